@@ -1,0 +1,34 @@
+//! Runs a command line in a folder and measures it. `spvasm` stands for the program just built.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+fn words(command: &str) -> impl Iterator<Item = &str> {
+    command.split(' ').map(|word| if word == "spvasm" { env!("CARGO_BIN_EXE_spvasm") } else { word })
+}
+
+/// The wall time, and whether the command succeeded. It may write a file named `result`.
+pub fn time(folder: &Path, command: &str) -> (f64, bool) {
+    let _ = fs::remove_file(folder.join("result"));
+    let mut words = words(command);
+    let mut process = Command::new(words.next().unwrap());
+    process.current_dir(folder).args(words).stderr(Stdio::null());
+    let start = Instant::now();
+    let status = process.status().unwrap_or_else(|error| panic!("cannot run `{command}`: {error}"));
+    assert!(matches!(status.code(), Some(0 | 1)), "`{command}` ended with {status}");
+    (start.elapsed().as_secs_f64(), status.success())
+}
+
+/// The peak resident memory in MiB, from GNU `time`.
+pub fn memory(folder: &Path, command: &str) -> f64 {
+    time(folder, &format!("time --quiet --format %M --output peak {command}"));
+    fs::read_to_string(folder.join("peak")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+}
+
+pub fn median(times: impl Iterator<Item = f64>) -> f64 {
+    let mut times: Vec<_> = times.collect();
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}

@@ -1,0 +1,54 @@
+//! Whole-process time and memory beside SPIRV-Tools, which must be on `PATH`:
+//! `cargo bench -p spirv-asm-cli --bench versus [-- FILE]`. Without a file it generates 50 MB.
+
+#[path = "../../benches/support/generate.rs"]
+mod generate;
+#[path = "support/process.rs"]
+mod process;
+
+use std::path::Path;
+use std::{env, fs};
+
+use process::{median, memory, time};
+
+fn main() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let large = match env::args().skip(1).find(|argument| !argument.starts_with("--")) {
+        Some(path) => fs::read(path).unwrap(),
+        None => generate::module(50_000_000).into(),
+    };
+    fs::write(folder.join("large.spvasm"), large).unwrap();
+    fs::write(folder.join("small.spvasm"), generate::module(1500)).unwrap();
+    seconds(folder, "spirv-as large.spvasm -o large.spv");
+
+    let pairs = [
+        (21, "spvasm as large.spvasm -o result", "spirv-as large.spvasm -o result"),
+        (
+            5,
+            "spvasm as --preserve-numeric-ids large.spvasm -o result",
+            "spirv-as --preserve-numeric-ids large.spvasm -o result",
+        ),
+        (21, "spvasm dis --raw-id large.spv -o result", "spirv-dis --raw-id large.spv -o result"),
+        (201, "spvasm as small.spvasm -o result", "spirv-as small.spvasm -o result"),
+        (21, "spvasm as large.spvasm -o result", "spvasm check large.spvasm"),
+        (21, "spvasm dis --raw-id large.spv -o result", "spvasm dis large.spv -o result"),
+    ];
+    for (runs, ours, peer) in pairs {
+        // Taking turns spreads the machine's moods over both.
+        let times: Vec<_> = (0..runs).map(|_| (seconds(folder, ours), seconds(folder, peer))).collect();
+        let (our_time, peer_time) =
+            (median(times.iter().map(|it| it.0)), median(times.iter().map(|it| it.1)));
+        println!(
+            "{:5.1} times  {our_time:.4} s `{ours}`  against  {peer_time:.4} s `{peer}`",
+            peer_time / our_time
+        );
+        println!("{:13}{:.0} MiB against {:.0} MiB", "", memory(folder, ours), memory(folder, peer));
+    }
+}
+
+fn seconds(folder: &Path, command: &str) -> f64 {
+    let (seconds, succeeded) = time(folder, command);
+    assert!(succeeded || command.starts_with("spvasm check"), "`{command}` failed");
+    seconds
+}

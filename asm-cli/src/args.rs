@@ -1,0 +1,189 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, ValueHint};
+use spirv_asm_core::{Check, TargetEnv};
+
+/// Assembles, checks and disassembles SPIR-V.
+#[derive(Parser)]
+#[command(name = "spvasm", version, propagate_version = true, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  spvasm as shader.spvasm -o shader.spv
+  spvasm check --validate shaders/*.spvasm
+  spvasm dis shader.spv
+
+Exit codes: 0 success, 1 bad input or a failed write, 2 bad usage.
+Under the name spirv-as or spirv-dis (a link or a copy), this program is that tool.";
+
+const AS_EXAMPLES: &str = "\
+Examples:
+  spvasm as shader.spvasm -o shader.spv --target-env vulkan1.2
+  spvasm as --arrange --debug-names types.spvasm main.spvasm -o shader.spv
+  generate-text | spvasm as -o - | spirv-val";
+
+const CHECK_EXAMPLES: &str = "\
+Examples:
+  spvasm check shaders/*.spvasm
+  spvasm check --allow memory_model --message-format short snippet.spvasm";
+
+const DIS_EXAMPLES: &str = "\
+Examples:
+  spvasm dis --nested-indent --comment shader.spv
+  spvasm dis --lossless shader.spv -o shader.spvasm";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Assemble text into a binary module
+    #[command(after_help = AS_EXAMPLES)]
+    As(AsArgs),
+    /// Report every mistake in each file, and write nothing
+    #[command(after_help = CHECK_EXAMPLES)]
+    Check(CheckArgs),
+    /// Disassemble a binary module, or a hex dump of one
+    #[command(after_help = DIS_EXAMPLES)]
+    Dis(DisArgs),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  spvasm completions bash > ~/.local/share/bash-completion/completions/spvasm"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Parser)]
+pub struct AsArgs {
+    /// The text; `-` is standard input. Several files need --arrange
+    #[arg(value_name = "FILE", default_value = "-", value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    /// Where the module goes; `-` is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "out.spv")]
+    pub output: PathBuf,
+    /// The header's generator word, in decimal or 0x hex [default: 0]
+    #[arg(long, value_name = "WORD", value_parser = word)]
+    pub generator: Option<u32>,
+    /// Add an OpName for each named id that has none
+    #[arg(long)]
+    pub debug_names: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Each is a module of its own, unless --arrange makes them one; `-` is standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+/// What `as` and `check` share.
+#[derive(Args)]
+pub struct Reading {
+    /// The environment that chooses the SPIR-V version [default: the `; Version:` comment, or 1.6]
+    #[arg(long, value_name = "ENV", value_parser = target_env())]
+    pub target_env: Option<TargetEnv>,
+    /// Make %7 id 7; other names take the numbers that are left
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(
+        default_value = "false",
+        default_missing_value = "true",
+        hide_default_value = true,
+        hide_possible_values = true
+    )]
+    pub preserve_numeric_ids: bool,
+    /// Move each instruction to its section, sort declarations and merge equal ones
+    #[arg(long)]
+    pub arrange: bool,
+    /// Turn a check off; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = check())]
+    pub allow: Vec<Check>,
+    /// Also run spirv-val from PATH, and show its finding in the text
+    #[arg(long)]
+    pub validate: bool,
+    /// How diagnostics are printed
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    pub message_format: MessageFormat,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum MessageFormat {
+    /// Snippets, as rustc prints them
+    #[default]
+    Human,
+    /// One line each: file:line:column: severity\[code\]: message
+    #[value(help = "One line each: file:line:column: severity[code]: message")]
+    Short,
+    /// One JSON object on each line
+    Json,
+}
+
+#[derive(Parser)]
+pub struct DisArgs {
+    /// The module; `-` is standard input
+    #[arg(default_value = "-", value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    /// Where the text goes; `-` is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    pub output: PathBuf,
+    /// Write text from which `spvasm as` gives back the very same bytes
+    #[arg(long, conflicts_with = "reorder_blocks")]
+    pub lossless: bool,
+    /// Show ids as numbers
+    #[arg(long)]
+    pub raw_id: bool,
+    /// Leave out the header comments
+    #[arg(long)]
+    pub no_header: bool,
+    /// Do not align the opcodes
+    #[arg(long)]
+    pub no_indent: bool,
+    /// Show each instruction's byte offset
+    #[arg(long)]
+    pub offsets: bool,
+    /// Add section titles, and each id's decorations
+    #[arg(long)]
+    pub comment: bool,
+    /// Indent structured control flow
+    #[arg(long)]
+    pub nested_indent: bool,
+    /// Show blocks in structured order
+    #[arg(long)]
+    pub reorder_blocks: bool,
+    /// Colour standard output, as is the default on a terminal
+    #[arg(long)]
+    pub color: bool,
+    /// Never colour; wins over --color
+    #[arg(long)]
+    pub no_color: bool,
+    /// Show unknown opcodes and operands exactly as spirv-dis does with this flag
+    #[arg(long)]
+    pub handle_unknown_opcodes: bool,
+}
+
+fn word(text: &str) -> Result<u32, std::num::ParseIntError> {
+    match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => text.parse(),
+    }
+}
+
+fn target_env() -> impl TypedValueParser<Value = TargetEnv> {
+    PossibleValuesParser::new(TargetEnv::all().map(TargetEnv::name)).try_map(|name| name.parse::<TargetEnv>())
+}
+
+fn check() -> impl TypedValueParser<Value = Check> {
+    let with_hyphens =
+        |check: Check| PossibleValue::new(check.name()).alias(&*check.name().replace('_', "-").leak());
+    PossibleValuesParser::new(Check::all().map(with_hyphens)).try_map(|name| name.parse::<Check>())
+}

@@ -1,0 +1,106 @@
+//! Being `spirv-as` or `spirv-dis`, and the habits of theirs that scripts rely on.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
+use spirv_asm_core::TargetEnv;
+use spirv_asm_core::internal::{printable, reference_assembler};
+
+use crate::args::{AsArgs, DisArgs};
+use crate::report::{Failed, Reporter};
+use crate::{assemble, disassemble};
+
+const VERSION: &str = concat!(
+    "(spvasm ",
+    env!("CARGO_PKG_VERSION"),
+    "), compatible with SPIRV-Tools 2026.2\nTarget: SPIR-V 1.6"
+);
+
+#[derive(Clone, Copy)]
+pub enum Tool {
+    As,
+    Dis,
+}
+
+impl Tool {
+    pub fn started_as() -> Option<Self> {
+        match Path::new(&env::args_os().next()?).file_stem()?.to_str()? {
+            "spirv-as" => Some(Self::As),
+            "spirv-dis" => Some(Self::Dis),
+            _ => None,
+        }
+    }
+
+    pub fn run(self) -> Result<(), Failed> {
+        match self {
+            Self::As => {
+                let command = AsArgs::command()
+                    .name("spirv-as")
+                    .about("Assemble SPIR-V text into a binary module")
+                    .mut_arg("generator", |arg| {
+                        arg.help("The header's generator word, in decimal or 0x hex [default: 0x70000]")
+                    });
+                assemble::assemble(&parse(command), reference_assembler())
+            }
+            Self::Dis => {
+                let command =
+                    DisArgs::command().name("spirv-dis").about("Disassemble a binary SPIR-V module");
+                disassemble::disassemble(&parse(command))
+            }
+        }
+    }
+}
+
+fn parse<T: FromArgMatches>(command: Command) -> T {
+    let mut arguments = without_empty_arguments();
+    for index in 1..arguments.len() {
+        let prefix = if arguments[index - 1] == "--target-env" { "" } else { "--target-env=" };
+        if let Some(env) =
+            arguments[index].to_str().and_then(|it| it.strip_prefix(prefix)).and_then(env_by_prefix)
+        {
+            arguments[index] = format!("{prefix}{env}").into();
+        }
+    }
+    // Their switches take `=true` and `=false`, and `-o` takes whatever follows it.
+    let with_bool = |arg: Arg| match arg.get_action() {
+        ArgAction::SetTrue => arg
+            .num_args(0..=1)
+            .require_equals(true)
+            .value_name("BOOL")
+            .hide_possible_values(true)
+            .hide_default_value(true),
+        _ => arg,
+    };
+    let command =
+        command.version(VERSION).mut_args(with_bool).mut_arg("output", |arg| arg.allow_hyphen_values(true));
+    let matches = command.get_matches_from(arguments);
+    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// `spirv-as` takes any text that starts with an environment's name.
+fn env_by_prefix(written: &str) -> Option<TargetEnv> {
+    let env =
+        TargetEnv::all().filter(|env| written.starts_with(env.name())).max_by_key(|env| env.name().len())?;
+    if env.name() != written {
+        Reporter::default().warning(format_args!(
+            "the target environment `{}` is read as `{env}`",
+            printable(written.as_bytes())
+        ));
+    }
+    Some(env)
+}
+
+/// An unset shell variable in quotes is passed over, and so is an option whose value it was.
+pub fn without_empty_arguments() -> Vec<OsString> {
+    let mut arguments = Vec::new();
+    for argument in env::args_os() {
+        if argument.is_empty() && !arguments.is_empty() {
+            arguments.pop_if(|option| option == "-o" || option == "--target-env");
+        } else if argument != "--target-env=" {
+            arguments.push(argument);
+        }
+    }
+    arguments
+}

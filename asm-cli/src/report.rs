@@ -1,0 +1,110 @@
+//! Prints diagnostics and other failures on standard error.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use clap::builder::styling::AnsiColor;
+use serde_json::{Value, json};
+use spirv_asm_core::internal::printable;
+use spirv_asm_core::{Diagnostic, Error, Label, Severity};
+
+use crate::args::MessageFormat;
+
+/// The run failed, and has said why.
+pub struct Failed;
+
+#[derive(Clone, Copy, Default)]
+pub struct Reporter {
+    format: MessageFormat,
+}
+
+impl Reporter {
+    pub fn new(format: MessageFormat) -> Self {
+        Self { format }
+    }
+
+    pub fn errors(self, error: &Error) -> Failed {
+        self.diagnostics(error.diagnostics(), error.omitted());
+        Failed
+    }
+
+    pub fn diagnostics(self, diagnostics: &[Diagnostic], omitted: usize) {
+        for diagnostic in diagnostics {
+            print(match self.format {
+                MessageFormat::Human => diagnostic.to_ansi() + "\n",
+                MessageFormat::Short => short(diagnostic),
+                MessageFormat::Json => as_json(diagnostic).to_string(),
+            });
+        }
+        if omitted > 0 {
+            self.plain("note", AnsiColor::BrightGreen, format_args!("{omitted} more not shown"));
+        }
+    }
+
+    /// A failure that has no place in a text.
+    pub fn failure(self, message: impl Display) -> Failed {
+        self.plain("error", AnsiColor::BrightRed, message);
+        Failed
+    }
+
+    pub fn warning(self, message: impl Display) {
+        self.plain("warning", AnsiColor::Yellow, message);
+    }
+
+    fn plain(self, severity: &str, color: AnsiColor, message: impl Display) {
+        let message = printable(message.to_string().as_bytes());
+        let style = color.on_default().bold();
+        print(match self.format {
+            MessageFormat::Human => format!("{style}{severity}{style:#}: {message}"),
+            MessageFormat::Short => format!("{severity}: {message}"),
+            MessageFormat::Json => json!({ "severity": severity, "message": message }).to_string(),
+        });
+    }
+}
+
+/// Colours are dropped unless standard error is a terminal that wants them.
+fn print(text: String) {
+    // With standard error closed there is nowhere left to complain.
+    let _ = writeln!(anstream::stderr().lock(), "{text}");
+}
+
+fn severity(diagnostic: &Diagnostic) -> &'static str {
+    if diagnostic.severity() == Severity::Error { "error" } else { "warning" }
+}
+
+fn short(diagnostic: &Diagnostic) -> String {
+    let place = diagnostic.location();
+    let detail = [Some(place.text()).filter(|text| !text.is_empty()), diagnostic.help()];
+    let detail: String = detail.iter().flatten().map(|text| format!("; {text}")).collect();
+    let (file, line, column) = (place.file(), place.line(), place.column());
+    format!(
+        "{file}:{line}:{column}: {}[{}]: {}{detail}",
+        severity(diagnostic),
+        diagnostic.code(),
+        diagnostic.message()
+    )
+}
+
+fn as_json(diagnostic: &Diagnostic) -> Value {
+    let mut object = place(diagnostic.location());
+    object["severity"] = severity(diagnostic).into();
+    object["code"] = diagnostic.code().into();
+    object["message"] = diagnostic.message().into();
+    object["related"] = diagnostic.related().iter().map(place).collect();
+    object["notes"] = diagnostic.notes().into();
+    object["help"] = diagnostic.help().into();
+    object["replacement"] = diagnostic.replacement().into();
+    object["rendered"] = diagnostic.to_string().into();
+    object
+}
+
+fn place(label: &Label) -> Value {
+    json!({
+        "file": label.file(),
+        "line": label.line(),
+        "column": label.column(),
+        "start": label.range().start,
+        "end": label.range().end,
+        "label": label.text(),
+    })
+}

@@ -1,0 +1,303 @@
+//! The command as its users run it.
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use support::{SUM, bytes_of, case, run};
+use tempfile::{TempDir, tempdir};
+
+const SPVASM: &str = env!("CARGO_BIN_EXE_spvasm");
+/// What `spirv-as` makes of `OpCapability Shader`, but for the generator word.
+const SHADER: [u32; 7] = [0x0723_0203, 0x0001_0600, 0, 1, 0, 0x0002_0011, 1];
+
+fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
+    let folder = tempdir().unwrap();
+    files.iter().for_each(|(name, contents)| fs::write(folder.path().join(name), contents).unwrap());
+    folder
+}
+
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(SPVASM);
+    command
+        .current_dir(folder)
+        .args(arguments.split(' '))
+        .env_remove("CLICOLOR_FORCE")
+        .env_remove("NO_COLOR");
+    command
+}
+
+fn spvasm(arguments: &str, input: impl AsRef<[u8]>) -> Output {
+    run(&mut command(tempdir().unwrap().path(), arguments), input.as_ref())
+}
+
+fn stderr(output: &Output) -> &str {
+    str::from_utf8(&output.stderr).unwrap()
+}
+
+#[test]
+fn it_writes_out_spv_or_where_it_is_told() {
+    let folder = folder_with(&[("é a.spvasm", b"OpCapability Shader")]);
+    assert!(run(command(folder.path(), "as").arg("é a.spvasm"), b"").status.success());
+    assert!(run(&mut command(folder.path(), "as - -o named.spv"), b"OpCapability Shader").status.success());
+    for name in ["out.spv", "named.spv"] {
+        assert_eq!(fs::read(folder.path().join(name)).unwrap(), bytes_of(&SHADER));
+    }
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+    assert_eq!(spvasm("as -o -", "OpCapability Shader").stdout, bytes_of(&SHADER));
+}
+
+#[test]
+fn the_flags_reach_the_header() {
+    let header = |flags: &str| {
+        support::words_of(&spvasm(&format!("as -o - {flags}"), "%9 = OpLabel").stdout)[1..4].to_vec()
+    };
+    assert_eq!(header("--target-env vulkan1.1 --generator 0x80001"), [0x0001_0300, 0x0008_0001, 2]);
+    assert_eq!(header("--target-env=opencl2.2 --preserve-numeric-ids"), [0x0001_0200, 0, 10]);
+    assert_eq!(header("--preserve-numeric-ids=false  --target-env "), [0x0001_0600, 0, 2]);
+}
+
+#[test]
+fn exit_codes_tell_bad_input_from_bad_usage() {
+    let code = |arguments, input| spvasm(arguments, input).status.code().unwrap();
+    assert_eq!(
+        [
+            code("as", "OpNope"),
+            code("as absent.spvasm", ""),
+            code("as .", ""),
+            code("dis", "OpNop"),
+            code("check -", "OpNop")
+        ],
+        [1; 5]
+    );
+    assert_eq!(
+        [
+            code("as --nope", ""),
+            code("as a b", ""),
+            code("as --target-env spv1.10", ""),
+            code("check --allow nope -", ""),
+            code("check", "")
+        ],
+        [2; 5]
+    );
+    assert_eq!(
+        [code("as", "OpBranch %nowhere"), code("as --version", ""), code("check --allow memory-model -", "")],
+        [0; 3]
+    );
+}
+
+#[test]
+fn a_failed_run_leaves_the_old_output_whole() {
+    let folder = folder_with(&[("out.spv", b"old")]);
+    assert!(!run(&mut command(folder.path(), "as"), b"OpNope").status.success());
+    assert!(!run(&mut command(folder.path(), "dis -o out.spv"), b"junk").status.success());
+    assert_eq!(fs::read(folder.path().join("out.spv")).unwrap(), b"old");
+    assert!(stderr(&spvasm("as -o no/such/folder.spv", "OpNop")).contains("cannot write no/such/folder.spv"));
+}
+
+#[test]
+fn utf16_with_a_mark_is_read_at_any_size() {
+    for text in [SUM.to_owned(), format!("{SUM}; {}", "語".repeat(2_200_000))] {
+        let expected = spvasm("as -o -", &text).stdout;
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let encoded: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(to_bytes).collect();
+            let folder = folder_with(&[("wide.spvasm", &encoded)]);
+            assert_eq!(run(&mut command(folder.path(), "as wide.spvasm -o -"), b"").stdout, expected);
+        }
+    }
+}
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let folder = tempdir().unwrap();
+    fs::File::create(folder.path().join("huge")).unwrap().set_len((1 << 30) + 1).unwrap();
+    assert!(stderr(&run(&mut command(folder.path(), "as huge"), b"")).contains("limit of 1 GiB"));
+}
+
+#[test]
+fn messages_come_in_three_formats() {
+    let short = spvasm("as --message-format short", case("reports/three-independent-typos"));
+    assert_eq!(
+        stderr(&short).lines().next().unwrap(),
+        "<stdin>:2:14: error[unknown_name]: unknown `Capability` `Shadr`; did you mean `Shader`?"
+    );
+    assert_eq!(stderr(&short).lines().count(), 3);
+
+    let json = spvasm("as --message-format json", "OpNop \"\x1b\\\"\"\nOpCapability Shadr");
+    let objects: Vec<serde_json::Value> =
+        stderr(&json).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let fields =
+        ["line", "column", "start", "end", "code", "replacement"].map(|field| objects[1][field].to_string());
+    assert_eq!(fields, ["2", "14", "25", "30", "\"unknown_name\"", "\"Shader\""]);
+
+    let folder = tempdir().unwrap();
+    let has_color = |variables: &[&str]| {
+        let mut command = command(folder.path(), "as");
+        run(command.envs(variables.iter().map(|name| (name, "1"))), b"Op\x1b[2J").stderr.contains(&0x1b)
+    };
+    assert_eq!(
+        [has_color(&[]), has_color(&["CLICOLOR_FORCE"]), has_color(&["CLICOLOR_FORCE", "NO_COLOR"])],
+        [false, true, false]
+    );
+}
+
+#[test]
+fn check_reads_every_file_and_writes_nothing() {
+    let folder = folder_with(&[
+        ("a", &case("reports/missing-capability")),
+        ("b", SUM.as_bytes()),
+        ("c", &case("reports/undefined-id-typo")),
+    ]);
+    let output = run(&mut command(folder.path(), "check --message-format short a absent b c"), b"");
+    assert_eq!(Vec::from_iter(stderr(&output).lines().map(|line| &line[..5])), ["a:5:1", "error", "c:11:"]);
+    assert_eq!((output.status.code(), fs::read_dir(folder.path()).unwrap().count()), (Some(1), 3));
+}
+
+#[test]
+fn several_files_are_arranged_as_one() {
+    let folder = folder_with(&[("a", b"%v = OpUndef %t"), ("b", b"%t = OpTypeBool")]);
+    let module = run(&mut command(folder.path(), "as --arrange --debug-names a b -o -"), b"").stdout;
+    let text = spvasm("dis --no-header --no-indent", module).stdout;
+    assert_eq!(text, b"OpName %t \"t\"\nOpName %v \"v\"\n%t = OpTypeBool\n%v = OpUndef %t\n");
+}
+
+#[test]
+fn a_damaged_module_gets_a_warning_and_comes_back_the_same() {
+    let mut bytes = spvasm("as -o - --generator 9", case("reports/unknown-opcode-in-binary")).stdout;
+    bytes.push(7);
+    let output = spvasm("dis --lossless", &bytes);
+    assert!(
+        output.status.success() && stderr(&output).contains("0x00000030 (word 12): unknown opcode 60001")
+    );
+    assert_eq!(spvasm("as -o -", output.stdout).stdout, bytes);
+}
+
+#[test]
+fn the_disassembly_has_colour_only_when_asked_and_never_in_a_file() {
+    let has_color = |flags: &str| spvasm(flags, bytes_of(&SHADER)).stdout.contains(&0x1b);
+    assert_eq!(["dis", "dis --color", "dis --no-color --color"].map(has_color), [false, true, false]);
+    let folder = tempdir().unwrap();
+    run(&mut command(folder.path(), "dis --color -o text"), &bytes_of(&SHADER));
+    assert!(fs::read_to_string(folder.path().join("text")).unwrap().ends_with("OpCapability Shader\n"));
+}
+
+#[test]
+fn completions_and_help_know_the_flags() {
+    for arguments in ["completions bash", "completions zsh", "completions fish", "as --help"] {
+        assert!(str::from_utf8(&spvasm(arguments, "").stdout).unwrap().contains("preserve-numeric-ids"));
+    }
+}
+
+#[test]
+fn without_the_validator_it_says_how_to_get_it() {
+    let folder = tempdir().unwrap();
+    let output = run(command(folder.path(), "as --validate").env("PATH", folder.path()), SUM.as_bytes());
+    assert!(stderr(&output).contains("spirv-tools") && !folder.path().join("out.spv").exists());
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn the_validator_speaks_of_the_authors_line_and_names() {
+    let output = spvasm("check --validate -", case("reports/validator-error-loses-source-position"));
+    support::assert_saved("tests/snapshots/validator.txt", stderr(&output));
+    assert!(
+        stderr(&output).contains("<stdin>:17:1")
+            && stderr(&output).contains("`%brightness`")
+            && stderr(&output).contains("`%count`")
+    );
+    assert!(spvasm("as --validate --target-env vulkan1.1", SUM).status.success());
+    assert!(!spvasm("as --validate --target-env opencl2.2", SUM).status.success());
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn ids_get_their_names_however_the_validator_spells_them() {
+    let finding =
+        |sound: &str, wrong: &str| stderr(&spvasm("as --validate", SUM.replacen(sound, wrong, 1))).to_owned();
+    assert!(
+        finding("OpDecorate %block Block", "OpDecorate %block Block OpDecorate %block Block")
+            .contains("ID `%block` decorated")
+    );
+    assert!(
+        finding("OpReturn", "%again = OpFunctionCall %void %main OpReturn").contains("function (`%main`)")
+    );
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::io::Read;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::process::Stdio;
+
+    use super::*;
+
+    #[test]
+    fn under_the_names_of_the_reference_tools_it_is_those_tools() {
+        let folder = tempdir().unwrap();
+        let tool = |name: &str, arguments: &[&str], input: &[u8]| {
+            let _ = symlink(SPVASM, folder.path().join(name));
+            run(Command::new(folder.path().join(name)).args(arguments), input).stdout
+        };
+        let module = tool(
+            "spirv-as",
+            &["", "--target-env", "vulkan1.1spv1.5", "-o", "-", "--", "-"],
+            b"OpCapability Shader",
+        );
+        assert_eq!(support::words_of(&module)[1..3], [0x0001_0300, 0x0007_0000]);
+        assert!(
+            String::from_utf8(tool("spirv-dis", &["--raw-id"], &module))
+                .unwrap()
+                .contains("Khronos SPIR-V Tools Assembler; 0")
+        );
+        assert_eq!(
+            tool("spirv-dis", &["--no-header=true", "--no-indent", "--offsets=false"], &module),
+            b"OpCapability Shader\n"
+        );
+    }
+
+    #[test]
+    fn a_link_and_its_files_mode_survive() {
+        let folder = folder_with(&[("real", b"old")]);
+        let (real, link) = (folder.path().join("real"), folder.path().join("out.spv"));
+        fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+        symlink("real", &link).unwrap();
+        run(&mut command(folder.path(), "as"), b"OpCapability Shader");
+        assert!(link.is_symlink());
+        assert_eq!(
+            (fs::read(&real).unwrap(), fs::metadata(&real).unwrap().permissions().mode() & 0o777),
+            (bytes_of(&SHADER), 0o640)
+        );
+    }
+
+    #[test]
+    fn devices_and_pipes_are_written_and_a_failed_write_is_an_error() {
+        assert!(spvasm("as -o /dev/null", "OpNop").status.success());
+        assert_eq!(spvasm("as -o /dev/stdout", "OpCapability Shader").stdout, bytes_of(&SHADER));
+
+        let folder = folder_with(&[("out.spv", b"old")]);
+        let mut limited = Command::new("sh");
+        limited.current_dir(folder.path()).args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$0\" as", SPVASM]);
+        assert_eq!(run(&mut limited, b"OpNop").status.code(), Some(1));
+        assert_eq!(
+            (fs::read(folder.path().join("out.spv")).unwrap(), fs::read_dir(folder.path()).unwrap().count()),
+            (b"old".into(), 1)
+        );
+    }
+
+    #[test]
+    fn a_closed_pipe_ends_the_disassembly_quietly() {
+        let folder =
+            folder_with(&[("long.spv", &bytes_of(&[&SHADER[..], &[0x0001_0000; 100_000]].concat()))]);
+        let mut child = command(folder.path(), "dis long.spv")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0; 8]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), stderr(&output)), (Some(0), ""));
+    }
+}

@@ -1,0 +1,128 @@
+//! An assembled module, and the way back from it to its text.
+
+use std::io;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::Built;
+use crate::binary::{Framing, Id, instructions};
+use crate::diagnostic::{Diagnostic, Report, Sources};
+
+/// What an [`Assembler`](crate::Assembler) makes.
+#[derive(Clone, Debug)]
+pub struct Assembly {
+    pub(super) words: Vec<u32>,
+    pub(super) framing: Framing,
+    pub(super) warnings: Report,
+    pub(super) source_map: Option<SourceMap>,
+}
+
+impl Assembly {
+    /// The module, header included.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// The module, header included.
+    pub fn into_words(self) -> Vec<u32> {
+        self.words
+    }
+
+    /// Writes the module as a `.spv` file: little-endian, unless it came from the lossless text of
+    /// a file that was not.
+    pub fn write_to(&self, mut out: impl io::Write) -> io::Result<()> {
+        let mut buffer = Vec::new();
+        for words in self.words.chunks(1 << 15) {
+            buffer.clear();
+            match self.framing.big_endian {
+                true => buffer.extend(words.iter().map(|word| word.to_be_bytes())),
+                false => buffer.extend(words.iter().map(|word| word.to_le_bytes())),
+            }
+            out.write_all(buffer.as_flattened())?;
+        }
+        out.write_all(&self.framing.tail)
+    }
+
+    /// The first 100 warnings, in the order of the text.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings.diagnostics
+    }
+
+    /// How many more warnings there were.
+    pub fn omitted_warnings(&self) -> usize {
+        self.warnings.omitted
+    }
+
+    /// The source map, if [`Assembler::source_map`](crate::Assembler::source_map) asked for it.
+    pub fn source_map(&self) -> Option<&SourceMap> {
+        self.source_map.as_ref()
+    }
+}
+
+/// Leads from a module's ids and instructions back to its text, as a validator's findings need.
+///
+/// ```
+/// # use spirv_asm_core as spirv_asm;
+/// let text = "OpNop\n%flag = OpTypeBool";
+/// let assembly = spirv_asm::Assembler::new().source_map(true).assemble(text)?;
+/// let map = assembly.source_map().unwrap();
+/// assert_eq!(map.id_name(1), Some("flag"));
+/// assert_eq!(&text[map.instructions()[1].range()], "%flag = OpTypeBool");
+/// # Ok::<(), spirv_asm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct SourceMap {
+    names: HashMap<Id, String>,
+    instructions: Vec<InstructionSource>,
+}
+
+impl SourceMap {
+    pub(super) fn new(built: &Built, sources: &Sources<'_>) -> Self {
+        let name = |range: Range<usize>| String::from_utf8_lossy(&sources.text[range][1..]).into_owned();
+        let instructions = instructions(&built.listing.words).map(|(word_offset, _)| {
+            let span = built.listing.statement_at(word_offset).map(|statement| statement.span);
+            let (file, range) = sources.split(span.unwrap_or_default());
+            InstructionSource { word_offset, file, range }
+        });
+        Self {
+            names: built.names().map(|(id, span)| (id, name(span.range()))).collect(),
+            instructions: instructions.collect(),
+        }
+    }
+
+    /// The name that the text gives an id, without its `%`.
+    pub fn id_name(&self, id: u32) -> Option<&str> {
+        self.names.get(&Id(id)).map(String::as_str)
+    }
+
+    /// One entry for each instruction, in the order of the module.
+    pub fn instructions(&self) -> &[InstructionSource] {
+        &self.instructions
+    }
+}
+
+/// Where one instruction of a module was written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InstructionSource {
+    word_offset: usize,
+    file: usize,
+    range: Range<usize>,
+}
+
+impl InstructionSource {
+    /// The position of its first word in the module.
+    pub fn word_offset(&self) -> usize {
+        self.word_offset
+    }
+
+    /// The position of its file among the inputs.
+    pub fn file(&self) -> usize {
+        self.file
+    }
+
+    /// Its bytes in that file. For an instruction that nobody wrote, those of the name that called for it.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+}

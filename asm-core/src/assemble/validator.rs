@@ -1,0 +1,69 @@
+//! Turns what `spirv-val` prints into a diagnostic on the author's line, with the author's names.
+
+use super::SourceMap;
+use crate::diagnostic::{Code, Error, Log, Message, Sources, Span, printable};
+
+/// The finding in `output`, which `spirv-val` printed for the module that `files` assembled to.
+pub fn validator_finding(output: &str, files: &[(&str, &[u8])], map: &SourceMap) -> Error {
+    let sources = Sources::new(files);
+    let finding = output.find("error: ").map_or(output, |start| &output[start + "error: ".len()..]);
+    // Its "line" counts instructions from 1, and is 0 for the module as a whole.
+    let located = finding.strip_prefix("line ").and_then(|rest| rest.split_once(": "));
+    let (line, finding) = located.map_or((0, finding), |(line, rest)| (line.parse().unwrap_or(0usize), rest));
+    let instruction = line.checked_sub(1).and_then(|index| map.instructions().get(index));
+    let span = instruction.map_or(Span::default(), |instruction| {
+        let file_start = sources.file_spans().nth(instruction.file()).map_or(0, |file| file.range().start);
+        Span::new(file_start + instruction.range().start..file_start + instruction.range().end)
+    });
+
+    // Indented lines repeat instructions, with names of the validator's own making.
+    let is_prose =
+        |line: &&str| !line.trim().is_empty() && !line.starts_with("  %") && !line.starts_with("  Op");
+    let mut lines =
+        finding.lines().filter(is_prose).map(|line| printable(with_names(line.trim(), map).as_bytes()));
+    let first = lines.next().unwrap_or_else(|| "spirv-val refuses the module".into());
+    let message = lines.take(10).fold(Message::new(first), Message::note).note("reported by spirv-val");
+    let mut log = Log::strict();
+    log.error(Code::VALIDATOR, span, || message);
+    log.into_error(&sources)
+}
+
+/// Rewrites `'7[%uint_9]'`, and a bare number that is called an id.
+fn with_names(mut rest: &str, map: &SourceMap) -> String {
+    let mut text = String::new();
+    while let Some(start) = rest.find(|character: char| character.is_ascii_digit()) {
+        text += &rest[..start];
+        let (digits, after) =
+            rest[start..].split_at(rest[start..].bytes().take_while(u8::is_ascii_digit).count());
+        let after_brackets =
+            after.strip_prefix("[%").and_then(|inside| inside.split_once(']')).map(|(_, after)| after);
+
+        let name = digits
+            .parse()
+            .ok()
+            .filter(|_| after_brackets.is_some() || announces_id(&text))
+            .and_then(|id| map.id_name(id));
+        rest = after;
+        let Some(name) = name else {
+            text += digits;
+            continue;
+        };
+        rest = after_brackets.unwrap_or(after);
+        if text.ends_with(['\'', '<']) && rest.starts_with(['\'', '>']) {
+            text.pop();
+            // The closing quote doubles as the apostrophe of "'s".
+            rest = if rest.starts_with("'s ") { rest } else { &rest[1..] };
+        }
+        text.truncate(text.trim_end_matches('%').len());
+        text += &format!("`%{name}`");
+    }
+    text + rest
+}
+
+/// Whether a number after this text is an id.
+fn announces_id(before: &str) -> bool {
+    let lead = before.trim_end_matches([' ', ':', '\'', '<', '(', '>']);
+    let word = lead.rsplit(|character: char| !character.is_ascii_alphanumeric()).next().unwrap_or_default();
+    let is_noun = ["id", "function", "block"].iter().any(|noun| word.eq_ignore_ascii_case(noun));
+    is_noun && lead.len() < before.len() || before.ends_with('%') || before.ends_with("OpEntryPoint operand ")
+}

@@ -1,0 +1,211 @@
+//! Words in, typed operands out: the parser's mirror image, for the checks and the disassembler.
+
+use std::fmt;
+
+use crate::binary::{Id, string_bytes, word_count};
+use crate::grammar::{
+    CORE, Entry, Kind, Opcode, Quantifier, Role, Set, Table, Walk, op, spec_constant_operation,
+};
+use crate::lookup::NumberMap;
+use crate::number::NumberType;
+
+/// One operand of a decoded instruction.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Field {
+    /// The offset of its first word within the instruction.
+    pub word: usize,
+    pub value: Decoded,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Decoded {
+    Result(Id),
+    Id(Id),
+    Number(NumberType, u64),
+    /// Its length in words.
+    String(usize),
+    Enumerant(&'static Table, &'static Entry),
+    Mask(&'static Table, u32),
+    Extended(Option<&'static Entry>, u32),
+    Operation(&'static Entry),
+}
+
+/// Why an instruction cannot be read by the grammar.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Damage {
+    ZeroCount,
+    Truncated,
+    UnknownOpcode(Opcode),
+    UnknownValue(&'static Table, u32),
+    UnknownSet,
+    SurplusWords,
+    MissingWords,
+    IdZero,
+    Redefined(Id),
+    UnknownLiteralType,
+    /// It can be read, but no text with names would give the same words.
+    Unspellable,
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ZeroCount => f.write_str("a word count of 0"),
+            Self::Truncated => f.write_str("the module ends inside this instruction"),
+            Self::UnknownOpcode(opcode) => write!(f, "unknown opcode {}", opcode.0),
+            Self::UnknownValue(table, value) => write!(f, "unknown {} value {value}", table.name),
+            Self::UnknownSet => f.write_str("unknown extended instruction set"),
+            Self::SurplusWords => f.write_str("more words than the instruction takes"),
+            Self::MissingWords => f.write_str("fewer words than the instruction needs"),
+            Self::IdZero => f.write_str("id 0"),
+            Self::Redefined(id) => write!(f, "id {} is defined twice", id.0),
+            Self::UnknownLiteralType => f.write_str("a literal whose type is unknown or has no literals"),
+            Self::Unspellable => f.write_str("an instruction that only raw words can spell exactly"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Known {
+    value_type: Id,
+    as_number: Option<NumberType>,
+    as_set: Option<Set>,
+    is_defined: bool,
+}
+
+pub(crate) struct Decoder {
+    walk: Walk,
+    known: NumberMap<Known>,
+    /// The operands of the last instruction, as far as they could be read.
+    pub fields: Vec<Field>,
+    /// Whether the last instruction has room for more operands.
+    pub is_open_ended: bool,
+}
+
+impl Decoder {
+    pub fn for_module(words: &[u32]) -> Self {
+        Self {
+            walk: Walk::default(),
+            known: NumberMap::new(words.len()),
+            fields: Vec::new(),
+            is_open_ended: false,
+        }
+    }
+
+    #[inline]
+    pub fn decode(&mut self, words: &[u32]) -> Result<&'static Entry, Damage> {
+        self.fields.clear();
+        match word_count(words[0]) {
+            0 => return Err(Damage::ZeroCount),
+            count if count > words.len() => return Err(Damage::Truncated),
+            _ => {}
+        }
+        let opcode = Opcode::of(words[0]);
+        let entry = opcode.entry().ok_or(Damage::UnknownOpcode(opcode))?;
+        self.walk.start(entry.operands);
+        let mut at = 1;
+        while let Some(&word) = words.get(at) {
+            let kind = self.walk.next().ok_or(Damage::SurplusWords)?.kind;
+            let (value, length) = match kind {
+                _ if kind.is_id() && word == 0 => return Err(Damage::IdZero),
+                Kind::Result => (Decoded::Result(Id(word)), 1),
+                _ if kind.is_id() => (Decoded::Id(Id(word)), 1),
+                _ => self.literal(kind, words, at)?,
+            };
+            self.fields.push(Field { word: at, value });
+            at += length;
+        }
+        let next = self.walk.next();
+        self.is_open_ended = next.is_some();
+        match next {
+            Some(operand) if operand.quantifier == Quantifier::One => Err(Damage::MissingWords),
+            _ => Ok(entry),
+        }
+    }
+
+    /// The operand at `words[at]`, and its length in words.
+    fn literal(&mut self, kind: Kind, words: &[u32], at: usize) -> Result<(Decoded, usize), Damage> {
+        let word = words[at];
+        let number = |number_type: Option<NumberType>| {
+            let number_type = number_type.ok_or(Damage::UnknownLiteralType)?;
+            let literal = words.get(at..at + number_type.word_count()).ok_or(Damage::MissingWords)?;
+            Ok((Decoded::Number(number_type, NumberType::bits(literal)), literal.len()))
+        };
+        let value = match kind {
+            Kind::Float => return number(Some(NumberType::F32)),
+            Kind::Number => return number(self.known.get(words[1]).as_number),
+            Kind::Case => {
+                let selector_type = self.known.get(self.known.get(words[1]).value_type.0).as_number;
+                return number(selector_type.filter(|it| matches!(it, NumberType::Integer { .. })));
+            }
+            Kind::String => {
+                let last = words[at..].iter().position(|word| word.to_le_bytes().contains(&0));
+                let length = last.ok_or(Damage::MissingWords)? + 1;
+                return Ok((Decoded::String(length), length));
+            }
+            Kind::Enum(table) => {
+                let enumerant = table.by_value(word).ok_or(Damage::UnknownValue(table, word))?;
+                self.walk.insert(enumerant.operands);
+                Decoded::Enumerant(table, enumerant)
+            }
+            Kind::Mask(table) => {
+                if table.bits(word).any(|bit| bit.is_none()) || word == 0 && table.by_value(0).is_none() {
+                    return Err(Damage::UnknownValue(table, word));
+                }
+                self.walk.insert_mask(table, word);
+                Decoded::Mask(table, word)
+            }
+            Kind::Extended => {
+                let set = self.set(Id(words[3])).ok_or(Damage::UnknownSet)?;
+                let instruction = set.by_value(word);
+                if instruction.is_none() && !set.is_non_semantic() {
+                    return Err(set
+                        .table()
+                        .map_or(Damage::UnknownSet, |table| Damage::UnknownValue(table, word)));
+                }
+                set.expect_operands(instruction, &mut self.walk);
+                Decoded::Extended(instruction, word)
+            }
+            Kind::Operation => {
+                let allowed =
+                    CORE.by_value(word).and_then(|entry| Some((entry, spec_constant_operation(entry)?)));
+                let (entry, operands) = allowed.ok_or(Damage::UnknownValue(&CORE, word))?;
+                self.walk.insert(operands);
+                Decoded::Operation(entry)
+            }
+            _ => Decoded::Number(NumberType::U32, word.into()),
+        };
+        Ok((value, 1))
+    }
+
+    /// Remembers of a decoded instruction what the parser would remember of its text.
+    #[inline]
+    pub fn learn(&mut self, entry: &Entry, words: &[u32]) {
+        let Some(result_word) = entry.result_word() else { return };
+        let known = self.known.get_mut(words[result_word]);
+        if std::mem::replace(&mut known.is_defined, true) {
+            return;
+        }
+        if entry.has_result_type() {
+            known.value_type = Id(words[1]);
+        } else if entry.role == Role::Type {
+            known.as_number = NumberType::declared_by(entry.opcode(), &words[2..]);
+        } else if entry.opcode() == op::ExtInstImport {
+            known.as_set = Some(imported_set(words));
+        }
+    }
+
+    #[inline]
+    pub fn is_defined(&self, id: Id) -> bool {
+        self.known.get(id.0).is_defined
+    }
+
+    pub fn set(&self, id: Id) -> Option<Set> {
+        self.known.get(id.0).as_set
+    }
+}
+
+/// The set that the words of an `OpExtInstImport` name.
+pub(crate) fn imported_set(words: &[u32]) -> Set {
+    Set::named(&string_bytes(&words[2..]).collect::<Vec<_>>())
+}

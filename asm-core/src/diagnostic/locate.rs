@@ -1,0 +1,176 @@
+//! The input files of a run, and the way from a byte offset to a file, a line and a column.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::{Label, Span, printable};
+use crate::tokenizer::BYTE_ORDER_MARK;
+
+/// How many bytes of a line are shown on either side of a label, and of the label itself.
+const EXCERPT_BYTES: usize = 100;
+
+/// The text of a run: its files end to end, so that one offset names a file and a place in it.
+#[derive(Clone, Debug)]
+pub(crate) struct Sources<'t> {
+    pub text: Cow<'t, [u8]>,
+    files: Vec<(String, Span)>,
+}
+
+/// The part of a line that a snippet shows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Excerpt {
+    pub text: String,
+    pub marked: Range<usize>,
+    pub start_is_cut: bool,
+}
+
+impl<'t> Sources<'t> {
+    pub fn new(files: &[(&str, &'t [u8])]) -> Self {
+        let text = match files {
+            [(_, text)] => Cow::Borrowed(*text),
+            _ => files.iter().map(|(_, text)| *text).collect::<Vec<_>>().join(&b'\n').into(),
+        };
+        let mut start = 0;
+        let mut placed = Vec::new();
+        for (name, text) in files {
+            placed.push((printable(name.as_bytes()), Span::new(start..start + text.len())));
+            start += text.len() + 1;
+        }
+        if placed.is_empty() {
+            placed.push(Default::default());
+        }
+        Self { text, files: placed }
+    }
+
+    pub fn into_owned(self) -> Sources<'static> {
+        Sources { text: self.text.into_owned().into(), files: self.files }
+    }
+
+    pub fn file_spans(&self) -> impl Iterator<Item = Span> {
+        self.files.iter().map(|(_, span)| *span)
+    }
+
+    /// The position among the files of the one that holds `span`, and the range within that file.
+    pub fn split(&self, span: Span) -> (usize, Range<usize>) {
+        let file = self.files.partition_point(|(_, file)| file.start <= span.start) - 1;
+        let start = self.files[file].1.start;
+        (file, (span.start - start) as usize..(span.end - start) as usize)
+    }
+
+    /// Makes a label of each remark, in one pass over the text.
+    pub(super) fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
+        let mut by_position: Vec<_> = remarks.iter().enumerate().collect();
+        by_position.sort_by_key(|(_, (span, _))| span.start);
+        let mut labels = Vec::new();
+        let mut cursor = Cursor::default();
+        let mut current_file = None;
+        for (order, &(span, remark)) in by_position {
+            let (file, range) = self.split(span);
+            let (name, file_span) = &self.files[file];
+            let text = &self.text[file_span.range()];
+            if current_file.replace(file) != Some(file) {
+                cursor = Cursor::at_start_of(text);
+            }
+            cursor.advance(text, range.start);
+            let label = Label {
+                file: name.clone(),
+                line: cursor.line + 1,
+                column: cursor.column + 1,
+                text: remark.into(),
+                excerpt: Excerpt::new(text, cursor.line_start.min(range.start), range.clone()),
+                range,
+            };
+            labels.push((order, label));
+        }
+        labels.sort_by_key(|(order, _)| *order);
+        labels.into_iter().map(|(_, label)| label).collect()
+    }
+}
+
+/// Whether only blanks stand before `offset` on its line.
+pub(crate) fn starts_line(text: &[u8], offset: u32) -> bool {
+    let before = text[..offset as usize].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
+    matches!(before, None | Some(b'\n' | b'\r')) || &text[..offset as usize] == BYTE_ORDER_MARK
+}
+
+#[derive(Default)]
+struct Cursor {
+    offset: usize,
+    line: usize,
+    column: usize,
+    line_start: usize,
+}
+
+impl Cursor {
+    fn at_start_of(text: &[u8]) -> Self {
+        let offset = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        Self { offset, line_start: offset, ..Self::default() }
+    }
+
+    fn advance(&mut self, text: &[u8], to: usize) {
+        let Some(passed) = text.get(self.offset..to) else { return };
+        let mut uncounted = self.offset;
+        if let Some(last) = passed.iter().rposition(is_line_break) {
+            self.line += count_line_ends(&passed[..=last]);
+            self.line_start = self.offset + last + 1;
+            (self.column, uncounted) = (0, self.line_start);
+        }
+        self.column += text[uncounted..to].iter().filter(|&&byte| !is_continuation(byte)).count();
+        self.offset = to;
+    }
+}
+
+/// LF, CRLF and a lone CR each end one line.
+fn count_line_ends(text: &[u8]) -> usize {
+    // Byte-sized sums let the compiler count many bytes at once.
+    let count = |wanted| -> usize {
+        let in_chunk = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>();
+        text.chunks(128).map(in_chunk).map(usize::from).sum()
+    };
+    match count(b'\r') {
+        0 => count(b'\n'),
+        returns => returns + count(b'\n') - text.windows(2).filter(|pair| pair == b"\r\n").count(),
+    }
+}
+
+fn is_line_break(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+impl Excerpt {
+    fn new(text: &[u8], line_start: usize, range: Range<usize>) -> Self {
+        let boundary = |offset: usize| {
+            offset + text[offset..].iter().take(3).take_while(|&&byte| is_continuation(byte)).count()
+        };
+        let shown_end = |from: usize| {
+            boundary(
+                from + text[from..]
+                    .iter()
+                    .take(EXCERPT_BYTES)
+                    .take_while(|byte| !is_line_break(byte))
+                    .count(),
+            )
+        };
+        let start_is_cut = range.start - line_start > EXCERPT_BYTES;
+        let start = if start_is_cut { boundary(range.start - EXCERPT_BYTES) } else { line_start };
+        let mark_end = shown_end(range.start).min(range.end);
+        let end = shown_end(mark_end);
+
+        let shown = |range: Range<usize>| {
+            text[range].split(|&byte| byte == b'\t').map(printable).collect::<Vec<_>>().join("\t")
+        };
+        let mut excerpt = String::from(if start_is_cut { "..." } else { "" }) + &shown(start..range.start);
+        let marked_start = excerpt.len();
+        excerpt += &shown(range.start..mark_end);
+        let marked = marked_start..excerpt.len();
+        excerpt += &shown(mark_end..end);
+        if text.get(end).is_some_and(|byte| !is_line_break(byte)) {
+            excerpt += "...";
+        }
+        Self { text: excerpt, marked, start_is_cut }
+    }
+}

@@ -1,0 +1,57 @@
+//! What a diagnostic says, before it has a line and a column.
+
+use super::{Span, quoted};
+
+/// Boxed, so that a `Result` that may hold one stays small.
+pub(crate) struct Message(pub(super) Box<Parts>);
+
+#[derive(Default)]
+pub(super) struct Parts {
+    pub text: String,
+    /// Narrows the span that the diagnostic was reported at.
+    pub span: Option<Span>,
+    pub label: String,
+    pub related: Vec<(Span, String)>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+    pub replacement: Option<String>,
+}
+
+impl Message {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(Box::new(Parts { text: text.into(), ..Parts::default() }))
+    }
+
+    pub fn at(mut self, span: Span) -> Self {
+        self.0.span = Some(span);
+        self
+    }
+
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.0.label = label.into();
+        self
+    }
+
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.0.related.push((span, label.into()));
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.0.notes.push(note.into());
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Offers other text for the span.
+    pub fn suggest(mut self, replacement: impl Into<String>) -> Self {
+        let replacement = replacement.into();
+        let help = format!("did you mean {}?", quoted(replacement.as_bytes()));
+        self.0.replacement = Some(replacement);
+        self.help(help)
+    }
+}

@@ -1,0 +1,170 @@
+//! Diagnostics as data, and their rendering.
+//!
+//! The stages write [`Message`]s at [`Span`]s into a [`Log`]. Only the few that are kept are
+//! ever built, and only at the end are they given lines and columns.
+
+mod code;
+mod locate;
+mod log;
+mod message;
+mod render;
+mod suggest;
+
+use std::fmt;
+use std::ops::Range;
+
+pub use code::Check;
+pub(crate) use code::Code;
+pub(crate) use locate::{Sources, starts_line};
+pub(crate) use log::Log;
+pub use log::{MAX_DIAGNOSTICS, Span};
+pub(crate) use message::Message;
+pub use suggest::{UnknownName, printable};
+pub(crate) use suggest::{nearest, one_of, quoted};
+
+/// Whether a diagnostic stops the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// There is no result.
+    Error,
+    /// There is a result, which may not be what was meant.
+    Warning,
+}
+
+/// One mistake: what it is, where it is, and how to mend it.
+///
+/// It displays as a snippet in the manner of rustc. Its texts hold no control characters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    severity: Severity,
+    code: &'static str,
+    message: String,
+    labels: Vec<Label>,
+    notes: Vec<String>,
+    help: Option<String>,
+    replacement: Option<String>,
+}
+
+impl Diagnostic {
+    /// Whether it is an error or a warning.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// A stable name for the kind of mistake, such as `unknown_opcode`.
+    pub fn code(&self) -> &'static str {
+        self.code
+    }
+
+    /// One line that names the mistake. Its wording may change between releases.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Where the mistake is.
+    pub fn location(&self) -> &Label {
+        &self.labels[0]
+    }
+
+    /// Other places that bear on it, such as an earlier definition.
+    pub fn related(&self) -> &[Label] {
+        &self.labels[1..]
+    }
+
+    /// Background, such as the instruction's signature.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// How to mend it.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+
+    /// Text that probably mends it when put in place of the [location](Self::location)'s range.
+    pub fn replacement(&self) -> Option<&str> {
+        self.replacement.as_deref()
+    }
+}
+
+/// A range of the input, with a remark on it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    file: String,
+    range: Range<usize>,
+    line: usize,
+    column: usize,
+    text: String,
+    excerpt: locate::Excerpt,
+}
+
+impl Label {
+    /// The name that the input was given, or `<input>`.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The bytes of that input.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// The line on which the range starts, from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The column in which the range starts, in characters, from 1.
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
+    /// The remark, which may be empty.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+/// The mistakes in a text. It displays, and debug-prints, as their snippets.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(pub(crate) Box<Report>);
+
+/// The diagnostics of one run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Report {
+    pub diagnostics: Vec<Diagnostic>,
+    pub omitted: usize,
+}
+
+impl Error {
+    /// The errors and warnings in the order of the text: at most 100, and at least one error.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.diagnostics
+    }
+
+    /// How many more there were.
+    pub fn omitted(&self) -> usize {
+        self.0.omitted
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let snippets: Vec<_> = self.diagnostics().iter().map(Diagnostic::to_string).collect();
+        f.write_str(&snippets.join("\n\n"))?;
+        match self.omitted() {
+            0 => Ok(()),
+            omitted => write!(f, "\n\nnote: {omitted} more not shown"),
+        }
+    }
+}
+
+/// `unwrap` and a `main` that returns the error both print with `Debug`.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl std::error::Error for Error {}

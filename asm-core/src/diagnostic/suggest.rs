@@ -1,0 +1,77 @@
+//! Near names, and the user's text made safe to show.
+
+use std::fmt;
+
+/// Longer text is cut when quoted, and gets no suggestion.
+const LONGEST_NAME: usize = 80;
+
+/// The candidate that `written` is most likely a slip for. Case counts for less than any other slip.
+pub(crate) fn nearest<'c>(written: &[u8], candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
+    let written = str::from_utf8(written).ok().filter(|text| text.len() <= LONGEST_NAME)?;
+    let lower = written.to_ascii_lowercase();
+    let tolerance = match written.len() {
+        0..=1 => 0,
+        length => (length / 3).clamp(1, 4),
+    };
+    let letters = letter_set(written);
+    let scored = candidates.filter_map(|candidate| {
+        // One edit changes the length by one and the set of letters by two, at most.
+        let is_close = candidate.len().abs_diff(written.len()) <= tolerance
+            && (letter_set(candidate) ^ letters).count_ones() as usize <= 2 * tolerance;
+        let slips = is_close.then(|| strsim::osa_distance(&lower, &candidate.to_ascii_lowercase()))?;
+        (slips <= tolerance).then(|| (slips, strsim::osa_distance(written, candidate), candidate))
+    });
+    scored.min_by_key(|&(slips, exact_slips, _)| (slips, exact_slips)).map(|(.., candidate)| candidate)
+}
+
+fn letter_set(name: &str) -> u64 {
+    name.bytes().fold(0, |set, byte| set | 1 << (byte.to_ascii_lowercase() % 64))
+}
+
+/// The text with each control character, and each byte that is not UTF-8, replaced by a visible one.
+pub fn printable(text: &[u8]) -> String {
+    let visible = |character: char| match character {
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(character)).unwrap_or('\u{fffd}'),
+        '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => '\u{fffd}',
+        _ => character,
+    };
+    String::from_utf8_lossy(text).chars().map(visible).collect()
+}
+
+/// The text in backticks, printable and of bounded length.
+pub(crate) fn quoted(text: &[u8]) -> String {
+    match text.get(..LONGEST_NAME) {
+        Some(start) if text.len() > LONGEST_NAME => format!("`{}...`", printable(start)),
+        _ => format!("`{}`", printable(text)),
+    }
+}
+
+/// For instance "`a`, `b` or `c`".
+pub(crate) fn one_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
+    let mut names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} or {last}", names.join(", ")) }
+}
+
+/// The error of parsing a [`TargetEnv`](crate::TargetEnv) or a [`Check`](crate::Check).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownName(String);
+
+impl UnknownName {
+    pub(crate) fn new<'c>(what: &str, written: &str, known: impl Iterator<Item = &'c str>) -> Self {
+        let known: Vec<_> = known.collect();
+        let advice = match nearest(written.as_bytes(), known.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("expected {}", one_of(known.into_iter())),
+        };
+        Self(format!("unknown {what} {}; {advice}", quoted(written.as_bytes())))
+    }
+}
+
+impl fmt::Display for UnknownName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UnknownName {}

@@ -1,0 +1,318 @@
+//! Friendly names for ids, chosen as `spirv-dis` chooses them, in linear time.
+
+use crate::binary::{Id, string_bytes};
+use crate::decode::{Decoded, Field};
+use crate::grammar::{Entry, Table, kind, op};
+use crate::lookup::{NameHash, NameIndex, NumberMap};
+use crate::number::{FloatFormat, parse_u32, push_decimal};
+
+/// A longer name gives way to the id's number, and so does one that is built from more than
+/// `MOST_PARTS` names. Otherwise a chain of types would make the text quadratic.
+const LONGEST_NAME: usize = 4096;
+const MOST_PARTS: u8 = 32;
+
+/// Built-ins that are named as in GLSL, after `gl_`. They match the grammar's names but for case.
+const GLSL_BUILT_INS: &[&str] = &[
+    "Position",
+    "PointSize",
+    "ClipDistance",
+    "CullDistance",
+    "VertexID",
+    "InstanceID",
+    "PrimitiveID",
+    "InvocationID",
+    "Layer",
+    "ViewportIndex",
+    "TessLevelOuter",
+    "TessLevelInner",
+    "TessCoord",
+    "PatchVertices",
+    "FragCoord",
+    "PointCoord",
+    "FrontFacing",
+    "SampleID",
+    "SamplePosition",
+    "SampleMask",
+    "FragDepth",
+    "HelperInvocation",
+    "NumWorkGroups",
+    "WorkGroupSize",
+    "WorkGroupID",
+    "LocalInvocationID",
+    "GlobalInvocationID",
+    "LocalInvocationIndex",
+    "VertexIndex",
+    "InstanceIndex",
+    "BaseInstance",
+];
+/// Built-ins that are named as they are, or with `KHR`.
+const KERNEL_BUILT_INS: &[&str] = &[
+    "WorkDim",
+    "GlobalSize",
+    "EnqueuedWorkgroupSize",
+    "GlobalOffset",
+    "GlobalLinearId",
+    "SubgroupSize",
+    "SubgroupMaxSize",
+    "NumSubgroups",
+    "NumEnqueuedSubgroups",
+    "SubgroupId",
+    "SubgroupLocalInvocationId",
+    "SubgroupEqMaskKHR",
+    "SubgroupGeMaskKHR",
+    "SubgroupGtMaskKHR",
+    "SubgroupLeMaskKHR",
+    "SubgroupLtMaskKHR",
+];
+
+pub(crate) struct Names {
+    /// Every name that is not its id's own number, end to end.
+    text: Vec<u8>,
+    names: Vec<Name>,
+    index: NameIndex,
+    by_id: NumberMap<Naming>,
+    /// Ids whose number is some other id's name.
+    usurped: Vec<Id>,
+    /// No name may read as a number, which the assembler would take for the id's.
+    avoid_numbers: bool,
+    draft: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct Name {
+    start: usize,
+    length: u16,
+    id: Id,
+    /// The suffixes below this one are known to be taken.
+    next_suffix: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Naming {
+    /// A position in `names` plus one, or zero.
+    name: u32,
+    /// How many other names went into it.
+    parts: u8,
+    is_named: bool,
+    is_usurped: bool,
+}
+
+impl Names {
+    pub fn for_module(words: &[u32], avoid_numbers: bool) -> Self {
+        let by_id = NumberMap::new(words.len());
+        Self {
+            text: Vec::new(),
+            names: Vec::new(),
+            index: NameIndex::default(),
+            by_id,
+            usurped: Vec::new(),
+            avoid_numbers,
+            draft: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn push(&self, id: Id, out: &mut Vec<u8>) {
+        match self.by_id.get(id.0).name.checked_sub(1) {
+            Some(position) => out.extend_from_slice(self.names[position as usize].in_text(&self.text)),
+            None => push_decimal(id.0.into(), out),
+        }
+    }
+
+    /// Each id that does not go by its number, with its name.
+    pub fn pins(&self) -> impl Iterator<Item = (Id, &[u8])> {
+        let is_chosen =
+            |&(position, name): &(usize, &Name)| self.by_id.get(name.id.0).name as usize == position + 1;
+        self.names.iter().enumerate().filter(is_chosen).map(|(_, name)| (name.id, name.in_text(&self.text)))
+    }
+
+    /// Takes from an instruction whatever name it gives. An id's first name sticks.
+    #[inline]
+    pub fn learn(&mut self, entry: &Entry, words: &[u32], fields: &[Field]) {
+        let id = match (entry.opcode(), entry.result_word()) {
+            (op::Name, _) => Id(words[1]),
+            (op::Decorate, _) if kind::Decoration.is(words[2], "BuiltIn") => Id(words[1]),
+            (_, Some(at)) => Id(words[at]),
+            _ => return,
+        };
+        if self.by_id.get(id.0).is_named {
+            return;
+        }
+        let mut draft = std::mem::take(&mut self.draft);
+        draft.clear();
+        let parts = self.describe(entry, words, fields, &mut draft);
+        if !draft.is_empty() && draft.len() <= LONGEST_NAME && parts <= MOST_PARTS {
+            self.by_id.get_mut(id.0).parts = parts;
+            self.give(id, &mut draft);
+        } else if entry.opcode() != op::Decorate {
+            self.give_number(id);
+        }
+        self.draft = draft;
+    }
+
+    /// Keeps an id that is never defined from sharing its number with another's name.
+    pub fn finish(&mut self) {
+        for id in std::mem::take(&mut self.usurped) {
+            if !self.by_id.get(id.0).is_named {
+                self.give_number(id);
+            }
+        }
+    }
+
+    /// Returns how many other names went into the one that it writes.
+    fn describe(&self, entry: &Entry, words: &[u32], fields: &[Field], out: &mut Vec<u8>) -> u8 {
+        let enumerant =
+            |table: &Table, at: usize| Part::Text(table.by_value(words[at]).map_or("", |entry| entry.name));
+        let (text, name, number, string) = (
+            Part::Text,
+            |at: usize| Part::Name(Id(words[at])),
+            |at: usize| Part::Number(words[at]),
+            Part::String,
+        );
+        let parts: &[Part<'_>] = match entry.opcode() {
+            op::Name => &[string(&words[2..])],
+            op::Decorate => &built_in_name(words[3]).map(text),
+            op::TypeVoid => &[text("void")],
+            op::TypeBool => &[text("bool")],
+            op::TypeInt => match (words[2], if words[3] == 0 { "u" } else { "" }) {
+                (8, sign) => &[text(sign), text("char")],
+                (16, sign) => &[text(sign), text("short")],
+                (32, sign) => &[text(sign), text("int")],
+                (64, sign) => &[text(sign), text("long")],
+                (_, "") => &[text("i"), number(2)],
+                (_, sign) => &[text(sign), number(2)],
+            },
+            op::TypeFloat => {
+                match (words[2], words.get(3).and_then(|&encoding| FloatFormat::encoded_as(encoding))) {
+                    (_, Some(FloatFormat::BFloat16)) => &[text("bfloat16")],
+                    (_, Some(FloatFormat::E4M3)) => &[text("fp8e4m3")],
+                    (_, Some(FloatFormat::E5M2)) => &[text("fp8e5m2")],
+                    (16, _) => &[text("half")],
+                    (32, _) => &[text("float")],
+                    (64, _) => &[text("double")],
+                    _ => &[text("fp"), number(2)],
+                }
+            }
+            op::TypeVector => &[text("v"), number(3), name(2)],
+            op::TypeMatrix => &[text("mat"), number(3), name(2)],
+            op::TypeArray => &[text("_arr_"), name(2), text("_"), name(3)],
+            op::TypeRuntimeArray => &[text("_runtimearr_"), name(2)],
+            op::TypeNodePayloadArrayAMDX => &[text("_payloadarr_"), name(2)],
+            op::TypeStruct => &[text("_struct_"), number(1)],
+            op::TypePointer => &[text("_ptr_"), enumerant(&kind::StorageClass, 2), text("_"), name(3)],
+            op::TypeUntypedPointerKHR => &[text("_ptr_"), enumerant(&kind::StorageClass, 2)],
+            op::TypePipe => &[text("Pipe"), enumerant(&kind::AccessQualifier, 2)],
+            op::TypeOpaque => &[text("Opaque_"), string(&words[2..])],
+            op::TypeEvent
+            | op::TypeDeviceEvent
+            | op::TypeReserveId
+            | op::TypeQueue
+            | op::TypePipeStorage
+            | op::TypeNamedBarrier => &[text(&entry.name["OpType".len()..])],
+            op::ConstantTrue => &[text("true")],
+            op::ConstantFalse => &[text("false")],
+            op::Constant => &[name(1), text("_"), Part::Value(fields[2].value)],
+            _ => return 0,
+        };
+        let mut names_used = 0;
+        for part in parts {
+            let start = out.len();
+            match *part {
+                Part::Text(text) => out.extend_from_slice(text.as_bytes()),
+                Part::Name(id) => {
+                    names_used += 1 + self.by_id.get(id.0).parts;
+                    self.push(id, out);
+                }
+                Part::Number(number) => push_decimal(number.into(), out),
+                Part::String([0, ..]) => out.push(b'_'),
+                Part::String(words) => out.extend(string_bytes(words).take(LONGEST_NAME + 1)),
+                Part::Value(Decoded::Number(number_type, bits)) => {
+                    number_type.print(bits, out);
+                    out[start..].iter_mut().filter(|byte| **byte == b'-').for_each(|byte| *byte = b'n');
+                }
+                Part::Value(_) => {}
+            }
+            if matches!(part, Part::String(_) | Part::Value(_)) {
+                out[start..]
+                    .iter_mut()
+                    .filter(|byte| !byte.is_ascii_alphanumeric())
+                    .for_each(|byte| *byte = b'_');
+            }
+        }
+        names_used
+    }
+
+    /// Names an id by its own number, which needs no entry unless the number is taken.
+    #[inline]
+    fn give_number(&mut self, id: Id) {
+        let naming = self.by_id.get_mut(id.0);
+        naming.is_named = true;
+        if naming.is_usurped {
+            self.give(id, &mut id.0.to_string().into_bytes());
+        }
+    }
+
+    fn give(&mut self, id: Id, name: &mut Vec<u8>) {
+        let mut is_a_number_in_use = false;
+        if name[0].is_ascii_digit()
+            && let Ok(number) = parse_u32(name)
+        {
+            if self.avoid_numbers {
+                name.insert(0, b'_');
+            } else if *name == number.to_string().as_bytes() {
+                let owner = self.by_id.get_mut(number);
+                is_a_number_in_use = owner.is_named && owner.name == 0 && number != id.0;
+                owner.is_usurped = true;
+                self.usurped.push(Id(number));
+            }
+        }
+        let holder = self.claim(id, name);
+        if let Some(base) = holder.or(is_a_number_in_use.then(|| self.names.len() - 1)) {
+            name.push(b'_');
+            let stem = name.len();
+            loop {
+                name.truncate(stem);
+                push_decimal(self.names[base].next_suffix.into(), name);
+                self.names[base].next_suffix += 1;
+                if self.claim(id, name).is_none() {
+                    break;
+                }
+            }
+        }
+        let naming = self.by_id.get_mut(id.0);
+        (naming.name, naming.is_named) = (self.names.len() as u32, true);
+    }
+
+    /// Enters a name, or returns the position of the entry that has it.
+    fn claim(&mut self, id: Id, name: &[u8]) -> Option<usize> {
+        let has_name = |position: u32| self.names[position as usize].in_text(&self.text) == name;
+        let holder = self.index.get_or_insert(NameHash::of(name), self.names.len() as u32, has_name);
+        if holder.is_none() {
+            self.names.push(Name { start: self.text.len(), length: name.len() as u16, id, next_suffix: 0 });
+            self.text.extend_from_slice(name);
+        }
+        holder.map(|position| position as usize)
+    }
+}
+
+impl Name {
+    #[inline(always)]
+    fn in_text<'t>(&self, text: &'t [u8]) -> &'t [u8] {
+        &text[self.start..self.start + usize::from(self.length)]
+    }
+}
+
+enum Part<'w> {
+    Text(&'static str),
+    Name(Id),
+    Number(u32),
+    String(&'w [u32]),
+    Value(Decoded),
+}
+
+fn built_in_name(value: u32) -> [&'static str; 2] {
+    let name = kind::BuiltIn.by_value(value).map_or("", |entry| entry.name);
+    let glsl = GLSL_BUILT_INS.iter().find(|glsl| glsl.eq_ignore_ascii_case(name));
+    let kernel = || KERNEL_BUILT_INS.iter().find(|kernel| kernel.trim_end_matches("KHR") == name);
+    glsl.map_or_else(|| ["", kernel().unwrap_or(&"")], |glsl| ["gl_", glsl])
+}

@@ -1,0 +1,80 @@
+//! The structured order and depth of a function's blocks, for `--reorder-blocks` and `--nested-indent`.
+
+use foldhash::HashMap;
+
+use crate::binary::Id;
+use crate::decode::{Decoded, Field};
+use crate::grammar::{Opcode, op};
+
+/// Twice the nesting that the specification allows. Deeper blocks would only make the text quadratic.
+const DEEPEST_LEVEL: usize = 2046;
+
+#[derive(Default)]
+pub(super) struct Block {
+    pub label: Id,
+    /// The position of its label among the function's instructions.
+    pub start: usize,
+    /// In steps of two spaces. `None` until a walk reaches the block.
+    pub level: Option<usize>,
+    merge: Option<Id>,
+    continues_at: Option<Id>,
+    targets: Vec<Id>,
+    /// Whether its targets are as deep as it is.
+    falls_through: bool,
+}
+
+impl Block {
+    pub fn new(label: Id, start: usize) -> Self {
+        Self { label, start, ..Self::default() }
+    }
+
+    /// As in `spirv-dis`, only a block's last two instructions count, even if `OpLine` follows its terminator.
+    pub fn note(&mut self, opcode: Opcode, fields: &[Field]) {
+        if !self.targets.is_empty() || !opcode.is_terminator() {
+            *self = Self::new(self.label, self.start);
+        }
+        let mut ids =
+            fields.iter().filter_map(|field| if let Decoded::Id(id) = field.value { Some(id) } else { None });
+        match opcode {
+            op::LoopMerge | op::SelectionMerge => (self.merge, self.continues_at) = (ids.next(), ids.next()),
+            op::Branch => (self.targets, self.falls_through) = (ids.collect(), self.merge.is_none()),
+            op::BranchConditional | op::Switch => {
+                (self.targets, self.falls_through) = (ids.skip(1).collect(), false)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Gives the reachable blocks their levels. Returns all blocks in reverse post-order, with the
+/// unreachable ones last.
+pub(super) fn structure(blocks: &mut [Block]) -> Vec<usize> {
+    let by_label: HashMap<_, _> =
+        blocks.iter().enumerate().map(|(index, block)| (block.label, index)).collect();
+    let mut is_visited = vec![false; blocks.len()];
+    let mut order = Vec::new();
+    let mut stack = Vec::from_iter((!blocks.is_empty()).then_some((0, false)));
+    while let Some((index, is_leaving)) = stack.pop() {
+        if is_leaving {
+            order.push(index);
+        } else if !std::mem::replace(&mut is_visited[index], true) {
+            stack.push((index, true));
+            let block = &mut blocks[index];
+            let level = *block.level.get_or_insert(0);
+            let step = if block.falls_through { 0 } else { 2 };
+            let successors: Vec<_> = (block.targets.iter().map(|&target| (target, step)))
+                .chain(block.continues_at.map(|target| (target, 1)))
+                .chain(block.merge.map(|target| (target, 0)))
+                .filter_map(|(target, step)| Some((*by_label.get(&target)?, step)))
+                .collect();
+            // The merge block has the first claim on its level, and is walked first so that it prints last.
+            for &(successor, step) in successors.iter().rev() {
+                blocks[successor].level.get_or_insert((level + step).min(DEEPEST_LEVEL));
+            }
+            stack.extend(successors.iter().map(|&(successor, _)| (successor, false)));
+        }
+    }
+    order.reverse();
+    order.extend((0..blocks.len()).filter(|&index| !is_visited[index]));
+    order
+}

@@ -1,0 +1,178 @@
+//! Prints one instruction.
+
+use std::io::Write as _;
+
+use crate::binary::{Id, string_bytes};
+use crate::decode::{Damage, Decoded, Field};
+use crate::diagnostic::printable;
+use crate::grammar::{Entry, Opcode};
+use crate::number::push_decimal;
+
+pub(super) const GREY: &[u8] = b"\x1b[1;30m";
+pub(super) const RESET: &[u8] = b"\x1b[0m";
+const RED: &[u8] = b"\x1b[31m";
+const GREEN: &[u8] = b"\x1b[32m";
+const YELLOW: &[u8] = b"\x1b[33m";
+const BLUE: &[u8] = b"\x1b[34m";
+
+pub(crate) struct Printer<N> {
+    /// Appends an id's name, without its `%`.
+    pub name: N,
+    /// The column of the opcodes.
+    pub indent: usize,
+    pub color: bool,
+    pub hide_controls: bool,
+}
+
+impl<N: Fn(Id, &mut Vec<u8>)> Printer<N> {
+    #[inline(always)]
+    pub(super) fn paint(&self, code: &[u8], out: &mut Vec<u8>) {
+        if self.color {
+            out.extend_from_slice(code);
+        }
+    }
+
+    /// `nesting` is the number of spaces between the result and the opcode.
+    #[inline]
+    pub fn instruction(
+        &self,
+        entry: &Entry,
+        words: &[u32],
+        fields: &[Field],
+        nesting: usize,
+        out: &mut Vec<u8>,
+    ) {
+        match entry.result_word() {
+            Some(at) => self.result(Id(words[at]), out),
+            None => pad(self.indent, out),
+        }
+        pad(nesting, out);
+        out.extend_from_slice(entry.name.as_bytes());
+        for field in fields.iter().filter(|field| !matches!(field.value, Decoded::Result(_))) {
+            out.push(b' ');
+            self.operand(field, words, out);
+        }
+    }
+
+    #[inline(always)]
+    fn result(&self, id: Id, out: &mut Vec<u8>) {
+        self.paint(BLUE, out);
+        let start = out.len();
+        out.push(b'%');
+        (self.name)(id, out);
+        let length = out.len() - start;
+        let padding = self.indent.saturating_sub(length + " = ".len());
+        if padding > 0 {
+            // Fixed-size copies are several times cheaper than moving the name by its own length.
+            pad(16, out);
+            let name: [u8; 16] = *out[start..].first_chunk().expect("16 spaces were just added");
+            out.truncate(start);
+            pad(padding, out);
+            out.extend_from_slice(&name);
+            out.truncate(start + padding + length);
+        }
+        self.paint(RESET, out);
+        out.extend_from_slice(b" = ");
+    }
+
+    #[inline(always)]
+    pub(super) fn operand(&self, field: &Field, words: &[u32], out: &mut Vec<u8>) {
+        match field.value {
+            Decoded::Id(id) | Decoded::Result(id) => {
+                self.paint(YELLOW, out);
+                out.push(b'%');
+                (self.name)(id, out);
+            }
+            Decoded::Number(number_type, bits) => {
+                self.paint(RED, out);
+                number_type.print(bits, out);
+                self.paint(RESET, out);
+            }
+            Decoded::String(_) => self.string(&words[field.word..], out),
+            Decoded::Enumerant(_, enumerant) => out.extend_from_slice(enumerant.name.as_bytes()),
+            Decoded::Mask(table, mask) => {
+                let none = table.by_value(0).filter(|_| mask == 0);
+                for (index, bit) in table.bits(mask).flatten().chain(none).enumerate() {
+                    out.extend((index > 0).then_some(b'|'));
+                    out.extend_from_slice(bit.name.as_bytes());
+                }
+            }
+            Decoded::Extended(instruction, number) => {
+                self.paint(RED, out);
+                match instruction {
+                    Some(instruction) => out.extend_from_slice(instruction.name.as_bytes()),
+                    None => push_decimal(number.into(), out),
+                }
+            }
+            Decoded::Operation(operation) => {
+                self.paint(RED, out);
+                out.extend_from_slice(&operation.name.as_bytes()[2..]);
+            }
+        }
+        self.paint(RESET, out);
+    }
+
+    fn string(&self, words: &[u32], out: &mut Vec<u8>) {
+        out.push(b'"');
+        self.paint(GREEN, out);
+        let start = out.len();
+        for byte in string_bytes(words) {
+            if matches!(byte, b'"' | b'\\') {
+                out.push(b'\\');
+            }
+            out.push(byte);
+        }
+        if self.hide_controls {
+            for piece in out.split_off(start).split_inclusive(|byte| matches!(byte, b'\n' | b'\t')) {
+                let (text, end) =
+                    piece.split_at(piece.len() - usize::from(matches!(piece, [.., b'\n' | b'\t'])));
+                let text = if end == b"\n" { text.strip_suffix(b"\r").unwrap_or(text) } else { text };
+                out.extend(printable(text).bytes().chain(end.iter().copied()));
+            }
+        }
+        self.paint(RESET, out);
+        out.push(b'"');
+    }
+
+    /// Words that assemble to themselves. Those among `fields` that are ids appear by name.
+    pub fn raw(&self, damage: Damage, words: &[u32], fields: &[Field], out: &mut Vec<u8>) {
+        if matches!(damage, Damage::ZeroCount | Damage::Truncated) {
+            for (index, line) in words.chunks(8).enumerate() {
+                out.extend((index > 0).then_some(b'\n'));
+                pad(self.indent, out);
+                line.iter().for_each(|word| _ = write!(out, "!{word:#010x} "));
+                out.pop();
+            }
+            return;
+        }
+        pad(self.indent, out);
+        let _ = write!(out, "OpUnknown({}, {})", Opcode::of(words[0]).0, words.len());
+        let mut ids = fields
+            .iter()
+            .filter(|field| matches!(field.value, Decoded::Id(_) | Decoded::Result(_)))
+            .peekable();
+        for (at, &word) in words.iter().enumerate().skip(1) {
+            out.push(b' ');
+            match ids.next_if(|field| field.word == at) {
+                Some(field) => self.operand(field, words, out),
+                None => push_decimal(word.into(), out),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn pad(spaces: usize, out: &mut Vec<u8>) {
+    let end = out.len() + spaces;
+    while out.len() < end {
+        out.extend_from_slice(&[b' '; 16]);
+    }
+    out.truncate(end);
+}
+
+/// The length of a line without its colour codes.
+pub(super) fn visible_length(line: &[u8]) -> usize {
+    let mut pieces = line.split(|&byte| byte == 0x1b);
+    let after_code = |piece: &[u8]| piece.iter().skip_while(|&&byte| byte != b'm').skip(1).count();
+    pieces.next().map_or(0, <[u8]>::len) + pieces.map(after_code).sum::<usize>()
+}

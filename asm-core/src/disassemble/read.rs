@@ -1,0 +1,66 @@
+//! Decides for each instruction whether it appears with names or as raw words.
+
+use crate::binary::{Id, instruction_at, string_bytes, word_count};
+use crate::decode::{Damage, Decoded, Decoder, imported_set};
+use crate::grammar::{Entry, Set, op};
+use crate::number::NumberType;
+
+pub(crate) type Verdict = Result<&'static Entry, Damage>;
+
+pub(crate) struct Reader<'w> {
+    module: &'w [u32],
+    pub decoder: Decoder,
+    /// Names are used only if they assemble to the very same words.
+    exact: bool,
+    utf8_only: bool,
+}
+
+impl<'w> Reader<'w> {
+    pub fn new(module: &'w [u32], exact: bool, utf8_only: bool) -> Self {
+        Self { module, decoder: Decoder::for_module(module), exact, utf8_only: utf8_only || exact }
+    }
+
+    /// Instructions must be read in order, once each.
+    #[inline]
+    pub fn read(&mut self, offset: usize, words: &[u32]) -> Verdict {
+        let entry = self.decoder.decode(words)?;
+        if let Some(id) =
+            entry.result_word().map(|at| Id(words[at])).filter(|&id| self.decoder.is_defined(id))
+        {
+            return Err(Damage::Redefined(id));
+        }
+        if entry.opcode() == op::ExtInstImport && imported_set(words) == Set::Unlisted {
+            return Err(Damage::UnknownSet);
+        }
+        let would_swallow = self.decoder.is_open_ended && self.is_broken(offset + words.len());
+        if would_swallow || self.utf8_only && !self.can_spell(entry, words) {
+            return Err(Damage::Unspellable);
+        }
+        self.decoder.learn(entry, words);
+        Ok(entry)
+    }
+
+    /// Whether only `!n` can start the instruction at `offset`. The one before must not have room for it.
+    fn is_broken(&self, offset: usize) -> bool {
+        self.module
+            .get(offset)
+            .is_some_and(|&first| word_count(first) != instruction_at(self.module, offset).len())
+    }
+
+    fn can_spell(&self, entry: &Entry, words: &[u32]) -> bool {
+        let is_bad_float = entry.opcode() == op::TypeFloat
+            && words.len() == 4
+            && NumberType::declared_by(op::TypeFloat, &words[2..]).is_none();
+        let can_spell_field = |field: &crate::decode::Field| match field.value {
+            Decoded::Number(number_type, bits) => !self.exact || number_type.is_canonical(bits),
+            Decoded::String(length) => {
+                let string = &words[field.word..field.word + length];
+                let bytes: Vec<_> = string_bytes(string).collect();
+                let is_padded_with_zeros = string[length - 1] >> (bytes.len() % 4 * 8) == 0;
+                str::from_utf8(&bytes).is_ok() && (!self.exact || is_padded_with_zeros)
+            }
+            _ => true,
+        };
+        !(self.exact && is_bad_float) && self.decoder.fields.iter().all(can_spell_field)
+    }
+}

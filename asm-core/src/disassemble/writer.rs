@@ -1,0 +1,318 @@
+//! Lays out a whole disassembly: the header, section titles, blocks and trailing comments.
+
+use std::io::{self, Write};
+
+use foldhash::HashMap;
+
+use super::names::Names;
+use super::nesting::{Block, structure};
+use super::print::{GREY, Printer, RESET, pad, visible_length};
+use super::read::{Reader, Verdict};
+use super::{Binary, Destination, Disassembler, Disassembly};
+use crate::binary::{Header, Id, instruction_at, instructions};
+use crate::decode::{Damage, Decoded};
+use crate::grammar::{Entry, Role, generator_name, op};
+use crate::lossless;
+use crate::number::push_decimal;
+
+const OPCODE_COLUMN: usize = 15;
+const FLUSH_AT_BYTES: usize = 1 << 17;
+
+pub(super) fn write(
+    mut options: Disassembler,
+    binary: &Binary<'_>,
+    destination: Destination,
+    out: &mut dyn Write,
+) -> io::Result<Disassembly> {
+    let words = &*binary.words;
+    let utf8_only = destination == Destination::Utf8;
+    let mut survey = (!options.raw_ids || options.lossless).then(|| Survey::of(words, &options, utf8_only));
+    // Raw words hold id numbers, so the names around them must keep theirs.
+    if !options.lossless
+        && !options.no_header
+        && !options.reorder_blocks
+        && survey.as_ref().is_some_and(|it| it.has_damage)
+    {
+        options.lossless = true;
+        survey = Some(Survey::of(words, &options, utf8_only));
+    }
+    options.reorder_blocks &= !options.lossless;
+    let names = survey.as_ref().map(|survey| &survey.names).filter(|_| !options.raw_ids);
+
+    let mut text = Vec::new();
+    if !options.no_header {
+        print_header(binary.header(), &mut text);
+    }
+    if let Some(survey) = survey.as_ref().filter(|_| options.lossless) {
+        lossless::write_header(
+            binary.header(),
+            &binary.framing,
+            survey.highest_id,
+            !options.no_header,
+            &mut text,
+        );
+        names
+            .into_iter()
+            .flat_map(Names::pins)
+            .for_each(|(id, name)| lossless::write_pin(name, id, &mut text));
+    }
+    let printer = Printer {
+        name: |id: Id, out: &mut Vec<u8>| match names {
+            Some(names) => names.push(id, out),
+            None => push_decimal(id.0.into(), out),
+        },
+        indent: if options.no_indent { 0 } else { OPCODE_COLUMN },
+        color: options.color,
+        hide_controls: destination == Destination::Terminal,
+    };
+    let reader = Reader::new(words, options.lossless, utf8_only);
+    let mut writer = Writer {
+        options,
+        words,
+        reader,
+        printer,
+        text,
+        out,
+        comments: Comments::default(),
+        result: Disassembly::default(),
+    };
+    if !binary.header().version.is_known() {
+        writer.result.warn(1, format_args!("unknown SPIR-V version {:#010x}", words[1]));
+    }
+    writer.instructions()?;
+    if !binary.framing.tail.is_empty() {
+        writer.result.warn(words.len(), format_args!("the file ends inside a word"));
+    }
+    writer.out.write_all(&writer.text)?;
+    Ok(writer.result)
+}
+
+/// What a first pass over the module finds.
+struct Survey {
+    names: Names,
+    highest_id: Id,
+    has_damage: bool,
+}
+
+impl Survey {
+    fn of(module: &[u32], options: &Disassembler, utf8_only: bool) -> Self {
+        let mut survey =
+            Self { names: Names::for_module(module, options.lossless), highest_id: Id(0), has_damage: false };
+        let mut reader = Reader::new(module, options.lossless, utf8_only);
+        for (offset, words) in instructions(module) {
+            match reader.read(offset, words) {
+                Ok(entry) => survey.names.learn(entry, words, &reader.decoder.fields),
+                Err(damage) => survey.has_damage |= !is_shown_as_reference(damage, options),
+            }
+            for field in reader.decoder.fields.iter().filter(|_| options.lossless) {
+                if let Decoded::Id(id) | Decoded::Result(id) = field.value {
+                    survey.highest_id = survey.highest_id.max(id);
+                }
+            }
+        }
+        survey.names.finish();
+        survey
+    }
+}
+
+fn is_shown_as_reference(damage: Damage, options: &Disassembler) -> bool {
+    options.handle_unknown_opcodes && matches!(damage, Damage::UnknownOpcode(_) | Damage::UnknownValue(..))
+}
+
+fn print_header(Header { version, generator, bound, schema }: Header, out: &mut Vec<u8>) {
+    let tool = (generator >> 16) as u16;
+    let tool = generator_name(tool).map_or_else(|| format!("Unknown({tool})"), String::from);
+    let _ = writeln!(
+        out,
+        "; SPIR-V\n; Version: {version}\n; Generator: {tool}; {}\n; Bound: {bound}\n; Schema: {schema}",
+        generator as u16
+    );
+}
+
+struct Writer<'a, N> {
+    options: Disassembler,
+    words: &'a [u32],
+    reader: Reader<'a>,
+    printer: Printer<N>,
+    text: Vec<u8>,
+    out: &'a mut dyn Write,
+    comments: Comments,
+    result: Disassembly,
+}
+
+#[derive(Default)]
+struct Comments {
+    titles_shown: Vec<&'static str>,
+    decorations: HashMap<Id, Vec<u8>>,
+    /// Where the comment of the line before starts, or 0.
+    column: usize,
+}
+
+impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
+    fn instructions(&mut self) -> io::Result<()> {
+        let needs_structure = self.options.nested_indent || self.options.reorder_blocks;
+        let mut blocks: Vec<Block> = Vec::new();
+        let mut held: Vec<(usize, Verdict)> = Vec::new();
+        for (offset, words) in instructions(self.words) {
+            let verdict = self.reader.read(offset, words);
+            match verdict {
+                Ok(entry) if self.options.comments && !matches!(entry.opcode(), op::Function) => {
+                    self.title(entry)
+                }
+                Ok(_) => {}
+                Err(damage) => self.result.warn(offset, format_args!("{damage}; shown as raw words")),
+            }
+            if needs_structure {
+                match verdict.map(Entry::opcode) {
+                    Ok(op::Label) => blocks.push(Block::new(Id(words[1]), held.len())),
+                    Ok(op::Function | op::FunctionEnd) if !blocks.is_empty() => {
+                        self.blocks(&mut blocks, &mut held)?;
+                        let _ = self.reader.decoder.decode(words);
+                    }
+                    _ => {}
+                }
+                if let Some(block) = blocks.last_mut() {
+                    verdict
+                        .into_iter()
+                        .for_each(|entry| block.note(entry.opcode(), &self.reader.decoder.fields));
+                    held.push((offset, verdict));
+                    continue;
+                }
+            }
+            self.line(offset, words, verdict, None)?;
+        }
+        self.blocks(&mut blocks, &mut held)
+    }
+
+    /// Prints the blocks of a function, now that all are known.
+    fn blocks(&mut self, blocks: &mut Vec<Block>, held: &mut Vec<(usize, Verdict)>) -> io::Result<()> {
+        let mut order = structure(blocks);
+        if !self.options.reorder_blocks {
+            order.sort_unstable();
+        }
+        for index in order {
+            let end = blocks.get(index + 1).map_or(held.len(), |next| next.start);
+            for &(offset, verdict) in &held[blocks[index].start..end] {
+                let words = instruction_at(self.words, offset);
+                let _ = self.reader.decoder.decode(words);
+                let level = self.options.nested_indent.then(|| blocks[index].level.unwrap_or(0));
+                self.line(offset, words, verdict, level)?;
+            }
+        }
+        blocks.clear();
+        held.clear();
+        Ok(())
+    }
+
+    /// Prints the instruction that was decoded last. `level` is that of its block, if blocks are indented.
+    #[inline]
+    fn line(
+        &mut self,
+        offset: usize,
+        words: &[u32],
+        verdict: Verdict,
+        level: Option<usize>,
+    ) -> io::Result<()> {
+        match verdict {
+            Ok(entry) => {
+                let is_label = entry.opcode() == op::Label;
+                if is_label && level.is_some() {
+                    self.text.push(b'\n');
+                } else if self.options.comments && entry.opcode() == op::Function {
+                    self.function_title(Id(words[2]));
+                }
+                let start = self.text.len();
+                let nesting = level.map_or(0, |level| 2 * level + if is_label { 0 } else { 2 });
+                self.printer.instruction(entry, words, &self.reader.decoder.fields, nesting, &mut self.text);
+                if self.options.offsets || self.options.comments {
+                    self.trailing_comment(start, offset, Some(entry), words);
+                }
+            }
+            Err(damage) if is_shown_as_reference(damage, &self.options) => {
+                self.printer.raw(damage, words, &[], &mut self.text);
+                self.text.extend(b"  ; note: ID bound may be incorrect after reassembly");
+            }
+            Err(damage) => {
+                let start = self.text.len();
+                self.printer.raw(damage, words, &self.reader.decoder.fields, &mut self.text);
+                let last_line = self.text[start..]
+                    .iter()
+                    .rposition(|&byte| byte == b'\n')
+                    .map_or(start, |at| start + at + 1);
+                self.trailing_comment(last_line, offset, None, words);
+            }
+        }
+        self.text.push(b'\n');
+        if self.text.len() >= FLUSH_AT_BYTES {
+            self.out.write_all(&self.text)?;
+            self.text.clear();
+        }
+        Ok(())
+    }
+
+    fn title(&mut self, entry: &Entry) {
+        let title = match entry.role {
+            Role::Annotation if entry.opcode() != op::DecorationGroup => "Annotations",
+            _ if entry.class == "Debug" => "Debug Information",
+            _ if entry.is_tracked_type() => "Types, variables and constants",
+            _ => return,
+        };
+        if !self.comments.titles_shown.contains(&title) {
+            self.comments.titles_shown.push(title);
+            self.text.push(b'\n');
+            pad(self.printer.indent, &mut self.text);
+            let _ = writeln!(self.text, "; {title}");
+        }
+    }
+
+    fn function_title(&mut self, function: Id) {
+        self.text.extend(if self.options.nested_indent { &b"\n\n"[..] } else { b"\n" });
+        pad(self.printer.indent, &mut self.text);
+        self.text.extend(b"; Function ");
+        (self.printer.name)(function, &mut self.text);
+        self.text.push(b'\n');
+    }
+
+    fn trailing_comment(&mut self, line_start: usize, offset: usize, entry: Option<&Entry>, words: &[u32]) {
+        let mut comment = Vec::new();
+        if self.options.offsets {
+            self.printer.paint(GREY, &mut comment);
+            let _ = write!(comment, "{:#010x}", offset * 4);
+            self.printer.paint(RESET, &mut comment);
+        }
+        if let Some(entry) = entry.filter(|_| self.options.comments) {
+            if entry.opcode() == op::Name {
+                let _ = write!(separated(&mut comment), "id %{}", words[1]);
+            } else if entry.opcode() == op::Decorate {
+                let decorations = separated(self.comments.decorations.entry(Id(words[1])).or_default());
+                for field in &self.reader.decoder.fields[1..] {
+                    decorations.extend((field.word > 2).then_some(b' '));
+                    self.printer.operand(field, words, decorations);
+                }
+            } else if let Some(decorations) =
+                entry.result_word().and_then(|at| self.comments.decorations.remove(&Id(words[at])))
+            {
+                // A line break in a decoration's string would end the comment.
+                separated(&mut comment).extend(
+                    decorations.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }),
+                );
+            }
+        }
+        if comment.is_empty() {
+            self.comments.column = 0;
+            return;
+        }
+        let length = visible_length(&self.text[line_start..]);
+        let column = (length + 2).max(self.comments.column).max(50).next_multiple_of(4);
+        self.comments.column = column.min(256);
+        pad(column - length, &mut self.text);
+        self.text.extend(b"; ".iter().chain(&comment));
+    }
+}
+
+fn separated(list: &mut Vec<u8>) -> &mut Vec<u8> {
+    if !list.is_empty() {
+        list.extend(b", ");
+    }
+    list
+}

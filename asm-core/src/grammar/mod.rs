@@ -1,0 +1,326 @@
+//! The SPIR-V grammar as static tables, which `spec_gen` writes at build time.
+
+mod hash;
+mod operation;
+mod set;
+mod signature;
+mod walk;
+
+pub(crate) use operation::spec_constant_operation;
+pub use set::Set;
+pub(crate) use walk::Walk;
+
+use crate::target::Version;
+
+include!(concat!(env!("OUT_DIR"), "/tables.rs"));
+
+/// The number of a core instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Opcode(pub u16);
+
+impl Opcode {
+    /// The opcode in an instruction's first word.
+    pub(crate) fn of(first_word: u32) -> Self {
+        Self(first_word as u16)
+    }
+
+    pub(crate) fn entry(self) -> Option<&'static Entry> {
+        CORE.by_value(self.0.into())
+    }
+
+    /// An instruction's first word.
+    pub(crate) fn with_count(self, word_count: usize) -> u32 {
+        (word_count as u32) << 16 | u32::from(self.0)
+    }
+
+    pub(crate) fn is_terminator(self) -> bool {
+        matches!(
+            self,
+            op::Branch
+                | op::BranchConditional
+                | op::Switch
+                | op::Return
+                | op::ReturnValue
+                | op::Kill
+                | op::Unreachable
+                | op::TerminateInvocation
+                | op::TerminateRayKHR
+                | op::IgnoreIntersectionKHR
+                | op::EmitMeshTasksEXT
+                | op::AbortKHR
+        )
+    }
+
+    /// The positions of the labels among the `count` operands of a branch or a merge instruction.
+    /// In `OpSwitch` and `OpBranchConditional`, numbers stand among them.
+    pub(crate) fn label_operands(self, count: usize) -> std::ops::Range<usize> {
+        match self {
+            op::Branch | op::SelectionMerge => 0..count.min(1),
+            op::LoopMerge => 0..count.min(2),
+            op::BranchConditional | op::Switch => count.min(1)..count,
+            _ => 0..0,
+        }
+    }
+
+    pub(crate) fn is_variable(self) -> bool {
+        matches!(self, op::Variable | op::UntypedVariableKHR)
+    }
+
+    pub(crate) fn is_extended(self) -> bool {
+        matches!(self, op::ExtInst | op::ExtInstWithForwardRefsKHR)
+    }
+
+    pub(crate) fn is_line(self) -> bool {
+        matches!(self, op::Line | op::NoLine)
+    }
+}
+
+/// The opcodes, the enumerants of one operand kind, or the instructions of one extended set.
+#[derive(Debug)]
+pub struct Table {
+    /// The operand kind's name, or the set's import name.
+    pub name: &'static str,
+    /// In the grammar's order.
+    pub entries: &'static [Entry],
+    by_name: &'static [u16],
+    by_value: &'static [u16],
+}
+
+impl Table {
+    /// Finds an entry by its name or an alias.
+    #[inline]
+    pub fn by_name(&self, name: &[u8]) -> Option<&'static Entry> {
+        self.position_of(name).map(|position| &self.entries[position])
+    }
+
+    /// Finds an entry by its number.
+    #[inline]
+    pub fn by_value(&self, value: u32) -> Option<&'static Entry> {
+        self.probe(self.by_value, hash::of_value(value), |entry| entry.value == value)
+            .map(|position| &self.entries[position])
+    }
+
+    #[inline]
+    pub(crate) fn position_of(&self, name: &[u8]) -> Option<usize> {
+        self.probe(self.by_name, hash::of_name(name), |entry| {
+            entry.name.as_bytes() == name || entry.aliases.iter().any(|alias| alias.as_bytes() == name)
+        })
+    }
+
+    #[inline]
+    fn probe(&self, index: &[u16], mut bucket: usize, is_wanted: impl Fn(&Entry) -> bool) -> Option<usize> {
+        loop {
+            let position = usize::from(index[bucket & (index.len() - 1)].checked_sub(1)?);
+            if is_wanted(&self.entries[position]) {
+                return Some(position);
+            }
+            bucket += 1;
+        }
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.entries.iter().flat_map(|entry| [entry.name].into_iter().chain(entry.aliases.iter().copied()))
+    }
+
+    /// The entry of each set bit of a mask, lowest first.
+    pub(crate) fn bits(&self, mask: u32) -> impl DoubleEndedIterator<Item = Option<&'static Entry>> {
+        (0..u32::BITS - mask.leading_zeros())
+            .filter(move |bit| mask >> bit & 1 == 1)
+            .map(|bit| self.by_value(1 << bit))
+    }
+
+    /// Whether `value` is the enumerant called `name`.
+    pub(crate) fn is(&self, value: u32, name: &str) -> bool {
+        self.by_value(value).is_some_and(|entry| entry.name == name)
+    }
+}
+
+/// An opcode, an enumerant or an extended instruction.
+#[derive(Debug)]
+pub struct Entry {
+    /// The main name.
+    pub name: &'static str,
+    /// Other names for the same number.
+    pub aliases: &'static [&'static str],
+    /// The number in the binary.
+    pub value: u32,
+    /// An instruction's operands, or an enumerant's parameters.
+    pub operands: &'static [Operand],
+    /// What a module must declare to use it.
+    pub needs: &'static Needs,
+    /// The specification's heading for an opcode.
+    pub class: &'static str,
+    pub(crate) role: Role,
+}
+
+impl Entry {
+    pub(crate) fn opcode(&self) -> Opcode {
+        Opcode(self.value as u16)
+    }
+
+    pub(crate) fn has_result_type(&self) -> bool {
+        matches!(self.operands, [Operand { kind: Kind::ResultType, .. }, ..])
+    }
+
+    /// The word of the instruction that holds its result id.
+    pub(crate) fn result_word(&self) -> Option<usize> {
+        match self.operands.first()?.kind {
+            Kind::Result => Some(1),
+            Kind::ResultType => Some(2),
+            _ => None,
+        }
+    }
+
+    /// The version that `spirv-as` demands. It gates only what no capability or extension can enable.
+    pub(crate) fn gate(&self) -> Option<Version> {
+        let Needs { capabilities, extensions, since, .. } = self.needs;
+        since.filter(|_| capabilities.is_empty() && extensions.is_empty())
+    }
+
+    /// Whether the reference tools take this for a type. They overlook some of Intel's.
+    pub(crate) fn is_tracked_type(&self) -> bool {
+        let overlooked = matches!(self.opcode(), op::TypeVmeImageINTEL | op::TypeBufferSurfaceINTEL);
+        self.role == Role::Type && !overlooked && !self.name.starts_with("OpTypeAvc")
+    }
+
+    /// Whether a module may declare this type only once.
+    pub(crate) fn is_unique_type(&self) -> bool {
+        let may_repeat = matches!(
+            self.opcode(),
+            op::TypeArray
+                | op::TypeRuntimeArray
+                | op::TypeStruct
+                | op::TypePointer
+                | op::TypeUntypedPointerKHR
+        );
+        self.is_tracked_type() && self.class == "Type-Declaration" && !may_repeat
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Type,
+    Constant,
+    SpecConstant,
+    /// Carries further operands of the instruction before it.
+    Continuation,
+    Annotation,
+    Other,
+}
+
+/// What enables an entry.
+#[derive(Debug)]
+pub struct Needs {
+    /// Any one of these.
+    capabilities: &'static [u32],
+    /// Any one of these stands in for the version.
+    pub extensions: &'static [&'static str],
+    /// `None` if no version has it without an extension.
+    pub since: Option<Version>,
+    /// The last version that has it.
+    pub until: Option<Version>,
+}
+
+impl Needs {
+    /// The import of any `NonSemantic.*` set, which the JSON does not cover.
+    pub(crate) const NON_SEMANTIC_IMPORT: Self = Self {
+        capabilities: &[],
+        extensions: &["SPV_KHR_non_semantic_info"],
+        since: Some(Version::v1(6)),
+        until: None,
+    };
+
+    #[inline]
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.capabilities.is_empty() && self.since == Some(Version::v1(0)) && self.until.is_none()
+    }
+
+    /// A reserved capability that nothing enables is demanded of no module.
+    pub(crate) fn can_be_met(&self) -> bool {
+        self.since.is_some() || !self.extensions.is_empty() || !self.capabilities.is_empty()
+    }
+
+    /// Any one of these enables the entry. For a capability, these are the ones that it implies.
+    pub fn capabilities(&self) -> impl Iterator<Item = &'static Entry> + Clone + use<> {
+        self.capabilities.iter().filter_map(|&value| kind::Capability.by_value(value))
+    }
+}
+
+/// One place in an operand list.
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    /// What may stand there.
+    pub kind: Kind,
+    /// How often.
+    pub quantifier: Quantifier,
+    /// The specification's name for it, or nothing.
+    pub name: &'static str,
+}
+
+impl Operand {
+    /// Stands in wherever `!n` or `OpUnknown` has switched the grammar off.
+    pub(crate) const RAW: &'static Self = &Self { kind: Kind::Raw, quantifier: Quantifier::Many, name: "" };
+    /// The operands that any non-semantic instruction may end with.
+    pub(crate) const ANY_IDS: &'static [Self] =
+        &[Self { kind: Kind::Id, quantifier: Quantifier::Many, name: "" }];
+}
+
+/// What may stand in an operand's place.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    /// The id of the result's type.
+    ResultType,
+    /// The id that the instruction defines.
+    Result,
+    /// Any id.
+    Id,
+    /// The id of a scope constant.
+    Scope,
+    /// The id of a memory-semantics constant.
+    Semantics,
+    /// An unsigned 32-bit integer.
+    Integer,
+    /// A 32-bit float.
+    Float,
+    /// A string.
+    String,
+    /// A number of the result's type.
+    Number,
+    /// A number of the type of an `OpSwitch` selector.
+    Case,
+    /// An instruction of an extended set.
+    Extended,
+    /// The opcode inside `OpSpecConstantOp`.
+    Operation,
+    /// One enumerant.
+    Enum(&'static Table),
+    /// Enumerants joined by `|`.
+    Mask(&'static Table),
+    /// Anything but a name.
+    Raw,
+}
+
+impl Kind {
+    /// Whether the operand is an id of any sort.
+    pub fn is_id(self) -> bool {
+        matches!(self, Self::ResultType | Self::Result | Self::Id | Self::Scope | Self::Semantics)
+    }
+}
+
+/// How often an operand appears.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifier {
+    /// Exactly once.
+    One,
+    /// Once, or the instruction ends.
+    Optional,
+    /// Any number of times.
+    Many,
+    /// Any number of times, each followed by the next operand of the list.
+    Pairs,
+}
+
+/// The tool that the upper half of a generator word stands for.
+pub(crate) fn generator_name(tool: u16) -> Option<&'static str> {
+    GENERATORS.get(usize::from(tool)).copied()
+}

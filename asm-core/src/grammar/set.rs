@@ -1,0 +1,72 @@
+//! Extended instruction sets.
+
+use super::{Entry, Operand, SETS, Table, Walk};
+
+/// What an `OpExtInstImport` names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Set {
+    /// A set with a grammar, by its position among them.
+    Listed(u8),
+    /// A `NonSemantic.*` set without a grammar.
+    NonSemantic,
+    /// Any other set.
+    Unlisted,
+}
+
+const NON_SEMANTIC: &str = "NonSemantic.";
+
+impl Set {
+    /// Every set that has a grammar.
+    pub fn listed() -> impl Iterator<Item = (Self, &'static Table)> {
+        (0..).map(Self::Listed).zip(SETS)
+    }
+
+    pub(crate) fn named(import: &[u8]) -> Self {
+        let names_it = |table: &Table| match table.name.ends_with('.') {
+            true => import.starts_with(table.name.as_bytes()),
+            false => import == table.name.as_bytes(),
+        };
+        match Self::listed().find(|(_, table)| names_it(table)) {
+            Some((set, _)) => set,
+            None if import.starts_with(NON_SEMANTIC.as_bytes()) => Self::NonSemantic,
+            None => Self::Unlisted,
+        }
+    }
+
+    pub(crate) fn table(self) -> Option<&'static Table> {
+        match self {
+            Self::Listed(position) => Some(&SETS[usize::from(position)]),
+            Self::NonSemantic | Self::Unlisted => None,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        self.table().map_or("", |table| table.name)
+    }
+
+    /// The instruction that assembly text calls `name`. As in `spirv-as`, `DebugBreak` has only a number.
+    pub(crate) fn by_name(self, name: &[u8]) -> Option<&'static Entry> {
+        self.table()?.by_name(name).filter(|_| self.name() != "NonSemantic.DebugBreak")
+    }
+
+    /// The instruction that a disassembly names. The rest are numbers, which every `spirv-as` reads.
+    pub(crate) fn by_value(self, value: u32) -> Option<&'static Entry> {
+        self.table()?.by_value(value).filter(|_| !self.name().starts_with("NonSemantic.Debug"))
+    }
+
+    pub(crate) fn is_non_semantic(self) -> bool {
+        self == Self::NonSemantic || self.name().starts_with(NON_SEMANTIC)
+    }
+
+    pub(crate) fn is_debug_info(self) -> bool {
+        self.name().contains("DebugInfo")
+    }
+
+    /// Makes the operands of one of the set's instructions due; `None` is one given by number.
+    pub(crate) fn expect_operands(self, instruction: Option<&Entry>, walk: &mut Walk) {
+        if self.is_non_semantic() || instruction.is_none() {
+            walk.insert(Operand::ANY_IDS);
+        }
+        walk.insert(instruction.map_or(&[], |entry| entry.operands));
+    }
+}

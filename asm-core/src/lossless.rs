@@ -1,0 +1,120 @@
+//! The comments by which a text fixes every byte of its binary. `docs/lossless.md` has the format,
+//! which stored texts rely on for ever.
+
+use std::io::Write as _;
+
+use foldhash::HashMap;
+
+use crate::binary::{Framing, Header, Id};
+use crate::diagnostic::{Code, Log, Message, Span, quoted};
+use crate::number::parse_u32;
+use crate::target::Version;
+
+const MARKER: &str = "; spirv-asm lossless ";
+const FORMAT: &str = "1";
+const HEADER: &str = "; Header:";
+const PIN: &str = "; Id:";
+
+#[derive(Default)]
+pub(crate) struct Record {
+    /// Overrides the `; Version:` comment, which cannot spell every word.
+    pub version: Option<Version>,
+    pub generator: u32,
+    pub bound: u32,
+    /// The bound stays as it is even if ids lie beyond it.
+    pub bound_is_false: bool,
+    pub schema: u32,
+    pub framing: Framing,
+    pub pins: HashMap<Vec<u8>, Id>,
+}
+
+impl Record {
+    /// `None` if none of the leading comments is the marker.
+    pub fn read(text: &[u8], mut comments: impl Iterator<Item = Span>, log: &mut Log) -> Option<Self> {
+        let after = |span: Span, prefix: &str| {
+            text[span.range()].strip_prefix(prefix.as_bytes()).map(<[u8]>::trim_ascii)
+        };
+        let (span, format) = comments.find_map(|span| Some((span, after(span, MARKER)?)))?;
+        let mut record = Self::default();
+        if format != FORMAT.as_bytes() {
+            log.error(Code::LOSSLESS_HEADER, span, || {
+                Message::new(format!("unknown lossless format {}", quoted(format)))
+                    .help("a later release may read it")
+            });
+            return Some(record);
+        }
+        for span in comments {
+            let (understood, form) = match (after(span, HEADER), after(span, PIN)) {
+                (Some(fields), _) => (
+                    words(fields).try_for_each(|field| record.read_field(field)),
+                    "; Header: generator=0x00080001 bound=9 schema=0",
+                ),
+                (_, Some(pin)) => (record.read_pin(pin), "; Id: %name 7"),
+                _ => continue,
+            };
+            if understood.is_none() {
+                log.error(Code::LOSSLESS_HEADER, span, || {
+                    Message::new("this line of the lossless header is damaged")
+                        .note(format!("its form is `{form}`"))
+                });
+            }
+        }
+        Some(record)
+    }
+
+    fn read_field(&mut self, field: &[u8]) -> Option<()> {
+        let (key, value) = str::from_utf8(field).ok()?.split_once('=')?;
+        let number = |text: &str| parse_u32(text.as_bytes()).ok();
+        match key {
+            "version" => self.version = Some(Version(number(value)?)),
+            "generator" => self.generator = number(value)?,
+            "bound" | "false-bound" => (self.bound, self.bound_is_false) = (number(value)?, key != "bound"),
+            "schema" => self.schema = number(value)?,
+            "order" if value == "big" => self.framing.big_endian = true,
+            "tail" => {
+                self.framing.tail =
+                    value.split(',').map(|byte| number(byte)?.try_into().ok()).collect::<Option<_>>()?
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn read_pin(&mut self, pin: &[u8]) -> Option<()> {
+        let mut parts = words(pin);
+        let (name, number) = (parts.next()?.strip_prefix(b"%")?, parse_u32(parts.next()?).ok()?);
+        (parts.next().is_none() && self.pins.insert(name.into(), Id(number)).is_none()).then_some(())
+    }
+}
+
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+}
+
+pub(crate) fn write_header(
+    header: Header,
+    framing: &Framing,
+    highest_id: Id,
+    version_is_shown: bool,
+    out: &mut Vec<u8>,
+) {
+    let Header { version, generator, bound, schema } = header;
+    let _ = write!(out, "{MARKER}{FORMAT}\n{HEADER}");
+    if !version_is_shown || !version.is_known() {
+        let _ = write!(out, " version={:#010x}", version.0);
+    }
+    let bound_key = if highest_id.0 < bound { "bound" } else { "false-bound" };
+    let _ = write!(out, " generator={generator:#010x} {bound_key}={bound} schema={schema}");
+    if framing.big_endian {
+        out.extend(b" order=big");
+    }
+    for (index, byte) in framing.tail.iter().enumerate() {
+        let _ = write!(out, "{}{byte:#04x}", if index == 0 { " tail=" } else { "," });
+    }
+    out.push(b'\n');
+}
+
+pub(crate) fn write_pin(name: &[u8], id: Id, out: &mut Vec<u8>) {
+    out.extend(PIN.bytes().chain(*b" %").chain(name.iter().copied()));
+    let _ = writeln!(out, " {}", id.0);
+}

@@ -1,0 +1,103 @@
+//! Where the parser's tokens come from: the tokenizer, which for a large text runs on a thread of its own.
+
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::{self, Scope};
+
+use super::ids::IdKey;
+use crate::diagnostic::Span;
+use crate::grammar::CORE;
+use crate::tokenizer::{TokenKind, Tokens};
+
+/// Below this, starting a thread costs more than it saves.
+const WORTH_A_THREAD: usize = 1 << 20;
+/// A multiple of every size of batch that the cursor fetches.
+const TOKENS_PER_MESSAGE: usize = 4096;
+const MESSAGES_AHEAD: usize = 32;
+
+/// A token that is no comment.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lookahead {
+    /// `None` at the end of the text.
+    pub kind: Option<TokenKind>,
+    pub span: Span,
+    /// Looked up here, to spare the parser's thread: an id's [`IdKey`], or an opcode's position in
+    /// the grammar (`u32::MAX` if it has none). Otherwise 0.
+    pub key: u32,
+}
+
+pub(super) enum Feed<'t> {
+    Here(&'t [u8], Tokens<'t>),
+    Thread { receiver: Receiver<Vec<Lookahead>>, message: Vec<Lookahead>, taken: usize },
+}
+
+impl<'t> Feed<'t> {
+    pub fn here(text: &'t [u8], start: usize) -> Self {
+        Self::Here(text, Tokens::starting_at(text, start))
+    }
+
+    /// Calls `read` with the quickest feed that can be had. A thread ends when its feed is dropped.
+    pub fn with_quickest(text: &'t [u8], start: usize, read: impl FnOnce(Self)) {
+        if text.len() - start < WORTH_A_THREAD
+            || !thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
+        {
+            return read(Self::here(text, start));
+        }
+        thread::scope(|scope| {
+            read(Self::on_thread(scope, text, start).unwrap_or_else(|| Self::here(text, start)))
+        });
+    }
+
+    fn on_thread<'s>(scope: &'s Scope<'s, 't>, text: &'t [u8], start: usize) -> Option<Self> {
+        let (sender, receiver) = sync_channel(MESSAGES_AHEAD);
+        let tokenize = move || {
+            let mut feed = Self::here(text, start);
+            loop {
+                let mut message = vec![Lookahead::default(); TOKENS_PER_MESSAGE];
+                feed.fill(&mut message, text.len());
+                let is_last = message[TOKENS_PER_MESSAGE - 1].kind.is_none();
+                if sender.send(message).is_err() || is_last {
+                    break;
+                }
+            }
+        };
+        thread::Builder::new().spawn_scoped(scope, tokenize).ok()?;
+        Some(Self::Thread { receiver, message: Vec::new(), taken: 0 })
+    }
+
+    /// `end` is the length of the text. No run of `places` may straddle two messages.
+    pub fn fill(&mut self, places: &mut [Lookahead], end: usize) {
+        let filled = match self {
+            Self::Here(text, tokens) => tokenize_into(places, text, tokens),
+            Self::Thread { receiver, message, taken } => {
+                if *taken == message.len() {
+                    (*message, *taken) = (receiver.recv().unwrap_or_default(), 0);
+                }
+                let count = places.len().min(message.len() - *taken);
+                places[..count].copy_from_slice(&message[*taken..*taken + count]);
+                *taken += count;
+                count
+            }
+        };
+        places[filled..].fill(Lookahead { span: Span::new(end..end), ..Lookahead::default() });
+    }
+}
+
+/// Returns how many places it filled.
+fn tokenize_into(places: &mut [Lookahead], text: &[u8], tokens: &mut Tokens<'_>) -> usize {
+    let mut filled = 0;
+    while let Some(place) = places.get_mut(filled)
+        && let Some(token) = tokens.next()
+    {
+        place.kind = Some(token.kind());
+        place.span = Span::new(token.range());
+        place.key = match token.kind() {
+            TokenKind::Id => IdKey::of(&text[token.range()][1..]).0,
+            TokenKind::Opcode => {
+                CORE.position_of(&text[token.range()]).map_or(u32::MAX, |position| position as u32)
+            }
+            _ => 0,
+        };
+        filled += usize::from(token.kind() != TokenKind::Comment);
+    }
+    filled
+}

@@ -1,0 +1,99 @@
+//! `#name` and `#(#name)*`: values that Rust supplies.
+
+use super::operand::Mistake;
+use super::{Dialect, Parser, Value};
+use crate::grammar::{Kind, Operand, Quantifier, op};
+use crate::number::NumberType;
+
+impl Parser<'_> {
+    #[inline(always)]
+    pub(super) fn at_input(&self) -> bool {
+        matches!(self.options.dialect, Dialect::Numbers | Dialect::Fragment)
+            && self.cursor.text().strip_prefix(b"#").is_some_and(|name| name.iter().all(is_name_byte))
+    }
+
+    pub(super) fn at_input_id(&self) -> bool {
+        self.options.dialect == Dialect::Fragment && self.at_input() && self.cursor.text() != b"#"
+    }
+
+    /// Leaves the cursor on the input's last token.
+    pub(super) fn input(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        let is_fragment = self.options.dialect == Dialect::Fragment;
+        if self.cursor.text() == b"#" {
+            return self.list(operand);
+        }
+        let sets_width =
+            self.current.entry.is_some_and(|entry| matches!(entry.opcode(), op::TypeInt | op::TypeFloat));
+        let number_type = match operand.kind {
+            Kind::Enum(_) | Kind::Mask(_) | Kind::Extended | Kind::Operation => {
+                return Err(Mistake::Input(
+                    "a name here can decide which operands follow, so it must be in the text",
+                ));
+            }
+            Kind::Integer if sets_width && !is_fragment => {
+                return Err(Mistake::Input(
+                    "it would decide how the constants of this type are read, and how many words they take",
+                ));
+            }
+            Kind::Integer | Kind::Raw => Some(NumberType::U32),
+            Kind::Float => Some(NumberType::F32),
+            Kind::Number | Kind::Case => self.literal_type(operand.kind)?,
+            Kind::String if is_fragment => None,
+            Kind::String => {
+                return Err(Mistake::Input("a string's length would decide the length of the module"));
+            }
+            _ if is_fragment => {
+                let slot = self.id(operand);
+                self.ids[slot].is_open = true;
+                self.ids[slot].is_excused = true;
+                return Ok(());
+            }
+            _ => {
+                return Err(Mistake::Input(
+                    "a whole module numbers its own ids; only numbers can come from Rust",
+                ));
+            }
+        };
+        self.current.has_input = true;
+        // A stand-in that differs from input to input, so that no check takes two of them for equal.
+        let stand_in = 1 << 31 | self.cursor.span().start;
+        self.push_word(operand, Value::Input(number_type), stand_in);
+        if number_type.is_some_and(|number_type| number_type.word_count() == 2) {
+            self.listing.words.push(0);
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        if self.options.dialect != Dialect::Fragment {
+            return Err(Mistake::Input("a list's length would decide the length of the module"));
+        }
+        if !matches!(operand.quantifier, Quantifier::Many | Quantifier::Pairs)
+            || matches!(operand.kind, Kind::Enum(_))
+        {
+            return Err(Mistake::Input("a list can fill only ids and numbers that may be repeated"));
+        }
+        self.cursor.advance();
+        let opens = self.cursor.eat(b"(") && self.at_input_id();
+        let name = self.cursor.span();
+        if !(opens
+            && self.cursor.eat(self.cursor.text())
+            && self.cursor.eat(b")")
+            && self.cursor.text() == b"*")
+        {
+            return Err(Mistake::Input("a list is written `#(#name)*`"));
+        }
+        if matches!(operand.kind, Kind::Case) {
+            self.literal_type(operand.kind)?;
+        }
+        if operand.quantifier == Quantifier::Pairs {
+            self.walk.next();
+        }
+        self.record(operand, name, Value::List);
+        Ok(())
+    }
+}
+
+pub(super) fn is_name_byte(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_'
+}

@@ -1,0 +1,282 @@
+//! The words of syntax errors.
+
+use super::Current;
+use super::inputs::is_name_byte;
+use super::operand::StringMistake;
+use super::recovery::with_op_prefix;
+use crate::binary::MAX_INSTRUCTION_WORDS;
+use crate::diagnostic::{Message, nearest, one_of, printable, quoted};
+use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, spec_constant_operation};
+use crate::number::{FloatFormat, NumberError, NumberType, integer_range, parse_integer_text, parse_u32};
+
+pub(super) fn with_signature(mut message: Message, current: &Current) -> Message {
+    if let Some(entry) = current.entry {
+        message = message.note(format!("the form is `{}`", entry.signature()));
+    }
+    match current.enumerant.or(current.inner.filter(|inner| inner.result_word().is_none())) {
+        Some(part) => message.note(format!("and within it `{}`", part.signature())),
+        None if current.has_several_mask_bits => {
+            message.note("the parameters of a mask follow in the order of its bits, lowest first")
+        }
+        None => message,
+    }
+}
+
+/// The name of whatever asks for the operand being read.
+fn owner(current: &Current) -> &'static str {
+    current.enumerant.or(current.inner).or(current.entry).map_or("OpUnknown", |entry| entry.name)
+}
+
+pub(super) fn missing_operand(operand: &Operand, current: &Current) -> Message {
+    Message::new(format!("`{}` is missing an operand", owner(current)))
+        .label(format!("expected {}", operand.description()))
+}
+
+pub(super) fn extra_operand(text: &[u8], current: &Current) -> Message {
+    let message = Message::new(format!("{} is one operand too many for `{}`", quoted(text), owner(current)));
+    with_lexical_help(message, text)
+}
+
+pub(super) fn not_an_instruction(text: &[u8]) -> Message {
+    let message = Message::new(format!("expected an instruction, found {}", quoted(text)));
+    with_lexical_help(message.label("neither an opcode nor `%name =`"), text)
+}
+
+/// Habits from other languages, and characters that cannot be seen.
+fn with_lexical_help(message: Message, text: &[u8]) -> Message {
+    let start = String::from_utf8_lossy(&text[..text.len().min(256)]);
+    let stray =
+        start.chars().find(|character| !character.is_ascii_graphic()).filter(|_| !text.starts_with(b"\""));
+    match (text, stray) {
+        (_, Some('\u{201c}' | '\u{201d}')) => message.help("a string is written between plain `\"` quotes"),
+        (_, Some('\0')) => message.help("this holds a NUL byte"),
+        (_, Some(stray)) => message.help(format!(
+            "this holds the character U+{:04X}, which may stand only in a comment or a string",
+            u32::from(stray)
+        )),
+        ([b'/', b'/' | b'*', ..] | [b'#', ..], _) => message.help("a comment starts with `;`"),
+        ([b',' | b'(' | b')'], _) => message.help("only white space separates operands"),
+        ([b'|', ..] | [.., b'|'], _) => {
+            message.help("a mask is one word, with a name on each side of every `|`: `A|B`")
+        }
+        _ => message,
+    }
+}
+
+pub(super) fn unknown_opcode(name: &[u8]) -> Message {
+    let message = Message::new(format!("unknown opcode {}", quoted(name)));
+    let bare = name.strip_prefix(b"Op").unwrap_or(name);
+    let near = with_op_prefix(name).map(|entry| entry.name).or_else(|| nearest(name, CORE.names()));
+    match (Set::listed().find(|(set, _)| set.by_name(bare).is_some()), near) {
+        (Some((_, set)), _) if with_op_prefix(name).is_none() => message.help(format!(
+            "{} is an instruction of `{}`: import that, and write `OpExtInst %type %set {} ...`",
+            quoted(bare),
+            set.name,
+            printable(bare)
+        )),
+        (_, Some(near)) if name.iter().all(is_name_byte) => message.suggest(near),
+        _ => with_lexical_help(message, name),
+    }
+}
+
+pub(super) fn bad_id(text: &[u8]) -> Message {
+    let message = Message::new(format!("{} is not an id", quoted(text)));
+    match text {
+        [b'%', ..] | [] => with_lexical_help(
+            message.note("an id is `%` and one or more ASCII letters, digits or underscores"),
+            text,
+        ),
+        _ if text.iter().all(is_name_byte) => message.suggest(format!("%{}", printable(text))),
+        _ => with_lexical_help(message, text),
+    }
+}
+
+pub(super) fn wrong_kind(operand: &Operand, text: &[u8]) -> Message {
+    let message = Message::new(format!("expected {}, found {}", operand.description(), quoted(text)));
+    let is_name = text.iter().all(is_name_byte);
+    let names_constant =
+        |table: &Table| text.split(|&byte| byte == b'|').all(|name| table.by_name(name).is_some());
+    match operand.kind {
+        Kind::Scope | Kind::Semantics if names_constant(&kind::Scope) || names_constant(&kind::MemorySemantics) => message
+            .help("declare an `OpConstant` and give its id; the name itself works with `--arrange`, `#![arrange]` and in fragments"),
+        kind if kind.is_id() && parse_integer_text(text).is_ok() => {
+            message.help("an id starts with `%`; for a number, declare an `OpConstant` and give its id")
+        }
+        kind if kind.is_id() && is_name => message.suggest(format!("%{}", printable(text))),
+        Kind::String if is_name => message.suggest(format!("\"{}\"", printable(text))),
+        Kind::Raw => message.help("after `!n` or `OpUnknown` there are no names, and a float needs a `.`"),
+        _ => with_lexical_help(message, text),
+    }
+}
+
+pub(super) fn unknown_name(table: &Table, operand: &Operand, name: &[u8], current: &Current) -> Message {
+    let kind = table.name;
+    if name.is_empty() {
+        return with_lexical_help(Message::new(format!("a name is missing in this `{kind}` mask")), b"|");
+    }
+    if let Ok(number) = parse_u32(name) {
+        let message = Message::new(format!("`{kind}` is given by name, not by number"));
+        return match table.by_value(number) {
+            Some(entry) => message.suggest(entry.name),
+            None => message.help(format!("to write the bare number, use `!{number}`")),
+        };
+    }
+    let message = Message::new(format!("unknown `{kind}` {}", quoted(name)));
+    if name.contains(&b'|') && matches!(operand.kind, Kind::Enum(_)) {
+        return message.help(format!("`{kind}` is not a mask: give one name"));
+    }
+    let near = nearest(name, table.names());
+    let others: Vec<_> =
+        KINDS.iter().filter(|other| other.by_name(name).is_some()).map(|other| other.name).take(3).collect();
+    let message = match others.is_empty() {
+        true => message,
+        false => with_signature(
+            message.note(format!("{} belongs to {}", quoted(name), one_of(others.into_iter()))),
+            current,
+        ),
+    };
+    match near {
+        Some(near) => message.suggest(near),
+        None if table.entries.len() <= 10 => {
+            let names = one_of(table.entries.iter().map(|entry| entry.name));
+            with_lexical_help(message.help(format!("expected {names}")), name)
+        }
+        None => with_lexical_help(message, name),
+    }
+}
+
+pub(crate) fn unknown_extended(set: Set, name: &[u8]) -> Message {
+    let Some(table) = set.table() else {
+        let message = Message::new(format!("unknown extended instruction {}", quoted(name)));
+        let near = nearest(name, Set::listed().flat_map(|(_, table)| table.names()));
+        return match near.filter(|near| near.as_bytes() != name) {
+            Some(near) => message.suggest(near),
+            None => message.help("for a set without a grammar, give the instruction as a decimal number"),
+        };
+    };
+    let set_name = table.name.trim_end_matches('.');
+    if let Some(entry) = table.by_name(name) {
+        return Message::new(format!("`{set_name}` takes its instruction by number"))
+            .suggest(entry.value.to_string());
+    }
+    if let Some(entry) = parse_u32(name).ok().and_then(|number| table.by_value(number)) {
+        return Message::new(format!("`{set_name}` takes its instructions by name")).suggest(entry.name);
+    }
+    let mut message = Message::new(format!("`{set_name}` has no instruction {}", quoted(name)));
+    if let Some((_, other)) = Set::listed().find(|(other, _)| other.by_name(name).is_some()) {
+        message = message.note(format!("{} belongs to `{}`", quoted(name), other.name.trim_end_matches('.')));
+    }
+    match nearest(name, table.names()) {
+        Some(near) => message.suggest(near),
+        None => message,
+    }
+}
+
+pub(super) fn unknown_operation(name: &[u8]) -> Message {
+    if let Some(entry) = with_op_prefix(name) {
+        return Message::new(format!("`OpSpecConstantOp` does not allow `{}`", &entry.name[2..]));
+    }
+    let message = Message::new(format!("unknown `OpSpecConstantOp` operation {}", quoted(name)));
+    let allowed = || CORE.entries.iter().filter(|entry| spec_constant_operation(entry).is_some());
+    let numbered = parse_u32(name).ok().and_then(|number| allowed().find(|entry| entry.value == number));
+    match numbered
+        .map(|entry| &entry.name[2..])
+        .or_else(|| nearest(name, allowed().map(|entry| &entry.name[2..])))
+    {
+        Some(near) => message.suggest(near),
+        None => message,
+    }
+}
+
+pub(super) fn string_mistake(mistake: StringMistake) -> Message {
+    match mistake {
+        StringMistake::Unclosed => Message::new("this string has no closing quote"),
+        StringMistake::TouchesWord(_) => Message::new("this touches the string before it")
+            .help("put a space after the closing quote, or write a quote inside a string as `\\\"`"),
+        StringMistake::HoldsNul => {
+            Message::new("this string holds a NUL byte, which would end it in the binary")
+        }
+    }
+}
+
+pub(super) fn refused_input(reason: &str) -> Message {
+    Message::new("this cannot be a value from Rust").note(reason)
+}
+
+pub(crate) fn too_long(entry: &Entry, count: usize) -> Message {
+    Message::new(format!(
+        "this `{}` has {count} words, and an instruction holds at most {MAX_INSTRUCTION_WORDS}",
+        entry.name
+    ))
+}
+
+pub(crate) fn number_mistake(number_type: NumberType, error: NumberError, text: &[u8]) -> Message {
+    let message = match error {
+        NumberError::Malformed => Message::new(format!("expected {number_type}, found {}", quoted(text))),
+        NumberError::OutOfRange => Message::new(format!("{} does not fit {number_type}", quoted(text))),
+    };
+    match (number_type, error) {
+        (NumberType::Integer { width, signed }, NumberError::OutOfRange) => {
+            integer_out_of_range(message, width, signed, text)
+        }
+        (NumberType::Float(format), NumberError::OutOfRange) => {
+            let largest = if format.width() < 32 && format != FloatFormat::BFloat16 {
+                format.largest().to_string()
+            } else {
+                format!("about {:.6e}", format.largest())
+            };
+            let message = message.note(format!("its largest finite value is {largest}"));
+            if format == FloatFormat::E4M3 {
+                message
+            } else {
+                message.help("for infinity, write `inf` or `-inf`")
+            }
+        }
+        (_, NumberError::Malformed) => malformed_number(message, number_type, text),
+    }
+}
+
+fn integer_out_of_range(message: Message, width: u8, signed: bool, text: &[u8]) -> Message {
+    let range = integer_range(width, signed);
+    let message = message.note(format!("the range is {} to {}", range.start(), range.end()));
+    let (prefix, digits) = text.strip_prefix(b"!").map_or(("", text), |digits| ("!", digits));
+    match parse_integer_text(digits) {
+        Ok(0) => message.suggest("0"),
+        Ok(value) if integer_range(width, !signed).contains(&value) => {
+            let pattern = value & integer_range(width, false).end();
+            message.help(format!("for these {width} bits, write `{prefix}{pattern:#x}`"))
+        }
+        _ => message,
+    }
+}
+
+fn malformed_number(message: Message, number_type: NumberType, text: &[u8]) -> Message {
+    let written = printable(&text[..text.len().min(100)]).to_ascii_lowercase();
+    let is_hex = written.contains("0x");
+    let is_float = matches!(number_type, NumberType::Float(_));
+    if is_hex && is_float && !written.contains(['.', 'p']) {
+        return message.help(format!(
+            "a hex float needs an exponent, as in `0x1.8p+1`; for these very bits, write `!{written}`"
+        ));
+    }
+    let without_suffix = written.split(['u', 'i', 'l']).next().unwrap_or("");
+    let mends = [
+        written.replace('_', ""),
+        format!("{written}p0"),
+        written.trim_start_matches('0').into(),
+        written.trim_end_matches("f32").trim_end_matches("f64").trim_end_matches(['f', 'h']).into(),
+        without_suffix.trim_end_matches('_').into(),
+        written.trim_end_matches('0').trim_end_matches('.').into(),
+        written.replace("infinity", "inf"),
+    ];
+    let has_leading_zero =
+        !is_float && written.starts_with('0') && written.bytes().all(|byte| byte.is_ascii_digit());
+    let message =
+        if has_leading_zero { message.note("a leading zero makes a number octal") } else { message };
+    match mends.into_iter().find(|mend| number_type.parse(mend.as_bytes()).is_ok()) {
+        Some(mend) => message.suggest(mend),
+        None if is_hex && is_float => message
+            .help("a hex float has at least one digit, then `p` and a decimal exponent: `0x0p0`, `0x1.8p+1`"),
+        None => with_lexical_help(message, text),
+    }
+}

@@ -1,0 +1,189 @@
+//! The one parser: tokens in, words out.
+//!
+//! It builds no tree. Uses that need more than the words ask for [`Detail`], and get a flat record
+//! of where each instruction and operand lies in the text and among the words.
+
+mod cursor;
+mod feed;
+mod ids;
+mod inputs;
+mod instruction;
+mod listing;
+mod messages;
+mod operand;
+mod preamble;
+mod raw;
+mod recovery;
+mod undefined;
+
+use std::collections::BTreeMap;
+
+use cursor::Cursor;
+use feed::Feed;
+pub(crate) use ids::{Ids, Slot, TypeFact};
+pub(crate) use listing::{Argument, Form, Instruction, Listing, Statement, Value};
+#[cfg(feature = "rspirv")]
+pub(crate) use messages::{number_mistake, too_long, unknown_extended};
+use operand::unescape;
+pub(crate) use preamble::{ChosenVersion, Preamble, VersionOrigin, refuse_unreadable};
+
+use crate::binary::HEADER_WORDS;
+use crate::diagnostic::{Log, Sources, Span};
+use crate::grammar::{Entry, Set, Walk};
+
+/// What the text may hold beyond the language of `spirv-as`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Standard,
+    /// `#name` may stand for a number whose size is known.
+    Numbers,
+    /// `#name` may stand for an id, a number or a string, and `#(#name)*` for a list.
+    Fragment,
+    /// Ids may be defined outside the text.
+    Pattern,
+}
+
+/// How much is recorded beside the words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    Words,
+    Statements,
+    Arguments,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    pub dialect: Dialect,
+    pub detail: Detail,
+    /// The text will be placed: a declaration may follow its use, and scopes may be named.
+    pub loose: bool,
+    /// `None` lets every opcode through.
+    pub version: Option<ChosenVersion>,
+}
+
+impl Options {
+    pub const FRAGMENT: Self =
+        Self { dialect: Dialect::Fragment, detail: Detail::Arguments, loose: true, version: None };
+}
+
+/// Parses every file of `sources`. The words start with room for a header.
+pub(crate) fn parse(sources: &Sources<'_>, options: Options, ids: &mut Ids, log: &mut Log) -> Listing {
+    if options.loose {
+        // A silent first reading learns every type and import, wherever it stands.
+        let rehearsal = Options { detail: Detail::Words, ..options };
+        Parser::new(&sources.text, rehearsal, ids, &mut Log::muted()).read_files(sources);
+        ids.forget_definitions();
+    }
+    let mut parser = Parser::new(&sources.text, options, ids, log);
+    parser.read_files(sources);
+    parser.declare_named_constants();
+    parser.report_undefined_ids();
+    parser.listing
+}
+
+struct Parser<'a> {
+    text: &'a [u8],
+    options: Options,
+    cursor: Cursor<'a>,
+    walk: Walk,
+    current: Current,
+    ids: &'a mut Ids,
+    log: &'a mut Log,
+    listing: Listing,
+    /// Constants that scope and semantics names stand for, by value, with their first use.
+    named_constants: BTreeMap<u32, (Slot, Span)>,
+    early_uses: Vec<undefined::EarlyUse>,
+    /// Holds a string while its escapes are removed.
+    scratch: Vec<u8>,
+}
+
+/// What is known so far of the instruction being read.
+#[derive(Default)]
+struct Current {
+    /// The offset of its first word.
+    start: usize,
+    entry: Option<&'static Entry>,
+    opcode: Span,
+    result: Option<Span>,
+    result_key: ids::IdKey,
+    /// The result type, or the selector of an `OpSwitch`.
+    first_id: Option<(Slot, Span)>,
+    /// The instruction that `OpExtInst` or `OpSpecConstantOp` names.
+    inner: Option<&'static Entry>,
+    /// The last enumerant that brought parameters.
+    enumerant: Option<&'static Entry>,
+    /// In an `OpExtInst`, its set.
+    set_id: Option<(Slot, Span)>,
+    /// In an `OpExtInstImport`, what it imports.
+    import: Option<Set>,
+    has_input: bool,
+    has_several_mask_bits: bool,
+}
+
+/// The instruction was abandoned, and the log says why or will by the end.
+struct Failed;
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a [u8], options: Options, ids: &'a mut Ids, log: &'a mut Log) -> Self {
+        Self {
+            text,
+            options,
+            cursor: Cursor::empty(),
+            walk: Walk::default(),
+            current: Current::default(),
+            ids,
+            log,
+            listing: Listing { words: vec![0; HEADER_WORDS], ..Listing::default() },
+            named_constants: BTreeMap::new(),
+            early_uses: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    fn read_files(&mut self, sources: &Sources<'_>) {
+        for file in sources.file_spans() {
+            let (mut text, start) = (&self.text[..file.range().end], file.range().start);
+            // A text that was saved with its C terminator loses nothing by it.
+            while let [rest @ .., 0] = text.trim_ascii_end()
+                && rest.len() > start
+            {
+                text = rest;
+            }
+            Feed::with_quickest(text, start, |feed| self.read(Cursor::new(text, feed)));
+        }
+    }
+
+    #[inline(never)]
+    fn read(&mut self, cursor: Cursor<'a>) {
+        self.cursor = cursor;
+        while !self.cursor.at_end() {
+            self.statement();
+        }
+        self.cursor = Cursor::empty();
+    }
+
+    #[inline(always)]
+    fn statement(&mut self) {
+        let first_token = self.cursor.span();
+        let first_argument = self.listing.arguments.len() as u32;
+        self.current = Current { start: self.listing.words.len(), ..Current::default() };
+        let form = match self.instruction() {
+            Ok(form) => form,
+            Err(Failed) => {
+                self.listing.arguments.truncate(first_argument as usize);
+                self.recover(first_token);
+                Form::Failed
+            }
+        };
+        if self.options.detail >= Detail::Statements {
+            let span = first_token.to(self.cursor.previous());
+            let word = self.current.start as u32;
+            self.listing.statements.push(Statement { span, word, first_argument, form });
+        }
+    }
+
+    #[inline(always)]
+    fn slice(&self, span: Span) -> &'a [u8] {
+        &self.text[span.range()]
+    }
+}

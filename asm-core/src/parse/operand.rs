@@ -1,0 +1,298 @@
+//! Reads one operand as the kind that the grammar expects.
+
+use super::undefined::Need;
+use super::{Dialect, Parser, Slot, TypeFact, Value};
+use crate::binary::push_string;
+use crate::diagnostic::{Code, Message, Span};
+use crate::grammar::{CORE, Entry, Kind, Operand, Set, Table, kind, op, spec_constant_operation};
+use crate::number::{NumberError, NumberType};
+use crate::tokenizer::TokenKind;
+
+/// Why the current token is not the operand. Words for it are found only if it is reported.
+#[derive(Clone, Copy)]
+pub(super) enum Mistake {
+    Absent,
+    WrongKind,
+    Number(NumberType, NumberError),
+    /// The span is that of one name, which may be part of a mask.
+    Name(&'static Table, Span),
+    Extended(Set),
+    Operation,
+    String(StringMistake),
+    /// The id at the span is of no use for reading the token.
+    Context(Need, Slot, Span),
+    /// The reason why no Rust value may stand here.
+    Input(&'static str),
+    /// It follows from another mistake.
+    Consequence,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum StringMistake {
+    Unclosed,
+    /// The offset at which other text touches the closing quote.
+    TouchesWord(usize),
+    HoldsNul,
+}
+
+impl Parser<'_> {
+    /// Passes the token only on success.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        if self.cursor.is(TokenKind::Id) && operand.kind.is_id() {
+            self.id(operand);
+        } else if self.at_input() {
+            self.input(operand)?;
+        } else {
+            self.literal(operand)?;
+        }
+        self.cursor.advance();
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn id(&mut self, operand: &'static Operand) -> Slot {
+        let span = self.cursor.span();
+        let position = self.listing.words.len() - self.current.start;
+        let slot = self.push_id(operand, span, self.cursor.id_key());
+        match position {
+            1 => self.current.first_id = Some((slot, span)),
+            3 => self.current.set_id = Some((slot, span)),
+            _ => {}
+        }
+        slot
+    }
+
+    fn literal(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        if matches!(operand.kind, Kind::String) && self.cursor.is(TokenKind::String) {
+            return self.string(operand);
+        }
+        if !self.cursor.is(TokenKind::Word) {
+            return Err(Mistake::WrongKind);
+        }
+        let word = match operand.kind {
+            Kind::Integer => return self.number(operand, NumberType::U32),
+            Kind::Float => return self.number(operand, NumberType::F32),
+            Kind::Number | Kind::Case => {
+                return match self.literal_type(operand.kind)? {
+                    Some(number_type) => self.number(operand, number_type),
+                    None => self.late_number(operand),
+                };
+            }
+            Kind::Enum(table) => {
+                let enumerant = self.enumerant(table)?;
+                if !enumerant.operands.is_empty() {
+                    self.current.enumerant = Some(enumerant);
+                    self.walk.insert(enumerant.operands);
+                }
+                enumerant.value
+            }
+            Kind::Mask(table) => {
+                let mask = self.mask(table)?;
+                self.walk.insert_mask(table, mask);
+                self.current.has_several_mask_bits = mask.count_ones() > 1;
+                mask
+            }
+            Kind::Extended => return self.extended_instruction(operand),
+            Kind::Operation => self.operation()?,
+            Kind::Scope | Kind::Semantics if self.options.loose => return self.named_constant(operand),
+            _ => return Err(Mistake::WrongKind),
+        };
+        self.push_word(operand, Value::Settled, word);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn push_word(&mut self, operand: &'static Operand, value: Value, word: u32) {
+        self.record(operand, self.cursor.span(), value);
+        self.listing.words.push(word);
+    }
+
+    #[inline(always)]
+    pub(super) fn number(
+        &mut self,
+        operand: &'static Operand,
+        number_type: NumberType,
+    ) -> Result<(), Mistake> {
+        let bits =
+            number_type.parse(self.cursor.text()).map_err(|error| Mistake::Number(number_type, error))?;
+        self.record(operand, self.cursor.span(), Value::Settled);
+        number_type.push(bits, &mut self.listing.words);
+        Ok(())
+    }
+
+    /// A number whose type will be known later. All that can be said now is whether some type could take it.
+    fn late_number(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        let widest = NumberType::Float(crate::number::FloatFormat::F64);
+        let text = self.cursor.text();
+        if crate::number::parse_integer_text(text).is_err() {
+            let as_float = if matches!(operand.kind, Kind::Case) {
+                Err(NumberError::Malformed)
+            } else {
+                widest.parse(text)
+            };
+            as_float.map_err(|_| Mistake::WrongKind)?;
+        }
+        self.push_word(operand, Value::Late, 0);
+        Ok(())
+    }
+
+    /// The type of a constant's value or a case's literal, or `None` if it will be known only later.
+    pub(super) fn literal_type(&mut self, kind: Kind) -> Result<Option<NumberType>, Mistake> {
+        let (slot, span) = self.current.first_id.ok_or(Mistake::WrongKind)?;
+        let (need, type_slot) = match kind {
+            Kind::Case => (Need::Selector, self.ids[slot].value_type().unwrap_or(slot)),
+            _ => (Need::Type, slot),
+        };
+        match (need, self.ids[type_slot].as_type) {
+            (Need::Type, TypeFact::Number(number_type)) => Ok(Some(number_type)),
+            (_, TypeFact::Number(integer @ NumberType::Integer { .. })) if type_slot != slot => {
+                Ok(Some(integer))
+            }
+            _ => self.known_later(type_slot, Mistake::Context(need, slot, span)).map(|()| None),
+        }
+    }
+
+    /// Succeeds if what `slot` is will be known when the text is used.
+    fn known_later(&self, slot: Slot, otherwise: Mistake) -> Result<(), Mistake> {
+        let facts = &self.ids[slot];
+        match self.options.dialect {
+            Dialect::Fragment if facts.is_open => Ok(()),
+            Dialect::Pattern if !facts.is_defined() => Ok(()),
+            _ if facts.is_open => Err(Mistake::Consequence),
+            _ => Err(otherwise),
+        }
+    }
+
+    #[inline(always)]
+    fn enumerant(&self, table: &'static Table) -> Result<&'static Entry, Mistake> {
+        table.by_name(self.cursor.text()).ok_or(Mistake::Name(table, self.cursor.span()))
+    }
+
+    fn mask(&self, table: &'static Table) -> Result<u32, Mistake> {
+        let mut mask = 0;
+        let mut start = self.cursor.span().range().start;
+        for name in self.cursor.text().split(|&byte| byte == b'|') {
+            let span = Span::new(start..start + name.len());
+            mask |= table.by_name(name).ok_or(Mistake::Name(table, span))?.value;
+            start += name.len() + 1;
+        }
+        Ok(mask)
+    }
+
+    pub(super) fn string(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        let span = self.cursor.span();
+        let oddity = unescape(self.cursor.text(), &mut self.scratch).map_err(Mistake::String)?;
+        if let Some(oddity) = oddity {
+            self.log.warning(Code::BAD_STRING, span, || {
+                Message::new(oddity)
+                    .help("write a quote inside a string as `\\\"`, and a backslash as `\\\\`")
+            });
+        }
+        if self.current.entry.is_some_and(|entry| entry.opcode() == op::ExtInstImport) {
+            self.current.import = Some(Set::named(&self.scratch));
+        }
+        self.record(operand, span, Value::Settled);
+        push_string(&mut self.listing.words, &self.scratch);
+        Ok(())
+    }
+
+    /// The set of the `OpExtInst` being read, or `None` if it will be known only later.
+    pub(super) fn current_set(&self) -> Result<Option<Set>, Mistake> {
+        let (slot, span) = self.current.set_id.ok_or(Mistake::WrongKind)?;
+        match self.ids[slot].as_set {
+            Some(set) if !self.ids[slot].is_open => Ok(Some(set)),
+            _ => self.known_later(slot, Mistake::Context(Need::Import, slot, span)).map(|()| None),
+        }
+    }
+
+    fn extended_instruction(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        let name = self.cursor.text();
+        let (set, value) = match self.current_set()? {
+            Some(set) => (set, Value::Settled),
+            // The name decides what follows. Whoever learns the set later checks that it agrees.
+            None => match Set::listed().find(|(set, _)| set.by_name(name).is_some()) {
+                Some((set, _)) => (set, Value::Late),
+                None => (Set::NonSemantic, Value::Settled),
+            },
+        };
+        self.current.inner = set.by_name(name);
+        let number = match self.current.inner {
+            Some(instruction) => Some(instruction.value),
+            None if set.is_non_semantic() || set == Set::Unlisted => {
+                let digits = str::from_utf8(name).ok().filter(|digits| !digits.starts_with('+'));
+                digits.and_then(|digits| digits.parse().ok())
+            }
+            None => None,
+        };
+        self.push_word(operand, value, number.ok_or(Mistake::Extended(set))?);
+        set.expect_operands(self.current.inner, &mut self.walk);
+        Ok(())
+    }
+
+    fn operation(&mut self) -> Result<u32, Mistake> {
+        self.scratch.clear();
+        self.scratch.extend(b"Op".iter().chain(self.cursor.text()));
+        let entry = CORE.by_name(&self.scratch).ok_or(Mistake::Operation)?;
+        self.walk.insert(spec_constant_operation(entry).ok_or(Mistake::Operation)?);
+        self.current.inner = Some(entry);
+        Ok(entry.value)
+    }
+
+    /// `Workgroup` or `Acquire|UniformMemory` where the id of such a constant is due.
+    fn named_constant(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+        let value = match operand.kind {
+            Kind::Scope => self.enumerant(&kind::Scope)?.value,
+            _ => self.mask(&kind::MemorySemantics)?,
+        };
+        let span = self.cursor.span();
+        let (slot, _) = *self.named_constants.entry(value).or_insert_with(|| (self.ids.anonymous(), span));
+        self.push_slot(operand, span, slot);
+        Ok(())
+    }
+
+    pub(super) fn declare_named_constants(&mut self) {
+        let Some(&(_, span)) = self.named_constants.values().next() else { return };
+        let unsigned = self.ids.anonymous();
+        self.ids[unsigned].as_type = TypeFact::Number(NumberType::U32);
+        self.listing.imply(op::TypeInt, span, &[unsigned], &[&[32], &[0]]);
+        for (&value, &(slot, span)) in &self.named_constants {
+            self.listing.imply(op::Constant, span, &[unsigned, slot], &[&[value]]);
+        }
+    }
+}
+
+/// Leaves the bytes of a string token in `bytes`. Returns what is odd about a string that
+/// `spirv-as` accepts though its author cannot have meant it.
+pub(crate) fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'static str>, StringMistake> {
+    bytes.clear();
+    let mut rest = &token[1..];
+    let mut first_close = None;
+    let mut quoted = true;
+    let last = loop {
+        let plain = rest.iter().position(|byte| matches!(byte, b'\\' | b'"' | 0)).unwrap_or(rest.len());
+        bytes.extend_from_slice(&rest[..plain]);
+        rest = &rest[plain..];
+        match *rest {
+            [] | [b'\\'] | [b'"'] | [b'\\', b'"'] => break rest,
+            [0, ..] | [b'\\', 0, ..] => return Err(StringMistake::HoldsNul),
+            [b'\\', byte, ref after @ ..] => {
+                bytes.push(byte);
+                rest = after;
+            }
+            [quote, ref after @ ..] => {
+                first_close = first_close.or(Some(token.len() - after.len()));
+                quoted = !quoted;
+                bytes.push(quote);
+                rest = after;
+            }
+        }
+    };
+    match (last, first_close) {
+        ([b'"'], None) => Ok(None),
+        ([b'"'], Some(_)) if quoted => Ok(Some("this is one string with quotes inside it")),
+        ([b'\\', b'"'], _) => Ok(Some("the last quote of this string is escaped, yet it ends the string")),
+        (_, Some(offset)) if !token[..offset].contains(&b'\n') => Err(StringMistake::TouchesWord(offset)),
+        _ => Err(StringMistake::Unclosed),
+    }
+}

@@ -1,0 +1,301 @@
+//! Reports a mistake and finds the next instruction, so that one mistake gives one message.
+
+use super::inputs::is_name_byte;
+use super::operand::{Mistake, StringMistake};
+use super::undefined::{EarlyUse, Need};
+use super::{Failed, Parser, messages, unescape};
+use crate::diagnostic::{Code, Message, Span, nearest, quoted, starts_line};
+use crate::grammar::{CORE, Entry, Kind, Opcode, Operand, Set};
+use crate::number::NumberError;
+use crate::tokenizer::TokenKind;
+
+/// No instruction has it, so the checks know nothing of a word that holds it.
+const UNKNOWN_OPCODE: Opcode = Opcode(0xffff);
+
+impl Parser<'_> {
+    /// Leaves a stand-in for the failed instruction, which still defines its id.
+    #[cold]
+    pub(super) fn recover(&mut self, first_token: Span) {
+        self.listing.words.truncate(self.current.start);
+        self.listing.words.push(self.current.entry.map_or(UNKNOWN_OPCODE, Entry::opcode).with_count(1));
+        if let Some(span) = self.current.result {
+            let slot = self.ids.slot_without_key(self.text, span);
+            self.ids[slot].define(span);
+            match self.current.first_id.filter(|_| self.current.entry.is_some_and(Entry::has_result_type)) {
+                Some((type_slot, _)) => self.ids[slot].set_value_type(type_slot),
+                None => self.ids[slot].is_open = true,
+            }
+        }
+        if self.cursor.span() == first_token {
+            self.skip_token();
+        }
+        while !self.cursor.at_boundary() && !self.at_misspelt_instruction() {
+            self.skip_token();
+        }
+    }
+
+    fn skip_token(&mut self) {
+        if self.cursor.is(TokenKind::Id) {
+            self.ids.slot_without_key(self.text, self.cursor.span());
+        } else if self.runs_past_its_line() {
+            // A lost quote has turned the rest of the file inside out.
+            return self.cursor.restart_at(self.cursor.line_end());
+        }
+        self.cursor.advance();
+    }
+
+    fn runs_past_its_line(&mut self) -> bool {
+        let text = self.cursor.text();
+        let is_string = self.cursor.is(TokenKind::String);
+        text.contains(&b'\n') && !(is_string && unescape(text, &mut self.scratch).is_ok())
+    }
+
+    /// Whether a token that starts no instruction was meant to.
+    #[cold]
+    pub(super) fn at_misspelt_instruction(&self) -> bool {
+        let text = self.cursor.text();
+        let looks_like_one = if self.cursor.is(TokenKind::Id) {
+            self.at_id_without_equals()
+        } else {
+            let starts_like_one =
+                matches!(text, [b'o' | b'O', b'p' | b'P', ..] | [b'%', .., b':'] | [b'/', b'/' | b'*', ..]);
+            self.cursor.is(TokenKind::Word)
+                && (starts_like_one || text.contains(&b'=') || with_op_prefix(text).is_some())
+        };
+        looks_like_one && starts_line(self.text, self.cursor.span().start)
+    }
+
+    #[cold]
+    pub(super) fn report_bad_result(&mut self) {
+        let (span, text) = (self.cursor.span(), self.cursor.text());
+        match self.at_input() {
+            true => self.log.error(Code::BAD_INPUT, span, || {
+                messages::refused_input("a whole module numbers its own ids")
+            }),
+            false => self.log.error(Code::BAD_ID, span, || messages::bad_id(text)),
+        }
+    }
+
+    #[cold]
+    pub(super) fn report_result_mismatch(&mut self, entry: &'static Entry) -> Failed {
+        let (name, opcode, before) = (entry.name, self.current.opcode, self.cursor.before_previous());
+        let is_lone_id_before = self.slice(before).starts_with(b"%")
+            && starts_line(self.text, before.start)
+            && !starts_line(self.text, opcode.start);
+        match self.current.result {
+            Some(result) => self.log.error(Code::RESULT_ID, result, || {
+                let assignment = [&self.text[result.range()], b" ="].concat();
+                Message::new(format!("`{name}` has no result"))
+                    .help(format!("remove {}", quoted(&assignment)))
+            }),
+            // The instruction before had room for one more id, and took it.
+            None if is_lone_id_before => self.report_lost_equals(before),
+            None => {
+                // In `OpLabel %top`, the result is there, in the wrong place.
+                let first = self.cursor.span();
+                let is_new_id = self.cursor.is(TokenKind::Id)
+                    && !self.cursor.at_boundary()
+                    && !entry.has_result_type()
+                    && {
+                        let slot = self.ids.slot_without_key(self.text, first);
+                        !self.ids[slot].is_defined()
+                    };
+                self.current.result = is_new_id.then_some(first);
+                self.log.error(Code::RESULT_ID, opcode, || {
+                    Message::new(format!("`{name}` needs a result id"))
+                        .help(format!("write `%name = {name}`"))
+                });
+            }
+        }
+        Failed
+    }
+
+    #[cold]
+    pub(super) fn report_not_an_instruction(&mut self) -> Failed {
+        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let has_result = self.current.result.is_some();
+        let is_word = self.cursor.is(TokenKind::Word);
+        let equals = text.iter().position(|&byte| byte == b'=').filter(|_| is_word && !has_result);
+        if has_result && (self.cursor.at_end() || self.cursor.next_is(TokenKind::Equals)) {
+            self.log.error(Code::EXPECTED_INSTRUCTION, self.cursor.previous(), || {
+                Message::new("expected an opcode after `=`")
+            });
+            return Failed;
+        } else if let Some(equals) = equals {
+            self.report_joined_equals(equals);
+        } else if !has_result && self.at_id_without_equals() {
+            self.report_lost_equals(span);
+            self.cursor.advance();
+        } else if let (false, [b'%', name @ .., b':']) = (has_result, text)
+            && !name.is_empty()
+            && name.iter().all(is_name_byte)
+        {
+            self.current.result = Some(Span { end: span.end - 1, ..span });
+            self.log.error(Code::EXPECTED_INSTRUCTION, span, || {
+                Message::new("a label is an instruction like any other")
+                    .suggest(format!("%{} = OpLabel", name.escape_ascii()))
+            });
+        } else if matches!(text, [b'/', b'/' | b'*', ..] | [b'#', ..]) && !self.at_input() {
+            self.log.error(Code::EXPECTED_INSTRUCTION, span, || messages::not_an_instruction(text));
+            self.cursor.restart_at(self.cursor.line_end());
+            return Failed;
+        } else if self.cursor.is(TokenKind::Opcode)
+            || is_word && text.iter().all(is_name_byte) && text[0].is_ascii_alphabetic()
+        {
+            self.log.error(Code::UNKNOWN_OPCODE, span, || messages::unknown_opcode(text));
+        } else {
+            self.log.error(Code::EXPECTED_INSTRUCTION, span, || messages::not_an_instruction(text));
+        }
+        self.skip_token();
+        Failed
+    }
+
+    /// `%a=OpLabel`, `%a= OpLabel` or `%a =OpLabel`.
+    fn report_joined_equals(&mut self, equals: usize) {
+        let (span, text) = (self.cursor.span(), self.cursor.text());
+        self.log.error(Code::EXPECTED_INSTRUCTION, span, || {
+            let spaced = format!(
+                "{} = {}",
+                String::from_utf8_lossy(&text[..equals]),
+                String::from_utf8_lossy(&text[equals + 1..])
+            );
+            Message::new("`=` needs a space on each side")
+                .suggest(crate::diagnostic::printable(spaced.trim().as_bytes()))
+        });
+        let name = if equals == 0 {
+            self.cursor.previous()
+        } else {
+            Span { end: span.start + equals as u32, ..span }
+        };
+        self.current.result = Some(name).filter(|name| self.slice(*name).starts_with(b"%"));
+        if equals + 1 == text.len() && self.cursor.next_is(TokenKind::Opcode) {
+            self.cursor.advance();
+        }
+    }
+
+    /// `%a OpLabel` or `%a =OpLabel`.
+    fn at_id_without_equals(&self) -> bool {
+        self.cursor.is(TokenKind::Id)
+            && (self.cursor.next_is(TokenKind::Opcode) || self.cursor.next_text().starts_with(b"="))
+    }
+
+    fn report_lost_equals(&mut self, result: Span) {
+        self.current.result = Some(result);
+        self.log.error(Code::EXPECTED_INSTRUCTION, result, || {
+            Message::new("expected `=` after the result id, with a space on each side").help(format!(
+                "write {} before the opcode",
+                quoted(&[&self.text[result.range()], b" ="].concat())
+            ))
+        });
+    }
+
+    #[cold]
+    pub(super) fn report_extra_operand(&mut self) -> Failed {
+        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let current = &self.current;
+        self.log.error(Code::EXTRA_OPERAND, span, || {
+            messages::with_signature(messages::extra_operand(text, current), current)
+        });
+        Failed
+    }
+
+    pub(super) fn fail_operand<T>(
+        &mut self,
+        operand: &'static Operand,
+        mistake: Mistake,
+    ) -> Result<T, Failed> {
+        self.report_operand(operand, mistake).and(Err(Failed))
+    }
+
+    /// Succeeds, past the token, if the mistake says nothing about the operands after it.
+    #[cold]
+    pub(super) fn report_operand(
+        &mut self,
+        operand: &'static Operand,
+        mistake: Mistake,
+    ) -> Result<(), Failed> {
+        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let current = &self.current;
+        let mut can_resume = false;
+        match mistake {
+            Mistake::Absent => return Err(self.report_absent(operand)),
+            Mistake::WrongKind if operand.kind.is_id() && text.starts_with(b"%") => {
+                self.log.error(Code::BAD_ID, span, || messages::bad_id(text));
+            }
+            Mistake::WrongKind => self.log.error(Code::WRONG_OPERAND, span, || {
+                messages::with_signature(messages::wrong_kind(operand, text), current)
+            }),
+            Mistake::Number(number_type, error) => {
+                can_resume = error == NumberError::OutOfRange;
+                let code = if can_resume { Code::OUT_OF_RANGE } else { Code::BAD_NUMBER };
+                self.log.error(code, span, || messages::number_mistake(number_type, error, text));
+            }
+            Mistake::Name(table, part) => {
+                let name = self.slice(part);
+                let has_parameters = || table.entries.iter().any(|entry| !entry.operands.is_empty());
+                can_resume =
+                    !self.log.is_full() && !has_parameters() && nearest(name, table.names()).is_some();
+                let shown = if name.is_empty() { span } else { part };
+                self.log.error(Code::UNKNOWN_NAME, shown, || {
+                    messages::unknown_name(table, operand, name, current)
+                });
+            }
+            Mistake::Extended(set) => self.report_extended(set),
+            Mistake::Operation => {
+                self.log.error(Code::UNKNOWN_NAME, span, || messages::unknown_operation(text))
+            }
+            Mistake::String(mistake) => {
+                let shown = match mistake {
+                    StringMistake::TouchesWord(offset) => Span { start: span.start + offset as u32, ..span },
+                    _ => Span::new(span.range().start..self.cursor.line_end().min(span.range().end)),
+                };
+                self.log.error(Code::BAD_STRING, shown, || messages::string_mistake(mistake));
+            }
+            Mistake::Context(need, slot, span) => self.early_uses.push(EarlyUse { need, slot, span }),
+            Mistake::Input(reason) => {
+                self.log.error(Code::BAD_INPUT, span, || messages::refused_input(reason))
+            }
+            Mistake::Consequence => {}
+        }
+        if !self.cursor.at_boundary() {
+            self.skip_token();
+        }
+        if can_resume { Ok(()) } else { Err(Failed) }
+    }
+
+    fn report_absent(&mut self, operand: &'static Operand) -> Failed {
+        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let current = &self.current;
+        let is_name_with_op = self.cursor.is(TokenKind::Opcode)
+            && matches!(operand.kind, Kind::Operation | Kind::Extended)
+            && !starts_line(self.text, span.start);
+        if is_name_with_op {
+            self.log.error(Code::UNKNOWN_NAME, span, || {
+                Message::new(format!("{} is written without `Op`", operand.description()))
+                    .suggest(crate::diagnostic::printable(&text[2..]))
+            });
+            self.cursor.advance();
+        } else {
+            self.log.error(Code::MISSING_OPERAND, current.opcode, || {
+                messages::with_signature(messages::missing_operand(operand, current), current)
+            });
+        }
+        Failed
+    }
+
+    fn report_extended(&mut self, set: Set) {
+        let (span, text) = (self.cursor.span(), self.cursor.text());
+        match self.current.set_id {
+            // The import is the likely mistake, however many instructions use it.
+            Some((slot, span)) if set == Set::Unlisted && !text[0].is_ascii_digit() => {
+                self.early_uses.push(EarlyUse { need: Need::Names, slot, span });
+            }
+            _ => self.log.error(Code::UNKNOWN_NAME, span, || messages::unknown_extended(set, text)),
+        }
+    }
+}
+
+/// The opcode that `name` is, but for its `Op`.
+pub(super) fn with_op_prefix(name: &[u8]) -> Option<&'static Entry> {
+    (name.len() < 100).then(|| CORE.by_name(&[b"Op", name].concat()))?
+}

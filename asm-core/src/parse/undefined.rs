@@ -1,0 +1,141 @@
+//! Mistakes that show only at the end of the text: ids that are defined too late, or never.
+
+use super::{Dialect, Parser, Slot, TypeFact, unescape};
+use crate::diagnostic::{Check, Code, Message, Span, nearest, one_of, quoted};
+use crate::grammar::Set;
+use crate::tokenizer::{TokenKind, Tokens};
+
+/// A misspelt id is compared with this many ids on either side of it, and as many at the start.
+const SUGGESTION_REACH: usize = 4096;
+
+/// What an id had to be for a token to be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Need {
+    Type,
+    Selector,
+    Import,
+    /// An import of a set whose instructions have names.
+    Names,
+}
+
+/// A use of an id that did not meet a need when it was read.
+#[derive(Clone, Copy)]
+pub(super) struct EarlyUse {
+    pub need: Need,
+    pub slot: Slot,
+    pub span: Span,
+}
+
+impl Parser<'_> {
+    pub(super) fn report_undefined_ids(&mut self) {
+        for early in std::mem::take(&mut self.early_uses) {
+            self.report_early_use(early);
+        }
+        if self.options.dialect == Dialect::Pattern {
+            return;
+        }
+        let (ids, text) = (&*self.ids, self.text);
+        for slot in ids.slots().filter(|&slot| !ids[slot].is_defined() && !ids[slot].is_excused) {
+            self.log.finding(Check::UndefinedId, ids[slot].mention, || never_defined(ids, text, slot));
+        }
+    }
+
+    fn report_early_use(&mut self, EarlyUse { need, mut slot, mut span }: EarlyUse) {
+        if let Some(type_slot) = self.ids[slot].value_type().filter(|_| need == Need::Selector)
+            && !self.ids[type_slot].is_defined()
+        {
+            (slot, span) = (type_slot, self.ids[type_slot].mention);
+        }
+        // One message for the id, however many literals wait on it.
+        if std::mem::replace(&mut self.ids[slot].is_open, true) && self.log.has_errors() {
+            return;
+        }
+        let was_excused = std::mem::replace(&mut self.ids[slot].is_excused, true);
+        let (ids, text) = (&*self.ids, self.text);
+        let facts = &ids[slot];
+        let code = if matches!(need, Need::Type | Need::Selector) {
+            Code::LITERAL_TYPE
+        } else {
+            Code::MISSING_IMPORT
+        };
+        let Some(definition) = facts.definition() else {
+            return match was_excused {
+                true => self.log.error(code, span, || {
+                    Message::new(format!(
+                        "raw words cannot tell the assembler what {} is",
+                        quoted(&text[span.range()])
+                    ))
+                    .help("define it with a named opcode, or write the operand that depends on it as `!n`")
+                }),
+                false => {
+                    self.log.error(Code(Check::UndefinedId.name()), span, || never_defined(ids, text, slot))
+                }
+            };
+        };
+        if need == Need::Names {
+            return self.report_unlisted_set(definition);
+        }
+        let is_late = !self.options.loose;
+        self.log.error(code, span, || {
+            let name = quoted(&text[span.range()]);
+            let type_of_selector = facts.value_type().map(|type_slot| ids[type_slot].as_type);
+            let fits = match need {
+                Need::Type => matches!(facts.as_type, TypeFact::Number(_)),
+                Need::Selector => matches!(type_of_selector, Some(TypeFact::Number(crate::number::NumberType::Integer { .. }))),
+                Need::Import | Need::Names => facts.as_set.is_some(),
+            };
+            let message = match need {
+                Need::Selector if fits && is_late => Message::new(format!("{name} and its type must be defined before this `OpSwitch`")),
+                _ if fits && is_late => Message::new(format!("{name} must be defined before this use"))
+                    .help("move the definition up, or let `--arrange` do so"),
+                Need::Type => Message::new(format!("{name} is not a type that has literals")).note(
+                    "those are integers of 1 to 64 bits, floats of 16, 32 or 64 bits, and floats with an encoding",
+                ),
+                Need::Selector => Message::new(format!("the selector {name} is not an integer of up to 64 bits")),
+                Need::Import | Need::Names => Message::new(format!("{name} is not an `OpExtInstImport`")),
+            };
+            message.related(definition, "defined here")
+        });
+    }
+
+    fn report_unlisted_set(&mut self, definition: Span) {
+        let string = Tokens::starting_at(self.text, definition.range().end)
+            .find(|token| token.kind() == TokenKind::String);
+        let span = string.map_or(definition, |token| Span::new(token.range()));
+        let mut import = Vec::new();
+        let _ = unescape(self.slice(span), &mut import);
+        self.log.error(Code::UNKNOWN_NAME, span, || {
+            let message =
+                Message::new(format!("the instructions of the set {} have no known names", quoted(&import)));
+            let listed = || Set::listed().map(|(_, table)| table.name);
+            match nearest(&import, listed()) {
+                Some(near) => message.suggest(format!("\"{near}\"")),
+                None => message
+                    .note(format!("the usual sets are {}", one_of(listed().take(2))))
+                    .help("give the instructions of any other set by number"),
+            }
+        });
+    }
+}
+
+fn never_defined(ids: &super::Ids, text: &[u8], slot: Slot) -> Message {
+    let name = ids.name(text, slot);
+    let message =
+        Message::new(format!("{} is never defined", quoted(name))).label("no instruction has this result");
+    if name[1..].iter().all(u8::is_ascii_digit) {
+        return message;
+    }
+    let around =
+        slot.index().saturating_sub(SUGGESTION_REACH)..ids.len().min(slot.index() + SUGGESTION_REACH);
+    let candidates = (0..around.start.min(SUGGESTION_REACH))
+        .chain(around)
+        .map(|index| Slot(index as u32))
+        .filter(|&candidate| ids[candidate].is_defined())
+        .filter_map(|candidate| ids.name(text, candidate).strip_prefix(b"%"))
+        .filter(|candidate| candidate.len().abs_diff(name.len()) < 8)
+        .filter_map(|candidate| str::from_utf8(candidate).ok());
+    match nearest(&name[1..], candidates) {
+        Some(near) => message.suggest(format!("%{}", crate::diagnostic::printable(near.as_bytes()))),
+        None => message,
+    }
+}

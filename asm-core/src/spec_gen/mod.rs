@@ -1,0 +1,98 @@
+//! JSON grammar in, Rust source for static tables out. Only the build script compiles this.
+//!
+//! A grammar that surprises the generator stops the build, so that a change upstream is noticed.
+
+#[path = "../grammar/hash.rs"]
+mod hash;
+mod json;
+mod registry;
+mod tables;
+
+use std::fmt::Write as _;
+use std::fs;
+use std::path::Path;
+
+use json::{list, text};
+use serde_json::Value;
+use tables::Tables;
+
+/// The import name of each `extinst.*.grammar.json`, which the files themselves do not give.
+/// A name that ends in a dot matches any version after it.
+const IMPORT_NAMES: &[(&str, Option<&str>)] = &[
+    ("glsl.std.450", Some("GLSL.std.450")),
+    ("opencl.std.100", Some("OpenCL.std")),
+    ("nonsemantic.debugprintf", Some("NonSemantic.DebugPrintf")),
+    ("nonsemantic.shader.debuginfo", Some("NonSemantic.Shader.DebugInfo.")),
+    ("nonsemantic.clspvreflection", Some("NonSemantic.ClspvReflection.")),
+    ("nonsemantic.vkspreflection", Some("NonSemantic.VkspReflection.")),
+    ("nonsemantic.debugbreak", Some("NonSemantic.DebugBreak")),
+    ("opencl.debuginfo.100", Some("OpenCL.DebugInfo.100")),
+    ("debuginfo", Some("DebugInfo")),
+    ("tosa.001000.1", Some("TOSA.001000.1")),
+    ("arm.motion-engine.100", Some("Arm.MotionEngine.100")),
+    ("spv-amd-gcn-shader", Some("SPV_AMD_gcn_shader")),
+    ("spv-amd-shader-ballot", Some("SPV_AMD_shader_ballot")),
+    ("spv-amd-shader-trinary-minmax", Some("SPV_AMD_shader_trinary_minmax")),
+    ("spv-amd-shader-explicit-vertex-parameter", Some("SPV_AMD_shader_explicit_vertex_parameter")),
+    // A subset of the file without a version, which serves every version.
+    ("nonsemantic.shader.debuginfo.100", None),
+];
+
+pub fn generate(grammar_dir: &Path, out_dir: &Path) {
+    refuse_unlisted_sets(grammar_dir);
+    let core = json::read(&grammar_dir.join("spirv.core.grammar.json"));
+    let mut tables = Tables::new(&core);
+    let mut source = format!("/// The opcodes.\npub static CORE: Table = {};\n", tables.core());
+
+    source += "static SETS: &[Table] = &[\n";
+    for (stem, import) in IMPORT_NAMES {
+        let Some(import) = import else { continue };
+        let grammar = json::read(&grammar_dir.join(format!("extinst.{stem}.grammar.json")));
+        writeln!(source, "{},", tables.set(import, &grammar)).unwrap();
+    }
+    source += "];\n";
+    source += &tables.finish();
+    source += &opcode_constants(&core);
+    source += &registry::generators(&grammar_dir.join("spir-v.xml"));
+
+    for (file, source) in [("tables.rs", source), ("rspirv_operand.rs", rspirv_operand(&core))] {
+        fs::write(out_dir.join(file), source).expect("OUT_DIR is writable");
+    }
+}
+
+fn refuse_unlisted_sets(grammar_dir: &Path) {
+    for entry in fs::read_dir(grammar_dir).expect("the grammar folder is readable") {
+        let file = entry.unwrap().file_name().into_string().unwrap();
+        if let Some(rest) = file.strip_prefix("extinst.") {
+            let stem = rest.trim_end_matches(".grammar.json");
+            let listed = IMPORT_NAMES.iter().any(|(listed, _)| *listed == stem);
+            assert!(listed, "add the import name of {file} to IMPORT_NAMES");
+        }
+    }
+}
+
+fn opcode_constants(core: &Value) -> String {
+    let mut source = String::from(
+        "#[allow(non_upper_case_globals, dead_code)]\npub(crate) mod op {\nuse super::Opcode;\n",
+    );
+    for instruction in list(core, "instructions") {
+        let (name, number) = (&text(instruction, "opname")[2..], &instruction["opcode"]);
+        writeln!(source, "pub const {name}: Opcode = Opcode({number});").unwrap();
+    }
+    source + "}\n"
+}
+
+/// An expression that turns `kind` and `value` into rspirv's typed operand.
+fn rspirv_operand(core: &Value) -> String {
+    let mut source = String::from("match kind {\n");
+    for kind in list(core, "operand_kinds") {
+        let from_word = match text(kind, "category") {
+            "ValueEnum" => "from_u32",
+            "BitEnum" => "from_bits",
+            _ => continue,
+        };
+        let name = text(kind, "kind");
+        writeln!(source, "{name:?} => spirv::{name}::{from_word}(value).map(Operand::{name}),").unwrap();
+    }
+    source + "_ => None,\n}\n"
+}

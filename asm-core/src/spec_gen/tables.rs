@@ -1,0 +1,243 @@
+//! Writes opcodes, enumerants and extended instructions as `Table`s of `Entry`s.
+
+use std::collections::HashMap;
+use std::fmt::Write as _;
+
+use serde_json::Value;
+
+use super::hash;
+use super::json::{list, number, refuse_fields_beyond, text, texts};
+
+const ENTRY_FIELDS: &[&str] = &[
+    "opname",
+    "opcode",
+    "operands",
+    "enumerant",
+    "value",
+    "parameters",
+    "aliases",
+    "class",
+    "version",
+    "lastVersion",
+    "capabilities",
+    "capability",
+    "extensions",
+    "provisional",
+];
+
+pub struct Tables<'a> {
+    core: &'a Value,
+    capabilities: HashMap<&'a str, u32>,
+    /// Statics by their source, so that equal ones are written once.
+    shared: HashMap<String, String>,
+    statics: String,
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(core: &'a Value) -> Self {
+        let kind = find_kind(core, "Capability").expect("the core grammar lists capabilities");
+        let capabilities = list(kind, "enumerants")
+            .iter()
+            .flat_map(|entry| names(entry).into_iter().map(|name| (name, number(&entry["value"]))))
+            .collect();
+        Self { core, capabilities, shared: HashMap::new(), statics: String::new() }
+    }
+
+    /// The table of opcodes. Each core operand kind becomes a static in `mod kind`.
+    pub fn core(&mut self) -> String {
+        let core = self.core;
+        let mut kinds = String::new();
+        let mut all = String::new();
+        for kind in list(core, "operand_kinds").iter().filter(|kind| kind["enumerants"].is_array()) {
+            let name = text(kind, "kind");
+            let table = self.table(name, list(kind, "enumerants"), core);
+            writeln!(kinds, "pub static {name}: Table = {table};").unwrap();
+            write!(all, "&kind::{name}, ").unwrap();
+        }
+        writeln!(
+            self.statics,
+            "#[allow(non_upper_case_globals)]\npub(crate) mod kind {{\nuse super::*;\n{kinds}}}\n\
+             /// The core operand kinds that have enumerants.\npub static KINDS: &[&Table] = &[{all}];"
+        )
+        .unwrap();
+        self.table("opcode", list(core, "instructions"), core)
+    }
+
+    pub fn set(&mut self, import: &str, grammar: &Value) -> String {
+        self.table(import, list(grammar, "instructions"), grammar)
+    }
+
+    pub fn finish(self) -> String {
+        self.statics
+    }
+
+    fn table(&mut self, name: &str, entries: &[Value], grammar: &Value) -> String {
+        let mut source = format!("Table {{ name: {name:?}, entries: &[\n");
+        let (mut by_name, mut by_value) = (Vec::new(), Vec::new());
+        for (index, entry) in entries.iter().enumerate() {
+            source += &self.entry(entry, grammar);
+            by_name.extend(names(entry).iter().map(|name| (hash::of_name(name.as_bytes()), index)));
+            by_value.push((hash::of_value(value(entry)), index));
+        }
+        let (by_name, by_value) = (hash_index(&by_name), hash_index(&by_value));
+        source + &format!("], by_name: &{by_name:?}, by_value: &{by_value:?} }}")
+    }
+
+    fn entry(&mut self, entry: &Value, grammar: &Value) -> String {
+        refuse_fields_beyond(entry, ENTRY_FIELDS);
+        let names = names(entry);
+        let mut written = [list(entry, "operands"), list(entry, "parameters")].concat();
+        // What follows the instruction number comes from the instruction set's own grammar.
+        if let Some(at) = written.iter().position(|it| it["kind"] == "LiteralExtInstInteger") {
+            written.truncate(at + 1);
+        }
+        let operands: String = written.iter().map(|operand| self.operand(operand, grammar)).collect();
+        let operands = self.share("&[Operand]", format!("&[{operands}]"));
+        let needs = self.needs(entry);
+        format!(
+            "Entry {{ name: {:?}, aliases: &{:?}, value: {}, operands: {operands}, needs: &{needs}, \
+             class: {:?}, role: Role::{} }},\n",
+            names[0],
+            &names[1..],
+            value(entry),
+            entry["class"].as_str().unwrap_or(""),
+            role(entry),
+        )
+    }
+
+    fn operand(&mut self, operand: &Value, grammar: &Value) -> String {
+        refuse_fields_beyond(operand, &["kind", "name", "quantifier"]);
+        let kind = text(operand, "kind");
+        let name = operand_name(operand["name"].as_str().unwrap_or(""));
+        let mut pair = |first: &str, second: &str, second_is: &str| {
+            assert_eq!(operand["quantifier"], "*", "pairs are variadic");
+            self.operand_item(first, "Pairs", &name) + &self.operand_item(second, second_is, "")
+        };
+        let kind = match kind {
+            "PairLiteralIntegerIdRef" => return pair("Case", "Id", "One"),
+            "PairIdRefLiteralInteger" => return pair("Id", "Integer", "One"),
+            // The reference tools let the last pair of ids be half of one.
+            "PairIdRefIdRef" => return pair("Id", "Id", "Optional"),
+            "IdResultType" => "ResultType".into(),
+            "IdResult" => "Result".into(),
+            "IdRef" => "Id".into(),
+            "IdScope" => "Scope".into(),
+            "IdMemorySemantics" => "Semantics".into(),
+            "LiteralInteger" => "Integer".into(),
+            "LiteralFloat" => "Float".into(),
+            "LiteralString" => "String".into(),
+            "LiteralContextDependentNumber" => "Number".into(),
+            "LiteralExtInstInteger" => "Extended".into(),
+            "LiteralSpecConstantOpInteger" => "Operation".into(),
+            _ => self.enumeration(kind, grammar),
+        };
+        let quantifier = match operand["quantifier"].as_str() {
+            None => "One",
+            Some("?") => "Optional",
+            Some("*") => "Many",
+            Some(other) => panic!("unknown quantifier `{other}`"),
+        };
+        self.operand_item(&kind, quantifier, &name)
+    }
+
+    fn operand_item(&mut self, kind: &str, quantifier: &str, name: &str) -> String {
+        let fields = format!("kind: Kind::{kind}, quantifier: Quantifier::{quantifier}, name: {name:?}");
+        self.share("Operand", format!("Operand {{ {fields} }}")) + ", "
+    }
+
+    /// An instruction set's own kinds hide the core's.
+    fn enumeration(&mut self, name: &str, grammar: &Value) -> String {
+        let own = find_kind(grammar, name).filter(|_| !std::ptr::eq(grammar, self.core));
+        let (kind, table) = match own {
+            Some(kind) => {
+                let table = self.table(name, list(kind, "enumerants"), grammar);
+                (kind, self.share("Table", table))
+            }
+            None => {
+                let kind = find_kind(self.core, name).unwrap_or_else(|| panic!("unknown kind {name}"));
+                (kind, format!("kind::{name}"))
+            }
+        };
+        match text(kind, "category") {
+            "ValueEnum" => format!("Enum(&{table})"),
+            "BitEnum" => format!("Mask(&{table})"),
+            other => panic!("{name} has the unknown category {other}"),
+        }
+    }
+
+    fn needs(&mut self, entry: &Value) -> String {
+        let mut capabilities = texts(entry, "capabilities");
+        capabilities.extend(entry["capability"].as_str());
+        let capabilities: Vec<u32> =
+            capabilities.iter().filter_map(|name| self.capabilities.get(name).copied()).collect();
+        let version = |text: Option<&str>| match text.and_then(|text| text.strip_prefix("1.")) {
+            Some(minor) => format!("Some(Version::v1({minor}))"),
+            None => "None".into(),
+        };
+        let fields = format!(
+            "capabilities: &{capabilities:?}, extensions: &{:?}, since: {}, until: {}",
+            texts(entry, "extensions"),
+            version(entry["version"].as_str().or(Some("1.0"))),
+            version(entry["lastVersion"].as_str()),
+        );
+        self.share("Needs", format!("Needs {{ {fields} }}"))
+    }
+
+    fn share(&mut self, type_name: &str, source: String) -> String {
+        let next = self.shared.len();
+        let statics = &mut self.statics;
+        let name = self.shared.entry(source).or_insert_with_key(|source| {
+            writeln!(statics, "static S{next}: {type_name} = {source};").unwrap();
+            format!("S{next}")
+        });
+        name.clone()
+    }
+}
+
+fn find_kind<'a>(grammar: &'a Value, name: &str) -> Option<&'a Value> {
+    list(grammar, "operand_kinds").iter().find(|kind| kind["kind"] == name)
+}
+
+/// The main name, then the aliases.
+fn names(entry: &Value) -> Vec<&str> {
+    let main = entry["opname"].as_str().unwrap_or_else(|| text(entry, "enumerant"));
+    [vec![main], texts(entry, "aliases")].concat()
+}
+
+fn value(entry: &Value) -> u32 {
+    number(entry.get("opcode").unwrap_or(&entry["value"]))
+}
+
+/// The grammar's `class` is for printing: it files many types and constants under "Reserved".
+fn role(entry: &Value) -> &'static str {
+    let name = entry["opname"].as_str().unwrap_or("");
+    let has_result = list(entry, "operands").iter().any(|operand| operand["kind"] == "IdResult");
+    match () {
+        () if name.ends_with("ContinuedINTEL") && !has_result => "Continuation",
+        () if name.starts_with("OpType") && has_result => "Type",
+        () if name.starts_with("OpConstant") => "Constant",
+        () if name.starts_with("OpSpecConstant") => "SpecConstant",
+        () if entry["class"] == "Annotation" => "Annotation",
+        () => "Other",
+    }
+}
+
+/// The first line of a name that was written for the specification's markup.
+fn operand_name(written: &str) -> String {
+    let first = written.split('\n').next().unwrap_or("");
+    let plain = first.replace(['\'', '~', '<', '>'], "");
+    plain.trim_end_matches([' ', ',', '+', '.']).into()
+}
+
+/// An open-addressed index, at most half full. A bucket holds an entry's position plus one.
+fn hash_index(keys: &[(usize, usize)]) -> Vec<u16> {
+    let mut buckets = vec![0; (keys.len() * 2).next_power_of_two()];
+    for &(mut bucket, position) in keys {
+        let mask = buckets.len() - 1;
+        while buckets[bucket & mask] != 0 {
+            bucket += 1;
+        }
+        buckets[bucket & mask] = u16::try_from(position + 1).unwrap();
+    }
+    buckets
+}

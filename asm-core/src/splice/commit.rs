@@ -1,0 +1,225 @@
+//! Works out where in the builder each instruction goes, then puts it there.
+
+use rspirv::dr::{self, Block, Builder, Function};
+use rspirv::grammar::Instruction as Class;
+
+use super::convert::convert;
+use crate::binary::Id;
+use crate::diagnostic::{Code, Log, Message, quoted};
+use crate::grammar::{Opcode, op};
+use crate::layout::Section;
+use crate::parse::Listing;
+use crate::place::{Identity, Placed, Plan};
+
+pub(super) struct Step {
+    action: Action,
+    instruction: dr::Instruction,
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Global(Section),
+    OpenFunction { is_declaration: bool },
+    Parameter,
+    Label,
+    Variable,
+    Code,
+    CloseFunction,
+}
+
+/// What the builder's selection will be when an instruction's turn comes.
+#[derive(Clone, Copy, PartialEq)]
+enum Selection {
+    Nothing,
+    FunctionWithoutBlocks,
+    BetweenBlocks,
+    Block,
+}
+
+impl Selection {
+    fn of(builder: &Builder) -> Self {
+        let Some(function) =
+            builder.selected_function().and_then(|index| builder.module_ref().functions.get(index))
+        else {
+            return Self::Nothing;
+        };
+        let is_open =
+            |block: &Block| !block.instructions.last().is_some_and(|last| opcode(last).is_terminator());
+        match builder.selected_block().and_then(|index| function.blocks.get(index)) {
+            Some(block) if is_open(block) => Self::Block,
+            _ if function.blocks.is_empty() => Self::FunctionWithoutBlocks,
+            _ => Self::BetweenBlocks,
+        }
+    }
+}
+
+fn opcode(instruction: &dr::Instruction) -> Opcode {
+    Opcode(instruction.class.opcode as u16)
+}
+
+pub(super) fn prepare(
+    plan: &Plan,
+    listing: &Listing,
+    classes: &[&'static Class<'static>],
+    builder: &Builder,
+    text: &[u8],
+    log: &mut Log,
+) -> Vec<Step> {
+    use Selection::*;
+    let mut steps = Vec::with_capacity(plan.order.len());
+    let mut selection = Selection::of(builder);
+    let mut outer = Vec::new();
+    let mut has_memory_model = builder.module_ref().memory_model.is_some();
+    for &Placed { index, section } in &plan.order {
+        let instruction = listing.get(index);
+        let opcode = instruction.opcode();
+        let is_code = matches!(section, Section::Functions | Section::FunctionDeclarations);
+        let outcome = match (opcode, selection) {
+            (op::MemoryModel, _) if std::mem::replace(&mut has_memory_model, true) => {
+                Err("differs from the memory model that the module has")
+            }
+            _ if !is_code => Ok((Action::Global(section), selection)),
+            (op::Function, _) => {
+                outer.push(selection);
+                Ok((
+                    Action::OpenFunction { is_declaration: section == Section::FunctionDeclarations },
+                    FunctionWithoutBlocks,
+                ))
+            }
+            (op::Line | op::NoLine | op::Undef, _) if selection != Block => {
+                Ok((Action::Global(Section::Declarations), selection))
+            }
+            (op::ExtInst, Nothing) => Ok((Action::Global(Section::Declarations), selection)),
+            (_, Nothing) => Err("needs a function, and the builder has none selected"),
+            (op::FunctionParameter, FunctionWithoutBlocks) => Ok((Action::Parameter, selection)),
+            (op::FunctionParameter, _) => Err("must come before the function's first block"),
+            (op::Label | op::FunctionEnd, Block) => {
+                Err("must follow a terminator, and the selected block has none")
+            }
+            (op::Label, _) => Ok((Action::Label, Block)),
+            (op::FunctionEnd, _) => Ok((Action::CloseFunction, outer.pop().unwrap_or(Nothing))),
+            (_, Block | BetweenBlocks) if opcode.is_variable() => Ok((Action::Variable, selection)),
+            (_, Block) => Ok((Action::Code, if opcode.is_terminator() { BetweenBlocks } else { Block })),
+            _ => Err("needs an open block, and the builder has none selected"),
+        };
+        match outcome {
+            Ok((action, next)) => {
+                selection = next;
+                steps.push(Step { action, instruction: convert(instruction, classes[index], text, log) });
+            }
+            Err(problem) => {
+                let span = instruction.opcode_span(text);
+                log.error(Code::SPLICE, span, || {
+                    Message::new(format!("{} {problem}", quoted(&text[span.range()])))
+                });
+                break;
+            }
+        }
+    }
+    steps
+}
+
+/// Cannot fail. Afterwards each slot that survived the merge is [`Identity::Held`].
+pub(super) fn commit(steps: Vec<Step>, identities: &mut [Identity], builder: &mut Builder) {
+    let (mut function, mut block) = (builder.selected_function(), builder.selected_block());
+    let mut outer = Vec::new();
+    for Step { action, mut instruction } in steps {
+        let dr::Instruction { result_type, result_id, operands, .. } = &mut instruction;
+        for id in result_type
+            .iter_mut()
+            .chain(result_id)
+            .chain(operands.iter_mut().filter_map(dr::Operand::id_ref_any_mut))
+        {
+            *id = number(*id as usize, identities, builder);
+        }
+        let module = builder.module_mut();
+        let functions = &mut module.functions;
+        match (action, function) {
+            (Action::Global(section), _) => add_global(module, section, instruction),
+            (Action::OpenFunction { is_declaration }, _) => {
+                let first_definition =
+                    || functions.iter().position(|it| !it.blocks.is_empty() || it.end.is_none());
+                let position = is_declaration.then(first_definition).flatten().unwrap_or(functions.len());
+                functions.insert(position, Function { def: Some(instruction), ..Function::new() });
+                outer.push((function, block));
+                outer
+                    .iter_mut()
+                    .filter_map(|(function, _)| function.as_mut())
+                    .filter(|it| **it >= position)
+                    .for_each(|it| *it += 1);
+                (function, block) = (Some(position), None);
+            }
+            (Action::CloseFunction, Some(index)) => {
+                functions[index].end = Some(instruction);
+                (function, block) = outer.pop().unwrap_or_default();
+            }
+            (_, Some(index)) => block = add_to_function(&mut functions[index], block, action, instruction),
+            (_, None) => unreachable!("`prepare` found a function for this step"),
+        }
+    }
+    if (function, block) != (builder.selected_function(), builder.selected_block()) {
+        let selected = builder
+            .select_function(function)
+            .and_then(|()| builder.select_block(block.filter(|_| function.is_some())));
+        debug_assert!(selected.is_ok());
+    }
+}
+
+fn number(slot: usize, identities: &mut [Identity], builder: &mut Builder) -> u32 {
+    let survivor = match identities[slot] {
+        Identity::Held(id) => return id.0,
+        Identity::Own(survivor) => &mut identities[survivor.index()],
+    };
+    let id = if let Identity::Held(id) = *survivor { id } else { Id(builder.id()) };
+    *survivor = Identity::Held(id);
+    id.0
+}
+
+/// Returns the block that is selected afterwards.
+fn add_to_function(
+    function: &mut Function,
+    block: Option<usize>,
+    action: Action,
+    instruction: dr::Instruction,
+) -> Option<usize> {
+    match action {
+        Action::Parameter => function.parameters.push(instruction),
+        Action::Label => {
+            function.blocks.push(Block { label: Some(instruction), instructions: Vec::new() });
+            return Some(function.blocks.len() - 1);
+        }
+        Action::Variable => {
+            let entry = &mut function.blocks[0].instructions;
+            // A binary search lands at the end of some run of variables. It must be the leading one.
+            let guess = entry.partition_point(|it| opcode(it).is_variable());
+            let position =
+                if entry.first().is_some_and(|first| opcode(first).is_variable()) { guess } else { 0 };
+            entry.insert(position, instruction);
+        }
+        _ => {
+            let ends_block = opcode(&instruction).is_terminator();
+            function.blocks[block?].instructions.push(instruction);
+            return block.filter(|_| !ends_block);
+        }
+    }
+    block
+}
+
+fn add_global(module: &mut dr::Module, section: Section, instruction: dr::Instruction) {
+    let list = match section {
+        Section::Capabilities => &mut module.capabilities,
+        Section::Extensions => &mut module.extensions,
+        Section::Imports => &mut module.ext_inst_imports,
+        Section::MemoryModel => return module.memory_model = Some(instruction),
+        // rspirv has no such section, but writes the entry points right after the memory model.
+        Section::ImageAddressing => return module.entry_points.insert(0, instruction),
+        Section::EntryPoints => &mut module.entry_points,
+        Section::ExecutionModes => &mut module.execution_modes,
+        Section::Sources => &mut module.debug_string_source,
+        Section::Names => &mut module.debug_names,
+        Section::Processing => &mut module.debug_module_processed,
+        Section::Annotations => &mut module.annotations,
+        _ => &mut module.types_global_values,
+    };
+    list.push(instruction);
+}

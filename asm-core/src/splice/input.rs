@@ -1,0 +1,96 @@
+//! The Rust values that a fragment takes.
+
+/// A value for a fragment's `#name`.
+///
+/// | Operand | Rust types |
+/// |---|---|
+/// | id | any integer that holds one, such as a [`Word`](rspirv::spirv::Word) |
+/// | number | any integer, `f32` or `f64` whose value fits the operand's type |
+/// | string | `str`, `String` |
+/// | `#(#name)*` | a slice, an array or a `Vec` of the above, or of pairs of them |
+///
+/// It cannot be implemented outside this crate.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be an input of a SPIR-V fragment")]
+pub trait Input {
+    #[doc(hidden)]
+    fn supply(&self) -> Supplied;
+}
+
+/// An input's value, apart from its Rust type.
+#[derive(Clone, Debug)]
+pub enum Supplied {
+    /// An id or an integer.
+    Integer(i128),
+    /// An `f32`, whose NaN payload a conversion might lose.
+    Single(f32),
+    /// An `f64`.
+    Double(f64),
+    /// A string.
+    Text(String),
+    /// A list, or a pair in one.
+    List(Vec<Supplied>),
+}
+
+pub(super) fn supplied<'n>(inputs: &[(&'n str, &dyn Input)]) -> Vec<(&'n str, Supplied)> {
+    inputs.iter().map(|(name, input)| (*name, input.supply())).collect()
+}
+
+/// The classes of input by which the macro has rustc check each value against its operand.
+macro_rules! classes {
+    ($($class:ident = $wanted:literal: $($member:ty),*;)+) => {$(
+        #[doc = $wanted]
+        #[diagnostic::on_unimplemented(message = $wanted, label = "this is `{Self}`")]
+        pub trait $class: Input {
+            /// The value.
+            fn take(&self) -> Supplied {
+                self.supply()
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        impl<T: $class + ?Sized> $class for &T {}
+        #[diagnostic::do_not_recommend]
+        impl<T: $class + ?Sized> $class for &mut T {}
+        $(#[diagnostic::do_not_recommend] impl $class for $member {})*
+    )+};
+}
+
+classes! {
+    IdInput = "this operand takes an id, which is a `Word`": u32;
+    IntegerInput = "this operand takes an integer": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize;
+    FloatInput = "this operand takes an `f32` or an `f64`": f32, f64;
+    NumberInput = "this operand takes an integer or a float": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64;
+    TextInput = "this operand takes a `&str` or a `String`": str, String;
+    ListInput = "this operand takes a slice, an array or a `Vec`":;
+}
+
+impl<T: Input> ListInput for [T] {}
+impl<T: Input> ListInput for Vec<T> {}
+impl<T: Input, const N: usize> ListInput for [T; N] {}
+
+macro_rules! inputs {
+    ($([$($generics:tt)*] $input:ty: |$value:ident| $supplied:expr;)+) => {$(
+        impl<$($generics)*> Input for $input {
+            fn supply(&self) -> Supplied {
+                let $value = self;
+                $supplied
+            }
+        }
+    )+};
+    ($($integer:ty),+) => {
+        inputs!($([] $integer: |value| Supplied::Integer(*value as i128);)+);
+    };
+}
+
+inputs!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+inputs! {
+    [] f32: |value| Supplied::Single(*value);
+    [] f64: |value| Supplied::Double(*value);
+    [] str: |text| Supplied::Text(text.into());
+    [] String: |text| Supplied::Text(text.clone());
+    [T: Input + ?Sized] &T: |input| T::supply(input);
+    [T: Input + ?Sized] &mut T: |input| T::supply(input);
+    [T: Input] [T]: |items| Supplied::List(items.iter().map(T::supply).collect());
+    [T: Input] Vec<T>: |items| items[..].supply();
+    [T: Input, const N: usize] [T; N]: |items| items[..].supply();
+    [A: Input, B: Input] (A, B): |pair| Supplied::List(vec![pair.0.supply(), pair.1.supply()]);
+}

@@ -1,0 +1,99 @@
+//! SPIR-V versions, and the environments that choose one.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::diagnostic::UnknownName;
+
+/// A SPIR-V version, as the header holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub(crate) u32);
+
+impl Version {
+    pub(crate) const LATEST: Self = Self::v1(6);
+
+    pub(crate) const fn v1(minor: u8) -> Self {
+        Self(0x0001_0000 | (minor as u32) << 8)
+    }
+
+    pub(crate) fn is_known(self) -> bool {
+        (Self::v1(0)..=Self::LATEST).contains(&self) && self.0 & 0xff == 0
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [_, major, minor, _] = self.0.to_be_bytes();
+        write!(f, "{major}.{minor}")
+    }
+}
+
+/// A target environment, which decides a module's SPIR-V version.
+///
+/// It is made from any name that `spirv-as --target-env` lists, such as `vulkan1.2` or `spv1.4`,
+/// with [`str::parse`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TargetEnv {
+    name: &'static str,
+    minor_version: u8,
+}
+
+const ENVIRONMENTS: &[(&str, u8)] = &[
+    ("spv1.0", 0),
+    ("spv1.1", 1),
+    ("spv1.2", 2),
+    ("spv1.3", 3),
+    ("spv1.4", 4),
+    ("spv1.5", 5),
+    ("spv1.6", 6),
+    ("vulkan1.0", 0),
+    ("vulkan1.1", 3),
+    ("vulkan1.1spv1.4", 4),
+    ("vulkan1.2", 5),
+    ("vulkan1.3", 6),
+    ("vulkan1.4", 6),
+    ("opencl1.2", 0),
+    ("opencl1.2embedded", 0),
+    ("opencl2.0", 0),
+    ("opencl2.0embedded", 0),
+    ("opencl2.1", 0),
+    ("opencl2.1embedded", 0),
+    ("opencl2.2", 2),
+    ("opencl2.2embedded", 2),
+    ("opengl4.0", 0),
+    ("opengl4.1", 0),
+    ("opengl4.2", 0),
+    ("opengl4.3", 0),
+    ("opengl4.5", 0),
+];
+
+impl TargetEnv {
+    /// Every environment.
+    pub fn all() -> impl Iterator<Item = Self> {
+        ENVIRONMENTS.iter().map(|&(name, minor_version)| Self { name, minor_version })
+    }
+
+    /// The name, as `--target-env` takes it.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    pub(crate) fn version(self) -> Version {
+        Version::v1(self.minor_version)
+    }
+}
+
+impl FromStr for TargetEnv {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        let found = Self::all().find(|env| env.name == name);
+        found.ok_or_else(|| UnknownName::new("target environment", name, Self::all().map(Self::name)))
+    }
+}
+
+impl fmt::Display for TargetEnv {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

@@ -1,0 +1,43 @@
+//! The procedural macros of [spirv-asm](https://docs.rs/spirv-asm): Rust tokens in, Rust tokens out.
+//!
+//! Depend on `spirv-asm`, whose macros call these. Nothing here parses SPIR-V: tokens are rendered
+//! to text for the one parser, and its diagnostics are mapped back to them.
+
+mod errors;
+mod module;
+mod options;
+mod render;
+mod shader;
+mod splice;
+mod tokens;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use tokens::{group_of, is_punct, see_through};
+
+/// Takes the path of the `spirv_asm` crate, and the user's tokens in braces.
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let mut input: Vec<_> = TokenStream::from(input).into_iter().collect();
+    let tokens: Vec<_> =
+        input.pop().iter().flat_map(|body| group_of(body, Delimiter::Brace)).flatten().collect();
+    let krate = TokenStream::from_iter(input);
+    let is_arrow =
+        |first: &TokenTree, shaft: char, head: &TokenTree| is_punct(first, shaft) && is_punct(head, '>');
+    let expansion = match &tokens[..] {
+        [minus, head, rest @ ..] if is_arrow(minus, '-', head) => shader::expand(&krate, rest),
+        [builder @ .., equals, head, body] if is_arrow(equals, '=', head) => {
+            splice::expand(&krate, builder, &see_through(body))
+        }
+        _ => module::expand(&tokens),
+    };
+    expansion.unwrap_or_else(errors::Errors::into_expression).into()
+}
+
+/// Takes the user's tokens.
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_include_spvasm(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let tokens: Vec<_> = TokenStream::from(input).into_iter().collect();
+    module::include(&tokens).unwrap_or_else(errors::Errors::into_expression).into()
+}

@@ -1,0 +1,299 @@
+//! Renders Rust tokens as assembly text, and remembers which token each byte came from.
+//!
+//! Tokens are joined by syntax alone. Their positions decide only where lines break, which the
+//! parser uses to word its messages.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use spirv_asm_core::internal::Stands;
+
+use crate::errors::Errors;
+use crate::tokens::{group_of, is_punct, line_of, string_of};
+
+#[derive(Default)]
+pub struct Rendered {
+    pub text: String,
+    pub inputs: Vec<Input>,
+    /// A `;` comment held an opcode, so that findings about the whole may be its doing.
+    pub lost_instructions: bool,
+    /// The position among the inputs of each `#name` in the text.
+    by_name: HashMap<String, usize>,
+    /// Where each token's text starts.
+    spans: Vec<(usize, Span)>,
+}
+
+/// Rust code among the instructions.
+pub struct Input {
+    pub name: String,
+    pub code: Code,
+    pub tokens: TokenStream,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Code {
+    /// `#x`, or the `#xs` of a list.
+    Variable,
+    /// `#(expr)`
+    Expression,
+    /// `type(T)`
+    Type,
+    /// `typeof(expr)`
+    TypeOf,
+    /// `_`
+    Inferred,
+}
+
+impl Code {
+    pub fn stands(self) -> Stands {
+        match self {
+            Self::Variable | Self::Expression => Stands::ForValue,
+            Self::Type | Self::TypeOf => Stands::ForType,
+            Self::Inferred => Stands::ForInferredType,
+        }
+    }
+}
+
+impl Rendered {
+    /// `is_shader` admits `_`, `type(T)` and `typeof(x)`, and gives an assigned variable one name throughout.
+    pub fn new(tokens: &[TokenTree], is_shader: bool, errors: &mut Errors) -> Self {
+        let mut flat = Vec::with_capacity(tokens.len());
+        flatten(tokens.iter().cloned(), &mut flat);
+        let is_assignment =
+            |window: &&[TokenTree]| is_shader && is_punct(&window[0], '#') && is_punct(&window[2], '=');
+        let assigned = flat.windows(3).filter(is_assignment).map(|window| window[1].to_string()).collect();
+        let mut renderer = Renderer {
+            rendered: Self::default(),
+            is_shader,
+            assigned,
+            errors,
+            word_start: 0,
+            joins_next: false,
+            line: 0,
+        };
+        renderer.tokens(&flat);
+        renderer.rendered
+    }
+
+    /// The first and the last token of a range of the text.
+    pub fn spans(&self, range: Range<usize>) -> (Span, Span) {
+        let at = |offset: usize| {
+            let after = self.spans.partition_point(|&(start, _)| start <= offset);
+            self.spans[..after].last().map_or_else(Span::call_site, |&(_, span)| span)
+        };
+        (at(range.start), at(range.end.saturating_sub(1).max(range.start)))
+    }
+
+    /// The position among the inputs of a name without its `#`.
+    pub fn input_named(&self, name: &[u8]) -> Option<usize> {
+        self.by_name.get(str::from_utf8(name).ok()?).copied()
+    }
+
+    /// The input whose `#name` is at a range of the text.
+    pub fn input_at(&self, range: Range<usize>) -> Option<&Input> {
+        Some(&self.inputs[self.input_named(&self.text.as_bytes()[range][1..])?])
+    }
+}
+
+/// Opens the invisible groups of `macro_rules`, except one that `#` makes an expression.
+fn flatten(tokens: impl Iterator<Item = TokenTree>, flat: &mut Vec<TokenTree>) {
+    for token in tokens {
+        match group_of(&token, Delimiter::None) {
+            Some(inside) if !flat.last().is_some_and(|last| is_punct(last, '#')) => {
+                flatten(inside.into_iter(), flat)
+            }
+            _ => flat.push(token),
+        }
+    }
+}
+
+struct Renderer<'e> {
+    rendered: Rendered,
+    is_shader: bool,
+    assigned: Vec<String>,
+    errors: &'e mut Errors,
+    word_start: usize,
+    /// The last token was punctuation that the next one belongs to.
+    joins_next: bool,
+    line: usize,
+}
+
+impl Renderer<'_> {
+    fn tokens(&mut self, mut tokens: &[TokenTree]) {
+        while let [token, rest @ ..] = tokens {
+            let passed = match token {
+                TokenTree::Punct(punct) if punct.as_char() == '#' => self.after_hash(token.span(), rest),
+                TokenTree::Punct(punct) if punct.as_char() == ';' => self.semicolon(token.span(), rest),
+                TokenTree::Punct(punct) => {
+                    self.punctuation(punct.as_char(), token.span(), rest.first());
+                    0
+                }
+                TokenTree::Ident(ident) => self.name(&ident.to_string(), token.span(), rest.first()),
+                TokenTree::Literal(literal) => {
+                    let mut text = literal.to_string();
+                    if text.starts_with(['"', 'r'])
+                        && let Some(value) = string_of(token)
+                    {
+                        text = format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""));
+                    }
+                    self.push(&text, token.span());
+                    0
+                }
+                TokenTree::Group(group) => {
+                    let (open, close) = match group.delimiter() {
+                        Delimiter::Brace => ("{", "}"),
+                        Delimiter::Bracket => ("[", "]"),
+                        _ => ("(", ")"),
+                    };
+                    let mut inside = Vec::new();
+                    flatten(group.stream().into_iter(), &mut inside);
+                    self.push(open, group.span_open());
+                    self.tokens(&inside);
+                    self.push(close, group.span_close());
+                    0
+                }
+            };
+            tokens = &rest[passed..];
+        }
+    }
+
+    fn push(&mut self, text: &str, span: Span) {
+        let rendered = &mut self.rendered;
+        if !std::mem::take(&mut self.joins_next) {
+            let line = line_of(span);
+            if !rendered.text.is_empty() {
+                rendered.text.push(if line == self.line { ' ' } else { '\n' });
+            }
+            (self.line, self.word_start) = (line, rendered.text.len());
+        }
+        rendered.spans.push((rendered.text.len(), span));
+        rendered.text.push_str(text);
+    }
+
+    fn punctuation(&mut self, character: char, span: Span, next: Option<&TokenTree>) {
+        let word = &self.rendered.text[self.word_start..];
+        self.joins_next |= match character {
+            '|' => true,
+            '.' => !matches!(next, Some(TokenTree::Literal(_))),
+            // The sign of a hex float's exponent.
+            '+' | '-' => {
+                word.ends_with('p')
+                    && matches!(word.trim_start_matches(['+', '-']).as_bytes(), [b'0', b'x' | b'X', ..])
+            }
+            _ => false,
+        };
+        self.push(character.encode_utf8(&mut [0; 4]), span);
+        self.joins_next = !matches!(character, '=' | ',');
+    }
+
+    /// Returns how many further tokens it took.
+    fn name(&mut self, name: &str, span: Span, next: Option<&TokenTree>) -> usize {
+        let argument = next.and_then(|next| Some((group_of(next, Delimiter::Parenthesis)?, next.span())));
+        match (name, argument) {
+            _ if !self.is_shader || self.joins_next => {
+                self.push(name.strip_prefix("r#").unwrap_or(name), span)
+            }
+            ("_", _) => self.input("_", Code::Inferred, TokenStream::new(), span, span),
+            ("type" | "typeof", Some((inside, last))) => {
+                let inside = inside.into_iter().skip_while(|token| is_punct(token, '#')).collect();
+                self.input(name, if name == "type" { Code::Type } else { Code::TypeOf }, inside, span, last);
+                return 1;
+            }
+            _ => self.push(name, span),
+        }
+        0
+    }
+
+    /// Returns how many further tokens it took.
+    fn after_hash(&mut self, hash: Span, rest: &[TokenTree]) -> usize {
+        let is_attribute = |token| group_of(token, Delimiter::Bracket);
+        match rest {
+            [TokenTree::Group(group), star, ..]
+                if is_punct(star, '*') && group.delimiter() == Delimiter::Parenthesis =>
+            {
+                self.push("#(", hash);
+                match &Vec::from_iter(group.stream())[..] {
+                    [inner_hash, list] if is_punct(inner_hash, '#') => {
+                        _ = self.after_hash(inner_hash.span(), std::slice::from_ref(list))
+                    }
+                    _ => {
+                        self.errors.push(
+                            group.span(),
+                            "a list is written `#(#xs)*`\nhelp: for pairs, give one list of tuples",
+                        );
+                        self.push("#list", group.span());
+                    }
+                }
+                self.push(")*", star.span());
+                2
+            }
+            [token @ TokenTree::Ident(ident), ..] => {
+                self.input(&ident.to_string(), Code::Variable, token.clone().into(), hash, token.span());
+                1
+            }
+            [TokenTree::Group(group), ..]
+                if matches!(group.delimiter(), Delimiter::Parenthesis | Delimiter::None) =>
+            {
+                self.input(&group.stream().to_string(), Code::Expression, group.stream(), hash, group.span());
+                1
+            }
+            [brackets, ..] if is_attribute(brackets).is_some() => self.attribute(brackets, 1),
+            [bang, brackets, ..] if is_punct(bang, '!') && is_attribute(brackets).is_some() => {
+                self.attribute(brackets, 2)
+            }
+            _ => {
+                self.errors.push(hash, "expected `#name` or `#(expression)`");
+                0
+            }
+        }
+    }
+
+    /// Doc comments arrive as attributes, and are comments all the same.
+    fn attribute(&mut self, brackets: &TokenTree, length: usize) -> usize {
+        let name = group_of(brackets, Delimiter::Bracket).and_then(|inside| inside.into_iter().next());
+        if name.is_none_or(|name| name.to_string() != "doc") {
+            self.errors.push(
+                brackets.span(),
+                "an option is written `#![...]`, before the first instruction of a whole module",
+            );
+        }
+        length
+    }
+
+    /// Each mention is an input of its own, since `macro_rules` can give two variables one name.
+    fn input(&mut self, written: &str, code: Code, tokens: TokenStream, first: Span, last: Span) {
+        if tokens.is_empty() && code != Code::Inferred {
+            self.errors.push(last, "expected Rust code between the parentheses");
+        }
+        let is_plain =
+            !written.is_empty() && written.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_assigned = self.assigned.iter().any(|assigned| assigned == written)
+            && matches!(code, Code::Variable | Code::Expression);
+        let Rendered { inputs, by_name, .. } = &mut self.rendered;
+        let known = inputs.iter().find(|input| {
+            is_assigned && input.code.stands() == Stands::ForValue && input.tokens.to_string() == written
+        });
+        let name = known.map(|known| known.name.clone()).unwrap_or_else(|| {
+            let mut name = String::from(if is_plain { written } else { "value" });
+            while by_name.contains_key(&name) {
+                name = format!("{name}_{}", inputs.len());
+            }
+            by_name.insert(name.clone(), inputs.len());
+            inputs.push(Input { name: name.clone(), code, tokens, span: last });
+            name
+        });
+        self.push("#", first);
+        self.joins_next = true;
+        self.push(&name, last);
+    }
+
+    /// Returns how many further tokens it took.
+    fn semicolon(&mut self, span: Span, rest: &[TokenTree]) -> usize {
+        self.errors.push(span, "`;` does not start a comment among Rust tokens, and instructions need nothing between them\nhelp: write `//`, or put the whole text in a string literal");
+        let comment = rest.iter().take_while(|token| line_of(token.span()) == line_of(span));
+        self.rendered.lost_instructions |= comment.clone().any(|token| token.to_string().starts_with("Op"));
+        comment.count()
+    }
+}

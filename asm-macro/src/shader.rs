@@ -1,0 +1,148 @@
+//! A block in rust-gpu shader code: `asm!` on the GPU, and the same Rust code, unrun, on the CPU.
+
+use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+use spirv_asm_core::internal::{Lowered, Passing, Returns, lower};
+
+use crate::errors::Errors;
+use crate::render::{Code, Rendered};
+use crate::tokens::{group_of, is_punct, see_through};
+
+const ON_THE_CPU: &str =
+    "this spirv_asm! block runs only on the GPU; add `else { ... }` after it to give the CPU a fallback";
+
+/// `tokens` are those after the arrow.
+pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
+    let (result_type, body, fallback) = split(tokens)?;
+    let returns = match result_type.iter().map(see_through).collect::<Vec<_>>().as_slice() {
+        [bang] if is_punct(bang, '!') => Returns::Never,
+        [unit] if group_of(unit, Delimiter::Parenthesis).is_some_and(|inside| inside.is_empty()) => {
+            Returns::Nothing
+        }
+        _ => Returns::Value,
+    };
+    let mut errors = Errors::default();
+    let rendered = Rendered::new(&Vec::from_iter(body), true, &mut errors);
+    let input = |name: &[u8]| {
+        rendered.input_named(name).map(|number| (number, rendered.inputs[number].code.stands()))
+    };
+    let lowered = errors.and(
+        lower(&rendered.text, returns, &input).map_err(|error| Errors::on_tokens(&error, &rendered, false)),
+    )?;
+
+    let place = fresh_place(krate);
+    let mut parts = Parts::new(&lowered, &rendered, &place);
+    let result = Ident::new("result", Span::mixed_site());
+    let (option, value) = match returns {
+        Returns::Value => {
+            parts.before.push(quote!(let #result: *mut #(#result_type)* = #place;));
+            parts.operands.push(quote!(result = in(reg) #result));
+            (None, quote!(::core::ptr::read(#result)))
+        }
+        // An unsafe call, so that the CPU's expansion needs `unsafe` just as the GPU's does.
+        Returns::Nothing => (None, quote!(::core::mem::MaybeUninit::new(()).assume_init())),
+        Returns::Never => (Some(quote!(options(noreturn))), quote!(::core::hint::unreachable_unchecked())),
+    };
+    let Parts { before, operands, constants, after } = parts;
+    // Each line has the span of its instruction, where the backend then reports its own errors.
+    let mut lines: Vec<_> = lowered
+        .lines
+        .iter()
+        .map(|(line, span)| {
+            let mut line = Literal::string(line);
+            line.set_span(rendered.spans(span.range()).0);
+            line
+        })
+        .collect();
+    lines.extend(lines.is_empty().then(|| Literal::string("")));
+
+    let assembly = quote!(::core::arch::asm!(#(#lines,)* #(#operands,)* #option));
+    let on_gpu = match returns {
+        Returns::Value => quote!({ #(#before)* #assembly; #(#after)* #value }),
+        Returns::Nothing => quote!({ #(#before)* #assembly; #(#after)* }),
+        Returns::Never => quote!({ #(#before)* #assembly }),
+    };
+    let fallback = fallback.map_or_else(|| quote!({ ::core::panic!("{}", #ON_THE_CPU) }), TokenStream::from);
+    let on_cpu = quote!({
+        #[allow(unused_variables, unused_mut, clippy::identity_op)]
+        let #result = if false {
+            #(#before)*
+            // Only integers can be shifted.
+            #(let _ = const { (#constants) << 0 };)*
+            #(#after)*
+            #value
+        } else #fallback;
+        #[allow(unreachable_code)]
+        #result
+    });
+    Ok(quote!(#krate::__private::by_target!(#on_gpu #on_cpu)))
+}
+
+/// An expression for a pointer to an uninitialised variable of any type. `MaybeUninit` would not do:
+/// the backend cannot make a pointer to a `bool` out of one.
+fn fresh_place(krate: &TokenStream) -> TokenStream {
+    let pointer = Ident::new("pointer", Span::mixed_site());
+    let on_gpu = quote!({
+        let #pointer;
+        ::core::arch::asm!("{0} = OpVariable typeof{0} Function", out(reg) #pointer);
+        #pointer
+    });
+    quote!(#krate::__private::by_target!(#on_gpu { ::core::ptr::dangling_mut() }))
+}
+
+/// The type, the instructions and the fallback.
+fn split(tokens: &[TokenTree]) -> Result<(&[TokenTree], TokenStream, Option<TokenTree>), Errors> {
+    let braces = |token| group_of(&see_through(token), Delimiter::Brace);
+    let (tokens, fallback) = match tokens {
+        [rest @ .., TokenTree::Ident(word), block] if word == "else" && braces(block).is_some() => {
+            (rest, Some(see_through(block)))
+        }
+        _ => (tokens, None),
+    };
+    match tokens.split_last().and_then(|(last, result_type)| Some((result_type, braces(last)?))) {
+        Some((result_type @ [_, ..], body)) => Ok((result_type, body, fallback)),
+        _ => Err(Errors::at(
+            tokens.last().map_or_else(Span::call_site, TokenTree::span),
+            "expected `-> Type { instructions }`, which `else { Rust code }` may follow",
+        )),
+    }
+}
+
+/// The Rust code around the `asm!`.
+#[derive(Default)]
+struct Parts {
+    before: Vec<TokenStream>,
+    operands: Vec<TokenStream>,
+    constants: Vec<TokenStream>,
+    after: Vec<TokenStream>,
+}
+
+impl Parts {
+    fn new(lowered: &Lowered, rendered: &Rendered, place: &TokenStream) -> Self {
+        let mut parts = Self::default();
+        for (&number, &passing) in &lowered.operands {
+            let (input, operand) = (&rendered.inputs[number], format_ident!("input_{number}"));
+            let (local, code) = (Ident::new(&operand.to_string(), Span::mixed_site()), &input.tokens);
+            let (start, pointer) = match (passing, input.code) {
+                (Passing::Constant, _) => {
+                    parts.operands.push(quote!(#operand = const #code));
+                    parts.constants.push(code.clone());
+                    continue;
+                }
+                (Passing::Pointer, Code::Type) => (quote!(#local: *mut #code = #place), quote!(#local)),
+                (Passing::Pointer, _) => (quote!(#local = &(#code)), quote!(#local)),
+                (Passing::Assigned { keeps_old_value: true }, _) => {
+                    parts.after.push(quote!(#code = #local;));
+                    (quote!(mut #local = #code), quote!(&mut #local))
+                }
+                (Passing::Assigned { keeps_old_value: false }, _) => {
+                    parts.after.push(quote!(#code = ::core::ptr::read(#local);));
+                    (quote!(#local: *mut _ = #place), quote!(#local))
+                }
+            };
+            parts.before.push(quote!(let #start;));
+            parts.operands.push(quote!(#operand = in(reg) #pointer));
+        }
+        parts
+    }
+}

@@ -1,0 +1,36 @@
+//! Small questions about tokens.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+pub fn is_punct(token: &TokenTree, wanted: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
+}
+
+pub fn group_of(token: &TokenTree, delimiter: Delimiter) -> Option<TokenStream> {
+    match token {
+        TokenTree::Group(group) if group.delimiter() == delimiter => Some(group.stream()),
+        _ => None,
+    }
+}
+
+/// The token itself, without the invisible groups that `macro_rules` puts around a fragment.
+pub fn see_through(token: &TokenTree) -> TokenTree {
+    match group_of(token, Delimiter::None).map(Vec::from_iter).as_deref() {
+        Some([only]) => see_through(only),
+        _ => token.clone(),
+    }
+}
+
+/// The value of a string literal.
+pub fn string_of(token: &TokenTree) -> Option<String> {
+    let TokenTree::Literal(literal) = see_through(token) else { return None };
+    match syn::Lit::new(literal) {
+        syn::Lit::Str(string) if string.suffix().is_empty() => Some(string.value()),
+        _ => None,
+    }
+}
+
+/// The line of the user's file on which a span starts.
+pub fn line_of(span: proc_macro2::Span) -> usize {
+    span.unwrap().line()
+}

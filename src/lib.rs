@@ -1,0 +1,99 @@
+//! The SPIR-V assembler for Rust: word for word `spirv-as`, with errors in the manner of rustc's.
+//!
+//! | To | Use |
+//! |---|---|
+//! | write a module in Rust source | [`spirv_asm!`], [`include_spvasm!`] |
+//! | assemble, check or arrange text at run time | [`assemble`], [`Assembler`] |
+//! | assemble files in `build.rs` | [`build`] |
+//! | disassemble | [`disassemble`], [`Disassembler`] |
+//! | test a compiler's output | [`assert_spirv_eq!`], [`assert_spirv_contains!`] |
+//! | add instructions to an rspirv `Builder` | [`spirv_asm!`] and `splice`, with the feature `rspirv` |
+//! | write inline assembly in a rust-gpu shader | [`spirv_asm!`] |
+//! | highlight assembly | [`tokenizer`] |
+//! | look up an opcode | [`mod@reference`] |
+//!
+//! ```
+//! use spirv_asm::{assert_spirv_eq, spirv_asm};
+//!
+//! const LIMIT: u32 = 640;
+//! const MODULE: &[u32] = &spirv_asm! {
+//!     OpCapability Shader
+//!     OpCapability Linkage
+//!     OpMemoryModel Logical GLSL450
+//!     %u32 = OpTypeInt 32 0
+//!     %limit = OpConstant %u32 #LIMIT
+//! };
+//!
+//! let text = spirv_asm::disassemble(MODULE)?;
+//! assert!(text.contains("%uint_640 = OpConstant %uint 640"));
+//! assert_spirv_eq!(MODULE, text);
+//! # Ok::<(), spirv_asm::NotSpirv>(())
+//! ```
+//!
+//! On the SPIR-V target, on targets without an operating system, and with `default-features = false`,
+//! the crate is `no_std` and has only [`spirv_asm!`], [`include_spvasm!`] and [`mod@reference`].
+
+#![no_std]
+
+mod macros;
+
+/// Gives each item the condition under which there is a run-time library.
+macro_rules! with_library {
+    ($($item:item)*) => {$(
+        #[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]
+        $item
+    )*};
+}
+
+with_library! {
+    mod assertions;
+
+    pub use spirv_asm_core::{
+        Assembler, Assembly, BinaryWarning, Check, Diagnostic, Disassembler, Disassembly, Error,
+        InstructionSource, Label, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build,
+        disassemble, tokenizer,
+    };
+
+    #[cfg(feature = "rspirv")]
+    pub use spirv_asm_core::splice;
+}
+
+/// Every opcode, with its signature and what it needs. An item's value is the opcode's number.
+///
+/// ```
+/// assert_eq!(spirv_asm::reference::OpIAdd, 128);
+/// ```
+#[allow(non_upper_case_globals)]
+pub mod reference {
+    include!(concat!(env!("OUT_DIR"), "/reference.rs"));
+}
+
+/// What the macros expand to. It is no part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use spirv_asm_macro::{expand_include_spvasm, expand_spirv_asm};
+
+    pub use crate::{__by_target as by_target, __needs_rspirv as needs_rspirv};
+
+    with_library! {
+        pub use spirv_asm_core::internal::{Extent, compare};
+
+        #[cfg(feature = "rspirv")]
+        pub use spirv_asm_core::internal::{
+            FloatInput, IdInput, IntegerInput, ListInput, NumberInput, StaticFragment, Target, TextInput,
+        };
+    }
+}
+
+/// Runs the examples of the README and the manual as doctests.
+#[cfg(all(doctest, feature = "rspirv"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/macros.md")]
+    struct Macros;
+    #[doc = include_str!("../docs/splicing.md")]
+    struct Splicing;
+    #[doc = include_str!("../docs/shaders.md")]
+    struct Shaders;
+}

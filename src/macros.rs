@@ -1,0 +1,130 @@
+//! The macros that run while compiling. They pass `$crate` on, so that the dependency may be renamed.
+
+/// Inline SPIR-V assembly, checked while compiling. It has three forms.
+///
+/// # A whole module
+///
+/// Bare tokens, or one string literal, become a `[u32; N]`. `#name` and `#(expr)` put a Rust value
+/// where a number goes; with constants the result is a constant. The findings of every
+/// [`Check`](crate::Check) are errors unless allowed.
+///
+/// ```
+/// const WORKGROUP: u32 = 64;
+/// const SHADER: &[u32] = &spirv_asm::spirv_asm! {
+///     #![target_env = "vulkan1.2"]
+///     OpCapability Shader
+///     OpMemoryModel Logical GLSL450
+///     OpEntryPoint GLCompute %main "main"
+///     OpExecutionMode %main LocalSize #WORKGROUP 1 1 // Comments are Rust's.
+///     %void = OpTypeVoid
+///     %signature = OpTypeFunction %void
+///     %main = OpFunction %void None %signature
+///     %entry = OpLabel
+///     OpReturn
+///     OpFunctionEnd
+/// };
+/// spirv_asm::assert_spirv_contains!(SHADER, "OpExecutionMode %main LocalSize 64 1 1");
+/// ```
+///
+/// The options are `#![target_env = "..."]`, `#![preserve_numeric_ids]`, `#![arrange]`,
+/// `#![debug_names]` and `#![allow(check_name, ...)]`.
+///
+/// # A fragment for an rspirv `Builder`
+///
+/// With the feature `rspirv`, `builder => { ... }` adds instructions to the builder's module, each in
+/// its section, merging equal declarations. `#x` is an id, a number or a string, `#(#xs)*` fills a
+/// variadic operand, and `#x = Op...` defines an id that Rust allocated. The value is a `Result` of the
+/// last instruction's id, or of `()` if that has none.
+///
+/// ```
+/// # #[cfg(feature = "rspirv")] {
+/// let mut builder = rspirv::dr::Builder::new();
+/// let float = builder.type_float(32, None);
+/// let half = spirv_asm::spirv_asm!(builder => { %half = OpConstant #float 0.5 })?;
+/// let again = spirv_asm::spirv_asm!(builder => {
+///     %f32 = OpTypeFloat 32
+///     %value = OpConstant %f32 #(1.0 / 2.0)
+/// })?;
+/// assert_eq!(half, again);
+/// # }
+/// # Ok::<(), spirv_asm::Error>(())
+/// ```
+///
+/// # A block in a rust-gpu shader
+///
+/// `-> T { ... }` is an unsafe expression of type `T`: the last instruction's result. `#x` is an
+/// ordinary Rust value, and `#x = Op...` assigns a variable. A type is `_`, `type(T)` or `typeof(x)`.
+/// On the CPU the block panics, unless `else { ... }` gives it a fallback.
+///
+/// ```
+/// let x = -2.5f32;
+/// let y = unsafe {
+///     spirv_asm::spirv_asm!(-> f32 {
+///         %glsl = OpExtInstImport "GLSL.std.450"
+///         %r = OpExtInst _ %glsl FAbs #x
+///     } else {
+///         x.abs()
+///     })
+/// };
+/// assert_eq!(y, 2.5);
+/// ```
+#[macro_export]
+macro_rules! spirv_asm {
+    ($($tokens:tt)*) => {
+        $crate::__private::expand_spirv_asm!($crate { $($tokens)* })
+    };
+}
+
+/// Assembles and checks a file while compiling, and gives a `&'static [u32; N]`.
+///
+/// The path starts at the package's root, where `Cargo.toml` is. The crate is rebuilt when the file
+/// changes. The options of [`spirv_asm!`] may stand before the path.
+///
+/// ```
+/// const SUM: &[u32] = spirv_asm::include_spvasm!(#![target_env = "vulkan1.1"] "examples/sum.spvasm");
+/// assert_eq!(SUM[..2], [0x0723_0203, 0x0001_0300]);
+/// ```
+#[macro_export]
+macro_rules! include_spvasm {
+    ($($tokens:tt)*) => {
+        $crate::__private::expand_include_spvasm!($($tokens)*)
+    };
+}
+
+// The conditions below are tested here, since a `cfg` in an expansion would test the user's crate.
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(target_arch = "spirv")]
+macro_rules! __by_target {
+    ($on_gpu:tt $on_cpu:tt) => {
+        $on_gpu
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(not(target_arch = "spirv"))]
+macro_rules! __by_target {
+    ($on_gpu:tt $on_cpu:tt) => {
+        $on_cpu
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(feature = "rspirv")]
+macro_rules! __needs_rspirv {
+    ($splice:tt) => {
+        $splice
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(not(feature = "rspirv"))]
+macro_rules! __needs_rspirv {
+    ($splice:tt) => {
+        ::core::compile_error!("`builder => { ... }` needs the feature `rspirv` of spirv-asm")
+    };
+}
