@@ -1,0 +1,56 @@
+use std::panic::catch_unwind;
+
+use spirv_asm::{assemble, assert_spirv_contains, assert_spirv_eq};
+
+use crate::support::{SUM, assert_saved};
+
+fn failure(assertion: impl FnOnce() + std::panic::UnwindSafe) -> String {
+    *catch_unwind(assertion).unwrap_err().downcast::<String>().unwrap() + "\n"
+}
+
+#[test]
+fn ids_may_have_any_names_and_numbers() {
+    let words = spirv_asm::Assembler::new()
+        .preserve_numeric_ids(true)
+        .assemble(SUM.replace("%zero", "%900").replace("%main", "%3"))
+        .unwrap();
+    assert_spirv_eq!(words.words(), SUM);
+}
+
+#[test]
+fn a_run_is_found_without_its_declarations() {
+    let words = assemble("%set = OpExtInstImport \"GLSL.std.450\" %t = OpTypeFloat 64 %c = OpConstant %t 0.5 %r = OpExtInst %t %set Sqrt %c").unwrap();
+    assert_spirv_contains!(
+        words,
+        "%half = OpConstant %double 0.5 %root = OpExtInst %double %glsl Sqrt %half"
+    );
+    for absent in [
+        "%x = OpConstant %t 0.25",
+        "%x = OpExtInst %t %s Sin %y",
+        "%x = OpExtInst %t %s Sqrt %t",
+        "%t = OpTypeFloat 64 %r = OpExtInst %t %s Sqrt %c",
+    ] {
+        assert!(catch_unwind(|| assert_spirv_contains!(words, absent)).is_err(), "{absent}");
+    }
+}
+
+#[test]
+fn a_failure_is_a_short_diff_in_the_expected_names() {
+    let changed = |from, to| assemble(SUM.replacen(from, to, 1)).unwrap();
+    let failures = [
+        failure(|| assert_spirv_eq!(changed("%next = OpIAdd", "%next = OpISub"), SUM)),
+        failure(|| assert_spirv_eq!(changed("%counter %limit", "%limit %counter"), SUM)),
+        failure(|| assert_spirv_eq!(changed("%void =", "%extra = OpTypeFloat 32 %void ="), SUM)),
+        failure(|| assert_spirv_eq!(changed("OpFunctionEnd", ""), SUM)),
+        failure(|| assert_spirv_eq!(changed("Version: 1.3", "Version: 1.4"), SUM)),
+        failure(|| {
+            assert_spirv_contains!(
+                assemble(SUM).unwrap(),
+                "%a = OpIAdd %int %i %step\n%b = OpIMul %int %sum %a"
+            )
+        }),
+        failure(|| assert_spirv_eq!(assemble(SUM).unwrap(), "OpCapability Shadr")),
+        failure(|| assert_spirv_eq!([1, 2, 3], SUM)),
+    ];
+    assert_saved("tests/snapshots/assertions.txt", &failures.concat());
+}

@@ -1,0 +1,13 @@
+//! The library as its users see it. Expected words are the reference tools' or the specification's.
+
+mod arrange;
+mod assemble;
+mod assertions;
+mod checks;
+mod disassemble;
+mod messages;
+#[path = "../support/recording.rs"]
+mod recording;
+#[path = "../support/mod.rs"]
+mod support;
+mod tokenizer;

@@ -1,0 +1,149 @@
+//! Whole crates of a user's, built with cargo or rustc.
+
+use std::fmt::Write as _;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use crate::support::{Case, SUM, corpus, root, run, spirv_as};
+
+/// Crates share one target folder, so that the dependencies are built once.
+fn new_crate(name: &str, dependencies: &str, files: &[(&str, &str)]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let dependencies = dependencies.replace("ROOT", &format!("{:?}", root()));
+    let manifest = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n[workspace]\n{dependencies}");
+    let lock = fs::read_to_string(root().join("Cargo.lock")).unwrap();
+    for (path, contents) in [("Cargo.toml", &*manifest), ("Cargo.lock", &lock)].iter().chain(files) {
+        fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+        fs::write(folder.join(path), contents).unwrap();
+    }
+    folder
+}
+
+fn cargo(folder: &Path, arguments: &[&str]) -> Output {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .current_dir(folder)
+        .env("CARGO_TARGET_DIR", folder.with_file_name("target"))
+        .env("CARGO_TERM_COLOR", "never");
+    run(cargo.args(arguments).arg("--offline"), b"")
+}
+
+#[track_caller]
+fn printed(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn a_build_script_and_an_included_file_follow_their_files() {
+    let dependency = "renamed = { package = \"spirv-asm\", path = ROOT }";
+    let main = r#"const BUILT: &[u32] = include!(env!("SHADERS_DEEP_MY_SUM_SPVASM"));
+        fn main() { print!("{BUILT:?} {:?}", renamed::include_spvasm!("other.spvasm")); }"#;
+    let folder = new_crate(
+        "user",
+        &format!("[dependencies]\n{dependency}\n[build-dependencies]\n{dependency}"),
+        &[
+            ("build.rs", "fn main() {\n    renamed::build::assemble(\"shaders\");\n}"),
+            ("src/main.rs", main),
+            ("shaders/deep/my-sum.spvasm", SUM),
+            ("other.spvasm", SUM),
+        ],
+    );
+    let words = |text: &str| format!("{:?}", spirv_asm::assemble(text).unwrap());
+    assert_eq!(printed(cargo(&folder, &["run"])), format!("{} {0}", words(SUM)));
+
+    let changed = SUM.replace("64", "32");
+    fs::write(folder.join("other.spvasm"), &changed).unwrap();
+    assert_eq!(printed(cargo(&folder, &["run"])), format!("{} {}", words(SUM), words(&changed)));
+
+    fs::write(folder.join("shaders/deep/my-sum.spvasm"), "OpCapability Shadr").unwrap();
+    let errors = String::from_utf8(cargo(&folder, &["build"]).stderr).unwrap();
+    assert!(errors.contains("my-sum.spvasm:1:14") && errors.contains("did you mean `Shader`?"), "{errors}");
+}
+
+/// A crate with its own panic handler cannot be built if anything links `std`.
+#[test]
+fn the_macros_need_no_std() {
+    let library = "#![no_std]\n#![forbid(unsafe_code)]
+        pub static WORDS: [u32; 10] = spirv_asm::spirv_asm! { OpCapability Shader OpMemoryModel Logical GLSL450 };
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }";
+    let manifest = "[dependencies]\nspirv-asm = { path = ROOT, default-features = false }";
+    assert!(cargo(&new_crate("bare", manifest, &[("src/lib.rs", library)]), &["build"]).status.success());
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools and a corpus"]
+fn real_modules_give_the_same_words_in_every_form() {
+    let allow = Vec::from_iter(spirv_asm::Check::all().map(spirv_asm::Check::name)).join(", ");
+    let mut main = String::from("fn main() {\n");
+    let mut files = Vec::new();
+    for (index, Case { text, .. }) in corpus().into_iter().enumerate().step_by(5) {
+        let words = spirv_as(&text, &["--target-env", "spv1.6"]).unwrap();
+        let (text, options) =
+            (String::from_utf8(text).unwrap(), format!("#![target_env = \"spv1.6\"] #![allow({allow})]"));
+        let is_code =
+            |token: &spirv_asm::tokenizer::Token| token.kind() != spirv_asm::tokenizer::TokenKind::Comment;
+        let tokens: Vec<_> =
+            spirv_asm::tokenizer::tokenize(&text).filter(is_code).map(|token| &text[token.range()]).collect();
+        // Rust does not lex a hex float with a point, or a name such as `%1e`, and reads escapes its own way.
+        let is_rust = |token: &&str| match token.trim_start_matches(['-', '%']).as_bytes() {
+            [b'"', inside @ ..] => !inside.contains(&b'\\') && !inside.contains(&b'\r'),
+            [b'0', b'x', rest @ ..] => !rest.contains(&b'.'),
+            [b'0'..=b'9', rest @ ..] => !token.starts_with('%') || !rest.iter().any(u8::is_ascii_alphabetic),
+            _ => true,
+        };
+        writeln!(main, "assert_eq!(spirv_asm::include_spvasm!({options} \"{index}.spvasm\"), &{words:?});")
+            .unwrap();
+        writeln!(main, "assert_eq!(spirv_asm::spirv_asm!({options} {text:?}), {words:?});").unwrap();
+        if tokens.iter().all(is_rust) {
+            writeln!(
+                main,
+                "assert_eq!(spirv_asm::spirv_asm!({options} {}), {words:?}); print!(\"t\");",
+                tokens.join(" ")
+            )
+            .unwrap();
+        }
+        files.push((format!("{index}.spvasm"), text));
+    }
+    files.push(("src/main.rs".into(), main + "}"));
+    let files: Vec<_> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
+    let as_tokens =
+        printed(cargo(&new_crate("corpus", "[dependencies]\nspirv-asm = { path = ROOT }", &files), &["run"]))
+            .len();
+    assert!(as_tokens * 2 > files.len());
+}
+
+/// rustc checks the `asm!` for the SPIR-V target, with no backend and a stand-in for `core`.
+#[test]
+#[ignore = "uses unstable parts of rustc 1.95"]
+fn shader_blocks_are_well_formed_for_the_spirv_target() {
+    let folder = new_crate("gpu", "[dependencies]\nspirv-asm = { path = ROOT }", &[("src/lib.rs", "")]);
+    let messages = printed(cargo(&folder, &["build", "--message-format=json"]));
+    let macros = messages
+        .split('"')
+        .find(|piece| piece.contains("spirv_asm_macro-") && piece.ends_with(std::env::consts::DLL_SUFFIX))
+        .unwrap();
+    let mut rustc = Command::new("rustc");
+    rustc.current_dir(root()).env("RUSTC_BOOTSTRAP", "1").args([
+        "tests/macros/no_core/blocks.rs",
+        "--target",
+        "tests/macros/no_core/spirv.json",
+    ]);
+    rustc.args([
+        "--edition=2024",
+        "--crate-type=lib",
+        "-Zunstable-options",
+        "-Zcodegen-backend=dummy",
+        "--emit=mir=-",
+    ]);
+    let mir = printed(run(rustc.arg(format!("--extern=spirv_asm_macro={macros}")), b""));
+    for part in [
+        "%r = OpExtInst typeof*{1} %glsl 4 %input.1",
+        "OpConstant typeof*{0} {1}",
+        "OpStore {0} %assigned.",
+        "options(NORETURN)",
+    ] {
+        assert!(mir.contains(part), "{part}\n{mir}");
+    }
+}

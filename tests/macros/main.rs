@@ -1,0 +1,24 @@
+//! The three forms of the macro, and what stands behind them.
+
+mod crates;
+mod module;
+#[path = "../support/samples.rs"]
+mod samples;
+mod shader;
+mod splice;
+#[path = "../support/mod.rs"]
+mod support;
+
+/// The messages are ours, so any compiler prints them alike.
+#[test]
+fn mistakes_are_reported_on_their_tokens() {
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/ui/*.rs");
+    cases.pass("tests/ui/pass/*.rs");
+}
+
+#[test]
+#[ignore = "the snapshots hold the wording of rustc 1.95"]
+fn rustc_checks_the_types_of_inputs() {
+    trybuild::TestCases::new().compile_fail("tests/ui/typed/*.rs");
+}

@@ -1,0 +1,232 @@
+use rspirv::binary::Assemble;
+use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
+use rspirv::spirv::{self, FunctionControl, Word};
+use spirv_asm::splice::{Fragment, Splicer};
+use spirv_asm::{Error, assert_spirv_contains, assert_spirv_eq, spirv_asm};
+use spirv_asm_core::internal::CORE;
+
+use crate::samples;
+
+fn in_a_block() -> Builder {
+    let mut builder = Builder::new();
+    let void = builder.type_void();
+    let signature = builder.type_function(void, []);
+    builder.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
+    builder.begin_block(None).unwrap();
+    builder
+}
+
+fn words(builder: Builder) -> Vec<u32> {
+    builder.module().assemble()
+}
+
+#[test]
+fn each_instruction_goes_to_its_place_and_shares_what_is_there() -> Result<(), Error> {
+    fn halve(builder: &mut Builder, x: Word) -> Result<Word, Error> {
+        spirv_asm!(builder => {
+            %half = OpConstant %f32 0.5
+            %f32 = OpTypeFloat 32
+            OpCapability Shader
+            %scaled = OpFMul %f32 #x %half
+        })
+    }
+    let mut builder = in_a_block();
+    builder.capability(spirv::Capability::Shader);
+    let (unsigned, float) = (builder.type_int(32, 0), builder.type_float(32, None));
+    let glsl = builder.ext_inst_import("GLSL.std.450");
+    builder.constant_bit32(unsigned, 0);
+    let zero = spirv_asm!(builder => { %zero = OpConstant #float 0 })?;
+    let once = halve(&mut builder, zero)?;
+    let twice = halve(&mut builder, once)?;
+    let name = String::from("cell");
+    let () = spirv_asm!(builder => {
+        %root = OpExtInst #float #glsl Sqrt #twice
+        %cell = OpVariable %pointer Function
+        %pointer = OpTypePointer Function #float
+        OpName %cell #name
+        OpMemoryBarrier Workgroup None
+        OpReturn
+    })?;
+    assert_eq!(builder.selected_block(), None);
+    builder.end_function().unwrap();
+    assert_spirv_eq!(
+        words(builder),
+        r#"OpCapability Shader  %glsl = OpExtInstImport "GLSL.std.450"  OpName %cell "cell"
+        %void = OpTypeVoid  %signature = OpTypeFunction %void  %u32 = OpTypeInt 32 0  %f32 = OpTypeFloat 32
+        %none = OpConstant %u32 0  %zero = OpConstant %f32 0  %half = OpConstant %f32 0.5
+        %pointer = OpTypePointer Function %f32  %workgroup = OpConstant %u32 2
+        %main = OpFunction %void None %signature  %entry = OpLabel
+        %cell = OpVariable %pointer Function
+        %once = OpFMul %f32 %zero %half  %twice = OpFMul %f32 %once %half  %root = OpExtInst %f32 %glsl Sqrt %twice
+        OpMemoryBarrier %workgroup %none
+        OpReturn OpFunctionEnd"#
+    );
+    Ok(())
+}
+
+#[test]
+fn labels_lists_and_late_widths() -> Result<(), Error> {
+    let mut builder = in_a_block();
+    let (long, odd) = (builder.type_int(64, 1), builder.type_int(48, 0));
+    let selector = builder.undef(long, None);
+    let (first, end) = (builder.id(), builder.id());
+    let cases = [(-1i64, first), (1 << 40, end)];
+    let one = spirv_asm!(builder => { %wide = OpConstant #odd #(1u64 << 40)  %one = OpConstant #long 1 })?;
+    let parents = vec![(one, first)];
+    spirv_asm!(builder => {
+        OpSwitch #selector #end 7 #first #(#cases)*
+        #first = OpLabel
+        OpBranch #end
+        #end = OpLabel
+        %merged = OpPhi #long #(#parents)*
+    })?;
+    assert_eq!(builder.selected_block(), Some(2));
+    assert_spirv_contains!(
+        words(builder),
+        "%wide = OpConstant %odd 0x10000000000  %one = OpConstant %long 1
+         %f = OpFunction %void None %signature  %entry = OpLabel  %selector = OpUndef %long
+         OpSwitch %selector %end 7 %first -1 %first 0x10000000000 %end
+         %first = OpLabel  OpBranch %end  %end = OpLabel  %merged = OpPhi %long %one %first"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_whole_function_leaves_the_selection_where_it_was() -> Result<(), Error> {
+    let mut builder = in_a_block();
+    spirv_asm!(builder => {
+        %void = OpTypeVoid  %signature = OpTypeFunction %void
+        %helper = OpFunction %void None %signature  %top = OpLabel  OpReturn  OpFunctionEnd
+        %imported = OpFunction %void None %signature  OpFunctionEnd
+        %call = OpFunctionCall %void %helper
+    })?;
+    builder.ret().unwrap();
+    builder.end_function().unwrap();
+    assert_spirv_eq!(
+        words(builder),
+        "%void = OpTypeVoid  %signature = OpTypeFunction %void
+         %imported = OpFunction %void None %signature  OpFunctionEnd
+         %main = OpFunction %void None %signature  %entry = OpLabel  %call = OpFunctionCall %void %helper  OpReturn  OpFunctionEnd
+         %helper = OpFunction %void None %signature  %top = OpLabel  OpReturn  OpFunctionEnd"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_failed_splice_names_its_range_and_changes_nothing() {
+    let failures = [
+        ("%t = OpTypeInt 8 0  %c = OpConstant %t #big", "#big", "out_of_range"),
+        ("%t = OpTypeInt 8 0  %c = OpConstant %t #text", "#text", "bad_input"),
+        ("OpCapability Shader  OpName #absent #text", "#absent", "bad_input"),
+        ("%c = OpConstant #void 1", "1", "literal_type"),
+        ("%r = OpExtInst #void #void Sqrt #void", "Sqrt", "missing_import"),
+        ("%t = OpTypeBool  %next = OpLabel", "OpLabel", "splice"),
+        ("#big = OpTypeVoid", "#big", "splice"),
+        ("OpMemoryModel Logical Simple  OpMemoryModel Logical GLSL450", "OpMemoryModel", "splice"),
+        ("%u = OpUndef #void  OpAbortKHR #void %u", "OpAbortKHR", "splice"),
+    ];
+    let mut messages = String::new();
+    for (text, token, code) in failures {
+        let mut builder = in_a_block();
+        let inputs: [(&str, &dyn spirv_asm::splice::Input); 3] =
+            [("big", &300), ("text", &"name"), ("void", &1)];
+        let error = Fragment::parse(text)
+            .and_then(|fragment| fragment.splice(&mut builder, &inputs).map(drop))
+            .unwrap_err();
+        assert_eq!(
+            (&text[error.diagnostics()[0].location().range()], error.diagnostics()[0].code()),
+            (token, code)
+        );
+        assert_eq!(builder.selected_block(), Some(0));
+        assert_eq!(words(builder), words(in_a_block()));
+        messages += &format!("{error}\n\n");
+    }
+    let mut builder = Builder::new();
+    messages += spirv_asm!(builder => { OpNop }).unwrap_err().diagnostics()[0].message();
+    crate::support::assert_saved("tests/snapshots/splice.txt", &messages);
+}
+
+#[test]
+fn what_is_decorated_keeps_its_identity() {
+    let array = Fragment::parse("%t = OpTypeInt 32 0  %array = OpTypeRuntimeArray %t").unwrap();
+    let mut splicer = Splicer::new(Builder::new());
+    let first = splicer.splice(&array, &[]).unwrap().result().unwrap();
+    assert_eq!(splicer.splice(&array, &[]).unwrap().id("%array"), Some(first));
+    splicer.decorate(first, spirv::Decoration::ArrayStride, [Operand::LiteralBit32(4)]);
+    let plain = array.splice(&mut splicer, &[]).unwrap().result();
+    assert_ne!(plain, Some(first));
+    assert_eq!(splicer.splice(&array, &[]).unwrap().result(), plain);
+}
+
+#[test]
+fn the_splicer_does_what_a_plain_builder_does_whatever_happens_in_between() {
+    let constant =
+        Fragment::parse("%t = OpTypeInt #width 0  %c = OpConstant %t #n  %a = OpTypeArray %t %c").unwrap();
+    assert_eq!(Vec::from_iter(constant.inputs()), ["width", "n"]);
+    let mut random = fastrand::Rng::with_seed(11);
+    let (mut plain, mut wrapped) = (Builder::new(), Builder::new());
+    let mut splicer = Splicer::new(&mut wrapped);
+    for _ in 0..1500 {
+        let (action, width, n, pick) =
+            (random.u8(..12), 8 << random.u32(..3), random.u32(..20), random.usize(..));
+        let disturb = |builder: &mut Builder| {
+            let count = builder.module_ref().types_global_values.len();
+            match action {
+                0 => _ = builder.type_int(width, 0),
+                1 if count > 0 => _ = builder.module_mut().types_global_values.remove(pick % count),
+                2 => {
+                    let float = Instruction::new(
+                        spirv::Op::TypeFloat,
+                        None,
+                        Some(builder.id()),
+                        vec![Operand::LiteralBit32(32)],
+                    );
+                    builder.insert_types_global_values(InsertPoint::Begin, float);
+                }
+                3 => builder.decorate(pick as u32 % 50 + 1, spirv::Decoration::Flat, []),
+                _ => {}
+            }
+        };
+        disturb(&mut plain);
+        disturb(&mut splicer);
+        if action == 4 {
+            for module in [plain.module_mut(), splicer.module_mut()] {
+                let first =
+                    module.types_global_values.iter_mut().find(|it| it.class.opcode == spirv::Op::Constant);
+                first.into_iter().for_each(|it| it.operands = vec![Operand::LiteralBit32(n)]);
+            }
+        }
+        let expected = constant.splice(&mut plain, &[("width", &width), ("n", &n)]).unwrap().result();
+        assert_eq!(
+            spirv_asm!(splicer => { %t = OpTypeInt #width 0  %c = OpConstant %t #n  %a = OpTypeArray %t %c })
+                .ok(),
+            expected
+        );
+    }
+    assert_eq!(words(wrapped), words(plain));
+}
+
+#[test]
+fn every_opcode_that_rspirv_knows_gives_the_assemblers_words() {
+    let known = CORE.entries.iter().filter(|entry| spirv::Op::from_u32(entry.value).is_some());
+    assert!(known.clone().count() > 850);
+    for entry in known {
+        let sample = samples::instruction(entry.name, entry, "result")
+            .replace("OpBranchConditional %id %id %id", "OpBranchConditional %id %to %to");
+        let sample = match entry.name {
+            "OpBranch" | "OpLoopMerge" | "OpSelectionMerge" => sample.replace("%id", "%to"),
+            "OpSwitch" => sample.replace("%id", "%to").replacen("%to", "%id", 1),
+            _ => sample,
+        };
+        let function = "%f = OpFunction %type None %type";
+        let text = match entry.name {
+            "OpFunction" => format!("{sample} %to = OpLabel"),
+            "OpFunctionParameter" | "OpFunctionEnd" | "OpLabel" => format!("{function} {sample}"),
+            _ => format!("{function} %to = OpLabel {sample}"),
+        };
+        let text = format!("{}{text}", samples::DECLARATIONS);
+        let mut builder = Builder::new();
+        Fragment::parse(&text).unwrap().splice(&mut builder, &[]).unwrap();
+        assert_spirv_contains!(words(builder), sample);
+    }
+}

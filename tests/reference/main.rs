@@ -1,0 +1,16 @@
+//! Comparisons with SPIRV-Tools 2026.2 and glslang, which must be on `PATH`.
+
+mod checks;
+mod generated;
+mod modules;
+#[path = "../support/recording.rs"]
+mod recording;
+#[path = "../support/mod.rs"]
+mod support;
+
+#[test]
+#[ignore = "needs SPIRV-Tools"]
+fn the_reference_is_the_release_that_matches_our_grammar() {
+    let version = support::tool("spirv-as", &["--version"], b"").unwrap();
+    assert!(String::from_utf8_lossy(&version).contains("2026.2"));
+}

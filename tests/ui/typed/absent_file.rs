@@ -1,0 +1,3 @@
+const FILE: &[u32] = spirv_asm::include_spvasm!("no/such.spvasm");
+
+fn main() {}

@@ -1,0 +1,3 @@
+fn main() {
+    spirv_asm::spirv_asm!(-> () { OpNop });
+}
