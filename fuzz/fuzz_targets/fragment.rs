@@ -1,0 +1,37 @@
+//! Parsing, splicing and lowering a fragment never panic, and a failed splice changes nothing.
+
+#![no_main]
+
+use rspirv::binary::Assemble;
+use rspirv::dr::Builder;
+use rspirv::spirv::FunctionControl;
+use spirv_asm_core::internal::{Extent, Returns, Stands, compare, lower};
+use spirv_asm_core::splice::{Fragment, Input, Splicer};
+
+libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+    if let Ok(text) = str::from_utf8(text) {
+        let _ = lower(text, Returns::Value, &|name| Some((name.len(), Stands::ForValue)));
+    }
+    let Ok(fragment) = Fragment::parse(text) else { return };
+    let mut builder = Splicer::new(Builder::new());
+    let integer = builder.type_int(64, 1);
+    let value = builder.constant_bit64(integer, 7);
+    let set = builder.ext_inst_import("GLSL.std.450");
+    if !text.len().is_multiple_of(4) {
+        builder.begin_function(integer, None, FunctionControl::NONE, integer).unwrap();
+        builder.begin_block(None).unwrap();
+    }
+    let values: [&dyn Input; 7] = [&integer, &value, &set, &"text", &1.5, &[(1, value), (2, value)], &32];
+    let inputs: Vec<_> = fragment.inputs().map(|name| (name, values[name.len() % values.len()])).collect();
+    for _ in 0..2 {
+        let before = (builder.module_ref().assemble(), builder.selected_function(), builder.selected_block());
+        if builder.splice(&fragment, &inputs).is_err() {
+            assert_eq!(
+                before,
+                (builder.module_ref().assemble(), builder.selected_function(), builder.selected_block())
+            );
+        }
+    }
+    let words = builder.into_inner().module().assemble();
+    let _ = (compare(&words, text, Extent::Run), compare(&words, text, Extent::Whole));
+});
