@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::path::PathBuf;
 
-use spirv_asm_core::internal::{CORE, Entry};
+use spirv_asm_core::internal::grammar::{CORE, Entry};
 
 const SPECIFICATION: &str = "https://registry.khronos.org/SPIR-V/specs/unified1/SPIRV.html";
 

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | write a module in Rust source | [`spirv_asm!`], [`include_spvasm!`] |
 //! | assemble, check or arrange text at run time | [`assemble`], [`Assembler`] |
+//! | check a binary module | [`check`], [`Checker`] |
 //! | assemble files in `build.rs` | [`build`] |
 //! | disassemble | [`disassemble`], [`Disassembler`] |
 //! | test a compiler's output | [`assert_spirv_eq!`], [`assert_spirv_contains!`] |
@@ -49,8 +50,8 @@ with_library! {
     mod assertions;
 
     pub use spirv_asm_core::{
-        Assembler, Assembly, BinaryWarning, Check, Diagnostic, Disassembler, Disassembly, Error,
-        InstructionSource, Label, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build,
+        Assembler, Assembly, BinaryWarning, Check, Checked, Checker, Diagnostic, Disassembler, Disassembly, Error,
+        InstructionSource, Label, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build, check,
         disassemble, tokenizer,
     };
 
@@ -76,11 +77,11 @@ pub mod __private {
     pub use crate::{__by_target as by_target, __needs_rspirv as needs_rspirv};
 
     with_library! {
-        pub use spirv_asm_core::internal::{Extent, compare};
+        pub use spirv_asm_core::internal::expansion::{Extent, compare};
 
         #[cfg(feature = "rspirv")]
-        pub use spirv_asm_core::internal::{
-            FloatInput, IdInput, IntegerInput, ListInput, NumberInput, StaticFragment, Target, TextInput,
+        pub use spirv_asm_core::internal::expansion::{
+            FloatInput, IdInput, Inputs, IntegerInput, ListInput, NumberInput, StaticFragment, Target, TextInput,
         };
     }
 }

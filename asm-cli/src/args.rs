@@ -1,9 +1,11 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
+use spirv_asm_core::internal::cli::printable;
 use spirv_asm_core::{Check, TargetEnv};
 
 /// Assembles, checks and disassembles SPIR-V.
@@ -32,6 +34,7 @@ Examples:
 const CHECK_EXAMPLES: &str = "\
 Examples:
   spvasm check shaders/*.spvasm
+  spvasm check --target-env vulkan1.2 shader.spv
   spvasm check --allow memory_model --message-format short snippet.spvasm";
 
 const DIS_EXAMPLES: &str = "\
@@ -44,7 +47,7 @@ pub enum Command {
     /// Assemble text into a binary module
     #[command(after_help = AS_EXAMPLES)]
     As(AsArgs),
-    /// Report every mistake in each file, and write nothing
+    /// Report every mistake in each text or binary, and write nothing
     #[command(after_help = CHECK_EXAMPLES)]
     Check(CheckArgs),
     /// Disassemble a binary module, or a hex dump of one
@@ -80,7 +83,7 @@ pub struct AsArgs {
 
 #[derive(Args)]
 pub struct CheckArgs {
-    /// Each is a module of its own, unless --arrange makes them one; `-` is standard input
+    /// Text or a binary. Each is a module of its own, unless --arrange makes texts one; `-` is standard input
     #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -169,6 +172,18 @@ pub struct DisArgs {
     /// Show unknown opcodes and operands exactly as spirv-dis does with this flag
     #[arg(long)]
     pub handle_unknown_opcodes: bool,
+}
+
+/// Exits after bad usage, or after printing the help or the version.
+pub fn parse<T: FromArgMatches>(mut command: clap::Command, arguments: &[OsString]) -> T {
+    let mut parse =
+        |arguments: &[OsString]| T::from_arg_matches(&command.try_get_matches_from_mut(arguments)?);
+    parse(arguments).unwrap_or_else(|error| {
+        // The error repeats arguments, so it is made again from ones whose control characters are visible.
+        let visible: Vec<_> =
+            arguments.iter().map(|argument| printable(argument.as_encoded_bytes()).into()).collect();
+        parse(&visible).err().unwrap_or(error).exit()
+    })
 }
 
 fn word(text: &str) -> Result<u32, std::num::ParseIntError> {

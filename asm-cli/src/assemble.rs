@@ -1,15 +1,17 @@
-//! `spvasm as` and `spvasm check`.
+//! `spvasm as`, and the reading of texts that `spvasm check` shares.
 
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
+use spirv_asm_core::internal::cli::{MAX_INPUT_BYTES, too_large};
 use spirv_asm_core::{Assembler, Assembly};
 
-use crate::args::{AsArgs, CheckArgs, Reading};
-use crate::report::{Failed, Reporter};
-use crate::{files, validate};
+use crate::args::{AsArgs, Reading};
+use crate::files::{self, Contents};
+use crate::report::{Reported, Reporter};
+use crate::validate;
 
-pub fn assemble(args: &AsArgs, mut assembler: Assembler) -> Result<(), Failed> {
+pub fn assemble(args: &AsArgs, mut assembler: Assembler) -> Result<(), Reported> {
     if args.files.len() > 1 && !args.reading.arrange {
         clap::Error::raw(
             ErrorKind::TooManyValues,
@@ -21,26 +23,36 @@ pub fn assemble(args: &AsArgs, mut assembler: Assembler) -> Result<(), Failed> {
         assembler = assembler.generator(word);
     }
     let reporter = Reporter::new(args.reading.message_format);
-    let assembly = build(&args.files, &args.reading, assembler.debug_names(args.debug_names), reporter)?;
-    files::write(&args.output, |out| assembly.write_to(out)).map_err(|error| reporter.failure(error))
+    let assembler = assembler.debug_names(args.debug_names);
+    let assembly = build(&read_inputs(&args.files, reporter)?, &args.reading, assembler, reporter)?;
+    files::write(&args.output, |out, _| assembly.write_to(out)).map_err(|error| reporter.error(error))
 }
 
-pub fn check(args: &CheckArgs) -> Result<(), Failed> {
-    let reporter = Reporter::new(args.reading.message_format);
-    let files_per_module = if args.reading.arrange { args.files.len() } else { 1 };
-    let outcomes = args
-        .files
-        .chunks(files_per_module)
-        .map(|files| build(files, &args.reading, Assembler::new().check(true), reporter).map(drop));
-    outcomes.fold(Ok(()), Result::and)
+/// An input's name in diagnostics, and its bytes.
+pub type NamedContents = (String, Contents);
+
+/// Reads the inputs of one module, and stops at the first that takes them past their limit.
+pub fn read_inputs(paths: &[PathBuf], reporter: Reporter) -> Result<Vec<NamedContents>, Reported> {
+    let mut room = MAX_INPUT_BYTES;
+    let read = |path: &PathBuf| match files::read(path, room) {
+        Ok(contents) => {
+            room -= contents.as_ref().len();
+            Ok((files::name(path), contents))
+        }
+        Err(error) if error.is_too_large() && room < MAX_INPUT_BYTES => {
+            Err(reporter.located_errors(&too_large(&files::name(path))))
+        }
+        Err(error) => Err(reporter.error(error)),
+    };
+    paths.iter().map(read).collect()
 }
 
-fn build(
-    paths: &[PathBuf],
+pub fn build(
+    texts: &[NamedContents],
     reading: &Reading,
     assembler: Assembler,
     reporter: Reporter,
-) -> Result<Assembly, Failed> {
+) -> Result<Assembly, Reported> {
     let mut assembler = assembler
         .preserve_numeric_ids(reading.preserve_numeric_ids)
         .arrange(reading.arrange)
@@ -49,17 +61,10 @@ fn build(
     if let Some(env) = reading.target_env {
         assembler = assembler.target_env(env);
     }
-    let read = |path: &PathBuf| Ok((files::name(path), files::read(path)?));
-    let texts = paths
-        .iter()
-        .map(read)
-        .collect::<Result<Vec<_>, files::FileError>>()
-        .map_err(|error| reporter.failure(error))?;
-
-    let assembly = assembler.assemble_files(&texts).map_err(|error| reporter.errors(&error))?;
+    let assembly = assembler.assemble_files(texts).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(assembly.warnings(), assembly.omitted_warnings());
     if reading.validate {
-        validate::validate(&assembly, &texts, reading.target_env, reporter)?;
+        validate::assembly(&assembly, texts, reading.target_env, reporter)?;
     }
     Ok(assembly)
 }

@@ -1,22 +1,22 @@
 //! `spvasm dis`.
 
-use std::io::{self, IsTerminal};
+use std::io;
 
 use anstream::{AutoStream, ColorChoice};
-use spirv_asm_core::internal::{Binary, Destination, write_disassembly};
+use spirv_asm_core::internal::cli::{Binary, Destination, MAX_INPUT_BYTES, write_disassembly};
 use spirv_asm_core::{Disassembler, Disassembly};
 
 use crate::args::DisArgs;
 use crate::files;
-use crate::report::{Failed, Reporter};
+use crate::report::{Reported, Reporter};
 
-pub fn disassemble(args: &DisArgs) -> Result<(), Failed> {
+pub fn disassemble(args: &DisArgs) -> Result<(), Reported> {
     let reporter = Reporter::default();
     let name = files::name(&args.file);
     // A hex dump may be UTF-16 like any text. A binary starts with no byte order mark, and passes as it is.
-    let bytes = files::read(&args.file).map_err(|error| reporter.failure(error))?;
+    let bytes = files::read(&args.file, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
     let binary = Binary::from_bytes(bytes.as_ref())
-        .map_err(|error| reporter.failure(format_args!("{name}: {error}")))?;
+        .map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
     drop(bytes);
 
     let to_stdout = files::is_standard(&args.output);
@@ -32,20 +32,19 @@ pub fn disassemble(args: &DisArgs) -> Result<(), Failed> {
         .reorder_blocks(args.reorder_blocks)
         .handle_unknown_opcodes(args.handle_unknown_opcodes)
         .color(to_stdout && wants_color && !args.no_color);
-    let destination =
-        if to_stdout && io::stdout().is_terminal() { Destination::Terminal } else { Destination::File };
 
-    let mut damage = Disassembly::default();
-    let written = files::write(&args.output, |out| {
-        write_disassembly(&options, &binary, destination, out).map(|found| damage = found)
+    let mut disassembly = Disassembly::default();
+    let written = files::write(&args.output, |out, is_terminal| {
+        let destination = if is_terminal { Destination::Terminal } else { Destination::File };
+        write_disassembly(&options, &binary, destination, out).map(|found| disassembly = found)
     });
     match written {
         Err(error) if error.is_closed_pipe() => return Ok(()),
-        other => other.map_err(|error| reporter.failure(error))?,
+        other => other.map_err(|error| reporter.error(error))?,
     }
-    for warning in damage.warnings() {
+    for warning in disassembly.warnings() {
         reporter.warning(format_args!("{name}: {warning}"));
     }
-    reporter.diagnostics(&[], damage.omitted_warnings());
+    reporter.diagnostics(&[], disassembly.omitted_warnings());
     Ok(())
 }

@@ -2,12 +2,11 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memmap2::MmapMut;
-use spirv_asm_core::internal::MAX_INPUT_BYTES;
 
 const WORTH_HUGE_PAGES: usize = 4 << 20;
 
@@ -16,9 +15,18 @@ pub struct FileError {
     cause: io::Error,
 }
 
+/// Writes an output. It is told whether that is a terminal.
+pub trait Produce: FnOnce(&mut dyn Write, bool) -> io::Result<()> {}
+
+impl<F: FnOnce(&mut dyn Write, bool) -> io::Result<()>> Produce for F {}
+
 impl FileError {
     pub fn is_closed_pipe(&self) -> bool {
         self.cause.kind() == io::ErrorKind::BrokenPipe
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        self.cause.kind() == io::ErrorKind::FileTooLarge
     }
 }
 
@@ -54,20 +62,20 @@ impl AsRef<[u8]> for Contents {
 }
 
 /// UTF-16 with a byte order mark becomes UTF-8. Any other bytes stay as they are.
-pub fn read(path: &Path) -> Result<Contents, FileError> {
+///
+/// `room` is what is left of the limit on all inputs together. A file that is known to be larger is not read.
+pub fn read(path: &Path, room: usize) -> Result<Contents, FileError> {
     let contents = match is_standard(path) {
-        true => read_decoded(&mut io::stdin().lock(), 0),
-        false => File::open(path).and_then(|file| read_decoded(&mut &file, file.metadata()?.len())),
+        true => read_decoded(&mut io::stdin().lock(), 0, room),
+        false => File::open(path).and_then(|file| read_decoded(&mut &file, file.metadata()?.len(), room)),
     };
     contents.map_err(|cause| FileError { action: format!("read {}", name(path)), cause })
 }
 
-fn read_decoded(source: &mut dyn Read, expected: u64) -> io::Result<Contents> {
-    let too_large = || io::Error::other("it is larger than the limit of 1 GiB");
-    let expected =
-        usize::try_from(expected).ok().filter(|&size| size <= MAX_INPUT_BYTES).ok_or_else(too_large)?;
-    let mut decoded =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source).take(MAX_INPUT_BYTES as u64 + 1);
+fn read_decoded(source: &mut dyn Read, expected: u64, room: usize) -> io::Result<Contents> {
+    let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than the limit of 1 GiB");
+    let expected = usize::try_from(expected).ok().filter(|&size| size <= room).ok_or_else(too_large)?;
+    let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source).take(room as u64 + 1);
     let contents = if expected < WORTH_HUGE_PAGES {
         let mut bytes = Vec::with_capacity(expected + 1);
         decoded.read_to_end(&mut bytes)?;
@@ -75,7 +83,7 @@ fn read_decoded(source: &mut dyn Read, expected: u64) -> io::Result<Contents> {
     } else {
         read_into_huge_pages(&mut decoded, expected)?
     };
-    if contents.as_ref().len() > MAX_INPUT_BYTES { Err(too_large()) } else { Ok(contents) }
+    if contents.as_ref().len() > room { Err(too_large()) } else { Ok(contents) }
 }
 
 /// Page faults would otherwise be a fifth of the time that a large file takes.
@@ -95,7 +103,7 @@ fn read_into_huge_pages(source: &mut impl Read, expected: usize) -> io::Result<C
 }
 
 /// A regular file is replaced only once `produce` has written all of it.
-pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), FileError> {
+pub fn write(path: &Path, produce: impl Produce) -> Result<(), FileError> {
     let (shown, written) = match is_standard(path) {
         true => ("standard output".into(), write_stream(&mut io::stdout().lock(), produce)),
         false => (path.display().to_string(), write_file(path, produce)),
@@ -103,15 +111,13 @@ pub fn write(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>
     written.map_err(|cause| FileError { action: format!("write {shown}"), cause })
 }
 
-fn write_stream(
-    out: &mut dyn Write,
-    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    produce(out)?;
+fn write_stream(out: &mut (impl Write + IsTerminal), produce: impl Produce) -> io::Result<()> {
+    let is_terminal = out.is_terminal();
+    produce(out, is_terminal)?;
     out.flush()
 }
 
-fn write_file(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn write_file(path: &Path, produce: impl Produce) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     // A device, a pipe or an open descriptor such as /dev/stdout cannot be replaced, only written.
     let Some(target) = through_links(path).filter(|_| old.as_ref().is_none_or(fs::Metadata::is_file)) else {

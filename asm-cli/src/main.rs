@@ -2,6 +2,7 @@
 
 mod args;
 mod assemble;
+mod check;
 mod disassemble;
 mod files;
 mod reference;
@@ -11,31 +12,31 @@ mod validate;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use clap::{CommandFactory, Parser};
-use report::{Failed, Reporter};
+use clap::CommandFactory;
+use report::{Reported, Reporter};
 use spirv_asm_core::Assembler;
 
 fn main() -> ExitCode {
     let outcome = match reference::Tool::started_as() {
         Some(tool) => tool.run(),
-        None => run(Cli::parse_from(reference::without_empty_arguments()).command),
+        None => run(args::parse::<Cli>(Cli::command(), &reference::without_empty_arguments()).command),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        Err(Failed) => ExitCode::FAILURE,
+        Err(Reported) => ExitCode::FAILURE,
     }
 }
 
-fn run(command: Command) -> Result<(), Failed> {
+fn run(command: Command) -> Result<(), Reported> {
     match command {
         Command::As(args) => assemble::assemble(&args, Assembler::new()),
-        Command::Check(args) => assemble::check(&args),
+        Command::Check(args) => check::check(&args),
         Command::Dis(args) => disassemble::disassemble(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "spvasm", &mut script);
-            files::write("-".as_ref(), |out| out.write_all(&script))
-                .map_err(|error| Reporter::default().failure(error))
+            files::write("-".as_ref(), |out, _| out.write_all(&script))
+                .map_err(|error| Reporter::default().error(error))
         }
     }
 }

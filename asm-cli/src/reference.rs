@@ -6,10 +6,10 @@ use std::path::Path;
 
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 use spirv_asm_core::TargetEnv;
-use spirv_asm_core::internal::{printable, reference_assembler};
+use spirv_asm_core::internal::cli::{printable, reference_assembler};
 
-use crate::args::{AsArgs, DisArgs};
-use crate::report::{Failed, Reporter};
+use crate::args::{self, AsArgs, DisArgs};
+use crate::report::{Reported, Reporter};
 use crate::{assemble, disassemble};
 
 const VERSION: &str = concat!(
@@ -33,7 +33,7 @@ impl Tool {
         }
     }
 
-    pub fn run(self) -> Result<(), Failed> {
+    pub fn run(self) -> Result<(), Reported> {
         match self {
             Self::As => {
                 let command = AsArgs::command()
@@ -75,8 +75,7 @@ fn parse<T: FromArgMatches>(command: Command) -> T {
     };
     let command =
         command.version(VERSION).mut_args(with_bool).mut_arg("output", |arg| arg.allow_hyphen_values(true));
-    let matches = command.get_matches_from(arguments);
-    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    args::parse(command, &arguments)
 }
 
 /// `spirv-as` takes any text that starts with an environment's name.

@@ -1,17 +1,17 @@
-//! Prints diagnostics and other failures on standard error.
+//! Prints diagnostics and other errors on standard error.
 
 use std::fmt::Display;
 use std::io::Write;
 
 use clap::builder::styling::AnsiColor;
 use serde_json::{Value, json};
-use spirv_asm_core::internal::printable;
+use spirv_asm_core::internal::cli::{BinaryOffset, printable};
 use spirv_asm_core::{Diagnostic, Error, Label, Severity};
 
 use crate::args::MessageFormat;
 
 /// The run failed, and has said why.
-pub struct Failed;
+pub struct Reported;
 
 #[derive(Clone, Copy, Default)]
 pub struct Reporter {
@@ -23,9 +23,9 @@ impl Reporter {
         Self { format }
     }
 
-    pub fn errors(self, error: &Error) -> Failed {
+    pub fn located_errors(self, error: &Error) -> Reported {
         self.diagnostics(error.diagnostics(), error.omitted());
-        Failed
+        Reported
     }
 
     pub fn diagnostics(self, diagnostics: &[Diagnostic], omitted: usize) {
@@ -41,10 +41,10 @@ impl Reporter {
         }
     }
 
-    /// A failure that has no place in a text.
-    pub fn failure(self, message: impl Display) -> Failed {
+    /// An error that has no place in an input.
+    pub fn error(self, message: impl Display) -> Reported {
         self.plain("error", AnsiColor::BrightRed, message);
-        Failed
+        Reported
     }
 
     pub fn warning(self, message: impl Display) {
@@ -74,7 +74,10 @@ fn severity(diagnostic: &Diagnostic) -> &'static str {
 
 fn short(diagnostic: &Diagnostic) -> String {
     let place = diagnostic.location();
-    let detail = [Some(place.text()).filter(|text| !text.is_empty()), diagnostic.help()];
+    let in_binary = place.instruction_offset().zip(place.instruction());
+    let in_binary = in_binary.map(|(offset, instruction)| format!("{}: {instruction}", BinaryOffset(offset)));
+    let detail =
+        [Some(place.text()).filter(|text| !text.is_empty()), diagnostic.help(), in_binary.as_deref()];
     let detail: String = detail.iter().flatten().map(|text| format!("; {text}")).collect();
     let (file, line, column) = (place.file(), place.line(), place.column());
     format!(
@@ -99,12 +102,16 @@ fn as_json(diagnostic: &Diagnostic) -> Value {
 }
 
 fn place(label: &Label) -> Value {
-    json!({
+    let mut object = json!({
         "file": label.file(),
         "line": label.line(),
         "column": label.column(),
         "start": label.range().start,
         "end": label.range().end,
         "label": label.text(),
-    })
+    });
+    if let Some((offset, instruction)) = label.instruction_offset().zip(label.instruction()) {
+        (object["offset"], object["instruction"]) = (offset.into(), instruction.into());
+    }
+    object
 }

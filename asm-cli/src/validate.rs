@@ -1,42 +1,60 @@
 //! `--validate`: runs the real `spirv-val`.
 
-use std::io::{self, Seek};
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::process::{Command, Output};
 
-use spirv_asm_core::internal::validator_finding;
-use spirv_asm_core::{Assembly, TargetEnv};
+use spirv_asm_core::internal::cli::{Binary, validator_finding, validator_finding_in_binary};
+use spirv_asm_core::{Assembly, Error, TargetEnv};
 
-use crate::files::Contents;
-use crate::report::{Failed, Reporter};
+use crate::assemble::NamedContents;
+use crate::report::{Reported, Reporter};
 
 const HOW_TO_GET_IT: &str = "--validate needs spirv-val, which is not on PATH. It comes with the Vulkan SDK, \
     and with the package `spirv-tools` of conda-forge, Debian, Ubuntu, Fedora and Homebrew";
 
-pub fn validate(
+pub fn assembly(
     assembly: &Assembly,
-    texts: &[(String, Contents)],
+    texts: &[NamedContents],
     env: Option<TargetEnv>,
     reporter: Reporter,
-) -> Result<(), Failed> {
+) -> Result<(), Reported> {
+    let files: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_ref())).collect();
+    let locate = |printed: &str| Some(validator_finding(printed, &files, assembly.source_map()?));
+    validate(|file| assembly.write_to(file), locate, env, reporter)
+}
+
+pub fn binary(name: &str, bytes: &[u8], env: Option<TargetEnv>, reporter: Reporter) -> Result<(), Reported> {
+    let locate =
+        |printed: &str| Some(validator_finding_in_binary(printed, name, &Binary::from_bytes(bytes).ok()?));
+    validate(|file| file.write_all(bytes), locate, env, reporter)
+}
+
+/// `locate` turns what the validator printed into a diagnostic on the input.
+fn validate(
+    write_module: impl FnOnce(&mut File) -> io::Result<()>,
+    locate: impl FnOnce(&str) -> Option<Error>,
+    env: Option<TargetEnv>,
+    reporter: Reporter,
+) -> Result<(), Reported> {
     let mut module = tempfile::tempfile()
-        .map_err(|error| reporter.failure(format_args!("cannot make a file for spirv-val: {error}")))?;
-    let written = assembly.write_to(&mut module).and_then(|()| module.rewind());
+        .map_err(|error| reporter.error(format_args!("cannot make a file for spirv-val: {error}")))?;
+    let written = write_module(&mut module).and_then(|()| module.rewind());
     let output = written.and_then(|()| run(module, env)).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => reporter.failure(HOW_TO_GET_IT),
-        _ => reporter.failure(format_args!("cannot run spirv-val: {error}")),
+        io::ErrorKind::NotFound => reporter.error(HOW_TO_GET_IT),
+        _ => reporter.error(format_args!("cannot run spirv-val: {error}")),
     })?;
     if output.status.success() {
         return Ok(());
     }
     let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-    let files: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_ref())).collect();
-    Err(match assembly.source_map().filter(|_| printed.contains("error: ")) {
-        Some(map) => reporter.errors(&validator_finding(&printed, &files, map)),
-        None => reporter.failure(format_args!("spirv-val ended with {}: {}", output.status, printed.trim())),
+    Err(match printed.contains("error: ").then(|| locate(&printed)).flatten() {
+        Some(finding) => reporter.located_errors(&finding),
+        None => reporter.error(format_args!("spirv-val ended with {}: {}", output.status, printed.trim())),
     })
 }
 
-fn run(module: std::fs::File, env: Option<TargetEnv>) -> io::Result<Output> {
+fn run(module: File, env: Option<TargetEnv>) -> io::Result<Output> {
     let env = env.into_iter().flat_map(|env| ["--target-env", env.name()]);
     Command::new("spirv-val").args(env).arg("-").stdin(module).output()
 }

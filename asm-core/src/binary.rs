@@ -1,4 +1,4 @@
-//! The physical layout of a module: ids, the header and strings.
+//! The physical layout of a module: the header, word counts and strings.
 
 use crate::target::Version;
 
@@ -9,10 +9,6 @@ pub(crate) const MAX_INSTRUCTION_WORDS: usize = 0xffff;
 /// The largest input, text or binary, in bytes. It keeps every offset and id count within 32 bits.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;
 
-/// An id's number in a binary.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Id(pub u32);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Header {
     pub version: Version,
@@ -22,6 +18,13 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    pub const VERSION_WORD: usize = 1;
+    pub const BOUND_WORD: usize = 3;
+
+    pub fn from_words([_magic, version, generator, bound, schema]: [u32; HEADER_WORDS]) -> Self {
+        Self { version: Version(version), generator, bound, schema }
+    }
+
     pub fn words(self) -> [u32; HEADER_WORDS] {
         [MAGIC, self.version.0, self.generator, self.bound, self.schema]
     }
@@ -33,6 +36,11 @@ pub(crate) struct Framing {
     pub big_endian: bool,
     /// Up to three bytes after the last whole word.
     pub tail: Vec<u8>,
+}
+
+/// Whether a file starts with the magic number, in either byte order.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())
 }
 
 pub(crate) fn push_string(words: &mut Vec<u32>, bytes: &[u8]) {

@@ -1,11 +1,13 @@
-//! Words in, typed operands out: the parser's mirror image, for the checks and the disassembler.
+//! Words in, typed operands out: the parser's mirror image, for the module and the disassembler.
 
 use std::fmt;
 
-use crate::binary::{Id, string_bytes, word_count};
+use crate::binary::{instructions, string_bytes, word_count};
 use crate::grammar::{
-    CORE, Entry, Kind, Opcode, Quantifier, Role, Set, Table, Walk, op, spec_constant_operation,
+    CORE, EXTENDED_SET_WORD, Entry, Kind, Opcode, Operand, Quantifier, Role, Set, Table, Walk, op,
+    spec_constant_operation,
 };
+use crate::id::IdNumber;
 use crate::lookup::NumberMap;
 use crate::number::NumberType;
 
@@ -14,17 +16,18 @@ use crate::number::NumberType;
 pub(crate) struct Field {
     /// The offset of its first word within the instruction.
     pub word: usize,
+    pub operand: &'static Operand,
     pub value: Decoded,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Decoded {
-    Result(Id),
-    Id(Id),
+    Result(IdNumber),
+    Id(IdNumber),
     Number(NumberType, u64),
     /// Its length in words.
     String(usize),
-    Enumerant(&'static Table, &'static Entry),
+    Enumerant(&'static Entry),
     Mask(&'static Table, u32),
     Extended(Option<&'static Entry>, u32),
     Operation(&'static Entry),
@@ -32,7 +35,7 @@ pub(crate) enum Decoded {
 
 /// Why an instruction cannot be read by the grammar.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Damage {
+pub(crate) enum DecodeError {
     ZeroCount,
     Truncated,
     UnknownOpcode(Opcode),
@@ -41,13 +44,20 @@ pub(crate) enum Damage {
     SurplusWords,
     MissingWords,
     IdZero,
-    Redefined(Id),
+    Redefined(IdNumber),
     UnknownLiteralType,
     /// It can be read, but no text with names would give the same words.
     Unspellable,
 }
 
-impl fmt::Display for Damage {
+impl DecodeError {
+    /// Whether the instruction's word count is wrong, so that the next one cannot be found.
+    pub fn is_wrong_word_count(self) -> bool {
+        matches!(self, Self::ZeroCount | Self::Truncated)
+    }
+}
+
+impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ZeroCount => f.write_str("a word count of 0"),
@@ -65,9 +75,10 @@ impl fmt::Display for Damage {
     }
 }
 
+/// What the decoder remembers of an id.
 #[derive(Clone, Copy, Default)]
 struct Known {
-    value_type: Id,
+    value_type: IdNumber,
     as_number: Option<NumberType>,
     as_set: Option<Set>,
     is_defined: bool,
@@ -92,76 +103,90 @@ impl Decoder {
         }
     }
 
+    /// A decoder that has seen the whole module, and so can decode its instructions in any order.
+    pub fn after_reading(module: &[u32]) -> Self {
+        let mut decoder = Self::for_module(module);
+        for (_, words) in instructions(module) {
+            if let Ok(entry) = decoder.decode(words) {
+                decoder.learn(entry, words);
+            }
+        }
+        decoder
+    }
+
     #[inline]
-    pub fn decode(&mut self, words: &[u32]) -> Result<&'static Entry, Damage> {
+    pub fn decode(&mut self, words: &[u32]) -> Result<&'static Entry, DecodeError> {
         self.fields.clear();
         match word_count(words[0]) {
-            0 => return Err(Damage::ZeroCount),
-            count if count > words.len() => return Err(Damage::Truncated),
+            0 => return Err(DecodeError::ZeroCount),
+            count if count > words.len() => return Err(DecodeError::Truncated),
             _ => {}
         }
         let opcode = Opcode::of(words[0]);
-        let entry = opcode.entry().ok_or(Damage::UnknownOpcode(opcode))?;
+        let entry = opcode.entry().ok_or(DecodeError::UnknownOpcode(opcode))?;
         self.walk.start(entry.operands);
         let mut at = 1;
         while let Some(&word) = words.get(at) {
-            let kind = self.walk.next().ok_or(Damage::SurplusWords)?.kind;
+            let operand = self.walk.next().ok_or(DecodeError::SurplusWords)?;
+            let kind = operand.kind;
             let (value, length) = match kind {
-                _ if kind.is_id() && word == 0 => return Err(Damage::IdZero),
-                Kind::Result => (Decoded::Result(Id(word)), 1),
-                _ if kind.is_id() => (Decoded::Id(Id(word)), 1),
+                _ if kind.is_id() && word == 0 => return Err(DecodeError::IdZero),
+                Kind::Result => (Decoded::Result(IdNumber(word)), 1),
+                _ if kind.is_id() => (Decoded::Id(IdNumber(word)), 1),
                 _ => self.literal(kind, words, at)?,
             };
-            self.fields.push(Field { word: at, value });
+            self.fields.push(Field { word: at, operand, value });
             at += length;
         }
         let next = self.walk.next();
         self.is_open_ended = next.is_some();
         match next {
-            Some(operand) if operand.quantifier == Quantifier::One => Err(Damage::MissingWords),
+            Some(operand) if operand.quantifier == Quantifier::One => Err(DecodeError::MissingWords),
             _ => Ok(entry),
         }
     }
 
     /// The operand at `words[at]`, and its length in words.
-    fn literal(&mut self, kind: Kind, words: &[u32], at: usize) -> Result<(Decoded, usize), Damage> {
+    fn literal(&mut self, kind: Kind, words: &[u32], at: usize) -> Result<(Decoded, usize), DecodeError> {
         let word = words[at];
+        // A constant's result type or a switch's selector, which decides how its numbers are read.
+        let first_operand = || self.known.get(words[1]);
         let number = |number_type: Option<NumberType>| {
-            let number_type = number_type.ok_or(Damage::UnknownLiteralType)?;
-            let literal = words.get(at..at + number_type.word_count()).ok_or(Damage::MissingWords)?;
+            let number_type = number_type.ok_or(DecodeError::UnknownLiteralType)?;
+            let literal = words.get(at..at + number_type.word_count()).ok_or(DecodeError::MissingWords)?;
             Ok((Decoded::Number(number_type, NumberType::bits(literal)), literal.len()))
         };
         let value = match kind {
             Kind::Float => return number(Some(NumberType::F32)),
-            Kind::Number => return number(self.known.get(words[1]).as_number),
+            Kind::Number => return number(first_operand().as_number),
             Kind::Case => {
-                let selector_type = self.known.get(self.known.get(words[1]).value_type.0).as_number;
+                let selector_type = self.known.get(first_operand().value_type.0).as_number;
                 return number(selector_type.filter(|it| matches!(it, NumberType::Integer { .. })));
             }
             Kind::String => {
                 let last = words[at..].iter().position(|word| word.to_le_bytes().contains(&0));
-                let length = last.ok_or(Damage::MissingWords)? + 1;
+                let length = last.ok_or(DecodeError::MissingWords)? + 1;
                 return Ok((Decoded::String(length), length));
             }
             Kind::Enum(table) => {
-                let enumerant = table.by_value(word).ok_or(Damage::UnknownValue(table, word))?;
+                let enumerant = table.by_value(word).ok_or(DecodeError::UnknownValue(table, word))?;
                 self.walk.insert(enumerant.operands);
-                Decoded::Enumerant(table, enumerant)
+                Decoded::Enumerant(enumerant)
             }
             Kind::Mask(table) => {
                 if table.bits(word).any(|bit| bit.is_none()) || word == 0 && table.by_value(0).is_none() {
-                    return Err(Damage::UnknownValue(table, word));
+                    return Err(DecodeError::UnknownValue(table, word));
                 }
                 self.walk.insert_mask(table, word);
                 Decoded::Mask(table, word)
             }
             Kind::Extended => {
-                let set = self.set(Id(words[3])).ok_or(Damage::UnknownSet)?;
+                let set = self.set(IdNumber(words[EXTENDED_SET_WORD])).ok_or(DecodeError::UnknownSet)?;
                 let instruction = set.by_value(word);
                 if instruction.is_none() && !set.is_non_semantic() {
                     return Err(set
                         .table()
-                        .map_or(Damage::UnknownSet, |table| Damage::UnknownValue(table, word)));
+                        .map_or(DecodeError::UnknownSet, |table| DecodeError::UnknownValue(table, word)));
                 }
                 set.expect_operands(instruction, &mut self.walk);
                 Decoded::Extended(instruction, word)
@@ -169,7 +194,7 @@ impl Decoder {
             Kind::Operation => {
                 let allowed =
                     CORE.by_value(word).and_then(|entry| Some((entry, spec_constant_operation(entry)?)));
-                let (entry, operands) = allowed.ok_or(Damage::UnknownValue(&CORE, word))?;
+                let (entry, operands) = allowed.ok_or(DecodeError::UnknownValue(&CORE, word))?;
                 self.walk.insert(operands);
                 Decoded::Operation(entry)
             }
@@ -186,26 +211,32 @@ impl Decoder {
         if std::mem::replace(&mut known.is_defined, true) {
             return;
         }
-        if entry.has_result_type() {
-            known.value_type = Id(words[1]);
-        } else if entry.role == Role::Type {
-            known.as_number = NumberType::declared_by(entry.opcode(), &words[2..]);
-        } else if entry.opcode() == op::ExtInstImport {
-            known.as_set = Some(imported_set(words));
+        match *words {
+            [_, result_type, ..] if entry.has_result_type() => known.value_type = IdNumber(result_type),
+            _ if entry.role == Role::Type => known.as_number = declared_number_type(words),
+            _ if entry.opcode() == op::ExtInstImport => known.as_set = Some(imported_set(words)),
+            _ => {}
         }
     }
 
     #[inline]
-    pub fn is_defined(&self, id: Id) -> bool {
+    pub fn is_defined(&self, id: IdNumber) -> bool {
         self.known.get(id.0).is_defined
     }
 
-    pub fn set(&self, id: Id) -> Option<Set> {
+    pub fn set(&self, id: IdNumber) -> Option<Set> {
         self.known.get(id.0).as_set
     }
 }
 
 /// The set that the words of an `OpExtInstImport` name.
 pub(crate) fn imported_set(words: &[u32]) -> Set {
-    Set::named(&string_bytes(&words[2..]).collect::<Vec<_>>())
+    let [_opcode, _result, name @ ..] = words else { return Set::Unlisted };
+    Set::named(&string_bytes(name).collect::<Vec<_>>())
+}
+
+/// The type that an instruction's words declare, if that type has literals.
+pub(crate) fn declared_number_type(words: &[u32]) -> Option<NumberType> {
+    let [first_word, _result, operands @ ..] = words else { return None };
+    NumberType::declared_by(Opcode::of(*first_word), operands)
 }

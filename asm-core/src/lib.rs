@@ -12,10 +12,11 @@ mod decode;
 mod diagnostic;
 mod disassemble;
 mod grammar;
-mod layout;
+mod id;
 mod lookup;
 mod lossless;
 mod macro_support;
+mod module;
 mod number;
 mod parse;
 mod place;
@@ -27,6 +28,7 @@ mod template;
 pub mod tokenizer;
 
 pub use assemble::{Assembler, Assembly, InstructionSource, SourceMap, assemble};
+pub use check::{Checked, Checker, check};
 pub use diagnostic::{Check, Diagnostic, Error, Label, Severity, UnknownName};
 pub use disassemble::{BinaryWarning, Disassembler, Disassembly, NotSpirv, disassemble};
 pub use target::TargetEnv;
@@ -34,15 +36,31 @@ pub use target::TargetEnv;
 /// For the other crates of this workspace, which depend on this one's exact version.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::assemble::{reference_assembler, validator_finding};
-    pub use crate::binary::MAX_INPUT_BYTES;
-    pub use crate::compare::{Extent, compare};
-    pub use crate::diagnostic::{Span, printable};
-    pub use crate::disassemble::{Binary, Destination, write_disassembly};
-    pub use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Quantifier, Set, Table};
-    pub use crate::macro_support::{Hole, fragment_shape, module_with_holes};
-    pub use crate::number::{FloatFormat, NumberType};
-    pub use crate::shader::{Lowered, Passing, Returns, Stands, lower};
-    #[cfg(feature = "rspirv")]
-    pub use crate::splice::runtime::*;
+    /// For `spirv-asm`: what its macros expand to.
+    pub mod expansion {
+        pub use crate::compare::{Extent, compare};
+        #[cfg(feature = "rspirv")]
+        pub use crate::splice::runtime::*;
+    }
+
+    /// For the build script of `spirv-asm`, which writes `reference`, and for tests that go through the whole grammar.
+    pub mod grammar {
+        pub use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Quantifier, Set, Table};
+    }
+
+    /// For `spirv-asm-macro`.
+    pub mod macros {
+        pub use crate::macro_support::{fragment_shape, module_with_holes};
+        pub use crate::number::{FloatFormat, NumberType};
+        pub use crate::shader::{Lowered, Passing, Returns, Stands, TypeBound, lower, rust_number_type};
+    }
+
+    /// For `spirv-asm-cli`.
+    pub mod cli {
+        pub use crate::assemble::{reference_assembler, validator_finding, validator_finding_in_binary};
+        pub use crate::binary::{MAX_INPUT_BYTES, is_binary};
+        pub use crate::diagnostic::{BinaryOffset, printable};
+        pub use crate::disassemble::{Binary, Destination, write_disassembly};
+        pub use crate::parse::too_large;
+    }
 }

@@ -5,8 +5,9 @@ use std::io::Write as _;
 
 use foldhash::HashMap;
 
-use crate::binary::{Framing, Header, Id};
+use crate::binary::{Framing, Header};
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
+use crate::id::IdNumber;
 use crate::number::parse_u32;
 use crate::target::Version;
 
@@ -16,7 +17,7 @@ const HEADER: &str = "; Header:";
 const PIN: &str = "; Id:";
 
 #[derive(Default)]
-pub(crate) struct Record {
+pub(crate) struct LosslessHeader {
     /// Overrides the `; Version:` comment, which cannot spell every word.
     pub version: Option<Version>,
     pub generator: u32,
@@ -25,10 +26,10 @@ pub(crate) struct Record {
     pub bound_is_false: bool,
     pub schema: u32,
     pub framing: Framing,
-    pub pins: HashMap<Vec<u8>, Id>,
+    pub pins: HashMap<Vec<u8>, IdNumber>,
 }
 
-impl Record {
+impl LosslessHeader {
     /// `None` if none of the leading comments is the marker.
     pub fn read(text: &[u8], mut comments: impl Iterator<Item = Span>, log: &mut Log) -> Option<Self> {
         let after = |span: Span, prefix: &str| {
@@ -83,7 +84,7 @@ impl Record {
     fn read_pin(&mut self, pin: &[u8]) -> Option<()> {
         let mut parts = words(pin);
         let (name, number) = (parts.next()?.strip_prefix(b"%")?, parse_u32(parts.next()?).ok()?);
-        (parts.next().is_none() && self.pins.insert(name.into(), Id(number)).is_none()).then_some(())
+        (parts.next().is_none() && self.pins.insert(name.into(), IdNumber(number)).is_none()).then_some(())
     }
 }
 
@@ -94,7 +95,7 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub(crate) fn write_header(
     header: Header,
     framing: &Framing,
-    highest_id: Id,
+    highest_id: IdNumber,
     version_is_shown: bool,
     out: &mut Vec<u8>,
 ) {
@@ -114,7 +115,7 @@ pub(crate) fn write_header(
     out.push(b'\n');
 }
 
-pub(crate) fn write_pin(name: &[u8], id: Id, out: &mut Vec<u8>) {
+pub(crate) fn write_pin(name: &[u8], id: IdNumber, out: &mut Vec<u8>) {
     out.extend(PIN.bytes().chain(*b" %").chain(name.iter().copied()));
     let _ = writeln!(out, " {}", id.0);
 }

@@ -4,7 +4,7 @@ use crate::assemble::Assembler;
 use crate::diagnostic::{Error, Sources, Span};
 use crate::grammar::Kind;
 use crate::number::NumberType;
-use crate::parse::{Dialect, Value, refuse_unreadable};
+use crate::parse::{Awaits, Dialect, refuse_unreadable};
 use crate::template::Template;
 
 /// A module's words, some of which are stand-ins.
@@ -13,12 +13,12 @@ pub struct ModuleWithHoles {
     /// The header included.
     pub words: Vec<u32>,
     /// In the order of the words.
-    pub holes: Vec<Hole>,
+    pub inputs: Vec<SuppliedNumber>,
 }
 
 /// A number that Rust supplies.
 #[derive(Debug)]
-pub struct Hole {
+pub struct SuppliedNumber {
     /// The position of its first word.
     pub word: usize,
     /// Its `#name` in the text.
@@ -31,14 +31,14 @@ pub struct Hole {
 pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWithHoles, Error> {
     let files = [("<tokens>", text.as_bytes())];
     refuse_unreadable(&files)?;
-    let listing = assembler.build(&Sources::new(&files), Dialect::Numbers)?.0.listing;
-    let holes = listing.arguments.iter().filter_map(|argument| match argument.value {
-        Value::Input(Some(number_type)) => {
-            Some(Hole { word: argument.word as usize, span: argument.span, number_type })
-        }
-        _ => None,
+    let (assembly, module) = assembler.assemble_sources(&Sources::new(&files), Dialect::Numbers)?;
+    let inputs = module.iter().flat_map(|module| module.offsets()).flat_map(|(offset, instruction)| {
+        instruction.holes().filter_map(move |(place, hole)| {
+            let Awaits::Input(Some(number_type)) = hole.awaits else { return None };
+            Some(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type })
+        })
     });
-    Ok(ModuleWithHoles { holes: holes.collect(), words: listing.words })
+    Ok(ModuleWithHoles { inputs: inputs.collect(), words: assembly.into_words() })
 }
 
 /// What a fragment takes and gives.
@@ -53,20 +53,23 @@ pub struct FragmentShape {
 /// Checks the text of a fragment.
 pub fn fragment_shape(text: &str) -> Result<FragmentShape, Error> {
     let template = Template::parse("<tokens>", text.as_bytes())?;
-    let inputs = template.listing.arguments.iter().filter_map(|argument| {
-        let class = match argument.value {
-            Value::Id(_) if text[argument.span.range()].starts_with('#') => "IdInput",
-            Value::Input(_) if matches!(argument.operand.kind, Kind::String) => "TextInput",
-            Value::Input(Some(NumberType::Integer { .. })) => "IntegerInput",
-            Value::Input(Some(NumberType::Float(_))) => "FloatInput",
-            Value::Input(None) => "NumberInput",
-            Value::List => "ListInput",
-            Value::Id(_) | Value::Settled | Value::Late => return None,
-        };
-        Some((argument.span, class))
-    });
+    // The macro gives each mention of a Rust value a name of its own, so an id's first mention is its only one.
+    let ids = template.ids.all().filter(|&id| template.input_name(id).is_some());
+    let ids = ids.map(|id| (template.ids[id].mention, "IdInput"));
+    let literals =
+        template.module.instructions().flat_map(|instruction| instruction.holes()).filter_map(|(_, hole)| {
+            let class = match hole.awaits {
+                Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => "TextInput",
+                Awaits::Input(Some(NumberType::Integer { .. })) => "IntegerInput",
+                Awaits::Input(Some(NumberType::Float(_))) => "FloatInput",
+                Awaits::Input(None) => "NumberInput",
+                Awaits::List => "ListInput",
+                Awaits::Context => return None,
+            };
+            Some((hole.span, class))
+        });
     Ok(FragmentShape {
-        inputs: inputs.collect(),
+        inputs: ids.chain(literals).collect(),
         has_result: template.last_written().is_some_and(|last| last.result().is_some()),
     })
 }

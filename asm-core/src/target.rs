@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::diagnostic::UnknownName;
+use crate::diagnostic::{Message, Span, UnknownName};
 
 /// A SPIR-V version, as the header holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,53 @@ impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [_, major, minor, _] = self.0.to_be_bytes();
         write!(f, "{major}.{minor}")
+    }
+}
+
+/// A module's version, and what decided it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ChosenVersion {
+    pub version: Version,
+    pub origin: VersionOrigin,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum VersionOrigin {
+    Default,
+    Comment(Span),
+    Target(TargetEnv),
+    /// The header of a binary.
+    Header,
+}
+
+impl ChosenVersion {
+    pub const DEFAULT: Self = Self { version: Version::LATEST, origin: VersionOrigin::Default };
+
+    pub fn too_old_for(self, name: &str, needed: Version) -> Message {
+        let message =
+            Message::new(format!("`{name}` needs SPIR-V {needed}, and this module is {}", self.version));
+        self.explain(message).help(match self.origin {
+            VersionOrigin::Comment(_) => {
+                format!("write `; Version: {needed}`, or choose the target environment `spv{needed}`")
+            }
+            VersionOrigin::Header => format!("produce the module for SPIR-V {needed} or later"),
+            _ => format!("choose the target environment `spv{needed}` or a later one"),
+        })
+    }
+
+    /// Adds where the version was chosen.
+    pub fn explain(self, message: Message) -> Message {
+        let version = self.version;
+        match self.origin {
+            VersionOrigin::Default => message.note(format!(
+                "{version} is the default, without a target environment or a `; Version:` comment"
+            )),
+            VersionOrigin::Comment(span) => message.related(span, format!("{version} is chosen here")),
+            VersionOrigin::Header => message.note(format!("{version} is the version in the module's header")),
+            VersionOrigin::Target(env) => {
+                message.note(format!("{version} is chosen by the target environment (`--target-env {env}`)"))
+            }
+        }
     }
 }
 

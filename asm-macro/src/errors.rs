@@ -45,12 +45,8 @@ impl Errors {
                     related.text()
                 ));
             }
-            lines.extend(diagnostic.notes().iter().map(|note| format!("note: {note}")));
-            lines.extend(
-                diagnostic
-                    .help()
-                    .map(|help| format!("help: {}", help.replace("let `--arrange`", "let `#![arrange]`"))),
-            );
+            lines.extend(diagnostic.notes().iter().map(|note| format!("note: {}", with_macro_options(note))));
+            lines.extend(diagnostic.help().map(|help| format!("help: {}", with_macro_options(help))));
             lines.extend(how_to_allow(diagnostic).filter(|_| can_allow));
             (first, last, lines.join("\n"))
         })
@@ -62,7 +58,11 @@ impl Errors {
             error,
             |_| true,
             |diagnostic| {
-                let snippet = diagnostic.to_string();
+                // Notes and help start with `=`. The other lines may show the user's text, which stays as it is.
+                let reworded = |line: &str| {
+                    if line.trim_start().starts_with('=') { with_macro_options(line) } else { line.into() }
+                };
+                let snippet = Vec::from_iter(diagnostic.to_string().lines().map(reworded)).join("\n");
                 let without_level = snippet.split_once("]: ").map_or(&*snippet, |(_, rest)| rest).to_owned();
                 (
                     span,
@@ -101,6 +101,18 @@ impl Errors {
             quote!(#name #arguments)
         });
         quote!({ #(#errors);* })
+    }
+}
+
+/// The library's advice names the command's flags.
+fn with_macro_options(advice: &str) -> String {
+    let advice = advice.replace("let `--arrange`", "let `#![arrange]`");
+    match advice
+        .split_once("(`--target-env ")
+        .and_then(|(before, rest)| Some((before, rest.split_once('`')?)))
+    {
+        Some((before, (env, after))) => format!("{before}(`#![target_env = \"{env}\"]`{after}"),
+        None => advice,
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use spirv_asm_core::Assembler;
-use spirv_asm_core::internal::{FloatFormat, NumberType, module_with_holes};
+use spirv_asm_core::internal::macros::{FloatFormat, NumberType, module_with_holes};
 
 use crate::errors::Errors;
 use crate::options;
@@ -84,7 +84,7 @@ fn from_tokens(assembler: &Assembler, rendered: &Rendered) -> Result<TokenStream
         .map_err(|error| Errors::on_tokens(&error, rendered, true))?;
     let mut errors = Errors::default();
     let (mut bindings, mut elements, mut next_word) = (Vec::new(), TokenStream::new(), 0);
-    for hole in &module.holes {
+    for hole in &module.inputs {
         let Some(input) = rendered.input_at(hole.span.range()) else { continue };
         let Some(rust_type) = rust_type(hole.number_type, input.span) else {
             errors.push(
@@ -112,7 +112,7 @@ fn from_tokens(assembler: &Assembler, rendered: &Rendered) -> Result<TokenStream
     // Arranging moves instructions, but Rust code runs in the order in which it was written.
     bindings.sort_by_key(|(offset, _)| *offset);
     let bindings = bindings.iter().map(|(_, binding)| binding);
-    errors.and(Ok(if module.holes.is_empty() {
+    errors.and(Ok(if module.inputs.is_empty() {
         quote!([#elements])
     } else {
         quote!({ #(#bindings)* [#elements] })

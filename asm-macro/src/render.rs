@@ -7,15 +7,15 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
-use spirv_asm_core::internal::Stands;
+use spirv_asm_core::internal::macros::{NumberType, Stands, rust_number_type};
 
 use crate::errors::Errors;
-use crate::tokens::{group_of, is_punct, line_of, string_of};
+use crate::tokens::{group_of, is_punct, line_of, see_through, string_of};
 
 #[derive(Default)]
 pub struct Rendered {
     pub text: String,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<RustInput>,
     /// A `;` comment held an opcode, so that findings about the whole may be its doing.
     pub lost_instructions: bool,
     /// The position among the inputs of each `#name` in the text.
@@ -25,15 +25,15 @@ pub struct Rendered {
 }
 
 /// Rust code among the instructions.
-pub struct Input {
+pub struct RustInput {
     pub name: String,
-    pub code: Code,
+    pub form: InputForm,
     pub tokens: TokenStream,
     pub span: Span,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Code {
+pub enum InputForm {
     /// `#x`, or the `#xs` of a list.
     Variable,
     /// `#(expr)`
@@ -46,13 +46,24 @@ pub enum Code {
     Inferred,
 }
 
-impl Code {
-    pub fn stands(self) -> Stands {
-        match self {
-            Self::Variable | Self::Expression => Stands::ForValue,
-            Self::Type | Self::TypeOf => Stands::ForType,
-            Self::Inferred => Stands::ForInferredType,
+impl RustInput {
+    pub fn stands(&self) -> Stands {
+        match self.form {
+            InputForm::Variable | InputForm::Expression => Stands::ForValue,
+            InputForm::Type => {
+                number_type_of(self.tokens.clone()).map_or(Stands::ForType, Stands::ForNumberType)
+            }
+            InputForm::TypeOf => Stands::ForType,
+            InputForm::Inferred => Stands::ForInferredType,
         }
+    }
+}
+
+/// The SPIR-V type of a Rust type that is written as the name of a number, such as `f32`.
+pub fn number_type_of(rust_type: TokenStream) -> Option<NumberType> {
+    match &Vec::from_iter(rust_type)[..] {
+        [only] => rust_number_type(&see_through(only).to_string()),
+        _ => None,
     }
 }
 
@@ -63,7 +74,8 @@ impl Rendered {
         flatten(tokens.iter().cloned(), &mut flat);
         let is_assignment =
             |window: &&[TokenTree]| is_shader && is_punct(&window[0], '#') && is_punct(&window[2], '=');
-        let assigned = flat.windows(3).filter(is_assignment).map(|window| window[1].to_string()).collect();
+        let assigned =
+            flat.windows(3).filter(is_assignment).map(|window| (window[1].to_string(), None)).collect();
         let mut renderer = Renderer {
             rendered: Self::default(),
             is_shader,
@@ -92,7 +104,7 @@ impl Rendered {
     }
 
     /// The input whose `#name` is at a range of the text.
-    pub fn input_at(&self, range: Range<usize>) -> Option<&Input> {
+    pub fn input_at(&self, range: Range<usize>) -> Option<&RustInput> {
         Some(&self.inputs[self.input_named(&self.text.as_bytes()[range][1..])?])
     }
 }
@@ -112,7 +124,8 @@ fn flatten(tokens: impl Iterator<Item = TokenTree>, flat: &mut Vec<TokenTree>) {
 struct Renderer<'e> {
     rendered: Rendered,
     is_shader: bool,
-    assigned: Vec<String>,
+    /// The code of each variable that a shader block assigns, with its name in the text once it has one.
+    assigned: HashMap<String, Option<String>>,
     errors: &'e mut Errors,
     word_start: usize,
     /// The last token was punctuation that the next one belongs to.
@@ -195,10 +208,16 @@ impl Renderer<'_> {
             _ if !self.is_shader || self.joins_next => {
                 self.push(name.strip_prefix("r#").unwrap_or(name), span)
             }
-            ("_", _) => self.input("_", Code::Inferred, TokenStream::new(), span, span),
+            ("_", _) => self.input("_", InputForm::Inferred, TokenStream::new(), span, span),
             ("type" | "typeof", Some((inside, last))) => {
                 let inside = inside.into_iter().skip_while(|token| is_punct(token, '#')).collect();
-                self.input(name, if name == "type" { Code::Type } else { Code::TypeOf }, inside, span, last);
+                self.input(
+                    name,
+                    if name == "type" { InputForm::Type } else { InputForm::TypeOf },
+                    inside,
+                    span,
+                    last,
+                );
                 return 1;
             }
             _ => self.push(name, span),
@@ -230,13 +249,19 @@ impl Renderer<'_> {
                 2
             }
             [token @ TokenTree::Ident(ident), ..] => {
-                self.input(&ident.to_string(), Code::Variable, token.clone().into(), hash, token.span());
+                self.input(&ident.to_string(), InputForm::Variable, token.clone().into(), hash, token.span());
                 1
             }
             [TokenTree::Group(group), ..]
                 if matches!(group.delimiter(), Delimiter::Parenthesis | Delimiter::None) =>
             {
-                self.input(&group.stream().to_string(), Code::Expression, group.stream(), hash, group.span());
+                self.input(
+                    &group.stream().to_string(),
+                    InputForm::Expression,
+                    group.stream(),
+                    hash,
+                    group.span(),
+                );
                 1
             }
             [brackets, ..] if is_attribute(brackets).is_some() => self.attribute(brackets, 1),
@@ -263,27 +288,30 @@ impl Renderer<'_> {
     }
 
     /// Each mention is an input of its own, since `macro_rules` can give two variables one name.
-    fn input(&mut self, written: &str, code: Code, tokens: TokenStream, first: Span, last: Span) {
-        if tokens.is_empty() && code != Code::Inferred {
+    fn input(&mut self, written: &str, form: InputForm, tokens: TokenStream, first: Span, last: Span) {
+        if tokens.is_empty() && form != InputForm::Inferred {
             self.errors.push(last, "expected Rust code between the parentheses");
         }
         let is_plain =
             !written.is_empty() && written.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let is_assigned = self.assigned.iter().any(|assigned| assigned == written)
-            && matches!(code, Code::Variable | Code::Expression);
+        let assigned = self
+            .assigned
+            .get_mut(written)
+            .filter(|_| matches!(form, InputForm::Variable | InputForm::Expression));
         let Rendered { inputs, by_name, .. } = &mut self.rendered;
-        let known = inputs.iter().find(|input| {
-            is_assigned && input.code.stands() == Stands::ForValue && input.tokens.to_string() == written
-        });
-        let name = known.map(|known| known.name.clone()).unwrap_or_else(|| {
+        let add_input = || {
             let mut name = String::from(if is_plain { written } else { "value" });
             while by_name.contains_key(&name) {
                 name = format!("{name}_{}", inputs.len());
             }
             by_name.insert(name.clone(), inputs.len());
-            inputs.push(Input { name: name.clone(), code, tokens, span: last });
+            inputs.push(RustInput { name: name.clone(), form, tokens, span: last });
             name
-        });
+        };
+        let name = match assigned {
+            Some(known) => known.get_or_insert_with(add_input).clone(),
+            None => add_input(),
+        };
         self.push("#", first);
         self.joins_next = true;
         self.push(&name, last);

@@ -1,11 +1,13 @@
 //! A block in rust-gpu shader code: `asm!` on the GPU, and the same Rust code, unrun, on the CPU.
 
+use std::collections::HashMap;
+
 use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
-use spirv_asm_core::internal::{Lowered, Passing, Returns, lower};
+use spirv_asm_core::internal::macros::{Lowered, Passing, Returns, TypeBound, lower};
 
 use crate::errors::Errors;
-use crate::render::{Code, Rendered};
+use crate::render::{InputForm, Rendered, number_type_of};
 use crate::tokens::{group_of, is_punct, see_through};
 
 const ON_THE_CPU: &str =
@@ -19,22 +21,21 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         [unit] if group_of(unit, Delimiter::Parenthesis).is_some_and(|inside| inside.is_empty()) => {
             Returns::Nothing
         }
-        _ => Returns::Value,
+        _ => number_type_of(result_type.iter().cloned().collect()).map_or(Returns::Value, Returns::Number),
     };
     let mut errors = Errors::default();
     let rendered = Rendered::new(&Vec::from_iter(body), true, &mut errors);
-    let input = |name: &[u8]| {
-        rendered.input_named(name).map(|number| (number, rendered.inputs[number].code.stands()))
-    };
+    let input =
+        |name: &[u8]| rendered.input_named(name).map(|number| (number, rendered.inputs[number].stands()));
     let lowered = errors.and(
         lower(&rendered.text, returns, &input).map_err(|error| Errors::on_tokens(&error, &rendered, false)),
     )?;
 
     let place = fresh_place(krate);
-    let mut parts = Parts::new(&lowered, &rendered, &place);
+    let mut parts = RustAround::new(&lowered, &rendered, &place);
     let result = Ident::new("result", Span::mixed_site());
     let (option, value) = match returns {
-        Returns::Value => {
+        Returns::Value | Returns::Number(_) => {
             parts.before.push(quote!(let #result: *mut #(#result_type)* = #place;));
             parts.operands.push(quote!(result = in(reg) #result));
             (None, quote!(::core::ptr::read(#result)))
@@ -43,7 +44,11 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         Returns::Nothing => (None, quote!(::core::mem::MaybeUninit::new(()).assume_init())),
         Returns::Never => (Some(quote!(options(noreturn))), quote!(::core::hint::unreachable_unchecked())),
     };
-    let Parts { before, operands, constants, after } = parts;
+    for bound in &lowered.bounds {
+        let pointer = bound.input.map_or_else(|| quote!(#result), |input| parts.pointers[&input].clone());
+        parts.before.push(check_type(bound, &pointer, rendered.spans(bound.span.range()).0));
+    }
+    let RustAround { before, operands, constants, after, .. } = parts;
     // Each line has the span of its instruction, where the backend then reports its own errors.
     let mut lines: Vec<_> = lowered
         .lines
@@ -58,7 +63,7 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
 
     let assembly = quote!(::core::arch::asm!(#(#lines,)* #(#operands,)* #option));
     let on_gpu = match returns {
-        Returns::Value => quote!({ #(#before)* #assembly; #(#after)* #value }),
+        Returns::Value | Returns::Number(_) => quote!({ #(#before)* #assembly; #(#after)* #value }),
         Returns::Nothing => quote!({ #(#before)* #assembly; #(#after)* }),
         Returns::Never => quote!({ #(#before)* #assembly }),
     };
@@ -76,6 +81,20 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         #result
     });
     Ok(quote!(#krate::__private::by_target!(#on_gpu #on_cpu)))
+}
+
+/// A statement that compiles only if `pointer` points to one of the bound's types. An error lands on `literal`.
+fn check_type(bound: &TypeBound, pointer: &TokenStream, literal: Span) -> TokenStream {
+    let (message, types) = (&bound.message, bound.types.iter().map(|name| format_ident!("{name}")));
+    let argument = Ident::new("pointer", Span::mixed_site().located_at(literal));
+    quote!(if false {
+        #[diagnostic::on_unimplemented(message = #message, label = "this is `{Self}`")]
+        trait ReadsLiteral {}
+        #(#[diagnostic::do_not_recommend] impl ReadsLiteral for ::core::primitive::#types {})*
+        fn reads_literal<T: ReadsLiteral>(_: *const T) {}
+        let #argument = #pointer;
+        reads_literal(#argument);
+    })
 }
 
 /// An expression for a pointer to an uninitialised variable of any type. `MaybeUninit` would not do:
@@ -110,26 +129,28 @@ fn split(tokens: &[TokenTree]) -> Result<(&[TokenTree], TokenStream, Option<Toke
 
 /// The Rust code around the `asm!`.
 #[derive(Default)]
-struct Parts {
+struct RustAround {
     before: Vec<TokenStream>,
     operands: Vec<TokenStream>,
     constants: Vec<TokenStream>,
     after: Vec<TokenStream>,
+    /// The expression that each input is passed as, by the input's number.
+    pointers: HashMap<usize, TokenStream>,
 }
 
-impl Parts {
+impl RustAround {
     fn new(lowered: &Lowered, rendered: &Rendered, place: &TokenStream) -> Self {
         let mut parts = Self::default();
         for (&number, &passing) in &lowered.operands {
             let (input, operand) = (&rendered.inputs[number], format_ident!("input_{number}"));
             let (local, code) = (Ident::new(&operand.to_string(), Span::mixed_site()), &input.tokens);
-            let (start, pointer) = match (passing, input.code) {
+            let (start, pointer) = match (passing, input.form) {
                 (Passing::Constant, _) => {
                     parts.operands.push(quote!(#operand = const #code));
                     parts.constants.push(code.clone());
                     continue;
                 }
-                (Passing::Pointer, Code::Type) => (quote!(#local: *mut #code = #place), quote!(#local)),
+                (Passing::Pointer, InputForm::Type) => (quote!(#local: *mut #code = #place), quote!(#local)),
                 (Passing::Pointer, _) => (quote!(#local = &(#code)), quote!(#local)),
                 (Passing::Assigned { keeps_old_value: true }, _) => {
                     parts.after.push(quote!(#code = #local;));
@@ -142,6 +163,7 @@ impl Parts {
             };
             parts.before.push(quote!(let #start;));
             parts.operands.push(quote!(#operand = in(reg) #pointer));
+            parts.pointers.insert(number, pointer);
         }
         parts
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use spirv_asm_core::internal::fragment_shape;
+use spirv_asm_core::internal::macros::fragment_shape;
 
 use crate::errors::Errors;
 use crate::render::Rendered;
@@ -18,24 +18,27 @@ pub fn expand(krate: &TokenStream, builder: &[TokenTree], body: &TokenTree) -> R
         .and(fragment_shape(&rendered.text).map_err(|error| Errors::on_tokens(&error, &rendered, false)))?;
 
     shape.inputs.sort_by_key(|(span, _)| span.range().start);
+    let values = Ident::new("inputs", Span::mixed_site());
+    // In one array expression, rustc would plan how to drop all earlier values for each one that might panic.
     let inputs = shape.inputs.iter().filter_map(|&(span, class)| {
         let input = rendered.input_at(span.range())?;
         let (name, code, class) = (&input.name, &input.tokens, Ident::new(class, Span::call_site()));
         let borrowed = quote_spanned!(input.span=> &(#code));
-        Some(quote!((#name, #krate::__private::#class::take(#borrowed))))
+        Some(quote!(#values.push(#name, #krate::__private::#class::take(#borrowed));))
     });
     let place = body.span();
     let name = format!("<spirv_asm! at {}:{}>", place.unwrap().file(), line_of(place));
-    let (text, values) = (&rendered.text, Ident::new("inputs", Span::mixed_site()));
+    let (text, count) = (&rendered.text, shape.inputs.len());
     let method = Ident::new("spirv_asm_splice", builder[0].span());
     let without_result = (!shape.has_result).then(|| quote!(.map(|_| ())));
     Ok(quote!(#krate::__private::needs_rspirv!({
         // The inputs come first, so that they may use the builder.
-        let #values = [#(#inputs),*];
+        let #values = &mut #krate::__private::Inputs::with_capacity(#count);
+        #(#inputs)*
         {
             use #krate::__private::{StaticFragment as __StaticFragment, Target as _};
             static __FRAGMENT: __StaticFragment = __StaticFragment::new(#name, #text);
-            (#(#builder)*).#method(&__FRAGMENT, &#values) #without_result
+            (#(#builder)*).#method(&__FRAGMENT, #values) #without_result
         }
     })))
 }

@@ -5,7 +5,8 @@
 use rspirv::binary::Assemble;
 use rspirv::dr::Builder;
 use rspirv::spirv::FunctionControl;
-use spirv_asm_core::internal::{Extent, Returns, Stands, compare, lower};
+use spirv_asm_core::internal::expansion::{Extent, compare};
+use spirv_asm_core::internal::macros::{Returns, Stands, lower};
 use spirv_asm_core::splice::{Fragment, Input, Splicer};
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {

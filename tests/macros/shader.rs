@@ -1,7 +1,7 @@
 #![allow(unsafe_code, reason = "shader blocks are unsafe expressions")]
 
 use spirv_asm::spirv_asm;
-use spirv_asm_core::internal::{Returns, Stands, lower};
+use spirv_asm_core::internal::macros::{Returns, Stands, lower};
 
 /// The lines for a text in which `#_` is `_`, `#t` is a type, and any other input's number is its length.
 fn lines(text: &str, returns: Returns) -> Vec<String> {

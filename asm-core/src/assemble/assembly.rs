@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::Built;
-use crate::binary::{Framing, Id, instructions};
-use crate::diagnostic::{Diagnostic, Report, Sources};
+use crate::binary::{Framing, instructions};
+use crate::diagnostic::{Diagnostic, Report, Sources, Span};
+use crate::id::IdNumber;
+use crate::module::Module;
+use crate::parse::Ids;
 
 /// What an [`Assembler`](crate::Assembler) makes.
 #[derive(Clone, Debug)]
@@ -73,27 +75,33 @@ impl Assembly {
 /// ```
 #[derive(Clone, Debug)]
 pub struct SourceMap {
-    names: HashMap<Id, String>,
+    names: HashMap<IdNumber, String>,
     instructions: Vec<InstructionSource>,
 }
 
 impl SourceMap {
-    pub(super) fn new(built: &Built, sources: &Sources<'_>) -> Self {
-        let name = |range: Range<usize>| String::from_utf8_lossy(&sources.text[range][1..]).into_owned();
-        let instructions = instructions(&built.listing.words).map(|(word_offset, _)| {
-            let span = built.listing.statement_at(word_offset).map(|statement| statement.span);
-            let (file, range) = sources.split(span.unwrap_or_default());
+    /// `words` is the encoded module.
+    pub(super) fn new(module: &Module, words: &[u32], sources: &Sources<'_>, ids: &Ids) -> Self {
+        // Raw words can make one statement several instructions, or several statements one.
+        let (mut statements, mut span) = (module.offsets().peekable(), Span::default());
+        let instructions = instructions(words).map(|(word_offset, _)| {
+            while let Some((_, statement)) = statements.next_if(|&(offset, _)| offset <= word_offset) {
+                span = statement.span();
+            }
+            let (file, range) = sources.split(span);
             InstructionSource { word_offset, file, range }
         });
-        Self {
-            names: built.names().map(|(id, span)| (id, name(span.range()))).collect(),
-            instructions: instructions.collect(),
-        }
+        // Of ids that merged, the first mentioned comes last, and so gives the name.
+        let names = ids.all().rev().filter_map(|id| {
+            let name = ids.name(&sources.text, id).get(1..)?;
+            Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
+        });
+        Self { names: names.collect(), instructions: instructions.collect() }
     }
 
     /// The name that the text gives an id, without its `%`.
     pub fn id_name(&self, id: u32) -> Option<&str> {
-        self.names.get(&Id(id)).map(String::as_str)
+        self.names.get(&IdNumber(id)).map(String::as_str)
     }
 
     /// One entry for each instruction, in the order of the module.

@@ -4,13 +4,16 @@ mod assembly;
 mod validator;
 
 pub use assembly::{Assembly, InstructionSource, SourceMap};
-pub use validator::validator_finding;
+pub use validator::{validator_finding, validator_finding_in_binary};
 
-use crate::binary::{Framing, HEADER_WORDS, Header, Id};
-use crate::diagnostic::{Check, Error, Log, Report, Severity, Sources, Span};
-use crate::parse::{self, Detail, Dialect, Ids, Listing, Preamble, Slot, refuse_unreadable};
+use crate::binary::{HEADER_WORDS, Header};
+use crate::check::check_module;
+use crate::diagnostic::{Check, Error, Log, Severity, Sources};
+use crate::id::IdNumber;
+use crate::module::{Module, Source};
+use crate::parse::{self, Detail, Dialect, Ids, Preamble, refuse_unreadable};
+use crate::place;
 use crate::target::TargetEnv;
-use crate::{check, place};
 
 /// Assembles SPIR-V text into the words that `spirv-as` gives, with a generator word of 0.
 ///
@@ -87,7 +90,7 @@ impl Assembler {
     }
 
     /// Runs every [`Check`] and makes each finding an error. Otherwise only ids that are undefined
-    /// or defined twice are looked for, and they are warnings.
+    /// or defined twice are looked for, and they are warnings. A [`Checker`](crate::Checker) checks binaries.
     pub fn check(self, check: bool) -> Self {
         Self { check, ..self }
     }
@@ -116,89 +119,99 @@ impl Assembler {
 
     fn assemble_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {
         refuse_unreadable(files)?;
-        let sources = Sources::new(files);
-        let (built, warnings) = self.build(&sources, Dialect::Standard)?;
-        let source_map = self.source_map.then(|| SourceMap::new(&built, &sources));
-        Ok(Assembly { words: built.listing.words, framing: built.framing, warnings, source_map })
+        self.assemble_sources(&Sources::new(files), Dialect::Standard).map(|(assembly, _)| assembly)
     }
 
-    pub(crate) fn build(&self, sources: &Sources<'_>, dialect: Dialect) -> Result<(Built, Report), Error> {
-        let text = &*sources.text;
+    /// Also returns the module, if an option needed one. Without any, the parser's words are the result.
+    pub(crate) fn assemble_sources(
+        &self,
+        sources: &Sources<'_>,
+        dialect: Dialect,
+    ) -> Result<(Assembly, Option<Module>), Error> {
         let mut log = Log::new(if self.check { Severity::Error } else { Severity::Warning }, &self.allowed);
-        let Preamble { version, mut lossless } =
-            Preamble::read(sources, self.target_env, !self.ignore_lossless, &mut log);
-        let mut ids = match &mut lossless {
-            Some(record) => {
-                Ids::preserving(sources, std::mem::take(&mut record.pins), Id(record.bound), &mut log)
-            }
+        let mut preamble = Preamble::read(sources, self.target_env, !self.ignore_lossless, &mut log);
+        let mut ids = match &mut preamble.lossless {
+            Some(lossless) => Ids::preserving(
+                sources,
+                std::mem::take(&mut lossless.pins),
+                IdNumber(lossless.bound),
+                &mut log,
+            ),
             None if self.preserve_numeric_ids => {
-                Ids::preserving(sources, Default::default(), Id(1), &mut log)
+                Ids::preserving(sources, Default::default(), IdNumber(1), &mut log)
             }
-            None => Ids::in_order(text),
+            None => Ids::in_order(&sources.text),
         };
-        let detail = match () {
-            () if self.arrange || dialect != Dialect::Standard => Detail::Arguments,
-            () if self.check || self.source_map || self.debug_names => Detail::Statements,
-            () => Detail::Words,
+        let needs_module =
+            self.arrange || self.check || self.source_map || self.debug_names || dialect != Dialect::Standard;
+        let options = parse::Options {
+            dialect,
+            detail: if needs_module { Detail::Operands } else { Detail::Words },
+            will_be_placed: self.arrange,
+            version: preamble.lossless.is_none().then_some(preamble.version),
         };
-        let gate = lossless.is_none().then_some(version);
-        let options = parse::Options { dialect, detail, loose: self.arrange, version: gate };
         let listing = parse::parse(sources, options, &mut ids, &mut log);
 
-        let mut built = Built { listing, ids, renumbered: None, framing: Framing::default() };
-        if self.arrange && !log.has_errors() {
-            place::arrange(&mut built, text, &mut log);
-        }
-        if self.check && (built.renumbered.is_some() || !self.arrange) {
-            check::check(&built, text, version, &mut log);
-        }
-        let warnings = log.finish(sources)?;
-        if self.debug_names {
-            place::add_debug_names(&mut built, text);
-        }
-
-        let record = lossless.unwrap_or_default();
-        let header = Header {
-            version: record.version.filter(|_| self.target_env.is_none()).unwrap_or(version.version),
-            generator: self.generator.unwrap_or(record.generator),
-            bound: if record.bound_is_false { record.bound } else { built.bound().max(record.bound) },
-            schema: record.schema,
+        let (words, module) = if needs_module {
+            let mut module = Module::from_text(listing, &ids, preamble.version);
+            self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
+            let header = self.header(&preamble, module.bound());
+            (if log.has_errors() { Vec::new() } else { module.encode(header) }, Some(module))
+        } else {
+            let mut words = listing.words;
+            words[..HEADER_WORDS].copy_from_slice(&self.header(&preamble, ids.bound()).words());
+            (words, None)
         };
-        built.listing.words[..HEADER_WORDS].copy_from_slice(&header.words());
-        built.framing = record.framing;
-        Ok((built, warnings))
+        let warnings = log.finish(sources)?;
+        let source_map = module
+            .as_ref()
+            .filter(|_| self.source_map)
+            .map(|module| SourceMap::new(module, &words, sources, &ids));
+        let framing = preamble.lossless.unwrap_or_default().framing;
+        Ok((Assembly { words, framing, warnings, source_map }, module))
+    }
+
+    /// The order of the passes. Arranging and checking go on after a syntax error, so that one run shows every mistake.
+    fn run_passes(
+        &self,
+        module: &mut Module,
+        preamble: &Preamble,
+        sources: &Sources<'_>,
+        ids: &Ids,
+        log: &mut Log,
+    ) {
+        if self.arrange {
+            place::arrange(module, sources, ids, log);
+            place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version);
+            if !ids.preserves_numbers() {
+                module.renumber();
+            }
+            // Declarations that are still out of order form a cycle, which has its error.
+            log.allow(Check::DeclarationOrder);
+        }
+        if self.check {
+            let decoded = module.with_raw_words_decoded();
+            check_module(Source::text(decoded.as_ref().unwrap_or(module), sources, ids), log);
+        }
+        if self.debug_names && !log.has_errors() {
+            place::add_debug_names(module, &sources.text, ids);
+        }
+    }
+
+    /// `bound` is the lowest one that the ids allow.
+    fn header(&self, preamble: &Preamble, bound: u32) -> Header {
+        let (version, absent) = (preamble.version.version, Default::default());
+        let lossless = preamble.lossless.as_ref().unwrap_or(&absent);
+        Header {
+            version: lossless.version.filter(|_| self.target_env.is_none()).unwrap_or(version),
+            generator: self.generator.unwrap_or(lossless.generator),
+            bound: if lossless.bound_is_false { lossless.bound } else { bound.max(lossless.bound) },
+            schema: lossless.schema,
+        }
     }
 }
 
 /// The assembler that `spirv-as` is: it signs its modules, and knows no lossless header.
 pub fn reference_assembler() -> Assembler {
     Assembler { generator: Some(0x0007_0000), ignore_lossless: true, ..Assembler::new() }
-}
-
-/// A module between the parser and its user.
-pub(crate) struct Built {
-    pub listing: Listing,
-    pub ids: Ids,
-    /// Each slot's number, once arranging has changed them.
-    pub renumbered: Option<Vec<Id>>,
-    framing: Framing,
-}
-
-impl Built {
-    pub fn number(&self, slot: Slot) -> Id {
-        self.renumbered.as_ref().map_or_else(|| self.ids.number(slot), |numbers| numbers[slot.index()])
-    }
-
-    fn bound(&self) -> u32 {
-        match self.renumbered.is_some() || self.ids.preserves_numbers() {
-            true => self.ids.slots().fold(1, |bound, slot| bound.max(self.number(slot).0.wrapping_add(1))),
-            false => self.ids.len() as u32 + 1,
-        }
-    }
-
-    /// Each id with its name in the text. Of ids that merged, the first mentioned comes last.
-    pub fn names(&self) -> impl Iterator<Item = (Id, Span)> {
-        let names = self.ids.slots().rev().map(|slot| (self.number(slot), self.ids[slot].mention));
-        names.filter(|(_, name)| !name.range().is_empty())
-    }
 }

@@ -1,35 +1,60 @@
 //! Turns what `spirv-val` prints into a diagnostic on the author's line, with the author's names.
 
 use super::SourceMap;
-use crate::diagnostic::{Code, Error, Log, Message, Sources, Span, printable};
+use crate::binary::instructions;
+use crate::diagnostic::{Code, Error, Locate, Log, Message, Sources, Span, printable};
+use crate::disassemble::{Binary, BinaryFile};
+use crate::id::IdNumber;
 
 /// The finding in `output`, which `spirv-val` printed for the module that `files` assembled to.
 pub fn validator_finding(output: &str, files: &[(&str, &[u8])], map: &SourceMap) -> Error {
     let sources = Sources::new(files);
+    let span_of = |index: usize| {
+        let instruction = map.instructions().get(index)?;
+        let file_start = sources.file_spans().nth(instruction.file())?.range().start;
+        Some(Span::new(file_start + instruction.range().start..file_start + instruction.range().end))
+    };
+    finding(output, &sources, &span_of, &|id| map.id_name(id).map(String::from))
+}
+
+/// The finding in `output`, which `spirv-val` printed for the binary in the file `name`.
+pub fn validator_finding_in_binary(output: &str, name: &str, binary: &Binary<'_>) -> Error {
+    let file = BinaryFile::new(name, &binary.words);
+    let span_of =
+        |index| instructions(&binary.words).nth(index).map(|(offset, _)| Span::of_words(offset..offset + 1));
+    finding(output, &file, &span_of, &|id| String::from_utf8(file.id_name(IdNumber(id))).ok())
+}
+
+/// Gives an id's name by its number.
+type NameOf<'a> = &'a dyn Fn(u32) -> Option<String>;
+
+/// `span_of` gives an instruction's span by its position in the module.
+fn finding(
+    output: &str,
+    input: &dyn Locate,
+    span_of: &dyn Fn(usize) -> Option<Span>,
+    name_of: NameOf<'_>,
+) -> Error {
     let finding = output.find("error: ").map_or(output, |start| &output[start + "error: ".len()..]);
     // Its "line" counts instructions from 1, and is 0 for the module as a whole.
     let located = finding.strip_prefix("line ").and_then(|rest| rest.split_once(": "));
     let (line, finding) = located.map_or((0, finding), |(line, rest)| (line.parse().unwrap_or(0usize), rest));
-    let instruction = line.checked_sub(1).and_then(|index| map.instructions().get(index));
-    let span = instruction.map_or(Span::default(), |instruction| {
-        let file_start = sources.file_spans().nth(instruction.file()).map_or(0, |file| file.range().start);
-        Span::new(file_start + instruction.range().start..file_start + instruction.range().end)
-    });
+    let span = line.checked_sub(1).and_then(span_of).unwrap_or_default();
 
     // Indented lines repeat instructions, with names of the validator's own making.
     let is_prose =
         |line: &&str| !line.trim().is_empty() && !line.starts_with("  %") && !line.starts_with("  Op");
     let mut lines =
-        finding.lines().filter(is_prose).map(|line| printable(with_names(line.trim(), map).as_bytes()));
+        finding.lines().filter(is_prose).map(|line| printable(with_names(line.trim(), name_of).as_bytes()));
     let first = lines.next().unwrap_or_else(|| "spirv-val refuses the module".into());
     let message = lines.take(10).fold(Message::new(first), Message::note).note("reported by spirv-val");
     let mut log = Log::strict();
     log.error(Code::VALIDATOR, span, || message);
-    log.into_error(&sources)
+    log.into_error(input)
 }
 
 /// Rewrites `'7[%uint_9]'`, and a bare number that is called an id.
-fn with_names(mut rest: &str, map: &SourceMap) -> String {
+fn with_names(mut rest: &str, name_of: NameOf<'_>) -> String {
     let mut text = String::new();
     while let Some(start) = rest.find(|character: char| character.is_ascii_digit()) {
         text += &rest[..start];
@@ -38,11 +63,8 @@ fn with_names(mut rest: &str, map: &SourceMap) -> String {
         let after_brackets =
             after.strip_prefix("[%").and_then(|inside| inside.split_once(']')).map(|(_, after)| after);
 
-        let name = digits
-            .parse()
-            .ok()
-            .filter(|_| after_brackets.is_some() || announces_id(&text))
-            .and_then(|id| map.id_name(id));
+        let name =
+            digits.parse().ok().filter(|_| after_brackets.is_some() || announces_id(&text)).and_then(name_of);
         rest = after;
         let Some(name) = name else {
             text += digits;

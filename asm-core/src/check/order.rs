@@ -1,56 +1,38 @@
 //! Declarations that are used before they are declared.
 
-use foldhash::HashSet;
-
-use super::module::{Definition, Instruction, Module, Place};
-use crate::binary::Id;
-use crate::decode::Decoded;
 use crate::diagnostic::{Check, Log, Message};
-use crate::grammar::{Entry, op};
-use crate::layout::{Home, Section, home};
+use crate::grammar::op;
+use crate::lookup::DenseMap;
+use crate::module::{Handle, Home, Section, Source};
 
-#[derive(Default)]
-pub(super) struct Order {
-    early_uses: Vec<(Id, Place, Definition)>,
-    /// Pointers that are declared forward, and ids that have been reported.
-    excused: HashSet<Id>,
-    /// An unreadable instruction may have declared a pointer forward.
-    is_unsure: bool,
-}
+/// `declarations` holds those that stand in their section. Any other has a finding for that.
+pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) {
+    let module = source.module;
+    let mut is_in_section = DenseMap::filled(module.handle_count(), false);
+    declarations.iter().for_each(|&declaration| is_in_section[declaration] = true);
 
-impl Order {
-    pub fn pass_unreadable(&mut self, entry: Option<&Entry>) {
-        self.is_unsure |= entry.is_none_or(|entry| entry.opcode() == op::TypeForwardPointer);
+    // A pointer that is declared forward may be used early. An id that has been reported gets no second finding.
+    let mut is_exempt = DenseMap::filled(module.id_count(), false);
+    let mut any_pointer_may_be_forward = false;
+    for instruction in module.instructions() {
+        instruction.forward_pointer().into_iter().for_each(|pointer| is_exempt[pointer.id] = true);
+        any_pointer_may_be_forward |= instruction.entry().is_none()
+            || instruction.opcode() == op::TypeForwardPointer && !instruction.is_readable();
     }
 
-    #[inline]
-    pub fn note(&mut self, instruction: Instruction<'_>, module: &Module<'_>) {
-        if instruction.entry.opcode() == op::TypeForwardPointer {
-            self.excused.insert(Id(instruction.words[1]));
-        } else if home(instruction.entry, instruction.words) == Home::Global(Section::Declarations) {
-            for (index, field) in instruction.fields.iter().enumerate() {
-                if let Decoded::Id(id) = field.value
-                    && let Some(definition) = module.definition(id)
-                    && definition.offset as usize > instruction.offset
-                    && !(self.is_unsure && definition.opcode == op::TypePointer)
-                {
-                    self.early_uses.push((id, instruction.field(index), definition));
-                }
-            }
-        }
-    }
-
-    /// `declarations` holds the offsets of those that stand in their section. The others have their finding.
-    pub fn check(mut self, declarations: &[u32], module: &Module<'_>, log: &mut Log) {
-        let is_in_section = |offset: u32| declarations.binary_search(&offset).is_ok();
-        for (id, place, definition) in self.early_uses {
-            if is_in_section(place.offset as u32)
-                && is_in_section(definition.offset)
-                && self.excused.insert(id)
+    for user in
+        module.each(declarations).filter(|user| user.home() == Some(Home::Global(Section::Declarations)))
+    {
+        for used in user.used_ids() {
+            let Some(definition) = module.definition(used.id) else { continue };
+            if definition.position() > user.position()
+                && is_in_section[definition.handle]
+                && !(any_pointer_may_be_forward && definition.opcode() == op::TypePointer)
+                && !std::mem::replace(&mut is_exempt[used.id], true)
             {
-                module.report(Check::DeclarationOrder, place, log, || {
-                    Message::new(format!("{} is used before it is declared", module.name(id)))
-                        .related(module.definition_span(definition), "declared here")
+                source.report(Check::DeclarationOrder, used.place, log, || {
+                    Message::new(format!("{} is used before it is declared", source.name(used.id)))
+                        .related(source.span(definition.place()), "declared here")
                         .help("move the declaration up, or let `--arrange` do so")
                 });
             }

@@ -1,210 +1,211 @@
 //! The logical layout: sections in order, one memory model, and functions that end.
 
-use super::module::{Instruction, Module, Place};
-use crate::diagnostic::{Check, Log, Message};
-use crate::grammar::{Entry, Role, op};
-use crate::layout::{Home, Section, home};
+use crate::diagnostic::{Check, Log, Message, Span};
+use crate::grammar::Role;
+use crate::module::{Function, Handle, Home, Instruction, Item, Section, Source};
 
-#[derive(Default)]
-pub(super) struct Sections {
-    /// What stands outside functions, and each function as a whole.
-    items: Vec<Item>,
-    /// The offset of the open `OpFunction`.
-    function: Option<usize>,
-    has_functions: bool,
-    memory_model: Option<usize>,
-    /// Since an unknown opcode or a graph, it is unknown whether a function is open.
-    is_lost: bool,
-    has_unknown_opcode: bool,
-    /// The last instruction was reported as outside any function.
-    is_astray: bool,
+/// Returns the declarations that stand in their section, in the module's order.
+pub(super) fn check(source: Source<'_>, log: &mut Log) -> Vec<Handle> {
+    let (module, outline) = (source.module, source.module.outline());
+    let mut sections = Sections {
+        source,
+        log,
+        ordered: Vec::new(),
+        memory_model: None,
+        may_be_in_unknown_construct: false,
+        has_unknown_opcode: false,
+    };
+    for item in &outline.items {
+        match *item {
+            Item::Global(handle, section) => sections.check_global(module.get(handle), section),
+            Item::Function(function) => sections.check_function(&outline.functions[function]),
+        }
+    }
+    sections.require_memory_model();
+    sections.check_order()
 }
 
+struct Sections<'a> {
+    source: Source<'a>,
+    log: &'a mut Log,
+    /// What must be in the order of the sections: instructions outside functions, and each `OpFunction`.
+    ordered: Vec<Member>,
+    memory_model: Option<Instruction<'a>>,
+    /// An unknown opcode or a graph has come since the last function, and may have opened something that holds code.
+    may_be_in_unknown_construct: bool,
+    has_unknown_opcode: bool,
+}
+
+/// An instruction, and the section that it is a member of.
 #[derive(Clone, Copy)]
-struct Item {
-    offset: u32,
+struct Member {
+    handle: Handle,
     section: Section,
 }
 
-impl Sections {
-    pub fn pass_unreadable(
-        &mut self,
-        entry: Option<&Entry>,
-        offset: usize,
-        module: &Module<'_>,
-        log: &mut Log,
-    ) {
-        match entry.map(Entry::opcode) {
-            None => (self.is_lost, self.has_unknown_opcode) = (true, true),
-            Some(op::Function) => self.open_function(offset, module, log),
-            Some(op::FunctionEnd) => self.function = None,
-            Some(op::Label) => self.mark_body(),
-            Some(op::MemoryModel) => self.memory_model = Some(offset),
-            Some(_) => {}
-        }
-    }
-
-    /// Returns whether the instruction is part of a function's code.
+impl<'a> Sections<'a> {
     #[inline]
-    pub fn check(&mut self, instruction: Instruction<'_>, module: &Module<'_>, log: &mut Log) -> bool {
-        let Instruction { offset, entry, .. } = instruction;
-        let was_astray = std::mem::take(&mut self.is_astray);
-        let section = match home(entry, instruction.words) {
-            Home::Global(section) => section,
-            Home::Function if entry.opcode() == op::Function => {
-                self.open_function(offset, module, log);
-                return true;
-            }
-            _ if self.function.is_some() => {
-                match entry.opcode() {
-                    op::Label => self.mark_body(),
-                    op::FunctionEnd => (self.function, self.is_lost) = (None, false),
-                    _ => {}
-                }
-                return true;
-            }
-            Home::Either if was_astray => {
-                self.is_astray = true;
-                return false;
-            }
-            Home::Either if instruction.is_remark && self.has_functions || self.is_lost => return false,
-            Home::Either if instruction.is_remark || !entry.opcode().is_extended() => Section::Declarations,
-            _ => {
-                self.is_astray = true;
-                if !was_astray && !self.is_lost {
-                    report_outside_function(instruction, module, log);
-                }
-                return false;
-            }
-        };
-        if section == Section::MemoryModel
-            && let Some(first) = self.memory_model.replace(offset)
-        {
-            module.report(Check::MemoryModel, instruction.place(), log, || {
+    fn check_global(&mut self, instruction: Instruction<'a>, section: Section) {
+        let (source, outline) = (self.source, self.source.module.outline());
+        self.has_unknown_opcode |= instruction.entry().is_none();
+        if instruction.entry().is_none() || section == Section::Trailer {
+            self.may_be_in_unknown_construct = true;
+            return;
+        }
+        let other_memory_model =
+            (section == Section::MemoryModel).then(|| self.memory_model.replace(instruction)).flatten();
+        if !instruction.is_readable() || has_unsettled_place(instruction, section) {
+            return;
+        }
+        if let Some(first) = other_memory_model {
+            return source.report(Check::MemoryModel, instruction.place(), self.log, || {
                 Message::new("the module has two memory models")
-                    .related(module.span(Place::opcode(first)), "the one before")
+                    .related(source.span(first.place()), "the one before")
             });
-        } else if section == Section::Trailer {
-            self.is_lost = true;
-        } else if has_unsettled_place(entry, section) {
-        } else if self.function.is_none() {
-            self.items.push(Item { offset: offset as u32, section });
-        } else if !self.is_lost {
-            module.report(Check::Layout, instruction.place(), log, || {
-                let what = if entry.opcode().is_variable() {
-                    "a variable that is not `Function`".into()
-                } else {
-                    format!("`{}`", entry.name)
+        }
+        match outline.function_of(instruction.handle) {
+            Some(function)
+                if outline.functions[function].has_unknown_opcode || self.may_be_in_unknown_construct => {}
+            Some(_) => source.report(Check::Layout, instruction.place(), self.log, || {
+                let what = match instruction.opcode().is_variable() {
+                    true => "a variable that is not `Function`".into(),
+                    false => format!("`{}`", instruction.name()),
                 };
                 Message::new(format!("{what} cannot stand in a function")).help(move_to(section))
-            });
-        }
-        false
-    }
-
-    fn open_function(&mut self, offset: usize, module: &Module<'_>, log: &mut Log) {
-        self.report_open_function(module, log);
-        (self.function, self.has_functions, self.is_lost) = (Some(offset), true, false);
-        self.items.push(Item { offset: offset as u32, section: Section::FunctionDeclarations });
-    }
-
-    fn mark_body(&mut self) {
-        if let Some(item) = self.items.last_mut().filter(|_| self.function.is_some()) {
-            item.section = Section::Functions;
+            }),
+            // A remark may stand anywhere among the functions.
+            None if section == Section::Functions => {}
+            None if self.may_be_in_unknown_construct && instruction.home() == Some(Home::Either) => {}
+            None => self.ordered.push(Member { handle: instruction.handle, section }),
         }
     }
 
-    fn report_open_function(&mut self, module: &Module<'_>, log: &mut Log) {
-        if let Some(offset) = self.function.filter(|_| !self.is_lost) {
-            module.report(Check::UnclosedFunction, Place::opcode(offset), log, || {
+    fn check_function(&mut self, function: &Function) {
+        let (source, outline) = (self.source, self.source.module.outline());
+        self.has_unknown_opcode |= function.has_unknown_opcode;
+        let Some(definition) = function.definition().map(|handle| source.module.get(handle)) else {
+            return self.report_code_outside_functions(function);
+        };
+        self.may_be_in_unknown_construct = false;
+        // Where the function around it never ends, that is the one mistake.
+        let enclosing = function.enclosing.map(|enclosing| &outline.functions[enclosing]);
+        match enclosing.filter(|enclosing| enclosing.end.is_some() && !enclosing.has_unknown_opcode) {
+            Some(_) => source.report(Check::Layout, definition.place(), self.log, || {
+                Message::new("a function cannot stand in a function").help(move_to(function.section()))
+            }),
+            None => self.ordered.push(Member { handle: definition.handle, section: function.section() }),
+        }
+        if function.end.is_none() && !function.has_unknown_opcode {
+            source.report(Check::UnclosedFunction, definition.place(), self.log, || {
                 Message::new("this function is never closed").help("add `OpFunctionEnd` after its last block")
             });
         }
     }
 
-    /// Returns the offsets of the declarations that stand in their section.
-    pub fn finish(mut self, module: &Module<'_>, log: &mut Log) -> Vec<u32> {
-        self.report_open_function(module, log);
-        if self.memory_model.is_none() && !self.has_unknown_opcode {
-            let next =
-                self.items.iter().find(|item| item.section > Section::MemoryModel).or(self.items.last());
-            module.report(Check::MemoryModel, Place::opcode(next.map_or(0, |item| item.offset as usize)), log, || {
-                Message::new("the module has no memory model")
-                    .help("add, for instance, `OpMemoryModel Logical GLSL450` after the capabilities, extensions and imports")
+    /// One finding is enough for the whole run of code.
+    fn report_code_outside_functions(&mut self, run: &Function) {
+        let module = self.source.module;
+        let mut before_unknown =
+            run.handles().map(|handle| module.get(handle)).take_while(|it| it.entry().is_some());
+        let first = before_unknown.find(|it| it.is_readable() && it.home() == Some(Home::Function));
+        if let Some(first) = first.filter(|_| !self.may_be_in_unknown_construct) {
+            let (check, what) = match first.opcode().is_variable() {
+                true => (Check::VariablePosition, "a `Function` variable".into()),
+                false => (Check::Layout, format!("`{}`", first.name())),
+            };
+            self.source.report(check, first.place(), self.log, || {
+                Message::new(format!("{what} must stand in a function"))
             });
         }
-        if self.has_unknown_opcode {
-            self.items.retain(|item| item.section != Section::FunctionDeclarations);
-        }
-        let in_order = longest_ordered_run(&self.items);
-        let mut kept = in_order.iter().copied().peekable();
-        for (index, item) in self.items.iter().enumerate() {
-            if kept.next_if_eq(&index).is_none() {
-                let offset = item.offset as usize;
-                module.report(Check::Layout, Place::opcode(offset), log, || {
-                    self.out_of_order(index, &in_order, module)
-                });
-            }
-        }
-        let kept = in_order.into_iter().map(|index| self.items[index]);
-        kept.filter(|item| item.section == Section::Declarations).map(|item| item.offset).collect()
+        self.may_be_in_unknown_construct |= run.has_unknown_opcode && run.end.is_none();
     }
 
-    fn out_of_order(&self, index: usize, in_order: &[usize], module: &Module<'_>) -> Message {
-        let Item { offset, section } = self.items[index];
-        let name = module.opcode_name(offset as usize);
-        let first_later = in_order.partition_point(|&kept| self.items[kept].section <= section);
-        let (relation, other) = match in_order.get(first_later) {
-            Some(&later) if later < index => ("before", later),
-            _ => (
-                "after",
-                in_order[in_order.partition_point(|&kept| self.items[kept].section < section).max(1) - 1],
-            ),
+    fn require_memory_model(&mut self) {
+        if self.memory_model.is_some() || self.has_unknown_opcode {
+            return;
+        }
+        let message = || {
+            Message::new("the module has no memory model")
+                .help("add, for instance, `OpMemoryModel Logical GLSL450` after the capabilities, extensions and imports")
         };
-        let other = self.items[other];
-        Message::new(format!("`{name}` must come {relation} the {}", other.section.title()))
-            .related(module.span(Place::opcode(other.offset as usize)), format!("it belongs {relation} this"))
-            .help(move_to(section))
+        let next =
+            self.ordered.iter().find(|member| member.section > Section::MemoryModel).or(self.ordered.last());
+        match next {
+            Some(next) => self.source.report(
+                Check::MemoryModel,
+                self.source.module.get(next.handle).place(),
+                self.log,
+                message,
+            ),
+            None => self.log.finding(Check::MemoryModel, Span::default(), message),
+        }
     }
+
+    fn check_order(mut self) -> Vec<Handle> {
+        if self.has_unknown_opcode {
+            self.ordered.retain(|member| member.section != Section::FunctionDeclarations);
+        }
+        let Self { source, log, ordered, .. } = self;
+        let in_order = longest_ordered_run(&ordered);
+        let mut kept = in_order.iter().copied().peekable();
+        for (index, member) in ordered.iter().enumerate() {
+            if kept.next_if_eq(&index).is_none() {
+                let place = source.module.get(member.handle).place();
+                source.report(Check::Layout, place, log, || out_of_order(source, &ordered, index, &in_order));
+            }
+        }
+        let kept = in_order.into_iter().map(|index| ordered[index]);
+        kept.filter(|member| member.section == Section::Declarations).map(|member| member.handle).collect()
+    }
+}
+
+/// `index` is the position of the misplaced member, and `in_order` holds the positions of those that are not.
+fn out_of_order(source: Source<'_>, members: &[Member], index: usize, in_order: &[usize]) -> Message {
+    let Member { handle, section } = members[index];
+    let first_later = in_order.partition_point(|&kept| members[kept].section <= section);
+    let (relation, other) = match in_order.get(first_later) {
+        Some(&later) if later < index => ("before", later),
+        _ => {
+            ("after", in_order[in_order.partition_point(|&kept| members[kept].section < section).max(1) - 1])
+        }
+    };
+    let (name, other) = (source.module.get(handle).name(), members[other]);
+    Message::new(format!("`{name}` must come {relation} the {}", other.section.title()))
+        .related(source.span(source.module.get(other.handle).place()), format!("it belongs {relation} this"))
+        .help(move_to(section))
 }
 
 fn move_to(section: Section) -> String {
     format!("move it to the {}, or let `--arrange` do so", section.title())
 }
 
-fn report_outside_function(instruction: Instruction<'_>, module: &Module<'_>, log: &mut Log) {
-    let (check, what) = match instruction.entry.opcode().is_variable() {
-        true => (Check::VariablePosition, "a `Function` variable".into()),
-        false => (Check::Layout, format!("`{}`", instruction.entry.name)),
-    };
-    module
-        .report(check, instruction.place(), log, || Message::new(format!("{what} must stand in a function")));
-}
-
 /// Vendors' declarations, which specifications and validators place differently.
-fn has_unsettled_place(entry: &Entry, section: Section) -> bool {
+fn has_unsettled_place(instruction: Instruction<'_>, section: Section) -> bool {
+    let Some(entry) = instruction.entry() else { return true };
     let is_settled = entry.is_tracked_type() && entry.class == "Type-Declaration"
         || entry.value < 4096 && entry.class != "Pipe";
-    entry.role == Role::Continuation || section == Section::Declarations && !is_settled
+    entry.role == Role::Continuation
+        || section == Section::Aliasing
+        || section == Section::Declarations && !is_settled
 }
 
-/// The positions of the most items that are in order, so that one stray item is one finding.
-/// Between equal choices the earlier items are kept.
-fn longest_ordered_run(items: &[Item]) -> Vec<usize> {
+/// The positions of the most members that are in order, so that one misplaced instruction is one finding.
+/// Between equal choices the earlier members are kept.
+fn longest_ordered_run(members: &[Member]) -> Vec<usize> {
     let mut best = [(0usize, None); Section::COUNT];
-    let mut previous: Vec<Option<u32>> = Vec::with_capacity(items.len());
+    let mut previous: Vec<Option<u32>> = Vec::with_capacity(members.len());
     let longest = |runs: &[(usize, Option<u32>)]| {
         runs.iter()
             .copied()
             .max_by_key(|&(length, last)| (length, std::cmp::Reverse(last)))
             .unwrap_or_default()
     };
-    for (index, item) in items.iter().enumerate() {
-        let (length, last) = longest(&best[..=item.section as usize]);
+    for (index, member) in members.iter().enumerate() {
+        let (length, last) = longest(&best[..=member.section as usize]);
         previous.push(last);
         // Nobody thinks of a whole function as the thing that strayed.
-        let weight = if item.section == Section::Functions { items.len() } else { 1 };
-        best[item.section as usize] = (length.saturating_add(weight), Some(index as u32));
+        let weight = if member.section == Section::Functions { members.len() } else { 1 };
+        best[member.section as usize] = (length.saturating_add(weight), Some(index as u32));
     }
     let backwards = std::iter::successors(longest(&best).1, |&index| previous[index as usize]);
     let mut run: Vec<_> = backwards.map(|index| index as usize).collect();

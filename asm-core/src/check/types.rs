@@ -2,49 +2,48 @@
 
 use foldhash::HashMap;
 
-use super::module::{Instruction, Module, Place};
-use crate::binary::{Id, string_bytes};
 use crate::diagnostic::{Check, Log, Message};
-use crate::grammar::{Role, op};
+use crate::grammar::Role;
+use crate::module::analysis::Features;
+use crate::module::{Instruction, Section, Source};
 
-#[derive(Default)]
-pub(super) struct Types<'a> {
-    /// The offset of each unique type, by its first word and its operands.
-    declared: HashMap<(u32, &'a [u32]), usize>,
-    may_repeat: bool,
+pub(super) fn check(source: Source<'_>, features: &Features, log: &mut Log) {
+    for instruction in source.module.instructions().filter(|instruction| instruction.is_readable()) {
+        check_result_type(source, instruction, log);
+    }
+    if !features.has_extension(Features::TYPES_MAY_REPEAT) {
+        check_duplicates(source, log);
+    }
 }
 
-impl<'a> Types<'a> {
-    #[inline]
-    pub fn check(&mut self, instruction: Instruction<'_>, module: &Module<'a>, log: &mut Log) {
-        let Instruction { entry, offset, .. } = instruction;
-        if entry.has_result_type() {
-            let id = Id(instruction.words[1]);
-            let definition = module
-                .definition(id)
-                .filter(|it| it.opcode.entry().is_some_and(|entry| entry.role != Role::Type));
-            if let Some(definition) = definition {
-                module.report(Check::ResultType, instruction.field(0), log, || {
-                    Message::new(format!("the result type {} is not a type", module.name(id)))
-                        .related(module.definition_span(definition), "defined here")
-                        .note(format!("the form is `{}`", entry.signature()))
-                });
-            }
-        } else if entry.is_unique_type() && !self.may_repeat {
-            let words = module.instruction(offset);
-            let first = *self.declared.entry((words[0], &words[2..])).or_insert(offset);
-            if first != offset {
-                module.report(Check::DuplicateType, instruction.field(0), log, || {
-                    let (name, first_name) =
-                        (module.name(Id(words[1])), module.name(Id(module.words[first + 1])));
-                    Message::new(format!("{name} is the same type as {first_name}"))
-                        .related(module.span(Place { offset: first, field: Some(0) }), "first declared here")
-                        .help(format!("use {first_name} instead, or let `--arrange` merge them"))
-                });
-            }
-        } else if entry.opcode() == op::Extension {
-            self.may_repeat |=
-                string_bytes(&instruction.words[1..]).eq(*b"SPV_VALIDATOR_ignore_type_decl_unique");
+#[inline]
+fn check_result_type(source: Source<'_>, instruction: Instruction<'_>, log: &mut Log) {
+    let (Some(result_type), Some(entry)) = (instruction.result_type(), instruction.entry()) else { return };
+    if let Some(definition) = source.module.definition(result_type.id).filter(|it| !it.has_role(Role::Type)) {
+        source.report(Check::ResultType, result_type.place, log, || {
+            Message::new(format!("the result type {} is not a type", source.name(result_type.id)))
+                .related(source.span(definition.place()), "defined here")
+                .note(format!("the form is `{}`", entry.signature()))
+        });
+    }
+}
+
+fn check_duplicates(source: Source<'_>, log: &mut Log) {
+    let module = source.module;
+    let mut declared = HashMap::default();
+    for declaration in module.outline().section(module, Section::Declarations) {
+        let is_unique =
+            declaration.is_readable() && declaration.entry().is_some_and(|entry| entry.is_unique_type());
+        let Some(result) = declaration.result_operand().filter(|_| is_unique) else { continue };
+        let operands = &declaration.words()[result.place.word as usize + 1..];
+        let first = *declared.entry((declaration.opcode(), operands)).or_insert(result);
+        if first != result {
+            source.report(Check::DuplicateType, result.place, log, || {
+                let (name, first_name) = (source.name(result.id), source.name(first.id));
+                Message::new(format!("{name} is the same type as {first_name}"))
+                    .related(source.span(first.place), "first declared here")
+                    .help(format!("use {first_name} instead, or let `--arrange` merge them"))
+            });
         }
     }
 }

@@ -13,7 +13,7 @@ const CONTEXT: usize = 2;
 
 /// With positions among the expected or the actual instructions.
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum DiffLine {
     Same(usize),
     Expected(usize),
     Actual(usize),
@@ -21,18 +21,18 @@ pub(super) enum Step {
     Cut,
 }
 
-pub(super) fn align(matcher: &mut Matcher<'_>, mut actual: usize, extent: Extent) -> Vec<Step> {
-    let (expected_count, actual_count) = (matcher.expected.len(), matcher.actual.len());
-    let mut steps = Vec::new();
+pub(super) fn align(matcher: &mut Matcher<'_>, mut actual: usize, extent: Extent) -> Vec<DiffLine> {
+    let (expected_count, actual_count) = matcher.lengths();
+    let mut lines = Vec::new();
     let (mut expected, mut differences) = (0, 0);
     while expected < expected_count || extent == Extent::Whole && actual < actual_count {
         if matcher.matches(expected, actual) {
-            steps.push(Step::Same(expected));
+            lines.push(DiffLine::Same(expected));
             (expected, actual) = (expected + 1, actual + 1);
             continue;
         }
         if differences >= MOST_DIFFERENCES {
-            steps.push(Step::Cut);
+            lines.push(DiffLine::Cut);
             break;
         }
         let mut skips = (1..=REACH).flat_map(|far| {
@@ -46,27 +46,29 @@ pub(super) fn align(matcher: &mut Matcher<'_>, mut actual: usize, extent: Extent
         if expected_end - expected == actual_end - actual {
             (expected..expected_end).zip(actual..).for_each(|(e, a)| matcher.pair_results(e, a));
         }
-        steps.extend(
-            (expected..expected_end).map(Step::Expected).chain((actual..actual_end).map(Step::Actual)),
+        lines.extend(
+            (expected..expected_end)
+                .map(DiffLine::Expected)
+                .chain((actual..actual_end).map(DiffLine::Actual)),
         );
         differences += expected_end - expected + actual_end - actual;
         (expected, actual) = (expected_end, actual_end);
     }
-    steps
+    lines
 }
 
-pub(super) fn render(steps: &[Step], matcher: &mut Matcher<'_>) -> String {
+pub(super) fn render(lines: &[DiffLine], matcher: &mut Matcher<'_>) -> String {
     let mut text = String::new();
-    for (index, &step) in steps.iter().enumerate() {
-        let around = &steps[index.saturating_sub(CONTEXT)..steps.len().min(index + CONTEXT + 1)];
-        let is_shown = around.iter().any(|step| !matches!(step, Step::Same(_)));
-        let _ = match step {
-            Step::Same(_) if !is_shown && text.ends_with("  ...\n") => continue,
-            Step::Same(_) if !is_shown => writeln!(text, "  ..."),
-            Step::Same(expected) => writeln!(text, "  {}", matcher.expected_line(expected)),
-            Step::Expected(expected) => writeln!(text, "- {}", matcher.expected_line(expected)),
-            Step::Actual(actual) => writeln!(text, "+ {}", matcher.actual_line(actual)),
-            Step::Cut => writeln!(text, "  (more differences follow)"),
+    for (index, &line) in lines.iter().enumerate() {
+        let around = &lines[index.saturating_sub(CONTEXT)..lines.len().min(index + CONTEXT + 1)];
+        let is_shown = around.iter().any(|line| !matches!(line, DiffLine::Same(_)));
+        let _ = match line {
+            DiffLine::Same(_) if !is_shown && text.ends_with("  ...\n") => continue,
+            DiffLine::Same(_) if !is_shown => writeln!(text, "  ..."),
+            DiffLine::Same(expected) => writeln!(text, "  {}", matcher.expected_line(expected)),
+            DiffLine::Expected(expected) => writeln!(text, "- {}", matcher.expected_line(expected)),
+            DiffLine::Actual(actual) => writeln!(text, "+ {}", matcher.actual_line(actual)),
+            DiffLine::Cut => writeln!(text, "  (more differences follow)"),
         };
     }
     text

@@ -2,51 +2,55 @@
 
 use foldhash::HashMap;
 
-use crate::binary::{Id, instructions};
-use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::printable;
-use crate::disassemble::Printer;
-use crate::grammar::Opcode;
-use crate::parse::{Ids, Listing, Slot, Value};
+use crate::disassemble::LinePrinter;
+use crate::grammar::WordKind;
+use crate::id::{Id, IdNumber};
+use crate::lookup::DenseMap;
+use crate::module::{Instruction, Module, Source};
 
+/// Instructions go by their positions among the expected or the actual ones.
 pub(super) struct Matcher<'a> {
-    pub actual: Vec<&'a [u32]>,
-    pub expected: &'a Listing,
-    ids: &'a Ids,
-    text: &'a [u8],
-    decoder: Decoder,
-    id_of: Vec<Option<Id>>,
-    slot_of: HashMap<Id, Slot>,
+    pub expected: Source<'a>,
+    pub actual: &'a Module,
+    /// The binary of `actual`. Ids pair by number, so that a name also matches an id in an unknown instruction.
+    actual_words: &'a [u32],
+    printer: Option<LinePrinter>,
+    number_of: DenseMap<Id, Option<IdNumber>>,
+    id_of: HashMap<IdNumber, Id>,
     /// The pairs in the order in which they were made, so that they can be undone.
-    trail: Vec<(Slot, Id)>,
+    trail: Vec<(Id, IdNumber)>,
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(module: &'a [u32], expected: &'a Listing, ids: &'a Ids, text: &'a [u8]) -> Self {
-        let actual: Vec<_> = instructions(module).map(|(_, words)| words).collect();
-        let mut decoder = Decoder::for_module(module);
-        for words in &actual {
-            if let Ok(entry) = decoder.decode(words) {
-                decoder.learn(entry, words);
-            }
-        }
+    pub fn new(expected: Source<'a>, actual: &'a Module, actual_words: &'a [u32]) -> Self {
+        let number_of = DenseMap::filled(expected.module.id_count(), None);
         Self {
-            actual,
             expected,
-            ids,
-            text,
-            decoder,
-            id_of: vec![None; ids.len()],
-            slot_of: HashMap::default(),
+            actual,
+            actual_words,
+            printer: None,
+            number_of,
+            id_of: HashMap::default(),
             trail: Vec::new(),
         }
+    }
+
+    /// How many instructions are expected, and how many there are.
+    pub fn lengths(&self) -> (usize, usize) {
+        (self.expected.module.instructions().len(), self.actual.instructions().len())
+    }
+
+    pub fn instructions(&self, expected: usize, actual: usize) -> Option<(Instruction<'a>, Instruction<'a>)> {
+        self.expected.module.at_position(expected).zip(self.actual.at_position(actual))
     }
 
     /// Keeps the pairs of ids only if the instructions match.
     pub fn matches(&mut self, expected: usize, actual: usize) -> bool {
         let mark = self.trail.len();
-        let matches =
-            expected < self.expected.len() && actual < self.actual.len() && self.try_match(expected, actual);
+        let matches = self
+            .instructions(expected, actual)
+            .is_some_and(|(expected, actual)| self.try_match(expected, actual));
         if !matches {
             self.undo_to(mark);
         }
@@ -62,101 +66,89 @@ impl<'a> Matcher<'a> {
     }
 
     fn undo_to(&mut self, mark: usize) {
-        for (slot, id) in self.trail.drain(mark..) {
-            self.id_of[slot.index()] = None;
-            self.slot_of.remove(&id);
+        for (id, number) in self.trail.drain(mark..) {
+            self.number_of[id] = None;
+            self.id_of.remove(&number);
         }
     }
 
-    fn try_match(&mut self, expected: usize, actual: usize) -> bool {
-        let (instruction, actual) = (self.expected.get(expected), self.actual[actual]);
+    fn encoded(&self, actual: Instruction<'_>) -> &'a [u32] {
+        &self.actual_words[actual.span().range().start / 4..][..actual.words().len()]
+    }
+
+    fn try_match(&mut self, expected: Instruction<'_>, actual: Instruction<'_>) -> bool {
+        let actual_words = self.encoded(actual);
         let mut at = 1;
-        instruction.opcode() == Opcode::of(actual[0])
-            && instruction.operands().all(|(argument, words)| {
-                let length = match argument.value {
-                    Value::Id(slot) => actual.get(at).is_some_and(|&id| self.pair(slot, Id(id))).then_some(1),
-                    Value::Late => self.late_length(&self.text[argument.span.range()], actual, at),
-                    _ => actual[at..].starts_with(words).then_some(words.len()),
+        expected.opcode() == actual.opcode()
+            && expected.operands().all(|operand| {
+                let length = match (operand.id(), expected.hole(operand)) {
+                    (Some(id), _) => actual_words
+                        .get(at)
+                        .is_some_and(|&number| self.pair(id, IdNumber(number)))
+                        .then_some(1),
+                    (_, Some(hole)) => {
+                        self.match_in_context(&self.expected.as_written(hole.span), actual, at)
+                    }
+                    _ => actual_words[at..].starts_with(operand.words).then_some(operand.words.len()),
                 };
                 at += length.unwrap_or(0);
                 length.is_some()
             })
-            && at == actual.len()
+            && at == actual_words.len()
     }
 
-    /// Reads a token by the type or the set that the actual instruction has.
-    fn late_length(&mut self, token: &[u8], actual: &[u32], at: usize) -> Option<usize> {
-        self.decoder.decode(actual).ok()?;
-        match self.decoder.fields.iter().find(|field| field.word == at)?.value {
-            Decoded::Number(number_type, _) => {
-                let mut words = Vec::new();
+    /// Reads a token by the type or the set that the actual instruction has. Returns its length in words if it matches.
+    fn match_in_context(&self, token: &[u8], actual: Instruction<'_>, at: usize) -> Option<usize> {
+        let operand = actual.operand_at(at).filter(|_| actual.is_readable())?;
+        let mut words = Vec::new();
+        match operand.kind {
+            WordKind::TypedNumber => {
+                let number_type = self.actual.number_type(self.actual.type_of_literals(actual)?)?;
                 number_type.push(number_type.parse(token).ok()?, &mut words);
-                actual[at..].starts_with(&words).then_some(words.len())
             }
-            Decoded::Extended(_, number) => {
-                (self.decoder.set(Id(actual[3]))?.by_name(token)?.value == number).then_some(1)
-            }
-            _ => None,
+            WordKind::Extended => words.push(actual.extended_set()?.by_name(token)?.value),
+            _ => return None,
         }
+        (words == operand.words).then_some(words.len())
     }
 
-    fn pair(&mut self, slot: Slot, id: Id) -> bool {
-        if self.id_of[slot.index()].is_none() && !self.slot_of.contains_key(&id) {
-            self.id_of[slot.index()] = Some(id);
-            self.slot_of.insert(id, slot);
-            self.trail.push((slot, id));
+    fn pair(&mut self, id: Id, number: IdNumber) -> bool {
+        if self.number_of[id].is_none() && !self.id_of.contains_key(&number) {
+            self.number_of[id] = Some(number);
+            self.id_of.insert(number, id);
+            self.trail.push((id, number));
         }
-        self.id_of[slot.index()] == Some(id)
+        self.number_of[id] == Some(number)
     }
 
     /// Takes two instructions that differ for the same one, so that their users can still match.
     pub fn pair_results(&mut self, expected: usize, actual: usize) {
-        let words = self.actual[actual];
-        let id = Opcode::of(words[0]).entry().and_then(|entry| words.get(entry.result_word()?));
-        if let (Some(slot), Some(&id)) = (self.expected.get(expected).result(), id) {
-            self.pair(slot, Id(id));
+        let results = self
+            .instructions(expected, actual)
+            .and_then(|(expected, actual)| expected.result().zip(actual.result()));
+        if let Some((id, actual_id)) = results {
+            self.pair(id, self.actual.number(actual_id));
         }
     }
 
-    pub fn finds_run(&mut self) -> bool {
-        let length = self.expected.len();
-        (0..self.actual.len())
-            .any(|start| self.tentatively(|this| (0..length).all(|index| this.matches(index, start + index))))
-    }
-
-    /// Where most instructions match, or else where most opcodes do.
-    pub fn closest_start(&mut self) -> usize {
-        let score = |this: &mut Self, start: usize| {
-            let pairs = (0..this.expected.len()).zip(start..this.actual.len());
-            let same_opcodes = pairs
-                .clone()
-                .filter(|&(e, a)| this.expected.get(e).opcode() == Opcode::of(this.actual[a][0]))
-                .count();
-            (pairs.filter(|&(e, a)| this.matches(e, a)).count(), same_opcodes)
-        };
-        (0..self.actual.len())
-            .rev()
-            .max_by_key(|&start| self.tentatively(|this| score(this, start)))
-            .unwrap_or(0)
-    }
-
-    pub fn expected_line(&self, index: usize) -> String {
-        let tokens = self.expected.statements[index].tokens(self.text);
-        tokens.map(|(_, span)| printable(&self.text[span.range()])).collect::<Vec<_>>().join(" ")
+    pub fn expected_line(&self, position: usize) -> String {
+        let span = self.expected.module.at_position(position).map(Instruction::span);
+        printable(&self.expected.as_written(span.unwrap_or_default()))
     }
 
     /// An id that the text has no name for appears as `%id_7`.
-    pub fn actual_line(&mut self, index: usize) -> String {
-        let name = |id: Id, out: &mut Vec<u8>| match self.slot_of.get(&id) {
-            Some(&slot) => out.extend(&self.ids.name(self.text, slot)[1..]),
-            None => out.extend(format!("id_{}", id.0).bytes()),
+    pub fn actual_line(&mut self, position: usize) -> String {
+        let Some(words) = self.actual.at_position(position).map(|actual| self.encoded(actual)) else {
+            return String::new();
         };
-        let printer = Printer { name, indent: 0, color: false, hide_controls: false };
-        let (words, mut line) = (self.actual[index], Vec::new());
-        match self.decoder.decode(words) {
-            Ok(entry) => printer.instruction(entry, words, &self.decoder.fields, 0, &mut line),
-            Err(damage) => printer.raw(damage, words, &self.decoder.fields, &mut line),
-        }
-        printable(&line)
+        let name = |number: IdNumber, out: &mut Vec<u8>| match self
+            .id_of
+            .get(&number)
+            .and_then(|&id| self.expected.written_name(id))
+        {
+            Some(name) => out.extend(&name[1..]),
+            None => out.extend(format!("id_{}", number.0).bytes()),
+        };
+        printable(&self.printer.get_or_insert_with(|| LinePrinter::new(self.actual_words)).line(words, name))
     }
 }

@@ -2,13 +2,16 @@
 
 mod diff;
 mod matcher;
+mod search;
 
-use diff::{Step, align, render};
+use diff::{DiffLine, align, render};
 use matcher::Matcher;
 
 use crate::diagnostic::{Check, Log, Severity, Sources};
 use crate::disassemble::Binary;
-use crate::parse::{Detail, Dialect, Ids, Options, Preamble, VersionOrigin, parse, refuse_unreadable};
+use crate::module::{Module, Source};
+use crate::parse::{Detail, Dialect, Ids, Options, Preamble, parse, refuse_unreadable};
+use crate::target::VersionOrigin;
 
 /// How much of the module the text stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +33,7 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     let stated = Preamble::read(&sources, None, false, &mut log).version;
     let mut ids = Ids::in_order(expected);
     let options =
-        Options { dialect: Dialect::Pattern, detail: Detail::Arguments, loose: false, version: None };
+        Options { dialect: Dialect::Pattern, detail: Detail::Operands, will_be_placed: false, version: None };
     let listing = parse(&sources, options, &mut ids, &mut log);
     log.finish(&sources).map_err(unusable)?;
 
@@ -38,21 +41,22 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     if matches!(stated.origin, VersionOrigin::Comment(_)) && stated.version != version {
         return Err(format!("expected SPIR-V {}, but the module is {version}", stated.version));
     }
-    let mut matcher = Matcher::new(&binary.words, &listing, &ids, expected);
+    let (expected, actual) = (Module::from_text(listing, &ids, stated), Module::from_binary(&binary));
+    let mut matcher = Matcher::new(Source::text(&expected, &sources, &ids), &actual, &binary.words);
     let (title, start) = match extent {
         Extent::Whole => ("the module differs from the expected text", 0),
-        Extent::Run if listing.len() == 0 => {
+        Extent::Run if expected.instructions().len() == 0 => {
             return Err("the expected text has no instruction to look for".into());
         }
-        Extent::Run if matcher.finds_run() => return Ok(()),
+        Extent::Run if search::finds_run(&mut matcher) => return Ok(()),
         Extent::Run => (
             "the module does not contain the expected instructions; this place is closest",
-            matcher.closest_start(),
+            search::closest_start(&mut matcher),
         ),
     };
-    let steps = align(&mut matcher, start, extent);
-    match steps.iter().all(|step| matches!(step, Step::Same(..))) {
+    let lines = align(&mut matcher, start, extent);
+    match lines.iter().all(|line| matches!(line, DiffLine::Same(..))) {
         true => Ok(()),
-        false => Err(format!("{title} (- expected, + actual):\n{}", render(&steps, &mut matcher))),
+        false => Err(format!("{title} (- expected, + actual):\n{}", render(&lines, &mut matcher))),
     }
 }

@@ -10,6 +10,7 @@ use super::UnknownName;
 pub(crate) struct Code(pub &'static str);
 
 impl Code {
+    pub const BAD_BINARY: Self = Self("bad_binary");
     pub const BAD_ID: Self = Self("bad_id");
     pub const BAD_INPUT: Self = Self("bad_input");
     pub const BAD_NUMBER: Self = Self("bad_number");

@@ -9,6 +9,12 @@ use crate::tokenizer::BYTE_ORDER_MARK;
 /// How many bytes of a line are shown on either side of a label, and of the label itself.
 const EXCERPT_BYTES: usize = 100;
 
+/// An input, text or binary, that can show what lies at a span.
+pub(crate) trait Locate {
+    /// Makes a label of each remark. They come in the order of their spans, so one pass over the input is enough.
+    fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label>;
+}
+
 /// The text of a run: its files end to end, so that one offset names a file and a place in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Sources<'t> {
@@ -56,34 +62,55 @@ impl<'t> Sources<'t> {
         let start = self.files[file].1.start;
         (file, (span.start - start) as usize..(span.end - start) as usize)
     }
+}
 
-    /// Makes a label of each remark, in one pass over the text.
-    pub(super) fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
-        let mut by_position: Vec<_> = remarks.iter().enumerate().collect();
-        by_position.sort_by_key(|(_, (span, _))| span.start);
+impl Locate for Sources<'_> {
+    fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
         let mut labels = Vec::new();
-        let mut cursor = Cursor::default();
+        let mut position = Position::default();
         let mut current_file = None;
-        for (order, &(span, remark)) in by_position {
+        for &(span, remark) in remarks {
             let (file, range) = self.split(span);
             let (name, file_span) = &self.files[file];
             let text = &self.text[file_span.range()];
             if current_file.replace(file) != Some(file) {
-                cursor = Cursor::at_start_of(text);
+                position = Position::at_start_of(text);
             }
-            cursor.advance(text, range.start);
-            let label = Label {
+            position.advance(text, range.start);
+            labels.push(Label {
                 file: name.clone(),
-                line: cursor.line + 1,
-                column: cursor.column + 1,
+                line: position.line + 1,
+                column: position.column + 1,
                 text: remark.into(),
-                excerpt: Excerpt::new(text, cursor.line_start.min(range.start), range.clone()),
+                excerpt: Excerpt::new(text, position.line_start.min(range.start), range.clone()),
                 range,
-            };
-            labels.push((order, label));
+                instruction_offset: None,
+            });
         }
-        labels.sort_by_key(|(order, _)| *order);
-        labels.into_iter().map(|(_, label)| label).collect()
+        labels
+    }
+}
+
+impl Label {
+    /// A label in a binary. `parts` is the text of its instruction before, in and after the marked range.
+    pub(crate) fn in_binary(
+        file: &str,
+        (span, remark): (Span, &str),
+        line: usize,
+        instruction_offset: usize,
+        parts: [&[u8]; 3],
+    ) -> Self {
+        let [before, marked, after] = parts.map(printable);
+        let text = format!("{before}{marked}{after}");
+        Self {
+            file: printable(file.as_bytes()),
+            range: span.range(),
+            line,
+            column: before.chars().count() + 1,
+            text: remark.into(),
+            excerpt: Excerpt::new(text.as_bytes(), 0, before.len()..before.len() + marked.len()),
+            instruction_offset: Some(instruction_offset),
+        }
     }
 }
 
@@ -94,14 +121,14 @@ pub(crate) fn starts_line(text: &[u8], offset: u32) -> bool {
 }
 
 #[derive(Default)]
-struct Cursor {
+struct Position {
     offset: usize,
     line: usize,
     column: usize,
     line_start: usize,
 }
 
-impl Cursor {
+impl Position {
     fn at_start_of(text: &[u8]) -> Self {
         let offset = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         Self { offset, line_start: offset, ..Self::default() }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::message::{Message, Parts};
-use super::{Check, Code, Diagnostic, Error, Report, Severity, Sources};
+use super::{Check, Code, Diagnostic, Error, Label, Locate, Report, Severity};
 
 /// Past this many, diagnostics are only counted.
 pub const MAX_DIAGNOSTICS: usize = 100;
 
-/// A range of bytes in the text of a run.
+/// A range of bytes in the input of a run, which is a text or a binary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
     pub(crate) start: u32,
@@ -19,6 +19,11 @@ impl Span {
     #[inline]
     pub(crate) fn new(range: Range<usize>) -> Self {
         Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// The bytes of a range of a binary's words.
+    pub(crate) fn of_words(words: Range<usize>) -> Self {
+        Self::new(words.start * 4..words.end * 4)
     }
 
     /// The byte offsets.
@@ -33,7 +38,7 @@ impl Span {
     }
 }
 
-struct Entry {
+struct Kept {
     severity: Severity,
     span: Span,
     code: Code,
@@ -44,7 +49,7 @@ struct Entry {
 /// A message is built only if it is kept, so that a text full of mistakes costs little.
 pub(crate) struct Log {
     /// Ordered by severity, then position.
-    kept: Vec<Entry>,
+    kept: Vec<Kept>,
     capacity: usize,
     count: usize,
     errors: usize,
@@ -55,8 +60,16 @@ pub(crate) struct Log {
 
 impl Log {
     pub fn new(findings_are: Severity, allowed: &[Check]) -> Self {
-        let allowed = allowed.iter().fold(0, |bits, &check| bits | 1 << check as u8);
-        Self { kept: Vec::new(), capacity: MAX_DIAGNOSTICS, count: 0, errors: 0, allowed, findings_are }
+        let mut log = Self {
+            kept: Vec::new(),
+            capacity: MAX_DIAGNOSTICS,
+            count: 0,
+            errors: 0,
+            allowed: 0,
+            findings_are,
+        };
+        allowed.iter().for_each(|&check| log.allow(check));
+        log
     }
 
     /// A log in which every finding is an error.
@@ -78,15 +91,23 @@ impl Log {
     }
 
     pub fn finding(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
-        if self.allowed >> check as u8 & 1 == 0 {
+        if !self.allows(check) {
             self.report(self.findings_are, Code(check.name()), span, message);
         }
+    }
+
+    pub fn allows(&self, check: Check) -> bool {
+        self.allowed >> check as u8 & 1 == 1
+    }
+
+    pub fn allow(&mut self, check: Check) {
+        self.allowed |= 1 << check as u8;
     }
 
     #[inline]
     fn report(&mut self, severity: Severity, code: Code, span: Span, message: impl FnOnce() -> Message) {
         if let Some(position) = self.make_room(severity, span) {
-            self.kept.insert(position, Entry { severity, span, code, message: message().0 });
+            self.kept.insert(position, Kept { severity, span, code, message: message().0 });
         }
     }
 
@@ -94,7 +115,7 @@ impl Log {
     fn make_room(&mut self, severity: Severity, span: Span) -> Option<usize> {
         self.count += 1;
         self.errors += usize::from(severity == Severity::Error);
-        let comes_first = |entry: &Entry| (entry.severity, entry.span.start) <= (severity, span.start);
+        let comes_first = |kept: &Kept| (kept.severity, kept.span.start) <= (severity, span.start);
         if self.kept.len() == self.capacity {
             self.kept.pop_if(|last| !comes_first(last))?;
         }
@@ -110,30 +131,30 @@ impl Log {
     }
 
     /// The warnings, or else everything as an error.
-    pub fn finish(self, sources: &Sources<'_>) -> Result<Report, Error> {
+    pub fn finish(self, input: &dyn Locate) -> Result<Report, Error> {
         match self.has_errors() {
-            true => Err(self.into_error(sources)),
-            false => Ok(self.into_report(sources)),
+            true => Err(self.into_error(input)),
+            false => Ok(self.into_report(input)),
         }
     }
 
-    pub fn into_error(self, sources: &Sources<'_>) -> Error {
-        Error(Box::new(self.into_report(sources)))
+    pub fn into_error(self, input: &dyn Locate) -> Error {
+        Error(Box::new(self.into_report(input)))
     }
 
-    fn into_report(mut self, sources: &Sources<'_>) -> Report {
-        for entry in &mut self.kept {
-            entry.span = entry.message.span.unwrap_or(entry.span);
+    fn into_report(mut self, input: &dyn Locate) -> Report {
+        for kept in &mut self.kept {
+            kept.span = kept.message.span.unwrap_or(kept.span);
         }
-        self.kept.sort_by_key(|entry| entry.span.start);
+        self.kept.sort_by_key(|kept| kept.span.start);
         let mut remarks = Vec::new();
-        for Entry { span, message, .. } in &self.kept {
+        for Kept { span, message, .. } in &self.kept {
             remarks.push((*span, message.label.as_str()));
             remarks.extend(message.related.iter().map(|(span, text)| (*span, text.as_str())));
         }
-        let mut labels = sources.locate(&remarks).into_iter();
+        let mut labels = locate_in_any_order(&remarks, input).into_iter();
         let omitted = self.count - self.kept.len();
-        let diagnostics = self.kept.into_iter().map(|Entry { severity, code, message, .. }| Diagnostic {
+        let diagnostics = self.kept.into_iter().map(|Kept { severity, code, message, .. }| Diagnostic {
             severity,
             code: code.0,
             message: message.text,
@@ -144,4 +165,13 @@ impl Log {
         });
         Report { diagnostics: diagnostics.collect(), omitted }
     }
+}
+
+fn locate_in_any_order(remarks: &[(Span, &str)], input: &dyn Locate) -> Vec<Label> {
+    let mut numbered: Vec<_> = remarks.iter().copied().enumerate().collect();
+    numbered.sort_by_key(|(_, (span, _))| span.start);
+    let (numbers, sorted): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
+    let mut labels: Vec<_> = numbers.into_iter().zip(input.locate(&sorted)).collect();
+    labels.sort_by_key(|(number, _)| *number);
+    labels.into_iter().map(|(_, label)| label).collect()
 }

@@ -22,6 +22,18 @@ impl Message {
         Self(Box::new(Parts { text: text.into(), ..Parts::default() }))
     }
 
+    /// `name` is in backticks, and `first` is the span of its first definition.
+    pub fn defined_twice(name: &str, first: Span) -> Self {
+        Self::new(format!("{name} is defined twice"))
+            .label("second definition")
+            .related(first, "first defined here")
+    }
+
+    /// `name` is in backticks.
+    pub fn never_defined(name: &str) -> Self {
+        Self::new(format!("{name} is never defined")).label("no instruction has this result")
+    }
+
     pub fn at(mut self, span: Span) -> Self {
         self.0.span = Some(span);
         self

@@ -15,10 +15,11 @@ use std::ops::Range;
 
 pub use code::Check;
 pub(crate) use code::Code;
-pub(crate) use locate::{Sources, starts_line};
+pub(crate) use locate::{Locate, Sources, starts_line};
 pub(crate) use log::Log;
 pub use log::{MAX_DIAGNOSTICS, Span};
 pub(crate) use message::Message;
+pub use render::BinaryOffset;
 pub use suggest::{UnknownName, printable};
 pub(crate) use suggest::{nearest, one_of, quoted};
 
@@ -97,6 +98,7 @@ pub struct Label {
     column: usize,
     text: String,
     excerpt: locate::Excerpt,
+    instruction_offset: Option<usize>,
 }
 
 impl Label {
@@ -110,7 +112,7 @@ impl Label {
         self.range.clone()
     }
 
-    /// The line on which the range starts, from 1.
+    /// The line on which the range starts, from 1. In a binary each instruction is one line, and the header is line 0.
     pub fn line(&self) -> usize {
         self.line
     }
@@ -120,13 +122,23 @@ impl Label {
         self.column
     }
 
+    /// In a binary, the byte offset of the instruction that holds the range, or of the word in the header.
+    pub fn instruction_offset(&self) -> Option<usize> {
+        self.instruction_offset
+    }
+
+    /// In a binary, that instruction as text with friendly names. A long one is cut around the range.
+    pub fn instruction(&self) -> Option<&str> {
+        self.instruction_offset.map(|_| self.excerpt.text.as_str())
+    }
+
     /// The remark, which may be empty.
     pub fn text(&self) -> &str {
         &self.text
     }
 }
 
-/// The mistakes in a text. It displays, and debug-prints, as their snippets.
+/// The mistakes in a text or a binary. It displays, and debug-prints, as their snippets.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(pub(crate) Box<Report>);
 
@@ -138,7 +150,14 @@ pub(crate) struct Report {
 }
 
 impl Error {
-    /// The errors and warnings in the order of the text: at most 100, and at least one error.
+    /// An error that concerns a file as a whole.
+    pub(crate) fn about_file(name: &str, code: Code, message: Message) -> Self {
+        let mut log = Log::strict();
+        log.error(code, Span::default(), || message);
+        log.into_error(&Sources::new(&[(name, b"")]))
+    }
+
+    /// The errors and warnings in the order of the input: at most 100, and at least one error.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.0.diagnostics
     }

@@ -37,10 +37,25 @@ fn with_label<'a>(group: Group<'a>, label: &'a Label, kind: AnnotationKind) -> G
     let Label { file, line, column, text, excerpt, .. } = label;
     let mark = kind.span(excerpt.marked.clone()).label(Some(text.as_str()).filter(|text| !text.is_empty()));
     let snippet = Snippet::source(&excerpt.text).line_start(*line).annotation(mark);
-    match excerpt.start_is_cut {
+    match label.instruction_offset {
+        Some(offset) => {
+            group.element(Origin::path(format!("{file}, {}", BinaryOffset(offset)))).element(snippet)
+        }
         // The renderer would count the column from the cut.
-        true => group.element(Origin::path(file).line(*line).char_column(*column)).element(snippet),
-        false => group.element(snippet.path(file)),
+        None if excerpt.start_is_cut => {
+            group.element(Origin::path(file).line(*line).char_column(*column)).element(snippet)
+        }
+        None => group.element(snippet.path(file)),
+    }
+}
+
+/// A byte offset in a binary, which displays as `at byte offset 0x00000030 (word 12)`.
+#[derive(Clone, Copy, Debug)]
+pub struct BinaryOffset(pub usize);
+
+impl fmt::Display for BinaryOffset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "at byte offset {:#010x} (word {})", self.0, self.0 / 4)
     }
 }
 

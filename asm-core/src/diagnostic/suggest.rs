@@ -5,23 +5,47 @@ use std::fmt;
 /// Longer text is cut when quoted, and gets no suggestion.
 const LONGEST_NAME: usize = 80;
 
+/// An edit distance costs the product of two lengths. One suggestion may spend this much on them.
+const DISTANCE_BUDGET: usize = 100_000;
+
 /// The candidate that `written` is most likely a slip for. Case counts for less than any other slip.
 pub(crate) fn nearest<'c>(written: &[u8], candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
     let written = str::from_utf8(written).ok().filter(|text| text.len() <= LONGEST_NAME)?;
-    let lower = written.to_ascii_lowercase();
     let tolerance = match written.len() {
         0..=1 => 0,
         length => (length / 3).clamp(1, 4),
     };
-    let letters = letter_set(written);
-    let scored = candidates.filter_map(|candidate| {
-        // One edit changes the length by one and the set of letters by two, at most.
-        let is_close = candidate.len().abs_diff(written.len()) <= tolerance
-            && (letter_set(candidate) ^ letters).count_ones() as usize <= 2 * tolerance;
-        let slips = is_close.then(|| strsim::osa_distance(&lower, &candidate.to_ascii_lowercase()))?;
-        (slips <= tolerance).then(|| (slips, strsim::osa_distance(written, candidate), candidate))
+    // One edit changes the length by one and the set of letters by two, at most.
+    let mut plausible: Vec<_> = candidates
+        .filter(|candidate| candidate.len().abs_diff(written.len()) <= tolerance)
+        .enumerate()
+        .map(|(position, candidate)| (position, candidate, differing_parts(written, candidate)))
+        .filter(|(.., (ours, theirs))| {
+            (letter_set(ours) ^ letter_set(theirs)).count_ones() as usize <= 2 * tolerance
+        })
+        .collect();
+    // Those that differ in the shortest part are the likeliest, and the cheapest to measure.
+    let cost = |(ours, theirs): (&str, &str)| (ours.len() + 1) * (theirs.len() + 1);
+    plausible.sort_by_key(|&(.., parts)| cost(parts));
+    let mut spent = 0;
+    let affordable = plausible.into_iter().take_while(|&(.., parts)| {
+        spent += cost(parts);
+        spent <= DISTANCE_BUDGET
     });
-    scored.min_by_key(|&(slips, exact_slips, _)| (slips, exact_slips)).map(|(.., candidate)| candidate)
+    let scored = affordable.filter_map(|(position, candidate, (ours, theirs))| {
+        let slips = strsim::osa_distance(&ours.to_ascii_lowercase(), &theirs.to_ascii_lowercase());
+        (slips <= tolerance).then(|| (slips, strsim::osa_distance(ours, theirs), position, candidate))
+    });
+    scored.min().map(|(.., candidate)| candidate)
+}
+
+/// Two names without the start and the end that they share, which add nothing to their edit distance.
+fn differing_parts<'a, 'b>(a: &'a str, b: &'b str) -> (&'a str, &'b str) {
+    let is_shared = |(a, b): &(u8, u8)| a == b && a.is_ascii();
+    let start = a.bytes().zip(b.bytes()).take_while(is_shared).count();
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = a.bytes().rev().zip(b.bytes().rev()).take_while(is_shared).count();
+    (&a[..a.len() - end], &b[..b.len() - end])
 }
 
 fn letter_set(name: &str) -> u64 {

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::binary::{Framing, HEADER_WORDS, Header, MAGIC, MAX_INPUT_BYTES};
-use crate::target::Version;
 use crate::tokenizer::BYTE_ORDER_MARK;
 
 /// The error for input that is no SPIR-V module, however damaged.
@@ -27,7 +26,7 @@ fn not_spirv(reason: impl fmt::Display) -> NotSpirv {
 #[derive(Debug)]
 pub struct Binary<'w> {
     pub(crate) words: Cow<'w, [u32]>,
-    pub(super) framing: Framing,
+    pub(crate) framing: Framing,
 }
 
 impl<'w> Binary<'w> {
@@ -113,12 +112,7 @@ impl<'w> Binary<'w> {
     }
 
     pub(crate) fn header(&self) -> Header {
-        Header {
-            version: Version(self.words[1]),
-            generator: self.words[2],
-            bound: self.words[3],
-            schema: self.words[4],
-        }
+        Header::from_words(*self.words.first_chunk().expect("a binary has a whole header"))
     }
 }
 

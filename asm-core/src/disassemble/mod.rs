@@ -1,5 +1,6 @@
 //! Words to text: that of `spirv-dis`, and raw words where `spirv-dis` would give up.
 
+mod excerpts;
 mod input;
 mod names;
 mod nesting;
@@ -9,8 +10,8 @@ mod writer;
 
 use std::{fmt, io};
 
+pub(crate) use excerpts::{BinaryFile, LinePrinter};
 pub use input::{Binary, NotSpirv};
-pub(crate) use print::Printer;
 
 /// Disassembles a module of either byte order into the text that `spirv-dis` gives.
 ///
@@ -131,11 +132,11 @@ impl Disassembler {
 
     fn to_string(&self, binary: &Binary<'_>) -> Disassembly {
         let mut text = Vec::new();
-        let damage = write_disassembly(self, binary, Destination::Utf8, &mut text)
+        let warnings = write_disassembly(self, binary, Destination::Utf8, &mut text)
             .expect("writing to a vector succeeds");
         Disassembly {
             text: String::from_utf8(text).expect("other strings were written as raw words"),
-            ..damage
+            ..warnings
         }
     }
 }
@@ -205,12 +206,6 @@ impl BinaryWarning {
 
 impl fmt::Display for BinaryWarning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "at byte offset {:#010x} (word {}): {}",
-            self.byte_offset,
-            self.byte_offset / 4,
-            self.message
-        )
+        write!(f, "{}: {}", crate::diagnostic::BinaryOffset(self.byte_offset), self.message)
     }
 }

@@ -1,8 +1,9 @@
 //! Friendly names for ids, chosen as `spirv-dis` chooses them, in linear time.
 
-use crate::binary::{Id, string_bytes};
+use crate::binary::string_bytes;
 use crate::decode::{Decoded, Field};
 use crate::grammar::{Entry, Table, kind, op};
+use crate::id::IdNumber;
 use crate::lookup::{NameHash, NameIndex, NumberMap};
 use crate::number::{FloatFormat, parse_u32, push_decimal};
 
@@ -72,7 +73,7 @@ pub(crate) struct Names {
     index: NameIndex,
     by_id: NumberMap<Naming>,
     /// Ids whose number is some other id's name.
-    usurped: Vec<Id>,
+    usurped: Vec<IdNumber>,
     /// No name may read as a number, which the assembler would take for the id's.
     avoid_numbers: bool,
     draft: Vec<u8>,
@@ -82,7 +83,7 @@ pub(crate) struct Names {
 struct Name {
     start: usize,
     length: u16,
-    id: Id,
+    id: IdNumber,
     /// The suffixes below this one are known to be taken.
     next_suffix: u32,
 }
@@ -112,7 +113,7 @@ impl Names {
     }
 
     #[inline(always)]
-    pub fn push(&self, id: Id, out: &mut Vec<u8>) {
+    pub fn push(&self, id: IdNumber, out: &mut Vec<u8>) {
         match self.by_id.get(id.0).name.checked_sub(1) {
             Some(position) => out.extend_from_slice(self.names[position as usize].in_text(&self.text)),
             None => push_decimal(id.0.into(), out),
@@ -120,7 +121,7 @@ impl Names {
     }
 
     /// Each id that does not go by its number, with its name.
-    pub fn pins(&self) -> impl Iterator<Item = (Id, &[u8])> {
+    pub fn pins(&self) -> impl Iterator<Item = (IdNumber, &[u8])> {
         let is_chosen =
             |&(position, name): &(usize, &Name)| self.by_id.get(name.id.0).name as usize == position + 1;
         self.names.iter().enumerate().filter(is_chosen).map(|(_, name)| (name.id, name.in_text(&self.text)))
@@ -129,12 +130,14 @@ impl Names {
     /// Takes from an instruction whatever name it gives. An id's first name sticks.
     #[inline]
     pub fn learn(&mut self, entry: &Entry, words: &[u32], fields: &[Field]) {
-        let id = match (entry.opcode(), entry.result_word()) {
-            (op::Name, _) => Id(words[1]),
-            (op::Decorate, _) if kind::Decoration.is(words[2], "BuiltIn") => Id(words[1]),
-            (_, Some(at)) => Id(words[at]),
+        let id = IdNumber(match (entry.opcode(), words, entry.result_word()) {
+            (op::Name, &[_, target, ..], _) => target,
+            (op::Decorate, &[_, target, decoration, ..], _) if kind::Decoration.is(decoration, "BuiltIn") => {
+                target
+            }
+            (_, _, Some(result_word)) => words[result_word],
             _ => return,
-        };
+        });
         if self.by_id.get(id.0).is_named {
             return;
         }
@@ -162,56 +165,58 @@ impl Names {
     /// Returns how many other names went into the one that it writes.
     fn describe(&self, entry: &Entry, words: &[u32], fields: &[Field], out: &mut Vec<u8>) -> u8 {
         let enumerant =
-            |table: &Table, at: usize| Part::Text(table.by_value(words[at]).map_or("", |entry| entry.name));
-        let (text, name, number, string) = (
-            Part::Text,
-            |at: usize| Part::Name(Id(words[at])),
-            |at: usize| Part::Number(words[at]),
-            Part::String,
-        );
-        let parts: &[Part<'_>] = match entry.opcode() {
-            op::Name => &[string(&words[2..])],
-            op::Decorate => &built_in_name(words[3]).map(text),
-            op::TypeVoid => &[text("void")],
-            op::TypeBool => &[text("bool")],
-            op::TypeInt => match (words[2], if words[3] == 0 { "u" } else { "" }) {
+            |table: &Table, value| Part::Text(table.by_value(value).map_or("", |entry| entry.name));
+        let (text, name, number) = (Part::Text, |id| Part::Name(IdNumber(id)), Part::Number);
+        // The first operand is the target of a name or a decoration, the result of a type, or the type of a constant.
+        let [_, first, ref rest @ ..] = *words else { return 0 };
+        let parts: &[Part<'_>] = match (entry.opcode(), rest) {
+            (op::Name, string) => &[Part::String(string)],
+            (op::Decorate, &[_, built_in]) => &built_in_name(built_in).map(text),
+            (op::TypeVoid, _) => &[text("void")],
+            (op::TypeBool, _) => &[text("bool")],
+            (op::TypeInt, &[width, signedness]) => match (width, if signedness == 0 { "u" } else { "" }) {
                 (8, sign) => &[text(sign), text("char")],
                 (16, sign) => &[text(sign), text("short")],
                 (32, sign) => &[text(sign), text("int")],
                 (64, sign) => &[text(sign), text("long")],
-                (_, "") => &[text("i"), number(2)],
-                (_, sign) => &[text(sign), number(2)],
+                (_, "") => &[text("i"), number(width)],
+                (_, sign) => &[text(sign), number(width)],
             },
-            op::TypeFloat => {
-                match (words[2], words.get(3).and_then(|&encoding| FloatFormat::encoded_as(encoding))) {
+            (op::TypeFloat, &[width, ref encoding @ ..]) => {
+                match (width, encoding.first().copied().and_then(FloatFormat::encoded_as)) {
                     (_, Some(FloatFormat::BFloat16)) => &[text("bfloat16")],
                     (_, Some(FloatFormat::E4M3)) => &[text("fp8e4m3")],
                     (_, Some(FloatFormat::E5M2)) => &[text("fp8e5m2")],
                     (16, _) => &[text("half")],
                     (32, _) => &[text("float")],
                     (64, _) => &[text("double")],
-                    _ => &[text("fp"), number(2)],
+                    _ => &[text("fp"), number(width)],
                 }
             }
-            op::TypeVector => &[text("v"), number(3), name(2)],
-            op::TypeMatrix => &[text("mat"), number(3), name(2)],
-            op::TypeArray => &[text("_arr_"), name(2), text("_"), name(3)],
-            op::TypeRuntimeArray => &[text("_runtimearr_"), name(2)],
-            op::TypeNodePayloadArrayAMDX => &[text("_payloadarr_"), name(2)],
-            op::TypeStruct => &[text("_struct_"), number(1)],
-            op::TypePointer => &[text("_ptr_"), enumerant(&kind::StorageClass, 2), text("_"), name(3)],
-            op::TypeUntypedPointerKHR => &[text("_ptr_"), enumerant(&kind::StorageClass, 2)],
-            op::TypePipe => &[text("Pipe"), enumerant(&kind::AccessQualifier, 2)],
-            op::TypeOpaque => &[text("Opaque_"), string(&words[2..])],
-            op::TypeEvent
-            | op::TypeDeviceEvent
-            | op::TypeReserveId
-            | op::TypeQueue
-            | op::TypePipeStorage
-            | op::TypeNamedBarrier => &[text(&entry.name["OpType".len()..])],
-            op::ConstantTrue => &[text("true")],
-            op::ConstantFalse => &[text("false")],
-            op::Constant => &[name(1), text("_"), Part::Value(fields[2].value)],
+            (op::TypeVector, &[component, count]) => &[text("v"), number(count), name(component)],
+            (op::TypeMatrix, &[column, count]) => &[text("mat"), number(count), name(column)],
+            (op::TypeArray, &[element, length]) => &[text("_arr_"), name(element), text("_"), name(length)],
+            (op::TypeRuntimeArray, &[element]) => &[text("_runtimearr_"), name(element)],
+            (op::TypeNodePayloadArrayAMDX, &[payload]) => &[text("_payloadarr_"), name(payload)],
+            (op::TypeStruct, _) => &[text("_struct_"), number(first)],
+            (op::TypePointer, &[class, pointee]) => {
+                &[text("_ptr_"), enumerant(&kind::StorageClass, class), text("_"), name(pointee)]
+            }
+            (op::TypeUntypedPointerKHR, &[class]) => &[text("_ptr_"), enumerant(&kind::StorageClass, class)],
+            (op::TypePipe, &[access]) => &[text("Pipe"), enumerant(&kind::AccessQualifier, access)],
+            (op::TypeOpaque, string) => &[text("Opaque_"), Part::String(string)],
+            (
+                op::TypeEvent
+                | op::TypeDeviceEvent
+                | op::TypeReserveId
+                | op::TypeQueue
+                | op::TypePipeStorage
+                | op::TypeNamedBarrier,
+                _,
+            ) => &[text(&entry.name["OpType".len()..])],
+            (op::ConstantTrue, _) => &[text("true")],
+            (op::ConstantFalse, _) => &[text("false")],
+            (op::Constant, _) => &[name(first), text("_"), Part::Value(fields[fields.len() - 1].value)],
             _ => return 0,
         };
         let mut names_used = 0;
@@ -244,7 +249,7 @@ impl Names {
 
     /// Names an id by its own number, which needs no entry unless the number is taken.
     #[inline]
-    fn give_number(&mut self, id: Id) {
+    fn give_number(&mut self, id: IdNumber) {
         let naming = self.by_id.get_mut(id.0);
         naming.is_named = true;
         if naming.is_usurped {
@@ -252,7 +257,7 @@ impl Names {
         }
     }
 
-    fn give(&mut self, id: Id, name: &mut Vec<u8>) {
+    fn give(&mut self, id: IdNumber, name: &mut Vec<u8>) {
         let mut is_a_number_in_use = false;
         if name[0].is_ascii_digit()
             && let Ok(number) = parse_u32(name)
@@ -263,7 +268,7 @@ impl Names {
                 let owner = self.by_id.get_mut(number);
                 is_a_number_in_use = owner.is_named && owner.name == 0 && number != id.0;
                 owner.is_usurped = true;
-                self.usurped.push(Id(number));
+                self.usurped.push(IdNumber(number));
             }
         }
         let holder = self.claim(id, name);
@@ -284,7 +289,7 @@ impl Names {
     }
 
     /// Enters a name, or returns the position of the entry that has it.
-    fn claim(&mut self, id: Id, name: &[u8]) -> Option<usize> {
+    fn claim(&mut self, id: IdNumber, name: &[u8]) -> Option<usize> {
         let has_name = |position: u32| self.names[position as usize].in_text(&self.text) == name;
         let holder = self.index.get_or_insert(NameHash::of(name), self.names.len() as u32, has_name);
         if holder.is_none() {
@@ -304,7 +309,7 @@ impl Name {
 
 enum Part<'w> {
     Text(&'static str),
-    Name(Id),
+    Name(IdNumber),
     Number(u32),
     String(&'w [u32]),
     Value(Decoded),

@@ -2,29 +2,29 @@
 
 use foldhash::HashMap;
 
-use crate::binary::Id;
 use crate::decode::{Decoded, Field};
 use crate::grammar::{Opcode, op};
+use crate::id::IdNumber;
 
 /// Twice the nesting that the specification allows. Deeper blocks would only make the text quadratic.
 const DEEPEST_LEVEL: usize = 2046;
 
 #[derive(Default)]
-pub(super) struct Block {
-    pub label: Id,
+pub(super) struct NestedBlock {
+    pub label: IdNumber,
     /// The position of its label among the function's instructions.
     pub start: usize,
     /// In steps of two spaces. `None` until a walk reaches the block.
     pub level: Option<usize>,
-    merge: Option<Id>,
-    continues_at: Option<Id>,
-    targets: Vec<Id>,
+    merge: Option<IdNumber>,
+    continues_at: Option<IdNumber>,
+    targets: Vec<IdNumber>,
     /// Whether its targets are as deep as it is.
     falls_through: bool,
 }
 
-impl Block {
-    pub fn new(label: Id, start: usize) -> Self {
+impl NestedBlock {
+    pub fn new(label: IdNumber, start: usize) -> Self {
         Self { label, start, ..Self::default() }
     }
 
@@ -48,7 +48,7 @@ impl Block {
 
 /// Gives the reachable blocks their levels. Returns all blocks in reverse post-order, with the
 /// unreachable ones last.
-pub(super) fn structure(blocks: &mut [Block]) -> Vec<usize> {
+pub(super) fn structure(blocks: &mut [NestedBlock]) -> Vec<usize> {
     let by_label: HashMap<_, _> =
         blocks.iter().enumerate().map(|(index, block)| (block.label, index)).collect();
     let mut is_visited = vec![false; blocks.len()];

@@ -2,10 +2,11 @@
 
 use std::io::Write as _;
 
-use crate::binary::{Id, string_bytes};
-use crate::decode::{Damage, Decoded, Field};
+use crate::binary::string_bytes;
+use crate::decode::{DecodeError, Decoded, Field};
 use crate::diagnostic::printable;
 use crate::grammar::{Entry, Opcode};
+use crate::id::IdNumber;
 use crate::number::push_decimal;
 
 pub(super) const GREY: &[u8] = b"\x1b[1;30m";
@@ -24,7 +25,7 @@ pub(crate) struct Printer<N> {
     pub hide_controls: bool,
 }
 
-impl<N: Fn(Id, &mut Vec<u8>)> Printer<N> {
+impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
     #[inline(always)]
     pub(super) fn paint(&self, code: &[u8], out: &mut Vec<u8>) {
         if self.color {
@@ -43,7 +44,7 @@ impl<N: Fn(Id, &mut Vec<u8>)> Printer<N> {
         out: &mut Vec<u8>,
     ) {
         match entry.result_word() {
-            Some(at) => self.result(Id(words[at]), out),
+            Some(at) => self.result(IdNumber(words[at]), out),
             None => pad(self.indent, out),
         }
         pad(nesting, out);
@@ -55,7 +56,7 @@ impl<N: Fn(Id, &mut Vec<u8>)> Printer<N> {
     }
 
     #[inline(always)]
-    fn result(&self, id: Id, out: &mut Vec<u8>) {
+    fn result(&self, id: IdNumber, out: &mut Vec<u8>) {
         self.paint(BLUE, out);
         let start = out.len();
         out.push(b'%');
@@ -89,7 +90,7 @@ impl<N: Fn(Id, &mut Vec<u8>)> Printer<N> {
                 self.paint(RESET, out);
             }
             Decoded::String(_) => self.string(&words[field.word..], out),
-            Decoded::Enumerant(_, enumerant) => out.extend_from_slice(enumerant.name.as_bytes()),
+            Decoded::Enumerant(enumerant) => out.extend_from_slice(enumerant.name.as_bytes()),
             Decoded::Mask(table, mask) => {
                 let none = table.by_value(0).filter(|_| mask == 0);
                 for (index, bit) in table.bits(mask).flatten().chain(none).enumerate() {
@@ -135,8 +136,8 @@ impl<N: Fn(Id, &mut Vec<u8>)> Printer<N> {
     }
 
     /// Words that assemble to themselves. Those among `fields` that are ids appear by name.
-    pub fn raw(&self, damage: Damage, words: &[u32], fields: &[Field], out: &mut Vec<u8>) {
-        if matches!(damage, Damage::ZeroCount | Damage::Truncated) {
+    pub fn raw(&self, error: DecodeError, words: &[u32], fields: &[Field], out: &mut Vec<u8>) {
+        if error.is_wrong_word_count() {
             for (index, line) in words.chunks(8).enumerate() {
                 out.extend((index > 0).then_some(b'\n'));
                 pad(self.indent, out);

@@ -1,11 +1,11 @@
 //! Decides for each instruction whether it appears with names or as raw words.
 
-use crate::binary::{Id, instruction_at, string_bytes, word_count};
-use crate::decode::{Damage, Decoded, Decoder, imported_set};
+use crate::binary::{instruction_at, string_bytes, word_count};
+use crate::decode::{DecodeError, Decoded, Decoder, declared_number_type, imported_set};
 use crate::grammar::{Entry, Set, op};
-use crate::number::NumberType;
+use crate::id::IdNumber;
 
-pub(crate) type Verdict = Result<&'static Entry, Damage>;
+pub(crate) type Decoding = Result<&'static Entry, DecodeError>;
 
 pub(crate) struct Reader<'w> {
     module: &'w [u32],
@@ -22,35 +22,35 @@ impl<'w> Reader<'w> {
 
     /// Instructions must be read in order, once each.
     #[inline]
-    pub fn read(&mut self, offset: usize, words: &[u32]) -> Verdict {
+    pub fn read(&mut self, offset: usize, words: &[u32]) -> Decoding {
         let entry = self.decoder.decode(words)?;
         if let Some(id) =
-            entry.result_word().map(|at| Id(words[at])).filter(|&id| self.decoder.is_defined(id))
+            entry.result_word().map(|at| IdNumber(words[at])).filter(|&id| self.decoder.is_defined(id))
         {
-            return Err(Damage::Redefined(id));
+            return Err(DecodeError::Redefined(id));
         }
         if entry.opcode() == op::ExtInstImport && imported_set(words) == Set::Unlisted {
-            return Err(Damage::UnknownSet);
+            return Err(DecodeError::UnknownSet);
         }
-        let would_swallow = self.decoder.is_open_ended && self.is_broken(offset + words.len());
+        let would_swallow = self.decoder.is_open_ended && self.has_wrong_word_count(offset + words.len());
         if would_swallow || self.utf8_only && !self.can_spell(entry, words) {
-            return Err(Damage::Unspellable);
+            return Err(DecodeError::Unspellable);
         }
         self.decoder.learn(entry, words);
         Ok(entry)
     }
 
     /// Whether only `!n` can start the instruction at `offset`. The one before must not have room for it.
-    fn is_broken(&self, offset: usize) -> bool {
+    fn has_wrong_word_count(&self, offset: usize) -> bool {
         self.module
             .get(offset)
             .is_some_and(|&first| word_count(first) != instruction_at(self.module, offset).len())
     }
 
     fn can_spell(&self, entry: &Entry, words: &[u32]) -> bool {
-        let is_bad_float = entry.opcode() == op::TypeFloat
-            && words.len() == 4
-            && NumberType::declared_by(op::TypeFloat, &words[2..]).is_none();
+        let has_wrong_encoding = entry.opcode() == op::TypeFloat
+            && matches!(words, [_, _result, _width, _encoding])
+            && declared_number_type(words).is_none();
         let can_spell_field = |field: &crate::decode::Field| match field.value {
             Decoded::Number(number_type, bits) => !self.exact || number_type.is_canonical(bits),
             Decoded::String(length) => {
@@ -61,6 +61,6 @@ impl<'w> Reader<'w> {
             }
             _ => true,
         };
-        !(self.exact && is_bad_float) && self.decoder.fields.iter().all(can_spell_field)
+        !(self.exact && has_wrong_encoding) && self.decoder.fields.iter().all(can_spell_field)
     }
 }

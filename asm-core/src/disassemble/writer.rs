@@ -5,13 +5,14 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use super::names::Names;
-use super::nesting::{Block, structure};
+use super::nesting::{NestedBlock, structure};
 use super::print::{GREY, Printer, RESET, pad, visible_length};
-use super::read::{Reader, Verdict};
+use super::read::{Decoding, Reader};
 use super::{Binary, Destination, Disassembler, Disassembly};
-use crate::binary::{Header, Id, instruction_at, instructions};
-use crate::decode::{Damage, Decoded};
+use crate::binary::{Header, instruction_at, instructions};
+use crate::decode::{DecodeError, Decoded, Field};
 use crate::grammar::{Entry, Role, generator_name, op};
+use crate::id::IdNumber;
 use crate::lossless;
 use crate::number::push_decimal;
 
@@ -31,7 +32,7 @@ pub(super) fn write(
     if !options.lossless
         && !options.no_header
         && !options.reorder_blocks
-        && survey.as_ref().is_some_and(|it| it.has_damage)
+        && survey.as_ref().is_some_and(|it| it.has_raw_words)
     {
         options.lossless = true;
         survey = Some(Survey::of(words, &options, utf8_only));
@@ -57,7 +58,7 @@ pub(super) fn write(
             .for_each(|(id, name)| lossless::write_pin(name, id, &mut text));
     }
     let printer = Printer {
-        name: |id: Id, out: &mut Vec<u8>| match names {
+        name: |id: IdNumber, out: &mut Vec<u8>| match names {
             Some(names) => names.push(id, out),
             None => push_decimal(id.0.into(), out),
         },
@@ -76,8 +77,9 @@ pub(super) fn write(
         comments: Comments::default(),
         result: Disassembly::default(),
     };
-    if !binary.header().version.is_known() {
-        writer.result.warn(1, format_args!("unknown SPIR-V version {:#010x}", words[1]));
+    let version = binary.header().version;
+    if !version.is_known() {
+        writer.result.warn(Header::VERSION_WORD, format_args!("unknown SPIR-V version {:#010x}", version.0));
     }
     writer.instructions()?;
     if !binary.framing.tail.is_empty() {
@@ -87,22 +89,30 @@ pub(super) fn write(
     Ok(writer.result)
 }
 
+/// The names that a disassembly with default options gives the ids.
+pub(super) fn friendly_names(module: &[u32]) -> Names {
+    Survey::of(module, &Disassembler::new(), false).names
+}
+
 /// What a first pass over the module finds.
 struct Survey {
     names: Names,
-    highest_id: Id,
-    has_damage: bool,
+    highest_id: IdNumber,
+    has_raw_words: bool,
 }
 
 impl Survey {
     fn of(module: &[u32], options: &Disassembler, utf8_only: bool) -> Self {
-        let mut survey =
-            Self { names: Names::for_module(module, options.lossless), highest_id: Id(0), has_damage: false };
+        let mut survey = Self {
+            names: Names::for_module(module, options.lossless),
+            highest_id: IdNumber(0),
+            has_raw_words: false,
+        };
         let mut reader = Reader::new(module, options.lossless, utf8_only);
         for (offset, words) in instructions(module) {
             match reader.read(offset, words) {
                 Ok(entry) => survey.names.learn(entry, words, &reader.decoder.fields),
-                Err(damage) => survey.has_damage |= !is_shown_as_reference(damage, options),
+                Err(error) => survey.has_raw_words |= !is_shown_as_reference(error, options),
             }
             for field in reader.decoder.fields.iter().filter(|_| options.lossless) {
                 if let Decoded::Id(id) | Decoded::Result(id) = field.value {
@@ -115,8 +125,9 @@ impl Survey {
     }
 }
 
-fn is_shown_as_reference(damage: Damage, options: &Disassembler) -> bool {
-    options.handle_unknown_opcodes && matches!(damage, Damage::UnknownOpcode(_) | Damage::UnknownValue(..))
+fn is_shown_as_reference(error: DecodeError, options: &Disassembler) -> bool {
+    options.handle_unknown_opcodes
+        && matches!(error, DecodeError::UnknownOpcode(_) | DecodeError::UnknownValue(..))
 }
 
 fn print_header(Header { version, generator, bound, schema }: Header, out: &mut Vec<u8>) {
@@ -143,28 +154,28 @@ struct Writer<'a, N> {
 #[derive(Default)]
 struct Comments {
     titles_shown: Vec<&'static str>,
-    decorations: HashMap<Id, Vec<u8>>,
+    decorations: HashMap<IdNumber, Vec<u8>>,
     /// Where the comment of the line before starts, or 0.
     column: usize,
 }
 
-impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
+impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
     fn instructions(&mut self) -> io::Result<()> {
         let needs_structure = self.options.nested_indent || self.options.reorder_blocks;
-        let mut blocks: Vec<Block> = Vec::new();
-        let mut held: Vec<(usize, Verdict)> = Vec::new();
+        let mut blocks: Vec<NestedBlock> = Vec::new();
+        let mut held: Vec<(usize, Decoding)> = Vec::new();
         for (offset, words) in instructions(self.words) {
-            let verdict = self.reader.read(offset, words);
-            match verdict {
+            let decoding = self.reader.read(offset, words);
+            match decoding {
                 Ok(entry) if self.options.comments && !matches!(entry.opcode(), op::Function) => {
                     self.title(entry)
                 }
                 Ok(_) => {}
-                Err(damage) => self.result.warn(offset, format_args!("{damage}; shown as raw words")),
+                Err(error) => self.result.warn(offset, format_args!("{error}; shown as raw words")),
             }
             if needs_structure {
-                match verdict.map(Entry::opcode) {
-                    Ok(op::Label) => blocks.push(Block::new(Id(words[1]), held.len())),
+                match decoding.map(Entry::opcode) {
+                    Ok(op::Label) => blocks.push(NestedBlock::new(self.result(), held.len())),
                     Ok(op::Function | op::FunctionEnd) if !blocks.is_empty() => {
                         self.blocks(&mut blocks, &mut held)?;
                         let _ = self.reader.decoder.decode(words);
@@ -172,31 +183,31 @@ impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
                     _ => {}
                 }
                 if let Some(block) = blocks.last_mut() {
-                    verdict
+                    decoding
                         .into_iter()
                         .for_each(|entry| block.note(entry.opcode(), &self.reader.decoder.fields));
-                    held.push((offset, verdict));
+                    held.push((offset, decoding));
                     continue;
                 }
             }
-            self.line(offset, words, verdict, None)?;
+            self.line(offset, words, decoding, None)?;
         }
         self.blocks(&mut blocks, &mut held)
     }
 
     /// Prints the blocks of a function, now that all are known.
-    fn blocks(&mut self, blocks: &mut Vec<Block>, held: &mut Vec<(usize, Verdict)>) -> io::Result<()> {
+    fn blocks(&mut self, blocks: &mut Vec<NestedBlock>, held: &mut Vec<(usize, Decoding)>) -> io::Result<()> {
         let mut order = structure(blocks);
         if !self.options.reorder_blocks {
             order.sort_unstable();
         }
         for index in order {
             let end = blocks.get(index + 1).map_or(held.len(), |next| next.start);
-            for &(offset, verdict) in &held[blocks[index].start..end] {
+            for &(offset, decoding) in &held[blocks[index].start..end] {
                 let words = instruction_at(self.words, offset);
                 let _ = self.reader.decoder.decode(words);
                 let level = self.options.nested_indent.then(|| blocks[index].level.unwrap_or(0));
-                self.line(offset, words, verdict, level)?;
+                self.line(offset, words, decoding, level)?;
             }
         }
         blocks.clear();
@@ -210,16 +221,16 @@ impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
         &mut self,
         offset: usize,
         words: &[u32],
-        verdict: Verdict,
+        decoding: Decoding,
         level: Option<usize>,
     ) -> io::Result<()> {
-        match verdict {
+        match decoding {
             Ok(entry) => {
                 let is_label = entry.opcode() == op::Label;
                 if is_label && level.is_some() {
                     self.text.push(b'\n');
                 } else if self.options.comments && entry.opcode() == op::Function {
-                    self.function_title(Id(words[2]));
+                    self.function_title(self.result());
                 }
                 let start = self.text.len();
                 let nesting = level.map_or(0, |level| 2 * level + if is_label { 0 } else { 2 });
@@ -228,13 +239,13 @@ impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
                     self.trailing_comment(start, offset, Some(entry), words);
                 }
             }
-            Err(damage) if is_shown_as_reference(damage, &self.options) => {
-                self.printer.raw(damage, words, &[], &mut self.text);
+            Err(error) if is_shown_as_reference(error, &self.options) => {
+                self.printer.raw(error, words, &[], &mut self.text);
                 self.text.extend(b"  ; note: ID bound may be incorrect after reassembly");
             }
-            Err(damage) => {
+            Err(error) => {
                 let start = self.text.len();
-                self.printer.raw(damage, words, &self.reader.decoder.fields, &mut self.text);
+                self.printer.raw(error, words, &self.reader.decoder.fields, &mut self.text);
                 let last_line = self.text[start..]
                     .iter()
                     .rposition(|&byte| byte == b'\n')
@@ -248,6 +259,18 @@ impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
             self.text.clear();
         }
         Ok(())
+    }
+
+    /// The result of the instruction that was decoded last, or else 0, which no id has.
+    fn result(&self) -> IdNumber {
+        let result = |field: &Field| if let Decoded::Result(id) = field.value { Some(id) } else { None };
+        self.reader.decoder.fields.iter().take(2).find_map(result).unwrap_or_default()
+    }
+
+    /// The target of the name or decoration that was decoded last.
+    fn target(&self) -> IdNumber {
+        let id = |field: &Field| if let Decoded::Id(id) = field.value { Some(id) } else { None };
+        self.reader.decoder.fields.iter().find_map(id).unwrap_or_default()
     }
 
     fn title(&mut self, entry: &Entry) {
@@ -265,7 +288,7 @@ impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
         }
     }
 
-    fn function_title(&mut self, function: Id) {
+    fn function_title(&mut self, function: IdNumber) {
         self.text.extend(if self.options.nested_indent { &b"\n\n"[..] } else { b"\n" });
         pad(self.printer.indent, &mut self.text);
         self.text.extend(b"; Function ");
@@ -282,16 +305,15 @@ impl<N: Fn(Id, &mut Vec<u8>)> Writer<'_, N> {
         }
         if let Some(entry) = entry.filter(|_| self.options.comments) {
             if entry.opcode() == op::Name {
-                let _ = write!(separated(&mut comment), "id %{}", words[1]);
+                let _ = write!(separated(&mut comment), "id %{}", self.target().0);
             } else if entry.opcode() == op::Decorate {
-                let decorations = separated(self.comments.decorations.entry(Id(words[1])).or_default());
+                let target = self.target();
+                let decorations = separated(self.comments.decorations.entry(target).or_default());
                 for field in &self.reader.decoder.fields[1..] {
                     decorations.extend((field.word > 2).then_some(b' '));
                     self.printer.operand(field, words, decorations);
                 }
-            } else if let Some(decorations) =
-                entry.result_word().and_then(|at| self.comments.decorations.remove(&Id(words[at])))
-            {
+            } else if let Some(decorations) = self.comments.decorations.remove(&self.result()) {
                 // A line break in a decoration's string would end the comment.
                 separated(&mut comment).extend(
                     decorations.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }),

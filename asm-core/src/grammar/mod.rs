@@ -5,17 +5,21 @@ mod operation;
 mod set;
 mod signature;
 mod walk;
+mod word_kind;
 
 pub(crate) use operation::spec_constant_operation;
+pub(crate) use set::EXTENDED_SET_WORD;
 pub use set::Set;
 pub(crate) use walk::Walk;
+use word_kind::Enumeration;
+pub(crate) use word_kind::WordKind;
 
 use crate::target::Version;
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
 /// The number of a core instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Opcode(pub u16);
 
 impl Opcode {
@@ -51,23 +55,24 @@ impl Opcode {
         )
     }
 
-    /// The positions of the labels among the `count` operands of a branch or a merge instruction.
-    /// In `OpSwitch` and `OpBranchConditional`, numbers stand among them.
-    pub(crate) fn label_operands(self, count: usize) -> std::ops::Range<usize> {
-        match self {
-            op::Branch | op::SelectionMerge => 0..count.min(1),
-            op::LoopMerge => 0..count.min(2),
-            op::BranchConditional | op::Switch => count.min(1)..count,
-            _ => 0..0,
-        }
-    }
-
     pub(crate) fn is_variable(self) -> bool {
         matches!(self, op::Variable | op::UntypedVariableKHR)
     }
 
     pub(crate) fn is_extended(self) -> bool {
         matches!(self, op::ExtInst | op::ExtInstWithForwardRefsKHR)
+    }
+
+    pub(crate) fn is_undefined_value(self) -> bool {
+        matches!(self, op::Undef | op::PoisonKHR)
+    }
+
+    pub(crate) fn is_aliasing_declaration(self) -> bool {
+        matches!(self, op::AliasDomainDeclINTEL | op::AliasScopeDeclINTEL | op::AliasScopeListDeclINTEL)
+    }
+
+    pub(crate) fn is_merge(self) -> bool {
+        matches!(self, op::LoopMerge | op::SelectionMerge)
     }
 
     pub(crate) fn is_line(self) -> bool {
@@ -84,6 +89,7 @@ pub struct Table {
     pub entries: &'static [Entry],
     by_name: &'static [u16],
     by_value: &'static [u16],
+    enumeration: Enumeration,
 }
 
 impl Table {
@@ -96,8 +102,12 @@ impl Table {
     /// Finds an entry by its number.
     #[inline]
     pub fn by_value(&self, value: u32) -> Option<&'static Entry> {
+        self.position_of_value(value).map(|position| &self.entries[position])
+    }
+
+    #[inline]
+    pub(crate) fn position_of_value(&self, value: u32) -> Option<usize> {
         self.probe(self.by_value, hash::of_value(value), |entry| entry.value == value)
-            .map(|position| &self.entries[position])
     }
 
     #[inline]

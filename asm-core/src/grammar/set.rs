@@ -13,6 +13,9 @@ pub enum Set {
     Unlisted,
 }
 
+/// The word of an `OpExtInst` that holds the id of its set. The instruction's number follows it.
+pub(crate) const EXTENDED_SET_WORD: usize = 3;
+
 const NON_SEMANTIC: &str = "NonSemantic.";
 
 impl Set {
@@ -60,6 +63,17 @@ impl Set {
 
     pub(crate) fn is_debug_info(self) -> bool {
         self.name().contains("DebugInfo")
+    }
+
+    /// Whether the set's instructions compute something, and so can stand only in a block.
+    /// Nothing is known of a set without a grammar.
+    pub(crate) fn computes(self) -> bool {
+        self != Self::Unlisted && !self.only_describes()
+    }
+
+    /// Whether the set's instructions can be left out without changing what a module computes.
+    pub(crate) fn only_describes(self) -> bool {
+        self.is_non_semantic() || self.is_debug_info()
     }
 
     /// Makes the operands of one of the set's instructions due; `None` is one given by number.

@@ -1,7 +1,9 @@
-//! The two maps on the hot paths: from a number, and from a name.
+//! The maps on the hot paths: from a position, from a number, and from a name.
 
+mod by_index;
 mod by_name;
 mod by_number;
 
+pub(crate) use by_index::{DenseLists, DenseMap, Key, key_type};
 pub(crate) use by_name::{NameHash, NameIndex};
 pub(crate) use by_number::NumberMap;

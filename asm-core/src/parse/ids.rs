@@ -4,23 +4,12 @@ use std::num::NonZeroU32;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::binary::Id;
 use crate::diagnostic::{Code, Log, Message, Sources, Span, quoted};
 use crate::grammar::Set;
-use crate::lookup::{NameHash, NameIndex, NumberMap};
+use crate::id::{Id, IdNumber};
+use crate::lookup::{Key, NameHash, NameIndex, NumberMap};
 use crate::number::{NumberType, parse_u32};
 use crate::tokenizer::{TokenKind, Tokens};
-
-/// An id's position among the ids of its text, whatever number it gets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Slot(pub u32);
-
-impl Slot {
-    #[inline(always)]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 /// What can be worked out from an id's name alone: its number, its hash, or 0 for neither.
 #[derive(Clone, Copy, Default)]
@@ -36,22 +25,6 @@ impl IdKey {
     }
 }
 
-/// An optional slot in four bytes.
-#[derive(Clone, Copy, Debug, Default)]
-struct Packed(u32);
-
-impl Packed {
-    #[inline(always)]
-    fn new(slot: Slot) -> Self {
-        Self(slot.0 + 1)
-    }
-
-    #[inline(always)]
-    fn slot(self) -> Option<Slot> {
-        self.0.checked_sub(1).map(Slot)
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum TypeFact {
     #[default]
@@ -61,22 +34,23 @@ pub(crate) enum TypeFact {
     Other,
 }
 
+/// What the parser remembers of an id.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Facts {
+pub(crate) struct IdFacts {
     /// The name as first written, with its `%` or `#`. Empty for an id that nobody wrote.
     pub mention: Span,
     /// Where the name of the first definition ends.
     definition_end: Option<NonZeroU32>,
-    value_type: Packed,
+    pub value_type: Option<Id>,
     pub as_type: TypeFact,
     pub as_set: Option<Set>,
-    /// What it is cannot be known: its instruction failed, or depends on an input.
-    pub is_open: bool,
-    /// It may be defined where the parser cannot see: in raw words, or by the caller.
-    pub is_excused: bool,
+    /// The parser cannot know what the id is: its instruction has an error, or depends on an input.
+    pub is_unknowable: bool,
+    /// Raw words or the caller may define the id, where the parser cannot see it.
+    pub may_be_defined_elsewhere: bool,
 }
 
-impl Facts {
+impl IdFacts {
     pub fn definition(&self) -> Option<Span> {
         let end = self.definition_end?.get();
         Some(Span { start: end.saturating_sub(self.mention.end - self.mention.start), end })
@@ -92,30 +66,26 @@ impl Facts {
         self.definition_end = self.definition_end.or(NonZeroU32::new(name.end));
     }
 
-    pub fn value_type(&self) -> Option<Slot> {
-        self.value_type.slot()
-    }
-
     /// The first type sticks, as in `spirv-as`.
     #[inline(always)]
-    pub fn set_value_type(&mut self, slot: Slot) {
-        self.value_type = Packed::new(self.value_type().unwrap_or(slot));
+    pub fn set_value_type(&mut self, type_id: Id) {
+        self.value_type = self.value_type.or(Some(type_id));
     }
 }
 
 pub(crate) struct Ids {
-    facts: Vec<Facts>,
-    numeric: NumberMap<Packed>,
+    facts: Vec<IdFacts>,
+    numeric: NumberMap<Option<Id>>,
     hashed: NameIndex,
-    /// Without it, an id's number is its slot plus one.
+    /// Without it, an id's number is its position plus one.
     preserved: Option<Preserved>,
 }
 
 /// Numbering in which some names bring their own number, and the rest fill the gaps.
 struct Preserved {
-    numbers: Vec<Id>,
-    pins: HashMap<Vec<u8>, Id>,
-    pinned: HashSet<Id>,
+    numbers: Vec<IdNumber>,
+    pins: HashMap<Vec<u8>, IdNumber>,
+    pinned: HashSet<IdNumber>,
     next_free: u32,
 }
 
@@ -129,8 +99,8 @@ impl Ids {
     /// Numeric names keep their values and `pins` fix others. The rest count up from `first_free`.
     pub fn preserving(
         sources: &Sources<'_>,
-        pins: HashMap<Vec<u8>, Id>,
-        first_free: Id,
+        pins: HashMap<Vec<u8>, IdNumber>,
+        first_free: IdNumber,
         log: &mut Log,
     ) -> Self {
         let text = &*sources.text;
@@ -150,7 +120,7 @@ impl Ids {
     fn claim_number(&mut self, text: &[u8], span: Span, log: &mut Log) {
         let name = &text[span.range()];
         let Some(number) = self.numeric_value(&name[1..]) else { return };
-        let Some(slot) = self.numeric.get(number).slot() else {
+        let Some(id) = self.numeric.get(number) else {
             self.add_numeric(number, span);
             if number == 0 || number == u32::MAX {
                 log.warning(Code::ID_NUMBER, span, || {
@@ -160,7 +130,7 @@ impl Ids {
             }
             return;
         };
-        let first = self[slot].mention;
+        let first = self[id].mention;
         if first.range().len() != name.len() || name[1] == b'0' && text[first.range()] != *name {
             log.warning(Code::ID_NUMBER, span, || {
                 let other = quoted(&text[first.range()]);
@@ -170,45 +140,46 @@ impl Ids {
         }
     }
 
-    /// The slot of the name at `span`, which may have its `%`, or a `#`, or neither.
+    /// The id of the name at `span`, which may have its `%`, or a `#`, or neither.
     #[inline(always)]
-    pub fn slot(&mut self, text: &[u8], span: Span, key: IdKey) -> Slot {
+    pub fn id(&mut self, text: &[u8], span: Span, key: IdKey) -> Id {
         match key.0 {
-            0 => self.slot_without_key(text, span),
-            1..NameHash::MARK => self.numeric_slot(key.0, span),
-            _ => self.named_slot(text, span, NameHash(key.0)),
+            0 => self.id_without_key(text, span),
+            1..NameHash::MARK => self.numeric_id(key.0, span),
+            _ => self.named_id(text, span, NameHash(key.0)),
         }
     }
 
     #[cold]
-    pub fn slot_without_key(&mut self, text: &[u8], span: Span) -> Slot {
+    pub fn id_without_key(&mut self, text: &[u8], span: Span) -> Id {
         let name = without_percent(&text[span.range()]);
         match self.numeric_value(name) {
-            Some(number) => self.numeric_slot(number, span),
-            None => self.named_slot(text, span, NameHash::of(name)),
+            Some(number) => self.numeric_id(number, span),
+            None => self.named_id(text, span, NameHash::of(name)),
         }
     }
 
     #[inline(always)]
-    fn numeric_slot(&mut self, number: u32, span: Span) -> Slot {
-        self.numeric.get(number).slot().unwrap_or_else(|| self.add_numeric(number, span))
+    fn numeric_id(&mut self, number: u32, span: Span) -> Id {
+        self.numeric.get(number).unwrap_or_else(|| self.add_numeric(number, span))
     }
 
     #[inline(never)]
-    fn named_slot(&mut self, text: &[u8], span: Span, hash: NameHash) -> Slot {
+    fn named_id(&mut self, text: &[u8], span: Span, hash: NameHash) -> Id {
         let (name, facts) = (without_percent(&text[span.range()]), &self.facts);
-        let has_name = |slot: u32| without_percent(&text[facts[slot as usize].mention.range()]) == name;
+        let has_name =
+            |position: u32| without_percent(&text[facts[position as usize].mention.range()]) == name;
         match self.hashed.get_or_insert(hash, facts.len() as u32, has_name) {
-            Some(slot) => Slot(slot),
+            Some(position) => Id::new(position as usize),
             None => self.add_named(name, span),
         }
     }
 
     /// A new id without a name.
-    pub fn anonymous(&mut self) -> Slot {
-        let slot = self.add_named(b"", Span::default());
-        self[slot].is_excused = true;
-        slot
+    pub fn anonymous(&mut self) -> Id {
+        let id = self.add_named(b"", Span::default());
+        self[id].may_be_defined_elsewhere = true;
+        id
     }
 
     #[inline(always)]
@@ -218,25 +189,25 @@ impl Ids {
     }
 
     #[inline]
-    fn add_numeric(&mut self, number: u32, mention: Span) -> Slot {
+    fn add_numeric(&mut self, number: u32, mention: Span) -> Id {
         if let Some(preserved) = &mut self.preserved {
-            preserved.numbers.push(Id(number));
+            preserved.numbers.push(IdNumber(number));
         }
-        let slot = self.add(mention);
-        *self.numeric.get_mut(number) = Packed::new(slot);
-        slot
+        let id = self.add(mention);
+        *self.numeric.get_mut(number) = Some(id);
+        id
     }
 
     #[inline]
-    fn add_named(&mut self, name: &[u8], mention: Span) -> Slot {
+    fn add_named(&mut self, name: &[u8], mention: Span) -> Id {
         if let Some(Preserved { numbers, pins, pinned, next_free }) = &mut self.preserved {
             numbers.push(pins.get(name).copied().unwrap_or_else(|| {
                 loop {
                     let candidate = std::mem::replace(next_free, next_free.wrapping_add(1));
                     let is_taken =
-                        self.numeric.get(candidate).slot().is_some() || pinned.contains(&Id(candidate));
+                        self.numeric.get(candidate).is_some() || pinned.contains(&IdNumber(candidate));
                     if !is_taken && candidate != 0 && candidate != u32::MAX {
-                        break Id(candidate);
+                        break IdNumber(candidate);
                     }
                 }
             }));
@@ -245,30 +216,42 @@ impl Ids {
     }
 
     #[inline(always)]
-    fn add(&mut self, mention: Span) -> Slot {
-        self.facts.push(Facts { mention, ..Facts::default() });
-        Slot(self.facts.len() as u32 - 1)
+    fn add(&mut self, mention: Span) -> Id {
+        self.facts.push(IdFacts { mention, ..IdFacts::default() });
+        Id::new(self.facts.len() - 1)
     }
 
     #[inline(always)]
-    pub fn number(&self, slot: Slot) -> Id {
-        self.preserved.as_ref().map_or(Id(slot.0 + 1), |preserved| preserved.numbers[slot.index()])
+    pub fn number(&self, id: Id) -> IdNumber {
+        self.preserved
+            .as_ref()
+            .map_or(IdNumber(id.index() as u32 + 1), |preserved| preserved.numbers[id.index()])
+    }
+
+    /// The lowest bound that every id's number lies below.
+    pub fn bound(&self) -> u32 {
+        match &self.preserved {
+            Some(preserved) => {
+                preserved.numbers.iter().fold(1, |bound, number| bound.max(number.0.wrapping_add(1)))
+            }
+            None => self.len() as u32 + 1,
+        }
     }
 
     pub fn preserves_numbers(&self) -> bool {
         self.preserved.is_some()
     }
 
-    /// The slot that a raw word refers to.
-    pub fn slot_numbered(&self, id: Id) -> Option<Slot> {
+    /// The id that a raw word refers to.
+    pub fn id_numbered(&self, wanted: IdNumber) -> Option<Id> {
         match &self.preserved {
-            // Numeric names got their slots first. The others follow, in the order of their numbers.
-            Some(Preserved { numbers, .. }) => self.numeric.get(id.0).slot().or_else(|| {
-                let is_earlier = |number: &Id| *number < id || self.numeric.get(number.0).slot().is_some();
-                let slot = numbers.partition_point(is_earlier);
-                (numbers.get(slot) == Some(&id)).then_some(Slot(slot as u32))
+            // Numeric names come first among the ids. The others follow, in the order of their numbers.
+            Some(Preserved { numbers, .. }) => self.numeric.get(wanted.0).or_else(|| {
+                let is_earlier = |number: &IdNumber| *number < wanted || self.numeric.get(number.0).is_some();
+                let position = numbers.partition_point(is_earlier);
+                (numbers.get(position) == Some(&wanted)).then(|| Id::new(position))
             }),
-            None => id.0.checked_sub(1).map(Slot).filter(|slot| slot.index() < self.len()),
+            None => (wanted.0 as usize).checked_sub(1).filter(|&position| position < self.len()).map(Id::new),
         }
     }
 
@@ -276,13 +259,13 @@ impl Ids {
         self.facts.len()
     }
 
-    pub fn slots(&self) -> impl DoubleEndedIterator<Item = Slot> + use<> {
-        (0..self.len() as u32).map(Slot)
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = Id> + use<> {
+        (0..self.len()).map(Id::new)
     }
 
     /// The name as written, with its `%` or `#`.
-    pub fn name<'t>(&self, text: &'t [u8], slot: Slot) -> &'t [u8] {
-        &text[self[slot].mention.range()]
+    pub fn name<'t>(&self, text: &'t [u8], id: Id) -> &'t [u8] {
+        &text[self[id].mention.range()]
     }
 
     pub(super) fn forget_definitions(&mut self) {
@@ -305,23 +288,23 @@ fn without_percent(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"%").unwrap_or(name)
 }
 
-impl std::ops::Index<Slot> for Ids {
-    type Output = Facts;
+impl std::ops::Index<Id> for Ids {
+    type Output = IdFacts;
 
     #[inline(always)]
-    fn index(&self, slot: Slot) -> &Facts {
-        &self.facts[slot.index()]
+    fn index(&self, id: Id) -> &IdFacts {
+        &self.facts[id.index()]
     }
 }
 
-impl std::ops::IndexMut<Slot> for Ids {
+impl std::ops::IndexMut<Id> for Ids {
     #[inline(always)]
-    fn index_mut(&mut self, slot: Slot) -> &mut Facts {
-        &mut self.facts[slot.index()]
+    fn index_mut(&mut self, id: Id) -> &mut IdFacts {
+        &mut self.facts[id.index()]
     }
 }
 
 #[test]
 fn facts_stay_small() {
-    assert!(size_of::<Facts>() <= 24);
+    assert!(size_of::<IdFacts>() <= 24);
 }

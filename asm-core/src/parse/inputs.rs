@@ -1,7 +1,7 @@
 //! `#name` and `#(#name)*`: values that Rust supplies.
 
-use super::operand::Mistake;
-use super::{Dialect, Parser, Value};
+use super::operand::OperandError;
+use super::{Awaits, Dialect, Hole, Parser};
 use crate::grammar::{Kind, Operand, Quantifier, op};
 use crate::number::NumberType;
 
@@ -17,7 +17,7 @@ impl Parser<'_> {
     }
 
     /// Leaves the cursor on the input's last token.
-    pub(super) fn input(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    pub(super) fn input(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let is_fragment = self.options.dialect == Dialect::Fragment;
         if self.cursor.text() == b"#" {
             return self.list(operand);
@@ -26,12 +26,12 @@ impl Parser<'_> {
             self.current.entry.is_some_and(|entry| matches!(entry.opcode(), op::TypeInt | op::TypeFloat));
         let number_type = match operand.kind {
             Kind::Enum(_) | Kind::Mask(_) | Kind::Extended | Kind::Operation => {
-                return Err(Mistake::Input(
+                return Err(OperandError::Input(
                     "a name here can decide which operands follow, so it must be in the text",
                 ));
             }
             Kind::Integer if sets_width && !is_fragment => {
-                return Err(Mistake::Input(
+                return Err(OperandError::Input(
                     "it would decide how the constants of this type are read, and how many words they take",
                 ));
             }
@@ -40,38 +40,36 @@ impl Parser<'_> {
             Kind::Number | Kind::Case => self.literal_type(operand.kind)?,
             Kind::String if is_fragment => None,
             Kind::String => {
-                return Err(Mistake::Input("a string's length would decide the length of the module"));
+                return Err(OperandError::Input("a string's length would decide the length of the module"));
             }
             _ if is_fragment => {
-                let slot = self.id(operand);
-                self.ids[slot].is_open = true;
-                self.ids[slot].is_excused = true;
+                let id = self.id(operand);
+                self.ids[id].is_unknowable = true;
+                self.ids[id].may_be_defined_elsewhere = true;
                 return Ok(());
             }
             _ => {
-                return Err(Mistake::Input(
+                return Err(OperandError::Input(
                     "a whole module numbers its own ids; only numbers can come from Rust",
                 ));
             }
         };
         self.current.has_input = true;
-        // A stand-in that differs from input to input, so that no check takes two of them for equal.
-        let stand_in = 1 << 31 | self.cursor.span().start;
-        self.push_word(operand, Value::Input(number_type), stand_in);
+        self.push_hole(operand, Awaits::Input(number_type));
         if number_type.is_some_and(|number_type| number_type.word_count() == 2) {
             self.listing.words.push(0);
         }
         Ok(())
     }
 
-    fn list(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    fn list(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         if self.options.dialect != Dialect::Fragment {
-            return Err(Mistake::Input("a list's length would decide the length of the module"));
+            return Err(OperandError::Input("a list's length would decide the length of the module"));
         }
         if !matches!(operand.quantifier, Quantifier::Many | Quantifier::Pairs)
             || matches!(operand.kind, Kind::Enum(_))
         {
-            return Err(Mistake::Input("a list can fill only ids and numbers that may be repeated"));
+            return Err(OperandError::Input("a list can fill only ids and numbers that may be repeated"));
         }
         self.cursor.advance();
         let opens = self.cursor.eat(b"(") && self.at_input_id();
@@ -81,7 +79,7 @@ impl Parser<'_> {
             && self.cursor.eat(b")")
             && self.cursor.text() == b"*")
         {
-            return Err(Mistake::Input("a list is written `#(#name)*`"));
+            return Err(OperandError::Input("a list is written `#(#name)*`"));
         }
         if matches!(operand.kind, Kind::Case) {
             self.literal_type(operand.kind)?;
@@ -89,7 +87,7 @@ impl Parser<'_> {
         if operand.quantifier == Quantifier::Pairs {
             self.walk.next();
         }
-        self.record(operand, name, Value::List);
+        self.listing.push_hole(Hole { operand, span: name, awaits: Awaits::List });
         Ok(())
     }
 }

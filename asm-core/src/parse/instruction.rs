@@ -1,17 +1,18 @@
 //! Reads one instruction: its result, its opcode, then whatever operands the grammar expects.
 
 use super::ids::IdKey;
-use super::operand::Mistake;
-use super::{Argument, Detail, Failed, Form, Parser, Slot, TypeFact, Value, messages};
+use super::operand::OperandError;
+use super::{Detail, Form, Parser, Reported, TypeFact, messages};
 use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::diagnostic::{Check, Code, Message, Span, quoted, starts_line};
-use crate::grammar::{Entry, Kind, Operand, Quantifier, Role, op};
+use crate::grammar::{Entry, Kind, Operand, Quantifier, Role, WordKind, op};
+use crate::id::Id;
 use crate::number::{FloatFormat, NumberType};
 use crate::tokenizer::TokenKind;
 
 impl Parser<'_> {
     #[inline(always)]
-    pub(super) fn instruction(&mut self) -> Result<Form, Failed> {
+    pub(super) fn instruction(&mut self) -> Result<Form, Reported> {
         if self.cursor.next_is(TokenKind::Equals) && !self.cursor.is(TokenKind::Opcode) {
             self.current.result = Some(self.cursor.span());
             self.current.result_key = self.cursor.id_key();
@@ -34,24 +35,24 @@ impl Parser<'_> {
         let count = self.listing.words.len() - self.current.start;
         if count > MAX_INSTRUCTION_WORDS {
             self.log.error(Code::LIMIT, self.current.opcode, || messages::too_long(entry, count));
-            return Err(Failed);
+            return Err(Reported);
         }
         self.listing.words[self.current.start] = entry.opcode().with_count(count);
-        if let Some((slot, span)) = result {
-            self.define(entry, slot, span)?;
+        if let Some((id, span)) = result {
+            self.define(entry, id, span)?;
         }
         Ok(Form::Named)
     }
 
     #[inline(always)]
-    fn check_opcode(&mut self, entry: &'static Entry) -> Result<(), Failed> {
+    fn check_opcode(&mut self, entry: &'static Entry) -> Result<(), Reported> {
         let opcode = self.current.opcode;
         if let Some(needed) = entry.gate()
             && let Some(chosen) = self.options.version
             && needed > chosen.version
         {
             self.log.error(Code::OPCODE_VERSION, opcode, || chosen.too_old_for(entry.name, needed));
-            return Err(Failed);
+            return Err(Reported);
         }
         match (self.current.result, entry.result_word()) {
             (Some(_), Some(_)) | (None, None) => Ok(()),
@@ -61,87 +62,90 @@ impl Parser<'_> {
 
     /// Returns the result id, which takes its number when its place in the binary comes.
     #[inline(always)]
-    fn operands(&mut self, entry: &'static Entry) -> Result<Option<(Slot, Span)>, Failed> {
+    fn operands(&mut self, entry: &'static Entry) -> Result<Option<(Id, Span)>, Reported> {
         let mut result = None;
-        let mut is_sound = true;
+        let mut has_no_error = true;
         self.walk.start(entry.operands);
         while let Some(operand) = self.walk.next() {
             if let (Kind::Result, Some(span)) = (operand.kind, self.current.result) {
                 result = Some((self.push_id(operand, span, self.current.result_key), span));
                 continue;
             }
-            let mistake = if self.cursor.at_boundary() {
+            let error = if self.cursor.at_boundary() {
                 if operand.quantifier != Quantifier::One {
                     break;
                 }
-                Mistake::Absent
+                OperandError::Absent
             } else if self.cursor.is(TokenKind::Immediate) {
                 return self.raw_rest(entry, operand, result);
             } else {
                 match self.operand(operand) {
                     Ok(()) => continue,
-                    Err(mistake) if !self.at_misspelt_instruction() => mistake,
-                    Err(_) if operand.quantifier == Quantifier::One => Mistake::Absent,
+                    Err(error) if !self.at_misspelt_instruction() => error,
+                    Err(_) if operand.quantifier == Quantifier::One => OperandError::Absent,
                     Err(_) => break,
                 }
             };
-            self.report_operand(operand, mistake)?;
-            is_sound = false;
+            self.report_operand(operand, error)?;
+            has_no_error = false;
         }
         let ends = self.cursor.at_boundary() || self.cursor.is(TokenKind::Immediate);
         if !ends && !starts_line(self.text, self.cursor.span().start) && !self.at_misspelt_instruction() {
             return Err(self.report_extra_operand());
         }
-        if is_sound { Ok(result) } else { Err(Failed) }
+        if has_no_error { Ok(result) } else { Err(Reported) }
     }
 
     #[inline(always)]
-    pub(super) fn push_id(&mut self, operand: &'static Operand, span: Span, key: IdKey) -> Slot {
-        let slot = self.ids.slot(self.text, span, key);
-        self.push_slot(operand, span, slot);
-        slot
+    pub(super) fn push_id(&mut self, operand: &'static Operand, span: Span, key: IdKey) -> Id {
+        let id = self.ids.id(self.text, span, key);
+        self.push_known_id(operand, id);
+        id
     }
 
     #[inline(always)]
-    pub(super) fn push_slot(&mut self, operand: &'static Operand, span: Span, slot: Slot) {
-        self.record(operand, span, Value::Id(slot));
-        self.listing.words.push(self.ids.number(slot).0);
+    pub(super) fn push_known_id(&mut self, operand: &'static Operand, id: Id) {
+        if self.options.detail == Detail::Words {
+            return self.listing.words.push(self.ids.number(id).0);
+        }
+        let is_raw = matches!(operand.kind, Kind::Raw);
+        self.listing.start_operand(if is_raw { WordKind::RawId } else { WordKind::of(operand.kind) });
+        self.listing.words.push(id.to_word());
     }
 
-    /// Notes that the words of an operand are about to follow.
+    /// Notes that the words of a literal are about to follow.
     #[inline(always)]
-    pub(super) fn record(&mut self, operand: &'static Operand, span: Span, value: Value) {
-        if self.options.detail == Detail::Arguments {
-            let word = self.listing.words.len() as u32;
-            self.listing.arguments.push(Argument { operand, span, word, value });
+    pub(super) fn start_literal(&mut self, operand: &'static Operand) {
+        if self.options.detail == Detail::Operands {
+            self.listing.start_operand(WordKind::of(operand.kind));
         }
     }
 
     /// Remembers what later literals and extended instructions need to know of a result.
     #[inline(always)]
-    fn define(&mut self, entry: &'static Entry, slot: Slot, span: Span) -> Result<(), Failed> {
-        if self.ids[slot].is_defined() {
-            self.report_second_definition(entry, slot, span)?;
+    fn define(&mut self, entry: &'static Entry, id: Id, span: Span) -> Result<(), Reported> {
+        if self.ids[id].is_defined() {
+            self.report_second_definition(entry, id, span)?;
         }
-        self.ids[slot].define(span);
+        self.ids[id].define(span);
         if entry.has_result_type() {
-            if let Some((type_slot, _)) = self.current.first_id {
-                self.ids[slot].set_value_type(type_slot);
+            if let Some((type_id, _)) = self.current.first_id {
+                self.ids[id].set_value_type(type_id);
             }
         } else if entry.role == Role::Type {
-            self.define_type(entry, slot)?;
+            self.define_type(entry, id)?;
         } else if entry.opcode() == op::ExtInstImport {
-            self.ids[slot].as_set = self.current.import;
-            self.ids[slot].is_open |= self.current.has_input;
+            self.ids[id].as_set = self.current.import;
+            self.ids[id].is_unknowable |= self.current.has_input;
         }
         Ok(())
     }
 
-    fn define_type(&mut self, entry: &'static Entry, slot: Slot) -> Result<(), Failed> {
+    fn define_type(&mut self, entry: &'static Entry, id: Id) -> Result<(), Reported> {
         let operands = &self.listing.words[self.current.start + 2..];
-        let problem = match (entry.opcode(), operands) {
+        let error = match (entry.opcode(), operands) {
             (op::TypeInt | op::TypeFloat, _) if self.current.has_input => {
-                self.ids[slot].is_open = true;
+                self.ids[id].is_unknowable = true;
                 return Ok(());
             }
             (op::TypeFloat, &[width, encoding]) => {
@@ -157,34 +161,30 @@ impl Parser<'_> {
             }
             _ => None,
         };
-        if let Some(problem) = problem {
-            self.log.error(Code::BAD_TYPE, self.cursor.previous(), || Message::new(problem));
-            return Err(Failed);
+        if let Some(error) = error {
+            self.log.error(Code::BAD_TYPE, self.cursor.previous(), || Message::new(error));
+            return Err(Reported);
         }
         if entry.is_tracked_type() {
             let number = NumberType::declared_by(entry.opcode(), operands);
-            self.ids[slot].as_type = number.map_or(TypeFact::Other, TypeFact::Number);
+            self.ids[id].as_type = number.map_or(TypeFact::Other, TypeFact::Number);
         }
         Ok(())
     }
 
     /// Like `spirv-as`, this refuses only what would leave a literal or an instruction name ambiguous.
     #[cold]
-    fn report_second_definition(&mut self, entry: &Entry, slot: Slot, span: Span) -> Result<(), Failed> {
-        if self.options.loose {
+    fn report_second_definition(&mut self, entry: &Entry, id: Id, span: Span) -> Result<(), Reported> {
+        if self.options.will_be_placed {
             // Placement knows whether the two definitions agree.
             return Ok(());
         }
-        let (facts, name) = (&self.ids[slot], self.slice(span));
-        let message = || {
-            Message::new(format!("{} is defined twice", quoted(name)))
-                .label("second definition")
-                .related(facts.definition().unwrap_or(span), "first defined here")
-        };
+        let (facts, name) = (&self.ids[id], self.slice(span));
+        let message = || Message::defined_twice(&quoted(name), facts.definition().unwrap_or(span));
         let second_type = entry.is_tracked_type() && facts.as_type != TypeFact::NoType;
         if second_type || entry.opcode() == op::ExtInstImport && facts.as_set.is_some() {
             self.log.error(Code::REDEFINED, span, message);
-            return Err(Failed);
+            return Err(Reported);
         }
         self.log.finding(Check::DuplicateId, span, message);
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::Current;
 use super::inputs::is_name_byte;
-use super::operand::StringMistake;
+use super::operand::StringError;
 use super::recovery::with_op_prefix;
 use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::diagnostic::{Message, nearest, one_of, printable, quoted};
@@ -188,12 +188,12 @@ pub(super) fn unknown_operation(name: &[u8]) -> Message {
     }
 }
 
-pub(super) fn string_mistake(mistake: StringMistake) -> Message {
-    match mistake {
-        StringMistake::Unclosed => Message::new("this string has no closing quote"),
-        StringMistake::TouchesWord(_) => Message::new("this touches the string before it")
+pub(super) fn string_error(error: StringError) -> Message {
+    match error {
+        StringError::Unclosed => Message::new("this string has no closing quote"),
+        StringError::TouchesWord(_) => Message::new("this touches the string before it")
             .help("put a space after the closing quote, or write a quote inside a string as `\\\"`"),
-        StringMistake::HoldsNul => {
+        StringError::HoldsNul => {
             Message::new("this string holds a NUL byte, which would end it in the binary")
         }
     }
@@ -210,7 +210,7 @@ pub(crate) fn too_long(entry: &Entry, count: usize) -> Message {
     ))
 }
 
-pub(crate) fn number_mistake(number_type: NumberType, error: NumberError, text: &[u8]) -> Message {
+pub(crate) fn number_error(number_type: NumberType, error: NumberError, text: &[u8]) -> Message {
     let message = match error {
         NumberError::Malformed => Message::new(format!("expected {number_type}, found {}", quoted(text))),
         NumberError::OutOfRange => Message::new(format!("{} does not fit {number_type}", quoted(text))),

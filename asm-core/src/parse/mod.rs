@@ -1,7 +1,7 @@
 //! The one parser: tokens in, words out.
 //!
-//! It builds no tree. Uses that need more than the words ask for [`Detail`], and get a flat record
-//! of where each instruction and operand lies in the text and among the words.
+//! It builds no tree. Whoever needs more than the words asks for [`Detail::Operands`], and gets a
+//! flat [`Listing`] from which a module is made.
 
 mod cursor;
 mod feed;
@@ -20,16 +20,21 @@ use std::collections::BTreeMap;
 
 use cursor::Cursor;
 use feed::Feed;
-pub(crate) use ids::{Ids, Slot, TypeFact};
-pub(crate) use listing::{Argument, Form, Instruction, Listing, Statement, Value};
+pub(crate) use ids::{Ids, TypeFact};
+use listing::Statement;
+pub(crate) use listing::{Awaits, Form, Hole, Listing};
+pub(crate) use messages::number_error;
 #[cfg(feature = "rspirv")]
-pub(crate) use messages::{number_mistake, too_long, unknown_extended};
+pub(crate) use messages::{too_long, unknown_extended};
 use operand::unescape;
-pub(crate) use preamble::{ChosenVersion, Preamble, VersionOrigin, refuse_unreadable};
+pub use preamble::too_large;
+pub(crate) use preamble::{Preamble, refuse_unreadable};
 
 use crate::binary::HEADER_WORDS;
 use crate::diagnostic::{Log, Sources, Span};
 use crate::grammar::{Entry, Set, Walk};
+use crate::id::Id;
+use crate::target::ChosenVersion;
 
 /// What the text may hold beyond the language of `spirv-as`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,31 +49,30 @@ pub(crate) enum Dialect {
 }
 
 /// How much is recorded beside the words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Detail {
     Words,
-    Statements,
-    Arguments,
+    Operands,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
     pub dialect: Dialect,
     pub detail: Detail,
-    /// The text will be placed: a declaration may follow its use, and scopes may be named.
-    pub loose: bool,
+    /// If so, a declaration may follow its use, and scopes may be named.
+    pub will_be_placed: bool,
     /// `None` lets every opcode through.
     pub version: Option<ChosenVersion>,
 }
 
 impl Options {
     pub const FRAGMENT: Self =
-        Self { dialect: Dialect::Fragment, detail: Detail::Arguments, loose: true, version: None };
+        Self { dialect: Dialect::Fragment, detail: Detail::Operands, will_be_placed: true, version: None };
 }
 
 /// Parses every file of `sources`. The words start with room for a header.
 pub(crate) fn parse(sources: &Sources<'_>, options: Options, ids: &mut Ids, log: &mut Log) -> Listing {
-    if options.loose {
+    if options.will_be_placed {
         // A silent first reading learns every type and import, wherever it stands.
         let rehearsal = Options { detail: Detail::Words, ..options };
         Parser::new(&sources.text, rehearsal, ids, &mut Log::muted()).read_files(sources);
@@ -91,7 +95,7 @@ struct Parser<'a> {
     log: &'a mut Log,
     listing: Listing,
     /// Constants that scope and semantics names stand for, by value, with their first use.
-    named_constants: BTreeMap<u32, (Slot, Span)>,
+    named_constants: BTreeMap<u32, (Id, Span)>,
     early_uses: Vec<undefined::EarlyUse>,
     /// Holds a string while its escapes are removed.
     scratch: Vec<u8>,
@@ -107,21 +111,21 @@ struct Current {
     result: Option<Span>,
     result_key: ids::IdKey,
     /// The result type, or the selector of an `OpSwitch`.
-    first_id: Option<(Slot, Span)>,
+    first_id: Option<(Id, Span)>,
     /// The instruction that `OpExtInst` or `OpSpecConstantOp` names.
     inner: Option<&'static Entry>,
     /// The last enumerant that brought parameters.
     enumerant: Option<&'static Entry>,
     /// In an `OpExtInst`, its set.
-    set_id: Option<(Slot, Span)>,
+    set_id: Option<(Id, Span)>,
     /// In an `OpExtInstImport`, what it imports.
     import: Option<Set>,
     has_input: bool,
     has_several_mask_bits: bool,
 }
 
-/// The instruction was abandoned, and the log says why or will by the end.
-struct Failed;
+/// The instruction was abandoned. Its error is in the log, or will be by the end of the text.
+struct Reported;
 
 impl<'a> Parser<'a> {
     fn new(text: &'a [u8], options: Options, ids: &'a mut Ids, log: &'a mut Log) -> Self {
@@ -165,20 +169,17 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     fn statement(&mut self) {
         let first_token = self.cursor.span();
-        let first_argument = self.listing.arguments.len() as u32;
         self.current = Current { start: self.listing.words.len(), ..Current::default() };
         let form = match self.instruction() {
             Ok(form) => form,
-            Err(Failed) => {
-                self.listing.arguments.truncate(first_argument as usize);
+            Err(Reported) => {
                 self.recover(first_token);
-                Form::Failed
+                Form::Erroneous
             }
         };
-        if self.options.detail >= Detail::Statements {
+        if self.options.detail == Detail::Operands {
             let span = first_token.to(self.cursor.previous());
-            let word = self.current.start as u32;
-            self.listing.statements.push(Statement { span, word, first_argument, form });
+            self.listing.end_statement(Statement { span, first_word: self.current.start as u32, form });
         }
     }
 

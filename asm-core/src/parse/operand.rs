@@ -1,16 +1,19 @@
 //! Reads one operand as the kind that the grammar expects.
 
 use super::undefined::Need;
-use super::{Dialect, Parser, Slot, TypeFact, Value};
+use super::{Awaits, Dialect, Hole, Parser, TypeFact};
 use crate::binary::push_string;
 use crate::diagnostic::{Code, Message, Span};
-use crate::grammar::{CORE, Entry, Kind, Operand, Set, Table, kind, op, spec_constant_operation};
+use crate::grammar::{
+    CORE, EXTENDED_SET_WORD, Entry, Kind, Operand, Set, Table, kind, op, spec_constant_operation,
+};
+use crate::id::Id;
 use crate::number::{NumberError, NumberType};
 use crate::tokenizer::TokenKind;
 
-/// Why the current token is not the operand. Words for it are found only if it is reported.
+/// Why the current token is not the operand that is due. Its message is made only if it is reported.
 #[derive(Clone, Copy)]
-pub(super) enum Mistake {
+pub(super) enum OperandError {
     Absent,
     WrongKind,
     Number(NumberType, NumberError),
@@ -18,17 +21,17 @@ pub(super) enum Mistake {
     Name(&'static Table, Span),
     Extended(Set),
     Operation,
-    String(StringMistake),
+    String(StringError),
     /// The id at the span is of no use for reading the token.
-    Context(Need, Slot, Span),
+    Context(Need, Id, Span),
     /// The reason why no Rust value may stand here.
     Input(&'static str),
-    /// It follows from another mistake.
+    /// It follows from another error, which has been reported.
     Consequence,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum StringMistake {
+pub(crate) enum StringError {
     Unclosed,
     /// The offset at which other text touches the closing quote.
     TouchesWord(usize),
@@ -38,7 +41,7 @@ pub(crate) enum StringMistake {
 impl Parser<'_> {
     /// Passes the token only on success.
     #[inline(always)]
-    pub(super) fn operand(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    pub(super) fn operand(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         if self.cursor.is(TokenKind::Id) && operand.kind.is_id() {
             self.id(operand);
         } else if self.at_input() {
@@ -51,24 +54,24 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn id(&mut self, operand: &'static Operand) -> Slot {
+    pub(super) fn id(&mut self, operand: &'static Operand) -> Id {
         let span = self.cursor.span();
         let position = self.listing.words.len() - self.current.start;
-        let slot = self.push_id(operand, span, self.cursor.id_key());
+        let id = self.push_id(operand, span, self.cursor.id_key());
         match position {
-            1 => self.current.first_id = Some((slot, span)),
-            3 => self.current.set_id = Some((slot, span)),
+            1 => self.current.first_id = Some((id, span)),
+            EXTENDED_SET_WORD => self.current.set_id = Some((id, span)),
             _ => {}
         }
-        slot
+        id
     }
 
-    fn literal(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    fn literal(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         if matches!(operand.kind, Kind::String) && self.cursor.is(TokenKind::String) {
             return self.string(operand);
         }
         if !self.cursor.is(TokenKind::Word) {
-            return Err(Mistake::WrongKind);
+            return Err(OperandError::WrongKind);
         }
         let word = match operand.kind {
             Kind::Integer => return self.number(operand, NumberType::U32),
@@ -95,17 +98,24 @@ impl Parser<'_> {
             }
             Kind::Extended => return self.extended_instruction(operand),
             Kind::Operation => self.operation()?,
-            Kind::Scope | Kind::Semantics if self.options.loose => return self.named_constant(operand),
-            _ => return Err(Mistake::WrongKind),
+            Kind::Scope | Kind::Semantics if self.options.will_be_placed => {
+                return self.named_constant(operand);
+            }
+            _ => return Err(OperandError::WrongKind),
         };
-        self.push_word(operand, Value::Settled, word);
+        self.push_word(operand, word);
         Ok(())
     }
 
     #[inline(always)]
-    pub(super) fn push_word(&mut self, operand: &'static Operand, value: Value, word: u32) {
-        self.record(operand, self.cursor.span(), value);
+    pub(super) fn push_word(&mut self, operand: &'static Operand, word: u32) {
+        self.start_literal(operand);
         self.listing.words.push(word);
+    }
+
+    /// Leaves a hole for the current token.
+    pub(super) fn push_hole(&mut self, operand: &'static Operand, awaits: Awaits) {
+        self.listing.push_hole(Hole { operand, span: self.cursor.span(), awaits });
     }
 
     #[inline(always)]
@@ -113,16 +123,17 @@ impl Parser<'_> {
         &mut self,
         operand: &'static Operand,
         number_type: NumberType,
-    ) -> Result<(), Mistake> {
-        let bits =
-            number_type.parse(self.cursor.text()).map_err(|error| Mistake::Number(number_type, error))?;
-        self.record(operand, self.cursor.span(), Value::Settled);
+    ) -> Result<(), OperandError> {
+        let bits = number_type
+            .parse(self.cursor.text())
+            .map_err(|error| OperandError::Number(number_type, error))?;
+        self.start_literal(operand);
         number_type.push(bits, &mut self.listing.words);
         Ok(())
     }
 
     /// A number whose type will be known later. All that can be said now is whether some type could take it.
-    fn late_number(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    fn late_number(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let widest = NumberType::Float(crate::number::FloatFormat::F64);
         let text = self.cursor.text();
         if crate::number::parse_integer_text(text).is_err() {
@@ -131,58 +142,56 @@ impl Parser<'_> {
             } else {
                 widest.parse(text)
             };
-            as_float.map_err(|_| Mistake::WrongKind)?;
+            as_float.map_err(|_| OperandError::WrongKind)?;
         }
-        self.push_word(operand, Value::Late, 0);
+        self.push_hole(operand, Awaits::Context);
         Ok(())
     }
 
     /// The type of a constant's value or a case's literal, or `None` if it will be known only later.
-    pub(super) fn literal_type(&mut self, kind: Kind) -> Result<Option<NumberType>, Mistake> {
-        let (slot, span) = self.current.first_id.ok_or(Mistake::WrongKind)?;
-        let (need, type_slot) = match kind {
-            Kind::Case => (Need::Selector, self.ids[slot].value_type().unwrap_or(slot)),
-            _ => (Need::Type, slot),
+    pub(super) fn literal_type(&mut self, kind: Kind) -> Result<Option<NumberType>, OperandError> {
+        let (id, span) = self.current.first_id.ok_or(OperandError::WrongKind)?;
+        let (need, type_id) = match kind {
+            Kind::Case => (Need::Selector, self.ids[id].value_type.unwrap_or(id)),
+            _ => (Need::Type, id),
         };
-        match (need, self.ids[type_slot].as_type) {
+        match (need, self.ids[type_id].as_type) {
             (Need::Type, TypeFact::Number(number_type)) => Ok(Some(number_type)),
-            (_, TypeFact::Number(integer @ NumberType::Integer { .. })) if type_slot != slot => {
-                Ok(Some(integer))
-            }
-            _ => self.known_later(type_slot, Mistake::Context(need, slot, span)).map(|()| None),
+            (_, TypeFact::Number(integer @ NumberType::Integer { .. })) if type_id != id => Ok(Some(integer)),
+            _ => self.known_later(type_id, OperandError::Context(need, id, span)).map(|()| None),
         }
     }
 
-    /// Succeeds if what `slot` is will be known when the text is used.
-    fn known_later(&self, slot: Slot, otherwise: Mistake) -> Result<(), Mistake> {
-        let facts = &self.ids[slot];
+    /// Succeeds if what `id` is will be known when the text is used.
+    fn known_later(&self, id: Id, otherwise: OperandError) -> Result<(), OperandError> {
+        let facts = &self.ids[id];
         match self.options.dialect {
-            Dialect::Fragment if facts.is_open => Ok(()),
+            Dialect::Fragment if facts.is_unknowable => Ok(()),
             Dialect::Pattern if !facts.is_defined() => Ok(()),
-            _ if facts.is_open => Err(Mistake::Consequence),
+            _ if facts.is_unknowable => Err(OperandError::Consequence),
             _ => Err(otherwise),
         }
     }
 
     #[inline(always)]
-    fn enumerant(&self, table: &'static Table) -> Result<&'static Entry, Mistake> {
-        table.by_name(self.cursor.text()).ok_or(Mistake::Name(table, self.cursor.span()))
+    fn enumerant(&self, table: &'static Table) -> Result<&'static Entry, OperandError> {
+        table.by_name(self.cursor.text()).ok_or(OperandError::Name(table, self.cursor.span()))
     }
 
-    fn mask(&self, table: &'static Table) -> Result<u32, Mistake> {
+    fn mask(&self, table: &'static Table) -> Result<u32, OperandError> {
         let mut mask = 0;
         let mut start = self.cursor.span().range().start;
         for name in self.cursor.text().split(|&byte| byte == b'|') {
             let span = Span::new(start..start + name.len());
-            mask |= table.by_name(name).ok_or(Mistake::Name(table, span))?.value;
+            mask |= table.by_name(name).ok_or(OperandError::Name(table, span))?.value;
             start += name.len() + 1;
         }
         Ok(mask)
     }
 
-    pub(super) fn string(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    pub(super) fn string(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let span = self.cursor.span();
-        let oddity = unescape(self.cursor.text(), &mut self.scratch).map_err(Mistake::String)?;
+        let oddity = unescape(self.cursor.text(), &mut self.scratch).map_err(OperandError::String)?;
         if let Some(oddity) = oddity {
             self.log.warning(Code::BAD_STRING, span, || {
                 Message::new(oddity)
@@ -192,28 +201,28 @@ impl Parser<'_> {
         if self.current.entry.is_some_and(|entry| entry.opcode() == op::ExtInstImport) {
             self.current.import = Some(Set::named(&self.scratch));
         }
-        self.record(operand, span, Value::Settled);
+        self.start_literal(operand);
         push_string(&mut self.listing.words, &self.scratch);
         Ok(())
     }
 
     /// The set of the `OpExtInst` being read, or `None` if it will be known only later.
-    pub(super) fn current_set(&self) -> Result<Option<Set>, Mistake> {
-        let (slot, span) = self.current.set_id.ok_or(Mistake::WrongKind)?;
-        match self.ids[slot].as_set {
-            Some(set) if !self.ids[slot].is_open => Ok(Some(set)),
-            _ => self.known_later(slot, Mistake::Context(Need::Import, slot, span)).map(|()| None),
+    pub(super) fn current_set(&self) -> Result<Option<Set>, OperandError> {
+        let (id, span) = self.current.set_id.ok_or(OperandError::WrongKind)?;
+        match self.ids[id].as_set {
+            Some(set) if !self.ids[id].is_unknowable => Ok(Some(set)),
+            _ => self.known_later(id, OperandError::Context(Need::Import, id, span)).map(|()| None),
         }
     }
 
-    fn extended_instruction(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    fn extended_instruction(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let name = self.cursor.text();
-        let (set, value) = match self.current_set()? {
-            Some(set) => (set, Value::Settled),
+        let (set, is_assumed) = match self.current_set()? {
+            Some(set) => (set, false),
             // The name decides what follows. Whoever learns the set later checks that it agrees.
             None => match Set::listed().find(|(set, _)| set.by_name(name).is_some()) {
-                Some((set, _)) => (set, Value::Late),
-                None => (Set::NonSemantic, Value::Settled),
+                Some((set, _)) => (set, true),
+                None => (Set::NonSemantic, false),
             },
         };
         self.current.inner = set.by_name(name);
@@ -225,29 +234,32 @@ impl Parser<'_> {
             }
             None => None,
         };
-        self.push_word(operand, value, number.ok_or(Mistake::Extended(set))?);
+        match number.ok_or(OperandError::Extended(set))? {
+            _ if is_assumed => self.push_hole(operand, Awaits::Context),
+            number => self.push_word(operand, number),
+        }
         set.expect_operands(self.current.inner, &mut self.walk);
         Ok(())
     }
 
-    fn operation(&mut self) -> Result<u32, Mistake> {
+    fn operation(&mut self) -> Result<u32, OperandError> {
         self.scratch.clear();
         self.scratch.extend(b"Op".iter().chain(self.cursor.text()));
-        let entry = CORE.by_name(&self.scratch).ok_or(Mistake::Operation)?;
-        self.walk.insert(spec_constant_operation(entry).ok_or(Mistake::Operation)?);
+        let entry = CORE.by_name(&self.scratch).ok_or(OperandError::Operation)?;
+        self.walk.insert(spec_constant_operation(entry).ok_or(OperandError::Operation)?);
         self.current.inner = Some(entry);
         Ok(entry.value)
     }
 
     /// `Workgroup` or `Acquire|UniformMemory` where the id of such a constant is due.
-    fn named_constant(&mut self, operand: &'static Operand) -> Result<(), Mistake> {
+    fn named_constant(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let value = match operand.kind {
             Kind::Scope => self.enumerant(&kind::Scope)?.value,
             _ => self.mask(&kind::MemorySemantics)?,
         };
         let span = self.cursor.span();
-        let (slot, _) = *self.named_constants.entry(value).or_insert_with(|| (self.ids.anonymous(), span));
-        self.push_slot(operand, span, slot);
+        let (id, _) = *self.named_constants.entry(value).or_insert_with(|| (self.ids.anonymous(), span));
+        self.push_known_id(operand, id);
         Ok(())
     }
 
@@ -255,16 +267,16 @@ impl Parser<'_> {
         let Some(&(_, span)) = self.named_constants.values().next() else { return };
         let unsigned = self.ids.anonymous();
         self.ids[unsigned].as_type = TypeFact::Number(NumberType::U32);
-        self.listing.imply(op::TypeInt, span, &[unsigned], &[&[32], &[0]]);
-        for (&value, &(slot, span)) in &self.named_constants {
-            self.listing.imply(op::Constant, span, &[unsigned, slot], &[&[value]]);
+        self.listing.imply(op::TypeInt, span, &[unsigned], &[32, 0]);
+        for (&value, &(id, span)) in &self.named_constants {
+            self.listing.imply(op::Constant, span, &[unsigned, id], &[value]);
         }
     }
 }
 
 /// Leaves the bytes of a string token in `bytes`. Returns what is odd about a string that
 /// `spirv-as` accepts though its author cannot have meant it.
-pub(crate) fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'static str>, StringMistake> {
+pub(crate) fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'static str>, StringError> {
     bytes.clear();
     let mut rest = &token[1..];
     let mut first_close = None;
@@ -275,7 +287,7 @@ pub(crate) fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'sta
         rest = &rest[plain..];
         match *rest {
             [] | [b'\\'] | [b'"'] | [b'\\', b'"'] => break rest,
-            [0, ..] | [b'\\', 0, ..] => return Err(StringMistake::HoldsNul),
+            [0, ..] | [b'\\', 0, ..] => return Err(StringError::HoldsNul),
             [b'\\', byte, ref after @ ..] => {
                 bytes.push(byte);
                 rest = after;
@@ -292,7 +304,7 @@ pub(crate) fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'sta
         ([b'"'], None) => Ok(None),
         ([b'"'], Some(_)) if quoted => Ok(Some("this is one string with quotes inside it")),
         ([b'\\', b'"'], _) => Ok(Some("the last quote of this string is escaped, yet it ends the string")),
-        (_, Some(offset)) if !token[..offset].contains(&b'\n') => Err(StringMistake::TouchesWord(offset)),
-        _ => Err(StringMistake::Unclosed),
+        (_, Some(offset)) if !token[..offset].contains(&b'\n') => Err(StringError::TouchesWord(offset)),
+        _ => Err(StringError::Unclosed),
     }
 }

@@ -1,9 +1,9 @@
 //! What is settled before the first instruction: that the input is text, and its version.
 
-use crate::binary::{MAGIC, MAX_INPUT_BYTES};
+use crate::binary::{MAX_INPUT_BYTES, is_binary};
 use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
 use crate::lossless;
-use crate::target::{TargetEnv, Version};
+use crate::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// Gives one clear error for input that would otherwise give a hundred puzzling ones.
@@ -12,73 +12,38 @@ pub(crate) fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
     for &(name, text) in files {
         total += text.len();
         let (code, message) = match text {
-            _ if total > MAX_INPUT_BYTES => {
-                (Code::LIMIT, Message::new("the input is larger than the limit of 1 GiB"))
-            }
+            _ if total > MAX_INPUT_BYTES => return Err(too_large(name)),
             [0xff, 0xfe, ..]
             | [0xfe, 0xff, ..]
             | [1..=127, 0, 1..=127, 0, ..]
             | [0, 1..=127, 0, 1..=127, ..] => {
                 (Code::ENCODING, Message::new("the text is UTF-16").help("save it as UTF-8"))
             }
-            _ if text.starts_with(&MAGIC.to_le_bytes()) || text.starts_with(&MAGIC.to_be_bytes()) => (
+            _ if is_binary(text) => (
                 Code::ENCODING,
                 Message::new("this is a SPIR-V binary, not assembly text")
                     .help("`spvasm dis` turns it into text"),
             ),
             _ => continue,
         };
-        let mut log = Log::strict();
-        log.error(code, Span::default(), || message);
-        return Err(log.into_error(&Sources::new(&[(name, b"")])));
+        return Err(Error::about_file(name, code, message));
     }
     Ok(())
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ChosenVersion {
-    pub version: Version,
-    pub origin: VersionOrigin,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum VersionOrigin {
-    Default,
-    Comment(Span),
-    Target(TargetEnv),
-}
-
-impl ChosenVersion {
-    pub fn too_old_for(self, name: &str, needed: Version) -> Message {
-        let message =
-            Message::new(format!("`{name}` needs SPIR-V {needed}, and this module is {}", self.version));
-        self.explain(message).help(match self.origin {
-            VersionOrigin::Comment(_) => {
-                format!("write `; Version: {needed}`, or choose the target environment `spv{needed}`")
-            }
-            _ => format!("choose the target environment `spv{needed}` or a later one"),
-        })
-    }
-
-    /// Adds where the version was chosen.
-    pub fn explain(self, message: Message) -> Message {
-        let version = self.version;
-        match self.origin {
-            VersionOrigin::Default => message.note(format!(
-                "{version} is the default, without a target environment or a `; Version:` comment"
-            )),
-            VersionOrigin::Comment(span) => message.related(span, format!("{version} is chosen here")),
-            VersionOrigin::Target(env) => {
-                message.note(format!("{version} is chosen by the target environment (`--target-env {env}`)"))
-            }
-        }
-    }
+/// The error for the file with which the inputs together pass their limit.
+pub fn too_large(name: &str) -> Error {
+    Error::about_file(name, Code::LIMIT, Message::new("the input is larger than the limit of 1 GiB"))
 }
 
 /// What the comments before the first instruction say.
 pub(crate) struct Preamble {
     pub version: ChosenVersion,
-    pub lossless: Option<lossless::Record>,
+    /// The earliest version that one of the files would have alone.
+    pub earliest_version: Version,
+    /// The latest version that one of the files would have alone.
+    pub latest_version: Version,
+    pub lossless: Option<lossless::LosslessHeader>,
 }
 
 impl Preamble {
@@ -95,21 +60,48 @@ impl Preamble {
                 .take_while(|token| token.kind() == TokenKind::Comment)
                 .map(|token| Span::new(token.range()))
         };
-        let version = match target {
-            Some(env) => ChosenVersion { version: env.version(), origin: VersionOrigin::Target(env) },
-            None => sources
-                .file_spans()
-                .filter_map(|file| version_comment(text, comments(file), log))
-                .max_by_key(|chosen| chosen.version)
-                .unwrap_or(ChosenVersion { version: Version::LATEST, origin: VersionOrigin::Default }),
+        let of_each_file: Vec<_> = match target {
+            Some(env) => {
+                vec![Some(ChosenVersion { version: env.version(), origin: VersionOrigin::Target(env) })]
+            }
+            None => sources.file_spans().map(|file| version_comment(text, comments(file), log)).collect(),
         };
+        let stated = of_each_file.iter().flatten().copied();
+        let version = stated.max_by_key(|chosen| chosen.version).unwrap_or(ChosenVersion::DEFAULT);
+        let alone = of_each_file.iter().map(|own| own.unwrap_or(ChosenVersion::DEFAULT));
+        for (file, own) in sources.file_spans().zip(alone.clone()) {
+            warn_if_overruled(file, own, version, log);
+        }
+        let alone = alone.map(|own| own.version);
         let only_file =
             sources.file_spans().next().filter(|_| heed_lossless && sources.file_spans().count() == 1);
         Self {
             version,
-            lossless: only_file.and_then(|file| lossless::Record::read(text, comments(file), log)),
+            earliest_version: alone.clone().fold(version.version, Version::min),
+            latest_version: alone.fold(version.version, Version::max),
+            lossless: only_file.and_then(|file| lossless::LosslessHeader::read(text, comments(file), log)),
         }
     }
+}
+
+/// What is valid in one version can be invalid in an earlier or a later one.
+fn warn_if_overruled(file: Span, own: ChosenVersion, chosen: ChosenVersion, log: &mut Log) {
+    if own.version == chosen.version {
+        return;
+    }
+    let (span, reason) = match own.origin {
+        VersionOrigin::Comment(comment) => (comment, "asks for"),
+        _ => (Span { end: file.start, ..file }, "has no `; Version:` comment, so alone it would be"),
+    };
+    log.warning(Code::VERSION_COMMENT, span, || {
+        let version = chosen.version;
+        chosen
+            .explain(Message::new(format!(
+                "this file {reason} SPIR-V {}, but the module is {version}",
+                own.version
+            )))
+            .help(format!("start each file with `; Version: {version}`, or choose a target environment"))
+    });
 }
 
 fn version_comment(

@@ -1,17 +1,17 @@
 //! `!n` and `OpUnknown`, after which the grammar no longer says what an operand is.
 
-use super::operand::Mistake;
-use super::{Failed, Parser, Slot, Value};
-use crate::binary::Id;
+use super::operand::OperandError;
+use super::{Parser, Reported};
 use crate::diagnostic::{Code, Message, Span, starts_line};
-use crate::grammar::{Entry, Kind, Opcode, Operand, Quantifier};
+use crate::grammar::{EXTENDED_SET_WORD, Entry, Kind, Opcode, Operand, Quantifier};
+use crate::id::{Id, IdNumber};
 use crate::number::{NumberError, NumberType, parse_u32};
 use crate::tokenizer::TokenKind;
 
 impl Parser<'_> {
     /// An instruction that does not start with an opcode of the grammar.
     #[cold]
-    pub(super) fn unnamed_instruction(&mut self) -> Result<(), Failed> {
+    pub(super) fn unnamed_instruction(&mut self) -> Result<(), Reported> {
         let is_immediate = self.cursor.is(TokenKind::Immediate);
         if !is_immediate && self.cursor.text() != b"OpUnknown" {
             return Err(self.report_not_an_instruction());
@@ -22,12 +22,13 @@ impl Parser<'_> {
                     .help("write the id among the operands, in its place in the binary")
             });
             self.cursor.advance();
-            return Err(Failed);
+            return Err(Reported);
         }
+        self.listing.has_raw_words = true;
         if !is_immediate {
             return self.unknown_instruction();
         }
-        let first_word = self.immediate().or_else(|mistake| self.fail_operand(Operand::RAW, mistake))?;
+        let first_word = self.immediate().or_else(|error| self.fail_operand(Operand::RAW, error))?;
         self.listing.words.push(first_word);
         self.cursor.advance();
         while !self.cursor.at_boundary() {
@@ -36,14 +37,14 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn unknown_instruction(&mut self) -> Result<(), Failed> {
+    fn unknown_instruction(&mut self) -> Result<(), Reported> {
         self.cursor.advance();
         let Some((opcode, count)) = self.opcode_and_count() else {
             self.log.error(Code::RAW_WORDS, self.current.opcode, || {
                 Message::new("expected `OpUnknown(opcode, count)`")
                     .note("both are numbers up to 65535, and the count includes the opcode's own word")
             });
-            return Err(Failed);
+            return Err(Reported);
         };
         let head = self.current.opcode.to(self.cursor.previous());
         self.listing.words.push(opcode.with_count(count));
@@ -55,7 +56,7 @@ impl Parser<'_> {
                         count - 1
                     ))
                 });
-                return Err(Failed);
+                return Err(Reported);
             }
             self.raw_operand()?;
         }
@@ -86,17 +87,18 @@ impl Parser<'_> {
         &mut self,
         entry: &'static Entry,
         replaced: &'static Operand,
-        mut result: Option<(Slot, Span)>,
-    ) -> Result<Option<(Slot, Span)>, Failed> {
+        mut result: Option<(Id, Span)>,
+    ) -> Result<Option<(Id, Span)>, Reported> {
         let immediate = self.cursor.span();
+        self.listing.has_raw_words = true;
         self.warn_if_joined(entry, replaced);
         let wide_cases =
             matches!(self.literal_type(Kind::Case), Ok(Some(selector)) if selector.word_count() == 2);
         let mut narrows = entry.opcode() == crate::grammar::op::Switch && wide_cases;
         self.raw_operand()?;
         if let (None, Some(span)) = (result, self.current.result) {
-            let type_slot = self.ids.slot_numbered(Id(self.listing.words[self.current.start + 1]));
-            self.current.first_id = type_slot.map(|slot| (slot, immediate));
+            let type_id = self.ids.id_numbered(IdNumber(self.listing.words[self.current.start + 1]));
+            self.current.first_id = type_id.map(|id| (id, immediate));
             result = Some((self.push_id(&entry.operands[1], span, self.current.result_key), span));
         }
         while !self.cursor.at_boundary() {
@@ -125,22 +127,22 @@ impl Parser<'_> {
         }
     }
 
-    fn raw_operand(&mut self) -> Result<(), Failed> {
-        self.raw_value().or_else(|mistake| self.fail_operand(Operand::RAW, mistake))?;
+    fn raw_operand(&mut self) -> Result<(), Reported> {
+        self.raw_value().or_else(|error| self.fail_operand(Operand::RAW, error))?;
         self.cursor.advance();
         Ok(())
     }
 
-    fn raw_value(&mut self) -> Result<(), Mistake> {
+    fn raw_value(&mut self) -> Result<(), OperandError> {
         let text = self.cursor.text();
         if self.cursor.is(TokenKind::Immediate) {
             let word = self.immediate()?;
-            self.push_word(Operand::RAW, Value::Settled, word);
+            self.push_word(Operand::RAW, word);
         } else if self.cursor.is(TokenKind::Id) {
-            let is_set = self.listing.words.len() - self.current.start == 3
+            let is_set = self.listing.words.len() - self.current.start == EXTENDED_SET_WORD
                 && self.current.entry.is_some_and(|entry| entry.opcode().is_extended());
-            let slot = self.id(Operand::RAW);
-            self.ids[slot].is_excused |= self.current.entry.is_none();
+            let id = self.id(Operand::RAW);
+            self.ids[id].may_be_defined_elsewhere |= self.current.entry.is_none();
             if is_set {
                 self.current_set()?;
             }
@@ -154,19 +156,19 @@ impl Parser<'_> {
                 [b'-', ..] => NumberType::I32,
                 _ => NumberType::U32,
             };
-            self.number(Operand::RAW, number_type).map_err(|mistake| match mistake {
-                Mistake::Number(_, NumberError::Malformed) => Mistake::WrongKind,
+            self.number(Operand::RAW, number_type).map_err(|error| match error {
+                OperandError::Number(_, NumberError::Malformed) => OperandError::WrongKind,
                 other => other,
             })?;
         }
         Ok(())
     }
 
-    fn immediate(&self) -> Result<u32, Mistake> {
+    fn immediate(&self) -> Result<u32, OperandError> {
         let digits = &self.cursor.text()[1..];
         let is_minus_zero = || NumberType::I32.parse(digits) == Ok(0);
         parse_u32(digits).or_else(|error| {
-            if is_minus_zero() { Ok(0) } else { Err(Mistake::Number(NumberType::U32, error)) }
+            if is_minus_zero() { Ok(0) } else { Err(OperandError::Number(NumberType::U32, error)) }
         })
     }
 }

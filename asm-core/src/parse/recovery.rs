@@ -1,9 +1,9 @@
-//! Reports a mistake and finds the next instruction, so that one mistake gives one message.
+//! Reports an error and finds the next instruction, so that one slip gives one message.
 
 use super::inputs::is_name_byte;
-use super::operand::{Mistake, StringMistake};
+use super::operand::{OperandError, StringError};
 use super::undefined::{EarlyUse, Need};
-use super::{Failed, Parser, messages, unescape};
+use super::{Parser, Reported, messages, unescape};
 use crate::diagnostic::{Code, Message, Span, nearest, quoted, starts_line};
 use crate::grammar::{CORE, Entry, Kind, Opcode, Operand, Set};
 use crate::number::NumberError;
@@ -17,13 +17,15 @@ impl Parser<'_> {
     #[cold]
     pub(super) fn recover(&mut self, first_token: Span) {
         self.listing.words.truncate(self.current.start);
-        self.listing.words.push(self.current.entry.map_or(UNKNOWN_OPCODE, Entry::opcode).with_count(1));
+        self.listing.kinds.truncate(self.current.start);
+        let opcode = self.current.entry.map_or_else(|| self.guess_opcode(), Entry::opcode);
+        self.listing.words.push(opcode.with_count(1));
         if let Some(span) = self.current.result {
-            let slot = self.ids.slot_without_key(self.text, span);
-            self.ids[slot].define(span);
+            let id = self.ids.id_without_key(self.text, span);
+            self.ids[id].define(span);
             match self.current.first_id.filter(|_| self.current.entry.is_some_and(Entry::has_result_type)) {
-                Some((type_slot, _)) => self.ids[slot].set_value_type(type_slot),
-                None => self.ids[slot].is_open = true,
+                Some((type_id, _)) => self.ids[id].set_value_type(type_id),
+                None => self.ids[id].is_unknowable = true,
             }
         }
         if self.cursor.span() == first_token {
@@ -34,9 +36,17 @@ impl Parser<'_> {
         }
     }
 
+    /// The checks keep quiet about a missing capability or extension if an unknown opcode stands in their
+    /// section. Before placement there are no sections, so only the spelling can give such an opcode away.
+    fn guess_opcode(&self) -> Opcode {
+        let names = ["OpCapability", "OpExtension"].into_iter().filter(|_| self.options.will_be_placed);
+        let near = nearest(self.slice(self.current.opcode), names);
+        near.and_then(|name| CORE.by_name(name.as_bytes())).map_or(UNKNOWN_OPCODE, Entry::opcode)
+    }
+
     fn skip_token(&mut self) {
         if self.cursor.is(TokenKind::Id) {
-            self.ids.slot_without_key(self.text, self.cursor.span());
+            self.ids.id_without_key(self.text, self.cursor.span());
         } else if self.runs_past_its_line() {
             // A lost quote has turned the rest of the file inside out.
             return self.cursor.restart_at(self.cursor.line_end());
@@ -77,7 +87,7 @@ impl Parser<'_> {
     }
 
     #[cold]
-    pub(super) fn report_result_mismatch(&mut self, entry: &'static Entry) -> Failed {
+    pub(super) fn report_result_mismatch(&mut self, entry: &'static Entry) -> Reported {
         let (name, opcode, before) = (entry.name, self.current.opcode, self.cursor.before_previous());
         let is_lone_id_before = self.slice(before).starts_with(b"%")
             && starts_line(self.text, before.start)
@@ -97,8 +107,8 @@ impl Parser<'_> {
                     && !self.cursor.at_boundary()
                     && !entry.has_result_type()
                     && {
-                        let slot = self.ids.slot_without_key(self.text, first);
-                        !self.ids[slot].is_defined()
+                        let id = self.ids.id_without_key(self.text, first);
+                        !self.ids[id].is_defined()
                     };
                 self.current.result = is_new_id.then_some(first);
                 self.log.error(Code::RESULT_ID, opcode, || {
@@ -107,11 +117,11 @@ impl Parser<'_> {
                 });
             }
         }
-        Failed
+        Reported
     }
 
     #[cold]
-    pub(super) fn report_not_an_instruction(&mut self) -> Failed {
+    pub(super) fn report_not_an_instruction(&mut self) -> Reported {
         let (span, text) = (self.cursor.span(), self.cursor.text());
         let has_result = self.current.result.is_some();
         let is_word = self.cursor.is(TokenKind::Word);
@@ -120,7 +130,7 @@ impl Parser<'_> {
             self.log.error(Code::EXPECTED_INSTRUCTION, self.cursor.previous(), || {
                 Message::new("expected an opcode after `=`")
             });
-            return Failed;
+            return Reported;
         } else if let Some(equals) = equals {
             self.report_joined_equals(equals);
         } else if !has_result && self.at_id_without_equals() {
@@ -138,7 +148,7 @@ impl Parser<'_> {
         } else if matches!(text, [b'/', b'/' | b'*', ..] | [b'#', ..]) && !self.at_input() {
             self.log.error(Code::EXPECTED_INSTRUCTION, span, || messages::not_an_instruction(text));
             self.cursor.restart_at(self.cursor.line_end());
-            return Failed;
+            return Reported;
         } else if self.cursor.is(TokenKind::Opcode)
             || is_word && text.iter().all(is_name_byte) && text[0].is_ascii_alphabetic()
         {
@@ -147,7 +157,7 @@ impl Parser<'_> {
             self.log.error(Code::EXPECTED_INSTRUCTION, span, || messages::not_an_instruction(text));
         }
         self.skip_token();
-        Failed
+        Reported
     }
 
     /// `%a=OpLabel`, `%a= OpLabel` or `%a =OpLabel`.
@@ -190,47 +200,47 @@ impl Parser<'_> {
     }
 
     #[cold]
-    pub(super) fn report_extra_operand(&mut self) -> Failed {
+    pub(super) fn report_extra_operand(&mut self) -> Reported {
         let (span, text) = (self.cursor.span(), self.cursor.text());
         let current = &self.current;
         self.log.error(Code::EXTRA_OPERAND, span, || {
             messages::with_signature(messages::extra_operand(text, current), current)
         });
-        Failed
+        Reported
     }
 
     pub(super) fn fail_operand<T>(
         &mut self,
         operand: &'static Operand,
-        mistake: Mistake,
-    ) -> Result<T, Failed> {
-        self.report_operand(operand, mistake).and(Err(Failed))
+        error: OperandError,
+    ) -> Result<T, Reported> {
+        self.report_operand(operand, error).and(Err(Reported))
     }
 
-    /// Succeeds, past the token, if the mistake says nothing about the operands after it.
+    /// Succeeds, past the token, if the error says nothing about the operands after it.
     #[cold]
     pub(super) fn report_operand(
         &mut self,
         operand: &'static Operand,
-        mistake: Mistake,
-    ) -> Result<(), Failed> {
+        error: OperandError,
+    ) -> Result<(), Reported> {
         let (span, text) = (self.cursor.span(), self.cursor.text());
         let current = &self.current;
         let mut can_resume = false;
-        match mistake {
-            Mistake::Absent => return Err(self.report_absent(operand)),
-            Mistake::WrongKind if operand.kind.is_id() && text.starts_with(b"%") => {
+        match error {
+            OperandError::Absent => return Err(self.report_absent(operand)),
+            OperandError::WrongKind if operand.kind.is_id() && text.starts_with(b"%") => {
                 self.log.error(Code::BAD_ID, span, || messages::bad_id(text));
             }
-            Mistake::WrongKind => self.log.error(Code::WRONG_OPERAND, span, || {
+            OperandError::WrongKind => self.log.error(Code::WRONG_OPERAND, span, || {
                 messages::with_signature(messages::wrong_kind(operand, text), current)
             }),
-            Mistake::Number(number_type, error) => {
+            OperandError::Number(number_type, error) => {
                 can_resume = error == NumberError::OutOfRange;
                 let code = if can_resume { Code::OUT_OF_RANGE } else { Code::BAD_NUMBER };
-                self.log.error(code, span, || messages::number_mistake(number_type, error, text));
+                self.log.error(code, span, || messages::number_error(number_type, error, text));
             }
-            Mistake::Name(table, part) => {
+            OperandError::Name(table, part) => {
                 let name = self.slice(part);
                 let has_parameters = || table.entries.iter().any(|entry| !entry.operands.is_empty());
                 can_resume =
@@ -240,30 +250,30 @@ impl Parser<'_> {
                     messages::unknown_name(table, operand, name, current)
                 });
             }
-            Mistake::Extended(set) => self.report_extended(set),
-            Mistake::Operation => {
+            OperandError::Extended(set) => self.report_extended(set),
+            OperandError::Operation => {
                 self.log.error(Code::UNKNOWN_NAME, span, || messages::unknown_operation(text))
             }
-            Mistake::String(mistake) => {
-                let shown = match mistake {
-                    StringMistake::TouchesWord(offset) => Span { start: span.start + offset as u32, ..span },
+            OperandError::String(error) => {
+                let shown = match error {
+                    StringError::TouchesWord(offset) => Span { start: span.start + offset as u32, ..span },
                     _ => Span::new(span.range().start..self.cursor.line_end().min(span.range().end)),
                 };
-                self.log.error(Code::BAD_STRING, shown, || messages::string_mistake(mistake));
+                self.log.error(Code::BAD_STRING, shown, || messages::string_error(error));
             }
-            Mistake::Context(need, slot, span) => self.early_uses.push(EarlyUse { need, slot, span }),
-            Mistake::Input(reason) => {
+            OperandError::Context(need, id, span) => self.early_uses.push(EarlyUse { need, id, span }),
+            OperandError::Input(reason) => {
                 self.log.error(Code::BAD_INPUT, span, || messages::refused_input(reason))
             }
-            Mistake::Consequence => {}
+            OperandError::Consequence => {}
         }
         if !self.cursor.at_boundary() {
             self.skip_token();
         }
-        if can_resume { Ok(()) } else { Err(Failed) }
+        if can_resume { Ok(()) } else { Err(Reported) }
     }
 
-    fn report_absent(&mut self, operand: &'static Operand) -> Failed {
+    fn report_absent(&mut self, operand: &'static Operand) -> Reported {
         let (span, text) = (self.cursor.span(), self.cursor.text());
         let current = &self.current;
         let is_name_with_op = self.cursor.is(TokenKind::Opcode)
@@ -280,15 +290,15 @@ impl Parser<'_> {
                 messages::with_signature(messages::missing_operand(operand, current), current)
             });
         }
-        Failed
+        Reported
     }
 
     fn report_extended(&mut self, set: Set) {
         let (span, text) = (self.cursor.span(), self.cursor.text());
         match self.current.set_id {
-            // The import is the likely mistake, however many instructions use it.
-            Some((slot, span)) if set == Set::Unlisted && !text[0].is_ascii_digit() => {
-                self.early_uses.push(EarlyUse { need: Need::Names, slot, span });
+            // The import is the likely cause, however many instructions use it.
+            Some((id, span)) if set == Set::Unlisted && !text[0].is_ascii_digit() => {
+                self.early_uses.push(EarlyUse { need: Need::Names, id, span });
             }
             _ => self.log.error(Code::UNKNOWN_NAME, span, || messages::unknown_extended(set, text)),
         }

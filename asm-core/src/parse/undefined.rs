@@ -1,8 +1,10 @@
-//! Mistakes that show only at the end of the text: ids that are defined too late, or never.
+//! Errors that show only at the end of the text: ids that are defined too late, or never.
 
-use super::{Dialect, Parser, Slot, TypeFact, unescape};
+use super::{Dialect, Parser, TypeFact, unescape};
 use crate::diagnostic::{Check, Code, Message, Span, nearest, one_of, quoted};
 use crate::grammar::Set;
+use crate::id::Id;
+use crate::lookup::Key;
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// A misspelt id is compared with this many ids on either side of it, and as many at the start.
@@ -22,7 +24,7 @@ pub(super) enum Need {
 #[derive(Clone, Copy)]
 pub(super) struct EarlyUse {
     pub need: Need,
-    pub slot: Slot,
+    pub id: Id,
     pub span: Span,
 }
 
@@ -35,31 +37,31 @@ impl Parser<'_> {
             return;
         }
         let (ids, text) = (&*self.ids, self.text);
-        for slot in ids.slots().filter(|&slot| !ids[slot].is_defined() && !ids[slot].is_excused) {
-            self.log.finding(Check::UndefinedId, ids[slot].mention, || never_defined(ids, text, slot));
+        for id in ids.all().filter(|&id| !ids[id].is_defined() && !ids[id].may_be_defined_elsewhere) {
+            self.log.finding(Check::UndefinedId, ids[id].mention, || never_defined(ids, text, id));
         }
     }
 
-    fn report_early_use(&mut self, EarlyUse { need, mut slot, mut span }: EarlyUse) {
-        if let Some(type_slot) = self.ids[slot].value_type().filter(|_| need == Need::Selector)
-            && !self.ids[type_slot].is_defined()
+    fn report_early_use(&mut self, EarlyUse { need, mut id, mut span }: EarlyUse) {
+        if let Some(type_id) = self.ids[id].value_type.filter(|_| need == Need::Selector)
+            && !self.ids[type_id].is_defined()
         {
-            (slot, span) = (type_slot, self.ids[type_slot].mention);
+            (id, span) = (type_id, self.ids[type_id].mention);
         }
         // One message for the id, however many literals wait on it.
-        if std::mem::replace(&mut self.ids[slot].is_open, true) && self.log.has_errors() {
+        if std::mem::replace(&mut self.ids[id].is_unknowable, true) && self.log.has_errors() {
             return;
         }
-        let was_excused = std::mem::replace(&mut self.ids[slot].is_excused, true);
+        let may_be_defined_elsewhere = std::mem::replace(&mut self.ids[id].may_be_defined_elsewhere, true);
         let (ids, text) = (&*self.ids, self.text);
-        let facts = &ids[slot];
+        let facts = &ids[id];
         let code = if matches!(need, Need::Type | Need::Selector) {
             Code::LITERAL_TYPE
         } else {
             Code::MISSING_IMPORT
         };
         let Some(definition) = facts.definition() else {
-            return match was_excused {
+            return match may_be_defined_elsewhere {
                 true => self.log.error(code, span, || {
                     Message::new(format!(
                         "raw words cannot tell the assembler what {} is",
@@ -68,17 +70,17 @@ impl Parser<'_> {
                     .help("define it with a named opcode, or write the operand that depends on it as `!n`")
                 }),
                 false => {
-                    self.log.error(Code(Check::UndefinedId.name()), span, || never_defined(ids, text, slot))
+                    self.log.error(Code(Check::UndefinedId.name()), span, || never_defined(ids, text, id))
                 }
             };
         };
         if need == Need::Names {
             return self.report_unlisted_set(definition);
         }
-        let is_late = !self.options.loose;
+        let is_late = !self.options.will_be_placed;
         self.log.error(code, span, || {
             let name = quoted(&text[span.range()]);
-            let type_of_selector = facts.value_type().map(|type_slot| ids[type_slot].as_type);
+            let type_of_selector = facts.value_type.map(|type_id| ids[type_id].as_type);
             let fits = match need {
                 Need::Type => matches!(facts.as_type, TypeFact::Number(_)),
                 Need::Selector => matches!(type_of_selector, Some(TypeFact::Number(crate::number::NumberType::Integer { .. }))),
@@ -118,18 +120,16 @@ impl Parser<'_> {
     }
 }
 
-fn never_defined(ids: &super::Ids, text: &[u8], slot: Slot) -> Message {
-    let name = ids.name(text, slot);
-    let message =
-        Message::new(format!("{} is never defined", quoted(name))).label("no instruction has this result");
+fn never_defined(ids: &super::Ids, text: &[u8], id: Id) -> Message {
+    let name = ids.name(text, id);
+    let message = Message::never_defined(&quoted(name));
     if name[1..].iter().all(u8::is_ascii_digit) {
         return message;
     }
-    let around =
-        slot.index().saturating_sub(SUGGESTION_REACH)..ids.len().min(slot.index() + SUGGESTION_REACH);
+    let around = id.index().saturating_sub(SUGGESTION_REACH)..ids.len().min(id.index() + SUGGESTION_REACH);
     let candidates = (0..around.start.min(SUGGESTION_REACH))
         .chain(around)
-        .map(|index| Slot(index as u32))
+        .map(Id::new)
         .filter(|&candidate| ids[candidate].is_defined())
         .filter_map(|candidate| ids.name(text, candidate).strip_prefix(b"%"))
         .filter(|candidate| candidate.len().abs_diff(name.len()) < 8)

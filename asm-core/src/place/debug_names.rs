@@ -2,51 +2,68 @@
 
 use foldhash::HashSet;
 
-use crate::assemble::Built;
-use crate::binary::{Id, MAX_INSTRUCTION_WORDS, instructions, push_string};
-use crate::grammar::{Opcode, op};
-use crate::layout::{Home, Section, home};
-use crate::parse::{Form, Statement};
+use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
+use crate::grammar::{Role, WordKind, op};
+use crate::id::{Id, IdNumber};
+use crate::lookup::DenseMap;
+use crate::module::analysis::{Features, Type};
+use crate::module::{Home, Module, Origin, Section};
+use crate::parse::Ids;
 
-pub(crate) fn add_debug_names(built: &mut Built, text: &[u8]) {
-    let listing = &built.listing;
-    let names = instructions(&listing.words).filter(|(_, words)| Opcode::of(words[0]) == op::Name);
-    let mut has_name: HashSet<_> = names.filter_map(|(_, words)| words.get(1).copied().map(Id)).collect();
-
-    let comes_after_names = |statement: &Statement| {
-        let words = &listing.words[statement.word as usize..];
-        Opcode::of(words[0]).entry().is_some_and(
-            |entry| !matches!(home(entry, words), Home::Global(section) if section <= Section::Names),
-        )
+pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
+    // By number, since the target of a name may be a raw word.
+    let names = module.instructions().filter(|instruction| instruction.opcode() == op::Name);
+    let mut has_name: HashSet<_> =
+        names.filter_map(|name| name.encoded_words().nth(1).map(IdNumber)).collect();
+    let is_only_for_storage = types_only_for_storage(module);
+    let may_be_named = |id| {
+        let value_type =
+            module.type_of(id).filter(|&it| !matches!(module.as_type(it), Some(Type::Pointer { .. })));
+        !value_type.is_some_and(|value_type| is_only_for_storage[value_type])
     };
-    let position = listing.statements.iter().position(comes_after_names).unwrap_or(listing.len());
-    let next = listing.statements.get(position);
-    let at = next.map_or(listing.words.len(), |next| next.word as usize);
-    let first_argument = next.map_or(listing.arguments.len() as u32, |next| next.first_argument);
+    let to_name: Vec<_> = ids
+        .all()
+        .filter(|&id| ids[id].is_defined() && is_worth_a_name(&ids.name(text, id)[1..]))
+        .filter(|&id| may_be_named(module.survivor(id)) && has_name.insert(module.number(id)))
+        .collect();
 
-    let (mut words, mut statements) = (Vec::new(), Vec::new());
-    for slot in built.ids.slots().filter(|&slot| built.ids[slot].is_defined()) {
-        let (id, span) = (built.number(slot), built.ids[slot].mention);
-        let name = &text[span.range()][1..];
-        if !name.iter().all(u8::is_ascii_digit)
-            && name.len() / 4 + 3 <= MAX_INSTRUCTION_WORDS
-            && has_name.insert(id)
-        {
-            statements.push(Statement {
-                span,
-                word: (at + words.len()) as u32,
-                first_argument,
-                form: Form::Implied,
-            });
-            words.extend([op::Name.with_count(name.len() / 4 + 3), id.0]);
-            push_string(&mut words, name);
-        }
+    let follows_names = |home| !matches!(home, Home::Global(section) if section <= Section::Names);
+    let position = module.instructions().take_while(|it| !it.home().is_some_and(follows_names)).count();
+    let mut string = Vec::new();
+    let add_name = |id| {
+        string.clear();
+        push_string(&mut string, &ids.name(text, id)[1..]);
+        let target = module.survivor(id);
+        let mut draft = module.draft(op::Name);
+        draft.push_id(WordKind::Id, target);
+        draft.push(WordKind::String, &string);
+        draft.add(Origin::ImpliedBy(ids[id].mention))
+    };
+    let added = to_name.into_iter().map(add_name).collect();
+    module.insert(position, added);
+}
+
+fn is_worth_a_name(name: &[u8]) -> bool {
+    let word_count = 2 + name.len() / 4 + 1;
+    !name.iter().all(u8::is_ascii_digit) && word_count <= MAX_INSTRUCTION_WORDS
+}
+
+/// Marks the types that hold an 8- or 16-bit number which a shader may store but not compute with.
+/// `spirv-val` allows a value of such a type only a few uses, and `OpName` is not among them.
+fn types_only_for_storage(module: &Module) -> DenseMap<Id, bool> {
+    let mut is_only_for_storage = DenseMap::filled(module.id_count(), false);
+    let features = Features::of(module);
+    let types = module.outline().section(module, Section::Declarations).filter(|it| it.has_role(Role::Type));
+    for declaration in types.filter(|_| features.has_capability("Shader")) {
+        let Some(id) = declaration.result() else { continue };
+        is_only_for_storage[id] = match module.as_type(id) {
+            Some(Type::Int { width: 8, .. }) => !features.has_capability("Int8"),
+            Some(Type::Int { width: 16, .. }) => !features.has_capability("Int16"),
+            Some(Type::Float { width: 16 }) => {
+                declaration.float_encoding().is_none() && !features.has_capability("Float16")
+            }
+            _ => module.type_parts(id).any(|part| is_only_for_storage[part]),
+        };
     }
-
-    let listing = &mut built.listing;
-    let shift = words.len() as u32;
-    listing.statements[position..].iter_mut().for_each(|statement| statement.word += shift);
-    listing.arguments[first_argument as usize..].iter_mut().for_each(|argument| argument.word += shift);
-    listing.statements.splice(position..position, statements);
-    listing.words.splice(at..at, words);
+    is_only_for_storage
 }

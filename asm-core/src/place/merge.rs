@@ -2,43 +2,58 @@
 
 use foldhash::HashMap;
 
-use super::{Loose, Placed, Plan};
-use crate::binary::Id;
-use crate::grammar::{Kind, Role, op};
-use crate::layout::Section;
-use crate::parse::{Instruction, Slot, Value};
+use super::{Placed, Plan};
+use crate::grammar::{Role, WordKind, op};
+use crate::id::{Id, IdNumber};
+use crate::lookup::DenseMap;
+use crate::module::{Handle, Instruction, Module, Section};
 
 /// What an id stands for once equal declarations are one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Identity {
-    /// An id that has no number yet.
-    Own(Slot),
-    /// An id of the module that the listing joins.
+    /// An id of the module being placed.
+    Own(Id),
+    /// An id of the module that it joins.
     #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
-    Held(Id),
+    Held(IdNumber),
 }
 
-/// The module that a listing joins.
+pub(crate) type Identities = DenseMap<Id, Identity>;
+
+/// The module that the one being placed joins.
 pub(crate) trait Surroundings {
-    /// The id of an undecorated declaration that has these words, but for a result id of 0.
+    /// The first instruction that may merge and has these words, but for a result id of 0.
     /// For an instruction without a result, any id will do.
     fn find(&mut self, section: Section, words: &[u32]) -> Option<Identity>;
 
     /// Told of a declaration that had to stay though an equal one exists.
-    fn kept_apart(&mut self, _index: usize) {}
+    fn kept_apart(&mut self, _declaration: Handle) {}
+
+    /// Whether even a scalar or a function type may be declared twice.
+    fn types_may_repeat(&self) -> bool {
+        false
+    }
 }
 
 /// A whole module joins nothing.
-impl Surroundings for () {
+pub(super) struct WholeModule {
+    pub types_may_repeat: bool,
+}
+
+impl Surroundings for WholeModule {
     fn find(&mut self, _: Section, _: &[u32]) -> Option<Identity> {
         None
+    }
+
+    fn types_may_repeat(&self) -> bool {
+        self.types_may_repeat
     }
 }
 
 #[derive(PartialEq, Eq, Hash)]
 enum KeyPart {
     Word(u32),
-    Own(Slot),
+    Own(Id),
 }
 
 impl Plan {
@@ -46,24 +61,31 @@ impl Plan {
     /// A result that starts as [`Identity::Held`] is never dropped.
     pub fn merge(
         &mut self,
-        loose: Loose<'_>,
-        identities: &mut [Identity],
+        module: &Module,
+        identities: &mut Identities,
         surroundings: &mut impl Surroundings,
     ) {
-        let keeps_identity = distinguished_ids(loose);
-        let mut survivors: HashMap<Vec<KeyPart>, Identity> = HashMap::default();
+        let is_singled_out = singled_out_ids(module);
+        // For an instruction without a result, only the key matters.
+        let mut survivors: HashMap<Vec<KeyPart>, Option<Identity>> = HashMap::default();
         let mut words = Vec::new();
-        let is_repeated = &self.is_repeated;
-        self.order.retain(|&Placed { index, section }| {
-            let instruction = loose.listing.get(index);
+        let mut kept = 0;
+        for index in 0..self.order.len() {
+            let Placed { handle, section } = self.order[index];
+            let (instruction, next) = (module.get(handle), self.order.get(index + 1).copied());
+            self.order[kept] = self.order[index];
+            kept += 1;
+            if !can_merge(instruction) || next_continues(module, next) {
+                continue;
+            }
             let result = instruction.result();
-            let describes_repeated = matches!(section, Section::Annotations | Section::Names)
-                && result.is_none()
-                && instruction.id_at(1).is_some_and(|target| is_repeated.get(target.index()) == Some(&true));
-            if !(describes_repeated || can_merge(loose, index))
-                || result.is_some_and(|slot| keeps_identity[slot.index()])
-            {
-                return true;
+            // A type that may be declared only once is the same type, whatever decorates it.
+            let must_be_one = || {
+                instruction.entry().is_some_and(|entry| entry.is_unique_type())
+                    && !surroundings.types_may_repeat()
+            };
+            if result.is_some_and(|id| is_singled_out[id]) && !must_be_one() {
+                continue;
             }
             let key = key(instruction, identities);
             let equal = survivors.get(&key).copied().or_else(|| {
@@ -72,67 +94,64 @@ impl Plan {
                     key.iter()
                         .map_while(|part| if let KeyPart::Word(word) = part { Some(*word) } else { None }),
                 );
-                (words.len() == key.len()).then(|| surroundings.find(section, &words))?
+                (words.len() == key.len()).then(|| surroundings.find(section, &words))?.map(Some)
             });
-            let own = result.map(|slot| &mut identities[slot.index()]);
-            match (equal, own) {
-                (None, own) => _ = survivors.insert(key, own.map_or(Identity::Own(Slot(0)), |own| *own)),
-                (Some(_), Some(Identity::Held(_))) => surroundings.kept_apart(index),
+            match (equal, result.map(|id| &mut identities[id])) {
+                (None, own) => _ = survivors.insert(key, own.copied()),
+                (Some(_), Some(Identity::Held(_))) => surroundings.kept_apart(handle),
                 (Some(equal), own) => {
-                    own.into_iter().for_each(|own| *own = equal);
-                    return false;
+                    own.into_iter().zip(equal).for_each(|(own, equal)| *own = equal);
+                    kept -= 1;
                 }
             }
-            true
-        });
+        }
+        self.order.truncate(kept);
     }
 }
 
-fn can_merge(loose: Loose<'_>, index: usize) -> bool {
-    let instruction = loose.listing.get(index);
-    let role = |index| loose.listing.get(index).entry().map(|entry| entry.role);
+fn can_merge(instruction: Instruction<'_>) -> bool {
     let is_mergeable_kind = match instruction.opcode() {
         op::Capability | op::Extension | op::ExtInstImport | op::MemoryModel | op::TypeForwardPointer => true,
         op::TypeStruct | op::ConstantPipeStorage => false,
-        _ => matches!(role(index), Some(Role::Type | Role::Constant)),
+        _ => instruction.has_role(Role::Type) || instruction.has_role(Role::Constant),
     };
-    // Raw words may hide an id, and an input's value is not known yet.
-    let is_plain = |argument: &crate::parse::Argument| {
-        matches!(argument.value, Value::Id(_)) && !matches!(argument.operand.kind, Kind::Raw)
-            || argument.value == Value::Settled
-    };
+    // An id among raw words may be a result, and the value of a hole is not known yet.
+    let has_only_known_words =
+        || !instruction.kinds().iter().any(|&kind| matches!(kind, WordKind::RawId | WordKind::Hole));
     is_mergeable_kind
-        && instruction.statement.form != crate::parse::Form::Raw
-        && instruction.arguments.iter().all(is_plain)
-        && (index + 1 == loose.listing.len() || role(index + 1) != Some(Role::Continuation))
+        && !instruction.origin().is_raw_text()
+        && !instruction.origin().is_erroneous_text()
+        && has_only_known_words()
 }
 
-/// For each slot, whether an instruction singles it out.
-fn distinguished_ids(loose: Loose<'_>) -> Vec<bool> {
-    let mut is_distinguished = vec![false; loose.slot_count];
-    for instruction in loose.listing.iter() {
-        let targets = match instruction.opcode() {
-            op::GroupDecorate | op::GroupMemberDecorate => usize::MAX,
+/// A declaration with a continuation has more operands than its own words show.
+fn next_continues(module: &Module, next: Option<Placed>) -> bool {
+    next.is_some_and(|next| module.get(next.handle).has_role(Role::Continuation))
+}
+
+/// Marks the ids that must stay apart from equal ones, because an instruction is about them alone.
+fn singled_out_ids(module: &Module) -> DenseMap<Id, bool> {
+    let mut is_singled_out = DenseMap::filled(module.id_count(), false);
+    for instruction in module.instructions() {
+        let subject = match instruction.opcode() {
             // The result type of `OpCopyLogical` must differ from its operand's type, however alike they are.
-            op::TypeForwardPointer | op::CopyLogical => 1,
-            _ => instruction.entry().is_some_and(|entry| entry.role == Role::Annotation).into(),
+            op::CopyLogical => instruction.result_type(),
+            _ => instruction.forward_pointer(),
         };
-        for slot in instruction.arguments.iter().take(targets).filter_map(|argument| argument.slot()) {
-            is_distinguished[slot.index()] = true;
-        }
+        subject.into_iter().for_each(|subject| is_singled_out[subject.id] = true);
+        instruction.decorated().for_each(|decorated| is_singled_out[decorated.target.id] = true);
     }
-    is_distinguished
+    is_singled_out
 }
 
-fn key(instruction: Instruction<'_>, identities: &[Identity]) -> Vec<KeyPart> {
-    let mut key: Vec<_> = instruction.words.iter().map(|&word| KeyPart::Word(word)).collect();
-    for argument in instruction.arguments {
-        let Some(slot) = argument.slot() else { continue };
-        key[(argument.word - instruction.statement.word) as usize] = match identities[slot.index()] {
-            _ if matches!(argument.operand.kind, Kind::Result) => KeyPart::Word(0),
-            Identity::Own(slot) => KeyPart::Own(slot),
-            Identity::Held(Id(number)) => KeyPart::Word(number),
-        };
-    }
-    key
+fn key(instruction: Instruction<'_>, identities: &Identities) -> Vec<KeyPart> {
+    let part = |(&word, &kind): (&u32, &WordKind)| match kind {
+        WordKind::Result => KeyPart::Word(0),
+        _ if !kind.is_id() => KeyPart::Word(word),
+        _ => match identities[Id::from_word(word)] {
+            Identity::Own(id) => KeyPart::Own(id),
+            Identity::Held(IdNumber(number)) => KeyPart::Word(number),
+        },
+    };
+    instruction.words().iter().zip(instruction.kinds()).map(part).collect()
 }

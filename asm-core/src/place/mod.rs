@@ -2,204 +2,112 @@
 
 mod arrange;
 mod debug_names;
+mod interfaces;
 mod merge;
 mod order;
 mod repeats;
+mod variables;
 
 pub(crate) use arrange::arrange;
 pub(crate) use debug_names::add_debug_names;
-pub(crate) use merge::Identity;
+pub(crate) use interfaces::fit_interfaces;
 #[cfg(feature = "rspirv")]
-pub(crate) use merge::Surroundings;
+pub(crate) use merge::{Identities, Identity, Surroundings};
 
-use crate::diagnostic::{Log, Span};
-use crate::grammar::{Set, op};
-use crate::layout::{Home, Section, home};
-use crate::parse::{Ids, Instruction, Listing, Slot};
+use crate::diagnostic::Log;
+use crate::lookup::{DenseMap, Key};
+use crate::module::{Handle, Home, Instruction, Item, Module, Opening, Origin, Outline, Section, Source};
 
-/// A listing with what is known of its ids.
-#[derive(Clone, Copy)]
-pub(crate) struct Loose<'a> {
-    pub listing: &'a Listing,
-    pub text: &'a [u8],
-    pub slot_count: usize,
-    pub set_of: &'a dyn Fn(Slot) -> Option<Set>,
-    /// Whether its first instruction continues a function.
-    pub starts_in_function: bool,
-}
+/// The section that each instruction goes to, or `None` for one that is dropped.
+type Destinations = DenseMap<Handle, Option<Section>>;
 
-/// A statement of the listing, by position, and the section that it goes to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Placed {
-    pub index: usize,
+    pub handle: Handle,
     pub section: Section,
 }
 
-/// The instructions of a listing in the order of the logical layout.
+/// The instructions of a module in the order of the logical layout.
 #[derive(Clone)]
 pub(crate) struct Plan {
     pub order: Vec<Placed>,
-    /// For each slot, whether the same definition was written again. A reused plan lacks the slots of lists.
-    is_repeated: Vec<bool>,
 }
 
 impl Plan {
-    /// The plan for a listing as the parser left it.
-    pub fn of_text(
-        listing: &Listing,
-        text: &[u8],
-        ids: &Ids,
-        starts_in_function: bool,
-        log: &mut Log,
-    ) -> Self {
-        let set_of = &|slot| ids[slot].as_set;
-        Self::new(Loose { listing, text, slot_count: ids.len(), set_of, starts_in_function }, log)
-    }
+    pub fn new(source: Source<'_>, log: &mut Log) -> Self {
+        let module = source.module;
+        let mut outline = Outline::of(module);
+        let mut destinations = destinations(module, &outline);
+        repeats::drop_repeats(source, &mut destinations, log);
+        let mut sorted = order::sort_declarations(source, &outline, &mut destinations, log);
+        keep_lines_with_their_subjects(module, &outline, &mut destinations);
+        sorted.retain(|&handle| {
+            !module.get(handle).opcode().is_line() || destinations[handle] == Some(Section::Declarations)
+        });
+        outline.functions.values_mut().iter_mut().for_each(|function| variables::hoist(module, function));
 
-    pub fn new(loose: Loose<'_>, log: &mut Log) -> Self {
-        let mut sections = sections(loose);
-        let mut definers = vec![None; loose.slot_count];
-        let mut is_repeated = vec![false; loose.slot_count];
-        for (index, instruction) in loose.listing.iter().enumerate() {
-            let Some(slot) = instruction.result() else { continue };
-            let first = *definers[slot.index()].get_or_insert(index);
-            if first != index {
-                repeats::refuse_different_definition(loose.listing.get(first), instruction, loose.text, log);
-                (sections[index], is_repeated[slot.index()]) = (None, true);
-            }
+        let mut order = Vec::with_capacity(module.handle_count());
+        // Taking each destination places an instruction once, at its first mention here.
+        for handle in sorted.into_iter().chain(outline.order()) {
+            order.extend(destinations[handle].take().map(|section| Placed { handle, section }));
         }
-        repeats::refuse_different_decorations(loose, &is_repeated, log);
-        let declarations = order::declarations(loose, &definers, &mut sections, log);
-
-        let placed = |index: usize| Some(Placed { index, section: sections[index]? });
-        let mut is_sorted = vec![false; sections.len()];
-        declarations.iter().for_each(|&index| is_sorted[index] = true);
-        let others = with_variables_first(loose).into_iter().filter(|&index| !is_sorted[index]);
-        let mut order: Vec<_> = declarations.into_iter().chain(others).filter_map(placed).collect();
         order.sort_by_key(|placed| placed.section);
-        Self { order, is_repeated }
+        Self { order }
     }
 }
 
-pub(crate) fn result_span(instruction: Instruction<'_>) -> Span {
-    let result = instruction.result();
-    let argument =
-        instruction.arguments.iter().find(|argument| result.is_some() && argument.slot() == result);
-    argument.map_or(instruction.statement.span, |argument| argument.span)
-}
-
-fn sections(loose: Loose<'_>) -> Vec<Option<Section>> {
-    let mut sections = Vec::with_capacity(loose.listing.len());
-    // For each open function, where it starts and whether it has a body. A fragment may hold one inside another.
-    let mut functions: Vec<(usize, bool)> = Vec::new();
-    let mut is_in_outer_function = loose.starts_in_function;
-    let mut is_in_graph = false;
-    for (index, instruction) in loose.listing.iter().enumerate() {
-        let here = match () {
-            () if is_in_outer_function || !functions.is_empty() => Section::Functions,
-            () if is_in_graph => Section::Trailer,
-            () => Section::Declarations,
-        };
-        if let (op::Label | op::Function, Some((_, has_body))) = (instruction.opcode(), functions.last_mut())
-        {
-            *has_body = true;
+fn destinations(module: &Module, outline: &Outline) -> Destinations {
+    let mut destinations = DenseMap::filled(module.handle_count(), None);
+    for item in &outline.items {
+        match *item {
+            Item::Global(handle, section) => destinations[handle] = Some(section),
+            Item::Function(index) => {
+                let function = &outline.functions[index];
+                function.handles().for_each(|handle| destinations[handle] = Some(function.section()));
+            }
         }
-        let section =
-            match (instruction.opcode(), instruction.entry().map(|entry| home(entry, instruction.words))) {
-                (_, None) => sections.last().copied().flatten().unwrap_or(Section::Capabilities),
-                (_, Some(Home::Global(section))) => section,
-                (_, Some(Home::Either)) if is_global_debug_info(instruction, loose) => Section::Declarations,
-                (op::Function, _) => {
-                    let lines = (0..index)
-                        .rev()
-                        .take_while(|&before| loose.listing.get(before).opcode().is_line())
-                        .count();
-                    sections[index - lines..].fill(Some(Section::Functions));
-                    functions.push((index - lines, false));
-                    Section::Functions
-                }
-                (op::FunctionEnd, _) => match functions.pop() {
-                    Some((start, false)) => {
-                        let parts =
-                            sections[start..].iter_mut().filter(|part| **part == Some(Section::Functions));
-                        parts.for_each(|part| *part = Some(Section::FunctionDeclarations));
-                        Section::FunctionDeclarations
-                    }
-                    closed => {
-                        is_in_outer_function &= closed.is_some();
-                        Section::Functions
-                    }
-                },
-                (_, Some(Home::Function)) if !is_in_graph => Section::Functions,
-                _ => here,
-            };
-        is_in_graph =
-            instruction.opcode() == op::GraphARM || is_in_graph && instruction.opcode() != op::GraphEndARM;
-        sections.push(Some(section));
     }
-    sections
+    for instruction in module.instructions().filter(|instruction| instruction.home() == Some(Home::Either)) {
+        let is_in_graph = destinations[instruction.handle] == Some(Section::Trailer);
+        if !is_in_graph && is_declaration(instruction, outline) {
+            destinations[instruction.handle] = Some(Section::Declarations);
+        }
+    }
+    destinations
 }
 
-/// Debug information that describes types and scopes, rather than a point in a function.
-fn is_global_debug_info(instruction: Instruction<'_>, loose: Loose<'_>) -> bool {
-    let is_local = |name| {
-        matches!(
-            name,
-            "DebugScope"
-                | "DebugNoScope"
-                | "DebugDeclare"
-                | "DebugValue"
-                | "DebugLine"
-                | "DebugNoLine"
-                | "DebugFunctionDefinition"
-        )
+/// Whether an instruction that may stand in a function or among the declarations is meant for the latter.
+fn is_declaration(instruction: Instruction<'_>, outline: &Outline) -> bool {
+    let Some(function) = outline.function_of(instruction.handle).map(|index| &outline.functions[index])
+    else {
+        return true;
     };
-    extended(instruction, loose)
-        .is_some_and(|(set, name)| set.is_debug_info() && !name.is_empty() && !is_local(name))
+    let is_between_blocks = outline.block_of(instruction.handle).is_some_and(|block| {
+        let continues_builders_block = function.opening == Opening::BeforeFragment && block.index() == 0;
+        function.blocks[block].label.is_none() && !continues_builders_block && !function.has_unknown_opcode
+    });
+    instruction.is_global_debug_info() || instruction.opcode().is_undefined_value() && is_between_blocks
 }
 
-/// The set of an extended instruction, and the instruction's name if it has one.
-fn extended(instruction: Instruction<'_>, loose: Loose<'_>) -> Option<(Set, &'static str)> {
-    let set = (loose.set_of)(instruction.id_at(3).filter(|_| instruction.opcode().is_extended())?)?;
-    Some((set, set.by_value(*instruction.words.get(4)?).map_or("", |entry| entry.name)))
-}
-
-/// The written order, but with each function's variables before the code of its entry block.
-fn with_variables_first(loose: Loose<'_>) -> Vec<usize> {
-    let mut order = Vec::with_capacity(loose.listing.len());
-    // What follows the entry block's variables is held back until the function ends.
-    let mut held = Vec::new();
-    let mut early_variables = Vec::new();
-    let mut labels = None;
-    for (index, instruction) in loose.listing.iter().enumerate() {
-        let opcode = instruction.opcode();
-        let is_code = || {
-            let is_remark = extended(instruction, loose)
-                .is_some_and(|(set, _)| set.is_debug_info() || set.is_non_semantic());
-            let is_global = instruction
-                .entry()
-                .is_some_and(|entry| matches!(home(entry, instruction.words), Home::Global(_)));
-            !(opcode.is_line() || is_remark || is_global)
-        };
-        match (opcode, labels) {
-            (op::Function | op::FunctionEnd, _) => {
-                order.append(&mut early_variables);
-                order.append(&mut held);
-                order.push(index);
-                labels = (opcode == op::Function).then_some(0);
+/// A line marker outside functions describes the next declaration or function, and so goes to the same section.
+fn keep_lines_with_their_subjects(module: &Module, outline: &Outline, destinations: &mut Destinations) {
+    // One that describes nothing stays at the end.
+    let mut next_section = Section::Trailer;
+    for item in outline.items.iter().rev() {
+        match *item {
+            Item::Function(function) => next_section = outline.functions[function].section(),
+            // What moves out of a function, or is only implied, did not follow the marker.
+            Item::Global(handle, _)
+                if outline.function_of(handle).is_some()
+                    || matches!(module.get(handle).origin(), Origin::ImpliedBy(_)) => {}
+            Item::Global(handle, _) if module.get(handle).opcode().is_line() => {
+                destinations[handle] = Some(next_section)
             }
-            (op::Label, Some(0)) => {
-                order.push(index);
-                order.append(&mut early_variables);
-                labels = Some(1);
+            Item::Global(handle, _) => {
+                next_section = destinations[handle]
+                    .filter(|&section| section >= Section::Declarations)
+                    .unwrap_or(next_section);
             }
-            (_, Some(0)) if opcode.is_variable() && is_code() => early_variables.push(index),
-            (_, Some(1)) if !(opcode.is_variable() && is_code()) && (!held.is_empty() || is_code()) => {
-                held.push(index)
-            }
-            _ => order.push(index),
         }
     }
-    order.extend(early_variables.into_iter().chain(held));
-    order
 }

@@ -2,76 +2,74 @@
 
 use foldhash::HashMap;
 
-use super::{Loose, extended, result_span};
-use crate::diagnostic::{Code, Log, Message, quoted};
-use crate::grammar::{Kind, Quantifier, Role, op};
-use crate::layout::Section;
-use crate::parse::{Argument, Instruction};
+use super::Destinations;
+use crate::diagnostic::{Code, Log, Message};
+use crate::grammar::{Quantifier, Role, WordKind, op};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::{Handle, IdOperand, Instruction, Module, Outline, Section, Source};
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum Progress {
     New,
     /// It is on the stack, at this depth.
-    Open(usize),
+    Open(u32),
     Done,
 }
 
 /// The sections in which an id must be defined before it is used.
-const SORTED: [Section; 3] = [Section::Sources, Section::Annotations, Section::Declarations];
+const SORTED: [Section; 4] =
+    [Section::Sources, Section::Aliasing, Section::Annotations, Section::Declarations];
 
-/// The positions of their instructions, sorted. An `OpUndef` that a declaration uses becomes one, and
-/// a non-semantic instruction that needs a function goes after it.
-pub(super) fn declarations(
-    loose: Loose<'_>,
-    definers: &[Option<usize>],
-    sections: &mut [Option<Section>],
+/// Returns the instructions of those sections, sorted. An `OpUndef` that a declaration uses becomes one,
+/// and a non-semantic instruction that needs a function goes after it.
+pub(super) fn sort_declarations(
+    source: Source<'_>,
+    outline: &Outline,
+    destinations: &mut Destinations,
     log: &mut Log,
-) -> Vec<usize> {
-    let mut forward_pointers = vec![None; loose.slot_count];
-    for (index, instruction) in
-        loose.listing.iter().enumerate().filter(|(_, it)| it.opcode() == op::TypeForwardPointer)
-    {
-        if let Some(pointer) = instruction.id_at(1) {
-            forward_pointers[pointer.index()].get_or_insert(index);
-        }
-    }
-    let decoration_needs = decoration_needs(loose, definers);
-    let graph = Graph { loose, definers, forward_pointers, decoration_needs };
-
+) -> Vec<Handle> {
+    let module = source.module;
+    let dependencies = Dependencies::of(module, outline);
     let mut sorted = Vec::new();
-    let mut states = vec![State::New; sections.len()];
+    let mut progress = DenseMap::filled(module.handle_count(), Progress::New);
     // Depth first, on a stack of our own: a declaration, and where its unvisited needs start in `needs`.
-    let mut stack: Vec<(usize, usize)> = Vec::new();
+    let mut stack: Vec<(Handle, usize)> = Vec::new();
     let mut needs = Vec::new();
-    for root in 0..sections.len() {
-        let section = sections[root].filter(|section| SORTED.contains(section));
-        let mut next = (section.is_some() && states[root] == State::New).then_some(root);
+    for root in module.instructions().map(|instruction| instruction.handle) {
+        let section = destinations[root].filter(|section| SORTED.contains(section));
+        let mut next = (section.is_some() && progress[root] == Progress::New).then_some(root);
         loop {
-            if let Some(index) = next.take() {
-                states[index] = State::Open(stack.len());
+            if let Some(handle) = next.take() {
+                progress[handle] = Progress::Open(stack.len() as u32);
                 let start = needs.len();
-                stack.push((index, start));
-                needs.extend(graph.group(index).flat_map(|part| graph.needs(part)));
+                stack.push((handle, start));
+                needs.extend(
+                    dependencies.with_continuations(handle).flat_map(|part| dependencies.needs(part)),
+                );
                 needs[start..].sort_unstable_by(|a, b| b.cmp(a));
             }
-            let Some(&(index, start)) = stack.last() else { break };
-            if needs.len() == start {
+            let Some(&(handle, start)) = stack.last() else { break };
+            let Some(need) = (needs.len() > start).then(|| needs.pop()).flatten() else {
                 stack.pop();
-                sections[index] = graph.section_after_functions(index, sections).or(sections[index]);
-                graph.group(index).for_each(|part| states[part] = State::Done);
-                if sections[index] != Some(Section::Functions) {
-                    sorted.extend(graph.group(index));
+                destinations[handle] =
+                    dependencies.section_after_functions(handle, destinations).or(destinations[handle]);
+                dependencies.with_continuations(handle).for_each(|part| progress[part] = Progress::Done);
+                if destinations[handle] != Some(Section::Functions) {
+                    sorted.extend(dependencies.with_continuations(handle));
                 }
                 continue;
+            };
+            let is_undefined_value = module.get(need).opcode().is_undefined_value();
+            if is_undefined_value && section == Some(Section::Declarations) && progress[need] == Progress::New
+            {
+                destinations[need] = section;
             }
-            let need = needs.pop().expect("the stack's top has a need left");
-            let is_undefined_value = matches!(loose.listing.get(need).opcode(), op::Undef | op::PoisonKHR);
-            if is_undefined_value && section == Some(Section::Declarations) && states[need] == State::New {
-                sections[need] = section;
-            }
-            match states[need] {
-                State::New if sections[need] == section => next = Some(need),
-                State::Open(depth) => report_cycle(&stack[depth..], loose, log),
+            match progress[need] {
+                Progress::New if destinations[need] == section => next = Some(need),
+                Progress::Open(depth) if !dependencies.may_lack_forward_pointer => {
+                    report_cycle(source, &stack[depth as usize..], log)
+                }
                 _ => {}
             }
         }
@@ -79,99 +77,106 @@ pub(super) fn declarations(
     sorted
 }
 
-struct Graph<'a> {
-    loose: Loose<'a>,
-    definers: &'a [Option<usize>],
-    forward_pointers: Vec<Option<usize>>,
-    decoration_needs: HashMap<usize, Vec<usize>>,
+struct Dependencies<'a> {
+    module: &'a Module,
+    outline: &'a Outline,
+    /// The first `OpTypeForwardPointer` of each pointer type that has one.
+    forward_pointers: HashMap<Id, Handle>,
+    /// An instruction with an error may be the `OpTypeForwardPointer` that allows a cycle.
+    may_lack_forward_pointer: bool,
+    /// What must come before a decoration's target: the ids among the decoration's parameters,
+    /// and the decoration itself if the target is a group.
+    decoration_needs: HashMap<Handle, Vec<Handle>>,
 }
 
-impl Graph<'_> {
-    /// A declaration with the instructions that continue it.
-    fn group(&self, index: usize) -> impl Iterator<Item = usize> {
-        let listing = self.loose.listing;
-        let continues = move |&next: &usize| {
-            listing.get(next).entry().is_some_and(|entry| entry.role == Role::Continuation)
-        };
-        [index].into_iter().chain((index + 1..listing.len()).take_while(continues))
-    }
-
-    /// The instructions that must come before the one at `index`.
-    fn needs(&self, index: usize) -> impl Iterator<Item = usize> {
-        let user = self.loose.listing.get(index);
-        let is_type = user.entry().is_some_and(|entry| matches!(entry.role, Role::Type | Role::Continuation));
-        let arguments = if user.opcode() == op::TypeForwardPointer || decorates_one_id(user) {
-            &[]
-        } else {
-            user.arguments
-        };
-        let result_word =
-            user.entry().and_then(|entry| entry.result_word()).map(|word| user.statement.word + word as u32);
-        let definitions = arguments.iter().filter_map(move |argument| {
-            let slot = argument.slot()?.index();
-            if Some(argument.word) == result_word {
-                return self.forward_pointers[slot];
+impl<'a> Dependencies<'a> {
+    fn of(module: &'a Module, outline: &'a Outline) -> Self {
+        let (forward_pointers, decoration_needs) = Default::default();
+        let mut this =
+            Self { module, outline, forward_pointers, may_lack_forward_pointer: false, decoration_needs };
+        for instruction in module.instructions() {
+            if let Some(pointer) = instruction.forward_pointer() {
+                this.forward_pointers.entry(pointer.id).or_insert(instruction.handle);
             }
-            let definer = self.forward_pointers[slot].filter(|_| is_type).or(self.definers[slot])?;
-            (!self.may_refer_forward(user, argument, definer)).then_some(definer)
-        });
-        definitions.chain(self.decoration_needs.get(&index).into_iter().flatten().copied())
-    }
-
-    fn may_refer_forward(&self, user: Instruction<'_>, argument: &Argument, definer: usize) -> bool {
-        let Some((set, name)) = extended(user, self.loose) else { return false };
-        let is_member = name == "DebugTypeComposite"
-            && !set.is_non_semantic()
-            && argument.operand.quantifier == Quantifier::Many;
-        let is_operand = matches!(argument.operand.kind, Kind::Id)
-            && self.loose.listing.get(definer).opcode().is_extended();
-        is_operand && (is_member || user.opcode() == op::ExtInstWithForwardRefsKHR)
-    }
-
-    /// One that was written after the functions it needs stays there, since a later function may use it.
-    fn section_after_functions(&self, index: usize, sections: &[Option<Section>]) -> Option<Section> {
-        extended(self.loose.listing.get(index), self.loose)
-            .filter(|(set, _)| set.is_non_semantic() && !set.is_debug_info())?;
-        let late_needs = self.needs(index).filter(|&need| sections[need] > Some(Section::Declarations));
-        late_needs
-            .map(|need| match need < index && sections[need] != Some(Section::Trailer) {
-                true => Section::Functions,
-                false => Section::Trailer,
-            })
-            .max()
-    }
-}
-
-/// What must come before a decoration's target: the decoration itself if the target is a group,
-/// and the ids among the decoration's parameters.
-fn decoration_needs(loose: Loose<'_>, definers: &[Option<usize>]) -> HashMap<usize, Vec<usize>> {
-    let mut needs = HashMap::<_, Vec<_>>::default();
-    for (index, decoration) in loose.listing.iter().enumerate().filter(|(_, it)| decorates_one_id(*it)) {
-        let Some(target) = decoration.id_at(1).and_then(|target| definers[target.index()]) else { continue };
-        let is_group = loose.listing.get(target).opcode() == op::DecorationGroup;
-        let parameters =
-            decoration.arguments[1..].iter().filter_map(|argument| definers[argument.slot()?.index()]);
-        for need in parameters.chain(is_group.then_some(index)) {
-            needs.entry(target).or_default().push(need);
+            this.may_lack_forward_pointer |= instruction.origin().is_erroneous_text()
+                && instruction.entry().is_none_or(|entry| entry.opcode() == op::TypeForwardPointer);
+            if let Some(target) = decoration_target(instruction).and_then(|it| module.first_definition(it.id))
+            {
+                let parameters =
+                    instruction.used_ids().skip(1).filter_map(|it| module.first_definition(it.id));
+                let itself = (target.opcode() == op::DecorationGroup).then_some(instruction);
+                for need in parameters.chain(itself) {
+                    this.decoration_needs.entry(target.handle).or_default().push(need.handle);
+                }
+            }
         }
+        this
     }
-    needs
+
+    fn with_continuations(&self, declaration: Handle) -> impl Iterator<Item = Handle> + use<'a> {
+        [declaration].into_iter().chain(self.outline.continuations(declaration).iter().copied())
+    }
+
+    /// The instructions that must come before this one.
+    fn needs(&self, handle: Handle) -> impl Iterator<Item = Handle> {
+        let user = self.module.get(handle);
+        let is_type = user.has_role(Role::Type) || user.has_role(Role::Continuation);
+        let may_name_later_ids = user.opcode() == op::TypeForwardPointer || decoration_target(user).is_some();
+        let result = user.result_operand();
+        let definitions = user.ids().filter(move |_| !may_name_later_ids).filter_map(move |operand| {
+            let forward_pointer = self.forward_pointers.get(&operand.id).copied();
+            if Some(operand) == result || is_type && forward_pointer.is_some() {
+                return forward_pointer;
+            }
+            let definition = self.module.first_definition(operand.id)?;
+            (!may_refer_forward(user, operand, definition)).then_some(definition.handle)
+        });
+        definitions.chain(self.decoration_needs.get(&handle).into_iter().flatten().copied())
+    }
+
+    /// The section of a non-semantic instruction that needs a function. One that was written after the
+    /// functions it needs stays there, since a later function may use it.
+    fn section_after_functions(&self, handle: Handle, destinations: &Destinations) -> Option<Section> {
+        let user = self.module.get(handle);
+        user.extended_set().filter(|set| set.is_non_semantic() && !set.is_debug_info())?;
+        let late_needs = self.needs(handle).filter(|&need| destinations[need] > Some(Section::Declarations));
+        let stays = |need| {
+            self.module.get(need).position() < user.position() && destinations[need] != Some(Section::Trailer)
+        };
+        late_needs.map(|need| if stays(need) { Section::Functions } else { Section::Trailer }).max()
+    }
 }
 
-fn decorates_one_id(instruction: Instruction<'_>) -> bool {
-    let is_about_groups =
-        matches!(instruction.opcode(), op::DecorationGroup | op::GroupDecorate | op::GroupMemberDecorate);
-    !is_about_groups && instruction.entry().is_some_and(|entry| entry.role == Role::Annotation)
+fn decoration_target(instruction: Instruction<'_>) -> Option<IdOperand> {
+    instruction.has_role(Role::Annotation).then(|| instruction.target())?
 }
 
-fn report_cycle(members: &[(usize, usize)], loose: Loose<'_>, log: &mut Log) {
+/// Whether an extended instruction may name another one that comes later.
+fn may_refer_forward(user: Instruction<'_>, operand: IdOperand, definition: Instruction<'_>) -> bool {
+    let Some(set) = user.extended_set().filter(|_| definition.opcode().is_extended()) else { return false };
+    let is_member_of_composite = || {
+        let Some(composite) = user.extended_entry().filter(|entry| entry.name == "DebugTypeComposite") else {
+            return false;
+        };
+        let before_members =
+            composite.operands.iter().filter(|operand| operand.quantifier != Quantifier::Many).count();
+        user.extended_operands()
+            .nth(before_members)
+            .is_some_and(|first| first.place.word <= operand.place.word)
+    };
+    user.kinds()[operand.place.word as usize] == WordKind::Id
+        && (user.opcode() == op::ExtInstWithForwardRefsKHR
+            || !set.is_non_semantic() && is_member_of_composite())
+}
+
+fn report_cycle(source: Source<'_>, members: &[(Handle, usize)], log: &mut Log) {
     const SHOWN: usize = 12;
-    let span_of = |&(index, _): &(usize, usize)| result_span(loose.listing.get(index));
-    log.error(Code::DECLARATION_CYCLE, span_of(&members[0]), || {
-        let name = |member| quoted(&loose.text[span_of(member).range()]);
+    let place = |&(handle, _): &(Handle, usize)| source.module.get(handle).result_place();
+    source.error(Code::DECLARATION_CYCLE, place(&members[0]), log, |first| {
+        let name = |member| source.quote(place(member));
         let mut path: Vec<_> = members.iter().take(SHOWN).map(name).collect();
         path.extend((members.len() > SHOWN).then(|| format!("{} more", members.len() - SHOWN)));
-        Message::new(format!("{} depends on itself: {} -> {0}", name(&members[0]), path.join(" -> ")))
+        Message::new(format!("{first} depends on itself: {} -> {first}", path.join(" -> ")))
             .help("a type may refer to itself only through a pointer that `OpTypeForwardPointer` declares")
     });
 }

@@ -1,61 +1,187 @@
-//! A name may be defined again, as long as the definitions agree.
+//! A name may be defined again, as long as the definitions agree in their words and their decorations.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{Loose, result_span};
-use crate::diagnostic::{Code, Log, Message, quoted};
-use crate::grammar::{Role, op};
-use crate::parse::{Instruction, Value};
+use super::Destinations;
+use crate::diagnostic::{Code, Log, Message};
+use crate::grammar::{Kind, Role, kind, op};
+use crate::id::Id;
+use crate::module::analysis::{Application, Decorations};
+use crate::module::{Instruction, OperandValue, Section, Source};
 
-/// Two files may each declare `%f32`, as long as they agree.
-pub(super) fn refuse_different_definition(
-    first: Instruction<'_>,
-    second: Instruction<'_>,
-    text: &[u8],
+/// Pairs of decorations of which one id or member can have only one.
+const EXCLUSIVE: [[&str; 2]; 2] = [["RowMajor", "ColMajor"], ["Block", "BufferBlock"]];
+
+/// Drops each later definition of an id, with its continuations and the names and decorations that it repeats.
+pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, log: &mut Log) {
+    let module = source.module;
+    let mut repeats: Vec<(Id, Instruction<'_>)> = module
+        .instructions()
+        .filter_map(|later| Some((later.result()?, later)))
+        .filter(|&(id, later)| module.first_definition(id).is_some_and(|first| first.handle != later.handle))
+        .collect();
+    if repeats.is_empty() {
+        return;
+    }
+    repeats.sort_by_key(|&(id, _)| id);
+    let decorations = Decorations::of(module);
+    // An instruction with an error may be the decoration that seems to be missing.
+    let may_lack_decoration = module.instructions().any(|instruction| {
+        instruction.origin().is_erroneous_text()
+            && instruction.entry().is_none_or(|entry| entry.role == Role::Annotation)
+    });
+    for repeats in repeats.chunk_by(|(a, _), (b, _)| a == b) {
+        let id = repeats[0].0;
+        let definitions: Vec<_> =
+            module.first_definition(id).into_iter().chain(repeats.iter().map(|&(_, it)| it)).collect();
+        let mut words_agree = true;
+        for &later in &definitions[1..] {
+            with_continuations(source, later).for_each(|part| destinations[part.handle] = None);
+            words_agree &= check_words(source, definitions[0], later, log);
+        }
+        let given: Vec<_> = decorations.applications(id).iter().map(|&it| Given::new(source, it)).collect();
+        if words_agree && check_contradictions(source, id, &given, log) && !may_lack_decoration {
+            check_files_agree(source, id, &definitions, &given, log);
+        }
+        let mut seen = HashSet::default();
+        // An instruction that applies a group may have other targets too.
+        for again in
+            given.iter().filter(|it| it.annotation.decorated().nth(1).is_none() && !seen.insert(it.meaning))
+        {
+            destinations[again.annotation.handle] = None;
+        }
+    }
+    let mut seen = HashSet::default();
+    for name in module.outline().section(module, Section::Names) {
+        let is_repeated = |id| module.definition(id).is_none() && module.first_definition(id).is_some();
+        if name.target().is_some_and(|target| is_repeated(target.id)) && !seen.insert(name.words()) {
+            destinations[name.handle] = None;
+        }
+    }
+}
+
+fn with_continuations<'a>(
+    source: Source<'a>,
+    first: Instruction<'a>,
+) -> impl Iterator<Item = Instruction<'a>> + Clone {
+    [first].into_iter().chain(source.module.each(source.module.outline().continuations(first.handle)))
+}
+
+/// Two files may each declare `%f32`, as long as they do so word for word. Returns whether they do.
+fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_>, log: &mut Log) -> bool {
+    let can_repeat =
+        later.has_role(Role::Type) || later.has_role(Role::Constant) || later.opcode() == op::ExtInstImport;
+    let is_same = |(a, b): (Instruction<'_>, Instruction<'_>)| {
+        let spelling = |instruction: Instruction<'_>, operand: OperandValue<'_>| {
+            instruction.hole(operand).map(|it| source.as_written(it.span))
+        };
+        let is_same_operand =
+            |(x, y): (OperandValue<'_>, OperandValue<'_>)| match (spelling(a, x), spelling(b, y)) {
+                (None, None) => x.words == y.words && x.kind.is_id() == y.kind.is_id(),
+                (x, y) => x == y,
+            };
+        a.opcode() == b.opcode()
+            && a.words().len() == b.words().len()
+            && a.operands().zip(b.operands()).all(is_same_operand)
+    };
+    let (first_parts, later_parts) = (with_continuations(source, first), with_continuations(source, later));
+    let agrees = can_repeat
+        && first_parts.size_hint() == later_parts.size_hint()
+        && first_parts.zip(later_parts).all(is_same);
+    if !agrees {
+        source.error(Code::REDEFINED, later.result_place(), log, |name| {
+            Message::defined_twice(name, source.result_span(first))
+                .note("only a type, a constant or an import may be repeated, and only word for word")
+        });
+    }
+    agrees
+}
+
+/// A decoration that a file gives to a repeated id.
+struct Given<'a> {
+    annotation: Instruction<'a>,
+    file: usize,
+    meaning: Meaning<'a>,
+}
+
+/// Equal for two annotations that say the same, whichever opcode spells them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Meaning<'a> {
+    member: Option<u32>,
+    group: Option<Id>,
+    decoration: Option<(u32, &'a [u32])>,
+}
+
+impl<'a> Given<'a> {
+    fn new(source: Source<'a>, Application { annotation, member }: Application) -> Self {
+        let annotation = source.module.get(annotation);
+        let meaning = Meaning {
+            member,
+            group: annotation.applied_group().map(|it| it.id),
+            decoration: annotation.decoration(),
+        };
+        Self { annotation, file: source.file_of(annotation), meaning }
+    }
+
+    /// What the decoration settles, if an id or a member can have only one answer to that: a stride, or a matrix's order.
+    fn question(&self) -> Option<&'static str> {
+        let entry = kind::Decoration.by_value(self.meaning.decoration?.0)?;
+        // Equal constants may yet merge, and one id may have several strings.
+        let may_differ = entry.operands.iter().any(|it| it.kind.is_id() || matches!(it.kind, Kind::String));
+        let pair = EXCLUSIVE.iter().find(|pair| pair.contains(&entry.name));
+        (!may_differ).then(|| pair.map_or(entry.name, |pair| pair[0]))
+    }
+}
+
+/// Two strides for `%array` mean two types, wherever they stand. Returns whether there is no such pair.
+fn check_contradictions(source: Source<'_>, id: Id, given: &[Given<'_>], log: &mut Log) -> bool {
+    let mut answers = HashMap::default();
+    let mut agree = true;
+    for later in given {
+        let Some(question) = later.question() else { continue };
+        let first = *answers.entry((later.meaning.member, question)).or_insert(later);
+        if first.meaning != later.meaning {
+            agree = false;
+            log.error(Code::REDEFINED, later.annotation.span(), || {
+                different_decorations(source, id).related(first.annotation.span(), "it disagrees with this")
+            });
+        }
+    }
+    agree
+}
+
+/// Each file that defines an id must decorate it alike, or one file's type would gain another's meaning.
+/// A decoration in a file that does not define the id applies to all.
+fn check_files_agree(
+    source: Source<'_>,
+    id: Id,
+    definitions: &[Instruction<'_>],
+    given: &[Given<'_>],
     log: &mut Log,
 ) {
-    let can_repeat = second.entry().is_some_and(|entry| {
-        matches!(entry.role, Role::Type | Role::Constant) || entry.opcode() == op::ExtInstImport
+    let mut by_file: Vec<_> =
+        definitions.iter().map(|&definition| (source.file_of(definition), definition)).collect();
+    by_file.dedup_by_key(|(file, _)| *file);
+    let defining_files: HashSet<_> = by_file.iter().map(|&(file, _)| file).collect();
+    let mut files_that_give = HashMap::<_, HashSet<_>>::default();
+    for given in given.iter().filter(|given| defining_files.contains(&given.file)) {
+        files_that_give.entry(given.meaning).or_default().insert(given.file);
+    }
+    let lacking = given.iter().find_map(|given| {
+        let files = files_that_give.get(&given.meaning).filter(|files| files.len() < by_file.len())?;
+        Some((given, by_file.iter().find(|(file, _)| !files.contains(file))?.1))
     });
-    let agrees = first.words[0] == second.words[0]
-        && first.operands().zip(second.operands()).all(|((a, a_words), (b, b_words))| {
-            match (a.value, b.value) {
-                (Value::Settled, Value::Settled) => a_words == b_words,
-                _ => text[a.span.range()] == text[b.span.range()],
-            }
-        });
-    if !(can_repeat && agrees) {
-        let span = result_span(second);
-        log.error(Code::REDEFINED, span, || {
-            Message::new(format!("{} is defined twice", quoted(&text[span.range()])))
-                .label("second definition")
-                .related(result_span(first), "first defined here")
-                .note("only a type, a constant or an import may be repeated, and only word for word")
+    if let Some((given, definition)) = lacking {
+        source.error(Code::REDEFINED, definition.result_place(), log, |_| {
+            different_decorations(source, id)
+                .label("this file lacks a decoration")
+                .related(given.annotation.span(), "that this one has")
+                .note("each file that repeats a definition must repeat its decorations")
         });
     }
 }
 
-/// Two files that give `%array` different strides mean two types.
-pub(super) fn refuse_different_decorations(loose: Loose<'_>, is_repeated: &[bool], log: &mut Log) {
-    let mut decorations = HashMap::default();
-    for instruction in loose.listing.iter() {
-        let parameters = match instruction.opcode() {
-            op::Decorate => 3,
-            op::MemberDecorate => 4,
-            _ => continue,
-        };
-        let target = instruction.id_at(1).filter(|target| is_repeated[target.index()]);
-        let (Some(target), Some(decoration)) = (target, instruction.words.get(2..parameters)) else {
-            continue;
-        };
-        let first = *decorations.entry((target, decoration)).or_insert(instruction);
-        if first.words != instruction.words {
-            log.error(Code::REDEFINED, instruction.statement.span, || {
-                let name = quoted(&loose.text[instruction.arguments[0].span.range()]);
-                Message::new(format!("{name} is defined twice, with different decorations"))
-                    .related(first.statement.span, "it disagrees with this")
-                    .help("give one of the two another name")
-            });
-        }
-    }
+fn different_decorations(source: Source<'_>, id: Id) -> Message {
+    Message::new(format!("{} is defined twice, with different decorations", source.name(id)))
+        .help("give one of the two another name")
 }

@@ -1,11 +1,26 @@
 //! Literals and names as rust-gpu spells them.
 
+use super::literals::decimal;
 use crate::binary::string_bytes;
 use crate::diagnostic::Message;
-use crate::grammar::{Entry, Kind, Table};
-use crate::number::{FloatFormat, NumberType, parse_integer_text};
-use crate::parse::{Argument, Instruction, TypeFact, Value};
-use crate::template::Template;
+use crate::grammar::{Entry, Kind, Table, WordKind};
+use crate::module::{Instruction, Module, OperandValue};
+use crate::number::NumberType;
+use crate::parse::{Awaits, Hole};
+
+/// Main names that came after the backend's grammar, that of Vulkan SDK 1.3.268, beside those that end in `ALTERA`.
+const NEWER_THAN_THE_BACKEND: &[&str] = &[
+    "ComputeDerivativeGroupLinearKHR",
+    "ComputeDerivativeGroupQuadsKHR",
+    "DerivativeGroupLinearKHR",
+    "DerivativeGroupQuadsKHR",
+    "GroupNonUniformPartitionedEXT",
+    "OpGroupNonUniformPartitionEXT",
+    "OptNoneEXT",
+    "PartitionedExclusiveScanEXT",
+    "PartitionedInclusiveScanEXT",
+    "PartitionedReduceEXT",
+];
 
 /// The masks that the backend reads, each with the bits that its hand-kept list has a name for.
 const MASKS: &[(&str, u32)] = &[
@@ -18,38 +33,43 @@ const MASKS: &[(&str, u32)] = &[
     ("CooperativeMatrixOperands", 0x1f),
 ];
 
+/// The name of an opcode or an enumerant, or the older alias that the backend knows it by.
+pub(super) fn name(entry: &Entry) -> &'static str {
+    // The backend has no task sequences under any name.
+    let was_intels = entry.name.ends_with("ALTERA") && !entry.name.contains("TaskSequence");
+    let is_renamed = was_intels || NEWER_THAN_THE_BACKEND.contains(&entry.name);
+    entry.aliases.first().filter(|_| is_renamed).unwrap_or(&entry.name)
+}
+
 pub(super) fn literal(
-    template: &Template,
+    module: &Module,
     instruction: Instruction<'_>,
-    argument: &Argument,
-    words: &[u32],
+    operand: OperandValue<'_>,
 ) -> Result<String, Message> {
-    match argument.operand.kind {
-        Kind::String => Ok(string(words)),
-        Kind::Enum(table) => {
-            let name = table.by_value(words[0]).map_or("", |entry| entry.name);
-            Ok(if table.name == "Dim" { format!("Dim{name}") } else { name.into() })
+    let literal_type = || module.number_type(module.type_of_literals(instruction)?);
+    match operand.kind {
+        WordKind::String => Ok(string(operand.words)),
+        WordKind::Enum(kind) => {
+            let name = operand.enumerant().map_or("", name);
+            Ok(if kind.table().name == "Dim" { format!("Dim{name}") } else { name.into() })
         }
-        Kind::Mask(table) => mask(table, words[0]),
-        Kind::Float => number(NumberType::F32, words[0].into()),
-        Kind::Number => match instruction.id_at(1).map(|slot| template.ids[slot].as_type) {
-            Some(TypeFact::Number(number_type)) if argument.value == Value::Settled => {
-                number(number_type, NumberType::bits(words))
-            }
-            _ => number_of_rust_type(&template.text()[argument.span.range()]),
-        },
-        _ => Ok(words[0].to_string()),
+        WordKind::Mask(kind) => mask(kind.table(), operand.word()),
+        WordKind::Float => decimal(NumberType::F32, operand.word().into()),
+        WordKind::TypedNumber => {
+            decimal(literal_type().unwrap_or(NumberType::U32), NumberType::bits(operand.words))
+        }
+        _ => Ok(operand.word().to_string()),
     }
 }
 
 /// Whether a Rust constant can stand for this literal.
-pub(super) fn allow_constant(argument: &Argument) -> Result<(), Message> {
-    match (argument.operand.kind, argument.value) {
+pub(super) fn allow_constant(hole: &Hole) -> Result<(), Message> {
+    match (hole.operand.kind, hole.awaits) {
         (Kind::String, _) => {
             Err(Message::new("rust-gpu does not take a string from Rust")
                 .help("write the string in the block"))
         }
-        (_, Value::Input(Some(NumberType::Float(_)))) => {
+        (_, Awaits::Input(Some(NumberType::Float(_)))) => {
             Err(Message::new("rust-gpu takes only integers as constants")
                 .help("use the Rust value itself where the constant's id would go"))
         }
@@ -96,37 +116,4 @@ fn screaming_snake_case(name: &str) -> String {
         spelt.push(character.to_ascii_uppercase());
     }
     spelt + "_KHR"
-}
-
-/// In decimal, as Rust's `parse` reads it.
-fn number(number_type: NumberType, bits: u64) -> Result<String, Message> {
-    let reads_back = |text: String| match number_type.parse(text.to_ascii_lowercase().as_bytes()) == Ok(bits)
-    {
-        true => Ok(text),
-        false => {
-            Err(Message::new("rust-gpu cannot spell this NaN").help("use `OpBitcast` on an integer constant"))
-        }
-    };
-    match number_type {
-        NumberType::Integer { width: 8 | 16 | 32 | 64, .. } => {
-            let mut text = Vec::new();
-            number_type.print(bits, &mut text);
-            Ok(String::from_utf8_lossy(&text).into())
-        }
-        NumberType::Float(FloatFormat::F32) => reads_back(format!("{:?}", f32::from_bits(bits as u32))),
-        NumberType::Float(FloatFormat::F64) => reads_back(format!("{:?}", f64::from_bits(bits))),
-        _ => Err(Message::new(format!("rust-gpu does not take a constant of {number_type}"))
-            .help("convert a 32-bit constant")),
-    }
-}
-
-/// Only the backend knows the type. A decimal float stays as it is, so that it is rounded once.
-fn number_of_rust_type(text: &[u8]) -> Result<String, Message> {
-    let widest = NumberType::Float(FloatFormat::F64);
-    match (parse_integer_text(text), widest.parse(text)) {
-        (Ok(integer), _) if integer != 0 => Ok(integer.to_string()),
-        (Ok(_), Err(_)) => Ok("0".into()),
-        (_, Ok(bits)) if text.contains(&b'p') => number(widest, bits),
-        _ => Ok(String::from_utf8_lossy(text).into()),
-    }
 }

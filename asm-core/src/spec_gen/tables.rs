@@ -31,6 +31,8 @@ pub struct Tables<'a> {
     /// Statics by their source, so that equal ones are written once.
     shared: HashMap<String, String>,
     statics: String,
+    /// The path of the static for each operand kind that has enumerants, the core's first.
+    enumerations: Vec<String>,
 }
 
 impl<'a> Tables<'a> {
@@ -40,7 +42,7 @@ impl<'a> Tables<'a> {
             .iter()
             .flat_map(|entry| names(entry).into_iter().map(|name| (name, number(&entry["value"]))))
             .collect();
-        Self { core, capabilities, shared: HashMap::new(), statics: String::new() }
+        Self { core, capabilities, shared: HashMap::new(), statics: String::new(), enumerations: Vec::new() }
     }
 
     /// The table of opcodes. Each core operand kind becomes a static in `mod kind`.
@@ -50,7 +52,8 @@ impl<'a> Tables<'a> {
         let mut all = String::new();
         for kind in list(core, "operand_kinds").iter().filter(|kind| kind["enumerants"].is_array()) {
             let name = text(kind, "kind");
-            let table = self.table(name, list(kind, "enumerants"), core);
+            let fields = self.table_fields(name, list(kind, "enumerants"), core);
+            let table = self.numbered_table(&fields, format!("kind::{name}"));
             writeln!(kinds, "pub static {name}: Table = {table};").unwrap();
             write!(all, "&kind::{name}, ").unwrap();
         }
@@ -68,11 +71,25 @@ impl<'a> Tables<'a> {
     }
 
     pub fn finish(self) -> String {
-        self.statics
+        let all: String = self.enumerations.iter().map(|path| format!("&{path}, ")).collect();
+        self.statics + &format!("static ENUMERATIONS: &[&Table] = &[{all}];\n")
     }
 
+    /// A table of instructions. It is no operand kind, so nothing reads its `enumeration`.
     fn table(&mut self, name: &str, entries: &[Value], grammar: &Value) -> String {
-        let mut source = format!("Table {{ name: {name:?}, entries: &[\n");
+        let fields = self.table_fields(name, entries, grammar);
+        format!("Table {{ {fields}, enumeration: Enumeration(u8::MAX) }}")
+    }
+
+    /// The table of an operand kind, which the caller puts in a static at `path`.
+    fn numbered_table(&mut self, fields: &str, path: String) -> String {
+        let position = u8::try_from(self.enumerations.len()).expect("`Enumeration` needs more than 8 bits");
+        self.enumerations.push(path);
+        format!("Table {{ {fields}, enumeration: Enumeration({position}) }}")
+    }
+
+    fn table_fields(&mut self, name: &str, entries: &[Value], grammar: &Value) -> String {
+        let mut source = format!("name: {name:?}, entries: &[\n");
         let (mut by_name, mut by_value) = (Vec::new(), Vec::new());
         for (index, entry) in entries.iter().enumerate() {
             source += &self.entry(entry, grammar);
@@ -80,7 +97,7 @@ impl<'a> Tables<'a> {
             by_value.push((hash::of_value(value(entry)), index));
         }
         let (by_name, by_value) = (hash_index(&by_name), hash_index(&by_value));
-        source + &format!("], by_name: &{by_name:?}, by_value: &{by_value:?} }}")
+        source + &format!("], by_name: &{by_name:?}, by_value: &{by_value:?}")
     }
 
     fn entry(&mut self, entry: &Value, grammar: &Value) -> String {
@@ -149,10 +166,7 @@ impl<'a> Tables<'a> {
     fn enumeration(&mut self, name: &str, grammar: &Value) -> String {
         let own = find_kind(grammar, name).filter(|_| !std::ptr::eq(grammar, self.core));
         let (kind, table) = match own {
-            Some(kind) => {
-                let table = self.table(name, list(kind, "enumerants"), grammar);
-                (kind, self.share("Table", table))
-            }
+            Some(kind) => (kind, self.kind_of_a_set(name, kind, grammar)),
             None => {
                 let kind = find_kind(self.core, name).unwrap_or_else(|| panic!("unknown kind {name}"));
                 (kind, format!("kind::{name}"))
@@ -163,6 +177,18 @@ impl<'a> Tables<'a> {
             "BitEnum" => format!("Mask(&{table})"),
             other => panic!("{name} has the unknown category {other}"),
         }
+    }
+
+    /// Returns the name of the kind's static, which sets with equal kinds share.
+    fn kind_of_a_set(&mut self, name: &str, kind: &Value, grammar: &Value) -> String {
+        let fields = self.table_fields(name, list(kind, "enumerants"), grammar);
+        if !self.shared.contains_key(&fields) {
+            let path = format!("S{}", self.shared.len());
+            let table = self.numbered_table(&fields, path.clone());
+            writeln!(self.statics, "static {path}: Table = {table};").unwrap();
+            self.shared.insert(fields.clone(), path);
+        }
+        self.shared[&fields].clone()
     }
 
     fn needs(&mut self, entry: &Value) -> String {

@@ -3,13 +3,13 @@
 use rspirv::dr::{self, Block, Builder, Function};
 use rspirv::grammar::Instruction as Class;
 
-use super::convert::convert;
-use crate::binary::Id;
-use crate::diagnostic::{Code, Log, Message, quoted};
-use crate::grammar::{Opcode, op};
-use crate::layout::Section;
-use crate::parse::Listing;
-use crate::place::{Identity, Placed, Plan};
+use super::convert::{convert, opcode};
+use crate::diagnostic::{Code, Log, Message};
+use crate::grammar::op;
+use crate::id::{Id, IdNumber};
+use crate::lookup::DenseMap;
+use crate::module::{Handle, Section, Source};
+use crate::place::{Identities, Identity, Placed, Plan};
 
 pub(super) struct Step {
     action: Action,
@@ -53,31 +53,28 @@ impl Selection {
     }
 }
 
-fn opcode(instruction: &dr::Instruction) -> Opcode {
-    Opcode(instruction.class.opcode as u16)
-}
-
 pub(super) fn prepare(
     plan: &Plan,
-    listing: &Listing,
-    classes: &[&'static Class<'static>],
+    source: Source<'_>,
+    classes: &DenseMap<Handle, &'static Class<'static>>,
     builder: &Builder,
-    text: &[u8],
     log: &mut Log,
 ) -> Vec<Step> {
     use Selection::*;
+    const NEEDS_FUNCTION: &str = "needs a function, and the builder has none selected";
     let mut steps = Vec::with_capacity(plan.order.len());
     let mut selection = Selection::of(builder);
     let mut outer = Vec::new();
     let mut has_memory_model = builder.module_ref().memory_model.is_some();
-    for &Placed { index, section } in &plan.order {
-        let instruction = listing.get(index);
+    for &Placed { handle, section } in &plan.order {
+        let instruction = source.module.get(handle);
         let opcode = instruction.opcode();
         let is_code = matches!(section, Section::Functions | Section::FunctionDeclarations);
         let outcome = match (opcode, selection) {
             (op::MemoryModel, _) if std::mem::replace(&mut has_memory_model, true) => {
                 Err("differs from the memory model that the module has")
             }
+            (_, Nothing) if instruction.is_local_debug_info() => Err(NEEDS_FUNCTION),
             _ if !is_code => Ok((Action::Global(section), selection)),
             (op::Function, _) => {
                 outer.push(selection);
@@ -89,8 +86,8 @@ pub(super) fn prepare(
             (op::Line | op::NoLine | op::Undef, _) if selection != Block => {
                 Ok((Action::Global(Section::Declarations), selection))
             }
-            (op::ExtInst, Nothing) => Ok((Action::Global(Section::Declarations), selection)),
-            (_, Nothing) => Err("needs a function, and the builder has none selected"),
+            (_, Nothing) if instruction.is_remark() => Ok((Action::Global(Section::Declarations), selection)),
+            (_, Nothing) => Err(NEEDS_FUNCTION),
             (op::FunctionParameter, FunctionWithoutBlocks) => Ok((Action::Parameter, selection)),
             (op::FunctionParameter, _) => Err("must come before the function's first block"),
             (op::Label | op::FunctionEnd, Block) => {
@@ -105,12 +102,11 @@ pub(super) fn prepare(
         match outcome {
             Ok((action, next)) => {
                 selection = next;
-                steps.push(Step { action, instruction: convert(instruction, classes[index], text, log) });
+                steps.push(Step { action, instruction: convert(instruction, classes[handle], source, log) });
             }
-            Err(problem) => {
-                let span = instruction.opcode_span(text);
-                log.error(Code::SPLICE, span, || {
-                    Message::new(format!("{} {problem}", quoted(&text[span.range()])))
+            Err(error) => {
+                source.error(Code::SPLICE, instruction.place(), log, |name| {
+                    Message::new(format!("{name} {error}"))
                 });
                 break;
             }
@@ -119,8 +115,8 @@ pub(super) fn prepare(
     steps
 }
 
-/// Cannot fail. Afterwards each slot that survived the merge is [`Identity::Held`].
-pub(super) fn commit(steps: Vec<Step>, identities: &mut [Identity], builder: &mut Builder) {
+/// Cannot fail. Afterwards each id that survived the merge is [`Identity::Held`].
+pub(super) fn commit(steps: Vec<Step>, identities: &mut Identities, builder: &mut Builder) {
     let (mut function, mut block) = (builder.selected_function(), builder.selected_block());
     let mut outer = Vec::new();
     for Step { action, mut instruction } in steps {
@@ -130,7 +126,7 @@ pub(super) fn commit(steps: Vec<Step>, identities: &mut [Identity], builder: &mu
             .chain(result_id)
             .chain(operands.iter_mut().filter_map(dr::Operand::id_ref_any_mut))
         {
-            *id = number(*id as usize, identities, builder);
+            *id = number(Id::from_word(*id), identities, builder);
         }
         let module = builder.module_mut();
         let functions = &mut module.functions;
@@ -165,14 +161,15 @@ pub(super) fn commit(steps: Vec<Step>, identities: &mut [Identity], builder: &mu
     }
 }
 
-fn number(slot: usize, identities: &mut [Identity], builder: &mut Builder) -> u32 {
-    let survivor = match identities[slot] {
-        Identity::Held(id) => return id.0,
-        Identity::Own(survivor) => &mut identities[survivor.index()],
+/// The id's number in the builder, which allocates one if it has none yet.
+fn number(id: Id, identities: &mut Identities, builder: &mut Builder) -> u32 {
+    let survivor = match identities[id] {
+        Identity::Held(number) => return number.0,
+        Identity::Own(survivor) => &mut identities[survivor],
     };
-    let id = if let Identity::Held(id) = *survivor { id } else { Id(builder.id()) };
-    *survivor = Identity::Held(id);
-    id.0
+    let number = if let Identity::Held(number) = *survivor { number } else { IdNumber(builder.id()) };
+    *survivor = Identity::Held(number);
+    number.0
 }
 
 /// Returns the block that is selected afterwards.
@@ -218,6 +215,11 @@ fn add_global(module: &mut dr::Module, section: Section, instruction: dr::Instru
         Section::Sources => &mut module.debug_string_source,
         Section::Names => &mut module.debug_names,
         Section::Processing => &mut module.debug_module_processed,
+        // rspirv has no such section either, but writes the annotations right after it.
+        Section::Aliasing => {
+            let is_aliasing = |it: &dr::Instruction| opcode(it).is_aliasing_declaration();
+            return module.annotations.insert(module.annotations.partition_point(is_aliasing), instruction);
+        }
         Section::Annotations => &mut module.annotations,
         _ => &mut module.types_global_values,
     };

@@ -4,277 +4,253 @@ use foldhash::HashMap;
 
 use super::host::Host;
 use super::input::Supplied;
-use crate::binary::{Id, MAX_INSTRUCTION_WORDS, push_string};
-use crate::decode::imported_set;
+use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
-use crate::grammar::{Kind, Operand, Quantifier, Set, op};
+use crate::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
+use crate::id::{Id, IdNumber};
+use crate::module::{Draft, Instruction, Module};
 use crate::number::{FloatFormat, NumberError, NumberType, integer_from_value};
-use crate::parse::{Argument, Instruction, Listing, Slot, Value, number_mistake, too_long};
-use crate::place::Identity;
+use crate::parse::{Awaits, Hole, number_error, too_long, unknown_extended};
+use crate::place::{Identities, Identity};
 use crate::template::Template;
 
-/// A listing without holes. Its slots are the template's, then those of the ids in lists.
-pub(super) struct Filled {
-    pub listing: Listing,
-    pub identities: Vec<Identity>,
-    pub facts: Vec<Facts>,
-}
+/// Up to this many inputs, comparing names is quicker than hashing them.
+const FEW_INPUTS: usize = 16;
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Facts {
-    as_number: Option<NumberType>,
-    value_type: Option<Slot>,
-    pub as_set: Option<Set>,
-}
+/// What is wrong with the value for one hole.
+type InputError = (Code, Message);
 
-/// What went wrong with one operand.
-type Refusal = (Code, Message);
-
+/// Returns a module without holes, and what its ids stand for. They are the template's, then those in lists.
 pub(super) fn fill(
     template: &Template,
     inputs: &[(&str, Supplied)],
     host: &Host<'_>,
     log: &mut Log,
-) -> Filled {
-    let identities = template.ids.slots().map(Identity::Own).collect();
-    let listing = Listing::with_room_for(&template.listing);
-    let filled = Filled { listing, identities, facts: vec![Facts::default(); template.ids.len()] };
-    let mut filler = Filler { template, inputs, host, filled, held: HashMap::default() };
-    filler.hold_input_ids(log);
+) -> (Module, Identities) {
+    let mut module = template.module.copy_to_fill(host.has_selected_function());
+    let by_name = (inputs.len() > FEW_INPUTS)
+        .then(|| inputs.iter().rev().map(|(name, value)| (name.as_bytes(), value)).collect());
+    let identities = module.ids().map(Identity::Own).collect();
+    let mut filler = Filler { template, inputs, by_name, host, identities, held: HashMap::default() };
+    filler.hold_input_ids(&mut module, log);
+
+    // Other holes depend on number types and imports, wherever those stand.
+    let gives_context =
+        |it: &Instruction<'_>| matches!(it.opcode(), op::TypeInt | op::TypeFloat | op::ExtInstImport);
+    let with_holes = template.module.instructions().filter(|instruction| instruction.has_hole());
     if !log.has_errors() {
-        filler.learn_facts(log);
+        with_holes.clone().filter(gives_context).for_each(|it| filler.fill_instruction(it, &mut module, log));
     }
     if !log.has_errors() {
-        template.listing.iter().for_each(|instruction| filler.instruction(instruction, log));
+        filler.look_up_imports(&mut module);
+        with_holes
+            .filter(|it| !gives_context(it))
+            .for_each(|it| filler.fill_instruction(it, &mut module, log));
     }
-    filler.filled
+    (module, filler.identities)
 }
 
 struct Filler<'a> {
     template: &'a Template,
     inputs: &'a [(&'a str, Supplied)],
+    by_name: Option<HashMap<&'a [u8], &'a Supplied>>,
     host: &'a Host<'a>,
-    filled: Filled,
-    /// One slot for each id that came in, under however many names.
-    held: HashMap<Id, Slot>,
+    identities: Identities,
+    /// One id for each number that came in, under however many names.
+    held: HashMap<IdNumber, Id>,
 }
 
 impl<'a> Filler<'a> {
-    fn text(&self, span: Span) -> &'a [u8] {
-        &self.template.text()[span.range()]
-    }
-
-    fn input(&self, span: Span) -> Result<&'a Supplied, Refusal> {
-        let name = self.text(span);
-        let found = self.inputs.iter().find(|(given, _)| given.as_bytes() == &name[1..]);
-        found.map(|(_, value)| value).ok_or_else(|| {
-            (Code::BAD_INPUT, Message::new(format!("no value was given for {}", quoted(name))))
+    /// The value for the `#name` at `span`.
+    fn input(&self, span: Span) -> Result<&'a Supplied, InputError> {
+        let written = self.template.text(span);
+        let found = match &self.by_name {
+            Some(by_name) => by_name.get(&written[1..]).copied(),
+            None => {
+                self.inputs.iter().find(|(name, _)| name.as_bytes() == &written[1..]).map(|(_, value)| value)
+            }
+        };
+        found.ok_or_else(|| {
+            (Code::BAD_INPUT, Message::new(format!("no value was given for {}", quoted(written))))
         })
     }
 
-    fn hold_input_ids(&mut self, log: &mut Log) {
-        for slot in self.template.ids.slots() {
-            let span = self.template.ids[slot].mention;
-            if self.text(span).starts_with(b"#") {
-                match self.input(span).and_then(as_id) {
-                    Ok(id) => {
-                        self.filled.identities[slot.index()] = Identity::Held(id);
-                        self.held.entry(id).or_insert(slot);
-                    }
-                    Err((code, message)) => log.error(code, span, || message),
+    fn held_number(&self, id: Id) -> Option<IdNumber> {
+        if let Identity::Held(number) = self.identities[id] { Some(number) } else { None }
+    }
+
+    fn hold_input_ids(&mut self, module: &mut Module, log: &mut Log) {
+        let (template, mut has_twins) = (self.template, false);
+        for id in template.ids.all().filter(|&id| template.input_name(id).is_some()) {
+            let span = template.ids[id].mention;
+            match self.input(span).and_then(as_id) {
+                Ok(number) => {
+                    self.identities[id] = Identity::Held(number);
+                    has_twins |= *self.held.entry(number).or_insert(id) != id;
                 }
+                Err((code, message)) => log.error(code, span, || message),
+            }
+        }
+        if has_twins {
+            module.merge_ids(|id| self.held_number(id).map_or(id, |number| self.held[&number]));
+            module.keep_order();
+        }
+    }
+
+    fn look_up_imports(&self, module: &mut Module) {
+        for import in self.template.module.instructions().filter_map(Instruction::extended_import) {
+            let id = module.survivor(import.id);
+            if let Some(set) = module.set(id).or_else(|| self.host.set(self.held_number(id)?)) {
+                module.assume_set(id, set);
             }
         }
     }
 
-    /// The one slot that stands for the same id as `slot`.
-    fn canonical(&self, slot: Slot) -> Slot {
-        match self.filled.identities[slot.index()] {
-            Identity::Held(id) => self.held[&id],
-            Identity::Own(_) => slot,
-        }
-    }
-
-    /// Types and imports may follow the instructions that depend on them, so they are filled in once beforehand.
-    fn learn_facts(&mut self, log: &mut Log) {
-        for instruction in self.template.listing.iter() {
-            let Some(result) = instruction.result().map(|slot| self.canonical(slot)) else { continue };
-            let opcode = instruction.opcode();
-            self.filled.facts[result.index()] =
-                if matches!(opcode, op::TypeInt | op::TypeFloat | op::ExtInstImport) {
-                    self.instruction(instruction, log);
-                    let words = &self.filled.listing.words;
-                    let as_set = (opcode == op::ExtInstImport).then(|| imported_set(words));
-                    let facts = Facts {
-                        as_number: NumberType::declared_by(opcode, &words[2..]),
-                        as_set,
-                        value_type: None,
-                    };
-                    self.filled.listing.clear();
-                    facts
-                } else {
-                    let value_type = instruction.id_at(1).map(|slot| self.canonical(slot));
-                    Facts { value_type: value_type.filter(|&slot| slot != result), ..Facts::default() }
-                };
-        }
-    }
-
-    fn instruction(&mut self, instruction: Instruction<'_>, log: &mut Log) {
-        self.filled.listing.open(
-            instruction.words[0],
-            instruction.statement.span,
-            instruction.statement.form,
-        );
-        if let Some(set) = instruction
-            .id_at(3)
-            .filter(|_| instruction.opcode().is_extended())
-            .map(|slot| self.canonical(slot))
-            && let Identity::Held(id) = self.filled.identities[set.index()]
-        {
-            let as_set = &mut self.filled.facts[set.index()].as_set;
-            *as_set = as_set.or_else(|| self.host.set(id));
-        }
-        for (argument, words) in instruction.operands() {
-            if let Err((code, message)) = self.argument(instruction, argument, words) {
-                log.error(code, argument.span, || message);
-                break;
+    /// Rewrites an instruction of the template, in the copy.
+    fn fill_instruction(&mut self, written: Instruction<'a>, module: &mut Module, log: &mut Log) {
+        let mut draft = module.draft(written.opcode());
+        for operand in written.operands() {
+            match (written.hole(operand), operand.id()) {
+                (Some(hole), _) => {
+                    if let Err((code, message)) = self.fill_hole(written, hole, &mut draft) {
+                        return log.error(code, hole.span, || message);
+                    }
+                }
+                (None, Some(id)) => draft.push_id(operand.kind, draft.module().survivor(id)),
+                (None, None) => draft.push(operand.kind, operand.words),
             }
         }
-        let count = self.filled.listing.close();
-        if let Some(entry) = instruction.entry().filter(|_| count > MAX_INSTRUCTION_WORDS) {
-            log.error(Code::LIMIT, instruction.statement.span, || too_long(entry, count));
+        let word_count = draft.word_count();
+        match written.entry().filter(|_| word_count > MAX_INSTRUCTION_WORDS) {
+            Some(entry) => log.error(Code::LIMIT, written.span(), || too_long(entry, word_count)),
+            None => draft.replace(written.handle),
         }
     }
 
-    fn argument(
+    fn fill_hole(
         &mut self,
-        instruction: Instruction<'_>,
-        argument: &Argument,
-        words: &[u32],
-    ) -> Result<(), Refusal> {
-        let Argument { operand, span, value, .. } = *argument;
-        match value {
-            Value::Settled => self.filled.listing.push(operand, span, value, words),
-            Value::Id(slot) => self.filled.listing.push(operand, span, Value::Id(self.canonical(slot)), &[0]),
-            Value::Input(_) => self.supplied(instruction, operand, span, self.input(span)?)?,
-            Value::List => self.list(instruction, operand, span)?,
-            Value::Late if matches!(operand.kind, Kind::Extended) => {
-                let number = self.extended_number(instruction, self.text(span))?;
-                self.filled.listing.push(operand, span, Value::Settled, &[number]);
+        written: Instruction<'_>,
+        hole: &Hole,
+        draft: &mut Draft<'_>,
+    ) -> Result<(), InputError> {
+        let Hole { operand, span, awaits } = *hole;
+        match awaits {
+            Awaits::Input(_) => self.push_value(written, operand, self.input(span)?, draft)?,
+            Awaits::List => self.push_list(written, operand, self.input(span)?, draft)?,
+            Awaits::Context if matches!(operand.kind, Kind::Extended) => {
+                let set = draft.module().get(written.handle).extended_set();
+                draft.push(WordKind::Extended, &[extended_number(set, self.template.text(span))?]);
             }
-            Value::Late => {
-                let (number_type, text) = (self.literal_type(instruction, operand.kind)?, self.text(span));
-                let bits =
-                    number_type.parse(text).map_err(|error| refused_number(number_type, error, text))?;
-                self.push_number(operand, span, number_type, bits);
+            Awaits::Context => {
+                let (number_type, text) =
+                    (self.literal_type(written, operand.kind, draft.module())?, self.template.text(span));
+                let bits = number_type.parse(text).map_err(|error| bad_literal(number_type, error, text))?;
+                push_number(operand, number_type, bits, draft);
             }
         }
         Ok(())
     }
 
-    fn list(
+    fn push_list(
         &mut self,
-        instruction: Instruction<'_>,
+        written: Instruction<'_>,
         first: &'static Operand,
-        span: Span,
-    ) -> Result<(), Refusal> {
-        let Supplied::List(items) = self.input(span)? else { return Err(wrong_input("a list")) };
+        list: &Supplied,
+        draft: &mut Draft<'_>,
+    ) -> Result<(), InputError> {
+        let Supplied::List(items) = list else { return Err(wrong_input("a list")) };
         let flat = items.iter().flat_map(|item| {
             if let Supplied::List(pair) = item { &pair[..] } else { std::slice::from_ref(item) }
         });
-        let second = (first.quantifier == Quantifier::Pairs).then(|| second_of_pair(instruction));
+        let second = (first.quantifier == Quantifier::Pairs).then(|| second_of_pair(written));
         if second.is_some() && !flat.clone().count().is_multiple_of(2) {
             return Err(wrong_input("whole pairs"));
         }
         let operands = [first].into_iter().chain(second).cycle();
-        flat.zip(operands).try_for_each(|(item, operand)| self.supplied(instruction, operand, span, item))
+        flat.zip(operands).try_for_each(|(item, operand)| self.push_value(written, operand, item, draft))
     }
 
-    fn supplied(
+    fn push_value(
         &mut self,
-        instruction: Instruction<'_>,
+        written: Instruction<'_>,
         operand: &'static Operand,
-        span: Span,
         value: &Supplied,
-    ) -> Result<(), Refusal> {
+        draft: &mut Draft<'_>,
+    ) -> Result<(), InputError> {
         if operand.kind.is_id() {
-            let id = as_id(value)?;
-            let Filled { identities, facts, listing } = &mut self.filled;
-            let slot = *self.held.entry(id).or_insert_with(|| {
-                identities.push(Identity::Held(id));
-                facts.push(Facts::default());
-                Slot(facts.len() as u32 - 1)
+            let number = as_id(value)?;
+            let id = *self.held.entry(number).or_insert_with(|| {
+                self.identities.push(Identity::Held(number));
+                draft.new_id()
             });
-            listing.push(operand, span, Value::Id(slot), &[0]);
+            draft.push_id(WordKind::of(operand.kind), id);
         } else if matches!(operand.kind, Kind::String) {
             let Supplied::Text(text) = value else { return Err(wrong_input("a string")) };
             if text.contains('\0') {
                 return Err(wrong_input("a string without a NUL character, which would end it"));
             }
-            self.filled.listing.push(operand, span, Value::Settled, &[]);
-            push_string(&mut self.filled.listing.words, text.as_bytes());
+            let mut words = Vec::new();
+            push_string(&mut words, text.as_bytes());
+            draft.push(WordKind::String, &words);
         } else {
-            let number_type = self.literal_type(instruction, operand.kind)?;
-            self.push_number(operand, span, number_type, bits_of(value, number_type)?);
+            let number_type = self.literal_type(written, operand.kind, draft.module())?;
+            push_number(operand, number_type, bits_of(value, number_type)?, draft);
         }
         Ok(())
     }
 
-    fn push_number(&mut self, operand: &'static Operand, span: Span, number_type: NumberType, bits: u64) {
-        self.filled.listing.push(operand, span, Value::Settled, &[]);
-        number_type.push(bits, &mut self.filled.listing.words);
-    }
-
-    fn literal_type(&self, instruction: Instruction<'_>, kind: Kind) -> Result<NumberType, Refusal> {
-        let of_type = |slot: Slot| match self.filled.identities[slot.index()] {
-            Identity::Held(id) => {
-                self.filled.facts[slot.index()].as_number.or_else(|| self.host.number_type(id))
+    /// What the fragment does not define is looked up in the builder.
+    fn literal_type(
+        &self,
+        written: Instruction<'_>,
+        kind: Kind,
+        module: &Module,
+    ) -> Result<NumberType, InputError> {
+        let instruction = module.get(written.handle);
+        let found = || match module.type_of_literals(instruction) {
+            Some(type_id) => {
+                module.number_type(type_id).or_else(|| self.host.number_type(self.held_number(type_id)?))
             }
-            Identity::Own(_) => self.filled.facts[slot.index()].as_number,
+            None => {
+                self.host.number_type(self.host.type_of_value(self.held_number(instruction.selector()?.id)?)?)
+            }
         };
-        let of_value = |slot: Slot| match (
-            self.filled.facts[slot.index()].value_type,
-            self.filled.identities[slot.index()],
-        ) {
-            (None, Identity::Held(id)) => self.host.number_type(self.host.type_of_value(id)?),
-            (value_type, _) => of_type(value_type?),
-        };
-        let first = instruction.id_at(1).map(|slot| self.canonical(slot));
-        let (found, problem) = match kind {
-            Kind::Number => (
-                first.and_then(of_type),
-                "the type of this constant is not an integer or float type of the module",
-            ),
+        let (found, otherwise) = match kind {
+            Kind::Number => {
+                (found(), "the type of this constant is not an integer or float type of the module")
+            }
             Kind::Case => (
-                first.and_then(of_value).filter(|it| matches!(it, NumberType::Integer { .. })),
+                found().filter(|it| matches!(it, NumberType::Integer { .. })),
                 "the selector is not an integer of the selected function or of the module",
             ),
             Kind::Float => return Ok(NumberType::F32),
             _ => return Ok(NumberType::U32),
         };
-        found.ok_or_else(|| (Code::LITERAL_TYPE, Message::new(problem)))
+        found.ok_or_else(|| (Code::LITERAL_TYPE, Message::new(otherwise)))
     }
+}
 
-    /// The parser read the operands by the first set that has the name, so the real set must agree with that one.
-    fn extended_number(&self, instruction: Instruction<'_>, name: &[u8]) -> Result<u32, Refusal> {
-        let set =
-            instruction.id_at(3).and_then(|slot| self.filled.facts[self.canonical(slot).index()].as_set);
-        let set = set.ok_or_else(|| {
-            (Code::MISSING_IMPORT, Message::new("the set of this instruction is not an import of the module"))
-        })?;
-        let assumed = Set::listed().find_map(|(set, _)| set.by_name(name));
-        let shape = |entry: &'static crate::grammar::Entry| {
-            entry.operands.iter().map(|it| (std::mem::discriminant(&it.kind), it.quantifier))
-        };
-        match (set.by_name(name), assumed) {
-            (Some(real), Some(assumed)) if shape(real).eq(shape(assumed)) => Ok(real.value),
-            (Some(_), _) => Err((
-                Code::MISSING_IMPORT,
-                Message::new(format!("{} has other operands in other sets", quoted(name)))
-                    .help("write the `OpExtInstImport` in the fragment; it merges with the module's"),
-            )),
-            (None, _) => Err((Code::UNKNOWN_NAME, crate::parse::unknown_extended(set, name))),
-        }
+fn push_number(operand: &Operand, number_type: NumberType, bits: u64, draft: &mut Draft<'_>) {
+    draft.push(WordKind::of(operand.kind), &[bits as u32, (bits >> 32) as u32][..number_type.word_count()]);
+}
+
+/// The parser read the operands by the first set that has the name, so the real set must agree with that one.
+fn extended_number(set: Option<Set>, name: &[u8]) -> Result<u32, InputError> {
+    let set = set.ok_or_else(|| {
+        (Code::MISSING_IMPORT, Message::new("the set of this instruction is not an import of the module"))
+    })?;
+    let assumed = Set::listed().find_map(|(set, _)| set.by_name(name));
+    let shape = |entry: &'static Entry| {
+        entry.operands.iter().map(|it| (std::mem::discriminant(&it.kind), it.quantifier))
+    };
+    match (set.by_name(name), assumed) {
+        (Some(real), Some(assumed)) if shape(real).eq(shape(assumed)) => Ok(real.value),
+        (Some(_), _) => Err((
+            Code::MISSING_IMPORT,
+            Message::new(format!("{} has other operands in other sets", quoted(name)))
+                .help("write the `OpExtInstImport` in the fragment; it merges with the module's"),
+        )),
+        (None, _) => Err((Code::UNKNOWN_NAME, unknown_extended(set, name))),
     }
 }
 
@@ -290,23 +266,23 @@ fn second_of_pair(instruction: Instruction<'_>) -> &'static Operand {
         .unwrap_or(&Operand::ANY_IDS[0])
 }
 
-fn wrong_input(wanted: &str) -> Refusal {
+fn wrong_input(wanted: &str) -> InputError {
     (Code::BAD_INPUT, Message::new(format!("this input must be {wanted}")))
 }
 
-fn as_id(value: &Supplied) -> Result<Id, Refusal> {
+fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
     match *value {
-        Supplied::Integer(id @ 1..=0xffff_ffff) => Ok(Id(id as u32)),
+        Supplied::Integer(id @ 1..=0xffff_ffff) => Ok(IdNumber(id as u32)),
         _ => Err(wrong_input("an id, from 1 to 4294967295")),
     }
 }
 
-fn refused_number(number_type: NumberType, error: NumberError, text: &[u8]) -> Refusal {
+fn bad_literal(number_type: NumberType, error: NumberError, text: &[u8]) -> InputError {
     let code = if error == NumberError::OutOfRange { Code::OUT_OF_RANGE } else { Code::BAD_NUMBER };
-    (code, number_mistake(number_type, error, text))
+    (code, number_error(number_type, error, text))
 }
 
-fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, Refusal> {
+fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, InputError> {
     let (bits, shown): (_, &dyn std::fmt::Debug) = match (number_type, value) {
         (NumberType::Integer { width, signed }, Supplied::Integer(value)) => {
             (integer_from_value(*value, width, signed), value)

@@ -21,6 +21,7 @@ mod commit;
 mod convert;
 mod fill;
 mod host;
+mod index;
 mod input;
 pub(crate) mod runtime;
 mod splicer;
@@ -31,16 +32,19 @@ use rspirv::dr::Builder;
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 use rspirv::spirv::Word;
 
-use host::{Host, Index};
+use host::Host;
+use index::DeclarationIndex;
 pub use input::Input;
 use input::Supplied;
 pub use splicer::Splicer;
 
 use crate::diagnostic::{Code, Error, Log, Message};
 use crate::grammar::op;
-use crate::layout::{Home, Section, home};
-use crate::parse::{Form, Instruction, Slot, Value};
-use crate::place::{Identity, Loose, Plan};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::{Handle, Home, Instruction, Section, Source};
+use crate::parse::Awaits;
+use crate::place::{Identities, Identity, Plan};
 use crate::template::Template;
 
 /// Assembly text, parsed once, to be spliced any number of times.
@@ -50,9 +54,9 @@ use crate::template::Template;
 /// defines an id that the caller allocated.
 pub struct Fragment {
     template: Template,
-    /// rspirv's entry for each statement, which it finds by a linear search.
-    classes: Vec<&'static Class<'static>>,
-    result: Option<Slot>,
+    /// rspirv's entry for each instruction, which it finds by a linear search.
+    classes: DenseMap<Handle, &'static Class<'static>>,
+    result: Option<Id>,
     /// Whether the template's plan holds for every splice.
     has_fixed_plan: bool,
 }
@@ -66,13 +70,17 @@ impl Fragment {
     pub(crate) fn parse_named(name: &str, text: &[u8]) -> Result<Self, Error> {
         let template = Template::parse(name, text)?;
         let mut log = Log::strict();
-        let mut classes = Vec::new();
-        for instruction in template.listing.iter() {
-            let span = instruction.opcode_span(text);
+        let mut classes = DenseMap::default();
+        for instruction in template.module.instructions() {
             let class = INSTRUCTION_TABLE.lookup_opcode(instruction.opcode().0.into());
-            match class.filter(|_| instruction.statement.form != Form::Raw) {
-                Some(class) => classes.push(class),
-                None => log.error(Code::SPLICE, span, || convert::unknown_to_rspirv(&text[span.range()])),
+            match class.filter(|_| !instruction.origin().is_raw_text()) {
+                Some(class) => _ = classes.push(class),
+                None => template.source().error(
+                    Code::SPLICE,
+                    instruction.place(),
+                    &mut log,
+                    convert::unknown_to_rspirv,
+                ),
             }
         }
         log.finish(&template.sources)?;
@@ -82,20 +90,18 @@ impl Fragment {
 
     /// The names of the inputs, without `#`, each once, in the order of the text.
     pub fn inputs(&self) -> impl Iterator<Item = &str> {
-        let text = self.template.text();
-        let mut seen = foldhash::HashSet::default();
-        let mut written: Vec<_> = self
-            .template
-            .listing
-            .arguments
-            .iter()
-            .filter(|it| it.value != Value::Settled)
-            .map(|it| it.span)
-            .collect();
-        written.sort_by_key(|span| span.start);
-        let names = written
+        let Template { ids, module, .. } = &self.template;
+        let holes = module
+            .instructions()
+            .flat_map(Instruction::holes)
+            .filter(|(_, hole)| hole.awaits != Awaits::Context);
+        let mut mentions: Vec<_> =
+            ids.all().map(|id| ids[id].mention).chain(holes.map(|(_, hole)| hole.span)).collect();
+        mentions.sort_by_key(|span| span.start);
+        let names = mentions
             .into_iter()
-            .filter_map(|span| str::from_utf8(text[span.range()].strip_prefix(b"#")?).ok());
+            .filter_map(|span| str::from_utf8(self.template.text(span).strip_prefix(b"#")?).ok());
+        let mut seen = foldhash::HashSet::default();
         names.filter(move |name| seen.insert(*name))
     }
 
@@ -110,46 +116,36 @@ impl Fragment {
     pub(crate) fn splice_into(
         &self,
         builder: &mut Builder,
-        index: Option<&mut Index>,
+        index: Option<&mut DeclarationIndex>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'_>, Error> {
-        let Template { sources, .. } = &self.template;
-        let (text, mut log) = (self.template.text(), Log::strict());
+        let Template { sources, ids, plan, .. } = &self.template;
+        let mut log = Log::strict();
         let mut host = Host::new(builder, index);
-        let mut filled = fill::fill(&self.template, inputs, &host, &mut log);
+        let (module, mut identities) = fill::fill(&self.template, inputs, &host, &mut log);
         if log.has_errors() {
             return Err(log.into_error(sources));
         }
 
-        let set_of = &|slot: Slot| filled.facts[slot.index()].as_set;
-        let starts_in_function = builder.selected_function().is_some();
-        let loose = Loose {
-            listing: &filled.listing,
-            text,
-            slot_count: filled.identities.len(),
-            set_of,
-            starts_in_function,
-        };
-        let mut plan =
-            if self.has_fixed_plan { self.template.plan.clone() } else { Plan::new(loose, &mut log) };
-        debug_assert_eq!(plan.order, Plan::new(loose, &mut Log::muted()).order);
-        plan.merge(loose, &mut filled.identities, &mut host);
-        for instruction in host.kept_apart.iter().map(|&index| filled.listing.get(index)) {
-            if instruction.entry().is_some_and(|entry| entry.is_unique_type()) {
-                log.error(Code::SPLICE, crate::place::result_span(instruction), || {
-                    Message::new(
-                        "this type is already declared under another id, and may be declared only once",
-                    )
+        let source = Source::text(&module, sources, ids);
+        let mut plan = if self.has_fixed_plan { plan.clone() } else { Plan::new(source, &mut log) };
+        debug_assert!(
+            builder.selected_function().is_none() || plan.order == Plan::new(source, &mut Log::muted()).order
+        );
+        plan.merge(&module, &mut identities, &mut host);
+        for declaration in
+            module.each(&host.kept_apart).filter(|it| it.entry().is_some_and(|entry| entry.is_unique_type()))
+        {
+            source.error(Code::SPLICE, declaration.result_place(), &mut log, |_| {
+                Message::new("this type is already declared under another id, and may be declared only once")
                     .help("give it a `%name`, so that it merges")
-                });
-            }
+            });
         }
-        let steps = commit::prepare(&plan, &filled.listing, &self.classes, builder, text, &mut log);
+        let steps = commit::prepare(&plan, source, &self.classes, builder, &mut log);
         if log.has_errors() {
             return Err(log.into_error(sources));
         }
 
-        let mut identities = filled.identities;
         commit::commit(steps, &mut identities, builder);
         Ok(Spliced { fragment: self, identities })
     }
@@ -159,18 +155,16 @@ impl Fragment {
 /// on an input's definition, and repeats, which may come to differ.
 fn has_fixed_plan(template: &Template) -> bool {
     let stays = |instruction: Instruction<'_>| {
-        let home = instruction.entry().map(|entry| home(entry, instruction.words));
-        let is_input = |slot| template.ids.name(template.text(), slot).starts_with(b"#");
-        !matches!(home, Some(Home::Either | Home::Global(Section::Trailer)))
+        !matches!(instruction.home(), Some(Home::Either | Home::Global(Section::Trailer)))
             && instruction.opcode() != op::TypeForwardPointer
-            && !instruction.result().is_some_and(is_input)
+            && instruction.result().is_none_or(|result| template.input_name(result).is_none())
     };
-    template.plan.order.len() == template.listing.len() && template.listing.iter().all(stays)
+    template.plan.order.len() == template.module.handle_count() && template.module.instructions().all(stays)
 }
 
 impl fmt::Debug for Fragment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Fragment").field(&String::from_utf8_lossy(self.template.text())).finish()
+        f.debug_tuple("Fragment").field(&String::from_utf8_lossy(&self.template.sources.text)).finish()
     }
 }
 
@@ -178,7 +172,7 @@ impl fmt::Debug for Fragment {
 #[derive(Clone, Debug)]
 pub struct Spliced<'f> {
     fragment: &'f Fragment,
-    identities: Vec<Identity>,
+    identities: Identities,
 }
 
 impl Spliced<'_> {
@@ -191,16 +185,15 @@ impl Spliced<'_> {
     pub fn id(&self, name: &str) -> Option<Word> {
         let template = &self.fragment.template;
         let wanted = name.strip_prefix('%').unwrap_or(name).as_bytes();
-        let is_wanted =
-            |&slot: &Slot| template.ids.name(template.text(), slot).strip_prefix(b"%") == Some(wanted);
-        self.number(template.ids.slots().find(is_wanted)?)
+        let is_wanted = |&id: &Id| template.text(template.ids[id].mention).strip_prefix(b"%") == Some(wanted);
+        self.number(template.ids.all().find(is_wanted)?)
     }
 
-    fn number(&self, mut slot: Slot) -> Option<Word> {
+    fn number(&self, mut id: Id) -> Option<Word> {
         loop {
-            match self.identities[slot.index()] {
-                Identity::Held(id) => return Some(id.0),
-                Identity::Own(survivor) if survivor != slot => slot = survivor,
+            match self.identities[id] {
+                Identity::Held(number) => return Some(number.0),
+                Identity::Own(survivor) if survivor != id => id = survivor,
                 Identity::Own(_) => return None,
             }
         }

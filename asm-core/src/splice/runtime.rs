@@ -32,32 +32,36 @@ impl StaticFragment {
     }
 }
 
+/// The values of one invocation's inputs, by their names.
+#[derive(Debug)]
+pub struct Inputs(Vec<(&'static str, Supplied)>);
+
+impl Inputs {
+    /// None so far.
+    pub fn with_capacity(count: usize) -> Self {
+        Self(Vec::with_capacity(count))
+    }
+
+    /// Adds one.
+    pub fn push(&mut self, name: &'static str, value: Supplied) {
+        self.0.push((name, value));
+    }
+}
+
 /// A method, so that the macro takes a builder, a reference to one, or anything that dereferences to one.
 pub trait Target {
     /// The result of the last instruction, or 0 if it has none.
-    fn spirv_asm_splice(
-        &mut self,
-        fragment: &StaticFragment,
-        inputs: &[(&str, Supplied)],
-    ) -> Result<Word, Error>;
+    fn spirv_asm_splice(&mut self, fragment: &StaticFragment, inputs: &Inputs) -> Result<Word, Error>;
 }
 
 impl Target for Builder {
-    fn spirv_asm_splice(
-        &mut self,
-        fragment: &StaticFragment,
-        inputs: &[(&str, Supplied)],
-    ) -> Result<Word, Error> {
-        Ok(fragment.get()?.splice_into(self, None, inputs)?.result().unwrap_or(0))
+    fn spirv_asm_splice(&mut self, fragment: &StaticFragment, inputs: &Inputs) -> Result<Word, Error> {
+        Ok(fragment.get()?.splice_into(self, None, &inputs.0)?.result().unwrap_or(0))
     }
 }
 
 impl<B: BorrowMut<Builder>> Target for Splicer<B> {
-    fn spirv_asm_splice(
-        &mut self,
-        fragment: &StaticFragment,
-        inputs: &[(&str, Supplied)],
-    ) -> Result<Word, Error> {
-        Ok(self.splice_supplied(fragment.get()?, inputs)?.result().unwrap_or(0))
+    fn spirv_asm_splice(&mut self, fragment: &StaticFragment, inputs: &Inputs) -> Result<Word, Error> {
+        Ok(self.splice_supplied(fragment.get()?, &inputs.0)?.result().unwrap_or(0))
     }
 }

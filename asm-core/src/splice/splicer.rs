@@ -4,27 +4,34 @@ use std::borrow::BorrowMut;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use rspirv::dr::{Builder, Module};
+use rspirv::dr::{Builder, Module, Operand};
+use rspirv::spirv::{Decoration, Word};
 
-use super::host::Index;
+use super::index::DeclarationIndex;
 use super::input::{Supplied, supplied};
 use super::{Fragment, Input, Spliced};
+use crate::check::Checker;
 use crate::diagnostic::Error;
+use crate::disassemble::Binary;
+use crate::module::rspirv_words;
 
 /// A [`Builder`], or a `&mut` to one, that keeps an index of its declarations between splices,
 /// so that a splice takes the same time however large the module is.
 ///
 /// It dereferences to the builder, and notices what is added, inserted or removed that way.
 /// To change a declaration or an annotation in place, go through [`Splicer::module_mut`].
+///
+/// After the builder has been borrowed mutably, the next array type or composite constant that merges costs a look at
+/// every annotation. [`Splicer::id`], [`Splicer::decorate`] and [`Splicer::member_decorate`] do not borrow it.
 pub struct Splicer<B = Builder> {
     builder: B,
-    index: Index,
+    index: DeclarationIndex,
 }
 
 impl<B: BorrowMut<Builder>> Splicer<B> {
     /// Wraps a builder, which may hold anything already.
     pub fn new(builder: B) -> Self {
-        Self { builder, index: Index::default() }
+        Self { builder, index: DeclarationIndex::default() }
     }
 
     /// As [`Fragment::splice`].
@@ -44,9 +51,42 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         fragment.splice_into(self.builder.borrow_mut(), Some(&mut self.index), inputs)
     }
 
+    /// Runs every [`Check`](crate::Check) on what the builder holds, which diagnostics call `<builder>`.
+    pub fn check(&self) -> Result<(), Error> {
+        Checker::new()
+            .check_binary("<builder>", Binary::from_words(rspirv_words(self.module_ref())))
+            .map(drop)
+    }
+
+    /// As [`Builder::id`].
+    pub fn id(&mut self) -> Word {
+        self.builder.borrow_mut().id()
+    }
+
+    /// As [`Builder::decorate`].
+    pub fn decorate(
+        &mut self,
+        target: Word,
+        decoration: Decoration,
+        parameters: impl IntoIterator<Item = Operand>,
+    ) {
+        self.builder.borrow_mut().decorate(target, decoration, parameters);
+    }
+
+    /// As [`Builder::member_decorate`].
+    pub fn member_decorate(
+        &mut self,
+        structure_type: Word,
+        member: u32,
+        decoration: Decoration,
+        parameters: impl IntoIterator<Item = Operand>,
+    ) {
+        self.builder.borrow_mut().member_decorate(structure_type, member, decoration, parameters);
+    }
+
     /// The module, for any change at all. The next splice reads it afresh.
     pub fn module_mut(&mut self) -> &mut Module {
-        self.index = Index::default();
+        self.index = DeclarationIndex::default();
         self.builder.borrow_mut().module_mut()
     }
 
@@ -66,6 +106,7 @@ impl<B: BorrowMut<Builder>> Deref for Splicer<B> {
 
 impl<B: BorrowMut<Builder>> DerefMut for Splicer<B> {
     fn deref_mut(&mut self) -> &mut Builder {
+        self.index.annotations_may_differ = true;
         self.builder.borrow_mut()
     }
 }

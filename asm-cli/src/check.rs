@@ -1,0 +1,39 @@
+//! `spvasm check`.
+
+use std::path::PathBuf;
+
+use spirv_asm_core::internal::cli::is_binary;
+use spirv_asm_core::{Assembler, Checker};
+
+use crate::args::{CheckArgs, Reading};
+use crate::assemble::{build, read_inputs};
+use crate::report::{Reported, Reporter};
+use crate::validate;
+
+pub fn check(args: &CheckArgs) -> Result<(), Reported> {
+    let files_per_module = if args.reading.arrange { args.files.len() } else { 1 };
+    let outcomes = args.files.chunks(files_per_module).map(|paths| check_module(paths, &args.reading));
+    outcomes.fold(Ok(()), Result::and)
+}
+
+fn check_module(paths: &[PathBuf], reading: &Reading) -> Result<(), Reported> {
+    let reporter = Reporter::new(reading.message_format);
+    match &read_inputs(paths, reporter)?[..] {
+        // Only text can be arranged, and the assembler says so of a binary.
+        [(name, bytes)] if is_binary(bytes.as_ref()) && !reading.arrange => {
+            check_binary(name, bytes.as_ref(), reading, reporter)
+        }
+        texts => build(texts, reading, Assembler::new().check(true), reporter).map(drop),
+    }
+}
+
+fn check_binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
+    let checker = reading.allow.iter().copied().fold(Checker::new(), Checker::allow);
+    let checker = reading.target_env.into_iter().fold(checker, Checker::target_env);
+    let checked = checker.check_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
+    reporter.diagnostics(checked.warnings(), checked.omitted_warnings());
+    if reading.validate {
+        validate::binary(name, bytes, reading.target_env, reporter)?;
+    }
+    Ok(())
+}

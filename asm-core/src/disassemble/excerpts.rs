@@ -1,0 +1,120 @@
+//! Single instructions of a binary as text, for diagnostics and diffs.
+
+use std::cell::OnceCell;
+
+use super::names::Names;
+use super::print::Printer;
+use super::writer::friendly_names;
+use crate::binary::{HEADER_WORDS, Header, instructions};
+use crate::decode::{Decoded, Decoder};
+use crate::diagnostic::{Label, Locate, Span};
+use crate::grammar::Opcode;
+use crate::id::IdNumber;
+use crate::target::Version;
+
+/// An instruction with a wrong word count can reach to the end of the module. Only its start is shown.
+const MOST_WORDS_SHOWN: usize = 8;
+
+/// Prints the instructions of one module, in any order.
+pub(crate) struct LinePrinter(Decoder);
+
+impl LinePrinter {
+    pub fn new(module: &[u32]) -> Self {
+        Self(Decoder::after_reading(module))
+    }
+
+    /// `name` appends an id's name, without its `%`.
+    pub fn line(&mut self, words: &[u32], name: impl Fn(IdNumber, &mut Vec<u8>)) -> Vec<u8> {
+        self.marked_line(words, 0, name).concat()
+    }
+
+    /// The line before, in and after the operand that starts at `marked_word`, or else the opcode.
+    fn marked_line(
+        &mut self,
+        words: &[u32],
+        marked_word: usize,
+        name: impl Fn(IdNumber, &mut Vec<u8>),
+    ) -> [Vec<u8>; 3] {
+        let printer = Printer { name, indent: 0, color: false, hide_controls: false };
+        let (decoding, fields) = (self.0.decode(words), &self.0.fields);
+        let entry = match decoding {
+            Ok(entry) => entry,
+            Err(error) => {
+                let shown = if error.is_wrong_word_count() {
+                    &words[..words.len().min(MOST_WORDS_SHOWN)]
+                } else {
+                    words
+                };
+                let mut line = Vec::new();
+                printer.raw(error, shown, fields, &mut line);
+                let known_name = Opcode::of(words[0]).entry().map(|entry| format!(" ; {}", entry.name));
+                return [Vec::new(), line, known_name.unwrap_or_default().into()];
+            }
+        };
+        let with_fields = |count: usize| {
+            let mut line = Vec::new();
+            printer.instruction(entry, words, &fields[..count], 0, &mut line);
+            line
+        };
+        let opcode_end = with_fields(0).len();
+        let opcode_start = opcode_end - entry.name.len();
+        let marked = match fields.iter().position(|field| field.word == marked_word) {
+            None => opcode_start..opcode_end,
+            Some(index) if matches!(fields[index].value, Decoded::Result(_)) => 0..opcode_start - " = ".len(),
+            Some(index) => with_fields(index).len() + 1..with_fields(index + 1).len(),
+        };
+        let line = with_fields(fields.len());
+        [&line[..marked.start], &line[marked.clone()], &line[marked.end..]].map(Vec::from)
+    }
+}
+
+/// A binary as diagnostics show it. Nothing is disassembled until one needs it.
+pub(crate) struct BinaryFile<'a> {
+    name: &'a str,
+    words: &'a [u32],
+    id_names: OnceCell<Names>,
+}
+
+impl<'a> BinaryFile<'a> {
+    pub fn new(name: &'a str, words: &'a [u32]) -> Self {
+        Self { name, words, id_names: OnceCell::new() }
+    }
+
+    /// The name that the disassembler gives an id, without its `%`.
+    pub fn id_name(&self, id: IdNumber) -> Vec<u8> {
+        let mut name = Vec::new();
+        self.id_names.get_or_init(|| friendly_names(self.words)).push(id, &mut name);
+        name
+    }
+
+    /// A word of the header is shown as its comment in a disassembly.
+    fn header_label(&self, remark: (Span, &str), word: usize) -> Label {
+        let (title, value) = match word {
+            Header::VERSION_WORD => ("; Version: ", Version(self.words[word]).to_string()),
+            Header::BOUND_WORD => ("; Bound: ", self.words[word].to_string()),
+            _ => ("; ", "SPIR-V".into()),
+        };
+        Label::in_binary(self.name, remark, 0, word * 4, [title.as_bytes(), value.as_bytes(), b""])
+    }
+}
+
+impl Locate for BinaryFile<'_> {
+    fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
+        let mut printer = None;
+        let mut ahead = (1..).zip(instructions(self.words)).peekable();
+        let mut current = None;
+        let label = |&remark: &(Span, &str)| {
+            let word = remark.0.range().start / 4;
+            while let Some(next) = ahead.next_if(|&(_, (offset, _))| offset <= word) {
+                current = Some(next);
+            }
+            let Some((line, (offset, words))) = current else {
+                return self.header_label(remark, word.min(HEADER_WORDS - 1));
+            };
+            let printer = printer.get_or_insert_with(|| LinePrinter::new(self.words));
+            let parts = printer.marked_line(words, word - offset, |id, out| out.extend(self.id_name(id)));
+            Label::in_binary(self.name, remark, line, offset * 4, parts.each_ref().map(Vec::as_slice))
+        };
+        remarks.iter().map(label).collect()
+    }
+}

@@ -1,0 +1,22 @@
+//! Which functions call which.
+
+use crate::lookup::DenseLists;
+use crate::module::{FunctionIndex, Module};
+
+pub(crate) struct CallGraph(DenseLists<FunctionIndex, FunctionIndex>);
+
+impl CallGraph {
+    pub fn of(module: &Module) -> Self {
+        let outline = module.outline();
+        let calls = module.instructions().filter_map(|instruction| {
+            let callee = outline.function_named(module, instruction.callee()?.id)?;
+            Some((outline.function_of(instruction.handle)?, callee))
+        });
+        Self(DenseLists::new(outline.functions.len(), &Vec::from_iter(calls)))
+    }
+
+    /// One for each call, in the order of the code. A call of something that is no function is left out.
+    pub fn callees(&self, caller: FunctionIndex) -> &[FunctionIndex] {
+        &self.0[caller]
+    }
+}

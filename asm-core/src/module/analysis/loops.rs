@@ -1,0 +1,74 @@
+//! The loops of a function and their nesting, from its branches alone. Merge instructions play no part.
+
+use super::ControlFlow;
+use super::dominators::Dominators;
+use crate::lookup::DenseMap;
+use crate::module::BlockIndex;
+
+/// A loop goes by its header, the block that dominates the sources of its back edges.
+pub(crate) struct Loops {
+    /// For each block, the header of the innermost loop that holds it. A header has itself.
+    innermost: DenseMap<BlockIndex, Option<BlockIndex>>,
+    /// For each header, the header of the loop around its own.
+    outer: DenseMap<BlockIndex, Option<BlockIndex>>,
+    /// The edges that close a cycle with several entries, as pairs of source and target. Such a cycle is no loop here.
+    pub irreducible_edges: Vec<(BlockIndex, BlockIndex)>,
+}
+
+impl Loops {
+    pub fn of(flow: &ControlFlow, dominators: &Dominators) -> Self {
+        let none = DenseMap::filled(flow.block_count, None);
+        let mut loops = Self { innermost: none.clone(), outer: none.clone(), irreducible_edges: Vec::new() };
+        // A finished loop is collapsed into its header, so that no outer loop walks through it again.
+        let mut collapsed_into = none;
+        let mut is_later = DenseMap::filled(flow.block_count, false);
+        // Backwards, an inner header comes before the headers that dominate it.
+        for &header in dominators.reverse_post_order.iter().rev() {
+            is_later[header] = true;
+            let retreating = flow.predecessors(header).iter().filter(|&&source| is_later[source]);
+            let (mut pending, entering): (Vec<_>, Vec<_>) =
+                retreating.partition(|&&source| dominators.dominates(header, source));
+            loops.irreducible_edges.extend(entering.into_iter().map(|source| (source, header)));
+            if !pending.is_empty() {
+                loops.innermost[header] = Some(header);
+            }
+            while let Some(block) = pending.pop() {
+                let block = outermost(block, &mut collapsed_into);
+                if block == header {
+                    continue;
+                }
+                collapsed_into[block] = Some(header);
+                match loops.is_header(block) {
+                    true => loops.outer[block] = Some(header),
+                    false => loops.innermost[block] = Some(header),
+                }
+                pending.extend(
+                    flow.predecessors(block).iter().filter(|&&source| dominators.is_reachable(source)),
+                );
+            }
+        }
+        loops
+    }
+
+    pub fn is_header(&self, block: BlockIndex) -> bool {
+        self.innermost[block] == Some(block)
+    }
+
+    /// The headers of the loops that hold a block, from the innermost outward.
+    pub fn around(&self, block: BlockIndex) -> impl Iterator<Item = BlockIndex> {
+        std::iter::successors(self.innermost[block], |&header| self.outer[header])
+    }
+}
+
+/// The block that `block` has been collapsed into, directly or not. It shortens the way for next time.
+fn outermost(
+    mut block: BlockIndex,
+    collapsed_into: &mut DenseMap<BlockIndex, Option<BlockIndex>>,
+) -> BlockIndex {
+    while let Some(next) = collapsed_into[block] {
+        let after_next = collapsed_into[next].unwrap_or(next);
+        collapsed_into[block] = Some(after_next);
+        block = after_next;
+    }
+    block
+}

@@ -1,0 +1,206 @@
+//! Where the parts of a type lie in a buffer.
+//!
+//! An offset or a stride that the module gives is kept. One that it leaves out is the smallest that the rules allow.
+
+use foldhash::HashMap;
+
+use super::{Decorations, Type};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::{Module, Section};
+
+/// The alignment rules of Vulkan's "Offset and Stride Assignment".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LayoutRules {
+    /// GLSL's std140, for uniform buffers.
+    Extended,
+    /// GLSL's std430, for storage buffers and push constants.
+    Base,
+    Scalar,
+}
+
+/// In bytes. Sizes saturate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Footprint {
+    /// A runtime array counts as empty.
+    pub size: u64,
+    pub alignment: u64,
+    /// From one element of an array to the next, or from one column or row of a matrix to the next.
+    pub stride: Option<u64>,
+}
+
+impl Footprint {
+    fn scalar(width: u32) -> Self {
+        let size = u64::from(width.div_ceil(8));
+        Self { size, alignment: size.max(1), stride: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct MemberLayout {
+    pub offset: u64,
+    pub footprint: Footprint,
+}
+
+/// What a member's decorations say of the matrix that it is, or that its arrays hold.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct MatrixLayout {
+    is_row_major: bool,
+    stride: Option<u64>,
+}
+
+pub(crate) struct TypeLayouts<'m> {
+    module: &'m Module,
+    decorations: &'m Decorations<'m>,
+    rules: LayoutRules,
+    footprints: DenseMap<Id, Option<Footprint>>,
+    /// Whether a type is a matrix or arrays of one, so that its footprint depends on the member that has it.
+    holds_matrix: DenseMap<Id, bool>,
+    members: HashMap<Id, Vec<MemberLayout>>,
+}
+
+impl<'m> TypeLayouts<'m> {
+    /// One pass is enough, since a type follows its parts.
+    pub fn of(module: &'m Module, decorations: &'m Decorations<'m>, rules: LayoutRules) -> Self {
+        let mut layouts = Self {
+            module,
+            decorations,
+            rules,
+            footprints: DenseMap::filled(module.id_count(), None),
+            holds_matrix: DenseMap::filled(module.id_count(), false),
+            members: HashMap::default(),
+        };
+        for id in module.outline().section(module, Section::Declarations).filter_map(|it| it.result()) {
+            layouts.footprints[id] = layouts.lay_out(id);
+        }
+        layouts
+    }
+
+    /// `None` for a type that no buffer can hold, such as a Boolean. A matrix counts as column-major.
+    pub fn footprint(&self, id: Id) -> Option<Footprint> {
+        self.footprints[id]
+    }
+
+    /// Empty unless the id is a struct that has a footprint.
+    pub fn members(&self, id: Id) -> &[MemberLayout] {
+        self.members.get(&id).map_or(&[], Vec::as_slice)
+    }
+
+    fn lay_out(&mut self, id: Id) -> Option<Footprint> {
+        match self.module.as_type(id)? {
+            Type::Int { width, .. } | Type::Float { width } => Some(Footprint::scalar(width)),
+            Type::Pointer { storage_class: "PhysicalStorageBuffer", .. } => Some(Footprint::scalar(64)),
+            Type::Vector { component, count } => self.vector(component, count),
+            Type::Matrix { .. } => {
+                self.holds_matrix[id] = true;
+                self.matrix(id, MatrixLayout::default())
+            }
+            Type::Array { element, .. } | Type::RuntimeArray { element } => {
+                self.holds_matrix[id] = self.holds_matrix[element];
+                self.array(id, self.part(element)?)
+            }
+            Type::Struct => self.structure(id),
+            _ => None,
+        }
+    }
+
+    /// Only a pointer may be a part of a type before it is declared.
+    fn part(&self, id: Id) -> Option<Footprint> {
+        match self.module.as_type(id)? {
+            Type::Pointer { storage_class: "PhysicalStorageBuffer", .. } => Some(Footprint::scalar(64)),
+            _ => self.footprints[id],
+        }
+    }
+
+    fn vector(&self, component: Id, count: u32) -> Option<Footprint> {
+        let Footprint { size, alignment, .. } = self.part(component)?;
+        let aligned_components =
+            if self.rules == LayoutRules::Scalar { 1 } else { u64::from(count).next_power_of_two() };
+        let (size, alignment) =
+            (size.saturating_mul(count.into()), alignment.saturating_mul(aligned_components));
+        Some(Footprint { size, alignment, stride: None })
+    }
+
+    fn matrix(&self, id: Id, layout: MatrixLayout) -> Option<Footprint> {
+        let Type::Matrix { column, count: columns } = self.module.as_type(id)? else { return None };
+        let Type::Vector { component, count: rows } = self.module.as_type(column)? else { return None };
+        let (vectors, components) = if layout.is_row_major { (rows, columns) } else { (columns, rows) };
+        Some(self.repeated(self.vector(component, components)?, vectors.into(), layout.stride))
+    }
+
+    fn array(&self, id: Id, element: Footprint) -> Option<Footprint> {
+        let length = match self.module.as_type(id)? {
+            Type::Array { length, .. } => self.module.constant_bits(length)?,
+            _ => 0,
+        };
+        let stride = self.decorations.on(id).find(|decoration| decoration.name == "ArrayStride");
+        Some(self.repeated(element, length, stride.and_then(|stride| first_parameter(stride.parameters))))
+    }
+
+    fn repeated(&self, element: Footprint, count: u64, written_stride: Option<u64>) -> Footprint {
+        let alignment = self.aggregate_alignment(element.alignment);
+        let stride = written_stride.unwrap_or(round_up(element.size, alignment));
+        let size = match (self.rules, count.checked_sub(1)) {
+            // Only the scalar rules let the next member use the padding after the last element.
+            (LayoutRules::Scalar, Some(before_last)) => {
+                stride.saturating_mul(before_last).saturating_add(element.size)
+            }
+            _ => stride.saturating_mul(count),
+        };
+        Footprint { size, alignment, stride: Some(stride) }
+    }
+
+    fn structure(&mut self, id: Id) -> Option<Footprint> {
+        let types: Vec<_> = self.module.type_parts(id).collect();
+        let mut written = vec![(None, MatrixLayout::default()); types.len()];
+        for decoration in self.decorations.on(id) {
+            let Some((offset, matrix)) =
+                decoration.member.and_then(|member| written.get_mut(member as usize))
+            else {
+                continue;
+            };
+            match decoration.name {
+                "Offset" => *offset = first_parameter(decoration.parameters),
+                "MatrixStride" => matrix.stride = first_parameter(decoration.parameters),
+                "RowMajor" => matrix.is_row_major = true,
+                _ => {}
+            }
+        }
+        let mut members = Vec::with_capacity(types.len());
+        let (mut previous_end, mut size, mut alignment) = (0, 0, self.aggregate_alignment(1));
+        for (member_type, (offset, matrix)) in types.into_iter().zip(written) {
+            let footprint = self.member(member_type, matrix)?;
+            let offset = offset.unwrap_or(round_up(previous_end, footprint.alignment));
+            previous_end = offset.saturating_add(footprint.size);
+            (size, alignment) = (size.max(previous_end), alignment.max(footprint.alignment));
+            members.push(MemberLayout { offset, footprint });
+        }
+        self.members.insert(id, members);
+        let size = if self.rules == LayoutRules::Scalar { size } else { round_up(size, alignment) };
+        Some(Footprint { size, alignment, stride: None })
+    }
+
+    fn member(&self, mut id: Id, layout: MatrixLayout) -> Option<Footprint> {
+        let usual = self.part(id)?;
+        if !self.holds_matrix[id] || layout == MatrixLayout::default() {
+            return Some(usual);
+        }
+        let mut arrays = Vec::new();
+        while let Type::Array { element, .. } | Type::RuntimeArray { element } = self.module.as_type(id)? {
+            arrays.push(std::mem::replace(&mut id, element));
+        }
+        arrays.into_iter().try_rfold(self.matrix(id, layout)?, |element, array| self.array(array, element))
+    }
+
+    fn aggregate_alignment(&self, of_parts: u64) -> u64 {
+        if self.rules == LayoutRules::Extended { round_up(of_parts, 16) } else { of_parts }
+    }
+}
+
+fn first_parameter(parameters: &[u32]) -> Option<u64> {
+    parameters.first().copied().map(u64::from)
+}
+
+fn round_up(bytes: u64, alignment: u64) -> u64 {
+    bytes.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
+}

@@ -1,0 +1,159 @@
+//! The ways in which a pass changes a module.
+
+use super::{Handle, IdRecord, Module, Origin, Record};
+use crate::grammar::{Opcode, WordKind};
+use crate::id::{Id, IdNumber};
+
+/// An instruction being written at the end of the arena.
+pub(crate) struct Draft<'m> {
+    module: &'m mut Module,
+    first_word: usize,
+}
+
+impl Module {
+    /// Makes the module consist of these instructions.
+    pub fn set_order(&mut self, order: Vec<Handle>) {
+        for record in self.ids.values_mut() {
+            (record.first_definition, record.is_defined_again) = (None, false);
+        }
+        for (position, &handle) in order.iter().enumerate() {
+            self.records[handle].position = position as u32;
+            self.define_result(handle);
+        }
+        self.order = order;
+        self.outline.take();
+    }
+
+    /// Puts instructions that are not in the order yet before the one at `position`.
+    pub fn insert(&mut self, position: usize, handles: Vec<Handle>) {
+        let mut order = std::mem::take(&mut self.order);
+        order.splice(position..position, handles);
+        self.set_order(order);
+    }
+
+    pub fn draft(&mut self, opcode: Opcode) -> Draft<'_> {
+        let first_word = self.words.len();
+        self.words.push(opcode.0.into());
+        self.kinds.push(WordKind::NoOperand);
+        Draft { module: self, first_word }
+    }
+
+    /// Puts `survivor(id)` in the place of each id, wherever that is mentioned.
+    /// Definitions follow at the next [`Self::set_order`].
+    pub fn merge_ids(&mut self, survivor: impl Fn(Id) -> Id) {
+        for id in self.ids.keys() {
+            self.ids[id].merged_into = Some(survivor(self.survivor(id))).filter(|&survivor| survivor != id);
+        }
+        for (word, _) in self.words.iter_mut().zip(&self.kinds).filter(|(_, kind)| kind.is_id()) {
+            *word = survivor(Id::from_word(*word)).to_word();
+        }
+        self.outline.take();
+    }
+
+    /// Numbers the ids from 1 as the module first mentions them, which is how `spirv-as` numbers a text.
+    pub fn renumber(&mut self) {
+        self.ids.values_mut().iter_mut().for_each(|record| record.number = IdRecord::default().number);
+        let mut count = 0;
+        for &handle in &self.order {
+            let range = self.records[handle].word_range();
+            for (&word, _) in
+                self.words[range.clone()].iter().zip(&self.kinds[range]).filter(|(_, kind)| kind.is_id())
+            {
+                let number = &mut self.ids[Id::from_word(word)].number;
+                if *number == IdNumber::default() {
+                    count += 1;
+                    *number = IdNumber(count);
+                }
+            }
+        }
+    }
+}
+
+/// What only splicing needs.
+#[cfg(feature = "rspirv")]
+impl Module {
+    /// A copy of a fragment whose holes are about to be filled. It has room for every instruction to be rewritten.
+    pub fn copy_to_fill(&self, starts_in_function: bool) -> Self {
+        fn with_room<T: Copy>(items: &[T]) -> Vec<T> {
+            let mut copy = Vec::with_capacity(2 * items.len());
+            copy.extend_from_slice(items);
+            copy
+        }
+        Self {
+            version: self.version,
+            words: with_room(&self.words),
+            kinds: with_room(&self.kinds),
+            records: self.records.clone(),
+            order: self.order.clone(),
+            ids: self.ids.clone(),
+            holes: Vec::new(),
+            decode_errors: Vec::new(),
+            has_raw_words: self.has_raw_words,
+            starts_in_function,
+            outline: Default::default(),
+        }
+    }
+
+    /// Works out the definitions again, after ids have merged.
+    pub fn keep_order(&mut self) {
+        let order = std::mem::take(&mut self.order);
+        self.set_order(order);
+    }
+
+    /// Says what set an id imports, where the import is in the module that a fragment joins.
+    pub fn assume_set(&mut self, id: Id, set: crate::grammar::Set) {
+        self.ids[id].set = Some(set);
+        self.outline.take();
+    }
+}
+
+impl Draft<'_> {
+    /// Adds an operand of one word or more.
+    pub fn push(&mut self, kind: WordKind, words: &[u32]) {
+        self.module.words.extend_from_slice(words);
+        self.module.kinds.push(kind);
+        self.module.kinds.resize(self.module.words.len(), WordKind::NoOperand);
+    }
+
+    pub fn push_id(&mut self, kind: WordKind, id: Id) {
+        self.push(kind, &[id.to_word()]);
+    }
+
+    /// The caller must keep this within [`MAX_INSTRUCTION_WORDS`](crate::binary::MAX_INSTRUCTION_WORDS).
+    pub fn word_count(&self) -> usize {
+        self.module.words.len() - self.first_word
+    }
+
+    /// Makes it a new instruction, which is part of the module once it is in the order.
+    pub fn add(mut self, origin: Origin) -> Handle {
+        let record = self.finish(origin, true);
+        self.module.records.push(record)
+    }
+
+    /// Makes it the new form of an instruction, which keeps its handle, its position and its origin.
+    pub fn replace(mut self, handle: Handle) {
+        let Record { origin, position, is_readable, .. } = self.module.records[handle];
+        self.module.records[handle] = Record { position, ..self.finish(origin, is_readable) };
+        self.module.define_result(handle);
+        self.module.outline.take();
+    }
+
+    fn finish(&mut self, origin: Origin, is_readable: bool) -> Record {
+        let word_count = self.word_count();
+        let words = &mut self.module.words[self.first_word..];
+        words[0] = Opcode::of(words[0]).with_count(word_count);
+        Record::new(words, self.first_word, origin, is_readable)
+    }
+}
+
+#[cfg(feature = "rspirv")]
+impl Draft<'_> {
+    pub fn module(&self) -> &Module {
+        self.module
+    }
+
+    /// An id that nothing mentions yet, and that has no number.
+    pub fn new_id(&mut self) -> Id {
+        self.module.ids.push(IdRecord::default())
+    }
+}

@@ -1,0 +1,47 @@
+//! A module from what the parser made of a text.
+
+use super::{Handle, Module, Origin, Record};
+use crate::grammar::Set;
+use crate::parse::{Form, Ids, Listing};
+use crate::target::ChosenVersion;
+
+impl Module {
+    /// Each statement becomes one instruction, with the operands that were written.
+    /// Raw words stay raw; [`Self::with_raw_words_decoded`] reads them.
+    pub fn from_text(listing: Listing, ids: &Ids, version: ChosenVersion) -> Self {
+        let Listing { words, kinds, statements, holes, has_raw_words } = listing;
+        let ends = statements.iter().skip(1).map(|next| next.first_word as usize).chain([words.len()]);
+        let records = statements.iter().zip(ends).map(|(statement, end)| {
+            let range = statement.first_word as usize..end;
+            let (origin, is_named) = match statement.form {
+                Form::Named => (Origin::Text(statement.span), true),
+                Form::Implied => (Origin::ImpliedBy(statement.span), true),
+                Form::Raw => (Origin::RawText(statement.span), false),
+                Form::Erroneous => (Origin::ErroneousText(statement.span), false),
+            };
+            let has_raw_operand = has_raw_words && kinds[range.clone()].iter().any(|kind| kind.is_raw());
+            Record::new(&words[range.clone()], range.start, origin, is_named && !has_raw_operand)
+        });
+        let records = records.collect();
+        drop(statements);
+        let mut module = Self::new(version, (words, kinds), records, ids.all().map(|id| ids.number(id)));
+        (module.holes, module.has_raw_words) = (holes, has_raw_words);
+        module.distrust_unlisted_sets();
+        module
+    }
+
+    /// A text that goes on with a function and a block that began before it.
+    pub fn from_fragment(listing: Listing, ids: &Ids) -> Self {
+        Self { starts_in_function: true, ..Self::from_text(listing, ids, ChosenVersion::DEFAULT) }
+    }
+
+    /// The parser takes ids after the instructions of any set, but no grammar says what those mean.
+    fn distrust_unlisted_sets(&mut self) {
+        if self.ids.values().iter().any(|id| id.set == Some(Set::Unlisted)) {
+            let unlisted =
+                self.instructions().filter(|instruction| instruction.extended_set() == Some(Set::Unlisted));
+            let unlisted: Vec<Handle> = unlisted.map(|instruction| instruction.handle).collect();
+            unlisted.into_iter().for_each(|handle| self.records[handle].is_readable = false);
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! One instruction of a module, and its operands in the order of the binary.
+
+use super::{Handle, Module, Origin, Record};
+use crate::diagnostic::Span;
+use crate::grammar::{CORE, Entry, Opcode, Role, WordKind};
+use crate::id::Id;
+use crate::parse::Hole;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Instruction<'m> {
+    pub handle: Handle,
+    pub(super) module: &'m Module,
+    record: &'m Record,
+}
+
+/// An instruction's opcode or one of its operands: what a diagnostic underlines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub instruction: Handle,
+    /// The operand's first word within the instruction, or 0 for the opcode.
+    pub word: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct IdOperand {
+    pub id: Id,
+    pub place: Place,
+}
+
+/// An operand of any kind.
+#[derive(Clone, Copy)]
+pub(crate) struct OperandValue<'m> {
+    pub kind: WordKind,
+    /// At least one.
+    pub words: &'m [u32],
+    pub place: Place,
+}
+
+impl OperandValue<'_> {
+    /// The value of an operand that takes one word.
+    #[inline]
+    pub fn word(self) -> u32 {
+        self.words[0]
+    }
+
+    #[inline]
+    pub fn id(self) -> Option<Id> {
+        self.kind.is_id().then(|| Id::from_word(self.word()))
+    }
+
+    pub fn enumerant(self) -> Option<&'static Entry> {
+        let WordKind::Enum(enumeration) = self.kind else { return None };
+        enumeration.table().by_value(self.word())
+    }
+}
+
+impl<'m> Instruction<'m> {
+    #[inline(always)]
+    pub(super) fn new(module: &'m Module, handle: Handle) -> Self {
+        Self { handle, module, record: &module.records[handle] }
+    }
+
+    #[inline(always)]
+    pub fn opcode(self) -> Opcode {
+        Opcode::of(self.module.words[self.record.first_word as usize])
+    }
+
+    /// `None` for an opcode that the grammar lacks.
+    #[inline(always)]
+    pub fn entry(self) -> Option<&'static Entry> {
+        CORE.entries.get(usize::from(self.record.entry))
+    }
+
+    pub fn name(self) -> &'static str {
+        self.entry().map_or("OpUnknown", |entry| entry.name)
+    }
+
+    #[inline]
+    pub fn has_role(self, role: Role) -> bool {
+        self.entry().is_some_and(|entry| entry.role == role)
+    }
+
+    /// Whether the grammar accounts for all its words. Otherwise it has an error, raw words, or
+    /// an instruction of an unknown set, and any operand may be missing.
+    #[inline(always)]
+    pub fn is_readable(self) -> bool {
+        self.record.is_readable
+    }
+
+    pub fn origin(self) -> Origin {
+        self.record.origin
+    }
+
+    pub fn span(self) -> Span {
+        self.record.origin.span()
+    }
+
+    /// Its index in the module's order.
+    #[inline]
+    pub fn position(self) -> usize {
+        self.record.position as usize
+    }
+
+    /// The place of its opcode.
+    #[inline]
+    pub fn place(self) -> Place {
+        self.place_at(0)
+    }
+
+    #[inline(always)]
+    pub(super) fn place_at(self, word: usize) -> Place {
+        Place { instruction: self.handle, word: word as u32 }
+    }
+
+    /// Its words as the module stores them. Two instructions of one module are equal if these are.
+    #[inline(always)]
+    pub fn words(self) -> &'m [u32] {
+        &self.module.words[self.record.word_range()]
+    }
+
+    #[inline(always)]
+    pub fn kinds(self) -> &'m [WordKind] {
+        &self.module.kinds[self.record.word_range()]
+    }
+
+    /// Its words as a binary holds them.
+    #[inline]
+    pub fn encoded_words(self) -> impl Iterator<Item = u32> + Clone + use<'m> {
+        let encode = move |(&word, kind): (&u32, &WordKind)| match kind.is_id() {
+            true => self.module.ids[Id::from_word(word)].number.0,
+            false => word,
+        };
+        self.words().iter().zip(self.kinds()).map(encode)
+    }
+
+    /// Every operand, the result and its type included.
+    #[inline]
+    pub fn operands(self) -> impl Iterator<Item = OperandValue<'m>> + Clone + use<'m> {
+        let mut next_word = 1;
+        std::iter::from_fn(move || {
+            let operand = self.operand_at(next_word)?;
+            next_word += operand.words.len();
+            Some(operand)
+        })
+    }
+
+    /// The operands that are no ids.
+    #[inline]
+    pub fn literals(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
+        let starts = self
+            .kinds()
+            .iter()
+            .enumerate()
+            .filter(|&(_, &kind)| kind != WordKind::NoOperand && !kind.is_id());
+        starts.filter_map(move |(word, _)| self.operand_at(word))
+    }
+
+    /// The operands after the result and its type.
+    pub fn arguments(self) -> impl Iterator<Item = OperandValue<'m>> + Clone + use<'m> {
+        self.operands().skip(self.entry().and_then(Entry::result_word).unwrap_or(0))
+    }
+
+    /// The operand at one of its own places.
+    pub fn operand(self, place: Place) -> Option<OperandValue<'m>> {
+        self.operand_at(place.word as usize)
+    }
+
+    #[inline(always)]
+    pub fn operand_at(self, word: usize) -> Option<OperandValue<'m>> {
+        let (&kind, later_kinds) = self.kinds().get(word..)?.split_first()?;
+        let length = 1 + later_kinds.iter().take_while(|&&kind| kind == WordKind::NoOperand).count();
+        Some(OperandValue { kind, words: &self.words()[word..word + length], place: self.place_at(word) })
+    }
+
+    #[inline(always)]
+    pub fn id_at(self, word: usize) -> Option<IdOperand> {
+        self.kinds().get(word).filter(|kind| kind.is_id())?;
+        Some(IdOperand { id: Id::from_word(self.words()[word]), place: self.place_at(word) })
+    }
+
+    /// Every id that it mentions, its result included.
+    #[inline]
+    pub fn ids(self) -> impl DoubleEndedIterator<Item = IdOperand> + Clone + use<'m> {
+        let words = self.words().iter().zip(self.kinds()).enumerate();
+        words
+            .filter(|(_, (_, kind))| kind.is_id())
+            .map(move |(at, (&word, _))| IdOperand { id: Id::from_word(word), place: self.place_at(at) })
+    }
+
+    /// Every id that it mentions, but for its result.
+    #[inline]
+    pub fn used_ids(self) -> impl DoubleEndedIterator<Item = IdOperand> + Clone + use<'m> {
+        let result_word = self.entry().and_then(Entry::result_word);
+        self.ids().filter(move |operand| Some(operand.place.word as usize) != result_word)
+    }
+
+    pub fn has_hole(self) -> bool {
+        self.kinds().contains(&WordKind::Hole)
+    }
+
+    /// What one of its operands stands in for.
+    pub fn hole(self, operand: OperandValue<'_>) -> Option<&'m Hole> {
+        (operand.kind == WordKind::Hole).then(|| &self.module.holes[Hole::position(operand.word())])
+    }
+
+    pub fn holes(self) -> impl Iterator<Item = (Place, &'m Hole)> + use<'m> {
+        self.operands().filter_map(move |operand| Some((operand.place, self.hole(operand)?)))
+    }
+}

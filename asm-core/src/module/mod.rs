@@ -1,0 +1,243 @@
+//! The module that every check and pass works on.
+//!
+//! Instructions lie in an arena, and a [`Handle`] names one for good, however the module is reordered.
+//! The module holds broken input too, in the order in which it was written. Its [`Outline`] says what
+//! sections, functions and blocks that order amounts to, and [`analysis`] has all that follows from those.
+
+pub(crate) mod analysis;
+mod edit;
+#[cfg(feature = "rspirv")]
+mod from_rspirv;
+mod from_text;
+mod from_words;
+mod instruction;
+mod outline;
+mod read_outline;
+mod roles;
+mod section;
+mod source;
+
+use std::sync::OnceLock;
+
+#[cfg(feature = "rspirv")]
+pub(crate) use edit::Draft;
+#[cfg(feature = "rspirv")]
+pub(crate) use from_rspirv::rspirv_words;
+pub(crate) use instruction::{IdOperand, Instruction, OperandValue, Place};
+pub(crate) use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
+pub(crate) use section::{Home, Section};
+pub(crate) use source::{Origin, Source};
+
+use crate::binary::{HEADER_WORDS, Header};
+use crate::decode::{DecodeError, imported_set};
+use crate::grammar::{CORE, Opcode, Set, WordKind, op};
+use crate::id::{Id, IdNumber};
+use crate::lookup::{DenseMap, key_type};
+use crate::parse::Hole;
+use crate::target::ChosenVersion;
+
+key_type! {
+    /// An instruction's place in the arena. Those of the input come first, in the order of the input.
+    Handle
+}
+
+pub(crate) struct Module {
+    pub version: ChosenVersion,
+    /// The words of all instructions. One that is an id holds [`Id::to_word`], not the id's number.
+    words: Vec<u32>,
+    /// One for each word.
+    kinds: Vec<WordKind>,
+    records: DenseMap<Handle, Record>,
+    /// The instructions that the module consists of. The arena also keeps those that a pass dropped.
+    order: Vec<Handle>,
+    ids: DenseMap<Id, IdRecord>,
+    holes: Vec<Hole>,
+    /// Why instructions that came as words are not readable.
+    decode_errors: Vec<(Handle, DecodeError)>,
+    /// Whether its text has a `!n` or an `OpUnknown`.
+    has_raw_words: bool,
+    /// A fragment goes on with a function and a block that began before it.
+    starts_in_function: bool,
+    outline: OnceLock<Outline>,
+}
+
+/// What the arena holds of an instruction, beside its words.
+#[derive(Clone, Copy)]
+struct Record {
+    first_word: u32,
+    word_count: u32,
+    /// Its index in `order`.
+    position: u32,
+    origin: Origin,
+    /// The opcode's position in the grammar, or one past any position.
+    entry: u16,
+    is_readable: bool,
+}
+
+impl Record {
+    #[inline]
+    fn new(words: &[u32], first_word: usize, origin: Origin, is_readable: bool) -> Self {
+        let entry = CORE.position_of_value(Opcode::of(words[0]).0.into());
+        Self {
+            first_word: first_word as u32,
+            word_count: words.len() as u32,
+            position: 0,
+            origin,
+            entry: entry.map_or(u16::MAX, |position| position as u16),
+            is_readable,
+        }
+    }
+
+    #[inline(always)]
+    fn word_range(&self) -> std::ops::Range<usize> {
+        self.first_word as usize..self.first_word as usize + self.word_count as usize
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct IdRecord {
+    number: IdNumber,
+    first_definition: Option<Handle>,
+    is_defined_again: bool,
+    /// What it stands for, if it is an import.
+    set: Option<Set>,
+    merged_into: Option<Id>,
+}
+
+impl Module {
+    #[inline(always)]
+    pub fn get(&self, handle: Handle) -> Instruction<'_> {
+        Instruction::new(self, handle)
+    }
+
+    /// The instructions, in the module's order.
+    pub fn instructions(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Instruction<'_>> + ExactSizeIterator + Clone {
+        self.each(&self.order)
+    }
+
+    pub fn each<'h>(
+        &self,
+        handles: &'h [Handle],
+    ) -> impl DoubleEndedIterator<Item = Instruction<'_>> + ExactSizeIterator + Clone + use<'_, 'h> {
+        handles.iter().map(|&handle| self.get(handle))
+    }
+
+    /// The instruction at a position of the module's order.
+    pub fn at_position(&self, position: usize) -> Option<Instruction<'_>> {
+        self.order.get(position).map(|&handle| self.get(handle))
+    }
+
+    /// The size of a table by handle.
+    pub fn handle_count(&self) -> usize {
+        self.records.len()
+    }
+
+    /// The size of a table by id.
+    pub fn id_count(&self) -> usize {
+        self.ids.len()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id> + use<> {
+        self.ids.keys()
+    }
+
+    /// The id that took the place of `id` when declarations merged, or else `id` itself.
+    pub fn survivor(&self, id: Id) -> Id {
+        self.ids[id].merged_into.unwrap_or(id)
+    }
+
+    pub fn number(&self, id: Id) -> IdNumber {
+        self.ids[self.survivor(id)].number
+    }
+
+    /// `None` unless exactly one instruction has the id as its result.
+    #[inline]
+    pub fn definition(&self, id: Id) -> Option<Instruction<'_>> {
+        self.first_definition(id).filter(|_| !self.ids[id].is_defined_again)
+    }
+
+    #[inline]
+    pub fn first_definition(&self, id: Id) -> Option<Instruction<'_>> {
+        self.ids[id].first_definition.map(|handle| self.get(handle))
+    }
+
+    /// The extended instruction set that an id imports.
+    #[inline]
+    pub fn set(&self, id: Id) -> Option<Set> {
+        self.ids[id].set
+    }
+
+    pub fn decode_errors(&self) -> impl Iterator<Item = (Instruction<'_>, DecodeError)> {
+        self.decode_errors.iter().map(|&(handle, error)| (self.get(handle), error))
+    }
+
+    /// The sections, functions and blocks. They are worked out at the first call after a change.
+    pub fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::of(self))
+    }
+
+    /// The lowest bound that every id's number lies below.
+    pub fn bound(&self) -> u32 {
+        self.ids().fold(1, |bound, id| bound.max(self.number(id).0.wrapping_add(1)))
+    }
+
+    /// Each instruction with the offset that its first word has in the binary.
+    pub fn offsets(&self) -> impl Iterator<Item = (usize, Instruction<'_>)> {
+        self.instructions().scan(HEADER_WORDS, |next, instruction| {
+            Some((std::mem::replace(next, *next + instruction.words().len()), instruction))
+        })
+    }
+
+    pub fn encode(&self, header: Header) -> Vec<u32> {
+        let mut words = Vec::with_capacity(self.words.len() + HEADER_WORDS);
+        words.extend(header.words());
+        self.instructions().for_each(|instruction| words.extend(instruction.encoded_words()));
+        words
+    }
+
+    /// A module whose order is that of its arena, and whose ids have `numbers`.
+    fn new(
+        version: ChosenVersion,
+        (words, kinds): (Vec<u32>, Vec<WordKind>),
+        records: DenseMap<Handle, Record>,
+        numbers: impl Iterator<Item = IdNumber>,
+    ) -> Self {
+        let order = records.keys().collect();
+        let mut module = Self {
+            version,
+            words,
+            kinds,
+            records,
+            order: Vec::new(),
+            ids: numbers.map(|number| IdRecord { number, ..IdRecord::default() }).collect(),
+            holes: Vec::new(),
+            decode_errors: Vec::new(),
+            has_raw_words: false,
+            starts_in_function: false,
+            outline: OnceLock::new(),
+        };
+        module.set_order(order);
+        module
+    }
+
+    /// Enters an instruction as the definition of its result.
+    #[inline]
+    fn define_result(&mut self, handle: Handle) {
+        let instruction = self.get(handle);
+        let Some(result) = instruction.result() else { return };
+        let is_import = instruction.opcode() == op::ExtInstImport && !instruction.has_hole();
+        let set = is_import.then(|| imported_set(instruction.words()));
+        let record = &mut self.ids[result];
+        match record.first_definition {
+            Some(first) if first != handle => record.is_defined_again = true,
+            _ => (record.first_definition, record.set) = (Some(handle), set),
+        }
+    }
+}
+
+#[test]
+fn records_stay_small() {
+    assert!(size_of::<Record>() <= 28 && size_of::<IdRecord>() <= 16 && size_of::<WordKind>() == 2);
+}

@@ -1,0 +1,174 @@
+//! A module's sections, functions and blocks, as lists of handles.
+//!
+//! Broken input has an outline too: a function may lack its start or its end, and a block its label or
+//! its terminator. To restructure a module, a pass edits a copy and gives its [`Outline::order`] back.
+
+use foldhash::HashMap;
+
+use super::{Handle, Instruction, Module, Section};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::lookup::{DenseMap, key_type};
+
+key_type! {
+    /// A function's position among the functions of its module, in the order in which they start.
+    FunctionIndex
+}
+
+key_type! {
+    /// A block's position among the blocks of its function.
+    BlockIndex
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Outline {
+    /// In the module's order. What was written inside a function but cannot stand there follows that function.
+    pub items: Vec<Item>,
+    pub functions: DenseMap<FunctionIndex, Function>,
+    pub(super) locations: DenseMap<Handle, Location>,
+    /// For a struct or a composite constant, the instructions that carry its further operands.
+    pub(super) continuations: HashMap<Handle, Vec<Handle>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Item {
+    /// An instruction outside functions, and the section that it belongs to.
+    Global(Handle, Section),
+    Function(FunctionIndex),
+}
+
+/// Where an instruction was written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Location {
+    pub function: Option<FunctionIndex>,
+    pub block: Option<BlockIndex>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Function {
+    pub opening: Opening,
+    /// The parameters, with any remarks and unknown opcodes that precede the first block.
+    pub header: Vec<Handle>,
+    pub blocks: DenseMap<BlockIndex, Block>,
+    pub end: Option<Handle>,
+    /// The function that was still open when this one started.
+    pub enclosing: Option<FunctionIndex>,
+    pub has_label: bool,
+    /// An unknown opcode may be a label, a terminator or the function's end.
+    pub has_unknown_opcode: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Opening {
+    /// Its `OpFunction`.
+    Written(Handle),
+    /// It is the function that a fragment goes on with. Its first block has no label.
+    BeforeFragment,
+    /// It is a run of code that stands in no function.
+    Missing,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Block {
+    pub label: Option<Handle>,
+    /// All between the label and the terminator.
+    pub body: Vec<Handle>,
+    pub terminator: Option<Handle>,
+    /// The remarks and unknown opcodes between the terminator and the next block.
+    pub trailing: Vec<Handle>,
+}
+
+impl Outline {
+    /// The instructions outside functions that belong to a section, wherever they stand.
+    pub fn section<'m>(
+        &'m self,
+        module: &'m Module,
+        wanted: Section,
+    ) -> impl Iterator<Item = Instruction<'m>> {
+        self.items.iter().filter_map(move |item| match *item {
+            Item::Global(handle, section) if section == wanted => Some(module.get(handle)),
+            _ => None,
+        })
+    }
+
+    /// The innermost function that was open where an instruction stands.
+    #[inline]
+    pub fn function_of(&self, instruction: Handle) -> Option<FunctionIndex> {
+        self.locations[instruction].function
+    }
+
+    /// The block, within [`Self::function_of`], that has the instruction as its label, its terminator or in its body.
+    #[inline]
+    pub fn block_of(&self, instruction: Handle) -> Option<BlockIndex> {
+        self.locations[instruction].block
+    }
+
+    /// The function whose `OpFunction` defines an id.
+    pub fn function_named(&self, module: &Module, id: Id) -> Option<FunctionIndex> {
+        self.function_of(
+            module.definition(id).filter(|definition| definition.opcode() == op::Function)?.handle,
+        )
+    }
+
+    /// The block of `function` whose label is `id`.
+    #[inline]
+    pub fn block_named(&self, module: &Module, function: FunctionIndex, id: Id) -> Option<BlockIndex> {
+        let label = module.definition(id).filter(|definition| definition.opcode() == op::Label)?.handle;
+        self.block_of(label).filter(|_| self.function_of(label) == Some(function))
+    }
+
+    #[inline]
+    pub fn continuations(&self, declaration: Handle) -> &[Handle] {
+        self.continuations.get(&declaration).map_or(&[], Vec::as_slice)
+    }
+
+    /// Every instruction, item by item.
+    pub fn order(&self) -> Vec<Handle> {
+        let mut order = Vec::with_capacity(self.locations.len());
+        for item in &self.items {
+            match *item {
+                Item::Global(handle, _) => order.push(handle),
+                Item::Function(function) => {
+                    self.functions[function].handles().for_each(|handle| order.push(handle))
+                }
+            }
+        }
+        order
+    }
+}
+
+impl Function {
+    /// Its `OpFunction`.
+    pub fn definition(&self) -> Option<Handle> {
+        match self.opening {
+            Opening::Written(handle) => Some(handle),
+            Opening::BeforeFragment | Opening::Missing => None,
+        }
+    }
+
+    /// A whole function without a block only declares an import.
+    pub fn section(&self) -> Section {
+        let may_have_body = self.has_label || self.has_unknown_opcode;
+        match self.definition().is_some() && self.end.is_some() && !may_have_body {
+            true => Section::FunctionDeclarations,
+            false => Section::Functions,
+        }
+    }
+
+    /// All its instructions, from `OpFunction` to `OpFunctionEnd`.
+    pub fn handles(&self) -> impl Iterator<Item = Handle> {
+        let blocks = self.blocks.values().iter().flat_map(Block::handles);
+        self.definition().into_iter().chain(self.header.iter().copied()).chain(blocks).chain(self.end)
+    }
+}
+
+impl Block {
+    /// Its body and its terminator.
+    pub fn code(&self) -> impl DoubleEndedIterator<Item = Handle> + Clone {
+        self.body.iter().copied().chain(self.terminator)
+    }
+
+    fn handles(&self) -> impl Iterator<Item = Handle> {
+        self.label.into_iter().chain(self.code()).chain(self.trailing.iter().copied())
+    }
+}

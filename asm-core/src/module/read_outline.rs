@@ -1,0 +1,170 @@
+//! Finds the functions and blocks in a sequence of instructions. No other stage looks for where they start and end.
+
+use super::outline::Location;
+use super::{
+    Block, Function, FunctionIndex, Handle, Home, Instruction, Item, Module, Opening, Outline, Section,
+};
+use crate::grammar::op;
+use crate::lookup::DenseMap;
+
+impl Outline {
+    pub fn of(module: &Module) -> Self {
+        let locations = DenseMap::filled(module.handle_count(), Location::default());
+        let mut reader =
+            OutlineReader { outline: Self { locations, ..Self::default() }, ..OutlineReader::default() };
+        if module.starts_in_function {
+            let function = reader.open_function(Opening::BeforeFragment);
+            reader.outline.functions[function].blocks.push(Block::default());
+        }
+        module.instructions().for_each(|instruction| reader.read(instruction));
+        reader.outline
+    }
+}
+
+#[derive(Default)]
+struct OutlineReader {
+    outline: Outline,
+    /// The functions that have started and not ended, innermost last. Text that will be placed may nest them.
+    open: Vec<FunctionIndex>,
+    is_in_graph: bool,
+    /// The section of the instruction before, if that was no part of a function.
+    previous_section: Option<Section>,
+    /// The instruction before, if it has an unknown opcode and stands outside functions.
+    previous_unknown: Option<Handle>,
+    last_struct: Option<Handle>,
+    last_composite: Option<Handle>,
+}
+
+impl OutlineReader {
+    #[inline]
+    fn read(&mut self, instruction: Instruction<'_>) {
+        let is_in_function = !self.open.is_empty();
+        let section = match instruction.home() {
+            Some(Home::Global(section)) => Some(section),
+            _ if instruction.opcode() == op::Function => None,
+            _ if self.is_in_graph => Some(Section::Trailer),
+            Some(Home::Function) => None,
+            Some(Home::Either) if is_in_function => None,
+            Some(Home::Either) if instruction.is_remark() && self.outline.functions.len() > 0 => {
+                Some(Section::Functions)
+            }
+            Some(Home::Either) => Some(Section::Declarations),
+            // An opcode that the grammar lacks goes where the instruction before it goes. A misspelt one stays put.
+            None if is_in_function => self.previous_section.filter(|_| instruction.origin().is_raw_text()),
+            None => Some(self.previous_section.unwrap_or_else(|| self.section_of_last_function())),
+        };
+        match section {
+            Some(section) => self.read_global(instruction, section),
+            None => self.read_code(instruction),
+        }
+        self.previous_section = section;
+        self.previous_unknown =
+            (instruction.entry().is_none() && !is_in_function).then_some(instruction.handle);
+    }
+
+    fn section_of_last_function(&self) -> Section {
+        self.outline.functions.values().last().map_or(Section::Capabilities, Function::section)
+    }
+
+    fn read_global(&mut self, instruction: Instruction<'_>, section: Section) {
+        self.close_run_outside_functions();
+        let handle = instruction.handle;
+        self.outline.locations[handle].function = self.open.last().copied();
+        self.outline.items.push(Item::Global(handle, section));
+        let continued = match instruction.opcode() {
+            op::TypeStructContinuedINTEL => self.last_struct,
+            op::ConstantCompositeContinuedINTEL | op::SpecConstantCompositeContinuedINTEL => {
+                self.last_composite
+            }
+            _ => None,
+        };
+        continued
+            .into_iter()
+            .for_each(|first| self.outline.continuations.entry(first).or_default().push(handle));
+        match instruction.opcode() {
+            op::TypeStruct => self.last_struct = Some(handle),
+            op::ConstantComposite | op::SpecConstantComposite => self.last_composite = Some(handle),
+            op::GraphARM => self.is_in_graph = true,
+            op::GraphEndARM => self.is_in_graph = false,
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn read_code(&mut self, instruction: Instruction<'_>) {
+        let (handle, opcode) = (instruction.handle, instruction.opcode());
+        let index = match self.open.last() {
+            _ if opcode == op::Function => {
+                self.close_run_outside_functions();
+                self.is_in_graph = false;
+                self.open_function(Opening::Written(handle))
+            }
+            Some(&innermost) => innermost,
+            None => self.open_run_outside_functions(),
+        };
+        let function = &mut self.outline.functions[index];
+        function.has_unknown_opcode |= instruction.entry().is_none();
+        let last_block = function.blocks.keys().next_back();
+        let open_block = last_block.filter(|&block| function.blocks[block].terminator.is_none());
+        let mut block = None;
+        match opcode {
+            op::Function => {}
+            op::FunctionEnd => {
+                function.end = Some(handle);
+                self.open.pop();
+            }
+            op::FunctionParameter if !function.has_label => function.header.push(handle),
+            op::Label => {
+                function.has_label = true;
+                block = Some(function.blocks.push(Block { label: Some(handle), ..Block::default() }));
+            }
+            _ if open_block.is_none() && (instruction.entry().is_none() || instruction.is_remark()) => {
+                last_block
+                    .map_or(&mut function.header, |last| &mut function.blocks[last].trailing)
+                    .push(handle);
+            }
+            _ => {
+                let open_block =
+                    *block.insert(open_block.unwrap_or_else(|| function.blocks.push(Block::default())));
+                match opcode.is_terminator() {
+                    true => function.blocks[open_block].terminator = Some(handle),
+                    false => function.blocks[open_block].body.push(handle),
+                }
+            }
+        }
+        self.outline.locations[handle] = Location { function: Some(index), block };
+    }
+
+    fn open_function(&mut self, opening: Opening) -> FunctionIndex {
+        let index = self.outline.functions.push(Function {
+            opening,
+            header: Vec::new(),
+            blocks: DenseMap::default(),
+            end: None,
+            enclosing: self.open.last().copied(),
+            has_label: false,
+            has_unknown_opcode: false,
+        });
+        self.open.push(index);
+        self.outline.items.push(Item::Function(index));
+        index
+    }
+
+    /// An unknown opcode directly before the run is probably its misspelt `OpFunction`, and so stays with it.
+    fn open_run_outside_functions(&mut self) -> FunctionIndex {
+        if self.previous_unknown.is_some() {
+            self.outline.items.pop();
+        }
+        let index = self.open_function(Opening::Missing);
+        if let Some(unknown) = self.previous_unknown {
+            let function = &mut self.outline.functions[index];
+            (function.header, function.has_unknown_opcode) = (vec![unknown], true);
+            self.outline.locations[unknown].function = Some(index);
+        }
+        index
+    }
+
+    fn close_run_outside_functions(&mut self) {
+        self.open.pop_if(|innermost| self.outline.functions[*innermost].opening == Opening::Missing);
+    }
+}

@@ -1,0 +1,75 @@
+//! Keeps entry points valid where files were written for SPIR-V versions on both sides of 1.4.
+//!
+//! An interface lists the `Input` and `Output` variables before 1.4, and every global variable from then on.
+
+use std::ops::RangeInclusive;
+
+use foldhash::HashSet;
+
+use crate::binary::MAX_INSTRUCTION_WORDS;
+use crate::grammar::{WordKind, op};
+use crate::id::Id;
+use crate::module::analysis::{GlobalUses, interface_must_list, lists_every_global};
+use crate::module::{Handle, Instruction, Module, Section};
+use crate::target::Version;
+
+/// `written_for` spans the versions that the files would have alone.
+pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Version>) {
+    if lists_every_global(*written_for.start()) == lists_every_global(*written_for.end()) {
+        return;
+    }
+    let mut global_uses = GlobalUses::of(module);
+    let entry_points = module.outline().section(module, Section::EntryPoints);
+    let fitted = entry_points.filter(|it| it.opcode() == op::EntryPoint && it.is_readable()).map_while(
+        |entry_point| {
+            let mut interface: Vec<_> = entry_point.interface().map(|listed| listed.id).collect();
+            if lists_every_global(module.version.version) {
+                add_omitted(
+                    module,
+                    &mut interface,
+                    global_uses.omitted_by(entry_point)?.iter().map(|used| used.id),
+                );
+            } else {
+                interface.retain(|&id| !is_listed_only_from_1_4(module, id));
+            }
+            Some((entry_point.handle, interface))
+        },
+    );
+    for (entry_point, interface) in Vec::from_iter(fitted) {
+        replace_interface(module, entry_point, &interface);
+    }
+}
+
+fn is_listed_only_from_1_4(module: &Module, id: Id) -> bool {
+    let variable = module.definition(id).filter(|definition| definition.opcode().is_variable());
+    variable
+        .and_then(Instruction::storage_class)
+        .is_some_and(|class| !matches!(class, "Input" | "Output" | "Function"))
+}
+
+/// A variable whose address initializes a listed one counts as used too.
+fn add_omitted(module: &Module, interface: &mut Vec<Id>, omitted: impl Iterator<Item = Id>) {
+    interface.extend(omitted.filter(|&id| is_listed_only_from_1_4(module, id)));
+    let mut listed: HashSet<_> = interface.iter().copied().collect();
+    let mut next = 0;
+    while let Some(&variable) = interface.get(next) {
+        let initializer = module.definition(variable).and_then(Instruction::initializer).map(|it| it.id);
+        interface.extend(initializer.filter(|&id| interface_must_list(module, id) && listed.insert(id)));
+        next += 1;
+    }
+}
+
+/// An interface that no instruction could hold stays as it was, for `check` to report.
+fn replace_interface(module: &mut Module, handle: Handle, interface: &[Id]) {
+    let entry_point = module.get(handle);
+    let operand_count = entry_point.operands().count() - entry_point.interface().count();
+    let head: Vec<_> =
+        entry_point.operands().take(operand_count).map(|it| (it.kind, it.words.to_vec())).collect();
+    if entry_point.words().len() - entry_point.interface().count() + interface.len() <= MAX_INSTRUCTION_WORDS
+    {
+        let mut draft = module.draft(op::EntryPoint);
+        head.iter().for_each(|(kind, words)| draft.push(*kind, words));
+        interface.iter().for_each(|&variable| draft.push_id(WordKind::Id, variable));
+        draft.replace(handle);
+    }
+}

@@ -1,0 +1,129 @@
+//! Where a builder's declarations are, by their words and by their ids, and which of them are decorated.
+
+use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use rspirv::dr;
+
+use super::convert::{anonymous_words, opcode};
+use crate::grammar::op;
+use crate::id::IdNumber;
+
+/// Comparing this many annotations takes about as long as a small splice.
+const FEW_ANNOTATIONS: usize = 256;
+
+/// It holds only positions, and what it finds is compared with the module, so a declaration that
+/// changes unnoticed cannot cause a wrong merge.
+#[derive(Debug, Default)]
+pub(crate) struct DeclarationIndex {
+    hasher: RandomState,
+    /// The first and the last of the declarations with each hash.
+    chains: HashMap<u64, (usize, usize)>,
+    /// For each declaration, the next one with its hash.
+    next: Vec<Option<usize>>,
+    by_id: HashMap<IdNumber, usize>,
+    decorated: HashSet<IdNumber>,
+    /// The same ids, as the annotations name them.
+    decorated_in_order: Vec<IdNumber>,
+    /// The builder has been lent out since the annotations were last compared, so any of them may be another now.
+    pub annotations_may_differ: bool,
+    declarations: Bookmark,
+    annotations: Bookmark,
+    words: Vec<u32>,
+}
+
+/// How far a section has been read, and the hash of the instruction there.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Bookmark {
+    length: usize,
+    last: Option<u64>,
+}
+
+impl DeclarationIndex {
+    /// Reads what was appended since the last call. If anything was inserted or removed, it starts again.
+    pub(super) fn update(&mut self, module: &dr::Module) {
+        if self.bookmark(&module.types_global_values, self.declarations.length) != self.declarations
+            || self.bookmark(&module.annotations, self.annotations.length) != self.annotations
+        {
+            *self = Self::default();
+        }
+        self.read_appended(module);
+        if module.annotations.len() <= FEW_ANNOTATIONS {
+            self.reread_if_decorations_changed(module);
+        }
+    }
+
+    /// Notices what the bookmarks cannot: an annotation that has taken the place of another. Returns whether one has.
+    pub(super) fn reread_if_decorations_changed(&mut self, module: &dr::Module) -> bool {
+        let has_changed = std::mem::take(&mut self.annotations_may_differ)
+            && !decorated_ids(&module.annotations).eq(self.decorated_in_order.iter().copied());
+        if has_changed {
+            *self = Self::default();
+            self.read_appended(module);
+        }
+        has_changed
+    }
+
+    pub(super) fn position_of(&self, id: IdNumber) -> Option<usize> {
+        self.by_id.get(&id).copied()
+    }
+
+    /// The first declaration with the hash of `words` whose position `equal_at` gives an id for.
+    pub(super) fn find(
+        &mut self,
+        words: &[u32],
+        must_be_undecorated: bool,
+        mut equal_at: impl FnMut(usize) -> Option<IdNumber>,
+    ) -> Option<IdNumber> {
+        let (first, _) = self.chains.get_mut(&self.hasher.hash_one(words))?;
+        for position in std::iter::successors(Some(*first), |&position| self.next[position]) {
+            match equal_at(position) {
+                // It stays decorated until the index starts again, so no later search need pass it.
+                Some(id) if must_be_undecorated && self.decorated.contains(&id) => {
+                    *first = self.next[position].filter(|_| *first == position).unwrap_or(*first);
+                }
+                Some(id) => return Some(id),
+                None => {}
+            }
+        }
+        None
+    }
+
+    fn bookmark(&self, section: &[dr::Instruction], length: usize) -> Bookmark {
+        let last = section.get(..length).and_then(<[_]>::last);
+        Bookmark { length, last: last.map(|last| self.hasher.hash_one((last.result_id, &last.operands))) }
+    }
+
+    fn read_appended(&mut self, module: &dr::Module) {
+        let (declarations, annotations) = (&module.types_global_values, &module.annotations);
+        for (position, declaration) in declarations.iter().enumerate().skip(self.declarations.length) {
+            anonymous_words(declaration, &mut self.words);
+            self.next.push(None);
+            match self.chains.entry(self.hasher.hash_one(&self.words[..])) {
+                Entry::Vacant(chain) => _ = chain.insert((position, position)),
+                Entry::Occupied(chain) => {
+                    let (_, last) = chain.into_mut();
+                    self.next[std::mem::replace(last, position)] = Some(position);
+                }
+            }
+            self.by_id.extend(declaration.result_id.map(|id| (IdNumber(id), position)));
+        }
+        for id in decorated_ids(&annotations[self.annotations.length..]) {
+            self.decorated.insert(id);
+            self.decorated_in_order.push(id);
+        }
+        self.declarations = self.bookmark(declarations, declarations.len());
+        self.annotations = self.bookmark(annotations, annotations.len());
+    }
+}
+
+/// The ids that annotations decorate, directly or through a group.
+pub(super) fn decorated_ids(annotations: &[dr::Instruction]) -> impl Iterator<Item = IdNumber> {
+    annotations.iter().flat_map(|annotation| {
+        let applies_group = matches!(opcode(annotation), op::GroupDecorate | op::GroupMemberDecorate);
+        let targets = annotation.operands.iter().take(if applies_group { usize::MAX } else { 1 });
+        targets.filter_map(|operand| operand.id_ref_any().map(IdNumber))
+    })
+}
