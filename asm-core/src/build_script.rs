@@ -108,7 +108,7 @@ fn assemble_file(assembler: &Assembler, file: &Path, out_dir: &Path) -> Result<(
         |character: char| if character.is_alphanumeric() { character.to_ascii_uppercase() } else { '_' };
     let variable: String = relative.to_string_lossy().chars().map(capital).collect();
     claim(format!("sets the variable {variable}"), file)?;
-    claim(format!("is assembled to {}", relative.with_extension("spv").display()), file)?;
+    claim(format!("writes {}", relative.with_extension("spv").display()), file)?;
 
     let text = fs::read(file).map_err(|error| error_about(file, error))?;
     let assembly = assembler.assemble_files(&[(name, text)]).map_err(|error| error.to_string())?;

@@ -186,8 +186,10 @@ impl Assembler {
             if !ids.preserves_numbers() {
                 module.renumber();
             }
-            // Declarations that are still out of order form a cycle, which has its error.
-            log.allow(Check::DeclarationOrder);
+            // After an error, such as a cycle, the order of the declarations is no mistake of its own.
+            if log.has_errors() {
+                log.allow(Check::DeclarationOrder);
+            }
         }
         if self.check {
             let decoded = module.with_raw_words_decoded();

@@ -5,8 +5,9 @@ use std::fmt;
 /// Longer text is cut when quoted, and gets no suggestion.
 const LONGEST_NAME: usize = 80;
 
-/// An edit distance costs the product of two lengths. One suggestion may spend this much on them.
+/// An edit distance costs the product of two lengths, and a little to set up. One suggestion may spend this much.
 const DISTANCE_BUDGET: usize = 100_000;
+const DISTANCE_SETUP: usize = 100;
 
 /// The candidate that `written` is most likely a slip for. Case counts for less than any other slip.
 pub(crate) fn nearest<'c>(written: &[u8], candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
@@ -25,7 +26,7 @@ pub(crate) fn nearest<'c>(written: &[u8], candidates: impl Iterator<Item = &'c s
         })
         .collect();
     // Those that differ in the shortest part are the likeliest, and the cheapest to measure.
-    let cost = |(ours, theirs): (&str, &str)| (ours.len() + 1) * (theirs.len() + 1);
+    let cost = |(ours, theirs): (&str, &str)| ours.len() * theirs.len() + DISTANCE_SETUP;
     plausible.sort_by_key(|&(.., parts)| cost(parts));
     let mut spent = 0;
     let affordable = plausible.into_iter().take_while(|&(.., parts)| {
@@ -41,8 +42,12 @@ pub(crate) fn nearest<'c>(written: &[u8], candidates: impl Iterator<Item = &'c s
 
 /// Two names without the start and the end that they share, which add nothing to their edit distance.
 fn differing_parts<'a, 'b>(a: &'a str, b: &'b str) -> (&'a str, &'b str) {
+    // Long names mostly differ near one end, so the start is compared in large steps first.
+    const STEP: usize = 16;
+    let steps = a.as_bytes().chunks_exact(STEP).zip(b.as_bytes().chunks_exact(STEP));
+    let skipped = STEP * steps.take_while(|(a, b)| a == b && a.is_ascii()).count();
     let is_shared = |(a, b): &(u8, u8)| a == b && a.is_ascii();
-    let start = a.bytes().zip(b.bytes()).take_while(is_shared).count();
+    let start = skipped + a[skipped..].bytes().zip(b[skipped..].bytes()).take_while(is_shared).count();
     let (a, b) = (&a[start..], &b[start..]);
     let end = a.bytes().rev().zip(b.bytes().rev()).take_while(is_shared).count();
     (&a[..a.len() - end], &b[..b.len() - end])

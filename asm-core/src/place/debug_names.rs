@@ -11,8 +11,9 @@ use crate::module::{Home, Module, Origin, Section};
 use crate::parse::Ids;
 
 pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
-    // By number, since the target of a name may be a raw word.
-    let names = module.instructions().filter(|instruction| instruction.opcode() == op::Name);
+    // Raw words can spell a name too. Ids go by number, which the decoded module shares.
+    let decoded = module.with_raw_words_decoded();
+    let names = decoded.as_ref().unwrap_or(module).instructions().filter(|instruction| instruction.opcode() == op::Name);
     let mut has_name: HashSet<_> =
         names.filter_map(|name| name.encoded_words().nth(1).map(IdNumber)).collect();
     let is_only_for_storage = types_only_for_storage(module);

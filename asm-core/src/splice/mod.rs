@@ -57,7 +57,7 @@ pub struct Fragment {
     /// rspirv's entry for each instruction, which it finds by a linear search.
     classes: DenseMap<Handle, &'static Class<'static>>,
     result: Option<Id>,
-    /// Whether the template's plan holds for every splice.
+    /// Whether the template's plan holds for every splice in which each extended instruction computes something.
     has_fixed_plan: bool,
 }
 
@@ -128,7 +128,9 @@ impl Fragment {
         }
 
         let source = Source::text(&module, sources, ids);
-        let mut plan = if self.has_fixed_plan { plan.clone() } else { Plan::new(source, &mut log) };
+        let mut extended = module.instructions().filter(|instruction| instruction.opcode().is_extended());
+        let keeps_plan = self.has_fixed_plan && extended.all(|it| it.home() == Some(Home::Function));
+        let mut plan = if keeps_plan { plan.clone() } else { Plan::new(source, &mut log) };
         debug_assert!(
             builder.selected_function().is_none() || plan.order == Plan::new(source, &mut Log::muted()).order
         );
@@ -155,7 +157,9 @@ impl Fragment {
 /// on an input's definition, and repeats, which may come to differ.
 fn has_fixed_plan(template: &Template) -> bool {
     let stays = |instruction: Instruction<'_>| {
-        !matches!(instruction.home(), Some(Home::Either | Home::Global(Section::Trailer)))
+        let is_planned_as_code = instruction.opcode().is_extended()
+            && template.module.outline().function_of(instruction.handle).is_some();
+        (is_planned_as_code || !matches!(instruction.home(), Some(Home::Either | Home::Global(Section::Trailer))))
             && instruction.opcode() != op::TypeForwardPointer
             && instruction.result().is_none_or(|result| template.input_name(result).is_none())
     };
