@@ -157,6 +157,62 @@ fn check_reads_every_file_and_writes_nothing() {
 }
 
 #[test]
+fn a_finding_in_a_binary_shows_its_instruction_and_offset_in_every_format() {
+    let module =
+        spvasm("as -o -", "OpCapability Shader  OpMemoryModel Logical GLSL450  %t = OpTypeInt 16 0").stdout;
+    let (instruction, offset) = ("%ushort = OpTypeInt 16 0", "at byte offset 0x00000028 (word 10)");
+    let [human, short, json] = ["human", "short", "json"]
+        .map(|format| spvasm(&format!("check --message-format {format} -"), &module));
+    assert!(
+        human.status.code() == Some(1)
+            && stderr(&human).contains(instruction)
+            && stderr(&human).contains(offset)
+    );
+    assert!(stderr(&short).starts_with("<stdin>:3:21: error[missing_capability]: "));
+    assert!(stderr(&short).ends_with(&format!("; {offset}: {instruction}\n")));
+    let object: serde_json::Value = serde_json::from_str(stderr(&json)).unwrap();
+    assert_eq!(["offset", "start", "end"].map(|field| object[field].as_u64()), [40, 48, 52].map(Some));
+    assert_eq!(object["instruction"], instruction);
+    assert!(spvasm("check --allow missing_capability -", &module).status.success());
+    assert!(stderr(&spvasm("check --arrange -", &module)).contains("not assembly text"));
+}
+
+#[test]
+fn files_past_the_limit_together_are_refused_before_the_rest_are_read() {
+    let folder = folder_with(&[("small", b"OpNop")]);
+    fs::File::create(folder.path().join("large")).unwrap().set_len(1 << 30).unwrap();
+    let output =
+        run(&mut command(folder.path(), "as --arrange --message-format short small large absent"), b"");
+    assert!(stderr(&output).starts_with("large:1:1: error[limit]"), "{}", stderr(&output));
+}
+
+#[test]
+fn a_usage_error_shows_control_characters() {
+    let folder = tempdir().unwrap();
+    for arguments in ["as --\x1b[2Jx", "as --target-env \x1b[2Jx", "check --allow \x1b[2Jx -", "\x1b[2Jx"] {
+        let output = run(command(folder.path(), arguments).env("CLICOLOR_FORCE", "1"), b"");
+        assert_eq!(output.status.code(), Some(2));
+        assert!(
+            stderr(&output).contains("\u{241b}[2Jx") && !stderr(&output).contains("\x1b[2J"),
+            "{}",
+            stderr(&output)
+        );
+    }
+}
+
+#[test]
+fn every_flag_stays() {
+    let flags = ["", "as ", "check ", "dis ", "completions "].into_iter().flat_map(|subcommand| {
+        let help = String::from_utf8(spvasm(&format!("{subcommand}-h"), "").stdout).unwrap();
+        let names =
+            help.lines().flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
+        let names = names.map(|word| word.split([',', '[']).next().unwrap());
+        Vec::from_iter(names.map(|name| format!("spvasm {subcommand}{name}")))
+    });
+    support::assert_listed("tests/promises/flags.txt", flags);
+}
+
+#[test]
 fn several_files_are_arranged_as_one() {
     let folder = folder_with(&[("a", b"%v = OpUndef %t"), ("b", b"%t = OpTypeBool")]);
     let module = run(&mut command(folder.path(), "as --arrange --debug-names a b -o -"), b"").stdout;
@@ -224,6 +280,32 @@ fn ids_get_their_names_however_the_validator_spells_them() {
     assert!(
         finding("OpReturn", "%again = OpFunctionCall %void %main OpReturn").contains("function (`%main`)")
     );
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn the_validator_speaks_of_a_binarys_instruction_and_names() {
+    let module =
+        spvasm("as --debug-names -o -", case("reports/validator-error-loses-source-position")).stdout;
+    let output = spvasm("check --validate --message-format short -", module);
+    assert!(stderr(&output).contains("Pointer <id> `%brightness`"), "{}", stderr(&output));
+    assert!(stderr(&output).ends_with("): OpStore %brightness %count\n"), "{}", stderr(&output));
+    assert!(
+        spvasm("check --validate --target-env vulkan1.1 -", spvasm("as -o -", SUM).stdout).status.success()
+    );
+}
+
+#[test]
+#[ignore = "needs util-linux's `script`, for a terminal"]
+fn a_terminal_gets_no_control_characters_however_it_is_named() {
+    let folder = folder_with(&[("out.spv", &spvasm("as -o -", case("faults/escape-in-string")).stdout)]);
+    for output in ["-", "/dev/stdout", "/dev/stderr", "/dev/tty"] {
+        let line = format!("'{SPVASM}' dis --no-color out.spv -o {output}");
+        let shown =
+            run(Command::new("script").current_dir(folder.path()).args(["-qec", &line, "/dev/null"]), b"")
+                .stdout;
+        assert!(str::from_utf8(&shown).unwrap().contains("\"\u{241b}[31mred\""), "{output}");
+    }
 }
 
 #[cfg(unix)]

@@ -189,3 +189,122 @@ fn a_deep_chain_needs_no_deep_stack() {
         .unwrap_err();
     assert_eq!(Vec::from_iter(error.diagnostics().iter().map(|it| it.code())), ["declaration_cycle"]);
 }
+
+/// The text of a case, with the line that starts with `moved` put before the one that starts with `before`.
+fn with_line_moved(name: &str, moved: &str, before: &str) -> String {
+    let text = String::from_utf8(case(name)).unwrap();
+    let mut lines: Vec<_> = text.lines().collect();
+    let line = lines.remove(lines.iter().position(|line| line.starts_with(moved)).unwrap());
+    lines.insert(lines.iter().position(|line| line.starts_with(before)).unwrap(), line);
+    lines.join("\n")
+}
+
+#[test]
+fn one_line_moves_and_the_rest_stay() {
+    for (name, moved, before) in [
+        ("variable-after-printf", "%cell", "%call"),
+        ("variable-after-debug-line", "%cell", "%line"),
+        ("continued-after-declaration", "%f32", "%s"),
+        ("line-before-function", "OpName", "%void"),
+    ] {
+        let name = format!("faults/{name}");
+        assert_eq!(arranged(case(&name)), assemble(with_line_moved(&name, moved, before)).unwrap(), "{name}");
+    }
+    for name in ["faults/alias-declarations", "faults/line-after-function"] {
+        assert_eq!(arranged(case(name)), assemble(case(name)).unwrap(), "{name}");
+    }
+}
+
+#[test]
+fn aliasing_declarations_are_sorted_and_precede_the_annotations() {
+    assert_spirv_eq!(
+        arranged(
+            "%t = OpTypeBool  OpDecorate %t Flat  %scope = OpAliasScopeDeclINTEL %domain  %domain = OpAliasDomainDeclINTEL"
+        ),
+        "%domain = OpAliasDomainDeclINTEL  %scope = OpAliasScopeDeclINTEL %domain  OpDecorate %t Flat  %t = OpTypeBool"
+    );
+}
+
+#[test]
+fn a_continuation_stays_with_its_declaration() {
+    spirv_asm::assert_spirv_contains!(
+        arranged(case("faults/continued-after-name")),
+        "%s = OpTypeStruct %u32  OpTypeStructContinuedINTEL %u32  %outer = OpTypeStruct %s"
+    );
+    let start = "%t = OpTypeBool  %x = OpUndef %t  %short = OpConstantComposite %t %x";
+    assert_spirv_eq!(
+        arranged(format!(
+            "{start}  %long = OpConstantComposite %t %x  %y = OpUndef %t  OpConstantCompositeContinuedINTEL %y"
+        )),
+        format!(
+            "{start}  %y = OpUndef %t  %long = OpConstantComposite %t %x  OpConstantCompositeContinuedINTEL %y"
+        )
+    );
+}
+
+#[test]
+fn a_type_that_may_be_declared_only_once_merges_though_it_is_decorated() {
+    assert_spirv_eq!(
+        arranged(
+            "%void = OpTypeVoid  %a = OpTypeFunction %void  %b = OpTypeFunction %void  OpDecorateString %b UserSemantic \"f\""
+        ),
+        "OpDecorateString %a UserSemantic \"f\"  %void = OpTypeVoid  %a = OpTypeFunction %void"
+    );
+    let words = arranged(case("faults/decorated-function-type"));
+    assert_eq!(spirv_asm::disassemble(&words).unwrap().matches("OpTypeFunction").count(), 1);
+}
+
+#[test]
+fn functions_and_undefined_values_leave_a_place_where_they_cannot_stand() {
+    let types = "%void = OpTypeVoid  %fn = OpTypeFunction %void  %bool = OpTypeBool";
+    let inner = "%g = OpFunction %void None %fn  %top = OpLabel  OpReturn  OpFunctionEnd";
+    let (start, end) = (
+        "%f = OpFunction %void None %fn  %a = OpLabel  OpBranch %b",
+        "%b = OpLabel  OpReturn  OpFunctionEnd",
+    );
+    assert_spirv_eq!(
+        arranged(format!("{types} {start} %u = OpUndef %bool {inner} {end}")),
+        format!("{types} %u = OpUndef %bool {start} {end} {inner}")
+    );
+}
+
+#[test]
+fn a_syntax_error_hides_no_finding_and_causes_none() {
+    let codes = |text: &[u8]| {
+        let error = Assembler::new().arrange(true).check(true).assemble(text).unwrap_err();
+        Vec::from_iter(error.diagnostics().iter().map(|it| it.code()))
+    };
+    assert_eq!(codes(&case("faults/syntax-error-hides-checks")), ["missing_capability", "unknown_opcode"]);
+    // The preamble comes last, where only arranging can put it right.
+    let lines: Vec<_> = SUM.lines().filter(|line| line.contains(" Op")).collect();
+    let (preamble, rest) = lines.split_at(lines.iter().position(|line| line.contains("OpType")).unwrap());
+    for misspelt in 0..lines.len() {
+        let mut lines: Vec<_> = rest.iter().chain(preamble).map(|line| line.to_string()).collect();
+        lines[misspelt] = lines[misspelt].replacen(" Op", " Opx", 1);
+        assert_eq!(
+            codes(format!("; Version: 1.3\n{}", lines.join("\n")).as_bytes()),
+            ["unknown_opcode"],
+            "{}",
+            lines[misspelt]
+        );
+    }
+}
+
+#[test]
+fn a_value_that_may_only_be_stored_gets_no_debug_name() {
+    let text = String::from_utf8(case("faults/debug-names-16-bit-storage")).unwrap();
+    let has_name = |text: &str, name: &str| {
+        let words = Assembler::new().debug_names(true).assemble(text).unwrap().into_words();
+        spirv_asm::disassemble(&words).unwrap().contains(&format!("\"{name}\""))
+    };
+    let text = text.replace(
+        "%one =",
+        "%pair = OpTypeVector %f16 2  %s = OpTypeStruct %pair  %whole = OpUndef %s
+        %pointer = OpTypePointer Input %s  %input = OpVariable %pointer Input  %one =",
+    );
+    assert_eq!(
+        ["narrow", "whole", "input", "f16"].map(|name| has_name(&text, name)),
+        [false, false, true, true]
+    );
+    assert!(has_name(&format!("OpCapability Float16 {text}"), "narrow"));
+}

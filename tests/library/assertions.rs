@@ -1,6 +1,7 @@
 use std::panic::catch_unwind;
 
 use spirv_asm::{assemble, assert_spirv_contains, assert_spirv_eq};
+use spirv_asm_core::internal::expansion::{Extent, compare};
 
 use crate::support::{SUM, assert_saved};
 
@@ -53,4 +54,40 @@ fn a_failure_is_a_short_diff_in_the_expected_names() {
         failure(|| assert_spirv_eq!([1, 2, 3], SUM)),
     ];
     assert_saved("tests/snapshots/assertions.txt", &failures.concat());
+}
+
+/// The search skips places, so it is held to the definition: some run of the module equals the text.
+#[test]
+fn a_run_is_found_exactly_if_there_is_one() {
+    let mut random = fastrand::Rng::with_seed(14);
+    let mut stores = |count: usize| Vec::from_iter((0..count).map(|_| [random.u8(..3), random.u8(..3)]));
+    let text =
+        |stores: &[[u8; 2]]| String::from_iter(stores.iter().map(|[a, b]| format!("OpStore %v{a} %v{b}\n")));
+    // Two runs are equal up to renaming if the same operands are equal within each.
+    let equalities = |stores: &[[u8; 2]]| {
+        let ids = stores.as_flattened();
+        Vec::from_iter(ids.iter().map(|id| ids.iter().position(|other| other == id)))
+    };
+    let mut found = 0;
+    for round in 0..1500 {
+        let (module, run) = (stores(24), stores(1 + round % 4));
+        let is_there = module.windows(run.len()).any(|window| equalities(window) == equalities(&run));
+        let words = assemble(text(&module)).unwrap();
+        assert_eq!(
+            compare(&words, text(&run).as_bytes(), Extent::Run).is_ok(),
+            is_there,
+            "{module:?} {run:?}"
+        );
+        found += usize::from(is_there);
+    }
+    assert!((300..1200).contains(&found));
+}
+
+/// At a quadratic cost, this would not end.
+#[test]
+fn a_long_run_is_found_and_a_near_miss_is_shown() {
+    let words = assemble("OpNop\n".repeat(100_000) + "OpReturn").unwrap();
+    assert_spirv_contains!(words, "OpNop\n".repeat(50_000) + "OpReturn");
+    let message = failure(|| assert_spirv_contains!(words, "OpNop\n".repeat(50_000) + "OpReturn OpKill"));
+    assert!(message.ends_with("  OpReturn\n- OpKill\n\n"), "{message}");
 }

@@ -1,8 +1,10 @@
 //! The library as its users see it. Expected words are the reference tools' or the specification's.
 
 mod arrange;
+mod arrange_files;
 mod assemble;
 mod assertions;
+mod binaries;
 mod checks;
 mod disassemble;
 mod messages;

@@ -108,3 +108,13 @@ fn a_diagnostic_is_data_and_a_huge_line_is_trimmed() {
     assert_eq!(diagnostic.replacement(), Some("Shader"));
     assert!(error.to_string().len() < 1000 && error.to_string().contains("<input>:2:50035"));
 }
+
+/// Without a bound on the work, this would take minutes.
+#[test]
+fn a_name_among_thousands_like_it_gets_its_suggestion() {
+    let stem = "a".repeat(70);
+    let labels = (0..7000).map(|index| format!("%{stem}{index:04} = OpLabel\n"));
+    let branches = (0..100).map(|index| format!("OpBranch %{stem}x{index:03}\n"));
+    let assembly = Assembler::new().assemble(String::from_iter(labels.chain(branches))).unwrap();
+    assert_eq!(assembly.warnings()[42].replacement(), Some(&*format!("%{stem}0042")));
+}

@@ -147,3 +147,45 @@ fn shader_blocks_are_well_formed_for_the_spirv_target() {
         assert!(mir.contains(part), "{part}\n{mir}");
     }
 }
+
+/// Each argument of the program is one call of the build helper.
+#[cfg(unix)]
+#[test]
+fn the_build_helper_loses_no_file() {
+    use std::os::unix::fs::symlink;
+
+    let main = "fn main() { std::env::args().skip(1).for_each(spirv_asm::build::assemble) }";
+    let folder = new_crate("helper", "[dependencies]\nspirv-asm = { path = ROOT }", &[("src/main.rs", main)]);
+    printed(cargo(&folder, &["build"]));
+    let files = tempfile::tempdir().unwrap();
+    let path = |name: &str| files.path().join(name);
+    for name in [
+        "shaders/a.spvasm",
+        "package/shaders/a.spvasm",
+        "package/a.vert",
+        "package/a.frag",
+        "package/a-b",
+        "package/a_b",
+    ] {
+        fs::create_dir_all(path(name).parent().unwrap()).unwrap();
+        fs::write(path(name), "OpNop").unwrap();
+    }
+    let helper = |arguments: &str| {
+        let mut helper = Command::new(folder.with_file_name("target").join("debug/helper"));
+        run(helper.current_dir(path("package")).env("OUT_DIR", path("out")).args(arguments.split(' ')), b"")
+    };
+    let error = |arguments: &str| String::from_utf8(helper(arguments).stderr).unwrap();
+    assert!(error("a.vert a.frag").contains("a.frag: a.vert also writes a.spv"));
+    assert!(error("a-b a_b").contains("a_b: a-b also sets the variable A_B"));
+    assert!(error("shaders ../shaders").contains("also sets the variable SHADERS_A_SPVASM"));
+
+    for (target, link) in [("../../shaders", "more"), (".", "again"), ("gone", ".#a.spvasm")] {
+        symlink(target, path("package/shaders").join(link)).unwrap();
+    }
+    let output = printed(helper("shaders ./shaders/a.spvasm"));
+    let variables =
+        output.lines().filter_map(|line| line.strip_prefix("cargo::rustc-env=")?.split('=').next());
+    assert_eq!(Vec::from_iter(variables), ["SHADERS_A_SPVASM", "SHADERS_MORE_A_SPVASM", "SHADERS_A_SPVASM"]);
+    symlink("gone", path("package/shaders/b.spvasm")).unwrap();
+    assert!(error("shaders").starts_with("error: shaders/b.spvasm: "));
+}

@@ -1,7 +1,10 @@
 #![allow(unsafe_code, reason = "shader blocks are unsafe expressions")]
 
 use spirv_asm::spirv_asm;
-use spirv_asm_core::internal::macros::{Returns, Stands, lower};
+use spirv_asm_core::internal::grammar::{CORE, KINDS};
+use spirv_asm_core::internal::macros::{Returns, Stands, lower, rust_number_type};
+
+use crate::samples;
 
 /// The lines for a text in which `#_` is `_`, `#t` is a type, and any other input's number is its length.
 fn lines(text: &str, returns: Returns) -> Vec<String> {
@@ -85,4 +88,100 @@ fn without_a_fallback_the_cpu_panics() {
         unsafe { spirv_asm!(-> ! { OpKill }) }
     }
     kill()
+}
+
+/// The backend looks opcodes up by their main names in its grammar, and parses enumerants with the `spirv` crate.
+#[test]
+fn every_name_is_one_that_the_backends_grammar_has() {
+    let spelt = |text: String, word: fn(&str) -> Option<&str>| {
+        let lines =
+            lower(&format!("{}{text}", samples::DECLARATIONS), Returns::Nothing, &|_| None).ok()?.lines;
+        lines.iter().find_map(|(line, span)| {
+            word(line).filter(|_| span.range().start >= samples::DECLARATIONS.len()).map(String::from)
+        })
+    };
+    let mut renamed = 0;
+    for entry in CORE.entries.iter().filter(|entry| !entry.aliases.is_empty()) {
+        let Some(known) = backend_spirv::Op::from_u32(entry.value).map(|op| format!("Op{op:?}")) else {
+            continue;
+        };
+        for name in [&entry.name].into_iter().chain(entry.aliases) {
+            let opcode = spelt(samples::instruction(name, entry, "result"), |line| {
+                line.split(' ').find(|it| it.starts_with("Op"))
+            });
+            assert_eq!(opcode.as_ref(), Some(&known), "{name}");
+            renamed += usize::from(known != entry.name);
+        }
+    }
+    macro_rules! enumerants {
+        ($($kind:ident: $start:literal, $word:literal;)*) => {$(
+            let table = KINDS.iter().find(|table| table.name == stringify!($kind)).unwrap();
+            for entry in table.entries.iter().filter(|entry| !entry.aliases.is_empty()) {
+                let Some(known) = backend_spirv::$kind::from_u32(entry.value) else { continue };
+                let end = if table.name == "GroupOperation" { " %id" } else { "" };
+                let name = spelt(format!("{}{}{end}", $start, samples::enumerant(entry.name, entry)), |line| line.split(' ').nth($word));
+                assert_eq!(name.and_then(|name| name.parse().ok()), Some(known), "{}", entry.name);
+                renamed += usize::from(format!("{known:?}") != entry.name);
+            }
+        )*};
+    }
+    enumerants! {
+        Capability: "OpCapability", 1;
+        Decoration: "OpDecorate %glsl", 2;
+        BuiltIn: "OpDecorate %glsl BuiltIn", 3;
+        FunctionParameterAttribute: "OpDecorate %glsl FuncParamAttr", 3;
+        ExecutionMode: "OpExecutionMode %id", 2;
+        StorageClass: "%v = OpVariable %type", 4;
+        GroupOperation: "%r = OpGroupIAdd %type %id", 5;
+    }
+    assert!(renamed > 100);
+}
+
+#[test]
+fn a_literal_of_a_rust_number_type_is_read_as_everywhere_else() {
+    let literal = |type_name: &str, text: &str| {
+        let number_type = rust_number_type(type_name).unwrap();
+        let written = lower(&format!("%c = OpConstant #t {text}"), Returns::Nothing, &|_| {
+            Some((0, Stands::ForNumberType(number_type)))
+        });
+        let inferred = lower(&format!("%c = OpConstant #_ {text}"), Returns::Number(number_type), &|_| {
+            Some((0, Stands::ForInferredType))
+        });
+        let [written, inferred] =
+            [written, inferred].map(|it| Some(it.ok()?.lines[0].0.rsplit(' ').next()?.to_owned()));
+        assert_eq!(written, inferred);
+        written
+    };
+    for (type_name, text, spelt) in [
+        ("f32", "010", Some("10.0")),
+        ("u32", "010", Some("8")),
+        ("i32", "0xffffffff", Some("-1")),
+        ("i8", "0x80", Some("-128")),
+        ("f64", "1e39", Some("1e39")),
+        ("f32", "0x1.ffffffp0", Some("1.9999999")),
+        ("f32", "1e39", None),
+        ("u8", "256", None),
+        ("u32", "1.5", None),
+    ] {
+        assert_eq!(literal(type_name, text).as_deref(), spelt, "{type_name} {text}");
+    }
+}
+
+/// Only rustc knows these types. `tests/ui/typed/literals.rs` has those for which the literals would be misread.
+#[test]
+fn a_literal_that_depends_on_its_type_compiles_where_it_is_read_rightly() {
+    let (integer, double) = (1u32, 1f64);
+    let assigned: i16;
+    let value: std::ffi::c_double = unsafe {
+        spirv_asm!(-> std::ffi::c_double {
+            %eight = OpConstant typeof(integer) 010
+            #assigned = OpConstant _ 010
+            %large = OpConstant typeof(double) 1e39
+            %last = OpConstant _ 1e39
+        } else {
+            assigned = 8;
+            1e39
+        })
+    };
+    assert_eq!((assigned, value), (8, 1e39));
 }

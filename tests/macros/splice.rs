@@ -230,3 +230,138 @@ fn every_opcode_that_rspirv_knows_gives_the_assemblers_words() {
         assert_spirv_contains!(words(builder), sample);
     }
 }
+
+/// Runs the same splices on a plain builder and through a `Splicer`.
+macro_rules! with_and_without_index {
+    (|$builder:ident| $body:block) => {{
+        let $builder = &mut in_a_block();
+        $body
+        let $builder = &mut Splicer::new(in_a_block());
+        $body
+        Ok(())
+    }};
+}
+
+#[test]
+fn a_declaration_merges_with_the_first_equal_one() -> Result<(), Error> {
+    with_and_without_index!(|builder| {
+        let (t, own) = (builder.type_bool(), builder.id());
+        let strided =
+            spirv_asm!(builder => { OpDecorate %array ArrayStride 4  %array = OpTypeRuntimeArray #t })?;
+        let first = spirv_asm!(builder => { %array = OpTypeRuntimeArray #t })?;
+        spirv_asm!(builder => { #own = OpTypeRuntimeArray #t })?;
+        spirv_asm!(builder => { %value = OpUndef #first  %twin = OpTypeRuntimeArray #t  %copy = OpCopyLogical %twin %value })?;
+        assert_ne!(first, strided);
+        assert_eq!(spirv_asm!(builder => { %array = OpTypeRuntimeArray #t })?, first);
+    })
+}
+
+#[test]
+fn a_continued_constant_stays_apart_and_a_decorated_scalar_type_does_not() -> Result<(), Error> {
+    with_and_without_index!(|builder| {
+        let (t, long) = (builder.type_bool(), builder.id());
+        builder.decorate(t, spirv::Decoration::RelaxedPrecision, []);
+        assert_eq!(spirv_asm!(builder => { %bool = OpTypeBool })?, t);
+        spirv_asm!(builder => { #long = OpConstantComposite #t #t  OpConstantCompositeContinuedINTEL #t })?;
+        assert_ne!(spirv_asm!(builder => { %short = OpConstantComposite #t #t })?, long);
+    })
+}
+
+#[test]
+fn a_decoration_that_takes_the_place_of_another_is_noticed() -> Result<(), Error> {
+    let array = Fragment::parse("%t = OpTypeBool  %array = OpTypeRuntimeArray %t")?;
+    let pointer = Fragment::parse("%t = OpTypeBool  %pointer = OpTypePointer Generic %t")?;
+    for (fragment, count, removed) in [(&array, 2, 0), (&pointer, 9, 4), (&array, 1000, 500)] {
+        let mut splicer = Splicer::new(Builder::new());
+        for _ in 0..count {
+            let other = splicer.id();
+            splicer.decorate(other, spirv::Decoration::RelaxedPrecision, []);
+        }
+        let first = splicer.splice(fragment, &[])?.result().unwrap();
+        let builder: &mut Builder = &mut splicer;
+        builder.decorate(first, spirv::Decoration::ArrayStride, [Operand::LiteralBit32(4)]);
+        builder.module_mut().annotations.swap_remove(removed);
+        assert_ne!(splicer.splice(fragment, &[])?.result(), Some(first));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_undefined_value_outside_blocks_is_a_declaration() -> Result<(), Error> {
+    let mut builder = in_a_block();
+    let t = builder.type_bool();
+    spirv_asm!(builder => { OpBranch %next  %between = OpUndef #t  %next = OpLabel  OpReturn })?;
+    spirv_asm!(builder => { %before = OpUndef #t  %last = OpLabel })?;
+    assert_spirv_contains!(
+        words(builder),
+        "%between = OpUndef %t  %before = OpUndef %t  %f = OpFunction %void None %signature  %entry = OpLabel
+         OpBranch %next  %next = OpLabel  OpReturn  %last = OpLabel"
+    );
+    Ok(())
+}
+
+#[test]
+fn only_an_extended_instruction_that_describes_needs_no_function() {
+    for (set, instruction, outcome) in [
+        ("GLSL.std.450", "Sqrt #x", Some("splice")),
+        ("OpenCL.std", "sqrt #x", Some("splice")),
+        ("OpenCL.DebugInfo.100", "DebugNoScope", Some("splice")),
+        ("OpenCL.DebugInfo.100", "DebugInfoNone", None),
+        ("NonSemantic.Notes", "1 #x", None),
+    ] {
+        for import in [
+            format!("%set = OpExtInstImport \"{set}\"  %r = OpExtInst #x %set"),
+            "%r = OpExtInst #x #set".into(),
+        ] {
+            let mut builder = Builder::new();
+            let (x, set) = (builder.type_void(), builder.ext_inst_import(set));
+            let fragment = Fragment::parse(format!("{import} {instruction}")).unwrap();
+            let error = fragment.splice(&mut builder, &[("x", &x), ("set", &set)]).err();
+            assert_eq!(error.map(|error| error.diagnostics()[0].code()), outcome, "{import} {instruction}");
+        }
+    }
+}
+
+#[test]
+fn a_hoisted_variable_and_aliasing_declarations_go_before_what_must_follow_them() -> Result<(), Error> {
+    let mut builder = in_a_block();
+    let t = builder.type_bool();
+    builder.decorate(t, spirv::Decoration::Flat, []);
+    let domain = spirv_asm!(builder => {
+        %set = OpExtInstImport "NonSemantic.Notes"  %note = OpExtInst #t %set 1  %cell = OpVariable #t Function
+        %domain = OpAliasDomainDeclINTEL
+    })?;
+    spirv_asm!(builder => { %scope = OpAliasScopeDeclINTEL #domain })?;
+    let words = words(builder);
+    assert_spirv_contains!(
+        words,
+        "%d = OpAliasDomainDeclINTEL  %s = OpAliasScopeDeclINTEL %d  OpDecorate %t Flat"
+    );
+    assert_spirv_contains!(
+        words,
+        "%entry = OpLabel  %cell = OpVariable %t Function  %note = OpExtInst %t %set 1"
+    );
+    Ok(())
+}
+
+#[test]
+fn many_inputs_are_found_by_their_names() -> Result<(), Error> {
+    let (names, ids): (Vec<_>, Vec<_>) = (100..140u32).map(|id| (format!("m{id}"), id)).unzip();
+    let inputs: Vec<(&str, &dyn spirv_asm::splice::Input)> =
+        names.iter().zip(&ids).rev().map(|(name, id)| (&**name, id as _)).collect();
+    let mut builder = Builder::new();
+    Fragment::parse(format!("%s = OpTypeStruct #{}", names.join(" #")))?.splice(&mut builder, &inputs)?;
+    assert_eq!(words(builder)[7..], ids);
+    Ok(())
+}
+
+#[test]
+fn the_splicer_checks_what_the_builder_holds() -> Result<(), Error> {
+    let mut splicer = Splicer::new(Builder::new());
+    spirv_asm!(splicer => { OpCapability Shader  OpMemoryModel Logical GLSL450 })?;
+    splicer.type_int(16, 1);
+    let error = splicer.check().unwrap_err();
+    assert_eq!(error.diagnostics()[0].location().instruction(), Some("%short = OpTypeInt 16 1"));
+    splicer.capability(spirv::Capability::Int16);
+    splicer.check()
+}

@@ -4,7 +4,7 @@ use std::fs;
 
 use spirv_asm::{Assembler, disassemble};
 
-use crate::support::{Case, corpus, root, spirv_val, tool, words_of};
+use crate::support::{Case, case, corpus, pair_of_files, root, spirv_val, tool, words_of};
 
 fn compiled_shaders() -> Vec<Case> {
     let folder = tempfile::tempdir().unwrap();
@@ -68,7 +68,8 @@ fn same_version_as(text: &[u8]) -> Assembler {
 #[ignore = "needs SPIRV-Tools, glslang and a corpus"]
 fn no_valid_module_gets_a_finding() {
     for Case { name, text } in valid(corpus()).into_iter().chain(valid(compiled_shaders())) {
-        Assembler::new().check(true).assemble_files(&[(name, text)]).unwrap();
+        let assembly = Assembler::new().check(true).assemble_files(&[(&name, text)]).unwrap();
+        spirv_asm::check(assembly.words()).unwrap_or_else(|error| panic!("{name}: {error}"));
     }
 }
 
@@ -117,4 +118,55 @@ fn shuffled_declarations_are_valid_again_once_arranged() {
             same_version_as(&text).arrange(true).assemble_files(&[(&name, lines.join(&b'\n'))]).unwrap();
         spirv_val(arranged.words(), &[]).unwrap_or_else(|error| panic!("{name}: {error}"));
     }
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools"]
+fn awkward_arrangements_are_valid() {
+    let assembler = Assembler::new().arrange(true);
+    for folder in ["twin-user-semantic", "mixed-versions", "missing-version"] {
+        let assembly = assembler.assemble_files(&pair_of_files(&format!("faults/{folder}"))).unwrap();
+        spirv_val(assembly.words(), &[]).unwrap_or_else(|error| panic!("{folder}: {error}"));
+    }
+    for name in [
+        "variable-after-printf",
+        "variable-after-debug-line",
+        "decorated-function-type",
+        "alias-declarations",
+        "line-after-function",
+        "line-before-function",
+    ] {
+        let assembly = assembler.assemble(case(&format!("faults/{name}"))).unwrap();
+        spirv_val(assembly.words(), &[]).unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools, glslang and a corpus"]
+fn debug_names_keep_a_module_valid() {
+    let name = "faults/debug-names-16-bit-storage";
+    let narrow = Case { name: name.into(), text: case(name) };
+    for Case { name, text } in valid(corpus()).into_iter().chain(valid(compiled_shaders())).chain([narrow]) {
+        let assembly = Assembler::new().debug_names(true).assemble(text).unwrap();
+        spirv_val(assembly.words(), &[]).unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools and a corpus"]
+fn every_finding_in_a_damaged_binary_is_one_that_the_validator_shares() {
+    let mut random = fastrand::Rng::with_seed(15);
+    let mut findings = 0;
+    for Case { name, text } in valid(corpus()) {
+        for _ in 0..3 {
+            let mut words = spirv_asm::assemble(&text).unwrap();
+            let at = random.usize(5..words.len());
+            words[at] ^= 1 << random.u32(..6);
+            if let Err(error) = spirv_asm::check(&words) {
+                assert!(spirv_val(&words, &[]).is_err(), "{name}\n{error}");
+                findings += 1;
+            }
+        }
+    }
+    assert!(findings > 100);
 }

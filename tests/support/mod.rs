@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test crate uses a part")]
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -46,6 +47,11 @@ pub fn case(name: &str) -> Vec<u8> {
     fs::read(root().join(format!("tests/cases/{name}.spvasm"))).unwrap()
 }
 
+/// The files `a` and `b` of a folder of cases, with those names.
+pub fn pair_of_files(folder: &str) -> [(&'static str, Vec<u8>); 2] {
+    ["a", "b"].map(|name| (name, case(&format!("{folder}/{name}"))))
+}
+
 pub const SUM: &str = include_str!("../../examples/sum.spvasm");
 
 /// Real files, from the folder that `SPIRV_ASM_CORPUS` names.
@@ -71,6 +77,16 @@ pub fn assert_saved(path: &str, actual: &str) {
         "{} differs, first at {difference:#?}; SPIRV_ASM_BLESS=1 rewrites it",
         path.display()
     );
+}
+
+/// Compares with a listing of what users rely on, one item on each line. Nothing rewrites that.
+#[track_caller]
+pub fn assert_listed(path: &str, items: impl IntoIterator<Item = String>) {
+    let listed: BTreeSet<_> =
+        fs::read_to_string(root().join(path)).unwrap().lines().map(String::from).collect();
+    let items = BTreeSet::from_iter(items);
+    assert_eq!(listed.difference(&items).next(), None, "this is promised in {path}, and must stay");
+    assert_eq!(items.difference(&listed).next(), None, "add this to {path}");
 }
 
 /// Fails if the program cannot be started.

@@ -33,7 +33,7 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
                 source.report(Check::DeclarationOrder, used.place, log, || {
                     Message::new(format!("{} is used before it is declared", source.name(used.id)))
                         .related(source.span(definition.place()), "declared here")
-                        .help("move the declaration up, or let `--arrange` do so")
+                        .help(source.or_arrange("move the declaration up", "do so"))
                 });
             }
         }

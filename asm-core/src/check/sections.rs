@@ -71,7 +71,7 @@ impl<'a> Sections<'a> {
                     true => "a variable that is not `Function`".into(),
                     false => format!("`{}`", instruction.name()),
                 };
-                Message::new(format!("{what} cannot stand in a function")).help(move_to(section))
+                Message::new(format!("{what} cannot stand in a function")).help(move_to(source, section))
             }),
             // A remark may stand anywhere among the functions.
             None if section == Section::Functions => {}
@@ -91,7 +91,8 @@ impl<'a> Sections<'a> {
         let enclosing = function.enclosing.map(|enclosing| &outline.functions[enclosing]);
         match enclosing.filter(|enclosing| enclosing.end.is_some() && !enclosing.has_unknown_opcode) {
             Some(_) => source.report(Check::Layout, definition.place(), self.log, || {
-                Message::new("a function cannot stand in a function").help(move_to(function.section()))
+                Message::new("a function cannot stand in a function")
+                    .help(move_to(source, function.section()))
             }),
             None => self.ordered.push(Member { handle: definition.handle, section: function.section() }),
         }
@@ -172,11 +173,11 @@ fn out_of_order(source: Source<'_>, members: &[Member], index: usize, in_order: 
     let (name, other) = (source.module.get(handle).name(), members[other]);
     Message::new(format!("`{name}` must come {relation} the {}", other.section.title()))
         .related(source.span(source.module.get(other.handle).place()), format!("it belongs {relation} this"))
-        .help(move_to(section))
+        .help(move_to(source, section))
 }
 
-fn move_to(section: Section) -> String {
-    format!("move it to the {}, or let `--arrange` do so", section.title())
+fn move_to(source: Source<'_>, section: Section) -> String {
+    source.or_arrange(&format!("move it to the {}", section.title()), "do so")
 }
 
 /// Vendors' declarations, which specifications and validators place differently.

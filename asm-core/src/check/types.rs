@@ -42,7 +42,7 @@ fn check_duplicates(source: Source<'_>, log: &mut Log) {
                 let (name, first_name) = (source.name(result.id), source.name(first.id));
                 Message::new(format!("{name} is the same type as {first_name}"))
                     .related(source.span(first.place), "first declared here")
-                    .help(format!("use {first_name} instead, or let `--arrange` merge them"))
+                    .help(source.or_arrange(&format!("use {first_name} instead"), "merge them"))
             });
         }
     }

@@ -88,6 +88,14 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Advice, with the remark that arranging would `do_it` where the input is text. A binary cannot be arranged.
+    pub fn or_arrange(self, advice: &str, do_it: &str) -> String {
+        match self.input {
+            ReadFrom::Text(..) => format!("{advice}, or let `--arrange` {do_it}"),
+            ReadFrom::Binary(_) => advice.into(),
+        }
+    }
+
     /// Reports a finding at a place. Its span is worked out only if the log keeps the message.
     #[inline]
     pub fn report(self, check: Check, place: Place, log: &mut Log, message: impl FnOnce() -> Message) {

@@ -13,7 +13,11 @@ use crate::parse::Ids;
 pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     // Raw words can spell a name too. Ids go by number, which the decoded module shares.
     let decoded = module.with_raw_words_decoded();
-    let names = decoded.as_ref().unwrap_or(module).instructions().filter(|instruction| instruction.opcode() == op::Name);
+    let names = decoded
+        .as_ref()
+        .unwrap_or(module)
+        .instructions()
+        .filter(|instruction| instruction.opcode() == op::Name);
     let mut has_name: HashSet<_> =
         names.filter_map(|name| name.encoded_words().nth(1).map(IdNumber)).collect();
     let is_only_for_storage = types_only_for_storage(module);

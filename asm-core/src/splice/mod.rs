@@ -159,7 +159,8 @@ fn has_fixed_plan(template: &Template) -> bool {
     let stays = |instruction: Instruction<'_>| {
         let is_planned_as_code = instruction.opcode().is_extended()
             && template.module.outline().function_of(instruction.handle).is_some();
-        (is_planned_as_code || !matches!(instruction.home(), Some(Home::Either | Home::Global(Section::Trailer))))
+        (is_planned_as_code
+            || !matches!(instruction.home(), Some(Home::Either | Home::Global(Section::Trailer))))
             && instruction.opcode() != op::TypeForwardPointer
             && instruction.result().is_none_or(|result| template.input_name(result).is_none())
     };

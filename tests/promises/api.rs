@@ -1,0 +1,190 @@
+//! The public API of commit 92ec727, item by item. rustc compares it with today's: a break fails to compile.
+//!
+//! An argument that is `impl Trait` is passed as just that, so a narrower bound is a break too.
+
+#![allow(dead_code, reason = "compiling is the test")]
+
+use std::borrow::BorrowMut;
+use std::fmt::{Debug, Display};
+use std::hash::Hash;
+use std::iter::FusedIterator;
+use std::ops::{DerefMut, Range};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::path::Path;
+use std::str::FromStr;
+
+use rspirv::dr::{Builder, Module};
+use spirv_asm::splice::{Fragment, Input, Spliced, Splicer};
+use spirv_asm::tokenizer::{Token, TokenKind, Tokens};
+use spirv_asm::*;
+
+/// Each type has the traits after it, and those that rustc gives by itself.
+macro_rules! traits {
+    ($($type:ty: [$($bounds:tt)*];)*) => {$(
+        const _: fn() = {
+            fn has<T: Debug + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe + $($bounds)*>() {}
+            has::<$type>
+        };
+    )*};
+}
+
+traits! {
+    Assembler: [Clone + Default];
+    Assembly: [Clone];
+    BinaryWarning: [Clone + Eq + Display];
+    Check: [Copy + Eq + Hash + Display + FromStr<Err = UnknownName>];
+    Diagnostic: [Clone + Eq + Display];
+    Disassembler: [Clone + Default];
+    Disassembly: [Clone + Default];
+    Error: [Clone + Eq + std::error::Error];
+    InstructionSource: [Clone + Eq];
+    Label: [Clone + Eq];
+    NotSpirv: [Clone + Eq + std::error::Error];
+    Severity: [Copy + Ord + Hash];
+    SourceMap: [Clone];
+    TargetEnv: [Copy + Eq + Hash + Display + FromStr<Err = UnknownName>];
+    UnknownName: [Clone + Eq + std::error::Error];
+    Token: [Copy + Eq + Hash];
+    TokenKind: [Copy + Eq + Hash];
+    Tokens<'static>: [Clone + FusedIterator<Item = Token>];
+    Fragment: [];
+    Spliced<'static>: [Clone];
+    Splicer: [DerefMut<Target = Builder>];
+}
+
+macro_rules! signatures {
+    ($($($path:path),+: $signature:ty;)*) => {$($(const _: $signature = $path;)+)*};
+}
+
+signatures! {
+    disassemble: fn(&[u32]) -> Result<String, NotSpirv>;
+    Assembler::new: fn() -> Assembler;
+    Assembler::target_env: fn(Assembler, TargetEnv) -> Assembler;
+    Assembler::generator: fn(Assembler, u32) -> Assembler;
+    Assembler::allow: fn(Assembler, Check) -> Assembler;
+    Assembler::preserve_numeric_ids, Assembler::arrange, Assembler::debug_names, Assembler::check,
+        Assembler::source_map: fn(Assembler, bool) -> Assembler;
+    Assembly::words: fn(&Assembly) -> &[u32];
+    Assembly::into_words: fn(Assembly) -> Vec<u32>;
+    Assembly::warnings: fn(&Assembly) -> &[Diagnostic];
+    Assembly::omitted_warnings: fn(&Assembly) -> usize;
+    Assembly::source_map: fn(&Assembly) -> Option<&SourceMap>;
+    SourceMap::id_name: fn(&SourceMap, u32) -> Option<&str>;
+    SourceMap::instructions: fn(&SourceMap) -> &[InstructionSource];
+    InstructionSource::word_offset, InstructionSource::file: fn(&InstructionSource) -> usize;
+    InstructionSource::range: fn(&InstructionSource) -> Range<usize>;
+    Disassembler::new: fn() -> Disassembler;
+    Disassembler::raw_ids, Disassembler::header, Disassembler::indent, Disassembler::offsets, Disassembler::comments,
+        Disassembler::nested_indent, Disassembler::reorder_blocks, Disassembler::color,
+        Disassembler::handle_unknown_opcodes, Disassembler::lossless: fn(Disassembler, bool) -> Disassembler;
+    Disassembler::disassemble: fn(&Disassembler, &[u32]) -> Result<Disassembly, NotSpirv>;
+    Disassembler::disassemble_bytes: fn(&Disassembler, &[u8]) -> Result<Disassembly, NotSpirv>;
+    Disassembly::text: fn(&Disassembly) -> &str;
+    Disassembly::into_text: fn(Disassembly) -> String;
+    Disassembly::warnings: fn(&Disassembly) -> &[BinaryWarning];
+    Disassembly::omitted_warnings: fn(&Disassembly) -> usize;
+    BinaryWarning::byte_offset: fn(&BinaryWarning) -> usize;
+    Error::diagnostics: fn(&Error) -> &[Diagnostic];
+    Error::omitted: fn(&Error) -> usize;
+    Diagnostic::severity: fn(&Diagnostic) -> Severity;
+    Diagnostic::code: fn(&Diagnostic) -> &'static str;
+    Diagnostic::message: fn(&Diagnostic) -> &str;
+    Diagnostic::location: fn(&Diagnostic) -> &Label;
+    Diagnostic::related: fn(&Diagnostic) -> &[Label];
+    Diagnostic::notes: fn(&Diagnostic) -> &[String];
+    Diagnostic::help, Diagnostic::replacement: fn(&Diagnostic) -> Option<&str>;
+    Diagnostic::to_ansi: fn(&Diagnostic) -> String;
+    Label::file, Label::text: fn(&Label) -> &str;
+    Label::range: fn(&Label) -> Range<usize>;
+    Label::line, Label::column: fn(&Label) -> usize;
+    Check::name: fn(Check) -> &'static str;
+    TargetEnv::name: fn(TargetEnv) -> &'static str;
+    Token::kind: fn(Token) -> TokenKind;
+    Token::range: fn(Token) -> Range<usize>;
+}
+
+const _: [Severity; 2] = [Severity::Error, Severity::Warning];
+const _: [TokenKind; 8] = {
+    use TokenKind::*;
+    [Id, Opcode, Equals, String, Immediate, Word, Comment, Punctuation]
+};
+const _: [Check; 18] = {
+    use Check::*;
+    [
+        UndefinedId,
+        DuplicateId,
+        MissingCapability,
+        MissingExtension,
+        WrongVersion,
+        Layout,
+        DeclarationOrder,
+        MemoryModel,
+        VariablePosition,
+        MissingTerminator,
+        CodeOutsideBlock,
+        UnclosedFunction,
+        BranchTarget,
+        MergePosition,
+        PhiParents,
+        ResultType,
+        DuplicateType,
+        MissingInterface,
+    ]
+};
+
+fn assembling(
+    text: impl AsRef<[u8]> + Copy,
+    name: impl AsRef<str>,
+    path: impl AsRef<Path> + Copy,
+    out: impl std::io::Write,
+) {
+    let _: Result<Vec<u32>, Error> = assemble(text);
+    let _: Result<Assembly, Error> = Assembler::new().assemble_files(&[(name, text)]);
+    let assembly: Result<Assembly, Error> = Assembler::new().assemble(text);
+    let _: std::io::Result<()> = assembly.unwrap().write_to(out);
+    let _: (Vec<Check>, Vec<TargetEnv>) = (Check::all().collect(), TargetEnv::all().collect());
+    let ((), ()) = (build::assemble(path), build::assemble_with(&Assembler::new(), path));
+}
+
+fn tokenizing<T: AsRef<[u8]> + ?Sized>(text: &T) -> Tokens<'_> {
+    tokenizer::tokenize::<T>(text)
+}
+
+fn splicing<B: BorrowMut<Builder>>(text: impl AsRef<[u8]>, mut builder: B) -> Result<B, Error> {
+    let fragment: Fragment = Fragment::parse(text)?;
+    let _: Vec<&str> = fragment.inputs().collect();
+    let integers: [&dyn Input; 10] = [&0u8, &0u16, &0u32, &0u64, &0usize, &0i8, &0i16, &0i32, &0i64, &0isize];
+    let _: [&dyn Input; 8] = [&0f32, &0f64, &"", &String::new(), &&mut 0, &&[0][..], &vec![0], &[(0, 0)]];
+    let _: Spliced<'_> = fragment.splice(builder.borrow_mut(), &[("name", integers[0])])?;
+    let mut splicer: Splicer<B> = Splicer::new(builder);
+    let spliced: Spliced<'_> = splicer.splice(&fragment, &[("name", integers[0])])?;
+    let _: &mut Module = splicer.module_mut();
+    let _: [Option<u32>; 2] = [spliced.result(), spliced.id("name")];
+    Ok(splicer.into_inner())
+}
+
+#[allow(unsafe_code, reason = "shader blocks are unsafe expressions")]
+fn macros(builder: &mut Builder, splicer: &mut Splicer, id: u32, ids: &[u32]) {
+    const WORDS: [u32; 11] = spirv_asm! {
+        #![target_env = "spv1.3"] #![preserve_numeric_ids] #![arrange] #![debug_names] #![allow(memory_model)]
+        %1 = OpTypeBool  %2 = OpTypeVector %1 #(2)
+    };
+    const _: [u32; 5] = spirv_asm!(#![allow(memory_model)] "");
+    const _: &[u32] = include_spvasm!(#![arrange] "examples/sum.spvasm");
+    let _: Result<u32, Error> = spirv_asm!(builder => { #id = OpTypeStruct #(#ids)* });
+    let _: Result<(), Error> = spirv_asm!(splicer => { OpName #id #("name") });
+    let _: u32 =
+        unsafe { spirv_asm!(-> u32 { %u = OpUndef type(u32)  %r = OpIAdd typeof(id) #id %u } else { id }) };
+    assert_spirv_eq!(WORDS, "");
+    assert_spirv_contains!(Vec::from(WORDS), String::new(),);
+}
+
+#[test]
+fn every_target_environment_stays() {
+    let names = "spv1.0 spv1.1 spv1.2 spv1.3 spv1.4 spv1.5 spv1.6 vulkan1.0 vulkan1.1 vulkan1.1spv1.4 vulkan1.2 vulkan1.3
+        vulkan1.4 opencl1.2 opencl1.2embedded opencl2.0 opencl2.0embedded opencl2.1 opencl2.1embedded opencl2.2
+        opencl2.2embedded opengl4.0 opengl4.1 opengl4.2 opengl4.3 opengl4.5";
+    for name in names.split_whitespace() {
+        assert_eq!(name.parse::<TargetEnv>().map(TargetEnv::name), Ok(name));
+    }
+}
