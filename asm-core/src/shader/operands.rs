@@ -1,0 +1,153 @@
+//! Spells one operand for the backend, and notes how the Rust value behind it must be passed.
+
+use super::{Lowering, Passing, Returns, Stands, TypeBound, literals, spelling};
+use crate::diagnostic::{Code, Message, Span};
+use crate::grammar::{WordKind, op};
+use crate::id::Id;
+use crate::lookup::Key;
+use crate::module::{Instruction, OperandValue};
+use crate::parse::{Awaits, Hole};
+
+const ONLY_A_RESULT_TYPE: &str = "`_` can stand only for a result type";
+
+impl Lowering<'_> {
+    pub(super) fn operand(&mut self, instruction: Instruction<'_>, operand: OperandValue<'_>) -> String {
+        let spelt = match (operand.id(), instruction.hole(operand)) {
+            (Some(id), _) => match self.input_of(id) {
+                Some(input) => self.id_input(instruction, operand, id, input),
+                None => Ok(self.local_name(id)),
+            },
+            (_, Some(hole)) if hole.awaits == Awaits::Context => {
+                self.literal_of_rust_type(instruction, hole.span)
+            }
+            (_, Some(hole)) => self.literal_input(hole),
+            (None, None) => spelling::literal(&self.template.module, instruction, operand),
+        };
+        let source = self.template.source();
+        spelt
+            .map_err(|message| source.error(Code::RUST_GPU, operand.place, &mut self.log, |_| message))
+            .unwrap_or_default()
+    }
+
+    fn input_of(&self, id: Id) -> Option<(usize, Stands)> {
+        (self.input)(self.template.input_name(id)?)
+    }
+
+    /// The number of the input that the instruction's result is assigned to.
+    pub(super) fn assigned_by(&self, instruction: Instruction<'_>) -> Option<usize> {
+        Some(self.input_of(instruction.result()?)?.0)
+    }
+
+    fn gives_the_value(&self, instruction: Instruction<'_>) -> bool {
+        self.returns.is_value()
+            && self.template.last_written().is_some_and(|last| last.handle == instruction.handle)
+    }
+
+    pub(super) fn result_name(&self, instruction: Instruction<'_>) -> String {
+        match instruction.result().filter(|_| self.assigned_by(instruction).is_none()) {
+            Some(id) => self.local_name(id),
+            None => format!("%assigned.{}", instruction.handle.index()),
+        }
+    }
+
+    /// What `_` means, if Rust knows.
+    fn rust_type_of_result(&self, instruction: Instruction<'_>) -> Option<String> {
+        match self.assigned_by(instruction) {
+            Some(number) => Some(format!("typeof*{{input_{number}}}")),
+            None => self.gives_the_value(instruction).then(|| "typeof*{result}".into()),
+        }
+    }
+
+    /// Our own names have a dot, which no name in the text can.
+    fn local_name(&self, id: Id) -> String {
+        match self.template.source().written_name(id) {
+            Some(name) => String::from_utf8_lossy(name).into(),
+            None => format!("%implied.{}", id.index()),
+        }
+    }
+
+    /// The value of a constant whose type comes from Rust.
+    fn literal_of_rust_type(&mut self, constant: Instruction<'_>, span: Span) -> Result<String, Message> {
+        let text = self.template.text(span);
+        let input = match (
+            constant.result_type().and_then(|it| self.input_of(it.id)),
+            self.assigned_by(constant),
+            self.returns,
+        ) {
+            (Some((_, Stands::ForNumberType(number_type))), ..) => {
+                return literals::of_type(number_type, text);
+            }
+            (Some((number, Stands::ForType)), ..) | (Some((_, Stands::ForInferredType)), Some(number), _) => {
+                Some(number)
+            }
+            (Some((_, Stands::ForInferredType)), None, Returns::Number(number_type))
+                if self.gives_the_value(constant) =>
+            {
+                return literals::of_type(number_type, text);
+            }
+            _ => None,
+        };
+        let spelt = literals::of_unknown_type(text)?;
+        self.lowered.bounds.extend(TypeBound::for_literal(text, &spelt, input, span));
+        Ok(spelt)
+    }
+
+    fn literal_input(&mut self, hole: &Hole) -> Result<String, Message> {
+        let input = (self.input)(&self.template.text(hole.span)[1..]);
+        match input.ok_or_else(|| Message::new("this is no value from Rust"))? {
+            (_, Stands::ForInferredType) => Err(Message::new(ONLY_A_RESULT_TYPE)),
+            (_, Stands::ForType | Stands::ForNumberType(_)) => {
+                Err(Message::new(format!("expected {}, found a type", hole.operand.description())))
+            }
+            (number, Stands::ForValue) => {
+                spelling::allow_constant(hole)?;
+                match self.lowered.operands.entry(number).or_insert(Passing::Constant) {
+                    Passing::Constant => Ok(format!("{{input_{number}}}")),
+                    _ => Err(Message::new(
+                        "a literal must be a constant, not a variable that the block assigns",
+                    )),
+                }
+            }
+        }
+    }
+
+    fn id_input(
+        &mut self,
+        instruction: Instruction<'_>,
+        operand: OperandValue<'_>,
+        id: Id,
+        (number, stands): (usize, Stands),
+    ) -> Result<String, Message> {
+        let is_result_type = operand.kind == WordKind::ResultType;
+        let is_assigned = self.template.ids[id].is_defined();
+        match stands {
+            Stands::ForInferredType if !is_result_type => Err(Message::new(ONLY_A_RESULT_TYPE)),
+            Stands::ForInferredType => match self.rust_type_of_result(instruction) {
+                None if matches!(instruction.opcode(), op::Constant | op::SpecConstant | op::Phi) => {
+                    Err(Message::new("rust-gpu cannot infer this type")
+                        .help("write it, as in `type(u32)` or `typeof(x)`"))
+                }
+                known => Ok(known.unwrap_or_else(|| "_".into())),
+            },
+            Stands::ForType | Stands::ForNumberType(_) => {
+                self.lowered.operands.insert(number, Passing::Pointer);
+                Ok(format!("typeof*{{input_{number}}}"))
+            }
+            Stands::ForValue if is_result_type => Err(Message::new("expected a type, found a Rust value")
+                .help("write `typeof(x)` for the type of a value, or `type(T)` for a Rust type")),
+            Stands::ForValue if !is_assigned => {
+                if self.lowered.operands.insert(number, Passing::Pointer).is_none() {
+                    self.loads
+                        .push((format!("%input.{number} = OpLoad _ {{input_{number}}}"), instruction.span()));
+                }
+                Ok(format!("%input.{number}"))
+            }
+            Stands::ForValue => {
+                self.lowered.operands.entry(number).or_insert(Passing::Assigned { keeps_old_value: true });
+                let name = format!("%read.{}", self.lowered.lines.len());
+                self.push(format!("{name} = OpLoad _ {{input_{number}}}"), instruction);
+                Ok(name)
+            }
+        }
+    }
+}
