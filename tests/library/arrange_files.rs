@@ -58,6 +58,19 @@ fn files_that_agree_give_one_definition() {
 }
 
 #[test]
+fn a_group_counts_as_its_decorations() {
+    let through = |group: &str, offset: u32| {
+        format!(
+            "%s = OpTypeStruct  OpDecorate %{group} Offset {offset}  %{group} = OpDecorationGroup  OpGroupMemberDecorate %{group} %s 0"
+        )
+    };
+    let direct = |offset: u32| format!("%s = OpTypeStruct  OpMemberDecorate %s 0 Offset {offset}");
+    assert_eq!(errors(&[("a", through("g", 0)), ("b", through("h", 0)), ("c", direct(0))]), [""; 0]);
+    assert_eq!(errors(&[("a", through("g", 0)), ("b", through("h", 16))]), ["redefined"]);
+    assert_eq!(errors(&[("a", through("g", 0)), ("b", direct(16))]), ["redefined"]);
+}
+
+#[test]
 fn a_repeated_definition_includes_its_continuations() {
     let files = pair_of_files("faults/continued-repeated");
     assert_spirv_eq!(arranged(&files).unwrap().words(), [&files[0].1[..], b"%bool = OpTypeBool"].concat());
@@ -77,6 +90,11 @@ fn a_file_whose_version_is_overruled_gets_a_warning_and_an_interface_that_fits()
         assert_eq!((assembly.words()[1], warnings), (version, vec![("version_comment", "a")]));
         assert_spirv_contains!(assembly.words(), format!("{start}{interface}"));
     }
+    let for_vulkan = Assembler::new().arrange(true).target_env("vulkan1.2".parse().unwrap());
+    assert_spirv_contains!(
+        for_vulkan.assemble_files(&pair_of_files("faults/mixed-versions")).unwrap().words(),
+        format!("{start} %global")
+    );
     let for_one_target = Assembler::new().arrange(true).target_env("spv1.6".parse().unwrap());
     assert_eq!(
         for_one_target.assemble_files(&pair_of_files("faults/missing-version")).unwrap().warnings(),

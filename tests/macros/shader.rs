@@ -175,6 +175,8 @@ fn a_literal_that_depends_on_its_type_compiles_where_it_is_read_rightly() {
     let value: std::ffi::c_double = unsafe {
         spirv_asm!(-> std::ffi::c_double {
             %eight = OpConstant typeof(integer) 010
+            %declared = OpTypeInt #(32) 0
+            %again = OpConstant %declared 010
             #assigned = OpConstant _ 010
             %large = OpConstant typeof(double) 1e39
             %last = OpConstant _ 1e39

@@ -257,6 +257,32 @@ fn a_declaration_merges_with_the_first_equal_one() -> Result<(), Error> {
 }
 
 #[test]
+fn the_type_of_a_logical_copy_is_not_the_first_even_if_it_is_written_first() -> Result<(), Error> {
+    with_and_without_index!(|builder| {
+        let t = builder.type_int(32, 0);
+        let n = builder.constant_bit32(t, 2);
+        let plain = spirv_asm!(builder => {
+            %twin = OpTypeArray #t #n  %value = OpUndef %array  %copy = OpCopyLogical %twin %value  %array = OpTypeArray #t #n
+        })?;
+        assert_eq!(spirv_asm!(builder => { %array = OpTypeArray #t #n })?, plain);
+    })
+}
+
+#[test]
+fn repeated_decorations_with_inputs_are_compared_when_spliced() -> Result<(), Error> {
+    let twice = Fragment::parse(
+        "%t = OpTypeBool  %a = OpTypeRuntimeArray %t  OpDecorate %a ArrayStride #m  %a = OpTypeRuntimeArray %t  OpDecorate %a ArrayStride #n",
+    )?;
+    for mut builder in [Builder::new(), in_a_block()] {
+        let error = twice.splice(&mut builder, &[("m", &4), ("n", &8)]).unwrap_err();
+        assert_eq!(error.diagnostics()[0].code(), "redefined");
+        twice.splice(&mut builder, &[("m", &4), ("n", &4)])?;
+        assert_eq!(builder.module().annotations.len(), 1);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_continued_constant_stays_apart_and_a_decorated_scalar_type_does_not() -> Result<(), Error> {
     with_and_without_index!(|builder| {
         let (t, long) = (builder.type_bool(), builder.id());
@@ -271,7 +297,12 @@ fn a_continued_constant_stays_apart_and_a_decorated_scalar_type_does_not() -> Re
 fn a_decoration_that_takes_the_place_of_another_is_noticed() -> Result<(), Error> {
     let array = Fragment::parse("%t = OpTypeBool  %array = OpTypeRuntimeArray %t")?;
     let pointer = Fragment::parse("%t = OpTypeBool  %pointer = OpTypePointer Generic %t")?;
-    for (fragment, count, removed) in [(&array, 2, 0), (&pointer, 9, 4), (&array, 1000, 500)] {
+    let size = Fragment::parse(
+        "%t = OpTypeInt 32 0  %v = OpTypeVector %t 3  %n = OpConstant %t 1  %size = OpConstantComposite %v %n %n %n",
+    )?;
+    for (fragment, count, removed) in
+        [(&array, 2, 0), (&pointer, 9, 4), (&array, 1000, 500), (&size, 1000, 7)]
+    {
         let mut splicer = Splicer::new(Builder::new());
         for _ in 0..count {
             let other = splicer.id();

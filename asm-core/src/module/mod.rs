@@ -129,6 +129,11 @@ impl Module {
         self.order.get(position).map(|&handle| self.get(handle))
     }
 
+    /// Whether it is to be spliced into a function, and so gets values for its holes before it is placed.
+    pub fn is_fragment(&self) -> bool {
+        self.starts_in_function
+    }
+
     /// The size of a table by handle.
     pub fn handle_count(&self) -> usize {
         self.records.len()

@@ -39,9 +39,9 @@ pub fn too_large(name: &str) -> Error {
 /// What the comments before the first instruction say.
 pub(crate) struct Preamble {
     pub version: ChosenVersion,
-    /// The earliest version that one of the files would have alone.
+    /// The earliest version among the module's and those that its files were written for.
     pub earliest_version: Version,
-    /// The latest version that one of the files would have alone.
+    /// The latest version among the module's and those that its files were written for.
     pub latest_version: Version,
     pub lossless: Option<lossless::LosslessHeader>,
 }
@@ -60,25 +60,39 @@ impl Preamble {
                 .take_while(|token| token.kind() == TokenKind::Comment)
                 .map(|token| Span::new(token.range()))
         };
-        let of_each_file: Vec<_> = match target {
-            Some(env) => {
-                vec![Some(ChosenVersion { version: env.version(), origin: VersionOrigin::Target(env) })]
-            }
-            None => sources.file_spans().map(|file| version_comment(text, comments(file), log)).collect(),
+        let has_several_files = sources.file_spans().count() > 1;
+        let of_each_file = |log: &mut Log| {
+            Vec::from_iter(sources.file_spans().map(|file| version_comment(text, comments(file), log)))
         };
-        let stated = of_each_file.iter().flatten().copied();
-        let version = stated.max_by_key(|chosen| chosen.version).unwrap_or(ChosenVersion::DEFAULT);
-        let alone = of_each_file.iter().map(|own| own.unwrap_or(ChosenVersion::DEFAULT));
-        for (file, own) in sources.file_spans().zip(alone.clone()) {
-            warn_if_overruled(file, own, version, log);
-        }
-        let alone = alone.map(|own| own.version);
-        let only_file =
-            sources.file_spans().next().filter(|_| heed_lossless && sources.file_spans().count() == 1);
+        let (version, written_for): (_, Vec<_>) = match target {
+            // The target overrules comments without a word, as in `spirv-as`. Those of several files still say what they were written for.
+            Some(env) => {
+                let stated =
+                    of_each_file(&mut Log::muted()).into_iter().flatten().filter(|_| has_several_files);
+                (
+                    ChosenVersion { version: env.version(), origin: VersionOrigin::Target(env) },
+                    stated.collect(),
+                )
+            }
+            None => {
+                let stated = of_each_file(log);
+                let latest = stated.iter().flatten().copied().max_by_key(|chosen| chosen.version);
+                let version = latest.unwrap_or(ChosenVersion::DEFAULT);
+                let alone =
+                    Vec::from_iter(stated.into_iter().map(|own| own.unwrap_or(ChosenVersion::DEFAULT)));
+                sources
+                    .file_spans()
+                    .zip(&alone)
+                    .for_each(|(file, &own)| warn_if_overruled(file, own, version, log));
+                (version, alone)
+            }
+        };
+        let written_for = written_for.iter().map(|own| own.version);
+        let only_file = sources.file_spans().next().filter(|_| heed_lossless && !has_several_files);
         Self {
             version,
-            earliest_version: alone.clone().fold(version.version, Version::min),
-            latest_version: alone.fold(version.version, Version::max),
+            earliest_version: written_for.clone().fold(version.version, Version::min),
+            latest_version: written_for.fold(version.version, Version::max),
             lossless: only_file.and_then(|file| lossless::LosslessHeader::read(text, comments(file), log)),
         }
     }

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use crate::grammar::{Role, WordKind, op};
-use crate::id::{Id, IdNumber};
+use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Features, Type};
 use crate::module::{Home, Module, Origin, Section};
@@ -13,13 +13,9 @@ use crate::parse::Ids;
 pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     // Raw words can spell a name too. Ids go by number, which the decoded module shares.
     let decoded = module.with_raw_words_decoded();
-    let names = decoded
-        .as_ref()
-        .unwrap_or(module)
-        .instructions()
-        .filter(|instruction| instruction.opcode() == op::Name);
-    let mut has_name: HashSet<_> =
-        names.filter_map(|name| name.encoded_words().nth(1).map(IdNumber)).collect();
+    let decoded = decoded.as_ref().unwrap_or(module);
+    let names = decoded.instructions().filter(|instruction| instruction.opcode() == op::Name);
+    let mut has_name: HashSet<_> = names.filter_map(|name| Some(decoded.number(name.target()?.id))).collect();
     let is_only_for_storage = types_only_for_storage(module);
     let may_be_named = |id| {
         let value_type =

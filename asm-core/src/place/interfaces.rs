@@ -13,7 +13,7 @@ use crate::module::analysis::{GlobalUses, interface_must_list, lists_every_globa
 use crate::module::{Handle, Instruction, Module, Section};
 use crate::target::Version;
 
-/// `written_for` spans the versions that the files would have alone.
+/// `written_for` spans the module's version and those that its files were written for.
 pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Version>) {
     if lists_every_global(*written_for.start()) == lists_every_global(*written_for.end()) {
         return;

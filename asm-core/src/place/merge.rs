@@ -107,6 +107,29 @@ impl Plan {
         }
         self.order.truncate(kept);
     }
+
+    /// Moves a plain type before an equal one that is apart only as the result type of an `OpCopyLogical`.
+    /// Later splices merge with the first of the two, and mean the plain one.
+    #[cfg(feature = "rspirv")]
+    pub fn put_plain_types_first(&mut self, module: &Module, identities: &Identities) {
+        if !module.instructions().any(|instruction| instruction.opcode() == op::CopyLogical) {
+            return;
+        }
+        let is_singled_out = singled_out_ids(module);
+        let mut first_with_key = HashMap::default();
+        let mut rank = |(position, placed): (usize, &Placed)| {
+            let instruction = module.get(placed.handle);
+            let Some(id) = instruction.result().filter(|_| instruction.opcode() == op::TypeArray) else {
+                return (position, true);
+            };
+            // Equal types have the same operands, so each may stand where the first of them does.
+            let first = *first_with_key.entry(key(instruction, identities)).or_insert(position);
+            if is_singled_out[id] { (position, true) } else { (first, false) }
+        };
+        let mut ranked: Vec<_> = self.order.iter().enumerate().map(|it| (rank(it), *it.1)).collect();
+        ranked.sort_by_key(|&(rank, _)| rank);
+        self.order = ranked.into_iter().map(|(_, placed)| placed).collect();
+    }
 }
 
 fn can_merge(instruction: Instruction<'_>) -> bool {

@@ -39,16 +39,22 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
             with_continuations(source, later).for_each(|part| destinations[part.handle] = None);
             words_agree &= check_words(source, definitions[0], later, log);
         }
-        let given: Vec<_> = decorations.applications(id).iter().map(|&it| Given::new(source, it)).collect();
+        // A fragment's inputs are compared when it is spliced.
+        let is_known = |given: &Given<'_>| !(module.is_fragment() && given.annotation.has_hole());
+        let applications = decorations.applications(id).iter();
+        let given: Vec<_> =
+            applications.flat_map(|&it| Given::by(source, &decorations, it)).filter(is_known).collect();
         if words_agree && check_contradictions(source, id, &given, log) && !may_lack_decoration {
             check_files_agree(source, id, &definitions, &given, log);
         }
-        let mut seen = HashSet::default();
-        // An instruction that applies a group may have other targets too.
-        for again in
-            given.iter().filter(|it| it.annotation.decorated().nth(1).is_none() && !seen.insert(it.meaning))
-        {
-            destinations[again.annotation.handle] = None;
+        let (mut meanings, mut instructions) = (HashSet::default(), HashMap::default());
+        for Given { annotation, meaning, .. } in given {
+            // An instruction that applies a group may say more than this, so only an exact copy of one is dropped.
+            let first_copy = *instructions.entry(annotation.words()).or_insert(annotation.handle);
+            let says_nothing_new = !meanings.insert(meaning) && annotation.applied_group().is_none();
+            if says_nothing_new || first_copy != annotation.handle {
+                destinations[annotation.handle] = None;
+            }
         }
     }
     let mut seen = HashSet::default();
@@ -104,28 +110,33 @@ struct Given<'a> {
     meaning: Meaning<'a>,
 }
 
-/// Equal for two annotations that say the same, whichever opcode spells them.
+/// Equal for two annotations that say the same, whichever opcode spells them, and through a group or not.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Meaning<'a> {
     member: Option<u32>,
-    group: Option<Id>,
-    decoration: Option<(u32, &'a [u32])>,
+    decoration: u32,
+    parameters: &'a [u32],
 }
 
 impl<'a> Given<'a> {
-    fn new(source: Source<'a>, Application { annotation, member }: Application) -> Self {
-        let annotation = source.module.get(annotation);
-        let meaning = Meaning {
-            member,
-            group: annotation.applied_group().map(|it| it.id),
-            decoration: annotation.decoration(),
-        };
-        Self { annotation, file: source.file_of(annotation), meaning }
+    /// One decoration, or each of a group's.
+    fn by(
+        source: Source<'a>,
+        decorations: &Decorations<'a>,
+        application: Application,
+    ) -> impl Iterator<Item = Self> {
+        let (annotation, member) = (source.module.get(application.annotation), application.member);
+        let file = source.file_of(annotation);
+        decorations.given_by(application).map(move |(decoration, parameters)| Self {
+            annotation,
+            file,
+            meaning: Meaning { member, decoration, parameters },
+        })
     }
 
     /// What the decoration settles, if an id or a member can have only one answer to that: a stride, or a matrix's order.
     fn question(&self) -> Option<&'static str> {
-        let entry = kind::Decoration.by_value(self.meaning.decoration?.0)?;
+        let entry = kind::Decoration.by_value(self.meaning.decoration)?;
         // Equal constants may yet merge, and one id may have several strings.
         let may_differ = entry.operands.iter().any(|it| it.kind.is_id() || matches!(it.kind, Kind::String));
         let pair = EXCLUSIVE.iter().find(|pair| pair.contains(&entry.name));

@@ -70,7 +70,16 @@ impl TypeBound {
 
 /// Reads a literal as the assembler does everywhere else.
 pub(super) fn of_type(number_type: NumberType, text: &[u8]) -> Result<String, Message> {
-    decimal(number_type, number_type.parse(text).map_err(|error| number_error(number_type, error, text))?)
+    let bits = number_type.parse(text).map_err(|error| {
+        let message = number_error(number_type, error, text);
+        // The usual advice for a hex integer as a float is a raw word, which a block cannot have.
+        match error == NumberError::Malformed && parse_integer_text(text).is_ok() {
+            true => message
+                .help("write a float in decimal or as in `0x1.8p+1`; for these very bits, use `OpBitcast`"),
+            false => message,
+        }
+    })?;
+    decimal(number_type, bits)
 }
 
 /// In decimal, as Rust's `parse` reads it.

@@ -85,7 +85,9 @@ impl Lowering<'_> {
             {
                 return literals::of_type(number_type, text);
             }
-            _ => None,
+            (Some((_, Stands::ForInferredType)), ..) if self.gives_the_value(constant) => None,
+            // The text declares the type, and only its width or its sign comes from Rust.
+            _ => return literals::of_unknown_type(text),
         };
         let spelt = literals::of_unknown_type(text)?;
         self.lowered.bounds.extend(TypeBound::for_literal(text, &spelt, input, span));

@@ -4,6 +4,7 @@ use rspirv::dr::{self, Block, Builder, Function};
 use rspirv::grammar::Instruction as Class;
 
 use super::convert::{convert, opcode};
+use super::index::annotations;
 use crate::diagnostic::{Code, Log, Message};
 use crate::grammar::op;
 use crate::id::{Id, IdNumber};
@@ -217,8 +218,8 @@ fn add_global(module: &mut dr::Module, section: Section, instruction: dr::Instru
         Section::Processing => &mut module.debug_module_processed,
         // rspirv has no such section either, but writes the annotations right after it.
         Section::Aliasing => {
-            let is_aliasing = |it: &dr::Instruction| opcode(it).is_aliasing_declaration();
-            return module.annotations.insert(module.annotations.partition_point(is_aliasing), instruction);
+            let position = module.annotations.len() - annotations(module).len();
+            return module.annotations.insert(position, instruction);
         }
         Section::Annotations => &mut module.annotations,
         _ => &mut module.types_global_values,

@@ -65,8 +65,23 @@ impl<'b> Host<'b> {
         local.or_else(|| self.declaration(id))?.result_type.map(IdNumber)
     }
 
+    /// Whether the words declare an array, which could have a stride, or a constant that could be the `WorkgroupSize`.
+    fn decoration_could_change_results(&self, words: &[u32]) -> bool {
+        match (Opcode::of(words[0]), words) {
+            (op::TypeArray | op::TypeRuntimeArray, _) => true,
+            (op::ConstantComposite, &[_, _type, _result, x, _y, _z]) => {
+                let component_type =
+                    self.declaration(IdNumber(x)).and_then(|x| self.number_type(IdNumber(x.result_type?)));
+                matches!(component_type, Some(NumberType::Integer { .. }))
+            }
+            _ => false,
+        }
+    }
+
     /// The first equal declaration, since a later one exists only because somebody wanted it apart.
     fn find_declaration(&mut self, wanted: &[u32]) -> Option<IdNumber> {
+        let may_be_stale = self.index.as_ref().is_some_and(|index| index.annotations_may_differ);
+        let must_be_certain = may_be_stale && self.decoration_could_change_results(wanted);
         let (module, words) = (self.module(), &mut self.words);
         let declarations = &module.types_global_values;
         let mut equal_at = |position: usize| {
@@ -88,10 +103,7 @@ impl<'b> Host<'b> {
             return equal.find(|id| !decorated.contains(id));
         };
         let found = index.find(wanted, must_be_undecorated, &mut equal_at);
-        // A stride or a built-in on one of these changes what a program computes, so a merge must be certain.
-        let is_aggregate =
-            matches!(wanted_opcode, op::TypeArray | op::TypeRuntimeArray | op::ConstantComposite);
-        match found.is_some() && is_aggregate && index.reread_if_decorations_changed(module) {
+        match found.is_some() && must_be_certain && index.reread_if_decorations_changed(module) {
             true => index.find(wanted, must_be_undecorated, &mut equal_at),
             false => found,
         }

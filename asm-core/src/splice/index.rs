@@ -45,12 +45,12 @@ impl DeclarationIndex {
     /// Reads what was appended since the last call. If anything was inserted or removed, it starts again.
     pub(super) fn update(&mut self, module: &dr::Module) {
         if self.bookmark(&module.types_global_values, self.declarations.length) != self.declarations
-            || self.bookmark(&module.annotations, self.annotations.length) != self.annotations
+            || self.bookmark(annotations(module), self.annotations.length) != self.annotations
         {
             *self = Self::default();
         }
         self.read_appended(module);
-        if module.annotations.len() <= FEW_ANNOTATIONS {
+        if annotations(module).len() <= FEW_ANNOTATIONS {
             self.reread_if_decorations_changed(module);
         }
     }
@@ -58,7 +58,7 @@ impl DeclarationIndex {
     /// Notices what the bookmarks cannot: an annotation that has taken the place of another. Returns whether one has.
     pub(super) fn reread_if_decorations_changed(&mut self, module: &dr::Module) -> bool {
         let has_changed = std::mem::take(&mut self.annotations_may_differ)
-            && !decorated_ids(&module.annotations).eq(self.decorated_in_order.iter().copied());
+            && !decorated_ids(annotations(module)).eq(self.decorated_in_order.iter().copied());
         if has_changed {
             *self = Self::default();
             self.read_appended(module);
@@ -97,7 +97,7 @@ impl DeclarationIndex {
     }
 
     fn read_appended(&mut self, module: &dr::Module) {
-        let (declarations, annotations) = (&module.types_global_values, &module.annotations);
+        let (declarations, annotations) = (&module.types_global_values, annotations(module));
         for (position, declaration) in declarations.iter().enumerate().skip(self.declarations.length) {
             anonymous_words(declaration, &mut self.words);
             self.next.push(None);
@@ -126,4 +126,11 @@ pub(super) fn decorated_ids(annotations: &[dr::Instruction]) -> impl Iterator<It
         let targets = annotation.operands.iter().take(if applies_group { usize::MAX } else { 1 });
         targets.filter_map(|operand| operand.id_ref_any().map(IdNumber))
     })
+}
+
+/// The module's annotations, without the aliasing declarations that splices insert before them.
+pub(super) fn annotations(module: &dr::Module) -> &[dr::Instruction] {
+    let (all, is_aliasing) =
+        (&module.annotations, |it: &dr::Instruction| opcode(it).is_aliasing_declaration());
+    if all.first().is_some_and(is_aliasing) { &all[all.partition_point(is_aliasing)..] } else { all }
 }

@@ -135,6 +135,7 @@ impl Fragment {
             builder.selected_function().is_none() || plan.order == Plan::new(source, &mut Log::muted()).order
         );
         plan.merge(&module, &mut identities, &mut host);
+        plan.put_plain_types_first(&module, &identities);
         for declaration in
             module.each(&host.kept_apart).filter(|it| it.entry().is_some_and(|entry| entry.is_unique_type()))
         {

@@ -21,7 +21,7 @@ use crate::module::rspirv_words;
 /// It dereferences to the builder, and notices what is added, inserted or removed that way.
 /// To change a declaration or an annotation in place, go through [`Splicer::module_mut`].
 ///
-/// After the builder has been borrowed mutably, the next array type or composite constant that merges costs a look at
+/// After the builder has been borrowed mutably, the next array type or constant of three integers that merges costs a look at
 /// every annotation. [`Splicer::id`], [`Splicer::decorate`] and [`Splicer::member_decorate`] do not borrow it.
 pub struct Splicer<B = Builder> {
     builder: B,

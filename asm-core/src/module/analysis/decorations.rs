@@ -40,17 +40,24 @@ impl<'m> Decorations<'m> {
         &self.applications[id]
     }
 
+    /// The number and the parameters of the decoration that an annotation gives, or of each in the group that it applies.
+    pub fn given_by(&self, application: Application) -> impl Iterator<Item = (u32, &'m [u32])> {
+        let annotation = self.module.get(application.annotation);
+        let of_group = annotation.applied_group().map_or(&[][..], |group| self.applications(group.id));
+        let annotations =
+            [annotation].into_iter().chain(of_group.iter().map(|it| self.module.get(it.annotation)));
+        annotations.filter_map(|annotation| annotation.decoration())
+    }
+
     /// Those of the id itself and of its members, with groups opened.
     pub fn on(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
-        self.applications(id).iter().flat_map(move |application| {
-            let annotations = match self.module.get(application.annotation).applied_group() {
-                Some(group) => self.applications(group.id),
-                None => std::slice::from_ref(application),
-            };
-            annotations.iter().filter_map(move |&Application { annotation, .. }| {
-                let (decoration, parameters) = self.module.get(annotation).decoration()?;
-                let name = kind::Decoration.by_value(decoration)?.name;
-                Some(Decoration { name, member: application.member, parameters })
+        self.applications(id).iter().flat_map(move |&application| {
+            self.given_by(application).filter_map(move |(decoration, parameters)| {
+                Some(Decoration {
+                    name: kind::Decoration.by_value(decoration)?.name,
+                    member: application.member,
+                    parameters,
+                })
             })
         })
     }
