@@ -332,6 +332,16 @@ fn an_undefined_value_outside_blocks_is_a_declaration() -> Result<(), Error> {
 }
 
 #[test]
+fn a_fragment_is_refused_before_its_splice_only_if_no_input_could_make_it_right() {
+    let code = |text: &str| Fragment::parse(text).err().map(|error| error.diagnostics()[0].code());
+    assert_eq!(code("OpReturn  OpStore #x !3"), Some("code_outside_block"));
+    assert_eq!(
+        code("%f = OpFunction #t None #t  %none = OpExtInst #t #set DebugInfoNone  OpFunctionEnd"),
+        None
+    );
+}
+
+#[test]
 fn only_an_extended_instruction_that_describes_needs_no_function() {
     for (set, instruction, outcome) in [
         ("GLSL.std.450", "Sqrt #x", Some("splice")),

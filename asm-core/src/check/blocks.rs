@@ -75,6 +75,8 @@ impl<'a> BlockCheck<'a> {
             // A misplaced parameter has a finding of its own.
             _ if opcode == op::FunctionParameter => false,
             Context::WholeModule => !instruction.is_remark(),
+            // Its set is an input, which may make it a declaration.
+            Context::Fragment if opcode.is_extended() && instruction.extended_set().is_none() => false,
             // Splicing finds these a place if no block is open. An rspirv module has none for other remarks.
             Context::Fragment => {
                 !(opcode.is_variable()
@@ -103,7 +105,9 @@ impl<'a> BlockCheck<'a> {
         let Self { source, .. } = *self;
         // An unknown opcode may be the label that seems to be missing.
         let mut known = code.map(|handle| source.module.get(handle)).take_while(|it| it.entry().is_some());
-        let Some(first) = known.find(|&it| it.is_readable() && self.needs_block(it)) else { return false };
+        // The raw operands of a fragment are never decoded, and leave no doubt about the opcode.
+        let is_sure = |it: Instruction<'_>| it.is_readable() || self.context == Context::Fragment;
+        let Some(first) = known.find(|&it| is_sure(it) && self.needs_block(it)) else { return false };
         let terminator = previous.and_then(|previous| previous.terminator);
         if !terminator.is_some_and(|terminator| self.has_function_between(terminator, first.handle)) {
             source.report(Check::CodeOutsideBlock, first.place(), log, || {

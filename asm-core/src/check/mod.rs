@@ -16,8 +16,8 @@ mod types;
 pub use checker::{Checked, Checker, check};
 
 use crate::diagnostic::Log;
-use crate::module::Source;
 use crate::module::analysis::Features;
+use crate::module::{Function, Opening, Section, Source};
 use blocks::Context;
 
 /// Every check but those of ids, which the parser does for a text.
@@ -40,7 +40,9 @@ pub(crate) fn check_module(source: Source<'_>, log: &mut Log) {
 
 /// The mistakes in a fragment's blocks and branches that no surrounding code could make right.
 pub(crate) fn check_fragment(source: Source<'_>, log: &mut Log) {
-    for function in source.module.outline().functions.values() {
+    // Code outside functions, or in one without a label, is for the splice to judge, which knows each instruction's set.
+    let has_blocks = |it: &&Function| it.opening != Opening::Missing && it.section() == Section::Functions;
+    for function in source.module.outline().functions.values().iter().filter(has_blocks) {
         blocks::check(source, function, Context::Fragment, log);
     }
     branches::check_fragment(source, log);
