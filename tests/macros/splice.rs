@@ -335,6 +335,7 @@ fn an_undefined_value_outside_blocks_is_a_declaration() -> Result<(), Error> {
 fn a_fragment_is_refused_before_its_splice_only_if_no_input_could_make_it_right() {
     let code = |text: &str| Fragment::parse(text).err().map(|error| error.diagnostics()[0].code());
     assert_eq!(code("OpReturn  OpStore #x !3"), Some("code_outside_block"));
+    assert_eq!(code("OpReturn  %u = OpUndef #t  %none = OpExtInst #t #set DebugInfoNone"), None);
     assert_eq!(
         code("%f = OpFunction #t None #t  %none = OpExtInst #t #set DebugInfoNone  OpFunctionEnd"),
         None
