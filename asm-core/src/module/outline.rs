@@ -117,9 +117,11 @@ impl Outline {
         self.block_of(label).filter(|_| self.function_of(label) == Some(function))
     }
 
+    /// A declaration, then the instructions that carry its further operands.
     #[inline]
-    pub fn continuations(&self, declaration: Handle) -> &[Handle] {
-        self.continuations.get(&declaration).map_or(&[], Vec::as_slice)
+    pub fn with_continuations(&self, declaration: Handle) -> impl Iterator<Item = Handle> + Clone + use<'_> {
+        let continuations = self.continuations.get(&declaration).map_or(&[][..], Vec::as_slice);
+        [declaration].into_iter().chain(continuations.iter().copied())
     }
 
     /// Every instruction, item by item.

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::grammar::{WordKind, op};
 use crate::id::Id;
-use crate::module::analysis::{GlobalUses, interface_must_list, lists_every_global};
+use crate::module::analysis::{GlobalUses, interface_must_list, listed_since, lists_every_global};
 use crate::module::{Handle, Instruction, Module, Section};
 use crate::target::Version;
 
@@ -41,10 +41,7 @@ pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Ve
 }
 
 fn is_listed_only_from_1_4(module: &Module, id: Id) -> bool {
-    let variable = module.definition(id).filter(|definition| definition.opcode().is_variable());
-    variable
-        .and_then(Instruction::storage_class)
-        .is_some_and(|class| !matches!(class, "Input" | "Output" | "Function"))
+    listed_since(module, id).is_some_and(lists_every_global)
 }
 
 /// A variable whose address initializes a listed one counts as used too.

@@ -30,7 +30,7 @@ pub(super) fn sort_declarations(
     log: &mut Log,
 ) -> Vec<Handle> {
     let module = source.module;
-    let dependencies = Dependencies::of(module, outline);
+    let dependencies = Dependencies::of(module);
     let mut sorted = Vec::new();
     let mut progress = DenseMap::filled(module.handle_count(), Progress::New);
     // Depth first, on a stack of our own: a declaration, and where its unvisited needs start in `needs`.
@@ -44,9 +44,7 @@ pub(super) fn sort_declarations(
                 progress[handle] = Progress::Open(stack.len() as u32);
                 let start = needs.len();
                 stack.push((handle, start));
-                needs.extend(
-                    dependencies.with_continuations(handle).flat_map(|part| dependencies.needs(part)),
-                );
+                needs.extend(outline.with_continuations(handle).flat_map(|part| dependencies.needs(part)));
                 needs[start..].sort_unstable_by(|a, b| b.cmp(a));
             }
             let Some(&(handle, start)) = stack.last() else { break };
@@ -54,9 +52,9 @@ pub(super) fn sort_declarations(
                 stack.pop();
                 destinations[handle] =
                     dependencies.section_after_functions(handle, destinations).or(destinations[handle]);
-                dependencies.with_continuations(handle).for_each(|part| progress[part] = Progress::Done);
+                outline.with_continuations(handle).for_each(|part| progress[part] = Progress::Done);
                 if destinations[handle] != Some(Section::Functions) {
-                    sorted.extend(dependencies.with_continuations(handle));
+                    sorted.extend(outline.with_continuations(handle));
                 }
                 continue;
             };
@@ -79,7 +77,6 @@ pub(super) fn sort_declarations(
 
 struct Dependencies<'a> {
     module: &'a Module,
-    outline: &'a Outline,
     /// The first `OpTypeForwardPointer` of each pointer type that has one.
     forward_pointers: HashMap<Id, Handle>,
     /// An instruction with an error may be the `OpTypeForwardPointer` that allows a cycle.
@@ -90,10 +87,9 @@ struct Dependencies<'a> {
 }
 
 impl<'a> Dependencies<'a> {
-    fn of(module: &'a Module, outline: &'a Outline) -> Self {
+    fn of(module: &'a Module) -> Self {
         let (forward_pointers, decoration_needs) = Default::default();
-        let mut this =
-            Self { module, outline, forward_pointers, may_lack_forward_pointer: false, decoration_needs };
+        let mut this = Self { module, forward_pointers, may_lack_forward_pointer: false, decoration_needs };
         for instruction in module.instructions() {
             if let Some(pointer) = instruction.forward_pointer() {
                 this.forward_pointers.entry(pointer.id).or_insert(instruction.handle);
@@ -111,10 +107,6 @@ impl<'a> Dependencies<'a> {
             }
         }
         this
-    }
-
-    fn with_continuations(&self, declaration: Handle) -> impl Iterator<Item = Handle> + use<'a> {
-        [declaration].into_iter().chain(self.outline.continuations(declaration).iter().copied())
     }
 
     /// The instructions that must come before this one.

@@ -36,7 +36,7 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
             module.first_definition(id).into_iter().chain(repeats.iter().map(|&(_, it)| it)).collect();
         let mut words_agree = true;
         for &later in &definitions[1..] {
-            with_continuations(source, later).for_each(|part| destinations[part.handle] = None);
+            module.outline().with_continuations(later.handle).for_each(|part| destinations[part] = None);
             words_agree &= check_words(source, definitions[0], later, log);
         }
         // A fragment's inputs are compared when it is spliced.
@@ -66,13 +66,6 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
     }
 }
 
-fn with_continuations<'a>(
-    source: Source<'a>,
-    first: Instruction<'a>,
-) -> impl Iterator<Item = Instruction<'a>> + Clone {
-    [first].into_iter().chain(source.module.each(source.module.outline().continuations(first.handle)))
-}
-
 /// Two files may each declare `%f32`, as long as they do so word for word. Returns whether they do.
 fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_>, log: &mut Log) -> bool {
     let can_repeat =
@@ -90,9 +83,11 @@ fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_
             && a.words().len() == b.words().len()
             && a.operands().zip(b.operands()).all(is_same_operand)
     };
-    let (first_parts, later_parts) = (with_continuations(source, first), with_continuations(source, later));
+    let module = source.module;
+    let [first_parts, later_parts] =
+        [first, later].map(|it| module.outline().with_continuations(it.handle).map(|part| module.get(part)));
     let agrees = can_repeat
-        && first_parts.size_hint() == later_parts.size_hint()
+        && first_parts.clone().count() == later_parts.clone().count()
         && first_parts.zip(later_parts).all(is_same);
     if !agrees {
         source.error(Code::REDEFINED, later.result_place(), log, |name| {

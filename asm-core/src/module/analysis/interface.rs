@@ -23,11 +23,10 @@ pub(crate) struct GlobalUses<'m> {
 impl<'m> GlobalUses<'m> {
     pub fn of(module: &'m Module) -> Self {
         let is_listed: DenseMap<Id, bool> = module.ids().map(|id| interface_must_list(module, id)).collect();
-        let (mut uses, mut word_count) = (Vec::new(), 0);
+        let mut uses = Vec::new();
         let outline = module.outline();
         for (index, function) in outline.functions.iter() {
             for instruction in function.handles().map(|handle| module.get(handle)) {
-                word_count += instruction.words().len();
                 if instruction.is_readable() && !instruction.is_remark() {
                     uses.extend(
                         instruction.ids().filter(|used| is_listed[used.id]).map(|used| (index, used)),
@@ -36,6 +35,7 @@ impl<'m> GlobalUses<'m> {
             }
         }
         let uses = DenseLists::new(outline.functions.len(), &uses);
+        let word_count: usize = module.instructions().map(|instruction| instruction.words().len()).sum();
         Self { module, calls: CallGraph::of(module), uses, steps_left: STEPS + word_count }
     }
 
@@ -57,17 +57,23 @@ impl<'m> GlobalUses<'m> {
     }
 }
 
-/// Before SPIR-V 1.4, an interface holds only `Input` and `Output` variables.
+/// Before this version, an interface holds only `Input` and `Output` variables.
+const EVERY_GLOBAL_SINCE: Version = Version::v1(4);
+
 pub(crate) fn lists_every_global(version: Version) -> bool {
-    version >= Version::v1(4)
+    version >= EVERY_GLOBAL_SINCE
+}
+
+/// The first version in which an entry point that uses the id must list it. `None` unless it is a global variable.
+pub(crate) fn listed_since(module: &Module, id: Id) -> Option<Version> {
+    match module.definition(id).filter(|definition| definition.opcode().is_variable())?.storage_class()? {
+        "Function" => None,
+        "Input" | "Output" => Some(Version::v1(0)),
+        _ => Some(EVERY_GLOBAL_SINCE),
+    }
 }
 
 /// Whether an id is a variable that belongs in the interface of an entry point that uses it.
 pub(crate) fn interface_must_list(module: &Module, id: Id) -> bool {
-    let variable = module.definition(id).filter(|definition| definition.opcode().is_variable());
-    match variable.and_then(Instruction::storage_class) {
-        None | Some("Function") => false,
-        Some("Input" | "Output") => true,
-        Some(_) => lists_every_global(module.version.version),
-    }
+    listed_since(module, id).is_some_and(|since| since <= module.version.version)
 }

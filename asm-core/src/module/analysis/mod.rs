@@ -20,6 +20,6 @@ mod uses;
 pub(crate) use control_flow::ControlFlow;
 pub(crate) use decorations::{Application, Decorations};
 pub(crate) use features::Features;
-pub(crate) use interface::{GlobalUses, interface_must_list, lists_every_global};
+pub(crate) use interface::{GlobalUses, interface_must_list, listed_since, lists_every_global};
 pub(crate) use types::Type;
 pub(crate) use uses::Uses;

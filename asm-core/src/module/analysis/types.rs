@@ -80,10 +80,9 @@ impl Module {
 
     /// The ids that a type's declaration names, those in its continuations included.
     pub fn type_parts(&self, id: Id) -> impl Iterator<Item = Id> {
-        let with_continuations = self.definition(id).into_iter().flat_map(|declaration| {
-            [declaration].into_iter().chain(self.each(self.outline().continuations(declaration.handle)))
-        });
-        with_continuations.flat_map(Instruction::used_ids).map(|part| part.id)
+        let declarations =
+            self.definition(id).into_iter().flat_map(|it| self.outline().with_continuations(it.handle));
+        declarations.flat_map(|handle| self.get(handle).used_ids()).map(|part| part.id)
     }
 
     /// How the literals of a type are read, if it has any.
