@@ -50,7 +50,7 @@ with_library! {
     mod assertions;
 
     pub use spirv_asm_core::{
-        Assembler, Assembly, BinaryWarning, Check, Checked, Checker, Diagnostic, Disassembler, Disassembly, Error,
+        Assembler, Assembly, BinaryWarning, BlockLayout, Check, Checked, Checker, Diagnostic, Disassembler, Disassembly, Error,
         InstructionSource, Label, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build, check,
         disassemble, tokenizer,
     };

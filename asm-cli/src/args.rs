@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
 use spirv_asm_core::internal::cli::printable;
-use spirv_asm_core::{Check, TargetEnv};
+use spirv_asm_core::{BlockLayout, Check, TargetEnv};
 
 /// Assembles, checks and disassembles SPIR-V.
 #[derive(Parser)]
@@ -77,6 +77,9 @@ pub struct AsArgs {
     /// Add an OpName for each named id that has none
     #[arg(long)]
     pub debug_names: bool,
+    /// What is written
+    #[arg(long, value_name = "FORM", default_value = "binary")]
+    pub emit: Emit,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -93,7 +96,7 @@ pub struct CheckArgs {
 /// What `as` and `check` share.
 #[derive(Args)]
 pub struct Reading {
-    /// The environment that chooses the SPIR-V version [default: the `; Version:` comment, or 1.6]
+    /// The environment, which chooses the SPIR-V version and turns on Vulkan's rules [default: the `; Version:` comment, or 1.6]
     #[arg(long, value_name = "ENV", value_parser = target_env())]
     pub target_env: Option<TargetEnv>,
     /// Make %7 id 7; other names take the numbers that are left
@@ -117,6 +120,50 @@ pub struct Reading {
     /// How diagnostics are printed
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     pub message_format: MessageFormat,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+/// The flags of spirv-val that loosen Vulkan's rules for offsets and strides.
+#[derive(Args)]
+#[command(next_help_heading = "Block layout, for the checks and for --validate")]
+pub struct Layout {
+    /// A vector needs only the alignment of its components, as from Vulkan 1.1 on
+    #[arg(long)]
+    relax_block_layout: bool,
+    /// Uniform buffers follow the rules of storage buffers
+    #[arg(long)]
+    uniform_buffer_standard_layout: bool,
+    /// Everything in a buffer needs only the alignment of its scalars
+    #[arg(long)]
+    scalar_block_layout: bool,
+    /// The same for blocks in Workgroup memory
+    #[arg(long)]
+    workgroup_scalar_block_layout: bool,
+    /// Offsets and strides may have any values
+    #[arg(long)]
+    skip_block_layout: bool,
+}
+
+impl Layout {
+    pub fn chosen(&self) -> impl Iterator<Item = BlockLayout> + use<> {
+        let flags = [
+            (self.relax_block_layout, BlockLayout::Relaxed),
+            (self.uniform_buffer_standard_layout, BlockLayout::UniformBufferStandard),
+            (self.scalar_block_layout, BlockLayout::Scalar),
+            (self.workgroup_scalar_block_layout, BlockLayout::WorkgroupScalar),
+            (self.skip_block_layout, BlockLayout::Skip),
+        ];
+        flags.into_iter().filter_map(|(is_given, layout)| is_given.then_some(layout))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// The binary
+    Binary,
+    /// Its words as a list for C or Rust: 0x07230203, ...
+    Hex,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

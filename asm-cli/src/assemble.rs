@@ -1,12 +1,13 @@
 //! `spvasm as`, and the reading of texts that `spvasm check` shares.
 
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use spirv_asm_core::internal::cli::{MAX_INPUT_BYTES, too_large};
 use spirv_asm_core::{Assembler, Assembly};
 
-use crate::args::{AsArgs, Reading};
+use crate::args::{AsArgs, Emit, Reading};
 use crate::files::{self, Contents};
 use crate::report::{Reported, Reporter};
 use crate::validate;
@@ -25,7 +26,20 @@ pub fn assemble(args: &AsArgs, mut assembler: Assembler) -> Result<(), Reported>
     let reporter = Reporter::new(args.reading.message_format);
     let assembler = assembler.debug_names(args.debug_names);
     let assembly = build(&read_inputs(&args.files, reporter)?, &args.reading, assembler, reporter)?;
-    files::write(&args.output, |out, _| assembly.write_to(out)).map_err(|error| reporter.error(error))
+    let written = files::write(&args.output, |out, _| match args.emit {
+        Emit::Binary => assembly.write_to(out),
+        Emit::Hex => write_hex(assembly.words(), out),
+    });
+    written.map_err(|error| reporter.error(error))
+}
+
+fn write_hex(words: &[u32], out: impl Write) -> io::Result<()> {
+    const WORDS_IN_A_LINE: usize = 8;
+    let mut out = BufWriter::new(out);
+    for line in words.chunks(WORDS_IN_A_LINE) {
+        writeln!(out, "{}", Vec::from_iter(line.iter().map(|word| format!("{word:#010x},"))).join(" "))?;
+    }
+    out.flush()
 }
 
 /// An input's name in diagnostics, and its bytes.
@@ -58,13 +72,14 @@ pub fn build(
         .arrange(reading.arrange)
         .source_map(reading.validate);
     assembler = reading.allow.iter().copied().fold(assembler, Assembler::allow);
+    assembler = reading.layout.chosen().fold(assembler, Assembler::block_layout);
     if let Some(env) = reading.target_env {
         assembler = assembler.target_env(env);
     }
     let assembly = assembler.assemble_files(texts).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(assembly.warnings(), assembly.omitted_warnings());
     if reading.validate {
-        validate::assembly(&assembly, texts, reading.target_env, reporter)?;
+        validate::assembly(&assembly, texts, reading, reporter)?;
     }
     Ok(assembly)
 }

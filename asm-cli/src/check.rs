@@ -30,10 +30,11 @@ fn check_module(paths: &[PathBuf], reading: &Reading) -> Result<(), Reported> {
 fn check_binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
     let checker = reading.allow.iter().copied().fold(Checker::new(), Checker::allow);
     let checker = reading.target_env.into_iter().fold(checker, Checker::target_env);
+    let checker = reading.layout.chosen().fold(checker, Checker::block_layout);
     let checked = checker.check_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(checked.warnings(), checked.omitted_warnings());
     if reading.validate {
-        validate::binary(name, bytes, reading.target_env, reporter)?;
+        validate::binary(name, bytes, reading, reporter)?;
     }
     Ok(())
 }

@@ -5,8 +5,9 @@ use std::io::{self, Seek, Write};
 use std::process::{Command, Output};
 
 use spirv_asm_core::internal::cli::{Binary, validator_finding, validator_finding_in_binary};
-use spirv_asm_core::{Assembly, Error, TargetEnv};
+use spirv_asm_core::{Assembly, Error};
 
+use crate::args::Reading;
 use crate::assemble::NamedContents;
 use crate::report::{Reported, Reporter};
 
@@ -16,31 +17,31 @@ const HOW_TO_GET_IT: &str = "--validate needs spirv-val, which is not on PATH. I
 pub fn assembly(
     assembly: &Assembly,
     texts: &[NamedContents],
-    env: Option<TargetEnv>,
+    reading: &Reading,
     reporter: Reporter,
 ) -> Result<(), Reported> {
     let files: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_ref())).collect();
     let locate = |printed: &str| Some(validator_finding(printed, &files, assembly.source_map()?));
-    validate(|file| assembly.write_to(file), locate, env, reporter)
+    validate(|file| assembly.write_to(file), locate, reading, reporter)
 }
 
-pub fn binary(name: &str, bytes: &[u8], env: Option<TargetEnv>, reporter: Reporter) -> Result<(), Reported> {
+pub fn binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
     let locate =
         |printed: &str| Some(validator_finding_in_binary(printed, name, &Binary::from_bytes(bytes).ok()?));
-    validate(|file| file.write_all(bytes), locate, env, reporter)
+    validate(|file| file.write_all(bytes), locate, reading, reporter)
 }
 
 /// `locate` turns what the validator printed into a diagnostic on the input.
 fn validate(
     write_module: impl FnOnce(&mut File) -> io::Result<()>,
     locate: impl FnOnce(&str) -> Option<Error>,
-    env: Option<TargetEnv>,
+    reading: &Reading,
     reporter: Reporter,
 ) -> Result<(), Reported> {
     let mut module = tempfile::tempfile()
         .map_err(|error| reporter.error(format_args!("cannot make a file for spirv-val: {error}")))?;
     let written = write_module(&mut module).and_then(|()| module.rewind());
-    let output = written.and_then(|()| run(module, env)).map_err(|error| match error.kind() {
+    let output = written.and_then(|()| run(module, reading)).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => reporter.error(HOW_TO_GET_IT),
         _ => reporter.error(format_args!("cannot run spirv-val: {error}")),
     })?;
@@ -48,13 +49,15 @@ fn validate(
         return Ok(());
     }
     let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-    Err(match printed.contains("error: ").then(|| locate(&printed)).flatten() {
+    // A finding has a line, which is 0 for the whole module. Any other error is about the run, such as an unknown flag.
+    Err(match printed.contains("error: line ").then(|| locate(&printed)).flatten() {
         Some(finding) => reporter.located_errors(&finding),
         None => reporter.error(format_args!("spirv-val ended with {}: {}", output.status, printed.trim())),
     })
 }
 
-fn run(module: File, env: Option<TargetEnv>) -> io::Result<Output> {
-    let env = env.into_iter().flat_map(|env| ["--target-env", env.name()]);
-    Command::new("spirv-val").args(env).arg("-").stdin(module).output()
+fn run(module: File, reading: &Reading) -> io::Result<Output> {
+    let env = reading.target_env.into_iter().flat_map(|env| ["--target-env", env.name()]);
+    let layouts = reading.layout.chosen().map(|layout| format!("--{layout}"));
+    Command::new("spirv-val").args(env).args(layouts).arg("-").stdin(module).output()
 }

@@ -22,22 +22,22 @@ use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
 use crate::assemble::Assembler;
-use crate::diagnostic::printable;
+use crate::diagnostic::{Strictness, printable};
 
 /// For each variable and each binary of this build script, the file that has it: its real path, and its path as given.
 static CLAIMED: Mutex<BTreeMap<String, (PathBuf, PathBuf)>> = Mutex::new(BTreeMap::new());
 
 /// Assembles a file, or every `.spvasm` file in and below a folder, into `OUT_DIR`.
 ///
-/// The path starts at the package's root, and symbolic links are followed. Warnings become cargo warnings. After errors, it prints
-/// those of every file and ends the build script with exit code 1.
+/// The path starts at the package's root, and symbolic links are followed. Every [`Check`](crate::Check) runs, and
+/// findings and warnings become cargo warnings. After errors, it prints those of every file and ends the build script with exit code 1.
 pub fn assemble(path: impl AsRef<Path>) {
     assemble_with(&Assembler::new(), path);
 }
 
-/// As [`assemble`], with the options and checks of `assembler`.
+/// As [`assemble`], with the options of `assembler`. Under [`Assembler::check`], findings are errors.
 pub fn assemble_with(assembler: &Assembler, path: impl AsRef<Path>) {
-    let errors = assemble_all(assembler, path.as_ref());
+    let errors = assemble_all(&assembler.clone().check_at_least(Strictness::None), path.as_ref());
     if !errors.is_empty() {
         eprintln!("{}", errors.join("\n\n"));
         process::exit(1);
@@ -114,6 +114,9 @@ fn assemble_file(assembler: &Assembler, file: &Path, out_dir: &Path) -> Result<(
     let assembly = assembler.assemble_files(&[(name, text)]).map_err(|error| error.to_string())?;
     for warning in assembly.warnings() {
         warning.to_string().lines().for_each(|line| println!("cargo::warning={line}"));
+    }
+    if assembly.omitted_warnings() > 0 {
+        println!("cargo::warning={name}: {} more not shown", assembly.omitted_warnings());
     }
     let target = out_dir.join(relative);
     let (binary, expression) = (target.with_extension("spv"), target.with_extension("spv.rs"));

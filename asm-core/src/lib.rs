@@ -26,9 +26,10 @@ pub mod splice;
 mod target;
 mod template;
 pub mod tokenizer;
+mod typing;
 
 pub use assemble::{Assembler, Assembly, InstructionSource, SourceMap, assemble};
-pub use check::{Checked, Checker, check};
+pub use check::{BlockLayout, Checked, Checker, check};
 pub use diagnostic::{Check, Diagnostic, Error, Label, Severity, UnknownName};
 pub use disassemble::{BinaryWarning, Disassembler, Disassembly, NotSpirv, disassemble};
 pub use target::TargetEnv;
@@ -50,7 +51,9 @@ pub mod internal {
 
     /// For `spirv-asm-macro`.
     pub mod macros {
-        pub use crate::macro_support::{fragment_shape, module_with_holes};
+        pub use crate::macro_support::{
+            fragment_can_allow, fragment_shape, module_with_holes, with_macro_checks,
+        };
         pub use crate::number::{FloatFormat, NumberType};
         pub use crate::shader::{Lowered, Passing, Returns, Stands, TypeBound, lower, rust_number_type};
     }

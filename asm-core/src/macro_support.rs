@@ -1,11 +1,17 @@
 //! What the procedural macros ask of the parser while a user's crate compiles.
 
 use crate::assemble::Assembler;
-use crate::diagnostic::{Error, Sources, Span};
+use crate::check::check_fragment;
+use crate::diagnostic::{Check, Diagnostic, Error, Sources, Span, Strictness};
 use crate::grammar::Kind;
 use crate::number::NumberType;
 use crate::parse::{Awaits, Dialect, refuse_unreadable};
 use crate::template::Template;
+
+/// Turns the checks on as the macros have them: unless `is_strict`, only mistakes of form are errors.
+pub fn with_macro_checks(assembler: Assembler, is_strict: bool) -> Assembler {
+    assembler.check_at_least(if is_strict { Strictness::All } else { Strictness::Form })
+}
 
 /// A module's words, some of which are stand-ins.
 #[derive(Debug)]
@@ -14,6 +20,8 @@ pub struct ModuleWithHoles {
     pub words: Vec<u32>,
     /// In the order of the words.
     pub inputs: Vec<SuppliedNumber>,
+    /// In the order of the text.
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// A number that Rust supplies.
@@ -38,7 +46,16 @@ pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWith
             Some(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type })
         })
     });
-    Ok(ModuleWithHoles { inputs: inputs.collect(), words: assembly.into_words() })
+    Ok(ModuleWithHoles {
+        inputs: inputs.collect(),
+        warnings: assembly.warnings().into(),
+        words: assembly.into_words(),
+    })
+}
+
+/// Whether a fragment can turn a check off. One with a mistake of form could not be spliced.
+pub fn fragment_can_allow(check: Check) -> bool {
+    !check.is_of_form()
 }
 
 /// What a fragment takes and gives.
@@ -48,11 +65,16 @@ pub struct FragmentShape {
     pub inputs: Vec<(Span, &'static str)>,
     /// Whether its last instruction has a result.
     pub has_result: bool,
+    /// In the order of the text.
+    pub warnings: Vec<Diagnostic>,
 }
 
-/// Checks the text of a fragment.
-pub fn fragment_shape(text: &str) -> Result<FragmentShape, Error> {
+/// Checks the text of a fragment. `assembler` says which of the findings that a splice would let through are errors.
+pub fn fragment_shape(assembler: &Assembler, text: &str) -> Result<FragmentShape, Error> {
     let template = Template::parse("<tokens>", text.as_bytes())?;
+    let mut log = assembler.log();
+    check_fragment(template.source(), &mut log);
+    let warnings = log.finish(&template.sources)?.diagnostics;
     // The macro gives each mention of a Rust value a name of its own, so an id's first mention is its only one.
     let ids = template.ids.all().filter(|&id| template.input_name(id).is_some());
     let ids = ids.map(|id| (template.ids[id].mention, "IdInput"));
@@ -71,5 +93,6 @@ pub fn fragment_shape(text: &str) -> Result<FragmentShape, Error> {
     Ok(FragmentShape {
         inputs: ids.chain(literals).collect(),
         has_result: template.last_written().is_some_and(|last| last.result().is_some()),
+        warnings,
     })
 }

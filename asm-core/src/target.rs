@@ -75,7 +75,7 @@ impl ChosenVersion {
     }
 }
 
-/// A target environment, which decides a module's SPIR-V version.
+/// A target environment, which decides a module's SPIR-V version, and whether Vulkan's rules are checked.
 ///
 /// It is made from any name that `spirv-as --target-env` lists, such as `vulkan1.2` or `spv1.4`,
 /// with [`str::parse`].
@@ -123,6 +123,10 @@ impl TargetEnv {
     /// The name, as `--target-env` takes it.
     pub fn name(self) -> &'static str {
         self.name
+    }
+
+    pub(crate) fn is_vulkan(self) -> bool {
+        self.name.starts_with("vulkan")
     }
 
     pub(crate) fn version(self) -> Version {

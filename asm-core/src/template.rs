@@ -1,6 +1,6 @@
 //! A fragment's text, parsed and checked as far as that is possible without its inputs.
 
-use crate::check::check_fragment;
+use crate::check::check_fragment_form;
 use crate::diagnostic::{Error, Log, Sources, Span};
 use crate::id::Id;
 use crate::module::{Instruction, Module, Origin, Section, Source};
@@ -27,7 +27,7 @@ impl Template {
         let source = Source::text(&module, &sources, &ids);
         let plan = Plan::new(source, &mut log);
         if !module.instructions().any(|instruction| instruction.origin().is_erroneous_text()) {
-            check_fragment(source, &mut log);
+            check_fragment_form(source, &mut log);
         }
         log.finish(&sources)?;
         Ok(Self { sources, ids, module, plan })

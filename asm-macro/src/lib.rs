@@ -4,12 +4,14 @@
 //! to text for the one parser, and its diagnostics are mapped back to them.
 
 mod errors;
+mod messages;
 mod module;
 mod options;
 mod render;
 mod shader;
 mod splice;
 mod tokens;
+mod warnings;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use tokens::{group_of, is_punct, see_through};

@@ -9,13 +9,15 @@ use spirv_asm_core::Assembler;
 use spirv_asm_core::internal::macros::{FloatFormat, NumberType, module_with_holes};
 
 use crate::errors::Errors;
-use crate::options;
+use crate::messages::{on_tokens, with_snippet};
+use crate::options::{self, Subject};
 use crate::render::Rendered;
 use crate::tokens::{is_punct, line_of, see_through, string_of};
+use crate::warnings;
 
 pub fn expand(mut tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
     let mut errors = Errors::default();
-    let assembler = options::read(&mut tokens, &mut errors);
+    let assembler = options::read(&mut tokens, Subject::Module, &mut errors);
     let expansion = match only_string(tokens) {
         Some((text, literal)) => from_string(&assembler, &text, &literal),
         None => from_tokens(&assembler, &Rendered::new(tokens, false, &mut errors)),
@@ -25,7 +27,7 @@ pub fn expand(mut tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
 
 pub fn include(mut tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
     let mut errors = Errors::default();
-    let assembler = options::read(&mut tokens, &mut errors);
+    let assembler = options::read(&mut tokens, Subject::Module, &mut errors);
     let expansion = match only_string(tokens) {
         Some((path, literal)) => from_file(&assembler, &path, literal.span()),
         None => Err(Errors::at(
@@ -54,7 +56,7 @@ fn from_string(assembler: &Assembler, text: &str, literal: &TokenTree) -> Result
     };
     let assembly = assembler.assemble_files(&[named]).map_err(|error| Errors::with_snippets(&error, span))?;
     let words = literals(assembly.words());
-    Ok(quote!([#words]))
+    Ok(warnings::attach(quote!([#words]), assembly.warnings(), |finding| with_snippet(finding, span)))
 }
 
 fn from_file(assembler: &Assembler, path: &str, span: Span) -> Result<TokenStream, Errors> {
@@ -72,16 +74,17 @@ fn from_file(assembler: &Assembler, path: &str, span: Span) -> Result<TokenStrea
     let assembly =
         assembler.assemble_files(&[(path, text)]).map_err(|error| Errors::with_snippets(&error, span))?;
     let (words, absolute) = (literals(assembly.words()), absolute.to_string_lossy());
-    Ok(quote!({
+    let expression = quote!({
         // Tells cargo to rebuild when the file changes.
         const _: &[::core::primitive::u8] = ::core::include_bytes!(#absolute);
         &[#words]
-    }))
+    });
+    Ok(warnings::attach(expression, assembly.warnings(), |finding| with_snippet(finding, span)))
 }
 
 fn from_tokens(assembler: &Assembler, rendered: &Rendered) -> Result<TokenStream, Errors> {
     let module = module_with_holes(assembler, &rendered.text)
-        .map_err(|error| Errors::on_tokens(&error, rendered, true))?;
+        .map_err(|error| Errors::on_tokens(&error, rendered, |_| true))?;
     let mut errors = Errors::default();
     let (mut bindings, mut elements, mut next_word) = (Vec::new(), TokenStream::new(), 0);
     for hole in &module.inputs {
@@ -112,11 +115,11 @@ fn from_tokens(assembler: &Assembler, rendered: &Rendered) -> Result<TokenStream
     // Arranging moves instructions, but Rust code runs in the order in which it was written.
     bindings.sort_by_key(|(offset, _)| *offset);
     let bindings = bindings.iter().map(|(_, binding)| binding);
-    errors.and(Ok(if module.inputs.is_empty() {
-        quote!([#elements])
-    } else {
-        quote!({ #(#bindings)* [#elements] })
-    }))
+    let expression =
+        if module.inputs.is_empty() { quote!([#elements]) } else { quote!({ #(#bindings)* [#elements] }) };
+    errors.and(Ok(warnings::attach(expression, &module.warnings, |finding| {
+        on_tokens(finding, rendered, |_| true)
+    })))
 }
 
 /// A float that Rust has no stable type for is given as its bits.

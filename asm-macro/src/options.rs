@@ -1,17 +1,26 @@
-//! The inner attributes of a whole module.
+//! The inner attributes of a whole module or a fragment.
 
 use proc_macro2::{Delimiter, TokenTree};
-use spirv_asm_core::{Assembler, UnknownName};
+use spirv_asm_core::internal::macros::with_macro_checks;
+use spirv_asm_core::{Assembler, BlockLayout, UnknownName};
 
 use crate::errors::Errors;
 use crate::tokens::{group_of, is_punct, see_through, string_of};
 
 const OPTIONS: &str = "the options are `#![target_env = \"vulkan1.2\"]`, `#![preserve_numeric_ids]`, \
-    `#![arrange]`, `#![debug_names]` and `#![allow(check_name, ...)]`";
+    `#![arrange]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, \
+    and block layouts such as `#![scalar_block_layout]`";
+const FRAGMENT_OPTIONS: &str = "a fragment takes `#![strict]` and `#![allow(check_name, ...)]`";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Module,
+    Fragment,
+}
 
 /// Reads the options at the start of `tokens`, and leaves the rest.
-pub fn read(tokens: &mut &[TokenTree], errors: &mut Errors) -> Assembler {
-    let mut assembler = Assembler::new().check(true);
+pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) -> Assembler {
+    let mut assembler = with_macro_checks(Assembler::new(), false);
     while let [hash, bang, brackets, rest @ ..] = *tokens
         && is_punct(hash, '#')
         && is_punct(bang, '!')
@@ -23,7 +32,16 @@ pub fn read(tokens: &mut &[TokenTree], errors: &mut Errors) -> Assembler {
             .flat_map(|token| group_of(&token, Delimiter::None).unwrap_or(token.into()))
             .collect();
         let name = inside.first().map(ToString::to_string).unwrap_or_default();
+        let place = inside.first().unwrap_or(brackets).span();
         assembler = match (name.as_str(), inside.get(1..).unwrap_or_default()) {
+            _ if subject == Subject::Fragment && !matches!(name.as_str(), "strict" | "allow" | "doc") => {
+                errors.push(place, format!("this is not an option of a fragment\nhelp: {FRAGMENT_OPTIONS}"));
+                assembler
+            }
+            ("strict", []) => with_macro_checks(assembler, true),
+            (name, []) if name.parse::<BlockLayout>().is_ok() => {
+                name.parse().into_iter().fold(assembler, Assembler::block_layout)
+            }
             ("preserve_numeric_ids", []) => assembler.preserve_numeric_ids(true),
             ("arrange", []) => assembler.arrange(true),
             ("debug_names", []) => assembler.debug_names(true),
@@ -41,10 +59,7 @@ pub fn read(tokens: &mut &[TokenTree], errors: &mut Errors) -> Assembler {
                 checks.fold(assembler, Assembler::allow)
             }
             _ => {
-                errors.push(
-                    inside.first().unwrap_or(brackets).span(),
-                    format!("this is not an option\nhelp: {OPTIONS}"),
-                );
+                errors.push(place, format!("this is not an option\nhelp: {OPTIONS}"));
                 assembler
             }
         };

@@ -7,8 +7,8 @@ pub use assembly::{Assembly, InstructionSource, SourceMap};
 pub use validator::{validator_finding, validator_finding_in_binary};
 
 use crate::binary::{HEADER_WORDS, Header};
-use crate::check::check_module;
-use crate::diagnostic::{Check, Error, Log, Severity, Sources};
+use crate::check::{BlockLayout, Target, check_module};
+use crate::diagnostic::{Check, Error, Log, Sources, Strictness};
 use crate::id::IdNumber;
 use crate::module::{Module, Source};
 use crate::parse::{self, Detail, Dialect, Ids, Preamble, refuse_unreadable};
@@ -46,12 +46,13 @@ pub fn assemble(text: impl AsRef<[u8]>) -> Result<Vec<u32>, Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Assembler {
-    target_env: Option<TargetEnv>,
+    target: Target,
     preserve_numeric_ids: bool,
     generator: Option<u32>,
     arrange: bool,
     debug_names: bool,
     check: bool,
+    strictness: Strictness,
     allowed: Vec<Check>,
     source_map: bool,
     ignore_lossless: bool,
@@ -64,8 +65,14 @@ impl Assembler {
     }
 
     /// Chooses the SPIR-V version. Without it a `; Version: 1.N` comment decides, or else it is 1.6.
+    /// Vulkan's rules are checked only for a Vulkan environment.
     pub fn target_env(self, target_env: TargetEnv) -> Self {
-        Self { target_env: Some(target_env), ..self }
+        Self { target: self.target.with_env(target_env), ..self }
+    }
+
+    /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
+    pub fn block_layout(self, layout: BlockLayout) -> Self {
+        Self { target: self.target.with_layout(layout), ..self }
     }
 
     /// Makes `%7` id 7. Other names take the numbers that are left.
@@ -92,7 +99,12 @@ impl Assembler {
     /// Runs every [`Check`] and makes each finding an error. Otherwise only ids that are undefined
     /// or defined twice are looked for, and they are warnings. A [`Checker`](crate::Checker) checks binaries.
     pub fn check(self, check: bool) -> Self {
-        Self { check, ..self }
+        Self { check, strictness: if check { Strictness::All } else { Strictness::None }, ..self }
+    }
+
+    /// Runs every [`Check`]. The findings that are errors already stay so.
+    pub(crate) fn check_at_least(self, strictness: Strictness) -> Self {
+        Self { check: true, strictness: self.strictness.max(strictness), ..self }
     }
 
     /// Turns one check off.
@@ -122,14 +134,18 @@ impl Assembler {
         self.assemble_sources(&Sources::new(files), Dialect::Standard).map(|(assembly, _)| assembly)
     }
 
+    pub(crate) fn log(&self) -> Log {
+        Log::new(self.strictness, &self.allowed)
+    }
+
     /// Also returns the module, if an option needed one. Without any, the parser's words are the result.
     pub(crate) fn assemble_sources(
         &self,
         sources: &Sources<'_>,
         dialect: Dialect,
     ) -> Result<(Assembly, Option<Module>), Error> {
-        let mut log = Log::new(if self.check { Severity::Error } else { Severity::Warning }, &self.allowed);
-        let mut preamble = Preamble::read(sources, self.target_env, !self.ignore_lossless, &mut log);
+        let mut log = self.log();
+        let mut preamble = Preamble::read(sources, self.target.env, !self.ignore_lossless, &mut log);
         let mut ids = match &mut preamble.lossless {
             Some(lossless) => Ids::preserving(
                 sources,
@@ -193,7 +209,7 @@ impl Assembler {
         }
         if self.check {
             let decoded = module.with_raw_words_decoded();
-            check_module(Source::text(decoded.as_ref().unwrap_or(module), sources, ids), log);
+            check_module(Source::text(decoded.as_ref().unwrap_or(module), sources, ids), self.target, log);
         }
         if self.debug_names && !log.has_errors() {
             place::add_debug_names(module, &sources.text, ids);
@@ -205,7 +221,7 @@ impl Assembler {
         let (version, absent) = (preamble.version.version, Default::default());
         let lossless = preamble.lossless.as_ref().unwrap_or(&absent);
         Header {
-            version: lossless.version.filter(|_| self.target_env.is_none()).unwrap_or(version),
+            version: lossless.version.filter(|_| self.target.env.is_none()).unwrap_or(version),
             generator: self.generator.unwrap_or(lossless.generator),
             bound: if lossless.bound_is_false { lossless.bound } else { bound.max(lossless.bound) },
             schema: lossless.schema,

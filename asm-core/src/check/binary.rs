@@ -55,7 +55,9 @@ pub(super) fn check(source: Source<'_>, header: Header, target: Option<TargetEnv
         .module
         .decode_errors()
         .for_each(|(instruction, error)| report_decode_error(source, instruction, error, log));
-    check_duplicate_ids(source, log);
+    if source.module.has_id_defined_twice() {
+        check_duplicate_ids(source, log);
+    }
     check_undefined_ids(source, log);
 }
 

@@ -1,7 +1,7 @@
 //! Checking a binary module. For text, [`Assembler::check`](crate::Assembler::check) runs the same checks.
 
-use super::{binary, check_module};
-use crate::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Report, Severity};
+use super::{BlockLayout, Target, binary, check_module};
+use crate::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Remarked, Report, Strictness};
 use crate::disassemble::{Binary, BinaryFile, NotSpirv};
 use crate::module::{Module, Source};
 use crate::target::TargetEnv;
@@ -39,7 +39,7 @@ pub fn check(words: &[u32]) -> Result<(), Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Checker {
-    target_env: Option<TargetEnv>,
+    target: Target,
     allowed: Vec<Check>,
 }
 
@@ -51,7 +51,12 @@ impl Checker {
 
     /// Names the environment that the module is for. The module's version is still that of its header.
     pub fn target_env(self, target_env: TargetEnv) -> Self {
-        Self { target_env: Some(target_env), ..self }
+        Self { target: self.target.with_env(target_env), ..self }
+    }
+
+    /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
+    pub fn block_layout(self, layout: BlockLayout) -> Self {
+        Self { target: self.target.with_layout(layout), ..self }
     }
 
     /// Turns one check off.
@@ -62,28 +67,30 @@ impl Checker {
 
     /// Checks words of either byte order, which diagnostics call `<input>`.
     pub fn check(&self, words: &[u32]) -> Result<Checked, Error> {
-        self.check_binary("<input>", Binary::from_words(words))
+        self.check_binary("<input>", Binary::from_words(words), &|_| None)
     }
 
     /// Checks the contents of a `.spv` file of either byte order, which diagnostics call `name`.
     pub fn check_file(&self, name: &str, bytes: &[u8]) -> Result<Checked, Error> {
-        self.check_binary(name, Binary::from_bytes(bytes))
+        self.check_binary(name, Binary::from_bytes(bytes), &|_| None)
     }
 
+    /// `remark` may add to the labels on an instruction, by its line.
     pub(crate) fn check_binary(
         &self,
         name: &str,
         binary: Result<Binary<'_>, NotSpirv>,
+        remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Checked, Error> {
         let binary = binary
             .map_err(|error| Error::about_file(name, Code::BAD_BINARY, Message::new(error.to_string())))?;
         let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
-        let (source, mut log) = (Source::binary(&module, &file), Log::new(Severity::Error, &self.allowed));
+        let (source, mut log) = (Source::binary(&module, &file), Log::new(Strictness::All, &self.allowed));
         if binary::check_framing(source, &binary, &mut log) {
-            binary::check(source, binary.header(), self.target_env, &mut log);
-            check_module(source, &mut log);
+            binary::check(source, binary.header(), self.target.env, &mut log);
+            check_module(source, self.target, &mut log);
         }
-        log.finish(&file).map(Checked)
+        log.finish(&Remarked { input: &file, remark }).map(Checked)
     }
 }
 

@@ -1,49 +1,53 @@
-//! Finds the common ways in which a module is invalid. The checks only read the module.
+//! Finds the ways in which a module is invalid. The checks only read the module.
 //!
 //! A false alarm is worse than a miss, so whatever an unreadable instruction could explain is not reported.
+//! One slip should give one finding, so an instruction that has one is passed over by the checks after it.
 
 mod binary;
-mod blocks;
-mod branches;
 mod checker;
-mod interface;
-mod order;
-mod positions;
-mod requirements;
-mod sections;
-mod types;
+mod contents;
+mod context;
+mod decorations;
+mod flow;
+mod form;
+mod instructions;
+mod stages;
+mod target;
+mod vulkan;
 
 pub use checker::{Checked, Checker, check};
+pub(crate) use form::check_fragment as check_fragment_form;
+pub use target::BlockLayout;
+pub(crate) use target::Target;
 
 use crate::diagnostic::Log;
-use crate::module::analysis::Features;
-use crate::module::{Function, Opening, Section, Source};
-use blocks::Context;
+use crate::module::Source;
+use context::Context;
+use form::Form;
+use stages::EntryPoints;
 
 /// Every check but those of ids, which the parser does for a text.
-pub(crate) fn check_module(source: Source<'_>, log: &mut Log) {
-    let features = Features::of(source.module);
-    requirements::check(source, features.clone(), log);
-    types::check(source, &features, log);
-    let declarations = sections::check(source, log);
-    order::check(source, &declarations, log);
-    // Code outside functions has one finding for all of it.
-    for (index, function) in
-        source.module.outline().functions.iter().filter(|(_, it)| it.definition().is_some())
-    {
-        let shape = blocks::check(source, function, Context::WholeModule, log);
-        positions::check(source, function, &shape, log);
-        branches::check(source, index, &shape, log);
+pub(crate) fn check_module(source: Source<'_>, target: Target, log: &mut Log) {
+    let form = form::check_module(source, log);
+    if form.features.may_be_incomplete {
+        return;
     }
-    interface::check(source, log);
+    Context::lend(source, form, target, log, &|cx| {
+        flow::check_order(cx);
+        decorations::check(cx);
+        let entry_points = EntryPoints::of(cx);
+        instructions::check(cx, &|| vulkan::check_variables(cx, &entry_points));
+        flow::check_structure(cx);
+        stages::check(cx, &entry_points);
+        flow::check_recursion(cx, &entry_points);
+        vulkan::check(cx, &entry_points);
+    });
 }
 
-/// The mistakes in a fragment's blocks and branches that no surrounding code could make right.
+/// The mistakes in a fragment's types and in the order of its code, as far as its text says.
 pub(crate) fn check_fragment(source: Source<'_>, log: &mut Log) {
-    // Code outside functions, or in one without a label, is for the splice to judge, which knows each instruction's set.
-    let has_blocks = |it: &&Function| it.opening != Opening::Missing && it.section() == Section::Functions;
-    for function in source.module.outline().functions.values().iter().filter(has_blocks) {
-        blocks::check(source, function, Context::Fragment, log);
-    }
-    branches::check_fragment(source, log);
+    Context::lend(source, Form::unknown(source.module), Target::default(), log, &|cx| {
+        flow::check_order(cx);
+        instructions::check(cx, &|| ());
+    });
 }

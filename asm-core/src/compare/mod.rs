@@ -7,7 +7,7 @@ mod search;
 use diff::{DiffLine, align, render};
 use matcher::Matcher;
 
-use crate::diagnostic::{Check, Log, Severity, Sources};
+use crate::diagnostic::{Check, Log, Sources, Strictness};
 use crate::disassemble::Binary;
 use crate::module::{Module, Source};
 use crate::parse::{Detail, Dialect, Ids, Options, Preamble, parse, refuse_unreadable};
@@ -29,7 +29,7 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     let files = [("<expected>", expected)];
     refuse_unreadable(&files).map_err(unusable)?;
     let sources = Sources::new(&files);
-    let mut log = Log::new(Severity::Error, &[Check::DuplicateId]);
+    let mut log = Log::new(Strictness::All, &[Check::DuplicateId]);
     let stated = Preamble::read(&sources, None, false, &mut log).version;
     let mut ids = Ids::in_order(expected);
     let options =

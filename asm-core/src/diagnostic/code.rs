@@ -105,6 +105,64 @@ checks! {
     DuplicateType = "duplicate_type",
     /// An entry point uses a global variable that its interface omits.
     MissingInterface = "missing_interface",
+    /// A type, a label or a function stands where a value is due, or a value where a type or a constant is.
+    OperandKind = "operand_kind",
+    /// An operand or a result has a type that the instruction does not take.
+    TypeMismatch = "type_mismatch",
+    /// A type's declaration has a width, a count or a part that no type may have.
+    TypeDeclaration = "type_declaration",
+    /// An index leads out of a composite, or a composite is made of too few or too many parts.
+    Composite = "composite",
+    /// A variable or a pointer is in a storage class that does not suit it.
+    StorageClass = "storage_class",
+    /// A load or a store has wrong memory operands, or a logical pointer is used as data.
+    MemoryAccess = "memory_access",
+    /// An image instruction or one of its image operands does not suit the image.
+    ImageAccess = "image_access",
+    /// A scope or memory semantics have a value that the instruction may not have.
+    Synchronization = "synchronization",
+    /// A function's parameters, returns or calls disagree with its type.
+    FunctionSignature = "function_signature",
+    /// A shader's function calls itself, directly or not.
+    Recursion = "recursion",
+    /// A value is used where its definition may not have run.
+    Dominance = "dominance",
+    /// A block stands before its dominator, or a branch goes to the entry block.
+    BlockOrder = "block_order",
+    /// An `OpPhi`, a variable or debug information is out of its place in a function.
+    InstructionPosition = "instruction_position",
+    /// A shader has a selection or a loop without a merge instruction.
+    MissingMerge = "missing_merge",
+    /// A branch or a merge instruction breaks a rule of structured control flow.
+    StructuredFlow = "structured_flow",
+    /// An entry point's function, name or interface is wrong, or the module has none.
+    EntryPoint = "entry_point",
+    /// An execution mode is missing, does not suit the stage, or contradicts another.
+    ExecutionMode = "execution_mode",
+    /// An instruction, a scope or a storage class is used in a stage that lacks it.
+    WrongStage = "wrong_stage",
+    /// A decoration does not suit its target, or contradicts another.
+    Decoration = "decoration",
+    /// An offset or a stride is missing, misaligned or overlapping, or stands where none may.
+    ExplicitLayout = "explicit_layout",
+    /// A buffer or an image lacks its block, descriptor set or binding under Vulkan.
+    Resource = "resource",
+    /// An input or an output has no location, shares one, or is wrongly interpolated under Vulkan.
+    Location = "location",
+    /// A built-in has the wrong type, storage class or stage under Vulkan.
+    BuiltIn = "built_in",
+    /// The module uses something that Vulkan does not have.
+    Environment = "environment",
+    /// The format of a `DebugPrintf` disagrees with its arguments. This is always a warning.
+    PrintfFormat = "printf_format",
+}
+
+impl Check {
+    /// Whether it looks at a module's form alone. Only these are errors in a macro that is not strict,
+    /// so a check that is added must come after them.
+    pub(crate) fn is_of_form(self) -> bool {
+        self as u8 <= Self::MissingInterface as u8
+    }
 }
 
 impl FromStr for Check {

@@ -15,6 +15,24 @@ pub(crate) trait Locate {
     fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label>;
 }
 
+/// An input whose labels get a further remark, by their line.
+pub(crate) struct Remarked<'a> {
+    pub input: &'a dyn Locate,
+    pub remark: &'a dyn Fn(usize) -> Option<String>,
+}
+
+impl Locate for Remarked<'_> {
+    fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
+        let mut labels = self.input.locate(remarks);
+        for label in &mut labels {
+            if let Some(remark) = (self.remark)(label.line) {
+                label.text = if label.text.is_empty() { remark } else { format!("{}; {remark}", label.text) };
+            }
+        }
+        labels
+    }
+}
+
 /// The text of a run: its files end to end, so that one offset names a file and a place in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Sources<'t> {

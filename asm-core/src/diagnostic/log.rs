@@ -55,18 +55,31 @@ pub(crate) struct Log {
     errors: usize,
     /// One bit for each [`Check`].
     allowed: u64,
-    findings_are: Severity,
+    strictness: Strictness,
+    /// Where each finding was reported, also those that are only counted.
+    blamed: Vec<Span>,
+}
+
+/// Which findings are errors. The others are warnings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Strictness {
+    #[default]
+    None,
+    /// Those of a module's form, so that a new check stops no macro from building.
+    Form,
+    All,
 }
 
 impl Log {
-    pub fn new(findings_are: Severity, allowed: &[Check]) -> Self {
+    pub fn new(strictness: Strictness, allowed: &[Check]) -> Self {
         let mut log = Self {
             kept: Vec::new(),
             capacity: MAX_DIAGNOSTICS,
             count: 0,
             errors: 0,
             allowed: 0,
-            findings_are,
+            strictness,
+            blamed: Vec::new(),
         };
         allowed.iter().for_each(|&check| log.allow(check));
         log
@@ -74,7 +87,7 @@ impl Log {
 
     /// A log in which every finding is an error.
     pub fn strict() -> Self {
-        Self::new(Severity::Error, &[])
+        Self::new(Strictness::All, &[])
     }
 
     /// A log that only counts.
@@ -91,9 +104,29 @@ impl Log {
     }
 
     pub fn finding(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
-        if !self.allows(check) {
-            self.report(self.findings_are, Code(check.name()), span, message);
+        if let Some(severity) = self.note_finding(check, span) {
+            self.report(severity, Code(check.name()), span, message);
         }
+    }
+
+    /// `None` if the check is allowed.
+    fn note_finding(&mut self, check: Check, span: Span) -> Option<Severity> {
+        (!self.allows(check)).then(|| self.blamed.push(span))?;
+        let is_error =
+            self.strictness == Strictness::All || self.strictness == Strictness::Form && check.is_of_form();
+        Some(if is_error { Severity::Error } else { Severity::Warning })
+    }
+
+    /// A finding that is a warning however strict the log is, since `spirv-val` accepts the module.
+    pub fn doubt(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
+        if !self.allows(check) {
+            self.warning(Code(check.name()), span, message);
+        }
+    }
+
+    /// The spans of the findings so far.
+    pub fn blamed(&self) -> &[Span] {
+        &self.blamed
     }
 
     pub fn allows(&self, check: Check) -> bool {

@@ -49,6 +49,17 @@ impl Message {
         self
     }
 
+    pub fn has_related(&self) -> bool {
+        !self.0.related.is_empty()
+    }
+
+    /// Moves the main label to `span`, so that another place can take the first position.
+    pub fn demote(mut self, span: Span) -> Self {
+        let label = std::mem::take(&mut self.0.label);
+        self.0.related.insert(0, (span, label));
+        self
+    }
+
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.0.notes.push(note.into());
         self
@@ -56,6 +67,18 @@ impl Message {
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
+        self
+    }
+
+    /// Offers other text for the span, which the help speaks of.
+    pub fn replacement(mut self, replacement: Option<String>) -> Self {
+        self.0.replacement = replacement;
+        self
+    }
+
+    /// As [`Self::at`], unless the message has chosen its span.
+    pub fn or_at(mut self, span: Span) -> Self {
+        self.0.span.get_or_insert(span);
         self
     }
 

@@ -15,8 +15,8 @@ use std::ops::Range;
 
 pub use code::Check;
 pub(crate) use code::Code;
-pub(crate) use locate::{Locate, Sources, starts_line};
-pub(crate) use log::Log;
+pub(crate) use locate::{Locate, Remarked, Sources, starts_line};
+pub(crate) use log::{Log, Strictness};
 pub use log::{MAX_DIAGNOSTICS, Span};
 pub(crate) use message::Message;
 pub use render::BinaryOffset;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::binary::{Framing, HEADER_WORDS, Header, MAGIC, MAX_INPUT_BYTES};
+use crate::binary::{Framing, HEADER_WORDS, Header, MAGIC, MAX_INPUT_BYTES, is_binary};
 use crate::tokenizer::BYTE_ORDER_MARK;
 
 /// The error for input that is no SPIR-V module, however damaged.
@@ -62,7 +62,7 @@ impl<'w> Binary<'w> {
             [b';' | b'%', ..] | [b'O', b'p', ..] => {
                 Err(not_spirv("it looks like assembly text, which `spvasm as` reads"))
             }
-            _ => Self::from_raw_bytes(bytes),
+            _ => word_list(text).map_or_else(|| Self::from_raw_bytes(bytes), Self::from_hex_dump),
         }
     }
 
@@ -114,6 +114,18 @@ impl<'w> Binary<'w> {
     pub(crate) fn header(&self) -> Header {
         Header::from_words(*self.words.first_chunk().expect("a binary has a whole header"))
     }
+}
+
+/// The words of a module in source code such as a C header: from the magic number to the end of their list.
+pub(crate) fn word_list(text: &[u8]) -> Option<&[u8]> {
+    const MAGIC_IN_HEX: &[u8] = b"0x07230203";
+    const LONGEST_LEAD: usize = 1024;
+    // Assembly may have the number too, but only in a comment or after the start of an instruction.
+    let lead = text.iter().take(LONGEST_LEAD).take_while(|byte| !b";%!\0".contains(byte)).count();
+    let start = text[..lead].windows(MAGIC_IN_HEX.len()).position(|window| window == MAGIC_IN_HEX)?;
+    let opens_list = matches!(text[..start].trim_ascii_end(), [] | [.., b'{' | b'['])
+        || text.trim_ascii_start().starts_with(b"//");
+    text[start..].split(|byte| matches!(byte, b'}' | b']')).next().filter(|_| opens_list && !is_binary(text))
 }
 
 fn without_prefix(token: &[u8]) -> Option<&[u8]> {

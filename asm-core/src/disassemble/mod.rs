@@ -11,6 +11,7 @@ mod writer;
 use std::{fmt, io};
 
 pub(crate) use excerpts::{BinaryFile, LinePrinter};
+pub(crate) use input::word_list;
 pub use input::{Binary, NotSpirv};
 
 /// Disassembles a module of either byte order into the text that `spirv-dis` gives.

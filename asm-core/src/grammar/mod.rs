@@ -18,6 +18,9 @@ use crate::target::Version;
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
+/// Opcodes and enumerants from this number on were made by extensions, though a later version may have taken them in.
+pub(crate) const FIRST_OF_EXTENSIONS: u32 = 4096;
+
 /// The number of a core instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Opcode(pub u16);
@@ -71,6 +74,29 @@ impl Opcode {
         matches!(self, op::AliasDomainDeclINTEL | op::AliasScopeDeclINTEL | op::AliasScopeListDeclINTEL)
     }
 
+    /// Whether it declares a handle, such as an image or an event, that has no parts to take.
+    pub(crate) fn is_opaque_type(self) -> bool {
+        matches!(
+            self,
+            op::TypeImage
+                | op::TypeSampler
+                | op::TypeSampledImage
+                | op::TypeOpaque
+                | op::TypeEvent
+                | op::TypeDeviceEvent
+                | op::TypeReserveId
+                | op::TypeQueue
+                | op::TypePipe
+                | op::TypeNamedBarrier
+                | op::TypeRayQueryKHR
+                | op::TypeAccelerationStructureKHR
+        )
+    }
+
+    pub(crate) fn is_from_extension(self) -> bool {
+        u32::from(self.0) >= FIRST_OF_EXTENSIONS
+    }
+
     pub(crate) fn is_merge(self) -> bool {
         matches!(self, op::LoopMerge | op::SelectionMerge)
     }
@@ -89,7 +115,7 @@ pub struct Table {
     pub entries: &'static [Entry],
     by_name: &'static [u16],
     by_value: &'static [u16],
-    enumeration: Enumeration,
+    pub(crate) enumeration: Enumeration,
 }
 
 impl Table {
@@ -137,6 +163,11 @@ impl Table {
         (0..u32::BITS - mask.leading_zeros())
             .filter(move |bit| mask >> bit & 1 == 1)
             .map(|bit| self.by_value(1 << bit))
+    }
+
+    /// Whether a mask has the bit called `name`.
+    pub(crate) fn has_bit(&self, mask: u32, name: &str) -> bool {
+        mask != 0 && self.by_name(name.as_bytes()).is_some_and(|bit| mask & bit.value != 0)
     }
 
     /// Whether `value` is the enumerant called `name`.

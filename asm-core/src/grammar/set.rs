@@ -43,7 +43,8 @@ impl Set {
         }
     }
 
-    fn name(self) -> &'static str {
+    /// The import name, or nothing for a set without a grammar.
+    pub(crate) fn name(self) -> &'static str {
         self.table().map_or("", |table| table.name)
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Module, Origin, Record};
-use crate::binary::{HEADER_WORDS, Header, instructions};
+use crate::binary::{HEADER_WORDS, Header, instructions, word_count};
 use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::Span;
 use crate::disassemble::Binary;
@@ -11,6 +11,8 @@ use crate::grammar::{Entry, Opcode, WordKind};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, NumberMap};
 use crate::target::{ChosenVersion, VersionOrigin};
+
+const MODELLED_OPCODES: usize = 256;
 
 /// Gives each number of a binary its id.
 struct Numbering {
@@ -70,13 +72,32 @@ impl Module {
         let (mut words, mut kinds) = (binary.to_vec(), vec![WordKind::NoOperand; binary.len()]);
         let (mut records, mut decode_errors) = (DenseMap::default(), Vec::new());
         let mut decoder = Decoder::for_module(binary);
+        // For each common opcode, the last instruction that was decoded. Most are like it, and need no decoding.
+        let mut models: [Option<(&Entry, usize)>; MODELLED_OPCODES] = [None; MODELLED_OPCODES];
         for (offset, encoded) in instructions(binary) {
             let range = offset..offset + encoded.len();
+            let model = models.get_mut(usize::from(Opcode::of(encoded[0]).0));
+            if let Some(Some((entry, like))) = model.as_deref()
+                && has_same_kinds(encoded, &binary[*like..], &kinds[*like..])
+            {
+                for (at, &word) in encoded.iter().enumerate().skip(1) {
+                    kinds[offset + at] = kinds[like + at];
+                    if kinds[like + at].is_id() {
+                        words[offset + at] = numbering.id(word).to_word();
+                    }
+                }
+                decoder.learn(entry, encoded);
+                records.push(Record::new(encoded, offset, origin(range), true));
+                continue;
+            }
             let (words, kinds) = (&mut words[range.clone()], &mut kinds[range.clone()]);
             let decoding = decoder.decode(encoded);
             let handle = records.push(Record::new(encoded, offset, origin(range), decoding.is_ok()));
             match decoding {
-                Ok(entry) => decoder.learn(entry, encoded),
+                Ok(entry) => {
+                    decoder.learn(entry, encoded);
+                    model.into_iter().for_each(|model| *model = Some((entry, offset)));
+                }
                 Err(error) => {
                     decode_errors.push((handle, error));
                     kinds[1..].fill(WordKind::Raw);
@@ -99,4 +120,16 @@ impl Module {
         let numbers = numbering.numbers.values().iter().copied();
         Self { decode_errors, ..Self::new(version, (words, kinds), records, numbers) }
     }
+}
+
+/// Whether an instruction has the operands of an earlier one, but for the values of ids and plain integers.
+#[inline]
+fn has_same_kinds(encoded: &[u32], model: &[u32], kinds: &[WordKind]) -> bool {
+    let is_whole = encoded[0] == model[0] && encoded.len() == word_count(model[0]);
+    is_whole
+        && encoded.iter().zip(model).zip(kinds).skip(1).all(|((&word, &model), &kind)| match kind {
+            WordKind::Integer => true,
+            WordKind::Enum(_) | WordKind::Mask(_) => word == model,
+            _ => kind.is_id() && word != 0,
+        })
 }

@@ -1,8 +1,9 @@
 //! One instruction of a module, and its operands in the order of the binary.
 
 use super::{Handle, Module, Origin, Record};
+use crate::binary::string_bytes;
 use crate::diagnostic::Span;
-use crate::grammar::{CORE, Entry, Opcode, Role, WordKind};
+use crate::grammar::{CORE, EXTENDED_SET_WORD, Entry, Opcode, Role, Table, WordKind};
 use crate::id::Id;
 use crate::parse::Hole;
 
@@ -48,6 +49,11 @@ impl OperandValue<'_> {
         self.kind.is_id().then(|| Id::from_word(self.word()))
     }
 
+    /// Whether it is a plain integer, or a stand-in for one.
+    pub fn is_number(self) -> bool {
+        matches!(self.kind, WordKind::Integer | WordKind::Hole)
+    }
+
     pub fn enumerant(self) -> Option<&'static Entry> {
         let WordKind::Enum(enumeration) = self.kind else { return None };
         enumeration.table().by_value(self.word())
@@ -80,6 +86,11 @@ impl<'m> Instruction<'m> {
         self.entry().is_some_and(|entry| entry.role == role)
     }
 
+    /// Whether it is a constant or a specialization constant.
+    pub fn is_constant(self) -> bool {
+        self.has_role(Role::Constant) || self.has_role(Role::SpecConstant)
+    }
+
     /// Whether the grammar accounts for all its words. Otherwise it has an error, raw words, or
     /// an instruction of an unknown set, and any operand may be missing.
     #[inline(always)]
@@ -99,6 +110,12 @@ impl<'m> Instruction<'m> {
     #[inline]
     pub fn position(self) -> usize {
         self.record.position as usize
+    }
+
+    /// 0 if it has no result.
+    #[inline(always)]
+    pub(super) fn result_word(self) -> usize {
+        self.record.result_word.into()
     }
 
     /// The place of its opcode.
@@ -157,7 +174,67 @@ impl<'m> Instruction<'m> {
 
     /// The operands after the result and its type.
     pub fn arguments(self) -> impl Iterator<Item = OperandValue<'m>> + Clone + use<'m> {
-        self.operands().skip(self.entry().and_then(Entry::result_word).unwrap_or(0))
+        self.operands().skip(self.result_word())
+    }
+
+    /// The plain ids after the result and after an extended instruction's set. They stop at a
+    /// list among a fragment's inputs, and leave out scopes and memory semantics.
+    #[inline]
+    pub fn id_arguments(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
+        let (words, kinds) = (self.words(), self.kinds());
+        let mut next = if self.opcode().is_extended() { EXTENDED_SET_WORD } else { self.result_word() } + 1;
+        std::iter::from_fn(move || {
+            loop {
+                let (at, kind) = (next, *kinds.get(next)?);
+                next += 1;
+                match kind {
+                    WordKind::Id => {
+                        return Some(IdOperand { id: Id::from_word(words[at]), place: self.place_at(at) });
+                    }
+                    WordKind::Hole if self.module.is_fragment() => return None,
+                    _ => {}
+                }
+            }
+        })
+    }
+
+    /// The first of its [`Self::id_arguments`], for the caller to name.
+    #[inline]
+    pub fn first_ids<const N: usize>(self) -> Option<[IdOperand; N]> {
+        let mut arguments = self.id_arguments();
+        let mut first = [arguments.next()?; N];
+        for slot in &mut first[1..] {
+            *slot = arguments.next()?;
+        }
+        Some(first)
+    }
+
+    /// The plain integer operands, up to the first whose value is not known yet.
+    #[inline]
+    pub fn integers(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
+        self.literals().take_while(|it| it.kind != WordKind::Hole).filter(|it| it.kind == WordKind::Integer)
+    }
+
+    /// Its first operand that is a mask of this kind.
+    #[inline]
+    pub fn mask(self, table: &Table) -> Option<OperandValue<'m>> {
+        self.operand_of_kind(WordKind::Mask(table.enumeration))
+    }
+
+    /// Its first operand that is an enumerant of this kind.
+    pub fn enumerant(self, table: &Table) -> Option<(&'static str, Place)> {
+        let operand = self.operand_of_kind(WordKind::Enum(table.enumeration))?;
+        Some((operand.enumerant()?.name, operand.place))
+    }
+
+    #[inline]
+    pub fn operand_of_kind(self, wanted: WordKind) -> Option<OperandValue<'m>> {
+        self.operand_at(self.kinds().iter().position(|&kind| kind == wanted)?)
+    }
+
+    /// The bytes of its first string.
+    pub fn string(self) -> Option<Vec<u8>> {
+        Some(string_bytes(self.operand_of_kind(WordKind::String)?.words).collect())
     }
 
     /// The operand at one of its own places.
@@ -174,8 +251,10 @@ impl<'m> Instruction<'m> {
 
     #[inline(always)]
     pub fn id_at(self, word: usize) -> Option<IdOperand> {
-        self.kinds().get(word).filter(|kind| kind.is_id())?;
-        Some(IdOperand { id: Id::from_word(self.words()[word]), place: self.place_at(word) })
+        let at = (word < self.record.word_count as usize).then(|| self.record.first_word as usize + word)?;
+        self.module.kinds[at]
+            .is_id()
+            .then(|| IdOperand { id: Id::from_word(self.module.words[at]), place: self.place_at(word) })
     }
 
     /// Every id that it mentions, its result included.
@@ -190,8 +269,7 @@ impl<'m> Instruction<'m> {
     /// Every id that it mentions, but for its result.
     #[inline]
     pub fn used_ids(self) -> impl DoubleEndedIterator<Item = IdOperand> + Clone + use<'m> {
-        let result_word = self.entry().and_then(Entry::result_word);
-        self.ids().filter(move |operand| Some(operand.place.word as usize) != result_word)
+        self.ids().filter(move |operand| operand.place.word as usize != self.result_word())
     }
 
     pub fn has_hole(self) -> bool {

@@ -30,7 +30,7 @@ pub(crate) use source::{Origin, Source};
 
 use crate::binary::{HEADER_WORDS, Header};
 use crate::decode::{DecodeError, imported_set};
-use crate::grammar::{CORE, Opcode, Set, WordKind, op};
+use crate::grammar::{CORE, Opcode, Set, WordKind, kind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, key_type};
 use crate::parse::Hole;
@@ -71,6 +71,8 @@ struct Record {
     origin: Origin,
     /// The opcode's position in the grammar, or one past any position.
     entry: u16,
+    /// The word that holds its result, or 0. If that is 2, the word before it holds the result type.
+    result_word: u8,
     is_readable: bool,
 }
 
@@ -84,6 +86,7 @@ impl Record {
             position: 0,
             origin,
             entry: entry.map_or(u16::MAX, |position| position as u16),
+            result_word: entry.and_then(|position| CORE.entries[position].result_word()).unwrap_or(0) as u8,
             is_readable,
         }
     }
@@ -163,6 +166,10 @@ impl Module {
         self.first_definition(id).filter(|_| !self.ids[id].is_defined_again)
     }
 
+    pub fn has_id_defined_twice(&self) -> bool {
+        self.ids.values().iter().any(|record| record.is_defined_again)
+    }
+
     #[inline]
     pub fn first_definition(&self, id: Id) -> Option<Instruction<'_>> {
         self.ids[id].first_definition.map(|handle| self.get(handle))
@@ -181,6 +188,20 @@ impl Module {
     /// The sections, functions and blocks. They are worked out at the first call after a change.
     pub fn outline(&self) -> &Outline {
         self.outline.get_or_init(|| Outline::of(self))
+    }
+
+    /// The `OpFunction` of the function in which an instruction stands.
+    pub fn function_around(&self, instruction: Instruction<'_>) -> Option<Instruction<'_>> {
+        let outline = self.outline();
+        Some(self.get(outline.functions[outline.function_of(instruction.handle)?].definition()?))
+    }
+
+    pub fn memory_model(&self) -> Option<Instruction<'_>> {
+        Some(self.get(self.outline().memory_model?))
+    }
+
+    pub fn addressing_model(&self) -> Option<&'static str> {
+        Some(self.memory_model()?.enumerant(&kind::AddressingModel)?.0)
     }
 
     /// The lowest bound that every id's number lies below.

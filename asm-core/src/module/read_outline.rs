@@ -58,6 +58,7 @@ impl OutlineReader {
             None => self.read_code(instruction),
         }
         self.previous_section = section;
+        self.outline.has_unknown_opcode |= instruction.entry().is_none();
         self.previous_unknown =
             (instruction.entry().is_none() && !is_in_function).then_some(instruction.handle);
     }
@@ -84,6 +85,8 @@ impl OutlineReader {
         match instruction.opcode() {
             op::TypeStruct => self.last_struct = Some(handle),
             op::ConstantComposite | op::SpecConstantComposite => self.last_composite = Some(handle),
+            op::MemoryModel => self.outline.memory_model = Some(handle),
+            op::TypeForwardPointer => self.outline.has_forward_pointer = true,
             op::GraphARM => self.is_in_graph = true,
             op::GraphEndARM => self.is_in_graph = false,
             _ => {}

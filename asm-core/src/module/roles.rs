@@ -3,7 +3,7 @@
 //! Each method gives nothing for an instruction of another opcode, or one that lacks the operand.
 
 use super::{IdOperand, Instruction, OperandValue, Place};
-use crate::grammar::{EXTENDED_SET_WORD, Entry, Role, Set, WordKind, kind, op};
+use crate::grammar::{EXTENDED_SET_WORD, Entry, Opcode, Role, Set, WordKind, kind, op};
 use crate::id::Id;
 
 /// One way into a block, as an `OpPhi` lists it.
@@ -22,9 +22,9 @@ pub(crate) struct Decorated {
 }
 
 impl<'m> Instruction<'m> {
-    #[inline]
+    #[inline(always)]
     pub fn result_operand(self) -> Option<IdOperand> {
-        self.id_at(self.entry()?.result_word()?)
+        self.id_at(self.result_word())
     }
 
     /// The place of its result id, or else of its opcode.
@@ -39,7 +39,7 @@ impl<'m> Instruction<'m> {
 
     #[inline]
     pub fn result_type(self) -> Option<IdOperand> {
-        self.first_id_if(self.entry()?.has_result_type())
+        self.first_id_if(self.result_word() == 2)
     }
 
     /// The name of the storage class of a variable or a pointer type.
@@ -68,9 +68,16 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    /// The operand of `Aligned` after a memory operands mask.
+    #[inline]
+    pub fn alignment_after(self, mask: OperandValue<'_>) -> Option<OperandValue<'m>> {
+        self.operand_at(mask.place.word as usize + 1).filter(|next| next.kind == WordKind::Integer)
+    }
+
     /// The width operand of `OpTypeInt` or `OpTypeFloat`.
+    #[inline]
     pub fn width(self) -> Option<OperandValue<'m>> {
-        self.operand_at(2).filter(|_| matches!(self.opcode(), op::TypeInt | op::TypeFloat))
+        matches!(self.opcode(), op::TypeInt | op::TypeFloat).then(|| self.operand_at(2))?
     }
 
     /// The encoding operand of `OpTypeFloat`, which IEEE 754 types lack.
@@ -115,6 +122,27 @@ impl<'m> Instruction<'m> {
     #[inline]
     pub fn callee(self) -> Option<IdOperand> {
         (self.opcode() == op::FunctionCall).then(|| self.id_at(3))?
+    }
+
+    /// The `OpTypeFunction` that an `OpFunction` names.
+    pub fn function_type(self) -> Option<IdOperand> {
+        self.id_at(4).filter(|_| self.opcode() == op::Function)
+    }
+
+    /// The operation of an `OpSpecConstantOp`.
+    #[inline]
+    pub fn operation(self) -> Option<Opcode> {
+        let operation = (self.opcode() == op::SpecConstantOp).then(|| self.operand_at(3))??;
+        (operation.kind == WordKind::Operation).then(|| Opcode::of(operation.word()))
+    }
+
+    /// Its scope operands, each with whether it is the execution scope and not a memory scope.
+    pub fn scopes(self) -> impl Iterator<Item = (IdOperand, bool)> + use<'m> {
+        let scopes = self.ids().filter(move |id| self.kinds()[id.place.word as usize] == WordKind::Scope);
+        scopes.map(move |scope| {
+            let operand = self.entry().and_then(|entry| entry.operands.get(scope.place.word as usize - 1));
+            (scope, operand.is_some_and(|operand| operand.name == "Execution"))
+        })
     }
 
     /// The function of an `OpEntryPoint`.

@@ -99,7 +99,7 @@ impl<'a> Source<'a> {
     /// Reports a finding at a place. Its span is worked out only if the log keeps the message.
     #[inline]
     pub fn report(self, check: Check, place: Place, log: &mut Log, message: impl FnOnce() -> Message) {
-        log.finding(check, self.module.get(place.instruction).span(), || message().at(self.span(place)));
+        log.finding(check, self.module.get(place.instruction).span(), || message().or_at(self.span(place)));
     }
 
     /// Reports an error at a place of a text. `message` gets the token there, in backticks.

@@ -2,9 +2,10 @@
 
 use crate::binary::{MAX_INPUT_BYTES, is_binary};
 use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
+use crate::disassemble::word_list;
 use crate::lossless;
 use crate::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
-use crate::tokenizer::{TokenKind, Tokens};
+use crate::tokenizer::{BYTE_ORDER_MARK, TokenKind, Tokens};
 
 /// Gives one clear error for input that would otherwise give a hundred puzzling ones.
 pub(crate) fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
@@ -22,6 +23,11 @@ pub(crate) fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
             _ if is_binary(text) => (
                 Code::ENCODING,
                 Message::new("this is a SPIR-V binary, not assembly text")
+                    .help("`spvasm dis` turns it into text"),
+            ),
+            _ if word_list(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)).is_some() => (
+                Code::ENCODING,
+                Message::new("this is a hex dump of a SPIR-V binary, not assembly text")
                     .help("`spvasm dis` turns it into text"),
             ),
             _ => continue,

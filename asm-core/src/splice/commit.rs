@@ -3,6 +3,7 @@
 use rspirv::dr::{self, Block, Builder, Function};
 use rspirv::grammar::Instruction as Class;
 
+use super::callers::{Caller, Callers};
 use super::convert::{convert, opcode};
 use super::index::annotations;
 use crate::diagnostic::{Code, Log, Message};
@@ -117,7 +118,12 @@ pub(super) fn prepare(
 }
 
 /// Cannot fail. Afterwards each id that survived the merge is [`Identity::Held`].
-pub(super) fn commit(steps: Vec<Step>, identities: &mut Identities, builder: &mut Builder) {
+pub(super) fn commit(
+    steps: Vec<Step>,
+    identities: &mut Identities,
+    builder: &mut Builder,
+    mut callers: Option<(&mut Callers, Caller)>,
+) {
     let (mut function, mut block) = (builder.selected_function(), builder.selected_block());
     let mut outer = Vec::new();
     for Step { action, mut instruction } in steps {
@@ -131,6 +137,11 @@ pub(super) fn commit(steps: Vec<Step>, identities: &mut Identities, builder: &mu
         }
         let module = builder.module_mut();
         let functions = &mut module.functions;
+        if let Some((callers, caller)) = &mut callers {
+            let selected = function.zip(block).filter(|_| matches!(action, Action::Code));
+            let label = selected.and_then(|(function, block)| functions[function].blocks[block].label_id());
+            callers.record(&instruction, label, caller);
+        }
         match (action, function) {
             (Action::Global(section), _) => add_global(module, section, instruction),
             (Action::OpenFunction { is_declaration }, _) => {

@@ -17,6 +17,7 @@
 //! # Ok::<(), spirv_asm::Error>(())
 //! ```
 
+mod callers;
 mod commit;
 mod convert;
 mod fill;
@@ -27,11 +28,13 @@ pub(crate) mod runtime;
 mod splicer;
 
 use std::fmt;
+use std::panic::Location;
 
 use rspirv::dr::Builder;
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 use rspirv::spirv::Word;
 
+use callers::Callers;
 use host::Host;
 use index::DeclarationIndex;
 pub use input::Input;
@@ -113,14 +116,16 @@ impl Fragment {
     }
 
     /// Everything that can fail comes before the first change to the builder.
+    #[track_caller]
     pub(crate) fn splice_into(
         &self,
         builder: &mut Builder,
-        index: Option<&mut DeclarationIndex>,
+        kept: Option<(&mut DeclarationIndex, &mut Callers)>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'_>, Error> {
         let Template { sources, ids, plan, .. } = &self.template;
         let mut log = Log::strict();
+        let (index, callers) = kept.unzip();
         let mut host = Host::new(builder, index);
         let (module, mut identities) = fill::fill(&self.template, inputs, &host, &mut log);
         if log.has_errors() {
@@ -149,7 +154,7 @@ impl Fragment {
             return Err(log.into_error(sources));
         }
 
-        commit::commit(steps, &mut identities, builder);
+        commit::commit(steps, &mut identities, builder, callers.zip(Some(Location::caller())));
         Ok(Spliced { fragment: self, identities })
     }
 }

@@ -61,6 +61,7 @@ impl Target for Builder {
 }
 
 impl<B: BorrowMut<Builder>> Target for Splicer<B> {
+    #[track_caller]
     fn spirv_asm_splice(&mut self, fragment: &StaticFragment, inputs: &Inputs) -> Result<Word, Error> {
         Ok(self.splice_supplied(fragment.get()?, &inputs.0)?.result().unwrap_or(0))
     }

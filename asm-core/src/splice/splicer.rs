@@ -1,17 +1,19 @@
 //! A builder with an index of its declarations.
 
 use std::borrow::BorrowMut;
+use std::cell::LazyCell;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use rspirv::dr::{Builder, Module, Operand};
 use rspirv::spirv::{Decoration, Word};
 
+use super::callers::Callers;
 use super::index::DeclarationIndex;
 use super::input::{Supplied, supplied};
 use super::{Fragment, Input, Spliced};
-use crate::check::Checker;
-use crate::diagnostic::Error;
+use crate::check::{Checked, Checker};
+use crate::diagnostic::{Error, printable};
 use crate::disassemble::Binary;
 use crate::module::rspirv_words;
 
@@ -26,15 +28,17 @@ use crate::module::rspirv_words;
 pub struct Splicer<B = Builder> {
     builder: B,
     index: DeclarationIndex,
+    callers: Callers,
 }
 
 impl<B: BorrowMut<Builder>> Splicer<B> {
     /// Wraps a builder, which may hold anything already.
     pub fn new(builder: B) -> Self {
-        Self { builder, index: DeclarationIndex::default() }
+        Self { builder, index: DeclarationIndex::default(), callers: Callers::default() }
     }
 
     /// As [`Fragment::splice`].
+    #[track_caller]
     pub fn splice<'f>(
         &mut self,
         fragment: &'f Fragment,
@@ -43,19 +47,30 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         self.splice_supplied(fragment, &supplied(inputs))
     }
 
+    #[track_caller]
     pub(crate) fn splice_supplied<'f>(
         &mut self,
         fragment: &'f Fragment,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'f>, Error> {
-        fragment.splice_into(self.builder.borrow_mut(), Some(&mut self.index), inputs)
+        fragment.splice_into(self.builder.borrow_mut(), Some((&mut self.index, &mut self.callers)), inputs)
     }
 
     /// Runs every [`Check`](crate::Check) on what the builder holds, which diagnostics call `<builder>`.
+    ///
+    /// The label on an instruction that this splicer wrote names the Rust file and line of the splice.
     pub fn check(&self) -> Result<(), Error> {
-        Checker::new()
-            .check_binary("<builder>", Binary::from_words(rspirv_words(self.module_ref())))
-            .map(drop)
+        self.check_with(&Checker::new()).map(drop)
+    }
+
+    /// As [`Splicer::check`], with options such as a Vulkan target, and with the warnings.
+    pub fn check_with(&self, checker: &Checker) -> Result<Checked, Error> {
+        let callers = LazyCell::new(|| self.callers.of_each(self.module_ref()));
+        let remark = |line: usize| {
+            let caller = callers[..].get(line.checked_sub(1)?).copied().flatten()?;
+            Some(format!("spliced at {}:{}", printable(caller.file().as_bytes()), caller.line()))
+        };
+        checker.check_binary("<builder>", Binary::from_words(rspirv_words(self.module_ref())), &remark)
     }
 
     /// As [`Builder::id`].

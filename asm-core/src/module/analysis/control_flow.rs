@@ -6,7 +6,7 @@ use crate::module::{BlockIndex, FunctionIndex, Module};
 /// Its first block is the entry. Two branches between the same blocks are one edge.
 pub(crate) struct ControlFlow {
     pub(super) block_count: usize,
-    pub(super) successors: DenseLists<BlockIndex, BlockIndex>,
+    successors: DenseLists<BlockIndex, BlockIndex>,
     predecessors: DenseLists<BlockIndex, BlockIndex>,
 }
 
@@ -37,6 +37,11 @@ impl ControlFlow {
 
     pub(super) fn entry(&self) -> Option<BlockIndex> {
         (self.block_count > 0).then(|| BlockIndex::new(0))
+    }
+
+    /// In the order of the branch's operands.
+    pub fn successors(&self, block: BlockIndex) -> &[BlockIndex] {
+        &self.successors[block]
     }
 
     /// In the order of the function's blocks.

@@ -1,9 +1,9 @@
 //! The decorations of each id, whether they are given directly or through a group.
 
-use crate::grammar::kind;
+use crate::grammar::{WordKind, kind};
 use crate::id::Id;
 use crate::lookup::DenseLists;
-use crate::module::{Handle, Module, Section};
+use crate::module::{Handle, Instruction, Module, OperandValue, Place, Section};
 
 pub(crate) struct Decorations<'m> {
     module: &'m Module,
@@ -17,11 +17,47 @@ pub(crate) struct Application {
     pub member: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) struct Decoration<'m> {
     pub name: &'static str,
     pub member: Option<u32>,
     pub parameters: &'m [u32],
+    /// The instruction that names the decoration, which may give it to a group.
+    pub annotation: Instruction<'m>,
+}
+
+impl<'m> Decoration<'m> {
+    /// The one decoration that an annotation names.
+    pub fn given_by(annotation: Instruction<'m>) -> Option<Self> {
+        let (decoration, parameters) = annotation.decoration()?;
+        let (name, member) =
+            (kind::Decoration.by_value(decoration)?.name, annotation.decorated().next()?.member);
+        Some(Self { name, member, parameters, annotation })
+    }
+
+    /// Whether it is the `LinkageAttributes` of an import.
+    pub fn is_import(self) -> bool {
+        self.annotation.enumerant(&kind::LinkageType).is_some_and(|(name, _)| name == "Import")
+    }
+
+    pub fn first_parameter(self) -> Option<OperandValue<'m>> {
+        self.annotation.operand_at(self.annotation.words().len() - self.parameters.len())
+    }
+
+    /// The first parameter, if it is an integer that is known.
+    pub fn value(self) -> Option<u32> {
+        self.first_parameter().filter(|it| it.kind == WordKind::Integer).map(OperandValue::word)
+    }
+
+    /// The place of the decoration's name.
+    pub fn place(self) -> Place {
+        self.annotation.enumerant(&kind::Decoration).map_or(self.annotation.place(), |(_, place)| place)
+    }
+
+    /// The place of the first parameter, or else of the name.
+    pub fn value_place(self) -> Place {
+        self.first_parameter().map_or(self.place(), |parameter| parameter.place)
+    }
 }
 
 impl<'m> Decorations<'m> {
@@ -42,23 +78,40 @@ impl<'m> Decorations<'m> {
 
     /// The number and the parameters of the decoration that an annotation gives, or of each in the group that it applies.
     pub fn given_by(&self, application: Application) -> impl Iterator<Item = (u32, &'m [u32])> {
+        self.annotations_of(application).filter_map(Instruction::decoration)
+    }
+
+    fn annotations_of(&self, application: Application) -> impl Iterator<Item = Instruction<'m>> {
         let annotation = self.module.get(application.annotation);
         let of_group = annotation.applied_group().map_or(&[][..], |group| self.applications(group.id));
-        let annotations =
-            [annotation].into_iter().chain(of_group.iter().map(|it| self.module.get(it.annotation)));
-        annotations.filter_map(|annotation| annotation.decoration())
+        [annotation].into_iter().chain(of_group.iter().map(|it| self.module.get(it.annotation)))
     }
 
     /// Those of the id itself and of its members, with groups opened.
     pub fn on(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
         self.applications(id).iter().flat_map(move |&application| {
-            self.given_by(application).filter_map(move |(decoration, parameters)| {
-                Some(Decoration {
-                    name: kind::Decoration.by_value(decoration)?.name,
-                    member: application.member,
-                    parameters,
-                })
-            })
+            let given = self.annotations_of(application).filter_map(Decoration::given_by);
+            given.map(move |decoration| Decoration { member: application.member, ..decoration })
         })
+    }
+
+    /// A decoration of the id itself, not of a member.
+    pub fn find(&self, id: Id, name: &str) -> Option<Decoration<'m>> {
+        self.on(id).find(|decoration| decoration.name == name && decoration.member.is_none())
+    }
+
+    pub fn has(&self, id: Id, name: &str) -> bool {
+        self.find(id, name).is_some()
+    }
+
+    /// The decorations of each member of a struct.
+    pub fn by_member(&self, id: Id) -> Vec<Vec<Decoration<'m>>> {
+        let mut members = vec![Vec::new(); self.module.part_count(id)];
+        for decoration in self.on(id) {
+            if let Some(member) = decoration.member.and_then(|member| members.get_mut(member as usize)) {
+                member.push(decoration);
+            }
+        }
+        members
     }
 }

@@ -83,7 +83,7 @@ impl Search {
                 let visit = search.blocks.push(block);
                 search.visits[block] = Some(visit);
                 search.parents.push(path.last().map_or(visit, |&(parent, _)| parent));
-                path.push((visit, flow.successors[block].iter()));
+                path.push((visit, flow.successors(block).iter()));
             }
             let Some((visit, successors)) = path.last_mut() else { return search };
             next = successors.find(|&&successor| search.visits[successor].is_none()).copied();

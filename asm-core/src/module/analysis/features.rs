@@ -53,9 +53,12 @@ impl Features {
     }
 
     pub fn has_capability(&self, name: &str) -> bool {
-        kind::Capability
-            .by_name(name.as_bytes())
-            .is_some_and(|capability| self.capabilities.contains(&capability.value))
+        kind::Capability.by_name(name.as_bytes()).is_some_and(|capability| self.includes(capability))
+    }
+
+    #[inline]
+    pub fn includes(&self, capability: &Entry) -> bool {
+        self.capabilities.contains(&capability.value)
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

@@ -2,9 +2,9 @@
 //! recursion, so no depth of nesting overflows the stack. On broken input each says as much as is known.
 
 mod call_graph;
+mod constructs;
 mod control_flow;
 mod decorations;
-#[cfg_attr(not(test), expect(dead_code, reason = "no check or pass asks about dominance yet"))]
 mod dominators;
 mod features;
 mod interface;
@@ -12,14 +12,17 @@ mod interface;
 mod loops;
 #[cfg(test)]
 mod tests;
-#[cfg_attr(not(test), expect(dead_code, reason = "no check or pass asks about offsets yet"))]
 mod type_layout;
 mod types;
 mod uses;
 
+pub(crate) use call_graph::CallGraph;
+pub(crate) use constructs::{Construct, ConstructKind, Constructs, Merge};
 pub(crate) use control_flow::ControlFlow;
-pub(crate) use decorations::{Application, Decorations};
+pub(crate) use decorations::{Application, Decoration, Decorations};
+pub(crate) use dominators::Dominators;
 pub(crate) use features::Features;
 pub(crate) use interface::{GlobalUses, interface_must_list, listed_since, lists_every_global};
-pub(crate) use types::Type;
+pub(crate) use type_layout::{LayoutRules, MemberLayout, TypeLayouts};
+pub(crate) use types::{Image, Type};
 pub(crate) use uses::Uses;

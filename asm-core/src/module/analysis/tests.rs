@@ -163,7 +163,7 @@ fn layout(text: &str, rules: LayoutRules) -> (Vec<u64>, Vec<u64>) {
     let decorations = Decorations::of(&module);
     let layouts = TypeLayouts::of(&module, &decorations, rules);
     let members = layouts.members(id(&module, 100));
-    assert_eq!(layouts.footprint(id(&module, 101)), Some(members[10].footprint));
+    assert_eq!(layouts.part_of_member(id(&module, 101), members[0]), Some(members[10].footprint));
     (
         members.iter().map(|it| it.offset).collect(),
         members.iter().filter_map(|it| it.footprint.stride).collect(),

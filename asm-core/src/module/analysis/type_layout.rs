@@ -4,10 +4,14 @@
 
 use foldhash::HashMap;
 
-use super::{Decorations, Type};
+use super::{Decoration, Decorations, Type};
+use crate::grammar::op;
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::{Module, Section};
+
+/// A matrix has a layout for each member that holds it, so one inside more arrays than this has none.
+const MATRIX_ARRAY_DEPTH: usize = 32;
 
 /// The alignment rules of Vulkan's "Offset and Stride Assignment".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +26,10 @@ pub(crate) enum LayoutRules {
 /// In bytes. Sizes saturate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Footprint {
-    /// A runtime array counts as empty.
+    /// An array counts as empty if its length is known only at run time, or is computed.
     pub size: u64,
+    /// Up to the end of its last part, without the padding after it. An array whose length may be specialized has none.
+    pub extent: u64,
     pub alignment: u64,
     /// From one element of an array to the next, or from one column or row of a matrix to the next.
     pub stride: Option<u64>,
@@ -32,7 +38,7 @@ pub(crate) struct Footprint {
 impl Footprint {
     fn scalar(width: u32) -> Self {
         let size = u64::from(width.div_ceil(8));
-        Self { size, alignment: size.max(1), stride: None }
+        Self { size, extent: size, alignment: size.max(1), stride: None }
     }
 }
 
@@ -40,10 +46,11 @@ impl Footprint {
 pub(crate) struct MemberLayout {
     pub offset: u64,
     pub footprint: Footprint,
+    matrix: MatrixLayout,
 }
 
 /// What a member's decorations say of the matrix that it is, or that its arrays hold.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct MatrixLayout {
     is_row_major: bool,
     stride: Option<u64>,
@@ -76,9 +83,9 @@ impl<'m> TypeLayouts<'m> {
         layouts
     }
 
-    /// `None` for a type that no buffer can hold, such as a Boolean. A matrix counts as column-major.
-    pub fn footprint(&self, id: Id) -> Option<Footprint> {
-        self.footprints[id]
+    /// The footprint that a type has as a member, or inside that member's arrays.
+    pub fn part_of_member(&self, id: Id, member: MemberLayout) -> Option<Footprint> {
+        self.member(id, member.matrix)
     }
 
     /// Empty unless the id is a struct that has a footprint.
@@ -118,23 +125,27 @@ impl<'m> TypeLayouts<'m> {
             if self.rules == LayoutRules::Scalar { 1 } else { u64::from(count).next_power_of_two() };
         let (size, alignment) =
             (size.saturating_mul(count.into()), alignment.saturating_mul(aligned_components));
-        Some(Footprint { size, alignment, stride: None })
+        Some(Footprint { size, extent: size, alignment, stride: None })
     }
 
     fn matrix(&self, id: Id, layout: MatrixLayout) -> Option<Footprint> {
         let Type::Matrix { column, count: columns } = self.module.as_type(id)? else { return None };
         let Type::Vector { component, count: rows } = self.module.as_type(column)? else { return None };
         let (vectors, components) = if layout.is_row_major { (rows, columns) } else { (columns, rows) };
-        Some(self.repeated(self.vector(component, components)?, vectors.into(), layout.stride))
+        let matrix = self.repeated(self.vector(component, components)?, vectors.into(), layout.stride);
+        // `spirv-val` counts the padding after the last column, and not that after the last row.
+        let whole_columns = matrix.stride?.saturating_mul(columns.into());
+        Some(Footprint { extent: if layout.is_row_major { matrix.extent } else { whole_columns }, ..matrix })
     }
 
     fn array(&self, id: Id, element: Footprint) -> Option<Footprint> {
-        let length = match self.module.as_type(id)? {
-            Type::Array { length, .. } => self.module.constant_bits(length)?,
-            _ => 0,
-        };
+        let length = self.module.type_part(id, 1);
+        let count = length.and_then(|length| self.module.constant_bits(length)).unwrap_or(0);
+        let is_fixed =
+            length.and_then(|it| self.module.definition(it)).is_some_and(|it| it.opcode() == op::Constant);
         let stride = self.decorations.on(id).find(|decoration| decoration.name == "ArrayStride");
-        Some(self.repeated(element, length, stride.and_then(|stride| first_parameter(stride.parameters))))
+        let array = self.repeated(element, count, stride.and_then(Decoration::value).map(u64::from));
+        Some(Footprint { extent: if is_fixed { array.extent } else { 0 }, ..array })
     }
 
     fn repeated(&self, element: Footprint, count: u64, written_stride: Option<u64>) -> Footprint {
@@ -147,7 +158,9 @@ impl<'m> TypeLayouts<'m> {
             }
             _ => stride.saturating_mul(count),
         };
-        Footprint { size, alignment, stride: Some(stride) }
+        let extent =
+            count.checked_sub(1).map_or(0, |it| stride.saturating_mul(it).saturating_add(element.extent));
+        Footprint { size, extent, alignment, stride: Some(stride) }
     }
 
     fn structure(&mut self, id: Id) -> Option<Footprint> {
@@ -160,8 +173,8 @@ impl<'m> TypeLayouts<'m> {
                 continue;
             };
             match decoration.name {
-                "Offset" => *offset = first_parameter(decoration.parameters),
-                "MatrixStride" => matrix.stride = first_parameter(decoration.parameters),
+                "Offset" => *offset = decoration.value().map(u64::from),
+                "MatrixStride" => matrix.stride = decoration.value().map(u64::from),
                 "RowMajor" => matrix.is_row_major = true,
                 _ => {}
             }
@@ -173,11 +186,15 @@ impl<'m> TypeLayouts<'m> {
             let offset = offset.unwrap_or(round_up(previous_end, footprint.alignment));
             previous_end = offset.saturating_add(footprint.size);
             (size, alignment) = (size.max(previous_end), alignment.max(footprint.alignment));
-            members.push(MemberLayout { offset, footprint });
+            members.push(MemberLayout { offset, footprint, matrix });
         }
+        // `spirv-val` does not count a matrix at the end of a struct.
+        let ends_in_matrix = self.module.type_parts(id).last().is_some_and(|last| self.holds_matrix[last]);
+        let last_extent = |last: &MemberLayout| if ends_in_matrix { 0 } else { last.footprint.extent };
+        let extent = members.last().map_or(0, |last| last.offset.saturating_add(last_extent(last)));
         self.members.insert(id, members);
         let size = if self.rules == LayoutRules::Scalar { size } else { round_up(size, alignment) };
-        Some(Footprint { size, alignment, stride: None })
+        Some(Footprint { size, extent, alignment, stride: None })
     }
 
     fn member(&self, mut id: Id, layout: MatrixLayout) -> Option<Footprint> {
@@ -188,6 +205,7 @@ impl<'m> TypeLayouts<'m> {
         let mut arrays = Vec::new();
         while let Type::Array { element, .. } | Type::RuntimeArray { element } = self.module.as_type(id)? {
             arrays.push(std::mem::replace(&mut id, element));
+            (arrays.len() <= MATRIX_ARRAY_DEPTH).then_some(())?;
         }
         arrays.into_iter().try_rfold(self.matrix(id, layout)?, |element, array| self.array(array, element))
     }
@@ -195,10 +213,6 @@ impl<'m> TypeLayouts<'m> {
     fn aggregate_alignment(&self, of_parts: u64) -> u64 {
         if self.rules == LayoutRules::Extended { round_up(of_parts, 16) } else { of_parts }
     }
-}
-
-fn first_parameter(parameters: &[u32]) -> Option<u64> {
-    parameters.first().copied().map(u64::from)
 }
 
 fn round_up(bytes: u64, alignment: u64) -> u64 {

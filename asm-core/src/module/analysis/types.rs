@@ -1,9 +1,9 @@
 //! The types of ids, and what each type consists of.
 
 use crate::decode::declared_number_type;
-use crate::grammar::{Role, WordKind, op};
+use crate::grammar::{Role, WordKind, kind, op};
 use crate::id::Id;
-use crate::module::{Instruction, Module};
+use crate::module::{IdOperand, Instruction, Module};
 use crate::number::NumberType;
 
 /// One level of a type. Its parts are ids, so reading a type costs the same however deep it is.
@@ -47,6 +47,30 @@ pub(crate) enum Type {
     Other,
 }
 
+/// The operands of an `OpTypeImage`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Image {
+    pub id: Id,
+    pub sampled_type: Id,
+    pub dim: &'static str,
+    pub is_arrayed: bool,
+    pub is_multisampled: bool,
+    /// 1 if it is used with a sampler, 2 if without, and 0 if that is known only at run time.
+    pub sampled: u32,
+    pub format: &'static str,
+}
+
+impl Image {
+    /// The components of a coordinate within one layer.
+    pub fn plane_size(&self) -> u8 {
+        match self.dim {
+            "1D" | "Buffer" => 1,
+            "3D" | "Cube" => 3,
+            _ => 2,
+        }
+    }
+}
+
 impl Module {
     /// The result type of the instruction that defines a value.
     pub fn type_of(&self, value: Id) -> Option<Id> {
@@ -83,6 +107,42 @@ impl Module {
         let declarations =
             self.definition(id).into_iter().flat_map(|it| self.outline().with_continuations(it.handle));
         declarations.flat_map(|handle| self.get(handle).used_ids()).map(|part| part.id)
+    }
+
+    /// One member of a struct, or the return type or a parameter of a function type. Continuations do not count.
+    pub fn type_part(&self, id: Id, position: usize) -> Option<Id> {
+        Some(self.type_part_operand(id, position)?.id)
+    }
+
+    pub fn type_part_operand(&self, id: Id, position: usize) -> Option<IdOperand> {
+        self.definition(id)?.id_at(position.checked_add(2)?)
+    }
+
+    /// The number of positions that [`Self::type_part`] takes.
+    pub fn part_count(&self, id: Id) -> usize {
+        self.definition(id).map_or(0, |declaration| declaration.words().len().saturating_sub(2))
+    }
+
+    /// An image type, or the one inside a sampled image type.
+    pub fn image_type(&self, id: Id) -> Option<Image> {
+        let is_sampled = self.definition(id)?.opcode() == op::TypeSampledImage;
+        let id = if is_sampled { self.type_part(id, 0)? } else { id };
+        let declaration =
+            self.as_type(id).and(self.definition(id)).filter(|it| it.opcode() == op::TypeImage)?;
+        let [_, _, sampled_type, dim, _depth, arrayed, multisampled, sampled, format, ..] =
+            *declaration.words()
+        else {
+            return None;
+        };
+        Some(Image {
+            id,
+            sampled_type: Id::from_word(sampled_type),
+            dim: kind::Dim.by_value(dim)?.name,
+            is_arrayed: arrayed != 0,
+            is_multisampled: multisampled != 0,
+            sampled,
+            format: kind::ImageFormat.by_value(format)?.name,
+        })
     }
 
     /// How the literals of a type are read, if it has any.

@@ -14,12 +14,14 @@ const STORAGE_16_BIT: &[&str] = &[
     "WorkgroupMemoryExplicitLayout16BitAccessKHR",
 ];
 
-pub(super) fn check(source: Source<'_>, features: Features, log: &mut Log) {
-    let mut requirements = Requirements { source, features, log };
+/// Returns the features with those that a finding has asked for.
+pub(super) fn check(source: Source<'_>, features: Features, log: &mut Log) -> Features {
+    let mut requirements = Requirements { source, features, log, last_met: None };
     for instruction in source.module.instructions().filter(|instruction| instruction.is_readable()) {
         requirements.check_opcode(instruction);
         requirements.check_operands(instruction);
     }
+    requirements.features
 }
 
 struct Requirements<'a> {
@@ -27,6 +29,8 @@ struct Requirements<'a> {
     /// What the module declares, and what findings have asked for, so that one missing line is one finding.
     features: Features,
     log: &'a mut Log,
+    /// A mask whose bits need nothing.
+    last_met: Option<(WordKind, u32)>,
 }
 
 impl Requirements<'_> {
@@ -46,7 +50,17 @@ impl Requirements<'_> {
 
     #[inline]
     fn check_operands(&mut self, instruction: Instruction<'_>) {
-        for operand in instruction.literals() {
+        let may_need = |kind: &WordKind| {
+            matches!(kind, WordKind::Enum(_) | WordKind::Mask(_) | WordKind::Extended | WordKind::String)
+        };
+        let words = instruction.kinds().iter().zip(instruction.words()).enumerate();
+        for (at, (&kind, &word)) in words.filter(|(_, (kind, _))| may_need(kind)) {
+            // Nearly every load and store has the same mask.
+            let Some(operand) =
+                (self.last_met != Some((kind, word))).then(|| instruction.operand_at(at)).flatten()
+            else {
+                continue;
+            };
             match operand.kind {
                 WordKind::Enum(enumeration) => {
                     operand
@@ -60,6 +74,8 @@ impl Requirements<'_> {
                         .bits(operand.word())
                         .flatten()
                         .for_each(|bit| self.check_enumerant(table, bit, operand.place));
+                    let asks_nothing = table.bits(operand.word()).flatten().all(|bit| bit.needs.is_nothing());
+                    self.last_met = asks_nothing.then_some((operand.kind, operand.word()));
                 }
                 WordKind::Extended => {
                     instruction
@@ -134,9 +150,7 @@ impl Requirements<'_> {
     fn need_capability(&mut self, entry: &'static Entry, place: Place) -> bool {
         let (features, version) = (&self.features, self.source.module.version.version);
         let choices = entry.needs.capabilities().filter(|capability| capability.needs.can_be_met());
-        if features.may_be_incomplete
-            || choices.clone().any(|capability| features.has_capability(capability.name))
-        {
+        if features.may_be_incomplete || choices.clone().any(|capability| features.includes(capability)) {
             return true;
         }
         let Some(first) = choices.clone().next() else { return true };

@@ -13,11 +13,11 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
 
     // A pointer that is declared forward may be used early. An id that has been reported gets no second finding.
     let mut is_exempt = DenseMap::filled(module.id_count(), false);
-    let mut any_pointer_may_be_forward = false;
-    for instruction in module.instructions() {
+    let mut any_pointer_may_be_forward = module.outline().has_unknown_opcode;
+    for instruction in module.outline().section(module, Section::Declarations) {
         instruction.forward_pointer().into_iter().for_each(|pointer| is_exempt[pointer.id] = true);
-        any_pointer_may_be_forward |= instruction.entry().is_none()
-            || instruction.opcode() == op::TypeForwardPointer && !instruction.is_readable();
+        any_pointer_may_be_forward |=
+            instruction.opcode() == op::TypeForwardPointer && !instruction.is_readable();
     }
 
     for user in

@@ -12,7 +12,8 @@ use crate::module::{BlockIndex, FunctionIndex, IdOperand, Instruction, Source};
 /// A message lists this many predecessors.
 const PREDECESSORS_SHOWN: usize = 8;
 
-pub(super) fn check(source: Source<'_>, function: FunctionIndex, shape: &Shape, log: &mut Log) {
+/// Returns whether the edges are known.
+pub(super) fn check(source: Source<'_>, function: FunctionIndex, shape: &Shape, log: &mut Log) -> bool {
     let (module, outline) = (source.module, source.module.outline());
     let blocks = &outline.functions[function].blocks;
     let mut edges_are_known = shape.is_well_formed;
@@ -42,6 +43,7 @@ pub(super) fn check(source: Source<'_>, function: FunctionIndex, shape: &Shape, 
             check_parents(source, phi, (function, block), flow.predecessors(block), log);
         }
     }
+    edges_are_known
 }
 
 /// Any id that the text does not define may be a label of the builder's.

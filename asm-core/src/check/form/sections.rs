@@ -183,11 +183,13 @@ fn move_to(source: Source<'_>, section: Section) -> String {
 /// Vendors' declarations, which specifications and validators place differently.
 fn has_unsettled_place(instruction: Instruction<'_>, section: Section) -> bool {
     let Some(entry) = instruction.entry() else { return true };
-    let is_settled = entry.is_tracked_type() && entry.class == "Type-Declaration"
-        || entry.value < 4096 && entry.class != "Pipe";
+    let is_settled = || {
+        !entry.opcode().is_from_extension() && entry.class != "Pipe"
+            || entry.is_tracked_type() && entry.class == "Type-Declaration"
+    };
     entry.role == Role::Continuation
         || section == Section::Aliasing
-        || section == Section::Declarations && !is_settled
+        || section == Section::Declarations && !is_settled()
 }
 
 /// The positions of the most members that are in order, so that one misplaced instruction is one finding.

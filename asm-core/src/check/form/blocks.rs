@@ -5,7 +5,7 @@ use crate::grammar::op;
 use crate::module::{Block, BlockIndex, Function, Handle, Instruction, Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Context {
+pub(super) enum Extent {
     WholeModule,
     /// The text may start and end inside a block, and splicing moves some of its instructions.
     Fragment,
@@ -19,8 +19,8 @@ pub(super) struct Shape {
     pub is_well_formed: bool,
 }
 
-pub(super) fn check(source: Source<'_>, function: &Function, context: Context, log: &mut Log) -> Shape {
-    let blocks = BlockCheck { source, function, context };
+pub(super) fn check(source: Source<'_>, function: &Function, extent: Extent, log: &mut Log) -> Shape {
+    let blocks = BlockCheck { source, function, extent };
     let mut shape = Shape {
         proper_blocks: Vec::with_capacity(function.blocks.len()),
         is_well_formed: !function.has_unknown_opcode,
@@ -57,28 +57,28 @@ pub(super) fn check(source: Source<'_>, function: &Function, context: Context, l
 struct BlockCheck<'a> {
     source: Source<'a>,
     function: &'a Function,
-    context: Context,
+    extent: Extent,
 }
 
 impl<'a> BlockCheck<'a> {
     fn lacks_label(&self, block: &Block, previous: Option<&Block>) -> bool {
         let before = previous.map_or(&self.function.header, |previous| &previous.trailing);
         let follows_unknown_opcode = || self.source.module.each(before).any(|it| it.entry().is_none());
-        let continues_builders_block = self.context == Context::Fragment && previous.is_none();
+        let continues_builders_block = self.extent == Extent::Fragment && previous.is_none();
         block.label.is_none() && !continues_builders_block && !follows_unknown_opcode()
     }
 
     /// Whether an instruction can stand only in a block.
     fn needs_block(&self, instruction: Instruction<'_>) -> bool {
         let opcode = instruction.opcode();
-        match self.context {
+        match self.extent {
             // A misplaced parameter has a finding of its own.
             _ if opcode == op::FunctionParameter => false,
-            Context::WholeModule => !instruction.is_remark(),
+            Extent::WholeModule => !instruction.is_remark(),
             // Its set is an input, which may make it a declaration.
-            Context::Fragment if opcode.is_extended() && instruction.extended_set().is_none() => false,
+            Extent::Fragment if opcode.is_extended() && instruction.extended_set().is_none() => false,
             // Splicing finds these a place if no block is open. An rspirv module has none for other remarks.
-            Context::Fragment => {
+            Extent::Fragment => {
                 !(opcode.is_variable()
                     || opcode.is_line()
                     || opcode.is_undefined_value()
@@ -92,7 +92,7 @@ impl<'a> BlockCheck<'a> {
         let functions = self.source.module.outline().functions.values();
         let start = |function: &Function| function.handles().next();
         let next = functions.get(functions.partition_point(|function| start(function) <= Some(earlier)));
-        self.context == Context::Fragment && next.is_some_and(|next| start(next) < Some(later))
+        self.extent == Extent::Fragment && next.is_some_and(|next| start(next) < Some(later))
     }
 
     /// Returns whether any of `code` needs a block.
@@ -106,7 +106,7 @@ impl<'a> BlockCheck<'a> {
         // An unknown opcode may be the label that seems to be missing.
         let mut known = code.map(|handle| source.module.get(handle)).take_while(|it| it.entry().is_some());
         // The raw operands of a fragment are never decoded, and leave no doubt about the opcode.
-        let is_sure = |it: Instruction<'_>| it.is_readable() || self.context == Context::Fragment;
+        let is_sure = |it: Instruction<'_>| it.is_readable() || self.extent == Extent::Fragment;
         let Some(first) = known.find(|&it| is_sure(it) && self.needs_block(it)) else { return false };
         let terminator = previous.and_then(|previous| previous.terminator);
         if !terminator.is_some_and(|terminator| self.has_function_between(terminator, first.handle)) {
@@ -131,15 +131,15 @@ impl<'a> BlockCheck<'a> {
         let last_code = source.module.each(&block.body).rfind(|&it| self.needs_block(it));
         // An unknown opcode may be the terminator.
         let Some(last) = last_code.or(label).filter(|last| last.entry().is_some()) else { return };
-        match (self.context, next) {
-            (Context::Fragment, Some(next)) if !self.has_function_between(last.handle, next) => {
+        match (self.extent, next) {
+            (Extent::Fragment, Some(next)) if !self.has_function_between(last.handle, next) => {
                 source.report(Check::MissingTerminator, source.module.get(next).place(), log, || {
                     Message::new("the block before this has no terminator")
                         .help("end it with a branch, such as `OpBranch %next`")
                 });
             }
-            (Context::Fragment, _) => {}
-            (Context::WholeModule, _) => source.report(Check::MissingTerminator, last.place(), log, || {
+            (Extent::Fragment, _) => {}
+            (Extent::WholeModule, _) => source.report(Check::MissingTerminator, last.place(), log, || {
                 let name =
                     label.and_then(Instruction::result).map(|id| format!("the block {}", source.name(id)));
                 let message =

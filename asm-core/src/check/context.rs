@@ -1,0 +1,267 @@
+//! What the checks of a module's meaning share: its analyses, and the findings so far.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::fmt;
+
+use foldhash::HashSet;
+
+use super::Target;
+use super::contents::{Contents, TypeContents};
+use super::form::Form;
+use crate::diagnostic::{Check, Log, Message};
+use crate::grammar::{Role, kind};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::analysis::{Decorations, Features, Type};
+use crate::module::{FunctionIndex, Handle, Instruction, Module, Outline, Place, Section, Source};
+use crate::target::{TargetEnv, Version};
+use crate::typing::Types;
+
+/// `None` ends the check of one thing, because it has a finding or because something about it is not known.
+pub(super) type Progress = Option<()>;
+
+/// `require!(cx, condition, Check, place, format...)` returns with a finding unless the condition holds.
+macro_rules! require {
+    ($cx:expr, $holds:expr, $check:ident, $place:expr, $($text:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            return $cx.refuse($crate::diagnostic::Check::$check, $place, format_args!($($text)+));
+        }
+    };
+}
+pub(super) use require;
+
+pub(super) struct Context<'a> {
+    pub source: Source<'a>,
+    pub module: &'a Module,
+    pub outline: &'a Outline,
+    pub types: Types<'a>,
+    pub decorations: Decorations<'a>,
+    pub features: Features,
+    pub target: Target,
+    pub version: Version,
+    pub has_known_edges: DenseMap<FunctionIndex, bool>,
+    pub is_vulkan: bool,
+    pub is_shader: bool,
+    pub is_kernel: bool,
+    /// Whether the addressing model is `Logical`.
+    pub is_logical: bool,
+    contents: TypeContents,
+    log: RefCell<Log>,
+    has_finding: DenseMap<Handle, Cell<bool>>,
+    /// The decorations of annotations that have a mistake. An empty name stands for any.
+    misapplied: OnceCell<HashSet<&'static str>>,
+    is_doubting: Cell<bool>,
+}
+
+impl<'a> Context<'a> {
+    pub fn lend(source: Source<'a>, form: Form, target: Target, log: &mut Log, checks: &dyn Fn(&Self)) {
+        let (module, features) = (source.module, form.features);
+        let (types, decorations) = (Types::of(module), Decorations::of(module));
+        let is_whole = !module.is_fragment();
+        let cx = Self {
+            source,
+            module,
+            outline: module.outline(),
+            contents: TypeContents::of(&types, &decorations),
+            types,
+            decorations,
+            target,
+            version: module.version.version,
+            has_known_edges: form.has_known_edges,
+            is_vulkan: target.env.is_some_and(TargetEnv::is_vulkan),
+            is_shader: form.declared.has_capability("Shader"),
+            is_kernel: form.declared.has_capability("Kernel"),
+            is_logical: is_whole && module.addressing_model() == Some("Logical"),
+            features,
+            log: RefCell::new(std::mem::replace(log, Log::muted())),
+            has_finding: DenseMap::filled(module.handle_count(), Cell::new(false)),
+            misapplied: OnceCell::new(),
+            is_doubting: Cell::new(false),
+        };
+        cx.blame_earlier_findings();
+        checks(&cx);
+        *log = cx.log.into_inner();
+    }
+
+    fn blame_earlier_findings(&self) {
+        let mut starts = Vec::from_iter(self.log.borrow().blamed().iter().map(|span| span.range().start));
+        if starts.is_empty() {
+            return;
+        }
+        starts.sort_unstable();
+        for instruction in self.module.instructions() {
+            let range = instruction.span().range();
+            let next = starts.get(starts.partition_point(|&start| start < range.start));
+            if next.is_some_and(|next| range.contains(next)) {
+                self.blame(instruction);
+            }
+        }
+    }
+
+    /// Later checks pass over the instruction, and know nothing of its result.
+    pub fn blame(&self, instruction: Instruction<'_>) {
+        self.has_finding[instruction.handle].set(true);
+        instruction.result().into_iter().for_each(|result| self.types.forget(result));
+    }
+
+    /// Whether it is readable, and has no finding so far.
+    #[inline]
+    pub fn is_sound(&self, instruction: Instruction<'_>) -> bool {
+        instruction.is_readable() && !self.has_finding[instruction.handle].get()
+    }
+
+    pub fn sound_definition(&self, id: Id) -> Option<Instruction<'a>> {
+        self.module.definition(id).filter(|&definition| self.is_sound(definition))
+    }
+
+    pub fn sound_section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
+        self.outline.section(self.module, section).filter(|&instruction| self.is_sound(instruction))
+    }
+
+    /// Whether nothing that seems to be missing from a section could be there with a mistake.
+    pub fn is_complete(&self, section: Section) -> bool {
+        let is_whole = |it: Instruction<'_>| self.is_sound(it) && it.ids().all(|it| self.is_defined(it.id));
+        self.outline.section(self.module, section).all(is_whole) && !self.outline.has_unknown_opcode
+    }
+
+    fn is_defined(&self, id: Id) -> bool {
+        self.module.definition(id).is_some()
+    }
+
+    /// Whether an annotation with a mistake may have been meant to give this decoration.
+    /// It must not be asked before the annotations have been checked.
+    pub fn is_misapplied(&self, decoration: &str) -> bool {
+        let misapplied = self.misapplied.get_or_init(|| {
+            let annotations = self.outline.section(self.module, Section::Annotations);
+            let faulty =
+                annotations.filter(|&it| !self.is_sound(it) || !it.ids().all(|it| self.is_defined(it.id)));
+            let names = faulty.map(|it| it.enumerant(&kind::Decoration).map_or("", |(name, _)| name));
+            names.chain(self.outline.has_unknown_opcode.then_some("")).collect()
+        });
+        self.module.is_fragment() || misapplied.contains(decoration) || misapplied.contains("")
+    }
+
+    /// Whether an id surely lacks a decoration.
+    pub fn lacks(&self, id: Id, decoration: &str) -> bool {
+        !self.decorations.has(id, decoration) && !self.is_misapplied(decoration)
+    }
+
+    /// Whether the module has the capability. The builder that a fragment goes into may have any.
+    pub fn may_use(&self, capability: &str) -> bool {
+        self.module.is_fragment() || self.features.has_capability(capability)
+    }
+
+    pub fn has_variable_pointers(&self) -> bool {
+        self.may_use("VariablePointersStorageBuffer")
+    }
+
+    /// Whether a type that is known has any of `contents`, itself or in a part.
+    #[inline]
+    pub fn holds(&self, type_id: Id, contents: Contents) -> bool {
+        self.contents.holds(type_id, contents) && self.types.get(type_id).is_some()
+    }
+
+    pub fn name(&self, id: Id) -> String {
+        self.source.name(id)
+    }
+
+    pub fn describe(&self, type_id: Id) -> String {
+        self.source.describe(type_id)
+    }
+
+    /// Reports a finding, and blames its instruction. Returns `None`.
+    #[cold]
+    pub fn fail(&self, check: Check, place: Place, message: &dyn Fn() -> Message) -> Progress {
+        if self.is_doubting.get() {
+            self.doubt(check, place, message);
+        } else {
+            self.blame(self.module.get(place.instruction));
+            self.report(check, place, message);
+        }
+        None
+    }
+
+    #[cold]
+    pub fn refuse(&self, check: Check, place: Place, text: fmt::Arguments<'_>) -> Progress {
+        self.fail(check, place, &|| Message::new(text.to_string()))
+    }
+
+    /// Reports a finding after which its instruction may still be trusted.
+    #[cold]
+    pub fn report(&self, check: Check, place: Place, message: &dyn Fn() -> Message) {
+        self.source
+            .report(check, place, &mut self.log.borrow_mut(), || self.with_definition(message(), place));
+    }
+
+    /// Runs a check of a rule that `spirv-val` does not enforce, so that its finding is a warning.
+    #[cold]
+    pub fn only_doubt(&self, check: &dyn Fn() -> Progress) {
+        self.is_doubting.set(true);
+        check();
+        self.is_doubting.set(false);
+    }
+
+    /// Runs a check whose finding is only a warning unless `spirv-val` enforces the rule here.
+    pub fn error_if(&self, is_enforced: bool, check: &dyn Fn() -> Progress) -> Progress {
+        if is_enforced {
+            return check();
+        }
+        self.only_doubt(check);
+        Some(())
+    }
+
+    /// After a finding about the number of its parts, an array or a struct may be what is wrong. Returns `None`.
+    pub fn suspect_aggregate(&self, type_id: Id) -> Progress {
+        if matches!(self.types.shape(type_id)?, Type::Array { .. } | Type::Struct) {
+            self.types.forget(type_id);
+        }
+        None
+    }
+
+    /// Reports something that `spirv-val` accepts, as a warning.
+    #[cold]
+    pub fn doubt(&self, check: Check, place: Place, message: &dyn Fn() -> Message) {
+        self.log.borrow_mut().doubt(check, self.module.get(place.instruction).span(), || {
+            self.with_definition(message(), place).or_at(self.source.span(place))
+        });
+    }
+
+    /// A message about an id that shows no other place shows the id's definition.
+    fn with_definition(&self, message: Message, place: Place) -> Message {
+        let used = self.module.get(place.instruction).used_ids().find(|used| used.place == place);
+        match used.filter(|_| !message.has_related()) {
+            Some(used) => self.show_definition(message, used.id),
+            None => message,
+        }
+    }
+
+    /// Labels the definition of an id with what it is.
+    pub fn show_definition(&self, message: Message, id: Id) -> Message {
+        let Some(definition) = self.module.definition(id) else { return message };
+        let label = match definition.result_type() {
+            _ if definition.has_role(Role::Type) => "declared here".into(),
+            Some(result_type) if definition.function_type().is_none() => {
+                format!("defined here, as {}", self.describe(result_type.id))
+            }
+            _ => "defined here".into(),
+        };
+        message.related(self.source.result_span(definition), label)
+    }
+
+    /// Labels another place.
+    pub fn show(&self, message: Message, place: Place, label: &str) -> Message {
+        message.related(self.source.span(place), label)
+    }
+
+    /// `decoration` has its parameters too.
+    pub fn suggest_decoration(&self, message: Message, id: Id, decoration: &str) -> Message {
+        message.help(format!("add `OpDecorate {} {decoration}`", self.name(id).replace('`', "")))
+    }
+
+    /// Offers an id in the place of the operand.
+    pub fn offer(&self, message: Message, id: Id) -> Message {
+        let written = self.source.written_name(id).and_then(|name| String::from_utf8(name.into()).ok());
+        message.help(format!("write {}", self.name(id))).replacement(written)
+    }
+}

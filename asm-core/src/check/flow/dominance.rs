@@ -1,0 +1,201 @@
+//! A value's definition runs before each of its uses, on every path and in the same function.
+
+use std::cell::OnceCell;
+use std::collections::VecDeque;
+
+use super::Body;
+use crate::check::context::{Context, Progress, require};
+use crate::diagnostic::{Check, Message};
+use crate::grammar::op;
+use crate::lookup::{DenseMap, Key};
+use crate::module::analysis::{ControlFlow, Dominators};
+use crate::module::{BlockIndex, FunctionIndex, Home, IdOperand, Instruction, Section};
+use crate::typing::Meaning;
+
+/// A message shows this many blocks at each end of a path.
+const PATH_END_SHOWN: usize = 4;
+
+/// The order of declarations among themselves is a matter of form.
+pub(super) fn check_declarations(cx: &Context<'_>) {
+    for user in cx.sound_section(Section::Declarations).filter(|_| !cx.module.is_fragment()) {
+        user.used_ids().try_for_each(|used| check_use_in_declaration(cx, user, used));
+    }
+}
+
+fn check_use_in_declaration(cx: &Context<'_>, user: Instruction<'_>, used: IdOperand) -> Progress {
+    let Some(definition) = cx.sound_definition(used.id).filter(|it| it.position() >= user.position()) else {
+        return Some(());
+    };
+    let is_local = cx.outline.function_of(definition.handle).is_some() && definition.opcode() != op::Function;
+    let must_look_back = match user.opcode() {
+        op::ExtInst => user.extended_set()?.is_non_semantic() && definition.opcode() != op::Function,
+        op::ExtInstWithForwardRefsKHR | op::TypeForwardPointer => false,
+        _ => is_local || user.home() == Some(Home::Either) || definition.handle == user.handle,
+    };
+    let problem = if is_local { "belongs to a function" } else { "is used before it is defined" };
+    require!(
+        cx,
+        !must_look_back || is_forward_pointer(cx, definition),
+        Dominance,
+        used.place,
+        "{} {problem}",
+        cx.name(used.id)
+    );
+    Some(())
+}
+
+fn is_forward_pointer(cx: &Context<'_>, definition: Instruction<'_>) -> bool {
+    definition.opcode() == op::TypePointer && cx.outline.has_forward_pointer
+}
+
+/// Without `has_known_edges`, only the uses within one block or across functions can be judged.
+pub(super) fn check(body: Body<'_>, has_known_edges: bool) {
+    let cx = body.cx;
+    let function = &cx.outline.functions[body.function];
+    // A function without a start or an end may have taken in the code of another.
+    let is_whole = function.definition().is_some() && function.end.is_some() && function.enclosing.is_none();
+    if function.has_unknown_opcode || !is_whole && !cx.module.is_fragment() {
+        return;
+    }
+    let dominance = Dominance { body, has_known_edges, graph: OnceCell::new() };
+    for (index, block) in body.blocks() {
+        for user in block.code().map(|handle| cx.module.get(handle)).filter(|&user| cx.is_sound(user)) {
+            dominance.check_instruction(user, index);
+        }
+    }
+}
+
+struct Dominance<'a> {
+    body: Body<'a>,
+    has_known_edges: bool,
+    /// Most uses are judged without it.
+    graph: OnceCell<(ControlFlow, Dominators)>,
+}
+
+impl Dominance<'_> {
+    fn graph(&self) -> &(ControlFlow, Dominators) {
+        self.graph.get_or_init(|| {
+            let flow = ControlFlow::of(self.body.cx.module, self.body.function);
+            let dominators = Dominators::of(&flow);
+            (flow, dominators)
+        })
+    }
+
+    #[inline]
+    fn check_instruction(&self, user: Instruction<'_>, block: BlockIndex) -> Progress {
+        match user.opcode() {
+            op::Phi => user.incoming().try_for_each(|incoming| {
+                let parent = self.body.block_named(incoming.parent?.id)?;
+                self.check_use(user, incoming.value, parent)
+            }),
+            op::ExtInst
+                if user.extended_set()?.is_debug_info() && !user.extended_set()?.is_non_semantic() =>
+            {
+                None
+            }
+            op::ExtInstWithForwardRefsKHR => None,
+            _ => user.id_arguments().try_for_each(|used| self.check_use(user, used, block)),
+        }
+    }
+
+    /// An `OpPhi` uses its value at the end of the parent, which is then `block`.
+    #[inline(always)]
+    fn check_use(&self, user: Instruction<'_>, used: IdOperand, block: BlockIndex) -> Progress {
+        let cx = self.body.cx;
+        let Meaning::Value(_) = cx.types.meaning(used.id) else { return Some(()) };
+        let definition = cx.module.definition(used.id)?;
+        let Some(owner) = cx.outline.function_of(definition.handle) else { return Some(()) };
+        let is_near =
+            cx.outline.block_of(definition.handle).is_none_or(|home| home == block || home.index() == 0);
+        match owner == self.body.function && is_near && definition.position() < user.position() {
+            true => Some(()),
+            false => self.check_far_use(user, used, block, owner),
+        }
+    }
+
+    /// `owner` is the function that defines the value.
+    fn check_far_use(
+        &self,
+        user: Instruction<'_>,
+        used: IdOperand,
+        block: BlockIndex,
+        owner: FunctionIndex,
+    ) -> Progress {
+        let (cx, definition) = (self.body.cx, self.body.cx.module.definition(used.id)?);
+        // A splice moves variables and declarations.
+        let moves = || definition.opcode().is_variable() || definition.home() != Some(Home::Function);
+        if cx.module.is_fragment() && (moves() || owner != self.body.function) {
+            return Some(());
+        }
+        if owner != self.body.function {
+            cx.outline.functions[owner].definition().filter(|_| cx.outline.functions[owner].end.is_some())?;
+            return self.fail(used, &|name| {
+                Message::new(format!("{name} belongs to another function")).help("pass it as an argument")
+            });
+        }
+        let Some(home) = cx.outline.block_of(definition.handle) else { return Some(()) };
+        let is_written_later = user.opcode() != op::Phi && definition.position() >= user.position();
+        if home != block && home.index() != 0 && self.has_known_edges {
+            let (flow, dominators) = self.graph();
+            if dominators.is_reachable(block) && !dominators.dominates(home, block) {
+                return self.fail(used, &|name| self.skipped(name, flow, home, block));
+            }
+        }
+        // Where a dominator stands too late, that is the mistake.
+        if is_written_later && (home == block || !cx.module.is_fragment() && self.is_unreachable(block)) {
+            return self.fail(used, &|name| match definition.handle == user.handle {
+                true => Message::new(format!("{name} is used in its own definition")),
+                false => Message::new(format!("{name} is used before it is defined")),
+            });
+        }
+        Some(())
+    }
+
+    fn is_unreachable(&self, block: BlockIndex) -> bool {
+        self.has_known_edges && !self.graph().1.is_reachable(block)
+    }
+
+    /// The value's further uses get no finding.
+    #[cold]
+    fn fail(&self, used: IdOperand, message: &dyn Fn(&str) -> Message) -> Progress {
+        let cx = self.body.cx;
+        cx.types.forget(used.id);
+        cx.fail(Check::Dominance, used.place, &|| message(&cx.name(used.id)))
+    }
+
+    fn skipped(&self, name: &str, flow: &ControlFlow, home: BlockIndex, block: BlockIndex) -> Message {
+        let body = self.body;
+        let path = path_around(flow, home, block, body.blocks().count());
+        let shown = path.iter().enumerate().filter_map(|(step, &block)| match step {
+            _ if step < PATH_END_SHOWN || step + PATH_END_SHOWN >= path.len() => Some(body.name(block)),
+            PATH_END_SHOWN => Some("...".into()),
+            _ => None,
+        });
+        Message::new(format!("the definition of {name} does not dominate this use"))
+            .note(format!("the path {} skips {}", Vec::from_iter(shown).join(" -> "), body.name(home)))
+            .help("define it earlier, or choose among values with an `OpPhi` where the paths meet")
+    }
+}
+
+/// A shortest path from the entry block to `goal` that does not pass `avoided`.
+fn path_around(
+    flow: &ControlFlow,
+    avoided: BlockIndex,
+    goal: BlockIndex,
+    block_count: usize,
+) -> Vec<BlockIndex> {
+    let entry = BlockIndex::new(0);
+    let mut reached_from = DenseMap::filled(block_count, None);
+    let mut pending = VecDeque::from([entry]);
+    while let Some(block) = pending.pop_front() {
+        for &next in flow.successors(block) {
+            if next != avoided && next != entry && reached_from[next].is_none() {
+                reached_from[next] = Some(block);
+                pending.push_back(next);
+            }
+        }
+    }
+    let mut path = Vec::from_iter(std::iter::successors(Some(goal), |&block| reached_from[block]));
+    path.reverse();
+    path
+}

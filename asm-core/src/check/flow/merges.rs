@@ -1,0 +1,171 @@
+//! Each selection and loop has a merge instruction, and the blocks that it names belong to it alone.
+
+use super::Body;
+use crate::check::context::{Progress, require};
+use crate::diagnostic::{Check, Message};
+use crate::grammar::op;
+use crate::lookup::DenseMap;
+use crate::module::BlockIndex;
+use crate::module::analysis::{Constructs, ControlFlow, Merge};
+
+pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+    check_named_blocks(body, constructs)?;
+    check_back_edges(body, flow, constructs)?;
+    check_dominance(body, flow, constructs)?;
+    check_selections(body, flow, constructs)
+}
+
+fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
+    let cx = body.cx;
+    let mut claimed_at = DenseMap::filled(constructs.merges.len(), None);
+    for (header, merge) in constructs.merges.iter().filter_map(|(header, merge)| Some((header, (*merge)?))) {
+        let place = merge.instruction.labels().next()?.place;
+        let is_own = merge.block == header && constructs.structural_dominators.is_reachable(header);
+        require!(cx, !is_own, StructuredFlow, place, "a block cannot be its own merge block");
+        let is_apart = merge.continue_target != Some(merge.block);
+        require!(cx, is_apart, StructuredFlow, place, "the merge block cannot be the continue target too");
+        if let Some(first) = claimed_at[merge.block].replace(place) {
+            return cx.fail(Check::StructuredFlow, place, &|| {
+                let text = format!("{} is the merge block of two headers", body.name(merge.block));
+                cx.show(Message::new(text), first, "first named here").help(
+                    "give the inner construct a merge block of its own, which branches to the outer one",
+                )
+            });
+        }
+    }
+    Some(())
+}
+
+fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+    let (cx, dominators) = (body.cx, &constructs.structural_dominators);
+    let mut rank = DenseMap::filled(constructs.merges.len(), None);
+    dominators.reverse_post_order.iter().enumerate().for_each(|(at, &block)| rank[block] = Some(at));
+    let mut progress = Some(());
+    for &header in &dominators.reverse_post_order {
+        let mut sources =
+            flow.predecessors(header).iter().copied().filter(|&from| rank[from] >= rank[header]);
+        let (first, second) = (sources.next(), sources.next());
+        let is_loop = |merge: &_| matches!(merge, &Merge { continue_target: Some(_), .. });
+        match (constructs.merges[header].filter(is_loop), first, second) {
+            (None, Some(from), _) => progress = report_loop_without_merge(body, constructs, from, header),
+            (Some(merge), None, _) if progress.is_some() => {
+                let name = body.name(header);
+                require!(
+                    cx,
+                    false,
+                    StructuredFlow,
+                    merge.instruction.place(),
+                    "nothing branches back to the loop header {name}"
+                );
+            }
+            (Some(_), Some(first), Some(second)) if progress.is_some() => {
+                let other = body.branch(first, header)?;
+                return cx.fail(Check::StructuredFlow, body.branch(second, header)?, &|| {
+                    let message = Message::new(format!("the loop {} has two back edges", body.name(header)));
+                    cx.show(message, other, "the other one")
+                        .help("branch to the continue target instead, and go back from there alone")
+                });
+            }
+            (Some(merge), Some(from), None)
+                if merge.continue_target == Some(header) && dominators.dominates(merge.block, from) =>
+            {
+                cx.doubt(Check::StructuredFlow, body.branch(from, header)?, &|| {
+                    Message::new(format!(
+                        "this branch goes back to {} from after its loop",
+                        body.name(header)
+                    ))
+                });
+                return None;
+            }
+            _ => {}
+        }
+    }
+    progress
+}
+
+fn report_loop_without_merge(
+    body: Body<'_>,
+    constructs: &Constructs<'_>,
+    from: BlockIndex,
+    header: BlockIndex,
+) -> Progress {
+    let (cx, back_edge) = (body.cx, body.branch(from, header)?);
+    if !constructs.structural_dominators.dominates(header, from) {
+        let name = body.name(header);
+        require!(
+            cx,
+            false,
+            StructuredFlow,
+            back_edge,
+            "this branch goes back to {name}, which is no loop header"
+        );
+    }
+    let terminator = body.terminator(header)?.place();
+    cx.fail(Check::MissingMerge, back_edge, &|| {
+        let text = format!("this branch goes back to {}, which has no `OpLoopMerge`", body.name(header));
+        cx.show(Message::new(text), terminator, "a loop needs one before this")
+            .help("add `OpLoopMerge %merge %continue None`, with the block after the loop and the block that goes back")
+    })
+}
+
+fn check_dominance(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+    let (cx, dominators) = (body.cx, &constructs.structural_dominators);
+    for &header in &dominators.reverse_post_order {
+        let Some(merge) = constructs.merges[header] else { continue };
+        let named = [(Some(merge.block), "merge block"), (merge.continue_target, "continue target")];
+        for ((block, role), label) in named.into_iter().zip(merge.instruction.labels()) {
+            let Some(block) = block.filter(|&block| !dominators.dominates(header, block)) else { continue };
+            let is_outside =
+                |&&from: &&BlockIndex| dominators.is_reachable(from) && !dominators.dominates(header, from);
+            let entrance =
+                flow.predecessors(block).iter().find(is_outside).and_then(|&from| body.branch(from, block));
+            return cx.fail(Check::StructuredFlow, label.place, &|| {
+                let (name, header) = (body.name(block), body.name(header));
+                let message = Message::new(format!("{header} does not dominate its {role} {name}"))
+                    .help(format!("give {header} a {role} that nothing outside its construct leads to"));
+                match entrance {
+                    Some(entrance) => {
+                        cx.show(message, entrance, &format!("this goes there without passing {header}"))
+                    }
+                    None => message,
+                }
+            });
+        }
+    }
+    Some(())
+}
+
+/// A conditional branch needs no merge instruction if one of its ways is a break, a continue or a fall-through.
+fn check_selections(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+    let mut is_named = DenseMap::filled(constructs.merges.len(), false);
+    let mut progress = Some(());
+    for &block in &constructs.structural_dominators.reverse_post_order {
+        let (merge, terminator) = (constructs.merges[block], body.terminator(block)?);
+        for named in merge.iter().flat_map(|merge| [Some(merge.block), merge.continue_target]).flatten() {
+            is_named[named] = true;
+        }
+        if terminator.opcode() == op::Branch {
+            continue;
+        }
+        let new_ways =
+            flow.successors(block).iter().filter(|&&to| !std::mem::replace(&mut is_named[to], true));
+        let is_selection = new_ways.count() > 1 || terminator.opcode() == op::Switch;
+        if is_selection && merge.is_none_or(|merge| merge.continue_target.is_some()) {
+            progress = body.cx.fail(Check::MissingMerge, terminator.place(), &|| {
+                let message = Message::new(format!("this `{}` has no `OpSelectionMerge`", terminator.name()));
+                match merge {
+                    Some(merge) => body
+                        .cx
+                        .show(message, merge.instruction.place(), "neither way is a block that this names")
+                        .help(
+                            "leave the loop by its merge block, or move the selection to a block of its own",
+                        ),
+                    None => message.help(
+                        "add `OpSelectionMerge %merge None` before it, with the block where its ways meet",
+                    ),
+                }
+            });
+        }
+    }
+    progress
+}

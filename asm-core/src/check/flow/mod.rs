@@ -1,0 +1,81 @@
+//! The order in which a function's code may run, and the structure that a shader's must have.
+
+mod block_order;
+mod dominance;
+mod exits;
+mod merges;
+mod positions;
+mod recursion;
+mod switches;
+
+pub(super) use recursion::check as check_recursion;
+
+use super::context::Context;
+use crate::id::Id;
+use crate::module::analysis::{Constructs, ControlFlow};
+use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Place};
+
+pub(super) fn check_order(cx: &Context<'_>) {
+    dominance::check_declarations(cx);
+    for function in cx.outline.functions.keys() {
+        let body = Body { cx, function };
+        let is_in_order = cx.has_known_edges[function] && block_order::check(body).is_some();
+        if is_in_order {
+            positions::check(body);
+        }
+        dominance::check(body, is_in_order || cx.module.is_fragment());
+    }
+}
+
+/// Only the first broken rule of a function is reported, since it leaves the constructs in doubt.
+pub(super) fn check_structure(cx: &Context<'_>) {
+    for (function, _) in cx.has_known_edges.iter().filter(|&(_, &is_known)| is_known && cx.is_shader) {
+        let body = Body { cx, function };
+        let steers = |it: &Instruction<'_>| it.opcode().is_merge() || it.opcode().is_terminator();
+        let code = cx.outline.functions[function].handles().map(|handle| cx.module.get(handle));
+        if code.filter(steers).all(|it| cx.is_sound(it)) {
+            let flow = ControlFlow::of(cx.module, function);
+            let constructs = Constructs::of(cx.module, function, &flow);
+            merges::check(body, &flow, &constructs).and_then(|()| exits::check(body, &flow, &constructs));
+        }
+    }
+}
+
+/// The blocks of one function.
+#[derive(Clone, Copy)]
+struct Body<'a> {
+    cx: &'a Context<'a>,
+    function: FunctionIndex,
+}
+
+impl<'a> Body<'a> {
+    fn blocks(self) -> impl Iterator<Item = (BlockIndex, &'a Block)> {
+        self.cx.outline.functions[self.function].blocks.iter()
+    }
+
+    fn block(self, index: BlockIndex) -> &'a Block {
+        &self.cx.outline.functions[self.function].blocks[index]
+    }
+
+    fn block_named(self, label: Id) -> Option<BlockIndex> {
+        self.cx.outline.block_named(self.cx.module, self.function, label)
+    }
+
+    fn label(self, block: BlockIndex) -> Option<Instruction<'a>> {
+        Some(self.cx.module.get(self.block(block).label?))
+    }
+
+    fn terminator(self, block: BlockIndex) -> Option<Instruction<'a>> {
+        Some(self.cx.module.get(self.block(block).terminator?))
+    }
+
+    fn name(self, block: BlockIndex) -> String {
+        let label = self.label(block).and_then(Instruction::result);
+        label.map_or_else(|| "the first block".into(), |label| self.cx.name(label))
+    }
+
+    /// The operand of a terminator that makes an edge.
+    fn branch(self, from: BlockIndex, to: BlockIndex) -> Option<Place> {
+        Some(self.terminator(from)?.labels().find(|label| self.block_named(label.id) == Some(to))?.place)
+    }
+}

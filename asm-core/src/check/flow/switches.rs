@@ -1,0 +1,68 @@
+//! A case may fall through to one other, which follows it in the `OpSwitch`.
+
+use super::Body;
+use crate::check::context::Progress;
+use crate::diagnostic::{Check, Message};
+use crate::lookup::DenseMap;
+use crate::module::BlockIndex;
+use crate::module::analysis::{Construct, Constructs};
+
+/// A branch from a block of one case to the start of another.
+#[derive(Clone, Copy)]
+pub(super) struct FallThrough {
+    pub case: Construct,
+    pub from: BlockIndex,
+    pub to: BlockIndex,
+}
+
+/// For the first block of each case.
+type FallThroughs = DenseMap<BlockIndex, Option<FallThrough>>;
+
+pub(super) fn check(body: Body<'_>, constructs: &Constructs<'_>, fall_throughs: &[FallThrough]) -> Progress {
+    let cx = body.cx;
+    let mut leaving: FallThroughs = DenseMap::filled(constructs.merges.len(), None);
+    let mut entering = leaving.clone();
+    for &fall in fall_throughs {
+        let case = fall.case.first_block;
+        let (other, block, problem) = match (leaving[case].replace(fall), entering[fall.to].replace(fall)) {
+            (Some(other), _) if other.to != fall.to => (other, case, "falls through to two cases"),
+            (_, Some(other)) if other.case.first_block != case => {
+                (other, fall.to, "is entered from two cases")
+            }
+            _ => continue,
+        };
+        let other = body.branch(other.from, other.to)?;
+        return cx.fail(Check::StructuredFlow, body.branch(fall.from, fall.to)?, &|| {
+            cx.show(Message::new(format!("the case {} {problem}", body.name(block))), other, "the other one")
+        });
+    }
+    let mut is_checked = DenseMap::filled(constructs.merges.len(), false);
+    let mut headers = fall_throughs.iter().map(|fall| fall.case.header);
+    headers.try_for_each(|header| match std::mem::replace(&mut is_checked[header], true) {
+        true => Some(()),
+        false => check_order(body, header, &leaving),
+    })
+}
+
+fn check_order(body: Body<'_>, header: BlockIndex, leaving: &FallThroughs) -> Progress {
+    let (cx, switch) = (body.cx, body.terminator(header)?);
+    let mut targets = switch.labels().filter_map(|label| body.block_named(label.id));
+    let (default, mut cases) = (targets.next()?, Vec::from_iter(targets));
+    cases.dedup();
+    let is_default_listed = cases.contains(&default);
+    for (position, &case) in cases.iter().enumerate() {
+        // A default that has no place in the list hands the fall-through on.
+        let fall = match leaving[case] {
+            Some(fall) if fall.to == default && !is_default_listed => leaving[default],
+            fall => fall,
+        };
+        let Some(fall) = fall.filter(|fall| cases.get(position + 1) != Some(&fall.to)) else { continue };
+        return cx.fail(Check::StructuredFlow, body.branch(fall.from, fall.to)?, &|| {
+            let (case, next) = (body.name(case), body.name(fall.to));
+            let message =
+                Message::new(format!("the case {case} falls through to {next}, which does not follow it"));
+            cx.show(message, switch.place(), &format!("list {next} directly after {case}"))
+        });
+    }
+    Some(())
+}

@@ -1,0 +1,62 @@
+//! The form of a module: what it must declare, and the shape of its sections, functions and blocks.
+
+mod blocks;
+mod branches;
+mod interface;
+mod order;
+mod positions;
+mod requirements;
+mod sections;
+mod types;
+
+use crate::diagnostic::Log;
+use crate::lookup::DenseMap;
+use crate::module::analysis::Features;
+use crate::module::{Function, FunctionIndex, Module, Opening, Section, Source};
+use blocks::Extent;
+
+/// What the later checks may rely on.
+pub(super) struct Form {
+    pub declared: Features,
+    /// With those that a finding has asked for.
+    pub features: Features,
+    /// Whether each function has whole blocks whose branches all go to its own labels.
+    pub has_known_edges: DenseMap<FunctionIndex, bool>,
+}
+
+impl Form {
+    /// That of a fragment, which the code around it decides.
+    pub fn unknown(module: &Module) -> Self {
+        let has_known_edges = DenseMap::filled(module.outline().functions.len(), false);
+        Self { declared: Features::default(), features: Features::default(), has_known_edges }
+    }
+}
+
+pub(super) fn check_module(source: Source<'_>, log: &mut Log) -> Form {
+    let declared = Features::of(source.module);
+    let features = requirements::check(source, declared.clone(), log);
+    types::check(source, &features, log);
+    let declarations = sections::check(source, log);
+    order::check(source, &declarations, log);
+    let mut check_function = |index, function: &Function| {
+        let shape = blocks::check(source, function, Extent::WholeModule, log);
+        positions::check(source, function, &shape, log);
+        branches::check(source, index, &shape, log) && function.end.is_some()
+    };
+    // Code outside functions has one finding for all of it.
+    let functions = source.module.outline().functions.iter();
+    let has_known_edges =
+        functions.map(|(index, it)| it.definition().is_some() && check_function(index, it)).collect();
+    interface::check(source, log);
+    Form { declared, features, has_known_edges }
+}
+
+/// The mistakes in a fragment's blocks and branches that no surrounding code could make right.
+pub(crate) fn check_fragment(source: Source<'_>, log: &mut Log) {
+    // Code outside functions, or in one without a label, is for the splice to judge, which knows each instruction's set.
+    let has_blocks = |it: &&Function| it.opening != Opening::Missing && it.section() == Section::Functions;
+    for function in source.module.outline().functions.values().iter().filter(has_blocks) {
+        blocks::check(source, function, Extent::Fragment, log);
+    }
+    branches::check_fragment(source, log);
+}

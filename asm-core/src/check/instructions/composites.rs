@@ -1,0 +1,209 @@
+//! What the table cannot say about building, taking apart, choosing and copying values.
+
+use super::declarations::refuse_function_type;
+use super::pointers::require_variable_pointers;
+use crate::check::contents::Contents;
+use crate::check::context::{Context, Progress, require};
+use crate::diagnostic::{Check, Message};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::Instruction;
+use crate::module::analysis::Type;
+use crate::target::Version;
+
+/// `OpCopyLogical` is checked for this many pairs of parts.
+const PARTS_COMPARED: usize = 1024;
+
+/// Marks a component of a shuffle as undefined.
+const NO_COMPONENT: u32 = u32::MAX;
+
+pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let composite = instruction.result_type()?;
+    let mut given = instruction.id_arguments().count() as i128;
+    let (wanted, parts) = match cx.types.shape(composite.id)? {
+        Type::Vector { count, .. } if instruction.opcode() == op::CompositeConstruct => {
+            let is_several = given > 1;
+            let counts =
+                instruction.id_arguments().map(|it| Some(cx.types.numbers(cx.types.of_value(it.id)?)?.count));
+            given = counts.map(|count| count.map(i128::from)).sum::<Option<_>>()?;
+            require!(
+                cx,
+                is_several || given != count.into(),
+                Composite,
+                instruction.place(),
+                "a vector is made of at least two constituents"
+            );
+            (count.into(), "components")
+        }
+        Type::Vector { count, .. } => (count.into(), "components"),
+        Type::Matrix { count, .. } => (count.into(), "columns"),
+        Type::Array { length, .. } => (cx.types.integer(length)?, "elements"),
+        Type::Struct => (cx.module.part_count(composite.id) as i128, "members"),
+        _ => return None,
+    };
+    let place = instruction.id_arguments().last().filter(|_| given > wanted).unwrap_or(composite).place;
+    if given != wanted {
+        cx.fail(Check::Composite, place, &|| {
+            let text =
+                format!("the number of {parts} is {given}, but {} has {wanted}", cx.describe(composite.id));
+            cx.show_definition(Message::new(text), composite.id)
+        });
+        return cx.suspect_aggregate(composite.id);
+    }
+    Some(())
+}
+
+pub(super) fn check_has_index(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let has_index = instruction.integers().next().is_some();
+    require!(cx, has_index, Composite, instruction.place(), "`{}` needs an index", instruction.name());
+    Some(())
+}
+
+pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> Progress {
+    let count_of = |id| Some(u32::from(cx.types.numbers(cx.types.of_value(id)?)?.count));
+    let (picked, wanted) = (shuffle.integers().count(), cx.types.numbers(shuffle.result_type()?.id)?.count);
+    require!(
+        cx,
+        picked == wanted.into(),
+        Composite,
+        shuffle.place(),
+        "the result has {wanted} components, and this picks {picked}"
+    );
+    let [first, second] = shuffle.first_ids()?;
+    let count = count_of(first.id)? + count_of(second.id)?;
+    for component in shuffle.integers() {
+        let index = component.word();
+        require!(
+            cx,
+            index < count || index == NO_COMPONENT,
+            Composite,
+            component.place,
+            "the index {index} is out of range: the two vectors have {count} components"
+        );
+    }
+    Some(())
+}
+
+/// `OpPhi`, `OpSelect`, `OpUndef` and `OpCopyObject`, which give a value of nearly any type.
+pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let (result_type, name) = (instruction.result_type()?, instruction.name());
+    let known = cx.types.get(result_type.id)?;
+    require!(cx, known.shape != Type::Void, TypeMismatch, result_type.place, "`{name}` cannot give `void`");
+    refuse_function_type(cx, result_type)?;
+    if matches!(instruction.opcode(), op::Undef | op::CopyObject) {
+        return Some(());
+    }
+    if matches!(known.shape, Type::Pointer { .. }) {
+        require_variable_pointers(cx, result_type.place, name)?;
+    }
+    let is_image = known.shape == Type::Other && cx.holds(known.id, Contents::IMAGE);
+    let is_refused = is_image
+        && (cx.is_shader || known.opcode == op::TypeSampledImage || instruction.opcode() == op::Select)
+        && !cx.may_use("BindlessTextureNV");
+    require!(
+        cx,
+        !is_refused,
+        TypeMismatch,
+        result_type.place,
+        "`{name}` cannot choose among images or samplers"
+    );
+    match instruction.opcode() {
+        op::Select => check_condition(cx, instruction, known.id),
+        _ => Some(()),
+    }
+}
+
+fn check_condition(cx: &Context<'_>, select: Instruction<'_>, result_type: Id) -> Progress {
+    let [condition] = select.first_ids()?;
+    let given = cx.types.numbers(cx.types.of_value(condition.id)?)?.count;
+    let (shape, name) = (cx.types.shape(result_type)?, || cx.describe(result_type));
+    let wanted = if let Type::Vector { count, .. } = shape { count } else { 1 };
+    let is_aggregate = matches!(shape, Type::Matrix { .. } | Type::Array { .. } | Type::Struct);
+    if given == 1 && (wanted > 1 || is_aggregate) && cx.version < Version::v1(4) {
+        return cx.fail(Check::TypeMismatch, condition.place, &|| {
+            let text = format!(
+                "selecting {} on one `bool` needs SPIR-V 1.4, and this module is {}",
+                name(),
+                cx.version
+            );
+            let otherwise =
+                if is_aggregate { "select each part".into() } else { format!("use a `vec{wanted}<bool>`") };
+            cx.module.version.explain(Message::new(text)).help(format!("raise the version, or {otherwise}"))
+        });
+    }
+    require!(
+        cx,
+        given == 1 || u32::from(given) == wanted,
+        TypeMismatch,
+        condition.place,
+        "a condition of {given} components cannot select {}",
+        name()
+    );
+    Some(())
+}
+
+pub(super) fn check_bitcast(cx: &Context<'_>, cast: Instruction<'_>) -> Progress {
+    let (result_type, [operand]) = (cast.result_type()?, cast.first_ids()?);
+    for (type_id, place) in
+        [(result_type.id, result_type.place), (cx.types.of_value(operand.id)?, operand.place)]
+    {
+        let known = cx.types.get(type_id)?;
+        let is_logical = cx.is_logical
+            && cx.holds(type_id, Contents::LOGICAL_POINTER)
+            && !cx.may_use("UntypedPointersKHR");
+        require!(
+            cx,
+            !is_logical,
+            MemoryAccess,
+            place,
+            "under `Logical` addressing a pointer has no bits to cast"
+        );
+        let is_numeric = known.numbers.is_some_and(|it| it.width > 0 && it.columns == 0);
+        let has_bits = is_numeric || matches!(known.shape, Type::Pointer { .. });
+        require!(
+            cx,
+            has_bits,
+            TypeMismatch,
+            place,
+            "`OpBitcast` converts numbers and pointers, not {}",
+            cx.describe(type_id)
+        );
+    }
+    Some(())
+}
+
+pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Progress {
+    let (to, [operand]) = (copy.result_type()?, copy.first_ids()?);
+    let from = cx.types.of_value(operand.id)?;
+    if to.id == from && !cx.module.is_fragment() {
+        return cx.fail(Check::TypeMismatch, copy.place(), &|| {
+            Message::new("`OpCopyLogical` converts between two types, and these are one")
+                .suggest("OpCopyObject")
+        });
+    }
+    let mut pending = vec![(to.id, from)];
+    for _ in 0..PARTS_COMPARED {
+        let Some((a, b)) = pending.pop() else { break };
+        let count = match (cx.types.shape(a)?, cx.types.shape(b)?) {
+            (Type::Struct, Type::Struct) => {
+                Some(cx.module.part_count(a)).filter(|&it| it == cx.module.part_count(b))
+            }
+            (Type::Array { length: m, .. }, Type::Array { length: n, .. }) => {
+                (m == n || cx.types.integer(m)? == cx.types.integer(n)?).then_some(1)
+            }
+            _ => (!cx.types.differ(a, b)).then_some(0),
+        };
+        require!(
+            cx,
+            count.is_some(),
+            TypeMismatch,
+            operand.place,
+            "`OpCopyLogical` cannot make {} of {}",
+            cx.describe(a),
+            cx.describe(b)
+        );
+        let parts = cx.module.type_parts(a).zip(cx.module.type_parts(b)).take(count?.min(PARTS_COMPARED));
+        pending.extend(parts.filter(|(a, b)| a != b));
+    }
+    Some(())
+}

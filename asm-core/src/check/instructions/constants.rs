@@ -1,0 +1,41 @@
+//! Constants and specialization constants.
+
+use super::composites::check_constituent_count;
+use super::operands::require_constant;
+use crate::check::contents::Contents;
+use crate::check::context::{Context, Progress, require};
+use crate::grammar::op;
+use crate::module::Instruction;
+use crate::module::analysis::Type;
+
+pub(super) fn check(cx: &Context<'_>, constant: Instruction<'_>) -> Progress {
+    match constant.opcode() {
+        op::ConstantComposite | op::SpecConstantComposite => {
+            let is_undefined =
+                |id| cx.module.definition(id).is_some_and(|it| it.opcode().is_undefined_value());
+            let mut constituents = constant.id_arguments().filter(|it| !is_undefined(it.id));
+            constituents.try_for_each(|constituent| require_constant(cx, constituent))?;
+            cx.outline
+                .with_continuations(constant.handle)
+                .nth(1)
+                .map_or_else(|| check_constituent_count(cx, constant), |_| None)
+        }
+        op::ConstantNull => {
+            let result_type = constant.result_type()?;
+            let known = cx.types.get(result_type.id)?;
+            let lacks_null = Contents::IMAGE | Contents::RUNTIME_ARRAY | Contents::PHYSICAL_POINTER;
+            let has_null =
+                !matches!(known.shape, Type::Void | Type::Function) && !cx.holds(known.id, lacks_null);
+            require!(
+                cx,
+                has_null,
+                TypeMismatch,
+                result_type.place,
+                "{} has no null value",
+                cx.describe(known.id)
+            );
+            Some(())
+        }
+        _ => Some(()),
+    }
+}

@@ -1,0 +1,155 @@
+//! Reports wrong types. Those that one wrong definition explains become one finding.
+
+use std::cell::LazyCell;
+
+use foldhash::HashMap;
+
+use super::mends;
+use crate::check::context::Context;
+use crate::diagnostic::{Check, Message};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::IdOperand;
+use crate::typing::{Derived, Expected, Rule, Site, Slot, Want};
+
+/// So many equal mismatches are likelier one wrong declaration than as many slips. Of a result that follows from an operand, two are.
+const SAME_CAUSE_FROM: usize = 3;
+const REPEATS_SHOWN: usize = 3;
+
+#[derive(Clone, Copy)]
+pub(super) struct Mismatch<'a> {
+    pub site: Site<'a>,
+    pub slot: Slot,
+    pub found: Id,
+    pub expected: Expected,
+}
+
+impl Mismatch<'_> {
+    /// The operand whose type decides what is expected.
+    pub fn other_party(&self) -> Option<(Slot, IdOperand)> {
+        let slot = self.site.rule.want(self.slot).depends_on()?;
+        Some((slot, self.site.operand(slot)?))
+    }
+
+    /// The values whose definitions may be what is wrong.
+    fn suspects(&self) -> impl Iterator<Item = Id> {
+        let operands = [Some(self.slot), self.other_party().map(|(slot, _)| slot)].into_iter().flatten();
+        operands.filter(|&slot| slot != Slot::Result).filter_map(|slot| Some(self.site.operand(slot)?.id))
+    }
+}
+
+pub(super) struct Mismatches<'a> {
+    cx: &'a Context<'a>,
+    all: Vec<Mismatch<'a>>,
+}
+
+impl<'a> Mismatches<'a> {
+    pub fn new(cx: &'a Context<'a>) -> Self {
+        Self { cx, all: Vec::new() }
+    }
+
+    pub fn push(&mut self, mismatch: Mismatch<'a>) {
+        self.cx.blame(mismatch.site.instruction);
+        self.all.push(mismatch);
+    }
+
+    pub fn report(self) {
+        for group in self.by_cause() {
+            let first = self.all[group[0]];
+            let Some(operand) = first.site.operand(first.slot) else { continue };
+            let repeats = Vec::from_iter(
+                group[1..].iter().filter_map(|&at| self.all[at].site.operand(self.all[at].slot)),
+            );
+            let mend = LazyCell::new(|| mends::find(self.cx, first));
+            self.cx.report(Check::TypeMismatch, operand.place, &|| {
+                let mut message = explain(self.cx, first, operand, &mend);
+                for repeat in repeats.iter().take(REPEATS_SHOWN) {
+                    message = self.cx.show(message, repeat.place, "the same mismatch");
+                }
+                match repeats.len().saturating_sub(REPEATS_SHOWN) {
+                    0 => message,
+                    more => message.note(format!("it comes {more} more times")),
+                }
+            });
+        }
+    }
+
+    /// Positions in `all`, with the earliest of each group first.
+    fn by_cause(&self) -> Vec<Vec<usize>> {
+        let is_vouched_for = LazyCell::new(|| self.values_used_rightly());
+        let mut counts = HashMap::<_, usize>::default();
+        self.all.iter().for_each(|it| *counts.entry((it.found, it.expected)).or_default() += 1);
+        let (mut group_of_value, mut group_of_types) = (HashMap::default(), HashMap::default());
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        for (position, mismatch) in self.all.iter().enumerate() {
+            let types = (mismatch.found, mismatch.expected);
+            let suspects = Vec::from_iter(mismatch.suspects().filter(|&value| !is_vouched_for[value]));
+            let earlier =
+                suspects.iter().find_map(|value| group_of_value.get(value)).or(group_of_types.get(&types));
+            let group = earlier.copied().unwrap_or(groups.len());
+            groups.resize_with(groups.len().max(group + 1), Vec::new);
+            groups[group].push(position);
+            suspects.into_iter().for_each(|value| _ = group_of_value.entry(value).or_insert(group));
+            let is_derived = mismatch.slot == Slot::Result && mismatch.other_party().is_some();
+            if is_derived || counts[&types] >= SAME_CAUSE_FROM {
+                group_of_types.entry(types).or_insert(group);
+            }
+        }
+        groups
+    }
+
+    /// Whether each value is an operand of an instruction that has a rule and keeps it.
+    fn values_used_rightly(&self) -> DenseMap<Id, bool> {
+        let cx = self.cx;
+        let mut is_used_rightly = DenseMap::filled(cx.module.id_count(), false);
+        for instruction in cx.module.instructions().filter(|&it| cx.is_sound(it) && Rule::of(it).is_some()) {
+            instruction.id_arguments().for_each(|operand| is_used_rightly[operand.id] = true);
+        }
+        is_used_rightly
+    }
+}
+
+fn explain(
+    cx: &Context<'_>,
+    mismatch: Mismatch<'_>,
+    operand: IdOperand,
+    mend: &Option<mends::Mend>,
+) -> Message {
+    let Mismatch { site, slot, found, expected } = mismatch;
+    let name = site.instruction.extended_entry().map_or(site.instruction.name(), |entry| entry.name);
+    let (expected_text, found_text) = (cx.source.describe_expected(expected), cx.describe(found));
+    let mut message = match slot {
+        Slot::Result => {
+            Message::new(format!("`{name}` gives {expected_text} here, but its result type is {found_text}"))
+        }
+        Slot::Operand(_) => {
+            let value = cx.name(operand.id);
+            Message::new(format!("`{name}` takes {expected_text} here, but {value} is {found_text}"))
+        }
+    };
+    message = cx.show_definition(message, operand.id);
+    message = show_other_party(cx, mismatch, message.label(format!("expected {expected_text}")));
+    match mend {
+        Some(mend) => mend.offer(cx, mismatch, message),
+        None => message,
+    }
+}
+
+fn show_other_party(cx: &Context<'_>, mismatch: Mismatch<'_>, message: Message) -> Message {
+    let instruction = mismatch.site.instruction;
+    match (mismatch.site.rule.want(mismatch.slot), mismatch.other_party()) {
+        (Want::Derived(Derived::Returned), _) => {
+            match cx.module.function_around(instruction).and_then(|it| it.result_type()) {
+                Some(returned) => cx.show(message, returned.place, "the function returns this"),
+                None => message,
+            }
+        }
+        (_, Some((Slot::Result, result_type))) => cx.show(
+            message,
+            result_type.place,
+            &format!("because the result is {}", cx.describe(result_type.id)),
+        ),
+        (_, Some((_, other))) => cx.show_definition(message, other.id),
+        (_, None) => message,
+    }
+}

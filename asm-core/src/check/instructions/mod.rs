@@ -1,0 +1,84 @@
+//! Each instruction by itself: the kinds and types of its operands, then the rules of its own family.
+
+mod composites;
+mod constants;
+mod declarations;
+mod functions;
+mod image_operands;
+mod images;
+mod memory;
+mod mends;
+mod mismatches;
+mod narrow;
+mod operands;
+mod pointers;
+mod printf;
+mod synchronization;
+mod variables;
+
+use super::context::{Context, Progress};
+use crate::grammar::{Role, op};
+use crate::module::{Instruction, Item};
+use mismatches::Mismatches;
+
+/// `between` runs after the instructions outside functions, so that a wrong declaration is not found again in the code.
+pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
+    let mut mismatches = Mismatches::new(cx);
+    declarations::forget_duplicates(cx);
+    let narrow = narrow::limited_contents(cx);
+    let mut printf = printf::Formats::default();
+    let mut check_instruction = |handle| {
+        let instruction = Some(cx.module.get(handle)).filter(|&it| cx.is_sound(it))?;
+        if instruction.opcode() == op::ExtInst {
+            printf.check(cx, instruction);
+        }
+        operands::check(cx, instruction, &mut mismatches)?;
+        check_family(cx, instruction)?;
+        narrow::check(cx, instruction, narrow?)
+    };
+    for item in &cx.outline.items {
+        if let Item::Global(handle, _) = *item {
+            check_instruction(handle);
+        }
+    }
+    between();
+    for function in cx.outline.functions.values() {
+        function.handles().for_each(|handle| _ = check_instruction(handle));
+    }
+    mismatches.report();
+}
+
+#[inline]
+fn check_family(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let entry = instruction.entry()?;
+    // An input may stand for any value, or for any number of operands.
+    if cx.module.is_fragment() && instruction.has_hole() {
+        return None;
+    }
+    match instruction.operation().unwrap_or(instruction.opcode()) {
+        op::Variable => variables::check(cx, instruction),
+        op::Load | op::Store | op::CopyMemory | op::CopyMemorySized => memory::check(cx, instruction),
+        op::PtrAccessChain | op::InBoundsPtrAccessChain => pointers::check_element_chain(cx, instruction),
+        op::ArrayLength => pointers::check_array_length(cx, instruction),
+        op::PtrEqual | op::PtrNotEqual | op::PtrDiff => pointers::check_comparison(cx, instruction),
+        op::ConvertPtrToU | op::ConvertUToPtr => pointers::check_conversion(cx, instruction),
+        op::Phi | op::Select | op::Undef | op::CopyObject => composites::check_choice(cx, instruction),
+        op::Bitcast => composites::check_bitcast(cx, instruction),
+        op::CompositeConstruct => composites::check_constituent_count(cx, instruction),
+        op::CompositeExtract | op::CompositeInsert => composites::check_has_index(cx, instruction),
+        op::VectorShuffle => composites::check_shuffle(cx, instruction),
+        op::CopyLogical => composites::check_copy_logical(cx, instruction),
+        op::Function => functions::check_definition(cx, instruction),
+        op::FunctionCall => functions::check_call(cx, instruction),
+        op::Return | op::ReturnValue => functions::check_return(cx, instruction),
+        op::BranchConditional => functions::check_conditional_branch(cx, instruction),
+        op::Line | op::Source | op::MemberName => operands::check_debug_operand(cx, instruction),
+        op::ExtInst => operands::check_remark(cx, instruction),
+        op::TypeForwardPointer => declarations::check_forward_pointer(cx, instruction),
+        op::AccessChain | op::InBoundsAccessChain | op::Label | op::Branch => Some(()),
+        _ if entry.role == Role::Type => declarations::check(cx, instruction),
+        _ if instruction.is_constant() => constants::check(cx, instruction),
+        _ if entry.class == "Image" => images::check(cx, instruction),
+        _ => synchronization::check(cx, instruction),
+    }
+}

@@ -1,0 +1,64 @@
+//! A shader that has 8- or 16-bit numbers only for storage may load, store and convert them, and nothing else.
+
+use crate::check::contents::Contents;
+use crate::check::context::{Context, Progress};
+use crate::diagnostic::{Check, Message};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::{Instruction, Place};
+
+/// Each kind of number, with the capability that lifts its limits.
+const NARROW: [(Contents, &str); 3] =
+    [(Contents::INT8, "Int8"), (Contents::INT16, "Int16"), (Contents::FLOAT16, "Float16")];
+
+/// `None` if the module declares no number that is only for storage.
+pub(super) fn limited_contents(cx: &Context<'_>) -> Option<Contents> {
+    let limited = NARROW.iter().filter(|(_, capability)| cx.is_shader && !cx.may_use(capability));
+    let declared = limited
+        .map(|&(contents, _)| contents)
+        .filter(|&it| cx.types.all().any(|known| cx.holds(known.id, it)));
+    declared.reduce(|all, contents| all | contents)
+}
+
+pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Contents) -> Progress {
+    let is_limited = |type_id: &Id| cx.holds(*type_id, limited);
+    let result_type = instruction.result_type();
+    let (made, used) = match instruction.opcode() {
+        op::Variable => {
+            let (class, pointee) = cx.types.pointer(result_type?.id)?;
+            let is_stored = !matches!(class, "Function" | "Private" | "Workgroup")
+                || cx.may_use("WorkgroupMemoryExplicitLayoutKHR");
+            (Some(pointee).filter(|_| !is_stored), false)
+        }
+        op::Load => (
+            Some(result_type?.id).filter(|&it| cx.types.get(it).is_some_and(|it| it.numbers.is_none())),
+            false,
+        ),
+        op::Store | op::CopyObject | op::FConvert | op::UConvert | op::SConvert => (None, false),
+        _ if instruction.is_constant() || instruction.opcode() == op::Undef => (Some(result_type?.id), false),
+        _ => (None, cx.outline.block_of(instruction.handle).is_some() && !instruction.is_remark()),
+    };
+    let made = made.filter(is_limited).zip(result_type.map(|it| it.place));
+    let mut uses = instruction
+        .id_arguments()
+        .filter(|_| used)
+        .filter_map(|it| Some((cx.types.of_value(it.id)?, it.place)));
+    let (type_id, place) = made.or_else(|| uses.find(|(type_id, _)| is_limited(type_id)))?;
+    report(cx, type_id, place, limited)
+}
+
+fn report(cx: &Context<'_>, type_id: Id, place: Place, limited: Contents) -> Progress {
+    let is_missing =
+        |&&(contents, _): &&(Contents, _)| contents | limited == limited && cx.holds(type_id, contents);
+    let &(contents, capability) = NARROW.iter().find(is_missing)?;
+    cx.fail(Check::TypeMismatch, place, &|| {
+        Message::new(format!(
+            "without the capability `{capability}`, {} can only be loaded, stored and converted",
+            cx.describe(type_id)
+        ))
+        .help(format!("add `OpCapability {capability}`"))
+    });
+    // One missing line is one finding.
+    cx.types.all().filter(|known| cx.holds(known.id, contents)).for_each(|known| cx.types.forget(known.id));
+    None
+}

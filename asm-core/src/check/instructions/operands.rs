@@ -1,0 +1,202 @@
+//! Holds an instruction's operands and result against its rule.
+
+use super::mismatches::{Mismatch, Mismatches};
+use crate::check::context::{Context, Progress, require};
+use crate::diagnostic::{Check, Message};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::analysis::Type;
+use crate::module::{IdOperand, Instruction};
+use crate::typing::{BadIndex, Class, Expected, IndexFault, Meaning, Rule, Site, Slot, Want};
+
+#[inline(always)]
+pub(super) fn check<'a>(
+    cx: &'a Context<'a>,
+    instruction: Instruction<'a>,
+    mismatches: &mut Mismatches<'a>,
+) -> Progress {
+    let Some(rule) = Rule::of(instruction) else { return Some(()) };
+    let site = Site::new(&cx.types, instruction, rule);
+    let mut fits = true;
+    for (slot, operand) in site.operands() {
+        match cx.types.meaning(operand.id) {
+            Meaning::Value(found) if site.admits(slot, found) => {}
+            Meaning::Value(found) if is_overlooked(site, slot, Some(found)) => {
+                cx.only_doubt(&|| require_admitted(cx, operand, site.expected(slot).ok()?));
+            }
+            Meaning::Value(_) => fits = false,
+            _ if matches!(rule.want(slot), Want::Unchecked) => {}
+            _ if is_overlooked(site, slot, None) => cx.only_doubt(&|| require_value(cx, operand)),
+            _ => require_value(cx, operand)?,
+        }
+    }
+    if fits && site.result_type.is_none_or(|found| site.admits(Slot::Result, found)) {
+        return Some(());
+    }
+    match first_mismatch(site) {
+        Ok(mismatch) => mismatches.push(mismatch?),
+        Err(index) => report_index(cx, index)?,
+    }
+    None
+}
+
+/// Whether `spirv-val` accepts an operand that the specification refuses. `found` is its type, if it is a value.
+#[cold]
+fn is_overlooked(site: Site<'_>, slot: Slot, found: Option<Id>) -> bool {
+    let (instruction, types) = (site.instruction, site.types);
+    match (instruction.operation().unwrap_or(instruction.opcode()), slot) {
+        (op::PtrAccessChain | op::InBoundsPtrAccessChain | op::GroupBroadcast, Slot::Operand(1)) => true,
+        (op::ImageRead | op::ImageSparseRead | op::ImageWrite, Slot::Operand(1)) => {
+            found.and_then(|found| types.numbers(found)).is_some_and(|it| it.class == Class::Float)
+        }
+        (op::FunctionCall, _) => {
+            found.is_none() && site.operand(slot).is_some_and(|it| types.is_function(it.id))
+        }
+        (op::ConstantComposite | op::SpecConstantComposite, Slot::Result) => {
+            matches!(found.and_then(|found| types.shape(found)), Some(Type::RuntimeArray { .. }))
+        }
+        _ => false,
+    }
+}
+
+/// A slot that decides another is judged first, and so gets the blame.
+#[cold]
+fn first_mismatch(site: Site<'_>) -> Result<Option<Mismatch<'_>>, BadIndex> {
+    let operands = site.operands().map(|(slot, operand)| (slot, site.types.of_value(operand.id)));
+    let typed = Vec::from_iter([(Slot::Result, site.result_type)].into_iter().chain(operands));
+    // An extension that brings a type, such as a cooperative matrix, changes the rules of the instructions that take it.
+    if typed.iter().any(|(_, found)| found.is_some_and(|it| site.types.meaning(it) == Meaning::Type(None))) {
+        return Ok(None);
+    }
+    let wrong = typed.into_iter().filter_map(|(slot, found)| {
+        Some((slot, found.filter(|&it| !site.admits(slot, it) && !is_overlooked(site, slot, found))?))
+    });
+    let turn = |&(slot, _): &(Slot, Id)| site.rule.want(slot).depends_on().map(|_| slot == Slot::Result);
+    let Some((slot, found)) = wrong.min_by_key(turn) else { return Ok(None) };
+    Ok(Some(Mismatch { site, slot, found, expected: site.expected(slot)? }))
+}
+
+fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> Progress {
+    cx.fail(Check::Composite, place, &|| {
+        let name = cx.describe(into);
+        let parts = match cx.types.shape(into) {
+            Some(Type::Struct) => "member",
+            Some(Type::Matrix { .. }) => "column",
+            Some(Type::Vector { .. }) => "component",
+            _ => "element",
+        };
+        let message = match fault {
+            IndexFault::NoComposite => {
+                Message::new(format!("this index goes into {name}, which has no parts"))
+                    .label("one index too many")
+            }
+            IndexFault::OutOfRange { index, count } => {
+                let plural = if count == 1 { "" } else { "s" };
+                Message::new(format!("the index {index} is out of range: {name} has {count} {parts}{plural}"))
+            }
+            IndexFault::NotConstant => {
+                Message::new(format!("an index into the struct {name} must be an `OpConstant`"))
+            }
+        };
+        cx.show_definition(message, into)
+    });
+    cx.suspect_aggregate(into)
+}
+
+fn noun(meaning: Meaning) -> &'static str {
+    match meaning {
+        Meaning::Value(_) => "a value",
+        Meaning::Type(_) => "a type",
+        Meaning::Function => "a function",
+        Meaning::Label => "a label",
+        Meaning::Unknown | Meaning::Other => "something else",
+    }
+}
+
+/// Reports that an operand is not `wanted`, such as "a value".
+#[cold]
+pub(super) fn refuse_kind(cx: &Context<'_>, operand: IdOperand, wanted: &str) -> Progress {
+    let (name, meaning) = (cx.name(operand.id), cx.types.meaning(operand.id));
+    match meaning {
+        Meaning::Unknown => None,
+        Meaning::Other => {
+            cx.refuse(Check::OperandKind, operand.place, format_args!("{name} is not {wanted}"))
+        }
+        _ => {
+            let found = noun(meaning);
+            cx.refuse(
+                Check::OperandKind,
+                operand.place,
+                format_args!("expected {wanted}, but {name} is {found}"),
+            )
+        }
+    }
+}
+
+pub(super) fn require_value(cx: &Context<'_>, operand: IdOperand) -> Progress {
+    match cx.types.meaning(operand.id) {
+        Meaning::Value(_) | Meaning::Unknown => Some(()),
+        _ => refuse_kind(cx, operand, "a value"),
+    }
+}
+
+pub(super) fn require_type(cx: &Context<'_>, operand: IdOperand) -> Progress {
+    match cx.types.meaning(operand.id) {
+        Meaning::Type(_) | Meaning::Unknown => Some(()),
+        _ => refuse_kind(cx, operand, "a type"),
+    }
+}
+
+/// A specialization constant will do.
+pub(super) fn require_constant(cx: &Context<'_>, operand: IdOperand) -> Progress {
+    require_value(cx, operand)?;
+    let definition = cx.types.of_value(operand.id).and(cx.module.definition(operand.id));
+    let may_be_constant = definition.is_none_or(|it| it.is_constant() || it.opcode().is_from_extension());
+    require!(
+        cx,
+        may_be_constant,
+        OperandKind,
+        operand.place,
+        "{} must be a constant here",
+        cx.name(operand.id)
+    );
+    Some(())
+}
+
+/// For the operands that the table does not cover.
+pub(super) fn require_admitted(cx: &Context<'_>, operand: IdOperand, expected: Expected) -> Progress {
+    require_value(cx, operand)?;
+    let Some(found) = cx.types.of_value(operand.id).filter(|&found| !expected.admits(found, &cx.types))
+    else {
+        return Some(());
+    };
+    let (expected, found) = (cx.source.describe_expected(expected), cx.describe(found));
+    cx.refuse(Check::TypeMismatch, operand.place, format_args!("expected {expected}, found {found}"))
+}
+
+/// The file of an `OpLine` or an `OpSource`, or the struct of an `OpMemberName`.
+pub(super) fn check_debug_operand(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let [operand] = instruction.first_ids()?;
+    if instruction.opcode() == op::MemberName {
+        return crate::check::decorations::check_member(cx, operand, instruction.integers().next()?);
+    }
+    let is_string = cx.sound_definition(operand.id)?.opcode() == op::String;
+    require!(cx, is_string, OperandKind, operand.place, "{} is not an `OpString`", cx.name(operand.id));
+    Some(())
+}
+
+/// Debug information computes nothing.
+pub(super) fn check_remark(cx: &Context<'_>, extended: Instruction<'_>) -> Progress {
+    let result_type = extended.result_type()?;
+    let is_refused = cx.types.shape(result_type.id)? != Type::Void
+        && extended.extended_set()?.is_non_semantic()
+        && extended.extended_set()?.is_debug_info();
+    require!(
+        cx,
+        !is_refused,
+        TypeMismatch,
+        result_type.place,
+        "debug information has the result type `void`"
+    );
+    Some(())
+}

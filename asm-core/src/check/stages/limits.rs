@@ -1,0 +1,138 @@
+//! Instructions, scopes and storage classes that only some stages have.
+
+use foldhash::HashSet;
+
+use super::{EntryPoint, EntryPoints, Stages};
+use crate::check::context::{Context, Progress};
+use crate::diagnostic::{Check, Message};
+use crate::grammar::{kind, op};
+use crate::module::{Handle, Instruction, Place, Section};
+use crate::target::Version;
+
+pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
+    // A wrong execution model makes many instructions wrong, so each entry point gets one finding.
+    let mut limits = Limits { cx, entry_points, reported: HashSet::default() };
+    for (index, function) in
+        cx.outline.functions.iter().filter(|&(index, _)| !entry_points.reaching(index).is_empty())
+    {
+        for instruction in
+            function.handles().map(|handle| cx.module.get(handle)).filter(|&it| cx.is_sound(it))
+        {
+            limits.check_instruction(instruction, entry_points.reaching(index));
+        }
+    }
+    cx.sound_section(Section::Declarations).for_each(|variable| _ = limits.check_variable(variable));
+}
+
+struct Limits<'a> {
+    cx: &'a Context<'a>,
+    entry_points: &'a EntryPoints<'a>,
+    reported: HashSet<Handle>,
+}
+
+impl Limits<'_> {
+    fn require(
+        &mut self,
+        entry_point: EntryPoint<'_>,
+        stages: Stages,
+        what: &dyn Fn() -> String,
+        place: Place,
+    ) -> Progress {
+        if stages.includes(entry_point.stage) {
+            return Some(());
+        }
+        let cx = self.cx;
+        (cx.is_sound(entry_point.instruction) && self.reported.insert(entry_point.instruction.handle))
+            .then_some(())?;
+        cx.fail(Check::WrongStage, place, &|| {
+            let message = Message::new(format!("the {} stage cannot use {}", entry_point.stage, what()));
+            entry_point.show(cx, message).note(format!("it is for {stages}"))
+        })
+    }
+
+    #[inline]
+    fn check_instruction(&mut self, instruction: Instruction<'_>, reaching: &[EntryPoint<'_>]) -> Progress {
+        let (cx, name) = (self.cx, instruction.name());
+        let takes_derivatives = instruction.entry()?.class == "Derivative"
+            || name.ends_with("ImplicitLod")
+            || instruction.opcode() == op::ImageQueryLod;
+        let stages = if takes_derivatives {
+            Stages::FRAGMENT.or(Stages::WORKGROUP)
+        } else {
+            stages_of(cx, instruction)
+        };
+        for &entry_point in reaching {
+            self.require(entry_point, stages, &|| format!("`{name}`"), instruction.place())?;
+            if takes_derivatives
+                && entry_point.stage == Stages::COMPUTE
+                && !self.entry_points.has_derivatives(entry_point)
+            {
+                (self.reported.insert(entry_point.instruction.handle)
+                    && cx.is_complete(Section::ExecutionModes))
+                .then_some(())?;
+                return cx.fail(Check::WrongStage, instruction.place(), &|| {
+                    entry_point
+                        .show(
+                            cx,
+                            Message::new(format!(
+                                "`{name}` takes derivatives, which this stage does not have by itself"
+                            )),
+                        )
+                        .help("add the execution mode `DerivativeGroupQuadsKHR`, or give a level of detail")
+                });
+            }
+            for (operand, _) in instruction.scopes().filter(|_| cx.is_vulkan) {
+                if kind::Scope.is(cx.types.integer(operand.id)? as u32, "Workgroup") {
+                    let stages = Stages::WORKGROUP.or(Stages::CONTROL);
+                    self.require(entry_point, stages, &|| "the scope `Workgroup`".into(), operand.place)?;
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn check_variable(&mut self, variable: Instruction<'_>) -> Progress {
+        let class = variable.storage_class()?;
+        let stages = match class {
+            "Workgroup" if self.cx.is_vulkan => Stages::WORKGROUP,
+            "Output" if self.cx.is_vulkan => Stages::ALL.without(Stages::COMPUTE).without(Stages::RAY),
+            "TaskPayloadWorkgroupEXT" => Stages::TASK.or(Stages::MESH),
+            "RayPayloadKHR" => Stages::TRACING,
+            "IncomingRayPayloadKHR" => Stages::ANY_HIT.or(Stages::CLOSEST_HIT).or(Stages::MISS),
+            "HitAttributeKHR" => Stages::HIT,
+            "CallableDataKHR" => Stages::TRACING.or(Stages::CALLABLE),
+            "IncomingCallableDataKHR" => Stages::CALLABLE,
+            "ShaderRecordBufferKHR" => Stages::RAY,
+            _ => return None,
+        };
+        let mut uses = self.entry_points.uses_of(variable.result()?).iter();
+        uses.try_for_each(|&(entry_point, place)| {
+            self.require(entry_point, stages, &|| format!("memory in `{class}`"), place)
+        })
+    }
+}
+
+fn stages_of(cx: &Context<'_>, instruction: Instruction<'_>) -> Stages {
+    let reads_subpass = || {
+        let image = instruction.first_ids().and_then(|[image]| cx.types.image(cx.types.of_value(image.id)?));
+        image.is_some_and(|image| image.dim == "SubpassData")
+    };
+    match instruction.opcode() {
+        op::Kill | op::TerminateInvocation | op::DemoteToHelperInvocation | op::IsHelperInvocationEXT => {
+            Stages::FRAGMENT
+        }
+        op::BeginInvocationInterlockEXT | op::EndInvocationInterlockEXT => Stages::FRAGMENT,
+        op::ImageRead if reads_subpass() => Stages::FRAGMENT,
+        op::EmitVertex | op::EndPrimitive | op::EmitStreamVertex | op::EndStreamPrimitive => Stages::GEOMETRY,
+        op::ControlBarrier if cx.version < Version::v1(3) => {
+            Stages::WORKGROUP.or(Stages::CONTROL).or(Stages::KERNEL)
+        }
+        op::SetMeshOutputsEXT => Stages::MESH_EXT,
+        op::EmitMeshTasksEXT => Stages::TASK,
+        op::TraceRayKHR => Stages::TRACING,
+        op::ExecuteCallableKHR => Stages::TRACING.or(Stages::CALLABLE),
+        op::ReportIntersectionKHR => Stages::INTERSECTION,
+        op::IgnoreIntersectionKHR | op::TerminateRayKHR => Stages::ANY_HIT,
+        _ => Stages::ALL,
+    }
+}

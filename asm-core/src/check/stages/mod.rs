@@ -1,0 +1,18 @@
+//! Entry points, their execution modes, and what each stage may use.
+
+mod entry_points;
+mod limits;
+mod modes;
+mod reach;
+mod set;
+
+pub(super) use reach::{EntryPoint, EntryPoints};
+pub(super) use set::Stages;
+
+use super::context::Context;
+
+pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
+    entry_points::check(cx, entry_points);
+    modes::check(cx, entry_points);
+    limits::check(cx, entry_points);
+}

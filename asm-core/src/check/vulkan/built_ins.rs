@@ -1,0 +1,209 @@
+//! The types of built-in variables, and the stages that read and write them.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Variable, global_variables};
+use crate::check::context::{Context, Progress, require};
+use crate::check::stages::{EntryPoints, Stages};
+use crate::diagnostic::{Check, Message};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::analysis::{Decoration, Type};
+use crate::module::{Place, Section};
+use crate::typing::Expected;
+
+#[derive(Clone, Copy)]
+enum Holds {
+    One(Expected),
+    /// With its length, if that is fixed.
+    Array(Expected, Option<i128>),
+}
+
+struct BuiltIn {
+    holds: Holds,
+    input: Stages,
+    output: Stages,
+}
+
+#[rustfmt::skip]
+fn built_in(name: &str) -> Option<BuiltIn> {
+    use Holds::{Array, One};
+    use Stages as S;
+    let (int, float, none) = (Expected::INT32, Expected::floats(1), S::NONE);
+    let takes_vertices = S::TESSELLATION.or(S::GEOMETRY);
+    let makes_vertices = takes_vertices.or(S::VERTEX).or(S::MESH);
+    let (holds, input, output) = match name {
+        "Position" => (One(Expected::floats(4)), takes_vertices, makes_vertices),
+        "PointSize" => (One(float), takes_vertices, makes_vertices),
+        "ClipDistance" | "CullDistance" => (Array(float, None), takes_vertices.or(S::FRAGMENT), makes_vertices),
+        "VertexIndex" | "InstanceIndex" | "BaseVertex" | "BaseInstance" => (One(int), S::VERTEX, none),
+        "DrawIndex" => (One(int), S::VERTEX.or(S::TASK).or(S::MESH), none),
+        "PrimitiveId" => (One(int), takes_vertices.or(S::FRAGMENT).or(S::HIT).or(S::MESH), S::GEOMETRY.or(S::MESH)),
+        "InvocationId" => (One(int), S::CONTROL.or(S::GEOMETRY), none),
+        "Layer" | "ViewportIndex" => (One(int), S::FRAGMENT, makes_vertices.without(S::CONTROL)),
+        "TessLevelOuter" => (Array(float, Some(4)), S::EVALUATION, S::CONTROL),
+        "TessLevelInner" => (Array(float, Some(2)), S::EVALUATION, S::CONTROL),
+        "TessCoord" => (One(Expected::floats(3)), S::EVALUATION, none),
+        "PatchVertices" => (One(int), S::TESSELLATION, none),
+        "FragCoord" => (One(Expected::floats(4)), S::FRAGMENT, none),
+        "PointCoord" | "SamplePosition" => (One(Expected::floats(2)), S::FRAGMENT, none),
+        "FrontFacing" | "HelperInvocation" | "FullyCoveredEXT" => (One(Expected::BOOL), S::FRAGMENT, none),
+        "SampleId" | "ShadingRateKHR" => (One(int), S::FRAGMENT, none),
+        "SampleMask" => (Array(int, None), S::FRAGMENT, S::FRAGMENT),
+        "FragDepth" => (One(float), none, S::FRAGMENT),
+        "FragStencilRefEXT" => (One(Expected::INTEGER), none, S::FRAGMENT),
+        "BaryCoordKHR" | "BaryCoordNoPerspKHR" => (One(Expected::floats(3)), S::FRAGMENT, none),
+        "NumWorkgroups" | "WorkgroupId" | "LocalInvocationId" | "GlobalInvocationId" | "WorkgroupSize" => {
+            (One(Expected::ints(3)), S::WORKGROUP, none)
+        }
+        "LocalInvocationIndex" | "NumSubgroups" | "SubgroupId" => (One(int), S::WORKGROUP, none),
+        "SubgroupSize" | "SubgroupLocalInvocationId" | "DeviceIndex" => (One(int), S::ALL, none),
+        "SubgroupEqMask" | "SubgroupGeMask" | "SubgroupGtMask" | "SubgroupLeMask" | "SubgroupLtMask" => {
+            (One(Expected::ints(4)), S::ALL, none)
+        }
+        "ViewIndex" => (One(int), S::ALL.without(S::COMPUTE), none),
+        "LaunchIdKHR" | "LaunchSizeKHR" => (One(Expected::ints(3)), S::RAY, none),
+        "WorldRayOriginKHR" | "WorldRayDirectionKHR" => (One(Expected::floats(3)), S::HIT.or(S::MISS), none),
+        "ObjectRayOriginKHR" | "ObjectRayDirectionKHR" => (One(Expected::floats(3)), S::HIT, none),
+        "RayTminKHR" | "RayTmaxKHR" => (One(float), S::HIT.or(S::MISS), none),
+        "InstanceId" | "InstanceCustomIndexKHR" | "RayGeometryIndexKHR" | "HitKindKHR" => (One(int), S::HIT, none),
+        "PrimitivePointIndicesEXT" => (Array(int, None), none, S::MESH),
+        "PrimitiveLineIndicesEXT" => (Array(Expected::ints(2), None), none, S::MESH),
+        "PrimitiveTriangleIndicesEXT" => (Array(Expected::ints(3), None), none, S::MESH),
+        _ => return None,
+    };
+    Some(BuiltIn { holds, input, output })
+}
+
+/// One `BuiltIn` decoration of the right type.
+struct Declared {
+    name: &'static str,
+    place: Place,
+    rules: BuiltIn,
+}
+
+pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
+    let owners = |variable: Variable<'_>| [variable.id, cx.types.without_array(variable.pointee)];
+    let used: HashSet<Id> =
+        global_variables(cx).filter(|it| !entry_points.uses_of(it.id).is_empty()).flat_map(owners).collect();
+    let mut declared = HashMap::<Id, Vec<Declared>>::default();
+    for annotation in cx.sound_section(Section::Annotations) {
+        let decoration = Decoration::given_by(annotation).filter(|it| it.name == "BuiltIn");
+        if let Some((target, built_in)) = annotation
+            .target()
+            .and_then(|it| Some((it, check_type(cx, decoration?, it.id, used.contains(&it.id))?)))
+        {
+            let of_target = declared.entry(target.id).or_default();
+            if of_target.iter().all(|other| other.name != built_in.name) {
+                of_target.push(built_in);
+            }
+        }
+    }
+    for variable in global_variables(cx) {
+        let mut built_ins = owners(variable).into_iter().filter_map(|owner| declared.get(&owner)).flatten();
+        built_ins.try_for_each(|built_in| check_uses(cx, entry_points, variable, built_in));
+    }
+}
+
+fn check_type(cx: &Context<'_>, decoration: Decoration<'_>, target: Id, is_used: bool) -> Option<Declared> {
+    let (name, place) = (decoration.first_parameter()?.enumerant()?.name, decoration.value_place());
+    if name == "VertexId" {
+        cx.fail(Check::BuiltIn, place, &|| Message::new("Vulkan has no `VertexId`").suggest("VertexIndex"))?;
+    }
+    let (rules, definition) = (built_in(name)?, cx.sound_definition(target)?);
+    let written = match decoration.member {
+        Some(member) => cx.module.type_part_operand(target, member as usize)?,
+        None => definition.result_type()?,
+    };
+    let is_variable = definition.opcode() == op::Variable;
+    let held = if is_variable { cx.types.pointer(written.id)?.1 } else { written.id };
+    let fits = |id: Id| match (rules.holds, cx.types.shape(id)) {
+        (_, None) => true,
+        (Holds::One(expected), _) => expected.admits(id, &cx.types),
+        (Holds::Array(expected, count), Some(Type::Array { element, length })) => {
+            expected.admits(element, &cx.types)
+                && count.zip(cx.types.integer(length)).is_none_or(|(a, b)| a == b)
+        }
+        (Holds::Array(..), _) => false,
+    };
+    // A stage that sees several vertices or primitives has one for each.
+    let may_repeat = rules.output.includes(Stages::GEOMETRY);
+    if !(fits(held) || may_repeat && is_variable && fits(cx.types.without_array(held))) {
+        let message = || {
+            let expected = match rules.holds {
+                Holds::One(expected) => cx.source.describe_expected(expected),
+                Holds::Array(element, count) => {
+                    let count = count.map(|count| format!(" of length {count}")).unwrap_or_default();
+                    format!("an array{count} whose element is {}", cx.source.describe_expected(element))
+                }
+            };
+            let message = Message::new(format!("`{name}` is {expected}, not {}", cx.describe(held)));
+            cx.show(message, written.place, "its type is given here")
+        };
+        // `spirv-val` takes the type of such a variable from the stage that uses it.
+        if may_repeat && !is_used {
+            cx.doubt(Check::BuiltIn, place, &message);
+        } else {
+            cx.fail(Check::BuiltIn, place, &message);
+            cx.blame(definition);
+        }
+        return None;
+    }
+    Some(Declared { name, place, rules })
+}
+
+fn check_uses(
+    cx: &Context<'_>,
+    entry_points: &EntryPoints<'_>,
+    variable: Variable<'_>,
+    built_in: &Declared,
+) -> Progress {
+    let (Declared { name, place, rules }, class) = (built_in, variable.class);
+    let stages = match class {
+        "Input" => rules.input,
+        "Output" => rules.output,
+        _ => Stages::NONE,
+    };
+    if stages == Stages::NONE {
+        return cx.fail(Check::BuiltIn, variable.instruction.storage_class_operand()?.place, &|| {
+            cx.show(Message::new(format!("`{name}` cannot be in `{class}`")), *place, "made a built-in here")
+        });
+    }
+    let missing = match *name {
+        _ if cx.types.shape(variable.pointee) == Some(Type::Struct) => Some((variable.pointee, "Block")),
+        "TessLevelOuter" | "TessLevelInner" => Some((variable.id, "Patch")),
+        _ => None,
+    };
+    let is_used = !entry_points.uses_of(variable.id).is_empty();
+    if let Some((id, decoration)) = missing.filter(|&(id, decoration)| is_used && cx.lacks(id, decoration)) {
+        return cx.fail(Check::BuiltIn, cx.sound_definition(id)?.result_place(), &|| {
+            let message = Message::new(format!(
+                "{} has the built-in `{name}`, so it needs `{decoration}`",
+                cx.name(id)
+            ));
+            cx.suggest_decoration(message, id, decoration)
+        });
+    }
+    for &(entry_point, used) in
+        entry_points.uses_of(variable.id).iter().filter(|(it, _)| cx.is_sound(it.instruction))
+    {
+        if !stages.includes(entry_point.stage) {
+            return cx.fail(Check::BuiltIn, *place, &|| {
+                let message =
+                    Message::new(format!("the {} stage has no `{name}` in `{class}`", entry_point.stage));
+                entry_point.show(cx, cx.show(message, used, "used here")).note(format!("it is for {stages}"))
+            });
+        }
+        let is_refused = *name == "FragDepth"
+            && entry_points.mode(entry_point, "DepthReplacing").is_none()
+            && cx.is_complete(Section::ExecutionModes);
+        require!(
+            cx,
+            !is_refused,
+            ExecutionMode,
+            *place,
+            "`FragDepth` needs the execution mode `DepthReplacing`"
+        );
+    }
+    Some(())
+}

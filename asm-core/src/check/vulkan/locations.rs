@@ -1,0 +1,226 @@
+//! Each input and output of a graphics stage has locations of its own, and is interpolated as its type allows.
+
+use foldhash::{HashMap, HashSet};
+
+use super::Variable;
+use crate::check::contents::Contents;
+use crate::check::context::{Context, Progress, require};
+use crate::check::stages::{EntryPoint, EntryPoints, Stages};
+use crate::diagnostic::{Check, Message};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::analysis::{Decoration, Type};
+use crate::module::{Place, Section};
+use crate::typing::Class;
+
+/// No device has so many, and `spirv-val` looks no further.
+const LOCATIONS_CHECKED: u32 = 4096;
+/// Many entry points that share large interfaces would cost their product, so the check stops after this many steps.
+const STEPS: usize = 4_000_000;
+
+/// The locations that a type takes, and how many components of each.
+#[derive(Clone, Copy)]
+struct Room {
+    locations: u32,
+    components: u32,
+}
+
+pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
+    let mut interface = Interface { cx, rooms: rooms(cx), taken: HashMap::default(), steps_left: STEPS };
+    for &entry_point in entry_points.all.iter().filter(|it| cx.is_sound(it.instruction)) {
+        interface.taken.clear();
+        let mut seen = HashSet::default();
+        let listed = entry_point.instruction.interface().filter(|listed| seen.insert(listed.id));
+        let variables = listed.filter_map(|listed| Variable::of(cx, cx.module.definition(listed.id)?));
+        for variable in variables.filter(|it| matches!(it.class, "Input" | "Output")) {
+            let Some(steps_left) = interface
+                .steps_left
+                .checked_sub(cx.decorations.applications(cx.types.without_array(variable.pointee)).len())
+            else {
+                return;
+            };
+            interface.steps_left = steps_left;
+            check_interpolation(cx, entry_point, variable)
+                .and_then(|()| interface.check_variable(entry_point, variable));
+        }
+    }
+}
+
+/// One pass is enough, since a type follows its parts.
+fn rooms(cx: &Context<'_>) -> DenseMap<Id, Option<Room>> {
+    let mut rooms: DenseMap<Id, Option<Room>> = DenseMap::filled(cx.module.id_count(), None);
+    for known in cx.sound_section(Section::Declarations).filter_map(|it| cx.types.get(it.result()?)) {
+        rooms[known.id] = match (known.numbers, known.shape) {
+            (Some(numbers), _) => {
+                let components = u32::from(numbers.count) * if numbers.width == 64 { 2 } else { 1 };
+                let locations = components.div_ceil(4) * u32::from(numbers.columns.max(1));
+                Some(Room {
+                    locations,
+                    components: if numbers.columns > 0 { 4 } else { (components - 1) % 4 + 1 },
+                })
+            }
+            (_, Type::Array { element, length }) => rooms[element].map(|room| {
+                let length = cx.types.integer(length).and_then(|it| u32::try_from(it).ok()).unwrap_or(1);
+                Room { locations: room.locations.saturating_mul(length), ..room }
+            }),
+            (_, Type::Struct) => {
+                let sum = cx
+                    .module
+                    .type_parts(known.id)
+                    .try_fold(0u32, |sum, it| Some(sum.saturating_add(rooms[it]?.locations)));
+                sum.map(|locations| Room { locations, components: 4 })
+            }
+            _ => None,
+        };
+    }
+    rooms
+}
+
+fn check_interpolation(cx: &Context<'_>, entry_point: EntryPoint<'_>, variable: Variable<'_>) -> Progress {
+    let side = (entry_point.stage, variable.class);
+    if side == (Stages::VERTEX, "Input") || side == (Stages::FRAGMENT, "Output") {
+        let mut decorations = cx.decorations.on(variable.id).filter(|it| cx.is_sound(it.annotation));
+        let found =
+            decorations.find(|it| matches!(it.name, "Flat" | "NoPerspective" | "Centroid" | "Sample"));
+        require!(
+            cx,
+            found.is_none(),
+            Location,
+            found?.place(),
+            "the `{}` of a {} shader is not interpolated, so it cannot be `{}`",
+            side.1,
+            side.0,
+            found?.name
+        );
+    }
+    let numbers = cx.types.numbers(variable.pointee).filter(|it| it.columns == 0 && it.class != Class::Bool);
+    let must_be_flat = side == (Stages::FRAGMENT, "Input")
+        && numbers.is_some_and(|it| it.class != Class::Float || it.width == 64);
+    if must_be_flat && cx.lacks(variable.id, "Flat") {
+        return cx.fail(Check::Location, variable.instruction.result_place(), &|| {
+            let text = format!(
+                "{} cannot be interpolated, so the input {} must be `Flat`",
+                cx.describe(variable.pointee),
+                cx.name(variable.id)
+            );
+            cx.suggest_decoration(Message::new(text), variable.id, "Flat")
+        });
+    }
+    Some(())
+}
+
+/// A set of locations: outputs, patch variables and the second source of a blend each have their own.
+type Space = (&'static str, bool, bool);
+
+struct Interface<'a> {
+    cx: &'a Context<'a>,
+    rooms: DenseMap<Id, Option<Room>>,
+    /// By space, location and component, the `Location` decoration that took it.
+    taken: HashMap<(Space, u32, u32), Place>,
+    steps_left: usize,
+}
+
+impl Interface<'_> {
+    fn check_variable(&mut self, entry_point: EntryPoint<'_>, variable: Variable<'_>) -> Progress {
+        let (cx, Variable { id, class, pointee, .. }, stage) = (self.cx, variable, entry_point.stage);
+        let own = Vec::from_iter(cx.decorations.on(id));
+        let (location, has) = (find(&own, "Location"), |name| find(&own, name).is_some());
+        if has("BuiltIn") || cx.holds(pointee, Contents::BUILT_IN) || cx.is_misapplied("BuiltIn") {
+            let location = location.filter(|it| has("BuiltIn") && cx.is_sound(it.annotation));
+            require!(
+                cx,
+                location.is_none(),
+                Location,
+                location?.place(),
+                "the built-in {} can have no location",
+                cx.name(id)
+            );
+            return None;
+        }
+        Stages::VERTEX
+            .or(Stages::TESSELLATION)
+            .or(Stages::GEOMETRY)
+            .or(Stages::FRAGMENT)
+            .includes(stage)
+            .then_some(())?;
+        let is_per_vertex = match class {
+            _ if has("Patch") => false,
+            "Input" => Stages::TESSELLATION.or(Stages::GEOMETRY).includes(stage) || has("PerVertexKHR"),
+            _ => stage == Stages::CONTROL,
+        };
+        let held = if is_per_vertex { cx.types.without_array(pointee) } else { pointee };
+        let space = (class, has("Patch"), find(&own, "Index").and_then(Decoration::value) == Some(1));
+        if location.is_some() {
+            let inner =
+                cx.decorations.on(held).find(|it| it.name == "Location" && cx.is_sound(it.annotation));
+            require!(
+                cx,
+                inner.is_none(),
+                Location,
+                inner?.place(),
+                "{} has a location, so its members can have none",
+                cx.name(id)
+            );
+            return self.take(space, &own, held);
+        }
+        cx.types.get(held).filter(|_| !cx.is_misapplied("Location") && !cx.is_misapplied("Block"))?;
+        if !cx.decorations.has(held, "Block") {
+            return cx.fail(Check::Location, variable.instruction.result_place(), &|| {
+                let message =
+                    Message::new(format!("the `{class}` variable {} has no `Location`", cx.name(id)));
+                cx.suggest_decoration(message, id, "Location <number>")
+            });
+        }
+        for (position, decorations) in cx.decorations.by_member(held).iter().enumerate() {
+            let (member, is_placed) =
+                (cx.module.type_part_operand(held, position)?, find(decorations, "Location").is_some());
+            require!(
+                cx,
+                is_placed,
+                Location,
+                member.place,
+                "member {position} of {} has no `Location`, and neither has {}",
+                cx.name(held),
+                cx.name(id)
+            );
+            self.take(space, decorations, member.id)?;
+        }
+        Some(())
+    }
+
+    fn take(&mut self, space: Space, decorations: &[Decoration<'_>], type_id: Id) -> Progress {
+        let (cx, room) = (self.cx, self.rooms[type_id]?);
+        let location = find(decorations, "Location").filter(|it| cx.is_sound(it.annotation))?;
+        let (first, place, component) =
+            (location.value()?, location.value_place(), find(decorations, "Component"));
+        let start =
+            component.map_or(Some(0), Decoration::value).filter(|_| !cx.is_misapplied("Component"))?;
+        let end = start.saturating_add(room.components);
+        require!(
+            cx,
+            end <= 4,
+            Location,
+            component?.value_place(),
+            "{} does not fit into a location from component {start} on",
+            cx.describe(type_id)
+        );
+        let locations = first..first.saturating_add(room.locations).min(LOCATIONS_CHECKED);
+        self.steps_left = self.steps_left.checked_sub(locations.len())?;
+        for (number, component) in
+            locations.flat_map(|number| (start..end).map(move |component| (number, component)))
+        {
+            if let Some(other) = self.taken.insert((space, number, component), place) {
+                return cx.fail(Check::Location, place, &|| {
+                    let message =
+                        Message::new(format!("two `{}` variables share location {number}", space.0));
+                    cx.show(message, other, "the other one starts here")
+                });
+            }
+        }
+        Some(())
+    }
+}
+
+fn find<'m>(decorations: &[Decoration<'m>], name: &str) -> Option<Decoration<'m>> {
+    decorations.iter().copied().find(|decoration| decoration.name == name)
+}

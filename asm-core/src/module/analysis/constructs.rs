@@ -1,0 +1,154 @@
+//! The constructs of structured control flow, from a function's merge instructions.
+
+use super::{ControlFlow, Dominators};
+use crate::grammar::op;
+use crate::lookup::{DenseMap, key_type};
+use crate::module::{BlockIndex, FunctionIndex, Instruction, Module};
+
+key_type! {
+    /// A construct's position among those of its function.
+    ConstructIndex
+}
+
+/// What a header block declares.
+#[derive(Clone, Copy)]
+pub(crate) struct Merge<'m> {
+    pub instruction: Instruction<'m>,
+    pub block: BlockIndex,
+    /// Only a loop has one.
+    pub continue_target: Option<BlockIndex>,
+    pub is_switch: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ConstructKind {
+    Selection,
+    Switch,
+    Case,
+    Loop,
+    Continue,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Construct {
+    pub kind: ConstructKind,
+    /// The block with the merge instruction. A case has that of its switch, and a continue construct that of its loop.
+    pub header: BlockIndex,
+    pub first_block: BlockIndex,
+    /// The innermost loop or continue construct that is this one or holds it.
+    pub nearest_loop: Option<ConstructIndex>,
+    pub nearest_continue: Option<ConstructIndex>,
+    /// The header of the innermost switch inside the nearest loop.
+    pub nearest_switch: Option<BlockIndex>,
+}
+
+/// The constructs mean little unless each header strictly dominates its merge block, and dominates its continue target.
+pub(crate) struct Constructs<'m> {
+    pub merges: DenseMap<BlockIndex, Option<Merge<'m>>>,
+    /// With an edge from each header to its merge block and to its continue target.
+    pub structural_flow: ControlFlow,
+    pub structural_dominators: Dominators,
+    pub all: DenseMap<ConstructIndex, Construct>,
+    /// For each block, the innermost construct that holds it, not counting one of which it is the header.
+    pub around: DenseMap<BlockIndex, Option<ConstructIndex>>,
+    /// For each block, the innermost construct that holds its terminator.
+    pub within: DenseMap<BlockIndex, Option<ConstructIndex>>,
+}
+
+impl<'m> Constructs<'m> {
+    pub fn of(module: &'m Module, function: FunctionIndex, flow: &ControlFlow) -> Self {
+        let outline = module.outline();
+        let blocks = &outline.functions[function].blocks;
+        let merges = DenseMap::from_iter(blocks.values().iter().map(|block| {
+            let instruction = module.get(*block.body.last()?);
+            let mut named = instruction.labels().map(|label| outline.block_named(module, function, label.id));
+            let is_switch = module.get(block.terminator?).opcode() == op::Switch;
+            Some(Merge {
+                instruction,
+                block: named.next()??,
+                continue_target: named.next().flatten(),
+                is_switch,
+            })
+        }));
+        let mut edges = Vec::new();
+        for (from, merge) in merges.iter() {
+            let declared =
+                merge.iter().flat_map(|it: &Merge<'_>| [Some(it.block), it.continue_target]).flatten();
+            edges.extend(declared.chain(flow.successors(from).iter().copied()).map(|to| (from, to)));
+        }
+        let structural_flow = ControlFlow::from_edges(blocks.len(), edges.into_iter());
+        let none = DenseMap::filled(blocks.len(), None);
+        let mut constructs = Self {
+            merges,
+            structural_dominators: Dominators::of(&structural_flow),
+            structural_flow,
+            all: DenseMap::default(),
+            around: none.clone(),
+            within: none,
+        };
+        for block in constructs.structural_dominators.reverse_post_order.clone() {
+            constructs.place(block, flow);
+        }
+        constructs
+    }
+
+    /// The block's dominators have been placed.
+    fn place(&mut self, block: BlockIndex, flow: &ControlFlow) {
+        self.around[block] = self.structural_dominators.immediate(block).and_then(|above| {
+            let (outside, inside) = (self.around[above], self.within[above]);
+            match self.merges[above] {
+                Some(merge) if merge.block == block => outside,
+                Some(merge) if merge.continue_target == Some(block) => {
+                    self.open(ConstructKind::Continue, above, block, outside)
+                }
+                Some(merge) if merge.is_switch && flow.predecessors(block).binary_search(&above).is_ok() => {
+                    self.open(ConstructKind::Case, above, block, inside)
+                }
+                _ => inside,
+            }
+        });
+        let kind = self.merges[block].map(|merge| match merge.continue_target {
+            Some(target) if target == block => ConstructKind::Continue,
+            Some(_) => ConstructKind::Loop,
+            None if merge.is_switch => ConstructKind::Switch,
+            None => ConstructKind::Selection,
+        });
+        let around = self.around[block];
+        self.within[block] = kind.map_or(around, |kind| self.open(kind, block, block, around));
+    }
+
+    fn open(
+        &mut self,
+        kind: ConstructKind,
+        header: BlockIndex,
+        first_block: BlockIndex,
+        parent: Option<ConstructIndex>,
+    ) -> Option<ConstructIndex> {
+        let outermost = Construct {
+            kind,
+            header,
+            first_block,
+            nearest_loop: None,
+            nearest_continue: None,
+            nearest_switch: None,
+        };
+        let index = self.all.push(Construct {
+            kind,
+            header,
+            first_block,
+            ..parent.map_or(outermost, |it| self.all[it])
+        });
+        let construct = &mut self.all[index];
+        if kind == ConstructKind::Continue {
+            construct.nearest_continue = Some(index);
+        }
+        match kind {
+            ConstructKind::Loop | ConstructKind::Continue => {
+                (construct.nearest_loop, construct.nearest_switch) = (Some(index), None);
+            }
+            ConstructKind::Switch => construct.nearest_switch = Some(header),
+            ConstructKind::Selection | ConstructKind::Case => {}
+        }
+        Some(index)
+    }
+}

@@ -1,0 +1,184 @@
+//! Types as a person would say them.
+
+use super::expected::{NumberSet, Widths};
+use super::rule::{INTEGER_CLASSES, NUMBER_CLASSES};
+use super::{Class, Expected, Pointee, Storage};
+use crate::diagnostic::one_of;
+use crate::grammar::{Opcode, op};
+use crate::id::Id;
+use crate::module::Source;
+use crate::module::analysis::Type;
+
+/// Below this many levels, a type goes by its name.
+const DEPTH_SHOWN: usize = 4;
+const PARAMETERS_SHOWN: usize = 6;
+
+impl Source<'_> {
+    /// In backticks, such as `vec4<f32>` or `ptr<Uniform, %Light>`.
+    pub fn describe(self, type_id: Id) -> String {
+        format!("`{}`", self.spell(type_id, DEPTH_SHOWN))
+    }
+
+    fn spell(self, id: Id, depth: usize) -> String {
+        let (module, name) = (self.module, |id| self.name(id).replace('`', ""));
+        let part = |id| self.spell(id, depth - 1);
+        let Some(shape) = module.as_type(id) else { return name(id) };
+        let opcode = module.definition(id).map(|declaration| declaration.opcode());
+        match shape {
+            Type::Void => "void".into(),
+            Type::Bool => "bool".into(),
+            Type::Int { width, is_signed } => format!("{}{width}", if is_signed { 'i' } else { 'u' }),
+            Type::Float { width }
+                if module.definition(id).is_some_and(|it| it.float_encoding().is_none()) =>
+            {
+                format!("f{width}")
+            }
+            _ if depth == 0 => name(id),
+            Type::Vector { component, count } => format!("vec{count}<{}>", part(component)),
+            Type::Matrix { column, count } => match module.as_type(column) {
+                Some(Type::Vector { component, count: rows }) => {
+                    format!("mat{count}x{rows}<{}>", part(component))
+                }
+                _ => name(id),
+            },
+            Type::Array { element, length } => {
+                let is_fixed = module.definition(length).is_some_and(|it| it.opcode() == op::Constant);
+                let count = module.constant_bits(length).filter(|_| is_fixed);
+                format!(
+                    "array<{}, {}>",
+                    part(element),
+                    count.map_or_else(|| name(length), |it| it.to_string())
+                )
+            }
+            Type::RuntimeArray { element } => format!("array<{}>", part(element)),
+            Type::Pointer { storage_class, pointee: Some(pointee) } => {
+                format!("ptr<{storage_class}, {}>", part(pointee))
+            }
+            Type::Function => {
+                let mut parts = module.type_parts(id).map(|id| self.spell(id, depth.min(3) - 1));
+                let result = parts.next().unwrap_or_default();
+                let mut parameters = Vec::from_iter(parts.by_ref().take(PARAMETERS_SHOWN));
+                parameters.extend(parts.next().map(|_| "...".into()));
+                format!("fn({}) -> {result}", parameters.join(", "))
+            }
+            _ => match module.image_type(id) {
+                Some(image) => format!(
+                    "{}image<{}{}{}, {}>",
+                    if image.id == id { "" } else { "sampled_" },
+                    image.dim,
+                    if image.is_arrayed { " array" } else { "" },
+                    if image.is_multisampled { " multisampled" } else { "" },
+                    part(image.sampled_type)
+                ),
+                None if opcode == Some(op::TypeSampler) => "sampler".into(),
+                None => name(id),
+            },
+        }
+    }
+
+    /// One type in backticks, or words such as "a vector of floats".
+    pub fn describe_expected(self, expected: Expected) -> String {
+        match expected {
+            Expected::Any => "a value".into(),
+            Expected::Type(id) => self.describe(id),
+            Expected::Numbers(set) => set.describe(),
+            Expected::Pair([first, second]) => {
+                format!("a struct of {} and {}", first.describe(), second.describe())
+            }
+            Expected::Pointer(Storage::Only(class), Pointee::Type(pointee)) => {
+                format!("`ptr<{class}, {}>`", self.spell(pointee, DEPTH_SHOWN - 1))
+            }
+            Expected::Pointer(storage, pointee) => {
+                let to = match pointee {
+                    Pointee::Any => String::new(),
+                    _ => format!(" to {}", self.describe_expected(pointee.into())),
+                };
+                match storage {
+                    Storage::Any => format!("a pointer{to}"),
+                    Storage::Only(class) => format!("a pointer{to} in `{class}`"),
+                    Storage::OneOf(classes) => {
+                        format!("a pointer{to} in {}", one_of(classes.iter().copied()))
+                    }
+                }
+            }
+            Expected::Composite => "a vector, a matrix, an array or a struct".into(),
+            Expected::Declared(opcode) => declared_by(opcode),
+        }
+    }
+}
+
+fn declared_by(opcode: Opcode) -> String {
+    match opcode {
+        op::TypeVoid => "`void`".into(),
+        op::TypeStruct => "a struct".into(),
+        op::TypeArray => "an array".into(),
+        op::TypeImage => "an image".into(),
+        op::TypeSampler => "a sampler".into(),
+        op::TypeSampledImage => "a sampled image".into(),
+        _ => format!("an `{}`", opcode.entry().map_or("", |entry| entry.name)),
+    }
+}
+
+impl NumberSet {
+    fn describe(self) -> String {
+        const ALL_CLASSES: u8 = NUMBER_CLASSES | Class::Bool as u8;
+        let is = |class: Class| self.classes == class as u8;
+        let scalar = match self.widths {
+            _ if is(Class::Bool) => Some("bool".into()),
+            Widths::Either(width, other) if width == other => {
+                let letters = [(Class::Unsigned, 'u'), (Class::Signed, 'i'), (Class::Float, 'f')];
+                letters.iter().find(|(class, _)| is(*class)).map(|(_, letter)| format!("{letter}{width}"))
+            }
+            _ => None,
+        };
+        let ((least, most), (columns, most_columns)) = (self.count, self.columns);
+        if let Some(scalar) = scalar.as_ref().filter(|_| least == most && columns == most_columns) {
+            return match (least, columns) {
+                (1, 0) => format!("`{scalar}`"),
+                (count, 0) => format!("`vec{count}<{scalar}>`"),
+                (rows, columns) => format!("`mat{columns}x{rows}<{scalar}>`"),
+            };
+        }
+        let noun = match self.classes {
+            INTEGER_CLASSES => "integer",
+            NUMBER_CLASSES => "number",
+            ALL_CLASSES => "scalar",
+            _ if is(Class::Float) => "float",
+            _ if is(Class::Bool) => "Boolean",
+            _ if is(Class::Signed) => "signed integer",
+            _ => "unsigned integer",
+        };
+        let (noun, remark) = match self.widths {
+            Widths::Either(0, _) | Widths::Any => (noun.into(), String::new()),
+            Widths::Either(width, other) if width == other => (format!("{width}-bit {noun}"), String::new()),
+            Widths::Either(narrow, wide) => (format!("{narrow}- or {wide}-bit {noun}"), String::new()),
+            Widths::Not(width) => (noun.into(), format!(" of another width than {width} bits")),
+            Widths::Total(bits) => (noun.into(), format!(" with {bits} bits in all")),
+        };
+        let one = format!("{} {noun}", if noun.starts_with(['i', 'u', '8']) { "an" } else { "a" });
+        let of_size = |(least, most): (u8, u8), what| match least == most {
+            true => format!(" with {least} {what}"),
+            false => String::new(),
+        };
+        let shape = match (least, most) {
+            _ if columns > 0 && least == most && columns == most_columns => {
+                format!("a matrix of {noun}s with {columns} columns and {least} rows")
+            }
+            _ if columns > 0 => {
+                format!(
+                    "a matrix of {noun}s{}{}",
+                    of_size(self.columns, "columns"),
+                    of_size(self.count, "rows")
+                )
+            }
+            (1, 1) => one,
+            (1, u8::MAX) => format!("{one} or a vector of {noun}s"),
+            (1, most) => format!("{one} or a vector of up to {most} {noun}s"),
+            (2, u8::MAX) => format!("a vector of {noun}s"),
+            (least, u8::MAX) => format!("a vector of at least {least} {noun}s"),
+            (least, most) if least == most => format!("a vector of {least} {noun}s"),
+            (least, most) => format!("a vector of {least} to {most} {noun}s"),
+        };
+        shape + &remark
+    }
+}

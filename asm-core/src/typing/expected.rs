@@ -1,0 +1,141 @@
+//! The types that may stand in one slot of one instruction.
+
+use super::rule::INTEGER_CLASSES;
+use super::{Class, Numbers, Types};
+use crate::grammar::Opcode;
+use crate::id::Id;
+use crate::module::analysis::Type;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Expected {
+    Any,
+    Type(Id),
+    Numbers(NumberSet),
+    /// A struct of two members.
+    Pair([NumberSet; 2]),
+    Pointer(Storage, Pointee),
+    Composite,
+    /// Any type that this opcode declares.
+    Declared(Opcode),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Pointee {
+    Any,
+    Type(Id),
+    Numbers(NumberSet),
+    Declared(Opcode),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Storage {
+    Any,
+    Only(&'static str),
+    OneOf(&'static [&'static str]),
+}
+
+/// Scalars, vectors or matrices. A pair holds the least and the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct NumberSet {
+    /// A set of [`Class`] bits.
+    pub(super) classes: u8,
+    pub(super) count: (u8, u8),
+    pub(super) columns: (u8, u8),
+    pub(super) widths: Widths,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Widths {
+    Any,
+    Either(u8, u8),
+    Not(u8),
+    /// The bits of all components together.
+    Total(u16),
+}
+
+impl NumberSet {
+    pub(super) const fn new(classes: u8, count: (u8, u8), widths: Widths) -> Self {
+        Self { classes, count, columns: (0, 0), widths }
+    }
+
+    /// The scalars and vectors that have the components of `numbers`.
+    pub(super) fn with_components_of(numbers: Numbers, count: (u8, u8)) -> Self {
+        Self::new(numbers.class as u8, count, Widths::Either(numbers.width, numbers.width))
+    }
+
+    #[inline]
+    fn holds(self, numbers: Numbers) -> bool {
+        self.classes & numbers.class as u8 != 0
+            && (self.count.0..=self.count.1).contains(&numbers.count)
+            && (self.columns.0..=self.columns.1).contains(&numbers.columns)
+            && match self.widths {
+                Widths::Any => true,
+                Widths::Either(narrow, wide) => numbers.width == narrow || numbers.width == wide,
+                Widths::Not(width) => numbers.width != width,
+                Widths::Total(bits) => u16::from(numbers.width) * u16::from(numbers.count) == bits,
+            }
+    }
+}
+
+impl Storage {
+    #[inline]
+    fn holds(self, class: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Only(only) => only == class,
+            Self::OneOf(classes) => classes.contains(&class),
+        }
+    }
+}
+
+impl From<Pointee> for Expected {
+    #[inline]
+    fn from(pointee: Pointee) -> Self {
+        match pointee {
+            Pointee::Any => Self::Any,
+            Pointee::Type(id) => Self::Type(id),
+            Pointee::Numbers(set) => Self::Numbers(set),
+            Pointee::Declared(opcode) => Self::Declared(opcode),
+        }
+    }
+}
+
+impl Expected {
+    pub const BOOL: Self = Self::Numbers(NumberSet::new(Class::Bool as u8, (1, 1), Widths::Any));
+    pub const INTEGER: Self = Self::Numbers(NumberSet::new(INTEGER_CLASSES, (1, 1), Widths::Any));
+    pub const INT32: Self = Self::ints(1);
+
+    /// So many 32-bit integers of either sign.
+    pub const fn ints(count: u8) -> Self {
+        Self::Numbers(NumberSet::new(INTEGER_CLASSES, (count, count), Widths::Either(32, 32)))
+    }
+
+    /// So many 32-bit floats.
+    pub const fn floats(count: u8) -> Self {
+        Self::Numbers(NumberSet::new(Class::Float as u8, (count, count), Widths::Either(32, 32)))
+    }
+
+    /// A type that is not known is admitted.
+    pub fn admits(&self, type_id: Id, types: &Types<'_>) -> bool {
+        let Some(known) = types.get(type_id) else { return true };
+        match *self {
+            Self::Any => true,
+            Self::Type(id) => !types.differ(id, type_id),
+            Self::Numbers(set) => known.numbers.is_some_and(|numbers| set.holds(numbers)),
+            Self::Pair(sets) => {
+                let members = Vec::from_iter(types.module.type_parts(type_id).take(3));
+                known.shape == Type::Struct
+                    && members.len() == 2
+                    && members.iter().zip(sets).all(|(&member, set)| Self::Numbers(set).admits(member, types))
+            }
+            Self::Pointer(storage, wanted) => types.pointer(type_id).is_some_and(|(class, pointee)| {
+                storage.holds(class) && (wanted == Pointee::Any || Self::from(wanted).admits(pointee, types))
+            }),
+            Self::Composite => matches!(
+                known.shape,
+                Type::Vector { .. } | Type::Matrix { .. } | Type::Array { .. } | Type::Struct
+            ),
+            Self::Declared(opcode) => known.opcode == opcode,
+        }
+    }
+}

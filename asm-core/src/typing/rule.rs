@@ -1,0 +1,251 @@
+//! The terms in which the rules are written.
+
+use super::expected::{Storage, Widths};
+use super::{Class, core_rules, extended_rules};
+use crate::grammar::{Opcode, op};
+use crate::module::Instruction;
+
+/// The operands are the ids after the result, less scopes, memory semantics and the parents of an `OpPhi`.
+#[derive(Clone, Copy)]
+pub(crate) struct Rule {
+    pub result: Want,
+    pub operands: &'static [Want],
+    /// For each further operand.
+    pub rest: Want,
+}
+
+impl Rule {
+    /// `OpSpecConstantOp` has the rule of its operation.
+    #[inline]
+    pub fn of(instruction: Instruction<'_>) -> Option<&'static Self> {
+        match instruction.opcode() {
+            op::ExtInst => Self::of_extended(instruction, instruction.extended_entry()?.name),
+            op::SpecConstantOp => Self::of_opcode(instruction.operation()?),
+            opcode => Self::of_opcode(opcode),
+        }
+    }
+
+    #[inline]
+    pub fn of_opcode(opcode: Opcode) -> Option<&'static Self> {
+        core_rules::rule(opcode)
+    }
+
+    /// The rule for `name` in the set of an extended instruction.
+    pub fn of_extended(instruction: Instruction<'_>, name: &str) -> Option<&'static Self> {
+        match instruction.extended_set()?.name() {
+            "GLSL.std.450" => extended_rules::glsl(name),
+            "OpenCL.std" => extended_rules::opencl(name),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn want(&self, slot: Slot) -> &Want {
+        match slot {
+            Slot::Result => &self.result,
+            Slot::Operand(index) => self.operands.get(usize::from(index)).unwrap_or(&self.rest),
+        }
+    }
+}
+
+/// `rule!(result; operand, operand; ..rest)`, where the operands and the rest may be left out.
+macro_rules! rule {
+    ($result:expr; .. $rest:expr) => { rule!($result; ; .. $rest) };
+    ($result:expr $(; $($operand:expr),*)?) => { rule!($result; $($($operand),*)?; .. UNCHECKED) };
+    ($result:expr; $($operand:expr),*; .. $rest:expr) => {
+        Some(const { &Rule { result: $result, operands: &[$($operand),*], rest: $rest } })
+    };
+}
+pub(super) use rule;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Slot {
+    Result,
+    Operand(u16),
+}
+
+/// What a rule asks of the type in one slot.
+#[derive(Clone, Copy)]
+pub(crate) enum Want {
+    /// There is no such slot, or it need not hold a value.
+    Unchecked,
+    Any,
+    Same(Slot),
+    PointeeOf(Slot),
+    Numbers(Pattern),
+    /// A struct of two members.
+    Pair(&'static [Want; 2]),
+    Pointer(Storage, &'static Want),
+    /// A vector, a matrix, an array or a struct.
+    Composite,
+    /// Any type that this opcode declares.
+    Declared(Opcode),
+    Derived(Derived),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Pattern {
+    /// A set of [`Class`] bits.
+    pub(super) classes: u8,
+    pub(super) count: Count,
+    pub(super) columns: Count,
+    pub(super) width: Width,
+    pub(super) component: Option<Slot>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Count {
+    Between(u8, u8),
+    Of(Slot),
+    ColumnsOf(Slot),
+    /// The instruction's literal operand.
+    Literal,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Width {
+    Fixed(Widths),
+    Of(Slot),
+    HalfOf(Slot),
+    OtherThan(Slot),
+    /// That of `size_t`, under the module's addressing model.
+    Address,
+}
+
+/// A type that takes more than a pattern to work out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Derived {
+    /// The pointer that an access chain's indices lead to.
+    Chain,
+    /// The part of a composite that the literal indices lead to.
+    Part(Slot),
+    /// The vector of the components that a shuffle picks.
+    Shuffled,
+    Constituent,
+    /// Any type that has the same bits as the result.
+    SameBits,
+    CalleeResult,
+    Argument,
+    /// The return type of the function that holds the instruction.
+    Returned,
+    /// The image type inside the first operand's sampled image type.
+    ImageOf,
+    /// Between so many components of the image's sampled type.
+    Texel(u8, u8),
+    /// A residency code, and such a texel.
+    SparseTexel(u8, u8),
+    TexelPointer,
+    Coordinate,
+    ImageSize,
+    ImageOperand,
+}
+
+impl Want {
+    /// The other slot that decides what is expected.
+    pub fn depends_on(&self) -> Option<Slot> {
+        match *self {
+            Self::Same(slot) | Self::PointeeOf(slot) | Self::Derived(Derived::Part(slot)) => Some(slot),
+            Self::Numbers(Pattern { count, columns, width, component, .. }) => {
+                let of_count = |count| match count {
+                    Count::Of(slot) | Count::ColumnsOf(slot) => Some(slot),
+                    Count::Between(..) | Count::Literal => None,
+                };
+                let of_width = match width {
+                    Width::Of(slot) | Width::HalfOf(slot) | Width::OtherThan(slot) => Some(slot),
+                    Width::Fixed(_) | Width::Address => None,
+                };
+                of_count(count).or(of_count(columns)).or(of_width).or(component)
+            }
+            Self::Pair([first, _]) => first.depends_on(),
+            Self::Pointer(_, pointee) => pointee.depends_on(),
+            Self::Derived(Derived::Constituent | Derived::SameBits) => Some(R),
+            Self::Derived(Derived::Returned) => None,
+            Self::Derived(_) => Some(A),
+            Self::Unchecked | Self::Any | Self::Composite | Self::Declared(_) => None,
+        }
+    }
+
+    const fn pattern(self) -> Pattern {
+        let Self::Numbers(pattern) = self else { panic!("only numbers have counts and widths") };
+        pattern
+    }
+
+    pub(super) const fn counted(self, count: Count) -> Self {
+        Self::Numbers(Pattern { count, ..self.pattern() })
+    }
+
+    pub(super) const fn count(self, count: u8) -> Self {
+        self.counted(Count::Between(count, count))
+    }
+
+    pub(super) const fn vector(self) -> Self {
+        self.counted(Count::Between(2, u8::MAX))
+    }
+
+    pub(super) const fn count_of(self, slot: Slot) -> Self {
+        self.counted(Count::Of(slot))
+    }
+
+    pub(super) const fn columns(self, columns: Count) -> Self {
+        Self::Numbers(Pattern { columns, ..self.pattern() })
+    }
+
+    pub(super) const fn width(self, width: Width) -> Self {
+        Self::Numbers(Pattern { width, ..self.pattern() })
+    }
+
+    pub(super) const fn bits(self, bits: u8) -> Self {
+        self.either_bits(bits, bits)
+    }
+
+    pub(super) const fn either_bits(self, narrow: u8, wide: u8) -> Self {
+        self.width(Width::Fixed(Widths::Either(narrow, wide)))
+    }
+
+    /// The count and the width of another slot, but not its sign.
+    pub(super) const fn like(self, slot: Slot) -> Self {
+        self.count_of(slot).width(Width::Of(slot))
+    }
+
+    pub(super) const fn component_of(self, slot: Slot) -> Self {
+        Self::Numbers(Pattern { component: Some(slot), ..self.pattern() })
+    }
+}
+
+const fn scalars_or_vectors(classes: u8) -> Want {
+    Want::Numbers(Pattern {
+        classes,
+        count: Count::Between(1, u8::MAX),
+        columns: Count::Between(0, 0),
+        width: Width::Fixed(Widths::Any),
+        component: None,
+    })
+}
+
+pub(super) const INTEGER_CLASSES: u8 = Class::Unsigned as u8 | Class::Signed as u8;
+pub(super) const NUMBER_CLASSES: u8 = INTEGER_CLASSES | Class::Float as u8;
+
+/// The result, and the first two operands.
+pub(super) const R: Slot = Slot::Result;
+pub(super) const A: Slot = Slot::Operand(0);
+pub(super) const B: Slot = Slot::Operand(1);
+
+// A plural stands for a scalar or a vector.
+pub(super) const BOOLS: Want = scalars_or_vectors(Class::Bool as u8);
+pub(super) const UINTS: Want = scalars_or_vectors(Class::Unsigned as u8);
+pub(super) const INTS: Want = scalars_or_vectors(INTEGER_CLASSES);
+pub(super) const FLOATS: Want = scalars_or_vectors(Class::Float as u8);
+pub(super) const NUMBERS: Want = scalars_or_vectors(NUMBER_CLASSES);
+pub(super) const NUMBERS_OR_BOOLS: Want = scalars_or_vectors(NUMBER_CLASSES | Class::Bool as u8);
+pub(super) const BOOL: Want = BOOLS.count(1);
+pub(super) const UINT: Want = UINTS.count(1);
+pub(super) const INT: Want = INTS.count(1);
+pub(super) const FLOAT: Want = FLOATS.count(1);
+pub(super) const NUMBER: Want = NUMBERS.count(1);
+pub(super) const INT32: Want = INT.bits(32);
+pub(super) const FLOAT32: Want = FLOAT.bits(32);
+pub(super) const MATRIX: Want = FLOATS.vector().columns(Count::Between(2, u8::MAX));
+pub(super) const POINTER: Want = Want::Pointer(Storage::Any, &Want::Any);
+pub(super) const VOID: Want = Want::Declared(op::TypeVoid);
+pub(super) const UNCHECKED: Want = Want::Unchecked;
+pub(super) const ANY: Want = Want::Any;

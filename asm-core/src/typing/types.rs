@@ -1,0 +1,236 @@
+//! What each id stands for, in a table that is quick to ask.
+
+use std::cell::Cell;
+
+use crate::grammar::{Opcode, Role, op};
+use crate::id::Id;
+use crate::lookup::{DenseMap, key_type};
+use crate::module::analysis::{Image, Type};
+use crate::module::{Instruction, Module};
+
+/// A fragment's types are compared by at most this many of their parts.
+const PARTS_COMPARED: usize = 32;
+
+key_type! {
+    /// A type's position among those that the rules know.
+    TypeIndex
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Meaning {
+    /// It is undefined, an input of a fragment, or the result of an instruction with a mistake.
+    Unknown,
+    /// With its type.
+    Value(Id),
+    /// `None` for a type that the rules say nothing about, such as a cooperative matrix.
+    Type(Option<TypeIndex>),
+    Function,
+    Label,
+    /// A string, an import, a decoration group, or the result of a non-semantic instruction.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Bool = 1,
+    Unsigned = 2,
+    Signed = 4,
+    Float = 8,
+}
+
+/// A scalar, a vector or a matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Numbers {
+    pub class: Class,
+    /// In bits, and 0 for a Boolean.
+    pub width: u8,
+    /// The components of a vector or of a matrix's column, and 1 for a scalar.
+    pub count: u8,
+    /// 0 unless it is a matrix.
+    pub columns: u8,
+    pub component: Id,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct KnownType {
+    pub id: Id,
+    pub opcode: Opcode,
+    pub shape: Type,
+    pub numbers: Option<Numbers>,
+}
+
+/// Whatever is not known passes every rule.
+pub(crate) struct Types<'m> {
+    pub module: &'m Module,
+    meanings: DenseMap<Id, Cell<Meaning>>,
+    known: DenseMap<TypeIndex, KnownType>,
+}
+
+impl<'m> Types<'m> {
+    pub fn of(module: &'m Module) -> Self {
+        let mut known = DenseMap::default();
+        let mut meaning = |id: Id| {
+            let Some(definition) = module.definition(id).filter(|it| it.is_readable()) else {
+                return Meaning::Unknown;
+            };
+            match (definition.opcode(), definition.result_type()) {
+                (op::Function, _) => Meaning::Function,
+                (op::Label, _) => Meaning::Label,
+                (op::ExtInst, _) if definition.extended_set().is_some_and(|set| set.is_non_semantic()) => {
+                    Meaning::Other
+                }
+                (_, Some(result_type)) => Meaning::Value(result_type.id),
+                _ if definition.has_role(Role::Type) => {
+                    Meaning::Type(read_type(module, id, definition).map(|it| known.push(it)))
+                }
+                (op::String | op::ExtInstImport | op::DecorationGroup, _) => Meaning::Other,
+                _ => Meaning::Unknown,
+            }
+        };
+        let meanings = module.ids().map(|id| Cell::new(meaning(id))).collect();
+        Self { module, meanings, known }
+    }
+
+    #[inline]
+    pub fn meaning(&self, id: Id) -> Meaning {
+        self.meanings[id].get()
+    }
+
+    /// Makes an id unknown, so that a mistake in its definition is not found again at each use.
+    pub fn forget(&self, id: Id) {
+        self.meanings[id].set(Meaning::Unknown);
+    }
+
+    #[inline]
+    pub fn get(&self, type_id: Id) -> Option<&KnownType> {
+        match self.meaning(type_id) {
+            Meaning::Type(index) => Some(&self.known[index?]),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn shape(&self, type_id: Id) -> Option<Type> {
+        Some(self.get(type_id)?.shape)
+    }
+
+    #[inline]
+    pub fn numbers(&self, type_id: Id) -> Option<Numbers> {
+        self.get(type_id)?.numbers
+    }
+
+    /// The storage class and the pointee of a pointer type.
+    #[inline]
+    pub fn pointer(&self, type_id: Id) -> Option<(&'static str, Id)> {
+        let Type::Pointer { storage_class, pointee } = self.shape(type_id)? else { return None };
+        Some((storage_class, pointee?))
+    }
+
+    /// The element of an array, or else the type itself.
+    pub fn without_array(&self, type_id: Id) -> Id {
+        match self.shape(type_id) {
+            Some(Type::Array { element, .. } | Type::RuntimeArray { element }) => element,
+            _ => type_id,
+        }
+    }
+
+    #[inline]
+    pub fn of_value(&self, value: Id) -> Option<Id> {
+        match self.meaning(value) {
+            Meaning::Value(type_id) => Some(type_id),
+            _ => None,
+        }
+    }
+
+    pub fn is_function(&self, id: Id) -> bool {
+        self.meaning(id) == Meaning::Function
+    }
+
+    /// An image type, or the one inside a sampled image type.
+    pub fn image(&self, type_id: Id) -> Option<Image> {
+        self.get(type_id)?;
+        self.module.image_type(type_id).filter(|image| self.get(image.id).is_some())
+    }
+
+    /// The value of an integer `OpConstant` or `OpConstantNull`, sign-extended if its type is signed.
+    pub fn integer(&self, value: Id) -> Option<i128> {
+        let Type::Int { width, is_signed } = self.shape(self.of_value(value)?)? else { return None };
+        let bits = match self.module.definition(value)?.opcode() {
+            op::Constant => self.module.constant_bits(value)?,
+            op::ConstantNull => 0,
+            _ => return None,
+        };
+        let spare = u64::BITS - width;
+        Some(if is_signed { ((bits << spare) as i64 >> spare).into() } else { bits.into() })
+    }
+
+    /// In the order of their ids.
+    pub fn all(&self) -> impl Iterator<Item = &KnownType> {
+        self.known.values().iter().filter(|known| self.get(known.id).is_some())
+    }
+
+    /// Whether both types are known, and are two types.
+    #[inline]
+    pub fn differ(&self, a: Id, b: Id) -> bool {
+        a != b
+            && self.get(a).is_some()
+            && self.get(b).is_some()
+            && (!self.module.is_fragment() || self.differ_in_structure(a, b))
+    }
+
+    /// Whether two types would stay apart if equal declarations merged, whatever the unknown ids stand for.
+    fn differ_in_structure(&self, a: Id, b: Id) -> bool {
+        let mut pending = vec![(a, b)];
+        for _ in 0..PARTS_COMPARED {
+            let Some((a, b)) = pending.pop() else { break };
+            let declaration = |id| self.module.definition(id).filter(|it| it.is_readable() && !it.has_hole());
+            let (Some(a), Some(b)) = (declaration(a), declaration(b)) else { continue };
+            let mut literals = a.literals().zip(b.literals());
+            if a.words()[0] != b.words()[0] || literals.any(|(a, b)| a.words != b.words) {
+                return true;
+            }
+            pending.extend(a.used_ids().zip(b.used_ids()).map(|(a, b)| (a.id, b.id)).take(PARTS_COMPARED));
+        }
+        false
+    }
+}
+
+fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<KnownType> {
+    let (opcode, shape) = (declaration.opcode(), module.as_type(id)?);
+    let numbers = match shape {
+        Type::Bool | Type::Int { .. } | Type::Float { .. } => Some(scalar(module, id)?),
+        Type::Vector { .. } => Some(vector(module, id)?),
+        Type::Matrix { column, count } => {
+            Some(Numbers { columns: small_count(count)?, ..vector(module, column)? })
+        }
+        Type::Pointer { pointee: None, .. } => return None,
+        Type::Struct if module.outline().with_continuations(declaration.handle).count() > 1 => return None,
+        Type::Other if !opcode.is_opaque_type() => return None,
+        _ => None,
+    };
+    Some(KnownType { id, opcode, shape, numbers })
+}
+
+/// Floats of other encodings than IEEE 754 have rules of their own.
+fn scalar(module: &Module, id: Id) -> Option<Numbers> {
+    let (class, width) = match module.as_type(id)? {
+        Type::Bool => (Class::Bool, 0),
+        Type::Int { width: width @ 1..=64, is_signed } => {
+            (if is_signed { Class::Signed } else { Class::Unsigned }, width)
+        }
+        Type::Float { width: width @ 1..=64 } if module.definition(id)?.float_encoding().is_none() => {
+            (Class::Float, width)
+        }
+        _ => return None,
+    };
+    Some(Numbers { class, width: width as u8, count: 1, columns: 0, component: id })
+}
+
+fn vector(module: &Module, id: Id) -> Option<Numbers> {
+    let Type::Vector { component, count } = module.as_type(id)? else { return None };
+    Some(Numbers { count: small_count(count)?, ..scalar(module, component)? })
+}
+
+fn small_count(count: u32) -> Option<u8> {
+    (2..=16).contains(&count).then_some(count as u8)
+}

@@ -1,0 +1,57 @@
+//! The library's diagnostics in the words that rustc shows.
+
+use proc_macro2::Span;
+use spirv_asm_core::{BlockLayout, Check, Diagnostic};
+
+use crate::render::Rendered;
+use crate::tokens::line_of;
+
+/// A message with the first and the last token that it is about.
+pub type Placed = (Span, Span, String);
+
+pub fn check_of(diagnostic: &Diagnostic) -> Option<Check> {
+    diagnostic.code().parse().ok()
+}
+
+pub fn on_tokens(diagnostic: &Diagnostic, rendered: &Rendered, can_allow: fn(Check) -> bool) -> Placed {
+    let (first, last) = rendered.spans(diagnostic.location().range());
+    let mut lines = vec![diagnostic.message().to_owned()];
+    lines.extend(Some(diagnostic.location().text().to_owned()).filter(|label| !label.is_empty()));
+    for related in diagnostic.related() {
+        lines.push(format!("line {}: {}", line_of(rendered.spans(related.range()).0), related.text()));
+    }
+    lines.extend(diagnostic.notes().iter().map(|note| format!("note: {}", with_macro_options(note))));
+    lines.extend(diagnostic.help().map(|help| format!("help: {}", with_macro_options(help))));
+    lines.extend(check_of(diagnostic).filter(|&check| can_allow(check)).and_then(how_to_allow));
+    (first, last, lines.join("\n"))
+}
+
+/// Stable Rust cannot point into a string or a file, so the message carries its own snippet.
+pub fn with_snippet(diagnostic: &Diagnostic, span: Span) -> Placed {
+    // Notes and help start with `=`. The other lines may show the user's text, which stays as it is.
+    let reworded =
+        |line: &str| if line.trim_start().starts_with('=') { with_macro_options(line) } else { line.into() };
+    let snippet = Vec::from_iter(diagnostic.to_string().lines().map(reworded)).join("\n");
+    let without_level = snippet.split_once("]: ").map_or(&*snippet, |(_, rest)| rest).to_owned();
+    let lines = [without_level].into_iter().chain(check_of(diagnostic).and_then(how_to_allow));
+    (span, span, Vec::from_iter(lines).join("\n"))
+}
+
+/// The library's advice names the command's flags.
+fn with_macro_options(advice: &str) -> String {
+    let advice =
+        BlockLayout::all().fold(advice.replace("let `--arrange`", "let `#![arrange]`"), |advice, layout| {
+            advice.replace(&format!("`--{layout}`"), &format!("`#![{}]`", layout.name().replace('-', "_")))
+        });
+    match advice
+        .split_once("(`--target-env ")
+        .and_then(|(before, rest)| Some((before, rest.split_once('`')?)))
+    {
+        Some((before, (env, after))) => format!("{before}(`#![target_env = \"{env}\"]`{after}"),
+        None => advice,
+    }
+}
+
+fn how_to_allow(check: Check) -> Option<String> {
+    (check != Check::UndefinedId).then(|| format!("note: `#![allow({check})]` turns this check off"))
+}
