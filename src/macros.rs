@@ -5,8 +5,9 @@
 /// # A whole module
 ///
 /// Bare tokens, or one string literal, become a `[u32; N]`. `#name` and `#(expr)` put a Rust value
-/// where a number goes; with constants the result is a constant. The findings of every
-/// [`Check`](crate::Check) are errors unless allowed.
+/// where a number goes; with constants the result is a constant. Every [`Check`](crate::Check) runs.
+/// Mistakes of form, such as an undefined id, are errors. Those of types, control flow and Vulkan's
+/// rules are warnings, or errors under `#![strict]`.
 ///
 /// ```
 /// const WORKGROUP: u32 = 64;
@@ -27,14 +28,16 @@
 /// ```
 ///
 /// The options are `#![target_env = "..."]`, `#![preserve_numeric_ids]`, `#![arrange]`,
-/// `#![debug_names]` and `#![allow(check_name, ...)]`.
+/// `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, and the name of any
+/// [`BlockLayout`](crate::BlockLayout), such as `#![scalar_block_layout]`.
 ///
 /// # A fragment for an rspirv `Builder`
 ///
 /// With the feature `rspirv`, `builder => { ... }` adds instructions to the builder's module, each in
 /// its section, merging equal declarations. `#x` is an id, a number or a string, `#(#xs)*` fills a
 /// variadic operand, and `#x = Op...` defines an id that Rust allocated. The value is a `Result` of the
-/// last instruction's id, or of `()` if that has none.
+/// last instruction's id, or of `()` if that has none. The text is checked as far as it says, and may
+/// start with `#![strict]` and `#![allow(check_name, ...)]`.
 ///
 /// ```
 /// # #[cfg(feature = "rspirv")] {

@@ -1,23 +1,26 @@
-//! How time and memory grow from 5 MB of awkward input to 50 MB: `cargo bench -p spirv-asm-cli --bench scaling`.
+//! How time and memory grow from 5 MB of awkward input to 50 MB: `cargo bench -p spirv-asm-cli --bench scaling [-- WORD]`.
+//! With a word, only the commands that start with it run.
 
 #[path = "../../benches/support/generate.rs"]
 mod generate;
 #[path = "support/process.rs"]
 mod process;
 
-use std::fs;
 use std::path::Path;
+use std::{env, fs};
 
 use process::{median, memory, time};
 
-const HEAD: &str = "OpCapability Shader\nOpMemoryModel Logical GLSL450\n%void = OpTypeVoid\n\
+const HEAD: &str = "OpCapability Shader\nOpMemoryModel Logical GLSL450\n\
+                    OpEntryPoint GLCompute %main \"main\"\nOpExecutionMode %main LocalSize 1 1 1\n%void = OpTypeVoid\n\
                     %signature = OpTypeFunction %void\n%bool = OpTypeBool\n%yes = OpConstantTrue %bool\n%t0 = OpTypeInt 32 0\n";
 const FUNCTION: &str = "%main = OpFunction %void None %signature\n%b0 = OpLabel\n";
+const END: &str = "OpReturn\nOpFunctionEnd\n";
 
 /// Makes about that many bytes of text.
 type Shape = fn(usize) -> String;
 
-const SHAPES: [(&str, Shape); 10] = [
+const SHAPES: [(&str, Shape); 15] = [
     ("an ordinary module", generate::module),
     ("on one line", |bytes| generate::module(bytes).replace('\n', " ")),
     ("every line wrong", |bytes| repeat(bytes, |n| format!("%v{n} = OpIAd %t0 %v{n} \"\n"))),
@@ -31,7 +34,7 @@ const SHAPES: [(&str, Shape); 10] = [
     ("many entry points", |bytes| {
         let code = repeat(bytes / 2, |n| format!("%g{n} = OpVariable %t0 Private\n")) + FUNCTION;
         let entry = |n| format!("OpEntryPoint GLCompute %main \"main{n}\"\n");
-        String::from_iter((0..bytes / 90).map(entry)) + &code + "OpReturn\nOpFunctionEnd\n"
+        String::from_iter((0..bytes / 90).map(entry)) + &code + END
     }),
     ("nested blocks", |bytes| {
         let nest = |n| {
@@ -42,18 +45,60 @@ const SHAPES: [(&str, Shape); 10] = [
         };
         let depth = bytes / 130;
         let ends = (0..depth).rev().map(|n| format!("OpBranch %m{n}\n%m{n} = OpLabel\n"));
-        format!(
-            "{HEAD}{FUNCTION}{}OpReturn\nOpFunctionEnd\n",
-            String::from_iter((0..depth).map(nest).chain(ends))
-        )
+        function((0..depth).map(nest).chain(ends))
+    }),
+    ("nested loops", |bytes| {
+        let (depth, open) = (bytes / 210, |n| {
+            format!(
+                "OpBranch %h{n}\n%h{n} = OpLabel\nOpLoopMerge %m{n} %c{n} None\n\
+                OpBranchConditional %yes %i{n} %m{n}\n%i{n} = OpLabel\n"
+            )
+        });
+        let close = |n| format!("OpBranch %c{n}\n%c{n} = OpLabel\nOpBranch %h{n}\n%m{n} = OpLabel\n");
+        function((0..depth).map(open).chain((0..depth).rev().map(close)))
+    }),
+    ("a row of selections and phis", |bytes| {
+        function((0..bytes / 220).map(|n| {
+            let (next, value) = (n + 1, if n == 0 { "%yes".into() } else { format!("%v{}", (n - 1) / 2) });
+            format!(
+                "OpSelectionMerge %b{next} None\nOpBranchConditional {value} %i{n} %b{next}\n%i{n} = OpLabel\n\
+                OpBranch %b{next}\n%b{next} = OpLabel\n%v{n} = OpPhi %bool %yes %b{n} %yes %i{n}\n"
+            )
+        }))
+    }),
+    ("switches that fall through", |bytes| {
+        const CASES: usize = 10_000;
+        function((0..bytes / (CASES * 60)).map(|n| {
+            let targets = String::from_iter((0..CASES).map(|case| format!(" {case} %s{n}_{case}")));
+            let cases = (0..CASES).map(|case| format!("%s{n}_{case} = OpLabel\nOpBranch %s{n}_{}\n", case + 1));
+            format!(
+                "%x{n} = OpUndef %t0\nOpSelectionMerge %s{n}_{CASES} None\nOpSwitch %x{n} %s{n}_{CASES}{targets}\n\
+                {}%s{n}_{CASES} = OpLabel\n",
+                String::from_iter(cases)
+            )
+        }))
+    }),
+    ("a deep struct in a buffer", |bytes| {
+        let depth = bytes / 70;
+        let offsets = String::from_iter((1..=depth).map(|n| format!("OpMemberDecorate %t{n} 0 Offset 0\n")));
+        let types = String::from_iter((0..depth).map(|n| format!("%t{} = OpTypeStruct %t{n}\n", n + 1)));
+        HEAD.replace("%void = ", &format!("OpDecorate %t{depth} Block\n{offsets}%void = "))
+            + &format!(
+                "{types}%pointer = OpTypePointer PushConstant %t{depth}\n\
+                %push = OpVariable %pointer PushConstant\n{FUNCTION}{END}"
+            )
+    }),
+    ("every type wrong", |bytes| {
+        function((0..bytes / 35).map(|n| format!("%v{n} = OpFAdd %t0 %yes %yes\n")))
     }),
 ];
 
-const COMMANDS: [&str; 7] = [
+const COMMANDS: [&str; 8] = [
     "as text -o result",
     "as --preserve-numeric-ids text -o result",
     "as --arrange text -o result",
     "check text",
+    "check --target-env vulkan1.3 text",
     "dis binary -o result",
     "dis --lossless binary -o result",
     "dis --comment --reorder-blocks binary -o result",
@@ -67,12 +112,18 @@ fn repeat(bytes: usize, line: impl Fn(usize) -> String) -> String {
     text
 }
 
+fn function(code: impl Iterator<Item = String>) -> String {
+    format!("{HEAD}{FUNCTION}{}{END}", String::from_iter(code))
+}
+
 fn cost(folder: &Path, command: &str) -> (f64, f64) {
     let command = format!("spvasm {command}");
     (median((0..3).map(|_| time(folder, &command).0)), memory(folder, &command))
 }
 
 fn main() {
+    let word = env::args().skip(1).find(|argument| !argument.starts_with("--")).unwrap_or_default();
+    let commands = COMMANDS.iter().filter(|command| command.starts_with(&word));
     for (name, shape) in SHAPES {
         let [small, large] = [5_000_000, 50_000_000].map(|bytes| {
             let folder = tempfile::tempdir().unwrap();
@@ -82,7 +133,7 @@ fn main() {
         });
         println!("{name}");
         let has_binary = large.path().join("binary").exists();
-        for command in COMMANDS.iter().filter(|command| has_binary || !command.starts_with("dis")) {
+        for command in commands.clone().filter(|command| has_binary || !command.starts_with("dis")) {
             let (before, (seconds, peak)) = (cost(small.path(), command), cost(large.path(), command));
             println!(
                 "  time {:4.1} times, to {seconds:5.2} s  memory {:4.1} times, to {peak:4.0} MiB  {command}",

@@ -1,5 +1,6 @@
 //! Whole-process time and memory beside SPIRV-Tools, which must be on `PATH`:
 //! `cargo bench -p spirv-asm-cli --bench versus [-- FILE]`. Without a file it generates 50 MB.
+//! A binary, such as libclc, is only checked, beside `spirv-val`.
 
 #[path = "../../benches/support/generate.rs"]
 mod generate;
@@ -11,30 +12,44 @@ use std::{env, fs};
 
 use process::{median, memory, time};
 
+/// How often to run, our command and the peer's.
+type Pair = (usize, &'static str, &'static str);
+
+const FOR_A_TEXT: &[Pair] = &[
+    (21, "spvasm as large.spvasm -o result", "spirv-as large.spvasm -o result"),
+    (
+        5,
+        "spvasm as --preserve-numeric-ids large.spvasm -o result",
+        "spirv-as --preserve-numeric-ids large.spvasm -o result",
+    ),
+    (21, "spvasm dis --raw-id large.spv -o result", "spirv-dis --raw-id large.spv -o result"),
+    (201, "spvasm as small.spvasm -o result", "spirv-as small.spvasm -o result"),
+    (21, "spvasm as large.spvasm -o result", "spvasm check large.spvasm"),
+    (21, "spvasm dis --raw-id large.spv -o result", "spvasm dis large.spv -o result"),
+];
+
+const FOR_A_BINARY: &[Pair] = &[
+    (41, "spvasm check valid.spv", "spirv-val valid.spv"),
+    (41, "spvasm check valid.spvasm", "spirv-val valid.spv"),
+];
+
 fn main() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    let large = match env::args().skip(1).find(|argument| !argument.starts_with("--")) {
-        Some(path) => fs::read(path).unwrap(),
-        None => generate::module(50_000_000).into(),
+    let path = env::args().skip(1).find(|argument| !argument.starts_with("--"));
+    let large =
+        path.as_ref().map_or_else(|| generate::module(50_000_000).into(), |path| fs::read(path).unwrap());
+    let pairs = if path.is_some_and(|path| path.ends_with(".spv")) {
+        fs::write(folder.join("valid.spv"), large).unwrap();
+        seconds(folder, "spirv-dis valid.spv -o valid.spvasm");
+        FOR_A_BINARY
+    } else {
+        fs::write(folder.join("large.spvasm"), large).unwrap();
+        fs::write(folder.join("small.spvasm"), generate::module(1500)).unwrap();
+        seconds(folder, "spirv-as large.spvasm -o large.spv");
+        FOR_A_TEXT
     };
-    fs::write(folder.join("large.spvasm"), large).unwrap();
-    fs::write(folder.join("small.spvasm"), generate::module(1500)).unwrap();
-    seconds(folder, "spirv-as large.spvasm -o large.spv");
-
-    let pairs = [
-        (21, "spvasm as large.spvasm -o result", "spirv-as large.spvasm -o result"),
-        (
-            5,
-            "spvasm as --preserve-numeric-ids large.spvasm -o result",
-            "spirv-as --preserve-numeric-ids large.spvasm -o result",
-        ),
-        (21, "spvasm dis --raw-id large.spv -o result", "spirv-dis --raw-id large.spv -o result"),
-        (201, "spvasm as small.spvasm -o result", "spirv-as small.spvasm -o result"),
-        (21, "spvasm as large.spvasm -o result", "spvasm check large.spvasm"),
-        (21, "spvasm dis --raw-id large.spv -o result", "spvasm dis large.spv -o result"),
-    ];
-    for (runs, ours, peer) in pairs {
+    for &(runs, ours, peer) in pairs {
         // Taking turns spreads the machine's moods over both.
         let times: Vec<_> = (0..runs).map(|_| (seconds(folder, ours), seconds(folder, peer))).collect();
         let (our_time, peer_time) =
@@ -49,6 +64,6 @@ fn main() {
 
 fn seconds(folder: &Path, command: &str) -> f64 {
     let (seconds, succeeded) = time(folder, command);
-    assert!(succeeded || command.starts_with("spvasm check"), "`{command}` failed");
+    assert!(succeeded || command == "spvasm check large.spvasm", "`{command}` failed");
     seconds
 }

@@ -178,6 +178,35 @@ fn a_finding_in_a_binary_shows_its_instruction_and_offset_in_every_format() {
 }
 
 #[test]
+fn a_layout_flag_loosens_the_check_of_a_text_and_of_a_binary() {
+    let text = case("faults/scalar-block-layout");
+    for module in [spvasm("as -o - --target-env vulkan1.3", &text).stdout, text] {
+        let passes =
+            |flag| spvasm(&format!("check --target-env vulkan1.3 {flag} -"), &module).status.success();
+        assert_eq!(["--relax-block-layout", "--scalar-block-layout"].map(passes), [false, true]);
+    }
+}
+
+#[test]
+fn a_list_of_words_is_written_and_read_and_not_taken_for_assembly() {
+    let list = spvasm("as --emit hex -o -", "OpCapability Shader").stdout;
+    assert_eq!(
+        list,
+        b"0x07230203, 0x00010600, 0x00000000, 0x00000001, 0x00000000, 0x00020011, 0x00000001,\n"
+    );
+    let header = fs::read(support::root().join("tests/cases/check/words-in-a-c-header.h")).unwrap();
+    for (dump, instructions) in [(list, 1), (header, 10)] {
+        assert_eq!(
+            spvasm("dis --no-header", &dump).stdout.split(|&byte| byte == b'\n').count(),
+            instructions + 1
+        );
+        let refused = spvasm("check --message-format short -", &dump);
+        assert!(stderr(&refused).starts_with("<stdin>:1:1: error[encoding]: this is a hex dump"));
+        assert_eq!(stderr(&refused).lines().count(), 1);
+    }
+}
+
+#[test]
 fn files_past_the_limit_together_are_refused_before_the_rest_are_read() {
     let folder = folder_with(&[("small", b"OpNop")]);
     fs::File::create(folder.path().join("large")).unwrap().set_len(1 << 30).unwrap();
@@ -257,7 +286,7 @@ fn without_the_validator_it_says_how_to_get_it() {
 #[test]
 #[ignore = "needs spirv-val"]
 fn the_validator_speaks_of_the_authors_line_and_names() {
-    let output = spvasm("check --validate -", case("reports/validator-error-loses-source-position"));
+    let output = spvasm("as --validate", case("reports/validator-error-loses-source-position"));
     support::assert_saved("tests/snapshots/validator.txt", stderr(&output));
     assert!(
         stderr(&output).contains("<stdin>:17:1")
@@ -287,11 +316,24 @@ fn ids_get_their_names_however_the_validator_spells_them() {
 fn the_validator_speaks_of_a_binarys_instruction_and_names() {
     let module =
         spvasm("as --debug-names -o -", case("reports/validator-error-loses-source-position")).stdout;
-    let output = spvasm("check --validate --message-format short -", module);
+    let output = spvasm("check --allow type_mismatch --validate --message-format short -", module);
     assert!(stderr(&output).contains("Pointer <id> `%brightness`"), "{}", stderr(&output));
     assert!(stderr(&output).ends_with("): OpStore %brightness %count\n"), "{}", stderr(&output));
     assert!(
         spvasm("check --validate --target-env vulkan1.1 -", spvasm("as -o -", SUM).stdout).status.success()
+    );
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn the_layout_flags_reach_the_validator() {
+    let text = case("faults/scalar-block-layout");
+    let passes = |arguments: &str| {
+        spvasm(&format!("{arguments} --validate --target-env vulkan1.3 -"), &text).status.success()
+    };
+    assert_eq!(
+        ["as", "as --scalar-block-layout", "check --scalar-block-layout"].map(passes),
+        [false, true, true]
     );
 }
 
@@ -338,6 +380,19 @@ mod unix {
             tool("spirv-dis", &["--no-header=true", "--no-indent", "--offsets=false"], &module),
             b"OpCapability Shader\n"
         );
+    }
+
+    #[test]
+    fn a_validator_that_refuses_its_flags_blames_no_line() {
+        let folder = folder_with(&[(
+            "spirv-val",
+            b"#!/bin/sh\necho \"error: Unrecognized target env: $2\" >&2; exit 1",
+        )]);
+        fs::set_permissions(folder.path().join("spirv-val"), fs::Permissions::from_mode(0o755)).unwrap();
+        let mut check = command(folder.path(), "check --validate --target-env vulkan1.1 -");
+        let output = run(check.env("PATH", folder.path()), SUM.as_bytes());
+        assert!(stderr(&output).starts_with("error: spirv-val ended with"), "{}", stderr(&output));
+        assert!(stderr(&output).ends_with("Unrecognized target env: vulkan1.1\n"));
     }
 
     #[test]

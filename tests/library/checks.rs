@@ -56,6 +56,15 @@ fn planted_mistakes_are_found_on_their_lines_and_nothing_else_is() {
 }
 
 #[test]
+fn an_allowed_mistake_does_not_come_back_as_another() {
+    for (sound, wrong, code) in MISTAKES {
+        let Ok(check) = code.parse() else { continue };
+        let allowed = Assembler::new().check(true).allow(check).assemble(SUM.replacen(sound, wrong, 1));
+        assert!(allowed.is_ok(), "{wrong}\n{}", allowed.unwrap_err());
+    }
+}
+
+#[test]
 fn one_slip_in_any_opcode_is_one_message() {
     for (index, line) in SUM.lines().enumerate().filter(|(_, line)| line.contains(" Op")) {
         for slip in [" Opx", " op", " OpQ"] {

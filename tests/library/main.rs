@@ -10,6 +10,9 @@ mod disassemble;
 mod messages;
 #[path = "../support/recording.rs"]
 mod recording;
+mod rules;
+#[path = "../support/slips.rs"]
+mod slips;
 #[path = "../support/mod.rs"]
 mod support;
 mod tokenizer;

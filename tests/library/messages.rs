@@ -34,17 +34,23 @@ fn each_check_has_a_documented_example_that_gets_that_finding_alone() {
         let section = include_str!("../../docs/checks.md").split_once(&format!("\n## {check}\n")).unwrap().1;
         let example = section.split_once("```spvasm\n").unwrap().1.split_once("```").unwrap().0;
         // The examples leave out the declarations that are beside their point.
-        let beside = [Check::UndefinedId, Check::MemoryModel, Check::MissingCapability]
+        let beside = [Check::UndefinedId, Check::MemoryModel, Check::MissingCapability, Check::EntryPoint]
             .into_iter()
             .filter(|other| *other != check);
-        let with_shader = match example.strip_prefix("; Version") {
-            Some(_) => example.replacen('\n', "\nOpCapability Shader\n", 1),
-            None => example.into(),
+        let with_shader = match example.starts_with(';') {
+            true => example.replacen('\n', "\nOpCapability Shader\n", 1),
+            false => example.into(),
         };
-        let assembler = beside.fold(Assembler::new().check(true), Assembler::allow);
-        let error = assembler.assemble(&with_shader).unwrap_err();
-        assert_eq!(Vec::from_iter(error.diagnostics().iter().map(|it| it.code())), [check.name()]);
-        assert!(assembler.clone().allow(check).assemble(&with_shader).is_ok());
+        let mut assembler = beside.fold(Assembler::new().check(true), Assembler::allow);
+        if example.starts_with("; For Vulkan") {
+            assembler = assembler.target_env("vulkan1.1".parse().unwrap());
+        }
+        let codes = |assembler: &Assembler| match assembler.assemble(&with_shader) {
+            Ok(assembly) => Vec::from_iter(assembly.warnings().iter().map(|it| it.code())),
+            Err(error) => Vec::from_iter(error.diagnostics().iter().map(|it| it.code())),
+        };
+        assert_eq!(codes(&assembler), [check.name()]);
+        assert!(codes(&assembler.clone().allow(check)).is_empty(), "{check}");
         text += &printed(&assembler, check.name(), with_shader.as_bytes());
     }
     assert_saved("tests/snapshots/checks.txt", &text);

@@ -62,6 +62,50 @@ fn a_build_script_and_an_included_file_follow_their_files() {
     assert!(errors.contains("my-sum.spvasm:1:14") && errors.contains("did you mean `Shader`?"), "{errors}");
 }
 
+/// What built before the checks of meaning existed goes on building, even where warnings are denied.
+#[test]
+fn mistakes_of_meaning_are_warnings_on_their_tokens() {
+    let dependency = "spirv-asm = { path = ROOT, features = [\"rspirv\"] }";
+    let main = r#"#![deny(warnings)]
+        const TOKENS: &[u32] = &spirv_asm::spirv_asm! {
+            OpCapability Shader  OpMemoryModel Logical GLSL450  %f32 = OpTypeFloat 32
+            %true = OpConstantTrue %f32
+        };
+        const FILE: &[u32] = spirv_asm::include_spvasm!("shaders/sum.spvasm");
+        fn main() {
+            let mut builder = rspirv::dr::Builder::new();
+            let five = spirv_asm::spirv_asm!(builder => {
+                %f32 = OpTypeFloat 32
+                %matrix = OpTypeMatrix %f32 4
+            });
+            print!("{} {} {five:?}", TOKENS.len(), FILE.len());
+        }"#;
+    let wrong = SUM.replacen("OpIAdd", "OpFAdd", 1);
+    let folder = new_crate(
+        "warned",
+        &format!("[dependencies]\nrspirv = \"0.13\"\n{dependency}\n[build-dependencies]\n{dependency}"),
+        &[
+            ("build.rs", "fn main() {\n    spirv_asm::build::assemble(\"shaders\");\n}"),
+            ("src/main.rs", main),
+            ("shaders/sum.spvasm", &wrong),
+        ],
+    );
+    let output = cargo(&folder, &["run"]);
+    let warnings = String::from_utf8(output.stderr.clone()).unwrap();
+    assert_eq!(printed(output), format!("16 {} Ok(2)", spirv_asm::assemble(wrong).unwrap().len()));
+    for part in [
+        "`OpConstantTrue` gives `bool` here",
+        "src/main.rs:4:36",
+        "src/main.rs:6:57",
+        "src/main.rs:11:40",
+        "note: `#![allow(type_declaration)]` turns this check off",
+        "warning: warned@0.0.0: warning[type_mismatch]",
+    ] {
+        assert!(warnings.contains(part), "{part}\n{warnings}");
+    }
+    assert_eq!(warnings.matches("for these types, write `OpIAdd`").count(), 2, "{warnings}");
+}
+
 /// A crate with its own panic handler cannot be built if anything links `std`.
 #[test]
 fn the_macros_need_no_std() {
@@ -186,6 +230,7 @@ fn the_build_helper_loses_no_file() {
     let variables =
         output.lines().filter_map(|line| line.strip_prefix("cargo::rustc-env=")?.split('=').next());
     assert_eq!(Vec::from_iter(variables), ["SHADERS_A_SPVASM", "SHADERS_MORE_A_SPVASM", "SHADERS_A_SPVASM"]);
+    assert!(output.contains("cargo::warning=warning[memory_model]"), "{output}");
     symlink("gone", path("package/shaders/b.spvasm")).unwrap();
     assert!(error("shaders").starts_with("error: shaders/b.spvasm: "));
 }

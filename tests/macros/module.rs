@@ -93,10 +93,10 @@ fn options_apply_and_values_run_once_in_written_order() {
         #![arrange]
         #![preserve_numeric_ids]
         #![debug_names]
-        %a = OpConstant %20 #(next())  %b = OpConstant %20 #(next())
+        %a = OpConstant %20 #(next())  %b = OpSpecConstant %20 #(next())
         OpDecorate %b SpecId #(next())
         %20 = OpTypeInt 32 0
     };
-    let text = "OpName %a \"a\" OpName %b \"b\" OpDecorate %b SpecId 3  %20 = OpTypeInt 32 0  %a = OpConstant %20 1  %b = OpConstant %20 2";
+    let text = "OpName %a \"a\" OpName %b \"b\" OpDecorate %b SpecId 3  %20 = OpTypeInt 32 0  %a = OpConstant %20 1  %b = OpSpecConstant %20 2";
     assert_eq!(words[..], *Assembler::new().preserve_numeric_ids(true).assemble(text).unwrap().words());
 }

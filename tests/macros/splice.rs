@@ -250,7 +250,10 @@ fn a_declaration_merges_with_the_first_equal_one() -> Result<(), Error> {
             spirv_asm!(builder => { OpDecorate %array ArrayStride 4  %array = OpTypeRuntimeArray #t })?;
         let first = spirv_asm!(builder => { %array = OpTypeRuntimeArray #t })?;
         spirv_asm!(builder => { #own = OpTypeRuntimeArray #t })?;
-        spirv_asm!(builder => { %value = OpUndef #first  %twin = OpTypeRuntimeArray #t  %copy = OpCopyLogical %twin %value })?;
+        spirv_asm!(builder => {
+            #![allow(type_mismatch)]
+            %value = OpUndef #first  %twin = OpTypeRuntimeArray #t  %copy = OpCopyLogical %twin %value
+        })?;
         assert_ne!(first, strided);
         assert_eq!(spirv_asm!(builder => { %array = OpTypeRuntimeArray #t })?, first);
     })
@@ -406,4 +409,32 @@ fn the_splicer_checks_what_the_builder_holds() -> Result<(), Error> {
     assert_eq!(error.diagnostics()[0].location().instruction(), Some("%short = OpTypeInt 16 1"));
     splicer.capability(spirv::Capability::Int16);
     splicer.check()
+}
+
+#[test]
+fn a_finding_in_the_builder_names_the_rust_line_of_its_splice() -> Result<(), Error> {
+    let mut splicer = Splicer::new(in_a_block());
+    spirv_asm!(splicer => { OpCapability Shader  OpCapability Linkage  OpMemoryModel Logical GLSL450 })?;
+    let negate = Fragment::parse("%f32 = OpTypeFloat 32  %negated = OpFNegate %f32 #x")?;
+    let [defined, negated, stored] = [1, 2, 4].map(|below| line!() + below);
+    let one = spirv_asm!(splicer => { %u32 = OpTypeInt 32 0  %one = OpConstant %u32 1 })?;
+    splicer.splice(&negate, &[("x", &one)])?;
+    let no = spirv_asm!(splicer => { %bool = OpTypeBool  %no = OpConstantFalse %bool })?;
+    spirv_asm!(splicer => { OpStore #no #no })?;
+    // What the builder inserts moves the spliced instructions, and has no line.
+    splicer
+        .insert_into_block(InsertPoint::Begin, Instruction::new(spirv::Op::Nop, None, None, vec![]))
+        .unwrap();
+    spirv_asm!(splicer => { OpReturn  OpFunctionEnd })?;
+    let error = splicer.check().unwrap_err();
+    let at = |line| format!("spliced at {}:{line}", file!());
+    let [first, second] = error.diagnostics() else { panic!("{error}") };
+    assert!(first.location().text().ends_with(&at(negated)), "{first}");
+    assert!(first.related()[0].text().ends_with(&at(defined)), "{first}");
+    assert!(second.location().text().ends_with(&at(stored)), "{second}");
+
+    let vulkan = spirv_asm::Checker::new().target_env("vulkan1.3".parse().unwrap());
+    let error = splicer.check_with(&vulkan.allow(spirv_asm::Check::TypeMismatch)).unwrap_err();
+    assert_eq!(Vec::from_iter(error.diagnostics().iter().map(|it| it.code())), ["environment"]);
+    Ok(())
 }

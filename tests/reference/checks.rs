@@ -6,7 +6,7 @@ use spirv_asm::{Assembler, disassemble};
 
 use crate::support::{Case, case, corpus, pair_of_files, root, spirv_val, tool, words_of};
 
-fn compiled_shaders() -> Vec<Case> {
+pub fn compiled_shaders() -> Vec<Case> {
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("out.spv");
     let mut cases = Vec::new();

@@ -5,6 +5,9 @@ mod generated;
 mod modules;
 #[path = "../support/recording.rs"]
 mod recording;
+mod rules;
+#[path = "../support/slips.rs"]
+mod slips;
 #[path = "../support/mod.rs"]
 mod support;
 

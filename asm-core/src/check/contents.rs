@@ -20,7 +20,6 @@ impl Contents {
     pub const FLOAT16: Self = Self(1 << 4);
     /// An image, a sampler or a sampled image.
     pub const IMAGE: Self = Self(1 << 6);
-    pub const OPAQUE: Self = Self(1 << 7);
     pub const RUNTIME_ARRAY: Self = Self(1 << 8);
     /// A pointer of any storage class but `PhysicalStorageBuffer`.
     pub const LOGICAL_POINTER: Self = Self(1 << 9);
@@ -62,9 +61,8 @@ impl TypeContents {
                 Type::Pointer { storage_class: "PhysicalStorageBuffer", .. } => Contents::PHYSICAL_POINTER,
                 Type::Pointer { .. } => Contents::LOGICAL_POINTER,
                 _ if matches!(known.opcode, op::TypeImage | op::TypeSampler | op::TypeSampledImage) => {
-                    Contents::IMAGE | Contents::OPAQUE
+                    Contents::IMAGE
                 }
-                Type::Other => Contents::OPAQUE,
                 _ => Contents::NONE,
             };
             table[known.id] = own;
@@ -72,8 +70,10 @@ impl TypeContents {
                 continue;
             }
             let decorated = decorations.on(known.id).map(|decoration| match decoration.name {
-                "Block" | "BufferBlock" => Contents::BLOCK,
-                "ArrayStride" => Contents::LAYOUT,
+                "Block" | "BufferBlock" if known.shape == Type::Struct => Contents::BLOCK,
+                "ArrayStride" if matches!(known.opcode, op::TypeArray | op::TypeRuntimeArray) => {
+                    Contents::LAYOUT
+                }
                 "Offset" | "MatrixStride" if decoration.member.is_some() => Contents::LAYOUT,
                 "BuiltIn" => Contents::BUILT_IN,
                 _ => Contents::NONE,

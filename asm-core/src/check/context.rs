@@ -46,6 +46,8 @@ pub(super) struct Context<'a> {
     pub is_kernel: bool,
     /// Whether the addressing model is `Logical`.
     pub is_logical: bool,
+    /// Whether it is `PhysicalStorageBuffer64`.
+    pub has_physical_buffers: bool,
     contents: TypeContents,
     log: RefCell<Log>,
     has_finding: DenseMap<Handle, Cell<bool>>,
@@ -73,6 +75,7 @@ impl<'a> Context<'a> {
             is_shader: form.declared.has_capability("Shader"),
             is_kernel: form.declared.has_capability("Kernel"),
             is_logical: is_whole && module.addressing_model() == Some("Logical"),
+            has_physical_buffers: is_whole && module.addressing_model() == Some("PhysicalStorageBuffer64"),
             features,
             log: RefCell::new(std::mem::replace(log, Log::muted())),
             has_finding: DenseMap::filled(module.handle_count(), Cell::new(false)),
@@ -154,6 +157,11 @@ impl<'a> Context<'a> {
 
     pub fn has_variable_pointers(&self) -> bool {
         self.may_use("VariablePointersStorageBuffer")
+    }
+
+    /// Whether pointers in a storage class have no address. Physical storage buffers leave the other classes so.
+    pub fn is_logical_class(&self, class: &str) -> bool {
+        self.is_logical || self.has_physical_buffers && class != "PhysicalStorageBuffer"
     }
 
     /// Whether a type that is known has any of `contents`, itself or in a part.

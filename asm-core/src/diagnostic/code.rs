@@ -151,7 +151,7 @@ checks! {
     Location = "location",
     /// A built-in has the wrong type, storage class or stage under Vulkan.
     BuiltIn = "built_in",
-    /// The module uses something that Vulkan does not have.
+    /// The module uses something that Vulkan, or any shader, does not have.
     Environment = "environment",
     /// The format of a `DebugPrintf` disagrees with its arguments. This is always a warning.
     PrintfFormat = "printf_format",

@@ -56,7 +56,7 @@ pub(crate) struct Log {
     /// One bit for each [`Check`].
     allowed: u64,
     strictness: Strictness,
-    /// Where each finding was reported, also those that are only counted.
+    /// Where each finding was reported, also those that are only counted or are allowed.
     blamed: Vec<Span>,
 }
 
@@ -111,7 +111,15 @@ impl Log {
 
     /// `None` if the check is allowed.
     fn note_finding(&mut self, check: Check, span: Span) -> Option<Severity> {
-        (!self.allows(check)).then(|| self.blamed.push(span))?;
+        // An allowed mistake must not come back as another check's finding. One that lacks a line elsewhere cannot.
+        let lacks_line = matches!(
+            check,
+            Check::UndefinedId | Check::MissingCapability | Check::MissingExtension | Check::MemoryModel
+        );
+        if !(self.allows(check) && lacks_line) {
+            self.blamed.push(span);
+        }
+        (!self.allows(check)).then_some(())?;
         let is_error =
             self.strictness == Strictness::All || self.strictness == Strictness::Form && check.is_of_form();
         Some(if is_error { Severity::Error } else { Severity::Warning })

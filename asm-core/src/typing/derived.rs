@@ -150,12 +150,18 @@ impl Site<'_> {
         let function = self.types.module.definition(callee).filter(|_| self.types.is_function(callee))?;
         let signature = function.function_type()?.id;
         self.types.shape(signature).filter(|shape| *shape == Type::Function)?;
-        self.types.module.type_part(signature, part).map(Expected::Type)
+        // With one argument lost, the others are not where they belong.
+        let has_all =
+            self.instruction.words().len() == CALL_WORDS + self.types.module.part_count(signature) - 1;
+        self.types.module.type_part(signature, part).filter(|_| part == 0 || has_all).map(Expected::Type)
     }
 
     fn returned(&self) -> Option<Expected> {
         let function = self.types.module.function_around(self.instruction)?;
-        self.types.is_function(function.result()?).then_some(Expected::Type(function.result_type()?.id))
+        let returned = function.result_type()?.id;
+        let gives_value =
+            self.types.is_function(function.result()?) && self.types.shape(returned) != Some(Type::Void);
+        gives_value.then_some(Expected::Type(returned))
     }
 
     fn of_image(&self, derived: Derived, position: usize) -> Option<Expected> {
@@ -174,13 +180,13 @@ impl Site<'_> {
             Derived::SparseTexel(least, most) => {
                 Expected::Pair([NumberSet::new(INTEGER_CLASSES, (1, 1), Widths::Any), texel((least, most))])
             }
-            Derived::TexelPointer => Expected::Pointer(Storage::Only("Image"), Pointee::Any),
+            Derived::TexelPointer => {
+                Expected::Pointer(Storage::Only("Image"), Pointee::Numbers(texel((1, u8::MAX))))
+            }
             Derived::Coordinate => {
                 let least = coordinate_count(self.instruction, &image);
                 let classes = match opcode {
-                    op::ImageSampleExplicitLod | op::ImageSparseSampleExplicitLod | op::ImageQueryLod => {
-                        NUMBER_CLASSES
-                    }
+                    op::ImageSampleExplicitLod | op::ImageSparseSampleExplicitLod => NUMBER_CLASSES,
                     _ if types.get(holder)?.opcode == op::TypeSampledImage => Class::Float as u8,
                     _ => INTEGER_CLASSES,
                 };
@@ -213,6 +219,8 @@ impl Site<'_> {
     }
 }
 
+/// The words of an `OpFunctionCall` before its arguments.
+const CALL_WORDS: usize = 4;
 const BITS_32: Widths = Widths::Either(32, 32);
 
 fn total_bits(numbers: super::Numbers) -> Widths {

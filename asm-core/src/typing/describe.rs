@@ -63,12 +63,17 @@ impl Source<'_> {
             }
             _ => match module.image_type(id) {
                 Some(image) => format!(
-                    "{}image<{}{}{}, {}>",
-                    if image.id == id { "" } else { "sampled_" },
+                    "{}image<{}{}{}, {}{}>",
+                    match image.sampled {
+                        _ if image.id != id => "sampled_",
+                        2 => "storage_",
+                        _ => "",
+                    },
                     image.dim,
                     if image.is_arrayed { " array" } else { "" },
                     if image.is_multisampled { " multisampled" } else { "" },
-                    part(image.sampled_type)
+                    part(image.sampled_type),
+                    if image.format == "Unknown" { String::new() } else { format!(", {}", image.format) }
                 ),
                 None if opcode == Some(op::TypeSampler) => "sampler".into(),
                 None => name(id),

@@ -129,8 +129,10 @@ impl Dominance<'_> {
         }
         if owner != self.body.function {
             cx.outline.functions[owner].definition().filter(|_| cx.outline.functions[owner].end.is_some())?;
-            return self.fail(used, &|name| {
-                Message::new(format!("{name} belongs to another function")).help("pass it as an argument")
+            return cx.error_if(!self.is_unreachable(block), &|| {
+                self.fail(used, &|name| {
+                    Message::new(format!("{name} belongs to another function")).help("pass it as an argument")
+                })
             });
         }
         let Some(home) = cx.outline.block_of(definition.handle) else { return Some(()) };

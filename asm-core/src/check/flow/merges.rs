@@ -50,13 +50,8 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
             (None, Some(from), _) => progress = report_loop_without_merge(body, constructs, from, header),
             (Some(merge), None, _) if progress.is_some() => {
                 let name = body.name(header);
-                require!(
-                    cx,
-                    false,
-                    StructuredFlow,
-                    merge.instruction.place(),
-                    "nothing branches back to the loop header {name}"
-                );
+                let text = format_args!("nothing branches back to the loop header {name}");
+                return cx.refuse(Check::StructuredFlow, merge.instruction.place(), text);
             }
             (Some(_), Some(first), Some(second)) if progress.is_some() => {
                 let other = body.branch(first, header)?;
@@ -64,6 +59,17 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
                     let message = Message::new(format!("the loop {} has two back edges", body.name(header)));
                     cx.show(message, other, "the other one")
                         .help("branch to the continue target instead, and go back from there alone")
+                });
+            }
+            (Some(merge), Some(from), None)
+                if from == merge.block && merge.continue_target != Some(header) =>
+            {
+                return cx.fail(Check::StructuredFlow, merge.instruction.labels().next()?.place, &|| {
+                    Message::new(format!(
+                        "the merge block {} branches back to its loop's header",
+                        body.name(from)
+                    ))
+                    .help("name the block after the loop first, and then the continue target")
                 });
             }
             (Some(merge), Some(from), None)
@@ -92,19 +98,20 @@ fn report_loop_without_merge(
     let (cx, back_edge) = (body.cx, body.branch(from, header)?);
     if !constructs.structural_dominators.dominates(header, from) {
         let name = body.name(header);
-        require!(
-            cx,
-            false,
-            StructuredFlow,
+        return cx.refuse(
+            Check::StructuredFlow,
             back_edge,
-            "this branch goes back to {name}, which is no loop header"
+            format_args!("this branch goes back to {name}, which is no loop header"),
         );
     }
-    let terminator = body.terminator(header)?.place();
+    let (place, label) = match constructs.merges[header] {
+        Some(selection) => (selection.instruction.place(), "a loop needs one in the place of this"),
+        None => (body.terminator(header)?.place(), "a loop needs one before this"),
+    };
     cx.fail(Check::MissingMerge, back_edge, &|| {
         let text = format!("this branch goes back to {}, which has no `OpLoopMerge`", body.name(header));
-        cx.show(Message::new(text), terminator, "a loop needs one before this")
-            .help("add `OpLoopMerge %merge %continue None`, with the block after the loop and the block that goes back")
+        cx.show(Message::new(text), place, label)
+            .help("write `OpLoopMerge %merge %continue None`, with the block after the loop and the block that goes back")
     })
 }
 

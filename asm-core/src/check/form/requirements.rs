@@ -77,7 +77,8 @@ impl Requirements<'_> {
                     let asks_nothing = table.bits(operand.word()).flatten().all(|bit| bit.needs.is_nothing());
                     self.last_met = asks_nothing.then_some((operand.kind, operand.word()));
                 }
-                WordKind::Extended => {
+                // `spirv-val` asks no capability of debug information.
+                WordKind::Extended if !instruction.is_remark() => {
                     instruction
                         .extended_entry()
                         .into_iter()

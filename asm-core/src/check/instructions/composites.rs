@@ -1,7 +1,7 @@
 //! What the table cannot say about building, taking apart, choosing and copying values.
 
 use super::declarations::refuse_function_type;
-use super::pointers::require_variable_pointers;
+use super::pointers::check_chosen;
 use crate::check::contents::Contents;
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
@@ -93,8 +93,8 @@ pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Pr
     if matches!(instruction.opcode(), op::Undef | op::CopyObject) {
         return Some(());
     }
-    if matches!(known.shape, Type::Pointer { .. }) {
-        require_variable_pointers(cx, result_type.place, name)?;
+    if let Type::Pointer { storage_class, .. } = known.shape {
+        check_chosen(cx, instruction, storage_class)?;
     }
     let is_image = known.shape == Type::Other && cx.holds(known.id, Contents::IMAGE);
     let is_refused = is_image

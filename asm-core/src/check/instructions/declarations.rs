@@ -211,9 +211,13 @@ fn check_element(cx: &Context<'_>, array: Id, element: IdOperand) -> Progress {
 fn check_length(cx: &Context<'_>, length: IdOperand) -> Progress {
     require_constant(cx, length)?;
     require_admitted(cx, length, Expected::INTEGER)?;
-    let is_empty =
-        cx.types.integer(length.id).map_or(cx.module.constant_bits(length.id) == Some(0), |it| it < 1);
-    require!(cx, !is_empty, TypeDeclaration, length.place, "an array has at least one element");
+    require!(
+        cx,
+        cx.types.integer(length.id)? > 0,
+        TypeDeclaration,
+        length.place,
+        "an array has at least one element"
+    );
     Some(())
 }
 
@@ -237,7 +241,7 @@ fn check_struct(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progr
         if !cx.is_vulkan {
             continue;
         }
-        let is_refused = cx.holds(member.id, Contents::OPAQUE)
+        let is_refused = cx.holds(member.id, Contents::IMAGE)
             && !cx.may_use("BindlessTextureNV")
             && !cx.may_use("DescriptorHeapEXT");
         require!(
@@ -318,6 +322,17 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
         "under Vulkan this is 1, for use with a sampler, or 2"
     );
     require!(cx, image.dim != "Rect" || !cx.is_vulkan, Environment, dim, "Vulkan has no `Rect` images");
+    let has_floats = matches!(cx.types.shape(sampled_type.id)?, Type::Float { .. });
+    let is_refused = cx.is_vulkan && image.format != "Unknown" && image.format.ends_with('i') == has_floats;
+    require!(
+        cx,
+        !is_refused,
+        TypeDeclaration,
+        sampled_type.place,
+        "the format `{}` does not hold {}",
+        image.format,
+        cx.describe(sampled_type.id)
+    );
     if image.dim == "SubpassData" {
         require!(
             cx,

@@ -4,7 +4,7 @@ use super::operands::{refuse_kind, require_type};
 use super::pointers::{check_argument, require_variable_pointers};
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
-use crate::grammar::op;
+use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{Instruction, Section};
@@ -133,7 +133,7 @@ pub(super) fn check_call(cx: &Context<'_>, call: Instruction<'_>) -> Progress {
     }
     call.id_arguments()
         .skip(1)
-        .filter(|_| cx.is_logical)
+        .filter(|_| cx.is_logical || cx.has_physical_buffers)
         .try_for_each(|argument| check_argument(cx, argument))
 }
 
@@ -176,5 +176,13 @@ pub(super) fn check_conditional_branch(cx: &Context<'_>, branch: Instruction<'_>
         branch.place(),
         "a branch has two weights or none"
     );
+    Some(())
+}
+
+pub(super) fn check_loop_control(cx: &Context<'_>, merge: Instruction<'_>) -> Progress {
+    let mask = merge.mask(&kind::LoopControl)?;
+    let has = |bit: &&str| kind::LoopControl.has_bit(mask.word(), bit);
+    let rival = ["Unroll", "PeelCount", "PartialCount"].into_iter().find(has).filter(|_| has(&"DontUnroll"));
+    require!(cx, rival.is_none(), StructuredFlow, mask.place, "`DontUnroll` contradicts `{}`", rival?);
     Some(())
 }

@@ -28,7 +28,7 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, image: Image
         place,
         "an instruction has at most one kind of offset"
     );
-    let has_levels = matches!(image.dim, "1D" | "2D" | "3D" | "Cube") && !image.is_multisampled;
+    let has_levels = image.has_levels();
     let gathers_at_level = is_gather && cx.may_use("ImageGatherBiasLodAMD");
     for (bit, operand) in image_operands(instruction) {
         let (suits_opcode, suits_image) = match bit {

@@ -11,6 +11,9 @@ use crate::typing::Rule;
 
 pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
     let [operand] = Rule::of(instruction).and(instruction.first_ids())?;
+    if instruction.opcode() == op::ImageTexelPointer {
+        return check_texel_pointer(cx, instruction);
+    }
     let image = cx.types.image(cx.types.of_value(operand.id)?)?;
     let (opcode, name, place) = (instruction.opcode(), instruction.name(), operand.place);
     if opcode == op::SampledImage {
@@ -79,12 +82,11 @@ fn check_sampler_use(
     operand: IdOperand,
     image: Image,
 ) -> Progress {
-    let has_levels = matches!(image.dim, "1D" | "2D" | "3D" | "Cube") && !image.is_multisampled;
     let (suits, instead) = match instruction.opcode() {
         op::ImageFetch | op::ImageSparseFetch => (image.sampled == 1, "OpImageRead"),
         op::ImageRead | op::ImageSparseRead => (image.sampled != 1, "OpImageFetch"),
         op::ImageWrite => (image.sampled != 1, ""),
-        op::ImageQuerySize => (image.sampled != 1 || !has_levels, "OpImageQuerySizeLod"),
+        op::ImageQuerySize => (image.sampled != 1 || !image.has_levels(), "OpImageQuerySizeLod"),
         op::ImageQuerySizeLod => (image.sampled == 1 || !cx.is_vulkan, "OpImageQuerySize"),
         op::ImageQueryLevels => (image.sampled == 1 || !cx.is_vulkan, ""),
         _ => return Some(()),
@@ -119,15 +121,26 @@ fn check_storage_access(
         "Cube" if image.is_arrayed => Some("ImageCubeArray"),
         _ => (image.is_multisampled && image.is_arrayed).then_some("ImageMSArray"),
     };
-    if let Some(capability) = capability.filter(|capability| !cx.may_use(capability)) {
-        require!(
-            cx,
-            false,
-            ImageAccess,
-            operand.place,
-            "access to this storage image needs the capability `{capability}`"
-        );
-    }
+    let without_format = match access.opcode() {
+        _ if image.format != "Unknown"
+            || matches!(image.dim, "SubpassData" | "TileImageDataEXT")
+            || !cx.is_vulkan =>
+        {
+            None
+        }
+        op::ImageWrite => Some("StorageImageWriteWithoutFormat"),
+        _ => Some("StorageImageReadWithoutFormat"),
+    };
+    let missing =
+        [capability, without_format].into_iter().flatten().find(|capability| !cx.may_use(capability));
+    require!(
+        cx,
+        missing.is_none(),
+        ImageAccess,
+        operand.place,
+        "access to this storage image needs the capability `{}`",
+        missing?
+    );
     if access.opcode() == op::ImageRead && cx.is_vulkan {
         let texel = access.result_type()?;
         require!(
@@ -138,6 +151,30 @@ fn check_storage_access(
             "under Vulkan `OpImageRead` gives 4 components"
         );
     }
+    Some(())
+}
+
+fn check_texel_pointer(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let [pointer, _, sample] = instruction.first_ids()?;
+    let image = cx.types.image(cx.types.pointer(cx.types.of_value(pointer.id)?)?.1)?;
+    let has_atomics = matches!(image.format, "R32f" | "R32i" | "R32ui" | "R64i" | "R64ui")
+        || cx.may_use("AtomicFloat16VectorNV");
+    require!(
+        cx,
+        has_atomics || !cx.is_vulkan,
+        ImageAccess,
+        pointer.place,
+        "under Vulkan atomics need a format such as `R32ui`, not `{}`",
+        image.format
+    );
+    let is_refused = !image.is_multisampled && cx.types.integer(sample.id)? != 0;
+    require!(
+        cx,
+        !is_refused,
+        ImageAccess,
+        sample.place,
+        "an image that is not multisampled has only sample 0"
+    );
     Some(())
 }
 

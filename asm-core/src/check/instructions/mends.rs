@@ -3,7 +3,7 @@
 use super::mismatches::Mismatch;
 use crate::check::context::Context;
 use crate::diagnostic::Message;
-use crate::grammar::{CORE, Entry, WordKind, op};
+use crate::grammar::{CORE, Entry, WordKind, kind, op};
 use crate::id::Id;
 use crate::module::Place;
 use crate::module::analysis::{Decoration, Type};
@@ -31,6 +31,8 @@ pub(super) enum Mend {
     ResultType(Id),
     /// The operand points to what is expected.
     Load(Id),
+    /// The first two operands are in the wrong order.
+    Swap,
     /// The expected pointer type is not declared.
     DeclarePointer(&'static str, Id),
     /// The types are two declarations of the same parts. With what tells them apart, if anything.
@@ -51,8 +53,14 @@ pub(super) fn find(cx: &Context<'_>, mismatch: Mismatch<'_>) -> Option<Mend> {
     let loaded = cx.types.pointer(found).map(|(_, pointee)| pointee);
     let is_load_missing = |&pointee: &Id| slot != Slot::Result && expected.admits(pointee, &cx.types);
     let look_alike = || look_alike(cx, expected, found);
+    if let (Slot::Result, Some(class)) = (slot, site.instruction.storage_class().filter(|_| loaded.is_none()))
+    {
+        let declared = types_before(site).find(|&id| cx.types.pointer(id) == Some((class, found)));
+        return Some(declared.map_or(Mend::DeclarePointer(class, found), Mend::ResultType));
+    }
     sibling(site)
         .map(Mend::Instruction)
+        .or_else(|| is_swapped(site)?.then_some(Mend::Swap))
         .or_else(|| loaded.filter(is_load_missing).map(Mend::Load))
         .or_else(|| (slot != Slot::Result).then(look_alike)?)
         .or_else(|| result_type(site).map(Mend::ResultType))
@@ -65,11 +73,33 @@ pub(super) fn find(cx: &Context<'_>, mismatch: Mismatch<'_>) -> Option<Mend> {
         })
 }
 
-fn sibling(site: Site<'_>) -> Option<&'static Entry> {
-    let instruction = site.instruction;
+fn is_swapped(site: Site<'_>) -> Option<bool> {
+    let (first, second) = (site.type_in(Slot::Operand(0))?, site.type_in(Slot::Operand(1))?);
+    Some(match site.instruction.opcode() {
+        op::Store => site.types.pointer(second)?.1 == first,
+        op::VectorTimesScalar | op::MatrixTimesScalar => {
+            site.result_type == Some(second) && site.types.numbers(first)?.count == 1
+        }
+        _ => false,
+    })
+}
+
+/// The types that an instruction may name.
+fn types_before(site: Site<'_>) -> impl Iterator<Item = Id> {
+    let is_before = move |&id: &Id| {
+        site.types.module.definition(id).is_some_and(|it| it.position() < site.instruction.position())
+    };
+    site.types.all().filter(|known| known.shape != Type::Void).map(|known| known.id).filter(is_before)
+}
+
+pub(super) fn sibling(site: Site<'_>) -> Option<&'static Entry> {
+    // No sibling of `OpLoad` takes its memory operands.
+    let instruction = Some(site.instruction).filter(|it| it.mask(&kind::MemoryAccess).is_none())?;
     let name = instruction.extended_entry().map_or(instruction.name(), |entry| entry.name);
     let group = SIBLINGS.lines().find(|group| group.split_whitespace().any(|sibling| sibling == name))?;
-    let fitting = Vec::from_iter(group.split_whitespace().filter_map(|name| {
+    // One that differs only in its sign would compute something else without a word.
+    let others = group.split_whitespace().filter(|other| other.replace('U', "S") != name.replace('U', "S"));
+    let fitting = Vec::from_iter(others.filter_map(|name| {
         let (entry, rule) = match instruction.extended_set() {
             Some(set) => (set.by_name(name.as_bytes())?, Rule::of_extended(instruction, name)?),
             None => CORE.by_name(name.as_bytes()).and_then(|it| Some((it, Rule::of_opcode(it.opcode())?)))?,
@@ -96,7 +126,7 @@ fn result_type(site: Site<'_>) -> Option<Id> {
     let of_operands = site.operands().take(2).filter_map(|(slot, _)| site.type_in(slot)).find(fits);
     of_operands.or_else(|| {
         let wanted = site.expected(Slot::Result).ok().filter(|_| is_decided)?;
-        let candidates = site.types.all().map(|known| known.id).filter(|&id| wanted.admits(id, site.types));
+        let candidates = types_before(site).filter(|&id| wanted.admits(id, site.types));
         let mut fitting = candidates.take(PARTS_COMPARED).filter(fits);
         let first = fitting.next().filter(|&id| id != written.id)?;
         (fitting.next().is_none() || matches!(wanted, Expected::Pointer(_, Pointee::Type(_))))
@@ -167,6 +197,7 @@ impl Mend {
             Self::Load(pointee) => {
                 message.help(format!("it points to {}: `OpLoad` it first", cx.describe(pointee)))
             }
+            Self::Swap => message.help("exchange the first two operands"),
             Self::DeclarePointer(class, pointee) => message.help(format!(
                 "declare and use `OpTypePointer {class} {}",
                 &cx.name(pointee).replacen('`', "", 1)

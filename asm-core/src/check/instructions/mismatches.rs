@@ -31,6 +31,11 @@ impl Mismatch<'_> {
         Some((slot, self.site.operand(slot)?))
     }
 
+    /// Mismatches with one cause agree in this. Where another instruction would fit, each has its own mend.
+    fn likeness(&self) -> (Id, Expected, Option<&'static str>) {
+        (self.found, self.expected, mends::sibling(self.site).map(|entry| entry.name))
+    }
+
     /// The values whose definitions may be what is wrong.
     fn suspects(&self) -> impl Iterator<Item = Id> {
         let operands = [Some(self.slot), self.other_party().map(|(slot, _)| slot)].into_iter().flatten();
@@ -57,14 +62,19 @@ impl<'a> Mismatches<'a> {
         for group in self.by_cause() {
             let first = self.all[group[0]];
             let Some(operand) = first.site.operand(first.slot) else { continue };
-            let repeats = Vec::from_iter(
-                group[1..].iter().filter_map(|&at| self.all[at].site.operand(self.all[at].slot)),
-            );
+            let repeats = &group[1..];
             let mend = LazyCell::new(|| mends::find(self.cx, first));
             self.cx.report(Check::TypeMismatch, operand.place, &|| {
                 let mut message = explain(self.cx, first, operand, &mend);
-                for repeat in repeats.iter().take(REPEATS_SHOWN) {
-                    message = self.cx.show(message, repeat.place, "the same mismatch");
+                for repeat in repeats.iter().take(REPEATS_SHOWN).map(|&at| self.all[at]) {
+                    let Some(operand) = repeat.site.operand(repeat.slot) else { continue };
+                    let label = match (repeat.found, repeat.expected) == (first.found, first.expected) {
+                        true => "the same mismatch".into(),
+                        false => {
+                            format!("expected {} here", self.cx.source.describe_expected(repeat.expected))
+                        }
+                    };
+                    message = self.cx.show(message, operand.place, &label);
                 }
                 match repeats.len().saturating_sub(REPEATS_SHOWN) {
                     0 => message,
@@ -78,11 +88,12 @@ impl<'a> Mismatches<'a> {
     fn by_cause(&self) -> Vec<Vec<usize>> {
         let is_vouched_for = LazyCell::new(|| self.values_used_rightly());
         let mut counts = HashMap::<_, usize>::default();
-        self.all.iter().for_each(|it| *counts.entry((it.found, it.expected)).or_default() += 1);
+        let likenesses = Vec::from_iter(self.all.iter().map(Mismatch::likeness));
+        likenesses.iter().for_each(|&it| *counts.entry(it).or_default() += 1);
         let (mut group_of_value, mut group_of_types) = (HashMap::default(), HashMap::default());
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (position, mismatch) in self.all.iter().enumerate() {
-            let types = (mismatch.found, mismatch.expected);
+            let types = likenesses[position];
             let suspects = Vec::from_iter(mismatch.suspects().filter(|&value| !is_vouched_for[value]));
             let earlier =
                 suspects.iter().find_map(|value| group_of_value.get(value)).or(group_of_types.get(&types));
@@ -117,7 +128,12 @@ fn explain(
 ) -> Message {
     let Mismatch { site, slot, found, expected } = mismatch;
     let name = site.instruction.extended_entry().map_or(site.instruction.name(), |entry| entry.name);
-    let (expected_text, found_text) = (cx.source.describe_expected(expected), cx.describe(found));
+    let (mut expected_text, mut found_text) = (cx.source.describe_expected(expected), cx.describe(found));
+    if let Expected::Type(expected) = expected
+        && expected_text == found_text
+    {
+        (expected_text, found_text) = (cx.name(expected), cx.name(found));
+    }
     let mut message = match slot {
         Slot::Result => {
             Message::new(format!("`{name}` gives {expected_text} here, but its result type is {found_text}"))

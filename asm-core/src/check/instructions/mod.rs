@@ -55,6 +55,9 @@ fn check_family(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
     if cx.module.is_fragment() && instruction.has_hole() {
         return None;
     }
+    if instruction.opcode() == op::SpecConstantOp {
+        constants::check_operation(cx, instruction)?;
+    }
     match instruction.operation().unwrap_or(instruction.opcode()) {
         op::Variable => variables::check(cx, instruction),
         op::Load | op::Store | op::CopyMemory | op::CopyMemorySized => memory::check(cx, instruction),
@@ -72,6 +75,7 @@ fn check_family(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
         op::FunctionCall => functions::check_call(cx, instruction),
         op::Return | op::ReturnValue => functions::check_return(cx, instruction),
         op::BranchConditional => functions::check_conditional_branch(cx, instruction),
+        op::LoopMerge => functions::check_loop_control(cx, instruction),
         op::Line | op::Source | op::MemberName => operands::check_debug_operand(cx, instruction),
         op::ExtInst => operands::check_remark(cx, instruction),
         op::TypeForwardPointer => declarations::check_forward_pointer(cx, instruction),

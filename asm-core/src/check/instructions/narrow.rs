@@ -26,6 +26,7 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
     let (made, used) = match instruction.opcode() {
         op::Variable => {
             let (class, pointee) = cx.types.pointer(result_type?.id)?;
+            check_storage(cx, instruction, class, pointee, limited)?;
             let is_stored = !matches!(class, "Function" | "Private" | "Workgroup")
                 || cx.may_use("WorkgroupMemoryExplicitLayoutKHR");
             (Some(pointee).filter(|_| !is_stored), false)
@@ -47,18 +48,53 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
     report(cx, type_id, place, limited)
 }
 
+/// Each storage class has a capability of its own for each width.
+fn check_storage(
+    cx: &Context<'_>,
+    variable: Instruction<'_>,
+    class: &str,
+    pointee: Id,
+    limited: Contents,
+) -> Progress {
+    let is_old_buffer = || !cx.lacks(cx.types.without_array(pointee), "BufferBlock");
+    for (contents, _) in
+        NARROW.into_iter().filter(|&(it, _)| it | limited == limited && cx.holds(pointee, it))
+    {
+        let bits = if contents == Contents::INT8 { 8 } else { 16 };
+        let capability = match class {
+            "Uniform" if !is_old_buffer() => format!("UniformAndStorageBuffer{bits}BitAccess"),
+            "Uniform" | "StorageBuffer" => format!("StorageBuffer{bits}BitAccess"),
+            "PushConstant" => format!("StoragePushConstant{bits}"),
+            "Input" | "Output" if bits == 16 => "StorageInputOutput16".into(),
+            _ => continue,
+        };
+        let place = variable.storage_class_operand()?.place;
+        if !cx.may_use(&capability) {
+            let text = format_args!("{bits}-bit numbers in `{class}` need the capability `{capability}`");
+            cx.refuse(Check::StorageClass, place, text);
+            return forget_types(cx, contents);
+        }
+    }
+    Some(())
+}
+
 fn report(cx: &Context<'_>, type_id: Id, place: Place, limited: Contents) -> Progress {
     let is_missing =
         |&&(contents, _): &&(Contents, _)| contents | limited == limited && cx.holds(type_id, contents);
     let &(contents, capability) = NARROW.iter().find(is_missing)?;
     cx.fail(Check::TypeMismatch, place, &|| {
+        let subject = if cx.types.numbers(type_id).is_some() { "" } else { "each single number in " };
         Message::new(format!(
-            "without the capability `{capability}`, {} can only be loaded, stored and converted",
+            "without the capability `{capability}`, {subject}{} can only be loaded, stored and converted",
             cx.describe(type_id)
         ))
         .help(format!("add `OpCapability {capability}`"))
     });
-    // One missing line is one finding.
+    forget_types(cx, contents)
+}
+
+/// One missing line is one finding. Returns `None`.
+fn forget_types(cx: &Context<'_>, contents: Contents) -> Progress {
     cx.types.all().filter(|known| cx.holds(known.id, contents)).for_each(|known| cx.types.forget(known.id));
     None
 }

@@ -7,7 +7,7 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction};
-use crate::typing::{BadIndex, Class, Expected, IndexFault, Meaning, Rule, Site, Slot, Want};
+use crate::typing::{BadIndex, Class, Derived, Expected, IndexFault, Meaning, Rule, Site, Slot, Want};
 
 #[inline(always)]
 pub(super) fn check<'a>(
@@ -33,6 +33,10 @@ pub(super) fn check<'a>(
     if fits && site.result_type.is_none_or(|found| site.admits(Slot::Result, found)) {
         return Some(());
     }
+    // `spirv-val` does not follow the indices of an access chain that is a constant.
+    if matches!(rule.want(Slot::Result), Want::Derived(Derived::Chain)) && instruction.is_constant() {
+        return Some(());
+    }
     match first_mismatch(site) {
         Ok(mismatch) => mismatches.push(mismatch?),
         Err(index) => report_index(cx, index)?,
@@ -45,12 +49,17 @@ pub(super) fn check<'a>(
 fn is_overlooked(site: Site<'_>, slot: Slot, found: Option<Id>) -> bool {
     let (instruction, types) = (site.instruction, site.types);
     match (instruction.operation().unwrap_or(instruction.opcode()), slot) {
-        (op::PtrAccessChain | op::InBoundsPtrAccessChain | op::GroupBroadcast, Slot::Operand(1)) => true,
+        (op::PtrAccessChain | op::InBoundsPtrAccessChain | op::GroupBroadcast, Slot::Operand(1)) => {
+            found.is_some()
+        }
         (op::ImageRead | op::ImageSparseRead | op::ImageWrite, Slot::Operand(1)) => {
             found.and_then(|found| types.numbers(found)).is_some_and(|it| it.class == Class::Float)
         }
+        // It takes a function for a value of the type that the function returns.
         (op::FunctionCall, _) => {
-            found.is_none() && site.operand(slot).is_some_and(|it| types.is_function(it.id))
+            let function = site.operand(slot).filter(|it| types.is_function(it.id));
+            let returned = function.and_then(|it| types.module.definition(it.id)?.result_type());
+            returned.is_some_and(|returned| site.admits(slot, returned.id))
         }
         (op::ConstantComposite | op::SpecConstantComposite, Slot::Result) => {
             matches!(found.and_then(|found| types.shape(found)), Some(Type::RuntimeArray { .. }))
@@ -86,6 +95,10 @@ fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> 
             _ => "element",
         };
         let message = match fault {
+            IndexFault::NoComposite if cx.types.pointer(into).is_some() => {
+                Message::new(format!("this index goes into the pointer {name}, which has no parts"))
+                    .help("`OpLoad` the pointer first")
+            }
             IndexFault::NoComposite => {
                 Message::new(format!("this index goes into {name}, which has no parts"))
                     .label("one index too many")

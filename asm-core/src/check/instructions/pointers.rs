@@ -36,15 +36,34 @@ pub(super) fn require_traceable(cx: &Context<'_>, pointer: IdOperand) -> Progres
     Some(())
 }
 
-pub(super) fn check_argument(cx: &Context<'_>, argument: IdOperand) -> Progress {
-    let Some((class, _)) = cx.types.of_value(argument.id).and_then(|it| cx.types.pointer(it)) else {
-        return Some(());
-    };
-    let is_variable_class = match class {
+/// Whether the module's capabilities let a logical pointer in this class depend on a value.
+fn is_variable_class(cx: &Context<'_>, class: &str) -> bool {
+    match class {
         "StorageBuffer" => cx.has_variable_pointers(),
         "Workgroup" => cx.may_use("VariablePointers"),
         _ => false,
-    };
+    }
+}
+
+/// An `OpPhi` or an `OpSelect` of pointers in `class`.
+pub(super) fn check_chosen(cx: &Context<'_>, choice: Instruction<'_>, class: &str) -> Progress {
+    if !cx.is_logical_class(class) || is_variable_class(cx, class) || class == "PhysicalStorageBuffer" {
+        return Some(());
+    }
+    cx.fail(Check::MemoryAccess, choice.result_type()?.place, &|| {
+        let or_capability = match class {
+            "StorageBuffer" | "Workgroup" => ", or add `OpCapability VariablePointers`",
+            _ => "",
+        };
+        Message::new(format!("`{}` cannot choose among logical pointers in `{class}`", choice.name()))
+            .help(format!("choose among the loaded values{or_capability}"))
+    })
+}
+
+pub(super) fn check_argument(cx: &Context<'_>, argument: IdOperand) -> Progress {
+    let pointer = cx.types.of_value(argument.id).and_then(|it| cx.types.pointer(it));
+    let Some((class, _)) = pointer.filter(|&(class, _)| cx.is_logical_class(class)) else { return Some(()) };
+    let is_variable_class = is_variable_class(cx, class);
     let is_refused = matches!(
         class,
         "Input" | "Output" | "Uniform" | "PushConstant" | "StorageBuffer" | "Image" | "CrossWorkgroup"
@@ -87,8 +106,7 @@ pub(super) fn check_element_chain(cx: &Context<'_>, chain: Instruction<'_>) -> P
         });
     }
     let is_allowed = match class {
-        "Workgroup" => cx.may_use("VariablePointers"),
-        "StorageBuffer" => cx.has_variable_pointers(),
+        "Workgroup" | "StorageBuffer" => is_variable_class(cx, class),
         _ => class == "PhysicalStorageBuffer" || cx.may_use("UntypedPointersKHR"),
     };
     require!(
@@ -156,7 +174,7 @@ pub(super) fn check_conversion(cx: &Context<'_>, conversion: Instruction<'_>) ->
         sides.reverse();
     }
     let [(pointer, pointer_place), (integer, integer_place)] = sides;
-    if cx.module.addressing_model() == Some("PhysicalStorageBuffer64") {
+    if cx.has_physical_buffers {
         let is_physical = cx.types.pointer(pointer)?.0 == "PhysicalStorageBuffer";
         require!(
             cx,

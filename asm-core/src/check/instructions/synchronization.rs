@@ -1,5 +1,6 @@
 //! Scopes, memory semantics and the memory of atomics.
 
+use super::constants::is_specialized;
 use super::operands::{require_admitted, require_constant};
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
@@ -43,9 +44,22 @@ fn is_non_uniform(instruction: Instruction<'_>) -> bool {
 fn constant_value(cx: &Context<'_>, operand: IdOperand) -> Option<Option<u32>> {
     require_admitted(cx, operand, Expected::INT32)?;
     if cx.is_shader {
-        require_constant(cx, operand)?;
+        require_fixed(cx, operand)?;
     }
     Some(cx.types.integer(operand.id).map(|value| value as u32))
+}
+
+fn require_fixed(cx: &Context<'_>, operand: IdOperand) -> Progress {
+    require_constant(cx, operand)?;
+    let may_vary = ["CooperativeMatrixNV", "CooperativeMatrixKHR"].iter().any(|it| cx.may_use(it));
+    require!(
+        cx,
+        may_vary || !is_specialized(cx, operand.id),
+        OperandKind,
+        operand.place,
+        "a shader cannot specialize a scope or memory semantics"
+    );
+    Some(())
 }
 
 pub(super) fn check_scope_operands(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
@@ -90,15 +104,15 @@ fn check_memory_scope(cx: &Context<'_>, operand: IdOperand, scope: &str) -> Prog
         "Device" if cx.features.has_capability("VulkanMemoryModel") => Some("VulkanMemoryModelDeviceScope"),
         _ => None,
     };
-    if let Some(capability) = capability.filter(|capability| !cx.may_use(capability)) {
-        require!(
-            cx,
-            false,
-            Synchronization,
-            operand.place,
-            "the scope `{scope}` needs the capability `{capability}` here"
-        );
-    }
+    let is_enabled = capability.is_none_or(|capability| cx.may_use(capability));
+    require!(
+        cx,
+        is_enabled,
+        Synchronization,
+        operand.place,
+        "the scope `{scope}` needs the capability `{}` here",
+        capability?
+    );
     let has_subgroups = || {
         cx.target.env.is_some_and(|env| env.version() > Version::v1(0))
             || ["SubgroupBallotKHR", "SubgroupVoteKHR", "GroupNonUniformPartitionedNV"]

@@ -11,7 +11,8 @@ use crate::target::Version;
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     // A wrong execution model makes many instructions wrong, so each entry point gets one finding.
-    let mut limits = Limits { cx, entry_points, reported: HashSet::default() };
+    let has_all_modes = cx.is_complete(Section::ExecutionModes);
+    let mut limits = Limits { cx, entry_points, reported: HashSet::default(), has_all_modes };
     for (index, function) in
         cx.outline.functions.iter().filter(|&(index, _)| !entry_points.reaching(index).is_empty())
     {
@@ -28,6 +29,8 @@ struct Limits<'a> {
     cx: &'a Context<'a>,
     entry_points: &'a EntryPoints<'a>,
     reported: HashSet<Handle>,
+    /// Whether no execution mode has a mistake, so that one that is not found is surely missing.
+    has_all_modes: bool,
 }
 
 impl Limits<'_> {
@@ -52,7 +55,8 @@ impl Limits<'_> {
 
     #[inline]
     fn check_instruction(&mut self, instruction: Instruction<'_>, reaching: &[EntryPoint<'_>]) -> Progress {
-        let (cx, name) = (self.cx, instruction.name());
+        let (cx, name) =
+            (self.cx, instruction.extended_entry().map_or(instruction.name(), |entry| entry.name));
         let takes_derivatives = instruction.entry()?.class == "Derivative"
             || name.ends_with("ImplicitLod")
             || instruction.opcode() == op::ImageQueryLod;
@@ -64,22 +68,15 @@ impl Limits<'_> {
         for &entry_point in reaching {
             self.require(entry_point, stages, &|| format!("`{name}`"), instruction.place())?;
             if takes_derivatives
-                && entry_point.stage == Stages::COMPUTE
+                && Stages::COMPUTE.or(Stages::TASK_EXT).or(Stages::MESH_EXT).includes(entry_point.stage)
                 && !self.entry_points.has_derivatives(entry_point)
             {
-                (self.reported.insert(entry_point.instruction.handle)
-                    && cx.is_complete(Section::ExecutionModes))
-                .then_some(())?;
-                return cx.fail(Check::WrongStage, instruction.place(), &|| {
-                    entry_point
-                        .show(
-                            cx,
-                            Message::new(format!(
-                                "`{name}` takes derivatives, which this stage does not have by itself"
-                            )),
-                        )
-                        .help("add the execution mode `DerivativeGroupQuadsKHR`, or give a level of detail")
-                });
+                let help = "add the execution mode `DerivativeGroupQuadsKHR`, or give a level of detail";
+                return self.report_missing_mode(entry_point, instruction, "derivatives", help);
+            }
+            if is_interlock(instruction) && !self.entry_points.has_interlock(entry_point) {
+                let help = "add an execution mode such as `PixelInterlockOrderedEXT`";
+                return self.report_missing_mode(entry_point, instruction, "an interlock", help);
             }
             for (operand, _) in instruction.scopes().filter(|_| cx.is_vulkan) {
                 if kind::Scope.is(cx.types.integer(operand.id)? as u32, "Workgroup") {
@@ -89,6 +86,21 @@ impl Limits<'_> {
             }
         }
         Some(())
+    }
+
+    fn report_missing_mode(
+        &mut self,
+        entry_point: EntryPoint<'_>,
+        instruction: Instruction<'_>,
+        needed: &str,
+        help: &str,
+    ) -> Progress {
+        let (cx, name) = (self.cx, instruction.name());
+        (self.reported.insert(entry_point.instruction.handle) && self.has_all_modes).then_some(())?;
+        cx.fail(Check::WrongStage, instruction.place(), &|| {
+            let text = format!("`{name}` needs {needed}, which this stage does not have by itself");
+            entry_point.show(cx, Message::new(text)).help(help)
+        })
     }
 
     fn check_variable(&mut self, variable: Instruction<'_>) -> Progress {
@@ -112,6 +124,10 @@ impl Limits<'_> {
     }
 }
 
+fn is_interlock(instruction: Instruction<'_>) -> bool {
+    matches!(instruction.opcode(), op::BeginInvocationInterlockEXT | op::EndInvocationInterlockEXT)
+}
+
 fn stages_of(cx: &Context<'_>, instruction: Instruction<'_>) -> Stages {
     let reads_subpass = || {
         let image = instruction.first_ids().and_then(|[image]| cx.types.image(cx.types.of_value(image.id)?));
@@ -121,7 +137,12 @@ fn stages_of(cx: &Context<'_>, instruction: Instruction<'_>) -> Stages {
         op::Kill | op::TerminateInvocation | op::DemoteToHelperInvocation | op::IsHelperInvocationEXT => {
             Stages::FRAGMENT
         }
-        op::BeginInvocationInterlockEXT | op::EndInvocationInterlockEXT => Stages::FRAGMENT,
+        _ if is_interlock(instruction) => Stages::FRAGMENT,
+        op::ExtInst
+            if instruction.extended_entry().is_some_and(|it| it.name.starts_with("InterpolateAt")) =>
+        {
+            Stages::FRAGMENT
+        }
         op::ImageRead if reads_subpass() => Stages::FRAGMENT,
         op::EmitVertex | op::EndPrimitive | op::EmitStreamVertex | op::EndStreamPrimitive => Stages::GEOMETRY,
         op::ControlBarrier if cx.version < Version::v1(3) => {

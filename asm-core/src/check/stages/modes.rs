@@ -129,7 +129,7 @@ fn check_mode(
         );
     }
     let is_size = name == "LocalSize" && !has_size && modes.mode(entry_points[0], "LocalSizeId").is_none()
-        || entry_points[0].stage == Stages::MESH_EXT && name.starts_with("Output");
+        || cx.is_vulkan && entry_points[0].stage == Stages::MESH_EXT && name.starts_with("Output");
     let zero = mode.integers().find(|it| is_size && it.word() == 0);
     require!(cx, zero.is_none(), ExecutionMode, zero?.place, "`{name}` cannot be 0");
     let is_refused = match name {

@@ -13,6 +13,9 @@ use crate::lookup::DenseMap;
 use crate::module::analysis::CallGraph;
 use crate::module::{FunctionIndex, IdOperand, Instruction, Module, Place, Section};
 
+/// More execution modes than any valid entry point has.
+const MODES_SEARCHED: usize = 64;
+
 #[derive(Clone, Copy)]
 pub(in crate::check) struct EntryPoint<'a> {
     pub instruction: Instruction<'a>,
@@ -77,11 +80,11 @@ impl<'a> EntryPoints<'a> {
         }
     }
 
-    fn profile(&self, entry_point: EntryPoint<'_>) -> (Stages, bool, bool) {
+    fn profile(&self, entry_point: EntryPoint<'_>) -> (Stages, [bool; 3]) {
+        let replaces_depth = self.mode(entry_point, "DepthReplacing").is_some();
         (
             entry_point.stage,
-            self.has_derivatives(entry_point),
-            self.mode(entry_point, "DepthReplacing").is_some(),
+            [self.has_derivatives(entry_point), self.has_interlock(entry_point), replaces_depth],
         )
     }
 
@@ -115,9 +118,13 @@ impl<'a> EntryPoints<'a> {
         self.modes.get(&entry_point.function.id).map_or(&[], Vec::as_slice)
     }
 
-    /// Among the first few dozen, which is more than any valid entry point has.
     pub fn mode(&self, entry_point: EntryPoint<'_>, wanted: &str) -> Option<Place> {
-        self.modes(entry_point).iter().take(64).find(|(name, _)| *name == wanted).map(|&(_, place)| place)
+        let mut modes = self.modes(entry_point).iter().take(MODES_SEARCHED);
+        modes.find(|(name, _)| *name == wanted).map(|&(_, place)| place)
+    }
+
+    pub fn has_interlock(&self, entry_point: EntryPoint<'_>) -> bool {
+        self.modes(entry_point).iter().take(MODES_SEARCHED).any(|(name, _)| name.contains("Interlock"))
     }
 
     pub fn has_derivatives(&self, entry_point: EntryPoint<'_>) -> bool {

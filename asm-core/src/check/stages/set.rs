@@ -24,6 +24,7 @@ impl Stages {
     pub const FRAGMENT: Self = Self(1 << 4);
     pub const COMPUTE: Self = Self(1 << 5);
     pub const KERNEL: Self = Self(1 << 6);
+    pub const TASK_EXT: Self = Self(1 << 7);
     pub const TASK: Self = Self(0b11 << 7);
     pub const MESH_EXT: Self = Self(1 << 9);
     pub const MESH: Self = Self(0b11 << 9);

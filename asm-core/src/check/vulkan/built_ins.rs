@@ -99,9 +99,10 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
             }
         }
     }
+    let has_all_modes = cx.is_complete(Section::ExecutionModes);
     for variable in global_variables(cx) {
         let mut built_ins = owners(variable).into_iter().filter_map(|owner| declared.get(&owner)).flatten();
-        built_ins.try_for_each(|built_in| check_uses(cx, entry_points, variable, built_in));
+        built_ins.try_for_each(|built_in| check_uses(cx, entry_points, variable, built_in, has_all_modes));
     }
 }
 
@@ -157,14 +158,18 @@ fn check_uses(
     entry_points: &EntryPoints<'_>,
     variable: Variable<'_>,
     built_in: &Declared,
+    has_all_modes: bool,
 ) -> Progress {
     let (Declared { name, place, rules }, class) = (built_in, variable.class);
+    // Several variables may hold the struct that has the decoration.
+    let annotation = Some(cx.module.get(place.instruction)).filter(|&it| cx.is_sound(it))?;
     let stages = match class {
         "Input" => rules.input,
         "Output" => rules.output,
         _ => Stages::NONE,
     };
     if stages == Stages::NONE {
+        cx.blame(annotation);
         return cx.fail(Check::BuiltIn, variable.instruction.storage_class_operand()?.place, &|| {
             cx.show(Message::new(format!("`{name}` cannot be in `{class}`")), *place, "made a built-in here")
         });
@@ -188,15 +193,31 @@ fn check_uses(
         entry_points.uses_of(variable.id).iter().filter(|(it, _)| cx.is_sound(it.instruction))
     {
         if !stages.includes(entry_point.stage) {
-            return cx.fail(Check::BuiltIn, *place, &|| {
+            let message = || {
                 let message =
                     Message::new(format!("the {} stage has no `{name}` in `{class}`", entry_point.stage));
                 entry_point.show(cx, cx.show(message, used, "used here")).note(format!("it is for {stages}"))
-            });
+            };
+            let is_overlooked = *name == "PointSize" && Stages::MESH.includes(entry_point.stage);
+            return cx.error_if(!is_overlooked, &|| cx.fail(Check::BuiltIn, *place, &message));
+        }
+        if matches!(*name, "Layer" | "ViewportIndex")
+            && Stages::VERTEX.or(Stages::EVALUATION).includes(entry_point.stage)
+        {
+            let capability = format!("Shader{name}");
+            let is_enabled = cx.may_use(&capability) || cx.may_use("ShaderViewportIndexLayerEXT");
+            require!(
+                cx,
+                is_enabled,
+                BuiltIn,
+                *place,
+                "the {} stage needs the capability `{capability}` for `{name}`",
+                entry_point.stage
+            );
         }
         let is_refused = *name == "FragDepth"
             && entry_points.mode(entry_point, "DepthReplacing").is_none()
-            && cx.is_complete(Section::ExecutionModes);
+            && has_all_modes;
         require!(
             cx,
             !is_refused,

@@ -47,13 +47,14 @@ pub(super) fn check(cx: &Context<'_>) {
         .for_each(|it| _ = check_absence(cx, it, &mut seen));
 }
 
-/// `None` unless the type is a block in a buffer.
+/// `None` unless the type is a block in a buffer, or a struct behind a physical pointer.
 fn rules_of(cx: &Context<'_>, class: &str, id: Id) -> Option<LayoutRules> {
     let (is_block, target) = (cx.holds(id, Contents::BLOCK) && cx.decorations.has(id, "Block"), cx.target);
     let rules = match class {
         "Uniform" if is_block && !target.has(BlockLayout::UniformBufferStandard) => LayoutRules::Extended,
         "Uniform" if is_block || cx.decorations.has(id, "BufferBlock") => LayoutRules::Base,
-        "StorageBuffer" | "PushConstant" | "PhysicalStorageBuffer" if is_block => LayoutRules::Base,
+        "StorageBuffer" | "PushConstant" if is_block => LayoutRules::Base,
+        "PhysicalStorageBuffer" if cx.types.shape(id) == Some(Type::Struct) => LayoutRules::Base,
         "Workgroup" if is_block && cx.may_use("WorkgroupMemoryExplicitLayoutKHR") => LayoutRules::Base,
         _ => return None,
     };

@@ -23,6 +23,8 @@ const STEPS: usize = 4_000_000;
 struct Room {
     locations: u32,
     components: u32,
+    /// Whether each vector takes two locations, and so fills the first.
+    is_split: bool,
 }
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
@@ -57,6 +59,7 @@ fn rooms(cx: &Context<'_>) -> DenseMap<Id, Option<Room>> {
                 Some(Room {
                     locations,
                     components: if numbers.columns > 0 { 4 } else { (components - 1) % 4 + 1 },
+                    is_split: components > 4,
                 })
             }
             (_, Type::Array { element, length }) => rooms[element].map(|room| {
@@ -68,7 +71,7 @@ fn rooms(cx: &Context<'_>) -> DenseMap<Id, Option<Room>> {
                     .module
                     .type_parts(known.id)
                     .try_fold(0u32, |sum, it| Some(sum.saturating_add(rooms[it]?.locations)));
-                sum.map(|locations| Room { locations, components: 4 })
+                sum.map(|locations| Room { locations, components: 4, is_split: false })
             }
             _ => None,
         };
@@ -79,7 +82,7 @@ fn rooms(cx: &Context<'_>) -> DenseMap<Id, Option<Room>> {
 fn check_interpolation(cx: &Context<'_>, entry_point: EntryPoint<'_>, variable: Variable<'_>) -> Progress {
     let side = (entry_point.stage, variable.class);
     if side == (Stages::VERTEX, "Input") || side == (Stages::FRAGMENT, "Output") {
-        let mut decorations = cx.decorations.on(variable.id).filter(|it| cx.is_sound(it.annotation));
+        let mut decorations = cx.decorations.own(variable.id).filter(|it| cx.is_sound(it.annotation));
         let found =
             decorations.find(|it| matches!(it.name, "Flat" | "NoPerspective" | "Centroid" | "Sample"));
         require!(
@@ -109,8 +112,8 @@ fn check_interpolation(cx: &Context<'_>, entry_point: EntryPoint<'_>, variable: 
     Some(())
 }
 
-/// A set of locations: outputs, patch variables and the second source of a blend each have their own.
-type Space = (&'static str, bool, bool);
+/// A set of locations: outputs, patch variables, the second source of a blend and streams each have their own.
+type Space = (&'static str, bool, [u32; 2]);
 
 struct Interface<'a> {
     cx: &'a Context<'a>,
@@ -123,7 +126,7 @@ struct Interface<'a> {
 impl Interface<'_> {
     fn check_variable(&mut self, entry_point: EntryPoint<'_>, variable: Variable<'_>) -> Progress {
         let (cx, Variable { id, class, pointee, .. }, stage) = (self.cx, variable, entry_point.stage);
-        let own = Vec::from_iter(cx.decorations.on(id));
+        let own = Vec::from_iter(cx.decorations.own(id));
         let (location, has) = (find(&own, "Location"), |name| find(&own, name).is_some());
         if has("BuiltIn") || cx.holds(pointee, Contents::BUILT_IN) || cx.is_misapplied("BuiltIn") {
             let location = location.filter(|it| has("BuiltIn") && cx.is_sound(it.annotation));
@@ -149,7 +152,16 @@ impl Interface<'_> {
             _ => stage == Stages::CONTROL,
         };
         let held = if is_per_vertex { cx.types.without_array(pointee) } else { pointee };
-        let space = (class, has("Patch"), find(&own, "Index").and_then(Decoration::value) == Some(1));
+        let number = |name| find(&own, name).and_then(Decoration::value).unwrap_or(0);
+        let space = (class, has("Patch"), ["Index", "Stream"].map(number));
+        let index = find(&own, "Index").filter(|it| stage != Stages::FRAGMENT && cx.is_sound(it.annotation));
+        require!(
+            cx,
+            index.is_none(),
+            Location,
+            index?.place(),
+            "only the outputs of a `Fragment` shader have an `Index`"
+        );
         if location.is_some() {
             let inner =
                 cx.decorations.on(held).find(|it| it.name == "Location" && cx.is_sound(it.annotation));
@@ -206,13 +218,13 @@ impl Interface<'_> {
         );
         let locations = first..first.saturating_add(room.locations).min(LOCATIONS_CHECKED);
         self.steps_left = self.steps_left.checked_sub(locations.len())?;
+        let end_in = |number| if room.is_split && (number - first) % 2 == 0 { 4 } else { end };
         for (number, component) in
-            locations.flat_map(|number| (start..end).map(move |component| (number, component)))
+            locations.flat_map(|number| (start..end_in(number)).map(move |component| (number, component)))
         {
             if let Some(other) = self.taken.insert((space, number, component), place) {
                 return cx.fail(Check::Location, place, &|| {
-                    let message =
-                        Message::new(format!("two `{}` variables share location {number}", space.0));
+                    let message = Message::new(format!("`{}` location {number} is taken twice", space.0));
                     cx.show(message, other, "the other one starts here")
                 });
             }

@@ -2,6 +2,7 @@
 
 mod built_ins;
 mod environment;
+mod interface;
 mod layout;
 mod locations;
 mod offsets;
@@ -25,6 +26,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     if cx.is_vulkan {
         environment::check(cx);
         locations::check(cx, entry_points);
+        interface::check(cx, entry_points);
     }
     // A block needs its offsets and strides in every environment.
     layout::check(cx);

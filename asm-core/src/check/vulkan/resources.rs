@@ -87,9 +87,7 @@ fn check_block(cx: &Context<'_>, variable: Variable<'_>, structure: Id) -> Progr
             cx.suggest_decoration(cx.show_definition(message, variable.id), structure, "Block")
         });
     }
-    let is_refused = class != "StorageBuffer"
-        && cx.holds(structure, Contents::RUNTIME_ARRAY)
-        && !cx.is_misapplied("BufferBlock");
+    let is_refused = class == "PushConstant" && cx.holds(structure, Contents::RUNTIME_ARRAY);
     let place = variable.instruction.storage_class_operand()?.place;
     require!(
         cx,

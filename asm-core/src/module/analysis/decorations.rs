@@ -1,13 +1,20 @@
 //! The decorations of each id, whether they are given directly or through a group.
 
+use foldhash::HashMap;
+
 use crate::grammar::{WordKind, kind};
 use crate::id::Id;
 use crate::lookup::DenseLists;
 use crate::module::{Handle, Instruction, Module, OperandValue, Place, Section};
 
+/// Up to this many annotations of one id are searched each time.
+const SEARCHED: usize = 16;
+
 pub(crate) struct Decorations<'m> {
     module: &'m Module,
     applications: DenseLists<Id, Application>,
+    /// For an id with more annotations or with a group, the first decoration of each name that is not a member's.
+    summaries: HashMap<Id, Vec<Decoration<'m>>>,
 }
 
 /// An annotation that names an id, or one of its members. It gives one decoration, or applies a group.
@@ -68,7 +75,33 @@ impl<'m> Decorations<'m> {
                 (decorated.target.id, Application { annotation: annotation.handle, member: decorated.member })
             })
         });
-        Self { module, applications: DenseLists::new(module.id_count(), &Vec::from_iter(applications)) }
+        let pairs = Vec::from_iter(applications);
+        let applications = DenseLists::new(module.id_count(), &pairs);
+        let mut decorations = Self { module, applications, summaries: HashMap::default() };
+        // A group's decorations are all direct, so they are known before the groups are applied.
+        for of_groups in [false, true] {
+            for &(id, application) in &pairs {
+                let group = module.get(application.annotation).applied_group();
+                if group.is_some() == of_groups
+                    && (of_groups || decorations.applications(id).len() > SEARCHED)
+                {
+                    decorations.summarize(id, application);
+                }
+            }
+        }
+        decorations
+    }
+
+    fn summarize(&mut self, id: Id, application: Application) {
+        let has_few = self.applications(id).len() <= SEARCHED && !self.summaries.contains_key(&id);
+        let direct = has_few.then(|| self.own(id)).into_iter().flatten();
+        let added = Vec::from_iter(direct.chain(self.opened(application)).filter(|it| it.member.is_none()));
+        let summary = self.summaries.entry(id).or_default();
+        for decoration in added {
+            if summary.iter().all(|other| other.name != decoration.name) {
+                summary.push(decoration);
+            }
+        }
     }
 
     /// In the module's order.
@@ -78,26 +111,36 @@ impl<'m> Decorations<'m> {
 
     /// The number and the parameters of the decoration that an annotation gives, or of each in the group that it applies.
     pub fn given_by(&self, application: Application) -> impl Iterator<Item = (u32, &'m [u32])> {
-        self.annotations_of(application).filter_map(Instruction::decoration)
-    }
-
-    fn annotations_of(&self, application: Application) -> impl Iterator<Item = Instruction<'m>> {
         let annotation = self.module.get(application.annotation);
         let of_group = annotation.applied_group().map_or(&[][..], |group| self.applications(group.id));
-        [annotation].into_iter().chain(of_group.iter().map(|it| self.module.get(it.annotation)))
+        let annotations =
+            [annotation].into_iter().chain(of_group.iter().map(|it| self.module.get(it.annotation)));
+        annotations.filter_map(Instruction::decoration)
+    }
+
+    fn opened(&self, application: Application) -> impl Iterator<Item = Decoration<'m>> {
+        let annotation = self.module.get(application.annotation);
+        let of_group = annotation.applied_group().into_iter().flat_map(|group| self.own(group.id));
+        let given = Decoration::given_by(annotation).into_iter().chain(of_group);
+        given.map(move |decoration| Decoration { member: application.member, ..decoration })
     }
 
     /// Those of the id itself and of its members, with groups opened.
     pub fn on(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
-        self.applications(id).iter().flat_map(move |&application| {
-            let given = self.annotations_of(application).filter_map(Decoration::given_by);
-            given.map(move |decoration| Decoration { member: application.member, ..decoration })
-        })
+        self.applications(id).iter().flat_map(|&application| self.opened(application))
     }
 
-    /// A decoration of the id itself, not of a member.
+    /// Those of the id itself, not of its members. They are few, since repeats of a name may be left out.
+    pub fn own(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
+        let summary = self.summaries.get(&id);
+        let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { SEARCHED });
+        let direct = direct.filter(|it| it.member.is_none());
+        let direct = direct.filter_map(|it| Decoration::given_by(self.module.get(it.annotation)));
+        summary.into_iter().flatten().copied().chain(direct)
+    }
+
     pub fn find(&self, id: Id, name: &str) -> Option<Decoration<'m>> {
-        self.on(id).find(|decoration| decoration.name == name && decoration.member.is_none())
+        self.own(id).find(|decoration| decoration.name == name)
     }
 
     pub fn has(&self, id: Id, name: &str) -> bool {

@@ -122,7 +122,7 @@ impl<'m> TypeLayouts<'m> {
     fn vector(&self, component: Id, count: u32) -> Option<Footprint> {
         let Footprint { size, alignment, .. } = self.part(component)?;
         let aligned_components =
-            if self.rules == LayoutRules::Scalar { 1 } else { u64::from(count).next_power_of_two() };
+            if self.rules == LayoutRules::Scalar { 1 } else { u64::from(count.min(4)).next_power_of_two() };
         let (size, alignment) =
             (size.saturating_mul(count.into()), alignment.saturating_mul(aligned_components));
         Some(Footprint { size, extent: size, alignment, stride: None })

@@ -61,6 +61,11 @@ pub(crate) struct Image {
 }
 
 impl Image {
+    /// Whether it can have levels of detail.
+    pub fn has_levels(&self) -> bool {
+        matches!(self.dim, "1D" | "2D" | "3D" | "Cube") && !self.is_multisampled
+    }
+
     /// The components of a coordinate within one layer.
     pub fn plane_size(&self) -> u8 {
         match self.dim {
