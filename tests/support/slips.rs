@@ -111,6 +111,8 @@ pub fn random_flow(random: &mut fastrand::Rng) -> String {
         });
         let conditional = format!("OpBranchConditional %maybe %b{a} %b{b}");
         let ending = match random.u8(..12) {
+            // The checks do not follow the branches of unreachable blocks.
+            _ if block > 0 && !text.contains(&format!("%b{block}")) => "OpUnreachable".into(),
             0 => "OpReturn".into(),
             1 => conditional,
             2..5 => format!("OpSelectionMerge %b{merge} None {conditional}"),
