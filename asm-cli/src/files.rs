@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memmap2::MmapMut;
 
-const WORTH_HUGE_PAGES: usize = 4 << 20;
+const WORTH_HUGE_PAGES: usize = 2 << 20;
 
 pub struct FileError {
     action: String,

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message, one_of};
-use crate::grammar::{FIRST_OF_EXTENSIONS, Kind, Role, WordKind, kind, op};
+use crate::grammar::{FIRST_OF_EXTENSIONS, Role, WordKind, kind, op};
 use crate::module::analysis::{Decoration, Type};
 use crate::module::{IdOperand, Instruction, OperandValue, Section};
 use crate::target::Version;
@@ -61,9 +61,11 @@ pub(super) fn check(cx: &Context<'_>) {
             check_group_use(cx, annotation, group);
         } else if let Some((decoration, target)) = Decoration::given_by(annotation).zip(annotation.target()) {
             check_annotation(cx, decoration, target).and_then(|()| {
+                (cx.decorations.applications(target.id).len() > 1).then_some(())?;
                 let rival = EXCLUSIVE.iter().find(|pair| pair.contains(&decoration.name));
                 let key = (target.id, decoration.member, rival.map_or(decoration.name, |pair| pair[0]));
-                check_repeat(cx, decoration, given.insert(key, decoration)?)
+                let first = cx.module.get(given.insert(key, annotation.handle)?);
+                check_repeat(cx, decoration, Decoration::given_by(first)?)
             });
         }
     }
@@ -116,11 +118,7 @@ pub(super) fn check_member(cx: &Context<'_>, structure: IdOperand, member: Opera
 fn check_annotation(cx: &Context<'_>, decoration: Decoration<'_>, target: IdOperand) -> Progress {
     let (annotation, name, place) = (decoration.annotation, decoration.name, decoration.place());
     let (suits, suits_member) = suits(name);
-    let takes_id = kind::Decoration
-        .by_name(name.as_bytes())?
-        .operands
-        .iter()
-        .any(|it| matches!(it.kind, Kind::Id | Kind::Scope));
+    let takes_id = annotation.used_ids().nth(1).is_some();
     let is_settled = !name.ends_with("INTEL") && !name.ends_with("ALTERA") && !name.ends_with("AMDX");
     if matches!(annotation.opcode(), op::Decorate | op::DecorateId) && is_settled {
         let opcode = if takes_id { "OpDecorateId" } else { "OpDecorate" };

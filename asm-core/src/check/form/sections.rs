@@ -195,6 +195,9 @@ fn has_unsettled_place(instruction: Instruction<'_>, section: Section) -> bool {
 /// The positions of the most members that are in order, so that one misplaced instruction is one finding.
 /// Between equal choices the earlier members are kept.
 fn longest_ordered_run(members: &[Member]) -> Vec<usize> {
+    if members.is_sorted_by_key(|member| member.section) {
+        return (0..members.len()).collect();
+    }
     let mut best = [(0usize, None); Section::COUNT];
     let mut previous: Vec<Option<u32>> = Vec::with_capacity(members.len());
     let longest = |runs: &[(usize, Option<u32>)]| {
