@@ -20,6 +20,7 @@ const NO_COMPONENT: u32 = u32::MAX;
 pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
     let composite = instruction.result_type()?;
     let mut given = instruction.id_arguments().count() as i128;
+    let mut is_enforced = true;
     let (wanted, parts) = match cx.types.shape(composite.id)? {
         Type::Vector { count, .. } if instruction.opcode() == op::CompositeConstruct => {
             let is_several = given > 1;
@@ -37,17 +38,23 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
         }
         Type::Vector { count, .. } => (count.into(), "components"),
         Type::Matrix { count, .. } => (count.into(), "columns"),
-        Type::Array { length, .. } => (cx.types.integer(length)?, "elements"),
+        Type::Array { length, .. } => {
+            // `spirv-val` counts a constant's elements only against a 32-bit length.
+            is_enforced =
+                !instruction.is_constant() || cx.types.numbers(cx.types.of_value(length)?)?.width == 32;
+            (cx.types.integer(length)?, "elements")
+        }
         Type::Struct => (cx.module.part_count(composite.id) as i128, "members"),
         _ => return None,
     };
     let place = instruction.id_arguments().last().filter(|_| given > wanted).unwrap_or(composite).place;
     if given != wanted {
-        cx.fail(Check::Composite, place, &|| {
+        let message = || {
             let text =
                 format!("the number of {parts} is {given}, but {} has {wanted}", cx.describe(composite.id));
             cx.show_definition(Message::new(text), composite.id)
-        });
+        };
+        cx.error_if(is_enforced, &|| cx.fail(Check::Composite, place, &message));
         return cx.suspect_aggregate(composite.id);
     }
     Some(())

@@ -50,7 +50,7 @@ fn is_overlooked(site: Site<'_>, slot: Slot, found: Option<Id>) -> bool {
     let (instruction, types) = (site.instruction, site.types);
     match (instruction.operation().unwrap_or(instruction.opcode()), slot) {
         (op::PtrAccessChain | op::InBoundsPtrAccessChain | op::GroupBroadcast, Slot::Operand(1)) => {
-            found.is_some()
+            found.is_some() || site.operand(slot).is_some_and(|it| types.meaning(it.id) == Meaning::Other)
         }
         (op::ImageRead | op::ImageSparseRead | op::ImageWrite, Slot::Operand(1)) => {
             found.and_then(|found| types.numbers(found)).is_some_and(|it| it.class == Class::Float)

@@ -81,11 +81,14 @@ fn check_block(cx: &Context<'_>, variable: Variable<'_>, structure: Id) -> Progr
         };
     }
     if cx.lacks(structure, "Block") && !cx.is_misapplied("BufferBlock") {
-        return cx.fail(Check::Resource, declaration.result_place(), &|| {
+        let message = || {
             let message =
                 Message::new(format!("{} is held in `{class}`, so it must be a block", cx.name(structure)));
             cx.suggest_decoration(cx.show_definition(message, variable.id), structure, "Block")
-        });
+        };
+        // `spirv-val` is content with a block among the members.
+        let is_enforced = !cx.holds(structure, Contents::BLOCK);
+        return cx.error_if(is_enforced, &|| cx.fail(Check::Resource, declaration.result_place(), &message));
     }
     let is_refused = class == "PushConstant" && cx.holds(structure, Contents::RUNTIME_ARRAY);
     let place = variable.instruction.storage_class_operand()?.place;
