@@ -135,8 +135,9 @@ fn main() {
         let has_binary = large.path().join("binary").exists();
         for command in commands.clone().filter(|command| has_binary || !command.starts_with("dis")) {
             let (before, (seconds, peak)) = (cost(small.path(), command), cost(large.path(), command));
+            let verdict = if time(small.path(), &format!("spvasm {command}")).1 { "" } else { " (refused)" };
             println!(
-                "  time {:4.1} times, to {seconds:5.2} s  memory {:4.1} times, to {peak:4.0} MiB  {command}",
+                "  time {:4.1} times, to {seconds:5.2} s  memory {:4.1} times, to {peak:4.0} MiB  {command}{verdict}",
                 seconds / before.0,
                 peak / before.1
             );

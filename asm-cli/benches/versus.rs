@@ -24,7 +24,6 @@ const FOR_A_TEXT: &[Pair] = &[
     ),
     (21, "spvasm dis --raw-id large.spv -o result", "spirv-dis --raw-id large.spv -o result"),
     (201, "spvasm as small.spvasm -o result", "spirv-as small.spvasm -o result"),
-    (21, "spvasm as large.spvasm -o result", "spvasm check large.spvasm"),
     (21, "spvasm dis --raw-id large.spv -o result", "spvasm dis large.spv -o result"),
 ];
 
@@ -64,6 +63,6 @@ fn main() {
 
 fn seconds(folder: &Path, command: &str) -> f64 {
     let (seconds, succeeded) = time(folder, command);
-    assert!(succeeded || command == "spvasm check large.spvasm", "`{command}` failed");
+    assert!(succeeded, "`{command}` failed");
     seconds
 }
