@@ -105,8 +105,8 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
             FLOATS.vector(), FLOATS.vector().component_of(A)
         ),
         Dot => rule!(FLOAT.component_of(A); FLOATS.vector(), Same(A)),
-        IAddCarry | ISubBorrow | UMulExtended => rule!(Pair(&[UINTS.like(A); 2]); UINTS, Same(A)),
-        SMulExtended => rule!(Pair(&[INTS.component_of(A).count_of(A); 2]); INTS, Same(A)),
+        IAddCarry | ISubBorrow | UMulExtended => rule!(Pair(&const { [UINTS.like(A); 2] }); UINTS, Same(A)),
+        SMulExtended => rule!(Pair(&const { [INTS.component_of(A).count_of(A); 2] }); INTS, Same(A)),
         SDot | SUDot => rule!(INT; INTS, INTS.like(A)),
         UDot => rule!(UINT; INTS, INTS.like(A)),
         SDotAccSat | SUDotAccSat => rule!(INT; INTS, INTS.like(A), Same(R)),

@@ -48,6 +48,7 @@ pub(super) fn glsl(name: &str) -> Option<&'static Rule> {
 }
 
 const WRITABLE: Storage = Storage::OneOf(&["Generic", "CrossWorkgroup", "Workgroup", "Function"]);
+const TO_INTEGERS: Want = Pointer(WRITABLE, &const { INT32S.count_of(R) });
 const READABLE: Storage =
     Storage::OneOf(&["UniformConstant", "Generic", "CrossWorkgroup", "Workgroup", "Function"]);
 const SIZE: Want = INT.width(Width::Address);
@@ -67,8 +68,8 @@ pub(super) fn opencl(name: &str) -> Option<&'static Rule> {
         | "tgamma" | "trunc" | "divide" | "recip" | "fclamp" | "degrees" | "fmax_common" | "fmin_common" | "mix"
         | "radians" | "step" | "smoothstep" | "sign" => rule!(FLOATS; ..Same(R)),
         "fract" | "modf" | "sincos" => rule!(FLOATS; Same(R), Pointer(WRITABLE, &Same(R))),
-        "frexp" | "lgamma_r" => rule!(FLOATS; Same(R), Pointer(WRITABLE, &INT32S.count_of(R))),
-        "remquo" => rule!(FLOATS; Same(R), Same(R), Pointer(WRITABLE, &INT32S.count_of(R))),
+        "frexp" | "lgamma_r" => rule!(FLOATS; Same(R), TO_INTEGERS),
+        "remquo" => rule!(FLOATS; Same(R), Same(R), TO_INTEGERS),
         "ilogb" => rule!(INT32S.count_of(A); FLOATS),
         "ldexp" | "pown" | "rootn" => rule!(FLOATS; Same(R), INT32S.count_of(R)),
         "nan" => rule!(FLOATS; INTS.like(R)),
@@ -81,8 +82,10 @@ pub(super) fn opencl(name: &str) -> Option<&'static Rule> {
         "normalize" => rule!(GEOMETRIC; Same(R)),
         "bitselect" => rule!(NUMBERS; ..Same(R)),
         "select" => rule!(NUMBERS; Same(R), Same(R), INTS.like(R)),
-        "vloadn" => rule!(NUMBERS.counted(Count::Literal); SIZE, Pointer(READABLE, &NUMBER.component_of(R))),
-        "vstoren" => rule!(VOID; NUMBERS.vector(), SIZE, Pointer(WRITABLE, &NUMBER.component_of(A))),
+        "vloadn" => {
+            rule!(NUMBERS.counted(Count::Literal); SIZE, Pointer(READABLE, &const { NUMBER.component_of(R) }))
+        }
+        "vstoren" => rule!(VOID; NUMBERS.vector(), SIZE, Pointer(WRITABLE, &const { NUMBER.component_of(A) })),
         "vload_half" => rule!(FLOAT; SIZE, Pointer(READABLE, &HALF)),
         "vload_halfn" | "vloada_halfn" => rule!(FLOATS.counted(Count::Literal); SIZE, Pointer(READABLE, &HALF)),
         "vstore_half" | "vstore_half_r" => rule!(VOID; FLOAT.either_bits(32, 64), SIZE, Pointer(WRITABLE, &HALF)),

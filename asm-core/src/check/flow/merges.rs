@@ -50,8 +50,12 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
             (None, Some(from), _) => progress = report_loop_without_merge(body, constructs, from, header),
             (Some(merge), None, _) if progress.is_some() => {
                 let name = body.name(header);
-                let text = format_args!("nothing branches back to the loop header {name}");
-                return cx.refuse(Check::StructuredFlow, merge.instruction.place(), text);
+                let place = merge.instruction.place();
+                return cx.refuse(
+                    Check::StructuredFlow,
+                    place,
+                    format_args!("nothing branches back to the loop header {name}"),
+                );
             }
             (Some(_), Some(first), Some(second)) if progress.is_some() => {
                 let other = body.branch(first, header)?;

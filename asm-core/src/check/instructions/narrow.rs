@@ -70,8 +70,11 @@ fn check_storage(
         };
         let place = variable.storage_class_operand()?.place;
         if !cx.may_use(&capability) {
-            let text = format_args!("{bits}-bit numbers in `{class}` need the capability `{capability}`");
-            cx.refuse(Check::StorageClass, place, text);
+            cx.refuse(
+                Check::StorageClass,
+                place,
+                format_args!("{bits}-bit numbers in `{class}` need the capability `{capability}`"),
+            );
             return forget_types(cx, contents);
         }
     }
