@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::Target;
 use super::contents::{Contents, TypeContents};
-use super::form::Form;
+use super::form::{Form, Repeat};
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::{Role, kind};
 use crate::id::Id;
@@ -41,6 +41,7 @@ pub(super) struct Context<'a> {
     pub target: Target,
     pub version: Version,
     pub has_known_edges: DenseMap<FunctionIndex, bool>,
+    pub repeated_types: Vec<Repeat>,
     pub is_vulkan: bool,
     pub is_shader: bool,
     pub is_kernel: bool,
@@ -71,6 +72,7 @@ impl<'a> Context<'a> {
             target,
             version: module.version.version,
             has_known_edges: form.has_known_edges,
+            repeated_types: form.repeated_types,
             is_vulkan: target.env.is_some_and(TargetEnv::is_vulkan),
             is_shader: form.declared.has_capability("Shader"),
             is_kernel: form.declared.has_capability("Kernel"),
@@ -264,7 +266,7 @@ impl<'a> Context<'a> {
 
     /// `decoration` has its parameters too.
     pub fn suggest_decoration(&self, message: Message, id: Id, decoration: &str) -> Message {
-        message.help(format!("add `OpDecorate {} {decoration}`", self.name(id).replace('`', "")))
+        message.help(format!("add `OpDecorate {} {decoration}`", self.source.bare_name(id)))
     }
 
     /// Offers an id in the place of the operand.

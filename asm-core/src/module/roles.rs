@@ -172,6 +172,11 @@ impl<'m> Instruction<'m> {
         self.extended_set()?.by_value(number.word())
     }
 
+    /// The name of its opcode, or of an extended instruction within its set.
+    pub fn own_name(self) -> &'static str {
+        self.extended_entry().map_or(self.name(), |entry| entry.name)
+    }
+
     /// The operands after an extended instruction's number.
     pub fn extended_operands(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
         let is_after_number =

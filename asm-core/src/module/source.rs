@@ -74,6 +74,11 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// The name without its backticks, to stand inside a longer piece of code.
+    pub fn bare_name(self, id: Id) -> String {
+        self.name(id).replace('`', "")
+    }
+
     /// The name that a text gives the id, with its `%` or `#`.
     pub fn written_name(self, id: Id) -> Option<&'a [u8]> {
         let ReadFrom::Text(sources, ids) = self.input else { return None };

@@ -20,7 +20,7 @@ impl Source<'_> {
     }
 
     fn spell(self, id: Id, depth: usize) -> String {
-        let (module, name) = (self.module, |id| self.name(id).replace('`', ""));
+        let (module, name) = (self.module, |id| self.bare_name(id));
         let part = |id| self.spell(id, depth - 1);
         let Some(shape) = module.as_type(id) else { return name(id) };
         let opcode = module.definition(id).map(|declaration| declaration.opcode());

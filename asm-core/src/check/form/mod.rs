@@ -14,6 +14,7 @@ use crate::lookup::DenseMap;
 use crate::module::analysis::Features;
 use crate::module::{Function, FunctionIndex, Module, Opening, Section, Source};
 use blocks::Extent;
+pub(super) use types::Repeat;
 
 /// What the later checks may rely on.
 pub(super) struct Form {
@@ -22,20 +23,26 @@ pub(super) struct Form {
     pub features: Features,
     /// Whether each function has whole blocks whose branches all go to its own labels.
     pub has_known_edges: DenseMap<FunctionIndex, bool>,
+    pub repeated_types: Vec<Repeat>,
 }
 
 impl Form {
     /// That of a fragment, which the code around it decides.
     pub fn unknown(module: &Module) -> Self {
         let has_known_edges = DenseMap::filled(module.outline().functions.len(), false);
-        Self { declared: Features::default(), features: Features::default(), has_known_edges }
+        Self {
+            declared: Features::default(),
+            features: Features::default(),
+            has_known_edges,
+            repeated_types: Vec::new(),
+        }
     }
 }
 
 pub(super) fn check_module(source: Source<'_>, log: &mut Log) -> Form {
     let declared = Features::of(source.module);
     let features = requirements::check(source, declared.clone(), log);
-    types::check(source, &features, log);
+    let repeated_types = types::check(source, &features, log);
     let declarations = sections::check(source, log);
     order::check(source, &declarations, log);
     let mut check_function = |index, function: &Function| {
@@ -48,7 +55,7 @@ pub(super) fn check_module(source: Source<'_>, log: &mut Log) -> Form {
     let has_known_edges =
         functions.map(|(index, it)| it.definition().is_some() && check_function(index, it)).collect();
     interface::check(source, log);
-    Form { declared, features, has_known_edges }
+    Form { declared, features, has_known_edges, repeated_types }
 }
 
 /// The mistakes in a fragment's blocks and branches that no surrounding code could make right.

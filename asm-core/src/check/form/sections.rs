@@ -7,14 +7,8 @@ use crate::module::{Function, Handle, Home, Instruction, Item, Section, Source};
 /// Returns the declarations that stand in their section, in the module's order.
 pub(super) fn check(source: Source<'_>, log: &mut Log) -> Vec<Handle> {
     let (module, outline) = (source.module, source.module.outline());
-    let mut sections = Sections {
-        source,
-        log,
-        ordered: Vec::new(),
-        memory_model: None,
-        may_be_in_unknown_construct: false,
-        has_unknown_opcode: false,
-    };
+    let mut sections =
+        Sections { source, log, ordered: Vec::new(), memory_model: None, may_be_in_unknown_construct: false };
     for item in &outline.items {
         match *item {
             Item::Global(handle, section) => sections.check_global(module.get(handle), section),
@@ -33,7 +27,6 @@ struct Sections<'a> {
     memory_model: Option<Instruction<'a>>,
     /// An unknown opcode or a graph has come since the last function, and may have opened something that holds code.
     may_be_in_unknown_construct: bool,
-    has_unknown_opcode: bool,
 }
 
 /// An instruction, and the section that it is a member of.
@@ -47,7 +40,6 @@ impl<'a> Sections<'a> {
     #[inline]
     fn check_global(&mut self, instruction: Instruction<'a>, section: Section) {
         let (source, outline) = (self.source, self.source.module.outline());
-        self.has_unknown_opcode |= instruction.entry().is_none();
         if instruction.entry().is_none() || section == Section::Trailer {
             self.may_be_in_unknown_construct = true;
             return;
@@ -82,7 +74,6 @@ impl<'a> Sections<'a> {
 
     fn check_function(&mut self, function: &Function) {
         let (source, outline) = (self.source, self.source.module.outline());
-        self.has_unknown_opcode |= function.has_unknown_opcode;
         let Some(definition) = function.definition().map(|handle| source.module.get(handle)) else {
             return self.report_code_outside_functions(function);
         };
@@ -122,7 +113,7 @@ impl<'a> Sections<'a> {
     }
 
     fn require_memory_model(&mut self) {
-        if self.memory_model.is_some() || self.has_unknown_opcode {
+        if self.memory_model.is_some() || self.source.module.outline().has_unknown_opcode {
             return;
         }
         let message = || {
@@ -143,7 +134,7 @@ impl<'a> Sections<'a> {
     }
 
     fn check_order(mut self) -> Vec<Handle> {
-        if self.has_unknown_opcode {
+        if self.source.module.outline().has_unknown_opcode {
             self.ordered.retain(|member| member.section != Section::FunctionDeclarations);
         }
         let Self { source, log, ordered, .. } = self;

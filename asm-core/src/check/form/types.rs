@@ -5,15 +5,21 @@ use foldhash::HashMap;
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::Role;
 use crate::module::analysis::Features;
-use crate::module::{Instruction, Section, Source};
+use crate::module::{IdOperand, Instruction, Module, Section, Source};
 
-pub(super) fn check(source: Source<'_>, features: &Features, log: &mut Log) {
+/// The results of a type's first declaration, and of a later one.
+pub(in crate::check) type Repeat = [IdOperand; 2];
+
+/// Returns the types that are declared again, also where an extension allows that.
+pub(super) fn check(source: Source<'_>, features: &Features, log: &mut Log) -> Vec<Repeat> {
     for instruction in source.module.instructions().filter(|instruction| instruction.is_readable()) {
         check_result_type(source, instruction, log);
     }
+    let repeats = repeats(source.module);
     if !features.has_extension(Features::TYPES_MAY_REPEAT) {
-        check_duplicates(source, log);
+        repeats.iter().for_each(|&repeat| report_repeat(source, repeat, log));
     }
+    repeats
 }
 
 #[inline]
@@ -28,22 +34,24 @@ fn check_result_type(source: Source<'_>, instruction: Instruction<'_>, log: &mut
     }
 }
 
-fn check_duplicates(source: Source<'_>, log: &mut Log) {
-    let module = source.module;
-    let mut declared = HashMap::default();
+fn repeats(module: &Module) -> Vec<Repeat> {
+    let (mut declared, mut repeats) = (HashMap::default(), Vec::new());
     for declaration in module.outline().section(module, Section::Declarations) {
         let is_unique =
             declaration.is_readable() && declaration.entry().is_some_and(|entry| entry.is_unique_type());
         let Some(result) = declaration.result_operand().filter(|_| is_unique) else { continue };
         let operands = &declaration.words()[result.place.word as usize + 1..];
         let first = *declared.entry((declaration.opcode(), operands)).or_insert(result);
-        if first != result {
-            source.report(Check::DuplicateType, result.place, log, || {
-                let (name, first_name) = (source.name(result.id), source.name(first.id));
-                Message::new(format!("{name} is the same type as {first_name}"))
-                    .related(source.span(first.place), "first declared here")
-                    .help(source.or_arrange(&format!("use {first_name} instead"), "merge them"))
-            });
-        }
+        repeats.extend((first != result).then_some([first, result]));
     }
+    repeats
+}
+
+fn report_repeat(source: Source<'_>, [first, again]: Repeat, log: &mut Log) {
+    source.report(Check::DuplicateType, again.place, log, || {
+        let (name, first_name) = (source.name(again.id), source.name(first.id));
+        Message::new(format!("{name} is the same type as {first_name}"))
+            .related(source.span(first.place), "first declared here")
+            .help(source.or_arrange(&format!("use {first_name} instead"), "merge them"))
+    });
 }

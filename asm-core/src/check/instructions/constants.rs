@@ -5,7 +5,7 @@ use super::operands::require_constant;
 use crate::check::contents::Contents;
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
-use crate::grammar::op;
+use crate::grammar::{Role, op};
 use crate::id::Id;
 use crate::module::Instruction;
 use crate::module::analysis::Type;
@@ -69,5 +69,5 @@ pub(super) fn check_operation(cx: &Context<'_>, constant: Instruction<'_>) -> Pr
 }
 
 pub(super) fn is_specialized(cx: &Context<'_>, id: Id) -> bool {
-    cx.sound_definition(id).is_some_and(|definition| definition.name().starts_with("OpSpecConstant"))
+    cx.sound_definition(id).is_some_and(|definition| definition.has_role(Role::SpecConstant))
 }

@@ -1,7 +1,5 @@
 //! The operands of type declarations.
 
-use foldhash::HashMap;
-
 use super::operands::{require_admitted, require_constant, require_type};
 use crate::check::contents::Contents;
 use crate::check::context::{Context, Progress, require};
@@ -9,25 +7,9 @@ use crate::diagnostic::{Check, Message};
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
-use crate::module::{IdOperand, Instruction, Section};
+use crate::module::{IdOperand, Instruction};
 use crate::target::Version;
 use crate::typing::{Class, Expected, Meaning};
-
-/// Where a type is declared twice, a mismatch between the two is no further mistake.
-pub(super) fn forget_duplicates(cx: &Context<'_>) {
-    let mut declared = HashMap::default();
-    for declaration in
-        cx.outline.section(cx.module, Section::Declarations).filter(|_| !cx.module.is_fragment())
-    {
-        let is_unique = declaration.entry().is_some_and(|entry| entry.is_unique_type());
-        let Some(result) = declaration.result_operand().filter(|_| is_unique) else { continue };
-        let operands = &declaration.words()[result.place.word as usize + 1..];
-        if let Some(first) = declared.insert((declaration.opcode(), operands), result.id) {
-            cx.types.forget(first);
-            cx.types.forget(result.id);
-        }
-    }
-}
 
 pub(super) fn check(cx: &Context<'_>, declaration: Instruction<'_>) -> Progress {
     let id = declaration.result()?;

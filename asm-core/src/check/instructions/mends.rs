@@ -95,7 +95,7 @@ fn types_before(site: Site<'_>) -> impl Iterator<Item = Id> {
 pub(super) fn sibling(site: Site<'_>) -> Option<&'static Entry> {
     // No sibling of `OpLoad` takes its memory operands.
     let instruction = Some(site.instruction).filter(|it| it.mask(&kind::MemoryAccess).is_none())?;
-    let name = instruction.extended_entry().map_or(instruction.name(), |entry| entry.name);
+    let name = instruction.own_name();
     let group = SIBLINGS.lines().find(|group| group.split_whitespace().any(|sibling| sibling == name))?;
     // One that differs only in its sign would compute something else without a word.
     let others = group.split_whitespace().filter(|other| other.replace('U', "S") != name.replace('U', "S"));

@@ -127,7 +127,7 @@ fn explain(
     mend: &Option<mends::Mend>,
 ) -> Message {
     let Mismatch { site, slot, found, expected } = mismatch;
-    let name = site.instruction.extended_entry().map_or(site.instruction.name(), |entry| entry.name);
+    let name = site.instruction.own_name();
     let (mut expected_text, mut found_text) = (cx.source.describe_expected(expected), cx.describe(found));
     if let Expected::Type(expected) = expected
         && expected_text == found_text

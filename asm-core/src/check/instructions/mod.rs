@@ -24,7 +24,8 @@ use mismatches::Mismatches;
 /// `between` runs after the instructions outside functions, so that a wrong declaration is not found again in the code.
 pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
     let mut mismatches = Mismatches::new(cx);
-    declarations::forget_duplicates(cx);
+    // Where a type is declared twice, a mismatch between the two is no further mistake.
+    cx.repeated_types.iter().flatten().for_each(|declared| cx.types.forget(declared.id));
     let narrow = narrow::limited_contents(cx);
     let mut printf = printf::Formats::default();
     let mut check_instruction = |handle| {

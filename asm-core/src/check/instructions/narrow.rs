@@ -48,6 +48,15 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
     report(cx, type_id, place, limited)
 }
 
+/// The entries of `NARROW` that are among `limited`, and that a type holds.
+fn limited_in(
+    cx: &Context<'_>,
+    type_id: Id,
+    limited: Contents,
+) -> impl Iterator<Item = (Contents, &'static str)> {
+    NARROW.into_iter().filter(move |&(it, _)| it | limited == limited && cx.holds(type_id, it))
+}
+
 /// Each storage class has a capability of its own for each width.
 fn check_storage(
     cx: &Context<'_>,
@@ -57,9 +66,7 @@ fn check_storage(
     limited: Contents,
 ) -> Progress {
     let is_old_buffer = || !cx.lacks(cx.types.without_array(pointee), "BufferBlock");
-    for (contents, _) in
-        NARROW.into_iter().filter(|&(it, _)| it | limited == limited && cx.holds(pointee, it))
-    {
+    for (contents, _) in limited_in(cx, pointee, limited) {
         let bits = if contents == Contents::INT8 { 8 } else { 16 };
         let capability = match class {
             "Uniform" if !is_old_buffer() => format!("UniformAndStorageBuffer{bits}BitAccess"),
@@ -82,9 +89,7 @@ fn check_storage(
 }
 
 fn report(cx: &Context<'_>, type_id: Id, place: Place, limited: Contents) -> Progress {
-    let is_missing =
-        |&&(contents, _): &&(Contents, _)| contents | limited == limited && cx.holds(type_id, contents);
-    let &(contents, capability) = NARROW.iter().find(is_missing)?;
+    let (contents, capability) = limited_in(cx, type_id, limited).next()?;
     cx.fail(Check::TypeMismatch, place, &|| {
         let subject = if cx.types.numbers(type_id).is_some() { "" } else { "each single number in " };
         Message::new(format!(

@@ -55,8 +55,7 @@ impl Limits<'_> {
 
     #[inline]
     fn check_instruction(&mut self, instruction: Instruction<'_>, reaching: &[EntryPoint<'_>]) -> Progress {
-        let (cx, name) =
-            (self.cx, instruction.extended_entry().map_or(instruction.name(), |entry| entry.name));
+        let (cx, name) = (self.cx, instruction.own_name());
         let takes_derivatives = instruction.entry()?.class == "Derivative"
             || name.ends_with("ImplicitLod")
             || instruction.opcode() == op::ImageQueryLod;

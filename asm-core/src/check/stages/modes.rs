@@ -153,7 +153,7 @@ fn check_choices(
                 entry_point.stage,
                 one_of(modes.iter().copied())
             );
-            let function = cx.name(entry_point.function.id).replace('`', "");
+            let function = cx.source.bare_name(entry_point.function.id);
             Message::new(text)
                 .help(format!("add, for instance, `OpExecutionMode {function} {}{operands}`", modes[0]))
         })

@@ -117,8 +117,9 @@ fn check_members(cx: &Context<'_>, structure: Id, is_indirect: bool) -> Progress
         };
         let message = || {
             let name = cx.name(structure);
-            Message::new(format!("member {position} of {name} lies in a buffer, but has no {what}"))
-                .help(format!("add `OpMemberDecorate {} {position} {advice}`", name.replace('`', "")))
+            Message::new(format!("member {position} of {name} lies in a buffer, but has no {what}")).help(
+                format!("add `OpMemberDecorate {} {position} {advice}`", cx.source.bare_name(structure)),
+            )
         };
         let is_enforced = !is_indirect || what == "`Offset`";
         return cx.error_if(is_enforced, &|| cx.fail(Check::ExplicitLayout, member.place, &message));
