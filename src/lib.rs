@@ -5,6 +5,7 @@
 //! | write a module in Rust source | [`spirv_asm!`], [`include_spvasm!`] |
 //! | assemble, check or arrange text at run time | [`assemble`], [`Assembler`] |
 //! | check a binary module | [`check`], [`Checker`] |
+//! | get merge instructions, phis and capabilities written | [`legalize`], [`Legalizer`], [`Assembler::legalize`] |
 //! | assemble files in `build.rs` | [`build`] |
 //! | disassemble | [`disassemble`], [`Disassembler`] |
 //! | test a compiler's output | [`assert_spirv_eq!`], [`assert_spirv_contains!`] |
@@ -51,8 +52,8 @@ with_library! {
 
     pub use spirv_asm_core::{
         Assembler, Assembly, BinaryWarning, BlockLayout, Check, Checked, Checker, Diagnostic, Disassembler, Disassembly, Error,
-        InstructionSource, Label, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build, check,
-        disassemble, tokenizer,
+        InstructionSource, Label, Legalizer, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build, check,
+        disassemble, legalize, tokenizer,
     };
 
     #[cfg(feature = "rspirv")]

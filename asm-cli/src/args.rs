@@ -8,7 +8,7 @@ use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand, ValueEnum, Value
 use spirv_asm_core::internal::cli::printable;
 use spirv_asm_core::{BlockLayout, Check, TargetEnv};
 
-/// Assembles, checks and disassembles SPIR-V.
+/// Assembles, checks, legalizes and disassembles SPIR-V.
 #[derive(Parser)]
 #[command(name = "spvasm", version, propagate_version = true, after_help = EXAMPLES)]
 pub struct Cli {
@@ -20,6 +20,7 @@ const EXAMPLES: &str = "\
 Examples:
   spvasm as shader.spvasm -o shader.spv
   spvasm check --validate shaders/*.spvasm
+  spvasm legalize gotos.spvasm -o shader.spv
   spvasm dis shader.spv
 
 Exit codes: 0 success, 1 bad input or a failed write, 2 bad usage.
@@ -37,6 +38,11 @@ Examples:
   spvasm check --target-env vulkan1.2 shader.spv
   spvasm check --allow memory_model --message-format short snippet.spvasm";
 
+const LEGALIZE_EXAMPLES: &str = "\
+Examples:
+  spvasm legalize gotos.spvasm -o shader.spv --target-env vulkan1.2
+  spvasm legalize --promote kernel.spv -o - | spvasm dis";
+
 const DIS_EXAMPLES: &str = "\
 Examples:
   spvasm dis --nested-indent --comment shader.spv
@@ -50,6 +56,9 @@ pub enum Command {
     /// Report every mistake in each text or binary, and write nothing
     #[command(after_help = CHECK_EXAMPLES)]
     Check(CheckArgs),
+    /// Add the merge instructions, phis, capabilities and interfaces that a text or a binary lacks
+    #[command(after_help = LEGALIZE_EXAMPLES)]
+    Legalize(LegalizeArgs),
     /// Disassemble a binary module, or a hex dump of one
     #[command(after_help = DIS_EXAMPLES)]
     Dis(DisArgs),
@@ -93,7 +102,17 @@ pub struct CheckArgs {
     pub reading: Reading,
 }
 
-/// What `as` and `check` share.
+#[derive(Args)]
+#[command(mut_arg("files", |files| files.help("Text or a binary; `-` is standard input. Several texts need --arrange")))]
+pub struct LegalizeArgs {
+    /// Turn Function variables that are only loaded and stored into values
+    #[arg(long)]
+    pub promote: bool,
+    #[command(flatten)]
+    pub assembling: AsArgs,
+}
+
+/// What `as`, `check` and `legalize` share.
 #[derive(Args)]
 pub struct Reading {
     /// The environment, which chooses the SPIR-V version and turns on Vulkan's rules [default: the `; Version:` comment, or 1.6]

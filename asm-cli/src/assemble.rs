@@ -1,4 +1,4 @@
-//! `spvasm as`, and the reading of texts that `spvasm check` shares.
+//! `spvasm as`, and the reading of texts that other commands share.
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -12,7 +12,11 @@ use crate::files::{self, Contents};
 use crate::report::{Reported, Reporter};
 use crate::validate;
 
-pub fn assemble(args: &AsArgs, mut assembler: Assembler) -> Result<(), Reported> {
+pub fn assemble(args: &AsArgs, assembler: Assembler) -> Result<(), Reported> {
+    assemble_texts(&read_module(args)?, args, assembler)
+}
+
+pub fn read_module(args: &AsArgs) -> Result<Vec<NamedContents>, Reported> {
     if args.files.len() > 1 && !args.reading.arrange {
         clap::Error::raw(
             ErrorKind::TooManyValues,
@@ -20,12 +24,23 @@ pub fn assemble(args: &AsArgs, mut assembler: Assembler) -> Result<(), Reported>
         )
         .exit();
     }
+    read_inputs(&args.files, Reporter::new(args.reading.message_format))
+}
+
+pub fn assemble_texts(
+    texts: &[NamedContents],
+    args: &AsArgs,
+    mut assembler: Assembler,
+) -> Result<(), Reported> {
     if let Some(word) = args.generator {
         assembler = assembler.generator(word);
     }
     let reporter = Reporter::new(args.reading.message_format);
     let assembler = assembler.debug_names(args.debug_names);
-    let assembly = build(&read_inputs(&args.files, reporter)?, &args.reading, assembler, reporter)?;
+    write(&build(texts, &args.reading, assembler, reporter)?, args, reporter)
+}
+
+pub fn write(assembly: &Assembly, args: &AsArgs, reporter: Reporter) -> Result<(), Reported> {
     let written = files::write(&args.output, |out, _| match args.emit {
         Emit::Binary => assembly.write_to(out),
         Emit::Hex => write_hex(assembly.words(), out),

@@ -1,10 +1,11 @@
-//! `spvasm`: assembles, checks and disassembles SPIR-V.
+//! `spvasm`: assembles, checks, legalizes and disassembles SPIR-V.
 
 mod args;
 mod assemble;
 mod check;
 mod disassemble;
 mod files;
+mod legalize;
 mod reference;
 mod report;
 mod validate;
@@ -31,6 +32,7 @@ fn run(command: Command) -> Result<(), Reported> {
     match command {
         Command::As(args) => assemble::assemble(&args, Assembler::new()),
         Command::Check(args) => check::check(&args),
+        Command::Legalize(args) => legalize::legalize(&args),
         Command::Dis(args) => disassemble::disassemble(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -13,6 +13,7 @@ mod diagnostic;
 mod disassemble;
 mod grammar;
 mod id;
+mod legalize;
 mod lookup;
 mod lossless;
 mod macro_support;
@@ -32,6 +33,7 @@ pub use assemble::{Assembler, Assembly, InstructionSource, SourceMap, assemble};
 pub use check::{BlockLayout, Checked, Checker, check};
 pub use diagnostic::{Check, Diagnostic, Error, Label, Severity, UnknownName};
 pub use disassemble::{BinaryWarning, Disassembler, Disassembly, NotSpirv, disassemble};
+pub use legalize::{Legalizer, legalize};
 pub use target::TargetEnv;
 
 /// For the other crates of this workspace, which depend on this one's exact version.

@@ -8,7 +8,7 @@ use crate::errors::Errors;
 use crate::tokens::{group_of, is_punct, see_through, string_of};
 
 const OPTIONS: &str = "the options are `#![target_env = \"vulkan1.2\"]`, `#![preserve_numeric_ids]`, \
-    `#![arrange]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, \
+    `#![arrange]`, `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, \
     and block layouts such as `#![scalar_block_layout]`";
 const FRAGMENT_OPTIONS: &str = "a fragment takes `#![strict]` and `#![allow(check_name, ...)]`";
 
@@ -44,6 +44,8 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
             }
             ("preserve_numeric_ids", []) => assembler.preserve_numeric_ids(true),
             ("arrange", []) => assembler.arrange(true),
+            ("legalize", []) => assembler.legalize(true),
+            ("promote", []) => assembler.promote(true),
             ("debug_names", []) => assembler.debug_names(true),
             ("doc", _) => assembler,
             ("target_env", [equals, value]) if is_punct(equals, '=') && string_of(value).is_some() => {

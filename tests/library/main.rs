@@ -7,6 +7,11 @@ mod assertions;
 mod binaries;
 mod checks;
 mod disassemble;
+#[path = "../support/gotos.rs"]
+mod gotos;
+#[path = "../support/interpreter.rs"]
+mod interpreter;
+mod legalize_random;
 mod messages;
 #[path = "../support/recording.rs"]
 mod recording;

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use crate::binary::{Framing, instructions};
 use crate::diagnostic::{Diagnostic, Report, Sources, Span};
 use crate::id::IdNumber;
-use crate::module::Module;
+use crate::module::{Module, Source};
 use crate::parse::Ids;
 
-/// What an [`Assembler`](crate::Assembler) makes.
+/// What an [`Assembler`](crate::Assembler) or a [`Legalizer`](crate::Legalizer) makes.
 #[derive(Clone, Debug)]
 pub struct Assembly {
     pub(super) words: Vec<u32>,
@@ -21,6 +21,10 @@ pub struct Assembly {
 }
 
 impl Assembly {
+    pub(crate) fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report) -> Self {
+        Self { words, framing, warnings, source_map: None }
+    }
+
     /// The module, header included.
     pub fn words(&self) -> &[u32] {
         &self.words
@@ -31,8 +35,8 @@ impl Assembly {
         self.words
     }
 
-    /// Writes the module as a `.spv` file: little-endian, unless it came from the lossless text of
-    /// a file that was not.
+    /// Writes the module as a `.spv` file: little-endian, unless it came from a file that was not, or
+    /// from the lossless text of one.
     pub fn write_to(&self, mut out: impl io::Write) -> io::Result<()> {
         let mut buffer = Vec::new();
         for words in self.words.chunks(1 << 15) {
@@ -92,8 +96,9 @@ impl SourceMap {
             InstructionSource { word_offset, file, range }
         });
         // Of ids that merged, the first mentioned comes last, and so gives the name.
-        let names = ids.all().rev().filter_map(|id| {
-            let name = ids.name(&sources.text, id).get(1..)?;
+        let source = Source::text(module, sources, ids);
+        let names = module.ids().rev().filter_map(|id| {
+            let name = source.written_name(id)?.get(1..)?;
             Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
         });
         Self { names: names.collect(), instructions: instructions.collect() }

@@ -10,7 +10,8 @@ use crate::binary::{HEADER_WORDS, Header};
 use crate::check::{BlockLayout, Target, check_module};
 use crate::diagnostic::{Check, Error, Log, Sources, Strictness};
 use crate::id::IdNumber;
-use crate::module::{Module, Source};
+use crate::legalize::{RELIED_ON, Variables, legalize_text};
+use crate::module::{Module, ReadFrom, Source};
 use crate::parse::{self, Detail, Dialect, Ids, Preamble, refuse_unreadable};
 use crate::place;
 use crate::target::TargetEnv;
@@ -51,6 +52,8 @@ pub struct Assembler {
     generator: Option<u32>,
     arrange: bool,
     debug_names: bool,
+    legalize: bool,
+    variables: Variables,
     check: bool,
     strictness: Strictness,
     allowed: Vec<Check>,
@@ -89,6 +92,21 @@ impl Assembler {
     /// ones, and lets scope and memory-semantics names stand for their constants.
     pub fn arrange(self, arrange: bool) -> Self {
         Self { arrange, ..self }
+    }
+
+    /// Lets a function assign an id many times, and adds the merge instructions, phis, capabilities,
+    /// extensions and interfaces that the module lacks. Every [`Check`] runs, and each finding is an error.
+    pub fn legalize(self, legalize: bool) -> Self {
+        Self { legalize, ..self }
+    }
+
+    /// Legalizes, and also turns the `Function` variables that are only loaded and stored into values.
+    pub fn promote(self, promote: bool) -> Self {
+        Self { variables: if promote { Variables::Promote } else { Variables::Keep }, ..self }
+    }
+
+    fn legalizes(&self) -> bool {
+        self.legalize || self.variables == Variables::Promote
     }
 
     /// Adds an `OpName` for each id that has a name in the text and no `OpName`.
@@ -135,7 +153,10 @@ impl Assembler {
     }
 
     pub(crate) fn log(&self) -> Log {
-        Log::new(self.strictness, &self.allowed)
+        let mut log =
+            Log::new(if self.legalizes() { Strictness::All } else { self.strictness }, &self.allowed);
+        RELIED_ON.into_iter().filter(|_| self.legalizes()).for_each(|check| log.deny(check));
+        log
     }
 
     /// Also returns the module, if an option needed one. Without any, the parser's words are the result.
@@ -158,12 +179,17 @@ impl Assembler {
             }
             None => Ids::in_order(&sources.text),
         };
-        let needs_module =
-            self.arrange || self.check || self.source_map || self.debug_names || dialect != Dialect::Standard;
+        let needs_module = self.arrange
+            || self.check
+            || self.legalizes()
+            || self.source_map
+            || self.debug_names
+            || dialect != Dialect::Standard;
         let options = parse::Options {
             dialect,
             detail: if needs_module { Detail::Operands } else { Detail::Words },
             will_be_placed: self.arrange,
+            will_be_legalized: self.legalizes(),
             version: preamble.lossless.is_none().then_some(preamble.version),
         };
         let listing = parse::parse(sources, options, &mut ids, &mut log);
@@ -196,6 +222,7 @@ impl Assembler {
         ids: &Ids,
         log: &mut Log,
     ) {
+        module.may_reassign = self.legalizes();
         if self.arrange {
             place::arrange(module, sources, ids, log);
             place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version);
@@ -207,7 +234,9 @@ impl Assembler {
                 log.allow(Check::DeclarationOrder);
             }
         }
-        if self.check {
+        if self.legalizes() {
+            legalize_text(module, ReadFrom::Text(sources, ids), self.target, self.variables, log);
+        } else if self.check {
             let decoded = module.with_raw_words_decoded();
             check_module(Source::text(decoded.as_ref().unwrap_or(module), sources, ids), self.target, log);
         }

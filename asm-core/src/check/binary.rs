@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 
 use foldhash::HashSet;
 
+use super::Target;
 use crate::binary::Header;
 use crate::decode::DecodeError;
 use crate::diagnostic::{Check, Code, Log, Message, Span};
@@ -15,7 +16,15 @@ use crate::module::{Instruction, Section, Source};
 use crate::target::{TargetEnv, Version};
 
 /// Returns whether the version and the word counts are sound. If not, any other finding could be their doing.
-pub(super) fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool {
+pub(crate) fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Target, log: &mut Log) -> bool {
+    let is_sound = check_framing(source, binary, log);
+    if is_sound {
+        check(source, binary.header(), target.env, log);
+    }
+    is_sound
+}
+
+fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool {
     let version = binary.header().version;
     let wrong_count = source.module.decode_errors().find(|(_, error)| error.is_wrong_word_count());
     if !version.is_known() {
@@ -39,7 +48,7 @@ pub(super) fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut L
     version.is_known() && wrong_count.is_none()
 }
 
-pub(super) fn check(source: Source<'_>, header: Header, target: Option<TargetEnv>, log: &mut Log) {
+fn check(source: Source<'_>, header: Header, target: Option<TargetEnv>, log: &mut Log) {
     if let Some(env) = target.filter(|env| env.version() < header.version) {
         log.finding(Check::WrongVersion, header_word(Header::VERSION_WORD), || {
             Message::new(format!(
@@ -55,9 +64,7 @@ pub(super) fn check(source: Source<'_>, header: Header, target: Option<TargetEnv
         .module
         .decode_errors()
         .for_each(|(instruction, error)| report_decode_error(source, instruction, error, log));
-    if source.module.has_id_defined_twice() {
-        check_duplicate_ids(source, log);
-    }
+    check_duplicate_ids(source, log);
     check_undefined_ids(source, log);
 }
 
@@ -137,8 +144,11 @@ fn has_no_number_type(source: Source<'_>, instruction: Instruction<'_>) -> bool 
             .is_none_or(|id| is_readable(id) && (!is_number(id) || module.number_type(id).is_some()))
 }
 
-fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
-    for instruction in source.module.instructions() {
+pub(crate) fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
+    if !source.module.has_id_defined_twice() {
+        return;
+    }
+    for instruction in source.module.instructions().filter(|&it| !source.module.is_reassignment(it)) {
         let Some(result) = instruction.result_operand() else { continue };
         if let Some(first) =
             source.module.first_definition(result.id).filter(|first| first.handle != instruction.handle)

@@ -1,6 +1,6 @@
 //! Checking a binary module. For text, [`Assembler::check`](crate::Assembler::check) runs the same checks.
 
-use super::{BlockLayout, Target, binary, check_module};
+use super::{BlockLayout, Target, check_encoding, check_module};
 use crate::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Remarked, Report, Strictness};
 use crate::disassemble::{Binary, BinaryFile, NotSpirv};
 use crate::module::{Module, Source};
@@ -86,8 +86,7 @@ impl Checker {
             .map_err(|error| Error::about_file(name, Code::BAD_BINARY, Message::new(error.to_string())))?;
         let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
         let (source, mut log) = (Source::binary(&module, &file), Log::new(Strictness::All, &self.allowed));
-        if binary::check_framing(source, &binary, &mut log) {
-            binary::check(source, binary.header(), self.target.env, &mut log);
+        if check_encoding(source, &binary, self.target, &mut log) {
             check_module(source, self.target, &mut log);
         }
         log.finish(&Remarked { input: &file, remark }).map(Checked)

@@ -5,9 +5,9 @@ use std::fmt;
 
 use foldhash::HashSet;
 
-use super::Target;
 use super::contents::{Contents, TypeContents};
 use super::form::{Form, Repeat};
+use super::{Target, ToLegalize};
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::{Role, kind};
 use crate::id::Id;
@@ -55,10 +55,19 @@ pub(super) struct Context<'a> {
     /// The decorations of annotations that have a mistake. An empty name stands for any.
     misapplied: OnceCell<HashSet<&'static str>>,
     is_doubting: Cell<bool>,
+    /// Before legalizing, what that will see to is noted here and not reported.
+    to_legalize: Option<&'a RefCell<ToLegalize>>,
 }
 
 impl<'a> Context<'a> {
-    pub fn lend(source: Source<'a>, form: Form, target: Target, log: &mut Log, checks: &dyn Fn(&Self)) {
+    pub fn lend(
+        source: Source<'a>,
+        form: Form,
+        target: Target,
+        to_legalize: Option<&'a RefCell<ToLegalize>>,
+        log: &mut Log,
+        checks: &dyn Fn(&Self),
+    ) {
         let (module, features) = (source.module, form.features);
         let (types, decorations) = (Types::of(module), Decorations::of(module));
         let is_whole = !module.is_fragment();
@@ -83,6 +92,7 @@ impl<'a> Context<'a> {
             has_finding: DenseMap::filled(module.handle_count(), Cell::new(false)),
             misapplied: OnceCell::new(),
             is_doubting: Cell::new(false),
+            to_legalize,
         };
         cx.blame_earlier_findings();
         checks(&cx);
@@ -157,6 +167,26 @@ impl<'a> Context<'a> {
         self.module.is_fragment() || self.features.has_capability(capability)
     }
 
+    /// As [`Self::may_use`], where the module is invalid without the capability and no other would do.
+    pub fn needs(&self, capability: &str) -> bool {
+        let to_legalize = self.to_legalize.filter(|_| !self.is_doubting.get());
+        let entry = || kind::Capability.by_name(capability.as_bytes());
+        if self.may_use(capability) {
+            return true;
+        }
+        let Some((to_legalize, entry)) = to_legalize.zip(entry()) else { return false };
+        to_legalize.borrow_mut().capabilities.insert(entry.value);
+        true
+    }
+
+    pub fn give_up_on(&self, function: FunctionIndex) {
+        self.to_legalize.iter().for_each(|it| it.borrow_mut().too_costly.push(function));
+    }
+
+    pub fn precedes_legalizing(&self) -> bool {
+        self.to_legalize.is_some()
+    }
+
     pub fn has_variable_pointers(&self) -> bool {
         self.may_use("VariablePointersStorageBuffer")
     }
@@ -185,6 +215,8 @@ impl<'a> Context<'a> {
     pub fn fail(&self, check: Check, place: Place, message: &dyn Fn() -> Message) -> Progress {
         if self.is_doubting.get() {
             self.doubt(check, place, message);
+        } else if let Some(to_legalize) = self.to_legalize.filter(|_| check.is_of_structure()) {
+            to_legalize.borrow_mut().unstructured.extend(self.outline.function_of(place.instruction));
         } else {
             self.blame(self.module.get(place.instruction));
             self.report(check, place, message);

@@ -32,8 +32,13 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     let mut log = Log::new(Strictness::All, &[Check::DuplicateId]);
     let stated = Preamble::read(&sources, None, false, &mut log).version;
     let mut ids = Ids::in_order(expected);
-    let options =
-        Options { dialect: Dialect::Pattern, detail: Detail::Operands, will_be_placed: false, version: None };
+    let options = Options {
+        dialect: Dialect::Pattern,
+        detail: Detail::Operands,
+        will_be_placed: false,
+        will_be_legalized: false,
+        version: None,
+    };
     let listing = parse(&sources, options, &mut ids, &mut log);
     log.finish(&sources).map_err(unusable)?;
 

@@ -21,6 +21,7 @@ impl Code {
     pub const EXPECTED_INSTRUCTION: Self = Self("expected_instruction");
     pub const EXTRA_OPERAND: Self = Self("extra_operand");
     pub const ID_NUMBER: Self = Self("id_number");
+    pub const LEGALIZE: Self = Self("legalize");
     pub const LIMIT: Self = Self("limit");
     pub const LITERAL_TYPE: Self = Self("literal_type");
     pub const LOSSLESS_HEADER: Self = Self("lossless_header");
@@ -162,6 +163,11 @@ impl Check {
     /// so a check that is added must come after them.
     pub(crate) fn is_of_form(self) -> bool {
         self as u8 <= Self::MissingInterface as u8
+    }
+
+    /// Whether it looks at what structurizing a function sets right.
+    pub(crate) fn is_of_structure(self) -> bool {
+        matches!(self, Self::BlockOrder | Self::MissingMerge | Self::StructuredFlow)
     }
 }
 

@@ -141,6 +141,15 @@ impl Log {
         self.allowed >> check as u8 & 1 == 1
     }
 
+    /// An empty log with the same rules.
+    pub fn sibling(&self) -> Self {
+        Self { allowed: self.allowed, ..Self::new(self.strictness, &[]) }
+    }
+
+    pub fn deny(&mut self, check: Check) {
+        self.allowed &= !(1 << check as u8);
+    }
+
     pub fn allow(&mut self, check: Check) {
         self.allowed |= 1 << check as u8;
     }

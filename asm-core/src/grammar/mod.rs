@@ -277,7 +277,11 @@ impl Needs {
     }
 
     /// A reserved capability that nothing enables is demanded of no module.
-    pub(crate) fn can_be_met(&self) -> bool {
+    pub(crate) fn usable_capabilities(&self) -> impl Iterator<Item = &'static Entry> + Clone + use<> {
+        self.capabilities().filter(|capability| capability.needs.can_be_met())
+    }
+
+    fn can_be_met(&self) -> bool {
         self.since.is_some() || !self.extensions.is_empty() || !self.capabilities.is_empty()
     }
 

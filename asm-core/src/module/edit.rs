@@ -1,6 +1,6 @@
 //! The ways in which a pass changes a module.
 
-use super::{Handle, IdRecord, Module, Origin, Record};
+use super::{Handle, IdRecord, Module, Origin, Place, Record};
 use crate::grammar::{Opcode, WordKind};
 use crate::id::{Id, IdNumber};
 
@@ -36,6 +36,26 @@ impl Module {
         self.words.push(opcode.0.into());
         self.kinds.push(WordKind::NoOperand);
         Draft { module: self, first_word }
+    }
+
+    /// An id that nothing mentions yet. It goes by the name of `original`, if that is given.
+    pub fn add_id(&mut self, number: IdNumber, original: Option<Id>) -> Id {
+        let id = self.ids.push(IdRecord { number, ..IdRecord::default() });
+        self.originals.extend(original.map(|original| (id, self.original(original))));
+        id
+    }
+
+    /// Puts another id in one operand. Definitions follow at the next [`Self::set_order`].
+    pub fn set_id(&mut self, place: Place, id: Id) {
+        self.words[(self.records[place.instruction].first_word + place.word) as usize] = id.to_word();
+    }
+
+    /// A new instruction with the words and the origin of another.
+    pub fn duplicate(&mut self, handle: Handle) -> Handle {
+        let (record, first_word) = (self.records[handle], self.words.len() as u32);
+        self.words.extend_from_within(record.word_range());
+        self.kinds.extend_from_within(record.word_range());
+        self.records.push(Record { first_word, ..record })
     }
 
     /// Puts `survivor(id)` in the place of each id, wherever that is mentioned.
@@ -90,6 +110,8 @@ impl Module {
             decode_errors: Vec::new(),
             has_raw_words: self.has_raw_words,
             starts_in_function,
+            may_reassign: self.may_reassign,
+            originals: Default::default(),
             outline: Default::default(),
         }
     }

@@ -19,6 +19,8 @@ mod source;
 
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
+
 #[cfg(feature = "rspirv")]
 pub(crate) use edit::Draft;
 #[cfg(feature = "rspirv")]
@@ -26,7 +28,7 @@ pub(crate) use from_rspirv::rspirv_words;
 pub(crate) use instruction::{IdOperand, Instruction, OperandValue, Place};
 pub(crate) use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
 pub(crate) use section::{Home, Section};
-pub(crate) use source::{Origin, Source};
+pub(crate) use source::{Origin, ReadFrom, Source};
 
 use crate::binary::{HEADER_WORDS, Header};
 use crate::decode::{DecodeError, imported_set};
@@ -58,6 +60,10 @@ pub(crate) struct Module {
     has_raw_words: bool,
     /// A fragment goes on with a function and a block that began before it.
     starts_in_function: bool,
+    /// Whether a function may assign one id many times, as it may until it is legalized.
+    pub may_reassign: bool,
+    /// For an id that a pass made to hold the value of one of the input, that one.
+    originals: HashMap<Id, Id>,
     outline: OnceLock<Outline>,
 }
 
@@ -166,6 +172,29 @@ impl Module {
         self.first_definition(id).filter(|_| !self.ids[id].is_defined_again)
     }
 
+    /// The id of the input whose value an id holds. That is the id itself, unless a pass made it.
+    pub fn original(&self, id: Id) -> Id {
+        self.originals.get(&id).copied().unwrap_or(id)
+    }
+
+    /// Whether the instruction gives a new value to an id that its function has assigned before.
+    pub fn is_reassignment(&self, instruction: Instruction<'_>) -> bool {
+        let assigning_function = |it: Instruction<'_>| {
+            let is_value = it.result_type().is_some() && it.opcode() != op::Function;
+            let is_local = !matches!(it.home(), Some(Home::Global(_))) && !it.is_remark();
+            self.outline()
+                .function_of(it.handle)
+                .filter(|_| is_value && is_local && !it.opcode().is_variable())
+        };
+        let first = instruction.result().and_then(|id| self.first_definition(id));
+        first.is_some_and(|first| {
+            self.may_reassign
+                && first.handle != instruction.handle
+                && instruction.opcode() != op::FunctionParameter
+                && assigning_function(first).is_some_and(|it| Some(it) == assigning_function(instruction))
+        })
+    }
+
     pub fn has_id_defined_twice(&self) -> bool {
         self.ids.values().iter().any(|record| record.is_defined_again)
     }
@@ -242,6 +271,8 @@ impl Module {
             decode_errors: Vec::new(),
             has_raw_words: false,
             starts_in_function: false,
+            may_reassign: false,
+            originals: HashMap::default(),
             outline: OnceLock::new(),
         };
         module.set_order(order);

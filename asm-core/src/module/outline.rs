@@ -127,6 +127,19 @@ impl Outline {
         [declaration].into_iter().chain(continuations.iter().copied())
     }
 
+    /// Puts each instruction at the end of its section.
+    pub fn add_globals(&mut self, mut added: Vec<(Section, Handle)>) {
+        added.sort_by_key(|&(section, _)| section);
+        let mut added = added.into_iter().peekable();
+        for item in std::mem::take(&mut self.items).into_iter().map(Some).chain([None]) {
+            let current = if let Some(Item::Global(_, section)) = item { section } else { Section::Trailer };
+            while let Some((section, handle)) = added.next_if(|&(section, _)| section < current) {
+                self.items.push(Item::Global(handle, section));
+            }
+            self.items.extend(item);
+        }
+    }
+
     /// Every instruction, item by item.
     pub fn order(&self) -> Vec<Handle> {
         let mut order = Vec::with_capacity(self.locations.len());

@@ -103,6 +103,10 @@ impl<'m> Instruction<'m> {
         (first_word..=last_word).filter_map(move |word| self.id_at(word))
     }
 
+    pub fn condition(self) -> Option<IdOperand> {
+        self.first_id_if(self.opcode() == op::BranchConditional)
+    }
+
     pub fn selector(self) -> Option<IdOperand> {
         self.first_id_if(self.opcode() == op::Switch)
     }
@@ -110,6 +114,12 @@ impl<'m> Instruction<'m> {
     /// The literal of the first case of an `OpSwitch`.
     pub fn first_case(self) -> Option<OperandValue<'m>> {
         self.operand_at(3).filter(|_| self.opcode() == op::Switch)
+    }
+
+    /// The literal and the label of each case of an `OpSwitch`.
+    pub fn cases(self) -> impl Iterator<Item = (OperandValue<'m>, IdOperand)> + use<'m> {
+        let literals = self.literals().filter(move |_| self.opcode() == op::Switch);
+        literals.zip(self.labels().skip(1))
     }
 
     /// The value and parent pairs of an `OpPhi`.

@@ -49,10 +49,17 @@ pub(crate) struct Source<'a> {
     input: ReadFrom<'a>,
 }
 
+/// The input alone, which a pass can hold while it changes the module.
 #[derive(Clone, Copy)]
-enum ReadFrom<'a> {
+pub(crate) enum ReadFrom<'a> {
     Text(&'a Sources<'a>, &'a Ids),
     Binary(&'a BinaryFile<'a>),
+}
+
+impl<'a> ReadFrom<'a> {
+    pub fn source(self, module: &'a Module) -> Source<'a> {
+        Source { module, input: self }
+    }
 }
 
 impl<'a> Source<'a> {
@@ -66,7 +73,7 @@ impl<'a> Source<'a> {
 
     /// The id in backticks, as its author wrote it or as the disassembler names it.
     pub fn name(self, id: Id) -> String {
-        let number = self.module.number(id);
+        let number = self.module.number(self.module.original(id));
         match (self.input, self.written_name(id)) {
             (_, Some(name)) => quoted(name),
             (ReadFrom::Binary(file), _) => quoted(&[b"%", &file.id_name(number)[..]].concat()),
@@ -82,6 +89,7 @@ impl<'a> Source<'a> {
     /// The name that a text gives the id, with its `%` or `#`.
     pub fn written_name(self, id: Id) -> Option<&'a [u8]> {
         let ReadFrom::Text(sources, ids) = self.input else { return None };
+        let id = self.module.original(id);
         (id.index() < ids.len()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
     }
 
@@ -119,6 +127,7 @@ impl<'a> Source<'a> {
         let instruction = self.module.get(place.instruction);
         let (whole, word) = (instruction.span(), place.word as usize);
         let ReadFrom::Text(Sources { text, .. }, _) = self.input else {
+            let word = if matches!(instruction.origin(), Origin::ImpliedBy(_)) { 0 } else { word };
             let first = whole.range().start / 4 + word;
             let operand = instruction.operand_at(word).filter(|_| word > 0);
             return Span::of_words(first..first + operand.map_or(1, |operand| operand.words.len()));

@@ -186,7 +186,9 @@ impl Parser<'_> {
             self.log.error(Code::REDEFINED, span, message);
             return Err(Reported);
         }
-        self.log.finding(Check::DuplicateId, span, message);
+        if !self.options.will_be_legalized {
+            self.log.finding(Check::DuplicateId, span, message);
+        }
         Ok(())
     }
 }

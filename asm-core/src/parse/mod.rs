@@ -61,13 +61,20 @@ pub(crate) struct Options {
     pub detail: Detail,
     /// If so, a declaration may follow its use, and scopes may be named.
     pub will_be_placed: bool,
+    /// If so, a value may be defined again. Legalizing says whether that is an assignment.
+    pub will_be_legalized: bool,
     /// `None` lets every opcode through.
     pub version: Option<ChosenVersion>,
 }
 
 impl Options {
-    pub const FRAGMENT: Self =
-        Self { dialect: Dialect::Fragment, detail: Detail::Operands, will_be_placed: true, version: None };
+    pub const FRAGMENT: Self = Self {
+        dialect: Dialect::Fragment,
+        detail: Detail::Operands,
+        will_be_placed: true,
+        will_be_legalized: false,
+        version: None,
+    };
 }
 
 /// Parses every file of `sources`. The words start with room for a header.

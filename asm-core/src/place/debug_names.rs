@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use crate::grammar::{Role, WordKind, op};
 use crate::id::Id;
-use crate::lookup::DenseMap;
+use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{Features, Type};
 use crate::module::{Home, Module, Origin, Section};
 use crate::parse::Ids;
@@ -22,9 +22,14 @@ pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
             module.type_of(id).filter(|&it| !matches!(module.as_type(it), Some(Type::Pointer { .. })));
         !value_type.is_some_and(|value_type| is_only_for_storage[value_type])
     };
-    let to_name: Vec<_> = ids
-        .all()
-        .filter(|&id| ids[id].is_defined() && is_worth_a_name(&ids.name(text, id)[1..]))
+    // Legalizing drops some of the text's ids, and makes more for the values of others.
+    let is_written = |id: Id| id.index() < ids.len() && ids[id].is_defined();
+    let to_name: Vec<_> = module
+        .ids()
+        .filter(|&id| {
+            is_written(module.original(id)) && decoded.first_definition(module.survivor(id)).is_some()
+        })
+        .filter(|&id| is_worth_a_name(&ids.name(text, module.original(id))[1..]))
         .filter(|&id| may_be_named(module.survivor(id)) && has_name.insert(module.number(id)))
         .collect();
 
@@ -33,8 +38,8 @@ pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     let mut string = Vec::new();
     let add_name = |id| {
         string.clear();
+        let (target, id) = (module.survivor(id), module.original(id));
         push_string(&mut string, &ids.name(text, id)[1..]);
-        let target = module.survivor(id);
         let mut draft = module.draft(op::Name);
         draft.push_id(WordKind::Id, target);
         draft.push(WordKind::String, &string);

@@ -1,4 +1,4 @@
-//! Keeps entry points valid where files were written for SPIR-V versions on both sides of 1.4.
+//! Fits the interfaces of entry points to the module's version.
 //!
 //! An interface lists the `Input` and `Output` variables before 1.4, and every global variable from then on.
 
@@ -13,29 +13,39 @@ use crate::module::analysis::{GlobalUses, interface_must_list, listed_since, lis
 use crate::module::{Handle, Instruction, Module, Section};
 use crate::target::Version;
 
+/// Keeps entry points valid where files were written for versions on both sides of 1.4.
 /// `written_for` spans the module's version and those that its files were written for.
 pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Version>) {
     if lists_every_global(*written_for.start()) == lists_every_global(*written_for.end()) {
         return;
     }
-    let mut global_uses = GlobalUses::of(module);
+    rewrite_interfaces(module, &is_listed_only_from_1_4);
+}
+
+/// Makes each interface list what the module's version asks for.
+pub(crate) fn complete_interfaces(module: &mut Module) {
+    rewrite_interfaces(module, &|_, _| true);
+}
+
+/// `may_add` picks among the variables that an interface omits.
+fn rewrite_interfaces(module: &mut Module, may_add: &dyn Fn(&Module, Id) -> bool) {
+    let mut global_uses = None;
     let entry_points = module.outline().section(module, Section::EntryPoints);
     let fitted = entry_points.filter(|it| it.opcode() == op::EntryPoint && it.is_readable()).map_while(
         |entry_point| {
             let mut interface: Vec<_> = entry_point.interface().map(|listed| listed.id).collect();
-            if lists_every_global(module.version.version) {
-                add_omitted(
-                    module,
-                    &mut interface,
-                    global_uses.omitted_by(entry_point)?.iter().map(|used| used.id),
-                );
-            } else {
-                interface.retain(|&id| !is_listed_only_from_1_4(module, id));
-            }
-            Some((entry_point.handle, interface))
+            let omitted =
+                global_uses.get_or_insert_with(|| GlobalUses::of(module)).omitted_by(entry_point)?;
+            interface.retain(|&id| {
+                lists_every_global(module.version.version) || !is_listed_only_from_1_4(module, id)
+            });
+            interface.extend(omitted.iter().map(|used| used.id).filter(|&id| may_add(module, id)));
+            add_initializers(module, &mut interface);
+            let is_unchanged = entry_point.interface().map(|listed| listed.id).eq(interface.iter().copied());
+            Some((!is_unchanged).then_some((entry_point.handle, interface)))
         },
     );
-    for (entry_point, interface) in Vec::from_iter(fitted) {
+    for (entry_point, interface) in Vec::from_iter(fitted.flatten()) {
         replace_interface(module, entry_point, &interface);
     }
 }
@@ -45,8 +55,7 @@ fn is_listed_only_from_1_4(module: &Module, id: Id) -> bool {
 }
 
 /// A variable whose address initializes a listed one counts as used too.
-fn add_omitted(module: &Module, interface: &mut Vec<Id>, omitted: impl Iterator<Item = Id>) {
-    interface.extend(omitted.filter(|&id| is_listed_only_from_1_4(module, id)));
+fn add_initializers(module: &Module, interface: &mut Vec<Id>) {
     let mut listed: HashSet<_> = interface.iter().copied().collect();
     let mut next = 0;
     while let Some(&variable) = interface.get(next) {

@@ -10,7 +10,7 @@ mod variables;
 
 pub(crate) use arrange::arrange;
 pub(crate) use debug_names::add_debug_names;
-pub(crate) use interfaces::fit_interfaces;
+pub(crate) use interfaces::{complete_interfaces, fit_interfaces};
 #[cfg(feature = "rspirv")]
 pub(crate) use merge::{Identities, Identity, Surroundings};
 

@@ -19,6 +19,7 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
         .instructions()
         .filter_map(|later| Some((later.result()?, later)))
         .filter(|&(id, later)| module.first_definition(id).is_some_and(|first| first.handle != later.handle))
+        .filter(|&(_, later)| !module.is_reassignment(later))
         .collect();
     if repeats.is_empty() {
         return;

@@ -12,9 +12,11 @@ use super::callers::Callers;
 use super::index::DeclarationIndex;
 use super::input::{Supplied, supplied};
 use super::{Fragment, Input, Spliced};
+use crate::assemble::Assembly;
 use crate::check::{Checked, Checker};
 use crate::diagnostic::{Error, printable};
 use crate::disassemble::Binary;
+use crate::legalize::Legalizer;
 use crate::module::rspirv_words;
 
 /// A [`Builder`], or a `&mut` to one, that keeps an index of its declarations between splices,
@@ -65,12 +67,37 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
 
     /// As [`Splicer::check`], with options such as a Vulkan target, and with the warnings.
     pub fn check_with(&self, checker: &Checker) -> Result<Checked, Error> {
+        checker.check_binary(
+            "<builder>",
+            Binary::from_words(rspirv_words(self.module_ref())),
+            &self.remarks(),
+        )
+    }
+
+    /// The words of what the builder holds, [legalized](crate::legalize()) and checked. The builder stays as it is.
+    ///
+    /// So a compiler may write plain branches, assign an id many times, and leave out capabilities and
+    /// interfaces. An error names the Rust line, as those of [`Splicer::check`] do.
+    pub fn finish(&self) -> Result<Vec<u32>, Error> {
+        self.finish_with(&Legalizer::new()).map(Assembly::into_words)
+    }
+
+    /// As [`Splicer::finish`], with options such as a Vulkan target, and with the warnings.
+    pub fn finish_with(&self, legalizer: &Legalizer) -> Result<Assembly, Error> {
+        legalizer.legalize_binary(
+            "<builder>",
+            Binary::from_words(rspirv_words(self.module_ref())),
+            &self.remarks(),
+        )
+    }
+
+    /// For the line of an instruction, where it was spliced.
+    fn remarks(&self) -> impl Fn(usize) -> Option<String> {
         let callers = LazyCell::new(|| self.callers.of_each(self.module_ref()));
-        let remark = |line: usize| {
+        move |line| {
             let caller = callers[..].get(line.checked_sub(1)?).copied().flatten()?;
             Some(format!("spliced at {}:{}", printable(caller.file().as_bytes()), caller.line()))
-        };
-        checker.check_binary("<builder>", Binary::from_words(rspirv_words(self.module_ref())), &remark)
+        }
     }
 
     /// As [`Builder::id`].

@@ -70,7 +70,10 @@ impl<'m> Types<'m> {
     pub fn of(module: &'m Module) -> Self {
         let mut known = DenseMap::default();
         let mut meaning = |id: Id| {
-            let Some(definition) = module.definition(id).filter(|it| it.is_readable()) else {
+            let reassigned =
+                || module.first_definition(id).filter(|it| module.may_reassign && it.result_type().is_some());
+            let Some(definition) = module.definition(id).or_else(reassigned).filter(|it| it.is_readable())
+            else {
                 return Meaning::Unknown;
             };
             match (definition.opcode(), definition.result_type()) {

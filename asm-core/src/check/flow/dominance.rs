@@ -1,19 +1,15 @@
 //! A value's definition runs before each of its uses, on every path and in the same function.
 
 use std::cell::OnceCell;
-use std::collections::VecDeque;
 
 use super::Body;
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
-use crate::lookup::{DenseMap, Key};
+use crate::lookup::Key;
 use crate::module::analysis::{ControlFlow, Dominators};
 use crate::module::{BlockIndex, FunctionIndex, Home, IdOperand, Instruction, Section};
 use crate::typing::Meaning;
-
-/// A message shows this many blocks at each end of a path.
-const PATH_END_SHOWN: usize = 4;
 
 /// The order of declarations among themselves is a matter of form.
 pub(super) fn check_declarations(cx: &Context<'_>) {
@@ -167,37 +163,9 @@ impl Dominance<'_> {
 
     fn skipped(&self, name: &str, flow: &ControlFlow, home: BlockIndex, block: BlockIndex) -> Message {
         let body = self.body;
-        let path = path_around(flow, home, block, body.blocks().count());
-        let shown = path.iter().enumerate().filter_map(|(step, &block)| match step {
-            _ if step < PATH_END_SHOWN || step + PATH_END_SHOWN >= path.len() => Some(body.name(block)),
-            PATH_END_SHOWN => Some("...".into()),
-            _ => None,
-        });
+        let path = body.show_path(&flow.path_avoiding(&|passed| passed == home, block));
         Message::new(format!("the definition of {name} does not dominate this use"))
-            .note(format!("the path {} skips {}", Vec::from_iter(shown).join(" -> "), body.name(home)))
+            .note(format!("the path {path} skips {}", body.name(home)))
             .help("define it earlier, or choose among values with an `OpPhi` where the paths meet")
     }
-}
-
-/// A shortest path from the entry block to `goal` that does not pass `avoided`.
-fn path_around(
-    flow: &ControlFlow,
-    avoided: BlockIndex,
-    goal: BlockIndex,
-    block_count: usize,
-) -> Vec<BlockIndex> {
-    let entry = BlockIndex::new(0);
-    let mut reached_from = DenseMap::filled(block_count, None);
-    let mut pending = VecDeque::from([entry]);
-    while let Some(block) = pending.pop_front() {
-        for &next in flow.successors(block) {
-            if next != avoided && next != entry && reached_from[next].is_none() {
-                reached_from[next] = Some(block);
-                pending.push_back(next);
-            }
-        }
-    }
-    let mut path = Vec::from_iter(std::iter::successors(Some(goal), |&block| reached_from[block]));
-    path.reverse();
-    path
 }

@@ -1,5 +1,6 @@
 //! The order in which a function's code may run, and the structure that a shader's must have.
 
+mod assignments;
 mod block_order;
 mod dominance;
 mod exits;
@@ -15,13 +16,20 @@ use crate::id::Id;
 use crate::module::analysis::{Constructs, ControlFlow};
 use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Place};
 
+/// A message shows this many blocks at each end of a path.
+const PATH_END_SHOWN: usize = 4;
+
 pub(super) fn check_order(cx: &Context<'_>) {
     dominance::check_declarations(cx);
     for function in cx.outline.functions.keys() {
         let body = Body { cx, function };
-        let is_in_order = cx.has_known_edges[function] && block_order::check(body).is_some();
+        let is_in_order =
+            cx.has_known_edges[function] && (block_order::check(body).is_some() || cx.precedes_legalizing());
         if is_in_order {
             positions::check(body);
+        }
+        if is_in_order && cx.module.may_reassign {
+            assignments::check(body);
         }
         dominance::check(body, is_in_order || cx.module.is_fragment());
     }
@@ -72,6 +80,15 @@ impl<'a> Body<'a> {
     fn name(self, block: BlockIndex) -> String {
         let label = self.label(block).and_then(Instruction::result);
         label.map_or_else(|| "the first block".into(), |label| self.cx.name(label))
+    }
+
+    fn show_path(self, path: &[BlockIndex]) -> String {
+        let shown = path.iter().enumerate().filter_map(|(step, &block)| match step {
+            _ if step < PATH_END_SHOWN || step + PATH_END_SHOWN >= path.len() => Some(self.name(block)),
+            PATH_END_SHOWN => Some("...".into()),
+            _ => None,
+        });
+        Vec::from_iter(shown).join(" -> ")
     }
 
     /// The operand of a terminator that makes an edge.

@@ -11,7 +11,7 @@ mod types;
 
 use crate::diagnostic::Log;
 use crate::lookup::DenseMap;
-use crate::module::analysis::Features;
+use crate::module::analysis::{Features, NarrowTypes};
 use crate::module::{Function, FunctionIndex, Module, Opening, Section, Source};
 use blocks::Extent;
 pub(super) use types::Repeat;
@@ -39,9 +39,9 @@ impl Form {
     }
 }
 
-pub(super) fn check_module(source: Source<'_>, log: &mut Log) -> Form {
+pub(super) fn check_module(source: Source<'_>, narrow_types: NarrowTypes, log: &mut Log) -> Form {
     let declared = Features::of(source.module);
-    let features = requirements::check(source, declared.clone(), log);
+    let features = requirements::check(source, declared.clone(), narrow_types, log);
     let repeated_types = types::check(source, &features, log);
     let declarations = sections::check(source, log);
     order::check(source, &declarations, log);

@@ -129,7 +129,7 @@ fn check_vector(
         );
         require!(
             cx,
-            count <= 4 || cx.may_use("Vector16"),
+            count <= 4 || cx.may_use("Vector16") || cx.is_kernel && cx.needs("Vector16"),
             TypeDeclaration,
             place,
             "a vector of {count} needs the capability `Vector16`"
@@ -278,7 +278,7 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
     let image = cx.module.image_type(declaration.result()?)?;
     let (is_usable, wanted) = match cx.types.shape(sampled_type.id)? {
         Type::Int { width: 64, .. } => {
-            (cx.may_use("Int64ImageEXT"), "64-bit only with the capability `Int64ImageEXT`")
+            (cx.needs("Int64ImageEXT"), "64-bit only with the capability `Int64ImageEXT`")
         }
         Type::Int { width: 32, .. } | Type::Float { width: 32 } => (true, ""),
         _ if cx.is_vulkan => (false, "a 32-bit integer or float under Vulkan"),
@@ -338,7 +338,7 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
             "`SubpassData` cannot be arrayed"
         );
     } else if image.is_multisampled && image.sampled == 2 && image.dim != "TileImageDataEXT" {
-        let is_enabled = cx.may_use("StorageImageMultisample");
+        let is_enabled = cx.needs("StorageImageMultisample");
         require!(
             cx,
             is_enabled,

@@ -131,8 +131,7 @@ fn check_storage_access(
         op::ImageWrite => Some("StorageImageWriteWithoutFormat"),
         _ => Some("StorageImageReadWithoutFormat"),
     };
-    let missing =
-        [capability, without_format].into_iter().flatten().find(|capability| !cx.may_use(capability));
+    let missing = [capability, without_format].into_iter().flatten().find(|capability| !cx.needs(capability));
     require!(
         cx,
         missing.is_none(),
@@ -201,10 +200,9 @@ fn check_combination(
 }
 
 fn require_same_block(cx: &Context<'_>, user: Instruction<'_>, operand: IdOperand) -> Progress {
-    let made = cx
-        .module
-        .definition(operand.id)
-        .filter(|it| it.opcode() == op::SampledImage && !cx.module.is_fragment());
+    let made = cx.module.definition(operand.id).filter(|it| {
+        it.opcode() == op::SampledImage && !cx.module.is_fragment() && !cx.precedes_legalizing()
+    });
     if made.is_some_and(|made| cx.outline.block_of(made.handle) != cx.outline.block_of(user.handle)) {
         return cx.fail(Check::ImageAccess, operand.place, &|| {
             Message::new("the result of `OpSampledImage` can be used only in its own block")

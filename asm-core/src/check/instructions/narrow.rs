@@ -40,12 +40,12 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
         _ => (None, cx.outline.block_of(instruction.handle).is_some() && !instruction.is_remark()),
     };
     let made = made.filter(is_limited).zip(result_type.map(|it| it.place));
-    let mut uses = instruction
+    let uses = instruction
         .id_arguments()
         .filter(|_| used)
         .filter_map(|it| Some((cx.types.of_value(it.id)?, it.place)));
-    let (type_id, place) = made.or_else(|| uses.find(|(type_id, _)| is_limited(type_id)))?;
-    report(cx, type_id, place, limited)
+    let mut misuses = made.into_iter().chain(uses.filter(|(type_id, _)| is_limited(type_id)));
+    misuses.try_for_each(|(type_id, place)| report(cx, type_id, place, limited))
 }
 
 /// The entries of `NARROW` that are among `limited`, and that a type holds.
@@ -76,7 +76,7 @@ fn check_storage(
             _ => continue,
         };
         let place = variable.storage_class_operand()?.place;
-        if !cx.may_use(&capability) {
+        if !cx.needs(&capability) {
             cx.refuse(
                 Check::StorageClass,
                 place,
@@ -89,7 +89,9 @@ fn check_storage(
 }
 
 fn report(cx: &Context<'_>, type_id: Id, place: Place, limited: Contents) -> Progress {
-    let (contents, capability) = limited_in(cx, type_id, limited).next()?;
+    let Some((contents, capability)) = limited_in(cx, type_id, limited).find(|(_, it)| !cx.needs(it)) else {
+        return Some(());
+    };
     cx.fail(Check::TypeMismatch, place, &|| {
         let subject = if cx.types.numbers(type_id).is_some() { "" } else { "each single number in " };
         Message::new(format!(

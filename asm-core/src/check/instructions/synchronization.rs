@@ -104,7 +104,8 @@ fn check_memory_scope(cx: &Context<'_>, operand: IdOperand, scope: &str) -> Prog
         "Device" if cx.features.has_capability("VulkanMemoryModel") => Some("VulkanMemoryModelDeviceScope"),
         _ => None,
     };
-    let is_enabled = capability.is_none_or(|capability| cx.may_use(capability));
+    let is_enabled = capability
+        .is_none_or(|capability| cx.may_use(capability) || scope == "Device" && cx.needs(capability));
     require!(
         cx,
         is_enabled,
@@ -260,7 +261,7 @@ fn check_atomic_memory(cx: &Context<'_>, atomic: Instruction<'_>) -> Progress {
     let is_wide = matches!(cx.types.shape(pointee)?, Type::Int { width: 64, .. });
     require!(
         cx,
-        !is_wide || cx.may_use("Int64Atomics"),
+        !is_wide || cx.needs("Int64Atomics"),
         Synchronization,
         pointer.place,
         "64-bit atomics need the capability `Int64Atomics`"

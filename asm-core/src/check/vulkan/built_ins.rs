@@ -10,6 +10,7 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Type};
 use crate::module::{Place, Section};
+use crate::target::Version;
 use crate::typing::Expected;
 
 #[derive(Clone, Copy)]
@@ -205,7 +206,10 @@ fn check_uses(
             && Stages::VERTEX.or(Stages::EVALUATION).includes(entry_point.stage)
         {
             let capability = format!("Shader{name}");
-            let is_enabled = cx.may_use(&capability) || cx.may_use("ShaderViewportIndexLayerEXT");
+            let fitting =
+                if cx.version >= Version::v1(5) { &capability } else { "ShaderViewportIndexLayerEXT" };
+            let is_enabled =
+                cx.may_use(&capability) || cx.may_use("ShaderViewportIndexLayerEXT") || cx.needs(fitting);
             require!(
                 cx,
                 is_enabled,

@@ -52,7 +52,7 @@ pub(super) fn check(cx: &Context<'_>, variable: Variable<'_>) -> Progress {
     let is_unsized = is_descriptor && matches!(cx.types.shape(pointee)?, Type::RuntimeArray { .. });
     require!(
         cx,
-        !is_unsized || cx.may_use("RuntimeDescriptorArray"),
+        !is_unsized || cx.needs("RuntimeDescriptorArray"),
         Resource,
         place,
         "a runtime array of resources needs the capability `RuntimeDescriptorArray`"

@@ -1,11 +1,13 @@
 //! The control-flow graph of one function.
 
+use std::collections::VecDeque;
+
 use crate::lookup::{DenseLists, DenseMap, Key};
 use crate::module::{BlockIndex, FunctionIndex, Module};
 
 /// Its first block is the entry. Two branches between the same blocks are one edge.
 pub(crate) struct ControlFlow {
-    pub(super) block_count: usize,
+    pub block_count: usize,
     successors: DenseLists<BlockIndex, BlockIndex>,
     predecessors: DenseLists<BlockIndex, BlockIndex>,
 }
@@ -37,6 +39,28 @@ impl ControlFlow {
 
     pub(super) fn entry(&self) -> Option<BlockIndex> {
         (self.block_count > 0).then(|| BlockIndex::new(0))
+    }
+
+    /// A shortest path from the entry block to `goal`, on which no block before `goal` is avoided.
+    pub fn path_avoiding(
+        &self,
+        is_avoided: &dyn Fn(BlockIndex) -> bool,
+        goal: BlockIndex,
+    ) -> Vec<BlockIndex> {
+        let entry = BlockIndex::new(0);
+        let mut reached_from = DenseMap::filled(self.block_count, None);
+        let mut pending = VecDeque::from([entry]);
+        while let Some(block) = pending.pop_front() {
+            for &next in self.successors(block).iter().filter(|_| !is_avoided(block)) {
+                if next != entry && reached_from[next].is_none() {
+                    reached_from[next] = Some(block);
+                    pending.push_back(next);
+                }
+            }
+        }
+        let mut path = Vec::from_iter(std::iter::successors(Some(goal), |&block| reached_from[block]));
+        path.reverse();
+        path
     }
 
     /// In the order of the branch's operands.

@@ -1,5 +1,7 @@
 //! Which blocks dominate which, by the algorithm of Lengauer and Tarjan with path compression.
 
+use std::ops::Range;
+
 use super::ControlFlow;
 use crate::lookup::{DenseMap, Key, key_type};
 use crate::module::BlockIndex;
@@ -22,6 +24,8 @@ struct TreeNode {
     /// The blocks that it dominates, itself first, are those with the next `size` ranks from its own on.
     rank: u32,
     size: u32,
+    /// In reverse post-order.
+    position: u32,
 }
 
 impl Dominators {
@@ -41,9 +45,18 @@ impl Dominators {
             next_rank_below[dominator] += size;
             next_rank_below[visit] = rank + 1;
             let immediate = (dominator != visit).then(|| search.blocks[dominator]);
-            nodes[block] = Some(TreeNode { immediate, rank, size });
+            nodes[block] = Some(TreeNode { immediate, rank, size, position: 0 });
         }
-        Self { reverse_post_order: search.post_order.into_iter().rev().collect(), nodes }
+        let reverse_post_order = Vec::from_iter(search.post_order.into_iter().rev());
+        for (position, &block) in (0..).zip(&reverse_post_order) {
+            nodes[block].iter_mut().for_each(|node| node.position = position);
+        }
+        Self { reverse_post_order, nodes }
+    }
+
+    /// A block's position in reverse post-order. One that cannot be reached comes after all.
+    pub fn position(&self, block: BlockIndex) -> usize {
+        self.nodes[block].map_or(usize::MAX, |node| node.position as usize)
     }
 
     pub fn is_reachable(&self, block: BlockIndex) -> bool {
@@ -53,6 +66,11 @@ impl Dominators {
     /// `None` for the entry block, and for a block that cannot be reached.
     pub fn immediate(&self, block: BlockIndex) -> Option<BlockIndex> {
         self.nodes[block]?.immediate
+    }
+
+    /// The ranks of the blocks that a block dominates, its own first, in a pre-order of the dominator tree.
+    pub fn subtree(&self, block: BlockIndex) -> Range<u32> {
+        self.nodes[block].map_or(0..0, |node| node.rank..node.rank + node.size)
     }
 
     /// Whether both can be reached, and every path from the entry to `block` passes `dominator`.

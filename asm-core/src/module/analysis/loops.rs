@@ -54,6 +54,17 @@ impl Loops {
         self.innermost[block] == Some(block)
     }
 
+    /// The innermost loop that holds a block, not counting one of which it is the header.
+    pub fn holding(&self, block: BlockIndex) -> Option<BlockIndex> {
+        if self.is_header(block) { self.outer[block] } else { self.innermost[block] }
+    }
+
+    /// Counts a block that is on none of a loop's cycles as part of it. A header brings its own loop along.
+    pub fn adopt(&mut self, block: BlockIndex, header: BlockIndex) {
+        let holding = if self.is_header(block) { &mut self.outer } else { &mut self.innermost };
+        holding[block] = Some(header);
+    }
+
     /// The headers of the loops that hold a block, from the innermost outward.
     pub fn around(&self, block: BlockIndex) -> impl Iterator<Item = BlockIndex> {
         std::iter::successors(self.innermost[block], |&header| self.outer[header])

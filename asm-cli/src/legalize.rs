@@ -1,0 +1,38 @@
+//! `spvasm legalize`.
+
+use clap::error::ErrorKind;
+use spirv_asm_core::internal::cli::is_binary;
+use spirv_asm_core::{Assembler, Legalizer};
+
+use crate::args::{AsArgs, LegalizeArgs};
+use crate::assemble::{assemble_texts, read_module, write};
+use crate::report::{Reported, Reporter};
+use crate::validate;
+
+pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Result<(), Reported> {
+    match &read_module(args)?[..] {
+        // Only text can be arranged, and the assembler says so of a binary.
+        [(name, bytes)] if is_binary(bytes.as_ref()) && !args.reading.arrange => {
+            legalize_binary(name, bytes.as_ref(), args, Legalizer::new().promote(*promote))
+        }
+        texts => assemble_texts(texts, args, Assembler::new().legalize(true).promote(*promote)),
+    }
+}
+
+fn legalize_binary(name: &str, bytes: &[u8], args: &AsArgs, legalizer: Legalizer) -> Result<(), Reported> {
+    if args.debug_names || args.generator.is_some() {
+        let text = "--debug-names and --generator are for text, and the input is a binary\n";
+        clap::Error::raw(ErrorKind::ArgumentConflict, text).exit();
+    }
+    let (reading, reporter) = (&args.reading, Reporter::new(args.reading.message_format));
+    let legalizer = reading.allow.iter().copied().fold(legalizer, Legalizer::allow);
+    let legalizer = reading.target_env.into_iter().fold(legalizer, Legalizer::target_env);
+    let legalizer = reading.layout.chosen().fold(legalizer, Legalizer::block_layout);
+    let legal = legalizer.legalize_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
+    reporter.diagnostics(legal.warnings(), legal.omitted_warnings());
+    if reading.validate {
+        let bytes = Vec::from_iter(legal.words().iter().flat_map(|word| word.to_le_bytes()));
+        validate::binary(&format!("{name}, legalized"), &bytes, reading, reporter)?;
+    }
+    write(&legal, args, reporter)
+}

@@ -1,0 +1,100 @@
+//! An id that a function assigns many times keeps one type, and has a value on every path to each use.
+
+use foldhash::HashSet;
+
+use super::Body;
+use crate::check::context::Progress;
+use crate::diagnostic::{Check, Message};
+use crate::id::Id;
+use crate::lookup::Key;
+use crate::module::analysis::{Assignments, ControlFlow, Frontiers, Point, Reach};
+use crate::module::{BlockIndex, Place};
+
+const ASSIGNMENTS_SHOWN: usize = 3;
+
+pub(super) fn check(body: Body<'_>) -> Progress {
+    let module = body.cx.module;
+    let names = module.has_id_defined_twice().then(|| Assignments::of(module, body.function))?;
+    let mut frontiers = None;
+    for (&id, name) in &names {
+        if check_types(body, id, name).is_some() && !name.far_reads.is_empty() {
+            let frontiers =
+                frontiers.get_or_insert_with(|| Frontiers::of(ControlFlow::of(module, body.function)));
+            check_paths(body, frontiers, id, name);
+            if frontiers.spend(0).is_err() {
+                body.cx.give_up_on(body.function);
+                return None;
+            }
+        }
+    }
+    Some(())
+}
+
+fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> Progress {
+    let cx = body.cx;
+    let mut types = name.writes.iter().filter_map(|&(_, handle)| cx.module.get(handle).result_type());
+    let first = types.next()?;
+    let Some(other) = types.find(|other| other.id != first.id) else { return Some(()) };
+    cx.fail(Check::DuplicateId, other.place, &|| {
+        let (was, is) = (cx.describe(first.id), cx.describe(other.id));
+        let message = Message::new(format!("{} is assigned again, with another type", cx.name(id)))
+            .label(format!("this is {is}"));
+        cx.show(message, first.place, &format!("first assigned as {was}"))
+            .help("give the new value a name of its own")
+    })
+}
+
+fn check_paths(body: Body<'_>, frontiers: &mut Frontiers, id: Id, name: &Assignments) -> Progress {
+    let assignments = Vec::from_iter(name.writes.iter().map(|&(block, _)| (block, id)));
+    let reaching = frontiers.solve(&assignments, &|_, _| false).ok()?;
+    // Each meeting is looked at once, for the first use that depends on it.
+    let mut seen = HashSet::default();
+    for &(place, point) in &name.far_reads {
+        if !frontiers.dominators.is_reachable(point.block())
+            || body.cx.module.get(place.instruction).is_remark()
+        {
+            continue;
+        }
+        let mut pending = vec![point];
+        while let Some(next) = pending.pop() {
+            match next.reach(&reaching, &frontiers.dominators) {
+                Reach::Nothing => return report_path(body, &frontiers.flow, (id, name), place, point),
+                Reach::Meeting(block) if block.index() == 0 => {
+                    return report_path(body, &frontiers.flow, (id, name), place, point);
+                }
+                Reach::Meeting(block) if seen.insert(block) => {
+                    frontiers.spend(frontiers.flow.predecessors(block).len()).ok()?;
+                    let parents = frontiers.flow.predecessors(block).iter();
+                    pending.extend(
+                        parents
+                            .filter(|&&it| frontiers.dominators.is_reachable(it))
+                            .map(|&it| Point::End(it)),
+                    );
+                }
+                Reach::Meeting(_) | Reach::Value(_) => {}
+            }
+        }
+    }
+    Some(())
+}
+
+fn report_path(
+    body: Body<'_>,
+    flow: &ControlFlow,
+    (id, name): (Id, &Assignments),
+    place: Place,
+    point: Point,
+) -> Progress {
+    let cx = body.cx;
+    cx.fail(Check::Dominance, place, &|| {
+        let assigning: HashSet<BlockIndex> = name.writes.iter().map(|&(block, _)| block).collect();
+        let path = body.show_path(&flow.path_avoiding(&|block| assigning.contains(&block), point.block()));
+        let message = Message::new(format!("{} may have no value here", cx.name(id)))
+            .note(format!("the path {path} gets here without assigning it"))
+            .help("assign it before the paths part");
+        let writes = name.writes.iter().take(ASSIGNMENTS_SHOWN);
+        writes.fold(message, |message, &(_, handle)| {
+            cx.show(message, cx.module.get(handle).result_place(), "assigned here")
+        })
+    })
+}

@@ -1,0 +1,189 @@
+//! What the legalizing passes change a module through.
+//!
+//! Until [`Editor::finish`], the module's outline and definitions are those from before the pass.
+
+use foldhash::HashMap;
+
+use super::annotations::{self, Heir, Inheritance};
+use crate::binary::MAX_INSTRUCTION_WORDS;
+use crate::diagnostic::{Code, Message, Span};
+use crate::grammar::{Opcode, WordKind, op};
+use crate::id::{Id, IdNumber};
+use crate::lookup::DenseMap;
+use crate::module::analysis::Decorations;
+use crate::module::{
+    Block, BlockIndex, FunctionIndex, Handle, Item, Module, Origin, ReadFrom, Section, Source,
+};
+
+/// Why a function cannot be legalized.
+pub(super) struct Refusal {
+    pub code: Code,
+    pub span: Span,
+    pub message: Message,
+}
+
+/// The types, constants and undefined values that passes ask for, by opcode, result type and literals.
+type Declared = HashMap<(Opcode, Option<Id>, Vec<u32>), Id>;
+
+pub(super) struct Editor<'m> {
+    pub module: &'m mut Module,
+    input: ReadFrom<'m>,
+    next_number: u32,
+    new_blocks: HashMap<FunctionIndex, DenseMap<BlockIndex, Block>>,
+    new_declarations: Vec<Handle>,
+    declared: Option<Declared>,
+    heirs: Vec<Heir>,
+}
+
+impl<'m> Editor<'m> {
+    pub fn new(module: &'m mut Module, input: ReadFrom<'m>) -> Self {
+        let next_number = module.bound();
+        Self {
+            module,
+            input,
+            next_number,
+            new_blocks: HashMap::default(),
+            new_declarations: Vec::new(),
+            declared: None,
+            heirs: Vec::new(),
+        }
+    }
+
+    pub fn source(&self) -> Source<'_> {
+        self.input.source(self.module)
+    }
+
+    pub fn blocks(&self, function: FunctionIndex) -> DenseMap<BlockIndex, Block> {
+        self.module.outline().functions[function].blocks.clone()
+    }
+
+    pub fn set_blocks(&mut self, function: FunctionIndex, blocks: DenseMap<BlockIndex, Block>) {
+        self.new_blocks.insert(function, blocks);
+    }
+
+    /// Messages call it by the name of `original`, if that is given.
+    pub fn new_id(&mut self, original: Option<Id>) -> Id {
+        let number = IdNumber(self.next_number);
+        self.next_number = self.next_number.saturating_add(1);
+        self.module.add_id(number, original)
+    }
+
+    /// A new id for a value of `from`, with what `inheritance` says of its name and decorations.
+    pub fn new_heir(&mut self, from: Id, inheritance: Inheritance) -> Id {
+        let to = self.new_id(Some(from));
+        self.inherit(from, to, inheritance);
+        to
+    }
+
+    pub fn inherit(&mut self, from: Id, to: Id, inheritance: Inheritance) {
+        self.heirs.push(Heir { from, to, inheritance });
+    }
+
+    /// An instruction whose operands are `ids` and then one-word `literals`. It is in no block yet.
+    pub fn add(&mut self, opcode: Opcode, span: Span, ids: &[Id], literals: &[u32]) -> Handle {
+        let operands = opcode.entry().map_or(&[][..], |entry| entry.operands);
+        let kinds =
+            operands.iter().chain(operands.last().into_iter().cycle()).map(|it| WordKind::of(it.kind));
+        let mut draft = self.module.draft(opcode);
+        let words = ids.iter().map(|id| id.to_word()).chain(literals.iter().copied());
+        words.zip(kinds).for_each(|(word, kind)| draft.push(kind, &[word]));
+        draft.add(Origin::ImpliedBy(span))
+    }
+
+    /// `incoming` has pairs of a value and a parent's label.
+    pub fn phi(
+        &mut self,
+        type_id: Id,
+        result: Id,
+        incoming: &[(Id, Id)],
+        span: Span,
+    ) -> Result<Handle, Refusal> {
+        const MAX_PARENTS: usize = (MAX_INSTRUCTION_WORDS - 3) / 2;
+        if incoming.len() > MAX_PARENTS {
+            let text = format!(
+                "{} branches meet with a value from here, and an `OpPhi` holds {MAX_PARENTS}",
+                incoming.len()
+            );
+            return Err(Refusal { code: Code::LIMIT, span, message: Message::new(text) });
+        }
+        let ids =
+            [type_id, result].into_iter().chain(incoming.iter().flat_map(|&(value, parent)| [value, parent]));
+        Ok(self.add(op::Phi, span, &Vec::from_iter(ids), &[]))
+    }
+
+    pub fn bool_type(&mut self, span: Span) -> Id {
+        self.declare(op::TypeBool, None, &[], span)
+    }
+
+    pub fn unsigned_type(&mut self, span: Span) -> Id {
+        self.declare(op::TypeInt, None, &[32, 0], span)
+    }
+
+    pub fn unsigned(&mut self, value: u32, span: Span) -> Id {
+        let type_id = self.unsigned_type(span);
+        self.declare(op::Constant, Some(type_id), &[value], span)
+    }
+
+    pub fn undefined(&mut self, type_id: Id, span: Span) -> Id {
+        self.declare(op::Undef, Some(type_id), &[], span)
+    }
+
+    fn declare(&mut self, opcode: Opcode, type_id: Option<Id>, literals: &[u32], span: Span) -> Id {
+        let key = (opcode, type_id, literals.to_vec());
+        if let Some(&id) = self.declared.get_or_insert_with(|| reusable_declarations(self.module)).get(&key) {
+            return id;
+        }
+        let id = self.new_id(None);
+        let handle = self.add(opcode, span, &Vec::from_iter(type_id.into_iter().chain([id])), literals);
+        self.new_declarations.push(handle);
+        self.declared.get_or_insert_default().insert(key, id);
+        id
+    }
+
+    /// Makes the changes part of the module. Returns whether there were any.
+    pub fn finish(mut self) -> bool {
+        if self.new_blocks.is_empty() {
+            return false;
+        }
+        let mut outline = self.module.outline().clone();
+        self.new_blocks.drain().for_each(|(function, blocks)| outline.functions[function].blocks = blocks);
+        let mut is_dropped: DenseMap<Id, bool> =
+            self.module.ids().map(|id| self.module.first_definition(id).is_some()).collect();
+        let order = outline.order();
+        self.module.each(&order).filter_map(|it| it.result()).for_each(|id| is_dropped[id] = false);
+
+        let mut added = annotations::pass_on(self.module, &self.heirs, &is_dropped);
+        added.extend(self.new_declarations.iter().map(|&handle| (Section::Declarations, handle)));
+        outline.items.retain_mut(|item| match item {
+            Item::Global(handle, Section::Names | Section::Annotations) => {
+                annotations::forget(self.module, handle, &is_dropped)
+            }
+            _ => true,
+        });
+        outline.add_globals(added);
+        self.module.set_order(outline.order());
+        true
+    }
+}
+
+/// A constant with a decoration may mean more than its value.
+fn reusable_declarations(module: &Module) -> Declared {
+    let decorations = Decorations::of(module);
+    let declarations = module.outline().section(module, Section::Declarations);
+    let wanted = declarations.filter(|it| {
+        matches!(it.opcode(), op::TypeBool | op::TypeInt | op::Constant | op::Undef) && !it.has_hole()
+    });
+    let entries = wanted.filter_map(|it| {
+        let type_id = it.result_type().map(|it| it.id);
+        let id = it.result().filter(|&id| type_id.is_none() || decorations.applications(id).is_empty())?;
+        Some((
+            (
+                it.opcode(),
+                type_id,
+                it.literals().flat_map(|literal| literal.words).copied().collect::<Vec<_>>(),
+            ),
+            id,
+        ))
+    });
+    entries.collect()
+}

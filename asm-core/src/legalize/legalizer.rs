@@ -1,0 +1,122 @@
+//! Legalizing a binary module. For text, [`Assembler::legalize`](crate::Assembler::legalize) runs the same passes.
+
+use super::{RELIED_ON, Variables, legalize_module};
+use crate::assemble::Assembly;
+use crate::binary::Header;
+use crate::check::{BlockLayout, Target, check_encoding};
+use crate::diagnostic::{Check, Code, Error, Log, Message, Remarked, Strictness};
+use crate::disassemble::{Binary, BinaryFile, NotSpirv};
+use crate::module::{Module, ReadFrom};
+use crate::target::TargetEnv;
+
+/// Gives a binary module the merge instructions, phis, capabilities, extensions and interfaces that it lacks, and checks it.
+///
+/// A valid module comes back with the same words. Use a [`Legalizer`] for options and warnings.
+///
+/// ```
+/// # use spirv_asm_core as spirv_asm;
+/// let endless = spirv_asm::assemble(
+///     r#"OpMemoryModel Logical GLSL450
+///     OpEntryPoint Vertex %main "main"
+///     %void = OpTypeVoid  %signature = OpTypeFunction %void
+///     %main = OpFunction %void None %signature
+///     %again = OpLabel
+///     OpBranch %again
+///     OpFunctionEnd"#,
+/// )?;
+/// let text = spirv_asm::disassemble(&spirv_asm::legalize(&endless)?)?;
+/// assert!(text.contains("OpCapability Shader") && text.contains("OpLoopMerge"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn legalize(words: &[u32]) -> Result<Vec<u32>, Error> {
+    Legalizer::new().legalize(words).map(Assembly::into_words)
+}
+
+/// Legalizes binary modules, with options.
+///
+/// ```
+/// # use spirv_asm_core as spirv_asm;
+/// let words = spirv_asm::assemble(
+///     r#"OpMemoryModel Logical GLSL450
+///     OpEntryPoint Vertex %main "main"
+///     %void = OpTypeVoid  %signature = OpTypeFunction %void
+///     %f32 = OpTypeFloat 32  %pointer = OpTypePointer Function %f32
+///     %main = OpFunction %void None %signature
+///     %entry = OpLabel
+///     %unused = OpVariable %pointer Function
+///     OpReturn
+///     OpFunctionEnd"#,
+/// )?;
+/// let legalizer = spirv_asm::Legalizer::new().target_env("vulkan1.3".parse()?).promote(true);
+/// assert!(!spirv_asm::disassemble(legalizer.legalize(&words)?.words())?.contains("OpVariable"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Legalizer {
+    target: Target,
+    allowed: Vec<Check>,
+    variables: Variables,
+}
+
+impl Legalizer {
+    /// A legalizer that does what [`legalize`] does.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Turns the `Function` variables that are only loaded and stored into values.
+    pub fn promote(self, promote: bool) -> Self {
+        Self { variables: if promote { Variables::Promote } else { Variables::Keep }, ..self }
+    }
+
+    /// Names the environment that the module is checked for. The module's version is still that of its header.
+    pub fn target_env(self, target_env: TargetEnv) -> Self {
+        Self { target: self.target.with_env(target_env), ..self }
+    }
+
+    /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
+    pub fn block_layout(self, layout: BlockLayout) -> Self {
+        Self { target: self.target.with_layout(layout), ..self }
+    }
+
+    /// Turns one check off, unless legalizing relies on it, as on those of ids, blocks and dominance.
+    pub fn allow(mut self, check: Check) -> Self {
+        self.allowed.push(check);
+        self
+    }
+
+    /// Legalizes words of either byte order, which diagnostics call `<input>`.
+    pub fn legalize(&self, words: &[u32]) -> Result<Assembly, Error> {
+        self.legalize_binary("<input>", Binary::from_words(words), &|_| None)
+    }
+
+    /// Legalizes the contents of a `.spv` file of either byte order, which diagnostics call `name`.
+    pub fn legalize_file(&self, name: &str, bytes: &[u8]) -> Result<Assembly, Error> {
+        self.legalize_binary(name, Binary::from_bytes(bytes), &|_| None)
+    }
+
+    /// `remark` may add to the labels on an instruction, by its line.
+    pub(crate) fn legalize_binary(
+        &self,
+        name: &str,
+        binary: Result<Binary<'_>, NotSpirv>,
+        remark: &dyn Fn(usize) -> Option<String>,
+    ) -> Result<Assembly, Error> {
+        let binary = binary
+            .map_err(|error| Error::about_file(name, Code::BAD_BINARY, Message::new(error.to_string())))?;
+        let (mut module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
+        let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, &self.allowed));
+        RELIED_ON.into_iter().for_each(|check| log.deny(check));
+        module.may_reassign = true;
+        if check_encoding(input.source(&module), &binary, self.target, &mut log) {
+            legalize_module(&mut module, input, self.target, self.variables, &mut log);
+        }
+        let warnings = log.finish(&Remarked { input: &file, remark })?;
+        let header = binary.header();
+        // A builder's module has no bound yet, and says so by the largest one.
+        let is_open = header.bound == u32::MAX;
+        let bound = if is_open { module.bound() } else { header.bound.max(module.bound()) };
+        Ok(Assembly::of_binary(module.encode(Header { bound, ..header }), binary.framing.clone(), warnings))
+    }
+}

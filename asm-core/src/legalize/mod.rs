@@ -1,0 +1,188 @@
+//! Makes a valid module of one with plain branches, reassigned ids, and missing capabilities or interfaces.
+//!
+//! The checks run first and say what needs doing, so a valid module keeps its words. They run again on
+//! the result, so that a module which the passes cannot make valid is refused.
+
+mod annotations;
+mod editor;
+mod features;
+mod legalizer;
+mod ssa;
+mod structure;
+
+pub use legalizer::{Legalizer, legalize};
+
+use crate::check::{Target, ToLegalize, check_before_legalizing, check_duplicate_ids, check_module};
+use crate::diagnostic::{Check, Code, Log, Message};
+use crate::grammar::{Set, op};
+use crate::module::analysis::{Features, NarrowTypes};
+use crate::module::{FunctionIndex, Instruction, Module, ReadFrom, Source};
+use crate::place::complete_interfaces;
+use editor::{Editor, Refusal};
+use features::complete_features;
+use ssa::{Passages, Promotable};
+use structure::Convergence;
+
+/// The passes rely on what these checks establish, so they cannot be turned off.
+pub(crate) const RELIED_ON: [Check; 14] = [
+    Check::UndefinedId,
+    Check::DuplicateId,
+    Check::Layout,
+    Check::VariablePosition,
+    Check::MissingTerminator,
+    Check::CodeOutsideBlock,
+    Check::UnclosedFunction,
+    Check::BranchTarget,
+    Check::MergePosition,
+    Check::PhiParents,
+    Check::ResultType,
+    Check::OperandKind,
+    Check::Dominance,
+    Check::InstructionPosition,
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Variables {
+    #[default]
+    Keep,
+    Promote,
+}
+
+pub(crate) fn legalize_text(
+    module: &mut Module,
+    input: ReadFrom<'_>,
+    target: Target,
+    variables: Variables,
+    log: &mut Log,
+) {
+    if let Some(decoded) = module.with_raw_words_decoded() {
+        // Decoding cannot tell a stand-in for a Rust value from a number.
+        if let Some(input) = module.instructions().find(|it| it.has_hole()) {
+            return log.error(Code::LEGALIZE, input.span(), || {
+                Message::new("a module with raw words and Rust values cannot be legalized")
+            });
+        }
+        *module = decoded;
+        module.may_reassign = true;
+    }
+    check_duplicate_ids(input.source(module), log);
+    legalize_module(module, input, target, variables, log);
+}
+
+/// The ids of the module have been checked.
+fn legalize_module(
+    module: &mut Module,
+    input: ReadFrom<'_>,
+    target: Target,
+    variables: Variables,
+    log: &mut Log,
+) {
+    let mut passes = Passes { module, input, log, has_changed: false };
+    passes.run(target, variables);
+    let has_changed = passes.has_changed;
+    module.may_reassign = false;
+    if has_changed && !log.has_errors() {
+        let mut findings = log.sibling();
+        check_module(input.source(module), target, &mut findings);
+        if module.bound() == u32::MAX {
+            findings.error(Code::LIMIT, Default::default(), || {
+                Message::new("the module's ids leave no numbers for new ones")
+            });
+        }
+        if findings.has_errors() {
+            *log = findings;
+        }
+    }
+}
+
+struct Passes<'a> {
+    module: &'a mut Module,
+    input: ReadFrom<'a>,
+    log: &'a mut Log,
+    /// Whether the module has changed since it was checked.
+    has_changed: bool,
+}
+
+impl Passes<'_> {
+    /// The order of the passes. Control flow comes before phis, so that each new block gets one phi for a name, not one for each assignment.
+    fn run(&mut self, target: Target, variables: Variables) -> Option<()> {
+        complete_features(self.module, &Default::default(), NarrowTypes::Pass);
+        complete_interfaces(self.module);
+        let ToLegalize { unstructured, capabilities, too_costly } =
+            check_before_legalizing(self.input.source(self.module), target, self.log);
+        (!self.log.has_errors()).then_some(())?;
+        let has_sampled_image =
+            |index: &FunctionIndex| self.code(*index).any(|it| it.opcode() == op::SampledImage);
+        let all = Vec::from_iter(self.module.outline().functions.keys());
+        let to_repair = Vec::from_iter(
+            all.iter().copied().filter(|it| unstructured.contains(it) || has_sampled_image(it)),
+        );
+        let reassigns = |index: &FunctionIndex| self.code(*index).any(|it| self.module.is_reassignment(it));
+        let reassigning = Vec::from_iter(all.iter().copied().filter(reassigns));
+        let will_change = |index| unstructured.contains(&index) || reassigning.binary_search(&index).is_ok();
+        refuse_unreadable(self.input.source(self.module), &will_change, self.log)?;
+        self.has_changed = complete_features(self.module, &capabilities, NarrowTypes::NeedCapability);
+
+        let unstructured = Vec::from_iter(unstructured);
+        if Features::of(self.module).has_capability("Shader") {
+            let convergence = (!unstructured.is_empty()).then(|| Convergence::of(self.module));
+            self.each(&unstructured, &|editor, it, log| {
+                convergence.iter().try_for_each(|all| structure::structurize(editor, it, all, log))
+            })?;
+            self.each(&all, &|editor, it, _| structure::check_nesting(editor.module, it))?;
+        } else {
+            self.each(&unstructured, &|editor, it, _| Ok(structure::sort_blocks(editor, it)))?;
+        }
+        self.each(&too_costly, &|editor, it, _| {
+            let definition = editor.module.outline().functions[it].definition();
+            Err(ssa::too_costly(definition.map(|it| editor.module.get(it).span()).unwrap_or_default()))
+        })?;
+        let passages = Passages::of(self.module);
+        self.each(&reassigning, &|editor, it, _| ssa::rename_assignments(editor, it, &passages))?;
+        self.each(&to_repair, &|editor, it, _| ssa::restore_dominance(editor, it, &passages))?;
+        if variables == Variables::Promote {
+            let promotable = Promotable::of(self.module, &passages);
+            self.each(&all, &|editor, it, _| ssa::promote(editor, it, &promotable))?;
+        }
+        Some(())
+    }
+
+    fn code(&self, function: FunctionIndex) -> impl Iterator<Item = Instruction<'_>> {
+        self.module.outline().functions[function].handles().map(|handle| self.module.get(handle))
+    }
+
+    /// Runs one pass on some functions. `None` if it refuses any.
+    fn each(&mut self, functions: &[FunctionIndex], pass: &FunctionPass<'_>) -> Option<()> {
+        let mut editor = Editor::new(self.module, self.input);
+        for &function in functions {
+            if let Err(Refusal { code, span, message }) = pass(&mut editor, function, self.log) {
+                self.log.error(code, span, || message);
+            }
+        }
+        (!self.log.has_errors()).then(|| self.has_changed |= editor.finish())
+    }
+}
+
+type FunctionPass<'a> = dyn Fn(&mut Editor<'_>, FunctionIndex, &mut Log) -> Result<(), Refusal> + 'a;
+
+/// Any word of an instruction without a grammar may be an id. One from an unknown set is harmless while its function stays as it is.
+fn refuse_unreadable(
+    source: Source<'_>,
+    will_change: &dyn Fn(FunctionIndex) -> bool,
+    log: &mut Log,
+) -> Option<()> {
+    let module = source.module;
+    let is_harmless = |it: &Instruction<'_>| {
+        it.extended_set() == Some(Set::Unlisted)
+            && !module.outline().function_of(it.handle).is_some_and(will_change)
+    };
+    let Some(unreadable) = module.instructions().filter(|it| !it.is_readable()).find(|it| !is_harmless(it))
+    else {
+        return Some(());
+    };
+    log.error(Code::LEGALIZE, source.span(unreadable.place()), || {
+        Message::new("this instruction has no known grammar, so the code around it cannot be legalized")
+            .note("any of its operands may be an id that would have to change")
+    });
+    None
+}

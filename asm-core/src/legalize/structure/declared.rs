@@ -1,0 +1,61 @@
+//! Decides which of the blocks that the author's merge instructions name can serve as such.
+
+use super::graph::{Declared, Ending, Graph, Route, Shape};
+use crate::lookup::DenseMap;
+use crate::module::BlockIndex;
+
+/// Takes the others out of the graph, and returns its shape with the rest.
+/// The error is a block that has an `OpLoopMerge` and heads no loop.
+pub(super) fn sift(graph: &mut Graph, branches: Shape) -> Result<Shape, BlockIndex> {
+    if branches.order().all(|block| graph[block].declared == Declared::Nothing) {
+        return Ok(branches);
+    }
+    let Shape { loops, dominators, .. } = &branches;
+    let mut is_named = DenseMap::filled(graph.len(), false);
+    for header in branches.order() {
+        let declared = graph[header].declared;
+        let mut claim = |block: &BlockIndex| !std::mem::replace(&mut is_named[*block], true);
+        let is_dead = |block: BlockIndex| !dominators.is_reachable(block);
+        let is_below = |block: BlockIndex| block != header && dominators.dominates(header, block);
+        // A merge block lies in no loop that its header is not in, and a loop's not in that loop.
+        let is_beside = |block: BlockIndex| {
+            let mut around = loops.around(header).filter(|&it| it != header || declared.is_selection());
+            loops.holding(block).is_none_or(|holding| around.any(|it| it == holding))
+        };
+        let merge =
+            declared.merge().filter(|&it| is_dead(it) || is_below(it) && is_beside(it)).filter(&mut claim);
+        graph[header].declared = match declared {
+            Declared::Nothing => continue,
+            Declared::Selection { .. } => Declared::Selection { merge },
+            Declared::Loop { continue_target, .. } => {
+                let is_inside =
+                    |block| is_dead(block) || is_below(block) && loops.holding(block) == Some(header);
+                let continue_target =
+                    continue_target.filter(|it| *it == header || is_inside(*it) && claim(it));
+                match continue_target.filter(|&it| is_dead(it)) {
+                    Some(dead) => graph[dead].routes = vec![Route { next: header, goal: header }],
+                    None if !loops.is_header(header) => return Err(header),
+                    None => {}
+                }
+                Declared::Loop { merge, continue_target }
+            }
+        };
+    }
+    // Where two constructs overlap, the outer one's merge block leads into the inner one's.
+    let shape = Shape::with_declared(graph);
+    for header in shape.order() {
+        if let Declared::Selection { merge } | Declared::Loop { merge, .. } = &mut graph[header].declared {
+            merge.take_if(|merge| shape.dominators.immediate(*merge) != Some(header));
+        }
+    }
+    Ok(shape)
+}
+
+/// Cuts the blocks that nothing reaches out of the graph.
+pub(super) fn cut_dead_blocks(graph: &mut Graph, shape: &Shape) {
+    for block in graph.keys().filter(|&block| !shape.dominators.is_reachable(block)) {
+        let node = &mut graph[block];
+        (node.ending, node.routes, node.declared, node.is_convergent) =
+            (Ending::Dead, Vec::new(), Declared::Nothing, false);
+    }
+}

@@ -1,0 +1,162 @@
+//! A function's blocks and branches, as structurizing sees them.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::grammar::op;
+use crate::id::Id;
+use crate::lookup::{DenseMap, Key};
+use crate::module::analysis::{ControlFlow, Dominators, Loops};
+use crate::module::{Block, BlockIndex, Module};
+
+/// A branch to `goal`, which goes to `next` first. The two differ where a dispatching header stands in between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Route {
+    pub next: BlockIndex,
+    pub goal: BlockIndex,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// `OpBranch`, `OpBranchConditional`, or a terminator that leaves the function.
+    Plain,
+    Switch,
+    /// The block is the new header of a cycle with several entries.
+    Dispatch,
+    /// Nothing reaches the block. Only its label is kept, and only if a merge instruction names that.
+    Dead,
+}
+
+/// The blocks that a merge instruction names. Those that cannot serve are taken out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Declared {
+    Nothing,
+    Selection { merge: Option<BlockIndex> },
+    Loop { merge: Option<BlockIndex>, continue_target: Option<BlockIndex> },
+}
+
+impl Declared {
+    pub fn merge(self) -> Option<BlockIndex> {
+        match self {
+            Self::Selection { merge } | Self::Loop { merge, .. } => merge,
+            Self::Nothing => None,
+        }
+    }
+
+    pub fn continue_target(self) -> Option<BlockIndex> {
+        if let Self::Loop { continue_target, .. } = self { continue_target } else { None }
+    }
+
+    pub fn is_selection(self) -> bool {
+        matches!(self, Self::Selection { .. })
+    }
+}
+
+pub(super) struct Node {
+    pub ending: Ending,
+    /// One for each distinct target, in the order of the terminator's operands. A position here is a *slot*.
+    pub routes: Vec<Route>,
+    pub declared: Declared,
+    /// Whether it has an operation that works across invocations.
+    pub is_convergent: bool,
+}
+
+/// The function's own blocks come first, at their own indices.
+pub(super) type Graph = DenseMap<BlockIndex, Node>;
+
+pub(super) fn blocks_by_label(
+    module: &Module,
+    blocks: &DenseMap<BlockIndex, Block>,
+) -> HashMap<Id, BlockIndex> {
+    blocks.iter().filter_map(|(index, block)| Some((module.get(block.label?).result()?, index))).collect()
+}
+
+pub(super) fn read(
+    module: &Module,
+    blocks: &DenseMap<BlockIndex, Block>,
+    is_convergent: &dyn Fn(&Block) -> bool,
+) -> Graph {
+    let (by_label, mut edges) = (blocks_by_label(module, blocks), HashSet::default());
+    let node = |(index, block): (BlockIndex, &Block)| {
+        let terminator = block.terminator.map(|handle| module.get(handle));
+        let targets = terminator.iter().flat_map(|it| it.labels()).map(|label| by_label[&label.id]);
+        let routes =
+            targets.filter(|&goal| edges.insert((index, goal))).map(|goal| Route { next: goal, goal });
+        let last = block.body.last().map(|&handle| module.get(handle));
+        let mut named = last.iter().flat_map(|it| it.labels()).map(|label| by_label[&label.id]);
+        Node {
+            ending: if terminator.is_some_and(|it| it.opcode() == op::Switch) {
+                Ending::Switch
+            } else {
+                Ending::Plain
+            },
+            routes: routes.collect(),
+            declared: match (named.next(), named.next()) {
+                (None, _) => Declared::Nothing,
+                (merge, None) => Declared::Selection { merge },
+                (merge, continue_target) => Declared::Loop { merge, continue_target },
+            },
+            is_convergent: is_convergent(block),
+        }
+    };
+    blocks.iter().map(node).collect()
+}
+
+/// What follows from a graph's edges.
+pub(super) struct Shape {
+    pub flow: ControlFlow,
+    pub dominators: Dominators,
+    pub loops: Loops,
+}
+
+impl Shape {
+    pub fn of_branches(graph: &Graph) -> Self {
+        Self::new(graph, &|_| [None, None])
+    }
+
+    /// With an edge from each header to the blocks that it names. The search takes those edges first,
+    /// so a construct's blocks come before its continue target, and that before its merge block.
+    pub fn with_declared(graph: &Graph) -> Self {
+        Self::new(graph, &|node| [node.declared.merge(), node.declared.continue_target()])
+    }
+
+    fn new(graph: &Graph, named_by: &dyn Fn(&Node) -> [Option<BlockIndex>; 2]) -> Self {
+        let mut edges = Vec::new();
+        for (from, node) in graph.iter() {
+            let named = named_by(node).into_iter().flatten().filter(|&to| to != from);
+            edges.extend(named.chain(node.routes.iter().rev().map(|route| route.next)).map(|to| (from, to)));
+        }
+        let flow = ControlFlow::from_edges(graph.len(), edges.into_iter());
+        let dominators = Dominators::of(&flow);
+        Self { loops: Loops::of(&flow, &dominators), flow, dominators }
+    }
+
+    pub fn order(&self) -> impl DoubleEndedIterator<Item = BlockIndex> {
+        self.dominators.reverse_post_order.iter().copied()
+    }
+
+    /// Those that can be reached, without the sources of back edges.
+    pub fn forward_predecessors(&self, block: BlockIndex) -> impl Iterator<Item = BlockIndex> {
+        self.flow
+            .predecessors(block)
+            .iter()
+            .copied()
+            .filter(move |&from| self.dominators.position(from) < self.dominators.position(block))
+    }
+
+    pub fn is_join(&self, block: BlockIndex) -> bool {
+        self.forward_predecessors(block).nth(1).is_some()
+    }
+
+    /// The first header that lies within `limit` loops.
+    pub fn loop_nested_beyond(&self, limit: usize) -> Option<BlockIndex> {
+        let mut depths = DenseMap::filled(self.flow.block_count, 0);
+        self.order().filter(|&block| self.loops.is_header(block)).find(|&header| {
+            depths[header] = self.loops.holding(header).map_or(0, |outer| depths[outer]) + 1;
+            depths[header] > limit
+        })
+    }
+}
+
+pub(super) fn entry() -> BlockIndex {
+    BlockIndex::new(0)
+}

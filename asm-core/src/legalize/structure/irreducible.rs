@@ -1,0 +1,169 @@
+//! Gives each cycle with several entries one new header, which dispatches to them.
+//!
+//! The edges into the cycle go to that header, and so do those inside it that go back to an entry.
+//! What is left of the cycle may hold smaller ones, which are treated alike.
+
+use std::collections::VecDeque;
+
+use super::graph::{Declared, Ending, Graph, Node, Route, Shape};
+use super::nesting::MAX_NESTING;
+use crate::lookup::{DenseMap, Key};
+use crate::module::BlockIndex;
+
+/// Returns a block of a cycle that lies too deep, if there is one.
+pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &Shape) -> Result<(), BlockIndex> {
+    let count = graph.len();
+    let mut incoming = DenseMap::filled(count, Vec::new());
+    for (from, node) in graph.iter() {
+        node.routes.iter().enumerate().for_each(|(slot, route)| incoming[route.next].push((from, slot)));
+    }
+    let mut search =
+        Cycles { graph, shape, incoming, marks: DenseMap::filled(count, Marks::default()), last_set: 0 };
+    let whole = Vec::from_iter(shape.order());
+    let set = search.mark_set(&whole);
+    let mut pending = Vec::from_iter(search.components(set, whole[0]).into_iter().map(|cycle| (cycle, 1)));
+    while let Some((cycle, depth)) = pending.pop() {
+        if depth > MAX_NESTING {
+            return Err(cycle[0]);
+        }
+        pending.extend(search.open(&cycle).into_iter().map(|inner| (inner, depth + 1)));
+    }
+    Ok(())
+}
+
+struct Cycles<'a> {
+    graph: &'a mut Graph,
+    /// That of the graph as it was written.
+    shape: &'a Shape,
+    /// The source and the slot of each edge, as long as it goes to the block directly.
+    incoming: DenseMap<BlockIndex, Vec<(BlockIndex, usize)>>,
+    marks: DenseMap<BlockIndex, Marks>,
+    last_set: u32,
+}
+
+/// What the search of one cycle has found out about a block.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    /// The cycle that is being searched has the highest number.
+    set: u32,
+    /// Whether the edges that go back to the block are left out.
+    is_cut: bool,
+    /// If so, those from blocks that it dominates still count, since they make a loop of its own.
+    keeps_own_loop: bool,
+    is_visited: bool,
+    finish: usize,
+    component: Option<BlockIndex>,
+}
+
+impl Cycles<'_> {
+    fn mark_set(&mut self, blocks: &[BlockIndex]) -> u32 {
+        self.last_set += 1;
+        blocks.iter().for_each(|&block| self.marks[block] = Marks { set: self.last_set, ..Marks::default() });
+        self.last_set
+    }
+
+    fn is_in(&self, set: u32, block: BlockIndex) -> bool {
+        block.index() < self.marks.len() && self.marks[block].set == set
+    }
+
+    /// Makes a loop of a cycle. Returns the cycles inside it.
+    fn open(&mut self, cycle: &[BlockIndex]) -> Vec<Vec<BlockIndex>> {
+        let set = self.mark_set(cycle);
+        let is_entry =
+            |&block: &BlockIndex| self.incoming[block].iter().any(|&(from, _)| !self.is_in(set, from));
+        let mut entries = Vec::from_iter(cycle.iter().copied().filter(is_entry));
+        entries.sort_unstable();
+        let has_several = entries.len() > 1;
+        for &entry in &entries {
+            (self.marks[entry].is_cut, self.marks[entry].keeps_own_loop) = (true, has_several);
+        }
+        let first = self.entry_after_convergence(set, cycle).unwrap_or(entries[0]);
+        let inner = self.components(set, first);
+        if has_several {
+            self.add_header(set, &entries);
+        }
+        inner
+    }
+
+    /// Invocations that come in by different entries meet only within one iteration. So an iteration
+    /// should start after an operation that needs them together, which then comes last.
+    fn entry_after_convergence(&mut self, set: u32, cycle: &[BlockIndex]) -> Option<BlockIndex> {
+        let start = cycle.iter().copied().filter(|&block| self.graph[block].is_convergent).max()?;
+        let (mut pending, mut seen) = (VecDeque::from([start]), foldhash::HashSet::from_iter([start]));
+        while let Some(block) = pending.pop_front() {
+            for next in self.graph[block].routes.iter().map(|route| route.next) {
+                if self.is_in(set, next) && seen.insert(next) {
+                    if self.marks[next].is_cut {
+                        return Some(next);
+                    }
+                    pending.push_back(next);
+                }
+            }
+        }
+        None
+    }
+
+    /// The strongly connected components of several blocks, by Kosaraju's two searches, without the edges that are cut.
+    fn components(&mut self, set: u32, start: BlockIndex) -> Vec<Vec<BlockIndex>> {
+        let (mut finished, mut path) = (Vec::new(), vec![(start, 0)]);
+        self.marks[start].is_visited = true;
+        while let Some((block, slot)) = path.pop() {
+            let Some(&Route { next, .. }) = self.graph[block].routes.get(slot) else {
+                self.marks[block].finish = finished.len();
+                finished.push(block);
+                continue;
+            };
+            path.push((block, slot + 1));
+            if self.is_in(set, next) && !std::mem::replace(&mut self.marks[next].is_visited, true) {
+                path.push((next, 0));
+            }
+        }
+        let mut components = Vec::new();
+        for &root in finished.iter().rev() {
+            let mut members = Vec::from_iter(self.marks[root].component.is_none().then_some(root));
+            self.marks[root].component.get_or_insert(root);
+            let mut next = 0;
+            while let Some(&to) = members.get(next) {
+                for &(from, _) in &self.incoming[to] {
+                    if self.is_in(set, from) && !self.is_cut(from, to) && self.marks[from].component.is_none()
+                    {
+                        self.marks[from].component = Some(root);
+                        members.push(from);
+                    }
+                }
+                next += 1;
+            }
+            components.extend((members.len() > 1).then_some(members));
+        }
+        components
+    }
+
+    fn is_cut(&self, from: BlockIndex, to: BlockIndex) -> bool {
+        let target = self.marks[to];
+        let goes_back = self.marks[from].finish <= target.finish;
+        target.is_cut && goes_back && !(target.keeps_own_loop && self.shape.dominators.dominates(to, from))
+    }
+
+    /// An edge that was cut but lies within an inner cycle is left to that one.
+    fn add_header(&mut self, set: u32, entries: &[BlockIndex]) {
+        let routes = entries.iter().map(|&goal| Route { next: goal, goal }).collect();
+        let header = self.graph.push(Node {
+            ending: Ending::Dispatch,
+            routes,
+            declared: Declared::Nothing,
+            is_convergent: false,
+        });
+        for (own_slot, &entry) in entries.iter().enumerate() {
+            let mut incoming = std::mem::take(&mut self.incoming[entry]);
+            let goes_by_header = |&(from, _): &(BlockIndex, usize)| {
+                !self.is_in(set, from)
+                    || self.is_cut(from, entry) && self.marks[from].component != self.marks[entry].component
+            };
+            for (from, slot) in Vec::from_iter(incoming.extract_if(.., |edge| goes_by_header(edge))) {
+                self.graph[from].routes[slot].next = header;
+            }
+            incoming.push((header, own_slot));
+            self.incoming[entry] = incoming;
+        }
+    }
+}

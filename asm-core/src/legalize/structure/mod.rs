@@ -1,0 +1,131 @@
+//! Structured control flow for any graph, without a copy of any instruction.
+
+mod convergence;
+mod declared;
+mod graph;
+mod irreducible;
+mod merges;
+mod nesting;
+mod old_phis;
+mod plan;
+mod regions;
+mod tails;
+mod write;
+
+pub(super) use convergence::Convergence;
+pub(super) use nesting::check_nesting;
+
+use super::editor::{Editor, Refusal};
+use crate::diagnostic::{Check, Code, Log, Message};
+use crate::grammar::op;
+use crate::lookup::{DenseMap, Key};
+use crate::module::{Block, BlockIndex, FunctionIndex, Instruction};
+use graph::{Graph, Shape};
+use nesting::{MAX_NESTING, too_deep};
+use regions::Regions;
+
+type Blocks = DenseMap<BlockIndex, Block>;
+
+/// Afterwards a value's definition may no longer dominate its uses.
+pub(super) fn structurize(
+    editor: &mut Editor<'_>,
+    function: FunctionIndex,
+    convergence: &Convergence,
+    log: &mut Log,
+) -> Result<(), Refusal> {
+    let blocks = with_plain_entry(editor, editor.blocks(function));
+    let mut graph =
+        graph::read(editor.module, &blocks, &|block| convergence.is_in(editor.module, function, block));
+    let written = DenseMap::<BlockIndex, _>::from_iter(graph.values().iter().map(|node| node.declared));
+    let branches = reducible_shape(&mut graph).map_err(|block| {
+        let own = graph[block]
+            .routes
+            .first()
+            .filter(|_| block.index() >= blocks.len())
+            .map_or(block, |route| route.goal);
+        too_deep(editor.module, blocks[own].label)
+    })?;
+    let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
+    let shape = declared::sift(&mut graph, branches).map_err(|header| heads_no_loop(merge_of(header)))?;
+    for (header, written) in written.iter().filter(|&(header, _)| shape.dominators.is_reachable(header)) {
+        let kept = graph[header].declared;
+        let is_kept = [kept.merge() == written.merge(), kept.continue_target() == written.continue_target()];
+        let labels = merge_of(header)
+            .into_iter()
+            .flat_map(Instruction::labels)
+            .zip(["merge block", "continue target"]);
+        for ((label, role), _) in labels
+            .zip(is_kept)
+            .filter(|&(_, is_kept)| !is_kept && graph[header].ending != graph::Ending::Dead)
+        {
+            let source = editor.source();
+            log.doubt(Check::StructuredFlow, source.span(label.place), || {
+                Message::new(format!(
+                    "{} cannot be the {role} here, so another block takes its place",
+                    source.name(label.id)
+                ))
+            });
+        }
+    }
+    let regions = Regions::of(&graph, shape);
+    let count = blocks.len();
+    let written = write::write(editor, blocks, merges::plan(&graph, &regions), &regions)?;
+    let blocks = old_phis::reconnect(editor, written, count)?;
+    editor.set_blocks(function, blocks);
+    Ok(())
+}
+
+/// A kernel needs only each block to follow its dominators.
+pub(super) fn sort_blocks(editor: &mut Editor<'_>, function: FunctionIndex) {
+    let mut blocks = with_plain_entry(editor, editor.blocks(function));
+    let shape = Shape::of_branches(&graph::read(editor.module, &blocks, &|_| false));
+    let order = shape.order().chain(blocks.keys().filter(|&block| !shape.dominators.is_reachable(block)));
+    editor.set_blocks(function, order.map(|block| std::mem::take(&mut blocks[block])).collect());
+}
+
+/// The error is a block that lies in too many loops.
+fn reducible_shape(graph: &mut Graph) -> Result<Shape, BlockIndex> {
+    let mut shape = Shape::of_branches(graph);
+    declared::cut_dead_blocks(graph, &shape);
+    if !shape.loops.irreducible_edges.is_empty() && shape.loop_nested_beyond(MAX_NESTING).is_none() {
+        irreducible::add_dispatching_headers(graph, &shape)?;
+        shape = Shape::of_branches(graph);
+    }
+    shape.loop_nested_beyond(MAX_NESTING).map_or(Ok(shape), Err)
+}
+
+/// Nothing may branch to the entry block. If something does, a new one takes over the variables.
+fn with_plain_entry(editor: &mut Editor<'_>, mut blocks: Blocks) -> Blocks {
+    let (module, entry) = (&*editor.module, graph::entry());
+    let Some((label, span)) =
+        blocks[entry].label.map(|it| module.get(it)).and_then(|it| Some((it.result()?, it.span())))
+    else {
+        return blocks;
+    };
+    let mut terminators = blocks.values().iter().filter_map(|block| block.terminator);
+    if !terminators.any(|it| module.get(it).labels().any(|target| target.id == label)) {
+        return blocks;
+    }
+    let must_stay_first =
+        |it: Instruction<'_>| it.opcode().is_variable() || it.own_name() == "DebugFunctionDefinition";
+    let body = blocks[entry].body.extract_if(.., |handle| must_stay_first(module.get(*handle))).collect();
+    let new_label = editor.new_id(None);
+    let first = Block {
+        label: Some(editor.add(op::Label, span, &[new_label], &[])),
+        body,
+        terminator: Some(editor.add(op::Branch, span, &[label], &[])),
+        trailing: Vec::new(),
+    };
+    [first].into_iter().chain(blocks.values_mut().iter_mut().map(std::mem::take)).collect()
+}
+
+fn heads_no_loop(merge: Option<Instruction<'_>>) -> Refusal {
+    let message = Message::new("this block heads no loop")
+        .note("nothing branches back to it, or something enters its cycle at another block")
+        .help("leave the `OpLoopMerge` out, and each loop gets one where it belongs");
+    Refusal {
+        code: Code(Check::StructuredFlow.name()),
+        span: merge.map(Instruction::span).unwrap_or_default(),
+        message,
+    }
+}

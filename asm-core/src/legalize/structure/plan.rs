@@ -1,0 +1,194 @@
+//! The structured graph: where each block goes, and what it declares.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
+use super::graph::{Ending, Graph, Route};
+use crate::lookup::{DenseMap, Key};
+use crate::module::BlockIndex;
+
+/// The value by which a later block tells where an edge was going.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Selector {
+    Goal(BlockIndex),
+    /// The phi of this block, over its [`Planned::arrivals`].
+    Phi(BlockIndex),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    pub from: BlockIndex,
+    pub slot: usize,
+    pub selector: Selector,
+}
+
+/// Edges that have no target yet, and will all get the same one.
+#[derive(Default)]
+pub(super) struct OpenEdges {
+    pub edges: Vec<Edge>,
+    /// Where they lead in the end.
+    pub routes: BTreeSet<Route>,
+    /// The first conditional branch that has one of the edges and no merge instruction. It dominates
+    /// the other edges, and is valid only if they go to a block that some merge instruction names.
+    pub unmerged: Option<BlockIndex>,
+}
+
+impl OpenEdges {
+    pub fn new(from: BlockIndex, slot: usize, selector: Selector, routes: BTreeSet<Route>) -> Self {
+        let only_goal = routes.first().filter(|_| routes.len() == 1).map(|route| Selector::Goal(route.goal));
+        Self {
+            edges: vec![Edge { from, slot, selector: only_goal.unwrap_or(selector) }],
+            routes,
+            unmerged: None,
+        }
+    }
+
+    pub fn of_route(from: BlockIndex, slot: usize, route: Route) -> Self {
+        Self::new(from, slot, Selector::Goal(route.goal), [route].into())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.edges.is_empty()
+    }
+
+    /// The smaller part moves, so that a long chain of unions costs little.
+    pub fn join(&mut self, mut other: Self) {
+        if other.edges.len() > self.edges.len() {
+            std::mem::swap(&mut self.edges, &mut other.edges);
+        }
+        if other.routes.len() > self.routes.len() {
+            std::mem::swap(&mut self.routes, &mut other.routes);
+        }
+        self.edges.extend(other.edges);
+        self.routes.extend(other.routes);
+        self.unmerged = self.unmerged.or(other.unmerged);
+    }
+
+    pub fn routes_to(&self, next: BlockIndex) -> impl Iterator<Item = Route> {
+        let first = Route { next, goal: BlockIndex::new(0) };
+        self.routes.range(first..).copied().take_while(move |route| route.next == next)
+    }
+
+    pub fn any_goes_to(&self, next: BlockIndex) -> bool {
+        self.routes_to(next).next().is_some()
+    }
+
+    pub fn all_go_to(&self, next: BlockIndex) -> bool {
+        self.routes.first().into_iter().chain(self.routes.last()).all(|route| route.next == next)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Planned {
+    /// By slot. A new block without any is unreachable.
+    pub targets: Vec<BlockIndex>,
+    /// A new block with two targets takes the first if the selector is one of these goals.
+    pub test: Option<(Selector, Vec<BlockIndex>)>,
+    pub selection_merge: Option<BlockIndex>,
+    pub loop_merge: Option<BlockIndex>,
+    pub continue_target: Option<BlockIndex>,
+    /// The edges into the block, if their selectors differ.
+    pub arrivals: Vec<Edge>,
+    /// The block of the input on whose line a finding about this one is shown.
+    pub cause: Option<BlockIndex>,
+}
+
+pub(super) struct Plan<'g> {
+    pub graph: &'g Graph,
+    /// Those of the graph, then the new ones.
+    pub blocks: DenseMap<BlockIndex, Planned>,
+    /// The edges of the blocks whose terminators must stay as they are, and so cannot choose a selector.
+    fixed_edges: HashSet<(BlockIndex, BlockIndex)>,
+}
+
+impl<'g> Plan<'g> {
+    pub fn new(graph: &'g Graph) -> Self {
+        let planned = |(block, node): (_, &super::graph::Node)| match node.ending {
+            Ending::Dispatch => Planned {
+                targets: vec![block],
+                cause: node.routes.first().map(|it| it.goal),
+                ..Planned::default()
+            },
+            _ => Planned {
+                targets: node.routes.iter().map(|it| it.next).collect(),
+                cause: Some(block),
+                ..Planned::default()
+            },
+        };
+        Self { graph, blocks: graph.iter().map(planned).collect(), fixed_edges: HashSet::default() }
+    }
+
+    /// A block with `target_count` slots, which are still to be linked.
+    pub fn add_block(&mut self, cause: BlockIndex, target_count: usize) -> BlockIndex {
+        self.blocks.push(Planned {
+            targets: vec![cause; target_count],
+            cause: self.blocks[cause].cause,
+            ..Planned::default()
+        })
+    }
+
+    /// Leads an edge through a new block of its own.
+    pub fn detour(&mut self, edge: &mut Edge) {
+        let block = self.add_block(edge.from, 1);
+        self.blocks[edge.from].targets[edge.slot] = block;
+        (edge.from, edge.slot) = (block, 0);
+    }
+
+    /// Returns the selector as it is in `target`.
+    pub fn link(&mut self, mut edges: Vec<Edge>, target: BlockIndex) -> Selector {
+        for edge in &mut edges {
+            let node = self.graph.values().get(edge.from.index());
+            let is_fixed = node.is_some_and(|it| it.ending == Ending::Switch || it.declared.is_selection());
+            if is_fixed && !self.fixed_edges.insert((edge.from, target)) {
+                self.detour(edge);
+            }
+            self.blocks[edge.from].targets[edge.slot] = target;
+        }
+        let dispatches =
+            self.graph.values().get(target.index()).is_some_and(|it| it.ending == Ending::Dispatch);
+        match edges.first().map(|first| first.selector) {
+            Some(first) if !dispatches && edges.iter().all(|edge| edge.selector == first) => first,
+            _ => {
+                self.blocks[target].arrivals.extend(edges);
+                Selector::Phi(target)
+            }
+        }
+    }
+
+    /// Leads the edges to a new block. Returns it, and its one edge.
+    pub fn gather(&mut self, open: OpenEdges, cause: BlockIndex) -> (BlockIndex, OpenEdges) {
+        let block = self.add_block(cause, 1);
+        let selector = self.link(open.edges, block);
+        (block, OpenEdges::new(block, 0, selector, open.routes))
+    }
+
+    /// Makes the edges fit to go to any block, by a merge block for the conditional branch that lacks one.
+    pub fn close(&mut self, open: OpenEdges) -> OpenEdges {
+        let Some(header) = open.unmerged else { return open };
+        let (merge, onward) = self.gather(open, header);
+        self.blocks[header].selection_merge = Some(merge);
+        onward
+    }
+
+    /// Parts the edges of one block into those that take the `chosen` routes, and the others.
+    pub fn part(&mut self, mut open: OpenEdges, chosen: BTreeSet<Route>) -> [OpenEdges; 2] {
+        if chosen.len() == open.routes.len() {
+            return [open, OpenEdges::default()];
+        }
+        chosen.iter().for_each(|route| _ = open.routes.remove(route));
+        match open.edges[..] {
+            [Edge { from, selector, .. }] => {
+                self.blocks[from].test = Some((selector, chosen.iter().map(|route| route.goal).collect()));
+                self.blocks[from].targets.push(from);
+                [OpenEdges::new(from, 0, selector, chosen), OpenEdges::new(from, 1, selector, open.routes)]
+            }
+            // They are the two sides of a conditional branch of the input.
+            _ => {
+                let (from, routes) = (open.edges[0].from, &self.graph[open.edges[0].from].routes);
+                let first = usize::from(!chosen.contains(&routes[0]));
+                [first, 1 - first].map(|slot| OpenEdges::of_route(from, slot, routes[slot]))
+            }
+        }
+    }
+}

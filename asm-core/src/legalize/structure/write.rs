@@ -1,0 +1,267 @@
+//! Turns a plan into blocks of instructions.
+
+use foldhash::{HashMap, HashSet};
+
+use super::graph::{Ending, blocks_by_label};
+use super::plan::{Edge, Plan, Planned, Selector};
+use super::regions::Regions;
+use crate::diagnostic::Span;
+use crate::grammar::{Opcode, WordKind, op};
+use crate::id::Id;
+use crate::legalize::editor::{Editor, Refusal};
+use crate::lookup::{DenseMap, Key};
+use crate::module::analysis::{ControlFlow, Dominators};
+use crate::module::{Block, BlockIndex, Handle, Origin};
+
+/// The blocks of a structured function, at their indices in the plan.
+pub(super) struct Written {
+    pub blocks: DenseMap<BlockIndex, Block>,
+    pub flow: ControlFlow,
+    /// The blocks that the function consists of.
+    pub order: Vec<BlockIndex>,
+    /// For each block of the input that can be reached, the one that has its terminator now.
+    pub ends: HashMap<Id, BlockIndex>,
+}
+
+pub(super) fn write(
+    editor: &mut Editor<'_>,
+    mut blocks: DenseMap<BlockIndex, Block>,
+    mut plan: Plan<'_>,
+    regions: &Regions,
+) -> Result<Written, Refusal> {
+    let by_label = blocks_by_label(editor.module, &blocks);
+    let ends = split_loop_headers(&mut plan);
+    let order = order(&plan.blocks);
+    let span_of =
+        |planned: &Planned| blocks[planned.cause?].label.map(|label| editor.module.get(label).span());
+    let spans: DenseMap<_, _> =
+        plan.blocks.values().iter().map(|it| span_of(it).unwrap_or_default()).collect();
+    (blocks.len()..plan.blocks.len()).for_each(|_| _ = blocks.push(Block::default()));
+    let mut labels = HashMap::default();
+    for &block in &order {
+        let label = blocks[block]
+            .label
+            .and_then(|it| editor.module.get(it).result())
+            .unwrap_or_else(|| editor.new_id(None));
+        blocks[block].label.get_or_insert_with(|| editor.add(op::Label, spans[block], &[label], &[]));
+        labels.insert(block, label);
+    }
+    let is_live = |&(_, block): &(Id, BlockIndex)| plan.graph[block].ending != Ending::Dead;
+    let live = by_label.iter().map(|(&label, &block)| (label, block)).filter(is_live);
+    let ends_by_label = live.map(|(label, block)| (label, ends[block])).collect();
+
+    let (codes, phis) = (HashMap::default(), HashMap::default());
+    let mut writer =
+        Writer { editor, plan: &plan, blocks, labels, spans, ends, codes, phis, pending_phis: Vec::new() };
+    let mut declarations = HashMap::default();
+    for &block in &order {
+        declarations.extend(writer.take_ending(block));
+    }
+    order.iter().for_each(|&block| writer.write_test(block));
+    writer.write_selector_phis()?;
+    order.iter().for_each(|&block| writer.write_ending(block, declarations.remove(&block), regions));
+
+    let edges = order.iter().flat_map(|&from| plan.blocks[from].targets.iter().map(move |&to| (from, to)));
+    Ok(Written {
+        flow: ControlFlow::from_edges(plan.blocks.len(), edges),
+        blocks: writer.blocks,
+        order,
+        ends: ends_by_label,
+    })
+}
+
+/// A block has one merge instruction, so a loop header that selects hands its terminator to a new block.
+/// Returns the block that has each block's terminator.
+fn split_loop_headers(plan: &mut Plan<'_>) -> DenseMap<BlockIndex, BlockIndex> {
+    let mut ends: DenseMap<_, _> = plan.blocks.keys().collect();
+    for block in plan.blocks.keys() {
+        let planned = &mut plan.blocks[block];
+        // Both sides go to one block, so what is left of the branch is the choice of a selector.
+        if matches!(planned.targets[..], [first, second] if first == second) {
+            planned.selection_merge = None;
+        }
+        if planned.loop_merge.is_some() && planned.selection_merge.is_some() {
+            let (targets, selection_merge) =
+                (std::mem::take(&mut planned.targets), planned.selection_merge.take());
+            let end = Planned { targets, selection_merge, cause: planned.cause, ..Planned::default() };
+            ends[block] = plan.blocks.push(end);
+            plan.blocks[block].targets = vec![ends[block]];
+        }
+    }
+    ends
+}
+
+/// Each construct stands together, before its merge block. Where that leaves a choice, the order of the input decides.
+fn order(blocks: &DenseMap<BlockIndex, Planned>) -> Vec<BlockIndex> {
+    let mut edges = Vec::new();
+    for (from, planned) in blocks.iter() {
+        let mut targets = planned.targets.clone();
+        targets.sort_unstable_by(|a, b| b.cmp(a));
+        let named =
+            [planned.loop_merge, planned.continue_target, planned.selection_merge].into_iter().flatten();
+        edges.extend(named.chain(targets).map(|to| (from, to)));
+    }
+    Dominators::of(&ControlFlow::from_edges(blocks.len(), edges.into_iter())).reverse_post_order
+}
+
+struct Writer<'a, 'm> {
+    editor: &'a mut Editor<'m>,
+    plan: &'a Plan<'a>,
+    blocks: DenseMap<BlockIndex, Block>,
+    labels: HashMap<BlockIndex, Id>,
+    spans: DenseMap<BlockIndex, Span>,
+    ends: DenseMap<BlockIndex, BlockIndex>,
+    /// The number that stands for each goal in a selector.
+    codes: HashMap<BlockIndex, u32>,
+    /// The selector phis that some test depends on.
+    phis: HashMap<BlockIndex, Id>,
+    pending_phis: Vec<BlockIndex>,
+}
+
+impl Writer<'_, '_> {
+    /// Moves a block's terminator to where it belongs. Returns the author's merge instruction, with the block that it goes to.
+    fn take_ending(&mut self, block: BlockIndex) -> Option<(BlockIndex, Handle)> {
+        if self.plan.graph.values().get(block.index())?.ending == Ending::Dead {
+            self.blocks[block] = Block { label: self.blocks[block].label, ..Block::default() };
+        }
+        let (end, module) = (self.ends[block], &*self.editor.module);
+        self.blocks[end].terminator = self.blocks[block].terminator.take();
+        let merge = self.blocks[block].body.pop_if(|last| module.get(*last).opcode().is_merge())?;
+        Some((if module.get(merge).opcode() == op::LoopMerge { block } else { end }, merge))
+    }
+
+    fn value(&mut self, selector: Selector, span: Span) -> Id {
+        match selector {
+            Selector::Goal(goal) => {
+                let next_code = self.codes.len() as u32;
+                self.editor.unsigned(*self.codes.entry(goal).or_insert(next_code), span)
+            }
+            Selector::Phi(block) => *self.phis.entry(block).or_insert_with(|| {
+                self.pending_phis.push(block);
+                self.editor.new_id(None)
+            }),
+        }
+    }
+
+    /// Adds an instruction to the end of a block's body. Returns its result.
+    fn compute(&mut self, block: BlockIndex, opcode: Opcode, type_id: Id, operands: &[Id]) -> Id {
+        let result = self.editor.new_id(None);
+        let instruction =
+            self.editor.add(opcode, self.spans[block], &[&[type_id, result], operands].concat(), &[]);
+        self.blocks[block].body.push(instruction);
+        result
+    }
+
+    fn write_test(&mut self, block: BlockIndex) {
+        let (planned, span) = (&self.plan.blocks[block], self.spans[block]);
+        let Some((selector, goals)) = &planned.test else { return };
+        let (selector, bool_type) = (self.value(*selector, span), self.editor.bool_type(span));
+        let mut condition = None;
+        for &goal in goals {
+            let code = self.value(Selector::Goal(goal), span);
+            let is_goal = self.compute(block, op::IEqual, bool_type, &[selector, code]);
+            condition = Some(
+                condition.map_or(is_goal, |it| self.compute(block, op::LogicalOr, bool_type, &[it, is_goal])),
+            );
+        }
+        let operands =
+            Vec::from_iter(condition.into_iter().chain(planned.targets.iter().map(|it| self.labels[it])));
+        self.blocks[block].terminator = Some(self.editor.add(op::BranchConditional, span, &operands, &[]));
+    }
+
+    fn write_selector_phis(&mut self) -> Result<(), Refusal> {
+        while let Some(block) = self.pending_phis.pop() {
+            let (mut arrivals, span) = (self.plan.blocks[block].arrivals.clone(), self.spans[block]);
+            arrivals.sort_unstable_by_key(|edge| (edge.from, edge.slot));
+            let (type_id, mut incoming) = (self.editor.unsigned_type(span), Vec::new());
+            for edges in arrivals.chunk_by(|a, b| a.from == b.from) {
+                let parent = self.ends[edges[0].from];
+                incoming.push((self.selector_of(parent, edges, type_id), self.labels[&parent]));
+            }
+            let phi = self.editor.phi(type_id, self.phis[&block], &incoming, span)?;
+            self.blocks[block].body.insert(0, phi);
+        }
+        Ok(())
+    }
+
+    /// `edges` are one edge of `parent`, or both sides of its conditional branch.
+    fn selector_of(&mut self, parent: BlockIndex, edges: &[Edge], type_id: Id) -> Id {
+        let mut values =
+            Vec::from_iter(edges.iter().map(|edge| self.value(edge.selector, self.spans[parent])));
+        let condition = self.blocks[parent].terminator.and_then(|it| self.editor.module.get(it).condition());
+        let Some(condition) = condition.filter(|_| values.len() > 1) else { return values[0] };
+        values.insert(0, condition.id);
+        self.compute(parent, op::Select, type_id, &values)
+    }
+
+    fn write_ending(&mut self, block: BlockIndex, declared: Option<Handle>, regions: &Regions) {
+        let (planned, span) = (&self.plan.blocks[block], self.spans[block]);
+        let named = [planned.loop_merge, planned.continue_target, planned.selection_merge];
+        let named = Vec::from_iter(named.into_iter().flatten().map(|it| self.labels[&it]));
+        if let Some(merge) = declared {
+            let places = Vec::from_iter(self.editor.module.get(merge).labels());
+            places.iter().zip(&named).for_each(|(old, &new)| self.editor.module.set_id(old.place, new));
+            self.blocks[block].body.push(merge);
+        } else if !named.is_empty() {
+            let opcode = if planned.loop_merge.is_some() { op::LoopMerge } else { op::SelectionMerge };
+            self.blocks[block].body.push(self.editor.add(opcode, span, &named, &[0]));
+        }
+        let terminator = match (self.blocks[block].terminator, &planned.targets[..]) {
+            (None, []) => self.editor.add(op::Unreachable, span, &[], &[]),
+            (None, [target, ..]) => self.editor.add(op::Branch, span, &[self.labels[target]], &[]),
+            (Some(_), [target, other]) if target == other => {
+                self.editor.add(op::Branch, span, &[self.labels[target]], &[])
+            }
+            (Some(test), _) if planned.test.is_some() => test,
+            (Some(written), targets) => self.retarget(written, targets, regions),
+        };
+        self.blocks[block].terminator = Some(terminator);
+    }
+
+    fn retarget(&mut self, terminator: Handle, targets: &[BlockIndex], regions: &Regions) -> Handle {
+        let (mut slots, mut cases) = (HashMap::default(), Vec::new());
+        for old in Vec::from_iter(self.editor.module.get(terminator).labels()) {
+            let next_slot = slots.len();
+            let target = targets[*slots.entry(old.id).or_insert(next_slot)];
+            self.editor.module.set_id(old.place, self.labels[&target]);
+            cases.push(target);
+        }
+        let falls_to = |case: BlockIndex| *regions.fall_throughs.values().get(case.index())?;
+        let is_switch = self.editor.module.get(terminator).opcode() == op::Switch;
+        match is_switch && cases.iter().any(|&case| falls_to(case).is_some()) {
+            true => self.list_cases_in_order(terminator, &cases, &falls_to),
+            false => terminator,
+        }
+    }
+
+    /// A case must be listed directly before the one that it falls through to. `cases` has the default first.
+    fn list_cases_in_order(
+        &mut self,
+        switch: Handle,
+        cases: &[BlockIndex],
+        falls_to: &dyn Fn(BlockIndex) -> Option<BlockIndex>,
+    ) -> Handle {
+        let fallen_to = HashSet::from_iter(cases.iter().filter_map(|&case| falls_to(case)));
+        let mut positions = HashMap::default();
+        for &first in cases[1..].iter().chain(&cases[..1]).filter(|case| !fallen_to.contains(case)) {
+            if !positions.contains_key(&first) {
+                std::iter::successors(Some(first), |&case| falls_to(case))
+                    .for_each(|case| _ = positions.insert(case, positions.len()));
+            }
+        }
+        let written = self.editor.module.get(switch);
+        let listed = written.cases().zip(&cases[1..]).map(|((literal, label), case)| {
+            (positions[case], literal.kind, literal.words.to_vec(), label.id)
+        });
+        let (mut listed, head) = (Vec::from_iter(listed), Vec::from_iter(written.ids().take(2)));
+        listed.sort_by_key(|&(position, ..)| position);
+        let origin = Origin::ImpliedBy(written.span());
+        let mut draft = self.editor.module.draft(op::Switch);
+        head.iter().for_each(|operand| draft.push_id(WordKind::Id, operand.id));
+        for (_, kind, words, label) in listed {
+            draft.push(kind, &words);
+            draft.push_id(WordKind::Id, label);
+        }
+        draft.add(origin)
+    }
+}
