@@ -11,13 +11,14 @@ use crate::module::{Handle, Module, Origin, Section};
 /// The decorations that are about a value, and not about the instruction that computes it or the memory that holds it.
 pub(super) const OF_THE_VALUE: [&str; 2] = ["RelaxedPrecision", "NonUniform"];
 
-/// What an id takes over beside the name, unless it has such a thing already.
+/// What an id takes over, unless it has such a thing already. The name always follows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Inheritance {
-    AllDecorations,
+    /// Every decoration.
+    Whole,
     /// [`OF_THE_VALUE`].
-    ValueDecorations,
-    NoDecorations,
+    OfTheValue,
+    OnlyName,
 }
 
 pub(super) struct Heir {
@@ -42,9 +43,9 @@ pub(super) fn pass_on(
         }
         for decoration in decorations.own(from) {
             let follows = match inheritance {
-                Inheritance::AllDecorations => true,
-                Inheritance::ValueDecorations => OF_THE_VALUE.contains(&decoration.name),
-                Inheritance::NoDecorations => false,
+                Inheritance::Whole => true,
+                Inheritance::OfTheValue => OF_THE_VALUE.contains(&decoration.name),
+                Inheritance::OnlyName => false,
             };
             if follows && !decorations.has(to, decoration.name) && given.insert((to, decoration.name)) {
                 copies.push((Section::Annotations, decoration.annotation.handle, to));

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::annotations::{self, Heir, Inheritance};
 use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::diagnostic::{Code, Message, Span};
-use crate::grammar::{Opcode, WordKind, op};
+use crate::grammar::{Opcode, Quantifier, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
 use crate::module::analysis::Decorations;
@@ -79,14 +79,16 @@ impl<'m> Editor<'m> {
         self.heirs.push(Heir { from, to, inheritance });
     }
 
-    /// An instruction whose operands are `ids` and then one-word `literals`. It is in no block yet.
+    /// An instruction whose operands are `ids` and then the words of `literals`. It is in no block yet.
     pub fn add(&mut self, opcode: Opcode, span: Span, ids: &[Id], literals: &[u32]) -> Handle {
         let operands = opcode.entry().map_or(&[][..], |entry| entry.operands);
-        let kinds =
-            operands.iter().chain(operands.last().into_iter().cycle()).map(|it| WordKind::of(it.kind));
+        let mut kinds = operands.iter().map(|it| WordKind::of(it.kind));
+        // Beyond the grammar's list, a word repeats its last operand or goes on with a wide number.
+        let repeated = operands.last().filter(|last| last.quantifier == Quantifier::Many);
+        let later_literal = repeated.map_or(WordKind::NoOperand, |last| WordKind::of(last.kind));
         let mut draft = self.module.draft(opcode);
-        let words = ids.iter().map(|id| id.to_word()).chain(literals.iter().copied());
-        words.zip(kinds).for_each(|(word, kind)| draft.push(kind, &[word]));
+        ids.iter().for_each(|&id| draft.push_id(kinds.next().unwrap_or(WordKind::Id), id));
+        literals.iter().for_each(|&word| draft.push(kinds.next().unwrap_or(later_literal), &[word]));
         draft.add(Origin::ImpliedBy(span))
     }
 
@@ -121,7 +123,11 @@ impl<'m> Editor<'m> {
 
     pub fn unsigned(&mut self, value: u32, span: Span) -> Id {
         let type_id = self.unsigned_type(span);
-        self.declare(op::Constant, Some(type_id), &[value], span)
+        self.constant(type_id, &[value], span)
+    }
+
+    pub fn constant(&mut self, type_id: Id, words: &[u32], span: Span) -> Id {
+        self.declare(op::Constant, Some(type_id), words, span)
     }
 
     pub fn undefined(&mut self, type_id: Id, span: Span) -> Id {

@@ -131,7 +131,10 @@ impl Passes<'_> {
             })?;
             self.each(&all, &|editor, it, _| structure::check_nesting(editor.module, it))?;
         } else {
-            self.each(&unstructured, &|editor, it, _| Ok(structure::sort_blocks(editor, it)))?;
+            self.each(&unstructured, &|editor, it, _| {
+                structure::sort_blocks(editor, it);
+                Ok(())
+            })?;
         }
         self.each(&too_costly, &|editor, it, _| {
             let definition = editor.module.outline().functions[it].definition();

@@ -134,7 +134,7 @@ impl Repair<'_, '_> {
                 self.phis.spend(COPY_STEPS, span)?;
                 let (copy, id) = (
                     self.editor.module.duplicate(original),
-                    self.editor.new_heir(used.id, Inheritance::AllDecorations),
+                    self.editor.new_heir(used.id, Inheritance::Whole),
                 );
                 self.editor.module.set_id(self.editor.module.get(copy).result_place(), id);
                 self.copies.insert((block, used.id), id);

@@ -95,8 +95,7 @@ impl Phis {
                 .next()
                 .map(|(first, _)| *first)
                 .filter(|first| others.all(|(other, _)| other == first));
-            let value =
-                only.unwrap_or_else(|| Reach::Value(editor.new_heir(name, Inheritance::ValueDecorations)));
+            let value = only.unwrap_or_else(|| Reach::Value(editor.new_heir(name, Inheritance::OfTheValue)));
             values.insert(Reach::Meeting(*block), value);
             only.is_none()
         });

@@ -100,7 +100,7 @@ impl Promotion<'_, '_> {
                 body.push(load);
                 self.loads.extend(indices.is_empty().then_some((*variable, load)));
                 if !indices.is_empty() {
-                    self.editor.inherit(candidate.id, result, Inheritance::ValueDecorations);
+                    self.editor.inherit(candidate.id, result, Inheritance::OfTheValue);
                 }
             }
             (op::Store, _) => {
@@ -108,7 +108,7 @@ impl Promotion<'_, '_> {
                 let mut value = stored.id;
                 if !indices.is_empty() {
                     let whole = self.current(block, *variable);
-                    value = self.editor.new_heir(candidate.id, Inheritance::ValueDecorations);
+                    value = self.editor.new_heir(candidate.id, Inheritance::OfTheValue);
                     body.push(self.editor.add(
                         op::CompositeInsert,
                         span,
@@ -116,7 +116,7 @@ impl Promotion<'_, '_> {
                         indices,
                     ));
                 } else if self.is_computed(value) {
-                    self.editor.inherit(candidate.id, value, Inheritance::NoDecorations);
+                    self.editor.inherit(candidate.id, value, Inheritance::OnlyName);
                 }
                 self.histories[*variable].assignments.push((block, value));
                 body.extend(self.describe(*variable, value, span));
@@ -220,11 +220,11 @@ impl Promotion<'_, '_> {
             let known = |id: Id| self.qualities.values().get(id.index()).copied();
             let qualities = |id| known(id).or_else(|| known(module.original(id))).unwrap_or(0);
             if (qualities(result) | qualities(variable)) & !qualities(value) != 0 {
-                self.editor.inherit(variable, result, Inheritance::ValueDecorations);
+                self.editor.inherit(variable, result, Inheritance::OfTheValue);
             } else {
                 self.replacements.insert(result, value);
                 if self.is_computed(value) {
-                    self.editor.inherit(result, value, Inheritance::NoDecorations);
+                    self.editor.inherit(result, value, Inheritance::OnlyName);
                 }
             }
         }

@@ -25,7 +25,7 @@ pub(in crate::legalize) fn rename_assignments(
         let Some((type_id, span)) = first.result_type().map(|it| (it.id, first.span())) else { continue };
         let mut assignments = vec![(writes[0].0, name)];
         for &(block, handle) in &writes[1..] {
-            let id = editor.new_heir(name, Inheritance::AllDecorations);
+            let id = editor.new_heir(name, Inheritance::Whole);
             editor.module.set_id(editor.module.get(handle).result_place(), id);
             assignments.push((block, id));
         }

@@ -8,6 +8,9 @@ use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{ControlFlow, Dominators, Loops};
 use crate::module::{Block, BlockIndex, Module};
 
+/// A switch with more cases gets a block for each edge instead of a chain of `OpSelect`s.
+const MAX_CHOSEN_CASES: usize = 8;
+
 /// A branch to `goal`, which goes to `next` first. The two differ where a dispatching header stands in between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Route {
@@ -58,6 +61,8 @@ pub(super) struct Node {
     pub declared: Declared,
     /// Whether it has an operation that works across invocations.
     pub is_convergent: bool,
+    /// Whether several of its edges may go to one block, with `OpSelect` to tell their selectors apart.
+    pub can_choose: bool,
 }
 
 /// The function's own blocks come first, at their own indices.
@@ -96,6 +101,11 @@ pub(super) fn read(
                 (merge, continue_target) => Declared::Loop { merge, continue_target },
             },
             is_convergent: is_convergent(block),
+            can_choose: match terminator.filter(|it| it.opcode() == op::Switch) {
+                Some(switch) => switch.labels().nth(1 + MAX_CHOSEN_CASES).is_none() && !switch.has_hole(),
+                // An `OpSelectionMerge` must keep its conditional branch.
+                None => last.is_none_or(|it| it.opcode() != op::SelectionMerge),
+            },
         }
     };
     blocks.iter().map(node).collect()

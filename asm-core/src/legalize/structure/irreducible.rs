@@ -17,11 +17,17 @@ pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &Shape) -> Resul
     for (from, node) in graph.iter() {
         node.routes.iter().enumerate().for_each(|(slot, route)| incoming[route.next].push((from, slot)));
     }
-    let mut search =
-        Cycles { graph, shape, incoming, marks: DenseMap::filled(count, Marks::default()), last_set: 0 };
+    let mut search = Cycles {
+        graph,
+        shape,
+        incoming,
+        marks: DenseMap::filled(count, Marks::default()),
+        last_set: 0,
+        keeps_forward_edges: false,
+    };
     let whole = Vec::from_iter(shape.order());
     let set = search.mark_set(&whole);
-    let mut pending = Vec::from_iter(search.components(set, whole[0]).into_iter().map(|cycle| (cycle, 1)));
+    let mut pending = Vec::from_iter(search.components(set, &whole[..1]).into_iter().map(|cycle| (cycle, 1)));
     while let Some((cycle, depth)) = pending.pop() {
         if depth > MAX_NESTING {
             return Err(cycle[0]);
@@ -39,6 +45,8 @@ struct Cycles<'a> {
     incoming: DenseMap<BlockIndex, Vec<(BlockIndex, usize)>>,
     marks: DenseMap<BlockIndex, Marks>,
     last_set: u32,
+    /// Whether one entry may follow another within an iteration, so that their invocations meet.
+    keeps_forward_edges: bool,
 }
 
 /// What the search of one cycle has found out about a block.
@@ -77,8 +85,9 @@ impl Cycles<'_> {
         for &entry in &entries {
             (self.marks[entry].is_cut, self.marks[entry].keeps_own_loop) = (true, has_several);
         }
-        let first = self.entry_after_convergence(set, cycle).unwrap_or(entries[0]);
-        let inner = self.components(set, first);
+        let first = self.entry_after_convergence(set, cycle);
+        self.keeps_forward_edges = first.is_some();
+        let inner = self.components(set, first.as_ref().map_or(&entries, std::slice::from_ref));
         if has_several {
             self.add_header(set, &entries);
         }
@@ -103,21 +112,31 @@ impl Cycles<'_> {
         None
     }
 
-    /// The strongly connected components of several blocks, by Kosaraju's two searches, without the edges that are cut.
-    fn components(&mut self, set: u32, start: BlockIndex) -> Vec<Vec<BlockIndex>> {
-        let (mut finished, mut path) = (Vec::new(), vec![(start, 0)]);
-        self.marks[start].is_visited = true;
-        while let Some((block, slot)) = path.pop() {
-            let Some(&Route { next, .. }) = self.graph[block].routes.get(slot) else {
-                self.marks[block].finish = finished.len();
-                finished.push(block);
-                continue;
-            };
-            path.push((block, slot + 1));
-            if self.is_in(set, next) && !std::mem::replace(&mut self.marks[next].is_visited, true) {
-                path.push((next, 0));
+    /// The blocks in the order in which a depth-first search from each root in turn is done with them.
+    fn post_order(&mut self, set: u32, roots: &[BlockIndex]) -> Vec<BlockIndex> {
+        let (mut finished, mut path) = (Vec::new(), Vec::new());
+        for &root in roots {
+            path.extend((!std::mem::replace(&mut self.marks[root].is_visited, true)).then_some((root, 0)));
+            while let Some((block, slot)) = path.pop() {
+                let Some(&Route { next, .. }) = self.graph[block].routes.get(slot) else {
+                    self.marks[block].finish = finished.len();
+                    finished.push(block);
+                    continue;
+                };
+                path.push((block, slot + 1));
+                let may_follow =
+                    self.is_in(set, next) && (self.keeps_forward_edges || !self.marks[next].is_cut);
+                if may_follow && !std::mem::replace(&mut self.marks[next].is_visited, true) {
+                    path.push((next, 0));
+                }
             }
         }
+        finished
+    }
+
+    /// The strongly connected components of several blocks, by Kosaraju's two searches, without the edges that are cut.
+    fn components(&mut self, set: u32, roots: &[BlockIndex]) -> Vec<Vec<BlockIndex>> {
+        let finished = self.post_order(set, roots);
         let mut components = Vec::new();
         for &root in finished.iter().rev() {
             let mut members = Vec::from_iter(self.marks[root].component.is_none().then_some(root));
@@ -140,7 +159,7 @@ impl Cycles<'_> {
 
     fn is_cut(&self, from: BlockIndex, to: BlockIndex) -> bool {
         let target = self.marks[to];
-        let goes_back = self.marks[from].finish <= target.finish;
+        let goes_back = !self.keeps_forward_edges || self.marks[from].finish <= target.finish;
         target.is_cut && goes_back && !(target.keeps_own_loop && self.shape.dominators.dominates(to, from))
     }
 
@@ -152,6 +171,7 @@ impl Cycles<'_> {
             routes,
             declared: Declared::Nothing,
             is_convergent: false,
+            can_choose: false,
         });
         for (own_slot, &entry) in entries.iter().enumerate() {
             let mut incoming = std::mem::take(&mut self.incoming[entry]);

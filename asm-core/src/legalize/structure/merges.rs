@@ -133,19 +133,25 @@ impl Builder<'_, '_> {
             }
             breaks.join(open);
         }
-        let mut last_detour = None;
+        let mut loop_exits = Vec::new();
         for (slot, &route) in self.graph[header].routes.iter().enumerate() {
-            let mut open = OpenEdges::of_route(header, slot, route);
             match regions.exit(Surroundings { case: None, ..surroundings }, route.next) {
                 _ if regions.starts_case(header, route.next) => {}
-                Exit::Onward => breaks.join(open),
-                // A target of a switch must lie inside it.
-                _ => {
-                    self.plan.detour(&mut open.edges[0]);
-                    last_detour = Some(open.edges[0].from);
-                    self.leave(open, surroundings);
-                }
+                Exit::Onward => breaks.join(OpenEdges::of_route(header, slot, route)),
+                _ => loop_exits.push(OpenEdges::of_route(header, slot, route)),
             }
+        }
+        // A target of a switch must lie inside it. So an exit from the loop goes by the merge block, if that is new anyway.
+        let has_new_merge = !breaks.is_empty() && !followers.first().is_some_and(|&it| breaks.all_go_to(it));
+        let goes_by_merge = self.graph[header].can_choose && (has_new_merge || loop_exits.len() > 1);
+        let mut last_detour = None;
+        for mut open in loop_exits {
+            if !goes_by_merge {
+                self.plan.detour(&mut open.edges[0]);
+                last_detour = Some(open.edges[0].from);
+                open = self.leave(open, surroundings);
+            }
+            breaks.join(open);
         }
         match self
             .longest(&Vec::from_iter(alone))

@@ -98,7 +98,7 @@ pub(super) struct Plan<'g> {
     pub graph: &'g Graph,
     /// Those of the graph, then the new ones.
     pub blocks: DenseMap<BlockIndex, Planned>,
-    /// The edges of the blocks whose terminators must stay as they are, and so cannot choose a selector.
+    /// The edges of the blocks that cannot choose among selectors.
     fixed_edges: HashSet<(BlockIndex, BlockIndex)>,
 }
 
@@ -139,7 +139,7 @@ impl<'g> Plan<'g> {
     pub fn link(&mut self, mut edges: Vec<Edge>, target: BlockIndex) -> Selector {
         for edge in &mut edges {
             let node = self.graph.values().get(edge.from.index());
-            let is_fixed = node.is_some_and(|it| it.ending == Ending::Switch || it.declared.is_selection());
+            let is_fixed = node.is_some_and(|it| !it.can_choose);
             if is_fixed && !self.fixed_edges.insert((edge.from, target)) {
                 self.detour(edge);
             }

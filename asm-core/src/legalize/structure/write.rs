@@ -11,7 +11,7 @@ use crate::id::Id;
 use crate::legalize::editor::{Editor, Refusal};
 use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{ControlFlow, Dominators};
-use crate::module::{Block, BlockIndex, Handle, Origin};
+use crate::module::{Block, BlockIndex, Handle, Instruction, Origin};
 
 /// The blocks of a structured function, at their indices in the plan.
 pub(super) struct Written {
@@ -77,7 +77,8 @@ fn split_loop_headers(plan: &mut Plan<'_>) -> DenseMap<BlockIndex, BlockIndex> {
     for block in plan.blocks.keys() {
         let planned = &mut plan.blocks[block];
         // Both sides go to one block, so what is left of the branch is the choice of a selector.
-        if matches!(planned.targets[..], [first, second] if first == second) {
+        let is_switch = plan.graph.values().get(block.index()).is_some_and(|it| it.ending == Ending::Switch);
+        if !is_switch && matches!(planned.targets[..], [first, second] if first == second) {
             planned.selection_merge = None;
         }
         if planned.loop_merge.is_some() && planned.selection_merge.is_some() {
@@ -102,6 +103,15 @@ fn order(blocks: &DenseMap<BlockIndex, Planned>) -> Vec<BlockIndex> {
         edges.extend(named.chain(targets).map(|to| (from, to)));
     }
     Dominators::of(&ControlFlow::from_edges(blocks.len(), edges.into_iter())).reverse_post_order
+}
+
+/// The slot of each of a terminator's labels.
+fn slots(terminator: Instruction<'_>) -> impl Iterator<Item = usize> {
+    let mut slots = HashMap::default();
+    terminator.labels().map(move |label| {
+        let next_slot = slots.len();
+        *slots.entry(label.id).or_insert(next_slot)
+    })
 }
 
 struct Writer<'a, 'm> {
@@ -184,14 +194,32 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    /// `edges` are one edge of `parent`, or both sides of its conditional branch.
+    /// The selector of the one among `edges` that the terminator of `parent` takes. They are in the order of their slots.
     fn selector_of(&mut self, parent: BlockIndex, edges: &[Edge], type_id: Id) -> Id {
-        let mut values =
-            Vec::from_iter(edges.iter().map(|edge| self.value(edge.selector, self.spans[parent])));
-        let condition = self.blocks[parent].terminator.and_then(|it| self.editor.module.get(it).condition());
-        let Some(condition) = condition.filter(|_| values.len() > 1) else { return values[0] };
-        values.insert(0, condition.id);
-        self.compute(parent, op::Select, type_id, &values)
+        let span = self.spans[parent];
+        let values = Vec::from_iter(edges.iter().map(|edge| self.value(edge.selector, span)));
+        let Some(terminator) = self.blocks[parent].terminator.filter(|_| edges.len() > 1) else {
+            return values[0];
+        };
+        let terminator = self.editor.module.get(terminator);
+        if let Some(condition) = terminator.condition() {
+            return self.compute(parent, op::Select, type_id, &[condition.id, values[0], values[1]]);
+        }
+        let Some((chooser, case_type)) =
+            terminator.selector().zip(self.editor.module.type_of_literals(terminator))
+        else {
+            return values[0];
+        };
+        let cases = terminator.cases().zip(slots(terminator).skip(1)).filter_map(|((literal, _), slot)| {
+            let position = edges.iter().position(|edge| edge.slot == slot).filter(|&it| it > 0)?;
+            Some((literal.words.to_vec(), values[position]))
+        });
+        Vec::from_iter(cases).into_iter().fold(values[0], |otherwise, (literal, value)| {
+            let (bool_type, literal) =
+                (self.editor.bool_type(span), self.editor.constant(case_type, &literal, span));
+            let is_case = self.compute(parent, op::IEqual, bool_type, &[chooser.id, literal]);
+            self.compute(parent, op::Select, type_id, &[is_case, value, otherwise])
+        })
     }
 
     fn write_ending(&mut self, block: BlockIndex, declared: Option<Handle>, regions: &Regions) {
@@ -209,7 +237,7 @@ impl Writer<'_, '_> {
         let terminator = match (self.blocks[block].terminator, &planned.targets[..]) {
             (None, []) => self.editor.add(op::Unreachable, span, &[], &[]),
             (None, [target, ..]) => self.editor.add(op::Branch, span, &[self.labels[target]], &[]),
-            (Some(_), [target, other]) if target == other => {
+            (Some(_), [target, other]) if target == other && planned.selection_merge.is_none() => {
                 self.editor.add(op::Branch, span, &[self.labels[target]], &[])
             }
             (Some(test), _) if planned.test.is_some() => test,
@@ -219,22 +247,22 @@ impl Writer<'_, '_> {
     }
 
     fn retarget(&mut self, terminator: Handle, targets: &[BlockIndex], regions: &Regions) -> Handle {
-        let (mut slots, mut cases) = (HashMap::default(), Vec::new());
-        for old in Vec::from_iter(self.editor.module.get(terminator).labels()) {
-            let next_slot = slots.len();
-            let target = targets[*slots.entry(old.id).or_insert(next_slot)];
-            self.editor.module.set_id(old.place, self.labels[&target]);
-            cases.push(target);
+        let written = self.editor.module.get(terminator);
+        let (cases, is_switch) =
+            (Vec::from_iter(slots(written).map(|slot| targets[slot])), written.opcode() == op::Switch);
+        for (old, target) in Vec::from_iter(written.labels()).into_iter().zip(&cases) {
+            self.editor.module.set_id(old.place, self.labels[target]);
         }
         let falls_to = |case: BlockIndex| *regions.fall_throughs.values().get(case.index())?;
-        let is_switch = self.editor.module.get(terminator).opcode() == op::Switch;
-        match is_switch && cases.iter().any(|&case| falls_to(case).is_some()) {
+        let has_joined_slots = || HashSet::from_iter(targets).len() < targets.len();
+        match is_switch && (cases.iter().any(|&case| falls_to(case).is_some()) || has_joined_slots()) {
             true => self.list_cases_in_order(terminator, &cases, &falls_to),
             false => terminator,
         }
     }
 
-    /// A case must be listed directly before the one that it falls through to. `cases` has the default first.
+    /// The literals of a case must be listed together, directly before the case that it falls through to.
+    /// `cases` has the default first.
     fn list_cases_in_order(
         &mut self,
         switch: Handle,
