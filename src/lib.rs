@@ -82,7 +82,9 @@ pub mod __private {
 
         #[cfg(feature = "rspirv")]
         pub use spirv_asm_core::internal::expansion::{
-            FloatInput, IdInput, Inputs, IntegerInput, ListInput, NumberInput, StaticFragment, Target, TextInput,
+            AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
+            OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result,
+            named_result, spirv,
         };
     }
 }

@@ -35,7 +35,7 @@
 ///
 /// With the feature `rspirv`, `builder => { ... }` adds instructions to the builder's module, each in
 /// its section, merging equal declarations. `#x` is an id, a number or a string, `#(#xs)*` fills a
-/// variadic operand, and `#x = Op...` defines an id that Rust allocated. The value is a `Result` of the
+/// variadic operand, and `#x = Op...` assigns an id that Rust allocated. The value is a `Result` of the
 /// last instruction's id, or of `()` if that has none. The text is checked as far as it says, and may
 /// start with `#![strict]` and `#![allow(check_name, ...)]`.
 ///
@@ -49,6 +49,25 @@
 ///     %value = OpConstant %f32 #(1.0 / 2.0)
 /// })?;
 /// assert_eq!(half, again);
+/// # }
+/// # Ok::<(), spirv_asm::Error>(())
+/// ```
+///
+/// An input may also be an opcode, an enumerant, a mask or an extended instruction, as a value of its
+/// type in `rspirv::spirv`. The operands that it decides are checked at the splice. An opcode without a
+/// result is written `_ = #op`. With `-> (%a, %b)` after the braces, the value holds the ids of those names.
+///
+/// ```
+/// # #[cfg(feature = "rspirv")] {
+/// use rspirv::spirv::{Op, StorageClass};
+///
+/// let mut builder = rspirv::dr::Builder::new();
+/// let (op, class) = (Op::TypeFloat, StorageClass::Private);
+/// let (float, pointer) = spirv_asm::spirv_asm!(builder => {
+///     %float = #op 32
+///     %pointer = OpTypePointer #class %float
+/// } -> (%float, %pointer))?;
+/// assert_eq!(builder.type_pointer(None, class, float), pointer);
 /// # }
 /// # Ok::<(), spirv_asm::Error>(())
 /// ```

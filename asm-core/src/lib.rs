@@ -54,7 +54,7 @@ pub mod internal {
     /// For `spirv-asm-macro`.
     pub mod macros {
         pub use crate::macro_support::{
-            fragment_can_allow, fragment_shape, module_with_holes, with_macro_checks,
+            FragmentShape, fragment_can_allow, fragment_shape, module_with_holes, with_macro_checks,
         };
         pub use crate::number::{FloatFormat, NumberType};
         pub use crate::shader::{Lowered, Passing, Returns, Stands, TypeBound, lower, rust_number_type};

@@ -2,11 +2,12 @@
 
 use crate::assemble::Assembler;
 use crate::check::check_fragment;
-use crate::diagnostic::{Check, Diagnostic, Error, Sources, Span, Strictness};
+use crate::diagnostic::{Check, Diagnostic, Error, Sources, Span, Strictness, nearest, quoted};
 use crate::grammar::Kind;
 use crate::number::NumberType;
-use crate::parse::{Awaits, Dialect, refuse_unreadable};
+use crate::parse::{Awaits, Choices, Dialect, Wanted, refuse_unreadable};
 use crate::template::Template;
+use crate::tokenizer::{TokenKind, tokenize};
 
 /// Turns the checks on as the macros have them: unless `is_strict`, only mistakes of form are errors.
 pub fn with_macro_checks(assembler: Assembler, is_strict: bool) -> Assembler {
@@ -61,38 +62,79 @@ pub fn fragment_can_allow(check: Check) -> bool {
 /// What a fragment takes and gives.
 #[derive(Debug)]
 pub struct FragmentShape {
-    /// Each `#name` in the text, with the name of the trait that its value must implement.
-    pub inputs: Vec<(Span, &'static str)>,
+    /// Each `#name` in the text, in order.
+    pub inputs: Vec<FragmentInput>,
+    /// Each `%name` that it defines.
+    names: Vec<String>,
     /// Whether its last instruction has a result.
     pub has_result: bool,
     /// In the order of the text.
     pub warnings: Vec<Diagnostic>,
 }
 
+/// A `#name` in the text of a fragment.
+#[derive(Debug)]
+pub struct FragmentInput {
+    /// Where it stands.
+    pub span: Span,
+    /// The name of the trait that its value must implement.
+    pub class: &'static str,
+    /// The trait's parameter, which is a type of `rspirv::spirv`.
+    pub parameter: Option<&'static str>,
+}
+
+impl FragmentShape {
+    /// The message for a `%name` that the fragment does not define.
+    pub fn unknown_result(&self, name: &str) -> Option<String> {
+        let names = self.names.iter().map(String::as_str);
+        let message = format!("the fragment does not define {}", quoted(name.as_bytes()));
+        match nearest(name.as_bytes(), names.clone()) {
+            _ if names.clone().any(|known| known == name) => None,
+            Some(near) => Some(format!("{message}\nhelp: did you mean `{near}`?")),
+            None => Some(message),
+        }
+    }
+}
+
 /// Checks the text of a fragment. `assembler` says which of the findings that a splice would let through are errors.
 pub fn fragment_shape(assembler: &Assembler, text: &str) -> Result<FragmentShape, Error> {
-    let template = Template::parse("<tokens>", text.as_bytes())?;
+    let template = Template::parse("<tokens>", text.as_bytes(), Choices::Open)?;
     let mut log = assembler.log();
     check_fragment(template.source(), &mut log);
     let warnings = log.finish(&template.sources)?.diagnostics;
+    let literals = template.holes.iter().filter_map(|hole| {
+        let (class, parameter) = match hole.awaits {
+            Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => ("TextInput", None),
+            Awaits::Input(Some(NumberType::Integer { .. })) => ("IntegerInput", None),
+            Awaits::Input(Some(NumberType::Float(_))) => ("FloatInput", None),
+            Awaits::Input(None) => ("NumberInput", None),
+            Awaits::List(_) | Awaits::Item(_) => ("ListInput", None),
+            Awaits::Choice(Wanted::Name(rust_type)) => ("NameInput", Some(rust_type)),
+            Awaits::Choice(Wanted::OptionalName(rust_type)) => ("OptionalNameInput", Some(rust_type)),
+            Awaits::Choice(Wanted::Extended) => ("ExtendedInput", None),
+            Awaits::Choice(Wanted::Scope) => ("ScopeInput", None),
+            Awaits::Choice(Wanted::Semantics) => ("SemanticsInput", None),
+            Awaits::Choice(Wanted::Anything) => ("AnyInput", None),
+            Awaits::Context => return None,
+        };
+        Some(FragmentInput { span: hole.span, class, parameter })
+    });
     // The macro gives each mention of a Rust value a name of its own, so an id's first mention is its only one.
     let ids = template.ids.all().filter(|&id| template.input_name(id).is_some());
-    let ids = ids.map(|id| (template.ids[id].mention, "IdInput"));
-    let literals =
-        template.module.instructions().flat_map(|instruction| instruction.holes()).filter_map(|(_, hole)| {
-            let class = match hole.awaits {
-                Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => "TextInput",
-                Awaits::Input(Some(NumberType::Integer { .. })) => "IntegerInput",
-                Awaits::Input(Some(NumberType::Float(_))) => "FloatInput",
-                Awaits::Input(None) => "NumberInput",
-                Awaits::List => "ListInput",
-                Awaits::Context => return None,
-            };
-            Some((hole.span, class))
-        });
+    let ids =
+        ids.map(|id| FragmentInput { span: template.ids[id].mention, class: "IdInput", parameter: None });
+    let mut inputs = Vec::from_iter(literals.chain(ids));
+    // A scope is among both, and the stable sort keeps its wider class first.
+    inputs.sort_by_key(|input| input.span.start);
+    inputs.dedup_by_key(|input| input.span);
+
+    let names = template.ids.all().map(|id| &text[template.ids[id].mention.range()]);
+    // An instruction that waits for a choice has no words yet, so only its text tells.
+    let second_token = template.last_written().and_then(|last| tokenize(template.text(last.span())).nth(1));
     Ok(FragmentShape {
-        inputs: ids.chain(literals).collect(),
-        has_result: template.last_written().is_some_and(|last| last.result().is_some()),
+        inputs,
+        names: names.filter(|name| name.starts_with('%')).map(String::from).collect(),
+        has_result: second_token.is_some_and(|token| token.kind() == TokenKind::Equals),
         warnings,
     })
 }

@@ -4,7 +4,7 @@ use crate::check::check_fragment_form;
 use crate::diagnostic::{Error, Log, Sources, Span};
 use crate::id::Id;
 use crate::module::{Instruction, Module, Origin, Section, Source};
-use crate::parse::{Ids, Options, parse, refuse_unreadable};
+use crate::parse::{Choices, Hole, Ids, Options, parse_with, refuse_unreadable};
 use crate::place::Plan;
 
 pub(crate) struct Template {
@@ -12,25 +12,31 @@ pub(crate) struct Template {
     pub ids: Ids,
     /// In the written order, with a hole for each literal that the text does not decide.
     pub module: Module,
+    /// Those of the module, and those of instructions that wait for a choice.
+    pub holes: Vec<Hole>,
     /// The placement that it has inside a function.
     pub plan: Plan,
 }
 
 impl Template {
-    pub fn parse(name: &str, text: &[u8]) -> Result<Self, Error> {
+    pub fn parse(name: &str, text: &[u8], choices: Choices<'_>) -> Result<Self, Error> {
         let files = [(name, text)];
         refuse_unreadable(&files)?;
         let sources = Sources::new(&files).into_owned();
         let mut log = Log::strict();
         let mut ids = Ids::in_order(text);
-        let module = Module::from_fragment(parse(&sources, Options::FRAGMENT, &mut ids, &mut log), &ids);
+        let listing = parse_with(&sources, Options::FRAGMENT, choices, &mut ids, &mut log);
+        let (holes, is_well_written) = (listing.holes.clone(), !log.has_errors());
+        let module = Module::from_fragment(listing, &ids);
         let source = Source::text(&module, &sources, &ids);
         let plan = Plan::new(source, &mut log);
-        if !module.instructions().any(|instruction| instruction.origin().is_erroneous_text()) {
+        if is_well_written
+            || !module.instructions().any(|instruction| instruction.origin().is_erroneous_text())
+        {
             check_fragment_form(source, &mut log);
         }
         log.finish(&sources)?;
-        Ok(Self { sources, ids, module, plan })
+        Ok(Self { sources, ids, module, holes, plan })
     }
 
     pub fn source(&self) -> Source<'_> {

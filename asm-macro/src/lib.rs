@@ -26,12 +26,18 @@ pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStre
     let krate = TokenStream::from_iter(input);
     let is_arrow =
         |first: &TokenTree, shaft: char, head: &TokenTree| is_punct(first, shaft) && is_punct(head, '>');
+    let names_results = |it: &[TokenTree]| is_arrow(&it[0], '=', &it[1]) && is_arrow(&it[3], '-', &it[4]);
     let expansion = match &tokens[..] {
         [minus, head, rest @ ..] if is_arrow(minus, '-', head) => shader::expand(&krate, rest),
         [builder @ .., equals, head, body] if is_arrow(equals, '=', head) => {
-            splice::expand(&krate, builder, &see_through(body))
+            splice::expand(&krate, builder, &see_through(body), None)
         }
-        _ => module::expand(&tokens),
+        _ => match tokens.windows(5).position(names_results).map(|arrow| tokens.split_at(arrow)) {
+            Some((builder, [_, _, body, _, head, results @ ..])) => {
+                splice::expand(&krate, builder, &see_through(body), Some((head.span(), results)))
+            }
+            _ => module::expand(&tokens),
+        },
     };
     expansion.unwrap_or_else(errors::Errors::into_expression).into()
 }

@@ -4,7 +4,7 @@
 
 use rspirv::binary::Assemble;
 use rspirv::dr::Builder;
-use rspirv::spirv::FunctionControl;
+use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, MemoryAccess, Op};
 use spirv_asm_core::internal::expansion::{Extent, compare};
 use spirv_asm_core::internal::macros::{Returns, Stands, lower};
 use spirv_asm_core::splice::{Fragment, Input, Splicer};
@@ -22,7 +22,20 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
         builder.begin_function(integer, None, FunctionControl::NONE, integer).unwrap();
         builder.begin_block(None).unwrap();
     }
-    let values: [&dyn Input; 7] = [&integer, &value, &set, &"text", &1.5, &[(1, value), (2, value)], &32];
+    let op = Op::from_u32(text.len() as u32).unwrap_or(Op::IAdd);
+    let values: [&dyn Input; 11] = [
+        &integer,
+        &value,
+        &set,
+        &"text",
+        &1.5,
+        &[(1, value), (2, value)],
+        &32,
+        &op,
+        &Decoration::Offset,
+        &MemoryAccess::ALIGNED,
+        &GlslStd450Op::FMax,
+    ];
     let inputs: Vec<_> = fragment.inputs().map(|name| (name, values[name.len() % values.len()])).collect();
     for _ in 0..2 {
         let before = (builder.module_ref().assemble(), builder.selected_function(), builder.selected_block());

@@ -7,7 +7,7 @@ use spirv_asm_core::internal::grammar::CORE;
 
 use crate::samples;
 
-fn in_a_block() -> Builder {
+pub fn in_a_block() -> Builder {
     let mut builder = Builder::new();
     let void = builder.type_void();
     let signature = builder.type_function(void, []);
@@ -16,7 +16,7 @@ fn in_a_block() -> Builder {
     builder
 }
 
-fn words(builder: Builder) -> Vec<u32> {
+pub fn words(builder: Builder) -> Vec<u32> {
     builder.module().assemble()
 }
 

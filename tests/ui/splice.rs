@@ -14,7 +14,6 @@ fn add(builder: &mut rspirv::dr::Builder, x: u32, xs: &[u32]) -> Result<u32, spi
     spirv_asm!(builder => {
         %f32 = OpTypeFloat 32
         OpMemoryBarrier Workgroups Acquire
-        OpDecorate #x #x
         %negated = OpFNegate %f32 #(#xs)*
         %sum = OpFAdd %f23 #x #x
     })

@@ -308,6 +308,10 @@ impl Operand {
     /// The operands that any non-semantic instruction may end with.
     pub(crate) const ANY_IDS: &'static [Self] =
         &[Self { kind: Kind::Id, quantifier: Quantifier::Many, name: "" }];
+
+    pub(crate) fn is_repeated(&self) -> bool {
+        matches!(self.quantifier, Quantifier::Many | Quantifier::Pairs)
+    }
 }
 
 /// What may stand in an operand's place.

@@ -1,6 +1,6 @@
 //! Extended instruction sets.
 
-use super::{Entry, Operand, SETS, Table, Walk};
+use super::{Entry, Operand, RSPIRV_SET_TYPES, SETS, Table, Walk};
 
 /// What an `OpExtInstImport` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,11 @@ impl Set {
     /// The import name, or nothing for a set without a grammar.
     pub(crate) fn name(self) -> &'static str {
         self.table().map_or("", |table| table.name)
+    }
+
+    /// The enum of its instructions in `rspirv::spirv`.
+    pub(crate) fn rspirv_type(self) -> Option<&'static str> {
+        if let Self::Listed(position) = self { Some(RSPIRV_SET_TYPES[usize::from(position)]) } else { None }
     }
 
     /// The instruction that assembly text calls `name`. As in `spirv-as`, `DebugBreak` has only a number.

@@ -93,6 +93,12 @@ impl<'a> Source<'a> {
         (id.index() < ids.len()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
     }
 
+    /// Whether Rust holds the id, and the text is one whose code may assign such an id again.
+    pub fn is_reassignable_input(self, id: Id) -> bool {
+        matches!(self.input, ReadFrom::Text(_, ids) if ids.inputs_may_be_reassigned)
+            && self.written_name(id).is_some_and(|name| name.starts_with(b"#"))
+    }
+
     /// The position among the input files of the one that an instruction comes from.
     pub fn file_of(self, instruction: Instruction<'_>) -> usize {
         match self.input {

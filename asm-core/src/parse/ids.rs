@@ -79,6 +79,8 @@ pub(crate) struct Ids {
     hashed: NameIndex,
     /// Without it, an id's number is its position plus one.
     preserved: Option<Preserved>,
+    /// Whether code may assign a `#name` more than once.
+    pub inputs_may_be_reassigned: bool,
 }
 
 /// Numbering in which some names bring their own number, and the rest fill the gaps.
@@ -93,7 +95,13 @@ impl Ids {
     /// Numbers ids from 1, in the order of their first mention.
     pub fn in_order(text: &[u8]) -> Self {
         let numeric = NumberMap::new(text.len() / 8);
-        Self { facts: Vec::new(), numeric, hashed: NameIndex::default(), preserved: None }
+        Self {
+            facts: Vec::new(),
+            numeric,
+            hashed: NameIndex::default(),
+            preserved: None,
+            inputs_may_be_reassigned: false,
+        }
     }
 
     /// Numeric names keep their values and `pins` fix others. The rest count up from `first_free`.

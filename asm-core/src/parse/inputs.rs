@@ -1,9 +1,12 @@
 //! `#name` and `#(#name)*`: values that Rust supplies.
 
 use super::operand::OperandError;
-use super::{Awaits, Dialect, Hole, Parser};
+use super::{Awaits, Choices, Dialect, Hole, Parser};
+use crate::diagnostic::Span;
 use crate::grammar::{Kind, Operand, Quantifier, op};
 use crate::number::NumberType;
+
+const ONLY_REPEATED: &str = "a list can fill only ids and numbers that may be repeated";
 
 impl Parser<'_> {
     #[inline(always)]
@@ -21,6 +24,9 @@ impl Parser<'_> {
         let is_fragment = self.options.dialect == Dialect::Fragment;
         if self.cursor.text() == b"#" {
             return self.list(operand);
+        }
+        if let Some(outcome) = self.choice(operand) {
+            return outcome;
         }
         let sets_width =
             self.current.entry.is_some_and(|entry| matches!(entry.opcode(), op::TypeInt | op::TypeFloat));
@@ -66,28 +72,51 @@ impl Parser<'_> {
         if self.options.dialect != Dialect::Fragment {
             return Err(OperandError::Input("a list's length would decide the length of the module"));
         }
-        if !matches!(operand.quantifier, Quantifier::Many | Quantifier::Pairs)
-            || matches!(operand.kind, Kind::Enum(_))
-        {
-            return Err(OperandError::Input("a list can fill only ids and numbers that may be repeated"));
+        match self.choices {
+            _ if operand.is_repeated() && !matches!(operand.kind, Kind::Enum(_)) => {
+                let name = self.list_name()?;
+                self.push_list(operand, name, 0)
+            }
+            Choices::Made(reader) => {
+                let span = self.list_name()?;
+                reader.list(self, Hole { operand, span, awaits: Awaits::List(0) })
+            }
+            Choices::Open if self.current.inner.is_some() => {
+                _ = self.pass_open_operands();
+                Err(OperandError::Passed)
+            }
+            _ => Err(OperandError::Input(ONLY_REPEATED)),
         }
+    }
+
+    /// Reads `#(#name)*` up to its last token.
+    pub(super) fn list_name(&mut self) -> Result<Span, OperandError> {
         self.cursor.advance();
         let opens = self.cursor.eat(b"(") && self.at_input_id();
         let name = self.cursor.span();
-        if !(opens
+        let is_whole = opens
             && self.cursor.eat(self.cursor.text())
             && self.cursor.eat(b")")
-            && self.cursor.text() == b"*")
-        {
-            return Err(OperandError::Input("a list is written `#(#name)*`"));
-        }
-        if matches!(operand.kind, Kind::Case) {
-            self.literal_type(operand.kind)?;
+            && self.cursor.text() == b"*";
+        if is_whole { Ok(name) } else { Err(OperandError::Input("a list is written `#(#name)*`")) }
+    }
+
+    /// Leaves a hole for a repeated operand, which takes a list's items after the first `skipped`.
+    pub(super) fn push_list(
+        &mut self,
+        operand: &'static Operand,
+        name: Span,
+        skipped: u8,
+    ) -> Result<(), OperandError> {
+        match operand.kind {
+            Kind::Enum(_) => return Err(OperandError::Input(ONLY_REPEATED)),
+            Kind::Case => _ = self.literal_type(operand.kind)?,
+            _ => {}
         }
         if operand.quantifier == Quantifier::Pairs {
             self.walk.next();
         }
-        self.listing.push_hole(Hole { operand, span: name, awaits: Awaits::List });
+        self.listing.push_hole(Hole { operand, span: name, awaits: Awaits::List(skipped) });
         Ok(())
     }
 }

@@ -17,14 +17,16 @@ impl Parser<'_> {
             self.current.result = Some(self.cursor.span());
             self.current.result_key = self.cursor.id_key();
             if !self.cursor.is(TokenKind::Id) && !self.at_input_id() {
-                self.report_bad_result();
+                self.other_result();
             }
             self.cursor.advance();
             self.cursor.advance();
         }
         self.current.opcode = self.cursor.span();
-        let Some(entry) = self.cursor.opcode() else {
-            return self.unnamed_instruction().map(|()| Form::Raw);
+        let entry = match self.cursor.opcode() {
+            Some(entry) => entry,
+            None if self.at_opcode_input() => self.opcode_input()?,
+            None => return self.unnamed_instruction().map(|()| Form::Raw),
         };
         self.cursor.advance();
         self.current.entry = Some(entry);
@@ -42,6 +44,15 @@ impl Parser<'_> {
             self.define(entry, id, span)?;
         }
         Ok(Form::Named)
+    }
+
+    /// What stands before `=` is no id.
+    #[cold]
+    fn other_result(&mut self) {
+        match self.at_blank_result() {
+            true => (self.current.result, self.current.has_blank_result) = (None, true),
+            false => self.report_bad_result(),
+        }
     }
 
     #[inline(always)]
@@ -81,6 +92,8 @@ impl Parser<'_> {
             } else {
                 match self.operand(operand) {
                     Ok(()) => continue,
+                    Err(OperandError::Ended) => break,
+                    Err(OperandError::Passed) => return Err(Reported),
                     Err(error) if !self.at_misspelt_instruction() => error,
                     Err(_) if operand.quantifier == Quantifier::One => OperandError::Absent,
                     Err(_) => break,
@@ -90,7 +103,11 @@ impl Parser<'_> {
             has_no_error = false;
         }
         let ends = self.cursor.at_boundary() || self.cursor.is(TokenKind::Immediate);
-        if !ends && !starts_line(self.text, self.cursor.span().start) && !self.at_misspelt_instruction() {
+        if !ends
+            && !self.ends_by_choice()?
+            && !starts_line(self.text, self.cursor.span().start)
+            && !self.at_misspelt_instruction()
+        {
             return Err(self.report_extra_operand());
         }
         if has_no_error { Ok(result) } else { Err(Reported) }

@@ -1,5 +1,6 @@
 //! What the parser makes: words, and on request what each word is and where each instruction lies.
 
+use super::Wanted;
 use crate::diagnostic::Span;
 use crate::grammar::{Opcode, Operand, WordKind};
 use crate::id::Id;
@@ -34,7 +35,7 @@ pub(crate) enum Form {
     Raw,
     /// Nobody wrote it: a scope name called for it.
     Implied,
-    /// It has an error. One word stands in for it, which holds the opcode if that is known.
+    /// It has an error, or an input decides how it is read. One word stands in for it, which holds the opcode if that is known.
     Erroneous,
 }
 
@@ -51,8 +52,13 @@ pub(crate) struct Hole {
 pub(crate) enum Awaits {
     /// The value of a `#name`, with the literal's type if it is a number and that is known.
     Input(Option<NumberType>),
-    /// The items of a `#(#name)*`.
-    List,
+    /// The items of a `#(#name)*`, but for this many that fill fixed operands.
+    List(u8),
+    /// One item of a `#(#name)*`, by its position.
+    #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
+    Item(u8),
+    /// A value with which the text may have to be read again. No word stands in for it.
+    Choice(Wanted),
     /// The type of a number, or the set of an extended instruction, which is not in the text.
     Context,
 }

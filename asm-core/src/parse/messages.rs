@@ -10,6 +10,9 @@ use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, spec_c
 use crate::number::{FloatFormat, NumberError, NumberType, integer_range, parse_integer_text, parse_u32};
 
 pub(super) fn with_signature(mut message: Message, current: &Current) -> Message {
+    if let Some(length) = current.list_length {
+        message = message.note(format!("the length of the list is {length}"));
+    }
     if let Some(entry) = current.entry {
         message = message.note(format!("the form is `{}`", entry.signature()));
     }
@@ -23,7 +26,7 @@ pub(super) fn with_signature(mut message: Message, current: &Current) -> Message
 }
 
 /// The name of whatever asks for the operand being read.
-fn owner(current: &Current) -> &'static str {
+pub(super) fn owner(current: &Current) -> &'static str {
     current.enumerant.or(current.inner).or(current.entry).map_or("OpUnknown", |entry| entry.name)
 }
 
@@ -201,6 +204,11 @@ pub(super) fn string_error(error: StringError) -> Message {
 
 pub(super) fn refused_input(reason: &str) -> Message {
     Message::new("this cannot be a value from Rust").note(reason)
+}
+
+#[cfg(feature = "rspirv")]
+pub(crate) fn no_value(input: &[u8]) -> Message {
+    Message::new(format!("no value was given for {}", quoted(input)))
 }
 
 pub(crate) fn too_long(entry: &Entry, count: usize) -> Message {

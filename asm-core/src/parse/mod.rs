@@ -3,6 +3,9 @@
 //! It builds no tree. Whoever needs more than the words asks for [`Detail::Operands`], and gets a
 //! flat [`Listing`] from which a module is made.
 
+mod choices;
+#[cfg(feature = "rspirv")]
+mod chosen;
 mod cursor;
 mod feed;
 mod ids;
@@ -18,6 +21,9 @@ mod undefined;
 
 use std::collections::BTreeMap;
 
+pub(crate) use choices::{Choices, Wanted};
+#[cfg(feature = "rspirv")]
+pub(crate) use chosen::{Choice, Chosen, Name};
 use cursor::Cursor;
 use feed::Feed;
 pub(crate) use ids::{Ids, TypeFact};
@@ -25,7 +31,7 @@ use listing::Statement;
 pub(crate) use listing::{Awaits, Form, Hole, Listing};
 pub(crate) use messages::number_error;
 #[cfg(feature = "rspirv")]
-pub(crate) use messages::{too_long, unknown_extended};
+pub(crate) use messages::{no_value, too_long, unknown_extended};
 use operand::unescape;
 pub use preamble::too_large;
 pub(crate) use preamble::{Preamble, refuse_unreadable};
@@ -79,22 +85,35 @@ impl Options {
 
 /// Parses every file of `sources`. The words start with room for a header.
 pub(crate) fn parse(sources: &Sources<'_>, options: Options, ids: &mut Ids, log: &mut Log) -> Listing {
+    parse_with(sources, options, Choices::Refused, ids, log)
+}
+
+/// As [`parse`], for a text whose inputs may decide how it is read.
+pub(crate) fn parse_with(
+    sources: &Sources<'_>,
+    options: Options,
+    choices: Choices<'_>,
+    ids: &mut Ids,
+    log: &mut Log,
+) -> Listing {
+    ids.inputs_may_be_reassigned = !matches!(choices, Choices::Refused);
     if options.will_be_placed {
         // A silent first reading learns every type and import, wherever it stands.
         let rehearsal = Options { detail: Detail::Words, ..options };
-        Parser::new(&sources.text, rehearsal, ids, &mut Log::muted()).read_files(sources);
+        Parser::new(&sources.text, rehearsal, choices, ids, &mut Log::muted()).read_files(sources);
         ids.forget_definitions();
     }
-    let mut parser = Parser::new(&sources.text, options, ids, log);
+    let mut parser = Parser::new(&sources.text, options, choices, ids, log);
     parser.read_files(sources);
     parser.declare_named_constants();
     parser.report_undefined_ids();
     parser.listing
 }
 
-struct Parser<'a> {
+pub(crate) struct Parser<'a> {
     text: &'a [u8],
     options: Options,
+    choices: Choices<'a>,
     cursor: Cursor<'a>,
     walk: Walk,
     current: Current,
@@ -127,18 +146,30 @@ struct Current {
     set_id: Option<(Id, Span)>,
     /// In an `OpExtInstImport`, what it imports.
     import: Option<Set>,
+    /// That of the last list for fixed operands.
+    list_length: Option<u32>,
+    /// Whether it starts with `_ =`.
+    has_blank_result: bool,
     has_input: bool,
     has_several_mask_bits: bool,
 }
 
 /// The instruction was abandoned. Its error is in the log, or will be by the end of the text.
-struct Reported;
+/// Under [`Choices::Open`] it may have none, and only wait for the values of its inputs.
+pub(crate) struct Reported;
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a [u8], options: Options, ids: &'a mut Ids, log: &'a mut Log) -> Self {
+    fn new(
+        text: &'a [u8],
+        options: Options,
+        choices: Choices<'a>,
+        ids: &'a mut Ids,
+        log: &'a mut Log,
+    ) -> Self {
         Self {
             text,
             options,
+            choices,
             cursor: Cursor::empty(),
             walk: Walk::default(),
             current: Current::default(),
@@ -185,7 +216,8 @@ impl<'a> Parser<'a> {
             }
         };
         if self.options.detail == Detail::Operands {
-            let span = first_token.to(self.cursor.previous());
+            let first = if self.current.has_blank_result { self.current.opcode } else { first_token };
+            let span = first.to(self.cursor.previous());
             self.listing.end_statement(Statement { span, first_word: self.current.start as u32, form });
         }
     }

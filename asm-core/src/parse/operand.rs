@@ -13,7 +13,7 @@ use crate::tokenizer::TokenKind;
 
 /// Why the current token is not the operand that is due. Its message is made only if it is reported.
 #[derive(Clone, Copy)]
-pub(super) enum OperandError {
+pub(crate) enum OperandError {
     Absent,
     WrongKind,
     Number(NumberType, NumberError),
@@ -28,6 +28,13 @@ pub(super) enum OperandError {
     Input(&'static str),
     /// It follows from another error, which has been reported.
     Consequence,
+    /// It is an input whose value is not known yet, and says nothing about the operands after it.
+    Open,
+    /// It is an input that decides the operands after it, which have been passed.
+    Passed,
+    /// It is an input that starts the next instruction.
+    #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
+    Ended,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,20 +89,8 @@ impl Parser<'_> {
                     None => self.late_number(operand),
                 };
             }
-            Kind::Enum(table) => {
-                let enumerant = self.enumerant(table)?;
-                if !enumerant.operands.is_empty() {
-                    self.current.enumerant = Some(enumerant);
-                    self.walk.insert(enumerant.operands);
-                }
-                enumerant.value
-            }
-            Kind::Mask(table) => {
-                let mask = self.mask(table)?;
-                self.walk.insert_mask(table, mask);
-                self.current.has_several_mask_bits = mask.count_ones() > 1;
-                mask
-            }
+            Kind::Enum(table) => self.expect_parameters(self.enumerant(table)?),
+            Kind::Mask(table) => self.expect_mask_parameters(table, self.mask(table)?),
             Kind::Extended => return self.extended_instruction(operand),
             Kind::Operation => self.operation()?,
             Kind::Scope | Kind::Semantics if self.options.will_be_placed => {
@@ -105,6 +100,24 @@ impl Parser<'_> {
         };
         self.push_word(operand, word);
         Ok(())
+    }
+
+    /// Returns the enumerant's value.
+    #[inline(always)]
+    pub(super) fn expect_parameters(&mut self, enumerant: &'static Entry) -> u32 {
+        if !enumerant.operands.is_empty() {
+            self.current.enumerant = Some(enumerant);
+            self.walk.insert(enumerant.operands);
+        }
+        enumerant.value
+    }
+
+    /// Returns the mask.
+    #[inline(always)]
+    pub(super) fn expect_mask_parameters(&mut self, table: &Table, mask: u32) -> u32 {
+        self.walk.insert_mask(table, mask);
+        self.current.has_several_mask_bits = mask.count_ones() > 1;
+        mask
     }
 
     #[inline(always)]
@@ -257,10 +270,14 @@ impl Parser<'_> {
             Kind::Scope => self.enumerant(&kind::Scope)?.value,
             _ => self.mask(&kind::MemorySemantics)?,
         };
+        self.push_constant(operand, value);
+        Ok(())
+    }
+
+    pub(super) fn push_constant(&mut self, operand: &'static Operand, value: u32) {
         let span = self.cursor.span();
         let (id, _) = *self.named_constants.entry(value).or_insert_with(|| (self.ids.anonymous(), span));
         self.push_known_id(operand, id);
-        Ok(())
     }
 
     pub(super) fn declare_named_constants(&mut self) {

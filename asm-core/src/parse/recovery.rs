@@ -44,7 +44,7 @@ impl Parser<'_> {
         near.and_then(|name| CORE.by_name(name.as_bytes())).map_or(UNKNOWN_OPCODE, Entry::opcode)
     }
 
-    fn skip_token(&mut self) {
+    pub(super) fn skip_token(&mut self) {
         if self.cursor.is(TokenKind::Id) {
             self.ids.id_without_key(self.text, self.cursor.span());
         } else if self.runs_past_its_line() {
@@ -202,9 +202,10 @@ impl Parser<'_> {
     #[cold]
     pub(super) fn report_extra_operand(&mut self) -> Reported {
         let (span, text) = (self.cursor.span(), self.cursor.text());
-        let current = &self.current;
+        let (current, may_be_opcode) = (&self.current, self.at_opcode_input());
         self.log.error(Code::EXTRA_OPERAND, span, || {
-            messages::with_signature(messages::extra_operand(text, current), current)
+            let message = messages::with_signature(messages::extra_operand(text, current), current);
+            if may_be_opcode { message.help("if it is an opcode, write `_ =` before it") } else { message }
         });
         Reported
     }
@@ -265,7 +266,8 @@ impl Parser<'_> {
             OperandError::Input(reason) => {
                 self.log.error(Code::BAD_INPUT, span, || messages::refused_input(reason))
             }
-            OperandError::Consequence => {}
+            OperandError::Open => can_resume = true,
+            OperandError::Consequence | OperandError::Passed | OperandError::Ended => {}
         }
         if !self.cursor.at_boundary() {
             self.skip_token();

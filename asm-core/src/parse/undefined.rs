@@ -12,7 +12,7 @@ const SUGGESTION_REACH: usize = 4096;
 
 /// What an id had to be for a token to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Need {
+pub(crate) enum Need {
     Type,
     Selector,
     Import,

@@ -18,6 +18,7 @@ use crate::id::Id;
 use crate::lookup::Key;
 use crate::module::{Instruction, OperandValue, Section};
 use crate::number::NumberType;
+use crate::parse::Choices;
 use crate::place::Placed;
 use crate::template::Template;
 
@@ -84,7 +85,7 @@ type InputLookup<'a> = &'a dyn Fn(&[u8]) -> Option<(usize, Stands)>;
 
 /// Checks a block's text, and translates it.
 pub fn lower(text: &str, returns: Returns, input: InputLookup<'_>) -> Result<Lowered, Error> {
-    let template = Template::parse("<block>", text.as_bytes())?;
+    let template = Template::parse("<block>", text.as_bytes(), Choices::Refused)?;
     let mut lowering = Lowering {
         template: &template,
         returns,

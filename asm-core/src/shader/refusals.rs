@@ -109,7 +109,7 @@ fn refusal(instruction: Instruction<'_>, template: &Template) -> Option<(Place, 
     if let Some(place) = instruction.origin().is_raw_text().then_some(opcode).or(raw_operand) {
         return refused(place, "raw words", "write the instruction and its operands by name");
     }
-    if let Some((list, _)) = instruction.holes().find(|(_, hole)| hole.awaits == Awaits::List) {
+    if let Some((list, _)) = instruction.holes().find(|(_, hole)| matches!(hole.awaits, Awaits::List(_))) {
         return refused(list, "lists", "write each operand");
     }
     let entry = instruction.entry()?;

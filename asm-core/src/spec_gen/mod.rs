@@ -6,6 +6,7 @@
 mod hash;
 mod json;
 mod registry;
+mod rspirv;
 mod tables;
 
 use std::fmt::Write as _;
@@ -55,7 +56,15 @@ pub fn generate(grammar_dir: &Path, out_dir: &Path) {
     source += &opcode_constants(&core);
     source += &registry::generators(&grammar_dir.join("spir-v.xml"));
 
-    for (file, source) in [("tables.rs", source), ("rspirv_operand.rs", rspirv_operand(&core))] {
+    let listed = IMPORT_NAMES.iter().filter(|(_, import)| import.is_some());
+    let set_types = Vec::from_iter(listed.map(|(stem, _)| rspirv::set_type(stem)));
+    writeln!(source, "static RSPIRV_SET_TYPES: &[&str] = &{set_types:?};").unwrap();
+
+    for (file, source) in [
+        ("tables.rs", source),
+        ("rspirv_operand.rs", rspirv::operand(&core)),
+        ("rspirv_names.rs", rspirv::names(&core, &set_types)),
+    ] {
         fs::write(out_dir.join(file), source).expect("OUT_DIR is writable");
     }
 }
@@ -80,19 +89,4 @@ fn opcode_constants(core: &Value) -> String {
         writeln!(source, "pub const {name}: Opcode = Opcode({number});").unwrap();
     }
     source + "}\n"
-}
-
-/// An expression that turns `kind` and `value` into rspirv's typed operand.
-fn rspirv_operand(core: &Value) -> String {
-    let mut source = String::from("match kind {\n");
-    for kind in list(core, "operand_kinds") {
-        let from_word = match text(kind, "category") {
-            "ValueEnum" => "from_u32",
-            "BitEnum" => "from_bits",
-            _ => continue,
-        };
-        let name = text(kind, "kind");
-        writeln!(source, "{name:?} => spirv::{name}::{from_word}(value).map(Operand::{name}),").unwrap();
-    }
-    source + "_ => None,\n}\n"
 }

@@ -3,7 +3,7 @@
 //! The builder may insert and remove instructions in between, so each is known by what it is, not by where it is.
 
 use std::collections::VecDeque;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::panic::Location;
 
 use foldhash::HashMap;
@@ -17,43 +17,97 @@ pub(super) type Caller = &'static Location<'static>;
 #[derive(Default)]
 pub(crate) struct Callers {
     /// In the order of the splices.
-    written: Vec<(Fingerprint, Caller)>,
+    written: Vec<Written>,
     words: Vec<u32>,
 }
 
-/// A result id, or a hash of an instruction without one together with its block.
+struct Written {
+    fingerprint: Fingerprint,
+    result_type: Option<Word>,
+    caller: Caller,
+}
+
+/// Equal only for instructions of one block, which keep the order of their splices.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Fingerprint(u64);
+struct Fingerprint {
+    subject: Subject,
+    opcode: Op,
+    /// That of its block, or 0.
+    label: Word,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    /// Its operands may change, as when the builder completes a phi.
+    Result(Word),
+    /// A hash of an instruction without a result.
+    Words(u64),
+}
 
 impl Fingerprint {
     fn of(instruction: &Instruction, label: Option<Word>, words: &mut Vec<u32>) -> Self {
-        Self(instruction.result_id.map(u64::from).unwrap_or_else(|| {
+        let subject = instruction.result_id.map(Subject::Result).unwrap_or_else(|| {
             words.clear();
             instruction.assemble_into(words);
-            FixedState::default().hash_one((label, &*words))
-        }))
+            Subject::Words(FixedState::default().hash_one(&*words))
+        });
+        Self { subject, opcode: instruction.class.opcode, label: label.unwrap_or(0) }
+    }
+
+    fn result(self) -> Option<Word> {
+        if let Subject::Result(id) = self.subject { Some(id) } else { None }
     }
 }
 
 impl Callers {
     /// `label` is that of the block that the instruction goes into.
     pub(super) fn record(&mut self, instruction: &Instruction, label: Option<Word>, caller: Caller) {
-        self.written.push((Fingerprint::of(instruction, label, &mut self.words), caller));
+        let fingerprint = Fingerprint::of(instruction, label, &mut self.words);
+        self.written.push(Written { fingerprint, result_type: instruction.result_type, caller });
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.written.len()
+    }
+
+    /// Each value with its type, from the instructions after the first `skipped`.
+    pub(super) fn typed_results(&self, skipped: usize) -> impl Iterator<Item = (Word, Word)> {
+        self.written[skipped..].iter().filter_map(|it| it.fingerprint.result().zip(it.result_type))
     }
 
     /// One for each instruction of the module, in the order of its binary.
     pub(super) fn of_each(&self, module: &Module) -> Vec<Option<Caller>> {
-        let mut callers = HashMap::<_, VecDeque<_>>::default();
-        self.written
-            .iter()
-            .for_each(|&(fingerprint, caller)| callers.entry(fingerprint).or_default().push_back(caller));
+        let mut unclaimed = Vec::from_iter(self.written.iter().map(Some));
         let (mut label, mut words) = (None, Vec::new());
-        let caller_of = |instruction: &Instruction| {
+        let fingerprints = Vec::from_iter(module.all_inst_iter().map(|instruction| {
             if matches!(instruction.class.opcode, Op::Label | Op::FunctionEnd) {
                 label = instruction.result_id;
             }
-            callers.get_mut(&Fingerprint::of(instruction, label, &mut words))?.pop_front()
-        };
-        module.all_inst_iter().map(caller_of).collect()
+            Fingerprint::of(instruction, label, &mut words)
+        }));
+        let mut callers = vec![None; fingerprints.len()];
+        claim(&mut unclaimed, &fingerprints, &mut callers, Some);
+        // An id may be assigned many times, so it alone identifies only what is left, such as moved instructions.
+        claim(&mut unclaimed, &fingerprints, &mut callers, Fingerprint::result);
+        callers
+    }
+}
+
+/// Gives each instruction that lacks a caller the first unclaimed one with the same key.
+fn claim<Key: Hash + Eq>(
+    unclaimed: &mut [Option<&Written>],
+    fingerprints: &[Fingerprint],
+    callers: &mut [Option<Caller>],
+    key: impl Fn(Fingerprint) -> Option<Key>,
+) {
+    let mut by_key = HashMap::<_, VecDeque<_>>::default();
+    for slot in unclaimed {
+        if let Some(key) = slot.and_then(|written| key(written.fingerprint)) {
+            by_key.entry(key).or_default().push_back(slot);
+        }
+    }
+    for (&fingerprint, caller) in fingerprints.iter().zip(callers).filter(|(_, caller)| caller.is_none()) {
+        let written = key(fingerprint).and_then(|key| by_key.get_mut(&key)?.pop_front()?.take());
+        *caller = written.map(|written| written.caller);
     }
 }

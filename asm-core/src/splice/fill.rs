@@ -10,7 +10,7 @@ use crate::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::module::{Draft, Instruction, Module};
 use crate::number::{FloatFormat, NumberError, NumberType, integer_from_value};
-use crate::parse::{Awaits, Hole, number_error, too_long, unknown_extended};
+use crate::parse::{Awaits, Hole, no_value, number_error, too_long, unknown_extended};
 use crate::place::{Identities, Identity};
 use crate::template::Template;
 
@@ -70,9 +70,7 @@ impl<'a> Filler<'a> {
                 self.inputs.iter().find(|(name, _)| name.as_bytes() == &written[1..]).map(|(_, value)| value)
             }
         };
-        found.ok_or_else(|| {
-            (Code::BAD_INPUT, Message::new(format!("no value was given for {}", quoted(written))))
-        })
+        found.ok_or_else(|| (Code::BAD_INPUT, no_value(written)))
     }
 
     fn held_number(&self, id: Id) -> Option<IdNumber> {
@@ -136,10 +134,15 @@ impl<'a> Filler<'a> {
         let Hole { operand, span, awaits } = *hole;
         match awaits {
             Awaits::Input(_) => self.push_value(written, operand, self.input(span)?, draft)?,
-            Awaits::List => self.push_list(written, operand, self.input(span)?, draft)?,
+            Awaits::List(skipped) => self.push_list(written, operand, self.items(span, skipped)?, draft)?,
+            Awaits::Item(position) => {
+                let item = self.items(span, position)?.next().ok_or_else(|| wrong_input("a longer list"))?;
+                self.push_value(written, operand, item, draft)?;
+            }
+            Awaits::Choice(_) => unreachable!("no word stands in for a choice"),
             Awaits::Context if matches!(operand.kind, Kind::Extended) => {
                 let set = draft.module().get(written.handle).extended_set();
-                draft.push(WordKind::Extended, &[extended_number(set, self.template.text(span))?]);
+                draft.push(WordKind::Extended, &[self.extended_number(set, span)?]);
             }
             Awaits::Context => {
                 let (number_type, text) =
@@ -151,17 +154,38 @@ impl<'a> Filler<'a> {
         Ok(())
     }
 
+    /// The instruction at `span` in a set that the parser did not know.
+    fn extended_number(&self, set: Option<Set>, span: Span) -> Result<u32, InputError> {
+        let set = set.ok_or_else(|| {
+            (Code::MISSING_IMPORT, Message::new("the set of this instruction is not an import of the module"))
+        })?;
+        let written = self.template.text(span);
+        if !written.starts_with(b"#") {
+            return number_of_extended_name(set, written);
+        }
+        match self.input(span)? {
+            Supplied::Name(name) if name.set() == Some(set) => Ok(name.value),
+            Supplied::Name(name) => Err((Code::BAD_INPUT, name.not_of(set))),
+            _ => Err(wrong_input("an extended instruction")),
+        }
+    }
+
+    /// The items of the list at `span`, after the first `skipped`.
+    fn items(
+        &self,
+        span: Span,
+        skipped: u8,
+    ) -> Result<impl Iterator<Item = &'a Supplied> + Clone + use<'a>, InputError> {
+        Ok(self.input(span)?.items().ok_or_else(|| wrong_input("a list"))?.skip(skipped.into()))
+    }
+
     fn push_list(
         &mut self,
         written: Instruction<'_>,
         first: &'static Operand,
-        list: &Supplied,
+        flat: impl Iterator<Item = &'a Supplied> + Clone,
         draft: &mut Draft<'_>,
     ) -> Result<(), InputError> {
-        let Supplied::List(items) = list else { return Err(wrong_input("a list")) };
-        let flat = items.iter().flat_map(|item| {
-            if let Supplied::List(pair) = item { &pair[..] } else { std::slice::from_ref(item) }
-        });
         let second = (first.quantifier == Quantifier::Pairs).then(|| second_of_pair(written));
         if second.is_some() && !flat.clone().count().is_multiple_of(2) {
             return Err(wrong_input("whole pairs"));
@@ -235,10 +259,7 @@ fn push_number(operand: &Operand, number_type: NumberType, bits: u64, draft: &mu
 }
 
 /// The parser read the operands by the first set that has the name, so the real set must agree with that one.
-fn extended_number(set: Option<Set>, name: &[u8]) -> Result<u32, InputError> {
-    let set = set.ok_or_else(|| {
-        (Code::MISSING_IMPORT, Message::new("the set of this instruction is not an import of the module"))
-    })?;
+fn number_of_extended_name(set: Set, name: &[u8]) -> Result<u32, InputError> {
     let assumed = Set::listed().find_map(|(set, _)| set.by_name(name));
     let shape = |entry: &'static Entry| {
         entry.operands.iter().map(|it| (std::mem::discriminant(&it.kind), it.quantifier))

@@ -1,5 +1,9 @@
 //! The Rust values that a fragment takes.
 
+use rspirv::spirv;
+
+use crate::parse::{Choice, Name};
+
 /// A value for a fragment's `#name`.
 ///
 /// | Operand | Rust types |
@@ -8,6 +12,10 @@
 /// | number | any integer, `f32` or `f64` whose value fits the operand's type |
 /// | string | `str`, `String` |
 /// | `#(#name)*` | a slice, an array or a `Vec` of the above, or of pairs of them |
+/// | opcode, operation of `OpSpecConstantOp` | [`spirv::Op`] |
+/// | enumerant, mask | the type of its kind, such as [`spirv::StorageClass`] or [`spirv::MemoryAccess`] |
+/// | scope, memory semantics | an id, or a [`spirv::Scope`] or [`spirv::MemorySemantics`], which becomes a constant |
+/// | extended instruction | the enum of its set, such as [`spirv::GlslStd450Op`] |
 ///
 /// It cannot be implemented outside this crate.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be an input of a SPIR-V fragment")]
@@ -29,6 +37,27 @@ pub enum Supplied {
     Text(String),
     /// A list, or a pair in one.
     List(Vec<Supplied>),
+    /// An opcode, an enumerant, a mask or an extended instruction.
+    Name(Name),
+}
+
+impl Supplied {
+    /// The items of a list, with its pairs lying flat.
+    pub(super) fn items(&self) -> Option<impl Iterator<Item = &Self> + Clone> {
+        let Self::List(items) = self else { return None };
+        Some(
+            items
+                .iter()
+                .flat_map(|item| if let Self::List(pair) = item { pair } else { std::slice::from_ref(item) }),
+        )
+    }
+
+    pub(super) fn choice(&self) -> Choice {
+        match self {
+            Self::Name(name) => Choice::Name(*name),
+            _ => self.items().map_or(Choice::Other, |items| Choice::List(items.count())),
+        }
+    }
 }
 
 pub(super) fn supplied<'n>(inputs: &[(&'n str, &dyn Input)]) -> Vec<(&'n str, Supplied)> {
@@ -61,6 +90,23 @@ classes! {
     NumberInput = "this operand takes an integer or a float": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64;
     TextInput = "this operand takes a `&str` or a `String`": str, String;
     ListInput = "this operand takes a slice, an array or a `Vec`":;
+    ScopeInput = "this operand takes a `spirv::Scope`, or an id, which is a `Word`": u32, spirv::Scope;
+    SemanticsInput = "this operand takes a `spirv::MemorySemantics`, or an id, which is a `Word`": u32, spirv::MemorySemantics;
+    ExtendedInput = "this operand takes an extended instruction, such as a `spirv::GlslStd450Op`":;
+}
+
+/// The class of an operand that an earlier input decides.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be an input of a SPIR-V fragment")]
+pub trait AnyInput {
+    /// The value.
+    fn take(&self) -> Supplied;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Input + ?Sized> AnyInput for T {
+    fn take(&self) -> Supplied {
+        self.supply()
+    }
 }
 
 impl<T: Input> ListInput for [T] {}

@@ -4,11 +4,17 @@ use std::borrow::BorrowMut;
 use std::sync::OnceLock;
 
 use rspirv::dr::Builder;
+pub use rspirv::spirv;
 use rspirv::spirv::Word;
 
-pub use super::input::{FloatInput, IdInput, IntegerInput, ListInput, NumberInput, Supplied, TextInput};
-use super::{Fragment, Splicer};
+pub use super::input::{
+    AnyInput, ExtendedInput, FloatInput, IdInput, IntegerInput, ListInput, NumberInput, ScopeInput,
+    SemanticsInput, Supplied, TextInput,
+};
+pub use super::names::{NameInput, OptionalNameInput};
+use super::{Fragment, Spliced, Splicer};
 use crate::diagnostic::Error;
+use crate::module::Origin;
 
 /// The text of one invocation, which was checked while compiling and is parsed at its first splice.
 #[derive(Debug)]
@@ -50,19 +56,47 @@ impl Inputs {
 
 /// A method, so that the macro takes a builder, a reference to one, or anything that dereferences to one.
 pub trait Target {
-    /// The result of the last instruction, or 0 if it has none.
-    fn spirv_asm_splice(&mut self, fragment: &StaticFragment, inputs: &Inputs) -> Result<Word, Error>;
+    /// Splices the fragment.
+    fn spirv_asm_splice<'f>(
+        &mut self,
+        fragment: &'f StaticFragment,
+        inputs: &Inputs,
+    ) -> Result<Spliced<'f>, Error>;
 }
 
 impl Target for Builder {
-    fn spirv_asm_splice(&mut self, fragment: &StaticFragment, inputs: &Inputs) -> Result<Word, Error> {
-        Ok(fragment.get()?.splice_into(self, None, &inputs.0)?.result().unwrap_or(0))
+    fn spirv_asm_splice<'f>(
+        &mut self,
+        fragment: &'f StaticFragment,
+        inputs: &Inputs,
+    ) -> Result<Spliced<'f>, Error> {
+        fragment.get()?.splice_into(self, None, &inputs.0)
     }
 }
 
 impl<B: BorrowMut<Builder>> Target for Splicer<B> {
     #[track_caller]
-    fn spirv_asm_splice(&mut self, fragment: &StaticFragment, inputs: &Inputs) -> Result<Word, Error> {
-        Ok(self.splice_supplied(fragment.get()?, &inputs.0)?.result().unwrap_or(0))
+    fn spirv_asm_splice<'f>(
+        &mut self,
+        fragment: &'f StaticFragment,
+        inputs: &Inputs,
+    ) -> Result<Spliced<'f>, Error> {
+        self.splice_supplied(fragment.get()?, &inputs.0)
     }
+}
+
+/// The value of an invocation that ends with an assignment, as far as the macro could tell.
+/// An input after it may turn out to start a further instruction, which has no result.
+pub fn last_result(spliced: Spliced<'_>) -> Word {
+    let earlier = || {
+        let written = spliced.reading().template.module.instructions().rev();
+        spliced
+            .number(written.filter(|it| matches!(it.origin(), Origin::Text(_))).find_map(|it| it.result())?)
+    };
+    spliced.result().or_else(earlier).unwrap_or(0)
+}
+
+/// The id of a `%name`, which the macro has found in the text.
+pub fn named_result(spliced: &Spliced<'_>, name: &str) -> Word {
+    spliced.id(name).unwrap_or(0)
 }

@@ -5,12 +5,14 @@ use std::cell::LazyCell;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+use foldhash::HashMap;
 use rspirv::dr::{Builder, Module, Operand};
 use rspirv::spirv::{Decoration, Word};
 
 use super::callers::Callers;
 use super::index::DeclarationIndex;
 use super::input::{Supplied, supplied};
+use super::values::ValueTypes;
 use super::{Fragment, Input, Spliced};
 use crate::assemble::Assembly;
 use crate::check::{Checked, Checker};
@@ -31,12 +33,15 @@ pub struct Splicer<B = Builder> {
     builder: B,
     index: DeclarationIndex,
     callers: Callers,
+    named_ids: HashMap<String, Word>,
+    value_types: ValueTypes,
 }
 
 impl<B: BorrowMut<Builder>> Splicer<B> {
     /// Wraps a builder, which may hold anything already.
     pub fn new(builder: B) -> Self {
-        Self { builder, index: DeclarationIndex::default(), callers: Callers::default() }
+        let (index, callers, named_ids, value_types) = Default::default();
+        Self { builder, index, callers, named_ids, value_types }
     }
 
     /// As [`Fragment::splice`].
@@ -105,6 +110,26 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         self.builder.borrow_mut().id()
     }
 
+    /// The id for a name of the caller's, such as a variable or a label of the source language.
+    ///
+    /// The first call with a name allocates the id. It adds nothing to the module, and `%names` are not involved.
+    pub fn id_for(&mut self, name: &str) -> Word {
+        if let Some(&id) = self.named_ids.get(name) {
+            return id;
+        }
+        let id = self.id();
+        self.named_ids.insert(name.into(), id);
+        id
+    }
+
+    /// The result type of the instruction that first assigned `value`, or `None` if there is none so far.
+    ///
+    /// This takes constant time on average. After the builder has been borrowed mutably, the first id that is
+    /// neither spliced nor the builder's latest result costs a look at every instruction.
+    pub fn type_of(&mut self, value: Word) -> Option<Word> {
+        self.value_types.get(value, self.builder.borrow(), &self.callers)
+    }
+
     /// As [`Builder::decorate`].
     pub fn decorate(
         &mut self,
@@ -129,6 +154,7 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
     /// The module, for any change at all. The next splice reads it afresh.
     pub fn module_mut(&mut self) -> &mut Module {
         self.index = DeclarationIndex::default();
+        self.value_types.reset(&self.callers);
         self.builder.borrow_mut().module_mut()
     }
 
@@ -149,6 +175,7 @@ impl<B: BorrowMut<Builder>> Deref for Splicer<B> {
 impl<B: BorrowMut<Builder>> DerefMut for Splicer<B> {
     fn deref_mut(&mut self) -> &mut Builder {
         self.index.annotations_may_differ = true;
+        self.value_types.is_complete = false;
         self.builder.borrow_mut()
     }
 }

@@ -1,0 +1,153 @@
+//! Inputs that decide how a fragment is read: opcodes, enumerants, extended instructions, and lists for fixed operands.
+//!
+//! Without their values, the parser passes over what they decide and notes what each must be.
+//! With them, it reads each value as if its name were in the text.
+
+use super::operand::OperandError;
+use super::{Awaits, Hole, Parser, Reported};
+use crate::grammar::{Entry, KINDS, Kind, Operand, Quantifier, Table};
+use crate::tokenizer::TokenKind;
+
+/// What the parser is told of such inputs.
+#[derive(Clone, Copy)]
+pub(crate) enum Choices<'a> {
+    /// The text may have none.
+    Refused,
+    /// Their values come later.
+    Open,
+    #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
+    Made(&'a dyn Reader),
+}
+
+/// Reads inputs by their values. It is a trait so that only the feature `rspirv` compiles that work.
+pub(crate) trait Reader {
+    /// The instruction that the current input names.
+    fn opcode(&self, parser: &mut Parser<'_>) -> Result<&'static Entry, Reported>;
+
+    /// `None` if the input is an ordinary one.
+    fn operand(&self, parser: &mut Parser<'_>, operand: &'static Operand)
+    -> Option<Result<(), OperandError>>;
+
+    /// The cursor is on the list's last token.
+    fn list(&self, parser: &mut Parser<'_>, list: Hole) -> Result<(), OperandError>;
+
+    /// Reads on after an instruction's last operand. Returns whether the instruction ends there.
+    fn ends(&self, parser: &mut Parser<'_>) -> Result<bool, Reported>;
+}
+
+/// The Rust type that an input must have, by its name in `rspirv::spirv`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    Name(&'static str),
+    /// Or an opcode, if the operand is left out and the next instruction starts.
+    OptionalName(&'static str),
+    /// An instruction of a set that is itself an input.
+    Extended,
+    /// An id or a `Scope`.
+    Scope,
+    /// An id or a `MemorySemantics`.
+    Semantics,
+    /// An earlier input decides.
+    Anything,
+}
+
+impl Parser<'_> {
+    pub(super) fn takes_choices(&self) -> bool {
+        !matches!(self.choices, Choices::Refused)
+    }
+
+    /// `_ =` marks the start of an instruction whose opcode could be taken for an operand of the one before.
+    pub(super) fn at_blank_result(&self) -> bool {
+        self.takes_choices() && self.cursor.text() == b"_"
+    }
+
+    pub(super) fn at_opcode_input(&self) -> bool {
+        self.takes_choices() && self.at_input_id() && !self.cursor.next_is(TokenKind::Equals)
+    }
+
+    #[cold]
+    pub(super) fn opcode_input(&mut self) -> Result<&'static Entry, Reported> {
+        if let Choices::Made(reader) = self.choices {
+            return reader.opcode(self);
+        }
+        self.want(Operand::RAW, Wanted::Name("Op"));
+        self.cursor.advance();
+        self.pass_open_operands()?;
+        Err(Reported)
+    }
+
+    /// Whether the instruction ends here after all, though a token follows that starts none by its looks.
+    #[cold]
+    pub(super) fn ends_by_choice(&mut self) -> Result<bool, Reported> {
+        if let Choices::Made(reader) = self.choices { reader.ends(self) } else { Ok(false) }
+    }
+
+    /// `None` if the input is an ordinary one.
+    pub(super) fn choice(&mut self, operand: &'static Operand) -> Option<Result<(), OperandError>> {
+        match self.choices {
+            Choices::Refused => return None,
+            Choices::Made(reader) => return reader.operand(self, operand),
+            Choices::Open => {}
+        }
+        let is_optional = operand.quantifier != Quantifier::One;
+        let wanted = match operand.kind {
+            Kind::Enum(table) | Kind::Mask(table) if !is_of_core(table) => {
+                return Some(Err(OperandError::Input("rspirv has no type for this kind of operand")));
+            }
+            Kind::Enum(table) | Kind::Mask(table) if is_optional => Wanted::OptionalName(table.name),
+            Kind::Enum(table) | Kind::Mask(table) => {
+                if table.entries.iter().all(|entry| entry.operands.is_empty()) {
+                    self.want(operand, Wanted::Name(table.name));
+                    return Some(Err(OperandError::Open));
+                }
+                Wanted::Name(table.name)
+            }
+            Kind::Operation => Wanted::Name("Op"),
+            Kind::Extended => match self.current_set().map(|set| set.map(|set| set.rspirv_type())) {
+                Ok(Some(Some(name))) => Wanted::Name(name),
+                Ok(Some(None)) => {
+                    return Some(Err(OperandError::Input("the instructions of this set have no names")));
+                }
+                Ok(None) => Wanted::Extended,
+                Err(error) => return Some(Err(error)),
+            },
+            Kind::Scope | Kind::Semantics => {
+                let is_scope = matches!(operand.kind, Kind::Scope);
+                self.want(operand, if is_scope { Wanted::Scope } else { Wanted::Semantics });
+                return None;
+            }
+            _ => return None,
+        };
+        self.want(operand, wanted);
+        if is_optional {
+            self.current.entry = None;
+        }
+        self.cursor.advance();
+        _ = self.pass_open_operands();
+        Some(Err(OperandError::Passed))
+    }
+
+    /// Passes the rest of an instruction, and notes its ids and inputs.
+    pub(super) fn pass_open_operands(&mut self) -> Result<(), Reported> {
+        while !self.cursor.at_boundary() {
+            if self.cursor.text() == b"#" {
+                let span = self.list_name().or_else(|error| self.fail_operand(Operand::RAW, error))?;
+                self.listing.holes.push(Hole { operand: Operand::RAW, span, awaits: Awaits::List(0) });
+            } else if self.at_input() {
+                self.want(Operand::RAW, Wanted::Anything);
+                // It may be the opcode of a further instruction, so the checks must not rely on this one's.
+                self.current.entry = None;
+            }
+            self.skip_token();
+        }
+        Ok(())
+    }
+
+    fn want(&mut self, operand: &'static Operand, wanted: Wanted) {
+        self.listing.holes.push(Hole { operand, span: self.cursor.span(), awaits: Awaits::Choice(wanted) });
+    }
+}
+
+fn is_of_core(table: &Table) -> bool {
+    KINDS.iter().any(|core| std::ptr::eq(*core, table))
+}

@@ -1,0 +1,136 @@
+//! One reading of a fragment's text, and the steps by which it is spliced.
+
+use std::panic::Location;
+
+use rspirv::dr::Builder;
+use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
+
+use super::callers::Callers;
+use super::host::Host;
+use super::index::DeclarationIndex;
+use super::input::Supplied;
+use super::{commit, convert, fill};
+use crate::diagnostic::{Code, Error, Log, Message};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::{Handle, Home, Instruction, Section, Source};
+use crate::parse::Choices;
+use crate::place::{Identities, Plan};
+use crate::template::Template;
+
+pub(super) struct Reading {
+    /// What diagnostics call the text.
+    pub name: String,
+    pub template: Template,
+    /// That of the last instruction.
+    pub result: Option<Id>,
+    /// Whether an input decides how an instruction is read. If so, only a reading with its value can be spliced.
+    pub is_open: bool,
+    /// rspirv's entry for each instruction, which it finds by a linear search.
+    classes: DenseMap<Handle, &'static Class<'static>>,
+    /// Whether the template's plan holds for every splice in which each extended instruction computes something.
+    has_fixed_plan: bool,
+}
+
+impl Reading {
+    pub fn new(name: &str, text: &[u8], choices: Choices<'_>) -> Result<Self, Error> {
+        let template = Template::parse(name, text, choices)?;
+        let mut log = Log::strict();
+        let (mut classes, mut is_open) = (DenseMap::default(), false);
+        for instruction in template.module.instructions() {
+            let class = INSTRUCTION_TABLE.lookup_opcode(instruction.opcode().0.into());
+            match class.filter(|_| !instruction.origin().is_raw_text()) {
+                // The text has no errors, so this stands in for an instruction that waits for a choice.
+                _ if instruction.origin().is_erroneous_text() => is_open = true,
+                Some(class) => _ = classes.push(class),
+                None => template.source().error(
+                    Code::SPLICE,
+                    instruction.place(),
+                    &mut log,
+                    convert::unknown_to_rspirv,
+                ),
+            }
+        }
+        log.finish(&template.sources)?;
+        let result = template.last_written().and_then(|last| last.result());
+        Ok(Self {
+            name: name.into(),
+            has_fixed_plan: has_fixed_plan(&template),
+            template,
+            result,
+            is_open,
+            classes,
+        })
+    }
+
+    /// The names of the inputs, without `#`, each once, in the order of the text.
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        let Template { ids, holes, .. } = &self.template;
+        let mut mentions: Vec<_> =
+            ids.all().map(|id| ids[id].mention).chain(holes.iter().map(|hole| hole.span)).collect();
+        mentions.sort_by_key(|span| span.start);
+        let names = mentions
+            .into_iter()
+            .filter_map(|span| str::from_utf8(self.template.text(span).strip_prefix(b"#")?).ok());
+        let mut seen = foldhash::HashSet::default();
+        names.filter(move |name| seen.insert(*name))
+    }
+
+    /// Everything that can fail comes before the first change to the builder.
+    #[track_caller]
+    pub fn splice(
+        &self,
+        builder: &mut Builder,
+        kept: Option<(&mut DeclarationIndex, &mut Callers)>,
+        inputs: &[(&str, Supplied)],
+    ) -> Result<Identities, Error> {
+        let Template { sources, ids, plan, .. } = &self.template;
+        let mut log = Log::strict();
+        let (index, callers) = kept.unzip();
+        let mut host = Host::new(builder, index);
+        let (module, mut identities) = fill::fill(&self.template, inputs, &host, &mut log);
+        if log.has_errors() {
+            return Err(log.into_error(sources));
+        }
+
+        let source = Source::text(&module, sources, ids);
+        let mut extended = module.instructions().filter(|instruction| instruction.opcode().is_extended());
+        let keeps_plan = self.has_fixed_plan && extended.all(|it| it.home() == Some(Home::Function));
+        let mut plan = if keeps_plan { plan.clone() } else { Plan::new(source, &mut log) };
+        debug_assert!(
+            builder.selected_function().is_none() || plan.order == Plan::new(source, &mut Log::muted()).order
+        );
+        plan.merge(&module, &mut identities, &mut host);
+        plan.put_plain_types_first(&module, &identities);
+        for declaration in
+            module.each(&host.kept_apart).filter(|it| it.entry().is_some_and(|entry| entry.is_unique_type()))
+        {
+            source.error(Code::SPLICE, declaration.result_place(), &mut log, |_| {
+                Message::new("this type is already declared under another id, and may be declared only once")
+                    .help("give it a `%name`, so that it merges")
+            });
+        }
+        let steps = commit::prepare(&plan, source, &self.classes, builder, &mut log);
+        if log.has_errors() {
+            return Err(log.into_error(sources));
+        }
+
+        commit::commit(steps, &mut identities, builder, callers.zip(Some(Location::caller())));
+        Ok(identities)
+    }
+}
+
+/// Inputs and the builder's selection move only what may stand in or outside a function, what depends
+/// on an input's definition, and repeats, which may come to differ.
+fn has_fixed_plan(template: &Template) -> bool {
+    let stays = |instruction: Instruction<'_>| {
+        let is_planned_as_code = instruction.opcode().is_extended()
+            && template.module.outline().function_of(instruction.handle).is_some();
+        (is_planned_as_code
+            || !matches!(instruction.home(), Some(Home::Either | Home::Global(Section::Trailer))))
+            && instruction.opcode() != op::TypeForwardPointer
+            && instruction.result().is_none_or(|result| template.input_name(result).is_none())
+    };
+    template.plan.order.len() == template.module.handle_count() && template.module.instructions().all(stays)
+}
