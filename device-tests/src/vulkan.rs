@@ -8,6 +8,11 @@ use ash::{Device, Entry, Instance, vk};
 
 /// Binds `words` as the storage buffer at set 0, binding 0. Returns them as the shader left them.
 pub fn run(module: &[u32], entry_point: &CStr, workgroups: u32, words: &[u32]) -> Vec<u32> {
+    run_with_buffers(module, entry_point, workgroups, &[words])
+}
+
+/// Binds each storage buffer in set 0, at its position. Returns the first as the shader left it.
+pub fn run_with_buffers(module: &[u32], entry_point: &CStr, workgroups: u32, buffers: &[&[u32]]) -> Vec<u32> {
     // SAFETY: the calls follow the Vulkan specification, and the device is idle before anything is read or destroyed.
     unsafe {
         let entry = Entry::load().expect("a Vulkan loader");
@@ -31,12 +36,16 @@ pub fn run(module: &[u32], entry_point: &CStr, workgroups: u32, words: &[u32]) -
             )
             .unwrap();
 
-        let (buffer, mapped) =
-            mapped_buffer(&instance, physical, &device, size_of_val(words) as u64).unwrap();
-        slice::from_raw_parts_mut(mapped, words.len()).copy_from_slice(words);
-        dispatch(&device, family, module, entry_point, workgroups, buffer).unwrap();
+        let upload = |words: &&[u32]| {
+            let (buffer, mapped) =
+                mapped_buffer(&instance, physical, &device, size_of_val(*words) as u64).unwrap();
+            slice::from_raw_parts_mut(mapped, words.len()).copy_from_slice(words);
+            (buffer, mapped)
+        };
+        let (on_device, mapped): (Vec<_>, Vec<_>) = buffers.iter().map(upload).unzip();
+        dispatch(&device, family, module, entry_point, workgroups, &on_device).unwrap();
         // The driver frees the rest when the test process ends.
-        let result = slice::from_raw_parts(mapped, words.len()).to_vec();
+        let result = slice::from_raw_parts(mapped[0], buffers[0].len()).to_vec();
         std::mem::forget(entry);
         result
     }
@@ -74,14 +83,18 @@ unsafe fn dispatch(
     module: &[u32],
     entry_point: &CStr,
     workgroups: u32,
-    buffer: vk::Buffer,
+    buffers: &[vk::Buffer],
 ) -> VkResult<()> {
     let (storage, compute) = (vk::DescriptorType::STORAGE_BUFFER, vk::ShaderStageFlags::COMPUTE);
     unsafe {
-        let bindings = [vk::DescriptorSetLayoutBinding::default()
-            .descriptor_type(storage)
-            .descriptor_count(1)
-            .stage_flags(compute)];
+        let count = buffers.len() as u32;
+        let bindings = Vec::from_iter((0..count).map(|binding| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(binding)
+                .descriptor_type(storage)
+                .descriptor_count(1)
+                .stage_flags(compute)
+        }));
         let set_layouts = [device.create_descriptor_set_layout(
             &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
             None,
@@ -99,7 +112,7 @@ unsafe fn dispatch(
             .create_compute_pipelines(vk::PipelineCache::null(), &[description], None)
             .map_err(|(_, error)| error)?[0];
 
-        let sizes = [vk::DescriptorPoolSize { ty: storage, descriptor_count: 1 }];
+        let sizes = [vk::DescriptorPoolSize { ty: storage, descriptor_count: count }];
         let pool = device.create_descriptor_pool(
             &vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes),
             None,
@@ -107,14 +120,11 @@ unsafe fn dispatch(
         let sets = device.allocate_descriptor_sets(
             &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&set_layouts),
         )?;
-        let buffers = [vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }];
-        device.update_descriptor_sets(
-            &[vk::WriteDescriptorSet::default()
-                .dst_set(sets[0])
-                .descriptor_type(storage)
-                .buffer_info(&buffers)],
-            &[],
-        );
+        for (binding, &buffer) in (0..).zip(buffers) {
+            let whole = [vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }];
+            let write = vk::WriteDescriptorSet::default().dst_set(sets[0]).dst_binding(binding);
+            device.update_descriptor_sets(&[write.descriptor_type(storage).buffer_info(&whole)], &[]);
+        }
 
         let command_pool = device
             .create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None)?;

@@ -1,10 +1,11 @@
 //! Modules from each form of the macro give the right numbers on real drivers.
 
-#[path = "../../examples/register_language/compiler.rs"]
+#[path = "../../examples/register_language/compiler/mod.rs"]
 mod compiler;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+use std::ffi::CString;
 use std::process::Command;
 
 use spirv_asm::{include_spvasm, spirv_asm};
@@ -110,13 +111,44 @@ fn a_kernel_runs_on_opencl() {
     assert_eq!(opencl::run(KERNEL, "raise", &[&bits([-1.0, 2.0, 3.0, 9.5])]), bits([2.5, 2.5, 3.0, 9.5]));
 }
 
+/// `run` takes a module, its kernel's name and its arguments, and gives the first argument back.
+fn run_the_register_language(
+    target: &dyn compiler::Target,
+    env: &str,
+    run: impl Fn(&[u32], &str, &[&[u32]]) -> Vec<u32>,
+) {
+    let compile = |source: &str| {
+        let module = compiler::compile(source, target).unwrap();
+        spirv_val(&module, &["--target-env", env]).unwrap();
+        module
+    };
+    let series = compile(include_str!("../../examples/register_language/series.reg"));
+    let sums = run(&series, "series", &[&bits([2.0, 0.5, 3.0, 7.0]), &[5, 3, 1, 0]]);
+    assert_eq!(sums, bits([31.0, 1.75, 1.0, 0.0]));
+
+    let collatz = compile(include_str!("../../examples/register_language/collatz.reg"));
+    let numbers = Vec::from_iter(1..=32);
+    let next = |&n: &u32| (n > 1).then(|| if n % 2 == 0 { n / 2 } else { 3 * n + 1 });
+    let steps = |&n: &u32| std::iter::successors(Some(n), next).skip(1).take(100).count() as u32;
+    let counted = run(&collatz, "collatz", &[&numbers, &[100; 32]]);
+    assert_eq!(counted, Vec::from_iter(numbers.iter().map(steps)));
+}
+
 #[test]
 #[ignore = "needs an OpenCL driver and spirv-val"]
 fn the_register_language_runs_on_opencl() {
-    let kernel = compiler::compile(include_str!("../../examples/register_language/series.reg")).unwrap();
-    spirv_val(&kernel, &["--target-env", "opencl2.1"]).unwrap();
-    let sums = opencl::run(&kernel, "series", &[&bits([2.0, 0.5, 3.0, 7.0]), &[5, 3, 1, 0]]);
-    assert_eq!(sums, bits([31.0, 1.75, 1.0, 0.0]));
+    run_the_register_language(&compiler::OpenCl, "opencl2.1", opencl::run);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver and spirv-val"]
+fn the_register_language_runs_on_vulkan() {
+    run_the_register_language(&compiler::Vulkan, "vulkan1.1", |module, name, buffers| {
+        vulkan::run_with_buffers(module, &CString::new(name).unwrap(), buffers[0].len() as u32, buffers)
+    });
+    let source = "kernel shift out:*u32 by:u32 \n i = index \n by = by + i \n store out i by";
+    let shift = compiler::compile(source, &compiler::Vulkan).unwrap();
+    assert_eq!(vulkan::run_with_buffers(&shift, c"shift", 3, &[&[0; 3], &[40]]), [40, 41, 42]);
 }
 
 #[test]

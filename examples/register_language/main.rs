@@ -1,14 +1,22 @@
-//! Compiles a small register language to an OpenCL kernel, and prints it.
+//! Compiles a small register language to an OpenCL kernel or a Vulkan compute shader, and prints it.
 //!
-//! `cargo run --example register_language --features rspirv [-- FILE]`
+//! `cargo run --example register_language --features rspirv -- [--opencl | --vulkan] [FILE]`
 
 mod compiler;
 
+use compiler::{OpenCl, Target, Vulkan};
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let source = match std::env::args_os().nth(1) {
-        Some(path) => std::fs::read_to_string(path)?,
-        None => include_str!("series.reg").into(),
-    };
-    print!("{}", spirv_asm::disassemble(&compiler::compile(&source)?)?);
+    let mut target: &dyn Target = &OpenCl;
+    let mut source = include_str!("series.reg").into();
+    for argument in std::env::args_os().skip(1) {
+        match argument.to_str() {
+            Some("--opencl") => target = &OpenCl,
+            Some("--vulkan") => target = &Vulkan,
+            Some(flag) if flag.starts_with("--") => return Err(format!("unknown flag `{flag}`").into()),
+            _ => source = std::fs::read_to_string(argument)?,
+        }
+    }
+    print!("{}", spirv_asm::disassemble(&compiler::compile(&source, target)?)?);
     Ok(())
 }
