@@ -1,6 +1,7 @@
 //! Runs a kernel on the first OpenCL device.
 
 use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
@@ -10,9 +11,13 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
+/// The driver fails or crashes when two threads start it at once.
+static DRIVER: Mutex<()> = Mutex::new(());
+
 /// Passes each buffer as a global pointer, with a work item for each word of the first.
 /// Returns the first buffer as the kernel left it.
 pub fn run(module: &[u32], kernel: &str, buffers: &[&[u32]]) -> Vec<u32> {
+    let _alone = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
     let device =
         *get_all_devices(CL_DEVICE_TYPE_ALL).expect("an OpenCL driver").first().expect("an OpenCL device");
     let context = Context::from_device(&Device::new(device)).unwrap();
