@@ -160,7 +160,7 @@ pub(crate) fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
     }
 }
 
-fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
+pub(crate) fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
     let module = source.module;
     let uses = LazyCell::new(|| Uses::of(module));
     // Any word of an unknown opcode may be its result.

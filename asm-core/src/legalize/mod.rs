@@ -12,7 +12,9 @@ mod structure;
 
 pub use legalizer::{Legalizer, legalize};
 
-use crate::check::{Target, ToLegalize, check_before_legalizing, check_duplicate_ids, check_module};
+use crate::check::{
+    Target, ToLegalize, check_before_legalizing, check_duplicate_ids, check_module, check_undefined_ids,
+};
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::grammar::{Set, op};
 use crate::module::analysis::{Features, NarrowTypes};
@@ -83,6 +85,7 @@ fn legalize_module(
     module.may_reassign = false;
     if has_changed && !log.has_errors() {
         let mut findings = log.sibling();
+        check_undefined_ids(input.source(module), &mut findings);
         check_module(input.source(module), target, &mut findings);
         if module.bound() == u32::MAX {
             findings.error(Code::LIMIT, Default::default(), || {

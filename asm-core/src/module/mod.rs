@@ -179,19 +179,12 @@ impl Module {
 
     /// Whether the instruction gives a new value to an id that its function has assigned before.
     pub fn is_reassignment(&self, instruction: Instruction<'_>) -> bool {
-        let assigning_function = |it: Instruction<'_>| {
-            let is_value = it.result_type().is_some() && it.opcode() != op::Function;
-            let is_local = !matches!(it.home(), Some(Home::Global(_))) && !it.is_remark();
-            self.outline()
-                .function_of(it.handle)
-                .filter(|_| is_value && is_local && !it.opcode().is_variable())
-        };
-        let first = instruction.result().and_then(|id| self.first_definition(id));
+        let function_of = |it: Instruction<'_>| self.outline().function_of(it.handle);
+        let first =
+            instruction.result().filter(|_| self.may_reassign).and_then(|id| self.first_definition(id));
         first.is_some_and(|first| {
-            self.may_reassign
-                && first.handle != instruction.handle
-                && instruction.opcode() != op::FunctionParameter
-                && assigning_function(first).is_some_and(|it| Some(it) == assigning_function(instruction))
+            instruction.may_assign_after(first)
+                && function_of(first).is_some_and(|it| Some(it) == function_of(instruction))
         })
     }
 

@@ -109,6 +109,21 @@ impl Instruction<'_> {
         }))
     }
 
+    /// Whether it can give a new value to the result of `first`, if the two stand in one function.
+    pub fn may_assign_after(self, first: Self) -> bool {
+        let is_local_value = |it: Self| {
+            let is_local = matches!(it.home(), Some(Home::Function | Home::Either)) && !it.is_remark();
+            is_local
+                && it.result_type().is_some()
+                && it.opcode() != op::Function
+                && !it.opcode().is_variable()
+        };
+        self.handle != first.handle
+            && self.opcode() != op::FunctionParameter
+            && is_local_value(first)
+            && is_local_value(self)
+    }
+
     /// Whether it marks a line or belongs to a debug or non-semantic set. Such a remark computes
     /// nothing, and may stand between blocks and between functions.
     #[inline]

@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Log, Message};
 use crate::grammar::{Kind, Role, kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Application, Decorations};
-use crate::module::{Home, Instruction, OperandValue, Section, Source};
+use crate::module::{Instruction, OperandValue, Section, Source};
 
 /// Pairs of decorations of which one id or member can have only one.
 const EXCLUSIVE: [[&str; 2]; 2] = [["RowMajor", "ColMajor"], ["Block", "BufferBlock"]];
@@ -69,14 +69,8 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
 
 /// Code may give a new value to an id that Rust holds, since legalizing puts that in SSA form.
 fn reassigns_input(source: Source<'_>, id: Id, later: Instruction<'_>) -> bool {
-    let is_local_value = |it: Instruction<'_>| {
-        let is_local = matches!(it.home(), Some(Home::Function | Home::Either));
-        is_local && it.result_type().is_some() && it.opcode() != op::Function && !it.opcode().is_variable()
-    };
     source.is_reassignable_input(id)
-        && source.module.first_definition(id).is_some_and(is_local_value)
-        && is_local_value(later)
-        && later.opcode() != op::FunctionParameter
+        && source.module.first_definition(id).is_some_and(|first| later.may_assign_after(first))
 }
 
 /// Two files may each declare `%f32`, as long as they do so word for word. Returns whether they do.

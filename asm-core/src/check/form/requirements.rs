@@ -16,7 +16,9 @@ pub(super) fn check(
     let chosen = source.module.version;
     find_unmet(source.module, &mut features, narrow_types, &mut |unmet, place, features| match unmet {
         Unmet::Capability(entry) => {
-            let Some(first) = entry.needs.usable_capabilities().next() else { return };
+            let is_for_kernels =
+                |it: &&Entry| features.has_capability("Shader") && matches!(it.name, "Kernel" | "Addresses");
+            let Some(first) = entry.needs.usable_capabilities().min_by_key(is_for_kernels) else { return };
             source.report(Check::MissingCapability, place, log, || {
                 lacks_capability(entry, first, features, chosen.version)
             });

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::nesting::MAX_NESTING;
 use crate::grammar::op;
 use crate::id::Id;
 use crate::lookup::{DenseMap, Key};
@@ -63,6 +64,22 @@ pub(super) struct Node {
     pub is_convergent: bool,
     /// Whether several of its edges may go to one block, with `OpSelect` to tell their selectors apart.
     pub can_choose: bool,
+    /// The block of the input on whose line a finding about this one is shown.
+    pub cause: BlockIndex,
+}
+
+impl Node {
+    /// A new block without code, which leads to `goals`.
+    pub fn leading_to(graph: &Graph, goals: &[BlockIndex]) -> Self {
+        Self {
+            ending: if goals.len() > 1 { Ending::Dispatch } else { Ending::Plain },
+            routes: goals.iter().map(|&goal| Route { next: goal, goal }).collect(),
+            declared: Declared::Nothing,
+            is_convergent: false,
+            can_choose: false,
+            cause: graph[goals[0]].cause,
+        }
+    }
 }
 
 /// The function's own blocks come first, at their own indices.
@@ -101,6 +118,7 @@ pub(super) fn read(
                 (merge, continue_target) => Declared::Loop { merge, continue_target },
             },
             is_convergent: is_convergent(block),
+            cause: index,
             can_choose: match terminator.filter(|it| it.opcode() == op::Switch) {
                 Some(switch) => switch.labels().nth(1 + MAX_CHOSEN_CASES).is_none() && !switch.has_hole(),
                 // An `OpSelectionMerge` must keep its conditional branch.
@@ -157,12 +175,12 @@ impl Shape {
         self.forward_predecessors(block).nth(1).is_some()
     }
 
-    /// The first header that lies within `limit` loops.
-    pub fn loop_nested_beyond(&self, limit: usize) -> Option<BlockIndex> {
+    /// The error is the first header that lies in more loops than SPIR-V allows.
+    pub fn limit_loop_nesting(&self) -> Result<(), BlockIndex> {
         let mut depths = DenseMap::filled(self.flow.block_count, 0);
-        self.order().filter(|&block| self.loops.is_header(block)).find(|&header| {
+        self.order().filter(|&block| self.loops.is_header(block)).try_for_each(|header| {
             depths[header] = self.loops.holding(header).map_or(0, |outer| depths[outer]) + 1;
-            depths[header] > limit
+            if depths[header] > MAX_NESTING { Err(header) } else { Ok(()) }
         })
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::graph::{Declared, Ending, Graph, Node, Route, Shape};
+use super::graph::{Graph, Node, Route, Shape};
 use super::nesting::MAX_NESTING;
 use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
@@ -165,14 +165,7 @@ impl Cycles<'_> {
 
     /// An edge that was cut but lies within an inner cycle is left to that one.
     fn add_header(&mut self, set: u32, entries: &[BlockIndex]) {
-        let routes = entries.iter().map(|&goal| Route { next: goal, goal }).collect();
-        let header = self.graph.push(Node {
-            ending: Ending::Dispatch,
-            routes,
-            declared: Declared::Nothing,
-            is_convergent: false,
-            can_choose: false,
-        });
+        let header = self.graph.push(Node::leading_to(self.graph, entries));
         for (own_slot, &entry) in entries.iter().enumerate() {
             let mut incoming = std::mem::take(&mut self.incoming[entry]);
             let goes_by_header = |&(from, _): &(BlockIndex, usize)| {

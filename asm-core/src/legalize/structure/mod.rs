@@ -9,6 +9,7 @@ mod nesting;
 mod old_phis;
 mod plan;
 mod regions;
+mod shared_headers;
 mod tails;
 mod write;
 
@@ -18,10 +19,10 @@ pub(super) use nesting::check_nesting;
 use super::editor::{Editor, Refusal};
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::grammar::op;
-use crate::lookup::{DenseMap, Key};
-use crate::module::{Block, BlockIndex, FunctionIndex, Instruction};
-use graph::{Graph, Shape};
-use nesting::{MAX_NESTING, too_deep};
+use crate::lookup::DenseMap;
+use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Source};
+use graph::{Ending, Graph, Shape};
+use nesting::too_deep;
 use regions::Regions;
 
 type Blocks = DenseMap<BlockIndex, Block>;
@@ -36,36 +37,17 @@ pub(super) fn structurize(
     let blocks = with_plain_entry(editor, editor.blocks(function));
     let mut graph =
         graph::read(editor.module, &blocks, &|block| convergence.is_in(editor.module, function, block));
-    let written = DenseMap::<BlockIndex, _>::from_iter(graph.values().iter().map(|node| node.declared));
-    let branches = reducible_shape(&mut graph).map_err(|block| {
-        let own = graph[block]
-            .routes
-            .first()
-            .filter(|_| block.index() >= blocks.len())
-            .map_or(block, |route| route.goal);
-        too_deep(editor.module, blocks[own].label)
-    })?;
+    let as_written = Vec::from_iter(graph.values().iter().map(|node| node.declared));
+    let branches = reducible_shape(&mut graph)
+        .map_err(|block| too_deep(editor.module, blocks[graph[block].cause].label))?;
     let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
     let shape = declared::sift(&mut graph, branches).map_err(|header| heads_no_loop(merge_of(header)))?;
-    for (header, written) in written.iter().filter(|&(header, _)| shape.dominators.is_reachable(header)) {
+    for (header, written) in
+        blocks.keys().zip(as_written).filter(|&(header, _)| graph[header].ending != Ending::Dead)
+    {
         let kept = graph[header].declared;
         let is_kept = [kept.merge() == written.merge(), kept.continue_target() == written.continue_target()];
-        let labels = merge_of(header)
-            .into_iter()
-            .flat_map(Instruction::labels)
-            .zip(["merge block", "continue target"]);
-        for ((label, role), _) in labels
-            .zip(is_kept)
-            .filter(|&(_, is_kept)| !is_kept && graph[header].ending != graph::Ending::Dead)
-        {
-            let source = editor.source();
-            log.doubt(Check::StructuredFlow, source.span(label.place), || {
-                Message::new(format!(
-                    "{} cannot be the {role} here, so another block takes its place",
-                    source.name(label.id)
-                ))
-            });
-        }
+        merge_of(header).into_iter().for_each(|merge| warn_of_replaced(editor.source(), merge, is_kept, log));
     }
     let regions = Regions::of(&graph, shape);
     let count = blocks.len();
@@ -87,11 +69,15 @@ pub(super) fn sort_blocks(editor: &mut Editor<'_>, function: FunctionIndex) {
 fn reducible_shape(graph: &mut Graph) -> Result<Shape, BlockIndex> {
     let mut shape = Shape::of_branches(graph);
     declared::cut_dead_blocks(graph, &shape);
-    if !shape.loops.irreducible_edges.is_empty() && shape.loop_nested_beyond(MAX_NESTING).is_none() {
+    shape.limit_loop_nesting()?;
+    if shared_headers::add_outer_headers(graph, &shape) {
+        shape = Shape::of_branches(graph);
+    }
+    if !shape.loops.irreducible_edges.is_empty() {
         irreducible::add_dispatching_headers(graph, &shape)?;
         shape = Shape::of_branches(graph);
     }
-    shape.loop_nested_beyond(MAX_NESTING).map_or(Ok(shape), Err)
+    shape.limit_loop_nesting().map(|()| shape)
 }
 
 /// Nothing may branch to the entry block. If something does, a new one takes over the variables.
@@ -103,7 +89,9 @@ fn with_plain_entry(editor: &mut Editor<'_>, mut blocks: Blocks) -> Blocks {
         return blocks;
     };
     let mut terminators = blocks.values().iter().filter_map(|block| block.terminator);
-    if !terminators.any(|it| module.get(it).labels().any(|target| target.id == label)) {
+    let heads_loop =
+        blocks[entry].body.last().is_some_and(|&last| module.get(last).opcode() == op::LoopMerge);
+    if !heads_loop && !terminators.any(|it| module.get(it).labels().any(|target| target.id == label)) {
         return blocks;
     }
     let must_stay_first =
@@ -117,6 +105,19 @@ fn with_plain_entry(editor: &mut Editor<'_>, mut blocks: Blocks) -> Blocks {
         trailing: Vec::new(),
     };
     [first].into_iter().chain(blocks.values_mut().iter_mut().map(std::mem::take)).collect()
+}
+
+/// `is_kept` has an answer for each block that the merge instruction names.
+fn warn_of_replaced(source: Source<'_>, merge: Instruction<'_>, is_kept: [bool; 2], log: &mut Log) {
+    let roles = merge.labels().zip(["merge block", "continue target"]).zip(is_kept);
+    for ((label, role), _) in roles.filter(|&(_, is_kept)| !is_kept) {
+        log.doubt(Check::StructuredFlow, source.span(label.place), || {
+            Message::new(format!(
+                "{} cannot be the {role} here, so another block takes its place",
+                source.name(label.id)
+            ))
+        });
+    }
 }
 
 fn heads_no_loop(merge: Option<Instruction<'_>>) -> Refusal {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::graph::{Ending, Graph, Route};
+use super::graph::{Ending, Graph, Node, Route};
 use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
 
@@ -90,7 +90,7 @@ pub(super) struct Planned {
     pub continue_target: Option<BlockIndex>,
     /// The edges into the block, if their selectors differ.
     pub arrivals: Vec<Edge>,
-    /// The block of the input on whose line a finding about this one is shown.
+    /// As [`Node::cause`].
     pub cause: Option<BlockIndex>,
 }
 
@@ -104,19 +104,15 @@ pub(super) struct Plan<'g> {
 
 impl<'g> Plan<'g> {
     pub fn new(graph: &'g Graph) -> Self {
-        let planned = |(block, node): (_, &super::graph::Node)| match node.ending {
-            Ending::Dispatch => Planned {
-                targets: vec![block],
-                cause: node.routes.first().map(|it| it.goal),
+        let planned = |node: &Node| {
+            let slots = if node.ending == Ending::Dispatch { &node.routes[..1] } else { &node.routes };
+            Planned {
+                targets: slots.iter().map(|it| it.next).collect(),
+                cause: Some(node.cause),
                 ..Planned::default()
-            },
-            _ => Planned {
-                targets: node.routes.iter().map(|it| it.next).collect(),
-                cause: Some(block),
-                ..Planned::default()
-            },
+            }
         };
-        Self { graph, blocks: graph.iter().map(planned).collect(), fixed_edges: HashSet::default() }
+        Self { graph, blocks: graph.values().iter().map(planned).collect(), fixed_edges: HashSet::default() }
     }
 
     /// A block with `target_count` slots, which are still to be linked.

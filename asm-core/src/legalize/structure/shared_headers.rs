@@ -1,0 +1,74 @@
+//! Parts two loops that share a header, where a convergent operation stands between their back edges.
+//!
+//! In `a: work; if (more) goto a; barrier; if (again) goto a` every invocation gets to the barrier. In one loop
+//! each would get there in an iteration of its own, so the first back edge must close a loop that ends before it.
+
+use foldhash::HashSet;
+
+use super::graph::{Declared, Graph, Node, Route, Shape};
+use crate::module::BlockIndex;
+
+/// Gives each such outer loop a new header. Returns whether there was any.
+pub(super) fn add_outer_headers(graph: &mut Graph, shape: &Shape) -> bool {
+    if !graph.values().iter().any(|node| node.is_convergent) {
+        return false;
+    }
+    let is_open = |&block: &BlockIndex| {
+        shape.loops.is_header(block) && !matches!(graph[block].declared, Declared::Loop { .. })
+    };
+    let shared = shape
+        .order()
+        .filter(is_open)
+        .filter_map(|header| Some((header, meeting_point(graph, shape, header)?)));
+    let shared = Vec::from_iter(shared);
+    for &(header, meeting) in &shared {
+        let inner = Route { next: header, goal: header };
+        let outer = graph.push(Node::leading_to(graph, &[header]));
+        let is_outer = |&&from: &&BlockIndex| {
+            !shape.dominators.dominates(header, from) || shape.dominators.dominates(meeting, from)
+        };
+        for &from in shape.flow.predecessors(header).iter().filter(is_outer) {
+            graph[from]
+                .routes
+                .iter_mut()
+                .filter(|route| **route == inner)
+                .for_each(|route| *route = Route { next: outer, goal: outer });
+        }
+    }
+    !shared.is_empty()
+}
+
+/// A convergent block that every way out of the loop passes, and that some back edges follow and some do not.
+fn meeting_point(graph: &Graph, shape: &Shape, header: BlockIndex) -> Option<BlockIndex> {
+    let Shape { flow, dominators, .. } = shape;
+    let latches = Vec::from_iter(
+        flow.predecessors(header).iter().copied().filter(|&from| dominators.dominates(header, from)),
+    );
+    latches.get(1)?;
+    let (mut members, mut pending) = (HashSet::from_iter([header]), latches.clone());
+    while let Some(block) = pending.pop() {
+        if dominators.is_reachable(block) && members.insert(block) {
+            pending.extend(flow.predecessors(block));
+        }
+    }
+    let extremes = |blocks: &[BlockIndex]| {
+        let rank = |block: &&BlockIndex| dominators.subtree(**block).start;
+        Some([*blocks.iter().min_by_key(rank)?, *blocks.iter().max_by_key(rank)?])
+    };
+    let exiting = members
+        .iter()
+        .copied()
+        .filter(|&block| flow.successors(block).iter().any(|to| !members.contains(to)));
+    let (exiting, all_latches) = (extremes(&Vec::from_iter(exiting))?, extremes(&latches)?);
+    let dominates_all = |block, [first, last]: [BlockIndex; 2]| {
+        dominators.dominates(block, first) && dominators.dominates(block, last)
+    };
+    let above_exits = std::iter::successors(Some(exiting[0]), |&block| dominators.immediate(block))
+        .take_while(|&it| it != header);
+    let meeting = above_exits
+        .filter(|&it| {
+            graph[it].is_convergent && dominates_all(it, exiting) && !dominates_all(it, all_latches)
+        })
+        .last()?;
+    latches.iter().any(|&latch| dominators.dominates(meeting, latch)).then_some(meeting)
+}
