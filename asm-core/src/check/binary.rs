@@ -10,7 +10,7 @@ use crate::decode::DecodeError;
 use crate::diagnostic::{Check, Code, Log, Message, Span};
 use crate::disassemble::Binary;
 use crate::grammar::Set;
-use crate::id::IdNumber;
+use crate::id::{Id, IdNumber};
 use crate::module::analysis::{Type, Uses};
 use crate::module::{Instruction, Section, Source};
 use crate::target::{TargetEnv, Version};
@@ -162,14 +162,21 @@ pub(crate) fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
 
 pub(crate) fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
     let module = source.module;
-    let uses = LazyCell::new(|| Uses::of(module));
+    let is_undefined = |id: Id| module.first_definition(id).is_none();
+    // After a pass, the ids without a definition are mostly those that it dropped.
+    if !module.ids().any(is_undefined)
+        || module.instructions().all(|it| !it.used_ids().any(|it| is_undefined(it.id)))
+    {
+        return;
+    }
+    let uses = Uses::of(module);
     // Any word of an unknown opcode may be its result.
     let may_be_defined: LazyCell<HashSet<IdNumber>, _> = LazyCell::new(|| {
         let unknown =
             module.decode_errors().map(|(instruction, _)| instruction).filter(|it| it.entry().is_none());
         unknown.flat_map(Instruction::operands).map(|operand| IdNumber(operand.word())).collect()
     });
-    for id in module.ids().filter(|&id| module.first_definition(id).is_none()) {
+    for id in module.ids().filter(|&id| is_undefined(id)) {
         if let Some(&first_use) =
             uses.places(id).first().filter(|_| !may_be_defined.contains(&module.number(id)))
         {

@@ -151,14 +151,21 @@ impl<'m> Editor<'m> {
         if self.new_blocks.is_empty() {
             return false;
         }
-        let mut outline = self.module.outline().clone();
-        self.new_blocks.drain().for_each(|(function, blocks)| outline.functions[function].blocks = blocks);
-        let mut is_dropped: DenseMap<Id, bool> =
-            self.module.ids().map(|id| self.module.first_definition(id).is_some()).collect();
-        let order = outline.order();
-        self.module.each(&order).filter_map(|it| it.result()).for_each(|id| is_dropped[id] = false);
-
+        let (module, mut is_dropped) = (&*self.module, DenseMap::filled(self.module.id_count(), false));
+        for (&function, new_blocks) in &self.new_blocks {
+            let (old, result) = (&module.outline().functions[function], |handle| module.get(handle).result());
+            old.blocks
+                .values()
+                .iter()
+                .flat_map(Block::handles)
+                .filter_map(result)
+                .for_each(|id| is_dropped[id] = true);
+            let kept = old.header.iter().copied().chain(new_blocks.values().iter().flat_map(Block::handles));
+            kept.filter_map(result).for_each(|id| is_dropped[id] = false);
+        }
         let mut added = annotations::pass_on(self.module, &self.heirs, &is_dropped);
+        let mut outline = self.module.take_outline();
+        self.new_blocks.drain().for_each(|(function, blocks)| outline.functions[function].blocks = blocks);
         added.extend(self.new_declarations.iter().map(|&handle| (Section::Declarations, handle)));
         outline.items.retain_mut(|item| match item {
             Item::Global(handle, Section::Names | Section::Annotations) => {

@@ -12,13 +12,15 @@ mod structure;
 
 pub use legalizer::{Legalizer, legalize};
 
+use std::collections::BTreeSet;
+
 use crate::check::{
     Target, ToLegalize, check_before_legalizing, check_duplicate_ids, check_module, check_undefined_ids,
 };
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::grammar::{Set, op};
 use crate::module::analysis::{Features, NarrowTypes};
-use crate::module::{FunctionIndex, Instruction, Module, ReadFrom, Source};
+use crate::module::{FunctionIndex, Instruction, Module, ReadFrom, Section, Source};
 use crate::place::complete_interfaces;
 use editor::{Editor, Refusal};
 use features::complete_features;
@@ -114,20 +116,19 @@ impl Passes<'_> {
         let ToLegalize { unstructured, capabilities, too_costly } =
             check_before_legalizing(self.input.source(self.module), target, self.log);
         (!self.log.has_errors()).then_some(())?;
-        let has_sampled_image =
-            |index: &FunctionIndex| self.code(*index).any(|it| it.opcode() == op::SampledImage);
         let all = Vec::from_iter(self.module.outline().functions.keys());
-        let to_repair = Vec::from_iter(
-            all.iter().copied().filter(|it| unstructured.contains(it) || has_sampled_image(it)),
-        );
-        let reassigns = |index: &FunctionIndex| self.code(*index).any(|it| self.module.is_reassignment(it));
-        let reassigning = Vec::from_iter(all.iter().copied().filter(reassigns));
-        let will_change = |index| unstructured.contains(&index) || reassigning.binary_search(&index).is_ok();
+        let (reassigning, with_sampled_images) = functions_outside_ssa(self.module);
+        let to_repair = Vec::from_iter(unstructured.union(&with_sampled_images).copied());
+        let will_change = |index| unstructured.contains(&index) || reassigning.contains(&index);
         refuse_unreadable(self.input.source(self.module), &will_change, self.log)?;
-        self.has_changed = complete_features(self.module, &capabilities, NarrowTypes::NeedCapability);
+        let is_shader = Features::of(self.module).has_capability("Shader");
+        // Only a shader's narrow types were passed over above.
+        if is_shader || !capabilities.is_empty() {
+            self.has_changed = complete_features(self.module, &capabilities, NarrowTypes::NeedCapability);
+        }
 
-        let unstructured = Vec::from_iter(unstructured);
-        if Features::of(self.module).has_capability("Shader") {
+        let (unstructured, reassigning) = (Vec::from_iter(unstructured), Vec::from_iter(reassigning));
+        if is_shader {
             let convergence = (!unstructured.is_empty()).then(|| Convergence::of(self.module));
             self.each(&unstructured, &|editor, it, log| {
                 convergence.iter().try_for_each(|all| structure::structurize(editor, it, all, log))
@@ -153,12 +154,11 @@ impl Passes<'_> {
         Some(())
     }
 
-    fn code(&self, function: FunctionIndex) -> impl Iterator<Item = Instruction<'_>> {
-        self.module.outline().functions[function].handles().map(|handle| self.module.get(handle))
-    }
-
     /// Runs one pass on some functions. `None` if it refuses any.
     fn each(&mut self, functions: &[FunctionIndex], pass: &FunctionPass<'_>) -> Option<()> {
+        if functions.is_empty() {
+            return Some(());
+        }
         let mut editor = Editor::new(self.module, self.input);
         for &function in functions {
             if let Err(Refusal { code, span, message }) = pass(&mut editor, function, self.log) {
@@ -170,6 +170,22 @@ impl Passes<'_> {
 }
 
 type FunctionPass<'a> = dyn Fn(&mut Editor<'_>, FunctionIndex, &mut Log) -> Result<(), Refusal> + 'a;
+
+/// Those that assign an id again, and those that make a sampled image, which another block may not use.
+fn functions_outside_ssa(module: &Module) -> (BTreeSet<FunctionIndex>, BTreeSet<FunctionIndex>) {
+    let (outline, mut declarations) =
+        (module.outline(), module.outline().section(module, Section::Declarations));
+    let functions_with = |may_exist: bool, is_wanted: &dyn Fn(Instruction<'_>) -> bool| {
+        let wanted = module.instructions().take_while(|_| may_exist).filter(|&it| is_wanted(it));
+        wanted.filter_map(|it| outline.function_of(it.handle)).collect()
+    };
+    (
+        functions_with(module.has_id_defined_twice(), &|it| module.is_reassignment(it)),
+        functions_with(declarations.any(|it| it.opcode() == op::TypeSampledImage), &|it| {
+            it.opcode() == op::SampledImage
+        }),
+    )
+}
 
 /// Any word of an instruction without a grammar may be an id. One from an unknown set is harmless while its function stays as it is.
 fn refuse_unreadable(

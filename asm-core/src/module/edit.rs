@@ -1,6 +1,6 @@
 //! The ways in which a pass changes a module.
 
-use super::{Handle, IdRecord, Module, Origin, Place, Record};
+use super::{Handle, IdRecord, Module, Origin, Outline, Place, Record};
 use crate::grammar::{Opcode, WordKind};
 use crate::id::{Id, IdNumber};
 
@@ -22,6 +22,11 @@ impl Module {
         }
         self.order = order;
         self.outline.take();
+    }
+
+    /// The outline, for a pass to edit and to give back through [`Self::set_order`].
+    pub fn take_outline(&mut self) -> Outline {
+        self.outline.take().unwrap_or_else(|| Outline::of(self))
     }
 
     /// Puts instructions that are not in the order yet before the one at `position`.

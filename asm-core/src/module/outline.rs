@@ -1,7 +1,7 @@
 //! A module's sections, functions and blocks, as lists of handles.
 //!
 //! Broken input has an outline too: a function may lack its start or its end, and a block its label or
-//! its terminator. To restructure a module, a pass edits a copy and gives its [`Outline::order`] back.
+//! its terminator. To restructure a module, a pass takes it, edits it and gives its [`Outline::order`] back.
 
 use foldhash::HashMap;
 
@@ -20,7 +20,7 @@ key_type! {
     BlockIndex
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Outline {
     /// In the module's order. What was written inside a function but cannot stand there follows that function.
     pub items: Vec<Item>,
@@ -47,7 +47,6 @@ pub(super) struct Location {
     pub block: Option<BlockIndex>,
 }
 
-#[derive(Clone)]
 pub(crate) struct Function {
     pub opening: Opening,
     /// The parameters, with any remarks and unknown opcodes that precede the first block.
@@ -186,7 +185,7 @@ impl Block {
         self.body.iter().copied().chain(self.terminator)
     }
 
-    fn handles(&self) -> impl Iterator<Item = Handle> {
+    pub fn handles(&self) -> impl Iterator<Item = Handle> {
         self.label.into_iter().chain(self.code()).chain(self.trailing.iter().copied())
     }
 }

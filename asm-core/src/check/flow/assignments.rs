@@ -14,7 +14,7 @@ const ASSIGNMENTS_SHOWN: usize = 3;
 
 pub(super) fn check(body: Body<'_>) -> Progress {
     let module = body.cx.module;
-    let names = module.has_id_defined_twice().then(|| Assignments::of(module, body.function))?;
+    let names = Assignments::of(module, body.function);
     let mut frontiers = None;
     for (&id, name) in &names {
         if check_types(body, id, name).is_some() && !name.far_reads.is_empty() {

@@ -21,6 +21,7 @@ const PATH_END_SHOWN: usize = 4;
 
 pub(super) fn check_order(cx: &Context<'_>) {
     dominance::check_declarations(cx);
+    let may_have_assignments = cx.module.may_reassign && cx.module.has_id_defined_twice();
     for function in cx.outline.functions.keys() {
         let body = Body { cx, function };
         let is_in_order =
@@ -28,7 +29,7 @@ pub(super) fn check_order(cx: &Context<'_>) {
         if is_in_order {
             positions::check(body);
         }
-        if is_in_order && cx.module.may_reassign {
+        if is_in_order && may_have_assignments {
             assignments::check(body);
         }
         dominance::check(body, is_in_order || cx.module.is_fragment());

@@ -89,12 +89,10 @@ impl Finder<'_> {
     fn variables(&self, function: &Function) -> Variables {
         let mut found = Variables::default();
         let code = || function.handles().map(|handle| self.module.get(handle));
-        // An instruction that cannot be read may use any variable.
-        if !code().all(Instruction::is_readable) {
-            return found;
-        }
         for instruction in code() {
             let pointer = match instruction.opcode() {
+                // An instruction that cannot be read may use any variable.
+                _ if !instruction.is_readable() => return Variables::default(),
                 op::Variable => self.candidate(instruction, &mut found),
                 op::AccessChain | op::InBoundsAccessChain | op::CopyObject => self.part(instruction, &found),
                 _ => continue,

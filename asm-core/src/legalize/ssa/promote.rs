@@ -36,10 +36,10 @@ pub(in crate::legalize) fn promote(
         replacements: HashMap::default(),
         loads: Vec::new(),
     };
+    let mut body = Vec::new();
     for block in blocks.keys() {
-        for handle in std::mem::take(&mut blocks[block].body) {
-            promotion.rewrite(block, handle, &mut blocks[block].body);
-        }
+        blocks[block].body.drain(..).for_each(|handle| promotion.rewrite(block, handle, &mut body));
+        blocks[block].body.append(&mut body);
     }
     let described = promotion.connect_blocks(&mut phis)?;
     phis.insert_into(&mut blocks);
@@ -68,8 +68,8 @@ struct Promotion<'a, 'm> {
     histories: DenseMap<VariableIndex, History>,
     /// For the ids that are dropped, the values that take their places.
     replacements: HashMap<Id, Id>,
-    /// The loads of whole variables.
-    loads: Vec<(VariableIndex, Handle)>,
+    /// The loads of whole variables, each with the value that it reads.
+    loads: Vec<(VariableIndex, Handle, Id)>,
 }
 
 impl Promotion<'_, '_> {
@@ -94,14 +94,13 @@ impl Promotion<'_, '_> {
                 .assignments
                 .extend(instruction.initializer().map(|it| (block, it.id))),
             (op::Load, Some((type_id, result))) => {
-                let operands = [type_id.id, result, self.current(block, *variable)];
-                let opcode = if indices.is_empty() { op::CopyObject } else { op::CompositeExtract };
-                let load = self.editor.add(opcode, span, &operands, indices);
-                body.push(load);
-                self.loads.extend(indices.is_empty().then_some((*variable, load)));
-                if !indices.is_empty() {
-                    self.editor.inherit(candidate.id, result, Inheritance::OfTheValue);
+                let whole = self.current(block, *variable);
+                if indices.is_empty() {
+                    body.push(handle);
+                    return self.loads.push((*variable, handle, whole));
                 }
+                body.push(self.editor.add(op::CompositeExtract, span, &[type_id.id, result, whole], indices));
+                self.editor.inherit(candidate.id, result, Inheritance::OfTheValue);
             }
             (op::Store, _) => {
                 let Some([_, stored]) = instruction.first_ids() else { return };
@@ -211,15 +210,20 @@ impl Promotion<'_, '_> {
 
     /// A load stays, as a copy, only where it has a decoration that the value lacks.
     fn replace_loads(mut self, blocks: &mut DenseMap<BlockIndex, Block>) {
-        for (variable, load) in std::mem::take(&mut self.loads) {
-            let copy = self.editor.module.get(load);
-            let Some((result, [operand])) = copy.result().zip(copy.first_ids()) else { continue };
+        let mut copies = HashMap::default();
+        for (variable, handle, read) in std::mem::take(&mut self.loads) {
+            let load = self.editor.module.get(handle);
+            let Some((type_id, result)) = load.result_type().zip(load.result()) else { continue };
             // A load stands after what it reads, so the loads before it have been replaced.
-            let (value, variable) = (self.replacement(operand.id), self.variables.candidates[variable].id);
+            let (value, variable) = (self.replacement(read), self.variables.candidates[variable].id);
             let module = &*self.editor.module;
             let known = |id: Id| self.qualities.values().get(id.index()).copied();
             let qualities = |id| known(id).or_else(|| known(module.original(id))).unwrap_or(0);
             if (qualities(result) | qualities(variable)) & !qualities(value) != 0 {
+                copies.insert(
+                    handle,
+                    self.editor.add(op::CopyObject, load.span(), &[type_id.id, result, value], &[]),
+                );
                 self.editor.inherit(variable, result, Inheritance::OfTheValue);
             } else {
                 self.replacements.insert(result, value);
@@ -231,8 +235,11 @@ impl Promotion<'_, '_> {
         let mut changes = Vec::new();
         for block in blocks.values_mut() {
             let module = &*self.editor.module;
-            block.body.retain(|&handle| {
-                module.get(handle).result().is_none_or(|id| !self.replacements.contains_key(&id))
+            block.body.retain_mut(|handle| {
+                *handle = copies.get(handle).copied().unwrap_or(*handle);
+                let instruction = module.get(*handle);
+                instruction.opcode() != op::Load
+                    || instruction.result().is_none_or(|id| !self.replacements.contains_key(&id))
             });
             let used = block
                 .code()
