@@ -1,8 +1,10 @@
 //! How time and memory grow from 5 MB of awkward input to 50 MB: `cargo bench -p spirv-asm-cli --bench scaling [-- WORD]`.
-//! With a word, only the commands that start with it run.
+//! `legalize` also gets functions of 10,000 and 100,000 blocks. With a word, only the commands that start with it run.
 
 #[path = "../../benches/support/generate.rs"]
 mod generate;
+#[path = "../../benches/support/plain_flow.rs"]
+mod plain_flow;
 #[path = "support/process.rs"]
 mod process;
 
@@ -93,12 +95,13 @@ const SHAPES: [(&str, Shape); 15] = [
     }),
 ];
 
-const COMMANDS: [&str; 8] = [
+const COMMANDS: [&str; 9] = [
     "as text -o result",
     "as --preserve-numeric-ids text -o result",
     "as --arrange text -o result",
     "check text",
     "check --target-env vulkan1.3 text",
+    "legalize --promote text -o result",
     "dis binary -o result",
     "dis --lossless binary -o result",
     "dis --comment --reorder-blocks binary -o result",
@@ -123,24 +126,33 @@ fn cost(folder: &Path, command: &str) -> (f64, f64) {
 
 fn main() {
     let word = env::args().skip(1).find(|argument| !argument.starts_with("--")).unwrap_or_default();
-    let commands = COMMANDS.iter().filter(|command| command.starts_with(&word));
+    let commands = Vec::from_iter(COMMANDS.into_iter().filter(|command| command.starts_with(&word)));
+    let legalizing =
+        Vec::from_iter(commands.iter().copied().filter(|command| command.starts_with("legalize")));
+    for (name, shape) in plain_flow::SHAPES.into_iter().filter(|_| !legalizing.is_empty()) {
+        compare(name, [10_000, 100_000].map(shape), &legalizing);
+    }
     for (name, shape) in SHAPES {
-        let [small, large] = [5_000_000, 50_000_000].map(|bytes| {
-            let folder = tempfile::tempdir().unwrap();
-            fs::write(folder.path().join("text"), shape(bytes)).unwrap();
-            time(folder.path(), "spvasm as --preserve-numeric-ids text -o binary");
-            folder
-        });
-        println!("{name}");
-        let has_binary = large.path().join("binary").exists();
-        for command in commands.clone().filter(|command| has_binary || !command.starts_with("dis")) {
-            let (before, (seconds, peak)) = (cost(small.path(), command), cost(large.path(), command));
-            let verdict = if time(small.path(), &format!("spvasm {command}")).1 { "" } else { " (refused)" };
-            println!(
-                "  time {:4.1} times, to {seconds:5.2} s  memory {:4.1} times, to {peak:4.0} MiB  {command}{verdict}",
-                seconds / before.0,
-                peak / before.1
-            );
-        }
+        compare(name, [5_000_000, 50_000_000].map(shape), &commands);
+    }
+}
+
+fn compare(name: &str, texts: [String; 2], commands: &[&str]) {
+    let [small, large] = texts.map(|text| {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("text"), text).unwrap();
+        time(folder.path(), "spvasm as --preserve-numeric-ids text -o binary");
+        folder
+    });
+    println!("{name}");
+    let has_binary = large.path().join("binary").exists();
+    for command in commands.iter().filter(|command| has_binary || !command.starts_with("dis")) {
+        let (before, (seconds, peak)) = (cost(small.path(), command), cost(large.path(), command));
+        let verdict = if time(small.path(), &format!("spvasm {command}")).1 { "" } else { " (refused)" };
+        println!(
+            "  time {:4.1} times, to {seconds:5.2} s  memory {:4.1} times, to {peak:4.0} MiB  {command}{verdict}",
+            seconds / before.0,
+            peak / before.1
+        );
     }
 }

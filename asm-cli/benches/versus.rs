@@ -1,6 +1,6 @@
 //! Whole-process time and memory beside SPIRV-Tools, which must be on `PATH`:
 //! `cargo bench -p spirv-asm-cli --bench versus [-- FILE]`. Without a file it generates 50 MB.
-//! A binary, such as libclc, is only checked, beside `spirv-val`.
+//! A binary, such as libclc, is checked beside `spirv-val` and promoted beside `spirv-opt`.
 
 #[path = "../../benches/support/generate.rs"]
 mod generate;
@@ -30,6 +30,7 @@ const FOR_A_TEXT: &[Pair] = &[
 const FOR_A_BINARY: &[Pair] = &[
     (41, "spvasm check valid.spv", "spirv-val valid.spv"),
     (41, "spvasm check valid.spvasm", "spirv-val valid.spv"),
+    (21, "spvasm legalize --promote valid.spv -o result", "spirv-opt --ssa-rewrite valid.spv -o result"),
 ];
 
 fn main() {

@@ -9,7 +9,7 @@ use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::diagnostic::{Code, Message, Span};
 use crate::grammar::{Opcode, Quantifier, WordKind, op};
 use crate::id::{Id, IdNumber};
-use crate::lookup::DenseMap;
+use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::Decorations;
 use crate::module::{
     Block, BlockIndex, FunctionIndex, Handle, Item, Module, Origin, ReadFrom, Section, Source,
@@ -33,6 +33,8 @@ pub(super) struct Editor<'m> {
     new_declarations: Vec<Handle>,
     declared: Option<Declared>,
     heirs: Vec<Heir>,
+    /// By an id's index, the value that takes its place.
+    replacements: Vec<Option<Id>>,
 }
 
 impl<'m> Editor<'m> {
@@ -46,6 +48,7 @@ impl<'m> Editor<'m> {
             new_declarations: Vec::new(),
             declared: None,
             heirs: Vec::new(),
+            replacements: Vec::new(),
         }
     }
 
@@ -77,6 +80,22 @@ impl<'m> Editor<'m> {
 
     pub fn inherit(&mut self, from: Id, to: Id, inheritance: Inheritance) {
         self.heirs.push(Heir { from, to, inheritance });
+    }
+
+    /// Operands change only at [`Self::use_replacements`].
+    pub fn replace(&mut self, id: Id, value: Id) {
+        self.replacements.resize(self.module.id_count(), None);
+        // Code that never runs may store the result of the very load that reads the store.
+        self.replacements[id.index()] = Some(value).filter(|&value| value != id);
+    }
+
+    /// The id itself, unless it has been replaced.
+    pub fn replacement(&self, id: Id) -> Id {
+        follow(&self.replacements, id)
+    }
+
+    pub fn use_replacements(&mut self, instruction: Handle) {
+        self.module.map_ids(instruction, |id| follow(&self.replacements, id));
     }
 
     /// An instruction whose operands are `ids` and then the words of `literals`. It is in no block yet.
@@ -177,6 +196,13 @@ impl<'m> Editor<'m> {
         self.module.set_order(outline.order());
         true
     }
+}
+
+fn follow(replacements: &[Option<Id>], mut id: Id) -> Id {
+    while let Some(&Some(value)) = replacements.get(id.index()) {
+        id = value;
+    }
+    id
 }
 
 /// A constant with a decoration may mean more than its value.

@@ -176,7 +176,8 @@ fn functions_outside_ssa(module: &Module) -> (BTreeSet<FunctionIndex>, BTreeSet<
     let (outline, mut declarations) =
         (module.outline(), module.outline().section(module, Section::Declarations));
     let functions_with = |may_exist: bool, is_wanted: &dyn Fn(Instruction<'_>) -> bool| {
-        let wanted = module.instructions().take_while(|_| may_exist).filter(|&it| is_wanted(it));
+        let wanted =
+            may_exist.then(|| module.instructions()).into_iter().flatten().filter(|&it| is_wanted(it));
         wanted.filter_map(|it| outline.function_of(it.handle)).collect()
     };
     (

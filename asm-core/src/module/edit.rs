@@ -55,6 +55,16 @@ impl Module {
         self.words[(self.records[place.instruction].first_word + place.word) as usize] = id.to_word();
     }
 
+    /// As [`Self::set_id`], for every id of an instruction.
+    pub fn map_ids(&mut self, handle: Handle, new_id: impl Fn(Id) -> Id) {
+        let range = self.records[handle].word_range();
+        for (word, _) in
+            self.words[range.clone()].iter_mut().zip(&self.kinds[range]).filter(|(_, kind)| kind.is_id())
+        {
+            *word = new_id(Id::from_word(*word)).to_word();
+        }
+    }
+
     /// A new instruction with the words and the origin of another.
     pub fn duplicate(&mut self, handle: Handle) -> Handle {
         let (record, first_word) = (self.records[handle], self.words.len() as u32);

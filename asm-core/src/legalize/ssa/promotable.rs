@@ -1,14 +1,12 @@
 //! Finds the `Function` variables that are only loaded and stored, whole or by constant indices.
 
-use foldhash::HashMap;
-
 use super::passage::{Passage, Passages};
 use crate::grammar::{Role, kind, op};
 use crate::id::Id;
 use crate::legalize::annotations::OF_THE_VALUE;
 use crate::lookup::{DenseMap, key_type};
 use crate::module::analysis::{Decorations, Type};
-use crate::module::{Function, FunctionIndex, Handle, Instruction, Module, Section};
+use crate::module::{FunctionIndex, Handle, Instruction, Module, Section};
 use crate::typing::Types;
 
 /// The most indices that `OpCompositeExtract` may have.
@@ -18,6 +16,13 @@ key_type! {
     /// A variable's position among those of its function that might be promoted.
     VariableIndex
 }
+
+key_type! {
+    /// A position in [`Variables::pointers`].
+    PointerIndex
+}
+
+type PointerIndices = DenseMap<Id, Option<(FunctionIndex, PointerIndex)>>;
 
 pub(super) struct Candidate {
     pub id: Id,
@@ -36,19 +41,34 @@ pub(super) struct Pointer {
 }
 
 /// Those of one function.
-#[derive(Default)]
 pub(super) struct Variables {
+    function: FunctionIndex,
     pub candidates: DenseMap<VariableIndex, Candidate>,
-    pub pointers: HashMap<Id, Pointer>,
+    pointers: DenseMap<PointerIndex, Pointer>,
+}
+
+impl Variables {
+    /// Debug information may name a pointer of another function.
+    fn pointer_index(&self, indices: &PointerIndices, id: Id) -> Option<PointerIndex> {
+        indices[id].filter(|&(function, _)| function == self.function).map(|(_, index)| index)
+    }
 }
 
 pub(in crate::legalize) struct Promotable {
     pub(super) functions: DenseMap<FunctionIndex, Variables>,
     /// For each id, one bit for each decoration of [`OF_THE_VALUE`] that it has.
     pub(super) qualities: DenseMap<Id, u8>,
+    pointer_indices: PointerIndices,
 }
 
 impl Promotable {
+    /// `None` unless the id points into a variable of the function that is promoted.
+    pub(super) fn pointer(&self, function: FunctionIndex, id: Id) -> Option<&Pointer> {
+        let variables = &self.functions[function];
+        Some(&variables.pointers[variables.pointer_index(&self.pointer_indices, id)?])
+            .filter(|it| !variables.candidates[it.variable].stays)
+    }
+
     pub fn of(module: &Module, passages: &Passages) -> Self {
         let (mut qualities, mut is_volatile) =
             (DenseMap::filled(module.id_count(), 0), DenseMap::filled(module.id_count(), false));
@@ -70,11 +90,10 @@ impl Promotable {
             let is_aggregate = matches!(module.as_type(id), Some(Type::Struct | Type::Array { .. }));
             is_volatile[id] |= is_aggregate && module.type_parts(id).any(|part| is_volatile[part]);
         }
-        let finder = Finder { module, types: Types::of(module), passages, is_volatile };
-        Self {
-            functions: outline.functions.values().iter().map(|it| finder.variables(it)).collect(),
-            qualities,
-        }
+        let pointer_indices = DenseMap::filled(module.id_count(), None);
+        let mut finder = Finder { module, types: Types::of(module), passages, is_volatile, pointer_indices };
+        let functions = outline.functions.keys().map(|it| finder.variables(it)).collect();
+        Self { functions, qualities, pointer_indices: finder.pointer_indices }
     }
 }
 
@@ -83,44 +102,55 @@ struct Finder<'a> {
     types: Types<'a>,
     passages: &'a Passages,
     is_volatile: DenseMap<Id, bool>,
+    pointer_indices: PointerIndices,
 }
 
 impl Finder<'_> {
-    fn variables(&self, function: &Function) -> Variables {
-        let mut found = Variables::default();
-        let code = || function.handles().map(|handle| self.module.get(handle));
-        for instruction in code() {
+    fn variables(&mut self, function: FunctionIndex) -> Variables {
+        let mut found =
+            Variables { function, candidates: DenseMap::default(), pointers: DenseMap::default() };
+        let (module, mut is_readable) = (self.module, true);
+        let code = || module.outline().functions[function].handles().map(|handle| module.get(handle));
+        code().for_each(|instruction| {
+            is_readable &= instruction.is_readable();
             let pointer = match instruction.opcode() {
-                // An instruction that cannot be read may use any variable.
-                _ if !instruction.is_readable() => return Variables::default(),
                 op::Variable => self.candidate(instruction, &mut found),
                 op::AccessChain | op::InBoundsAccessChain | op::CopyObject => self.part(instruction, &found),
-                _ => continue,
+                _ => return,
             };
-            found.pointers.extend(instruction.result().zip(pointer));
-        }
-        for user in code() {
-            for (position, used) in user.id_arguments().enumerate() {
-                let Some(pointer) = found.pointers.get(&used.id) else { continue };
-                let candidate = &mut found.candidates[pointer.variable];
-                match (user.opcode(), position) {
-                    (op::Load | op::Store, 0) => {
-                        let mask = user.mask(&kind::MemoryAccess).map_or(0, |mask| mask.word());
-                        candidate.stays |= kind::MemoryAccess.has_bit(mask, "Volatile");
-                    }
-                    (op::LifetimeStart | op::LifetimeStop, 0) => {}
-                    (op::ExtInst, 1) if self.declares_whole(user) && pointer.indices.is_empty() => {
-                        candidate.declarations.push(user.handle)
-                    }
-                    (opcode, 0)
-                        if opcode != op::Variable
-                            && user.result().is_some_and(|part| found.pointers.contains_key(&part)) => {}
-                    _ => candidate.stays = true,
+            if let Some((id, pointer)) = instruction.result().zip(pointer) {
+                self.pointer_indices[id] = Some((function, found.pointers.push(pointer)));
+            }
+        });
+        // An instruction that cannot be read may use any variable.
+        found.candidates.values_mut().iter_mut().for_each(|candidate| candidate.stays = !is_readable);
+        code().for_each(|user| self.note_uses(user, &mut found));
+        found
+    }
+
+    fn note_uses(&self, user: Instruction<'_>, found: &mut Variables) {
+        for (position, used) in user.id_arguments().enumerate() {
+            let Some(pointer) =
+                found.pointer_index(&self.pointer_indices, used.id).map(|it| &found.pointers[it])
+            else {
+                continue;
+            };
+            let candidate = &mut found.candidates[pointer.variable];
+            match (user.opcode(), position) {
+                (op::Load | op::Store, 0) => {
+                    let mask = user.mask(&kind::MemoryAccess).map_or(0, |mask| mask.word());
+                    candidate.stays |= kind::MemoryAccess.has_bit(mask, "Volatile");
                 }
+                (op::LifetimeStart | op::LifetimeStop, 0) => {}
+                (op::ExtInst, 1) if self.declares_whole(user) && pointer.indices.is_empty() => {
+                    candidate.declarations.push(user.handle)
+                }
+                (opcode, 0)
+                    if opcode != op::Variable
+                        && user.result().is_some_and(|part| self.pointer_indices[part].is_some()) => {}
+                _ => candidate.stays = true,
             }
         }
-        found.pointers.retain(|_, pointer| !found.candidates[pointer.variable].stays);
-        found
     }
 
     fn candidate(&self, variable: Instruction<'_>, found: &mut Variables) -> Option<Pointer> {
@@ -135,7 +165,8 @@ impl Finder<'_> {
     /// `None` unless every index is a constant that lies within its composite.
     fn part(&self, chain: Instruction<'_>, found: &Variables) -> Option<Pointer> {
         let mut operands = chain.id_arguments();
-        let mut pointer = found.pointers.get(&operands.next()?.id)?.clone();
+        let mut pointer =
+            found.pointers[found.pointer_index(&self.pointer_indices, operands.next()?.id)?].clone();
         for index in operands {
             let index = u32::try_from(self.types.integer(index.id)?).ok()?;
             pointer.pointee = match self.types.shape(pointer.pointee)? {

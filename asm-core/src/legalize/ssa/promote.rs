@@ -22,31 +22,19 @@ pub(in crate::legalize) fn promote(
     promotable: &Promotable,
 ) -> Result<(), Refusal> {
     let variables = &promotable.functions[function];
-    if variables.pointers.is_empty() {
+    if variables.candidates.values().iter().all(|it| it.stays) {
         return Ok(());
     }
     let mut blocks = editor.blocks(function);
-    let mut phis = Phis::new(editor, ControlFlow::of(editor.module, function), &blocks);
     let histories = variables.candidates.keys().map(|_| History::default()).collect();
-    let mut promotion = Promotion {
-        editor,
-        variables,
-        qualities: &promotable.qualities,
-        histories,
-        replacements: HashMap::default(),
-        loads: Vec::new(),
-    };
+    let mut promotion = Promotion { editor, variables, function, promotable, histories, loads: Vec::new() };
     let mut body = Vec::new();
     for block in blocks.keys() {
         blocks[block].body.drain(..).for_each(|handle| promotion.rewrite(block, handle, &mut body));
         blocks[block].body.append(&mut body);
     }
-    let described = promotion.connect_blocks(&mut phis)?;
-    phis.insert_into(&mut blocks);
-    for (block, descriptions) in described {
-        let body = &mut blocks[block].body;
-        let start = after_phis(promotion.editor.module, body);
-        body.splice(start..start, descriptions);
+    if promotion.histories.values().iter().any(|it| !it.stand_ins.is_empty()) {
+        promotion.connect_blocks(&mut blocks)?;
     }
     promotion.replace_loads(&mut blocks);
     editor.set_blocks(function, blocks);
@@ -64,10 +52,9 @@ struct History {
 struct Promotion<'a, 'm> {
     editor: &'a mut Editor<'m>,
     variables: &'a Variables,
-    qualities: &'a DenseMap<Id, u8>,
+    function: FunctionIndex,
+    promotable: &'a Promotable,
     histories: DenseMap<VariableIndex, History>,
-    /// For the ids that are dropped, the values that take their places.
-    replacements: HashMap<Id, Id>,
     /// The loads of whole variables, each with the value that it reads.
     loads: Vec<(VariableIndex, Handle, Id)>,
 }
@@ -76,7 +63,7 @@ impl Promotion<'_, '_> {
     /// Adds what becomes of an instruction to `body`.
     fn rewrite(&mut self, block: BlockIndex, handle: Handle, body: &mut Vec<Handle>) {
         let instruction = self.editor.module.get(handle);
-        let (span, pointers) = (instruction.span(), &self.variables.pointers);
+        let span = instruction.span();
         let pointer = match instruction.opcode() {
             op::Load | op::Store | op::LifetimeStart | op::LifetimeStop => {
                 instruction.id_arguments().next().map(|it| it.id)
@@ -85,7 +72,9 @@ impl Promotion<'_, '_> {
             op::Variable | op::AccessChain | op::InBoundsAccessChain | op::CopyObject => instruction.result(),
             _ => None,
         };
-        let Some(Pointer { variable, indices, .. }) = pointer.and_then(|id| pointers.get(&id)) else {
+        let Some(Pointer { variable, indices, .. }) =
+            pointer.and_then(|id| self.promotable.pointer(self.function, id))
+        else {
             return body.push(handle);
         };
         let candidate = &self.variables.candidates[*variable];
@@ -177,8 +166,9 @@ impl Promotion<'_, '_> {
         Some(draft.add(Origin::ImpliedBy(span)))
     }
 
-    /// Finds the value of each stand-in. Returns the debug information for the new phis, by block.
-    fn connect_blocks(&mut self, phis: &mut Phis) -> Result<HashMap<BlockIndex, Vec<Handle>>, Refusal> {
+    /// Finds the value of each stand-in, and adds the phis that this takes, with their debug information.
+    fn connect_blocks(&mut self, blocks: &mut DenseMap<BlockIndex, Block>) -> Result<(), Refusal> {
+        let mut phis = Phis::new(self.editor, ControlFlow::of(self.editor.module, self.function), blocks);
         let mut described = HashMap::<_, Vec<_>>::default();
         for (index, candidate) in self.variables.candidates.iter() {
             let History { assignments, stand_ins } = std::mem::take(&mut self.histories[index]);
@@ -194,7 +184,10 @@ impl Promotion<'_, '_> {
             let (phis_before, reads) =
                 (phis.made.len(), Vec::from_iter(stand_ins.iter().map(|&(block, _)| Point::Start(block))));
             let values = phis.values(self.editor, &variable, &reads)?;
-            self.replacements.extend(stand_ins.iter().map(|&(_, stand_in)| stand_in).zip(values));
+            stand_ins
+                .iter()
+                .zip(values)
+                .for_each(|(&(_, stand_in), value)| self.editor.replace(stand_in, value));
             for &(block, phi) in
                 phis.made[phis_before..].iter().filter(|_| !candidate.declarations.is_empty())
             {
@@ -205,7 +198,13 @@ impl Promotion<'_, '_> {
                     .extend(value.into_iter().flat_map(|value| self.describe(index, value, span)));
             }
         }
-        Ok(described)
+        phis.insert_into(blocks);
+        for (block, descriptions) in described {
+            let body = &mut blocks[block].body;
+            let start = after_phis(self.editor.module, body);
+            body.splice(start..start, descriptions);
+        }
+        Ok(())
     }
 
     /// A load stays, as a copy, only where it has a decoration that the value lacks.
@@ -215,9 +214,9 @@ impl Promotion<'_, '_> {
             let load = self.editor.module.get(handle);
             let Some((type_id, result)) = load.result_type().zip(load.result()) else { continue };
             // A load stands after what it reads, so the loads before it have been replaced.
-            let (value, variable) = (self.replacement(read), self.variables.candidates[variable].id);
+            let (value, variable) = (self.editor.replacement(read), self.variables.candidates[variable].id);
             let module = &*self.editor.module;
-            let known = |id: Id| self.qualities.values().get(id.index()).copied();
+            let known = |id: Id| self.promotable.qualities.values().get(id.index()).copied();
             let qualities = |id| known(id).or_else(|| known(module.original(id))).unwrap_or(0);
             if (qualities(result) | qualities(variable)) & !qualities(value) != 0 {
                 copies.insert(
@@ -226,36 +225,18 @@ impl Promotion<'_, '_> {
                 );
                 self.editor.inherit(variable, result, Inheritance::OfTheValue);
             } else {
-                self.replacements.insert(result, value);
+                self.editor.replace(result, value);
                 if self.is_computed(value) {
                     self.editor.inherit(result, value, Inheritance::OnlyName);
                 }
             }
         }
-        let mut changes = Vec::new();
         for block in blocks.values_mut() {
-            let module = &*self.editor.module;
             block.body.retain_mut(|handle| {
                 *handle = copies.get(handle).copied().unwrap_or(*handle);
-                let instruction = module.get(*handle);
-                instruction.opcode() != op::Load
-                    || instruction.result().is_none_or(|id| !self.replacements.contains_key(&id))
+                self.editor.module.get(*handle).result().is_none_or(|id| self.editor.replacement(id) == id)
             });
-            let used = block
-                .code()
-                .chain(block.trailing.iter().copied())
-                .flat_map(|handle| module.get(handle).used_ids());
-            changes.extend(
-                used.map(|used| (used, self.replacement(used.id))).filter(|(used, value)| used.id != *value),
-            );
+            block.handles().for_each(|handle| self.editor.use_replacements(handle));
         }
-        changes.into_iter().for_each(|(used, value)| self.editor.module.set_id(used.place, value));
-    }
-
-    fn replacement(&self, mut id: Id) -> Id {
-        while let Some(&value) = self.replacements.get(&id) {
-            id = value;
-        }
-        id
     }
 }
