@@ -94,6 +94,8 @@ pub mod __private {
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[doc = include_str!("../docs/legalize.md")]
+    struct Legalizing;
     #[doc = include_str!("../docs/macros.md")]
     struct Macros;
     #[doc = include_str!("../docs/splicing.md")]

@@ -231,14 +231,39 @@ fn a_usage_error_shows_control_characters() {
 
 #[test]
 fn every_flag_stays() {
-    let flags = ["", "as ", "check ", "dis ", "completions "].into_iter().flat_map(|subcommand| {
-        let help = String::from_utf8(spvasm(&format!("{subcommand}-h"), "").stdout).unwrap();
-        let names =
-            help.lines().flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
-        let names = names.map(|word| word.split([',', '[']).next().unwrap());
-        Vec::from_iter(names.map(|name| format!("spvasm {subcommand}{name}")))
-    });
+    let flags =
+        ["", "as ", "check ", "legalize ", "dis ", "completions "].into_iter().flat_map(|subcommand| {
+            let help = String::from_utf8(spvasm(&format!("{subcommand}-h"), "").stdout).unwrap();
+            let names = help
+                .lines()
+                .flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
+            let names = names.map(|word| word.split([',', '[']).next().unwrap());
+            Vec::from_iter(names.map(|name| format!("spvasm {subcommand}{name}")))
+        });
     support::assert_listed("tests/promises/flags.txt", flags);
+}
+
+#[test]
+fn legalize_takes_a_text_or_a_binary_and_promotes_on_request() {
+    let text = case("legalize/initialized-variable-and-one-that-escapes");
+    let binary = spvasm("as -o -", &text).stdout;
+    assert_eq!(spvasm("legalize -o -", &text).stdout, binary);
+    let promoted = spvasm("legalize --promote -o -", &binary).stdout;
+    assert_eq!(spvasm("legalize --promote -o -", &text).stdout, promoted);
+    let variables =
+        |module| String::from_utf8(spvasm("dis", module).stdout).unwrap().matches("OpVariable").count();
+    assert_eq!((variables(&binary), variables(&promoted)), (4, 3));
+    assert_eq!(spvasm("legalize --debug-names", &binary).status.code(), Some(2));
+}
+
+#[test]
+fn what_cannot_be_legalized_gets_the_errors_of_check_and_no_output() {
+    let text = String::from_utf8(case("legalize/initialized-variable-and-one-that-escapes")).unwrap();
+    let folder = folder_with(&[("in", text.replace("OpIMul", "OpFMul").as_bytes()), ("out.spv", b"old")]);
+    let [legalized, checked] =
+        ["legalize in", "check in"].map(|it| run(&mut command(folder.path(), it), b""));
+    assert_eq!((legalized.status.code(), stderr(&legalized)), (Some(1), stderr(&checked)));
+    assert_eq!(fs::read(folder.path().join("out.spv")).unwrap(), b"old");
 }
 
 #[test]

@@ -2,13 +2,18 @@
 
 #[path = "../../examples/register_language/compiler/mod.rs"]
 mod compiler;
+#[path = "../../tests/support/gotos.rs"]
+mod gotos;
+#[path = "../../tests/support/interpreter.rs"]
+mod interpreter;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
 use std::ffi::CString;
 use std::process::Command;
 
-use spirv_asm::{include_spvasm, spirv_asm};
+use gotos::Gotos;
+use spirv_asm::{Assembler, include_spvasm, spirv_asm};
 use spirv_asm_device_tests::{opencl, vulkan};
 use support::spirv_val;
 
@@ -76,6 +81,27 @@ fn a_compute_shader_runs_on_vulkan() {
 fn the_example_file_runs_on_vulkan() {
     let sums = vulkan::run(include_spvasm!("../examples/sum.spvasm"), c"main", 1, &Vec::from_iter(0..64));
     assert_eq!(sums, Vec::from_iter((0..64).map(|n| n * (n + 1) / 2)));
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn legalized_shaders_compute_on_vulkan_what_their_plain_forms_do() {
+    let run = |text: &[u8], promotes| {
+        let legal = Assembler::new().legalize(true).promote(promotes).assemble(text).unwrap();
+        vulkan::run(legal.words(), c"main", 1, &[0; 8])
+    };
+    for (name, text, expected) in support::legalize_cases() {
+        assert_eq!([run(&text, false), run(&text, true)], [expected; 2], "{name}");
+    }
+    for (seed, mut random) in support::seeds(40) {
+        let size = random.usize(4..20);
+        let text = match seed % 4 {
+            0 => Gotos::without_returns(&mut random, size).shader_with_barrier(&mut random),
+            _ => Gotos::any(&mut random, size).shader(&mut random),
+        };
+        let expected = interpreter::run(&spirv_asm::assemble(&text).unwrap()).words;
+        assert_eq!(run(text.as_bytes(), random.bool()), expected, "seed {seed}");
+    }
 }
 
 #[test]

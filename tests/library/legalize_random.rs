@@ -1,6 +1,5 @@
 //! Legalizing random goto programs changes none of their numbers.
 
-use fastrand::Rng;
 use rspirv::binary::Assemble;
 use rspirv::spirv::Op;
 use spirv_asm::{Legalizer, assemble};
@@ -8,12 +7,7 @@ use spirv_asm::{Legalizer, assemble};
 use crate::gotos::{Gotos, count};
 use crate::interpreter::run;
 use crate::slips::{for_env, random_flow};
-
-/// `SPIRV_ASM_SEEDS` makes the run longer.
-fn seeds(usual: u64) -> impl Iterator<Item = (u64, Rng)> {
-    (0..std::env::var("SPIRV_ASM_SEEDS").map_or(usual, |count| count.parse().unwrap()))
-        .map(|seed| (seed, Rng::with_seed(seed)))
-}
+use crate::support::seeds;
 
 fn legalized(text: &str, promotes: bool) -> Vec<u32> {
     let legal = for_env("vulkan1.1").legalize(true).promote(promotes).assemble(text);

@@ -11,8 +11,13 @@ mod disassemble;
 mod gotos;
 #[path = "../support/interpreter.rs"]
 mod interpreter;
+mod legalize_features;
 mod legalize_random;
+mod legalize_structure;
+mod legalize_values;
 mod messages;
+#[path = "../../benches/support/plain_flow.rs"]
+mod plain_flow;
 #[path = "../support/recording.rs"]
 mod recording;
 mod rules;

@@ -100,3 +100,30 @@ fn options_apply_and_values_run_once_in_written_order() {
     let text = "OpName %a \"a\" OpName %b \"b\" OpDecorate %b SpecId 3  %20 = OpTypeInt 32 0  %a = OpConstant %20 1  %b = OpSpecConstant %20 2";
     assert_eq!(words[..], *Assembler::new().preserve_numeric_ids(true).assemble(text).unwrap().words());
 }
+
+#[test]
+fn legalizing_leaves_room_for_rust_values() {
+    const fn shader(limit: u32) -> [u32; 81] {
+        spirv_asm! {
+            #![legalize]
+            OpMemoryModel Logical GLSL450  OpEntryPoint Vertex %main "main"
+            %void = OpTypeVoid  %signature = OpTypeFunction %void  %bool = OpTypeBool  %u32 = OpTypeInt 32 0
+            %limit = OpConstant %u32 #limit
+            %main = OpFunction %void None %signature
+            %entry = OpLabel  %i = OpCopyObject %u32 %limit  OpBranch %again
+            %again = OpLabel  %i = OpIAdd %u32 %i %i  %more = OpULessThan %bool %limit %i
+            OpBranchConditional %more %again %end
+            %end = OpLabel  OpReturn  OpFunctionEnd
+        }
+    }
+    let expected = r#"OpCapability Shader  OpMemoryModel Logical GLSL450  OpEntryPoint Vertex %main "main"
+        %void = OpTypeVoid  %signature = OpTypeFunction %void  %bool = OpTypeBool  %u32 = OpTypeInt 32 0
+        %limit = OpConstant %u32 5
+        %main = OpFunction %void None %signature
+        %entry = OpLabel  %first = OpCopyObject %u32 %limit  OpBranch %again
+        %again = OpLabel  %i = OpPhi %u32 %first %entry %next %again
+        %next = OpIAdd %u32 %i %i  %more = OpULessThan %bool %limit %next
+        OpLoopMerge %end %again None  OpBranchConditional %more %again %end
+        %end = OpLabel  OpReturn  OpFunctionEnd"#;
+    spirv_asm::assert_spirv_eq!(shader(5), expected);
+}

@@ -438,3 +438,39 @@ fn a_finding_in_the_builder_names_the_rust_line_of_its_splice() -> Result<(), Er
     assert_eq!(Vec::from_iter(error.diagnostics().iter().map(|it| it.code())), ["environment"]);
     Ok(())
 }
+
+#[test]
+fn finishing_legalizes_a_copy_and_names_the_rust_line_of_a_mistake() -> Result<(), Error> {
+    let finish = |is_assigned_first: bool| {
+        let mut splicer = Splicer::new(Builder::new());
+        let [x, end] = [splicer.id(), splicer.id()];
+        let (bool_type, yes) = spirv_asm!(splicer => {
+            OpMemoryModel Logical GLSL450  OpEntryPoint Vertex %main "main"
+            %void = OpTypeVoid  %signature = OpTypeFunction %void  %bool = OpTypeBool  %yes = OpConstantTrue %bool
+            %main = OpFunction %void None %signature  %entry = OpLabel
+        } -> (%bool, %yes))?;
+        if is_assigned_first {
+            spirv_asm!(splicer => { #x = OpCopyObject #bool_type #yes })?;
+        }
+        spirv_asm!(splicer => {
+            OpBranchConditional #yes %then #end
+            %then = OpLabel  #x = OpLogicalNot #bool_type #yes  OpBranch #end
+        })?;
+        spirv_asm!(splicer => { #end = OpLabel  #x = OpLogicalNot #bool_type #x  OpReturn  OpFunctionEnd })?;
+        let used = line!() - 1;
+        assert!(splicer.check().is_err());
+        Ok::<_, Error>((splicer.finish(), used))
+    };
+    let text = spirv_asm::disassemble(&finish(true)?.0?).unwrap();
+    assert_eq!(
+        ["OpCapability Shader", "OpSelectionMerge", "OpPhi"].map(|it| text.matches(it).count()),
+        [1; 3]
+    );
+
+    let (result, used) = finish(false)?;
+    let error = result.unwrap_err();
+    let [finding] = error.diagnostics() else { panic!("{error}") };
+    assert_eq!(finding.code(), "dominance");
+    assert!(finding.location().text().ends_with(&format!("spliced at {}:{used}", file!())), "{finding}");
+    Ok(())
+}

@@ -39,7 +39,7 @@ pub fn compiled_shaders() -> Vec<Case> {
     cases
 }
 
-fn valid(cases: Vec<Case>) -> Vec<Case> {
+pub fn valid(cases: Vec<Case>) -> Vec<Case> {
     let is_valid =
         |case: &Case| spirv_asm::assemble(&case.text).is_ok_and(|words| spirv_val(&words, &[]).is_ok());
     let valid: Vec<_> = cases.into_iter().filter(is_valid).collect();
@@ -48,7 +48,7 @@ fn valid(cases: Vec<Case>) -> Vec<Case> {
 }
 
 /// A module's instructions, without comments, each as one piece of text.
-fn statements(text: &[u8]) -> Vec<&[u8]> {
+pub fn statements(text: &[u8]) -> Vec<&[u8]> {
     let assembly = Assembler::new().source_map(true).assemble(text).unwrap();
     assembly
         .source_map()
@@ -59,7 +59,7 @@ fn statements(text: &[u8]) -> Vec<&[u8]> {
         .collect()
 }
 
-fn same_version_as(text: &[u8]) -> Assembler {
+pub fn same_version_as(text: &[u8]) -> Assembler {
     let minor = spirv_asm::assemble(text).unwrap()[1] >> 8 & 0xff;
     Assembler::new().target_env(format!("spv1.{minor}").parse().unwrap())
 }

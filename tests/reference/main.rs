@@ -2,6 +2,9 @@
 
 mod checks;
 mod generated;
+#[path = "../support/gotos.rs"]
+mod gotos;
+mod legalize;
 mod modules;
 #[path = "../support/recording.rs"]
 mod recording;

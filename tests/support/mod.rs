@@ -52,6 +52,25 @@ pub fn pair_of_files(folder: &str) -> [(&'static str, Vec<u8>); 2] {
     ["a", "b"].map(|name| (name, case(&format!("{folder}/{name}"))))
 }
 
+/// The name and the text of each shader in `legalize`, with the words that its eight invocations write.
+pub fn legalize_cases() -> [(&'static str, Vec<u8>, [u32; 8]); 6] {
+    let listed = [
+        ("barrier-in-loop-latch", [0, 1, 3, 6, 10, 15, 21, 28]),
+        ("cycle-with-two-entries", [21, 22, 26, 21, 22, 26, 30, 34]),
+        ("initialized-variable-and-one-that-escapes", [5, 8, 11, 14, 17, 20, 23, 26]),
+        ("loop-with-two-back-edges", [0, 1, 7, 2, 5, 8, 16, 3]),
+        ("pointer-made-in-loop-used-after-it", [2, 2, 20, 2, 2, 2, 2, 2]),
+        ("switch-falls-through-out-of-order", [30, 2, 8, 12, 5, 0, 24, 28]),
+    ];
+    listed.map(|(name, words)| (name, case(&format!("legalize/{name}")), words))
+}
+
+/// `SPIRV_ASM_SEEDS` gives another count.
+pub fn seeds(usual: u64) -> impl Iterator<Item = (u64, fastrand::Rng)> {
+    let count = env::var("SPIRV_ASM_SEEDS").map_or(usual, |count| count.parse().unwrap());
+    (0..count).map(|seed| (seed, fastrand::Rng::with_seed(seed)))
+}
+
 pub const SUM: &str = include_str!("../../examples/sum.spvasm");
 
 /// Real files, from the folder that `SPIRV_ASM_CORPUS` names.

@@ -1,0 +1,105 @@
+//! The capabilities, extensions and interfaces that legalizing adds. The expected ones are the specification's.
+
+use spirv_asm::disassemble;
+
+use crate::slips::for_env;
+
+fn module(stage: &str, annotations: &str, declarations: &str, code: &str) -> String {
+    let mode = match stage {
+        "Fragment" => "OpExecutionMode %main OriginUpperLeft",
+        "GLCompute" => "OpExecutionMode %main LocalSize 1 1 1",
+        _ => "",
+    };
+    format!(
+        "OpMemoryModel Logical GLSL450  OpEntryPoint {stage} %main \"main\"  {mode}  {annotations}
+        %void = OpTypeVoid  %signature = OpTypeFunction %void  %u32 = OpTypeInt 32 0  %one = OpConstant %u32 1
+        {declarations}
+        %main = OpFunction %void None %signature  %entry = OpLabel  {code}  OpReturn  OpFunctionEnd"
+    )
+}
+
+/// The capabilities and then the extensions, but for `Shader`.
+fn features(env: &str, text: &str) -> Vec<String> {
+    let legal = for_env(env).legalize(true).assemble(text).unwrap_or_else(|error| panic!("{error}"));
+    let text = disassemble(legal.words()).unwrap();
+    let lines = text.lines().map(str::trim);
+    let names =
+        lines.filter_map(|line| line.strip_prefix("OpCapability ").or(line.strip_prefix("OpExtension ")));
+    names.filter(|&name| name != "Shader").map(|name| name.trim_matches('"').into()).collect()
+}
+
+#[test]
+fn a_number_type_gets_the_capability_of_its_width() {
+    let text = module(
+        "Vertex",
+        "",
+        "%f64 = OpTypeFloat 64  %i16 = OpTypeInt 16 1",
+        "%x = OpSConvert %i16 %one  %y = OpIAdd %i16 %x %x",
+    );
+    assert_eq!(features("vulkan1.1", &text), ["Float64", "Int16"]);
+}
+
+#[test]
+fn a_narrow_type_that_is_only_stored_gets_the_capability_of_its_storage_class() {
+    let text = module(
+        "GLCompute",
+        "OpDecorate %Data Block  OpMemberDecorate %Data 0 Offset 0  OpDecorate %data DescriptorSet 0  OpDecorate %data Binding 0",
+        "%u16 = OpTypeInt 16 0  %zero = OpConstant %u32 0  %Data = OpTypeStruct %u16
+        %to_Data = OpTypePointer StorageBuffer %Data  %to_u16 = OpTypePointer StorageBuffer %u16
+        %data = OpVariable %to_Data StorageBuffer",
+        "%slot = OpAccessChain %to_u16 %data %zero  %x = OpUConvert %u16 %one  OpStore %slot %x",
+    );
+    assert_eq!(features("vulkan1.1", &text), ["StorageBuffer16BitAccess"]);
+    assert_eq!(features("vulkan1.0", &text), ["StorageBuffer16BitAccess", "SPV_KHR_16bit_storage"]);
+}
+
+#[test]
+fn an_extension_is_added_only_where_the_version_lacks_it() {
+    let text = module("Fragment", "", "", "OpDemoteToHelperInvocation");
+    assert_eq!(
+        features("vulkan1.2", &text),
+        ["DemoteToHelperInvocation", "SPV_EXT_demote_to_helper_invocation"]
+    );
+    assert_eq!(features("vulkan1.3", &text), ["DemoteToHelperInvocation"]);
+}
+
+#[test]
+fn of_several_capabilities_the_one_that_fits_the_stage_is_added() {
+    let layer = |stage, class, code| {
+        let declarations =
+            format!("%pointer = OpTypePointer {class} %u32  %layer = OpVariable %pointer {class}");
+        let flat = if class == "Input" { "OpDecorate %layer Flat" } else { "" };
+        module(stage, &format!("OpDecorate %layer BuiltIn Layer  {flat}"), &declarations, code)
+    };
+    let written = layer("Vertex", "Output", "OpStore %layer %one");
+    assert_eq!(features("vulkan1.2", &written), ["ShaderLayer"]);
+    assert_eq!(
+        features("vulkan1.1", &written),
+        ["ShaderViewportIndexLayerEXT", "SPV_EXT_shader_viewport_index_layer"]
+    );
+    assert_eq!(features("vulkan1.2", &layer("Fragment", "Input", "%x = OpLoad %u32 %layer")), ["Geometry"]);
+}
+
+#[test]
+fn where_no_capability_fits_better_the_error_lists_them() {
+    let text = module("GLCompute", "", "%pointer = OpTypePointer CallableDataKHR %u32", "");
+    let error = for_env("vulkan1.2").legalize(true).assemble(text).unwrap_err();
+    assert!(error.diagnostics()[0].message().ends_with("`RayTracingNV` or `RayTracingKHR`"), "{error}");
+}
+
+#[test]
+fn an_interface_lists_what_its_version_asks_for() {
+    let text = module(
+        "Vertex",
+        "OpDecorate %result Location 0  OpDecorate %unused Location 1",
+        "%to_output = OpTypePointer Output %u32  %result = OpVariable %to_output Output  %unused = OpVariable %to_output Output
+        %to_private = OpTypePointer Private %u32  %state = OpVariable %to_private Private",
+        "OpStore %state %one  OpStore %result %one",
+    );
+    let interface = |env| {
+        let legal = for_env(env).legalize(true).debug_names(true).assemble(&text).unwrap();
+        let text = disassemble(legal.words()).unwrap();
+        text.lines().find_map(|line| Some(line.split_once("\"main\" ")?.1.to_owned())).unwrap()
+    };
+    assert_eq!([interface("vulkan1.1"), interface("vulkan1.2")], ["%result", "%state %result"]);
+}
