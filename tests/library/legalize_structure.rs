@@ -129,6 +129,14 @@ fn two_loops_with_one_header_are_parted_at_a_barrier() {
 }
 
 #[test]
+fn from_1_6_on_a_conditional_branch_with_one_target_becomes_plain() {
+    let text = shader("OpBranchConditional %small %end %end  %end = OpLabel  OpStore %out %n  OpReturn");
+    let conditions =
+        |env| count(for_env(env).legalize(true).assemble(&text).unwrap().words(), Op::BranchConditional);
+    assert_eq!((conditions("vulkan1.2"), conditions("vulkan1.3")), (1, 0));
+}
+
+#[test]
 fn a_kernel_gets_its_blocks_in_order_and_no_merge_instruction() {
     let kernel = |blocks: &str| {
         format!(

@@ -57,7 +57,9 @@ fn random_merge_instructions_become_valid_unless_they_are_refused() {
     let mut mended = 0;
     for (seed, mut random) in seeds(1500) {
         let text = random_flow(&mut random);
-        if let Ok(legal) = for_env("vulkan1.1").legalize(true).assemble(&text) {
+        if let Ok(legal) =
+            for_env(["vulkan1.1", "vulkan1.3"][seed as usize % 2]).legalize(true).assemble(&text)
+        {
             spirv_val(legal.words(), &[]).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
             mended += 1;
         }

@@ -12,7 +12,7 @@ use crate::module::{Handle, Home, Instruction, Module, Origin, Section};
 use crate::typing::Types;
 
 /// Where several capabilities would do and none fits, nothing is added, and the checks ask for one.
-/// Returns whether anything was added.
+/// Returns whether anything was missing, which may be a narrow type's capability that `narrow_types` leaves for later.
 pub(super) fn complete_features(
     module: &mut Module,
     also: &BTreeSet<u32>,
@@ -24,7 +24,7 @@ pub(super) fn complete_features(
         Vec::from_iter(also.iter().filter_map(|&it| Some((kind::Capability.by_value(it)?, span))));
     capabilities.iter().for_each(|&(capability, _)| features.add_capability(capability));
 
-    let mut needs = unmet(module, &features, narrow_types);
+    let mut needs = unmet(module, &features);
     let has_needs = !needs.is_empty() || !capabilities.is_empty();
     // A need with one choice may settle one with several, and an execution model comes before all that it allows.
     needs.sort_by_key(|(need, _)| {
@@ -34,6 +34,7 @@ pub(super) fn complete_features(
         let capability = match need {
             Unmet::Capability(entry) if entry.needs.capabilities().any(|it| features.includes(it)) => None,
             Unmet::Capability(entry) => fitting_capability(module, &features, entry, module.get(place)),
+            Unmet::Width { width: 8 | 16, .. } if narrow_types == NarrowTypes::Pass => None,
             Unmet::Width { capability, .. } => kind::Capability.by_name(capability.as_bytes()),
             _ => None,
         };
@@ -53,14 +54,15 @@ pub(super) fn complete_features(
         draft.push(WordKind::Enum(kind::Capability.enumeration), &[capability.value]);
         added.push((Section::Capabilities, draft.add(Origin::ImpliedBy(span))));
     }
-    let has_new_capability = add(module, added);
-    add_extensions(module, features, narrow_types) || has_new_capability
+    add(module, added);
+    add_extensions(module, features);
+    true
 }
 
 /// The capabilities stand first in the module, so their extensions settle the needs of what they enable.
-fn add_extensions(module: &mut Module, mut features: Features, narrow_types: NarrowTypes) -> bool {
+fn add_extensions(module: &mut Module, mut features: Features) {
     let mut extensions = Vec::new();
-    find_unmet(module, &mut features, narrow_types, &mut |need, place, features| {
+    find_unmet(module, &mut features, NarrowTypes::Pass, &mut |need, place, features| {
         let Unmet::Extension(_, needs) = need else { return };
         if let Some(extension) = needs.extensions.iter().min_by_key(|name| vendor_rank(name)) {
             features.add_extension(extension);
@@ -75,24 +77,23 @@ fn add_extensions(module: &mut Module, mut features: Features, narrow_types: Nar
         (Section::Extensions, draft.add(Origin::ImpliedBy(span)))
     };
     let added = extensions.into_iter().map(extension).collect();
-    add(module, added)
+    add(module, added);
 }
 
 /// They go to the start of the module, after any of their own and of earlier sections, wherever the rest stands.
-fn add(module: &mut Module, added: Vec<(Section, Handle)>) -> bool {
-    let Some(&(section, _)) = added.first() else { return false };
+fn add(module: &mut Module, added: Vec<(Section, Handle)>) {
+    let Some(&(section, _)) = added.first() else { return };
     let is_earlier = |it: &Instruction<'_>| matches!(it.home(), Some(Home::Global(home)) if home <= section);
     module.insert(
         module.instructions().take_while(is_earlier).count(),
         added.into_iter().map(|(_, it)| it).collect(),
     );
-    true
 }
 
 /// Each with its instruction. Of the instructions with one need and one result type, only the first is given.
-fn unmet(module: &Module, features: &Features, narrow_types: NarrowTypes) -> Vec<(Unmet, Handle)> {
+fn unmet(module: &Module, features: &Features) -> Vec<(Unmet, Handle)> {
     let (mut needs, mut seen) = (Vec::new(), HashSet::default());
-    find_unmet(module, &mut features.clone(), narrow_types, &mut |need, place, _| {
+    find_unmet(module, &mut features.clone(), NarrowTypes::NeedCapability, &mut |need, place, _| {
         let result_type = module.get(place.instruction).result_type().map(|it| it.id);
         if !matches!(need, Unmet::Capability(entry) if !seen.insert((std::ptr::from_ref(entry), result_type)))
         {

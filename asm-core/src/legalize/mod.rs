@@ -111,7 +111,7 @@ struct Passes<'a> {
 impl Passes<'_> {
     /// The order of the passes. Control flow comes before phis, so that each new block gets one phi for a name, not one for each assignment.
     fn run(&mut self, target: Target, variables: Variables) -> Option<()> {
-        complete_features(self.module, &Default::default(), NarrowTypes::Pass);
+        let had_needs = complete_features(self.module, &Default::default(), NarrowTypes::Pass);
         complete_interfaces(self.module);
         let ToLegalize { unstructured, capabilities, too_costly } =
             check_before_legalizing(self.input.source(self.module), target, self.log);
@@ -121,14 +121,12 @@ impl Passes<'_> {
         let to_repair = Vec::from_iter(unstructured.union(&with_sampled_images).copied());
         let will_change = |index| unstructured.contains(&index) || reassigning.contains(&index);
         refuse_unreadable(self.input.source(self.module), &will_change, self.log)?;
-        let is_shader = Features::of(self.module).has_capability("Shader");
-        // Only a shader's narrow types were passed over above.
-        if is_shader || !capabilities.is_empty() {
+        if had_needs || !capabilities.is_empty() {
             self.has_changed = complete_features(self.module, &capabilities, NarrowTypes::NeedCapability);
         }
 
         let (unstructured, reassigning) = (Vec::from_iter(unstructured), Vec::from_iter(reassigning));
-        if is_shader {
+        if Features::of(self.module).has_capability("Shader") {
             let convergence = (!unstructured.is_empty()).then(|| Convergence::of(self.module));
             self.each(&unstructured, &|editor, it, log| {
                 convergence.iter().try_for_each(|all| structure::structurize(editor, it, all, log))

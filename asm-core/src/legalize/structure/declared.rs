@@ -10,7 +10,7 @@ pub(super) fn sift(graph: &mut Graph, branches: Shape) -> Result<Shape, BlockInd
     if branches.order().all(|block| graph[block].declared == Declared::Nothing) {
         return Ok(branches);
     }
-    let Shape { loops, dominators, .. } = &branches;
+    let Shape { flow, loops, dominators } = &branches;
     let mut is_named = DenseMap::filled(graph.len(), false);
     for header in branches.order() {
         let declared = graph[header].declared;
@@ -22,16 +22,22 @@ pub(super) fn sift(graph: &mut Graph, branches: Shape) -> Result<Shape, BlockInd
             let mut around = loops.around(header).filter(|&it| it != header || declared.is_selection());
             loops.holding(block).is_none_or(|holding| around.any(|it| it == holding))
         };
-        let merge =
-            declared.merge().filter(|&it| is_dead(it) || is_below(it) && is_beside(it)).filter(&mut claim);
+        // Only the back-edge block may leave a continue construct, so a construct in one must end in it.
+        let continued = loops.around(header).filter(|&it| it != header).find(|&it| {
+            graph[it].declared.continue_target().is_some_and(|target| dominators.dominates(target, header))
+        });
+        let stays = |block| continued.is_none_or(|outer| loops.around(block).any(|it| it == outer));
+        let fits = |&it: &BlockIndex| stays(it) && (is_dead(it) || is_below(it) && is_beside(it));
+        let merge = declared.merge().filter(fits).filter(&mut claim);
         graph[header].declared = match declared {
             Declared::Nothing => continue,
             Declared::Selection { .. } => Declared::Selection { merge },
             Declared::Loop { continue_target, .. } => {
                 let is_inside =
                     |block| is_dead(block) || is_below(block) && loops.holding(block) == Some(header);
-                let continue_target =
-                    continue_target.filter(|it| *it == header || is_inside(*it) && claim(it));
+                let is_one_block = || flow.predecessors(header).iter().all(|&from| !is_below(from));
+                let continue_target = continue_target
+                    .filter(|it| if *it == header { is_one_block() } else { is_inside(*it) && claim(it) });
                 match continue_target.filter(|&it| is_dead(it)) {
                     Some(dead) => graph[dead].routes = vec![Route { next: header, goal: header }],
                     None if !loops.is_header(header) => return Err(header),

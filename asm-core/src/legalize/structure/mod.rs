@@ -8,6 +8,7 @@ mod merges;
 mod nesting;
 mod old_phis;
 mod plan;
+mod prepared;
 mod regions;
 mod shared_headers;
 mod tails;
@@ -18,7 +19,6 @@ pub(super) use nesting::check_nesting;
 
 use super::editor::{Editor, Refusal};
 use crate::diagnostic::{Check, Code, Log, Message};
-use crate::grammar::op;
 use crate::lookup::DenseMap;
 use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Source};
 use graph::{Ending, Graph, Shape};
@@ -34,7 +34,7 @@ pub(super) fn structurize(
     convergence: &Convergence,
     log: &mut Log,
 ) -> Result<(), Refusal> {
-    let blocks = with_plain_entry(editor, editor.blocks(function));
+    let blocks = prepared::blocks(editor, function);
     let mut graph =
         graph::read(editor.module, &blocks, &|block| convergence.is_in(editor.module, function, block));
     let as_written = Vec::from_iter(graph.values().iter().map(|node| node.declared));
@@ -59,7 +59,7 @@ pub(super) fn structurize(
 
 /// A kernel needs only each block to follow its dominators.
 pub(super) fn sort_blocks(editor: &mut Editor<'_>, function: FunctionIndex) {
-    let mut blocks = with_plain_entry(editor, editor.blocks(function));
+    let mut blocks = prepared::blocks(editor, function);
     let shape = Shape::of_branches(&graph::read(editor.module, &blocks, &|_| false));
     let order = shape.order().chain(blocks.keys().filter(|&block| !shape.dominators.is_reachable(block)));
     editor.set_blocks(function, order.map(|block| std::mem::take(&mut blocks[block])).collect());
@@ -78,33 +78,6 @@ fn reducible_shape(graph: &mut Graph) -> Result<Shape, BlockIndex> {
         shape = Shape::of_branches(graph);
     }
     shape.limit_loop_nesting().map(|()| shape)
-}
-
-/// Nothing may branch to the entry block. If something does, a new one takes over the variables.
-fn with_plain_entry(editor: &mut Editor<'_>, mut blocks: Blocks) -> Blocks {
-    let (module, entry) = (&*editor.module, graph::entry());
-    let Some((label, span)) =
-        blocks[entry].label.map(|it| module.get(it)).and_then(|it| Some((it.result()?, it.span())))
-    else {
-        return blocks;
-    };
-    let mut terminators = blocks.values().iter().filter_map(|block| block.terminator);
-    let heads_loop =
-        blocks[entry].body.last().is_some_and(|&last| module.get(last).opcode() == op::LoopMerge);
-    if !heads_loop && !terminators.any(|it| module.get(it).labels().any(|target| target.id == label)) {
-        return blocks;
-    }
-    let must_stay_first =
-        |it: Instruction<'_>| it.opcode().is_variable() || it.own_name() == "DebugFunctionDefinition";
-    let body = blocks[entry].body.extract_if(.., |handle| must_stay_first(module.get(*handle))).collect();
-    let new_label = editor.new_id(None);
-    let first = Block {
-        label: Some(editor.add(op::Label, span, &[new_label], &[])),
-        body,
-        terminator: Some(editor.add(op::Branch, span, &[label], &[])),
-        trailing: Vec::new(),
-    };
-    [first].into_iter().chain(blocks.values_mut().iter_mut().map(std::mem::take)).collect()
 }
 
 /// `is_kept` has an answer for each block that the merge instruction names.

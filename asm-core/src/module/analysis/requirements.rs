@@ -29,7 +29,7 @@ pub(crate) enum Unmet {
     RemovedAfter(&'static str, Version),
 }
 
-/// What the 8- and 16-bit types of a shader count as. Only their uses say which capabilities suit them.
+/// What the 8- and 16-bit types count as. In a shader, only their uses say which capabilities suit them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum NarrowTypes {
     NeedCapability,
@@ -43,8 +43,7 @@ pub(crate) fn find_unmet(
     narrow_types: NarrowTypes,
     found: &mut dyn FnMut(Unmet, Place, &mut Features),
 ) {
-    let passes_narrow_types = narrow_types == NarrowTypes::Pass && features.has_capability("Shader");
-    let mut requirements = Requirements { module, features, passes_narrow_types, found, last_met: None };
+    let mut requirements = Requirements { module, features, narrow_types, found, last_met: None };
     for instruction in module.instructions().filter(|instruction| instruction.is_readable()) {
         requirements.check_opcode(instruction);
         requirements.check_operands(instruction);
@@ -54,7 +53,7 @@ pub(crate) fn find_unmet(
 struct Requirements<'a> {
     module: &'a Module,
     features: &'a mut Features,
-    passes_narrow_types: bool,
+    narrow_types: NarrowTypes,
     found: &'a mut dyn FnMut(Unmet, Place, &mut Features),
     /// A mask whose bits need nothing.
     last_met: Option<(WordKind, u32)>,
@@ -146,7 +145,7 @@ impl Requirements<'_> {
         let has_any = |capabilities: &[&str]| capabilities.iter().any(|name| features.has_capability(name));
         let (usual, is_otherwise_met) = match (is_float, width) {
             (false, _) if features.has_capability("ArbitraryPrecisionIntegersINTEL") => return,
-            (_, 8 | 16) if self.passes_narrow_types => return,
+            (_, 8 | 16) if self.narrow_types == NarrowTypes::Pass => return,
             (false, 4) => ("Int4TypeINTEL", false),
             (false, 8) => ("Int8", has_any(STORAGE_8_BIT)),
             (false, 16) => {
