@@ -39,18 +39,53 @@ fn a_number_type_gets_the_capability_of_its_width() {
     assert_eq!(features("vulkan1.1", &text), ["Float64", "Int16"]);
 }
 
-#[test]
-fn a_narrow_type_that_is_only_stored_gets_the_capability_of_its_storage_class() {
-    let text = module(
+/// `%slot` points to a 16-bit integer in a buffer.
+fn with_narrow_slot(code: &str) -> String {
+    module(
         "GLCompute",
         "OpDecorate %Data Block  OpMemberDecorate %Data 0 Offset 0  OpDecorate %data DescriptorSet 0  OpDecorate %data Binding 0",
         "%u16 = OpTypeInt 16 0  %zero = OpConstant %u32 0  %Data = OpTypeStruct %u16
         %to_Data = OpTypePointer StorageBuffer %Data  %to_u16 = OpTypePointer StorageBuffer %u16
-        %data = OpVariable %to_Data StorageBuffer",
-        "%slot = OpAccessChain %to_u16 %data %zero  %x = OpUConvert %u16 %one  OpStore %slot %x",
-    );
+        %data = OpVariable %to_Data StorageBuffer  %bool = OpTypeBool  %maybe = OpSpecConstantTrue %bool",
+        &format!("%slot = OpAccessChain %to_u16 %data %zero  {code}"),
+    )
+}
+
+#[test]
+fn a_narrow_type_that_is_only_stored_gets_the_capability_of_its_storage_class() {
+    let text = with_narrow_slot("%x = OpUConvert %u16 %one  OpStore %slot %x");
     assert_eq!(features("vulkan1.1", &text), ["StorageBuffer16BitAccess"]);
-    assert_eq!(features("vulkan1.0", &text), ["StorageBuffer16BitAccess", "SPV_KHR_16bit_storage"]);
+    let on_1_0 =
+        ["StorageBuffer16BitAccess", "SPV_KHR_storage_buffer_storage_class", "SPV_KHR_16bit_storage"];
+    assert_eq!(features("vulkan1.0", &text), on_1_0);
+}
+
+#[test]
+fn a_narrow_type_that_gets_a_phi_gets_the_capability_of_its_width_too() {
+    let text = with_narrow_slot(
+        "%x = OpLoad %u16 %slot  OpBranchConditional %maybe %then %end
+        %then = OpLabel  %x = OpUConvert %u16 %one  OpBranch %end
+        %end = OpLabel  OpStore %slot %x",
+    );
+    assert_eq!(features("vulkan1.1", &text), ["StorageBuffer16BitAccess", "Int16"]);
+}
+
+#[test]
+fn dot_products_and_float_atomics_get_the_capabilities_of_their_numbers() {
+    let dot = module("Vertex", "", "", "%x = OpUDot %u32 %one %one PackedVectorFormat4x8Bit");
+    assert_eq!(features("vulkan1.3", &dot), ["DotProduct", "DotProductInput4x8BitPacked"]);
+    let cell = |width| {
+        format!(
+            "%f{width} = OpTypeFloat {width}  %zero{width} = OpConstantNull %f{width}
+            %to{width} = OpTypePointer Workgroup %f{width}  %cell{width} = OpVariable %to{width} Workgroup "
+        )
+    };
+    let add = |width| format!("%x{width} = OpAtomicFAddEXT %f{width} %cell{width} %one %none %zero{width} ");
+    let atomics =
+        module("GLCompute", "", &(cell(32) + &cell(64) + "%none = OpConstant %u32 0"), &(add(32) + &add(64)));
+    let expected =
+        ["Float64", "AtomicFloat32AddEXT", "AtomicFloat64AddEXT", "SPV_EXT_shader_atomic_float_add"];
+    assert_eq!(features("vulkan1.3", &atomics), expected);
 }
 
 #[test]

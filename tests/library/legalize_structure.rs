@@ -129,6 +129,47 @@ fn two_loops_with_one_header_are_parted_at_a_barrier() {
 }
 
 #[test]
+fn a_barrier_between_each_two_of_three_back_edges_gets_a_loop_of_its_own() {
+    let text = shader(
+        "%i = OpCopyObject %u32 %c0  %round = OpCopyObject %u32 %c0  OpBranch %top
+        %top = OpLabel  %i = OpIAdd %u32 %i %c1  %more = OpULessThan %bool %i %n
+        OpBranchConditional %more %top %first
+        %first = OpLabel  OpControlBarrier %c2 %c2 %sync
+        %round = OpIAdd %u32 %round %c1  %again = OpULessThan %bool %round %c2
+        OpBranchConditional %again %top %second
+        %second = OpLabel  OpControlBarrier %c2 %c2 %sync  %again = OpULessThan %bool %round %c3
+        OpBranchConditional %again %top %end
+        %end = OpLabel  OpStore %out %round  OpReturn",
+    );
+    let legal = legalized(text);
+    assert_eq!((count(&legal, Op::LoopMerge), run(&legal).words), (3, vec![3; 8]));
+}
+
+#[test]
+fn a_barrier_after_a_loop_stays_there_when_only_the_break_has_its_merge_instruction() {
+    for ending in [
+        "OpBranchConditional %more %on %end  %on = OpLabel  OpBranch %top",
+        "OpBranchConditional %more %top %end  %on = OpLabel  OpUnreachable",
+    ] {
+        let text = shader(&format!(
+            "%i = OpCopyObject %u32 %c0  OpBranch %top
+            %top = OpLabel  OpBranch %body
+            %body = OpLabel  %i = OpIAdd %u32 %i %c1  %more = OpULessThan %bool %i %n
+            OpSelectionMerge %on None  {ending}
+            %end = OpLabel  OpControlBarrier %c2 %c2 %sync  OpStore %out %i  OpReturn"
+        ));
+        let run = run(&legalized(text));
+        assert_eq!((run.words, run.has_uniform_barriers), (vec![1, 1, 2, 3, 4, 5, 6, 7], true));
+    }
+}
+
+#[test]
+fn an_unreachable_cycle_is_dropped() {
+    let text = shader("OpStore %out %n  OpReturn  %again = OpLabel  OpBranch %again");
+    assert_spirv_eq!(legalized(text), shader("OpStore %out %n  OpReturn"));
+}
+
+#[test]
 fn from_1_6_on_a_conditional_branch_with_one_target_becomes_plain() {
     let text = shader("OpBranchConditional %small %end %end  %end = OpLabel  OpStore %out %n  OpReturn");
     let conditions =
@@ -203,7 +244,18 @@ fn what_cannot_be_legalized_gets_its_saved_messages() {
         OpBranchConditional %small %top %end
         %end = OpLabel
         OpReturn",
-        // A merge block at which the paths do not meet is only a warning.
+        // A loop that ends before the block that it names is only a warning.
+        "OpBranch %top
+        %top = OpLabel
+        OpLoopMerge %end %latch None
+        OpBranch %latch
+        %latch = OpLabel
+        OpBranchConditional %small %top %after
+        %after = OpLabel
+        OpBranch %end
+        %end = OpLabel
+        OpReturn",
+        // So is a merge block at which the paths do not meet.
         "OpSelectionMerge %entry Flatten
         OpBranchConditional %small %then %end
         %then = OpLabel

@@ -96,6 +96,19 @@ fn a_logical_pointer_is_made_again_from_an_index_that_comes_through_phis() {
 }
 
 #[test]
+fn a_pointer_may_be_assigned_again_where_one_assignment_reaches_each_use() {
+    let legal = legalized(shader(
+        "%slot = OpCopyObject %sb_u32 %out  OpStore %slot %c7  OpBranch %top
+        %top = OpLabel  OpBranchConditional %small %body %end
+        %body = OpLabel  %slot = OpAccessChain %sb_u32 %data %c0 %n  OpBranchConditional %tiny %found %latch
+        %latch = OpLabel  OpBranchConditional %small %found %top
+        %found = OpLabel  OpStore %slot %n  OpBranch %end
+        %end = OpLabel  OpReturn",
+    ));
+    assert_eq!(run(&legal).words, [0, 1, 2, 7, 7, 7, 7, 7]);
+}
+
+#[test]
 fn a_variable_pointer_goes_through_a_phi() {
     let text = shader(
         "%slot = OpCopyObject %sb_u32 %out  OpStore %out %c1  OpBranchConditional %small %then %end

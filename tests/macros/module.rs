@@ -103,7 +103,7 @@ fn options_apply_and_values_run_once_in_written_order() {
 
 #[test]
 fn legalizing_leaves_room_for_rust_values() {
-    const fn shader(limit: u32) -> [u32; 81] {
+    const fn shader(limit: u32) -> [u32; 74] {
         spirv_asm! {
             #![legalize]
             OpMemoryModel Logical GLSL450  OpEntryPoint Vertex %main "main"

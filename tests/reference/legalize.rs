@@ -6,7 +6,7 @@ use spirv_asm::{Assembler, Legalizer, assemble};
 
 use crate::checks::{compiled_shaders, same_version_as, statements, valid};
 use crate::gotos::{Gotos, count};
-use crate::slips::{for_env, random_flow};
+use crate::slips::{for_env, random_flow_with_dead_code};
 use crate::support::{Case, corpus, legalize_cases, seeds, spirv_val};
 
 fn real_modules() -> impl Iterator<Item = Case> {
@@ -53,13 +53,15 @@ fn the_reported_cases_and_random_programs_become_valid() {
 
 #[test]
 #[ignore = "needs SPIRV-Tools"]
-fn random_merge_instructions_become_valid_unless_they_are_refused() {
+fn random_flows_stay_as_they_are_or_become_valid_or_are_refused() {
     let mut mended = 0;
     for (seed, mut random) in seeds(1500) {
-        let text = random_flow(&mut random);
-        if let Ok(legal) =
-            for_env(["vulkan1.1", "vulkan1.3"][seed as usize % 2]).legalize(true).assemble(&text)
-        {
+        let (text, assembler) =
+            (random_flow_with_dead_code(&mut random), for_env(["vulkan1.1", "vulkan1.3"][seed as usize % 2]));
+        let (plain, legal) = (assembler.assemble(&text).unwrap(), assembler.legalize(true).assemble(&text));
+        if spirv_val(plain.words(), &[]).is_ok() {
+            assert_eq!(legal.unwrap().words(), plain.words(), "seed {seed}\n{text}");
+        } else if let Ok(legal) = legal {
             spirv_val(legal.words(), &[]).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
             mended += 1;
         }

@@ -37,6 +37,8 @@ pub(super) struct Context<'a> {
     pub outline: &'a Outline,
     pub types: Types<'a>,
     pub decorations: Decorations<'a>,
+    pub declared: Features,
+    /// With those that a finding has asked for.
     pub features: Features,
     pub target: Target,
     pub version: Version,
@@ -87,6 +89,7 @@ impl<'a> Context<'a> {
             is_kernel: form.declared.has_capability("Kernel"),
             is_logical: is_whole && module.addressing_model() == Some("Logical"),
             has_physical_buffers: is_whole && module.addressing_model() == Some("PhysicalStorageBuffer64"),
+            declared: form.declared,
             features,
             log: RefCell::new(std::mem::replace(log, Log::muted())),
             has_finding: DenseMap::filled(module.handle_count(), Cell::new(false)),

@@ -85,7 +85,7 @@ impl<'m> Editor<'m> {
     /// Operands change only at [`Self::use_replacements`].
     pub fn replace(&mut self, id: Id, value: Id) {
         self.replacements.resize(self.module.id_count(), None);
-        // Code that never runs may store the result of the very load that reads the store.
+        // Unreachable blocks may use a load's result before the load, which then reads its own result.
         self.replacements[id.index()] = Some(value).filter(|&value| value != id);
     }
 

@@ -24,7 +24,7 @@ use crate::module::{FunctionIndex, Instruction, Module, ReadFrom, Section, Sourc
 use crate::place::complete_interfaces;
 use editor::{Editor, Refusal};
 use features::complete_features;
-use ssa::{Passages, Promotable};
+use ssa::{Passages, Promotable, Renamed};
 use structure::Convergence;
 
 /// The passes rely on what these checks establish, so they cannot be turned off.
@@ -126,7 +126,16 @@ impl Passes<'_> {
         }
 
         let (unstructured, reassigning) = (Vec::from_iter(unstructured), Vec::from_iter(reassigning));
-        if Features::of(self.module).has_capability("Shader") {
+        self.each(&too_costly, &|editor, it, _| {
+            let definition = editor.module.outline().functions[it].definition();
+            Err(ssa::too_costly(definition.map(|it| editor.module.get(it).span()).unwrap_or_default()))
+        })?;
+        let passages = Passages::of(self.module);
+        self.each(&reassigning, &|editor, it, _| {
+            ssa::rename_assignments(editor, it, &passages, Renamed::ThoseWithoutPhis)
+        })?;
+        let is_shader = Features::of(self.module).has_capability("Shader");
+        if is_shader {
             let convergence = (!unstructured.is_empty()).then(|| Convergence::of(self.module));
             self.each(&unstructured, &|editor, it, log| {
                 convergence.iter().try_for_each(|all| structure::structurize(editor, it, all, log))
@@ -138,16 +147,19 @@ impl Passes<'_> {
                 Ok(())
             })?;
         }
-        self.each(&too_costly, &|editor, it, _| {
-            let definition = editor.module.outline().functions[it].definition();
-            Err(ssa::too_costly(definition.map(|it| editor.module.get(it).span()).unwrap_or_default()))
+        self.each(&reassigning, &|editor, it, _| {
+            ssa::rename_assignments(editor, it, &passages, Renamed::All)
         })?;
-        let passages = Passages::of(self.module);
-        self.each(&reassigning, &|editor, it, _| ssa::rename_assignments(editor, it, &passages))?;
         self.each(&to_repair, &|editor, it, _| ssa::restore_dominance(editor, it, &passages))?;
         if variables == Variables::Promote {
             let promotable = Promotable::of(self.module, &passages);
             self.each(&all, &|editor, it, _| ssa::promote(editor, it, &promotable))?;
+        }
+        // A phi is more than a shader may do with a number that it has only for storage.
+        if is_shader && self.has_changed && has_narrow_type(self.module) {
+            let needs =
+                check_before_legalizing(self.input.source(self.module), target, &mut self.log.sibling());
+            complete_features(self.module, &needs.capabilities, NarrowTypes::Pass);
         }
         Some(())
     }
@@ -184,6 +196,14 @@ fn functions_outside_ssa(module: &Module) -> (BTreeSet<FunctionIndex>, BTreeSet<
             it.opcode() == op::SampledImage
         }),
     )
+}
+
+fn has_narrow_type(module: &Module) -> bool {
+    module
+        .outline()
+        .section(module, Section::Declarations)
+        .filter_map(Instruction::width)
+        .any(|it| it.word() < 32)
 }
 
 /// Any word of an instruction without a grammar may be an id. One from an unknown set is harmless while its function stays as it is.

@@ -4,13 +4,14 @@ use super::Body;
 use crate::check::context::{Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
-use crate::lookup::DenseMap;
+use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
-use crate::module::analysis::{Constructs, ControlFlow, Merge};
+use crate::module::analysis::{Constructs, ControlFlow, Dominators, Merge};
 
 pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
     check_named_blocks(body, constructs)?;
     check_back_edges(body, flow, constructs)?;
+    check_unreachable_cycles(body, flow, constructs)?;
     check_dominance(body, flow, constructs)?;
     check_selections(body, flow, constructs)
 }
@@ -91,6 +92,37 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
         }
     }
     progress
+}
+
+/// `spirv-val` searches on from the blocks without predecessors, and then from any that it has not met.
+fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+    let Constructs { merges, structural_flow, structural_dominators, .. } = constructs;
+    let unreachable = merges.keys().filter(|&block| !structural_dominators.is_reachable(block));
+    if unreachable.clone().all(|block| flow.successors(block).is_empty()) {
+        return Some(());
+    }
+    let starts = unreachable.clone().filter(|&block| structural_flow.predecessors(block).is_empty());
+    let from_entry = starts.chain(unreachable.clone()).map(|start| (BlockIndex::new(0), start));
+    let own = unreachable
+        .clone()
+        .flat_map(|from| structural_flow.successors(from).iter().map(move |&to| (from, to)));
+    let search = Dominators::of(&ControlFlow::from_edges(merges.len(), from_entry.chain(own)));
+    let mut headers =
+        unreachable.filter(|&block| merges[block].is_none_or(|it| it.continue_target.is_none()));
+    headers.try_for_each(|header| {
+        let Some(&from) =
+            flow.predecessors(header).iter().find(|&&it| search.position(it) >= search.position(header))
+        else {
+            return Some(());
+        };
+        body.cx.fail(Check::MissingMerge, body.branch(from, header)?, &|| {
+            Message::new(format!(
+                "this branch goes back to {}, which has no `OpLoopMerge`",
+                body.name(header)
+            ))
+            .note("a loop needs one even if it is unreachable")
+        })
+    })
 }
 
 fn report_loop_without_merge(

@@ -10,6 +10,7 @@ mod memory;
 mod mends;
 mod mismatches;
 mod narrow;
+mod number_capabilities;
 mod operands;
 mod pointers;
 mod printf;
@@ -72,6 +73,13 @@ fn check_family(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
         op::CompositeExtract | op::CompositeInsert => composites::check_has_index(cx, instruction),
         op::VectorShuffle => composites::check_shuffle(cx, instruction),
         op::CopyLogical => composites::check_copy_logical(cx, instruction),
+        op::SDot | op::UDot | op::SUDot | op::SDotAccSat | op::UDotAccSat | op::SUDotAccSat => {
+            number_capabilities::check_dot_product(cx, instruction)
+        }
+        op::AtomicFAddEXT | op::AtomicFMinEXT | op::AtomicFMaxEXT => {
+            synchronization::check(cx, instruction)?;
+            number_capabilities::check_float_atomic(cx, instruction)
+        }
         op::Function => functions::check_definition(cx, instruction),
         op::FunctionCall => functions::check_call(cx, instruction),
         op::Return | op::ReturnValue => functions::check_return(cx, instruction),

@@ -12,4 +12,4 @@ pub(super) use passage::Passages;
 pub(super) use phis::{Lifetime, Phis, Variable, too_costly};
 pub(super) use promotable::Promotable;
 pub(super) use promote::promote;
-pub(super) use reassigned::rename_assignments;
+pub(super) use reassigned::{Renamed, rename_assignments};

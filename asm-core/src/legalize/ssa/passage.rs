@@ -2,7 +2,7 @@
 
 use crate::grammar::{Role, op};
 use crate::id::Id;
-use crate::lookup::DenseMap;
+use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{Features, Type};
 use crate::module::{Module, Section};
 
@@ -50,7 +50,8 @@ impl Passages {
         Self(table)
     }
 
+    /// The types that passes declare later are plain numbers.
     pub(super) fn of_type(&self, type_id: Id) -> Passage {
-        self.0[type_id]
+        self.0.values().get(type_id.index()).copied().unwrap_or(Passage::Free)
     }
 }

@@ -26,8 +26,8 @@ pub(in crate::legalize) struct Variable<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::legalize) enum Lifetime {
     WholeFunction,
-    /// No read depends on an earlier iteration of a loop that holds all the assignments. A path that says
-    /// otherwise is one that the selectors never take, so the loop's header needs no phi.
+    /// Where one loop holds all the assignments, each read follows an assignment of the same iteration, so the loop's
+    /// header needs no phi. The graph may show a path around the assignments, but no selector's value leads along it.
     OneIteration,
 }
 

@@ -8,13 +8,26 @@ use crate::legalize::editor::{Editor, Refusal};
 use crate::module::FunctionIndex;
 use crate::module::analysis::{Assignments, ControlFlow};
 
+/// The reassigned ids that one run renames.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::legalize) enum Renamed {
+    /// Structurizing adds paths that are never taken, on which two of their assignments could seem to meet.
+    ThoseWithoutPhis,
+    All,
+}
+
 /// The first assignment keeps the id.
 pub(in crate::legalize) fn rename_assignments(
     editor: &mut Editor<'_>,
     function: FunctionIndex,
     passages: &Passages,
+    renamed: Renamed,
 ) -> Result<(), Refusal> {
-    let names = Assignments::of(editor.module, function);
+    let mut names = Assignments::of(editor.module, function);
+    names.retain(|_, name| {
+        let type_id = editor.module.get(name.writes[0].1).result_type();
+        renamed == Renamed::All || type_id.is_some_and(|it| passages.of_type(it.id) == Passage::Barred)
+    });
     if names.is_empty() {
         return Ok(());
     }

@@ -6,7 +6,10 @@ use crate::module::analysis::CallGraph;
 use crate::module::{Block, FunctionIndex, Instruction, Module};
 
 /// Parts of the names of such operations, beside those that have an execution scope.
-const NAME_PARTS: [&str; 9] = [
+const NAME_PARTS: [&str; 12] = [
+    "SampleFootprint",
+    "SwizzleInvocations",
+    "WriteInvocation",
     "ImplicitLod",
     "QueryLod",
     "Subgroup",

@@ -19,7 +19,7 @@ pub(super) use nesting::check_nesting;
 
 use super::editor::{Editor, Refusal};
 use crate::diagnostic::{Check, Code, Log, Message};
-use crate::lookup::DenseMap;
+use crate::lookup::{DenseMap, Key};
 use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Source};
 use graph::{Ending, Graph, Shape};
 use nesting::too_deep;
@@ -42,16 +42,24 @@ pub(super) fn structurize(
         .map_err(|block| too_deep(editor.module, blocks[graph[block].cause].label))?;
     let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
     let shape = declared::sift(&mut graph, branches).map_err(|header| heads_no_loop(merge_of(header)))?;
+    let regions = Regions::of(&graph, shape);
+    let (plan, count) = (merges::plan(&graph, &regions), blocks.len());
     for (header, written) in
         blocks.keys().zip(as_written).filter(|&(header, _)| graph[header].ending != Ending::Dead)
     {
-        let kept = graph[header].declared;
-        let is_kept = [kept.merge() == written.merge(), kept.continue_target() == written.continue_target()];
+        let (kept, planned) = (graph[header].declared, &plan.blocks[header]);
+        // A new block may stand in front of the author's.
+        let serves = |planned: Option<BlockIndex>, kept, written| {
+            kept == written && (planned == written || planned.is_none_or(|it| it.index() >= count))
+        };
+        let merge = if written.is_selection() { planned.selection_merge } else { planned.loop_merge };
+        let is_kept = [
+            serves(merge, kept.merge(), written.merge()),
+            serves(planned.continue_target, kept.continue_target(), written.continue_target()),
+        ];
         merge_of(header).into_iter().for_each(|merge| warn_of_replaced(editor.source(), merge, is_kept, log));
     }
-    let regions = Regions::of(&graph, shape);
-    let count = blocks.len();
-    let written = write::write(editor, blocks, merges::plan(&graph, &regions), &regions)?;
+    let written = write::write(editor, blocks, plan, &regions)?;
     let blocks = old_phis::reconnect(editor, written, count)?;
     editor.set_blocks(function, blocks);
     Ok(())
@@ -70,8 +78,9 @@ fn reducible_shape(graph: &mut Graph) -> Result<Shape, BlockIndex> {
     let mut shape = Shape::of_branches(graph);
     declared::cut_dead_blocks(graph, &shape);
     shape.limit_loop_nesting()?;
-    if shared_headers::add_outer_headers(graph, &shape) {
+    while shared_headers::add_outer_headers(graph, &shape) {
         shape = Shape::of_branches(graph);
+        shape.limit_loop_nesting()?;
     }
     if !shape.loops.irreducible_edges.is_empty() {
         irreducible::add_dispatching_headers(graph, &shape)?;

@@ -5,7 +5,7 @@
 
 use foldhash::HashSet;
 
-use super::graph::{Declared, Graph, Shape};
+use super::graph::{Declared, Ending, Graph, Shape};
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::BlockIndex;
 
@@ -14,6 +14,8 @@ use crate::module::BlockIndex;
 const SHORT_TAIL: usize = 16;
 
 /// A construct that the author declared lies within one loop, up to its merge block.
+///
+/// If that block is on the loop's cycle or unreachable, nothing says that an exit's target stands before it.
 pub(super) fn adopt_declared(graph: &Graph, shape: &mut Shape) {
     // The last position in reverse post-order that must stay in the innermost loop of a block, and for a header in the loop around its own.
     let mut reach = DenseMap::filled(graph.len(), 0);
@@ -21,9 +23,13 @@ pub(super) fn adopt_declared(graph: &Graph, shape: &mut Shape) {
     for block in shape.dominators.reverse_post_order.clone() {
         let above = shape.dominators.immediate(block).unwrap_or(block);
         let (holding, mut inherited) = (shape.loops.holding(block), reach[above]);
+        let position = shape.dominators.position(block);
         let adopter =
             shape.loops.around(above).take_while(|&header| Some(header) != holding).find(|&header| {
-                let is_within = shape.dominators.position(block) <= inherited;
+                let declared = graph[above].declared;
+                let ends_inner_construct =
+                    declared.merge() == Some(block) && (declared.is_selection() || header != above);
+                let is_within = position <= inherited || ends_inner_construct;
                 if !is_within {
                     inherited = reach_outside[header];
                 }
@@ -31,7 +37,11 @@ pub(super) fn adopt_declared(graph: &Graph, shape: &mut Shape) {
             });
         adopter.into_iter().for_each(|header| shape.loops.adopt(block, header));
         let declared = graph[block].declared;
-        let merge_position = declared.merge().map_or(0, |merge| shape.dominators.position(merge));
+        let around = shape.loops.around(block).find(|&it| it != block || declared.is_selection());
+        let is_off_cycle =
+            |&merge: &BlockIndex| graph[merge].ending != Ending::Dead && shape.loops.holding(merge) != around;
+        let merge_position =
+            declared.merge().filter(is_off_cycle).map_or(0, |merge| shape.dominators.position(merge));
         (reach[block], reach_outside[block]) = match declared {
             Declared::Loop { merge, continue_target } => {
                 let has_known_end = |&target: &BlockIndex| merge.is_some() || !shape.is_join(target);
@@ -121,7 +131,9 @@ impl<'a> Tails<'a> {
                 |to: &BlockIndex| !self.shape.dominators.dominates(start, *to) && !targets.contains(to);
             let new_targets = HashSet::from_iter(routes.map(|route| route.next).filter(leaves));
             let is_last = position + 1 == candidates.len();
-            if if is_last { new_targets.is_empty() && !targets.is_empty() } else { new_targets.len() <= 1 } {
+            let belongs_inside =
+                if is_last { new_targets.is_empty() && !targets.is_empty() } else { new_targets.len() <= 1 };
+            if belongs_inside {
                 targets.extend(new_targets);
                 self.adopt(start);
             } else {
