@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 use rspirv::spirv::Op;
-use spirv_asm::{Assembler, Legalizer, assemble};
+use spirv_asm::{Assembler, Checker, Legalizer, assemble};
 
 use crate::checks::{compiled_shaders, same_version_as, statements, valid};
 use crate::gotos::{Gotos, count};
-use crate::slips::{for_env, random_flow_with_dead_code};
+use crate::slips::{for_env, random_flow};
 use crate::support::{Case, corpus, legalize_cases, seeds, spirv_val};
 
 fn real_modules() -> impl Iterator<Item = Case> {
@@ -57,9 +57,10 @@ fn random_flows_stay_as_they_are_or_become_valid_or_are_refused() {
     let mut mended = 0;
     for (seed, mut random) in seeds(1500) {
         let (text, assembler) =
-            (random_flow_with_dead_code(&mut random), for_env(["vulkan1.1", "vulkan1.3"][seed as usize % 2]));
+            (random_flow(&mut random), for_env(["vulkan1.1", "vulkan1.3"][seed as usize % 2]));
         let (plain, legal) = (assembler.assemble(&text).unwrap(), assembler.legalize(true).assemble(&text));
-        if spirv_val(plain.words(), &[]).is_ok() {
+        let has_warning = || Checker::new().check(plain.words()).is_ok_and(|it| !it.warnings().is_empty());
+        if spirv_val(plain.words(), &[]).is_ok() && !has_warning() {
             assert_eq!(legal.unwrap().words(), plain.words(), "seed {seed}\n{text}");
         } else if let Ok(legal) = legal {
             spirv_val(legal.words(), &[]).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));

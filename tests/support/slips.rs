@@ -95,15 +95,6 @@ pub fn at_random(text: &str, random: &mut fastrand::Rng) -> String {
 
 /// A compute shader of up to nine blocks with random branches and merge instructions, most of them forward.
 pub fn random_flow(random: &mut fastrand::Rng) -> String {
-    flow(random, false)
-}
-
-/// Its unreachable blocks have branches too. Of those, the checks follow only the cycles.
-pub fn random_flow_with_dead_code(random: &mut fastrand::Rng) -> String {
-    flow(random, true)
-}
-
-fn flow(random: &mut fastrand::Rng, has_dead_code: bool) -> String {
     let mut text = String::from(
         "OpCapability Shader OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main \"main\" OpExecutionMode %main LocalSize 1 1 1
@@ -120,10 +111,6 @@ fn flow(random: &mut fastrand::Rng, has_dead_code: bool) -> String {
         });
         let conditional = format!("OpBranchConditional %maybe %b{a} %b{b}");
         let ending = match random.u8(..12) {
-            _ if !has_dead_code && block > 0 && !text.contains(&format!("%b{block}")) => {
-                "OpUnreachable".into()
-            }
-            0 => "OpReturn".into(),
             1 => conditional,
             2..5 => format!("OpSelectionMerge %b{merge} None {conditional}"),
             5 => format!("OpSelectionMerge %b{merge} None OpSwitch %number %b{a} 1 %b{b} 2 %b{c}"),

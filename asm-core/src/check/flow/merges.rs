@@ -21,10 +21,21 @@ fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
     let mut claimed_at = DenseMap::filled(constructs.merges.len(), None);
     for (header, merge) in constructs.merges.iter().filter_map(|(header, merge)| Some((header, (*merge)?))) {
         let place = merge.instruction.labels().next()?.place;
-        let is_own = merge.block == header && constructs.structural_dominators.is_reachable(header);
+        let is_checked =
+            merge.continue_target.is_some() || constructs.structural_dominators.is_reachable(header);
+        let is_own = merge.block == header && is_checked;
         require!(cx, !is_own, StructuredFlow, place, "a block cannot be its own merge block");
         let is_apart = merge.continue_target != Some(merge.block);
         require!(cx, is_apart, StructuredFlow, place, "the merge block cannot be the continue target too");
+        let is_reachable = |block| constructs.structural_dominators.is_reachable(block);
+        let is_shared = !is_reachable(header) && merge.continue_target.is_some_and(is_reachable);
+        require!(
+            cx,
+            !is_shared,
+            StructuredFlow,
+            place,
+            "this loop is unreachable, but its continue target is not"
+        );
         if let Some(first) = claimed_at[merge.block].replace(place) {
             return cx.fail(Check::StructuredFlow, place, &|| {
                 let text = format!("{} is the merge block of two headers", body.name(merge.block));
@@ -78,14 +89,22 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
                 });
             }
             (Some(merge), Some(from), None)
-                if merge.continue_target == Some(header) && dominators.dominates(merge.block, from) =>
+                if merge.continue_target == Some(header)
+                    && dominators.dominates(header, merge.block)
+                    && dominators.dominates(merge.block, from) =>
             {
-                cx.doubt(Check::StructuredFlow, body.branch(from, header)?, &|| {
+                let place = body.branch(from, header)?;
+                let message = || {
                     Message::new(format!(
                         "this branch goes back to {} from after its loop",
                         body.name(header)
                     ))
-                });
+                };
+                // The rest of the function goes unchecked, so legalizing cannot take it as it is.
+                if cx.precedes_legalizing() {
+                    return cx.fail(Check::StructuredFlow, place, &message);
+                }
+                cx.doubt(Check::StructuredFlow, place, &message);
                 return None;
             }
             _ => {}

@@ -1,25 +1,19 @@
-//! Modules from each form of the macro give the right numbers on real drivers.
+//! Modules from each form of the macro, and legalized ones, give the right numbers on a Vulkan driver.
 
-#[path = "../../examples/register_language/compiler/mod.rs"]
-mod compiler;
+mod common;
 #[path = "../../tests/support/gotos.rs"]
 mod gotos;
 #[path = "../../tests/support/interpreter.rs"]
 mod interpreter;
-#[path = "../../tests/support/mod.rs"]
-mod support;
 
 use std::ffi::CString;
 use std::process::Command;
 
+use common::support::{self, spirv_val};
+use common::{bits, compiler, run_the_register_language};
 use gotos::Gotos;
 use spirv_asm::{Assembler, include_spvasm, spirv_asm};
-use spirv_asm_device_tests::{opencl, vulkan};
-use support::spirv_val;
-
-fn bits(floats: impl IntoIterator<Item = f32>) -> Vec<u32> {
-    floats.into_iter().map(f32::to_bits).collect()
-}
+use spirv_asm_device_tests::vulkan;
 
 #[test]
 #[ignore = "needs a Vulkan driver and spirv-val"]
@@ -102,68 +96,6 @@ fn legalized_shaders_compute_on_vulkan_what_their_plain_forms_do() {
         let expected = interpreter::run(&spirv_asm::assemble(&text).unwrap()).words;
         assert_eq!(run(text.as_bytes(), random.bool()), expected, "seed {seed}");
     }
-}
-
-#[test]
-#[ignore = "needs an OpenCL driver and spirv-val"]
-fn a_kernel_runs_on_opencl() {
-    const KERNEL: &[u32] = &spirv_asm! {
-        #![target_env = "opencl2.1"]
-        OpCapability Addresses  OpCapability Kernel  OpCapability Int64
-        %opencl = OpExtInstImport "OpenCL.std"
-        OpMemoryModel Physical64 OpenCL
-        OpEntryPoint Kernel %kernel "raise" %invocation
-        OpDecorate %invocation BuiltIn GlobalInvocationId
-        %void = OpTypeVoid  %u64 = OpTypeInt 64 0  %f32 = OpTypeFloat 32
-        %floor = OpConstant %f32 #(5.0 / 2.0)
-        %ulong3 = OpTypeVector %u64 3  %ulong3_ptr = OpTypePointer Input %ulong3
-        %f32_ptr = OpTypePointer CrossWorkgroup %f32
-        %signature = OpTypeFunction %void %f32_ptr
-        %invocation = OpVariable %ulong3_ptr Input
-
-        %kernel = OpFunction %void None %signature
-        %numbers = OpFunctionParameter %f32_ptr
-        %entry = OpLabel
-        %position = OpLoad %ulong3 %invocation
-        %index = OpCompositeExtract %u64 %position 0
-        %slot = OpInBoundsPtrAccessChain %f32_ptr %numbers %index
-        %value = OpLoad %f32 %slot Aligned 4
-        %raised = OpExtInst %f32 %opencl fmax %value %floor
-        OpStore %slot %raised Aligned 4
-        OpReturn
-        OpFunctionEnd
-    };
-    spirv_val(KERNEL, &["--target-env", "opencl2.1"]).unwrap();
-    assert_eq!(opencl::run(KERNEL, "raise", &[&bits([-1.0, 2.0, 3.0, 9.5])]), bits([2.5, 2.5, 3.0, 9.5]));
-}
-
-/// `run` takes a module, its kernel's name and its arguments, and gives the first argument back.
-fn run_the_register_language(
-    target: &dyn compiler::Target,
-    env: &str,
-    run: impl Fn(&[u32], &str, &[&[u32]]) -> Vec<u32>,
-) {
-    let compile = |source: &str| {
-        let module = compiler::compile(source, target).unwrap();
-        spirv_val(&module, &["--target-env", env]).unwrap();
-        module
-    };
-    let series = compile(include_str!("../../examples/register_language/series.reg"));
-    let sums = run(&series, "series", &[&bits([2.0, 0.5, 3.0, 7.0]), &[5, 3, 1, 0]]);
-    assert_eq!(sums, bits([31.0, 1.75, 1.0, 0.0]));
-
-    let collatz = compile(include_str!("../../examples/register_language/collatz.reg"));
-    let numbers = Vec::from_iter(1..=32);
-    let next = |&n: &u32| (n > 1).then(|| if n % 2 == 0 { n / 2 } else { 3 * n + 1 });
-    let steps = |&n: &u32| std::iter::successors(Some(n), next).skip(1).take(100).count() as u32;
-    let counted = run(&collatz, "collatz", &[&numbers, &[100; 32]]);
-    assert_eq!(counted, Vec::from_iter(numbers.iter().map(steps)));
-}
-
-#[test]
-#[ignore = "needs an OpenCL driver and spirv-val"]
-fn the_register_language_runs_on_opencl() {
-    run_the_register_language(&compiler::OpenCl, "opencl2.1", opencl::run);
 }
 
 #[test]

@@ -1,0 +1,47 @@
+//! Modules from the macro and from splices give the right numbers on an OpenCL driver.
+
+mod common;
+
+use common::support::spirv_val;
+use common::{bits, compiler, run_the_register_language};
+use spirv_asm::spirv_asm;
+use spirv_asm_device_tests::opencl;
+
+#[test]
+#[ignore = "needs an OpenCL driver and spirv-val"]
+fn a_kernel_runs_on_opencl() {
+    const KERNEL: &[u32] = &spirv_asm! {
+        #![target_env = "opencl2.1"]
+        OpCapability Addresses  OpCapability Kernel  OpCapability Int64
+        %opencl = OpExtInstImport "OpenCL.std"
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %kernel "raise" %invocation
+        OpDecorate %invocation BuiltIn GlobalInvocationId
+        %void = OpTypeVoid  %u64 = OpTypeInt 64 0  %f32 = OpTypeFloat 32
+        %floor = OpConstant %f32 #(5.0 / 2.0)
+        %ulong3 = OpTypeVector %u64 3  %ulong3_ptr = OpTypePointer Input %ulong3
+        %f32_ptr = OpTypePointer CrossWorkgroup %f32
+        %signature = OpTypeFunction %void %f32_ptr
+        %invocation = OpVariable %ulong3_ptr Input
+
+        %kernel = OpFunction %void None %signature
+        %numbers = OpFunctionParameter %f32_ptr
+        %entry = OpLabel
+        %position = OpLoad %ulong3 %invocation
+        %index = OpCompositeExtract %u64 %position 0
+        %slot = OpInBoundsPtrAccessChain %f32_ptr %numbers %index
+        %value = OpLoad %f32 %slot Aligned 4
+        %raised = OpExtInst %f32 %opencl fmax %value %floor
+        OpStore %slot %raised Aligned 4
+        OpReturn
+        OpFunctionEnd
+    };
+    spirv_val(KERNEL, &["--target-env", "opencl2.1"]).unwrap();
+    assert_eq!(opencl::run(KERNEL, "raise", &[&bits([-1.0, 2.0, 3.0, 9.5])]), bits([2.5, 2.5, 3.0, 9.5]));
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver and spirv-val"]
+fn the_register_language_runs_on_opencl() {
+    run_the_register_language(&compiler::OpenCl, "opencl2.1", opencl::run);
+}
