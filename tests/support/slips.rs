@@ -111,6 +111,7 @@ pub fn random_flow(random: &mut fastrand::Rng) -> String {
         });
         let conditional = format!("OpBranchConditional %maybe %b{a} %b{b}");
         let ending = match random.u8(..12) {
+            0 => "OpReturn".into(),
             1 => conditional,
             2..5 => format!("OpSelectionMerge %b{merge} None {conditional}"),
             5 => format!("OpSelectionMerge %b{merge} None OpSwitch %number %b{a} 1 %b{b} 2 %b{c}"),
