@@ -192,7 +192,7 @@ impl<'m> Invocation<'m> {
                     .position(|&it| it == values[0].number())
                     .map_or(1, |case| 3 + 2 * case)));
             }
-            Op::Return => return drop(self.frames.pop()),
+            Op::Return => return self.frames.truncate(self.frames.len() - 1),
             Op::FunctionCall => return self.call(id(0), values),
             Op::Store => return *self.place(&values[0]) = values[1].clone(),
             Op::Variable => {
