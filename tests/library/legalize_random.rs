@@ -6,13 +6,8 @@ use spirv_asm::{Legalizer, assemble};
 
 use crate::gotos::{Gotos, count};
 use crate::interpreter::run;
-use crate::slips::{for_env, random_flow};
+use crate::slips::{for_env, legal_words, random_flow};
 use crate::support::seeds;
-
-fn legalized(text: &str, promotes: bool) -> Vec<u32> {
-    let legal = for_env("vulkan1.1").legalize(true).promote(promotes).assemble(text);
-    legal.unwrap_or_else(|error| panic!("{error}\n{text}")).into_words()
-}
 
 #[test]
 fn random_programs_compute_the_same_with_under_twice_the_blocks() {
@@ -22,7 +17,7 @@ fn random_programs_compute_the_same_with_under_twice_the_blocks() {
         let gotos = Gotos::any(&mut random, size);
         let text = gotos.shader(&mut random);
         let (plain, legal, promoted) =
-            (assemble(&text).unwrap(), legalized(&text, false), legalized(&text, true));
+            (assemble(&text).unwrap(), legal_words(&text, false), legal_words(&text, true));
         let expected = run(&plain).words;
         assert_eq!(run(&legal).words, expected, "seed {seed}");
         assert_eq!(run(&promoted).words, expected, "seed {seed}, promoted");
@@ -50,7 +45,7 @@ fn a_barrier_that_all_paths_reach_runs_after_they_have_met() {
     for (seed, mut random) in seeds(300) {
         let size = random.usize(3..20);
         let text = Gotos::without_returns(&mut random, size).shader_with_barrier(&mut random);
-        let (before, after) = (run(&assemble(&text).unwrap()), run(&legalized(&text, false)));
+        let (before, after) = (run(&assemble(&text).unwrap()), run(&legal_words(&text, false)));
         assert_eq!(after.words, before.words, "seed {seed}");
         assert!(after.has_uniform_barriers, "seed {seed}");
     }
@@ -62,7 +57,7 @@ fn the_merge_instructions_that_are_left_keep_their_hints() {
     use rspirv::spirv::{LoopControl, SelectionControl};
     for (seed, mut random) in seeds(300) {
         let size = random.usize(4..30);
-        let whole = legalized(&Gotos::any(&mut random, size).shader(&mut random), false);
+        let whole = legal_words(Gotos::any(&mut random, size).shader(&mut random), false);
         let mut module = rspirv::dr::load_words(&whole).unwrap();
         let (share, mut hints) = (random.f32(), 0);
         for block in &mut module.functions[0].blocks {

@@ -6,7 +6,7 @@ use spirv_asm::{Legalizer, assemble, assert_spirv_contains, assert_spirv_eq};
 use crate::gotos::{PRELUDE, count};
 use crate::interpreter::run;
 use crate::plain_flow::SHAPES;
-use crate::slips::for_env;
+use crate::slips::{for_env, legal_words};
 use crate::support::{assert_saved, case, legalize_cases};
 
 /// A whole shader, in which `%n` is the invocation's index and `%out` its word of the buffer.
@@ -21,7 +21,7 @@ pub fn shader(code: &str) -> String {
 }
 
 pub fn legalized(text: impl AsRef<[u8]>) -> Vec<u32> {
-    for_env("vulkan1.1").legalize(true).assemble(text).unwrap_or_else(|error| panic!("{error}")).into_words()
+    legal_words(text, false)
 }
 
 fn without_merges(text: &str) -> String {

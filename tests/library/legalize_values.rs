@@ -6,11 +6,11 @@ use spirv_asm::{Assembler, assert_spirv_contains, disassemble};
 use crate::gotos::count;
 use crate::interpreter::run;
 use crate::legalize_structure::{legalized, shader};
-use crate::slips::for_env;
+use crate::slips::legal_words;
 use crate::support::case;
 
 fn promoted(text: impl AsRef<[u8]>) -> Vec<u32> {
-    for_env("vulkan1.1").promote(true).assemble(text).unwrap_or_else(|error| panic!("{error}")).into_words()
+    legal_words(text, true)
 }
 
 fn function_variables(words: &[u32]) -> usize {

@@ -6,7 +6,7 @@ use spirv_asm::{Assembler, Checker, Legalizer, assemble};
 
 use crate::checks::{compiled_shaders, same_version_as, statements, valid};
 use crate::gotos::{Gotos, count};
-use crate::slips::{for_env, random_flow};
+use crate::slips::{for_env, legal_words, random_flow};
 use crate::support::{Case, corpus, legalize_cases, seeds, spirv_val};
 
 fn real_modules() -> impl Iterator<Item = Case> {
@@ -15,9 +15,7 @@ fn real_modules() -> impl Iterator<Item = Case> {
 
 #[track_caller]
 fn assert_valid_for_vulkan(text: impl AsRef<[u8]>, promotes: bool, name: &str) {
-    let legal = for_env("vulkan1.1").legalize(true).promote(promotes).assemble(text);
-    let legal = legal.unwrap_or_else(|error| panic!("{name}: {error}"));
-    spirv_val(legal.words(), &["--target-env", "vulkan1.1"])
+    spirv_val(&legal_words(text, promotes), &["--target-env", "vulkan1.1"])
         .unwrap_or_else(|error| panic!("{name}: {error}"));
 }
 

@@ -22,6 +22,12 @@ pub fn for_env(env: &str) -> Assembler {
     Assembler::new().target_env(env.parse().unwrap())
 }
 
+/// For Vulkan 1.1. The text must be one that can be legalized.
+pub fn legal_words(text: impl AsRef<[u8]>, promotes: bool) -> Vec<u32> {
+    let legal = for_env("vulkan1.1").legalize(true).promote(promotes).assemble(&text);
+    legal.unwrap_or_else(|error| panic!("{error}\n{}", String::from_utf8_lossy(text.as_ref()))).into_words()
+}
+
 /// Errors and warnings alike.
 pub fn findings(env: &str, text: &str) -> Vec<Diagnostic> {
     match for_env(env).check(true).assemble(text) {

@@ -1,5 +1,7 @@
 //! The ways in which a pass changes a module.
 
+use std::ops::Range;
+
 use super::{Handle, IdRecord, Module, Origin, Outline, Place, Record};
 use crate::grammar::{Opcode, WordKind};
 use crate::id::{Id, IdNumber};
@@ -57,7 +59,10 @@ impl Module {
 
     /// As [`Self::set_id`], for every id of an instruction.
     pub fn map_ids(&mut self, handle: Handle, new_id: impl Fn(Id) -> Id) {
-        let range = self.records[handle].word_range();
+        self.map_ids_in(self.records[handle].word_range(), new_id);
+    }
+
+    fn map_ids_in(&mut self, range: Range<usize>, new_id: impl Fn(Id) -> Id) {
         for (word, _) in
             self.words[range.clone()].iter_mut().zip(&self.kinds[range]).filter(|(_, kind)| kind.is_id())
         {
@@ -79,9 +84,7 @@ impl Module {
         for id in self.ids.keys() {
             self.ids[id].merged_into = Some(survivor(self.survivor(id))).filter(|&survivor| survivor != id);
         }
-        for (word, _) in self.words.iter_mut().zip(&self.kinds).filter(|(_, kind)| kind.is_id()) {
-            *word = survivor(Id::from_word(*word)).to_word();
-        }
+        self.map_ids_in(0..self.words.len(), survivor);
         self.outline.take();
     }
 

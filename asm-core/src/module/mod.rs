@@ -248,10 +248,12 @@ impl Module {
     /// A module whose order is that of its arena, and whose ids have `numbers`.
     fn new(
         version: ChosenVersion,
-        (words, kinds): (Vec<u32>, Vec<WordKind>),
+        (words, mut kinds): (Vec<u32>, Vec<WordKind>),
         records: DenseMap<Handle, Record>,
         numbers: impl Iterator<Item = IdNumber>,
     ) -> Self {
+        // A text without instructions has a header, for which the parser notes no kinds.
+        kinds.resize(words.len(), WordKind::NoOperand);
         let order = records.keys().collect();
         let mut module = Self {
             version,

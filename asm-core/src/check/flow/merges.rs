@@ -18,16 +18,15 @@ pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
 
 fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
     let cx = body.cx;
+    let is_reachable = |block| constructs.structural_dominators.is_reachable(block);
     let mut claimed_at = DenseMap::filled(constructs.merges.len(), None);
     for (header, merge) in constructs.merges.iter().filter_map(|(header, merge)| Some((header, (*merge)?))) {
         let place = merge.instruction.labels().next()?.place;
-        let is_checked =
-            merge.continue_target.is_some() || constructs.structural_dominators.is_reachable(header);
+        let is_checked = merge.continue_target.is_some() || is_reachable(header);
         let is_own = merge.block == header && is_checked;
         require!(cx, !is_own, StructuredFlow, place, "a block cannot be its own merge block");
         let is_apart = merge.continue_target != Some(merge.block);
         require!(cx, is_apart, StructuredFlow, place, "the merge block cannot be the continue target too");
-        let is_reachable = |block| constructs.structural_dominators.is_reachable(block);
         let is_shared = !is_reachable(header) && merge.continue_target.is_some_and(is_reachable);
         require!(
             cx,
@@ -135,13 +134,13 @@ fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Con
             return Some(());
         };
         body.cx.fail(Check::MissingMerge, body.branch(from, header)?, &|| {
-            Message::new(format!(
-                "this branch goes back to {}, which has no `OpLoopMerge`",
-                body.name(header)
-            ))
-            .note("a loop needs one even if it is unreachable")
+            no_loop_merge(body, header).note("a loop needs one even if it is unreachable")
         })
     })
+}
+
+fn no_loop_merge(body: Body<'_>, header: BlockIndex) -> Message {
+    Message::new(format!("this branch goes back to {}, which has no `OpLoopMerge`", body.name(header)))
 }
 
 fn report_loop_without_merge(
@@ -164,8 +163,7 @@ fn report_loop_without_merge(
         None => (body.terminator(header)?.place(), "a loop needs one before this"),
     };
     cx.fail(Check::MissingMerge, back_edge, &|| {
-        let text = format!("this branch goes back to {}, which has no `OpLoopMerge`", body.name(header));
-        cx.show(Message::new(text), place, label)
+        cx.show(no_loop_merge(body, header), place, label)
             .help("write `OpLoopMerge %merge %continue None`, with the block after the loop and the block that goes back")
     })
 }

@@ -42,7 +42,7 @@ pub(super) struct Pointer {
 
 /// Those of one function.
 pub(super) struct Variables {
-    function: FunctionIndex,
+    pub function: FunctionIndex,
     pub candidates: DenseMap<VariableIndex, Candidate>,
     pointers: DenseMap<PointerIndex, Pointer>,
 }
@@ -62,9 +62,8 @@ pub(in crate::legalize) struct Promotable {
 }
 
 impl Promotable {
-    /// `None` unless the id points into a variable of the function that is promoted.
-    pub(super) fn pointer(&self, function: FunctionIndex, id: Id) -> Option<&Pointer> {
-        let variables = &self.functions[function];
+    /// `None` unless the id points into one of the `variables` that does not stay.
+    pub(super) fn pointer<'v>(&self, variables: &'v Variables, id: Id) -> Option<&'v Pointer> {
         Some(&variables.pointers[variables.pointer_index(&self.pointer_indices, id)?])
             .filter(|it| !variables.candidates[it.variable].stays)
     }

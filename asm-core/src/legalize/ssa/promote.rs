@@ -27,7 +27,7 @@ pub(in crate::legalize) fn promote(
     }
     let mut blocks = editor.blocks(function);
     let histories = variables.candidates.keys().map(|_| History::default()).collect();
-    let mut promotion = Promotion { editor, variables, function, promotable, histories, loads: Vec::new() };
+    let mut promotion = Promotion { editor, variables, promotable, histories, loads: Vec::new() };
     let mut body = Vec::new();
     for block in blocks.keys() {
         blocks[block].body.drain(..).for_each(|handle| promotion.rewrite(block, handle, &mut body));
@@ -52,7 +52,6 @@ struct History {
 struct Promotion<'a, 'm> {
     editor: &'a mut Editor<'m>,
     variables: &'a Variables,
-    function: FunctionIndex,
     promotable: &'a Promotable,
     histories: DenseMap<VariableIndex, History>,
     /// The loads of whole variables, each with the value that it reads.
@@ -73,7 +72,7 @@ impl Promotion<'_, '_> {
             _ => None,
         };
         let Some(Pointer { variable, indices, .. }) =
-            pointer.and_then(|id| self.promotable.pointer(self.function, id))
+            pointer.and_then(|id| self.promotable.pointer(self.variables, id))
         else {
             return body.push(handle);
         };
@@ -168,7 +167,8 @@ impl Promotion<'_, '_> {
 
     /// Finds the value of each stand-in, and adds the phis that this takes, with their debug information.
     fn connect_blocks(&mut self, blocks: &mut DenseMap<BlockIndex, Block>) -> Result<(), Refusal> {
-        let mut phis = Phis::new(self.editor, ControlFlow::of(self.editor.module, self.function), blocks);
+        let mut phis =
+            Phis::new(self.editor, ControlFlow::of(self.editor.module, self.variables.function), blocks);
         let mut described = HashMap::<_, Vec<_>>::default();
         for (index, candidate) in self.variables.candidates.iter() {
             let History { assignments, stand_ins } = std::mem::take(&mut self.histories[index]);
