@@ -29,6 +29,7 @@ Under the name spirv-as or spirv-dis (a link or a copy), this program is that to
 const AS_EXAMPLES: &str = "\
 Examples:
   spvasm as shader.spvasm -o shader.spv --target-env vulkan1.2
+  spvasm as --infer shader.spvasm --emit text
   spvasm as --arrange --debug-names types.spvasm main.spvasm -o shader.spv
   generate-text | spvasm as -o - | spirv-val";
 
@@ -74,11 +75,17 @@ pub enum Command {
 
 #[derive(Parser)]
 pub struct AsArgs {
-    /// The text; `-` is standard input. Several files need --arrange
+    /// The text; `-` is standard input. Several files need --arrange or --infer
     #[arg(value_name = "FILE", default_value = "-", value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
-    /// Where the module goes; `-` is standard output
-    #[arg(short, long, value_name = "FILE", default_value = "out.spv")]
+    /// Where the module goes; `-` is standard output, which is the default for --emit text
+    #[arg(
+        short,
+        long,
+        value_name = "FILE",
+        default_value = "out.spv",
+        default_value_if("emit", "text", "-")
+    )]
     pub output: PathBuf,
     /// The header's generator word, in decimal or 0x hex [default: 0]
     #[arg(long, value_name = "WORD", value_parser = word)]
@@ -103,7 +110,7 @@ pub struct CheckArgs {
 }
 
 #[derive(Args)]
-#[command(mut_arg("files", |files| files.help("Text or a binary; `-` is standard input. Several texts need --arrange")))]
+#[command(mut_arg("files", |files| files.help("Text or a binary; `-` is standard input. Several texts need --arrange or --infer")))]
 pub struct LegalizeArgs {
     /// Turn Function variables that are only loaded and stored into values
     #[arg(long)]
@@ -120,13 +127,12 @@ pub struct Reading {
     pub target_env: Option<TargetEnv>,
     /// Make %7 id 7; other names take the numbers that are left
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(
-        default_value = "false",
-        default_missing_value = "true",
-        hide_default_value = true,
-        hide_possible_values = true
-    )]
-    pub preserve_numeric_ids: bool,
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    pub preserve_numeric_ids: Option<bool>,
+    /// Add the declarations, result types, labels, preamble and layout that a text leaves out; arranges and legalizes
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    pub infer: Option<bool>,
     /// Move each instruction to its section, sort declarations and merge equal ones
     #[arg(long)]
     pub arrange: bool,
@@ -181,6 +187,8 @@ impl Layout {
 pub enum Emit {
     /// The binary
     Binary,
+    /// Plain assembly with the text's own names, which shows what was added
+    Text,
     /// Its words as a list for C or Rust: 0x07230203, ...
     Hex,
 }

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use spirv_asm_core::internal::cli::{MAX_INPUT_BYTES, too_large};
+use spirv_asm_core::internal::cli::{Destination, MAX_INPUT_BYTES, too_large, write_text};
 use spirv_asm_core::{Assembler, Assembly};
 
 use crate::args::{AsArgs, Emit, Reading};
@@ -17,10 +17,10 @@ pub fn assemble(args: &AsArgs, assembler: Assembler) -> Result<(), Reported> {
 }
 
 pub fn read_module(args: &AsArgs) -> Result<Vec<NamedContents>, Reported> {
-    if args.files.len() > 1 && !args.reading.arrange {
+    if args.files.len() > 1 && !args.reading.arrange && args.reading.infer != Some(true) {
         clap::Error::raw(
             ErrorKind::TooManyValues,
-            "several input files need --arrange, which makes them one module\n",
+            "several input files need --arrange or --infer, which make them one module\n",
         )
         .exit();
     }
@@ -36,16 +36,25 @@ pub fn assemble_texts(
         assembler = assembler.generator(word);
     }
     let reporter = Reporter::new(args.reading.message_format);
-    let assembler = assembler.debug_names(args.debug_names);
+    if args.debug_names {
+        assembler = assembler.debug_names(true);
+    }
+    let assembler = assembler.source_map(args.emit == Emit::Text);
     write(&build(texts, &args.reading, assembler, reporter)?, args, reporter)
 }
 
 pub fn write(assembly: &Assembly, args: &AsArgs, reporter: Reporter) -> Result<(), Reported> {
-    let written = files::write(&args.output, |out, _| match args.emit {
+    let written = files::write(&args.output, |out, is_terminal| match args.emit {
         Emit::Binary => assembly.write_to(out),
+        Emit::Text => {
+            write_text(assembly, if is_terminal { Destination::Terminal } else { Destination::File }, out)
+        }
         Emit::Hex => write_hex(assembly.words(), out),
     });
-    written.map_err(|error| reporter.error(error))
+    match written {
+        Err(error) if error.is_closed_pipe() && args.emit == Emit::Text => Ok(()),
+        other => other.map_err(|error| reporter.error(error)),
+    }
 }
 
 fn write_hex(words: &[u32], out: impl Write) -> io::Result<()> {
@@ -79,13 +88,18 @@ pub fn read_inputs(paths: &[PathBuf], reporter: Reporter) -> Result<Vec<NamedCon
 pub fn build(
     texts: &[NamedContents],
     reading: &Reading,
-    assembler: Assembler,
+    mut assembler: Assembler,
     reporter: Reporter,
 ) -> Result<Assembly, Reported> {
-    let mut assembler = assembler
-        .preserve_numeric_ids(reading.preserve_numeric_ids)
-        .arrange(reading.arrange)
-        .source_map(reading.validate);
+    // A flag that is not given is left to the text's `; spvasm:` line.
+    assembler = reading.preserve_numeric_ids.into_iter().fold(assembler, Assembler::preserve_numeric_ids);
+    assembler = reading.infer.into_iter().fold(assembler, Assembler::infer);
+    if reading.arrange {
+        assembler = assembler.arrange(true);
+    }
+    if reading.validate {
+        assembler = assembler.source_map(true);
+    }
     assembler = reading.allow.iter().copied().fold(assembler, Assembler::allow);
     assembler = reading.layout.chosen().fold(assembler, Assembler::block_layout);
     if let Some(env) = reading.target_env {
@@ -94,7 +108,7 @@ pub fn build(
     let assembly = assembler.assemble_files(texts).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(assembly.warnings(), assembly.omitted_warnings());
     if reading.validate {
-        validate::assembly(&assembly, texts, reading, reporter)?;
+        validate::assembly(&assembly, texts, reporter)?;
     }
     Ok(assembly)
 }

@@ -15,7 +15,10 @@ pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Re
         [(name, bytes)] if is_binary(bytes.as_ref()) && !args.reading.arrange => {
             legalize_binary(name, bytes.as_ref(), args, Legalizer::new().promote(*promote))
         }
-        texts => assemble_texts(texts, args, Assembler::new().legalize(true).promote(*promote)),
+        texts => {
+            let assembler = Assembler::new().legalize(true);
+            assemble_texts(texts, args, if *promote { assembler.promote(true) } else { assembler })
+        }
     }
 }
 

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::process::{Command, Output};
 
-use spirv_asm_core::internal::cli::{Binary, validator_finding, validator_finding_in_binary};
-use spirv_asm_core::{Assembly, Error};
+use spirv_asm_core::internal::cli::{
+    Binary, assembly_target, validator_finding, validator_finding_in_binary,
+};
+use spirv_asm_core::{Assembly, BlockLayout, Error, TargetEnv};
 
 use crate::args::Reading;
 use crate::assemble::NamedContents;
@@ -14,34 +16,36 @@ use crate::report::{Reported, Reporter};
 const HOW_TO_GET_IT: &str = "--validate needs spirv-val, which is not on PATH. It comes with the Vulkan SDK, \
     and with the package `spirv-tools` of conda-forge, Debian, Ubuntu, Fedora and Homebrew";
 
-pub fn assembly(
-    assembly: &Assembly,
-    texts: &[NamedContents],
-    reading: &Reading,
-    reporter: Reporter,
-) -> Result<(), Reported> {
+type Target = (Option<TargetEnv>, Vec<BlockLayout>);
+
+pub fn assembly(assembly: &Assembly, texts: &[NamedContents], reporter: Reporter) -> Result<(), Reported> {
     let files: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_ref())).collect();
     let locate = |printed: &str| Some(validator_finding(printed, &files, assembly.source_map()?));
-    validate(|file| assembly.write_to(file), locate, reading, reporter)
+    validate(|file| assembly.write_to(file), locate, assembly_target(assembly), reporter)
 }
 
 pub fn binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
     let locate =
         |printed: &str| Some(validator_finding_in_binary(printed, name, &Binary::from_bytes(bytes).ok()?));
-    validate(|file| file.write_all(bytes), locate, reading, reporter)
+    validate(
+        |file| file.write_all(bytes),
+        locate,
+        (reading.target_env, reading.layout.chosen().collect()),
+        reporter,
+    )
 }
 
 /// `locate` turns what the validator printed into a diagnostic on the input.
 fn validate(
     write_module: impl FnOnce(&mut File) -> io::Result<()>,
     locate: impl FnOnce(&str) -> Option<Error>,
-    reading: &Reading,
+    target: Target,
     reporter: Reporter,
 ) -> Result<(), Reported> {
     let mut module = tempfile::tempfile()
         .map_err(|error| reporter.error(format_args!("cannot make a file for spirv-val: {error}")))?;
     let written = write_module(&mut module).and_then(|()| module.rewind());
-    let output = written.and_then(|()| run(module, reading)).map_err(|error| match error.kind() {
+    let output = written.and_then(|()| run(module, target)).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => reporter.error(HOW_TO_GET_IT),
         _ => reporter.error(format_args!("cannot run spirv-val: {error}")),
     })?;
@@ -56,8 +60,8 @@ fn validate(
     })
 }
 
-fn run(module: File, reading: &Reading) -> io::Result<Output> {
-    let env = reading.target_env.into_iter().flat_map(|env| ["--target-env", env.name()]);
-    let layouts = reading.layout.chosen().map(|layout| format!("--{layout}"));
+fn run(module: File, (env, layouts): Target) -> io::Result<Output> {
+    let env = env.into_iter().flat_map(|env| ["--target-env", env.name()]);
+    let layouts = layouts.into_iter().map(|layout| format!("--{layout}"));
     Command::new("spirv-val").args(env).args(layouts).arg("-").stdin(module).output()
 }

@@ -13,6 +13,7 @@ mod diagnostic;
 mod disassemble;
 mod grammar;
 mod id;
+mod infer;
 mod legalize;
 mod lookup;
 mod lossless;
@@ -62,7 +63,9 @@ pub mod internal {
 
     /// For `spirv-asm-cli`.
     pub mod cli {
-        pub use crate::assemble::{reference_assembler, validator_finding, validator_finding_in_binary};
+        pub use crate::assemble::{
+            assembly_target, reference_assembler, validator_finding, validator_finding_in_binary, write_text,
+        };
         pub use crate::binary::{MAX_INPUT_BYTES, is_binary};
         pub use crate::diagnostic::{BinaryOffset, printable};
         pub use crate::disassemble::{Binary, Destination, write_disassembly};

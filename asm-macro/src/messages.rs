@@ -39,10 +39,10 @@ pub fn with_snippet(diagnostic: &Diagnostic, span: Span) -> Placed {
 
 /// The library's advice names the command's flags.
 fn with_macro_options(advice: &str) -> String {
-    let advice =
-        BlockLayout::all().fold(advice.replace("let `--arrange`", "let `#![arrange]`"), |advice, layout| {
-            advice.replace(&format!("`--{layout}`"), &format!("`#![{}]`", layout.name().replace('-', "_")))
-        });
+    let advice = advice.replace("let `--arrange`", "let `#![arrange]`").replace("`--infer`", "`#![infer]`");
+    let advice = BlockLayout::all().fold(advice, |advice, layout| {
+        advice.replace(&format!("`--{layout}`"), &format!("`#![{}]`", layout.name().replace('-', "_")))
+    });
     match advice
         .split_once("(`--target-env ")
         .and_then(|(before, rest)| Some((before, rest.split_once('`')?)))

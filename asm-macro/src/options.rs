@@ -8,7 +8,7 @@ use crate::errors::Errors;
 use crate::tokens::{group_of, is_punct, see_through, string_of};
 
 const OPTIONS: &str = "the options are `#![target_env = \"vulkan1.2\"]`, `#![preserve_numeric_ids]`, \
-    `#![arrange]`, `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, \
+    `#![infer]`, `#![arrange]`, `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, \
     and block layouts such as `#![scalar_block_layout]`";
 const FRAGMENT_OPTIONS: &str = "a fragment takes `#![strict]` and `#![allow(check_name, ...)]`";
 
@@ -43,6 +43,7 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
                 name.parse().into_iter().fold(assembler, Assembler::block_layout)
             }
             ("preserve_numeric_ids", []) => assembler.preserve_numeric_ids(true),
+            ("infer", []) => assembler.infer(true),
             ("arrange", []) => assembler.arrange(true),
             ("legalize", []) => assembler.legalize(true),
             ("promote", []) => assembler.promote(true),

@@ -4,6 +4,8 @@ mod checks;
 mod generated;
 #[path = "../support/gotos.rs"]
 mod gotos;
+mod infer;
+mod infer_layout;
 mod legalize;
 mod modules;
 #[path = "../support/recording.rs"]
@@ -11,6 +13,8 @@ mod recording;
 mod rules;
 #[path = "../support/slips.rs"]
 mod slips;
+#[path = "../support/strip.rs"]
+mod strip;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -6,10 +6,13 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::binary::{Framing, instructions};
+use crate::check::{BlockLayout, Target};
 use crate::diagnostic::{Diagnostic, Report, Sources, Span};
+use crate::disassemble::{Binary, Destination, Disassembler, write_disassembly};
 use crate::id::IdNumber;
 use crate::module::{Module, Source};
 use crate::parse::Ids;
+use crate::target::TargetEnv;
 
 /// What an [`Assembler`](crate::Assembler) or a [`Legalizer`](crate::Legalizer) makes.
 #[derive(Clone, Debug)]
@@ -18,11 +21,12 @@ pub struct Assembly {
     pub(super) framing: Framing,
     pub(super) warnings: Report,
     pub(super) source_map: Option<SourceMap>,
+    pub(super) target: Target,
 }
 
 impl Assembly {
-    pub(crate) fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report) -> Self {
-        Self { words, framing, warnings, source_map: None }
+    pub(crate) fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report, target: Target) -> Self {
+        Self { words, framing, warnings, source_map: None, target }
     }
 
     /// The module, header included.
@@ -66,6 +70,19 @@ impl Assembly {
     }
 }
 
+/// The environment and the block layouts that a module was made for, which its text may have chosen.
+pub fn assembly_target(assembly: &Assembly) -> (Option<TargetEnv>, Vec<BlockLayout>) {
+    (assembly.target.env, BlockLayout::all().filter(|&layout| assembly.target.has(layout)).collect())
+}
+
+/// Writes the module as plain assembly text, with the names of its source map.
+pub fn write_text(assembly: &Assembly, destination: Destination, out: &mut dyn io::Write) -> io::Result<()> {
+    let names = assembly.source_map.iter().flat_map(|map| &map.names);
+    let disassembler = Disassembler::new().with_names(names.map(|(&id, name)| (id, name.clone())).collect());
+    let binary = Binary::from_words(&assembly.words).map_err(io::Error::other)?;
+    write_disassembly(&disassembler, &binary, destination, out).map(drop)
+}
+
 /// Leads from a module's ids and instructions back to its text, as a validator's findings need.
 ///
 /// ```
@@ -98,7 +115,7 @@ impl SourceMap {
         // Of ids that merged, the first mentioned comes last, and so gives the name.
         let source = Source::text(module, sources, ids);
         let names = module.ids().rev().filter_map(|id| {
-            let name = source.written_name(id)?.get(1..)?;
+            let name = source.written_name(id)?.strip_prefix(b"%")?;
             Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
         });
         Self { names: names.collect(), instructions: instructions.collect() }

@@ -1,17 +1,22 @@
 //! The stages from text to a whole module, behind the options that choose among them.
 
 mod assembly;
+mod options;
+mod options_comment;
 mod validator;
 
-pub use assembly::{Assembly, InstructionSource, SourceMap};
+pub use assembly::{Assembly, InstructionSource, SourceMap, assembly_target, write_text};
 pub use validator::{validator_finding, validator_finding_in_binary};
 
+use options::{Switch, TextOptions};
+
 use crate::binary::{HEADER_WORDS, Header};
-use crate::check::{BlockLayout, Target, check_module};
+use crate::check::{BlockLayout, check_module};
 use crate::diagnostic::{Check, Error, Log, Sources, Strictness};
 use crate::id::IdNumber;
-use crate::legalize::{RELIED_ON, Variables, legalize_text};
-use crate::module::{Module, ReadFrom, Source};
+use crate::infer::infer_module;
+use crate::legalize::{RELIED_ON, legalize_text};
+use crate::module::{Instruction, Module, ReadFrom, Source};
 use crate::parse::{self, Detail, Dialect, Ids, Preamble, refuse_unreadable};
 use crate::place;
 use crate::target::TargetEnv;
@@ -35,6 +40,8 @@ pub fn assemble(text: impl AsRef<[u8]>) -> Result<Vec<u32>, Error> {
 
 /// Assembles text, with options.
 ///
+/// A `; spvasm: FLAGS` comment before a text's first instruction sets the options that no method has set.
+///
 /// ```
 /// # use spirv_asm_core as spirv_asm;
 /// use spirv_asm::{Assembler, Check};
@@ -47,18 +54,13 @@ pub fn assemble(text: impl AsRef<[u8]>) -> Result<Vec<u32>, Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Assembler {
-    target: Target,
-    preserve_numeric_ids: bool,
+    options: TextOptions,
     generator: Option<u32>,
-    arrange: bool,
-    debug_names: bool,
-    legalize: bool,
-    variables: Variables,
     check: bool,
     strictness: Strictness,
-    allowed: Vec<Check>,
     source_map: bool,
-    ignore_lossless: bool,
+    /// If so, a lossless header and a `; spvasm:` line are only comments.
+    is_reference: bool,
 }
 
 impl Assembler {
@@ -69,18 +71,20 @@ impl Assembler {
 
     /// Chooses the SPIR-V version. Without it a `; Version: 1.N` comment decides, or else it is 1.6.
     /// Vulkan's rules are checked only for a Vulkan environment.
-    pub fn target_env(self, target_env: TargetEnv) -> Self {
-        Self { target: self.target.with_env(target_env), ..self }
+    pub fn target_env(mut self, target_env: TargetEnv) -> Self {
+        self.options.target = self.options.target.with_env(target_env);
+        self
     }
 
     /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
-    pub fn block_layout(self, layout: BlockLayout) -> Self {
-        Self { target: self.target.with_layout(layout), ..self }
+    pub fn block_layout(mut self, layout: BlockLayout) -> Self {
+        self.options.target = self.options.target.with_layout(layout);
+        self
     }
 
     /// Makes `%7` id 7. Other names take the numbers that are left.
     pub fn preserve_numeric_ids(self, preserve_numeric_ids: bool) -> Self {
-        Self { preserve_numeric_ids, ..self }
+        self.with(Switch::PreserveNumericIds, preserve_numeric_ids)
     }
 
     /// Sets the header's generator word.
@@ -91,27 +95,46 @@ impl Assembler {
     /// Moves each instruction to its section, sorts declarations before their uses, merges equal
     /// ones, and lets scope and memory-semantics names stand for their constants.
     pub fn arrange(self, arrange: bool) -> Self {
-        Self { arrange, ..self }
+        self.with(Switch::Arrange, arrange)
     }
 
     /// Lets a function assign an id many times, and adds the merge instructions, phis, capabilities,
     /// extensions and interfaces that the module lacks. Every [`Check`] runs, and each finding is an error.
     pub fn legalize(self, legalize: bool) -> Self {
-        Self { legalize, ..self }
+        self.with(Switch::Legalize, legalize)
     }
 
     /// Legalizes, and also turns the `Function` variables that are only loaded and stored into values.
     pub fn promote(self, promote: bool) -> Self {
-        Self { variables: if promote { Variables::Promote } else { Variables::Keep }, ..self }
+        self.with(Switch::Promote, promote)
     }
 
-    fn legalizes(&self) -> bool {
-        self.legalize || self.variables == Variables::Promote
+    /// Adds what the text leaves out: the types, constants and built-ins that its names spell, result types
+    /// written `_`, constants for numbers, labels, the preamble, and the layout of buffers. It also arranges and legalizes.
+    ///
+    /// ```
+    /// # use spirv_asm_core as spirv_asm;
+    /// let text = r#"OpEntryPoint Vertex %main "main"
+    ///     %main = OpFunction %void None _
+    ///             OpStore %gl_PointSize 4
+    ///             OpReturn
+    ///             OpFunctionEnd"#;
+    /// let assembly = spirv_asm::Assembler::new().infer(true).assemble(text)?;
+    /// assert!(spirv_asm::disassemble(assembly.words())?.contains("%float_4 = OpConstant %float 4"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn infer(self, infer: bool) -> Self {
+        self.with(Switch::Infer, infer)
+    }
+
+    fn with(mut self, switch: Switch, is_on: bool) -> Self {
+        self.options.set(switch, is_on);
+        self
     }
 
     /// Adds an `OpName` for each id that has a name in the text and no `OpName`.
     pub fn debug_names(self, debug_names: bool) -> Self {
-        Self { debug_names, ..self }
+        self.with(Switch::DebugNames, debug_names)
     }
 
     /// Runs every [`Check`] and makes each finding an error. Otherwise only ids that are undefined
@@ -127,7 +150,7 @@ impl Assembler {
 
     /// Turns one check off.
     pub fn allow(mut self, check: Check) -> Self {
-        self.allowed.push(check);
+        self.options.allowed.push(check);
         self
     }
 
@@ -153,9 +176,10 @@ impl Assembler {
     }
 
     pub(crate) fn log(&self) -> Log {
+        let legalizes = self.options.legalizes();
         let mut log =
-            Log::new(if self.legalizes() { Strictness::All } else { self.strictness }, &self.allowed);
-        RELIED_ON.into_iter().filter(|_| self.legalizes()).for_each(|check| log.deny(check));
+            Log::new(if legalizes { Strictness::All } else { self.strictness }, &self.options.allowed);
+        RELIED_ON.into_iter().filter(|_| legalizes).for_each(|check| log.deny(check));
         log
     }
 
@@ -165,8 +189,21 @@ impl Assembler {
         sources: &Sources<'_>,
         dialect: Dialect,
     ) -> Result<(Assembly, Option<Module>), Error> {
-        let mut log = self.log();
-        let mut preamble = Preamble::read(sources, self.target.env, !self.ignore_lossless, &mut log);
+        let in_text = if self.is_reference {
+            TextOptions::default()
+        } else {
+            options_comment::read(sources, self.options.target.env.is_some())?
+        };
+        Self { options: self.options.or(in_text), ..*self }.assemble_as_set(sources, dialect)
+    }
+
+    fn assemble_as_set(
+        &self,
+        sources: &Sources<'_>,
+        dialect: Dialect,
+    ) -> Result<(Assembly, Option<Module>), Error> {
+        let (mut log, chosen) = (self.log(), &self.options);
+        let mut preamble = Preamble::read(sources, chosen.target.env, !self.is_reference, &mut log);
         let mut ids = match &mut preamble.lossless {
             Some(lossless) => Ids::preserving(
                 sources,
@@ -174,22 +211,23 @@ impl Assembler {
                 IdNumber(lossless.bound),
                 &mut log,
             ),
-            None if self.preserve_numeric_ids => {
+            None if chosen.has(Switch::PreserveNumericIds) => {
                 Ids::preserving(sources, Default::default(), IdNumber(1), &mut log)
             }
             None => Ids::in_order(&sources.text),
         };
-        let needs_module = self.arrange
+        let needs_module = chosen.arranges()
             || self.check
-            || self.legalizes()
+            || chosen.legalizes()
             || self.source_map
-            || self.debug_names
+            || chosen.has(Switch::DebugNames)
             || dialect != Dialect::Standard;
         let options = parse::Options {
             dialect,
             detail: if needs_module { Detail::Operands } else { Detail::Words },
-            will_be_placed: self.arrange,
-            will_be_legalized: self.legalizes(),
+            will_be_placed: chosen.arranges(),
+            will_be_legalized: chosen.legalizes(),
+            will_be_inferred: chosen.has(Switch::Infer),
             version: preamble.lossless.is_none().then_some(preamble.version),
         };
         let listing = parse::parse(sources, options, &mut ids, &mut log);
@@ -210,7 +248,7 @@ impl Assembler {
             .filter(|_| self.source_map)
             .map(|module| SourceMap::new(module, &words, sources, &ids));
         let framing = preamble.lossless.unwrap_or_default().framing;
-        Ok((Assembly { words, framing, warnings, source_map }, module))
+        Ok((Assembly { words, framing, warnings, source_map, target: chosen.target }, module))
     }
 
     /// The order of the passes. Arranging and checking go on after a syntax error, so that one run shows every mistake.
@@ -222,11 +260,17 @@ impl Assembler {
         ids: &Ids,
         log: &mut Log,
     ) {
-        module.may_reassign = self.legalizes();
-        if self.arrange {
+        let (chosen, target) = (&self.options, self.options.target);
+        let (infers, renumbers) = (chosen.has(Switch::Infer), !ids.preserves_numbers());
+        module.may_reassign = chosen.legalizes();
+        if infers {
+            infer_module(module, sources, ids, target, log);
+        } else if chosen.arranges() {
             place::arrange(module, sources, ids, log);
+        }
+        if chosen.arranges() {
             place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version);
-            if !ids.preserves_numbers() {
+            if renumbers {
                 module.renumber();
             }
             // After an error, such as a cycle, the order of the declarations is no mistake of its own.
@@ -234,14 +278,18 @@ impl Assembler {
                 log.allow(Check::DeclarationOrder);
             }
         }
-        if self.legalizes() {
-            legalize_text(module, ReadFrom::Text(sources, ids), self.target, self.variables, log);
+        if chosen.legalizes() {
+            legalize_text(module, ReadFrom::Text(sources, ids), target, chosen.variables(), log);
         } else if self.check {
             let decoded = module.with_raw_words_decoded();
-            check_module(Source::text(decoded.as_ref().unwrap_or(module), sources, ids), self.target, log);
+            check_module(Source::text(decoded.as_ref().unwrap_or(module), sources, ids), target, log);
         }
-        if self.debug_names && !log.has_errors() {
+        if chosen.has(Switch::DebugNames) && !log.has_errors() {
             place::add_debug_names(module, &sources.text, ids);
+        }
+        // So `spirv-as` makes the same words of the module's text. A word without a grammar may be an id's number.
+        if infers && renumbers && module.instructions().all(Instruction::is_readable) {
+            module.renumber();
         }
     }
 
@@ -250,7 +298,7 @@ impl Assembler {
         let (version, absent) = (preamble.version.version, Default::default());
         let lossless = preamble.lossless.as_ref().unwrap_or(&absent);
         Header {
-            version: lossless.version.filter(|_| self.target.env.is_none()).unwrap_or(version),
+            version: lossless.version.filter(|_| self.options.target.env.is_none()).unwrap_or(version),
             generator: self.generator.unwrap_or(lossless.generator),
             bound: if lossless.bound_is_false { lossless.bound } else { bound.max(lossless.bound) },
             schema: lossless.schema,
@@ -258,7 +306,7 @@ impl Assembler {
     }
 }
 
-/// The assembler that `spirv-as` is: it signs its modules, and knows no lossless header.
+/// The assembler that `spirv-as` is: it signs its modules, and reads no comment but that of the version.
 pub fn reference_assembler() -> Assembler {
-    Assembler { generator: Some(0x0007_0000), ignore_lossless: true, ..Assembler::new() }
+    Assembler { generator: Some(0x0007_0000), is_reference: true, ..Assembler::new() }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::diagnostic::UnknownName;
+use crate::module::analysis::LayoutRules;
 use crate::target::TargetEnv;
 
 /// A device feature that loosens Vulkan's rules for offsets and strides. Each is a flag of `spirv-val`.
@@ -77,5 +78,21 @@ impl Target {
 
     pub fn has(self, layout: BlockLayout) -> bool {
         self.layouts >> layout as u8 & 1 == 1
+    }
+
+    pub fn is_vulkan(self) -> bool {
+        self.env.is_some_and(TargetEnv::is_vulkan)
+    }
+
+    /// The rules for a buffer in a storage class. A `BufferBlock` in `Uniform` is a storage buffer.
+    pub fn layout_rules(self, class: &str, is_buffer_block: bool) -> LayoutRules {
+        let scalar = if class == "Workgroup" { BlockLayout::WorkgroupScalar } else { BlockLayout::Scalar };
+        match class {
+            _ if self.has(scalar) => LayoutRules::Scalar,
+            "Uniform" if !is_buffer_block && !self.has(BlockLayout::UniformBufferStandard) => {
+                LayoutRules::Extended
+            }
+            _ => LayoutRules::Base,
+        }
     }
 }

@@ -37,6 +37,7 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
         detail: Detail::Operands,
         will_be_placed: false,
         will_be_legalized: false,
+        will_be_inferred: false,
         version: None,
     };
     let listing = parse(&sources, options, &mut ids, &mut log);

@@ -21,6 +21,7 @@ impl Code {
     pub const EXPECTED_INSTRUCTION: Self = Self("expected_instruction");
     pub const EXTRA_OPERAND: Self = Self("extra_operand");
     pub const ID_NUMBER: Self = Self("id_number");
+    pub const INFER: Self = Self("infer");
     pub const LEGALIZE: Self = Self("legalize");
     pub const LIMIT: Self = Self("limit");
     pub const LITERAL_TYPE: Self = Self("literal_type");
@@ -28,6 +29,7 @@ impl Code {
     pub const MISSING_IMPORT: Self = Self("missing_import");
     pub const MISSING_OPERAND: Self = Self("missing_operand");
     pub const OPCODE_VERSION: Self = Self("opcode_version");
+    pub const OPTIONS_COMMENT: Self = Self("options_comment");
     pub const OUT_OF_RANGE: Self = Self("out_of_range");
     pub const RAW_WORDS: Self = Self("raw_words");
     pub const REDEFINED: Self = Self("redefined");

@@ -58,6 +58,7 @@ pub(crate) struct Log {
     strictness: Strictness,
     /// Where each finding was reported, also those that are only counted or are allowed.
     blamed: Vec<Span>,
+    last_resorts: Option<Box<Self>>,
 }
 
 /// Which findings are errors. The others are warnings.
@@ -80,6 +81,7 @@ impl Log {
             allowed: 0,
             strictness,
             blamed: Vec::new(),
+            last_resorts: None,
         };
         allowed.iter().for_each(|&check| log.allow(check));
         log
@@ -97,6 +99,11 @@ impl Log {
 
     pub fn error(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
         self.report(Severity::Error, code, span, message);
+    }
+
+    /// An error that probably follows from a mistake which another stage explains better. It is shown only if none does.
+    pub fn last_resort(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
+        self.last_resorts.get_or_insert_with(|| Self::strict().into()).error(code, span, message);
     }
 
     pub fn warning(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
@@ -173,7 +180,7 @@ impl Log {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.errors > 0
+        self.errors > 0 || self.last_resorts.is_some()
     }
 
     pub fn is_full(&self) -> bool {
@@ -188,8 +195,9 @@ impl Log {
         }
     }
 
-    pub fn into_error(self, input: &dyn Locate) -> Error {
-        Error(Box::new(self.into_report(input)))
+    pub fn into_error(mut self, input: &dyn Locate) -> Error {
+        let last_resorts = self.last_resorts.take().filter(|_| self.errors == 0);
+        Error(Box::new(last_resorts.map_or(self, |it| *it).into_report(input)))
     }
 
     fn into_report(mut self, input: &dyn Locate) -> Report {

@@ -13,6 +13,9 @@ use std::{fmt, io};
 pub(crate) use excerpts::{BinaryFile, LinePrinter};
 pub(crate) use input::word_list;
 pub use input::{Binary, NotSpirv};
+pub(crate) use names::built_in_name;
+
+use crate::id::IdNumber;
 
 /// Disassembles a module of either byte order into the text that `spirv-dis` gives.
 ///
@@ -52,6 +55,8 @@ pub struct Disassembler {
     color: bool,
     handle_unknown_opcodes: bool,
     lossless: bool,
+    /// They come before those that the module suggests. In the order of the ids.
+    names: Vec<(IdNumber, String)>,
 }
 
 /// What is done with strings that the destination of the text cannot take as they are.
@@ -119,6 +124,11 @@ impl Disassembler {
     /// Adds the comments from which assembling gives back the very same bytes: `--lossless`.
     pub fn lossless(self, lossless: bool) -> Self {
         Self { lossless, ..self }
+    }
+
+    pub(crate) fn with_names(self, mut names: Vec<(IdNumber, String)>) -> Self {
+        names.sort_unstable();
+        Self { names, ..self }
     }
 
     /// Disassembles words of either byte order.

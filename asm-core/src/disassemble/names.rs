@@ -1,5 +1,7 @@
 //! Friendly names for ids, chosen as `spirv-dis` chooses them, in linear time.
 
+use foldhash::HashSet;
+
 use crate::binary::string_bytes;
 use crate::decode::{Decoded, Field};
 use crate::grammar::{Entry, Table, kind, op};
@@ -125,6 +127,14 @@ impl Names {
         let is_chosen =
             |&(position, name): &(usize, &Name)| self.by_id.get(name.id.0).name as usize == position + 1;
         self.names.iter().enumerate().filter(is_chosen).map(|(_, name)| (name.id, name.in_text(&self.text)))
+    }
+
+    /// Gives ids the names that their author chose. Of those with one name, the first keeps it and the rest get a suffix.
+    pub fn choose(&mut self, chosen: &[(IdNumber, String)]) {
+        let mut seen = HashSet::default();
+        let usable = chosen.iter().filter(|(_, name)| (1..=LONGEST_NAME).contains(&name.len()));
+        let (first, later): (Vec<_>, Vec<_>) = usable.partition(|(_, name)| seen.insert(name));
+        first.into_iter().chain(later).for_each(|(id, name)| self.give(*id, &mut name.clone().into_bytes()));
     }
 
     /// Takes from an instruction whatever name it gives. An id's first name sticks.
@@ -315,7 +325,8 @@ enum Part<'w> {
     Value(Decoded),
 }
 
-fn built_in_name(value: u32) -> [&'static str; 2] {
+/// A prefix and a name, both of which are empty for a built-in that `spirv-dis` does not name.
+pub(crate) fn built_in_name(value: u32) -> [&'static str; 2] {
     let name = kind::BuiltIn.by_value(value).map_or("", |entry| entry.name);
     let glsl = GLSL_BUILT_INS.iter().find(|glsl| glsl.eq_ignore_ascii_case(name));
     let kernel = || KERNEL_BUILT_INS.iter().find(|kernel| kernel.trim_end_matches("KHR") == name);

@@ -108,6 +108,7 @@ impl Survey {
             highest_id: IdNumber(0),
             has_raw_words: false,
         };
+        survey.names.choose(&options.names);
         let mut reader = Reader::new(module, options.lossless, utf8_only);
         for (offset, words) in instructions(module) {
             match reader.read(offset, words) {

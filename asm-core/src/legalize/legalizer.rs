@@ -117,6 +117,11 @@ impl Legalizer {
         // A builder's module has no bound yet, and says so by the largest one.
         let is_open = header.bound == u32::MAX;
         let bound = if is_open { module.bound() } else { header.bound.max(module.bound()) };
-        Ok(Assembly::of_binary(module.encode(Header { bound, ..header }), binary.framing.clone(), warnings))
+        Ok(Assembly::of_binary(
+            module.encode(Header { bound, ..header }),
+            binary.framing.clone(),
+            warnings,
+            self.target,
+        ))
     }
 }

@@ -83,6 +83,12 @@ impl<K, V> FromIterator<V> for DenseMap<K, V> {
     }
 }
 
+impl<K, V> Extend<V> for DenseMap<K, V> {
+    fn extend<I: IntoIterator<Item = V>>(&mut self, values: I) {
+        self.0.extend(values);
+    }
+}
+
 impl<K: Key, V> Index<K> for DenseMap<K, V> {
     type Output = V;
 

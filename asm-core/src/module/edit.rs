@@ -3,8 +3,19 @@
 use std::ops::Range;
 
 use super::{Handle, IdRecord, Module, Origin, Outline, Place, Record};
-use crate::grammar::{Opcode, WordKind};
+use crate::diagnostic::Span;
+use crate::grammar::{Opcode, Operand, WordKind};
 use crate::id::{Id, IdNumber};
+use crate::number::NumberType;
+use crate::parse::{Awaits, Hole};
+
+/// The value of a constant or of a case.
+#[derive(Clone, Copy)]
+pub(crate) enum Number {
+    Bits(u64),
+    /// Rust supplies it, for the `#name` at this span.
+    Input(Span),
+}
 
 /// An instruction being written at the end of the arena.
 pub(crate) struct Draft<'m> {
@@ -36,6 +47,11 @@ impl Module {
         let mut order = std::mem::take(&mut self.order);
         order.splice(position..position, handles);
         self.set_order(order);
+    }
+
+    /// Lets an instruction that is not in the order count as the definition of its result, until the next [`Self::set_order`].
+    pub fn define_ahead(&mut self, handle: Handle) {
+        self.define_result(handle);
     }
 
     pub fn draft(&mut self, opcode: Opcode) -> Draft<'_> {
@@ -157,6 +173,19 @@ impl Draft<'_> {
 
     pub fn push_id(&mut self, kind: WordKind, id: Id) {
         self.push(kind, &[id.to_word()]);
+    }
+
+    /// Adds a number, or a stand-in for one whose type the hole knows.
+    pub fn push_number(&mut self, number_type: NumberType, number: Number) {
+        let (kind, bits) = match number {
+            Number::Bits(bits) => (WordKind::TypedNumber, bits),
+            Number::Input(span) => {
+                let hole = Hole { operand: Operand::RAW, span, awaits: Awaits::Input(Some(number_type)) };
+                self.module.holes.push(hole);
+                (WordKind::Hole, Hole::stand_in(self.module.holes.len() - 1).into())
+            }
+        };
+        self.push(kind, &[bits as u32, (bits >> 32) as u32][..number_type.word_count()]);
     }
 
     /// The caller must keep this within [`MAX_INSTRUCTION_WORDS`](crate::binary::MAX_INSTRUCTION_WORDS).

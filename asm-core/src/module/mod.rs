@@ -10,6 +10,7 @@ mod edit;
 mod from_rspirv;
 mod from_text;
 mod from_words;
+mod imply;
 mod instruction;
 mod outline;
 mod read_outline;
@@ -23,8 +24,10 @@ use foldhash::HashMap;
 
 #[cfg(feature = "rspirv")]
 pub(crate) use edit::Draft;
+pub(crate) use edit::Number;
 #[cfg(feature = "rspirv")]
 pub(crate) use from_rspirv::rspirv_words;
+pub(crate) use imply::Term;
 pub(crate) use instruction::{IdOperand, Instruction, OperandValue, Place};
 pub(crate) use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
 pub(crate) use section::{Home, Section};

@@ -34,6 +34,17 @@ pub(crate) enum TypeFact {
     Other,
 }
 
+/// What stands in the text where an id is due.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Written {
+    #[default]
+    Name,
+    /// `_`, for a type that is to be inferred.
+    Blank,
+    /// A number, for a constant whose type is to be inferred.
+    Number,
+}
+
 /// What the parser remembers of an id.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct IdFacts {
@@ -41,6 +52,7 @@ pub(crate) struct IdFacts {
     pub mention: Span,
     /// Where the name of the first definition ends.
     definition_end: Option<NonZeroU32>,
+    pub written: Written,
     pub value_type: Option<Id>,
     pub as_type: TypeFact,
     pub as_set: Option<Set>,
@@ -188,6 +200,18 @@ impl Ids {
         let id = self.add_named(b"", Span::default());
         self[id].may_be_defined_elsewhere = true;
         id
+    }
+
+    /// A new id that holds the place of the one which inference finds for the token at `span`.
+    pub fn placeholder(&mut self, written: Written, span: Span) -> Id {
+        let id = self.anonymous();
+        (self[id].written, self[id].mention, self[id].is_unknowable) = (written, span, true);
+        id
+    }
+
+    /// A pass may have made the id, which then counts as a name.
+    pub fn written(&self, id: Id) -> Written {
+        self.facts.get(id.index()).map_or(Written::Name, |facts| facts.written)
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! `#name` and `#(#name)*`: values that Rust supplies.
 
 use super::operand::OperandError;
-use super::{Awaits, Choices, Dialect, Hole, Parser};
+use super::{Awaits, Choices, Dialect, Hole, Parser, Written};
 use crate::diagnostic::Span;
 use crate::grammar::{Kind, Operand, Quantifier, op};
 use crate::number::NumberType;
@@ -52,6 +52,10 @@ impl Parser<'_> {
                 let id = self.id(operand);
                 self.ids[id].is_unknowable = true;
                 self.ids[id].may_be_defined_elsewhere = true;
+                return Ok(());
+            }
+            Kind::Id | Kind::Scope | Kind::Semantics if self.options.will_be_inferred => {
+                self.push_placeholder(operand, Written::Number);
                 return Ok(());
             }
             _ => {

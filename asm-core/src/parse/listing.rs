@@ -33,7 +33,7 @@ pub(crate) enum Form {
     Named,
     /// It starts with `!n` or `OpUnknown`.
     Raw,
-    /// Nobody wrote it: a scope name called for it.
+    /// Nobody wrote it: a scope name or the name of an import called for it.
     Implied,
     /// It has an error, or an input decides how it is read. One word stands in for it, which holds the opcode if that is known.
     Erroneous,
@@ -87,20 +87,21 @@ impl Listing {
     /// The word that stands in is the hole's position, so no two holes look equal.
     pub(super) fn push_hole(&mut self, hole: Hole) {
         self.start_operand(WordKind::Hole);
-        self.words.push(Hole::MARK | self.holes.len() as u32);
+        self.words.push(Hole::stand_in(self.holes.len()));
         self.holes.push(hole);
     }
 
-    /// Adds an instruction that nobody wrote, whose operands are `ids` and then one-word `literals`.
+    /// Adds an instruction that nobody wrote, whose operands are `ids` and then `literals`, of which the last may take several words.
     pub(super) fn imply(&mut self, opcode: Opcode, span: Span, ids: &[Id], literals: &[u32]) {
         let operands = opcode.entry().expect("the grammar has this opcode").operands;
         let first_word = self.words.len() as u32;
-        self.words.push(opcode.with_count(1 + operands.len()));
-        let words = ids.iter().map(|id| id.to_word()).chain(literals.iter().copied());
-        for (operand, word) in operands.iter().zip(words) {
+        self.words.push(opcode.with_count(1 + ids.len() + literals.len()));
+        let mut words = ids.iter().map(|id| id.to_word()).chain(literals.iter().copied());
+        for (operand, word) in operands.iter().zip(&mut words) {
             self.start_operand(WordKind::of(operand.kind));
             self.words.push(word);
         }
+        self.words.extend(words);
         self.end_statement(Statement { span, first_word, form: Form::Implied });
     }
 }
@@ -108,6 +109,10 @@ impl Listing {
 impl Hole {
     /// Set in every stand-in, so that none equals a small number of the text.
     const MARK: u32 = 1 << 31;
+
+    pub fn stand_in(position: usize) -> u32 {
+        Self::MARK | position as u32
+    }
 
     /// The position among the holes of the one that a word stands in for.
     pub fn position(stand_in: u32) -> usize {

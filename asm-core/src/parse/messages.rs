@@ -2,10 +2,11 @@
 
 use super::Current;
 use super::inputs::is_name_byte;
+use super::omitted::is_number;
 use super::operand::StringError;
 use super::recovery::with_op_prefix;
 use crate::binary::MAX_INSTRUCTION_WORDS;
-use crate::diagnostic::{Message, nearest, one_of, printable, quoted};
+use crate::diagnostic::{Code, Message, nearest, one_of, printable, quoted};
 use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, spec_constant_operation};
 use crate::number::{FloatFormat, NumberError, NumberType, integer_range, parse_integer_text, parse_u32};
 
@@ -102,9 +103,16 @@ pub(super) fn wrong_kind(operand: &Operand, text: &[u8]) -> Message {
     match operand.kind {
         Kind::Scope | Kind::Semantics if names_constant(&kind::Scope) || names_constant(&kind::MemorySemantics) => message
             .help("declare an `OpConstant` and give its id; the name itself works with `--arrange`, `#![arrange]` and in fragments"),
-        kind if kind.is_id() && parse_integer_text(text).is_ok() => {
-            message.help("an id starts with `%`; for a number, declare an `OpConstant` and give its id")
+        kind if kind.is_id() && text == b"_" => {
+            message.help("`_` may stand for a result type or a function's type, under `--infer` and in fragments")
         }
+        Kind::Id if text.starts_with(b"\"") && Set::named(text.get(1..text.len() - 1).unwrap_or(text)) != Set::Unlisted => {
+            message.help("declare an `OpExtInstImport` and give its id; the name itself works under `--infer` and in fragments")
+        }
+        Kind::ResultType if is_number(text) => message.help("an id starts with `%`"),
+        kind if kind.is_id() && is_number(text) => message.help(
+            "an id starts with `%`; for a number, declare an `OpConstant` and give its id, or let `--infer` do so in a whole module",
+        ),
         kind if kind.is_id() && is_name => message.suggest(format!("%{}", printable(text))),
         Kind::String if is_name => message.suggest(format!("\"{}\"", printable(text))),
         Kind::Raw => message.help("after `!n` or `OpUnknown` there are no names, and a float needs a `.`"),
@@ -175,6 +183,15 @@ pub(crate) fn unknown_extended(set: Set, name: &[u8]) -> Message {
     }
 }
 
+pub(super) fn unlisted_set(import: &[u8], advice: &str) -> Message {
+    let message = Message::new(format!("the instructions of the set {} have no known names", quoted(import)));
+    let listed = || Set::listed().map(|(_, table)| table.name);
+    match nearest(import, listed()) {
+        Some(near) => message.suggest(format!("\"{near}\"")),
+        None => message.note(format!("the usual sets are {}", one_of(listed().take(2)))).help(advice),
+    }
+}
+
 pub(super) fn unknown_operation(name: &[u8]) -> Message {
     if let Some(entry) = with_op_prefix(name) {
         return Message::new(format!("`OpSpecConstantOp` does not allow `{}`", &entry.name[2..]));
@@ -216,6 +233,11 @@ pub(crate) fn too_long(entry: &Entry, count: usize) -> Message {
         "this `{}` has {count} words, and an instruction holds at most {MAX_INSTRUCTION_WORDS}",
         entry.name
     ))
+}
+
+pub(crate) fn bad_literal(number_type: NumberType, error: NumberError, text: &[u8]) -> (Code, Message) {
+    let code = if error == NumberError::OutOfRange { Code::OUT_OF_RANGE } else { Code::BAD_NUMBER };
+    (code, number_error(number_type, error, text))
 }
 
 pub(crate) fn number_error(number_type: NumberType, error: NumberError, text: &[u8]) -> Message {

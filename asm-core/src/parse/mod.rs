@@ -13,6 +13,7 @@ mod inputs;
 mod instruction;
 mod listing;
 mod messages;
+mod omitted;
 mod operand;
 mod preamble;
 mod raw;
@@ -26,15 +27,16 @@ pub(crate) use choices::{Choices, Wanted};
 pub(crate) use chosen::{Choice, Chosen, Name};
 use cursor::Cursor;
 use feed::Feed;
-pub(crate) use ids::{Ids, TypeFact};
+pub(crate) use ids::{Ids, TypeFact, Written};
 use listing::Statement;
 pub(crate) use listing::{Awaits, Form, Hole, Listing};
-pub(crate) use messages::number_error;
+pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
-pub(crate) use messages::{no_value, too_long, unknown_extended};
+pub(crate) use messages::{no_value, unknown_extended};
 use operand::unescape;
 pub use preamble::too_large;
-pub(crate) use preamble::{Preamble, refuse_unreadable};
+pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable};
+pub(crate) use undefined::nearest_defined;
 
 use crate::binary::HEADER_WORDS;
 use crate::diagnostic::{Log, Sources, Span};
@@ -69,6 +71,8 @@ pub(crate) struct Options {
     pub will_be_placed: bool,
     /// If so, a value may be defined again. Legalizing says whether that is an assignment.
     pub will_be_legalized: bool,
+    /// If so, types may be `_`, numbers may stand for ids, and inference reports the ids that are not defined.
+    pub will_be_inferred: bool,
     /// `None` lets every opcode through.
     pub version: Option<ChosenVersion>,
 }
@@ -79,6 +83,7 @@ impl Options {
         detail: Detail::Operands,
         will_be_placed: true,
         will_be_legalized: false,
+        will_be_inferred: false,
         version: None,
     };
 }
@@ -106,6 +111,7 @@ pub(crate) fn parse_with(
     let mut parser = Parser::new(&sources.text, options, choices, ids, log);
     parser.read_files(sources);
     parser.declare_named_constants();
+    parser.declare_named_imports();
     parser.report_undefined_ids();
     parser.listing
 }
@@ -122,6 +128,8 @@ pub(crate) struct Parser<'a> {
     listing: Listing,
     /// Constants that scope and semantics names stand for, by value, with their first use.
     named_constants: BTreeMap<u32, (Id, Span)>,
+    /// Imports whose names stand for them, with their first use.
+    named_imports: BTreeMap<Vec<u8>, (Id, Span)>,
     early_uses: Vec<undefined::EarlyUse>,
     /// Holds a string while its escapes are removed.
     scratch: Vec<u8>,
@@ -177,6 +185,7 @@ impl<'a> Parser<'a> {
             log,
             listing: Listing { words: vec![0; HEADER_WORDS], ..Listing::default() },
             named_constants: BTreeMap::new(),
+            named_imports: BTreeMap::new(),
             early_uses: Vec::new(),
             scratch: Vec::new(),
         }

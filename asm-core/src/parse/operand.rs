@@ -21,6 +21,8 @@ pub(crate) enum OperandError {
     Name(&'static Table, Span),
     Extended(Set),
     Operation,
+    /// The string in the place of an import names no set whose instructions are known.
+    Import,
     String(StringError),
     /// The id at the span is of no use for reading the token.
     Context(Need, Id, Span),
@@ -65,12 +67,18 @@ impl Parser<'_> {
         let span = self.cursor.span();
         let position = self.listing.words.len() - self.current.start;
         let id = self.push_id(operand, span, self.cursor.id_key());
+        self.remember_id(position, id, span);
+        id
+    }
+
+    /// `position` is that of the id's word in its instruction.
+    #[inline(always)]
+    pub(super) fn remember_id(&mut self, position: usize, id: Id, span: Span) {
         match position {
             1 => self.current.first_id = Some((id, span)),
             EXTENDED_SET_WORD => self.current.set_id = Some((id, span)),
             _ => {}
         }
-        id
     }
 
     fn literal(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
@@ -78,7 +86,7 @@ impl Parser<'_> {
             return self.string(operand);
         }
         if !self.cursor.is(TokenKind::Word) {
-            return Err(OperandError::WrongKind);
+            return self.omitted_id(operand);
         }
         let word = match operand.kind {
             Kind::Integer => return self.number(operand, NumberType::U32),
@@ -93,10 +101,10 @@ impl Parser<'_> {
             Kind::Mask(table) => self.expect_mask_parameters(table, self.mask(table)?),
             Kind::Extended => return self.extended_instruction(operand),
             Kind::Operation => self.operation()?,
-            Kind::Scope | Kind::Semantics if self.options.will_be_placed => {
+            Kind::Scope | Kind::Semantics if self.options.will_be_placed && !self.at_number_for_id() => {
                 return self.named_constant(operand);
             }
-            _ => return Err(OperandError::WrongKind),
+            _ => return self.omitted_id(operand),
         };
         self.push_word(operand, word);
         Ok(())
@@ -171,6 +179,7 @@ impl Parser<'_> {
         match (need, self.ids[type_id].as_type) {
             (Need::Type, TypeFact::Number(number_type)) => Ok(Some(number_type)),
             (_, TypeFact::Number(integer @ NumberType::Integer { .. })) if type_id != id => Ok(Some(integer)),
+            (_, TypeFact::NoType) if self.options.will_be_inferred => Ok(None),
             _ => self.known_later(type_id, OperandError::Context(need, id, span)).map(|()| None),
         }
     }

@@ -61,11 +61,7 @@ impl Preamble {
         log: &mut Log,
     ) -> Self {
         let text = &*sources.text;
-        let comments = |file: Span| {
-            Tokens::starting_at(&text[..file.range().end], file.range().start)
-                .take_while(|token| token.kind() == TokenKind::Comment)
-                .map(|token| Span::new(token.range()))
-        };
+        let comments = |file| leading_comments(text, file);
         let has_several_files = sources.file_spans().count() > 1;
         let of_each_file = |log: &mut Log| {
             Vec::from_iter(sources.file_spans().map(|file| version_comment(text, comments(file), log)))
@@ -102,6 +98,13 @@ impl Preamble {
             lossless: only_file.and_then(|file| lossless::LosslessHeader::read(text, comments(file), log)),
         }
     }
+}
+
+/// The comments before a file's first instruction.
+pub(crate) fn leading_comments(text: &[u8], file: Span) -> impl Iterator<Item = Span> {
+    Tokens::starting_at(&text[..file.range().end], file.range().start)
+        .take_while(|token| token.kind() == TokenKind::Comment)
+        .map(|token| Span::new(token.range()))
 }
 
 /// What is valid in one version can be invalid in an earlier or a later one.

@@ -252,6 +252,12 @@ impl Parser<'_> {
                 });
             }
             OperandError::Extended(set) => self.report_extended(set),
+            OperandError::Import => {
+                let name = &self.scratch;
+                self.log.error(Code::UNKNOWN_NAME, span, || {
+                    messages::unlisted_set(name, "declare any other set with `OpExtInstImport`")
+                })
+            }
             OperandError::Operation => {
                 self.log.error(Code::UNKNOWN_NAME, span, || messages::unknown_operation(text))
             }

@@ -1,8 +1,7 @@
 //! Errors that show only at the end of the text: ids that are defined too late, or never.
 
-use super::{Dialect, Parser, TypeFact, unescape};
-use crate::diagnostic::{Check, Code, Message, Span, nearest, one_of, quoted};
-use crate::grammar::Set;
+use super::{Dialect, Ids, Parser, TypeFact, messages, unescape};
+use crate::diagnostic::{Check, Code, Message, Span, nearest, quoted};
 use crate::id::Id;
 use crate::lookup::Key;
 use crate::tokenizer::{TokenKind, Tokens};
@@ -33,7 +32,7 @@ impl Parser<'_> {
         for early in std::mem::take(&mut self.early_uses) {
             self.report_early_use(early);
         }
-        if self.options.dialect == Dialect::Pattern {
+        if self.options.dialect == Dialect::Pattern || self.options.will_be_inferred {
             return;
         }
         let (ids, text) = (&*self.ids, self.text);
@@ -107,24 +106,21 @@ impl Parser<'_> {
         let mut import = Vec::new();
         let _ = unescape(self.slice(span), &mut import);
         self.log.error(Code::UNKNOWN_NAME, span, || {
-            let message =
-                Message::new(format!("the instructions of the set {} have no known names", quoted(&import)));
-            let listed = || Set::listed().map(|(_, table)| table.name);
-            match nearest(&import, listed()) {
-                Some(near) => message.suggest(format!("\"{near}\"")),
-                None => message
-                    .note(format!("the usual sets are {}", one_of(listed().take(2))))
-                    .help("give the instructions of any other set by number"),
-            }
+            messages::unlisted_set(&import, "give the instructions of any other set by number")
         });
     }
 }
 
-fn never_defined(ids: &super::Ids, text: &[u8], id: Id) -> Message {
+fn never_defined(ids: &Ids, text: &[u8], id: Id) -> Message {
+    let message = Message::never_defined(&quoted(ids.name(text, id)));
+    nearest_defined(ids, text, id).into_iter().fold(message, Message::suggest)
+}
+
+/// The defined name, with its `%`, that the name of `id` is most likely a slip for.
+pub(crate) fn nearest_defined(ids: &Ids, text: &[u8], id: Id) -> Option<String> {
     let name = ids.name(text, id);
-    let message = Message::never_defined(&quoted(name));
     if name[1..].iter().all(u8::is_ascii_digit) {
-        return message;
+        return None;
     }
     let around = id.index().saturating_sub(SUGGESTION_REACH)..ids.len().min(id.index() + SUGGESTION_REACH);
     let candidates = (0..around.start.min(SUGGESTION_REACH))
@@ -134,8 +130,5 @@ fn never_defined(ids: &super::Ids, text: &[u8], id: Id) -> Message {
         .filter_map(|candidate| ids.name(text, candidate).strip_prefix(b"%"))
         .filter(|candidate| candidate.len().abs_diff(name.len()) < 8)
         .filter_map(|candidate| str::from_utf8(candidate).ok());
-    match nearest(&name[1..], candidates) {
-        Some(near) => message.suggest(format!("%{}", crate::diagnostic::printable(near.as_bytes()))),
-        None => message,
-    }
+    Some(format!("%{}", crate::diagnostic::printable(nearest(&name[1..], candidates)?.as_bytes())))
 }

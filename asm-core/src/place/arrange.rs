@@ -7,6 +7,12 @@ use crate::module::analysis::Features;
 use crate::module::{Module, Source};
 use crate::parse::Ids;
 
+/// Puts each instruction in its place, and leaves equal declarations apart.
+pub(crate) fn sort(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
+    let plan = Plan::new(Source::text(module, sources, ids), log);
+    module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
+}
+
 /// Puts each instruction in its place, and merges equal declarations. The ids keep their numbers.
 pub(crate) fn arrange(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
     let mut plan = Plan::new(Source::text(module, sources, ids), log);

@@ -8,7 +8,7 @@ mod order;
 mod repeats;
 mod variables;
 
-pub(crate) use arrange::arrange;
+pub(crate) use arrange::{arrange, sort};
 pub(crate) use debug_names::add_debug_names;
 pub(crate) use interfaces::{complete_interfaces, fit_interfaces};
 #[cfg(feature = "rspirv")]

@@ -1,7 +1,7 @@
 //! Works out where in the builder each instruction goes, then puts it there.
 
 use rspirv::dr::{self, Block, Builder, Function};
-use rspirv::grammar::Instruction as Class;
+use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
 use super::callers::{Caller, Callers};
 use super::convert::{convert, opcode};
@@ -9,7 +9,7 @@ use super::index::annotations;
 use crate::diagnostic::{Code, Log, Message};
 use crate::grammar::op;
 use crate::id::{Id, IdNumber};
-use crate::lookup::DenseMap;
+use crate::lookup::{DenseMap, Key};
 use crate::module::{Handle, Section, Source};
 use crate::place::{Identities, Identity, Placed, Plan};
 
@@ -104,7 +104,12 @@ pub(super) fn prepare(
         match outcome {
             Ok((action, next)) => {
                 selection = next;
-                steps.push(Step { action, instruction: convert(instruction, classes[handle], source, log) });
+                // Inference adds only declarations that rspirv has.
+                let class = classes.values().get(handle.index()).copied();
+                let class = class.or_else(|| INSTRUCTION_TABLE.lookup_opcode(opcode.0.into()));
+                steps.extend(
+                    class.map(|class| Step { action, instruction: convert(instruction, class, source, log) }),
+                );
             }
             Err(error) => {
                 source.error(Code::SPLICE, instruction.place(), log, |name| {

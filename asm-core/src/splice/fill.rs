@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::blanks::{self, Held, TypeOf};
 use super::host::Host;
 use super::input::Supplied;
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
@@ -9,8 +10,8 @@ use crate::diagnostic::{Code, Log, Message, Span, quoted};
 use crate::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::module::{Draft, Instruction, Module};
-use crate::number::{FloatFormat, NumberError, NumberType, integer_from_value};
-use crate::parse::{Awaits, Hole, no_value, number_error, too_long, unknown_extended};
+use crate::number::{FloatFormat, NumberType, integer_from_value};
+use crate::parse::{Awaits, Hole, bad_literal, no_value, too_long, unknown_extended};
 use crate::place::{Identities, Identity};
 use crate::template::Template;
 
@@ -20,11 +21,13 @@ const FEW_INPUTS: usize = 16;
 /// What is wrong with the value for one hole.
 type InputError = (Code, Message);
 
-/// Returns a module without holes, and what its ids stand for. They are the template's, then those in lists.
+/// Returns a module without holes, and what its ids stand for. They are the template's, then those in lists and
+/// those that inference needs. `type_of` is given if the template has a `_`.
 pub(super) fn fill(
     template: &Template,
     inputs: &[(&str, Supplied)],
     host: &Host<'_>,
+    type_of: Option<TypeOf<'_>>,
     log: &mut Log,
 ) -> (Module, Identities) {
     let mut module = template.module.copy_to_fill(host.has_selected_function());
@@ -41,11 +44,24 @@ pub(super) fn fill(
     if !log.has_errors() {
         with_holes.clone().filter(gives_context).for_each(|it| filler.fill_instruction(it, &mut module, log));
     }
+    // The type of a selector may be one that is inferred.
+    let has_blank = type_of.is_some();
+    let comes_last = |it: &Instruction<'_>| has_blank && it.opcode() == op::Switch;
     if !log.has_errors() {
         filler.look_up_imports(&mut module);
         with_holes
-            .filter(|it| !gives_context(it))
+            .clone()
+            .filter(|it| !gives_context(it) && !comes_last(it))
             .for_each(|it| filler.fill_instruction(it, &mut module, log));
+    }
+    if let Some(type_of) = type_of.filter(|_| !log.has_errors()) {
+        let held = Held { identities: &mut filler.identities, ids: &mut filler.held };
+        blanks::infer(&mut module, template, held, host, type_of, log);
+        for switch in with_holes.filter(comes_last) {
+            if !log.has_errors() {
+                filler.fill_instruction(switch, &mut module, log);
+            }
+        }
     }
     (module, filler.identities)
 }
@@ -296,11 +312,6 @@ fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
         Supplied::Integer(id @ 1..=0xffff_ffff) => Ok(IdNumber(id as u32)),
         _ => Err(wrong_input("an id, from 1 to 4294967295")),
     }
-}
-
-fn bad_literal(number_type: NumberType, error: NumberError, text: &[u8]) -> InputError {
-    let code = if error == NumberError::OutOfRange { Code::OUT_OF_RANGE } else { Code::BAD_NUMBER };
-    (code, number_error(number_type, error, text))
 }
 
 fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, InputError> {

@@ -46,6 +46,14 @@ impl<'b> Host<'b> {
         indexed.filter(has_id).or_else(|| declarations.iter().find(has_id))
     }
 
+    /// As [`Self::declaration`], for an id that may well be none. With an index, that costs no search.
+    pub fn any_declaration(&self, id: IdNumber) -> Option<&'b dr::Instruction> {
+        self.index
+            .as_ref()
+            .is_none_or(|index| index.position_of(id).is_some())
+            .then(|| self.declaration(id))?
+    }
+
     pub fn number_type(&self, id: IdNumber) -> Option<NumberType> {
         declared_number_type(&self.declaration(id)?.assemble())
     }
@@ -55,14 +63,19 @@ impl<'b> Host<'b> {
         Some(imported_set(&import.assemble()))
     }
 
-    /// Searches the selected function from its end, where a selector usually is.
+    /// Searches the selected function from its end, where an operand usually is. A function gives its return type.
     pub fn type_of_value(&self, id: IdNumber) -> Option<IdNumber> {
         let function = self.builder.selected_function().and_then(|index| self.module().functions.get(index));
         let local = function.and_then(|function| {
             let code = function.blocks.iter().flat_map(|block| &block.instructions);
             function.parameters.iter().chain(code).rfind(|instruction| instruction.result_id == Some(id.0))
         });
-        local.or_else(|| self.declaration(id))?.result_type.map(IdNumber)
+        let mut functions = self.module().functions.iter().filter_map(|function| function.def.as_ref());
+        local
+            .or_else(|| self.declaration(id))
+            .or_else(|| functions.find(|it| it.result_id == Some(id.0)))?
+            .result_type
+            .map(IdNumber)
     }
 
     /// Whether the words declare an array, which could have a stride, or a constant that could be the `WorkgroupSize`.

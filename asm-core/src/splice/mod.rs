@@ -17,6 +17,7 @@
 //! # Ok::<(), spirv_asm::Error>(())
 //! ```
 
+mod blanks;
 mod callers;
 mod commit;
 mod convert;
@@ -37,11 +38,10 @@ use std::sync::Arc;
 use rspirv::dr::Builder;
 use rspirv::spirv::Word;
 
-use callers::Callers;
-use index::DeclarationIndex;
 pub use input::Input;
 use input::Supplied;
 use reading::Reading;
+use splicer::Kept;
 pub use splicer::Splicer;
 use variants::Variants;
 
@@ -53,7 +53,8 @@ use crate::place::{Identities, Identity};
 /// Assembly text, parsed once, to be spliced any number of times.
 ///
 /// In the text, `%names` are local to one splice, `#name` is an [`Input`], `#(#name)*` fills operands
-/// from a list, and `#name = Op...` assigns an id that the caller allocated.
+/// from a list, and `#name = Op...` assigns an id that the caller allocated. `_` is a result type that the
+/// operands decide.
 ///
 /// An input may be an opcode, an enumerant or an extended instruction. The text is then parsed once more
 /// for each value, and the operands that the value decides are checked at the splice.
@@ -89,7 +90,7 @@ impl Fragment {
     pub(crate) fn splice_into(
         &self,
         builder: &mut Builder,
-        kept: Option<(&mut DeclarationIndex, &mut Callers)>,
+        kept: Option<Kept<'_>>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'_>, Error> {
         // A scope may come as an id or as a name, so the text alone does not tell.

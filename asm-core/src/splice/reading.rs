@@ -5,17 +5,16 @@ use std::panic::Location;
 use rspirv::dr::Builder;
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
-use super::callers::Callers;
 use super::host::Host;
-use super::index::DeclarationIndex;
 use super::input::Supplied;
+use super::splicer::Kept;
 use super::{commit, convert, fill};
 use crate::diagnostic::{Code, Error, Log, Message};
 use crate::grammar::op;
-use crate::id::Id;
+use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
 use crate::module::{Handle, Home, Instruction, Section, Source};
-use crate::parse::Choices;
+use crate::parse::{Choices, Written};
 use crate::place::{Identities, Plan};
 use crate::template::Template;
 
@@ -31,6 +30,7 @@ pub(super) struct Reading {
     classes: DenseMap<Handle, &'static Class<'static>>,
     /// Whether the template's plan holds for every splice in which each extended instruction computes something.
     has_fixed_plan: bool,
+    has_blank: bool,
 }
 
 impl Reading {
@@ -54,9 +54,11 @@ impl Reading {
         }
         log.finish(&template.sources)?;
         let result = template.last_written().and_then(|last| last.result());
+        let has_blank = template.ids.all().any(|id| template.ids.written(id) == Written::Blank);
         Ok(Self {
             name: name.into(),
-            has_fixed_plan: has_fixed_plan(&template),
+            has_fixed_plan: !has_blank && has_fixed_plan(&template),
+            has_blank,
             template,
             result,
             is_open,
@@ -82,14 +84,20 @@ impl Reading {
     pub fn splice(
         &self,
         builder: &mut Builder,
-        kept: Option<(&mut DeclarationIndex, &mut Callers)>,
+        kept: Option<Kept<'_>>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Identities, Error> {
         let Template { sources, ids, plan, .. } = &self.template;
         let mut log = Log::strict();
-        let (index, callers) = kept.unzip();
+        let (index, rest) = kept.map(|it| (it.index, (it.callers, it.value_types))).unzip();
+        let (callers, mut value_types) = rest.unzip();
         let mut host = Host::new(builder, index);
-        let (module, mut identities) = fill::fill(&self.template, inputs, &host, &mut log);
+        let mut type_of = |value: IdNumber| match (&mut value_types, &callers) {
+            (Some(types), Some(callers)) => types.get(value.0, builder, callers).map(IdNumber),
+            _ => host.type_of_value(value),
+        };
+        let type_of = self.has_blank.then_some(&mut type_of as _);
+        let (module, mut identities) = fill::fill(&self.template, inputs, &host, type_of, &mut log);
         if log.has_errors() {
             return Err(log.into_error(sources));
         }

@@ -37,6 +37,13 @@ pub struct Splicer<B = Builder> {
     value_types: ValueTypes,
 }
 
+/// What a splicer knows from its earlier splices.
+pub(crate) struct Kept<'s> {
+    pub(super) index: &'s mut DeclarationIndex,
+    pub(super) callers: &'s mut Callers,
+    pub(super) value_types: &'s mut ValueTypes,
+}
+
 impl<B: BorrowMut<Builder>> Splicer<B> {
     /// Wraps a builder, which may hold anything already.
     pub fn new(builder: B) -> Self {
@@ -60,7 +67,9 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         fragment: &'f Fragment,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'f>, Error> {
-        fragment.splice_into(self.builder.borrow_mut(), Some((&mut self.index, &mut self.callers)), inputs)
+        let kept =
+            Kept { index: &mut self.index, callers: &mut self.callers, value_types: &mut self.value_types };
+        fragment.splice_into(self.builder.borrow_mut(), Some(kept), inputs)
     }
 
     /// Runs every [`Check`](crate::Check) on what the builder holds, which diagnostics call `<builder>`.

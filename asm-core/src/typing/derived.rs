@@ -223,7 +223,7 @@ impl Site<'_> {
 const CALL_WORDS: usize = 4;
 const BITS_32: Widths = Widths::Either(32, 32);
 
-fn total_bits(numbers: super::Numbers) -> Widths {
+pub(super) fn total_bits(numbers: super::Numbers) -> Widths {
     Widths::Total(u16::from(numbers.width) * u16::from(numbers.count))
 }
 

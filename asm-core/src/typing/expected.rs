@@ -1,7 +1,7 @@
 //! The types that may stand in one slot of one instruction.
 
 use super::rule::INTEGER_CLASSES;
-use super::{Class, Numbers, Types};
+use super::{Class, NumberShape, Numbers, Types};
 use crate::grammar::Opcode;
 use crate::id::Id;
 use crate::module::analysis::Type;
@@ -64,7 +64,7 @@ impl NumberSet {
     }
 
     #[inline]
-    fn holds(self, numbers: Numbers) -> bool {
+    pub fn holds_shape(self, numbers: NumberShape) -> bool {
         self.classes & numbers.class as u8 != 0
             && (self.count.0..=self.count.1).contains(&numbers.count)
             && (self.columns.0..=self.columns.1).contains(&numbers.columns)
@@ -110,6 +110,10 @@ impl Expected {
         Self::Numbers(NumberSet::new(INTEGER_CLASSES, (count, count), Widths::Either(32, 32)))
     }
 
+    pub const fn unsigned(count: u8, width: u8) -> Self {
+        Self::Numbers(NumberSet::new(Class::Unsigned as u8, (count, count), Widths::Either(width, width)))
+    }
+
     /// So many 32-bit floats.
     pub const fn floats(count: u8) -> Self {
         Self::Numbers(NumberSet::new(Class::Float as u8, (count, count), Widths::Either(32, 32)))
@@ -121,7 +125,7 @@ impl Expected {
         match *self {
             Self::Any => true,
             Self::Type(id) => !types.differ(id, type_id),
-            Self::Numbers(set) => known.numbers.is_some_and(|numbers| set.holds(numbers)),
+            Self::Numbers(set) => known.numbers.is_some_and(|numbers| set.holds_shape(numbers.shape())),
             Self::Pair(sets) => {
                 let members = Vec::from_iter(types.module.type_parts(type_id).take(3));
                 known.shape == Type::Struct

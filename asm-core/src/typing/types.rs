@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use crate::grammar::{Opcode, Role, op};
 use crate::id::Id;
-use crate::lookup::{DenseMap, key_type};
+use crate::lookup::{DenseMap, Key, key_type};
 use crate::module::analysis::{Image, Type};
 use crate::module::{Instruction, Module};
 
@@ -66,9 +66,20 @@ pub(crate) struct Types<'m> {
     known: DenseMap<TypeIndex, KnownType>,
 }
 
+/// What [`Types`] knows, kept by a pass while it adds to the module.
+#[derive(Default)]
+pub(crate) struct TypeTable {
+    meanings: DenseMap<Id, Cell<Meaning>>,
+    known: DenseMap<TypeIndex, KnownType>,
+}
+
 impl<'m> Types<'m> {
     pub fn of(module: &'m Module) -> Self {
-        let mut known = DenseMap::default();
+        Self::resume(module, TypeTable::default())
+    }
+
+    /// Reads only the ids that have been added since [`Self::suspend`].
+    pub fn resume(module: &'m Module, TypeTable { mut meanings, mut known }: TypeTable) -> Self {
         let mut meaning = |id: Id| {
             let reassigned =
                 || module.first_definition(id).filter(|it| module.may_reassign && it.result_type().is_some());
@@ -90,8 +101,17 @@ impl<'m> Types<'m> {
                 _ => Meaning::Unknown,
             }
         };
-        let meanings = module.ids().map(|id| Cell::new(meaning(id))).collect();
+        meanings.extend((meanings.len()..module.id_count()).map(|index| Cell::new(meaning(Id::new(index)))));
         Self { module, meanings, known }
+    }
+
+    pub fn suspend(self) -> TypeTable {
+        TypeTable { meanings: self.meanings, known: self.known }
+    }
+
+    /// Gives a value a type that the module does not show.
+    pub fn assume(&self, value: Id, type_id: Id) {
+        self.meanings[value].set(Meaning::Value(type_id));
     }
 
     #[inline]

@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::{EntryPoint, EntryPoints, Stages};
+use super::{EntryPoint, EntryPoints};
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::WordKind;
 use crate::module::Section;
+use crate::module::analysis::Stages;
 use crate::module::analysis::{Type, lists_every_global};
 use crate::typing::Meaning;
 

@@ -2,10 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::{EntryPoint, EntryPoints, Stages};
+use super::{EntryPoint, EntryPoints};
 use crate::check::context::{Context, Progress};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::{kind, op};
+use crate::module::analysis::Stages;
 use crate::module::{Handle, Instruction, Place, Section};
 use crate::target::Version;
 

@@ -4,10 +4,8 @@ mod entry_points;
 mod limits;
 mod modes;
 mod reach;
-mod set;
 
 pub(super) use reach::{EntryPoint, EntryPoints};
-pub(super) use set::Stages;
 
 use super::context::Context;
 

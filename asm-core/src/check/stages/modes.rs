@@ -2,11 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{EntryPoint, EntryPoints, Stages};
+use super::{EntryPoint, EntryPoints};
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message, one_of};
 use crate::grammar::{FIRST_OF_EXTENSIONS, kind, op};
 use crate::id::Id;
+use crate::module::analysis::Stages;
 use crate::module::{Instruction, Section};
 use crate::target::Version;
 

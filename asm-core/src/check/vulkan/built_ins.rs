@@ -4,77 +4,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Variable, global_variables};
 use crate::check::context::{Context, Progress, require};
-use crate::check::stages::{EntryPoints, Stages};
+use crate::check::stages::EntryPoints;
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Type};
+use crate::module::analysis::{Decoration, Stages, Type};
 use crate::module::{Place, Section};
 use crate::target::Version;
-use crate::typing::Expected;
-
-#[derive(Clone, Copy)]
-enum Holds {
-    One(Expected),
-    /// With its length, if that is fixed.
-    Array(Expected, Option<i128>),
-}
-
-struct BuiltIn {
-    holds: Holds,
-    input: Stages,
-    output: Stages,
-}
-
-#[rustfmt::skip]
-fn built_in(name: &str) -> Option<BuiltIn> {
-    use Holds::{Array, One};
-    use Stages as S;
-    let (int, float, none) = (Expected::INT32, Expected::floats(1), S::NONE);
-    let takes_vertices = S::TESSELLATION.or(S::GEOMETRY);
-    let makes_vertices = takes_vertices.or(S::VERTEX).or(S::MESH);
-    let (holds, input, output) = match name {
-        "Position" => (One(Expected::floats(4)), takes_vertices, makes_vertices),
-        "PointSize" => (One(float), takes_vertices, makes_vertices),
-        "ClipDistance" | "CullDistance" => (Array(float, None), takes_vertices.or(S::FRAGMENT), makes_vertices),
-        "VertexIndex" | "InstanceIndex" | "BaseVertex" | "BaseInstance" => (One(int), S::VERTEX, none),
-        "DrawIndex" => (One(int), S::VERTEX.or(S::TASK).or(S::MESH), none),
-        "PrimitiveId" => (One(int), takes_vertices.or(S::FRAGMENT).or(S::HIT).or(S::MESH), S::GEOMETRY.or(S::MESH)),
-        "InvocationId" => (One(int), S::CONTROL.or(S::GEOMETRY), none),
-        "Layer" | "ViewportIndex" => (One(int), S::FRAGMENT, makes_vertices.without(S::CONTROL)),
-        "TessLevelOuter" => (Array(float, Some(4)), S::EVALUATION, S::CONTROL),
-        "TessLevelInner" => (Array(float, Some(2)), S::EVALUATION, S::CONTROL),
-        "TessCoord" => (One(Expected::floats(3)), S::EVALUATION, none),
-        "PatchVertices" => (One(int), S::TESSELLATION, none),
-        "FragCoord" => (One(Expected::floats(4)), S::FRAGMENT, none),
-        "PointCoord" | "SamplePosition" => (One(Expected::floats(2)), S::FRAGMENT, none),
-        "FrontFacing" | "HelperInvocation" | "FullyCoveredEXT" => (One(Expected::BOOL), S::FRAGMENT, none),
-        "SampleId" | "ShadingRateKHR" => (One(int), S::FRAGMENT, none),
-        "SampleMask" => (Array(int, None), S::FRAGMENT, S::FRAGMENT),
-        "FragDepth" => (One(float), none, S::FRAGMENT),
-        "FragStencilRefEXT" => (One(Expected::INTEGER), none, S::FRAGMENT),
-        "BaryCoordKHR" | "BaryCoordNoPerspKHR" => (One(Expected::floats(3)), S::FRAGMENT, none),
-        "NumWorkgroups" | "WorkgroupId" | "LocalInvocationId" | "GlobalInvocationId" | "WorkgroupSize" => {
-            (One(Expected::ints(3)), S::WORKGROUP, none)
-        }
-        "LocalInvocationIndex" | "NumSubgroups" | "SubgroupId" => (One(int), S::WORKGROUP, none),
-        "SubgroupSize" | "SubgroupLocalInvocationId" | "DeviceIndex" => (One(int), S::ALL, none),
-        "SubgroupEqMask" | "SubgroupGeMask" | "SubgroupGtMask" | "SubgroupLeMask" | "SubgroupLtMask" => {
-            (One(Expected::ints(4)), S::ALL, none)
-        }
-        "ViewIndex" => (One(int), S::ALL.without(S::COMPUTE), none),
-        "LaunchIdKHR" | "LaunchSizeKHR" => (One(Expected::ints(3)), S::RAY, none),
-        "WorldRayOriginKHR" | "WorldRayDirectionKHR" => (One(Expected::floats(3)), S::HIT.or(S::MISS), none),
-        "ObjectRayOriginKHR" | "ObjectRayDirectionKHR" => (One(Expected::floats(3)), S::HIT, none),
-        "RayTminKHR" | "RayTmaxKHR" => (One(float), S::HIT.or(S::MISS), none),
-        "InstanceId" | "InstanceCustomIndexKHR" | "RayGeometryIndexKHR" | "HitKindKHR" => (One(int), S::HIT, none),
-        "PrimitivePointIndicesEXT" => (Array(int, None), none, S::MESH),
-        "PrimitiveLineIndicesEXT" => (Array(Expected::ints(2), None), none, S::MESH),
-        "PrimitiveTriangleIndicesEXT" => (Array(Expected::ints(3), None), none, S::MESH),
-        _ => return None,
-    };
-    Some(BuiltIn { holds, input, output })
-}
+use crate::typing::{BuiltIn, Holds};
 
 /// One `BuiltIn` decoration of the right type.
 struct Declared {
@@ -112,7 +49,7 @@ fn check_type(cx: &Context<'_>, decoration: Decoration<'_>, target: Id, is_used:
     if name == "VertexId" {
         cx.fail(Check::BuiltIn, place, &|| Message::new("Vulkan has no `VertexId`").suggest("VertexIndex"))?;
     }
-    let (rules, definition) = (built_in(name)?, cx.sound_definition(target)?);
+    let (rules, definition) = (BuiltIn::of_shaders(name)?, cx.sound_definition(target)?);
     let written = match decoration.member {
         Some(member) => cx.module.type_part_operand(target, member as usize)?,
         None => definition.result_type()?,

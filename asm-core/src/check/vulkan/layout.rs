@@ -31,7 +31,7 @@ pub(super) fn check(cx: &Context<'_>) {
             blocks.push((pointee, rules));
         }
     }
-    for rules in [LayoutRules::Extended, LayoutRules::Base, LayoutRules::Scalar] {
+    for rules in LayoutRules::ALL {
         let layouts = OnceCell::new();
         let mut offsets = None;
         for &(block, _) in blocks.iter().filter(|&&(_, it)| it == rules && !cx.target.has(BlockLayout::Skip))
@@ -49,17 +49,15 @@ pub(super) fn check(cx: &Context<'_>) {
 
 /// `None` unless the type is a block in a buffer, or a struct behind a physical pointer.
 fn rules_of(cx: &Context<'_>, class: &str, id: Id) -> Option<LayoutRules> {
-    let (is_block, target) = (cx.holds(id, Contents::BLOCK) && cx.decorations.has(id, "Block"), cx.target);
-    let rules = match class {
-        "Uniform" if is_block && !target.has(BlockLayout::UniformBufferStandard) => LayoutRules::Extended,
-        "Uniform" if is_block || cx.decorations.has(id, "BufferBlock") => LayoutRules::Base,
-        "StorageBuffer" | "PushConstant" if is_block => LayoutRules::Base,
-        "PhysicalStorageBuffer" if cx.types.shape(id) == Some(Type::Struct) => LayoutRules::Base,
-        "Workgroup" if is_block && cx.may_use("WorkgroupMemoryExplicitLayoutKHR") => LayoutRules::Base,
-        _ => return None,
+    let is_block = cx.holds(id, Contents::BLOCK) && cx.decorations.has(id, "Block");
+    let is_buffer = match class {
+        "Uniform" => is_block || cx.decorations.has(id, "BufferBlock"),
+        "StorageBuffer" | "PushConstant" => is_block,
+        "PhysicalStorageBuffer" => cx.types.shape(id) == Some(Type::Struct),
+        "Workgroup" => is_block && cx.may_use("WorkgroupMemoryExplicitLayoutKHR"),
+        _ => false,
     };
-    let scalar = if class == "Workgroup" { BlockLayout::WorkgroupScalar } else { BlockLayout::Scalar };
-    Some(if target.has(scalar) { LayoutRules::Scalar } else { rules })
+    is_buffer.then(|| cx.target.layout_rules(class, !is_block))
 }
 
 /// Inside an array or behind a pointer, `spirv-val` asks only for offsets, and for those strides that its check of their values needs.

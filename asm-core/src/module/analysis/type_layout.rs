@@ -83,6 +83,11 @@ impl<'m> TypeLayouts<'m> {
         layouts
     }
 
+    /// `None` for a type that cannot lie in a buffer.
+    pub fn footprint(&self, id: Id) -> Option<Footprint> {
+        self.footprints[id]
+    }
+
     /// The footprint that a type has as a member, or inside that member's arrays.
     pub fn part_of_member(&self, id: Id, member: MemberLayout) -> Option<Footprint> {
         self.member(id, member.matrix)
@@ -217,4 +222,17 @@ impl<'m> TypeLayouts<'m> {
 
 fn round_up(bytes: u64, alignment: u64) -> u64 {
     bytes.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
+}
+
+impl LayoutRules {
+    pub const ALL: [Self; 3] = [Self::Extended, Self::Base, Self::Scalar];
+
+    /// As GLSL calls them.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Extended => "std140",
+            Self::Base => "std430",
+            Self::Scalar => "scalar",
+        }
+    }
 }

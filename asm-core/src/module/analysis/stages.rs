@@ -5,7 +5,7 @@ use std::fmt;
 use crate::diagnostic::one_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::check) struct Stages(u32);
+pub(crate) struct Stages(u32);
 
 /// By bit.
 #[rustfmt::skip]
@@ -54,6 +54,10 @@ impl Stages {
 
     pub const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
     }
 
     pub fn includes(self, other: Self) -> bool {

@@ -1,0 +1,69 @@
+//! The options that are about a text, and so may also be set inside it.
+
+use crate::check::{BlockLayout, Target};
+use crate::diagnostic::Check;
+use crate::legalize::Variables;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Switch {
+    Infer,
+    Arrange,
+    Legalize,
+    Promote,
+    DebugNames,
+    PreserveNumericIds,
+}
+
+impl Switch {
+    /// Each with its flag.
+    pub const ALL: [(Self, &str); 6] = [
+        (Self::Infer, "--infer"),
+        (Self::Arrange, "--arrange"),
+        (Self::Legalize, "--legalize"),
+        (Self::Promote, "--promote"),
+        (Self::DebugNames, "--debug-names"),
+        (Self::PreserveNumericIds, "--preserve-numeric-ids"),
+    ];
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct TextOptions {
+    pub target: Target,
+    pub allowed: Vec<Check>,
+    /// By [`Switch`]. `None` where nobody has said.
+    switches: [Option<bool>; Switch::ALL.len()],
+}
+
+impl TextOptions {
+    pub fn set(&mut self, switch: Switch, is_on: bool) {
+        self.switches[switch as usize] = Some(is_on);
+    }
+
+    pub fn has(&self, switch: Switch) -> bool {
+        self.switches[switch as usize] == Some(true)
+    }
+
+    /// These options, with `fallback` where they say nothing. Allowed checks and block layouts add up.
+    pub fn or(&self, mut fallback: Self) -> Self {
+        let layouts = BlockLayout::all().filter(|&layout| self.target.has(layout));
+        let target = self.target.env.into_iter().fold(fallback.target, Target::with_env);
+        fallback.allowed.extend(&self.allowed);
+        Self {
+            target: layouts.fold(target, Target::with_layout),
+            switches: std::array::from_fn(|index| self.switches[index].or(fallback.switches[index])),
+            allowed: fallback.allowed,
+        }
+    }
+
+    pub fn arranges(&self) -> bool {
+        self.has(Switch::Arrange) || self.has(Switch::Infer)
+    }
+
+    pub fn legalizes(&self) -> bool {
+        self.has(Switch::Legalize) || self.has(Switch::Promote) || self.has(Switch::Infer)
+    }
+
+    pub fn variables(&self) -> Variables {
+        if self.has(Switch::Promote) { Variables::Promote } else { Variables::Keep }
+    }
+}

@@ -1,0 +1,145 @@
+//! Makes a constant of a number that stands for an id.
+
+use super::declarer::NewType;
+use super::literals::read_number;
+use super::{Declarer, Text};
+use crate::diagnostic::Log;
+use crate::grammar::{Role, WordKind, op};
+use crate::id::Id;
+use crate::module::analysis::Type;
+use crate::module::{IdOperand, Instruction, Term};
+use crate::number::NumberType;
+use crate::typing::{Class, Expected, NumberSet, NumberShape, Site, Slot};
+
+/// Scopes, semantics, and the operands of types, modes, decorations and debug information are 32-bit unsigned
+/// integers. They come first, since an array's length is part of its type.
+pub(super) fn declare_plain_unsigned(declarer: &mut Declarer<'_>, text: Text<'_>, log: &mut Log) {
+    let is_plain = |it: Instruction<'_>, word: usize| {
+        matches!(it.kinds()[word], WordKind::Scope | WordKind::Semantics)
+            || it.has_role(Role::Type)
+            || word > 1
+                && matches!(it.opcode(), op::ExecutionModeId | op::DecorateId | op::MemberDecorateIdEXT)
+            || it.extended_set().is_some_and(|set| set.is_debug_info())
+    };
+    let numbers = declarer.module.instructions().flat_map(|it| {
+        it.ids()
+            .filter(move |operand| text.is_number(operand.id) && is_plain(it, operand.place.word as usize))
+    });
+    for IdOperand { id, place } in Vec::from_iter(numbers) {
+        let span = text.mention(id);
+        let constant = match read_number(text, span, NumberType::U32, log) {
+            Some(number) => declarer.unsigned(number, span, Some(id)),
+            // An id that nothing defines, so that the number gets no second error.
+            None => declarer.new_id(Some(id)),
+        };
+        declarer.module.set_id(place, constant);
+    }
+}
+
+/// The type of a number's constant.
+pub(super) struct ConstantType {
+    new_type: NewType,
+    /// Whether the instruction may take the number for signed, though nothing has asked for a type that is.
+    must_fit_signed: bool,
+}
+
+/// Why a number has no type.
+#[derive(Clone, Copy)]
+pub(super) enum NoType {
+    Open(Expected),
+    /// No number is of what is expected.
+    NoNumber(Expected),
+}
+
+/// Where `may_choose`, an integer whose width or sign the instruction leaves free gets the usual one.
+pub(super) fn type_of_number(
+    site: &Site<'_>,
+    slot: Slot,
+    token: &[u8],
+    may_choose: bool,
+) -> Result<ConstantType, NoType> {
+    let (module, expected) = (site.types.module, site.implied(slot).unwrap_or(Expected::Any));
+    let exactly = |new_type| Ok(ConstantType { new_type, must_fit_signed: false });
+    let set = match expected {
+        Expected::Type(id) => {
+            let scalar =
+                if let Some(Type::Vector { component, .. }) = module.as_type(id) { component } else { id };
+            return module
+                .number_type(scalar)
+                .map_or(Err(NoType::NoNumber(expected)), |_| exactly(NewType::Declared(id)));
+        }
+        Expected::Numbers(set) if set.has_numbers() => set,
+        Expected::Any => return Err(NoType::Open(expected)),
+        _ => return Err(NoType::NoNumber(expected)),
+    };
+    if let Some(shape) = set.only() {
+        return exactly(NewType::Numbers(shape));
+    }
+    let reads_as = sign_of_operation(site.instruction);
+    let shape = usual_shape(site, set, reads_as.or(token.starts_with(b"-").then_some(Class::Signed)));
+    let shape = shape.filter(|&shape| may_choose && set.holds_shape(shape)).ok_or(NoType::Open(expected))?;
+    let must_fit_signed = shape.class == Class::Unsigned
+        && !set.has_one_width()
+        && reads_as.is_none()
+        && set.has_class(Class::Signed);
+    Ok(ConstantType { new_type: NewType::Numbers(shape), must_fit_signed })
+}
+
+/// An integer has the same value at any width that holds it. A float does not, so it takes the width of the result or none.
+fn usual_shape(site: &Site<'_>, set: NumberSet, sign: Option<Class>) -> Option<NumberShape> {
+    let (set, is_integer) =
+        (set.with_count(1), set.has_class(Class::Unsigned) || set.has_class(Class::Signed));
+    match (set.has_class(Class::Float), is_integer) {
+        (true, true) => None,
+        (true, false) => {
+            let result =
+                site.result_type.and_then(|it| site.types.numbers(it)).filter(|it| it.class == Class::Float);
+            result.map_or(set, |result| set.with_width(result.width)).only()
+        }
+        (false, _) => {
+            set.with_class(sign.unwrap_or(Class::Unsigned)).with_class(Class::Unsigned).with_width(32).only()
+        }
+    }
+}
+
+/// How an instruction such as `OpConvertSToF` or `OpULessThan` reads its integers.
+fn sign_of_operation(instruction: Instruction<'_>) -> Option<Class> {
+    let name = instruction.operation().and_then(|it| it.entry()).map_or(instruction.own_name(), |it| it.name);
+    let name =
+        ["Op", "Sat", "Convert"].iter().fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
+    match name.as_bytes() {
+        [b'S', b'A'..=b'Z', ..] => Some(Class::Signed),
+        [b'U', b'A'..=b'Z', ..] => Some(Class::Unsigned),
+        _ => None,
+    }
+}
+
+/// A vector has the number in every component. `None` if it does not fit, which is reported.
+pub(super) fn declare_constant(
+    declarer: &mut Declarer<'_>,
+    text: Text<'_>,
+    placeholder: Id,
+    constant_type: &ConstantType,
+    log: &mut Log,
+) -> Option<Id> {
+    let span = text.mention(placeholder);
+    if constant_type.must_fit_signed {
+        read_number(text, span, NumberType::I32, log)?;
+    }
+    let type_id = declarer.declare_type(&constant_type.new_type, span);
+    let (scalar, count) = match declarer.module.as_type(type_id)? {
+        Type::Vector { component, count } => (component, Some(count)),
+        _ => (type_id, None),
+    };
+    let number_type = declarer.module.number_type(scalar)?;
+    let number = Term::Number(number_type, read_number(text, span, number_type, log)?);
+    let mut id = declarer.declare(op::Constant, span, Some(scalar), &[number], Some(placeholder));
+    if let Some(count) = count {
+        let components = vec![Term::Id(id); count.min(LONGEST_VECTOR) as usize];
+        id = declarer.declare(op::ConstantComposite, span, Some(type_id), &components, Some(placeholder));
+    }
+    Some(id)
+}
+
+/// No capability allows more components, so the checks refuse the type.
+const LONGEST_VECTOR: u32 = 1024;

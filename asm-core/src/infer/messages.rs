@@ -1,0 +1,182 @@
+//! The errors for a `_` or a number whose type the text does not decide.
+
+use super::Text;
+use super::constants::NoType;
+use super::result_types::site_of;
+use super::spelling::PLAIN_NAMES;
+use crate::diagnostic::{Code, Log, Message, Span, one_of, quoted};
+use crate::grammar::{Role, op};
+use crate::id::Id;
+use crate::module::analysis::Type;
+use crate::module::{Handle, IdOperand, Instruction};
+use crate::typing::{Class, Expected, NumberShape, Site, Slot, Types, Want};
+
+const CANDIDATES_SHOWN: usize = 6;
+
+/// `has_numbers` says whether the instruction's numbers are without an error of their own.
+pub(super) fn report_blank(
+    types: &Types<'_>,
+    text: Text<'_>,
+    handle: Handle,
+    has_numbers: bool,
+    log: &mut Log,
+) {
+    let instruction = types.module.get(handle);
+    let Some(span) = instruction.result_type().map(|it| text.mention(it.id)) else { return };
+    let (name, site) = (instruction.own_name(), site_of(types, instruction, None));
+    let message = || {
+        let mut message = Message::new(format!("the operands of `{name}` do not decide its result type"));
+        let mut candidates = site.map_or_else(Vec::new, |site| candidates(&site, text));
+        if site.is_some_and(|site| has_mixed_signs(&site)) {
+            message = message.note("one operand is signed, and another is not");
+        }
+        if !instruction.is_readable() {
+            message = message.note("the instruction has raw words");
+        }
+        let more = if candidates.len() > CANDIDATES_SHOWN { ", among others" } else { "" };
+        candidates.truncate(CANDIDATES_SHOWN);
+        match candidates.is_empty() {
+            true => message.help("write the type in the place of `_`"),
+            false => message.help(format!(
+                "write the type: it could be {}{more}",
+                one_of(candidates.iter().map(String::as_str))
+            )),
+        }
+    };
+    let is_sound =
+        has_numbers && site.is_none_or(|site| is_sound(&site, text) && site.expected(Slot::Result).is_ok());
+    report(is_sound, span, log, message);
+}
+
+pub(super) fn report_number(
+    types: &Types<'_>,
+    text: Text<'_>,
+    number: IdOperand,
+    reason: NoType,
+    log: &mut Log,
+) {
+    let (instruction, span) = (types.module.get(number.place.instruction), text.mention(number.id));
+    let (name, token, source) = (instruction.own_name(), quoted(text.at(span)), text.source(types.module));
+    let message = || match reason {
+        NoType::NoNumber(expected) => {
+            let message = Message::new(format!(
+                "`{name}` takes {} here, not a number",
+                source.describe_expected(expected)
+            ));
+            let is_bool = |it: Id| types.shape(it) == Some(Type::Bool);
+            match (expected, text.at(span)) {
+                (Expected::Type(id), _) if !is_bool(id) => message,
+                (Expected::Numbers(set), _) if !set.has_class(Class::Bool) => message,
+                (Expected::Type(_) | Expected::Numbers(_), b"0") => message.suggest("%false"),
+                (Expected::Type(_) | Expected::Numbers(_), b"1") => message.suggest("%true"),
+                _ => message,
+            }
+        }
+        NoType::Open(expected) => {
+            let message = Message::new(format!("`{name}` does not decide the type of {token}"));
+            let message = match expected {
+                Expected::Any => message,
+                _ => message.note(format!("it takes {}", source.describe_expected(expected))),
+            };
+            message.help("write an id; a constant's name can say its type, as `%uint_1` and `%float_0_5` do")
+        }
+    };
+    let result_type = instruction.result_type().map(|it| it.id).filter(|&it| !text.is_blank(it));
+    let site = site_of(types, instruction, result_type);
+    let is_known = !matches!(reason, NoType::NoNumber(Expected::Type(id)) if !is_type(types, id));
+    report(is_known && site.is_none_or(|site| is_sound(&site, text)), span, log, message);
+}
+
+/// What follows from another mistake is shown only if nothing else explains it.
+fn report(is_sound: bool, span: Span, log: &mut Log, message: impl FnOnce() -> Message) {
+    if is_sound { log.error(Code::INFER, span, message) } else { log.last_resort(Code::INFER, span, message) }
+}
+
+fn is_type(types: &Types<'_>, id: Id) -> bool {
+    types.module.definition(id).is_some_and(|it| it.has_role(Role::Type))
+}
+
+/// Whether every operand but the numbers has a type, and one that the instruction takes.
+fn is_sound(site: &Site<'_>, text: Text<'_>) -> bool {
+    let types = site.types;
+    let is_typed = |(slot, operand): (Slot, IdOperand)| {
+        text.is_number(operand.id)
+            || matches!(site.rule.want(slot), Want::Unchecked)
+                && types.module.first_definition(operand.id).is_some()
+            || types.of_value(operand.id).is_some_and(|it| is_type(types, it))
+    };
+    site.result_type.is_none_or(|it| is_type(types, it)) && site.operands().all(is_typed) && site.fits()
+}
+
+fn has_mixed_signs(site: &Site<'_>) -> bool {
+    let has = |class| {
+        site.operands().any(|(slot, _)| {
+            site.are_tied(slot, Slot::Result) && numbers_in(site, slot).is_some_and(|it| it.class == class)
+        })
+    };
+    site.operands().count() <= 3 && has(Class::Signed) && has(Class::Unsigned)
+}
+
+fn numbers_in(site: &Site<'_>, slot: Slot) -> Option<NumberShape> {
+    Some(site.types.numbers(site.type_in(slot)?)?.shape())
+}
+
+/// As the text would name them.
+fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
+    let (types, source) = (site.types, text.source(site.types.module));
+    let name = |shape: NumberShape| {
+        let declared = types.all().find(|it| {
+            it.numbers.is_some_and(|it| it.shape() == shape) && source.written_name(it.id).is_some()
+        });
+        declared.map_or_else(|| spelled(shape), |it| source.bare_name(it.id))
+    };
+    match site.implied(Slot::Result) {
+        Ok(Expected::Numbers(set)) => {
+            let own = numbers_in(site, Slot::Operand(0)).filter(|_| site.instruction.opcode() == op::Bitcast);
+            set.usual().filter(|&it| Some(it) != own).take(CANDIDATES_SHOWN + 1).map(name).collect()
+        }
+        Ok(Expected::Composite) if is_construct(site.instruction) => {
+            let count = site.operands().count();
+            let has_parts = |id: Id| match types.shape(id) {
+                Some(Type::Matrix { count: columns, .. }) => columns as usize == count,
+                Some(Type::Array { length, .. }) => types.integer(length) == Some(count as i128),
+                Some(Type::Struct) => types.module.part_count(id) == count,
+                _ => false,
+            };
+            let declared =
+                types.all().map(|it| it.id).filter(|&id| has_parts(id) && source.written_name(id).is_some());
+            let fitting =
+                declared.take(MOST_TRIED).filter(|&id| Site { result_type: Some(id), ..*site }.fits());
+            joined(site).map(name).into_iter().chain(fitting.map(|id| source.bare_name(id))).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Each try reads every operand.
+const MOST_TRIED: usize = 64;
+
+fn is_construct(instruction: Instruction<'_>) -> bool {
+    matches!(instruction.opcode(), op::CompositeConstruct | op::ConstantComposite | op::SpecConstantComposite)
+}
+
+/// The vector that has the components of all operands. A number counts as one.
+fn joined(site: &Site<'_>) -> Option<NumberShape> {
+    let shapes = Vec::from_iter(site.operands().take(5).map(|(slot, _)| numbers_in(site, slot)));
+    let first = shapes.iter().flatten().copied().next()?;
+    let count = shapes.iter().map(|it| it.map_or(1, |it| it.count)).sum();
+    let agree =
+        shapes.iter().flatten().all(|it| (it.class, it.width, it.columns) == (first.class, first.width, 0));
+    (agree && (2..=4).contains(&count)).then_some(NumberShape { count, ..first })
+}
+
+/// The name that `spirv-dis` gives a scalar or a vector.
+fn spelled(NumberShape { class, width, count, .. }: NumberShape) -> String {
+    let is_it = |opcode, words: &[u32]| match class {
+        Class::Bool => opcode == op::TypeBool,
+        Class::Float => opcode == op::TypeFloat && words == [width.into()],
+        _ => opcode == op::TypeInt && words == [width.into(), (class == Class::Signed).into()],
+    };
+    let scalar = PLAIN_NAMES.iter().find(|it| is_it(it.1, it.2)).map_or("", |it| it.0);
+    if count > 1 { format!("%v{count}{scalar}") } else { format!("%{scalar}") }
+}

@@ -1,0 +1,86 @@
+//! The error for an undefined name that spells nothing, with the name that was probably meant.
+
+use foldhash::HashMap;
+
+use super::Text;
+use super::built_in_names::BuiltInNames;
+use super::spelling::{PLAIN_NAMES, Sort, Speller, Unspelled, counted};
+use crate::diagnostic::{Message, nearest, quoted};
+use crate::grammar::kind;
+use crate::id::Id;
+use crate::number::NumberError;
+use crate::parse::{nearest_defined, number_error};
+
+/// A name with more parts between its underscores is not searched for a slip.
+const MOST_PARTS: usize = 12;
+
+/// What Rust and GLSL call the commonest types.
+#[rustfmt::skip]
+const OTHER_NAMES: &[(&str, &str)] = &[
+    ("i8", "char"), ("u8", "uchar"), ("i16", "short"), ("u16", "ushort"), ("i32", "int"), ("u32", "uint"),
+    ("i64", "long"), ("u64", "ulong"), ("f16", "half"), ("f32", "float"), ("f64", "double"),
+    ("vec2", "v2float"), ("vec3", "v3float"), ("vec4", "v4float"), ("ivec2", "v2int"), ("ivec3", "v3int"),
+    ("ivec4", "v4int"), ("uvec2", "v2uint"), ("uvec3", "v3uint"), ("uvec4", "v4uint"),
+    ("mat2", "mat2v2float"), ("mat3", "mat3v3float"), ("mat4", "mat4v4float"),
+];
+
+pub(super) fn message(
+    text: Text<'_>,
+    id: Id,
+    reason: Unspelled<'_>,
+    defined: &HashMap<&str, Sort>,
+    built_ins: &BuiltInNames,
+) -> Message {
+    let (name, shown) = (text.name(id).unwrap_or_default(), quoted(text.at(text.mention(id))));
+    match reason {
+        Unspelled::OutOfRange(number_type, literal) => {
+            let message = number_error(number_type, NumberError::OutOfRange, literal.as_bytes());
+            message.replacement(None).label("this name spells that number")
+        }
+        Unspelled::Ambiguous(elements) => {
+            let [first, second] = elements.map(|it| quoted(format!("%{it}").as_bytes()));
+            Message::new(format!("{shown} could be an array of {first} or of {second}"))
+                .help("declare it with `OpTypeArray`")
+        }
+        Unspelled::Unknown => {
+            let spelled = || {
+                let near = nearest(name.as_bytes(), built_ins.all()).filter(|_| name.starts_with("gl"));
+                Some(format!("%{}", near.map(String::from).or_else(|| mended(name, defined))?))
+            };
+            let near = nearest_defined(text.ids, &text.sources.text, id).filter(|_| !name.starts_with('_'));
+            let near = near.or_else(spelled).or_else(|| nearest_defined(text.ids, &text.sources.text, id));
+            near.into_iter().fold(Message::never_defined(&shown), Message::suggest)
+        }
+    }
+}
+
+/// A name that spells something, and differs in one part or by a missing `_` or `uint`.
+fn mended(name: &str, defined: &HashMap<&str, Sort>) -> Option<String> {
+    let parts = Some(Vec::from_iter(name.split('_'))).filter(|parts| parts.len() <= MOST_PARTS)?;
+    let mut types =
+        Vec::from_iter(defined.iter().filter(|(_, it)| matches!(it, Sort::Type(_))).map(|(name, _)| *name));
+    types.sort_unstable();
+    let with_other_part = (0..parts.len()).filter_map(|index| {
+        let mend = mended_part(parts[index], &types).filter(|mend| mend != parts[index])?;
+        Some([&parts[..index], &[&*mend], &parts[index + 1..]].concat().join("_"))
+    });
+    let with_unsigned_length = name.rsplit_once('_').map(|(array, length)| format!("{array}_uint_{length}"));
+    let mut candidates = with_other_part.chain([format!("_{name}")]).chain(with_unsigned_length);
+    candidates.find(|candidate| Speller::new(defined).spell(candidate).is_ok())
+}
+
+fn mended_part(part: &str, types: &[&str]) -> Option<String> {
+    if let Some((_, usual)) = OTHER_NAMES.iter().find(|(other, _)| *other == part) {
+        return Some((*usual).into());
+    }
+    let mut rest = part;
+    for prefix in ["mat", "v"] {
+        rest = counted(rest, prefix).map_or(rest, |(_, inner)| inner);
+    }
+    let words = PLAIN_NAMES.iter().map(|it| it.0).chain(["true", "false", "ptr", "arr", "runtimearr"]);
+    let classes = kind::StorageClass.entries.iter().map(|class| class.name);
+    let other = OTHER_NAMES.iter().find(|(other, _)| *other == rest).map(|&(_, usual)| usual);
+    let near =
+        other.or_else(|| nearest(rest.as_bytes(), words.chain(classes).chain(types.iter().copied())))?;
+    Some(format!("{}{near}", &part[..part.len() - rest.len()]))
+}

@@ -1,0 +1,109 @@
+//! Adds what a text leaves out. Whatever is written wins, and what the text does not decide is an error.
+//!
+//! The parser leaves a placeholder id for each `_` and each number, and says nothing of undefined names.
+//! A pass that cannot settle an id leaves it undefined, and the checks pass over what they do not know.
+
+mod accesses;
+mod built_in_names;
+mod built_ins;
+mod constants;
+mod declarer;
+mod labels;
+mod layout;
+mod literals;
+mod messages;
+mod misspelt;
+mod names;
+mod preamble;
+mod result_types;
+mod signatures;
+mod spelling;
+mod worklist;
+
+use declarer::Declarer;
+
+use crate::check::Target;
+use crate::diagnostic::{Log, Sources, Span};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::{Module, Source};
+use crate::parse::{Ids, Written};
+use crate::place;
+
+/// The order of the passes. The module is left arranged, and lacks only what legalizing adds.
+pub(crate) fn infer_module(
+    module: &mut Module,
+    sources: &Sources<'_>,
+    ids: &Ids,
+    target: Target,
+    log: &mut Log,
+) {
+    let text = Text { sources, ids };
+    let built_ins = Declarer::lend(module, |declarer| names::declare_spelled(declarer, text, log));
+    labels::add_labels(module);
+    Declarer::lend(module, |declarer| constants::declare_plain_unsigned(declarer, text, log));
+    literals::read_late(module, text, &[op::Constant, op::SpecConstant], log);
+    Declarer::lend(module, |declarer| preamble::add_memory_model(declarer, target));
+    // Layout comes before merging, so that two equal arrays can get two strides.
+    place::sort(module, sources, ids, log);
+    Declarer::lend(module, |declarer| layout::lay_out_buffers(declarer, text, target, log));
+    Declarer::lend(module, |declarer| built_ins::declare(declarer, text, &built_ins, target, log));
+    // The rules compare types by their ids. What placement can find, sorting has reported.
+    place::arrange(module, sources, ids, &mut Log::muted());
+    infer_types(module, text, &[], target, log);
+    literals::read_late(module, text, &[op::Switch], log);
+    Declarer::lend(module, |declarer| preamble::add_modes_and_capabilities(declarer, target, log));
+    place::arrange(module, sources, ids, &mut Log::muted());
+}
+
+/// Settles each `_` and each number. `outside` has the types of values that the module does not define.
+pub(crate) fn infer_types(
+    module: &mut Module,
+    text: Text<'_>,
+    outside: &[(Id, Id)],
+    target: Target,
+    log: &mut Log,
+) {
+    Declarer::lend(module, |declarer| {
+        signatures::infer(declarer, text, log);
+        worklist::infer(declarer, text, outside, target, log);
+    });
+}
+
+/// The text that a module was read from.
+#[derive(Clone, Copy)]
+pub(crate) struct Text<'a> {
+    pub sources: &'a Sources<'a>,
+    pub ids: &'a Ids,
+}
+
+impl<'a> Text<'a> {
+    fn source<'m>(self, module: &'m Module) -> Source<'m>
+    where
+        'a: 'm,
+    {
+        Source::text(module, self.sources, self.ids)
+    }
+
+    fn is_blank(self, id: Id) -> bool {
+        self.ids.written(id) == Written::Blank
+    }
+
+    fn is_number(self, id: Id) -> bool {
+        self.ids.written(id) == Written::Number
+    }
+
+    /// The first mention of a name, or the only one of a placeholder.
+    fn mention(self, id: Id) -> Span {
+        self.ids[id].mention
+    }
+
+    fn at(self, span: Span) -> &'a [u8] {
+        &self.sources.text[span.range()]
+    }
+
+    /// The name of one of the text's ids, without its `%`.
+    fn name(self, id: Id) -> Option<&'a str> {
+        str::from_utf8(self.at(self.mention(id)).strip_prefix(b"%")?).ok()
+    }
+}

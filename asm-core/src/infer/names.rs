@@ -1,0 +1,79 @@
+//! Declares the types and constants that undefined names spell, and reports the names that spell nothing.
+
+use foldhash::{HashMap, HashSet};
+
+use super::built_in_names::{BuiltInNames, NamedBuiltIn};
+use super::spelling::{Part, Sort, Speller, Spelling};
+use super::{Declarer, Text, misspelt};
+use crate::diagnostic::{Check, Log, Span};
+use crate::grammar::Role;
+use crate::id::Id;
+use crate::module::{Module, Number, Term};
+
+/// Returns the undefined names that are built-ins, in the order of the text.
+pub(super) fn declare_spelled(
+    declarer: &mut Declarer<'_>,
+    text: Text<'_>,
+    log: &mut Log,
+) -> Vec<(Id, NamedBuiltIn)> {
+    let named = || text.ids.all().filter_map(|id| Some((text.name(id)?, id)));
+    let undefined = Vec::from_iter(named().filter(|&(_, id)| !text.ids[id].is_defined()));
+    if undefined.is_empty() {
+        return Vec::new();
+    }
+    let defined = named().filter(|&(_, id)| text.ids[id].is_defined());
+    let defined: HashMap<_, _> = defined.map(|(name, id)| (name, sort_of(declarer.module, id))).collect();
+    let mut names =
+        Names { speller: Speller::new(&defined), ids: named().collect(), declared: HashSet::default() };
+    names.declared.extend(defined.keys());
+    let (built_in_names, mut built_ins) = (BuiltInNames::new(), Vec::new());
+    for (name, id) in undefined {
+        let span = text.mention(id);
+        match (built_in_names.get(name), names.speller.spell(name)) {
+            (Some(built_in), _) => built_ins.push((id, built_in)),
+            (None, Ok(_)) => _ = names.declare(declarer, name, span),
+            (None, Err(_)) if text.ids[id].may_be_defined_elsewhere => {}
+            (None, Err(reason)) => log.finding(Check::UndefinedId, span, || {
+                misspelt::message(text, id, reason, &defined, &built_in_names)
+            }),
+        }
+    }
+    built_ins
+}
+
+/// An instruction with an error may be a type, so the names that are made of it get no error of their own.
+fn sort_of(module: &Module, id: Id) -> Sort {
+    match module.first_definition(id) {
+        Some(it) if it.is_constant() => Sort::Constant,
+        Some(it) if !it.has_role(Role::Type) => Sort::Other,
+        _ => Sort::Type(module.number_type(id)),
+    }
+}
+
+struct Names<'w, 't> {
+    speller: Speller<'w, 't>,
+    /// A name that is only a part of others gets an id too, so that it means one type in all of them.
+    ids: HashMap<&'t str, Id>,
+    declared: HashSet<&'t str>,
+}
+
+impl<'t> Names<'_, 't> {
+    /// `span` is that of the first name that calls for it.
+    fn declare(&mut self, declarer: &mut Declarer<'_>, name: &'t str, span: Span) -> Id {
+        let id = *self.ids.entry(name).or_insert_with(|| declarer.new_id(None));
+        if self.declared.insert(name)
+            && let Ok(Spelling { opcode, result_type, parts, .. }) = self.speller.spell(name)
+        {
+            let mut terms =
+                Vec::from_iter(result_type.map(|name| Term::Id(self.declare(declarer, name, span))));
+            terms.push(Term::Id(id));
+            terms.extend(parts.into_iter().map(|part| match part {
+                Part::Name(name) => Term::Id(self.declare(declarer, name, span)),
+                Part::Word(word) => Term::Word(word),
+                Part::Number(number_type, bits) => Term::Number(number_type, Number::Bits(bits)),
+            }));
+            declarer.add(opcode, span, &terms);
+        }
+        id
+    }
+}

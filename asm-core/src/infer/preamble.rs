@@ -1,0 +1,147 @@
+//! The memory model, the execution modes that have one possible value, and the capabilities that legalizing would not add.
+
+use foldhash::HashSet;
+
+use super::Declarer;
+use super::accesses::{AccessKind, accesses, entry_points, function_of, with_callers};
+use crate::check::Target;
+use crate::diagnostic::{Check, Log, Message, Span};
+use crate::grammar::{kind, op};
+use crate::id::Id;
+use crate::module::analysis::{Decoration, Features, NarrowTypes, Stages, Unmet, find_unmet};
+use crate::module::{Instruction, Module, Section, Term};
+
+/// An output, and the mode that a fragment shader needs to write it.
+const REPLACING: [(&str, &str); 2] =
+    [("FragDepth", "DepthReplacing"), ("FragStencilRefEXT", "StencilRefReplacingEXT")];
+
+pub(super) fn add_memory_model(declarer: &mut Declarer<'_>, target: Target) {
+    let module = &*declarer.module;
+    if module.memory_model().is_some() {
+        return;
+    }
+    let features = Features::of(module);
+    let is_kernel = features.has_capability("Kernel")
+        || entry_points(module).any(|(_, stage)| stage == Stages::KERNEL)
+        || target.env.is_some_and(|env| env.name().starts_with("opencl"));
+    let has_addresses =
+        || module.instructions().any(|it| it.storage_class() == Some("PhysicalStorageBuffer"));
+    let models = match is_kernel {
+        true => ["Physical64", "OpenCL"],
+        false => [
+            if has_addresses() { "PhysicalStorageBuffer64" } else { "Logical" },
+            if needs_vulkan_model(module, features) { "Vulkan" } else { "GLSL450" },
+        ],
+    };
+    let cause = entry_points(module).map(|(it, _)| it).chain(module.at_position(0)).next();
+    declarer.add(op::MemoryModel, cause.map(Instruction::span).unwrap_or_default(), &models.map(Term::Name));
+}
+
+fn needs_vulkan_model(module: &Module, mut features: Features) -> bool {
+    let mut is_needed = features.has_capability("VulkanMemoryModel");
+    find_unmet(module, &mut features, NarrowTypes::Pass, &mut |need, _, _| {
+        let Unmet::Capability(entry) = need else { return };
+        is_needed |= entry
+            .needs
+            .capabilities()
+            .any(|it| matches!(it.name, "VulkanMemoryModel" | "CooperativeMatrixKHR"));
+    });
+    is_needed
+}
+
+pub(super) fn add_modes_and_capabilities(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
+    for (function, mode, span) in missing_modes(declarer.module, target) {
+        declarer.add(op::ExecutionMode, span, &[Term::Id(function), Term::Name(mode)]);
+    }
+    let mut features = Features::of(declarer.module);
+    for (name, span) in needed_capabilities(declarer.module, target, &features, log) {
+        if let Some(capability) =
+            kind::Capability.by_name(name.as_bytes()).filter(|it| !features.includes(it))
+        {
+            features.add_capability(capability);
+            declarer.add(op::Capability, span, &[Term::Name(name)]);
+        }
+    }
+}
+
+/// The variables that are a built-in.
+fn variables_of<'m>(module: &'m Module, built_in: &'m str) -> impl Iterator<Item = Id> {
+    let decorations = module.outline().section(module, Section::Annotations).filter_map(Decoration::given_by);
+    let is_it = move |it: &Decoration<'_>| {
+        it.member.is_none() && it.annotation.enumerant(&kind::BuiltIn).is_some_and(|it| it.0 == built_in)
+    };
+    decorations.filter(is_it).filter_map(|it| Some(it.annotation.target()?.id))
+}
+
+/// Each with its function, and the text that calls for it.
+fn missing_modes(module: &Module, target: Target) -> Vec<(Id, &'static str, Span)> {
+    let fragments = Vec::from_iter(
+        entry_points(module).filter(|&(_, stage)| stage == Stages::FRAGMENT).map(|(it, _)| it),
+    );
+    let modes = module.outline().section(module, Section::ExecutionModes);
+    // An instruction with an error may be the mode that seems to be missing.
+    let given = modes.map(|it| Some((it.id_at(1)?.id, it.enumerant(&kind::ExecutionMode)?.0)));
+    let Some(mut given) = given.collect::<Option<HashSet<_>>>().filter(|_| !fragments.is_empty()) else {
+        return Vec::new();
+    };
+    // OpenGL has both origins.
+    let has_one_origin = !target.env.is_some_and(|env| env.name().starts_with("opengl"));
+    let replacing = REPLACING.map(|(built_in, mode)| {
+        let all = accesses(module, variables_of(module, built_in)).into_values().flatten();
+        (
+            mode,
+            with_callers(
+                module,
+                all.filter(|it| it.kind == AccessKind::Write).map(|it| it.function).collect(),
+            ),
+        )
+    });
+    let mut missing = Vec::new();
+    for entry_point in fragments {
+        let (Some(id), Some(function)) =
+            (entry_point.entry_function().map(|it| it.id), function_of(module, entry_point))
+        else {
+            continue;
+        };
+        let origin =
+            (has_one_origin && !given.contains(&(id, "OriginLowerLeft"))).then_some("OriginUpperLeft");
+        let modes = origin
+            .into_iter()
+            .chain(replacing.iter().filter(|(_, writes)| writes[function]).map(|&(mode, _)| mode));
+        missing.extend(
+            modes.filter(|&mode| given.insert((id, mode))).map(|mode| (id, mode, entry_point.span())),
+        );
+    }
+    missing
+}
+
+fn needed_capabilities(
+    module: &Module,
+    target: Target,
+    features: &Features,
+    log: &mut Log,
+) -> Vec<(&'static str, Span)> {
+    let mut needed = Vec::new();
+    // `spirv-val` does not ask for these, since blocks list them unused. A driver does.
+    for name in ["ClipDistance", "CullDistance"] {
+        let uses = accesses(module, variables_of(module, name)).into_values().flatten();
+        needed.extend(
+            uses.map(|it| it.instruction.span()).min_by_key(|span| span.start).map(|span| (name, span)),
+        );
+    }
+    let outline = module.outline();
+    let has_entry_point =
+        outline.section(module, Section::EntryPoints).next().is_some() || outline.has_unknown_opcode;
+    let links =
+        outline.section(module, Section::Annotations).any(|it| it.enumerant(&kind::LinkageType).is_some());
+    if !(has_entry_point || links || target.is_vulkan() || features.has_capability("Linkage")) {
+        let span =
+            module.instructions().map(Instruction::span).min_by_key(|span| span.start).unwrap_or_default();
+        log.doubt(Check::EntryPoint, span, || {
+            Message::new("the module has no entry point, so it becomes a library")
+                .help("add an `OpEntryPoint`, or `OpCapability Linkage` if it is one")
+        });
+        needed.push(("Linkage", span));
+    }
+    needed
+}

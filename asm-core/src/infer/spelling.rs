@@ -1,0 +1,190 @@
+//! Reads the names that `spirv-dis` gives types and constants, such as `_ptr_Function_v3float` and `int_n1`.
+
+use foldhash::HashMap;
+
+use crate::grammar::{Opcode, Table, kind, op};
+use crate::number::{NumberError, NumberType};
+
+/// A longer name spells nothing. This also bounds the depth of the recursion.
+const LONGEST_NAME: usize = 1024;
+/// An array's name can be split at each `_`. One name may try this many parts.
+const STEPS: usize = 10_000;
+
+/// With the opcode's literals. An encoding follows a float's width.
+#[rustfmt::skip]
+pub(super) const PLAIN_NAMES: &[(&str, Opcode, &[u32], &str)] = &[
+    ("void", op::TypeVoid, &[], ""), ("bool", op::TypeBool, &[], ""),
+    ("char", op::TypeInt, &[8, 1], ""), ("uchar", op::TypeInt, &[8, 0], ""),
+    ("short", op::TypeInt, &[16, 1], ""), ("ushort", op::TypeInt, &[16, 0], ""),
+    ("int", op::TypeInt, &[32, 1], ""), ("uint", op::TypeInt, &[32, 0], ""),
+    ("long", op::TypeInt, &[64, 1], ""), ("ulong", op::TypeInt, &[64, 0], ""),
+    ("half", op::TypeFloat, &[16], ""), ("float", op::TypeFloat, &[32], ""), ("double", op::TypeFloat, &[64], ""),
+    ("bfloat16", op::TypeFloat, &[16], "BFloat16KHR"),
+    ("fp8e4m3", op::TypeFloat, &[8], "Float8E4M3EXT"), ("fp8e5m2", op::TypeFloat, &[8], "Float8E5M2EXT"),
+    ("Event", op::TypeEvent, &[], ""), ("DeviceEvent", op::TypeDeviceEvent, &[], ""),
+    ("ReserveId", op::TypeReserveId, &[], ""), ("Queue", op::TypeQueue, &[], ""),
+    ("PipeStorage", op::TypePipeStorage, &[], ""), ("NamedBarrier", op::TypeNamedBarrier, &[], ""),
+];
+
+/// What a name stands for, as far as the names that are made of it care.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sort {
+    Type(Option<NumberType>),
+    Constant,
+    Other,
+}
+
+/// The instruction that a name spells.
+#[derive(Clone)]
+pub(super) struct Spelling<'t> {
+    pub opcode: Opcode,
+    pub result_type: Option<&'t str>,
+    /// The operands after the result.
+    pub parts: Vec<Part<'t>>,
+    sort: Sort,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Part<'t> {
+    Name(&'t str),
+    Word(u32),
+    Number(NumberType, u64),
+}
+
+/// Why a name spells nothing.
+#[derive(Clone)]
+pub(super) enum Unspelled<'t> {
+    Unknown,
+    /// It is an array of either of these elements.
+    Ambiguous([&'t str; 2]),
+    /// It is a constant whose value, given here as a literal, is out of its type's range.
+    OutOfRange(NumberType, String),
+}
+
+pub(super) struct Speller<'w, 't> {
+    /// The names that the text defines, which win over what they spell.
+    defined: &'w HashMap<&'w str, Sort>,
+    read: HashMap<&'t str, Result<Spelling<'t>, Unspelled<'t>>>,
+    steps_left: usize,
+}
+
+impl<'w, 't> Speller<'w, 't> {
+    pub fn new(defined: &'w HashMap<&'w str, Sort>) -> Self {
+        Self { defined, read: HashMap::default(), steps_left: 0 }
+    }
+
+    /// `name` has no `%`, and the text does not define it.
+    pub fn spell(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
+        self.steps_left = if name.len() <= LONGEST_NAME { STEPS } else { 0 };
+        self.remembered(name)
+    }
+
+    fn remembered(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
+        self.steps_left = self.steps_left.checked_sub(1).ok_or(Unspelled::Unknown)?;
+        if let Some(known) = self.read.get(name) {
+            return known.clone();
+        }
+        let spelling = match self.read_type(name) {
+            Err(Unspelled::Unknown) => self.read_constant(name),
+            other => other,
+        };
+        // A reading that was cut short may have missed a second meaning.
+        (self.steps_left > 0).then_some(()).ok_or(Unspelled::Unknown)?;
+        self.read.insert(name, spelling.clone());
+        spelling
+    }
+
+    fn sort(&mut self, name: &'t str) -> Result<Sort, Unspelled<'t>> {
+        self.defined.get(name).map_or_else(|| self.remembered(name).map(|it| it.sort), |&sort| Ok(sort))
+    }
+
+    fn type_part(&mut self, name: &'t str) -> Result<Part<'t>, Unspelled<'t>> {
+        matches!(self.sort(name)?, Sort::Type(_)).then_some(Part::Name(name)).ok_or(Unspelled::Unknown)
+    }
+
+    fn read_type(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
+        let value = |table: &Table, name: &str| table.by_name(name.as_bytes()).map(|it| it.value);
+        let enumerant = |table, name| value(table, name).map(Part::Word).ok_or(Unspelled::Unknown);
+        let mut number_type = None;
+        let (opcode, parts) =
+            if let Some(&(_, opcode, words, encoding)) = PLAIN_NAMES.iter().find(|it| it.0 == name) {
+                let words = Vec::from_iter(words.iter().copied().chain(value(&kind::FPEncoding, encoding)));
+                number_type = NumberType::declared_by(opcode, &words);
+                (opcode, words.into_iter().map(Part::Word).collect())
+            } else if let Some((count, component)) = counted(name, "v") {
+                (op::TypeVector, vec![self.type_part(component)?, Part::Word(count)])
+            } else if let Some((count, column)) = counted(name, "mat") {
+                (op::TypeMatrix, vec![self.type_part(column)?, Part::Word(count)])
+            } else if let Some(element) = name.strip_prefix("_runtimearr_") {
+                (op::TypeRuntimeArray, vec![self.type_part(element)?])
+            } else if let Some(rest) = name.strip_prefix("_arr_") {
+                (op::TypeArray, self.element_and_length(rest)?.map(Part::Name).into())
+            } else if let Some(rest) = name.strip_prefix("_ptr_") {
+                match rest.split_once('_') {
+                    Some((class, to)) => {
+                        (op::TypePointer, vec![enumerant(&kind::StorageClass, class)?, self.type_part(to)?])
+                    }
+                    None => (op::TypeUntypedPointerKHR, vec![enumerant(&kind::StorageClass, rest)?]),
+                }
+            } else {
+                (
+                    op::TypePipe,
+                    vec![enumerant(&kind::AccessQualifier, name.strip_prefix("Pipe").unwrap_or_default())?],
+                )
+            };
+        Ok(Spelling { opcode, result_type: None, parts, sort: Sort::Type(number_type) })
+    }
+
+    fn element_and_length(&mut self, both: &'t str) -> Result<[&'t str; 2], Unspelled<'t>> {
+        let mut readings = splits(both).filter(|&(element, length)| {
+            matches!(self.sort(length), Ok(Sort::Constant)) && self.type_part(element).is_ok()
+        });
+        match (readings.next(), readings.next()) {
+            (Some(only), None) => Ok(only.into()),
+            (Some((first, _)), Some((second, _))) => Err(Unspelled::Ambiguous([first, second])),
+            _ => Err(Unspelled::Unknown),
+        }
+    }
+
+    fn read_constant(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
+        let constant = |opcode, type_name, parts| {
+            Ok(Spelling { opcode, result_type: Some(type_name), parts, sort: Sort::Constant })
+        };
+        match name {
+            "true" => return constant(op::ConstantTrue, "bool", Vec::new()),
+            "false" => return constant(op::ConstantFalse, "bool", Vec::new()),
+            _ => {}
+        }
+        // A value has at most a point and the sign of an exponent. Of two types that fit, the text has defined the longer name.
+        for (type_name, value) in splits(name).take(3) {
+            let Some(literal) = literal(value) else { continue };
+            let Ok(Sort::Type(Some(number_type))) = self.sort(type_name) else { continue };
+            match number_type.parse(literal.as_bytes()) {
+                Ok(bits) => return constant(op::Constant, type_name, vec![Part::Number(number_type, bits)]),
+                Err(NumberError::OutOfRange) => return Err(Unspelled::OutOfRange(number_type, literal)),
+                Err(NumberError::Malformed) => {}
+            }
+        }
+        Err(Unspelled::Unknown)
+    }
+}
+
+/// The two sides of each `_`, from the last to the first.
+fn splits(name: &str) -> impl Iterator<Item = (&str, &str)> {
+    name.rmatch_indices('_').map(|(at, _)| (&name[..at], &name[at + 1..]))
+}
+
+/// The number after a prefix, and the name after that.
+pub(super) fn counted<'t>(name: &'t str, prefix: &str) -> Option<(u32, &'t str)> {
+    let rest = name.strip_prefix(prefix)?;
+    let (digits, part) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+    Some((digits.parse().ok()?, part))
+}
+
+/// A name has `n` for a minus, and `_` for a point or an exponent's plus. A leading zero would make the number octal.
+fn literal(value: &str) -> Option<String> {
+    let digits = value.strip_prefix('n').unwrap_or(value).as_bytes();
+    let is_number =
+        matches!(digits, [b'0'..=b'9', ..]) && !matches!(digits, [b'0', b'0'..=b'9', ..] | [.., b'_']);
+    is_number.then(|| value.replace('n', "-").replace("e_", "e+").replace("p_", "p+").replace('_', "."))
+}

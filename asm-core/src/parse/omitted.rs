@@ -1,0 +1,76 @@
+//! What may stand for an id that the text leaves out: `_`, a number, or the name of an import.
+
+use super::operand::OperandError;
+use super::{Detail, Parser, Written, unescape};
+use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
+use crate::grammar::{EXTENDED_SET_WORD, Kind, Operand, Set, op};
+use crate::tokenizer::TokenKind;
+
+impl Parser<'_> {
+    /// Reads a token that is no id, and no literal of the kind that is due.
+    #[cold]
+    pub(super) fn omitted_id(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
+        let opcode = self.current.entry.map(|entry| entry.opcode());
+        let is_set = opcode.is_some_and(|it| it.is_extended()) && self.next_word() == EXTENDED_SET_WORD;
+        let is_type = matches!(operand.kind, Kind::ResultType) || opcode == Some(op::Function);
+        let is_allowed = self.options.will_be_inferred || self.takes_choices();
+        match self.cursor.text() {
+            _ if !is_allowed || !operand.kind.is_id() => return Err(OperandError::WrongKind),
+            b"_" if is_type => self.push_placeholder(operand, Written::Blank),
+            _ if is_set && self.cursor.is(TokenKind::String) => return self.named_import(operand),
+            _ if !is_type && !is_set && self.at_number_for_id() => {
+                self.push_placeholder(operand, Written::Number)
+            }
+            _ => return Err(OperandError::WrongKind),
+        }
+        Ok(())
+    }
+
+    pub(super) fn at_number_for_id(&self) -> bool {
+        self.options.will_be_inferred && is_number(self.cursor.text())
+    }
+
+    pub(super) fn push_placeholder(&mut self, operand: &'static Operand, written: Written) {
+        // A rehearsal keeps no words, and would leave ids that nothing mentions.
+        if self.options.detail == Detail::Words {
+            return self.listing.words.push(0);
+        }
+        let span = self.cursor.span();
+        let id = self.ids.placeholder(written, span);
+        self.remember_id(self.next_word(), id, span);
+        self.push_known_id(operand, id);
+    }
+
+    fn named_import(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
+        unescape(self.cursor.text(), &mut self.scratch).map_err(OperandError::String)?;
+        let (set, span) = (Set::named(&self.scratch), self.cursor.span());
+        if set == Set::Unlisted || self.scratch.len() / 4 + 3 > MAX_INSTRUCTION_WORDS {
+            return Err(OperandError::Import);
+        }
+        let (id, _) =
+            *self.named_imports.entry(self.scratch.clone()).or_insert_with(|| (self.ids.anonymous(), span));
+        self.ids[id].as_set = Some(set);
+        self.remember_id(EXTENDED_SET_WORD, id, span);
+        self.push_known_id(operand, id);
+        Ok(())
+    }
+
+    pub(super) fn declare_named_imports(&mut self) {
+        for (name, &(id, span)) in &self.named_imports {
+            let mut words = Vec::new();
+            push_string(&mut words, name);
+            self.listing.imply(op::ExtInstImport, span, &[id], &words);
+        }
+    }
+
+    /// The position in its instruction of the word that comes next.
+    fn next_word(&self) -> usize {
+        self.listing.words.len() - self.current.start
+    }
+}
+
+/// Whether a word is meant as a number. Its type decides whether it is one.
+pub(super) fn is_number(word: &[u8]) -> bool {
+    let unsigned = word.strip_prefix(b"-").or(word.strip_prefix(b"+")).unwrap_or(word);
+    matches!(unsigned, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] | b"inf" | b"nan")
+}
