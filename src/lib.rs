@@ -6,6 +6,7 @@
 //! | assemble, check or arrange text at run time | [`assemble`], [`Assembler`] |
 //! | check a binary module | [`check`], [`Checker`] |
 //! | get merge instructions, phis and capabilities written | [`legalize`], [`Legalizer`], [`Assembler::legalize`] |
+//! | leave out declarations, result types and layout | [`Assembler::infer`] |
 //! | assemble files in `build.rs` | [`build`] |
 //! | disassemble | [`disassemble`], [`Disassembler`] |
 //! | test a compiler's output | [`assert_spirv_eq!`], [`assert_spirv_contains!`] |
@@ -94,6 +95,8 @@ pub mod __private {
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[doc = include_str!("../docs/infer.md")]
+    struct Inference;
     #[doc = include_str!("../docs/legalize.md")]
     struct Legalizing;
     #[doc = include_str!("../docs/macros.md")]

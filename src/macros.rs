@@ -27,8 +27,8 @@
 /// spirv_asm::assert_spirv_contains!(SHADER, "OpExecutionMode %main LocalSize 64 1 1");
 /// ```
 ///
-/// The options are `#![target_env = "..."]`, `#![preserve_numeric_ids]`, `#![arrange]`,
-/// `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, and the name of any
+/// The options are `#![target_env = "..."]`, `#![preserve_numeric_ids]`, `#![infer]`, `#![arrange]`,
+/// `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, and the name of any
 /// [`BlockLayout`](crate::BlockLayout), such as `#![scalar_block_layout]`.
 ///
 /// # A fragment for an rspirv `Builder`

@@ -1,5 +1,6 @@
 //! How time and memory grow from 5 MB of awkward input to 50 MB: `cargo bench -p spirv-asm-cli --bench scaling [-- WORD]`.
-//! `legalize` also gets functions of 10,000 and 100,000 blocks. With a word, only the commands that start with it run.
+//! `legalize` also gets functions of 10,000 and 100,000 blocks, and `as --infer` texts of its own.
+//! With a word, only the commands that start with it run.
 
 #[path = "../../benches/support/generate.rs"]
 mod generate;
@@ -95,6 +96,36 @@ const SHAPES: [(&str, Shape); 15] = [
     }),
 ];
 
+/// These leave out all that they can.
+const INFERRED_SHAPES: [(&str, Shape); 5] = [
+    ("numbers and blanks", |bytes| {
+        inferred((0..bytes / 40).map(|n| format!("%v{} = OpIAdd _ %v{n} {n}\n", n + 1)))
+    }),
+    ("types that are known last", |bytes| {
+        let count = bytes / 95;
+        let block =
+            |n: usize| format!("%b{n} = OpLabel\n%v{n} = OpIAdd _ %v{} 1\nOpBranch %b{}\n", n - 1, n + 1);
+        let blocks = String::from_iter((1..count).rev().map(block));
+        inferred([format!("OpBranch %b1\n{blocks}%b{count} = OpLabel\n")].into_iter())
+    }),
+    ("spelled names", |bytes| {
+        inferred(
+            (0..bytes / 75)
+                .map(|n| format!("%p{n} = OpVariable %_ptr_Function__arr_v2float_uint_{} Function\n", n + 1)),
+        )
+    }),
+    ("nothing decided", |bytes| inferred((0..bytes / 32).map(|n| format!("%w{n} = OpBitcast _ %v0\n")))),
+    ("a deep struct to lay out", |bytes| {
+        let depth = bytes / 35;
+        let types = (0..depth).map(|n| format!("%t{} = OpTypeStruct %t{n}\n", n + 1));
+        inferred(types.chain([format!(
+            "%t0 = OpTypeInt 32 0\n%push = OpVariable %_ptr_PushConstant_t{depth} PushConstant\n"
+        )]))
+    }),
+];
+
+const INFER: &str = "as --infer text -o result";
+
 const COMMANDS: [&str; 9] = [
     "as text -o result",
     "as --preserve-numeric-ids text -o result",
@@ -119,6 +150,11 @@ fn function(code: impl Iterator<Item = String>) -> String {
     format!("{HEAD}{FUNCTION}{}{END}", String::from_iter(code))
 }
 
+fn inferred(code: impl Iterator<Item = String>) -> String {
+    let start = "OpEntryPoint Vertex %main \"main\"\n%main = OpFunction %void None _\n%v0 = OpUndef %uint\n";
+    format!("{start}{}{END}", String::from_iter(code))
+}
+
 fn cost(folder: &Path, command: &str) -> (f64, f64) {
     let command = format!("spvasm {command}");
     (median((0..3).map(|_| time(folder, &command).0)), memory(folder, &command))
@@ -132,7 +168,10 @@ fn main() {
     for (name, shape) in plain_flow::SHAPES.into_iter().filter(|_| !legalizing.is_empty()) {
         compare(name, [10_000, 100_000].map(shape), &legalizing);
     }
-    for (name, shape) in SHAPES {
+    for (name, shape) in INFERRED_SHAPES.into_iter().filter(|_| INFER.starts_with(&word)) {
+        compare(name, [5_000_000, 50_000_000].map(shape), &[INFER]);
+    }
+    for (name, shape) in SHAPES.into_iter().filter(|_| !commands.is_empty()) {
         compare(name, [5_000_000, 50_000_000].map(shape), &commands);
     }
 }

@@ -4,7 +4,7 @@ mod common;
 
 use common::support::spirv_val;
 use common::{bits, compiler, run_the_register_language};
-use spirv_asm::spirv_asm;
+use spirv_asm::{include_spvasm, spirv_asm};
 use spirv_asm_device_tests::opencl;
 
 #[test]
@@ -44,4 +44,17 @@ fn a_kernel_runs_on_opencl() {
 #[ignore = "needs an OpenCL driver and spirv-val"]
 fn the_register_language_runs_on_opencl() {
     run_the_register_language(&compiler::OpenCl, "opencl2.1", opencl::run);
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn the_inferred_example_runs_on_opencl() {
+    let lengths = opencl::run(
+        include_spvasm!("../examples/kernel.spvasm"),
+        "lengths",
+        &[&bits([4.0, 0.0, -4.0, 1.25])],
+    );
+    for (found, wanted) in lengths.into_iter().map(f32::from_bits).zip([5.0, 3.0, 5.0, 3.25]) {
+        assert!((found - wanted).abs() < 1e-5, "{found} is not {wanted}");
+    }
 }

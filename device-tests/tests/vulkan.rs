@@ -79,6 +79,19 @@ fn the_example_file_runs_on_vulkan() {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
+fn the_inferred_examples_run_on_vulkan() {
+    let numbers = Vec::from_iter((0..128_u32).map(|n| n.pow(4) / 3 % 100_000));
+    let halvings = vulkan::run(include_spvasm!("../examples/halvings.spvasm"), c"main", 2, &numbers);
+    assert_eq!(halvings, Vec::from_iter(numbers.iter().map(|n| n.checked_ilog2().unwrap_or(0))));
+    let totals = vulkan::run(include_spvasm!("../examples/prefix_sum.spvasm"), c"main", 2, &numbers);
+    assert_eq!(
+        totals,
+        Vec::from_iter((0..128).map(|last| numbers[last / 64 * 64..=last].iter().sum::<u32>()))
+    );
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
 fn legalized_shaders_compute_on_vulkan_what_their_plain_forms_do() {
     let run = |text: &[u8], promotes| {
         let legal = Assembler::new().legalize(true).promote(promotes).assemble(text).unwrap();

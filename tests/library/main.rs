@@ -9,6 +9,9 @@ mod checks;
 mod disassemble;
 #[path = "../support/gotos.rs"]
 mod gotos;
+mod infer;
+mod infer_declarations;
+mod infer_random;
 #[path = "../support/interpreter.rs"]
 mod interpreter;
 mod legalize_features;
@@ -16,6 +19,7 @@ mod legalize_random;
 mod legalize_structure;
 mod legalize_values;
 mod messages;
+mod options_comment;
 #[path = "../../benches/support/plain_flow.rs"]
 mod plain_flow;
 #[path = "../support/recording.rs"]
@@ -23,6 +27,8 @@ mod recording;
 mod rules;
 #[path = "../support/slips.rs"]
 mod slips;
+#[path = "../support/strip.rs"]
+mod strip;
 #[path = "../support/mod.rs"]
 mod support;
 mod tokenizer;

@@ -6,6 +6,7 @@ mod module;
 mod samples;
 mod shader;
 mod splice;
+mod splice_blanks;
 mod splice_checks;
 mod splice_choices;
 #[path = "../support/mod.rs"]

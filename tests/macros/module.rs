@@ -127,3 +127,35 @@ fn legalizing_leaves_room_for_rust_values() {
         %end = OpLabel  OpReturn  OpFunctionEnd"#;
     spirv_asm::assert_spirv_eq!(shader(5), expected);
 }
+
+#[test]
+fn a_module_infers_its_boilerplate_around_rust_values() {
+    let shader = |size: f32, far: f64| {
+        spirv_asm! {
+            #![infer]
+            OpEntryPoint Vertex %main "main"
+            %far = OpConstant %double #far
+            %main = OpFunction %void None _
+            %near = OpFConvert %float %far
+            %root = OpExtInst _ "GLSL.std.450" Sqrt %near
+            %size = OpFMul _ %root #size
+            %less = OpFAdd _ %size -0.5
+                    OpStore %gl_PointSize %less
+                    OpReturn
+                    OpFunctionEnd
+        }
+    };
+    let words = shader(2.5, 1e100);
+    spirv_asm::check(&words).unwrap();
+    let text = spirv_asm::disassemble(&words).unwrap();
+    for constant in ["%float 2.5\n", "%float -0.5\n", "%double 1e+100\n"] {
+        assert!(text.contains(&format!("OpConstant {constant}")), "{text}");
+    }
+}
+
+#[test]
+fn an_included_file_sets_its_own_options() {
+    let words: &[u32] = spirv_asm::include_spvasm!("examples/prefix_sum.spvasm");
+    assert_eq!(words[1], 0x0001_0500);
+    spirv_asm::check(words).unwrap();
+}

@@ -48,3 +48,14 @@ fn lossless_texts_of_format_1_give_their_bytes() {
         assert_eq!(bytes, fs::read(folder.join(format!("{name}.spv"))).unwrap(), "{name}");
     }
 }
+
+/// Each line has a flag that users may have stored in a `; spvasm:` comment.
+#[test]
+fn every_flag_of_the_options_comment_stays() {
+    for flags in include_str!("options_comment.txt").lines() {
+        let text = format!(
+            "; spvasm: {flags}\nOpCapability Shader  OpCapability Linkage  OpMemoryModel Logical GLSL450"
+        );
+        Assembler::new().assemble(text).unwrap_or_else(|error| panic!("{error}"));
+    }
+}

@@ -1,40 +1,27 @@
 //! Inference, with `spirv-val` and `spirv-as` as the judges.
 
-use spirv_asm::{Assembler, assemble};
+use spirv_asm::{Assembler, assemble, disassemble};
 
 use crate::checks::{compiled_shaders, same_version_as, valid};
 use crate::strip::{meaning, stripped};
-use crate::support::{Case, bytes_of, corpus, files_in, root, spirv_val, tool};
+use crate::support::{Case, corpus, files_in, root, spirv_val};
 
-/// Returns the errors, and how many modules came back.
-fn strip_and_infer(cases: &[Case], goes: &mut dyn FnMut() -> bool) -> (Vec<String>, usize) {
-    let (mut errors, mut count) = (Vec::new(), 0);
+/// Returns the errors. A module that comes back is valid, and has the functions that it had.
+fn strip_and_infer(cases: &[Case], goes: &mut dyn FnMut() -> bool) -> Vec<String> {
+    let mut errors = Vec::new();
     for Case { name, text } in cases {
-        let listing = tool("spirv-dis", &["-"], &bytes_of(&assemble(text).unwrap())).unwrap();
-        let listing = String::from_utf8_lossy(&listing);
-        let assembler = same_version_as(text).source_map(true);
-        let bare = stripped(&listing, goes);
-        match assembler.clone().infer(true).assemble_files(&[(name, &bare)]) {
+        let (listing, assembler) =
+            (disassemble(&assemble(text).unwrap()).unwrap(), same_version_as(text).source_map(true));
+        match assembler.clone().infer(true).assemble_files(&[(name, stripped(&listing, goes))]) {
             Ok(inferred) => {
-                if let Err(finding) = spirv_val(inferred.words(), &[]) {
-                    errors.push(format!("INVALID {name}: {finding}"));
-                    continue;
-                }
-                let written = assembler.arrange(true).assemble(&*listing).unwrap();
-                let (found, wanted) = (meaning(&inferred), meaning(&written));
-                if found != wanted {
-                    errors.push(format!(
-                        "DIFFERS {name}: {:?}",
-                        found.iter().zip(&wanted).find(|(a, b)| a != b)
-                    ));
-                    continue;
-                }
-                count += 1;
+                spirv_val(inferred.words(), &[]).unwrap_or_else(|finding| panic!("{name}: {finding}"));
+                let written = assembler.arrange(true).assemble(&listing).unwrap();
+                assert_eq!(meaning(&inferred), meaning(&written), "{name}");
             }
             Err(error) => errors.push(error.diagnostics()[0].to_string()),
         }
     }
-    (errors, count)
+    errors
 }
 
 #[test]
@@ -43,13 +30,26 @@ fn stripped_modules_come_back_with_the_same_functions() {
     let mut random = fastrand::Rng::with_seed(14);
     for cases in [valid(corpus()), valid(compiled_shaders())] {
         for share in [100, 50] {
-            let (errors, count) = strip_and_infer(&cases, &mut || random.u8(..100) < share);
+            let errors = strip_and_infer(&cases, &mut || random.u8(..100) < share);
             println!(
-                "{count} of {} came back without {share}% of what can go\n{}",
+                "{} of {} are refused without {share}% of what can go\n{}",
+                errors.len(),
                 cases.len(),
                 errors.join("\n")
             );
+            assert!(errors.len() * 100 <= cases.len() * 2);
         }
+    }
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools and a corpus"]
+fn a_valid_module_keeps_its_functions() {
+    for Case { name, text } in valid(corpus()) {
+        let assembler = same_version_as(&text).source_map(true);
+        let inferred =
+            assembler.clone().infer(true).assemble(&text).unwrap_or_else(|error| panic!("{name}: {error}"));
+        assert_eq!(meaning(&inferred), meaning(&assembler.arrange(true).assemble(&text).unwrap()), "{name}");
     }
 }
 

@@ -99,14 +99,8 @@ fn inferred_layouts_are_those_of_glslang() {
             assembler = assembler.block_layout(BlockLayout::Scalar);
             flags.push("--scalar-block-layout");
         }
-        let (wanted, original) = layout_of(&listing, &Assembler::new());
-        // glslang packs a few scalar layouts more tightly than `spirv-val` allows, and those are refused.
-        let bare = Vec::from_iter(kept).join("\n");
-        if spirv_val(&original, &flags).is_err() {
-            println!("glslang invalid {seed} {layout} {:?}", assembler.assemble(&bare).is_err());
-            continue;
-        }
-        let (found, words) = layout_of(&bare, &assembler);
+        let (wanted, _) = layout_of(&listing, &Assembler::new());
+        let (found, words) = layout_of(&Vec::from_iter(kept).join("\n"), &assembler);
         assert_eq!(found, wanted, "seed {seed}\n{source}");
         spirv_val(&words, &flags).unwrap();
     }

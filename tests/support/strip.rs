@@ -28,6 +28,19 @@ const DECIDED_BY_ONE_SIGN: &str = "IAdd ISub IMul SDiv SRem SMod SNegate Bitwise
 /// The last operand of these has the type of the one before it, or of what that points to.
 const TAKE_A_NUMBER: &str = "Store FAdd FSub FMul FDiv FOrdLessThan FOrdGreaterThan UDiv UMod";
 
+/// By their types in GLSL. Each has one direction in a stage.
+const BUILT_INS: [(&str, &str); 9] = [
+    ("v4float", "FragCoord"),
+    ("v3float", "TessCoord"),
+    ("float", "FragDepth"),
+    ("bool", "FrontFacing"),
+    ("int", "VertexIndex InstanceIndex SampleID InvocationID"),
+    ("uint", "LocalInvocationIndex"),
+    ("v3uint", "GlobalInvocationID LocalInvocationID WorkGroupID NumWorkGroups"),
+    ("_arr_float_uint_4", "TessLevelOuter"),
+    ("_arr_float_uint_2", "TessLevelInner"),
+];
+
 #[derive(Clone)]
 struct Line {
     result: Option<String>,
@@ -89,15 +102,15 @@ pub fn stripped(listing: &str, goes: &mut dyn FnMut() -> bool) -> String {
     let type_of = |id: &str| defined.get(id).and_then(|line| line.operands.first()).map(String::as_str);
     let is_spelled =
         |line: &Line| line.result.is_some() && friendly_name(line).map(|it| format!("%{it}")) == line.result;
-    // These have one type, and one direction in the stages of the corpus.
-    let built_ins = "FragCoord FragDepth FrontFacing VertexIndex InstanceIndex GlobalInvocationID LocalInvocationID \
-        LocalInvocationIndex WorkGroupID NumWorkGroups SampleID InvocationID TessCoord TessLevelOuter TessLevelInner";
     let is_built_in = |line: &Line| {
+        let pointee = line.operands.first().and_then(|it| it.splitn(4, '_').nth(3));
         let name = line.result.as_deref().and_then(|it| it.strip_prefix("%gl_"));
-        line.opcode == "Variable"
-            && line.operands.len() == 2
-            && name.is_some_and(|it| is_among(built_ins, it))
+        let is_usual = |(usual, names): &(&str, &str)| {
+            pointee == Some(usual) && name.is_some_and(|it| is_among(names, it))
+        };
+        line.opcode == "Variable" && line.operands.len() == 2 && BUILT_INS.iter().any(is_usual)
     };
+    let is_kernel = all.iter().any(|it| it.opcode == "MemoryModel" && it.operands[1] == "OpenCL");
     let gone: HashSet<_> = all
         .iter()
         .filter(|it| (is_spelled(it) || is_built_in(it)) && goes())
@@ -108,7 +121,13 @@ pub fn stripped(listing: &str, goes: &mut dyn FnMut() -> bool) -> String {
         let name = if opcode == "ExtInst" { operands[2].clone() } else { opcode.clone() };
         let first_value = if opcode == "ExtInst" { 3 } else { 1 };
         let has_one_sign = || operands[first_value..].iter().all(|it| type_of(it) == Some(&operands[0]));
-        let is_decided = is_among(DECIDED, &name) || is_among(DECIDED_BY_ONE_SIGN, &name) && has_one_sign();
+        // A kernel's images have no sampled type, and a sampled image's type may give its image another depth.
+        let is_open = match &*opcode {
+            "SampledImage" => type_of(&operands[0]) != type_of(&operands[1]),
+            _ => is_kernel && opcode.starts_with("Image"),
+        };
+        let is_decided =
+            is_among(DECIDED, &name) && !is_open || is_among(DECIDED_BY_ONE_SIGN, &name) && has_one_sign();
         match &*opcode {
             _ if result.as_ref().is_some_and(|it| gone.contains(it)) => continue,
             "Capability" if features_go => continue,

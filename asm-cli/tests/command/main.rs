@@ -1,5 +1,6 @@
 //! The command as its users run it.
 
+mod infer;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
 #[cfg(unix)]

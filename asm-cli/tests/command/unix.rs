@@ -16,7 +16,7 @@ fn under_the_names_of_the_reference_tools_it_is_those_tools() {
     let module = tool(
         "spirv-as",
         &["", "--target-env", "vulkan1.1spv1.5", "-o", "-", "--", "-"],
-        b"OpCapability Shader",
+        b"; spvasm: --only-a-comment\nOpCapability Shader",
     );
     assert_eq!(support::words_of(&module)[1..3], [0x0001_0300, 0x0007_0000]);
     assert!(

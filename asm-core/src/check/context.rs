@@ -13,7 +13,9 @@ use crate::grammar::{Role, kind};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Decorations, Features, Type};
-use crate::module::{FunctionIndex, Handle, Instruction, Module, Outline, Place, Section, Source};
+use crate::module::{
+    FunctionIndex, Handle, Home, Instruction, Module, Origin, Outline, Place, Section, Source,
+};
 use crate::target::{TargetEnv, Version};
 use crate::typing::Types;
 
@@ -284,9 +286,16 @@ impl<'a> Context<'a> {
     /// Labels the definition of an id with what it is.
     pub fn show_definition(&self, message: Message, id: Id) -> Message {
         let Some(definition) = self.module.definition(id) else { return message };
+        let is_implied = matches!(definition.origin(), Origin::ImpliedBy(_));
         let label = match definition.result_type() {
+            // Where something was first needed says nothing about this use.
+            _ if is_implied && definition.home() == Some(Home::Global(Section::Declarations)) => {
+                return message;
+            }
             _ if definition.has_role(Role::Type) => "declared here".into(),
-            Some(result_type) if definition.function_type().is_none() => {
+            Some(result_type)
+                if definition.function_type().is_none() && !self.source.is_blank(result_type.id) =>
+            {
                 format!("defined here, as {}", self.describe(result_type.id))
             }
             _ => "defined here".into(),

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::accesses::{Access, AccessKind, accesses, entry_points, stages_of_functions};
+use super::accesses::{Access, AccessKind, accesses, decorated_as, entry_points, stages_of_functions};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::declarer::NewType;
 use super::{Declarer, Text};
@@ -10,7 +10,7 @@ use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{Entry, kind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Features, Stages, Type};
+use crate::module::analysis::{Decorations, Features, Stages, Type};
 use crate::module::{Instruction, Module, Number, Section, Term};
 use crate::number::parse_integer_text;
 use crate::typing::{BuiltIn, Class, Expected, Holds, NumberShape, Types};
@@ -100,15 +100,17 @@ fn undecorated_variables(module: &Module, text: Text<'_>) -> Vec<(Id, &'static E
         return Vec::new();
     }
     let (names, decorations, types) = (BuiltInNames::new(), Decorations::of(module), Types::of(module));
-    let is_block = |id| {
-        let pointee =
-            types.of_value(id).and_then(|it| types.pointer(it)).map(|(_, it)| types.without_array(it));
-        pointee.and_then(|it| types.shape(it)).is_none_or(|it| it == Type::Struct)
-    };
+    let is_block =
+        |id| held_type(&types, id).and_then(|it| types.shape(it)).is_none_or(|it| it == Type::Struct);
     let lacking = named.into_iter().filter(|&(id, _)| {
         !decorations.has(id, "BuiltIn") && !decorations.has(id, "Location") && !is_block(id)
     });
     lacking.filter_map(|(id, name)| Some((id, names.get(name)?.entry))).collect()
+}
+
+/// What a variable holds, or holds an array of.
+fn held_type(types: &Types<'_>, variable: Id) -> Option<Id> {
+    Some(types.without_array(types.pointer(types.of_value(variable)?)?.1))
 }
 
 fn meanings(
@@ -263,26 +265,20 @@ impl Use<'_> {
     /// The variable in `class`, or else the constant, that the text has made this built-in.
     fn declared(&self, class: Option<&str>) -> Result<Option<Meaning>, Message> {
         let (module, types) = (self.types.module, self.types);
-        let is_this = |it: &Decoration<'_>| it.name == "BuiltIn" && it.parameters == [self.entry.value];
-        for declaration in module.outline().section(module, Section::Declarations) {
-            let Some(id) = declaration.result().filter(|_| declaration.result_type().is_some()) else {
-                continue;
-            };
-            if declaration.storage_class() != class {
-                continue;
-            }
-            if self.decorations.own(id).any(|it| is_this(&it)) {
+        let is_member: HashMap<_, _> =
+            decorated_as(module, self.entry.name).map(|(id, it)| (id, it.is_some())).collect();
+        let values =
+            module.outline().section(module, Section::Declarations).filter(|it| it.result_type().is_some());
+        for id in values.filter(|it| it.storage_class() == class).filter_map(Instruction::result) {
+            if is_member.contains_key(&id) {
                 return Ok(Some(Meaning::Declared(id)));
             }
-            let block =
-                types.of_value(id).and_then(|it| types.pointer(it)).map(|(_, it)| types.without_array(it));
-            if let Some(member) = block.and_then(|block| self.decorations.on(block).find(is_this)) {
+            if held_type(types, id).is_some_and(|block| is_member.get(&block) == Some(&true)) {
                 let name = self.text.source(module).name(id);
                 return Err(Message::new(format!(
                     "the module has `{}` as a member of {name}",
                     self.entry.name
                 ))
-                .related(member.annotation.span(), "made a built-in here")
                 .help("reach it with `OpAccessChain`"));
             }
         }

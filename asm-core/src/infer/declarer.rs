@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::diagnostic::Span;
 use crate::grammar::{Opcode, Role, kind, op};
 use crate::id::{Id, IdNumber};
+use crate::module::analysis::Decoration;
 use crate::module::{Handle, Instruction, Module, Number, Term};
 use crate::number::NumberType;
 use crate::typing::{Class, NumberShape};
@@ -153,10 +154,38 @@ fn reusable_declarations(module: &Module) -> HashMap<Vec<u32>, Id> {
         let id = it.result().filter(|id| is_unique || !decorated.contains(id))?;
         (it.opcode() != op::TypeStruct || module.type_parts(id).count() == module.part_count(id))
             .then_some(())?;
-        let words = it.result_type().map(|it| it.id.to_word()).into_iter();
-        let words = words.chain(it.arguments().flat_map(|it| it.words).copied());
-        Some((Vec::from_iter([it.opcode().0.into()].into_iter().chain(words)), id))
+        Some((key_of(it), id))
     });
     // Of equal ones, the first is entered last.
-    entries.rev().collect()
+    strided_pointers(module).into_iter().chain(entries.rev()).collect()
+}
+
+/// The pointer types with a stride that every such pointer and every array of their pointee has.
+/// An access chain that has no plain type to reuse takes such a one, so that `OpPtrAccessChain` can step from it.
+fn strided_pointers(module: &Module) -> Vec<(Vec<u32>, Id)> {
+    let strides =
+        module.instructions().filter_map(Decoration::given_by).filter(|it| it.name == "ArrayStride");
+    let strided = strides.filter_map(|it| Some((module.definition(it.annotation.target()?.id)?, it.value())));
+    let (mut agreed, mut pointers) = (HashMap::default(), Vec::new());
+    for (declaration, stride) in strided {
+        let Some((id, part)) = declaration.result().zip(declaration.used_ids().next()) else { continue };
+        let agreed = agreed.entry(part.id).or_insert(stride);
+        *agreed = agreed.filter(|_| *agreed == stride);
+        if declaration.opcode() == op::TypePointer && declaration.is_readable() && !declaration.has_hole() {
+            pointers.push((key_of(declaration), id, part.id));
+        }
+    }
+    pointers
+        .into_iter()
+        .rev()
+        .filter(|(.., part)| agreed[part].is_some())
+        .map(|(key, id, _)| (key, id))
+        .collect()
+}
+
+fn key_of(declaration: Instruction<'_>) -> Vec<u32> {
+    let start = [declaration.opcode().0.into()]
+        .into_iter()
+        .chain(declaration.result_type().map(|it| it.id.to_word()));
+    start.chain(declaration.arguments().flat_map(|it| it.words).copied()).collect()
 }

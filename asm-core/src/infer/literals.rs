@@ -85,7 +85,10 @@ fn literal_type(
             })
             .at(source.span(subject))
         };
-        match type_id.and_then(|id| module.first_definition(id)).is_some_and(|it| it.has_role(Role::Type)) {
+        match type_id
+            .and_then(|id| module.first_definition(id))
+            .is_some_and(|it| it.has_role(Role::Type) && !is_switch)
+        {
             true => log.error(Code::LITERAL_TYPE, instruction.span(), message),
             false => log.last_resort(Code::LITERAL_TYPE, instruction.span(), message),
         }

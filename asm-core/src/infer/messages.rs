@@ -3,7 +3,6 @@
 use super::Text;
 use super::constants::NoType;
 use super::result_types::site_of;
-use super::spelling::PLAIN_NAMES;
 use crate::diagnostic::{Code, Log, Message, Span, one_of, quoted};
 use crate::grammar::{Role, op};
 use crate::id::Id;
@@ -83,7 +82,16 @@ pub(super) fn report_number(
     };
     let result_type = instruction.result_type().map(|it| it.id).filter(|&it| !text.is_blank(it));
     let site = site_of(types, instruction, result_type);
-    let is_known = !matches!(reason, NoType::NoNumber(Expected::Type(id)) if !is_type(types, id));
+    let is_known = match reason {
+        NoType::NoNumber(Expected::Type(id)) => is_type(types, id),
+        // A call, a return or a composite decides, unless the number is an operand too many.
+        NoType::Open(Expected::Any) => site.is_none_or(|site| {
+            !site
+                .operands()
+                .any(|(slot, it)| it == number && matches!(site.rule.want(slot), Want::Derived(_)))
+        }),
+        _ => true,
+    };
     report(is_known && site.is_none_or(|site| is_sound(&site, text)), span, log, message);
 }
 
@@ -102,7 +110,7 @@ fn is_sound(site: &Site<'_>, text: Text<'_>) -> bool {
     let is_typed = |(slot, operand): (Slot, IdOperand)| {
         text.is_number(operand.id)
             || matches!(site.rule.want(slot), Want::Unchecked)
-                && types.module.first_definition(operand.id).is_some()
+                && types.module.type_of(operand.id).is_some_and(|it| is_type(types, it))
             || types.of_value(operand.id).is_some_and(|it| is_type(types, it))
     };
     site.result_type.is_none_or(|it| is_type(types, it)) && site.operands().all(is_typed) && site.fits()
@@ -128,7 +136,10 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
         let declared = types.all().find(|it| {
             it.numbers.is_some_and(|it| it.shape() == shape) && source.written_name(it.id).is_some()
         });
-        declared.map_or_else(|| spelled(shape), |it| source.bare_name(it.id))
+        declared.map_or_else(
+            || format!("%{}", shape.friendly_name().unwrap_or_default()),
+            |it| source.bare_name(it.id),
+        )
     };
     match site.implied(Slot::Result) {
         Ok(Expected::Numbers(set)) => {
@@ -168,15 +179,4 @@ fn joined(site: &Site<'_>) -> Option<NumberShape> {
     let agree =
         shapes.iter().flatten().all(|it| (it.class, it.width, it.columns) == (first.class, first.width, 0));
     (agree && (2..=4).contains(&count)).then_some(NumberShape { count, ..first })
-}
-
-/// The name that `spirv-dis` gives a scalar or a vector.
-fn spelled(NumberShape { class, width, count, .. }: NumberShape) -> String {
-    let is_it = |opcode, words: &[u32]| match class {
-        Class::Bool => opcode == op::TypeBool,
-        Class::Float => opcode == op::TypeFloat && words == [width.into()],
-        _ => opcode == op::TypeInt && words == [width.into(), (class == Class::Signed).into()],
-    };
-    let scalar = PLAIN_NAMES.iter().find(|it| is_it(it.1, it.2)).map_or("", |it| it.0);
-    if count > 1 { format!("%v{count}{scalar}") } else { format!("%{scalar}") }
 }

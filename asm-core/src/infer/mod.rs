@@ -6,6 +6,7 @@
 mod accesses;
 mod built_in_names;
 mod built_ins;
+mod capabilities;
 mod constants;
 mod declarer;
 mod labels;
@@ -52,7 +53,8 @@ pub(crate) fn infer_module(
     place::arrange(module, sources, ids, &mut Log::muted());
     infer_types(module, text, &[], target, log);
     literals::read_late(module, text, &[op::Switch], log);
-    Declarer::lend(module, |declarer| preamble::add_modes_and_capabilities(declarer, target, log));
+    Declarer::lend(module, |declarer| preamble::add_modes(declarer, target));
+    Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));
     place::arrange(module, sources, ids, &mut Log::muted());
 }
 

@@ -1,14 +1,14 @@
-//! The memory model, the execution modes that have one possible value, and the capabilities that legalizing would not add.
+//! The memory model, and the execution modes that have one possible value.
 
 use foldhash::HashSet;
 
 use super::Declarer;
-use super::accesses::{AccessKind, accesses, entry_points, function_of, with_callers};
+use super::accesses::{AccessKind, accesses, entry_points, function_of, variables_of, with_callers};
 use crate::check::Target;
-use crate::diagnostic::{Check, Log, Message, Span};
+use crate::diagnostic::Span;
 use crate::grammar::{kind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Features, NarrowTypes, Stages, Unmet, find_unmet};
+use crate::module::analysis::{Features, NarrowTypes, Stages, Unmet, find_unmet};
 use crate::module::{Instruction, Module, Section, Term};
 
 /// An output, and the mode that a fragment shader needs to write it.
@@ -49,28 +49,10 @@ fn needs_vulkan_model(module: &Module, mut features: Features) -> bool {
     is_needed
 }
 
-pub(super) fn add_modes_and_capabilities(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
+pub(super) fn add_modes(declarer: &mut Declarer<'_>, target: Target) {
     for (function, mode, span) in missing_modes(declarer.module, target) {
         declarer.add(op::ExecutionMode, span, &[Term::Id(function), Term::Name(mode)]);
     }
-    let mut features = Features::of(declarer.module);
-    for (name, span) in needed_capabilities(declarer.module, target, &features, log) {
-        if let Some(capability) =
-            kind::Capability.by_name(name.as_bytes()).filter(|it| !features.includes(it))
-        {
-            features.add_capability(capability);
-            declarer.add(op::Capability, span, &[Term::Name(name)]);
-        }
-    }
-}
-
-/// The variables that are a built-in.
-fn variables_of<'m>(module: &'m Module, built_in: &'m str) -> impl Iterator<Item = Id> {
-    let decorations = module.outline().section(module, Section::Annotations).filter_map(Decoration::given_by);
-    let is_it = move |it: &Decoration<'_>| {
-        it.member.is_none() && it.annotation.enumerant(&kind::BuiltIn).is_some_and(|it| it.0 == built_in)
-    };
-    decorations.filter(is_it).filter_map(|it| Some(it.annotation.target()?.id))
 }
 
 /// Each with its function, and the text that calls for it.
@@ -113,35 +95,4 @@ fn missing_modes(module: &Module, target: Target) -> Vec<(Id, &'static str, Span
         );
     }
     missing
-}
-
-fn needed_capabilities(
-    module: &Module,
-    target: Target,
-    features: &Features,
-    log: &mut Log,
-) -> Vec<(&'static str, Span)> {
-    let mut needed = Vec::new();
-    // `spirv-val` does not ask for these, since blocks list them unused. A driver does.
-    for name in ["ClipDistance", "CullDistance"] {
-        let uses = accesses(module, variables_of(module, name)).into_values().flatten();
-        needed.extend(
-            uses.map(|it| it.instruction.span()).min_by_key(|span| span.start).map(|span| (name, span)),
-        );
-    }
-    let outline = module.outline();
-    let has_entry_point =
-        outline.section(module, Section::EntryPoints).next().is_some() || outline.has_unknown_opcode;
-    let links =
-        outline.section(module, Section::Annotations).any(|it| it.enumerant(&kind::LinkageType).is_some());
-    if !(has_entry_point || links || target.is_vulkan() || features.has_capability("Linkage")) {
-        let span =
-            module.instructions().map(Instruction::span).min_by_key(|span| span.start).unwrap_or_default();
-        log.doubt(Check::EntryPoint, span, || {
-            Message::new("the module has no entry point, so it becomes a library")
-                .help("add an `OpEntryPoint`, or `OpCapability Linkage` if it is one")
-        });
-        needed.push(("Linkage", span));
-    }
-    needed
 }

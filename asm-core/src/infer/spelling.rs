@@ -157,7 +157,8 @@ impl<'w, 't> Speller<'w, 't> {
         }
         // A value has at most a point and the sign of an exponent. Of two types that fit, the text has defined the longer name.
         for (type_name, value) in splits(name).take(3) {
-            let Some(literal) = literal(value) else { continue };
+            let may_be_number = self.defined.contains_key(type_name) || !type_name.contains('_');
+            let Some(literal) = literal(value).filter(|_| may_be_number) else { continue };
             let Ok(Sort::Type(Some(number_type))) = self.sort(type_name) else { continue };
             match number_type.parse(literal.as_bytes()) {
                 Ok(bits) => return constant(op::Constant, type_name, vec![Part::Number(number_type, bits)]),

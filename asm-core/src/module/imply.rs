@@ -15,7 +15,6 @@ pub(crate) enum Term<'a> {
     Name(&'a str),
     Number(NumberType, Number),
     /// A literal of any length, such as a string.
-    #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
     Words(&'a [u32]),
 }
 

@@ -3,10 +3,10 @@
 use super::{Instruction, Module, Place};
 use crate::diagnostic::{Check, Code, Log, Message, Sources, Span, quoted};
 use crate::disassemble::BinaryFile;
-use crate::grammar::Entry;
+use crate::grammar::{Entry, Role};
 use crate::id::Id;
 use crate::lookup::Key;
-use crate::parse::Ids;
+use crate::parse::{Ids, Written};
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// Where an instruction comes from. No pass changes it, so a late finding still lands on the user's line.
@@ -77,6 +77,9 @@ impl<'a> Source<'a> {
         match (self.input, self.written_name(id)) {
             (_, Some(name)) => quoted(name),
             (ReadFrom::Binary(file), _) => quoted(&[b"%", &file.id_name(number)[..]].concat()),
+            (ReadFrom::Text(..), None) if self.module.definition(id).is_some_and(is_implied_type) => self
+                .friendly_name(id)
+                .map_or("an inferred type".into(), |name| quoted(format!("%{name}").as_bytes())),
             (ReadFrom::Text(..), None) => format!("id {}", number.0),
         }
     }
@@ -91,6 +94,11 @@ impl<'a> Source<'a> {
         let ReadFrom::Text(sources, ids) = self.input else { return None };
         let id = self.module.original(id);
         (id.index() < ids.len()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
+    }
+
+    /// Whether the id holds the place of a type that the text has as `_`.
+    pub fn is_blank(self, id: Id) -> bool {
+        matches!(self.input, ReadFrom::Text(_, ids) if ids.written(id) == Written::Blank)
     }
 
     /// Whether Rust holds the id, and the text is one whose code may assign such an id again.
@@ -170,6 +178,10 @@ impl<'a> Source<'a> {
     pub fn quote(self, place: Place) -> String {
         quoted(&self.as_written(self.span(place)))
     }
+}
+
+fn is_implied_type(declaration: Instruction<'_>) -> bool {
+    declaration.has_role(Role::Type) && matches!(declaration.origin(), Origin::ImpliedBy(_))
 }
 
 fn tokens(text: &[u8], span: Span) -> impl Iterator<Item = (TokenKind, Span)> {

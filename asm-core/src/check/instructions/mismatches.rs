@@ -160,6 +160,7 @@ fn show_other_party(cx: &Context<'_>, mismatch: Mismatch<'_>, message: Message) 
                 None => message,
             }
         }
+        (_, Some((Slot::Result, result_type))) if cx.source.is_blank(result_type.id) => message,
         (_, Some((Slot::Result, result_type))) => cx.show(
             message,
             result_type.place,
