@@ -58,7 +58,7 @@ pub(crate) struct Log {
     strictness: Strictness,
     /// Where each finding was reported, also those that are only counted or are allowed.
     blamed: Vec<Span>,
-    last_resorts: Option<Box<Self>>,
+    last_resort: Option<Kept>,
 }
 
 /// Which findings are errors. The others are warnings.
@@ -81,7 +81,7 @@ impl Log {
             allowed: 0,
             strictness,
             blamed: Vec::new(),
-            last_resorts: None,
+            last_resort: None,
         };
         allowed.iter().for_each(|&check| log.allow(check));
         log
@@ -101,9 +101,11 @@ impl Log {
         self.report(Severity::Error, code, span, message);
     }
 
-    /// An error that probably follows from a mistake which another stage explains better. It is shown only if none does.
+    /// An error that probably follows from a mistake which another stage explains better. If none does, the first such is shown.
     pub fn last_resort(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
-        self.last_resorts.get_or_insert_with(|| Self::strict().into()).error(code, span, message);
+        if self.last_resort.as_ref().is_none_or(|earlier| span.start < earlier.span.start) {
+            self.last_resort = Some(Kept { severity: Severity::Error, span, code, message: message().0 });
+        }
     }
 
     pub fn warning(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
@@ -180,7 +182,7 @@ impl Log {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.errors > 0 || self.last_resorts.is_some()
+        self.errors > 0 || self.last_resort.is_some()
     }
 
     pub fn is_full(&self) -> bool {
@@ -196,8 +198,10 @@ impl Log {
     }
 
     pub fn into_error(mut self, input: &dyn Locate) -> Error {
-        let last_resorts = self.last_resorts.take().filter(|_| self.errors == 0);
-        Error(Box::new(last_resorts.map_or(self, |it| *it).into_report(input)))
+        if let Some(Kept { code, span, message, .. }) = self.last_resort.take().filter(|_| self.errors == 0) {
+            self.error(code, span, || Message(message));
+        }
+        Error(Box::new(self.into_report(input)))
     }
 
     fn into_report(mut self, input: &dyn Locate) -> Report {
