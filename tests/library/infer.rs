@@ -114,6 +114,13 @@ fn a_number_becomes_a_constant_of_the_type_that_is_asked_for() {
                 "%A = OpTypeArray %double 3  %p = OpVariable %_ptr_Function_A Function  %q = OpAccessChain _ %p 2  OpStore %q 1",
                 "OpTypeArray %double %uint_3 | OpStore %q %double_1",
             ),
+            ("%a = OpSLessThan _ %u -1", "OpSLessThan %bool %u %uint_4294967295"),
+            ("%p = OpConvertUToPtr %_ptr_PhysicalStorageBuffer_float 4096", "%ulong_4096"),
+            (
+                "%Image = OpTypeImage %float 2D 0 0 0 2 Rgba8  %image = OpUndef %Image  OpImageWrite %image %int_xy 1
+                %int_xy = OpConstantComposite %v2int 0 0",
+                "OpConstantComposite %v4float %float_1 %float_1 %float_1 %float_1",
+            ),
             ("OpControlBarrier 2 Workgroup 0x108", "OpControlBarrier %uint_2 %uint_2 %uint_264"),
             ("%one = OpConstant %uint 1  %a = OpIAdd _ %u 1", "OpIAdd %uint %u %one"),
             ("%one = OpSpecConstant %uint 1  %a = OpIAdd _ %u 1", "OpIAdd %uint %u %uint_1"),
@@ -122,6 +129,21 @@ fn a_number_becomes_a_constant_of_the_type_that_is_asked_for() {
                 "OpSwitch %a %end 4294967297 %case",
             ),
         ],
+    );
+}
+
+#[test]
+fn a_negative_number_in_a_kernel_is_its_complement() {
+    let text = shader(
+        "Kernel",
+        "%a = OpIAdd _ %l -2  %b = OpConvertSToF %float -3  %c = OpExtInst _ \"OpenCL.std\" pown %f -4",
+    );
+    assert_has(
+        &listing(
+            Assembler::new().infer(true),
+            &text.replace("%int", "%uint").replace("%mat2v3float", "%uint"),
+        ),
+        "%l %ulong_18446744073709551614 | %float %uint_4294967293 | pown %f %uint_4294967292",
     );
 }
 

@@ -121,6 +121,11 @@ fn the_preamble_follows_from_the_code() {
         "Fragment",
         &[
             ("", "OpMemoryModel Logical GLSL450 | OpExecutionMode %main OriginUpperLeft | no DepthReplacing"),
+            ("OpMemoryBarrier QueueFamily AcquireRelease|UniformMemory", "OpMemoryModel Logical Vulkan"),
+            (
+                "%S = OpTypeStruct %_runtimearr_uint  %p = OpUndef %_ptr_PhysicalStorageBuffer_S",
+                "%S Block | ArrayStride 4",
+            ),
             ("OpStore %gl_FragDepth 0.5", "OpExecutionMode %main DepthReplacing"),
             (
                 &(buffer("%_ptr_PhysicalStorageBuffer_uint") + "%a = OpLoad _ %data"),

@@ -39,6 +39,9 @@ pub(super) fn accesses<'m>(
                 let Some(&root) = roots.get(&operand.id) else { continue };
                 let kind = match (instruction.opcode(), position) {
                     (op::Store | op::CopyMemory | op::CopyMemorySized, 0) => AccessKind::Write,
+                    (op::ExtInst, 1) if matches!(instruction.own_name(), "Modf" | "Frexp") => {
+                        AccessKind::Write
+                    }
                     (op::AccessChain | op::InBoundsAccessChain | op::CopyObject, 0) => AccessKind::Pointer,
                     _ => AccessKind::Read,
                 };
@@ -55,6 +58,10 @@ pub(super) fn accesses<'m>(
         }
     }
     all
+}
+
+pub(super) fn is_kernel(module: &Module) -> bool {
+    matches!(module.memory_model().and_then(|it| it.enumerant(&kind::MemoryModel)), Some(("OpenCL", _)))
 }
 
 /// Each `OpEntryPoint` with its stage.

@@ -2,7 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::accesses::{Access, AccessKind, accesses, decorated_as, entry_points, stages_of_functions};
+use super::accesses::{
+    Access, AccessKind, accesses, decorated_as, entry_points, is_kernel, stages_of_functions,
+};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::declarer::NewType;
 use super::{Declarer, Text};
@@ -10,7 +12,7 @@ use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{Entry, kind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decorations, Features, Stages, Type};
+use crate::module::analysis::{Decorations, Stages, Type};
 use crate::module::{Instruction, Module, Number, Section, Term};
 use crate::number::parse_integer_text;
 use crate::typing::{BuiltIn, Class, Expected, Holds, NumberShape, Types};
@@ -57,12 +59,13 @@ pub(super) fn declare(
         match meaning {
             Meaning::Declared(other) => _ = others.insert(id, other),
             Meaning::WorkgroupSize(size) => declare_size(declarer, id, size, span),
-            Meaning::Variable { class, .. }
-                if *by_built_in.entry((entry.value, class)).or_insert(id) != id =>
-            {
-                others.insert(id, by_built_in[&(entry.value, class)]);
-            }
             Meaning::Variable { class, pointee, decorations } => {
+                // A built-in has several names, and one variable.
+                let first = *by_built_in.entry((entry.value, class)).or_insert(id);
+                if first != id {
+                    others.insert(id, first);
+                    continue;
+                }
                 let pointer = declarer.declare_type(&NewType::Pointer(class, pointee.into()), span);
                 declarer.add(op::Variable, span, &[Term::Id(pointer), Term::Id(id), Term::Name(class)]);
                 for name in decorations {
@@ -123,11 +126,6 @@ fn meanings(
     let (types, decorations, function_stages) =
         (Types::of(module), Decorations::of(module), stages_of_functions(module));
     let all_accesses = accesses(module, named.iter().map(|&(id, _)| id));
-    let is_kernel = Features::of(module).has_capability("Kernel")
-        || module
-            .memory_model()
-            .and_then(|it| it.enumerant(&kind::MemoryModel))
-            .is_some_and(|it| it.0 == "OpenCL");
     let mut meanings = Vec::new();
     for &(id, NamedBuiltIn { entry, is_input }) in named {
         let written = decorations.find(id, "BuiltIn").and_then(|it| it.first_parameter()?.enumerant());
@@ -137,7 +135,7 @@ fn meanings(
             let listing = entry_points(module).filter(|(it, _)| it.interface().any(|it| it.id == id));
             stages = listing.fold(stages, |all, (_, stage)| all.or(stage));
         }
-        let is_kernel = stages == Stages::KERNEL || stages == Stages::NONE && is_kernel;
+        let is_kernel = stages == Stages::KERNEL || stages == Stages::NONE && is_kernel(module);
         let it = Use {
             id,
             entry,
@@ -240,7 +238,10 @@ impl Use<'_> {
         let allows = |allowed: Stages| allowed != Stages::NONE && allowed.includes(stages);
         let does = |kind| self.accesses.iter().any(|it| it.kind == kind);
         let either = rules.input.or(rules.output);
+        let mut pointers = self.accesses.iter().filter(|it| it.kind == AccessKind::Pointer);
+        let written = pointers.find_map(|it| Some(self.types.pointer(it.instruction.result_type()?.id)?.0));
         match (allows(rules.input), allows(rules.output) && !self.is_input) {
+            (true, true) if written == Some("Output") => Ok("Output"),
             (true, true) if does(AccessKind::Write) && does(AccessKind::Read) && stages != Stages::NONE => {
                 Err(Message::new(format!(
                     "`{name}` is read and written, and is both an input and an output here"
@@ -311,12 +312,12 @@ impl Use<'_> {
             (Holds::Array(..), Some(Type::Array { element, .. })) => part.admits(element, types),
             _ => false,
         };
-        let whole = direct().filter_map(|it| match it.opcode() {
+        let mut whole = direct().filter_map(|it| match it.opcode() {
             op::Load => Some(it.result_type()?.id),
             op::Store => types.of_value(it.first_ids::<2>()?[1].id),
             _ => None,
         });
-        if let Some(id) = { whole }.find(fits) {
+        if let Some(id) = whole.find(fits) {
             return Ok(NewType::Declared(id));
         }
         let pointed = direct().find_map(|it| types.numbers(types.pointer(it.result_type()?.id)?.1));

@@ -1,15 +1,17 @@
 //! Makes a constant of a number that stands for an id.
 
+use super::accesses::is_kernel;
 use super::declarer::NewType;
 use super::literals::read_number;
 use super::{Declarer, Text};
-use crate::diagnostic::Log;
+use crate::diagnostic::{Code, Log, Span};
 use crate::grammar::{Role, WordKind, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
-use crate::module::{IdOperand, Instruction, Term};
-use crate::number::NumberType;
-use crate::typing::{Class, Expected, NumberSet, NumberShape, Site, Slot};
+use crate::module::{IdOperand, Instruction, Number, Term};
+use crate::number::{NumberError, NumberType, parse_integer_text};
+use crate::parse::number_error;
+use crate::typing::{Class, Derived, Expected, NumberSet, NumberShape, Site, Slot, Want};
 
 /// Scopes, semantics, and the operands of types, modes, decorations and debug information are 32-bit unsigned
 /// integers. They come first, since an array's length is part of its type.
@@ -39,8 +41,8 @@ pub(super) fn declare_plain_unsigned(declarer: &mut Declarer<'_>, text: Text<'_>
 /// The type of a number's constant.
 pub(super) struct ConstantType {
     new_type: NewType,
-    /// Whether the instruction may take the number for signed, though nothing has asked for a type that is.
-    must_fit_signed: bool,
+    /// If the type is unsigned, whether the number is read as signed all the same, and so may be negative and not large.
+    is_read_signed: bool,
 }
 
 /// Why a number has no type.
@@ -59,7 +61,11 @@ pub(super) fn type_of_number(
     may_choose: bool,
 ) -> Result<ConstantType, NoType> {
     let (module, expected) = (site.types.module, site.implied(slot).unwrap_or(Expected::Any));
-    let exactly = |new_type| Ok(ConstantType { new_type, must_fit_signed: false });
+    let (reads_as, is_negative, is_kernel) =
+        (sign_of_operation(site.instruction), token.starts_with(b"-"), is_kernel(module));
+    // A kernel has only unsigned types, so there a negative number is its two's complement.
+    let may_be_negative = reads_as.map_or(is_kernel, |it| it == Class::Signed);
+    let exactly = |new_type| Ok(ConstantType { new_type, is_read_signed: is_negative && may_be_negative });
     let set = match expected {
         Expected::Type(id) => {
             let scalar =
@@ -75,20 +81,24 @@ pub(super) fn type_of_number(
     if let Some(shape) = set.only() {
         return exactly(NewType::Numbers(shape));
     }
-    let reads_as = sign_of_operation(site.instruction);
-    let shape = usual_shape(site, set, reads_as.or(token.starts_with(b"-").then_some(Class::Signed)));
-    let shape = shape.filter(|&shape| may_choose && set.holds_shape(shape)).ok_or(NoType::Open(expected))?;
-    let must_fit_signed = shape.class == Class::Unsigned
-        && !set.has_one_width()
-        && reads_as.is_none()
-        && set.has_class(Class::Signed);
-    Ok(ConstantType { new_type: NewType::Numbers(shape), must_fit_signed })
+    let sign = reads_as.or(is_negative.then_some(Class::Signed)).filter(|_| !is_kernel);
+    let shape = usual_shape(site, slot, set, sign).filter(|&shape| may_choose && set.holds_shape(shape));
+    // Most instructions read an integer of any width as signed, as access chains do.
+    let may_be_signed = set.has_class(Class::Signed) && (is_negative || !set.has_one_width());
+    let is_read_signed = reads_as.map_or(may_be_signed, |it| it == Class::Signed);
+    Ok(ConstantType { new_type: NewType::Numbers(shape.ok_or(NoType::Open(expected))?), is_read_signed })
 }
 
 /// An integer has the same value at any width that holds it. A float does not, so it takes the width of the result or none.
-fn usual_shape(site: &Site<'_>, set: NumberSet, sign: Option<Class>) -> Option<NumberShape> {
-    let (set, is_integer) =
-        (set.with_count(1), set.has_class(Class::Unsigned) || set.has_class(Class::Signed));
+fn usual_shape(site: &Site<'_>, slot: Slot, set: NumberSet, sign: Option<Class>) -> Option<NumberShape> {
+    let is_texel = matches!(site.rule.want(slot), Want::Derived(Derived::Texel(..)));
+    let is_address = site.instruction.opcode() == op::ConvertUToPtr
+        && site.types.module.addressing_model() != Some("Physical32");
+    let set = set.with_count(if is_texel { 4 } else { 1 });
+    let (set, is_integer) = (
+        if is_address { set.with_width(64) } else { set },
+        set.has_class(Class::Unsigned) || set.has_class(Class::Signed),
+    );
     match (set.has_class(Class::Float), is_integer) {
         (true, true) => None,
         (true, false) => {
@@ -108,8 +118,8 @@ fn sign_of_operation(instruction: Instruction<'_>) -> Option<Class> {
     let name =
         ["Op", "Sat", "Convert"].iter().fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
     match name.as_bytes() {
-        [b'S', b'A'..=b'Z', ..] => Some(Class::Signed),
-        [b'U', b'A'..=b'Z', ..] => Some(Class::Unsigned),
+        [b'S', b'A'..=b'Z', ..] | [b's', b'_', ..] => Some(Class::Signed),
+        [b'U', b'A'..=b'Z', ..] | [b'u', b'_', ..] => Some(Class::Unsigned),
         _ => None,
     }
 }
@@ -123,22 +133,47 @@ pub(super) fn declare_constant(
     log: &mut Log,
 ) -> Option<Id> {
     let span = text.mention(placeholder);
-    if constant_type.must_fit_signed {
-        read_number(text, span, NumberType::I32, log)?;
-    }
     let type_id = declarer.declare_type(&constant_type.new_type, span);
     let (scalar, count) = match declarer.module.as_type(type_id)? {
         Type::Vector { component, count } => (component, Some(count)),
         _ => (type_id, None),
     };
     let number_type = declarer.module.number_type(scalar)?;
-    let number = Term::Number(number_type, read_number(text, span, number_type, log)?);
+    let number =
+        Term::Number(number_type, read_value(text, span, number_type, constant_type.is_read_signed, log)?);
     let mut id = declarer.declare(op::Constant, span, Some(scalar), &[number], Some(placeholder));
     if let Some(count) = count {
         let components = vec![Term::Id(id); count.min(LONGEST_VECTOR) as usize];
         id = declarer.declare(op::ConstantComposite, span, Some(type_id), &components, Some(placeholder));
     }
     Some(id)
+}
+
+fn read_value(
+    text: Text<'_>,
+    span: Span,
+    number_type: NumberType,
+    is_read_signed: bool,
+    log: &mut Log,
+) -> Option<Number> {
+    let token = text.at(span);
+    match number_type {
+        NumberType::Integer { width, signed: false } if is_read_signed => {
+            Some(match read_number(text, span, NumberType::Integer { width, signed: true }, log)? {
+                Number::Bits(bits) => Number::Bits(bits & u64::MAX >> (64 - width)),
+                input => input,
+            })
+        }
+        // The usual advice is a raw word, which would be an id's number here.
+        NumberType::Float(_) if token.starts_with(b"0x") && parse_integer_text(token).is_ok() => {
+            log.error(Code::BAD_NUMBER, span, || {
+                number_error(number_type, NumberError::Malformed, token)
+                    .help("a hex float needs an exponent, as in `0x1.8p+1`; for these very bits, declare an `OpConstant`")
+            });
+            None
+        }
+        _ => read_number(text, span, number_type, log),
+    }
 }
 
 /// No capability allows more components, so the checks refuse the type.

@@ -62,7 +62,15 @@ fn root(
     let held = match declaration.opcode() {
         op::TypePointer if class == "PhysicalStorageBuffer" => {
             let rules = target.layout_rules(class, false);
-            return Some(Root { type_id: pointee(declaration.result()?)?, rules, cause, needs_block: false });
+            let type_id = pointee(declaration.result()?)?;
+            // Vulkan lets only a block end in a runtime array.
+            let last =
+                module.part_count(type_id).checked_sub(1).and_then(|last| module.type_part(type_id, last));
+            let ends_open = module.as_type(type_id) == Some(Type::Struct)
+                && matches!(last.and_then(|it| module.as_type(it)), Some(Type::RuntimeArray { .. }));
+            let needs_block =
+                ends_open && !decorations.has(type_id, "Block") && !decorations.has(type_id, "BufferBlock");
+            return Some(Root { type_id, rules, cause, needs_block });
         }
         op::Variable => pointee(declaration.result_type()?.id)?,
         op::UntypedVariableKHR => declaration.id_arguments().next()?.id,

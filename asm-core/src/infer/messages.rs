@@ -1,8 +1,9 @@
 //! The errors for a `_` or a number whose type the text does not decide.
 
 use super::Text;
+use super::accesses::is_kernel;
 use super::constants::NoType;
-use super::result_types::site_of;
+use super::result_types::{known_site, site_of};
 use crate::diagnostic::{Code, Log, Message, Span, one_of, quoted};
 use crate::grammar::{Role, op};
 use crate::id::Id;
@@ -12,12 +13,11 @@ use crate::typing::{Class, Expected, NumberShape, Site, Slot, Types, Want};
 
 const CANDIDATES_SHOWN: usize = 6;
 
-/// `has_numbers` says whether the instruction's numbers are without an error of their own.
 pub(super) fn report_blank(
     types: &Types<'_>,
     text: Text<'_>,
     handle: Handle,
-    has_numbers: bool,
+    are_numbers_sound: bool,
     log: &mut Log,
 ) {
     let instruction = types.module.get(handle);
@@ -42,8 +42,8 @@ pub(super) fn report_blank(
             )),
         }
     };
-    let is_sound =
-        has_numbers && site.is_none_or(|site| is_sound(&site, text) && site.expected(Slot::Result).is_ok());
+    let is_sound = are_numbers_sound
+        && site.is_none_or(|site| is_sound(&site, text) && site.expected(Slot::Result).is_ok());
     report(is_sound, span, log, message);
 }
 
@@ -80,8 +80,7 @@ pub(super) fn report_number(
             message.help("write an id; a constant's name can say its type, as `%uint_1` and `%float_0_5` do")
         }
     };
-    let result_type = instruction.result_type().map(|it| it.id).filter(|&it| !text.is_blank(it));
-    let site = site_of(types, instruction, result_type);
+    let site = known_site(types, text, instruction.handle);
     let is_known = match reason {
         NoType::NoNumber(Expected::Type(id)) => is_type(types, id),
         // A call, a return or a composite decides, unless the number is an operand too many.
@@ -144,7 +143,11 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
     match site.implied(Slot::Result) {
         Ok(Expected::Numbers(set)) => {
             let own = numbers_in(site, Slot::Operand(0)).filter(|_| site.instruction.opcode() == op::Bitcast);
-            set.usual().filter(|&it| Some(it) != own).take(CANDIDATES_SHOWN + 1).map(name).collect()
+            set.usual()
+                .filter(|&it| Some(it) != own && !(it.class == Class::Signed && is_kernel(types.module)))
+                .take(CANDIDATES_SHOWN + 1)
+                .map(name)
+                .collect()
         }
         Ok(Expected::Composite) if is_construct(site.instruction) => {
             let count = site.operands().count();

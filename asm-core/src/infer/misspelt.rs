@@ -19,6 +19,8 @@ const MOST_PARTS: usize = 12;
 const OTHER_NAMES: &[(&str, &str)] = &[
     ("i8", "char"), ("u8", "uchar"), ("i16", "short"), ("u16", "ushort"), ("i32", "int"), ("u32", "uint"),
     ("i64", "long"), ("u64", "ulong"), ("f16", "half"), ("f32", "float"), ("f64", "double"),
+    ("int8", "char"), ("uint8", "uchar"), ("int16", "short"), ("uint16", "ushort"), ("int32", "int"), ("uint32", "uint"),
+    ("int64", "long"), ("uint64", "ulong"), ("float16", "half"), ("float32", "float"), ("float64", "double"),
     ("vec2", "v2float"), ("vec3", "v3float"), ("vec4", "v4float"), ("ivec2", "v2int"), ("ivec3", "v3int"),
     ("ivec4", "v4int"), ("uvec2", "v2uint"), ("uvec3", "v3uint"), ("uvec4", "v4uint"),
     ("mat2", "mat2v2float"), ("mat3", "mat3v3float"), ("mat4", "mat4v4float"),
@@ -72,6 +74,11 @@ fn mended(name: &str, defined: &HashMap<&str, Sort>) -> Option<String> {
 fn mended_part(part: &str, types: &[&str]) -> Option<String> {
     if let Some((_, usual)) = OTHER_NAMES.iter().find(|(other, _)| *other == part) {
         return Some((*usual).into());
+    }
+    // HLSL and OpenCL put a vector's size last. A near name would be another type.
+    let (stem, digits) = part.split_at(part.trim_end_matches(|it: char| it.is_ascii_digit()).len());
+    if !digits.is_empty() && PLAIN_NAMES.iter().any(|it| it.0 == stem) {
+        return matches!(digits, "2" | "3" | "4").then(|| format!("v{digits}{stem}"));
     }
     let mut rest = part;
     for prefix in ["mat", "v"] {

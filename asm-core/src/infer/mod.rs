@@ -16,6 +16,7 @@ mod messages;
 mod misspelt;
 mod names;
 mod preamble;
+mod raw_ids;
 mod result_types;
 mod signatures;
 mod spelling;
@@ -56,6 +57,9 @@ pub(crate) fn infer_module(
     Declarer::lend(module, |declarer| preamble::add_modes(declarer, target));
     Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));
     place::arrange(module, sources, ids, &mut Log::muted());
+    if !ids.preserves_numbers() && !log.has_errors() {
+        raw_ids::refuse(module, log);
+    }
 }
 
 /// Settles each `_` and each number. `outside` has the types of values that the module does not define.

@@ -6,10 +6,10 @@ use super::Declarer;
 use super::accesses::{AccessKind, accesses, entry_points, function_of, variables_of, with_callers};
 use crate::check::Target;
 use crate::diagnostic::Span;
-use crate::grammar::{kind, op};
+use crate::grammar::{Entry, WordKind, kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Features, NarrowTypes, Stages, Unmet, find_unmet};
-use crate::module::{Instruction, Module, Section, Term};
+use crate::module::{IdOperand, Instruction, Module, Section, Term};
 
 /// An output, and the mode that a fragment shader needs to write it.
 const REPLACING: [(&str, &str); 2] =
@@ -46,7 +46,18 @@ fn needs_vulkan_model(module: &Module, mut features: Features) -> bool {
             .capabilities()
             .any(|it| matches!(it.name, "VulkanMemoryModel" | "CooperativeMatrixKHR"));
     });
-    is_needed
+    is_needed || module.instructions().any(|it| it.ids().any(|id| has_vulkan_constant(module, it, id)))
+}
+
+/// Whether an operand is a scope or semantics that only Vulkan's memory model has.
+fn has_vulkan_constant(module: &Module, instruction: Instruction<'_>, operand: IdOperand) -> bool {
+    let asks = |entry: &Entry| entry.needs.capabilities().any(|it| it.name == "VulkanMemoryModel");
+    let value = || module.constant_bits(operand.id).map(|bits| bits as u32);
+    match instruction.kinds()[operand.place.word as usize] {
+        WordKind::Scope => value().and_then(|it| kind::Scope.by_value(it)).is_some_and(asks),
+        WordKind::Semantics => value().is_some_and(|it| kind::MemorySemantics.bits(it).flatten().any(asks)),
+        _ => false,
+    }
 }
 
 pub(super) fn add_modes(declarer: &mut Declarer<'_>, target: Target) {

@@ -1,10 +1,11 @@
 //! The result type that an instruction's operands decide.
 
+use super::Text;
 use super::declarer::NewType;
 use crate::check::Target;
 use crate::grammar::{Opcode, op};
 use crate::id::Id;
-use crate::module::Instruction;
+use crate::module::{Handle, Instruction};
 use crate::typing::{Expected, NumberSet, Pointee, Rule, Site, Slot, Storage, Types};
 
 /// The site of an instruction, where `result_type` is its result type if that is known.
@@ -15,6 +16,12 @@ pub(super) fn site_of<'a>(
 ) -> Option<Site<'a>> {
     let rule = Rule::of(instruction).filter(|_| instruction.is_readable())?;
     Some(Site { types, instruction, rule, result_type })
+}
+
+/// The site of an instruction with the result type that it has so far.
+pub(super) fn known_site<'a>(types: &'a Types<'a>, text: Text<'_>, handle: Handle) -> Option<Site<'a>> {
+    let instruction = types.module.get(handle);
+    site_of(types, instruction, instruction.result_type().map(|it| it.id).filter(|&it| !text.is_blank(it)))
 }
 
 /// A name that is assigned again keeps its type, unless the operands ask for another, which the checks then report.

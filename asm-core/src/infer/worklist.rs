@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashSet;
+
 use super::constants::{NoType, declare_constant, type_of_number};
-use super::result_types::{result_type, site_of};
+use super::result_types::{known_site, result_type, site_of};
 use super::{Declarer, Text, messages};
 use crate::check::Target;
 use crate::diagnostic::Log;
@@ -53,6 +55,7 @@ pub(super) fn infer(
             .collect(),
         unknown_operands,
         is_awaited,
+        woken_phis: HashSet::default(),
         table: types.suspend(),
         declarer,
         text,
@@ -96,6 +99,7 @@ struct Worklist<'a, 'm> {
     waiting: DenseLists<Id, Handle>,
     unknown_operands: DenseMap<Handle, u32>,
     ready: VecDeque<Handle>,
+    woken_phis: HashSet<Handle>,
 }
 
 impl Worklist<'_, '_> {
@@ -123,11 +127,11 @@ impl Worklist<'_, '_> {
     fn settle(&mut self, handle: Handle, log: &mut Log) {
         let has_all_operands = self.unknown_operands[handle] == 0;
         if self.blank(handle).is_some() {
-            let has_numbers = !has_all_operands || self.settle_numbers(handle, log);
+            let are_numbers_sound = !has_all_operands || self.settle_numbers(handle, log);
             if self.settle_result(handle).is_none() {
                 let text = self.text;
                 return self
-                    .with_types(|types| messages::report_blank(types, text, handle, has_numbers, log));
+                    .with_types(|types| messages::report_blank(types, text, handle, are_numbers_sound, log));
             }
         }
         self.settle_numbers(handle, log);
@@ -146,7 +150,8 @@ impl Worklist<'_, '_> {
             for &user in &self.waiting[result] {
                 self.unknown_operands[user] -= 1;
                 // One value is enough for a phi, whose others may depend on it.
-                if self.unknown_operands[user] == 0 || self.declarer.module.get(user).opcode() == op::Phi {
+                let is_phi = self.declarer.module.get(user).opcode() == op::Phi;
+                if self.unknown_operands[user] == 0 || is_phi && self.woken_phis.insert(user) {
                     self.ready.push_back(user);
                 }
             }
@@ -154,32 +159,48 @@ impl Worklist<'_, '_> {
         Some(())
     }
 
-    /// While the result type is not known, the numbers that are tied to it may wait. Returns whether none has failed.
+    /// Returns whether none has an error.
     fn settle_numbers(&mut self, handle: Handle, log: &mut Log) -> bool {
-        let (text, awaits_result) = (self.text, self.blank(handle).is_some());
+        let text = self.text;
         let numbers = self.with_types(|types| numbers_of(types, text, handle));
-        let mut has_none_failed = true;
+        let Some(&(_, first)) = numbers.first() else { return true };
+        // Where another operand has a wrong type, that is the mistake, and not that a number does not fit it.
+        let fits = self.with_types(|types| known_site(types, text, handle).is_none_or(|site| site.fits()));
+        let (mut muted, mut are_sound) = (Log::muted(), true);
         for (slot, number) in numbers {
-            let found = self.with_types(|types| {
-                let instruction = types.module.get(handle);
-                let result_type = instruction.result_type().map(|it| it.id).filter(|_| !awaits_result);
-                let site = site_of(types, instruction, result_type).zip(slot);
-                let may_wait =
-                    awaits_result && site.is_none_or(|(site, slot)| site.are_tied(slot, Slot::Result));
-                let found = site.map_or(Err(NoType::Open(Expected::Any)), |(site, slot)| {
-                    type_of_number(&site, slot, text.at(text.mention(number.id)), !may_wait)
-                });
-                found.map_err(|reason| {
-                    (!may_wait).then(|| messages::report_number(types, text, number, reason, log))
-                })
+            are_sound &= self.settle_number(slot, number, if fits { log } else { &mut muted }).is_some();
+        }
+        if !fits && !are_sound {
+            self.with_types(|types| {
+                messages::report_number(types, text, first, NoType::Open(Expected::Any), log)
             });
-            match found.map(|it| declare_constant(self.declarer, text, number.id, &it, log)) {
-                Ok(Some(constant)) => self.declarer.module.set_id(number.place, constant),
-                Err(None) => {}
-                Ok(None) | Err(Some(())) => has_none_failed = false,
+        }
+        are_sound
+    }
+
+    /// `None` after an error. While the result type is not known, a number that is tied to it may stay as it is.
+    fn settle_number(&mut self, slot: Option<Slot>, number: IdOperand, log: &mut Log) -> Option<()> {
+        let (text, handle) = (self.text, number.place.instruction);
+        let awaits_result = self.blank(handle).is_some();
+        let (found, may_wait) = self.with_types(|types| match known_site(types, text, handle).zip(slot) {
+            Some((site, slot)) => {
+                let may_wait = awaits_result && site.are_tied(slot, Slot::Result);
+                (type_of_number(&site, slot, text.at(text.mention(number.id)), !may_wait), may_wait)
+            }
+            None => (Err(NoType::Open(Expected::Any)), awaits_result),
+        });
+        match found {
+            Ok(constant_type) => {
+                let constant = declare_constant(self.declarer, text, number.id, &constant_type, log)?;
+                self.declarer.module.set_id(number.place, constant);
+            }
+            Err(_) if may_wait => {}
+            Err(reason) => {
+                self.with_types(|types| messages::report_number(types, text, number, reason, log));
+                return None;
             }
         }
-        has_none_failed
+        Some(())
     }
 }
 

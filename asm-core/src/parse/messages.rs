@@ -110,6 +110,7 @@ pub(super) fn wrong_kind(operand: &Operand, text: &[u8]) -> Message {
             message.help("declare an `OpExtInstImport` and give its id; the name itself works under `--infer` and in fragments")
         }
         Kind::ResultType if is_number(text) => message.help("an id starts with `%`"),
+        Kind::Id if is_number(text) && operand.name.contains("Label") => message.help("an id starts with `%`"),
         kind if kind.is_id() && is_number(text) => message.help(
             "an id starts with `%`; for a number, declare an `OpConstant` and give its id, or let `--infer` do so in a whole module",
         ),

@@ -135,6 +135,9 @@ fn explain(
         (expected_text, found_text) = (cx.name(expected), cx.name(found));
     }
     let mut message = match slot {
+        Slot::Result if cx.source.quote(operand.place) == "`_`" => Message::new(format!(
+            "`{name}` gives {expected_text} here, but its operands would make that {found_text}"
+        )),
         Slot::Result => {
             Message::new(format!("`{name}` gives {expected_text} here, but its result type is {found_text}"))
         }

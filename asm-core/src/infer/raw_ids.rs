@@ -1,0 +1,28 @@
+//! Refuses a raw word in the place of an id. Inference adds ids and numbers them afresh, so the word would mean any of them.
+
+use crate::diagnostic::{Check, Code, Log, Message};
+use crate::grammar::WordKind;
+use crate::module::Module;
+
+pub(super) fn refuse(module: &Module, log: &mut Log) {
+    let Some(decoded) = module.with_raw_words_decoded() else { return };
+    // Raw words can make one statement several instructions, but the words stay in step.
+    let mut read_as = decoded.instructions().flat_map(|it| it.kinds());
+    for statement in module.instructions() {
+        let ids = statement
+            .kinds()
+            .iter()
+            .zip(&mut read_as)
+            .filter(|(written, read)| **written == WordKind::Raw && read.is_id());
+        if ids.count() > 0 {
+            // Whatever id the word happens to mean is no mistake of its own.
+            [Check::OperandKind, Check::TypeMismatch, Check::Dominance]
+                .into_iter()
+                .for_each(|it| log.allow(it));
+            log.error(Code::INFER, statement.span(), || {
+                Message::new("a raw word stands for an id here, and inference chooses the numbers of ids")
+                    .help("write the id's name, or preserve numeric ids")
+            });
+        }
+    }
+}
