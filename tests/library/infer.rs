@@ -195,6 +195,9 @@ fn preserved_numbers_stay_and_new_ids_avoid_them() {
     let assembly = for_vulkan().preserve_numeric_ids(true).assemble(text).unwrap();
     spirv_asm::check(assembly.words()).unwrap();
     assert!(disassemble(assembly.words()).unwrap().contains("%900 = OpFMul %float %7 %float_3"));
+    let full =
+        for_vulkan().preserve_numeric_ids(true).assemble(shader("Vertex", "%4294967294 = OpFNegate _ %f"));
+    assert_eq!(full.unwrap_err().diagnostics()[0].code(), "limit");
 }
 
 #[test]

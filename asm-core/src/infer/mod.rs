@@ -25,7 +25,7 @@ mod worklist;
 use declarer::Declarer;
 
 use crate::check::Target;
-use crate::diagnostic::{Log, Sources, Span};
+use crate::diagnostic::{Code, Log, Message, Sources, Span};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::{Module, Source};
@@ -57,6 +57,11 @@ pub(crate) fn infer_module(
     Declarer::lend(module, |declarer| preamble::add_modes(declarer, target));
     Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));
     place::arrange(module, sources, ids, &mut Log::muted());
+    if module.bound() == u32::MAX {
+        log.error(Code::LIMIT, Span::default(), || {
+            Message::new("the module's ids leave no numbers for new ones")
+        });
+    }
     if !ids.preserves_numbers() && !log.has_errors() {
         raw_ids::refuse(module, log);
     }
