@@ -3,7 +3,7 @@
 use crate::check::check_fragment_form;
 use crate::diagnostic::{Error, Log, Sources, Span};
 use crate::id::Id;
-use crate::module::{Instruction, Module, Origin, Section, Source};
+use crate::module::{Instruction, Module, Section, Source};
 use crate::parse::{Choices, Hole, Ids, Options, parse_with, refuse_unreadable};
 use crate::place::Plan;
 
@@ -54,7 +54,7 @@ impl Template {
 
     /// The instruction whose result is the fragment's value.
     pub fn last_written(&self) -> Option<Instruction<'_>> {
-        self.module.instructions().rfind(|instruction| !matches!(instruction.origin(), Origin::ImpliedBy(_)))
+        self.module.instructions().rfind(|instruction| !instruction.origin().is_implied())
     }
 
     /// What runs in a function, in order. Variables are left out, since they move.

@@ -72,7 +72,7 @@ impl Assembly {
 
 /// The environment and the block layouts that a module was made for, which its text may have chosen.
 pub fn assembly_target(assembly: &Assembly) -> (Option<TargetEnv>, Vec<BlockLayout>) {
-    (assembly.target.env, BlockLayout::all().filter(|&layout| assembly.target.has(layout)).collect())
+    (assembly.target.env, assembly.target.layouts().collect())
 }
 
 /// Writes the module as plain assembly text, with the names of its source map.

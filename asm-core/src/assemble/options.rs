@@ -1,6 +1,6 @@
 //! The options that are about a text, and so may also be set inside it.
 
-use crate::check::{BlockLayout, Target};
+use crate::check::Target;
 use crate::diagnostic::Check;
 use crate::legalize::Variables;
 
@@ -45,11 +45,10 @@ impl TextOptions {
 
     /// These options, with `fallback` where they say nothing. Allowed checks and block layouts add up.
     pub fn or(&self, mut fallback: Self) -> Self {
-        let layouts = BlockLayout::all().filter(|&layout| self.target.has(layout));
         let target = self.target.env.into_iter().fold(fallback.target, Target::with_env);
         fallback.allowed.extend(&self.allowed);
         Self {
-            target: layouts.fold(target, Target::with_layout),
+            target: self.target.layouts().fold(target, Target::with_layout),
             switches: std::array::from_fn(|index| self.switches[index].or(fallback.switches[index])),
             allowed: fallback.allowed,
         }

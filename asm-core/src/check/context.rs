@@ -13,10 +13,8 @@ use crate::grammar::{Role, kind};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Decorations, Features, Type};
-use crate::module::{
-    FunctionIndex, Handle, Home, Instruction, Module, Origin, Outline, Place, Section, Source,
-};
-use crate::target::{TargetEnv, Version};
+use crate::module::{FunctionIndex, Handle, Home, Instruction, Module, Outline, Place, Section, Source};
+use crate::target::Version;
 use crate::typing::Types;
 
 /// `None` ends the check of one thing, because it has a finding or because something about it is not known.
@@ -86,7 +84,7 @@ impl<'a> Context<'a> {
             version: module.version.version,
             has_known_edges: form.has_known_edges,
             repeated_types: form.repeated_types,
-            is_vulkan: target.env.is_some_and(TargetEnv::is_vulkan),
+            is_vulkan: target.is_vulkan(),
             is_shader: form.declared.has_capability("Shader"),
             is_kernel: form.declared.has_capability("Kernel"),
             is_logical: is_whole && module.addressing_model() == Some("Logical"),
@@ -286,7 +284,7 @@ impl<'a> Context<'a> {
     /// Labels the definition of an id with what it is.
     pub fn show_definition(&self, message: Message, id: Id) -> Message {
         let Some(definition) = self.module.definition(id) else { return message };
-        let is_implied = matches!(definition.origin(), Origin::ImpliedBy(_));
+        let is_implied = definition.origin().is_implied();
         let label = match definition.result_type() {
             // Where something was first needed says nothing about this use.
             _ if is_implied && definition.home() == Some(Home::Global(Section::Declarations)) => {

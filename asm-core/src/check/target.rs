@@ -80,6 +80,10 @@ impl Target {
         self.layouts >> layout as u8 & 1 == 1
     }
 
+    pub fn layouts(self) -> impl Iterator<Item = BlockLayout> {
+        BlockLayout::all().filter(move |&layout| self.has(layout))
+    }
+
     pub fn is_vulkan(self) -> bool {
         self.env.is_some_and(TargetEnv::is_vulkan)
     }

@@ -34,6 +34,10 @@ impl Message {
         Self::new(format!("{name} is never defined")).label("no instruction has this result")
     }
 
+    pub fn out_of_id_numbers() -> Self {
+        Self::new("the module's ids leave no numbers for new ones")
+    }
+
     pub fn at(mut self, span: Span) -> Self {
         self.0.span = Some(span);
         self

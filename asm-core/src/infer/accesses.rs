@@ -32,9 +32,11 @@ pub(super) fn accesses<'m>(
 ) -> HashMap<Id, Vec<Access<'m>>> {
     let mut roots: HashMap<Id, Id> = variables.map(|id| (id, id)).collect();
     let mut all: HashMap<_, _> = roots.keys().map(|&id| (id, Vec::new())).collect();
-    let functions = module.outline().functions.iter().filter(|_| !all.is_empty());
-    for (function, handles) in Vec::from_iter(functions.map(|(index, it)| (index, it.handles()))) {
-        for instruction in handles.map(|handle| module.get(handle)).filter(|it| !it.is_remark()) {
+    if all.is_empty() {
+        return all;
+    }
+    for (function, code) in module.outline().functions.iter() {
+        for instruction in code.handles().map(|handle| module.get(handle)).filter(|it| !it.is_remark()) {
             for (position, operand) in instruction.id_arguments().enumerate() {
                 let Some(&root) = roots.get(&operand.id) else { continue };
                 let kind = match (instruction.opcode(), position) {

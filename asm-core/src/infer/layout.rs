@@ -10,7 +10,7 @@ use crate::diagnostic::{Check, Code, Log, Message, Span};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::analysis::{Decoration, Decorations, LayoutRules, Type, TypeLayouts};
+use crate::module::analysis::{Decoration, Decorations, LayoutRules, MATRIX_ARRAY_DEPTH, Type, TypeLayouts};
 use crate::module::{Handle, Instruction, Module, Section, Term};
 
 const SIZES: [&str; 5] = ["Offset", "OffsetIdEXT", "ArrayStride", "ArrayStrideIdEXT", "MatrixStride"];
@@ -170,7 +170,6 @@ impl<'a> Layout<'a> {
     }
 
     fn lay_out_struct(&mut self, layouts: &TypeLayouts<'_>, id: Id, root: Root) {
-        const DEEPEST_ARRAYS: usize = 32;
         let (module, written) = (self.module, self.decorations.by_member(id));
         let mut is_start_known = true;
         for (position, (part, written)) in module.type_parts(id).zip(&written).enumerate() {
@@ -194,7 +193,7 @@ impl<'a> Layout<'a> {
                 self.add((id, index, "MatrixStride"), stride_of(self.innermost[part]), root);
             }
             for (array, element) in
-                elements(module, part).zip(elements(module, part).skip(1)).take(DEEPEST_ARRAYS)
+                elements(module, part).zip(elements(module, part).skip(1)).take(MATRIX_ARRAY_DEPTH)
             {
                 self.add_stride(array, element, stride_of(array), root);
             }

@@ -3,13 +3,13 @@
 use super::Text;
 use super::accesses::is_kernel;
 use super::constants::NoType;
-use super::result_types::{known_site, site_of};
+use super::result_types::site_of;
 use crate::diagnostic::{Code, Log, Message, Span, one_of, quoted};
 use crate::grammar::{Role, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{Handle, IdOperand, Instruction};
-use crate::typing::{Class, Expected, NumberShape, Site, Slot, Types, Want};
+use crate::typing::{Class, Expected, NumberShape, Rule, Site, Slot, Types, Want};
 
 const CANDIDATES_SHOWN: usize = 6;
 
@@ -50,8 +50,9 @@ pub(super) fn report_blank(
 pub(super) fn report_number(
     types: &Types<'_>,
     text: Text<'_>,
-    number: IdOperand,
+    (slot, number): (Option<Slot>, IdOperand),
     reason: NoType,
+    are_operands_sound: bool,
     log: &mut Log,
 ) {
     let (instruction, span) = (types.module.get(number.place.instruction), text.mention(number.id));
@@ -80,18 +81,16 @@ pub(super) fn report_number(
             message.help("write an id; a constant's name can say its type, as `%uint_1` and `%float_0_5` do")
         }
     };
-    let site = known_site(types, text, instruction.handle);
     let is_known = match reason {
         NoType::NoNumber(Expected::Type(id)) => is_type(types, id),
         // A call, a return or a composite decides, unless the number is an operand too many.
-        NoType::Open(Expected::Any) => site.is_none_or(|site| {
-            !site
-                .operands()
-                .any(|(slot, it)| it == number && matches!(site.rule.want(slot), Want::Derived(_)))
-        }),
+        NoType::Open(Expected::Any) => !matches!(
+            Rule::of(instruction).zip(slot).map(|(rule, slot)| rule.want(slot)),
+            Some(Want::Derived(_))
+        ),
         _ => true,
     };
-    report(is_known && site.is_none_or(|site| is_sound(&site, text)), span, log, message);
+    report(is_known && are_operands_sound, span, log, message);
 }
 
 /// What follows from another mistake is shown only if nothing else explains it.
@@ -104,7 +103,7 @@ fn is_type(types: &Types<'_>, id: Id) -> bool {
 }
 
 /// Whether every operand but the numbers has a type, and one that the instruction takes.
-fn is_sound(site: &Site<'_>, text: Text<'_>) -> bool {
+pub(super) fn is_sound(site: &Site<'_>, text: Text<'_>) -> bool {
     let types = site.types;
     let is_typed = |(slot, operand): (Slot, IdOperand)| {
         text.is_number(operand.id)

@@ -49,8 +49,10 @@ pub(super) fn message(
                 let near = nearest(name.as_bytes(), built_ins.all()).filter(|_| name.starts_with("gl"));
                 Some(format!("%{}", near.map(String::from).or_else(|| mended(name, defined))?))
             };
-            let near = nearest_defined(text.ids, &text.sources.text, id).filter(|_| !name.starts_with('_'));
-            let near = near.or_else(spelled).or_else(|| nearest_defined(text.ids, &text.sources.text, id));
+            let written = || nearest_defined(text.ids, &text.sources.text, id);
+            // Only spelled names tend to start with `_`.
+            let near =
+                if name.starts_with('_') { spelled().or_else(written) } else { written().or_else(spelled) };
             near.into_iter().fold(Message::never_defined(&shown), Message::suggest)
         }
     }

@@ -58,9 +58,7 @@ pub(crate) fn infer_module(
     Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));
     place::arrange(module, sources, ids, &mut Log::muted());
     if module.bound() == u32::MAX {
-        log.error(Code::LIMIT, Span::default(), || {
-            Message::new("the module's ids leave no numbers for new ones")
-        });
+        log.error(Code::LIMIT, Span::default(), Message::out_of_id_numbers);
     }
     if !ids.preserves_numbers() && !log.has_errors() {
         raw_ids::refuse(module, log);

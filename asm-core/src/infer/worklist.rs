@@ -163,23 +163,32 @@ impl Worklist<'_, '_> {
     fn settle_numbers(&mut self, handle: Handle, log: &mut Log) -> bool {
         let text = self.text;
         let numbers = self.with_types(|types| numbers_of(types, text, handle));
-        let Some(&(_, first)) = numbers.first() else { return true };
+        let Some(&first) = numbers.first() else { return true };
         // Where another operand has a wrong type, that is the mistake, and not that a number does not fit it.
-        let fits = self.with_types(|types| known_site(types, text, handle).is_none_or(|site| site.fits()));
+        let (fits, are_operands_sound) = self.with_types(|types| match known_site(types, text, handle) {
+            Some(site) if messages::is_sound(&site, text) => (true, true),
+            Some(site) => (site.fits(), false),
+            None => (true, true),
+        });
         let (mut muted, mut are_sound) = (Log::muted(), true);
-        for (slot, number) in numbers {
-            are_sound &= self.settle_number(slot, number, if fits { log } else { &mut muted }).is_some();
+        for number in numbers {
+            let log = if fits { &mut *log } else { &mut muted };
+            are_sound &= self.settle_number(number, are_operands_sound, log).is_some();
         }
         if !fits && !are_sound {
-            self.with_types(|types| {
-                messages::report_number(types, text, first, NoType::Open(Expected::Any), log)
-            });
+            let reason = NoType::Open(Expected::Any);
+            self.with_types(|types| messages::report_number(types, text, first, reason, false, log));
         }
         are_sound
     }
 
     /// `None` after an error. While the result type is not known, a number that is tied to it may stay as it is.
-    fn settle_number(&mut self, slot: Option<Slot>, number: IdOperand, log: &mut Log) -> Option<()> {
+    fn settle_number(
+        &mut self,
+        (slot, number): (Option<Slot>, IdOperand),
+        are_operands_sound: bool,
+        log: &mut Log,
+    ) -> Option<()> {
         let (text, handle) = (self.text, number.place.instruction);
         let awaits_result = self.blank(handle).is_some();
         let (found, may_wait) = self.with_types(|types| match known_site(types, text, handle).zip(slot) {
@@ -196,7 +205,9 @@ impl Worklist<'_, '_> {
             }
             Err(_) if may_wait => {}
             Err(reason) => {
-                self.with_types(|types| messages::report_number(types, text, number, reason, log));
+                self.with_types(|types| {
+                    messages::report_number(types, text, (slot, number), reason, are_operands_sound, log)
+                });
                 return None;
             }
         }

@@ -6,9 +6,9 @@ use foldhash::HashSet;
 
 use crate::binary::push_string;
 use crate::diagnostic::Span;
-use crate::grammar::{Entry, WordKind, kind, op};
+use crate::grammar::{Entry, kind, op};
 use crate::module::analysis::{Features, NarrowTypes, Unmet, find_unmet};
-use crate::module::{Handle, Home, Instruction, Module, Origin, Section};
+use crate::module::{Handle, Home, Instruction, Module, Section, Term};
 use crate::typing::Types;
 
 /// Where several capabilities would do and none fits, nothing is added, and the checks ask for one.
@@ -50,9 +50,10 @@ pub(super) fn complete_features(
     capabilities.iter().flat_map(|(it, _)| it.needs.capabilities()).for_each(|it| implied.add_capability(it));
     let mut added = Vec::new();
     for (capability, span) in capabilities.into_iter().filter(|(it, _)| !implied.includes(it)) {
-        let mut draft = module.draft(op::Capability);
-        draft.push(WordKind::Enum(kind::Capability.enumeration), &[capability.value]);
-        added.push((Section::Capabilities, draft.add(Origin::ImpliedBy(span))));
+        added.push((
+            Section::Capabilities,
+            module.imply(op::Capability, span, &[Term::Word(capability.value)]),
+        ));
     }
     add(module, added);
     add_extensions(module, features);
@@ -72,9 +73,7 @@ fn add_extensions(module: &mut Module, mut features: Features) {
     let extension = |(name, span): (&&str, Span)| {
         let mut words = Vec::new();
         push_string(&mut words, name.as_bytes());
-        let mut draft = module.draft(op::Extension);
-        draft.push(WordKind::String, &words);
-        (Section::Extensions, draft.add(Origin::ImpliedBy(span)))
+        (Section::Extensions, module.imply(op::Extension, span, &[Term::Words(&words)]))
     };
     let added = extensions.into_iter().map(extension).collect();
     add(module, added);

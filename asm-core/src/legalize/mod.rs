@@ -90,9 +90,7 @@ fn legalize_module(
         check_undefined_ids(input.source(module), &mut findings);
         check_module(input.source(module), target, &mut findings);
         if module.bound() == u32::MAX {
-            findings.error(Code::LIMIT, Default::default(), || {
-                Message::new("the module's ids leave no numbers for new ones")
-            });
+            findings.error(Code::LIMIT, Default::default(), Message::out_of_id_numbers);
         }
         if findings.has_errors() {
             *log = findings;

@@ -17,6 +17,7 @@ mod read_outline;
 mod roles;
 mod section;
 mod source;
+mod type_names;
 
 use std::sync::OnceLock;
 
@@ -32,6 +33,7 @@ pub(crate) use instruction::{IdOperand, Instruction, OperandValue, Place};
 pub(crate) use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
 pub(crate) use section::{Home, Section};
 pub(crate) use source::{Origin, ReadFrom, Source};
+pub(crate) use type_names::scalar_name;
 
 use crate::binary::{HEADER_WORDS, Header};
 use crate::decode::{DecodeError, imported_set};

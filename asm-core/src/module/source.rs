@@ -33,6 +33,10 @@ impl Origin {
         span
     }
 
+    pub fn is_implied(self) -> bool {
+        matches!(self, Self::ImpliedBy(_))
+    }
+
     pub fn is_raw_text(self) -> bool {
         matches!(self, Self::RawText(_))
     }
@@ -141,7 +145,7 @@ impl<'a> Source<'a> {
         let instruction = self.module.get(place.instruction);
         let (whole, word) = (instruction.span(), place.word as usize);
         let ReadFrom::Text(Sources { text, .. }, _) = self.input else {
-            let word = if matches!(instruction.origin(), Origin::ImpliedBy(_)) { 0 } else { word };
+            let word = if instruction.origin().is_implied() { 0 } else { word };
             let first = whole.range().start / 4 + word;
             let operand = instruction.operand_at(word).filter(|_| word > 0);
             return Span::of_words(first..first + operand.map_or(1, |operand| operand.words.len()));
@@ -181,7 +185,7 @@ impl<'a> Source<'a> {
 }
 
 fn is_implied_type(declaration: Instruction<'_>) -> bool {
-    declaration.has_role(Role::Type) && matches!(declaration.origin(), Origin::ImpliedBy(_))
+    declaration.has_role(Role::Type) && declaration.origin().is_implied()
 }
 
 fn tokens(text: &[u8], span: Span) -> impl Iterator<Item = (TokenKind, Span)> {

@@ -16,7 +16,7 @@ pub(crate) use merge::{Identities, Identity, Surroundings};
 
 use crate::diagnostic::Log;
 use crate::lookup::{DenseMap, Key};
-use crate::module::{Handle, Home, Instruction, Item, Module, Opening, Origin, Outline, Section, Source};
+use crate::module::{Handle, Home, Instruction, Item, Module, Opening, Outline, Section, Source};
 
 /// The section that each instruction goes to, or `None` for one that is dropped.
 type Destinations = DenseMap<Handle, Option<Section>>;
@@ -98,8 +98,7 @@ fn keep_lines_with_their_subjects(module: &Module, outline: &Outline, destinatio
             Item::Function(function) => next_section = outline.functions[function].section(),
             // What moves out of a function, or is only implied, did not follow the marker.
             Item::Global(handle, _)
-                if outline.function_of(handle).is_some()
-                    || matches!(module.get(handle).origin(), Origin::ImpliedBy(_)) => {}
+                if outline.function_of(handle).is_some() || module.get(handle).origin().is_implied() => {}
             Item::Global(handle, _) if module.get(handle).opcode().is_line() => {
                 destinations[handle] = Some(next_section)
             }

@@ -1,9 +1,10 @@
 //! Infers a fragment's `_` from the types that the builder has.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use rspirv::binary::Assemble;
 
 use super::convert::opcode;
+use super::held::Held;
 use super::host::Host;
 use crate::check::Target;
 use crate::diagnostic::{Log, Span};
@@ -12,35 +13,16 @@ use crate::id::{Id, IdNumber};
 use crate::infer::{Text, infer_types};
 use crate::module::{Module, Term};
 use crate::parse::Written;
-use crate::place::{Identities, Identity};
+use crate::place::Identity;
 use crate::template::Template;
 
 /// Gives the type of a value of the builder.
 pub(super) type TypeOf<'a> = &'a mut dyn FnMut(IdNumber) -> Option<IdNumber>;
 
-/// The ids of a fragment that are the builder's, in both directions.
-pub(super) struct Held<'a> {
-    pub identities: &'a mut Identities,
-    pub ids: &'a mut HashMap<IdNumber, Id>,
-}
-
-impl Held<'_> {
-    fn number(&self, id: Id) -> Option<IdNumber> {
-        if let Identity::Held(number) = self.identities[id] { Some(number) } else { None }
-    }
-
-    fn id(&mut self, module: &mut Module, number: IdNumber) -> Id {
-        *self.ids.entry(number).or_insert_with(|| {
-            self.identities.push(Identity::Held(number));
-            module.add_id(number, None)
-        })
-    }
-}
-
 pub(super) fn infer(
     module: &mut Module,
     template: &Template,
-    mut held: Held<'_>,
+    held: &mut Held,
     host: &Host<'_>,
     type_of: TypeOf<'_>,
     log: &mut Log,
@@ -62,11 +44,11 @@ pub(super) fn infer(
     let mut outside = Vec::new();
     for &value in &operands {
         if let Some(type_number) = held.number(value).and_then(&mut *type_of) {
-            outside.push((value, held.id(module, type_number)));
+            outside.push((value, held.id(type_number, || module.add_id(type_number, None))));
         }
     }
     wanted.extend(operands.into_iter().chain(outside.iter().map(|&(_, type_id)| type_id)));
-    copy_declarations(module, wanted, &mut held, host);
+    copy_declarations(module, wanted, held, host);
     infer_types(
         module,
         Text { sources: &template.sources, ids: &template.ids },
@@ -78,7 +60,7 @@ pub(super) fn infer(
 }
 
 /// Shows the rules the builder's types and plain constants among `wanted`, with their parts. They do not join the fragment.
-fn copy_declarations(module: &mut Module, mut wanted: Vec<Id>, held: &mut Held<'_>, host: &Host<'_>) {
+fn copy_declarations(module: &mut Module, mut wanted: Vec<Id>, held: &mut Held, host: &Host<'_>) {
     let mut seen = HashSet::default();
     while let Some(id) = wanted.pop() {
         let number = held.number(id).filter(|_| module.first_definition(id).is_none() && seen.insert(id));
@@ -91,7 +73,7 @@ fn copy_declarations(module: &mut Module, mut wanted: Vec<Id>, held: &mut Held<'
         }
         let words = Vec::from_iter(declaration.operands.iter().map(Assemble::assemble));
         let mut part = |number| {
-            let id = held.id(module, IdNumber(number));
+            let id = held.id(IdNumber(number), || module.add_id(IdNumber(number), None));
             wanted.push(id);
             Term::Id(id)
         };

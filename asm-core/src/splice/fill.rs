@@ -2,13 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::blanks::{self, Held, TypeOf};
+use super::blanks::{self, TypeOf};
+use super::held::Held;
 use super::host::Host;
 use super::input::Supplied;
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
 use crate::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
-use crate::id::{Id, IdNumber};
+use crate::id::IdNumber;
 use crate::module::{Draft, Instruction, Module};
 use crate::number::{FloatFormat, NumberType, integer_from_value};
 use crate::parse::{Awaits, Hole, bad_literal, no_value, too_long, unknown_extended};
@@ -33,8 +34,8 @@ pub(super) fn fill(
     let mut module = template.module.copy_to_fill(host.has_selected_function());
     let by_name = (inputs.len() > FEW_INPUTS)
         .then(|| inputs.iter().rev().map(|(name, value)| (name.as_bytes(), value)).collect());
-    let identities = module.ids().map(Identity::Own).collect();
-    let mut filler = Filler { template, inputs, by_name, host, identities, held: HashMap::default() };
+    let held = Held { identities: module.ids().map(Identity::Own).collect(), ids: HashMap::default() };
+    let mut filler = Filler { template, inputs, by_name, host, held };
     filler.hold_input_ids(&mut module, log);
 
     // Other holes depend on number types and imports, wherever those stand.
@@ -55,15 +56,14 @@ pub(super) fn fill(
             .for_each(|it| filler.fill_instruction(it, &mut module, log));
     }
     if let Some(type_of) = type_of.filter(|_| !log.has_errors()) {
-        let held = Held { identities: &mut filler.identities, ids: &mut filler.held };
-        blanks::infer(&mut module, template, held, host, type_of, log);
+        blanks::infer(&mut module, template, &mut filler.held, host, type_of, log);
         for switch in with_holes.filter(comes_last) {
             if !log.has_errors() {
                 filler.fill_instruction(switch, &mut module, log);
             }
         }
     }
-    (module, filler.identities)
+    (module, filler.held.identities)
 }
 
 struct Filler<'a> {
@@ -71,9 +71,7 @@ struct Filler<'a> {
     inputs: &'a [(&'a str, Supplied)],
     by_name: Option<HashMap<&'a [u8], &'a Supplied>>,
     host: &'a Host<'a>,
-    identities: Identities,
-    /// One id for each number that came in, under however many names.
-    held: HashMap<IdNumber, Id>,
+    held: Held,
 }
 
 impl<'a> Filler<'a> {
@@ -89,24 +87,20 @@ impl<'a> Filler<'a> {
         found.ok_or_else(|| (Code::BAD_INPUT, no_value(written)))
     }
 
-    fn held_number(&self, id: Id) -> Option<IdNumber> {
-        if let Identity::Held(number) = self.identities[id] { Some(number) } else { None }
-    }
-
     fn hold_input_ids(&mut self, module: &mut Module, log: &mut Log) {
         let (template, mut has_twins) = (self.template, false);
         for id in template.ids.all().filter(|&id| template.input_name(id).is_some()) {
             let span = template.ids[id].mention;
             match self.input(span).and_then(as_id) {
                 Ok(number) => {
-                    self.identities[id] = Identity::Held(number);
-                    has_twins |= *self.held.entry(number).or_insert(id) != id;
+                    self.held.identities[id] = Identity::Held(number);
+                    has_twins |= *self.held.ids.entry(number).or_insert(id) != id;
                 }
                 Err((code, message)) => log.error(code, span, || message),
             }
         }
         if has_twins {
-            module.merge_ids(|id| self.held_number(id).map_or(id, |number| self.held[&number]));
+            module.merge_ids(|id| self.held.number(id).map_or(id, |number| self.held.ids[&number]));
             module.keep_order();
         }
     }
@@ -114,7 +108,7 @@ impl<'a> Filler<'a> {
     fn look_up_imports(&self, module: &mut Module) {
         for import in self.template.module.instructions().filter_map(Instruction::extended_import) {
             let id = module.survivor(import.id);
-            if let Some(set) = module.set(id).or_else(|| self.host.set(self.held_number(id)?)) {
+            if let Some(set) = module.set(id).or_else(|| self.host.set(self.held.number(id)?)) {
                 module.assume_set(id, set);
             }
         }
@@ -218,11 +212,7 @@ impl<'a> Filler<'a> {
         draft: &mut Draft<'_>,
     ) -> Result<(), InputError> {
         if operand.kind.is_id() {
-            let number = as_id(value)?;
-            let id = *self.held.entry(number).or_insert_with(|| {
-                self.identities.push(Identity::Held(number));
-                draft.new_id()
-            });
+            let id = self.held.id(as_id(value)?, || draft.new_id());
             draft.push_id(WordKind::of(operand.kind), id);
         } else if matches!(operand.kind, Kind::String) {
             let Supplied::Text(text) = value else { return Err(wrong_input("a string")) };
@@ -249,10 +239,10 @@ impl<'a> Filler<'a> {
         let instruction = module.get(written.handle);
         let found = || match module.type_of_literals(instruction) {
             Some(type_id) => {
-                module.number_type(type_id).or_else(|| self.host.number_type(self.held_number(type_id)?))
+                module.number_type(type_id).or_else(|| self.host.number_type(self.held.number(type_id)?))
             }
             None => {
-                self.host.number_type(self.host.type_of_value(self.held_number(instruction.selector()?.id)?)?)
+                self.host.number_type(self.host.type_of_value(self.held.number(instruction.selector()?.id)?)?)
             }
         };
         let (found, otherwise) = match kind {

@@ -22,6 +22,7 @@ mod callers;
 mod commit;
 mod convert;
 mod fill;
+mod held;
 mod host;
 mod index;
 mod input;

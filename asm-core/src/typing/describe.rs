@@ -3,11 +3,11 @@
 use super::expected::{NumberSet, Widths};
 use super::rule::{INTEGER_CLASSES, NUMBER_CLASSES};
 use super::{Class, Expected, NumberShape, Pointee, Storage};
-use crate::diagnostic::{one_of, printable};
+use crate::diagnostic::one_of;
 use crate::grammar::{Opcode, op};
 use crate::id::Id;
-use crate::module::Source;
 use crate::module::analysis::Type;
+use crate::module::{Source, scalar_name};
 
 /// Below this many levels, a type goes by its name.
 const DEPTH_SHOWN: usize = 4;
@@ -81,35 +81,6 @@ impl Source<'_> {
         }
     }
 
-    /// The name without its `%` that would spell a type under inference, where the text gives it none.
-    pub fn friendly_name(self, type_id: Id) -> Option<String> {
-        self.friendly_name_within(type_id, DEPTH_SHOWN)
-    }
-
-    fn friendly_name_within(self, id: Id, depth: usize) -> Option<String> {
-        if let Some(name) = self.written_name(id) {
-            return Some(printable(name.strip_prefix(b"%")?));
-        }
-        let part = |id| self.friendly_name_within(id, depth.checked_sub(1)?);
-        let scalar = |class, width: u32| {
-            NumberShape { class, width: width.min(255) as u8, count: 1, columns: 0 }.friendly_name()
-        };
-        Some(match self.module.as_type(id)? {
-            Type::Void => "void".into(),
-            Type::Bool => scalar(Class::Bool, 0)?,
-            Type::Int { width, is_signed } => {
-                scalar(if is_signed { Class::Signed } else { Class::Unsigned }, width)?
-            }
-            Type::Float { width } if self.module.definition(id)?.float_encoding().is_none() => {
-                scalar(Class::Float, width)?
-            }
-            Type::Vector { component, count } => format!("v{count}{}", part(component)?),
-            Type::Matrix { column, count } => format!("mat{count}{}", part(column)?),
-            Type::Pointer { storage_class, pointee } => format!("_ptr_{storage_class}_{}", part(pointee?)?),
-            _ => return None,
-        })
-    }
-
     /// One type in backticks, or words such as "a vector of floats".
     pub fn describe_expected(self, expected: Expected) -> String {
         match expected {
@@ -144,13 +115,9 @@ impl Source<'_> {
 impl NumberShape {
     /// The name that `spirv-dis` gives a scalar or a vector, without its `%`.
     pub fn friendly_name(self) -> Option<String> {
-        let by_width =
-            |names: [&'static str; 4]| Some(names[[8, 16, 32, 64].iter().position(|&it| it == self.width)?]);
         let scalar = match self.class {
             Class::Bool => "bool",
-            Class::Signed => by_width(["char", "short", "int", "long"])?,
-            Class::Unsigned => by_width(["uchar", "ushort", "uint", "ulong"])?,
-            Class::Float => by_width(["fp8", "half", "float", "double"])?,
+            class => scalar_name(class == Class::Float, class == Class::Signed, self.width.into())?,
         };
         Some(if self.count > 1 { format!("v{}{scalar}", self.count) } else { scalar.into() })
     }

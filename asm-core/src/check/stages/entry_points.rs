@@ -7,8 +7,7 @@ use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::WordKind;
 use crate::module::Section;
-use crate::module::analysis::Stages;
-use crate::module::analysis::{Type, lists_every_global};
+use crate::module::analysis::{Stages, Type, lists_every_global};
 use crate::typing::Meaning;
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {

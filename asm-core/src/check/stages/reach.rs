@@ -9,8 +9,7 @@ use crate::diagnostic::Message;
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::analysis::CallGraph;
-use crate::module::analysis::Stages;
+use crate::module::analysis::{CallGraph, Stages};
 use crate::module::{FunctionIndex, IdOperand, Instruction, Module, Place, Section};
 
 /// More execution modes than any valid entry point has.

@@ -9,8 +9,7 @@ use crate::check::stages::{EntryPoint, EntryPoints};
 use crate::diagnostic::{Check, Message};
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::analysis::Stages;
-use crate::module::analysis::{Decoration, Type};
+use crate::module::analysis::{Decoration, Stages, Type};
 use crate::module::{Place, Section};
 use crate::typing::Class;
 

@@ -11,7 +11,7 @@ use crate::lookup::DenseMap;
 use crate::module::{Module, Section};
 
 /// A matrix has a layout for each member that holds it, so one inside more arrays than this has none.
-const MATRIX_ARRAY_DEPTH: usize = 32;
+pub(crate) const MATRIX_ARRAY_DEPTH: usize = 32;
 
 /// The alignment rules of Vulkan's "Offset and Stride Assignment".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

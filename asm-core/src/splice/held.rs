@@ -1,0 +1,27 @@
+//! The ids of a fragment that are the builder's, in both directions.
+
+use foldhash::HashMap;
+
+use crate::id::{Id, IdNumber};
+use crate::place::{Identities, Identity};
+
+pub(super) struct Held {
+    /// One for each id of the fragment.
+    pub identities: Identities,
+    /// One id for each number that came in, under however many names.
+    pub ids: HashMap<IdNumber, Id>,
+}
+
+impl Held {
+    pub fn number(&self, id: Id) -> Option<IdNumber> {
+        if let Identity::Held(number) = self.identities[id] { Some(number) } else { None }
+    }
+
+    /// `new_id` adds an id to the fragment, if it has none for the number yet.
+    pub fn id(&mut self, number: IdNumber, new_id: impl FnOnce() -> Id) -> Id {
+        *self.ids.entry(number).or_insert_with(|| {
+            self.identities.push(Identity::Held(number));
+            new_id()
+        })
+    }
+}
