@@ -7,7 +7,8 @@
 //! | check a binary module | [`check`], [`Checker`] |
 //! | get merge instructions, phis and capabilities written | [`legalize`], [`Legalizer`], [`Assembler::legalize`] |
 //! | leave out declarations, result types and layout | [`Assembler::infer`] |
-//! | assemble files in `build.rs` | [`build`] |
+//! | join modules by their imports and exports | [`link`], [`Linker`] |
+//! | assemble or link files in `build.rs` | [`build`] |
 //! | disassemble | [`disassemble`], [`Disassembler`] |
 //! | test a compiler's output | [`assert_spirv_eq!`], [`assert_spirv_contains!`] |
 //! | add instructions to an rspirv `Builder` | [`spirv_asm!`] and `splice`, with the feature `rspirv` |
@@ -53,8 +54,8 @@ with_library! {
 
     pub use spirv_asm_core::{
         Assembler, Assembly, BinaryWarning, BlockLayout, Check, Checked, Checker, Diagnostic, Disassembler, Disassembly, Error,
-        InstructionSource, Label, Legalizer, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build, check,
-        disassemble, legalize, tokenizer,
+        InstructionSource, Label, Legalizer, Linker, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build, check,
+        disassemble, legalize, link, tokenizer,
     };
 
     #[cfg(feature = "rspirv")]

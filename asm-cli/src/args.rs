@@ -8,7 +8,7 @@ use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand, ValueEnum, Value
 use spirv_asm_core::internal::cli::printable;
 use spirv_asm_core::{BlockLayout, Check, TargetEnv};
 
-/// Assembles, checks, legalizes and disassembles SPIR-V.
+/// Assembles, checks, legalizes, links and disassembles SPIR-V.
 #[derive(Parser)]
 #[command(name = "spvasm", version, propagate_version = true, after_help = EXAMPLES)]
 pub struct Cli {
@@ -21,10 +21,11 @@ Examples:
   spvasm as shader.spvasm -o shader.spv
   spvasm check --validate shaders/*.spvasm
   spvasm legalize gotos.spvasm -o shader.spv
+  spvasm link main.spvasm library.spv -o shader.spv
   spvasm dis shader.spv
 
 Exit codes: 0 success, 1 bad input or a failed write, 2 bad usage.
-Under the name spirv-as or spirv-dis (a link or a copy), this program is that tool.";
+Under the name spirv-as, spirv-dis or spirv-link (a link or a copy), this program is that tool.";
 
 const AS_EXAMPLES: &str = "\
 Examples:
@@ -44,6 +45,12 @@ Examples:
   spvasm legalize gotos.spvasm -o shader.spv --target-env vulkan1.2
   spvasm legalize --promote kernel.spv -o - | spvasm dis";
 
+const LINK_EXAMPLES: &str = "\
+Examples:
+  spvasm link shader.spv noise.spvasm -o linked.spv
+  spvasm link --prune kernel.spvasm libclc.spv -o kernel.spv
+  spvasm link --create-library math/*.spvasm -o math.spv";
+
 const DIS_EXAMPLES: &str = "\
 Examples:
   spvasm dis --nested-indent --comment shader.spv
@@ -60,6 +67,9 @@ pub enum Command {
     /// Add the merge instructions, phis, capabilities and interfaces that a text or a binary lacks
     #[command(after_help = LEGALIZE_EXAMPLES)]
     Legalize(LegalizeArgs),
+    /// Join texts and binaries by their imports and exports
+    #[command(after_help = LINK_EXAMPLES)]
+    Link(LinkArgs),
     /// Disassemble a binary module, or a hex dump of one
     #[command(after_help = DIS_EXAMPLES)]
     Dis(DisArgs),
@@ -78,24 +88,14 @@ pub struct AsArgs {
     /// The text; `-` is standard input. Several files need --arrange or --infer
     #[arg(value_name = "FILE", default_value = "-", value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
-    /// Where the module goes; `-` is standard output, which is the default for --emit text
-    #[arg(
-        short,
-        long,
-        value_name = "FILE",
-        default_value = "out.spv",
-        default_value_if("emit", "text", "-")
-    )]
-    pub output: PathBuf,
+    #[command(flatten)]
+    pub writing: Writing,
     /// The header's generator word, in decimal or 0x hex [default: 0]
     #[arg(long, value_name = "WORD", value_parser = word)]
     pub generator: Option<u32>,
     /// Add an OpName for each named id that has none
     #[arg(long)]
     pub debug_names: bool,
-    /// What is written
-    #[arg(long, value_name = "FORM", default_value = "binary")]
-    pub emit: Emit,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -119,6 +119,57 @@ pub struct LegalizeArgs {
     pub assembling: AsArgs,
 }
 
+#[derive(Parser)]
+pub struct LinkArgs {
+    /// Texts and binaries, each a module of its own; `-` is standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub writing: Writing,
+    /// Keep the exports, so that the result can be linked again
+    #[arg(long)]
+    pub create_library: bool,
+    /// Keep the imports that no input exports
+    #[arg(long)]
+    pub allow_partial_linkage: bool,
+    /// Let a parameter point to another type than its export's does, and cast the arguments
+    #[arg(long)]
+    pub allow_pointer_mismatch: bool,
+    /// Give the result the highest SPIR-V version among the inputs, which may then differ
+    #[arg(long)]
+    pub use_highest_version: bool,
+    /// Keep only what the entry points and the kept exports reach
+    #[arg(long)]
+    pub prune: bool,
+    /// Refuse an id that is defined twice, as is always done
+    #[arg(long)]
+    verify_ids: bool,
+    /// The environment that the result is checked for, and that of each text which names none
+    #[arg(long, value_name = "ENV", value_parser = target_env())]
+    pub target_env: Option<TargetEnv>,
+    #[command(flatten)]
+    pub variants: FunctionVariants,
+    #[command(flatten)]
+    pub checking: Checking,
+}
+
+/// The flags of spirv-link for `SPV_INTEL_function_variants`, which are known only to be refused.
+#[derive(Args)]
+pub struct FunctionVariants {
+    #[arg(long, hide = true)]
+    fnvar_targets: Option<OsString>,
+    #[arg(long, hide = true)]
+    fnvar_architectures: Option<OsString>,
+    #[arg(long, hide = true)]
+    fnvar_capabilities: bool,
+}
+
+impl FunctionVariants {
+    pub fn are_asked_for(&self) -> bool {
+        self.fnvar_targets.is_some() || self.fnvar_architectures.is_some() || self.fnvar_capabilities
+    }
+}
+
 /// What `as`, `check` and `legalize` share.
 #[derive(Args)]
 pub struct Reading {
@@ -136,6 +187,30 @@ pub struct Reading {
     /// Move each instruction to its section, sort declarations and merge equal ones
     #[arg(long)]
     pub arrange: bool,
+    #[command(flatten)]
+    pub checking: Checking,
+}
+
+/// What the commands that write a module share.
+#[derive(Args)]
+pub struct Writing {
+    /// Where the module goes; `-` is standard output, which is the default for --emit text
+    #[arg(
+        short,
+        long,
+        value_name = "FILE",
+        default_value = "out.spv",
+        default_value_if("emit", "text", "-")
+    )]
+    pub output: PathBuf,
+    /// What is written
+    #[arg(long, value_name = "FORM", default_value = "binary")]
+    pub emit: Emit,
+}
+
+/// What the commands that check a module share.
+#[derive(Args)]
+pub struct Checking {
     /// Turn a check off; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = check())]
     pub allow: Vec<Check>,

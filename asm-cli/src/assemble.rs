@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use spirv_asm_core::internal::cli::{Destination, MAX_INPUT_BYTES, too_large, write_text};
 use spirv_asm_core::{Assembler, Assembly};
 
-use crate::args::{AsArgs, Emit, Reading};
+use crate::args::{AsArgs, Emit, Reading, Writing};
 use crate::files::{self, Contents};
 use crate::report::{Reported, Reporter};
 use crate::validate;
@@ -24,7 +24,7 @@ pub fn read_module(args: &AsArgs) -> Result<Vec<NamedContents>, Reported> {
         )
         .exit();
     }
-    read_inputs(&args.files, Reporter::new(args.reading.message_format))
+    read_inputs(&args.files, Reporter::new(args.reading.checking.message_format))
 }
 
 pub fn assemble_texts(
@@ -35,15 +35,15 @@ pub fn assemble_texts(
     if let Some(word) = args.generator {
         assembler = assembler.generator(word);
     }
-    let reporter = Reporter::new(args.reading.message_format);
+    let reporter = Reporter::new(args.reading.checking.message_format);
     if args.debug_names {
         assembler = assembler.debug_names(true);
     }
-    let assembler = assembler.source_map(args.emit == Emit::Text);
-    write(&build(texts, &args.reading, assembler, reporter)?, args, reporter)
+    let assembler = assembler.source_map(args.writing.emit == Emit::Text);
+    write(&build(texts, &args.reading, assembler, reporter)?, &args.writing, reporter)
 }
 
-pub fn write(assembly: &Assembly, args: &AsArgs, reporter: Reporter) -> Result<(), Reported> {
+pub fn write(assembly: &Assembly, args: &Writing, reporter: Reporter) -> Result<(), Reported> {
     let written = files::write(&args.output, |out, is_terminal| match args.emit {
         Emit::Binary => assembly.write_to(out),
         Emit::Text => {
@@ -97,17 +97,17 @@ pub fn build(
     if reading.arrange {
         assembler = assembler.arrange(true);
     }
-    if reading.validate {
+    if reading.checking.validate {
         assembler = assembler.source_map(true);
     }
-    assembler = reading.allow.iter().copied().fold(assembler, Assembler::allow);
-    assembler = reading.layout.chosen().fold(assembler, Assembler::block_layout);
+    assembler = reading.checking.allow.iter().copied().fold(assembler, Assembler::allow);
+    assembler = reading.checking.layout.chosen().fold(assembler, Assembler::block_layout);
     if let Some(env) = reading.target_env {
         assembler = assembler.target_env(env);
     }
     let assembly = assembler.assemble_files(texts).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(assembly.warnings(), assembly.omitted_warnings());
-    if reading.validate {
+    if reading.checking.validate {
         validate::assembly(&assembly, texts, reporter)?;
     }
     Ok(assembly)

@@ -17,7 +17,7 @@ pub fn check(args: &CheckArgs) -> Result<(), Reported> {
 }
 
 fn check_module(paths: &[PathBuf], reading: &Reading) -> Result<(), Reported> {
-    let reporter = Reporter::new(reading.message_format);
+    let reporter = Reporter::new(reading.checking.message_format);
     match &read_inputs(paths, reporter)?[..] {
         // Only text can be arranged, and the assembler says so of a binary.
         [(name, bytes)] if is_binary(bytes.as_ref()) && !reading.arrange => {
@@ -28,12 +28,12 @@ fn check_module(paths: &[PathBuf], reading: &Reading) -> Result<(), Reported> {
 }
 
 fn check_binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
-    let checker = reading.allow.iter().copied().fold(Checker::new(), Checker::allow);
+    let checker = reading.checking.allow.iter().copied().fold(Checker::new(), Checker::allow);
     let checker = reading.target_env.into_iter().fold(checker, Checker::target_env);
-    let checker = reading.layout.chosen().fold(checker, Checker::block_layout);
+    let checker = reading.checking.layout.chosen().fold(checker, Checker::block_layout);
     let checked = checker.check_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(checked.warnings(), checked.omitted_warnings());
-    if reading.validate {
+    if reading.checking.validate {
         validate::binary(name, bytes, reading, reporter)?;
     }
     Ok(())

@@ -27,15 +27,15 @@ fn legalize_binary(name: &str, bytes: &[u8], args: &AsArgs, legalizer: Legalizer
         let text = "--debug-names and --generator are for text, and the input is a binary\n";
         clap::Error::raw(ErrorKind::ArgumentConflict, text).exit();
     }
-    let (reading, reporter) = (&args.reading, Reporter::new(args.reading.message_format));
-    let legalizer = reading.allow.iter().copied().fold(legalizer, Legalizer::allow);
+    let (reading, reporter) = (&args.reading, Reporter::new(args.reading.checking.message_format));
+    let legalizer = reading.checking.allow.iter().copied().fold(legalizer, Legalizer::allow);
     let legalizer = reading.target_env.into_iter().fold(legalizer, Legalizer::target_env);
-    let legalizer = reading.layout.chosen().fold(legalizer, Legalizer::block_layout);
+    let legalizer = reading.checking.layout.chosen().fold(legalizer, Legalizer::block_layout);
     let legal = legalizer.legalize_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(legal.warnings(), legal.omitted_warnings());
-    if reading.validate {
+    if reading.checking.validate {
         let bytes = Vec::from_iter(legal.words().iter().flat_map(|word| word.to_le_bytes()));
         validate::binary(&format!("{name}, legalized"), &bytes, reading, reporter)?;
     }
-    write(&legal, args, reporter)
+    write(&legal, &args.writing, reporter)
 }

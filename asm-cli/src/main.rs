@@ -1,4 +1,4 @@
-//! `spvasm`: assembles, checks, legalizes and disassembles SPIR-V.
+//! `spvasm`: assembles, checks, legalizes, links and disassembles SPIR-V.
 
 mod args;
 mod assemble;
@@ -6,6 +6,7 @@ mod check;
 mod disassemble;
 mod files;
 mod legalize;
+mod link;
 mod reference;
 mod report;
 mod validate;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use args::{Cli, Command};
 use clap::CommandFactory;
 use report::{Reported, Reporter};
-use spirv_asm_core::Assembler;
+use spirv_asm_core::{Assembler, Linker};
 
 fn main() -> ExitCode {
     let outcome = match reference::Tool::started_as() {
@@ -33,6 +34,7 @@ fn run(command: Command) -> Result<(), Reported> {
         Command::As(args) => assemble::assemble(&args, Assembler::new()),
         Command::Check(args) => check::check(&args),
         Command::Legalize(args) => legalize::legalize(&args),
+        Command::Link(args) => link::link(&args, Linker::new()),
         Command::Dis(args) => disassemble::disassemble(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,4 +1,4 @@
-//! Being `spirv-as` or `spirv-dis`, and the habits of theirs that scripts rely on.
+//! Being `spirv-as`, `spirv-dis` or `spirv-link`, and the habits of theirs that scripts rely on.
 
 use std::env;
 use std::ffi::OsString;
@@ -6,11 +6,11 @@ use std::path::Path;
 
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 use spirv_asm_core::TargetEnv;
-use spirv_asm_core::internal::cli::{printable, reference_assembler};
+use spirv_asm_core::internal::cli::{printable, reference_assembler, reference_linker};
 
-use crate::args::{self, AsArgs, DisArgs};
+use crate::args::{self, AsArgs, DisArgs, LinkArgs};
 use crate::report::{Reported, Reporter};
-use crate::{assemble, disassemble};
+use crate::{assemble, disassemble, link};
 
 const VERSION: &str = concat!(
     "(spvasm ",
@@ -22,6 +22,7 @@ const VERSION: &str = concat!(
 pub enum Tool {
     As,
     Dis,
+    Link,
 }
 
 impl Tool {
@@ -29,6 +30,7 @@ impl Tool {
         match Path::new(&env::args_os().next()?).file_stem()?.to_str()? {
             "spirv-as" => Some(Self::As),
             "spirv-dis" => Some(Self::Dis),
+            "spirv-link" => Some(Self::Link),
             _ => None,
         }
     }
@@ -48,6 +50,10 @@ impl Tool {
                 let command =
                     DisArgs::command().name("spirv-dis").about("Disassemble a binary SPIR-V module");
                 disassemble::disassemble(&parse(command))
+            }
+            Self::Link => {
+                let command = LinkArgs::command().name("spirv-link").about("Link SPIR-V modules");
+                link::link(&parse(command), reference_linker())
             }
         }
     }

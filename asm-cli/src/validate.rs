@@ -30,7 +30,7 @@ pub fn binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -
     validate(
         |file| file.write_all(bytes),
         locate,
-        (reading.target_env, reading.layout.chosen().collect()),
+        (reading.target_env, reading.checking.layout.chosen().collect()),
         reporter,
     )
 }

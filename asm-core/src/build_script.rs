@@ -1,4 +1,4 @@
-//! Assembles `.spvasm` files from a build script.
+//! Assembles `.spvasm` files from a build script, and links them.
 //!
 //! ```no_run
 //! # use spirv_asm_core as spirv_asm;
@@ -15,17 +15,20 @@
 //!
 //! The binary is written too, as `shaders/sum.spv` under `OUT_DIR`. Two files that would share a
 //! variable or a binary are an error, also if they come in separate calls.
+//!
+//! [`link`] makes one module of several files, under a name that you choose.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
-use crate::assemble::Assembler;
+use crate::assemble::{Assembler, Assembly};
 use crate::diagnostic::{Strictness, printable};
+use crate::link::Linker;
 
-/// For each variable and each binary of this build script, the file that has it: its real path, and its path as given.
-static CLAIMED: Mutex<BTreeMap<String, (PathBuf, PathBuf)>> = Mutex::new(BTreeMap::new());
+/// For each variable and each binary of this build script, what it is made of, and what errors call that.
+static CLAIMED: Mutex<BTreeMap<String, (Vec<PathBuf>, PathBuf)>> = Mutex::new(BTreeMap::new());
 
 /// Assembles a file, or every `.spvasm` file in and below a folder, into `OUT_DIR`.
 ///
@@ -37,7 +40,29 @@ pub fn assemble(path: impl AsRef<Path>) {
 
 /// As [`assemble`], with the options of `assembler`. Under [`Assembler::check`], findings are errors.
 pub fn assemble_with(assembler: &Assembler, path: impl AsRef<Path>) {
-    let errors = assemble_all(&assembler.clone().check_at_least(Strictness::None), path.as_ref());
+    exit_after(&assemble_all(&assembler.clone().check_at_least(Strictness::None), path.as_ref()));
+}
+
+/// Links texts and binaries into the file `name` under `OUT_DIR`, and sets the variable that is named after that.
+///
+/// A folder stands for every `.spvasm` file in and below it. Paths, warnings and errors are as for [`assemble`].
+///
+/// ```no_run
+/// # use spirv_asm_core as spirv_asm;
+/// // The crate then has `include!(env!("CLOUDS_SPV"))`.
+/// spirv_asm::build::link("clouds.spv", &["shaders/clouds.spvasm", "vendor/noise.spv"]);
+/// ```
+pub fn link(name: impl AsRef<Path>, paths: &[impl AsRef<Path>]) {
+    link_with(&Linker::new(), name, paths);
+}
+
+/// As [`link`], with the options of `linker`.
+pub fn link_with(linker: &Linker, name: impl AsRef<Path>, paths: &[impl AsRef<Path>]) {
+    let paths = Vec::from_iter(paths.iter().map(AsRef::as_ref));
+    exit_after(link_all(linker, name.as_ref(), &paths).err().as_slice());
+}
+
+fn exit_after(errors: &[String]) {
     if !errors.is_empty() {
         eprintln!("{}", errors.join("\n\n"));
         process::exit(1);
@@ -45,19 +70,47 @@ pub fn assemble_with(assembler: &Assembler, path: impl AsRef<Path>) {
 }
 
 fn assemble_all(assembler: &Assembler, path: &Path) -> Vec<String> {
-    let Some(out_dir) = env::var_os("OUT_DIR").map(PathBuf::from) else {
-        return vec!["error: OUT_DIR is not set; `spirv_asm::build` is for build scripts".into()];
+    let assemble_file = |file: &Path, out_dir: &Path| {
+        let (name, text) = read(file)?;
+        let in_package =
+            env::var_os("CARGO_MANIFEST_DIR").and_then(|root| file.strip_prefix(root).ok()).unwrap_or(file);
+        let real_path = fs::canonicalize(file).map_err(|error| error_about(file, error))?;
+        let output = Output::claim(in_package, vec![real_path], file)?;
+        let assembly = assembler.assemble_files(&[(name, text)]).map_err(|error| error.to_string())?;
+        output.write(&assembly, name, out_dir)
     };
-    let mut files = Vec::new();
-    if let Err(error) = one_line(path).and_then(|_| collect(path, &mut Vec::new(), &mut files)) {
-        return vec![error];
+    match out_dir().and_then(|out_dir| Ok((out_dir, files_at(path)?))) {
+        Ok((out_dir, files)) => files.iter().filter_map(|file| assemble_file(file, &out_dir).err()).collect(),
+        Err(error) => vec![error],
     }
-    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+fn link_all(linker: &Linker, name: &Path, paths: &[&Path]) -> Result<(), String> {
+    let (out_dir, shown) = (out_dir()?, one_line(name)?);
+    if name.file_name().is_none() {
+        return Err(error_about(name, "the linked module needs a file name, such as `shader.spv`"));
+    }
+    let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let contents = files.iter().map(|file| read(file)).collect::<Result<Vec<_>, _>>()?;
+    let output = Output::claim(name, [vec![name.into()], files.clone()].concat(), name)?;
+    output.write(&linker.link_files(&contents).map_err(|error| error.to_string())?, shown, &out_dir)
+}
+
+fn out_dir() -> Result<PathBuf, String> {
+    let missing = || "error: OUT_DIR is not set; `spirv_asm::build` is for build scripts".into();
+    env::var_os("OUT_DIR").map(PathBuf::from).ok_or_else(missing)
+}
+
+/// A file, or the `.spvasm` files in and below a folder.
+fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
+    let (name, mut files) = (one_line(path)?, Vec::new());
+    collect(path, &mut Vec::new(), &mut files)?;
+    println!("cargo::rerun-if-changed={name}");
     if files.is_empty() {
-        return vec![error_about(path, "the folder has no .spvasm file")];
+        return Err(error_about(path, "the folder has no .spvasm file"));
     }
     files.sort();
-    files.iter().filter_map(|file| assemble_file(assembler, file, &out_dir).err()).collect()
+    Ok(files)
 }
 
 /// `enclosing` holds the real paths of the folders being read, so that a link back to one of them ends the search.
@@ -85,50 +138,62 @@ fn is_source(path: &Path) -> bool {
         && !matches!(name, [b'.', b'#' | b'_', ..])
 }
 
-/// `what` is a variable or a binary. One file may have it again and again.
-fn claim(what: String, file: &Path) -> Result<(), String> {
-    let real_path = fs::canonicalize(file).map_err(|error| error_about(file, error))?;
-    let mut claimed = CLAIMED.lock().unwrap_or_else(PoisonError::into_inner);
-    match claimed.entry(what.clone()).or_insert_with(|| (real_path.clone(), file.into())) {
-        (owner, _) if *owner == real_path => Ok(()),
-        (_, other) => {
-            Err(error_about(file, format_args!("{} also {what}; rename one of them", other.display())))
-        }
-    }
-}
-
-fn assemble_file(assembler: &Assembler, file: &Path, out_dir: &Path) -> Result<(), String> {
+/// A file's name in diagnostics, and its contents.
+fn read(file: &Path) -> Result<(&str, Vec<u8>), String> {
     let name = one_line(file)?;
     println!("cargo::rerun-if-changed={name}");
-    let in_package =
-        env::var_os("CARGO_MANIFEST_DIR").and_then(|root| file.strip_prefix(root).ok()).unwrap_or(file);
-    let relative: PathBuf =
-        in_package.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-    let capital =
-        |character: char| if character.is_alphanumeric() { character.to_ascii_uppercase() } else { '_' };
-    let variable: String = relative.to_string_lossy().chars().map(capital).collect();
-    claim(format!("sets the variable {variable}"), file)?;
-    claim(format!("writes {}", relative.with_extension("spv").display()), file)?;
+    Ok((name, fs::read(file).map_err(|error| error_about(file, error))?))
+}
 
-    let text = fs::read(file).map_err(|error| error_about(file, error))?;
-    let assembly = assembler.assemble_files(&[(name, text)]).map_err(|error| error.to_string())?;
-    for warning in assembly.warnings() {
-        warning.to_string().lines().for_each(|line| println!("cargo::warning={line}"));
+/// Where one module goes.
+struct Output {
+    /// Below `OUT_DIR`, with any extension.
+    relative: PathBuf,
+    variable: String,
+}
+
+impl Output {
+    /// The same `sources` may have an output again and again. `shown` is what errors call them.
+    fn claim(path: &Path, sources: Vec<PathBuf>, shown: &Path) -> Result<Self, String> {
+        let relative: PathBuf =
+            path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let capital =
+            |character: char| if character.is_alphanumeric() { character.to_ascii_uppercase() } else { '_' };
+        let variable: String = relative.to_string_lossy().chars().map(capital).collect();
+        let mut claimed = CLAIMED.lock().unwrap_or_else(PoisonError::into_inner);
+        let binary = relative.with_extension("spv");
+        for what in [format!("sets the variable {variable}"), format!("writes {}", binary.display())] {
+            let (owner, other) =
+                claimed.entry(what.clone()).or_insert_with(|| (sources.clone(), shown.into()));
+            if *owner != sources {
+                return Err(error_about(
+                    shown,
+                    format_args!("{} also {what}; rename one of them", other.display()),
+                ));
+            }
+        }
+        Ok(Self { relative, variable })
     }
-    if assembly.omitted_warnings() > 0 {
-        println!("cargo::warning={name}: {} more not shown", assembly.omitted_warnings());
+
+    fn write(&self, assembly: &Assembly, name: &str, out_dir: &Path) -> Result<(), String> {
+        for warning in assembly.warnings() {
+            warning.to_string().lines().for_each(|line| println!("cargo::warning={line}"));
+        }
+        if assembly.omitted_warnings() > 0 {
+            println!("cargo::warning={name}: {} more not shown", assembly.omitted_warnings());
+        }
+        let target = out_dir.join(&self.relative);
+        let (binary, expression) = (target.with_extension("spv"), target.with_extension("spv.rs"));
+        let write = || {
+            fs::create_dir_all(target.parent().unwrap_or(out_dir))?;
+            assembly.write_to(fs::File::create(&binary)?)?;
+            let words: String = assembly.words().iter().map(|word| format!("{word}u32,")).collect();
+            fs::write(&expression, format!("&[{words}]\n"))
+        };
+        write().map_err(|error| error_about(&binary, error))?;
+        println!("cargo::rustc-env={}={}", self.variable, one_line(&expression)?);
+        Ok(())
     }
-    let target = out_dir.join(relative);
-    let (binary, expression) = (target.with_extension("spv"), target.with_extension("spv.rs"));
-    let write = || {
-        fs::create_dir_all(target.parent().unwrap_or(out_dir))?;
-        assembly.write_to(fs::File::create(&binary)?)?;
-        let words: String = assembly.words().iter().map(|word| format!("{word}u32,")).collect();
-        fs::write(&expression, format!("&[{words}]\n"))
-    };
-    write().map_err(|error| error_about(&binary, error))?;
-    println!("cargo::rustc-env={variable}={}", one_line(&expression)?);
-    Ok(())
 }
 
 /// Cargo reads its instructions line by line, so a line break in a path would start a new one.

@@ -15,6 +15,7 @@ mod grammar;
 mod id;
 mod infer;
 mod legalize;
+mod link;
 mod lookup;
 mod lossless;
 mod macro_support;
@@ -35,6 +36,7 @@ pub use check::{BlockLayout, Checked, Checker, check};
 pub use diagnostic::{Check, Diagnostic, Error, Label, Severity, UnknownName};
 pub use disassemble::{BinaryWarning, Disassembler, Disassembly, NotSpirv, disassemble};
 pub use legalize::{Legalizer, legalize};
+pub use link::{Linker, link};
 pub use target::TargetEnv;
 
 /// For the other crates of this workspace, which depend on this one's exact version.
@@ -69,6 +71,7 @@ pub mod internal {
         pub use crate::binary::{MAX_INPUT_BYTES, is_binary};
         pub use crate::diagnostic::{BinaryOffset, printable};
         pub use crate::disassemble::{Binary, Destination, write_disassembly};
+        pub use crate::link::reference_linker;
         pub use crate::parse::too_large;
     }
 }

@@ -42,6 +42,8 @@ pub(crate) enum VersionOrigin {
     Target(TargetEnv),
     /// The header of a binary.
     Header,
+    /// The highest among the inputs of a link.
+    Inputs,
 }
 
 impl ChosenVersion {
@@ -54,7 +56,9 @@ impl ChosenVersion {
             VersionOrigin::Comment(_) => {
                 format!("write `; Version: {needed}`, or choose the target environment `spv{needed}`")
             }
-            VersionOrigin::Header => format!("produce the module for SPIR-V {needed} or later"),
+            VersionOrigin::Header | VersionOrigin::Inputs => {
+                format!("produce the module for SPIR-V {needed} or later")
+            }
             _ => format!("choose the target environment `spv{needed}` or a later one"),
         })
     }
@@ -68,6 +72,9 @@ impl ChosenVersion {
             )),
             VersionOrigin::Comment(span) => message.related(span, format!("{version} is chosen here")),
             VersionOrigin::Header => message.note(format!("{version} is the version in the module's header")),
+            VersionOrigin::Inputs => {
+                message.note(format!("{version} is the highest version among the inputs"))
+            }
             VersionOrigin::Target(env) => {
                 message.note(format!("{version} is chosen by the target environment (`--target-env {env}`)"))
             }

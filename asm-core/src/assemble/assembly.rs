@@ -7,14 +7,13 @@ use foldhash::HashMap;
 
 use crate::binary::{Framing, instructions};
 use crate::check::{BlockLayout, Target};
-use crate::diagnostic::{Diagnostic, Report, Sources, Span};
+use crate::diagnostic::{Diagnostic, Report, Span};
 use crate::disassemble::{Binary, Destination, Disassembler, write_disassembly};
 use crate::id::IdNumber;
-use crate::module::{Module, Source};
-use crate::parse::Ids;
+use crate::module::{Module, ReadFrom};
 use crate::target::TargetEnv;
 
-/// What an [`Assembler`](crate::Assembler) or a [`Legalizer`](crate::Legalizer) makes.
+/// What an [`Assembler`](crate::Assembler), a [`Legalizer`](crate::Legalizer) or a [`Linker`](crate::Linker) makes.
 #[derive(Clone, Debug)]
 pub struct Assembly {
     pub(super) words: Vec<u32>,
@@ -27,6 +26,10 @@ pub struct Assembly {
 impl Assembly {
     pub(crate) fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report, target: Target) -> Self {
         Self { words, framing, warnings, source_map: None, target }
+    }
+
+    pub(crate) fn with_source_map(self, source_map: Option<SourceMap>) -> Self {
+        Self { source_map, ..self }
     }
 
     /// The module, header included.
@@ -102,18 +105,18 @@ pub struct SourceMap {
 
 impl SourceMap {
     /// `words` is the encoded module.
-    pub(super) fn new(module: &Module, words: &[u32], sources: &Sources<'_>, ids: &Ids) -> Self {
+    pub(crate) fn new(module: &Module, words: &[u32], input: ReadFrom<'_>) -> Self {
         // Raw words can make one statement several instructions, or several statements one.
         let (mut statements, mut span) = (module.offsets().peekable(), Span::default());
         let instructions = instructions(words).map(|(word_offset, _)| {
             while let Some((_, statement)) = statements.next_if(|&(offset, _)| offset <= word_offset) {
                 span = statement.span();
             }
-            let (file, range) = sources.split(span);
+            let (file, range) = input.split(span);
             InstructionSource { word_offset, file, range }
         });
         // Of ids that merged, the first mentioned comes last, and so gives the name.
-        let source = Source::text(module, sources, ids);
+        let source = input.source(module);
         let names = module.ids().rev().filter_map(|id| {
             let name = source.written_name(id)?.strip_prefix(b"%")?;
             Some((module.number(id), String::from_utf8_lossy(name).into_owned()))

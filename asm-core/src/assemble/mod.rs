@@ -3,9 +3,11 @@
 mod assembly;
 mod options;
 mod options_comment;
+mod to_link;
 mod validator;
 
 pub use assembly::{Assembly, InstructionSource, SourceMap, assembly_target, write_text};
+pub(crate) use to_link::read_to_link;
 pub use validator::{validator_finding, validator_finding_in_binary};
 
 use options::{Switch, TextOptions};
@@ -17,7 +19,7 @@ use crate::id::IdNumber;
 use crate::infer::infer_module;
 use crate::legalize::{RELIED_ON, legalize_text};
 use crate::module::{Instruction, Module, ReadFrom, Source};
-use crate::parse::{self, Detail, Dialect, Ids, Preamble, refuse_unreadable};
+use crate::parse::{self, Detail, Dialect, Ids, Listing, Preamble, refuse_unreadable};
 use crate::place;
 use crate::target::TargetEnv;
 
@@ -192,7 +194,9 @@ impl Assembler {
         let in_text = if self.is_reference {
             TextOptions::default()
         } else {
-            options_comment::read(sources, self.options.target.env.is_some())?
+            let mut log = Log::strict();
+            let options = options_comment::read(sources, self.options.target.env.is_some(), &mut log);
+            log.finish(sources).map(|_| options)?
         };
         Self { options: self.options.or(in_text), ..*self }.assemble_as_set(sources, dialect)
     }
@@ -204,33 +208,14 @@ impl Assembler {
     ) -> Result<(Assembly, Option<Module>), Error> {
         let (mut log, chosen) = (self.log(), &self.options);
         let mut preamble = Preamble::read(sources, chosen.target.env, !self.is_reference, &mut log);
-        let mut ids = match &mut preamble.lossless {
-            Some(lossless) => Ids::preserving(
-                sources,
-                std::mem::take(&mut lossless.pins),
-                IdNumber(lossless.bound),
-                &mut log,
-            ),
-            None if chosen.has(Switch::PreserveNumericIds) => {
-                Ids::preserving(sources, Default::default(), IdNumber(1), &mut log)
-            }
-            None => Ids::in_order(&sources.text),
-        };
         let needs_module = chosen.arranges()
             || self.check
             || chosen.legalizes()
             || self.source_map
             || chosen.has(Switch::DebugNames)
             || dialect != Dialect::Standard;
-        let options = parse::Options {
-            dialect,
-            detail: if needs_module { Detail::Operands } else { Detail::Words },
-            will_be_placed: chosen.arranges(),
-            will_be_legalized: chosen.legalizes(),
-            will_be_inferred: chosen.has(Switch::Infer),
-            version: preamble.lossless.is_none().then_some(preamble.version),
-        };
-        let listing = parse::parse(sources, options, &mut ids, &mut log);
+        let detail = if needs_module { Detail::Operands } else { Detail::Words };
+        let (listing, ids) = self.parse(sources, &mut preamble, dialect, detail, &mut log);
 
         let (words, module) = if needs_module {
             let mut module = Module::from_text(listing, &ids, preamble.version);
@@ -246,9 +231,38 @@ impl Assembler {
         let source_map = module
             .as_ref()
             .filter(|_| self.source_map)
-            .map(|module| SourceMap::new(module, &words, sources, &ids));
+            .map(|module| SourceMap::new(module, &words, ReadFrom::Text(sources, &ids)));
         let framing = preamble.lossless.unwrap_or_default().framing;
         Ok((Assembly { words, framing, warnings, source_map, target: chosen.target }, module))
+    }
+
+    fn parse(
+        &self,
+        sources: &Sources<'_>,
+        preamble: &mut Preamble,
+        dialect: Dialect,
+        detail: Detail,
+        log: &mut Log,
+    ) -> (Listing, Ids) {
+        let chosen = &self.options;
+        let mut ids = match &mut preamble.lossless {
+            Some(lossless) => {
+                Ids::preserving(sources, std::mem::take(&mut lossless.pins), IdNumber(lossless.bound), log)
+            }
+            None if chosen.has(Switch::PreserveNumericIds) => {
+                Ids::preserving(sources, Default::default(), IdNumber(1), log)
+            }
+            None => Ids::in_order(&sources.text),
+        };
+        let options = parse::Options {
+            dialect,
+            detail,
+            will_be_placed: chosen.arranges(),
+            will_be_legalized: chosen.legalizes(),
+            will_be_inferred: chosen.has(Switch::Infer),
+            version: preamble.lossless.is_none().then_some(preamble.version),
+        };
+        (parse::parse(sources, options, &mut ids, log), ids)
     }
 
     /// The order of the passes. Arranging and checking go on after a syntax error, so that one run shows every mistake.
@@ -266,7 +280,7 @@ impl Assembler {
         if infers {
             infer_module(module, sources, ids, target, log);
         } else if chosen.arranges() {
-            place::arrange(module, sources, ids, log);
+            place::arrange(module, ReadFrom::Text(sources, ids), log);
         }
         if chosen.arranges() {
             place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version);

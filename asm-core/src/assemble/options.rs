@@ -45,10 +45,9 @@ impl TextOptions {
 
     /// These options, with `fallback` where they say nothing. Allowed checks and block layouts add up.
     pub fn or(&self, mut fallback: Self) -> Self {
-        let target = self.target.env.into_iter().fold(fallback.target, Target::with_env);
         fallback.allowed.extend(&self.allowed);
         Self {
-            target: self.target.layouts().fold(target, Target::with_layout),
+            target: self.target.or(fallback.target),
             switches: std::array::from_fn(|index| self.switches[index].or(fallback.switches[index])),
             allowed: fallback.allowed,
         }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::options::{Switch, TextOptions};
 use crate::check::BlockLayout;
-use crate::diagnostic::{Code, Error, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
+use crate::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
 use crate::parse::leading_comments;
 use crate::target::TargetEnv;
 
@@ -18,8 +18,8 @@ const NOT_ABOUT_THE_TEXT: [&str; 6] =
     ["-o", "--output", "--emit", "--generator", "--validate", "--message-format"];
 
 /// The options of all files together. Their environments must agree, unless the caller `overrules_env`.
-pub(super) fn read(sources: &Sources<'_>, overrules_env: bool) -> Result<TextOptions, Error> {
-    let (text, mut log) = (&*sources.text, Log::strict());
+pub(super) fn read(sources: &Sources<'_>, overrules_env: bool, log: &mut Log) -> TextOptions {
+    let text = &*sources.text;
     let mut reader = Reader { text, options: TextOptions::default(), env_span: None, overrules_env };
     for comment in sources.file_spans().flat_map(|file| leading_comments(text, file)) {
         let Some(mut words) = flags_of(text, comment) else { continue };
@@ -28,7 +28,7 @@ pub(super) fn read(sources: &Sources<'_>, overrules_env: bool) -> Result<TextOpt
             log.error(Code::OPTIONS_COMMENT, span, || message);
         }
     }
-    log.finish(sources).map(|_| reader.options)
+    reader.options
 }
 
 /// The words after the marker, up to any further `;`. `None` for any other comment.

@@ -1,46 +1,46 @@
 //! Turns what `spirv-val` prints into a diagnostic on the author's line, with the author's names.
 
 use super::SourceMap;
-use crate::binary::instructions;
+use crate::binary::{instructions, is_binary};
 use crate::diagnostic::{Code, Error, Locate, Log, Message, Sources, Span, printable};
 use crate::disassemble::{Binary, BinaryFile};
 use crate::id::IdNumber;
 
-/// The finding in `output`, which `spirv-val` printed for the module that `files` assembled to.
+/// The finding in `output`, which `spirv-val` printed for the module that was made of `files`.
 pub fn validator_finding(output: &str, files: &[(&str, &[u8])], map: &SourceMap) -> Error {
-    let sources = Sources::new(files);
-    let span_of = |index: usize| {
-        let instruction = map.instructions().get(index)?;
-        let file_start = sources.file_spans().nth(instruction.file())?.range().start;
-        Some(Span::new(file_start + instruction.range().start..file_start + instruction.range().end))
-    };
-    finding(output, &sources, &span_of, &|id| map.id_name(id).map(String::from))
+    let (position, text) = read_finding(output);
+    let instruction = position.and_then(|position| map.instructions().get(position));
+    let (file, span) = instruction.map(|it| (it.file(), Span::new(it.range()))).unwrap_or_default();
+    let (name, contents) = files.get(file).copied().unwrap_or_default();
+    let name_of = |id| map.id_name(id).map(String::from);
+    match is_binary(contents).then(|| Binary::from_bytes(contents)) {
+        Some(Ok(binary)) => finding(text, &BinaryFile::new(name, &binary.words), span, &name_of),
+        _ => finding(text, &Sources::new(&[(name, contents)]), span, &name_of),
+    }
 }
 
 /// The finding in `output`, which `spirv-val` printed for the binary in the file `name`.
 pub fn validator_finding_in_binary(output: &str, name: &str, binary: &Binary<'_>) -> Error {
     let file = BinaryFile::new(name, &binary.words);
-    let span_of =
-        |index| instructions(&binary.words).nth(index).map(|(offset, _)| Span::of_words(offset..offset + 1));
-    finding(output, &file, &span_of, &|id| String::from_utf8(file.id_name(IdNumber(id))).ok())
+    let (position, text) = read_finding(output);
+    let instruction = position.and_then(|position| instructions(&binary.words).nth(position));
+    let span = instruction.map(|(offset, _)| Span::of_words(offset..offset + 1)).unwrap_or_default();
+    finding(text, &file, span, &|id| String::from_utf8(file.id_name(IdNumber(id))).ok())
 }
 
 /// Gives an id's name by its number.
 type NameOf<'a> = &'a dyn Fn(u32) -> Option<String>;
 
-/// `span_of` gives an instruction's span by its position in the module.
-fn finding(
-    output: &str,
-    input: &dyn Locate,
-    span_of: &dyn Fn(usize) -> Option<Span>,
-    name_of: NameOf<'_>,
-) -> Error {
+/// The position in the module of the instruction that the validator blames, and what it says.
+fn read_finding(output: &str) -> (Option<usize>, &str) {
     let finding = output.find("error: ").map_or(output, |start| &output[start + "error: ".len()..]);
     // Its "line" counts instructions from 1, and is 0 for the module as a whole.
     let located = finding.strip_prefix("line ").and_then(|rest| rest.split_once(": "));
     let (line, finding) = located.map_or((0, finding), |(line, rest)| (line.parse().unwrap_or(0usize), rest));
-    let span = line.checked_sub(1).and_then(span_of).unwrap_or_default();
+    (line.checked_sub(1), finding)
+}
 
+fn finding(finding: &str, input: &dyn Locate, span: Span, name_of: NameOf<'_>) -> Error {
     // Indented lines repeat instructions, with names of the validator's own making.
     let is_prose =
         |line: &&str| !line.trim().is_empty() && !line.starts_with("  %") && !line.starts_with("  Op");

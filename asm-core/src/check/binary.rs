@@ -60,6 +60,11 @@ fn check(source: Source<'_>, header: Header, target: Option<TargetEnv>, log: &mu
     }
     check_bound(source, header.bound, log);
     warn_of_unlisted_sets(source, log);
+    check_decoded(source, log);
+}
+
+/// The instructions that could not be decoded, and the ids of the rest.
+pub(crate) fn check_decoded(source: Source<'_>, log: &mut Log) {
     source
         .module
         .decode_errors()

@@ -15,7 +15,7 @@ mod stages;
 mod target;
 mod vulkan;
 
-pub(crate) use binary::{check_duplicate_ids, check_encoding, check_undefined_ids};
+pub(crate) use binary::{check_decoded, check_duplicate_ids, check_encoding, check_undefined_ids};
 pub use checker::{Checked, Checker, check};
 pub(crate) use form::check_fragment as check_fragment_form;
 pub use target::BlockLayout;

@@ -65,6 +65,8 @@ pub(crate) struct Target {
     pub env: Option<TargetEnv>,
     /// One bit for each [`BlockLayout`].
     layouts: u8,
+    /// If so, no driver sees the module as it is, and it may have `Linkage` in any environment.
+    pub will_be_linked: bool,
 }
 
 impl Target {
@@ -74,6 +76,15 @@ impl Target {
 
     pub fn with_layout(self, layout: BlockLayout) -> Self {
         Self { layouts: self.layouts | 1 << layout as u8, ..self }
+    }
+
+    /// With the environment of `fallback` if this has none. All else adds up.
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            env: self.env.or(fallback.env),
+            layouts: self.layouts | fallback.layouts,
+            will_be_linked: self.will_be_linked || fallback.will_be_linked,
+        }
     }
 
     pub fn has(self, layout: BlockLayout) -> bool {

@@ -24,6 +24,9 @@ impl Code {
     pub const INFER: Self = Self("infer");
     pub const LEGALIZE: Self = Self("legalize");
     pub const LIMIT: Self = Self("limit");
+    pub const LINK: Self = Self("link");
+    pub const LINK_CLASH: Self = Self("link_clash");
+    pub const LINK_MISMATCH: Self = Self("link_mismatch");
     pub const LITERAL_TYPE: Self = Self("literal_type");
     pub const LOSSLESS_HEADER: Self = Self("lossless_header");
     pub const MISSING_IMPORT: Self = Self("missing_import");
@@ -39,6 +42,7 @@ impl Code {
     pub const SPLICE: Self = Self("splice");
     pub const UNKNOWN_NAME: Self = Self("unknown_name");
     pub const UNKNOWN_OPCODE: Self = Self("unknown_opcode");
+    pub const UNRESOLVED_IMPORT: Self = Self("unresolved_import");
     pub const VALIDATOR: Self = Self("validator");
     pub const VERSION_COMMENT: Self = Self("version_comment");
     pub const WRONG_OPERAND: Self = Self("wrong_operand");
@@ -161,6 +165,9 @@ checks! {
 }
 
 impl Check {
+    /// Those that tie each use of an id to one definition.
+    pub(crate) const OF_IDS: [Self; 2] = [Self::UndefinedId, Self::DuplicateId];
+
     /// Whether it looks at a module's form alone. Only these are errors in a macro that is not strict,
     /// so a check that is added must come after them.
     pub(crate) fn is_of_form(self) -> bool {

@@ -36,6 +36,12 @@ impl Span {
     pub(crate) fn to(self, last: Self) -> Self {
         Self { start: self.start, end: last.end }
     }
+
+    /// The same bytes, where this input starts at `offset` of several that lie end to end.
+    #[inline]
+    pub(crate) fn shifted(self, offset: u32) -> Self {
+        Self { start: self.start + offset, end: self.end + offset }
+    }
 }
 
 struct Kept {
@@ -55,6 +61,8 @@ pub(crate) struct Log {
     errors: usize,
     /// One bit for each [`Check`].
     allowed: u64,
+    /// One bit for each [`Check`] that has had a finding.
+    failed: u64,
     strictness: Strictness,
     /// Where each finding was reported, also those that are only counted or are allowed.
     blamed: Vec<Span>,
@@ -66,6 +74,8 @@ pub(crate) struct Log {
 pub(crate) enum Strictness {
     #[default]
     None,
+    /// Ids that are undefined or defined twice, which cannot be given new numbers.
+    Ids,
     /// Those of a module's form, so that a new check stops no macro from building.
     Form,
     All,
@@ -79,6 +89,7 @@ impl Log {
             count: 0,
             errors: 0,
             allowed: 0,
+            failed: 0,
             strictness,
             blamed: Vec::new(),
             last_resort: None,
@@ -128,9 +139,14 @@ impl Log {
         if !(self.allows(check) && lacks_line) {
             self.blamed.push(span);
         }
+        self.failed |= 1 << check as u8;
         (!self.allows(check)).then_some(())?;
-        let is_error =
-            self.strictness == Strictness::All || self.strictness == Strictness::Form && check.is_of_form();
+        let is_error = match self.strictness {
+            Strictness::None => false,
+            Strictness::Ids => Check::OF_IDS.contains(&check),
+            Strictness::Form => check.is_of_form(),
+            Strictness::All => true,
+        };
         Some(if is_error { Severity::Error } else { Severity::Warning })
     }
 
@@ -148,6 +164,23 @@ impl Log {
 
     pub fn allows(&self, check: Check) -> bool {
         self.allowed >> check as u8 & 1 == 1
+    }
+
+    /// The checks that have had a finding, allowed or not.
+    pub fn failed(&self) -> impl Iterator<Item = Check> {
+        Check::all().filter(|&check| self.failed >> check as u8 & 1 == 1)
+    }
+
+    /// Takes over the diagnostics of an input that starts at `offset`.
+    pub fn absorb(&mut self, mut other: Self, offset: u32) {
+        other.settle_last_resort();
+        let kept_errors = other.kept.iter().filter(|kept| kept.severity == Severity::Error).count();
+        self.errors += other.errors - kept_errors;
+        self.count += other.count - other.kept.len();
+        self.failed |= other.failed;
+        for Kept { severity, span, code, message } in other.kept {
+            self.report(severity, code, span.shifted(offset), || Message(message).shifted(offset));
+        }
     }
 
     /// An empty log with the same rules.
@@ -198,10 +231,14 @@ impl Log {
     }
 
     pub fn into_error(mut self, input: &dyn Locate) -> Error {
+        self.settle_last_resort();
+        Error(Box::new(self.into_report(input)))
+    }
+
+    fn settle_last_resort(&mut self) {
         if let Some(Kept { code, span, message, .. }) = self.last_resort.take().filter(|_| self.errors == 0) {
             self.error(code, span, || Message(message));
         }
-        Error(Box::new(self.into_report(input)))
     }
 
     fn into_report(mut self, input: &dyn Locate) -> Report {

@@ -43,6 +43,14 @@ impl Message {
         self
     }
 
+    pub(super) fn shifted(mut self, offset: u32) -> Self {
+        let Parts { span, related, .. } = &mut *self.0;
+        for span in span.iter_mut().chain(related.iter_mut().map(|(span, _)| span)) {
+            *span = span.shifted(offset);
+        }
+        self
+    }
+
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.0.label = label.into();
         self

@@ -28,7 +28,7 @@ use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Sources, Span};
 use crate::grammar::op;
 use crate::id::Id;
-use crate::module::{Module, Source};
+use crate::module::{Module, ReadFrom, Source};
 use crate::parse::{Ids, Written};
 use crate::place;
 
@@ -47,16 +47,16 @@ pub(crate) fn infer_module(
     literals::read_late(module, text, &[op::Constant, op::SpecConstant], log);
     Declarer::lend(module, |declarer| preamble::add_memory_model(declarer, target));
     // Layout comes before merging, so that two equal arrays can get two strides.
-    place::sort(module, sources, ids, log);
+    place::sort(module, ReadFrom::Text(sources, ids), log);
     Declarer::lend(module, |declarer| layout::lay_out_buffers(declarer, text, target, log));
     Declarer::lend(module, |declarer| built_ins::declare(declarer, text, &built_ins, target, log));
     // The rules compare types by their ids. What placement can find, sorting has reported.
-    place::arrange(module, sources, ids, &mut Log::muted());
+    place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
     infer_types(module, text, &[], target, log);
     literals::read_late(module, text, &[op::Switch], log);
     Declarer::lend(module, |declarer| preamble::add_modes(declarer, target));
     Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));
-    place::arrange(module, sources, ids, &mut Log::muted());
+    place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
     if module.bound() == u32::MAX {
         log.error(Code::LIMIT, Span::default(), Message::out_of_id_numbers);
     }

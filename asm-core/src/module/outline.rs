@@ -126,6 +126,14 @@ impl Outline {
         [declaration].into_iter().chain(continuations.iter().copied())
     }
 
+    /// An item's first instruction.
+    pub fn first_of(&self, item: Item) -> Option<Handle> {
+        match item {
+            Item::Global(handle, _) => Some(handle),
+            Item::Function(index) => self.functions[index].handles().next(),
+        }
+    }
+
     /// Puts each instruction at the end of its section.
     pub fn add_globals(&mut self, mut added: Vec<(Section, Handle)>) {
         added.sort_by_key(|&(section, _)| section);

@@ -68,6 +68,11 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    /// The type of what an `OpUntypedVariableKHR` holds.
+    pub fn data_type(self) -> Option<IdOperand> {
+        self.id_at(4).filter(|_| self.opcode() == op::UntypedVariableKHR)
+    }
+
     /// The operand of `Aligned` after a memory operands mask.
     #[inline]
     pub fn alignment_after(self, mask: OperandValue<'_>) -> Option<OperandValue<'m>> {
@@ -158,6 +163,11 @@ impl<'m> Instruction<'m> {
     /// The function of an `OpEntryPoint`.
     pub fn entry_function(self) -> Option<IdOperand> {
         self.id_at(2).filter(|_| self.opcode() == op::EntryPoint)
+    }
+
+    /// The function to which an instruction gives an execution mode.
+    pub fn mode_function(self) -> Option<IdOperand> {
+        self.first_id_if(matches!(self.opcode(), op::ExecutionMode | op::ExecutionModeId))
     }
 
     /// The variables that an `OpEntryPoint` lists.

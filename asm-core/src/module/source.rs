@@ -1,6 +1,6 @@
 //! The way back from a module to its input: the user's names, and the spans of operands.
 
-use super::{Instruction, Module, Place};
+use super::{Instruction, Module, Part, Place};
 use crate::diagnostic::{Check, Code, Log, Message, Sources, Span, quoted};
 use crate::disassemble::BinaryFile;
 use crate::grammar::{Entry, Role};
@@ -33,6 +33,16 @@ impl Origin {
         span
     }
 
+    pub(super) fn shifted(mut self, offset: u32) -> Self {
+        let (Self::Text(span)
+        | Self::RawText(span)
+        | Self::ErroneousText(span)
+        | Self::Binary(span)
+        | Self::ImpliedBy(span)) = &mut self;
+        *span = span.shifted(offset);
+        self
+    }
+
     pub fn is_implied(self) -> bool {
         matches!(self, Self::ImpliedBy(_))
     }
@@ -58,6 +68,8 @@ pub(crate) struct Source<'a> {
 pub(crate) enum ReadFrom<'a> {
     Text(&'a Sources<'a>, &'a Ids),
     Binary(&'a BinaryFile<'a>),
+    /// The inputs of a link, each with ids of its own.
+    Parts(&'a [Part<'a>]),
 }
 
 impl<'a> ReadFrom<'a> {
@@ -78,13 +90,13 @@ impl<'a> Source<'a> {
     /// The id in backticks, as its author wrote it or as the disassembler names it.
     pub fn name(self, id: Id) -> String {
         let number = self.module.number(self.module.original(id));
-        match (self.input, self.written_name(id)) {
+        match (self.input.of_id(self.module.original(id)).0, self.written_name(id)) {
             (_, Some(name)) => quoted(name),
             (ReadFrom::Binary(file), _) => quoted(&[b"%", &file.id_name(number)[..]].concat()),
-            (ReadFrom::Text(..), None) if self.module.definition(id).is_some_and(is_implied_type) => self
+            _ if self.module.definition(id).is_some_and(is_implied_type) => self
                 .friendly_name(id)
                 .map_or("an inferred type".into(), |name| quoted(format!("%{name}").as_bytes())),
-            (ReadFrom::Text(..), None) => format!("id {}", number.0),
+            _ => format!("id {}", number.0),
         }
     }
 
@@ -95,8 +107,9 @@ impl<'a> Source<'a> {
 
     /// The name that a text gives the id, with its `%` or `#`.
     pub fn written_name(self, id: Id) -> Option<&'a [u8]> {
-        let ReadFrom::Text(sources, ids) = self.input else { return None };
-        let id = self.module.original(id);
+        let (ReadFrom::Text(sources, ids), id) = self.input.of_id(self.module.original(id)) else {
+            return None;
+        };
         (id.index() < ids.len()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
     }
 
@@ -113,17 +126,14 @@ impl<'a> Source<'a> {
 
     /// The position among the input files of the one that an instruction comes from.
     pub fn file_of(self, instruction: Instruction<'_>) -> usize {
-        match self.input {
-            ReadFrom::Text(sources, _) => sources.split(instruction.span()).0,
-            ReadFrom::Binary(_) => 0,
-        }
+        self.input.split(instruction.span()).0
     }
 
     /// Advice, with the remark that arranging would `do_it` where the input is text. A binary cannot be arranged.
     pub fn or_arrange(self, advice: &str, do_it: &str) -> String {
         match self.input {
             ReadFrom::Text(..) => format!("{advice}, or let `--arrange` {do_it}"),
-            ReadFrom::Binary(_) => advice.into(),
+            ReadFrom::Binary(_) | ReadFrom::Parts(_) => advice.into(),
         }
     }
 
@@ -142,8 +152,14 @@ impl<'a> Source<'a> {
 
     /// The token or the words of a place. For a text, that means reading the instruction again.
     pub fn span(self, place: Place) -> Span {
-        let instruction = self.module.get(place.instruction);
-        let (whole, word) = (instruction.span(), place.word as usize);
+        let in_all = self.module.get(place.instruction).span();
+        let (input, whole) = self.input.of_span(in_all);
+        Self { input, ..self }.span_within(whole, place).shifted(in_all.start - whole.start)
+    }
+
+    /// `whole` is the span of the place's instruction.
+    fn span_within(self, whole: Span, place: Place) -> Span {
+        let (instruction, word) = (self.module.get(place.instruction), place.word as usize);
         let ReadFrom::Text(Sources { text, .. }, _) = self.input else {
             let word = if instruction.origin().is_implied() { 0 } else { word };
             let first = whole.range().start / 4 + word;
@@ -174,7 +190,9 @@ impl<'a> Source<'a> {
 
     /// The tokens of an instruction of a text, with one space between them.
     pub fn as_written(self, span: Span) -> Vec<u8> {
-        let ReadFrom::Text(Sources { text, .. }, _) = self.input else { return Vec::new() };
+        let (ReadFrom::Text(Sources { text, .. }, _), span) = self.input.of_span(span) else {
+            return Vec::new();
+        };
         tokens(text, span).map(|(_, span)| &text[span.range()]).collect::<Vec<_>>().join(&b' ')
     }
 

@@ -35,7 +35,7 @@ pub(crate) use messages::{bad_literal, number_error, too_long};
 pub(crate) use messages::{no_value, unknown_extended};
 use operand::unescape;
 pub use preamble::too_large;
-pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable};
+pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable, wrong_encoding};
 pub(crate) use undefined::nearest_defined;
 
 use crate::binary::HEADER_WORDS;

@@ -12,29 +12,31 @@ pub(crate) fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
     let mut total = 0;
     for &(name, text) in files {
         total += text.len();
-        let (code, message) = match text {
-            _ if total > MAX_INPUT_BYTES => return Err(too_large(name)),
-            [0xff, 0xfe, ..]
-            | [0xfe, 0xff, ..]
-            | [1..=127, 0, 1..=127, 0, ..]
-            | [0, 1..=127, 0, 1..=127, ..] => {
-                (Code::ENCODING, Message::new("the text is UTF-16").help("save it as UTF-8"))
-            }
-            _ if is_binary(text) => (
-                Code::ENCODING,
-                Message::new("this is a SPIR-V binary, not assembly text")
-                    .help("`spvasm dis` turns it into text"),
-            ),
-            _ if word_list(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)).is_some() => (
-                Code::ENCODING,
-                Message::new("this is a hex dump of a SPIR-V binary, not assembly text")
-                    .help("`spvasm dis` turns it into text"),
-            ),
-            _ => continue,
-        };
-        return Err(Error::about_file(name, code, message));
+        if total > MAX_INPUT_BYTES {
+            return Err(too_large(name));
+        }
+        if let Some(message) = wrong_encoding(text) {
+            return Err(Error::about_file(name, Code::ENCODING, message));
+        }
     }
     Ok(())
+}
+
+/// What a file is, if it is no assembly text in UTF-8.
+pub(crate) fn wrong_encoding(text: &[u8]) -> Option<Message> {
+    Some(match text {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
+            Message::new("the text is UTF-16").help("save it as UTF-8")
+        }
+        _ if is_binary(text) => {
+            Message::new("this is a SPIR-V binary, not assembly text").help("`spvasm dis` turns it into text")
+        }
+        _ if word_list(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)).is_some() => {
+            Message::new("this is a hex dump of a SPIR-V binary, not assembly text")
+                .help("`spvasm dis` turns it into text")
+        }
+        _ => return None,
+    })
 }
 
 /// The error for the file with which the inputs together pass their limit.

@@ -2,26 +2,39 @@
 
 use super::Plan;
 use super::merge::{Identities, Identity, WholeModule};
-use crate::diagnostic::{Log, Sources};
+use crate::diagnostic::Log;
+use crate::id::Id;
+use crate::lookup::DenseMap;
 use crate::module::analysis::Features;
-use crate::module::{Module, Source};
-use crate::parse::Ids;
+use crate::module::{Module, ReadFrom};
 
 /// Puts each instruction in its place, and leaves equal declarations apart.
-pub(crate) fn sort(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
-    let plan = Plan::new(Source::text(module, sources, ids), log);
+pub(crate) fn sort(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
+    let plan = Plan::new(input.source(module), log);
     module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
 }
 
 /// Puts each instruction in its place, and merges equal declarations. The ids keep their numbers.
-pub(crate) fn arrange(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
-    let mut plan = Plan::new(Source::text(module, sources, ids), log);
-    let mut identities: Identities = module.ids().map(Identity::Own).collect();
+pub(crate) fn arrange(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
+    let mut plan = Plan::new(input.source(module), log);
+    let survivors = merge_declarations(module, &mut plan, &module.ids().collect());
+    module.merge_ids(|id| survivors[id]);
+    module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
+}
+
+/// Drops the plan's repeated declarations, and returns the id that stands for each id.
+/// `survivors` says that for the ids that have merged already, whose declarations the plan lacks.
+pub(crate) fn merge_declarations(
+    module: &Module,
+    plan: &mut Plan,
+    survivors: &DenseMap<Id, Id>,
+) -> DenseMap<Id, Id> {
+    let mut identities: Identities = survivors.values().iter().copied().map(Identity::Own).collect();
     let types_may_repeat = Features::of(module).has_extension(Features::TYPES_MAY_REPEAT);
     plan.merge(module, &mut identities, &mut WholeModule { types_may_repeat });
-    module.merge_ids(|id| match identities[id] {
+    let own = |&id: &Id| match identities[id] {
         Identity::Own(survivor) => survivor,
         Identity::Held(_) => unreachable!("a whole module joins no other"),
-    });
-    module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
+    };
+    survivors.values().iter().map(own).collect()
 }

@@ -23,29 +23,44 @@ pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Ve
 }
 
 /// Makes each interface list what the module's version asks for.
-pub(crate) fn complete_interfaces(module: &mut Module) {
-    rewrite_interfaces(module, &|_, _| true);
+/// Returns the first entry point for which that is past a limit.
+pub(crate) fn complete_interfaces(module: &mut Module) -> Option<Handle> {
+    rewrite_interfaces(module, &|_, _| true)
 }
 
 /// `may_add` picks among the variables that an interface omits.
-fn rewrite_interfaces(module: &mut Module, may_add: &dyn Fn(&Module, Id) -> bool) {
-    let mut global_uses = None;
+fn rewrite_interfaces(module: &mut Module, may_add: &dyn Fn(&Module, Id) -> bool) -> Option<Handle> {
+    let (mut global_uses, mut fitted, mut unfinished) = (None, Vec::new(), None);
     let entry_points = module.outline().section(module, Section::EntryPoints);
-    let fitted = entry_points.filter(|it| it.opcode() == op::EntryPoint && it.is_readable()).map_while(
-        |entry_point| {
-            let mut interface: Vec<_> = entry_point.interface().map(|listed| listed.id).collect();
-            let omitted =
-                global_uses.get_or_insert_with(|| GlobalUses::of(module)).omitted_by(entry_point)?;
-            interface.retain(|&id| {
-                lists_every_global(module.version.version) || !is_listed_only_from_1_4(module, id)
-            });
-            interface.extend(omitted.iter().map(|used| used.id).filter(|&id| may_add(module, id)));
-            add_initializers(module, &mut interface);
-            let is_unchanged = entry_point.interface().map(|listed| listed.id).eq(interface.iter().copied());
-            Some((!is_unchanged).then_some((entry_point.handle, interface)))
-        },
-    );
-    for (entry_point, interface) in Vec::from_iter(fitted.flatten()) {
+    for entry_point in entry_points.filter(|it| it.opcode() == op::EntryPoint && it.is_readable()) {
+        let mut interface: Vec<_> = entry_point.interface().map(|listed| listed.id).collect();
+        let Some(omitted) = global_uses.get_or_insert_with(|| GlobalUses::of(module)).omitted_by(entry_point)
+        else {
+            unfinished = Some(entry_point.handle);
+            break;
+        };
+        interface
+            .retain(|&id| lists_every_global(module.version.version) || !is_listed_only_from_1_4(module, id));
+        interface.extend(omitted.iter().map(|used| used.id).filter(|&id| may_add(module, id)));
+        add_initializers(module, &mut interface);
+        if entry_point.interface().map(|listed| listed.id).ne(interface.iter().copied()) {
+            fitted.push((entry_point.handle, interface));
+        }
+    }
+    fitted.retain(|(entry_point, interface)| !replace_interface(module, *entry_point, interface));
+    fitted.first().map(|&(too_long, _)| too_long).or(unfinished)
+}
+
+/// Lists each variable once, as an interface must from 1.4 on.
+pub(crate) fn drop_repeats_from_interfaces(module: &mut Module) {
+    let entry_points = module.outline().section(module, Section::EntryPoints);
+    let shortened = entry_points.filter_map(|entry_point| {
+        let mut listed = HashSet::default();
+        let interface =
+            Vec::from_iter(entry_point.interface().map(|it| it.id).filter(|&id| listed.insert(id)));
+        (interface.len() < entry_point.interface().count()).then_some((entry_point.handle, interface))
+    });
+    for (entry_point, interface) in Vec::from_iter(shortened) {
         replace_interface(module, entry_point, &interface);
     }
 }
@@ -65,17 +80,19 @@ fn add_initializers(module: &Module, interface: &mut Vec<Id>) {
     }
 }
 
-/// An interface that no instruction could hold stays as it was, for `check` to report.
-fn replace_interface(module: &mut Module, handle: Handle, interface: &[Id]) {
+/// Returns false, and changes nothing, if no instruction could hold the interface.
+fn replace_interface(module: &mut Module, handle: Handle, interface: &[Id]) -> bool {
     let entry_point = module.get(handle);
     let operand_count = entry_point.operands().count() - entry_point.interface().count();
     let head: Vec<_> =
         entry_point.operands().take(operand_count).map(|it| (it.kind, it.words.to_vec())).collect();
-    if entry_point.words().len() - entry_point.interface().count() + interface.len() <= MAX_INSTRUCTION_WORDS
-    {
+    let fits = entry_point.words().len() - entry_point.interface().count() + interface.len()
+        <= MAX_INSTRUCTION_WORDS;
+    if fits {
         let mut draft = module.draft(op::EntryPoint);
         head.iter().for_each(|(kind, words)| draft.push(*kind, words));
         interface.iter().for_each(|&variable| draft.push_id(WordKind::Id, variable));
         draft.replace(handle);
     }
+    fits
 }

@@ -135,6 +135,7 @@ impl Plan {
 fn can_merge(instruction: Instruction<'_>) -> bool {
     let is_mergeable_kind = match instruction.opcode() {
         op::Capability | op::Extension | op::ExtInstImport | op::MemoryModel | op::TypeForwardPointer => true,
+        op::SamplerImageAddressingModeNV => true,
         op::TypeStruct | op::ConstantPipeStorage => false,
         _ => instruction.has_role(Role::Type) || instruction.has_role(Role::Constant),
     };
@@ -168,10 +169,15 @@ fn singled_out_ids(module: &Module) -> DenseMap<Id, bool> {
 }
 
 fn key(instruction: Instruction<'_>, identities: &Identities) -> Vec<KeyPart> {
+    // An id that merged before placing began follows its survivor.
+    let identity = |id| match identities[id] {
+        Identity::Own(survivor) if survivor != id => identities[survivor],
+        identity => identity,
+    };
     let part = |(&word, &kind): (&u32, &WordKind)| match kind {
         WordKind::Result => KeyPart::Word(0),
         _ if !kind.is_id() => KeyPart::Word(word),
-        _ => match identities[Id::from_word(word)] {
+        _ => match identity(Id::from_word(word)) {
             Identity::Own(id) => KeyPart::Own(id),
             Identity::Held(IdNumber(number)) => KeyPart::Word(number),
         },

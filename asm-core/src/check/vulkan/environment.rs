@@ -52,7 +52,7 @@ fn check_instruction(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress
         }
     };
     let (name, place) = instruction.enumerant(table)?;
-    if foreign.contains(&name) {
+    if foreign.contains(&name) && !(name == "Linkage" && cx.target.will_be_linked) {
         // `spirv-val` has no list of capabilities for this one environment.
         let is_enforced =
             instruction.opcode() != op::Capability || cx.target.env?.name() != "vulkan1.1spv1.4";

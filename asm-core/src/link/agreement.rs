@@ -1,0 +1,122 @@
+//! What a module has only once, and so the inputs must agree on: the version, the memory model and each entry point.
+
+use foldhash::HashMap;
+
+use super::Options;
+use super::inputs::Inputs;
+use crate::diagnostic::{Check, Code, Log, Message, quoted};
+use crate::grammar::{WordKind, kind, op};
+use crate::module::{Instruction, Section, Source};
+use crate::target::{ChosenVersion, VersionOrigin};
+
+/// The highest version among the inputs. `None` if none of them could be read.
+pub(super) fn version(inputs: &Inputs<'_>, options: Options, log: &mut Log) -> Option<ChosenVersion> {
+    let versions = inputs.all.iter().filter_map(|input| input.version);
+    let (first, first_span) = versions.clone().next()?;
+    let highest = versions.clone().map(|(chosen, _)| chosen.version).max()?;
+    for (later, span) in
+        versions.filter(|(it, _)| it.version != first.version && !options.use_highest_version)
+    {
+        log.error(Code::LINK_CLASH, span, || {
+            let label = |chosen: ChosenVersion| match chosen.origin {
+                VersionOrigin::Default => format!("{}, since this text states no version", chosen.version),
+                VersionOrigin::Target(env) => format!("{}, for `{env}`", chosen.version),
+                _ => format!("this input is {}", chosen.version),
+            };
+            let raise = format!("link with `--use-highest-version` to get a module of {highest}");
+            let states_none = |it: ChosenVersion| matches!(it.origin, VersionOrigin::Default);
+            let text =
+                format!("the inputs have two SPIR-V versions, {} and {}", first.version, later.version);
+            Message::new(text).label(label(later)).related(first_span, label(first)).help(
+                match states_none(first) || states_none(later) {
+                    true => format!(
+                        "start the text with `; Version: {}`, or {raise}",
+                        first.version.min(later.version)
+                    ),
+                    false => raise,
+                },
+            )
+        });
+    }
+    Some(ChosenVersion { version: highest, origin: VersionOrigin::Inputs })
+}
+
+pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+    check_functions_are_whole(source, inputs, log);
+    check_has_memory_model(source, inputs, log);
+    check_all_equal(source, Section::MemoryModel, log);
+    check_all_equal(source, Section::ImageAddressing, log);
+    check_entry_points(source, log);
+}
+
+/// A function without an end would take in the next input.
+fn check_functions_are_whole(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+    let module = source.module;
+    for function in module.outline().functions.values() {
+        let (check, text) = match (function.definition(), function.end) {
+            (Some(_), Some(_)) => continue,
+            (Some(_), None) => {
+                (Check::UnclosedFunction, "a function without `OpFunctionEnd` cannot be linked")
+            }
+            (None, _) => (Check::CodeOutsideBlock, "code that stands in no function cannot be linked"),
+        };
+        let first = function.handles().next().map(|handle| module.get(handle));
+        if let Some(first) = first.filter(|&it| !inputs.all[source.file_of(it)].is_broken) {
+            source.report(check, first.place(), log, || Message::new(text));
+        }
+    }
+}
+
+fn check_has_memory_model(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+    let mut has_one = vec![false; inputs.all.len()];
+    let models = source.module.outline().section(source.module, Section::MemoryModel);
+    models.for_each(|model| has_one[source.file_of(model)] = true);
+    for (input, _) in inputs.all.iter().zip(has_one).filter(|(input, has_one)| !has_one && !input.is_broken) {
+        log.finding(Check::MemoryModel, input.start(), || {
+            Message::new("an input without `OpMemoryModel` cannot be linked")
+        });
+    }
+}
+
+fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
+    let mut all = source.module.outline().section(source.module, section).filter(|it| it.is_readable());
+    let Some(first) = all.next() else { return };
+    for later in all {
+        let mut operands = first.operands().zip(later.operands());
+        let Some((ours, theirs)) = operands.find(|(a, b)| a.words != b.words) else { continue };
+        log.error(Code::LINK_CLASH, source.span(theirs.place), || {
+            let what = match ours.kind == WordKind::Enum(kind::AddressingModel.enumeration) {
+                true => "addressing model",
+                false => section.title(),
+            };
+            let [one, other] = [ours, theirs]
+                .map(|it| it.enumerant().map_or(it.word().to_string(), |entry| entry.name.into()));
+            Message::new(format!("the inputs have two {what}s, `{one}` and `{other}`"))
+                .related(source.span(ours.place), "the other one")
+                .note("a module has only one")
+        });
+    }
+}
+
+fn check_entry_points(source: Source<'_>, log: &mut Log) {
+    let outline = source.module.outline();
+    let graphs =
+        outline.section(source.module, Section::Trailer).filter(|it| it.opcode() == op::GraphEntryPointARM);
+    let mut seen = HashMap::default();
+    for entry_point in outline.section(source.module, Section::EntryPoints).chain(graphs) {
+        let Some(name) = entry_point.operand_of_kind(WordKind::String) else { continue };
+        let stage = entry_point.enumerant(&kind::ExecutionModel).map_or("graph", |(stage, _)| stage);
+        let first = *seen.entry((stage, name.words)).or_insert(name.place);
+        if first != name.place {
+            log.error(Code::LINK_CLASH, source.span(name.place), || {
+                Message::new(format!("two {stage} entry points have the name {}", name_of(entry_point)))
+                    .related(source.span(first), "the other one")
+                    .help("rename one of them")
+            });
+        }
+    }
+}
+
+fn name_of(entry_point: Instruction<'_>) -> String {
+    quoted(&entry_point.string().unwrap_or_default())
+}

@@ -1,0 +1,186 @@
+//! Reads each input as a module of its own, and puts them end to end.
+
+use crate::assemble::read_to_link;
+use crate::binary::Header;
+use crate::check::{Target, check_encoding, check_module};
+use crate::decode::DecodeError;
+use crate::diagnostic::{Check, Code, Log, Message, Sources, Span, Strictness};
+use crate::disassemble::{Binary, BinaryFile, NotSpirv};
+use crate::grammar::{Role, op};
+use crate::module::{Instruction, Module, Part, ReadFrom, Source};
+use crate::parse::Ids;
+use crate::target::{ChosenVersion, TargetEnv, VersionOrigin};
+
+pub(super) enum Contents<'a> {
+    Text(&'a [u8]),
+    Binary(Result<Binary<'a>, NotSpirv>),
+}
+
+enum Form<'a> {
+    Text(Sources<'a>, Box<Ids>),
+    Binary(Box<BinaryFile<'a>>, &'a Binary<'a>),
+}
+
+pub(super) struct Input<'a> {
+    form: Form<'a>,
+    offset: u32,
+    ids_before: usize,
+    /// With the span that states it, or else the start of the input. `None` if the input gave no module.
+    pub version: Option<(ChosenVersion, Span)>,
+    /// Whether it has an error of its own.
+    pub is_broken: bool,
+}
+
+pub(super) struct Inputs<'a> {
+    pub all: Vec<Input<'a>>,
+    /// What the result is for: the caller's environment, or else the latest that a text names.
+    pub target: Target,
+    /// By the caller, or by any text.
+    pub allowed: Vec<Check>,
+}
+
+impl<'a> Inputs<'a> {
+    /// There is no module if no input gave one.
+    pub fn read(
+        files: &'a [(&str, Contents<'a>)],
+        target: Target,
+        allowed: &[Check],
+        log: &mut Log,
+    ) -> (Self, Option<Module>) {
+        let mut target = target;
+        target.will_be_linked = true;
+        let mut inputs = Self { all: Vec::new(), target, allowed: allowed.into() };
+        let (mut joined, mut offset) = (None::<Module>, 0);
+        for (name, contents) in files {
+            let (form, module, own_log) = inputs.read_one(name, contents, target, allowed);
+            let version = module.as_ref().map(|it| (it.version, span_of_version(it.version).shifted(offset)));
+            let (ids_before, size) = (joined.as_ref().map_or(0, Module::id_count), form.size());
+            inputs.all.push(Input { form, offset, ids_before, version, is_broken: own_log.has_errors() });
+            log.absorb(own_log, offset);
+            match module {
+                Some(module) if offset == 0 => joined = Some(module),
+                Some(module) => joined.get_or_insert_with(Module::empty).append(module, offset),
+                None => {}
+            }
+            // The gap keeps the end of one input apart from the start of the next, which must be that of a word.
+            offset += (size + 1).next_multiple_of(4) as u32;
+        }
+        (inputs, joined)
+    }
+
+    fn read_one(
+        &mut self,
+        name: &'a str,
+        contents: &'a Contents<'a>,
+        target: Target,
+        allowed: &[Check],
+    ) -> (Form<'a>, Option<Module>, Log) {
+        let without_ids = |sources| Form::Text(sources, Box::new(Ids::in_order(b"")));
+        match contents {
+            Contents::Text(text) => {
+                let sources = Sources::new(&[(name, text)]);
+                let (text, mut log) = read_to_link(&sources, target, allowed);
+                let Some(text) = text else { return (without_ids(sources), None, log) };
+                refuse_unreadable(Source::text(&text.module, &sources, &text.ids), &mut log);
+                let version_of = |target: Target| target.env.map(TargetEnv::version);
+                self.target = match target.env.is_none() && version_of(text.target) > version_of(self.target)
+                {
+                    true => text.target.or(self.target),
+                    false => self.target.or(text.target),
+                };
+                self.allowed.extend(text.allowed.iter().filter(|check| !allowed.contains(check)));
+                (Form::Text(sources, Box::new(text.ids)), Some(text.module), log)
+            }
+            Contents::Binary(Ok(binary)) => {
+                let (module, file) = (Module::from_binary(binary), BinaryFile::new(name, &binary.words));
+                let (source, mut log) = (Source::binary(&module, &file), Log::strict());
+                let is_sound = check_encoding(source, binary, Target::default(), &mut log);
+                refuse_unreadable(source, &mut log);
+                (Form::Binary(Box::new(file), binary), is_sound.then_some(module), log)
+            }
+            Contents::Binary(Err(error)) => {
+                let mut log = Log::strict();
+                log.error(Code::BAD_BINARY, Span::default(), || Message::new(error.to_string()));
+                (without_ids(Sources::new(&[(name, b"")])), None, log)
+            }
+        }
+    }
+
+    pub fn parts(&self) -> Vec<Part<'_>> {
+        let part = |it| Part { input: Input::read_from(it), offset: it.offset, ids_before: it.ids_before };
+        self.all.iter().map(part).collect()
+    }
+
+    pub fn has_broken_one(&self) -> bool {
+        self.all.iter().any(|input| input.is_broken)
+    }
+
+    /// Warns of what is wrong with each binary on its own. The texts were checked as they were read.
+    pub fn check_binaries(&self, log: &mut Log) {
+        for input in &self.all {
+            if let Form::Binary(file, binary) = &input.form {
+                let mut own_log = Log::new(Strictness::None, &self.allowed);
+                check_module(Source::binary(&Module::from_binary(binary), file), self.target, &mut own_log);
+                log.absorb(own_log, input.offset);
+            }
+        }
+    }
+}
+
+impl Input<'_> {
+    fn read_from(&self) -> ReadFrom<'_> {
+        match &self.form {
+            Form::Text(sources, ids) => ReadFrom::Text(sources, ids),
+            Form::Binary(file, _) => ReadFrom::Binary(file),
+        }
+    }
+
+    pub fn start(&self) -> Span {
+        Span::default().shifted(self.offset)
+    }
+}
+
+impl Form<'_> {
+    /// In bytes.
+    fn size(&self) -> usize {
+        match self {
+            Self::Text(sources, _) => sources.text.len(),
+            Self::Binary(_, binary) => 4 * binary.words.len() + binary.framing.tail.len(),
+        }
+    }
+}
+
+fn span_of_version(version: ChosenVersion) -> Span {
+    match version.origin {
+        VersionOrigin::Comment(span) => span,
+        VersionOrigin::Header => Span::of_words(Header::VERSION_WORD..Header::VERSION_WORD + 1),
+        _ => Span::default(),
+    }
+}
+
+/// Linking gives every id a new number, so it must know which words are ids. Those of a constant that is too wide to decode are none.
+fn refuse_unreadable(source: Source<'_>, log: &mut Log) {
+    let is_wide_constant = |(it, error): (Instruction<'_>, DecodeError)| {
+        matches!((it.opcode(), error), (op::Constant | op::SpecConstant, DecodeError::UnknownLiteralType))
+    };
+    let module = source.module;
+    let undecoded = module.decode_errors().find(|&it| !is_wide_constant(it)).map(|(it, _)| it);
+    let unreadable = || module.instructions().find(|it| !it.is_readable() && !it.is_constant());
+    if let Some(instruction) = undecoded.or_else(unreadable).filter(|_| !log.has_errors()) {
+        log.error(Code::LINK, source.span(instruction.place()), || {
+            Message::new("this instruction has no known grammar, so its module cannot be linked")
+                .note("linking gives each id a new number, and any of these operands may be an id")
+        });
+    }
+}
+
+/// Whether an instruction with an error may be the `LinkageAttributes` that exports something.
+pub(super) fn may_hide_export(module: &Module, inputs: &Inputs<'_>) -> bool {
+    let may_be_decoration = |it: Instruction<'_>| match it.entry() {
+        Some(entry) => entry.role == Role::Annotation,
+        None => module.function_around(it).is_none(),
+    };
+    inputs.all.iter().any(|input| input.version.is_none())
+        || inputs.has_broken_one()
+            && module.instructions().any(|it| !it.is_readable() && may_be_decoration(it))
+}

@@ -1,0 +1,185 @@
+//! The options of linking, and the way from files or words to a linked module.
+
+use super::inputs::{Contents, Inputs};
+use super::{Options, link_module};
+use crate::assemble::{Assembly, SourceMap};
+use crate::binary::{Framing, Header, MAX_INPUT_BYTES, is_binary};
+use crate::check::{BlockLayout, Target};
+use crate::diagnostic::{Check, Code, Error, Log, Message, Strictness};
+use crate::disassemble::Binary;
+use crate::module::ReadFrom;
+use crate::parse::too_large;
+use crate::target::TargetEnv;
+
+/// Joins binary modules into one, in which each import is the export of its name.
+///
+/// Use a [`Linker`] for options, warnings and text.
+///
+/// ```
+/// # use spirv_asm_core as spirv_asm;
+/// let start = "OpCapability Shader  OpCapability Linkage  OpMemoryModel Logical GLSL450";
+/// let types = "%void = OpTypeVoid  %signature = OpTypeFunction %void";
+/// let shader = spirv_asm::assemble(format!(
+///     r#"{start}  OpEntryPoint Vertex %main "main"  OpDecorate %work LinkageAttributes "work" Import  {types}
+///     %work = OpFunction %void None %signature  OpFunctionEnd
+///     %main = OpFunction %void None %signature
+///     %entry = OpLabel  %call = OpFunctionCall %void %work  OpReturn  OpFunctionEnd"#
+/// ))?;
+/// let library = spirv_asm::assemble(format!(
+///     r#"{start}  OpDecorate %work LinkageAttributes "work" Export  {types}
+///     %work = OpFunction %void None %signature  %entry = OpLabel  OpReturn  OpFunctionEnd"#
+/// ))?;
+/// let linked = spirv_asm::link(&[&shader, &library])?;
+/// assert!(!spirv_asm::disassemble(&linked)?.contains("Linkage"));
+///
+/// let error = spirv_asm::link(&[&shader]).unwrap_err();
+/// assert_eq!(error.diagnostics()[0].code(), "unresolved_import");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn link(modules: &[impl AsRef<[u32]>]) -> Result<Vec<u32>, Error> {
+    Linker::new().link(modules).map(Assembly::into_words)
+}
+
+/// Links binaries and texts, with options.
+///
+/// ```
+/// # use spirv_asm_core as spirv_asm;
+/// let library = r#"; spvasm: --infer
+///     OpDecorate %twice LinkageAttributes "twice" Export
+///     %twice = OpFunction %float None _
+///         %x = OpFunctionParameter %float
+///       %sum = OpFAdd _ %x %x
+///              OpReturnValue %sum
+///              OpFunctionEnd"#;
+/// let linked = spirv_asm::Linker::new().create_library(true).link_files(&[("twice.spvasm", library)])?;
+/// assert!(spirv_asm::disassemble(linked.words())?.contains(r#"LinkageAttributes "twice" Export"#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Linker {
+    options: Options,
+    target: Target,
+    allowed: Vec<Check>,
+    source_map: bool,
+    generator: u32,
+}
+
+impl Linker {
+    /// A linker that does what [`link`] does.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps the exports, so that the result can be linked again.
+    pub fn create_library(mut self, create_library: bool) -> Self {
+        self.options.create_library = create_library;
+        self
+    }
+
+    /// Keeps the imports that nothing exports. Otherwise each is an error.
+    pub fn allow_partial_linkage(mut self, allow_partial_linkage: bool) -> Self {
+        self.options.allow_partial_linkage = allow_partial_linkage;
+        self
+    }
+
+    /// Lets a parameter point to another type in an import than in its export, and casts the arguments.
+    pub fn allow_pointer_mismatch(mut self, allow_pointer_mismatch: bool) -> Self {
+        self.options.allow_pointer_mismatch = allow_pointer_mismatch;
+        self
+    }
+
+    /// Gives the result the highest SPIR-V version among the inputs. Otherwise they must all have the same.
+    pub fn use_highest_version(mut self, use_highest_version: bool) -> Self {
+        self.options.use_highest_version = use_highest_version;
+        self
+    }
+
+    /// Keeps only what the entry points and the kept exports reach.
+    pub fn prune(mut self, prune: bool) -> Self {
+        self.options.prune = prune;
+        self
+    }
+
+    /// Names the environment that the result is checked for. It also chooses the version of a text that states none.
+    pub fn target_env(self, target_env: TargetEnv) -> Self {
+        Self { target: self.target.with_env(target_env), ..self }
+    }
+
+    /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
+    pub fn block_layout(self, layout: BlockLayout) -> Self {
+        Self { target: self.target.with_layout(layout), ..self }
+    }
+
+    /// Turns one check off, unless it is one of ids.
+    pub fn allow(mut self, check: Check) -> Self {
+        self.allowed.push(check);
+        self
+    }
+
+    /// Keeps a [`SourceMap`] in the result. It has the names of the texts, and ranges in texts and binaries.
+    pub fn source_map(self, source_map: bool) -> Self {
+        Self { source_map, ..self }
+    }
+
+    /// Links words of either byte order, which diagnostics call `<input 1>`, `<input 2>` and so on.
+    pub fn link(&self, modules: &[impl AsRef<[u32]>]) -> Result<Assembly, Error> {
+        self.link_words(&Vec::from_iter(modules.iter().map(AsRef::as_ref)))
+    }
+
+    /// Links pairs of a file name and its contents, which are a binary or a text.
+    /// Each text has ids of its own, and its own `; spvasm:` line.
+    pub fn link_files(&self, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Assembly, Error> {
+        self.link_named(&Vec::from_iter(files.iter().map(|(name, bytes)| (name.as_ref(), bytes.as_ref()))))
+    }
+
+    fn link_words(&self, modules: &[&[u32]]) -> Result<Assembly, Error> {
+        let names = Vec::from_iter((1..=modules.len()).map(|position| format!("<input {position}>")));
+        let named = || names.iter().map(String::as_str).zip(modules);
+        refuse_too_much(&mut named().map(|(name, words)| (name, size_of_val(*words))))?;
+        let read = |(name, &words)| (name, Contents::Binary(Binary::from_words(words)));
+        self.link_contents(&Vec::from_iter(named().map(read)))
+    }
+
+    fn link_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {
+        refuse_too_much(&mut files.iter().map(|&(name, bytes)| (name, bytes.len())))?;
+        let read = |bytes| match is_binary(bytes) {
+            true => Contents::Binary(Binary::from_bytes(bytes)),
+            false => Contents::Text(bytes),
+        };
+        self.link_contents(&Vec::from_iter(files.iter().map(|&(name, bytes)| (name, read(bytes)))))
+    }
+
+    fn link_contents(&self, files: &[(&str, Contents<'_>)]) -> Result<Assembly, Error> {
+        if files.is_empty() {
+            return Err(Error::about_file("<input>", Code::LINK, Message::new("there is no module to link")));
+        }
+        let mut log = Log::new(Strictness::All, &[]);
+        let (inputs, joined) = Inputs::read(files, self.target, &self.allowed, &mut log);
+        let parts = inputs.parts();
+        let input = ReadFrom::Parts(&parts);
+        let linked = joined.and_then(|module| link_module(module, input, &inputs, self.options, &mut log));
+        let Some(mut module) = linked else { return Err(log.into_error(&input)) };
+        let warnings = log.finish(&input)?;
+
+        module.renumber();
+        let (version, generator) = (module.version.version, self.generator);
+        let words = module.encode(Header { version, generator, bound: module.bound(), schema: 0 });
+        let source_map = self.source_map.then(|| SourceMap::new(&module, &words, input));
+        Ok(Assembly::of_binary(words, Framing::default(), warnings, inputs.target)
+            .with_source_map(source_map))
+    }
+}
+
+fn refuse_too_much(sizes: &mut dyn Iterator<Item = (&str, usize)>) -> Result<(), Error> {
+    let mut room = MAX_INPUT_BYTES;
+    for (name, size) in sizes {
+        room = room.checked_sub(size).ok_or_else(|| too_large(name))?;
+    }
+    Ok(())
+}
+
+/// The linker that `spirv-link` is: it signs its modules.
+pub fn reference_linker() -> Linker {
+    Linker { generator: 0x0011_0000, ..Linker::new() }
+}

@@ -1,0 +1,203 @@
+//! Compares types by their structure, and makes one of those that match.
+//!
+//! Two types are taken to be one while their parts are compared, which is how a comparison of recursive
+//! types comes to an end. If a part differs, all that was assumed is undone.
+
+use foldhash::HashMap;
+
+use super::decorations::{Care, compared};
+use super::fates::Fates;
+use crate::grammar::{Opcode, Role, op};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+use crate::module::analysis::Decorations;
+use crate::module::{Instruction, Module, OperandValue};
+
+/// The importer's id, then the exporter's.
+pub(super) type Pair = [Id; 2];
+
+/// The way from a type to one of its parts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Step {
+    /// From a variable to its type.
+    Whole,
+    Result,
+    /// By its position, from 0.
+    Parameter(usize),
+    Pointee,
+    Member(usize),
+    Element,
+    Length,
+    Operand,
+}
+
+impl Step {
+    /// To the id at a position among those of an `OpTypeFunction`.
+    pub fn in_signature(position: usize) -> Self {
+        position.checked_sub(1).map_or(Self::Result, Self::Parameter)
+    }
+
+    fn within(declaration: Opcode, position: usize) -> Self {
+        match (declaration, position) {
+            (op::TypeFunction, _) => Self::in_signature(position),
+            (op::TypePointer, _) => Self::Pointee,
+            (op::TypeStruct, _) => Self::Member(position),
+            (op::TypeArray | op::TypeRuntimeArray | op::TypeVector | op::TypeMatrix, 0) => Self::Element,
+            (op::TypeArray, _) => Self::Length,
+            _ => Self::Operand,
+        }
+    }
+}
+
+/// A point to which [`Matcher::undo`] goes back.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(usize);
+
+pub(super) struct Matcher<'m> {
+    pub module: &'m Module,
+    pub decorations: &'m Decorations<'m>,
+    /// A forest with one tree for each set of ids that are one: an id's parent, and the size of its subtree.
+    forest: DenseMap<Id, (Id, u32)>,
+    /// The ids that have a parent, in the order in which they got it.
+    joined: Vec<Id>,
+    /// The pairs that are known to differ, each with the part in which it does, unless it differs itself.
+    differences: HashMap<(Pair, Care), Option<(Step, Pair)>>,
+}
+
+impl<'m> Matcher<'m> {
+    pub fn new(module: &'m Module, decorations: &'m Decorations<'m>) -> Self {
+        let forest = module.ids().map(|id| (id, 1)).collect();
+        Self { module, decorations, forest, joined: Vec::new(), differences: HashMap::default() }
+    }
+
+    /// Returns whether two types or constants match. If so, they and their parts are one from now on.
+    pub fn unify(&mut self, pair: Pair, care: Care) -> bool {
+        // Each pair to compare, with the position of the pair that it is a part of.
+        let (start, mut pairs) = (self.mark(), vec![(pair, None::<(usize, Step)>)]);
+        let mut next = 0;
+        while let Some(&(pair, _)) = pairs.get(next) {
+            let roots = pair.map(|id| self.root(id));
+            if roots[0] != roots[1] {
+                let is_known_to_differ = self.differences.contains_key(&(pair, care));
+                let Some(parts) = (!is_known_to_differ).then(|| self.parts(pair, care)).flatten() else {
+                    self.differences.entry((pair, care)).or_insert(None);
+                    while let (part, Some((whole, step))) = pairs[next] {
+                        self.differences.insert((pairs[whole].0, care), Some((step, part)));
+                        next = whole;
+                    }
+                    self.undo(start);
+                    return false;
+                };
+                self.join(roots);
+                pairs.extend(parts.into_iter().map(|(step, part)| (part, Some((next, step)))));
+            }
+            next += 1;
+        }
+        true
+    }
+
+    /// The steps from a pair that does not match to the parts that differ, and those parts.
+    pub fn difference(&self, mut pair: Pair, care: Care) -> (Vec<Step>, Pair) {
+        let mut steps = Vec::new();
+        while let Some(&Some((step, part))) = self.differences.get(&(pair, care)) {
+            steps.push(step);
+            pair = part;
+        }
+        (steps, pair)
+    }
+
+    /// The pairs that must match for this one to. `None` if it differs whatever those are.
+    fn parts(&self, pair: Pair, care: Care) -> Option<Vec<(Step, Pair)>> {
+        let mut parts = self.declared_parts(pair)?;
+        let [ours, theirs] = pair.map(|id| compared(self.decorations, id, care));
+        ours.iter().map(|(meaning, _)| meaning).eq(theirs.iter().map(|(meaning, _)| meaning)).then_some(())?;
+        for ((_, ours), (_, theirs)) in ours.into_iter().zip(theirs) {
+            let parameters = ours.annotation.used_ids().zip(theirs.annotation.used_ids()).skip(1);
+            parts.extend(parameters.map(|(ours, theirs)| (Step::Operand, [ours.id, theirs.id])));
+        }
+        Some(parts)
+    }
+
+    /// As [`Self::parts`], without the decorations.
+    pub fn declared_parts(&self, pair: Pair) -> Option<Vec<(Step, Pair)>> {
+        let [ours, theirs] = [self.module.definition(pair[0])?, self.module.definition(pair[1])?];
+        let is_declaration = ours.has_role(Role::Type) || ours.is_constant();
+        let is_alike =
+            ours.opcode() == theirs.opcode() && self.operands(ours).count() == self.operands(theirs).count();
+        (is_declaration && is_alike).then_some(())?;
+        let mut parts = Vec::new();
+        for (a, b) in self.operands(ours).zip(self.operands(theirs)) {
+            match (a.id(), b.id()) {
+                (Some(a), Some(b)) => parts.push((Step::within(ours.opcode(), parts.len()), [a, b])),
+                (None, None) if a.words == b.words => {}
+                _ => return None,
+            }
+        }
+        // Compilers differ in the type that they give a length.
+        let fixed = |id| {
+            self.module
+                .definition(id)
+                .filter(|it| it.opcode() == op::Constant)
+                .and(self.module.constant_bits(id))
+        };
+        let is_same_length =
+            |[a, b]: Pair| fixed(a).is_some() && fixed(a) == fixed(b) && !self.is_alike([a, b]);
+        parts.retain(|&(step, pair)| step != Step::Length || !is_same_length(pair));
+        Some(parts)
+    }
+
+    /// Whether two scalar constants have types with the same words.
+    fn is_alike(&self, constants: Pair) -> bool {
+        let [ours, theirs] =
+            constants.map(|id| self.module.type_of(id).and_then(|it| self.module.as_type(it)));
+        ours == theirs
+    }
+
+    /// All but the result, with those of any continuations.
+    fn operands(&self, declaration: Instruction<'m>) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
+        let (module, result) = (self.module, declaration.result_place());
+        let parts = module.outline().with_continuations(declaration.handle);
+        parts.flat_map(|part| module.get(part).operands()).filter(move |operand| operand.place != result)
+    }
+
+    fn root(&self, mut id: Id) -> Id {
+        while self.forest[id].0 != id {
+            id = self.forest[id].0;
+        }
+        id
+    }
+
+    /// The smaller tree goes under the larger, which keeps all of them shallow.
+    fn join(&mut self, mut roots: Pair) {
+        roots.sort_by_key(|&root| self.forest[root].1);
+        let [smaller, larger] = roots;
+        self.forest[smaller].0 = larger;
+        self.forest[larger].1 += self.forest[smaller].1;
+        self.joined.push(smaller);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.joined.len())
+    }
+
+    pub fn undo(&mut self, Mark(length): Mark) {
+        for id in self.joined.split_off(length).into_iter().rev() {
+            let (parent, size) = self.forest[id];
+            self.forest[parent].1 -= size;
+            self.forest[id].0 = id;
+        }
+    }
+
+    /// Of the ids that are one, the first to be declared survives, since it precedes the uses of all.
+    pub fn merge_into(self, fates: &mut Fates) {
+        let position = |id| self.module.definition(id).map(Instruction::position);
+        let mut survivors = HashMap::default();
+        for &id in &self.joined {
+            let survivor = survivors.entry(self.root(id)).or_insert(self.root(id));
+            *survivor = std::cmp::min_by_key(*survivor, id, |&id| position(id));
+        }
+        for id in self.joined.iter().chain(survivors.keys()) {
+            fates.survivors[*id] = survivors[&self.root(*id)];
+        }
+    }
+}

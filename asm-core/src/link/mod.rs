@@ -1,0 +1,85 @@
+//! Joins modules by their `LinkageAttributes`.
+//!
+//! The inputs become one module in which each keeps its own ids. The first steps only read that, report every
+//! disagreement, and decide the [`Fates`] of the ids. Only if there is no error is the module rewritten.
+
+mod agreement;
+mod annotations;
+mod casts;
+mod decorations;
+mod external;
+mod fates;
+mod features;
+mod inputs;
+mod linker;
+mod matching;
+mod mismatch;
+mod reach;
+mod resolve;
+mod rewrite;
+mod symbols;
+mod verify;
+mod workgroup_size;
+
+pub use linker::{Linker, link, reference_linker};
+
+use fates::Fates;
+use features::Demand;
+use inputs::Inputs;
+use matching::Matcher;
+
+use crate::diagnostic::Log;
+use crate::module::analysis::Decorations;
+use crate::module::{Module, ReadFrom};
+use crate::place;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Options {
+    create_library: bool,
+    allow_partial_linkage: bool,
+    allow_pointer_mismatch: bool,
+    use_highest_version: bool,
+    prune: bool,
+}
+
+/// The order of the steps. `None` after an error.
+fn link_module(
+    mut module: Module,
+    input: ReadFrom<'_>,
+    inputs: &Inputs<'_>,
+    options: Options,
+    log: &mut Log,
+) -> Option<Module> {
+    module.version = agreement::version(inputs, options, log)?;
+    let source = input.source(&module);
+    agreement::check(source, inputs, log);
+
+    let (decorations, mut fates) = (Decorations::of(&module), Fates::of(&module));
+    let mut matcher = Matcher::new(&module, &decorations);
+    let symbols = symbols::find(source, &decorations, inputs, log);
+    let resolved = resolve::resolve(source, &symbols, options, &mut matcher, &mut fates, log);
+    let mut local_sizes = Vec::new();
+    if !inputs.has_broken_one() {
+        external::merge(source, &mut matcher, &mut fates);
+        local_sizes = workgroup_size::confine(source, &mut matcher, &mut fates, log);
+    }
+    matcher.merge_into(&mut fates);
+    if options.prune {
+        reach::drop_unreached(&module, &decorations, &resolved.kept_exports, &mut fates);
+    }
+    if !options.allow_partial_linkage && !inputs::may_hide_export(&module, inputs) {
+        resolve::report_open_imports(source, &symbols, &resolved, &fates, log);
+    }
+    let to_cast = resolved.to_cast;
+    casts::refuse_other_uses(source, &to_cast, log);
+    (!log.has_errors()).then_some(())?;
+    let demand = options.prune.then(|| Demand::before_pruning(source, &fates));
+
+    casts::cast_arguments(&mut module, &to_cast, &mut fates);
+    workgroup_size::set_local_sizes(&mut module, &local_sizes);
+    rewrite::rewrite(&mut module, input, fates, options);
+    place::sort(&mut module, input, log);
+    features::drop_needless(&mut module, demand);
+    verify::complete_and_check(&mut module, input, inputs, options, log);
+    Some(module)
+}

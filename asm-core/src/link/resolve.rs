@@ -1,0 +1,189 @@
+//! Gives each import its export, and makes sure that the two agree.
+
+use foldhash::HashMap;
+
+use super::Options;
+use super::decorations::{Care, first_unmatched};
+use super::fates::Fates;
+use super::matching::{Matcher, Pair, Step};
+use super::mismatch::{Mismatch, explain};
+use super::symbols::{LINKAGE, Linkage, Symbol};
+use crate::diagnostic::{Code, Log, Message, nearest};
+use crate::id::Id;
+use crate::module::analysis::Type;
+use crate::module::{Instruction, Module, Source};
+
+#[derive(Default)]
+pub(super) struct Resolved<'s> {
+    pub kept_exports: Vec<Id>,
+    /// The imports that nothing exports. Built-ins are not among them.
+    open_imports: Vec<&'s Symbol<'s>>,
+    pub to_cast: Casts,
+}
+
+/// For each imported function that needs any, the positions of the parameters to cast with the export's types.
+pub(super) type Casts = HashMap<Id, Vec<(usize, Id)>>;
+
+pub(super) fn resolve<'s>(
+    source: Source<'_>,
+    symbols: &'s [Symbol<'s>],
+    options: Options,
+    matcher: &mut Matcher<'_>,
+    fates: &mut Fates,
+    log: &mut Log,
+) -> Resolved<'s> {
+    let mut resolved = Resolved::default();
+    let mut exports = HashMap::<&[u8], &Symbol<'_>>::default();
+    for symbol in symbols.iter().filter(|it| it.linkage != Linkage::Import) {
+        exports.entry(&symbol.name).or_insert(symbol);
+    }
+    let mut first_open = HashMap::<&[u8], &Symbol<'_>>::default();
+    for symbol in symbols {
+        match (exports.get(&*symbol.name), symbol.linkage) {
+            (Some(export), _) if export.id == symbol.id && options.create_library => {
+                resolved.kept_exports.push(symbol.id);
+                continue;
+            }
+            (Some(export), _) if export.id == symbol.id => {}
+            (Some(export), linkage)
+                if linkage == Linkage::Import || [linkage, export.linkage] == [Linkage::LinkOnce; 2] =>
+            {
+                fates.replace_symbol(symbol.id, export.id);
+                let mut casts = options.allow_pointer_mismatch.then(Vec::new);
+                if let Err(mismatch) = match_symbols(matcher, [symbol, export], casts.as_mut()) {
+                    log.error(Code::LINK_MISMATCH, symbol.span(source), || {
+                        explain(source, matcher, [symbol, export], mismatch)
+                    });
+                }
+                resolved.to_cast.extend(casts.filter(|it| !it.is_empty()).map(|it| (symbol.id, it)));
+            }
+            (Some(export), _) => report_clash(source, export, symbol, log),
+            // The driver supplies a built-in, which needs no linkage for that.
+            (None, _) if matcher.decorations.has(symbol.id, "BuiltIn") => {}
+            (None, _) => {
+                let first = *first_open.entry(&symbol.name).or_insert(symbol);
+                let is_repeat = options.allow_partial_linkage && first.id != symbol.id;
+                if !(is_repeat && match_symbols(matcher, [symbol, first], None).is_ok()) {
+                    resolved.open_imports.push(symbol);
+                    continue;
+                }
+                fates.replace_symbol(symbol.id, first.id);
+            }
+        }
+        fates.lost_decorations.insert((symbol.id, LINKAGE));
+    }
+    resolved
+}
+
+/// If they agree, their types become one. `casts` gets the parameters that point to other types, which are otherwise a mismatch.
+fn match_symbols<'m>(
+    matcher: &mut Matcher<'m>,
+    symbols: [&Symbol<'_>; 2],
+    mut casts: Option<&mut Vec<(usize, Id)>>,
+) -> Result<(), Mismatch<'m>> {
+    let [Some(import), Some(export)] = symbols.map(|it| it.definition) else { return Ok(()) };
+    let module = matcher.module;
+    if import.opcode() != export.opcode() || import.storage_class() != export.storage_class() {
+        return Err(Mismatch::Outline);
+    }
+    let [ours, theirs] = [import, export].map(|it| types_of(module, it));
+    if ours.len() != theirs.len() {
+        return Err(Mismatch::Outline);
+    }
+    // A mismatch further on must not leave the earlier types merged.
+    let start = matcher.mark();
+    let mut parts = ours.into_iter().zip(theirs).map(|((step, ours), (_, theirs))| (step, [ours, theirs]));
+    let outcome = parts.try_for_each(|(step, pair)| match (step, &mut casts) {
+        _ if matcher.unify(pair, Care::Layout) => Ok(()),
+        (Step::Parameter(position), Some(casts)) if can_cast(module, pair) => {
+            casts.push((position, pair[1]));
+            Ok(())
+        }
+        _ => Err(Mismatch::Type { step, pair, can_cast: can_cast(module, pair) }),
+    });
+    let outcome = outcome.and_then(|()| {
+        let is_function = import.function_type().is_some();
+        let unmatched =
+            first_unmatched(matcher.decorations, symbols.map(|it| it.id), Care::Symbol { is_function });
+        unmatched.map_or(Ok(()), |unmatched| Err(Mismatch::Decoration(Box::new(unmatched))))
+    });
+    outcome.inspect_err(|_| matcher.undo(start))
+}
+
+/// The types that code on both sides relies on.
+fn types_of(module: &Module, definition: Instruction<'_>) -> Vec<(Step, Id)> {
+    match definition.function_type() {
+        Some(signature) => {
+            module.type_parts(signature.id).enumerate().map(|(at, id)| (Step::in_signature(at), id)).collect()
+        }
+        None => definition
+            .result_type()
+            .into_iter()
+            .chain(definition.data_type())
+            .map(|it| (Step::Whole, it.id))
+            .collect(),
+    }
+}
+
+/// Whether `OpBitcast` turns one pointer into the other.
+fn can_cast(module: &Module, pair: Pair) -> bool {
+    let [Some(Type::Pointer { storage_class: ours, .. }), Some(Type::Pointer { storage_class: theirs, .. })] =
+        pair.map(|id| module.as_type(id))
+    else {
+        return false;
+    };
+    let is_physical = matches!(module.addressing_model(), Some("Physical32" | "Physical64"));
+    ours == theirs && (is_physical || ours == "PhysicalStorageBuffer")
+}
+
+fn report_clash(source: Source<'_>, first: &Symbol<'_>, later: &Symbol<'_>, log: &mut Log) {
+    log.error(Code::LINK_CLASH, later.span(source), || {
+        Message::new(format!("{} is exported twice", later.quoted_name()))
+            .label("second export")
+            .related(first.span(source), "first exported here")
+            .help("rename one of them; or if the two are the same, make both `LinkOnceODR`")
+    });
+}
+
+/// An import that pruning drops may stay open.
+pub(super) fn report_open_imports(
+    source: Source<'_>,
+    symbols: &[Symbol<'_>],
+    resolved: &Resolved<'_>,
+    fates: &Fates,
+    log: &mut Log,
+) {
+    for import in resolved.open_imports.iter().filter(|it| !fates.is_gone(it.id)) {
+        log.error(Code::UNRESOLVED_IMPORT, import.span(source), || {
+            let message =
+                Message::new(format!("no input exports {}", import.quoted_name())).label("imported here");
+            let Some(near) = nearest_export(import, symbols) else {
+                return message
+                    .help("add the module that exports it, or leave it open with `--allow-partial-linkage`");
+            };
+            let is_plain = near.name.iter().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(byte));
+            message
+                .related(near.span(source), "the nearest export")
+                .help(format!("did you mean {}?", near.quoted_name()))
+                .replacement(is_plain.then(|| format!("\"{}\"", String::from_utf8_lossy(&near.name))))
+        });
+    }
+}
+
+/// By spelling, or else one whose C++ name mangles the same function name.
+fn nearest_export<'s>(import: &Symbol<'_>, symbols: &'s [Symbol<'s>]) -> Option<&'s Symbol<'s>> {
+    let exports = || symbols.iter().filter(|it| it.linkage != Linkage::Import);
+    match nearest(&import.name, exports().filter_map(|it| str::from_utf8(&it.name).ok())) {
+        Some(name) => exports().find(|it| it.name == name.as_bytes()),
+        None => exports().find(|it| unmangled(&it.name) == unmangled(&import.name)),
+    }
+}
+
+/// `erfc` for `_Z4erfcf`. Any other name stays as it is.
+fn unmangled(name: &[u8]) -> &[u8] {
+    let within = name.strip_prefix(b"_Z").and_then(|rest| {
+        let (length, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        rest.get(..str::from_utf8(length).ok()?.parse().ok()?)
+    });
+    within.unwrap_or(name)
+}

@@ -1,0 +1,109 @@
+//! The functions and variables that the inputs import and export.
+
+use super::inputs::Inputs;
+use crate::binary::string_bytes;
+use crate::diagnostic::{Code, Log, Message, Span, quoted};
+use crate::grammar::{kind, op};
+use crate::id::Id;
+use crate::module::analysis::{Decoration, Decorations};
+use crate::module::{Instruction, Section, Source};
+
+pub(super) const LINKAGE: &str = "LinkageAttributes";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Linkage {
+    Export,
+    Import,
+    LinkOnce,
+}
+
+pub(super) struct Symbol<'m> {
+    pub id: Id,
+    pub name: Vec<u8>,
+    pub linkage: Linkage,
+    decoration: Decoration<'m>,
+    /// `None` if its input has an error, or if it is nothing that can be linked.
+    pub definition: Option<Instruction<'m>>,
+}
+
+impl Symbol<'_> {
+    pub fn quoted_name(&self) -> String {
+        quoted(&self.name)
+    }
+
+    /// That of its name in the decoration.
+    pub fn span(&self, source: Source<'_>) -> Span {
+        source.span(self.decoration.value_place())
+    }
+}
+
+/// In the order of the inputs, with one linkage for each id.
+pub(super) fn find<'m>(
+    source: Source<'m>,
+    decorations: &Decorations<'m>,
+    inputs: &Inputs<'_>,
+    log: &mut Log,
+) -> Vec<Symbol<'m>> {
+    let module = source.module;
+    let mut symbols = Vec::new();
+    let is_group = |id| module.definition(id).is_some_and(|it| it.opcode() == op::DecorationGroup);
+    for id in module.ids().filter(|&id| !decorations.applications(id).is_empty() && !is_group(id)) {
+        let given = decorations.on(id).filter(|it| it.name == LINKAGE && it.annotation.is_readable());
+        let mut given = given.map(|decoration| {
+            let linkage = match decoration.annotation.enumerant(&kind::LinkageType) {
+                Some(("Import", _)) => Linkage::Import,
+                Some(("LinkOnceODR", _)) => Linkage::LinkOnce,
+                _ => Linkage::Export,
+            };
+            Symbol {
+                id,
+                name: string_bytes(decoration.parameters).collect(),
+                linkage,
+                decoration,
+                definition: None,
+            }
+        });
+        let Some(mut symbol) = given.next() else { continue };
+        if let Some(second) = given.find(|it| it.decoration.parameters != symbol.decoration.parameters) {
+            log.error(Code::LINK, second.span(source), || {
+                Message::new(format!("{} has two `{LINKAGE}`", source.name(id)))
+                    .related(symbol.span(source), "the other one")
+            });
+        }
+        let is_broken = inputs.all[source.file_of(symbol.decoration.annotation)].is_broken;
+        symbol.definition =
+            module.definition(id).filter(|&it| !is_broken && can_be_linked(source, &symbol, it, log));
+        symbols.push(symbol);
+    }
+    symbols.sort_by_key(|symbol| symbol.decoration.annotation.position());
+    symbols
+}
+
+fn can_be_linked(
+    source: Source<'_>,
+    symbol: &Symbol<'_>,
+    definition: Instruction<'_>,
+    log: &mut Log,
+) -> bool {
+    let outline = source.module.outline();
+    let function = outline.function_named(source.module, symbol.id).map(|index| &outline.functions[index]);
+    let is_global_variable = definition.opcode().is_variable() && !definition.is_function_variable();
+    let fault = match (function.map(|it| it.section()), symbol.linkage) {
+        (Some(Section::Functions), Linkage::Import) => "is imported, but has a body",
+        (Some(Section::FunctionDeclarations), Linkage::Export | Linkage::LinkOnce) => {
+            "is exported, but has no body"
+        }
+        (None, _) if !is_global_variable => {
+            "is neither a function nor a global variable, so it cannot be linked"
+        }
+        (None, Linkage::Import) if definition.initializer().is_some() => {
+            "is imported, but has an initializer"
+        }
+        _ => return true,
+    };
+    log.error(Code::LINK, symbol.span(source), || {
+        Message::new(format!("{} {fault}", source.name(symbol.id)))
+            .related(source.result_span(definition), "defined here")
+    });
+    false
+}

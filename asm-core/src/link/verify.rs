@@ -1,0 +1,73 @@
+//! Completes the interfaces of the linked module, and refuses one that linking has made invalid.
+
+use super::Options;
+use super::features::has_entry_point;
+use super::inputs::Inputs;
+use crate::check::check_module;
+use crate::diagnostic::{Check, Code, Log, Message, Strictness};
+use crate::module::analysis::Features;
+use crate::module::{Module, ReadFrom, Source};
+use crate::place::{complete_interfaces, drop_repeats_from_interfaces};
+
+pub(super) fn complete_and_check(
+    module: &mut Module,
+    input: ReadFrom<'_>,
+    inputs: &Inputs<'_>,
+    options: Options,
+    log: &mut Log,
+) {
+    drop_repeats_from_interfaces(module);
+    if let Some(entry_point) = complete_interfaces(module) {
+        log.error(Code::LIMIT, module.get(entry_point).span(), || {
+            Message::new("the interface of this entry point cannot be completed")
+                .note("it would be too long, or there are too many entry points for so large a call tree")
+        });
+    }
+    let source = input.source(module);
+    warn_of_surprises(source, inputs, options, log);
+    // The rules that span functions are those of shaders, so kernels of one version cannot break each other.
+    let has_raised_version =
+        inputs.all.iter().filter_map(|it| it.version).any(|(it, _)| it.version < module.version.version);
+    if !log.has_errors()
+        && (options.prune || has_raised_version || Features::of(module).has_capability("Shader"))
+    {
+        check(source, inputs, log);
+    }
+}
+
+/// A check that an input fails on its own has given its warning, and says nothing about linking.
+fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+    let findings = |log: &Log| {
+        let mut findings = Log::new(Strictness::All, &inputs.allowed);
+        log.failed().for_each(|check| findings.allow(check));
+        check_module(source, inputs.target, &mut findings);
+        findings.has_errors().then_some(findings)
+    };
+    if findings(log).is_some() {
+        inputs.check_binaries(log);
+        findings(log).into_iter().for_each(|findings| log.absorb(findings, 0));
+    }
+}
+
+fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options: Options, log: &mut Log) {
+    let (module, version) = (source.module, source.module.version.version);
+    if !options.create_library && !has_entry_point(module) && !inputs.allowed.contains(&Check::EntryPoint) {
+        log.doubt(Check::EntryPoint, inputs.all[0].start(), || {
+            Message::new("no input has an entry point, and the result exports nothing")
+                .help("link with `--create-library` to keep the exports")
+        });
+    }
+    let highest = inputs.all.iter().filter_map(|it| it.version).find(|(it, _)| it.version == version);
+    let too_old = inputs
+        .target
+        .env
+        .filter(|env| env.version() < version && !inputs.allowed.contains(&Check::WrongVersion));
+    if let Some((env, (_, span))) = too_old.zip(highest) {
+        log.doubt(Check::WrongVersion, span, || {
+            Message::new(format!(
+                "the result is SPIR-V {version}, and `{env}` takes at most {}",
+                env.version()
+            ))
+        });
+    }
+}
