@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::fates::Fates;
 use crate::grammar::{Entry, Needs, WordKind, kind, op};
 use crate::module::analysis::{Features, Type};
-use crate::module::{Instruction, Module, Section, Source, Term};
+use crate::module::{Handle, Instruction, Module, Section, Source, Term};
 
 /// A capability's or an extension's name.
 type Feature = Vec<u8>;
@@ -29,50 +29,28 @@ impl Demand {
         };
         let kept_inputs =
             HashSet::from_iter(module.instructions().filter(is_kept_code).map(|it| source.file_of(it)));
-        let declarations = module.instructions().filter(|&it| declared_by(it).is_some());
-        let of_kept_inputs = declarations.filter(|&it| kept_inputs.contains(&source.file_of(it)));
+        let of_kept_inputs =
+            declarations(module).filter(|&(it, _)| kept_inputs.contains(&source.file_of(it)));
         Self {
             enabling: enabling(module.instructions()),
-            of_kept_inputs: of_kept_inputs.filter_map(declared_by).collect(),
+            of_kept_inputs: of_kept_inputs.map(|(_, name)| name).collect(),
         }
     }
 }
 
-/// The module is sorted.
-pub(super) fn drop_needless(module: &mut Module, demand: Option<Demand>) {
-    let outline = module.outline();
-    let linkages =
-        outline.section(module, Section::Annotations).filter_map(|it| it.enumerant(&kind::LinkageType));
-    let linkages = HashSet::from_iter(linkages.map(|(name, _)| name));
+/// A module needs `Linkage` for its imports and exports, or to do without an entry point.
+pub(super) fn fit_to_linkage(module: &mut Module) {
+    let annotations = module.outline().section(module, Section::Annotations);
+    let linkages = HashSet::from_iter(annotations.filter_map(|it| Some(it.enumerant(&kind::LinkageType)?.0)));
     let needs_linkage = !linkages.is_empty() || !has_entry_point(module);
-    let leading = module.instructions().take_while(|it| it.opcode() != op::MemoryModel);
-    let (mut kept, mut dropped): (Vec<_>, Vec<_>) =
-        leading.filter_map(|it| Some((it, declared_by(it)?))).partition(|(_, name)| match &name[..] {
-            b"Linkage" => needs_linkage,
-            b"SPV_KHR_linkonce_odr" => linkages.contains("LinkOnceODR"),
-            _ => true,
-        });
-    let mut implied = Vec::new();
-    if let Some(demand) = demand {
-        implied = prune(module, &demand, &mut kept, &mut dropped);
-    }
-    if needs_linkage && !Features::of(module).has_capability("Linkage") {
-        implied.extend(kind::Capability.by_name(b"Linkage"));
-    }
-    if dropped.is_empty() && implied.is_empty() {
-        return;
-    }
-    let (dropped, span) = (
-        HashSet::from_iter(dropped.iter().map(|(it, _)| it.handle)),
-        module.memory_model().map(Instruction::span),
-    );
-    let mut order = Vec::from_iter(
-        implied
-            .iter()
-            .map(|it| module.imply(op::Capability, span.unwrap_or_default(), &[Term::Word(it.value)])),
-    );
-    order.extend(module.instructions().map(|it| it.handle).filter(|handle| !dropped.contains(handle)));
-    module.set_order(order);
+    let dropped = declarations(module).filter(|(_, name)| match &name[..] {
+        b"Linkage" => !needs_linkage,
+        b"SPV_KHR_linkonce_odr" => !linkages.contains("LinkOnceODR"),
+        _ => false,
+    });
+    let dropped = dropped.map(|(it, _)| it.handle).collect();
+    let is_missing = needs_linkage && !Features::of(module).has_capability("Linkage");
+    replace(module, &dropped, kind::Capability.by_name(b"Linkage").filter(|_| is_missing).as_slice());
 }
 
 pub(super) fn has_entry_point(module: &Module) -> bool {
@@ -81,48 +59,61 @@ pub(super) fn has_entry_point(module: &Module) -> bool {
         || section(Section::Trailer).any(|it| it.opcode() == op::GraphEntryPointARM)
 }
 
-type Declarations<'m> = Vec<(Instruction<'m>, Feature)>;
-
-/// Returns the capabilities that are still needed and that only a dropped one implied.
-fn prune<'m>(
-    module: &'m Module,
-    demand: &Demand,
-    kept: &mut Declarations<'m>,
-    dropped: &mut Declarations<'m>,
-) -> Vec<&'static Entry> {
-    let (mut enabling, contents) =
-        (enabling(module.instructions().filter(|it| it.opcode() != op::Capability)), Contents::of(module));
+pub(super) fn prune(module: &mut Module, demand: &Demand) {
+    let mut enabling = enabling(module.instructions().filter(|it| it.opcode() != op::Capability));
+    let contents = Contents::of(module);
     let is_needed = |name: &[u8], enabling: &HashSet<&[u8]>| {
         let is_of_unknown_use = || !demand.enabling.contains(name) && demand.of_kept_inputs.contains(name);
         name == b"Linkage"
             || enabling.contains(name)
             || contents.may_need(name).unwrap_or_else(is_of_unknown_use)
     };
-    let first_pruned = dropped.len();
-    dropped.extend(
-        kept.extract_if(.., |(it, name)| it.opcode() == op::Capability && !is_needed(name, &enabling)),
-    );
-
-    let capability = |(it, _): &(Instruction<'_>, Feature)| it.operands().next()?.enumerant();
-    let (mut features, mut implied) = (Features::default(), Vec::new());
-    kept.iter().filter_map(capability).for_each(|it| features.add_capability(it));
-    let mut pending = Vec::from_iter(dropped[first_pruned..].iter().filter_map(capability));
-    while let Some(gone) = pending.pop() {
-        for lesser in gone.needs.capabilities() {
-            if !is_needed(lesser.name.as_bytes(), &enabling) {
-                pending.push(lesser);
-            } else if !features.includes(lesser) {
-                features.add_capability(lesser);
-                implied.push(lesser);
+    let (mut kept, mut gone, mut dropped) = (Vec::new(), Vec::new(), HashSet::default());
+    for (declaration, name) in declarations(module) {
+        match declaration.operands().next().and_then(|it| it.enumerant()) {
+            Some(capability) if is_needed(&name, &enabling) => kept.push(capability),
+            Some(capability) => {
+                gone.push(capability);
+                dropped.insert(declaration.handle);
+            }
+            None => {}
+        }
+    }
+    // What only a dropped capability implied may still be needed.
+    let (mut features, mut added) = (Features::default(), Vec::new());
+    kept.iter().for_each(|&capability| features.add_capability(capability));
+    while let Some(capability) = gone.pop() {
+        for implied in capability.needs.capabilities() {
+            if !is_needed(implied.name.as_bytes(), &enabling) {
+                gone.push(implied);
+            } else if !features.includes(implied) {
+                features.add_capability(implied);
+                added.push(implied);
             }
         }
     }
-    let capabilities = kept.iter().filter_map(capability).chain(implied.iter().copied());
-    enabling.extend(capabilities.flat_map(|it| it.needs.extensions).map(|name| name.as_bytes()));
-    dropped.extend(
-        kept.extract_if(.., |(it, name)| it.opcode() == op::Extension && !is_needed(name, &enabling)),
-    );
-    implied
+    enabling.extend(kept.iter().chain(&added).flat_map(|it| it.needs.extensions).map(|name| name.as_bytes()));
+    let extensions = declarations(module).filter(|(it, _)| it.opcode() == op::Extension);
+    dropped.extend(extensions.filter(|(_, name)| !is_needed(name, &enabling)).map(|(it, _)| it.handle));
+    replace(module, &dropped, &added);
+}
+
+fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[&Entry]) {
+    if dropped.is_empty() && added.is_empty() {
+        return;
+    }
+    let span = module.memory_model().map(Instruction::span).unwrap_or_default();
+    let mut order =
+        Vec::from_iter(added.iter().map(|it| module.imply(op::Capability, span, &[Term::Word(it.value)])));
+    order.extend(module.instructions().map(|it| it.handle).filter(|handle| !dropped.contains(handle)));
+    module.set_order(order);
+}
+
+fn declarations(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Feature)> {
+    let section = |section| module.outline().section(module, section);
+    section(Section::Capabilities)
+        .chain(section(Section::Extensions))
+        .filter_map(|it| Some((it, declared_by(it)?)))
 }
 
 fn declared_by(instruction: Instruction<'_>) -> Option<Feature> {

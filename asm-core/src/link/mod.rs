@@ -77,9 +77,16 @@ fn link_module(
 
     casts::cast_arguments(&mut module, &to_cast, &mut fates);
     workgroup_size::set_local_sizes(&mut module, &local_sizes);
-    rewrite::rewrite(&mut module, input, fates, options);
+    let bodies = rewrite::rewrite(&mut module, input, fates, options);
     place::sort(&mut module, input, log);
-    features::drop_needless(&mut module, demand);
-    verify::complete_and_check(&mut module, input, inputs, options, log);
+    features::fit_to_linkage(&mut module);
+    verify::warn_of_surprises(input.source(&module), inputs, options, log);
+    let needs_check = verify::needs_check(&module, inputs, options);
+    bodies.restore(&mut module);
+    demand.into_iter().for_each(|demand| features::prune(&mut module, &demand));
+    verify::fit_interfaces(&mut module, log);
+    if needs_check && !log.has_errors() {
+        verify::check(input.source(&module), inputs, log);
+    }
     Some(module)
 }

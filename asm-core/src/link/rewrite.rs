@@ -1,15 +1,25 @@
 //! Drops and merges what the [`Fates`] say, and the declarations that are then equal.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::fates::Fates;
 use super::{Options, annotations};
 use crate::grammar::{Role, op};
-use crate::module::{Handle, Instruction, Item, Module, ReadFrom, Section, Term};
+use crate::lookup::Key;
+use crate::module::{Function, Handle, Instruction, Item, Module, ReadFrom, Section, Term};
 use crate::place::{Placed, Plan, merge_declarations};
 
-/// The instructions keep the order of the inputs, and are left for sorting to put in their sections.
-pub(super) fn rewrite(module: &mut Module, input: ReadFrom<'_>, mut fates: Fates, options: Options) {
+/// The functions that stay, by their `OpFunction`.
+pub(super) struct Bodies(HashMap<Handle, Function>);
+
+/// The instructions keep the order of the inputs, and are left for sorting to put in their sections. Until the bodies are
+/// restored, a function has only its start, its first label and its end, so sorting neither moves nor reads its code.
+pub(super) fn rewrite(
+    module: &mut Module,
+    input: ReadFrom<'_>,
+    mut fates: Fates,
+    options: Options,
+) -> Bodies {
     let items = kept_items(module, &mut fates);
     let globals = items.iter().filter_map(|item| match *item {
         Item::Global(handle, section) if !matches!(section, Section::Names | Section::Annotations) => {
@@ -21,18 +31,40 @@ pub(super) fn rewrite(module: &mut Module, input: ReadFrom<'_>, mut fates: Fates
     fates.survivors = merge_declarations(module, &mut plan, &fates.survivors);
     drop_late_forward_pointers(module, &mut plan, &fates);
 
-    let (mut order, mut kept) = (Vec::with_capacity(module.handle_count()), plan.order.iter().peekable());
+    let annotations = annotations::rewrite(module, &mut fates, options);
+    let (outline, mut bodies) = (module.take_outline(), HashMap::default());
+    let (mut order, mut kept) = (Vec::new(), plan.order.iter().peekable());
+    let mut functions = Vec::from_iter(outline.functions.into_values().map(Some));
     for item in items {
         match item {
             Item::Global(handle, _) => order.extend(kept.next_if(|it| it.handle == handle).map(|_| handle)),
-            Item::Function(index) => order.extend(module.outline().functions[index].handles()),
+            Item::Function(index) => {
+                let Some(function) = functions[index.index()].take() else { continue };
+                let first_label = function.blocks.values().iter().find_map(|block| block.label);
+                order.extend([function.definition(), first_label, function.end].into_iter().flatten());
+                bodies.extend(function.definition().map(|start| (start, function)));
+            }
         }
     }
-    let mut order = with_lines_ended(module, input, order);
-    order.extend(annotations::rewrite(module, &mut fates, options));
+    let order = [with_lines_ended(module, input, order), annotations].concat();
     module.merge_ids(|id| fates.survivors[id]);
     module.set_order(order);
-    copy_plainly(module);
+    Bodies(bodies)
+}
+
+impl Bodies {
+    pub fn restore(self, module: &mut Module) {
+        let (outline, mut order) = (module.outline(), Vec::with_capacity(module.handle_count()));
+        for &item in &outline.items {
+            let Some(first) = outline.first_of(item) else { continue };
+            match self.0.get(&first) {
+                Some(function) => function.handles().for_each(|handle| order.push(handle)),
+                None => order.push(first),
+            }
+        }
+        module.set_order(order);
+        copy_plainly(module);
+    }
 }
 
 /// Also drops the ids inside each function that goes.
@@ -75,11 +107,9 @@ fn drop_late_forward_pointers(module: &Module, plan: &mut Plan, fates: &Fates) {
 
 /// A line marker among one input's declarations must not reach those of the next.
 fn with_lines_ended(module: &mut Module, input: ReadFrom<'_>, order: Vec<Handle>) -> Vec<Handle> {
-    let outline = module.outline();
-    let is_global = |it: &Instruction<'_>| outline.function_of(it.handle).is_none();
     let file_of = |it: Instruction<'_>| input.split(it.span()).0;
     let (mut ends, mut open) = (Vec::new(), None);
-    for (position, instruction) in module.each(&order).enumerate().filter(|(_, it)| is_global(it)) {
+    for (position, instruction) in module.each(&order).enumerate() {
         let left_open = open.take_if(|line| file_of(*line) != file_of(instruction));
         ends.extend(left_open.map(|line| (position, line.span())));
         if instruction.opcode().is_line() {

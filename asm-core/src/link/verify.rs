@@ -6,16 +6,10 @@ use super::inputs::Inputs;
 use crate::check::check_module;
 use crate::diagnostic::{Check, Code, Log, Message, Strictness};
 use crate::module::analysis::Features;
-use crate::module::{Module, ReadFrom, Source};
+use crate::module::{Module, Source};
 use crate::place::{complete_interfaces, drop_repeats_from_interfaces};
 
-pub(super) fn complete_and_check(
-    module: &mut Module,
-    input: ReadFrom<'_>,
-    inputs: &Inputs<'_>,
-    options: Options,
-    log: &mut Log,
-) {
+pub(super) fn fit_interfaces(module: &mut Module, log: &mut Log) {
     drop_repeats_from_interfaces(module);
     if let Some(entry_point) = complete_interfaces(module) {
         log.error(Code::LIMIT, module.get(entry_point).span(), || {
@@ -23,20 +17,18 @@ pub(super) fn complete_and_check(
                 .note("it would be too long, or there are too many entry points for so large a call tree")
         });
     }
-    let source = input.source(module);
-    warn_of_surprises(source, inputs, options, log);
-    // The rules that span functions are those of shaders, so kernels of one version cannot break each other.
-    let has_raised_version =
-        inputs.all.iter().filter_map(|it| it.version).any(|(it, _)| it.version < module.version.version);
-    if !log.has_errors()
-        && (options.prune || has_raised_version || Features::of(module).has_capability("Shader"))
-    {
-        check(source, inputs, log);
-    }
+}
+
+/// The rules that span functions are those of shaders, so kernels of one version cannot break each other.
+pub(super) fn needs_check(module: &Module, inputs: &Inputs<'_>, options: Options) -> bool {
+    let mut versions = inputs.all.iter().filter_map(|input| input.version);
+    options.prune
+        || versions.any(|(it, _)| it.version < module.version.version)
+        || Features::of(module).has_capability("Shader")
 }
 
 /// A check that an input fails on its own has given its warning, and says nothing about linking.
-fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
     let findings = |log: &Log| {
         let mut findings = Log::new(Strictness::All, &inputs.allowed);
         log.failed().for_each(|check| findings.allow(check));
@@ -49,7 +41,7 @@ fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
     }
 }
 
-fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options: Options, log: &mut Log) {
+pub(super) fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options: Options, log: &mut Log) {
     let (module, version) = (source.module, source.module.version.version);
     if !options.create_library && !has_entry_point(module) && !inputs.allowed.contains(&Check::EntryPoint) {
         log.doubt(Check::EntryPoint, inputs.all[0].start(), || {

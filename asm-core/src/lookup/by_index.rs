@@ -62,6 +62,10 @@ impl<K: Key, V> DenseMap<K, V> {
         &self.0
     }
 
+    pub fn into_values(self) -> impl Iterator<Item = V> {
+        self.0.into_iter()
+    }
+
     pub fn values_mut(&mut self) -> &mut [V] {
         &mut self.0
     }
