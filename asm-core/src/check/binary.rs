@@ -12,7 +12,7 @@ use crate::disassemble::Binary;
 use crate::grammar::Set;
 use crate::id::{Id, IdNumber};
 use crate::module::analysis::{Type, Uses};
-use crate::module::{Instruction, Section, Source};
+use crate::module::{Instruction, Source};
 use crate::target::{TargetEnv, Version};
 
 /// Returns whether the version and the word counts are sound. If not, any other finding could be their doing.
@@ -90,10 +90,8 @@ fn check_bound(source: Source<'_>, bound: u32, log: &mut Log) {
 }
 
 fn warn_of_unlisted_sets(source: Source<'_>, log: &mut Log) {
-    let module = source.module;
-    for import in module.outline().section(module, Section::Imports) {
-        let is_unlisted = import.result().and_then(|id| module.set(id)) == Some(Set::Unlisted);
-        if let Some(name) = import.arguments().next().filter(|_| is_unlisted && import.is_readable()) {
+    for import in source.module.unlisted_imports() {
+        if let Some(name) = import.arguments().next().filter(|_| import.is_readable()) {
             log.warning(Code::UNKNOWN_NAME, source.span(name.place), || {
                 Message::new("this set has no known grammar, so its instructions are not checked")
             });

@@ -6,7 +6,7 @@ use crate::check::{Target, check_encoding, check_module};
 use crate::decode::DecodeError;
 use crate::diagnostic::{Check, Code, Log, Message, Sources, Span, Strictness};
 use crate::disassemble::{Binary, BinaryFile, NotSpirv};
-use crate::grammar::{Role, op};
+use crate::grammar::{Role, Set, op};
 use crate::module::{Instruction, Module, Part, ReadFrom, Source};
 use crate::parse::Ids;
 use crate::target::{ChosenVersion, TargetEnv, VersionOrigin};
@@ -40,28 +40,23 @@ pub(super) struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    /// There is no module if no input gave one.
     pub fn read(
         files: &'a [(&str, Contents<'a>)],
         target: Target,
         allowed: &[Check],
         log: &mut Log,
-    ) -> (Self, Option<Module>) {
+    ) -> (Self, Module) {
         let mut target = target;
         target.will_be_linked = true;
         let mut inputs = Self { all: Vec::new(), target, allowed: allowed.into() };
-        let (mut joined, mut offset) = (None::<Module>, 0);
+        let (mut joined, mut offset) = (Module::empty(), 0);
         for (name, contents) in files {
             let (form, module, own_log) = inputs.read_one(name, contents, target, allowed);
             let version = module.as_ref().map(|it| (it.version, span_of_version(it.version).shifted(offset)));
-            let (ids_before, size) = (joined.as_ref().map_or(0, Module::id_count), form.size());
+            let (ids_before, size) = (joined.id_count(), form.size());
             inputs.all.push(Input { form, offset, ids_before, version, is_broken: own_log.has_errors() });
             log.absorb(own_log, offset);
-            match module {
-                Some(module) if offset == 0 => joined = Some(module),
-                Some(module) => joined.get_or_insert_with(Module::empty).append(module, offset),
-                None => {}
-            }
+            module.into_iter().for_each(|module| joined.append(module, offset));
             // The gap keeps the end of one input apart from the start of the next, which must be that of a word.
             offset += (size + 1).next_multiple_of(4) as u32;
         }
@@ -165,8 +160,11 @@ fn refuse_unreadable(source: Source<'_>, log: &mut Log) {
     };
     let module = source.module;
     let undecoded = module.decode_errors().find(|&it| !is_wide_constant(it)).map(|(it, _)| it);
-    let unreadable = || module.instructions().find(|it| !it.is_readable() && !it.is_constant());
-    if let Some(instruction) = undecoded.or_else(unreadable).filter(|_| !log.has_errors()) {
+    let of_unlisted_set = || {
+        module.unlisted_imports().next()?;
+        module.instructions().find(|it| it.extended_set() == Some(Set::Unlisted))
+    };
+    if let Some(instruction) = undecoded.or_else(of_unlisted_set).filter(|_| !log.has_errors()) {
         log.error(Code::LINK, source.span(instruction.place()), || {
             Message::new("this instruction has no known grammar, so its module cannot be linked")
                 .note("linking gives each id a new number, and any of these operands may be an id")

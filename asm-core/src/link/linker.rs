@@ -158,7 +158,7 @@ impl Linker {
         let (inputs, joined) = Inputs::read(files, self.target, &self.allowed, &mut log);
         let parts = inputs.parts();
         let input = ReadFrom::Parts(&parts);
-        let linked = joined.and_then(|module| link_module(module, input, &inputs, self.options, &mut log));
+        let linked = link_module(joined, input, &inputs, self.options, &mut log);
         let Some(mut module) = linked else { return Err(log.into_error(&input)) };
         let warnings = log.finish(&input)?;
 

@@ -80,6 +80,7 @@ fn link_module(
     let bodies = rewrite::rewrite(&mut module, input, fates, options);
     place::sort(&mut module, input, log);
     features::fit_to_linkage(&mut module);
+    place::drop_repeats_from_interfaces(&mut module);
     verify::warn_of_surprises(input.source(&module), inputs, options, log);
     let needs_check = verify::needs_check(&module, inputs, options);
     bodies.restore(&mut module);

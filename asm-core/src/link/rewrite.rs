@@ -53,16 +53,14 @@ pub(super) fn rewrite(
 }
 
 impl Bodies {
-    pub fn restore(self, module: &mut Module) {
-        let (outline, mut order) = (module.outline(), Vec::with_capacity(module.handle_count()));
-        for &item in &outline.items {
-            let Some(first) = outline.first_of(item) else { continue };
-            match self.0.get(&first) {
-                Some(function) => function.handles().for_each(|handle| order.push(handle)),
-                None => order.push(first),
+    pub fn restore(mut self, module: &mut Module) {
+        let mut outline = module.take_outline();
+        for function in outline.functions.values_mut() {
+            if let Some(whole) = function.definition().and_then(|start| self.0.remove(&start)) {
+                *function = whole;
             }
         }
-        module.set_order(order);
+        module.set_outline(outline);
         copy_plainly(module);
     }
 }

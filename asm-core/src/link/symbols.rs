@@ -1,9 +1,11 @@
 //! The functions and variables that the inputs import and export.
 
+use foldhash::HashSet;
+
 use super::inputs::Inputs;
 use crate::binary::string_bytes;
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
-use crate::grammar::{kind, op};
+use crate::grammar::{WordKind, kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Decorations};
 use crate::module::{Instruction, Section, Source};
@@ -47,7 +49,15 @@ pub(super) fn find<'m>(
     let module = source.module;
     let mut symbols = Vec::new();
     let is_group = |id| module.definition(id).is_some_and(|it| it.opcode() == op::DecorationGroup);
-    for id in module.ids().filter(|&id| !decorations.applications(id).is_empty() && !is_group(id)) {
+    let may_link = |it: &Instruction<'_>| {
+        it.applied_group().is_some() || it.kinds().contains(&WordKind::Enum(kind::LinkageType.enumeration))
+    };
+    let annotations = module.outline().section(module, Section::Annotations).filter(may_link);
+    let mut seen = HashSet::default();
+    for id in annotations.flat_map(Instruction::decorated).map(|it| it.target.id) {
+        if !seen.insert(id) || is_group(id) {
+            continue;
+        }
         let given = decorations.on(id).filter(|it| it.name == LINKAGE && it.annotation.is_readable());
         let mut given = given.map(|decoration| {
             let linkage = match decoration.annotation.enumerant(&kind::LinkageType) {
@@ -75,7 +85,6 @@ pub(super) fn find<'m>(
             module.definition(id).filter(|&it| !is_broken && can_be_linked(source, &symbol, it, log));
         symbols.push(symbol);
     }
-    symbols.sort_by_key(|symbol| symbol.decoration.annotation.position());
     symbols
 }
 

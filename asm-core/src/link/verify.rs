@@ -7,10 +7,9 @@ use crate::check::check_module;
 use crate::diagnostic::{Check, Code, Log, Message, Strictness};
 use crate::module::analysis::Features;
 use crate::module::{Module, Source};
-use crate::place::{complete_interfaces, drop_repeats_from_interfaces};
+use crate::place::complete_interfaces;
 
 pub(super) fn fit_interfaces(module: &mut Module, log: &mut Log) {
-    drop_repeats_from_interfaces(module);
     if let Some(entry_point) = complete_interfaces(module) {
         log.error(Code::LIMIT, module.get(entry_point).span(), || {
             Message::new("the interface of this entry point cannot be completed")

@@ -62,6 +62,11 @@ impl<K: Key, V> DenseMap<K, V> {
         &self.0
     }
 
+    /// The keys of `later` follow ours.
+    pub fn append(&mut self, later: Self) {
+        concatenate(&mut self.0, later.0);
+    }
+
     pub fn into_values(self) -> impl Iterator<Item = V> {
         self.0.into_iter()
     }
@@ -72,6 +77,17 @@ impl<K: Key, V> DenseMap<K, V> {
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (K, &V)> + Clone {
         self.0.iter().enumerate().map(|(index, value)| (K::new(index), value))
+    }
+}
+
+/// Puts `later` after `items`, in the memory of the longer one. Fresh pages cost more than moving does.
+pub(crate) fn concatenate<T>(items: &mut Vec<T>, later: Vec<T>) {
+    if later.len() > items.len() {
+        let earlier = std::mem::replace(items, later);
+        items.reserve_exact(earlier.len());
+        items.splice(..0, earlier);
+    } else {
+        items.extend(later);
     }
 }
 

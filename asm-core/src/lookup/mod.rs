@@ -4,6 +4,6 @@ mod by_index;
 mod by_name;
 mod by_number;
 
-pub(crate) use by_index::{DenseLists, DenseMap, Key, key_type};
+pub(crate) use by_index::{DenseLists, DenseMap, Key, concatenate, key_type};
 pub(crate) use by_name::{NameHash, NameIndex};
 pub(crate) use by_number::NumberMap;

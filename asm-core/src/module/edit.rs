@@ -42,6 +42,13 @@ impl Module {
         self.outline.take().unwrap_or_else(|| Outline::of(self))
     }
 
+    /// As [`Self::set_order`], for an outline whose functions are whole. That spares reading it again.
+    pub fn set_outline(&mut self, mut outline: Outline) {
+        self.set_order(outline.order());
+        outline.locate_code();
+        self.outline = outline.into();
+    }
+
     /// Puts instructions that are not in the order yet before the one at `position`.
     pub fn insert(&mut self, position: usize, handles: Vec<Handle>) {
         let mut order = std::mem::take(&mut self.order);

@@ -37,7 +37,7 @@ impl Module {
 
     /// The parser takes ids after the instructions of any set, but no grammar says what those mean.
     fn distrust_unlisted_sets(&mut self) {
-        if self.ids.values().iter().any(|id| id.set == Some(Set::Unlisted)) {
+        if self.unlisted_imports().next().is_some() {
             let unlisted =
                 self.instructions().filter(|instruction| instruction.extended_set() == Some(Set::Unlisted));
             let unlisted: Vec<Handle> = unlisted.map(|instruction| instruction.handle).collect();

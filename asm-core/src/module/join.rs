@@ -1,9 +1,9 @@
 //! Puts modules end to end, each with ids of its own.
 
-use super::{Handle, IdRecord, Module, Record};
+use super::{Handle, Module};
 use crate::grammar::WordKind;
 use crate::id::Id;
-use crate::lookup::Key;
+use crate::lookup::{Key, concatenate};
 use crate::parse::Hole;
 use crate::target::ChosenVersion;
 
@@ -13,35 +13,46 @@ impl Module {
     }
 
     /// Adds the instructions of a module whose input starts at `offset`. Its ids come after ours, and keep their numbers.
-    pub fn append(&mut self, other: Self, offset: u32) {
-        let (word_count, hole_count, position) = (self.words.len(), self.holes.len(), self.order.len());
-        let (id_count, handle_count) = (self.id_count(), self.handle_count());
+    pub fn append(&mut self, mut other: Self, offset: u32) {
+        if offset > 0 {
+            other.make_room_for(self, offset);
+        }
+        concatenate(&mut self.words, other.words);
+        concatenate(&mut self.kinds, other.kinds);
+        concatenate(&mut self.order, other.order);
+        self.records.append(other.records);
+        self.ids.append(other.ids);
+        self.holes.extend(other.holes);
+        self.decode_errors.extend(other.decode_errors);
+        self.originals.extend(other.originals);
+        self.outline.take();
+    }
+
+    /// Moves every id, handle and span past those of `earlier`.
+    fn make_room_for(&mut self, earlier: &Self, offset: u32) {
+        let (id_count, handle_count) = (earlier.id_count(), earlier.handle_count());
         let new_id = |id: Id| Id::new(id.index() + id_count);
         let new_handle = |handle: Handle| Handle::new(handle.index() + handle_count);
-
-        self.words.extend(other.words.iter().zip(&other.kinds).map(|(&word, &kind)| match kind {
-            WordKind::Hole => Hole::stand_in(Hole::position(word) + hole_count),
-            _ if kind.is_id() => new_id(Id::from_word(word)).to_word(),
-            _ => word,
-        }));
-        self.kinds.extend(other.kinds);
-        self.records.extend(other.records.values().iter().map(|&record| Record {
-            first_word: record.first_word + word_count as u32,
-            position: record.position + position as u32,
-            origin: record.origin.shifted(offset),
-            ..record
-        }));
-        self.order.extend(other.order.into_iter().map(new_handle));
-        self.ids.extend(other.ids.values().iter().map(|&record| IdRecord {
-            first_definition: record.first_definition.map(new_handle),
-            merged_into: record.merged_into.map(new_id),
-            ..record
-        }));
-        self.holes
-            .extend(other.holes.into_iter().map(|hole| Hole { span: hole.span.shifted(offset), ..hole }));
-        self.decode_errors.extend(other.decode_errors.into_iter().map(|(at, error)| (new_handle(at), error)));
-        self.originals
-            .extend(other.originals.into_iter().map(|(id, original)| (new_id(id), new_id(original))));
-        self.outline.take();
+        for (word, &kind) in self.words.iter_mut().zip(&self.kinds) {
+            if kind.is_id() {
+                *word = new_id(Id::from_word(*word)).to_word();
+            } else if kind == WordKind::Hole {
+                *word = Hole::stand_in(Hole::position(*word) + earlier.holes.len());
+            }
+        }
+        for record in self.records.values_mut() {
+            record.first_word += earlier.words.len() as u32;
+            record.position += earlier.order.len() as u32;
+            record.origin = record.origin.shifted(offset);
+        }
+        for record in self.ids.values_mut() {
+            record.first_definition = record.first_definition.map(new_handle);
+            record.merged_into = record.merged_into.map(new_id);
+        }
+        let handles = self.order.iter_mut().chain(self.decode_errors.iter_mut().map(|(handle, _)| handle));
+        handles.for_each(|handle| *handle = new_handle(*handle));
+        self.holes.iter_mut().for_each(|hole| hole.span = hole.span.shifted(offset));
+        self.originals =
+            self.originals.iter().map(|(&id, &original)| (new_id(id), new_id(original))).collect();
     }
 }

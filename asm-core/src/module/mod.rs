@@ -212,6 +212,12 @@ impl Module {
         self.ids[id].set
     }
 
+    /// The imports of sets that have no grammar.
+    pub fn unlisted_imports(&self) -> impl Iterator<Item = Instruction<'_>> {
+        let unlisted = self.ids.values().iter().filter(|record| record.set == Some(Set::Unlisted));
+        unlisted.filter_map(|record| Some(self.get(record.first_definition?)))
+    }
+
     pub fn decode_errors(&self) -> impl Iterator<Item = (Instruction<'_>, DecodeError)> {
         self.decode_errors.iter().map(|&(handle, error)| (self.get(handle), error))
     }

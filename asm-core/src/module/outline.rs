@@ -147,6 +147,18 @@ impl Outline {
         }
     }
 
+    /// Notes the function and the block of each instruction in a function.
+    pub(super) fn locate_code(&mut self) {
+        for (index, function) in self.functions.iter() {
+            let in_block = |block| Location { function: Some(index), block };
+            function.handles().for_each(|handle| self.locations[handle] = in_block(None));
+            for (position, block) in function.blocks.iter() {
+                let handles = block.label.into_iter().chain(block.code());
+                handles.for_each(|handle| self.locations[handle] = in_block(Some(position)));
+            }
+        }
+    }
+
     /// Every instruction, item by item.
     pub fn order(&self) -> Vec<Handle> {
         let mut order = Vec::with_capacity(self.locations.len());

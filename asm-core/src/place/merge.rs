@@ -156,7 +156,10 @@ fn next_continues(module: &Module, next: Option<Placed>) -> bool {
 /// Marks the ids that must stay apart from equal ones, because an instruction is about them alone.
 fn singled_out_ids(module: &Module) -> DenseMap<Id, bool> {
     let mut is_singled_out = DenseMap::filled(module.id_count(), false);
-    for instruction in module.instructions() {
+    let may_single_out = |it: &Instruction<'_>| {
+        it.has_role(Role::Annotation) || matches!(it.opcode(), op::CopyLogical | op::TypeForwardPointer)
+    };
+    for instruction in module.instructions().filter(may_single_out) {
         let subject = match instruction.opcode() {
             // The result type of `OpCopyLogical` must differ from its operand's type, however alike they are.
             op::CopyLogical => instruction.result_type(),

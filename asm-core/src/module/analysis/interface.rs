@@ -2,10 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::call_graph::CallGraph;
 use crate::id::Id;
-use crate::lookup::{DenseLists, DenseMap};
-use crate::module::{FunctionIndex, IdOperand, Instruction, Module};
+use crate::lookup::DenseMap;
+use crate::module::{FunctionIndex, IdOperand, Instruction, Module, Section};
 use crate::target::Version;
 
 /// Many entry points over one large call tree would cost their product. All searches together
@@ -14,29 +13,41 @@ const STEPS: usize = 4_000_000;
 
 pub(crate) struct GlobalUses<'m> {
     module: &'m Module,
-    calls: CallGraph,
-    /// Each function's own uses of the variables that an interface must list.
-    uses: DenseLists<FunctionIndex, IdOperand>,
+    is_listed: DenseMap<Id, bool>,
+    /// A function is read when an entry point first reaches it, which most of a library's never are.
+    functions: DenseMap<FunctionIndex, Option<OwnUses>>,
     steps_left: usize,
+}
+
+#[derive(Clone, Default)]
+struct OwnUses {
+    /// Those of the variables that an interface must list.
+    variables: Vec<IdOperand>,
+    callees: Vec<FunctionIndex>,
+}
+
+impl OwnUses {
+    fn of(module: &Module, function: FunctionIndex, is_listed: &DenseMap<Id, bool>) -> Self {
+        let (outline, mut uses) = (module.outline(), Self::default());
+        for instruction in outline.functions[function].handles().map(|handle| module.get(handle)) {
+            uses.callees.extend(instruction.callee().and_then(|it| outline.function_named(module, it.id)));
+            if instruction.is_readable() && !instruction.is_remark() {
+                uses.variables.extend(instruction.ids().filter(|used| is_listed[used.id]));
+            }
+        }
+        uses
+    }
 }
 
 impl<'m> GlobalUses<'m> {
     pub fn of(module: &'m Module) -> Self {
-        let is_listed: DenseMap<Id, bool> = module.ids().map(|id| interface_must_list(module, id)).collect();
-        let mut uses = Vec::new();
-        let outline = module.outline();
-        for (index, function) in outline.functions.iter() {
-            for instruction in function.handles().map(|handle| module.get(handle)) {
-                if instruction.is_readable() && !instruction.is_remark() {
-                    uses.extend(
-                        instruction.ids().filter(|used| is_listed[used.id]).map(|used| (index, used)),
-                    );
-                }
-            }
+        let (outline, mut is_listed) = (module.outline(), DenseMap::filled(module.id_count(), false));
+        for id in outline.section(module, Section::Declarations).filter_map(Instruction::result) {
+            is_listed[id] = interface_must_list(module, id);
         }
-        let uses = DenseLists::new(outline.functions.len(), &uses);
         let word_count: usize = module.instructions().map(|instruction| instruction.words().len()).sum();
-        Self { module, calls: CallGraph::of(module), uses, steps_left: STEPS + word_count }
+        let functions = DenseMap::filled(outline.functions.len(), None);
+        Self { module, is_listed, functions, steps_left: STEPS + word_count }
     }
 
     /// One use of each variable that an `OpEntryPoint` must list and does not. `None` once the steps have run out.
@@ -48,7 +59,8 @@ impl<'m> GlobalUses<'m> {
         let (mut pending, mut seen_functions) = (Vec::from_iter(root), HashSet::from_iter(root));
         let mut omitted = Vec::new();
         while let Some(function) = pending.pop() {
-            let (uses, callees) = (&self.uses[function], self.calls.callees(function));
+            let OwnUses { variables: uses, callees } = self.functions[function]
+                .get_or_insert_with(|| OwnUses::of(self.module, function, &self.is_listed));
             self.steps_left = self.steps_left.checked_sub(uses.len() + callees.len())?;
             omitted.extend(uses.iter().filter(|used| seen_variables.insert(used.id)));
             pending.extend(callees.iter().filter(|&&callee| seen_functions.insert(callee)));
