@@ -2,9 +2,9 @@
 
 mod common;
 
-use common::support::spirv_val;
+use common::support::{erfc_and_libclc, spirv_val};
 use common::{bits, compiler, run_the_register_language};
-use spirv_asm::{include_spvasm, spirv_asm};
+use spirv_asm::{Linker, include_spvasm, spirv_asm};
 use spirv_asm_device_tests::opencl;
 
 #[test]
@@ -56,5 +56,26 @@ fn the_inferred_example_runs_on_opencl() {
     );
     for (found, wanted) in lengths.into_iter().map(f32::from_bits).zip([5.0, 3.0, 5.0, 3.25]) {
         assert!((found - wanted).abs() < 1e-5, "{found} is not {wanted}");
+    }
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver and libclc"]
+fn a_kernel_that_is_linked_with_libclc_runs_on_opencl() {
+    // From Python's `math.erfc`.
+    let table: [(f32, f64); 7] = [
+        (-2.0, 1.99532227e+00),
+        (0.0, 1.00000000e+00),
+        (0.125, 8.59683795e-01),
+        (0.5, 4.79500122e-01),
+        (1.0, 1.57299207e-01),
+        (2.0, 4.67773498e-03),
+        (4.0, 1.54172579e-08),
+    ];
+    let linked = Linker::new().prune(true).link_files(&erfc_and_libclc()).unwrap();
+    let tails = opencl::run(linked.words(), "tails", &[&bits(table.map(|(x, _)| x))]);
+    assert_eq!(tails.len(), table.len());
+    for (found, (x, wanted)) in tails.into_iter().map(f32::from_bits).zip(table) {
+        assert!((f64::from(found) / wanted - 1.0).abs() < 2e-6, "erfc({x}) is {wanted}, not {found}");
     }
 }

@@ -18,6 +18,9 @@ mod legalize_features;
 mod legalize_random;
 mod legalize_structure;
 mod legalize_values;
+mod link;
+#[path = "../support/links.rs"]
+mod links;
 mod messages;
 mod options_comment;
 #[path = "../../benches/support/plain_flow.rs"]

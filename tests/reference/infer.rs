@@ -60,7 +60,7 @@ fn the_examples_are_valid() {
     assert!(examples.len() >= 6);
     for Case { name, text } in examples {
         let words = Assembler::new().check(true).assemble(&text).unwrap().into_words();
-        let env = if name == "kernel" { "opencl2.2" } else { "vulkan1.2" };
+        let env = if ["kernel", "erfc"].contains(&&*name) { "opencl2.2" } else { "vulkan1.2" };
         spirv_val(&words, &["--target-env", env]).unwrap_or_else(|finding| panic!("{name}: {finding}"));
     }
 }

@@ -7,12 +7,17 @@ mod gotos;
 mod infer;
 mod infer_layout;
 mod legalize;
+mod link;
+#[path = "../support/links.rs"]
+mod links;
 mod modules;
 #[path = "../support/recording.rs"]
 mod recording;
 mod rules;
 #[path = "../support/slips.rs"]
 mod slips;
+#[path = "../support/split.rs"]
+mod split;
 #[path = "../support/strip.rs"]
 mod strip;
 #[path = "../support/mod.rs"]

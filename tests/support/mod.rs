@@ -81,6 +81,13 @@ pub fn corpus() -> Vec<Case> {
     cases
 }
 
+/// A kernel, and the library that `SPIRV_ASM_LIBCLC` names.
+pub fn erfc_and_libclc() -> [(&'static str, Vec<u8>); 2] {
+    let libclc =
+        env::var_os("SPIRV_ASM_LIBCLC").expect("SPIRV_ASM_LIBCLC names libclc's spirv64-mesa3d-.spv");
+    [("erfc", include_bytes!("../../examples/erfc.spvasm").into()), ("libclc", fs::read(libclc).unwrap())]
+}
+
 /// Compares with a saved file, or rewrites that if `SPIRV_ASM_BLESS` is set.
 #[track_caller]
 pub fn assert_saved(path: &str, actual: &str) {

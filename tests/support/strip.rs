@@ -42,13 +42,13 @@ const BUILT_INS: [(&str, &str); 9] = [
 ];
 
 #[derive(Clone)]
-struct Line {
-    result: Option<String>,
-    opcode: String,
-    operands: Vec<String>,
+pub struct Line {
+    pub result: Option<String>,
+    pub opcode: String,
+    pub operands: Vec<String>,
 }
 
-fn lines(text: &str) -> Vec<Line> {
+pub fn lines(text: &str) -> Vec<Line> {
     let (mut lines, mut result) = (Vec::<Line>::new(), None);
     for token in tokenize(text).filter(|token| token.kind() != TokenKind::Comment) {
         let word = text[token.range()].to_owned();
