@@ -100,6 +100,8 @@ mod manual {
     struct Inference;
     #[doc = include_str!("../docs/legalize.md")]
     struct Legalizing;
+    #[doc = include_str!("../docs/link.md")]
+    struct Linking;
     #[doc = include_str!("../docs/macros.md")]
     struct Macros;
     #[doc = include_str!("../docs/splicing.md")]

@@ -1,5 +1,5 @@
 //! How time and memory grow from 5 MB of awkward input to 50 MB: `cargo bench -p spirv-asm-cli --bench scaling [-- WORD]`.
-//! `legalize` also gets functions of 10,000 and 100,000 blocks, and `as --infer` texts of its own.
+//! `legalize` also gets functions of 10,000 and 100,000 blocks, `as --infer` texts of its own, and `link` 100 to 10,000 modules.
 //! With a word, only the commands that start with it run.
 
 #[path = "../../benches/support/generate.rs"]
@@ -171,6 +171,9 @@ fn main() {
     for (name, shape) in INFERRED_SHAPES.into_iter().filter(|_| INFER.starts_with(&word)) {
         compare(name, [5_000_000, 50_000_000].map(shape), &[INFER]);
     }
+    if "link".starts_with(&word) {
+        compare_links();
+    }
     for (name, shape) in SHAPES.into_iter().filter(|_| !commands.is_empty()) {
         compare(name, [5_000_000, 50_000_000].map(shape), &commands);
     }
@@ -193,5 +196,62 @@ fn compare(name: &str, texts: [String; 2], commands: &[&str]) {
             seconds / before.0,
             peak / before.1
         );
+    }
+}
+
+/// Each module has a private variable, and passes a struct to a function of the next. The first has the entry point.
+fn module_of_a_chain(n: usize, count: usize) -> String {
+    let header =
+        |name: &str| format!("%{name} = OpFunction %uint None _\n%{name}_box = OpFunctionParameter %Box\n");
+    let (import, call) = match n + 1 < count {
+        true => (
+            format!(
+                "OpDecorate %next LinkageAttributes \"f{}\" Import\n{}OpFunctionEnd\n",
+                n + 1,
+                header("next")
+            ),
+            "OpFunctionCall _ %next %own_box",
+        ),
+        false => (String::new(), "OpCompositeExtract _ %own_box 0"),
+    };
+    let main = "OpEntryPoint Vertex %main \"main\"\n%main = OpFunction %void None _\n%box = OpUndef %Box\n\
+        %all = OpFunctionCall _ %own %box\nOpReturn\nOpFunctionEnd\n";
+    format!(
+        "; spvasm: --infer\n%Box = OpTypeStruct %uint\n%last = OpVariable %_ptr_Private_uint Private\n{import}\
+        OpDecorate %own LinkageAttributes \"f{n}\" Export\n{}%value = {call}\n%value = OpIAdd _ %value {n}\n\
+        OpStore %last %value\nOpReturnValue %value\nOpFunctionEnd\n{}",
+        header("own"),
+        if n == 0 { main } else { "" }
+    )
+}
+
+fn compare_links() {
+    for (form, flags) in [("spv", ""), ("spv", " --prune"), ("spvasm", "")] {
+        println!("a chain of modules, as .{form} files");
+        let mut before = None;
+        for count in [100, 1000, 10_000] {
+            let (folder, mut command) =
+                (tempfile::tempdir().unwrap(), format!("spvasm link{flags} -o result"));
+            for n in 0..count {
+                let (text, name) = (module_of_a_chain(n, count), format!("{n}.{form}"));
+                let binary = || {
+                    spirv_asm_core::assemble(&text).unwrap().iter().flat_map(|it| it.to_le_bytes()).collect()
+                };
+                fs::write(
+                    folder.path().join(&name),
+                    if form == "spv" { binary() } else { text.clone().into_bytes() },
+                )
+                .unwrap();
+                command += &format!(" {name}");
+            }
+            assert!(time(folder.path(), &command).1);
+            let seconds = median((0..11).map(|_| time(folder.path(), &command).0));
+            if let Some(before) = before.replace(seconds) {
+                println!(
+                    "  time {:4.1} times, to {seconds:6.3} s for {count} modules  link{flags}",
+                    seconds / before
+                );
+            }
+        }
     }
 }

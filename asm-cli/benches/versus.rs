@@ -1,6 +1,6 @@
 //! Whole-process time and memory beside SPIRV-Tools, which must be on `PATH`:
 //! `cargo bench -p spirv-asm-cli --bench versus [-- FILE]`. Without a file it generates 50 MB.
-//! A binary, such as libclc, is checked beside `spirv-val` and promoted beside `spirv-opt`.
+//! A binary, which must be libclc's, is checked beside `spirv-val`, promoted beside `spirv-opt` and linked beside `spirv-link`.
 
 #[path = "../../benches/support/generate.rs"]
 mod generate;
@@ -31,6 +31,16 @@ const FOR_A_BINARY: &[Pair] = &[
     (41, "spvasm check valid.spv", "spirv-val valid.spv"),
     (41, "spvasm check valid.spvasm", "spirv-val valid.spv"),
     (21, "spvasm legalize --promote valid.spv -o result", "spirv-opt --ssa-rewrite valid.spv -o result"),
+    (
+        11,
+        "spvasm link --allow-partial-linkage valid.spv -o result",
+        "spirv-link --allow-partial-linkage valid.spv -o result",
+    ),
+    (
+        11,
+        "spvasm link --allow-partial-linkage erfc.spv valid.spv -o result",
+        "spirv-link --allow-partial-linkage erfc.spv valid.spv -o result",
+    ),
 ];
 
 fn main() {
@@ -42,6 +52,8 @@ fn main() {
     let pairs = if path.is_some_and(|path| path.ends_with(".spv")) {
         fs::write(folder.join("valid.spv"), large).unwrap();
         seconds(folder, "spirv-dis valid.spv -o valid.spvasm");
+        fs::write(folder.join("erfc.spvasm"), include_str!("../../examples/erfc.spvasm")).unwrap();
+        seconds(folder, "spvasm as erfc.spvasm -o erfc.spv");
         FOR_A_BINARY
     } else {
         fs::write(folder.join("large.spvasm"), large).unwrap();

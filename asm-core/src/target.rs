@@ -136,6 +136,10 @@ impl TargetEnv {
         self.name.starts_with("vulkan")
     }
 
+    pub(crate) fn is_only_a_version(self) -> bool {
+        self.name.starts_with("spv")
+    }
+
     pub(crate) fn version(self) -> Version {
         Version::v1(self.minor_version)
     }

@@ -234,3 +234,30 @@ fn damaged_inputs_give_an_error_or_a_module() {
     }
     assert!(linked_count > 0);
 }
+
+#[test]
+fn one_spec_id_for_two_different_constants_gets_a_warning() {
+    let warnings = |defaults: [u32; 2]| {
+        let text = |default| {
+            format!(
+                "; spvasm: --infer\nOpCapability Linkage\nOpDecorate %n SpecId 3\n%n = OpSpecConstant %uint {default}"
+            )
+        };
+        let linked =
+            linker("--create-library").link_files(&[("a", text(defaults[0])), ("b", text(defaults[1]))]);
+        Vec::from_iter(linked.unwrap().warnings().iter().map(|it| places(it).join(" ")))
+    };
+    assert!(warnings([1, 1]).is_empty());
+    assert_eq!(warnings([1, 2]), ["link_clash b:3 a:3"]);
+}
+
+#[test]
+fn a_binary_that_is_not_whole_is_refused() {
+    let code = |text: &str| link(&[assemble(text).unwrap()]).unwrap_err().diagnostics()[0].code();
+    assert_eq!(code("OpCapability Linkage"), "memory_model");
+    assert_eq!(code("OpMemoryModel Logical GLSL450  OpReturn"), "code_outside_block");
+    let unclosed =
+        "OpMemoryModel Logical GLSL450  %v = OpTypeVoid  %t = OpTypeFunction %v  %f = OpFunction %v None %t";
+    assert_eq!(code(unclosed), "unclosed_function");
+    assert_eq!(code("OpMemoryModel Logical GLSL450  OpUnknown(4000, 2) 1"), "unknown_opcode");
+}

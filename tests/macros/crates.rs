@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use crate::support::{Case, SUM, corpus, root, run, spirv_as};
+use crate::support::{Case, SUM, corpus, pair_of_files, root, run, spirv_as};
 
 /// Crates share one target folder, so that the dependencies are built once.
 fn new_crate(name: &str, dependencies: &str, files: &[(&str, &str)]) -> PathBuf {
@@ -60,6 +60,32 @@ fn a_build_script_and_an_included_file_follow_their_files() {
     fs::write(folder.join("shaders/deep/my-sum.spvasm"), "OpCapability Shadr").unwrap();
     let errors = String::from_utf8(cargo(&folder, &["build"]).stderr).unwrap();
     assert!(errors.contains("my-sum.spvasm:1:14") && errors.contains("did you mean `Shader`?"), "{errors}");
+}
+
+#[test]
+fn a_build_script_links_a_shader_with_its_library() {
+    let [a, b] = pair_of_files("link/reports/unused-library-function-needs-float64")
+        .map(|(_, it)| String::from_utf8(it).unwrap());
+    let script = r#"fn main() {
+        let linker = spirv_asm::Linker::new().prune(true);
+        spirv_asm::build::link_with(&linker, "squares.spv", &["main.spvasm", "library"]);
+    }"#;
+    let folder = new_crate(
+        "linking",
+        "[build-dependencies]\nspirv-asm = { path = ROOT }",
+        &[
+            ("build.rs", script),
+            ("src/main.rs", r#"fn main() { print!("{:?}", include!(env!("SQUARES_SPV"))); }"#),
+            ("main.spvasm", &a),
+            ("library/square.spvasm", &b),
+        ],
+    );
+    let linked = spirv_asm::Linker::new().prune(true).link_files(&[("a", &a), ("b", &b)]).unwrap();
+    assert_eq!(printed(cargo(&folder, &["run"])), format!("{:?}", linked.words()));
+
+    fs::write(folder.join("library/square.spvasm"), b.replace("\"square\"", "\"sqare\"")).unwrap();
+    let errors = String::from_utf8(cargo(&folder, &["build"]).stderr).unwrap();
+    assert!(errors.contains("main.spvasm:7:") && errors.contains("did you mean `sqare`?"), "{errors}");
 }
 
 /// What built before the checks of meaning existed goes on building, even where warnings are denied.

@@ -31,6 +31,17 @@ fn under_the_names_of_the_reference_tools_it_is_those_tools() {
 }
 
 #[test]
+fn under_the_name_spirv_link_it_is_that_tool() {
+    let folder = link::inputs("link-once-function-in-both");
+    symlink(SPVASM, folder.path().join("spirv-link")).unwrap();
+    let mut tool = Command::new(folder.path().join("spirv-link"));
+    let output =
+        run(tool.current_dir(folder.path()).args(["--create-library=true", "a", "b", "-o", "-"]), b"");
+    let text = spirv_asm_core::disassemble(&support::words_of(&output.stdout)).unwrap();
+    assert!(text.contains("Khronos SPIR-V Tools Linker; 0") && text.contains("\"fourth\" Export"));
+}
+
+#[test]
 fn a_validator_that_refuses_its_flags_blames_no_line() {
     let folder =
         folder_with(&[("spirv-val", b"#!/bin/sh\necho \"error: Unrecognized target env: $2\" >&2; exit 1")]);

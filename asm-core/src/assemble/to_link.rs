@@ -17,7 +17,7 @@ pub(crate) struct TextToLink {
 }
 
 /// The text's own environment and version come before those of `target`. Every check runs, and
-/// unless the text is legalized only the findings about ids are errors.
+/// unless the text is legalized only those that linking relies on give errors.
 pub(crate) fn read_to_link(
     sources: &Sources<'_>,
     target: Target,
@@ -38,9 +38,9 @@ pub(crate) fn read_to_link(
     let mut given = TextOptions::default();
     (given.target, given.allowed) = (target, allowed.into());
     let assembler =
-        Assembler { options: in_text.or(given), ..Assembler::new() }.check_at_least(Strictness::Ids);
+        Assembler { options: in_text.or(given), ..Assembler::new() }.check_at_least(Strictness::Linking);
     let mut log = assembler.log();
-    Check::OF_IDS.into_iter().for_each(|check| log.deny(check));
+    Check::FOR_LINKING.into_iter().for_each(|check| log.deny(check));
     let mut preamble = Preamble::read(sources, env_for_version, true, &mut log);
     let (listing, ids) =
         assembler.parse(sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);

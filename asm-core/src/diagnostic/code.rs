@@ -165,8 +165,14 @@ checks! {
 }
 
 impl Check {
-    /// Those that tie each use of an id to one definition.
-    pub(crate) const OF_IDS: [Self; 2] = [Self::UndefinedId, Self::DuplicateId];
+    /// Linking relies on what these establish, so it lets nobody turn them off.
+    pub(crate) const FOR_LINKING: [Self; 5] = [
+        Self::UndefinedId,
+        Self::DuplicateId,
+        Self::MemoryModel,
+        Self::CodeOutsideBlock,
+        Self::UnclosedFunction,
+    ];
 
     /// Whether it looks at a module's form alone. Only these are errors in a macro that is not strict,
     /// so a check that is added must come after them.

@@ -74,8 +74,8 @@ pub(crate) struct Log {
 pub(crate) enum Strictness {
     #[default]
     None,
-    /// Ids that are undefined or defined twice, which cannot be given new numbers.
-    Ids,
+    /// Those of the checks that linking relies on.
+    Linking,
     /// Those of a module's form, so that a new check stops no macro from building.
     Form,
     All,
@@ -143,7 +143,7 @@ impl Log {
         (!self.allows(check)).then_some(())?;
         let is_error = match self.strictness {
             Strictness::None => false,
-            Strictness::Ids => Check::OF_IDS.contains(&check),
+            Strictness::Linking => Check::FOR_LINKING.contains(&check),
             Strictness::Form => check.is_of_form(),
             Strictness::All => true,
         };

@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use super::Options;
 use super::inputs::Inputs;
 use crate::diagnostic::{Check, Code, Log, Message, quoted};
-use crate::grammar::{WordKind, kind, op};
+use crate::grammar::{Role, WordKind, kind, op};
+use crate::module::analysis::Decorations;
 use crate::module::{Instruction, Section, Source};
 use crate::target::{ChosenVersion, VersionOrigin};
 
@@ -119,4 +120,30 @@ fn check_entry_points(source: Source<'_>, log: &mut Log) {
 
 fn name_of(entry_point: Instruction<'_>) -> String {
     quoted(&entry_point.string().unwrap_or_default())
+}
+
+/// Specializing one of two constants with the same `SpecId` changes both. If they differ, that is hardly meant.
+pub(super) fn warn_of_shared_spec_ids(source: Source<'_>, decorations: &Decorations<'_>, log: &mut Log) {
+    let (module, mut seen) = (source.module, HashMap::default());
+    let constants =
+        module.outline().section(module, Section::Declarations).filter(|it| it.has_role(Role::SpecConstant));
+    for (constant, id) in constants.filter_map(|it| Some((it, it.result()?))) {
+        let Some((spec_id, number)) = decorations.find(id, "SpecId").and_then(|it| Some((it, it.value()?)))
+        else {
+            continue;
+        };
+        let default = (
+            constant.opcode(),
+            module.type_of(id).and_then(|it| module.as_type(it)),
+            module.constant_bits(id),
+        );
+        let (first, first_default) = *seen.entry(number).or_insert((spec_id, default));
+        if default != first_default && source.file_of(first.annotation) != source.file_of(constant) {
+            log.warning(Code::LINK_CLASH, source.span(spec_id.value_place()), || {
+                Message::new(format!("two inputs give `SpecId {number}` to constants that differ"))
+                    .related(source.span(first.value_place()), "the other one")
+                    .note("specializing one of them changes both")
+            });
+        }
+    }
 }

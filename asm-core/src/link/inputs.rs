@@ -77,12 +77,7 @@ impl<'a> Inputs<'a> {
                 let (text, mut log) = read_to_link(&sources, target, allowed);
                 let Some(text) = text else { return (without_ids(sources), None, log) };
                 refuse_unreadable(Source::text(&text.module, &sources, &text.ids), &mut log);
-                let version_of = |target: Target| target.env.map(TargetEnv::version);
-                self.target = match target.env.is_none() && version_of(text.target) > version_of(self.target)
-                {
-                    true => text.target.or(self.target),
-                    false => self.target.or(text.target),
-                };
+                self.add_target_of_text(text.target, target.env);
                 self.allowed.extend(text.allowed.iter().filter(|check| !allowed.contains(check)));
                 (Form::Text(sources, Box::new(text.ids)), Some(text.module), log)
             }
@@ -99,6 +94,15 @@ impl<'a> Inputs<'a> {
                 (without_ids(Sources::new(&[(name, b"")])), None, log)
             }
         }
+    }
+
+    fn add_target_of_text(&mut self, of_text: Target, given: Option<TargetEnv>) {
+        // An environment such as `spv1.3` says only what version its own text has.
+        let envs =
+            [self.target.env, of_text.env].into_iter().flatten().filter(|env| !env.is_only_a_version());
+        let latest = envs.max_by_key(|env| (env.version(), env.is_vulkan(), env.name()));
+        self.target = self.target.or(of_text);
+        self.target.env = given.or(latest);
     }
 
     pub fn parts(&self) -> Vec<Part<'_>> {

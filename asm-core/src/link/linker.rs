@@ -111,7 +111,7 @@ impl Linker {
         Self { target: self.target.with_layout(layout), ..self }
     }
 
-    /// Turns one check off, unless it is one of ids.
+    /// Turns one check off, unless linking relies on it, as on those of ids.
     pub fn allow(mut self, check: Check) -> Self {
         self.allowed.push(check);
         self
@@ -159,10 +159,9 @@ impl Linker {
         let parts = inputs.parts();
         let input = ReadFrom::Parts(&parts);
         let linked = link_module(joined, input, &inputs, self.options, &mut log);
-        let Some(mut module) = linked else { return Err(log.into_error(&input)) };
+        let Some(module) = linked else { return Err(log.into_error(&input)) };
         let warnings = log.finish(&input)?;
 
-        module.renumber();
         let (version, generator) = (module.version.version, self.generator);
         let words = module.encode(Header { version, generator, bound: module.bound(), schema: 0 });
         let source_map = self.source_map.then(|| SourceMap::new(&module, &words, input));

@@ -84,7 +84,8 @@ fn subject(steps: &[Step]) -> String {
             Step::Result => format!("the result of {subject}"),
             Step::Parameter(at) if position == 0 => format!("parameter {}", at + 1),
             Step::Parameter(at) => format!("parameter {} of {subject}", at + 1),
-            Step::Pointee => format!("what {subject} points to"),
+            Step::Pointee if position == 1 => format!("what {subject} points to"),
+            Step::Pointee => format!("the pointee of {subject}"),
             Step::Member(at) => format!("member {at} of {subject}"),
             Step::Element => format!("each element of {subject}"),
             Step::Length => format!("the length of {subject}"),
@@ -124,7 +125,7 @@ impl Explainer<'_> {
             },
             Some(it) if it.has_role(Role::Type) => self.source.describe(id),
             Some(it) => match module.constant_bits(id) {
-                Some(bits) if it.opcode() == op::Constant => bits.to_string(),
+                Some(bits) if it.opcode() == op::Constant => return bits.to_string(),
                 Some(bits) => format!("a specialization constant of {bits}"),
                 None => format!("an `{}`", it.name()),
             },

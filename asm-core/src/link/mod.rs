@@ -55,6 +55,7 @@ fn link_module(
     agreement::check(source, inputs, log);
 
     let (decorations, mut fates) = (Decorations::of(&module), Fates::of(&module));
+    agreement::warn_of_shared_spec_ids(source, &decorations, log);
     let mut matcher = Matcher::new(&module, &decorations);
     let symbols = symbols::find(source, &decorations, inputs, log);
     let resolved = resolve::resolve(source, &symbols, options, &mut matcher, &mut fates, log);
@@ -89,5 +90,8 @@ fn link_module(
     if needs_check && !log.has_errors() {
         verify::check(input.source(&module), inputs, log);
     }
+    // Messages name the ids of a binary by their old numbers, so this comes last.
+    module.renumber();
+    verify::warn_of_bound(&module, inputs, log);
     Some(module)
 }

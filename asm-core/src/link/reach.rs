@@ -19,14 +19,15 @@ pub(super) fn drop_unreached(
 ) {
     let mut search = Search::new(module, fates);
     search.reach(exports.iter().copied());
+    // These are the graphs, the entry points with their modes, and the sources.
     for item in &module.outline().items {
         let Item::Global(handle, section) = *item else { continue };
         let instruction = module.get(handle);
-        let is_graph = section == Section::Trailer && !instruction.is_remark();
-        if is_graph
-            || matches!(section, Section::EntryPoints | Section::ExecutionModes)
-            || instruction.opcode() == op::Source
-        {
+        let is_root = match section {
+            Section::Trailer => !instruction.is_remark(),
+            _ => section < Section::Names && instruction.result().is_none(),
+        };
+        if is_root {
             search.reach(instruction.ids().map(|it| it.id));
         }
     }
@@ -35,6 +36,7 @@ pub(super) fn drop_unreached(
         search.reach(sizes.filter(|&id| !fates.lost_decorations.contains(&(id, "BuiltIn"))));
     }
     search.reach_remarks();
+    search.reach_continued_sources();
     search.reach_files_of_lines();
     fates.is_dropped = search.is_reached.values().iter().map(|is_reached| !is_reached).collect();
 }
@@ -94,7 +96,6 @@ impl<'a> Search<'a> {
     fn reach_remarks(&mut self) {
         let module = self.module;
         let mut speaks_of_dropped = DenseMap::filled(module.id_count(), false);
-        let mut previous = None;
         for item in &module.outline().items {
             let Item::Global(handle, _) = *item else { continue };
             let remark = module.get(handle);
@@ -111,6 +112,11 @@ impl<'a> Search<'a> {
                 self.reach([result].into_iter());
             }
         }
+    }
+
+    /// The rest of a long source follows its start, and nothing names it.
+    fn reach_continued_sources(&mut self) {
+        let (module, mut previous) = (self.module, None);
         for remark in
             module.outline().section(module, Section::Declarations).filter(|it| it.is_global_debug_info())
         {

@@ -1,13 +1,17 @@
-//! Completes the interfaces of the linked module, and refuses one that linking has made invalid.
+//! Completes the interfaces of the linked module, refuses one that linking has made invalid, and warns of what may surprise.
 
 use super::Options;
 use super::features::has_entry_point;
 use super::inputs::Inputs;
-use crate::check::check_module;
+use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Check, Code, Log, Message, Strictness};
 use crate::module::analysis::Features;
-use crate::module::{Module, Source};
+use crate::module::{Module, Section, Source};
 use crate::place::complete_interfaces;
+
+/// The specification's universal limits, which every driver meets and `spirv-val` holds a module to.
+const MOST_GLOBAL_VARIABLES: usize = 65_535;
+const HIGHEST_BOUND: u32 = 4_194_303;
 
 pub(super) fn fit_interfaces(module: &mut Module, log: &mut Log) {
     if let Some(entry_point) = complete_interfaces(module) {
@@ -31,6 +35,7 @@ pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
     let findings = |log: &Log| {
         let mut findings = Log::new(Strictness::All, &inputs.allowed);
         log.failed().for_each(|check| findings.allow(check));
+        check_undefined_ids(source, &mut findings);
         check_module(source, inputs.target, &mut findings);
         findings.has_errors().then_some(findings)
     };
@@ -48,6 +53,15 @@ pub(super) fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options
                 .help("link with `--create-library` to keep the exports")
         });
     }
+    let mut variables =
+        module.outline().section(module, Section::Declarations).filter(|it| it.opcode().is_variable());
+    if let Some(variable) = variables.nth(MOST_GLOBAL_VARIABLES) {
+        log.warning(Code::LIMIT, variable.span(), || {
+            Message::new(format!(
+                "the result has over {MOST_GLOBAL_VARIABLES} global variables, which a driver may refuse"
+            ))
+        });
+    }
     let highest = inputs.all.iter().filter_map(|it| it.version).find(|(it, _)| it.version == version);
     let too_old = inputs
         .target
@@ -58,6 +72,16 @@ pub(super) fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options
             Message::new(format!(
                 "the result is SPIR-V {version}, and `{env}` takes at most {}",
                 env.version()
+            ))
+        });
+    }
+}
+
+pub(super) fn warn_of_bound(module: &Module, inputs: &Inputs<'_>, log: &mut Log) {
+    if module.id_count() >= HIGHEST_BOUND as usize && module.bound() > HIGHEST_BOUND {
+        log.warning(Code::LIMIT, inputs.all[0].start(), || {
+            Message::new(format!(
+                "the bound of the result is over {HIGHEST_BOUND}, which a driver may refuse"
             ))
         });
     }

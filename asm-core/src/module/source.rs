@@ -152,7 +152,15 @@ impl<'a> Source<'a> {
 
     /// The token or the words of a place. For a text, that means reading the instruction again.
     pub fn span(self, place: Place) -> Span {
-        let in_all = self.module.get(place.instruction).span();
+        let instruction = self.module.get(place.instruction);
+        // Linking writes the interfaces, so a variable's declaration is where its author can act.
+        if let ReadFrom::Parts(_) = self.input
+            && let Some(listed) = instruction.interface().find(|it| it.place == place)
+            && let Some(variable) = self.module.definition(listed.id)
+        {
+            return self.result_span(variable);
+        }
+        let in_all = instruction.span();
         let (input, whole) = self.input.of_span(in_all);
         Self { input, ..self }.span_within(whole, place).shifted(in_all.start - whole.start)
     }
