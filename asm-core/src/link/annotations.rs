@@ -104,6 +104,8 @@ impl<'a> Judge<'a> {
             Effect::Permits => id == survivor && self.given.get(&key) == Some(&count),
             _ if id == survivor => true,
             Effect::Adds => self.held.insert(key),
+            // Only built-ins merge that differ in this.
+            Effect::Defines if decoration.name == "Flat" => self.held.insert(key),
             // A type that may be declared only once merges whatever decorates it.
             Effect::Defines => {
                 self.module.definition(id).is_some_and(|it| it.has_role(Role::Type)) && self.held.insert(key)

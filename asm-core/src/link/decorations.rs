@@ -22,9 +22,8 @@ pub(super) fn effect(decoration: &str) -> Effect {
         "RelaxedPrecision" | "NonWritable" | "NonReadable" | "Restrict" | "RestrictPointer" => {
             Effect::Permits
         }
-        "Volatile" | "Coherent" | "Aliased" | "AliasedPointer" | "UserSemantic" | "UserTypeGOOGLE" => {
-            Effect::Adds
-        }
+        "Volatile" | "Coherent" | "Invariant" | "Aliased" | "AliasedPointer" | "UserSemantic"
+        | "UserTypeGOOGLE" => Effect::Adds,
         _ => Effect::Defines,
     }
 }
@@ -35,7 +34,7 @@ pub(super) enum Care {
     /// Those that define a type.
     Layout,
     All,
-    /// Those that define a built-in variable. Compilers differ in whether they call one constant or aligned.
+    /// Those that define a built-in variable. Compilers differ in whether they call one constant or aligned, and a library cannot know that it must be `Flat`.
     BuiltIn,
     /// Those that define an import. The export may have more, and alone gives the attributes of a function's result.
     Symbol {
@@ -48,7 +47,7 @@ impl Care {
         let is_passed_over = match self {
             Self::All => return decoration != LINKAGE,
             Self::Layout => false,
-            Self::BuiltIn => matches!(decoration, "Constant" | "Alignment"),
+            Self::BuiltIn => matches!(decoration, "Constant" | "Alignment" | "Flat"),
             Self::Symbol { is_function } => is_function && decoration == "FuncParamAttr",
         };
         effect(decoration) == Effect::Defines && decoration != LINKAGE && !is_passed_over

@@ -2,22 +2,22 @@
 //!
 //! An entry point may have each built-in only once, and only one block of push constants.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::decorations::{Care, compared};
 use super::fates::Fates;
 use super::matching::Matcher;
 use super::symbols::LINKAGE;
-use crate::grammar::op;
+use crate::grammar::kind;
 use crate::id::Id;
-use crate::module::analysis::Type;
-use crate::module::{Instruction, Section, Source};
+use crate::module::analysis::{Decoration, Decorations, Stages, Type};
+use crate::module::{Instruction, Module, Section, Source};
 
-/// A variable is compared with at most this many earlier ones that have its decorations but differ in type.
-const TRIED: usize = 8;
+/// A variable is compared with at most this many earlier ones that have its decorations.
+const TRIED: usize = 16;
 
 /// An entry point has at most one variable in each of these storage classes.
-const ONE_EACH: &[&str] = &[
+pub(super) const ONE_EACH: &[&str] = &[
     "PushConstant",
     "ShaderRecordBufferKHR",
     "HitAttributeKHR",
@@ -26,45 +26,39 @@ const ONE_EACH: &[&str] = &[
     "TaskPayloadWorkgroupEXT",
 ];
 
+struct External<'m> {
+    variable: Instruction<'m>,
+    id: Id,
+    class: &'static str,
+    /// Which of its own decorations, and which of its type's, another must share.
+    care: (Care, Care),
+    /// Those that may use it.
+    stages: Stages,
+    stays_exported: bool,
+}
+
 pub(super) fn merge(source: Source<'_>, matcher: &mut Matcher<'_>, fates: &mut Fates) {
-    let (module, decorations) = (source.module, matcher.decorations);
-    let entry_points = module.outline().section(module, Section::EntryPoints);
-    let has_entry_point = HashSet::from_iter(entry_points.map(|it| source.file_of(it)));
-    let variables = module.outline().section(module, Section::Declarations);
-    let variables = variables.filter(|it| it.opcode() == op::Variable && it.initializer().is_none());
-    let mut earlier = HashMap::<_, Vec<Instruction<'_>>>::default();
-    for variable in variables {
-        let Some((id, class)) = variable.result().filter(|&id| fates.keeps(id)).zip(variable.storage_class())
-        else {
-            continue;
-        };
-        let is_built_in = decorations.has(id, "BuiltIn");
-        let is_shared = is_built_in
-            || decorations.has(id, "Binding")
-            || ONE_EACH.contains(&class)
-            || is_block_of_built_ins(matcher, id);
-        let own = compared(decorations, id, if is_built_in { Care::BuiltIn } else { Care::All });
-        let names_other_ids = own.iter().any(|(_, it)| it.annotation.used_ids().nth(1).is_some());
-        let linkage =
-            decorations.find(id, LINKAGE).filter(|_| !fates.lost_decorations.contains(&(id, LINKAGE)));
-        if !is_shared && !decorations.has(id, "Location")
-            || names_other_ids
-            || linkage.is_some_and(|it| it.is_import())
-        {
+    let mut externals = externals(source, matcher.decorations, fates);
+    // Those come first that have something to lose.
+    externals.sort_by_key(|it| {
+        (!it.stays_exported, it.variable.initializer().is_none(), it.stages == Stages::NONE)
+    });
+    let mut survivors = HashMap::<_, Vec<External<'_>>>::default();
+    for external in externals {
+        let own = compared(matcher.decorations, external.id, external.care.0);
+        if own.iter().any(|(_, it)| it.annotation.used_ids().nth(1).is_some()) {
             continue;
         }
-        let same_place = earlier.entry((class, Vec::from_iter(own.into_iter().map(|it| it.0)))).or_default();
-        let survivor = same_place.iter().rev().take(TRIED).filter(|_| linkage.is_none()).find(|&&other| {
-            let files = [variable, other].map(|it| source.file_of(it));
-            let types = variable.result_type().zip(other.result_type());
-            // One location of two stages is two things.
-            files[0] != files[1]
-                && (is_shared || !files.iter().all(|file| has_entry_point.contains(file)))
-                && types.is_some_and(|(ours, theirs)| matcher.unify([ours.id, theirs.id], Care::All))
-        });
-        match survivor.and_then(|it| it.result()) {
-            Some(survivor) => fates.survivors[id] = survivor,
-            None => same_place.push(variable),
+        let meanings = Vec::from_iter(own.into_iter().map(|(meaning, _)| meaning));
+        let alike = survivors.entry((external.variable.opcode(), external.class, meanings)).or_default();
+        let survivor =
+            alike.iter_mut().rev().take(TRIED).find(|other| unify(source, matcher, &external, other));
+        match survivor {
+            Some(survivor) => {
+                survivor.stages = survivor.stages.or(external.stages);
+                fates.survivors[external.id] = survivor.id;
+            }
+            None => alike.push(external),
         }
     }
     // An import follows its export.
@@ -73,14 +67,103 @@ pub(super) fn merge(source: Source<'_>, matcher: &mut Matcher<'_>, fates: &mut F
     }
 }
 
-/// Whether a variable holds a block such as `gl_PerVertex`, or an array of them.
-fn is_block_of_built_ins(matcher: &Matcher<'_>, variable: Id) -> bool {
-    let module = matcher.module;
-    let Some(Type::Pointer { storage_class: "Input" | "Output", pointee: Some(held) }) =
-        module.type_of(variable).and_then(|it| module.as_type(it))
-    else {
-        return false;
+fn unify(source: Source<'_>, matcher: &mut Matcher<'_>, later: &External<'_>, first: &External<'_>) -> bool {
+    // An input or an output of two stages is two things.
+    let is_one_thing = !matches!(later.class, "Input" | "Output")
+        || later.stages == Stages::NONE
+        || later.stages.overlaps(first.stages);
+    let parts = |it: Instruction<'_>| [it.result_type(), it.data_type(), it.initializer()];
+    let (start, mut parts) = (matcher.mark(), parts(later.variable).into_iter().zip(parts(first.variable)));
+    let is_same = is_one_thing
+        && !later.stays_exported
+        && source.file_of(later.variable) != source.file_of(first.variable)
+        && parts.all(|pair| match pair {
+            (Some(ours), Some(theirs)) => matcher.unify([ours.id, theirs.id], later.care.1),
+            (ours, _) => ours.is_none(),
+        });
+    if !is_same {
+        matcher.undo(start);
+    }
+    is_same
+}
+
+fn externals<'m>(source: Source<'m>, decorations: &Decorations<'_>, fates: &Fates) -> Vec<External<'m>> {
+    let module = source.module;
+    let (of_variables, of_inputs) = stages(source, fates);
+    let variables =
+        module.outline().section(module, Section::Declarations).filter(|it| it.opcode().is_variable());
+    let external = |variable: Instruction<'m>| {
+        let (id, class) = (variable.result().filter(|&id| fates.keeps(id))?, variable.storage_class()?);
+        let care = match class {
+            _ if built_ins(module, decorations, id).next().is_some() => (Care::BuiltIn, Care::Layout),
+            // A buffer that one input only reads must not become writable in its stage.
+            _ if decorations.has(id, "Binding") => (Care::All, Care::All),
+            _ if ONE_EACH.contains(&class) || decorations.has(id, "Location") => (Care::Layout, Care::Layout),
+            _ => return None,
+        };
+        let linkage =
+            decorations.find(id, LINKAGE).filter(|_| !fates.lost_decorations.contains(&(id, LINKAGE)));
+        let stages = of_variables
+            .get(&id)
+            .or(of_inputs.get(&source.file_of(variable)))
+            .copied()
+            .unwrap_or(Stages::NONE);
+        let external = External { variable, id, class, care, stages, stays_exported: linkage.is_some() };
+        (!linkage.is_some_and(Decoration::is_import)).then_some(external)
     };
-    let block = if let Some(Type::Array { element, .. }) = module.as_type(held) { element } else { held };
-    matcher.decorations.on(block).any(|it| it.name == "BuiltIn")
+    variables.filter_map(external).collect()
+}
+
+/// The stages that list each variable in an interface; and for each input, those that it has or that import from it.
+fn stages(source: Source<'_>, fates: &Fates) -> (HashMap<Id, Stages>, HashMap<usize, Stages>) {
+    let module = source.module;
+    let (mut of_variables, mut pending) = (HashMap::default(), Vec::new());
+    for entry_point in module.outline().section(module, Section::EntryPoints) {
+        let Some(stage) =
+            entry_point.enumerant(&kind::ExecutionModel).and_then(|(name, _)| Stages::named(name))
+        else {
+            continue;
+        };
+        pending.push((source.file_of(entry_point), stage));
+        for listed in entry_point.interface() {
+            let stages = of_variables.entry(fates.survivors[listed.id]).or_insert(stage);
+            *stages = stages.or(stage);
+        }
+    }
+    let (mut exporters, mut of_inputs) = (HashMap::<_, Vec<_>>::default(), HashMap::default());
+    for &import in &fates.replaced_symbols {
+        if let [Some(from), Some(to)] = [import, fates.survivors[import]].map(|id| module.definition(id)) {
+            exporters.entry(source.file_of(from)).or_default().push(source.file_of(to));
+        }
+    }
+    while let Some((input, stage)) = pending.pop() {
+        let stages = of_inputs.entry(input).or_insert(Stages::NONE);
+        if !std::mem::replace(stages, stages.or(stage)).includes(stage) {
+            pending.extend(exporters.get(&input).into_iter().flatten().map(|&exporter| (exporter, stage)));
+        }
+    }
+    (of_variables, of_inputs)
+}
+
+/// The type that a variable holds, or the element of that if it is an array.
+pub(super) fn held_type(module: &Module, variable: Id) -> Option<Id> {
+    let definition = module.definition(variable)?;
+    let Type::Pointer { pointee, .. } = module.as_type(definition.result_type()?.id)? else { return None };
+    let held = pointee.or(definition.data_type().map(|it| it.id))?;
+    Some(if let Some(Type::Array { element, .. }) = module.as_type(held) { element } else { held })
+}
+
+/// The `BuiltIn` of a variable, or those of the members of a block such as `gl_PerVertex`.
+pub(super) fn built_ins<'m>(
+    module: &Module,
+    decorations: &Decorations<'m>,
+    variable: Id,
+) -> impl Iterator<Item = Decoration<'m>> {
+    let is_interface =
+        module.definition(variable).is_some_and(|it| matches!(it.storage_class(), Some("Input" | "Output")));
+    let of_members = held_type(module, variable)
+        .filter(|_| is_interface)
+        .into_iter()
+        .flat_map(|block| decorations.on(block));
+    decorations.find(variable, "BuiltIn").into_iter().chain(of_members.filter(|it| it.name == "BuiltIn"))
 }

@@ -4,9 +4,10 @@
 
 use foldhash::HashSet;
 
+use super::contents::{Contents, Subject};
 use super::fates::Fates;
 use crate::grammar::{Entry, Needs, WordKind, kind, op};
-use crate::module::analysis::{Features, Type};
+use crate::module::analysis::Features;
 use crate::module::{Handle, Instruction, Module, Section, Source, Term};
 
 /// A capability's or an extension's name.
@@ -16,7 +17,7 @@ type Feature = Vec<u8>;
 pub(super) struct Demand {
     /// Those that enabled some instruction or operand.
     enabling: HashSet<&'static [u8]>,
-    /// Those that an input declares of which some code or variable stays.
+    /// Those that an input declares or implies of which some code or variable stays.
     of_kept_inputs: HashSet<Feature>,
 }
 
@@ -29,12 +30,16 @@ impl Demand {
         };
         let kept_inputs =
             HashSet::from_iter(module.instructions().filter(is_kept_code).map(|it| source.file_of(it)));
-        let of_kept_inputs =
-            declarations(module).filter(|&(it, _)| kept_inputs.contains(&source.file_of(it)));
-        Self {
-            enabling: enabling(module.instructions()),
-            of_kept_inputs: of_kept_inputs.map(|(_, name)| name).collect(),
+        let (mut of_kept_inputs, mut features) = (HashSet::default(), Features::default());
+        for (declaration, name) in
+            declarations(module).filter(|&(it, _)| kept_inputs.contains(&source.file_of(it)))
+        {
+            of_kept_inputs.insert(name);
+            capability_of(declaration).into_iter().for_each(|capability| features.add_capability(capability));
         }
+        let implied = kind::Capability.entries.iter().filter(|capability| features.includes(capability));
+        of_kept_inputs.extend(implied.map(|capability| capability.name.into()));
+        Self { enabling: Enabling::of(module.instructions()).all, of_kept_inputs }
     }
 }
 
@@ -60,17 +65,19 @@ pub(super) fn has_entry_point(module: &Module) -> bool {
 }
 
 pub(super) fn prune(module: &mut Module, demand: &Demand) {
-    let mut enabling = enabling(module.instructions().filter(|it| it.opcode() != op::Capability));
+    let mut enabling = Enabling::of(module.instructions().filter(|it| it.opcode() != op::Capability));
     let contents = Contents::of(module);
-    let is_needed = |name: &[u8], enabling: &HashSet<&[u8]>| {
-        let is_of_unknown_use = || !demand.enabling.contains(name) && demand.of_kept_inputs.contains(name);
-        name == b"Linkage"
-            || enabling.contains(name)
-            || contents.may_need(name).unwrap_or_else(is_of_unknown_use)
+    let is_needed = |name: &[u8], enabling: &Enabling| match contents.has_subject_of(name) {
+        _ if name == b"Linkage" || enabling.sole.contains(name) => true,
+        _ if !demand.of_kept_inputs.contains(name) => false,
+        Subject::Present => true,
+        Subject::RulesOut => false,
+        Subject::Absent => enabling.all.contains(name),
+        Subject::Unknown => enabling.all.contains(name) || !demand.enabling.contains(name),
     };
     let (mut kept, mut gone, mut dropped) = (Vec::new(), Vec::new(), HashSet::default());
     for (declaration, name) in declarations(module) {
-        match declaration.operands().next().and_then(|it| it.enumerant()) {
+        match capability_of(declaration) {
             Some(capability) if is_needed(&name, &enabling) => kept.push(capability),
             Some(capability) => {
                 gone.push(capability);
@@ -92,7 +99,9 @@ pub(super) fn prune(module: &mut Module, demand: &Demand) {
             }
         }
     }
-    enabling.extend(kept.iter().chain(&added).flat_map(|it| it.needs.extensions).map(|name| name.as_bytes()));
+    enabling
+        .sole
+        .extend(kept.iter().chain(&added).flat_map(|it| it.needs.extensions).map(|name| name.as_bytes()));
     let extensions = declarations(module).filter(|(it, _)| it.opcode() == op::Extension);
     dropped.extend(extensions.filter(|(_, name)| !is_needed(name, &enabling)).map(|(it, _)| it.handle));
     replace(module, &dropped, &added);
@@ -116,6 +125,10 @@ fn declarations(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Featu
         .filter_map(|it| Some((it, declared_by(it)?)))
 }
 
+fn capability_of(declaration: Instruction<'_>) -> Option<&'static Entry> {
+    declaration.operands().next()?.enumerant()
+}
+
 fn declared_by(instruction: Instruction<'_>) -> Option<Feature> {
     match instruction.opcode() {
         op::Capability => Some(instruction.enumerant(&kind::Capability)?.0.into()),
@@ -124,103 +137,42 @@ fn declared_by(instruction: Instruction<'_>) -> Option<Feature> {
     }
 }
 
-/// Each capability and extension that the grammar lists for one of these instructions, or for an operand.
-fn enabling<'m>(instructions: impl Iterator<Item = Instruction<'m>>) -> HashSet<&'static [u8]> {
-    let mut names = HashSet::default();
-    for instruction in instructions {
-        let mut add = |needs: &'static Needs| {
-            // What a capability lists are those that it implies.
-            let capabilities = needs.capabilities().filter(|_| instruction.opcode() != op::Capability);
-            names.extend(
-                capabilities.map(|it| it.name).chain(needs.extensions.iter().copied()).map(str::as_bytes),
-            );
-        };
-        let inner = instruction.operation().and_then(|it| it.entry()).or(instruction.extended_entry());
-        instruction.entry().into_iter().chain(inner).for_each(|entry| add(entry.needs));
-        for operand in instruction.literals() {
-            match operand.kind {
-                WordKind::Mask(mask) => {
-                    mask.table().bits(operand.word()).flatten().for_each(|bit| add(bit.needs))
-                }
-                _ => operand.enumerant().into_iter().for_each(|entry| add(entry.needs)),
-            }
-        }
-        if instruction.extended_set().is_some_and(|set| set.is_non_semantic()) {
-            add(&Needs::NON_SEMANTIC_IMPORT);
-        }
-    }
-    names
-}
-
-/// What a module has of the things whose needs the grammar leaves out.
+/// The capabilities and extensions that the grammar lists for some instructions and their operands.
 #[derive(Default)]
-struct Contents {
-    integer_widths: HashSet<u32>,
-    float_widths: HashSet<u32>,
-    has_long_vector: bool,
-    has_image: bool,
-    has_atomic: bool,
-    has_scope: bool,
-    has_pointer_as_value: bool,
+struct Enabling {
+    all: HashSet<&'static [u8]>,
+    /// The extensions, and the capabilities that are the only choice for something.
+    sole: HashSet<&'static [u8]>,
 }
 
-impl Contents {
-    fn of(module: &Module) -> Self {
-        let mut contents = Self::default();
-        let is_variable_pointer = |id| {
-            matches!(
-                module.as_type(id),
-                Some(Type::Pointer { storage_class: "StorageBuffer" | "Workgroup", .. })
-            )
-        };
-        for instruction in module.instructions() {
-            let declared = instruction.result().and_then(|id| module.as_type(id));
-            match declared {
-                Some(Type::Int { width, .. }) => _ = contents.integer_widths.insert(width),
-                Some(Type::Float { width }) => _ = contents.float_widths.insert(width),
-                Some(Type::Vector { count, .. }) => contents.has_long_vector |= count > 4,
-                _ => {}
+impl Enabling {
+    fn of<'m>(instructions: impl Iterator<Item = Instruction<'m>>) -> Self {
+        let mut enabling = Self::default();
+        for instruction in instructions {
+            let mut add = |needs| enabling.add(needs, instruction.opcode() == op::Capability);
+            let inner = instruction.operation().and_then(|it| it.entry()).or(instruction.extended_entry());
+            instruction.entry().into_iter().chain(inner).for_each(|entry| add(entry.needs));
+            for operand in instruction.literals() {
+                match operand.kind {
+                    WordKind::Mask(mask) => {
+                        mask.table().bits(operand.word()).flatten().for_each(|bit| add(bit.needs))
+                    }
+                    _ => operand.enumerant().into_iter().for_each(|entry| add(entry.needs)),
+                }
             }
-            contents.has_image |=
-                instruction.opcode() == op::TypeImage || instruction.opcode() == op::TypeSampler;
-            contents.has_atomic |= instruction.name().starts_with("OpAtomic");
-            contents.has_scope |= instruction.kinds().contains(&WordKind::Scope);
-            let only_addresses = instruction.opcode().is_variable()
-                || matches!(instruction.opcode(), op::AccessChain | op::InBoundsAccessChain);
-            contents.has_pointer_as_value |= !only_addresses
-                && instruction.used_ids().any(|it| is_variable_pointer(it.id))
-                || matches!(instruction.opcode(), op::PtrEqual | op::PtrNotEqual);
+            if instruction.extended_set().is_some_and(|set| set.is_non_semantic()) {
+                add(&Needs::NON_SEMANTIC_IMPORT);
+            }
         }
-        contents
+        enabling
     }
 
-    /// `None` for a feature that is for none of these things.
-    fn may_need(&self, name: &[u8]) -> Option<bool> {
-        let (integer, float) =
-            (|width| self.integer_widths.contains(&width), |width| self.float_widths.contains(&width));
-        Some(match str::from_utf8(name).ok()? {
-            "Int8" => integer(8),
-            "Int16" => integer(16),
-            "Int64" => integer(64),
-            "Int64Atomics" => integer(64) && self.has_atomic,
-            "Int64ImageEXT" => integer(64) && self.has_image,
-            "Float16" | "Float16Buffer" => float(16),
-            "Float64" => float(64),
-            "Vector16" => self.has_long_vector,
-            "LongVectorEXT" if self.has_long_vector => true,
-            "VariablePointers" | "VariablePointersStorageBuffer" => self.has_pointer_as_value,
-            // The values of scopes and memory semantics have needs too.
-            "AtomicStorage" | "RayTracingKHR" if self.has_scope => true,
-            name if name.starts_with("SPV_AMD_") => true,
-            name if name.starts_with("SPV_") => return None,
-            name if name.contains("16Bit") || name.starts_with("Storage") && name.ends_with("16") => {
-                integer(16) || float(16)
-            }
-            name if name.contains("8BitAccess") || name == "StoragePushConstant8" => integer(8) || float(8),
-            name if ["Image", "Sampled", "StorageImage"].iter().any(|it| name.starts_with(it)) => {
-                self.has_image
-            }
-            _ => return None,
-        })
+    /// What a capability lists are not its needs, but the capabilities that it implies.
+    fn add(&mut self, needs: &'static Needs, is_of_capability: bool) {
+        let capabilities = needs.capabilities().filter(|_| !is_of_capability).map(|it| it.name.as_bytes());
+        let (extensions, has_choice) =
+            (needs.extensions.iter().map(|it| it.as_bytes()), capabilities.clone().count() > 1);
+        self.all.extend(capabilities.clone().chain(extensions.clone()));
+        self.sole.extend(capabilities.filter(|_| !has_choice).chain(extensions));
     }
 }

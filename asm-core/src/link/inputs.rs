@@ -9,7 +9,7 @@ use crate::disassemble::{Binary, BinaryFile, NotSpirv};
 use crate::grammar::{Role, Set, op};
 use crate::module::{Instruction, Module, Part, ReadFrom, Source};
 use crate::parse::Ids;
-use crate::target::{ChosenVersion, TargetEnv, VersionOrigin};
+use crate::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
 
 pub(super) enum Contents<'a> {
     Text(&'a [u8]),
@@ -112,6 +112,10 @@ impl<'a> Inputs<'a> {
 
     pub fn has_broken_one(&self) -> bool {
         self.all.iter().any(|input| input.is_broken)
+    }
+
+    pub fn has_one_older_than(&self, version: Version) -> bool {
+        self.all.iter().filter_map(|input| input.version).any(|(own, _)| own.version < version)
     }
 
     /// Warns of what is wrong with each binary on its own. The texts were checked as they were read.

@@ -6,6 +6,7 @@
 mod agreement;
 mod annotations;
 mod casts;
+mod contents;
 mod decorations;
 mod external;
 mod fates;
@@ -17,6 +18,7 @@ mod mismatch;
 mod reach;
 mod resolve;
 mod rewrite;
+mod rivals;
 mod symbols;
 mod verify;
 mod workgroup_size;
@@ -29,7 +31,7 @@ use inputs::Inputs;
 use matching::Matcher;
 
 use crate::diagnostic::Log;
-use crate::module::analysis::Decorations;
+use crate::module::analysis::{Decorations, Features};
 use crate::module::{Module, ReadFrom};
 use crate::place;
 
@@ -76,6 +78,9 @@ fn link_module(
     (!log.has_errors()).then_some(())?;
     let demand = options.prune.then(|| Demand::before_pruning(source, &fates));
 
+    if options.prune {
+        reach::forget_dropped_subjects(&mut module, &mut fates);
+    }
     casts::cast_arguments(&mut module, &to_cast, &mut fates);
     workgroup_size::set_local_sizes(&mut module, &local_sizes);
     let bodies = rewrite::rewrite(&mut module, input, fates, options);
@@ -83,11 +88,16 @@ fn link_module(
     features::fit_to_linkage(&mut module);
     place::drop_repeats_from_interfaces(&mut module);
     verify::warn_of_surprises(input.source(&module), inputs, options, log);
-    let needs_check = verify::needs_check(&module, inputs, options);
+    let is_shader = Features::of(&module).has_capability("Shader");
     bodies.restore(&mut module);
     demand.into_iter().for_each(|demand| features::prune(&mut module, &demand));
     verify::fit_interfaces(&mut module, log);
-    if needs_check && !log.has_errors() {
+    if is_shader {
+        rivals::refuse(input.source(&module), log);
+    }
+    // The rules that span functions are those of shaders, so kernels of one version cannot break each other.
+    let may_be_broken = is_shader || options.prune || inputs.has_one_older_than(module.version.version);
+    if (may_be_broken || inputs.target.is_vulkan()) && !log.has_errors() {
         verify::check(input.source(&module), inputs, log);
     }
     // Messages name the ids of a binary by their old numbers, so this comes last.

@@ -3,10 +3,10 @@
 use super::fates::Fates;
 use super::workgroup_size::{constants, entry_points_with_workgroups};
 use crate::grammar::op;
-use crate::id::Id;
+use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::analysis::Decorations;
-use crate::module::{Instruction, Item, Module, Section};
+use crate::module::{Instruction, Item, Module, Section, Term};
 
 /// Debug information about the whole module, which no code names.
 const ABOUT_THE_MODULE: &[&str] = &["DebugEntryPoint", "DebugBuildIdentifier", "DebugStoragePath"];
@@ -39,6 +39,37 @@ pub(super) fn drop_unreached(
     search.reach_continued_sources();
     search.reach_files_of_lines();
     fates.is_dropped = search.is_reached.values().iter().map(|is_reached| !is_reached).collect();
+}
+
+/// Debug information that stays has `DebugInfoNone` in the place of a function or a variable that goes.
+pub(super) fn forget_dropped_subjects(module: &mut Module, fates: &mut Fates) {
+    /// Its number in each set of debug information.
+    const DEBUG_INFO_NONE: u32 = 0;
+    let kept = module
+        .instructions()
+        .filter(|it| it.is_global_debug_info() && it.result().is_some_and(|id| fates.keeps(id)));
+    let gone = Vec::from_iter(kept.flat_map(Instruction::used_ids).filter(|it| fates.is_gone(it.id)));
+    if gone.is_empty() {
+        return;
+    }
+    let mut order = Vec::from_iter(module.instructions().map(|it| it.handle));
+    for operand in gone {
+        let user = module.get(operand.place.instruction);
+        let (Some(void), Some(set), span) = (user.result_type(), user.extended_import(), user.span()) else {
+            continue;
+        };
+        let none = module.add_id(IdNumber::default(), None);
+        fates.add(none);
+        let terms = [Term::Id(void.id), Term::Id(none), Term::Id(set.id), Term::Word(DEBUG_INFO_NONE)];
+        // Sorting moves it ahead of its user.
+        order.push(module.imply(op::ExtInst, span, &terms));
+        module.set_id(operand.place, none);
+    }
+    module.set_order(order);
+}
+
+fn is_subject(module: &Module, id: Id) -> bool {
+    module.definition(id).is_some_and(|it| it.opcode() == op::Function || it.opcode().is_variable())
 }
 
 struct Search<'a> {
@@ -81,6 +112,10 @@ impl<'a> Search<'a> {
             let ids_of = |handle| module.get(handle).ids().map(|it| it.id);
             match (outline.function_named(module, id), module.definition(id)) {
                 (Some(function), _) => pending.extend(outline.functions[function].handles().flat_map(ids_of)),
+                // The scope of an inlined function must not keep the function.
+                (None, Some(it)) if it.is_global_debug_info() => {
+                    pending.extend(ids_of(it.handle).filter(|&id| !is_subject(module, id)))
+                }
                 (None, Some(it)) => pending.extend(outline.with_continuations(it.handle).flat_map(ids_of)),
                 (None, None) => {}
             }
@@ -100,9 +135,8 @@ impl<'a> Search<'a> {
             let Item::Global(handle, _) = *item else { continue };
             let remark = module.get(handle);
             let Some(result) = remark.result().filter(|_| remark.is_remark()) else { continue };
-            let is_subject = |it: Instruction<'_>| it.opcode() == op::Function || it.opcode().is_variable();
             let used = || remark.used_ids().map(|it| it.id);
-            let subjects = || used().filter(|&id| module.definition(id).is_some_and(is_subject));
+            let subjects = || used().filter(|&id| is_subject(module, id));
             speaks_of_dropped[result] =
                 subjects().any(|id| !self.has(id)) || used().any(|id| speaks_of_dropped[id]);
             let is_wanted = !remark.is_global_debug_info()

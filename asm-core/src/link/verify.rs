@@ -5,7 +5,6 @@ use super::features::has_entry_point;
 use super::inputs::Inputs;
 use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Check, Code, Log, Message, Strictness};
-use crate::module::analysis::Features;
 use crate::module::{Module, Section, Source};
 use crate::place::complete_interfaces;
 
@@ -20,14 +19,6 @@ pub(super) fn fit_interfaces(module: &mut Module, log: &mut Log) {
                 .note("it would be too long, or there are too many entry points for so large a call tree")
         });
     }
-}
-
-/// The rules that span functions are those of shaders, so kernels of one version cannot break each other.
-pub(super) fn needs_check(module: &Module, inputs: &Inputs<'_>, options: Options) -> bool {
-    let mut versions = inputs.all.iter().filter_map(|input| input.version);
-    options.prune
-        || versions.any(|(it, _)| it.version < module.version.version)
-        || Features::of(module).has_capability("Shader")
 }
 
 /// A check that an input fails on its own has given its warning, and says nothing about linking.

@@ -1,7 +1,7 @@
 //! What SPIR-V has and Vulkan does not.
 
 use crate::check::context::{Context, Progress, require};
-use crate::diagnostic::Check;
+use crate::diagnostic::{Check, Message};
 use crate::grammar::{kind, op};
 use crate::module::Instruction;
 
@@ -57,7 +57,12 @@ fn check_instruction(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress
         let is_enforced =
             instruction.opcode() != op::Capability || cx.target.env?.name() != "vulkan1.1spv1.4";
         cx.error_if(is_enforced, &|| {
-            cx.refuse(Check::Environment, place, format_args!("Vulkan has no `{name}`"))
+            cx.fail(Check::Environment, place, &|| match Message::new(format!("Vulkan has no `{name}`")) {
+                message if name == "Linkage" => {
+                    message.help("a module with imports or exports is for `spvasm link`, which checks it too")
+                }
+                message => message,
+            })
         })?;
     }
     Some(())

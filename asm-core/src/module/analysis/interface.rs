@@ -41,9 +41,18 @@ impl OwnUses {
 
 impl<'m> GlobalUses<'m> {
     pub fn of(module: &'m Module) -> Self {
+        Self::as_of(module, module.version.version)
+    }
+
+    /// Counts every global variable as one to list, whatever the module's version.
+    pub fn of_every_version(module: &'m Module) -> Self {
+        Self::as_of(module, EVERY_GLOBAL_SINCE)
+    }
+
+    fn as_of(module: &'m Module, version: Version) -> Self {
         let (outline, mut is_listed) = (module.outline(), DenseMap::filled(module.id_count(), false));
         for id in outline.section(module, Section::Declarations).filter_map(Instruction::result) {
-            is_listed[id] = interface_must_list(module, id);
+            is_listed[id] = listed_since(module, id).is_some_and(|since| since <= version);
         }
         let word_count: usize = module.instructions().map(|instruction| instruction.words().len()).sum();
         let functions = DenseMap::filled(outline.functions.len(), None);
