@@ -29,9 +29,7 @@ pub(super) fn rewrite(module: &mut Module, fates: &mut Fates, options: Options) 
                     && !groups.unwanted.contains(&handle)
                     && judge.keeps(target.id, decoration)
             }
-            _ if annotation.applied_group().is_some() => {
-                groups.targets.get(&handle).is_some_and(|it| !it.is_empty())
-            }
+            _ if annotation.applied_group().is_some() => groups.targets.contains_key(&handle),
             _ => annotation.result().is_none_or(|group| !idle_groups.contains(&group)),
         }
     });

@@ -17,7 +17,7 @@ type Feature = Vec<u8>;
 pub(super) struct Demand {
     /// Those that enabled some instruction or operand.
     enabling: HashSet<&'static [u8]>,
-    /// Those that an input declares or implies of which some code or variable stays.
+    /// Those that are declared or implied by an input whose code or variables partly stay.
     of_kept_inputs: HashSet<Feature>,
 }
 

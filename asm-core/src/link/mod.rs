@@ -44,7 +44,7 @@ struct Options {
     prune: bool,
 }
 
-/// The order of the steps. `None` after an error.
+/// The order of the steps. `None` if an error stops them; the log may also have one about the result.
 fn link_module(
     mut module: Module,
     input: ReadFrom<'_>,
@@ -76,8 +76,8 @@ fn link_module(
     let to_cast = resolved.to_cast;
     casts::refuse_other_uses(source, &to_cast, log);
     (!log.has_errors()).then_some(())?;
-    let demand = options.prune.then(|| Demand::before_pruning(source, &fates));
 
+    let demand = options.prune.then(|| Demand::before_pruning(source, &fates));
     if options.prune {
         reach::forget_dropped_subjects(&mut module, &mut fates);
     }
@@ -88,10 +88,11 @@ fn link_module(
     features::fit_to_linkage(&mut module);
     place::drop_repeats_from_interfaces(&mut module);
     verify::warn_of_surprises(input.source(&module), inputs, options, log);
-    let is_shader = Features::of(&module).has_capability("Shader");
     bodies.restore(&mut module);
+    let is_shader = Features::of(&module).has_capability("Shader");
     demand.into_iter().for_each(|demand| features::prune(&mut module, &demand));
     verify::fit_interfaces(&mut module, log);
+
     if is_shader {
         rivals::refuse(input.source(&module), log);
     }

@@ -151,9 +151,7 @@ impl<'a> Search<'a> {
     /// The rest of a long source follows its start, and nothing names it.
     fn reach_continued_sources(&mut self) {
         let (module, mut previous) = (self.module, None);
-        for remark in
-            module.outline().section(module, Section::Declarations).filter(|it| it.is_global_debug_info())
-        {
+        for remark in module.instructions().filter(|it| it.is_global_debug_info()) {
             if remark.own_name() == "DebugSourceContinued" && previous.is_some_and(|id| self.has(id)) {
                 self.reach(remark.result().into_iter());
             }
