@@ -212,9 +212,7 @@ fn misfit(
         }
         Suits::Anything => match decoration.name {
             "RelaxedPrecision" => (!target.has_role(Role::Type), "a value or a member"),
-            "BuiltIn"
-                if decoration.first_parameter()?.enumerant()?.name == "WorkgroupSize" && cx.is_shader =>
-            {
+            "BuiltIn" if decoration.enumerant()? == "WorkgroupSize" && cx.is_shader => {
                 (target.is_constant(), "a constant here")
             }
             "BuiltIn" => (opcode.is_variable(), "a variable or a member"),

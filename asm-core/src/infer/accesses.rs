@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::lookup::{DenseLists, DenseMap};
-use crate::module::analysis::{CallGraph, Stages};
+use crate::module::analysis::{CallGraph, Stages, entry_points};
 use crate::module::{FunctionIndex, Instruction, Module, Section};
 
 #[derive(Clone, Copy)]
@@ -64,12 +64,6 @@ pub(super) fn accesses<'m>(
 
 pub(super) fn is_kernel(module: &Module) -> bool {
     matches!(module.memory_model().and_then(|it| it.enumerant(&kind::MemoryModel)), Some(("OpenCL", _)))
-}
-
-/// Each `OpEntryPoint` with its stage.
-pub(super) fn entry_points(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Stages)> {
-    let entry_points = module.outline().section(module, Section::EntryPoints);
-    entry_points.filter_map(|it| Some((it, Stages::named(it.enumerant(&kind::ExecutionModel)?.0)?)))
 }
 
 pub(super) fn function_of(module: &Module, entry_point: Instruction<'_>) -> Option<FunctionIndex> {

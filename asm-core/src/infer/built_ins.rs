@@ -2,9 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::accesses::{
-    Access, AccessKind, accesses, decorated_as, entry_points, is_kernel, stages_of_functions,
-};
+use super::accesses::{Access, AccessKind, accesses, decorated_as, is_kernel, stages_of_functions};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::declarer::NewType;
 use super::{Declarer, Text};
@@ -12,7 +10,7 @@ use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{Entry, kind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decorations, Stages, Type};
+use crate::module::analysis::{Decorations, Stages, Type, entry_points};
 use crate::module::{Instruction, Module, Number, Section, Term};
 use crate::number::parse_integer_text;
 use crate::typing::{BuiltIn, Class, Expected, Holds, NumberShape, Types};

@@ -3,12 +3,12 @@
 use foldhash::HashSet;
 
 use super::Declarer;
-use super::accesses::{AccessKind, accesses, entry_points, function_of, variables_of, with_callers};
+use super::accesses::{AccessKind, accesses, function_of, variables_of, with_callers};
 use crate::check::Target;
 use crate::diagnostic::Span;
 use crate::grammar::{Entry, WordKind, kind, op};
 use crate::id::Id;
-use crate::module::analysis::{Features, NarrowTypes, Stages, Unmet, find_unmet};
+use crate::module::analysis::{Features, NarrowTypes, Stages, Unmet, entry_points, find_unmet};
 use crate::module::{IdOperand, Instruction, Module, Section, Term};
 
 /// An output, and the mode that a fragment shader needs to write it.

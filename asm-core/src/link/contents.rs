@@ -44,13 +44,8 @@ impl Contents {
             contents.has_atomic |= instruction.name().starts_with("OpAtomic");
             contents.has_pointer_as_value |= may_use_pointer_as_value(module, instruction);
             for operand in instruction.operands() {
-                let constant = || {
-                    operand
-                        .id()
-                        .filter(|&id| module.definition(id).is_some_and(|it| it.opcode() == op::Constant))
-                };
                 let may_be = |test: &dyn Fn(u32) -> bool| {
-                    constant().and_then(|id| module.constant_bits(id)).is_none_or(|bits| test(bits as u32))
+                    operand.id().and_then(|id| module.fixed_bits(id)).is_none_or(|bits| test(bits as u32))
                 };
                 match operand.kind {
                     WordKind::Scope => {

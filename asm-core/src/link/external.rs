@@ -8,9 +8,8 @@ use super::decorations::{Care, compared};
 use super::fates::Fates;
 use super::matching::Matcher;
 use super::symbols::LINKAGE;
-use crate::grammar::kind;
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Stages, Type};
+use crate::module::analysis::{Decoration, Decorations, Stages, Type, entry_points};
 use crate::module::{Instruction, Module, Section, Source};
 
 /// A variable is compared with at most this many earlier ones that have its decorations.
@@ -118,12 +117,7 @@ fn externals<'m>(source: Source<'m>, decorations: &Decorations<'_>, fates: &Fate
 fn stages(source: Source<'_>, fates: &Fates) -> (HashMap<Id, Stages>, HashMap<usize, Stages>) {
     let module = source.module;
     let (mut of_variables, mut pending) = (HashMap::default(), Vec::new());
-    for entry_point in module.outline().section(module, Section::EntryPoints) {
-        let Some(stage) =
-            entry_point.enumerant(&kind::ExecutionModel).and_then(|(name, _)| Stages::named(name))
-        else {
-            continue;
-        };
+    for (entry_point, stage) in entry_points(module) {
         pending.push((source.file_of(entry_point), stage));
         for listed in entry_point.interface() {
             let stages = of_variables.entry(fates.survivors[listed.id]).or_insert(stage);

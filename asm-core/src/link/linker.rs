@@ -5,7 +5,7 @@ use super::{Options, link_module};
 use crate::assemble::{Assembly, SourceMap};
 use crate::binary::{Framing, Header, MAX_INPUT_BYTES, is_binary};
 use crate::check::{BlockLayout, Target};
-use crate::diagnostic::{Check, Code, Error, Log, Message, Strictness};
+use crate::diagnostic::{Check, Code, Error, Log, Message};
 use crate::disassemble::Binary;
 use crate::module::ReadFrom;
 use crate::parse::too_large;
@@ -154,7 +154,7 @@ impl Linker {
         if files.is_empty() {
             return Err(Error::about_file("<input>", Code::LINK, Message::new("there is no module to link")));
         }
-        let mut log = Log::new(Strictness::All, &[]);
+        let mut log = Log::strict();
         let (inputs, joined) = Inputs::read(files, self.target, &self.allowed, &mut log);
         let parts = inputs.parts();
         let input = ReadFrom::Parts(&parts);

@@ -134,12 +134,7 @@ impl<'m> Matcher<'m> {
             }
         }
         // Compilers differ in the type that they give a length.
-        let fixed = |id| {
-            self.module
-                .definition(id)
-                .filter(|it| it.opcode() == op::Constant)
-                .and(self.module.constant_bits(id))
-        };
+        let fixed = |id| self.module.fixed_bits(id);
         let is_same_length =
             |[a, b]: Pair| fixed(a).is_some() && fixed(a) == fixed(b) && !self.is_alike([a, b]);
         parts.retain(|&(step, pair)| step != Step::Length || !is_same_length(pair));

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::external::{ONE_EACH, built_ins, held_type};
 use crate::diagnostic::{Code, Log, Message};
 use crate::id::Id;
-use crate::module::analysis::{Decorations, GlobalUses};
+use crate::module::analysis::{Decoration, Decorations, GlobalUses};
 use crate::module::{Instruction, Section, Source};
 
 pub(super) fn refuse(source: Source<'_>, log: &mut Log) {
@@ -33,8 +33,7 @@ impl Rivals<'_> {
         let mut seen = HashMap::default();
         for &(id, variable) in variables {
             let Some(class) = variable.storage_class() else { continue };
-            let built_ins = built_ins(self.source.module, decorations, id)
-                .filter_map(|it| Some(it.first_parameter()?.enumerant()?.name));
+            let built_ins = built_ins(self.source.module, decorations, id).filter_map(Decoration::enumerant);
             let mut names = built_ins.chain(ONE_EACH.contains(&class).then_some(class));
             names.any(|name| {
                 self.report([variable, *seen.entry((class, name)).or_insert(variable)], &|| {

@@ -9,7 +9,7 @@ use super::matching::Matcher;
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{kind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Stages};
+use crate::module::analysis::{Decoration, Decorations, Stages, entry_points};
 use crate::module::{Instruction, Module, Section, Source, Term};
 
 /// The mode that takes the place of the built-in for one entry point.
@@ -27,16 +27,14 @@ pub(super) fn constants<'m>(
     let constants = module.outline().section(module, Section::Declarations).filter(|it| it.is_constant());
     constants.filter_map(|constant| {
         let built_in = decorations.find(constant.result()?, "BuiltIn")?;
-        (built_in.first_parameter()?.enumerant()?.name == "WorkgroupSize")
-            .then_some((constant.result()?, built_in))
+        (built_in.enumerant()? == "WorkgroupSize").then_some((constant.result()?, built_in))
     })
 }
 
 pub(super) fn entry_points_with_workgroups(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    module.outline().section(module, Section::EntryPoints).filter(|entry_point| {
-        let stage = entry_point.enumerant(&kind::ExecutionModel).and_then(|(name, _)| Stages::named(name));
-        stage.is_some_and(|stage| Stages::WORKGROUP.or(Stages::KERNEL).includes(stage))
-    })
+    entry_points(module)
+        .filter(|&(_, stage)| Stages::WORKGROUP.or(Stages::KERNEL).includes(stage))
+        .map(|(it, _)| it)
 }
 
 pub(super) fn confine(
@@ -83,10 +81,8 @@ pub(super) fn confine(
 }
 
 fn fixed_size(module: &Module, constant: Id) -> Option<[u32; 3]> {
-    let [x, y, z] = module.definition(constant)?.first_ids()?.map(|part| {
-        module.definition(part.id).filter(|it| it.opcode() == op::Constant)?;
-        u32::try_from(module.constant_bits(part.id)?).ok()
-    });
+    let [x, y, z] =
+        module.definition(constant)?.first_ids()?.map(|part| u32::try_from(module.fixed_bits(part.id)?).ok());
     Some([x?, y?, z?])
 }
 

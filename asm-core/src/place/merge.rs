@@ -6,7 +6,7 @@ use super::{Placed, Plan};
 use crate::grammar::{Role, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
-use crate::module::{Handle, Instruction, Module, Section};
+use crate::module::{Handle, IdOperand, Instruction, Module, Section};
 
 /// What an id stands for once equal declarations are one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -156,17 +156,17 @@ fn next_continues(module: &Module, next: Option<Placed>) -> bool {
 /// Marks the ids that must stay apart from equal ones, because an instruction is about them alone.
 fn singled_out_ids(module: &Module) -> DenseMap<Id, bool> {
     let mut is_singled_out = DenseMap::filled(module.id_count(), false);
-    let may_single_out = |it: &Instruction<'_>| {
-        it.has_role(Role::Annotation) || matches!(it.opcode(), op::CopyLogical | op::TypeForwardPointer)
-    };
-    for instruction in module.instructions().filter(may_single_out) {
-        let subject = match instruction.opcode() {
+    for instruction in module.instructions() {
+        let mut single_out = |subject: IdOperand| is_singled_out[subject.id] = true;
+        match instruction.opcode() {
             // The result type of `OpCopyLogical` must differ from its operand's type, however alike they are.
-            op::CopyLogical => instruction.result_type(),
-            _ => instruction.forward_pointer(),
-        };
-        subject.into_iter().for_each(|subject| is_singled_out[subject.id] = true);
-        instruction.decorated().for_each(|decorated| is_singled_out[decorated.target.id] = true);
+            op::CopyLogical => instruction.result_type().into_iter().for_each(single_out),
+            op::TypeForwardPointer => instruction.forward_pointer().into_iter().for_each(single_out),
+            _ if instruction.has_role(Role::Annotation) => {
+                instruction.decorated().for_each(|it| single_out(it.target))
+            }
+            _ => {}
+        }
     }
     is_singled_out
 }

@@ -42,8 +42,7 @@ impl Source<'_> {
                 _ => name(id),
             },
             Type::Array { element, length } => {
-                let is_fixed = module.definition(length).is_some_and(|it| it.opcode() == op::Constant);
-                let count = module.constant_bits(length).filter(|_| is_fixed);
+                let count = module.fixed_bits(length);
                 format!(
                     "array<{}, {}>",
                     part(element),

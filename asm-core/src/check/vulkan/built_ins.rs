@@ -45,7 +45,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 }
 
 fn check_type(cx: &Context<'_>, decoration: Decoration<'_>, target: Id, is_used: bool) -> Option<Declared> {
-    let (name, place) = (decoration.first_parameter()?.enumerant()?.name, decoration.value_place());
+    let (name, place) = (decoration.enumerant()?, decoration.value_place());
     if name == "VertexId" {
         cx.fail(Check::BuiltIn, place, &|| Message::new("Vulkan has no `VertexId`").suggest("VertexIndex"))?;
     }

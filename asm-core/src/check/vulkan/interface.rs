@@ -7,6 +7,7 @@ use crate::check::context::{Context, Progress};
 use crate::check::stages::{EntryPoint, EntryPoints};
 use crate::diagnostic::{Check, Message};
 use crate::module::Place;
+use crate::module::analysis::Decoration;
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     for &entry_point in entry_points.all.iter().filter(|it| cx.is_sound(it.instruction)) {
@@ -28,7 +29,7 @@ fn check_entry_point<'a>(
     let mut seen = HashMap::default();
     for (Variable { id, class, .. }, place) in variables {
         let built_in = cx.decorations.find(id, "BuiltIn").filter(|it| cx.is_sound(it.annotation));
-        let built_in = built_in.and_then(|it| Some(it.first_parameter()?.enumerant()?.name));
+        let built_in = built_in.and_then(Decoration::enumerant);
         let check = match class {
             "PushConstant" | "IncomingRayPayloadKHR" | "HitAttributeKHR" | "IncomingCallableDataKHR" => {
                 Check::Resource

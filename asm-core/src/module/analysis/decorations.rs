@@ -51,6 +51,11 @@ impl<'m> Decoration<'m> {
         self.annotation.operand_at(self.annotation.words().len() - self.parameters.len())
     }
 
+    /// The name of the first parameter, if it is an enumerant.
+    pub fn enumerant(self) -> Option<&'static str> {
+        Some(self.first_parameter()?.enumerant()?.name)
+    }
+
     /// The first parameter, if it is an integer that is known.
     pub fn value(self) -> Option<u32> {
         self.first_parameter().filter(|it| it.kind == WordKind::Integer).map(OperandValue::word)

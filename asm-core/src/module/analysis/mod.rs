@@ -30,7 +30,7 @@ pub(crate) use interface::{GlobalUses, interface_must_list, listed_since, lists_
 pub(crate) use loops::Loops;
 pub(crate) use reaching::{Frontiers, Reach, Reaching, TooCostly};
 pub(crate) use requirements::{NarrowTypes, Unmet, find_unmet};
-pub(crate) use stages::Stages;
+pub(crate) use stages::{Stages, entry_points};
 pub(crate) use type_layout::{LayoutRules, MATRIX_ARRAY_DEPTH, MemberLayout, TypeLayouts};
 pub(crate) use types::{Image, Type};
 pub(crate) use uses::Uses;

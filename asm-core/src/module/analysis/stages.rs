@@ -3,6 +3,8 @@
 use std::fmt;
 
 use crate::diagnostic::one_of;
+use crate::grammar::kind;
+use crate::module::{Instruction, Module, Section};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Stages(u32);
@@ -63,6 +65,12 @@ impl Stages {
     pub fn includes(self, other: Self) -> bool {
         other.without(self) == Self::NONE
     }
+}
+
+/// Each `OpEntryPoint` with its stage.
+pub(crate) fn entry_points(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Stages)> {
+    let entry_points = module.outline().section(module, Section::EntryPoints);
+    entry_points.filter_map(|it| Some((it, Stages::named(it.enumerant(&kind::ExecutionModel)?.0)?)))
 }
 
 impl fmt::Display for Stages {

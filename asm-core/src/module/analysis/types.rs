@@ -163,6 +163,11 @@ impl Module {
         }
     }
 
+    /// The bits of an `OpConstant`, which no specialization can change.
+    pub fn fixed_bits(&self, id: Id) -> Option<u64> {
+        self.definition(id).filter(|it| it.opcode() == op::Constant).and_then(|_| self.constant_bits(id))
+    }
+
     /// The bits of a scalar constant. For a specialization constant, they are those of its default.
     pub fn constant_bits(&self, id: Id) -> Option<u64> {
         let constant =
