@@ -23,6 +23,9 @@ mod module;
 mod number;
 mod parse;
 mod place;
+mod printf;
+#[cfg(feature = "run")]
+mod run;
 mod shader;
 #[cfg(feature = "rspirv")]
 pub mod splice;
@@ -61,6 +64,14 @@ pub mod internal {
         };
         pub use crate::number::{FloatFormat, NumberType};
         pub use crate::shader::{Lowered, Passing, Returns, Stands, TypeBound, lower, rust_number_type};
+    }
+
+    /// For `spirv-asm-run`.
+    #[cfg(feature = "run")]
+    pub mod run {
+        pub use crate::diagnostic::printable;
+        pub use crate::printf::{Conversion, conversions};
+        pub use crate::run::*;
     }
 
     /// For `spirv-asm-cli`.

@@ -4,10 +4,14 @@ mod assembly;
 mod options;
 mod options_comment;
 mod to_link;
+#[cfg(feature = "run")]
+mod to_run;
 mod validator;
 
 pub use assembly::{Assembly, InstructionSource, SourceMap, assembly_target, write_text};
 pub(crate) use to_link::read_to_link;
+#[cfg(feature = "run")]
+pub(crate) use to_run::TextToRun;
 pub use validator::{validator_finding, validator_finding_in_binary};
 
 use options::{Switch, TextOptions};

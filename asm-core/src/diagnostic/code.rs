@@ -33,10 +33,16 @@ impl Code {
     pub const MISSING_OPERAND: Self = Self("missing_operand");
     pub const OPCODE_VERSION: Self = Self("opcode_version");
     pub const OPTIONS_COMMENT: Self = Self("options_comment");
+    #[cfg(feature = "run")]
+    pub const OUT_OF_BOUNDS: Self = Self("out_of_bounds");
     pub const OUT_OF_RANGE: Self = Self("out_of_range");
     pub const RAW_WORDS: Self = Self("raw_words");
     pub const REDEFINED: Self = Self("redefined");
     pub const RESULT_ID: Self = Self("result_id");
+    #[cfg(feature = "run")]
+    pub const RUN: Self = Self("run");
+    #[cfg(feature = "run")]
+    pub const RUN_COMMENT: Self = Self("run_comment");
     pub const RUST_GPU: Self = Self("rust_gpu");
     #[cfg(feature = "rspirv")]
     pub const SPLICE: Self = Self("splice");

@@ -1,4 +1,4 @@
-//! What inference adds to a module through. It reuses the declarations that the module has.
+//! What inference and instrumenting add to a module through. It reuses the declarations that the module has.
 
 use foldhash::{HashMap, HashSet};
 
@@ -12,7 +12,7 @@ use crate::typing::{Class, NumberShape};
 
 /// A type that the module may not have yet.
 #[derive(Clone, Debug)]
-pub(super) enum NewType {
+pub(crate) enum NewType {
     Declared(Id),
     Void,
     Numbers(NumberShape),
@@ -22,7 +22,7 @@ pub(super) enum NewType {
     SampledImage(Id),
 }
 
-pub(super) struct Declarer<'m> {
+pub(crate) struct Declarer<'m> {
     pub module: &'m mut Module,
     next_number: u32,
     /// Types and constants, by their opcode and their words without the result. It is filled at the first search.

@@ -22,7 +22,9 @@ mod signatures;
 mod spelling;
 mod worklist;
 
-use declarer::Declarer;
+pub(crate) use declarer::Declarer;
+#[cfg(feature = "run")]
+pub(crate) use declarer::NewType;
 
 use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Sources, Span};

@@ -142,12 +142,7 @@ impl Linker {
     }
 
     fn link_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {
-        refuse_too_much(&mut files.iter().map(|&(name, bytes)| (name, bytes.len())))?;
-        let read = |bytes| match is_binary(bytes) {
-            true => Contents::Binary(Binary::from_bytes(bytes)),
-            false => Contents::Text(bytes),
-        };
-        self.link_contents(&Vec::from_iter(files.iter().map(|&(name, bytes)| (name, read(bytes)))))
+        self.link_contents(&contents_of(files)?)
     }
 
     fn link_contents(&self, files: &[(&str, Contents<'_>)]) -> Result<Assembly, Error> {
@@ -168,6 +163,34 @@ impl Linker {
         Ok(Assembly::of_binary(words, Framing::default(), warnings, inputs.target)
             .with_source_map(source_map))
     }
+}
+
+/// Links and prunes, and gives the module to `then` with its inputs, its target, the allowed checks and the warnings so far.
+#[cfg(feature = "run")]
+pub(crate) fn link_to_run<T>(
+    files: &[(&str, &[u8])],
+    target: Target,
+    allowed: &[Check],
+    then: impl FnOnce(crate::module::Module, ReadFrom<'_>, Target, &[Check], Log) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let (files, mut log) = (contents_of(files)?, Log::strict());
+    let (inputs, joined) = Inputs::read(&files, target, allowed, &mut log);
+    let parts = inputs.parts();
+    let input = ReadFrom::Parts(&parts);
+    let options = Options { prune: true, use_highest_version: true, ..Options::default() };
+    match link_module(joined, input, &inputs, options, &mut log).filter(|_| !log.has_errors()) {
+        Some(module) => then(module, input, inputs.target, &inputs.allowed, log),
+        None => Err(log.into_error(&input)),
+    }
+}
+
+fn contents_of<'a>(files: &[(&'a str, &'a [u8])]) -> Result<Vec<(&'a str, Contents<'a>)>, Error> {
+    refuse_too_much(&mut files.iter().map(|&(name, bytes)| (name, bytes.len())))?;
+    let read = |bytes| match is_binary(bytes) {
+        true => Contents::Binary(Binary::from_bytes(bytes)),
+        false => Contents::Text(bytes),
+    };
+    Ok(files.iter().map(|&(name, bytes)| (name, read(bytes))).collect())
 }
 
 fn refuse_too_much(sizes: &mut dyn Iterator<Item = (&str, usize)>) -> Result<(), Error> {

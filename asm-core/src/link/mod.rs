@@ -25,6 +25,9 @@ mod workgroup_size;
 
 pub use linker::{Linker, link, reference_linker};
 
+#[cfg(feature = "run")]
+pub(crate) use linker::link_to_run;
+
 use fates::Fates;
 use features::Demand;
 use inputs::Inputs;

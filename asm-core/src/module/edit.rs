@@ -77,7 +77,16 @@ impl Module {
 
     /// Puts another id in one operand. Definitions follow at the next [`Self::set_order`].
     pub fn set_id(&mut self, place: Place, id: Id) {
-        self.words[(self.records[place.instruction].first_word + place.word) as usize] = id.to_word();
+        self.set_word(place, id.to_word());
+    }
+
+    /// The word must be of the kind that the place has.
+    pub fn set_word(&mut self, place: Place, word: u32) {
+        self.words[(self.records[place.instruction].first_word + place.word) as usize] = word;
+    }
+
+    pub fn set_origin(&mut self, handle: Handle, origin: Origin) {
+        self.records[handle].origin = origin;
     }
 
     /// As [`Self::set_id`], for every id of an instruction.

@@ -160,6 +160,29 @@ impl<'m> Instruction<'m> {
         })
     }
 
+    /// What an access chain starts from, or what `OpCopyObject` copies.
+    #[cfg(feature = "run")]
+    pub fn base_pointer(self) -> Option<IdOperand> {
+        let is_chain = matches!(
+            self.opcode(),
+            op::AccessChain | op::InBoundsAccessChain | op::PtrAccessChain | op::InBoundsPtrAccessChain
+        );
+        self.id_at(3).filter(|_| is_chain || self.opcode() == op::CopyObject)
+    }
+
+    /// The pointers through which it reads or writes one whole pointee.
+    #[cfg(feature = "run")]
+    pub fn accessed_pointers(self) -> impl Iterator<Item = IdOperand> + use<'m> {
+        let (first, count) = match self.opcode() {
+            op::Load | op::Store => (0, 1),
+            op::CopyMemory => (0, 2),
+            _ if self.name().starts_with("OpAtomic") => (0, 1),
+            op::ExtInst if matches!(self.own_name(), "Modf" | "Frexp") => (1, 1),
+            _ => (0, 0),
+        };
+        self.id_arguments().skip(first).take(count)
+    }
+
     /// The function of an `OpEntryPoint`.
     pub fn entry_function(self) -> Option<IdOperand> {
         self.id_at(2).filter(|_| self.opcode() == op::EntryPoint)

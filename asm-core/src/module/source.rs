@@ -21,6 +21,8 @@ pub(crate) enum Origin {
     Binary(Span),
     /// Nobody wrote it. The span is that of the instruction or the name that called for it.
     ImpliedBy(Span),
+    /// A pass gave other operands to the instruction that was written at the span.
+    Rewritten(Span),
 }
 
 impl Origin {
@@ -29,7 +31,8 @@ impl Origin {
         | Self::RawText(span)
         | Self::ErroneousText(span)
         | Self::Binary(span)
-        | Self::ImpliedBy(span)) = self;
+        | Self::ImpliedBy(span)
+        | Self::Rewritten(span)) = self;
         span
     }
 
@@ -38,13 +41,15 @@ impl Origin {
         | Self::RawText(span)
         | Self::ErroneousText(span)
         | Self::Binary(span)
-        | Self::ImpliedBy(span)) = &mut self;
+        | Self::ImpliedBy(span)
+        | Self::Rewritten(span)) = &mut self;
         *span = span.shifted(offset);
         self
     }
 
+    /// Whether the input lacks the instruction's operands, so that they have no spans of their own.
     pub fn is_implied(self) -> bool {
-        matches!(self, Self::ImpliedBy(_))
+        matches!(self, Self::ImpliedBy(_) | Self::Rewritten(_))
     }
 
     pub fn is_raw_text(self) -> bool {

@@ -45,7 +45,7 @@ impl FloatFormat {
         }
     }
 
-    fn fraction_bits(self) -> u32 {
+    pub(super) fn fraction_bits(self) -> u32 {
         match self {
             Self::E5M2 => 2,
             Self::E4M3 => 3,
@@ -56,7 +56,7 @@ impl FloatFormat {
         }
     }
 
-    fn bias(self) -> i64 {
+    pub(super) fn bias(self) -> i64 {
         (1 << (self.width() - self.fraction_bits() - 2)) - 1
     }
 
@@ -65,11 +65,11 @@ impl FloatFormat {
     }
 
     /// All exponent bits set: infinity, in the formats that have one.
-    fn top_exponent(self) -> u64 {
+    pub(super) fn top_exponent(self) -> u64 {
         self.sign_bit() - (1 << self.fraction_bits())
     }
 
-    fn largest_bits(self) -> u64 {
+    pub(super) fn largest_bits(self) -> u64 {
         if self == Self::E4M3 { 0x7e } else { self.top_exponent() - 1 }
     }
 

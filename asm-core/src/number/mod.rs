@@ -3,6 +3,8 @@
 mod float;
 mod integer;
 mod print;
+#[cfg(feature = "run")]
+mod value;
 
 use std::fmt;
 

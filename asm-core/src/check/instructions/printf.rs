@@ -6,14 +6,8 @@ use crate::check::context::{Context, Progress};
 use crate::diagnostic::{Check, Message, quoted};
 use crate::id::Id;
 use crate::module::Instruction;
+use crate::printf::{Conversion, conversions};
 use crate::typing::Class;
-
-/// One conversion of a format, such as `%v3f`.
-struct Conversion {
-    text: Vec<u8>,
-    is_float: bool,
-    count: u8,
-}
 
 /// Each format is read once, however many calls use it. `None` is one that we cannot read.
 #[derive(Default)]
@@ -60,24 +54,4 @@ impl Formats {
             })
         })
     }
-}
-
-/// A conversion has flags, a width and a precision, then `vN` for a vector, and a letter that `l` may precede or follow.
-fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
-    let (mut all, mut rest) = (Vec::new(), format);
-    while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
-        let length = 2 + rest[start + 1..].iter().position(|byte| !b"0123456789.-+ #*vlh".contains(byte))?;
-        let (text, after) = rest[start..].split_at(length);
-        rest = after;
-        let is_float = match text[length - 1] {
-            b'%' if length == 2 => continue,
-            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => true,
-            b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b'p' => false,
-            _ => return None,
-        };
-        let count =
-            text.iter().position(|&byte| byte == b'v').map_or(1, |at| text[at + 1].wrapping_sub(b'0'));
-        all.push(Conversion { text: text.into(), is_float, count });
-    }
-    Some(all)
 }

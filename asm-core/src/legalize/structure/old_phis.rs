@@ -8,7 +8,7 @@ use crate::legalize::editor::{Editor, Refusal};
 use crate::legalize::ssa::{Lifetime, Phis, Variable};
 use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::Point;
-use crate::module::{Block, BlockIndex};
+use crate::module::{Block, BlockIndex, Origin};
 
 /// Each phi is taken as a variable that its parents assign at their ends, and that it reads from the blocks now before it.
 pub(super) fn reconnect(
@@ -49,6 +49,7 @@ pub(super) fn reconnect(
                 &Vec::from_iter(values.into_iter().zip(labels.iter().copied())),
                 span,
             )?;
+            editor.module.set_origin(*handle, Origin::Rewritten(span));
         }
     }
     phis.insert_into(&mut blocks);

@@ -82,6 +82,13 @@ impl Module {
         Some(self.first_definition(value)?.result_type()?.id)
     }
 
+    /// The type that a value points to.
+    #[cfg(feature = "run")]
+    pub fn pointee_of(&self, pointer: Id) -> Option<Id> {
+        let Type::Pointer { pointee, .. } = self.as_type(self.type_of(pointer)?)? else { return None };
+        pointee
+    }
+
     /// `None` unless a readable instruction without holes declares the id as a type.
     pub fn as_type(&self, id: Id) -> Option<Type> {
         let declaration =

@@ -1,0 +1,40 @@
+//! The conversions in the format of a `DebugPrintf`.
+
+/// One conversion of a format, such as `%v3f`.
+pub struct Conversion {
+    /// Its offset in the format.
+    #[cfg_attr(not(feature = "run"), expect(dead_code, reason = "only printing needs it"))]
+    pub start: usize,
+    /// From its `%` to its letter.
+    pub text: Vec<u8>,
+    /// Whether it prints floats, and not integers.
+    pub is_float: bool,
+    /// The components of the vector that it prints, or 1.
+    pub count: u8,
+}
+
+/// `None` for a format that cannot be read. A conversion has flags, a width and a precision,
+/// then `vN` for a vector, and a letter that `l` may precede or follow.
+pub fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
+    let (mut all, mut rest) = (Vec::new(), format);
+    while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
+        let length = 2 + rest[start + 1..].iter().position(|byte| !b"0123456789.-+ #*vlh".contains(byte))?;
+        let (text, after) = rest[start..].split_at(length);
+        rest = after;
+        let is_float = match text[length - 1] {
+            b'%' if length == 2 => continue,
+            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => true,
+            b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b'p' => false,
+            _ => return None,
+        };
+        let count =
+            text.iter().position(|&byte| byte == b'v').map_or(1, |at| text[at + 1].wrapping_sub(b'0'));
+        all.push(Conversion {
+            start: format.len() - rest.len() - length,
+            text: text.into(),
+            is_float,
+            count,
+        });
+    }
+    Some(all)
+}

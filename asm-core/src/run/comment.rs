@@ -1,0 +1,88 @@
+//! `; spvasm run: FLAGS`: the flags that a text sets for its own run.
+//!
+//! Users store these lines, so they are split into words in this way for ever.
+
+use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
+use crate::tokenizer::{TokenKind, tokenize};
+
+/// One such comment.
+pub struct RunComment<'t> {
+    /// The flags and their values.
+    pub words: Vec<String>,
+    file: (&'t str, &'t [u8]),
+    span: Span,
+}
+
+impl RunComment<'_> {
+    /// An error that points at the comment.
+    pub fn error(&self, text: &str, help: Option<&str>) -> Error {
+        let (mut log, message) = (Log::strict(), Message::new(crate::diagnostic::printable(text.as_bytes())));
+        log.error(Code::RUN_COMMENT, self.span, || help.into_iter().fold(message, Message::help));
+        log.into_error(&Sources::new(&[self.file]))
+    }
+}
+
+/// Those of a text, wherever they stand. One that leaves a bracket open goes on in the next.
+pub fn run_comments<'t>(name: &'t str, text: &'t [u8]) -> Result<Vec<RunComment<'t>>, Error> {
+    let (mut comments, mut splitter) = (Vec::<RunComment<'_>>::new(), Splitter::default());
+    for token in tokenize(text).filter(|token| token.kind() == TokenKind::Comment) {
+        let rest =
+            text[token.range()][1..].trim_ascii_start().strip_prefix(b"spvasm").map(<[u8]>::trim_ascii_start);
+        let Some(flags) = rest.and_then(|rest| rest.strip_prefix(b"run:")) else { continue };
+        let begun = comments.pop_if(|_| !splitter.brackets.is_empty());
+        let mut comment = begun.unwrap_or(RunComment {
+            words: Vec::new(),
+            file: (name, text),
+            span: Span::new(token.range()),
+        });
+        splitter.split(&String::from_utf8_lossy(flags), &mut comment.words);
+        comments.push(comment);
+        if splitter.quote.is_some() {
+            break;
+        }
+    }
+    match splitter.quote.or(splitter.brackets.pop()).zip(comments.last()) {
+        Some((open, comment)) => {
+            Err(comment.error(&format!("a `{open}` in this comment is not closed"), None))
+        }
+        None => Ok(comments),
+    }
+}
+
+/// What is open.
+#[derive(Default)]
+struct Splitter {
+    word: Option<String>,
+    brackets: Vec<char>,
+    quote: Option<char>,
+}
+
+impl Splitter {
+    /// A `;` outside quotes ends the line, and blanks outside quotes and brackets part its words. Quotes are dropped as a shell
+    /// drops them, except inside brackets, so that JSON needs none around it.
+    fn split(&mut self, flags: &str, words: &mut Vec<String>) {
+        let mut characters = flags.chars().peekable();
+        while let Some(mut character) = characters.next() {
+            let (is_outside, mut is_kept) = (self.brackets.is_empty(), true);
+            match (self.quote, character) {
+                (Some('"'), '\\') if matches!(characters.peek(), Some('"' | '\\')) => {
+                    self.word.get_or_insert_default().extend((!is_outside).then_some('\\'));
+                    character = characters.next().unwrap_or(character);
+                }
+                (Some(open), _) if character == open => (self.quote, is_kept) = (None, !is_outside),
+                (Some(_), _) => {}
+                (None, '"' | '\'') => (self.quote, is_kept) = (Some(character), !is_outside),
+                (None, '[' | '{') => self.brackets.push(character),
+                (None, ']' | '}') => _ = self.brackets.pop(),
+                (None, ';') => break,
+                (None, _) if is_outside && character.is_whitespace() => {
+                    words.extend(self.word.take());
+                    continue;
+                }
+                (None, _) => {}
+            }
+            self.word.get_or_insert_default().extend(is_kept.then_some(character));
+        }
+        words.extend(self.word.take_if(|_| self.brackets.is_empty()));
+    }
+}

@@ -1,0 +1,221 @@
+//! Gives specialization constants their values, and works out the lengths and sizes that follow from them.
+
+use foldhash::HashMap;
+
+use super::{Program, Variable};
+use crate::diagnostic::{Error, Message};
+use crate::grammar::{Opcode, WordKind, kind, op};
+use crate::id::Id;
+use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::module::{Instruction, Module, Number, Section};
+use crate::number::NumberType;
+
+/// The components of each integer or Boolean constant that can be worked out, without bits beyond their width.
+pub(super) struct Constants(HashMap<Id, Vec<u64>>);
+
+impl Constants {
+    pub fn of(module: &Module) -> Self {
+        let mut constants = Self(HashMap::default());
+        for constant in module.outline().section(module, Section::Declarations).filter(|it| it.is_constant())
+        {
+            let value = constant.result().zip(constants.evaluate(module, constant));
+            constants.0.extend(value);
+        }
+        constants
+    }
+
+    pub fn scalar(&self, id: Id) -> Option<u64> {
+        let [value] = self.0.get(&id)?[..] else { return None };
+        Some(value)
+    }
+
+    fn evaluate(&self, module: &Module, constant: Instruction<'_>) -> Option<Vec<u64>> {
+        let (width, count) = width_and_count(module, constant.result_type()?.id)?;
+        let operands = constant.id_arguments().map(|it| self.0.get(&it.id).map(Vec::as_slice));
+        let operands = operands.collect::<Option<Vec<_>>>()?;
+        let literals = Vec::from_iter(constant.integers().map(|it| it.word() as usize));
+        let components = match constant.operation().unwrap_or(constant.opcode()) {
+            op::Constant | op::SpecConstant => vec![module.constant_bits(constant.result()?)?],
+            op::ConstantTrue | op::SpecConstantTrue => vec![1],
+            op::ConstantFalse | op::SpecConstantFalse | op::ConstantNull => vec![0; count],
+            op::ConstantComposite | op::SpecConstantComposite => operands.concat(),
+            op::ConstantCompositeReplicateEXT | op::SpecConstantCompositeReplicateEXT => {
+                operands.first()?.repeat(count)
+            }
+            op::CompositeExtract | op::VectorShuffle => {
+                let all = operands.concat();
+                literals.iter().map(|&at| all.get(at).copied()).collect::<Option<_>>()?
+            }
+            op::CompositeInsert => {
+                let mut vector = operands.get(1)?.to_vec();
+                *vector.get_mut(*literals.first()?)? = *operands[0].first()?;
+                vector
+            }
+            operation => {
+                let (operand_width, _) =
+                    width_and_count(module, module.type_of(constant.id_arguments().next()?.id)?)?;
+                // A scalar condition selects for every component.
+                let part = |operand: usize, at: usize| {
+                    operands.get(operand).and_then(|it| it.get(at).or(it.first()))
+                };
+                let compute =
+                    |at| operate(operation, [0, 1, 2].map(|it| *part(it, at).unwrap_or(&0)), operand_width);
+                (0..count).map(compute).collect::<Option<_>>()?
+            }
+        };
+        (components.len() == count)
+            .then(|| components.iter().map(|it| it & u64::MAX >> (64 - width)).collect())
+    }
+}
+
+fn width_and_count(module: &Module, type_id: Id) -> Option<(u32, usize)> {
+    let (scalar, count) = match module.as_type(type_id)? {
+        Type::Vector { component, count: count @ ..=16 } => (module.as_type(component)?, count as usize),
+        scalar => (scalar, 1),
+    };
+    match scalar {
+        Type::Bool => Some((1, count)),
+        Type::Int { width: width @ 1..=64, .. } => Some((width, count)),
+        _ => None,
+    }
+}
+
+/// `width` is that of the first operand. `None` where the result is undefined.
+fn operate(operation: Opcode, [a, b, c]: [u64; 3], width: u32) -> Option<u64> {
+    let [signed_a, signed_b] = [a, b].map(|bits| sign_extended(bits, width));
+    let shift = (b < width.into()).then_some(b);
+    Some(match operation {
+        op::UConvert => a,
+        op::SConvert => signed_a as u64,
+        op::SNegate => a.wrapping_neg(),
+        op::Not | op::LogicalNot => !a,
+        op::IAdd => a.wrapping_add(b),
+        op::ISub => a.wrapping_sub(b),
+        op::IMul => a.wrapping_mul(b),
+        op::UDiv => a.checked_div(b)?,
+        op::UMod => a.checked_rem(b)?,
+        op::SDiv => signed_a.checked_div(signed_b)? as u64,
+        op::SRem => signed_a.checked_rem(signed_b)? as u64,
+        op::SMod => match signed_a.checked_rem(signed_b)? {
+            rest if rest != 0 && (rest < 0) != (signed_b < 0) => (rest + signed_b) as u64,
+            rest => rest as u64,
+        },
+        op::ShiftLeftLogical => a << shift?,
+        op::ShiftRightLogical => a >> shift?,
+        op::ShiftRightArithmetic => (signed_a >> shift?) as u64,
+        op::BitwiseOr | op::LogicalOr => a | b,
+        op::BitwiseAnd | op::LogicalAnd => a & b,
+        op::BitwiseXor => a ^ b,
+        op::Select => [c, b][usize::from(a != 0)],
+        op::IEqual | op::LogicalEqual => (a == b).into(),
+        op::INotEqual | op::LogicalNotEqual => (a != b).into(),
+        op::ULessThan => (a < b).into(),
+        op::ULessThanEqual => (a <= b).into(),
+        op::UGreaterThan => (a > b).into(),
+        op::UGreaterThanEqual => (a >= b).into(),
+        op::SLessThan => (signed_a < signed_b).into(),
+        op::SLessThanEqual => (signed_a <= signed_b).into(),
+        op::SGreaterThan => (signed_a > signed_b).into(),
+        op::SGreaterThanEqual => (signed_a >= signed_b).into(),
+        _ => return None,
+    })
+}
+
+pub(super) fn sign_extended(bits: u64, width: u32) -> i64 {
+    (bits << (64 - width)) as i64 >> (64 - width)
+}
+
+impl Program<'_> {
+    /// Makes each value the default of its constant, and of all with the same `SpecId`. That works alike on every driver.
+    pub fn specialize(&mut self, values: &[(&Variable, u64)]) -> Result<(), Error> {
+        let decorations = Decorations::of(&self.module);
+        // A constant without a `SpecId` goes by its own id.
+        let key = |id| decorations.find(id, "SpecId").and_then(Decoration::value).ok_or(id);
+        let values = HashMap::from_iter(values.iter().map(|&(variable, bits)| (key(variable.id), bits)));
+        let declarations = self.module.outline().section(&self.module, Section::Declarations);
+        let changes = declarations.filter(|it| is_specializable(*it)).filter_map(|it| {
+            Some((it.handle, it.result_type()?.id, it.result()?, *values.get(&key(it.result()?))?))
+        });
+        for (handle, type_id, id, bits) in Vec::from_iter(changes) {
+            let number_type = self.module.number_type(type_id);
+            let mut draft = self.module.draft(match number_type {
+                Some(_) => op::SpecConstant,
+                None if bits == 0 => op::SpecConstantFalse,
+                None => op::SpecConstantTrue,
+            });
+            draft.push_id(WordKind::ResultType, type_id);
+            draft.push_id(WordKind::Result, id);
+            match number_type {
+                Some(it @ NumberType::Integer { signed: true, .. }) => {
+                    draft.push_number(it, Number::Bits(sign_extended(bits, it.width()) as u64));
+                }
+                Some(it) => draft.push_number(it, Number::Bits(bits & u64::MAX >> (64 - it.width()))),
+                None => {}
+            }
+            draft.replace(handle);
+        }
+        self.constants = Constants::of(&self.module);
+        self.refuse_empty_arrays()
+    }
+
+    fn refuse_empty_arrays(&self) -> Result<(), Error> {
+        let module = &self.module;
+        for array in module.outline().section(module, Section::Declarations) {
+            let Some(Type::Array { length, .. }) = array.result().and_then(|id| module.as_type(id)) else {
+                continue;
+            };
+            let value = self.constants.scalar(length).map(|bits| {
+                match module.type_of(length).and_then(|it| module.as_type(it)) {
+                    Some(Type::Int { width, is_signed: true }) => sign_extended(bits, width).into(),
+                    _ => i128::from(bits),
+                }
+            });
+            if let Some(value @ ..=0) = value {
+                let text = format!("the length of this array, {}, is {value}", self.source().name(length));
+                let message =
+                    Message::new(text).help("give the specialization constants other values with `--set`");
+                return Err(self.refuse(array.span(), message));
+            }
+        }
+        Ok(())
+    }
+
+    /// The size of a workgroup, if the module states it.
+    pub fn local_size(&self) -> Result<Option<[u32; 3]>, Error> {
+        let (module, decorations) = (&self.module, Decorations::of(&self.module));
+        let is_built_in =
+            |id| decorations.find(id, "BuiltIn").and_then(Decoration::enumerant) == Some("WorkgroupSize");
+        let mut constants =
+            module.outline().section(module, Section::Declarations).filter(|it| it.is_constant());
+        let built_in = constants.find(|it| it.result().is_some_and(is_built_in));
+        let mode =
+            || self.modes().find(|(name, _)| matches!(*name, "LocalSize" | "LocalSizeId")).map(|(_, it)| it);
+        let Some(statement) = built_in.or_else(mode) else { return Ok(None) };
+        let sizes = match statement.result() {
+            Some(id) => self.constants.0.get(&id).cloned(),
+            None if statement.opcode() == op::ExecutionMode => {
+                Some(statement.integers().map(|it| it.word().into()).collect())
+            }
+            None => statement.ids().skip(1).map(|it| self.constants.scalar(it.id)).collect(),
+        };
+        let sizes = sizes.and_then(|it| <[u64; 3]>::try_from(it).ok());
+        let text = match sizes.map(|it| it.map(|size| u32::try_from(size).unwrap_or(u32::MAX))) {
+            Some(sizes) if !sizes.contains(&0) => return Ok(Some(sizes)),
+            Some(_) => "a workgroup of this size has no invocations",
+            None => "the size of a workgroup cannot be worked out",
+        };
+        Err(self.refuse(statement.span(), Message::new(text)))
+    }
+
+    /// The execution modes of the entry point, each with its name.
+    pub(super) fn modes(&self) -> impl Iterator<Item = (&'static str, Instruction<'_>)> {
+        let function = self.module.get(self.entry.declaration).entry_function().map(|it| it.id);
+        let modes = self.module.outline().section(&self.module, Section::ExecutionModes);
+        let own = modes.filter(move |it| it.mode_function().map(|it| it.id) == function);
+        own.filter_map(|it| Some((it.enumerant(&kind::ExecutionMode)?.0, it)))
+    }
+}
+
+pub(super) fn is_specializable(declaration: Instruction<'_>) -> bool {
+    matches!(declaration.opcode(), op::SpecConstant | op::SpecConstantTrue | op::SpecConstantFalse)
+}

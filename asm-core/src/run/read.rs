@@ -1,0 +1,147 @@
+//! From files to a checked module. Drivers crash on invalid ones, so Vulkan's rules hold for any shader.
+
+use super::{Api, Constants, Entry, Names, Program, entry};
+use crate::assemble::{Assembler, TextToRun};
+use crate::binary::is_binary;
+use crate::check::{BlockLayout, Target, check_encoding, check_module};
+use crate::diagnostic::{Check, Code, Error, Log, Message, Sources, Strictness};
+use crate::disassemble::{Binary, BinaryFile};
+use crate::link::link_to_run;
+use crate::module::analysis::{Stages, entry_points};
+use crate::module::{Module, ReadFrom};
+use crate::parse::refuse_unreadable;
+use crate::target::{TargetEnv, VersionOrigin};
+
+/// The rules for a shader that names no Vulkan environment. It takes every version of SPIR-V.
+const VULKAN: &str = "vulkan1.3";
+
+/// The features that such a shader may turn out to need, the most common first.
+const LOOSER_LAYOUTS: [BlockLayout; 3] =
+    [BlockLayout::UniformBufferStandard, BlockLayout::Scalar, BlockLayout::WorkgroupScalar];
+
+/// How a module is read.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    /// The options for a text. Those of the checks hold for a binary too.
+    pub assembler: &'a Assembler,
+    /// The name of the entry point, if the module has several.
+    pub entry: Option<&'a str>,
+    /// Whether any value is going to be watched.
+    pub to_be_watched: bool,
+}
+
+/// Reads pairs of a name and a text or a binary, links them if there are several, and lends the result to `then`.
+pub fn with_program<T>(
+    files: &[(&str, &[u8])],
+    reading: Reading<'_>,
+    then: impl FnOnce(Program<'_>) -> T,
+) -> Result<T, Error> {
+    let (target, allowed) = reading.assembler.checking();
+    match *files {
+        [(name, bytes)] if is_binary(bytes) => {
+            let binary = Binary::from_bytes(bytes).map_err(|error| {
+                Error::about_file(name, Code::BAD_BINARY, Message::new(error.to_string()))
+            })?;
+            let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
+            let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, allowed));
+            if check_encoding(input.source(&module), &binary, target, &mut log) {
+                check_module(input.source(&module), target, &mut log);
+            }
+            let accepted = accept(&module, input, (target, allowed), reading.entry, log)?;
+            Ok(then(accepted.into_program(module, input)))
+        }
+        [_] => {
+            refuse_unreadable(files)?;
+            let sources = Sources::new(files);
+            let (module, ids, accepted) = read_text(&sources, reading)?;
+            Ok(then(accepted.into_program(module, ReadFrom::Text(&sources, &ids))))
+        }
+        _ => link_to_run(files, target, allowed, |module, input, mut target, allowed, log| {
+            target.will_be_linked = false;
+            let mut findings = Log::new(Strictness::All, allowed);
+            check_module(input.source(&module), target, &mut findings);
+            let log = if findings.has_errors() { findings } else { log };
+            let accepted = accept(&module, input, (target, allowed), reading.entry, log)?;
+            Ok(then(accepted.into_program(module, input)))
+        }),
+    }
+}
+
+/// A text that states no version gets one in which it is valid: for a shader the latest, as `as` would give it, and
+/// for a kernel the earliest, since OpenCL drivers lag behind. If there is none, the errors are those of the default.
+fn read_text(
+    sources: &Sources<'_>,
+    reading: Reading<'_>,
+) -> Result<(Module, crate::parse::Ids, Accepted), Error> {
+    let assembler = reading.assembler.for_running(sources, reading.to_be_watched)?;
+    let judge = |TextToRun { module, ids, log }| {
+        let accepted =
+            accept(&module, ReadFrom::Text(sources, &ids), assembler.checking(), reading.entry, log)?;
+        Ok((module, ids, accepted))
+    };
+    let as_stated = assembler.read_to_run(sources, None);
+    let is_open = matches!(as_stated.module.version.origin, VersionOrigin::Default);
+    let is_kernel = entry_points(&as_stated.module).any(|(_, stage)| stage == Stages::KERNEL);
+    let as_stated = judge(as_stated);
+    if !is_open || as_stated.is_ok() && !is_kernel {
+        return as_stated;
+    }
+    let mut versions = Vec::from_iter(TargetEnv::all().filter(|env| env.is_only_a_version()));
+    if !is_kernel {
+        versions.reverse();
+    }
+    let mut others = versions.into_iter().map(|version| judge(assembler.read_to_run(sources, Some(version))));
+    others.find(Result::is_ok).unwrap_or(as_stated)
+}
+
+struct Accepted {
+    entry: Entry,
+    target: Target,
+    allowed: Vec<Check>,
+    warnings: Vec<crate::Diagnostic>,
+}
+
+impl Accepted {
+    fn into_program(self, module: Module, input: ReadFrom<'_>) -> Program<'_> {
+        let Self { entry, target, allowed, warnings } = self;
+        let (names, constants) = (Names::of(&module), Constants::of(&module));
+        Program { module, input, entry, target, allowed, names, constants, warnings }
+    }
+}
+
+/// `log` has the findings for `target`.
+fn accept(
+    module: &Module,
+    input: ReadFrom<'_>,
+    (mut target, allowed): (Target, &[Check]),
+    entry_name: Option<&str>,
+    log: Log,
+) -> Result<Accepted, Error> {
+    let warnings = log.finish(&input)?.diagnostics;
+    let refuse = |(span, message)| super::refusal(input, span, message);
+    let entry = entry::choose(input.source(module), entry_name).map_err(refuse)?;
+    if entry.api == Api::Vulkan && !target.is_vulkan() {
+        target = check_for_vulkan(module, input, target, allowed)?;
+    }
+    entry::refuse_unsupported(input.source(module), &entry).map_err(refuse)?;
+    Ok(Accepted { entry, target, allowed: allowed.into(), warnings })
+}
+
+/// Returns the strictest target that the shader passes for.
+fn check_for_vulkan(
+    module: &Module,
+    input: ReadFrom<'_>,
+    given: Target,
+    allowed: &[Check],
+) -> Result<Target, Error> {
+    let mut target = given.with_env(VULKAN.parse().expect("the environment is listed"));
+    let mut looser = LOOSER_LAYOUTS.into_iter();
+    loop {
+        let mut log = Log::new(Strictness::All, allowed);
+        check_module(input.source(module), target, &mut log);
+        match looser.next().filter(|_| log.failed().any(|check| check == Check::ExplicitLayout)) {
+            Some(layout) if log.has_errors() => target = target.with_layout(layout),
+            _ => return log.finish(&input).map(|_| target),
+        }
+    }
+}

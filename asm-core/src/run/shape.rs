@@ -1,0 +1,281 @@
+//! Where each scalar of a value lies among its bytes.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::Program;
+use crate::id::Id;
+use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::number::NumberType;
+
+/// This lets all that goes through a shape recurse.
+const MAX_DEPTH: usize = 64;
+
+/// A type with its layout.
+#[derive(Debug)]
+pub struct Shape {
+    /// Its parts.
+    pub form: Form,
+    /// In bytes, with no element in a runtime array. It saturates.
+    pub size: u64,
+    /// How many scalars and empty structs lie in those bytes. It saturates.
+    pub leaves: u64,
+    alignment: u64,
+    depth: usize,
+}
+
+/// One level of a shape.
+#[derive(Debug)]
+pub enum Form {
+    /// It fills the shape's size, little-endian.
+    Scalar(Scalar),
+    /// A vector, a matrix's columns or an array.
+    List(List),
+    /// Its members.
+    Struct(Vec<Member>),
+}
+
+/// The type of a scalar. An address is an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    /// Zero is false.
+    Bool,
+    /// An integer or a float.
+    Number(NumberType),
+}
+
+/// Equal elements at equal distances.
+#[derive(Debug)]
+pub struct List {
+    /// What the module calls it.
+    pub kind: ListKind,
+    /// The shape of each.
+    pub element: Arc<Shape>,
+    /// `None` for a runtime array.
+    pub length: Option<u64>,
+    /// In bytes.
+    pub stride: u64,
+}
+
+/// The types that are lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum ListKind {
+    Vector,
+    Matrix,
+    Array,
+}
+
+/// A member of a struct.
+#[derive(Debug)]
+pub struct Member {
+    /// Its `OpMemberName`, unless an earlier member has the same.
+    pub name: Option<String>,
+    /// In bytes.
+    pub offset: u64,
+    /// Its own shape.
+    pub shape: Arc<Shape>,
+}
+
+/// The runtime array in which a value ends.
+#[derive(Clone, Copy)]
+pub struct Tail<'s> {
+    /// In bytes, from the start of the value.
+    pub offset: u64,
+    /// The array.
+    pub array: &'s List,
+}
+
+impl Tail<'_> {
+    /// The whole elements in a buffer of this size.
+    pub fn length_in(self, size: u64) -> u64 {
+        size.saturating_sub(self.offset).checked_div(self.array.stride).unwrap_or(0)
+    }
+}
+
+impl Shape {
+    /// `None` if its size is fixed.
+    pub fn tail(&self) -> Option<Tail<'_>> {
+        match &self.form {
+            Form::List(array @ List { length: None, .. }) => Some(Tail { offset: 0, array }),
+            Form::Struct(members) => {
+                let (last, tail) = members.last().and_then(|last| Some((last, last.shape.tail()?)))?;
+                Some(Tail { offset: last.offset + tail.offset, ..tail })
+            }
+            Form::Scalar(_) | Form::List(_) => None,
+        }
+    }
+
+    pub(super) fn scalar(scalar: Scalar) -> Self {
+        let size = if let Scalar::Number(number) = scalar { number.width().div_ceil(8).into() } else { 4 };
+        Self { form: Form::Scalar(scalar), size, leaves: 1, alignment: size, depth: 0 }
+    }
+
+    pub(super) fn list(kind: ListKind, element: Arc<Self>, length: Option<u64>, stride: u64) -> Self {
+        let count = length.unwrap_or(0);
+        let end_of_last =
+            count.checked_sub(1).map_or(0, |it| it.saturating_mul(stride).saturating_add(element.size));
+        Self {
+            size: count.saturating_mul(stride).max(end_of_last),
+            leaves: count.saturating_mul(element.leaves),
+            alignment: element.alignment,
+            depth: element.depth + 1,
+            form: Form::List(List { kind, element, length, stride }),
+        }
+    }
+}
+
+/// What decides the offsets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    /// The module's decorations, as in a shader's buffers.
+    Explicit,
+    /// The rules of OpenCL C.
+    Natural,
+    /// One scalar after the other, each widened to 32 bits at least, as in the log.
+    Logged,
+}
+
+/// What a member's decorations say of the matrices in it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Matrices {
+    stride: Option<u32>,
+    are_row_major: bool,
+}
+
+/// Why a type has no shape. It completes "it holds ...".
+pub(super) type Obstacle = String;
+
+pub(super) struct Shapes<'p> {
+    program: &'p Program<'p>,
+    decorations: &'p Decorations<'p>,
+    layout: Layout,
+    known: HashMap<(Id, Matrices), Arc<Shape>>,
+}
+
+impl<'p> Shapes<'p> {
+    pub fn new(program: &'p Program<'p>, decorations: &'p Decorations<'p>, layout: Layout) -> Self {
+        Self { program, decorations, layout, known: HashMap::default() }
+    }
+
+    pub fn of(&mut self, type_id: Id) -> Result<Arc<Shape>, Obstacle> {
+        self.part(type_id, Matrices::default(), 0)
+    }
+
+    fn part(&mut self, id: Id, matrices: Matrices, depth: usize) -> Result<Arc<Shape>, Obstacle> {
+        let shape = match self.known.get(&(id, matrices)) {
+            Some(shape) => Some(shape.clone()),
+            None if depth > MAX_DEPTH => None,
+            None => Some(self.lay_out(id, matrices, depth + 1)?.into()),
+        };
+        let shape = shape.filter(|it| it.depth <= MAX_DEPTH);
+        let shape = shape.ok_or_else(|| format!("types that nest more than {MAX_DEPTH} deep"))?;
+        self.known.insert((id, matrices), shape.clone());
+        Ok(shape)
+    }
+
+    fn lay_out(&mut self, id: Id, matrices: Matrices, depth: usize) -> Result<Shape, Obstacle> {
+        let (program, layout) = (self.program, self.layout);
+        let (module, unfit) = (&program.module, || format!("a {}", program.source().describe(id)));
+        Ok(match module.as_type(id).ok_or_else(unfit)? {
+            Type::Bool => Shape::scalar(Scalar::Bool),
+            Type::Int { .. } | Type::Float { .. } => {
+                Shape::scalar(Scalar::Number(match module.number_type(id).ok_or_else(unfit)? {
+                    number if layout != Layout::Logged || number.width() >= 32 => number,
+                    NumberType::Integer { signed, .. } => NumberType::Integer { width: 32, signed },
+                    NumberType::Float(_) => NumberType::F32,
+                }))
+            }
+            Type::Pointer { .. } if layout != Layout::Logged => {
+                let width = if module.addressing_model() == Some("Physical32") { 32 } else { 64 };
+                Shape::scalar(Scalar::Number(NumberType::Integer { width, signed: false }))
+            }
+            Type::Vector { component, count } => {
+                let component = self.part(component, Matrices::default(), depth)?;
+                let step = component.size;
+                let vector = Shape::list(ListKind::Vector, component, Some(count.into()), step);
+                let size =
+                    if layout == Layout::Natural { vector.size.next_power_of_two() } else { vector.size };
+                Shape { size, alignment: size, ..vector }
+            }
+            Type::Matrix { column, count } => {
+                let column = self.part(column, Matrices::default(), depth)?;
+                let stride = matrices.stride.map_or(column.size, u64::from);
+                match &column.form {
+                    Form::List(List { element, length, .. }) if matrices.are_row_major => {
+                        let spread = Shape::list(ListKind::Vector, element.clone(), *length, stride);
+                        let end = (spread.size - stride.min(spread.size)) + u64::from(count) * element.size;
+                        let size = spread.size.max(end);
+                        Shape {
+                            size,
+                            ..Shape::list(ListKind::Matrix, spread.into(), Some(count.into()), element.size)
+                        }
+                    }
+                    _ => Shape::list(ListKind::Matrix, column, Some(count.into()), stride),
+                }
+            }
+            Type::Array { element, length } => {
+                let unknown = || "an array whose length cannot be worked out".to_owned();
+                let length = program.constants.scalar(length).ok_or_else(unknown)?;
+                self.array(id, element, Some(length), matrices, depth)?
+            }
+            Type::RuntimeArray { element } => self.array(id, element, None, matrices, depth)?,
+            Type::Struct => self.structure(id, depth)?,
+            _ => return Err(unfit()),
+        })
+    }
+
+    fn array(
+        &mut self,
+        id: Id,
+        element: Id,
+        length: Option<u64>,
+        matrices: Matrices,
+        depth: usize,
+    ) -> Result<Shape, Obstacle> {
+        let element = self.part(element, matrices, depth)?;
+        if element.tail().is_some() {
+            return Err("an array of runtime arrays".into());
+        }
+        let written = self.decorations.find(id, "ArrayStride").filter(|_| self.layout == Layout::Explicit);
+        let stride = written.and_then(Decoration::value).map_or(element.size, u64::from);
+        Ok(Shape::list(ListKind::Array, element, length, stride))
+    }
+
+    fn structure(&mut self, id: Id, depth: usize) -> Result<Shape, Obstacle> {
+        let (program, by_member) = (self.program, self.decorations.by_member(id));
+        let is_aligned = self.layout == Layout::Natural && !self.decorations.has(id, "CPacked");
+        let (mut members, mut names) = (Vec::<Member>::new(), HashSet::default());
+        let (mut size, mut alignment) = (0_u64, 1);
+        for (index, member_type) in (0..).zip(program.module.type_parts(id)) {
+            if members.last().is_some_and(|last| last.shape.tail().is_some()) {
+                return Err("a member after a runtime array".into());
+            }
+            let own = by_member.get(index as usize).filter(|_| self.layout == Layout::Explicit);
+            let find = |name| own.into_iter().flatten().copied().find(|it| it.name == name);
+            let stride = find("MatrixStride").and_then(Decoration::value);
+            let shape = self.part(
+                member_type,
+                Matrices { stride, are_row_major: find("RowMajor").is_some() },
+                depth,
+            )?;
+            let step = if is_aligned { shape.alignment } else { 1 };
+            let offset = find("Offset").and_then(Decoration::value).map_or(round_up(size, step), u64::from);
+            (size, alignment) = (size.max(offset.saturating_add(shape.size)), alignment.max(step));
+            let name =
+                program.names.of_member(id, index).filter(|&name| names.insert(name)).map(String::from);
+            members.push(Member { name, offset, shape });
+        }
+        let leaves = members
+            .iter()
+            .fold(0, |sum: u64, it| sum.saturating_add(it.shape.leaves))
+            .max(members.is_empty().into());
+        let depth = 1 + members.iter().map(|it| it.shape.depth).max().unwrap_or(0);
+        Ok(Shape { form: Form::Struct(members), size: round_up(size, alignment), leaves, alignment, depth })
+    }
+}
+
+fn round_up(bytes: u64, alignment: u64) -> u64 {
+    bytes.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
+}

@@ -1,0 +1,71 @@
+//! Takes a value apart into words, in the order of its shape under `Layout::Logged`.
+
+use super::code::Code;
+use super::probes::Reading;
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::analysis::Type;
+use crate::run::{Form, Shape};
+use crate::typing::Class;
+
+pub(super) fn words_of(code: &mut Code<'_, '_>, readings: &[Reading]) -> Vec<Id> {
+    let mut words = Vec::new();
+    for reading in readings {
+        let value = if reading.is_pointer {
+            code.value(op::Load, reading.type_id, &[reading.id])
+        } else {
+            reading.id
+        };
+        push_words(code, value, reading.type_id, &reading.shape, &mut words);
+    }
+    words
+}
+
+fn push_words(code: &mut Code<'_, '_>, value: Id, type_id: Id, shape: &Shape, words: &mut Vec<Id>) {
+    let (value, type_id) = widened(code, value, type_id).unwrap_or((value, type_id));
+    let parts = match &shape.form {
+        Form::Scalar(_) => return words.extend(scalar_words(code, value, type_id)),
+        Form::List(list) => vec![&*list.element; list.length.unwrap_or(0) as usize],
+        Form::Struct(members) => members.iter().map(|member| &*member.shape).collect(),
+    };
+    for (index, part) in parts.into_iter().enumerate() {
+        let position = if matches!(shape.form, Form::Struct(_)) { index } else { 0 };
+        if let Some(part_type) = code.module().type_part(type_id, position) {
+            let part_value = code.extract(part_type, value, index as u32);
+            push_words(code, part_value, part_type, part, words);
+        }
+    }
+}
+
+/// A narrow scalar or vector as 32-bit numbers. Converting it whole is all that a shader may do that has it only for storage.
+fn widened(code: &mut Code<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
+    let (scalar, count) = match code.module().as_type(type_id)? {
+        Type::Vector { component, count } => (code.module().as_type(component)?, count),
+        scalar => (scalar, 1),
+    };
+    let (opcode, class) = match scalar {
+        Type::Int { width: ..32, is_signed: true } => (op::SConvert, Class::Signed),
+        Type::Int { width: ..32, is_signed: false } => (op::UConvert, Class::Unsigned),
+        Type::Float { width: ..32 } => (op::FConvert, Class::Float),
+        _ => return None,
+    };
+    let wide_type = code.numbers(class, 32, count);
+    Some((code.value(opcode, wide_type, &[value]), wide_type))
+}
+
+/// The low word comes first.
+pub(super) fn scalar_words(code: &mut Code<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
+    match code.module().as_type(type_id) {
+        Some(Type::Bool) => {
+            let [one, zero] = [1, 0].map(|it| code.constant(it));
+            vec![code.word(op::Select, &[value, one, zero])]
+        }
+        Some(Type::Int { width: 64, .. } | Type::Float { width: 64 }) => {
+            let (word, pair_type) = (code.unsigned_type(32, 1), code.unsigned_type(32, 2));
+            let pair = code.value(op::Bitcast, pair_type, &[value]);
+            vec![code.extract(word, pair, 0), code.extract(word, pair, 1)]
+        }
+        Some(Type::Int { is_signed: false, .. }) => vec![value],
+        _ => vec![code.word(op::Bitcast, &[value])],
+    }
+}

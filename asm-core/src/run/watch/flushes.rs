@@ -1,0 +1,134 @@
+//! Chooses where an invocation moves the words that it has gathered to the log.
+//!
+//! A write to a buffer takes lavapipe some fifty times as long to compile as one to an invocation's own array.
+//! So probes write to such an array, and it is flushed only where it could otherwise overflow.
+
+use foldhash::{HashMap, HashSet};
+
+use super::code::{Anchor, start_of};
+use super::probes::Site;
+use crate::lookup::DenseMap;
+use crate::module::analysis::{CallGraph, ControlFlow, Dominators};
+use crate::module::{BlockIndex, FunctionIndex, Handle, Module};
+
+/// A GPU sets the array aside for each invocation that it can hold, so it is no larger than this, or than one probe needs.
+const USUAL_CAPACITY: u32 = 512;
+
+#[derive(Default)]
+pub(super) struct Flushes {
+    /// At the start of a loop, or before a call.
+    pub at: Vec<(FunctionIndex, Anchor)>,
+    /// The sites that flush first.
+    pub before_sites: HashSet<usize>,
+    /// The most words that the array can come to hold.
+    pub most_words: u32,
+}
+
+/// What adds words.
+#[derive(Clone, Copy)]
+enum Event {
+    Site(usize),
+    Call(Handle),
+}
+
+/// For each block, its events in their order, with the most words that each adds.
+type Events = DenseMap<BlockIndex, Vec<(Event, u32)>>;
+
+pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[Site]) -> Flushes {
+    let capacity = sites.iter().map(Site::word_count).fold(USUAL_CAPACITY, u32::max);
+    let mut by_anchor: HashMap<_, Vec<_>> = HashMap::default();
+    for (number, site) in sites.iter().enumerate() {
+        by_anchor.entry(site.anchor).or_default().push((Event::Site(number), site.word_count()));
+    }
+    let (outline, mut flushes, mut most_words) = (module.outline(), Flushes::default(), HashMap::default());
+    for function in callees_first(module, entry).into_iter().take_while(|_| !sites.is_empty()) {
+        let events_at = |handle: Handle| {
+            let callee = module.get(handle).callee().and_then(|it| outline.function_named(module, it.id));
+            // Only recursion leaves a callee unknown.
+            let call =
+                callee.map(|it| (Event::Call(handle), most_words.get(&it).copied().unwrap_or(capacity)));
+            call.into_iter().chain(by_anchor.get(&Anchor::After(handle)).into_iter().flatten().copied())
+        };
+        let events = outline.functions[function]
+            .blocks
+            .values()
+            .iter()
+            .map(|block| block.handles().flat_map(events_at).collect());
+        let most = flushes.add_function(module, function, &events.collect(), capacity);
+        most_words.insert(function, most);
+    }
+    Flushes { most_words: most_words.into_values().max().unwrap_or(0), ..flushes }
+}
+
+impl Flushes {
+    /// Returns the most words that the function adds to those that it finds.
+    fn add_function(
+        &mut self,
+        module: &Module,
+        function: FunctionIndex,
+        events: &Events,
+        capacity: u32,
+    ) -> u32 {
+        let blocks = &module.outline().functions[function].blocks;
+        if events.values().iter().flatten().all(|&(_, words)| words == 0) {
+            return 0;
+        }
+        let flow = ControlFlow::of(module, function);
+        let (dominators, mut flushing_loops) = (Dominators::of(&flow), HashSet::default());
+        for round in 0.. {
+            let (mut at_start, mut flushing_events, mut most) =
+                (DenseMap::filled(blocks.len(), 0), Vec::new(), 0);
+            let (mut loops, mut growing_loops) = (Vec::new(), Vec::new());
+            for &block in &dominators.reverse_post_order {
+                let mut words = if flushing_loops.contains(&block) { 0 } else { at_start[block] };
+                for &(event, added) in &events[block] {
+                    if words + added > capacity {
+                        flushing_events.push(event);
+                        words = 0;
+                    }
+                    words += added;
+                    most = most.max(words);
+                }
+                for &next in flow.successors(block).iter().filter(|&next| !flushing_loops.contains(next)) {
+                    if dominators.position(next) > dominators.position(block) {
+                        at_start[next] = words.max(at_start[next]);
+                    } else {
+                        loops.push(next);
+                        growing_loops.extend((words > at_start[next]).then_some(next));
+                    }
+                }
+            }
+            if !growing_loops.is_empty() {
+                // One flush can change what another loop finds. To stay linear, the third round gives each loop one.
+                flushing_loops.extend(if round < 2 { growing_loops } else { loops });
+                continue;
+            }
+            let headers = dominators.reverse_post_order.iter().filter(|&it| flushing_loops.contains(it));
+            self.at.extend(headers.filter_map(|&it| Some((function, start_of(module, &blocks[it])?))));
+            for event in flushing_events {
+                match event {
+                    Event::Site(number) => _ = self.before_sites.insert(number),
+                    Event::Call(call) => self.at.push((function, Anchor::Before(call))),
+                }
+            }
+            return most;
+        }
+        unreachable!("no loop grows once each has a flush")
+    }
+}
+
+/// The functions that `entry` reaches, each after those that it calls.
+fn callees_first(module: &Module, entry: FunctionIndex) -> Vec<FunctionIndex> {
+    let (calls, mut order, mut seen) = (CallGraph::of(module), Vec::new(), HashSet::from_iter([entry]));
+    let mut path = vec![(entry, calls.callees(entry).iter())];
+    while let Some((function, callees)) = path.last_mut() {
+        match callees.find(|&&callee| seen.insert(callee)) {
+            Some(&callee) => path.push((callee, calls.callees(callee).iter())),
+            None => {
+                order.push(*function);
+                path.pop();
+            }
+        }
+    }
+    order
+}

@@ -1,0 +1,187 @@
+//! The layout of the log, and the code that writes to it.
+//!
+//! The log is an array of words: two counters, the faults, and the chunks. A fault is a bound's number plus one, an
+//! invocation, and two words of an index. A chunk is an invocation, its own length, and then the number and the
+//! words of each probe that the invocation has passed since its last flush.
+
+use super::code::Code;
+use super::state::{Field, State};
+use crate::grammar::{kind, op};
+use crate::id::Id;
+use crate::module::Term;
+
+/// The room for watched values and prints.
+pub const LOG_BYTES: u32 = 16 << 20;
+
+pub(super) const FAULT_COUNTER: u32 = 0;
+pub(super) const CHUNK_COUNTER: u32 = 1;
+pub(super) const FIRST_FAULT: u32 = 2;
+pub(super) const FAULT_WORDS: u32 = 4;
+pub(super) const MOST_FAULTS: u32 = 4096;
+pub(super) const FIRST_CHUNK: u32 = FIRST_FAULT + MOST_FAULTS * FAULT_WORDS;
+pub(super) const CHUNK_HEADER_WORDS: u32 = 2;
+pub(super) const ROOM_FOR_CHUNKS: u32 = LOG_BYTES / 4;
+
+pub(super) fn log_words(has_probes: bool) -> u32 {
+    FIRST_CHUNK + if has_probes { ROOM_FOR_CHUNKS } else { 0 }
+}
+
+/// The block that holds the array.
+pub(super) fn declare_log_type(code: &mut Code<'_, '_>, class: &str, has_probes: bool) -> Id {
+    let (word, length) = (code.unsigned_type(32, 1), code.constant(log_words(has_probes)));
+    let (declarer, span) = (&mut *code.declarer, code.span);
+    let [words, block] = [(); 2].map(|()| declarer.new_id(None));
+    declarer.add(op::TypeArray, span, &[words, word, length].map(Term::Id));
+    declarer.add(op::TypeStruct, span, &[block, words].map(Term::Id));
+    if class != "CrossWorkgroup" {
+        declarer.decorate(words, span, &[Term::Name("ArrayStride"), Term::Word(4)]);
+        declarer.decorate(
+            block,
+            span,
+            &[Term::Name(if class == "Uniform" { "BufferBlock" } else { "Block" })],
+        );
+        declarer.add(
+            op::MemberDecorate,
+            span,
+            &[Term::Id(block), Term::Word(0), Term::Name("Offset"), Term::Word(0)],
+        );
+    }
+    block
+}
+
+/// The functions that the added code calls. `own` is always the caller's pointer to the state.
+pub(super) struct Logger<'s> {
+    state: &'s State,
+    flush: Option<Id>,
+    /// Those that note a fault and that report it.
+    faults: Option<(Id, Id)>,
+}
+
+const FAULT_FIELDS: [Field; 3] = [Field::Fault, Field::IndexLow, Field::IndexHigh];
+
+impl<'s> Logger<'s> {
+    pub fn define(code: &mut Code<'_, '_>, state: &'s State, has_probes: bool, has_bounds: bool) -> Self {
+        let (word, flag) = (code.unsigned_type(32, 1), code.bool_type());
+        let flush =
+            has_probes.then(|| state.function(code, &[], |code, own, _| write_flush(code, state, own)));
+        let faults = has_bounds.then(|| {
+            let note = state
+                .function(code, &[flag, word, word, word], |code, own, it| write_note(code, state, own, it));
+            (note, state.function(code, &[], |code, own, _| write_report(code, state, own)))
+        });
+        Self { state, flush, faults }
+    }
+
+    pub fn gather(&self, code: &mut Code<'_, '_>, own: Id, probe: usize, words: &[Id]) {
+        let (number, one) = (code.constant(probe as u32), code.constant(1));
+        let mut position = self.state.get(code, own, Field::Gathered);
+        for &word in [number].iter().chain(words) {
+            let slot = self.state.gathered_word(code, own, position);
+            code.effect(op::Store, &[slot, word]);
+            position = code.word(op::IAdd, &[position, one]);
+        }
+        self.state.set(code, own, Field::Gathered, position);
+    }
+
+    pub fn flush(&self, code: &mut Code<'_, '_>, own: Id) {
+        self.flush.into_iter().for_each(|flush| self.state.call(code, flush, own, &[]));
+    }
+
+    pub fn note_fault(
+        &self,
+        code: &mut Code<'_, '_>,
+        own: Id,
+        bound: usize,
+        is_inside: Id,
+        [low, high]: [Id; 2],
+    ) {
+        let number = code.constant(bound as u32 + 1);
+        self.faults
+            .into_iter()
+            .for_each(|(note, _)| self.state.call(code, note, own, &[is_inside, number, low, high]));
+    }
+
+    /// What an invocation does last.
+    pub fn finish(&self, code: &mut Code<'_, '_>, own: Id) {
+        self.flush(code, own);
+        self.faults.into_iter().for_each(|(_, report)| self.state.call(code, report, own, &[]));
+    }
+}
+
+fn write_flush(code: &mut Code<'_, '_>, state: &State, own: Id) {
+    let [zero, one, header, first, room, full] =
+        [0, 1, CHUNK_HEADER_WORDS, FIRST_CHUNK, ROOM_FOR_CHUNKS, ROOM_FOR_CHUNKS + 1]
+            .map(|it| code.constant(it));
+    let (length, logs) = (state.get(code, own, Field::Gathered), state.get(code, own, Field::Logs));
+    state.set(code, own, Field::Gathered, header);
+    let conditions =
+        [code.condition(op::INotEqual, &[logs, zero]), code.condition(op::INotEqual, &[length, header])];
+    let has_work = code.condition(op::LogicalAnd, &conditions);
+    code.only_if(has_work, |code| {
+        let invocation = state.get(code, own, Field::Invocation);
+        for (position, word) in [(zero, invocation), (one, length)] {
+            let slot = state.gathered_word(code, own, position);
+            code.effect(op::Store, &[slot, word]);
+        }
+        let counter = counter_operands(code, state, own, CHUNK_COUNTER);
+        let start = code.word(op::AtomicIAdd, &[&counter[..], &[length]].concat());
+        let end = code.word(op::IAdd, &[start, length]);
+        let is_full = code.condition(op::UGreaterThan, &[end, room]);
+        // Otherwise the invocations that find the log full could make its counter wrap.
+        code.only_if(is_full, |code| {
+            code.effect(op::AtomicStore, &[&counter[..], &[full]].concat());
+            state.set(code, own, Field::Logs, zero);
+        });
+        let (start, count) =
+            (code.word(op::IAdd, &[first, start]), code.word(op::Select, &[is_full, zero, length]));
+        code.count_to(count, |code, index| {
+            let (from, position) =
+                (state.gathered_word(code, own, index), code.word(op::IAdd, &[start, index]));
+            let (word, to) = (code.word(op::Load, &[from]), state.log_word(code, own, position));
+            code.effect(op::Store, &[to, word]);
+        });
+    });
+}
+
+/// An invocation keeps its first fault, of which later ones may only be the result. The parameters are those of `note_fault`.
+fn write_note(code: &mut Code<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
+    let (earlier, zero) = (FAULT_FIELDS.map(|field| state.get(code, own, field)), code.constant(0));
+    let has_earlier = code.condition(op::INotEqual, &[earlier[0], zero]);
+    let keeps = code.condition(op::LogicalOr, &[parameters[0], has_earlier]);
+    for ((field, earlier), &new) in FAULT_FIELDS.into_iter().zip(earlier).zip(&parameters[1..]) {
+        let value = code.word(op::Select, &[keeps, earlier, new]);
+        state.set(code, own, field, value);
+    }
+}
+
+fn write_report(code: &mut Code<'_, '_>, state: &State, own: Id) {
+    let [zero, one, most, size, first] =
+        [0, 1, MOST_FAULTS, FAULT_WORDS, FIRST_FAULT].map(|it| code.constant(it));
+    let [number, low, high] = FAULT_FIELDS.map(|field| state.get(code, own, field));
+    let has_fault = code.condition(op::INotEqual, &[number, zero]);
+    code.only_if(has_fault, |code| {
+        let counter = counter_operands(code, state, own, FAULT_COUNTER);
+        let earlier = code.word(op::AtomicIAdd, &[&counter[..], &[one]].concat());
+        let fits = code.condition(op::ULessThan, &[earlier, most]);
+        code.only_if(fits, |code| {
+            let offset = code.word(op::IMul, &[earlier, size]);
+            let mut position = code.word(op::IAdd, &[first, offset]);
+            for word in [number, state.get(code, own, Field::Invocation), low, high] {
+                let slot = state.log_word(code, own, position);
+                code.effect(op::Store, &[slot, word]);
+                position = code.word(op::IAdd, &[position, one]);
+            }
+        });
+    });
+}
+
+/// The pointer, the scope and the semantics of an atomic instruction.
+fn counter_operands(code: &mut Code<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
+    // Under Vulkan's memory model, `Device` needs a capability of its own.
+    let model = code.module().memory_model().and_then(|it| it.enumerant(&kind::MemoryModel));
+    let scope =
+        if model.is_some_and(|(name, _)| name.starts_with("Vulkan")) { "QueueFamily" } else { "Device" };
+    let scope = kind::Scope.by_name(scope.as_bytes()).expect("the grammar has both scopes").value;
+    let [position, scope, relaxed] = [counter, scope, 0].map(|it| code.constant(it));
+    [state.log_word(code, own, position), scope, relaxed]
+}

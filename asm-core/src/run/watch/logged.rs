@@ -1,0 +1,132 @@
+//! Reads the log after a run.
+
+use std::collections::BTreeMap;
+
+use super::Instrumented;
+use super::bounds::{Bound, Subject};
+use super::log::{
+    CHUNK_COUNTER, CHUNK_HEADER_WORDS, FAULT_COUNTER, FAULT_WORDS, FIRST_CHUNK, FIRST_FAULT, MOST_FAULTS,
+    ROOM_FOR_CHUNKS,
+};
+use crate::diagnostic::{Code, Error, Log, Message};
+use crate::run::constants::sign_extended;
+
+/// What the added code has written.
+#[derive(Default)]
+pub struct Logged {
+    /// By invocation, and for each in the order in which it ran.
+    pub seen: Vec<Seen>,
+    /// Whether some values or prints found no room.
+    pub has_overflowed: bool,
+    /// An error for each index that lay outside its array.
+    pub faults: Option<Error>,
+}
+
+/// One passage through a probe.
+pub struct Seen {
+    /// Its position in [`Instrumented::probes`].
+    pub probe: usize,
+    /// The global invocation id.
+    pub invocation: [u32; 3],
+    /// The values.
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct Fault {
+    bound: usize,
+    invocation: u32,
+    index: u64,
+}
+
+impl Instrumented<'_> {
+    /// `bytes` may lack the zeros in which the log ends. Without checks a module can damage it, so nothing in it is trusted.
+    pub fn read_log(&self, bytes: &[u8]) -> Logged {
+        let word = |position: u32| {
+            u32::from_le_bytes(std::array::from_fn(|at| {
+                bytes.get(4 * position as usize + at).copied().unwrap_or(0)
+            }))
+        };
+        let (mut chunks, mut start) = (Vec::new(), FIRST_CHUNK);
+        while let length @ CHUNK_HEADER_WORDS..=ROOM_FOR_CHUNKS = word(start + 1) {
+            chunks.push((word(start), start + CHUNK_HEADER_WORDS..start + length));
+            start += length;
+        }
+        chunks.sort_by_key(|&(invocation, _)| invocation);
+        let mut seen = Vec::new();
+        for (invocation, chunk) in chunks {
+            let mut words = chunk.map(word);
+            while let Some((probe, own)) =
+                words.next().and_then(|number| Some((number as usize, self.probes.get(number as usize)?)))
+            {
+                let count = own.shapes.iter().map(|shape| shape.size as usize / 4).sum();
+                let bytes = words.by_ref().take(count).flat_map(u32::to_le_bytes).collect();
+                seen.push(Seen { probe, invocation: self.global_id(invocation), bytes });
+            }
+        }
+        Logged { seen, has_overflowed: word(CHUNK_COUNTER) > ROOM_FOR_CHUNKS, faults: self.faults(&word) }
+    }
+
+    fn faults(&self, word: &dyn Fn(u32) -> u32) -> Option<Error> {
+        let fault = |position: u32| {
+            let [number, invocation, low, high] =
+                std::array::from_fn(|at| word(FIRST_FAULT + position * FAULT_WORDS + at as u32));
+            let bound = (number as usize).checked_sub(1).filter(|&bound| bound < self.bounds.len())?;
+            Some(Fault { bound, invocation, index: u64::from(low) | u64::from(high) << 32 })
+        };
+        let count = word(FAULT_COUNTER);
+        let mut faults = Vec::from_iter((0..count.min(MOST_FAULTS)).filter_map(fault));
+        faults.sort_by_key(|fault| fault.invocation);
+        let mut by_bound = BTreeMap::new();
+        faults.iter().for_each(|&fault| by_bound.entry(fault.bound).or_insert((fault, 0)).1 += 1);
+        let mut log = Log::strict();
+        for (first, invocations) in by_bound.into_values() {
+            let (bound, at_least) =
+                (&self.bounds[first.bound], if count > MOST_FAULTS { "at least " } else { "" });
+            log.error(Code::OUT_OF_BOUNDS, bound.span, || {
+                match (self.describe(bound, first), invocations - 1) {
+                    (message, 0) => message,
+                    (message, 1) => message.note(format!("{at_least}1 more invocation does the same")),
+                    (message, others) => {
+                        message.note(format!("{at_least}{others} more invocations do the same"))
+                    }
+                }
+            });
+        }
+        log.finish(&self.program.input).err()
+    }
+
+    fn describe(&self, bound: &Bound, fault: Fault) -> Message {
+        let (noun, index) = match bound.subject {
+            Subject::Index { noun, width, is_signed, .. } if is_signed || width < 32 => {
+                (noun, i128::from(sign_extended(fault.index, width.max(32))))
+            }
+            Subject::Index { noun, .. } => (noun, fault.index.into()),
+            Subject::Address { stride, access_size, .. } => {
+                let width = if self.needs.addressing == "Physical64" { 64 } else { 32 };
+                let offset = i128::from(sign_extended(fault.index, width));
+                let furthest = if offset < 0 { offset } else { offset + i128::from(access_size) - 1 };
+                let first = offset.div_euclid(stride.into());
+                (
+                    "an array",
+                    if first >= bound.length.into() { first } else { furthest.div_euclid(stride.into()) },
+                )
+            }
+        };
+        let ([x, y, z], length) = (self.global_id(fault.invocation), bound.length);
+        let within =
+            bound.root.map(|root| format!(" in {}", self.program.source().name(root))).unwrap_or_default();
+        let message = Message::new(format!(
+            "index {index} is outside {noun} of length {length}{within}, in invocation {x},{y},{z}"
+        ));
+        bound
+            .access
+            .into_iter()
+            .fold(message, |message, span| message.related(span, "memory is reached through it here"))
+    }
+
+    fn global_id(&self, position: u32) -> [u32; 3] {
+        let [width, height, _] = self.invocations;
+        [position % width, position / width % height, position / width / height]
+    }
+}

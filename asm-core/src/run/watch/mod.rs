@@ -1,0 +1,287 @@
+//! Adds code that writes watched values, the arguments of `DebugPrintf` and indexes out of bounds to a log buffer.
+//!
+//! The first steps only read the module, and plan what goes where. The added code makes no new block in the
+//! author's functions: whatever has to branch is a call. The result is checked, so a fault here is an error.
+
+mod bounds;
+mod code;
+mod flatten;
+mod flushes;
+mod guards;
+mod log;
+mod logged;
+mod probes;
+mod provenance;
+mod state;
+
+pub use log::LOG_BYTES;
+pub use logged::{Logged, Seen};
+
+use std::sync::Arc;
+
+use super::{Api, Count, Home, Needs, Program, Shape, Variable};
+use crate::binary::Header;
+use crate::check::{check_module, check_undefined_ids};
+use crate::diagnostic::{Error, Locate, Log, Message, Span, Strictness};
+use crate::grammar::op;
+use crate::infer::Declarer;
+use crate::module::analysis::{Decorations, Features};
+use crate::module::{Handle, Section};
+use crate::place;
+use bounds::{Bound, Bounds};
+use code::{Anchor, Edits};
+use log::{Logger, log_words};
+use probes::Site;
+use state::{State, StatePlan};
+
+/// What to look at.
+#[derive(Clone, Copy)]
+pub struct Watching<'a> {
+    /// Names of ids, with or without their `%`.
+    pub ids: &'a [String],
+    /// Whether every value is watched.
+    pub traces: bool,
+    /// The one global invocation id that logs values and prints.
+    pub invocation: Option<[u32; 3]>,
+    /// Whether indexes are checked.
+    pub checks_bounds: bool,
+}
+
+/// The sizes of one run.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    /// In each dimension. Their product must be below 2^31.
+    pub invocations: [u32; 3],
+    /// For each variable that has memory.
+    pub extents: &'a [(&'a Variable, Extent)],
+}
+
+/// The memory of one variable.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    /// More than one in an array of buffers.
+    pub buffers: u64,
+    /// The bytes of the largest.
+    pub size: u64,
+}
+
+/// A place in the code that logs.
+pub struct Probe {
+    /// The watched id with its `%`, or the format of a print.
+    pub text: String,
+    /// Whether it is a `DebugPrintf`.
+    pub is_print: bool,
+    /// As in a diagnostic.
+    pub line: usize,
+    /// Of the values that it logs, which lie end to end.
+    pub shapes: Vec<Arc<Shape>>,
+}
+
+/// The buffer that the added code writes to. It must start as zeros.
+#[derive(Clone, Copy)]
+pub struct LogBuffer {
+    /// A free binding, or the argument after the kernel's own.
+    pub home: Home,
+    /// In bytes.
+    pub size: u64,
+}
+
+/// A module for the driver.
+pub struct Instrumented<'a> {
+    /// The module.
+    pub words: Vec<u32>,
+    /// What it asks of the device.
+    pub needs: Needs,
+    /// `None` if there was nothing to add.
+    pub log: Option<LogBuffer>,
+    /// By the numbers that [`Seen`] has.
+    pub probes: Vec<Probe>,
+    program: Program<'a>,
+    bounds: Vec<Bound>,
+    invocations: [u32; 3],
+    spare_bytes: u64,
+}
+
+impl Instrumented<'_> {
+    /// How much memory a kernel's argument of this size needs. An access outside it goes to the room after it.
+    pub fn size_with_spare_room(&self, size: u64) -> u64 {
+        if self.spare_bytes == 0 { size } else { guards::spare_room_offset(size) + self.spare_bytes }
+    }
+}
+
+impl<'a> Program<'a> {
+    /// The order of the steps.
+    pub fn instrument(
+        mut self,
+        watching: Watching<'_>,
+        launch: Launch<'_>,
+    ) -> Result<Instrumented<'a>, Error> {
+        let decorations = Decorations::of(&self.module);
+        let sites = probes::plan(&self, &decorations, watching)?;
+        let bounds = if watching.checks_bounds {
+            bounds::plan(&self, &decorations, launch)
+        } else {
+            Bounds::default()
+        };
+        let is_needed = !sites.is_empty() || !bounds.accesses.is_empty();
+        let size = 4 * u64::from(log_words(!sites.is_empty()));
+        let log = is_needed.then(|| LogBuffer { home: self.free_home(&decorations), size });
+        let (probes, mut needs) = (self.locate(&sites), self.needs());
+        if let Some(LogBuffer { home, .. }) = log {
+            self.refuse_function_pointers()?;
+            let state = StatePlan::of(&self, &decorations, home, !sites.is_empty(), &bounds);
+            self.add_code(state, &sites, &bounds, (launch.invocations, watching.invocation))?;
+            self.settle()?;
+            needs.extensions = self.extensions();
+        }
+        let header = Header {
+            version: self.module.version.version,
+            generator: 0,
+            bound: self.module.bound(),
+            schema: 0,
+        };
+        Ok(Instrumented {
+            words: self.module.encode(header),
+            needs,
+            log,
+            probes,
+            invocations: launch.invocations,
+            spare_bytes: bounds.spare_bytes(),
+            bounds: bounds.all,
+            program: self,
+        })
+    }
+
+    /// What shares an anchor runs in the order in which it is written here.
+    fn add_code(
+        &mut self,
+        plan: StatePlan,
+        sites: &[Site],
+        bounds: &Bounds,
+        (invocations, watched): ([u32; 3], Option<[u32; 3]>),
+    ) -> Result<(), Error> {
+        let (entry, exits, mut edits) = (&self.entry, self.exits(), Edits::dropping(self.superseded()));
+        let flushes = flushes::plan(&self.module, entry.functions[0], sites);
+        let added = Declarer::lend(&mut self.module, |declarer| {
+            let code = &mut edits.writer(declarer);
+            let state = State::declare(code, plan, entry, flushes.most_words);
+            let logger = Logger::define(code, &state, !sites.is_empty(), !bounds.accesses.is_empty());
+            state.start(code, entry, invocations, watched)?;
+            guards::write(code, &state, &logger, bounds);
+            for &(function, anchor) in &flushes.at {
+                code.go_to(anchor);
+                logger.flush(code, state.pointer_in(function));
+            }
+            for (number, site) in sites.iter().enumerate() {
+                code.go_to(site.anchor);
+                if flushes.before_sites.contains(&number) {
+                    logger.flush(code, state.pointer_in(site.function));
+                }
+                let words = flatten::words_of(code, &site.readings);
+                logger.gather(code, state.pointer_in(site.function), number, &words);
+            }
+            for exit in exits {
+                code.go_to(Anchor::Before(exit));
+                logger.finish(code, state.pointer_in(entry.functions[0]));
+            }
+            Some(())
+        });
+        added.ok_or_else(|| {
+            self.cannot_instrument("its `GlobalInvocationId` is no vector of three integers")
+        })?;
+        edits.apply(&mut self.module);
+        Ok(())
+    }
+
+    fn free_home(&self, decorations: &Decorations<'_>) -> Home {
+        if self.entry.api == Api::OpenCl {
+            let position = self.entry.parameters(&self.module).count() as u32;
+            return Home::Argument { position, passing: super::Passing::Buffer };
+        }
+        let number = |id, name| decorations.find(id, name)?.value();
+        let in_first_set = self.module.ids().filter(|&id| number(id, "DescriptorSet") == Some(0));
+        let taken = foldhash::HashSet::from_iter(in_first_set.filter_map(|id| number(id, "Binding")));
+        let binding = (0..).find(|binding| !taken.contains(binding)).unwrap_or(0);
+        Home::Descriptor { set: 0, binding, is_uniform: false, count: Count::One }
+    }
+
+    fn exits(&self) -> Vec<Handle> {
+        let blocks = self.module.outline().functions[self.entry.functions[0]].blocks.values();
+        blocks
+            .iter()
+            .filter_map(|block| block.terminator)
+            .filter(|&it| self.module.get(it).opcode() == op::Return)
+            .collect()
+    }
+
+    fn locate(&self, sites: &[Site]) -> Vec<Probe> {
+        let mut spans = Vec::from_iter(sites.iter().map(|site| (site.span, "")));
+        spans.sort_by_key(|(span, _)| span.start);
+        let labels = self.input.locate(&spans);
+        let probe = |site: &Site| Probe {
+            text: site.text.clone(),
+            is_print: site.is_print,
+            line: labels[spans.partition_point(|(span, _)| span.start < site.span.start)].line(),
+            shapes: site.readings.iter().map(|it| it.shape.clone()).collect(),
+        };
+        sites.iter().map(probe).collect()
+    }
+
+    /// A kernel's functions get another parameter, which a call through a pointer would not pass.
+    fn refuse_function_pointers(&self) -> Result<(), Error> {
+        let features = Features::of(&self.module);
+        match ["DeviceEnqueue", "FunctionPointersINTEL"].into_iter().find(|it| features.has_capability(it)) {
+            Some(capability) => Err(self.cannot_instrument(&format!("it has `{capability}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The other entry points, whose stages may lack what is added, and all of `DebugPrintf`, which needs a layer.
+    fn superseded(&self) -> Vec<Handle> {
+        let module = &self.module;
+        let section = |section| module.outline().section(module, section);
+        let own_modes = foldhash::HashSet::from_iter(self.modes().map(|(_, mode)| mode.handle));
+        let others = section(Section::EntryPoints).chain(section(Section::ExecutionModes));
+        let others =
+            others.filter(|it| it.handle != self.entry.declaration && !own_modes.contains(&it.handle));
+
+        let set_of = |id| module.set(id).or_else(|| module.definition(id)?.extended_set());
+        let is_of_printf = |id| set_of(id).is_some_and(probes::is_printf);
+        let subject = |it: crate::module::Instruction<'_>| it.result().or(it.target().map(|it| it.id));
+        let printing = module.instructions().filter(|&it| subject(it).is_some_and(is_of_printf));
+        let mut sets = section(Section::Imports).filter_map(|it| module.set(it.result()?));
+        let needs_extension = sets.any(|set| set.is_non_semantic() && !probes::is_printf(set));
+        let extension = section(Section::Extensions).filter(|it| {
+            !needs_extension
+                && it.opcode() == op::Extension
+                && it.string().as_deref() == Some(b"SPV_KHR_non_semantic_info")
+        });
+        others.chain(printing).chain(extension).map(|it| it.handle).collect()
+    }
+
+    /// Puts the new declarations in their places, and checks the result.
+    fn settle(&mut self) -> Result<(), Error> {
+        let mut log = Log::new(Strictness::All, &self.allowed);
+        place::sort(&mut self.module, self.input, &mut log);
+        place::complete_interfaces(&mut self.module);
+        check_undefined_ids(self.source(), &mut log);
+        check_module(self.source(), self.target, &mut log);
+        if self.module.bound() == u32::MAX {
+            return Err(self.refuse(Span::default(), Message::out_of_id_numbers()));
+        }
+        log.finish(&self.input).map(drop).map_err(|error| {
+            let first = error.diagnostics().iter().find(|it| it.severity() == crate::Severity::Error);
+            let reason = first.map(|it| format!("on line {}, {}", it.location().line(), it.message()));
+            self.cannot_instrument(&reason.unwrap_or_default())
+        })
+    }
+
+    fn cannot_instrument(&self, reason: &str) -> Error {
+        let message =
+            Message::new(format!("this module cannot take the code that looks inside it: {reason}"));
+        self.refuse(
+            self.module.get(self.entry.declaration).span(),
+            message.help("run it with `--unchecked`, and without `--watch`, `--trace` or `DebugPrintf`"),
+        )
+    }
+}
