@@ -8,7 +8,9 @@ use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand, ValueEnum, Value
 use spirv_asm_core::internal::cli::printable;
 use spirv_asm_core::{BlockLayout, Check, TargetEnv};
 
-/// Assembles, checks, legalizes, links and disassembles SPIR-V.
+use crate::run::args::RunArgs;
+
+/// Assembles, checks, legalizes, links, runs and disassembles SPIR-V.
 #[derive(Parser)]
 #[command(name = "spvasm", version, propagate_version = true, after_help = EXAMPLES)]
 pub struct Cli {
@@ -22,9 +24,10 @@ Examples:
   spvasm check --validate shaders/*.spvasm
   spvasm legalize gotos.spvasm -o shader.spv
   spvasm link main.spvasm library.spv -o shader.spv
+  spvasm run sum.spvasm --set data=0..64 --watch %sum
   spvasm dis shader.spv
 
-Exit codes: 0 success, 1 bad input or a failed write, 2 bad usage.
+Exit codes: 0 success, 1 bad input, a failed run or a failed write, 2 bad usage.
 Under the name spirv-as, spirv-dis or spirv-link (a link or a copy), this program is that tool.";
 
 const AS_EXAMPLES: &str = "\
@@ -51,6 +54,14 @@ Examples:
   spvasm link --prune kernel.spvasm libclc.spv -o kernel.spv
   spvasm link --create-library math/*.spvasm -o math.spv";
 
+const RUN_EXAMPLES: &str = "\
+Examples:
+  spvasm run sum.spvasm --set data=0..64 --groups 1 --watch %sum
+  spvasm run blur.spv --set 0.0=@in.bin --set 0.1=zeros:4096 --set 'push={\"radius\": 3}' --groups 64 --save 0.1=out.bin
+  spvasm run tests/*.spvasm
+
+A text's `; spvasm run: FLAGS` comments hold default flags, so one file is a whole test.";
+
 const DIS_EXAMPLES: &str = "\
 Examples:
   spvasm dis --nested-indent --comment shader.spv
@@ -70,6 +81,9 @@ pub enum Command {
     /// Join texts and binaries by their imports and exports
     #[command(after_help = LINK_EXAMPLES)]
     Link(LinkArgs),
+    /// Run a compute shader on Vulkan or a kernel on OpenCL, and show its buffers and the values inside it
+    #[command(after_help = RUN_EXAMPLES)]
+    Run(Box<RunArgs>),
     /// Disassemble a binary module, or a hex dump of one
     #[command(after_help = DIS_EXAMPLES)]
     Dis(DisArgs),
@@ -170,7 +184,7 @@ impl FunctionVariants {
     }
 }
 
-/// What `as`, `check` and `legalize` share.
+/// What `as`, `check`, `legalize` and `run` share.
 #[derive(Args)]
 pub struct Reading {
     /// The environment, which chooses the SPIR-V version and turns on Vulkan's rules [default: the `; Version:` comment, or 1.6]

@@ -85,12 +85,7 @@ pub fn read_inputs(paths: &[PathBuf], reporter: Reporter) -> Result<Vec<NamedCon
     paths.iter().map(read).collect()
 }
 
-pub fn build(
-    texts: &[NamedContents],
-    reading: &Reading,
-    mut assembler: Assembler,
-    reporter: Reporter,
-) -> Result<Assembly, Reported> {
+pub fn configured(mut assembler: Assembler, reading: &Reading) -> Assembler {
     // A flag that is not given is left to the text's `; spvasm:` line.
     assembler = reading.preserve_numeric_ids.into_iter().fold(assembler, Assembler::preserve_numeric_ids);
     assembler = reading.infer.into_iter().fold(assembler, Assembler::infer);
@@ -105,7 +100,18 @@ pub fn build(
     if let Some(env) = reading.target_env {
         assembler = assembler.target_env(env);
     }
-    let assembly = assembler.assemble_files(texts).map_err(|error| reporter.located_errors(&error))?;
+    assembler
+}
+
+pub fn build(
+    texts: &[NamedContents],
+    reading: &Reading,
+    assembler: Assembler,
+    reporter: Reporter,
+) -> Result<Assembly, Reported> {
+    let assembly = configured(assembler, reading)
+        .assemble_files(texts)
+        .map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(assembly.warnings(), assembly.omitted_warnings());
     if reading.checking.validate {
         validate::assembly(&assembly, texts, reporter)?;

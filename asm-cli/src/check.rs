@@ -6,7 +6,7 @@ use spirv_asm_core::internal::cli::is_binary;
 use spirv_asm_core::{Assembler, Checker};
 
 use crate::args::{CheckArgs, Reading};
-use crate::assemble::{build, read_inputs};
+use crate::assemble::{NamedContents, build, read_inputs};
 use crate::report::{Reported, Reporter};
 use crate::validate;
 
@@ -18,7 +18,15 @@ pub fn check(args: &CheckArgs) -> Result<(), Reported> {
 
 fn check_module(paths: &[PathBuf], reading: &Reading) -> Result<(), Reported> {
     let reporter = Reporter::new(reading.checking.message_format);
-    match &read_inputs(paths, reporter)?[..] {
+    check_contents(&read_inputs(paths, reporter)?, reading, reporter)
+}
+
+pub fn check_contents(
+    files: &[NamedContents],
+    reading: &Reading,
+    reporter: Reporter,
+) -> Result<(), Reported> {
+    match files {
         // Only text can be arranged, and the assembler says so of a binary.
         [(name, bytes)] if is_binary(bytes.as_ref()) && !reading.arrange => {
             check_binary(name, bytes.as_ref(), reading, reporter)

@@ -72,8 +72,26 @@ pub fn read(path: &Path, room: usize) -> Result<Contents, FileError> {
     contents.map_err(|cause| FileError { action: format!("read {}", name(path)), cause })
 }
 
+/// The bytes as they are, whatever they start with.
+pub fn read_raw(path: &Path, room: u64) -> Result<Vec<u8>, FileError> {
+    let read = |source: &mut dyn Read, expected: u64| {
+        let mut bytes = Vec::new();
+        let size =
+            if expected > room { expected } else { source.take(room + 1).read_to_end(&mut bytes)? as u64 };
+        if size > room { Err(too_large()) } else { Ok(bytes) }
+    };
+    let bytes = match is_standard(path) {
+        true => read(&mut io::stdin().lock(), 0),
+        false => File::open(path).and_then(|file| read(&mut &file, file.metadata()?.len())),
+    };
+    bytes.map_err(|cause| FileError { action: format!("read {}", name(path)), cause })
+}
+
+fn too_large() -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than the limit of 1 GiB")
+}
+
 fn read_decoded(source: &mut dyn Read, expected: u64, room: usize) -> io::Result<Contents> {
-    let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than the limit of 1 GiB");
     let expected = usize::try_from(expected).ok().filter(|&size| size <= room).ok_or_else(too_large)?;
     let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source).take(room as u64 + 1);
     let contents = if expected < WORTH_HUGE_PAGES {

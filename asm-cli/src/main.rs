@@ -1,4 +1,4 @@
-//! `spvasm`: assembles, checks, legalizes, links and disassembles SPIR-V.
+//! `spvasm`: assembles, checks, legalizes, links, runs and disassembles SPIR-V.
 
 mod args;
 mod assemble;
@@ -9,6 +9,7 @@ mod legalize;
 mod link;
 mod reference;
 mod report;
+mod run;
 mod validate;
 
 use std::process::ExitCode;
@@ -17,8 +18,12 @@ use args::{Cli, Command};
 use clap::CommandFactory;
 use report::{Reported, Reporter};
 use spirv_asm_core::{Assembler, Linker};
+use spirv_asm_run::internal::{DRIVER_PROCESS_FLAG, serve_parent};
 
 fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq([DRIVER_PROCESS_FLAG]) {
+        return serve_parent();
+    }
     let outcome = match reference::Tool::started_as() {
         Some(tool) => tool.run(),
         None => run(args::parse::<Cli>(Cli::command(), &reference::without_empty_arguments()).command),
@@ -35,6 +40,7 @@ fn run(command: Command) -> Result<(), Reported> {
         Command::Check(args) => check::check(&args),
         Command::Legalize(args) => legalize::legalize(&args),
         Command::Link(args) => link::link(&args, Linker::new()),
+        Command::Run(args) => run::run(&args),
         Command::Dis(args) => disassemble::disassemble(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

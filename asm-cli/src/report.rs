@@ -37,27 +37,43 @@ impl Reporter {
             });
         }
         if omitted > 0 {
-            self.plain("note", AnsiColor::BrightGreen, format_args!("{omitted} more not shown"));
+            self.note(format_args!("{omitted} more not shown"));
         }
     }
 
     /// An error that has no place in an input.
     pub fn error(self, message: impl Display) -> Reported {
-        self.plain("error", AnsiColor::BrightRed, message);
+        self.error_with_notes(message, &[])
+    }
+
+    pub fn error_with_notes(self, message: impl Display, notes: &[String]) -> Reported {
+        self.plain("error", AnsiColor::BrightRed, message, notes);
         Reported
     }
 
     pub fn warning(self, message: impl Display) {
-        self.plain("warning", AnsiColor::Yellow, message);
+        self.plain("warning", AnsiColor::Yellow, message, &[]);
     }
 
-    fn plain(self, severity: &str, color: AnsiColor, message: impl Display) {
+    pub fn note(self, message: impl Display) {
+        self.plain("note", AnsiColor::BrightGreen, message, &[]);
+    }
+
+    fn plain(self, severity: &str, color: AnsiColor, message: impl Display, notes: &[String]) {
         let message = printable(message.to_string().as_bytes());
-        let style = color.on_default().bold();
+        let notes = Vec::from_iter(notes.iter().map(|note| printable(note.as_bytes())));
+        let (style, after) = (color.on_default().bold(), |lead| {
+            String::from_iter(notes.iter().flat_map(|it| [lead, it.as_str()]))
+        });
         print(match self.format {
-            MessageFormat::Human => format!("{style}{severity}{style:#}: {message}"),
-            MessageFormat::Short => format!("{severity}: {message}"),
-            MessageFormat::Json => json!({ "severity": severity, "message": message }).to_string(),
+            MessageFormat::Human => format!("{style}{severity}{style:#}: {message}{}", after("\n  ")),
+            MessageFormat::Short => format!("{severity}: {message}{}", after("; ")),
+            MessageFormat::Json if notes.is_empty() => {
+                json!({ "severity": severity, "message": message }).to_string()
+            }
+            MessageFormat::Json => {
+                json!({ "severity": severity, "message": message, "notes": notes }).to_string()
+            }
         });
     }
 }

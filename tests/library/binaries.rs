@@ -72,7 +72,7 @@ fn damage_is_one_error_with_the_code_that_text_would_get() {
         (sum_with("OpReturn", "OpUnknown(12, 5) %u32 %root %one 31 OpReturn"), "missing_import"),
         (sum_with("OpStore %slot", "OpName %slot \"\x1b[2J\n\" OpStore %slot"), "layout"),
         (sum_with("OpStore %slot", "OpStore %nowhere"), "undefined_id"),
-        (sum_with("OpReturn", "%larger = OpUndef %u32 OpReturn"), "duplicate_id"),
+        (sum_with("OpReturn", "%sum = OpUndef %u32 OpReturn"), "duplicate_id"),
         (with_word(1, 0x0001_0700), "bad_binary"),
         (with_word(3, 9), "bad_binary"),
         (with_word(5, 17), "bad_binary"),

@@ -18,7 +18,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("ArrayStride 4", "ArrayStride -4", "out_of_range"),
     ("OpDecorate %block Block", "OpDecorate %blokc Block", "undefined_id"),
     ("DescriptorSet 0", "DescriptorSet 0 1", "extra_operand"),
-    ("OpDecorate %buffer Binding 0", "OpDecorate %buffer XfbBuffer 0", "missing_capability"),
+    ("OpDecorate %data Binding 0", "OpDecorate %data XfbBuffer 0", "missing_capability"),
     ("OpTypeBool", "OpTypeBoool", "unknown_opcode"),
     ("OpTypeInt 32 0", "OpTypeInt 32 zero", "bad_number"),
     ("%uvec3 = OpTypeVector %u32 3", "%uvec3 = OpTypeVector %u32 3 %again = OpTypeVoid", "duplicate_type"),
@@ -29,7 +29,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
         "%limit = OpLoad %u32 %slot %late = OpVariable %u32_ptr Function",
         "variable_position",
     ),
-    ("%entry %larger %body", "%entry %larger %done", "phi_parents"),
+    ("%entry %sum %body", "%entry %sum %done", "phi_parents"),
     ("%body None", "%body None OpNop", "merge_position"),
     ("%counter %one", "%counter 1", "wrong_operand"),
     ("OpStore", "%stored = OpStore", "result_id"),
@@ -91,7 +91,7 @@ fn a_label_as_other_languages_write_it_is_one_message() {
 #[test]
 fn what_the_validator_refuses_around_merges_phis_and_widths_is_found() {
     assert_eq!(codes(&SUM.replacen("%body None", "%body None OpNoLine", 1)), ["merge_position"]);
-    assert_eq!(codes(&SUM.replacen("%entry %larger %body", "%entry %larger", 1)), ["phi_parents"]);
+    assert_eq!(codes(&SUM.replacen("%entry %sum %body", "%entry %sum", 1)), ["phi_parents"]);
     assert_eq!(
         codes(&SUM.replacen("OpTypeBool", "OpTypeBool %u4 = OpTypeInt 4 0", 1)),
         ["missing_capability"]
@@ -121,7 +121,7 @@ fn an_instruction_that_comes_too_early_is_blamed_alone() {
 fn the_interface_lists_every_global_from_version_1_4() {
     let later = SUM.replace("Version: 1.3", "Version: 1.4");
     assert_eq!(findings(&later), [(5, "missing_interface")]);
-    assert_eq!(findings(&later.replace("\"main\"", "\"main\" %buffer")), []);
+    assert_eq!(findings(&later.replace("\"main\"", "\"main\" %data")), []);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod infer;
 mod link;
+mod running;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
 #[cfg(unix)]
@@ -235,16 +236,17 @@ fn a_usage_error_shows_control_characters() {
 
 #[test]
 fn every_flag_stays() {
-    let flags = ["", "as ", "check ", "legalize ", "link ", "dis ", "completions "].into_iter().flat_map(
-        |subcommand| {
+    let flags = ["", "as ", "check ", "legalize ", "link ", "run ", "dis ", "completions "]
+        .into_iter()
+        .flat_map(|subcommand| {
             let help = String::from_utf8(spvasm(&format!("{subcommand}-h"), "").stdout).unwrap();
+            assert!(help.contains("--help"), "{subcommand}");
             let names = help
                 .lines()
                 .flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
             let names = names.map(|word| word.split([',', '[']).next().unwrap());
             Vec::from_iter(names.map(|name| format!("spvasm {subcommand}{name}")))
-        },
-    );
+        });
     support::assert_listed("tests/promises/flags.txt", flags);
 }
 

@@ -1,11 +1,15 @@
 //! Modules from the macro and from splices give the right numbers on an OpenCL driver.
 
-mod common;
+use spirv_asm::{Linker, spirv_asm};
+use spirv_asm_run::Runner;
 
-use common::support::{erfc_and_libclc, spirv_val};
-use common::{bits, compiler, run_the_register_language};
-use spirv_asm::{Linker, include_spvasm, spirv_asm};
-use spirv_asm_device_tests::opencl;
+use crate::common::support::{erfc_and_libclc, spirv_val};
+use crate::common::{bits, compiler, first_buffer, run_the_register_language};
+
+/// With a work-item for each word of the first buffer.
+fn run(module: &[u32], buffers: &[&[u32]]) -> Vec<u32> {
+    first_buffer(Runner::new().groups([buffers[0].len() as u32, 1, 1]), module, "arg", buffers)
+}
 
 #[test]
 #[ignore = "needs an OpenCL driver and spirv-val"]
@@ -37,26 +41,13 @@ fn a_kernel_runs_on_opencl() {
         OpFunctionEnd
     };
     spirv_val(KERNEL, &["--target-env", "opencl2.1"]).unwrap();
-    assert_eq!(opencl::run(KERNEL, "raise", &[&bits([-1.0, 2.0, 3.0, 9.5])]), bits([2.5, 2.5, 3.0, 9.5]));
+    assert_eq!(run(KERNEL, &[&bits([-1.0, 2.0, 3.0, 9.5])]), bits([2.5, 2.5, 3.0, 9.5]));
 }
 
 #[test]
 #[ignore = "needs an OpenCL driver and spirv-val"]
 fn the_register_language_runs_on_opencl() {
-    run_the_register_language(&compiler::OpenCl, "opencl2.1", opencl::run);
-}
-
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn the_inferred_example_runs_on_opencl() {
-    let lengths = opencl::run(
-        include_spvasm!("../examples/kernel.spvasm"),
-        "lengths",
-        &[&bits([4.0, 0.0, -4.0, 1.25])],
-    );
-    for (found, wanted) in lengths.into_iter().map(f32::from_bits).zip([5.0, 3.0, 5.0, 3.25]) {
-        assert!((found - wanted).abs() < 1e-5, "{found} is not {wanted}");
-    }
+    run_the_register_language(&compiler::OpenCl, "opencl2.1", run);
 }
 
 #[test]
@@ -73,7 +64,7 @@ fn a_kernel_that_is_linked_with_libclc_runs_on_opencl() {
         (4.0, 1.54172579e-08),
     ];
     let linked = Linker::new().prune(true).link_files(&erfc_and_libclc()).unwrap();
-    let tails = opencl::run(linked.words(), "tails", &[&bits(table.map(|(x, _)| x))]);
+    let tails = run(linked.words(), &[&bits(table.map(|(x, _)| x))]);
     assert_eq!(tails.len(), table.len());
     for (found, (x, wanted)) in tails.into_iter().map(f32::from_bits).zip(table) {
         assert!((f64::from(found) / wanted - 1.0).abs() < 2e-6, "erfc({x}) is {wanted}, not {found}");

@@ -1,19 +1,18 @@
 //! Modules from each form of the macro, and legalized ones, give the right numbers on a Vulkan driver.
 
-mod common;
-#[path = "../../tests/support/gotos.rs"]
-mod gotos;
-#[path = "../../tests/support/interpreter.rs"]
-mod interpreter;
-
-use std::ffi::CString;
 use std::process::Command;
 
-use common::support::{self, spirv_val};
-use common::{bits, compiler, run_the_register_language};
-use gotos::Gotos;
 use spirv_asm::{Assembler, include_spvasm, spirv_asm};
-use spirv_asm_device_tests::vulkan;
+use spirv_asm_run::Runner;
+
+use crate::common::support::{self, spirv_val};
+use crate::common::{bits, compiler, first_buffer, run_the_register_language};
+use crate::gotos::Gotos;
+use crate::interpreter;
+
+fn run(module: &[u32], workgroups: usize, buffers: &[&[u32]]) -> Vec<u32> {
+    first_buffer(Runner::new().groups([workgroups as u32, 1, 1]), module, "0.", buffers)
+}
 
 #[test]
 #[ignore = "needs a Vulkan driver and spirv-val"]
@@ -67,23 +66,16 @@ fn a_compute_shader_runs_on_vulkan() {
     let powers = bits((0..20).map(|n| (n as f32).powi(4)));
     // Two workgroups reach 16 numbers and leave the rest.
     let expected = bits((0..20).map(|n| (n as f32).powi(if n < 2 * WORKGROUP { 1 } else { 4 })));
-    assert_eq!(vulkan::run(&shader(2), c"main", 2, &powers), expected);
-}
-
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn the_example_file_runs_on_vulkan() {
-    let sums = vulkan::run(include_spvasm!("../examples/sum.spvasm"), c"main", 1, &Vec::from_iter(0..64));
-    assert_eq!(sums, Vec::from_iter((0..64).map(|n| n * (n + 1) / 2)));
+    assert_eq!(run(&shader(2), 2, &[&powers]), expected);
 }
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn the_inferred_examples_run_on_vulkan() {
     let numbers = Vec::from_iter((0..128_u32).map(|n| n.pow(4) / 3 % 100_000));
-    let halvings = vulkan::run(include_spvasm!("../examples/halvings.spvasm"), c"main", 2, &numbers);
+    let halvings = run(include_spvasm!("../examples/halvings.spvasm"), 32, &[&numbers]);
     assert_eq!(halvings, Vec::from_iter(numbers.iter().map(|n| n.checked_ilog2().unwrap_or(0))));
-    let totals = vulkan::run(include_spvasm!("../examples/prefix_sum.spvasm"), c"main", 2, &numbers);
+    let totals = run(include_spvasm!("../examples/prefix_sum.spvasm"), 2, &[&numbers]);
     assert_eq!(
         totals,
         Vec::from_iter((0..128).map(|last| numbers[last / 64 * 64..=last].iter().sum::<u32>()))
@@ -93,12 +85,12 @@ fn the_inferred_examples_run_on_vulkan() {
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn legalized_shaders_compute_on_vulkan_what_their_plain_forms_do() {
-    let run = |text: &[u8], promotes| {
+    let run_legal = |text: &[u8], promotes| {
         let legal = Assembler::new().legalize(true).promote(promotes).assemble(text).unwrap();
-        vulkan::run(legal.words(), c"main", 1, &[0; 8])
+        run(legal.words(), 1, &[&[0; 8]])
     };
     for (name, text, expected) in support::legalize_cases() {
-        assert_eq!([run(&text, false), run(&text, true)], [expected; 2], "{name}");
+        assert_eq!([run_legal(&text, false), run_legal(&text, true)], [expected; 2], "{name}");
     }
     for (seed, mut random) in support::seeds(40) {
         let size = random.usize(4..20);
@@ -107,19 +99,19 @@ fn legalized_shaders_compute_on_vulkan_what_their_plain_forms_do() {
             _ => Gotos::any(&mut random, size).shader(&mut random),
         };
         let expected = interpreter::run(&spirv_asm::assemble(&text).unwrap()).words;
-        assert_eq!(run(text.as_bytes(), random.bool()), expected, "seed {seed}");
+        assert_eq!(run_legal(text.as_bytes(), random.bool()), expected, "seed {seed}");
     }
 }
 
 #[test]
 #[ignore = "needs a Vulkan driver and spirv-val"]
 fn the_register_language_runs_on_vulkan() {
-    run_the_register_language(&compiler::Vulkan, "vulkan1.1", |module, name, buffers| {
-        vulkan::run_with_buffers(module, &CString::new(name).unwrap(), buffers[0].len() as u32, buffers)
+    run_the_register_language(&compiler::Vulkan, "vulkan1.1", |module, buffers| {
+        run(module, buffers[0].len(), buffers)
     });
     let source = "kernel shift out:*u32 by:u32 \n i = index \n by = by + i \n store out i by";
     let shift = compiler::compile(source, &compiler::Vulkan).unwrap();
-    assert_eq!(vulkan::run_with_buffers(&shift, c"shift", 3, &[&[0; 3], &[40]]), [40, 41, 42]);
+    assert_eq!(run(&shift, 3, &[&[0; 3], &[40]]), [40, 41, 42]);
 }
 
 #[test]
@@ -135,7 +127,7 @@ fn the_rust_gpu_shader_runs_on_vulkan() {
     let module = support::words_of(&std::fs::read(String::from_utf8(output.stdout).unwrap().trim()).unwrap());
     spirv_val(&module, &["--target-env", "vulkan1.2"]).unwrap();
 
-    let results = vulkan::run(&module, c"main_cs", 1, &[0; 1 + 4 * 6]);
+    let results = run(&module, 1, &[&[0; 1 + 4 * 6]]);
     assert_eq!(results[0], 1 + 2 + 3 + 4, "the atomic counter");
     for (lane, results) in (0..).zip(results[1..].chunks(6)) {
         let expected = [

@@ -1,0 +1,133 @@
+//! The flags of `spvasm run`, of which a `; spvasm run:` comment may have most.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, ValueHint};
+use spirv_asm_run::internal::Tolerance;
+
+use crate::args::Reading;
+
+#[derive(Args)]
+#[command(mut_arg("arrange", |arrange| arrange.help("Move each instruction of a text to its section, sort declarations and merge equal ones")))]
+pub struct RunArgs {
+    /// Text or a binary. Each is run by itself; `-` is standard input
+    #[arg(value_name = "FILE", required_unless_present = "list_devices", value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    /// List the Vulkan and OpenCL devices, and run nothing
+    #[arg(long, conflicts_with = "files")]
+    pub list_devices: bool,
+    /// Ignore the --expect flags of `; spvasm run:` comments, as when trying other inputs
+    #[arg(long)]
+    pub no_expect: bool,
+    #[command(flatten)]
+    pub flags: RunFlags,
+    #[command(flatten, next_help_heading = "Reading and checking")]
+    pub reading: Reading,
+}
+
+#[derive(Parser, Clone, Default)]
+pub struct RunFlags {
+    /// Give a value to a buffer, an argument or a specialization constant; may be repeated.
+    /// NAME is an id's name, an OpName, SET.BINDING, push or argN. VALUE is JSON, A..B, zeros:N or @FILE
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Inputs")]
+    pub set: Vec<(String, String)>,
+    /// The number of workgroups [default: 1]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, help_heading = "Inputs")]
+    pub groups: Option<[u32; 3]>,
+    /// The size of a workgroup, for a kernel that does not state it [default: 1]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, help_heading = "Inputs")]
+    pub local: Option<[u32; 3]>,
+    /// The entry point, if there are several
+    #[arg(long, value_name = "NAME", help_heading = "Inputs")]
+    pub entry: Option<String>,
+    /// Link with this text or binary first; may be repeated
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Inputs")]
+    pub link: Vec<PathBuf>,
+    /// The device's number in --list-devices, or a part of its name [default: the first that can run the module]
+    #[arg(long, help_heading = "Inputs")]
+    pub device: Option<String>,
+    /// Write a buffer's raw bytes to a file, if the run succeeds; may be repeated
+    #[arg(long, value_name = "NAME=FILE", value_parser = pair, help_heading = "Outputs")]
+    pub save: Vec<(String, String)>,
+    /// Print the buffers, the watched values and the prints as one line of JSON
+    #[arg(long, help_heading = "Outputs")]
+    pub json: bool,
+    /// Fail unless a buffer ends with this value; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Outputs")]
+    pub expect: Vec<(String, String)>,
+    /// How far a number may lie from the expected one, such as 0.001 or 0.1% [default: 0]
+    #[arg(long, value_name = "AMOUNT", help_heading = "Outputs")]
+    pub tolerance: Option<Tolerance>,
+    /// Show each value that an id takes, or that is stored through a pointer; may be repeated
+    #[arg(long, value_name = "%ID", help_heading = "Looking inside")]
+    pub watch: Vec<String>,
+    /// Watch every value
+    #[arg(long, help_heading = "Looking inside")]
+    pub trace: bool,
+    /// Watch and print only this global invocation id
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = global_id, help_heading = "Looking inside")]
+    pub invocation: Option<[u32; 3]>,
+    /// Do not check that each index lies inside its array
+    #[arg(long, help_heading = "Looking inside")]
+    pub unchecked: bool,
+    /// Stop the driver after this long [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Looking inside")]
+    pub timeout: Option<Duration>,
+}
+
+impl RunFlags {
+    /// These flags, with `defaults` where they say nothing. Lists add up, and those of `defaults` come first.
+    pub fn or(self, defaults: Self) -> Self {
+        Self {
+            set: [defaults.set, self.set].concat(),
+            link: [defaults.link, self.link].concat(),
+            save: [defaults.save, self.save].concat(),
+            expect: [defaults.expect, self.expect].concat(),
+            watch: [defaults.watch, self.watch].concat(),
+            groups: self.groups.or(defaults.groups),
+            local: self.local.or(defaults.local),
+            entry: self.entry.or(defaults.entry),
+            device: self.device.or(defaults.device),
+            tolerance: self.tolerance.or(defaults.tolerance),
+            invocation: self.invocation.or(defaults.invocation),
+            timeout: self.timeout.or(defaults.timeout),
+            json: self.json || defaults.json,
+            trace: self.trace || defaults.trace,
+            unchecked: self.unchecked || defaults.unchecked,
+        }
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
+    pair.map(|(name, value)| (name.into(), value.into())).ok_or("expected a name, `=` and a value")
+}
+
+fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
+    triple(text, 1)
+        .filter(|sizes| !sizes.contains(&0))
+        .ok_or("expected one to three numbers above 0, with commas between them")
+}
+
+fn global_id(text: &str) -> Result<[u32; 3], &'static str> {
+    triple(text, 0).ok_or("expected one to three numbers, with commas between them")
+}
+
+fn triple(text: &str, default: u32) -> Option<[u32; 3]> {
+    let mut triple = [default; 3];
+    for (axis, number) in text.split(',').enumerate() {
+        *triple.get_mut(axis)? = number.trim().parse().ok()?;
+    }
+    Some(triple)
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text
+        .strip_suffix('s')
+        .unwrap_or(text)
+        .parse()
+        .ok()
+        .and_then(|it| Duration::try_from_secs_f64(it).ok());
+    seconds.filter(|it| !it.is_zero()).ok_or("expected a number of seconds above 0")
+}

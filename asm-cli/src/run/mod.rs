@@ -1,0 +1,208 @@
+//! `spvasm run`.
+
+pub mod args;
+mod comments;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use spirv_asm_core::Assembler;
+use spirv_asm_core::internal::cli::printable;
+use spirv_asm_run::Outcome;
+use spirv_asm_run::internal::{
+    self as engine, Api, Cause, Expectation, Input, Isolation, LOG_BYTES, MAX_BYTES, Options, cause,
+    write_json, write_text,
+};
+
+use crate::assemble::{configured, read_inputs};
+use crate::report::{Reported, Reporter};
+use crate::{check, files};
+use args::{RunArgs, RunFlags};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn run(args: &RunArgs) -> Result<(), Reported> {
+    let reporter = Reporter::new(args.reading.checking.message_format);
+    match &args.files[..] {
+        [] => list_devices(&args.flags, reporter),
+        [path] => run_file(path, args, reporter),
+        _ if !args.flags.save.is_empty() => clap::Error::raw(
+            ErrorKind::ArgumentConflict,
+            "--save takes the buffer of one run, and several files are given\n",
+        )
+        .exit(),
+        paths => {
+            let failed = Vec::from_iter(
+                paths
+                    .iter()
+                    .filter(|path| run_file(path, args, reporter).is_err())
+                    .map(|path| files::name(path)),
+            );
+            if failed.is_empty() {
+                reporter.note(format_args!("all {} files have passed", paths.len()));
+                return Ok(());
+            }
+            Err(reporter.error_with_notes(
+                format_args!("{} of {} files have failed:", failed.len(), paths.len()),
+                &failed,
+            ))
+        }
+    }
+}
+
+fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<(), Reported> {
+    let mut modules = read_inputs(std::slice::from_ref(path), reporter)?;
+    let (name, text) = &modules[0];
+    let mut defaults =
+        comments::read(path, name, text.as_ref()).map_err(|error| reporter.located_errors(&error))?;
+    defaults.expect.retain(|_| !args.no_expect);
+    let default_expectations = defaults.expect.len();
+    let flags = args.flags.clone().or(defaults);
+    // Of several files, each says whose its output and its errors are.
+    let title = (args.files.len() > 1).then(|| name.clone());
+    if let Some(title) = title.as_ref().filter(|_| !flags.json) {
+        print(reporter, |out| writeln!(out, "==> {} <==", printable(title.as_bytes())))?;
+    }
+    if args.reading.checking.validate {
+        check::check_contents(&modules, &args.reading, reporter)?;
+    }
+    modules.extend(read_inputs(&flags.link, reporter)?);
+
+    let options =
+        options(&flags, default_expectations, configured(Assembler::new(), &args.reading), reporter)?;
+    let modules = Vec::from_iter(modules.iter().map(|(name, contents)| (name.as_str(), contents.as_ref())));
+    let finished =
+        engine::run(&modules, &options).map_err(|error| report(&error, title.as_deref(), reporter))?;
+    if !args.reading.checking.validate {
+        reporter.diagnostics(&finished.diagnostics, 0);
+    }
+    finished.warnings.iter().for_each(|warning| reporter.warning(warning));
+    show(&finished.outcome, &flags, title.as_deref(), reporter)?;
+    finished.errors.iter().for_each(|error| _ = report(error, title.as_deref(), reporter));
+    if finished.has_missed_default && (!args.flags.set.is_empty() || args.flags.groups.is_some()) {
+        reporter.note("the file's own `--expect` is for its own inputs; `--no-expect` turns it off");
+    }
+    if !finished.errors.is_empty() {
+        return Err(Reported);
+    }
+    flags.save.iter().try_for_each(|(name, path)| {
+        let bytes = finished.outcome.bytes(name).unwrap_or_default();
+        files::write(path.as_ref(), |out, _| out.write_all(&bytes)).map_err(|error| reporter.error(error))
+    })
+}
+
+/// The first `default_expectations` come from comments.
+fn options(
+    flags: &RunFlags,
+    default_expectations: usize,
+    assembler: Assembler,
+    reporter: Reporter,
+) -> Result<Options, Reported> {
+    let load = |pairs: &[(String, String)]| {
+        let mut room = MAX_BYTES;
+        let input = |(name, value): &(String, String)| {
+            let Some(path) = value.strip_prefix('@') else {
+                return Ok((name.clone(), Input::Text(value.clone())));
+            };
+            let bytes = files::read_raw(Path::new(path), room).map_err(|error| reporter.error(error))?;
+            room -= bytes.len() as u64;
+            Ok((name.clone(), Input::Bytes(bytes)))
+        };
+        pairs.iter().map(input).collect::<Result<Vec<_>, _>>()
+    };
+    let expectation =
+        |(position, (name, value))| Expectation { name, value, is_default: position < default_expectations };
+    Ok(Options {
+        assembler,
+        entry: flags.entry.clone(),
+        sets: load(&flags.set)?,
+        expectations: load(&flags.expect)?.into_iter().enumerate().map(expectation).collect(),
+        tolerance: flags.tolerance.unwrap_or_default(),
+        saved: flags.save.iter().map(|(name, _)| name.clone()).collect(),
+        groups: flags.groups,
+        local: flags.local,
+        device: flags.device.clone(),
+        watch: flags.watch.clone(),
+        trace: flags.trace,
+        invocation: flags.invocation,
+        unchecked: flags.unchecked,
+        isolation: Some(isolation(flags, reporter)?),
+    })
+}
+
+fn isolation(flags: &RunFlags, reporter: Reporter) -> Result<Isolation, Reported> {
+    let program = std::env::current_exe().map_err(|error| {
+        reporter.error(format_args!("cannot find this program to start the driver with: {error}"))
+    })?;
+    Ok(Isolation { program, timeout: flags.timeout.unwrap_or(DEFAULT_TIMEOUT) })
+}
+
+fn show(
+    outcome: &Outcome,
+    flags: &RunFlags,
+    title: Option<&str>,
+    reporter: Reporter,
+) -> Result<(), Reported> {
+    // Raw bytes on standard output must stand alone.
+    if !flags.save.iter().any(|(_, path)| files::is_standard(path.as_ref())) {
+        print(
+            reporter,
+            |out| if flags.json { write_json(outcome, title, out) } else { write_text(outcome, out) },
+        )?;
+    }
+    if outcome.has_overflowed() {
+        reporter.warning(format_args!(
+            "the log has overflowed its {} MiB, so later values are missing; `--invocation` narrows it",
+            LOG_BYTES >> 20
+        ));
+    }
+    Ok(())
+}
+
+/// A reader that has seen enough and closed the pipe changes nothing about the run.
+fn print(reporter: Reporter, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Reported> {
+    let buffered = |out: &mut dyn Write, _| {
+        let mut out = BufWriter::new(out);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    match files::write("-".as_ref(), buffered) {
+        Err(error) if !error.is_closed_pipe() => Err(reporter.error(error)),
+        _ => Ok(()),
+    }
+}
+
+fn report(error: &spirv_asm_run::Error, title: Option<&str>, reporter: Reporter) -> Reported {
+    match (cause(error), title) {
+        (Cause::Located(error), _) => reporter.located_errors(error),
+        (Cause::Plain(it), Some(title)) => {
+            reporter.error_with_notes(format_args!("{title}: {}", it.message), &it.notes)
+        }
+        (Cause::Plain(it), None) => reporter.error_with_notes(&it.message, &it.notes),
+    }
+}
+
+/// It fails only if neither kind of driver has a device.
+fn list_devices(flags: &RunFlags, reporter: Reporter) -> Result<(), Reported> {
+    let (isolation, mut lines, mut errors) = (isolation(flags, reporter)?, Vec::new(), Vec::new());
+    for (api, title) in [(Api::Vulkan, "Vulkan"), (Api::OpenCl, "OpenCL")] {
+        match engine::list_devices(api, &isolation) {
+            Ok(devices) => {
+                lines.extend(devices.iter().enumerate().map(|(number, it)| format!("{title} {number}: {it}")))
+            }
+            Err(error) => errors.push(error),
+        }
+    }
+    if lines.is_empty() {
+        errors.iter().for_each(|error| _ = report(error, None, reporter));
+        return Err(Reported);
+    }
+    for error in &errors {
+        if let Cause::Plain(failure) = cause(error) {
+            reporter.warning(&failure.message);
+            failure.notes.iter().for_each(|note| reporter.note(note));
+        }
+    }
+    print(reporter, |out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line.as_bytes()))))
+}

@@ -1,0 +1,278 @@
+//! `spvasm run`.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+
+use super::support::{self, SUM, bytes_of, files_in, root, run};
+use super::{command, folder_with, spvasm, stderr};
+
+const HALVINGS: &str = include_str!("../../../examples/halvings.spvasm");
+const KERNEL: &str = include_str!("../../../examples/kernel.spvasm");
+
+/// PoCL takes seconds to compile, and much longer beside other tests.
+const PATIENT: &str = "run --timeout 300";
+
+fn stdout(output: &Output) -> &str {
+    str::from_utf8(&output.stdout).unwrap()
+}
+
+fn without_drivers(folder: &Path, arguments: &str) -> Command {
+    let mut command = command(folder, arguments);
+    command.envs(
+        ["VK_ICD_FILENAMES", "VK_DRIVER_FILES", "OCL_ICD_VENDORS"].map(|name| (name, folder.join("none"))),
+    );
+    command.env_remove("OCL_ICD_FILENAMES");
+    command
+}
+
+/// The error of a run that needs no driver to fail.
+fn refusal(flags: &str, text: &str) -> String {
+    let folder = folder_with(&[("in", text.as_bytes())]);
+    let output = run(&mut without_drivers(folder.path(), format!("run in {flags}").trim()), b"");
+    assert_eq!((output.status.code(), stdout(&output)), (Some(1), ""), "{flags}: {}", stderr(&output));
+    stderr(&output).into()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_a_driver_the_error_says_what_to_install() {
+    assert!(refusal("", HALVINGS).contains("lavapipe") && refusal("", KERNEL).contains("PoCL"));
+    let listed = run(&mut without_drivers(folder_with(&[]).path(), "run --list-devices"), b"");
+    assert!(
+        !listed.status.success()
+            && stderr(&listed).contains("libvulkan1")
+            && stderr(&listed).contains("ocl-icd")
+    );
+}
+
+#[test]
+fn what_cannot_run_is_refused_before_the_driver() {
+    let image = "%Image = OpTypeImage %float 2D 0 0 0 2 R32f  %image = OpVariable %_ptr_UniformConstant_Image UniformConstant
+        OpDecorate %image DescriptorSet 0  OpDecorate %image Binding 1  %loaded = OpLoad _ %image  OpReturn";
+    let uniform = "%One = OpTypeStruct %uint  %one = OpVariable %_ptr_Uniform_One Uniform
+        OpDecorate %one DescriptorSet 0  OpDecorate %one Binding 0  %loaded = OpLoad _ %one  OpReturn";
+    let second = format!("{HALVINGS} OpEntryPoint GLCompute %main \"other\"");
+    let cases = [
+        ("", HALVINGS.replace("OpIAdd", "OpFAdd"), "error[type_mismatch]"),
+        ("", SUM.replace("OpDecorate %data Binding 0", ""), "error[resource]"),
+        ("", include_str!("../../../examples/vertex.spvasm").into(), "a `Vertex` shader cannot be run"),
+        ("", HALVINGS.replace("OpReturn", image), "`%image` is an image"),
+        ("", HALVINGS.replace("OpReturn", uniform), "both as a uniform buffer and as a storage buffer"),
+        ("", second.clone(), "give `--entry` with `main` or `other`"),
+        ("--entry third", second, "no entry point is called `third`"),
+        ("", HALVINGS.replace("spvasm run", "remark"), "add `--set data=zeros:64`"),
+        ("--set dat=1", HALVINGS.into(), "data (0.0): array<u32>"),
+        ("--set data=zeros:999999999999", HALVINGS.into(), "limit of 1 GiB"),
+        ("--set data=@absent", HALVINGS.into(), "cannot read absent"),
+        ("--save other=out", HALVINGS.into(), "nothing is called `other`"),
+        ("--watch %stesp", HALVINGS.into(), "did you mean `%steps`?"),
+        ("--watch %done", HALVINGS.into(), "`%done` is no value"),
+        ("--invocation 4", HALVINGS.into(), "there is no invocation 4,0,0"),
+        ("--local 2", HALVINGS.into(), "fixes the size of a workgroup at 4,1,1"),
+        ("--groups 65535,65535", HALVINGS.into(), "past the limit of 2147483647"),
+    ];
+    for (flags, text, expected) in cases {
+        let error = refusal(flags, &text);
+        assert!(error.contains(expected), "{expected}: {error}");
+    }
+    for usage in [
+        "run",
+        "run - --set data",
+        "run - --groups 0",
+        "run - --groups 1,2,3,4",
+        "run - --timeout 0",
+        "run a b --save x=y",
+    ] {
+        assert_eq!(spvasm(usage, HALVINGS).status.code(), Some(2), "{usage}");
+    }
+}
+
+#[test]
+fn a_comment_writes_no_file_and_reads_none_outside_its_folder() {
+    let outer = folder_with(&[("secret", &[0; 16])]);
+    let inner = outer.path().join("inner");
+    fs::create_dir(&inner).unwrap();
+    let absolute = format!("--set data=@{}", outer.path().join("secret").display());
+    let mut cases = vec![
+        ("--save data=out", "cannot write a file"),
+        ("--set data=@../secret", "inside its own folder"),
+        ("--expect data=@../secret", "inside its own folder"),
+        ("--link ../secret", "inside its own folder"),
+        (&absolute, "inside its own folder"),
+        ("--set data=@.", "no regular file"),
+        ("--set data=@-", "cannot read -"),
+        ("--grups 2", "did you mean `--groups`?"),
+        ("--set 'data=[1", "a `'` in this comment is not closed"),
+    ];
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("../secret", inner.join("link")).unwrap();
+        cases.push(("--set data=@link", "inside its own folder"));
+    }
+    for (flags, expected) in cases {
+        fs::write(inner.join("in"), format!("{HALVINGS}; spvasm run: {flags}")).unwrap();
+        let output = run(&mut without_drivers(outer.path(), "run inner/in"), b"");
+        assert!(
+            stderr(&output).starts_with("error[run_comment]") && stderr(&output).contains(expected),
+            "{}",
+            stderr(&output)
+        );
+    }
+    assert!(!inner.join("out").exists() && !outer.path().join("out").exists());
+    assert!(
+        stderr(&spvasm("run -", format!("; spvasm run: --set data=@in\n{HALVINGS}")))
+            .contains("standard input has none")
+    );
+}
+
+/// A watch of an unknown id is the last mistake that is found before the driver.
+#[test]
+fn every_stored_run_comment_is_still_read() {
+    let stored = fs::read_to_string(root().join("tests/promises/run_comment.txt")).unwrap();
+    let folder = folder_with(&[
+        ("two words.bin", &[0; 16]),
+        (
+            "library",
+            b"; Version: 1.5\nOpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450",
+        ),
+    ]);
+    for comment in stored.split("\n\n") {
+        fs::write(folder.path().join("in"), format!("{HALVINGS}{comment}")).unwrap();
+        let output = run(&mut without_drivers(folder.path(), "run in --watch %last"), b"");
+        assert!(stderr(&output).contains("there is no `%last` to watch"), "{comment}: {}", stderr(&output));
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan and an OpenCL driver, and libclc"]
+fn each_example_that_computes_passes_its_own_run_line() {
+    let texts = files_in(&root().join("examples"))
+        .into_iter()
+        .map(|it| (it.name, String::from_utf8_lossy(&it.text).into_owned()));
+    let computing = Vec::from_iter(
+        texts.filter(|(_, text)| text.contains("EntryPoint GLCompute") || text.contains("EntryPoint Kernel")),
+    );
+    assert!(
+        computing.len() >= 5
+            && computing
+                .iter()
+                .all(|(_, text)| text.contains("; spvasm run: --") && text.contains("--expect"))
+    );
+    let mut all = command(&root().join("examples"), PATIENT);
+    let output = run(all.args(computing.iter().map(|(name, _)| format!("{name}.spvasm"))), b"");
+    assert_eq!(stderr(&output), format!("note: all {} files have passed\n", computing.len()));
+
+    let mut linked =
+        command(root(), &format!("{PATIENT} examples/erfc.spvasm --watch %tail --invocation 1 --link"));
+    let output = run(linked.arg(std::env::var("SPIRV_ASM_LIBCLC").unwrap()), b"");
+    assert!(output.status.success() && stdout(&output).contains(": %tail = 1.0\n"), "{}", stderr(&output));
+}
+
+/// Each `console` block has commands and all that they print.
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn the_runs_in_the_readme_and_the_manual_print_what_they_show() {
+    let pages = [include_str!("../../../README.md"), include_str!("../../../docs/run.md")];
+    let blocks = pages
+        .iter()
+        .flat_map(|page| page.split("```console\n").skip(1))
+        .filter_map(|it| it.split("```").next());
+    let runs = Vec::from_iter(
+        blocks.flat_map(|block| block.split("$ spvasm ").skip(1)).filter_map(|it| it.split_once('\n')),
+    );
+    assert!(runs.len() >= 3);
+    for (arguments, shown) in runs {
+        let output = run(&mut command(root(), arguments), b"");
+        assert_eq!(format!("{}{}", stdout(&output), stderr(&output)).trim_end(), shown.trim_end());
+    }
+    assert!(pages[0].contains(HALVINGS.split_once('\n').unwrap().1));
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_binary_takes_raw_bytes_and_gives_json_and_raw_bytes() {
+    // The first number starts with the bytes of a UTF-16 byte order mark.
+    let (binary, numbers) = (spvasm("as -o -", HALVINGS).stdout, bytes_of(&[0xfeff, 2, 4, 8]));
+    let folder = folder_with(&[("in.spv", &binary), ("numbers", &numbers), ("out", b"old")]);
+    let failed = run(
+        &mut command(folder.path(), "run in.spv --set 0.0=@numbers --save 0.0=out --expect 0.0=[15,1,7,3]"),
+        b"",
+    );
+    assert_eq!(
+        (failed.status.code(), fs::read(folder.path().join("out")).unwrap()),
+        (Some(1), b"old".into())
+    );
+    assert_eq!(stderr(&failed), "error: `0.0` is not what is expected\n  0.0[2] is 2, expected 7\n");
+    let output = run(&mut command(folder.path(), "run in.spv --set 0.0=@numbers --save 0.0=out --json"), b"");
+    assert_eq!(
+        serde_json::from_slice::<Value>(&output.stdout).unwrap(),
+        json!({ "buffers": { "0.0": [15, 1, 2, 3] }, "watch": [], "printed": [] })
+    );
+    assert_eq!(fs::read(folder.path().join("out")).unwrap(), bytes_of(&[15, 1, 2, 3]));
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn the_command_line_wins_over_comments_and_a_bad_file_stops_no_other() {
+    let code = |flags: &str| spvasm(&format!("run - {flags}"), HALVINGS).status.code().unwrap();
+    let flags = [
+        "--set 0.0=0..4",
+        "--set 0.0=0..4 --no-expect",
+        "--set 0.0=0..4 --expect 0.0=[0,0,1,1]",
+        "--groups 2",
+        "--groups 2 --unchecked",
+    ];
+    assert_eq!(flags.map(code), [1, 0, 0, 1, 0]);
+    let windows = format!("\u{feff}{}", HALVINGS.replace('\n', "\r\n"));
+    let folder =
+        folder_with(&[("bad", HALVINGS.replace("4,9]", "4,8]").as_bytes()), ("good", windows.as_bytes())]);
+    let output = run(&mut command(folder.path(), "run bad absent good --json"), b"");
+    let files = Vec::from_iter(
+        stdout(&output).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["file"].clone()),
+    );
+    assert_eq!((output.status.code(), files), (Some(1), vec![json!("bad"), json!("good")]));
+    assert!(
+        stderr(&output).ends_with("error: 2 of 3 files have failed:\n  bad\n  absent\n"),
+        "{}",
+        stderr(&output)
+    );
+}
+
+#[test]
+#[ignore = "needs a Vulkan and an OpenCL driver"]
+fn an_endless_loop_and_a_crash_are_errors() {
+    let endless = HALVINGS.replace("OpShiftRightLogical _ %n 1", "OpAtomicOr %uint %slot Device None 2");
+    let output = spvasm("run - --timeout 1.5", endless);
+    assert_eq!(
+        (output.status.code(), stderr(&output).lines().next()),
+        (Some(1), Some("error: the run has timed out after 1.5 s"))
+    );
+    let wild = KERNEL.replace(
+        "OpInBoundsPtrAccessChain _ %numbers %index",
+        "OpConvertUToPtr %_ptr_CrossWorkgroup_float %index",
+    );
+    let output = spvasm(&format!("{PATIENT} -"), wild);
+    assert!(
+        output.status.code() == Some(1) && stderr(&output).starts_with("error: the driver has crashed"),
+        "{}",
+        stderr(&output)
+    );
+}
+
+#[test]
+#[ignore = "needs a Vulkan and an OpenCL driver"]
+fn a_rust_test_can_use_both_drivers_through_the_command() {
+    let runner = spirv_asm_run::Runner::new().isolate(super::SPVASM, std::time::Duration::from_secs(300));
+    assert_eq!(
+        runner.clone().set("data", "4..8").run_file("shader", HALVINGS).unwrap().value("data").unwrap(),
+        json!([2, 2, 2, 2])
+    );
+    let bytes =
+        runner.set("numbers", json!([4])).run_file("kernel", KERNEL).unwrap().bytes("numbers").unwrap();
+    assert_eq!(support::words_of(&bytes), [5_f32.to_bits()]);
+    let listed = spvasm(&format!("{PATIENT} --list-devices"), "");
+    assert!(stdout(&listed).starts_with("Vulkan 0: ") && stdout(&listed).contains("\nOpenCL 0: "));
+}

@@ -1,0 +1,190 @@
+//! Hands a job to a driver, in this process or in a child.
+
+mod child;
+mod opencl;
+mod vulkan;
+
+pub use child::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
+
+use serde::{Deserialize, Serialize};
+use spirv_asm_core::BlockLayout;
+use spirv_asm_core::internal::run::{self as core, Api, Home, Passing};
+
+use crate::Error;
+use crate::error::Failure;
+use child::Said;
+
+/// All that a driver is given.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub words: Vec<u32>,
+    pub entry: Vec<u8>,
+    pub needs: Needs,
+    pub device: Option<String>,
+    pub groups: [u32; 3],
+    pub local: [u32; 3],
+    /// Those of an array of buffers follow each other.
+    pub buffers: Vec<Buffer>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Buffer {
+    pub slot: Slot,
+    /// Zeros follow them up to the size, so that an empty log or output costs nothing to pass.
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    pub size: u64,
+    pub is_read_back: bool,
+}
+
+impl Buffer {
+    fn set_contents(&mut self, contents: &[u8]) {
+        const STEP: usize = 4096;
+        let blank_steps = contents.rchunks(STEP).take_while(|step| **step == [0; STEP][..step.len()]).count();
+        self.bytes = contents[..contents.len().saturating_sub(blank_steps * STEP)].into();
+    }
+}
+
+/// Where a buffer goes. An argument has its position.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Slot {
+    Descriptor { set: u32, binding: u32, is_uniform: bool },
+    PushConstants,
+    Global(u32),
+    Local(u32),
+    Value(u32),
+}
+
+impl Slot {
+    pub fn of(home: Home) -> Option<Self> {
+        Some(match home {
+            Home::SpecConstant => return None,
+            Home::Descriptor { set, binding, is_uniform, .. } => {
+                Self::Descriptor { set, binding, is_uniform }
+            }
+            Home::PushConstant => Self::PushConstants,
+            Home::Argument { position, passing: Passing::Buffer } => Self::Global(position),
+            Home::Argument { position, passing: Passing::Local } => Self::Local(position),
+            Home::Argument { position, passing: Passing::Value } => Self::Value(position),
+        })
+    }
+}
+
+/// What the module asks of a device.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Needs {
+    minor_version: u8,
+    address_bits: u32,
+    capabilities: Vec<String>,
+    extensions: Vec<String>,
+    float_controls: Vec<(String, u32)>,
+    /// Vulkan's features that no capability stands for, each with what calls for it.
+    features: Vec<(String, String)>,
+    imports: Vec<String>,
+}
+
+impl From<&core::Needs> for Needs {
+    fn from(needs: &core::Needs) -> Self {
+        let has_layout = |layout| needs.layouts.contains(&layout);
+        let has_workgroup_blocks = needs.capabilities.contains(&"WorkgroupMemoryExplicitLayoutKHR");
+        let features = [
+            (
+                has_layout(BlockLayout::UniformBufferStandard) && !has_layout(BlockLayout::Scalar),
+                "uniformBufferStandardLayout",
+                "the layout of a uniform buffer",
+            ),
+            (has_layout(BlockLayout::Scalar), "scalarBlockLayout", "the layout of a buffer"),
+            (
+                has_layout(BlockLayout::WorkgroupScalar) && has_workgroup_blocks,
+                "workgroupMemoryExplicitLayoutScalarBlockLayout",
+                "the layout of a `Workgroup` block",
+            ),
+            (needs.has_local_size_id, "maintenance4", "`LocalSizeId`"),
+            (
+                needs.initializes_workgroup,
+                "shaderZeroInitializeWorkgroupMemory",
+                "the initializer of a `Workgroup` variable",
+            ),
+        ];
+        Self {
+            minor_version: needs.minor_version,
+            address_bits: if needs.addressing == "Physical32" { 32 } else { 64 },
+            capabilities: needs.capabilities.iter().map(|&it| it.into()).collect(),
+            extensions: needs.extensions.clone(),
+            float_controls: needs.float_controls.iter().map(|&(mode, width)| (mode.into(), width)).collect(),
+            features: features
+                .into_iter()
+                .filter(|it| it.0)
+                .map(|(_, feature, cause)| (feature.into(), cause.into()))
+                .collect(),
+            imports: needs.imports.clone(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    RunOnVulkan(Job),
+    RunOnOpenCl(Job),
+    ListVulkan,
+    ListOpenCl,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Reply {
+    buffers: Vec<Buffer>,
+    devices: Vec<String>,
+}
+
+impl Request {
+    fn serve(self) -> Result<Reply, Failure> {
+        let (ran, listed) = (
+            |buffers| Reply { buffers, ..Reply::default() },
+            |devices| Reply { devices, ..Reply::default() },
+        );
+        match self {
+            Self::RunOnVulkan(job) => vulkan::run(job).map(ran),
+            Self::RunOnOpenCl(job) => opencl::run(job).map(ran),
+            Self::ListVulkan => vulkan::list().map(listed),
+            Self::ListOpenCl => opencl::list().map(listed),
+        }
+    }
+}
+
+/// Returns the job's buffers as the run has left them.
+pub(crate) fn run(api: Api, job: Job, isolation: Option<&Isolation>) -> Result<(Vec<Buffer>, Said), Failure> {
+    let request = if api == Api::Vulkan { Request::RunOnVulkan(job) } else { Request::RunOnOpenCl(job) };
+    let (reply, said) = match isolation {
+        Some(isolation) => isolation.ask(request)?,
+        None => (request.serve()?, Said::default()),
+    };
+    Ok((reply.buffers, said))
+}
+
+/// A line for each device, in the order of their numbers.
+pub fn list_devices(api: Api, isolation: &Isolation) -> Result<Vec<String>, Error> {
+    Ok(isolation.ask(if api == Api::Vulkan { Request::ListVulkan } else { Request::ListOpenCl })?.0.devices)
+}
+
+/// The devices that `wanted` allows, by number or by a part of the name. There is at least one.
+fn candidates<D>(
+    devices: Vec<D>,
+    describe: impl Fn(&D) -> String,
+    wanted: Option<&str>,
+) -> Result<Vec<D>, Failure> {
+    let Some(wanted) = wanted else { return Ok(devices) };
+    let lines = Vec::from_iter(devices.iter().map(describe));
+    let fits = |number: usize| match wanted.parse::<usize>() {
+        Ok(wanted) if wanted < lines.len().max(10) => wanted == number,
+        _ => lines[number].to_lowercase().contains(&wanted.to_lowercase()),
+    };
+    let fitting =
+        Vec::from_iter(devices.into_iter().enumerate().filter(|(number, _)| fits(*number)).map(|(_, it)| it));
+    if fitting.is_empty() {
+        let listed = lines.iter().enumerate().map(|(number, line)| format!("{number}: {line}"));
+        return Err(
+            Failure::new(format!("no device is `{wanted}`; those for this module are:")).notes(listed)
+        );
+    }
+    Ok(fitting)
+}

@@ -1,0 +1,183 @@
+//! What a physical device has.
+
+use std::ffi::c_void;
+
+use ash::{Instance, vk};
+
+use crate::driver::{Job, Slot};
+
+/// No struct of features has more.
+pub(super) const MOST_FEATURES: usize = 128;
+
+/// The bindings of a set are numbered below this, since a driver may keep a table by binding.
+const MOST_BINDINGS: u32 = 1 << 16;
+
+/// Any of Vulkan's structs of features, which are all a header and Booleans. So a struct may be newer than `ash`.
+#[repr(C)]
+pub(super) struct FeatureStruct {
+    pub structure_type: vk::StructureType,
+    pub next: *mut c_void,
+    pub features: [vk::Bool32; MOST_FEATURES],
+}
+
+impl FeatureStruct {
+    pub fn new(structure_type: i32) -> Self {
+        Self {
+            structure_type: vk::StructureType::from_raw(structure_type),
+            next: std::ptr::null_mut(),
+            features: [0; MOST_FEATURES],
+        }
+    }
+}
+
+pub(super) struct Adapter<'i> {
+    pub instance: &'i Instance,
+    pub handle: vk::PhysicalDevice,
+    /// The first queue family that computes.
+    pub family: u32,
+    properties: vk::PhysicalDeviceProperties,
+    extensions: Vec<String>,
+}
+
+impl<'i> Adapter<'i> {
+    pub fn new(instance: &'i Instance, handle: vk::PhysicalDevice) -> Option<Self> {
+        // SAFETY: the handle is the instance's own.
+        let (properties, families, extensions) = unsafe {
+            (
+                instance.get_physical_device_properties(handle),
+                instance.get_physical_device_queue_family_properties(handle),
+                instance.enumerate_device_extension_properties(handle).ok()?,
+            )
+        };
+        let family = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE))? as u32;
+        let extensions = extensions
+            .iter()
+            .filter_map(|it| Some(it.extension_name_as_c_str().ok()?.to_string_lossy().into()));
+        Some(Self { instance, handle, family, properties, extensions: extensions.collect() })
+    }
+
+    pub fn name(&self) -> String {
+        self.properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into()
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{} (Vulkan 1.{})", self.name(), self.minor_version())
+    }
+
+    pub fn rank(&self) -> usize {
+        use vk::PhysicalDeviceType as Type;
+        let order = [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::CPU];
+        order.iter().position(|&it| it == self.properties.device_type).unwrap_or(order.len())
+    }
+
+    pub fn minor_version(&self) -> u32 {
+        vk::api_version_minor(self.properties.api_version.min(super::API_VERSION))
+    }
+
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|it| it == name)
+    }
+
+    /// The device must have Vulkan 1.1, and the version or the extension that brings the struct.
+    pub fn has_feature(&self, structure_type: i32, index: usize) -> bool {
+        let (mut own, mut first) =
+            (FeatureStruct::new(structure_type), vk::PhysicalDeviceFeatures2::default());
+        let head = if own.structure_type == first.s_type {
+            (&raw mut own).cast()
+        } else {
+            first.p_next = (&raw mut own).cast();
+            &raw mut first
+        };
+        // SAFETY: `own` has the header of the struct that it stands for, and room for all its features.
+        unsafe { (self.instance.fp_v1_1().get_physical_device_features2)(self.handle, head) };
+        own.features[index] != 0
+    }
+
+    pub fn subgroup_operations(&self) -> u32 {
+        self.more_properties::<vk::PhysicalDeviceSubgroupProperties<'_>>().supported_operations.as_raw()
+    }
+
+    /// The device must have float controls.
+    pub fn has_float_control(&self, mode: &str, width: u32) -> bool {
+        let it = self.more_properties::<vk::PhysicalDeviceFloatControlsProperties<'_>>();
+        let by_width = match mode {
+            "DenormPreserve" => [
+                it.shader_denorm_preserve_float16,
+                it.shader_denorm_preserve_float32,
+                it.shader_denorm_preserve_float64,
+            ],
+            "DenormFlushToZero" => [
+                it.shader_denorm_flush_to_zero_float16,
+                it.shader_denorm_flush_to_zero_float32,
+                it.shader_denorm_flush_to_zero_float64,
+            ],
+            "RoundingModeRTE" => [
+                it.shader_rounding_mode_rte_float16,
+                it.shader_rounding_mode_rte_float32,
+                it.shader_rounding_mode_rte_float64,
+            ],
+            "RoundingModeRTZ" => [
+                it.shader_rounding_mode_rtz_float16,
+                it.shader_rounding_mode_rtz_float32,
+                it.shader_rounding_mode_rtz_float64,
+            ],
+            _ => [
+                it.shader_signed_zero_inf_nan_preserve_float16,
+                it.shader_signed_zero_inf_nan_preserve_float32,
+                it.shader_signed_zero_inf_nan_preserve_float64,
+            ],
+        };
+        [16, 32, 64].into_iter().zip(by_width).any(|pair| pair == (width, vk::TRUE))
+    }
+
+    fn more_properties<P: Default + vk::ExtendsPhysicalDeviceProperties2>(&self) -> P {
+        let mut properties = P::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut properties);
+        // SAFETY: the device has Vulkan 1.1, and the chain is well formed.
+        unsafe { self.instance.get_physical_device_properties2(self.handle, &mut all) };
+        properties
+    }
+
+    /// Each completes a sentence that starts with the device's name.
+    pub fn limits_passed_by(&self, job: &Job) -> Vec<String> {
+        let limits = &self.properties.limits;
+        let mut amounts = vec![(
+            "invocations in a workgroup".to_owned(),
+            job.local.iter().map(|&it| u64::from(it)).product(),
+            limits.max_compute_work_group_invocations,
+        )];
+        for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
+            amounts.push((
+                format!("workgroups along {name}"),
+                job.groups[axis].into(),
+                limits.max_compute_work_group_count[axis],
+            ));
+            amounts.push((
+                format!("invocations of a workgroup along {name}"),
+                job.local[axis].into(),
+                limits.max_compute_work_group_size[axis],
+            ));
+        }
+        let mut counts = [0, 0];
+        for buffer in &job.buffers {
+            let Slot::Descriptor { set, binding, is_uniform } = buffer.slot else {
+                amounts.push(("bytes of push constants".into(), buffer.size, limits.max_push_constants_size));
+                continue;
+            };
+            let range =
+                if is_uniform { limits.max_uniform_buffer_range } else { limits.max_storage_buffer_range };
+            amounts.push((format!("bytes in the buffer {set}.{binding}"), buffer.size, range));
+            amounts.push(("descriptor sets".into(), u64::from(set) + 1, limits.max_bound_descriptor_sets));
+            amounts.push(("bindings in a set".into(), u64::from(binding) + 1, MOST_BINDINGS));
+            counts[usize::from(is_uniform)] += 1;
+        }
+        amounts.push(("storage buffers".into(), counts[0], limits.max_per_stage_descriptor_storage_buffers));
+        amounts.push(("uniform buffers".into(), counts[1], limits.max_per_stage_descriptor_uniform_buffers));
+        let passed = amounts.into_iter().filter(|&(_, amount, limit)| amount > limit.into());
+        let mut lines = Vec::from_iter(
+            passed.map(|(what, amount, limit)| format!("allows {limit} {what}, not {amount}")),
+        );
+        lines.dedup();
+        lines
+    }
+}

@@ -1,0 +1,261 @@
+//! Makes a device, and dispatches one shader on it.
+
+use std::ffi::CString;
+use std::{ptr, slice};
+
+use ash::prelude::VkResult;
+use ash::vk;
+
+use super::adapter::Adapter;
+use super::failed;
+use super::requirements::Enabled;
+use crate::driver::{Buffer, Job, Slot};
+use crate::error::Failure;
+
+const COMPUTE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
+
+/// The buffers of one binding.
+struct Binding {
+    set: usize,
+    number: u32,
+    kind: vk::DescriptorType,
+    buffers: Vec<vk::DescriptorBufferInfo>,
+}
+
+/// A device with all that has been made on it. What has not been made yet is null, which Vulkan lets one destroy.
+struct Device {
+    calls: ash::Device,
+    buffers: Vec<vk::Buffer>,
+    memories: Vec<vk::DeviceMemory>,
+    set_layouts: Vec<vk::DescriptorSetLayout>,
+    layout: vk::PipelineLayout,
+    shader: vk::ShaderModule,
+    pipeline: vk::Pipeline,
+    descriptor_pool: vk::DescriptorPool,
+    command_pool: vk::CommandPool,
+}
+
+/// The job must be within the adapter's limits.
+pub(super) fn run(adapter: &Adapter<'_>, enabled: &Enabled, job: &mut Job) -> Result<(), Failure> {
+    let mut device = Device::new(adapter, enabled).map_err(failed("make a device"))?;
+    let (mut bindings, mut mapped, mut push) = (Vec::<Binding>::new(), Vec::new(), Vec::new());
+    for (position, buffer) in job.buffers.iter().enumerate() {
+        let Slot::Descriptor { set, binding: number, is_uniform } = buffer.slot else {
+            push.clone_from(&buffer.bytes);
+            push.resize(buffer.size.next_multiple_of(4) as usize, 0);
+            continue;
+        };
+        let (handle, contents) = device.upload(adapter, buffer).map_err(failed("make a buffer"))?;
+        mapped.push((position, contents));
+        let info = vk::DescriptorBufferInfo { buffer: handle, offset: 0, range: buffer.size };
+        let kind =
+            if is_uniform { vk::DescriptorType::UNIFORM_BUFFER } else { vk::DescriptorType::STORAGE_BUFFER };
+        match bindings.last_mut().filter(|last| (last.set, last.number) == (set as usize, number)) {
+            Some(last) => last.buffers.push(info),
+            None => bindings.push(Binding { set: set as usize, number, kind, buffers: vec![info] }),
+        }
+    }
+    device.lay_out(&bindings, push.len() as u32).map_err(failed("lay out the bindings"))?;
+    device.compile(job).map_err(failed("compile the shader"))?;
+    let sets = device.bind(&bindings).map_err(failed("bind the buffers"))?;
+    device.dispatch(adapter.family, &sets, &push, job.groups).map_err(failed("run the shader"))?;
+    for (position, contents) in mapped {
+        let buffer = &mut job.buffers[position];
+        if buffer.is_read_back {
+            // SAFETY: the memory is still mapped and has this size, and the device is idle.
+            buffer.set_contents(unsafe { slice::from_raw_parts(contents, buffer.size as usize) });
+        }
+    }
+    Ok(())
+}
+
+// SAFETY, for each block: every handle is this device's own and alive, and all that an info points to outlives the call.
+impl Device {
+    fn new(adapter: &Adapter<'_>, enabled: &Enabled) -> VkResult<Self> {
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(adapter.family)
+            .queue_priorities(&[1.0])];
+        let names = Vec::from_iter(enabled.extensions.iter().filter_map(|&name| CString::new(name).ok()));
+        let pointers = Vec::from_iter(names.iter().map(|name| name.as_ptr()));
+        let mut info =
+            vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&pointers);
+        let mut features = enabled.feature_structs();
+        for own in &mut features {
+            own.next = info.p_next.cast_mut();
+            info.p_next = ptr::from_mut(own).cast_const().cast();
+        }
+        Ok(Self {
+            calls: unsafe { adapter.instance.create_device(adapter.handle, &info, None) }?,
+            buffers: Vec::new(),
+            memories: Vec::new(),
+            set_layouts: Vec::new(),
+            layout: Default::default(),
+            shader: Default::default(),
+            pipeline: Default::default(),
+            descriptor_pool: Default::default(),
+            command_pool: Default::default(),
+        })
+    }
+
+    /// Also returns where it is mapped.
+    fn upload(&mut self, adapter: &Adapter<'_>, buffer: &Buffer) -> VkResult<(vk::Buffer, *const u8)> {
+        use vk::MemoryPropertyFlags as Flags;
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
+        unsafe {
+            let handle = self
+                .calls
+                .create_buffer(&vk::BufferCreateInfo::default().size(buffer.size).usage(usage), None)?;
+            self.buffers.push(handle);
+            let needs = self.calls.get_buffer_memory_requirements(handle);
+            let all = adapter.instance.get_physical_device_memory_properties(adapter.handle);
+            let suitable = (0..).zip(all.memory_types_as_slice()).filter(|(index, it)| {
+                needs.memory_type_bits >> index & 1 == 1
+                    && it.property_flags.contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
+            });
+            // Memory that is not cached is very slow to read.
+            let best = suitable.min_by_key(|(_, it)| !it.property_flags.contains(Flags::HOST_CACHED));
+            let (index, _) = best.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+            let allocation =
+                vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+            let memory = self.calls.allocate_memory(&allocation, None)?;
+            self.memories.push(memory);
+            self.calls.bind_buffer_memory(handle, memory, 0)?;
+            let contents =
+                self.calls.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast::<u8>();
+            // The allocation holds at least the buffer's size.
+            contents.write_bytes(0, needs.size as usize);
+            contents.copy_from_nonoverlapping(
+                buffer.bytes.as_ptr(),
+                buffer.bytes.len().min(buffer.size as usize),
+            );
+            Ok((handle, contents))
+        }
+    }
+
+    fn lay_out(&mut self, bindings: &[Binding], push_size: u32) -> VkResult<()> {
+        for set in 0..bindings.iter().map(|it| it.set + 1).max().unwrap_or(0) {
+            let own = Vec::from_iter(bindings.iter().filter(|it| it.set == set).map(|it| {
+                let binding =
+                    vk::DescriptorSetLayoutBinding::default().binding(it.number).stage_flags(COMPUTE);
+                binding.descriptor_type(it.kind).descriptor_count(it.buffers.len() as u32)
+            }));
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&own);
+            self.set_layouts.push(unsafe { self.calls.create_descriptor_set_layout(&info, None) }?);
+        }
+        let push = Vec::from_iter((push_size > 0).then_some(vk::PushConstantRange {
+            stage_flags: COMPUTE,
+            offset: 0,
+            size: push_size,
+        }));
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(&self.set_layouts)
+            .push_constant_ranges(&push);
+        self.layout = unsafe { self.calls.create_pipeline_layout(&info, None) }?;
+        Ok(())
+    }
+
+    fn compile(&mut self, job: &Job) -> VkResult<()> {
+        self.shader = unsafe {
+            self.calls.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&job.words), None)
+        }?;
+        let name = CString::new(job.entry.clone()).unwrap_or_default();
+        let stage =
+            vk::PipelineShaderStageCreateInfo::default().stage(COMPUTE).module(self.shader).name(&name);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        let pipelines =
+            unsafe { self.calls.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        self.pipeline = pipelines.map_err(|(_, error)| error)?[0];
+        Ok(())
+    }
+
+    fn bind(&mut self, bindings: &[Binding]) -> VkResult<Vec<vk::DescriptorSet>> {
+        if bindings.is_empty() {
+            return Ok(Vec::new());
+        }
+        let size =
+            |it: &Binding| vk::DescriptorPoolSize { ty: it.kind, descriptor_count: it.buffers.len() as u32 };
+        let sizes = Vec::from_iter(bindings.iter().map(size));
+        let pool = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(self.set_layouts.len() as u32)
+            .pool_sizes(&sizes);
+        self.descriptor_pool = unsafe { self.calls.create_descriptor_pool(&pool, None) }?;
+        let allocation = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(self.descriptor_pool)
+            .set_layouts(&self.set_layouts);
+        let sets = unsafe { self.calls.allocate_descriptor_sets(&allocation) }?;
+        let writes = Vec::from_iter(bindings.iter().map(|it| {
+            let write = vk::WriteDescriptorSet::default().dst_set(sets[it.set]).dst_binding(it.number);
+            write.descriptor_type(it.kind).buffer_info(&it.buffers)
+        }));
+        unsafe { self.calls.update_descriptor_sets(&writes, &[]) };
+        Ok(sets)
+    }
+
+    fn dispatch(
+        &mut self,
+        family: u32,
+        sets: &[vk::DescriptorSet],
+        push: &[u8],
+        [x, y, z]: [u32; 3],
+    ) -> VkResult<()> {
+        let (calls, point) = (&self.calls, vk::PipelineBindPoint::COMPUTE);
+        let to_host = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+            .dst_access_mask(vk::AccessFlags::HOST_READ);
+        let (from, to) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
+        unsafe {
+            self.command_pool = calls.create_command_pool(
+                &vk::CommandPoolCreateInfo::default().queue_family_index(family),
+                None,
+            )?;
+            let allocation = vk::CommandBufferAllocateInfo::default()
+                .command_pool(self.command_pool)
+                .command_buffer_count(1);
+            let commands = calls.allocate_command_buffers(&allocation)?[0];
+            calls.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
+            calls.cmd_bind_pipeline(commands, point, self.pipeline);
+            if !sets.is_empty() {
+                calls.cmd_bind_descriptor_sets(commands, point, self.layout, 0, sets, &[]);
+            }
+            if !push.is_empty() {
+                calls.cmd_push_constants(commands, self.layout, COMPUTE, 0, push);
+            }
+            calls.cmd_dispatch(commands, x, y, z);
+            calls.cmd_pipeline_barrier(
+                commands,
+                from,
+                to,
+                vk::DependencyFlags::empty(),
+                &[to_host],
+                &[],
+                &[],
+            );
+            calls.end_command_buffer(commands)?;
+            let (queue, all) = (calls.get_device_queue(family, 0), [commands]);
+            calls.queue_submit(
+                queue,
+                &[vk::SubmitInfo::default().command_buffers(&all)],
+                vk::Fence::null(),
+            )?;
+            calls.device_wait_idle()
+        }
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        let calls = &self.calls;
+        // SAFETY: the device is idle or lost, and each handle is its own or null.
+        unsafe {
+            calls.destroy_command_pool(self.command_pool, None);
+            calls.destroy_descriptor_pool(self.descriptor_pool, None);
+            calls.destroy_pipeline(self.pipeline, None);
+            calls.destroy_shader_module(self.shader, None);
+            calls.destroy_pipeline_layout(self.layout, None);
+            self.set_layouts.iter().for_each(|&layout| calls.destroy_descriptor_set_layout(layout, None));
+            self.buffers.iter().for_each(|&buffer| calls.destroy_buffer(buffer, None));
+            self.memories.iter().for_each(|&memory| calls.free_memory(memory, None));
+            calls.destroy_device(None);
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! The features and extensions that a module's capabilities and extensions need.
+//!
+//! `requirements.txt` has the facts of `vk.xml`, and a test holds it to that file. Each line has a kind, a name, and
+//! the ways to have it. A way is a gate, which is a version or an extension, and perhaps what must be true behind it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use spirv_asm_core::internal::run::main_capability_name;
+
+use super::adapter::{Adapter, FeatureStruct};
+use crate::driver::Needs;
+
+const TABLE: &str = include_str!("requirements.txt");
+
+/// Features that only allow more, and that no capability stands for. Robustness keeps a bad index inside its buffer.
+const WELCOME: [&str; 13] = [
+    "robustBufferAccess",
+    "robustBufferAccess2",
+    "shaderDeviceClock",
+    "shaderMaximalReconvergence",
+    "shaderRelaxedExtendedInstruction",
+    "shaderStorageBufferArrayDynamicIndexing",
+    "shaderSubgroupClock",
+    "shaderSubgroupExtendedTypes",
+    "shaderSubgroupRotateClustered",
+    "shaderSubgroupUniformControlFlow",
+    "shaderUniformBufferArrayDynamicIndexing",
+    "subgroupBroadcastDynamicId",
+    "vulkanMemoryModelAvailabilityVisibilityChains",
+];
+
+/// SPIR-V lets `Int8`, `Int16` or `Float16` alone put such a number in a buffer, and Vulkan wants the features of these.
+const NARROW_STORAGE: [&str; 6] = [
+    "StorageBuffer8BitAccess",
+    "StorageBuffer16BitAccess",
+    "StoragePushConstant8",
+    "StoragePushConstant16",
+    "UniformAndStorageBuffer8BitAccess",
+    "UniformAndStorageBuffer16BitAccess",
+];
+
+/// What a device is made with.
+#[derive(Default)]
+pub(super) struct Enabled {
+    pub extensions: BTreeSet<&'static str>,
+    /// By the type of their struct.
+    features: BTreeMap<i32, BTreeSet<usize>>,
+}
+
+#[derive(Clone, Copy)]
+struct Way {
+    gate: &'static str,
+    /// The name of the feature or of the subgroup operation, or else the gate.
+    name: &'static str,
+    condition: Condition,
+}
+
+#[derive(Clone, Copy)]
+enum Condition {
+    None,
+    Feature { structure_type: i32, index: usize },
+    SubgroupOperation(u32),
+}
+
+impl Way {
+    /// `GATE`, `GATE:FEATURE:STRUCTURE_TYPE:INDEX` or `GATE:OPERATION:BIT`.
+    fn parse(text: &'static str) -> Option<Self> {
+        let (gate, name, condition) = match Vec::from_iter(text.split(':'))[..] {
+            [gate, name, bit] => (gate, name, Condition::SubgroupOperation(bit.parse().ok()?)),
+            [gate, name, structure_type, index] => (
+                gate,
+                name,
+                Condition::Feature {
+                    structure_type: structure_type.parse().ok()?,
+                    index: index.parse().ok()?,
+                },
+            ),
+            _ => (text, text, Condition::None),
+        };
+        Some(Self { gate, name, condition })
+    }
+
+    fn minor_version(self) -> Option<u32> {
+        self.gate.strip_prefix("1.")?.parse().ok()
+    }
+
+    fn describe(self) -> String {
+        match self.condition {
+            Condition::None if self.minor_version().is_some() => format!("Vulkan {}", self.gate),
+            _ => format!("`{}`", self.name),
+        }
+    }
+}
+
+fn ways(kind: &str, name: &str) -> Vec<Way> {
+    let is_name = |own| own == name || kind == "capability" && main_capability_name(own) == Some(name);
+    let rows = TABLE.lines().filter_map(|line| line.strip_prefix(kind)?.trim_start().split_once(' '));
+    rows.filter(|&(own, _)| is_name(own))
+        .flat_map(|(_, ways)| ways.split(' ').filter_map(Way::parse))
+        .collect()
+}
+
+impl Enabled {
+    /// Also returns what the device lacks. Each completes a sentence that starts with its name.
+    pub fn for_needs(adapter: &Adapter<'_>, needs: &Needs) -> (Self, Vec<String>) {
+        let (mut enabled, mut lacks) = (Self::default(), Vec::new());
+        if adapter.minor_version() == 0 {
+            return (enabled, vec!["lacks Vulkan 1.1, which every run needs".into()]);
+        }
+        let version: &[_] = match needs.minor_version {
+            ..=3 => &["1.1"],
+            4 => &["1.2", "VK_KHR_spirv_1_4"],
+            5 => &["1.2"],
+            _ => &["1.3"],
+        };
+        let version = (
+            version.iter().copied().filter_map(Way::parse).collect(),
+            format!("SPIR-V 1.{}", needs.minor_version),
+        );
+        let capabilities =
+            needs.capabilities.iter().map(|it| (ways("capability", it), format!("the capability `{it}`")));
+        let extensions =
+            needs.extensions.iter().map(|it| (ways("extension", it), format!("the extension `{it}`")));
+        let features =
+            needs.features.iter().map(|(feature, cause)| (ways("feature", feature), cause.clone()));
+        for (ways, cause) in [version].into_iter().chain(capabilities).chain(extensions).chain(features) {
+            if ways.is_empty() {
+                lacks.push(format!("lacks {cause}, which Vulkan 1.4 does not have"));
+            } else if !enabled.take(adapter, &ways) {
+                let names = BTreeSet::from_iter(ways.iter().map(|way| way.describe()));
+                lacks.push(format!("lacks {}, which {cause} needs", Vec::from_iter(names).join(" or ")));
+            }
+        }
+        if lacks.is_empty() {
+            let missing =
+                needs.float_controls.iter().filter(|(mode, width)| !adapter.has_float_control(mode, *width));
+            lacks
+                .extend(missing.map(|(mode, width)| {
+                    format!("lacks the execution mode `{mode}` for {width}-bit floats")
+                }));
+        }
+        WELCOME.iter().for_each(|feature| _ = enabled.take(adapter, &ways("feature", feature)));
+        NARROW_STORAGE
+            .iter()
+            .for_each(|capability| _ = enabled.take(adapter, &ways("capability", capability)));
+        enabled.extensions.extend(Some("VK_KHR_portability_subset").filter(|it| adapter.has_extension(it)));
+        (enabled, lacks)
+    }
+
+    /// Takes each feature that the device has, through its first open gate, since a feature may not be named in two structs.
+    /// Returns whether any way leads there.
+    fn take(&mut self, adapter: &Adapter<'_>, ways: &[Way]) -> bool {
+        let (mut seen, mut has_way) = (BTreeSet::new(), false);
+        let is_open = |way: &&Way| {
+            way.minor_version().map_or(adapter.has_extension(way.gate), |it| it <= adapter.minor_version())
+        };
+        for way in ways.iter().filter(is_open).filter(|way| seen.insert(way.name)) {
+            let leads_there = match way.condition {
+                Condition::None => !has_way,
+                Condition::SubgroupOperation(bit) => adapter.subgroup_operations() & bit != 0,
+                Condition::Feature { structure_type, index } => adapter.has_feature(structure_type, index),
+            };
+            if let (true, Condition::Feature { structure_type, index }) = (leads_there, way.condition) {
+                self.features.entry(structure_type).or_default().insert(index);
+            }
+            let mut pending = Vec::from_iter(leads_there.then_some(way.gate));
+            while let Some(extension) = pending.pop() {
+                if adapter.has_extension(extension) && self.extensions.insert(extension) {
+                    let is_in_core = |name| self::ways("promoted", name).iter().any(|it| is_open(&it));
+                    pending.extend(
+                        self::ways("depends", extension)
+                            .iter()
+                            .map(|it| it.gate)
+                            .filter(|&it| !is_in_core(it)),
+                    );
+                }
+            }
+            has_way |= leads_there;
+        }
+        has_way
+    }
+
+    /// They are not chained yet.
+    pub fn feature_structs(&self) -> Vec<FeatureStruct> {
+        let filled = |(&structure_type, indexes): (_, &BTreeSet<usize>)| {
+            let mut own = FeatureStruct::new(structure_type);
+            indexes.iter().for_each(|&index| own.features[index] = ash::vk::TRUE);
+            own
+        };
+        self.features.iter().map(filled).collect()
+    }
+}
+
+#[test]
+fn every_way_can_be_read_and_every_feature_that_is_asked_for_is_listed() {
+    for text in TABLE.lines().flat_map(|line| line.split(' ').skip(2)) {
+        let way = Way::parse(text).unwrap();
+        assert!(way.minor_version().is_some() || way.gate.starts_with("VK_"), "{text}");
+        assert!(!matches!(way.condition, Condition::Feature { index: super::adapter::MOST_FEATURES.., .. }));
+    }
+    assert_eq!(WELCOME.into_iter().find(|feature| ways("feature", feature).is_empty()), None);
+    assert_eq!(NARROW_STORAGE.into_iter().find(|capability| ways("capability", capability).is_empty()), None);
+}

@@ -1,0 +1,93 @@
+//! Why a run fails.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use spirv_asm_core::Diagnostic;
+use spirv_asm_core::internal::run::printable;
+
+/// A mistake in the module or in its inputs, an index out of bounds, or a failure of the driver.
+///
+/// It displays, and debug-prints, as `spvasm run` shows it.
+pub struct Error(Cause);
+
+/// What an [`Error`] holds.
+pub enum Cause {
+    /// It has places in the module.
+    Located(spirv_asm_core::Error),
+    /// It has none.
+    Plain(Failure),
+}
+
+/// What an [`Error`] holds.
+pub fn cause(error: &Error) -> &Cause {
+    &error.0
+}
+
+/// An error that has no place in the module. Its texts may hold any characters.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Failure {
+    /// One line that names the cause.
+    pub message: String,
+    /// Details and advice, a line each.
+    pub notes: Vec<String>,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), notes: Vec::new() }
+    }
+
+    pub(crate) fn note(self, note: impl Into<String>) -> Self {
+        self.notes([note.into()])
+    }
+
+    pub(crate) fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+}
+
+impl Error {
+    /// The findings that have a place in the module, such as those with the code `out_of_bounds`. It may be empty.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        match &self.0 {
+            Cause::Located(error) => error.diagnostics(),
+            Cause::Plain(_) => &[],
+        }
+    }
+}
+
+impl From<spirv_asm_core::Error> for Error {
+    fn from(error: spirv_asm_core::Error) -> Self {
+        Self(Cause::Located(error))
+    }
+}
+
+#[doc(hidden)]
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self(Cause::Plain(failure))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Cause::Located(error) => error.fmt(f),
+            Cause::Plain(Failure { message, notes }) => {
+                write!(f, "error: {}", printable(message.as_bytes()))?;
+                notes.iter().try_for_each(|note| write!(f, "\n  {}", printable(note.as_bytes())))
+            }
+        }
+    }
+}
+
+/// `unwrap` and a `main` that returns the error both print with `Debug`.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl std::error::Error for Error {}

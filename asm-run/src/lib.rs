@@ -1,0 +1,44 @@
+//! Runs a SPIR-V compute shader on Vulkan, or a kernel on OpenCL, and shows the values inside it.
+//!
+//! This is `spvasm run` for Rust tests. The drivers are loaded at run time, so it builds without them.
+//!
+//! ```no_run
+//! use spirv_asm_run::Runner;
+//!
+//! let text = std::fs::read("examples/sum.spvasm")?;
+//! let outcome = Runner::new().set("data", "0..64").watch("%sum").invocation([3, 0, 0]).run_file("sum.spvasm", &text)?;
+//! assert_eq!(outcome.value("data").unwrap()[4], 10);
+//! assert_eq!(Vec::from_iter(outcome.watched().map(|it| it.value())), [1, 3, 6]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod driver;
+mod error;
+mod inputs;
+mod outcome;
+mod printf;
+mod runner;
+mod steps;
+mod value;
+
+pub use error::Error;
+pub use outcome::{Outcome, Watched};
+pub use runner::Runner;
+
+/// For `spirv-asm-cli`, which depends on this crate's exact version.
+#[doc(hidden)]
+pub mod internal {
+    pub use spirv_asm_core::internal::run::{Api, LOG_BYTES, RunComment, run_comments};
+
+    pub use crate::driver::{DRIVER_PROCESS_FLAG, Isolation, list_devices, serve_parent};
+    pub use crate::error::{Cause, Failure, cause};
+    pub use crate::inputs::MAX_BYTES;
+    pub use crate::outcome::{write_json, write_text};
+    pub use crate::steps::{Expectation, Finished, Options, run};
+    pub use crate::value::{Input, Tolerance};
+}
+
+/// Compiles the example of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/run.md")]
+struct Manual;

@@ -1,0 +1,60 @@
+//! The text of a `DebugPrintf`.
+
+use fish_printf::{Arg, printf_c_locale};
+use spirv_asm_core::internal::run::{Conversion, conversions};
+
+use crate::value::{Level, Number, View, one_line};
+
+/// A width or a precision has at most this many digits, so that a format cannot ask for gigabytes.
+const MOST_DIGITS: usize = 3;
+
+/// A value that does not suit its conversion is shown as a watch shows it. The checks warn of such formats.
+pub(crate) fn format(format: &str, values: &[View<'_>]) -> String {
+    let Some(conversions) = conversions(format.as_bytes()) else {
+        return values.iter().fold(format.into(), |text, &value| format!("{text} {}", one_line(value)));
+    };
+    let (mut text, mut rest) = (String::new(), 0);
+    for (conversion, &value) in conversions.iter().zip(values) {
+        text += &format[rest..conversion.start].replace("%%", "%");
+        rest = conversion.start + conversion.text.len();
+        let View::Part { shape, .. } = value else { continue };
+        let bits = (8 * shape.size / shape.leaves.max(1)) as u32;
+        // The specification of the set spells a 64-bit integer `%ul`.
+        rest += usize::from(bits == 64 && conversion.text.ends_with(b"u") && format[rest..].starts_with('l'));
+        text += &convert(conversion, value, bits).unwrap_or_else(|| one_line(value));
+    }
+    text + &format[rest..].replace("%%", "%")
+}
+
+/// `bits` is the width of each scalar.
+fn convert(conversion: &Conversion, value: View<'_>, bits: u32) -> Option<String> {
+    let mut text = str::from_utf8(&conversion.text).ok()?.replace(['l', 'h'], "");
+    if let Some(vector) = text.find('v') {
+        text.replace_range(vector..(vector + 2).min(text.len() - 1), "");
+    }
+    text.split(|it: char| !it.is_ascii_digit()).all(|digits| digits.len() <= MOST_DIGITS).then_some(())?;
+    let one = |component: View<'_>| {
+        let argument = match component.level() {
+            Level::Number(number @ (Number::Single(_) | Number::Double(_))) if conversion.is_float => {
+                Arg::Float(number.as_f64())
+            }
+            Level::Number(Number::Bool(value)) if !conversion.is_float => Arg::UInt(value.into()),
+            // The conversion says whether an integer has a sign, as in C.
+            Level::Number(Number::Integer(value)) if !conversion.is_float => {
+                match (value as u64) << (64 - bits) {
+                    raised if text.ends_with(['d', 'i']) => Arg::SInt(raised as i64 >> (64 - bits), 64),
+                    raised => Arg::UInt(raised >> (64 - bits)),
+                }
+            }
+            _ => return None,
+        };
+        let mut printed = String::new();
+        printf_c_locale(&mut printed, text.as_str(), &mut [argument]).ok().map(|_| printed)
+    };
+    match value.level() {
+        Level::List(count) => {
+            Some((0..count).map(|index| one(value.part(index))).collect::<Option<Vec<_>>>()?.join(", "))
+        }
+        _ => one(value),
+    }
+}

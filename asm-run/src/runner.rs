@@ -1,0 +1,98 @@
+//! The options of a run, behind a builder.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::driver::Isolation;
+use crate::steps::{Options, run};
+use crate::value::Input;
+use crate::{Error, Outcome};
+
+/// Runs a module once. Each method stands for the flag of `spvasm run` that has its name.
+///
+/// A text is read under its own `; spvasm:` line. Its `; spvasm run:` comments are for the command alone.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Runner(Options);
+
+impl Runner {
+    /// A runner of one workgroup, whose inputs are all zero.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives a value to a buffer, the push constants, an argument or a specialization constant.
+    ///
+    /// The name is that of its id without the `%`, its `OpName`, `SET.BINDING`, `push` or `argN`. The value displays
+    /// as JSON in the shape of its type, as a range such as `0..64`, or as `zeros:N`.
+    pub fn set(mut self, name: &str, value: impl std::fmt::Display) -> Self {
+        self.0.sets.push((name.into(), Input::Text(value.to_string())));
+        self
+    }
+
+    /// As [`Self::set`], with raw little-endian bytes.
+    pub fn set_bytes(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.0.sets.push((name.into(), Input::Bytes(bytes.into())));
+        self
+    }
+
+    /// The number of workgroups in each dimension.
+    pub fn groups(self, groups: [u32; 3]) -> Self {
+        Self(Options { groups: Some(groups), ..self.0 })
+    }
+
+    /// The size of a workgroup, for a kernel that does not state it. It is otherwise one work-item.
+    pub fn local(self, local: [u32; 3]) -> Self {
+        Self(Options { local: Some(local), ..self.0 })
+    }
+
+    /// Chooses among several entry points.
+    pub fn entry(self, name: &str) -> Self {
+        Self(Options { entry: Some(name.into()), ..self.0 })
+    }
+
+    /// Chooses the device by its number in `spvasm run --list-devices`, or by a part of its name.
+    pub fn device(self, device: &str) -> Self {
+        Self(Options { device: Some(device.into()), ..self.0 })
+    }
+
+    /// Logs each value that an id takes. Each call adds to the earlier ones.
+    pub fn watch(mut self, id: &str) -> Self {
+        self.0.watch.push(id.into());
+        self
+    }
+
+    /// Logs every value.
+    pub fn trace(self, trace: bool) -> Self {
+        Self(Options { trace, ..self.0 })
+    }
+
+    /// Logs and prints only for this global invocation id.
+    pub fn invocation(self, invocation: [u32; 3]) -> Self {
+        Self(Options { invocation: Some(invocation), ..self.0 })
+    }
+
+    /// Leaves out the check that each index lies inside its array.
+    pub fn unchecked(self, unchecked: bool) -> Self {
+        Self(Options { unchecked, ..self.0 })
+    }
+
+    /// Loads the driver in a child process, so that a crash or a run past the timeout is an [`Error`].
+    /// `spvasm` is that command, of the same version as this crate.
+    ///
+    /// Without this the driver runs in the calling process, where two drivers may crash each other, as lavapipe and PoCL do.
+    pub fn isolate(self, spvasm: impl Into<PathBuf>, timeout: Duration) -> Self {
+        Self(Options { isolation: Some(Isolation { program: spvasm.into(), timeout }), ..self.0 })
+    }
+
+    /// Checks and runs words of either byte order, which diagnostics call `<input>`.
+    pub fn run(&self, words: &[u32]) -> Result<Outcome, Error> {
+        self.run_file("<input>", Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())))
+    }
+
+    /// Checks and runs a text or a binary, which diagnostics call `name`.
+    pub fn run_file(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Outcome, Error> {
+        let finished = run(&[(name, contents.as_ref())], &self.0)?;
+        finished.errors.into_iter().next().map_or(Ok(finished.outcome), Err)
+    }
+}

@@ -1,0 +1,156 @@
+//! The steps of a run, in their order.
+
+use spirv_asm_core::internal::run::{Api, Instrumented, Launch, Program, Reading, Watching, with_program};
+use spirv_asm_core::{Assembler, Diagnostic};
+
+use crate::driver::{self, Buffer, Isolation, Job, Slot};
+use crate::error::Failure;
+use crate::inputs::Inputs;
+use crate::value::{Input, Tolerance};
+use crate::{Error, Outcome};
+
+/// The log numbers the invocations, and counts their faults, in 32 bits.
+const MAX_INVOCATIONS: u64 = 1 << 31;
+
+/// The flags of `spvasm run`.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Options {
+    pub assembler: Assembler,
+    pub entry: Option<String>,
+    /// Of several for one variable, the last counts.
+    pub sets: Vec<(String, Input)>,
+    pub expectations: Vec<Expectation>,
+    pub tolerance: Tolerance,
+    /// The names of the buffers that the caller is going to ask for.
+    pub saved: Vec<String>,
+    pub groups: Option<[u32; 3]>,
+    pub local: Option<[u32; 3]>,
+    pub device: Option<String>,
+    pub watch: Vec<String>,
+    pub trace: bool,
+    pub invocation: Option<[u32; 3]>,
+    pub unchecked: bool,
+    pub isolation: Option<Isolation>,
+}
+
+/// What a buffer must hold after the run.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Expectation {
+    pub name: String,
+    pub value: Input,
+    /// If so, it counts only where no other is about its buffer.
+    pub is_default: bool,
+}
+
+/// A run that has come to its end.
+pub struct Finished {
+    /// What it has left.
+    pub outcome: Outcome,
+    /// The indexes out of bounds, and then the expectations that were not met.
+    pub errors: Vec<Error>,
+    /// Whether one of those expectations was a default.
+    pub has_missed_default: bool,
+    /// Those of the checks.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Those about the inputs, and what the driver has said.
+    pub warnings: Vec<String>,
+}
+
+/// Runs the first file, linked with the others.
+pub fn run(files: &[(&str, &[u8])], options: &Options) -> Result<Finished, Error> {
+    let to_be_watched = options.trace || !options.watch.is_empty();
+    let reading = Reading { assembler: &options.assembler, entry: options.entry.as_deref(), to_be_watched };
+    with_program(files, reading, |program| run_program(program, options))?
+}
+
+fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, Error> {
+    let mut warnings = Vec::new();
+    let mut inputs = Inputs::resolve(&mut program, options, &mut warnings)?;
+    let expected = inputs.expected(&options.expectations)?;
+    let (groups, local) = (options.groups.unwrap_or([1; 3]), local_size(&program, options.local)?);
+    let invocations = count_invocations(groups, local, options.invocation)?;
+    let (api, entry, diagnostics) = (program.api(), program.entry_name(), program.warnings().to_vec());
+
+    let watching = Watching {
+        ids: &options.watch,
+        traces: options.trace,
+        invocation: options.invocation,
+        checks_bounds: !options.unchecked,
+    };
+    let mut instrumented =
+        program.instrument(watching, Launch { invocations, extents: &inputs.extents() })?;
+    let buffers = buffers_for_driver(&mut inputs, &instrumented);
+    let (words, needs) = (std::mem::take(&mut instrumented.words), driver::Needs::from(&instrumented.needs));
+    let job = Job { words, entry, needs, device: options.device.clone(), groups, local, buffers };
+    let (mut buffers, said) = driver::run(api, job, options.isolation.as_ref())?;
+
+    let log = instrumented.log.and_then(|_| buffers.pop());
+    let mut logged = log.map(|log| instrumented.read_log(&log.bytes)).unwrap_or_default();
+    inputs.take_back(buffers);
+    let mut errors = Vec::from_iter(logged.faults.take().map(Error::from));
+    let mut has_missed_default = false;
+    for (expected, difference) in
+        expected.iter().filter_map(|it| Some((it, inputs.compare(it, options.tolerance)?)))
+    {
+        errors.push(difference.into());
+        has_missed_default |= expected.is_default;
+    }
+    // A kernel's `printf` is the driver's own.
+    let (printed, other) =
+        if api == Api::OpenCl { (said.output, Vec::new()) } else { (Vec::new(), said.output) };
+    warnings
+        .extend(other.iter().chain(&said.errors).map(|line| format!("the driver says: {}", line.trim_end())));
+    let outcome = Outcome::new(inputs, instrumented.probes, logged, printed);
+    Ok(Finished { outcome, errors, has_missed_default, diagnostics, warnings })
+}
+
+/// The log comes last.
+fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented<'_>) -> Vec<Buffer> {
+    let mut buffers = inputs.lend();
+    for buffer in buffers.iter_mut().filter(|it| matches!(it.slot, Slot::Global(_) | Slot::Local(_))) {
+        buffer.size = instrumented.size_with_spare_room(buffer.size);
+    }
+    let log = instrumented.log.and_then(|log| {
+        Some(Buffer { slot: Slot::of(log.home)?, bytes: Vec::new(), size: log.size, is_read_back: true })
+    });
+    buffers.extend(log);
+    buffers
+}
+
+fn local_size(program: &Program<'_>, given: Option<[u32; 3]>) -> Result<[u32; 3], Error> {
+    match (program.local_size()?, given) {
+        (Some([x, y, z]), Some(given)) if given != [x, y, z] => {
+            Err(Failure::new(format!("the module fixes the size of a workgroup at {x},{y},{z}"))
+                .note("leave out `--local`")
+                .into())
+        }
+        (stated, given) => Ok(stated.or(given).unwrap_or([1; 3])),
+    }
+}
+
+fn count_invocations(
+    groups: [u32; 3],
+    local: [u32; 3],
+    watched: Option<[u32; 3]>,
+) -> Result<[u32; 3], Failure> {
+    let counts = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(local[axis]));
+    let [width, height, depth] = counts;
+    match (counts.into_iter().fold(1, u64::saturating_mul), watched) {
+        (0, _) => {
+            Err(Failure::new("a run needs at least one workgroup and one invocation in each dimension"))
+        }
+        (MAX_INVOCATIONS.., _) => Err(Failure::new(format!(
+            "{width} by {height} by {depth} invocations are past the limit of {}",
+            MAX_INVOCATIONS - 1
+        ))),
+        (_, Some(id @ [x, y, z])) if id.into_iter().zip(counts).any(|(it, count)| u64::from(it) >= count) => {
+            Err(Failure::new(format!(
+                "there is no invocation {x},{y},{z}: this run has {width} by {height} by {depth}"
+            ))
+            .note("`--groups` says how many workgroups run"))
+        }
+        _ => Ok(counts.map(|count| count as u32)),
+    }
+}

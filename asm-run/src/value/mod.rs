@@ -1,0 +1,47 @@
+//! Values in the shape of a type: from the user's text to bytes, and from bytes to JSON, to text and to differences.
+
+mod compare;
+mod encode;
+mod number;
+mod text;
+mod view;
+
+pub use compare::Tolerance;
+pub(crate) use compare::differences;
+pub use encode::Input;
+pub(crate) use encode::{Encoded, Encoder};
+pub(crate) use number::Number;
+pub(crate) use text::{WIDTH, fill_lines, one_line, shortened, type_name, type_name_of};
+pub(crate) use view::{Level, View};
+
+use std::fmt;
+
+use spirv_asm_core::internal::run::Member;
+
+/// The way to a part of a value, which displays as `lights[2].colour`.
+struct Path<'a> {
+    root: &'a str,
+    steps: Vec<Step<'a>>,
+}
+
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Index(u64),
+    Name(&'a str),
+}
+
+impl<'a> Step<'a> {
+    fn to_member(member: &'a Member, index: usize) -> Self {
+        member.name.as_deref().map_or(Self::Index(index as u64), Self::Name)
+    }
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.root)?;
+        self.steps.iter().try_for_each(|step| match step {
+            Step::Index(index) => write!(f, "[{index}]"),
+            Step::Name(name) => write!(f, ".{name}"),
+        })
+    }
+}

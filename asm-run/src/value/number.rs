@@ -1,0 +1,116 @@
+//! One scalar.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use spirv_asm_core::internal::run::{FloatFormat, NumberType, Scalar};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Number {
+    Bool(bool),
+    Integer(i128),
+    /// Any narrower float is exact as a single.
+    Single(f32),
+    Double(f64),
+}
+
+impl Number {
+    /// Takes numbers and Booleans, and as strings `inf`, `nan` and integers in hex.
+    pub fn from_json(value: &Value) -> Option<Self> {
+        match value {
+            Value::Bool(value) => Some(Self::Bool(*value)),
+            Value::Number(number) => {
+                number.as_i128().map(Self::Integer).or(number.as_f64().map(Self::Double))
+            }
+            Value::String(text) => {
+                let float = text
+                    .parse()
+                    .ok()
+                    .filter(|it: &f64| it.is_finite() || !text.contains(|it: char| it.is_ascii_digit()));
+                integer(text).map(Self::Integer).or(float.map(Self::Double))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn from_bits(scalar: Scalar, bits: u64) -> Self {
+        match scalar {
+            Scalar::Bool => Self::Bool(bits != 0),
+            Scalar::Number(NumberType::Integer { signed: false, .. }) => Self::Integer(bits.into()),
+            Scalar::Number(NumberType::Integer { width, signed: true }) => {
+                Self::Integer(((bits << (64 - width)) as i64 >> (64 - width)).into())
+            }
+            Scalar::Number(NumberType::Float(FloatFormat::F64)) => Self::Double(f64::from_bits(bits)),
+            Scalar::Number(NumberType::Float(format)) => Self::Single(format.value(bits) as f32),
+        }
+    }
+
+    /// `None` if the type has no such value. A kernel's integers are `signless`, and so take negative numbers too.
+    pub fn to_bits(self, scalar: Scalar, signless: bool) -> Option<u64> {
+        match (scalar, self) {
+            (Scalar::Bool, Self::Bool(value)) => Some(value.into()),
+            (Scalar::Bool, Self::Integer(value @ (0 | 1))) => Some(value as u64),
+            (Scalar::Bool, _) | (_, Self::Bool(_)) => None,
+            (Scalar::Number(NumberType::Float(format)), _) => format.nearest(self.as_f64()),
+            (Scalar::Number(NumberType::Integer { width, signed }), _) => {
+                let half = 1 << (width - 1);
+                let range = if signed || signless { -half } else { 0 }..if signed { half } else { 2 * half };
+                self.as_integer().filter(|value| range.contains(value)).map(|value| value as u64)
+            }
+        }
+    }
+
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Bool(value) => value.into(),
+            Self::Integer(value) => value as f64,
+            Self::Single(value) => value.into(),
+            Self::Double(value) => value,
+        }
+    }
+
+    /// A float counts while it is whole, and small enough to be the very number that was written.
+    fn as_integer(self) -> Option<i128> {
+        match self {
+            Self::Integer(value) => Some(value),
+            _ => Some(self.as_f64())
+                .filter(|it| it.fract() == 0.0 && it.abs() < 2f64.powi(53))
+                .map(|it| it as i128),
+        }
+    }
+}
+
+/// In decimal or in hex.
+pub(super) fn integer(text: &str) -> Option<i128> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let magnitude =
+        digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
+    Some(sign * i128::from(magnitude.ok()?))
+}
+
+/// A float has the fewest digits that lead back to it.
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            _ if self.as_f64().is_nan() => f.write_str("nan"),
+            Self::Bool(value) => write!(f, "{value}"),
+            Self::Integer(value) => write!(f, "{value}"),
+            Self::Single(value) => write!(f, "{value:?}"),
+            Self::Double(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+/// JSON has no number for what is not finite, so that is a string.
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            _ if !self.as_f64().is_finite() => serializer.collect_str(self),
+            Self::Bool(value) => serializer.serialize_bool(value),
+            Self::Integer(value) => serializer.serialize_i128(value),
+            Self::Single(value) => serializer.serialize_f32(value),
+            Self::Double(value) => serializer.serialize_f64(value),
+        }
+    }
+}

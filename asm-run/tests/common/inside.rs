@@ -1,0 +1,185 @@
+//! Watches, prints and bounds, which work alike on both kinds of driver.
+
+use serde_json::{Value, json};
+use spirv_asm_run::{Outcome, Runner};
+
+use crate::KIND;
+
+/// How a text for one kind of driver gets a buffer of numbers, `%data`, and its invocation's `%x`.
+pub struct Kind {
+    /// It takes four lines at most.
+    pub preamble: &'static str,
+    pub start: &'static str,
+    /// What makes a pointer to an element, but for the index.
+    pub element: &'static str,
+}
+
+/// The line on which a body starts, after declarations of one line.
+const BODY: usize = 7;
+
+impl Kind {
+    /// `ELEMENT` in the body stands for [`Self::element`].
+    pub fn text(&self, declarations: &str, body: &str) -> String {
+        let (blank, body) =
+            ("\n".repeat(5 - self.preamble.lines().count()), body.replace("ELEMENT", self.element));
+        format!("{}{blank}{declarations}\n{}\n{body}\nOpReturn  OpFunctionEnd", self.preamble, self.start)
+    }
+}
+
+fn values(outcome: &Outcome) -> Vec<Value> {
+    outcome.watched().map(|it| it.value()).collect()
+}
+
+const COLLATZ: &str = "%slot = ELEMENT %x
+    %n = OpLoad _ %slot
+    %steps = OpCopyObject %uint 0
+    %test = OpLabel  %more = OpUGreaterThan _ %n 1  OpBranchConditional %more %body %done
+    %body = OpLabel  %steps = OpIAdd _ %steps 1  %bit = OpBitwiseAnd _ %n 1  %odd = OpIEqual _ %bit 1  OpBranchConditional %odd %up %down
+    %up = OpLabel  %triple = OpIMul _ %n 3  %n = OpIAdd _ %triple 1  OpBranch %test
+    %down = OpLabel  %n = OpShiftRightLogical _ %n 1  OpBranch %test
+    %done = OpLabel  OpStore %slot %steps";
+
+#[test]
+#[ignore = "needs a driver"]
+fn a_watch_in_a_loop_shows_each_assignment_in_order() {
+    let (mut expected, mut steps) = (Vec::new(), Vec::new());
+    for (x, mut n) in (0..).zip(1..=40) {
+        let before = expected.len();
+        expected.push(([x, 0, 0], BODY + 1, json!(n)));
+        while n > 1 {
+            let line;
+            (line, n) = if n % 2 == 1 { (BODY + 5, 3 * n + 1) } else { (BODY + 6, n / 2) };
+            expected.push(([x, 0, 0], line, json!(n)));
+        }
+        steps.push(expected.len() - before - 1);
+    }
+    let runner = Runner::new().set("data", "1..=40").groups([40, 1, 1]);
+    let run = |runner: Runner| {
+        let outcome = runner.run_file("collatz", KIND.text("", COLLATZ)).unwrap();
+        assert_eq!((outcome.value("data").unwrap(), outcome.has_overflowed()), (json!(steps), false));
+        Vec::from_iter(
+            outcome.watched().filter(|it| it.id() == "%n").map(|it| (it.invocation(), it.line(), it.value())),
+        )
+    };
+    assert_eq!(run(runner.clone().unchecked(true)), []);
+    assert_eq!(run(runner.clone().watch("%n")), expected);
+    expected.retain(|it| it.0 == [26, 0, 0]);
+    assert_eq!(run(runner.trace(true).invocation([26, 0, 0])), expected);
+}
+
+/// More words than an invocation gathers at once, in a function that a loop calls.
+#[test]
+#[ignore = "needs a driver"]
+fn no_value_is_lost_between_flushes() {
+    let mix = format!(
+        "%mix = OpFunction %uint Pure _  %v = OpFunctionParameter %uint {} OpReturnValue %v  OpFunctionEnd",
+        "%v = OpIAdd _ %v 3 ".repeat(300)
+    );
+    let body = format!(
+        "%w = OpCopyObject _ %x  %again = OpLabel  %w = OpFunctionCall _ %mix %w {} %unused = OpFunctionCall _ %mix 0
+        %more = OpULessThan _ %w 2000  OpBranchConditional %more %again %done  %done = OpLabel",
+        "%w = OpIAdd _ %w 1 ".repeat(50)
+    );
+    let (mut w, mut expected) = (0, vec![0]);
+    while w < 2000 {
+        expected.extend(
+            (0..=300).map(|step| w + 3 * step).chain(w + 900..=w + 950).chain((0..=300).map(|step| 3 * step)),
+        );
+        w += 950;
+    }
+    let outcome = Runner::new()
+        .set("data", "[0]")
+        .watch("v")
+        .watch("w")
+        .run_file("long", KIND.text(&mix, &body))
+        .unwrap();
+    assert_eq!(values(&outcome), expected);
+}
+
+#[test]
+#[ignore = "needs a driver"]
+fn a_full_log_says_so_and_changes_no_result() {
+    let body = "%slot = ELEMENT %x  %i = OpCopyObject %uint 0
+        %again = OpLabel  %i = OpIAdd _ %i 1  %more = OpULessThan _ %i 600000  OpBranchConditional %more %again %done
+        %done = OpLabel  OpStore %slot %i";
+    let outcome = Runner::new()
+        .set("data", "zeros:2")
+        .groups([2, 1, 1])
+        .watch("i")
+        .run_file("full", KIND.text("", body))
+        .unwrap();
+    assert_eq!((outcome.has_overflowed(), outcome.value("data").unwrap()), (true, json!([600_000, 600_000])));
+    let first = Vec::from_iter(outcome.watched().filter(|it| it.invocation() == [0; 3]).map(|it| it.value()));
+    assert!(first.iter().zip(0..).all(|(value, expected)| *value == expected));
+    assert_eq!(outcome.watched().count(), 1 << 20);
+}
+
+#[test]
+#[ignore = "needs a driver"]
+fn a_watch_shows_any_type_and_what_a_variable_is_given() {
+    let body = "%cells = OpVariable %_ptr_Function__arr_float_uint_2 Function
+        %byte = OpUConvert %uchar %uint_456  %long = OpIMul %ulong %ulong_4294967296 3  %double = OpFDiv %f64 1 3
+        %vector = OpCompositeConstruct %v3float 0.1 inf 2  %flag = OpIEqual _ %x 0
+        %all = OpCompositeConstruct %All %byte %long %vector %double
+        OpStore %cells %nothing  %cell = OpAccessChain _ %cells 1  OpStore %cell 2.5";
+    let declarations = r#"%f64 = OpTypeFloat 64  %All = OpTypeStruct %uchar %ulong %v3float %f64  %nothing = OpConstantNull %_arr_float_uint_2"#;
+    let runner = ["flag", "all", "cells"].into_iter().fold(Runner::new().set("data", "[0]"), Runner::watch);
+    let outcome = runner.run_file("types", KIND.text(declarations, body)).unwrap();
+    let all = json!([200, 3_u64 << 32, [0.1, "inf", 2.0], 1.0 / 3.0]);
+    assert_eq!(values(&outcome), [json!(true), all, json!([0.0, 0.0]), json!([0.0, 2.5])]);
+}
+
+#[test]
+#[ignore = "needs a driver"]
+fn debug_printf_prints_as_c_does() {
+    let declarations = r#"%printf = OpExtInstImport "NonSemantic.DebugPrintf"  %format = OpString "%03u %d %#x: %5.2f%% [%v2g] %ul!"  %plain = OpString "done""#;
+    let body = "%minus = OpISub _ %x 2  %pair = OpCompositeConstruct %v2float 0.5 1e10
+        %p = OpExtInst %void %printf DebugPrintf %format %x %minus %uint_255 %float_3_14159 %pair %ulong_5000000000
+        %q = OpExtInst %void %printf DebugPrintf %plain";
+    let outcome = Runner::new()
+        .set("data", "[0]")
+        .groups([2, 1, 1])
+        .run_file("print", KIND.text(declarations, body))
+        .unwrap();
+    let line = |start| format!("{start} 0xff:  3.14% [0.5, 1e+10] 5000000000!");
+    assert_eq!(outcome.printed(), [line("000 -2"), "done".into(), line("001 -1"), "done".into()]);
+}
+
+#[test]
+#[ignore = "needs a driver"]
+fn an_index_outside_its_array_is_reported_once_memory_is_reached_through_it() {
+    let body = |limit| {
+        format!(
+            "%own = OpVariable %_ptr_Function__arr_uint_uint_4 Function  %slot = ELEMENT %x
+            %wanted = OpULessThan _ %x {limit}  OpBranchConditional %wanted %work %done  %work = OpLabel  %index = OpLoad _ %slot
+            %cell = OpAccessChain _ %own %index  OpStore %cell 7  %seven = OpLoad _ %cell  OpStore %slot %seven  %done = OpLabel"
+        )
+    };
+    let run = |data, limit| {
+        Runner::new().set("data", data).groups([8, 1, 1]).run_file("bounds", KIND.text("", &body(limit)))
+    };
+    assert_eq!(run("[0, 3, 1]", 3).unwrap().value("data").unwrap(), json!([7, 7, 7]));
+    let error = run("[0, 4, 1000000000]", 6).unwrap_err();
+    let found = Vec::from_iter(
+        error
+            .diagnostics()
+            .iter()
+            .map(|it| (it.code(), it.location().line(), it.message(), it.notes().join(""))),
+    );
+    let expected = [
+        (
+            BODY,
+            "index 3 is outside an array of length 3 in `%data`, in invocation 3,0,0",
+            "2 more invocations do the same",
+        ),
+        (
+            BODY + 2,
+            "index 4 is outside an array of length 4 in `%own`, in invocation 1,0,0",
+            "1 more invocation does the same",
+        ),
+    ];
+    assert_eq!(
+        found,
+        expected.map(|(line, message, note)| ("out_of_bounds", line, message, note.to_owned()))
+    );
+}
