@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use spirv_asm_core::internal::cli::is_binary;
-use spirv_asm_core::{Assembler, Checker};
+use spirv_asm_core::{Assembler, Checker, TargetEnv};
 
 use crate::args::{CheckArgs, Reading};
 use crate::assemble::{NamedContents, build, read_inputs};
@@ -18,12 +18,14 @@ pub fn check(args: &CheckArgs) -> Result<(), Reported> {
 
 fn check_module(paths: &[PathBuf], reading: &Reading) -> Result<(), Reported> {
     let reporter = Reporter::new(reading.checking.message_format);
-    check_contents(&read_inputs(paths, reporter)?, reading, reporter)
+    check_contents(&read_inputs(paths, reporter)?, reading, None, reporter)
 }
 
+/// `version` is for a text that states none.
 pub fn check_contents(
     files: &[NamedContents],
     reading: &Reading,
+    version: Option<TargetEnv>,
     reporter: Reporter,
 ) -> Result<(), Reported> {
     match files {
@@ -31,7 +33,10 @@ pub fn check_contents(
         [(name, bytes)] if is_binary(bytes.as_ref()) && !reading.arrange => {
             check_binary(name, bytes.as_ref(), reading, reporter)
         }
-        texts => build(texts, reading, Assembler::new().check(true), reporter).map(drop),
+        texts => {
+            let assembler = version.into_iter().fold(Assembler::new().check(true), Assembler::target_env);
+            build(texts, reading, assembler, reporter).map(drop)
+        }
     }
 }
 

@@ -17,6 +17,7 @@ mod error;
 mod inputs;
 mod outcome;
 mod printf;
+mod render;
 mod runner;
 mod steps;
 mod value;
@@ -33,8 +34,8 @@ pub mod internal {
     pub use crate::driver::{DRIVER_PROCESS_FLAG, Isolation, list_devices, serve_parent};
     pub use crate::error::{Cause, Failure, cause};
     pub use crate::inputs::MAX_BYTES;
-    pub use crate::outcome::{write_json, write_text};
-    pub use crate::steps::{Expectation, Finished, Options, run};
+    pub use crate::render::{write_json, write_text};
+    pub use crate::steps::{Expectation, Finished, Options, chosen_version, run};
     pub use crate::value::{Input, Tolerance};
 }
 

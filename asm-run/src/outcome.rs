@@ -1,19 +1,18 @@
-//! What a run has left, as data, as JSON and as text.
+//! What a run has left.
 
-use std::io::{self, Write};
-
-use serde::ser::{SerializeMap, SerializeStruct};
-use serde::{Serialize, Serializer};
 use serde_json::Value;
-use spirv_asm_core::internal::run::{Logged, Probe, Seen, printable};
+use spirv_asm_core::internal::run::{Logged, Probe, Seen};
 
 use crate::inputs::Inputs;
 use crate::printf;
-use crate::value::{View, WIDTH, fill_lines, one_line, shortened, type_name_of};
+use crate::value::{View, one_line};
+
+/// A print takes little of the log however long its format is, so the texts have a limit of their own.
+const MAX_PRINTED_BYTES: usize = 64 << 20;
 
 /// The buffers after a run, and what was watched and printed in it.
 pub struct Outcome {
-    inputs: Inputs,
+    pub(crate) inputs: Inputs,
     probes: Vec<Probe>,
     watched: Vec<Seen>,
     printed: Vec<String>,
@@ -44,8 +43,14 @@ impl Outcome {
                 .map(|shape| View::of(shape, rest.split_off(..shape.size as usize).unwrap_or_default()));
             printf::format(&probe.text, &Vec::from_iter(values))
         };
-        let printed = prints.iter().map(print).chain(printed_by_driver).collect();
-        Self { inputs, probes, watched, printed, has_overflowed: logged.has_overflowed }
+        let fitting = prints.iter().map(print).scan(MAX_PRINTED_BYTES, |room, text| {
+            *room = room.checked_sub(text.len())?;
+            Some(text)
+        });
+        let mut printed = Vec::from_iter(fitting);
+        let has_overflowed = logged.has_overflowed || printed.len() < prints.len();
+        printed.extend(printed_by_driver);
+        Self { inputs, probes, watched, printed, has_overflowed }
     }
 
     /// A buffer in the shape that [`Runner::set`](crate::Runner::set) takes, by any of its names.
@@ -101,7 +106,7 @@ impl<'a> Watched<'a> {
         as_value(self.view())
     }
 
-    fn view(self) -> View<'a> {
+    pub(crate) fn view(self) -> View<'a> {
         View::of(&self.probe.shapes[0], &self.seen.bytes)
     }
 }
@@ -111,65 +116,4 @@ fn as_value(view: View<'_>) -> Value {
     serde_json::to_vec(&view)
         .and_then(|text| serde_json::from_slice(&text))
         .expect("a shape nests less deeply than JSON may")
-}
-
-/// Writes one line, which names its `file` if that is given.
-pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) -> io::Result<()> {
-    struct Buffers<'a>(&'a Inputs);
-    impl Serialize for Buffers<'_> {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.collect_map(self.0.outputs())
-        }
-    }
-    struct Entry<'a>(Watched<'a>);
-    impl Serialize for Entry<'_> {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            let mut entry = serializer.serialize_struct("Entry", 4)?;
-            entry.serialize_field("id", self.0.id())?;
-            entry.serialize_field("line", &self.0.line())?;
-            entry.serialize_field("invocation", &self.0.invocation())?;
-            entry.serialize_field("value", &self.0.view())?;
-            entry.end()
-        }
-    }
-    let mut serializer = serde_json::Serializer::new(&mut *out);
-    let mut object = serializer.serialize_map(None)?;
-    file.iter().try_for_each(|file| object.serialize_entry("file", file))?;
-    object.serialize_entry("buffers", &Buffers(&outcome.inputs))?;
-    object.serialize_entry("watch", &Vec::from_iter(outcome.watched().map(Entry)))?;
-    object.serialize_entry("printed", &outcome.printed)?;
-    if outcome.has_overflowed {
-        object.serialize_entry("overflowed", &true)?;
-    }
-    SerializeMap::end(object)?;
-    writeln!(out)
-}
-
-/// Writes the prints, the watched values and the buffers.
-pub fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
-    for text in &outcome.printed {
-        for line in text.strip_suffix('\n').unwrap_or(text).split('\n') {
-            writeln!(
-                out,
-                "{}",
-                Vec::from_iter(line.split('\t').map(|part| printable(part.as_bytes()))).join("\t")
-            )?;
-        }
-    }
-    let watched = Vec::from_iter(outcome.watched());
-    let digits = watched.iter().map(|it| it.line()).max().unwrap_or(0).to_string().len();
-    for of_invocation in watched.chunk_by(|a, b| a.invocation() == b.invocation()) {
-        let [x, y, z] = of_invocation[0].invocation();
-        writeln!(out, "invocation {x},{y},{z}")?;
-        for run in of_invocation.chunk_by(|a, b| a.seen.probe == b.seen.probe) {
-            let start = format!("  line {:digits$}: {} = ", run[0].line(), printable(run[0].id().as_bytes()));
-            let lines =
-                fill_lines(run.iter().map(|it| one_line(it.view())), WIDTH.saturating_sub(start.len()));
-            writeln!(out, "{start}{}", lines.join(&format!(",\n{}", " ".repeat(start.len().min(WIDTH)))))?;
-        }
-    }
-    outcome.inputs.outputs().try_for_each(|(name, view)| {
-        let start = format!("{}: {} = ", printable(name.as_bytes()), type_name_of(view));
-        writeln!(out, "{start}{}", shortened(view, start.len()))
-    })
 }

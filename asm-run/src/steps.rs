@@ -1,7 +1,9 @@
 //! The steps of a run, in their order.
 
-use spirv_asm_core::internal::run::{Api, Instrumented, Launch, Program, Reading, Watching, with_program};
-use spirv_asm_core::{Assembler, Diagnostic};
+use spirv_asm_core::internal::run::{
+    Api, Instrumented, Launch, Program, ReadOptions, Watching, with_program,
+};
+use spirv_asm_core::{Assembler, Diagnostic, TargetEnv};
 
 use crate::driver::{self, Buffer, Isolation, Job, Slot};
 use crate::error::Failure;
@@ -34,6 +36,13 @@ pub struct Options {
     pub isolation: Option<Isolation>,
 }
 
+impl Options {
+    fn read_options(&self) -> ReadOptions<'_> {
+        let to_be_watched = self.trace || !self.watch.is_empty();
+        ReadOptions { assembler: &self.assembler, entry: self.entry.as_deref(), to_be_watched }
+    }
+}
+
 /// What a buffer must hold after the run.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -60,9 +69,12 @@ pub struct Finished {
 
 /// Runs the first file, linked with the others.
 pub fn run(files: &[(&str, &[u8])], options: &Options) -> Result<Finished, Error> {
-    let to_be_watched = options.trace || !options.watch.is_empty();
-    let reading = Reading { assembler: &options.assembler, entry: options.entry.as_deref(), to_be_watched };
-    with_program(files, reading, |program| run_program(program, options))?
+    with_program(files, options.read_options(), |program| run_program(program, options))?
+}
+
+/// The version that [`run`] gives a text which states none, unless that is the default.
+pub fn chosen_version(files: &[(&str, &[u8])], options: &Options) -> Result<Option<TargetEnv>, Error> {
+    Ok(with_program(files, options.read_options(), |program| program.chosen_version())?)
 }
 
 fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, Error> {

@@ -4,16 +4,16 @@
 mod support;
 
 use spirv_asm::Assembler;
-use spirv_asm_core::internal::run::{Api, Extent, Launch, Reading, Watching, with_program};
+use spirv_asm_core::internal::run::{Api, Extent, Launch, ReadOptions, Watching, with_program};
 
 #[test]
 #[ignore = "needs spirv-val and the corpus"]
 fn the_corpus_stays_valid_when_it_is_traced() {
     let (assembler, mut count) = (Assembler::new(), 0);
-    let reading = Reading { assembler: &assembler, entry: None, to_be_watched: true };
+    let read_options = ReadOptions { assembler: &assembler, entry: None, to_be_watched: true };
     for case in support::corpus() {
         let instrument = |is_traced| {
-            let instrumented = with_program(&[(&case.name, &case.text)], reading, |program| {
+            let instrumented = with_program(&[(&case.name, &case.text)], read_options, |program| {
                 let (api, variables) = (program.api(), program.variables().ok()?);
                 let extents =
                     Vec::from_iter(variables.iter().map(|it| (it, Extent { buffers: 1, size: 4096 })));

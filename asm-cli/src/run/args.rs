@@ -29,7 +29,7 @@ pub struct RunArgs {
 #[derive(Parser, Clone, Default)]
 pub struct RunFlags {
     /// Give a value to a buffer, an argument or a specialization constant; may be repeated.
-    /// NAME is an id's name, an OpName, SET.BINDING, push or argN. VALUE is JSON, A..B, zeros:N or @FILE
+    /// NAME is an id's name, an OpName, SET.BINDING, push, argN or specN. VALUE is JSON, A..B, zeros:N or @FILE
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Inputs")]
     pub set: Vec<(String, String)>,
     /// The number of workgroups [default: 1]
@@ -80,11 +80,11 @@ impl RunFlags {
     /// These flags, with `defaults` where they say nothing. Lists add up, and those of `defaults` come first.
     pub fn or(self, defaults: Self) -> Self {
         Self {
-            set: [defaults.set, self.set].concat(),
-            link: [defaults.link, self.link].concat(),
-            save: [defaults.save, self.save].concat(),
-            expect: [defaults.expect, self.expect].concat(),
-            watch: [defaults.watch, self.watch].concat(),
+            set: joined(defaults.set, self.set),
+            link: joined(defaults.link, self.link),
+            save: joined(defaults.save, self.save),
+            expect: joined(defaults.expect, self.expect),
+            watch: joined(defaults.watch, self.watch),
             groups: self.groups.or(defaults.groups),
             local: self.local.or(defaults.local),
             entry: self.entry.or(defaults.entry),
@@ -97,6 +97,12 @@ impl RunFlags {
             unchecked: self.unchecked || defaults.unchecked,
         }
     }
+}
+
+/// It adds to the first in place, so that many comments cost no more than one long one.
+fn joined<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
+    first.extend(second);
+    first
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -10,10 +10,12 @@ use spirv_asm_run::internal::{RunComment, run_comments};
 
 use super::args::RunFlags;
 use crate::files;
+use crate::report::Reporter;
 
 /// Their paths lead from the working folder, as those of the command line do.
-pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<RunFlags, Error> {
-    let comments = if is_binary(text) { Vec::new() } else { run_comments(name, text)? };
+pub fn read(path: &Path, name: &str, text: &[u8], reporter: Reporter) -> Result<RunFlags, Error> {
+    let (comments, warnings) = if is_binary(text) { Default::default() } else { run_comments(name, text)? };
+    reporter.diagnostics(&warnings, 0);
     comments.iter().try_fold(RunFlags::default(), |earlier, comment| Ok(parse(comment, path)?.or(earlier)))
 }
 

@@ -53,10 +53,10 @@ pub fn run(args: &RunArgs) -> Result<(), Reported> {
 }
 
 fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<(), Reported> {
-    let mut modules = read_inputs(std::slice::from_ref(path), reporter)?;
+    let modules = read_inputs(std::slice::from_ref(path), reporter)?;
     let (name, text) = &modules[0];
-    let mut defaults =
-        comments::read(path, name, text.as_ref()).map_err(|error| reporter.located_errors(&error))?;
+    let mut defaults = comments::read(path, name, text.as_ref(), reporter)
+        .map_err(|error| reporter.located_errors(&error))?;
     defaults.expect.retain(|_| !args.no_expect);
     let default_expectations = defaults.expect.len();
     let flags = args.flags.clone().or(defaults);
@@ -65,16 +65,19 @@ fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<(), Re
     if let Some(title) = title.as_ref().filter(|_| !flags.json) {
         print(reporter, |out| writeln!(out, "==> {} <==", printable(title.as_bytes())))?;
     }
-    if args.reading.checking.validate {
-        check::check_contents(&modules, &args.reading, reporter)?;
-    }
-    modules.extend(read_inputs(&flags.link, reporter)?);
-
+    let libraries = read_inputs(&flags.link, reporter)?;
     let options =
         options(&flags, default_expectations, configured(Assembler::new(), &args.reading), reporter)?;
-    let modules = Vec::from_iter(modules.iter().map(|(name, contents)| (name.as_str(), contents.as_ref())));
-    let finished =
-        engine::run(&modules, &options).map_err(|error| report(&error, title.as_deref(), reporter))?;
+    let all = Vec::from_iter(
+        modules.iter().chain(&libraries).map(|(name, contents)| (name.as_str(), contents.as_ref())),
+    );
+    let fail = |error| report(&error, title.as_deref(), reporter);
+    if args.reading.checking.validate {
+        // A text that states no version is validated in the one that it runs in.
+        let chosen = engine::chosen_version(&all, &options).map_err(fail)?;
+        check::check_contents(&modules, &args.reading, chosen, reporter)?;
+    }
+    let finished = engine::run(&all, &options).map_err(fail)?;
     if !args.reading.checking.validate {
         reporter.diagnostics(&finished.diagnostics, 0);
     }

@@ -128,6 +128,28 @@ fn a_comment_writes_no_file_and_reads_none_outside_its_folder() {
     );
 }
 
+#[test]
+fn a_comment_that_is_nearly_a_run_line_gets_a_warning() {
+    let warns =
+        |comment| refusal("--watch %last", &format!("{HALVINGS}{comment}")).contains("warning[run_comment]");
+    let comments = [
+        ";; spvasm run: --trace",
+        "; spvasm run --trace",
+        "; Spvasm run : --trace",
+        "; spvasm run in.spvasm --trace",
+    ];
+    assert_eq!(comments.map(warns), [true, true, true, false]);
+}
+
+/// Its interface is that of 1.3 and earlier.
+#[test]
+fn a_text_without_a_version_is_judged_in_the_one_that_suits_it() {
+    let text = SUM.replace("; Version: 1.3", "");
+    assert!(refusal("--entry other", &text).starts_with("error[run]: no entry point"));
+    let slip = refusal("--message-format short", &text.replace("%counter %one", "%counter %oen"));
+    assert!(slip.lines().count() == 1 && slip.contains("undefined_id"), "{slip}");
+}
+
 /// A watch of an unknown id is the last mistake that is found before the driver.
 #[test]
 fn every_stored_run_comment_is_still_read() {

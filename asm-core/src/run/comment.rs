@@ -2,7 +2,7 @@
 //!
 //! Users store these lines, so they are split into words in this way for ever.
 
-use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
+use crate::diagnostic::{Code, Diagnostic, Error, Log, Message, Sources, Span};
 use crate::tokenizer::{TokenKind, tokenize};
 
 /// One such comment.
@@ -22,13 +22,26 @@ impl RunComment<'_> {
     }
 }
 
-/// Those of a text, wherever they stand. One that leaves a bracket open goes on in the next.
-pub fn run_comments<'t>(name: &'t str, text: &'t [u8]) -> Result<Vec<RunComment<'t>>, Error> {
-    let (mut comments, mut splitter) = (Vec::<RunComment<'_>>::new(), Splitter::default());
+/// Those of a text, wherever they stand, and a warning for each comment that is nearly one.
+/// One that leaves a bracket open goes on in the next.
+pub fn run_comments<'t>(
+    name: &'t str,
+    text: &'t [u8],
+) -> Result<(Vec<RunComment<'t>>, Vec<Diagnostic>), Error> {
+    let (mut comments, mut splitter, mut log) =
+        (Vec::<RunComment<'_>>::new(), Splitter::default(), Log::strict());
     for token in tokenize(text).filter(|token| token.kind() == TokenKind::Comment) {
         let rest =
             text[token.range()][1..].trim_ascii_start().strip_prefix(b"spvasm").map(<[u8]>::trim_ascii_start);
-        let Some(flags) = rest.and_then(|rest| rest.strip_prefix(b"run:")) else { continue };
+        let Some(flags) = rest.and_then(|rest| rest.strip_prefix(b"run:")) else {
+            if is_near_miss(&text[token.range()]) {
+                log.warning(Code::RUN_COMMENT, Span::new(token.range()), || {
+                    Message::new("this comment gives no flags to the run")
+                        .help("start it with `; spvasm run:`")
+                });
+            }
+            continue;
+        };
         let begun = comments.pop_if(|_| !splitter.brackets.is_empty());
         let mut comment = begun.unwrap_or(RunComment {
             words: Vec::new(),
@@ -45,11 +58,17 @@ pub fn run_comments<'t>(name: &'t str, text: &'t [u8]) -> Result<Vec<RunComment<
         Some((open, comment)) => {
             Err(comment.error(&format!("a `{open}` in this comment is not closed"), None))
         }
-        None => Ok(comments),
+        None => Ok((comments, log.finish(&Sources::new(&[(name, text)]))?.diagnostics)),
     }
 }
 
-/// What is open.
+/// A remark that shows a whole command has a file's name after `run`, and so is none.
+fn is_near_miss(comment: &[u8]) -> bool {
+    let mut letters = comment.iter().filter(|byte| !b"; \t:".contains(byte)).map(u8::to_ascii_lowercase);
+    b"spvasmrun--".iter().all(|&wanted| letters.next() == Some(wanted))
+}
+
+/// The word, the brackets and the quote that are still open.
 #[derive(Default)]
 struct Splitter {
     word: Option<String>,

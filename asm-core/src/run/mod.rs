@@ -16,7 +16,7 @@ mod watch;
 pub use comment::{RunComment, run_comments};
 pub use names::nearest_name;
 pub use needs::{Needs, main_capability_name};
-pub use read::{Reading, with_program};
+pub use read::{ReadOptions, with_program};
 pub use shape::{Form, List, ListKind, Member, Scalar, Shape, Tail};
 pub use variables::{Count, Home, Passing, Variable};
 pub use watch::{Extent, Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, Watching};
@@ -29,6 +29,7 @@ use crate::check::Target;
 use crate::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Span};
 use crate::id::Id;
 use crate::module::{FunctionIndex, Handle, Instruction, Module, ReadFrom, Source};
+use crate::target::TargetEnv;
 use constants::Constants;
 use names::Names;
 
@@ -49,6 +50,7 @@ pub struct Program<'a> {
     /// What the module has passed the checks for.
     target: Target,
     allowed: Vec<Check>,
+    chosen_version: Option<TargetEnv>,
     names: Names,
     constants: Constants,
     warnings: Vec<Diagnostic>,
@@ -91,6 +93,11 @@ impl Program<'_> {
     /// The name of the entry point.
     pub fn entry_name(&self) -> Vec<u8> {
         self.module.get(self.entry.declaration).string().unwrap_or_default()
+    }
+
+    /// The version that a text which states none has been given, unless that is the default.
+    pub fn chosen_version(&self) -> Option<TargetEnv> {
+        self.chosen_version
     }
 
     /// What the checks warned of.

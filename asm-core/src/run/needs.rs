@@ -1,8 +1,10 @@
 //! What a module asks of a device, in the module's own words.
 
 use super::Program;
+use super::shape::{Layout, Shapes};
 use crate::check::BlockLayout;
 use crate::grammar::{kind, op};
+use crate::id::Id;
 use crate::module::Section;
 use crate::module::analysis::{Decorations, Features};
 
@@ -29,6 +31,8 @@ pub struct Needs {
     pub has_local_size_id: bool,
     /// Whether a `Workgroup` variable has an initializer.
     pub initializes_workgroup: bool,
+    /// The bytes that the `Workgroup` variables of the entry point take at least.
+    pub workgroup_bytes: u64,
     /// The functions that the entry point calls and the module lacks, which a driver may know by their names.
     pub imports: Vec<String>,
 }
@@ -52,6 +56,7 @@ impl Program<'_> {
                 .filter_map(|(name, it)| Some((name, it.integers().next()?.word())))
                 .collect(),
             layouts: self.target.layouts().collect(),
+            workgroup_bytes: self.workgroup_bytes(),
             imports: self.imports(),
             has_local_size_id: self.modes().any(|(name, _)| name == "LocalSizeId"),
             initializes_workgroup: section(Section::Declarations).any(|it| {
@@ -65,6 +70,22 @@ impl Program<'_> {
     pub(super) fn extensions(&self) -> Vec<String> {
         let extensions = self.module.outline().section(&self.module, Section::Extensions);
         extensions.filter_map(|it| Some(String::from_utf8_lossy(&it.string()?).into())).collect()
+    }
+
+    /// Blocks share their memory, and a driver may pad the rest.
+    fn workgroup_bytes(&self) -> u64 {
+        let (module, decorations) = (&self.module, Decorations::of(&self.module));
+        let (mut shapes, mut largest_block, mut rest) =
+            (Shapes::new(self, &decorations, Layout::Explicit), 0, 0_u64);
+        let is_shared =
+            |&&id: &&Id| module.definition(id).is_some_and(|it| it.storage_class() == Some("Workgroup"));
+        for pointee in self.entry.variables.iter().filter(is_shared).filter_map(|&id| module.pointee_of(id)) {
+            match shapes.of(pointee).map_or(0, |shape| shape.end_of_data()) {
+                size if decorations.has(pointee, "Block") => largest_block = size.max(largest_block),
+                size => rest = rest.saturating_add(size),
+            }
+        }
+        rest.saturating_add(largest_block)
     }
 
     fn imports(&self) -> Vec<String> {

@@ -9,7 +9,7 @@ use crate::disassemble::{Binary, BinaryFile};
 use crate::link::link_to_run;
 use crate::module::analysis::{Stages, entry_points};
 use crate::module::{Module, ReadFrom};
-use crate::parse::refuse_unreadable;
+use crate::parse::{Ids, refuse_unreadable};
 use crate::target::{TargetEnv, VersionOrigin};
 
 /// The rules for a shader that names no Vulkan environment. It takes every version of SPIR-V.
@@ -21,7 +21,7 @@ const LOOSER_LAYOUTS: [BlockLayout; 3] =
 
 /// How a module is read.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ReadOptions<'a> {
     /// The options for a text. Those of the checks hold for a binary too.
     pub assembler: &'a Assembler,
     /// The name of the entry point, if the module has several.
@@ -33,10 +33,10 @@ pub struct Reading<'a> {
 /// Reads pairs of a name and a text or a binary, links them if there are several, and lends the result to `then`.
 pub fn with_program<T>(
     files: &[(&str, &[u8])],
-    reading: Reading<'_>,
+    read_options: ReadOptions<'_>,
     then: impl FnOnce(Program<'_>) -> T,
 ) -> Result<T, Error> {
-    let (target, allowed) = reading.assembler.checking();
+    let (target, allowed) = read_options.assembler.checking();
     match *files {
         [(name, bytes)] if is_binary(bytes) => {
             let binary = Binary::from_bytes(bytes).map_err(|error| {
@@ -47,13 +47,13 @@ pub fn with_program<T>(
             if check_encoding(input.source(&module), &binary, target, &mut log) {
                 check_module(input.source(&module), target, &mut log);
             }
-            let accepted = accept(&module, input, (target, allowed), reading.entry, log)?;
+            let accepted = accept(&module, input, (target, allowed), read_options.entry, log)?;
             Ok(then(accepted.into_program(module, input)))
         }
         [_] => {
             refuse_unreadable(files)?;
             let sources = Sources::new(files);
-            let (module, ids, accepted) = read_text(&sources, reading)?;
+            let (module, ids, accepted) = read_text(&sources, read_options)?;
             Ok(then(accepted.into_program(module, ReadFrom::Text(&sources, &ids))))
         }
         _ => link_to_run(files, target, allowed, |module, input, mut target, allowed, log| {
@@ -61,51 +61,66 @@ pub fn with_program<T>(
             let mut findings = Log::new(Strictness::All, allowed);
             check_module(input.source(&module), target, &mut findings);
             let log = if findings.has_errors() { findings } else { log };
-            let accepted = accept(&module, input, (target, allowed), reading.entry, log)?;
+            let accepted = accept(&module, input, (target, allowed), read_options.entry, log)?;
             Ok(then(accepted.into_program(module, input)))
         }),
     }
 }
 
 /// A text that states no version gets one in which it is valid: for a shader the latest, as `as` would give it, and
-/// for a kernel the earliest, since OpenCL drivers lag behind. If there is none, the errors are those of the default.
-fn read_text(
-    sources: &Sources<'_>,
-    reading: Reading<'_>,
-) -> Result<(Module, crate::parse::Ids, Accepted), Error> {
-    let assembler = reading.assembler.for_running(sources, reading.to_be_watched)?;
-    let judge = |TextToRun { module, ids, log }| {
+/// for a kernel the earliest, since OpenCL drivers lag behind. If there is none, the errors are those of the version that has the fewest.
+fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Module, Ids, Accepted), Error> {
+    let assembler = read_options.assembler.for_running(sources, read_options.to_be_watched)?;
+    let judge = |TextToRun { module, ids, log }, chosen_version| {
         let accepted =
-            accept(&module, ReadFrom::Text(sources, &ids), assembler.checking(), reading.entry, log)?;
-        Ok((module, ids, accepted))
+            accept(&module, ReadFrom::Text(sources, &ids), assembler.checking(), read_options.entry, log)?;
+        Ok((module, ids, Accepted { chosen_version, ..accepted }))
     };
     let as_stated = assembler.read_to_run(sources, None);
     let is_open = matches!(as_stated.module.version.origin, VersionOrigin::Default);
     let is_kernel = entry_points(&as_stated.module).any(|(_, stage)| stage == Stages::KERNEL);
-    let as_stated = judge(as_stated);
-    if !is_open || as_stated.is_ok() && !is_kernel {
-        return as_stated;
+    if !is_open {
+        return judge(as_stated, None);
     }
     let mut versions = Vec::from_iter(TargetEnv::all().filter(|env| env.is_only_a_version()));
     if !is_kernel {
         versions.reverse();
     }
-    let mut others = versions.into_iter().map(|version| judge(assembler.read_to_run(sources, Some(version))));
-    others.find(Result::is_ok).unwrap_or(as_stated)
+    let (mut errors, mut as_stated) = (Vec::new(), Some(as_stated));
+    for version in versions {
+        let judged = match as_stated.take_if(|it| it.module.version.version == version.version()) {
+            Some(as_stated) => judge(as_stated, None),
+            None => judge(assembler.read_to_run(sources, Some(version)), Some(version)),
+        };
+        match judged {
+            Err(error) if !is_refusal(&error) => errors.push(error),
+            valid => return valid,
+        }
+    }
+    Err(errors
+        .into_iter()
+        .min_by_key(|error| error.diagnostics().len() + error.omitted())
+        .expect("there are versions"))
+}
+
+/// Whether an error is about a run of a valid module.
+fn is_refusal(error: &Error) -> bool {
+    error.diagnostics().iter().all(|it| it.code() == Code::RUN.0)
 }
 
 struct Accepted {
     entry: Entry,
     target: Target,
     allowed: Vec<Check>,
+    chosen_version: Option<TargetEnv>,
     warnings: Vec<crate::Diagnostic>,
 }
 
 impl Accepted {
     fn into_program(self, module: Module, input: ReadFrom<'_>) -> Program<'_> {
-        let Self { entry, target, allowed, warnings } = self;
+        let Self { entry, target, allowed, chosen_version, warnings } = self;
         let (names, constants) = (Names::of(&module), Constants::of(&module));
-        Program { module, input, entry, target, allowed, names, constants, warnings }
+        Program { module, input, entry, target, allowed, chosen_version, names, constants, warnings }
     }
 }
 
@@ -124,7 +139,7 @@ fn accept(
         target = check_for_vulkan(module, input, target, allowed)?;
     }
     entry::refuse_unsupported(input.source(module), &entry).map_err(refuse)?;
-    Ok(Accepted { entry, target, allowed: allowed.into(), warnings })
+    Ok(Accepted { entry, target, allowed: allowed.into(), chosen_version: None, warnings })
 }
 
 /// Returns the strictest target that the shader passes for.

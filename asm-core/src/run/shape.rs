@@ -107,6 +107,18 @@ impl Shape {
         }
     }
 
+    /// The size without the padding after the last scalar, which a load or a store need not touch.
+    pub(super) fn end_of_data(&self) -> u64 {
+        let last = match &self.form {
+            Form::Scalar(_) => None,
+            Form::List(list) => {
+                list.length.map(|it| (it.saturating_sub(1).saturating_mul(list.stride), &list.element))
+            }
+            Form::Struct(members) => members.last().map(|last| (last.offset, &last.shape)),
+        };
+        last.map_or(self.size, |(offset, shape)| offset.saturating_add(shape.end_of_data()))
+    }
+
     pub(super) fn scalar(scalar: Scalar) -> Self {
         let size = if let Scalar::Number(number) = scalar { number.width().div_ceil(8).into() } else { 4 };
         Self { form: Form::Scalar(scalar), size, leaves: 1, alignment: size, depth: 0 }

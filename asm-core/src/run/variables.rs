@@ -16,7 +16,7 @@ use crate::number::NumberType;
 #[derive(Clone)]
 pub struct Variable {
     pub(super) id: Id,
-    /// Its id's name, its `OpName`, its place (`0.1`, `push` or `arg2`), and the `OpName` of its block.
+    /// Its id's name, its `OpName`, its place (`0.1`, `push`, `arg2` or `spec3`), and the `OpName` of its block.
     /// Where two variables have one name, the earlier kind of name counts.
     pub names: [Option<String>; 4],
     /// How it gets to the entry point.
@@ -68,7 +68,12 @@ impl Program<'_> {
         let mut shapes = Shapes::new(self, &decorations, Layout::Explicit);
         let constants = self.declarations().filter(|it| is_specializable(*it)).filter_map(|it| {
             let shape = shapes.of(it.result_type()?.id).ok()?;
-            Some(Variable { shape: Some(shape), ..self.variable(it.result()?, Home::SpecConstant) })
+            let mut constant = self.variable(it.result()?, Home::SpecConstant);
+            constant.names[2] = decorations
+                .find(constant.id, "SpecId")
+                .and_then(Decoration::value)
+                .map(|it| format!("spec{it}"));
+            Some(Variable { shape: Some(shape), ..constant })
         });
         constants.collect()
     }

@@ -22,7 +22,7 @@ const BYTES_KEPT: usize = 16 << 20;
 const LINES_SHOWN: usize = 12;
 
 /// A program that the driver has started may outlive it and keep the pipe open.
-const WAIT_FOR_ERRORS: Duration = Duration::from_millis(500);
+const WAIT_FOR_END: Duration = Duration::from_millis(500);
 
 /// How the child is started.
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ impl Isolation {
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut stdin, stdout), stderr) = pipes.expect("the pipes were asked for");
 
-        // The child lives only while its input is open, so this thread's result keeps that.
+        // The child ends when its standard input closes. The thread returns that pipe, so `_input` holds it open.
         let _input = thread::spawn(move || {
             let mut writer = BufWriter::new(&mut stdin);
             // A child that has died shows in the reply.
@@ -60,9 +60,16 @@ impl Isolation {
         });
         let errors = in_background(move || read_lines(&mut BufReader::new(stderr)).0);
         let answer = in_background(move || read_reply(stdout)).recv_timeout(self.timeout);
+        // What a driver has printed through a buffer of C comes out only as the child exits.
+        let answer = answer.map(|(reply, mut output, mut rest)| {
+            output.extend(
+                in_background(move || read_lines(&mut rest).0).recv_timeout(WAIT_FOR_END).unwrap_or_default(),
+            );
+            (reply, output)
+        });
         let _ = child.kill();
         let status = child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        let errors = errors.recv_timeout(WAIT_FOR_ERRORS).unwrap_or_default();
+        let errors = errors.recv_timeout(WAIT_FOR_END).unwrap_or_default();
 
         let failure = match answer {
             Ok((Some(Ok(reply)), output)) => return Ok((reply, Said { output, errors })),
@@ -83,10 +90,11 @@ fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
     receiver
 }
 
-fn read_reply(stdout: ChildStdout) -> (Option<Result<Reply, Failure>>, Vec<String>) {
+/// Also returns the lines before it, and the rest of the output.
+fn read_reply(stdout: ChildStdout) -> (Option<Result<Reply, Failure>>, Vec<String>, BufReader<ChildStdout>) {
     let mut reader = BufReader::new(stdout);
     let (lines, has_marker) = read_lines(&mut reader);
-    (has_marker.then(|| rmp_serde::from_read(reader).ok()).flatten(), lines)
+    (has_marker.then(|| rmp_serde::from_read(&mut reader).ok()).flatten(), lines, reader)
 }
 
 /// Up to the end or to the marker. Returns whether it was the marker.

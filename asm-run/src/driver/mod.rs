@@ -80,6 +80,7 @@ pub(crate) struct Needs {
     float_controls: Vec<(String, u32)>,
     /// Vulkan's features that no capability stands for, each with what calls for it.
     features: Vec<(String, String)>,
+    workgroup_bytes: u64,
     imports: Vec<String>,
 }
 
@@ -117,6 +118,7 @@ impl From<&core::Needs> for Needs {
                 .filter(|it| it.0)
                 .map(|(_, feature, cause)| (feature.into(), cause.into()))
                 .collect(),
+            workgroup_bytes: needs.workgroup_bytes,
             imports: needs.imports.clone(),
         }
     }

@@ -57,12 +57,16 @@ fn unfit(device: &Device, job: &Job) -> Option<String> {
     let (bits, most_items) =
         (device.address_bits().unwrap_or(0), device.max_work_group_size().unwrap_or(usize::MAX));
     let items = job.local.iter().map(|&size| size as usize).product::<usize>();
-    let largest = |is_kind: fn(&Slot) -> bool| {
-        job.buffers.iter().filter(|it| is_kind(&it.slot)).map(|it| it.size).max().unwrap_or(0)
-    };
+    let sizes =
+        |is_kind: fn(&Slot) -> bool| job.buffers.iter().filter(move |it| is_kind(&it.slot)).map(|it| it.size);
+    let local = sizes(|it| matches!(it, Slot::Local(_))).fold(job.needs.workgroup_bytes, u64::saturating_add);
     let sizes = [
-        ("a buffer", largest(|it| matches!(it, Slot::Global(_))), device.max_mem_alloc_size()),
-        ("local memory", largest(|it| matches!(it, Slot::Local(_))), device.local_mem_size()),
+        (
+            "a buffer",
+            sizes(|it| matches!(it, Slot::Global(_))).max().unwrap_or(0),
+            device.max_mem_alloc_size(),
+        ),
+        ("local memory", local, device.local_mem_size()),
     ];
     if !device.il_version().unwrap_or_default().contains("SPIR-V") {
         Some("it takes no SPIR-V".into())
@@ -74,7 +78,9 @@ fn unfit(device: &Device, job: &Job) -> Option<String> {
         let (what, size, limit) = sizes
             .into_iter()
             .find_map(|(what, size, limit)| Some((what, size, limit.ok().filter(|&it| it < size)?)))?;
-        Some(format!("it allows {limit} bytes for {what}, not {size}"))
+        Some(format!(
+            "it allows {limit} bytes for {what}, not {size}; without `--unchecked`, each pointer argument takes a little more than its size"
+        ))
     }
 }
 

@@ -4,9 +4,9 @@ mod names;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use spirv_asm_core::internal::run::{Count, Extent, Home, Passing, Program, Shape, Variable};
+use spirv_asm_core::internal::run::{Api, Count, Extent, Home, Passing, Program, Shape, Variable};
 
 use crate::Error;
 use crate::driver::{Buffer, Slot};
@@ -53,7 +53,8 @@ impl Inputs {
             if let Some((constant, shape)) =
                 constants.get(unspecialized.find(name)?).and_then(|it| Some((it, it.shape.as_ref()?)))
             {
-                let bytes = Encoder::new(name, MAX_BYTES, false).exactly(shape, value)?.bytes;
+                let bytes =
+                    Encoder::new(name, MAX_BYTES, program.api() == Api::OpenCl).exactly(shape, value)?.bytes;
                 values
                     .push((constant, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))));
             }
@@ -152,12 +153,13 @@ impl Inputs {
         }
         let mut encoder = self.encoder(&name, room, position);
         let wanted = encoder.buffer_count(count, self.memory.get(&owner).map_or(0, Vec::len))?;
-        encoder.limit_leaves(shape.leaves)?;
+        let leaves = shape.leaves;
         let buffers = self.memory.entry(owner).or_default();
         buffers.resize(wanted.max(buffers.len()), Vec::new());
         encoder.reserve(
             buffers.iter().fold(0, |sum, it| size.saturating_sub(it.len() as u64).saturating_add(sum)),
         )?;
+        encoder.limit_leaves(leaves)?;
         buffers.iter_mut().for_each(|buffer| buffer.resize(buffer.len().max(size as usize), 0));
         if buffers.iter().any(Vec::is_empty) {
             return Err(Failure::new(format!(
@@ -169,12 +171,17 @@ impl Inputs {
 
     fn lacks_size(&self, position: usize, shape: &Shape) -> Failure {
         let name = self.name(position);
-        let example = match count_of(self.directory.variables[position].home) {
-            Count::Runtime => "'[...]'`, with a value for each buffer",
-            _ => "zeros:64` for 64 elements, or give them as JSON, as a range or from a file",
+        let (message, example) = match count_of(self.directory.variables[position].home) {
+            Count::Runtime => {
+                (format!("`{name}` is a runtime array of buffers"), "'[...]'`, with a value for each buffer")
+            }
+            _ => (
+                format!("`{name}` has a runtime array"),
+                "zeros:64` for 64 elements, or give them as JSON, as a range or from a file",
+            ),
         };
-        Failure::new(format!("`{name}` has a runtime array, and nothing gives its size"))
-            .note(format!("its type is {}", type_name(shape)))
+        Failure::new(format!("{message}, and nothing gives its size"))
+            .note(format!("the buffer's type is {}", type_name(shape)))
             .note(format!("add `--set {name}={example}"))
     }
 
@@ -209,9 +216,10 @@ impl Inputs {
     pub fn expected(&self, expectations: &[Expectation]) -> Result<Vec<Expected>, Failure> {
         let found = expectations.iter().map(|it| Ok((self.directory.find(&it.name)?, it)));
         let found = found.collect::<Result<Vec<_>, Failure>>()?;
-        let is_overruled = |own: usize| {
-            found.iter().any(|&(other, it)| !it.is_default && self.owners[other] == self.owners[own])
-        };
+        let given = BTreeSet::from_iter(
+            found.iter().filter(|(_, it)| !it.is_default).map(|&(own, _)| self.owners[own]),
+        );
+        let is_overruled = |own: usize| given.contains(&self.owners[own]);
         let (mut room, mut all) = (MAX_BYTES, Vec::new());
         for &(position, Expectation { name, value, is_default }) in
             found.iter().filter(|&&(own, it)| !(it.is_default && is_overruled(own)))
@@ -219,6 +227,11 @@ impl Inputs {
             let ((variable, shape), mut encoder) =
                 (self.shaped(position)?, self.encoder(name, room, position));
             let buffers = encoder.buffers(shape, count_of(variable.home), value)?;
+            if !buffers.is_empty() && buffers.iter().all(|it| !it.gives_anything) {
+                return Err(Failure::new(format!(
+                    "the expected value of `{name}` leaves out every member, so it compares nothing"
+                )));
+            }
             room = encoder.finish(&mut Vec::new());
             all.push(Expected { variable: position, name: name.clone(), buffers, is_default: *is_default });
         }

@@ -9,7 +9,7 @@ use crate::value::type_name;
 
 const VARIABLES_SHOWN: usize = 50;
 
-/// The position among a variable's names of `SET.BINDING`, `push` and `argN`.
+/// The position among a variable's names of `SET.BINDING`, `push`, `argN` and `specN`.
 const PLACE: usize = 2;
 
 pub(super) struct Directory {
@@ -79,7 +79,7 @@ impl Directory {
         let line = |&position: &usize| {
             let (variable, name) = (&self.variables[position], self.name(position));
             let mut others =
-                Vec::from_iter(variable.names[..=PLACE].iter().flatten().filter(|&it| *it != name).cloned());
+                Vec::from_iter(variable.names.iter().flatten().filter(|&it| *it != name).cloned());
             others.dedup();
             others.extend((variable.home == Home::SpecConstant).then(|| "a specialization constant".into()));
             let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) };

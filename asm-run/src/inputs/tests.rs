@@ -1,7 +1,7 @@
 //! Values are laid out and read back without a driver.
 
 use serde_json::{Value, json};
-use spirv_asm_core::internal::run::{Reading, with_program};
+use spirv_asm_core::internal::run::{ReadOptions, with_program};
 
 use super::Inputs;
 use crate::steps::{Expectation, Options};
@@ -22,8 +22,8 @@ const LIGHTS: &str = r#"%Light = OpTypeStruct %v3float %char  %Block = OpTypeStr
     OpMemberName %Light 0 "colour"  OpMemberName %Light 1 "level"  OpMemberName %Block 0 "items"  OpName %data "lights""#;
 
 fn resolve(types: &str, options: &Options) -> Result<Inputs, String> {
-    let reading = Reading { assembler: &options.assembler, entry: None, to_be_watched: false };
-    let inputs = with_program(&[("shader", shader(types).as_bytes())], reading, |mut it| {
+    let read_options = ReadOptions { assembler: &options.assembler, entry: None, to_be_watched: false };
+    let inputs = with_program(&[("shader", shader(types).as_bytes())], read_options, |mut it| {
         Inputs::resolve(&mut it, options, &mut Vec::new())
     });
     inputs.unwrap().map_err(|error| error.to_string())
@@ -107,6 +107,14 @@ fn an_expectation_compares_what_it_gives() {
     assert_eq!(
         differences(r#"[{"level": 4}]"#, "0"),
         ["data has 2 elements, expected 1", "data[0].level is 5, expected 4"]
+    );
+    let expected = |value| inputs.expected(&[Expectation { name: "data".into(), value, is_default: false }]);
+    assert!(expected(Input::Text("{}".into())).err().unwrap().message.contains("compares nothing"));
+    let longer =
+        expected(Input::Bytes([inputs.named("data").unwrap().bytes(), vec![0; 2]].concat())).unwrap();
+    assert_eq!(
+        inputs.compare(&longer[0], Default::default()).unwrap().notes,
+        ["data has 32 bytes, expected 34"]
     );
     let near = r#"[{"colour": [1.25, "nan", 101]}, {}]"#;
     assert_eq!(differences(near, "0.5"), ["data[0].colour[2] is 100.0, expected 101.0"]);

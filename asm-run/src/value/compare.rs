@@ -2,6 +2,9 @@
 
 use std::str::FromStr;
 
+use spirv_asm_core::internal::run::Shape;
+
+use super::encode::PADDING;
 use super::{Encoded, Level, Number, Path, Step, View};
 use crate::error::Failure;
 
@@ -47,14 +50,14 @@ pub(crate) fn differences(
     let mut walk =
         Walk { path: Path { root: name, steps: Vec::new() }, tolerance, shown: Vec::new(), count: 0 };
     match found {
-        View::Part { shape, .. } => {
-            expected.iter().for_each(|it| walk.compare(found, View::of(shape, &it.bytes), it))
+        View::Part { shape, bytes, .. } => {
+            expected.iter().for_each(|it| walk.compare_buffer(shape, bytes, it))
         }
         View::Buffers(shape, buffers) => {
             walk.compare_lengths(buffers.len() as u64, expected.len() as u64);
             for (index, (bytes, it)) in (0..).zip(buffers.iter().zip(expected)) {
                 walk.path.steps = vec![Step::Index(index)];
-                walk.compare(View::of(shape, bytes), View::of(shape, &it.bytes), it);
+                walk.compare_buffer(shape, bytes, it);
             }
         }
     }
@@ -73,6 +76,18 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
+    fn compare_buffer(&mut self, shape: &'a Shape, bytes: &'a [u8], expected: &'a Encoded) {
+        let (before, unit) = (self.count, if shape.tail().is_some() { 1 } else { PADDING as usize });
+        self.compare(View::of(shape, bytes), View::of(shape, &expected.bytes), expected);
+        let (size, expected_size) = (bytes.len(), expected.bytes.len());
+        if expected.is_raw
+            && self.count == before
+            && size.next_multiple_of(unit) != expected_size.next_multiple_of(unit)
+        {
+            self.report(|| format!("has {size} bytes, expected {expected_size}"));
+        }
+    }
+
     fn compare(&mut self, found: View<'a>, expected: View<'a>, encoded: &Encoded) {
         let descend = |walk: &mut Self, index, step: Option<Step<'a>>| {
             let depth = walk.path.steps.len();
@@ -90,12 +105,14 @@ impl<'a> Walk<'a> {
                     .for_each(|index| descend(self, index, Some(Step::Index(index))));
             }
             (Level::Struct(members), _) => {
-                for (index, member) in members
-                    .iter()
-                    .enumerate()
-                    .filter(|&(index, _)| !encoded.omits(expected.part(index as u64)))
-                {
-                    descend(self, index as u64, (members.len() > 1).then(|| Step::to_member(member, index)));
+                let given =
+                    encoded.given_members(expected).map_or_else(|| (0..members.len()).collect(), Vec::from);
+                for index in given {
+                    descend(
+                        self,
+                        index as u64,
+                        (members.len() > 1).then(|| Step::to_member(&members[index], index)),
+                    );
                 }
             }
             _ => {}

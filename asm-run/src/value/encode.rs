@@ -1,6 +1,6 @@
 //! Lays out what the user has written: JSON, a range, `zeros:N` or raw bytes.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
@@ -15,7 +15,7 @@ use crate::inputs::MAX_BYTES;
 const MAX_BUFFERS: u64 = 1024;
 
 /// A buffer may go on to the next multiple of this without a warning, as std140 pads it.
-const PADDING: u64 = 16;
+pub(super) const PADDING: u64 = 16;
 
 /// A value as the user gives it.
 #[derive(Clone, Debug)]
@@ -32,13 +32,19 @@ pub(crate) struct Encoded {
     pub bytes: Vec<u8>,
     /// False if it has a runtime array that the value says nothing of.
     pub has_length: bool,
-    /// The members that an object leaves out, by offset and shape.
-    omitted: HashSet<(u64, *const Shape)>,
+    /// Whether the value has any number or length, which an empty object has not.
+    pub gives_anything: bool,
+    /// Whether it was given as bytes.
+    pub is_raw: bool,
+    /// For each struct that was given as an object, by offset and shape, the members that this has.
+    objects: HashMap<(u64, *const Shape), Vec<usize>>,
 }
 
 impl Encoded {
-    pub fn omits(&self, member: View<'_>) -> bool {
-        matches!(member, View::Part { shape, offset, .. } if self.omitted.contains(&(offset, shape)))
+    /// The positions of a struct's members that the value gives. `None` if it leaves none out.
+    pub fn given_members(&self, view: View<'_>) -> Option<&[usize]> {
+        let View::Part { shape, offset, .. } = view else { return None };
+        self.objects.get(&(offset, shape)).map(Vec::as_slice)
     }
 }
 
@@ -70,7 +76,10 @@ impl<'n> Encoder<'n> {
 
     /// Parts that overlap or are empty can outnumber their bytes.
     pub fn limit_leaves(&self, leaves: u64) -> Result<(), Failure> {
-        Self::new(self.name, MAX_BYTES, false).reserve(leaves)
+        match leaves {
+            ..=MAX_BYTES => Ok(()),
+            _ => Err(Failure::new(format!("`{}` has more parts than the limit of {MAX_BYTES}", self.name))),
+        }
     }
 
     /// How many buffers a variable has, if `given` of them have a value.
@@ -162,7 +171,7 @@ impl<'n> Encoder<'n> {
         });
         let mut bytes = given.to_vec();
         bytes.resize(size.max(shape.size) as usize, 0);
-        Ok(Encoded { bytes, has_length: true, omitted: HashSet::new() })
+        Ok(Encoded { bytes, has_length: true, gives_anything: true, is_raw: true, objects: HashMap::new() })
     }
 
     fn json(
@@ -176,7 +185,7 @@ impl<'n> Encoder<'n> {
         let encoded = Encoded {
             bytes: vec![0; shape.size as usize],
             has_length: shape.tail().is_none(),
-            omitted: HashSet::new(),
+            ..Encoded::default()
         };
         let path = Path { root: self.name, steps: Vec::from_iter(first_step) };
         let mut writer = Writer { encoder: self, encoded, path };
@@ -235,7 +244,7 @@ impl<'a> Writer<'a, '_> {
         offset: u64,
         object: &Map<String, Value>,
     ) -> Written {
-        let mut is_given = vec![false; members.len()];
+        let mut given = Vec::new();
         for (key, value) in object {
             let named = members.iter().position(|member| member.name.as_ref() == Some(key));
             let Some(index) = named.or(key.parse().ok().filter(|&index| index < members.len())) else {
@@ -244,13 +253,11 @@ impl<'a> Writer<'a, '_> {
                     .note(format!("its type is {}", type_name(shape)))
                     .notes(near.map(|near| format!("did you mean `{near}`?"))));
             };
-            is_given[index] = true;
+            given.push(index);
             self.member(members, index, offset, value)?;
         }
-        let omitted = members.iter().zip(is_given).filter(|(_, is_given)| !is_given);
-        self.encoded
-            .omitted
-            .extend(omitted.map(|(member, _)| (offset + member.offset, &raw const *member.shape)));
+        given.sort_unstable();
+        self.encoded.objects.insert((offset, shape), given);
         Ok(())
     }
 
@@ -327,6 +334,7 @@ impl<'a> Writer<'a, '_> {
 
     /// A runtime array gets this length. Any other must have it at least.
     fn make_room(&mut self, shape: &Shape, list: &List, offset: u64, length: u64) -> Written {
+        self.encoded.gives_anything = true;
         match list.length {
             Some(own) if length > own => Err(Failure::new(format!(
                 "`{}` is {}, and is given {length} elements",
@@ -354,6 +362,7 @@ impl<'a> Writer<'a, '_> {
             || Failure::new(format!("`{}` is {}, which cannot hold {number}", self.path, type_name(shape)));
         let bits = number.to_bits(scalar, self.encoder.is_signless).ok_or_else(misfit)?;
         let size = shape.size as usize;
+        self.encoded.gives_anything = true;
         self.encoded.bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
         Ok(())
     }

@@ -183,3 +183,18 @@ fn an_index_outside_its_array_is_reported_once_memory_is_reached_through_it() {
         expected.map(|(line, message, note)| ("out_of_bounds", line, message, note.to_owned()))
     );
 }
+
+#[test]
+#[ignore = "needs a driver"]
+fn each_watched_pointer_shows_every_write_through_it() {
+    let functions = "%read = OpFunction %uint None _  %from = OpFunctionParameter %_ptr_Function_uint  %got = OpLoad _ %from \
+        OpReturnValue %got  OpFunctionEnd  %write = OpFunction %void None _  %to = OpFunctionParameter %_ptr_Function_uint \
+        OpStore %to 6  OpReturn  OpFunctionEnd";
+    let body = "%own = OpVariable %_ptr_Function_uint Function  %slot = ELEMENT %x  OpStore %slot 1
+        %old = OpAtomicIAdd %uint %slot Device None 3
+        OpStore %own 5  %five = OpFunctionCall _ %read %own  %done = OpFunctionCall _ %write %own  OpCopyMemory %slot %own";
+    let runner = ["data", "slot", "own"].into_iter().fold(Runner::new().set("data", "[0]"), Runner::watch);
+    let outcome = runner.run_file("writes", KIND.text(functions, body)).unwrap();
+    let shown = Vec::from_iter(outcome.watched().map(|it| format!("{}={}", it.id(), it.value())));
+    assert_eq!(shown.join(" "), "%data=1 %slot=1 %data=4 %slot=4 %own=5 %own=6 %data=6 %slot=6");
+}

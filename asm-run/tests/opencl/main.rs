@@ -90,3 +90,13 @@ fn workgroups_have_the_size_that_is_asked_for() {
     let expected = Vec::from_iter(ids.map(|id @ [x, _, z]| (id, json!([x, 0, z]))));
     assert_eq!(Vec::from_iter(outcome.watched().map(|it| (it.invocation(), it.value()))), expected);
 }
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn the_padding_of_a_vector_may_lie_outside_its_buffer() {
+    let body = "%three = OpBitcast %_ptr_CrossWorkgroup_v3uint %data  %all = OpLoad _ %three Aligned 4
+        %last = OpCompositeExtract _ %all 2  %sum = OpIAdd _ %last %bias  OpStore %data %sum";
+    let text = KIND.text("%bias = OpSpecConstant %uint 0  OpDecorate %bias SpecId 9", body);
+    let outcome = Runner::new().set("data", "[1, 2, 30]").set("spec9", -1).run_file("padding", text).unwrap();
+    assert_eq!(outcome.value("data").unwrap(), json!([29, 2, 30]));
+}

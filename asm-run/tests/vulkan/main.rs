@@ -71,5 +71,13 @@ fn what_a_device_lacks_is_named() {
     assert!(
         refusal(Runner::new().groups([1, 1 << 30, 1]), "").contains("workgroups along y, not 1073741824")
     );
+    let shared = "%shared = OpVariable %_ptr_Workgroup__arr_uint_uint_1000000 Workgroup  %cell = OpAccessChain _ %shared %x";
+    let error = Runner::new().run_file("shared", KIND.text("", shared)).unwrap_err().to_string();
+    assert!(error.contains("bytes of `Workgroup` memory, not 4000000"), "{error}");
+    assert!(
+        Runner::new()
+            .run_file("wraps", KIND.text(r#"OpExtension "SPV_KHR_no_integer_wrap_decoration""#, ""))
+            .is_ok()
+    );
     assert!(refusal(Runner::new().device("no such device"), "").contains("0: "));
 }

@@ -229,7 +229,7 @@ impl Planner<'_> {
         };
         // A generic pointer may have another address than the one that it was cast from.
         (storage_class == class_of_argument).then_some(())?;
-        let (tail, access_size) = (variable.shape.as_ref()?.tail()?, shapes.of(pointee?).ok()?.size);
+        let (tail, access_size) = (variable.shape.as_ref()?.tail()?, shapes.of(pointee?).ok()?.end_of_data());
         (tail.array.stride > 0 && (1..=i32::MAX as u64).contains(&access_size)).then_some(())?;
         let buffers = &mut self.bounds.buffers;
         let buffer = buffers.iter().position(|&it| it == argument).unwrap_or(buffers.len());

@@ -1,27 +1,30 @@
 //! Takes a value apart into words, in the order of its shape under `Layout::Logged`.
 
-use super::code::Code;
-use super::probes::Reading;
+use super::code::Writer;
+use super::probes::{Access, Sample};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::run::{Form, Shape};
 use crate::typing::Class;
 
-pub(super) fn words_of(code: &mut Code<'_, '_>, readings: &[Reading]) -> Vec<Id> {
+pub(super) fn words_of(code: &mut Writer<'_, '_>, samples: &[Sample]) -> Vec<Id> {
     let mut words = Vec::new();
-    for reading in readings {
-        let value = if reading.is_pointer {
-            code.value(op::Load, reading.type_id, &[reading.id])
-        } else {
-            reading.id
+    for sample in samples {
+        let value = match sample.access {
+            Access::Itself => sample.id,
+            Access::Load => code.value(op::Load, sample.type_id, &[sample.id]),
+            Access::AtomicLoad(scope) => {
+                let relaxed = code.constant(0);
+                code.value(op::AtomicLoad, sample.type_id, &[sample.id, scope, relaxed])
+            }
         };
-        push_words(code, value, reading.type_id, &reading.shape, &mut words);
+        push_words(code, value, sample.type_id, &sample.shape, &mut words);
     }
     words
 }
 
-fn push_words(code: &mut Code<'_, '_>, value: Id, type_id: Id, shape: &Shape, words: &mut Vec<Id>) {
+fn push_words(code: &mut Writer<'_, '_>, value: Id, type_id: Id, shape: &Shape, words: &mut Vec<Id>) {
     let (value, type_id) = widened(code, value, type_id).unwrap_or((value, type_id));
     let parts = match &shape.form {
         Form::Scalar(_) => return words.extend(scalar_words(code, value, type_id)),
@@ -38,7 +41,7 @@ fn push_words(code: &mut Code<'_, '_>, value: Id, type_id: Id, shape: &Shape, wo
 }
 
 /// A narrow scalar or vector as 32-bit numbers. Converting it whole is all that a shader may do that has it only for storage.
-fn widened(code: &mut Code<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
+fn widened(code: &mut Writer<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
     let (scalar, count) = match code.module().as_type(type_id)? {
         Type::Vector { component, count } => (code.module().as_type(component)?, count),
         scalar => (scalar, 1),
@@ -54,7 +57,7 @@ fn widened(code: &mut Code<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> 
 }
 
 /// The low word comes first.
-pub(super) fn scalar_words(code: &mut Code<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
+pub(super) fn scalar_words(code: &mut Writer<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
     match code.module().as_type(type_id) {
         Some(Type::Bool) => {
             let [one, zero] = [1, 0].map(|it| code.constant(it));

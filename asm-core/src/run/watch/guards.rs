@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::bounds::{Access, Bound, Bounds, Subject};
-use super::code::{Anchor, Code};
+use super::code::{Anchor, Writer};
 use super::flatten::scalar_words;
 use super::log::Logger;
 use super::state::State;
@@ -19,7 +19,7 @@ pub(super) fn spare_room_offset(buffer_size: u64) -> u64 {
     buffer_size.next_multiple_of(128)
 }
 
-pub(super) fn write(code: &mut Code<'_, '_>, state: &State, logger: &Logger<'_>, bounds: &Bounds) {
+pub(super) fn write(code: &mut Writer<'_, '_>, state: &State, logger: &Logger<'_>, bounds: &Bounds) {
     let mut verdicts = HashMap::default();
     for Access { pointer, function, bounds: numbers } in &bounds.accesses {
         let own = state.pointer_in(*function);
@@ -35,7 +35,7 @@ pub(super) fn write(code: &mut Code<'_, '_>, state: &State, logger: &Logger<'_>,
 }
 
 /// Puts a safe operand in the place of the bound's own, where the plan says so.
-fn compare(code: &mut Code<'_, '_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
+fn compare(code: &mut Writer<'_, '_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
     let (operand, type_id) = (bound.operand.id, code.module().type_of(bound.operand.id)?);
     code.go_to(Anchor::Before(bound.operand.place.instruction));
     let (number, is_inside, safe) = match bound.subject {

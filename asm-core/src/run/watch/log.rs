@@ -2,9 +2,9 @@
 //!
 //! The log is an array of words: two counters, the faults, and the chunks. A fault is a bound's number plus one, an
 //! invocation, and two words of an index. A chunk is an invocation, its own length, and then the number and the
-//! words of each probe that the invocation has passed since its last flush.
+//! words of each probe that the invocation has passed since its last flush. A probe that always follows another has no number there.
 
-use super::code::Code;
+use super::code::Writer;
 use super::state::{Field, State};
 use crate::grammar::{kind, op};
 use crate::id::Id;
@@ -27,7 +27,7 @@ pub(super) fn log_words(has_probes: bool) -> u32 {
 }
 
 /// The block that holds the array.
-pub(super) fn declare_log_type(code: &mut Code<'_, '_>, class: &str, has_probes: bool) -> Id {
+pub(super) fn declare_log_type(code: &mut Writer<'_, '_>, class: &str, has_probes: bool) -> Id {
     let (word, length) = (code.unsigned_type(32, 1), code.constant(log_words(has_probes)));
     let (declarer, span) = (&mut *code.declarer, code.span);
     let [words, block] = [(); 2].map(|()| declarer.new_id(None));
@@ -53,14 +53,14 @@ pub(super) fn declare_log_type(code: &mut Code<'_, '_>, class: &str, has_probes:
 pub(super) struct Logger<'s> {
     state: &'s State,
     flush: Option<Id>,
-    /// Those that note a fault and that report it.
+    /// The function that notes a fault, and the one that reports it.
     faults: Option<(Id, Id)>,
 }
 
 const FAULT_FIELDS: [Field; 3] = [Field::Fault, Field::IndexLow, Field::IndexHigh];
 
 impl<'s> Logger<'s> {
-    pub fn define(code: &mut Code<'_, '_>, state: &'s State, has_probes: bool, has_bounds: bool) -> Self {
+    pub fn define(code: &mut Writer<'_, '_>, state: &'s State, has_probes: bool, has_bounds: bool) -> Self {
         let (word, flag) = (code.unsigned_type(32, 1), code.bool_type());
         let flush =
             has_probes.then(|| state.function(code, &[], |code, own, _| write_flush(code, state, own)));
@@ -72,10 +72,10 @@ impl<'s> Logger<'s> {
         Self { state, flush, faults }
     }
 
-    pub fn gather(&self, code: &mut Code<'_, '_>, own: Id, probe: usize, words: &[Id]) {
-        let (number, one) = (code.constant(probe as u32), code.constant(1));
+    pub fn gather(&self, code: &mut Writer<'_, '_>, own: Id, probe: Option<usize>, words: &[Id]) {
+        let (number, one) = (probe.map(|it| code.constant(it as u32)), code.constant(1));
         let mut position = self.state.get(code, own, Field::Gathered);
-        for &word in [number].iter().chain(words) {
+        for &word in number.iter().chain(words) {
             let slot = self.state.gathered_word(code, own, position);
             code.effect(op::Store, &[slot, word]);
             position = code.word(op::IAdd, &[position, one]);
@@ -83,13 +83,13 @@ impl<'s> Logger<'s> {
         self.state.set(code, own, Field::Gathered, position);
     }
 
-    pub fn flush(&self, code: &mut Code<'_, '_>, own: Id) {
+    pub fn flush(&self, code: &mut Writer<'_, '_>, own: Id) {
         self.flush.into_iter().for_each(|flush| self.state.call(code, flush, own, &[]));
     }
 
     pub fn note_fault(
         &self,
-        code: &mut Code<'_, '_>,
+        code: &mut Writer<'_, '_>,
         own: Id,
         bound: usize,
         is_inside: Id,
@@ -102,13 +102,13 @@ impl<'s> Logger<'s> {
     }
 
     /// What an invocation does last.
-    pub fn finish(&self, code: &mut Code<'_, '_>, own: Id) {
+    pub fn finish(&self, code: &mut Writer<'_, '_>, own: Id) {
         self.flush(code, own);
         self.faults.into_iter().for_each(|(_, report)| self.state.call(code, report, own, &[]));
     }
 }
 
-fn write_flush(code: &mut Code<'_, '_>, state: &State, own: Id) {
+fn write_flush(code: &mut Writer<'_, '_>, state: &State, own: Id) {
     let [zero, one, header, first, room, full] =
         [0, 1, CHUNK_HEADER_WORDS, FIRST_CHUNK, ROOM_FOR_CHUNKS, ROOM_FOR_CHUNKS + 1]
             .map(|it| code.constant(it));
@@ -144,7 +144,7 @@ fn write_flush(code: &mut Code<'_, '_>, state: &State, own: Id) {
 }
 
 /// An invocation keeps its first fault, of which later ones may only be the result. The parameters are those of `note_fault`.
-fn write_note(code: &mut Code<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
+fn write_note(code: &mut Writer<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
     let (earlier, zero) = (FAULT_FIELDS.map(|field| state.get(code, own, field)), code.constant(0));
     let has_earlier = code.condition(op::INotEqual, &[earlier[0], zero]);
     let keeps = code.condition(op::LogicalOr, &[parameters[0], has_earlier]);
@@ -154,7 +154,7 @@ fn write_note(code: &mut Code<'_, '_>, state: &State, own: Id, parameters: &[Id]
     }
 }
 
-fn write_report(code: &mut Code<'_, '_>, state: &State, own: Id) {
+fn write_report(code: &mut Writer<'_, '_>, state: &State, own: Id) {
     let [zero, one, most, size, first] =
         [0, 1, MOST_FAULTS, FAULT_WORDS, FIRST_FAULT].map(|it| code.constant(it));
     let [number, low, high] = FAULT_FIELDS.map(|field| state.get(code, own, field));
@@ -176,7 +176,7 @@ fn write_report(code: &mut Code<'_, '_>, state: &State, own: Id) {
 }
 
 /// The pointer, the scope and the semantics of an atomic instruction.
-fn counter_operands(code: &mut Code<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
+fn counter_operands(code: &mut Writer<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
     // Under Vulkan's memory model, `Device` needs a capability of its own.
     let model = code.module().memory_model().and_then(|it| it.enumerant(&kind::MemoryModel));
     let scope =

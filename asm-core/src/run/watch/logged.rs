@@ -55,13 +55,16 @@ impl Instrumented<'_> {
         chunks.sort_by_key(|&(invocation, _)| invocation);
         let mut seen = Vec::new();
         for (invocation, chunk) in chunks {
-            let mut words = chunk.map(word);
-            while let Some((probe, own)) =
-                words.next().and_then(|number| Some((number as usize, self.probes.get(number as usize)?)))
+            let (mut words, mut follower) = (chunk.map(word), None);
+            while let Some(probe) =
+                follower.or_else(|| Some(words.next()? as usize)).filter(|&it| it < self.probes.len())
             {
+                let own = &self.probes[probe];
                 let count = own.shapes.iter().map(|shape| shape.size as usize / 4).sum();
                 let bytes = words.by_ref().take(count).flat_map(u32::to_le_bytes).collect();
                 seen.push(Seen { probe, invocation: self.global_id(invocation), bytes });
+                follower = Some(probe + 1)
+                    .filter(|&it| words.len() > 0 && self.probes.get(it).is_some_and(|it| it.follows));
             }
         }
         Logged { seen, has_overflowed: word(CHUNK_COUNTER) > ROOM_FOR_CHUNKS, faults: self.faults(&word) }

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod code;
+mod ending;
 mod flatten;
 mod flushes;
 mod guards;
@@ -13,6 +14,7 @@ mod logged;
 mod probes;
 mod provenance;
 mod state;
+mod wanted;
 
 pub use log::LOG_BYTES;
 pub use logged::{Logged, Seen};
@@ -29,7 +31,8 @@ use crate::module::analysis::{Decorations, Features};
 use crate::module::{Handle, Section};
 use crate::place;
 use bounds::{Bound, Bounds};
-use code::{Anchor, Edits};
+use code::Edits;
+use ending::Ending;
 use log::{Logger, log_words};
 use probes::Site;
 use state::{State, StatePlan};
@@ -75,6 +78,7 @@ pub struct Probe {
     pub line: usize,
     /// Of the values that it logs, which lie end to end.
     pub shapes: Vec<Arc<Shape>>,
+    follows: bool,
 }
 
 /// The buffer that the added code writes to. It must start as zeros.
@@ -110,7 +114,7 @@ impl Instrumented<'_> {
 }
 
 impl<'a> Program<'a> {
-    /// The order of the steps.
+    /// Adds the code that `watching` and the module's prints call for, and encodes the result.
     pub fn instrument(
         mut self,
         watching: Watching<'_>,
@@ -160,7 +164,7 @@ impl<'a> Program<'a> {
         bounds: &Bounds,
         (invocations, watched): ([u32; 3], Option<[u32; 3]>),
     ) -> Result<(), Error> {
-        let (entry, exits, mut edits) = (&self.entry, self.exits(), Edits::dropping(self.superseded()));
+        let (entry, ending, mut edits) = (&self.entry, Ending::of(self), Edits::dropping(self.superseded()));
         let flushes = flushes::plan(&self.module, entry.functions[0], sites);
         let added = Declarer::lend(&mut self.module, |declarer| {
             let code = &mut edits.writer(declarer);
@@ -174,16 +178,15 @@ impl<'a> Program<'a> {
             }
             for (number, site) in sites.iter().enumerate() {
                 code.go_to(site.anchor);
-                if flushes.before_sites.contains(&number) {
-                    logger.flush(code, state.pointer_in(site.function));
+                let (own, flushes_first) =
+                    (state.pointer_in(site.function), flushes.before_sites.contains(&number));
+                if flushes_first {
+                    logger.flush(code, own);
                 }
-                let words = flatten::words_of(code, &site.readings);
-                logger.gather(code, state.pointer_in(site.function), number, &words);
+                let words = flatten::words_of(code, &site.samples);
+                logger.gather(code, own, (flushes_first || !site.follows).then_some(number), &words);
             }
-            for exit in exits {
-                code.go_to(Anchor::Before(exit));
-                logger.finish(code, state.pointer_in(entry.functions[0]));
-            }
+            ending.write(code, |code| logger.finish(code, state.pointer_in(entry.functions[0])));
             Some(())
         });
         added.ok_or_else(|| {
@@ -205,15 +208,6 @@ impl<'a> Program<'a> {
         Home::Descriptor { set: 0, binding, is_uniform: false, count: Count::One }
     }
 
-    fn exits(&self) -> Vec<Handle> {
-        let blocks = self.module.outline().functions[self.entry.functions[0]].blocks.values();
-        blocks
-            .iter()
-            .filter_map(|block| block.terminator)
-            .filter(|&it| self.module.get(it).opcode() == op::Return)
-            .collect()
-    }
-
     fn locate(&self, sites: &[Site]) -> Vec<Probe> {
         let mut spans = Vec::from_iter(sites.iter().map(|site| (site.span, "")));
         spans.sort_by_key(|(span, _)| span.start);
@@ -221,8 +215,9 @@ impl<'a> Program<'a> {
         let probe = |site: &Site| Probe {
             text: site.text.clone(),
             is_print: site.is_print,
+            follows: site.follows,
             line: labels[spans.partition_point(|(span, _)| span.start < site.span.start)].line(),
-            shapes: site.readings.iter().map(|it| it.shape.clone()).collect(),
+            shapes: site.samples.iter().map(|it| it.shape.clone()).collect(),
         };
         sites.iter().map(probe).collect()
     }

@@ -6,11 +6,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::Watching;
 use super::code::{Anchor, start_of};
-use crate::diagnostic::{Error, Message, Span, nearest, quoted};
+use super::wanted::{find_ids, never_shown};
+use crate::diagnostic::{Error, Message, Span, quoted};
 use crate::grammar::{Set, op};
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Features, Type};
-use crate::module::{FunctionIndex, Instruction, Origin, Section};
+use crate::module::{FunctionIndex, Instruction, Module, Origin, Section};
 use crate::run::shape::{Layout, Obstacle, Shapes};
 use crate::run::{Program, Shape, parameters};
 
@@ -24,23 +25,33 @@ pub(super) struct Site {
     pub span: Span,
     pub text: String,
     pub is_print: bool,
-    pub readings: Vec<Reading>,
+    /// Whether it always runs directly after the site before it, and so need not log its number.
+    pub follows: bool,
+    pub samples: Vec<Sample>,
 }
 
 impl Site {
-    /// Its number is one of them.
+    /// The most words that it logs: its own number, and those of its samples.
     pub fn word_count(&self) -> u32 {
-        1 + self.readings.iter().map(|it| it.shape.size as u32 / 4).sum::<u32>()
+        1 + self.samples.iter().map(|it| it.shape.size as u32 / 4).sum::<u32>()
     }
 }
 
 /// A value to log.
-pub(super) struct Reading {
+pub(super) struct Sample {
     pub id: Id,
-    /// If so, the value is what the id points to.
-    pub is_pointer: bool,
+    pub access: Access,
     pub type_id: Id,
     pub shape: Arc<Shape>,
+}
+
+/// How a sample's value comes from its id.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Itself,
+    Load,
+    /// With its scope.
+    AtomicLoad(Id),
 }
 
 pub(super) fn is_printf(set: Set) -> bool {
@@ -57,10 +68,12 @@ pub(super) fn plan(
     let mut planner = Planner {
         program,
         shapes: Shapes::new(program, decorations, Layout::Logged),
-        only_stored: only_stored(program),
+        storage_only: storage_only(program),
         wanted: wanted.iter().flatten().copied().collect(),
         traces: watching.traces,
         roots: HashMap::default(),
+        written_parameters: HashMap::default(),
+        is_in_run: false,
         shown: HashSet::default(),
         sites: Vec::new(),
     };
@@ -70,6 +83,7 @@ pub(super) fn plan(
         let mut inputs = Some(globals.chain(parameters(module, function)));
         for block in module.outline().functions[function].blocks.values() {
             let Some(start) = start_of(module, block) else { continue };
+            planner.is_in_run = false;
             for input in inputs.take().into_iter().flatten() {
                 planner.visit(input, function, start)?;
             }
@@ -89,69 +103,12 @@ pub(super) fn plan(
     }
 }
 
-/// The ids that each name stands for: the one that has it as its own name, or else all that have it as their `OpName`.
-fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Vec<Id>>, Error> {
-    let module = &program.module;
-    let originals = || module.ids().filter(|&id| !names.is_empty() && module.original(id) == id);
-    let own: HashMap<_, _> = originals().rev().filter_map(|id| Some((program.id_name(id)?, id))).collect();
-    let find = |name: &String| {
-        let name = name.strip_prefix('%').unwrap_or(name);
-        let has_name = |&id: &Id| program.names.of_id(id) == Some(name);
-        let has_number =
-            |&id: &Id| program.source().written_name(id).is_none() && name.parse() == Ok(module.number(id).0);
-        let ids = match own.get(name) {
-            Some(&id) => vec![module.survivor(id)],
-            None if matches!(program.input, crate::module::ReadFrom::Binary(_))
-                && originals().any(|id| has_number(&id)) =>
-            {
-                originals().filter(has_number).collect()
-            }
-            None => originals().filter(has_name).collect(),
-        };
-        if !ids.is_empty() {
-            return Ok(ids);
-        }
-        let mut known = Vec::from_iter(own.keys().map(String::as_str));
-        known.sort_unstable();
-        let message = Message::new(format!("there is no {} to watch", quoted(format!("%{name}").as_bytes())));
-        let help = nearest(name.as_bytes(), known.into_iter())
-            .map(|near| format!("did you mean {}?", quoted(format!("%{near}").as_bytes())));
-        Err(program.refuse(
-            module.get(program.entry.declaration).span(),
-            help.into_iter().fold(message, Message::help),
-        ))
-    };
-    names.iter().map(find).collect()
-}
-
-fn never_shown(program: &Program<'_>, id: Id) -> Error {
-    let (module, name) = (&program.module, program.source().name(id));
-    let Some(definition) = module.definition(id) else {
-        let text = format!("{name} cannot be watched: legalizing or pruning has dropped it");
-        return program.refuse(module.get(program.entry.declaration).span(), Message::new(text));
-    };
-    let function = module.outline().function_of(definition.handle);
-    let message = match module.type_of(id).and_then(|it| module.as_type(it)) {
-        Some(Type::Void) | None => Message::new(format!("{name} is no value, so it cannot be watched")),
-        _ if definition.opcode() == op::Function => {
-            Message::new(format!("{name} is a function, so it cannot be watched"))
-                .help("watch its parameters, or the result of a call")
-        }
-        _ if function.is_some_and(|it| !program.entry.functions.contains(&it)) => {
-            Message::new(format!("{name} is in a function that the entry point never calls"))
-        }
-        _ => Message::new(format!("{name} is a pointer, and nothing is stored through it"))
-            .help("watch the result of an `OpLoad` from it"),
-    };
-    program.refuse(program.source().result_span(definition), message)
-}
-
 /// The types whose parts a shader may not take out, since they hold a number that it has only for storage.
-fn only_stored(program: &Program<'_>) -> HashSet<Id> {
+fn storage_only(program: &Program<'_>) -> HashSet<Id> {
     let (module, features, mut types) = (&program.module, Features::of(&program.module), HashSet::default());
     for declaration in module.outline().section(module, Section::Declarations) {
         let Some(id) = declaration.result() else { continue };
-        let is_only_stored = match module.as_type(id) {
+        let is_storage_only = match module.as_type(id) {
             Some(Type::Int { width: width @ (8 | 16), .. }) => {
                 !features.has_capability(&format!("Int{width}"))
             }
@@ -161,7 +118,7 @@ fn only_stored(program: &Program<'_>) -> HashSet<Id> {
             Some(_) => module.type_parts(id).any(|part| types.contains(&part)),
             None => false,
         };
-        types.extend(is_only_stored.then_some(id));
+        types.extend(is_storage_only.then_some(id));
     }
     types
 }
@@ -169,12 +126,16 @@ fn only_stored(program: &Program<'_>) -> HashSet<Id> {
 struct Planner<'p> {
     program: &'p Program<'p>,
     shapes: Shapes<'p>,
-    only_stored: HashSet<Id>,
+    storage_only: HashSet<Id>,
     /// Ids of the input, which legalizing may have given heirs.
     wanted: HashSet<Id>,
     traces: bool,
-    /// For a pointer that is watched or is made from one, the nearest watched one.
-    roots: HashMap<Id, Id>,
+    /// For a pointer, the watched ones that it is or is made from.
+    roots: HashMap<Id, Vec<Id>>,
+    /// For a function, the positions of the parameters through which it may write.
+    written_parameters: HashMap<FunctionIndex, HashSet<usize>>,
+    /// Whether a site has come since the block's start and its last call.
+    is_in_run: bool,
     shown: HashSet<Id>,
     sites: Vec<Site>,
 }
@@ -187,17 +148,26 @@ impl Planner<'_> {
         anchor: Anchor,
     ) -> Result<(), Error> {
         let (program, span) = (self.program, instruction.span());
-        let site = |text, is_print, readings| Site { function, anchor, span, text, is_print, readings };
+        let site = |text, is_print, samples| Site {
+            function,
+            anchor,
+            span,
+            text,
+            is_print,
+            follows: false,
+            samples,
+        };
+        self.is_in_run &= instruction.callee().is_none();
         if instruction.extended_set().is_some_and(is_printf) {
-            let (format, readings) = self.print(instruction)?;
-            self.sites.push(site(format, true, readings));
+            let (format, samples) = self.print(instruction)?;
+            self.add(site(format, true, samples));
             return Ok(());
         }
         let watches = self.result(instruction).into_iter().chain(self.changed_pointees(instruction));
-        for (watched, reading) in Vec::from_iter(watches) {
+        for (watched, sample) in Vec::from_iter(watches) {
             let (original, name) = (program.module.original(watched), self.name(watched));
-            match reading {
-                Ok(reading) => self.sites.push(site(name, false, vec![reading])),
+            match sample {
+                Ok(sample) => self.add(site(name, false, vec![sample])),
                 Err(obstacle) if self.wanted.contains(&original) => {
                     let text = format!("{} cannot be watched: it holds {obstacle}", quoted(name.as_bytes()));
                     return Err(program.refuse(program.source().result_span(instruction), Message::new(text)));
@@ -209,39 +179,52 @@ impl Planner<'_> {
         Ok(())
     }
 
+    fn add(&mut self, site: Site) {
+        // At the end of a chunk, nothing would show whether a site without words has run.
+        let follows = std::mem::replace(&mut self.is_in_run, true) && site.word_count() > 1;
+        self.sites.push(Site { follows, ..site });
+    }
+
     fn name(&self, id: Id) -> String {
         let (program, id) = (self.program, self.program.module.original(id));
         let name = program.id_name(id).or_else(|| program.names.of_id(id).map(String::from));
         format!("%{}", name.unwrap_or_else(|| program.module.number(id).0.to_string()))
     }
 
-    fn print(&mut self, call: Instruction<'_>) -> Result<(String, Vec<Reading>), Error> {
+    fn print(&mut self, call: Instruction<'_>) -> Result<(String, Vec<Sample>), Error> {
         let (program, mut arguments) = (self.program, call.id_arguments());
         let format =
             arguments.next().and_then(|it| program.module.definition(it.id)?.string()).unwrap_or_default();
-        let readings = arguments.map(|argument| {
-            self.reading(argument.id, false).map_err(|obstacle| {
+        let samples = arguments.map(|argument| {
+            self.sample(argument.id, Access::Itself).map_err(|obstacle| {
                 let message = Message::new(format!("this cannot be printed: it holds {obstacle}"));
                 program.refuse(program.source().span(argument.place), message)
             })
         });
-        Ok((String::from_utf8_lossy(&format).into(), readings.collect::<Result<_, _>>()?))
+        Ok((String::from_utf8_lossy(&format).into(), samples.collect::<Result<_, _>>()?))
     }
 
     /// The value that an instruction gives to an id, if that is watched. A pointer is only noted.
-    fn result(&mut self, instruction: Instruction<'_>) -> Option<(Id, Result<Reading, Obstacle>)> {
+    fn result(&mut self, instruction: Instruction<'_>) -> Option<(Id, Result<Sample, Obstacle>)> {
         let (module, id) = (&self.program.module, instruction.result()?);
         let is_wanted = self.wanted.contains(&module.original(id));
         match module.as_type(instruction.result_type()?.id)? {
             Type::Void => None,
-            Type::Pointer { .. } if is_wanted => {
-                self.roots.insert(id, id);
-                instruction.initializer().map(|initializer| (id, self.reading(initializer.id, false)))
-            }
             Type::Pointer { .. } => {
-                let root = *self.roots.get(&instruction.base_pointer()?.id)?;
-                self.roots.insert(id, root);
-                None
+                let mut roots = instruction
+                    .base_pointer()
+                    .and_then(|it| self.roots.get(&it.id))
+                    .cloned()
+                    .unwrap_or_default();
+                if is_wanted {
+                    roots.retain(|&root| module.original(root) != module.original(id));
+                    roots.push(id);
+                }
+                self.roots.extend((!roots.is_empty()).then_some((id, roots)));
+                instruction
+                    .initializer()
+                    .filter(|_| is_wanted)
+                    .map(|it| (id, self.sample(it.id, Access::Itself)))
             }
             _ => {
                 // The phis that legalizing adds only pass on what was assigned.
@@ -249,40 +232,64 @@ impl Planner<'_> {
                 let is_written = !matches!(instruction.origin(), Origin::ImpliedBy(_));
                 let is_shown =
                     if is_in_function { is_written && (is_wanted || self.traces) } else { is_wanted };
-                is_shown.then(|| (id, self.reading(id, false)))
+                is_shown.then(|| (id, self.sample(id, Access::Itself)))
             }
         }
     }
 
     /// What an instruction writes through watched pointers. An invocation's own variable is read again whole.
-    /// Of other memory, which may be large or shared, only a stored object is shown.
-    fn changed_pointees(&mut self, instruction: Instruction<'_>) -> Vec<(Id, Result<Reading, Obstacle>)> {
-        let pointers: Vec<_> = match instruction.opcode() {
-            op::FunctionCall => instruction.id_arguments().collect(),
-            op::Load | op::AtomicLoad => Vec::new(),
-            _ => instruction.accessed_pointers().take(1).collect(),
-        };
-        let module = &self.program.module;
-        let roots = Vec::from_iter(pointers.iter().filter_map(|it| self.roots.get(&it.id).copied()));
-        let change = |root| {
-            let class = module.definition(module.type_of(root)?)?.storage_class();
-            let whole = matches!(class, Some("Function" | "Private")).then(|| self.reading(root, true));
-            let stored = instruction.first_ids().filter(|_| instruction.opcode() == op::Store);
-            Some((
-                root,
-                match (whole, stored) {
-                    (Some(Ok(whole)), _) => Ok(whole),
-                    (_, Some([_, object])) => self.reading(object.id, false),
-                    (whole, None) => whole?,
-                },
-            ))
-        };
-        roots.into_iter().filter_map(change).collect()
+    /// Of other memory, which may be large or shared, only the part that was written is shown.
+    fn changed_pointees(&mut self, instruction: Instruction<'_>) -> Vec<(Id, Result<Sample, Obstacle>)> {
+        let (module, mut changes) = (&self.program.module, Vec::new());
+        for pointer in self.written_pointers(instruction) {
+            let is_integer = matches!(
+                module.pointee_of(pointer).and_then(|it| module.as_type(it)),
+                Some(Type::Int { .. })
+            );
+            let part = match (instruction.opcode(), instruction.first_ids(), instruction.scopes().next()) {
+                (op::Store, Some([_, object]), _) => (object.id, Access::Itself),
+                (.., Some((scope, _))) if is_integer && instruction.name().starts_with("OpAtomic") => {
+                    (pointer, Access::AtomicLoad(scope.id))
+                }
+                _ => (pointer, Access::Load),
+            };
+            for root in self.roots.get(&pointer).cloned().unwrap_or_default() {
+                let class = module.type_of(root).and_then(|it| module.definition(it)?.storage_class());
+                let whole = matches!(class, Some("Function" | "Private"))
+                    .then(|| self.sample(root, Access::Load).ok());
+                // A callee may write to a part of what it is given, or to nothing.
+                let part = || (instruction.callee().is_none()).then(|| self.sample(part.0, part.1));
+                changes.extend(whole.flatten().map(Ok).or_else(part).map(|sample| (root, sample)));
+            }
+        }
+        changes
     }
 
-    fn reading(&mut self, id: Id, is_pointer: bool) -> Result<Reading, Obstacle> {
+    fn written_pointers(&mut self, instruction: Instruction<'_>) -> Vec<Id> {
         let module = &self.program.module;
-        let type_id = if is_pointer { module.pointee_of(id) } else { module.type_of(id) };
+        let Some(callee) = instruction.callee().and_then(|it| module.outline().function_named(module, it.id))
+        else {
+            let is_load = matches!(instruction.opcode(), op::Load | op::AtomicLoad);
+            return instruction
+                .accessed_pointers()
+                .take(if is_load { 0 } else { 1 })
+                .map(|it| it.id)
+                .collect();
+        };
+        let watched =
+            instruction.id_arguments().skip(1).enumerate().filter(|(_, it)| self.roots.contains_key(&it.id));
+        let mut is_written = |position| {
+            self.written_parameters
+                .entry(callee)
+                .or_insert_with(|| written_parameters(module, callee))
+                .contains(&position)
+        };
+        watched.filter(|&(position, _)| is_written(position)).map(|(_, it)| it.id).collect()
+    }
+
+    fn sample(&mut self, id: Id, access: Access) -> Result<Sample, Obstacle> {
+        let module = &self.program.module;
+        let type_id = if access == Access::Itself { module.type_of(id) } else { module.pointee_of(id) };
         let type_id = type_id.ok_or("no value")?;
         let shape = self.shapes.of(type_id)?;
         let converts_whole = matches!(
@@ -291,10 +298,30 @@ impl Planner<'_> {
         );
         if shape.leaves > MAX_SCALARS || shape.tail().is_some() {
             Err(format!("more than {MAX_SCALARS} scalars"))
-        } else if self.only_stored.contains(&type_id) && !converts_whole {
+        } else if self.storage_only.contains(&type_id) && !converts_whole {
             Err("numbers that this shader may only load and store".into())
         } else {
-            Ok(Reading { id, is_pointer, type_id, shape })
+            Ok(Sample { id, access, type_id, shape })
         }
     }
+}
+
+/// The positions of those with which a function does more than to load from them or from their parts.
+fn written_parameters(module: &Module, function: FunctionIndex) -> HashSet<usize> {
+    let mut positions: HashMap<_, _> =
+        parameters(module, function).filter_map(Instruction::result).zip(0..).collect();
+    let own = &module.outline().functions[function];
+    let mut written = HashSet::from_iter(positions.values().copied().filter(|_| !own.has_label));
+    for instruction in
+        own.handles().map(|it| module.get(it)).filter(|it| it.opcode() != op::Load && !it.is_remark())
+    {
+        match instruction
+            .result()
+            .zip(instruction.base_pointer().and_then(|it| positions.get(&it.id).copied()))
+        {
+            Some((part, position)) => _ = positions.insert(part, position),
+            None => written.extend(instruction.used_ids().filter_map(|it| positions.get(&it.id))),
+        }
+    }
+    written
 }

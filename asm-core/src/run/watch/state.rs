@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 
 use super::Bounds;
-use super::code::{Anchor, Code, start_of};
+use super::code::{Anchor, Writer, start_of};
 use super::log::{CHUNK_HEADER_WORDS, declare_log_type};
 use crate::grammar::{kind, op};
 use crate::id::Id;
@@ -79,7 +79,7 @@ pub(super) struct State {
 }
 
 impl State {
-    pub fn declare(code: &mut Code<'_, '_>, plan: StatePlan, entry: &Entry, most_gathered: u32) -> Self {
+    pub fn declare(code: &mut Writer<'_, '_>, plan: StatePlan, entry: &Entry, most_gathered: u32) -> Self {
         let is_kernel = entry.api == Api::OpenCl;
         let address_width = if code.module().addressing_model() == Some("Physical64") { 64 } else { 32 };
         let (class, log_class) = match code.module().version.version {
@@ -129,7 +129,7 @@ impl State {
         state
     }
 
-    fn add_parameters(&mut self, code: &mut Code<'_, '_>, entry: &Entry) {
+    fn add_parameters(&mut self, code: &mut Writer<'_, '_>, entry: &Entry) {
         // For each function that changes, the type of its new parameter.
         let mut changed = HashMap::default();
         for (position, &index) in entry.functions.iter().enumerate() {
@@ -175,7 +175,7 @@ impl State {
     /// Fills the state, ahead of all else that the entry point does.
     pub fn start(
         &self,
-        code: &mut Code<'_, '_>,
+        code: &mut Writer<'_, '_>,
         entry: &Entry,
         invocations: [u32; 3],
         watched: Option<[u32; 3]>,
@@ -218,7 +218,7 @@ impl State {
         Some(())
     }
 
-    fn load_invocation_id(&self, code: &mut Code<'_, '_>) -> Option<[Id; 3]> {
+    fn load_invocation_id(&self, code: &mut Writer<'_, '_>) -> Option<[Id; 3]> {
         let variable = self.plan.invocation_id.unwrap_or_else(|| {
             let (vector, variable) = (code.unsigned_type(self.address_width, 3), code.declarer.new_id(None));
             let pointer_type = code.pointer_type("Input", vector);
@@ -249,9 +249,9 @@ impl State {
     /// A function that takes `parameter_types`. `body` gets its pointer to the state, and those parameters.
     pub fn function(
         &self,
-        code: &mut Code<'_, '_>,
+        code: &mut Writer<'_, '_>,
         parameter_types: &[Id],
-        body: impl FnOnce(&mut Code<'_, '_>, Id, &[Id]),
+        body: impl FnOnce(&mut Writer<'_, '_>, Id, &[Id]),
     ) -> Id {
         let all = Vec::from_iter(
             parameter_types.iter().copied().chain(self.is_kernel.then_some(self.pointer_type)),
@@ -263,55 +263,55 @@ impl State {
     }
 
     /// Calls one that [`Self::function`] made.
-    pub fn call(&self, code: &mut Code<'_, '_>, function: Id, state: Id, arguments: &[Id]) {
+    pub fn call(&self, code: &mut Writer<'_, '_>, function: Id, state: Id, arguments: &[Id]) {
         code.call(
             function,
             &Vec::from_iter(arguments.iter().copied().chain(self.is_kernel.then_some(state))),
         );
     }
 
-    pub fn get(&self, code: &mut Code<'_, '_>, state: Id, field: Field) -> Id {
+    pub fn get(&self, code: &mut Writer<'_, '_>, state: Id, field: Field) -> Id {
         let word = code.unsigned_type(32, 1);
         self.load(code, state, field as usize, word)
     }
 
-    pub fn set(&self, code: &mut Code<'_, '_>, state: Id, field: Field, value: Id) {
+    pub fn set(&self, code: &mut Writer<'_, '_>, state: Id, field: Field, value: Id) {
         let word = code.unsigned_type(32, 1);
         let member = self.member(code, state, field as usize, word);
         code.effect(op::Store, &[member, value]);
     }
 
     /// The address of one of [`Bounds::buffers`].
-    pub fn address(&self, code: &mut Code<'_, '_>, state: Id, buffer: usize) -> Id {
+    pub fn address(&self, code: &mut Writer<'_, '_>, state: Id, buffer: usize) -> Id {
         let size_type = code.unsigned_type(self.address_width, 1);
         self.load(code, state, FIRST_ADDRESS_MEMBER + buffer, size_type)
     }
 
     /// A pointer to a word of the log.
-    pub fn log_word(&self, code: &mut Code<'_, '_>, state: Id, position: Id) -> Id {
+    pub fn log_word(&self, code: &mut Writer<'_, '_>, state: Id, position: Id) -> Id {
         let log =
             if self.is_kernel { self.load(code, state, LOG_MEMBER, self.log_pointer_type) } else { self.log };
         word_of_array(code, self.log_class, log, 0, position)
     }
 
     /// A pointer to a word of the invocation's own array.
-    pub fn gathered_word(&self, code: &mut Code<'_, '_>, state: Id, position: Id) -> Id {
+    pub fn gathered_word(&self, code: &mut Writer<'_, '_>, state: Id, position: Id) -> Id {
         word_of_array(code, self.class, state, ARRAY_MEMBER, position)
     }
 
-    fn load(&self, code: &mut Code<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
+    fn load(&self, code: &mut Writer<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
         let member = self.member(code, state, member, type_id);
         code.value(op::Load, type_id, &[member])
     }
 
-    fn member(&self, code: &mut Code<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
+    fn member(&self, code: &mut Writer<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
         let (pointer_type, index) = (code.pointer_type(self.class, type_id), code.constant(member as u32));
         code.value(op::AccessChain, pointer_type, &[state, index])
     }
 }
 
 fn word_of_array(
-    code: &mut Code<'_, '_>,
+    code: &mut Writer<'_, '_>,
     class: &'static str,
     holder: Id,
     member: usize,
@@ -322,7 +322,7 @@ fn word_of_array(
     code.value(op::AccessChain, pointer_type, &[holder, member, position])
 }
 
-fn global_variable(code: &mut Code<'_, '_>, pointer_type: Id, variable: Id, class: &str) {
+fn global_variable(code: &mut Writer<'_, '_>, pointer_type: Id, variable: Id, class: &str) {
     code.declarer.add(
         op::Variable,
         code.span,

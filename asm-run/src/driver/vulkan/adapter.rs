@@ -158,6 +158,11 @@ impl<'i> Adapter<'i> {
                 limits.max_compute_work_group_size[axis],
             ));
         }
+        amounts.push((
+            "bytes of `Workgroup` memory".into(),
+            job.needs.workgroup_bytes,
+            limits.max_compute_shared_memory_size,
+        ));
         let mut counts = [0, 0];
         for buffer in &job.buffers {
             let Slot::Descriptor { set, binding, is_uniform } = buffer.slot else {

@@ -121,6 +121,8 @@ impl Enabled {
             needs.capabilities.iter().map(|it| (ways("capability", it), format!("the capability `{it}`")));
         let extensions =
             needs.extensions.iter().map(|it| (ways("extension", it), format!("the extension `{it}`")));
+        // The registry omits some that need nothing, such as `SPV_KHR_no_integer_wrap_decoration`.
+        let extensions = extensions.filter(|(ways, _)| !ways.is_empty());
         let features =
             needs.features.iter().map(|(feature, cause)| (ways("feature", feature), cause.clone()));
         for (ways, cause) in [version].into_iter().chain(capabilities).chain(extensions).chain(features) {

@@ -1,0 +1,63 @@
+//! The ids that the user asks to watch, and why one cannot be.
+
+use foldhash::HashMap;
+
+use crate::diagnostic::{Error, Message, nearest, quoted};
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::ReadFrom;
+use crate::module::analysis::Type;
+use crate::run::Program;
+
+/// The ids that each name stands for. In a text that is the id which is written so, or else all with that `OpName`.
+/// A binary's author knows only the `OpName`s, so there they always count, and so do the numbers.
+pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Vec<Id>>, Error> {
+    let module = &program.module;
+    let originals = || module.ids().filter(|&id| !names.is_empty() && module.original(id) == id);
+    let own: HashMap<_, _> = originals().rev().filter_map(|id| Some((program.id_name(id)?, id))).collect();
+    let find = |name: &String| {
+        let name = name.strip_prefix('%').unwrap_or(name);
+        let has_name = |&id: &Id| program.names.of_id(id) == Some(name);
+        let is_binary = matches!(program.input, ReadFrom::Binary(_));
+        let has_number = |id| is_binary && name.parse() == Ok(module.number(id).0);
+        let mut ids = Vec::from_iter(own.get(name).map(|&id| module.survivor(id)));
+        if is_binary || ids.is_empty() {
+            ids.extend(originals().filter(|id| has_name(id) || has_number(*id)));
+        }
+        if !ids.is_empty() {
+            return Ok(ids);
+        }
+        let mut known = Vec::from_iter(own.keys().map(String::as_str));
+        known.sort_unstable();
+        let message = Message::new(format!("there is no {} to watch", quoted(format!("%{name}").as_bytes())));
+        let help = nearest(name.as_bytes(), known.into_iter())
+            .map(|near| format!("did you mean {}?", quoted(format!("%{near}").as_bytes())));
+        Err(program.refuse(
+            module.get(program.entry.declaration).span(),
+            help.into_iter().fold(message, Message::help),
+        ))
+    };
+    names.iter().map(find).collect()
+}
+
+pub(super) fn never_shown(program: &Program<'_>, id: Id) -> Error {
+    let (module, name) = (&program.module, program.source().name(id));
+    let Some(definition) = module.definition(id) else {
+        let text = format!("{name} cannot be watched: legalizing or pruning has dropped it");
+        return program.refuse(module.get(program.entry.declaration).span(), Message::new(text));
+    };
+    let function = module.outline().function_of(definition.handle);
+    let message = match module.type_of(id).and_then(|it| module.as_type(it)) {
+        Some(Type::Void) | None => Message::new(format!("{name} is no value, so it cannot be watched")),
+        _ if definition.opcode() == op::Function => {
+            Message::new(format!("{name} is a function, so it cannot be watched"))
+                .help("watch its parameters, or the result of a call")
+        }
+        _ if function.is_some_and(|it| !program.entry.functions.contains(&it)) => {
+            Message::new(format!("{name} is in a function that the entry point never calls"))
+        }
+        _ => Message::new(format!("{name} is a pointer, and nothing is stored through it"))
+            .help("watch the result of an `OpLoad` from it"),
+    };
+    program.refuse(program.source().result_span(definition), message)
+}

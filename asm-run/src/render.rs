@@ -1,0 +1,72 @@
+//! An outcome as the command prints it.
+
+use std::io::{self, Write};
+
+use serde::ser::{SerializeMap, SerializeStruct};
+use serde::{Serialize, Serializer};
+use spirv_asm_core::internal::run::printable;
+
+use crate::inputs::Inputs;
+use crate::value::{WIDTH, fill_lines, one_line, shortened, type_name_of};
+use crate::{Outcome, Watched};
+
+/// Writes one line, which names its `file` if that is given.
+pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) -> io::Result<()> {
+    struct Buffers<'a>(&'a Inputs);
+    impl Serialize for Buffers<'_> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_map(self.0.outputs())
+        }
+    }
+    struct Entry<'a>(Watched<'a>);
+    impl Serialize for Entry<'_> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut entry = serializer.serialize_struct("Entry", 4)?;
+            entry.serialize_field("id", self.0.id())?;
+            entry.serialize_field("line", &self.0.line())?;
+            entry.serialize_field("invocation", &self.0.invocation())?;
+            entry.serialize_field("value", &self.0.view())?;
+            entry.end()
+        }
+    }
+    let mut serializer = serde_json::Serializer::new(&mut *out);
+    let mut object = serializer.serialize_map(None)?;
+    file.iter().try_for_each(|file| object.serialize_entry("file", file))?;
+    object.serialize_entry("buffers", &Buffers(&outcome.inputs))?;
+    object.serialize_entry("watch", &Vec::from_iter(outcome.watched().map(Entry)))?;
+    object.serialize_entry("printed", outcome.printed())?;
+    if outcome.has_overflowed() {
+        object.serialize_entry("overflowed", &true)?;
+    }
+    SerializeMap::end(object)?;
+    writeln!(out)
+}
+
+/// Writes the prints, the watched values and the buffers.
+pub fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    for text in outcome.printed() {
+        for line in text.strip_suffix('\n').unwrap_or(text).split('\n') {
+            writeln!(
+                out,
+                "{}",
+                Vec::from_iter(line.split('\t').map(|part| printable(part.as_bytes()))).join("\t")
+            )?;
+        }
+    }
+    let watched = Vec::from_iter(outcome.watched());
+    let digits = watched.iter().map(|it| it.line()).max().unwrap_or(0).to_string().len();
+    for of_invocation in watched.chunk_by(|a, b| a.invocation() == b.invocation()) {
+        let [x, y, z] = of_invocation[0].invocation();
+        writeln!(out, "invocation {x},{y},{z}")?;
+        for run in of_invocation.chunk_by(|a, b| (a.id(), a.line()) == (b.id(), b.line())) {
+            let start = format!("  line {:digits$}: {} = ", run[0].line(), printable(run[0].id().as_bytes()));
+            let lines =
+                fill_lines(run.iter().map(|it| one_line(it.view())), WIDTH.saturating_sub(start.len()));
+            writeln!(out, "{start}{}", lines.join(&format!(",\n{}", " ".repeat(start.len().min(WIDTH)))))?;
+        }
+    }
+    outcome.inputs.outputs().try_for_each(|(name, view)| {
+        let start = format!("{}: {} = ", printable(name.as_bytes()), type_name_of(view));
+        writeln!(out, "{start}{}", shortened(view, start.len()))
+    })
+}
