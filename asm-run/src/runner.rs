@@ -23,7 +23,8 @@ impl Runner {
 
     /// Gives a value to a buffer, the push constants, an argument or a specialization constant.
     ///
-    /// The name is that of its id without the `%`, its `OpName`, `SET.BINDING`, `push`, `argN` or `specN`. The value displays
+    /// The name is that of its id without the `%`, its `OpName`, `SET.BINDING`, `push`, `argN` or `specN`.
+    /// The value displays
     /// as JSON in the shape of its type, as a range such as `0..64`, or as `zeros:N`.
     pub fn set(mut self, name: &str, value: impl std::fmt::Display) -> Self {
         self.0.sets.push((name.into(), Input::Text(value.to_string())));
@@ -80,7 +81,8 @@ impl Runner {
     /// Loads the driver in a child process, so that a crash or a run past the timeout is an [`Error`].
     /// `spvasm` is that command, of the same version as this crate.
     ///
-    /// Without this the driver runs in the calling process, where two drivers may crash each other, as lavapipe and PoCL do.
+    /// Without this the driver runs in the calling process, where two drivers may crash each other, as
+    /// lavapipe and PoCL do.
     pub fn isolate(self, spvasm: impl Into<PathBuf>, timeout: Duration) -> Self {
         Self(Options { isolation: Some(Isolation { program: spvasm.into(), timeout }), ..self.0 })
     }

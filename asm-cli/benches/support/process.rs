@@ -14,7 +14,7 @@ pub fn time(folder: &Path, command: &str) -> (f64, bool) {
     let _ = fs::remove_file(folder.join("result"));
     let mut words = words(command);
     let mut process = Command::new(words.next().unwrap());
-    process.current_dir(folder).args(words).stderr(Stdio::null());
+    process.current_dir(folder).args(words).stdout(Stdio::null()).stderr(Stdio::null());
     let start = Instant::now();
     let status = process.status().unwrap_or_else(|error| panic!("cannot run `{command}`: {error}"));
     assert!(matches!(status.code(), Some(0 | 1)), "`{command}` ended with {status}");

@@ -68,7 +68,8 @@ pub fn with_program<T>(
 }
 
 /// A text that states no version gets one in which it is valid: for a shader the latest, as `as` would give it, and
-/// for a kernel the earliest, since OpenCL drivers lag behind. If there is none, the errors are those of the version that has the fewest.
+/// for a kernel the earliest, since OpenCL drivers lag behind. If there is none, the errors are those of the
+/// version that has the fewest.
 fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Module, Ids, Accepted), Error> {
     let assembler = read_options.assembler.for_running(sources, read_options.to_be_watched)?;
     let judge = |TextToRun { module, ids, log }, chosen_version| {

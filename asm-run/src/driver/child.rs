@@ -1,6 +1,7 @@
 //! Keeps the driver in a process of its own, where a crash or an endless loop cannot take the caller with it.
 //!
-//! The request goes to the child's standard input. Drivers print too, so on its standard output the reply follows a marker.
+//! The request goes to the child's standard input. Drivers print too, so on its standard output the reply
+//! follows a marker.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;

@@ -61,7 +61,8 @@ impl Directory {
         }
     }
 
-    /// The first of its names that leads back to it. Its place is preferred to a name without letters, such as `_` or `12`.
+    /// The first of its names that leads back to it. Its place is preferred to a name without letters, such
+    /// as `_` or `12`.
     pub fn name(&self, position: usize) -> String {
         let names = self.variables[position]
             .names

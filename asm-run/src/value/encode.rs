@@ -1,13 +1,12 @@
 //! Lays out what the user has written: JSON, a range, `zeros:N` or raw bytes.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
-use serde_json::{Map, Value};
-use spirv_asm_core::internal::run::{Count, Form, List, ListKind, Member, Scalar, Shape, nearest_name};
+use serde_json::Value;
+use spirv_asm_core::internal::run::{Count, Shape};
 
-use super::number::integer;
-use super::{Number, Path, Step, View, type_name};
+use super::write::Writer;
+use super::{Path, Step, View, type_name};
 use crate::error::Failure;
 use crate::inputs::MAX_BYTES;
 
@@ -37,7 +36,7 @@ pub(crate) struct Encoded {
     /// Whether it was given as bytes.
     pub is_raw: bool,
     /// For each struct that was given as an object, by offset and shape, the members that this has.
-    objects: HashMap<(u64, *const Shape), Vec<usize>>,
+    pub(super) objects: HashMap<(u64, *const Shape), Vec<usize>>,
 }
 
 impl Encoded {
@@ -52,7 +51,8 @@ impl Encoded {
 pub(crate) struct Encoder<'n> {
     name: &'n str,
     room: u64,
-    is_signless: bool,
+    /// Whether integers take negative numbers whatever their type says, as in a kernel.
+    pub(super) is_signless: bool,
     warnings: Vec<String>,
 }
 
@@ -110,7 +110,8 @@ impl<'n> Encoder<'n> {
         }
     }
 
-    /// For an array of buffers, JSON has a value for each, bytes are shared out evenly, and a range or `zeros:N` goes to all.
+    /// For an array of buffers, JSON has a value for each, bytes are shared out evenly, and a range or
+    /// `zeros:N` goes to all.
     pub fn buffers(&mut self, shape: &Shape, count: Count, input: &Input) -> Result<Vec<Encoded>, Failure> {
         let text = match input {
             Input::Text(text) => text,
@@ -192,233 +193,4 @@ impl<'n> Encoder<'n> {
         writer.write(shape, 0, value)?;
         Ok(writer.encoded)
     }
-}
-
-struct Writer<'a, 'n> {
-    encoder: &'a mut Encoder<'n>,
-    encoded: Encoded,
-    path: Path<'a>,
-}
-
-type Written = Result<(), Failure>;
-
-impl<'a> Writer<'a, '_> {
-    fn write(&mut self, shape: &'a Shape, offset: u64, value: &Value) -> Written {
-        match (&shape.form, value) {
-            (Form::Struct(members), _) if members.len() == 1 && !is_wrapped(&members[0], value) => {
-                self.write(&members[0].shape, offset + members[0].offset, value)
-            }
-            (Form::Scalar(scalar), _) => match Number::from_json(value) {
-                Some(number) => self.number(shape, *scalar, offset, number),
-                None => Err(self.misfit(shape, value)),
-            },
-            (_, Value::String(text)) => {
-                self.series(shape, offset, text).unwrap_or_else(|| Err(self.misfit(shape, value)))
-            }
-            (Form::List(list), Value::Array(values)) => {
-                if list.kind != ListKind::Array && list.length != Some(values.len() as u64) {
-                    return Err(self.misfit(shape, value));
-                }
-                self.make_room(shape, list, offset, values.len() as u64)?;
-                let mut elements = (0..).zip(values);
-                elements.try_for_each(|(index, it)| {
-                    self.within(Step::Index(index), |own| {
-                        own.write(&list.element, offset + index * list.stride, it)
-                    })
-                })
-            }
-            (Form::Struct(members), Value::Array(values)) if values.len() == members.len() => values
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, value)| self.member(members, index, offset, value)),
-            (Form::Struct(members), Value::Object(object)) => self.object(shape, members, offset, object),
-            _ => Err(self.misfit(shape, value)),
-        }
-    }
-
-    /// A member goes by its name or its position.
-    fn object(
-        &mut self,
-        shape: &Shape,
-        members: &'a [Member],
-        offset: u64,
-        object: &Map<String, Value>,
-    ) -> Written {
-        let mut given = Vec::new();
-        for (key, value) in object {
-            let named = members.iter().position(|member| member.name.as_ref() == Some(key));
-            let Some(index) = named.or(key.parse().ok().filter(|&index| index < members.len())) else {
-                let near = nearest_name(key, members.iter().filter_map(|member| member.name.as_deref()));
-                return Err(Failure::new(format!("`{}` has no member `{key}`", self.path))
-                    .note(format!("its type is {}", type_name(shape)))
-                    .notes(near.map(|near| format!("did you mean `{near}`?"))));
-            };
-            given.push(index);
-            self.member(members, index, offset, value)?;
-        }
-        given.sort_unstable();
-        self.encoded.objects.insert((offset, shape), given);
-        Ok(())
-    }
-
-    fn member(&mut self, members: &'a [Member], index: usize, offset: u64, value: &Value) -> Written {
-        let member = &members[index];
-        self.within(Step::to_member(member, index), |own| {
-            own.write(&member.shape, offset + member.offset, value)
-        })
-    }
-
-    /// `zeros:N` or a range, which go to the runtime array if there is one. `None` for other text.
-    fn series(&mut self, shape: &'a Shape, offset: u64, text: &str) -> Option<Written> {
-        let array = match (shape.tail(), &shape.form) {
-            (Some(tail), _) => Some((tail.array, offset + tail.offset)),
-            (None, Form::List(list)) => Some((list, offset)),
-            (None, _) => None,
-        };
-        if let Some(count) = text.strip_prefix("zeros:") {
-            let (list, offset) = array?;
-            return Some(self.make_room(shape, list, offset, integer(count)?.try_into().ok()?));
-        }
-        let (start, end) = text.split_once("..")?;
-        let end = end.strip_prefix('=').map_or_else(|| integer(end), |last| Some(integer(last)? + 1))?;
-        let mut numbers = integer(start).filter(|&start| start <= end)?..end;
-        let count = u64::try_from(numbers.end - numbers.start).unwrap_or(u64::MAX);
-        Some(match array {
-            Some((list, _)) if list.element.leaves == 0 || count % list.element.leaves != 0 => {
-                Err(Failure::new(format!(
-                    "`{}` has {} scalars in each element, and {text} is {count} numbers",
-                    self.path, list.element.leaves
-                )))
-            }
-            Some((list, offset)) => self
-                .make_room(shape, list, offset, count / list.element.leaves)
-                .and_then(|()| self.count_through(list, offset, &mut numbers)),
-            None if count == shape.leaves => self.count_up(shape, offset, &mut numbers),
-            None => Err(Failure::new(format!(
-                "`{}` has {} scalars, and {text} is {count} numbers",
-                self.path, shape.leaves
-            ))),
-        })
-    }
-
-    /// Gives the next numbers to the scalars of a value, in their order.
-    fn count_up(&mut self, shape: &'a Shape, offset: u64, numbers: &mut Range<i128>) -> Written {
-        match &shape.form {
-            Form::Scalar(scalar) => {
-                numbers.next().map_or(Ok(()), |it| self.number(shape, *scalar, offset, Number::Integer(it)))
-            }
-            Form::List(list) => self.count_through(list, offset, numbers),
-            Form::Struct(members) if members.is_empty() => {
-                numbers.next();
-                Ok(())
-            }
-            Form::Struct(members) => members.iter().enumerate().try_for_each(|(index, member)| {
-                self.within(Step::to_member(member, index), |own| {
-                    own.count_up(&member.shape, offset + member.offset, numbers)
-                })
-            }),
-        }
-    }
-
-    fn count_through(&mut self, list: &'a List, offset: u64, numbers: &mut Range<i128>) -> Written {
-        for index in 0..list.length.unwrap_or(u64::MAX) {
-            if numbers.is_empty() {
-                break;
-            }
-            self.within(Step::Index(index), |own| {
-                own.count_up(&list.element, offset + index * list.stride, numbers)
-            })?;
-        }
-        Ok(())
-    }
-
-    /// A runtime array gets this length. Any other must have it at least.
-    fn make_room(&mut self, shape: &Shape, list: &List, offset: u64, length: u64) -> Written {
-        self.encoded.gives_anything = true;
-        match list.length {
-            Some(own) if length > own => Err(Failure::new(format!(
-                "`{}` is {}, and is given {length} elements",
-                self.path,
-                type_name(shape)
-            ))),
-            Some(_) => Ok(()),
-            None => {
-                let fixed = self.encoded.bytes.len() as u64;
-                let size = length
-                    .saturating_mul(list.stride.max(list.element.size))
-                    .saturating_add(offset)
-                    .max(fixed);
-                self.encoder.reserve(size - fixed)?;
-                self.encoder.limit_leaves(length.saturating_mul(list.element.leaves))?;
-                self.encoded.bytes.resize(size as usize, 0);
-                self.encoded.has_length = true;
-                Ok(())
-            }
-        }
-    }
-
-    fn number(&mut self, shape: &Shape, scalar: Scalar, offset: u64, number: Number) -> Written {
-        let misfit =
-            || Failure::new(format!("`{}` is {}, which cannot hold {number}", self.path, type_name(shape)));
-        let bits = number.to_bits(scalar, self.encoder.is_signless).ok_or_else(misfit)?;
-        let size = shape.size as usize;
-        self.encoded.gives_anything = true;
-        self.encoded.bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
-        Ok(())
-    }
-
-    fn within(&mut self, step: Step<'a>, write: impl FnOnce(&mut Self) -> Written) -> Written {
-        self.path.steps.push(step);
-        write(self)?;
-        self.path.steps.pop();
-        Ok(())
-    }
-
-    fn misfit(&self, shape: &Shape, value: &Value) -> Failure {
-        let given = match value {
-            Value::Array(values) => format!("a list of {}", values.len()),
-            Value::Object(_) => "an object".into(),
-            Value::String(text) => format!("`{}`", String::from_iter(text.chars().take(40))),
-            other => other.to_string(),
-        };
-        let advice = value.is_string() && !matches!(shape.form, Form::Scalar(_));
-        Failure::new(format!("`{}` is {}, and is given {given}", self.path, type_name(shape))).notes(
-            advice.then(|| {
-                "a value is JSON, a rising range such as `0..64`, `zeros:N` for an array, or `@FILE`".into()
-            }),
-        )
-    }
-}
-
-/// Whether a value is that of a struct whose one member is `member`, and not that of the member itself.
-fn is_wrapped(member: &Member, value: &Value) -> bool {
-    match value {
-        Value::Object(_) if !matches!(member.shape.form, Form::Struct(_)) => true,
-        Value::Object(object) => {
-            object.len() == 1 && member.name.as_ref().is_some_and(|name| object.contains_key(name))
-        }
-        Value::Array(values) => values.len() == 1 && !starts_like(&member.shape, value),
-        _ => false,
-    }
-}
-
-/// Follows first parts only, so that deciding costs the depth of a type and not its size.
-fn starts_like(shape: &Shape, value: &Value) -> bool {
-    match (&shape.form, value) {
-        (Form::Struct(members), _) if members.len() == 1 => starts_like(&members[0].shape, value),
-        (Form::Scalar(_), Value::String(_)) => Number::from_json(value).is_some(),
-        (Form::Scalar(_), _) => !value.is_array() && !value.is_object(),
-        (Form::List(list), Value::Array(values)) => {
-            values.first().is_none_or(|it| starts_like(&list.element, it) || !is_list_of(list, it))
-        }
-        (Form::Struct(members), Value::Array(values)) => values.len() == members.len(),
-        (Form::Struct(_), Value::Object(_)) | (_, Value::String(_)) => true,
-        _ => false,
-    }
-}
-
-/// Whether a value could be the whole list. If it could not, a mistake is best shown as one in an element.
-fn is_list_of(list: &List, value: &Value) -> bool {
-    value.is_array()
-        || value.is_string() && Number::from_json(value).is_none() && list.kind == ListKind::Array
 }

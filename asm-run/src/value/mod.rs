@@ -5,6 +5,7 @@ mod encode;
 mod number;
 mod text;
 mod view;
+mod write;
 
 pub use compare::Tolerance;
 pub(crate) use compare::differences;

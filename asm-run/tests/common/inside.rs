@@ -120,13 +120,18 @@ fn a_watch_shows_any_type_and_what_a_variable_is_given() {
     let body = "%cells = OpVariable %_ptr_Function__arr_float_uint_2 Function
         %byte = OpUConvert %uchar %uint_456  %long = OpIMul %ulong %ulong_4294967296 3  %double = OpFDiv %f64 1 3
         %vector = OpCompositeConstruct %v3float 0.1 inf 2  %flag = OpIEqual _ %x 0
+        %halves = OpCompositeConstruct %v2half 1.5 -0.25
         %all = OpCompositeConstruct %All %byte %long %vector %double
         OpStore %cells %nothing  %cell = OpAccessChain _ %cells 1  OpStore %cell 2.5";
     let declarations = r#"%f64 = OpTypeFloat 64  %All = OpTypeStruct %uchar %ulong %v3float %f64  %nothing = OpConstantNull %_arr_float_uint_2"#;
-    let runner = ["flag", "all", "cells"].into_iter().fold(Runner::new().set("data", "[0]"), Runner::watch);
+    let runner =
+        ["flag", "halves", "all", "cells"].into_iter().fold(Runner::new().set("data", "[0]"), Runner::watch);
     let outcome = runner.run_file("types", KIND.text(declarations, body)).unwrap();
     let all = json!([200, 3_u64 << 32, [0.1, "inf", 2.0], 1.0 / 3.0]);
-    assert_eq!(values(&outcome), [json!(true), all, json!([0.0, 0.0]), json!([0.0, 2.5])]);
+    assert_eq!(
+        values(&outcome),
+        [json!(true), json!([1.5, -0.25]), all, json!([0.0, 0.0]), json!([0.0, 2.5])]
+    );
 }
 
 #[test]

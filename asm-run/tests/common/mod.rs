@@ -1,6 +1,7 @@
 //! What the tests of both kinds of driver share.
 //!
-//! Each kind has a test program of its own. Lavapipe and PoCL bring different releases of LLVM, which crash in one process.
+//! Each kind has a test program of its own. Lavapipe and PoCL bring different releases of LLVM, which crash
+//! in one process.
 
 #[path = "../../../examples/register_language/compiler/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "each test crate uses one target")]

@@ -40,9 +40,12 @@ fn push_words(code: &mut Writer<'_, '_>, value: Id, type_id: Id, shape: &Shape, 
     }
 }
 
-/// A narrow scalar or vector as 32-bit numbers. Converting it whole is all that a shader may do that has it only for storage.
+/// A narrow number as a 32-bit one. A shader's vector is converted whole, which is all that it may do with numbers
+/// that it has only for storage. A kernel's is taken apart first, since PoCL cannot convert a vector of halves.
 fn widened(code: &mut Writer<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
+    let is_kernel = matches!(code.module().addressing_model(), Some("Physical32" | "Physical64"));
     let (scalar, count) = match code.module().as_type(type_id)? {
+        Type::Vector { .. } if is_kernel => return None,
         Type::Vector { component, count } => (code.module().as_type(component)?, count),
         scalar => (scalar, 1),
     };

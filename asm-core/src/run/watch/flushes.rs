@@ -11,7 +11,8 @@ use crate::lookup::DenseMap;
 use crate::module::analysis::{CallGraph, ControlFlow, Dominators};
 use crate::module::{BlockIndex, FunctionIndex, Handle, Module};
 
-/// A GPU sets the array aside for each invocation that it can hold, so it is no larger than this, or than one probe needs.
+/// A GPU sets the array aside for each invocation that it can hold, so it is no larger than this, or than one
+/// probe needs.
 const USUAL_CAPACITY: u32 = 512;
 
 #[derive(Default)]

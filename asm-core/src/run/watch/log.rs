@@ -2,7 +2,8 @@
 //!
 //! The log is an array of words: two counters, the faults, and the chunks. A fault is a bound's number plus one, an
 //! invocation, and two words of an index. A chunk is an invocation, its own length, and then the number and the
-//! words of each probe that the invocation has passed since its last flush. A probe that always follows another has no number there.
+//! words of each probe that the invocation has passed since its last flush. A probe that always follows
+//! another has no number there.
 
 use super::code::Writer;
 use super::state::{Field, State};
@@ -143,7 +144,8 @@ fn write_flush(code: &mut Writer<'_, '_>, state: &State, own: Id) {
     });
 }
 
-/// An invocation keeps its first fault, of which later ones may only be the result. The parameters are those of `note_fault`.
+/// An invocation keeps its first fault, of which later ones may only be the result. The parameters are those
+/// of `note_fault`.
 fn write_note(code: &mut Writer<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
     let (earlier, zero) = (FAULT_FIELDS.map(|field| state.get(code, own, field)), code.constant(0));
     let has_earlier = code.condition(op::INotEqual, &[earlier[0], zero]);

@@ -40,7 +40,8 @@ struct Fault {
 }
 
 impl Instrumented<'_> {
-    /// `bytes` may lack the zeros in which the log ends. Without checks a module can damage it, so nothing in it is trusted.
+    /// `bytes` may lack the zeros in which the log ends. Without checks a module can damage it, so nothing in
+    /// it is trusted.
     pub fn read_log(&self, bytes: &[u8]) -> Logged {
         let word = |position: u32| {
             u32::from_le_bytes(std::array::from_fn(|at| {

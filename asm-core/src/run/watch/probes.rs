@@ -88,7 +88,8 @@ pub(super) fn plan(
                 planner.visit(input, function, start)?;
             }
             for instruction in module.each(&block.body) {
-                let is_leading = matches!(start, Anchor::After(last) if instruction.position() <= module.get(last).position());
+                let follows_it = |last| module.get(last).position() >= instruction.position();
+                let is_leading = matches!(start, Anchor::After(last) if follows_it(last));
                 planner.visit(
                     instruction,
                     function,

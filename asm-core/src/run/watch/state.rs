@@ -15,7 +15,8 @@ use crate::module::{FunctionIndex, Instruction, Module, Section, Term};
 use crate::run::{Api, Entry, Home, Program, parameters};
 use crate::target::Version;
 
-/// The members that are a `u32`. The array of gathered words follows, and in a kernel the log and the addresses of its buffers.
+/// The members that are a `u32`. The array of gathered words follows, and in a kernel the log and the
+/// addresses of its buffers.
 #[derive(Clone, Copy)]
 pub(super) enum Field {
     /// The position among all invocations, with x changing fastest.
