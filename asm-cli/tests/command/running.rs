@@ -210,7 +210,7 @@ fn the_runs_in_the_readme_and_the_manual_print_what_they_show() {
         let output = run(&mut command(root(), arguments), b"");
         assert_eq!(format!("{}{}", stdout(&output), stderr(&output)).trim_end(), shown.trim_end());
     }
-    assert!(pages[0].contains(HALVINGS.split_once('\n').unwrap().1));
+    assert!(pages[0].contains(HALVINGS));
 }
 
 #[test]
