@@ -45,6 +45,11 @@ pub fn name(path: &Path) -> String {
     if is_standard(path) { "<stdin>".into() } else { path.display().to_string() }
 }
 
+/// That of a bare name is `.`.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
+}
+
 /// The bytes of an input.
 pub enum Contents {
     Plain(Vec<u8>),
@@ -65,26 +70,26 @@ impl AsRef<[u8]> for Contents {
 ///
 /// `room` is what is left of the limit on all inputs together. A file that is known to be larger is not read.
 pub fn read(path: &Path, room: usize) -> Result<Contents, FileError> {
-    let contents = match is_standard(path) {
-        true => read_decoded(&mut io::stdin().lock(), 0, room),
-        false => File::open(path).and_then(|file| read_decoded(&mut &file, file.metadata()?.len(), room)),
-    };
-    contents.map_err(|cause| FileError { action: format!("read {}", name(path)), cause })
+    read_with(path, |source, expected| read_decoded(source, expected, room))
 }
 
 /// The bytes as they are, whatever they start with.
 pub fn read_raw(path: &Path, room: u64) -> Result<Vec<u8>, FileError> {
-    let read = |source: &mut dyn Read, expected: u64| {
+    read_with(path, |source, expected| {
         let mut bytes = Vec::new();
         let size =
             if expected > room { expected } else { source.take(room + 1).read_to_end(&mut bytes)? as u64 };
         if size > room { Err(too_large()) } else { Ok(bytes) }
-    };
-    let bytes = match is_standard(path) {
+    })
+}
+
+/// `read` is told the size of a file, and 0 for standard input.
+fn read_with<T>(path: &Path, read: impl FnOnce(&mut dyn Read, u64) -> io::Result<T>) -> Result<T, FileError> {
+    let contents = match is_standard(path) {
         true => read(&mut io::stdin().lock(), 0),
         false => File::open(path).and_then(|file| read(&mut &file, file.metadata()?.len())),
     };
-    bytes.map_err(|cause| FileError { action: format!("read {}", name(path)), cause })
+    contents.map_err(|cause| FileError { action: format!("read {}", name(path)), cause })
 }
 
 fn too_large() -> io::Error {
@@ -145,7 +150,7 @@ fn write_file(path: &Path, produce: impl Produce) -> io::Result<()> {
         // Renaming would get past a read-only file's protection.
         File::options().write(true).open(&target)?;
     }
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    let folder = folder_of(&target);
     let mut temporary =
         tempfile::Builder::new().prefix(".spvasm-").make_in(folder, |name| File::create_new(name))?;
     write_stream(temporary.as_file_mut(), produce)?;

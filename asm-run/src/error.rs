@@ -58,6 +58,7 @@ impl Error {
     }
 }
 
+#[doc(hidden)]
 impl From<spirv_asm_core::Error> for Error {
     fn from(error: spirv_asm_core::Error) -> Self {
         Self(Cause::Located(error))

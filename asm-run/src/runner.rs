@@ -24,8 +24,7 @@ impl Runner {
     /// Gives a value to a buffer, the push constants, an argument or a specialization constant.
     ///
     /// The name is that of its id without the `%`, its `OpName`, `SET.BINDING`, `push`, `argN` or `specN`.
-    /// The value displays
-    /// as JSON in the shape of its type, as a range such as `0..64`, or as `zeros:N`.
+    /// The value displays as JSON in the shape of its type, as a range such as `0..64`, or as `zeros:N`.
     pub fn set(mut self, name: &str, value: impl std::fmt::Display) -> Self {
         self.0.sets.push((name.into(), Input::Text(value.to_string())));
         self

@@ -61,7 +61,7 @@ fn beside(text: &Path, written: &Path) -> Result<PathBuf, String> {
     if !written.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir)) {
         return Err(OUTSIDE.into());
     }
-    let folder = text.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    let folder = files::folder_of(text);
     let real = |path: &Path| path.canonicalize().map_err(|error| error.to_string());
     let path = folder.join(written);
     match real(&path)? {

@@ -1,7 +1,7 @@
 //! Checking a binary module. For text, [`Assembler::check`](crate::Assembler::check) runs the same checks.
 
 use super::{BlockLayout, Target, check_encoding, check_module};
-use crate::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Remarked, Report, Strictness};
+use crate::diagnostic::{Check, Diagnostic, Error, Log, Remarked, Report, Strictness};
 use crate::disassemble::{Binary, BinaryFile, NotSpirv};
 use crate::module::{Module, Source};
 use crate::target::TargetEnv;
@@ -82,8 +82,7 @@ impl Checker {
         binary: Result<Binary<'_>, NotSpirv>,
         remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Checked, Error> {
-        let binary = binary
-            .map_err(|error| Error::about_file(name, Code::BAD_BINARY, Message::new(error.to_string())))?;
+        let binary = binary.map_err(|error| error.in_file(name))?;
         let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
         let (source, mut log) = (Source::binary(&module, &file), Log::new(Strictness::All, &self.allowed));
         if check_encoding(source, &binary, self.target, &mut log) {

@@ -4,11 +4,18 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::binary::{Framing, HEADER_WORDS, Header, MAGIC, MAX_INPUT_BYTES, is_binary};
+use crate::diagnostic::{Code, Error, Message};
 use crate::tokenizer::BYTE_ORDER_MARK;
 
 /// The error for input that is no SPIR-V module, however damaged.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NotSpirv(String);
+
+impl NotSpirv {
+    pub(crate) fn in_file(self, name: &str) -> Error {
+        Error::about_file(name, Code::BAD_BINARY, Message::new(self.to_string()))
+    }
+}
 
 impl fmt::Display for NotSpirv {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

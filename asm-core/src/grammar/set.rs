@@ -67,6 +67,10 @@ impl Set {
         self == Self::NonSemantic || self.name().starts_with(NON_SEMANTIC)
     }
 
+    pub(crate) fn is_printf(self) -> bool {
+        self.name() == "NonSemantic.DebugPrintf"
+    }
+
     pub(crate) fn is_debug_info(self) -> bool {
         self.name().contains("DebugInfo")
     }

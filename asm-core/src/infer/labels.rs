@@ -49,7 +49,7 @@ fn unlabelled_start(module: &Module, function: &Function) -> Option<(usize, Hand
         it.opcode() != op::FunctionParameter && !it.opcode().is_variable() && !describes
     };
     let first = written.find(is_code)?;
-    let parameters = module.each(&function.header).filter(|it| it.opcode() == op::FunctionParameter);
+    let parameters = function.parameters(module);
     let last = parameters.take_while(|it| it.position() < first.position()).last();
     Some((last.unwrap_or(module.get(function.definition()?)).position() + 1, first.handle))
 }

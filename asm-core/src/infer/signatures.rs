@@ -19,7 +19,7 @@ fn infer_one(declarer: &mut Declarer<'_>, text: Text<'_>, index: FunctionIndex, 
     let function = &module.outline().functions[index];
     let definition = module.get(function.definition()?);
     let signature = definition.function_type()?;
-    let parameters = module.each(&function.header).filter(|it| it.opcode() == op::FunctionParameter);
+    let parameters = function.parameters(module);
     // The return type comes first, as in a function type. An instruction with an error has no type.
     let parts = Vec::from_iter([definition].into_iter().chain(parameters).map(|it| it.result_type()));
     let ends =

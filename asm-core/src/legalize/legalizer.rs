@@ -4,7 +4,7 @@ use super::{RELIED_ON, Variables, legalize_module};
 use crate::assemble::Assembly;
 use crate::binary::Header;
 use crate::check::{BlockLayout, Target, check_encoding};
-use crate::diagnostic::{Check, Code, Error, Log, Message, Remarked, Strictness};
+use crate::diagnostic::{Check, Error, Log, Remarked, Strictness};
 use crate::disassemble::{Binary, BinaryFile, NotSpirv};
 use crate::module::{Module, ReadFrom};
 use crate::target::TargetEnv;
@@ -103,8 +103,7 @@ impl Legalizer {
         binary: Result<Binary<'_>, NotSpirv>,
         remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Assembly, Error> {
-        let binary = binary
-            .map_err(|error| Error::about_file(name, Code::BAD_BINARY, Message::new(error.to_string())))?;
+        let binary = binary.map_err(|error| error.in_file(name))?;
         let (mut module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
         let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, &self.allowed));
         RELIED_ON.into_iter().for_each(|check| log.deny(check));

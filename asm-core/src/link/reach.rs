@@ -1,7 +1,7 @@
 //! Pruning: finds what the entry points and the kept exports reach.
 
 use super::fates::Fates;
-use super::workgroup_size::{constants, entry_points_with_workgroups};
+use super::workgroup_size::entry_points_with_workgroups;
 use crate::grammar::op;
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseLists, DenseMap};
@@ -32,7 +32,7 @@ pub(super) fn drop_unreached(
         }
     }
     if entry_points_with_workgroups(module).next().is_some() {
-        let sizes = constants(module, decorations).map(|(id, _)| id);
+        let sizes = decorations.workgroup_sizes().map(|(id, _)| id);
         search.reach(sizes.filter(|&id| !fates.lost_decorations.contains(&(id, "BuiltIn"))));
     }
     search.reach_remarks();

@@ -9,26 +9,14 @@ use super::matching::Matcher;
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{kind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Stages, entry_points};
-use crate::module::{Instruction, Module, Section, Source, Term};
+use crate::module::analysis::{Decoration, Stages, entry_points};
+use crate::module::{Instruction, Module, Source, Term};
 
 /// The mode that takes the place of the built-in for one entry point.
 pub(super) struct LocalSize {
     function: Id,
     size: [u32; 3],
     span: Span,
-}
-
-/// The constants that are the built-in, each with the decoration that makes it so.
-pub(super) fn constants<'m>(
-    module: &'m Module,
-    decorations: &Decorations<'m>,
-) -> impl Iterator<Item = (Id, Decoration<'m>)> {
-    let constants = module.outline().section(module, Section::Declarations).filter(|it| it.is_constant());
-    constants.filter_map(|constant| {
-        let built_in = decorations.find(constant.result()?, "BuiltIn")?;
-        (built_in.enumerant()? == "WorkgroupSize").then_some((constant.result()?, built_in))
-    })
 }
 
 pub(super) fn entry_points_with_workgroups(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
@@ -44,7 +32,7 @@ pub(super) fn confine(
     log: &mut Log,
 ) -> Vec<LocalSize> {
     let module = source.module;
-    let constants = Vec::from_iter(constants(module, matcher.decorations));
+    let constants = Vec::from_iter(matcher.decorations.workgroup_sizes());
     let file_of = |&(_, decoration): &(Id, Decoration<'_>)| source.file_of(decoration.annotation);
     let by_file = HashMap::from_iter(constants.iter().map(|it| (file_of(it), *it)));
     let entry_points = Vec::from_iter(entry_points_with_workgroups(module));

@@ -183,6 +183,10 @@ impl Function {
         }
     }
 
+    pub fn parameters<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> {
+        module.each(&self.header).filter(|it| it.opcode() == op::FunctionParameter)
+    }
+
     /// A whole function without a block only declares an import.
     pub fn section(&self) -> Section {
         let may_have_body = self.has_label || self.has_unknown_opcode;

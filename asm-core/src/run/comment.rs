@@ -78,8 +78,7 @@ struct Splitter {
 
 impl Splitter {
     /// A `;` outside quotes ends the line, and blanks outside quotes and brackets part its words. Quotes are
-    /// dropped as a shell
-    /// drops them, except inside brackets, so that JSON needs none around it.
+    /// dropped as a shell drops them, except inside brackets, so that JSON needs none around it.
     fn split(&mut self, flags: &str, words: &mut Vec<String>) {
         let mut characters = flags.chars().peekable();
         while let Some(mut character) = characters.next() {

@@ -121,7 +121,8 @@ fn operate(operation: Opcode, [a, b, c]: [u64; 3], width: u32) -> Option<u64> {
     })
 }
 
-pub(super) fn sign_extended(bits: u64, width: u32) -> i64 {
+/// The value of the lowest `width` bits as a signed integer.
+pub fn sign_extended(bits: u64, width: u32) -> i64 {
     (bits << (64 - width)) as i64 >> (64 - width)
 }
 
@@ -183,11 +184,7 @@ impl Program<'_> {
     /// The size of a workgroup, if the module states it.
     pub fn local_size(&self) -> Result<Option<[u32; 3]>, Error> {
         let (module, decorations) = (&self.module, Decorations::of(&self.module));
-        let is_built_in =
-            |id| decorations.find(id, "BuiltIn").and_then(Decoration::enumerant) == Some("WorkgroupSize");
-        let mut constants =
-            module.outline().section(module, Section::Declarations).filter(|it| it.is_constant());
-        let built_in = constants.find(|it| it.result().is_some_and(is_built_in));
+        let built_in = decorations.workgroup_sizes().find_map(|(id, _)| module.definition(id));
         let mode =
             || self.modes().find(|(name, _)| matches!(*name, "LocalSize" | "LocalSizeId")).map(|(_, it)| it);
         let Some(statement) = built_in.or_else(mode) else { return Ok(None) };

@@ -14,6 +14,7 @@ mod variables;
 mod watch;
 
 pub use comment::{RunComment, run_comments};
+pub use constants::sign_extended;
 pub use names::nearest_name;
 pub use needs::{Needs, main_capability_name};
 pub use read::{ReadOptions, with_program};
@@ -80,8 +81,7 @@ impl Entry {
 }
 
 fn parameters(module: &Module, function: FunctionIndex) -> impl Iterator<Item = Instruction<'_>> {
-    let header = module.each(&module.outline().functions[function].header);
-    header.filter(|it| it.opcode() == crate::grammar::op::FunctionParameter)
+    module.outline().functions[function].parameters(module)
 }
 
 impl Program<'_> {

@@ -40,6 +40,7 @@ pub struct Needs {
 impl Program<'_> {
     pub(super) fn needs(&self) -> Needs {
         let (module, features) = (&self.module, Features::of(&self.module));
+        let decorations = Decorations::of(module);
         let section = |section| module.outline().section(module, section);
         let float_controls = self.modes().filter(|(name, _)| FLOAT_CONTROLS.contains(name));
         Needs {
@@ -56,8 +57,8 @@ impl Program<'_> {
                 .filter_map(|(name, it)| Some((name, it.integers().next()?.word())))
                 .collect(),
             layouts: self.target.layouts().collect(),
-            workgroup_bytes: self.workgroup_bytes(),
-            imports: self.imports(),
+            workgroup_bytes: self.workgroup_bytes(&decorations),
+            imports: self.imports(&decorations),
             has_local_size_id: self.modes().any(|(name, _)| name == "LocalSizeId"),
             initializes_workgroup: section(Section::Declarations).any(|it| {
                 it.opcode() == op::Variable
@@ -73,10 +74,10 @@ impl Program<'_> {
     }
 
     /// Blocks share their memory, and a driver may pad the rest.
-    fn workgroup_bytes(&self) -> u64 {
-        let (module, decorations) = (&self.module, Decorations::of(&self.module));
+    fn workgroup_bytes(&self, decorations: &Decorations<'_>) -> u64 {
+        let module = &self.module;
         let (mut shapes, mut largest_block, mut rest) =
-            (Shapes::new(self, &decorations, Layout::Explicit), 0, 0_u64);
+            (Shapes::new(self, decorations, Layout::Explicit), 0, 0_u64);
         let is_shared =
             |&&id: &&Id| module.definition(id).is_some_and(|it| it.storage_class() == Some("Workgroup"));
         for pointee in self.entry.variables.iter().filter(is_shared).filter_map(|&id| module.pointee_of(id)) {
@@ -88,8 +89,8 @@ impl Program<'_> {
         rest.saturating_add(largest_block)
     }
 
-    fn imports(&self) -> Vec<String> {
-        let (module, decorations) = (&self.module, Decorations::of(&self.module));
+    fn imports(&self, decorations: &Decorations<'_>) -> Vec<String> {
+        let module = &self.module;
         let functions = self
             .entry
             .functions

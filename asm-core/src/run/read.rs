@@ -4,7 +4,7 @@ use super::{Api, Constants, Entry, Names, Program, entry};
 use crate::assemble::{Assembler, TextToRun};
 use crate::binary::is_binary;
 use crate::check::{BlockLayout, Target, check_encoding, check_module};
-use crate::diagnostic::{Check, Code, Error, Log, Message, Sources, Strictness};
+use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
 use crate::disassemble::{Binary, BinaryFile};
 use crate::link::link_to_run;
 use crate::module::analysis::{Stages, entry_points};
@@ -39,9 +39,7 @@ pub fn with_program<T>(
     let (target, allowed) = read_options.assembler.checking();
     match *files {
         [(name, bytes)] if is_binary(bytes) => {
-            let binary = Binary::from_bytes(bytes).map_err(|error| {
-                Error::about_file(name, Code::BAD_BINARY, Message::new(error.to_string()))
-            })?;
+            let binary = Binary::from_bytes(bytes).map_err(|error| error.in_file(name))?;
             let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
             let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, allowed));
             if check_encoding(input.source(&module), &binary, target, &mut log) {

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Program;
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::module::analysis::{Decoration, Decorations, Type, round_up};
 use crate::number::NumberType;
 
 /// This lets all that goes through a shape recurse.
@@ -286,8 +286,4 @@ impl<'p> Shapes<'p> {
         let depth = 1 + members.iter().map(|it| it.shape.depth).max().unwrap_or(0);
         Ok(Shape { form: Form::Struct(members), size: round_up(size, alignment), leaves, alignment, depth })
     }
-}
-
-fn round_up(bytes: u64, alignment: u64) -> u64 {
-    bytes.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
 }

@@ -33,7 +33,7 @@ impl Inputs {
         }
         program.specialize(&values)?;
 
-        let directory = with_constants(program.variables()?);
+        let directory = if values.is_empty() { unspecialized } else { with_constants(program.variables()?) };
         let mut first_of_binding = BTreeMap::new();
         let owner = |(position, variable): (usize, &Variable)| match variable.home {
             Home::Descriptor { set, binding, .. } => {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
-use spirv_asm_core::internal::run::{FloatFormat, NumberType, Scalar};
+use spirv_asm_core::internal::run::{FloatFormat, NumberType, Scalar, sign_extended};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
@@ -39,7 +39,7 @@ impl Number {
             Scalar::Bool => Self::Bool(bits != 0),
             Scalar::Number(NumberType::Integer { signed: false, .. }) => Self::Integer(bits.into()),
             Scalar::Number(NumberType::Integer { width, signed: true }) => {
-                Self::Integer(((bits << (64 - width)) as i64 >> (64 - width)).into())
+                Self::Integer(sign_extended(bits, width.into()).into())
             }
             Scalar::Number(NumberType::Float(FloatFormat::F64)) => Self::Double(f64::from_bits(bits)),
             Scalar::Number(NumberType::Float(format)) => Self::Single(format.value(bits) as f32),

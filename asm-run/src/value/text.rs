@@ -71,7 +71,7 @@ fn spell(shape: &Shape, runtime_length: Option<u64>, parts_left: &mut usize) -> 
 }
 
 /// A value, cut down to what is shown of it.
-pub(crate) enum Shown {
+enum Shown {
     Word(String),
     /// Its brackets, and its parts with what stands before each.
     Group([&'static str; 2], Vec<(String, Shown)>),

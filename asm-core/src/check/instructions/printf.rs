@@ -15,7 +15,7 @@ pub(super) struct Formats(HashMap<Id, Option<Vec<Conversion>>>);
 
 impl Formats {
     pub fn check(&mut self, cx: &Context<'_>, call: Instruction<'_>) -> Progress {
-        call.extended_set().filter(|set| set.name() == "NonSemantic.DebugPrintf" && !call.has_hole())?;
+        call.extended_set().filter(|set| set.is_printf() && !call.has_hole())?;
         let [format] = call.first_ids()?;
         let read = || {
             conversions(&cx.sound_definition(format.id).filter(|it| it.result_type().is_none())?.string()?)

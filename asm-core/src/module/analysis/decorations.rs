@@ -97,6 +97,15 @@ impl<'m> Decorations<'m> {
         decorations
     }
 
+    /// The constants that are the built-in `WorkgroupSize`, each with the decoration that makes it so.
+    pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, Decoration<'m>)> {
+        let declarations = self.module.outline().section(self.module, Section::Declarations);
+        declarations.filter(|it| it.is_constant()).filter_map(|constant| {
+            let built_in = self.find(constant.result()?, "BuiltIn")?;
+            (built_in.enumerant()? == "WorkgroupSize").then_some((constant.result()?, built_in))
+        })
+    }
+
     fn summarize(&mut self, id: Id, application: Application) {
         let has_few = self.applications(id).len() <= SEARCHED && !self.summaries.contains_key(&id);
         let direct = has_few.then(|| self.own(id)).into_iter().flatten();

@@ -31,6 +31,8 @@ pub(crate) use loops::Loops;
 pub(crate) use reaching::{Frontiers, Reach, Reaching, TooCostly};
 pub(crate) use requirements::{NarrowTypes, Unmet, find_unmet};
 pub(crate) use stages::{Stages, entry_points};
+#[cfg(feature = "run")]
+pub(crate) use type_layout::round_up;
 pub(crate) use type_layout::{LayoutRules, MATRIX_ARRAY_DEPTH, MemberLayout, TypeLayouts};
 pub(crate) use types::{Image, Type};
 pub(crate) use uses::Uses;

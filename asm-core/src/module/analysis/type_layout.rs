@@ -220,7 +220,7 @@ impl<'m> TypeLayouts<'m> {
     }
 }
 
-fn round_up(bytes: u64, alignment: u64) -> u64 {
+pub(crate) fn round_up(bytes: u64, alignment: u64) -> u64 {
     bytes.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
 }
 

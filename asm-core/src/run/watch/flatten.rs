@@ -1,7 +1,7 @@
 //! Takes a value apart into words, in the order of its shape under `Layout::Logged`.
 
 use super::code::Writer;
-use super::probes::{Access, Sample};
+use super::probes::{Reading, Sample};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::Type;
@@ -11,10 +11,10 @@ use crate::typing::Class;
 pub(super) fn words_of(code: &mut Writer<'_, '_>, samples: &[Sample]) -> Vec<Id> {
     let mut words = Vec::new();
     for sample in samples {
-        let value = match sample.access {
-            Access::Itself => sample.id,
-            Access::Load => code.value(op::Load, sample.type_id, &[sample.id]),
-            Access::AtomicLoad(scope) => {
+        let value = match sample.reading {
+            Reading::Itself => sample.id,
+            Reading::Load => code.value(op::Load, sample.type_id, &[sample.id]),
+            Reading::AtomicLoad(scope) => {
                 let relaxed = code.constant(0);
                 code.value(op::AtomicLoad, sample.type_id, &[sample.id, scope, relaxed])
             }

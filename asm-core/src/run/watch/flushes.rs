@@ -36,13 +36,16 @@ enum Event {
 type Events = DenseMap<BlockIndex, Vec<(Event, u32)>>;
 
 pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[Site]) -> Flushes {
+    if sites.is_empty() {
+        return Flushes::default();
+    }
     let capacity = sites.iter().map(Site::word_count).fold(USUAL_CAPACITY, u32::max);
     let mut by_anchor: HashMap<_, Vec<_>> = HashMap::default();
     for (number, site) in sites.iter().enumerate() {
         by_anchor.entry(site.anchor).or_default().push((Event::Site(number), site.word_count()));
     }
     let (outline, mut flushes, mut most_words) = (module.outline(), Flushes::default(), HashMap::default());
-    for function in callees_first(module, entry).into_iter().take_while(|_| !sites.is_empty()) {
+    for function in callees_first(module, entry) {
         let events_at = |handle: Handle| {
             let callee = module.get(handle).callee().and_then(|it| outline.function_named(module, it.id));
             // Only recursion leaves a callee unknown.

@@ -241,11 +241,11 @@ impl<'a> Program<'a> {
             others.filter(|it| it.handle != self.entry.declaration && !own_modes.contains(&it.handle));
 
         let set_of = |id| module.set(id).or_else(|| module.definition(id)?.extended_set());
-        let is_of_printf = |id| set_of(id).is_some_and(probes::is_printf);
+        let is_of_printf = |id| set_of(id).is_some_and(|set| set.is_printf());
         let subject = |it: crate::module::Instruction<'_>| it.result().or(it.target().map(|it| it.id));
         let printing = module.instructions().filter(|&it| subject(it).is_some_and(is_of_printf));
         let mut sets = section(Section::Imports).filter_map(|it| module.set(it.result()?));
-        let needs_extension = sets.any(|set| set.is_non_semantic() && !probes::is_printf(set));
+        let needs_extension = sets.any(|set| set.is_non_semantic() && !set.is_printf());
         let extension = section(Section::Extensions).filter(|it| {
             !needs_extension
                 && it.opcode() == op::Extension

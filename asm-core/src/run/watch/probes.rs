@@ -40,22 +40,18 @@ impl Site {
 /// A value to log.
 pub(super) struct Sample {
     pub id: Id,
-    pub access: Access,
+    pub reading: Reading,
     pub type_id: Id,
     pub shape: Arc<Shape>,
 }
 
 /// How a sample's value comes from its id.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
+pub(super) enum Reading {
     Itself,
     Load,
     /// With its scope.
     AtomicLoad(Id),
-}
-
-pub(super) fn is_printf(set: Set) -> bool {
-    set.name() == "NonSemantic.DebugPrintf"
 }
 
 /// In the order in which each function runs them.
@@ -159,7 +155,7 @@ impl Planner<'_> {
             samples,
         };
         self.is_in_run &= instruction.callee().is_none();
-        if instruction.extended_set().is_some_and(is_printf) {
+        if instruction.extended_set().is_some_and(Set::is_printf) {
             let (format, samples) = self.print(instruction)?;
             self.add(site(format, true, samples));
             return Ok(());
@@ -197,7 +193,7 @@ impl Planner<'_> {
         let format =
             arguments.next().and_then(|it| program.module.definition(it.id)?.string()).unwrap_or_default();
         let samples = arguments.map(|argument| {
-            self.sample(argument.id, Access::Itself).map_err(|obstacle| {
+            self.sample(argument.id, Reading::Itself).map_err(|obstacle| {
                 let message = Message::new(format!("this cannot be printed: it holds {obstacle}"));
                 program.refuse(program.source().span(argument.place), message)
             })
@@ -225,7 +221,7 @@ impl Planner<'_> {
                 instruction
                     .initializer()
                     .filter(|_| is_wanted)
-                    .map(|it| (id, self.sample(it.id, Access::Itself)))
+                    .map(|it| (id, self.sample(it.id, Reading::Itself)))
             }
             _ => {
                 // The phis that legalizing adds only pass on what was assigned.
@@ -233,7 +229,7 @@ impl Planner<'_> {
                 let is_written = !matches!(instruction.origin(), Origin::ImpliedBy(_));
                 let is_shown =
                     if is_in_function { is_written && (is_wanted || self.traces) } else { is_wanted };
-                is_shown.then(|| (id, self.sample(id, Access::Itself)))
+                is_shown.then(|| (id, self.sample(id, Reading::Itself)))
             }
         }
     }
@@ -248,16 +244,16 @@ impl Planner<'_> {
                 Some(Type::Int { .. })
             );
             let part = match (instruction.opcode(), instruction.first_ids(), instruction.scopes().next()) {
-                (op::Store, Some([_, object]), _) => (object.id, Access::Itself),
+                (op::Store, Some([_, object]), _) => (object.id, Reading::Itself),
                 (.., Some((scope, _))) if is_integer && instruction.name().starts_with("OpAtomic") => {
-                    (pointer, Access::AtomicLoad(scope.id))
+                    (pointer, Reading::AtomicLoad(scope.id))
                 }
-                _ => (pointer, Access::Load),
+                _ => (pointer, Reading::Load),
             };
             for root in self.roots.get(&pointer).cloned().unwrap_or_default() {
                 let class = module.type_of(root).and_then(|it| module.definition(it)?.storage_class());
                 let whole = matches!(class, Some("Function" | "Private"))
-                    .then(|| self.sample(root, Access::Load).ok());
+                    .then(|| self.sample(root, Reading::Load).ok());
                 // A callee may write to a part of what it is given, or to nothing.
                 let part = || (instruction.callee().is_none()).then(|| self.sample(part.0, part.1));
                 changes.extend(whole.flatten().map(Ok).or_else(part).map(|sample| (root, sample)));
@@ -288,9 +284,9 @@ impl Planner<'_> {
         watched.filter(|&(position, _)| is_written(position)).map(|(_, it)| it.id).collect()
     }
 
-    fn sample(&mut self, id: Id, access: Access) -> Result<Sample, Obstacle> {
+    fn sample(&mut self, id: Id, reading: Reading) -> Result<Sample, Obstacle> {
         let module = &self.program.module;
-        let type_id = if access == Access::Itself { module.type_of(id) } else { module.pointee_of(id) };
+        let type_id = if reading == Reading::Itself { module.type_of(id) } else { module.pointee_of(id) };
         let type_id = type_id.ok_or("no value")?;
         let shape = self.shapes.of(type_id)?;
         let converts_whole = matches!(
@@ -302,7 +298,7 @@ impl Planner<'_> {
         } else if self.storage_only.contains(&type_id) && !converts_whole {
             Err("numbers that this shader may only load and store".into())
         } else {
-            Ok(Sample { id, access, type_id, shape })
+            Ok(Sample { id, reading, type_id, shape })
         }
     }
 }

@@ -12,8 +12,11 @@ use crate::run::Program;
 /// The ids that each name stands for. In a text that is the id which is written so, or else all with that `OpName`.
 /// A binary's author knows only the `OpName`s, so there they always count, and so do the numbers.
 pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Vec<Id>>, Error> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
     let module = &program.module;
-    let originals = || module.ids().filter(|&id| !names.is_empty() && module.original(id) == id);
+    let originals = || module.ids().filter(|&id| module.original(id) == id);
     let own: HashMap<_, _> = originals().rev().filter_map(|id| Some((program.id_name(id)?, id))).collect();
     let find = |name: &String| {
         let name = name.strip_prefix('%').unwrap_or(name);

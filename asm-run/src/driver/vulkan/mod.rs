@@ -82,7 +82,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        // SAFETY: each device borrows the instance, and so is gone.
+        // SAFETY: a device is destroyed within the call that lends its adapter, which borrows the instance.
         unsafe { self.0.destroy_instance(None) }
     }
 }

@@ -150,8 +150,7 @@ impl Enabled {
     }
 
     /// Takes each feature that the device has, through its first open gate, since a feature may not be named
-    /// in two structs.
-    /// Returns whether any way leads there.
+    /// in two structs. Returns whether any way leads there.
     fn take(&mut self, adapter: &Adapter<'_>, ways: &[Way]) -> bool {
         let (mut seen, mut has_way) = (BTreeSet::new(), false);
         let is_open = |way: &&Way| {
