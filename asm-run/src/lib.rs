@@ -34,6 +34,7 @@ pub mod internal {
     pub use crate::driver::{DRIVER_PROCESS_FLAG, Isolation, list_devices, serve_parent};
     pub use crate::error::{Cause, Failure, cause};
     pub use crate::inputs::MAX_BYTES;
+    pub use crate::outcome::MAX_PRINTED_BYTES;
     pub use crate::render::{write_json, write_text};
     pub use crate::steps::{Expectation, Finished, Options, chosen_version, run};
     pub use crate::value::{Input, Tolerance};

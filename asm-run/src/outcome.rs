@@ -8,7 +8,7 @@ use crate::printf;
 use crate::value::{View, one_line};
 
 /// A print takes little of the log however long its format is, so the texts have a limit of their own.
-const MAX_PRINTED_BYTES: usize = 64 << 20;
+pub const MAX_PRINTED_BYTES: usize = 64 << 20;
 
 /// The buffers after a run, and what was watched and printed in it.
 pub struct Outcome {

@@ -12,8 +12,8 @@ use spirv_asm_core::Assembler;
 use spirv_asm_core::internal::cli::printable;
 use spirv_asm_run::Outcome;
 use spirv_asm_run::internal::{
-    self as engine, Api, Cause, Expectation, Input, Isolation, LOG_BYTES, MAX_BYTES, Options, cause,
-    write_json, write_text,
+    self as engine, Api, Cause, Expectation, Input, Isolation, LOG_BYTES, MAX_BYTES, MAX_PRINTED_BYTES,
+    Options, cause, write_json, write_text,
 };
 
 use crate::assemble::{configured, read_inputs};
@@ -157,8 +157,9 @@ fn show(
     }
     if outcome.has_overflowed() {
         reporter.warning(format_args!(
-            "the log has overflowed its {} MiB, so later values are missing; `--invocation` narrows it",
-            LOG_BYTES >> 20
+            "the log has overflowed its {} MiB of values or {} MiB of text, so later ones are missing; `--invocation` narrows it",
+            LOG_BYTES >> 20,
+            MAX_PRINTED_BYTES >> 20
         ));
     }
     Ok(())

@@ -264,6 +264,27 @@ fn the_command_line_wins_over_comments_and_a_bad_file_stops_no_other() {
 }
 
 #[test]
+#[ignore = "needs a Vulkan driver"]
+fn prints_past_their_limit_are_cut_with_a_warning() {
+    // 1,024 prints of this text fill the 64 MiB.
+    let format = "x".repeat(64 << 10);
+    let text = format!(
+        "{}%printf = OpExtInstImport \"NonSemantic.DebugPrintf\"  %format = OpString \"{format}\"",
+        HALVINGS.replace("OpReturn", "%print = OpExtInst %void %printf DebugPrintf %format  OpReturn")
+    );
+    let printed_and_warned = |flags: &str| {
+        let output = spvasm(&format!("{PATIENT} - --no-expect --set data=zeros:1200 {flags}"), &text);
+        assert!(output.status.success(), "{}", stderr(&output));
+        let prints = stdout(&output).lines().filter(|line| line.len() >= format.len());
+        (prints.count(), stderr(&output).contains("64 MiB of text"))
+    };
+    assert_eq!(
+        ["--groups 300", "--groups 300 --invocation 7"].map(printed_and_warned),
+        [(1024, true), (1, false)]
+    );
+}
+
+#[test]
 #[ignore = "needs a Vulkan and an OpenCL driver"]
 fn an_endless_loop_and_a_crash_are_errors() {
     let endless = HALVINGS.replace("OpShiftRightLogical _ %n 1", "OpAtomicOr %uint %slot Device None 2");
