@@ -1,7 +1,7 @@
 //! The text of a `DebugPrintf`.
 
 use fish_printf::{Arg, printf_c_locale};
-use spirv_asm_core::internal::run::{Conversion, conversions};
+use spirv_asm_core::internal::run::{Conversion, conversions, sign_extended};
 
 use crate::value::{Level, Number, View, one_line};
 
@@ -40,12 +40,11 @@ fn convert(conversion: &Conversion, value: View<'_>, bits: u32) -> Option<String
             }
             Level::Number(Number::Bool(value)) if !conversion.is_float => Arg::UInt(value.into()),
             // The conversion says whether an integer has a sign, as in C.
-            Level::Number(Number::Integer(value)) if !conversion.is_float => {
-                match (value as u64) << (64 - bits) {
-                    raised if text.ends_with(['d', 'i']) => Arg::SInt(raised as i64 >> (64 - bits), 64),
-                    raised => Arg::UInt(raised >> (64 - bits)),
-                }
-            }
+            Level::Number(Number::Integer(value)) if !conversion.is_float => match text.ends_with(['d', 'i'])
+            {
+                true => Arg::SInt(sign_extended(value as u64, bits), 64),
+                false => Arg::UInt(value as u64 & u64::MAX >> (64 - bits)),
+            },
             _ => return None,
         };
         let mut printed = String::new();
