@@ -10,6 +10,7 @@ use crate::args::Reading;
 
 #[derive(Args)]
 #[command(mut_arg("arrange", |arrange| arrange.help("Move each instruction of a text to its section, sort declarations and merge equal ones")))]
+#[command(mut_arg("target_env", |env| env.help("The environment, which chooses the SPIR-V version [default: the `; Version:` comment, or a version in which the text is valid]")))]
 pub struct RunArgs {
     /// Text or a binary. Each is run by itself; `-` is standard input
     #[arg(value_name = "FILE", required_unless_present = "list_devices", value_hint = ValueHint::FilePath)]
