@@ -67,6 +67,12 @@ Examples:
   spvasm dis --nested-indent --comment shader.spv
   spvasm dis --lossless shader.spv -o shader.spvasm";
 
+const FMT_EXAMPLES: &str = "\
+Examples:
+  spvasm fmt shaders/*.spvasm
+  spvasm fmt --check shaders/*.spvasm
+  generate-text | spvasm fmt";
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Assemble text into a binary module
@@ -84,9 +90,12 @@ pub enum Command {
     /// Run a compute shader on Vulkan or a kernel on OpenCL, and show its buffers and the values inside it
     #[command(after_help = RUN_EXAMPLES)]
     Run(Box<RunArgs>),
-    /// Disassemble a binary module, or a hex dump of one
+    /// Disassemble a binary module, or its words in a hex dump, a C header or a Rust array
     #[command(after_help = DIS_EXAMPLES)]
     Dis(DisArgs),
+    /// Lay texts out as spirv-dis does, and keep their comments and spellings
+    #[command(after_help = FMT_EXAMPLES)]
+    Fmt(FmtArgs),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  spvasm completions bash > ~/.local/share/bash-completion/completions/spvasm"
@@ -335,6 +344,16 @@ pub struct DisArgs {
     /// Show unknown opcodes and operands exactly as spirv-dis does with this flag
     #[arg(long)]
     pub handle_unknown_opcodes: bool,
+}
+
+#[derive(Args)]
+pub struct FmtArgs {
+    /// Texts, which are formatted in place; `-` is standard input, which goes to standard output
+    #[arg(value_name = "FILE", default_value = "-", value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    /// Write nothing, and exit with 1 if a text is not formatted
+    #[arg(long)]
+    pub check: bool,
 }
 
 /// Exits after bad usage, or after printing the help or the version.

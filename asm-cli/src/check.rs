@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use spirv_asm_core::internal::cli::is_binary;
+use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Checker, TargetEnv};
 
 use crate::args::{CheckArgs, Reading};
@@ -30,7 +30,7 @@ pub fn check_contents(
 ) -> Result<(), Reported> {
     match files {
         // Only text can be arranged, and the assembler says so of a binary.
-        [(name, bytes)] if is_binary(bytes.as_ref()) && !reading.arrange => {
+        [(name, bytes)] if holds_binary(bytes.as_ref()) && !reading.arrange => {
             check_binary(name, bytes.as_ref(), reading, reporter)
         }
         texts => {

@@ -1,7 +1,7 @@
 //! `spvasm legalize`.
 
 use clap::error::ErrorKind;
-use spirv_asm_core::internal::cli::is_binary;
+use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Legalizer};
 
 use crate::args::{AsArgs, LegalizeArgs};
@@ -12,7 +12,7 @@ use crate::validate;
 pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Result<(), Reported> {
     match &read_module(args)?[..] {
         // Only text can be arranged, and the assembler says so of a binary.
-        [(name, bytes)] if is_binary(bytes.as_ref()) && !args.reading.arrange => {
+        [(name, bytes)] if holds_binary(bytes.as_ref()) && !args.reading.arrange => {
             legalize_binary(name, bytes.as_ref(), args, Legalizer::new().promote(*promote))
         }
         texts => {

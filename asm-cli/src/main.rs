@@ -5,6 +5,7 @@ mod assemble;
 mod check;
 mod disassemble;
 mod files;
+mod format;
 mod legalize;
 mod link;
 mod reference;
@@ -42,6 +43,7 @@ fn run(command: Command) -> Result<(), Reported> {
         Command::Link(args) => link::link(&args, Linker::new()),
         Command::Run(args) => run::run(&args),
         Command::Dis(args) => disassemble::disassemble(&args),
+        Command::Fmt(args) => format::format(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "spvasm", &mut script);

@@ -1,7 +1,7 @@
 //! `--validate`: runs the real `spirv-val`.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek};
 use std::process::{Command, Output};
 
 use spirv_asm_core::internal::cli::{
@@ -25,10 +25,10 @@ pub fn assembly(assembly: &Assembly, texts: &[NamedContents], reporter: Reporter
 }
 
 pub fn binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
-    let locate =
-        |printed: &str| Some(validator_finding_in_binary(printed, name, &Binary::from_bytes(bytes).ok()?));
+    let binary = Binary::from_bytes(bytes).map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
+    let locate = |printed: &str| Some(validator_finding_in_binary(printed, name, &binary));
     validate(
-        |file| file.write_all(bytes),
+        |file| binary.write_to(file),
         locate,
         (reading.target_env, reading.checking.layout.chosen().collect()),
         reporter,

@@ -1,5 +1,7 @@
 //! The physical layout of a module: the header, word counts and strings.
 
+use std::io;
+
 use crate::target::Version;
 
 pub(crate) const MAGIC: u32 = 0x0723_0203;
@@ -38,8 +40,23 @@ pub(crate) struct Framing {
     pub tail: Vec<u8>,
 }
 
+impl Framing {
+    pub fn write(&self, words: &[u32], mut out: impl io::Write) -> io::Result<()> {
+        let mut buffer = Vec::new();
+        for words in words.chunks(1 << 15) {
+            buffer.clear();
+            match self.big_endian {
+                true => buffer.extend(words.iter().map(|word| word.to_be_bytes())),
+                false => buffer.extend(words.iter().map(|word| word.to_le_bytes())),
+            }
+            out.write_all(buffer.as_flattened())?;
+        }
+        out.write_all(&self.tail)
+    }
+}
+
 /// Whether a file starts with the magic number, in either byte order.
-pub fn is_binary(bytes: &[u8]) -> bool {
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())
 }
 

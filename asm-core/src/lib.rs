@@ -11,6 +11,9 @@ mod compare;
 mod decode;
 mod diagnostic;
 mod disassemble;
+mod foreign;
+#[cfg(feature = "tools")]
+mod format;
 mod grammar;
 mod id;
 mod infer;
@@ -79,8 +82,11 @@ pub mod internal {
         pub use crate::assemble::{
             assembly_target, reference_assembler, validator_finding, validator_finding_in_binary, write_text,
         };
-        pub use crate::binary::{MAX_INPUT_BYTES, is_binary};
-        pub use crate::diagnostic::{BinaryOffset, printable};
+        pub use crate::binary::MAX_INPUT_BYTES;
+        pub use crate::foreign::holds_binary;
+        pub use crate::diagnostic::{BinaryOffset, printable, printable_lines};
+        #[cfg(feature = "tools")]
+        pub use crate::format::format;
         pub use crate::disassemble::{Binary, Destination, write_disassembly};
         pub use crate::link::reference_linker;
         pub use crate::parse::too_large;

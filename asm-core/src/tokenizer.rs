@@ -78,6 +78,11 @@ impl<'t> Tokens<'t> {
         lexer.bump(start + mark);
         Self(lexer)
     }
+
+    /// Their ranges are those in the whole text.
+    pub(crate) fn within(text: &'t [u8], range: Range<usize>) -> Self {
+        Self::starting_at(&text[..range.end], range.start)
+    }
 }
 
 impl Iterator for Tokens<'_> {

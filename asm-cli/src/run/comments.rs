@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
 use spirv_asm_core::Error;
-use spirv_asm_core::internal::cli::is_binary;
+use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_run::internal::{RunComment, run_comments};
 
 use super::args::RunFlags;
@@ -14,7 +14,7 @@ use crate::report::Reporter;
 
 /// Their paths lead from the working folder, as those of the command line do.
 pub fn read(path: &Path, name: &str, text: &[u8], reporter: Reporter) -> Result<RunFlags, Error> {
-    let (comments, warnings) = if is_binary(text) { Default::default() } else { run_comments(name, text)? };
+    let (comments, warnings) = if holds_binary(text) { Default::default() } else { run_comments(name, text)? };
     reporter.diagnostics(&warnings, 0);
     comments.iter().try_fold(RunFlags::default(), |earlier, comment| Ok(parse(comment, path)?.or(earlier)))
 }

@@ -44,17 +44,8 @@ impl Assembly {
 
     /// Writes the module as a `.spv` file: little-endian, unless it came from a file that was not, or
     /// from the lossless text of one.
-    pub fn write_to(&self, mut out: impl io::Write) -> io::Result<()> {
-        let mut buffer = Vec::new();
-        for words in self.words.chunks(1 << 15) {
-            buffer.clear();
-            match self.framing.big_endian {
-                true => buffer.extend(words.iter().map(|word| word.to_be_bytes())),
-                false => buffer.extend(words.iter().map(|word| word.to_le_bytes())),
-            }
-            out.write_all(buffer.as_flattened())?;
-        }
-        out.write_all(&self.framing.tail)
+    pub fn write_to(&self, out: impl io::Write) -> io::Result<()> {
+        self.framing.write(&self.words, out)
     }
 
     /// The first 100 warnings, in the order of the text.

@@ -18,12 +18,12 @@ use options::{Switch, TextOptions};
 
 use crate::binary::{HEADER_WORDS, Header};
 use crate::check::{BlockLayout, check_module};
-use crate::diagnostic::{Check, Error, Log, Sources, Strictness};
+use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
 use crate::id::IdNumber;
 use crate::infer::infer_module;
 use crate::legalize::{RELIED_ON, legalize_text};
 use crate::module::{Instruction, Module, ReadFrom, Source};
-use crate::parse::{self, Detail, Dialect, Ids, Listing, Preamble, refuse_unreadable};
+use crate::parse::{self, Cause, Detail, Dialect, Ids, Listing, Preamble, refuse_unreadable};
 use crate::place;
 use crate::target::TargetEnv;
 
@@ -195,6 +195,11 @@ impl Assembler {
         sources: &Sources<'_>,
         dialect: Dialect,
     ) -> Result<(Assembly, Option<Module>), Error> {
+        self.with_options_of(sources)?.assemble_as_set(sources, dialect)
+    }
+
+    /// With the options of the text's `; spvasm:` lines, where no method has set them.
+    pub(crate) fn with_options_of(&self, sources: &Sources<'_>) -> Result<Self, Error> {
         let in_text = if self.is_reference {
             TextOptions::default()
         } else {
@@ -202,7 +207,7 @@ impl Assembler {
             let options = options_comment::read(sources, self.options.target.env.is_some(), &mut log);
             log.finish(sources).map(|_| options)?
         };
-        Self { options: self.options.or(in_text), ..*self }.assemble_as_set(sources, dialect)
+        Ok(Self { options: self.options.or(in_text), ..*self })
     }
 
     fn assemble_as_set(
@@ -231,6 +236,7 @@ impl Assembler {
             words[..HEADER_WORDS].copy_from_slice(&self.header(&preamble, ids.bound()).words());
             (words, None)
         };
+        self.name_the_cause(sources, &mut log);
         let warnings = log.finish(sources)?;
         let source_map = module
             .as_ref()
@@ -308,6 +314,20 @@ impl Assembler {
         // So `spirv-as` makes the same words of the module's text. A word without a grammar may be an id's number.
         if infers && renumbers && module.instructions().all(Instruction::is_readable) {
             module.renumber();
+        }
+    }
+
+    /// Where all the errors follow from one cause, leaves only that in the log.
+    pub(crate) fn name_the_cause(&self, sources: &Sources<'_>, log: &mut Log) {
+        // Arranging joins two modules, unless they disagree.
+        let wants_one_module = !self.options.arranges() || log.has_error(Code::REDEFINED);
+        let cause_in = |file| {
+            Cause::other_kind_of_text(&sources.text, file)
+                .or_else(|| Cause::second_module(&sources.text, file).filter(|_| wants_one_module))
+                .or_else(|| options_comment::too_late(&sources.text, file, &self.options).filter(|_| !self.is_reference))
+        };
+        if let Some(cause) = sources.file_spans().filter(|_| log.has_errors()).find_map(cause_in) {
+            cause.report(log);
         }
     }
 

@@ -7,7 +7,8 @@ use std::str::FromStr;
 use super::options::{Switch, TextOptions};
 use crate::check::BlockLayout;
 use crate::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
-use crate::parse::leading_comments;
+use crate::parse::{Cause, leading_comments};
+use crate::tokenizer::{Token, TokenKind, Tokens};
 use crate::target::TargetEnv;
 
 const TARGET_ENV: &str = "--target-env";
@@ -29,6 +30,22 @@ pub(super) fn read(sources: &Sources<'_>, overrules_env: bool, log: &mut Log) ->
         }
     }
     reader.options
+}
+
+/// A line below the first instruction, if it would let the text leave out more than `in_force` does.
+pub(super) fn too_late(text: &[u8], file: Span, in_force: &TextOptions) -> Option<Cause> {
+    let tokens = Tokens::within(text, file.range());
+    let is_comment = |token: &Token| token.kind() == TokenKind::Comment;
+    let mut late = tokens.skip_while(is_comment).filter(is_comment).map(|token| Span::new(token.range()));
+    let span = late.find(|&comment| {
+        let mut reader = Reader { text, options: in_force.clone(), env_span: None, overrules_env: true };
+        let passes = |options: &TextOptions| (options.has(Switch::Infer), options.arranges(), options.legalizes());
+        flags_of(text, comment).is_some_and(|mut words| reader.read_line(&mut words).is_ok())
+            && passes(&reader.options) != passes(in_force)
+    })?;
+    let message = Message::new("this line is ignored below the first instruction, and the text fails without it")
+        .help("move it to the top of the file");
+    Some(Cause { code: Code::OPTIONS_COMMENT, span, message })
 }
 
 /// The words after the marker, up to any further `;`. `None` for any other comment.

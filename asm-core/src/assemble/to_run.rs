@@ -1,7 +1,7 @@
 //! Reads a text that is to be run, under its own `; spvasm:` line.
 
 use super::options::Switch;
-use super::{Assembler, options_comment};
+use super::Assembler;
 use crate::check::Target;
 use crate::diagnostic::{Check, Error, Log, Sources};
 use crate::module::Module;
@@ -23,14 +23,12 @@ impl Assembler {
 
     /// With the text's own options and every check. Promoting drops loads, so it is left out where they are `to_be_watched`.
     pub(crate) fn for_running(&self, sources: &Sources<'_>, to_be_watched: bool) -> Result<Self, Error> {
-        let mut log = Log::strict();
-        let mut options =
-            self.options.or(options_comment::read(sources, self.options.target.env.is_some(), &mut log));
+        let mut options = self.with_options_of(sources)?.options;
         if to_be_watched && options.has(Switch::Promote) {
             options.set(Switch::Promote, false);
             options.set(Switch::Legalize, true);
         }
-        log.finish(sources).map(|_| Self { options, ..Self::new() }.check(true))
+        Ok(Self { options, ..Self::new() }.check(true))
     }
 
     /// `version` chooses the version in the place of the options.
@@ -41,6 +39,7 @@ impl Assembler {
             self.parse(sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);
         let mut module = Module::from_text(listing, &ids, preamble.version);
         self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
+        self.name_the_cause(sources, &mut log);
         let decoded = (!log.has_errors()).then(|| module.with_raw_words_decoded()).flatten();
         TextToRun { module: decoded.unwrap_or(module), ids, log }
     }

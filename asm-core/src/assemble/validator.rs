@@ -1,7 +1,8 @@
 //! Turns what `spirv-val` prints into a diagnostic on the author's line, with the author's names.
 
 use super::SourceMap;
-use crate::binary::{instructions, is_binary};
+use crate::binary::instructions;
+use crate::foreign::holds_binary;
 use crate::diagnostic::{Code, Error, Locate, Log, Message, Sources, Span, printable};
 use crate::disassemble::{Binary, BinaryFile};
 use crate::id::IdNumber;
@@ -13,7 +14,7 @@ pub fn validator_finding(output: &str, files: &[(&str, &[u8])], map: &SourceMap)
     let (file, span) = instruction.map(|it| (it.file(), Span::new(it.range()))).unwrap_or_default();
     let (name, contents) = files.get(file).copied().unwrap_or_default();
     let name_of = |id| map.id_name(id).map(String::from);
-    match is_binary(contents).then(|| Binary::from_bytes(contents)) {
+    match holds_binary(contents).then(|| Binary::from_bytes(contents)) {
         Some(Ok(binary)) => finding(text, &BinaryFile::new(name, &binary.words), span, &name_of),
         _ => finding(text, &Sources::new(&[(name, contents)]), span, &name_of),
     }

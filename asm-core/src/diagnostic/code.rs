@@ -31,6 +31,7 @@ impl Code {
     pub const LOSSLESS_HEADER: Self = Self("lossless_header");
     pub const MISSING_IMPORT: Self = Self("missing_import");
     pub const MISSING_OPERAND: Self = Self("missing_operand");
+    pub const NOT_ASSEMBLY: Self = Self("not_assembly");
     pub const OPCODE_VERSION: Self = Self("opcode_version");
     pub const OPTIONS_COMMENT: Self = Self("options_comment");
     #[cfg(feature = "run")]
@@ -44,6 +45,7 @@ impl Code {
     #[cfg(feature = "run")]
     pub const RUN_COMMENT: Self = Self("run_comment");
     pub const RUST_GPU: Self = Self("rust_gpu");
+    pub const SEVERAL_MODULES: Self = Self("several_modules");
     #[cfg(feature = "rspirv")]
     pub const SPLICE: Self = Self("splice");
     pub const UNKNOWN_NAME: Self = Self("unknown_name");

@@ -218,6 +218,11 @@ impl Log {
         self.errors > 0 || self.last_resort.is_some()
     }
 
+    /// Whether one of the errors that are kept has this code.
+    pub fn has_error(&self, code: Code) -> bool {
+        self.kept.iter().any(|kept| kept.severity == Severity::Error && kept.code == code)
+    }
+
     pub fn is_full(&self) -> bool {
         self.errors >= self.capacity
     }

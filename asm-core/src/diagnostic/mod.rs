@@ -20,7 +20,7 @@ pub(crate) use log::{Log, Strictness};
 pub use log::{MAX_DIAGNOSTICS, Span};
 pub(crate) use message::Message;
 pub use render::BinaryOffset;
-pub use suggest::{UnknownName, printable};
+pub use suggest::{UnknownName, printable, printable_lines};
 pub(crate) use suggest::{nearest, one_of, quoted};
 
 /// Whether a diagnostic stops the work.

@@ -67,6 +67,16 @@ pub fn printable(text: &[u8]) -> String {
     String::from_utf8_lossy(text).chars().map(visible).collect()
 }
 
+/// As [`printable`], but tabs and line ends stay.
+pub fn printable_lines(text: &[u8]) -> String {
+    let pieces = text.split_inclusive(|byte| matches!(byte, b'\n' | b'\t'));
+    String::from_iter(pieces.map(|piece| match piece {
+        [line @ .., b'\r', b'\n'] | [line @ .., b'\n'] => printable(line) + "\n",
+        [cell @ .., b'\t'] => printable(cell) + "\t",
+        _ => printable(piece),
+    }))
+}
+
 /// The text in backticks, printable and of bounded length.
 pub(crate) fn quoted(text: &[u8]) -> String {
     match text.get(..LONGEST_NAME) {

@@ -1,10 +1,11 @@
-//! Gets words out of a file: a binary of either byte order, or a hex dump of one.
+//! Gets words out of a file: a binary of either byte order, or its words or bytes as text.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::{fmt, io};
 
 use crate::binary::{Framing, HEADER_WORDS, Header, MAGIC, MAX_INPUT_BYTES, is_binary};
 use crate::diagnostic::{Code, Error, Message};
+use crate::foreign::{Dump, Language, starts_like_assembly};
 use crate::tokenizer::BYTE_ORDER_MARK;
 
 /// The error for input that is no SPIR-V module, however damaged.
@@ -62,14 +63,14 @@ impl<'w> Binary<'w> {
     /// Reads the contents of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, NotSpirv> {
         refuse_over_limit(bytes.len())?;
-        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii_start();
-        match text {
-            [] => Err(not_spirv("it is empty")),
-            [b'0' | b'x' | b'X' | b',', ..] => Self::from_hex_dump(text),
-            [b';' | b'%', ..] | [b'O', b'p', ..] => {
-                Err(not_spirv("it looks like assembly text, which `spvasm as` reads"))
-            }
-            _ => word_list(text).map_or_else(|| Self::from_raw_bytes(bytes), Self::from_hex_dump),
+        match Dump::read(bytes) {
+            _ if is_binary(bytes) => Self::from_raw_bytes(bytes),
+            Some(Dump { bytes, fault: None }) => Self::from_raw_bytes(&bytes),
+            Some(Dump { bytes, fault: Some(fault) }) if is_binary(&bytes) => Err(not_spirv(fault)),
+            dump => match kind_of_text(bytes).or(dump.and_then(|dump| dump.fault)) {
+                Some(reason) => Err(not_spirv(reason)),
+                None => Self::from_raw_bytes(bytes),
+            },
         }
     }
 
@@ -81,41 +82,9 @@ impl<'w> Binary<'w> {
         Ok(binary)
     }
 
-    /// The first number tells whether the dump is of words or of bytes. Without `0x` or `x`,
-    /// every number has all its digits and needs no separator.
-    fn from_hex_dump(text: &[u8]) -> Result<Self, NotSpirv> {
-        let mut tokens = text
-            .split(|byte| byte.is_ascii_whitespace() || *byte == b',')
-            .filter(|token| !token.is_empty())
-            .peekable();
-        let first = tokens.peek().copied().unwrap_or_default();
-        let prefixed = without_prefix(first);
-        let digits_per_number =
-            if prefixed.map_or(first.len() == 8, |digits| digits.len() > 2) { 8 } else { 2 };
-        let mut bytes = Vec::new();
-        for token in tokens {
-            let digits = if prefixed.is_some() {
-                without_prefix(token).filter(|digits| digits.len() <= digits_per_number)
-            } else {
-                Some(token)
-            };
-            let is_whole = |digits: &&[u8]| {
-                !digits.is_empty() && (prefixed.is_some() || digits.len().is_multiple_of(digits_per_number))
-            };
-            let bad = || {
-                not_spirv(format_args!(
-                    "{} does not fit the hex dump that it is in",
-                    crate::diagnostic::quoted(token)
-                ))
-            };
-            for number in digits.filter(is_whole).ok_or_else(bad)?.chunks(digits_per_number) {
-                let value = number
-                    .iter()
-                    .try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?));
-                bytes.extend(&value.ok_or_else(bad)?.to_le_bytes()[..digits_per_number / 2]);
-            }
-        }
-        Self::from_raw_bytes(&bytes)
+    /// Writes it as a `.spv` file.
+    pub fn write_to(&self, out: impl io::Write) -> io::Result<()> {
+        self.framing.write(&self.words, out)
     }
 
     pub(crate) fn header(&self) -> Header {
@@ -123,23 +92,15 @@ impl<'w> Binary<'w> {
     }
 }
 
-/// The words of a module in source code such as a C header: from the magic number to the end of their list.
-pub(crate) fn word_list(text: &[u8]) -> Option<&[u8]> {
-    const MAGIC_IN_HEX: &[u8] = b"0x07230203";
-    const LONGEST_LEAD: usize = 1024;
-    // Assembly may have the number too, but only in a comment or after the start of an instruction.
-    let lead = text.iter().take(LONGEST_LEAD).take_while(|byte| !b";%!\0".contains(byte)).count();
-    let start = text[..lead].windows(MAGIC_IN_HEX.len()).position(|window| window == MAGIC_IN_HEX)?;
-    let opens_list = matches!(text[..start].trim_ascii_end(), [] | [.., b'{' | b'['])
-        || text.trim_ascii_start().starts_with(b"//");
-    text[start..].split(|byte| matches!(byte, b'}' | b']')).next().filter(|_| opens_list && !is_binary(text))
-}
-
-fn without_prefix(token: &[u8]) -> Option<&[u8]> {
-    match token {
-        [b'0', b'x' | b'X', digits @ ..] | [b'x' | b'X', digits @ ..] => Some(digits),
-        _ => None,
-    }
+/// Why a file is no binary, if it is text of a known kind.
+fn kind_of_text(file: &[u8]) -> Option<String> {
+    let text = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file).trim_ascii_start();
+    Some(match text {
+        [] => "it is empty".into(),
+        _ if starts_like_assembly(text) => "it looks like assembly text, which `spvasm as` reads".into(),
+        [0x1b, b'[', ..] => "it is text with a terminal's colour codes".into(),
+        _ => Language::of(text).map(|language| format!("it is {}; {}", language.name, language.way_out))?,
+    })
 }
 
 fn refuse_over_limit(bytes: usize) -> Result<(), NotSpirv> {

@@ -11,9 +11,13 @@ mod writer;
 use std::{fmt, io};
 
 pub(crate) use excerpts::{BinaryFile, LinePrinter};
-pub(crate) use input::word_list;
 pub use input::{Binary, NotSpirv};
 pub(crate) use names::built_in_name;
+#[cfg(feature = "tools")]
+pub(crate) use {
+    print::pad,
+    writer::{CommentColumn, OPCODE_COLUMN},
+};
 
 use crate::id::IdNumber;
 
@@ -136,7 +140,7 @@ impl Disassembler {
         Ok(self.to_string(&Binary::from_words(words)?))
     }
 
-    /// Disassembles a `.spv` file of either byte order, or a hex dump of one.
+    /// Disassembles a `.spv` file of either byte order, a hex dump of one, or source code with a list of its words or bytes.
     pub fn disassemble_bytes(&self, bytes: &[u8]) -> Result<Disassembly, NotSpirv> {
         Ok(self.to_string(&Binary::from_bytes(bytes)?))
     }

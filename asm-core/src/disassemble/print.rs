@@ -4,7 +4,7 @@ use std::io::Write as _;
 
 use crate::binary::string_bytes;
 use crate::decode::{DecodeError, Decoded, Field};
-use crate::diagnostic::printable;
+use crate::diagnostic::printable_lines;
 use crate::grammar::{Entry, Opcode};
 use crate::id::IdNumber;
 use crate::number::push_decimal;
@@ -124,12 +124,8 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
             out.push(byte);
         }
         if self.hide_controls {
-            for piece in out.split_off(start).split_inclusive(|byte| matches!(byte, b'\n' | b'\t')) {
-                let (text, end) =
-                    piece.split_at(piece.len() - usize::from(matches!(piece, [.., b'\n' | b'\t'])));
-                let text = if end == b"\n" { text.strip_suffix(b"\r").unwrap_or(text) } else { text };
-                out.extend(printable(text).bytes().chain(end.iter().copied()));
-            }
+            let visible = printable_lines(&out.split_off(start));
+            out.extend(visible.bytes());
         }
         self.paint(RESET, out);
         out.push(b'"');
@@ -163,7 +159,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
 }
 
 #[inline(always)]
-pub(super) fn pad(spaces: usize, out: &mut Vec<u8>) {
+pub(crate) fn pad(spaces: usize, out: &mut Vec<u8>) {
     let end = out.len() + spaces;
     while out.len() < end {
         out.extend_from_slice(&[b' '; 16]);

@@ -16,7 +16,7 @@ use crate::id::IdNumber;
 use crate::lossless;
 use crate::number::push_decimal;
 
-const OPCODE_COLUMN: usize = 15;
+pub(crate) const OPCODE_COLUMN: usize = 15;
 const FLUSH_AT_BYTES: usize = 1 << 17;
 
 pub(super) fn write(
@@ -156,8 +156,20 @@ struct Writer<'a, N> {
 struct Comments {
     titles_shown: Vec<&'static str>,
     decorations: HashMap<IdNumber, Vec<u8>>,
-    /// Where the comment of the line before starts, or 0.
-    column: usize,
+    column: CommentColumn,
+}
+
+/// Where the comment of the line before starts, or 0 if that has none.
+#[derive(Default)]
+pub(crate) struct CommentColumn(usize);
+
+impl CommentColumn {
+    /// The column for a comment after so many bytes of code. Those of neighbouring lines line up.
+    pub fn after(&mut self, length: usize) -> usize {
+        let column = (length + 2).max(self.0).max(50).next_multiple_of(4);
+        self.0 = column.min(256);
+        column
+    }
 }
 
 impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
@@ -322,13 +334,11 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             }
         }
         if comment.is_empty() {
-            self.comments.column = 0;
+            self.comments.column = CommentColumn::default();
             return;
         }
         let length = visible_length(&self.text[line_start..]);
-        let column = (length + 2).max(self.comments.column).max(50).next_multiple_of(4);
-        self.comments.column = column.min(256);
-        pad(column - length, &mut self.text);
+        pad(self.comments.column.after(length) - length, &mut self.text);
         self.text.extend(b"; ".iter().chain(&comment));
     }
 }

@@ -3,7 +3,8 @@
 use super::inputs::{Contents, Inputs};
 use super::{Options, link_module};
 use crate::assemble::{Assembly, SourceMap};
-use crate::binary::{Framing, Header, MAX_INPUT_BYTES, is_binary};
+use crate::binary::{Framing, Header, MAX_INPUT_BYTES};
+use crate::foreign::holds_binary;
 use crate::check::{BlockLayout, Target};
 use crate::diagnostic::{Check, Code, Error, Log, Message};
 use crate::disassemble::Binary;
@@ -186,7 +187,7 @@ pub(crate) fn link_to_run<T>(
 
 fn contents_of<'a>(files: &[(&'a str, &'a [u8])]) -> Result<Vec<(&'a str, Contents<'a>)>, Error> {
     refuse_too_much(&mut files.iter().map(|&(name, bytes)| (name, bytes.len())))?;
-    let read = |bytes| match is_binary(bytes) {
+    let read = |bytes| match holds_binary(bytes) {
         true => Contents::Binary(Binary::from_bytes(bytes)),
         false => Contents::Text(bytes),
     };

@@ -220,7 +220,7 @@ fn is_implied_type(declaration: Instruction<'_>) -> bool {
 }
 
 fn tokens(text: &[u8], span: Span) -> impl Iterator<Item = (TokenKind, Span)> {
-    Tokens::starting_at(&text[..span.range().end], span.range().start)
+    Tokens::within(text, span.range())
         .filter(|token| token.kind() != TokenKind::Comment)
         .map(|token| (token.kind(), Span::new(token.range())))
 }

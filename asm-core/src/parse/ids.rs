@@ -128,7 +128,7 @@ impl Ids {
         let preserved = Preserved { numbers: Vec::new(), pins, pinned, next_free: first_free.0 };
         let mut ids = Self { preserved: Some(preserved), ..Self::in_order(text) };
         for file in sources.file_spans() {
-            for token in Tokens::starting_at(&text[..file.range().end], file.range().start) {
+            for token in Tokens::within(text, file.range()) {
                 if token.kind() == TokenKind::Id && text[token.range().start + 1].is_ascii_digit() {
                     ids.claim_number(text, Span::new(token.range()), log);
                 }

@@ -3,6 +3,7 @@
 //! It builds no tree. Whoever needs more than the words asks for [`Detail::Operands`], and gets a
 //! flat [`Listing`] from which a module is made.
 
+mod cause;
 mod choices;
 #[cfg(feature = "rspirv")]
 mod chosen;
@@ -22,14 +23,14 @@ mod undefined;
 
 use std::collections::BTreeMap;
 
+pub(crate) use cause::Cause;
 pub(crate) use choices::{Choices, Wanted};
 #[cfg(feature = "rspirv")]
 pub(crate) use chosen::{Choice, Chosen, Name};
 use cursor::Cursor;
 use feed::Feed;
 pub(crate) use ids::{Ids, TypeFact, Written};
-use listing::Statement;
-pub(crate) use listing::{Awaits, Form, Hole, Listing};
+pub(crate) use listing::{Awaits, Form, Hole, Listing, Statement};
 pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
 pub(crate) use messages::{no_value, unknown_extended};
@@ -116,6 +117,16 @@ pub(crate) fn parse_with(
     parser.listing
 }
 
+/// A text that was saved with its C terminator loses nothing by it. Its file starts at `start`.
+pub(crate) fn without_terminator(mut text: &[u8], start: usize) -> &[u8] {
+    while let [rest @ .., 0] = text.trim_ascii_end()
+        && rest.len() > start
+    {
+        text = rest;
+    }
+    text
+}
+
 pub(crate) struct Parser<'a> {
     text: &'a [u8],
     options: Options,
@@ -193,13 +204,8 @@ impl<'a> Parser<'a> {
 
     fn read_files(&mut self, sources: &Sources<'_>) {
         for file in sources.file_spans() {
-            let (mut text, start) = (&self.text[..file.range().end], file.range().start);
-            // A text that was saved with its C terminator loses nothing by it.
-            while let [rest @ .., 0] = text.trim_ascii_end()
-                && rest.len() > start
-            {
-                text = rest;
-            }
+            let start = file.range().start;
+            let text = without_terminator(&self.text[..file.range().end], start);
             Feed::with_quickest(text, start, |feed| self.read(Cursor::new(text, feed)));
         }
     }

@@ -2,10 +2,10 @@
 
 use crate::binary::{MAX_INPUT_BYTES, is_binary};
 use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
-use crate::disassemble::word_list;
+use crate::foreign::holds_binary;
 use crate::lossless;
 use crate::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
-use crate::tokenizer::{BYTE_ORDER_MARK, TokenKind, Tokens};
+use crate::tokenizer::{TokenKind, Tokens};
 
 /// Gives one clear error for input that would otherwise give a hundred puzzling ones.
 pub(crate) fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
@@ -31,7 +31,7 @@ pub(crate) fn wrong_encoding(text: &[u8]) -> Option<Message> {
         _ if is_binary(text) => {
             Message::new("this is a SPIR-V binary, not assembly text").help("`spvasm dis` turns it into text")
         }
-        _ if word_list(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)).is_some() => {
+        _ if holds_binary(text) => {
             Message::new("this is a hex dump of a SPIR-V binary, not assembly text")
                 .help("`spvasm dis` turns it into text")
         }
@@ -104,7 +104,7 @@ impl Preamble {
 
 /// The comments before a file's first instruction.
 pub(crate) fn leading_comments(text: &[u8], file: Span) -> impl Iterator<Item = Span> {
-    Tokens::starting_at(&text[..file.range().end], file.range().start)
+    Tokens::within(text, file.range())
         .take_while(|token| token.kind() == TokenKind::Comment)
         .map(|token| Span::new(token.range()))
 }

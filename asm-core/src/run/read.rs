@@ -2,7 +2,7 @@
 
 use super::{Api, Constants, Entry, Names, Program, entry};
 use crate::assemble::{Assembler, TextToRun};
-use crate::binary::is_binary;
+use crate::foreign::holds_binary;
 use crate::check::{BlockLayout, Target, check_encoding, check_module};
 use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
 use crate::disassemble::{Binary, BinaryFile};
@@ -38,7 +38,7 @@ pub fn with_program<T>(
 ) -> Result<T, Error> {
     let (target, allowed) = read_options.assembler.checking();
     match *files {
-        [(name, bytes)] if is_binary(bytes) => {
+        [(name, bytes)] if holds_binary(bytes) => {
             let binary = Binary::from_bytes(bytes).map_err(|error| error.in_file(name))?;
             let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
             let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, allowed));

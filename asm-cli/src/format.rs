@@ -1,0 +1,43 @@
+//! `spvasm fmt`.
+
+use std::path::Path;
+
+use spirv_asm_core::internal::cli::{MAX_INPUT_BYTES, printable_lines};
+
+use crate::args::FmtArgs;
+use crate::files;
+use crate::report::{Reported, Reporter};
+
+pub fn format(args: &FmtArgs) -> Result<(), Reported> {
+    args.files.iter().map(|path| format_file(path, args, Reporter::default())).fold(Ok(()), Result::and)
+}
+
+fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Reported> {
+    let name = files::name(path);
+    let contents = files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
+    let formatted = spirv_asm_core::internal::cli::format(&name, contents.as_ref())
+        .map_err(|error| reporter.located_errors(&error))?;
+    if let Some(line) = formatted.first_unparsed_line {
+        reporter.warning(format_args!(
+            "{name}:{line}: what does not parse is left as it is; `spvasm check` says what is wrong"
+        ));
+    }
+    let (old, new) = (contents.as_ref(), &formatted.text);
+    if args.check && old != new {
+        let same = old.iter().zip(new).take_while(|(old, new)| old == new);
+        let line = 1 + same.filter(|(byte, _)| **byte == b'\n').count();
+        return Err(reporter.error(format_args!("{name}:{line}: the text is not formatted")));
+    }
+    // A file that is formatted already keeps its time stamp, so that no build runs again.
+    if args.check || old == new && !files::is_standard(path) {
+        return Ok(());
+    }
+    let written = files::write(path, |out, is_terminal| match is_terminal {
+        true => out.write_all(printable_lines(new).as_bytes()),
+        false => out.write_all(new),
+    });
+    match written {
+        Err(error) if error.is_closed_pipe() => Ok(()),
+        other => other.map_err(|error| reporter.error(error)),
+    }
+}

@@ -1,0 +1,49 @@
+//! Text that is no assembly: the numbers of a binary, which are read, and other languages, which are named.
+
+mod hex_dump;
+mod languages;
+mod number_list;
+
+pub(crate) use languages::Language;
+
+use crate::binary::is_binary;
+use crate::tokenizer::BYTE_ORDER_MARK;
+
+/// Whether a file is a binary, or has the words or the bytes of one as text.
+pub fn holds_binary(file: &[u8]) -> bool {
+    is_binary(file) || Dump::read(file).is_some_and(|dump| is_binary(&dump.bytes))
+}
+
+/// The bytes that a hex dump or a list in source code spells.
+pub(crate) struct Dump {
+    /// They stop at the fault, if there is one.
+    pub bytes: Vec<u8>,
+    pub fault: Option<String>,
+}
+
+impl Dump {
+    /// Assembly is told by its first bytes, so it costs nothing here.
+    pub fn read(file: &[u8]) -> Option<Self> {
+        let text = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file).trim_ascii_start();
+        match text {
+            _ if starts_like_assembly(text) || is_binary(file) => None,
+            [b'0' | b'x' | b'X' | b',', ..] => match hex_dump::read(text) {
+                plain @ Self { fault: None, .. } => Some(plain),
+                plain => number_list::read(text).or(Some(plain)),
+            },
+            _ => number_list::read(text),
+        }
+    }
+}
+
+pub(crate) fn starts_like_assembly(file: &[u8]) -> bool {
+    let text = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file).trim_ascii_start();
+    matches!(text, [b';' | b'%' | b'!', ..] | [b'O', b'p', b'A'..=b'Z', ..])
+}
+
+/// Where the first of a terminal's colour codes, such as `ESC[31m`, lies.
+pub(crate) fn colour_code(text: &[u8]) -> Option<std::ops::Range<usize>> {
+    let start = text.windows(2).position(|pair| pair == b"\x1b[")?;
+    let parameters = text[start + 2..].iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b';')).count();
+    Some(start..text.len().min(start + parameters + "\x1b[m".len()))
+}

@@ -1,0 +1,174 @@
+//! Copies a text token by token, and decides the white space before each.
+
+use std::ops::Range;
+
+use super::has_line_break;
+use crate::disassemble::{CommentColumn, OPCODE_COLUMN, pad};
+use crate::tokenizer::{BYTE_ORDER_MARK, Token, TokenKind, Tokens, tokenize};
+
+/// Where an instruction goes on after a comment.
+const CONTINUATION_COLUMN: usize = OPCODE_COLUMN + 4;
+
+/// That of a comment, with regard to instructions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Position {
+    Between,
+    Within,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Last {
+    Nothing,
+    Code(Token),
+    Comment,
+    Verbatim,
+}
+
+pub(super) struct Writer<'t> {
+    text: &'t [u8],
+    out: Vec<u8>,
+    /// For the line breaks that are added. Those that are there keep their own bytes.
+    line_end: &'static [u8],
+    /// How much of `text` has been dealt with.
+    done: usize,
+    last: Last,
+    has_code: bool,
+    /// In `out`.
+    line_start: usize,
+    comment_column: CommentColumn,
+    /// The columns that the comment after the code of the line above had and has.
+    comment_above: Option<(usize, usize)>,
+}
+
+impl<'t> Writer<'t> {
+    pub fn new(text: &'t [u8]) -> Self {
+        let line_end: &[u8] = match text.iter().position(|&byte| byte == b'\n') {
+            Some(first) if text[..first].ends_with(b"\r") => b"\r\n",
+            None if text.contains(&b'\r') => b"\r",
+            _ => b"\n",
+        };
+        let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { b"" };
+        Self {
+            text,
+            out: mark.into(),
+            line_end,
+            done: mark.len(),
+            last: Last::Nothing,
+            has_code: false,
+            line_start: mark.len(),
+            comment_column: CommentColumn::default(),
+            comment_above: None,
+        }
+    }
+
+    pub fn first_token(&mut self, token: Token) {
+        self.start_line(token.range().start);
+        let result_width = if token.kind() == TokenKind::Id { token.range().len() + " = ".len() } else { 0 };
+        pad(OPCODE_COLUMN.saturating_sub(result_width), &mut self.out);
+        self.code(token);
+    }
+
+    pub fn later_token(&mut self, token: Token) {
+        let start = token.range().start;
+        let follows_opening = matches!(self.last, Last::Code(last) if &self.text[last.range()] == b"(");
+        // A line of raw words may be an instruction of its own, whatever the parser joins it with.
+        let starts_raw_line = token.kind() == TokenKind::Immediate && has_line_break(self.gap(start));
+        if starts_raw_line || self.last == Last::Comment {
+            self.start_line(start);
+            pad(if starts_raw_line { OPCODE_COLUMN } else { CONTINUATION_COLUMN }, &mut self.out);
+        } else if token.kind() != TokenKind::Punctuation && !follows_opening {
+            self.out.push(b' ');
+        }
+        self.code(token);
+    }
+
+    fn code(&mut self, token: Token) {
+        self.copy(token.range());
+        (self.last, self.has_code, self.comment_above) = (Last::Code(token), true, None);
+    }
+
+    /// All that lies between the last instruction and `end` is comments.
+    pub fn comments_before(&mut self, end: usize) {
+        for token in Tokens::within(self.text, self.done..end) {
+            self.comment(token.range(), Position::Between);
+        }
+    }
+
+    pub fn comment(&mut self, range: Range<usize>, position: Position) {
+        let old_column = self.text[..range.start].iter().rev().take_while(|it| !b"\n\r".contains(it)).count();
+        if matches!(self.last, Last::Code(_)) && !has_line_break(self.gap(range.start)) {
+            let length = self.out.len() - self.line_start;
+            let column = self.comment_column.after(length);
+            pad(column - length, &mut self.out);
+            self.comment_above = Some((old_column, column));
+        } else {
+            self.start_line(range.start);
+            self.comment_above.take_if(|&mut (above, _)| above != old_column);
+            let column = match self.comment_above {
+                Some((_, column)) => column,
+                None if position == Position::Within => CONTINUATION_COLUMN,
+                None if old_column == 0 || !self.has_code => 0,
+                None => OPCODE_COLUMN,
+            };
+            pad(column, &mut self.out);
+        }
+        let blanks = self.text[range.clone()].iter().rev().take_while(|it| b" \t".contains(it)).count();
+        self.copy(range.start..range.end - blanks);
+        self.last = Last::Comment;
+    }
+
+    /// Copies the lines that hold `range`, from their indentation to the end of any comment.
+    pub fn verbatim(&mut self, range: Range<usize>) {
+        let is_blank = |byte: &&u8| b" \t".contains(byte);
+        let start = range.start - self.gap(range.start).iter().rev().take_while(is_blank).count();
+        let mut end = range.end + self.text[range.end..].iter().take_while(is_blank).count();
+        if self.text.get(end) == Some(&b';') {
+            end = Tokens::within(self.text, end..self.text.len()).next().map_or(end, |it| it.range().end);
+        }
+        self.start_line(start);
+        self.copy(start..end);
+        (self.last, self.has_code, self.comment_above) = (Last::Verbatim, true, None);
+    }
+
+    /// `terminator` is the NUL bytes with which the file may end.
+    pub fn finish(mut self, terminator: &[u8]) -> Vec<u8> {
+        self.comments_before(self.text.len());
+        let may_add_line_end = terminator.is_empty()
+            && match self.last {
+                Last::Nothing | Last::Verbatim => false,
+                Last::Comment => true,
+                // A string whose last quote is escaped ends only with the text.
+                Last::Code(last) => {
+                    let longer = [&self.text[last.range()], b"\n"].concat();
+                    tokenize(&longer).next().is_some_and(|token| token.range().end < longer.len())
+                }
+            };
+        if may_add_line_end || has_line_break(self.gap(self.text.len())) {
+            self.start_line(self.text.len());
+        }
+        self.out.extend(terminator);
+        self.out
+    }
+
+    /// Keeps the line breaks before `next`, and so the blank lines. Without any, it adds one.
+    fn start_line(&mut self, next: usize) {
+        let before = self.out.len();
+        self.out.extend(self.gap(next).iter().filter(|byte| b"\n\r".contains(byte)));
+        if self.out.len() == before && self.last != Last::Nothing {
+            self.out.extend(self.line_end);
+        }
+        if matches!(self.last, Last::Code(_) | Last::Verbatim) {
+            self.comment_column = CommentColumn::default();
+        }
+        self.line_start = self.out.len();
+    }
+
+    fn gap(&self, next: usize) -> &'t [u8] {
+        &self.text[self.done..next]
+    }
+
+    fn copy(&mut self, range: Range<usize>) {
+        self.out.extend(&self.text[range.clone()]);
+        self.done = range.end;
+    }
+}
