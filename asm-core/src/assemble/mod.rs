@@ -4,14 +4,14 @@ mod assembly;
 mod options;
 mod options_comment;
 mod to_link;
+mod to_module;
 #[cfg(feature = "run")]
 mod to_run;
 mod validator;
 
 pub use assembly::{Assembly, InstructionSource, SourceMap, assembly_target, write_text};
 pub(crate) use to_link::read_to_link;
-#[cfg(feature = "run")]
-pub(crate) use to_run::TextToRun;
+pub(crate) use to_module::TextModule;
 pub use validator::{validator_finding, validator_finding_in_binary};
 
 use options::{Switch, TextOptions};
@@ -25,7 +25,7 @@ use crate::legalize::{RELIED_ON, legalize_text};
 use crate::module::{Instruction, Module, ReadFrom, Source};
 use crate::parse::{self, Cause, Detail, Dialect, Ids, Listing, Preamble, refuse_unreadable};
 use crate::place;
-use crate::target::TargetEnv;
+use crate::target::{ChosenVersion, TargetEnv};
 
 /// Assembles SPIR-V text into the words that `spirv-as` gives, with a generator word of 0.
 ///
@@ -264,15 +264,19 @@ impl Assembler {
             }
             None => Ids::in_order(&sources.text),
         };
-        let options = parse::Options {
+        let options = self.parse_options(dialect, detail, preamble.lossless.is_none().then_some(preamble.version));
+        (parse::parse(sources, options, &mut ids, log), ids)
+    }
+
+    fn parse_options(&self, dialect: Dialect, detail: Detail, version: Option<ChosenVersion>) -> parse::Options {
+        parse::Options {
             dialect,
             detail,
-            will_be_placed: chosen.arranges(),
-            will_be_legalized: chosen.legalizes(),
-            will_be_inferred: chosen.has(Switch::Infer),
-            version: preamble.lossless.is_none().then_some(preamble.version),
-        };
-        (parse::parse(sources, options, &mut ids, log), ids)
+            will_be_placed: self.options.arranges(),
+            will_be_legalized: self.options.legalizes(),
+            will_be_inferred: self.options.has(Switch::Infer),
+            version,
+        }
     }
 
     /// The order of the passes. Arranging and checking go on after a syntax error, so that one run shows every mistake.

@@ -1,19 +1,10 @@
 //! Reads a text that is to be run, under its own `; spvasm:` line.
 
 use super::options::Switch;
-use super::Assembler;
+use super::{Assembler, TextModule};
 use crate::check::Target;
-use crate::diagnostic::{Check, Error, Log, Sources};
-use crate::module::Module;
-use crate::parse::{Detail, Dialect, Ids, Preamble};
+use crate::diagnostic::{Check, Error, Sources};
 use crate::target::TargetEnv;
-
-pub(crate) struct TextToRun {
-    /// It is broken if the log has errors.
-    pub module: Module,
-    pub ids: Ids,
-    pub log: Log,
-}
 
 impl Assembler {
     /// What a module is checked for, and the checks that are turned off.
@@ -31,16 +22,10 @@ impl Assembler {
         Ok(Self { options, ..Self::new() }.check(true))
     }
 
-    /// `version` chooses the version in the place of the options.
-    pub(crate) fn read_to_run(&self, sources: &Sources<'_>, version: Option<TargetEnv>) -> TextToRun {
-        let mut log = self.log();
-        let mut preamble = Preamble::read(sources, version.or(self.options.target.env), true, &mut log);
-        let (listing, ids) =
-            self.parse(sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);
-        let mut module = Module::from_text(listing, &ids, preamble.version);
-        self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
-        self.name_the_cause(sources, &mut log);
+    /// As [`Self::read_module`], with raw words decoded.
+    pub(crate) fn read_to_run(&self, sources: &Sources<'_>, version: Option<TargetEnv>) -> TextModule {
+        let TextModule { module, ids, log } = self.read_module(sources, version);
         let decoded = (!log.has_errors()).then(|| module.with_raw_words_decoded()).flatten();
-        TextToRun { module: decoded.unwrap_or(module), ids, log }
+        TextModule { module: decoded.unwrap_or(module), ids, log }
     }
 }

@@ -1,39 +1,35 @@
-//! Matches written instructions with binary ones, pairing their ids one to one on the way.
+//! Matches the instructions of two modules, pairing their ids one to one on the way.
 
-use foldhash::HashMap;
-
-use crate::diagnostic::printable;
-use crate::disassemble::LinePrinter;
-use crate::grammar::WordKind;
+use crate::grammar::{WordKind, op};
 use crate::id::{Id, IdNumber};
-use crate::lookup::DenseMap;
-use crate::module::{Instruction, Module, Source};
+use crate::lookup::{DenseMap, NumberMap};
+use crate::module::{Instruction, Module, OperandValue, Source};
 
 /// Instructions go by their positions among the expected or the actual ones.
-pub(super) struct Matcher<'a> {
+#[derive(Clone)]
+pub(crate) struct Matcher<'a> {
     pub expected: Source<'a>,
     pub actual: &'a Module,
     /// The binary of `actual`. Ids pair by number, so that a name also matches an id in an unknown instruction.
-    actual_words: &'a [u32],
-    printer: Option<LinePrinter>,
+    pub(super) actual_words: &'a [u32],
     number_of: DenseMap<Id, Option<IdNumber>>,
-    id_of: HashMap<IdNumber, Id>,
-    /// The pairs in the order in which they were made, so that they can be undone.
-    trail: Vec<(Id, IdNumber)>,
+    id_of: NumberMap<Option<Id>>,
+    /// The expected ids in the order in which they were paired, so that this can be undone.
+    trail: Vec<Id>,
+}
+
+/// A moment in the making of pairs.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark(usize);
+
+impl Mark {
+    pub const START: Self = Self(0);
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(expected: Source<'a>, actual: &'a Module, actual_words: &'a [u32]) -> Self {
         let number_of = DenseMap::filled(expected.module.id_count(), None);
-        Self {
-            expected,
-            actual,
-            actual_words,
-            printer: None,
-            number_of,
-            id_of: HashMap::default(),
-            trail: Vec::new(),
-        }
+        Self { expected, actual, actual_words, number_of, id_of: NumberMap::new(actual_words.len()), trail: Vec::new() }
     }
 
     /// How many instructions are expected, and how many there are.
@@ -47,7 +43,7 @@ impl<'a> Matcher<'a> {
 
     /// Keeps the pairs of ids only if the instructions match.
     pub fn matches(&mut self, expected: usize, actual: usize) -> bool {
-        let mark = self.trail.len();
+        let mark = self.mark();
         let matches = self
             .instructions(expected, actual)
             .is_some_and(|(expected, actual)| self.try_match(expected, actual));
@@ -57,22 +53,50 @@ impl<'a> Matcher<'a> {
         matches
     }
 
+    /// Whether all instructions match in their order. Keeps the pairs of ids only then.
+    pub fn matches_in_order(&mut self) -> bool {
+        let (mark, (expected_count, actual_count)) = (self.mark(), self.lengths());
+        let matches = expected_count == actual_count && (0..actual_count).all(|at| self.matches(at, at));
+        if !matches {
+            self.undo_to(mark);
+        }
+        matches
+    }
+
     /// Runs `trial`, then forgets the pairs that it made.
     pub fn tentatively<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> T {
-        let mark = self.trail.len();
+        let mark = self.mark();
         let outcome = trial(self);
         self.undo_to(mark);
         outcome
     }
 
-    fn undo_to(&mut self, mark: usize) {
-        for (id, number) in self.trail.drain(mark..) {
-            self.number_of[id] = None;
-            self.id_of.remove(&number);
+    pub fn mark(&self) -> Mark {
+        Mark(self.trail.len())
+    }
+
+    pub fn undo_to(&mut self, mark: Mark) {
+        for id in self.trail.drain(mark.0..) {
+            self.number_of[id].take().into_iter().for_each(|number| *self.id_of.get_mut(number.0) = None);
         }
     }
 
-    fn encoded(&self, actual: Instruction<'_>) -> &'a [u32] {
+    #[cfg(feature = "tools")]
+    pub fn paired_since(&self, mark: Mark) -> &[Id] {
+        &self.trail[mark.0..]
+    }
+
+    #[inline]
+    pub fn partner(&self, expected: Id) -> Option<IdNumber> {
+        self.number_of[expected]
+    }
+
+    #[inline]
+    pub fn id_paired_with(&self, actual: IdNumber) -> Option<Id> {
+        self.id_of.get(actual.0)
+    }
+
+    pub(super) fn encoded(&self, actual: Instruction<'_>) -> &'a [u32] {
         &self.actual_words[actual.span().range().start / 4..][..actual.words().len()]
     }
 
@@ -82,10 +106,12 @@ impl<'a> Matcher<'a> {
         expected.opcode() == actual.opcode()
             && expected.operands().all(|operand| {
                 let length = match (operand.id(), expected.hole(operand)) {
-                    (Some(id), _) => actual_words
-                        .get(at)
-                        .is_some_and(|&number| self.pair(id, IdNumber(number)))
-                        .then_some(1),
+                    (Some(id), _) => match self.expected.placeholder(id) {
+                        Some(token) => actual.id_at(at).is_some_and(|it| self.stands_for(token, it.id)),
+                        None => actual_words.get(at).is_some_and(|&number| self.pair(id, IdNumber(number))),
+                    }
+                    .then_some(1),
+                    _ if self.is_raw_pair(operand, actual, at) => Some(1),
                     (_, Some(hole)) => {
                         self.match_in_context(&self.expected.as_written(hole.span), actual, at)
                     }
@@ -95,6 +121,25 @@ impl<'a> Matcher<'a> {
                 length.is_some()
             })
             && at == actual_words.len()
+    }
+
+    /// Whether two words that no grammar explains are the numbers of paired ids.
+    fn is_raw_pair(&self, expected: OperandValue<'_>, actual: Instruction<'_>, at: usize) -> bool {
+        expected.kind == WordKind::Raw
+            && actual.kinds().get(at) == Some(&WordKind::Raw)
+            && self
+                .id_paired_with(IdNumber(actual.words()[at]))
+                .is_some_and(|id| self.expected.module.number(id).0 == expected.word())
+    }
+
+    /// `_` stands for any id, and a number for a constant that has it, or has it in every component.
+    fn stands_for(&self, token: &[u8], actual: Id) -> bool {
+        let has_value = |id| {
+            let bits = self.actual.type_of(id).and_then(|it| self.actual.number_type(it)?.parse(token).ok());
+            bits.is_some() && bits == self.actual.fixed_bits(id)
+        };
+        let composite = self.actual.definition(actual).filter(|it| it.opcode() == op::ConstantComposite);
+        token == b"_" || composite.map_or(has_value(actual), |it| it.id_arguments().all(|part| has_value(part.id)))
     }
 
     /// Reads a token by the type or the set that the actual instruction has. Returns its length in words if it matches.
@@ -112,11 +157,12 @@ impl<'a> Matcher<'a> {
         (words == operand.words).then_some(words.len())
     }
 
-    fn pair(&mut self, id: Id, number: IdNumber) -> bool {
-        if self.number_of[id].is_none() && !self.id_of.contains_key(&number) {
-            self.number_of[id] = Some(number);
-            self.id_of.insert(number, id);
-            self.trail.push((id, number));
+    /// Whether the two are paired now, which they cannot be if either has another partner.
+    #[inline]
+    pub fn pair(&mut self, id: Id, number: IdNumber) -> bool {
+        if self.number_of[id].is_none() && self.id_paired_with(number).is_none() {
+            (self.number_of[id], *self.id_of.get_mut(number.0)) = (Some(number), Some(id));
+            self.trail.push(id);
         }
         self.number_of[id] == Some(number)
     }
@@ -131,24 +177,13 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    pub fn expected_line(&self, position: usize) -> String {
-        let span = self.expected.module.at_position(position).map(Instruction::span);
-        printable(&self.expected.as_written(span.unwrap_or_default()))
-    }
-
-    /// An id that the text has no name for appears as `%id_7`.
-    pub fn actual_line(&mut self, position: usize) -> String {
-        let Some(words) = self.actual.at_position(position).map(|actual| self.encoded(actual)) else {
-            return String::new();
-        };
-        let name = |number: IdNumber, out: &mut Vec<u8>| match self
-            .id_of
-            .get(&number)
-            .and_then(|&id| self.expected.written_name(id))
-        {
-            Some(name) => out.extend(&name[1..]),
-            None => out.extend(format!("id_{}", number.0).bytes()),
-        };
-        printable(&self.printer.get_or_insert_with(|| LinePrinter::new(self.actual_words)).line(words, name))
+    /// How many words of two instructions are equal, or are paired ids.
+    pub(super) fn same_words(&self, expected: usize, actual: usize) -> usize {
+        let Some((expected, actual)) = self.instructions(expected, actual) else { return 0 };
+        let translated = expected.words().iter().zip(expected.kinds()).map(|(&word, kind)| match kind.is_id() {
+            true => self.partner(Id::from_word(word)).map(|number| number.0),
+            false => Some(word),
+        });
+        translated.zip(self.encoded(actual)).filter(|&(expected, &actual)| expected == Some(actual)).count()
     }
 }

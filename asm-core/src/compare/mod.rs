@@ -1,16 +1,24 @@
 //! Compares a module with assembly text, up to the renaming of ids, for the assertion macros.
 
-mod diff;
+mod closest;
+mod failure;
+mod lines;
 mod matcher;
+mod pattern;
+mod runs;
 mod search;
 
-use diff::{DiffLine, align, render};
-use matcher::Matcher;
+use failure::{align, render};
+use lines::Lines;
+pub(crate) use matcher::Matcher;
+use pattern::{Piece, Skips};
 
-use crate::diagnostic::{Check, Log, Sources, Strictness};
+use crate::assemble::{Assembler, TextModule};
+use crate::diagnostic::{Code, Error, Log, Message, Sources};
 use crate::disassemble::Binary;
+use crate::grammar::op;
 use crate::module::{Module, Source};
-use crate::parse::{Detail, Dialect, Ids, Options, Preamble, parse, refuse_unreadable};
+use crate::parse::{Ids, Preamble, refuse_unreadable};
 use crate::target::VersionOrigin;
 
 /// How much of the module the text stands for.
@@ -18,51 +26,90 @@ use crate::target::VersionOrigin;
 pub enum Extent {
     /// Every instruction.
     Whole,
-    /// Some instructions in a row.
+    /// Runs of instructions with `...` between them, and declarations.
     Run,
 }
 
 /// Says how the module differs from the text, if it does.
 pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), String> {
     let binary = Binary::from_words(actual).map_err(|error| format!("the actual words are {error}"))?;
-    let unusable = |error| format!("the expected text does not assemble:\n{error}");
-    let files = [("<expected>", expected)];
-    refuse_unreadable(&files).map_err(unusable)?;
-    let sources = Sources::new(&files);
-    let mut log = Log::new(Strictness::All, &[Check::DuplicateId]);
-    let stated = Preamble::read(&sources, None, false, &mut log).version;
-    let mut ids = Ids::in_order(expected);
-    let options = Options {
-        dialect: Dialect::Pattern,
-        detail: Detail::Operands,
-        will_be_placed: false,
-        will_be_legalized: false,
-        will_be_inferred: false,
-        version: None,
-    };
-    let listing = parse(&sources, options, &mut ids, &mut log);
-    log.finish(&sources).map_err(unusable)?;
-
-    let version = binary.header().version;
-    if matches!(stated.origin, VersionOrigin::Comment(_)) && stated.version != version {
-        return Err(format!("expected SPIR-V {}, but the module is {version}", stated.version));
-    }
-    let (expected, actual) = (Module::from_text(listing, &ids, stated), Module::from_binary(&binary));
-    let mut matcher = Matcher::new(Source::text(&expected, &sources, &ids), &actual, &binary.words);
-    let (title, start) = match extent {
-        Extent::Whole => ("the module differs from the expected text", 0),
-        Extent::Run if expected.instructions().len() == 0 => {
-            return Err("the expected text has no instruction to look for".into());
+    refuse_unreadable(&[(NAME, expected)]).map_err(unusable)?;
+    let (skips, without_skips) = Skips::taken_from(expected);
+    let (shown, sources) = (Sources::new(&[(NAME, expected)]), Sources::new(&[(NAME, &without_skips)]));
+    let assembler = Assembler::new().with_options_of(&sources).map_err(unusable)?;
+    let usable = |TextModule { module, ids, mut log }| {
+        if let Some(skip) = skips.first().filter(|_| extent == Extent::Whole) {
+            log.error(Code::EXPECTED_INSTRUCTION, skip, || {
+                Message::new("`...` skips instructions only in `assert_spirv_contains!`")
+            });
         }
-        Extent::Run if search::finds_run(&mut matcher) => return Ok(()),
-        Extent::Run => (
-            "the module does not contain the expected instructions; this place is closest",
-            search::closest_start(&mut matcher),
-        ),
+        skips.refuse_those_among_operands(&module, &mut log);
+        log.finish(&shown).map(|_| (module, ids)).map_err(unusable)
     };
-    let lines = align(&mut matcher, start, extent);
-    match lines.iter().all(|line| matches!(line, DiffLine::Same(..))) {
-        true => Ok(()),
-        false => Err(format!("{title} (- expected, + actual):\n{}", render(&lines, &mut matcher))),
+    let actual = Module::from_binary(&binary);
+    let judge = |(module, ids): &(Module, Ids)| {
+        refuse_other_version(&sources, &assembler, &binary)?;
+        let mut matcher = Matcher::new(Source::text(module, &sources, ids), &actual, &binary.words);
+        if extent == Extent::Whole { is_equal(&mut matcher) } else { contains(&mut matcher, &skips) }
+    };
+    if extent == Extent::Whole && assembler.has_passes() {
+        return judge(&usable(assembler.read_module(&sources, None))?);
     }
+    let pattern = usable(assembler.read_pattern(&sources))?;
+    let verdict = judge(&pattern);
+    // The passes add labels, merges and phis only to whole functions.
+    let has_function = pattern.0.instructions().any(|it| it.opcode() == op::FunctionEnd);
+    let may_be_whole = verdict.is_err() && assembler.has_passes() && has_function && skips.first().is_none();
+    match may_be_whole.then(|| usable(assembler.read_module(&sources, None))) {
+        Some(Ok(whole)) => judge(&whole),
+        _ => verdict,
+    }
+}
+
+const NAME: &str = "<expected>";
+
+fn unusable(error: Error) -> String {
+    format!("the expected text does not assemble:\n{error}")
+}
+
+/// The version counts only if the text has a comment about it, which an environment overrules.
+fn refuse_other_version(sources: &Sources<'_>, assembler: &Assembler, actual: &Binary<'_>) -> Result<(), String> {
+    let stated = Preamble::read(sources, None, false, &mut Log::muted()).version;
+    let (wanted, found) = (assembler.chosen_env().map_or(stated.version, |env| env.version()), actual.header().version);
+    match matches!(stated.origin, VersionOrigin::Comment(_)) && wanted != found {
+        true => Err(format!("expected SPIR-V {wanted}, but the module is {found}")),
+        false => Ok(()),
+    }
+}
+
+fn is_equal(matcher: &mut Matcher<'_>) -> Result<(), String> {
+    if matcher.matches_in_order() {
+        return Ok(());
+    }
+    let lines = align(matcher, &Vec::from_iter(0..matcher.lengths().0), 0, Extent::Whole);
+    Err(format!("the module differs from the expected text (- expected, + actual):\n{}", render(&lines, matcher)))
+}
+
+fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
+    let expected = matcher.expected.module;
+    if expected.instructions().len() == 0 {
+        return Err("the expected text has no instruction to look for".into());
+    }
+    let (as_written, placed) = (Piece::as_written(expected, skips), Piece::in_sections(expected, skips));
+    if as_written != placed && search::find(matcher, &as_written).is_ok() {
+        return Ok(());
+    }
+    let Err(miss) = search::find(matcher, &placed) else { return Ok(()) };
+    let piece = &placed[miss.piece];
+    let start = closest::start(matcher, &piece.positions, miss.earliest_start);
+    let lines = align(matcher, &piece.positions, start, Extent::Run);
+    let title = match miss.gave_up {
+        true => "the search gave up, since too many places match a part of the text",
+        false => "the module does not contain the expected instructions",
+    };
+    let after = match miss.last_found {
+        Some(position) => format!(" after `{}`", Lines::lend(matcher, |lines| lines.expected(position))),
+        None => String::new(),
+    };
+    Err(format!("{title}; this place is closest{after} (- expected, + actual):\n{}", render(&lines, matcher)))
 }

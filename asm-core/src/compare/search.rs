@@ -1,152 +1,157 @@
-//! Looks for the expected instructions as a run among the actual ones, in linear time.
-//!
-//! Both sides become strings of symbols in which an id is the distance back to its last mention. Two runs
-//! are then equal up to the renaming of ids if their strings are, which Knuth-Morris-Pratt search can find.
+//! Finds a place for every piece of a pattern, such that all agree on the ids.
+
+use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
-use super::matcher::Matcher;
+use super::matcher::{Mark, Matcher};
+use super::pattern::Piece;
+use super::runs::Runs;
 use crate::grammar::Opcode;
-use crate::lookup::DenseMap;
+use crate::id::IdNumber;
 use crate::module::Module;
 
-/// Looking for the closest place may compare this many pairs of instructions, and a few more for each instruction.
-const COMPARISONS: usize = 1 << 20;
-const FEWEST_PLACES_TRIED: usize = 8;
+/// Pieces that share ids can take exponential time. So many instructions may be compared, and a few more for each that there is.
+const COMPARISONS: usize = 1 << 22;
+const COMPARISONS_FOR_EACH: usize = 16;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Symbol {
-    Start(Opcode),
-    Word(u32),
-    /// How many symbols back the id was last mentioned, or 0 if it was not.
-    Id(usize),
-    End,
+/// The first piece that found no place, on the way that led furthest.
+pub(super) struct Miss {
+    pub piece: usize,
+    pub earliest_start: usize,
+    /// The last expected instruction of the ordered piece before it.
+    pub last_found: Option<usize>,
+    pub gave_up: bool,
 }
 
-impl Symbol {
-    /// The symbol as seen from a run that has `length` symbols before it, where an earlier mention does not count.
-    fn after(self, length: usize) -> Self {
-        match self {
-            Self::Id(distance) if distance > length => Self::Id(0),
-            other => other,
+/// The places that are left for one piece.
+struct Attempt<'s> {
+    /// Of the instruction at `offset` in the piece.
+    positions: &'s [usize],
+    offset: usize,
+    start: usize,
+    /// Where the ordered pieces before it end.
+    earliest_start: usize,
+    mark: Mark,
+    /// Neighbouring places tend to fail on the same instruction of one side, so that one is tried first.
+    failed_offset: usize,
+    failed_position: usize,
+}
+
+/// After a miss, the matcher has the pairs of the pieces before the one that missed.
+pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Miss> {
+    matcher.undo_to(Mark::START);
+    let (places, mut alone) = (Places::new(matcher, pieces), matcher.clone());
+    let (expected_count, actual_count) = matcher.lengths();
+    let allowed = COMPARISONS + COMPARISONS_FOR_EACH * (expected_count + actual_count);
+    let mut budget = if pieces.len() == 1 { usize::MAX } else { allowed };
+    let mut attempts = vec![places.attempt(matcher, 0, 0)];
+    let mut furthest: Option<Vec<usize>> = None;
+    while let Some(index) = attempts.len().checked_sub(1) {
+        let (piece, attempt) = (&pieces[index], &mut attempts[index]);
+        if attempt.advance(matcher, piece, &mut budget) {
+            if index + 1 == pieces.len() {
+                return Ok(());
+            }
+            let end = if piece.is_ordered { attempt.start + piece.positions.len() } else { attempt.earliest_start };
+            attempts.push(places.attempt(matcher, index + 1, end));
+            continue;
         }
-    }
-}
-
-/// What the symbols leave out for an opcode, because only the matcher can compare it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum LeftOut {
-    /// The text does not say how a number or an extended instruction's name is to be read.
-    Literals,
-    /// Raw words do not say which of them are ids.
-    Operands,
-}
-
-pub(super) fn finds_run(matcher: &mut Matcher<'_>) -> bool {
-    let (expected, actual) = (matcher.expected.module, matcher.actual);
-    let mut left_out = HashMap::default();
-    for instruction in expected.instructions().chain(actual.instructions()) {
-        if !instruction.is_readable() {
-            left_out.insert(instruction.opcode(), LeftOut::Operands);
-        } else if instruction.has_hole() {
-            left_out.entry(instruction.opcode()).or_insert(LeftOut::Literals);
-        }
-    }
-    let length = matcher.lengths().0;
-    // Neighbouring places tend to fail on the same instruction of one side, so that one is tried first.
-    let (mut failed_expected, mut failed_actual) = (0, 0usize);
-    let is_match = |start: usize| {
-        let suspects = [Some(failed_expected), failed_actual.checked_sub(start)].into_iter().flatten();
-        let mut offsets = suspects.filter(|&offset| offset < length).chain(0..length);
-        let failure =
-            matcher.tentatively(|matcher| offsets.find(|&offset| !matcher.matches(offset, start + offset)));
-        failure.inspect(|&offset| (failed_expected, failed_actual) = (offset, start + offset)).is_none()
-    };
-    ends_of_runs(&symbols(expected, &left_out), &symbols(actual, &left_out))
-        .map(|end| end - length)
-        .any(is_match)
-}
-
-fn symbols(module: &Module, left_out: &HashMap<Opcode, LeftOut>) -> Vec<Symbol> {
-    let mut symbols = Vec::new();
-    let mut last_mention = DenseMap::filled(module.id_count(), None);
-    for instruction in module.instructions() {
-        let left_out = left_out.get(&instruction.opcode()).copied();
-        symbols.push(Symbol::Start(instruction.opcode()));
-        for operand in instruction.operands().filter(|_| left_out != Some(LeftOut::Operands)) {
-            match operand.id() {
-                Some(id) => {
-                    let here = symbols.len();
-                    symbols.push(Symbol::Id(last_mention[id].replace(here).map_or(0, |last| here - last)));
-                }
-                None if left_out.is_none() => symbols.extend(operand.words.iter().copied().map(Symbol::Word)),
-                None => {}
+        attempts.pop();
+        if furthest.as_ref().is_none_or(|starts| starts.len() < index) {
+            furthest = Some(attempts.iter().map(|attempt| attempt.start).collect());
+            // No other place of the earlier pieces helps one that fits nowhere by itself.
+            alone.undo_to(Mark::START);
+            if index == 0 || !places.attempt(&alone, index, 0).advance(&mut alone, piece, &mut budget) {
+                break;
             }
         }
-        symbols.push(Symbol::End);
     }
-    symbols
+    Err(miss_after(&furthest.unwrap_or_default(), pieces, matcher, budget == 0))
 }
 
-/// For each run of `text` that equals `pattern`, the number of instructions up to its end.
-fn ends_of_runs(pattern: &[Symbol], text: &[Symbol]) -> impl Iterator<Item = usize> {
-    // For each prefix of the pattern, the length of the longest shorter prefix that it ends in.
-    let mut borders = vec![0; pattern.len() + 1];
-    let extend = move |borders: &[usize], mut length: usize, symbol: Symbol| loop {
-        match pattern.get(length) == Some(&symbol.after(length)) {
-            true => break length + 1,
-            false if length == 0 => break 0,
-            false => length = borders[length],
+fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gave_up: bool) -> Miss {
+    matcher.undo_to(Mark::START);
+    let mut miss = Miss { piece: starts.len(), earliest_start: 0, last_found: None, gave_up };
+    for (piece, &start) in pieces.iter().zip(starts) {
+        piece.positions.iter().zip(start..).for_each(|(&expected, actual)| _ = matcher.matches(expected, actual));
+        if piece.is_ordered && pieces[miss.piece].is_ordered {
+            (miss.earliest_start, miss.last_found) = (start + piece.positions.len(), piece.positions.last().copied());
         }
-    };
-    for index in 1..pattern.len() {
-        borders[index + 1] = extend(&borders, borders[index], pattern[index]);
     }
-    let (mut length, mut instruction_count) = (0, 0);
-    text.iter().filter_map(move |&symbol| {
-        length = extend(&borders, length, symbol);
-        instruction_count += usize::from(symbol == Symbol::End);
-        (length == pattern.len()).then_some(instruction_count)
-    })
+    miss
 }
 
-/// Where most instructions match, or else where most opcodes do.
-pub(super) fn closest_start(matcher: &mut Matcher<'_>) -> usize {
-    let length = matcher.lengths().0;
-    let mut starts = likeliest_starts(matcher);
-    starts.truncate((COMPARISONS / length).max(FEWEST_PLACES_TRIED));
-    let score = |matcher: &mut Matcher<'_>, start: usize| {
-        let pairs = (0..length).filter_map(|offset| matcher.instructions(offset, start + offset));
-        let same_opcodes = pairs.filter(|(expected, actual)| expected.opcode() == actual.opcode()).count();
-        let matching = (0..length).filter(|&offset| matcher.matches(offset, start + offset)).count();
-        (matching, same_opcodes, std::cmp::Reverse(start))
-    };
-    starts.into_iter().max_by_key(|&start| matcher.tentatively(|matcher| score(matcher, start))).unwrap_or(0)
+impl Attempt<'_> {
+    /// Goes to the next place that matches.
+    fn advance(&mut self, matcher: &mut Matcher<'_>, piece: &Piece, budget: &mut usize) -> bool {
+        let length = piece.positions.len();
+        while let Some(position) = self.positions.split_off_first().filter(|_| *budget > 0) {
+            matcher.undo_to(self.mark);
+            let start = position - self.offset;
+            let suspects = [Some(self.failed_offset), self.failed_position.checked_sub(start)];
+            let mut offsets = suspects.into_iter().flatten().filter(|&offset| offset < length).chain(0..length);
+            let differs = |&offset: &usize| {
+                *budget = budget.saturating_sub(1);
+                !matcher.matches(piece.positions[offset], start + offset)
+            };
+            match offsets.find(differs) {
+                Some(offset) => (self.failed_offset, self.failed_position) = (offset, start + offset),
+                None => {
+                    self.start = start;
+                    return true;
+                }
+            }
+        }
+        false
+    }
 }
 
-/// Every start, those first at which most of the rarest expected opcodes are found.
-fn likeliest_starts(matcher: &Matcher<'_>) -> Vec<usize> {
+/// Knows short lists of the places that a piece could have.
+struct Places<'a> {
+    pieces: &'a [Piece],
+    /// The actual instructions of each opcode, and those among them that mention an id.
+    positions: HashMap<(Opcode, Option<IdNumber>), Vec<usize>>,
+    runs: OnceCell<Runs>,
+    starts_of_runs: Vec<OnceCell<Vec<usize>>>,
+}
+
+impl<'a> Places<'a> {
+    fn new(matcher: &Matcher<'_>, pieces: &'a [Piece]) -> Self {
+        let positions = positions_by_mention(matcher.actual, pieces.len() > 1);
+        Self { pieces, positions, runs: OnceCell::new(), starts_of_runs: vec![OnceCell::new(); pieces.len()] }
+    }
+
+    fn attempt(&self, matcher: &Matcher<'_>, index: usize, earliest_start: usize) -> Attempt<'_> {
+        let piece = &self.pieces[index];
+        let instructions = piece.positions.iter().filter_map(|&it| matcher.expected.module.at_position(it));
+        let lists = instructions.enumerate().flat_map(|(offset, instruction)| {
+            let paired = instruction.ids().filter_map(|it| matcher.partner(it.id)).map(Some);
+            let keys = paired.chain([None]).map(move |number| (instruction.opcode(), number));
+            keys.map(move |key| (self.positions.get(&key).map_or(&[][..], Vec::as_slice), offset))
+        });
+        let (mut positions, mut offset) = lists.min_by_key(|(positions, _)| positions.len()).unwrap_or_default();
+        if positions.len().saturating_mul(piece.positions.len()) > matcher.lengths().1 {
+            let runs = self.runs.get_or_init(|| Runs::new(matcher));
+            (positions, offset) = (self.starts_of_runs[index].get_or_init(|| runs.starts(matcher, &piece.positions)), 0);
+        }
+        let first = offset + if piece.is_ordered { earliest_start } else { 0 };
+        let positions = &positions[positions.partition_point(|&position| position < first)..];
+        Attempt { positions, offset, start: 0, earliest_start, mark: matcher.mark(), failed_offset: 0, failed_position: 0 }
+    }
+}
+
+fn positions_by_mention(module: &Module, with_ids: bool) -> HashMap<(Opcode, Option<IdNumber>), Vec<usize>> {
     let mut positions = HashMap::<_, Vec<_>>::default();
-    matcher
-        .actual
-        .instructions()
-        .for_each(|it| positions.entry(it.opcode()).or_default().push(it.position()));
-    let expected = matcher.expected.module.instructions();
-    let mut found: Vec<_> =
-        expected.filter_map(|it| Some((it.position(), positions.get(&it.opcode())?))).collect();
-    found.sort_by_key(|(_, positions)| positions.len());
-
-    let mut votes = vec![0; matcher.lengths().1];
-    let mut votes_left = COMPARISONS + FEWEST_PLACES_TRIED * votes.len();
-    for (offset, positions) in found {
-        let Some(left) = votes_left.checked_sub(positions.len()) else { break };
-        votes_left = left;
-        positions
-            .iter()
-            .filter_map(|position| position.checked_sub(offset))
-            .for_each(|start| votes[start] += 1);
+    for instruction in module.instructions() {
+        // Any raw word may be an id, and so may any word that an expected raw word stands for.
+        let numbers = instruction.encoded_words().skip(1).filter(|_| with_ids).map(IdNumber).map(Some);
+        for number in numbers.chain([None]) {
+            let list = positions.entry((instruction.opcode(), number)).or_default();
+            if list.last() != Some(&instruction.position()) {
+                list.push(instruction.position());
+            }
+        }
     }
-    let mut starts = Vec::from_iter(0..votes.len());
-    starts.sort_by_key(|&start| std::cmp::Reverse(votes[start]));
-    starts
+    positions
 }

@@ -95,12 +95,11 @@ impl<'t> Writer<'t> {
     }
 
     pub fn comment(&mut self, range: Range<usize>, position: Position) {
-        let old_column = self.text[..range.start].iter().rev().take_while(|it| !b"\n\r".contains(it)).count();
+        let old_column = column_after(&self.text[..range.start]);
         if matches!(self.last, Last::Code(_)) && !has_line_break(self.gap(range.start)) {
             let length = self.out.len() - self.line_start;
-            let column = self.comment_column.after(length);
-            pad(column - length, &mut self.out);
-            self.comment_above = Some((old_column, column));
+            pad(self.comment_column.after(length) - length, &mut self.out);
+            self.comment_above = Some((old_column, column_after(&self.out)));
         } else {
             self.start_line(range.start);
             self.comment_above.take_if(|&mut (above, _)| above != old_column);
@@ -171,4 +170,9 @@ impl<'t> Writer<'t> {
         self.out.extend(&self.text[range.clone()]);
         self.done = range.end;
     }
+}
+
+fn column_after(text: &[u8]) -> usize {
+    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    text.iter().rev().take_while(|byte| !b"\n\r".contains(byte)).count()
 }

@@ -2,6 +2,7 @@ use foldhash::HashMap;
 
 /// A map from numbers that needs no hashing while they are in proportion to the input,
 /// and no more memory when they are not. An absent number has the default value.
+#[derive(Clone)]
 pub(crate) struct NumberMap<T> {
     dense: Vec<T>,
     dense_limit: usize,

@@ -123,6 +123,13 @@ impl<'a> Source<'a> {
         matches!(self.input, ReadFrom::Text(_, ids) if ids.written(id) == Written::Blank)
     }
 
+    /// The `_` or the number whose place an id holds, unless inference has settled it.
+    #[inline]
+    pub fn placeholder(self, id: Id) -> Option<&'a [u8]> {
+        let ReadFrom::Text(sources, ids) = self.input else { return None };
+        (ids.written(id) != Written::Name && self.module.first_definition(id).is_none()).then(|| ids.name(&sources.text, id))
+    }
+
     /// Whether Rust holds the id, and the text is one whose code may assign such an id again.
     pub fn is_reassignable_input(self, id: Id) -> bool {
         matches!(self.input, ReadFrom::Text(_, ids) if ids.inputs_may_be_reassigned)

@@ -1,7 +1,7 @@
 //! From files to a checked module. Drivers crash on invalid ones, so Vulkan's rules hold for any shader.
 
 use super::{Api, Constants, Entry, Names, Program, entry};
-use crate::assemble::{Assembler, TextToRun};
+use crate::assemble::{Assembler, TextModule};
 use crate::foreign::holds_binary;
 use crate::check::{BlockLayout, Target, check_encoding, check_module};
 use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
@@ -70,7 +70,7 @@ pub fn with_program<T>(
 /// version that has the fewest.
 fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Module, Ids, Accepted), Error> {
     let assembler = read_options.assembler.for_running(sources, read_options.to_be_watched)?;
-    let judge = |TextToRun { module, ids, log }, chosen_version| {
+    let judge = |TextModule { module, ids, log }, chosen_version| {
         let accepted =
             accept(&module, ReadFrom::Text(sources, &ids), assembler.checking(), read_options.entry, log)?;
         Ok((module, ids, Accepted { chosen_version, ..accepted }))

@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 
 use super::Extent;
+use super::lines::Lines;
 use super::matcher::Matcher;
 
 /// How many instructions may be passed over to find the next pair that matches.
@@ -21,13 +22,17 @@ pub(super) enum DiffLine {
     Cut,
 }
 
-pub(super) fn align(matcher: &mut Matcher<'_>, mut actual: usize, extent: Extent) -> Vec<DiffLine> {
-    let (expected_count, actual_count) = matcher.lengths();
+/// Lines the expected instructions at `positions` up with the actual ones from `actual` on.
+pub(super) fn align(matcher: &mut Matcher<'_>, positions: &[usize], mut actual: usize, extent: Extent) -> Vec<DiffLine> {
+    let (expected_count, actual_count) = (positions.len(), matcher.lengths().1);
+    let matches = |matcher: &mut Matcher<'_>, expected: usize, actual| {
+        positions.get(expected).is_some_and(|&position| matcher.matches(position, actual))
+    };
     let mut lines = Vec::new();
     let (mut expected, mut differences) = (0, 0);
     while expected < expected_count || extent == Extent::Whole && actual < actual_count {
-        if matcher.matches(expected, actual) {
-            lines.push(DiffLine::Same(expected));
+        if matches(matcher, expected, actual) {
+            lines.push(DiffLine::Same(positions[expected]));
             (expected, actual) = (expected + 1, actual + 1);
             continue;
         }
@@ -39,16 +44,15 @@ pub(super) fn align(matcher: &mut Matcher<'_>, mut actual: usize, extent: Extent
             [(far, far)].into_iter().chain((0..far).flat_map(move |near| [(near, far), (far, near)]))
         });
         let (skip_expected, skip_actual) = skips
-            .find(|&(e, a)| matcher.tentatively(|matcher| matcher.matches(expected + e, actual + a)))
+            .find(|&(e, a)| matcher.tentatively(|matcher| matches(matcher, expected + e, actual + a)))
             .unwrap_or((1, 1));
         let (expected_end, actual_end) =
             (expected_count.min(expected + skip_expected), actual_count.min(actual + skip_actual));
         if expected_end - expected == actual_end - actual {
-            (expected..expected_end).zip(actual..).for_each(|(e, a)| matcher.pair_results(e, a));
+            (expected..expected_end).zip(actual..).for_each(|(e, a)| matcher.pair_results(positions[e], a));
         }
         lines.extend(
-            (expected..expected_end)
-                .map(DiffLine::Expected)
+            positions[expected..expected_end].iter().copied().map(DiffLine::Expected)
                 .chain((actual..actual_end).map(DiffLine::Actual)),
         );
         differences += expected_end - expected + actual_end - actual;
@@ -57,7 +61,11 @@ pub(super) fn align(matcher: &mut Matcher<'_>, mut actual: usize, extent: Extent
     lines
 }
 
-pub(super) fn render(lines: &[DiffLine], matcher: &mut Matcher<'_>) -> String {
+pub(super) fn render(lines: &[DiffLine], matcher: &Matcher<'_>) -> String {
+    Lines::lend(matcher, |printer| render_with(lines, printer))
+}
+
+fn render_with(lines: &[DiffLine], printer: &mut Lines<'_>) -> String {
     let mut text = String::new();
     for (index, &line) in lines.iter().enumerate() {
         let around = &lines[index.saturating_sub(CONTEXT)..lines.len().min(index + CONTEXT + 1)];
@@ -65,9 +73,9 @@ pub(super) fn render(lines: &[DiffLine], matcher: &mut Matcher<'_>) -> String {
         let _ = match line {
             DiffLine::Same(_) if !is_shown && text.ends_with("  ...\n") => continue,
             DiffLine::Same(_) if !is_shown => writeln!(text, "  ..."),
-            DiffLine::Same(expected) => writeln!(text, "  {}", matcher.expected_line(expected)),
-            DiffLine::Expected(expected) => writeln!(text, "- {}", matcher.expected_line(expected)),
-            DiffLine::Actual(actual) => writeln!(text, "+ {}", matcher.actual_line(actual)),
+            DiffLine::Same(expected) => writeln!(text, "  {}", printer.expected(expected)),
+            DiffLine::Expected(expected) => writeln!(text, "- {}", printer.expected(expected)),
+            DiffLine::Actual(actual) => writeln!(text, "+ {}", printer.actual(actual)),
             DiffLine::Cut => writeln!(text, "  (more differences follow)"),
         };
     }

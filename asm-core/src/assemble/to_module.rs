@@ -1,0 +1,62 @@
+//! Reads a text for the stages that want its module, and not its words.
+
+use super::Assembler;
+use super::options::Switch;
+use crate::diagnostic::{Check, Log, Sources, Strictness};
+use crate::infer::declare_spelled_names;
+use crate::module::{Module, ReadFrom};
+use crate::parse::{self, Detail, Dialect, Ids, Preamble};
+use crate::place;
+use crate::target::TargetEnv;
+
+pub(crate) struct TextModule {
+    /// It is broken if the log has errors.
+    pub module: Module,
+    pub ids: Ids,
+    pub log: Log,
+}
+
+impl Assembler {
+    /// Whether the options ask for more than the instructions as they are written.
+    pub(crate) fn has_passes(&self) -> bool {
+        self.options.arranges() || self.options.legalizes() || self.options.has(Switch::DebugNames)
+    }
+
+    pub(crate) fn chosen_env(&self) -> Option<TargetEnv> {
+        self.options.target.env
+    }
+
+    /// With all the passes. `version` chooses the version in the place of the options.
+    pub(crate) fn read_module(&self, sources: &Sources<'_>, version: Option<TargetEnv>) -> TextModule {
+        let mut log = self.log();
+        let mut preamble = Preamble::read(sources, version.or(self.chosen_env()), true, &mut log);
+        let (listing, ids) =
+            self.parse(sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);
+        let mut module = Module::from_text(listing, &ids, preamble.version);
+        self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
+        self.name_the_cause(sources, &mut log);
+        TextModule { module, ids, log }
+    }
+
+    /// Some instructions of a module, in the order of the text, and then those that their names imply.
+    /// Each `_` and each number in the place of an id keeps its placeholder.
+    pub(crate) fn read_pattern(&self, sources: &Sources<'_>) -> TextModule {
+        let mut log = Log::new(Strictness::All, &[Check::DuplicateId]);
+        let stated = Preamble::read(sources, None, false, &mut log).version;
+        let mut ids = Ids::in_order(&sources.text);
+        let options = self.parse_options(Dialect::Pattern, Detail::Operands, None);
+        let mut module = Module::from_text(parse::parse(sources, options, &mut ids, &mut log), &ids, stated);
+        module.may_reassign = options.will_be_legalized;
+        if options.will_be_inferred {
+            declare_spelled_names(&mut module, sources, &ids);
+        }
+        if options.will_be_placed {
+            place::arrange(&mut module, ReadFrom::Text(sources, &ids), &mut log);
+            let mut kept = Vec::from_iter(module.instructions().map(|instruction| instruction.handle));
+            kept.sort_unstable();
+            module.set_order(kept);
+        }
+        self.name_the_cause(sources, &mut log);
+        TextModule { module, ids, log }
+    }
+}

@@ -1,0 +1,65 @@
+//! The instructions of both sides as text, in the names of the expected one.
+
+use foldhash::HashMap;
+
+use super::matcher::Matcher;
+use crate::binary::{HEADER_WORDS, Header};
+use crate::diagnostic::printable;
+use crate::disassemble::{BinaryFile, LinePrinter};
+use crate::id::{Id, IdNumber};
+
+pub(super) struct Lines<'a> {
+    matcher: &'a Matcher<'a>,
+    /// Names the ids that a pass made.
+    expected_file: BinaryFile<'a>,
+    expected_printer: LinePrinter,
+    actual_printer: LinePrinter,
+}
+
+impl Lines<'_> {
+    pub fn lend<T>(matcher: &Matcher<'_>, then: impl FnOnce(&mut Lines<'_>) -> T) -> T {
+        let words = matcher.expected.module.encode(Header::from_words([0; HEADER_WORDS]));
+        then(&mut Lines {
+            matcher,
+            expected_file: BinaryFile::new("", &words),
+            expected_printer: LinePrinter::new(&words),
+            actual_printer: LinePrinter::new(matcher.actual_words),
+        })
+    }
+
+    /// As it was written, unless a pass made it.
+    pub fn expected(&mut self, position: usize) -> String {
+        let source = self.matcher.expected;
+        let Some(instruction) = source.module.at_position(position) else { return String::new() };
+        if !instruction.origin().is_implied() {
+            return printable(&source.as_written(instruction.span()));
+        }
+        let names = instruction.ids().map(|it| (source.module.number(it.id), self.name(it.id))).collect();
+        line(&mut self.expected_printer, &Vec::from_iter(instruction.encoded_words()), &names)
+    }
+
+    pub fn actual(&mut self, position: usize) -> String {
+        let Some(actual) = self.matcher.actual.at_position(position) else { return String::new() };
+        let words = self.matcher.encoded(actual);
+        let name = |number| Some((number, self.name(self.matcher.id_paired_with(number)?)));
+        let names = words.iter().copied().map(IdNumber).filter_map(name).collect();
+        line(&mut self.actual_printer, words, &names)
+    }
+
+    /// Without its `%`.
+    fn name(&self, id: Id) -> Vec<u8> {
+        let source = self.matcher.expected;
+        match source.written_name(id).and_then(|name| name.strip_prefix(b"%")) {
+            Some(name) => name.into(),
+            None => self.expected_file.id_name(source.module.number(id)),
+        }
+    }
+}
+
+/// An id without a name appears as `%id_7`.
+fn line(printer: &mut LinePrinter, words: &[u32], names: &HashMap<IdNumber, Vec<u8>>) -> String {
+    printable(&printer.line(words, |number, out| match names.get(&number) {
+        Some(name) => out.extend(name),
+        None => out.extend(format!("id_{}", number.0).bytes()),
+    }))
+}

@@ -1,0 +1,110 @@
+//! Looks for some expected instructions as a run among the actual ones, in linear time.
+//!
+//! Both sides become strings of symbols in which an id is the distance back to its last mention. Two runs
+//! are then equal up to the renaming of ids if their strings are, which Knuth-Morris-Pratt search can find.
+
+use foldhash::HashMap;
+
+use super::matcher::Matcher;
+use crate::grammar::Opcode;
+use crate::module::Instruction;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Symbol {
+    Start(Opcode),
+    Word(u32),
+    /// How many symbols back the id was last mentioned, or 0 if it was not.
+    Id(usize),
+    End,
+}
+
+impl Symbol {
+    /// The symbol as seen from a run that has `length` symbols before it, where an earlier mention does not count.
+    fn after(self, length: usize) -> Self {
+        match self {
+            Self::Id(distance) if distance > length => Self::Id(0),
+            other => other,
+        }
+    }
+}
+
+/// What the symbols leave out for an opcode, because only the matcher can compare it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum LeftOut {
+    /// The text does not say how a number or an extended instruction's name is to be read.
+    Literals,
+    /// Raw words do not say which of them are ids, and a `_` or a number does not say which id it is.
+    Operands,
+}
+
+pub(super) struct Runs {
+    left_out: HashMap<Opcode, LeftOut>,
+    actual: Vec<Symbol>,
+}
+
+impl Runs {
+    pub fn new(matcher: &Matcher<'_>) -> Self {
+        let (expected, mut left_out) = (matcher.expected, HashMap::default());
+        for instruction in expected.module.instructions().chain(matcher.actual.instructions()) {
+            if !instruction.is_readable() {
+                left_out.insert(instruction.opcode(), LeftOut::Operands);
+            } else if instruction.has_hole() {
+                left_out.entry(instruction.opcode()).or_insert(LeftOut::Literals);
+            }
+        }
+        let has_placeholder = |it: &Instruction<'_>| it.ids().any(|it| expected.placeholder(it.id).is_some());
+        let with_placeholders = expected.module.instructions().filter(has_placeholder);
+        left_out.extend(with_placeholders.map(|it| (it.opcode(), LeftOut::Operands)));
+        Self { actual: symbols(matcher.actual.instructions(), &left_out), left_out }
+    }
+
+    /// The actual positions from which the expected instructions at `positions` may match. No other does.
+    pub fn starts(&self, matcher: &Matcher<'_>, positions: &[usize]) -> Vec<usize> {
+        let run = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
+        ends_of_runs(&symbols(run, &self.left_out), &self.actual).map(|end| end - positions.len()).collect()
+    }
+}
+
+fn symbols<'m>(instructions: impl Iterator<Item = Instruction<'m>>, left_out: &HashMap<Opcode, LeftOut>) -> Vec<Symbol> {
+    let mut symbols = Vec::new();
+    let mut last_mention = HashMap::default();
+    for instruction in instructions {
+        let left_out = left_out.get(&instruction.opcode()).copied();
+        symbols.push(Symbol::Start(instruction.opcode()));
+        for operand in instruction.operands().filter(|_| left_out != Some(LeftOut::Operands)) {
+            match operand.id() {
+                Some(id) => {
+                    let here = symbols.len();
+                    symbols.push(Symbol::Id(last_mention.insert(id, here).map_or(0, |last| here - last)));
+                }
+                None if left_out.is_none() => symbols.extend(operand.words.iter().copied().map(Symbol::Word)),
+                None => {}
+            }
+        }
+        symbols.push(Symbol::End);
+    }
+    symbols
+}
+
+/// For each run of `text` that equals `pattern`, the number of instructions up to its end.
+fn ends_of_runs(pattern: &[Symbol], text: &[Symbol]) -> impl Iterator<Item = usize> {
+    // For each prefix of the pattern, the length of the longest shorter prefix that it ends in.
+    let mut borders = vec![0; pattern.len() + 1];
+    let extend = move |borders: &[usize], mut length: usize, symbol: Symbol| loop {
+        match pattern.get(length) == Some(&symbol.after(length)) {
+            true => break length + 1,
+            false if length == 0 => break 0,
+            false => length = borders[length],
+        }
+    };
+    for index in 1..pattern.len() {
+        borders[index + 1] = extend(&borders, borders[index], pattern[index]);
+    }
+    let (mut length, mut instruction_count) = (0, 0);
+    text.iter().filter_map(move |&symbol| {
+        length = extend(&borders, length, symbol);
+        instruction_count += usize::from(symbol == Symbol::End);
+        (length == pattern.len()).then_some(instruction_count)
+    })
+}
+
