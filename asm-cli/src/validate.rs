@@ -25,7 +25,8 @@ pub fn assembly(assembly: &Assembly, texts: &[NamedContents], reporter: Reporter
 }
 
 pub fn binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
-    let binary = Binary::from_bytes(bytes).map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
+    let binary =
+        Binary::from_bytes(bytes).map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
     let locate = |printed: &str| Some(validator_finding_in_binary(printed, name, &binary));
     validate(
         |file| binary.write_to(file),

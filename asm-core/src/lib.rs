@@ -83,11 +83,11 @@ pub mod internal {
             assembly_target, reference_assembler, validator_finding, validator_finding_in_binary, write_text,
         };
         pub use crate::binary::MAX_INPUT_BYTES;
-        pub use crate::foreign::holds_binary;
         pub use crate::diagnostic::{BinaryOffset, printable, printable_lines};
+        pub use crate::disassemble::{Binary, Destination, write_disassembly};
+        pub use crate::foreign::holds_binary;
         #[cfg(feature = "tools")]
         pub use crate::format::format;
-        pub use crate::disassemble::{Binary, Destination, write_disassembly};
         pub use crate::link::reference_linker;
         pub use crate::parse::too_large;
     }

@@ -14,7 +14,8 @@ use crate::report::Reporter;
 
 /// Their paths lead from the working folder, as those of the command line do.
 pub fn read(path: &Path, name: &str, text: &[u8], reporter: Reporter) -> Result<RunFlags, Error> {
-    let (comments, warnings) = if holds_binary(text) { Default::default() } else { run_comments(name, text)? };
+    let (comments, warnings) =
+        if holds_binary(text) { Default::default() } else { run_comments(name, text)? };
     reporter.diagnostics(&warnings, 0);
     comments.iter().try_fold(RunFlags::default(), |earlier, comment| Ok(parse(comment, path)?.or(earlier)))
 }

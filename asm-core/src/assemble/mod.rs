@@ -264,11 +264,17 @@ impl Assembler {
             }
             None => Ids::in_order(&sources.text),
         };
-        let options = self.parse_options(dialect, detail, preamble.lossless.is_none().then_some(preamble.version));
+        let options =
+            self.parse_options(dialect, detail, preamble.lossless.is_none().then_some(preamble.version));
         (parse::parse(sources, options, &mut ids, log), ids)
     }
 
-    fn parse_options(&self, dialect: Dialect, detail: Detail, version: Option<ChosenVersion>) -> parse::Options {
+    fn parse_options(
+        &self,
+        dialect: Dialect,
+        detail: Detail,
+        version: Option<ChosenVersion>,
+    ) -> parse::Options {
         parse::Options {
             dialect,
             detail,
@@ -328,7 +334,10 @@ impl Assembler {
         let cause_in = |file| {
             Cause::other_kind_of_text(&sources.text, file)
                 .or_else(|| Cause::second_module(&sources.text, file).filter(|_| wants_one_module))
-                .or_else(|| options_comment::too_late(&sources.text, file, &self.options).filter(|_| !self.is_reference))
+                .or_else(|| {
+                    options_comment::too_late(&sources.text, file, &self.options)
+                        .filter(|_| !self.is_reference)
+                })
         };
         if let Some(cause) = sources.file_spans().filter(|_| log.has_errors()).find_map(cause_in) {
             cause.report(log);

@@ -8,8 +8,8 @@ use super::options::{Switch, TextOptions};
 use crate::check::BlockLayout;
 use crate::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
 use crate::parse::{Cause, leading_comments};
-use crate::tokenizer::{Token, TokenKind, Tokens};
 use crate::target::TargetEnv;
+use crate::tokenizer::{Token, TokenKind, Tokens};
 
 const TARGET_ENV: &str = "--target-env";
 const ALLOW: &str = "--allow";
@@ -39,12 +39,14 @@ pub(super) fn too_late(text: &[u8], file: Span, in_force: &TextOptions) -> Optio
     let mut late = tokens.skip_while(is_comment).filter(is_comment).map(|token| Span::new(token.range()));
     let span = late.find(|&comment| {
         let mut reader = Reader { text, options: in_force.clone(), env_span: None, overrules_env: true };
-        let passes = |options: &TextOptions| (options.has(Switch::Infer), options.arranges(), options.legalizes());
+        let passes =
+            |options: &TextOptions| (options.has(Switch::Infer), options.arranges(), options.legalizes());
         flags_of(text, comment).is_some_and(|mut words| reader.read_line(&mut words).is_ok())
             && passes(&reader.options) != passes(in_force)
     })?;
-    let message = Message::new("this line is ignored below the first instruction, and the text fails without it")
-        .help("move it to the top of the file");
+    let message =
+        Message::new("this line is ignored below the first instruction, and the text fails without it")
+            .help("move it to the top of the file");
     Some(Cause { code: Code::OPTIONS_COMMENT, span, message })
 }
 

@@ -2,9 +2,9 @@
 
 use super::SourceMap;
 use crate::binary::instructions;
-use crate::foreign::holds_binary;
 use crate::diagnostic::{Code, Error, Locate, Log, Message, Sources, Span, printable};
 use crate::disassemble::{Binary, BinaryFile};
+use crate::foreign::holds_binary;
 use crate::id::IdNumber;
 
 /// The finding in `output`, which `spirv-val` printed for the module that was made of `files`.

@@ -20,7 +20,8 @@ pub(super) fn start(matcher: &mut Matcher<'_>, positions: &[usize], earliest: us
     let score = |matcher: &mut Matcher<'_>, start: usize| {
         let pairs = || positions.iter().copied().zip(start..);
         let instructions = pairs().filter_map(|(expected, actual)| matcher.instructions(expected, actual));
-        let same_opcodes = instructions.filter(|(expected, actual)| expected.opcode() == actual.opcode()).count();
+        let same_opcodes =
+            instructions.filter(|(expected, actual)| expected.opcode() == actual.opcode()).count();
         let matching = pairs().filter(|&(expected, actual)| matcher.matches(expected, actual)).count();
         let same_words: usize = pairs().map(|(expected, actual)| matcher.same_words(expected, actual)).sum();
         (matching, same_opcodes, same_words, Reverse(start))
@@ -40,10 +41,14 @@ fn definition_of_result(matcher: &Matcher<'_>, positions: &[usize]) -> Option<us
 /// Every start from `earliest` on, those first at which most of the rarest expected opcodes are found.
 fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize) -> Vec<usize> {
     let mut of_opcode = HashMap::<_, Vec<_>>::default();
-    matcher.actual.instructions().for_each(|it| of_opcode.entry(it.opcode()).or_default().push(it.position()));
+    matcher
+        .actual
+        .instructions()
+        .for_each(|it| of_opcode.entry(it.opcode()).or_default().push(it.position()));
     let expected = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
-    let mut found =
-        Vec::from_iter(expected.enumerate().filter_map(|(offset, it)| Some((offset, of_opcode.get(&it.opcode())?))));
+    let mut found = Vec::from_iter(
+        expected.enumerate().filter_map(|(offset, it)| Some((offset, of_opcode.get(&it.opcode())?))),
+    );
     found.sort_by_key(|(_, positions)| positions.len());
 
     let mut votes = vec![0; matcher.lengths().1];
@@ -51,7 +56,10 @@ fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize)
     for (offset, positions) in found {
         let Some(left) = votes_left.checked_sub(positions.len()) else { break };
         votes_left = left;
-        positions.iter().filter_map(|position| position.checked_sub(offset)).for_each(|start| votes[start] += 1);
+        positions
+            .iter()
+            .filter_map(|position| position.checked_sub(offset))
+            .for_each(|start| votes[start] += 1);
     }
     let mut starts = Vec::from_iter(earliest..votes.len());
     starts.sort_by_key(|&start| Reverse(votes[start]));

@@ -23,7 +23,12 @@ pub(super) enum DiffLine {
 }
 
 /// Lines the expected instructions at `positions` up with the actual ones from `actual` on.
-pub(super) fn align(matcher: &mut Matcher<'_>, positions: &[usize], mut actual: usize, extent: Extent) -> Vec<DiffLine> {
+pub(super) fn align(
+    matcher: &mut Matcher<'_>,
+    positions: &[usize],
+    mut actual: usize,
+    extent: Extent,
+) -> Vec<DiffLine> {
     let (expected_count, actual_count) = (positions.len(), matcher.lengths().1);
     let matches = |matcher: &mut Matcher<'_>, expected: usize, actual| {
         positions.get(expected).is_some_and(|&position| matcher.matches(position, actual))
@@ -52,7 +57,10 @@ pub(super) fn align(matcher: &mut Matcher<'_>, positions: &[usize], mut actual: 
             (expected..expected_end).zip(actual..).for_each(|(e, a)| matcher.pair_results(positions[e], a));
         }
         lines.extend(
-            positions[expected..expected_end].iter().copied().map(DiffLine::Expected)
+            positions[expected..expected_end]
+                .iter()
+                .copied()
+                .map(DiffLine::Expected)
                 .chain((actual..actual_end).map(DiffLine::Actual)),
         );
         differences += expected_end - expected + actual_end - actual;

@@ -29,7 +29,14 @@ impl Mark {
 impl<'a> Matcher<'a> {
     pub fn new(expected: Source<'a>, actual: &'a Module, actual_words: &'a [u32]) -> Self {
         let number_of = DenseMap::filled(expected.module.id_count(), None);
-        Self { expected, actual, actual_words, number_of, id_of: NumberMap::new(actual_words.len()), trail: Vec::new() }
+        Self {
+            expected,
+            actual,
+            actual_words,
+            number_of,
+            id_of: NumberMap::new(actual_words.len()),
+            trail: Vec::new(),
+        }
     }
 
     /// How many instructions are expected, and how many there are.
@@ -139,7 +146,8 @@ impl<'a> Matcher<'a> {
             bits.is_some() && bits == self.actual.fixed_bits(id)
         };
         let composite = self.actual.definition(actual).filter(|it| it.opcode() == op::ConstantComposite);
-        token == b"_" || composite.map_or(has_value(actual), |it| it.id_arguments().all(|part| has_value(part.id)))
+        token == b"_"
+            || composite.map_or(has_value(actual), |it| it.id_arguments().all(|part| has_value(part.id)))
     }
 
     /// Reads a token by the type or the set that the actual instruction has. Returns its length in words if it matches.
@@ -180,10 +188,11 @@ impl<'a> Matcher<'a> {
     /// How many words of two instructions are equal, or are paired ids.
     pub(super) fn same_words(&self, expected: usize, actual: usize) -> usize {
         let Some((expected, actual)) = self.instructions(expected, actual) else { return 0 };
-        let translated = expected.words().iter().zip(expected.kinds()).map(|(&word, kind)| match kind.is_id() {
-            true => self.partner(Id::from_word(word)).map(|number| number.0),
-            false => Some(word),
-        });
+        let translated =
+            expected.words().iter().zip(expected.kinds()).map(|(&word, kind)| match kind.is_id() {
+                true => self.partner(Id::from_word(word)).map(|number| number.0),
+                false => Some(word),
+            });
         translated.zip(self.encoded(actual)).filter(|&(expected, &actual)| expected == Some(actual)).count()
     }
 }

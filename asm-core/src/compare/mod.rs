@@ -73,9 +73,14 @@ fn unusable(error: Error) -> String {
 }
 
 /// The version counts only if the text has a comment about it, which an environment overrules.
-fn refuse_other_version(sources: &Sources<'_>, assembler: &Assembler, actual: &Binary<'_>) -> Result<(), String> {
+fn refuse_other_version(
+    sources: &Sources<'_>,
+    assembler: &Assembler,
+    actual: &Binary<'_>,
+) -> Result<(), String> {
     let stated = Preamble::read(sources, None, false, &mut Log::muted()).version;
-    let (wanted, found) = (assembler.chosen_env().map_or(stated.version, |env| env.version()), actual.header().version);
+    let (wanted, found) =
+        (assembler.chosen_env().map_or(stated.version, |env| env.version()), actual.header().version);
     match matches!(stated.origin, VersionOrigin::Comment(_)) && wanted != found {
         true => Err(format!("expected SPIR-V {wanted}, but the module is {found}")),
         false => Ok(()),
@@ -87,7 +92,10 @@ fn is_equal(matcher: &mut Matcher<'_>) -> Result<(), String> {
         return Ok(());
     }
     let lines = align(matcher, &Vec::from_iter(0..matcher.lengths().0), 0, Extent::Whole);
-    Err(format!("the module differs from the expected text (- expected, + actual):\n{}", render(&lines, matcher)))
+    Err(format!(
+        "the module differs from the expected text (- expected, + actual):\n{}",
+        render(&lines, matcher)
+    ))
 }
 
 fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {

@@ -30,7 +30,9 @@ impl Skips {
 
     pub fn refuse_those_among_operands(&self, module: &Module, log: &mut Log) {
         for span in module.instructions().map(Instruction::span) {
-            if let Some(&skip) = self.0.get(self.count_before(span.start)).filter(|skip| skip.start < span.end) {
+            if let Some(&skip) =
+                self.0.get(self.count_before(span.start)).filter(|skip| skip.start < span.end)
+            {
                 log.error(Code::WRONG_OPERAND, skip, || {
                     Message::new("`...` stands for whole instructions, not for operands")
                         .help("a name that the text does not define matches any id")
@@ -65,7 +67,8 @@ impl Piece {
         let (mut declarations, mut code) = (Vec::new(), Vec::<Instruction<'_>>::new());
         for instruction in module.instructions() {
             let follows_start_of_block = code.last().is_some_and(|&last| {
-                (last.opcode() == op::Label || last.opcode().is_variable()) && !skips.lie_between(last, instruction)
+                (last.opcode() == op::Label || last.opcode().is_variable())
+                    && !skips.lie_between(last, instruction)
             });
             let is_declaration = match instruction.home() {
                 Some(Home::Global(section)) => section != Section::Trailer,
@@ -78,7 +81,8 @@ impl Piece {
         if !code.is_empty() {
             return in_order_of_search(code.chunk_by(|&a, &b| !skips.lie_between(a, b)), &declarations);
         }
-        let (implied, mut written) = declarations.into_iter().partition::<Vec<_>, _>(|it| is_implied_global(*it));
+        let (implied, mut written) =
+            declarations.into_iter().partition::<Vec<_>, _>(|it| is_implied_global(*it));
         written.sort_by_key(|&it| section_of(it));
         let is_one_run = |&a: &_, &b: &_| section_of(a) == section_of(b) && !skips.lie_between(a, b);
         in_order_of_search(written.chunk_by(is_one_run), &implied)
@@ -107,7 +111,8 @@ fn in_order_of_search<'a, 'm: 'a>(
     declarations: &'a [Instruction<'m>],
 ) -> Vec<Piece> {
     let mut about = HashMap::<Option<Id>, Vec<Instruction<'_>>>::default();
-    let subject = |declaration: Instruction<'_>| declaration.result().or(declaration.ids().next().map(|it| it.id));
+    let subject =
+        |declaration: Instruction<'_>| declaration.result().or(declaration.ids().next().map(|it| it.id));
     declarations.iter().for_each(|&it| about.entry(subject(it)).or_default().push(it));
 
     let mut pieces = Vec::new();

@@ -65,7 +65,10 @@ impl Runs {
     }
 }
 
-fn symbols<'m>(instructions: impl Iterator<Item = Instruction<'m>>, left_out: &HashMap<Opcode, LeftOut>) -> Vec<Symbol> {
+fn symbols<'m>(
+    instructions: impl Iterator<Item = Instruction<'m>>,
+    left_out: &HashMap<Opcode, LeftOut>,
+) -> Vec<Symbol> {
     let mut symbols = Vec::new();
     let mut last_mention = HashMap::default();
     for instruction in instructions {
@@ -107,4 +110,3 @@ fn ends_of_runs(pattern: &[Symbol], text: &[Symbol]) -> impl Iterator<Item = usi
         (length == pattern.len()).then_some(instruction_count)
     })
 }
-

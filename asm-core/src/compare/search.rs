@@ -53,7 +53,8 @@ pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Mi
             if index + 1 == pieces.len() {
                 return Ok(());
             }
-            let end = if piece.is_ordered { attempt.start + piece.positions.len() } else { attempt.earliest_start };
+            let end =
+                if piece.is_ordered { attempt.start + piece.positions.len() } else { attempt.earliest_start };
             attempts.push(places.attempt(matcher, index + 1, end));
             continue;
         }
@@ -74,9 +75,14 @@ fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gav
     matcher.undo_to(Mark::START);
     let mut miss = Miss { piece: starts.len(), earliest_start: 0, last_found: None, gave_up };
     for (piece, &start) in pieces.iter().zip(starts) {
-        piece.positions.iter().zip(start..).for_each(|(&expected, actual)| _ = matcher.matches(expected, actual));
+        piece
+            .positions
+            .iter()
+            .zip(start..)
+            .for_each(|(&expected, actual)| _ = matcher.matches(expected, actual));
         if piece.is_ordered && pieces[miss.piece].is_ordered {
-            (miss.earliest_start, miss.last_found) = (start + piece.positions.len(), piece.positions.last().copied());
+            (miss.earliest_start, miss.last_found) =
+                (start + piece.positions.len(), piece.positions.last().copied());
         }
     }
     miss
@@ -90,7 +96,8 @@ impl Attempt<'_> {
             matcher.undo_to(self.mark);
             let start = position - self.offset;
             let suspects = [Some(self.failed_offset), self.failed_position.checked_sub(start)];
-            let mut offsets = suspects.into_iter().flatten().filter(|&offset| offset < length).chain(0..length);
+            let mut offsets =
+                suspects.into_iter().flatten().filter(|&offset| offset < length).chain(0..length);
             let differs = |&offset: &usize| {
                 *budget = budget.saturating_sub(1);
                 !matcher.matches(piece.positions[offset], start + offset)
@@ -130,14 +137,24 @@ impl<'a> Places<'a> {
             let keys = paired.chain([None]).map(move |number| (instruction.opcode(), number));
             keys.map(move |key| (self.positions.get(&key).map_or(&[][..], Vec::as_slice), offset))
         });
-        let (mut positions, mut offset) = lists.min_by_key(|(positions, _)| positions.len()).unwrap_or_default();
+        let (mut positions, mut offset) =
+            lists.min_by_key(|(positions, _)| positions.len()).unwrap_or_default();
         if positions.len().saturating_mul(piece.positions.len()) > matcher.lengths().1 {
             let runs = self.runs.get_or_init(|| Runs::new(matcher));
-            (positions, offset) = (self.starts_of_runs[index].get_or_init(|| runs.starts(matcher, &piece.positions)), 0);
+            (positions, offset) =
+                (self.starts_of_runs[index].get_or_init(|| runs.starts(matcher, &piece.positions)), 0);
         }
         let first = offset + if piece.is_ordered { earliest_start } else { 0 };
         let positions = &positions[positions.partition_point(|&position| position < first)..];
-        Attempt { positions, offset, start: 0, earliest_start, mark: matcher.mark(), failed_offset: 0, failed_position: 0 }
+        Attempt {
+            positions,
+            offset,
+            start: 0,
+            earliest_start,
+            mark: matcher.mark(),
+            failed_offset: 0,
+            failed_position: 0,
+        }
     }
 }
 

@@ -20,14 +20,18 @@ pub(super) fn read(text: &[u8]) -> Dump {
             None => Some(token).filter(|it| it.len().is_multiple_of(digits_per_number)),
         };
         for number in digits?.chunks(digits_per_number) {
-            let value =
-                number.iter().try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?))?;
+            let value = number
+                .iter()
+                .try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?))?;
             bytes.extend(&value.to_le_bytes()[..digits_per_number / 2]);
         }
         Some(())
     };
     let misfit = tokens.find(|token| read_token(token).is_none());
-    Dump { bytes, fault: misfit.map(|token| format!("{} does not fit the hex dump that it is in", quoted(token))) }
+    Dump {
+        bytes,
+        fault: misfit.map(|token| format!("{} does not fit the hex dump that it is in", quoted(token))),
+    }
 }
 
 fn without_prefix(token: &[u8]) -> Option<&[u8]> {

@@ -22,7 +22,9 @@ pub(super) fn read(text: &[u8]) -> Option<Dump> {
             }
             Some(token) => match number(token).filter(|&value| size == 4 || value <= 0xff) {
                 Some(value) => bytes.extend(&value.to_le_bytes()[..size]),
-                None => break Some(format!("{} does not fit the list of numbers that it is in", quoted(token))),
+                None => {
+                    break Some(format!("{} does not fit the list of numbers that it is in", quoted(token)));
+                }
             },
         }
     };
@@ -36,7 +38,9 @@ fn bytes_per_number(mut tokens: SourceTokens<'_>) -> Option<usize> {
     if first == MAGIC || first == MAGIC.swap_bytes() {
         return Some(4);
     }
-    let [Ok(a), Ok(b), Ok(c), Ok(d)] = [first, next()?, next()?, next()?].map(u8::try_from) else { return None };
+    let [Ok(a), Ok(b), Ok(c), Ok(d)] = [first, next()?, next()?, next()?].map(u8::try_from) else {
+        return None;
+    };
     is_binary(&[a, b, c, d]).then_some(1)
 }
 

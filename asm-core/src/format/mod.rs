@@ -38,7 +38,8 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
     let written = &statements[..statements.partition_point(|it| it.form != Form::Implied)];
 
     let (mut writer, mut first_unparsed) = (Writer::new(text), None);
-    let share_line = |a: &Statement, b: &Statement| !has_line_break(&text[a.span.range().end..b.span.range().start]);
+    let share_line =
+        |a: &Statement, b: &Statement| !has_line_break(&text[a.span.range().end..b.span.range().start]);
     for line in written.chunk_by(share_line) {
         let whole = line[0].span.to(line[line.len() - 1].span);
         writer.comments_before(whole.range().start);
@@ -49,7 +50,9 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
             line.iter().for_each(|statement| write_instruction(text, statement.span.range(), &mut writer));
         }
     }
-    if let Some(cause) = first_unparsed.and_then(|_| Cause::other_kind_of_text(text, Span::new(0..text.len()))) {
+    if let Some(cause) =
+        first_unparsed.and_then(|_| Cause::other_kind_of_text(text, Span::new(0..text.len())))
+    {
         let mut log = Log::strict();
         cause.report(&mut log);
         return Err(log.into_error(&sources));

@@ -69,7 +69,9 @@ pub(crate) fn infer_module(
 
 /// For a part of a module, in which a name that spells nothing is defined elsewhere.
 pub(crate) fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &Ids) {
-    Declarer::lend(module, |declarer| names::declare_spelled(declarer, Text { sources, ids }, &mut Log::muted()));
+    Declarer::lend(module, |declarer| {
+        names::declare_spelled(declarer, Text { sources, ids }, &mut Log::muted())
+    });
 }
 
 /// Settles each `_` and each number. `outside` has the types of values that the module does not define.

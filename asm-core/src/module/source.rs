@@ -127,7 +127,8 @@ impl<'a> Source<'a> {
     #[inline]
     pub fn placeholder(self, id: Id) -> Option<&'a [u8]> {
         let ReadFrom::Text(sources, ids) = self.input else { return None };
-        (ids.written(id) != Written::Name && self.module.first_definition(id).is_none()).then(|| ids.name(&sources.text, id))
+        (ids.written(id) != Written::Name && self.module.first_definition(id).is_none())
+            .then(|| ids.name(&sources.text, id))
     }
 
     /// Whether Rust holds the id, and the text is one whose code may assign such an id again.

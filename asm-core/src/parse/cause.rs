@@ -29,11 +29,12 @@ impl Cause {
 
     fn colour_codes(text: &[u8], file: Span) -> Option<Self> {
         // A string or a comment may hold any bytes. The `;` inside a code ends a word, but not before its `[`.
-        let mut words = Tokens::within(text, file.range()).filter(|it| !matches!(it.kind(), TokenKind::String | TokenKind::Comment));
+        let mut words = Tokens::within(text, file.range())
+            .filter(|it| !matches!(it.kind(), TokenKind::String | TokenKind::Comment));
         let word = words.find(|word| colour_code(&text[word.range()]).is_some())?.range().start;
-        let message = Message::new("the text has a terminal's colour codes").label("the first of them").help(
-            "disassemble with `--no-color`, or remove them with `sed 's/\\x1b\\[[0-9;]*m//g'`",
-        );
+        let message = Message::new("the text has a terminal's colour codes")
+            .label("the first of them")
+            .help("disassemble with `--no-color`, or remove them with `sed 's/\\x1b\\[[0-9;]*m//g'`");
         let span = Span::new(colour_code(&text[word..file.range().end])?).shifted(word as u32);
         Some(Self { code: Code::NOT_ASSEMBLY, span, message })
     }

@@ -31,10 +31,8 @@ pub(crate) fn wrong_encoding(text: &[u8]) -> Option<Message> {
         _ if is_binary(text) => {
             Message::new("this is a SPIR-V binary, not assembly text").help("`spvasm dis` turns it into text")
         }
-        _ if holds_binary(text) => {
-            Message::new("this is a hex dump of a SPIR-V binary, not assembly text")
-                .help("`spvasm dis` turns it into text")
-        }
+        _ if holds_binary(text) => Message::new("this is a hex dump of a SPIR-V binary, not assembly text")
+            .help("`spvasm dis` turns it into text"),
         _ => return None,
     })
 }

@@ -2,10 +2,10 @@
 
 use super::{Api, Constants, Entry, Names, Program, entry};
 use crate::assemble::{Assembler, TextModule};
-use crate::foreign::holds_binary;
 use crate::check::{BlockLayout, Target, check_encoding, check_module};
 use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
 use crate::disassemble::{Binary, BinaryFile};
+use crate::foreign::holds_binary;
 use crate::link::link_to_run;
 use crate::module::analysis::{Stages, entry_points};
 use crate::module::{Module, ReadFrom};
