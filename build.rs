@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use spirv_asm_core::internal::grammar::{CORE, Entry};
 
-const SPECIFICATION: &str = "https://registry.khronos.org/SPIR-V/specs/unified1/SPIRV.html";
-
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let out_dir = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
@@ -26,25 +24,6 @@ fn main() {
 }
 
 fn documentation(entry: &Entry, name: &str) -> String {
-    let list =
-        |names: Vec<&str>| names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" or ");
-    let needs = entry.needs;
-    let capabilities = list(needs.capabilities().map(|capability| capability.name).collect());
-    let version = match (needs.since, needs.until) {
-        (Some(since), Some(until)) => format!("{since} to {until}"),
-        (Some(since), None) => format!("{since} and later"),
-        (None, _) => "only by extension".into(),
-    };
-    let facts = [
-        ("Other name for", if name == entry.name { String::new() } else { format!("[`{}`]", entry.name) }),
-        ("SPIR-V version", version),
-        ("Capability", capabilities),
-        ("Extension", list(needs.extensions.to_vec())),
-    ];
-    let facts: String = facts
-        .iter()
-        .filter(|(_, fact)| !fact.is_empty())
-        .map(|(title, fact)| format!("- {title}: {fact}\n"))
-        .collect();
-    format!("`{}`\n\n{facts}\n[Specification]({SPECIFICATION}#{})", entry.signature(), entry.name)
+    let alias = if name == entry.name { String::new() } else { format!("- Other name for: [`{}`]\n", entry.name) };
+    format!("`{}`\n\n{alias}{}\n{}", entry.signature(), entry.requirements(), entry.specification_link())
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anstream::AutoStream;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
 use spirv_asm_core::internal::cli::printable;
@@ -73,6 +74,13 @@ Examples:
   spvasm fmt --check shaders/*.spvasm
   generate-text | spvasm fmt";
 
+const DIFF_EXAMPLES: &str = "\
+Examples:
+  spvasm diff before.spv after.spv
+  spvasm diff expected.spvasm actual.spv
+
+Exit codes: 0 equal, 1 different, 2 trouble.";
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Assemble text into a binary module
@@ -96,6 +104,9 @@ pub enum Command {
     /// Lay texts out as spirv-dis does, and keep their comments and spellings
     #[command(after_help = FMT_EXAMPLES)]
     Fmt(FmtArgs),
+    /// Show how two modules differ, whatever their ids and the order of their declarations
+    #[command(after_help = DIFF_EXAMPLES)]
+    Diff(DiffArgs),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  spvasm completions bash > ~/.local/share/bash-completion/completions/spvasm"
@@ -335,12 +346,8 @@ pub struct DisArgs {
     /// Show blocks in structured order
     #[arg(long)]
     pub reorder_blocks: bool,
-    /// Colour standard output, as is the default on a terminal
-    #[arg(long)]
-    pub color: bool,
-    /// Never colour; wins over --color
-    #[arg(long)]
-    pub no_color: bool,
+    #[command(flatten)]
+    pub colouring: Colouring,
     /// Show unknown opcodes and operands exactly as spirv-dis does with this flag
     #[arg(long)]
     pub handle_unknown_opcodes: bool,
@@ -354,6 +361,34 @@ pub struct FmtArgs {
     /// Write nothing, and exit with 1 if a text is not formatted
     #[arg(long)]
     pub check: bool,
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// Text or a binary; `-` is standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub old: PathBuf,
+    /// The same for the other module
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub new: PathBuf,
+    #[command(flatten)]
+    pub colouring: Colouring,
+}
+
+#[derive(Args)]
+pub struct Colouring {
+    /// Colour standard output, as is the default on a terminal
+    #[arg(long)]
+    color: bool,
+    /// Never colour; wins over --color
+    #[arg(long)]
+    no_color: bool,
+}
+
+impl Colouring {
+    pub fn is_wanted(&self) -> bool {
+        !self.no_color && (self.color || AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never)
+    }
 }
 
 /// Exits after bad usage, or after printing the help or the version.

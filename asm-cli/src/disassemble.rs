@@ -1,8 +1,5 @@
 //! `spvasm dis`.
 
-use std::io;
-
-use anstream::{AutoStream, ColorChoice};
 use spirv_asm_core::internal::cli::{Binary, Destination, MAX_INPUT_BYTES, write_disassembly};
 use spirv_asm_core::{Disassembler, Disassembly};
 
@@ -20,7 +17,6 @@ pub fn disassemble(args: &DisArgs) -> Result<(), Reported> {
     drop(bytes);
 
     let to_stdout = files::is_standard(&args.output);
-    let wants_color = args.color || AutoStream::choice(&io::stdout()) != ColorChoice::Never;
     let options = Disassembler::new()
         .lossless(args.lossless)
         .raw_ids(args.raw_id)
@@ -31,7 +27,7 @@ pub fn disassemble(args: &DisArgs) -> Result<(), Reported> {
         .nested_indent(args.nested_indent)
         .reorder_blocks(args.reorder_blocks)
         .handle_unknown_opcodes(args.handle_unknown_opcodes)
-        .color(to_stdout && wants_color && !args.no_color);
+        .color(to_stdout && args.colouring.is_wanted());
 
     let mut disassembly = Disassembly::default();
     let written = files::write(&args.output, |out, is_terminal| {

@@ -3,6 +3,7 @@
 mod args;
 mod assemble;
 mod check;
+mod diff;
 mod disassemble;
 mod files;
 mod format;
@@ -25,18 +26,21 @@ fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq([DRIVER_PROCESS_FLAG]) {
         return serve_parent();
     }
-    let outcome = match reference::Tool::started_as() {
-        Some(tool) => tool.run(),
+    match reference::Tool::started_as() {
+        Some(tool) => exit_code(tool.run()),
         None => run(args::parse::<Cli>(Cli::command(), &reference::without_empty_arguments()).command),
-    };
+    }
+}
+
+fn exit_code(outcome: Result<(), Reported>) -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(Reported) => ExitCode::FAILURE,
     }
 }
 
-fn run(command: Command) -> Result<(), Reported> {
-    match command {
+fn run(command: Command) -> ExitCode {
+    exit_code(match command {
         Command::As(args) => assemble::assemble(&args, Assembler::new()),
         Command::Check(args) => check::check(&args),
         Command::Legalize(args) => legalize::legalize(&args),
@@ -44,11 +48,12 @@ fn run(command: Command) -> Result<(), Reported> {
         Command::Run(args) => run::run(&args),
         Command::Dis(args) => disassemble::disassemble(&args),
         Command::Fmt(args) => format::format(&args),
+        Command::Diff(args) => return diff::diff(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "spvasm", &mut script);
             files::write("-".as_ref(), |out, _| out.write_all(&script))
                 .map_err(|error| Reporter::default().error(error))
         }
-    }
+    })
 }

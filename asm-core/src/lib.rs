@@ -10,7 +10,11 @@ mod check;
 mod compare;
 mod decode;
 mod diagnostic;
+#[cfg(feature = "tools")]
+mod diff;
 mod disassemble;
+#[cfg(feature = "tools")]
+mod editor;
 mod foreign;
 #[cfg(feature = "tools")]
 mod format;
@@ -77,6 +81,12 @@ pub mod internal {
         pub use crate::run::*;
     }
 
+    /// For `spirv-asm-lsp`.
+    #[cfg(feature = "tools")]
+    pub mod editor {
+        pub use crate::editor::*;
+    }
+
     /// For `spirv-asm-cli`.
     pub mod cli {
         pub use crate::assemble::{
@@ -88,6 +98,8 @@ pub mod internal {
         pub use crate::foreign::holds_binary;
         #[cfg(feature = "tools")]
         pub use crate::format::format;
+        #[cfg(feature = "tools")]
+        pub use crate::diff::{Diff, DiffLine, diff};
         pub use crate::link::reference_linker;
         pub use crate::parse::too_large;
     }

@@ -14,7 +14,7 @@ use crate::target::Version;
 const MARKER: &str = "; spirv-asm lossless ";
 const FORMAT: &str = "1";
 const HEADER: &str = "; Header:";
-const PIN: &str = "; Id:";
+pub(crate) const PIN: &str = "; Id:";
 
 #[derive(Default)]
 pub(crate) struct LosslessHeader {

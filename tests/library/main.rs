@@ -6,6 +6,7 @@ mod assemble;
 mod assertions;
 mod binaries;
 mod checks;
+mod diff;
 mod disassemble;
 #[path = "../support/gotos.rs"]
 mod gotos;

@@ -3,6 +3,8 @@
 mod assembly;
 mod options;
 mod options_comment;
+#[cfg(feature = "tools")]
+mod to_edit;
 mod to_link;
 mod to_module;
 #[cfg(feature = "run")]
@@ -10,6 +12,8 @@ mod to_run;
 mod validator;
 
 pub use assembly::{Assembly, InstructionSource, SourceMap, assembly_target, write_text};
+#[cfg(feature = "tools")]
+pub(crate) use to_edit::Reading;
 pub(crate) use to_link::read_to_link;
 pub(crate) use to_module::TextModule;
 pub use validator::{validator_finding, validator_finding_in_binary};

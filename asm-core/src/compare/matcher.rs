@@ -88,11 +88,6 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    #[cfg(feature = "tools")]
-    pub fn paired_since(&self, mark: Mark) -> &[Id] {
-        &self.trail[mark.0..]
-    }
-
     #[inline]
     pub fn partner(&self, expected: Id) -> Option<IdNumber> {
         self.number_of[expected]

@@ -1,29 +1,57 @@
 //! How operands and instructions are described to people.
 
-use std::fmt::Write as _;
+use std::ops::Range;
 
 use super::{Entry, Kind, Operand, Quantifier};
+
+const SPECIFICATION: &str = "https://registry.khronos.org/SPIR-V/specs/unified1/SPIRV.html";
 
 impl Entry {
     /// For instance `%result = OpIAdd %type %Operand_1 %Operand_2`.
     pub fn signature(&self) -> String {
-        let mut text = String::from(if self.result_word().is_some() { "%result = " } else { "" });
-        text += self.name;
-        let mut operands = self.operands.iter().filter(|operand| !matches!(operand.kind, Kind::Result));
-        while let Some(operand) = operands.next() {
-            let shown = operand.placeholder();
-            let _ = match operand.quantifier {
-                Quantifier::One => write!(text, " {shown}"),
-                Quantifier::Optional => write!(text, " [{shown}]"),
-                Quantifier::Many => write!(text, " [{shown}]..."),
-                Quantifier::Pairs => {
-                    let second = operands.next().map(Operand::placeholder).unwrap_or_default();
-                    let first = Operand { name: "", ..*operand }.placeholder();
-                    write!(text, " [{first} {second}]...")
-                }
+        self.signature_with_operands().0
+    }
+
+    /// Also gives the range in which each operand is shown, but for the result.
+    pub(crate) fn signature_with_operands(&self) -> (String, Vec<(&'static Operand, Range<usize>)>) {
+        let mut text = String::from(if self.result_word().is_some() { "%result = " } else { "" }) + self.name;
+        let (mut ranges, mut is_in_pair) = (Vec::new(), false);
+        for operand in self.operands.iter().filter(|operand| !matches!(operand.kind, Kind::Result)) {
+            let (before, after) = match operand.quantifier {
+                _ if is_in_pair => (" ", "]..."),
+                Quantifier::One => (" ", ""),
+                Quantifier::Optional => (" [", "]"),
+                Quantifier::Many => (" [", "]..."),
+                Quantifier::Pairs => (" [", ""),
             };
+            is_in_pair = operand.quantifier == Quantifier::Pairs;
+            let shown = Operand { name: if is_in_pair { "" } else { operand.name }, ..*operand }.placeholder();
+            let start = text.len() + before.len();
+            ranges.push((operand, start..start + shown.len()));
+            text.extend([before, &shown, after]);
         }
-        text
+        (text, ranges)
+    }
+
+    /// A Markdown list of the versions, capabilities and extensions that enable it.
+    pub fn requirements(&self) -> String {
+        let list = |names: Vec<&str>| Vec::from_iter(names.iter().map(|name| format!("`{name}`"))).join(" or ");
+        let version = match (self.needs.since, self.needs.until) {
+            (Some(since), Some(until)) => format!("{since} to {until}"),
+            (Some(since), None) => format!("{since} and later"),
+            (None, _) => "only by extension".into(),
+        };
+        let facts = [
+            ("SPIR-V version", version),
+            ("Capability", list(self.needs.capabilities().map(|capability| capability.name).collect())),
+            ("Extension", list(self.needs.extensions.to_vec())),
+        ];
+        facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(title, fact)| format!("- {title}: {fact}\n")).collect()
+    }
+
+    /// A Markdown link to the specification of an opcode.
+    pub fn specification_link(&self) -> String {
+        format!("[Specification]({SPECIFICATION}#{})", self.name)
     }
 }
 

@@ -74,6 +74,13 @@ pub(crate) fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, 
     });
 }
 
+/// The scalar types and the built-ins that a text may name without declaring them. The names have no `%`.
+#[cfg(feature = "tools")]
+pub(crate) fn implicit_names() -> (Vec<String>, Vec<String>) {
+    let types = spelling::PLAIN_NAMES.iter().map(|&(name, ..)| name.into());
+    (types.collect(), built_in_names::BuiltInNames::new().all().map(String::from).collect())
+}
+
 /// Settles each `_` and each number. `outside` has the types of values that the module does not define.
 pub(crate) fn infer_types(
     module: &mut Module,

@@ -8,6 +8,8 @@ mod choices;
 #[cfg(feature = "rspirv")]
 mod chosen;
 mod cursor;
+#[cfg(feature = "tools")]
+mod due;
 mod feed;
 mod ids;
 mod inputs;
@@ -28,13 +30,17 @@ pub(crate) use choices::{Choices, Wanted};
 #[cfg(feature = "rspirv")]
 pub(crate) use chosen::{Choice, Chosen, Name};
 use cursor::Cursor;
+#[cfg(feature = "tools")]
+pub(crate) use due::{Due, due_after};
 use feed::Feed;
 pub(crate) use ids::{Ids, TypeFact, Written};
 pub(crate) use listing::{Awaits, Form, Hole, Listing, Statement};
 pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
 pub(crate) use messages::{no_value, unknown_extended};
-use operand::unescape;
+#[cfg(feature = "tools")]
+pub(crate) use omitted::is_number;
+pub(crate) use operand::unescape;
 pub use preamble::too_large;
 pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable, wrong_encoding};
 pub(crate) use undefined::nearest_defined;
@@ -171,6 +177,9 @@ struct Current {
     has_blank_result: bool,
     has_input: bool,
     has_several_mask_bits: bool,
+    /// The last operand that could not be read, with the token that stood in its place.
+    #[cfg(feature = "tools")]
+    unmet: Option<(&'static crate::grammar::Operand, Span)>,
 }
 
 /// The instruction was abandoned. Its error is in the log, or will be by the end of the text.

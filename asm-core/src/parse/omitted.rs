@@ -70,7 +70,7 @@ impl Parser<'_> {
 }
 
 /// Whether a word is meant as a number. Its type decides whether it is one.
-pub(super) fn is_number(word: &[u8]) -> bool {
+pub(crate) fn is_number(word: &[u8]) -> bool {
     let unsigned = word.strip_prefix(b"-").or(word.strip_prefix(b"+")).unwrap_or(word);
     matches!(unsigned, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] | b"inf" | b"nan")
 }

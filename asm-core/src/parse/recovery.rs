@@ -226,6 +226,8 @@ impl Parser<'_> {
         error: OperandError,
     ) -> Result<(), Reported> {
         let (span, text) = (self.cursor.span(), self.cursor.text());
+        #[cfg(feature = "tools")]
+        self.current.unmet.replace((operand, span));
         let current = &self.current;
         let mut can_resume = false;
         match error {

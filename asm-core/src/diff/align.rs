@@ -1,0 +1,148 @@
+//! Lines up two sequences of instructions whose order counts.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use imara_diff::{Algorithm, Diff, Token};
+
+use super::pairing::{Colour, NEW, OLD, Pairing, SIDES, Side, shape};
+use super::votes::{IdPair, Votes, proposals};
+
+/// Positions in the old and in the new module.
+pub(super) type Sequences<'s> = [&'s [usize]; 2];
+
+/// Pairs of an old and a new position, both rising.
+pub(super) type Alignment = Vec<[usize; 2]>;
+
+/// The instructions that are the same in both sequences. It may pair further ids.
+pub(super) fn matched(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> Alignment {
+    if matches_in_order(pairing, sequences) {
+        return zipped(sequences).collect();
+    }
+    let common = common(sequences, |side, position| pairing.key(side, position));
+    let positions = common.into_iter().map(|[old, new]| [sequences[OLD][old], sequences[NEW][new]]);
+    positions.filter(|&[old, new]| pairing.matcher.matches(old, new)).collect()
+}
+
+/// Keeps the pairs of ids only if all instructions match.
+pub(super) fn matches_in_order(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> bool {
+    let mark = pairing.matcher.mark();
+    let matches = sequences[OLD].len() == sequences[NEW].len()
+        && zipped(sequences).all(|[old, new]| pairing.matcher.matches(old, new));
+    if !matches {
+        pairing.matcher.undo_to(mark);
+    }
+    matches
+}
+
+pub(super) fn zipped([old, new]: Sequences<'_>) -> impl DoubleEndedIterator<Item = [usize; 2]> {
+    old.iter().zip(new).map(|(&old, &new)| [old, new])
+}
+
+/// Of several ways to line the sequences up, the one whose votes leave the fewest changes, with what they elect.
+pub(super) fn best(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> (Alignment, Vec<IdPair>) {
+    let (mut best, mut best_score) = (Default::default(), None);
+    for anchor in [Some(End::First), Some(End::Last), None] {
+        let alignment = pairing.tentatively(|pairing| anchored(pairing, sequences, anchor));
+        let mut votes = Votes::default();
+        let vote = |&positions| proposals(pairing, positions).for_each(|pair| votes.add(pair));
+        // Ties go to the first vote: going forwards that is a definition, and going backwards a use.
+        match anchor {
+            Some(End::Last) => alignment.iter().rev().for_each(vote),
+            _ => alignment.iter().for_each(vote),
+        }
+        let (elected, matched) =
+            pairing.tentatively(|pairing| (votes.elect(pairing), matched(pairing, sequences)));
+        // Of two equal instructions, only a name or a decoration may show which one is new.
+        let [old, new] = pairing.inputs.each_ref();
+        let is_annotated_otherwise = |&&[old_position, new_position]: &&[usize; 2]| {
+            let results = old.at(old_position).result().zip(new.at(new_position).result());
+            results.is_some_and(|(a, b)| old.units().annotations[a] != new.units().annotations[b])
+        };
+        let disagreements = matched.iter().filter(is_annotated_otherwise).count();
+        let score = Some((matched.len(), Reverse(disagreements)));
+        if score > best_score {
+            (best, best_score) = ((alignment, elected), score);
+        }
+        let lengths = sequences.map(<[usize]>::len);
+        let most_possible = lengths[OLD].min(lengths[NEW]).saturating_sub((lengths[OLD] == lengths[NEW]).into());
+        if matched.len() >= most_possible && disagreements == 0 {
+            break;
+        }
+    }
+    best
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    First,
+    Last,
+}
+
+/// Among instructions that look alike, only their ids show which one was inserted. So from the anchor on, the
+/// matcher goes as far as it can, and from the other end all that look alike are taken.
+fn anchored(pairing: &mut Pairing<'_>, sequences: Sequences<'_>, anchor: Option<End>) -> Alignment {
+    let from = |end, step: usize| {
+        sequences.map(|sequence| sequence[if end == End::First { step } else { sequence.len() - 1 - step }])
+    };
+    let shorter = sequences[OLD].len().min(sequences[NEW].len());
+    let (front, back) = anchor.map_or((0, 0), |anchor| {
+        let steps = (0..shorter).map(|step| from(anchor, step));
+        let exact = steps.take_while(|&[old, new]| pairing.matcher.matches(old, new)).count();
+        let other_end = if anchor == End::First { End::Last } else { End::First };
+        let steps = (0..shorter - exact).map(|step| from(other_end, step));
+        let alike = steps.take_while(|&[old, new]| pairing.key(OLD, old) == pairing.key(NEW, new)).count();
+        if anchor == End::First { (exact, alike) } else { (alike, exact) }
+    });
+    let mut alignment = Vec::from_iter(zipped(sequences.map(|sequence| &sequence[..front])));
+    let middle = sequences.map(|sequence| &sequence[front..sequence.len() - back]);
+    by_likeness(pairing, middle, LIKENESSES, &mut alignment);
+    alignment.extend(zipped(sequences.map(|sequence| &sequence[sequence.len() - back..])));
+    alignment
+}
+
+type Likeness = fn(&Pairing<'_>, Side, usize) -> Colour;
+
+/// From the strictest on: with the definitions and annotations of the ids, without them, and by opcode alone.
+const LIKENESSES: &[Likeness] = &[
+    |pairing, side, position| {
+        let definition = |id| pairing.inputs[side].module.first_definition(id);
+        // A wide definition would be read again for each of its uses.
+        let narrow = |id| definition(id).filter(|it| it.words().len() <= 16);
+        let shared = |id| pairing.shared(side, id).map_or(0, |number| number.0.into());
+        let annotations = &pairing.inputs[side].units().annotations;
+        pairing.key_with(side, position, |id| narrow(id).map_or(0, |it| shape(it, shared)) ^ annotations[id])
+    },
+    |pairing, side, position| pairing.key(side, position),
+    |pairing, side, position| pairing.inputs[side].at(position).opcode().0.into(),
+];
+
+/// Each likeness fills the gaps that the one before has left. Gaps of equal length are then taken as they are.
+fn by_likeness(pairing: &Pairing<'_>, sequences: Sequences<'_>, likenesses: &[Likeness], out: &mut Alignment) {
+    let lengths = sequences.map(<[usize]>::len);
+    let Some((likeness, looser)) = likenesses.split_first().filter(|_| !lengths.contains(&0)) else {
+        return out.extend(zipped(sequences).filter(|_| lengths[OLD] == lengths[NEW]));
+    };
+    let mut gap_starts = [0, 0];
+    for indices in common(sequences, |side, position| likeness(pairing, side, position)).into_iter().chain([lengths]) {
+        by_likeness(pairing, SIDES.map(|side| &sequences[side][gap_starts[side]..indices[side]]), looser, out);
+        out.extend((indices != lengths).then(|| SIDES.map(|side| sequences[side][indices[side]])));
+        gap_starts = indices.map(|index| index + 1);
+    }
+}
+
+/// The indices of a long common subsequence.
+fn common(sequences: Sequences<'_>, key: impl Fn(Side, usize) -> Colour) -> Vec<[usize; 2]> {
+    let mut tokens = HashMap::default();
+    let [old, new] = SIDES.map(|side| {
+        Vec::from_iter(sequences[side].iter().map(|&position| {
+            let next = Token(tokens.len() as u32);
+            *tokens.entry(key(side, position)).or_insert(next)
+        }))
+    });
+    let mut diff = Diff::default();
+    diff.compute_with(Algorithm::Myers, &old, &new, tokens.len() as u32);
+    let kept_old = (0..old.len()).filter(|&index| !diff.is_removed(index as u32));
+    let kept_new = (0..new.len()).filter(|&index| !diff.is_added(index as u32));
+    kept_old.zip(kept_new).map(Into::into).collect()
+}

@@ -1,0 +1,130 @@
+//! Pairs ids by what they are and where they are used, whatever the order of the declarations.
+//!
+//! The surest evidence comes first. In equal modules every step but the last is forced.
+
+use std::mem::take;
+
+use super::align;
+use super::pairing::{Colour, NEW, OLD, Pairing, SIDES, colour_of, shape, unique_pairs};
+use super::symmetry::Refinement;
+use super::units::{Unit, UnitIndex};
+use super::votes::{IdPair, Votes, proposals};
+use crate::id::Id;
+use crate::lookup::DenseMap;
+
+pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
+    let is_paired = pairing.inputs.each_ref().map(|input| DenseMap::filled(input.units().all.len(), false));
+    let mut search = Search { pairing, is_paired, for_functions: Votes::default(), for_others: Votes::default() };
+    search.pair_unique_declarations();
+    search.pair_unique_units(|unit| unit.has_code);
+    search.pair_unique_units(|unit| unit.id.is_none());
+    search.follow_votes();
+    let mut refinement = Refinement::new(&search.pairing);
+    while let Some(pairs) = refinement.next_pairs(&search.pairing) {
+        pairs.into_iter().for_each(|pair| search.for_others.add(pair));
+        search.follow_votes();
+    }
+    search.pair_the_rest_in_order();
+    search.pairing
+}
+
+struct Search<'a> {
+    pairing: Pairing<'a>,
+    is_paired: [DenseMap<UnitIndex, bool>; 2],
+    for_functions: Votes,
+    for_others: Votes,
+}
+
+impl Search<'_> {
+    /// A declaration's colour takes in those of its operands, so one pass tells deep types apart.
+    fn pair_unique_declarations(&mut self) {
+        let coloured = self.pairing.inputs.each_ref().map(|input| {
+            let mut colours: DenseMap<Id, Colour> = DenseMap::filled(input.module.id_count(), 0);
+            // A pointer that is declared ahead has no colour, or the order would change that of its users.
+            let mut is_ahead = DenseMap::filled(input.module.id_count(), false);
+            let declarations = input.units().all.iter().filter(|(_, unit)| !unit.has_code);
+            let instructions = declarations.clone().flat_map(|(_, unit)| unit.positions.clone()).map(|at| input.at(at));
+            instructions.filter_map(|it| it.forward_pointer()).for_each(|it| is_ahead[it.id] = true);
+            let mut coloured = Vec::new();
+            for (index, unit) in declarations.filter(|(_, unit)| unit.id.is_some()) {
+                let instructions = unit.positions.clone().map(|position| input.at(position));
+                let colour = instructions.clone().fold(0, |colour, it| {
+                    // Debug information may name what follows it.
+                    colour_of((colour, shape(it, |id| if it.is_remark() { 0 } else { colours[id] })))
+                });
+                instructions.filter_map(|it| it.result()).filter(|&id| !is_ahead[id]).for_each(|id| colours[id] = colour);
+                coloured.push((colour, index));
+            }
+            coloured
+        });
+        unique_pairs(coloured).into_iter().for_each(|units| self.pair_units(units));
+    }
+
+    fn pair_unique_units(&mut self, is_wanted: impl Fn(&Unit) -> bool) {
+        let coloured = SIDES.map(|side| {
+            let units = self.pairing.inputs[side].units().all.iter();
+            let colour = |unit: &Unit| unit.positions.clone().fold(0, |all, at| colour_of((all, self.pairing.key(side, at))));
+            Vec::from_iter(units.filter(|(_, unit)| is_wanted(unit)).map(|(index, unit)| (colour(unit), index)))
+        });
+        unique_pairs(coloured).into_iter().for_each(|units| self.pair_units(units));
+    }
+
+    /// Pairs the ids that the two define, and lets their instructions vote on the ids that they use.
+    fn pair_units(&mut self, indices: [UnitIndex; 2]) {
+        let inputs = self.pairing.inputs;
+        let units = SIDES.map(|side| &inputs[side].units().all[indices[side]]);
+        if SIDES.iter().any(|&side| self.is_paired[side][indices[side]]) || units[OLD].has_code != units[NEW].has_code {
+            return;
+        }
+        SIDES.into_iter().for_each(|side| self.is_paired[side][indices[side]] = true);
+        let positions = units.map(|unit| Vec::from_iter(unit.positions.clone()));
+        let sequences = positions.each_ref().map(Vec::as_slice);
+        let alignment = if self.pairing.tentatively(|pairing| align::matches_in_order(pairing, sequences)) {
+            align::zipped(sequences).for_each(|[old, new]| self.pairing.matcher.pair_results(old, new));
+            align::zipped(sequences).collect()
+        } else {
+            let (alignment, elected) = align::best(&mut self.pairing, sequences);
+            for pair in elected {
+                let defining = self.defining(pair);
+                if SIDES.iter().any(|&side| defining[side] == Some(indices[side])) {
+                    self.pairing.matcher.pair(pair.0, pair.1);
+                }
+            }
+            alignment
+        };
+        for pair in alignment.into_iter().flat_map(|positions| proposals(&self.pairing, positions)) {
+            let number = inputs[OLD].module.number(pair.0);
+            let unit = inputs[OLD].units().defining(number).map(|index| &inputs[OLD].units().all[index]);
+            let is_function = unit.is_some_and(|unit| unit.has_code && unit.id == Some(number));
+            if is_function { &mut self.for_functions } else { &mut self.for_others }.add(pair);
+        }
+    }
+
+    fn defining(&self, (old, new): IdPair) -> [Option<UnitIndex>; 2] {
+        let inputs = self.pairing.inputs;
+        [inputs[OLD].units().defining(inputs[OLD].module.number(old)), inputs[NEW].units().defining(new)]
+    }
+
+    /// Functions go first, so that all their code has voted before a declaration is settled.
+    fn follow_votes(&mut self) {
+        while !(self.for_functions.is_empty() && self.for_others.is_empty()) {
+            let votes = if self.for_functions.is_empty() { &mut self.for_others } else { &mut self.for_functions };
+            for pair in take(votes).elect(&mut self.pairing) {
+                if let [Some(old), Some(new)] = self.defining(pair) {
+                    self.pair_units([old, new]);
+                }
+            }
+        }
+    }
+
+    /// What is left has changed, and nothing that is paired uses it.
+    fn pair_the_rest_in_order(&mut self) {
+        let positions = SIDES.map(|side| {
+            let units = self.pairing.inputs[side].units().all.iter();
+            let rest = units.filter(|&(index, _)| !self.is_paired[side][index]);
+            Vec::from_iter(rest.flat_map(|(_, unit)| unit.positions.clone()))
+        });
+        let (_, elected) = align::best(&mut self.pairing, positions.each_ref().map(Vec::as_slice));
+        elected.into_iter().for_each(|(old, new)| _ = self.pairing.matcher.pair(old, new));
+    }
+}

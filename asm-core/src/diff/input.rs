@@ -1,0 +1,93 @@
+//! One of the two modules, as a reader of its binary sees it, and the way back to its file.
+
+use std::cell::OnceCell;
+
+use super::units::Units;
+use crate::assemble::{Assembler, SourceMap};
+use crate::diagnostic::{Error, Sources, printable};
+use crate::disassemble::{Binary, BinaryFile};
+use crate::foreign::holds_binary;
+use crate::id::IdNumber;
+use crate::module::{Instruction, Module};
+use crate::parse::{Dialect, refuse_unreadable};
+use crate::target::{Version, VersionOrigin};
+
+pub(super) struct Input<'a> {
+    pub name: &'a str,
+    binary: Binary<'a>,
+    pub module: Module,
+    /// A text may leave it open.
+    pub version: Option<Version>,
+    text: Option<(&'a [u8], SourceMap)>,
+    units: OnceCell<Units>,
+}
+
+impl<'a> Input<'a> {
+    pub fn read(name: &'a str, contents: &'a [u8]) -> Result<Self, Error> {
+        let (binary, text, states_version) = if holds_binary(contents) {
+            (Binary::from_bytes(contents), None, true)
+        } else {
+            let files = [(name, contents)];
+            refuse_unreadable(&files)?;
+            let assembler = Assembler::new().source_map(true);
+            let (assembly, module) = assembler.assemble_sources(&Sources::new(&files), Dialect::Standard)?;
+            let text = assembly.source_map().map(|map| (contents, map.clone()));
+            let is_open = module.is_some_and(|it| matches!(it.version.origin, VersionOrigin::Default));
+            (Binary::from_words(assembly.into_words()), text, !is_open)
+        };
+        let binary = binary.map_err(|error| error.in_file(name))?;
+        let (module, version) = (Module::from_binary(&binary), binary.header().version);
+        Ok(Self { name, binary, module, version: states_version.then_some(version), text, units: OnceCell::new() })
+    }
+
+    pub fn words(&self) -> &[u32] {
+        &self.binary.words
+    }
+
+    pub fn as_binary_file(&self) -> BinaryFile<'_> {
+        BinaryFile::new(self.name, self.words())
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.text.is_some()
+    }
+
+    pub fn len(&self) -> usize {
+        self.module.instructions().len()
+    }
+
+    #[inline]
+    pub fn at(&self, position: usize) -> Instruction<'_> {
+        self.module.at_position(position).expect("positions come from this module")
+    }
+
+    pub fn units(&self) -> &Units {
+        self.units.get_or_init(|| Units::of(&self.module, self.words().len()))
+    }
+
+    /// Without its `%`.
+    pub fn written_name(&self, id: IdNumber) -> Option<&str> {
+        self.text.as_ref()?.1.id_name(id.0)
+    }
+
+    /// Makes a function from a position to its line. In a binary each instruction is one line.
+    pub fn line_numbers(&self) -> impl Fn(usize) -> usize {
+        let text = self.text.as_ref().map_or(&[][..], |(text, _)| text);
+        let is_line_end = |&at: &usize| matches!(text[at], b'\n' | b'\r') && !text[at..].starts_with(b"\r\n");
+        let line_ends = Vec::from_iter((0..text.len()).filter(is_line_end));
+        move |position| match self.text.as_ref().and_then(|(_, map)| map.instructions().get(position)) {
+            Some(source) => 1 + line_ends.partition_point(|&end| end < source.range().start),
+            None => 1 + position,
+        }
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let (first, _) = self.module.decode_errors().next()?;
+        Some(format!(
+            "{}:{}: the grammar does not explain this instruction ({} in all), so its words may be taken for ids or for numbers",
+            printable(self.name.as_bytes()),
+            self.line_numbers()(first.position()),
+            self.module.decode_errors().count(),
+        ))
+    }
+}

@@ -1,0 +1,105 @@
+//! Tells apart the ids that look alike, such as unused variables of one type, by colour refinement.
+//!
+//! In each round an id's colour takes in the colours of the units that mention it. Ids that no round tells
+//! apart are interchangeable, so any choice among them will do.
+
+use foldhash::{HashMap, HashSet};
+
+use super::pairing::{Colour, NEW, Pairing, SIDES, Side, classes, colour_of, unique_pairs};
+use super::units::UnitIndex;
+use super::votes::IdPair;
+use crate::id::Id;
+use crate::lookup::DenseMap;
+
+/// The rounds together read this many words, and this many more for each word of the modules.
+const BUDGET: (usize, usize) = (1 << 22, 16);
+
+pub(super) struct Refinement {
+    colours: [DenseMap<Id, Colour>; 2],
+    /// The units that mention an id without a partner.
+    open_units: [Vec<UnitIndex>; 2],
+    words_left: usize,
+}
+
+impl Refinement {
+    pub fn new(pairing: &Pairing<'_>) -> Self {
+        let inputs = pairing.inputs.each_ref();
+        Self {
+            colours: inputs.map(|input| DenseMap::filled(input.module.id_count(), 0)),
+            open_units: inputs.map(|input| input.units().all.keys().collect()),
+            words_left: BUDGET.0 + BUDGET.1 * inputs.iter().map(|input| input.words().len()).sum::<usize>(),
+        }
+    }
+
+    /// Some more ids that are the same. `None` if no others look alike, or if the budget is spent.
+    pub fn next_pairs(&mut self, pairing: &Pairing<'_>) -> Option<Vec<IdPair>> {
+        let mut colour_count = 0;
+        let pairs = loop {
+            let coloured = SIDES.map(|side| self.refine(pairing, side));
+            let distinct = HashSet::from_iter(coloured.iter().flatten().map(|&(colour, _)| colour)).len();
+            let unique = unique_pairs(coloured);
+            if !unique.is_empty() || self.words_left == 0 {
+                break unique;
+            }
+            if std::mem::replace(&mut colour_count, distinct) >= distinct {
+                let classes = classes(SIDES.map(|side| self.one_of_each_component(pairing, side)));
+                break classes.into_iter().flat_map(|[old, new]| old.into_iter().zip(new).map(Into::into)).collect();
+            }
+        };
+        let pairs = Vec::from_iter(pairs.into_iter().map(|[old, new]| (old, pairing.inputs[NEW].module.number(new))));
+        Some(pairs).filter(|pairs| !pairs.is_empty())
+    }
+
+    /// One round. Returns the ids without a partner, with their new colours.
+    fn refine(&mut self, pairing: &Pairing<'_>, side: Side) -> Vec<(Colour, Id)> {
+        let (input, colours) = (&pairing.inputs[side], &mut self.colours[side]);
+        self.open_units[side].retain(|&unit| unpaired_in(pairing, side, unit).next().is_some());
+        let (mut sums, mut index_of) = (Vec::<(Colour, Id)>::new(), HashMap::default());
+        for &unit in &self.open_units[side] {
+            let mut colour = 0;
+            for position in input.units().all[unit].positions.clone() {
+                colour = colour_of((colour, pairing.key_with(side, position, |id| colours[id])));
+                self.words_left = self.words_left.saturating_sub(input.at(position).words().len());
+            }
+            for (place, id) in unpaired_in(pairing, side, unit).enumerate() {
+                let index = *index_of.entry(id).or_insert(sums.len());
+                sums.extend((index == sums.len()).then_some((0, id)));
+                sums[index].0 = sums[index].0.wrapping_add(colour_of((colour, place)));
+            }
+        }
+        sums.iter().for_each(|&(colour, id)| colours[id] = colour);
+        sums.retain(|_| self.words_left > 0);
+        sums
+    }
+
+    /// Ids that no chain of units connects do not constrain each other, so one round can choose in each component.
+    /// Returns the id with the lowest colour of each, under the colour of the whole component.
+    fn one_of_each_component(&self, pairing: &Pairing<'_>, side: Side) -> Vec<(Colour, Id)> {
+        let mut units_of: HashMap<Id, Vec<UnitIndex>> = HashMap::default();
+        for &unit in &self.open_units[side] {
+            unpaired_in(pairing, side, unit).for_each(|id| units_of.entry(id).or_default().push(unit));
+        }
+        let (mut visited, mut chosen) = (HashSet::default(), Vec::new());
+        for &first in &self.open_units[side] {
+            let (mut stack, mut ids) = (vec![first], Vec::new());
+            while let Some(unit) = stack.pop() {
+                for id in visited.insert(unit).then(|| unpaired_in(pairing, side, unit)).into_iter().flatten() {
+                    if let Some(units) = units_of.remove(&id) {
+                        stack.extend(units);
+                        ids.push((self.colours[side][id], id));
+                    }
+                }
+            }
+            let whole = ids.iter().fold(0, |sum: Colour, &(colour, _)| sum.wrapping_add(colour));
+            chosen.extend(ids.into_iter().min().map(|(_, id)| (whole, id)));
+        }
+        chosen
+    }
+}
+
+/// Each mention of an id that has no partner.
+fn unpaired_in<'p>(pairing: &'p Pairing<'_>, side: Side, unit: UnitIndex) -> impl Iterator<Item = Id> + 'p {
+    let input = &pairing.inputs[side];
+    let mentions = input.units().all[unit].positions.clone().flat_map(|position| input.at(position).ids());
+    mentions.map(|mention| mention.id).filter(move |&id| pairing.shared(side, id).is_none())
+}

@@ -1,0 +1,106 @@
+//! Cuts a module into the pieces whose order does not count: functions, and what stands outside them.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use super::pairing::{Colour, shape};
+use crate::grammar::{Role, op};
+use crate::id::{Id, IdNumber};
+use crate::lookup::{DenseMap, NumberMap, key_type};
+use crate::module::{Home, Instruction, Module, Section};
+
+key_type! {
+    /// A unit's position among those of its module.
+    UnitIndex
+}
+
+/// A function, a graph, or one global instruction with its continuations. Any `OpLine` before it belongs to it.
+pub(super) struct Unit {
+    pub positions: Range<usize>,
+    /// The result of its first instruction that marks no line.
+    pub id: Option<IdNumber>,
+    pub has_code: bool,
+    /// No valid order of declarations has it there.
+    pub is_misplaced: bool,
+}
+
+pub(super) struct Units {
+    pub all: DenseMap<UnitIndex, Unit>,
+    defining: NumberMap<Option<UnitIndex>>,
+    /// For each id, the sum of the shapes of its names and decorations, or 0.
+    pub annotations: DenseMap<Id, Colour>,
+}
+
+impl Units {
+    pub fn of(module: &Module, word_count: usize) -> Self {
+        let annotations = DenseMap::filled(module.id_count(), 0);
+        let mut units = Self { all: DenseMap::default(), defining: NumberMap::new(word_count), annotations };
+        let mut instructions = module.instructions().peekable();
+        let mut layout = Layout::default();
+        while let Some(first) = instructions.next() {
+            let mut head = first;
+            while let Some(next) = instructions.next_if(|_| head.opcode().is_line()) {
+                head = next;
+            }
+            let has_code = head.home() == Some(Home::Function) || head.opcode() == op::GraphARM;
+            let (mut last, mut has_label) = (head, false);
+            let goes_on = |last: Instruction<'_>, next: &Instruction<'_>| match has_code {
+                true => !matches!(last.opcode(), op::FunctionEnd | op::GraphEndARM) && next.opcode() != op::Function,
+                false => next.has_role(Role::Continuation) || next.opcode() == op::SourceContinued,
+            };
+            while let Some(next) = instructions.next_if(|next| goes_on(last, next)) {
+                (last, has_label) = (next, has_label || next.opcode() == op::Label);
+            }
+            if let Some(target) = head.target() {
+                units.annotations[target.id] = units.annotations[target.id].wrapping_add(shape(head, |_| 0));
+            }
+            let positions = first.position()..last.position() + 1;
+            let is_misplaced = layout.is_misplaced(module, head, has_label);
+            let id = head.result().map(|id| module.number(id));
+            let unit = units.all.push(Unit { positions: positions.clone(), id, has_code, is_misplaced });
+            for result in positions.filter_map(|position| module.at_position(position)?.result()) {
+                units.defining.get_mut(module.number(result).0).get_or_insert(unit);
+            }
+        }
+        units
+    }
+
+    /// The unit in which an id is defined.
+    #[inline]
+    pub fn defining(&self, id: IdNumber) -> Option<UnitIndex> {
+        self.defining.get(id.0)
+    }
+
+    pub fn around(&self, position: usize) -> Option<&Unit> {
+        let units = self.all.values();
+        units.get(units.partition_point(|unit| unit.positions.end <= position))
+    }
+}
+
+/// What the units so far demand of the next one.
+#[derive(Default)]
+struct Layout {
+    previous: Option<Section>,
+    forward_pointers: HashSet<Id>,
+}
+
+impl Layout {
+    fn is_misplaced(&mut self, module: &Module, head: Instruction<'_>, has_label: bool) -> bool {
+        let section = match head.home() {
+            Some(Home::Global(section)) => Some(section),
+            Some(Home::Function) => Some(if has_label { Section::Functions } else { Section::FunctionDeclarations }),
+            Some(Home::Either) | None => None,
+        };
+        let goes_back = section.is_some() && std::mem::replace(&mut self.previous, section) > section;
+        self.forward_pointers.extend(head.forward_pointer().map(|pointer| pointer.id));
+        let is_declaration = matches!(head.home(), Some(Home::Either | Home::Global(Section::Declarations)));
+        let may_look_ahead = head.opcode() == op::ExtInstWithForwardRefsKHR
+            || head.extended_set().is_some_and(|set| !set.is_non_semantic());
+        let is_later = |id| {
+            let definition = module.first_definition(id).filter(|it| it.opcode() != op::Function);
+            definition.is_some_and(|it| it.position() > head.position()) && !self.forward_pointers.contains(&id)
+        };
+        goes_back || is_declaration && !may_look_ahead && head.used_ids().any(|it| is_later(it.id))
+    }
+}

@@ -1,0 +1,108 @@
+//! What each token is, for colouring.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::Document;
+use crate::grammar::{Entry, Role, op};
+use crate::parse::is_number;
+use crate::tokenizer::TokenKind;
+
+/// What a token or a name stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is named in the specification's words")]
+pub enum Sort {
+    Opcode,
+    ExtendedInstruction,
+    Enumerant,
+    Number,
+    String,
+    Comment,
+    Operator,
+    Type,
+    Constant,
+    Function,
+    Parameter,
+    Label,
+    Import,
+    Variable,
+    Value,
+}
+
+impl Sort {
+    /// That of the id which an opcode defines.
+    pub(super) fn of_result(entry: &Entry) -> Self {
+        match (entry.role, entry.opcode()) {
+            (Role::Type, _) => Self::Type,
+            (Role::Constant | Role::SpecConstant, _) => Self::Constant,
+            (_, op::Function) => Self::Function,
+            (_, op::FunctionParameter) => Self::Parameter,
+            (_, op::Label) => Self::Label,
+            (_, op::ExtInstImport) => Self::Import,
+            (_, op::String) => Self::String,
+            (_, opcode) if opcode.is_variable() => Self::Variable,
+            _ => Self::Value,
+        }
+    }
+}
+
+/// One token.
+pub struct Highlight {
+    /// A string may span lines.
+    pub range: Range<usize>,
+    /// What it stands for.
+    pub sort: Sort,
+    /// Whether it is the result of its instruction.
+    pub is_definition: bool,
+}
+
+impl Document {
+    /// Every token, in the order of the text.
+    pub fn highlights(&self) -> Vec<Highlight> {
+        let (statements, sorts) = (self.statements(), self.sorts());
+        let comments = statements.comments.iter().cloned();
+        let mut highlights =
+            Vec::from_iter(comments.map(|range| Highlight { range, sort: Sort::Comment, is_definition: false }));
+        for statement in statements.all() {
+            let is_extended = statement.entry(&self.text).is_some_and(|entry| entry.opcode().is_extended());
+            let extended_name = statement.operation().get(3).filter(|_| is_extended).map(|token| token.range.start);
+            for (index, token) in statement.0.iter().enumerate() {
+                let spelling = self.spelling(token);
+                let sort = match token.kind {
+                    TokenKind::Id => sorts.get(spelling).copied().unwrap_or(Sort::Value),
+                    TokenKind::Opcode => Sort::Opcode,
+                    TokenKind::String => Sort::String,
+                    TokenKind::Equals | TokenKind::Punctuation | TokenKind::Comment => Sort::Operator,
+                    TokenKind::Immediate => Sort::Number,
+                    TokenKind::Word if is_number(spelling.as_bytes()) => Sort::Number,
+                    TokenKind::Word if spelling == "_" => Sort::Type,
+                    TokenKind::Word if extended_name == Some(token.range.start) => Sort::ExtendedInstruction,
+                    TokenKind::Word => Sort::Enumerant,
+                };
+                let is_definition = index == 0 && statement.result().is_some();
+                highlights.push(Highlight { range: token.range.clone(), sort, is_definition });
+            }
+        }
+        highlights.sort_by_key(|highlight| highlight.range.start);
+        highlights
+    }
+
+    /// For each name that the text or inference defines.
+    pub(super) fn sorts(&self) -> HashMap<&str, Sort> {
+        let mut sorts = HashMap::default();
+        for statement in self.statements().all() {
+            if let Some(result) = statement.result().filter(|result| result.kind == TokenKind::Id) {
+                sorts.entry(self.spelling(result)).or_insert(statement.entry(&self.text).map_or(Sort::Value, Sort::of_result));
+            }
+        }
+        for name in self.statements().ids().map(|(token, _)| self.spelling(token)) {
+            if !sorts.contains_key(name) {
+                let module = &self.reading().module;
+                let implied = self.id_named(name).and_then(|id| module.first_definition(module.survivor(id))?.entry());
+                sorts.extend(implied.map(|entry| (name, Sort::of_result(entry))));
+            }
+        }
+        sorts
+    }
+}

@@ -1,0 +1,190 @@
+//! What is known of the token under the cursor, and of each `_`.
+
+use std::fmt::Write as _;
+use std::ops::Range;
+
+use super::Document;
+use super::members::with_value;
+use super::statements::Lexeme;
+use crate::assemble::Reading;
+use crate::diagnostic::printable;
+use crate::grammar::{CORE, Entry, Kind, Role, op};
+use crate::id::Id;
+use crate::module::analysis::{Decorations, Type};
+use crate::parse::Written;
+use crate::tokenizer::TokenKind;
+use crate::typing::{Expected, Rule, Site, Slot, Types, Want};
+
+/// No more definitions, members, constituents or operands than this are listed.
+const MOST_LISTED: usize = 32;
+/// A definition is cut after this many characters.
+const LONGEST_LINE: usize = 200;
+
+/// What is shown for a token.
+pub struct Hover {
+    /// The token, or one name of a mask.
+    pub range: Range<usize>,
+    /// Lines of assembly and comments. All that the user wrote stands here.
+    pub code: Vec<String>,
+    /// Markdown, which may be empty.
+    pub prose: String,
+}
+
+/// What a `_` became.
+pub struct Hint {
+    /// The end of the `_`.
+    pub offset: usize,
+    /// The type's name, if it has one, or else its description.
+    pub label: String,
+    /// Such as `vec4<f32>`.
+    pub description: String,
+}
+
+impl Document {
+    /// `None` if nothing is known of the token at an offset.
+    pub fn hover(&self, offset: usize) -> Option<Hover> {
+        let token = self.token_at(offset)?;
+        if token.kind == TokenKind::Opcode {
+            let entry = CORE.by_name(self.spelling(token).as_bytes())?;
+            let mut hover = self.about_entry(entry, token.range.clone(), true);
+            hover.prose += &format!("\n{}", entry.specification_link());
+            return Some(hover);
+        }
+        let module = &self.reading().module;
+        let decorations = Decorations::of(module);
+        let id = self.id_named(self.spelling(token)).or_else(|| self.inferred_at(token.range.start));
+        let mut code = id.map_or(Vec::new(), |id| self.about_id(id, &decorations));
+        if let Some(member) = self.member_at(token.range.start) {
+            let structure = self.reading().source().bare_name(member.0);
+            code.extend(self.member_line(member, &decorations).map(|line| format!("; {structure} member {line}")));
+        }
+        match code.is_empty() {
+            true => self.about_word(token, offset),
+            false => Some(Hover { range: token.range.clone(), code, prose: String::new() }),
+        }
+    }
+
+    /// One for each `_` that inference has settled, in the order of the text.
+    pub fn hints(&self) -> Vec<Hint> {
+        let Reading { ids, placeholders, .. } = self.reading();
+        let blanks = placeholders.iter().filter(|(id, _)| ids.written(*id) == Written::Blank);
+        let hint = |blank: Range<usize>| {
+            let type_id = self.inferred_at(blank.start)?;
+            let (name, description) = (self.reading().source().bare_name(type_id), self.describe(type_id));
+            let label = if name.starts_with('%') { name } else { description.clone() };
+            Some(Hint { offset: blank.end, label, description })
+        };
+        blanks.filter_map(|&(id, _)| hint(ids[id].mention.range())).collect()
+    }
+
+    /// The type or the constant that the `_` or the number at an offset became.
+    fn inferred_at(&self, start: usize) -> Option<Id> {
+        let Reading { module, ids, placeholders, .. } = self.reading();
+        let index = placeholders.binary_search_by_key(&start, |&(id, _)| ids[id].mention.range().start).ok()?;
+        let place = placeholders[index].1;
+        let id = module.survivor(module.get(place.instruction).operand(place)?.id()?);
+        module.first_definition(id).map(|_| id)
+    }
+
+    /// A type in words, or the type of a function or of a value.
+    pub(super) fn summary(&self, id: Id) -> Option<String> {
+        let module = &self.reading().module;
+        let definition = module.first_definition(module.survivor(id));
+        let type_id = match definition {
+            Some(it) if it.has_role(Role::Type) => it.result(),
+            Some(it) if it.opcode() == op::Function => it.function_type().map(|it| it.id).filter(|&it| module.as_type(it).is_some()),
+            _ => self.type_of(id),
+        };
+        type_id.map(|type_id| self.describe(type_id))
+    }
+
+    fn about_id(&self, written: Id, decorations: &Decorations<'_>) -> Vec<String> {
+        let source = self.reading().source();
+        let (module, id) = (source.module, source.module.survivor(written));
+        let name = source.written_name(written).filter(|name| name.starts_with(b"%"));
+        let definitions = self.statements().all().filter(|it| it.result().is_some_and(|it| Some(self.spelling(it).as_bytes()) == name));
+        let mut code = Vec::from_iter(definitions.take(MOST_LISTED).map(|it| shortened(&it.spelling(&self.text))));
+        if code.is_empty() {
+            code.extend(module.first_definition(id).map(|it| format!("; an inferred {}", it.name())));
+        }
+        let own = Vec::from_iter(decorations.own(id).map(with_value)).join(", ");
+        let is_struct = module.as_type(id) == Some(Type::Struct);
+        let facts = [
+            ("type", self.summary(written).filter(|_| !is_struct)),
+            ("value", self.value(id, 2)),
+            ("decorations", Some(own).filter(|own| !own.is_empty())),
+        ];
+        code.extend(facts.into_iter().filter_map(|(title, fact)| Some(format!("; {title}: {}", shortened(&fact?)))));
+        let members = (0..MOST_LISTED as u32).take_while(|_| is_struct);
+        code.extend(members.map_while(|position| Some(format!("; member {}", self.member_line((id, position), decorations)?))));
+        code
+    }
+
+    /// That of a constant, with `depth` levels of constituents. A specialization constant gives its default.
+    pub(super) fn value(&self, id: Id, depth: usize) -> Option<String> {
+        let source = self.reading().source();
+        let (module, constant) = (source.module, source.module.definition(id)?);
+        Some(match constant.opcode() {
+            op::ConstantTrue | op::SpecConstantTrue => "true".into(),
+            op::ConstantFalse | op::SpecConstantFalse => "false".into(),
+            op::ConstantNull => "null".into(),
+            op::ConstantComposite | op::SpecConstantComposite if depth > 0 => {
+                let mut parts = constant.id_arguments();
+                let shown = |id| self.value(id, depth - 1).unwrap_or_else(|| source.bare_name(id));
+                let mut values = Vec::from_iter(parts.by_ref().take(MOST_LISTED).map(|part| shown(part.id)));
+                values.extend(parts.next().map(|_| "...".into()));
+                format!("({})", values.join(", "))
+            }
+            _ => {
+                let mut digits = Vec::new();
+                module.number_type(module.type_of(id)?)?.print(module.constant_bits(id)?, &mut digits);
+                printable(&digits)
+            }
+        })
+    }
+
+    /// An enumerant, one name of a mask, an extended instruction or an operation.
+    fn about_word(&self, token: &Lexeme, offset: usize) -> Option<Hover> {
+        let (due, range) = (self.due_at(token.range.start)?, self.name_in_mask(token.range.clone(), offset));
+        let (kind, name) = (due.operand?.kind, &self.text[range.clone()]);
+        let entry = match kind {
+            Kind::Extended => due.set?.by_name(name.as_bytes()),
+            Kind::Operation => CORE.by_name(format!("Op{name}").as_bytes()),
+            _ => super::completion::enumerants(kind)?.by_name(name.as_bytes()),
+        };
+        Some(self.about_entry(entry?, range, matches!(kind, Kind::Extended | Kind::Operation)))
+    }
+
+    /// The part of a token between the `|` on either side of an offset.
+    pub(super) fn name_in_mask(&self, token: Range<usize>, offset: usize) -> Range<usize> {
+        let start = self.text[token.start..offset].rfind('|').map_or(token.start, |bar| token.start + bar + 1);
+        start..self.text[offset..token.end].find('|').map_or(token.end, |bar| offset + bar)
+    }
+
+    fn about_entry(&self, entry: &Entry, range: Range<usize>, has_types: bool) -> Hover {
+        let types = has_types.then(|| self.types_in_rule(range.start)).flatten();
+        Hover { range, code: vec![entry.signature()], prose: entry.requirements() + &types.unwrap_or_default() }
+    }
+
+    /// A Markdown list of the types that the instruction at an offset gives and takes.
+    fn types_in_rule(&self, offset: usize) -> Option<String> {
+        let (source, instruction) = (self.reading().source(), self.instruction_at(offset)?);
+        let types = Types::of(source.module);
+        let site = Site::new(&types, instruction, Rule::of(instruction)?);
+        let mut list = String::new();
+        for slot in [Slot::Result].into_iter().chain(site.operands().map(|(slot, _)| slot)).take(MOST_LISTED) {
+            let expected = site.expected(slot).ok().filter(|it| *it != Expected::Any && !matches!(site.rule.want(slot), Want::Unchecked));
+            let _ = match (slot, expected.map(|it| source.describe_expected(it))) {
+                (_, None) => continue,
+                (Slot::Result, Some(expected)) => writeln!(list, "- Result: {expected}"),
+                (Slot::Operand(index), Some(expected)) => writeln!(list, "- Operand {}: {expected}", index + 1),
+            };
+        }
+        Some(list)
+    }
+}
+
+fn shortened(line: &str) -> String {
+    let end = line.char_indices().nth(LONGEST_LINE).map_or(line.len(), |(end, _)| end);
+    printable(&line.as_bytes()[..end]) + if end < line.len() { " ..." } else { "" }
+}

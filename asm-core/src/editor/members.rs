@@ -1,0 +1,76 @@
+//! The members of structs: which one an index picks, and what is known of it.
+
+use std::fmt::Write as _;
+
+use super::Document;
+use crate::diagnostic::printable;
+use crate::grammar::op;
+use crate::id::Id;
+use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::module::{Instruction, Module, OperandValue, Section};
+
+/// A struct, and a position in it.
+pub(super) type Member = (Id, u32);
+
+impl Document {
+    /// The member that the token at an offset numbers: in a name, a decoration, an access chain or a composite's indices.
+    pub(super) fn member_at(&self, offset: usize) -> Option<Member> {
+        let (source, instruction) = (self.reading().source(), self.instruction_at(offset)?);
+        let mut members = indexed_members(source.module, instruction)?.into_iter();
+        members.find(|(index, _)| source.span(index.place).range().contains(&offset)).map(|(_, member)| member)
+    }
+
+    /// Such as `1 colour: vec4<f32>, Offset 16`.
+    pub(super) fn member_line(&self, (structure, position): Member, decorations: &Decorations<'_>) -> Option<String> {
+        let module = &self.reading().module;
+        let type_id = module.type_parts(structure).nth(position as usize)?;
+        let name = module.outline().section(module, Section::Names).find(|it| {
+            it.opcode() == op::MemberName
+                && it.target().is_some_and(|target| target.id == structure)
+                && it.integers().next().is_some_and(|member| member.word() == position)
+        });
+        let name = name.and_then(Instruction::string).map(|name| format!(" {}", printable(&name)));
+        let mut line = format!("{position}{}: {}", name.unwrap_or_default(), self.describe(type_id));
+        for decoration in decorations.on(structure).filter(|it| it.member == Some(position)) {
+            let _ = write!(line, ", {}", with_value(decoration));
+        }
+        Some(line)
+    }
+}
+
+/// Such as `Offset 16` or `BuiltIn Position`.
+pub(super) fn with_value(decoration: Decoration<'_>) -> String {
+    let value = decoration.enumerant().map(String::from).or(decoration.value().map(|value| value.to_string()));
+    value.map_or(decoration.name.into(), |value| format!("{} {value}", decoration.name))
+}
+
+/// Each operand of an instruction that picks a member.
+fn indexed_members<'m>(module: &'m Module, instruction: Instruction<'m>) -> Option<Vec<(OperandValue<'m>, Member)>> {
+    let mut operands = instruction.arguments();
+    let pointee = |pointer: OperandValue<'_>| match module.as_type(module.type_of(pointer.id()?)?)? {
+        Type::Pointer { pointee, .. } => pointee,
+        _ => None,
+    };
+    let mut reached = match instruction.opcode() {
+        op::MemberName | op::MemberDecorate | op::MemberDecorateString => {
+            let (structure, index) = (operands.next()?.id()?, operands.next()?);
+            return Some(vec![(index, (structure, index.word()))]);
+        }
+        op::AccessChain | op::InBoundsAccessChain => pointee(operands.next()?),
+        op::PtrAccessChain | op::InBoundsPtrAccessChain => pointee(operands.next()?).filter(|_| operands.next().is_some()),
+        op::CompositeExtract => module.type_of(operands.next()?.id()?),
+        op::CompositeInsert => module.type_of(operands.nth(1)?.id()?),
+        _ => None,
+    };
+    let mut members = Vec::new();
+    for index in operands {
+        let Some(composite) = reached else { break };
+        let position = match module.as_type(composite) {
+            Some(Type::Struct) => index.id().map_or(Some(index.word()), |id| module.fixed_bits(id)?.try_into().ok()),
+            _ => None,
+        };
+        members.extend(position.map(|position| (index, (composite, position))));
+        reached = module.type_parts(composite).nth(position.unwrap_or(0) as usize);
+    }
+    Some(members)
+}

@@ -1,0 +1,126 @@
+//! Answers an editor's questions about a text. Places are byte offsets, and the text may be half typed.
+//!
+//! What can be told from the tokens alone is, so that a mistake elsewhere takes nothing away.
+
+mod completion;
+mod highlight;
+mod hover;
+mod members;
+mod outline;
+mod rename;
+mod signature;
+mod statements;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+pub use completion::{Candidate, Completions};
+pub use highlight::{Highlight, Sort};
+pub use hover::{Hint, Hover};
+pub use outline::{Fold, Symbol};
+pub use signature::Signature;
+use statements::{Lexeme, Statements};
+
+use crate::assemble::{Assembler, Reading};
+use crate::diagnostic::{Diagnostic, Error};
+use crate::format::format;
+use crate::id::Id;
+use crate::lookup::Key;
+use crate::module::Instruction;
+use crate::tokenizer::TokenKind;
+
+/// New text for a range.
+pub type Replacement = (Range<usize>, String);
+
+/// One version of a text. Each analysis runs when it is first needed.
+pub struct Document {
+    text: String,
+    statements: OnceCell<Statements>,
+    reading: OnceCell<Reading>,
+    ids_by_name: OnceCell<HashMap<Vec<u8>, Id>>,
+    findings: OnceCell<(Vec<Diagnostic>, usize)>,
+}
+
+impl Document {
+    /// Does no work yet.
+    pub fn new(text: String) -> Self {
+        Self { text, statements: OnceCell::new(), reading: OnceCell::new(), ids_by_name: OnceCell::new(), findings: OnceCell::new() }
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Those of `spvasm check`, and how many more there are.
+    pub fn diagnostics(&self) -> (&[Diagnostic], usize) {
+        let (diagnostics, omitted) = self.findings.get_or_init(|| match Assembler::new().check(true).assemble(&self.text) {
+            Ok(assembly) => (assembly.warnings().into(), assembly.omitted_warnings()),
+            Err(error) => (error.diagnostics().into(), error.omitted()),
+        });
+        (diagnostics, *omitted)
+    }
+
+    /// The text as `spvasm fmt` lays it out.
+    pub fn formatted(&self) -> Result<String, Error> {
+        format("<input>", self.text.as_bytes()).map(|formatted| String::from_utf8_lossy(&formatted.text).into())
+    }
+
+    /// The id at an offset, with its `%`.
+    pub fn id_at(&self, offset: usize) -> Option<Range<usize>> {
+        self.token_at(offset).filter(|token| token.kind == TokenKind::Id).map(|token| token.range.clone())
+    }
+
+    /// Each mention of the id at an offset, and whether that defines it. A function may assign a name many times.
+    pub fn mentions(&self, offset: usize) -> Vec<(Range<usize>, bool)> {
+        let name = self.id_at(offset).map(|range| &self.text[range]);
+        let mentions = self.statements().ids().filter(|(token, _)| Some(self.spelling(token)) == name);
+        mentions.map(|(token, is_definition)| (token.range.clone(), is_definition)).collect()
+    }
+
+    fn statements(&self) -> &Statements {
+        self.statements.get_or_init(|| Statements::of(&self.text))
+    }
+
+    fn reading(&self) -> &Reading {
+        self.reading.get_or_init(|| Reading::of(self.text.as_bytes()))
+    }
+
+    fn spelling(&self, token: &Lexeme) -> &str {
+        &self.text[token.range.clone()]
+    }
+
+    /// A cursor just after a token is still on it.
+    fn token_at(&self, offset: usize) -> Option<&Lexeme> {
+        let tokens = &self.statements().tokens;
+        tokens[..tokens.partition_point(|token| token.range.start <= offset)].last().filter(|it| offset <= it.range.end)
+    }
+
+    /// `name` has its `%`.
+    fn id_named(&self, name: &str) -> Option<Id> {
+        let Reading { ids, sources, .. } = self.reading();
+        let by_name = self.ids_by_name.get_or_init(|| ids.all().map(|id| (ids.name(&sources.text, id).into(), id)).collect());
+        by_name.get(name.as_bytes()).copied().filter(|_| name.starts_with('%'))
+    }
+
+    fn instruction_at(&self, offset: usize) -> Option<Instruction<'_>> {
+        let Reading { module, written, .. } = self.reading();
+        let started = written.partition_point(|&handle| module.get(handle).span().range().start <= offset);
+        module.each(&written[..started]).next_back().filter(|it| offset <= it.span().range().end)
+    }
+
+    /// The parser knows the type of a value even if the rest of its instruction has a mistake.
+    fn type_of(&self, written: Id) -> Option<Id> {
+        let Reading { module, ids, .. } = self.reading();
+        let in_module = module.first_definition(module.survivor(written)).and_then(|it| it.result_type());
+        let type_id = module.survivor(in_module.map(|it| it.id).or_else(|| (written.index() < ids.len()).then(|| ids[written].value_type)?)?);
+        module.first_definition(type_id).map(|_| type_id)
+    }
+
+    /// As a person would say it, such as `vec4<f32>`.
+    fn describe(&self, type_id: Id) -> String {
+        self.reading().source().describe(type_id).replace('`', "")
+    }
+}

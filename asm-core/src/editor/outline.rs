@@ -1,0 +1,76 @@
+//! The declarations and functions of a text, and the parts that can be folded.
+
+use std::ops::Range;
+
+use super::statements::Statement;
+use super::{Document, Sort};
+use crate::diagnostic::starts_line;
+use crate::grammar::op;
+
+/// A type, a global variable, a function or a block.
+pub struct Symbol {
+    /// Where its id is defined.
+    pub name: Range<usize>,
+    /// All its instructions.
+    pub range: Range<usize>,
+    /// What it is.
+    pub sort: Sort,
+    /// Its type in words, or nothing.
+    pub detail: String,
+    /// The blocks of a function.
+    pub children: Vec<Symbol>,
+}
+
+/// A function, a block, or a run of lines with only comments.
+pub struct Fold {
+    /// It may lie within one line.
+    pub range: Range<usize>,
+    /// Whether it is such a run.
+    pub is_comment: bool,
+}
+
+impl Document {
+    /// In the order of the text. A function that lacks its end reaches to the next one.
+    pub fn symbols(&self) -> Vec<Symbol> {
+        let (mut symbols, mut open) = (Vec::new(), None::<Symbol>);
+        for statement in self.statements().all() {
+            let entry = statement.entry(&self.text);
+            let symbol = entry.and_then(|entry| self.symbol(statement, Sort::of_result(entry)));
+            match (symbol, &mut open) {
+                (Some(function @ Symbol { sort: Sort::Function, .. }), _) => symbols.extend(open.replace(function)),
+                (Some(block @ Symbol { sort: Sort::Label, .. }), Some(function)) => function.children.push(block),
+                (Some(declared @ Symbol { sort: Sort::Type, .. }), Some(function)) => function.children.push(declared),
+                (Some(global @ Symbol { sort: Sort::Type | Sort::Variable, .. }), None) => symbols.push(global),
+                _ => {}
+            }
+            let Some(function) = &mut open else { continue };
+            function.range.end = statement.range().end;
+            if entry.is_some_and(|entry| entry.opcode() == op::FunctionEnd) {
+                symbols.extend(open.take());
+            } else if let Some(block) = function.children.last_mut().filter(|it| it.sort == Sort::Label) {
+                block.range.end = function.range.end;
+            }
+        }
+        symbols.extend(open);
+        symbols
+    }
+
+    fn symbol(&self, statement: Statement<'_>, sort: Sort) -> Option<Symbol> {
+        let name = statement.result().filter(|_| matches!(sort, Sort::Type | Sort::Variable | Sort::Function | Sort::Label))?;
+        let described = self.id_named(self.spelling(name)).and_then(|id| self.summary(id));
+        let detail = described.filter(|it| it != self.spelling(name)).unwrap_or_default();
+        Some(Symbol { name: name.range.clone(), range: statement.range(), sort, detail, children: Vec::new() })
+    }
+
+    /// In no order.
+    pub fn folds(&self) -> Vec<Fold> {
+        let symbols = self.symbols();
+        let code = symbols.iter().flat_map(|symbol| [symbol].into_iter().chain(&symbol.children));
+        let comments = self.statements().comments.iter().filter(|it| starts_line(self.text.as_bytes(), it.start as u32));
+        let comments = Vec::from_iter(comments);
+        let is_next_line = |gap: &str| matches!(gap.trim_end_matches([' ', '\t']), "\n" | "\r\n" | "\r");
+        let runs = comments.chunk_by(|one, next| is_next_line(&self.text[one.end..next.start]));
+        let runs = runs.map(|run| Fold { range: run[0].start..run[run.len() - 1].end, is_comment: true });
+        code.map(|symbol| Fold { range: symbol.range.clone(), is_comment: false }).chain(runs).collect()
+    }
+}

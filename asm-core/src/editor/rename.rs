@@ -1,0 +1,90 @@
+//! Gives an id another name everywhere that the name counts, or refuses if that would change the module.
+
+use std::ops::Range;
+
+use super::{Document, Replacement};
+use crate::binary::{HEADER_WORDS, Header};
+use crate::diagnostic::quoted;
+use crate::lossless::PIN;
+use crate::tokenizer::{TokenKind, tokenize};
+
+/// The flags of a `; spvasm run:` comment whose values start with an id's name, without its `%`.
+const NAMING_FLAGS: &[&str] = &["--set", "--expect", "--save", "--watch"];
+
+impl Document {
+    /// The new name may lack its `%`. The replacements are in the order of the text, and the error is a sentence.
+    pub fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<Replacement>, String> {
+        let old = &self.text[self.id_at(offset).ok_or("only an id can be renamed")?];
+        let new = format!("%{}", new_name.strip_prefix('%').unwrap_or(new_name));
+        if tokenize(&new).next().is_none_or(|token| token.kind() != TokenKind::Id || token.range() != (0..new.len())) {
+            return Err(format!("{} is no id, which has only ASCII letters, digits and `_`", quoted(new.as_bytes())));
+        }
+        if new != old && self.statements().ids().any(|(token, _)| self.spelling(token) == new) {
+            return Err(format!("`{new}` is in use already"));
+        }
+        let (old_bare, new_bare) = (&old[1..], &new[1..]);
+        let mentions = self.mentions(offset).into_iter().map(|(range, _)| range);
+        let (with_sigil, bare): (Vec<_>, Vec<_>) =
+            self.in_comments(old_bare).partition(|range| self.text[..range.start].ends_with('%'));
+        let whole = mentions.chain(with_sigil.into_iter().map(|range| range.start - 1..range.end)).map(|range| (range, new.clone()));
+        let sure = Vec::from_iter(whole.chain(bare.into_iter().map(|range| (range, new_bare.into()))));
+        // A name may hold the old one by chance, and only reading the text again tells.
+        let spelled = self.in_spelled_names(old_bare).into_iter().map(|range| (range, new_bare.into()));
+        [sure.iter().cloned().chain(spelled).collect(), sure]
+            .into_iter()
+            .find_map(|mut replacements: Vec<Replacement>| {
+                replacements.sort_by_key(|(range, _)| range.start);
+                (self.after(&replacements).words() == self.words()).then_some(replacements)
+            })
+            .ok_or_else(|| format!("renaming `{old}` to `{new}` would change the module, since here a name spells a declaration or fixes a number"))
+    }
+
+    /// Where the pins of a lossless header and the flags of a run name an id.
+    fn in_comments<'d>(&'d self, name: &'d str) -> impl Iterator<Item = Range<usize>> {
+        self.statements().comments.iter().flat_map(move |comment| {
+            let line = &self.text[comment.clone()];
+            let is_run = line[1..].trim_start().strip_prefix("spvasm").is_some_and(|rest| rest.trim_start().starts_with("run:"));
+            let found = line.match_indices(name).map(|(at, _)| at).filter(move |&at| {
+                let flag = line[..at].trim_end_matches([' ', '\t', '=', '\'', '"']);
+                let follows_flag = flag.len() < at && NAMING_FLAGS.iter().any(|it| flag.ends_with(it));
+                let ends_there = !line[at + name.len()..].starts_with(|next: char| next.is_ascii_alphanumeric() || next == '_');
+                let has_sigil = line[..at].ends_with('%');
+                // `--set 0.1=` names a binding.
+                let is_bare_name = is_run && follows_flag && !line[at + name.len()..].starts_with('.');
+                ends_there && (has_sigil && (is_run || line.starts_with(PIN)) || is_bare_name)
+            });
+            found.map(move |at| comment.start + at..comment.start + at + name.len())
+        })
+    }
+
+    /// Where a name is a part of those that inference declares, as `Light` is of `%_ptr_Uniform_Light`.
+    fn in_spelled_names(&self, name: &str) -> Vec<Range<usize>> {
+        let reading = self.reading();
+        let is_spelled = |spelling: &str| {
+            reading.is_inferred && spelling[1..] != *name && self.id_named(spelling).is_some_and(|id| !reading.ids[id].is_defined())
+        };
+        let spelled = self.statements().ids().map(|(token, _)| token).filter(|token| is_spelled(self.spelling(token)));
+        let parts = spelled.flat_map(|token| {
+            let spelling = self.spelling(token);
+            let is_part = move |&at: &usize| {
+                spelling[..at].ends_with(|before: char| matches!(before, '%' | '_' | '0'..='9'))
+                    && !spelling[at + name.len()..].starts_with(|after: char| after != '_')
+            };
+            spelling.match_indices(name).map(|(at, _)| at).filter(is_part).map(|at| token.range.start + at)
+        });
+        parts.map(|start| start..start + name.len()).collect()
+    }
+
+    fn after(&self, replacements: &[Replacement]) -> Self {
+        let (mut text, mut copied) = (String::new(), 0);
+        for (range, new) in replacements {
+            text.extend([&self.text[copied..range.start], new]);
+            copied = range.end;
+        }
+        Self::new(text + &self.text[copied..])
+    }
+
+    fn words(&self) -> Vec<u32> {
+        self.reading().module.encode(Header::from_words([0; HEADER_WORDS]))
+    }
+}

@@ -1,0 +1,34 @@
+//! Asks the parser what may follow the start of an instruction.
+
+use super::{Choices, Detail, Dialect, Ids, Options, Parser};
+use crate::diagnostic::{Log, Sources};
+use crate::grammar::{Entry, Operand, Set};
+
+/// An operand of no kind, so the parser says what it wanted instead.
+const PROBE: &str = " ?";
+
+pub(crate) struct Due {
+    pub opcode: &'static Entry,
+    /// The enumerant or the extended instruction that brought further operands last.
+    pub part: Option<&'static Entry>,
+    /// That of an extended instruction.
+    pub set: Option<Set>,
+    /// `None` if the instruction is whole, or has a mistake after which nothing is known.
+    pub operand: Option<&'static Operand>,
+}
+
+/// The last instruction of `text` stands on one line. `None` if it has no known opcode.
+pub(crate) fn due_after(text: &str) -> Option<Due> {
+    let probed = [text, PROBE].concat();
+    let options = Options { dialect: Dialect::Pattern, detail: Detail::Words, will_be_inferred: true, ..Options::FRAGMENT };
+    let (mut ids, mut log) = (Ids::in_order(probed.as_bytes()), Log::muted());
+    let mut parser = Parser::new(probed.as_bytes(), options, Choices::Refused, &mut ids, &mut log);
+    parser.read_files(&Sources::new(&[("", probed.as_bytes())]));
+    let current = &parser.current;
+    Some(Due {
+        opcode: current.entry?,
+        part: current.enumerant.or(current.inner),
+        set: parser.current_set().ok().flatten(),
+        operand: current.unmet.filter(|(_, token)| token.range().start > text.len()).map(|(operand, _)| operand),
+    })
+}
