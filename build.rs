@@ -24,6 +24,7 @@ fn main() {
 }
 
 fn documentation(entry: &Entry, name: &str) -> String {
-    let alias = if name == entry.name { String::new() } else { format!("- Other name for: [`{}`]\n", entry.name) };
+    let alias =
+        if name == entry.name { String::new() } else { format!("- Other name for: [`{}`]\n", entry.name) };
     format!("`{}`\n\n{alias}{}\n{}", entry.signature(), entry.requirements(), entry.specification_link())
 }

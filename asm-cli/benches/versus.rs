@@ -1,6 +1,7 @@
 //! Whole-process time and memory beside SPIRV-Tools, which must be on `PATH`:
 //! `cargo bench -p spirv-asm-cli --bench versus [-- FILE]`. Without a file it generates 50 MB.
-//! A binary, which must be libclc's, is checked beside `spirv-val`, promoted beside `spirv-opt` and linked beside `spirv-link`.
+//! A binary, which must be libclc's, is checked beside `spirv-val`, promoted beside `spirv-opt`, linked beside `spirv-link`,
+//! and compared with a renumbered copy that has one other instruction.
 
 #[path = "../../benches/support/generate.rs"]
 mod generate;
@@ -41,6 +42,7 @@ const FOR_A_BINARY: &[Pair] = &[
         "spvasm link --allow-partial-linkage erfc.spv valid.spv -o result",
         "spirv-link --allow-partial-linkage erfc.spv valid.spv -o result",
     ),
+    (41, "spvasm diff valid.spv changed.spv", "spvasm dis valid.spv"),
 ];
 
 fn main() {
@@ -52,6 +54,11 @@ fn main() {
     let pairs = if path.is_some_and(|path| path.ends_with(".spv")) {
         fs::write(folder.join("valid.spv"), large).unwrap();
         seconds(folder, "spirv-dis valid.spv -o valid.spvasm");
+        let mut text = fs::read_to_string(folder.join("valid.spvasm")).unwrap();
+        let middle = text.len() / 2 + text[text.len() / 2..].find("OpFAdd").unwrap();
+        text.replace_range(middle..middle + "OpFAdd".len(), "OpFSub");
+        fs::write(folder.join("changed.spvasm"), text).unwrap();
+        seconds(folder, "spvasm as changed.spvasm -o changed.spv");
         fs::write(folder.join("erfc.spvasm"), include_str!("../../examples/erfc.spvasm")).unwrap();
         seconds(folder, "spvasm as erfc.spvasm -o erfc.spv");
         FOR_A_BINARY
@@ -76,6 +83,6 @@ fn main() {
 
 fn seconds(folder: &Path, command: &str) -> f64 {
     let (seconds, succeeded) = time(folder, command);
-    assert!(succeeded, "`{command}` failed");
+    assert!(succeeded != command.starts_with("spvasm diff"), "`{command}` failed");
     seconds
 }

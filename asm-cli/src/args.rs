@@ -11,7 +11,7 @@ use spirv_asm_core::{BlockLayout, Check, TargetEnv};
 
 use crate::run::args::RunArgs;
 
-/// Assembles, checks, legalizes, links, runs and disassembles SPIR-V.
+/// Assembles, checks, legalizes, links, runs, formats, compares and disassembles SPIR-V.
 #[derive(Parser)]
 #[command(name = "spvasm", version, propagate_version = true, after_help = EXAMPLES)]
 pub struct Cli {
@@ -27,8 +27,10 @@ Examples:
   spvasm link main.spvasm library.spv -o shader.spv
   spvasm run sum.spvasm --set data=0..64 --watch %sum
   spvasm dis shader.spv
+  spvasm fmt shaders/*.spvasm
+  spvasm diff before.spv after.spv
 
-Exit codes: 0 success, 1 bad input, a failed run or a failed write, 2 bad usage.
+Exit codes: 0 success, 1 bad input, a failed run or a failed write, 2 bad usage; `diff` has its own.
 Under the name spirv-as, spirv-dis or spirv-link (a link or a copy), this program is that tool.";
 
 const AS_EXAMPLES: &str = "\
@@ -107,6 +109,12 @@ pub enum Command {
     /// Show how two modules differ, whatever their ids and the order of their declarations
     #[command(after_help = DIFF_EXAMPLES)]
     Diff(DiffArgs),
+    /// Serve an editor over standard input and output, by the Language Server Protocol
+    Lsp {
+        /// Changes nothing; some editors pass it
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  spvasm completions bash > ~/.local/share/bash-completion/completions/spvasm"
@@ -387,7 +395,8 @@ pub struct Colouring {
 
 impl Colouring {
     pub fn is_wanted(&self) -> bool {
-        !self.no_color && (self.color || AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never)
+        !self.no_color
+            && (self.color || AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never)
     }
 }
 

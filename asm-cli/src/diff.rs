@@ -19,7 +19,8 @@ fn are_equal(args: &DiffArgs, reporter: Reporter) -> Result<bool, Reported> {
     if paths.iter().all(|path| files::is_standard(path)) {
         return Err(reporter.error("only one module can come from standard input"));
     }
-    let [old, new] = paths.map(|path| files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error)));
+    let [old, new] =
+        paths.map(|path| files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error)));
     let ([old_name, new_name], old, new) = (paths.map(|path| files::name(path)), old?, new?);
     let diff = spirv_asm_core::internal::cli::diff([(&old_name, old.as_ref()), (&new_name, new.as_ref())])
         .map_err(|errors| errors.iter().fold(Reported, |_, error| reporter.located_errors(error)))?;

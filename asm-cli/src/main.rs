@@ -1,4 +1,4 @@
-//! `spvasm`: assembles, checks, legalizes, links, runs and disassembles SPIR-V.
+//! `spvasm`: assembles, checks, legalizes, links, runs, formats, compares and disassembles SPIR-V.
 
 mod args;
 mod assemble;
@@ -49,6 +49,13 @@ fn run(command: Command) -> ExitCode {
         Command::Dis(args) => disassemble::disassemble(&args),
         Command::Fmt(args) => format::format(&args),
         Command::Diff(args) => return diff::diff(&args),
+        Command::Lsp { .. } => match spirv_asm_lsp::serve(std::io::stdin(), std::io::stdout().lock()) {
+            Ok(true) => Ok(()),
+            Ok(false) => {
+                Err(Reporter::default().error("the editor left without asking the server to shut down"))
+            }
+            Err(error) => Err(Reporter::default().error(format_args!("cannot talk to the editor: {error}"))),
+        },
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "spvasm", &mut script);

@@ -94,12 +94,12 @@ pub mod internal {
         };
         pub use crate::binary::MAX_INPUT_BYTES;
         pub use crate::diagnostic::{BinaryOffset, printable, printable_lines};
+        #[cfg(feature = "tools")]
+        pub use crate::diff::{Diff, DiffLine, diff};
         pub use crate::disassemble::{Binary, Destination, write_disassembly};
         pub use crate::foreign::holds_binary;
         #[cfg(feature = "tools")]
         pub use crate::format::format;
-        #[cfg(feature = "tools")]
-        pub use crate::diff::{Diff, DiffLine, diff};
         pub use crate::link::reference_linker;
         pub use crate::parse::too_large;
     }

@@ -31,7 +31,8 @@ struct Listing(Vec<Vec<String>>);
 impl Listing {
     /// `None` if the grammar does not explain every word.
     fn of(words: &[u32]) -> Option<Self> {
-        let disassembly = Disassembler::new().raw_ids(true).header(false).indent(false).disassemble(words).ok()?;
+        let disassembly =
+            Disassembler::new().raw_ids(true).header(false).indent(false).disassemble(words).ok()?;
         let (text, mut lines) = (disassembly.text(), Vec::<Vec<String>>::new());
         for range in tokenize(text).map(|token| token.range()) {
             lines.extend((range.start == 0 || text[..range.start].ends_with('\n')).then(Vec::new));
@@ -97,7 +98,10 @@ const FUNCTION: u8 = 5;
 fn kind_of(opcode: &str) -> u8 {
     match opcode {
         "OpTypeForwardPointer" => FIXED,
-        _ if ["OpType", "OpConstant", "OpSpecConstant", "OpVariable"].iter().any(|it| opcode.starts_with(it)) => {
+        _ if ["OpType", "OpConstant", "OpSpecConstant", "OpVariable"]
+            .iter()
+            .any(|it| opcode.starts_with(it)) =>
+        {
             DECLARATION
         }
         "OpCapability" => 2,
@@ -125,7 +129,9 @@ fn assert_equal_however_numbered_and_ordered(cases: Vec<Case>, seed_count: u64) 
     let mut count = 0;
     for (name, listing, is_valid) in listings(cases) {
         // An `OpLine` and a continuation belong to their neighbours, and a cycle of types has no other order.
-        let is_tied = |line: &Vec<String>| ["OpLine", "OpNoLine", "Continued", "Forward"].iter().any(|it| opcode(line).contains(it));
+        let is_tied = |line: &Vec<String>| {
+            ["OpLine", "OpNoLine", "Continued", "Forward"].iter().any(|it| opcode(line).contains(it))
+        };
         let may_move = is_valid && !listing.0.iter().any(is_tied);
         for (seed, mut random) in seeds(seed_count) {
             let other = if may_move && seed > 0 { listing.reordered(&mut random) } else { listing.clone() };
@@ -141,7 +147,9 @@ fn assert_equal_however_numbered_and_ordered(cases: Vec<Case>, seed_count: u64) 
 fn assert_one_line_for_one_instruction(cases: Vec<Case>, seed_count: u64) -> usize {
     let mut count = 0;
     for (name, listing, _) in listings(cases).filter(|(.., is_valid)| *is_valid) {
-        let is_code = |line: &Vec<String>| matches!(opcode(line), "OpLoad" | "OpStore" | "OpAccessChain" | "OpIAdd" | "OpFMul");
+        let is_code = |line: &Vec<String>| {
+            matches!(opcode(line), "OpLoad" | "OpStore" | "OpAccessChain" | "OpIAdd" | "OpFMul")
+        };
         let code = Vec::from_iter((0..listing.0.len()).filter(|&at| is_code(&listing.0[at])));
         for (seed, mut random) in seeds(seed_count).filter(|_| !code.is_empty()) {
             let mut inserted = listing.0[*random.choice(&code).unwrap()].clone();
@@ -154,8 +162,13 @@ fn assert_one_line_for_one_instruction(cases: Vec<Case>, seed_count: u64) -> usi
                 longer = longer.reordered(&mut random);
             }
             let longer = longer.renumbered(&mut random).unwrap();
-            for (lines, mark) in [(diff(listing.text(), &longer), '+'), (diff(&longer, listing.text()), '-')] {
-                assert!(matches!(changes(&lines)[..], [only] if only.starts_with(mark)), "{name}, seed {seed}:\n{}", shown(&lines));
+            for (lines, mark) in [(diff(listing.text(), &longer), '+'), (diff(&longer, listing.text()), '-')]
+            {
+                assert!(
+                    matches!(changes(&lines)[..], [only] if only.starts_with(mark)),
+                    "{name}, seed {seed}:\n{}",
+                    shown(&lines)
+                );
             }
             count += 1;
         }
@@ -219,7 +232,14 @@ fn one_change_is_found_in_a_large_library_whose_functions_have_moved() {
     let [_, (_, libclc)] = erfc_and_libclc();
     let mut random = Rng::with_seed(0);
     let mut listing = Listing::of(&words_of(&libclc)).unwrap().reordered(&mut random);
-    listing.0.iter_mut().flatten().filter(|token| *token == "OpFAdd").nth(50).unwrap().replace_range(.., "OpFSub");
+    listing
+        .0
+        .iter_mut()
+        .flatten()
+        .filter(|token| *token == "OpFAdd")
+        .nth(50)
+        .unwrap()
+        .replace_range(.., "OpFSub");
     let mut changed = listing.renumbered(&mut random).unwrap();
     // The same version.
     changed[4..8].copy_from_slice(&libclc[4..8]);
@@ -233,13 +253,20 @@ fn one_change_is_found_in_a_large_library_whose_functions_have_moved() {
 fn declarations_that_look_alike_are_told_apart_by_their_users() {
     let module = |members: &[[usize; 2]]| {
         let structs = (0..6).map(|index| format!("%s{index} = OpTypeStruct\n"));
-        let users = members.iter().enumerate().map(|(index, [a, b])| format!("%t{index} = OpTypeStruct %s{a} %s{b}\n"));
+        let users = members
+            .iter()
+            .enumerate()
+            .map(|(index, [a, b])| format!("%t{index} = OpTypeStruct %s{a} %s{b}\n"));
         String::from_iter(structs.chain(users))
     };
     let ring = module(&[[0, 1], [1, 2], [2, 3], [3, 4], [4, 5], [5, 0]]);
     let listing = Listing::of(&assemble(&ring).unwrap()).unwrap();
     for (seed, mut random) in seeds(20) {
-        assert_eq!(diff(&ring, listing.reordered(&mut random).renumbered(&mut random).unwrap()), [], "seed {seed}");
+        assert_eq!(
+            diff(&ring, listing.reordered(&mut random).renumbered(&mut random).unwrap()),
+            [],
+            "seed {seed}"
+        );
     }
     assert_ne!(diff(&ring, module(&[[0, 1], [1, 2], [2, 0], [3, 4], [4, 5], [5, 3]])), []);
 }
@@ -257,7 +284,10 @@ fn diffs_read_well() {
         ("a binary takes the names of a text", diff(binary(&longer), SUM)),
         ("two binaries", diff(binary(SUM), binary(&longer))),
         ("another version", diff("; Version: 1.3\nOpNop", binary("OpNop"))),
-        ("a use before its declaration", diff("%a = OpTypeBool %b = OpTypeVector %a 2", "%b = OpTypeVector %a 2 %a = OpTypeBool")),
+        (
+            "a use before its declaration",
+            diff("%a = OpTypeBool %b = OpTypeVector %a 2", "%b = OpTypeVector %a 2 %a = OpTypeBool"),
+        ),
         ("one name for two ids", diff("%a = OpTypeBool", "%b = OpTypeBool\n%a = OpTypeVector %b 2")),
         ("control characters", diff("OpExtension \"a\"", "OpExtension \"a\x1b[2J\nb\"")),
     ];

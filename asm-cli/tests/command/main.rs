@@ -1,7 +1,10 @@
 //! The command as its users run it.
 
+mod diff;
+mod editor;
 mod infer;
 mod link;
+mod lsp;
 mod running;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
@@ -236,17 +239,18 @@ fn a_usage_error_shows_control_characters() {
 
 #[test]
 fn every_flag_stays() {
-    let flags = ["", "as ", "check ", "legalize ", "link ", "run ", "dis ", "completions "]
-        .into_iter()
-        .flat_map(|subcommand| {
-            let help = String::from_utf8(spvasm(&format!("{subcommand}-h"), "").stdout).unwrap();
-            assert!(help.contains("--help"), "{subcommand}");
-            let names = help
-                .lines()
-                .flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
-            let names = names.map(|word| word.split([',', '[']).next().unwrap());
-            Vec::from_iter(names.map(|name| format!("spvasm {subcommand}{name}")))
-        });
+    let flags =
+        ["", "as ", "check ", "legalize ", "link ", "run ", "dis ", "fmt ", "diff ", "lsp ", "completions "]
+            .into_iter()
+            .flat_map(|subcommand| {
+                let help = String::from_utf8(spvasm(&format!("{subcommand}-h"), "").stdout).unwrap();
+                assert!(help.contains("--help"), "{subcommand}");
+                let names = help
+                    .lines()
+                    .flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
+                let names = names.map(|word| word.split([',', '[']).next().unwrap());
+                Vec::from_iter(names.map(|name| format!("spvasm {subcommand}{name}")))
+            });
     support::assert_listed("tests/promises/flags.txt", flags);
 }
 

@@ -28,11 +28,14 @@ impl Reading {
         let assembler = Assembler::new().with_options_of(&sources).unwrap_or_default();
         let (chosen, mut log) = (&assembler.options, assembler.log());
         let mut preamble = Preamble::read(&sources, chosen.target.env, true, &mut Log::muted());
-        let (listing, ids) = assembler.parse(&sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);
+        let (listing, ids) =
+            assembler.parse(&sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);
         let mut module = Module::from_text(listing, &ids, preamble.version);
         let instructions = module.instructions().filter(|it| !it.origin().is_implied());
-        let mentions = instructions.clone().flat_map(|it| it.ids()).filter(|it| ids.written(it.id) != Written::Name);
-        let (placeholders, written) = (mentions.map(|it| (it.id, it.place)).collect(), instructions.map(|it| it.handle).collect());
+        let mentions =
+            instructions.clone().flat_map(|it| it.ids()).filter(|it| ids.written(it.id) != Written::Name);
+        let (placeholders, written) =
+            (mentions.map(|it| (it.id, it.place)).collect(), instructions.map(|it| it.handle).collect());
         let (is_arranged, is_inferred) = (chosen.arranges(), chosen.has(Switch::Infer));
         module.may_reassign = chosen.legalizes();
         if is_inferred {

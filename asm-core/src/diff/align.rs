@@ -65,7 +65,8 @@ pub(super) fn best(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> (Alig
             (best, best_score) = ((alignment, elected), score);
         }
         let lengths = sequences.map(<[usize]>::len);
-        let most_possible = lengths[OLD].min(lengths[NEW]).saturating_sub((lengths[OLD] == lengths[NEW]).into());
+        let most_possible =
+            lengths[OLD].min(lengths[NEW]).saturating_sub((lengths[OLD] == lengths[NEW]).into());
         if matched.len() >= most_possible && disagreements == 0 {
             break;
         }
@@ -118,14 +119,26 @@ const LIKENESSES: &[Likeness] = &[
 ];
 
 /// Each likeness fills the gaps that the one before has left. Gaps of equal length are then taken as they are.
-fn by_likeness(pairing: &Pairing<'_>, sequences: Sequences<'_>, likenesses: &[Likeness], out: &mut Alignment) {
+fn by_likeness(
+    pairing: &Pairing<'_>,
+    sequences: Sequences<'_>,
+    likenesses: &[Likeness],
+    out: &mut Alignment,
+) {
     let lengths = sequences.map(<[usize]>::len);
     let Some((likeness, looser)) = likenesses.split_first().filter(|_| !lengths.contains(&0)) else {
         return out.extend(zipped(sequences).filter(|_| lengths[OLD] == lengths[NEW]));
     };
     let mut gap_starts = [0, 0];
-    for indices in common(sequences, |side, position| likeness(pairing, side, position)).into_iter().chain([lengths]) {
-        by_likeness(pairing, SIDES.map(|side| &sequences[side][gap_starts[side]..indices[side]]), looser, out);
+    for indices in
+        common(sequences, |side, position| likeness(pairing, side, position)).into_iter().chain([lengths])
+    {
+        by_likeness(
+            pairing,
+            SIDES.map(|side| &sequences[side][gap_starts[side]..indices[side]]),
+            looser,
+            out,
+        );
         out.extend((indices != lengths).then(|| SIDES.map(|side| sequences[side][indices[side]])));
         gap_starts = indices.map(|index| index + 1);
     }

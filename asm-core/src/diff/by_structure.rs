@@ -14,7 +14,8 @@ use crate::lookup::DenseMap;
 
 pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
     let is_paired = pairing.inputs.each_ref().map(|input| DenseMap::filled(input.units().all.len(), false));
-    let mut search = Search { pairing, is_paired, for_functions: Votes::default(), for_others: Votes::default() };
+    let mut search =
+        Search { pairing, is_paired, for_functions: Votes::default(), for_others: Votes::default() };
     search.pair_unique_declarations();
     search.pair_unique_units(|unit| unit.has_code);
     search.pair_unique_units(|unit| unit.id.is_none());
@@ -43,7 +44,8 @@ impl Search<'_> {
             // A pointer that is declared ahead has no colour, or the order would change that of its users.
             let mut is_ahead = DenseMap::filled(input.module.id_count(), false);
             let declarations = input.units().all.iter().filter(|(_, unit)| !unit.has_code);
-            let instructions = declarations.clone().flat_map(|(_, unit)| unit.positions.clone()).map(|at| input.at(at));
+            let instructions =
+                declarations.clone().flat_map(|(_, unit)| unit.positions.clone()).map(|at| input.at(at));
             instructions.filter_map(|it| it.forward_pointer()).for_each(|it| is_ahead[it.id] = true);
             let mut coloured = Vec::new();
             for (index, unit) in declarations.filter(|(_, unit)| unit.id.is_some()) {
@@ -52,7 +54,10 @@ impl Search<'_> {
                     // Debug information may name what follows it.
                     colour_of((colour, shape(it, |id| if it.is_remark() { 0 } else { colours[id] })))
                 });
-                instructions.filter_map(|it| it.result()).filter(|&id| !is_ahead[id]).for_each(|id| colours[id] = colour);
+                instructions
+                    .filter_map(|it| it.result())
+                    .filter(|&id| !is_ahead[id])
+                    .for_each(|id| colours[id] = colour);
                 coloured.push((colour, index));
             }
             coloured
@@ -63,8 +68,12 @@ impl Search<'_> {
     fn pair_unique_units(&mut self, is_wanted: impl Fn(&Unit) -> bool) {
         let coloured = SIDES.map(|side| {
             let units = self.pairing.inputs[side].units().all.iter();
-            let colour = |unit: &Unit| unit.positions.clone().fold(0, |all, at| colour_of((all, self.pairing.key(side, at))));
-            Vec::from_iter(units.filter(|(_, unit)| is_wanted(unit)).map(|(index, unit)| (colour(unit), index)))
+            let colour = |unit: &Unit| {
+                unit.positions.clone().fold(0, |all, at| colour_of((all, self.pairing.key(side, at))))
+            };
+            Vec::from_iter(
+                units.filter(|(_, unit)| is_wanted(unit)).map(|(index, unit)| (colour(unit), index)),
+            )
         });
         unique_pairs(coloured).into_iter().for_each(|units| self.pair_units(units));
     }
@@ -73,7 +82,9 @@ impl Search<'_> {
     fn pair_units(&mut self, indices: [UnitIndex; 2]) {
         let inputs = self.pairing.inputs;
         let units = SIDES.map(|side| &inputs[side].units().all[indices[side]]);
-        if SIDES.iter().any(|&side| self.is_paired[side][indices[side]]) || units[OLD].has_code != units[NEW].has_code {
+        if SIDES.iter().any(|&side| self.is_paired[side][indices[side]])
+            || units[OLD].has_code != units[NEW].has_code
+        {
             return;
         }
         SIDES.into_iter().for_each(|side| self.is_paired[side][indices[side]] = true);
@@ -108,7 +119,8 @@ impl Search<'_> {
     /// Functions go first, so that all their code has voted before a declaration is settled.
     fn follow_votes(&mut self) {
         while !(self.for_functions.is_empty() && self.for_others.is_empty()) {
-            let votes = if self.for_functions.is_empty() { &mut self.for_others } else { &mut self.for_functions };
+            let votes =
+                if self.for_functions.is_empty() { &mut self.for_others } else { &mut self.for_functions };
             for pair in take(votes).elect(&mut self.pairing) {
                 if let [Some(old), Some(new)] = self.defining(pair) {
                     self.pair_units([old, new]);

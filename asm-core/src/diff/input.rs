@@ -37,7 +37,14 @@ impl<'a> Input<'a> {
         };
         let binary = binary.map_err(|error| error.in_file(name))?;
         let (module, version) = (Module::from_binary(&binary), binary.header().version);
-        Ok(Self { name, binary, module, version: states_version.then_some(version), text, units: OnceCell::new() })
+        Ok(Self {
+            name,
+            binary,
+            module,
+            version: states_version.then_some(version),
+            text,
+            units: OnceCell::new(),
+        })
     }
 
     pub fn words(&self) -> &[u32] {

@@ -37,7 +37,11 @@ pub enum DiffLine {
 impl DiffLine {
     /// The line as it is printed.
     pub fn text(&self) -> &str {
-        let (Self::File(text) | Self::Hunk(text) | Self::Context(text) | Self::Removed(text) | Self::Added(text)) = self;
+        let (Self::File(text)
+        | Self::Hunk(text)
+        | Self::Context(text)
+        | Self::Removed(text)
+        | Self::Added(text)) = self;
         text
     }
 }

@@ -35,14 +35,18 @@ pub(super) struct Pairing<'a> {
 impl<'a> Pairing<'a> {
     pub fn new(inputs: &'a [Input<'a>; 2], old_file: &'a BinaryFile<'a>) -> Self {
         let [old, new] = inputs;
-        Self { inputs, matcher: Matcher::new(Source::binary(&old.module, old_file), &new.module, new.words()) }
+        Self {
+            inputs,
+            matcher: Matcher::new(Source::binary(&old.module, old_file), &new.module, new.words()),
+        }
     }
 
     /// Pairs the ids that two texts name alike, or else those with equal numbers.
     pub fn by_names(mut self) -> Self {
         let [old, new] = self.inputs;
         let numbers = new.module.ids().map(|id| new.module.number(id));
-        let named: HashMap<_, _> = numbers.filter_map(|number| Some((new.written_name(number)?, number))).collect();
+        let named: HashMap<_, _> =
+            numbers.filter_map(|number| Some((new.written_name(number)?, number))).collect();
         for id in old.module.ids() {
             let number = old.module.number(id);
             let namesake = match old.is_text() && new.is_text() {
@@ -67,7 +71,8 @@ impl<'a> Pairing<'a> {
     pub fn shared(&self, side: Side, id: Id) -> Option<IdNumber> {
         match side {
             OLD => self.matcher.partner(id),
-            _ => Some(self.inputs[NEW].module.number(id)).filter(|&it| self.matcher.id_paired_with(it).is_some()),
+            _ => Some(self.inputs[NEW].module.number(id))
+                .filter(|&it| self.matcher.id_paired_with(it).is_some()),
         }
     }
 

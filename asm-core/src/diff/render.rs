@@ -21,7 +21,10 @@ pub(super) fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<D
         && old != new
     {
         lines.push(DiffLine::Hunk("@@ -0,1 +0,1 @@ header".into()));
-        lines.extend([DiffLine::Removed(format!("-; Version: {old}")), DiffLine::Added(format!("+; Version: {new}"))]);
+        lines.extend([
+            DiffLine::Removed(format!("-; Version: {old}")),
+            DiffLine::Added(format!("+; Version: {new}")),
+        ]);
     }
     let hunks = hunks(&script.edits);
     if !hunks.is_empty() {
@@ -30,7 +33,11 @@ pub(super) fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<D
         for edits in hunks.into_iter().map(|hunk| &script.edits[hunk]) {
             let [old, new] = SIDES.map(|side| {
                 let mut positions = edits.iter().filter_map(|&edit| position(edit, side)).peekable();
-                format!("{},{}", positions.peek().map_or(0, |&first| line_numbers[side](first)), positions.count())
+                format!(
+                    "{},{}",
+                    positions.peek().map_or(0, |&first| line_numbers[side](first)),
+                    positions.count()
+                )
             });
             lines.push(DiffLine::Hunk(format!("@@ -{old} +{new} @@{}", printer.function_of(edits))));
             lines.extend(edits.iter().map(|&edit| printer.edit(edit)));
@@ -38,7 +45,11 @@ pub(super) fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<D
     }
     if !lines.is_empty() {
         let titles = ["---", "+++"].into_iter().zip(inputs);
-        lines.splice(..0, titles.map(|(mark, input)| DiffLine::File(format!("{mark} {}", printable(input.name.as_bytes())))));
+        lines.splice(
+            ..0,
+            titles
+                .map(|(mark, input)| DiffLine::File(format!("{mark} {}", printable(input.name.as_bytes())))),
+        );
     }
     lines
 }
@@ -89,7 +100,9 @@ impl<'a> Printer<'a> {
 
     fn edit(&mut self, edit: Edit) -> DiffLine {
         match edit {
-            Edit::Kept(both) => DiffLine::Context(format!(" {}", self.instruction(self.naming, both[self.naming]))),
+            Edit::Kept(both) => {
+                DiffLine::Context(format!(" {}", self.instruction(self.naming, both[self.naming])))
+            }
             Edit::Removed(position) => DiffLine::Removed(format!("-{}", self.changed(OLD, position))),
             Edit::Added(position) => DiffLine::Added(format!("+{}", self.changed(NEW, position))),
         }
@@ -118,7 +131,8 @@ impl<'a> Printer<'a> {
         let inputs = self.pairing.inputs;
         let function = edits.iter().find(|edit| edit.is_change()).and_then(|&edit| {
             let (side, position) = SIDES.into_iter().find_map(|side| Some((side, position(edit, side)?)))?;
-            let unit = inputs[side].units().around(position).filter(|unit| unit.has_code && unit.id.is_some())?;
+            let unit =
+                inputs[side].units().around(position).filter(|unit| unit.has_code && unit.id.is_some())?;
             Some((side, unit.positions.clone().find_map(|position| inputs[side].at(position).result())?))
         });
         function.map_or(String::new(), |(side, id)| format!(" %{}", printable(&self.name(side, id))))
@@ -138,7 +152,8 @@ impl<'a> Printer<'a> {
         if !self.given_names.contains_key(&number) {
             if self.taken_names.is_empty() {
                 let module = &inputs[self.naming].module;
-                self.taken_names = module.ids().map(|id| self.own_name(self.naming, module.number(id))).collect();
+                self.taken_names =
+                    module.ids().map(|id| self.own_name(self.naming, module.number(id))).collect();
             }
             let mut name = self.own_name(side, number);
             while !self.taken_names.insert(name.clone()) {

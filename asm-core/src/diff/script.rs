@@ -100,7 +100,8 @@ fn partners(pairing: &mut Pairing<'_>) -> DenseMap<UnitIndex, Option<UnitIndex>>
     for (index, unit) in old_units.iter() {
         let id = unit.positions.clone().find_map(|position| inputs[OLD].at(position).result());
         let partner = id.and_then(|id| pairing.matcher.partner(id)).and_then(|number| {
-            let other = inputs[NEW].units().defining(number).filter(|&other| new_units[other].id == Some(number));
+            let other =
+                inputs[NEW].units().defining(number).filter(|&other| new_units[other].id == Some(number));
             other.filter(|&other| !is_taken[other] && new_units[other].is_misplaced == unit.is_misplaced)
         });
         partners[index] = partner;
@@ -109,7 +110,9 @@ fn partners(pairing: &mut Pairing<'_>) -> DenseMap<UnitIndex, Option<UnitIndex>>
     let coloured = SIDES.map(|side| {
         let is_free = |index| if side == OLD { partners[index].is_none() } else { !is_taken[index] };
         let colour = |unit: &Unit| {
-            unit.positions.clone().fold(unit.is_misplaced.into(), |all, at| colour_of((all, pairing.key(side, at))))
+            unit.positions
+                .clone()
+                .fold(unit.is_misplaced.into(), |all, at| colour_of((all, pairing.key(side, at))))
         };
         let units = inputs[side].units().all.iter().filter(|&(index, _)| is_free(index));
         Vec::from_iter(units.map(|(index, unit)| (colour(unit), index)))

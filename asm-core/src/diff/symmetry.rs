@@ -43,10 +43,14 @@ impl Refinement {
             }
             if std::mem::replace(&mut colour_count, distinct) >= distinct {
                 let classes = classes(SIDES.map(|side| self.one_of_each_component(pairing, side)));
-                break classes.into_iter().flat_map(|[old, new]| old.into_iter().zip(new).map(Into::into)).collect();
+                break classes
+                    .into_iter()
+                    .flat_map(|[old, new]| old.into_iter().zip(new).map(Into::into))
+                    .collect();
             }
         };
-        let pairs = Vec::from_iter(pairs.into_iter().map(|[old, new]| (old, pairing.inputs[NEW].module.number(new))));
+        let pairs =
+            Vec::from_iter(pairs.into_iter().map(|[old, new]| (old, pairing.inputs[NEW].module.number(new))));
         Some(pairs).filter(|pairs| !pairs.is_empty())
     }
 
@@ -83,7 +87,8 @@ impl Refinement {
         for &first in &self.open_units[side] {
             let (mut stack, mut ids) = (vec![first], Vec::new());
             while let Some(unit) = stack.pop() {
-                for id in visited.insert(unit).then(|| unpaired_in(pairing, side, unit)).into_iter().flatten() {
+                for id in visited.insert(unit).then(|| unpaired_in(pairing, side, unit)).into_iter().flatten()
+                {
                     if let Some(units) = units_of.remove(&id) {
                         stack.extend(units);
                         ids.push((self.colours[side][id], id));

@@ -46,7 +46,10 @@ impl Units {
             let has_code = head.home() == Some(Home::Function) || head.opcode() == op::GraphARM;
             let (mut last, mut has_label) = (head, false);
             let goes_on = |last: Instruction<'_>, next: &Instruction<'_>| match has_code {
-                true => !matches!(last.opcode(), op::FunctionEnd | op::GraphEndARM) && next.opcode() != op::Function,
+                true => {
+                    !matches!(last.opcode(), op::FunctionEnd | op::GraphEndARM)
+                        && next.opcode() != op::Function
+                }
                 false => next.has_role(Role::Continuation) || next.opcode() == op::SourceContinued,
             };
             while let Some(next) = instructions.next_if(|next| goes_on(last, next)) {
@@ -89,7 +92,9 @@ impl Layout {
     fn is_misplaced(&mut self, module: &Module, head: Instruction<'_>, has_label: bool) -> bool {
         let section = match head.home() {
             Some(Home::Global(section)) => Some(section),
-            Some(Home::Function) => Some(if has_label { Section::Functions } else { Section::FunctionDeclarations }),
+            Some(Home::Function) => {
+                Some(if has_label { Section::Functions } else { Section::FunctionDeclarations })
+            }
             Some(Home::Either) | None => None,
         };
         let goes_back = section.is_some() && std::mem::replace(&mut self.previous, section) > section;
@@ -99,7 +104,8 @@ impl Layout {
             || head.extended_set().is_some_and(|set| !set.is_non_semantic());
         let is_later = |id| {
             let definition = module.first_definition(id).filter(|it| it.opcode() != op::Function);
-            definition.is_some_and(|it| it.position() > head.position()) && !self.forward_pointers.contains(&id)
+            definition.is_some_and(|it| it.position() > head.position())
+                && !self.forward_pointers.contains(&id)
         };
         goes_back || is_declaration && !may_look_ahead && head.used_ids().any(|it| is_later(it.id))
     }

@@ -30,7 +30,9 @@ impl Votes {
     pub fn elect(mut self, pairing: &mut Pairing<'_>) -> Vec<IdPair> {
         self.counts.sort_by_key(|&(_, count)| Reverse(count));
         let pairs = self.counts.into_iter().map(|(pair, _)| pair);
-        pairs.filter(|&(old, new)| pairing.matcher.partner(old).is_none() && pairing.matcher.pair(old, new)).collect()
+        pairs
+            .filter(|&(old, new)| pairing.matcher.partner(old).is_none() && pairing.matcher.pair(old, new))
+            .collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -39,7 +41,10 @@ impl Votes {
 }
 
 /// The ids without partners that stand in the same places of two instructions.
-pub(super) fn proposals<'p>(pairing: &'p Pairing<'_>, [old, new]: [usize; 2]) -> impl Iterator<Item = IdPair> + 'p {
+pub(super) fn proposals<'p>(
+    pairing: &'p Pairing<'_>,
+    [old, new]: [usize; 2],
+) -> impl Iterator<Item = IdPair> + 'p {
     let (old, new) = (pairing.inputs[OLD].at(old), pairing.inputs[NEW].at(new));
     old.ids().filter(|it| pairing.shared(OLD, it.id).is_none()).filter_map(move |operand| {
         let word = operand.place.word as usize;

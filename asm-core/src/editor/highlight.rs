@@ -62,11 +62,15 @@ impl Document {
     pub fn highlights(&self) -> Vec<Highlight> {
         let (statements, sorts) = (self.statements(), self.sorts());
         let comments = statements.comments.iter().cloned();
-        let mut highlights =
-            Vec::from_iter(comments.map(|range| Highlight { range, sort: Sort::Comment, is_definition: false }));
+        let mut highlights = Vec::from_iter(comments.map(|range| Highlight {
+            range,
+            sort: Sort::Comment,
+            is_definition: false,
+        }));
         for statement in statements.all() {
             let is_extended = statement.entry(&self.text).is_some_and(|entry| entry.opcode().is_extended());
-            let extended_name = statement.operation().get(3).filter(|_| is_extended).map(|token| token.range.start);
+            let extended_name =
+                statement.operation().get(3).filter(|_| is_extended).map(|token| token.range.start);
             for (index, token) in statement.0.iter().enumerate() {
                 let spelling = self.spelling(token);
                 let sort = match token.kind {
@@ -93,13 +97,16 @@ impl Document {
         let mut sorts = HashMap::default();
         for statement in self.statements().all() {
             if let Some(result) = statement.result().filter(|result| result.kind == TokenKind::Id) {
-                sorts.entry(self.spelling(result)).or_insert(statement.entry(&self.text).map_or(Sort::Value, Sort::of_result));
+                sorts
+                    .entry(self.spelling(result))
+                    .or_insert(statement.entry(&self.text).map_or(Sort::Value, Sort::of_result));
             }
         }
         for name in self.statements().ids().map(|(token, _)| self.spelling(token)) {
             if !sorts.contains_key(name) {
                 let module = &self.reading().module;
-                let implied = self.id_named(name).and_then(|id| module.first_definition(module.survivor(id))?.entry());
+                let implied =
+                    self.id_named(name).and_then(|id| module.first_definition(module.survivor(id))?.entry());
                 sorts.extend(implied.map(|entry| (name, Sort::of_result(entry))));
             }
         }

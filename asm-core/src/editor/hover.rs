@@ -56,7 +56,9 @@ impl Document {
         let mut code = id.map_or(Vec::new(), |id| self.about_id(id, &decorations));
         if let Some(member) = self.member_at(token.range.start) {
             let structure = self.reading().source().bare_name(member.0);
-            code.extend(self.member_line(member, &decorations).map(|line| format!("; {structure} member {line}")));
+            code.extend(
+                self.member_line(member, &decorations).map(|line| format!("; {structure} member {line}")),
+            );
         }
         match code.is_empty() {
             true => self.about_word(token, offset),
@@ -80,7 +82,8 @@ impl Document {
     /// The type or the constant that the `_` or the number at an offset became.
     fn inferred_at(&self, start: usize) -> Option<Id> {
         let Reading { module, ids, placeholders, .. } = self.reading();
-        let index = placeholders.binary_search_by_key(&start, |&(id, _)| ids[id].mention.range().start).ok()?;
+        let index =
+            placeholders.binary_search_by_key(&start, |&(id, _)| ids[id].mention.range().start).ok()?;
         let place = placeholders[index].1;
         let id = module.survivor(module.get(place.instruction).operand(place)?.id()?);
         module.first_definition(id).map(|_| id)
@@ -92,7 +95,9 @@ impl Document {
         let definition = module.first_definition(module.survivor(id));
         let type_id = match definition {
             Some(it) if it.has_role(Role::Type) => it.result(),
-            Some(it) if it.opcode() == op::Function => it.function_type().map(|it| it.id).filter(|&it| module.as_type(it).is_some()),
+            Some(it) if it.opcode() == op::Function => {
+                it.function_type().map(|it| it.id).filter(|&it| module.as_type(it).is_some())
+            }
             _ => self.type_of(id),
         };
         type_id.map(|type_id| self.describe(type_id))
@@ -102,8 +107,12 @@ impl Document {
         let source = self.reading().source();
         let (module, id) = (source.module, source.module.survivor(written));
         let name = source.written_name(written).filter(|name| name.starts_with(b"%"));
-        let definitions = self.statements().all().filter(|it| it.result().is_some_and(|it| Some(self.spelling(it).as_bytes()) == name));
-        let mut code = Vec::from_iter(definitions.take(MOST_LISTED).map(|it| shortened(&it.spelling(&self.text))));
+        let definitions = self
+            .statements()
+            .all()
+            .filter(|it| it.result().is_some_and(|it| Some(self.spelling(it).as_bytes()) == name));
+        let mut code =
+            Vec::from_iter(definitions.take(MOST_LISTED).map(|it| shortened(&it.spelling(&self.text))));
         if code.is_empty() {
             code.extend(module.first_definition(id).map(|it| format!("; an inferred {}", it.name())));
         }
@@ -114,9 +123,13 @@ impl Document {
             ("value", self.value(id, 2)),
             ("decorations", Some(own).filter(|own| !own.is_empty())),
         ];
-        code.extend(facts.into_iter().filter_map(|(title, fact)| Some(format!("; {title}: {}", shortened(&fact?)))));
+        code.extend(
+            facts.into_iter().filter_map(|(title, fact)| Some(format!("; {title}: {}", shortened(&fact?)))),
+        );
         let members = (0..MOST_LISTED as u32).take_while(|_| is_struct);
-        code.extend(members.map_while(|position| Some(format!("; member {}", self.member_line((id, position), decorations)?))));
+        code.extend(members.map_while(|position| {
+            Some(format!("; member {}", self.member_line((id, position), decorations)?))
+        }));
         code
     }
 
@@ -157,13 +170,18 @@ impl Document {
 
     /// The part of a token between the `|` on either side of an offset.
     pub(super) fn name_in_mask(&self, token: Range<usize>, offset: usize) -> Range<usize> {
-        let start = self.text[token.start..offset].rfind('|').map_or(token.start, |bar| token.start + bar + 1);
+        let start =
+            self.text[token.start..offset].rfind('|').map_or(token.start, |bar| token.start + bar + 1);
         start..self.text[offset..token.end].find('|').map_or(token.end, |bar| offset + bar)
     }
 
     fn about_entry(&self, entry: &Entry, range: Range<usize>, has_types: bool) -> Hover {
         let types = has_types.then(|| self.types_in_rule(range.start)).flatten();
-        Hover { range, code: vec![entry.signature()], prose: entry.requirements() + &types.unwrap_or_default() }
+        Hover {
+            range,
+            code: vec![entry.signature()],
+            prose: entry.requirements() + &types.unwrap_or_default(),
+        }
     }
 
     /// A Markdown list of the types that the instruction at an offset gives and takes.
@@ -172,12 +190,18 @@ impl Document {
         let types = Types::of(source.module);
         let site = Site::new(&types, instruction, Rule::of(instruction)?);
         let mut list = String::new();
-        for slot in [Slot::Result].into_iter().chain(site.operands().map(|(slot, _)| slot)).take(MOST_LISTED) {
-            let expected = site.expected(slot).ok().filter(|it| *it != Expected::Any && !matches!(site.rule.want(slot), Want::Unchecked));
+        for slot in [Slot::Result].into_iter().chain(site.operands().map(|(slot, _)| slot)).take(MOST_LISTED)
+        {
+            let expected = site
+                .expected(slot)
+                .ok()
+                .filter(|it| *it != Expected::Any && !matches!(site.rule.want(slot), Want::Unchecked));
             let _ = match (slot, expected.map(|it| source.describe_expected(it))) {
                 (_, None) => continue,
                 (Slot::Result, Some(expected)) => writeln!(list, "- Result: {expected}"),
-                (Slot::Operand(index), Some(expected)) => writeln!(list, "- Operand {}: {expected}", index + 1),
+                (Slot::Operand(index), Some(expected)) => {
+                    writeln!(list, "- Operand {}: {expected}", index + 1)
+                }
             };
         }
         Some(list)

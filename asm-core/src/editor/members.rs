@@ -17,11 +17,17 @@ impl Document {
     pub(super) fn member_at(&self, offset: usize) -> Option<Member> {
         let (source, instruction) = (self.reading().source(), self.instruction_at(offset)?);
         let mut members = indexed_members(source.module, instruction)?.into_iter();
-        members.find(|(index, _)| source.span(index.place).range().contains(&offset)).map(|(_, member)| member)
+        members
+            .find(|(index, _)| source.span(index.place).range().contains(&offset))
+            .map(|(_, member)| member)
     }
 
     /// Such as `1 colour: vec4<f32>, Offset 16`.
-    pub(super) fn member_line(&self, (structure, position): Member, decorations: &Decorations<'_>) -> Option<String> {
+    pub(super) fn member_line(
+        &self,
+        (structure, position): Member,
+        decorations: &Decorations<'_>,
+    ) -> Option<String> {
         let module = &self.reading().module;
         let type_id = module.type_parts(structure).nth(position as usize)?;
         let name = module.outline().section(module, Section::Names).find(|it| {
@@ -40,12 +46,16 @@ impl Document {
 
 /// Such as `Offset 16` or `BuiltIn Position`.
 pub(super) fn with_value(decoration: Decoration<'_>) -> String {
-    let value = decoration.enumerant().map(String::from).or(decoration.value().map(|value| value.to_string()));
+    let value =
+        decoration.enumerant().map(String::from).or(decoration.value().map(|value| value.to_string()));
     value.map_or(decoration.name.into(), |value| format!("{} {value}", decoration.name))
 }
 
 /// Each operand of an instruction that picks a member.
-fn indexed_members<'m>(module: &'m Module, instruction: Instruction<'m>) -> Option<Vec<(OperandValue<'m>, Member)>> {
+fn indexed_members<'m>(
+    module: &'m Module,
+    instruction: Instruction<'m>,
+) -> Option<Vec<(OperandValue<'m>, Member)>> {
     let mut operands = instruction.arguments();
     let pointee = |pointer: OperandValue<'_>| match module.as_type(module.type_of(pointer.id()?)?)? {
         Type::Pointer { pointee, .. } => pointee,
@@ -57,7 +67,9 @@ fn indexed_members<'m>(module: &'m Module, instruction: Instruction<'m>) -> Opti
             return Some(vec![(index, (structure, index.word()))]);
         }
         op::AccessChain | op::InBoundsAccessChain => pointee(operands.next()?),
-        op::PtrAccessChain | op::InBoundsPtrAccessChain => pointee(operands.next()?).filter(|_| operands.next().is_some()),
+        op::PtrAccessChain | op::InBoundsPtrAccessChain => {
+            pointee(operands.next()?).filter(|_| operands.next().is_some())
+        }
         op::CompositeExtract => module.type_of(operands.next()?.id()?),
         op::CompositeInsert => module.type_of(operands.nth(1)?.id()?),
         _ => None,
@@ -66,7 +78,9 @@ fn indexed_members<'m>(module: &'m Module, instruction: Instruction<'m>) -> Opti
     for index in operands {
         let Some(composite) = reached else { break };
         let position = match module.as_type(composite) {
-            Some(Type::Struct) => index.id().map_or(Some(index.word()), |id| module.fixed_bits(id)?.try_into().ok()),
+            Some(Type::Struct) => {
+                index.id().map_or(Some(index.word()), |id| module.fixed_bits(id)?.try_into().ok())
+            }
             _ => None,
         };
         members.extend(position.map(|position| (index, (composite, position))));

@@ -46,7 +46,13 @@ pub struct Document {
 impl Document {
     /// Does no work yet.
     pub fn new(text: String) -> Self {
-        Self { text, statements: OnceCell::new(), reading: OnceCell::new(), ids_by_name: OnceCell::new(), findings: OnceCell::new() }
+        Self {
+            text,
+            statements: OnceCell::new(),
+            reading: OnceCell::new(),
+            ids_by_name: OnceCell::new(),
+            findings: OnceCell::new(),
+        }
     }
 
     /// The whole text.
@@ -56,16 +62,18 @@ impl Document {
 
     /// Those of `spvasm check`, and how many more there are.
     pub fn diagnostics(&self) -> (&[Diagnostic], usize) {
-        let (diagnostics, omitted) = self.findings.get_or_init(|| match Assembler::new().check(true).assemble(&self.text) {
-            Ok(assembly) => (assembly.warnings().into(), assembly.omitted_warnings()),
-            Err(error) => (error.diagnostics().into(), error.omitted()),
-        });
+        let (diagnostics, omitted) =
+            self.findings.get_or_init(|| match Assembler::new().check(true).assemble(&self.text) {
+                Ok(assembly) => (assembly.warnings().into(), assembly.omitted_warnings()),
+                Err(error) => (error.diagnostics().into(), error.omitted()),
+            });
         (diagnostics, *omitted)
     }
 
     /// The text as `spvasm fmt` lays it out.
     pub fn formatted(&self) -> Result<String, Error> {
-        format("<input>", self.text.as_bytes()).map(|formatted| String::from_utf8_lossy(&formatted.text).into())
+        format("<input>", self.text.as_bytes())
+            .map(|formatted| String::from_utf8_lossy(&formatted.text).into())
     }
 
     /// The id at an offset, with its `%`.
@@ -95,13 +103,17 @@ impl Document {
     /// A cursor just after a token is still on it.
     fn token_at(&self, offset: usize) -> Option<&Lexeme> {
         let tokens = &self.statements().tokens;
-        tokens[..tokens.partition_point(|token| token.range.start <= offset)].last().filter(|it| offset <= it.range.end)
+        tokens[..tokens.partition_point(|token| token.range.start <= offset)]
+            .last()
+            .filter(|it| offset <= it.range.end)
     }
 
     /// `name` has its `%`.
     fn id_named(&self, name: &str) -> Option<Id> {
         let Reading { ids, sources, .. } = self.reading();
-        let by_name = self.ids_by_name.get_or_init(|| ids.all().map(|id| (ids.name(&sources.text, id).into(), id)).collect());
+        let by_name = self
+            .ids_by_name
+            .get_or_init(|| ids.all().map(|id| (ids.name(&sources.text, id).into(), id)).collect());
         by_name.get(name.as_bytes()).copied().filter(|_| name.starts_with('%'))
     }
 
@@ -115,7 +127,11 @@ impl Document {
     fn type_of(&self, written: Id) -> Option<Id> {
         let Reading { module, ids, .. } = self.reading();
         let in_module = module.first_definition(module.survivor(written)).and_then(|it| it.result_type());
-        let type_id = module.survivor(in_module.map(|it| it.id).or_else(|| (written.index() < ids.len()).then(|| ids[written].value_type)?)?);
+        let type_id = module.survivor(
+            in_module
+                .map(|it| it.id)
+                .or_else(|| (written.index() < ids.len()).then(|| ids[written].value_type)?)?,
+        );
         module.first_definition(type_id).map(|_| type_id)
     }
 

@@ -37,10 +37,18 @@ impl Document {
             let entry = statement.entry(&self.text);
             let symbol = entry.and_then(|entry| self.symbol(statement, Sort::of_result(entry)));
             match (symbol, &mut open) {
-                (Some(function @ Symbol { sort: Sort::Function, .. }), _) => symbols.extend(open.replace(function)),
-                (Some(block @ Symbol { sort: Sort::Label, .. }), Some(function)) => function.children.push(block),
-                (Some(declared @ Symbol { sort: Sort::Type, .. }), Some(function)) => function.children.push(declared),
-                (Some(global @ Symbol { sort: Sort::Type | Sort::Variable, .. }), None) => symbols.push(global),
+                (Some(function @ Symbol { sort: Sort::Function, .. }), _) => {
+                    symbols.extend(open.replace(function))
+                }
+                (Some(block @ Symbol { sort: Sort::Label, .. }), Some(function)) => {
+                    function.children.push(block)
+                }
+                (Some(declared @ Symbol { sort: Sort::Type, .. }), Some(function)) => {
+                    function.children.push(declared)
+                }
+                (Some(global @ Symbol { sort: Sort::Type | Sort::Variable, .. }), None) => {
+                    symbols.push(global)
+                }
                 _ => {}
             }
             let Some(function) = &mut open else { continue };
@@ -56,17 +64,26 @@ impl Document {
     }
 
     fn symbol(&self, statement: Statement<'_>, sort: Sort) -> Option<Symbol> {
-        let name = statement.result().filter(|_| matches!(sort, Sort::Type | Sort::Variable | Sort::Function | Sort::Label))?;
+        let name = statement
+            .result()
+            .filter(|_| matches!(sort, Sort::Type | Sort::Variable | Sort::Function | Sort::Label))?;
         let described = self.id_named(self.spelling(name)).and_then(|id| self.summary(id));
         let detail = described.filter(|it| it != self.spelling(name)).unwrap_or_default();
-        Some(Symbol { name: name.range.clone(), range: statement.range(), sort, detail, children: Vec::new() })
+        Some(Symbol {
+            name: name.range.clone(),
+            range: statement.range(),
+            sort,
+            detail,
+            children: Vec::new(),
+        })
     }
 
     /// In no order.
     pub fn folds(&self) -> Vec<Fold> {
         let symbols = self.symbols();
         let code = symbols.iter().flat_map(|symbol| [symbol].into_iter().chain(&symbol.children));
-        let comments = self.statements().comments.iter().filter(|it| starts_line(self.text.as_bytes(), it.start as u32));
+        let comments =
+            self.statements().comments.iter().filter(|it| starts_line(self.text.as_bytes(), it.start as u32));
         let comments = Vec::from_iter(comments);
         let is_next_line = |gap: &str| matches!(gap.trim_end_matches([' ', '\t']), "\n" | "\r\n" | "\r");
         let runs = comments.chunk_by(|one, next| is_next_line(&self.text[one.end..next.start]));

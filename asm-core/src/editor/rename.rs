@@ -16,8 +16,14 @@ impl Document {
     pub fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<Replacement>, String> {
         let old = &self.text[self.id_at(offset).ok_or("only an id can be renamed")?];
         let new = format!("%{}", new_name.strip_prefix('%').unwrap_or(new_name));
-        if tokenize(&new).next().is_none_or(|token| token.kind() != TokenKind::Id || token.range() != (0..new.len())) {
-            return Err(format!("{} is no id, which has only ASCII letters, digits and `_`", quoted(new.as_bytes())));
+        if tokenize(&new)
+            .next()
+            .is_none_or(|token| token.kind() != TokenKind::Id || token.range() != (0..new.len()))
+        {
+            return Err(format!(
+                "{} is no id, which has only ASCII letters, digits and `_`",
+                quoted(new.as_bytes())
+            ));
         }
         if new != old && self.statements().ids().any(|(token, _)| self.spelling(token) == new) {
             return Err(format!("`{new}` is in use already"));
@@ -26,7 +32,9 @@ impl Document {
         let mentions = self.mentions(offset).into_iter().map(|(range, _)| range);
         let (with_sigil, bare): (Vec<_>, Vec<_>) =
             self.in_comments(old_bare).partition(|range| self.text[..range.start].ends_with('%'));
-        let whole = mentions.chain(with_sigil.into_iter().map(|range| range.start - 1..range.end)).map(|range| (range, new.clone()));
+        let whole = mentions
+            .chain(with_sigil.into_iter().map(|range| range.start - 1..range.end))
+            .map(|range| (range, new.clone()));
         let sure = Vec::from_iter(whole.chain(bare.into_iter().map(|range| (range, new_bare.into()))));
         // A name may hold the old one by chance, and only reading the text again tells.
         let spelled = self.in_spelled_names(old_bare).into_iter().map(|range| (range, new_bare.into()));
@@ -43,11 +51,15 @@ impl Document {
     fn in_comments<'d>(&'d self, name: &'d str) -> impl Iterator<Item = Range<usize>> {
         self.statements().comments.iter().flat_map(move |comment| {
             let line = &self.text[comment.clone()];
-            let is_run = line[1..].trim_start().strip_prefix("spvasm").is_some_and(|rest| rest.trim_start().starts_with("run:"));
+            let is_run = line[1..]
+                .trim_start()
+                .strip_prefix("spvasm")
+                .is_some_and(|rest| rest.trim_start().starts_with("run:"));
             let found = line.match_indices(name).map(|(at, _)| at).filter(move |&at| {
                 let flag = line[..at].trim_end_matches([' ', '\t', '=', '\'', '"']);
                 let follows_flag = flag.len() < at && NAMING_FLAGS.iter().any(|it| flag.ends_with(it));
-                let ends_there = !line[at + name.len()..].starts_with(|next: char| next.is_ascii_alphanumeric() || next == '_');
+                let ends_there = !line[at + name.len()..]
+                    .starts_with(|next: char| next.is_ascii_alphanumeric() || next == '_');
                 let has_sigil = line[..at].ends_with('%');
                 // `--set 0.1=` names a binding.
                 let is_bare_name = is_run && follows_flag && !line[at + name.len()..].starts_with('.');
@@ -61,9 +73,12 @@ impl Document {
     fn in_spelled_names(&self, name: &str) -> Vec<Range<usize>> {
         let reading = self.reading();
         let is_spelled = |spelling: &str| {
-            reading.is_inferred && spelling[1..] != *name && self.id_named(spelling).is_some_and(|id| !reading.ids[id].is_defined())
+            reading.is_inferred
+                && spelling[1..] != *name
+                && self.id_named(spelling).is_some_and(|id| !reading.ids[id].is_defined())
         };
-        let spelled = self.statements().ids().map(|(token, _)| token).filter(|token| is_spelled(self.spelling(token)));
+        let spelled =
+            self.statements().ids().map(|(token, _)| token).filter(|token| is_spelled(self.spelling(token)));
         let parts = spelled.flat_map(|token| {
             let spelling = self.spelling(token);
             let is_part = move |&at: &usize| {

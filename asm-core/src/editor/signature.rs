@@ -26,7 +26,11 @@ impl Document {
         let start = self.token_at(offset).map_or(offset, |token| token.range.start);
         let due = self.due_at(start).filter(|_| !self.statements().is_in_comment(offset))?;
         let position_in = |entry: &Entry| {
-            entry.signature_with_operands().1.iter().position(|&(it, _)| due.operand.is_some_and(|due| std::ptr::eq(due, it)))
+            entry
+                .signature_with_operands()
+                .1
+                .iter()
+                .position(|&(it, _)| due.operand.is_some_and(|due| std::ptr::eq(due, it)))
         };
         let entry = due.part.filter(|part| position_in(part).is_some()).unwrap_or(due.opcode);
         let (label, operands) = entry.signature_with_operands();
@@ -49,8 +53,13 @@ impl Document {
             it.result().map(|result| self.spelling(result)) == set
                 && it.entry(&self.text).is_some_and(|entry| entry.opcode() == op::ExtInstImport)
         };
-        let import = set.and_then(|_| self.statements().all().find(is_import)).map(|it| it.spelling(&self.text));
+        let import =
+            set.and_then(|_| self.statements().all().find(is_import)).map(|it| it.spelling(&self.text));
         let result = if entry.result_word().is_some() { "%_ =" } else { "" };
-        Some(format!("{}\n{result} {}", import.unwrap_or_default(), Statement(operation).spelling(&self.text)))
+        Some(format!(
+            "{}\n{result} {}",
+            import.unwrap_or_default(),
+            Statement(operation).spelling(&self.text)
+        ))
     }
 }

@@ -45,7 +45,9 @@ impl Statements {
         }
         let is = |index: usize, kind| tokens.get(index).is_some_and(|token| token.kind == kind);
         let starts = (0..tokens.len()).filter(|&index| {
-            index == 0 || is(index + 1, TokenKind::Equals) || is(index, TokenKind::Opcode) && !is(index - 1, TokenKind::Equals)
+            index == 0
+                || is(index + 1, TokenKind::Equals)
+                || is(index, TokenKind::Opcode) && !is(index - 1, TokenKind::Equals)
         });
         Self { starts: starts.collect(), tokens, comments }
     }
@@ -61,13 +63,18 @@ impl Statements {
     }
 
     fn get(&self, index: usize) -> Statement<'_> {
-        Statement(&self.tokens[self.starts[index]..self.starts.get(index + 1).map_or(self.tokens.len(), |&next| next)])
+        Statement(
+            &self.tokens
+                [self.starts[index]..self.starts.get(index + 1).map_or(self.tokens.len(), |&next| next)],
+        )
     }
 
     /// Each mention of an id, and whether it defines the id.
     pub fn ids(&self) -> impl Iterator<Item = (&Lexeme, bool)> {
         let ids = self.tokens.iter().enumerate().filter(|(_, token)| token.kind == TokenKind::Id);
-        ids.map(|(index, token)| (token, self.tokens.get(index + 1).is_some_and(|next| next.kind == TokenKind::Equals)))
+        ids.map(|(index, token)| {
+            (token, self.tokens.get(index + 1).is_some_and(|next| next.kind == TokenKind::Equals))
+        })
     }
 
     pub fn is_in_comment(&self, offset: usize) -> bool {
@@ -96,7 +103,8 @@ impl<'s> Statement<'s> {
 
     /// The part that ends before an offset. `None` if that is empty.
     pub fn up_to(self, offset: usize) -> Option<Self> {
-        Some(Self(&self.0[..self.0.partition_point(|token| token.range.end <= offset)])).filter(|it| !it.0.is_empty())
+        Some(Self(&self.0[..self.0.partition_point(|token| token.range.end <= offset)]))
+            .filter(|it| !it.0.is_empty())
     }
 
     /// Its tokens on one line.

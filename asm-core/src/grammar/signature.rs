@@ -25,7 +25,8 @@ impl Entry {
                 Quantifier::Pairs => (" [", ""),
             };
             is_in_pair = operand.quantifier == Quantifier::Pairs;
-            let shown = Operand { name: if is_in_pair { "" } else { operand.name }, ..*operand }.placeholder();
+            let shown =
+                Operand { name: if is_in_pair { "" } else { operand.name }, ..*operand }.placeholder();
             let start = text.len() + before.len();
             ranges.push((operand, start..start + shown.len()));
             text.extend([before, &shown, after]);
@@ -35,7 +36,8 @@ impl Entry {
 
     /// A Markdown list of the versions, capabilities and extensions that enable it.
     pub fn requirements(&self) -> String {
-        let list = |names: Vec<&str>| Vec::from_iter(names.iter().map(|name| format!("`{name}`"))).join(" or ");
+        let list =
+            |names: Vec<&str>| Vec::from_iter(names.iter().map(|name| format!("`{name}`"))).join(" or ");
         let version = match (self.needs.since, self.needs.until) {
             (Some(since), Some(until)) => format!("{since} to {until}"),
             (Some(since), None) => format!("{since} and later"),
@@ -46,7 +48,11 @@ impl Entry {
             ("Capability", list(self.needs.capabilities().map(|capability| capability.name).collect())),
             ("Extension", list(self.needs.extensions.to_vec())),
         ];
-        facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(title, fact)| format!("- {title}: {fact}\n")).collect()
+        facts
+            .iter()
+            .filter(|(_, fact)| !fact.is_empty())
+            .map(|(title, fact)| format!("- {title}: {fact}\n"))
+            .collect()
     }
 
     /// A Markdown link to the specification of an opcode.

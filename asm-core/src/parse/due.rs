@@ -20,7 +20,12 @@ pub(crate) struct Due {
 /// The last instruction of `text` stands on one line. `None` if it has no known opcode.
 pub(crate) fn due_after(text: &str) -> Option<Due> {
     let probed = [text, PROBE].concat();
-    let options = Options { dialect: Dialect::Pattern, detail: Detail::Words, will_be_inferred: true, ..Options::FRAGMENT };
+    let options = Options {
+        dialect: Dialect::Pattern,
+        detail: Detail::Words,
+        will_be_inferred: true,
+        ..Options::FRAGMENT
+    };
     let (mut ids, mut log) = (Ids::in_order(probed.as_bytes()), Log::muted());
     let mut parser = Parser::new(probed.as_bytes(), options, Choices::Refused, &mut ids, &mut log);
     parser.read_files(&Sources::new(&[("", probed.as_bytes())]));
@@ -29,6 +34,9 @@ pub(crate) fn due_after(text: &str) -> Option<Due> {
         opcode: current.entry?,
         part: current.enumerant.or(current.inner),
         set: parser.current_set().ok().flatten(),
-        operand: current.unmet.filter(|(_, token)| token.range().start > text.len()).map(|(operand, _)| operand),
+        operand: current
+            .unmet
+            .filter(|(_, token)| token.range().start > text.len())
+            .map(|(operand, _)| operand),
     })
 }

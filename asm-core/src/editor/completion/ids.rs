@@ -43,27 +43,36 @@ impl Document {
     fn filled_up(&self, word: &Range<usize>) -> Option<(usize, Self)> {
         let statement = self.statements().before(word.start)?;
         let (start, head) = (statement.range().start, statement.up_to(word.start)?);
-        let line_end = self.text[word.end..].find(['\n', '\r']).map_or(self.text.len(), |length| word.end + length);
-        let later = statement.0.iter().filter(|token| token.range.start >= word.end && token.range.end <= line_end);
+        let line_end =
+            self.text[word.end..].find(['\n', '\r']).map_or(self.text.len(), |length| word.end + length);
+        let later =
+            statement.0.iter().filter(|token| token.range.start >= word.end && token.range.end <= line_end);
         let end = later.clone().next_back().map_or(word.end, |token| token.range.end);
-        let mut rest = String::from_iter([" ", WANTED].into_iter().chain(later.flat_map(|it| [" ", self.spelling(it)])));
+        let mut rest =
+            String::from_iter([" ", WANTED].into_iter().chain(later.flat_map(|it| [" ", self.spelling(it)])));
         let alone = self.alone(head)?;
         for _ in 0..MOST_STAND_INS {
             let due = due_after(&[alone.as_str(), &rest].concat()).and_then(|due| due.operand);
             let Some(operand) = due.filter(|operand| operand.quantifier == Quantifier::One) else { break };
-            rest.extend([" ", match operand.kind {
-                Kind::String => "\"\"",
-                Kind::Enum(table) | Kind::Mask(table) => table.entries[0].name,
-                kind if kind.is_id() => STAND_IN,
-                _ => "0",
-            }]);
+            rest.extend([
+                " ",
+                match operand.kind {
+                    Kind::String => "\"\"",
+                    Kind::Enum(table) | Kind::Mask(table) => table.entries[0].name,
+                    kind if kind.is_id() => STAND_IN,
+                    _ => "0",
+                },
+            ]);
         }
         let result = match head.entry(&self.text)?.result_word() {
             Some(_) => format!("{} = ", head.result().map_or("%__result", |result| self.spelling(result))),
             None => String::new(),
         };
         let operation = Statement(head.operation()).spelling(&self.text);
-        Some((start, Self::new([&self.text[..start], &result, &operation, &rest, "\n", &self.text[end..]].concat())))
+        Some((
+            start,
+            Self::new([&self.text[..start], &result, &operation, &rest, "\n", &self.text[end..]].concat()),
+        ))
     }
 
     fn ranked_ids(&self, due: &Due, start: usize) -> Vec<Candidate> {
@@ -73,18 +82,24 @@ impl Document {
         let operand = instruction.and_then(|it| it.used_ids().find(|operand| Some(operand.id) == wanted));
         let wish = wish(due, instruction.zip(operand), &types);
 
-        let functions = Vec::from_iter(self.symbols().into_iter().filter(|it| it.sort == Sort::Function).map(|it| it.range));
+        let functions = Vec::from_iter(
+            self.symbols().into_iter().filter(|it| it.sort == Sort::Function).map(|it| it.range),
+        );
         let function_at = |offset: usize| {
             let started = functions[..functions.partition_point(|it| it.start <= offset)].last();
             started.filter(|it| offset < it.end)
         };
         let (mut ranked, mut seen) = (Vec::new(), HashSet::default());
         let definitions = self.statements().ids().filter(|(_, is_definition)| *is_definition);
-        let mentions = definitions.map(|(token, _)| (token, true)).chain(self.statements().ids().map(|(token, _)| (token, false)));
+        let mentions = definitions
+            .map(|(token, _)| (token, true))
+            .chain(self.statements().ids().map(|(token, _)| (token, false)));
         for (token, is_written) in mentions {
             let (name, at) = (self.spelling(token), token.range.start);
             let (Some(&sort), Some(id)) = (sorts.get(name), self.id_named(name)) else { continue };
-            let is_local = is_written && (matches!(sort, Sort::Value | Sort::Parameter | Sort::Label) || module.first_definition(id).is_some_and(Instruction::is_function_variable));
+            let is_local = is_written
+                && (matches!(sort, Sort::Value | Sort::Parameter | Sort::Label)
+                    || module.first_definition(id).is_some_and(Instruction::is_function_variable));
             let home = function_at(at).filter(|_| is_local);
             let is_out_of_reach = home.zip(function_at(start)).is_some_and(|(home, here)| home != here);
             if !seen.insert(name) || is_out_of_reach || at == start {
@@ -92,20 +107,30 @@ impl Document {
             }
             let type_id = if sort == Sort::Type { Some(module.survivor(id)) } else { self.type_of(id) };
             let has_sort = wish.sorts.contains(&sort);
-            let has_type = wish.expected == Expected::Any || type_id.is_some_and(|it| fits(wish.expected, it, &types));
+            let has_type =
+                wish.expected == Expected::Any || type_id.is_some_and(|it| fits(wish.expected, it, &types));
             let is_later = home.is_some() && at > start && sort != Sort::Label;
-            let detail = Vec::from_iter(self.summary(id).into_iter().chain(self.value(module.survivor(id), 1))).join(" = ");
+            let detail =
+                Vec::from_iter(self.summary(id).into_iter().chain(self.value(module.survivor(id), 1)))
+                    .join(" = ");
             // The nearest local value is the likeliest.
-            let rank = (Reverse((has_sort && has_type, has_sort, !is_later, home.is_some())), home.map(|_| at.abs_diff(start)));
+            let rank = (
+                Reverse((has_sort && has_type, has_sort, !is_later, home.is_some())),
+                home.map(|_| at.abs_diff(start)),
+            );
             ranked.push((rank, Candidate { text: name.into(), sort, detail }));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let mut candidates = Vec::from_iter(ranked.into_iter().map(|(_, candidate)| candidate));
         if reading.is_inferred {
             let (types, built_ins) = implicit_names();
-            let (names, sort) = if wish.sorts == [Sort::Type] { (types, Sort::Type) } else { (built_ins, Sort::Variable) };
-            let names = names.into_iter().map(|name| format!("%{name}")).filter(|name| !seen.contains(name.as_str()));
-            candidates.extend(names.filter(|_| wish.sorts.contains(&sort)).map(|name| Candidate::plain(name, sort)));
+            let (names, sort) =
+                if wish.sorts == [Sort::Type] { (types, Sort::Type) } else { (built_ins, Sort::Variable) };
+            let names =
+                names.into_iter().map(|name| format!("%{name}")).filter(|name| !seen.contains(name.as_str()));
+            candidates.extend(
+                names.filter(|_| wish.sorts.contains(&sort)).map(|name| Candidate::plain(name, sort)),
+            );
         }
         candidates
     }
@@ -123,23 +148,38 @@ fn wish<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: &'m T
         return Wish { sorts: &[Sort::Constant], expected: Expected::INT32 };
     }
     let is_result_type = matches!(kind, Some(Kind::ResultType));
-    let Some((instruction, operand)) = place else { return only(if is_result_type { &[Sort::Type] } else { VALUES }) };
+    let Some((instruction, operand)) = place else {
+        return only(if is_result_type { &[Sort::Type] } else { VALUES });
+    };
     let is = |role: Option<IdOperand>| role == Some(operand);
     let expected = Rule::of(instruction).and_then(|rule| {
         let site = Site::new(types, instruction, rule);
         let slot = site.operands().find(|&(_, it)| it == operand).map(|(slot, _)| slot);
-        site.expected(slot.or(is_result_type.then_some(Slot::Result))?).ok()
+        site.implied(slot.or(is_result_type.then_some(Slot::Result))?).ok()
     });
     let typed = |sorts| Wish { sorts, expected: expected.unwrap_or(Expected::Any) };
     let is_length = matches!(instruction.result().and_then(|it| types.module.as_type(it)), Some(Type::Array { length, .. }) if length == operand.id);
     match instruction.opcode() {
         _ if is_result_type => typed(&[Sort::Type]),
-        _ if instruction.labels().any(|it| it == operand) || instruction.incoming().any(|it| is(it.parent)) => only(&[Sort::Label]),
-        _ if is(instruction.callee()) || is(instruction.entry_function()) || is(instruction.mode_function()) => only(&[Sort::Function]),
-        _ if is(instruction.function_type()) => Wish { sorts: &[Sort::Type], expected: Expected::Declared(op::TypeFunction) },
+        _ if instruction.labels().any(|it| it == operand)
+            || instruction.incoming().any(|it| is(it.parent)) =>
+        {
+            only(&[Sort::Label])
+        }
+        _ if is(instruction.callee())
+            || is(instruction.entry_function())
+            || is(instruction.mode_function()) =>
+        {
+            only(&[Sort::Function])
+        }
+        _ if is(instruction.function_type()) => {
+            Wish { sorts: &[Sort::Type], expected: Expected::Declared(op::TypeFunction) }
+        }
         _ if is(instruction.extended_import()) => only(&[Sort::Import]),
         _ if is_length => Wish { sorts: &[Sort::Constant], expected: Expected::INTEGER },
-        op::MemberName | op::MemberDecorate => Wish { sorts: &[Sort::Type], expected: Expected::Declared(op::TypeStruct) },
+        op::MemberName | op::MemberDecorate => {
+            Wish { sorts: &[Sort::Type], expected: Expected::Declared(op::TypeStruct) }
+        }
         op::EntryPoint => only(&[Sort::Variable]),
         op::Line | op::Source => only(&[Sort::String]),
         _ if is(instruction.target()) => only(&[Sort::Variable, Sort::Type, Sort::Function]),

@@ -43,9 +43,12 @@ impl Candidate {
 impl Document {
     /// The editor narrows them down by what is typed already.
     pub fn completions(&self, offset: usize) -> Completions {
-        let token = self.token_at(offset).filter(|token| token.range.start < offset || token.kind != TokenKind::Equals);
+        let token = self
+            .token_at(offset)
+            .filter(|token| token.range.start < offset || token.kind != TokenKind::Equals);
         let word = token.map_or(offset..offset, |token| token.range.clone());
-        let is_free_text = self.statements().is_in_comment(offset) || self.text[word.clone()].contains(['\n', '=']);
+        let is_free_text =
+            self.statements().is_in_comment(offset) || self.text[word.clone()].contains(['\n', '=']);
         let candidates = if is_free_text { Vec::new() } else { self.candidates(&word) };
         Completions { range: self.name_in_mask(word, offset), candidates }
     }
@@ -58,9 +61,12 @@ impl Document {
         let starts_line = starts_line(self.text.as_bytes(), word.start as u32);
         let typed = &self.text[word.clone()];
         if typed.starts_with('%') {
-            candidates.extend(self.undefined_names(word).into_iter().filter(|_| starts_line && due.is_none()));
+            candidates
+                .extend(self.undefined_names(word).into_iter().filter(|_| starts_line && due.is_none()));
         } else if follows_equals || starts_line || due.is_none() && typed.starts_with("Op") {
-            let mut opcodes = Vec::from_iter(CORE.entries.iter().filter(|it| it.result_word().is_some() || !follows_equals));
+            let mut opcodes = Vec::from_iter(
+                CORE.entries.iter().filter(|it| it.result_word().is_some() || !follows_equals),
+            );
             opcodes.sort_by_key(|it| (it.result_word().is_some(), it.opcode().is_from_extension(), it.name));
             candidates.extend(opcodes.into_iter().flat_map(|entry| Candidate::named(entry, Sort::Opcode)));
         }
@@ -69,7 +75,9 @@ impl Document {
 
     fn operands(&self, due: &Due, word: &Range<usize>) -> Vec<Candidate> {
         let Some(kind) = due.operand.map(|operand| operand.kind) else { return Vec::new() };
-        let strings = |names: Vec<&str>| Vec::from_iter(names.iter().map(|name| Candidate::plain(format!("\"{name}\""), Sort::String)));
+        let strings = |names: Vec<&str>| {
+            Vec::from_iter(names.iter().map(|name| Candidate::plain(format!("\"{name}\""), Sort::String)))
+        };
         let mut candidates = match (kind, due.opcode.opcode()) {
             (Kind::Extended, _) => {
                 let named = due.set.into_iter().flat_map(|set| {
@@ -80,11 +88,16 @@ impl Document {
             }
             (Kind::Operation, _) => {
                 let allowed = CORE.entries.iter().filter(|entry| spec_constant_operation(entry).is_some());
-                allowed.map(|entry| Candidate::plain(&entry.name["Op".len()..], Sort::ExtendedInstruction)).collect()
+                allowed
+                    .map(|entry| Candidate::plain(&entry.name["Op".len()..], Sort::ExtendedInstruction))
+                    .collect()
             }
-            (Kind::String, op::ExtInstImport) => strings(Set::listed().map(|(_, table)| table.name).collect()),
+            (Kind::String, op::ExtInstImport) => {
+                strings(Set::listed().map(|(_, table)| table.name).collect())
+            }
             (Kind::String, op::Extension) => {
-                let entries = kind::Capability.entries.iter().chain(CORE.entries).chain(kind::Decoration.entries);
+                let entries =
+                    kind::Capability.entries.iter().chain(CORE.entries).chain(kind::Decoration.entries);
                 let mut names = Vec::from_iter(entries.flat_map(|entry| entry.needs.extensions).copied());
                 names.sort_unstable();
                 names.dedup();
@@ -95,15 +108,27 @@ impl Document {
         };
         // Only arranging makes a constant of the name of a scope.
         let table = enumerants(kind).filter(|_| !kind.is_id() || self.reading().is_arranged);
-        candidates.extend(table.into_iter().flat_map(|table| table.entries).flat_map(|it| Candidate::named(it, Sort::Enumerant)));
+        candidates.extend(
+            table
+                .into_iter()
+                .flat_map(|table| table.entries)
+                .flat_map(|it| Candidate::named(it, Sort::Enumerant)),
+        );
         candidates
     }
 
     /// A new instruction may be about to define one of these.
     fn undefined_names(&self, word: &Range<usize>) -> Vec<Candidate> {
         let mut sorts = self.sorts();
-        let names = self.statements().ids().filter(|(token, _)| token.range != *word).map(|(token, _)| self.spelling(token));
-        names.filter(|name| sorts.insert(name, Sort::Value).is_none()).map(|name| Candidate::plain(name, Sort::Value)).collect()
+        let names = self
+            .statements()
+            .ids()
+            .filter(|(token, _)| token.range != *word)
+            .map(|(token, _)| self.spelling(token));
+        names
+            .filter(|name| sorts.insert(name, Sort::Value).is_none())
+            .map(|name| Candidate::plain(name, Sort::Value))
+            .collect()
     }
 }
 

@@ -1,0 +1,78 @@
+//! What the server offers, and the protocol's names for the sorts of tokens.
+
+use lsp_types::*;
+use spirv_asm_core::internal::editor::Sort;
+
+/// The legend of the semantic tokens is the second column.
+const SORTS: [(Sort, SemanticTokenType, CompletionItemKind); 15] = [
+    (Sort::Opcode, SemanticTokenType::KEYWORD, CompletionItemKind::KEYWORD),
+    (Sort::ExtendedInstruction, SemanticTokenType::METHOD, CompletionItemKind::METHOD),
+    (Sort::Enumerant, SemanticTokenType::ENUM_MEMBER, CompletionItemKind::ENUM_MEMBER),
+    (Sort::Number, SemanticTokenType::NUMBER, CompletionItemKind::VALUE),
+    (Sort::String, SemanticTokenType::STRING, CompletionItemKind::TEXT),
+    (Sort::Comment, SemanticTokenType::COMMENT, CompletionItemKind::TEXT),
+    (Sort::Operator, SemanticTokenType::OPERATOR, CompletionItemKind::OPERATOR),
+    (Sort::Type, SemanticTokenType::TYPE, CompletionItemKind::STRUCT),
+    (Sort::Constant, SemanticTokenType::VARIABLE, CompletionItemKind::CONSTANT),
+    (Sort::Function, SemanticTokenType::FUNCTION, CompletionItemKind::FUNCTION),
+    (Sort::Parameter, SemanticTokenType::PARAMETER, CompletionItemKind::VARIABLE),
+    (Sort::Label, SemanticTokenType::new("label"), CompletionItemKind::REFERENCE),
+    (Sort::Import, SemanticTokenType::NAMESPACE, CompletionItemKind::MODULE),
+    (Sort::Variable, SemanticTokenType::VARIABLE, CompletionItemKind::VARIABLE),
+    (Sort::Value, SemanticTokenType::VARIABLE, CompletionItemKind::VARIABLE),
+];
+
+pub struct Legend(Vec<SemanticTokenType>);
+
+impl Legend {
+    pub fn new() -> Self {
+        let is_first = |index: usize| SORTS[..index].iter().all(|earlier| earlier.1 != SORTS[index].1);
+        Self((0..SORTS.len()).filter(|&index| is_first(index)).map(|index| SORTS[index].1.clone()).collect())
+    }
+
+    /// The token's type, and its modifiers as bits.
+    pub fn encode(&self, sort: Sort, is_definition: bool) -> (u32, u32) {
+        let position = self.0.iter().position(|it| SORTS.iter().any(|row| row.0 == sort && row.1 == *it));
+        (position.unwrap_or(0) as u32, u32::from(is_definition) | u32::from(sort == Sort::Constant) << 1)
+    }
+}
+
+pub fn completion_kind(sort: Sort) -> Option<CompletionItemKind> {
+    SORTS.iter().find(|row| row.0 == sort).map(|row| row.2)
+}
+
+pub fn capabilities() -> ServerCapabilities {
+    let characters = |characters: &str| Some(characters.chars().map(String::from).collect());
+    let token_modifiers = vec![SemanticTokenModifier::DECLARATION, SemanticTokenModifier::READONLY];
+    let tokens = SemanticTokensOptions {
+        legend: SemanticTokensLegend { token_types: Legend::new().0, token_modifiers },
+        full: Some(SemanticTokensFullOptions::Bool(true)),
+        ..Default::default()
+    };
+    let rename =
+        RenameOptions { prepare_provider: Some(true), work_done_progress_options: Default::default() };
+    ServerCapabilities {
+        position_encoding: Some(PositionEncodingKind::UTF16),
+        text_document_sync: Some(TextDocumentSyncKind::INCREMENTAL.into()),
+        code_action_provider: Some(true.into()),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: characters("%|"),
+            ..Default::default()
+        }),
+        signature_help_provider: Some(SignatureHelpOptions {
+            trigger_characters: characters(" "),
+            ..Default::default()
+        }),
+        hover_provider: Some(true.into()),
+        inlay_hint_provider: Some(OneOf::Left(true)),
+        definition_provider: Some(OneOf::Left(true)),
+        references_provider: Some(OneOf::Left(true)),
+        document_highlight_provider: Some(OneOf::Left(true)),
+        rename_provider: Some(OneOf::Right(rename)),
+        document_symbol_provider: Some(OneOf::Left(true)),
+        folding_range_provider: Some(true.into()),
+        semantic_tokens_provider: Some(tokens.into()),
+        document_formatting_provider: Some(OneOf::Left(true)),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,110 @@
+//! An open file, and the way between its byte offsets and the protocol's lines and UTF-16 columns.
+
+use std::ops::Range;
+
+use lsp_types::{Position, TextDocumentContentChangeEvent, TextEdit, Uri};
+use spirv_asm_core::internal::editor::{Document, Replacement};
+
+pub struct File {
+    pub uri: Uri,
+    pub version: i32,
+    pub document: Document,
+    /// LF, CRLF and a lone CR each end a line.
+    line_starts: Vec<usize>,
+    /// After each character outside ASCII, the offset in bytes and in UTF-16 units.
+    landmarks: Vec<(usize, usize)>,
+}
+
+impl File {
+    pub fn new(uri: Uri, version: i32, text: String) -> Self {
+        let ends = text.match_indices(['\n', '\r']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
+        let line_starts = [0].into_iter().chain(ends.map(|(at, _)| at + 1)).collect();
+        let mut surplus = 0;
+        let landmarks =
+            text.char_indices().filter(|(_, character)| !character.is_ascii()).map(|(at, character)| {
+                surplus += character.len_utf8() - character.len_utf16();
+                (at + character.len_utf8(), at + character.len_utf8() - surplus)
+            });
+        Self { uri, version, line_starts, landmarks: landmarks.collect(), document: Document::new(text) }
+    }
+
+    pub fn changed(self, version: i32, change: TextDocumentContentChangeEvent) -> Self {
+        let text = self.document.text();
+        let range = change.range.map_or(0..text.len(), |range| self.offsets(range));
+        let text = [&text[..range.start], &change.text, &text[range.end..]].concat();
+        Self::new(self.uri, version, text)
+    }
+
+    /// A position past the end of its line or of the text is that end, and one inside a character is its start.
+    pub fn offset(&self, position: Position) -> usize {
+        let Some(line) = self.line(position.line as usize) else { return self.document.text().len() };
+        let units = self.units(line.start).saturating_add(position.character as usize);
+        let before = self.landmarks[..self.landmarks.partition_point(|&(_, at)| at <= units)].last();
+        let offset = before.map_or(units, |&(bytes, at)| bytes + (units - at));
+        self.start_of_character(offset.min(line.end))
+    }
+
+    pub fn offsets(&self, range: lsp_types::Range) -> Range<usize> {
+        let [start, end] = [range.start, range.end].map(|position| self.offset(position));
+        start.min(end)..start.max(end)
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let offset = self.start_of_character(offset);
+        let line = self.line_starts.partition_point(|&start| start <= offset) - 1;
+        Position::new(line as u32, (self.units(offset) - self.units(self.line_starts[line])) as u32)
+    }
+
+    pub fn range(&self, range: Range<usize>) -> lsp_types::Range {
+        lsp_types::Range::new(self.position(range.start), self.position(range.end))
+    }
+
+    pub fn edit(&self, (range, text): Replacement) -> TextEdit {
+        TextEdit::new(self.range(range), text)
+    }
+
+    /// The part of a range on each of its lines, without the line ends.
+    pub fn lines_of(&self, range: Range<usize>) -> impl Iterator<Item = lsp_types::Range> {
+        let lines = (self.position(range.start).line as usize..).map_while(|index| self.line(index));
+        let parts = lines.take_while(move |line| line.start < range.end);
+        parts.map(move |line| self.range(line.start.max(range.start)..line.end.min(range.end)))
+    }
+
+    /// Without its end.
+    fn line(&self, index: usize) -> Option<Range<usize>> {
+        let (text, start) = (self.document.text(), *self.line_starts.get(index)?);
+        let line = &text[start..self.line_starts.get(index + 1).map_or(text.len(), |&next| next)];
+        Some(start..start + line.trim_end_matches(['\n', '\r']).len())
+    }
+
+    fn units(&self, offset: usize) -> usize {
+        let before = self.landmarks[..self.landmarks.partition_point(|&(bytes, _)| bytes <= offset)].last();
+        before.map_or(offset, |&(bytes, units)| units + (offset - bytes))
+    }
+
+    fn start_of_character(&self, offset: usize) -> usize {
+        let text = self.document.text();
+        (0..=offset.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
+    }
+}
+
+#[test]
+fn positions_count_as_utf_16_does() {
+    let mut random = fastrand::Rng::with_seed(0);
+    for _ in 0..200 {
+        let pieces = ["a", "é", "€", "😀", "\n", "\r\n", "\r ", "\t", "\u{feff}"];
+        let pieces = Vec::from_iter((0..30).map(|_| random.choice(pieces).unwrap()));
+        let file = File::new("file:///a".parse().unwrap(), 0, pieces.concat());
+        let (mut offset, mut position) = (0, Position::new(0, 0));
+        for piece in pieces {
+            assert_eq!((file.position(offset), file.offset(position)), (position, offset));
+            let after_line_end = piece.rsplit_once(['\n', '\r']).map(|(_, rest)| rest);
+            if after_line_end.is_some() {
+                assert_eq!(file.offset(Position::new(position.line, u32::MAX)), offset);
+                position = Position::new(position.line + 1, 0);
+            }
+            position.character += after_line_end.unwrap_or(piece).encode_utf16().count() as u32;
+            offset += piece.len();
+        }
+    }
+}

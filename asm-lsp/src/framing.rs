@@ -1,0 +1,59 @@
+//! Cuts messages out of the input.
+//!
+//! The reader of `lsp-server` never finds the next message after a wrong length, and allocates any length that it is told.
+
+use std::io::{self, BufRead, Read, Write};
+
+use lsp_server::{ErrorCode, Message};
+use serde_json::{Value, json};
+
+const MAX_MESSAGE_BYTES: u64 = 1 << 30;
+const LENGTH_HEADER: &str = "content-length:";
+
+/// A body that is no message.
+pub struct Malformed {
+    /// `null` if it has none.
+    id: Value,
+    code: ErrorCode,
+    reason: String,
+}
+
+impl Malformed {
+    /// The responses of `lsp-server` cannot have the `null` id that JSON-RPC asks for here.
+    pub fn answer(self, output: &mut impl Write) -> io::Result<()> {
+        let error = json!({ "code": self.code as i32, "message": self.reason });
+        let body = json!({ "jsonrpc": "2.0", "id": self.id, "error": error }).to_string();
+        write!(output, "Content-Length: {}\r\n\r\n{body}", body.len())?;
+        output.flush()
+    }
+}
+
+/// `None` at the end of the input. Whatever stands before a `Content-Length` is passed over.
+pub fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Message, Malformed>>> {
+    let unparsed = |reason| Malformed { id: Value::Null, code: ErrorCode::ParseError, reason };
+    let mut length = None;
+    let length = loop {
+        let mut line = Vec::new();
+        if input.take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line)? == 0 {
+            return Ok(None);
+        }
+        let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        match (line.rsplit_once(LENGTH_HEADER), length) {
+            (Some((_, digits)), _) => match digits.trim().parse() {
+                Ok(stated @ ..=MAX_MESSAGE_BYTES) => length = Some(stated),
+                _ => return Ok(Some(Err(unparsed("the Content-Length is no number up to 1 GiB".into())))),
+            },
+            (None, Some(length)) if line.trim().is_empty() => break length,
+            _ => {}
+        }
+    };
+    let mut body = Vec::new();
+    input.take(length).read_to_end(&mut body)?;
+    let value = serde_json::from_slice::<Value>(&body)
+        .map_err(|error| unparsed(format!("the message is no JSON: {error}")));
+    Ok(Some(value.and_then(|value| {
+        let id = value.get("id").cloned().unwrap_or_default();
+        let reason = "the message is no request, response or notification".into();
+        serde_json::from_value(value).map_err(|_| Malformed { id, code: ErrorCode::InvalidRequest, reason })
+    })))
+}
