@@ -24,8 +24,10 @@ fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Re
     }
     let (old, new) = (contents.as_ref(), &formatted.text);
     if args.check && old != new {
-        let same = old.iter().zip(new).take_while(|(old, new)| old == new);
-        let line = 1 + same.filter(|(byte, _)| **byte == b'\n').count();
+        let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+        let ends_line =
+            |&at: &usize| matches!(old[at..], [b'\n' | b'\r', ..]) && !old[at..].starts_with(b"\r\n");
+        let line = 1 + (0..same).filter(ends_line).count();
         return Err(reporter.error(format_args!("{name}:{line}: the text is not formatted")));
     }
     // A file that is formatted already keeps its time stamp, so that no build runs again.

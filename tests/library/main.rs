@@ -8,6 +8,9 @@ mod binaries;
 mod checks;
 mod diff;
 mod disassemble;
+mod format;
+#[path = "../support/formatting.rs"]
+mod formatting;
 #[path = "../support/gotos.rs"]
 mod gotos;
 mod infer;

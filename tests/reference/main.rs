@@ -1,6 +1,9 @@
 //! Comparisons with SPIRV-Tools 2026.2 and glslang, which must be on `PATH`.
 
 mod checks;
+mod format;
+#[path = "../support/formatting.rs"]
+mod formatting;
 mod generated;
 #[path = "../support/gotos.rs"]
 mod gotos;

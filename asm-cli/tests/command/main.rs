@@ -2,6 +2,7 @@
 
 mod diff;
 mod editor;
+mod format;
 mod infer;
 mod link;
 mod lsp;

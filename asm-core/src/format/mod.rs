@@ -63,13 +63,15 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
     })
 }
 
-/// The parser reads on after a result that is no id, so that has no erroneous form.
+/// The parser reads on after a result that is no id, so such a statement does not have the erroneous form.
 fn is_broken(text: &[u8], statement: &Statement) -> bool {
-    statement.form == Form::Erroneous
-        || Tokens::within(text, statement.span.range()).next().is_none_or(|first| {
-            let is_plain_word = matches!(first.kind(), TokenKind::Opcode | TokenKind::Id);
-            !is_plain_word && statement.form == Form::Named
-        })
+    let range = statement.span.range();
+    // The tokenizer passes over a byte order mark at its start, which here is part of the result.
+    let first = Tokens::within(text, range.clone()).next().filter(|first| first.range().start == range.start);
+    match statement.form {
+        Form::Named => !first.is_some_and(|first| matches!(first.kind(), TokenKind::Opcode | TokenKind::Id)),
+        form => form == Form::Erroneous,
+    }
 }
 
 fn write_instruction(text: &[u8], range: Range<usize>, writer: &mut Writer<'_>) {

@@ -42,8 +42,9 @@ pub(super) struct Writer<'t> {
 
 impl<'t> Writer<'t> {
     pub fn new(text: &'t [u8]) -> Self {
-        let line_end: &[u8] = match text.iter().position(|&byte| byte == b'\n') {
-            Some(first) if text[..first].ends_with(b"\r") => b"\r\n",
+        // A string may have line ends of another kind, but hardly the last one of the text.
+        let line_end: &[u8] = match text.iter().rposition(|&byte| byte == b'\n') {
+            Some(last) if text[..last].ends_with(b"\r") => b"\r\n",
             None if text.contains(&b'\r') => b"\r",
             _ => b"\n",
         };
