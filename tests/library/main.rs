@@ -8,6 +8,7 @@ mod binaries;
 mod checks;
 mod diff;
 mod disassemble;
+mod foreign;
 mod format;
 #[path = "../support/formatting.rs"]
 mod formatting;

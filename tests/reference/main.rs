@@ -1,6 +1,7 @@
 //! Comparisons with SPIRV-Tools 2026.2 and glslang, which must be on `PATH`.
 
 mod checks;
+mod foreign;
 mod format;
 #[path = "../support/formatting.rs"]
 mod formatting;

@@ -209,9 +209,39 @@ fn a_list_of_words_is_written_and_read_and_not_taken_for_assembly() {
             spvasm("dis --no-header", &dump).stdout.split(|&byte| byte == b'\n').count(),
             instructions + 1
         );
-        let refused = spvasm("check --message-format short -", &dump);
+        let refused = spvasm("as --message-format short", &dump);
         assert!(stderr(&refused).starts_with("<stdin>:1:1: error[encoding]: this is a hex dump"));
         assert_eq!(stderr(&refused).lines().count(), 1);
+    }
+}
+
+#[test]
+fn a_list_of_words_is_read_wherever_a_binary_is() {
+    let binary = spvasm("as -o -", SUM).stdout;
+    let list = String::from_utf8(spvasm("as --emit hex -o -", SUM).stdout).unwrap();
+    let header = format!("#pragma once\nconst uint32_t sum[] = {{\n{list}}};\n");
+    let utf16 = Vec::from_iter(format!("\u{feff}{header}").encode_utf16().flat_map(u16::to_le_bytes));
+    for arguments in ["dis", "check -", "legalize -o -", "link - -o -"] {
+        let expected = spvasm(arguments, &binary);
+        assert!(expected.status.success(), "{arguments}");
+        for dump in [
+            list.as_bytes(),
+            header.as_bytes(),
+            format!("const SUM: &[u8] = &{binary:?};").as_bytes(),
+            &utf16,
+        ] {
+            assert_eq!(spvasm(arguments, dump), expected, "{arguments}");
+        }
+    }
+}
+
+#[test]
+fn text_of_another_kind_gets_one_line_from_every_command() {
+    for arguments in ["as", "check -", "legalize", "link -", "run -"] {
+        let output =
+            spvasm(&format!("{arguments} --message-format short"), "#version 450\nvoid main() {\n}\n");
+        assert!(stderr(&output).starts_with("<stdin>:1:1: error[not_assembly]: this is GLSL"), "{arguments}");
+        assert_eq!((output.status.code(), stderr(&output).lines().count()), (Some(1), 1));
     }
 }
 

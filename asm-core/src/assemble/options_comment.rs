@@ -38,11 +38,12 @@ pub(super) fn too_late(text: &[u8], file: Span, in_force: &TextOptions) -> Optio
     let is_comment = |token: &Token| token.kind() == TokenKind::Comment;
     let mut late = tokens.skip_while(is_comment).filter(is_comment).map(|token| Span::new(token.range()));
     let span = late.find(|&comment| {
-        let mut reader = Reader { text, options: in_force.clone(), env_span: None, overrules_env: true };
+        let mut reader =
+            Reader { text, options: TextOptions::default(), env_span: None, overrules_env: true };
         let passes =
             |options: &TextOptions| (options.has(Switch::Infer), options.arranges(), options.legalizes());
         flags_of(text, comment).is_some_and(|mut words| reader.read_line(&mut words).is_ok())
-            && passes(&reader.options) != passes(in_force)
+            && passes(&in_force.or(reader.options)) != passes(in_force)
     })?;
     let message =
         Message::new("this line is ignored below the first instruction, and the text fails without it")

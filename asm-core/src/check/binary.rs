@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use foldhash::HashSet;
 
 use super::Target;
-use crate::binary::Header;
+use crate::binary::{Header, MAGIC};
 use crate::decode::DecodeError;
 use crate::diagnostic::{Check, Code, Log, Message, Span};
 use crate::disassemble::Binary;
@@ -27,6 +27,8 @@ pub(crate) fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Ta
 fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool {
     let version = binary.header().version;
     let wrong_count = source.module.decode_errors().find(|(_, error)| error.is_wrong_word_count());
+    let starts_module = |it: &Instruction<'_>| binary.words.get(it.span().range().start / 4) == Some(&MAGIC);
+    let second_header = source.module.decode_errors().map(|(instruction, _)| instruction).find(starts_module);
     if !version.is_known() {
         log.error(Code::BAD_BINARY, header_word(Header::VERSION_WORD), || {
             Message::new(format!(
@@ -35,6 +37,8 @@ fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool
                 Version::LATEST
             ))
         });
+    } else if let Some(header) = second_header {
+        log.error(Code::SEVERAL_MODULES, source.span(header.place()), Message::second_module);
     } else if let Some((instruction, error)) = wrong_count {
         log.error(Code::BAD_BINARY, source.span(instruction.place()), || {
             Message::new(error.to_string()).note("what follows cannot be read, so nothing else is checked")
@@ -45,7 +49,7 @@ fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool
             Message::new("the file ends inside a word").label("the spare bytes follow this")
         });
     }
-    version.is_known() && wrong_count.is_none()
+    version.is_known() && second_header.is_none() && wrong_count.is_none()
 }
 
 fn check(source: Source<'_>, header: Header, target: Option<TargetEnv>, log: &mut Log) {

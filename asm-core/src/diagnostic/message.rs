@@ -38,6 +38,11 @@ impl Message {
         Self::new("the module's ids leave no numbers for new ones")
     }
 
+    pub fn second_module() -> Self {
+        Self::new("a second module starts here")
+            .help("give each module a file of its own; `spvasm link` joins them")
+    }
+
     pub fn at(mut self, span: Span) -> Self {
         self.0.span = Some(span);
         self

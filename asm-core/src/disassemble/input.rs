@@ -5,7 +5,9 @@ use std::{fmt, io};
 
 use crate::binary::{Framing, HEADER_WORDS, Header, MAGIC, MAX_INPUT_BYTES, is_binary};
 use crate::diagnostic::{Code, Error, Message};
-use crate::foreign::{Dump, Language, starts_like_assembly};
+use crate::foreign::{
+    Dump, Language, code_lines, colour_code_length, is_meant_as_instruction, starts_like_assembly,
+};
 use crate::tokenizer::BYTE_ORDER_MARK;
 
 /// The error for input that is no SPIR-V module, however damaged.
@@ -97,9 +99,16 @@ fn kind_of_text(file: &[u8]) -> Option<String> {
     let text = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file).trim_ascii_start();
     Some(match text {
         [] => "it is empty".into(),
-        _ if starts_like_assembly(text) => "it looks like assembly text, which `spvasm as` reads".into(),
-        [0x1b, b'[', ..] => "it is text with a terminal's colour codes".into(),
-        _ => Language::of(text).map(|language| format!("it is {}; {}", language.name, language.way_out))?,
+        _ if colour_code_length(text).is_some() => {
+            "it is text with a terminal's colour codes; save it without colour".into()
+        }
+        _ => match Language::of(text) {
+            Some(language) => format!("it is {}; {}", language.name, language.way_out),
+            None if starts_like_assembly(text) || code_lines(text).any(is_meant_as_instruction) => {
+                "it looks like assembly text, which `spvasm as` reads".into()
+            }
+            None => return None,
+        },
     })
 }
 

@@ -1,6 +1,6 @@
 //! The languages and listings that are mistaken for SPIR-V assembly.
 
-use crate::tokenizer::BYTE_ORDER_MARK;
+use super::{code_lines, is_meant_as_instruction};
 
 /// Only the start of a text is searched for marks.
 const BYTES_SEARCHED: usize = 1 << 16;
@@ -9,7 +9,7 @@ pub(crate) struct Language {
     /// It follows "this is".
     pub name: &'static str,
     pub way_out: &'static str,
-    /// Any one of them gives the language away.
+    /// Any one of them gives the language away. A space stands for any blanks, and `\n` for the start of a line.
     marks: &'static [&'static str],
 }
 
@@ -18,12 +18,12 @@ const LANGUAGES: &[Language] = &[
     Language {
         name: "a listing of `llvm-spirv -to-text`",
         way_out: "`llvm-spirv -to-binary` turns it into a binary, which `spvasm dis` reads",
-        marks: &["119734787 "],
+        marks: &["\n2 Capability "],
     },
     Language {
         name: "a listing of `glslang -H`",
         way_out: "no tool reads it back: write a binary with `glslang -V`, which `spvasm dis` reads",
-        marks: &["// Module Version ", "// Id's are bound by ", "   MemoryModel Logical "],
+        marks: &["// Module Version ", "// Id's are bound by ", "\nMemoryModel Logical GLSL450\nEntryPoint "],
     },
     Language {
         name: "a listing of RenderDoc",
@@ -31,9 +31,18 @@ const LANGUAGES: &[Language] = &[
         marks: &["module, <id> bound of ", "MemoryModel(Logical", "Capability(Shader)"],
     },
     Language {
-        name: "a dump with offsets, as `xxd` or `hexdump` prints it",
+        name: "a dump with offsets, as `xxd`, `hexdump` or `od` prints it",
         way_out: "use the binary itself, or a dump of `xxd -i` or `xxd -p`",
-        marks: &["0: 0302 2307 ", "0: 07230203 ", "0  03 02 23 07 ", "0000000 0203 0723 "],
+        marks: &[
+            "000: 0302 2307 ",
+            "000: 03 02 23 07 ",
+            "000: 03022307 ",
+            "000: 07230203 ",
+            "000 03 02 23 07 ",
+            "000 0203 0723 ",
+            "000 07230203 ",
+            "000 001003 003443 ",
+        ],
     },
     Language {
         name: "MLIR",
@@ -43,7 +52,7 @@ const LANGUAGES: &[Language] = &[
     Language {
         name: "LLVM IR",
         way_out: "`llvm-spirv` translates its bitcode into a binary",
-        marks: &["; ModuleID", "target triple", "target datalayout", "\ndefine "],
+        marks: &["; ModuleID", "target triple", "target datalayout", "\ndefine ", "\ndeclare "],
     },
     Language {
         name: "Metal source code",
@@ -76,10 +85,15 @@ const LANGUAGES: &[Language] = &[
 const GLSL_WAY_OUT: &str = "compile it first, with `glslang -V` or `glslc`";
 
 impl Language {
-    /// Assembly may quote any mark in a string or a comment, so this is only for a text that is known to be none.
+    /// `None` for a text with any instruction, since assembly may have every mark in a name, a string or a comment.
     pub fn of(text: &[u8]) -> Option<&'static Self> {
-        let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-        let start = String::from_utf8_lossy(&text[..text.len().min(BYTES_SEARCHED)]).replace('\t', "    ");
+        if code_lines(text).any(is_meant_as_instruction) {
+            return None;
+        }
+        let start = String::from_utf8_lossy(&text[..text.len().min(BYTES_SEARCHED)]);
+        let lines = start.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|line| !line.is_empty());
+        let spaced = |line: &str| format!("\n{}", Vec::from_iter(line.split_ascii_whitespace()).join(" "));
+        let start = String::from_iter(lines.map(spaced));
         LANGUAGES.iter().find(|language| language.marks.iter().any(|mark| start.contains(mark)))
     }
 }

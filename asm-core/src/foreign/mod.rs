@@ -2,9 +2,11 @@
 
 mod hex_dump;
 mod languages;
+mod lines;
 mod number_list;
 
 pub(crate) use languages::Language;
+pub(crate) use lines::{code_lines, first_word_after_result, has_line_numbers, is_meant_as_instruction};
 
 use crate::binary::is_binary;
 use crate::tokenizer::BYTE_ORDER_MARK;
@@ -41,9 +43,9 @@ pub(crate) fn starts_like_assembly(file: &[u8]) -> bool {
     matches!(text, [b';' | b'%' | b'!', ..] | [b'O', b'p', b'A'..=b'Z', ..])
 }
 
-/// Where the first of a terminal's colour codes, such as `ESC[31m`, lies.
-pub(crate) fn colour_code(text: &[u8]) -> Option<std::ops::Range<usize>> {
-    let start = text.windows(2).position(|pair| pair == b"\x1b[")?;
-    let parameters = text[start + 2..].iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b';')).count();
-    Some(start..text.len().min(start + parameters + "\x1b[m".len()))
+/// The length of the terminal's colour code, such as `ESC[31m`, with which a text starts.
+pub(crate) fn colour_code_length(text: &[u8]) -> Option<usize> {
+    let rest = text.strip_prefix(b"\x1b[")?;
+    let parameters = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b';')).count();
+    (rest.get(parameters) == Some(&b'm')).then_some(parameters + "\x1b[m".len())
 }

@@ -1,13 +1,19 @@
 //! Finds the one cause of many errors. A text is searched only after it has failed.
 
 use super::recovery::with_op_prefix;
+use super::without_terminator;
 use crate::diagnostic::{Code, Log, Message, Span, starts_line};
-use crate::foreign::{Language, colour_code};
-use crate::grammar::{CORE, Entry, op};
-use crate::tokenizer::{BYTE_ORDER_MARK, TokenKind, Tokens};
+use crate::foreign::{
+    Language, code_lines, colour_code_length, first_word_after_result, has_line_numbers,
+    is_meant_as_instruction,
+};
+use crate::grammar::{CORE, op};
+use crate::tokenizer::{TokenKind, Tokens};
 
 /// A text in no known language keeps its own errors if it has this many lines or fewer.
 const FEW_LINES: usize = 3;
+/// Nearly every binary format has a NUL among so many first bytes.
+const BYTES_OF_A_HEADER: usize = 64;
 
 pub(crate) struct Cause {
     pub code: Code,
@@ -28,37 +34,39 @@ impl Cause {
     }
 
     fn colour_codes(text: &[u8], file: Span) -> Option<Self> {
-        // A string or a comment may hold any bytes. The `;` inside a code ends a word, but not before its `[`.
-        let mut words = Tokens::within(text, file.range())
+        // A string or a comment may hold any bytes. A code goes on past its word if it has a `;`.
+        let words = Tokens::within(text, file.range())
             .filter(|it| !matches!(it.kind(), TokenKind::String | TokenKind::Comment));
-        let word = words.find(|word| colour_code(&text[word.range()]).is_some())?.range().start;
+        let code_at =
+            |start| Some(Span::new(start..start + colour_code_length(&text[start..file.range().end])?));
+        let span = words.flat_map(|word| word.range()).find_map(code_at)?;
         let message = Message::new("the text has a terminal's colour codes")
-            .label("the first of them")
             .help("disassemble with `--no-color`, or remove them with `sed 's/\\x1b\\[[0-9;]*m//g'`");
-        let span = Span::new(colour_code(&text[word..file.range().end])?).shifted(word as u32);
         Some(Self { code: Code::NOT_ASSEMBLY, span, message })
     }
 
     fn other_language(text: &[u8], file: Span) -> Option<Self> {
-        let contents = &text[file.range()];
-        let unmarked = contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(contents);
-        let lines = || {
-            let lines = unmarked.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii_start);
-            lines.filter(|line| !matches!(line, [] | [b';', ..]))
+        let contents = without_terminator(&text[file.range()], 0);
+        let mut lines = code_lines(contents);
+        let has_instruction = lines.clone().any(is_meant_as_instruction);
+        let is_near_miss = |line: &[u8]| {
+            matches!(line, [b'!' | b'%', ..] | [b'O' | b'o', b'P' | b'p', ..])
+                || with_op_prefix(first_word_after_result(line)).is_some()
         };
-        // Lines are judged one by one, since another language's quotes and semicolons mean other things.
-        let has_opcode = |entry_of: fn(&[u8]) -> Option<&'static Entry>| {
-            lines().any(|line| entry_of(first_word_after_result(line)).is_some())
-        };
-        if has_opcode(|word| CORE.by_name(word)) || lines().any(|line| line.starts_with(b"OpUnknown")) {
-            return None;
-        }
         let message = match Language::of(contents) {
             Some(language) => {
                 Message::new(format!("this is {}, not SPIR-V assembly", language.name)).help(language.way_out)
             }
-            None if lines().count() <= FEW_LINES || has_opcode(with_op_prefix) => return None,
-            None if lines().any(|line| matches!(line, [b'!' | b'%', ..] | [b'O' | b'o', b'P' | b'p', ..])) => return None,
+            None if has_instruction && has_line_numbers(contents) => {
+                Message::new("the lines of this text start with their numbers")
+                    .help("copy it without them, or remove them with `sed -E 's/^ *[0-9]+[:|]?//'`")
+            }
+            None if has_instruction => return None,
+            None if contents.iter().take(BYTES_OF_A_HEADER).any(|&byte| byte == 0) => {
+                Message::new("this is a binary file of another kind, not SPIR-V assembly")
+                    .help("a SPIR-V binary starts with the magic number 0x07230203")
+            }
+            None if lines.clone().count() <= FEW_LINES || lines.any(is_near_miss) => return None,
             None => Message::new("no line of this text starts with a SPIR-V instruction").help(
                 "assembly has lines such as `OpCapability Shader` and `%void = OpTypeVoid`, as `spvasm dis` writes them",
             ),
@@ -79,9 +87,8 @@ impl Cause {
             let Some(entry) = CORE.by_name(written) else { continue };
             match (entry.opcode(), first_model.zip(start)) {
                 (op::MemoryModel, Some((first_model, span))) => {
-                    let message = Message::new("a second module starts here")
-                        .related(first_model, "the memory model of the first")
-                        .help("give each module a file of its own; `spvasm link` joins them");
+                    let message =
+                        Message::second_module().related(first_model, "the memory model of the first");
                     return Some(Self { code: Code::SEVERAL_MODULES, span, message });
                 }
                 (op::MemoryModel, None) => first_model = first_model.or(Some(span)),
@@ -93,11 +100,4 @@ impl Cause {
         }
         None
     }
-}
-
-fn first_word_after_result(line: &[u8]) -> &[u8] {
-    let code = line.split(|byte| matches!(byte, b';' | b'"' | b'/')).next().unwrap_or(line);
-    let after_result = code.splitn(2, |&byte| byte == b'=').last().unwrap_or(code);
-    let words = after_result.split(|byte| !byte.is_ascii_alphanumeric() && !b"%_".contains(byte));
-    words.into_iter().find(|word| !matches!(word, [] | [b'%', ..])).unwrap_or_default()
 }

@@ -115,9 +115,10 @@ pub(super) fn wrong_kind(operand: &Operand, text: &[u8]) -> Message {
             "an id starts with `%`; for a number, declare an `OpConstant` and give its id, or let `--infer` do so in a whole module",
         ),
         kind if kind.is_id() && is_name => message.suggest(format!("%{}", printable(text))),
-        Kind::String if !text.iter().any(|byte| b"%\"\\".contains(byte)) && !b"(),".contains(&text[0]) => {
+        Kind::String if !text.iter().any(|byte| b"%\"\\".contains(byte)) && !b"(),/#".contains(&text[0]) => {
             let unquoted = printable(text);
-            message.suggest(format!("\"{}\"", unquoted.trim_matches(['\'', '\u{201c}', '\u{201d}'])))
+            let string = format!("\"{}\"", unquoted.trim_matches(['\'', '\u{201c}', '\u{201d}']));
+            with_lexical_help(message.suggest(string), text)
         }
         Kind::Raw => message.help("after `!n` or `OpUnknown` there are no names, and a float needs a `.`"),
         _ => with_lexical_help(message, text),

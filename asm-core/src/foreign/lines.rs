@@ -1,0 +1,42 @@
+//! Judges a text line by line, since the quotes and semicolons of another language would mislead the tokenizer.
+
+use crate::grammar::CORE;
+use crate::tokenizer::BYTE_ORDER_MARK;
+
+/// So many lines in a row that count upwards are no chance.
+const NUMBERED_LINES: usize = 4;
+
+/// The lines that are neither blank nor a `;` comment, without their indentation.
+pub(crate) fn code_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    let lines =
+        text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).split(|byte| matches!(byte, b'\n' | b'\r'));
+    lines.map(<[u8]>::trim_ascii_start).filter(|line| !matches!(line, [] | [b';', ..]))
+}
+
+/// Whether a line has an opcode in its place, or a misspelt one.
+pub(crate) fn is_meant_as_instruction(line: &[u8]) -> bool {
+    match (line, first_word_after_result(line)) {
+        ([b'%', ..], [b'O' | b'o', b'P' | b'p', ..] | [b'A'..=b'Z', b'a'..=b'z', ..]) => true,
+        // Source code may call a function with such a name.
+        ([b'O', b'p', b'A'..=b'Z', ..], word) if !line.contains(&b'(') || word == b"OpUnknown" => true,
+        (_, word) => CORE.by_name(word).is_some(),
+    }
+}
+
+/// Whether the first lines start with numbers that count upwards, as a viewer or `cat -n` shows them.
+pub(crate) fn has_line_numbers(text: &[u8]) -> bool {
+    let number = |line: &[u8]| {
+        let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        str::from_utf8(&line[..digits]).ok()?.parse::<u32>().ok()
+    };
+    let numbers = Vec::from_iter(code_lines(text).take(NUMBERED_LINES).map_while(number));
+    numbers.len() == NUMBERED_LINES && numbers.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(1))
+}
+
+/// The word that would be the opcode, if the line were an instruction.
+pub(crate) fn first_word_after_result(line: &[u8]) -> &[u8] {
+    let code = line.split(|byte| matches!(byte, b';' | b'"' | b'/')).next().unwrap_or(line);
+    let after_result = code.splitn(2, |&byte| byte == b'=').last().unwrap_or(code);
+    let mut words = after_result.split(|byte| !byte.is_ascii_alphanumeric() && !b"%_".contains(byte));
+    words.find(|word| !matches!(word, [] | [b'%', ..])).unwrap_or_default()
+}
