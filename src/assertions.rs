@@ -2,8 +2,10 @@
 
 /// Asserts that a module is the given assembly text, up to the renaming of ids.
 ///
-/// The generator word and the bound do not count. The version counts if the text has a `; Version:`
-/// comment. A failure shows a short diff, in the text's own names.
+/// The module is anything that is `AsRef<[u32]>`, and the text anything that is `AsRef<[u8]>`.
+/// The generator word and the bound do not count. The version counts only if the text has a `; Version:`
+/// comment. With a `; spvasm:` line, the module must be what those options make of the text.
+/// A failure shows a short diff, in the text's own names.
 ///
 /// ```
 /// let words = spirv_asm::assemble("%1 = OpTypeFloat 32  %2 = OpTypeVector %1 4")?;
@@ -20,16 +22,25 @@ macro_rules! assert_spirv_eq {
     };
 }
 
-/// Asserts that a module has the given instructions in a row, up to the renaming of ids.
+/// Asserts that a module has the given instructions, up to the renaming of ids.
 ///
-/// An id that the text does not define matches any id, the same one each time. Different names
-/// match different ids. A failure shows the closest place.
+/// They must stand in a row, except where `...` skips any number of instructions. Declarations may be
+/// written beside the code, and then match wherever the module has them. An id that the text does not
+/// define matches any id, the same one each time, and different names match different ids.
+///
+/// After a `; spvasm: --infer` line, `_` is any type, a number is a constant of that value, and names
+/// such as `%uint` and `%gl_FragCoord` mean what they spell. A failure shows the closest place.
 ///
 /// ```
-/// let words = spirv_asm::assemble("%1 = OpTypeFloat 32  %2 = OpConstant %1 0.5  %3 = OpFNegate %1 %2")?;
+/// let words = spirv_asm::assemble("
+///     %1 = OpTypeFloat 32  %2 = OpConstant %1 0.5
+///     %3 = OpFNegate %1 %2  %4 = OpFAdd %1 %2 %2  %5 = OpFMul %1 %3 %4
+/// ")?;
 /// spirv_asm::assert_spirv_contains!(words, "
-///     %half = OpConstant %float 0.5
-///     %negated = OpFNegate %float %half
+///     ; spvasm: --infer
+///     %negated = OpFNegate %float 0.5
+///     ...
+///     %product = OpFMul _ %negated %other
 /// ");
 /// # Ok::<(), spirv_asm::Error>(())
 /// ```

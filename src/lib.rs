@@ -108,4 +108,6 @@ mod manual {
     struct Splicing;
     #[doc = include_str!("../docs/shaders.md")]
     struct Shaders;
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
 }

@@ -29,7 +29,8 @@ fn a_run_is_found_without_its_declarations() {
         "%x = OpConstant %t 0.25",
         "%x = OpExtInst %t %s Sin %y",
         "%x = OpExtInst %t %s Sqrt %t",
-        "%t = OpTypeFloat 64 %r = OpExtInst %t %s Sqrt %c",
+        "%t = OpTypeFloat 32 %r = OpExtInst %t %s Sqrt %c",
+        "%s = OpExtInstImport \"GLSL.std.450\" %r = OpExtInst %t %other Sqrt %c",
     ] {
         assert!(catch_unwind(|| assert_spirv_contains!(words, absent)).is_err(), "{absent}");
     }

@@ -4,6 +4,7 @@ mod arrange;
 mod arrange_files;
 mod assemble;
 mod assertions;
+mod assertions_fragments;
 mod binaries;
 mod checks;
 mod diff;

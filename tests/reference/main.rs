@@ -1,5 +1,6 @@
 //! Comparisons with SPIRV-Tools 2026.2 and glslang, which must be on `PATH`.
 
+mod assertions;
 mod checks;
 mod foreign;
 mod format;

@@ -7,11 +7,13 @@ mod matcher;
 mod pattern;
 mod runs;
 mod search;
+mod skips;
 
 use failure::{align, render};
 use lines::Lines;
 pub(crate) use matcher::Matcher;
-use pattern::{Piece, Skips};
+use pattern::Piece;
+use skips::{ONLY_WHOLE_INSTRUCTIONS, Skips};
 
 use crate::assemble::{Assembler, TextModule};
 use crate::diagnostic::{Code, Error, Log, Message, Sources};
@@ -119,5 +121,11 @@ fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
         Some(position) => format!(" after `{}`", Lines::lend(matcher, |lines| lines.expected(position))),
         None => String::new(),
     };
-    Err(format!("{title}; this place is closest{after} (- expected, + actual):\n{}", render(&lines, matcher)))
+    let last = piece.positions.last().and_then(|&position| expected.at_position(position));
+    let note = match last.is_some_and(|last| skips.one_trails(last)) {
+        true => format!("note: {ONLY_WHOLE_INSTRUCTIONS}\n"),
+        false => String::new(),
+    };
+    let diff = render(&lines, matcher);
+    Err(format!("{title}; this place is closest{after} (- expected, + actual):\n{diff}{note}"))
 }

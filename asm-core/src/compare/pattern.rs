@@ -1,50 +1,11 @@
 //! Cuts an expected text into the pieces that are looked for one by one.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use crate::diagnostic::{Code, Log, Message, Span};
+use super::skips::Skips;
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::{Home, Instruction, Module, Section};
-use crate::tokenizer::tokenize;
-
-/// Where a text has `...`.
-pub(super) struct Skips(Vec<Span>);
-
-impl Skips {
-    /// Also returns the text with spaces in their places, for the parser.
-    pub fn taken_from(text: &[u8]) -> (Self, Vec<u8>) {
-        let skips = tokenize(text).map(|token| token.range()).filter(|range| &text[range.clone()] == b"...");
-        let (skips, mut rest) = (Vec::from_iter(skips.map(Span::new)), text.to_vec());
-        skips.iter().for_each(|skip| rest[skip.range()].fill(b' '));
-        (Self(skips), rest)
-    }
-
-    pub fn first(&self) -> Option<Span> {
-        self.0.first().copied()
-    }
-
-    fn count_before(&self, offset: u32) -> usize {
-        self.0.partition_point(|skip| skip.start < offset)
-    }
-
-    pub fn refuse_those_among_operands(&self, module: &Module, log: &mut Log) {
-        for span in module.instructions().map(Instruction::span) {
-            if let Some(&skip) =
-                self.0.get(self.count_before(span.start)).filter(|skip| skip.start < span.end)
-            {
-                log.error(Code::WRONG_OPERAND, skip, || {
-                    Message::new("`...` stands for whole instructions, not for operands")
-                        .help("a name that the text does not define matches any id")
-                });
-            }
-        }
-    }
-
-    fn lie_between(&self, a: Instruction<'_>, b: Instruction<'_>) -> bool {
-        self.count_before(a.span().start) != self.count_before(b.span().start)
-    }
-}
 
 /// Instructions that the module must have in a row.
 #[derive(PartialEq, Eq)]
@@ -58,14 +19,16 @@ pub(super) struct Piece {
 impl Piece {
     /// Only `...` parts the instructions that were written.
     pub fn as_written(module: &Module, skips: &Skips) -> Vec<Self> {
-        let (implied, written) = module.instructions().partition::<Vec<_>, _>(|it| is_implied_global(*it));
+        let (implied, written) = sought(module).partition::<Vec<_>, _>(|it| is_implied_global(*it));
         in_order_of_search(written.chunk_by(|&a, &b| !skips.lie_between(a, b)), &implied)
     }
 
     /// Beside code, each declaration may stand anywhere. Without code, each section's are a run of their own.
     pub fn in_sections(module: &Module, skips: &Skips) -> Vec<Self> {
         let (mut declarations, mut code) = (Vec::new(), Vec::<Instruction<'_>>::new());
-        for instruction in module.instructions() {
+        let in_functions = module.instructions().filter(|it| it.home() == Some(Home::Function));
+        let used_by_code: HashSet<_> = in_functions.flat_map(Instruction::used_ids).map(|it| it.id).collect();
+        for instruction in sought(module) {
             let follows_start_of_block = code.last().is_some_and(|&last| {
                 (last.opcode() == op::Label || last.opcode().is_variable())
                     && !skips.lie_between(last, instruction)
@@ -73,7 +36,11 @@ impl Piece {
             let is_declaration = match instruction.home() {
                 Some(Home::Global(section)) => section != Section::Trailer,
                 Some(Home::Either) if instruction.opcode().is_undefined_value() => code.is_empty(),
-                _ if instruction.opcode().is_variable() => !follows_start_of_block,
+                // Only a use ties a variable to the function of the code.
+                _ if instruction.opcode().is_variable() => {
+                    !follows_start_of_block
+                        && instruction.result().is_some_and(|id| used_by_code.contains(&id))
+                }
                 _ => instruction.is_global_debug_info(),
             };
             if is_declaration { &mut declarations } else { &mut code }.push(instruction);
@@ -91,6 +58,15 @@ impl Piece {
     fn of(instructions: &[Instruction<'_>], is_ordered: bool) -> Self {
         Self { positions: instructions.iter().map(|it| it.position()).collect(), is_ordered }
     }
+}
+
+/// Leaves out what the passes add to make a module of the text alone, such as `OpCapability Linkage`.
+fn sought(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
+    use Section::{Capabilities, ExecutionModes, Extensions, MemoryModel};
+    module.instructions().filter(|&it| {
+        !is_implied_global(it)
+            || !matches!(section_of(it), Capabilities | Extensions | MemoryModel | ExecutionModes)
+    })
 }
 
 fn is_implied_global(instruction: Instruction<'_>) -> bool {

@@ -26,6 +26,8 @@ pub(super) struct Miss {
 
 /// The places that are left for one piece.
 struct Attempt<'s> {
+    places: &'s Places<'s>,
+    index: usize,
     /// Of the instruction at `offset` in the piece.
     positions: &'s [usize],
     offset: usize,
@@ -41,34 +43,58 @@ struct Attempt<'s> {
 /// After a miss, the matcher has the pairs of the pieces before the one that missed.
 pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Miss> {
     matcher.undo_to(Mark::START);
-    let (places, mut alone) = (Places::new(matcher, pieces), matcher.clone());
+    let places = Places::new(matcher, pieces);
+    let mut unrelated = Unrelated { matcher: matcher.clone(), placed: 0, end: 0 };
     let (expected_count, actual_count) = matcher.lengths();
     let allowed = COMPARISONS + COMPARISONS_FOR_EACH * (expected_count + actual_count);
     let mut budget = if pieces.len() == 1 { usize::MAX } else { allowed };
-    let mut attempts = vec![places.attempt(matcher, 0, 0)];
-    let mut furthest: Option<Vec<usize>> = None;
-    while let Some(index) = attempts.len().checked_sub(1) {
-        let (piece, attempt) = (&pieces[index], &mut attempts[index]);
-        if attempt.advance(matcher, piece, &mut budget) {
+    let mut attempts = vec![places.attempt(matcher, 0, 0, &mut budget)];
+    // The starts on the way that led furthest, and how many of them the present way still has.
+    let (mut furthest, mut shared) = (Vec::new(), 0);
+    while let Some(attempt) = attempts.last_mut() {
+        let index = attempt.index;
+        shared = shared.min(index);
+        if attempt.advance(matcher, &mut budget) {
             if index + 1 == pieces.len() {
                 return Ok(());
             }
-            let end =
-                if piece.is_ordered { attempt.start + piece.positions.len() } else { attempt.earliest_start };
-            attempts.push(places.attempt(matcher, index + 1, end));
+            let end = attempt.end();
+            attempts.push(places.attempt(matcher, index + 1, end, &mut budget));
             continue;
         }
         attempts.pop();
-        if furthest.as_ref().is_none_or(|starts| starts.len() < index) {
-            furthest = Some(attempts.iter().map(|attempt| attempt.start).collect());
-            // No other place of the earlier pieces helps one that fits nowhere by itself.
-            alone.undo_to(Mark::START);
-            if index == 0 || !places.attempt(&alone, index, 0).advance(&mut alone, piece, &mut budget) {
+        if furthest.len() < index {
+            furthest.truncate(shared);
+            furthest.extend(attempts[shared..].iter().map(|attempt| attempt.start));
+            shared = index;
+            if !unrelated.fit(&places, index, &mut budget) {
                 break;
             }
         }
     }
-    Err(miss_after(&furthest.unwrap_or_default(), pieces, matcher, budget == 0))
+    Err(miss_after(&furthest, pieces, matcher, budget == 0))
+}
+
+/// Gives each piece its first place as though no two shared an id. If that fails, no other way can succeed.
+struct Unrelated<'a> {
+    matcher: Matcher<'a>,
+    /// How many pieces have had their turn, and where the ordered ones among them end.
+    placed: usize,
+    end: usize,
+}
+
+impl Unrelated<'_> {
+    /// Whether the pieces up to `last` do. A declaration before it has had a place, and moves no other piece.
+    fn fit(&mut self, places: &Places<'_>, last: usize, budget: &mut usize) -> bool {
+        let first = std::mem::replace(&mut self.placed, last + 1);
+        (first..=last).filter(|&index| index == last || places.pieces[index].is_ordered).all(|index| {
+            self.matcher.undo_to(Mark::START);
+            let mut attempt = places.attempt(&self.matcher, index, self.end, budget);
+            let fits = attempt.advance(&mut self.matcher, budget);
+            self.end = attempt.end();
+            fits
+        })
+    }
 }
 
 fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gave_up: bool) -> Miss {
@@ -90,27 +116,38 @@ fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gav
 
 impl Attempt<'_> {
     /// Goes to the next place that matches.
-    fn advance(&mut self, matcher: &mut Matcher<'_>, piece: &Piece, budget: &mut usize) -> bool {
-        let length = piece.positions.len();
+    fn advance(&mut self, matcher: &mut Matcher<'_>, budget: &mut usize) -> bool {
+        let (expected, mut compared) = (&self.places.pieces[self.index].positions, 0);
         while let Some(position) = self.positions.split_off_first().filter(|_| *budget > 0) {
             matcher.undo_to(self.mark);
             let start = position - self.offset;
             let suspects = [Some(self.failed_offset), self.failed_position.checked_sub(start)];
-            let mut offsets =
-                suspects.into_iter().flatten().filter(|&offset| offset < length).chain(0..length);
+            let suspects = suspects.into_iter().flatten().filter(|&offset| offset < expected.len());
             let differs = |&offset: &usize| {
-                *budget = budget.saturating_sub(1);
-                !matcher.matches(piece.positions[offset], start + offset)
+                (*budget, compared) = (budget.saturating_sub(1), compared + 1);
+                !matcher.matches(expected[offset], start + offset)
             };
-            match offsets.find(differs) {
-                Some(offset) => (self.failed_offset, self.failed_position) = (offset, start + offset),
-                None => {
-                    self.start = start;
-                    return true;
+            let Some(offset) = suspects.chain(0..expected.len()).find(differs) else {
+                self.start = start;
+                return true;
+            };
+            (self.failed_offset, self.failed_position) = (offset, start + offset);
+            // A search for runs reads the whole module, so it waits until the comparisons have cost as much.
+            if compared > matcher.lengths().1 {
+                let starts = from(self.places.starts_of_runs(matcher, self.index), start + 1);
+                if starts.len() < self.positions.len() {
+                    (self.positions, self.offset) = (starts, 0);
                 }
+                compared = 0;
             }
         }
         false
+    }
+
+    /// Where the ordered pieces end, with this one in its present place.
+    fn end(&self) -> usize {
+        let piece = &self.places.pieces[self.index];
+        if piece.is_ordered { self.start + piece.positions.len() } else { self.earliest_start }
     }
 }
 
@@ -129,25 +166,33 @@ impl<'a> Places<'a> {
         Self { pieces, positions, runs: OnceCell::new(), starts_of_runs: vec![OnceCell::new(); pieces.len()] }
     }
 
-    fn attempt(&self, matcher: &Matcher<'_>, index: usize, earliest_start: usize) -> Attempt<'_> {
+    fn starts_of_runs(&self, matcher: &Matcher<'_>, index: usize) -> &[usize] {
+        let runs = self.runs.get_or_init(|| Runs::new(matcher));
+        self.starts_of_runs[index].get_or_init(|| runs.starts(matcher, &self.pieces[index].positions))
+    }
+
+    fn attempt(
+        &self,
+        matcher: &Matcher<'_>,
+        index: usize,
+        earliest_start: usize,
+        budget: &mut usize,
+    ) -> Attempt<'_> {
         let piece = &self.pieces[index];
+        *budget = budget.saturating_sub(piece.positions.len());
         let instructions = piece.positions.iter().filter_map(|&it| matcher.expected.module.at_position(it));
         let lists = instructions.enumerate().flat_map(|(offset, instruction)| {
             let paired = instruction.ids().filter_map(|it| matcher.partner(it.id)).map(Some);
             let keys = paired.chain([None]).map(move |number| (instruction.opcode(), number));
             keys.map(move |key| (self.positions.get(&key).map_or(&[][..], Vec::as_slice), offset))
         });
-        let (mut positions, mut offset) =
-            lists.min_by_key(|(positions, _)| positions.len()).unwrap_or_default();
-        if positions.len().saturating_mul(piece.positions.len()) > matcher.lengths().1 {
-            let runs = self.runs.get_or_init(|| Runs::new(matcher));
-            (positions, offset) =
-                (self.starts_of_runs[index].get_or_init(|| runs.starts(matcher, &piece.positions)), 0);
-        }
-        let first = offset + if piece.is_ordered { earliest_start } else { 0 };
-        let positions = &positions[positions.partition_point(|&position| position < first)..];
+        let known_starts = self.starts_of_runs[index].get().map(|starts| (&starts[..], 0));
+        let (positions, offset) =
+            lists.chain(known_starts).min_by_key(|(positions, _)| positions.len()).unwrap_or_default();
         Attempt {
-            positions,
+            places: self,
+            index,
+            positions: from(positions, offset + if piece.is_ordered { earliest_start } else { 0 }),
             offset,
             start: 0,
             earliest_start,
@@ -156,6 +201,10 @@ impl<'a> Places<'a> {
             failed_position: 0,
         }
     }
+}
+
+fn from(sorted: &[usize], first: usize) -> &[usize] {
+    &sorted[sorted.partition_point(|&position| position < first)..]
 }
 
 fn positions_by_mention(module: &Module, with_ids: bool) -> HashMap<(Opcode, Option<IdNumber>), Vec<usize>> {

@@ -30,7 +30,8 @@ use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Sources, Span};
 use crate::grammar::op;
 use crate::id::Id;
-use crate::module::{Module, ReadFrom, Source};
+use crate::module::analysis::Decorations;
+use crate::module::{Module, ReadFrom, Source, Term};
 use crate::parse::{Ids, Written};
 use crate::place;
 
@@ -68,9 +69,20 @@ pub(crate) fn infer_module(
 }
 
 /// For a part of a module, in which a name that spells nothing is defined elsewhere.
+/// A built-in gets only its decoration, since its type and storage class depend on the stage.
 pub(crate) fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &Ids) {
+    let text = Text { sources, ids };
     Declarer::lend(module, |declarer| {
-        names::declare_spelled(declarer, Text { sources, ids }, &mut Log::muted())
+        let mut built_ins = names::declare_spelled(declarer, text, &mut Log::muted());
+        let decorations = Decorations::of(declarer.module);
+        built_ins.retain(|&(id, _)| !decorations.has(id, "BuiltIn"));
+        for (id, built_in) in built_ins {
+            declarer.decorate(
+                id,
+                text.mention(id),
+                &[Term::Name("BuiltIn"), Term::Name(built_in.entry.name)],
+            );
+        }
     });
 }
 
