@@ -47,7 +47,7 @@ macro_rules! assert_spirv_eq {
 #[macro_export]
 macro_rules! assert_spirv_contains {
     ($actual:expr, $expected:expr $(,)?) => {
-        $crate::__assert_spirv!(Run, $actual, $expected)
+        $crate::__assert_spirv!(Fragment, $actual, $expected)
     };
 }
 

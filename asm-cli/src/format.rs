@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use spirv_asm_core::internal::cli::{MAX_INPUT_BYTES, printable_lines};
+use spirv_asm_core::internal::editor::line_ends;
 
 use crate::args::FmtArgs;
 use crate::files;
@@ -25,9 +26,7 @@ fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Re
     let (old, new) = (contents.as_ref(), &formatted.text);
     if args.check && old != new {
         let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-        let ends_line =
-            |&at: &usize| matches!(old[at..], [b'\n' | b'\r', ..]) && !old[at..].starts_with(b"\r\n");
-        let line = 1 + (0..same).filter(ends_line).count();
+        let line = 1 + line_ends(old).take_while(|&end| end < same).count();
         return Err(reporter.error(format_args!("{name}:{line}: the text is not formatted")));
     }
     // A file that is formatted already keeps its time stamp, so that no build runs again.

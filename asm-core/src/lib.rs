@@ -84,6 +84,7 @@ pub mod internal {
     /// For `spirv-asm-lsp`.
     #[cfg(feature = "tools")]
     pub mod editor {
+        pub use crate::diagnostic::line_ends;
         pub use crate::editor::*;
     }
 

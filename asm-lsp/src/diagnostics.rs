@@ -29,7 +29,6 @@ pub fn quick_fixes(file: &File, params: CodeActionParams) -> Vec<CodeActionOrCom
                 kind: Some(CodeActionKind::QUICKFIX),
                 edit: Some(edit_of(file, vec![TextEdit::new(range, text.into())])),
                 diagnostics: Some(vec![diagnostic]),
-                is_preferred: Some(true),
                 ..Default::default()
             }
         })

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use lsp_types::{Position, TextDocumentContentChangeEvent, TextEdit, Uri};
-use spirv_asm_core::internal::editor::{Document, Replacement};
+use spirv_asm_core::internal::editor::{Document, Replacement, line_ends};
 
 pub struct File {
     pub uri: Uri,
     pub version: i32,
     pub document: Document,
-    /// LF, CRLF and a lone CR each end a line.
     line_starts: Vec<usize>,
     /// After each character outside ASCII, the offset in bytes and in UTF-16 units.
     landmarks: Vec<(usize, usize)>,
@@ -17,8 +16,7 @@ pub struct File {
 
 impl File {
     pub fn new(uri: Uri, version: i32, text: String) -> Self {
-        let ends = text.match_indices(['\n', '\r']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
-        let line_starts = [0].into_iter().chain(ends.map(|(at, _)| at + 1)).collect();
+        let line_starts = [0].into_iter().chain(line_ends(text.as_bytes()).map(|end| end + 1)).collect();
         let mut surplus = 0;
         let landmarks =
             text.char_indices().filter(|(_, character)| !character.is_ascii()).map(|(at, character)| {

@@ -5,10 +5,25 @@
 use std::io::{self, BufRead, Read, Write};
 
 use lsp_server::{ErrorCode, Message};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 const MAX_MESSAGE_BYTES: u64 = 1 << 30;
 const LENGTH_HEADER: &str = "content-length:";
+/// Some editors leave these in a file's path, and `lsp-types` would refuse the whole message.
+const UNFIT_FOR_A_URI: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 
 /// A body that is no message.
 pub struct Malformed {
@@ -51,9 +66,15 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Message, Malfo
     input.take(length).read_to_end(&mut body)?;
     let value = serde_json::from_slice::<Value>(&body)
         .map_err(|error| unparsed(format!("the message is no JSON: {error}")));
-    Ok(Some(value.and_then(|value| {
+    Ok(Some(value.and_then(|mut value| {
+        if let Some(Value::String(uri)) = value.pointer_mut("/params/textDocument/uri") {
+            *uri = utf8_percent_encode(uri, UNFIT_FOR_A_URI).to_string();
+        }
         let id = value.get("id").cloned().unwrap_or_default();
         let reason = "the message is no request, response or notification".into();
-        serde_json::from_value(value).map_err(|_| Malformed { id, code: ErrorCode::InvalidRequest, reason })
+        // A request with an id of the wrong kind reads as a notification, and would get no answer.
+        let is_as_meant = |message: &Message| id.is_null() || !matches!(message, Message::Notification(_));
+        let message = serde_json::from_value(value).ok().filter(is_as_meant);
+        message.ok_or(Malformed { id, code: ErrorCode::InvalidRequest, reason })
     })))
 }

@@ -13,7 +13,7 @@ use std::thread;
 
 use server::{Server, State};
 
-/// How many messages may wait. A reader that keeps failing is stopped by this too.
+/// How many messages may wait, so that an input which keeps failing cannot fill the memory with its errors.
 const READ_AHEAD: usize = 4096;
 
 /// Serves one editor until it says `exit` or closes `input`. Returns whether it had asked to shut down first.

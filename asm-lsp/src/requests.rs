@@ -30,11 +30,13 @@ pub fn handler(method: &str) -> Option<Handler> {
         HoverRequest => |file, params| Ok(hover(file, params.text_document_position_params.position)),
         InlayHintRequest => |file, params| Ok(Some(hints(file, params.range))),
         GotoDefinition => |file, params| {
-            Ok(Some(locations(file, params.text_document_position_params.position, |is_definition| is_definition).into()))
+            let definitions = file.document.definitions(file.offset(params.text_document_position_params.position));
+            Ok(Some(locations(file, definitions).into()))
         },
         References => |file, params| {
-            let is_wanted = |is_definition: bool| params.context.include_declaration || !is_definition;
-            Ok(Some(locations(file, params.text_document_position.position, is_wanted)))
+            let mentions = file.document.mentions(file.offset(params.text_document_position.position)).into_iter();
+            let wanted = mentions.filter(|(_, is_definition)| params.context.include_declaration || !is_definition);
+            Ok(Some(locations(file, wanted.map(|(range, _)| range))))
         },
         DocumentHighlightRequest => |file, params| Ok(Some(mentions(file, params.text_document_position_params.position))),
         PrepareRenameRequest => |file, params| {
@@ -123,10 +125,8 @@ fn hints(file: &File, range: Range) -> Vec<InlayHint> {
     }))
 }
 
-fn locations(file: &File, position: Position, is_wanted: impl Fn(bool) -> bool) -> Vec<Location> {
-    let mentions = file.document.mentions(file.offset(position)).into_iter();
-    let wanted = mentions.filter(|&(_, is_definition)| is_wanted(is_definition));
-    wanted.map(|(range, _)| Location::new(file.uri.clone(), file.range(range))).collect()
+fn locations(file: &File, ranges: impl IntoIterator<Item = std::ops::Range<usize>>) -> Vec<Location> {
+    ranges.into_iter().map(|range| Location::new(file.uri.clone(), file.range(range))).collect()
 }
 
 fn mentions(file: &File, position: Position) -> Vec<DocumentHighlight> {

@@ -47,5 +47,5 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
         }
     }
     let words = builder.into_inner().module().assemble();
-    let _ = (compare(&words, text, Extent::Run), compare(&words, text, Extent::Whole));
+    let _ = (compare(&words, text, Extent::Fragment), compare(&words, text, Extent::Whole));
 });

@@ -75,7 +75,7 @@ fn a_run_is_found_exactly_if_there_is_one() {
         let is_there = module.windows(run.len()).any(|window| equalities(window) == equalities(&run));
         let words = assemble(text(&module)).unwrap();
         assert_eq!(
-            compare(&words, text(&run).as_bytes(), Extent::Run).is_ok(),
+            compare(&words, text(&run).as_bytes(), Extent::Fragment).is_ok(),
             is_there,
             "{module:?} {run:?}"
         );

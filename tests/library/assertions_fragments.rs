@@ -44,7 +44,7 @@ fn verdict(text: &str, extent: Extent) -> Result<(), String> {
 /// Each text follows `first_line`. An absent one must be looked for, and not be refused.
 #[track_caller]
 fn assert_verdicts(first_line: &str, present: &[&str], absent: &[&str]) {
-    let verdict = |text| verdict(&format!("{first_line}\n{text}"), Extent::Run);
+    let verdict = |text| verdict(&format!("{first_line}\n{text}"), Extent::Fragment);
     for text in present {
         verdict(text).unwrap_or_else(|message| panic!("{text}\n{message}"));
     }
@@ -120,6 +120,8 @@ fn under_infer_blanks_are_any_type_and_numbers_and_names_mean_what_they_spell() 
         &[
             "%s = OpIAdd _ 7 %x",
             "%s = OpIAdd %int %int_7 %x",
+            "%s = OpIAdd %t %int_7 %x",
+            "%c = OpConstant %int 7  %s = OpIAdd _ %int_7 %x",
             "%a = OpLoad %v4float %gl_FragCoord  %w = OpExtInst _ \"GLSL.std.450\" Sin %a  %d = OpFMul _ %w 0.5",
             "%f = OpFunction %void None _ ... OpReturn",
             "%c = OpConstant %float 0.5  OpReturnValue %c",
@@ -151,7 +153,7 @@ fn a_whole_text_stands_for_what_its_options_make_of_it() {
         let words = assemble(&case.text).unwrap();
         assert_spirv_eq!(words, case.text);
         assert_spirv_contains!(words, case.text);
-        for extent in [Extent::Whole, Extent::Run] {
+        for extent in [Extent::Whole, Extent::Fragment] {
             let message = compare(&assemble(SHADER).unwrap(), &case.text, extent).unwrap_err();
             assert!(message.contains("\n- "), "{message}");
         }
@@ -164,7 +166,7 @@ fn a_whole_text_stands_for_what_its_options_make_of_it() {
 
 #[test]
 fn the_version_counts_only_with_its_comment() {
-    let passes = |comments| verdict(&format!("{comments}\nOpReturn"), Extent::Run).is_ok();
+    let passes = |comments| verdict(&format!("{comments}\nOpReturn"), Extent::Fragment).is_ok();
     assert!(passes("; spvasm: --target-env vulkan1.3") && passes("; Version: 1.3\n; spvasm: --infer"));
     assert!(!passes("; Version: 1.4") && !passes("; Version: 1.3\n; spvasm: --target-env vulkan1.3"));
 }
@@ -178,6 +180,8 @@ fn a_failure_names_its_cause() {
         "; spvasm: --infer\n%s = OpIAdd %uint 7 %x",
         "; spvasm: --infer\n%a = OpLoad _ %gl_PointCoord",
         "; spvasm: --infer\n%f = OpFunction %float None _  OpReturnValue 2  OpFunctionEnd",
+        "; spvasm: --infer\n%s = OpIAdd %int 8 %x",
+        "; spvasm: --infer\n%f = OpFunction %float None _  OpReturnValue %nothing  OpFunctionEnd",
         "OpEntryPoint Fragment %main \"main\" ...",
         "%s = OpTypeStruct %a ... %b",
         "%a = OpLoad %t ...",
@@ -185,7 +189,7 @@ fn a_failure_names_its_cause() {
         "; spvasm: --infr\nOpReturn",
         "%s = OpIAdd _ %a %b\n; spvasm: --infer",
     ];
-    let failures = String::from_iter(in_runs.map(|text| failure(text, Extent::Run)));
+    let failures = String::from_iter(in_runs.map(|text| failure(text, Extent::Fragment)));
     assert_saved("tests/snapshots/fragments.txt", &(failures + &failure("OpNop ...", Extent::Whole)));
 }
 
@@ -208,10 +212,14 @@ fn pieces_are_found_exactly_if_they_have_places() {
                 && fits(&module[start + piece.len()..], rest, &pairs, holds)
         })
     }
-    let text =
-        |stores: &[Store]| String::from_iter(stores.iter().map(|[a, b]| format!("OpStore %v{a} %v{b}\n")));
     let (mut found, mut rounds) = (0, 0);
     for (seed, mut random) in seeds(3000) {
+        // Results give the pieces previews.
+        let line = |[a, b]: &Store| match seed % 3 {
+            0 => format!("%v{a} = OpLoad %t %v{b}\n"),
+            _ => format!("OpStore %v{a} %v{b}\n"),
+        };
+        let text = |stores: &[Store]| String::from_iter(stores.iter().map(line));
         let lengths = Vec::from_iter((0..random.usize(1..5)).map(|_| random.usize(1..3)));
         let mut stores = |count: usize| Vec::from_iter((0..count).map(|_| [random.u8(..3), random.u8(..3)]));
         let (module, pieces) = (stores(20), Vec::from_iter(lengths.into_iter().map(stores)));
@@ -220,7 +228,7 @@ fn pieces_are_found_exactly_if_they_have_places() {
         expected.extend(marked.map(|id| format!("OpDecorate %v{id} Flat")));
         let is_there = fits(&module, &pieces, &[], &|pairs| marked.is_none_or(|id| pairs.contains(&(id, 0))));
         let words = assemble(format!("OpDecorate %v0 Flat\n{}", text(&module))).unwrap();
-        assert_eq!(compare(&words, expected.as_bytes(), Extent::Run).is_ok(), is_there, "seed {seed}");
+        assert_eq!(compare(&words, expected.as_bytes(), Extent::Fragment).is_ok(), is_there, "seed {seed}");
         (found, rounds) = (found + usize::from(is_there), rounds + 1);
     }
     assert!((rounds / 5..rounds * 4 / 5).contains(&found), "{found}");
@@ -231,7 +239,7 @@ fn pieces_are_found_exactly_if_they_have_places() {
 fn many_pieces_are_found_and_a_wrong_order_is_no_reason_to_give_up() {
     let words = assemble(format!("OpKill {}", "OpNop\n".repeat(100_000))).unwrap();
     assert_spirv_contains!(words, "OpNop OpNop ...\n".repeat(50_000));
-    let message = compare(&words, b"OpNop ... OpNop ... OpNop ... OpKill", Extent::Run).unwrap_err();
+    let message = compare(&words, b"OpNop ... OpNop ... OpNop ... OpKill", Extent::Fragment).unwrap_err();
     assert!(message.starts_with("the module does not contain"), "{message}");
 }
 
@@ -241,6 +249,28 @@ fn a_search_without_end_gives_up_and_says_so() {
     let branches =
         |count, after| String::from_iter((0..count).map(|it| format!("OpBranch %l{it} {after}\n")));
     let words = assemble(branches(11, "").repeat(20)).unwrap();
-    let message = compare(&words, branches(12, "...").as_bytes(), Extent::Run).unwrap_err();
+    let message = compare(&words, branches(12, "...").as_bytes(), Extent::Fragment).unwrap_err();
     assert!(message.starts_with("the search gave up"), "{message}");
+}
+
+#[test]
+fn operands_that_fit_many_places_are_found_from_their_use() {
+    let loads = String::from_iter((0..3000).map(|it| format!("%v{it} = OpLoad %t %p{}\n", it % 3)));
+    let words = assemble(loads + "%r = OpSelect %t %v2997 %v2998 %v2999").unwrap();
+    let text = |operands| {
+        format!(
+            "%a = OpLoad %t %p ... %b = OpLoad %t %q ... %c = OpLoad %t %s ... %r = OpSelect %t {operands}"
+        )
+    };
+    assert_spirv_contains!(words, text("%a %b %c"));
+    let message = compare(&words, text("%b %a %c").as_bytes(), Extent::Fragment).unwrap_err();
+    assert!(message.starts_with("the module does not contain"), "{message}");
+}
+
+#[test]
+fn an_undefined_value_may_be_a_declaration_and_an_empty_composite_is_no_number() {
+    let words =
+        assemble("%u = OpUndef %t  %e = OpConstantComposite %s  %l = OpLabel  %a = OpIAdd %t %u %e").unwrap();
+    assert_spirv_contains!(words, "%l = OpLabel  %u = OpUndef %t  %a = OpIAdd %t %u %x");
+    assert!(compare(&words, b"; spvasm: --infer\n%a = OpIAdd _ %u 42", Extent::Fragment).is_err());
 }

@@ -279,6 +279,12 @@ fn diffs_read_well() {
     };
     let binary = |text: &str| bytes_of(&assemble(text).unwrap());
     let longer = with("OpReturn", "%extra = OpUndef %bool\nOpReturn");
+    let reassigning = |second| {
+        format!(
+            "; spvasm: --infer\n%f = OpFunction %float None _\n%a = OpFunctionParameter %float
+            {second} = OpFMul _ %a %a\nOpReturnValue %a\nOpFunctionEnd"
+        )
+    };
     let diffs = [
         ("another opcode", diff(SUM, with("OpIAdd", "OpISub"))),
         ("a binary takes the names of a text", diff(binary(&longer), SUM)),
@@ -289,6 +295,8 @@ fn diffs_read_well() {
             diff("%a = OpTypeBool %b = OpTypeVector %a 2", "%b = OpTypeVector %a 2 %a = OpTypeBool"),
         ),
         ("one name for two ids", diff("%a = OpTypeBool", "%b = OpTypeBool\n%a = OpTypeVector %b 2")),
+        ("a name that is assigned again", diff(reassigning("%a"), reassigning("%b"))),
+        ("spare bytes", diff(binary("OpNop"), [binary("OpNop"), vec![0xab]].concat())),
         ("control characters", diff("OpExtension \"a\"", "OpExtension \"a\x1b[2J\nb\"")),
     ];
     let all = diffs.iter().map(|(title, lines)| format!("# {title}\n{}\n", shown(lines)));
@@ -300,4 +308,26 @@ fn a_text_counts_with_its_options_and_without_a_version_unless_it_states_one() {
     let short = "; spvasm: --infer\n%one = OpConstant %uint 1";
     assert_eq!(diff(short, bytes_of(&assemble(short).unwrap())), []);
     assert_eq!(diff("OpNop", bytes_of(&assemble("; Version: 1.0\nOpNop").unwrap())), []);
+}
+
+/// The specification allows only the first order of each.
+#[test]
+fn an_order_that_is_not_allowed_is_a_difference() {
+    let function = "%f = OpFunction %t None %s  %l = OpLabel  OpReturn  OpFunctionEnd";
+    let pointer = "%p = OpTypePointer PhysicalStorageBuffer %t";
+    for (before, first, second) in [
+        ("", "%u = OpUndef %t", function),
+        ("", "%file = OpString \"a\"", "OpSource GLSL 450 %file"),
+        ("", "OpDecorate %g Flat", "%g = OpDecorationGroup"),
+        ("", "%g = OpDecorationGroup", "OpGroupDecorate %g %c"),
+        ("", "OpTypeForwardPointer %p PhysicalStorageBuffer", pointer),
+        ("OpTypeForwardPointer %p PhysicalStorageBuffer", pointer, "%n = OpConstantNull %p"),
+        ("%set = OpExtInstImport \"NonSemantic.A\"", "OpDecorate %c Flat", "%x = OpExtInst %t %set 1"),
+    ] {
+        let lines = diff([before, first, second].join("\n"), [before, second, first].join("\n"));
+        assert!(shown(&lines).contains("; cannot stand here"), "{first}");
+    }
+    let mut words = assemble("OpNop").unwrap();
+    words[4] = 1;
+    assert_eq!(changes(&diff("OpNop", bytes_of(&words))), ["-; Schema: 0", "+; Schema: 1"]);
 }

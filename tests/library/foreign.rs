@@ -27,6 +27,10 @@ fn dumps(words: &[u32]) -> Vec<String> {
         format!("{words:?}"),
         format!("{words:#x?}"),
         format!("{bytes:?}"),
+        format!("{words:x?}"),
+        format!("{bytes:02X?}"),
+        format!("char quote = '\"', *text = \"a\\\"b\"; uint32_t a[] = {{{hex}}};"),
+        format!("#define SHADER {{ \\\n{}}}", hex.replace('\n', " \\\n")),
         format!("// without commas\n{}", hex.replace(',', "")),
         format!("#ifndef A\n#define A\n{hex}#endif\n"),
         format!(
@@ -199,4 +203,34 @@ fn assembly_with_the_marks_of_something_else_keeps_its_own_errors() {
 fn an_unquoted_name_gets_its_quotes() {
     let error = assemble(case("faults/unquoted-import")).unwrap_err();
     assert_eq!(error.diagnostics()[0].replacement(), Some("\"GLSL.std.450\""));
+}
+
+#[test]
+fn two_modules_are_named_by_every_reader() {
+    let halvings = include_str!("../../examples/halvings.spvasm");
+    for text in [SUM.repeat(2), halvings.repeat(2), [SUM, halvings].concat()] {
+        let checked = Assembler::new().check(true).assemble(&text).unwrap_err();
+        for error in [checked, Linker::new().link_files(&[("twice", &text)]).unwrap_err()] {
+            assert!(matches!(error.diagnostics(), [only] if only.code() == "several_modules"), "{error}");
+        }
+    }
+    let twice = bytes_of(&assemble(SUM).unwrap()).repeat(2);
+    let disassembly = Disassembler::new().disassemble_bytes(&twice).unwrap();
+    assert!(disassembly.warnings()[0].to_string().contains("a second module"));
+    let errors = spirv_asm_core::internal::cli::diff([("a", SUM.as_bytes()), ("b", &twice)]).err().unwrap();
+    assert_eq!(errors[0].diagnostics()[0].code(), "several_modules");
+}
+
+#[test]
+fn a_stray_first_line_does_not_hide_the_header() {
+    let text =
+        "```spirv\n; Version: 1.0\nOpCapability Shader  OpCapability Linkage  OpMemoryModel Logical GLSL450
+        OpDecorate %s BufferBlock  %s = OpTypeStruct";
+    let error = Assembler::new().check(true).assemble(text).unwrap_err();
+    assert!(matches!(error.diagnostics(), [only] if only.location().line() == 1), "{error}");
+}
+
+#[test]
+fn text_without_a_list_is_called_text() {
+    assert!(disassembled("const A: &[u8] = b\"\\x03\\x02\";").unwrap_err().contains("it is text"));
 }

@@ -73,7 +73,7 @@ fn any_soup_of_tokens_keeps_its_meaning() {
 #[test]
 fn each_instruction_gets_a_line_and_keeps_its_spelling() {
     assert_formats(
-        "OpCapability\tShader %u  =\nOpTypeInt 0x20   0 %longer_than_the_column = OpConstant %u\n\n 010",
+        "OpCapability\tShader %u  =\nOpTypeInt 0x20   0 %longer_than_the_column = OpConstant %u\n 010",
         ">OpCapability Shader\n          %u = OpTypeInt 0x20 0\n%longer_than_the_column = OpConstant %u 010\n",
     );
     assert_formats(
@@ -159,4 +159,19 @@ fn long_lines_and_many_mistakes_are_formatted() {
     let lines = |text: String| format("long", text.as_bytes()).unwrap().text.split(|&it| it == b'\n').count();
     assert_eq!(lines("OpNop ".repeat(200_000)), 200_001);
     assert_eq!(lines("OpNop ; a\nOpNope \"\n".repeat(100_000)), 200_001);
+}
+
+#[test]
+fn a_blank_line_within_an_instruction_stays() {
+    assert_formats(
+        "%s = OpTypeStruct %a\n\n%half\nOpNop",
+        "          %s = OpTypeStruct %a\n\n>    %half\n>OpNop\n",
+    );
+}
+
+#[test]
+fn the_examples_are_formatted() {
+    for Case { name, text } in files_in(&root().join("examples")) {
+        assert!(formatted(&name, &text) == text, "{name}");
+    }
 }

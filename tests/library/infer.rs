@@ -2,7 +2,7 @@
 
 use spirv_asm::{Assembler, disassemble};
 
-use crate::support::{assert_saved, case};
+use crate::support::{Case, assert_saved, case, files_in, root};
 
 /// A function of a stage, in which `%u`, `%i`, `%l`, `%f`, `%v` and `%m` are values of six types.
 pub fn shader(stage: &str, code: &str) -> String {
@@ -225,4 +225,27 @@ fn each_mistake_gets_one_saved_error() {
         printed += &format!("{error}\n\n");
     }
     assert_saved("tests/snapshots/infer.txt", &printed);
+}
+
+/// An editor checks after each key.
+#[test]
+fn a_half_typed_line_gives_no_error_on_another() {
+    for Case { name, text } in files_in(&root().join("examples")) {
+        let lines = Vec::from_iter(str::from_utf8(&text).unwrap().lines());
+        let is_plain_value = |line: &str| [" = OpLoad", " = OpIAdd"].iter().any(|it| line.contains(it));
+        for (index, line) in lines.iter().enumerate().filter(|(_, line)| is_plain_value(line)) {
+            let new = format!("%typed ={} Bogus", line.split(['=', ';']).nth(1).unwrap().trim_end());
+            let typed = (1..=new.len()).map(|length| [line, "\n", &new[..length]].concat());
+            let broken = [line.split(';').next().unwrap(), " Bogus"].concat();
+            for (changed, own_line) in typed.map(|it| (it, index + 2)).chain([(broken, index + 1)]) {
+                let text = [&lines[..index], &[&changed], &lines[index + 1..]].concat().join("\n");
+                if let Err(error) = Assembler::new().check(true).assemble(&text) {
+                    assert!(
+                        error.diagnostics().iter().all(|it| it.location().line() == own_line),
+                        "{name}: {error}"
+                    );
+                }
+            }
+        }
+    }
 }

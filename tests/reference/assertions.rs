@@ -12,7 +12,7 @@ fn a_module_contains_any_of_its_lines_and_no_more() {
     for (index, Case { name, text }) in corpus().into_iter().enumerate() {
         let Ok(words) = assemble(text) else { continue };
         let Ok(printed) = tool("spirv-dis", &["--no-header", "-"], &bytes_of(&words)) else { continue };
-        let verdict = |text: &str| compare(&words, text.as_bytes(), Extent::Run);
+        let verdict = |text: &str| compare(&words, text.as_bytes(), Extent::Fragment);
         compare(&words, &printed, Extent::Whole).unwrap_or_else(|message| panic!("{name}: {message}"));
         let printed = String::from_utf8_lossy(&printed);
         // Every part gets the imports, since some sets have the same names with other operands.

@@ -117,6 +117,12 @@ fn completion_offers_the_names_that_the_grammar_expects() {
         ("; spvasm: --infer\n%x = OpExtInst _ \"GLSL.std.450\" F‸", "FMax", "fmax"),
         ("%x = OpSpecConstantOp %t ‸", "IAdd", "Load"),
         ("%x = OpExtInstImport ‸", "\"GLSL.std.450\"", "OpStore"),
+        (
+            "%x = OpExtInstImport ‸",
+            "\"NonSemantic.Shader.DebugInfo.100\"",
+            "\"NonSemantic.ClspvReflection.\"",
+        ),
+        ("; spvasm: --infer\n%y = OpUndef %int\n%x = OpExtInst _ \"‸\"", "\"GLSL.std.450\"", "%y"),
         ("OpExtension \"‸\"", "\"SPV_KHR_ray_query\"", "OpStore"),
         ("; spvasm: --arrange\nOpMemoryBarrier ‸", "Workgroup", "Acquire"),
         ("; spvasm: --infer\n%x = OpUndef %‸", "%float", "%gl_Position"),
@@ -138,6 +144,8 @@ fn completion_offers_the_names_that_the_grammar_expects() {
 
 #[test]
 fn the_ids_that_fit_come_first() {
+    const CALL_OF_TWO: &str = "%x = OpFunctionCall %void %two ‸\nOpReturn OpFunctionEnd
+        %takes_two = OpTypeFunction %void %uvec3 %bool  %two = OpFunction %void None %takes_two  %start = OpLabel";
     let first = [
         (SUM, "OpStore %slot %total", "OpBranchConditional ‸", &["%more"][..]),
         (SUM, "OpStore %slot %total", "OpBranch %‸", &["%body", "%done", "%entry", "%header"]),
@@ -147,6 +155,16 @@ fn the_ids_that_fit_come_first() {
         (SUM, "OpStore %slot %total", "%x = OpIAdd %‸ %one %one", &["%u32"]),
         (SUM, "OpStore %slot %total", "%x = OpFunctionCall %void ‸", &["%main"]),
         (SUM, "OpStore %slot %total", "OpControlBarrier ‸", &["%one", "%zero"]),
+        (
+            SUM,
+            "OpStore %slot %total",
+            "%x = OpExtInst %u32 ‸\n%set = OpExtInstImport \"GLSL.std.450\"",
+            &["%set"],
+        ),
+        (SUM, "OpStore %slot %total", "%x = OpCompositeExtract %u32 ‸", &["%position"]),
+        (SUM, "OpStore %slot %total", "%x = OpTypeVector ‸", &["%bool", "%u32"]),
+        (SUM, "OpStore %slot %total", "%x = OpConstant ‸", &["%u32"]),
+        (SUM, "OpStore %slot %total", CALL_OF_TWO, &["%position"]),
         (SUM, "None %signature", "None ‸", &["%signature"]),
         (SUM, "OpMemberDecorate %block 0 Offset 0", "OpMemberDecorate ‸", &["%block"]),
         (FRAGMENT, "OpStore %colour %rgba", "OpStore %colour ‸", &["%rgba"]),
@@ -179,6 +197,7 @@ fn signature_help_marks_the_operand_at_the_cursor() {
         ("%x = OpIAdd ‸", "%result = OpIAdd [%type] %Operand_1 %Operand_2"),
         ("%x = OpIAdd %t %a %b‸", "%result = OpIAdd %type %Operand_1 [%Operand_2]"),
         ("OpExecutionMode %f LocalSize 1 ‸", "LocalSize <x_size> [<y_size>] <z_size>"),
+        ("%x = OpImageSampleExplicitLod %t %i %c Grad|Offset %dx ‸", "Grad %id [%id]"),
         ("%g = OpExtInstImport \"GLSL.std.450\"\n%x = OpExtInst %t %g Pow %a ‸", "Pow %x [%y]"),
     ];
     for (text, expected) in marked {
@@ -213,6 +232,7 @@ fn hover_tells_what_is_known() {
         (FRAGMENT, "OpDot _ %‸n"),
         (FRAGMENT, "%gl_Front‸Facing"),
         ("%x = OpGroupNonUniformBal‸lot", "%x = OpGroupNonUniformBal‸lot"),
+        ("OpDecorate %x UserSemantic \"A\"  %h = OpTypeFloat 16  %‸x = OpConstant %h 0.25", "%‸x, a half"),
         ("%f = OpTypeFloat 32\n%‸x = OpFAdd %f", "%‸x"),
     ];
     let mut shown = String::new();
@@ -252,6 +272,26 @@ fn definitions_and_references_are_found_in_a_broken_text() {
     assert_eq!(lines("references", json!({ "context": { "includeDeclaration": true } })), [15, 21, 21, 24]);
 }
 
+#[test]
+fn a_spelled_name_leads_to_the_names_that_it_is_made_of() {
+    let definitions = result(&with(HALVINGS, "_Data ", "_Da‸ta "), "definition");
+    assert!(matches!(items(&definitions), [only] if &HALVINGS[offsets(HALVINGS, &only["range"])] == "%Data"));
+    let params = json!({ "context": { "includeDeclaration": false } });
+    let references = ask_at(&with(HALVINGS, "%Data", "%D‸ata"), "references", params).1;
+    assert_eq!(
+        offsets(HALVINGS, &references["result"][0]["range"]).start,
+        HALVINGS.find("Data Storage").unwrap()
+    );
+}
+
+#[test]
+fn a_path_need_not_be_escaped() {
+    let mut editor = Editor::new();
+    let document = json!({ "uri": "file:///[é] a.spvasm", "languageId": "spvasm", "version": 1, "text": "" });
+    editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    assert_eq!(editor.receive()["params"]["uri"], "file:///%5B%C3%A9%5D%20a.spvasm");
+}
+
 fn renamed(marked: &str, name: &str) -> Result<String, String> {
     match ask_at(marked, "rename", json!({ "newName": name })) {
         (text, response) if response["error"].is_null() => {
@@ -273,6 +313,13 @@ fn a_rename_reaches_every_place_where_the_name_counts_and_no_other() {
         HALVINGS.replace("Data", "Block")
     );
     assert_eq!(renamed(&with(HALVINGS, "%data", "%d‸ata"), "all").unwrap(), HALVINGS.replace("data", "all"));
+    let with_name = |name| {
+        format!(
+            "; spvasm: --infer\n%{name} = OpTypeInt 32 0  %Spot_x = OpTypeBool  OpName %pos_x \"\"
+            %a = OpTypeStruct %_ptr_Private_Spot_x %_arr_v2{name}_{name}_3 %_ptr_Private__arr_Spot_x_{name}_1"
+        )
+    };
+    assert_eq!(renamed(&with(&with_name("x"), "%x", "%‸x"), "y").unwrap(), with_name("y"));
     let lossless = String::from_utf8(spvasm("dis --lossless", spvasm("as -o -", SUM).stdout).stdout).unwrap();
     assert_eq!(
         renamed(&with(&lossless, "%bool =", "%‸bool ="), "flag").unwrap(),
@@ -338,7 +385,7 @@ fn the_outline_folds_and_colours_follow_the_tokens() {
 #[test]
 fn formatting_is_that_of_fmt() {
     let options = json!({ "options": { "tabSize": 4, "insertSpaces": true } });
-    let (text, response) = ask_at(&FRAGMENT.replace('\n', "\r\n"), "formatting", options);
+    let (text, response) = ask_at(&FRAGMENT.replace('\n', "\r\n").replace("  ", " "), "formatting", options);
     assert_eq!(edited(&text, &response["result"]).as_bytes(), spvasm("fmt", &text).stdout);
     assert_ne!(response["result"], json!([]));
 }
@@ -349,11 +396,12 @@ fn malformed_messages_are_answered_and_the_server_goes_on() {
     assert_eq!(editor.request("textDocument/hover", json!({}))["error"]["code"], -32002);
     editor.request("initialize", json!({ "capabilities": {} }));
     editor.open(SUM);
-    let frames: [(&[u8], i32); 6] = [
+    let frames: [(&[u8], i32); 7] = [
         (b"Content-Length: 5\r\n\r\n{nope", -32700),
         (b"Content-Length: 2\r\n\r\n\xff\xfe", -32700),
         (b"Content-Length: 3\r\n\r\n{\"longer\": \"than it says\"}", -32700),
         (b"Content-Length: 99999999999999\r\n\r\n{}", -32700),
+        (b"Content-Length: 23\r\n\r\n{\"id\":1.5,\"method\":\"x\"}", -32600),
         (b"noise\nContent-Length: 2\r\n\r\n[]", -32600),
         (b"content-length: 8\r\nContent-Type: x\r\n\r\n{\"id\":0}", -32600),
     ];

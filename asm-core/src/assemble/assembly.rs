@@ -28,6 +28,11 @@ impl Assembly {
         Self { words, framing, warnings, source_map: None, target }
     }
 
+    #[cfg(feature = "tools")]
+    pub(crate) fn into_binary(self) -> Binary<'static> {
+        Binary { words: self.words.into(), framing: self.framing }
+    }
+
     pub(crate) fn with_source_map(self, source_map: Option<SourceMap>) -> Self {
         Self { source_map, ..self }
     }
@@ -71,8 +76,8 @@ pub fn assembly_target(assembly: &Assembly) -> (Option<TargetEnv>, Vec<BlockLayo
 
 /// Writes the module as plain assembly text, with the names of its source map.
 pub fn write_text(assembly: &Assembly, destination: Destination, out: &mut dyn io::Write) -> io::Result<()> {
-    let names = assembly.source_map.iter().flat_map(|map| &map.names);
-    let disassembler = Disassembler::new().with_names(names.map(|(&id, name)| (id, name.clone())).collect());
+    let names = assembly.source_map.as_ref().map_or(Vec::new(), SourceMap::names);
+    let disassembler = Disassembler::new().with_names(names);
     let binary = Binary::from_words(&assembly.words).map_err(io::Error::other)?;
     write_disassembly(&disassembler, &binary, destination, out).map(drop)
 }
@@ -118,6 +123,13 @@ impl SourceMap {
     /// The name that the text gives an id, without its `%`.
     pub fn id_name(&self, id: u32) -> Option<&str> {
         self.names.get(&IdNumber(id)).map(String::as_str)
+    }
+
+    /// In the order of the ids.
+    pub(crate) fn names(&self) -> Vec<(IdNumber, String)> {
+        let mut names = Vec::from_iter(self.names.iter().map(|(&id, name)| (id, name.clone())));
+        names.sort_unstable();
+        names
     }
 
     /// One entry for each instruction, in the order of the module.

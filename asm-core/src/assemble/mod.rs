@@ -331,21 +331,21 @@ impl Assembler {
         }
     }
 
-    /// Where all the errors follow from one cause, leaves only that in the log.
-    pub(crate) fn name_the_cause(&self, sources: &Sources<'_>, log: &mut Log) {
+    /// Where all the errors follow from one cause, leaves only that in the log. Returns whether they do.
+    pub(crate) fn name_the_cause(&self, sources: &Sources<'_>, log: &mut Log) -> bool {
         // Arranging joins two modules, unless they disagree.
         let wants_one_module = !self.options.arranges() || log.has_error(Code::REDEFINED);
         let cause_in = |file| {
             Cause::other_kind_of_text(&sources.text, file)
                 .or_else(|| Cause::second_module(&sources.text, file).filter(|_| wants_one_module))
+                .or_else(|| Cause::second_module_to_infer(&sources.text, file))
                 .or_else(|| {
                     options_comment::too_late(&sources.text, file, &self.options)
                         .filter(|_| !self.is_reference)
                 })
         };
-        if let Some(cause) = sources.file_spans().filter(|_| log.has_errors()).find_map(cause_in) {
-            cause.report(log);
-        }
+        let cause = sources.file_spans().filter(|_| log.has_errors()).find_map(cause_in);
+        cause.map(|cause| cause.report(log)).is_some()
     }
 
     /// `bound` is the lowest one that the ids allow.

@@ -50,7 +50,9 @@ pub(crate) fn read_to_link(
         module = decoded;
         check_decoded(Source::text(&module, sources, &ids), &mut log);
     }
-    assembler.name_the_cause(sources, &mut log);
+    if assembler.name_the_cause(sources, &mut log) {
+        return (None, log);
+    }
     let TextOptions { target, allowed, .. } = assembler.options;
     (Some(TextToLink { module, ids, target, allowed }), log)
 }

@@ -12,7 +12,7 @@ use crate::disassemble::Binary;
 use crate::grammar::Set;
 use crate::id::{Id, IdNumber};
 use crate::module::analysis::{Type, Uses};
-use crate::module::{Instruction, Source};
+use crate::module::{Instruction, Module, Source};
 use crate::target::{TargetEnv, Version};
 
 /// Returns whether the version and the word counts are sound. If not, any other finding could be their doing.
@@ -27,8 +27,7 @@ pub(crate) fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Ta
 fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool {
     let version = binary.header().version;
     let wrong_count = source.module.decode_errors().find(|(_, error)| error.is_wrong_word_count());
-    let starts_module = |it: &Instruction<'_>| binary.words.get(it.span().range().start / 4) == Some(&MAGIC);
-    let second_header = source.module.decode_errors().map(|(instruction, _)| instruction).find(starts_module);
+    let second_header = second_header(source.module, binary);
     if !version.is_known() {
         log.error(Code::BAD_BINARY, header_word(Header::VERSION_WORD), || {
             Message::new(format!(
@@ -50,6 +49,12 @@ fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool
         });
     }
     version.is_known() && second_header.is_none() && wrong_count.is_none()
+}
+
+/// Where a second module starts, as an instruction that could not be decoded.
+pub(crate) fn second_header<'m>(module: &'m Module, binary: &Binary<'_>) -> Option<Instruction<'m>> {
+    let mut undecoded = module.decode_errors().map(|(instruction, _)| instruction);
+    undecoded.find(|it| binary.words.get(it.span().range().start / 4) == Some(&MAGIC))
 }
 
 fn check(source: Source<'_>, header: Header, target: Option<TargetEnv>, log: &mut Log) {

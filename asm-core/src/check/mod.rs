@@ -15,6 +15,8 @@ mod stages;
 mod target;
 mod vulkan;
 
+#[cfg(feature = "tools")]
+pub(crate) use binary::second_header;
 pub(crate) use binary::{check_decoded, check_duplicate_ids, check_encoding, check_undefined_ids};
 pub use checker::{Checked, Checker, check};
 pub(crate) use form::check_fragment as check_fragment_form;

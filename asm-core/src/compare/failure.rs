@@ -54,7 +54,10 @@ pub(super) fn align(
         let (expected_end, actual_end) =
             (expected_count.min(expected + skip_expected), actual_count.min(actual + skip_actual));
         if expected_end - expected == actual_end - actual {
-            (expected..expected_end).zip(actual..).for_each(|(e, a)| matcher.pair_results(positions[e], a));
+            for (&expected, actual) in positions[expected..expected_end].iter().zip(actual..) {
+                matcher.pair_results(expected, actual);
+                matcher.pair_operands(expected, actual);
+            }
         }
         lines.extend(
             positions[expected..expected_end]

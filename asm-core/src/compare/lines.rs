@@ -6,12 +6,17 @@ use super::matcher::Matcher;
 use crate::binary::{HEADER_WORDS, Header};
 use crate::diagnostic::printable;
 use crate::disassemble::{BinaryFile, LinePrinter};
+use crate::grammar::op;
 use crate::id::{Id, IdNumber};
 
 pub(super) struct Lines<'a> {
     matcher: &'a Matcher<'a>,
     /// Names the ids that a pass made.
     expected_file: BinaryFile<'a>,
+    /// Names the constants that the text has no name for.
+    actual_file: BinaryFile<'a>,
+    /// Also of the ids that share their partner.
+    partners: HashMap<IdNumber, Id>,
     expected_printer: LinePrinter,
     actual_printer: LinePrinter,
 }
@@ -22,6 +27,13 @@ impl Lines<'_> {
         then(&mut Lines {
             matcher,
             expected_file: BinaryFile::new("", &words),
+            actual_file: BinaryFile::new("", matcher.actual_words),
+            partners: matcher
+                .expected
+                .module
+                .ids()
+                .filter_map(|id| Some((matcher.partner(id)?, id)))
+                .collect(),
             expected_printer: LinePrinter::new(&words),
             actual_printer: LinePrinter::new(matcher.actual_words),
         })
@@ -41,8 +53,14 @@ impl Lines<'_> {
     pub fn actual(&mut self, position: usize) -> String {
         let Some(actual) = self.matcher.actual.at_position(position) else { return String::new() };
         let words = self.matcher.encoded(actual);
-        let name = |number| Some((number, self.name(self.matcher.id_paired_with(number)?)));
-        let names = words.iter().copied().map(IdNumber).filter_map(name).collect();
+        let module = self.matcher.actual;
+        let constants =
+            actual.ids().filter(|it| module.definition(it.id).is_some_and(|it| it.opcode() == op::Constant));
+        let constants = constants.map(|it| module.number(it.id)).map(|it| (it, self.actual_file.id_name(it)));
+        let partner = |number| self.matcher.id_paired_with(number).or(self.partners.get(&number).copied());
+        let paired =
+            words.iter().map(|&word| IdNumber(word)).filter_map(|it| Some((it, self.name(partner(it)?))));
+        let names = constants.chain(paired).collect();
         line(&mut self.actual_printer, words, &names)
     }
 

@@ -1,6 +1,6 @@
 //! Matches the instructions of two modules, pairing their ids one to one on the way.
 
-use crate::grammar::{WordKind, op};
+use crate::grammar::{Role, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, NumberMap};
 use crate::module::{Instruction, Module, OperandValue, Source};
@@ -12,6 +12,8 @@ pub(crate) struct Matcher<'a> {
     pub actual: &'a Module,
     /// The binary of `actual`. Ids pair by number, so that a name also matches an id in an unknown instruction.
     pub(super) actual_words: &'a [u32],
+    /// If so, a declaration that a pass made and that the text never names may match an id which a name matches too.
+    pub(super) lets_implied_ids_share: bool,
     number_of: DenseMap<Id, Option<IdNumber>>,
     id_of: NumberMap<Option<Id>>,
     /// The expected ids in the order in which they were paired, so that this can be undone.
@@ -33,6 +35,7 @@ impl<'a> Matcher<'a> {
             expected,
             actual,
             actual_words,
+            lets_implied_ids_share: false,
             number_of,
             id_of: NumberMap::new(actual_words.len()),
             trail: Vec::new(),
@@ -84,7 +87,9 @@ impl<'a> Matcher<'a> {
 
     pub fn undo_to(&mut self, mark: Mark) {
         for id in self.trail.drain(mark.0..) {
-            self.number_of[id].take().into_iter().for_each(|number| *self.id_of.get_mut(number.0) = None);
+            if let Some(number) = self.number_of[id].take() {
+                self.id_of.get_mut(number.0).take_if(|holder| *holder == id);
+            }
         }
     }
 
@@ -140,7 +145,9 @@ impl<'a> Matcher<'a> {
             let bits = self.actual.type_of(id).and_then(|it| self.actual.number_type(it)?.parse(token).ok());
             bits.is_some() && bits == self.actual.fixed_bits(id)
         };
-        let composite = self.actual.definition(actual).filter(|it| it.opcode() == op::ConstantComposite);
+        let has_parts =
+            |it: &Instruction<'_>| it.opcode() == op::ConstantComposite && it.id_arguments().next().is_some();
+        let composite = self.actual.definition(actual).filter(has_parts);
         token == b"_"
             || composite.map_or(has_value(actual), |it| it.id_arguments().all(|part| has_value(part.id)))
     }
@@ -163,11 +170,32 @@ impl<'a> Matcher<'a> {
     /// Whether the two are paired now, which they cannot be if either has another partner.
     #[inline]
     pub fn pair(&mut self, id: Id, number: IdNumber) -> bool {
-        if self.number_of[id].is_none() && self.id_paired_with(number).is_none() {
+        if self.number_of[id].is_none() && self.lets_implied_ids_share && self.is_unnamed_declaration(id) {
+            self.number_of[id] = Some(number);
+            self.trail.push(id);
+        } else if self.number_of[id].is_none() && self.id_paired_with(number).is_none() {
             (self.number_of[id], *self.id_of.get_mut(number.0)) = (Some(number), Some(id));
             self.trail.push(id);
         }
         self.number_of[id] == Some(number)
+    }
+
+    fn is_unnamed_declaration(&self, id: Id) -> bool {
+        let definition = self.expected.module.first_definition(id);
+        self.expected.written_name(id).is_none_or(|name| !name.starts_with(b"%"))
+            && definition.is_some_and(|it| it.has_role(Role::Type) || it.is_constant())
+    }
+
+    /// For a failure's message: takes the ids in the same places of two instructions with one opcode for the same.
+    pub(super) fn pair_operands(&mut self, expected: usize, actual: usize) {
+        let Some((expected, actual)) = self.instructions(expected, actual) else { return };
+        for used in expected.used_ids().filter(|_| expected.opcode() == actual.opcode()) {
+            if let (Some(other), None) =
+                (actual.id_at(used.place.word as usize), self.expected.placeholder(used.id))
+            {
+                self.pair(used.id, self.actual.number(other.id));
+            }
+        }
     }
 
     /// Takes two instructions that differ for the same one, so that their users can still match.

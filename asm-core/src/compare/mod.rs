@@ -12,7 +12,7 @@ mod skips;
 use failure::{align, render};
 use lines::Lines;
 pub(crate) use matcher::Matcher;
-use pattern::Piece;
+use pattern::{Piece, Undef};
 use skips::{ONLY_WHOLE_INSTRUCTIONS, Skips};
 
 use crate::assemble::{Assembler, TextModule};
@@ -29,7 +29,7 @@ pub enum Extent {
     /// Every instruction.
     Whole,
     /// Runs of instructions with `...` between them, and declarations.
-    Run,
+    Fragment,
 }
 
 /// Says how the module differs from the text, if it does.
@@ -64,6 +64,9 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     let may_be_whole = verdict.is_err() && assembler.has_passes() && has_function && skips.first().is_none();
     match may_be_whole.then(|| usable(assembler.read_module(&sources, None))) {
         Some(Ok(whole)) => judge(&whole),
+        Some(Err(error)) if !pattern.0.instructions().any(|it| it.opcode() == op::Label) => {
+            verdict.map_err(|failure| format!("{failure}note: no label was added, since {error}"))
+        }
         _ => verdict,
     }
 }
@@ -105,15 +108,27 @@ fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
     if expected.instructions().len() == 0 {
         return Err("the expected text has no instruction to look for".into());
     }
-    let (as_written, placed) = (Piece::as_written(expected, skips), Piece::in_sections(expected, skips));
-    if as_written != placed && search::find(matcher, &as_written).is_ok() {
-        return Ok(());
+    matcher.lets_implied_ids_share = true;
+    let placed = Piece::in_sections(expected, skips, Undef::Code);
+    let mut readings = vec![
+        Piece::as_written(expected, skips),
+        placed.clone(),
+        Piece::in_sections(expected, skips, Undef::Declaration),
+    ];
+    readings.dedup();
+    let (mut gave_up, mut plain_miss) = (false, None);
+    for pieces in readings {
+        let previewed = Piece::with_previews(expected, &pieces);
+        let Err(miss) = search::find(matcher, &previewed) else { return Ok(()) };
+        gave_up |= miss.gave_up;
+        plain_miss = Some(miss).filter(|_| previewed == placed);
     }
-    let Err(miss) = search::find(matcher, &placed) else { return Ok(()) };
+    // Without previews, the piece that misses is the first one of the text to do so.
+    let Err(miss) = plain_miss.map_or_else(|| search::find(matcher, &placed), Err) else { return Ok(()) };
     let piece = &placed[miss.piece];
     let start = closest::start(matcher, &piece.positions, miss.earliest_start);
-    let lines = align(matcher, &piece.positions, start, Extent::Run);
-    let title = match miss.gave_up {
+    let lines = align(matcher, &piece.positions, start, Extent::Fragment);
+    let title = match gave_up && miss.gave_up {
         true => "the search gave up, since too many places match a part of the text",
         false => "the module does not contain the expected instructions",
     };

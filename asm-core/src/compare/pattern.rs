@@ -8,12 +8,28 @@ use crate::id::Id;
 use crate::module::{Home, Instruction, Module, Section};
 
 /// Instructions that the module must have in a row.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Piece {
     /// Among the expected instructions. There is at least one.
     pub positions: Vec<usize>,
-    /// If so, it comes after the earlier pieces that are ordered. Otherwise it may stand anywhere.
-    pub is_ordered: bool,
+    pub order: Order,
+}
+
+/// Where a piece may stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    /// After the earlier pieces of this order.
+    Next,
+    /// A copy of a later piece, which pairs its ids early. It stands after the same pieces, but nothing need follow it.
+    Preview,
+    Anywhere,
+}
+
+/// What an `OpUndef` after some code is taken for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Undef {
+    Code,
+    Declaration,
 }
 
 impl Piece {
@@ -24,7 +40,7 @@ impl Piece {
     }
 
     /// Beside code, each declaration may stand anywhere. Without code, each section's are a run of their own.
-    pub fn in_sections(module: &Module, skips: &Skips) -> Vec<Self> {
+    pub fn in_sections(module: &Module, skips: &Skips, undef: Undef) -> Vec<Self> {
         let (mut declarations, mut code) = (Vec::new(), Vec::<Instruction<'_>>::new());
         let in_functions = module.instructions().filter(|it| it.home() == Some(Home::Function));
         let used_by_code: HashSet<_> = in_functions.flat_map(Instruction::used_ids).map(|it| it.id).collect();
@@ -35,7 +51,9 @@ impl Piece {
             });
             let is_declaration = match instruction.home() {
                 Some(Home::Global(section)) => section != Section::Trailer,
-                Some(Home::Either) if instruction.opcode().is_undefined_value() => code.is_empty(),
+                Some(Home::Either) if instruction.opcode().is_undefined_value() => {
+                    code.is_empty() || undef == Undef::Declaration
+                }
                 // Only a use ties a variable to the function of the code.
                 _ if instruction.opcode().is_variable() => {
                     !follows_start_of_block
@@ -55,8 +73,31 @@ impl Piece {
         in_order_of_search(written.chunk_by(is_one_run), &implied)
     }
 
-    fn of(instructions: &[Instruction<'_>], is_ordered: bool) -> Self {
-        Self { positions: instructions.iter().map(|it| it.position()).collect(), is_ordered }
+    /// A use has only one definition, but a definition may fit thousands of places. So each piece gets a preview of its first user.
+    pub fn with_previews(module: &Module, pieces: &[Self]) -> Vec<Self> {
+        let (mut defining, mut first_user) = (HashMap::<Id, usize>::default(), vec![None; pieces.len()]);
+        for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.order == Order::Next) {
+            let instructions = piece.positions.iter().filter_map(|&position| module.at_position(position));
+            let used =
+                instructions.clone().flat_map(Instruction::used_ids).filter_map(|it| defining.get(&it.id));
+            used.for_each(|&earlier| _ = first_user[earlier].get_or_insert(index));
+            defining.extend(instructions.filter_map(Instruction::result).map(|id| (id, index)));
+        }
+        let (mut has_preview, mut all) = (vec![false; pieces.len()], Vec::new());
+        for (index, piece) in pieces.iter().enumerate() {
+            let users = std::iter::successors(first_user[index], |&user| first_user[user]);
+            let users =
+                Vec::from_iter(users.take_while(|&user| !std::mem::replace(&mut has_preview[user], true)));
+            all.extend(
+                users.into_iter().rev().map(|user| Self { order: Order::Preview, ..pieces[user].clone() }),
+            );
+            all.push(piece.clone());
+        }
+        all
+    }
+
+    fn of(instructions: &[Instruction<'_>], order: Order) -> Self {
+        Self { positions: instructions.iter().map(|it| it.position()).collect(), order }
     }
 }
 
@@ -95,13 +136,13 @@ fn in_order_of_search<'a, 'm: 'a>(
     let mut add_those_about = |mut subjects: Vec<Option<Id>>, pieces: &mut Vec<Piece>| {
         while let Some(subject) = subjects.pop() {
             for declaration in about.remove(&subject).unwrap_or_default() {
-                pieces.push(Piece::of(&[declaration], false));
+                pieces.push(Piece::of(&[declaration], Order::Anywhere));
                 subjects.extend(declaration.ids().map(|it| Some(it.id)));
             }
         }
     };
     for run in runs {
-        pieces.push(Piece::of(run, true));
+        pieces.push(Piece::of(run, Order::Next));
         add_those_about(run.iter().flat_map(|it| it.ids()).map(|it| Some(it.id)).collect(), &mut pieces);
     }
     add_those_about(declarations.iter().map(|&it| subject(it)).collect(), &mut pieces);

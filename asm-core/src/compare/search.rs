@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::matcher::{Mark, Matcher};
-use super::pattern::Piece;
+use super::pattern::{Order, Piece};
 use super::runs::Runs;
 use crate::grammar::Opcode;
 use crate::id::IdNumber;
@@ -84,16 +84,18 @@ struct Unrelated<'a> {
 }
 
 impl Unrelated<'_> {
-    /// Whether the pieces up to `last` do. A declaration before it has had a place, and moves no other piece.
+    /// Whether the pieces up to `last` do. A declaration or a preview before it has had a place, and moves no other piece.
     fn fit(&mut self, places: &Places<'_>, last: usize, budget: &mut usize) -> bool {
         let first = std::mem::replace(&mut self.placed, last + 1);
-        (first..=last).filter(|&index| index == last || places.pieces[index].is_ordered).all(|index| {
-            self.matcher.undo_to(Mark::START);
-            let mut attempt = places.attempt(&self.matcher, index, self.end, budget);
-            let fits = attempt.advance(&mut self.matcher, budget);
-            self.end = attempt.end();
-            fits
-        })
+        (first..=last).filter(|&index| index == last || places.pieces[index].order == Order::Next).all(
+            |index| {
+                self.matcher.undo_to(Mark::START);
+                let mut attempt = places.attempt(&self.matcher, index, self.end, budget);
+                let fits = attempt.advance(&mut self.matcher, budget);
+                self.end = attempt.end();
+                fits
+            },
+        )
     }
 }
 
@@ -106,7 +108,7 @@ fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gav
             .iter()
             .zip(start..)
             .for_each(|(&expected, actual)| _ = matcher.matches(expected, actual));
-        if piece.is_ordered && pieces[miss.piece].is_ordered {
+        if piece.order == Order::Next && pieces[miss.piece].order == Order::Next {
             (miss.earliest_start, miss.last_found) =
                 (start + piece.positions.len(), piece.positions.last().copied());
         }
@@ -147,7 +149,7 @@ impl Attempt<'_> {
     /// Where the ordered pieces end, with this one in its present place.
     fn end(&self) -> usize {
         let piece = &self.places.pieces[self.index];
-        if piece.is_ordered { self.start + piece.positions.len() } else { self.earliest_start }
+        if piece.order == Order::Next { self.start + piece.positions.len() } else { self.earliest_start }
     }
 }
 
@@ -192,7 +194,10 @@ impl<'a> Places<'a> {
         Attempt {
             places: self,
             index,
-            positions: from(positions, offset + if piece.is_ordered { earliest_start } else { 0 }),
+            positions: from(
+                positions,
+                offset + if piece.order == Order::Anywhere { 0 } else { earliest_start },
+            ),
             offset,
             start: 0,
             earliest_start,

@@ -138,6 +138,12 @@ pub(crate) fn starts_line(text: &[u8], offset: u32) -> bool {
     matches!(before, None | Some(b'\n' | b'\r')) || &text[..offset as usize] == BYTE_ORDER_MARK
 }
 
+/// The offset of the last byte of each line end, which is LF, CRLF or a lone CR.
+#[cfg(feature = "tools")]
+pub fn line_ends(text: &[u8]) -> impl Iterator<Item = usize> {
+    (0..text.len()).filter(|&at| matches!(text[at], b'\n' | b'\r') && !text[at..].starts_with(b"\r\n"))
+}
+
 #[derive(Default)]
 struct Position {
     offset: usize,

@@ -15,6 +15,8 @@ use std::ops::Range;
 
 pub use code::Check;
 pub(crate) use code::Code;
+#[cfg(feature = "tools")]
+pub use locate::line_ends;
 pub(crate) use locate::{Locate, Remarked, Sources, starts_line};
 pub(crate) use log::{Log, Strictness};
 pub use log::{MAX_DIAGNOSTICS, Span};

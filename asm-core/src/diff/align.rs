@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use imara_diff::{Algorithm, Diff, Token};
 
-use super::pairing::{Colour, NEW, OLD, Pairing, SIDES, Side, shape};
+use super::pairing::{Fingerprint, NEW, OLD, Pairing, SIDES, Side, shape};
 use super::votes::{IdPair, Votes, proposals};
 
 /// Positions in the old and in the new module.
@@ -19,7 +19,7 @@ pub(super) fn matched(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> Al
     if matches_in_order(pairing, sequences) {
         return zipped(sequences).collect();
     }
-    let common = common(sequences, |side, position| pairing.key(side, position));
+    let common = common_subsequence(sequences, |side, position| pairing.key(side, position));
     let positions = common.into_iter().map(|[old, new]| [sequences[OLD][old], sequences[NEW][new]]);
     positions.filter(|&[old, new]| pairing.matcher.matches(old, new)).collect()
 }
@@ -40,7 +40,10 @@ pub(super) fn zipped([old, new]: Sequences<'_>) -> impl DoubleEndedIterator<Item
 }
 
 /// Of several ways to line the sequences up, the one whose votes leave the fewest changes, with what they elect.
-pub(super) fn best(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> (Alignment, Vec<IdPair>) {
+pub(super) fn with_fewest_changes(
+    pairing: &mut Pairing<'_>,
+    sequences: Sequences<'_>,
+) -> (Alignment, Vec<IdPair>) {
     let (mut best, mut best_score) = (Default::default(), None);
     for anchor in [Some(End::First), Some(End::Last), None] {
         let alignment = pairing.tentatively(|pairing| anchored(pairing, sequences, anchor));
@@ -102,14 +105,16 @@ fn anchored(pairing: &mut Pairing<'_>, sequences: Sequences<'_>, anchor: Option<
     alignment
 }
 
-type Likeness = fn(&Pairing<'_>, Side, usize) -> Colour;
+/// In words. A wider definition is left out of a likeness, since it would be read again for each of its uses.
+const WIDEST_DEFINITION: usize = 16;
+
+type Likeness = fn(&Pairing<'_>, Side, usize) -> Fingerprint;
 
 /// From the strictest on: with the definitions and annotations of the ids, without them, and by opcode alone.
 const LIKENESSES: &[Likeness] = &[
     |pairing, side, position| {
         let definition = |id| pairing.inputs[side].module.first_definition(id);
-        // A wide definition would be read again for each of its uses.
-        let narrow = |id| definition(id).filter(|it| it.words().len() <= 16);
+        let narrow = |id| definition(id).filter(|it| it.words().len() <= WIDEST_DEFINITION);
         let shared = |id| pairing.shared(side, id).map_or(0, |number| number.0.into());
         let annotations = &pairing.inputs[side].units().annotations;
         pairing.key_with(side, position, |id| narrow(id).map_or(0, |it| shape(it, shared)) ^ annotations[id])
@@ -130,8 +135,9 @@ fn by_likeness(
         return out.extend(zipped(sequences).filter(|_| lengths[OLD] == lengths[NEW]));
     };
     let mut gap_starts = [0, 0];
-    for indices in
-        common(sequences, |side, position| likeness(pairing, side, position)).into_iter().chain([lengths])
+    for indices in common_subsequence(sequences, |side, position| likeness(pairing, side, position))
+        .into_iter()
+        .chain([lengths])
     {
         by_likeness(
             pairing,
@@ -145,7 +151,7 @@ fn by_likeness(
 }
 
 /// The indices of a long common subsequence.
-fn common(sequences: Sequences<'_>, key: impl Fn(Side, usize) -> Colour) -> Vec<[usize; 2]> {
+fn common_subsequence(sequences: Sequences<'_>, key: impl Fn(Side, usize) -> Fingerprint) -> Vec<[usize; 2]> {
     let mut tokens = HashMap::default();
     let [old, new] = SIDES.map(|side| {
         Vec::from_iter(sequences[side].iter().map(|&position| {

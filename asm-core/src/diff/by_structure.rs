@@ -5,7 +5,7 @@
 use std::mem::take;
 
 use super::align;
-use super::pairing::{Colour, NEW, OLD, Pairing, SIDES, colour_of, shape, unique_pairs};
+use super::pairing::{Fingerprint, NEW, OLD, Pairing, SIDES, fingerprint_of, shape, unique_pairs};
 use super::symmetry::Refinement;
 use super::units::{Unit, UnitIndex};
 use super::votes::{IdPair, Votes, proposals};
@@ -37,45 +37,48 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// A declaration's colour takes in those of its operands, so one pass tells deep types apart.
+    /// A declaration's fingerprint takes in those of its operands, so one pass tells deep types apart.
     fn pair_unique_declarations(&mut self) {
-        let coloured = self.pairing.inputs.each_ref().map(|input| {
-            let mut colours: DenseMap<Id, Colour> = DenseMap::filled(input.module.id_count(), 0);
-            // A pointer that is declared ahead has no colour, or the order would change that of its users.
+        let keyed = self.pairing.inputs.each_ref().map(|input| {
+            let mut fingerprints: DenseMap<Id, Fingerprint> = DenseMap::filled(input.module.id_count(), 0);
+            // A pointer that is declared ahead has no fingerprint, or the order would change that of its users.
             let mut is_ahead = DenseMap::filled(input.module.id_count(), false);
             let declarations = input.units().all.iter().filter(|(_, unit)| !unit.has_code);
             let instructions =
                 declarations.clone().flat_map(|(_, unit)| unit.positions.clone()).map(|at| input.at(at));
             instructions.filter_map(|it| it.forward_pointer()).for_each(|it| is_ahead[it.id] = true);
-            let mut coloured = Vec::new();
+            let mut keyed = Vec::new();
             for (index, unit) in declarations.filter(|(_, unit)| unit.id.is_some()) {
                 let instructions = unit.positions.clone().map(|position| input.at(position));
-                let colour = instructions.clone().fold(0, |colour, it| {
+                let fingerprint = instructions.clone().fold(0, |fingerprint, it| {
                     // Debug information may name what follows it.
-                    colour_of((colour, shape(it, |id| if it.is_remark() { 0 } else { colours[id] })))
+                    fingerprint_of((
+                        fingerprint,
+                        shape(it, |id| if it.is_remark() { 0 } else { fingerprints[id] }),
+                    ))
                 });
                 instructions
                     .filter_map(|it| it.result())
                     .filter(|&id| !is_ahead[id])
-                    .for_each(|id| colours[id] = colour);
-                coloured.push((colour, index));
+                    .for_each(|id| fingerprints[id] = fingerprint);
+                keyed.push((fingerprint, index));
             }
-            coloured
+            keyed
         });
-        unique_pairs(coloured).into_iter().for_each(|units| self.pair_units(units));
+        unique_pairs(keyed).into_iter().for_each(|units| self.pair_units(units));
     }
 
     fn pair_unique_units(&mut self, is_wanted: impl Fn(&Unit) -> bool) {
-        let coloured = SIDES.map(|side| {
+        let keyed = SIDES.map(|side| {
             let units = self.pairing.inputs[side].units().all.iter();
-            let colour = |unit: &Unit| {
-                unit.positions.clone().fold(0, |all, at| colour_of((all, self.pairing.key(side, at))))
+            let fingerprint = |unit: &Unit| {
+                unit.positions.clone().fold(0, |all, at| fingerprint_of((all, self.pairing.key(side, at))))
             };
             Vec::from_iter(
-                units.filter(|(_, unit)| is_wanted(unit)).map(|(index, unit)| (colour(unit), index)),
+                units.filter(|(_, unit)| is_wanted(unit)).map(|(index, unit)| (fingerprint(unit), index)),
             )
         });
-        unique_pairs(coloured).into_iter().for_each(|units| self.pair_units(units));
+        unique_pairs(keyed).into_iter().for_each(|units| self.pair_units(units));
     }
 
     /// Pairs the ids that the two define, and lets their instructions vote on the ids that they use.
@@ -94,7 +97,7 @@ impl Search<'_> {
             align::zipped(sequences).for_each(|[old, new]| self.pairing.matcher.pair_results(old, new));
             align::zipped(sequences).collect()
         } else {
-            let (alignment, elected) = align::best(&mut self.pairing, sequences);
+            let (alignment, elected) = align::with_fewest_changes(&mut self.pairing, sequences);
             for pair in elected {
                 let defining = self.defining(pair);
                 if SIDES.iter().any(|&side| defining[side] == Some(indices[side])) {
@@ -136,7 +139,8 @@ impl Search<'_> {
             let rest = units.filter(|&(index, _)| !self.is_paired[side][index]);
             Vec::from_iter(rest.flat_map(|(_, unit)| unit.positions.clone()))
         });
-        let (_, elected) = align::best(&mut self.pairing, positions.each_ref().map(Vec::as_slice));
+        let (_, elected) =
+            align::with_fewest_changes(&mut self.pairing, positions.each_ref().map(Vec::as_slice));
         elected.into_iter().for_each(|(old, new)| _ = self.pairing.matcher.pair(old, new));
     }
 }

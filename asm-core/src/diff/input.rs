@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use super::units::Units;
 use crate::assemble::{Assembler, SourceMap};
-use crate::diagnostic::{Error, Sources, printable};
+use crate::check::second_header;
+use crate::diagnostic::{Code, Error, Message, Sources, line_ends, printable};
 use crate::disassemble::{Binary, BinaryFile};
 use crate::foreign::holds_binary;
 use crate::id::IdNumber;
@@ -17,7 +18,7 @@ pub(super) struct Input<'a> {
     binary: Binary<'a>,
     pub module: Module,
     /// A text may leave it open.
-    pub version: Option<Version>,
+    version: Option<Version>,
     text: Option<(&'a [u8], SourceMap)>,
     units: OnceCell<Units>,
 }
@@ -33,10 +34,15 @@ impl<'a> Input<'a> {
             let (assembly, module) = assembler.assemble_sources(&Sources::new(&files), Dialect::Standard)?;
             let text = assembly.source_map().map(|map| (contents, map.clone()));
             let is_open = module.is_some_and(|it| matches!(it.version.origin, VersionOrigin::Default));
-            (Binary::from_words(assembly.into_words()), text, !is_open)
+            (Ok(assembly.into_binary()), text, !is_open)
         };
         let binary = binary.map_err(|error| error.in_file(name))?;
         let (module, version) = (Module::from_binary(&binary), binary.header().version);
+        if second_header(&module, &binary).is_some() {
+            let message =
+                Message::new("the file has several modules").help("give each module a file of its own");
+            return Err(Error::about_file(name, Code::SEVERAL_MODULES, message));
+        }
         Ok(Self {
             name,
             binary,
@@ -53,6 +59,17 @@ impl<'a> Input<'a> {
 
     pub fn as_binary_file(&self) -> BinaryFile<'_> {
         BinaryFile::new(self.name, self.words())
+            .with_names(self.text.as_ref().map_or(Vec::new(), |(_, map)| map.names()))
+    }
+
+    /// What counts outside the instructions, as comments. The version is `None` if it is left open.
+    pub fn header_lines(&self) -> [Option<String>; 3] {
+        let tail = &self.binary.framing.tail;
+        [
+            self.version.map(|version| format!("; Version: {version}")),
+            Some(format!("; Schema: {}", self.binary.header().schema)),
+            Some(format!("; Bytes after the last word: {tail:02x?}")),
+        ]
     }
 
     pub fn is_text(&self) -> bool {
@@ -80,8 +97,7 @@ impl<'a> Input<'a> {
     /// Makes a function from a position to its line. In a binary each instruction is one line.
     pub fn line_numbers(&self) -> impl Fn(usize) -> usize {
         let text = self.text.as_ref().map_or(&[][..], |(text, _)| text);
-        let is_line_end = |&at: &usize| matches!(text[at], b'\n' | b'\r') && !text[at..].starts_with(b"\r\n");
-        let line_ends = Vec::from_iter((0..text.len()).filter(is_line_end));
+        let line_ends = Vec::from_iter(line_ends(text));
         move |position| match self.text.as_ref().and_then(|(_, map)| map.instructions().get(position)) {
             Some(source) => 1 + line_ends.partition_point(|&end| end < source.range().start),
             None => 1 + position,

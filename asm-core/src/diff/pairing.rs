@@ -19,9 +19,9 @@ pub(super) const NEW: Side = 1;
 pub(super) const SIDES: [Side; 2] = [OLD, NEW];
 
 /// A hash that is equal for things that may be the same.
-pub(super) type Colour = u64;
+pub(super) type Fingerprint = u64;
 
-pub(super) fn colour_of(value: impl Hash) -> Colour {
+pub(super) fn fingerprint_of(value: impl Hash) -> Fingerprint {
     FixedState::default().hash_one(value)
 }
 
@@ -78,13 +78,13 @@ impl<'a> Pairing<'a> {
 
     /// Equal for two instructions that can match.
     #[inline]
-    pub fn key(&self, side: Side, position: usize) -> Colour {
+    pub fn key(&self, side: Side, position: usize) -> Fingerprint {
         self.key_with(side, position, |_| 0)
     }
 
     /// Like [`Self::key`], but `unpaired` tells the ids without a partner apart.
     #[inline]
-    pub fn key_with(&self, side: Side, position: usize, unpaired: impl Fn(Id) -> Colour) -> Colour {
+    pub fn key_with(&self, side: Side, position: usize, unpaired: impl Fn(Id) -> Fingerprint) -> Fingerprint {
         let of_id = |id| self.shared(side, id).map_or_else(|| unpaired(id), |number| number.0.into());
         shape(self.inputs[side].at(position), of_id)
     }
@@ -92,7 +92,7 @@ impl<'a> Pairing<'a> {
 
 /// Raw words are left out, since they may be the numbers of ids.
 #[inline]
-pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Colour) -> Colour {
+pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Fingerprint) -> Fingerprint {
     let mut hasher = FixedState::default().build_hasher();
     for (&word, &kind) in instruction.words().iter().zip(instruction.kinds()) {
         match kind {
@@ -104,17 +104,17 @@ pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Colour) 
     hasher.finish()
 }
 
-/// The items of each side that have a colour, for every colour that both have, in the order of the old side.
-pub(super) fn classes<T>(coloured: [Vec<(Colour, T)>; 2]) -> Vec<[Vec<T>; 2]> {
+/// The items of each side that have a fingerprint, for every fingerprint that both have, in the order of the old side.
+pub(super) fn classes<T>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[Vec<T>; 2]> {
     let mut index_of = HashMap::default();
     let mut classes: Vec<[Vec<T>; 2]> = Vec::new();
-    for (side, items) in coloured.into_iter().enumerate() {
-        for (colour, item) in items {
-            if side == OLD && !index_of.contains_key(&colour) {
-                index_of.insert(colour, classes.len());
+    for (side, items) in keyed.into_iter().enumerate() {
+        for (fingerprint, item) in items {
+            if side == OLD && !index_of.contains_key(&fingerprint) {
+                index_of.insert(fingerprint, classes.len());
                 classes.push(Default::default());
             }
-            if let Some(&index) = index_of.get(&colour) {
+            if let Some(&index) = index_of.get(&fingerprint) {
                 classes[index][side].push(item);
             }
         }
@@ -123,8 +123,8 @@ pub(super) fn classes<T>(coloured: [Vec<(Colour, T)>; 2]) -> Vec<[Vec<T>; 2]> {
     classes
 }
 
-/// The pairs of items with a colour that each side has once.
-pub(super) fn unique_pairs<T: Copy>(coloured: [Vec<(Colour, T)>; 2]) -> Vec<[T; 2]> {
+/// The pairs of items with a fingerprint that each side has once.
+pub(super) fn unique_pairs<T: Copy>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[T; 2]> {
     let only = |[old, new]: [Vec<T>; 2]| (old.len() == 1 && new.len() == 1).then(|| [old[0], new[0]]);
-    classes(coloured).into_iter().filter_map(only).collect()
+    classes(keyed).into_iter().filter_map(only).collect()
 }

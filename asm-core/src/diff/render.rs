@@ -17,14 +17,11 @@ const CONTEXT: usize = 3;
 pub(super) fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<DiffLine> {
     let inputs = script.pairing.inputs;
     let mut lines = Vec::new();
-    if let [Some(old), Some(new)] = inputs.each_ref().map(|input| input.version)
-        && old != new
-    {
+    let [old_header, new_header] = inputs.each_ref().map(|input| input.header_lines());
+    let stated_by_both = old_header.into_iter().zip(new_header).filter_map(|(old, new)| old.zip(new));
+    for (old, new) in stated_by_both.filter(|(old, new)| old != new) {
         lines.push(DiffLine::Hunk("@@ -0,1 +0,1 @@ header".into()));
-        lines.extend([
-            DiffLine::Removed(format!("-; Version: {old}")),
-            DiffLine::Added(format!("+; Version: {new}")),
-        ]);
+        lines.extend([DiffLine::Removed(format!("-{old}")), DiffLine::Added(format!("+{new}"))]);
     }
     let hunks = hunks(&script.edits);
     if !hunks.is_empty() {
@@ -147,25 +144,20 @@ impl<'a> Printer<'a> {
             _ => matcher.partner(id),
         };
         if let Some(number) = in_naming {
-            return self.own_name(self.naming, number);
+            return self.files[self.naming].id_name(number);
         }
         if !self.given_names.contains_key(&number) {
             if self.taken_names.is_empty() {
                 let module = &inputs[self.naming].module;
                 self.taken_names =
-                    module.ids().map(|id| self.own_name(self.naming, module.number(id))).collect();
+                    module.ids().map(|id| self.files[self.naming].id_name(module.number(id))).collect();
             }
-            let mut name = self.own_name(side, number);
+            let mut name = self.files[side].id_name(number);
             while !self.taken_names.insert(name.clone()) {
                 name.extend(if side == NEW { b"_new" } else { b"_old" });
             }
             self.given_names.insert(number, name);
         }
         self.given_names[&number].clone()
-    }
-
-    fn own_name(&self, side: Side, number: IdNumber) -> Vec<u8> {
-        let written = self.pairing.inputs[side].written_name(number);
-        written.map_or_else(|| self.files[side].id_name(number), Into::into)
     }
 }

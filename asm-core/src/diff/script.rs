@@ -1,7 +1,7 @@
 //! The edits that turn the old module into the new one, once their ids are paired.
 
 use super::align::{self, Alignment};
-use super::pairing::{NEW, OLD, Pairing, SIDES, classes, colour_of};
+use super::pairing::{NEW, OLD, Pairing, SIDES, classes, fingerprint_of};
 use super::units::{Unit, UnitIndex};
 use crate::lookup::{DenseMap, Key};
 
@@ -34,7 +34,7 @@ impl<'a> Script<'a> {
     pub fn in_order(mut pairing: Pairing<'a>) -> Self {
         let positions = pairing.inputs.each_ref().map(|input| Vec::from_iter(0..input.len()));
         let sequences = positions.each_ref().map(Vec::as_slice);
-        let (_, elected) = align::best(&mut pairing, sequences);
+        let (_, elected) = align::with_fewest_changes(&mut pairing, sequences);
         elected.into_iter().for_each(|(old, new)| _ = pairing.matcher.pair(old, new));
         let kept = align::matched(&mut pairing, sequences);
         let mut script = Self::without_changes(pairing);
@@ -107,17 +107,17 @@ fn partners(pairing: &mut Pairing<'_>) -> DenseMap<UnitIndex, Option<UnitIndex>>
         partners[index] = partner;
         partner.into_iter().for_each(|partner| is_taken[partner] = true);
     }
-    let coloured = SIDES.map(|side| {
+    let keyed = SIDES.map(|side| {
         let is_free = |index| if side == OLD { partners[index].is_none() } else { !is_taken[index] };
-        let colour = |unit: &Unit| {
+        let fingerprint = |unit: &Unit| {
             unit.positions
                 .clone()
-                .fold(unit.is_misplaced.into(), |all, at| colour_of((all, pairing.key(side, at))))
+                .fold(unit.is_misplaced.into(), |all, at| fingerprint_of((all, pairing.key(side, at))))
         };
         let units = inputs[side].units().all.iter().filter(|&(index, _)| is_free(index));
-        Vec::from_iter(units.map(|(index, unit)| (colour(unit), index)))
+        Vec::from_iter(units.map(|(index, unit)| (fingerprint(unit), index)))
     });
-    for (old, new) in classes(coloured).into_iter().flat_map(|[old, new]| old.into_iter().zip(new)) {
+    for (old, new) in classes(keyed).into_iter().flat_map(|[old, new]| old.into_iter().zip(new)) {
         partners[old] = Some(new).filter(|_| old_units[old].is_misplaced == new_units[new].is_misplaced);
     }
     partners

@@ -1,21 +1,22 @@
 //! Tells apart the ids that look alike, such as unused variables of one type, by colour refinement.
 //!
-//! In each round an id's colour takes in the colours of the units that mention it. Ids that no round tells
+//! In each round an id's fingerprint takes in the fingerprints of the units that mention it. Ids that no round tells
 //! apart are interchangeable, so any choice among them will do.
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairing::{Colour, NEW, Pairing, SIDES, Side, classes, colour_of, unique_pairs};
+use super::pairing::{Fingerprint, NEW, Pairing, SIDES, Side, classes, fingerprint_of, unique_pairs};
 use super::units::UnitIndex;
 use super::votes::IdPair;
 use crate::id::Id;
 use crate::lookup::DenseMap;
 
-/// The rounds together read this many words, and this many more for each word of the modules.
-const BUDGET: (usize, usize) = (1 << 22, 16);
+/// The rounds together read this many words, and a few more for each word of the modules.
+const WORDS_READ: usize = 1 << 22;
+const WORDS_READ_FOR_EACH: usize = 16;
 
 pub(super) struct Refinement {
-    colours: [DenseMap<Id, Colour>; 2],
+    fingerprints: [DenseMap<Id, Fingerprint>; 2],
     /// The units that mention an id without a partner.
     open_units: [Vec<UnitIndex>; 2],
     words_left: usize,
@@ -25,23 +26,25 @@ impl Refinement {
     pub fn new(pairing: &Pairing<'_>) -> Self {
         let inputs = pairing.inputs.each_ref();
         Self {
-            colours: inputs.map(|input| DenseMap::filled(input.module.id_count(), 0)),
+            fingerprints: inputs.map(|input| DenseMap::filled(input.module.id_count(), 0)),
             open_units: inputs.map(|input| input.units().all.keys().collect()),
-            words_left: BUDGET.0 + BUDGET.1 * inputs.iter().map(|input| input.words().len()).sum::<usize>(),
+            words_left: WORDS_READ
+                + WORDS_READ_FOR_EACH * inputs.iter().map(|input| input.words().len()).sum::<usize>(),
         }
     }
 
     /// Some more ids that are the same. `None` if no others look alike, or if the budget is spent.
     pub fn next_pairs(&mut self, pairing: &Pairing<'_>) -> Option<Vec<IdPair>> {
-        let mut colour_count = 0;
+        let mut fingerprint_count = 0;
         let pairs = loop {
-            let coloured = SIDES.map(|side| self.refine(pairing, side));
-            let distinct = HashSet::from_iter(coloured.iter().flatten().map(|&(colour, _)| colour)).len();
-            let unique = unique_pairs(coloured);
+            let keyed = SIDES.map(|side| self.refine(pairing, side));
+            let distinct =
+                HashSet::from_iter(keyed.iter().flatten().map(|&(fingerprint, _)| fingerprint)).len();
+            let unique = unique_pairs(keyed);
             if !unique.is_empty() || self.words_left == 0 {
                 break unique;
             }
-            if std::mem::replace(&mut colour_count, distinct) >= distinct {
+            if std::mem::replace(&mut fingerprint_count, distinct) >= distinct {
                 let classes = classes(SIDES.map(|side| self.one_of_each_component(pairing, side)));
                 break classes
                     .into_iter()
@@ -54,31 +57,32 @@ impl Refinement {
         Some(pairs).filter(|pairs| !pairs.is_empty())
     }
 
-    /// One round. Returns the ids without a partner, with their new colours.
-    fn refine(&mut self, pairing: &Pairing<'_>, side: Side) -> Vec<(Colour, Id)> {
-        let (input, colours) = (&pairing.inputs[side], &mut self.colours[side]);
+    /// One round. Returns the ids without a partner, with their new fingerprints.
+    fn refine(&mut self, pairing: &Pairing<'_>, side: Side) -> Vec<(Fingerprint, Id)> {
+        let (input, fingerprints) = (&pairing.inputs[side], &mut self.fingerprints[side]);
         self.open_units[side].retain(|&unit| unpaired_in(pairing, side, unit).next().is_some());
-        let (mut sums, mut index_of) = (Vec::<(Colour, Id)>::new(), HashMap::default());
+        let (mut sums, mut index_of) = (Vec::<(Fingerprint, Id)>::new(), HashMap::default());
         for &unit in &self.open_units[side] {
-            let mut colour = 0;
+            let mut fingerprint = 0;
             for position in input.units().all[unit].positions.clone() {
-                colour = colour_of((colour, pairing.key_with(side, position, |id| colours[id])));
+                fingerprint =
+                    fingerprint_of((fingerprint, pairing.key_with(side, position, |id| fingerprints[id])));
                 self.words_left = self.words_left.saturating_sub(input.at(position).words().len());
             }
             for (place, id) in unpaired_in(pairing, side, unit).enumerate() {
                 let index = *index_of.entry(id).or_insert(sums.len());
                 sums.extend((index == sums.len()).then_some((0, id)));
-                sums[index].0 = sums[index].0.wrapping_add(colour_of((colour, place)));
+                sums[index].0 = sums[index].0.wrapping_add(fingerprint_of((fingerprint, place)));
             }
         }
-        sums.iter().for_each(|&(colour, id)| colours[id] = colour);
+        sums.iter().for_each(|&(fingerprint, id)| fingerprints[id] = fingerprint);
         sums.retain(|_| self.words_left > 0);
         sums
     }
 
     /// Ids that no chain of units connects do not constrain each other, so one round can choose in each component.
-    /// Returns the id with the lowest colour of each, under the colour of the whole component.
-    fn one_of_each_component(&self, pairing: &Pairing<'_>, side: Side) -> Vec<(Colour, Id)> {
+    /// Returns the id with the lowest fingerprint of each, under the fingerprint of the whole component.
+    fn one_of_each_component(&self, pairing: &Pairing<'_>, side: Side) -> Vec<(Fingerprint, Id)> {
         let mut units_of: HashMap<Id, Vec<UnitIndex>> = HashMap::default();
         for &unit in &self.open_units[side] {
             unpaired_in(pairing, side, unit).for_each(|id| units_of.entry(id).or_default().push(unit));
@@ -91,11 +95,12 @@ impl Refinement {
                 {
                     if let Some(units) = units_of.remove(&id) {
                         stack.extend(units);
-                        ids.push((self.colours[side][id], id));
+                        ids.push((self.fingerprints[side][id], id));
                     }
                 }
             }
-            let whole = ids.iter().fold(0, |sum: Colour, &(colour, _)| sum.wrapping_add(colour));
+            let whole =
+                ids.iter().fold(0, |sum: Fingerprint, &(fingerprint, _)| sum.wrapping_add(fingerprint));
             chosen.extend(ids.into_iter().min().map(|(_, id)| (whole, id)));
         }
         chosen

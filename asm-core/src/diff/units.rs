@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::pairing::{Colour, shape};
+use super::pairing::{Fingerprint, shape};
 use crate::grammar::{Role, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, NumberMap, key_type};
@@ -29,7 +29,7 @@ pub(super) struct Units {
     pub all: DenseMap<UnitIndex, Unit>,
     defining: NumberMap<Option<UnitIndex>>,
     /// For each id, the sum of the shapes of its names and decorations, or 0.
-    pub annotations: DenseMap<Id, Colour>,
+    pub annotations: DenseMap<Id, Fingerprint>,
 }
 
 impl Units {
@@ -95,18 +95,34 @@ impl Layout {
             Some(Home::Function) => {
                 Some(if has_label { Section::Functions } else { Section::FunctionDeclarations })
             }
-            Some(Home::Either) | None => None,
+            // A remark may also stand between and after the functions.
+            Some(Home::Either) if head.is_remark() => self.previous.max(Some(Section::Declarations)),
+            Some(Home::Either) => Some(Section::Declarations),
+            None => None,
         };
         let goes_back = section.is_some() && std::mem::replace(&mut self.previous, section) > section;
         self.forward_pointers.extend(head.forward_pointer().map(|pointer| pointer.id));
-        let is_declaration = matches!(head.home(), Some(Home::Either | Home::Global(Section::Declarations)));
-        let may_look_ahead = head.opcode() == op::ExtInstWithForwardRefsKHR
-            || head.extended_set().is_some_and(|set| !set.is_non_semantic());
-        let is_later = |id| {
-            let definition = module.first_definition(id).filter(|it| it.opcode() != op::Function);
-            definition.is_some_and(|it| it.position() > head.position())
-                && !self.forward_pointers.contains(&id)
-        };
-        goes_back || is_declaration && !may_look_ahead && head.used_ids().any(|it| is_later(it.id))
+        goes_back || self.is_on_wrong_side_of_definition(module, head)
+    }
+
+    fn is_on_wrong_side_of_definition(&self, module: &Module, user: Instruction<'_>) -> bool {
+        let may_look_ahead = user.opcode() == op::ExtInstWithForwardRefsKHR
+            || user.extended_set().is_some_and(|set| !set.is_non_semantic());
+        let is_declaration = matches!(user.home(), Some(Home::Either | Home::Global(Section::Declarations)));
+        user.used_ids().any(|used| {
+            let Some(definition) = module.first_definition(used.id) else { return false };
+            let is_later = definition.position() > user.position();
+            match definition.opcode() {
+                op::Function => false,
+                _ if user.opcode() == op::TypeForwardPointer => !is_later,
+                // A group collects the decorations before it, and is applied after it.
+                op::DecorationGroup => {
+                    user.has_role(Role::Annotation) && is_later == user.applied_group().is_some()
+                }
+                op::String if user.opcode() == op::Source => is_later,
+                _ if user.has_role(Role::Type) && self.forward_pointers.contains(&used.id) => false,
+                _ => is_later && is_declaration && !may_look_ahead,
+            }
+        })
     }
 }

@@ -72,18 +72,25 @@ impl LinePrinter {
 pub(crate) struct BinaryFile<'a> {
     name: &'a str,
     words: &'a [u32],
+    chosen_names: Vec<(IdNumber, String)>,
     id_names: OnceCell<Names>,
 }
 
 impl<'a> BinaryFile<'a> {
     pub fn new(name: &'a str, words: &'a [u32]) -> Self {
-        Self { name, words, id_names: OnceCell::new() }
+        Self { name, words, chosen_names: Vec::new(), id_names: OnceCell::new() }
+    }
+
+    /// With the names of the text that it was assembled from, in the order of the ids.
+    #[cfg(feature = "tools")]
+    pub fn with_names(self, chosen_names: Vec<(IdNumber, String)>) -> Self {
+        Self { chosen_names, ..self }
     }
 
     /// The name that the disassembler gives an id, without its `%`.
     pub fn id_name(&self, id: IdNumber) -> Vec<u8> {
         let mut name = Vec::new();
-        self.id_names.get_or_init(|| friendly_names(self.words)).push(id, &mut name);
+        self.id_names.get_or_init(|| friendly_names(self.words, &self.chosen_names)).push(id, &mut name);
         name
     }
 

@@ -71,6 +71,9 @@ impl<'w> Binary<'w> {
             Some(Dump { bytes, fault: Some(fault) }) if is_binary(&bytes) => Err(not_spirv(fault)),
             dump => match kind_of_text(bytes).or(dump.and_then(|dump| dump.fault)) {
                 Some(reason) => Err(not_spirv(reason)),
+                None if is_plain_text(bytes) => Err(not_spirv(format_args!(
+                    "it is text, with no list of numbers that starts with the magic number {MAGIC:#010x}"
+                ))),
                 None => Self::from_raw_bytes(bytes),
             },
         }
@@ -110,6 +113,10 @@ fn kind_of_text(file: &[u8]) -> Option<String> {
             None => return None,
         },
     })
+}
+
+fn is_plain_text(file: &[u8]) -> bool {
+    str::from_utf8(file).is_ok_and(|text| text.chars().all(|it| it.is_whitespace() || !it.is_control()))
 }
 
 fn refuse_over_limit(bytes: usize) -> Result<(), NotSpirv> {

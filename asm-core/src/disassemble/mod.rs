@@ -130,8 +130,7 @@ impl Disassembler {
         Self { lossless, ..self }
     }
 
-    pub(crate) fn with_names(self, mut names: Vec<(IdNumber, String)>) -> Self {
-        names.sort_unstable();
+    pub(crate) fn with_names(self, names: Vec<(IdNumber, String)>) -> Self {
         Self { names, ..self }
     }
 

@@ -9,7 +9,7 @@ use super::nesting::{NestedBlock, structure};
 use super::print::{GREY, Printer, RESET, pad, visible_length};
 use super::read::{Decoding, Reader};
 use super::{Binary, Destination, Disassembler, Disassembly};
-use crate::binary::{Header, instruction_at, instructions};
+use crate::binary::{Header, MAGIC, instruction_at, instructions};
 use crate::decode::{DecodeError, Decoded, Field};
 use crate::grammar::{Entry, Role, generator_name, op};
 use crate::id::IdNumber;
@@ -89,9 +89,9 @@ pub(super) fn write(
     Ok(writer.result)
 }
 
-/// The names that a disassembly with default options gives the ids.
-pub(super) fn friendly_names(module: &[u32]) -> Names {
-    Survey::of(module, &Disassembler::new(), false).names
+/// The names that a disassembly with default options gives the ids, after those that were chosen.
+pub(super) fn friendly_names(module: &[u32], chosen: &[(IdNumber, String)]) -> Names {
+    Survey::of(module, &Disassembler::new().with_names(chosen.into()), false).names
 }
 
 /// What a first pass over the module finds.
@@ -184,6 +184,9 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
                     self.title(entry)
                 }
                 Ok(_) => {}
+                Err(_) if words[0] == MAGIC => self
+                    .result
+                    .warn(offset, format_args!("a second module starts here; give each a file of its own")),
                 Err(error) => self.result.warn(offset, format_args!("{error}; shown as raw words")),
             }
             if needs_structure {

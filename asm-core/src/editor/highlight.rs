@@ -68,9 +68,7 @@ impl Document {
             is_definition: false,
         }));
         for statement in statements.all() {
-            let is_extended = statement.entry(&self.text).is_some_and(|entry| entry.opcode().is_extended());
-            let extended_name =
-                statement.operation().get(3).filter(|_| is_extended).map(|token| token.range.start);
+            let extended_name = statement.set_and_name(&self.text).get(1).map(|name| name.range.start);
             for (index, token) in statement.0.iter().enumerate() {
                 let spelling = self.spelling(token);
                 let sort = match token.kind {

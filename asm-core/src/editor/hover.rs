@@ -11,6 +11,7 @@ use crate::diagnostic::printable;
 use crate::grammar::{CORE, Entry, Kind, Role, op};
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Type};
+use crate::number::NumberType;
 use crate::parse::Written;
 use crate::tokenizer::TokenKind;
 use crate::typing::{Expected, Rule, Site, Slot, Types, Want};
@@ -149,8 +150,16 @@ impl Document {
                 format!("({})", values.join(", "))
             }
             _ => {
+                let (number_type, bits) =
+                    (module.number_type(module.type_of(id)?)?, module.constant_bits(id)?);
                 let mut digits = Vec::new();
-                module.number_type(module.type_of(id)?)?.print(module.constant_bits(id)?, &mut digits);
+                match number_type {
+                    // The disassembler writes these in hexadecimal.
+                    NumberType::Float(format) if number_type.width() < 32 => {
+                        return Some((format.value(bits) as f32).to_string());
+                    }
+                    _ => number_type.print(bits, &mut digits),
+                }
                 printable(&digits)
             }
         })

@@ -46,8 +46,9 @@ impl Document {
 
 /// Such as `Offset 16` or `BuiltIn Position`.
 pub(super) fn with_value(decoration: Decoration<'_>) -> String {
+    let string = decoration.annotation.string().map(|string| format!("\"{}\"", printable(&string)));
     let value =
-        decoration.enumerant().map(String::from).or(decoration.value().map(|value| value.to_string()));
+        string.or(decoration.enumerant().map(String::from)).or(decoration.value().map(|it| it.to_string()));
     value.map_or(decoration.name.into(), |value| format!("{} {value}", decoration.name))
 }
 

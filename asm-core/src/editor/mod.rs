@@ -1,6 +1,6 @@
 //! Answers an editor's questions about a text. Places are byte offsets, and the text may be half typed.
 //!
-//! What can be told from the tokens alone is, so that a mistake elsewhere takes nothing away.
+//! An answer comes from the tokens alone where it can, so that a mistake elsewhere in the text does not spoil it.
 
 mod completion;
 mod highlight;
@@ -27,6 +27,7 @@ use crate::assemble::{Assembler, Reading};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::format::format;
 use crate::id::Id;
+use crate::infer::{Text, defined_parts};
 use crate::lookup::Key;
 use crate::module::Instruction;
 use crate::tokenizer::TokenKind;
@@ -83,9 +84,43 @@ impl Document {
 
     /// Each mention of the id at an offset, and whether that defines it. A function may assign a name many times.
     pub fn mentions(&self, offset: usize) -> Vec<(Range<usize>, bool)> {
-        let name = self.id_at(offset).map(|range| &self.text[range]);
-        let mentions = self.statements().ids().filter(|(token, _)| Some(self.spelling(token)) == name);
-        mentions.map(|(token, is_definition)| (token.range.clone(), is_definition)).collect()
+        let Some(name) = self.id_at(offset).map(|range| &self.text[range]) else { return Vec::new() };
+        let spelled = self.in_spelled_names(&name[1..]).into_iter().map(|range| (range, false));
+        let mut mentions = Vec::from_iter(self.whole_mentions(name).chain(spelled));
+        mentions.sort_by_key(|(range, _)| range.start);
+        mentions
+    }
+
+    /// Those of the id at an offset. For a name that spells a declaration, those of the names that it is made of.
+    pub fn definitions(&self, offset: usize) -> Vec<Range<usize>> {
+        let Some(name) = self.id_at(offset).map(|range| &self.text[range]) else { return Vec::new() };
+        let parts = self.defined_parts().remove(&name[1..]).unwrap_or_default();
+        let names = parts.into_iter().map(|part| format!("%{}", &name[1..][part])).chain([name.into()]);
+        let mentions = names.flat_map(|name| Vec::from_iter(self.whole_mentions(&name)));
+        mentions.filter(|&(_, is_definition)| is_definition).map(|(range, _)| range).collect()
+    }
+
+    /// `name` has its `%`.
+    fn whole_mentions(&self, name: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
+        let mentions = self.statements().ids().filter(move |(token, _)| self.spelling(token) == name);
+        mentions.map(|(token, is_definition)| (token.range.clone(), is_definition))
+    }
+
+    /// Where a name without its `%` is a part of those that inference declares, as `Light` is of `%_ptr_Uniform_Light`.
+    fn in_spelled_names(&self, name: &str) -> Vec<Range<usize>> {
+        let (parts_of, mut found) = (self.defined_parts(), Vec::new());
+        for (token, _) in self.statements().ids() {
+            let (whole, start) = (&self.spelling(token)[1..], token.range.start + 1);
+            let parts =
+                parts_of.get(whole).into_iter().flatten().filter(|&part| whole[part.clone()] == *name);
+            found.extend(parts.map(|part| start + part.start..start + part.end));
+        }
+        found
+    }
+
+    fn defined_parts(&self) -> HashMap<&str, Vec<Range<usize>>> {
+        let Reading { module, sources, ids, is_inferred, .. } = self.reading();
+        if *is_inferred { defined_parts(module, Text { sources, ids }) } else { HashMap::default() }
     }
 
     fn statements(&self) -> &Statements {

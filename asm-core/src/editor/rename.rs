@@ -29,22 +29,21 @@ impl Document {
             return Err(format!("`{new}` is in use already"));
         }
         let (old_bare, new_bare) = (&old[1..], &new[1..]);
-        let mentions = self.mentions(offset).into_iter().map(|(range, _)| range);
+        let mentions = self.whole_mentions(old).map(|(range, _)| range);
         let (with_sigil, bare): (Vec<_>, Vec<_>) =
             self.in_comments(old_bare).partition(|range| self.text[..range.start].ends_with('%'));
         let whole = mentions
             .chain(with_sigil.into_iter().map(|range| range.start - 1..range.end))
             .map(|range| (range, new.clone()));
-        let sure = Vec::from_iter(whole.chain(bare.into_iter().map(|range| (range, new_bare.into()))));
-        // A name may hold the old one by chance, and only reading the text again tells.
-        let spelled = self.in_spelled_names(old_bare).into_iter().map(|range| (range, new_bare.into()));
-        [sure.iter().cloned().chain(spelled).collect(), sure]
-            .into_iter()
-            .find_map(|mut replacements: Vec<Replacement>| {
-                replacements.sort_by_key(|(range, _)| range.start);
-                (self.after(&replacements).words() == self.words()).then_some(replacements)
-            })
-            .ok_or_else(|| format!("renaming `{old}` to `{new}` would change the module, since here a name spells a declaration or fixes a number"))
+        let bare = bare.into_iter().chain(self.in_spelled_names(old_bare));
+        let mut replacements = Vec::from_iter(whole.chain(bare.map(|range| (range, new_bare.into()))));
+        replacements.sort_by_key(|(range, _)| range.start);
+        match self.with_replacements(&replacements).words() == self.words() {
+            true => Ok(replacements),
+            false => Err(format!(
+                "renaming `{old}` to `{new}` would change the module, since here a name spells a declaration or fixes a number"
+            )),
+        }
     }
 
     /// Where the pins of a lossless header and the flags of a run name an id.
@@ -69,28 +68,7 @@ impl Document {
         })
     }
 
-    /// Where a name is a part of those that inference declares, as `Light` is of `%_ptr_Uniform_Light`.
-    fn in_spelled_names(&self, name: &str) -> Vec<Range<usize>> {
-        let reading = self.reading();
-        let is_spelled = |spelling: &str| {
-            reading.is_inferred
-                && spelling[1..] != *name
-                && self.id_named(spelling).is_some_and(|id| !reading.ids[id].is_defined())
-        };
-        let spelled =
-            self.statements().ids().map(|(token, _)| token).filter(|token| is_spelled(self.spelling(token)));
-        let parts = spelled.flat_map(|token| {
-            let spelling = self.spelling(token);
-            let is_part = move |&at: &usize| {
-                spelling[..at].ends_with(|before: char| matches!(before, '%' | '_' | '0'..='9'))
-                    && !spelling[at + name.len()..].starts_with(|after: char| after != '_')
-            };
-            spelling.match_indices(name).map(|(at, _)| at).filter(is_part).map(|at| token.range.start + at)
-        });
-        parts.map(|start| start..start + name.len()).collect()
-    }
-
-    fn after(&self, replacements: &[Replacement]) -> Self {
+    fn with_replacements(&self, replacements: &[Replacement]) -> Self {
         let (mut text, mut copied) = (String::new(), 0);
         for (range, new) in replacements {
             text.extend([&self.text[copied..range.start], new]);

@@ -32,7 +32,7 @@ impl Document {
                 .iter()
                 .position(|&(it, _)| due.operand.is_some_and(|due| std::ptr::eq(due, it)))
         };
-        let entry = due.part.filter(|part| position_in(part).is_some()).unwrap_or(due.opcode);
+        let entry = due.parts.iter().copied().find(|part| position_in(part).is_some()).unwrap_or(due.opcode);
         let (label, operands) = entry.signature_with_operands();
         let operands = operands.into_iter().map(|(operand, range)| (range, operand.description())).collect();
         Some(Signature { label, operands, active: position_in(entry), requirements: entry.requirements() })
@@ -40,15 +40,15 @@ impl Document {
 
     /// What is due for a token that starts at an offset. A new line goes on only with an instruction that lacks an operand.
     pub(super) fn due_at(&self, start: usize) -> Option<Due> {
-        let due = due_after(&self.alone(self.statements().before(start)?.up_to(start)?)?)?;
+        let due = due_after(&self.standalone(self.statements().before(start)?.up_to(start)?)?)?;
         let is_lacking = due.operand.is_some_and(|operand| operand.quantifier == Quantifier::One);
         (is_lacking || !starts_line(self.text.as_bytes(), start as u32)).then_some(due)
     }
 
     /// A statement with all that the parser needs to read it: a result if it has to have one, and the import of its set.
-    pub(super) fn alone(&self, statement: Statement<'_>) -> Option<String> {
+    pub(super) fn standalone(&self, statement: Statement<'_>) -> Option<String> {
         let (entry, operation) = (statement.entry(&self.text)?, statement.operation());
-        let set = operation.get(2).filter(|_| entry.opcode().is_extended()).map(|set| self.spelling(set));
+        let set = statement.set_and_name(&self.text).first().map(|set| self.spelling(set));
         let is_import = |it: &Statement<'_>| {
             it.result().map(|result| self.spelling(result)) == set
                 && it.entry(&self.text).is_some_and(|entry| entry.opcode() == op::ExtInstImport)

@@ -101,6 +101,18 @@ impl<'s> Statement<'s> {
         CORE.by_name(text[self.operation().first()?.range.clone()].as_bytes())
     }
 
+    /// Those of an extended instruction, as far as they are written.
+    pub fn set_and_name(self, text: &str) -> &'s [Lexeme] {
+        match self.operation() {
+            [_opcode, _result_type, rest @ ..]
+                if self.entry(text).is_some_and(|it| it.opcode().is_extended()) =>
+            {
+                &rest[..rest.len().min(2)]
+            }
+            _ => &[],
+        }
+    }
+
     /// The part that ends before an offset. `None` if that is empty.
     pub fn up_to(self, offset: usize) -> Option<Self> {
         Some(Self(&self.0[..self.0.partition_point(|token| token.range.end <= offset)]))

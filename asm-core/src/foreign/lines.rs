@@ -3,7 +3,7 @@
 use crate::grammar::CORE;
 use crate::tokenizer::BYTE_ORDER_MARK;
 
-/// So many lines in a row that count upwards are no chance.
+/// A text is taken to have line numbers if this many of its first lines count upwards.
 const NUMBERED_LINES: usize = 4;
 
 /// The lines that are neither blank nor a `;` comment, without their indentation.

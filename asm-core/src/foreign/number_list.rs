@@ -1,7 +1,7 @@
 //! A list of words or bytes in source code, such as a C header, the output of `xxd -i` or a Rust array.
 
 use super::Dump;
-use crate::binary::{MAGIC, is_binary};
+use crate::binary::is_binary;
 use crate::diagnostic::quoted;
 use crate::grammar::CORE;
 use crate::number::parse_u32;
@@ -10,8 +10,8 @@ use crate::number::parse_u32;
 pub(super) fn read(text: &[u8]) -> Option<Dump> {
     let mut tokens = SourceTokens(text);
     tokens.skip_directives();
-    let bare = bytes_per_number(tokens.clone());
-    let size = bare.or_else(|| tokens.enter_list())?;
+    let bare = Notation::of_list(tokens.clone());
+    let notation = bare.or_else(|| tokens.enter_list())?;
     let mut bytes = Vec::new();
     let fault = loop {
         match tokens.next() {
@@ -23,8 +23,8 @@ pub(super) fn read(text: &[u8]) -> Option<Dump> {
             Some(b"}" | b"]") => {
                 break tokens.enter_list().map(|_| "it has several modules' lists; give each a file".into());
             }
-            Some(token) => match number(token).filter(|&value| size == 4 || value <= 0xff) {
-                Some(value) => bytes.extend(&value.to_le_bytes()[..size]),
+            Some(token) => match notation.number(token) {
+                Some(value) => bytes.extend(&value.to_le_bytes()[..notation.bytes_per_number]),
                 None => {
                     break Some(format!("{} does not fit the list of numbers that it is in", quoted(token)));
                 }
@@ -34,26 +34,45 @@ pub(super) fn read(text: &[u8]) -> Option<Dump> {
     Some(Dump { bytes, fault })
 }
 
-/// `None` unless the tokens start with the magic number, as one word or as four bytes.
-fn bytes_per_number(tokens: SourceTokens<'_>) -> Option<usize> {
-    let mut tokens = tokens.peekable();
-    // A listing of `llvm-spirv` starts with decimal numbers too, but has no commas.
-    let mut next = || {
-        let token = tokens.next()?;
-        number(token).filter(|_| tokens.next_if(|next| next == b",").is_some() || token.starts_with(b"0x"))
-    };
-    let first = next()?;
-    if first == MAGIC || first == MAGIC.swap_bytes() {
-        return Some(4);
+/// How a list writes its numbers.
+#[derive(Clone, Copy)]
+struct Notation {
+    bytes_per_number: usize,
+    /// Rust's `{:x?}` writes no `0x`.
+    is_bare_hex: bool,
+}
+
+impl Notation {
+    /// `None` unless the tokens start with the magic number, as one word or as four bytes.
+    fn of_list(tokens: SourceTokens<'_>) -> Option<Self> {
+        let all = [(4, false), (1, false), (4, true), (1, true)];
+        let mut all =
+            all.into_iter().map(|(bytes_per_number, is_bare_hex)| Self { bytes_per_number, is_bare_hex });
+        all.find(|notation| notation.first_word(tokens.clone()).is_some_and(|word| is_binary(&word)))
     }
-    let [Ok(a), Ok(b), Ok(c), Ok(d)] = [first, next()?, next()?, next()?].map(u8::try_from) else {
-        return None;
-    };
-    is_binary(&[a, b, c, d]).then_some(1)
+
+    fn first_word(self, tokens: SourceTokens<'_>) -> Option<Vec<u8>> {
+        let (mut tokens, mut bytes) = (tokens.peekable(), Vec::new());
+        while bytes.len() < 4 {
+            let token = tokens.next()?;
+            // A listing of `llvm-spirv` starts with decimal numbers too, but has no commas.
+            let is_listed = tokens.next_if(|next| next == b",").is_some() || token.starts_with(b"0x");
+            bytes.extend(&self.number(token).filter(|_| is_listed)?.to_le_bytes()[..self.bytes_per_number]);
+        }
+        Some(bytes)
+    }
+
+    fn number(self, token: &[u8]) -> Option<u32> {
+        let value = match self.is_bare_hex {
+            true => u32::from_str_radix(str::from_utf8(token).ok()?, 16).ok(),
+            false => integer(token),
+        };
+        value.filter(|&value| self.bytes_per_number == 4 || value <= 0xff)
+    }
 }
 
 /// An integer of C or Rust, with any `_` and any suffix.
-fn number(token: &[u8]) -> Option<u32> {
+fn integer(token: &[u8]) -> Option<u32> {
     let digits = token.split(|byte| b"uUlLi".contains(byte)).next()?;
     let suffix = token[digits.len()..].to_ascii_lowercase();
     matches!(&suffix[..], b"" | b"u" | b"l" | b"ul" | b"lu" | b"u8" | b"u32" | b"i32").then_some(())?;
@@ -65,14 +84,14 @@ fn number(token: &[u8]) -> Option<u32> {
 struct SourceTokens<'t>(&'t [u8]);
 
 impl SourceTokens<'_> {
-    /// Stops inside the next list of a module, and returns the size of its numbers. An opcode ends the search.
-    fn enter_list(&mut self) -> Option<usize> {
+    /// Stops inside the next list of a module, and returns its notation. An opcode ends the search.
+    fn enter_list(&mut self) -> Option<Notation> {
         loop {
             let token = self.next().filter(|token| CORE.by_name(token).is_none())?;
             if matches!(token, b"{" | b"[")
-                && let Some(size) = bytes_per_number(self.clone())
+                && let Some(notation) = Notation::of_list(self.clone())
             {
-                return Some(size);
+                return Some(notation);
             }
         }
     }
@@ -87,6 +106,17 @@ impl SourceTokens<'_> {
     fn length_past(&self, start: usize, end: &[u8]) -> usize {
         let found = self.0[start..].windows(end.len()).position(|window| window == end);
         found.map_or(self.0.len(), |offset| start + offset + end.len())
+    }
+
+    fn length_of_string(&self) -> usize {
+        let mut length = 1;
+        while let Some(&byte) = self.0.get(length) {
+            length += if byte == b'\\' { 2 } else { 1 };
+            if byte == b'"' {
+                break;
+            }
+        }
+        length.min(self.0.len())
     }
 
     fn length_while(&self, belongs: impl Fn(u8) -> bool) -> usize {
@@ -104,17 +134,21 @@ impl<'t> Iterator for SourceTokens<'t> {
                 [] => return None,
                 // DXC puts a disassembly there, above the bytes.
                 text if text.starts_with(b"#if 0") => self.length_past(0, b"#endif"),
+                // The list may be the body of a macro.
+                text if text.starts_with(b"#define") => self.length_while(|byte| !b"\n\r{".contains(&byte)),
                 [b'/', b'/', ..] | [b'#', b'a'..=b'z' | b' ', ..] => {
                     self.length_while(|byte| !matches!(byte, b'\n' | b'\r'))
                 }
                 [b'/', b'*', ..] => self.length_past(2, b"*/"),
-                [b'"', ..] => self.length_past(1, b"\""),
+                [b'"', ..] => self.length_of_string(),
+                [b'\'', b'"', b'\'', ..] => 3,
+                [b'\'', b'\\', b'"', b'\'', ..] => 4,
                 _ => self
                     .length_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii())
                     .max(1),
             };
             match self.0.split_off(..length)? {
-                [b'/', _, ..] => {}
+                [b'/', _, ..] | [b'\\'] => {}
                 // Python's comments start so.
                 [b'#', b' ', rest @ ..] if !is_directive(rest.trim_ascii_start()) => {}
                 token => return Some(token),

@@ -43,7 +43,7 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
     for line in written.chunk_by(share_line) {
         let whole = line[0].span.to(line[line.len() - 1].span);
         writer.comments_before(whole.range().start);
-        if line.iter().any(|statement| is_broken(text, statement)) {
+        if line.iter().any(|statement| has_syntax_error(text, statement)) {
             first_unparsed.get_or_insert(whole);
             writer.verbatim(whole.range());
         } else {
@@ -64,7 +64,7 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
 }
 
 /// The parser reads on after a result that is no id, so such a statement does not have the erroneous form.
-fn is_broken(text: &[u8], statement: &Statement) -> bool {
+fn has_syntax_error(text: &[u8], statement: &Statement) -> bool {
     let range = statement.span.range();
     // The tokenizer passes over a byte order mark at its start, which here is part of the result.
     let first = Tokens::within(text, range.clone()).next().filter(|first| first.range().start == range.start);

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::has_line_break;
+use crate::diagnostic::line_ends;
 use crate::disassemble::{CommentColumn, OPCODE_COLUMN, pad};
 use crate::tokenizer::{BYTE_ORDER_MARK, Token, TokenKind, Tokens, tokenize};
 
 /// Where an instruction goes on after a comment.
 const CONTINUATION_COLUMN: usize = OPCODE_COLUMN + 4;
 
-/// That of a comment, with regard to instructions.
+/// Whether a comment stands between two instructions or within one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Position {
     Between,
@@ -33,7 +34,7 @@ pub(super) struct Writer<'t> {
     done: usize,
     last: Last,
     has_code: bool,
-    /// In `out`.
+    /// The offset in `out` of the line that is being written.
     line_start: usize,
     comment_column: CommentColumn,
     /// The columns that the comment after the code of the line above had and has.
@@ -74,7 +75,7 @@ impl<'t> Writer<'t> {
         let follows_opening = matches!(self.last, Last::Code(last) if &self.text[last.range()] == b"(");
         // A line of raw words may be an instruction of its own, whatever the parser joins it with.
         let starts_raw_line = token.kind() == TokenKind::Immediate && has_line_break(self.gap(start));
-        if starts_raw_line || self.last == Last::Comment {
+        if starts_raw_line || self.last == Last::Comment || has_blank_line(self.gap(start)) {
             self.start_line(start);
             pad(if starts_raw_line { OPCODE_COLUMN } else { CONTINUATION_COLUMN }, &mut self.out);
         } else if token.kind() != TokenKind::Punctuation && !follows_opening {
@@ -171,6 +172,10 @@ impl<'t> Writer<'t> {
         self.out.extend(&self.text[range.clone()]);
         self.done = range.end;
     }
+}
+
+fn has_blank_line(gap: &[u8]) -> bool {
+    line_ends(gap).nth(1).is_some()
 }
 
 fn column_after(text: &[u8]) -> usize {

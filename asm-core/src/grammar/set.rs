@@ -24,6 +24,20 @@ impl Set {
         (0..).map(Self::Listed).zip(SETS)
     }
 
+    /// A name under which each can be imported. Those that end in a version get that of their grammar.
+    #[cfg(feature = "tools")]
+    pub(crate) fn import_names() -> impl Iterator<Item = String> {
+        Self::listed().map(|(_, table)| {
+            let version = match table.name {
+                "NonSemantic.Shader.DebugInfo." => "100",
+                "NonSemantic.ClspvReflection." => "7",
+                "NonSemantic.VkspReflection." => "4",
+                _ => "",
+            };
+            [table.name, version].concat()
+        })
+    }
+
     pub(crate) fn named(import: &[u8]) -> Self {
         let names_it = |table: &Table| match table.name.ends_with('.') {
             true => import.starts_with(table.name.as_bytes()),

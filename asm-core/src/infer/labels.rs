@@ -9,13 +9,7 @@ pub(super) fn add_labels(module: &mut Module) {
     let mut added = Vec::<(usize, Handle)>::new();
     Declarer::lend(module, |declarer| {
         let module = &*declarer.module;
-        // An unknown opcode may be a label or a terminator.
-        let functions = module
-            .outline()
-            .functions
-            .values()
-            .iter()
-            .filter(|it| it.definition().is_some() && !it.has_unknown_opcode);
+        let functions = module.outline().functions.values().iter().filter(|it| it.definition().is_some());
         let starts =
             Vec::from_iter(functions.clone().filter_map(|function| unlabelled_start(module, function)));
         let entered = Vec::from_iter(functions.flat_map(|function| labels_run_into(module, function)));
@@ -48,17 +42,21 @@ fn unlabelled_start(module: &Module, function: &Function) -> Option<(usize, Hand
         let describes = it.opcode().is_line() || it.extended_set().is_some_and(|set| set.is_debug_info());
         it.opcode() != op::FunctionParameter && !it.opcode().is_variable() && !describes
     };
-    let first = written.find(is_code)?;
+    // An unknown opcode may be the label.
+    let first = written.find(is_code).filter(|first| first.entry().is_some())?;
     let parameters = function.parameters(module);
     let last = parameters.take_while(|it| it.position() < first.position()).last();
     Some((last.unwrap_or(module.get(function.definition()?)).position() + 1, first.handle))
 }
 
 fn labels_run_into(module: &Module, function: &Function) -> Vec<Handle> {
+    let is_unknown = |&handle: &Handle| module.get(handle).entry().is_none();
     let (mut is_open, mut labels) = (unlabelled_start(module, function).is_some(), Vec::new());
     for block in function.blocks.values() {
         labels.extend(block.label.filter(|_| is_open));
-        is_open = block.terminator.is_none() && (is_open || block.label.is_some());
+        // An unknown opcode may be the terminator, or the label of a block that has none.
+        let may_end = block.terminator.is_some() || block.body.last().is_some_and(is_unknown);
+        is_open = !may_end && (is_open || block.label.is_some() || function.has_unknown_opcode);
     }
     labels
 }

@@ -25,6 +25,8 @@ mod worklist;
 pub(crate) use declarer::Declarer;
 #[cfg(feature = "run")]
 pub(crate) use declarer::NewType;
+#[cfg(feature = "tools")]
+pub(crate) use names::defined_parts;
 
 use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Sources, Span};
@@ -84,6 +86,8 @@ pub(crate) fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, 
             );
         }
     });
+    // So that a constant of a spelled type can merge with a spelled constant. One of an unknown type keeps its hole.
+    literals::read_late(module, text, &[op::Constant, op::SpecConstant], &mut Log::muted());
 }
 
 /// The scalar types and the built-ins that a text may name without declaring them. The names have no `%`.

@@ -21,8 +21,7 @@ pub(super) fn declare_spelled(
     if undefined.is_empty() {
         return Vec::new();
     }
-    let defined = named().filter(|&(_, id)| text.ids[id].is_defined());
-    let defined: HashMap<_, _> = defined.map(|(name, id)| (name, sort_of(declarer.module, id))).collect();
+    let defined = defined_names(declarer.module, text);
     let mut names =
         Names { speller: Speller::new(&defined), ids: named().collect(), declared: HashSet::default() };
     names.declared.extend(defined.keys());
@@ -39,6 +38,35 @@ pub(super) fn declare_spelled(
         }
     }
     built_ins
+}
+
+fn defined_names<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, Sort> {
+    let defined = text.ids.all().filter(|&id| text.ids[id].is_defined());
+    defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.survivor(id))))).collect()
+}
+
+/// For each name that spells a declaration, where the names that the text defines stand in it, as `Light` does
+/// in `_ptr_Uniform_Light`. No name has its `%`.
+#[cfg(feature = "tools")]
+pub(crate) fn defined_parts<'t>(
+    module: &Module,
+    text: Text<'t>,
+) -> HashMap<&'t str, Vec<std::ops::Range<usize>>> {
+    let defined = defined_names(module, text);
+    let mut speller = Speller::new(&defined);
+    let undefined = text.ids.all().filter_map(|id| text.name(id)).filter(|name| !defined.contains_key(name));
+    let mut parts_of = |whole: &'t str| {
+        let (mut found, mut pending) = (Vec::new(), vec![(0, whole)]);
+        while let Some((start, name)) = pending.pop() {
+            if defined.contains_key(name) {
+                found.push(start..start + name.len());
+            } else if let Ok(spelling) = speller.spell(name) {
+                pending.extend(spelling.names_in(name).map(|(offset, part)| (start + offset, part)));
+            }
+        }
+        found
+    };
+    undefined.map(|name| (name, parts_of(name))).collect()
 }
 
 /// An instruction with an error may be a type, so the names that are made of it get no error of their own.

@@ -44,6 +44,23 @@ pub(super) struct Spelling<'t> {
     sort: Sort,
 }
 
+#[cfg(feature = "tools")]
+impl<'t> Spelling<'t> {
+    /// Each name that `whole` is made of, with its offset. A constant's type starts the name, and a type's parts end it.
+    pub fn names_in(&self, whole: &str) -> impl Iterator<Item = (usize, &'t str)> {
+        let parts = self
+            .parts
+            .iter()
+            .rev()
+            .filter_map(|part| if let Part::Name(name) = *part { Some(name) } else { None });
+        let parts = parts.scan(whole.len(), |end, name| {
+            *end = whole[..*end].rfind(name)?;
+            Some((*end, name))
+        });
+        parts.chain(self.result_type.filter(|name| whole.starts_with(name)).map(|name| (0, name)))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Part<'t> {
     Name(&'t str),

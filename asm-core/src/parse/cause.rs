@@ -1,5 +1,7 @@
 //! Finds the one cause of many errors. A text is searched only after it has failed.
 
+use foldhash::HashMap;
+
 use super::recovery::with_op_prefix;
 use super::without_terminator;
 use crate::diagnostic::{Code, Log, Message, Span, starts_line};
@@ -49,7 +51,7 @@ impl Cause {
         let contents = without_terminator(&text[file.range()], 0);
         let mut lines = code_lines(contents);
         let has_instruction = lines.clone().any(is_meant_as_instruction);
-        let is_near_miss = |line: &[u8]| {
+        let starts_like_instruction = |line: &[u8]| {
             matches!(line, [b'!' | b'%', ..] | [b'O' | b'o', b'P' | b'p', ..])
                 || with_op_prefix(first_word_after_result(line)).is_some()
         };
@@ -66,7 +68,7 @@ impl Cause {
                 Message::new("this is a binary file of another kind, not SPIR-V assembly")
                     .help("a SPIR-V binary starts with the magic number 0x07230203")
             }
-            None if lines.clone().count() <= FEW_LINES || lines.any(is_near_miss) => return None,
+            None if lines.clone().count() <= FEW_LINES || lines.any(starts_like_instruction) => return None,
             None => Message::new("no line of this text starts with a SPIR-V instruction").help(
                 "assembly has lines such as `OpCapability Shader` and `%void = OpTypeVoid`, as `spvasm dis` writes them",
             ),
@@ -80,8 +82,7 @@ impl Cause {
         let (mut first_model, mut has_body, mut start, mut header) = (None, false, None, None);
         for token in Tokens::within(text, file.range()) {
             let (span, written) = (Span::new(token.range()), &text[token.range()]);
-            let is_header = written.starts_with(b"; SPIR-V") || written.starts_with(b"; Version: ");
-            if is_header && starts_line(text, span.start) {
+            if is_header_comment(text, span) {
                 header.get_or_insert(span);
             }
             let Some(entry) = CORE.by_name(written) else { continue };
@@ -100,4 +101,30 @@ impl Cause {
         }
         None
     }
+
+    /// A text to infer may have no preamble. It starts with a header comment, and has a function that the first module has too.
+    pub fn second_module_to_infer(text: &[u8], file: Span) -> Option<Self> {
+        let (mut functions, mut result, mut start) = (HashMap::default(), Span::default(), None);
+        for token in Tokens::within(text, file.range()) {
+            let span = Span::new(token.range());
+            if token.kind() == TokenKind::Id {
+                result = span;
+            } else if is_header_comment(text, span) && !functions.is_empty() {
+                start.get_or_insert(span);
+            } else if &text[token.range()] == b"OpFunction" {
+                let first = *functions.entry(&text[result.range()]).or_insert(result);
+                if let Some(span) = start.filter(|start| first.start < start.start) {
+                    let message =
+                        Message::second_module().related(first, "both modules define this function");
+                    return Some(Self { code: Code::SEVERAL_MODULES, span, message });
+                }
+            }
+        }
+        None
+    }
+}
+
+fn is_header_comment(text: &[u8], token: Span) -> bool {
+    let starts = ["; SPIR-V", "; Version: ", "; spvasm:"];
+    starts.iter().any(|it| text[token.range()].starts_with(it.as_bytes())) && starts_line(text, token.start)
 }

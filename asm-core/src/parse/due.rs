@@ -9,12 +9,19 @@ const PROBE: &str = " ?";
 
 pub(crate) struct Due {
     pub opcode: &'static Entry,
-    /// The enumerant or the extended instruction that brought further operands last.
-    pub part: Option<&'static Entry>,
+    /// The extended instruction, the enumerant and the bits of a mask that brought further operands last.
+    pub parts: Vec<&'static Entry>,
     /// That of an extended instruction.
     pub set: Option<Set>,
     /// `None` if the instruction is whole, or has a mistake after which nothing is known.
     pub operand: Option<&'static Operand>,
+}
+
+impl Due {
+    /// Whether the operand is the set of an extended instruction.
+    pub fn is_set(&self) -> bool {
+        self.opcode.opcode().is_extended() && self.operand.is_some_and(|operand| operand.name == "Set")
+    }
 }
 
 /// The last instruction of `text` stands on one line. `None` if it has no known opcode.
@@ -30,9 +37,10 @@ pub(crate) fn due_after(text: &str) -> Option<Due> {
     let mut parser = Parser::new(probed.as_bytes(), options, Choices::Refused, &mut ids, &mut log);
     parser.read_files(&Sources::new(&[("", probed.as_bytes())]));
     let current = &parser.current;
+    let bits = current.mask.into_iter().flat_map(|(table, mask)| table.bits(mask).flatten());
     Some(Due {
         opcode: current.entry?,
-        part: current.enumerant.or(current.inner),
+        parts: current.enumerant.into_iter().chain(current.inner).chain(bits).collect(),
         set: parser.current_set().ok().flatten(),
         operand: current
             .unmet

@@ -177,6 +177,9 @@ struct Current {
     has_blank_result: bool,
     has_input: bool,
     has_several_mask_bits: bool,
+    /// The last mask, whose bits may have brought parameters.
+    #[cfg(feature = "tools")]
+    mask: Option<(&'static crate::grammar::Table, u32)>,
     /// The last operand that could not be read, with the token that stood in its place.
     #[cfg(feature = "tools")]
     unmet: Option<(&'static crate::grammar::Operand, Span)>,

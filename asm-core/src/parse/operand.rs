@@ -122,7 +122,9 @@ impl Parser<'_> {
 
     /// Returns the mask.
     #[inline(always)]
-    pub(super) fn expect_mask_parameters(&mut self, table: &Table, mask: u32) -> u32 {
+    pub(super) fn expect_mask_parameters(&mut self, table: &'static Table, mask: u32) -> u32 {
+        #[cfg(feature = "tools")]
+        self.current.mask.replace((table, mask));
         self.walk.insert_mask(table, mask);
         self.current.has_several_mask_bits = mask.count_ones() > 1;
         mask

@@ -100,10 +100,11 @@ impl Preamble {
     }
 }
 
-/// The comments before a file's first instruction.
+/// The comments before a file's first instruction. A stray word among them, such as a Markdown fence, gets its own error.
 pub(crate) fn leading_comments(text: &[u8], file: Span) -> impl Iterator<Item = Span> {
     Tokens::within(text, file.range())
-        .take_while(|token| token.kind() == TokenKind::Comment)
+        .take_while(|token| matches!(token.kind(), TokenKind::Comment | TokenKind::Word))
+        .filter(|token| token.kind() == TokenKind::Comment)
         .map(|token| Span::new(token.range()))
 }
 

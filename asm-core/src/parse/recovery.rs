@@ -67,8 +67,10 @@ impl Parser<'_> {
         let looks_like_one = if self.cursor.is(TokenKind::Id) {
             self.at_id_without_equals()
         } else {
-            let starts_like_one =
-                matches!(text, [b'o' | b'O', b'p' | b'P', ..] | [b'%', .., b':'] | [b'/', b'/' | b'*', ..]);
+            let starts_like_one = matches!(
+                text,
+                [b'o' | b'O', b'p' | b'P', ..] | [b'%'] | [b'%', .., b':'] | [b'/', b'/' | b'*', ..]
+            );
             self.cursor.is(TokenKind::Word)
                 && (starts_like_one || text.contains(&b'=') || with_op_prefix(text).is_some())
         };

@@ -1,5 +1,6 @@
 //! Errors that show only at the end of the text: ids that are defined too late, or never.
 
+use super::inputs::is_name_byte;
 use super::{Dialect, Ids, Parser, TypeFact, messages, unescape};
 use crate::diagnostic::{Check, Code, Message, Span, nearest, quoted};
 use crate::id::Id;
@@ -128,7 +129,7 @@ pub(crate) fn nearest_defined(ids: &Ids, text: &[u8], id: Id) -> Option<String> 
         .map(Id::new)
         .filter(|&candidate| ids[candidate].is_defined())
         .filter_map(|candidate| ids.name(text, candidate).strip_prefix(b"%"))
-        .filter(|candidate| candidate.len().abs_diff(name.len()) < 8)
+        .filter(|candidate| candidate.len().abs_diff(name.len()) < 8 && candidate.iter().all(is_name_byte))
         .filter_map(|candidate| str::from_utf8(candidate).ok());
     Some(format!("%{}", crate::diagnostic::printable(nearest(&name[1..], candidates)?.as_bytes())))
 }

@@ -32,7 +32,9 @@ pub(super) fn check(body: Body<'_>) -> Progress {
 
 fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> Progress {
     let cx = body.cx;
-    let mut types = name.writes.iter().filter_map(|&(_, handle)| cx.module.get(handle).result_type());
+    let types = name.writes.iter().filter_map(|&(_, handle)| cx.module.get(handle).result_type());
+    // A `_` that inference could not settle follows from another error.
+    let mut types = types.filter(|it| cx.source.placeholder(it.id).is_none());
     let first = types.next()?;
     let Some(other) = types.find(|other| other.id != first.id) else { return Some(()) };
     cx.fail(Check::DuplicateId, other.place, &|| {

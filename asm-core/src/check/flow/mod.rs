@@ -29,6 +29,9 @@ pub(super) fn check_order(cx: &Context<'_>) {
         if is_in_order {
             positions::check(body);
         }
+        if body.may_hide_assignment() {
+            continue;
+        }
         if is_in_order && may_have_assignments {
             assignments::check(body);
         }
@@ -60,6 +63,13 @@ struct Body<'a> {
 impl<'a> Body<'a> {
     fn blocks(self) -> impl Iterator<Item = (BlockIndex, &'a Block)> {
         self.cx.outline.functions[self.function].blocks.iter()
+    }
+
+    /// An instruction with a syntax error has no result, though it may be one of a name's assignments.
+    fn may_hide_assignment(self) -> bool {
+        let module = self.cx.module;
+        let mut instructions = self.cx.outline.functions[self.function].handles().map(|it| module.get(it));
+        module.may_reassign && instructions.any(|it| it.origin().is_erroneous_text())
     }
 
     fn block(self, index: BlockIndex) -> &'a Block {

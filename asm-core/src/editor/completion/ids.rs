@@ -14,7 +14,7 @@ use crate::grammar::{Kind, Quantifier, Role, op};
 use crate::id::Id;
 use crate::infer::implicit_names;
 use crate::module::analysis::Type;
-use crate::module::{IdOperand, Instruction};
+use crate::module::{IdOperand, Instruction, Module};
 use crate::parse::{Due, due_after};
 use crate::typing::{Expected, Rule, Site, Slot, Types};
 
@@ -25,12 +25,14 @@ const STAND_IN: &str = "%__stand_in";
 const MOST_STAND_INS: usize = 32;
 
 /// What an operand should name.
-struct Wish {
+struct Wanted {
     sorts: &'static [Sort],
-    /// The type of a value, or the type itself.
-    expected: Expected,
+    /// The type of a value, or the type itself, should meet one of these, if there are any.
+    types: Vec<Expected>,
 }
 
+const SCALARS: &[Expected] =
+    &[Expected::Declared(op::TypeInt), Expected::Declared(op::TypeFloat), Expected::Declared(op::TypeBool)];
 const VALUES: &[Sort] = &[Sort::Value, Sort::Variable, Sort::Parameter, Sort::Constant];
 
 impl Document {
@@ -50,7 +52,7 @@ impl Document {
         let end = later.clone().next_back().map_or(word.end, |token| token.range.end);
         let mut rest =
             String::from_iter([" ", WANTED].into_iter().chain(later.flat_map(|it| [" ", self.spelling(it)])));
-        let alone = self.alone(head)?;
+        let alone = self.standalone(head)?;
         for _ in 0..MOST_STAND_INS {
             let due = due_after(&[alone.as_str(), &rest].concat()).and_then(|due| due.operand);
             let Some(operand) = due.filter(|operand| operand.quantifier == Quantifier::One) else { break };
@@ -78,9 +80,9 @@ impl Document {
     fn ranked_ids(&self, due: &Due, start: usize) -> Vec<Candidate> {
         let (reading, sorts) = (self.reading(), self.sorts());
         let (module, types) = (&reading.module, Types::of(&reading.module));
-        let (instruction, wanted) = (self.instruction_at(start), self.id_named(WANTED));
-        let operand = instruction.and_then(|it| it.used_ids().find(|operand| Some(operand.id) == wanted));
-        let wish = wish(due, instruction.zip(operand), &types);
+        let (instruction, cursor) = (self.instruction_at(start), self.id_named(WANTED));
+        let operand = instruction.and_then(|it| it.used_ids().find(|operand| Some(operand.id) == cursor));
+        let wanted = wanted_by(due, instruction.zip(operand), &types);
 
         let functions = Vec::from_iter(
             self.symbols().into_iter().filter(|it| it.sort == Sort::Function).map(|it| it.range),
@@ -106,9 +108,9 @@ impl Document {
                 continue;
             }
             let type_id = if sort == Sort::Type { Some(module.survivor(id)) } else { self.type_of(id) };
-            let has_sort = wish.sorts.contains(&sort);
+            let has_sort = wanted.sorts.contains(&sort);
             let has_type =
-                wish.expected == Expected::Any || type_id.is_some_and(|it| fits(wish.expected, it, &types));
+                wanted.types.is_empty() || wanted.types.iter().any(|&it| fits(it, type_id, &types));
             let is_later = home.is_some() && at > start && sort != Sort::Label;
             let detail =
                 Vec::from_iter(self.summary(id).into_iter().chain(self.value(module.survivor(id), 1)))
@@ -125,39 +127,55 @@ impl Document {
         if reading.is_inferred {
             let (types, built_ins) = implicit_names();
             let (names, sort) =
-                if wish.sorts == [Sort::Type] { (types, Sort::Type) } else { (built_ins, Sort::Variable) };
+                if wanted.sorts == [Sort::Type] { (types, Sort::Type) } else { (built_ins, Sort::Variable) };
             let names =
                 names.into_iter().map(|name| format!("%{name}")).filter(|name| !seen.contains(name.as_str()));
             candidates.extend(
-                names.filter(|_| wish.sorts.contains(&sort)).map(|name| Candidate::plain(name, sort)),
+                names.filter(|_| wanted.sorts.contains(&sort)).map(|name| Candidate::plain(name, sort)),
             );
         }
         candidates
     }
 }
 
-/// A type that the rules do not know passes them all, but is no likely choice.
-fn fits(expected: Expected, type_id: Id, types: &Types<'_>) -> bool {
-    types.get(type_id).is_some() && expected.admits(type_id, types)
+/// A type that the rules do not know passes them all, but is no likely choice. Nor are those that have no values.
+fn fits(expected: Expected, type_id: Option<Id>, types: &Types<'_>) -> bool {
+    let declaration = type_id.and_then(|id| types.module.definition(id)).map(Instruction::opcode);
+    match expected {
+        Expected::Any => !matches!(declaration, Some(op::TypeVoid | op::TypeFunction)),
+        _ => type_id.is_some_and(|id| types.get(id).is_some() && expected.admits(id, types)),
+    }
 }
 
-fn wish<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: &'m Types<'m>) -> Wish {
-    let only = |sorts| Wish { sorts, expected: Expected::Any };
-    let kind = due.operand.map(|operand| operand.kind);
-    if matches!(kind, Some(Kind::Scope | Kind::Semantics)) {
-        return Wish { sorts: &[Sort::Constant], expected: Expected::INT32 };
-    }
+fn wanted_by<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: &'m Types<'m>) -> Wanted {
+    let with = |sorts, types: &[Expected]| Wanted { sorts, types: types.into() };
+    let only = |sorts| Wanted { sorts, types: Vec::new() };
+    let (kind, name) = due.operand.map(|operand| (operand.kind, operand.name)).unzip();
     let is_result_type = matches!(kind, Some(Kind::ResultType));
+    match due.opcode.opcode() {
+        _ if matches!(kind, Some(Kind::Scope | Kind::Semantics)) => {
+            return with(&[Sort::Constant], &[Expected::INT32]);
+        }
+        _ if due.is_set() => return only(&[Sort::Import]),
+        op::Function if is_result_type => return only(&[Sort::Type]),
+        op::TypeFunction if name == Some("Return Type") => return only(&[Sort::Type]),
+        op::TypeVector => return with(&[Sort::Type], SCALARS),
+        op::TypeMatrix => return with(&[Sort::Type], &[Expected::Declared(op::TypeVector)]),
+        op::Constant | op::SpecConstant => return with(&[Sort::Type], &SCALARS[..2]),
+        _ if name == Some("Composite") => return with(VALUES, &[Expected::Composite]),
+        _ => {}
+    }
     let Some((instruction, operand)) = place else {
-        return only(if is_result_type { &[Sort::Type] } else { VALUES });
+        return with(if is_result_type { &[Sort::Type] } else { VALUES }, &[Expected::Any]);
     };
     let is = |role: Option<IdOperand>| role == Some(operand);
-    let expected = Rule::of(instruction).and_then(|rule| {
+    let by_rule = Rule::of(instruction).and_then(|rule| {
         let site = Site::new(types, instruction, rule);
         let slot = site.operands().find(|&(_, it)| it == operand).map(|(slot, _)| slot);
         site.implied(slot.or(is_result_type.then_some(Slot::Result))?).ok()
     });
-    let typed = |sorts| Wish { sorts, expected: expected.unwrap_or(Expected::Any) };
+    let expected = parameter_type(types.module, instruction, operand).map(Expected::Type).or(by_rule);
+    let typed = |sorts| with(sorts, &[expected.unwrap_or(Expected::Any)]);
     let is_length = matches!(instruction.result().and_then(|it| types.module.as_type(it)), Some(Type::Array { length, .. }) if length == operand.id);
     match instruction.opcode() {
         _ if is_result_type => typed(&[Sort::Type]),
@@ -172,19 +190,22 @@ fn wish<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: &'m T
         {
             only(&[Sort::Function])
         }
-        _ if is(instruction.function_type()) => {
-            Wish { sorts: &[Sort::Type], expected: Expected::Declared(op::TypeFunction) }
-        }
-        _ if is(instruction.extended_import()) => only(&[Sort::Import]),
-        _ if is_length => Wish { sorts: &[Sort::Constant], expected: Expected::INTEGER },
-        op::MemberName | op::MemberDecorate => {
-            Wish { sorts: &[Sort::Type], expected: Expected::Declared(op::TypeStruct) }
-        }
+        _ if is(instruction.function_type()) => with(&[Sort::Type], &[Expected::Declared(op::TypeFunction)]),
+        _ if is_length => with(&[Sort::Constant], &[Expected::INTEGER]),
+        op::MemberName | op::MemberDecorate => with(&[Sort::Type], &[Expected::Declared(op::TypeStruct)]),
         op::EntryPoint => only(&[Sort::Variable]),
         op::Line | op::Source => only(&[Sort::String]),
         _ if is(instruction.target()) => only(&[Sort::Variable, Sort::Type, Sort::Function]),
-        _ if instruction.has_role(Role::Type) => only(&[Sort::Type]),
+        _ if instruction.has_role(Role::Type) => with(&[Sort::Type], &[Expected::Any]),
         _ if instruction.is_constant() => typed(&[Sort::Constant]),
         _ => typed(VALUES),
     }
+}
+
+/// The rules say nothing of a call that lacks some of its arguments.
+fn parameter_type(module: &Module, call: Instruction<'_>, argument: IdOperand) -> Option<Id> {
+    let function_type = module.definition(call.callee()?.id)?.function_type()?.id;
+    // The callee stands where the function's type has the return type.
+    let position = call.id_arguments().position(|it| it == argument).filter(|&position| position > 0)?;
+    module.type_part(function_type, position)
 }

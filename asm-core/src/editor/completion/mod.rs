@@ -75,9 +75,9 @@ impl Document {
 
     fn operands(&self, due: &Due, word: &Range<usize>) -> Vec<Candidate> {
         let Some(kind) = due.operand.map(|operand| operand.kind) else { return Vec::new() };
-        let strings = |names: Vec<&str>| {
-            Vec::from_iter(names.iter().map(|name| Candidate::plain(format!("\"{name}\""), Sort::String)))
-        };
+        let string = |name: &str| Candidate::plain(format!("\"{name}\""), Sort::String);
+        let sets = || Set::import_names().map(|name| string(&name));
+        let is_inferred = || self.reading().is_inferred;
         let mut candidates = match (kind, due.opcode.opcode()) {
             (Kind::Extended, _) => {
                 let named = due.set.into_iter().flat_map(|set| {
@@ -92,28 +92,26 @@ impl Document {
                     .map(|entry| Candidate::plain(&entry.name["Op".len()..], Sort::ExtendedInstruction))
                     .collect()
             }
-            (Kind::String, op::ExtInstImport) => {
-                strings(Set::listed().map(|(_, table)| table.name).collect())
-            }
+            (Kind::String, op::ExtInstImport) => sets().collect(),
             (Kind::String, op::Extension) => {
                 let entries =
                     kind::Capability.entries.iter().chain(CORE.entries).chain(kind::Decoration.entries);
                 let mut names = Vec::from_iter(entries.flat_map(|entry| entry.needs.extensions).copied());
                 names.sort_unstable();
                 names.dedup();
-                strings(names)
+                names.into_iter().map(string).collect()
             }
-            _ if kind.is_id() => self.ids_for(due, word),
+            _ if due.is_set() && is_inferred() => match self.text[word.clone()].starts_with('"') {
+                true => sets().collect(),
+                false => sets().chain(self.ids_for(due, word)).collect(),
+            },
+            _ if kind.is_id() && !self.text[word.clone()].contains('|') => self.ids_for(due, word),
             _ => Vec::new(),
         };
         // Only arranging makes a constant of the name of a scope.
         let table = enumerants(kind).filter(|_| !kind.is_id() || self.reading().is_arranged);
-        candidates.extend(
-            table
-                .into_iter()
-                .flat_map(|table| table.entries)
-                .flat_map(|it| Candidate::named(it, Sort::Enumerant)),
-        );
+        let entries = table.into_iter().flat_map(|table| table.entries);
+        candidates.splice(..0, entries.flat_map(|it| Candidate::named(it, Sort::Enumerant)));
         candidates
     }
 
