@@ -248,6 +248,34 @@ fn one_change_is_found_in_a_large_library_whose_functions_have_moved() {
     assert_eq!(removed[1..].replace("OpFAdd", "OpFSub"), added[1..]);
 }
 
+/// The function is longer than what is lined up at a time.
+#[test]
+fn changes_that_lie_far_apart_in_a_long_function_take_a_line_each() {
+    let mut random = Rng::with_seed(0);
+    let mut instruction = |name: String, operand: String| {
+        let opcode = random.choice(["IAdd", "ISub", "IMul", "UDiv"]).unwrap();
+        format!("%{name} = Op{opcode} %u32 %{operand} %{}\n", random.choice(["one", "two"]).unwrap())
+    };
+    let start = "%u32 = OpTypeInt 32 0\n%type = OpTypeFunction %u32\n%one = OpConstant %u32 1\n\
+        %two = OpConstant %u32 2\n%f = OpFunction %u32 None %type\n%entry = OpLabel\n%v0 = OpUndef %u32\n";
+    let (mut short, mut long, mut inserted) = (start.to_owned(), start.to_owned(), Vec::new());
+    for index in 1..12_000 {
+        let line = instruction(format!("v{index}"), format!("v{}", index - 1));
+        short += &line;
+        long += &line;
+        let run_length = if index == 5_000 { 1_500 } else { usize::from(index % 700 == 0) };
+        for _ in 0..run_length {
+            inserted.push(instruction(format!("new{}", inserted.len()), "two".into()));
+            long += inserted.last().unwrap();
+        }
+    }
+    let [short, long] = [short, long].map(|text| text + "OpUnreachable\nOpFunctionEnd\n");
+    let marked = |sign| Vec::from_iter(inserted.iter().map(|line| format!("{sign}{}", line.trim_end())));
+    assert_eq!(changes(&diff(&short, bytes_of(&assemble(&long).unwrap()))).len(), inserted.len());
+    assert_eq!(changes(&diff(&short, &long)), marked('+'));
+    assert_eq!(changes(&diff(&long, &short)), marked('-'));
+}
+
 /// Nothing but the way in which they refer to each other tells these declarations apart.
 #[test]
 fn declarations_that_look_alike_are_told_apart_by_their_users() {

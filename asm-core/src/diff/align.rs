@@ -2,10 +2,8 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
-use imara_diff::{Algorithm, Diff, Token};
-
 use super::pairing::{Fingerprint, NEW, OLD, Pairing, SIDES, Side, shape};
+use super::subsequence::common_subsequence;
 use super::votes::{IdPair, Votes, proposals};
 
 /// Positions in the old and in the new module.
@@ -19,7 +17,7 @@ pub(super) fn matched(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> Al
     if matches_in_order(pairing, sequences) {
         return zipped(sequences).collect();
     }
-    let common = common_subsequence(sequences, |side, position| pairing.key(side, position));
+    let common = common_indices(sequences, |side, position| pairing.key(side, position));
     let positions = common.into_iter().map(|[old, new]| [sequences[OLD][old], sequences[NEW][new]]);
     positions.filter(|&[old, new]| pairing.matcher.matches(old, new)).collect()
 }
@@ -135,7 +133,7 @@ fn by_likeness(
         return out.extend(zipped(sequences).filter(|_| lengths[OLD] == lengths[NEW]));
     };
     let mut gap_starts = [0, 0];
-    for indices in common_subsequence(sequences, |side, position| likeness(pairing, side, position))
+    for indices in common_indices(sequences, |side, position| likeness(pairing, side, position))
         .into_iter()
         .chain([lengths])
     {
@@ -150,18 +148,7 @@ fn by_likeness(
     }
 }
 
-/// The indices of a long common subsequence.
-fn common_subsequence(sequences: Sequences<'_>, key: impl Fn(Side, usize) -> Fingerprint) -> Vec<[usize; 2]> {
-    let mut tokens = HashMap::default();
-    let [old, new] = SIDES.map(|side| {
-        Vec::from_iter(sequences[side].iter().map(|&position| {
-            let next = Token(tokens.len() as u32);
-            *tokens.entry(key(side, position)).or_insert(next)
-        }))
-    });
-    let mut diff = Diff::default();
-    diff.compute_with(Algorithm::Myers, &old, &new, tokens.len() as u32);
-    let kept_old = (0..old.len()).filter(|&index| !diff.is_removed(index as u32));
-    let kept_new = (0..new.len()).filter(|&index| !diff.is_added(index as u32));
-    kept_old.zip(kept_new).map(Into::into).collect()
+fn common_indices(sequences: Sequences<'_>, key: impl Fn(Side, usize) -> Fingerprint) -> Vec<[usize; 2]> {
+    let keys = SIDES.map(|side| Vec::from_iter(sequences[side].iter().map(|&position| key(side, position))));
+    common_subsequence(keys.each_ref().map(Vec::as_slice))
 }

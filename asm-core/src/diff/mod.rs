@@ -9,6 +9,7 @@ mod input;
 mod pairing;
 mod render;
 mod script;
+mod subsequence;
 mod symmetry;
 mod units;
 mod votes;
