@@ -197,12 +197,13 @@ fn a_failure_names_its_cause() {
 #[test]
 fn pieces_are_found_exactly_if_they_have_places() {
     type Store = [u8; 2];
+    type IdPairs = [(u8, u8)];
     /// `holds` judges the pairs of ids once every piece has a place.
     fn fits(
         module: &[Store],
         pieces: &[Vec<Store>],
-        pairs: &[(u8, u8)],
-        holds: &dyn Fn(&[(u8, u8)]) -> bool,
+        pairs: &IdPairs,
+        holds: &dyn Fn(&IdPairs) -> bool,
     ) -> bool {
         let Some((piece, rest)) = pieces.split_first() else { return holds(pairs) };
         module.windows(piece.len()).enumerate().any(|(start, run)| {
