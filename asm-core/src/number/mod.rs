@@ -3,7 +3,7 @@
 mod float;
 mod integer;
 mod print;
-#[cfg(feature = "run")]
+#[cfg(any(feature = "run", feature = "tools"))]
 mod value;
 
 use std::fmt;
