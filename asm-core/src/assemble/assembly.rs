@@ -29,8 +29,8 @@ impl Assembly {
     }
 
     #[cfg(feature = "tools")]
-    pub(crate) fn into_binary(self) -> Binary<'static> {
-        Binary { words: self.words.into(), framing: self.framing }
+    pub(crate) fn into_parts(self) -> (Binary<'static>, Option<SourceMap>) {
+        (Binary { words: self.words.into(), framing: self.framing }, self.source_map)
     }
 
     pub(crate) fn with_source_map(self, source_map: Option<SourceMap>) -> Self {

@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
-
 use super::matcher::Matcher;
+use super::search::positions_by_mention;
 
 /// So many pairs of instructions may be compared, and a few more for each instruction.
 const COMPARISONS: usize = 1 << 20;
@@ -40,14 +39,10 @@ fn definition_of_result(matcher: &Matcher<'_>, positions: &[usize]) -> Option<us
 
 /// Every start from `earliest` on, those first at which most of the rarest expected opcodes are found.
 fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize) -> Vec<usize> {
-    let mut of_opcode = HashMap::<_, Vec<_>>::default();
-    matcher
-        .actual
-        .instructions()
-        .for_each(|it| of_opcode.entry(it.opcode()).or_default().push(it.position()));
+    let of_opcode = positions_by_mention(matcher.actual, false);
     let expected = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
     let mut found = Vec::from_iter(
-        expected.enumerate().filter_map(|(offset, it)| Some((offset, of_opcode.get(&it.opcode())?))),
+        expected.enumerate().filter_map(|(offset, it)| Some((offset, of_opcode.get(&(it.opcode(), None))?))),
     );
     found.sort_by_key(|(_, positions)| positions.len());
 

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use super::matcher::Matcher;
-use crate::binary::{HEADER_WORDS, Header};
 use crate::diagnostic::printable;
 use crate::disassemble::{BinaryFile, LinePrinter};
 use crate::grammar::op;
@@ -23,7 +22,7 @@ pub(super) struct Lines<'a> {
 
 impl Lines<'_> {
     pub fn lend<T>(matcher: &Matcher<'_>, then: impl FnOnce(&mut Lines<'_>) -> T) -> T {
-        let words = matcher.expected.module.encode(Header::from_words([0; HEADER_WORDS]));
+        let words = matcher.expected.module.encode_with_blank_header();
         then(&mut Lines {
             matcher,
             expected_file: BinaryFile::new("", &words),

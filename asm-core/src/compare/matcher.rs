@@ -65,8 +65,14 @@ impl<'a> Matcher<'a> {
 
     /// Whether all instructions match in their order. Keeps the pairs of ids only then.
     pub fn matches_in_order(&mut self) -> bool {
-        let (mark, (expected_count, actual_count)) = (self.mark(), self.lengths());
-        let matches = expected_count == actual_count && (0..actual_count).all(|at| self.matches(at, at));
+        let (expected_count, actual_count) = self.lengths();
+        expected_count == actual_count && self.all_match((0..actual_count).map(|at| [at, at]))
+    }
+
+    /// Takes pairs of an expected and an actual position. Keeps the pairs of ids only if all match.
+    pub fn all_match(&mut self, mut positions: impl Iterator<Item = [usize; 2]>) -> bool {
+        let mark = self.mark();
+        let matches = positions.all(|[expected, actual]| self.matches(expected, actual));
         if !matches {
             self.undo_to(mark);
         }

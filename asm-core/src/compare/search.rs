@@ -212,7 +212,10 @@ fn from(sorted: &[usize], first: usize) -> &[usize] {
     &sorted[sorted.partition_point(|&position| position < first)..]
 }
 
-fn positions_by_mention(module: &Module, with_ids: bool) -> HashMap<(Opcode, Option<IdNumber>), Vec<usize>> {
+pub(super) fn positions_by_mention(
+    module: &Module,
+    with_ids: bool,
+) -> HashMap<(Opcode, Option<IdNumber>), Vec<usize>> {
     let mut positions = HashMap::<_, Vec<_>>::default();
     for instruction in module.instructions() {
         // Any raw word may be an id, and so may any word that an expected raw word stands for.

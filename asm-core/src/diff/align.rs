@@ -24,13 +24,7 @@ pub(super) fn matched(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> Al
 
 /// Keeps the pairs of ids only if all instructions match.
 pub(super) fn matches_in_order(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> bool {
-    let mark = pairing.matcher.mark();
-    let matches = sequences[OLD].len() == sequences[NEW].len()
-        && zipped(sequences).all(|[old, new]| pairing.matcher.matches(old, new));
-    if !matches {
-        pairing.matcher.undo_to(mark);
-    }
-    matches
+    sequences[OLD].len() == sequences[NEW].len() && pairing.matcher.all_match(zipped(sequences))
 }
 
 pub(super) fn zipped([old, new]: Sequences<'_>) -> impl DoubleEndedIterator<Item = [usize; 2]> {

@@ -32,9 +32,9 @@ impl<'a> Input<'a> {
             refuse_unreadable(&files)?;
             let assembler = Assembler::new().source_map(true);
             let (assembly, module) = assembler.assemble_sources(&Sources::new(&files), Dialect::Standard)?;
-            let text = assembly.source_map().map(|map| (contents, map.clone()));
+            let (binary, map) = assembly.into_parts();
             let is_open = module.is_some_and(|it| matches!(it.version.origin, VersionOrigin::Default));
-            (Ok(assembly.into_binary()), text, !is_open)
+            (Ok(binary), map.map(|map| (contents, map)), !is_open)
         };
         let binary = binary.map_err(|error| error.in_file(name))?;
         let (module, version) = (Module::from_binary(&binary), binary.header().version);

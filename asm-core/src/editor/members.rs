@@ -58,10 +58,7 @@ fn indexed_members<'m>(
     instruction: Instruction<'m>,
 ) -> Option<Vec<(OperandValue<'m>, Member)>> {
     let mut operands = instruction.arguments();
-    let pointee = |pointer: OperandValue<'_>| match module.as_type(module.type_of(pointer.id()?)?)? {
-        Type::Pointer { pointee, .. } => pointee,
-        _ => None,
-    };
+    let pointee = |pointer: OperandValue<'_>| module.pointee_of(pointer.id()?);
     let mut reached = match instruction.opcode() {
         op::MemberName | op::MemberDecorate | op::MemberDecorateString => {
             let (structure, index) = (operands.next()?.id()?, operands.next()?);

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::{Document, Replacement};
-use crate::binary::{HEADER_WORDS, Header};
 use crate::diagnostic::quoted;
 use crate::lossless::PIN;
+use crate::parse::{is_name_byte, run_flags};
 use crate::tokenizer::{TokenKind, tokenize};
 
 /// The flags of a `; spvasm run:` comment whose values start with an id's name, without its `%`.
@@ -29,13 +29,8 @@ impl Document {
             return Err(format!("`{new}` is in use already"));
         }
         let (old_bare, new_bare) = (&old[1..], &new[1..]);
-        let mentions = self.whole_mentions(old).map(|(range, _)| range);
-        let (with_sigil, bare): (Vec<_>, Vec<_>) =
-            self.in_comments(old_bare).partition(|range| self.text[..range.start].ends_with('%'));
-        let whole = mentions
-            .chain(with_sigil.into_iter().map(|range| range.start - 1..range.end))
-            .map(|range| (range, new.clone()));
-        let bare = bare.into_iter().chain(self.in_spelled_names(old_bare));
+        let whole = self.whole_mentions(old).map(|(range, _)| (range, new.clone()));
+        let bare = self.in_comments(old_bare).chain(self.in_spelled_names(old_bare));
         let mut replacements = Vec::from_iter(whole.chain(bare.map(|range| (range, new_bare.into()))));
         replacements.sort_by_key(|(range, _)| range.start);
         match self.with_replacements(&replacements).words() == self.words() {
@@ -50,15 +45,11 @@ impl Document {
     fn in_comments<'d>(&'d self, name: &'d str) -> impl Iterator<Item = Range<usize>> {
         self.statements().comments.iter().flat_map(move |comment| {
             let line = &self.text[comment.clone()];
-            let is_run = line[1..]
-                .trim_start()
-                .strip_prefix("spvasm")
-                .is_some_and(|rest| rest.trim_start().starts_with("run:"));
+            let is_run = run_flags(line.as_bytes()).is_some();
             let found = line.match_indices(name).map(|(at, _)| at).filter(move |&at| {
                 let flag = line[..at].trim_end_matches([' ', '\t', '=', '\'', '"']);
                 let follows_flag = flag.len() < at && NAMING_FLAGS.iter().any(|it| flag.ends_with(it));
-                let ends_there = !line[at + name.len()..]
-                    .starts_with(|next: char| next.is_ascii_alphanumeric() || next == '_');
+                let ends_there = !line.as_bytes().get(at + name.len()).is_some_and(is_name_byte);
                 let has_sigil = line[..at].ends_with('%');
                 // `--set 0.1=` names a binding.
                 let is_bare_name = is_run && follows_flag && !line[at + name.len()..].starts_with('.');
@@ -78,6 +69,6 @@ impl Document {
     }
 
     fn words(&self) -> Vec<u32> {
-        self.reading().module.encode(Header::from_words([0; HEADER_WORDS]))
+        self.reading().module.encode_with_blank_header()
     }
 }

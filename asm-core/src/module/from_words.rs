@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Module, Origin, Record};
-use crate::binary::{HEADER_WORDS, Header, instructions, word_count};
+use crate::binary::{instructions, word_count};
 use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::Span;
 use crate::disassemble::Binary;
@@ -45,7 +45,7 @@ impl Module {
         if !self.has_raw_words {
             return None;
         }
-        let words = self.encode(Header::from_words([0; HEADER_WORDS]));
+        let words = self.encode_with_blank_header();
         let mut numbering = Numbering::for_module(&words);
         for id in self.ids() {
             numbering.numbers.push(self.number(id));

@@ -260,6 +260,11 @@ impl Module {
         words
     }
 
+    /// For a reader that wants only the instructions.
+    pub fn encode_with_blank_header(&self) -> Vec<u32> {
+        self.encode(Header::from_words([0; HEADER_WORDS]))
+    }
+
     /// A module whose order is that of its arena, and whose ids have `numbers`.
     fn new(
         version: ChosenVersion,

@@ -125,6 +125,6 @@ impl Parser<'_> {
     }
 }
 
-pub(super) fn is_name_byte(byte: &u8) -> bool {
+pub(crate) fn is_name_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_'
 }

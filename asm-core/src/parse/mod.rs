@@ -34,6 +34,8 @@ use cursor::Cursor;
 pub(crate) use due::{Due, due_after};
 use feed::Feed;
 pub(crate) use ids::{Ids, TypeFact, Written};
+#[cfg(feature = "tools")]
+pub(crate) use inputs::is_name_byte;
 pub(crate) use listing::{Awaits, Form, Hole, Listing, Statement};
 pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
@@ -41,6 +43,8 @@ pub(crate) use messages::{no_value, unknown_extended};
 #[cfg(feature = "tools")]
 pub(crate) use omitted::is_number;
 pub(crate) use operand::unescape;
+#[cfg(any(feature = "run", feature = "tools"))]
+pub(crate) use preamble::run_flags;
 pub use preamble::too_large;
 pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable, wrong_encoding};
 pub(crate) use undefined::nearest_defined;

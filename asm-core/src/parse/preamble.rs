@@ -100,6 +100,12 @@ impl Preamble {
     }
 }
 
+/// What follows the marker of a `; spvasm run:` comment. `None` for any other comment.
+#[cfg(any(feature = "run", feature = "tools"))]
+pub(crate) fn run_flags(comment: &[u8]) -> Option<&[u8]> {
+    comment[1..].trim_ascii_start().strip_prefix(b"spvasm")?.trim_ascii_start().strip_prefix(b"run:")
+}
+
 /// The comments before a file's first instruction. A stray word among them, such as a Markdown fence, gets its own error.
 pub(crate) fn leading_comments(text: &[u8], file: Span) -> impl Iterator<Item = Span> {
     Tokens::within(text, file.range())

@@ -3,6 +3,7 @@
 //! Users store these lines, so they are split into words in this way for ever.
 
 use crate::diagnostic::{Code, Diagnostic, Error, Log, Message, Sources, Span};
+use crate::parse::run_flags;
 use crate::tokenizer::{TokenKind, tokenize};
 
 /// One such comment.
@@ -31,9 +32,7 @@ pub fn run_comments<'t>(
     let (mut comments, mut splitter, mut log) =
         (Vec::<RunComment<'_>>::new(), Splitter::default(), Log::strict());
     for token in tokenize(text).filter(|token| token.kind() == TokenKind::Comment) {
-        let rest =
-            text[token.range()][1..].trim_ascii_start().strip_prefix(b"spvasm").map(<[u8]>::trim_ascii_start);
-        let Some(flags) = rest.and_then(|rest| rest.strip_prefix(b"run:")) else {
+        let Some(flags) = run_flags(&text[token.range()]) else {
             if is_near_miss(&text[token.range()]) {
                 log.warning(Code::RUN_COMMENT, Span::new(token.range()), || {
                     Message::new("this comment gives no flags to the run")

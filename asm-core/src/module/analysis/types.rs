@@ -83,7 +83,7 @@ impl Module {
     }
 
     /// The type that a value points to.
-    #[cfg(feature = "run")]
+    #[cfg(any(feature = "run", feature = "tools"))]
     pub fn pointee_of(&self, pointer: Id) -> Option<Id> {
         let Type::Pointer { pointee, .. } = self.as_type(self.type_of(pointer)?)? else { return None };
         pointee
