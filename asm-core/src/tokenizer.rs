@@ -14,11 +14,18 @@
 //! assert_eq!(&text[comment.range()], "; unsigned");
 //! ```
 
+mod lexeme;
+mod search;
+mod window;
+
 use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use logos::{Lexer, Logos};
+use lexeme::Lexeme;
+use logos::Logos;
+pub(crate) use search::length_before;
+use window::Window;
 
 /// Returns the tokens of `text`, comments included.
 pub fn tokenize<T: AsRef<[u8]> + ?Sized>(text: &T) -> Tokens<'_> {
@@ -57,11 +64,13 @@ pub struct Token {
 
 impl Token {
     /// The token's class.
+    #[inline]
     pub fn kind(self) -> TokenKind {
         self.kind
     }
 
     /// The token's bytes in the text. In valid UTF-8 both ends are character boundaries.
+    #[inline]
     pub fn range(self) -> Range<usize> {
         self.start..self.end
     }
@@ -69,14 +78,17 @@ impl Token {
 
 /// The iterator that [`tokenize`] returns.
 #[derive(Clone)]
-pub struct Tokens<'t>(Lexer<'t, Lexeme>);
+pub struct Tokens<'t> {
+    text: &'t [u8],
+    /// Where the last token ended.
+    offset: usize,
+    window: Window<'t>,
+}
 
 impl<'t> Tokens<'t> {
     pub(crate) fn starting_at(text: &'t [u8], start: usize) -> Self {
-        let mut lexer = Lexeme::lexer(text);
         let mark = if text[start..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-        lexer.bump(start + mark);
-        Self(lexer)
+        Self { text, offset: start + mark, window: Window::SPENT }
     }
 
     /// Their ranges are those in the whole text.
@@ -85,24 +97,31 @@ impl<'t> Tokens<'t> {
     }
 }
 
+/// The first token at or after `offset`, whatever its kind.
+#[inline(never)]
+fn any_token(text: &[u8], offset: usize) -> Option<Token> {
+    let start = offset + text[offset..].iter().position(|&byte| !is_white_space(byte))?;
+    let mut lexer = Lexeme::lexer(&text[start..]);
+    let kind = lexer.next()?.map_or(TokenKind::Word, Lexeme::kind);
+    Some(Token { kind, start, end: start + lexer.span().end })
+}
+
+#[inline(always)]
+fn is_white_space(byte: u8) -> bool {
+    (byte == b' ') | (byte == b'\n') | (byte == b'\t') | (byte == b'\r')
+}
+
 impl Iterator for Tokens<'_> {
     type Item = Token;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Token> {
-        self.0.bump(leading_white_space(self.0.remainder()));
-        let kind = match self.0.next()?.unwrap_or(Lexeme::Word) {
-            Lexeme::Id => TokenKind::Id,
-            Lexeme::Opcode => TokenKind::Opcode,
-            Lexeme::Equals => TokenKind::Equals,
-            Lexeme::String => TokenKind::String,
-            Lexeme::Immediate => TokenKind::Immediate,
-            Lexeme::Word => TokenKind::Word,
-            Lexeme::Comment => TokenKind::Comment,
-            Lexeme::Punctuation => TokenKind::Punctuation,
-        };
-        let Range { start, end } = self.0.span();
-        Some(Token { kind, start, end })
+        if self.window.is_spent() {
+            self.window = Window::at(self.text, self.offset);
+        }
+        let token = self.window.next_token().or_else(|| any_token(self.text, self.offset));
+        self.offset = token.map_or(self.text.len(), |token| token.end);
+        token
     }
 }
 
@@ -110,87 +129,26 @@ impl FusedIterator for Tokens<'_> {}
 
 impl fmt::Debug for Tokens<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tokens").field("offset", &self.0.span().end).finish()
+        f.debug_struct("Tokens").field("offset", &self.offset).finish()
     }
 }
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Apart from [`TokenKind`], so that logos is no part of the public API.
-#[derive(Logos, Clone, Copy)]
-#[logos(utf8 = false)]
-#[logos(subpattern plain = br#"[^ \t\r\n;,()"\\]"#)]
-enum Lexeme {
-    #[regex(b"%[A-Za-z0-9_]+", priority = 9)]
-    Id,
-    #[regex(b"Op[A-Z](?&plain)*", priority = 9)]
-    Opcode,
-    #[token(b"=", priority = 9)]
-    Equals,
-    #[token(b"\"", finish_word, priority = 9)]
-    String,
-    #[regex(b"!(?&plain)*", priority = 9)]
-    Immediate,
-    #[regex(b"(?&plain)+", priority = 1)]
-    #[regex(br#"(?&plain)+"|(?&plain)*\\"#, finish_word, priority = 1)]
-    Word,
-    #[token(b";", finish_comment)]
-    Comment,
-    #[regex(b"[(),]")]
-    Punctuation,
-}
-
-const WHITE_SPACE: u64 = 1 << b' ' | 1 << b'\t' | 1 << b'\r' | 1 << b'\n';
-
-/// Most of a disassembly is indentation, so this passes over spaces eight at a time.
-#[inline(always)]
-fn leading_white_space(text: &[u8]) -> usize {
-    if let [b' ', b'!'..=0xff, ..] = text {
-        return 1;
-    }
-    let mut length = 0;
-    while text.get(length).is_some_and(|&byte| byte <= b' ' && WHITE_SPACE >> byte & 1 == 1) {
-        length += 1;
-        while let Some(chunk) = text[length..].first_chunk() {
-            let others = u64::from_le_bytes(*chunk) ^ u64::from_le_bytes([b' '; 8]);
-            length += others.trailing_zeros() as usize / 8;
-            if others != 0 {
-                break;
+#[test]
+fn windows_give_the_tokens_that_logos_gives() {
+    let pieces =
+        ["%", "%a", "=", "Op", "OpA", "O", "z_9", "Z", " ", " ", " ", "\n", "\r", "\t", "             "];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..5000 {
+        let mut text = Vec::new();
+        for _ in 0..random.usize(..200) {
+            match random.u8(..16) {
+                0 => text.push(random.u8(..)),
+                _ => text.extend(random.choice(pieces).unwrap().bytes()),
             }
         }
+        let by_logos = std::iter::successors(any_token(&text, 0), |token| any_token(&text, token.end));
+        assert!(tokenize(&text).eq(by_logos), "{}", text.escape_ascii());
     }
-    length
-}
-
-/// Reads on from a quote or a backslash. As a regex this would recurse once per escape in debug builds.
-fn finish_word(lexer: &mut Lexer<'_, Lexeme>) {
-    let mut quoted = lexer.slice().ends_with(b"\"");
-    let mut length = usize::from(!quoted);
-    let rest = lexer.remainder();
-    while let Some(byte) = rest.get(length) {
-        match byte {
-            b'\\' => length += 1,
-            b'"' => quoted = !quoted,
-            b' ' | b'\t' | b'\r' | b'\n' | b';' | b',' | b'(' | b')' if !quoted => break,
-            _ => {}
-        }
-        length += 1;
-    }
-    lexer.bump(length.min(rest.len()));
-}
-
-/// A lone CR ends a comment if code follows it, so that a file with CR line ends loses nothing
-/// while a stray CR in prose stays harmless.
-fn finish_comment(lexer: &mut Lexer<'_, Lexeme>) {
-    let rest = lexer.remainder();
-    let mut length = 0;
-    loop {
-        length += rest[length..].iter().take_while(|byte| !matches!(byte, b'\n' | b'\r')).count();
-        let blanks = rest[length..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
-        match rest[length + blanks..] {
-            [] | [b'\n' | b';' | b'%' | b'!' | b'"', ..] | [b'O', b'p', b'A'..=b'Z', ..] => break,
-            _ => length += blanks,
-        }
-    }
-    lexer.bump(length);
 }

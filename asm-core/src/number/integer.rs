@@ -11,6 +11,17 @@ pub(crate) fn parse_u32(text: &[u8]) -> Result<u32, NumberError> {
 
 #[inline]
 pub(super) fn parse(text: &[u8], width: u8, signed: bool) -> Result<u64, NumberError> {
+    // Most literals are small indices, which any common type holds.
+    match *text {
+        [ones @ b'0'..=b'9'] if width >= 8 => Ok((ones - b'0').into()),
+        [tens @ b'1'..=b'9', ones @ b'0'..=b'9'] if width >= 8 => {
+            Ok(((tens - b'0') * 10 + (ones - b'0')).into())
+        }
+        _ => parse_any(text, width, signed),
+    }
+}
+
+fn parse_any(text: &[u8], width: u8, signed: bool) -> Result<u64, NumberError> {
     let value = parse_integer_text(text)?;
     match text {
         [b'-', ..] if !signed => Err(NumberError::OutOfRange),

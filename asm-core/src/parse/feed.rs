@@ -83,21 +83,22 @@ impl<'t> Feed<'t> {
 }
 
 /// Returns how many places it filled.
-fn tokenize_into(places: &mut [Lookahead], text: &[u8], tokens: &mut Tokens<'_>) -> usize {
-    let mut filled = 0;
+fn tokenize_into(places: &mut [Lookahead], text: &[u8], saved: &mut Tokens<'_>) -> usize {
+    // A copy can stay in registers.
+    let (mut filled, mut tokens) = (0, saved.clone());
     while let Some(place) = places.get_mut(filled)
         && let Some(token) = tokens.next()
     {
-        place.kind = Some(token.kind());
-        place.span = Span::new(token.range());
-        place.key = match token.kind() {
-            TokenKind::Id => IdKey::of(&text[token.range()][1..]).0,
-            TokenKind::Opcode => {
-                CORE.position_of(&text[token.range()]).map_or(u32::MAX, |position| position as u32)
-            }
+        let range = token.range();
+        let key = match token.kind() {
+            TokenKind::Id => IdKey::of(text, range.start + 1..range.end).0,
+            TokenKind::Opcode => CORE.position_of(&text[range]).map_or(u32::MAX, |position| position as u32),
+            TokenKind::Comment => continue,
             _ => 0,
         };
-        filled += usize::from(token.kind() != TokenKind::Comment);
+        *place = Lookahead { kind: Some(token.kind()), span: Span::new(token.range()), key };
+        filled += 1;
     }
+    *saved = tokens;
     filled
 }

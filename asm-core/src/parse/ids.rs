@@ -1,6 +1,7 @@
 //! The ids of a text: their names, their numbers, and what the parser must remember of them.
 
 use std::num::NonZeroU32;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
@@ -17,11 +18,15 @@ pub(crate) struct IdKey(pub u32);
 
 impl IdKey {
     #[inline(always)]
-    pub fn of(name: &[u8]) -> Self {
-        match name {
-            [b'0'..=b'9', ..] => Self(plain_number(name).unwrap_or(0)),
-            _ => Self(NameHash::of(name).0),
-        }
+    pub fn of(text: &[u8], name: Range<usize>) -> Self {
+        let (last_eight, name) = (text[..name.end].last_chunk(), &text[name]);
+        Self(match (name, last_eight) {
+            ([b'1'..=b'9', ..], Some(&bytes)) if name.len() <= 8 => {
+                last_digits(bytes, name.len()).unwrap_or(0)
+            }
+            ([b'0'..=b'9', ..], _) => plain_number(name).unwrap_or(0),
+            _ => NameHash::of(name).0,
+        })
     }
 }
 
@@ -186,12 +191,14 @@ impl Ids {
 
     #[inline(never)]
     fn named_id(&mut self, text: &[u8], span: Span, hash: NameHash) -> Id {
-        let (name, facts) = (without_percent(&text[span.range()]), &self.facts);
-        let has_name =
-            |position: u32| without_percent(&text[facts[position as usize].mention.range()]) == name;
+        let (written, facts) = (&text[span.range()], &self.facts);
+        let has_name = |position: u32| {
+            let mention = &text[facts[position as usize].mention.range()];
+            mention == written || without_percent(mention) == without_percent(written)
+        };
         match self.hashed.get_or_insert(hash, facts.len() as u32, has_name) {
             Some(position) => Id::new(position as usize),
-            None => self.add_named(name, span),
+            None => self.add_named(without_percent(written), span),
         }
     }
 
@@ -315,6 +322,18 @@ fn plain_number(name: &[u8]) -> Option<u32> {
         .try_fold(0, |value, digit| digit.is_ascii_digit().then(|| value * 10 + u32::from(digit - b'0')))
 }
 
+/// The value of the last `count` of eight bytes, if those of a name are all digits. It joins neighbours, all at once.
+#[inline(always)]
+fn last_digits(bytes: [u8; 8], count: usize) -> Option<u32> {
+    let digits = (u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b'0'; 8])) & u64::MAX << (8 * (8 - count));
+    // Of the bytes that a name may hold, only the digits share their upper half with `0`.
+    (digits & u64::from_le_bytes([0xf0; 8]) == 0).then(|| {
+        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        fours as u32 * 10_000 + (fours >> 32) as u32
+    })
+}
+
 #[inline(always)]
 fn without_percent(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"%").unwrap_or(name)
@@ -339,4 +358,19 @@ impl std::ops::IndexMut<Id> for Ids {
 #[test]
 fn facts_stay_small() {
     assert!(size_of::<IdFacts>() <= 24);
+}
+
+#[test]
+fn a_number_is_its_own_key() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..20_000 {
+        let length = random.usize(1..12);
+        let digit =
+            |at| if at > 0 && random.u8(..20) == 0 { random.alphanumeric() } else { random.digit(10) };
+        let name = String::from_iter((0..length).map(digit));
+        let number = name.parse().ok().filter(|_| length < 10 && !name.starts_with('0'));
+        let text = format!("OpBranch %{name}");
+        let key = IdKey::of(text.as_bytes(), text.len() - length..text.len());
+        assert_eq!(key.0, number.unwrap_or(0), "{name}");
+    }
 }

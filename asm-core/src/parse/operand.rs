@@ -9,7 +9,7 @@ use crate::grammar::{
 };
 use crate::id::Id;
 use crate::number::{NumberError, NumberType};
-use crate::tokenizer::TokenKind;
+use crate::tokenizer::{TokenKind, length_before};
 
 /// Why the current token is not the operand that is due. Its message is made only if it is reported.
 #[derive(Clone, Copy)]
@@ -310,7 +310,7 @@ pub(crate) fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'sta
     let mut first_close = None;
     let mut quoted = true;
     let last = loop {
-        let plain = rest.iter().position(|byte| matches!(byte, b'\\' | b'"' | 0)).unwrap_or(rest.len());
+        let plain = length_before([b'\\', b'"', 0], rest);
         bytes.extend_from_slice(&rest[..plain]);
         rest = &rest[plain..];
         match *rest {

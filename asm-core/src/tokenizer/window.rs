@@ -1,0 +1,92 @@
+//! A shortcut past logos for the tokens that make up nearly all of a text: names between white space.
+//!
+//! It finds their ends 64 bytes at a time, where the processor would mispredict a branch of logos at each.
+
+use super::{Token, TokenKind, is_white_space};
+
+const WIDTH: usize = u64::BITS as usize;
+
+/// The words that lie wholly in 64 bytes, up to the first with more than a name after its first byte.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'t> {
+    /// With two more, so that the first three bytes of any word can be read without a check.
+    bytes: &'t [u8; WIDTH + 2],
+    offset: usize,
+    /// A bit for the first byte of each word.
+    starts: u64,
+    /// A bit for the white space after each word.
+    ends: u64,
+}
+
+impl<'t> Window<'t> {
+    pub const SPENT: Self = Self { bytes: &[0; WIDTH + 2], offset: 0, starts: 0, ends: 0 };
+
+    /// `offset` is not inside a token. Near the end of the text the window has no words.
+    #[inline(always)]
+    pub fn at(text: &'t [u8], offset: usize) -> Self {
+        let Some(bytes @ [within @ .., _, _]) = text[offset..].first_chunk::<{ WIDTH + 2 }>() else {
+            return Self::SPENT;
+        };
+        let (in_word, in_name) = classify(within);
+        let after_word = in_word << 1;
+        let others = in_word & after_word & !in_name;
+        let before_others = others.wrapping_sub(1) & !others;
+        Self { bytes, offset, starts: in_word & !after_word, ends: after_word & !in_word & before_others }
+    }
+
+    #[inline(always)]
+    pub fn is_spent(&self) -> bool {
+        self.ends == 0
+    }
+
+    /// `None` leaves the token to logos, and spends the window.
+    #[inline(always)]
+    pub fn next_token(&mut self) -> Option<Token> {
+        if self.is_spent() {
+            return None;
+        }
+        let (start, end) =
+            (self.starts.trailing_zeros() as usize % WIDTH, self.ends.trailing_zeros() as usize);
+        self.starts &= self.starts - 1;
+        self.ends &= self.ends - 1;
+        let kind = match self.bytes[start] {
+            b'%' if end > start + 1 => TokenKind::Id,
+            b'O' if self.bytes[start + 1] == b'p' && self.bytes[start + 2].is_ascii_uppercase() => {
+                TokenKind::Opcode
+            }
+            b'=' if end == start + 1 => TokenKind::Equals,
+            first if is_in_name(first) => TokenKind::Word,
+            _ => {
+                self.ends = 0;
+                return None;
+            }
+        };
+        Some(Token { kind, start: self.offset + start, end: self.offset + end })
+    }
+}
+
+/// A bit for each byte that is no white space, and one for each that a name may hold.
+#[inline(never)]
+fn classify(bytes: &[u8; WIDTH]) -> (u64, u64) {
+    // In this form the compiler tests the bytes with vector instructions.
+    let (mut in_word, mut in_name) = ([0; WIDTH], [0; WIDTH]);
+    for index in 0..WIDTH {
+        in_word[index] = u8::from(!is_white_space(bytes[index]));
+        in_name[index] = u8::from(is_in_name(bytes[index]));
+    }
+    (bits_of(&in_word), bits_of(&in_name))
+}
+
+#[inline(always)]
+fn is_in_name(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
+}
+
+#[inline(always)]
+fn bits_of(flags: &[u8; WIDTH]) -> u64 {
+    /// Gathers the lowest bit of each byte in the highest byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let eights =
+        flags.as_chunks().0.iter().map(|eight| u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56);
+    eights.enumerate().fold(0, |bits, (index, eight)| bits | eight << (8 * index))
+}
