@@ -80,10 +80,12 @@ impl Module {
             if let Some(Some((entry, like))) = model.as_deref()
                 && has_same_kinds(encoded, &binary[*like..], &kinds[*like..])
             {
-                for (at, &word) in encoded.iter().enumerate().skip(1) {
-                    kinds[offset + at] = kinds[like + at];
-                    if kinds[like + at].is_id() {
-                        words[offset + at] = numbering.id(word).to_word();
+                let (earlier, later) = kinds.split_at_mut(offset + 1);
+                let operands = words[offset + 1..range.end].iter_mut().zip(later);
+                for ((word, kind), &model_kind) in operands.zip(&earlier[like + 1..]) {
+                    *kind = model_kind;
+                    if model_kind.is_id() {
+                        *word = numbering.id(*word).to_word();
                     }
                 }
                 decoder.learn(entry, encoded);
@@ -127,7 +129,7 @@ impl Module {
 fn has_same_kinds(encoded: &[u32], model: &[u32], kinds: &[WordKind]) -> bool {
     let is_whole = encoded[0] == model[0] && encoded.len() == word_count(model[0]);
     is_whole
-        && encoded.iter().zip(model).zip(kinds).skip(1).all(|((&word, &model), &kind)| match kind {
+        && encoded[1..].iter().zip(&model[1..]).zip(&kinds[1..]).all(|((&word, &model), &kind)| match kind {
             WordKind::Integer => true,
             WordKind::Enum(_) | WordKind::Mask(_) => word == model,
             _ => kind.is_id() && word != 0,

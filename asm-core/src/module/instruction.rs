@@ -68,7 +68,7 @@ impl<'m> Instruction<'m> {
 
     #[inline(always)]
     pub fn opcode(self) -> Opcode {
-        Opcode::of(self.module.words[self.record.first_word as usize])
+        self.record.opcode
     }
 
     /// `None` for an opcode that the grammar lacks.

@@ -84,6 +84,8 @@ struct Record {
     /// Its index in `order`.
     position: u32,
     origin: Origin,
+    /// As in its first word. Most loops over instructions need no other word of most of them.
+    opcode: Opcode,
     /// The opcode's position in the grammar, or one past any position.
     entry: u16,
     /// The word that holds its result, or 0. If that is 2, the word before it holds the result type.
@@ -94,12 +96,14 @@ struct Record {
 impl Record {
     #[inline]
     fn new(words: &[u32], first_word: usize, origin: Origin, is_readable: bool) -> Self {
-        let entry = CORE.position_of_value(Opcode::of(words[0]).0.into());
+        let opcode = Opcode::of(words[0]);
+        let entry = CORE.position_of_value(opcode.0.into());
         Self {
             first_word: first_word as u32,
             word_count: words.len() as u32,
             position: 0,
             origin,
+            opcode,
             entry: entry.map_or(u16::MAX, |position| position as u16),
             result_word: entry.and_then(|position| CORE.entries[position].result_word()).unwrap_or(0) as u8,
             is_readable,
@@ -311,5 +315,5 @@ impl Module {
 
 #[test]
 fn records_stay_small() {
-    assert!(size_of::<Record>() <= 28 && size_of::<IdRecord>() <= 16 && size_of::<WordKind>() == 2);
+    assert!(size_of::<Record>() <= 32 && size_of::<IdRecord>() <= 16 && size_of::<WordKind>() == 2);
 }
