@@ -129,14 +129,16 @@ impl Decoder {
         while let Some(&word) = words.get(at) {
             let operand = self.walk.next().ok_or(DecodeError::SurplusWords)?;
             let kind = operand.kind;
-            let (value, length) = match kind {
-                _ if kind.is_id() && word == 0 => return Err(DecodeError::IdZero),
-                Kind::Result => (Decoded::Result(IdNumber(word)), 1),
-                _ if kind.is_id() => (Decoded::Id(IdNumber(word)), 1),
-                _ => self.literal(kind, words, at)?,
-            };
+            if !kind.is_id() {
+                at += self.push_literal(operand, words, at)?;
+                continue;
+            } else if word == 0 {
+                return Err(DecodeError::IdZero);
+            }
+            let id = IdNumber(word);
+            let value = if matches!(kind, Kind::Result) { Decoded::Result(id) } else { Decoded::Id(id) };
             self.fields.push(Field { word: at, operand, value });
-            at += length;
+            at += 1;
         }
         let next = self.walk.next();
         self.is_open_ended = next.is_some();
@@ -146,7 +148,21 @@ impl Decoder {
         }
     }
 
+    /// Returns its length in words. A function of its own keeps the loop over ids short.
+    #[inline(never)]
+    fn push_literal(
+        &mut self,
+        operand: &'static Operand,
+        words: &[u32],
+        at: usize,
+    ) -> Result<usize, DecodeError> {
+        let (value, length) = self.literal(operand.kind, words, at)?;
+        self.fields.push(Field { word: at, operand, value });
+        Ok(length)
+    }
+
     /// The operand at `words[at]`, and its length in words.
+    #[inline(always)]
     fn literal(&mut self, kind: Kind, words: &[u32], at: usize) -> Result<(Decoded, usize), DecodeError> {
         let word = words[at];
         // A constant's result type or a switch's selector, which decides how its numbers are read.

@@ -40,7 +40,8 @@ pub struct Binary<'w> {
 }
 
 impl<'w> Binary<'w> {
-    pub(crate) fn from_words(words: impl Into<Cow<'w, [u32]>>) -> Result<Self, NotSpirv> {
+    /// Takes words of either byte order.
+    pub fn from_words(words: impl Into<Cow<'w, [u32]>>) -> Result<Self, NotSpirv> {
         let mut words = words.into();
         refuse_over_limit(words.len().saturating_mul(4))?;
         let big_endian = match words.first() {
@@ -65,8 +66,10 @@ impl<'w> Binary<'w> {
     /// Reads the contents of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, NotSpirv> {
         refuse_over_limit(bytes.len())?;
+        if is_binary(bytes) {
+            return Self::from_raw_bytes(bytes);
+        }
         match Dump::read(bytes) {
-            _ if is_binary(bytes) => Self::from_raw_bytes(bytes),
             Some(Dump { bytes, fault: None }) => Self::from_raw_bytes(&bytes),
             Some(Dump { bytes, fault: Some(fault) }) if is_binary(&bytes) => Err(not_spirv(fault)),
             dump => match kind_of_text(bytes).or(dump.and_then(|dump| dump.fault)) {

@@ -8,6 +8,7 @@ use crate::diagnostic::printable_lines;
 use crate::grammar::{Entry, Opcode};
 use crate::id::IdNumber;
 use crate::number::push_decimal;
+use crate::tokenizer::length_before;
 
 pub(super) const GREY: &[u8] = b"\x1b[1;30m";
 pub(super) const RESET: &[u8] = b"\x1b[0m";
@@ -49,9 +50,18 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
         }
         pad(nesting, out);
         out.extend_from_slice(entry.name.as_bytes());
-        for field in fields.iter().filter(|field| !matches!(field.value, Decoded::Result(_))) {
-            out.push(b' ');
-            self.operand(field, words, out);
+        for field in fields {
+            match field.value {
+                Decoded::Result(_) => {}
+                Decoded::Id(id) if !self.color => {
+                    out.extend_from_slice(b" %");
+                    (self.name)(id, out);
+                }
+                _ => {
+                    out.push(b' ');
+                    self.operand(field, words, out);
+                }
+            }
         }
     }
 
@@ -76,7 +86,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
         out.extend_from_slice(b" = ");
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn operand(&self, field: &Field, words: &[u32], out: &mut Vec<u8>) {
         match field.value {
             Decoded::Id(id) | Decoded::Result(id) => {
@@ -89,7 +99,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
                 number_type.print(bits, out);
                 self.paint(RESET, out);
             }
-            Decoded::String(_) => self.string(&words[field.word..], out),
+            Decoded::String(length) => self.string(&words[field.word..][..length], out),
             Decoded::Enumerant(enumerant) => out.extend_from_slice(enumerant.name.as_bytes()),
             Decoded::Mask(table, mask) => {
                 let none = table.by_value(0).filter(|_| mask == 0);
@@ -117,11 +127,15 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
         out.push(b'"');
         self.paint(GREEN, out);
         let start = out.len();
-        for byte in string_bytes(words) {
-            if matches!(byte, b'"' | b'\\') {
-                out.push(b'\\');
+        words.iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
+        let plain_end = start + length_before([0, b'"', b'\\'], &out[start..]);
+        let needs_escapes = out.get(plain_end).is_some_and(|&byte| byte != 0);
+        out.truncate(plain_end);
+        if needs_escapes {
+            for byte in string_bytes(words).skip(plain_end - start) {
+                out.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+                out.push(byte);
             }
-            out.push(byte);
         }
         if self.hide_controls {
             let visible = printable_lines(&out.split_off(start));

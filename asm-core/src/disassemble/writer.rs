@@ -232,7 +232,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
     }
 
     /// Prints the instruction that was decoded last. `level` is that of its block, if blocks are indented.
-    #[inline]
+    #[inline(always)]
     fn line(
         &mut self,
         offset: usize,

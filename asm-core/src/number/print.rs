@@ -33,9 +33,27 @@ impl NumberType {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn push_decimal(value: u64, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    if value >= 100_000_000 {
+        return push_long_decimal(value, out);
+    }
+    // Each step splits all the parts at once. Multiplying and shifting divides them by 100, then by 10.
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
+    let pairs = hundreds | (fours - hundreds * 100) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+    let digits = tens | (pairs - tens * 10) << 8;
+    let leading_zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+    // A copy of a fixed size is several times cheaper than one of the number's own length.
+    let end = out.len() + 8 - leading_zeros;
+    out.extend_from_slice(&((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * leading_zeros)).to_le_bytes());
+    out.truncate(end);
+}
+
+#[cold]
+fn push_long_decimal(value: u64, out: &mut Vec<u8>) {
+    let _ = write!(out, "{value}");
 }
 
 /// C's `%.*g`, for a value that is not negative.
@@ -64,4 +82,15 @@ fn push_hex(Magnitude { significand, exponent }: Magnitude, out: &mut Vec<u8>) {
         0 => write!(out, "0x1p{exponent:+}"),
         fraction => write!(out, "0x1.{}p{exponent:+}", format!("{fraction:016x}").trim_end_matches('0')),
     };
+}
+
+#[test]
+fn decimals_are_those_of_the_standard_library() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let each_half = (0..10_000).flat_map(|half| [half, half * 10_000, half * 10_001]);
+    for value in each_half.chain((0..20_000).map(|_| random.u64(..) >> random.u32(..64))) {
+        let mut out = vec![b'%'];
+        push_decimal(value, &mut out);
+        assert_eq!(out, format!("%{value}").into_bytes());
+    }
 }
