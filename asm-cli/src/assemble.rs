@@ -1,23 +1,58 @@
 //! `spvasm as`, and the reading of texts that other commands share.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::slice;
 
 use clap::error::ErrorKind;
 use spirv_asm_core::internal::cli::{Destination, MAX_INPUT_BYTES, too_large, write_text};
 use spirv_asm_core::{Assembler, Assembly};
 
-use crate::args::{AsArgs, Emit, Reading, Writing};
+use crate::args::{AsArgs, AsManyArgs, Emit, Reading};
+use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::files::{self, Contents};
 use crate::report::{Reported, Reporter};
 use crate::validate;
 
+/// `spvasm as`, which unlike `spirv-as` takes folders and `--out-dir`.
+pub fn assemble_many(AsManyArgs { out_dir, assembling: args }: &AsManyArgs) -> Result<(), Reported> {
+    let format = args.reading.checking.message_format;
+    let reporter = Reporter::new(format);
+    let Some(out_dir) = out_dir else {
+        let texts = read_inputs(&files_of_one_module(args, reporter)?, reporter)?;
+        return assemble_texts(&texts, args, Assembler::new(), &args.writing.output, reporter);
+    };
+    let extension = match args.writing.emit {
+        Emit::Binary => BINARY,
+        Emit::Text => TEXT,
+        Emit::Hex => "hex",
+    };
+    Batch::into_folder(&args.files, &[TEXT], out_dir, extension, format)?.run(|job, reporter| {
+        let texts = read_inputs(slice::from_ref(&job.input), reporter)?;
+        assemble_texts(&texts, args, Assembler::new(), &job.output, reporter)
+    })
+}
+
+fn files_of_one_module(args: &AsArgs, reporter: Reporter) -> Result<Vec<PathBuf>, Reported> {
+    const WAYS_OUT: &str = "--out-dir for a module each, or --arrange or --infer to be one module";
+    match &args.files[..] {
+        paths if args.reading.joins_texts() => batch::texts_in(paths, reporter),
+        [path] if batch::is_folder(path) => {
+            Err(reporter.error(format_args!("{} is a folder, whose files need {WAYS_OUT}", path.display())))
+        }
+        [path] => Ok(vec![path.clone()]),
+        _ => clap::Error::raw(ErrorKind::TooManyValues, format!("several input files need {WAYS_OUT}\n"))
+            .exit(),
+    }
+}
+
 pub fn assemble(args: &AsArgs, assembler: Assembler) -> Result<(), Reported> {
-    assemble_texts(&read_module(args)?, args, assembler)
+    let reporter = Reporter::new(args.reading.checking.message_format);
+    assemble_texts(&read_module(args)?, args, assembler, &args.writing.output, reporter)
 }
 
 pub fn read_module(args: &AsArgs) -> Result<Vec<NamedContents>, Reported> {
-    if args.files.len() > 1 && !args.reading.arrange && args.reading.infer != Some(true) {
+    if args.files.len() > 1 && !args.reading.joins_texts() {
         clap::Error::raw(
             ErrorKind::TooManyValues,
             "several input files need --arrange or --infer, which make them one module\n",
@@ -31,20 +66,21 @@ pub fn assemble_texts(
     texts: &[NamedContents],
     args: &AsArgs,
     mut assembler: Assembler,
+    output: &Path,
+    reporter: Reporter,
 ) -> Result<(), Reported> {
     if let Some(word) = args.generator {
         assembler = assembler.generator(word);
     }
-    let reporter = Reporter::new(args.reading.checking.message_format);
     if args.debug_names {
         assembler = assembler.debug_names(true);
     }
     let assembler = assembler.source_map(args.writing.emit == Emit::Text);
-    write(&build(texts, &args.reading, assembler, reporter)?, &args.writing, reporter)
+    write(&build(texts, &args.reading, assembler, reporter)?, args.writing.emit, output, reporter)
 }
 
-pub fn write(assembly: &Assembly, args: &Writing, reporter: Reporter) -> Result<(), Reported> {
-    let written = files::write(&args.output, |out, is_terminal| match args.emit {
+pub fn write(assembly: &Assembly, emit: Emit, output: &Path, reporter: Reporter) -> Result<(), Reported> {
+    let written = files::write(output, |out, is_terminal| match emit {
         Emit::Binary => assembly.write_to(out),
         Emit::Text => {
             write_text(assembly, if is_terminal { Destination::Terminal } else { Destination::File }, out)
@@ -52,7 +88,7 @@ pub fn write(assembly: &Assembly, args: &Writing, reporter: Reporter) -> Result<
         Emit::Hex => write_hex(assembly.words(), out),
     });
     match written {
-        Err(error) if error.is_closed_pipe() && args.emit == Emit::Text => Ok(()),
+        Err(error) if error.is_closed_pipe() && emit == Emit::Text => Ok(()),
         other => other.map_err(|error| reporter.error(error)),
     }
 }

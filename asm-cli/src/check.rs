@@ -1,23 +1,28 @@
 //! `spvasm check`.
 
 use std::path::PathBuf;
+use std::slice;
 
 use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Checker, TargetEnv};
 
 use crate::args::{CheckArgs, Reading};
 use crate::assemble::{NamedContents, build, read_inputs};
+use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::report::{Reported, Reporter};
 use crate::validate;
 
-pub fn check(args: &CheckArgs) -> Result<(), Reported> {
-    let files_per_module = if args.reading.arrange { args.files.len() } else { 1 };
-    let outcomes = args.files.chunks(files_per_module).map(|paths| check_module(paths, &args.reading));
-    outcomes.fold(Ok(()), Result::and)
+pub fn check(CheckArgs { files, reading }: &CheckArgs) -> Result<(), Reported> {
+    let format = reading.checking.message_format;
+    if reading.arrange {
+        let reporter = Reporter::new(format);
+        return check_module(&batch::texts_in(files, reporter)?, reading, reporter);
+    }
+    Batch::in_place(files, &[TEXT, BINARY], format)
+        .run(|job, reporter| check_module(slice::from_ref(&job.input), reading, reporter))
 }
 
-fn check_module(paths: &[PathBuf], reading: &Reading) -> Result<(), Reported> {
-    let reporter = Reporter::new(reading.checking.message_format);
+fn check_module(paths: &[PathBuf], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
     check_contents(&read_inputs(paths, reporter)?, reading, None, reporter)
 }
 

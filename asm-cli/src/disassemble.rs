@@ -1,46 +1,97 @@
 //! `spvasm dis`.
 
-use spirv_asm_core::internal::cli::{Binary, Destination, MAX_INPUT_BYTES, write_disassembly};
+use std::path::Path;
+
+use clap::error::ErrorKind;
+use spirv_asm_core::internal::cli::{Binary, Destination, MAX_INPUT_BYTES, printable, write_disassembly};
 use spirv_asm_core::{Disassembler, Disassembly};
 
-use crate::args::DisArgs;
+use crate::args::{DisArgs, DisFlags, DisManyArgs, MessageFormat};
+use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::files;
 use crate::report::{Reported, Reporter};
 
-pub fn disassemble(args: &DisArgs) -> Result<(), Reported> {
-    let reporter = Reporter::default();
-    let name = files::name(&args.file);
+enum Written {
+    Whole,
+    UntilThePipeClosed,
+}
+
+/// `spvasm dis`, which unlike `spirv-dis` takes many files, folders and `--out-dir`.
+pub fn disassemble_many(DisManyArgs { files, out_dir, flags }: &DisManyArgs) -> Result<(), Reported> {
+    match (out_dir, &files[..]) {
+        (Some(out_dir), _) => Batch::into_folder(files, &[BINARY], out_dir, TEXT, MessageFormat::Human)?
+            .run(|job, reporter| disassemble_file(&job.input, &job.output, "", flags, reporter).map(drop)),
+        (None, [file]) if !batch::is_folder(file) => {
+            disassemble_file(file, &flags.output, "", flags, Reporter::default()).map(drop)
+        }
+        (None, _) if files::is_standard(&flags.output) => {
+            print_each(&Batch::in_place(files, &[BINARY], MessageFormat::Human), flags)
+        }
+        (None, _) => {
+            let text = "-o takes the text of one module; several files or a folder need --out-dir\n";
+            clap::Error::raw(ErrorKind::ArgumentConflict, text).exit()
+        }
+    }
+}
+
+pub fn disassemble(DisArgs { file, flags }: &DisArgs) -> Result<(), Reported> {
+    disassemble_file(file, &flags.output, "", flags, Reporter::default()).map(drop)
+}
+
+/// One after the other, so that no text has to wait in memory for its turn.
+fn print_each(batch: &Batch, flags: &DisFlags) -> Result<(), Reported> {
+    let mut outcome = batch.outcome_so_far();
+    for input in batch.inputs() {
+        let title = format!("; ==> {} <==\n", printable(files::name(input).as_bytes()));
+        match disassemble_file(input, &flags.output, &title, flags, Reporter::default()) {
+            Ok(Written::Whole) => {}
+            Ok(Written::UntilThePipeClosed) => break,
+            Err(reported) => outcome = Err(reported),
+        }
+    }
+    outcome
+}
+
+fn disassemble_file(
+    input: &Path,
+    output: &Path,
+    title: &str,
+    flags: &DisFlags,
+    reporter: Reporter,
+) -> Result<Written, Reported> {
+    let name = files::name(input);
     // A hex dump may be UTF-16 like any text. A binary starts with no byte order mark, and passes as it is.
-    let bytes = files::read(&args.file, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
+    let bytes = files::read(input, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
     let binary = Binary::from_bytes(bytes.as_ref())
         .map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
     drop(bytes);
 
-    let to_stdout = files::is_standard(&args.output);
+    let to_stdout = files::is_standard(output);
     let options = Disassembler::new()
-        .lossless(args.lossless)
-        .raw_ids(args.raw_id)
-        .header(!args.no_header)
-        .indent(!args.no_indent)
-        .offsets(args.offsets)
-        .comments(args.comment)
-        .nested_indent(args.nested_indent)
-        .reorder_blocks(args.reorder_blocks)
-        .handle_unknown_opcodes(args.handle_unknown_opcodes)
-        .color(to_stdout && args.colouring.is_wanted());
+        .lossless(flags.lossless)
+        .raw_ids(flags.raw_id)
+        .header(!flags.no_header)
+        .indent(!flags.no_indent)
+        .offsets(flags.offsets)
+        .comments(flags.comment)
+        .nested_indent(flags.nested_indent)
+        .reorder_blocks(flags.reorder_blocks)
+        .handle_unknown_opcodes(flags.handle_unknown_opcodes)
+        .color(to_stdout && flags.colouring.is_wanted());
 
     let mut disassembly = Disassembly::default();
-    let written = files::write(&args.output, |out, is_terminal| {
+    let written = files::write(output, |out, is_terminal| {
         let destination = if is_terminal { Destination::Terminal } else { Destination::File };
+        out.write_all(title.as_bytes())?;
         write_disassembly(&options, &binary, destination, out).map(|found| disassembly = found)
     });
     match written {
-        Err(error) if error.is_closed_pipe() => return Ok(()),
+        Err(error) if error.is_closed_pipe() => return Ok(Written::UntilThePipeClosed),
         other => other.map_err(|error| reporter.error(error))?,
     }
     for warning in disassembly.warnings() {
         reporter.warning(format_args!("{name}: {warning}"));
     }
     reporter.diagnostics(&[], disassembly.omitted_warnings());
-    Ok(())
+    Ok(Written::Whole)
 }

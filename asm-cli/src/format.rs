@@ -5,12 +5,14 @@ use std::path::Path;
 use spirv_asm_core::internal::cli::{MAX_INPUT_BYTES, printable_lines};
 use spirv_asm_core::internal::editor::line_ends;
 
-use crate::args::FmtArgs;
+use crate::args::{FmtArgs, MessageFormat};
+use crate::batch::{Batch, TEXT};
 use crate::files;
 use crate::report::{Reported, Reporter};
 
 pub fn format(args: &FmtArgs) -> Result<(), Reported> {
-    args.files.iter().map(|path| format_file(path, args, Reporter::default())).fold(Ok(()), Result::and)
+    Batch::in_place(&args.files, &[TEXT], MessageFormat::Human)
+        .run(|job, reporter| format_file(&job.input, args, reporter))
 }
 
 fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Reported> {

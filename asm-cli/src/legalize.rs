@@ -17,7 +17,9 @@ pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Re
         }
         texts => {
             let assembler = Assembler::new().legalize(true);
-            assemble_texts(texts, args, if *promote { assembler.promote(true) } else { assembler })
+            let assembler = if *promote { assembler.promote(true) } else { assembler };
+            let reporter = Reporter::new(args.reading.checking.message_format);
+            assemble_texts(texts, args, assembler, &args.writing.output, reporter)
         }
     }
 }
@@ -37,5 +39,5 @@ fn legalize_binary(name: &str, bytes: &[u8], args: &AsArgs, legalizer: Legalizer
         let bytes = Vec::from_iter(legal.words().iter().flat_map(|word| word.to_le_bytes()));
         validate::binary(&format!("{name}, legalized"), &bytes, reading, reporter)?;
     }
-    write(&legal, &args.writing, reporter)
+    write(&legal, args.writing.emit, &args.writing.output, reporter)
 }

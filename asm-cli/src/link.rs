@@ -32,5 +32,5 @@ pub fn link(args: &LinkArgs, linker: Linker) -> Result<(), Reported> {
     if checking.validate {
         validate::assembly(&linked, &files, reporter)?;
     }
-    write(&linked, &args.writing, reporter)
+    write(&linked, args.writing.emit, &args.writing.output, reporter)
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod assemble;
+mod batch;
 mod check;
 mod diff;
 mod disassemble;
@@ -19,7 +20,7 @@ use std::process::ExitCode;
 use args::{Cli, Command};
 use clap::CommandFactory;
 use report::{Reported, Reporter};
-use spirv_asm_core::{Assembler, Linker};
+use spirv_asm_core::Linker;
 use spirv_asm_run::internal::{DRIVER_PROCESS_FLAG, serve_parent};
 
 fn main() -> ExitCode {
@@ -41,12 +42,12 @@ fn exit_code(outcome: Result<(), Reported>) -> ExitCode {
 
 fn run(command: Command) -> ExitCode {
     exit_code(match command {
-        Command::As(args) => assemble::assemble(&args, Assembler::new()),
+        Command::As(args) => assemble::assemble_many(&args),
         Command::Check(args) => check::check(&args),
         Command::Legalize(args) => legalize::legalize(&args),
         Command::Link(args) => link::link(&args, Linker::new()),
         Command::Run(args) => run::run(&args),
-        Command::Dis(args) => disassemble::disassemble(&args),
+        Command::Dis(args) => disassemble::disassemble_many(&args),
         Command::Fmt(args) => format::format(&args),
         Command::Diff(args) => return diff::diff(&args),
         Command::Lsp { .. } => match spirv_asm_lsp::serve(std::io::stdin(), std::io::stdout().lock()) {

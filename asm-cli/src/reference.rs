@@ -101,7 +101,8 @@ fn env_by_prefix(written: &str) -> Option<TargetEnv> {
 pub fn without_empty_arguments() -> Vec<OsString> {
     let mut arguments = Vec::new();
     for argument in env::args_os() {
-        if argument.is_empty() && !arguments.is_empty() {
+        // An empty `--out-dir` stays to be refused, or the next argument would become the folder.
+        if argument.is_empty() && arguments.last().is_some_and(|option| option != "--out-dir") {
             arguments.pop_if(|option| option == "-o" || option == "--target-env");
         } else if argument != "--target-env=" {
             arguments.push(argument);

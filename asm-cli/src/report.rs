@@ -1,8 +1,11 @@
 //! Prints diagnostics and other errors on standard error.
 
+use std::cell::RefCell;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 
+use anstream::adapter::strip_str;
+use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
 use serde_json::{Value, json};
 use spirv_asm_core::internal::cli::{BinaryOffset, printable};
@@ -14,13 +17,21 @@ use crate::args::MessageFormat;
 pub struct Reported;
 
 #[derive(Clone, Copy, Default)]
-pub struct Reporter {
+pub struct Reporter<'h> {
     format: MessageFormat,
+    /// Takes the lines in place of standard error.
+    held: Option<&'h RefCell<String>>,
 }
 
-impl Reporter {
+impl Reporter<'_> {
     pub fn new(format: MessageFormat) -> Self {
-        Self { format }
+        Self { format, held: None }
+    }
+
+    /// Returns what `work` reports, to be given to [`print`] when its turn comes.
+    pub fn holding<T>(format: MessageFormat, work: impl FnOnce(Reporter) -> T) -> (T, String) {
+        let held = RefCell::default();
+        (work(Reporter { format, held: Some(&held) }), held.into_inner())
     }
 
     pub fn located_errors(self, error: &Error) -> Reported {
@@ -30,7 +41,7 @@ impl Reporter {
 
     pub fn diagnostics(self, diagnostics: &[Diagnostic], omitted: usize) {
         for diagnostic in diagnostics {
-            print(match self.format {
+            self.line(match self.format {
                 MessageFormat::Human => diagnostic.to_ansi() + "\n",
                 MessageFormat::Short => short(diagnostic),
                 MessageFormat::Json => as_json(diagnostic).to_string(),
@@ -65,7 +76,7 @@ impl Reporter {
         let (style, after) = (color.on_default().bold(), |lead| {
             String::from_iter(notes.iter().flat_map(|it| [lead, it.as_str()]))
         });
-        print(match self.format {
+        self.line(match self.format {
             MessageFormat::Human => format!("{style}{severity}{style:#}: {message}{}", after("\n  ")),
             MessageFormat::Short => format!("{severity}: {message}{}", after("; ")),
             MessageFormat::Json if notes.is_empty() => {
@@ -76,12 +87,24 @@ impl Reporter {
             }
         });
     }
+
+    fn line(self, text: String) {
+        let line = text + "\n";
+        match self.held {
+            Some(held) => held.borrow_mut().push_str(&line),
+            None => print(&line),
+        }
+    }
 }
 
 /// Colours are dropped unless standard error is a terminal that wants them.
-fn print(text: String) {
+pub fn print(lines: &str) {
     // With standard error closed there is nowhere left to complain.
-    let _ = writeln!(anstream::stderr().lock(), "{text}");
+    let _ = match AutoStream::choice(&io::stderr()) {
+        // The stream would make a system call for each piece between two colours.
+        ColorChoice::Never => io::stderr().write_all(strip_str(lines).to_string().as_bytes()),
+        _ => anstream::stderr().write_all(lines.as_bytes()),
+    };
 }
 
 fn severity(diagnostic: &Diagnostic) -> &'static str {

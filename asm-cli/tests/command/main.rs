@@ -1,5 +1,6 @@
 //! The command as its users run it.
 
+mod batch;
 mod diff;
 mod editor;
 mod format;

@@ -1,0 +1,152 @@
+//! The flags that several commands have.
+
+use std::path::PathBuf;
+
+use anstream::AutoStream;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, ValueEnum};
+use spirv_asm_core::{BlockLayout, Check, TargetEnv};
+
+/// What `as`, `check`, `legalize` and `run` share.
+#[derive(Args)]
+pub struct Reading {
+    /// The environment, which chooses the SPIR-V version and turns on Vulkan's rules [default: the `; Version:` comment, or 1.6]
+    #[arg(long, value_name = "ENV", value_parser = target_env())]
+    pub target_env: Option<TargetEnv>,
+    /// Make %7 id 7; other names take the numbers that are left
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    pub preserve_numeric_ids: Option<bool>,
+    /// Add the declarations, result types, labels, preamble and layout that a text leaves out; arranges and legalizes
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    pub infer: Option<bool>,
+    /// Move each instruction to its section, sort declarations and merge equal ones
+    #[arg(long)]
+    pub arrange: bool,
+    #[command(flatten)]
+    pub checking: Checking,
+}
+
+impl Reading {
+    /// Whether `as` and `legalize` make one module of several texts.
+    pub fn joins_texts(&self) -> bool {
+        self.arrange || self.infer == Some(true)
+    }
+}
+
+/// What the commands that write a module share.
+#[derive(Args)]
+pub struct Writing {
+    /// Where the module goes; `-` is standard output, which is the default for --emit text
+    #[arg(
+        short,
+        long,
+        value_name = "FILE",
+        default_value = "out.spv",
+        default_value_if("emit", "text", "-")
+    )]
+    pub output: PathBuf,
+    /// What is written
+    #[arg(long, value_name = "FORM", default_value = "binary")]
+    pub emit: Emit,
+}
+
+/// What the commands that check a module share.
+#[derive(Args)]
+pub struct Checking {
+    /// Turn a check off; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = check())]
+    pub allow: Vec<Check>,
+    /// Also run spirv-val from PATH, and show its finding in the text
+    #[arg(long)]
+    pub validate: bool,
+    /// How diagnostics are printed
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    pub message_format: MessageFormat,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+/// The flags of spirv-val that loosen Vulkan's rules for offsets and strides.
+#[derive(Args)]
+#[command(next_help_heading = "Block layout, for the checks and for --validate")]
+pub struct Layout {
+    /// A vector needs only the alignment of its components, as from Vulkan 1.1 on
+    #[arg(long)]
+    relax_block_layout: bool,
+    /// Uniform buffers follow the rules of storage buffers
+    #[arg(long)]
+    uniform_buffer_standard_layout: bool,
+    /// Everything in a buffer needs only the alignment of its scalars
+    #[arg(long)]
+    scalar_block_layout: bool,
+    /// The same for blocks in Workgroup memory
+    #[arg(long)]
+    workgroup_scalar_block_layout: bool,
+    /// Offsets and strides may have any values
+    #[arg(long)]
+    skip_block_layout: bool,
+}
+
+impl Layout {
+    pub fn chosen(&self) -> impl Iterator<Item = BlockLayout> + use<> {
+        let flags = [
+            (self.relax_block_layout, BlockLayout::Relaxed),
+            (self.uniform_buffer_standard_layout, BlockLayout::UniformBufferStandard),
+            (self.scalar_block_layout, BlockLayout::Scalar),
+            (self.workgroup_scalar_block_layout, BlockLayout::WorkgroupScalar),
+            (self.skip_block_layout, BlockLayout::Skip),
+        ];
+        flags.into_iter().filter_map(|(is_given, layout)| is_given.then_some(layout))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// The binary
+    Binary,
+    /// Plain assembly with the text's own names, which shows what was added
+    Text,
+    /// Its words as a list for C or Rust: 0x07230203, ...
+    Hex,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum MessageFormat {
+    /// Snippets, as rustc prints them
+    #[default]
+    Human,
+    /// One line each: file:line:column: severity\[code\]: message
+    #[value(help = "One line each: file:line:column: severity[code]: message")]
+    Short,
+    /// One JSON object on each line
+    Json,
+}
+
+#[derive(Args)]
+pub struct Colouring {
+    /// Colour standard output, as is the default on a terminal
+    #[arg(long)]
+    color: bool,
+    /// Never colour; wins over --color
+    #[arg(long)]
+    no_color: bool,
+}
+
+impl Colouring {
+    pub fn is_wanted(&self) -> bool {
+        !self.no_color
+            && (self.color || AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never)
+    }
+}
+
+pub fn target_env() -> impl TypedValueParser<Value = TargetEnv> {
+    PossibleValuesParser::new(TargetEnv::all().map(TargetEnv::name)).try_map(|name| name.parse::<TargetEnv>())
+}
+
+fn check() -> impl TypedValueParser<Value = Check> {
+    let with_hyphens =
+        |check: Check| PossibleValue::new(check.name()).alias(&*check.name().replace('_', "-").leak());
+    PossibleValuesParser::new(Check::all().map(with_hyphens)).try_map(|name| name.parse::<Check>())
+}

@@ -1,0 +1,93 @@
+//! Many files in one call.
+
+mod outputs;
+mod progress;
+mod real_paths;
+mod search;
+mod workers;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crate::args::MessageFormat;
+use crate::report::{Reported, Reporter};
+use real_paths::RealPaths;
+pub use search::is_folder;
+use search::search;
+
+/// The extension of assembly files.
+pub const TEXT: &str = "spvasm";
+/// The extension of binary modules.
+pub const BINARY: &str = "spv";
+
+pub struct Job {
+    pub input: PathBuf,
+    pub output: PathBuf,
+    /// That of the input, or 0 if it is not known.
+    size: u64,
+}
+
+/// No job writes a file that another one reads or writes, so they may run in any order.
+pub struct Batch {
+    jobs: Vec<Job>,
+    format: MessageFormat,
+    /// Whether every folder could be searched or made.
+    is_complete: bool,
+}
+
+impl Batch {
+    /// Each file is its own output, and is taken once however many paths lead to it.
+    pub fn in_place(paths: &[PathBuf], extensions: &[&str], format: MessageFormat) -> Self {
+        let (found, searched) = search(paths, extensions, Reporter::new(format));
+        let (mut real_paths, mut seen) = (RealPaths::default(), HashSet::new());
+        let jobs = found.into_iter().filter(|file| seen.insert(real_paths.of(&file.path))).map(|file| Job {
+            output: file.path.clone(),
+            input: file.path,
+            size: file.size,
+        });
+        Self { jobs: jobs.collect(), format, is_complete: searched.is_ok() }
+    }
+
+    /// Makes the outputs' folders. Exits with bad usage, and makes nothing, if an output is in another file's way.
+    pub fn into_folder(
+        paths: &[PathBuf],
+        extensions: &[&str],
+        out_dir: &Path,
+        output_extension: &str,
+        format: MessageFormat,
+    ) -> Result<Self, Reported> {
+        let reporter = Reporter::new(format);
+        outputs::refuse_standard_streams(paths, out_dir);
+        let (found, searched) = search(paths, extensions, reporter);
+        let mut jobs = outputs::plan(found, out_dir, output_extension, reporter);
+        if !jobs.is_empty() {
+            outputs::make_folder(out_dir, reporter)?;
+        }
+        let made = outputs::make_subfolders(&mut jobs, reporter);
+        Ok(Self { jobs, format, is_complete: searched.and(made).is_ok() })
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        self.jobs.iter().map(|job| job.input.as_path())
+    }
+
+    pub fn outcome_so_far(&self) -> Result<(), Reported> {
+        if self.is_complete { Ok(()) } else { Err(Reported) }
+    }
+
+    /// Does every job, whatever becomes of the others, and reports in the jobs' order.
+    pub fn run(&self, work: impl Fn(&Job, Reporter) -> Result<(), Reported> + Sync) -> Result<(), Reported> {
+        let outcome = match &self.jobs[..] {
+            [] => Ok(()),
+            [job] => work(job, Reporter::new(self.format)),
+            jobs => workers::run(jobs, self.format, &work),
+        };
+        outcome.and(self.outcome_so_far())
+    }
+}
+
+/// The files of one module, which is of no use with a part missing.
+pub fn texts_in(paths: &[PathBuf], reporter: Reporter) -> Result<Vec<PathBuf>, Reported> {
+    let (found, searched) = search(paths, &[TEXT], reporter);
+    searched.map(|()| found.into_iter().map(|file| file.path).collect())
+}

@@ -1,0 +1,99 @@
+//! Names the outputs under `--out-dir`, and makes their folders.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, process};
+
+use clap::error::ErrorKind;
+
+use super::real_paths::RealPaths;
+use super::search::{Found, has_extension};
+use super::{BINARY, Job, TEXT};
+use crate::files;
+use crate::report::{Reported, Reporter};
+
+const BAD_USAGE: i32 = 2;
+
+pub fn refuse_standard_streams(inputs: &[PathBuf], out_dir: &Path) {
+    let text = if files::is_standard(out_dir) {
+        "--out-dir takes a folder; `-o -` writes to standard output\n"
+    } else if inputs.iter().any(|input| files::is_standard(input)) {
+        "--out-dir needs files or folders, since standard input has no name to give its output\n"
+    } else {
+        return;
+    };
+    clap::Error::raw(ErrorKind::ArgumentConflict, text).exit()
+}
+
+/// Reports every output that would replace an input or another input's output, and then exits.
+pub fn plan(found: Vec<Found>, out_dir: &Path, extension: &str, reporter: Reporter) -> Vec<Job> {
+    let mut real_paths = RealPaths::default();
+    let real_inputs = Vec::from_iter(found.iter().map(|file| real_paths.of(&file.path)));
+    let readers: HashMap<_, _> = real_inputs.iter().map(|real| file_key(real)).zip(&found).collect();
+    let (mut writers, mut jobs, mut has_clash) = (HashMap::new(), Vec::new(), false);
+    for (file, real_input) in found.iter().zip(&real_inputs) {
+        let output = out_dir.join(output_name(&file.relative, extension));
+        let (input_name, output_name) = (file.path.display(), output.display());
+        let key = file_key(&real_paths.of(&output));
+        let clash = match (readers.get(&key), writers.entry(key)) {
+            (Some(read), _) => {
+                format!("the output of {input_name} would replace the input {}", read.path.display())
+            }
+            (None, Entry::Vacant(vacancy)) => {
+                vacancy.insert((file, real_input));
+                jobs.push(Job { input: file.path.clone(), output, size: file.size });
+                continue;
+            }
+            // One file that is given twice is done once.
+            (None, Entry::Occupied(first)) if first.get().1 == real_input => continue,
+            (None, Entry::Occupied(first)) => {
+                format!(
+                    "{} and {input_name} would both be written to {output_name}",
+                    first.get().0.path.display()
+                )
+            }
+        };
+        reporter.error(clash);
+        has_clash = true;
+    }
+    if has_clash {
+        reporter.note("nothing was written");
+        process::exit(BAD_USAGE);
+    }
+    jobs
+}
+
+/// Any other extension than ours stays, since it often is all that tells `blur.vert` from `blur.frag`.
+fn output_name(input: &Path, extension: &str) -> PathBuf {
+    if has_extension(input, &[TEXT, BINARY]) {
+        return input.with_extension(extension);
+    }
+    let mut name = input.as_os_str().to_owned();
+    name.push(format!(".{extension}"));
+    name.into()
+}
+
+/// The usual file systems of Windows and macOS take `A.spv` and `a.spv` for one file.
+fn file_key(real_path: &Path) -> OsString {
+    match cfg!(any(windows, target_os = "macos")) {
+        true => real_path.to_string_lossy().to_lowercase().into(),
+        false => real_path.into(),
+    }
+}
+
+pub fn make_folder(folder: &Path, reporter: Reporter) -> Result<(), Reported> {
+    fs::create_dir_all(folder)
+        .map_err(|error| reporter.error(format_args!("cannot make the folder {}: {error}", folder.display())))
+}
+
+/// Drops the jobs whose folder cannot be made.
+pub fn make_subfolders(jobs: &mut Vec<Job>, reporter: Reporter) -> Result<(), Reported> {
+    let mut is_made = HashMap::<PathBuf, bool>::new();
+    jobs.retain(|job| {
+        let folder = is_made.entry(files::folder_of(&job.output).into());
+        *folder.or_insert_with_key(|folder| make_folder(folder, reporter).is_ok())
+    });
+    if is_made.into_values().all(|is_made| is_made) { Ok(()) } else { Err(Reported) }
+}

@@ -1,0 +1,33 @@
+//! The line on a terminal that counts the files.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+/// A quicker run shows none.
+pub const DELAY: Duration = Duration::from_millis(500);
+pub const INTERVAL: Duration = Duration::from_millis(100);
+
+/// It uses no escape sequence, so any terminal will do.
+#[derive(Default)]
+pub struct Progress {
+    shown_width: usize,
+}
+
+impl Progress {
+    pub fn show(&mut self, done: usize, total: usize) {
+        let line = format!("{done} of {total} files");
+        self.shown_width = line.len();
+        overwrite(&line);
+    }
+
+    pub fn erase(&mut self) {
+        if self.shown_width > 0 {
+            overwrite(&format!("{}\r", " ".repeat(self.shown_width)));
+            self.shown_width = 0;
+        }
+    }
+}
+
+fn overwrite(line: &str) {
+    let _ = io::stderr().write_all(format!("\r{line}").as_bytes());
+}

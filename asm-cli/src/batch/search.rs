@@ -1,0 +1,87 @@
+//! Finds the files that the arguments stand for.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::files;
+use crate::report::{Reported, Reporter};
+
+pub struct Found {
+    pub path: PathBuf,
+    /// The path from the folder that was searched, or the bare name of a file that was given.
+    pub relative: PathBuf,
+    /// 0 if it is not known.
+    pub size: u64,
+}
+
+pub fn is_folder(path: &Path) -> bool {
+    !files::is_standard(path) && path.is_dir()
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|its| extensions.iter().any(|extension| its.eq_ignore_ascii_case(extension)))
+}
+
+/// What is no folder is taken whatever its name. If it cannot be read, its job says so.
+pub fn search(
+    paths: &[PathBuf],
+    extensions: &[&str],
+    reporter: Reporter,
+) -> (Vec<Found>, Result<(), Reported>) {
+    let (mut found, mut outcome) = (Vec::new(), Ok(()));
+    for path in paths {
+        match fs::metadata(path).ok().filter(|_| !files::is_standard(path)) {
+            Some(metadata) if metadata.is_dir() => {
+                outcome = outcome.and(search_folder(path, extensions, &mut found, reporter));
+            }
+            metadata => found.push(Found {
+                path: path.clone(),
+                relative: path.file_name().unwrap_or_default().into(),
+                size: metadata.map_or(0, |it| it.len()),
+            }),
+        }
+    }
+    (found, outcome)
+}
+
+/// Links to folders are not followed, so the search cannot go in a circle.
+fn search_folder(
+    folder: &Path,
+    extensions: &[&str],
+    found: &mut Vec<Found>,
+    reporter: Reporter,
+) -> Result<(), Reported> {
+    let (found_before, mut outcome) = (found.len(), Ok(()));
+    // Hidden names are those of version control, of editors' locks and of macOS's `._` files.
+    let is_visible =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if has_extension(entry.path(), extensions) => {
+                found.extend(file_in(folder, entry.into_path()))
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                let path = error.path().unwrap_or(folder).display();
+                outcome = Err(reporter.error(format_args!("cannot read {path}: {cause}")));
+            }
+        }
+    }
+    if outcome.is_ok() && found.len() == found_before {
+        let extensions = extensions.join(" or .");
+        return Err(reporter.error(format_args!("there is no .{extensions} file in {}", folder.display())));
+    }
+    outcome
+}
+
+/// `None` for a folder, and for a pipe or a device, which could keep a reader waiting for ever.
+fn file_in(folder: &Path, path: PathBuf) -> Option<Found> {
+    let size = match fs::metadata(&path) {
+        Ok(metadata) => metadata.is_file().then_some(metadata.len())?,
+        Err(_) => 0,
+    };
+    Some(Found { relative: path.strip_prefix(folder).ok()?.into(), path, size })
+}

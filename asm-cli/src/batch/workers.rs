@@ -1,0 +1,128 @@
+//! Does jobs on all cores, and prints their reports in the jobs' order.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Condvar, Mutex, MutexGuard};
+use std::thread;
+
+use super::Job;
+use super::progress::{self, Progress};
+use crate::args::MessageFormat;
+use crate::files;
+use crate::report::{self, Reported, Reporter};
+
+/// For the inputs in work and the reports that wait, together. A larger input is worked on alone.
+const MAX_LOAD_BYTES: u64 = 128 << 20;
+const UNPOISONED: &str = "no job runs under the lock";
+
+type Work<'w> = dyn Fn(&Job, Reporter) -> Result<(), Reported> + Sync + 'w;
+
+pub fn run(jobs: &[Job], format: MessageFormat, work: &Work<'_>) -> Result<(), Reported> {
+    let queue = Queue { jobs, state: Mutex::default(), has_room: Condvar::new(), has_ended: Condvar::new() };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let is_watched = io::stderr().is_terminal();
+    thread::scope(|scope| {
+        // Where no thread can be had, this one does all the work.
+        for _ in 1..cores.min(jobs.len()) {
+            let _ = thread::Builder::new().spawn_scoped(scope, || queue.work(format, work));
+        }
+        // The line would get between what is typed, or what `fmt -` prints.
+        if is_watched && !jobs.iter().any(|job| files::is_standard(&job.input)) {
+            let _ = thread::Builder::new().spawn_scoped(scope, || queue.show_progress());
+        }
+        queue.work(format, work);
+    });
+    let failed = queue.lock().failed;
+    if failed > 0 && is_watched {
+        Reporter::new(format).note(format_args!("{failed} of {} files have failed", jobs.len()));
+    }
+    if failed > 0 { Err(Reported) } else { Ok(()) }
+}
+
+struct Queue<'j> {
+    jobs: &'j [Job],
+    state: Mutex<State>,
+    has_room: Condvar,
+    has_ended: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    started: usize,
+    printed: usize,
+    failed: usize,
+    /// The reports of finished jobs that come after an unfinished one, by position.
+    waiting: BTreeMap<usize, String>,
+    load_bytes: u64,
+    progress: Progress,
+}
+
+impl State {
+    /// With nothing in work there always is room, so the queue cannot stall.
+    fn has_room_for(&self, job: &Job) -> bool {
+        self.started == self.printed || self.load_bytes.saturating_add(job.size) <= MAX_LOAD_BYTES
+    }
+}
+
+impl Queue<'_> {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect(UNPOISONED)
+    }
+
+    fn work(&self, format: MessageFormat, work: &Work<'_>) {
+        while let Some((position, job)) = self.start_next() {
+            let (outcome, report) = Reporter::holding(format, |reporter| {
+                // After a panic, the other threads would wait for this job's report for ever.
+                catch_unwind(AssertUnwindSafe(|| work(job, reporter))).unwrap_or_else(|_| {
+                    Err(reporter.error(format_args!("{}: internal error", files::name(&job.input))))
+                })
+            });
+            self.finish(position, outcome, report);
+        }
+    }
+
+    fn start_next(&self) -> Option<(usize, &Job)> {
+        let must_wait =
+            |state: &mut State| self.jobs.get(state.started).is_some_and(|job| !state.has_room_for(job));
+        let mut state = self.has_room.wait_while(self.lock(), must_wait).expect(UNPOISONED);
+        let (position, job) = (state.started, self.jobs.get(state.started)?);
+        state.started += 1;
+        state.load_bytes += job.size;
+        Some((position, job))
+    }
+
+    fn finish(&self, position: usize, outcome: Result<(), Reported>, report: String) {
+        let state = &mut *self.lock();
+        state.failed += usize::from(outcome.is_err());
+        state.load_bytes = state.load_bytes - self.jobs[position].size + report.len() as u64;
+        state.waiting.insert(position, report);
+        while let Some(report) = state.waiting.remove(&state.printed) {
+            state.printed += 1;
+            state.load_bytes -= report.len() as u64;
+            if !report.is_empty() {
+                state.progress.erase();
+                report::print(&report);
+            }
+        }
+        self.has_room.notify_all();
+        if state.printed == self.jobs.len() {
+            self.has_ended.notify_all();
+        }
+    }
+
+    fn show_progress(&self) {
+        let is_running = |state: &mut State| state.printed < self.jobs.len();
+        let mut pause = progress::DELAY;
+        loop {
+            let (mut state, wait) =
+                self.has_ended.wait_timeout_while(self.lock(), pause, is_running).expect(UNPOISONED);
+            if !wait.timed_out() {
+                return state.progress.erase();
+            }
+            let done = state.printed + state.waiting.len();
+            state.progress.show(done, self.jobs.len());
+            pause = progress::INTERVAL;
+        }
+    }
+}
