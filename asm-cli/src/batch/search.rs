@@ -54,10 +54,9 @@ fn search_folder(
     reporter: Reporter,
 ) -> Result<(), Reported> {
     let (found_before, mut outcome) = (found.len(), Ok(()));
-    // Hidden names are those of version control, of editors' locks and of macOS's `._` files.
-    let is_visible =
-        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible) {
+    for entry in
+        WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|entry| !is_passed_over(entry))
+    {
         match entry {
             Ok(entry) if has_extension(entry.path(), extensions) => {
                 found.extend(file_in(folder, entry.into_path()))
@@ -75,6 +74,13 @@ fn search_folder(
         return Err(reporter.error(format_args!("there is no .{extensions} file in {}", folder.display())));
     }
     outcome
+}
+
+/// Hidden folders belong to tools such as git. Of files, `.#` marks an editor's lock and `._` macOS's attributes.
+fn is_passed_over(entry: &DirEntry) -> bool {
+    let starts_with = |prefix: &str| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes());
+    let prefixes: &[&str] = if entry.file_type().is_dir() { &["."] } else { &[".#", "._"] };
+    entry.depth() > 0 && prefixes.iter().copied().any(starts_with)
 }
 
 /// `None` for a folder, and for a pipe or a device, which could keep a reader waiting for ever.

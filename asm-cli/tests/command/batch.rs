@@ -45,7 +45,9 @@ fn a_folders_tree_is_kept_and_a_file_goes_by_its_name() {
         ("in/deep/er/b.frag.SPVASM", GOOD),
         ("in/folder.spvasm/c.spvasm", GOOD),
         ("in/notes.txt", BAD),
+        ("in/..dots.spvasm", GOOD),
         ("in/._a.spvasm", BAD),
+        ("in/.#a.spvasm", BAD),
         ("in/.git/d.spvasm", BAD),
         ("other/blur.vert", GOOD),
         (".hidden/e.spvasm", GOOD),
@@ -54,7 +56,10 @@ fn a_folders_tree_is_kept_and_a_file_goes_by_its_name() {
     assert_eq!((output.status.code(), stderr(&output)), (Some(0), ""));
     let out = root.path().join("new/out");
     let written = files_under(&out);
-    assert_eq!(written, ["a.spv", "blur.vert.spv", "deep/er/b.frag.spv", "e.spv", "folder.spvasm/c.spv"]);
+    assert_eq!(
+        written,
+        ["..dots.spv", "a.spv", "blur.vert.spv", "deep/er/b.frag.spv", "e.spv", "folder.spvasm/c.spv"]
+    );
     written.iter().for_each(|name| assert_eq!(fs::read(out.join(name)).unwrap(), bytes_of(&SHADER)));
 }
 
