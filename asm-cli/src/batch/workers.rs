@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard};
-use std::thread;
+use std::{mem, thread};
 
 use super::Job;
 use super::progress::{self, Progress};
@@ -14,6 +14,10 @@ use crate::report::{self, Reported, Reporter};
 
 /// For the inputs in work and the reports that wait, together. A larger input is worked on alone.
 const MAX_LOAD_BYTES: u64 = 128 << 20;
+/// Replacing a small file is mostly waiting for the disk, and meanwhile another thread can have the core.
+const THREADS_PER_CORE: usize = 4;
+/// Each thread has files open, and macOS allows a process 256.
+const MAX_THREADS: usize = 64;
 const UNPOISONED: &str = "no job runs under the lock";
 
 type Work<'w> = dyn Fn(&Job, Reporter) -> Result<(), Reported> + Sync + 'w;
@@ -24,7 +28,7 @@ pub fn run(jobs: &[Job], format: MessageFormat, work: &Work<'_>) -> Result<(), R
     let is_watched = io::stderr().is_terminal();
     thread::scope(|scope| {
         // Where no thread can be had, this one does all the work.
-        for _ in 1..cores.min(jobs.len()) {
+        for _ in 1..(cores * THREADS_PER_CORE).min(MAX_THREADS).min(jobs.len()) {
             let _ = thread::Builder::new().spawn_scoped(scope, || queue.work(format, work));
         }
         // The line would get between what is typed, or what `fmt -` prints.
@@ -55,6 +59,8 @@ struct State {
     /// The reports of finished jobs that come after an unfinished one, by position.
     waiting: BTreeMap<usize, String>,
     load_bytes: u64,
+    /// Waking threads is a system call even if none waits.
+    is_room_awaited: bool,
     progress: Progress,
 }
 
@@ -83,8 +89,11 @@ impl Queue<'_> {
     }
 
     fn start_next(&self) -> Option<(usize, &Job)> {
-        let must_wait =
-            |state: &mut State| self.jobs.get(state.started).is_some_and(|job| !state.has_room_for(job));
+        let must_wait = |state: &mut State| {
+            let is_full = self.jobs.get(state.started).is_some_and(|job| !state.has_room_for(job));
+            state.is_room_awaited |= is_full;
+            is_full
+        };
         let mut state = self.has_room.wait_while(self.lock(), must_wait).expect(UNPOISONED);
         let (position, job) = (state.started, self.jobs.get(state.started)?);
         state.started += 1;
@@ -105,7 +114,9 @@ impl Queue<'_> {
                 report::print(&report);
             }
         }
-        self.has_room.notify_all();
+        if mem::take(&mut state.is_room_awaited) {
+            self.has_room.notify_all();
+        }
         if state.printed == self.jobs.len() {
             self.has_ended.notify_all();
         }
