@@ -1,15 +1,21 @@
 //! `spvasm dis`.
 
+use std::io::Write;
 use std::path::Path;
 
 use clap::error::ErrorKind;
-use spirv_asm_core::internal::cli::{Binary, Destination, MAX_INPUT_BYTES, printable, write_disassembly};
-use spirv_asm_core::{Disassembler, Disassembly};
+use spirv_asm_core::internal::cli::{
+    Binary, Destination, MAGIC, MAX_INPUT_BYTES, printable, write_disassembly,
+};
+use spirv_asm_core::{Disassembler, Disassembly, NotSpirv};
 
 use crate::args::{DisArgs, DisFlags, DisManyArgs, MessageFormat};
 use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::files;
 use crate::report::{Reported, Reporter};
+use crate::write_behind::write_behind;
+
+const WORTH_A_THREAD: usize = 1 << 20;
 
 enum Written {
     Whole,
@@ -62,9 +68,9 @@ fn disassemble_file(
     let name = files::name(input);
     // A hex dump may be UTF-16 like any text. A binary starts with no byte order mark, and passes as it is.
     let bytes = files::read(input, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
-    let binary = Binary::from_bytes(bytes.as_ref())
-        .map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
-    drop(bytes);
+    let binary =
+        binary_in(bytes.as_ref()).map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
+    let is_large = bytes.as_ref().len() >= WORTH_A_THREAD;
 
     let to_stdout = files::is_standard(output);
     let options = Disassembler::new()
@@ -83,7 +89,9 @@ fn disassemble_file(
     let written = files::write(output, |out, is_terminal| {
         let destination = if is_terminal { Destination::Terminal } else { Destination::File };
         out.write_all(title.as_bytes())?;
-        write_disassembly(&options, &binary, destination, out).map(|found| disassembly = found)
+        let print = |out: &mut dyn Write| write_disassembly(&options, &binary, destination, out);
+        disassembly = if is_large { write_behind(out, print)? } else { print(out)? };
+        Ok(())
     });
     match written {
         Err(error) if error.is_closed_pipe() => return Ok(Written::UntilThePipeClosed),
@@ -94,4 +102,12 @@ fn disassemble_file(
     }
     reporter.diagnostics(&[], disassembly.omitted_warnings());
     Ok(Written::Whole)
+}
+
+/// Borrows the words where they can be read as they lie, since a copy would take a tenth of the time.
+fn binary_in(bytes: &[u8]) -> Result<Binary<'_>, NotSpirv> {
+    match bytemuck::try_cast_slice(bytes) {
+        Ok(words @ [MAGIC, ..]) if cfg!(target_endian = "little") => Binary::from_words(words),
+        _ => Binary::from_bytes(bytes),
+    }
 }

@@ -14,6 +14,7 @@ mod reference;
 mod report;
 mod run;
 mod validate;
+mod write_behind;
 
 use std::process::ExitCode;
 

@@ -4,7 +4,8 @@ use std::io;
 
 use crate::target::Version;
 
-pub(crate) const MAGIC: u32 = 0x0723_0203;
+/// The first word of every module.
+pub const MAGIC: u32 = 0x0723_0203;
 pub(crate) const HEADER_WORDS: usize = 5;
 /// The word count has 16 bits.
 pub(crate) const MAX_INSTRUCTION_WORDS: usize = 0xffff;

@@ -93,7 +93,7 @@ pub mod internal {
         pub use crate::assemble::{
             assembly_target, reference_assembler, validator_finding, validator_finding_in_binary, write_text,
         };
-        pub use crate::binary::MAX_INPUT_BYTES;
+        pub use crate::binary::{MAGIC, MAX_INPUT_BYTES};
         pub use crate::diagnostic::{BinaryOffset, printable, printable_lines};
         #[cfg(feature = "tools")]
         pub use crate::diff::{Diff, DiffLine, diff};
