@@ -9,9 +9,8 @@ fn words(command: &str) -> impl Iterator<Item = &str> {
     command.split(' ').map(|word| if word == "spvasm" { env!("CARGO_BIN_EXE_spvasm") } else { word })
 }
 
-/// The wall time, and whether the command succeeded. It may write a file named `result`.
+/// The wall time, and whether the command succeeded.
 pub fn time(folder: &Path, command: &str) -> (f64, bool) {
-    let _ = fs::remove_file(folder.join("result"));
     let mut words = words(command);
     let mut process = Command::new(words.next().unwrap());
     process.current_dir(folder).args(words).stdout(Stdio::null()).stderr(Stdio::null());
