@@ -220,7 +220,7 @@ impl Decoder {
     }
 
     /// Remembers of a decoded instruction what the parser would remember of its text.
-    #[inline]
+    #[inline(always)]
     pub fn learn(&mut self, entry: &Entry, words: &[u32]) {
         let Some(result_word) = entry.result_word() else { return };
         let known = self.known.get_mut(words[result_word]);

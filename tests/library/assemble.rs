@@ -155,6 +155,36 @@ fn a_text_large_enough_for_a_second_thread_reads_alike() {
 }
 
 #[test]
+fn a_name_is_one_id_whichever_thread_meets_it_first() {
+    let mut random = fastrand::Rng::with_seed(11);
+    let padding = format!("; {}\n", "padding ".repeat(1 << 17));
+    // A mistake makes the parser look names up by itself, and a lost quote makes it tokenize the rest.
+    let mistakes = ["%n3 = OpNope %n5\n", "OpName %n7 \"lost\n"];
+    for round in 0..24 {
+        let mut ids =
+            Vec::from_iter((0..60).flat_map(|n| [format!("%n{n}"), format!("%{n}_"), format!("%{n}")]));
+        random.shuffle(&mut ids);
+        let define = |id| format!("{id} = OpTypeStruct\nOpName {} \"\"\n", random.choice(&ids).unwrap());
+        let mut lines = Vec::from_iter(ids.iter().map(define));
+        lines.extend(mistakes.get(round % 4).map(|mistake| mistake.to_string()));
+        random.shuffle(&mut lines);
+        let read = |padded: [bool; 3]| {
+            let pad = |is_padded| if is_padded { &padding[..] } else { "" };
+            let texts = lines.chunks(lines.len().div_ceil(3)).zip(padded);
+            let files = Vec::from_iter(texts.map(|(lines, is_padded)| ("", lines.concat() + pad(is_padded))));
+            let assembler = Assembler::new().arrange(round % 3 == 0).preserve_numeric_ids(round % 5 == 0);
+            let places = |error: spirv_asm::Error| {
+                Vec::from_iter(error.diagnostics().iter().map(|it| (it.code(), it.location().line())))
+            };
+            assembler.assemble_files(&files).map(|assembly| assembly.words().to_vec()).map_err(places)
+        };
+        let expected = read([false; 3]);
+        assert_eq!(expected.is_err(), round % 4 < mistakes.len(), "round {round}");
+        assert_eq!(read([(); 3].map(|()| random.u8(..3) > 0)), expected, "round {round}");
+    }
+}
+
+#[test]
 fn random_tokens_give_words_or_an_error_and_never_a_panic() {
     let mut random = fastrand::Rng::with_seed(7);
     let texts: Vec<_> = ["accept", "reject", "mistakes"].into_iter().flat_map(cases).collect();

@@ -16,7 +16,9 @@ pub fn time(folder: &Path, command: &str) -> (f64, bool) {
     process.current_dir(folder).args(words).stdout(Stdio::null()).stderr(Stdio::null());
     let start = Instant::now();
     let status = process.status().unwrap_or_else(|error| panic!("cannot run `{command}`: {error}"));
-    assert!(matches!(status.code(), Some(0 | 1)), "`{command}` ended with {status}");
+    // The reference tools have more codes for refusing an input.
+    let has_ended_well = status.code().is_some_and(|code| code <= 1 || command.starts_with("spirv-"));
+    assert!(has_ended_well, "`{command}` ended with {status}");
     (start.elapsed().as_secs_f64(), status.success())
 }
 

@@ -35,7 +35,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
     }
 
     /// `nesting` is the number of spaces between the result and the opcode.
-    #[inline]
+    #[inline(always)]
     pub fn instruction(
         &self,
         entry: &Entry,

@@ -21,7 +21,7 @@ impl<'w> Reader<'w> {
     }
 
     /// Instructions must be read in order, once each.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, offset: usize, words: &[u32]) -> Decoding {
         let entry = self.decoder.decode(words)?;
         if let Some(id) =

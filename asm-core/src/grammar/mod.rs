@@ -136,7 +136,7 @@ impl Table {
         self.probe(self.by_value, hash::of_value(value), |entry| entry.value == value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn position_of(&self, name: &[u8]) -> Option<usize> {
         self.probe(self.by_name, hash::of_name(name), |entry| {
             entry.name.as_bytes() == name || entry.aliases.iter().any(|alias| alias.as_bytes() == name)

@@ -1,7 +1,7 @@
 //! The parser's view of the tokens: the current one and its neighbours, without comments.
 
 use super::feed::{Feed, Lookahead};
-use super::ids::IdKey;
+use super::id_key::IdKey;
 use crate::diagnostic::Span;
 use crate::grammar::{CORE, Entry};
 use crate::tokenizer::TokenKind;

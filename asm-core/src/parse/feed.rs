@@ -1,18 +1,18 @@
 //! Where the parser's tokens come from: the tokenizer, which for a large text runs on a thread of its own.
 
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, Scope};
 
-use super::ids::IdKey;
+use super::id_key::{IdKey, Serials};
 use crate::diagnostic::Span;
 use crate::grammar::CORE;
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// Below this, starting a thread costs more than it saves.
 const WORTH_A_THREAD: usize = 1 << 20;
-/// A multiple of every size of batch that the cursor fetches.
-const TOKENS_PER_MESSAGE: usize = 4096;
-const MESSAGES_AHEAD: usize = 32;
+/// A multiple of every size of batch that the cursor fetches. Each message may have to wake a thread.
+const TOKENS_PER_MESSAGE: usize = 1 << 14;
+const MESSAGES_AHEAD: usize = 8;
 
 /// A token that is no comment.
 #[derive(Clone, Copy, Default)]
@@ -25,9 +25,17 @@ pub(super) struct Lookahead {
     pub key: u32,
 }
 
+type Message = Vec<Lookahead>;
+
 pub(super) enum Feed<'t> {
     Here(&'t [u8], Tokens<'t>),
-    Thread { receiver: Receiver<Vec<Lookahead>>, message: Vec<Lookahead>, taken: usize },
+    /// A message that has been read goes back through `spent`, to be filled again.
+    Thread {
+        filled: Receiver<Message>,
+        spent: Sender<Message>,
+        message: Message,
+        taken: usize,
+    },
 }
 
 impl<'t> Feed<'t> {
@@ -48,29 +56,32 @@ impl<'t> Feed<'t> {
     }
 
     fn on_thread<'s>(scope: &'s Scope<'s, 't>, text: &'t [u8], start: usize) -> Option<Self> {
-        let (sender, receiver) = sync_channel(MESSAGES_AHEAD);
+        let ((sender, filled), (spent, to_fill)) = (channel(), channel());
         let tokenize = move || {
-            let mut feed = Self::here(text, start);
-            loop {
-                let mut message = vec![Lookahead::default(); TOKENS_PER_MESSAGE];
-                feed.fill(&mut message, text.len());
-                let is_last = message[TOKENS_PER_MESSAGE - 1].kind.is_none();
-                if sender.send(message).is_err() || is_last {
+            let (mut tokens, mut serials) = (Tokens::starting_at(text, start), Serials::default());
+            for mut message in vec![Message::new(); MESSAGES_AHEAD].into_iter().chain(to_fill) {
+                message.resize(TOKENS_PER_MESSAGE, Lookahead::default());
+                let count = tokenize_into(&mut message, text, &mut tokens, |key, span| {
+                    serials.refine(key, text, span)
+                });
+                message.truncate(count);
+                if sender.send(message).is_err() || count < TOKENS_PER_MESSAGE {
                     break;
                 }
             }
         };
         thread::Builder::new().spawn_scoped(scope, tokenize).ok()?;
-        Some(Self::Thread { receiver, message: Vec::new(), taken: 0 })
+        Some(Self::Thread { filled, spent, message: Message::new(), taken: 0 })
     }
 
     /// `end` is the length of the text. No run of `places` may straddle two messages.
     pub fn fill(&mut self, places: &mut [Lookahead], end: usize) {
         let filled = match self {
-            Self::Here(text, tokens) => tokenize_into(places, text, tokens),
-            Self::Thread { receiver, message, taken } => {
+            Self::Here(text, tokens) => tokenize_into(places, text, tokens, |key, _| key),
+            Self::Thread { filled, spent, message, taken } => {
                 if *taken == message.len() {
-                    (*message, *taken) = (receiver.recv().unwrap_or_default(), 0);
+                    let _ = spent.send(std::mem::replace(message, filled.recv().unwrap_or_default()));
+                    *taken = 0;
                 }
                 let count = places.len().min(message.len() - *taken);
                 places[..count].copy_from_slice(&message[*taken..*taken + count]);
@@ -83,20 +94,25 @@ impl<'t> Feed<'t> {
 }
 
 /// Returns how many places it filled.
-fn tokenize_into(places: &mut [Lookahead], text: &[u8], saved: &mut Tokens<'_>) -> usize {
+fn tokenize_into(
+    places: &mut [Lookahead],
+    text: &[u8],
+    saved: &mut Tokens<'_>,
+    mut refine: impl FnMut(IdKey, Span) -> IdKey,
+) -> usize {
     // A copy can stay in registers.
     let (mut filled, mut tokens) = (0, saved.clone());
     while let Some(place) = places.get_mut(filled)
         && let Some(token) = tokens.next()
     {
-        let range = token.range();
+        let (range, span) = (token.range(), Span::new(token.range()));
         let key = match token.kind() {
-            TokenKind::Id => IdKey::of(text, range.start + 1..range.end).0,
+            TokenKind::Id => refine(IdKey::of(text, range.start + 1..range.end), span).0,
             TokenKind::Opcode => CORE.position_of(&text[range]).map_or(u32::MAX, |position| position as u32),
             TokenKind::Comment => continue,
             _ => 0,
         };
-        *place = Lookahead { kind: Some(token.kind()), span: Span::new(token.range()), key };
+        *place = Lookahead { kind: Some(token.kind()), span, key };
         filled += 1;
     }
     *saved = tokens;

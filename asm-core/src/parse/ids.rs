@@ -1,34 +1,16 @@
 //! The ids of a text: their names, their numbers, and what the parser must remember of them.
 
 use std::num::NonZeroU32;
-use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
+use super::id_key::{IdKey, NameKey, plain_number};
 use crate::diagnostic::{Code, Log, Message, Sources, Span, quoted};
 use crate::grammar::Set;
 use crate::id::{Id, IdNumber};
 use crate::lookup::{Key, NameHash, NameIndex, NumberMap};
 use crate::number::{NumberType, parse_u32};
 use crate::tokenizer::{TokenKind, Tokens};
-
-/// What can be worked out from an id's name alone: its number, its hash, or 0 for neither.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct IdKey(pub u32);
-
-impl IdKey {
-    #[inline(always)]
-    pub fn of(text: &[u8], name: Range<usize>) -> Self {
-        let (last_eight, name) = (text[..name.end].last_chunk(), &text[name]);
-        Self(match (name, last_eight) {
-            ([b'1'..=b'9', ..], Some(&bytes)) if name.len() <= 8 => {
-                last_digits(bytes, name.len()).unwrap_or(0)
-            }
-            ([b'0'..=b'9', ..], _) => plain_number(name).unwrap_or(0),
-            _ => NameHash::of(name).0,
-        })
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum TypeFact {
@@ -94,6 +76,10 @@ pub(crate) struct Ids {
     facts: Vec<IdFacts>,
     numeric: NumberMap<Option<Id>>,
     hashed: NameIndex,
+    /// The ids of the current file's serials.
+    by_serial: Vec<Option<Id>>,
+    /// Until a name that could have a serial is looked up by its hash, those with serials stay out of `hashed`.
+    hashes_every_name: bool,
     /// Without it, an id's number is its position plus one.
     preserved: Option<Preserved>,
     /// Whether code may assign a `#name` more than once.
@@ -116,6 +102,8 @@ impl Ids {
             facts: Vec::new(),
             numeric,
             hashed: NameIndex::default(),
+            by_serial: Vec::new(),
+            hashes_every_name: false,
             preserved: None,
             inputs_may_be_reassigned: false,
         }
@@ -168,10 +156,43 @@ impl Ids {
     /// The id of the name at `span`, which may have its `%`, or a `#`, or neither.
     #[inline(always)]
     pub fn id(&mut self, text: &[u8], span: Span, key: IdKey) -> Id {
-        match key.0 {
-            0 => self.id_without_key(text, span),
-            1..NameHash::MARK => self.numeric_id(key.0, span),
-            _ => self.named_id(text, span, NameHash(key.0)),
+        match key.unpack() {
+            NameKey::None => self.id_without_key(text, span),
+            NameKey::Number(number) => self.numeric_id(number, span),
+            NameKey::Serial(serial) => match self.by_serial.get(serial) {
+                Some(&Some(id)) => id,
+                _ => self.first_id_of_serial(text, span, serial),
+            },
+            NameKey::Hash(hash) => self.named_id(text, span, hash),
+        }
+    }
+
+    #[inline(never)]
+    fn first_id_of_serial(&mut self, text: &[u8], span: Span, serial: usize) -> Id {
+        let name = without_percent(&text[span.range()]);
+        let id = match self.hashes_every_name {
+            true => self.named_id(text, span, NameHash::of(name)),
+            false => self.add_named(name, span),
+        };
+        self.by_serial.resize(self.by_serial.len().max(serial + 1), None);
+        self.by_serial[serial] = Some(id);
+        id
+    }
+
+    /// Each reading of a file counts its serials anew.
+    pub(super) fn forget_serials(&mut self, text: &[u8]) {
+        if !self.by_serial.is_empty() && !self.hashes_every_name {
+            self.hash_every_name(text);
+        }
+        self.by_serial.clear();
+    }
+
+    #[cold]
+    fn hash_every_name(&mut self, text: &[u8]) {
+        self.hashes_every_name = true;
+        for id in self.by_serial.iter().flatten() {
+            let name = without_percent(&text[self.facts[id.index()].mention.range()]);
+            self.hashed.get_or_insert(NameHash::of(name), id.index() as u32, |_| false);
         }
     }
 
@@ -191,7 +212,11 @@ impl Ids {
 
     #[inline(never)]
     fn named_id(&mut self, text: &[u8], span: Span, hash: NameHash) -> Id {
-        let (written, facts) = (&text[span.range()], &self.facts);
+        let written = &text[span.range()];
+        if !self.hashes_every_name && !without_percent(written).first().is_some_and(u8::is_ascii_digit) {
+            self.hash_every_name(text);
+        }
+        let facts = &self.facts;
         let has_name = |position: u32| {
             let mention = &text[facts[position as usize].mention.range()];
             mention == written || without_percent(mention) == without_percent(written)
@@ -312,28 +337,6 @@ impl Ids {
     }
 }
 
-/// The value of a name that is a decimal number in its one shortest spelling, and surely fits.
-#[inline(always)]
-fn plain_number(name: &[u8]) -> Option<u32> {
-    if !matches!(name, [b'1'..=b'9', ..]) || name.len() > 9 {
-        return None;
-    }
-    name.iter()
-        .try_fold(0, |value, digit| digit.is_ascii_digit().then(|| value * 10 + u32::from(digit - b'0')))
-}
-
-/// The value of the last `count` of eight bytes, if those of a name are all digits. It joins neighbours, all at once.
-#[inline(always)]
-fn last_digits(bytes: [u8; 8], count: usize) -> Option<u32> {
-    let digits = (u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b'0'; 8])) & u64::MAX << (8 * (8 - count));
-    // Of the bytes that a name may hold, only the digits share their upper half with `0`.
-    (digits & u64::from_le_bytes([0xf0; 8]) == 0).then(|| {
-        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-        fours as u32 * 10_000 + (fours >> 32) as u32
-    })
-}
-
 #[inline(always)]
 fn without_percent(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"%").unwrap_or(name)
@@ -358,19 +361,4 @@ impl std::ops::IndexMut<Id> for Ids {
 #[test]
 fn facts_stay_small() {
     assert!(size_of::<IdFacts>() <= 24);
-}
-
-#[test]
-fn a_number_is_its_own_key() {
-    let mut random = fastrand::Rng::with_seed(2);
-    for _ in 0..20_000 {
-        let length = random.usize(1..12);
-        let digit =
-            |at| if at > 0 && random.u8(..20) == 0 { random.alphanumeric() } else { random.digit(10) };
-        let name = String::from_iter((0..length).map(digit));
-        let number = name.parse().ok().filter(|_| length < 10 && !name.starts_with('0'));
-        let text = format!("OpBranch %{name}");
-        let key = IdKey::of(text.as_bytes(), text.len() - length..text.len());
-        assert_eq!(key.0, number.unwrap_or(0), "{name}");
-    }
 }

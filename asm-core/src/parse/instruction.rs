@@ -1,6 +1,6 @@
 //! Reads one instruction: its result, its opcode, then whatever operands the grammar expects.
 
-use super::ids::IdKey;
+use super::id_key::IdKey;
 use super::operand::OperandError;
 use super::{Detail, Form, Parser, Reported, TypeFact, messages};
 use crate::binary::MAX_INSTRUCTION_WORDS;

@@ -11,6 +11,7 @@ mod cursor;
 #[cfg(feature = "tools")]
 mod due;
 mod feed;
+mod id_key;
 mod ids;
 mod inputs;
 mod instruction;
@@ -164,7 +165,7 @@ struct Current {
     entry: Option<&'static Entry>,
     opcode: Span,
     result: Option<Span>,
-    result_key: ids::IdKey,
+    result_key: id_key::IdKey,
     /// The result type, or the selector of an `OpSwitch`.
     first_id: Option<(Id, Span)>,
     /// The instruction that `OpExtInst` or `OpSpecConstantOp` names.
@@ -222,6 +223,7 @@ impl<'a> Parser<'a> {
         for file in sources.file_spans() {
             let start = file.range().start;
             let text = without_terminator(&self.text[..file.range().end], start);
+            self.ids.forget_serials(self.text);
             Feed::with_quickest(text, start, |feed| self.read(Cursor::new(text, feed)));
         }
     }
