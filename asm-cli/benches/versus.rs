@@ -82,7 +82,7 @@ fn compare_on_binary(folder: &Path, binary: &[u8]) {
 }
 
 fn compare_on_folder(folder: &Path, texts: &Path) {
-    const RUNS: usize = 7;
+    const RUNS: usize = 5;
     let outputs = ["ours", "peers"].map(|name| folder.join(name));
     let make_outputs = || outputs.iter().for_each(|output| fs::create_dir(output).unwrap());
     make_outputs();
