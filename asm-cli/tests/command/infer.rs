@@ -25,6 +25,12 @@ fn the_flag_and_the_comment_do_the_same_and_the_flag_wins() {
 }
 
 #[test]
+fn a_no_break_space_does_not_hide_the_comment() {
+    let module = spvasm("as -o -", "; \u{a0} spvasm: --target-env vulkan1.1\nOpNop").stdout;
+    assert_eq!(words_of(&module)[1], 0x0001_0300);
+}
+
+#[test]
 fn emitted_text_keeps_the_names_and_needs_no_option() {
     let folder = folder_with(&[("a.spvasm", BARE.as_bytes())]);
     let text =

@@ -64,6 +64,7 @@ fn what_cannot_run_is_refused_before_the_driver() {
         ("", second.clone(), "give `--entry` with `main` or `other`"),
         ("--entry third", second, "no entry point is called `third`"),
         ("", HALVINGS.replace("spvasm run", "remark"), "add `--set data=zeros:64`"),
+        ("", format!("{HALVINGS};\u{a0}spvasm\u{a0}run: --expect other=1"), "nothing is called `other`"),
         ("--set dat=1", HALVINGS.into(), "data (0.0): array<u32>"),
         ("--set data=zeros:999999999999", HALVINGS.into(), "limit of 1 GiB"),
         ("--set data=@absent", HALVINGS.into(), "cannot read absent"),

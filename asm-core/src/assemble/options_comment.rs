@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::options::{Switch, TextOptions};
 use crate::check::BlockLayout;
 use crate::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
-use crate::parse::{Cause, leading_comments};
+use crate::parse::{Cause, after_blanks, leading_comments};
 use crate::target::TargetEnv;
 use crate::tokenizer::{Token, TokenKind, Tokens};
 
@@ -53,7 +53,7 @@ pub(super) fn too_late(text: &[u8], file: Span, in_force: &TextOptions) -> Optio
 
 /// The words after the marker, up to any further `;`. `None` for any other comment.
 fn flags_of(text: &[u8], comment: Span) -> Option<impl Iterator<Item = Span>> {
-    let rest = text[comment.range()].strip_prefix(b";")?.trim_ascii_start().strip_prefix(b"spvasm:")?;
+    let rest = after_blanks(text[comment.range()].strip_prefix(b";")?).strip_prefix(b"spvasm:")?;
     let flags = rest.split(|&byte| byte == b';').next()?;
     let words =
         parts(Span::new(comment.range().end - rest.len()..comment.range().end), flags, b" \t\r\x0b\x0c");

@@ -47,7 +47,7 @@ pub(crate) use operand::unescape;
 #[cfg(any(feature = "run", feature = "tools"))]
 pub(crate) use preamble::run_flags;
 pub use preamble::too_large;
-pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable, wrong_encoding};
+pub(crate) use preamble::{Preamble, after_blanks, leading_comments, refuse_unreadable, wrong_encoding};
 pub(crate) use undefined::nearest_defined;
 
 use crate::binary::HEADER_WORDS;
