@@ -1,4 +1,4 @@
-//! What releases have promised. The listings in this folder may only grow; `flags.txt` is checked by the command's tests.
+//! What releases have promised. The listings in this folder may only grow. The command's tests check those about it.
 
 mod api;
 #[path = "../support/mod.rs"]

@@ -7,9 +7,12 @@ mod format;
 mod infer;
 mod link;
 mod lsp;
+mod promises;
 mod running;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
+#[path = "../../../tests/promises/tools_api.rs"]
+mod tools_api;
 #[cfg(unix)]
 mod unix;
 
@@ -267,23 +270,6 @@ fn a_usage_error_shows_control_characters() {
             stderr(&output)
         );
     }
-}
-
-#[test]
-fn every_flag_stays() {
-    let flags =
-        ["", "as ", "check ", "legalize ", "link ", "run ", "dis ", "fmt ", "diff ", "lsp ", "completions "]
-            .into_iter()
-            .flat_map(|subcommand| {
-                let help = String::from_utf8(spvasm(&format!("{subcommand}-h"), "").stdout).unwrap();
-                assert!(help.contains("--help"), "{subcommand}");
-                let names = help
-                    .lines()
-                    .flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
-                let names = names.map(|word| word.split([',', '[']).next().unwrap());
-                Vec::from_iter(names.map(|name| format!("spvasm {subcommand}{name}")))
-            });
-    support::assert_listed("tests/promises/flags.txt", flags);
 }
 
 #[test]

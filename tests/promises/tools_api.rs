@@ -1,0 +1,53 @@
+//! The released API of `spirv-asm-run` and `spirv-asm-lsp`. The command's tests compile it, since they have both crates.
+
+#![allow(dead_code, reason = "compiling is the test")]
+
+use std::fmt::{Debug, Display};
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::Value;
+use spirv_asm_core::Diagnostic;
+use spirv_asm_run::{Error, Outcome, Runner, Watched};
+
+fn traits(runner: Runner, outcome: Outcome, watched: Watched<'_>, error: Error) {
+    fn is_builder(_: impl Clone + Debug + Default + Send + Sync) {}
+    fn is_result(_: impl Debug + Send + Sync) {}
+    fn is_view(_: impl Copy + Send + Sync) {}
+    fn is_error(_: impl std::error::Error + Send + Sync + 'static) {}
+    is_builder(runner);
+    is_result(outcome);
+    is_view(watched);
+    is_error(error);
+}
+
+const _: fn() -> Runner = Runner::new;
+const _: [fn(Runner, [u32; 3]) -> Runner; 3] = [Runner::groups, Runner::local, Runner::invocation];
+const _: [fn(Runner, &str) -> Runner; 3] = [Runner::entry, Runner::device, Runner::watch];
+const _: [fn(Runner, bool) -> Runner; 2] = [Runner::trace, Runner::unchecked];
+const _: fn(&Runner, &[u32]) -> Result<Outcome, Error> = Runner::run;
+const _: fn(&Outcome, &str) -> Option<Value> = Outcome::value;
+const _: fn(&Outcome, &str) -> Option<Vec<u8>> = Outcome::bytes;
+const _: fn(&Outcome) -> &[String] = Outcome::printed;
+const _: fn(&Outcome) -> bool = Outcome::has_overflowed;
+const _: fn(&Error) -> &[Diagnostic] = Error::diagnostics;
+
+fn running(
+    value: impl Display,
+    bytes: impl Into<Vec<u8>>,
+    spvasm: impl Into<PathBuf>,
+    contents: impl AsRef<[u8]>,
+) -> Result<Outcome, Error> {
+    let runner: &Runner =
+        &Runner::new().set("a", value).set_bytes("b", bytes).isolate(spvasm, Duration::ZERO);
+    runner.run_file("name", contents)
+}
+
+fn watching(outcome: &Outcome) -> impl Iterator<Item = (&str, usize, [u32; 3], Value)> {
+    outcome.watched().map(|it: Watched<'_>| (it.id(), it.line(), it.invocation(), it.value()))
+}
+
+fn serving(input: impl Read + Send + 'static, output: impl Write) -> io::Result<bool> {
+    spirv_asm_lsp::serve(input, output)
+}
