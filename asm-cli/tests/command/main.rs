@@ -13,6 +13,7 @@ mod running;
 mod support;
 #[path = "../../../tests/promises/tools_api.rs"]
 mod tools_api;
+mod tutorial;
 #[cfg(unix)]
 mod unix;
 
