@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use jzon::JsonValue as Value;
 
 pub fn read(path: &Path) -> Value {
-    let bytes = std::fs::read(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    serde_json::from_slice(&bytes).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    let source = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    jzon::parse(&source).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
 pub fn text<'a>(object: &'a Value, field: &str) -> &'a str {
@@ -35,7 +35,7 @@ pub fn number(value: &Value) -> u32 {
 }
 
 pub fn refuse_fields_beyond(object: &Value, known: &[&str]) {
-    for field in object.as_object().expect("an object").keys() {
-        assert!(known.contains(&field.as_str()), "unknown field `{field}` in {object}");
+    for (field, _) in object.as_object().expect("an object").iter() {
+        assert!(known.contains(&field), "unknown field `{field}` in {object}");
     }
 }

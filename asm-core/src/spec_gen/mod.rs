@@ -14,7 +14,7 @@ use std::fs;
 use std::path::Path;
 
 use json::{list, text};
-use serde_json::Value;
+use jzon::JsonValue as Value;
 use tables::Tables;
 
 /// The import name of each `extinst.*.grammar.json`, which the files themselves do not give.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use serde_json::Value;
+use jzon::JsonValue as Value;
 
 use super::json::{list, text};
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write as _;
 
-use serde_json::Value;
+use jzon::JsonValue as Value;
 
 use super::hash;
 use super::json::{list, number, refuse_fields_beyond, text, texts};
@@ -42,7 +42,8 @@ impl<'a> Tables<'a> {
             .iter()
             .flat_map(|entry| names(entry).into_iter().map(|name| (name, number(&entry["value"]))))
             .collect();
-        Self { core, capabilities, shared: HashMap::new(), statics: String::new(), enumerations: Vec::new() }
+        let statics = String::from("const NO_ALIASES: &[&str] = &[];\n");
+        Self { core, capabilities, shared: HashMap::new(), statics, enumerations: Vec::new() }
     }
 
     /// The table of opcodes. Each core operand kind becomes a static in `mod kind`.
@@ -111,11 +112,15 @@ impl<'a> Tables<'a> {
         let operands: String = written.iter().map(|operand| self.operand(operand, grammar)).collect();
         let operands = self.share("&[Operand]", format!("&[{operands}]"));
         let needs = self.needs(entry);
+        // rustc evaluates each `&[]` as a constant of its own.
+        let aliases = match &names[1..] {
+            [] => "NO_ALIASES".into(),
+            aliases => format!("&{aliases:?}"),
+        };
         format!(
-            "Entry {{ name: {:?}, aliases: &{:?}, value: {}, operands: {operands}, needs: &{needs}, \
+            "Entry {{ name: {:?}, aliases: {aliases}, value: {}, operands: {operands}, needs: &{needs}, \
              class: {:?}, role: Role::{} }},\n",
             names[0],
-            &names[1..],
             value(entry),
             entry["class"].as_str().unwrap_or(""),
             role(entry),
