@@ -24,6 +24,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
 use crate::assemble::{Assembler, Assembly};
+use crate::compiled_once::sort;
 use crate::diagnostic::{Strictness, printable};
 use crate::link::Linker;
 
@@ -109,7 +110,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
     if files.is_empty() {
         return Err(error_about(path, "the folder has no .spvasm file"));
     }
-    files.sort();
+    sort(&mut files);
     Ok(files)
 }
 

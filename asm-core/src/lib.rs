@@ -8,6 +8,7 @@ mod binary;
 pub mod build;
 mod check;
 mod compare;
+mod compiled_once;
 mod decode;
 mod diagnostic;
 #[cfg(feature = "tools")]

@@ -2,6 +2,7 @@
 
 use crate::assemble::Assembler;
 use crate::check::check_fragment;
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Check, Diagnostic, Error, Sources, Span, Strictness, nearest, quoted};
 use crate::grammar::Kind;
 use crate::number::NumberType;
@@ -125,7 +126,7 @@ pub fn fragment_shape(assembler: &Assembler, text: &str) -> Result<FragmentShape
         ids.map(|id| FragmentInput { span: template.ids[id].mention, class: "IdInput", parameter: None });
     let mut inputs = Vec::from_iter(literals.chain(ids));
     // A scope is among both, and the stable sort keeps its wider class first.
-    inputs.sort_by_key(|input| input.span.start);
+    sort_by_key(&mut inputs, |input| input.span.start);
     inputs.dedup_by_key(|input| input.span);
 
     let names = template.ids.all().map(|id| &text[template.ids[id].mention.range()]);

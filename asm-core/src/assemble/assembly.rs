@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use crate::binary::{Framing, instructions};
 use crate::check::{BlockLayout, Target};
+use crate::compiled_once::sort;
 use crate::diagnostic::{Diagnostic, Report, Span};
 use crate::disassemble::{Binary, Destination, Disassembler, write_disassembly};
 use crate::id::IdNumber;
@@ -128,7 +129,7 @@ impl SourceMap {
     /// In the order of the ids.
     pub(crate) fn names(&self) -> Vec<(IdNumber, String)> {
         let mut names = Vec::from_iter(self.names.iter().map(|(&id, name)| (id, name.clone())));
-        names.sort_unstable();
+        sort(&mut names);
         names
     }
 

@@ -2,6 +2,7 @@
 
 use super::Assembler;
 use super::options::Switch;
+use crate::compiled_once::sort;
 use crate::diagnostic::{Check, Log, Sources, Strictness};
 use crate::infer::declare_spelled_names;
 use crate::module::{Module, ReadFrom};
@@ -53,7 +54,7 @@ impl Assembler {
         if options.will_be_placed {
             place::arrange(&mut module, ReadFrom::Text(sources, &ids), &mut log);
             let mut kept = Vec::from_iter(module.instructions().map(|instruction| instruction.handle));
-            kept.sort_unstable();
+            sort(&mut kept);
             module.set_order(kept);
         }
         self.name_the_cause(sources, &mut log);

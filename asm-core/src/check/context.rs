@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use super::contents::{Contents, TypeContents};
 use super::form::{Form, Repeat};
 use super::{Target, ToLegalize};
+use crate::compiled_once::opaque;
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::{Role, kind};
 use crate::id::Id;
@@ -134,7 +135,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn sound_section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
-        self.outline.section(self.module, section).filter(|&instruction| self.is_sound(instruction))
+        opaque!(self.outline.section(self.module, section).filter(|&instruction| self.is_sound(instruction)))
     }
 
     /// Whether nothing that seems to be missing from a section could be there with a mistake.

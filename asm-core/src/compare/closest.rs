@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::matcher::Matcher;
 use super::search::positions_by_mention;
+use crate::compiled_once::sort_by_key;
 
 /// So many pairs of instructions may be compared, and a few more for each instruction.
 const COMPARISONS: usize = 1 << 20;
@@ -44,7 +45,7 @@ fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize)
     let mut found = Vec::from_iter(
         expected.enumerate().filter_map(|(offset, it)| Some((offset, of_opcode.get(&(it.opcode(), None))?))),
     );
-    found.sort_by_key(|(_, positions)| positions.len());
+    sort_by_key(&mut found, |(_, positions)| positions.len());
 
     let mut votes = vec![0; matcher.lengths().1];
     let mut votes_left = COMPARISONS + FEWEST_PLACES_TRIED * votes.len();
@@ -57,6 +58,6 @@ fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize)
             .for_each(|start| votes[start] += 1);
     }
     let mut starts = Vec::from_iter(earliest..votes.len());
-    starts.sort_by_key(|&start| Reverse(votes[start]));
+    sort_by_key(&mut starts, |&start| Reverse(votes[start]));
     starts
 }

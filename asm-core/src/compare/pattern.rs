@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::skips::Skips;
+use crate::compiled_once::{opaque, sort_by_key};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::{Home, Instruction, Module, Section};
@@ -68,7 +69,7 @@ impl Piece {
         }
         let (implied, mut written) =
             declarations.into_iter().partition::<Vec<_>, _>(|it| is_implied_global(*it));
-        written.sort_by_key(|&it| section_of(it));
+        sort_by_key(&mut written, |&it| section_of(it));
         let is_one_run = |&a: &_, &b: &_| section_of(a) == section_of(b) && !skips.lie_between(a, b);
         in_order_of_search(written.chunk_by(is_one_run), &implied)
     }
@@ -104,10 +105,10 @@ impl Piece {
 /// Leaves out what the passes add to make a module of the text alone, such as `OpCapability Linkage`.
 fn sought(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
     use Section::{Capabilities, ExecutionModes, Extensions, MemoryModel};
-    module.instructions().filter(|&it| {
+    opaque!(module.instructions().filter(|&it| {
         !is_implied_global(it)
             || !matches!(section_of(it), Capabilities | Extensions | MemoryModel | ExecutionModes)
-    })
+    }))
 }
 
 fn is_implied_global(instruction: Instruction<'_>) -> bool {

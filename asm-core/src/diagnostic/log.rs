@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::message::{Message, Parts};
 use super::{Check, Code, Diagnostic, Error, Label, Locate, Report, Severity};
+use crate::compiled_once::sort_by_key;
 
 /// Past this many, diagnostics are only counted.
 pub const MAX_DIAGNOSTICS: usize = 100;
@@ -199,8 +200,13 @@ impl Log {
     #[inline]
     fn report(&mut self, severity: Severity, code: Code, span: Span, message: impl FnOnce() -> Message) {
         if let Some(position) = self.make_room(severity, span) {
-            self.kept.insert(position, Kept { severity, span, code, message: message().0 });
+            self.keep(position, severity, code, span, message());
         }
+    }
+
+    /// Apart from [`Self::report`], which is compiled again for each message.
+    fn keep(&mut self, position: usize, severity: Severity, code: Code, span: Span, message: Message) {
+        self.kept.insert(position, Kept { severity, span, code, message: message.0 });
     }
 
     #[cold]
@@ -250,7 +256,7 @@ impl Log {
         for kept in &mut self.kept {
             kept.span = kept.message.span.unwrap_or(kept.span);
         }
-        self.kept.sort_by_key(|kept| kept.span.start);
+        sort_by_key(&mut self.kept, |kept| kept.span.start);
         let mut remarks = Vec::new();
         for Kept { span, message, .. } in &self.kept {
             remarks.push((*span, message.label.as_str()));
@@ -273,9 +279,9 @@ impl Log {
 
 fn locate_in_any_order(remarks: &[(Span, &str)], input: &dyn Locate) -> Vec<Label> {
     let mut numbered: Vec<_> = remarks.iter().copied().enumerate().collect();
-    numbered.sort_by_key(|(_, (span, _))| span.start);
+    sort_by_key(&mut numbered, |(_, (span, _))| span.start);
     let (numbers, sorted): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
     let mut labels: Vec<_> = numbers.into_iter().zip(input.locate(&sorted)).collect();
-    labels.sort_by_key(|(number, _)| *number);
+    sort_by_key(&mut labels, |(number, _)| *number);
     labels.into_iter().map(|(_, label)| label).collect()
 }

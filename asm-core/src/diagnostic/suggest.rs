@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::compiled_once::sort_by_key;
+
 /// Longer text is cut when quoted, and gets no suggestion.
 const LONGEST_NAME: usize = 80;
 
@@ -10,14 +12,19 @@ const DISTANCE_BUDGET: usize = 100_000;
 const DISTANCE_SETUP: usize = 100;
 
 /// The candidate that `written` is most likely a slip for. Case counts for less than any other slip.
-pub(crate) fn nearest<'c>(written: &[u8], candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
+pub(crate) fn nearest<'c>(written: &[u8], mut candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
+    nearest_of(written, &mut || candidates.next())
+}
+
+/// Not generic, so that it is compiled once.
+fn nearest_of<'c>(written: &[u8], next_candidate: &mut dyn FnMut() -> Option<&'c str>) -> Option<&'c str> {
     let written = str::from_utf8(written).ok().filter(|text| text.len() <= LONGEST_NAME)?;
     let tolerance = match written.len() {
         0..=1 => 0,
         length => (length / 3).clamp(1, 4),
     };
     // One edit changes the length by one and the set of letters by two, at most.
-    let mut plausible: Vec<_> = candidates
+    let mut plausible: Vec<_> = std::iter::from_fn(next_candidate)
         .filter(|candidate| candidate.len().abs_diff(written.len()) <= tolerance)
         .enumerate()
         .map(|(position, candidate)| (position, candidate, differing_parts(written, candidate)))
@@ -27,7 +34,7 @@ pub(crate) fn nearest<'c>(written: &[u8], candidates: impl Iterator<Item = &'c s
         .collect();
     // Those that differ in the shortest part are the likeliest, and the cheapest to measure.
     let cost = |(ours, theirs): (&str, &str)| ours.len() * theirs.len() + DISTANCE_SETUP;
-    plausible.sort_by_key(|&(.., parts)| cost(parts));
+    sort_by_key(&mut plausible, |&(.., parts)| cost(parts));
     let mut spent = 0;
     let affordable = plausible.into_iter().take_while(|&(.., parts)| {
         spent += cost(parts);
@@ -87,9 +94,12 @@ pub(crate) fn quoted(text: &[u8]) -> String {
 
 /// For instance "`a`, `b` or `c`".
 pub(crate) fn one_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
-    let mut names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
-    let last = names.pop().unwrap_or_default();
-    if names.is_empty() { last } else { format!("{} or {last}", names.join(", ")) }
+    let mut quoted = Vec::new();
+    for name in names {
+        quoted.push(format!("`{name}`"));
+    }
+    let last = quoted.pop().unwrap_or_default();
+    if quoted.is_empty() { last } else { format!("{} or {last}", quoted.join(", ")) }
 }
 
 /// The error of parsing a [`TargetEnv`](crate::TargetEnv) or a [`Check`](crate::Check).

@@ -1,5 +1,6 @@
 //! Judges a text line by line, since the quotes and semicolons of another language would mislead the tokenizer.
 
+use crate::compiled_once::opaque;
 use crate::grammar::CORE;
 use crate::tokenizer::BYTE_ORDER_MARK;
 
@@ -10,7 +11,7 @@ const NUMBERED_LINES: usize = 4;
 pub(crate) fn code_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     let lines =
         text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).split(|byte| matches!(byte, b'\n' | b'\r'));
-    lines.map(<[u8]>::trim_ascii_start).filter(|line| !matches!(line, [] | [b';', ..]))
+    opaque!(lines.map(<[u8]>::trim_ascii_start).filter(|line| !matches!(line, [] | [b';', ..])))
 }
 
 /// Whether a line has an opcode in its place, or a misspelt one.

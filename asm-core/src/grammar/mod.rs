@@ -14,6 +14,7 @@ pub(crate) use walk::Walk;
 use word_kind::Enumeration;
 pub(crate) use word_kind::WordKind;
 
+use crate::compiled_once::opaque;
 use crate::target::Version;
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
@@ -155,7 +156,11 @@ impl Table {
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.entries.iter().flat_map(|entry| [entry.name].into_iter().chain(entry.aliases.iter().copied()))
+        opaque!(
+            self.entries
+                .iter()
+                .flat_map(|entry| [entry.name].into_iter().chain(entry.aliases.iter().copied()))
+        )
     }
 
     /// The entry of each set bit of a mask, lowest first.
@@ -278,7 +283,7 @@ impl Needs {
 
     /// A reserved capability that nothing enables is demanded of no module.
     pub(crate) fn usable_capabilities(&self) -> impl Iterator<Item = &'static Entry> + Clone + use<> {
-        self.capabilities().filter(|capability| capability.needs.can_be_met())
+        opaque!(self.capabilities().filter(|capability| capability.needs.can_be_met()))
     }
 
     fn can_be_met(&self) -> bool {
@@ -287,7 +292,7 @@ impl Needs {
 
     /// Any one of these enables the entry. For a capability, these are the ones that it implies.
     pub fn capabilities(&self) -> impl Iterator<Item = &'static Entry> + Clone + use<> {
-        self.capabilities.iter().filter_map(|&value| kind::Capability.by_value(value))
+        opaque!(self.capabilities.iter().filter_map(|&value| kind::Capability.by_value(value)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::compiled_once::opaque;
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::lookup::{DenseLists, DenseMap};
@@ -106,7 +107,7 @@ pub(super) fn with_callers(
 
 /// The variables that are a built-in.
 pub(super) fn variables_of<'m>(module: &'m Module, built_in: &'m str) -> impl Iterator<Item = Id> {
-    decorated_as(module, built_in).filter(|(_, member)| member.is_none()).map(|(id, _)| id)
+    opaque!(decorated_as(module, built_in).filter(|(_, member)| member.is_none()).map(|(id, _)| id))
 }
 
 /// The ids, or their members, that are a built-in.
@@ -117,5 +118,5 @@ pub(super) fn decorated_as<'m>(
     let annotations = module.outline().section(module, Section::Annotations);
     let of_built_in =
         annotations.filter(move |it| it.enumerant(&kind::BuiltIn).is_some_and(|it| it.0 == built_in));
-    of_built_in.flat_map(Instruction::decorated).map(|it| (it.target.id, it.member))
+    opaque!(of_built_in.flat_map(Instruction::decorated).map(|it| (it.target.id, it.member)))
 }

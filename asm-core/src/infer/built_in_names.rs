@@ -38,7 +38,9 @@ impl BuiltInNames {
             let entry = kind::BuiltIn.by_name(built_in.as_bytes())?;
             Some((name.into(), NamedBuiltIn { entry, is_input: name.ends_with("In") }))
         });
-        Self(of_grammar.chain(of_glsl).filter(|(name, _)| !name.is_empty()).collect())
+        let mut names = BTreeMap::new();
+        names.extend(of_grammar.chain(of_glsl).filter(|(name, _)| !name.is_empty()));
+        Self(names)
     }
 
     /// `name` has no `%`.

@@ -6,6 +6,7 @@ use super::Declarer;
 use super::accesses::{accesses, decorated_as, variables_of};
 use crate::binary::push_string;
 use crate::check::Target;
+use crate::compiled_once::opaque;
 use crate::diagnostic::{Check, Log, Message, Span};
 use crate::grammar::{kind, op};
 use crate::id::Id;
@@ -49,7 +50,7 @@ fn add_extensions(declarer: &mut Declarer<'_>, mut features: Features) {
 
 /// `spirv-val` does not ask for these, since blocks list them unused. A driver does.
 fn distances(module: &Module) -> impl Iterator<Item = (&'static str, Span)> {
-    ["ClipDistance", "CullDistance"].into_iter().filter_map(|name| {
+    opaque!(["ClipDistance", "CullDistance"].into_iter().filter_map(|name| {
         let members: HashSet<_> =
             decorated_as(module, name).filter_map(|(id, member)| Some((id, member?.into()))).collect();
         let chains = module
@@ -61,7 +62,7 @@ fn distances(module: &Module) -> impl Iterator<Item = (&'static str, Span)> {
         let uses =
             accesses(module, variables_of(module, name)).into_values().flatten().map(|it| it.instruction);
         Some((name, uses.chain(to_members.next()).map(Instruction::span).min_by_key(|span| span.start)?))
-    })
+    }))
 }
 
 /// The block and its member that a chain leads into, through any array of vertices.

@@ -1,6 +1,7 @@
 //! Gives a function's first block its label, and a block that runs on into the next label its branch.
 
 use super::Declarer;
+use crate::compiled_once::sort_by_key;
 use crate::grammar::op;
 use crate::module::{Function, Handle, Instruction, Module, Term};
 
@@ -26,7 +27,7 @@ pub(super) fn add_labels(module: &mut Module) {
     });
     if !added.is_empty() {
         added.extend(module.instructions().map(|it| (it.position(), it.handle)));
-        added.sort_by_key(|&(position, _)| position);
+        sort_by_key(&mut added, |&(position, _)| position);
         module.set_order(added.into_iter().map(|(_, handle)| handle).collect());
     }
 }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::Text;
 use super::built_in_names::BuiltInNames;
 use super::spelling::{PLAIN_NAMES, Sort, Speller, Unspelled, counted};
+use crate::compiled_once::sort;
 use crate::diagnostic::{Message, nearest, quoted};
 use crate::grammar::kind;
 use crate::id::Id;
@@ -63,7 +64,7 @@ fn mended(name: &str, defined: &HashMap<&str, Sort>) -> Option<String> {
     let parts = Some(Vec::from_iter(name.split('_'))).filter(|parts| parts.len() <= MOST_PARTS)?;
     let mut types =
         Vec::from_iter(defined.iter().filter(|(_, it)| matches!(it, Sort::Type(_))).map(|(name, _)| *name));
-    types.sort_unstable();
+    sort(&mut types);
     let with_other_part = (0..parts.len()).filter_map(|index| {
         let mend = mended_part(parts[index], &types).filter(|mend| mend != parts[index])?;
         Some([&parts[..index], &[&*mend], &parts[index + 1..]].concat().join("_"))

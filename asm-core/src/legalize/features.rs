@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use crate::binary::push_string;
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::Span;
 use crate::grammar::{Entry, kind, op};
 use crate::module::analysis::{Features, NarrowTypes, Unmet, find_unmet};
@@ -27,7 +28,7 @@ pub(super) fn complete_features(
     let mut needs = unmet(module, &features);
     let has_needs = !needs.is_empty() || !capabilities.is_empty();
     // A need with one choice may settle one with several, and an execution model comes before all that it allows.
-    needs.sort_by_key(|(need, _)| {
+    sort_by_key(&mut needs, |(need, _)| {
         if let Unmet::Capability(entry) = need { entry.needs.usable_capabilities().count() } else { 1 }
     });
     for (need, place) in needs {

@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 use crate::check::{
     Target, ToLegalize, check_before_legalizing, check_duplicate_ids, check_module, check_undefined_ids,
 };
+use crate::compiled_once::sorted_set;
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::grammar::{Set, op};
 use crate::module::analysis::{Features, NarrowTypes};
@@ -186,7 +187,7 @@ fn functions_outside_ssa(module: &Module) -> (BTreeSet<FunctionIndex>, BTreeSet<
     let functions_with = |may_exist: bool, is_wanted: &dyn Fn(Instruction<'_>) -> bool| {
         let wanted =
             may_exist.then(|| module.instructions()).into_iter().flatten().filter(|&it| is_wanted(it));
-        wanted.filter_map(|it| outline.function_of(it.handle)).collect()
+        sorted_set(wanted.filter_map(|it| outline.function_of(it.handle)))
     };
     (
         functions_with(module.has_id_defined_twice(), &|it| module.is_reassignment(it)),

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::matching::Pair;
 use super::symbols::LINKAGE;
+use crate::compiled_once::sort_by;
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Decorations};
 
@@ -79,7 +80,7 @@ pub(super) fn compared<'m>(
 ) -> Vec<(Meaning, Decoration<'m>)> {
     let covered = decorations.on(id).filter(|it| care.covers(it.name));
     let mut all = Vec::from_iter(covered.map(|it| (Meaning::of(it), it)));
-    all.sort_by(|(a, _), (b, _)| a.cmp(b));
+    sort_by(&mut all, |(a, _), (b, _)| a.cmp(b));
     all.dedup_by(|(a, _), (b, _)| a == b);
     all
 }

@@ -8,6 +8,7 @@ use super::decorations::{Care, compared};
 use super::fates::Fates;
 use super::matching::Matcher;
 use super::symbols::LINKAGE;
+use crate::compiled_once::{opaque, sort_by_key};
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Decorations, Stages, Type, entry_points};
 use crate::module::{Instruction, Module, Section, Source};
@@ -39,7 +40,7 @@ struct External<'m> {
 pub(super) fn merge(source: Source<'_>, matcher: &mut Matcher<'_>, fates: &mut Fates) {
     let mut externals = externals(source, matcher.decorations, fates);
     // Those come first that have something to lose.
-    externals.sort_by_key(|it| {
+    sort_by_key(&mut externals, |it| {
         (!it.stays_exported, it.variable.initializer().is_none(), it.stages == Stages::NONE)
     });
     let mut survivors = HashMap::<_, Vec<External<'_>>>::default();
@@ -159,5 +160,7 @@ pub(super) fn built_ins<'m>(
         .filter(|_| is_interface)
         .into_iter()
         .flat_map(|block| decorations.on(block));
-    decorations.find(variable, "BuiltIn").into_iter().chain(of_members.filter(|it| it.name == "BuiltIn"))
+    opaque!(
+        decorations.find(variable, "BuiltIn").into_iter().chain(of_members.filter(|it| it.name == "BuiltIn"))
+    )
 }

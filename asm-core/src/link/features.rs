@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::contents::{Contents, Subject};
 use super::fates::Fates;
+use crate::compiled_once::opaque;
 use crate::grammar::{Entry, Needs, WordKind, kind, op};
 use crate::module::analysis::Features;
 use crate::module::{Handle, Instruction, Module, Section, Source, Term};
@@ -120,9 +121,11 @@ fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[&Entry]) {
 
 fn declarations(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Feature)> {
     let section = |section| module.outline().section(module, section);
-    section(Section::Capabilities)
-        .chain(section(Section::Extensions))
-        .filter_map(|it| Some((it, declared_by(it)?)))
+    opaque!(
+        section(Section::Capabilities)
+            .chain(section(Section::Extensions))
+            .filter_map(|it| Some((it, declared_by(it)?)))
+    )
 }
 
 fn capability_of(declaration: Instruction<'_>) -> Option<&'static Entry> {

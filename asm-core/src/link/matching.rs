@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::decorations::{Care, compared};
 use super::fates::Fates;
+use crate::compiled_once::{opaque, sort_by_key};
 use crate::grammar::{Opcode, Role, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
@@ -152,7 +153,9 @@ impl<'m> Matcher<'m> {
     fn operands(&self, declaration: Instruction<'m>) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
         let (module, result) = (self.module, declaration.result_place());
         let parts = module.outline().with_continuations(declaration.handle);
-        parts.flat_map(|part| module.get(part).operands()).filter(move |operand| operand.place != result)
+        opaque!(
+            parts.flat_map(|part| module.get(part).operands()).filter(move |operand| operand.place != result)
+        )
     }
 
     fn root(&self, mut id: Id) -> Id {
@@ -164,7 +167,7 @@ impl<'m> Matcher<'m> {
 
     /// The smaller tree goes under the larger, which keeps all of them shallow.
     fn join(&mut self, mut roots: Pair) {
-        roots.sort_by_key(|&root| self.forest[root].1);
+        sort_by_key(&mut roots, |&root| self.forest[root].1);
         let [smaller, larger] = roots;
         self.forest[smaller].0 = larger;
         self.forest[larger].1 += self.forest[smaller].1;

@@ -102,8 +102,11 @@ impl<'a> Search<'a> {
     }
 
     fn reach(&mut self, roots: impl Iterator<Item = Id>) {
+        self.reach_all(Vec::from_iter(roots));
+    }
+
+    fn reach_all(&mut self, mut pending: Vec<Id>) {
         let (module, outline) = (self.module, self.module.outline());
-        let mut pending = Vec::from_iter(roots);
         while let Some(id) = pending.pop().map(|id| self.survivors[id]) {
             if std::mem::replace(&mut self.is_reached[id], true) {
                 continue;

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::decorations::Care;
 use super::fates::Fates;
 use super::matching::Matcher;
+use crate::compiled_once::opaque;
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{kind, op};
 use crate::id::Id;
@@ -20,9 +21,11 @@ pub(super) struct LocalSize {
 }
 
 pub(super) fn entry_points_with_workgroups(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    entry_points(module)
-        .filter(|&(_, stage)| Stages::WORKGROUP.or(Stages::KERNEL).includes(stage))
-        .map(|(it, _)| it)
+    opaque!(
+        entry_points(module)
+            .filter(|&(_, stage)| Stages::WORKGROUP.or(Stages::KERNEL).includes(stage))
+            .map(|(it, _)| it)
+    )
 }
 
 pub(super) fn confine(

@@ -138,10 +138,17 @@ impl<K: Key, V: Copy> DenseLists<K, V> {
     /// The values of one key keep the order that they have in `pairs`.
     pub fn new(key_count: usize, pairs: &[(K, V)]) -> Self {
         let mut starts = vec![0; key_count + 1];
-        pairs.iter().for_each(|(key, _)| starts[key.index()] += 1);
-        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        for (key, _) in pairs {
+            starts[key.index()] += 1;
+        }
+        for index in 1..starts.len() {
+            starts[index] += starts[index - 1];
+        }
         // Each entry is now the end of its list, and filling the list backwards moves it to the start.
-        let mut values: Vec<_> = pairs.iter().map(|&(_, value)| value).collect();
+        let mut values = match pairs.first() {
+            Some(&(_, value)) => vec![value; pairs.len()],
+            None => Vec::new(),
+        };
         for &(key, value) in pairs.iter().rev() {
             starts[key.index()] -= 1;
             values[starts[key.index()] as usize] = value;

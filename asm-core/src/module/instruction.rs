@@ -2,6 +2,7 @@
 
 use super::{Handle, Module, Origin, Record};
 use crate::binary::string_bytes;
+use crate::compiled_once::opaque;
 use crate::diagnostic::Span;
 use crate::grammar::{CORE, EXTENDED_SET_WORD, Entry, Opcode, Role, Table, WordKind};
 use crate::id::Id;
@@ -169,12 +170,12 @@ impl<'m> Instruction<'m> {
             .iter()
             .enumerate()
             .filter(|&(_, &kind)| kind != WordKind::NoOperand && !kind.is_id());
-        starts.filter_map(move |(word, _)| self.operand_at(word))
+        opaque!(starts.filter_map(move |(word, _)| self.operand_at(word)))
     }
 
     /// The operands after the result and its type.
     pub fn arguments(self) -> impl Iterator<Item = OperandValue<'m>> + Clone + use<'m> {
-        self.operands().skip(self.result_word())
+        opaque!(self.operands().skip(self.result_word()))
     }
 
     /// The plain ids after the result and after an extended instruction's set. They stop at a
@@ -212,7 +213,11 @@ impl<'m> Instruction<'m> {
     /// The plain integer operands, up to the first whose value is not known yet.
     #[inline]
     pub fn integers(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        self.literals().take_while(|it| it.kind != WordKind::Hole).filter(|it| it.kind == WordKind::Integer)
+        opaque!(
+            self.literals()
+                .take_while(|it| it.kind != WordKind::Hole)
+                .filter(|it| it.kind == WordKind::Integer)
+        )
     }
 
     /// Its first operand that is a mask of this kind.
@@ -259,17 +264,19 @@ impl<'m> Instruction<'m> {
 
     /// Every id that it mentions, its result included.
     #[inline]
-    pub fn ids(self) -> impl DoubleEndedIterator<Item = IdOperand> + Clone + use<'m> {
+    pub fn ids(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
         let words = self.words().iter().zip(self.kinds()).enumerate();
-        words
-            .filter(|(_, (_, kind))| kind.is_id())
-            .map(move |(at, (&word, _))| IdOperand { id: Id::from_word(word), place: self.place_at(at) })
+        opaque!(
+            words
+                .filter(|(_, (_, kind))| kind.is_id())
+                .map(move |(at, (&word, _))| IdOperand { id: Id::from_word(word), place: self.place_at(at) })
+        )
     }
 
     /// Every id that it mentions, but for its result.
     #[inline]
-    pub fn used_ids(self) -> impl DoubleEndedIterator<Item = IdOperand> + Clone + use<'m> {
-        self.ids().filter(move |operand| operand.place.word as usize != self.result_word())
+    pub fn used_ids(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
+        opaque!(self.ids().filter(move |operand| operand.place.word as usize != self.result_word()))
     }
 
     pub fn has_hole(self) -> bool {
@@ -282,6 +289,6 @@ impl<'m> Instruction<'m> {
     }
 
     pub fn holes(self) -> impl Iterator<Item = (Place, &'m Hole)> + use<'m> {
-        self.operands().filter_map(move |operand| Some((operand.place, self.hole(operand)?)))
+        opaque!(self.operands().filter_map(move |operand| Some((operand.place, self.hole(operand)?))))
     }
 }

@@ -40,6 +40,7 @@ pub(crate) use source::{Origin, ReadFrom, Source};
 pub(crate) use type_names::scalar_name;
 
 use crate::binary::{HEADER_WORDS, Header};
+use crate::compiled_once::opaque;
 use crate::decode::{DecodeError, imported_set};
 use crate::grammar::{CORE, Opcode, Set, WordKind, kind, op};
 use crate::id::{Id, IdNumber};
@@ -126,6 +127,34 @@ struct IdRecord {
     merged_into: Option<Id>,
 }
 
+/// The instructions of a list of handles. A `map` in its place would be compiled again for each caller.
+#[derive(Clone)]
+pub(crate) struct Instructions<'m, 'h> {
+    module: &'m Module,
+    handles: std::slice::Iter<'h, Handle>,
+}
+
+impl<'m> Iterator for Instructions<'m, '_> {
+    type Item = Instruction<'m>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.module.get(*self.handles.next()?))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.handles.size_hint()
+    }
+}
+
+impl DoubleEndedIterator for Instructions<'_, '_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        Some(self.module.get(*self.handles.next_back()?))
+    }
+}
+
+impl ExactSizeIterator for Instructions<'_, '_> {}
+
 impl Module {
     #[inline(always)]
     pub fn get(&self, handle: Handle) -> Instruction<'_> {
@@ -133,17 +162,12 @@ impl Module {
     }
 
     /// The instructions, in the module's order.
-    pub fn instructions(
-        &self,
-    ) -> impl DoubleEndedIterator<Item = Instruction<'_>> + ExactSizeIterator + Clone {
+    pub fn instructions(&self) -> Instructions<'_, '_> {
         self.each(&self.order)
     }
 
-    pub fn each<'h>(
-        &self,
-        handles: &'h [Handle],
-    ) -> impl DoubleEndedIterator<Item = Instruction<'_>> + ExactSizeIterator + Clone + use<'_, 'h> {
-        handles.iter().map(|&handle| self.get(handle))
+    pub fn each<'h>(&self, handles: &'h [Handle]) -> Instructions<'_, 'h> {
+        Instructions { module: self, handles: handles.iter() }
     }
 
     /// The instruction at a position of the module's order.
@@ -219,11 +243,11 @@ impl Module {
     /// The imports of sets that have no grammar.
     pub fn unlisted_imports(&self) -> impl Iterator<Item = Instruction<'_>> {
         let unlisted = self.ids.values().iter().filter(|record| record.set == Some(Set::Unlisted));
-        unlisted.filter_map(|record| Some(self.get(record.first_definition?)))
+        opaque!(unlisted.filter_map(|record| Some(self.get(record.first_definition?))))
     }
 
     pub fn decode_errors(&self) -> impl Iterator<Item = (Instruction<'_>, DecodeError)> {
-        self.decode_errors.iter().map(|&(handle, error)| (self.get(handle), error))
+        opaque!(self.decode_errors.iter().map(|&(handle, error)| (self.get(handle), error)))
     }
 
     /// The sections, functions and blocks. They are worked out at the first call after a change.
@@ -252,9 +276,9 @@ impl Module {
 
     /// Each instruction with the offset that its first word has in the binary.
     pub fn offsets(&self) -> impl Iterator<Item = (usize, Instruction<'_>)> {
-        self.instructions().scan(HEADER_WORDS, |next, instruction| {
+        opaque!(self.instructions().scan(HEADER_WORDS, |next, instruction| {
             Some((std::mem::replace(next, *next + instruction.words().len()), instruction))
-        })
+        }))
     }
 
     pub fn encode(&self, header: Header) -> Vec<u32> {

@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::{Handle, Instruction, Module, Section};
+use crate::compiled_once::{opaque, sort_by_key};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::lookup::{DenseMap, key_type};
@@ -87,10 +88,10 @@ impl Outline {
         module: &'m Module,
         wanted: Section,
     ) -> impl Iterator<Item = Instruction<'m>> {
-        self.items.iter().filter_map(move |item| match *item {
+        opaque!(self.items.iter().filter_map(move |item| match *item {
             Item::Global(handle, section) if section == wanted => Some(module.get(handle)),
             _ => None,
-        })
+        }))
     }
 
     /// The innermost function that was open where an instruction stands.
@@ -123,7 +124,7 @@ impl Outline {
     #[inline]
     pub fn with_continuations(&self, declaration: Handle) -> impl Iterator<Item = Handle> + Clone + use<'_> {
         let continuations = self.continuations.get(&declaration).map_or(&[][..], Vec::as_slice);
-        [declaration].into_iter().chain(continuations.iter().copied())
+        opaque!([declaration].into_iter().chain(continuations.iter().copied()))
     }
 
     /// An item's first instruction.
@@ -136,7 +137,7 @@ impl Outline {
 
     /// Puts each instruction at the end of its section.
     pub fn add_globals(&mut self, mut added: Vec<(Section, Handle)>) {
-        added.sort_by_key(|&(section, _)| section);
+        sort_by_key(&mut added, |&(section, _)| section);
         let mut added = added.into_iter().peekable();
         for item in std::mem::take(&mut self.items).into_iter().map(Some).chain([None]) {
             let current = if let Some(Item::Global(_, section)) = item { section } else { Section::Trailer };
@@ -184,7 +185,7 @@ impl Function {
     }
 
     pub fn parameters<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> {
-        module.each(&self.header).filter(|it| it.opcode() == op::FunctionParameter)
+        opaque!(module.each(&self.header).filter(|it| it.opcode() == op::FunctionParameter))
     }
 
     /// A whole function without a block only declares an import.
@@ -199,7 +200,9 @@ impl Function {
     /// All its instructions, from `OpFunction` to `OpFunctionEnd`.
     pub fn handles(&self) -> impl Iterator<Item = Handle> {
         let blocks = self.blocks.values().iter().flat_map(Block::handles);
-        self.definition().into_iter().chain(self.header.iter().copied()).chain(blocks).chain(self.end)
+        opaque!(
+            self.definition().into_iter().chain(self.header.iter().copied()).chain(blocks).chain(self.end)
+        )
     }
 }
 
@@ -210,6 +213,6 @@ impl Block {
     }
 
     pub fn handles(&self) -> impl Iterator<Item = Handle> {
-        self.label.into_iter().chain(self.code()).chain(self.trailing.iter().copied())
+        opaque!(self.label.into_iter().chain(self.code()).chain(self.trailing.iter().copied()))
     }
 }

@@ -3,6 +3,7 @@
 //! Each method gives nothing for an instruction of another opcode, or one that lacks the operand.
 
 use super::{IdOperand, Instruction, OperandValue, Place};
+use crate::compiled_once::opaque;
 use crate::grammar::{EXTENDED_SET_WORD, Entry, Opcode, Role, Set, WordKind, kind, op};
 use crate::id::Id;
 
@@ -105,7 +106,7 @@ impl<'m> Instruction<'m> {
             op::Switch => (2, self.words().len()),
             _ => (1, 0),
         };
-        (first_word..=last_word).filter_map(move |word| self.id_at(word))
+        opaque!((first_word..=last_word).filter_map(move |word| self.id_at(word)))
     }
 
     pub fn condition(self) -> Option<IdOperand> {
@@ -124,14 +125,14 @@ impl<'m> Instruction<'m> {
     /// The literal and the label of each case of an `OpSwitch`.
     pub fn cases(self) -> impl Iterator<Item = (OperandValue<'m>, IdOperand)> + use<'m> {
         let literals = self.literals().filter(move |_| self.opcode() == op::Switch);
-        literals.zip(self.labels().skip(1))
+        opaque!(literals.zip(self.labels().skip(1)))
     }
 
     /// The value and parent pairs of an `OpPhi`.
     pub fn incoming(self) -> impl Iterator<Item = Incoming> + Clone + use<'m> {
         let end = if self.opcode() == op::Phi { self.words().len() } else { 0 };
         let pair = move |word| Some(Incoming { value: self.id_at(word)?, parent: self.id_at(word + 1) });
-        (3..end).step_by(2).filter_map(pair)
+        opaque!((3..end).step_by(2).filter_map(pair))
     }
 
     #[inline]
@@ -154,10 +155,10 @@ impl<'m> Instruction<'m> {
     /// Its scope operands, each with whether it is the execution scope and not a memory scope.
     pub fn scopes(self) -> impl Iterator<Item = (IdOperand, bool)> + use<'m> {
         let scopes = self.ids().filter(move |id| self.kinds()[id.place.word as usize] == WordKind::Scope);
-        scopes.map(move |scope| {
+        opaque!(scopes.map(move |scope| {
             let operand = self.entry().and_then(|entry| entry.operands.get(scope.place.word as usize - 1));
             (scope, operand.is_some_and(|operand| operand.name == "Execution"))
-        })
+        }))
     }
 
     /// What an access chain starts from, or what `OpCopyObject` copies.
@@ -195,7 +196,7 @@ impl<'m> Instruction<'m> {
 
     /// The variables that an `OpEntryPoint` lists.
     pub fn interface(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
-        self.ids().filter(move |_| self.opcode() == op::EntryPoint).skip(1)
+        opaque!(self.ids().filter(move |_| self.opcode() == op::EntryPoint).skip(1))
     }
 
     /// The id of the import that an extended instruction belongs to.
@@ -224,7 +225,7 @@ impl<'m> Instruction<'m> {
     pub fn extended_operands(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
         let is_after_number =
             |operand: &OperandValue<'_>| operand.place.word as usize > EXTENDED_SET_WORD + 1;
-        self.operands().filter(move |_| self.opcode().is_extended()).filter(is_after_number)
+        opaque!(self.operands().filter(move |_| self.opcode().is_extended()).filter(is_after_number))
     }
 
     /// The one id that a debug name or a decoration is about.
@@ -248,10 +249,10 @@ impl<'m> Instruction<'m> {
             _ if self.has_role(Role::Annotation) => 1..2,
             _ => 0..0,
         };
-        target_words.filter_map(move |word| {
+        opaque!(target_words.filter_map(move |word| {
             let member = self.words().get(word + 1).copied().filter(|_| self.decorates_members());
             Some(Decorated { target: self.id_at(word)?, member })
-        })
+        }))
     }
 
     /// The number of the decoration that an annotation gives, and the words of its parameters.

@@ -1,6 +1,7 @@
 //! The way back from a module to its input: the user's names, and the spans of operands.
 
 use super::{Instruction, Module, Part, Place};
+use crate::compiled_once::opaque;
 use crate::diagnostic::{Check, Code, Log, Message, Sources, Span, quoted};
 use crate::disassemble::BinaryFile;
 use crate::grammar::{Entry, Role};
@@ -228,7 +229,9 @@ fn is_implied_type(declaration: Instruction<'_>) -> bool {
 }
 
 fn tokens(text: &[u8], span: Span) -> impl Iterator<Item = (TokenKind, Span)> {
-    Tokens::within(text, span.range())
-        .filter(|token| token.kind() != TokenKind::Comment)
-        .map(|token| (token.kind(), Span::new(token.range())))
+    opaque!(
+        Tokens::within(text, span.range())
+            .filter(|token| token.kind() != TokenKind::Comment)
+            .map(|token| (token.kind(), Span::new(token.range())))
+    )
 }

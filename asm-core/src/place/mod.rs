@@ -14,6 +14,7 @@ pub(crate) use interfaces::{complete_interfaces, drop_repeats_from_interfaces, f
 #[cfg(feature = "rspirv")]
 pub(crate) use merge::{Identities, Identity, Surroundings};
 
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::Log;
 use crate::lookup::{DenseMap, Key};
 use crate::module::{Handle, Home, Instruction, Item, Module, Opening, Outline, Section, Source};
@@ -51,7 +52,7 @@ impl Plan {
         for handle in sorted.into_iter().chain(outline.order()) {
             order.extend(destinations[handle].take().map(|section| Placed { handle, section }));
         }
-        order.sort_by_key(|placed| placed.section);
+        sort_by_key(&mut order, |placed| placed.section);
         Self { order }
     }
 }

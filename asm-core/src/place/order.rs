@@ -1,8 +1,11 @@
 //! Sorts declarations so that each precedes its uses, keeping the written order where that is free.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 
 use super::Destinations;
+use crate::compiled_once::{opaque, sort_by_key};
 use crate::diagnostic::{Code, Log, Message};
 use crate::grammar::{Quantifier, Role, WordKind, op};
 use crate::id::Id;
@@ -45,7 +48,7 @@ pub(super) fn sort_declarations(
                 let start = needs.len();
                 stack.push((handle, start));
                 needs.extend(outline.with_continuations(handle).flat_map(|part| dependencies.needs(part)));
-                needs[start..].sort_unstable_by(|a, b| b.cmp(a));
+                sort_by_key(&mut needs[start..], |&need| Reverse(need));
             }
             let Some(&(handle, start)) = stack.last() else { break };
             let Some(need) = (needs.len() > start).then(|| needs.pop()).flatten() else {
@@ -123,7 +126,7 @@ impl<'a> Dependencies<'a> {
             let definition = self.module.first_definition(operand.id)?;
             (!may_refer_forward(user, operand, definition)).then_some(definition.handle)
         });
-        definitions.chain(self.decoration_needs.get(&handle).into_iter().flatten().copied())
+        opaque!(definitions.chain(self.decoration_needs.get(&handle).into_iter().flatten().copied()))
     }
 
     /// The section of a non-semantic instruction that needs a function. One that was written after the

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Destinations;
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Log, Message};
 use crate::grammar::{Kind, Role, kind, op};
 use crate::id::Id;
@@ -24,7 +25,7 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
     if repeats.is_empty() {
         return;
     }
-    repeats.sort_by_key(|&(id, _)| id);
+    sort_by_key(&mut repeats, |&(id, _)| id);
     let decorations = Decorations::of(module);
     // An instruction with an error may be the decoration that seems to be missing.
     let may_lack_decoration = module.instructions().any(|instruction| {

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 pub use literals::{TypeBound, rust_number_type};
 
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Error, Log, Span};
 use crate::grammar::{WordKind, op};
 use crate::id::Id;
@@ -131,7 +132,7 @@ impl<'a> Lowering<'a> {
         }
         // The backend knows a type's id only after its declaration, even in a decoration.
         let mut order = template.plan.order.clone();
-        order.sort_by_key(|placed| {
+        sort_by_key(&mut order, |placed| {
             !matches!(placed.section, Section::Imports | Section::Aliasing | Section::Declarations)
         });
         // An assignment happens where it is written, even that of a constant.
@@ -140,7 +141,7 @@ impl<'a> Lowering<'a> {
                 || self.assigned_by(template.module.get(placed.handle)).is_some()
         };
         let (mut rest, declarations): (Vec<Placed>, Vec<Placed>) = order.into_iter().partition(is_code);
-        rest.sort_by_key(|placed| placed.handle);
+        sort_by_key(&mut rest, |placed| placed.handle);
         declarations.iter().for_each(|placed| self.instruction(template.module.get(placed.handle)));
         phis().for_each(|phi| self.declare_phi(phi));
         rest.iter().for_each(|placed| self.instruction(template.module.get(placed.handle)));

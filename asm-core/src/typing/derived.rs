@@ -3,6 +3,7 @@
 use super::expected::{NumberSet, Widths};
 use super::rule::{A, INTEGER_CLASSES, NUMBER_CLASSES, R};
 use super::{Class, Derived, Expected, Pointee, Site, Slot, Storage};
+use crate::compiled_once::opaque;
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Image, Type};
@@ -245,9 +246,9 @@ fn coordinate_count(instruction: Instruction<'_>, image: &Image) -> u8 {
 pub(crate) fn image_operands(
     instruction: Instruction<'_>,
 ) -> impl Iterator<Item = (&'static str, IdOperand)> {
-    instruction.mask(&kind::ImageOperands).into_iter().flat_map(move |mask| {
+    opaque!(instruction.mask(&kind::ImageOperands).into_iter().flat_map(move |mask| {
         let bits = kind::ImageOperands.bits(mask.word()).flatten();
         let names = bits.flat_map(|bit| bit.operands.iter().map(|_| bit.name));
         names.zip(instruction.ids().filter(move |id| id.place.word > mask.place.word))
-    })
+    }))
 }

@@ -4,6 +4,7 @@ use super::derived::total_bits;
 use super::expected::Widths;
 use super::rule::{Count, INTEGER_CLASSES, NUMBER_CLASSES, Pattern, Width};
 use super::{BadIndex, Class, Derived, Expected, NumberSet, Numbers, Pointee, Site, Slot, Storage, Want};
+use crate::compiled_once::opaque;
 use crate::id::Id;
 
 /// No rule ties a slot to one beyond the first few, so a long list of operands is not searched for each of its items.
@@ -49,7 +50,7 @@ impl Site<'_> {
     }
 
     fn slots(&self) -> impl Iterator<Item = Slot> {
-        [Slot::Result].into_iter().chain(self.operands().take(TYING_OPERANDS).map(|(slot, _)| slot))
+        opaque!([Slot::Result].into_iter().chain(self.operands().take(TYING_OPERANDS).map(|(slot, _)| slot)))
     }
 
     /// What `slot` must be for `found` to meet `want`.
@@ -169,11 +170,11 @@ impl NumberSet {
             (1..=4)
                 .flat_map(move |count| CLASSES.map(|class| NumberShape { class, width, count, columns: 0 }))
         });
-        shapes.filter(move |&shape| match shape.class {
+        opaque!(shapes.filter(move |&shape| match shape.class {
             Class::Bool => shape.width == 32 && self.holds_shape(NumberShape { width: 0, ..shape }),
             Class::Float if shape.width == 8 => false,
             _ => self.holds_shape(shape),
-        })
+        }))
     }
 }
 

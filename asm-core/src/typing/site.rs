@@ -3,6 +3,7 @@
 use super::expected::{NumberSet, Widths};
 use super::rule::{Count, Pattern, Width};
 use super::{BadIndex, Expected, Numbers, Pointee, Rule, Slot, Storage, Types, Want};
+use crate::compiled_once::opaque;
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::{IdOperand, Instruction};
@@ -26,7 +27,7 @@ impl<'a> Site<'a> {
     pub fn operands(&self) -> impl Iterator<Item = (Slot, IdOperand)> + use<'a> {
         let is_phi = self.instruction.opcode() == op::Phi;
         let values = self.instruction.id_arguments().filter(move |it| !is_phi || it.place.word % 2 == 1);
-        values.enumerate().map(|(index, operand)| (Slot::Operand(index as u16), operand))
+        opaque!(values.enumerate().map(|(index, operand)| (Slot::Operand(index as u16), operand)))
     }
 
     /// For the result, that is the result type.

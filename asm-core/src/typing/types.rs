@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use crate::compiled_once::opaque;
 use crate::grammar::{Opcode, Role, op};
 use crate::id::Id;
 use crate::lookup::{DenseMap, Key, key_type};
@@ -189,7 +190,7 @@ impl<'m> Types<'m> {
 
     /// In the order of their ids.
     pub fn all(&self) -> impl Iterator<Item = &KnownType> {
-        self.known.values().iter().filter(|known| self.get(known.id).is_some())
+        opaque!(self.known.values().iter().filter(|known| self.get(known.id).is_some()))
     }
 
     /// Whether both types are known, and are two types.

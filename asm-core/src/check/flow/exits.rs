@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 
 use super::{Body, switches};
 use crate::check::context::Progress;
+use crate::compiled_once::opaque;
 use crate::diagnostic::{Check, Message};
 use crate::module::analysis::{Construct, ConstructKind, Constructs, ControlFlow, Dominators};
 use crate::module::{BlockIndex, Place};
@@ -110,7 +111,9 @@ impl Exits<'_> {
         ];
         let body_of = looping.filter(|it| it.kind == ConstructKind::Loop).map(|it| it.header);
         let merges = headers.map(|header| merge_of(header).map(|merge| merge.block));
-        merges.into_iter().chain([merge_of(body_of).and_then(|merge| merge.continue_target)]).flatten()
+        opaque!(
+            merges.into_iter().chain([merge_of(body_of).and_then(|merge| merge.continue_target)]).flatten()
+        )
     }
 
     fn report_back_edge(&self, place: Place, header: BlockIndex) -> Progress {

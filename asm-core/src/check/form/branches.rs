@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use super::blocks::Shape;
+use crate::compiled_once::sort;
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::op;
 use crate::id::Id;
@@ -87,7 +88,7 @@ fn check_parents(
     let written = phi.incoming().filter_map(|incoming| incoming.parent);
     let block_of = |parent: IdOperand| outline.block_named(module, function, parent.id);
     let mut parents: Vec<_> = written.clone().map(block_of).collect();
-    parents.sort_unstable();
+    sort(&mut parents);
     let has_undefined_parent = || written.clone().any(|parent| module.definition(parent.id).is_none());
     if parents.iter().copied().eq(predecessors.iter().copied().map(Some)) || has_undefined_parent() {
         return;

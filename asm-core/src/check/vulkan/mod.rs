@@ -10,6 +10,7 @@ mod resources;
 
 use super::context::Context;
 use super::stages::EntryPoints;
+use crate::compiled_once::opaque;
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::{Instruction, Section};
@@ -51,5 +52,5 @@ impl<'a> Variable<'a> {
 }
 
 fn global_variables<'a>(cx: &'a Context<'_>) -> impl Iterator<Item = Variable<'a>> {
-    cx.sound_section(Section::Declarations).filter_map(|instruction| Variable::of(cx, instruction))
+    opaque!(cx.sound_section(Section::Declarations).filter_map(|instruction| Variable::of(cx, instruction)))
 }

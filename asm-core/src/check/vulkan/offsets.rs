@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use crate::check::BlockLayout;
 use crate::check::context::{Context, Progress};
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Check, Message};
 use crate::id::Id;
 use crate::module::analysis::{Decoration, LayoutRules, MemberLayout, Type, TypeLayouts};
@@ -60,7 +61,7 @@ impl<'a> Offsets<'a> {
         let cx = self.cx;
         let decorations = cx.decorations.by_member(cx.types.get(placed.id)?.id);
         let mut members = Vec::from_iter(self.layouts.members(placed.id).iter().copied().enumerate());
-        members.sort_by_key(|(_, member)| member.offset);
+        sort_by_key(&mut members, |(_, member)| member.offset);
         let mut previous: Option<(usize, Decoration<'_>, u64)> = None;
         for (position, layout) in members {
             let find = |name| {

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::passage::{Passage, Passages};
 use super::phis::{Lifetime, Phis, Variable};
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Message};
 use crate::grammar::op;
 use crate::id::Id;
@@ -63,7 +64,7 @@ pub(in crate::legalize) fn restore_dominance(
             phis.values(editor, &variable, &Vec::from_iter(reads.iter().map(|&(_, point)| point)))?;
         reads.iter().zip(values).for_each(|(&(place, _), value)| editor.module.set_id(place, value));
     }
-    made.sort_by_key(|&(block, _)| block);
+    sort_by_key(&mut made, |&(block, _)| block);
     for copies in made.chunk_by(|(a, _), (b, _)| a == b) {
         let body = &mut blocks[copies[0].0].body;
         let start = after_phis(editor.module, body);

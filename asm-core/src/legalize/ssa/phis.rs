@@ -5,6 +5,7 @@ use std::collections::btree_map::Entry;
 
 use foldhash::HashMap;
 
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Message, Span};
 use crate::id::Id;
 use crate::legalize::annotations::Inheritance;
@@ -155,7 +156,7 @@ impl Phis {
     }
 
     pub fn insert_into(mut self, blocks: &mut DenseMap<BlockIndex, Block>) {
-        self.made.sort_by_key(|&(block, _)| block);
+        sort_by_key(&mut self.made, |&(block, _)| block);
         for phis in self.made.chunk_by(|(a, _), (b, _)| a == b) {
             blocks[phis[0].0].body.splice(..0, phis.iter().map(|&(_, phi)| phi));
         }

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::nesting::MAX_NESTING;
+use crate::compiled_once::opaque;
 use crate::grammar::op;
 use crate::id::Id;
 use crate::lookup::{DenseMap, Key};
@@ -164,11 +165,13 @@ impl Shape {
 
     /// Those that can be reached, without the sources of back edges.
     pub fn forward_predecessors(&self, block: BlockIndex) -> impl Iterator<Item = BlockIndex> {
-        self.flow
-            .predecessors(block)
-            .iter()
-            .copied()
-            .filter(move |&from| self.dominators.position(from) < self.dominators.position(block))
+        opaque!(
+            self.flow
+                .predecessors(block)
+                .iter()
+                .copied()
+                .filter(move |&from| self.dominators.position(from) < self.dominators.position(block))
+        )
     }
 
     pub fn is_join(&self, block: BlockIndex) -> bool {

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use super::graph::{Graph, Node, Route, Shape};
 use super::nesting::MAX_NESTING;
+use crate::compiled_once::sort;
 use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
 
@@ -80,7 +81,7 @@ impl Cycles<'_> {
         let is_entry =
             |&block: &BlockIndex| self.incoming[block].iter().any(|&(from, _)| !self.is_in(set, from));
         let mut entries = Vec::from_iter(cycle.iter().copied().filter(is_entry));
-        entries.sort_unstable();
+        sort(&mut entries);
         let has_several = entries.len() > 1;
         for &entry in &entries {
             (self.marks[entry].is_cut, self.marks[entry].keeps_own_loop) = (true, has_several);

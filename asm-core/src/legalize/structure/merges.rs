@@ -4,12 +4,12 @@
 //! leave its loop or its switch is handed to that at once. Any other goes to the next merge block, and if its
 //! goal lies further on, a selector steers it past the blocks in between.
 
-use std::collections::BTreeSet;
 use std::mem::take;
 
 use super::graph::{Ending, Graph};
 use super::plan::{OpenEdges, Plan, Selector};
 use super::regions::{Exit, Regions, Surroundings};
+use crate::compiled_once::sorted_set;
 use crate::lookup::DenseMap;
 use crate::module::BlockIndex;
 
@@ -123,7 +123,7 @@ impl Builder<'_, '_> {
         let (cases, followers): (Vec<_>, Vec<_>) =
             regions.below[header].iter().partition(|&&it| regions.starts_case(header, it));
         let mut breaks = take(&mut self.pieces[header].switch_breaks);
-        let mut alone = BTreeSet::from_iter(cases.iter().copied());
+        let mut alone = sorted_set(cases.iter().copied());
         for &case in &cases {
             let mut open = take(&mut self.pieces[case].open);
             if let Some(next) = regions.fall_throughs[case] {
@@ -171,7 +171,7 @@ impl Builder<'_, '_> {
             header,
             0,
             Selector::Phi(header),
-            self.graph[header].routes.iter().copied().collect(),
+            sorted_set(self.graph[header].routes.iter().copied()),
         );
         self.arrange(
             open,
@@ -189,7 +189,7 @@ impl Builder<'_, '_> {
         } else {
             let continuing = &regions.in_continue_construct[header];
             let stays = open.routes.iter().copied().filter(|route| !regions.leaves_loop(header, route.next));
-            let stays = BTreeSet::from_iter(stays);
+            let stays = sorted_set(stays);
             let breaks_early = !continuing.is_empty() && stays.len() < open.routes.len();
             if breaks_early || regions.is_convergent_loop(header) {
                 open = self.plan.close(open);

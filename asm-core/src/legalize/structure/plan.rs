@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::graph::{Ending, Graph, Node, Route};
+use crate::compiled_once::{opaque, sorted_set};
 use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
 
@@ -45,7 +46,7 @@ impl OpenEdges {
     }
 
     pub fn of_route(from: BlockIndex, slot: usize, route: Route) -> Self {
-        Self::new(from, slot, Selector::Goal(route.goal), [route].into())
+        Self::new(from, slot, Selector::Goal(route.goal), sorted_set([route]))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -67,7 +68,7 @@ impl OpenEdges {
 
     pub fn routes_to(&self, next: BlockIndex) -> impl Iterator<Item = Route> {
         let first = Route { next, goal: BlockIndex::new(0) };
-        self.routes.range(first..).copied().take_while(move |route| route.next == next)
+        opaque!(self.routes.range(first..).copied().take_while(move |route| route.next == next))
     }
 
     pub fn any_goes_to(&self, next: BlockIndex) -> bool {

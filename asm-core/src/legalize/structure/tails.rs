@@ -6,6 +6,7 @@
 use foldhash::HashSet;
 
 use super::graph::{Declared, Ending, Graph, Shape};
+use crate::compiled_once::sort_by_key;
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::BlockIndex;
 
@@ -64,7 +65,7 @@ pub(super) fn adopt_tails(
     dominates_convergent: &DenseMap<BlockIndex, bool>,
 ) {
     let mut by_rank = Vec::from_iter(shape.order());
-    by_rank.sort_unstable_by_key(|&block| shape.dominators.subtree(block).start);
+    sort_by_key(&mut by_rank, |&block| shape.dominators.subtree(block).start);
     let mut exits = Vec::new();
     for from in shape.order() {
         let Some(header) = shape.loops.around(from).next() else { continue };
@@ -119,7 +120,7 @@ impl<'a> Tails<'a> {
         });
         let mut targets = HashSet::from_iter(fixed.into_iter().map(|(_, to)| to));
         // The exit that most looks like the loop's own comes last. It is adopted only if the others give it a place to go to.
-        candidates.sort_by_key(|&(from, to)| {
+        sort_by_key(&mut candidates, |&(from, to)| {
             let goes_on_around = self.shape.loops.holding(to) == self.shape.loops.holding(header);
             let is_tested =
                 from == header || self.graph[from].routes.iter().any(|route| route.next == header);

@@ -1,10 +1,13 @@
 //! Turns a plan into blocks of instructions.
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 
 use super::graph::{Ending, blocks_by_label};
 use super::plan::{Edge, Plan, Planned, Selector};
 use super::regions::Regions;
+use crate::compiled_once::{opaque, sort_by_key};
 use crate::diagnostic::Span;
 use crate::grammar::{Opcode, WordKind, op};
 use crate::id::Id;
@@ -97,7 +100,7 @@ fn order(blocks: &DenseMap<BlockIndex, Planned>) -> Vec<BlockIndex> {
     let mut edges = Vec::new();
     for (from, planned) in blocks.iter() {
         let mut targets = planned.targets.clone();
-        targets.sort_unstable_by(|a, b| b.cmp(a));
+        sort_by_key(&mut targets, |&target| Reverse(target));
         let named =
             [planned.loop_merge, planned.continue_target, planned.selection_merge].into_iter().flatten();
         edges.extend(named.chain(targets).map(|to| (from, to)));
@@ -108,10 +111,10 @@ fn order(blocks: &DenseMap<BlockIndex, Planned>) -> Vec<BlockIndex> {
 /// The slot of each of a terminator's labels.
 fn slots(terminator: Instruction<'_>) -> impl Iterator<Item = usize> {
     let mut slots = HashMap::default();
-    terminator.labels().map(move |label| {
+    opaque!(terminator.labels().map(move |label| {
         let next_slot = slots.len();
         *slots.entry(label.id).or_insert(next_slot)
-    })
+    }))
 }
 
 struct Writer<'a, 'm> {
@@ -182,7 +185,7 @@ impl Writer<'_, '_> {
     fn write_selector_phis(&mut self) -> Result<(), Refusal> {
         while let Some(block) = self.pending_phis.pop() {
             let (mut arrivals, span) = (self.plan.blocks[block].arrivals.clone(), self.spans[block]);
-            arrivals.sort_unstable_by_key(|edge| (edge.from, edge.slot));
+            sort_by_key(&mut arrivals, |edge| (edge.from, edge.slot));
             let (type_id, mut incoming) = (self.editor.unsigned_type(span), Vec::new());
             for edges in arrivals.chunk_by(|a, b| a.from == b.from) {
                 let parent = self.ends[edges[0].from];
@@ -282,7 +285,7 @@ impl Writer<'_, '_> {
             (positions[case], literal.kind, literal.words.to_vec(), label.id)
         });
         let (mut listed, head) = (Vec::from_iter(listed), Vec::from_iter(written.ids().take(2)));
-        listed.sort_by_key(|&(position, ..)| position);
+        sort_by_key(&mut listed, |&(position, ..)| position);
         let origin = Origin::ImpliedBy(written.span());
         let mut draft = self.editor.module.draft(op::Switch);
         head.iter().for_each(|operand| draft.push_id(WordKind::Id, operand.id));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Dominators, Reach, Reaching};
+use crate::compiled_once::opaque;
 use crate::grammar::op;
 use crate::id::Id;
 use crate::lookup::Key;
@@ -91,6 +92,6 @@ impl Module {
                 Point::End(self.outline().block_named(self, function, incoming.parent?.id)?),
             ))
         });
-        plain.map(move |used| (used, Point::Start(block))).chain(incoming)
+        opaque!(plain.map(move |used| (used, Point::Start(block))).chain(incoming))
     }
 }

@@ -26,9 +26,16 @@ impl ControlFlow {
 
     /// `edges` gives pairs of a block and its successor, with all those of one block together.
     pub fn from_edges(block_count: usize, edges: impl Iterator<Item = (BlockIndex, BlockIndex)>) -> Self {
+        let mut list = Vec::new();
+        for edge in edges {
+            list.push(edge);
+        }
+        Self::from_list(block_count, list)
+    }
+
+    fn from_list(block_count: usize, mut edges: Vec<(BlockIndex, BlockIndex)>) -> Self {
         let mut last_predecessor = DenseMap::filled(block_count, None);
-        let edges: Vec<_> =
-            edges.filter(|&(from, to)| last_predecessor[to].replace(from) != Some(from)).collect();
+        edges.retain(|&(from, to)| last_predecessor[to].replace(from) != Some(from));
         let reversed: Vec<_> = edges.iter().map(|&(from, to)| (to, from)).collect();
         Self {
             block_count,

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::compiled_once::opaque;
 use crate::grammar::{WordKind, kind};
 use crate::id::Id;
 use crate::lookup::DenseLists;
@@ -100,10 +101,10 @@ impl<'m> Decorations<'m> {
     /// The constants that are the built-in `WorkgroupSize`, each with the decoration that makes it so.
     pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, Decoration<'m>)> {
         let declarations = self.module.outline().section(self.module, Section::Declarations);
-        declarations.filter(|it| it.is_constant()).filter_map(|constant| {
+        opaque!(declarations.filter(|it| it.is_constant()).filter_map(|constant| {
             let built_in = self.find(constant.result()?, "BuiltIn")?;
             (built_in.enumerant()? == "WorkgroupSize").then_some((constant.result()?, built_in))
-        })
+        }))
     }
 
     fn summarize(&mut self, id: Id, application: Application) {
@@ -129,19 +130,19 @@ impl<'m> Decorations<'m> {
         let of_group = annotation.applied_group().map_or(&[][..], |group| self.applications(group.id));
         let annotations =
             [annotation].into_iter().chain(of_group.iter().map(|it| self.module.get(it.annotation)));
-        annotations.filter_map(Instruction::decoration)
+        opaque!(annotations.filter_map(Instruction::decoration))
     }
 
     fn opened(&self, application: Application) -> impl Iterator<Item = Decoration<'m>> {
         let annotation = self.module.get(application.annotation);
         let of_group = annotation.applied_group().into_iter().flat_map(|group| self.own(group.id));
         let given = Decoration::given_by(annotation).into_iter().chain(of_group);
-        given.map(move |decoration| Decoration { member: application.member, ..decoration })
+        opaque!(given.map(move |decoration| Decoration { member: application.member, ..decoration }))
     }
 
     /// Those of the id itself and of its members, with groups opened.
     pub fn on(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
-        self.applications(id).iter().flat_map(|&application| self.opened(application))
+        opaque!(self.applications(id).iter().flat_map(|&application| self.opened(application)))
     }
 
     /// Those of the id itself, not of its members. They are few, since repeats of a name may be left out.
@@ -150,7 +151,7 @@ impl<'m> Decorations<'m> {
         let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { SEARCHED });
         let direct = direct.filter(|it| it.member.is_none());
         let direct = direct.filter_map(|it| Decoration::given_by(self.module.get(it.annotation)));
-        summary.into_iter().flatten().copied().chain(direct)
+        opaque!(summary.into_iter().flatten().copied().chain(direct))
     }
 
     pub fn find(&self, id: Id, name: &str) -> Option<Decoration<'m>> {

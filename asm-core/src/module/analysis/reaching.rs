@@ -4,6 +4,7 @@
 //! dominator decides, which a binary search finds, so the cost of a variable does not grow with its function.
 
 use super::{ControlFlow, Dominators};
+use crate::compiled_once::{sort, sort_by_key};
 use crate::id::Id;
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::BlockIndex;
@@ -96,7 +97,7 @@ impl Frontiers {
             }
             (next, steps) = (next + 1, steps + self.frontiers[block].len());
         }
-        blocks.sort_unstable_by_key(|&block| self.dominators.subtree(block).start);
+        sort_by_key(&mut blocks, |&block| self.dominators.subtree(block).start);
         let mut reaching = Reaching { meetings: Vec::new(), runs: vec![(0, Reach::Nothing)] };
         let mut open = vec![(u32::MAX, Reach::Nothing)];
         for block in blocks {
@@ -109,7 +110,7 @@ impl Frontiers {
             reaching.meetings.extend(site.is_meeting.then_some(block));
         }
         reaching.close_runs(&mut open, u32::MAX - 1);
-        reaching.meetings.sort_unstable();
+        sort(&mut reaching.meetings);
         self.spend(steps).map(|()| reaching)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::compiled_once::opaque;
 use crate::diagnostic::one_of;
 use crate::grammar::kind;
 use crate::module::{Instruction, Module, Section};
@@ -70,7 +71,7 @@ impl Stages {
 /// Each `OpEntryPoint` with its stage.
 pub(crate) fn entry_points(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Stages)> {
     let entry_points = module.outline().section(module, Section::EntryPoints);
-    entry_points.filter_map(|it| Some((it, Stages::named(it.enumerant(&kind::ExecutionModel)?.0)?)))
+    opaque!(entry_points.filter_map(|it| Some((it, Stages::named(it.enumerant(&kind::ExecutionModel)?.0)?))))
 }
 
 impl fmt::Display for Stages {

@@ -1,5 +1,6 @@
 //! The types of ids, and what each type consists of.
 
+use crate::compiled_once::opaque;
 use crate::decode::declared_number_type;
 use crate::grammar::{Role, WordKind, kind, op};
 use crate::id::Id;
@@ -118,7 +119,7 @@ impl Module {
     pub fn type_parts(&self, id: Id) -> impl Iterator<Item = Id> {
         let declarations =
             self.definition(id).into_iter().flat_map(|it| self.outline().with_continuations(it.handle));
-        declarations.flat_map(|handle| self.get(handle).used_ids()).map(|part| part.id)
+        opaque!(declarations.flat_map(|handle| self.get(handle).used_ids()).map(|part| part.id))
     }
 
     /// One member of a struct, or the return type or a parameter of a function type. Continuations do not count.

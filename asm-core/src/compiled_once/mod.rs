@@ -1,0 +1,9 @@
+//! Forms of generic code that rustc compiles once, and not again for each caller.
+//!
+//! Every user of the macros builds this crate, and most of that time goes to copies of the standard library's generic code.
+
+mod iterator;
+mod sort;
+
+pub(crate) use iterator::opaque;
+pub(crate) use sort::{sort, sort_by, sort_by_key, sorted_set};
