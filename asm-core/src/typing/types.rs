@@ -228,7 +228,9 @@ fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<Kn
             Some(Numbers { columns: small_count(count)?, ..vector(module, column)? })
         }
         Type::Pointer { pointee: None, .. } => return None,
-        Type::Struct if module.outline().with_continuations(declaration.handle).count() > 1 => return None,
+        Type::Struct if module.outline().with_continuations(declaration.handle).nth(1).is_some() => {
+            return None;
+        }
         Type::Other if !opcode.is_opaque_type() => return None,
         _ => None,
     };
