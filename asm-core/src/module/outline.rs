@@ -26,7 +26,6 @@ pub(crate) struct Outline {
     /// In the module's order. What was written inside a function but cannot stand there follows that function.
     pub items: Vec<Item>,
     pub functions: DenseMap<FunctionIndex, Function>,
-    pub has_forward_pointer: bool,
     pub has_unknown_opcode: bool,
     pub(super) memory_model: Option<Handle>,
     pub(super) locations: DenseMap<Handle, Location>,

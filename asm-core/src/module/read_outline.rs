@@ -86,7 +86,6 @@ impl OutlineReader {
             op::TypeStruct => self.last_struct = Some(handle),
             op::ConstantComposite | op::SpecConstantComposite => self.last_composite = Some(handle),
             op::MemoryModel => self.outline.memory_model = Some(handle),
-            op::TypeForwardPointer => self.outline.has_forward_pointer = true,
             op::GraphARM => self.is_in_graph = true,
             op::GraphEndARM => self.is_in_graph = false,
             _ => {}

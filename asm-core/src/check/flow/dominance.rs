@@ -29,19 +29,8 @@ fn check_use_in_declaration(cx: &Context<'_>, user: Instruction<'_>, used: IdOpe
         _ => is_local || user.home() == Some(Home::Either) || definition.handle == user.handle,
     };
     let problem = if is_local { "belongs to a function" } else { "is used before it is defined" };
-    require!(
-        cx,
-        !must_look_back || is_forward_pointer(cx, definition),
-        Dominance,
-        used.place,
-        "{} {problem}",
-        cx.name(used.id)
-    );
+    require!(cx, !must_look_back, Dominance, used.place, "{} {problem}", cx.name(used.id));
     Some(())
-}
-
-fn is_forward_pointer(cx: &Context<'_>, definition: Instruction<'_>) -> bool {
-    definition.opcode() == op::TypePointer && cx.outline.has_forward_pointer
 }
 
 /// Without `has_known_edges`, only the uses within one block or across functions can be judged.

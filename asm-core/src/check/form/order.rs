@@ -1,41 +1,100 @@
 //! Declarations that are used before they are declared.
 
 use crate::diagnostic::{Check, Log, Message};
-use crate::grammar::op;
+use crate::grammar::{Role, op};
+use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::{Handle, Home, Section, Source};
+use crate::module::{Handle, Home, IdOperand, Instruction, Section, Source};
 
 /// `declarations` holds those that stand in their section. Any other has a finding for that.
 pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) {
-    let module = source.module;
+    let (module, outline) = (source.module, source.module.outline());
     let mut is_in_section = DenseMap::filled(module.handle_count(), false);
     declarations.iter().for_each(|&declaration| is_in_section[declaration] = true);
+    let any_pointer_may_be_forward = outline.has_unknown_opcode
+        || outline.section(module, Section::Declarations).any(|it| {
+            it.opcode() == op::TypeForwardPointer && !(it.is_readable() && is_in_section[it.handle])
+        });
 
-    // A pointer that is declared forward may be used early. An id that has been reported gets no second finding.
-    let mut is_exempt = DenseMap::filled(module.id_count(), false);
-    let mut any_pointer_may_be_forward = module.outline().has_unknown_opcode;
-    for instruction in module.outline().section(module, Section::Declarations) {
-        instruction.forward_pointer().into_iter().for_each(|pointer| is_exempt[pointer.id] = true);
-        any_pointer_may_be_forward |=
-            instruction.opcode() == op::TypeForwardPointer && !instruction.is_readable();
-    }
-
+    let unmarked = || DenseMap::filled(module.id_count(), false);
+    let (mut order, mut is_forward) = (Order { source, log, is_reported: unmarked() }, unmarked());
     for user in
         module.each(declarations).filter(|user| user.home() == Some(Home::Global(Section::Declarations)))
     {
+        if let Some(pointer) = user.forward_pointer() {
+            order.check_forward_pointer(user, pointer, std::mem::replace(&mut is_forward[pointer.id], true));
+            continue;
+        }
+        // Only a type may use a pointer that is declared forward.
+        let is_type = || user.has_role(Role::Type) || user.has_role(Role::Continuation);
         for used in user.used_ids() {
-            let Some(definition) = module.definition(used.id) else { continue };
-            if definition.position() > user.position()
-                && is_in_section[definition.handle]
-                && !(any_pointer_may_be_forward && definition.opcode() == op::TypePointer)
-                && !std::mem::replace(&mut is_exempt[used.id], true)
-            {
-                source.report(Check::DeclarationOrder, used.place, log, || {
-                    Message::new(format!("{} is used before it is declared", source.name(used.id)))
-                        .related(source.span(definition.place()), "declared here")
-                        .help(source.or_arrange("move the declaration up", "do so"))
-                });
-            }
+            order.check_use(user, used, |definition| {
+                is_in_section[definition.handle]
+                    && !(is_forward[used.id] && is_type())
+                    && !(any_pointer_may_be_forward && definition.opcode() == op::TypePointer)
+            });
+        }
+    }
+
+    for user in outline.section(module, Section::Sources).filter(|it| it.opcode() == op::Source) {
+        user.used_ids().for_each(|file| order.check_use(user, file, |it| it.opcode() == op::String));
+    }
+    for user in outline.section(module, Section::Annotations) {
+        if let Some(group) = user.applied_group() {
+            order.check_use(user, group, |it| it.opcode() == op::DecorationGroup);
+        }
+    }
+}
+
+struct Order<'a> {
+    source: Source<'a>,
+    log: &'a mut Log,
+    /// An id that has been reported gets no second finding.
+    is_reported: DenseMap<Id, bool>,
+}
+
+impl Order<'_> {
+    #[inline]
+    fn check_use(
+        &mut self,
+        user: Instruction<'_>,
+        used: IdOperand,
+        must_precede: impl Fn(Instruction<'_>) -> bool,
+    ) {
+        let source = self.source;
+        let Some(definition) = source.module.definition(used.id) else { return };
+        if definition.position() > user.position() && must_precede(definition) {
+            self.report(used, &|| {
+                Message::new(format!("{} is used before it is declared", source.name(used.id)))
+                    .related(source.span(definition.place()), "declared here")
+                    .help(source.or_arrange("move the declaration up", "do so"))
+            });
+        }
+    }
+
+    fn check_forward_pointer(&mut self, forward: Instruction<'_>, pointer: IdOperand, is_repeat: bool) {
+        let source = self.source;
+        let earlier = source.module.definition(pointer.id).filter(|it| it.position() < forward.position());
+        if is_repeat {
+            self.report(pointer, &|| {
+                Message::new(format!("{} is declared forward twice", source.name(pointer.id)))
+                    .help(source.or_arrange("remove this one", "do so"))
+            });
+        } else if let Some(definition) =
+            earlier.filter(|it| it.storage_class().is_some() && it.has_role(Role::Type))
+        {
+            self.report(pointer, &|| {
+                Message::new(format!("{} is declared forward after its declaration", source.name(pointer.id)))
+                    .related(source.span(definition.place()), "it belongs before this")
+                    .help(source.or_arrange("move the `OpTypeForwardPointer` up", "do so"))
+            });
+        }
+    }
+
+    #[cold]
+    fn report(&mut self, used: IdOperand, message: &dyn Fn() -> Message) {
+        if !std::mem::replace(&mut self.is_reported[used.id], true) {
+            self.source.report(Check::DeclarationOrder, used.place, self.log, message);
         }
     }
 }
