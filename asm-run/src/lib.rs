@@ -36,7 +36,7 @@ pub mod internal {
     pub use crate::inputs::MAX_BYTES;
     pub use crate::outcome::MAX_PRINTED_BYTES;
     pub use crate::render::{write_json, write_text};
-    pub use crate::steps::{Expectation, Finished, Options, chosen_version, run};
+    pub use crate::steps::{Expectation, Finished, Options, chosen_version, run, without_driver};
     pub use crate::value::{Input, Tolerance};
 }
 

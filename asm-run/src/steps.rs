@@ -77,6 +77,16 @@ pub fn chosen_version(files: &[(&str, &[u8])], options: &Options) -> Result<Opti
     Ok(with_program(files, options.read_options(), |program| program.chosen_version())?)
 }
 
+/// For fuzzing: the buffers as a driver would get them, and the expectations that they do not meet.
+pub fn without_driver(files: &[(&str, &[u8])], options: &Options) -> Result<(Outcome, Vec<Failure>), Error> {
+    with_program(files, options.read_options(), |mut program| {
+        let inputs = Inputs::resolve(&mut program, options, &mut Vec::new())?;
+        let expected = inputs.expected(&options.expectations)?;
+        let unmet = expected.iter().filter_map(|it| inputs.compare(it, options.tolerance)).collect();
+        Ok((Outcome::new(inputs, Vec::new(), Default::default(), Vec::new()), unmet))
+    })?
+}
+
 fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, Error> {
     let mut warnings = Vec::new();
     let mut inputs = Inputs::resolve(&mut program, options, &mut warnings)?;

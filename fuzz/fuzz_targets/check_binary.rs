@@ -1,11 +1,34 @@
-//! Checking a binary never panics, and every finding can be shown.
+//! Checking a binary never panics. Its verdict does not depend on the byte order or on the numbers of the ids,
+//! and is that on the module's text.
 
 #![no_main]
 
-use spirv_asm_core::Checker;
+use spirv_asm_core::{Assembler, Checker, Disassembler, check};
+use spirv_asm_fuzz::{assert_valid, assert_well_formed, binary_words, mutate, reached, renumbered};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Err(error) = Checker::new().check_file("input", bytes) {
-        assert!(!error.diagnostics()[0].to_string().contains('\x1b'));
+    let verdict = Checker::new().check_file("input", bytes).inspect_err(assert_well_formed);
+    let Some(words) = binary_words(bytes) else { return };
+    let env = ["vulkan1.1", "vulkan1.3", "opencl2.2"][words.len() % 3];
+    let in_env = Checker::new().target_env(env.parse().unwrap()).check(&words);
+    if in_env.inspect_err(assert_well_formed).is_ok() {
+        reached("valid in an environment");
+        assert_valid(&words);
     }
+    if let Some(copy) = renumbered(&words) {
+        reached("renumbered");
+        let of_copy = check(&copy);
+        assert!(of_copy.is_ok() == verdict.is_ok(), "renumbered: {verdict:?} {of_copy:?}");
+    }
+    if verdict.is_ok() {
+        reached("valid");
+        assert_valid(&Vec::from_iter(words.iter().map(|word| word.swap_bytes())));
+        let text = Disassembler::new().lossless(true).disassemble(&words).unwrap();
+        let assembly = Assembler::new().check(true).assemble(text.text());
+        assert_eq!(assembly.unwrap_or_else(|error| panic!("as text: {error}")).words(), words);
+    }
+});
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutate(data, size, max_size, seed)
 });

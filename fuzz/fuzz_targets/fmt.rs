@@ -1,0 +1,24 @@
+//! Formatting changes only white space, keeps the words, and changes nothing the second time.
+
+#![no_main]
+
+use spirv_asm_core::assemble;
+use spirv_asm_core::internal::cli::format;
+use spirv_asm_fuzz::{assert_well_formed, reached};
+
+fn ink(text: &[u8]) -> impl Iterator<Item = &u8> {
+    text.iter().filter(|byte| !b" \t\r\n".contains(byte))
+}
+
+libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+    let words = assemble(text).ok();
+    let Ok(once) = format("input", text).inspect_err(assert_well_formed) else {
+        return assert!(words.is_none(), "it assembles and is refused");
+    };
+    reached(if words.is_some() { "it assembles" } else { "it does not assemble" });
+    let shown = once.text.escape_ascii();
+    assert!(ink(text).eq(ink(&once.text)), "more than white space has changed: {shown}");
+    assert!(assemble(&once.text).ok() == words, "the words have changed: {shown}");
+    let twice = format("input", &once.text).unwrap().text;
+    assert!(twice == once.text, "a second time changes it:\n{shown}\n{}", twice.escape_ascii());
+});

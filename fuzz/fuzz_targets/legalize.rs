@@ -1,0 +1,50 @@
+//! What legalizing gives is valid, does what its input does, and stays as it is when legalized again.
+//! A valid module keeps its words.
+
+#![no_main]
+
+use spirv_asm_core::internal::cli::holds_binary;
+use spirv_asm_core::{Assembler, Legalizer, check, legalize};
+use spirv_asm_fuzz::trace::assert_same_effects;
+use spirv_asm_fuzz::{assert_valid, assert_well_formed, may_evade_checks, mutate, reached, words_of};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let words = words_of(input);
+    for promote in [false, true] {
+        let legalizer = Legalizer::new().promote(promote);
+        if !holds_binary(input) {
+            let legal = Assembler::new().legalize(true).promote(promote).source_map(true).assemble(input);
+            if let (Ok(legal), false) = (legal.inspect_err(assert_well_formed), may_evade_checks(input)) {
+                reached("a text is legalized");
+                assert_valid(legal.words());
+            }
+        }
+        let Some(words) = &words else {
+            let _ = legalizer.legalize_file("input", input).inspect_err(assert_well_formed);
+            return;
+        };
+        let legal = legalizer.legalize(words).inspect_err(assert_well_formed);
+        if check(words).is_ok() {
+            reached("valid already");
+            // The words of an instruction without a grammar may be ids, so it is refused.
+            let legal = legal.as_ref().map(|it| it.words()).map_err(|error| error.to_string());
+            match legal {
+                Ok(legal) => assert!(promote || legal == words, "a valid module has changed"),
+                Err(error) => assert!(error.contains("no known grammar"), "valid and refused: {error}"),
+            }
+        }
+        let Ok(legal) = legal else { return };
+        if legal.words() != words {
+            reached(if promote { "changed with promotion" } else { "changed" });
+            assert_valid(legal.words());
+            assert!(legalize(legal.words()).unwrap() == legal.words(), "a second time changes it");
+            if assert_same_effects(words, legal.words()) > 0 {
+                reached("effects compared");
+            }
+        }
+    }
+});
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutate(data, size, max_size, seed)
+});

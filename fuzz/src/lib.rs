@@ -1,0 +1,115 @@
+//! What the fuzz targets share. An input is a text or a binary, unless its target says otherwise.
+
+mod mutate;
+pub mod trace;
+
+pub use mutate::mutate;
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use spirv_asm_core::internal::cli::{Diff, diff, holds_binary};
+use spirv_asm_core::tokenizer::{TokenKind, tokenize};
+use spirv_asm_core::{Assembler, Disassembler, Error, Severity, assemble, check};
+
+pub const HEADER_WORDS: usize = 5;
+const MAGIC: u32 = 0x0723_0203;
+const BOUND: usize = 3;
+
+/// Counts the inputs that get as far as an assertion, and prints each count when it has doubled.
+pub fn reached(assertion: &'static str) {
+    static COUNTS: Mutex<BTreeMap<&str, u64>> = Mutex::new(BTreeMap::new());
+    let mut counts = COUNTS.lock().unwrap();
+    let count = counts.entry(assertion).or_default();
+    *count += 1;
+    if count.is_power_of_two() {
+        eprintln!("reached {count}: {assertion}");
+    }
+}
+
+pub fn bytes_of(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// Those of a little-endian binary that has a header and no bytes after its last word.
+pub fn binary_words(input: &[u8]) -> Option<Vec<u32>> {
+    let (words, tail) = input.as_chunks();
+    let words = Vec::from_iter(words.iter().copied().map(u32::from_le_bytes));
+    (tail.is_empty() && words.len() >= HEADER_WORDS && words[0] == MAGIC).then_some(words)
+}
+
+/// A text is assembled under its own options.
+pub fn words_of(input: &[u8]) -> Option<Vec<u32>> {
+    if holds_binary(input) { binary_words(input) } else { assemble(input).ok() }
+}
+
+/// The last instruction takes all words that are left if its word count is wrong.
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
+    let mut rest = &words[HEADER_WORDS..];
+    std::iter::from_fn(move || {
+        let count = Some(*rest.first()? as usize >> 16).filter(|count| (1..=rest.len()).contains(count));
+        rest.split_off(..count.unwrap_or(rest.len()))
+    })
+}
+
+pub fn contains(input: &[u8], part: &[u8]) -> bool {
+    input.windows(part.len()).any(|window| window == part)
+}
+
+/// Whether a text may turn checks off, or set a header that no check of a text looks at.
+pub fn may_evade_checks(text: &[u8]) -> bool {
+    contains(text, b"--allow") || contains(text, b"ossless")
+}
+
+/// Several files in one input. A text starts at a `; spvasm:` line, and a binary at its magic number.
+pub fn files(input: &[u8]) -> Vec<(&'static str, &[u8])> {
+    let starts_file = |&at: &usize| {
+        input[at..].starts_with(&MAGIC.to_le_bytes())
+            || input[at..].starts_with(b"; spvasm:") && (at == 0 || input[at - 1] == b'\n')
+    };
+    let starts = Vec::from_iter((0..input.len()).filter(starts_file).chain([input.len()]));
+    ["a", "b", "c", "d"].into_iter().zip(starts.windows(2).map(|it| &input[it[0]..it[1]])).collect()
+}
+
+#[track_caller]
+pub fn assert_well_formed(error: &Error) {
+    assert!(error.omitted() > 0 || error.diagnostics().iter().any(|it| it.severity() == Severity::Error));
+    let shown = error.diagnostics()[0].to_string();
+    assert!(!shown.contains(|it: char| it.is_control() && it != '\n'), "{shown:?}");
+}
+
+#[track_caller]
+pub fn assert_valid(words: &[u32]) {
+    check(words).unwrap_or_else(|error| panic!("the result is invalid: {error}"));
+}
+
+#[track_caller]
+pub fn assert_no_diff(old: &[u8], new: &[u8]) {
+    let Diff { lines, .. } = diff([("old", old), ("new", new)]).unwrap();
+    assert!(lines.is_empty(), "{}", Vec::from_iter(lines.iter().map(|it| it.text())).join("\n"));
+}
+
+/// The same module with the order of its ids reversed. `None` unless its text says which words are ids.
+pub fn renumbered(words: &[u32]) -> Option<Vec<u32>> {
+    let disassembly = Disassembler::new().raw_ids(true).header(false).disassemble(words).ok()?;
+    let (text, bound) = (disassembly.text(), words[BOUND]);
+    let with_header = |text: &str| {
+        let assembly = Assembler::new().preserve_numeric_ids(true).assemble(text).ok()?;
+        Some([&words[..HEADER_WORDS], &assembly.words()[HEADER_WORDS..]].concat())
+    };
+    if !disassembly.warnings().is_empty() || text.contains('!') || with_header(text)? != words {
+        return None;
+    }
+    let mut reversed = String::new();
+    for token in tokenize(text.as_bytes()) {
+        let spelling = &text[token.range()];
+        match token.kind() {
+            TokenKind::Id => {
+                let id = spelling[1..].parse().ok().filter(|id| (1..bound).contains(id))?;
+                reversed += &format!("%{}\n", bound - id);
+            }
+            _ => reversed.extend([spelling, "\n"]),
+        }
+    }
+    with_header(&reversed)
+}

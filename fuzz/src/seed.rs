@@ -1,0 +1,83 @@
+//! Writes the first inputs of a target: `seed TARGET CORPUS FILES_OR_FOLDERS...`
+
+#[path = "../../tests/support/gotos.rs"]
+mod gotos;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use spirv_asm_fuzz::{bytes_of, files, words_of};
+
+// The coverage hooks are libFuzzer's, so it is linked though its `main` is not used.
+use libfuzzer_sys as _;
+
+fn main() {
+    let arguments = Vec::from_iter(env::args().skip(1));
+    let [target, corpus, sources @ ..] = &arguments[..] else { panic!("expected a target and a corpus") };
+    let mut seeds = Vec::new();
+    for path in sources.iter().flat_map(|source| paths_in(source.as_ref())) {
+        seeds.extend(seeds_from(target, &path));
+    }
+    if target == "legalize" {
+        for size in 3..40 {
+            let random = &mut fastrand::Rng::with_seed(size);
+            seeds.push(gotos::Gotos::any(random, 3 + size as usize / 4).shader(random).into());
+        }
+    }
+    for seed in seeds {
+        let hash = seed.iter().fold(0u64, |hash, &byte| hash.wrapping_mul(257).wrapping_add(byte.into()));
+        fs::write(Path::new(corpus).join(format!("seed-{hash:x}")), seed).unwrap();
+    }
+}
+
+fn paths_in(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| paths_in(&entry.unwrap().path())).collect(),
+        Err(_) => vec![path.into()],
+    }
+}
+
+fn seeds_from(target: &str, path: &Path) -> Vec<Vec<u8>> {
+    let text = fs::read(path).unwrap();
+    let binary = |text: &[u8]| words_of(text).map(|words| bytes_of(&words));
+    match (target, path.extension().and_then(|it| it.to_str())) {
+        ("set_value", Some("txt")) => {
+            let values = text.split(|&byte| byte == b'\n');
+            values.flat_map(|value| (b'a'..=b'n').map(move |block| [&[block], value].concat())).collect()
+        }
+        ("link" | "diff", Some("case")) => {
+            let binaries = files(&text).iter().filter_map(|(_, file)| binary(file)).flatten().collect();
+            vec![text, binaries]
+        }
+        ("link" | "diff", Some("spvasm")) => {
+            let sibling = path.ends_with("a.spvasm").then(|| path.with_file_name("b.spvasm"));
+            let second = sibling.and_then(|it| fs::read(it).ok());
+            let pair = [Some(text.clone()), second.or((target == "diff").then_some(text))];
+            let pair = || pair.iter().flatten();
+            vec![
+                pair().flat_map(|it| as_file(it)).collect(),
+                pair().filter_map(|it| binary(it)).flatten().collect(),
+            ]
+        }
+        (_, Some("case")) if target != "set_value" => {
+            files(&text).iter().flat_map(|(_, file)| in_forms(target, file)).collect()
+        }
+        (_, Some("spvasm")) if target != "set_value" => in_forms(target, &text),
+        _ => Vec::new(),
+    }
+}
+
+/// With the line at which [`files`] starts a text.
+fn as_file(text: &[u8]) -> Vec<u8> {
+    let start = if files(text).is_empty() { "\n; spvasm:\n" } else { "\n" };
+    [start.as_bytes(), text].concat()
+}
+
+fn in_forms(target: &str, text: &[u8]) -> Vec<Vec<u8>> {
+    let binary = words_of(text).map(|words| bytes_of(&words));
+    match target {
+        "check_binary" => Vec::from_iter(binary),
+        "lossless" | "legalize" => binary.into_iter().chain([text.into()]).collect(),
+        _ => vec![text.into()],
+    }
+}
