@@ -4,7 +4,7 @@
 
 use spirv_asm_core::{Assembler, disassemble};
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+spirv_asm_fuzz::target!(|text: &[u8]| {
     let assembler = Assembler::new().arrange(true).debug_names(true).source_map(true);
     let (first, second) = text.split_at(text.len() / 2);
     let _ = assembler

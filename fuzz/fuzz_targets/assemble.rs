@@ -4,7 +4,7 @@
 
 use spirv_asm_core::{Assembler, Severity};
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+spirv_asm_fuzz::target!(|text: &[u8]| {
     for preserve in [false, true] {
         if let Err(error) = Assembler::new().preserve_numeric_ids(preserve).assemble(text) {
             assert!(error.diagnostics().iter().any(|it| it.severity() == Severity::Error));

@@ -4,7 +4,7 @@
 
 use spirv_asm_core::{Assembler, assemble};
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+spirv_asm_fuzz::target!(|text: &[u8]| {
     match Assembler::new().check(true).source_map(true).assemble(text) {
         Ok(checked) => assert_eq!(Ok(checked.into_words()), assemble(text)),
         Err(error) => assert!(!error.diagnostics()[0].to_string().is_empty()),

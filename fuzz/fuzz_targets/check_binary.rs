@@ -4,9 +4,9 @@
 #![no_main]
 
 use spirv_asm_core::{Assembler, Checker, Disassembler, check};
-use spirv_asm_fuzz::{assert_valid, assert_well_formed, binary_words, mutate, reached, renumbered};
+use spirv_asm_fuzz::{Shape, assert_valid, assert_well_formed, binary_words, reached};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+spirv_asm_fuzz::target!(by_instruction, |bytes: &[u8]| {
     let verdict = Checker::new().check_file("input", bytes).inspect_err(assert_well_formed);
     let Some(words) = binary_words(bytes) else { return };
     let env = ["vulkan1.1", "vulkan1.3", "opencl2.2"][words.len() % 3];
@@ -15,20 +15,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         reached("valid in an environment");
         assert_valid(&words);
     }
-    if let Some(copy) = renumbered(&words) {
+    if let Some(shape) = Shape::of(&words) {
         reached("renumbered");
-        let of_copy = check(&copy);
-        assert!(of_copy.is_ok() == verdict.is_ok(), "renumbered: {verdict:?} {of_copy:?}");
+        let of_copy = check(&shape.renumbered());
+        assert!(
+            of_copy.is_ok() == verdict.is_ok(),
+            "renumbered: {}",
+            verdict.as_ref().err().or(of_copy.as_ref().err()).unwrap()
+        );
     }
+    let swapped = check(&Vec::from_iter(words.iter().map(|word| word.swap_bytes())));
+    assert!(swapped.is_ok() == verdict.is_ok(), "in the other byte order: {verdict:?} {swapped:?}");
     if verdict.is_ok() {
         reached("valid");
-        assert_valid(&Vec::from_iter(words.iter().map(|word| word.swap_bytes())));
         let text = Disassembler::new().lossless(true).disassemble(&words).unwrap();
         let assembly = Assembler::new().check(true).assemble(text.text());
         assert_eq!(assembly.unwrap_or_else(|error| panic!("as text: {error}")).words(), words);
     }
-});
-
-libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    mutate(data, size, max_size, seed)
 });

@@ -10,7 +10,7 @@ fn ink(text: &[u8]) -> impl Iterator<Item = &u8> {
     text.iter().filter(|byte| !b" \t\r\n".contains(byte))
 }
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+spirv_asm_fuzz::target!(|text: &[u8]| {
     let words = assemble(text).ok();
     let Ok(once) = format("input", text).inspect_err(assert_well_formed) else {
         return assert!(words.is_none(), "it assembles and is refused");

@@ -9,7 +9,7 @@ use spirv_asm_core::internal::expansion::{Extent, compare};
 use spirv_asm_core::internal::macros::{Returns, Stands, lower};
 use spirv_asm_core::splice::{Fragment, Input, Splicer};
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+spirv_asm_fuzz::target!(|text: &[u8]| {
     if let Ok(text) = str::from_utf8(text) {
         let _ = lower(text, Returns::Value, &|name| Some((name.len(), Stands::ForValue)));
     }

@@ -1,13 +1,20 @@
 //! What inference accepts passes the checks as a binary, and its text leaves nothing more to infer.
+//! A text that is valid as it stands keeps its functions.
 
 #![no_main]
 
-use spirv_asm_core::{Assembler, Disassembler};
+use spirv_asm_core::{Assembler, Disassembler, check};
 use spirv_asm_fuzz::{
-    assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, mutate, reached,
+    Shape, assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, reached, words_of,
 };
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| {
+fn code(words: &[u32]) -> Option<Vec<u64>> {
+    let mut code = Vec::from_iter(Shape::of(words)?.functions().iter().map(|it| it.code));
+    code.sort_unstable();
+    Some(code)
+}
+
+spirv_asm_fuzz::target!(by_instruction, |text: &[u8]| {
     let assembler = Assembler::new().infer(true);
     let inferred =
         assembler.clone().debug_names(text.len().is_multiple_of(2)).source_map(true).assemble(text);
@@ -16,14 +23,15 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     };
     reached("inferred");
     assert_valid(inferred.words());
+    let as_written = words_of(text).filter(|words| check(words).is_ok());
+    if let Some((before, after)) = as_written.and_then(|words| code(&words).zip(code(inferred.words()))) {
+        reached("valid already");
+        assert!(before == after, "a function has changed");
+    }
     let whole = Disassembler::new().raw_ids(true).disassemble(inferred.words()).unwrap();
     if whole.warnings().is_empty() && !text.contains(&b'!') {
         reached("inferred again");
         let again = assembler.assemble(whole.text()).unwrap_or_else(|error| panic!("again: {error}"));
         assert_no_diff(&bytes_of(inferred.words()), &bytes_of(again.words()));
     }
-});
-
-libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    mutate(data, size, max_size, seed)
 });

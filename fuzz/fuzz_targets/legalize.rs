@@ -6,9 +6,9 @@
 use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Legalizer, check, legalize};
 use spirv_asm_fuzz::trace::assert_same_effects;
-use spirv_asm_fuzz::{assert_valid, assert_well_formed, may_evade_checks, mutate, reached, words_of};
+use spirv_asm_fuzz::{assert_valid, assert_well_formed, may_evade_checks, reached, words_of};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+spirv_asm_fuzz::target!(by_instruction, |input: &[u8]| {
     let words = words_of(input);
     for promote in [false, true] {
         let legalizer = Legalizer::new().promote(promote);
@@ -43,8 +43,4 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             }
         }
     }
-});
-
-libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    mutate(data, size, max_size, seed)
 });

@@ -10,7 +10,7 @@ fn assembled(text: &[u8]) -> Result<Vec<u8>, spirv_asm_core::Error> {
     Ok(bytes)
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+spirv_asm_fuzz::target!(|input: &[u8]| {
     let flag = |bit: u32| input.len() >> bit & 1 == 1;
     let options = Disassembler::new()
         .comments(flag(2))

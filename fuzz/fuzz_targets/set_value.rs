@@ -71,7 +71,7 @@ fn may_be_slow(text: &str) -> bool {
                 > 1)
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+spirv_asm_fuzz::target!(|input: &[u8]| {
     let Some((&first, rest)) = input.split_first() else { return };
     let (block, text) = (usize::from(first.wrapping_sub(b'a')) % BLOCKS.len(), str::from_utf8(rest).ok());
     if text.is_some_and(may_be_slow) {

@@ -1,20 +1,40 @@
 //! What the fuzz targets share. An input is a text or a binary, unless its target says otherwise.
 
+mod findings;
 mod mutate;
+mod shape;
 pub mod trace;
 
+pub use findings::keep_findings;
 pub use mutate::mutate;
+pub use shape::Shape;
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 
 use spirv_asm_core::internal::cli::{Diff, diff, holds_binary};
-use spirv_asm_core::tokenizer::{TokenKind, tokenize};
-use spirv_asm_core::{Assembler, Disassembler, Error, Severity, assemble, check};
+use spirv_asm_core::{Error, Severity, assemble, check};
 
 pub const HEADER_WORDS: usize = 5;
 const MAGIC: u32 = 0x0723_0203;
 const BOUND: usize = 3;
+
+/// Makes a target of a test. With `by_instruction`, its inputs are changed by [`mutate`].
+#[macro_export]
+macro_rules! target {
+    (by_instruction, $test:expr) => {
+        $crate::target!($test);
+        libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+            $crate::mutate(data, size, max_size, seed)
+        });
+    };
+    ($test:expr) => {
+        libfuzzer_sys::fuzz_target!(|input: &[u8]| -> libfuzzer_sys::Corpus {
+            $crate::keep_findings(input, $test)
+        });
+    };
+}
 
 /// Counts the inputs that get as far as an assertion, and prints each count when it has doubled.
 pub fn reached(assertion: &'static str) {
@@ -89,27 +109,8 @@ pub fn assert_no_diff(old: &[u8], new: &[u8]) {
     assert!(lines.is_empty(), "{}", Vec::from_iter(lines.iter().map(|it| it.text())).join("\n"));
 }
 
-/// The same module with the order of its ids reversed. `None` unless its text says which words are ids.
-pub fn renumbered(words: &[u32]) -> Option<Vec<u32>> {
-    let disassembly = Disassembler::new().raw_ids(true).header(false).disassemble(words).ok()?;
-    let (text, bound) = (disassembly.text(), words[BOUND]);
-    let with_header = |text: &str| {
-        let assembly = Assembler::new().preserve_numeric_ids(true).assemble(text).ok()?;
-        Some([&words[..HEADER_WORDS], &assembly.words()[HEADER_WORDS..]].concat())
-    };
-    if !disassembly.warnings().is_empty() || text.contains('!') || with_header(text)? != words {
-        return None;
-    }
-    let mut reversed = String::new();
-    for token in tokenize(text.as_bytes()) {
-        let spelling = &text[token.range()];
-        match token.kind() {
-            TokenKind::Id => {
-                let id = spelling[1..].parse().ok().filter(|id| (1..bound).contains(id))?;
-                reversed += &format!("%{}\n", bound - id);
-            }
-            _ => reversed.extend([spelling, "\n"]),
-        }
-    }
-    with_header(&reversed)
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -1,15 +1,28 @@
 //! Writes the first inputs of a target: `seed TARGET CORPUS FILES_OR_FOLDERS...`
 
+#![allow(dead_code, reason = "it uses a part of what the tests share")]
+
 #[path = "../../tests/support/gotos.rs"]
 mod gotos;
+#[path = "../../tests/support/split.rs"]
+mod split;
+#[path = "../../tests/support/strip.rs"]
+mod strip;
+
+extern crate spirv_asm_core as spirv_asm;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use spirv_asm_fuzz::{bytes_of, files, words_of};
+use fastrand::Rng;
+use spirv_asm::{check, disassemble};
+use spirv_asm_fuzz::{bytes_of, files, hash, words_of};
 
 // The coverage hooks are libFuzzer's, so it is linked though its `main` is not used.
 use libfuzzer_sys as _;
+
+/// As `-max_len` in `fuzz/run`. A longer seed would be cut.
+const MOST_BYTES: usize = 8192;
 
 fn main() {
     let arguments = Vec::from_iter(env::args().skip(1));
@@ -20,13 +33,12 @@ fn main() {
     }
     if target == "legalize" {
         for size in 3..40 {
-            let random = &mut fastrand::Rng::with_seed(size);
+            let random = &mut Rng::with_seed(size);
             seeds.push(gotos::Gotos::any(random, 3 + size as usize / 4).shader(random).into());
         }
     }
-    for seed in seeds {
-        let hash = seed.iter().fold(0u64, |hash, &byte| hash.wrapping_mul(257).wrapping_add(byte.into()));
-        fs::write(Path::new(corpus).join(format!("seed-{hash:x}")), seed).unwrap();
+    for seed in seeds.iter().filter(|it| (1..=MOST_BYTES).contains(&it.len())) {
+        fs::write(Path::new(corpus).join(format!("seed-{:x}", hash(seed))), seed).unwrap();
     }
 }
 
@@ -54,10 +66,12 @@ fn seeds_from(target: &str, path: &Path) -> Vec<Vec<u8>> {
             let second = sibling.and_then(|it| fs::read(it).ok());
             let pair = [Some(text.clone()), second.or((target == "diff").then_some(text))];
             let pair = || pair.iter().flatten();
-            vec![
+            let mut seeds = vec![
                 pair().flat_map(|it| as_file(it)).collect(),
                 pair().filter_map(|it| binary(it)).flatten().collect(),
-            ]
+            ];
+            seeds.extend(valid_words(pair().next().unwrap()).and_then(|words| halves(&words)));
+            seeds
         }
         (_, Some("case")) if target != "set_value" => {
             files(&text).iter().flat_map(|(_, file)| in_forms(target, file)).collect()
@@ -77,7 +91,37 @@ fn in_forms(target: &str, text: &[u8]) -> Vec<Vec<u8>> {
     let binary = words_of(text).map(|words| bytes_of(&words));
     match target {
         "check_binary" => Vec::from_iter(binary),
-        "lossless" | "legalize" => binary.into_iter().chain([text.into()]).collect(),
+        "lossless" => binary.into_iter().chain([text.into()]).collect(),
+        "legalize" => {
+            let unstructured = listing(text).map(|it| without_merges(&it).into_bytes());
+            let as_binary = unstructured.as_deref().and_then(words_of).map(|words| bytes_of(&words));
+            [Some(text.into()), as_binary.or(binary), unstructured].into_iter().flatten().collect()
+        }
+        "infer" => {
+            let random = &mut Rng::with_seed(hash(text));
+            let stripped = listing(text).map(|it| strip::stripped(&it, &mut || random.u8(..8) > 0));
+            stripped.map(String::into_bytes).into_iter().chain([text.into()]).collect()
+        }
         _ => vec![text.into()],
     }
+}
+
+fn valid_words(text: &[u8]) -> Option<Vec<u32>> {
+    words_of(text).filter(|words| check(words).is_ok())
+}
+
+fn listing(text: &[u8]) -> Option<String> {
+    disassemble(&valid_words(text)?).ok()
+}
+
+fn without_merges(listing: &str) -> String {
+    let lines = listing.lines().map(str::trim_start);
+    let kept = lines.filter(|it| !it.starts_with("OpSelectionMerge") && !it.starts_with("OpLoopMerge"));
+    Vec::from_iter(kept).join("\n")
+}
+
+/// Two binaries, of which one imports a function from the other.
+fn halves(words: &[u32]) -> Option<Vec<u8>> {
+    let whole = split::Whole::named(words);
+    Some(bytes_of(&whole.split(*whole.movable().last()?, &mut || true).concat()))
 }

@@ -4,10 +4,11 @@
 //! result is a hash of its operands, and what the outside could see of an instruction goes into a trace.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rspirv::dr::{Function, Instruction, Module, Operand, load_words};
 use rspirv::spirv::{Op, StorageClass, Word};
+
+use crate::hash;
 
 const SEEDS: u64 = 3;
 const MOST_SCALARS: usize = 256;
@@ -76,12 +77,6 @@ impl Value {
             _ => None,
         })
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 fn literal(operand: &Operand) -> Option<u64> {
