@@ -4,9 +4,9 @@
 #![no_main]
 
 use spirv_asm_core::{Assembler, Checker, Disassembler, check};
-use spirv_asm_fuzz::{Shape, assert_valid, assert_well_formed, binary_words, reached};
+use spirv_asm_fuzz::{Shape, assert_valid, assert_well_formed, binary_words, mutate, reached};
 
-spirv_asm_fuzz::target!(by_instruction, |bytes: &[u8]| {
+spirv_asm_fuzz::target!(mutate::instruction, |bytes: &[u8]| {
     let verdict = Checker::new().check_file("input", bytes).inspect_err(assert_well_formed);
     let Some(words) = binary_words(bytes) else { return };
     let env = ["vulkan1.1", "vulkan1.3", "opencl2.2"][words.len() % 3];

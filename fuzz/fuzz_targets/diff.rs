@@ -5,10 +5,10 @@
 
 use spirv_asm_core::internal::cli::{DiffLine, diff};
 use spirv_asm_fuzz::{
-    Shape, assert_no_diff, assert_well_formed, bytes_of, files, instructions, reached, words_of,
+    Shape, assert_no_diff, assert_well_formed, bytes_of, files, instructions, mutate, reached, words_of,
 };
 
-spirv_asm_fuzz::target!(by_instruction, |input: &[u8]| {
+spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     let files = files(input);
     let (Some(&old), Some(&new)) = (files.first(), files.last()) else { return };
     let changes = match diff([old, new]) {

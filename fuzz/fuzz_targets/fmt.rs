@@ -4,13 +4,13 @@
 
 use spirv_asm_core::assemble;
 use spirv_asm_core::internal::cli::format;
-use spirv_asm_fuzz::{assert_well_formed, reached};
+use spirv_asm_fuzz::{assert_well_formed, mutate, reached};
 
 fn ink(text: &[u8]) -> impl Iterator<Item = &u8> {
     text.iter().filter(|byte| !b" \t\r\n".contains(byte))
 }
 
-spirv_asm_fuzz::target!(|text: &[u8]| {
+spirv_asm_fuzz::target!(mutate::layout, |text: &[u8]| {
     let words = assemble(text).ok();
     let Ok(once) = format("input", text).inspect_err(assert_well_formed) else {
         return assert!(words.is_none(), "it assembles and is refused");

@@ -5,7 +5,8 @@
 
 use spirv_asm_core::{Assembler, Disassembler, check};
 use spirv_asm_fuzz::{
-    Shape, assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, reached, words_of,
+    Shape, assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, mutate, reached,
+    words_of,
 };
 
 fn code(words: &[u32]) -> Option<Vec<u64>> {
@@ -14,7 +15,7 @@ fn code(words: &[u32]) -> Option<Vec<u64>> {
     Some(code)
 }
 
-spirv_asm_fuzz::target!(by_instruction, |text: &[u8]| {
+spirv_asm_fuzz::target!(mutate::instruction, |text: &[u8]| {
     let assembler = Assembler::new().infer(true);
     let inferred =
         assembler.clone().debug_names(text.len().is_multiple_of(2)).source_map(true).assemble(text);

@@ -6,9 +6,9 @@
 use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Legalizer, check, legalize};
 use spirv_asm_fuzz::trace::assert_same_effects;
-use spirv_asm_fuzz::{assert_valid, assert_well_formed, may_evade_checks, reached, words_of};
+use spirv_asm_fuzz::{assert_valid, assert_well_formed, may_evade_checks, mutate, reached, words_of};
 
-spirv_asm_fuzz::target!(by_instruction, |input: &[u8]| {
+spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     let words = words_of(input);
     for promote in [false, true] {
         let legalizer = Legalizer::new().promote(promote);

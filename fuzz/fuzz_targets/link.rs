@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::spirv::Op;
 use spirv_asm_core::{Check, Checker, Linker, check};
-use spirv_asm_fuzz::{Shape, assert_no_diff, assert_well_formed, bytes_of, files, reached, words_of};
+use spirv_asm_fuzz::{Shape, assert_no_diff, assert_well_formed, bytes_of, files, mutate, reached, words_of};
 
 /// For each entry point, the code of each function that it reaches, with that of its callees in order.
 fn reached_code(modules: &[Shape]) -> BTreeMap<u64, BTreeSet<Vec<Option<u64>>>> {
@@ -37,7 +37,7 @@ fn reached_code(modules: &[Shape]) -> BTreeMap<u64, BTreeSet<Vec<Option<u64>>>> 
     roots.map(|(input, (name, id))| (name, reach((input, id)))).collect()
 }
 
-spirv_asm_fuzz::target!(by_instruction, |input: &[u8]| {
+spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     let (files, flag) = (files(input), |bit: u32| input.len() >> bit & 1 == 1);
     let (is_library, is_partial, may_cast) = (flag(0), flag(1), flag(2));
     let linker = Linker::new()

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 use spirv_asm_core::Assembler;
-use spirv_asm_fuzz::{bytes_of, reached};
+use spirv_asm_fuzz::{bytes_of, mutate, reached};
 use spirv_asm_run::internal::{Expectation, Input, Options, without_driver};
 use spirv_asm_run::{Error, Outcome};
 
@@ -71,7 +71,7 @@ fn may_be_slow(text: &str) -> bool {
                 > 1)
 }
 
-spirv_asm_fuzz::target!(|input: &[u8]| {
+spirv_asm_fuzz::target!(mutate::value, |input: &[u8]| {
     let Some((&first, rest)) = input.split_first() else { return };
     let (block, text) = (usize::from(first.wrapping_sub(b'a')) % BLOCKS.len(), str::from_utf8(rest).ok());
     if text.is_some_and(may_be_slow) {

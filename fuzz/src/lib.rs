@@ -1,12 +1,11 @@
 //! What the fuzz targets share. An input is a text or a binary, unless its target says otherwise.
 
 mod findings;
-mod mutate;
+pub mod mutate;
 mod shape;
 pub mod trace;
 
 pub use findings::keep_findings;
-pub use mutate::mutate;
 pub use shape::Shape;
 
 use std::collections::BTreeMap;
@@ -20,13 +19,13 @@ pub const HEADER_WORDS: usize = 5;
 const MAGIC: u32 = 0x0723_0203;
 const BOUND: usize = 3;
 
-/// Makes a target of a test. With `by_instruction`, its inputs are changed by [`mutate`].
+/// Makes a target of a test. A [`mutate::Mutation`] may come first.
 #[macro_export]
 macro_rules! target {
-    (by_instruction, $test:expr) => {
+    ($mutation:expr, $test:expr) => {
         $crate::target!($test);
         libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-            $crate::mutate(data, size, max_size, seed)
+            $crate::mutate::apply($mutation, data, size, max_size, seed)
         });
     };
     ($test:expr) => {

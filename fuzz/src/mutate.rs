@@ -1,20 +1,19 @@
-//! Changes whole instructions and operands, since few changes of bytes get past the parser.
+//! Changes whole instructions, operands and values, since few changes of bytes get past the parser.
 
 use fastrand::Rng;
 use spirv_asm_core::internal::grammar::{CORE, KINDS};
 
-use crate::{HEADER_WORDS, binary_words, bytes_of, instructions};
+use crate::{HEADER_WORDS, binary_words, bytes_of, files, instructions};
 
 const NUMBERS: [u32; 12] = [0, 1, 2, 3, 4, 8, 16, 32, 64, 0xffff, 1 << 31, u32::MAX];
 
+/// `None` leaves the change to libFuzzer.
+pub type Mutation = fn(&[u8], &mut Rng) -> Option<Vec<u8>>;
+
 /// The body of a `fuzz_mutator!`. One change in five is libFuzzer's own.
-pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
+pub fn apply(mutation: Mutation, data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
     let (random, input) = (&mut Rng::with_seed(seed.into()), &data[..size]);
-    let changed = match binary_words(input) {
-        _ if random.u8(..5) == 0 => None,
-        Some(words) => mutate_binary(&words, random),
-        None => str::from_utf8(input).ok().and_then(|text| mutate_text(text, random)),
-    };
+    let changed = if random.u8(..5) == 0 { None } else { mutation(input, random) };
     match changed.filter(|changed| changed.len() <= max_size) {
         Some(changed) => {
             data[..changed.len()].copy_from_slice(&changed);
@@ -22,6 +21,48 @@ pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize
         }
         None => libfuzzer_sys::fuzzer_mutate(data, size, max_size),
     }
+}
+
+/// Of a text, or of one of several binaries.
+pub fn instruction(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
+    if binary_words(input).is_none() {
+        return mutate_text(str::from_utf8(input).ok()?, random);
+    }
+    let mut binaries = Vec::from_iter(files(input).into_iter().map(|(_, file)| file.to_vec()));
+    let chosen = random.choice(&mut binaries)?;
+    *chosen = mutate_binary(&binary_words(chosen)?, random)?;
+    Some(binaries.concat())
+}
+
+/// Puts other white space and comments between two tokens, or now and then changes an instruction.
+pub fn layout(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
+    const GAPS: [&str; 11] =
+        [" ", "    ", "\t", "\n", "\n\n", "\r\n", "\r", ";\n", " ; a \n", "; é\r\n", " ; b\r"];
+    if random.u8(..6) == 0 {
+        return instruction(input, random);
+    }
+    let gap = String::from_iter((0..random.u8(..4)).filter_map(|_| random.choice(GAPS)));
+    replace_run(input, u8::is_ascii_whitespace, &gap, random)
+}
+
+/// Changes a part of a JSON value, or the byte before it.
+pub fn value(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
+    const PARTS: &str = r#"0 -0 1 -1 2 3 127 128 -129 32768 65504 65520 16777217 4294967295 4294967296 0.5 1e-8 5e-324
+        1e39 1e308 9007199254740993 9223372036854775808 -9223372036854775809 true null a b 1,2 1,2,3 [] [1] [1,2]
+        [1,2,3] {} {"a":1} "0..3" "2..=1" "zeros:2" "-inf" "nan" "0xff" "-0x80" "0x1p-149" -2..2 zeros:0"#;
+    let (&first, value) = input.split_first()?;
+    if random.u8(..8) == 0 {
+        return Some([&[random.u8(b'a'..=b'z')], value].concat());
+    }
+    let part = random.choice(Vec::from_iter(PARTS.split_whitespace()))?;
+    let changed = replace_run(value, |it| it.is_ascii_alphanumeric() || b"-.".contains(it), part, random)?;
+    Some([vec![first], changed].concat())
+}
+
+fn replace_run(input: &[u8], is_in_run: fn(&u8) -> bool, by: &str, random: &mut Rng) -> Option<Vec<u8>> {
+    let mut runs = Vec::from_iter(input.chunk_by(|a, b| is_in_run(a) == is_in_run(b)));
+    *random.choice(Vec::from_iter(runs.iter_mut().filter(|run| is_in_run(&run[0]))))? = by.as_bytes();
+    Some(runs.concat())
 }
 
 /// Half of the time a neighbour, which is likely to be of the same section or function.
