@@ -123,6 +123,8 @@ impl Shape {
                 Some((_, Some(line))) if is(line, Op::Function) || is(line, Op::Variable) => 1,
                 Some((_, Some(line))) if is(line, Op::ExtInst) => 2,
                 Some((_, Some(line))) => hash(Vec::from_iter(line.iter().filter(|it| it.id().is_none()))),
+                // Linking makes a plain copy of one between two types that have become one.
+                _ if is(&[*word], Op::CopyLogical) || is(&[*word], Op::CopyObject) => 3,
                 _ => hash(word),
             };
             let calls = body.iter().filter(|line| is(line, Op::FunctionCall));

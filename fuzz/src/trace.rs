@@ -221,6 +221,11 @@ impl<'m> Run<'m> {
                 *self.place(*target, to)? = self.place(*source, from)?.clone();
                 return Some(());
             }
+            (Op::LifetimeStart | Op::LifetimeStop, [Local(variable, _)]) => {
+                let (pointee, _) = self.memory[variable];
+                self.memory.insert(*variable, (pointee, self.made_up(pointee, None)?));
+                return Some(());
+            }
             // Promotion makes a load or a store of a copy between a variable and other memory.
             (Op::CopyMemory, _) => return None,
             (Op::Undef, _) => self.made_up(instruction.result_type?, None)?,
