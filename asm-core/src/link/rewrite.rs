@@ -57,7 +57,8 @@ impl Bodies {
         let mut outline = module.take_outline();
         for function in outline.functions.values_mut() {
             if let Some(whole) = function.definition().and_then(|start| self.0.remove(&start)) {
-                *function = whole;
+                // A function that was written inside another now follows it, and the other may be gone.
+                *function = Function { enclosing: None, ..whole };
             }
         }
         module.set_outline(outline);
