@@ -13,6 +13,7 @@ mod foreign;
 mod format;
 #[path = "../support/formatting.rs"]
 mod formatting;
+mod fuzz_findings;
 #[path = "../support/gotos.rs"]
 mod gotos;
 mod infer;

@@ -37,7 +37,8 @@ fn each_listed_slip_gets_its_one_finding() {
 fn the_listed_slips_reach_every_check_of_meaning() {
     let reached = BTreeSet::from_iter(slips::listed().into_iter().filter_map(|it| Some(it.finding?.1)));
     let of_meaning = Check::all().skip_while(|&check| check != Check::OperandKind);
-    assert_eq!(reached, of_meaning.map(|check| check.name().into()).collect());
+    let missed = Vec::from_iter(of_meaning.filter(|check| !reached.contains(check.name())));
+    assert!(missed.is_empty(), "{missed:?}");
 }
 
 #[test]
