@@ -1,10 +1,12 @@
 //! Checking a binary never panics. Its verdict does not depend on the byte order or on the numbers of the ids,
-//! and is that on the module's text.
+//! and is that on the module's text. What it refuses, the validator does too.
 
 #![no_main]
 
 use spirv_asm_core::{Assembler, Checker, Disassembler, check};
-use spirv_asm_fuzz::{Shape, assert_valid, assert_well_formed, binary_words, mutate, reached};
+use spirv_asm_fuzz::{
+    Shape, assert_valid, assert_well_formed, binary_words, mutate, reached, reached_deep, validator,
+};
 
 spirv_asm_fuzz::target!(mutate::instruction, |bytes: &[u8]| {
     let verdict = Checker::new().check_file("input", bytes).inspect_err(assert_well_formed);
@@ -26,8 +28,10 @@ spirv_asm_fuzz::target!(mutate::instruction, |bytes: &[u8]| {
     }
     let swapped = check(&Vec::from_iter(words.iter().map(|word| word.swap_bytes())));
     assert!(swapped.is_ok() == verdict.is_ok(), "in the other byte order: {verdict:?} {swapped:?}");
-    if verdict.is_ok() {
-        reached("valid");
+    if let Err(error) = &verdict {
+        assert!(validator::verdict(&words) != Some(Ok(())), "spirv-val accepts it: {error}");
+    } else {
+        reached_deep("valid");
         let text = Disassembler::new().lossless(true).disassemble(&words).unwrap();
         let assembly = Assembler::new().check(true).assemble(text.text());
         assert_eq!(assembly.unwrap_or_else(|error| panic!("as text: {error}")).words(), words);

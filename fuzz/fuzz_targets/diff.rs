@@ -5,7 +5,8 @@
 
 use spirv_asm_core::internal::cli::{DiffLine, diff};
 use spirv_asm_fuzz::{
-    Shape, assert_no_diff, assert_well_formed, bytes_of, files, instructions, mutate, reached, words_of,
+    Shape, assert_no_diff, assert_well_formed, bytes_of, files, instructions, mutate, reached, reached_deep,
+    words_of,
 };
 
 spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
@@ -25,10 +26,12 @@ spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     reached("renumbered");
     assert_no_diff(&bytes_of(&new_words), &bytes_of(&new_shape.renumbered()));
     if changes.lines.is_empty() {
-        reached("equal");
+        if files.len() > 1 {
+            reached_deep("equal");
+        }
         return assert!(old_shape.fingerprint() == new_shape.fingerprint(), "a difference is hidden");
     }
-    reached("different");
+    reached_deep("different");
     // The header is shown as comments.
     let code = || changes.lines.iter().filter(|it| !it.text()[1..].trim_start().starts_with(';'));
     let removed = code().filter(|it| matches!(it, DiffLine::Removed(_))).count();

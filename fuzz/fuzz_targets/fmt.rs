@@ -4,7 +4,7 @@
 
 use spirv_asm_core::assemble;
 use spirv_asm_core::internal::cli::format;
-use spirv_asm_fuzz::{assert_well_formed, mutate, reached};
+use spirv_asm_fuzz::{assert_well_formed, mutate, reached, reached_deep};
 
 fn ink(text: &[u8]) -> impl Iterator<Item = &u8> {
     text.iter().filter(|byte| !b" \t\r\n".contains(byte))
@@ -15,7 +15,10 @@ spirv_asm_fuzz::target!(mutate::layout, |text: &[u8]| {
     let Ok(once) = format("input", text).inspect_err(assert_well_formed) else {
         return assert!(words.is_none(), "it assembles and is refused");
     };
-    reached(if words.is_some() { "it assembles" } else { "it does not assemble" });
+    match words {
+        Some(_) => reached_deep("it assembles"),
+        None => reached("it does not assemble"),
+    }
     let shown = once.text.escape_ascii();
     assert!(ink(text).eq(ink(&once.text)), "more than white space has changed: {shown}");
     assert!(assemble(&once.text).ok() == words, "the words have changed: {shown}");

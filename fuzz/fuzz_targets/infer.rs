@@ -6,7 +6,7 @@
 use spirv_asm_core::{Assembler, Disassembler, check};
 use spirv_asm_fuzz::{
     Shape, assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, mutate, reached,
-    words_of,
+    reached_deep, validator, words_of,
 };
 
 fn code(words: &[u32]) -> Option<Vec<u64>> {
@@ -22,9 +22,10 @@ spirv_asm_fuzz::target!(mutate::instruction, |text: &[u8]| {
     let (Ok(inferred), false) = (inferred.inspect_err(assert_well_formed), may_evade_checks(text)) else {
         return;
     };
-    reached("inferred");
+    reached_deep("inferred");
     assert_valid(inferred.words());
     let as_written = words_of(text).filter(|words| check(words).is_ok());
+    as_written.iter().for_each(|words| validator::assert_stays_valid(&[words], inferred.words()));
     if let Some((before, after)) = as_written.and_then(|words| code(&words).zip(code(inferred.words()))) {
         reached("valid already");
         assert!(before == after, "a function has changed");

@@ -6,7 +6,9 @@
 use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Legalizer, check, legalize};
 use spirv_asm_fuzz::trace::assert_same_effects;
-use spirv_asm_fuzz::{assert_valid, assert_well_formed, may_evade_checks, mutate, reached, words_of};
+use spirv_asm_fuzz::{
+    assert_valid, assert_well_formed, may_evade_checks, mutate, reached, reached_deep, validator, words_of,
+};
 
 spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     let words = words_of(input);
@@ -35,8 +37,9 @@ spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
         }
         let Ok(legal) = legal else { return };
         if legal.words() != words {
-            reached(if promote { "changed with promotion" } else { "changed" });
+            reached_deep(if promote { "changed with promotion" } else { "changed" });
             assert_valid(legal.words());
+            validator::assert_stays_valid(&[words], legal.words());
             assert!(legalize(legal.words()).unwrap() == legal.words(), "a second time changes it");
             if assert_same_effects(words, legal.words()) > 0 {
                 reached("effects compared");

@@ -7,7 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::spirv::Op;
 use spirv_asm_core::{Check, Checker, Linker, check};
-use spirv_asm_fuzz::{Shape, assert_no_diff, assert_well_formed, bytes_of, files, mutate, reached, words_of};
+use spirv_asm_fuzz::{
+    Shape, assert_no_diff, assert_well_formed, bytes_of, files, mutate, reached, reached_deep, validator,
+    words_of,
+};
 
 /// For each entry point, the code of each function that it reaches, with that of its callees in order.
 fn reached_code(modules: &[Shape]) -> BTreeMap<u64, BTreeSet<Vec<Option<u64>>>> {
@@ -61,10 +64,14 @@ spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     }
     for (linker, linked) in linkers.iter().zip(results) {
         let Ok(linked) = linked else { continue };
-        reached(if files.len() > 1 { "several valid files are linked" } else { "one valid file is linked" });
+        match files.len() {
+            1 => reached("one valid file is linked"),
+            _ => reached_deep("several valid files are linked"),
+        }
         // A result without an entry point gets a warning.
         let verdict = Checker::new().allow(Check::EntryPoint).check(linked.words());
         verdict.unwrap_or_else(|error| panic!("the result is invalid: {error}"));
+        validator::assert_stays_valid(&inputs, linked.words());
         if let (Some(expected), Some(shape)) = (&expected, Shape::of(linked.words())) {
             reached(if expected.values().any(|it| it.len() > 1) {
                 "calls compared"

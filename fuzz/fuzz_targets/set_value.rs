@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 use spirv_asm_core::Assembler;
-use spirv_asm_fuzz::{bytes_of, mutate, reached};
+use spirv_asm_fuzz::{bytes_of, mutate, reached, reached_deep};
 use spirv_asm_run::internal::{Expectation, Input, Options, without_driver};
 use spirv_asm_run::{Error, Outcome};
 
@@ -84,7 +84,10 @@ spirv_asm_fuzz::target!(mutate::value, |input: &[u8]| {
                 return assert!(!error.to_string().contains(|it: char| it.is_control() && it != '\n'));
             }
         };
-    reached(if text.is_some() { "a text is accepted" } else { "bytes are accepted" });
+    match text {
+        Some(_) => reached_deep("a text is accepted"),
+        None => reached("bytes are accepted"),
+    }
     let (value, bytes) = (outcome.value("data").unwrap(), outcome.bytes("data").unwrap());
     if let Some(Value::Array(given)) = text.and_then(|text| serde_json::from_str(text).ok())
         && block < SCALAR_LISTS

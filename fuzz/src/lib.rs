@@ -1,16 +1,17 @@
 //! What the fuzz targets share. An input is a text or a binary, unless its target says otherwise.
 
+mod depth;
 mod findings;
 pub mod mutate;
 mod shape;
 pub mod trace;
+pub mod validator;
 
+pub use depth::{is_worth_keeping, reached, reached_deep};
 pub use findings::keep_findings;
 pub use shape::Shape;
 
-use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Mutex;
 
 use spirv_asm_core::internal::cli::{Diff, diff, holds_binary};
 use spirv_asm_core::{Error, Severity, assemble, check};
@@ -19,11 +20,14 @@ pub const HEADER_WORDS: usize = 5;
 const MAGIC: u32 = 0x0723_0203;
 const BOUND: usize = 3;
 
-/// Makes a target of a test. A [`mutate::Mutation`] may come first.
+/// Makes a target of a test. If a [`mutate::Mutation`] comes first, the test must call [`reached_deep`].
 #[macro_export]
 macro_rules! target {
     ($mutation:expr, $test:expr) => {
-        $crate::target!($test);
+        libfuzzer_sys::fuzz_target!(|input: &[u8]| -> libfuzzer_sys::Corpus {
+            let verdict = $crate::keep_findings(input, $test);
+            if $crate::is_worth_keeping(input) { verdict } else { libfuzzer_sys::Corpus::Reject }
+        });
         libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
             $crate::mutate::apply($mutation, data, size, max_size, seed)
         });
@@ -33,17 +37,6 @@ macro_rules! target {
             $crate::keep_findings(input, $test)
         });
     };
-}
-
-/// Counts the inputs that get as far as an assertion, and prints each count when it has doubled.
-pub fn reached(assertion: &'static str) {
-    static COUNTS: Mutex<BTreeMap<&str, u64>> = Mutex::new(BTreeMap::new());
-    let mut counts = COUNTS.lock().unwrap();
-    let count = counts.entry(assertion).or_default();
-    *count += 1;
-    if count.is_power_of_two() {
-        eprintln!("reached {count}: {assertion}");
-    }
 }
 
 pub fn bytes_of(words: &[u32]) -> Vec<u8> {
