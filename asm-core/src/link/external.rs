@@ -2,7 +2,7 @@
 //!
 //! An entry point may have each built-in only once, and only one block of push constants.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::decorations::{Care, compared};
 use super::fates::Fates;
@@ -92,10 +92,11 @@ fn externals<'m>(source: Source<'m>, decorations: &Decorations<'_>, fates: &Fate
     let (of_variables, of_inputs) = stages(source, fates);
     let variables =
         module.outline().section(module, Section::Declarations).filter(|it| it.opcode().is_variable());
+    let mut built_ins = BuiltIns::new(module, decorations);
     let external = |variable: Instruction<'m>| {
         let (id, class) = (variable.result().filter(|&id| fates.keeps(id))?, variable.storage_class()?);
         let care = match class {
-            _ if built_ins(module, decorations, id).next().is_some() => (Care::BuiltIn, Care::Layout),
+            _ if built_ins.of(id).next().is_some() => (Care::BuiltIn, Care::Layout),
             // A buffer that one input only reads must not become writable in its stage.
             _ if decorations.has(id, "Binding") => (Care::All, Care::All),
             _ if ONE_EACH.contains(&class) || decorations.has(id, "Location") => (Care::Layout, Care::Layout),
@@ -148,19 +149,32 @@ pub(super) fn held_type(module: &Module, variable: Id) -> Option<Id> {
     Some(if let Some(Type::Array { element, .. }) = module.as_type(held) { element } else { held })
 }
 
-/// The `BuiltIn` of a variable, or those of the members of a block such as `gl_PerVertex`.
-pub(super) fn built_ins<'m>(
-    module: &Module,
-    decorations: &Decorations<'m>,
-    variable: Id,
-) -> impl Iterator<Item = Decoration<'m>> {
-    let is_interface =
-        module.definition(variable).is_some_and(|it| matches!(it.storage_class(), Some("Input" | "Output")));
-    let of_members = held_type(module, variable)
-        .filter(|_| is_interface)
-        .into_iter()
-        .flat_map(|block| decorations.on(block));
-    opaque!(
-        decorations.find(variable, "BuiltIn").into_iter().chain(of_members.filter(|it| it.name == "BuiltIn"))
-    )
+pub(super) struct BuiltIns<'a> {
+    module: &'a Module,
+    decorations: &'a Decorations<'a>,
+    /// Many variables may hold one wide block, so each is read once.
+    of_blocks: HashMap<Id, Vec<Decoration<'a>>>,
+}
+
+impl<'a> BuiltIns<'a> {
+    pub fn new(module: &'a Module, decorations: &'a Decorations<'a>) -> Self {
+        Self { module, decorations, of_blocks: HashMap::default() }
+    }
+
+    /// The `BuiltIn` of a variable, or those of the members of a block such as `gl_PerVertex`.
+    pub fn of(&mut self, variable: Id) -> impl Iterator<Item = Decoration<'a>> {
+        let (module, decorations) = (self.module, self.decorations);
+        let class = module.definition(variable).and_then(Instruction::storage_class);
+        let block = held_type(module, variable).filter(|_| matches!(class, Some("Input" | "Output")));
+        let of_members = block.map(|block| {
+            &*self.of_blocks.entry(block).or_insert_with(|| {
+                let mut seen = HashSet::default();
+                decorations
+                    .on(block)
+                    .filter(|it| it.name == "BuiltIn" && seen.insert(it.enumerant()))
+                    .collect()
+            })
+        });
+        decorations.find(variable, "BuiltIn").into_iter().chain(of_members.into_iter().flatten().copied())
+    }
 }

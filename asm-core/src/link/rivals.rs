@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use super::external::{ONE_EACH, built_ins, held_type};
+use super::external::{BuiltIns, ONE_EACH, held_type};
 use crate::diagnostic::{Code, Log, Message};
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Decorations, GlobalUses};
@@ -13,11 +13,12 @@ use crate::module::{Instruction, Section, Source};
 pub(super) fn refuse(source: Source<'_>, log: &mut Log) {
     let module = source.module;
     let (decorations, mut global_uses) = (Decorations::of(module), GlobalUses::of_every_version(module));
+    let mut built_ins = BuiltIns::new(module, &decorations);
     for entry_point in module.outline().section(module, Section::EntryPoints) {
         let used = entry_point.interface().chain(global_uses.omitted_by(entry_point).into_iter().flatten());
         let variables = Vec::from_iter(used.filter_map(|it| Some((it.id, module.definition(it.id)?))));
         let mut rivals = Rivals { source, entry_point, log };
-        rivals.refuse_repeats(&decorations, &variables);
+        rivals.refuse_repeats(&mut built_ins, &variables);
         rivals.refuse_workgroup_blocks(&decorations, &variables);
     }
 }
@@ -29,11 +30,11 @@ struct Rivals<'a> {
 }
 
 impl Rivals<'_> {
-    fn refuse_repeats(&mut self, decorations: &Decorations<'_>, variables: &[(Id, Instruction<'_>)]) {
+    fn refuse_repeats(&mut self, built_ins: &mut BuiltIns<'_>, variables: &[(Id, Instruction<'_>)]) {
         let mut seen = HashMap::default();
         for &(id, variable) in variables {
             let Some(class) = variable.storage_class() else { continue };
-            let built_ins = built_ins(self.source.module, decorations, id).filter_map(Decoration::enumerant);
+            let built_ins = built_ins.of(id).filter_map(Decoration::enumerant);
             let mut names = built_ins.chain(ONE_EACH.contains(&class).then_some(class));
             names.any(|name| {
                 self.report([variable, *seen.entry((class, name)).or_insert(variable)], &|| {

@@ -164,11 +164,13 @@ pub(super) struct Shapes<'p> {
     decorations: &'p Decorations<'p>,
     layout: Layout,
     known: HashMap<(Id, Matrices), Arc<Shape>>,
+    /// The types that have no shape, each with the least depth at which it was tried. It may have one further out.
+    failed: HashMap<Id, (usize, Obstacle)>,
 }
 
 impl<'p> Shapes<'p> {
     pub fn new(program: &'p Program<'p>, decorations: &'p Decorations<'p>, layout: Layout) -> Self {
-        Self { program, decorations, layout, known: HashMap::default() }
+        Self { program, decorations, layout, known: HashMap::default(), failed: HashMap::default() }
     }
 
     pub fn of(&mut self, type_id: Id) -> Result<Arc<Shape>, Obstacle> {
@@ -176,15 +178,21 @@ impl<'p> Shapes<'p> {
     }
 
     fn part(&mut self, id: Id, matrices: Matrices, depth: usize) -> Result<Arc<Shape>, Obstacle> {
+        if let Some((_, obstacle)) = self.failed.get(&id).filter(|&&(tried_at, _)| tried_at <= depth) {
+            return Err(obstacle.clone());
+        }
         let shape = match self.known.get(&(id, matrices)) {
             Some(shape) => Some(shape.clone()),
             None if depth > MAX_DEPTH => None,
-            None => Some(self.lay_out(id, matrices, depth + 1)?.into()),
+            None => {
+                let shape = self.lay_out(id, matrices, depth + 1);
+                Some(shape.inspect_err(|it| _ = self.failed.insert(id, (depth, it.clone())))?.into())
+            }
         };
-        let shape = shape.filter(|it| it.depth <= MAX_DEPTH);
-        let shape = shape.ok_or_else(|| format!("types that nest more than {MAX_DEPTH} deep"))?;
-        self.known.insert((id, matrices), shape.clone());
-        Ok(shape)
+        self.known.extend(shape.clone().map(|shape| ((id, matrices), shape)));
+        shape
+            .filter(|it| it.depth <= MAX_DEPTH)
+            .ok_or_else(|| format!("types that nest more than {MAX_DEPTH} deep"))
     }
 
     fn lay_out(&mut self, id: Id, matrices: Matrices, depth: usize) -> Result<Shape, Obstacle> {

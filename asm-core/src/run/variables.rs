@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::constants::is_specializable;
 use super::shape::{Layout, Shapes};
 use super::{Api, ListKind, Program, Scalar, Shape};
@@ -84,7 +86,12 @@ impl Program<'_> {
         let layout = if self.entry.api == Api::Vulkan { Layout::Explicit } else { Layout::Natural };
         let mut shapes = Shapes::new(self, &decorations, layout);
         let described: Vec<_> = match self.entry.api {
-            Api::Vulkan => self.declarations().filter_map(|it| self.resource(it, &decorations)).collect(),
+            Api::Vulkan => {
+                let mut writable_blocks = HashMap::default();
+                self.declarations()
+                    .filter_map(|it| self.resource(it, &decorations, &mut writable_blocks))
+                    .collect()
+            }
             Api::OpenCl => {
                 let parameters = (0..).zip(self.entry.parameters(&self.module));
                 parameters.filter_map(|(position, it)| self.argument(position, it, &decorations)).collect()
@@ -134,6 +141,7 @@ impl Program<'_> {
         &self,
         declaration: Instruction<'_>,
         decorations: &Decorations<'_>,
+        writable_blocks: &mut HashMap<Id, bool>,
     ) -> Option<(Variable, Option<Id>)> {
         let (module, id) =
             (&self.module, declaration.result().filter(|_| declaration.opcode().is_variable())?);
@@ -162,7 +170,9 @@ impl Program<'_> {
             _ => return None,
         };
         let has_writable_member = |block| {
-            decorations.by_member(block).iter().any(|own| own.iter().all(|it| it.name != "NonWritable"))
+            *writable_blocks.entry(block).or_insert_with(|| {
+                decorations.by_member(block).iter().any(|own| own.iter().all(|it| it.name != "NonWritable"))
+            })
         };
         let mut variable = self.variable(id, home);
         variable.names[3] = block.and_then(|it| self.names.of_id(it)).map(String::from);

@@ -162,6 +162,7 @@ impl Interface<'_> {
             index?.place(),
             "only the outputs of a `Fragment` shader have an `Index`"
         );
+        self.steps_left = self.steps_left.checked_sub(cx.decorations.applications(held).len())?;
         if location.is_some() {
             let inner =
                 cx.decorations.on(held).find(|it| it.name == "Location" && cx.is_sound(it.annotation));

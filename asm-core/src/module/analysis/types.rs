@@ -92,8 +92,10 @@ impl Module {
 
     /// `None` unless a readable instruction without holes declares the id as a type.
     pub fn as_type(&self, id: Id) -> Option<Type> {
-        let declaration =
-            self.definition(id).filter(|it| it.has_role(Role::Type) && it.is_readable() && !it.has_hole())?;
+        let declaration = self.definition(id).filter(|it| it.has_role(Role::Type) && it.is_readable())?;
+        // A struct may be very wide, and only in a fragment can its members be holes.
+        let may_have_hole = declaration.opcode() != op::TypeStruct || self.is_fragment();
+        (!(may_have_hole && declaration.has_hole())).then_some(())?;
         let id = Id::from_word;
         let [_opcode, _result, ref operands @ ..] = *declaration.words() else { return None };
         Some(match (declaration.opcode(), operands) {
