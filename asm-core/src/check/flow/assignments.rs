@@ -15,19 +15,24 @@ const ASSIGNMENTS_SHOWN: usize = 3;
 pub(super) fn check(body: Body<'_>) -> Progress {
     let module = body.cx.module;
     let names = Assignments::of(module, body.function);
-    let mut frontiers = None;
+    let (mut frontiers, mut unassigned) = (None, Vec::new());
     for (&id, name) in &names {
         if check_types(body, id, name).is_some() && !name.far_reads.is_empty() {
             let frontiers =
                 frontiers.get_or_insert_with(|| Frontiers::of(ControlFlow::of(module, body.function)));
-            check_paths(body, frontiers, id, name);
+            unassigned.extend(unassigned_read(body, frontiers, id, name).map(|read| (read, (id, name))));
             if frontiers.spend(0).is_err() {
-                body.cx.give_up_on(body.function);
-                return None;
+                break;
             }
         }
     }
-    Some(())
+    let Some(mut frontiers) = frontiers else { return Some(()) };
+    // Each message searches the function. In the order of the input, none is made only to give way to an earlier one.
+    unassigned.sort_by_key(|&((place, _), _)| module.get(place.instruction).span().start);
+    for ((place, point), name) in unassigned {
+        report_path(body, &frontiers.flow, name, place, point);
+    }
+    frontiers.spend(0).inspect_err(|_| body.cx.give_up_on(body.function)).ok()
 }
 
 fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> Progress {
@@ -46,7 +51,13 @@ fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> Progress {
     })
 }
 
-fn check_paths(body: Body<'_>, frontiers: &mut Frontiers, id: Id, name: &Assignments) -> Progress {
+/// The first read that a path reaches without an assignment.
+fn unassigned_read(
+    body: Body<'_>,
+    frontiers: &mut Frontiers,
+    id: Id,
+    name: &Assignments,
+) -> Option<(Place, Point)> {
     let assignments = Vec::from_iter(name.writes.iter().map(|&(block, _)| (block, id)));
     let reaching = frontiers.solve(&assignments, &|_, _| false).ok()?;
     // Each meeting is looked at once, for the first use that depends on it.
@@ -60,10 +71,8 @@ fn check_paths(body: Body<'_>, frontiers: &mut Frontiers, id: Id, name: &Assignm
         let mut pending = vec![point];
         while let Some(next) = pending.pop() {
             match next.reach(&reaching, &frontiers.dominators) {
-                Reach::Nothing => return report_path(body, &frontiers.flow, (id, name), place, point),
-                Reach::Meeting(block) if block.index() == 0 => {
-                    return report_path(body, &frontiers.flow, (id, name), place, point);
-                }
+                Reach::Nothing => return Some((place, point)),
+                Reach::Meeting(block) if block.index() == 0 => return Some((place, point)),
                 Reach::Meeting(block) if seen.insert(block) => {
                     frontiers.spend(frontiers.flow.predecessors(block).len()).ok()?;
                     let parents = frontiers.flow.predecessors(block).iter();
@@ -77,7 +86,7 @@ fn check_paths(body: Body<'_>, frontiers: &mut Frontiers, id: Id, name: &Assignm
             }
         }
     }
-    Some(())
+    None
 }
 
 fn report_path(
