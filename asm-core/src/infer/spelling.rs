@@ -115,6 +115,14 @@ impl<'w, 't> Speller<'w, 't> {
         self.defined.get(name).map_or_else(|| self.remembered(name).map(|it| it.sort), |&sort| Ok(sort))
     }
 
+    /// Most splits of an array's name end in no constant. Such an end is neither read as a type nor remembered.
+    fn is_constant(&mut self, name: &'t str) -> bool {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        let may_be =
+            self.steps_left > 0 && (self.defined.contains_key(name) || self.read_constant(name).is_ok());
+        may_be && matches!(self.sort(name), Ok(Sort::Constant))
+    }
+
     fn type_part(&mut self, name: &'t str) -> Result<Part<'t>, Unspelled<'t>> {
         matches!(self.sort(name)?, Sort::Type(_)).then_some(Part::Name(name)).ok_or(Unspelled::Unknown)
     }
@@ -153,9 +161,8 @@ impl<'w, 't> Speller<'w, 't> {
     }
 
     fn element_and_length(&mut self, both: &'t str) -> Result<[&'t str; 2], Unspelled<'t>> {
-        let mut readings = splits(both).filter(|&(element, length)| {
-            matches!(self.sort(length), Ok(Sort::Constant)) && self.type_part(element).is_ok()
-        });
+        let mut readings = splits(both)
+            .filter(|&(element, length)| self.is_constant(length) && self.type_part(element).is_ok());
         match (readings.next(), readings.next()) {
             (Some(only), None) => Ok(only.into()),
             (Some((first, _)), Some((second, _))) => Err(Unspelled::Ambiguous([first, second])),
@@ -175,7 +182,7 @@ impl<'w, 't> Speller<'w, 't> {
         // A value has at most a point and the sign of an exponent. Of two types that fit, the text has defined the longer name.
         for (type_name, value) in splits(name).take(3) {
             let may_be_number = self.defined.contains_key(type_name) || !type_name.contains('_');
-            let Some(literal) = literal(value).filter(|_| may_be_number) else { continue };
+            let Some(literal) = may_be_number.then(|| literal(value)).flatten() else { continue };
             let Ok(Sort::Type(Some(number_type))) = self.sort(type_name) else { continue };
             match number_type.parse(literal.as_bytes()) {
                 Ok(bits) => return constant(op::Constant, type_name, vec![Part::Number(number_type, bits)]),
