@@ -1,10 +1,10 @@
-//! Cuts messages out of the input.
+//! Cuts messages out of the input, and frames answers.
 //!
 //! The reader of `lsp-server` never finds the next message after a wrong length, and allocates any length that it is told.
 
 use std::io::{self, BufRead, Read, Write};
 
-use lsp_server::{ErrorCode, Message};
+use lsp_server::{ErrorCode, Message, RequestId};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -37,10 +37,18 @@ impl Malformed {
     /// The responses of `lsp-server` cannot have the `null` id that JSON-RPC asks for here.
     pub fn answer(self, output: &mut impl Write) -> io::Result<()> {
         let error = json!({ "code": self.code as i32, "message": self.reason });
-        let body = json!({ "jsonrpc": "2.0", "id": self.id, "error": error }).to_string();
-        write!(output, "Content-Length: {}\r\n\r\n{body}", body.len())?;
-        output.flush()
+        write(output, &json!({ "jsonrpc": "2.0", "id": self.id, "error": error }).to_string())
     }
+}
+
+/// `result` is JSON already, which the responses of `lsp-server` cannot hold.
+pub fn write_result(output: &mut impl Write, id: RequestId, result: &str) -> io::Result<()> {
+    write(output, &format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, json!(id)))
+}
+
+fn write(output: &mut impl Write, body: &str) -> io::Result<()> {
+    write!(output, "Content-Length: {}\r\n\r\n{body}", body.len())?;
+    output.flush()
 }
 
 /// `None` at the end of the input. Whatever stands before a `Content-Length` is passed over.

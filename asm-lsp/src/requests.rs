@@ -3,7 +3,7 @@
 use lsp_server::ErrorCode;
 use lsp_types::request::*;
 use lsp_types::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 use spirv_asm_core::internal::editor::{Sort, Symbol};
 
 use crate::capabilities::{Legend, completion_kind};
@@ -12,7 +12,8 @@ use crate::file::File;
 
 pub type Refusal = (ErrorCode, String);
 
-type Handler = fn(&File, Value) -> Result<Value, Refusal>;
+/// It answers with the text of the JSON. A tree of values for a large outline would take gigabytes.
+type Handler = fn(&File, Value) -> Result<String, Refusal>;
 
 pub fn handler(method: &str) -> Option<Handler> {
     macro_rules! route {
@@ -58,10 +59,11 @@ fn typed<R: Request>(
     file: &File,
     params: Value,
     answer: fn(&File, R::Params) -> Result<R::Result, String>,
-) -> Result<Value, Refusal> {
+) -> Result<String, Refusal> {
     let params =
         serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))?;
-    answer(file, params).map(|result| json!(result)).map_err(|reason| (ErrorCode::RequestFailed, reason))
+    let result = answer(file, params).map_err(|reason| (ErrorCode::RequestFailed, reason))?;
+    serde_json::to_string(&result).map_err(|error| (ErrorCode::InternalError, error.to_string()))
 }
 
 fn completions(file: &File, position: Position) -> Vec<CompletionItem> {

@@ -17,7 +17,7 @@ use serde_json::{Value, from_value, json};
 use crate::capabilities::capabilities;
 use crate::diagnostics::diagnostics;
 use crate::file::File;
-use crate::framing::Malformed;
+use crate::framing::{Malformed, write_result};
 use crate::requests::{Refusal, handler};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,23 +54,24 @@ impl<W: Write> Server<W> {
             }
             Ok(Message::Request(Request { id, method, params })) => {
                 self.publish_diagnostics()?;
-                let response = match guarded(|| self.answer(&method, params)) {
-                    Ok(result) => Response::new_ok(id, result),
-                    Err((code, reason)) => Response::new_err(id, code as i32, reason),
-                };
-                Message::from(response).write(&mut self.output)?;
+                match guarded(|| self.answer(&method, params)) {
+                    Ok(result) => write_result(&mut self.output, id, &result)?,
+                    Err((code, reason)) => {
+                        Message::from(Response::new_err(id, code as i32, reason)).write(&mut self.output)?;
+                    }
+                }
             }
             Ok(Message::Notification(_) | Message::Response(_)) => {}
         }
         Ok(ControlFlow::Continue(()))
     }
 
-    fn answer(&mut self, method: &str, params: Value) -> Result<Value, Refusal> {
+    fn answer(&mut self, method: &str, params: Value) -> Result<String, Refusal> {
         match (self.state, method) {
             (State::Started, Initialize::METHOD) => {
                 self.state = State::Initialized;
                 let about = json!({ "name": "spvasm", "version": env!("CARGO_PKG_VERSION") });
-                Ok(json!({ "capabilities": capabilities(), "serverInfo": about }))
+                Ok(json!({ "capabilities": capabilities(), "serverInfo": about }).to_string())
             }
             (State::Started, _) => {
                 Err((ErrorCode::ServerNotInitialized, "`initialize` must come first".into()))
@@ -81,7 +82,7 @@ impl<W: Write> Server<W> {
             }
             (_, Shutdown::METHOD) => {
                 self.state = State::ShutDown;
-                Ok(Value::Null)
+                Ok(Value::Null.to_string())
             }
             _ => {
                 let handler = handler(method)
@@ -89,7 +90,7 @@ impl<W: Write> Server<W> {
                 let uri = params["textDocument"]["uri"].as_str();
                 let uri =
                     uri.ok_or((ErrorCode::InvalidParams, "the request names no text document".into()))?;
-                self.files.get(uri).map_or(Ok(Value::Null), |file| handler(file, params))
+                self.files.get(uri).map_or(Ok(Value::Null.to_string()), |file| handler(file, params))
             }
         }
     }
