@@ -25,6 +25,7 @@ mod legalize_features;
 mod legalize_random;
 mod legalize_structure;
 mod legalize_values;
+mod limits;
 mod link;
 #[path = "../support/links.rs"]
 mod links;

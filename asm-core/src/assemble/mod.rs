@@ -307,7 +307,7 @@ impl Assembler {
             place::arrange(module, ReadFrom::Text(sources, ids), log);
         }
         if chosen.arranges() {
-            place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version);
+            place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version, log);
             if renumbers {
                 module.renumber();
             }

@@ -2,16 +2,19 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::editor::Refusal;
+use crate::diagnostic::{Code, Message};
 use crate::grammar::{WordKind, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::analysis::Decorations;
-use crate::module::{Handle, Module, Origin, Section};
+use crate::module::analysis::{Decoration, Decorations};
+use crate::module::{Handle, Instruction, Module, Origin, Section};
+use crate::place::LONGEST_COPIED;
 
 /// The decorations that are about a value, and not about the instruction that computes it or the memory that holds it.
 pub(super) const OF_THE_VALUE: [&str; 2] = ["RelaxedPrecision", "NonUniform"];
 
-/// What an id takes over, unless it has such a thing already. The name always follows.
+/// What an id takes over, unless it has such a thing already. The name follows unless it is very long.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Inheritance {
     /// Every decoration.
@@ -32,13 +35,17 @@ pub(super) fn pass_on(
     module: &mut Module,
     heirs: &[Heir],
     is_dropped: &DenseMap<Id, bool>,
-) -> Vec<(Section, Handle)> {
+) -> Result<Vec<(Section, Handle)>, Refusal> {
     let names = module.outline().section(module, Section::Names).filter(|it| it.opcode() == op::Name);
-    let mut names: HashMap<_, _> = names.filter_map(|name| Some((name.target()?.id, name.handle))).collect();
+    let with_handle = |name: Instruction<'_>| {
+        let is_short = name.string().is_none_or(|it| it.len() <= LONGEST_COPIED);
+        Some((name.target()?.id, is_short.then_some(name.handle)))
+    };
+    let mut names: HashMap<_, _> = names.filter_map(with_handle).collect();
     let (decorations, mut given, mut copies) = (Decorations::of(module), HashSet::default(), Vec::new());
     for &Heir { from, to, inheritance } in heirs.iter().filter(|heir| !is_dropped[heir.to]) {
-        if let Some(&name) = names.get(&from).filter(|_| !names.contains_key(&to)) {
-            names.insert(to, name);
+        if let Some(&Some(name)) = names.get(&from).filter(|_| !names.contains_key(&to)) {
+            names.insert(to, Some(name));
             copies.push((Section::Names, name, to));
         }
         for decoration in decorations.own(from) {
@@ -48,6 +55,9 @@ pub(super) fn pass_on(
                 Inheritance::OnlyName => false,
             };
             if follows && !decorations.has(to, decoration.name) && given.insert((to, decoration.name)) {
+                if size_of_val(decoration.parameters) > LONGEST_COPIED {
+                    return Err(too_long(decoration));
+                }
                 copies.push((Section::Annotations, decoration.annotation.handle, to));
             }
         }
@@ -57,7 +67,13 @@ pub(super) fn pass_on(
         module.set_id(module.get(copy).target()?.place, to);
         Some((section, copy))
     };
-    copies.into_iter().filter_map(copy).collect()
+    Ok(copies.into_iter().filter_map(copy).collect())
+}
+
+fn too_long(decoration: Decoration<'_>) -> Refusal {
+    let message = Message::new(format!("this `{}` has more than {LONGEST_COPIED} bytes", decoration.name))
+        .note("its target becomes several values, and each would need a copy of it");
+    Refusal { code: Code::LIMIT, span: decoration.annotation.span(), message }
 }
 
 /// Takes the dropped ids out of a name or an annotation. Returns whether anything is left of it.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::annotations::{self, Heir, Inheritance};
 use crate::binary::MAX_INSTRUCTION_WORDS;
-use crate::diagnostic::{Code, Message, Span};
+use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{Opcode, Quantifier, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, Key};
@@ -20,6 +20,12 @@ pub(super) struct Refusal {
     pub code: Code,
     pub span: Span,
     pub message: Message,
+}
+
+impl Refusal {
+    pub fn report(self, log: &mut Log) {
+        log.error(self.code, self.span, || self.message);
+    }
 }
 
 /// The types, constants and undefined values that passes ask for, by opcode, result type and literals.
@@ -166,9 +172,9 @@ impl<'m> Editor<'m> {
     }
 
     /// Makes the changes part of the module. Returns whether there were any.
-    pub fn finish(mut self) -> bool {
+    pub fn finish(mut self) -> Result<bool, Refusal> {
         if self.new_blocks.is_empty() {
-            return false;
+            return Ok(false);
         }
         let (module, mut is_dropped) = (&*self.module, DenseMap::filled(self.module.id_count(), false));
         for (&function, new_blocks) in &self.new_blocks {
@@ -182,7 +188,7 @@ impl<'m> Editor<'m> {
             let kept = old.header.iter().copied().chain(new_blocks.values().iter().flat_map(Block::handles));
             kept.filter_map(result).for_each(|id| is_dropped[id] = false);
         }
-        let mut added = annotations::pass_on(self.module, &self.heirs, &is_dropped);
+        let mut added = annotations::pass_on(self.module, &self.heirs, &is_dropped)?;
         let mut outline = self.module.take_outline();
         self.new_blocks.drain().for_each(|(function, blocks)| outline.functions[function].blocks = blocks);
         added.extend(self.new_declarations.iter().map(|&handle| (Section::Declarations, handle)));
@@ -194,7 +200,7 @@ impl<'m> Editor<'m> {
         });
         outline.add_globals(added);
         self.module.set_order(outline.order());
-        true
+        Ok(true)
     }
 }
 

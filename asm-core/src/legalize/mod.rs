@@ -111,7 +111,7 @@ impl Passes<'_> {
     /// The order of the passes. Control flow comes before phis, so that each new block gets one phi for a name, not one for each assignment.
     fn run(&mut self, target: Target, variables: Variables) -> Option<()> {
         let had_needs = complete_features(self.module, &Default::default(), NarrowTypes::Pass);
-        complete_interfaces(self.module);
+        complete_interfaces(self.module, self.log)?;
         let ToLegalize { unstructured, capabilities, too_costly } =
             check_before_legalizing(self.input.source(self.module), target, self.log);
         (!self.log.has_errors()).then_some(())?;
@@ -170,11 +170,13 @@ impl Passes<'_> {
         }
         let mut editor = Editor::new(self.module, self.input);
         for &function in functions {
-            if let Err(Refusal { code, span, message }) = pass(&mut editor, function, self.log) {
-                self.log.error(code, span, || message);
+            if let Err(refusal) = pass(&mut editor, function, self.log) {
+                refusal.report(self.log);
             }
         }
-        (!self.log.has_errors()).then(|| self.has_changed |= editor.finish())
+        (!self.log.has_errors()).then_some(())?;
+        self.has_changed |= editor.finish().map_err(|refusal| refusal.report(self.log)).ok()?;
+        Some(())
     }
 }
 

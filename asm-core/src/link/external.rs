@@ -8,7 +8,7 @@ use super::decorations::{Care, compared};
 use super::fates::Fates;
 use super::matching::Matcher;
 use super::symbols::LINKAGE;
-use crate::compiled_once::{opaque, sort_by_key};
+use crate::compiled_once::sort_by_key;
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Decorations, Stages, Type, entry_points};
 use crate::module::{Instruction, Module, Section, Source};

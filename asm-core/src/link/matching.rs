@@ -8,11 +8,17 @@ use foldhash::HashMap;
 use super::decorations::{Care, compared};
 use super::fates::Fates;
 use crate::compiled_once::{opaque, sort_by_key};
+use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{Opcode, Role, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::Decorations;
 use crate::module::{Instruction, Module, OperandValue};
+
+/// What is undone may be compared again for each import and variable. All comparisons together read at most
+/// this many words and decorations, and `STEPS_PER_WORD` more for each word of the module.
+const STEPS: usize = 4_000_000;
+const STEPS_PER_WORD: usize = 4;
 
 /// The importer's id, then the exporter's.
 pub(super) type Pair = [Id; 2];
@@ -63,12 +69,16 @@ pub(super) struct Matcher<'m> {
     joined: Vec<Id>,
     /// The pairs that are known to differ, each with the part in which it does, unless it differs itself.
     differences: HashMap<(Pair, Care), Option<(Step, Pair)>>,
+    steps_left: usize,
+    /// The type at which the steps ran out. No two types match from then on.
+    gave_up_at: Option<Id>,
 }
 
 impl<'m> Matcher<'m> {
     pub fn new(module: &'m Module, decorations: &'m Decorations<'m>) -> Self {
         let forest = module.ids().map(|id| (id, 1)).collect();
-        Self { module, decorations, forest, joined: Vec::new(), differences: HashMap::default() }
+        let (differences, steps_left) = (HashMap::default(), STEPS + STEPS_PER_WORD * module.word_count());
+        Self { module, decorations, forest, joined: Vec::new(), differences, steps_left, gave_up_at: None }
     }
 
     /// Returns whether two types or constants match. If so, they and their parts are one from now on.
@@ -80,7 +90,8 @@ impl<'m> Matcher<'m> {
             let roots = pair.map(|id| self.root(id));
             if roots[0] != roots[1] {
                 let is_known_to_differ = self.differences.contains_key(&(pair, care));
-                let Some(parts) = (!is_known_to_differ).then(|| self.parts(pair, care)).flatten() else {
+                let may_match = !is_known_to_differ && self.spend_on(pair);
+                let Some(parts) = may_match.then(|| self.parts(pair, care)).flatten() else {
                     self.differences.entry((pair, care)).or_insert(None);
                     while let (part, Some((whole, step))) = pairs[next] {
                         self.differences.insert((pairs[whole].0, care), Some((step, part)));
@@ -95,6 +106,29 @@ impl<'m> Matcher<'m> {
             next += 1;
         }
         true
+    }
+
+    /// Returns whether there are steps left to compare a pair.
+    fn spend_on(&mut self, pair: Pair) -> bool {
+        let size = |id| self.module.part_count(id) + 1 + self.decorations.applications(id).len();
+        self.steps_left = self.steps_left.saturating_sub(size(pair[0]) + size(pair[1]));
+        self.gave_up_at = self.gave_up_at.or((self.steps_left == 0).then_some(pair[0]));
+        self.steps_left > 0
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.gave_up_at.is_some()
+    }
+
+    pub fn refuse_if_given_up(&self, log: &mut Log) -> Option<()> {
+        let Some(id) = self.gave_up_at else { return Some(()) };
+        // It is filed under the start of the input, so that the mismatches do not crowd it out.
+        log.error(Code::LIMIT, Span::default(), || {
+            Message::new("comparing the types of these modules takes too many steps")
+                .at(self.module.definition(id).map(Instruction::span).unwrap_or_default())
+                .note("many imports or variables agree in one large type, and differ after it")
+        });
+        None
     }
 
     /// The steps from a pair that does not match to the parts that differ, and those parts.

@@ -69,6 +69,7 @@ fn link_module(
         external::merge(source, &mut matcher, &mut fates);
         local_sizes = workgroup_size::confine(source, &mut matcher, &mut fates, log);
     }
+    matcher.refuse_if_given_up(log)?;
     matcher.merge_into(&mut fates);
     if options.prune {
         reach::drop_unreached(&module, &decorations, &resolved.kept_exports, &mut fates);
@@ -94,7 +95,7 @@ fn link_module(
     bodies.restore(&mut module);
     let is_shader = Features::of(&module).has_capability("Shader");
     demand.into_iter().for_each(|demand| features::prune(&mut module, &demand));
-    verify::fit_interfaces(&mut module, log);
+    place::complete_interfaces(&mut module, log);
 
     if is_shader {
         rivals::refuse(input.source(&module), log);

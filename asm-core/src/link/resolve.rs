@@ -50,7 +50,9 @@ pub(super) fn resolve<'s>(
             {
                 fates.replace_symbol(symbol.id, export.id);
                 let mut casts = options.allow_pointer_mismatch.then(Vec::new);
-                if let Err(mismatch) = match_symbols(matcher, [symbol, export], casts.as_mut()) {
+                if let Err(mismatch) = match_symbols(matcher, [symbol, export], casts.as_mut())
+                    && !matcher.has_given_up()
+                {
                     log.error(Code::LINK_MISMATCH, symbol.span(source), || {
                         explain(source, matcher, [symbol, export], mismatch)
                     });

@@ -1,4 +1,4 @@
-//! Completes the interfaces of the linked module, refuses one that linking has made invalid, and warns of what may surprise.
+//! Refuses a module that linking has made invalid, and warns of what may surprise.
 
 use super::Options;
 use super::features::has_entry_point;
@@ -6,20 +6,10 @@ use super::inputs::Inputs;
 use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Check, Code, Log, Message, Strictness};
 use crate::module::{Module, Section, Source};
-use crate::place::complete_interfaces;
 
 /// The specification's universal limits, which every driver meets and `spirv-val` holds a module to.
 const MOST_GLOBAL_VARIABLES: usize = 65_535;
 const HIGHEST_BOUND: u32 = 4_194_303;
-
-pub(super) fn fit_interfaces(module: &mut Module, log: &mut Log) {
-    if let Some(entry_point) = complete_interfaces(module) {
-        log.error(Code::LIMIT, module.get(entry_point).span(), || {
-            Message::new("the interface of this entry point cannot be completed")
-                .note("it would be too long, or there are too many entry points for so large a call tree")
-        });
-    }
-}
 
 /// A check that an input fails on its own has given its warning, and says nothing about linking.
 pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {

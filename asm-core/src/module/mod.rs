@@ -180,6 +180,11 @@ impl Module {
         self.starts_in_function
     }
 
+    /// Without the header.
+    pub fn word_count(&self) -> usize {
+        self.instructions().map(|instruction| instruction.words().len()).sum()
+    }
+
     /// The size of a table by handle.
     pub fn handle_count(&self) -> usize {
         self.records.len()

@@ -10,6 +10,9 @@ use crate::module::analysis::{Features, Type};
 use crate::module::{Home, Module, Origin, Section};
 use crate::parse::Ids;
 
+/// In bytes. Legalizing can make any number of ids of one, so a longer name or decoration is not copied to them.
+pub(crate) const LONGEST_COPIED: usize = 1024;
+
 pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     // Raw words can spell a name too. Ids go by number, which the decoded module shares.
     let decoded = module.with_raw_words_decoded();
@@ -29,7 +32,10 @@ pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
         .filter(|&id| {
             is_written(module.original(id)) && decoded.first_definition(module.survivor(id)).is_some()
         })
-        .filter(|&id| is_worth_a_name(&ids.name(text, module.original(id))[1..]))
+        .filter(|&id| {
+            let name = &ids.name(text, module.original(id))[1..];
+            (module.original(id) == id || name.len() <= LONGEST_COPIED) && is_worth_a_name(name)
+        })
         .filter(|&id| may_be_named(module.survivor(id)) && has_name.insert(module.number(id)))
         .collect();
 

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use foldhash::HashSet;
 
 use crate::binary::MAX_INSTRUCTION_WORDS;
+use crate::diagnostic::{Code, Log, Message};
 use crate::grammar::{WordKind, op};
 use crate::id::Id;
 use crate::module::analysis::{GlobalUses, interface_must_list, listed_since, lists_every_global};
@@ -15,21 +16,24 @@ use crate::target::Version;
 
 /// Keeps entry points valid where files were written for versions on both sides of 1.4.
 /// `written_for` spans the module's version and those that its files were written for.
-pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Version>) {
+pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Version>, log: &mut Log) {
     if lists_every_global(*written_for.start()) == lists_every_global(*written_for.end()) {
         return;
     }
-    rewrite_interfaces(module, &is_listed_only_from_1_4);
+    rewrite_interfaces(module, &is_listed_only_from_1_4, log);
 }
 
-/// Makes each interface list what the module's version asks for.
-/// Returns the first entry point for which that is past a limit.
-pub(crate) fn complete_interfaces(module: &mut Module) -> Option<Handle> {
-    rewrite_interfaces(module, &|_, _| true)
+/// Makes each interface list what the module's version asks for. `None` if that is past a limit.
+pub(crate) fn complete_interfaces(module: &mut Module, log: &mut Log) -> Option<()> {
+    rewrite_interfaces(module, &|_, _| true, log)
 }
 
 /// `may_add` picks among the variables that an interface omits.
-fn rewrite_interfaces(module: &mut Module, may_add: &dyn Fn(&Module, Id) -> bool) -> Option<Handle> {
+fn rewrite_interfaces(
+    module: &mut Module,
+    may_add: &dyn Fn(&Module, Id) -> bool,
+    log: &mut Log,
+) -> Option<()> {
     let (mut global_uses, mut fitted, mut unfinished) = (None, Vec::new(), None);
     let entry_points = module.outline().section(module, Section::EntryPoints);
     for entry_point in entry_points.filter(|it| it.opcode() == op::EntryPoint && it.is_readable()) {
@@ -48,7 +52,14 @@ fn rewrite_interfaces(module: &mut Module, may_add: &dyn Fn(&Module, Id) -> bool
         }
     }
     fitted.retain(|(entry_point, interface)| !replace_interface(module, *entry_point, interface));
-    fitted.first().map(|&(too_long, _)| too_long).or(unfinished)
+    let Some(entry_point) = fitted.first().map(|&(too_long, _)| too_long).or(unfinished) else {
+        return Some(());
+    };
+    log.error(Code::LIMIT, module.get(entry_point).span(), || {
+        Message::new("the interface of this entry point cannot be completed")
+            .note("it would be too long, or there are too many entry points for so large a call tree")
+    });
+    None
 }
 
 /// Lists each variable once, as an interface must from 1.4 on.

@@ -9,7 +9,7 @@ mod repeats;
 mod variables;
 
 pub(crate) use arrange::{arrange, merge_declarations, sort};
-pub(crate) use debug_names::add_debug_names;
+pub(crate) use debug_names::{LONGEST_COPIED, add_debug_names};
 pub(crate) use interfaces::{complete_interfaces, drop_repeats_from_interfaces, fit_interfaces};
 #[cfg(feature = "rspirv")]
 pub(crate) use merge::{Identities, Identity, Surroundings};

@@ -20,7 +20,7 @@ pub(super) use nesting::check_nesting;
 use super::editor::{Editor, Refusal};
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::lookup::{DenseMap, Key};
-use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Source};
+use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Module, Source};
 use graph::{Ending, Graph, Shape};
 use nesting::too_deep;
 use regions::Regions;
@@ -38,8 +38,7 @@ pub(super) fn structurize(
     let mut graph =
         graph::read(editor.module, &blocks, &|block| convergence.is_in(editor.module, function, block));
     let as_written = Vec::from_iter(graph.values().iter().map(|node| node.declared));
-    let branches = reducible_shape(&mut graph)
-        .map_err(|block| too_deep(editor.module, blocks[graph[block].cause].label))?;
+    let branches = reducible_shape(&mut graph, editor.module, &blocks)?;
     let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
     let shape = declared::sift(&mut graph, branches).map_err(|header| heads_no_loop(merge_of(header)))?;
     let regions = Regions::of(&graph, shape);
@@ -73,20 +72,27 @@ pub(super) fn sort_blocks(editor: &mut Editor<'_>, function: FunctionIndex) {
     editor.set_blocks(function, order.map(|block| std::mem::take(&mut blocks[block])).collect());
 }
 
-/// The error is a block that lies in too many loops.
-fn reducible_shape(graph: &mut Graph) -> Result<Shape, BlockIndex> {
-    let mut shape = Shape::of_branches(graph);
+fn reducible_shape(graph: &mut Graph, module: &Module, blocks: &Blocks) -> Result<Shape, Refusal> {
+    let label = |graph: &Graph, block: BlockIndex| blocks[graph[block].cause].label;
+    let limited = |graph: &Graph, shape: Shape| {
+        shape.limit_loop_nesting().map(|()| shape).map_err(|block| too_deep(module, label(graph, block)))
+    };
+    let shape = Shape::of_branches(graph);
     declared::cut_dead_blocks(graph, &shape);
-    shape.limit_loop_nesting()?;
-    while shared_headers::add_outer_headers(graph, &shape) {
-        shape = Shape::of_branches(graph);
-        shape.limit_loop_nesting()?;
+    let (mut shape, mut loops_of_a_header) = (limited(graph, shape)?, 1);
+    while let Some(header) = shared_headers::add_outer_headers(graph, &shape) {
+        loops_of_a_header += 1;
+        if loops_of_a_header > shared_headers::MAX_LOOPS {
+            return Err(shared_headers::too_many_loops(module, label(graph, header)));
+        }
+        shape = limited(graph, Shape::of_branches(graph))?;
     }
     if !shape.loops.irreducible_edges.is_empty() {
-        irreducible::add_dispatching_headers(graph, &shape)?;
-        shape = Shape::of_branches(graph);
+        irreducible::add_dispatching_headers(graph, &shape)
+            .map_err(|block| too_deep(module, label(graph, block)))?;
+        shape = limited(graph, Shape::of_branches(graph))?;
     }
-    shape.limit_loop_nesting().map(|()| shape)
+    Ok(shape)
 }
 
 /// `is_kept` has an answer for each block that the merge instruction names.

@@ -6,12 +6,25 @@
 use foldhash::HashSet;
 
 use super::graph::{Declared, Graph, Node, Route, Shape};
-use crate::module::BlockIndex;
+use crate::diagnostic::{Code, Message};
+use crate::legalize::editor::Refusal;
+use crate::module::{BlockIndex, Handle, Module};
 
-/// Gives each such outer loop a new header. Returns whether there was any.
-pub(super) fn add_outer_headers(graph: &mut Graph, shape: &Shape) -> bool {
+/// The whole function is analysed again for each loop that is parted from a header.
+pub(super) const MAX_LOOPS: usize = 32;
+
+pub(super) fn too_many_loops(module: &Module, label: Option<Handle>) -> Refusal {
+    let message = Message::new(format!("more than {MAX_LOOPS} loops share this header"))
+        .note("a barrier or another convergent operation between two branches back parts their loops")
+        .help("give each loop a header of its own");
+    let span = label.map(|label| module.get(label).span()).unwrap_or_default();
+    Refusal { code: Code::LIMIT, span, message }
+}
+
+/// Gives each such outer loop a new header. Returns the first header that was shared, if any was.
+pub(super) fn add_outer_headers(graph: &mut Graph, shape: &Shape) -> Option<BlockIndex> {
     if !graph.values().iter().any(|node| node.is_convergent) {
-        return false;
+        return None;
     }
     let is_open = |&block: &BlockIndex| {
         shape.loops.is_header(block) && !matches!(graph[block].declared, Declared::Loop { .. })
@@ -35,7 +48,7 @@ pub(super) fn add_outer_headers(graph: &mut Graph, shape: &Shape) -> bool {
                 .for_each(|route| *route = Route { next: outer, goal: outer });
         }
     }
-    !shared.is_empty()
+    shared.first().map(|&(header, _)| header)
 }
 
 /// A convergent block that every way out of the loop passes, and that some back edges follow and some do not.

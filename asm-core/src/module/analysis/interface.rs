@@ -54,9 +54,8 @@ impl<'m> GlobalUses<'m> {
         for id in outline.section(module, Section::Declarations).filter_map(Instruction::result) {
             is_listed[id] = listed_since(module, id).is_some_and(|since| since <= version);
         }
-        let word_count: usize = module.instructions().map(|instruction| instruction.words().len()).sum();
         let functions = DenseMap::filled(outline.functions.len(), None);
-        Self { module, is_listed, functions, steps_left: STEPS + word_count }
+        Self { module, is_listed, functions, steps_left: STEPS + module.word_count() }
     }
 
     /// One use of each variable that an `OpEntryPoint` must list and does not. `None` once the steps have run out.

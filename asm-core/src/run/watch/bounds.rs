@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::provenance::Provenance;
 use super::{Extent, Launch};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Error, Message, Span};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Type};
@@ -17,6 +17,8 @@ use crate::run::{Api, Count, Home, Program, Variable};
 
 /// One access is held to at most this many indexes, so that the added code stays linear.
 const MAX_INDEXES: usize = 64;
+/// Each index counts once for each access that goes by it. No driver would compile the code for more in good time.
+const MAX_INDEXES_IN_ALL: usize = 1 << 20;
 
 /// One comparison.
 pub(super) struct Bound {
@@ -78,7 +80,11 @@ struct Planner<'p> {
     bounds: Bounds,
 }
 
-pub(super) fn plan(program: &Program<'_>, decorations: &Decorations<'_>, launch: Launch<'_>) -> Bounds {
+pub(super) fn plan(
+    program: &Program<'_>,
+    decorations: &Decorations<'_>,
+    launch: Launch<'_>,
+) -> Result<Bounds, Error> {
     let module = &program.module;
     let extents =
         launch.extents.iter().map(|&(variable, extent)| (variable.id, (variable, extent))).collect();
@@ -87,6 +93,7 @@ pub(super) fn plan(program: &Program<'_>, decorations: &Decorations<'_>, launch:
     let (escaping, mut shapes) =
         (escaping_pointers(program), Shapes::new(program, decorations, Layout::Natural));
     let provenance = (program.entry.api == Api::OpenCl).then(|| Provenance::of(module, &program.entry));
+    let mut index_count = 0;
     for instruction in program.entry.instructions(module) {
         let Some(function) = module.outline().function_of(instruction.handle) else { continue };
         let may_clamp = instruction.result().is_some_and(|id| !escaping.contains(&id));
@@ -102,6 +109,14 @@ pub(super) fn plan(program: &Program<'_>, decorations: &Decorations<'_>, launch:
             bounds.extend(argument.and_then(|argument| planner.address(pointer, argument, &mut shapes)));
             accesses.push((pointer, bounds));
         }
+        index_count += accesses.iter().map(|(_, bounds)| bounds.len()).sum::<usize>();
+        if index_count > MAX_INDEXES_IN_ALL {
+            let text =
+                format!("the accesses up to here have more than {MAX_INDEXES_IN_ALL} indexes to check");
+            return Err(
+                program.refuse(instruction.span(), Message::new(text).help("run it with `--unchecked`"))
+            );
+        }
         let accesses = accesses.into_iter().filter(|(_, bounds)| !bounds.is_empty());
         planner.bounds.accesses.extend(accesses.map(|(pointer, bounds)| Access {
             pointer,
@@ -109,7 +124,7 @@ pub(super) fn plan(program: &Program<'_>, decorations: &Decorations<'_>, launch:
             bounds,
         }));
     }
-    planner.bounds
+    Ok(planner.bounds)
 }
 
 /// The pointers whose values can show, as in a comparison, and all that they are made from. They must keep their indexes.

@@ -71,7 +71,7 @@ pub struct Extent {
 /// A place in the code that logs.
 pub struct Probe {
     /// The watched id with its `%`, or the format of a print.
-    pub text: String,
+    pub text: Arc<str>,
     /// Whether it is a `DebugPrintf`.
     pub is_print: bool,
     /// As in a diagnostic.
@@ -123,7 +123,7 @@ impl<'a> Program<'a> {
         let decorations = Decorations::of(&self.module);
         let sites = probes::plan(&self, &decorations, watching)?;
         let bounds = if watching.checks_bounds {
-            bounds::plan(&self, &decorations, launch)
+            bounds::plan(&self, &decorations, launch)?
         } else {
             Bounds::default()
         };
@@ -258,7 +258,7 @@ impl<'a> Program<'a> {
     fn settle(&mut self) -> Result<(), Error> {
         let mut log = Log::new(Strictness::All, &self.allowed);
         place::sort(&mut self.module, self.input, &mut log);
-        place::complete_interfaces(&mut self.module);
+        place::complete_interfaces(&mut self.module, &mut log);
         check_undefined_ids(self.source(), &mut log);
         check_module(self.source(), self.target, &mut log);
         if self.module.bound() == u32::MAX {

@@ -17,13 +17,17 @@ use crate::run::{Program, Shape, parameters};
 
 /// The added code grows with the scalars of a value, since it takes each out by itself.
 const MAX_SCALARS: u64 = 256;
+/// Those of all places that log. No driver would compile the code for more in good time.
+const MAX_SCALARS_IN_ALL: u64 = 1 << 20;
+/// A pointer has a list of the watched ones that it is made from, and a store through it is logged for each.
+const MAX_ROOTS: usize = 64;
 
 /// A place that logs.
 pub(super) struct Site {
     pub function: FunctionIndex,
     pub anchor: Anchor,
     pub span: Span,
-    pub text: String,
+    pub text: Arc<str>,
     pub is_print: bool,
     /// Whether it always runs directly after the site before it, and so need not log its number.
     pub follows: bool,
@@ -71,6 +75,8 @@ pub(super) fn plan(
         written_parameters: HashMap::default(),
         is_in_run: false,
         shown: HashSet::default(),
+        texts: HashMap::default(),
+        scalar_count: 0,
         sites: Vec::new(),
     };
     for &function in &program.entry.functions {
@@ -134,6 +140,9 @@ struct Planner<'p> {
     /// Whether a site has come since the block's start and its last call.
     is_in_run: bool,
     shown: HashSet<Id>,
+    /// The name of a watched id or the text of a format, which any number of sites may share.
+    texts: HashMap<Id, Arc<str>>,
+    scalar_count: u64,
     sites: Vec<Site>,
 }
 
@@ -157,14 +166,18 @@ impl Planner<'_> {
         self.is_in_run &= instruction.callee().is_none();
         if instruction.extended_set().is_some_and(Set::is_printf) {
             let (format, samples) = self.print(instruction)?;
-            self.add(site(format, true, samples));
-            return Ok(());
+            return self.add(site(format, true, samples));
         }
         let watches = self.result(instruction).into_iter().chain(self.changed_pointees(instruction));
-        for (watched, sample) in Vec::from_iter(watches) {
+        let watches = Vec::from_iter(watches);
+        if instruction.result().and_then(|id| self.roots.get(&id)).is_some_and(|it| it.len() > MAX_ROOTS) {
+            let text = format!("this pointer is made from more than {MAX_ROOTS} that are watched");
+            return Err(program.refuse(span, Message::new(text).help("watch only the first of them")));
+        }
+        for (watched, sample) in watches {
             let (original, name) = (program.module.original(watched), self.name(watched));
             match sample {
-                Ok(sample) => self.add(site(name, false, vec![sample])),
+                Ok(sample) => self.add(site(name, false, vec![sample]))?,
                 Err(obstacle) if self.wanted.contains(&original) => {
                     let text = format!("{} cannot be watched: it holds {obstacle}", quoted(name.as_bytes()));
                     return Err(program.refuse(program.source().result_span(instruction), Message::new(text)));
@@ -176,29 +189,44 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn add(&mut self, site: Site) {
+    fn add(&mut self, site: Site) -> Result<(), Error> {
+        self.scalar_count += site.samples.iter().map(|it| it.shape.leaves).sum::<u64>().max(1);
+        if self.scalar_count > MAX_SCALARS_IN_ALL {
+            let text = format!(
+                "the watched and printed values have more than {MAX_SCALARS_IN_ALL} scalars up to here"
+            );
+            let message =
+                Message::new(text).help("choose fewer values with `--watch`, and leave out `--trace`");
+            return Err(self.program.refuse(site.span, message));
+        }
         // At the end of a chunk, nothing would show whether a site without words has run.
         let follows = std::mem::replace(&mut self.is_in_run, true) && site.word_count() > 1;
         self.sites.push(Site { follows, ..site });
+        Ok(())
     }
 
-    fn name(&self, id: Id) -> String {
+    fn name(&mut self, id: Id) -> Arc<str> {
         let (program, id) = (self.program, self.program.module.original(id));
-        let name = program.id_name(id).or_else(|| program.names.of_id(id).map(String::from));
-        format!("%{}", name.unwrap_or_else(|| program.module.number(id).0.to_string()))
+        let name = self.texts.entry(id).or_insert_with(|| {
+            let name = program.id_name(id).or_else(|| program.names.of_id(id).map(String::from));
+            format!("%{}", name.unwrap_or_else(|| program.module.number(id).0.to_string())).into()
+        });
+        name.clone()
     }
 
-    fn print(&mut self, call: Instruction<'_>) -> Result<(String, Vec<Sample>), Error> {
+    fn print(&mut self, call: Instruction<'_>) -> Result<(Arc<str>, Vec<Sample>), Error> {
         let (program, mut arguments) = (self.program, call.id_arguments());
-        let format =
-            arguments.next().and_then(|it| program.module.definition(it.id)?.string()).unwrap_or_default();
+        let read = |id| program.module.definition(id).and_then(Instruction::string).unwrap_or_default();
+        let format = arguments.next().map_or_else(Arc::default, |it| {
+            self.texts.entry(it.id).or_insert_with(|| String::from_utf8_lossy(&read(it.id)).into()).clone()
+        });
         let samples = arguments.map(|argument| {
             self.sample(argument.id, Reading::Itself).map_err(|obstacle| {
                 let message = Message::new(format!("this cannot be printed: it holds {obstacle}"));
                 program.refuse(program.source().span(argument.place), message)
             })
         });
-        Ok((String::from_utf8_lossy(&format).into(), samples.collect::<Result<_, _>>()?))
+        Ok((format, samples.collect::<Result<_, _>>()?))
     }
 
     /// The value that an instruction gives to an id, if that is watched. A pointer is only noted.

@@ -1,6 +1,6 @@
 //! The ids that the user asks to watch, and why one cannot be.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Error, Message, nearest, quoted};
 use crate::grammar::op;
@@ -18,14 +18,17 @@ pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Ve
     let module = &program.module;
     let originals = || module.ids().filter(|&id| module.original(id) == id);
     let own: HashMap<_, _> = originals().rev().filter_map(|id| Some((program.id_name(id)?, id))).collect();
-    let find = |name: &String| {
-        let name = name.strip_prefix('%').unwrap_or(name);
-        let has_name = |&id: &Id| program.names.of_id(id) == Some(name);
-        let is_binary = matches!(program.input, ReadFrom::Binary(_));
-        let has_number = |id| is_binary && name.parse() == Ok(module.number(id).0);
+    let (is_binary, mut by_debug_name) =
+        (matches!(program.input, ReadFrom::Binary(_)), HashMap::<_, Vec<_>>::default());
+    for (name, id) in originals().filter_map(|id| Some((program.names.of_id(id)?, id))) {
+        by_debug_name.entry(name).or_default().push(id);
+    }
+    let by_number = HashMap::from_iter(originals().filter(|_| is_binary).map(|id| (module.number(id).0, id)));
+    let find = |name: &str| {
         let mut ids = Vec::from_iter(own.get(name).map(|&id| module.survivor(id)));
         if is_binary || ids.is_empty() {
-            ids.extend(originals().filter(|id| has_name(id) || has_number(*id)));
+            ids.extend(by_debug_name.get(name).into_iter().flatten());
+            ids.extend(name.parse::<u32>().ok().and_then(|number| by_number.get(&number)));
         }
         if !ids.is_empty() {
             return Ok(ids);
@@ -40,7 +43,9 @@ pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Ve
             help.into_iter().fold(message, Message::help),
         ))
     };
-    names.iter().map(find).collect()
+    let (names, mut seen) =
+        (names.iter().map(|name| name.strip_prefix('%').unwrap_or(name)), HashSet::default());
+    names.filter(|&name| seen.insert(name)).map(find).collect()
 }
 
 pub(super) fn never_shown(program: &Program<'_>, id: Id) -> Error {
