@@ -53,7 +53,7 @@ pub const SHAPES: &[Shape] = &[
         .text()
     }),
     ("many inputs of one wide block", |count| {
-        let locations = each(count / 4, |n| format!("OpMemberDecorate %wide {n} Location {n}\n"));
+        let locations = each(count / 4, |n| format!("OpMemberDecorate %wide {n} Location {}\n", 5000 + n));
         let variables = each(count / 4, |n| format!("%g{n} = OpVariable %pointer Input\n"));
         Shader {
             interface: each(count / 4, |n| format!(" %g{n}")),
@@ -62,6 +62,8 @@ pub const SHAPES: &[Shape] = &[
             ..Shader::default()
         }
         .text()
+        .replace("GLCompute", "Fragment")
+        .replace("LocalSize 1 1 1", "OriginUpperLeft")
     }),
     ("a long interface", |count| {
         Shader {

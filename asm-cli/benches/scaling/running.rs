@@ -53,6 +53,13 @@ pub const LARGE_CODE: &[Shape] = &[
         };
         "; spvasm run: --watch same\n".to_owned() + &shader.text()
     }),
+    ("many prints of one long format", |count| {
+        let code = each(count, |n| format!("%r{n} = OpExtInst %void %printf DebugPrintf %format\n"));
+        let annotations = format!("%format = OpString \"{}\"\n", "x".repeat(count));
+        let import = "OpExtension \"SPV_KHR_non_semantic_info\"\n\
+            %printf = OpExtInstImport \"NonSemantic.DebugPrintf\"\nOpMemoryModel";
+        Shader { annotations, code, ..Shader::default() }.text().replace("OpMemoryModel", import)
+    }),
     ("a kernel that passes a pointer down a chain of calls", |count| {
         let function = |n| {
             let call = if n < count / 4 {
