@@ -4,7 +4,7 @@ use crate::check::check_fragment_form;
 use crate::diagnostic::{Error, Log, Sources, Span};
 use crate::id::Id;
 use crate::module::{Instruction, Module, Section, Source};
-use crate::parse::{Choices, Hole, Ids, Options, parse_with, refuse_unreadable};
+use crate::parse::{Choices, Hole, Ids, ParseOptions, parse_with, refuse_unreadable};
 use crate::place::Plan;
 
 pub(crate) struct Template {
@@ -25,7 +25,7 @@ impl Template {
         let sources = Sources::new(&files).into_owned();
         let mut log = Log::strict();
         let mut ids = Ids::in_order(text);
-        let listing = parse_with(&sources, Options::FRAGMENT, choices, &mut ids, &mut log);
+        let listing = parse_with(&sources, ParseOptions::FRAGMENT, choices, &mut ids, &mut log);
         let (holes, is_well_written) = (listing.holes.clone(), !log.has_errors());
         let module = Module::from_fragment(listing, &ids);
         let source = Source::text(&module, &sources, &ids);

@@ -81,8 +81,9 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Message, Malfo
         let id = value.get("id").cloned().unwrap_or_default();
         let reason = "the message is no request, response or notification".into();
         // A request with an id of the wrong kind reads as a notification, and would get no answer.
-        let is_as_meant = |message: &Message| id.is_null() || !matches!(message, Message::Notification(_));
-        let message = serde_json::from_value(value).ok().filter(is_as_meant);
+        let is_read_with_its_id =
+            |message: &Message| id.is_null() || !matches!(message, Message::Notification(_));
+        let message = serde_json::from_value(value).ok().filter(is_read_with_its_id);
         message.ok_or(Malformed { id, code: ErrorCode::InvalidRequest, reason })
     })))
 }

@@ -135,7 +135,7 @@ fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented<'_>) -> V
         buffer.size = instrumented.size_with_spare_room(buffer.size);
     }
     let log = instrumented.log.and_then(|log| {
-        Some(Buffer { slot: Slot::of(log.home)?, bytes: Vec::new(), size: log.size, is_read_back: true })
+        Some(Buffer { slot: Slot::of(log.delivery)?, bytes: Vec::new(), size: log.size, is_read_back: true })
     });
     buffers.extend(log);
     buffers

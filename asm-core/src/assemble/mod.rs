@@ -13,7 +13,7 @@ mod validator;
 
 pub use assembly::{Assembly, InstructionSource, SourceMap, assembly_target, write_text};
 #[cfg(feature = "tools")]
-pub(crate) use to_edit::Reading;
+pub(crate) use to_edit::InferredModule;
 pub(crate) use to_link::read_to_link;
 pub(crate) use to_module::TextModule;
 pub use validator::{validator_finding, validator_finding_in_binary};
@@ -278,8 +278,8 @@ impl Assembler {
         dialect: Dialect,
         detail: Detail,
         version: Option<ChosenVersion>,
-    ) -> parse::Options {
-        parse::Options {
+    ) -> parse::ParseOptions {
+        parse::ParseOptions {
             dialect,
             detail,
             will_be_placed: self.options.arranges(),

@@ -21,7 +21,7 @@ const NOT_ABOUT_THE_TEXT: [&str; 6] =
 /// The options of all files together. Their environments must agree, unless the caller `overrules_env`.
 pub(super) fn read(sources: &Sources<'_>, overrules_env: bool, log: &mut Log) -> TextOptions {
     let text = &*sources.text;
-    let mut reader = Reader { text, options: TextOptions::default(), env_span: None, overrules_env };
+    let mut reader = CommentReader { text, options: TextOptions::default(), env_span: None, overrules_env };
     for comment in sources.file_spans().flat_map(|file| leading_comments(text, file)) {
         let Some(mut words) = flags_of(text, comment) else { continue };
         // What follows a flag that is not understood may be its value, so a line gets one error.
@@ -39,7 +39,7 @@ pub(super) fn too_late(text: &[u8], file: Span, in_force: &TextOptions) -> Optio
     let mut late = tokens.skip_while(is_comment).filter(is_comment).map(|token| Span::new(token.range()));
     let span = late.find(|&comment| {
         let mut reader =
-            Reader { text, options: TextOptions::default(), env_span: None, overrules_env: true };
+            CommentReader { text, options: TextOptions::default(), env_span: None, overrules_env: true };
         let passes =
             |options: &TextOptions| (options.has(Switch::Infer), options.arranges(), options.legalizes());
         flags_of(text, comment).is_some_and(|mut words| reader.read_line(&mut words).is_ok())
@@ -68,7 +68,7 @@ fn parts<'t>(span: Span, bytes: &'t [u8], separators: &'t [u8]) -> impl Iterator
     })
 }
 
-struct Reader<'t> {
+struct CommentReader<'t> {
     text: &'t [u8],
     options: TextOptions,
     /// Where the environment was first named.
@@ -78,7 +78,7 @@ struct Reader<'t> {
 
 type Mistake = (Span, Message);
 
-impl Reader<'_> {
+impl CommentReader<'_> {
     fn read_line(&mut self, words: &mut dyn Iterator<Item = Span>) -> Result<(), Mistake> {
         while let Some(word) = words.next() {
             let flag = parts(word, &self.text[word.range()], b"=").next().unwrap_or(word);

@@ -6,10 +6,10 @@ use crate::diagnostic::{Log, Sources};
 use crate::id::Id;
 use crate::infer::infer_module;
 use crate::module::{Handle, Module, Place, Source};
-use crate::parse::{Detail, Dialect, Ids, Preamble, Written};
+use crate::parse::{Detail, Dialect, Ids, Preamble, WrittenId};
 
 /// The module after inference, but before legalizing changes its code.
-pub(crate) struct Reading {
+pub(crate) struct InferredModule {
     pub sources: Sources<'static>,
     pub module: Module,
     pub ids: Ids,
@@ -21,7 +21,7 @@ pub(crate) struct Reading {
     pub is_inferred: bool,
 }
 
-impl Reading {
+impl InferredModule {
     /// A `; spvasm:` line with a mistake sets nothing.
     pub fn of(text: &[u8]) -> Self {
         let sources = Sources::new(&[("", text)]).into_owned();
@@ -33,7 +33,7 @@ impl Reading {
         let mut module = Module::from_text(listing, &ids, preamble.version);
         let instructions = module.instructions().filter(|it| !it.origin().is_implied());
         let mentions =
-            instructions.clone().flat_map(|it| it.ids()).filter(|it| ids.written(it.id) != Written::Name);
+            instructions.clone().flat_map(|it| it.ids()).filter(|it| ids.written(it.id) != WrittenId::Name);
         let (placeholders, written) =
             (mentions.map(|it| (it.id, it.place)).collect(), instructions.map(|it| it.handle).collect());
         let (is_arranged, is_inferred) = (chosen.arranges(), chosen.has(Switch::Infer));

@@ -6,7 +6,7 @@ use std::fmt;
 use foldhash::HashSet;
 
 use super::contents::{Contents, TypeContents};
-use super::form::{Form, Repeat};
+use super::form::{ModuleForm, Repeat};
 use super::{Target, ToLegalize};
 use crate::compiled_once::opaque;
 use crate::diagnostic::{Check, Log, Message};
@@ -57,7 +57,7 @@ pub(super) struct Context<'a> {
     has_finding: DenseMap<Handle, Cell<bool>>,
     /// The decorations of annotations that have a mistake. An empty name stands for any.
     misapplied: OnceCell<HashSet<&'static str>>,
-    is_doubting: Cell<bool>,
+    findings_are_warnings: Cell<bool>,
     /// Before legalizing, what that will see to is noted here and not reported.
     to_legalize: Option<&'a RefCell<ToLegalize>>,
 }
@@ -65,7 +65,7 @@ pub(super) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn lend(
         source: Source<'a>,
-        form: Form,
+        form: ModuleForm,
         target: Target,
         to_legalize: Option<&'a RefCell<ToLegalize>>,
         log: &mut Log,
@@ -95,7 +95,7 @@ impl<'a> Context<'a> {
             log: RefCell::new(std::mem::replace(log, Log::muted())),
             has_finding: DenseMap::filled(module.handle_count(), Cell::new(false)),
             misapplied: OnceCell::new(),
-            is_doubting: Cell::new(false),
+            findings_are_warnings: Cell::new(false),
             to_legalize,
         };
         cx.blame_earlier_findings();
@@ -173,7 +173,7 @@ impl<'a> Context<'a> {
 
     /// As [`Self::may_use`], where the module is invalid without the capability and no other would do.
     pub fn needs(&self, capability: &str) -> bool {
-        let to_legalize = self.to_legalize.filter(|_| !self.is_doubting.get());
+        let to_legalize = self.to_legalize.filter(|_| !self.findings_are_warnings.get());
         let entry = || kind::Capability.by_name(capability.as_bytes());
         if self.may_use(capability) {
             return true;
@@ -217,8 +217,8 @@ impl<'a> Context<'a> {
     /// Reports a finding, and blames its instruction. Returns `None`.
     #[cold]
     pub fn fail(&self, check: Check, place: Place, message: &dyn Fn() -> Message) -> Progress {
-        if self.is_doubting.get() {
-            self.doubt(check, place, message);
+        if self.findings_are_warnings.get() {
+            self.warn(check, place, message);
         } else if let Some(to_legalize) = self.to_legalize.filter(|_| check.is_of_structure()) {
             to_legalize.borrow_mut().unstructured.extend(self.outline.function_of(place.instruction));
         } else {
@@ -242,10 +242,10 @@ impl<'a> Context<'a> {
 
     /// Runs a check of a rule that `spirv-val` does not enforce, so that its finding is a warning.
     #[cold]
-    pub fn only_doubt(&self, check: &dyn Fn() -> Progress) {
-        self.is_doubting.set(true);
+    pub fn only_warn(&self, check: &dyn Fn() -> Progress) {
+        self.findings_are_warnings.set(true);
         check();
-        self.is_doubting.set(false);
+        self.findings_are_warnings.set(false);
     }
 
     /// Runs a check whose finding is only a warning unless `spirv-val` enforces the rule here.
@@ -253,7 +253,7 @@ impl<'a> Context<'a> {
         if is_enforced {
             return check();
         }
-        self.only_doubt(check);
+        self.only_warn(check);
         Some(())
     }
 
@@ -267,8 +267,8 @@ impl<'a> Context<'a> {
 
     /// Reports something that `spirv-val` accepts, as a warning.
     #[cold]
-    pub fn doubt(&self, check: Check, place: Place, message: &dyn Fn() -> Message) {
-        self.log.borrow_mut().doubt(check, self.module.get(place.instruction).span(), || {
+    pub fn warn(&self, check: Check, place: Place, message: &dyn Fn() -> Message) {
+        self.log.borrow_mut().check_warning(check, self.module.get(place.instruction).span(), || {
             self.with_definition(message(), place).or_at(self.source.span(place))
         });
     }

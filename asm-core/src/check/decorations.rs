@@ -148,11 +148,11 @@ fn check_annotation(cx: &Context<'_>, decoration: Decoration<'_>, target: IdOper
     }
     if let Some(classes) = vulkan_classes(name).filter(|_| cx.is_vulkan) {
         let (class, _) = cx.types.pointer(definition.result_type()?.id)?;
-        let is_vendors = kind::StorageClass.by_name(class.as_bytes())?.value >= FIRST_OF_EXTENSIONS
+        let is_from_extension = kind::StorageClass.by_name(class.as_bytes())?.value >= FIRST_OF_EXTENSIONS
             && classes.len() > 1
             && class != "PhysicalStorageBuffer";
         let is_allowed = classes.contains(&class)
-            || is_vendors
+            || is_from_extension
             || definition.storage_class().is_some_and(|it| it != class);
         require!(
             cx,

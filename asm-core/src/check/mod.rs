@@ -30,7 +30,7 @@ use crate::diagnostic::Log;
 use crate::module::analysis::NarrowTypes;
 use crate::module::{FunctionIndex, Source};
 use context::Context;
-use form::Form;
+use form::ModuleForm;
 use stages::EntryPoints;
 
 /// The findings that legalizing mends.
@@ -76,7 +76,7 @@ fn check_whole(source: Source<'_>, target: Target, to_legalize: Option<&RefCell<
 
 /// The mistakes in a fragment's types and in the order of its code, as far as its text says.
 pub(crate) fn check_fragment(source: Source<'_>, log: &mut Log) {
-    Context::lend(source, Form::unknown(source.module), Target::default(), None, log, &|cx| {
+    Context::lend(source, ModuleForm::unknown(source.module), Target::default(), None, log, &|cx| {
         flow::check_order(cx);
         instructions::check(cx, &|| ());
     });

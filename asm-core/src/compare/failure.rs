@@ -14,7 +14,7 @@ const CONTEXT: usize = 2;
 
 /// With positions among the expected or the actual instructions.
 #[derive(Clone, Copy)]
-pub(super) enum DiffLine {
+pub(super) enum ComparedLine {
     Same(usize),
     Expected(usize),
     Actual(usize),
@@ -28,7 +28,7 @@ pub(super) fn align(
     positions: &[usize],
     mut actual: usize,
     extent: Extent,
-) -> Vec<DiffLine> {
+) -> Vec<ComparedLine> {
     let (expected_count, actual_count) = (positions.len(), matcher.lengths().1);
     let matches = |matcher: &mut Matcher<'_>, expected: usize, actual| {
         positions.get(expected).is_some_and(|&position| matcher.matches(position, actual))
@@ -37,12 +37,12 @@ pub(super) fn align(
     let (mut expected, mut differences) = (0, 0);
     while expected < expected_count || extent == Extent::Whole && actual < actual_count {
         if matches(matcher, expected, actual) {
-            lines.push(DiffLine::Same(positions[expected]));
+            lines.push(ComparedLine::Same(positions[expected]));
             (expected, actual) = (expected + 1, actual + 1);
             continue;
         }
         if differences >= MOST_DIFFERENCES {
-            lines.push(DiffLine::Cut);
+            lines.push(ComparedLine::Cut);
             break;
         }
         let mut skips = (1..=REACH).flat_map(|far| {
@@ -63,8 +63,8 @@ pub(super) fn align(
             positions[expected..expected_end]
                 .iter()
                 .copied()
-                .map(DiffLine::Expected)
-                .chain((actual..actual_end).map(DiffLine::Actual)),
+                .map(ComparedLine::Expected)
+                .chain((actual..actual_end).map(ComparedLine::Actual)),
         );
         differences += expected_end - expected + actual_end - actual;
         (expected, actual) = (expected_end, actual_end);
@@ -72,22 +72,22 @@ pub(super) fn align(
     lines
 }
 
-pub(super) fn render(lines: &[DiffLine], matcher: &Matcher<'_>) -> String {
+pub(super) fn render(lines: &[ComparedLine], matcher: &Matcher<'_>) -> String {
     Lines::lend(matcher, |printer| render_with(lines, printer))
 }
 
-fn render_with(lines: &[DiffLine], printer: &mut Lines<'_>) -> String {
+fn render_with(lines: &[ComparedLine], printer: &mut Lines<'_>) -> String {
     let mut text = String::new();
     for (index, &line) in lines.iter().enumerate() {
         let around = &lines[index.saturating_sub(CONTEXT)..lines.len().min(index + CONTEXT + 1)];
-        let is_shown = around.iter().any(|line| !matches!(line, DiffLine::Same(_)));
+        let is_shown = around.iter().any(|line| !matches!(line, ComparedLine::Same(_)));
         let _ = match line {
-            DiffLine::Same(_) if !is_shown && text.ends_with("  ...\n") => continue,
-            DiffLine::Same(_) if !is_shown => writeln!(text, "  ..."),
-            DiffLine::Same(expected) => writeln!(text, "  {}", printer.expected(expected)),
-            DiffLine::Expected(expected) => writeln!(text, "- {}", printer.expected(expected)),
-            DiffLine::Actual(actual) => writeln!(text, "+ {}", printer.actual(actual)),
-            DiffLine::Cut => writeln!(text, "  (more differences follow)"),
+            ComparedLine::Same(_) if !is_shown && text.ends_with("  ...\n") => continue,
+            ComparedLine::Same(_) if !is_shown => writeln!(text, "  ..."),
+            ComparedLine::Same(expected) => writeln!(text, "  {}", printer.expected(expected)),
+            ComparedLine::Expected(expected) => writeln!(text, "- {}", printer.expected(expected)),
+            ComparedLine::Actual(actual) => writeln!(text, "+ {}", printer.actual(actual)),
+            ComparedLine::Cut => writeln!(text, "  (more differences follow)"),
         };
     }
     text

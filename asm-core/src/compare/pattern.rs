@@ -13,12 +13,12 @@ use crate::module::{Home, Instruction, Module, Section};
 pub(super) struct Piece {
     /// Among the expected instructions. There is at least one.
     pub positions: Vec<usize>,
-    pub order: Order,
+    pub order: PieceOrder,
 }
 
 /// Where a piece may stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Order {
+pub(super) enum PieceOrder {
     /// After the earlier pieces of this order.
     Next,
     /// A copy of a later piece, which pairs its ids early. It stands after the same pieces, but nothing need follow it.
@@ -77,7 +77,7 @@ impl Piece {
     /// A use has only one definition, but a definition may fit thousands of places. So each piece gets a preview of its first user.
     pub fn with_previews(module: &Module, pieces: &[Self]) -> Vec<Self> {
         let (mut defining, mut first_user) = (HashMap::<Id, usize>::default(), vec![None; pieces.len()]);
-        for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.order == Order::Next) {
+        for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.order == PieceOrder::Next) {
             let instructions = piece.positions.iter().filter_map(|&position| module.at_position(position));
             let used =
                 instructions.clone().flat_map(Instruction::used_ids).filter_map(|it| defining.get(&it.id));
@@ -90,14 +90,17 @@ impl Piece {
             let users =
                 Vec::from_iter(users.take_while(|&user| !std::mem::replace(&mut has_preview[user], true)));
             all.extend(
-                users.into_iter().rev().map(|user| Self { order: Order::Preview, ..pieces[user].clone() }),
+                users
+                    .into_iter()
+                    .rev()
+                    .map(|user| Self { order: PieceOrder::Preview, ..pieces[user].clone() }),
             );
             all.push(piece.clone());
         }
         all
     }
 
-    fn of(instructions: &[Instruction<'_>], order: Order) -> Self {
+    fn of(instructions: &[Instruction<'_>], order: PieceOrder) -> Self {
         Self { positions: instructions.iter().map(|it| it.position()).collect(), order }
     }
 }
@@ -137,13 +140,13 @@ fn in_order_of_search<'a, 'm: 'a>(
     let mut add_those_about = |mut subjects: Vec<Option<Id>>, pieces: &mut Vec<Piece>| {
         while let Some(subject) = subjects.pop() {
             for declaration in about.remove(&subject).unwrap_or_default() {
-                pieces.push(Piece::of(&[declaration], Order::Anywhere));
+                pieces.push(Piece::of(&[declaration], PieceOrder::Anywhere));
                 subjects.extend(declaration.ids().map(|it| Some(it.id)));
             }
         }
     };
     for run in runs {
-        pieces.push(Piece::of(run, Order::Next));
+        pieces.push(Piece::of(run, PieceOrder::Next));
         add_those_about(run.iter().flat_map(|it| it.ids()).map(|it| Some(it.id)).collect(), &mut pieces);
     }
     add_those_about(declarations.iter().map(|&it| subject(it)).collect(), &mut pieces);

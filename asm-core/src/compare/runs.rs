@@ -10,7 +10,7 @@ use crate::grammar::Opcode;
 use crate::module::Instruction;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Symbol {
+enum RunSymbol {
     Start(Opcode),
     Word(u32),
     /// How many symbols back the id was last mentioned, or 0 if it was not.
@@ -18,7 +18,7 @@ enum Symbol {
     End,
 }
 
-impl Symbol {
+impl RunSymbol {
     /// The symbol as seen from a run that has `length` symbols before it, where an earlier mention does not count.
     fn after(self, length: usize) -> Self {
         match self {
@@ -39,7 +39,7 @@ enum LeftOut {
 
 pub(super) struct Runs {
     left_out: HashMap<Opcode, LeftOut>,
-    actual: Vec<Symbol>,
+    actual: Vec<RunSymbol>,
 }
 
 impl Runs {
@@ -68,32 +68,34 @@ impl Runs {
 fn symbols<'m>(
     instructions: impl Iterator<Item = Instruction<'m>>,
     left_out: &HashMap<Opcode, LeftOut>,
-) -> Vec<Symbol> {
+) -> Vec<RunSymbol> {
     let mut symbols = Vec::new();
     let mut last_mention = HashMap::default();
     for instruction in instructions {
         let left_out = left_out.get(&instruction.opcode()).copied();
-        symbols.push(Symbol::Start(instruction.opcode()));
+        symbols.push(RunSymbol::Start(instruction.opcode()));
         for operand in instruction.operands().filter(|_| left_out != Some(LeftOut::Operands)) {
             match operand.id() {
                 Some(id) => {
                     let here = symbols.len();
-                    symbols.push(Symbol::Id(last_mention.insert(id, here).map_or(0, |last| here - last)));
+                    symbols.push(RunSymbol::Id(last_mention.insert(id, here).map_or(0, |last| here - last)));
                 }
-                None if left_out.is_none() => symbols.extend(operand.words.iter().copied().map(Symbol::Word)),
+                None if left_out.is_none() => {
+                    symbols.extend(operand.words.iter().copied().map(RunSymbol::Word))
+                }
                 None => {}
             }
         }
-        symbols.push(Symbol::End);
+        symbols.push(RunSymbol::End);
     }
     symbols
 }
 
 /// For each run of `text` that equals `pattern`, the number of instructions up to its end.
-fn ends_of_runs(pattern: &[Symbol], text: &[Symbol]) -> impl Iterator<Item = usize> {
+fn ends_of_runs(pattern: &[RunSymbol], text: &[RunSymbol]) -> impl Iterator<Item = usize> {
     // For each prefix of the pattern, the length of the longest shorter prefix that it ends in.
     let mut borders = vec![0; pattern.len() + 1];
-    let extend = move |borders: &[usize], mut length: usize, symbol: Symbol| loop {
+    let extend = move |borders: &[usize], mut length: usize, symbol: RunSymbol| loop {
         match pattern.get(length) == Some(&symbol.after(length)) {
             true => break length + 1,
             false if length == 0 => break 0,
@@ -106,7 +108,7 @@ fn ends_of_runs(pattern: &[Symbol], text: &[Symbol]) -> impl Iterator<Item = usi
     let (mut length, mut instruction_count) = (0, 0);
     text.iter().filter_map(move |&symbol| {
         length = extend(&borders, length, symbol);
-        instruction_count += usize::from(symbol == Symbol::End);
+        instruction_count += usize::from(symbol == RunSymbol::End);
         (length == pattern.len()).then_some(instruction_count)
     })
 }

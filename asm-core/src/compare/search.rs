@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::matcher::{Mark, Matcher};
-use super::pattern::{Order, Piece};
+use super::pattern::{Piece, PieceOrder};
 use super::runs::Runs;
 use crate::grammar::Opcode;
 use crate::id::IdNumber;
@@ -87,7 +87,7 @@ impl Unrelated<'_> {
     /// Whether the pieces up to `last` do. A declaration or a preview before it has had a place, and moves no other piece.
     fn fit(&mut self, places: &Places<'_>, last: usize, budget: &mut usize) -> bool {
         let first = std::mem::replace(&mut self.placed, last + 1);
-        (first..=last).filter(|&index| index == last || places.pieces[index].order == Order::Next).all(
+        (first..=last).filter(|&index| index == last || places.pieces[index].order == PieceOrder::Next).all(
             |index| {
                 self.matcher.undo_to(Mark::START);
                 let mut attempt = places.attempt(&self.matcher, index, self.end, budget);
@@ -108,7 +108,7 @@ fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gav
             .iter()
             .zip(start..)
             .for_each(|(&expected, actual)| _ = matcher.matches(expected, actual));
-        if piece.order == Order::Next && pieces[miss.piece].order == Order::Next {
+        if piece.order == PieceOrder::Next && pieces[miss.piece].order == PieceOrder::Next {
             (miss.earliest_start, miss.last_found) =
                 (start + piece.positions.len(), piece.positions.last().copied());
         }
@@ -149,7 +149,7 @@ impl Attempt<'_> {
     /// Where the ordered pieces end, with this one in its present place.
     fn end(&self) -> usize {
         let piece = &self.places.pieces[self.index];
-        if piece.order == Order::Next { self.start + piece.positions.len() } else { self.earliest_start }
+        if piece.order == PieceOrder::Next { self.start + piece.positions.len() } else { self.earliest_start }
     }
 }
 
@@ -196,7 +196,7 @@ impl<'a> Places<'a> {
             index,
             positions: from(
                 positions,
-                offset + if piece.order == Order::Anywhere { 0 } else { earliest_start },
+                offset + if piece.order == PieceOrder::Anywhere { 0 } else { earliest_start },
             ),
             offset,
             start: 0,

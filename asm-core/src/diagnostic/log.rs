@@ -45,7 +45,7 @@ impl Span {
     }
 }
 
-struct Kept {
+struct KeptDiagnostic {
     severity: Severity,
     span: Span,
     code: Code,
@@ -56,7 +56,7 @@ struct Kept {
 /// A message is built only if it is kept, so that a text full of mistakes costs little.
 pub(crate) struct Log {
     /// Ordered by severity, then position.
-    kept: Vec<Kept>,
+    kept: Vec<KeptDiagnostic>,
     capacity: usize,
     count: usize,
     errors: usize,
@@ -67,7 +67,7 @@ pub(crate) struct Log {
     strictness: Strictness,
     /// Where each finding was reported, also those that are only counted or are allowed.
     blamed: Vec<Span>,
-    last_resort: Option<Kept>,
+    last_resort: Option<KeptDiagnostic>,
 }
 
 /// Which findings are errors. The others are warnings.
@@ -116,7 +116,8 @@ impl Log {
     /// An error that probably follows from a mistake which another stage explains better. If none does, the first such is shown.
     pub fn last_resort(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
         if self.last_resort.as_ref().is_none_or(|earlier| span.start < earlier.span.start) {
-            self.last_resort = Some(Kept { severity: Severity::Error, span, code, message: message().0 });
+            self.last_resort =
+                Some(KeptDiagnostic { severity: Severity::Error, span, code, message: message().0 });
         }
     }
 
@@ -152,7 +153,7 @@ impl Log {
     }
 
     /// A finding that is a warning however strict the log is, since `spirv-val` accepts the module.
-    pub fn doubt(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
+    pub fn check_warning(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
         if !self.allows(check) {
             self.warning(Code(check.name()), span, message);
         }
@@ -179,7 +180,7 @@ impl Log {
         self.errors += other.errors - kept_errors;
         self.count += other.count - other.kept.len();
         self.failed |= other.failed;
-        for Kept { severity, span, code, message } in other.kept {
+        for KeptDiagnostic { severity, span, code, message } in other.kept {
             self.report(severity, code, span.shifted(offset), || Message(message).shifted(offset));
         }
     }
@@ -206,14 +207,14 @@ impl Log {
 
     /// Apart from [`Self::report`], which is compiled again for each message.
     fn keep(&mut self, position: usize, severity: Severity, code: Code, span: Span, message: Message) {
-        self.kept.insert(position, Kept { severity, span, code, message: message.0 });
+        self.kept.insert(position, KeptDiagnostic { severity, span, code, message: message.0 });
     }
 
     #[cold]
     fn make_room(&mut self, severity: Severity, span: Span) -> Option<usize> {
         self.count += 1;
         self.errors += usize::from(severity == Severity::Error);
-        let comes_first = |kept: &Kept| (kept.severity, kept.span.start) <= (severity, span.start);
+        let comes_first = |kept: &KeptDiagnostic| (kept.severity, kept.span.start) <= (severity, span.start);
         if self.kept.len() == self.capacity {
             self.kept.pop_if(|last| !comes_first(last))?;
         }
@@ -247,7 +248,9 @@ impl Log {
     }
 
     fn settle_last_resort(&mut self) {
-        if let Some(Kept { code, span, message, .. }) = self.last_resort.take().filter(|_| self.errors == 0) {
+        if let Some(KeptDiagnostic { code, span, message, .. }) =
+            self.last_resort.take().filter(|_| self.errors == 0)
+        {
             self.error(code, span, || Message(message));
         }
     }
@@ -258,21 +261,22 @@ impl Log {
         }
         sort_by_key(&mut self.kept, |kept| kept.span.start);
         let mut remarks = Vec::new();
-        for Kept { span, message, .. } in &self.kept {
+        for KeptDiagnostic { span, message, .. } in &self.kept {
             remarks.push((*span, message.label.as_str()));
             remarks.extend(message.related.iter().map(|(span, text)| (*span, text.as_str())));
         }
         let mut labels = locate_in_any_order(&remarks, input).into_iter();
         let omitted = self.count - self.kept.len();
-        let diagnostics = self.kept.into_iter().map(|Kept { severity, code, message, .. }| Diagnostic {
-            severity,
-            code: code.0,
-            message: message.text,
-            labels: labels.by_ref().take(1 + message.related.len()).collect(),
-            notes: message.notes,
-            help: message.help,
-            replacement: message.replacement,
-        });
+        let diagnostics =
+            self.kept.into_iter().map(|KeptDiagnostic { severity, code, message, .. }| Diagnostic {
+                severity,
+                code: code.0,
+                message: message.text,
+                labels: labels.by_ref().take(1 + message.related.len()).collect(),
+                notes: message.notes,
+                help: message.help,
+                replacement: message.replacement,
+            });
         Report { diagnostics: diagnostics.collect(), omitted }
     }
 }

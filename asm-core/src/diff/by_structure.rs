@@ -15,7 +15,7 @@ use crate::lookup::DenseMap;
 pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
     let is_paired = pairing.inputs.each_ref().map(|input| DenseMap::filled(input.units().all.len(), false));
     let mut search =
-        Search { pairing, is_paired, for_functions: Votes::default(), for_others: Votes::default() };
+        PairSearch { pairing, is_paired, for_functions: Votes::default(), for_others: Votes::default() };
     search.pair_unique_declarations();
     search.pair_unique_units(|unit| unit.has_code);
     search.pair_unique_units(|unit| unit.id.is_none());
@@ -29,14 +29,14 @@ pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
     search.pairing
 }
 
-struct Search<'a> {
+struct PairSearch<'a> {
     pairing: Pairing<'a>,
     is_paired: [DenseMap<UnitIndex, bool>; 2],
     for_functions: Votes,
     for_others: Votes,
 }
 
-impl Search<'_> {
+impl PairSearch<'_> {
     /// A declaration's fingerprint takes in those of its operands, so one pass tells deep types apart.
     fn pair_unique_declarations(&mut self) {
         let keyed = self.pairing.inputs.each_ref().map(|input| {

@@ -13,7 +13,7 @@ use crate::module::{Instruction, Module};
 use crate::parse::{Dialect, refuse_unreadable};
 use crate::target::{Version, VersionOrigin};
 
-pub(super) struct Input<'a> {
+pub(super) struct DiffInput<'a> {
     pub name: &'a str,
     binary: Binary<'a>,
     pub module: Module,
@@ -23,7 +23,7 @@ pub(super) struct Input<'a> {
     units: OnceCell<Units>,
 }
 
-impl<'a> Input<'a> {
+impl<'a> DiffInput<'a> {
     pub fn read(name: &'a str, contents: &'a [u8]) -> Result<Self, Error> {
         let (binary, text, states_version) = if holds_binary(contents) {
             (Binary::from_bytes(contents), None, true)

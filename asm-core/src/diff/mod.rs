@@ -14,7 +14,7 @@ mod symmetry;
 mod units;
 mod votes;
 
-use input::Input;
+use input::DiffInput;
 use pairing::Pairing;
 use script::Script;
 
@@ -57,15 +57,15 @@ pub struct Diff {
 
 /// Each file is a name with a text or a binary. The errors are those of the files that hold no module.
 pub fn diff(files: [(&str, &[u8]); 2]) -> Result<Diff, Vec<Error>> {
-    let inputs = match files.map(|(name, contents)| Input::read(name, contents)) {
+    let inputs = match files.map(|(name, contents)| DiffInput::read(name, contents)) {
         [Ok(old), Ok(new)] => [old, new],
         outcomes => return Err(outcomes.into_iter().filter_map(Result::err).collect()),
     };
-    let files = inputs.each_ref().map(Input::as_binary_file);
+    let files = inputs.each_ref().map(DiffInput::as_binary_file);
     let script = shortest_script(Pairing::new(&inputs, &files[0]));
     Ok(Diff {
         lines: render::unified(&script, &files),
-        warnings: inputs.iter().filter_map(Input::warning).collect(),
+        warnings: inputs.iter().filter_map(DiffInput::warning).collect(),
     })
 }
 
@@ -82,7 +82,7 @@ fn shortest_script(unpaired: Pairing<'_>) -> Script<'_> {
         // A lost or a moved `OpFunctionEnd` leaves no structure to go by.
         best = best.or_shorter(Script::in_order(unpaired.clone()));
     }
-    let are_texts = unpaired.inputs.iter().all(Input::is_text);
+    let are_texts = unpaired.inputs.iter().all(DiffInput::is_text);
     if best.change_count() > if are_texts { 0 } else { SHORT_ENOUGH } {
         best = best.or_shorter(Script::by_units(unpaired.by_names()));
     }

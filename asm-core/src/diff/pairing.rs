@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::input::Input;
+use super::input::DiffInput;
 use crate::compare::Matcher;
 use crate::disassemble::BinaryFile;
 use crate::grammar::WordKind;
@@ -27,13 +27,13 @@ pub(super) fn fingerprint_of(value: impl Hash) -> Fingerprint {
 
 #[derive(Clone)]
 pub(super) struct Pairing<'a> {
-    pub inputs: &'a [Input<'a>; 2],
+    pub inputs: &'a [DiffInput<'a>; 2],
     /// It expects the old module.
     pub matcher: Matcher<'a>,
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new(inputs: &'a [Input<'a>; 2], old_file: &'a BinaryFile<'a>) -> Self {
+    pub fn new(inputs: &'a [DiffInput<'a>; 2], old_file: &'a BinaryFile<'a>) -> Self {
         let [old, new] = inputs;
         Self {
             inputs,

@@ -25,7 +25,7 @@ pub(super) fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<D
     }
     let hunks = hunks(&script.edits);
     if !hunks.is_empty() {
-        let mut printer = Printer::new(&script.pairing, files);
+        let mut printer = DiffPrinter::new(&script.pairing, files);
         let line_numbers = inputs.each_ref().map(|input| input.line_numbers());
         for edits in hunks.into_iter().map(|hunk| &script.edits[hunk]) {
             let [old, new] = SIDES.map(|side| {
@@ -71,7 +71,7 @@ fn position(edit: Edit, side: Side) -> Option<usize> {
     }
 }
 
-struct Printer<'a> {
+struct DiffPrinter<'a> {
     pairing: &'a Pairing<'a>,
     files: &'a [BinaryFile<'a>; 2],
     line_printers: [LinePrinter; 2],
@@ -82,7 +82,7 @@ struct Printer<'a> {
     taken_names: HashSet<Vec<u8>>,
 }
 
-impl<'a> Printer<'a> {
+impl<'a> DiffPrinter<'a> {
     fn new(pairing: &'a Pairing<'a>, files: &'a [BinaryFile<'a>; 2]) -> Self {
         let inputs = pairing.inputs;
         Self {

@@ -37,7 +37,7 @@ impl Units {
         let annotations = DenseMap::filled(module.id_count(), 0);
         let mut units = Self { all: DenseMap::default(), defining: NumberMap::new(word_count), annotations };
         let mut instructions = module.instructions().peekable();
-        let mut layout = Layout::default();
+        let mut layout = UnitOrder::default();
         while let Some(first) = instructions.next() {
             let mut head = first;
             while let Some(next) = instructions.next_if(|_| head.opcode().is_line()) {
@@ -83,12 +83,12 @@ impl Units {
 
 /// What the units so far demand of the next one.
 #[derive(Default)]
-struct Layout {
+struct UnitOrder {
     previous: Option<Section>,
     forward_pointers: HashSet<Id>,
 }
 
-impl Layout {
+impl UnitOrder {
     fn is_misplaced(&mut self, module: &Module, head: Instruction<'_>, has_label: bool) -> bool {
         let section = match head.home() {
             Some(Home::Global(section)) => Some(section),

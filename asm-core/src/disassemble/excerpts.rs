@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::names::Names;
+use super::names::FriendlyNames;
 use super::print::Printer;
 use super::writer::friendly_names;
 use crate::binary::{HEADER_WORDS, Header, instructions};
@@ -73,7 +73,7 @@ pub(crate) struct BinaryFile<'a> {
     name: &'a str,
     words: &'a [u32],
     chosen_names: Vec<(IdNumber, String)>,
-    id_names: OnceCell<Names>,
+    id_names: OnceCell<FriendlyNames>,
 }
 
 impl<'a> BinaryFile<'a> {

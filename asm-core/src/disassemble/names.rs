@@ -68,10 +68,10 @@ const KERNEL_BUILT_INS: &[&str] = &[
     "SubgroupLtMaskKHR",
 ];
 
-pub(crate) struct Names {
+pub(crate) struct FriendlyNames {
     /// Every name that is not its id's own number, end to end.
     text: Vec<u8>,
-    names: Vec<Name>,
+    names: Vec<FriendlyName>,
     index: NameIndex,
     by_id: NumberMap<Naming>,
     /// Ids whose number is some other id's name.
@@ -82,7 +82,7 @@ pub(crate) struct Names {
 }
 
 #[derive(Clone, Copy)]
-struct Name {
+struct FriendlyName {
     start: usize,
     length: u16,
     id: IdNumber,
@@ -97,10 +97,10 @@ struct Naming {
     /// How many other names went into it.
     parts: u8,
     is_named: bool,
-    is_usurped: bool,
+    is_number_taken_as_name: bool,
 }
 
-impl Names {
+impl FriendlyNames {
     pub fn for_module(words: &[u32], avoid_numbers: bool) -> Self {
         let by_id = NumberMap::new(words.len());
         Self {
@@ -124,8 +124,9 @@ impl Names {
 
     /// Each id that does not go by its number, with its name.
     pub fn pins(&self) -> impl Iterator<Item = (IdNumber, &[u8])> {
-        let is_chosen =
-            |&(position, name): &(usize, &Name)| self.by_id.get(name.id.0).name as usize == position + 1;
+        let is_chosen = |&(position, name): &(usize, &FriendlyName)| {
+            self.by_id.get(name.id.0).name as usize == position + 1
+        };
         self.names.iter().enumerate().filter(is_chosen).map(|(_, name)| (name.id, name.in_text(&self.text)))
     }
 
@@ -175,12 +176,12 @@ impl Names {
     /// Returns how many other names went into the one that it writes.
     fn describe(&self, entry: &Entry, words: &[u32], fields: &[Field], out: &mut Vec<u8>) -> u8 {
         let enumerant =
-            |table: &Table, value| Part::Text(table.by_value(value).map_or("", |entry| entry.name));
-        let (text, name, number) = (Part::Text, |id| Part::Name(IdNumber(id)), Part::Number);
+            |table: &Table, value| NamePart::Text(table.by_value(value).map_or("", |entry| entry.name));
+        let (text, name, number) = (NamePart::Text, |id| NamePart::Name(IdNumber(id)), NamePart::Number);
         // The first operand is the target of a name or a decoration, the result of a type, or the type of a constant.
         let [_, first, ref rest @ ..] = *words else { return 0 };
-        let parts: &[Part<'_>] = match (entry.opcode(), rest) {
-            (op::Name, string) => &[Part::String(string)],
+        let parts: &[NamePart<'_>] = match (entry.opcode(), rest) {
+            (op::Name, string) => &[NamePart::String(string)],
             (op::Decorate, &[_, built_in]) => &built_in_name(built_in).map(text),
             (op::TypeVoid, _) => &[text("void")],
             (op::TypeBool, _) => &[text("bool")],
@@ -214,7 +215,7 @@ impl Names {
             }
             (op::TypeUntypedPointerKHR, &[class]) => &[text("_ptr_"), enumerant(&kind::StorageClass, class)],
             (op::TypePipe, &[access]) => &[text("Pipe"), enumerant(&kind::AccessQualifier, access)],
-            (op::TypeOpaque, string) => &[text("Opaque_"), Part::String(string)],
+            (op::TypeOpaque, string) => &[text("Opaque_"), NamePart::String(string)],
             (
                 op::TypeEvent
                 | op::TypeDeviceEvent
@@ -226,28 +227,28 @@ impl Names {
             ) => &[text(&entry.name["OpType".len()..])],
             (op::ConstantTrue, _) => &[text("true")],
             (op::ConstantFalse, _) => &[text("false")],
-            (op::Constant, _) => &[name(first), text("_"), Part::Value(fields[fields.len() - 1].value)],
+            (op::Constant, _) => &[name(first), text("_"), NamePart::Value(fields[fields.len() - 1].value)],
             _ => return 0,
         };
         let mut names_used = 0;
         for part in parts {
             let start = out.len();
             match *part {
-                Part::Text(text) => out.extend_from_slice(text.as_bytes()),
-                Part::Name(id) => {
+                NamePart::Text(text) => out.extend_from_slice(text.as_bytes()),
+                NamePart::Name(id) => {
                     names_used += 1 + self.by_id.get(id.0).parts;
                     self.push(id, out);
                 }
-                Part::Number(number) => push_decimal(number.into(), out),
-                Part::String([0, ..]) => out.push(b'_'),
-                Part::String(words) => out.extend(string_bytes(words).take(LONGEST_NAME + 1)),
-                Part::Value(Decoded::Number(number_type, bits)) => {
+                NamePart::Number(number) => push_decimal(number.into(), out),
+                NamePart::String([0, ..]) => out.push(b'_'),
+                NamePart::String(words) => out.extend(string_bytes(words).take(LONGEST_NAME + 1)),
+                NamePart::Value(Decoded::Number(number_type, bits)) => {
                     number_type.print(bits, out);
                     out[start..].iter_mut().filter(|byte| **byte == b'-').for_each(|byte| *byte = b'n');
                 }
-                Part::Value(_) => {}
+                NamePart::Value(_) => {}
             }
-            if matches!(part, Part::String(_) | Part::Value(_)) {
+            if matches!(part, NamePart::String(_) | NamePart::Value(_)) {
                 out[start..]
                     .iter_mut()
                     .filter(|byte| !byte.is_ascii_alphanumeric())
@@ -262,7 +263,7 @@ impl Names {
     fn give_number(&mut self, id: IdNumber) {
         let naming = self.by_id.get_mut(id.0);
         naming.is_named = true;
-        if naming.is_usurped {
+        if naming.is_number_taken_as_name {
             self.give(id, &mut id.0.to_string().into_bytes());
         }
     }
@@ -277,7 +278,7 @@ impl Names {
             } else if *name == number.to_string().as_bytes() {
                 let owner = self.by_id.get_mut(number);
                 is_a_number_in_use = owner.is_named && owner.name == 0 && number != id.0;
-                owner.is_usurped = true;
+                owner.is_number_taken_as_name = true;
                 self.usurped.push(IdNumber(number));
             }
         }
@@ -303,21 +304,26 @@ impl Names {
         let has_name = |position: u32| self.names[position as usize].in_text(&self.text) == name;
         let holder = self.index.get_or_insert(NameHash::of(name), self.names.len() as u32, has_name);
         if holder.is_none() {
-            self.names.push(Name { start: self.text.len(), length: name.len() as u16, id, next_suffix: 0 });
+            self.names.push(FriendlyName {
+                start: self.text.len(),
+                length: name.len() as u16,
+                id,
+                next_suffix: 0,
+            });
             self.text.extend_from_slice(name);
         }
         holder.map(|position| position as usize)
     }
 }
 
-impl Name {
+impl FriendlyName {
     #[inline(always)]
     fn in_text<'t>(&self, text: &'t [u8]) -> &'t [u8] {
         &text[self.start..self.start + usize::from(self.length)]
     }
 }
 
-enum Part<'w> {
+enum NamePart<'w> {
     Text(&'static str),
     Name(IdNumber),
     Number(u32),

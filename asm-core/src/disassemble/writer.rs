@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use foldhash::HashMap;
 
-use super::names::Names;
+use super::names::FriendlyNames;
 use super::nesting::{NestedBlock, structure};
 use super::print::{GREY, Printer, RESET, pad, visible_length};
 use super::read::{Decoding, Reader};
@@ -54,7 +54,7 @@ pub(super) fn write(
         );
         names
             .into_iter()
-            .flat_map(Names::pins)
+            .flat_map(FriendlyNames::pins)
             .for_each(|(id, name)| lossless::write_pin(name, id, &mut text));
     }
     let printer = Printer {
@@ -90,13 +90,13 @@ pub(super) fn write(
 }
 
 /// The names that a disassembly with default options gives the ids, after those that were chosen.
-pub(super) fn friendly_names(module: &[u32], chosen: &[(IdNumber, String)]) -> Names {
+pub(super) fn friendly_names(module: &[u32], chosen: &[(IdNumber, String)]) -> FriendlyNames {
     Survey::of(module, &Disassembler::new().with_names(chosen.into()), false).names
 }
 
 /// What a first pass over the module finds.
 struct Survey {
-    names: Names,
+    names: FriendlyNames,
     highest_id: IdNumber,
     has_raw_words: bool,
 }
@@ -104,7 +104,7 @@ struct Survey {
 impl Survey {
     fn of(module: &[u32], options: &Disassembler, utf8_only: bool) -> Self {
         let mut survey = Self {
-            names: Names::for_module(module, options.lossless),
+            names: FriendlyNames::for_module(module, options.lossless),
             highest_id: IdNumber(0),
             has_raw_words: false,
         };

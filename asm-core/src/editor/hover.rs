@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use super::Document;
 use super::members::with_value;
-use super::statements::Lexeme;
-use crate::assemble::Reading;
+use super::statements::RangedToken;
+use crate::assemble::InferredModule;
 use crate::diagnostic::printable;
 use crate::grammar::{CORE, Entry, Kind, Role, op};
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Type};
 use crate::number::NumberType;
-use crate::parse::Written;
+use crate::parse::WrittenId;
 use crate::tokenizer::TokenKind;
 use crate::typing::{Expected, Rule, Site, Slot, Types, Want};
 
@@ -69,8 +69,8 @@ impl Document {
 
     /// One for each `_` that inference has settled, in the order of the text.
     pub fn hints(&self) -> Vec<Hint> {
-        let Reading { ids, placeholders, .. } = self.reading();
-        let blanks = placeholders.iter().filter(|(id, _)| ids.written(*id) == Written::Blank);
+        let InferredModule { ids, placeholders, .. } = self.reading();
+        let blanks = placeholders.iter().filter(|(id, _)| ids.written(*id) == WrittenId::Blank);
         let hint = |blank: Range<usize>| {
             let type_id = self.inferred_at(blank.start)?;
             let (name, description) = (self.reading().source().bare_name(type_id), self.describe(type_id));
@@ -82,7 +82,7 @@ impl Document {
 
     /// The type or the constant that the `_` or the number at an offset became.
     fn inferred_at(&self, start: usize) -> Option<Id> {
-        let Reading { module, ids, placeholders, .. } = self.reading();
+        let InferredModule { module, ids, placeholders, .. } = self.reading();
         let index =
             placeholders.binary_search_by_key(&start, |&(id, _)| ids[id].mention.range().start).ok()?;
         let place = placeholders[index].1;
@@ -166,7 +166,7 @@ impl Document {
     }
 
     /// An enumerant, one name of a mask, an extended instruction or an operation.
-    fn about_word(&self, token: &Lexeme, offset: usize) -> Option<Hover> {
+    fn about_word(&self, token: &RangedToken, offset: usize) -> Option<Hover> {
         let (due, range) = (self.due_at(token.range.start)?, self.name_in_mask(token.range.clone(), offset));
         let (kind, name) = (due.operand?.kind, &self.text[range.clone()]);
         let entry = match kind {

@@ -10,11 +10,11 @@ use crate::module::analysis::{Decoration, Decorations, Type};
 use crate::module::{Instruction, Module, OperandValue, Section};
 
 /// A struct, and a position in it.
-pub(super) type Member = (Id, u32);
+pub(super) type MemberPosition = (Id, u32);
 
 impl Document {
     /// The member that the token at an offset numbers: in a name, a decoration, an access chain or a composite's indices.
-    pub(super) fn member_at(&self, offset: usize) -> Option<Member> {
+    pub(super) fn member_at(&self, offset: usize) -> Option<MemberPosition> {
         let (source, instruction) = (self.reading().source(), self.instruction_at(offset)?);
         let mut members = indexed_members(source.module, instruction)?.into_iter();
         members
@@ -25,7 +25,7 @@ impl Document {
     /// Such as `1 colour: vec4<f32>, Offset 16`.
     pub(super) fn member_line(
         &self,
-        (structure, position): Member,
+        (structure, position): MemberPosition,
         decorations: &Decorations<'_>,
     ) -> Option<String> {
         let module = &self.reading().module;
@@ -56,7 +56,7 @@ pub(super) fn with_value(decoration: Decoration<'_>) -> String {
 fn indexed_members<'m>(
     module: &'m Module,
     instruction: Instruction<'m>,
-) -> Option<Vec<(OperandValue<'m>, Member)>> {
+) -> Option<Vec<(OperandValue<'m>, MemberPosition)>> {
     let mut operands = instruction.arguments();
     let pointee = |pointer: OperandValue<'_>| module.pointee_of(pointer.id()?);
     let mut reached = match instruction.opcode() {

@@ -21,9 +21,9 @@ pub use highlight::{Highlight, Sort};
 pub use hover::{Hint, Hover};
 pub use outline::{Fold, Symbol};
 pub use signature::Signature;
-use statements::{Lexeme, Statements};
+use statements::{RangedToken, Statements};
 
-use crate::assemble::{Assembler, Reading};
+use crate::assemble::{Assembler, InferredModule};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::format::format;
 use crate::id::Id;
@@ -39,7 +39,7 @@ pub type Replacement = (Range<usize>, String);
 pub struct Document {
     text: String,
     statements: OnceCell<Statements>,
-    reading: OnceCell<Reading>,
+    reading: OnceCell<InferredModule>,
     ids_by_name: OnceCell<HashMap<Vec<u8>, Id>>,
     findings: OnceCell<(Vec<Diagnostic>, usize)>,
 }
@@ -119,7 +119,7 @@ impl Document {
     }
 
     fn defined_parts(&self) -> HashMap<&str, Vec<Range<usize>>> {
-        let Reading { module, sources, ids, is_inferred, .. } = self.reading();
+        let InferredModule { module, sources, ids, is_inferred, .. } = self.reading();
         if *is_inferred { defined_parts(module, Text { sources, ids }) } else { HashMap::default() }
     }
 
@@ -127,16 +127,16 @@ impl Document {
         self.statements.get_or_init(|| Statements::of(&self.text))
     }
 
-    fn reading(&self) -> &Reading {
-        self.reading.get_or_init(|| Reading::of(self.text.as_bytes()))
+    fn reading(&self) -> &InferredModule {
+        self.reading.get_or_init(|| InferredModule::of(self.text.as_bytes()))
     }
 
-    fn spelling(&self, token: &Lexeme) -> &str {
+    fn spelling(&self, token: &RangedToken) -> &str {
         &self.text[token.range.clone()]
     }
 
     /// A cursor just after a token is still on it.
-    fn token_at(&self, offset: usize) -> Option<&Lexeme> {
+    fn token_at(&self, offset: usize) -> Option<&RangedToken> {
         let tokens = &self.statements().tokens;
         tokens[..tokens.partition_point(|token| token.range.start <= offset)]
             .last()
@@ -145,7 +145,7 @@ impl Document {
 
     /// `name` has its `%`.
     fn id_named(&self, name: &str) -> Option<Id> {
-        let Reading { ids, sources, .. } = self.reading();
+        let InferredModule { ids, sources, .. } = self.reading();
         let by_name = self
             .ids_by_name
             .get_or_init(|| ids.all().map(|id| (ids.name(&sources.text, id).into(), id)).collect());
@@ -153,14 +153,14 @@ impl Document {
     }
 
     fn instruction_at(&self, offset: usize) -> Option<Instruction<'_>> {
-        let Reading { module, written, .. } = self.reading();
+        let InferredModule { module, written, .. } = self.reading();
         let started = written.partition_point(|&handle| module.get(handle).span().range().start <= offset);
         module.each(&written[..started]).next_back().filter(|it| offset <= it.span().range().end)
     }
 
     /// The parser knows the type of a value even if the rest of its instruction has a mistake.
     fn type_of(&self, written: Id) -> Option<Id> {
-        let Reading { module, ids, .. } = self.reading();
+        let InferredModule { module, ids, .. } = self.reading();
         let in_module = module.first_definition(module.survivor(written)).and_then(|it| it.result_type());
         let type_id = module.survivor(
             in_module

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::statements::Statement;
+use super::statements::TokenStatement;
 use super::{Document, Sort};
 use crate::diagnostic::starts_line;
 use crate::grammar::op;
@@ -63,7 +63,7 @@ impl Document {
         symbols
     }
 
-    fn symbol(&self, statement: Statement<'_>, sort: Sort) -> Option<Symbol> {
+    fn symbol(&self, statement: TokenStatement<'_>, sort: Sort) -> Option<Symbol> {
         let name = statement
             .result()
             .filter(|_| matches!(sort, Sort::Type | Sort::Variable | Sort::Function | Sort::Label))?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Document;
-use super::statements::Statement;
+use super::statements::TokenStatement;
 use crate::diagnostic::starts_line;
 use crate::grammar::{Entry, Quantifier, op};
 use crate::parse::{Due, due_after};
@@ -41,15 +41,15 @@ impl Document {
     /// What is due for a token that starts at an offset. A new line goes on only with an instruction that lacks an operand.
     pub(super) fn due_at(&self, start: usize) -> Option<Due> {
         let due = due_after(&self.standalone(self.statements().before(start)?.up_to(start)?)?)?;
-        let is_lacking = due.operand.is_some_and(|operand| operand.quantifier == Quantifier::One);
-        (is_lacking || !starts_line(self.text.as_bytes(), start as u32)).then_some(due)
+        let is_required = due.operand.is_some_and(|operand| operand.quantifier == Quantifier::One);
+        (is_required || !starts_line(self.text.as_bytes(), start as u32)).then_some(due)
     }
 
     /// A statement with all that the parser needs to read it: a result if it has to have one, and the import of its set.
-    pub(super) fn standalone(&self, statement: Statement<'_>) -> Option<String> {
+    pub(super) fn standalone(&self, statement: TokenStatement<'_>) -> Option<String> {
         let (entry, operation) = (statement.entry(&self.text)?, statement.operation());
         let set = statement.set_and_name(&self.text).first().map(|set| self.spelling(set));
-        let is_import = |it: &Statement<'_>| {
+        let is_import = |it: &TokenStatement<'_>| {
             it.result().map(|result| self.spelling(result)) == set
                 && it.entry(&self.text).is_some_and(|entry| entry.opcode() == op::ExtInstImport)
         };
@@ -59,7 +59,7 @@ impl Document {
         Some(format!(
             "{}\n{result} {}",
             import.unwrap_or_default(),
-            Statement(operation).spelling(&self.text)
+            TokenStatement(operation).spelling(&self.text)
         ))
     }
 }

@@ -7,14 +7,14 @@ use crate::parse::unescape;
 use crate::tokenizer::{TokenKind, Tokens};
 
 #[derive(Clone)]
-pub(super) struct Lexeme {
+pub(super) struct RangedToken {
     pub kind: TokenKind,
     pub range: Range<usize>,
 }
 
 pub(super) struct Statements {
     /// Without the comments.
-    pub tokens: Vec<Lexeme>,
+    pub tokens: Vec<RangedToken>,
     pub comments: Vec<Range<usize>>,
     /// The index of the first token of each statement.
     starts: Vec<usize>,
@@ -22,7 +22,7 @@ pub(super) struct Statements {
 
 /// The tokens of one instruction, as far as they are written. There is at least one.
 #[derive(Clone, Copy)]
-pub(super) struct Statement<'s>(pub &'s [Lexeme]);
+pub(super) struct TokenStatement<'s>(pub &'s [RangedToken]);
 
 impl Statements {
     pub fn of(text: &str) -> Self {
@@ -40,7 +40,7 @@ impl Statements {
             }
             match kind {
                 TokenKind::Comment => comments.push(range),
-                _ => tokens.push(Lexeme { kind, range }),
+                _ => tokens.push(RangedToken { kind, range }),
             }
         }
         let is = |index: usize, kind| tokens.get(index).is_some_and(|token| token.kind == kind);
@@ -52,25 +52,25 @@ impl Statements {
         Self { starts: starts.collect(), tokens, comments }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = Statement<'_>> {
+    pub fn all(&self) -> impl Iterator<Item = TokenStatement<'_>> {
         (0..self.starts.len()).map(|index| self.get(index))
     }
 
     /// The last statement that starts before an offset.
-    pub fn before(&self, offset: usize) -> Option<Statement<'_>> {
+    pub fn before(&self, offset: usize) -> Option<TokenStatement<'_>> {
         let count = self.starts.partition_point(|&first| self.tokens[first].range.start < offset);
         count.checked_sub(1).map(|index| self.get(index))
     }
 
-    fn get(&self, index: usize) -> Statement<'_> {
-        Statement(
+    fn get(&self, index: usize) -> TokenStatement<'_> {
+        TokenStatement(
             &self.tokens
                 [self.starts[index]..self.starts.get(index + 1).map_or(self.tokens.len(), |&next| next)],
         )
     }
 
     /// Each mention of an id, and whether it defines the id.
-    pub fn ids(&self) -> impl Iterator<Item = (&Lexeme, bool)> {
+    pub fn ids(&self) -> impl Iterator<Item = (&RangedToken, bool)> {
         let ids = self.tokens.iter().enumerate().filter(|(_, token)| token.kind == TokenKind::Id);
         ids.map(|(index, token)| {
             (token, self.tokens.get(index + 1).is_some_and(|next| next.kind == TokenKind::Equals))
@@ -83,17 +83,17 @@ impl Statements {
     }
 }
 
-impl<'s> Statement<'s> {
+impl<'s> TokenStatement<'s> {
     pub fn range(self) -> Range<usize> {
         self.0[0].range.start..self.0[self.0.len() - 1].range.end
     }
 
-    pub fn result(self) -> Option<&'s Lexeme> {
+    pub fn result(self) -> Option<&'s RangedToken> {
         self.0.get(1).filter(|second| second.kind == TokenKind::Equals).map(|_| &self.0[0])
     }
 
     /// The opcode and the operands.
-    pub fn operation(self) -> &'s [Lexeme] {
+    pub fn operation(self) -> &'s [RangedToken] {
         &self.0[if self.result().is_some() { 2 } else { 0 }..]
     }
 
@@ -102,7 +102,7 @@ impl<'s> Statement<'s> {
     }
 
     /// Those of an extended instruction, as far as they are written.
-    pub fn set_and_name(self, text: &str) -> &'s [Lexeme] {
+    pub fn set_and_name(self, text: &str) -> &'s [RangedToken] {
         match self.operation() {
             [_opcode, _result_type, rest @ ..]
                 if self.entry(text).is_some_and(|it| it.opcode().is_extended()) =>

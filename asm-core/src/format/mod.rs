@@ -4,11 +4,12 @@ mod writer;
 
 use std::ops::Range;
 
-use writer::{Position, Writer};
+use writer::{CommentPosition, FormatWriter};
 
 use crate::diagnostic::{Error, Locate, Log, Sources, Span};
 use crate::parse::{
-    Cause, Detail, Dialect, Form, Ids, Options, Statement, parse, refuse_unreadable, without_terminator,
+    Cause, Detail, Dialect, Ids, ParseOptions, Statement, StatementForm, parse, refuse_unreadable,
+    without_terminator,
 };
 use crate::tokenizer::{TokenKind, Tokens};
 
@@ -21,7 +22,7 @@ pub struct Formatted {
 }
 
 /// Whatever any option would let a text say counts as parsing.
-const MOST_LENIENT: Options = Options {
+const MOST_LENIENT: ParseOptions = ParseOptions {
     dialect: Dialect::Pattern,
     detail: Detail::Operands,
     will_be_placed: true,
@@ -35,9 +36,9 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
     refuse_unreadable(&[(name, file)])?;
     let (sources, text) = (Sources::new(&[(name, file)]), without_terminator(file, 0));
     let statements = parse(&sources, MOST_LENIENT, &mut Ids::in_order(text), &mut Log::muted()).statements;
-    let written = &statements[..statements.partition_point(|it| it.form != Form::Implied)];
+    let written = &statements[..statements.partition_point(|it| it.form != StatementForm::Implied)];
 
-    let (mut writer, mut first_unparsed) = (Writer::new(text), None);
+    let (mut writer, mut first_unparsed) = (FormatWriter::new(text), None);
     let share_line =
         |a: &Statement, b: &Statement| !has_line_break(&text[a.span.range().end..b.span.range().start]);
     for line in written.chunk_by(share_line) {
@@ -69,15 +70,17 @@ fn has_syntax_error(text: &[u8], statement: &Statement) -> bool {
     // The tokenizer passes over a byte order mark at its start, which here is part of the result.
     let first = Tokens::within(text, range.clone()).next().filter(|first| first.range().start == range.start);
     match statement.form {
-        Form::Named => !first.is_some_and(|first| matches!(first.kind(), TokenKind::Opcode | TokenKind::Id)),
-        form => form == Form::Erroneous,
+        StatementForm::Named => {
+            !first.is_some_and(|first| matches!(first.kind(), TokenKind::Opcode | TokenKind::Id))
+        }
+        form => form == StatementForm::Erroneous,
     }
 }
 
-fn write_instruction(text: &[u8], range: Range<usize>, writer: &mut Writer<'_>) {
+fn write_instruction(text: &[u8], range: Range<usize>, writer: &mut FormatWriter<'_>) {
     for (index, token) in Tokens::within(text, range).enumerate() {
         match (index, token.kind()) {
-            (_, TokenKind::Comment) => writer.comment(token.range(), Position::Within),
+            (_, TokenKind::Comment) => writer.comment(token.range(), CommentPosition::Within),
             (0, _) => writer.first_token(token),
             _ => writer.later_token(token),
         }

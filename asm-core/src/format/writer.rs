@@ -12,7 +12,7 @@ const CONTINUATION_COLUMN: usize = OPCODE_COLUMN + 4;
 
 /// Whether a comment stands between two instructions or within one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Position {
+pub(super) enum CommentPosition {
     Between,
     Within,
 }
@@ -25,7 +25,7 @@ enum Last {
     Verbatim,
 }
 
-pub(super) struct Writer<'t> {
+pub(super) struct FormatWriter<'t> {
     text: &'t [u8],
     out: Vec<u8>,
     /// For the line breaks that are added. Those that are there keep their own bytes.
@@ -41,7 +41,7 @@ pub(super) struct Writer<'t> {
     comment_above: Option<(usize, usize)>,
 }
 
-impl<'t> Writer<'t> {
+impl<'t> FormatWriter<'t> {
     pub fn new(text: &'t [u8]) -> Self {
         // A string may have line ends of another kind, but hardly the last one of the text.
         let line_end: &[u8] = match text.iter().rposition(|&byte| byte == b'\n') {
@@ -92,11 +92,11 @@ impl<'t> Writer<'t> {
     /// All that lies between the last instruction and `end` is comments.
     pub fn comments_before(&mut self, end: usize) {
         for token in Tokens::within(self.text, self.done..end) {
-            self.comment(token.range(), Position::Between);
+            self.comment(token.range(), CommentPosition::Between);
         }
     }
 
-    pub fn comment(&mut self, range: Range<usize>, position: Position) {
+    pub fn comment(&mut self, range: Range<usize>, position: CommentPosition) {
         let old_column = column_after(&self.text[..range.start]);
         if matches!(self.last, Last::Code(_)) && !has_line_break(self.gap(range.start)) {
             let length = self.out.len() - self.line_start;
@@ -107,7 +107,7 @@ impl<'t> Writer<'t> {
             self.comment_above.take_if(|&mut (above, _)| above != old_column);
             let column = match self.comment_above {
                 Some((_, column)) => column,
-                None if position == Position::Within => CONTINUATION_COLUMN,
+                None if position == CommentPosition::Within => CONTINUATION_COLUMN,
                 None if old_column == 0 || !self.has_code => 0,
                 None => OPCODE_COLUMN,
             };

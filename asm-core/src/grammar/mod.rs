@@ -277,7 +277,7 @@ impl Needs {
     };
 
     #[inline]
-    pub(crate) fn is_nothing(&self) -> bool {
+    pub(crate) fn is_always_met(&self) -> bool {
         self.capabilities.is_empty() && self.since == Some(Version::v1(0)) && self.until.is_none()
     }
 

@@ -10,7 +10,7 @@ use crate::module::analysis::{CallGraph, Stages, entry_points};
 use crate::module::{FunctionIndex, Instruction, Module, Section};
 
 #[derive(Clone, Copy)]
-pub(super) struct Access<'m> {
+pub(super) struct VariableAccess<'m> {
     pub instruction: Instruction<'m>,
     pub function: FunctionIndex,
     pub kind: AccessKind,
@@ -30,7 +30,7 @@ pub(super) enum AccessKind {
 pub(super) fn accesses<'m>(
     module: &'m Module,
     variables: impl Iterator<Item = Id>,
-) -> HashMap<Id, Vec<Access<'m>>> {
+) -> HashMap<Id, Vec<VariableAccess<'m>>> {
     let mut roots: HashMap<Id, Id> = variables.map(|id| (id, id)).collect();
     let mut all: HashMap<_, _> = roots.keys().map(|&id| (id, Vec::new())).collect();
     if all.is_empty() {
@@ -51,7 +51,7 @@ pub(super) fn accesses<'m>(
                 roots.extend(
                     instruction.result().filter(|_| kind == AccessKind::Pointer).map(|id| (id, root)),
                 );
-                all.entry(root).or_default().push(Access {
+                all.entry(root).or_default().push(VariableAccess {
                     instruction,
                     function,
                     kind,

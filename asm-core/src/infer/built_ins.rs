@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::accesses::{Access, AccessKind, accesses, decorated_as, is_kernel, stages_of_functions};
+use super::accesses::{AccessKind, VariableAccess, accesses, decorated_as, is_kernel, stages_of_functions};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::declarer::NewType;
 use super::{Declarer, Text};
@@ -26,7 +26,7 @@ const SIGNED: &[&str] = &[
 const DECLARE_IT: &str = "declare the variable, and decorate it with `BuiltIn`";
 
 /// What a name becomes.
-enum Meaning {
+enum BuiltInDefinition {
     Variable {
         class: &'static str,
         pointee: NewType,
@@ -55,9 +55,9 @@ pub(super) fn declare(
     for (id, entry, meaning) in meanings {
         let span = text.mention(id);
         match meaning {
-            Meaning::Declared(other) => _ = others.insert(id, other),
-            Meaning::WorkgroupSize(size) => declare_size(declarer, id, size, span),
-            Meaning::Variable { class, pointee, decorations } => {
+            BuiltInDefinition::Declared(other) => _ = others.insert(id, other),
+            BuiltInDefinition::WorkgroupSize(size) => declare_size(declarer, id, size, span),
+            BuiltInDefinition::Variable { class, pointee, decorations } => {
                 // A built-in has several names, and one variable.
                 let first = *by_built_in.entry((entry.value, class)).or_insert(id);
                 if first != id {
@@ -120,7 +120,7 @@ fn meanings(
     named: &[(Id, NamedBuiltIn)],
     target: Target,
     log: &mut Log,
-) -> Vec<(Id, &'static Entry, Meaning)> {
+) -> Vec<(Id, &'static Entry, BuiltInDefinition)> {
     let (types, decorations, function_stages) =
         (Types::of(module), Decorations::of(module), stages_of_functions(module));
     let all_accesses = accesses(module, named.iter().map(|&(id, _)| id));
@@ -161,14 +161,14 @@ struct Use<'a> {
     /// None if no entry point reaches it.
     stages: Stages,
     is_kernel: bool,
-    accesses: &'a [Access<'a>],
+    accesses: &'a [VariableAccess<'a>],
     types: &'a Types<'a>,
     decorations: &'a Decorations<'a>,
     text: Text<'a>,
 }
 
 impl Use<'_> {
-    fn meaning(&self, target: Target) -> Result<Meaning, Message> {
+    fn meaning(&self, target: Target) -> Result<BuiltInDefinition, Message> {
         let name = self.entry.name;
         if name == "WorkgroupSize" && !self.is_kernel {
             return self.declared(None)?.map_or_else(|| self.workgroup_size(), Ok);
@@ -202,7 +202,7 @@ impl Use<'_> {
         ];
         let lacking =
             wanted.into_iter().filter(|&(name, is_due)| is_due && !self.decorations.has(self.id, name));
-        Ok(Meaning::Variable {
+        Ok(BuiltInDefinition::Variable {
             class,
             pointee: self.pointee(rules.holds)?,
             decorations: lacking.map(|it| it.0).collect(),
@@ -262,7 +262,7 @@ impl Use<'_> {
     }
 
     /// The variable in `class`, or else the constant, that the text has made this built-in.
-    fn declared(&self, class: Option<&str>) -> Result<Option<Meaning>, Message> {
+    fn declared(&self, class: Option<&str>) -> Result<Option<BuiltInDefinition>, Message> {
         let (module, types) = (self.types.module, self.types);
         let is_member: HashMap<_, _> =
             decorated_as(module, self.entry.name).map(|(id, it)| (id, it.is_some())).collect();
@@ -270,7 +270,7 @@ impl Use<'_> {
             module.outline().section(module, Section::Declarations).filter(|it| it.result_type().is_some());
         for id in values.filter(|it| it.storage_class() == class).filter_map(Instruction::result) {
             if is_member.contains_key(&id) {
-                return Ok(Some(Meaning::Declared(id)));
+                return Ok(Some(BuiltInDefinition::Declared(id)));
             }
             if held_type(types, id).is_some_and(|block| is_member.get(&block) == Some(&true)) {
                 let name = self.text.source(module).name(id);
@@ -284,7 +284,7 @@ impl Use<'_> {
         Ok(None)
     }
 
-    fn workgroup_size(&self) -> Result<Meaning, Message> {
+    fn workgroup_size(&self) -> Result<BuiltInDefinition, Message> {
         let module = self.types.module;
         let is_size = |it: &Instruction<'_>| {
             matches!(it.enumerant(&kind::ExecutionMode), Some(("LocalSize" | "LocalSizeId", _)))
@@ -294,7 +294,7 @@ impl Use<'_> {
         let agreed = first.filter(|first| sizes.all(|other| other.words()[2..] == first.words()[2..]));
         let size = agreed.into_iter().flat_map(|mode| mode.operands().skip(2));
         let size = Vec::from_iter(size.map(|it| it.id().map_or(Term::Word(it.word()), Term::Id)));
-        size.try_into().map(Meaning::WorkgroupSize).map_err(|_| {
+        size.try_into().map(BuiltInDefinition::WorkgroupSize).map_err(|_| {
             Message::new("the module has no one size of a workgroup for this name to stand for")
                 .help("give every entry point the same `LocalSize`, or declare the constant")
         })
@@ -339,7 +339,7 @@ impl Use<'_> {
 
     /// As in GLSL, an array without a length ends with the highest element that is used.
     fn length_by_indices(&self) -> Result<u32, Message> {
-        let index = |access: &Access<'_>| {
+        let index = |access: &VariableAccess<'_>| {
             let [_, index] = access.instruction.first_ids().filter(|_| access.kind == AccessKind::Pointer)?;
             let value = match self.text.is_number(index.id) {
                 true => parse_integer_text(self.text.at(self.text.mention(index.id))).ok()?,

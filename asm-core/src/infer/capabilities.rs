@@ -17,7 +17,7 @@ pub(super) fn add(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
     let (module, mut features) = (&*declarer.module, Features::of(declarer.module));
     let mut needed = Vec::from_iter(distances(module).chain(variable_pointers(module, &features)));
     if let Some(span) = lacks_linkage(module, &features).filter(|_| !target.is_vulkan()) {
-        log.doubt(Check::EntryPoint, span, || {
+        log.check_warning(Check::EntryPoint, span, || {
             Message::new("the module has no entry point, so it becomes a library")
                 .help("add an `OpEntryPoint`, or `OpCapability Linkage` if it is one")
         });

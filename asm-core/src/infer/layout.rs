@@ -36,7 +36,7 @@ pub(super) fn lay_out_buffers(declarer: &mut Declarer<'_>, text: Text<'_>, targe
     if roots.is_empty() {
         return;
     }
-    let mut layout = Layout::new(module, &decorations, text, log);
+    let mut layout = LayoutPass::new(module, &decorations, text, log);
     for &root in roots.iter().filter(|root| root.needs_block) {
         layout.added.entry((root.type_id, None, "Block")).or_insert((None, root));
     }
@@ -99,7 +99,7 @@ fn elements(module: &Module, id: Id) -> impl Iterator<Item = Id> {
     })
 }
 
-struct Layout<'a> {
+struct LayoutPass<'a> {
     module: &'a Module,
     decorations: &'a Decorations<'a>,
     text: Text<'a>,
@@ -113,7 +113,7 @@ struct Layout<'a> {
     refused: HashSet<Id>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> LayoutPass<'a> {
     fn new(module: &'a Module, decorations: &'a Decorations<'a>, text: Text<'a>, log: &'a mut Log) -> Self {
         let (mut is_sized, mut innermost) =
             (DenseMap::filled(module.id_count(), true), DenseMap::from_iter(module.ids()));

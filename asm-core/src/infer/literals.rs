@@ -8,7 +8,7 @@ use crate::module::{Handle, Instruction, Module, Number};
 use crate::number::NumberType;
 use crate::parse::{Awaits, bad_literal, too_long};
 
-enum Piece {
+enum PendingOperand {
     Kept(WordKind, Vec<u32>),
     Read(Number),
 }
@@ -46,16 +46,16 @@ fn rewrite(module: &mut Module, text: Text<'_>, handle: Handle, log: &mut Log) -
     let instruction = module.get(handle);
     let number_type = literal_type(module, text, instruction, log)?;
     let pieces = instruction.operands().map(|operand| match instruction.hole(operand) {
-        Some(hole) => read_number(text, hole.span, number_type, log).map(Piece::Read),
-        None => Some(Piece::Kept(operand.kind, operand.words.into())),
+        Some(hole) => read_number(text, hole.span, number_type, log).map(PendingOperand::Read),
+        None => Some(PendingOperand::Kept(operand.kind, operand.words.into())),
     });
     let pieces: Option<Vec<_>> = Vec::from_iter(pieces).into_iter().collect();
     let (entry, span) = (instruction.entry()?, instruction.span());
     let mut draft = module.draft(entry.opcode());
     for piece in pieces? {
         match piece {
-            Piece::Kept(kind, words) => draft.push(kind, &words),
-            Piece::Read(number) => draft.push_number(number_type, number),
+            PendingOperand::Kept(kind, words) => draft.push(kind, &words),
+            PendingOperand::Read(number) => draft.push_number(number_type, number),
         }
     }
     match draft.word_count() {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Text;
 use super::built_in_names::BuiltInNames;
-use super::spelling::{PLAIN_NAMES, Sort, Speller, Unspelled, counted};
+use super::spelling::{NameSort, PLAIN_NAMES, Speller, Unspelled, counted};
 use crate::compiled_once::sort;
 use crate::diagnostic::{Message, nearest, quoted};
 use crate::grammar::kind;
@@ -31,7 +31,7 @@ pub(super) fn message(
     text: Text<'_>,
     id: Id,
     reason: Unspelled<'_>,
-    defined: &HashMap<&str, Sort>,
+    defined: &HashMap<&str, NameSort>,
     built_ins: &BuiltInNames,
 ) -> Message {
     let (name, shown) = (text.name(id).unwrap_or_default(), quoted(text.at(text.mention(id))));
@@ -60,10 +60,11 @@ pub(super) fn message(
 }
 
 /// A name that spells something, and differs in one part or by a missing `_` or `uint`.
-fn mended(name: &str, defined: &HashMap<&str, Sort>) -> Option<String> {
+fn mended(name: &str, defined: &HashMap<&str, NameSort>) -> Option<String> {
     let parts = Some(Vec::from_iter(name.split('_'))).filter(|parts| parts.len() <= MOST_PARTS)?;
-    let mut types =
-        Vec::from_iter(defined.iter().filter(|(_, it)| matches!(it, Sort::Type(_))).map(|(name, _)| *name));
+    let mut types = Vec::from_iter(
+        defined.iter().filter(|(_, it)| matches!(it, NameSort::Type(_))).map(|(name, _)| *name),
+    );
     sort(&mut types);
     let with_other_part = (0..parts.len()).filter_map(|index| {
         let mend = mended_part(parts[index], &types).filter(|mend| mend != parts[index])?;

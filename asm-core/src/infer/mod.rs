@@ -34,7 +34,7 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::Decorations;
 use crate::module::{Module, ReadFrom, Source, Term};
-use crate::parse::{Ids, Written};
+use crate::parse::{Ids, WrittenId};
 use crate::place;
 
 /// The order of the passes. The module is left arranged, and lacks only what legalizing adds.
@@ -127,11 +127,11 @@ impl<'a> Text<'a> {
     }
 
     fn is_blank(self, id: Id) -> bool {
-        self.ids.written(id) == Written::Blank
+        self.ids.written(id) == WrittenId::Blank
     }
 
     fn is_number(self, id: Id) -> bool {
-        self.ids.written(id) == Written::Number
+        self.ids.written(id) == WrittenId::Number
     }
 
     /// The first mention of a name, or the only one of a placeholder.

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
-use super::spelling::{Part, Sort, Speller, Spelling};
+use super::spelling::{NameSort, SpelledPart, Speller, Spelling};
 use super::{Declarer, Text, misspelt};
 use crate::diagnostic::{Check, Log, Span};
 use crate::grammar::Role;
@@ -22,8 +22,11 @@ pub(super) fn declare_spelled(
         return Vec::new();
     }
     let defined = defined_names(declarer.module, text);
-    let mut names =
-        Names { speller: Speller::new(&defined), ids: named().collect(), declared: HashSet::default() };
+    let mut names = SpelledNames {
+        speller: Speller::new(&defined),
+        ids: named().collect(),
+        declared: HashSet::default(),
+    };
     names.declared.extend(defined.keys());
     let (built_in_names, mut built_ins) = (BuiltInNames::new(), Vec::new());
     for (name, id) in undefined {
@@ -40,7 +43,7 @@ pub(super) fn declare_spelled(
     built_ins
 }
 
-fn defined_names<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, Sort> {
+fn defined_names<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, NameSort> {
     let defined = text.ids.all().filter(|&id| text.ids[id].is_defined());
     defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.survivor(id))))).collect()
 }
@@ -70,22 +73,22 @@ pub(crate) fn defined_parts<'t>(
 }
 
 /// An instruction with an error may be a type, so the names that are made of it get no error of their own.
-fn sort_of(module: &Module, id: Id) -> Sort {
+fn sort_of(module: &Module, id: Id) -> NameSort {
     match module.first_definition(id) {
-        Some(it) if it.is_constant() => Sort::Constant,
-        Some(it) if !it.has_role(Role::Type) => Sort::Other,
-        _ => Sort::Type(module.number_type(id)),
+        Some(it) if it.is_constant() => NameSort::Constant,
+        Some(it) if !it.has_role(Role::Type) => NameSort::Other,
+        _ => NameSort::Type(module.number_type(id)),
     }
 }
 
-struct Names<'w, 't> {
+struct SpelledNames<'w, 't> {
     speller: Speller<'w, 't>,
     /// A name that is only a part of others gets an id too, so that it means one type in all of them.
     ids: HashMap<&'t str, Id>,
     declared: HashSet<&'t str>,
 }
 
-impl<'t> Names<'_, 't> {
+impl<'t> SpelledNames<'_, 't> {
     /// `span` is that of the first name that calls for it.
     fn declare(&mut self, declarer: &mut Declarer<'_>, name: &'t str, span: Span) -> Id {
         let id = *self.ids.entry(name).or_insert_with(|| declarer.new_id(None));
@@ -96,9 +99,9 @@ impl<'t> Names<'_, 't> {
                 Vec::from_iter(result_type.map(|name| Term::Id(self.declare(declarer, name, span))));
             terms.push(Term::Id(id));
             terms.extend(parts.into_iter().map(|part| match part {
-                Part::Name(name) => Term::Id(self.declare(declarer, name, span)),
-                Part::Word(word) => Term::Word(word),
-                Part::Number(number_type, bits) => Term::Number(number_type, Number::Bits(bits)),
+                SpelledPart::Name(name) => Term::Id(self.declare(declarer, name, span)),
+                SpelledPart::Word(word) => Term::Word(word),
+                SpelledPart::Number(number_type, bits) => Term::Number(number_type, Number::Bits(bits)),
             }));
             declarer.add(opcode, span, &terms);
         }

@@ -28,7 +28,7 @@ pub(super) const PLAIN_NAMES: &[(&str, Opcode, &[u32], &str)] = &[
 
 /// What a name stands for, as far as the names that are made of it care.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sort {
+pub(super) enum NameSort {
     Type(Option<NumberType>),
     Constant,
     Other,
@@ -40,8 +40,8 @@ pub(super) struct Spelling<'t> {
     pub opcode: Opcode,
     pub result_type: Option<&'t str>,
     /// The operands after the result.
-    pub parts: Vec<Part<'t>>,
-    sort: Sort,
+    pub parts: Vec<SpelledPart<'t>>,
+    sort: NameSort,
 }
 
 #[cfg(feature = "tools")]
@@ -52,7 +52,7 @@ impl<'t> Spelling<'t> {
             .parts
             .iter()
             .rev()
-            .filter_map(|part| if let Part::Name(name) = *part { Some(name) } else { None });
+            .filter_map(|part| if let SpelledPart::Name(name) = *part { Some(name) } else { None });
         let parts = parts.scan(whole.len(), |end, name| {
             *end = whole[..*end].rfind(name)?;
             Some((*end, name))
@@ -62,7 +62,7 @@ impl<'t> Spelling<'t> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Part<'t> {
+pub(super) enum SpelledPart<'t> {
     Name(&'t str),
     Word(u32),
     Number(NumberType, u64),
@@ -80,13 +80,13 @@ pub(super) enum Unspelled<'t> {
 
 pub(super) struct Speller<'w, 't> {
     /// The names that the text defines, which win over what they spell.
-    defined: &'w HashMap<&'w str, Sort>,
+    defined: &'w HashMap<&'w str, NameSort>,
     read: HashMap<&'t str, Result<Spelling<'t>, Unspelled<'t>>>,
     steps_left: usize,
 }
 
 impl<'w, 't> Speller<'w, 't> {
-    pub fn new(defined: &'w HashMap<&'w str, Sort>) -> Self {
+    pub fn new(defined: &'w HashMap<&'w str, NameSort>) -> Self {
         Self { defined, read: HashMap::default(), steps_left: 0 }
     }
 
@@ -111,7 +111,7 @@ impl<'w, 't> Speller<'w, 't> {
         spelling
     }
 
-    fn sort(&mut self, name: &'t str) -> Result<Sort, Unspelled<'t>> {
+    fn sort(&mut self, name: &'t str) -> Result<NameSort, Unspelled<'t>> {
         self.defined.get(name).map_or_else(|| self.remembered(name).map(|it| it.sort), |&sort| Ok(sort))
     }
 
@@ -120,30 +120,32 @@ impl<'w, 't> Speller<'w, 't> {
         self.steps_left = self.steps_left.saturating_sub(1);
         let may_be =
             self.steps_left > 0 && (self.defined.contains_key(name) || self.read_constant(name).is_ok());
-        may_be && matches!(self.sort(name), Ok(Sort::Constant))
+        may_be && matches!(self.sort(name), Ok(NameSort::Constant))
     }
 
-    fn type_part(&mut self, name: &'t str) -> Result<Part<'t>, Unspelled<'t>> {
-        matches!(self.sort(name)?, Sort::Type(_)).then_some(Part::Name(name)).ok_or(Unspelled::Unknown)
+    fn type_part(&mut self, name: &'t str) -> Result<SpelledPart<'t>, Unspelled<'t>> {
+        matches!(self.sort(name)?, NameSort::Type(_))
+            .then_some(SpelledPart::Name(name))
+            .ok_or(Unspelled::Unknown)
     }
 
     fn read_type(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
         let value = |table: &Table, name: &str| table.by_name(name.as_bytes()).map(|it| it.value);
-        let enumerant = |table, name| value(table, name).map(Part::Word).ok_or(Unspelled::Unknown);
+        let enumerant = |table, name| value(table, name).map(SpelledPart::Word).ok_or(Unspelled::Unknown);
         let mut number_type = None;
         let (opcode, parts) =
             if let Some(&(_, opcode, words, encoding)) = PLAIN_NAMES.iter().find(|it| it.0 == name) {
                 let words = Vec::from_iter(words.iter().copied().chain(value(&kind::FPEncoding, encoding)));
                 number_type = NumberType::declared_by(opcode, &words);
-                (opcode, words.into_iter().map(Part::Word).collect())
+                (opcode, words.into_iter().map(SpelledPart::Word).collect())
             } else if let Some((count, component)) = counted(name, "v") {
-                (op::TypeVector, vec![self.type_part(component)?, Part::Word(count)])
+                (op::TypeVector, vec![self.type_part(component)?, SpelledPart::Word(count)])
             } else if let Some((count, column)) = counted(name, "mat") {
-                (op::TypeMatrix, vec![self.type_part(column)?, Part::Word(count)])
+                (op::TypeMatrix, vec![self.type_part(column)?, SpelledPart::Word(count)])
             } else if let Some(element) = name.strip_prefix("_runtimearr_") {
                 (op::TypeRuntimeArray, vec![self.type_part(element)?])
             } else if let Some(rest) = name.strip_prefix("_arr_") {
-                (op::TypeArray, self.element_and_length(rest)?.map(Part::Name).into())
+                (op::TypeArray, self.element_and_length(rest)?.map(SpelledPart::Name).into())
             } else if let Some(rest) = name.strip_prefix("_ptr_") {
                 match rest.split_once('_') {
                     Some((class, to)) => {
@@ -157,7 +159,7 @@ impl<'w, 't> Speller<'w, 't> {
                     vec![enumerant(&kind::AccessQualifier, name.strip_prefix("Pipe").unwrap_or_default())?],
                 )
             };
-        Ok(Spelling { opcode, result_type: None, parts, sort: Sort::Type(number_type) })
+        Ok(Spelling { opcode, result_type: None, parts, sort: NameSort::Type(number_type) })
     }
 
     fn element_and_length(&mut self, both: &'t str) -> Result<[&'t str; 2], Unspelled<'t>> {
@@ -172,7 +174,7 @@ impl<'w, 't> Speller<'w, 't> {
 
     fn read_constant(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
         let constant = |opcode, type_name, parts| {
-            Ok(Spelling { opcode, result_type: Some(type_name), parts, sort: Sort::Constant })
+            Ok(Spelling { opcode, result_type: Some(type_name), parts, sort: NameSort::Constant })
         };
         match name {
             "true" => return constant(op::ConstantTrue, "bool", Vec::new()),
@@ -183,9 +185,11 @@ impl<'w, 't> Speller<'w, 't> {
         for (type_name, value) in splits(name).take(3) {
             let may_be_number = self.defined.contains_key(type_name) || !type_name.contains('_');
             let Some(literal) = may_be_number.then(|| literal(value)).flatten() else { continue };
-            let Ok(Sort::Type(Some(number_type))) = self.sort(type_name) else { continue };
+            let Ok(NameSort::Type(Some(number_type))) = self.sort(type_name) else { continue };
             match number_type.parse(literal.as_bytes()) {
-                Ok(bits) => return constant(op::Constant, type_name, vec![Part::Number(number_type, bits)]),
+                Ok(bits) => {
+                    return constant(op::Constant, type_name, vec![SpelledPart::Number(number_type, bits)]);
+                }
                 Err(NumberError::OutOfRange) => return Err(Unspelled::OutOfRange(number_type, literal)),
                 Err(NumberError::Malformed) => {}
             }

@@ -29,7 +29,7 @@ impl Refusal {
 }
 
 /// The types, constants and undefined values that passes ask for, by opcode, result type and literals.
-type Declared = HashMap<(Opcode, Option<Id>, Vec<u32>), Id>;
+type KnownDeclarations = HashMap<(Opcode, Option<Id>, Vec<u32>), Id>;
 
 pub(super) struct Editor<'m> {
     pub module: &'m mut Module,
@@ -37,7 +37,7 @@ pub(super) struct Editor<'m> {
     next_number: u32,
     new_blocks: HashMap<FunctionIndex, DenseMap<BlockIndex, Block>>,
     new_declarations: Vec<Handle>,
-    declared: Option<Declared>,
+    declared: Option<KnownDeclarations>,
     heirs: Vec<Heir>,
     /// By an id's index, the value that takes its place.
     replacements: Vec<Option<Id>>,
@@ -212,7 +212,7 @@ fn follow(replacements: &[Option<Id>], mut id: Id) -> Id {
 }
 
 /// A constant with a decoration may mean more than its value.
-fn reusable_declarations(module: &Module) -> Declared {
+fn reusable_declarations(module: &Module) -> KnownDeclarations {
     let decorations = Decorations::of(module);
     let declarations = module.outline().section(module, Section::Declarations);
     let wanted = declarations.filter(|it| {

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::Options;
-use super::inputs::Inputs;
+use super::LinkOptions;
+use super::inputs::LinkInputs;
 use crate::diagnostic::{Check, Code, Log, Message, quoted};
 use crate::grammar::{Role, WordKind, kind, op};
 use crate::module::analysis::Decorations;
@@ -11,7 +11,7 @@ use crate::module::{Instruction, Section, Source};
 use crate::target::{ChosenVersion, VersionOrigin};
 
 /// The highest version among the inputs. `None` if none of them could be read.
-pub(super) fn version(inputs: &Inputs<'_>, options: Options, log: &mut Log) -> Option<ChosenVersion> {
+pub(super) fn version(inputs: &LinkInputs<'_>, options: LinkOptions, log: &mut Log) -> Option<ChosenVersion> {
     let versions = inputs.all.iter().filter_map(|input| input.version);
     let (first, first_span) = versions.clone().next()?;
     let highest = versions.clone().map(|(chosen, _)| chosen.version).max()?;
@@ -42,7 +42,7 @@ pub(super) fn version(inputs: &Inputs<'_>, options: Options, log: &mut Log) -> O
     Some(ChosenVersion { version: highest, origin: VersionOrigin::Inputs })
 }
 
-pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     check_functions_are_whole(source, inputs, log);
     check_has_memory_model(source, inputs, log);
     check_all_equal(source, Section::MemoryModel, log);
@@ -51,7 +51,7 @@ pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
 }
 
 /// A function without an end would take in the next input.
-fn check_functions_are_whole(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+fn check_functions_are_whole(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let module = source.module;
     for function in module.outline().functions.values() {
         let (check, text) = match (function.definition(), function.end) {
@@ -68,7 +68,7 @@ fn check_functions_are_whole(source: Source<'_>, inputs: &Inputs<'_>, log: &mut 
     }
 }
 
-fn check_has_memory_model(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+fn check_has_memory_model(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let mut has_one = vec![false; inputs.all.len()];
     let models = source.module.outline().section(source.module, Section::MemoryModel);
     models.for_each(|model| has_one[source.file_of(model)] = true);

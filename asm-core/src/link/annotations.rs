@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Options;
-use super::decorations::{Effect, Meaning, effect};
+use super::LinkOptions;
+use super::decorations::{DecorationKey, Effect, effect};
 use super::fates::Fates;
 use crate::grammar::{Role, WordKind, op};
 use crate::id::Id;
@@ -11,15 +11,15 @@ use crate::module::analysis::{Decoration, Decorations};
 use crate::module::{Decorated, Handle, Instruction, Module, Origin, Section};
 
 /// Returns the names and the annotations that stay, and drops the groups that do not.
-pub(super) fn rewrite(module: &mut Module, fates: &mut Fates, options: Options) -> Vec<Handle> {
+pub(super) fn rewrite(module: &mut Module, fates: &mut Fates, options: LinkOptions) -> Vec<Handle> {
     let decorations = Decorations::of(module);
     let mut judge = Judge::new(module, &decorations, fates);
     let annotations = || module.outline().section(module, Section::Annotations);
     let mut kept = Vec::from_iter(annotations().map(|it| it.handle));
     let groups = Groups::of(&mut judge, annotations());
-    let is_idle =
+    let is_unused =
         |group| !groups.in_use.contains(&group) && (options.prune || groups.applied.contains(&group));
-    let idle_groups = annotations().filter_map(Instruction::result).filter(|&group| is_idle(group));
+    let idle_groups = annotations().filter_map(Instruction::result).filter(|&group| is_unused(group));
     let idle_groups = HashSet::from_iter(idle_groups);
     kept.retain(|&handle| {
         let annotation = module.get(handle);
@@ -66,9 +66,9 @@ struct Judge<'a> {
     /// For each survivor of a merge, how many ids it stands for. Imports are not counted.
     counts: HashMap<Id, usize>,
     /// How many of those have each decoration.
-    given: HashMap<(Id, Meaning), usize>,
+    given: HashMap<(Id, DecorationKey), usize>,
     /// What each survivor of a merge has so far.
-    held: HashSet<(Id, Meaning)>,
+    held: HashSet<(Id, DecorationKey)>,
     /// The ids that merge, survive a merge or lose a decoration.
     changed: HashSet<Id>,
 }
@@ -81,7 +81,7 @@ impl<'a> Judge<'a> {
         for &id in changed.iter().filter(|id| !fates.replaced_symbols.contains(id)) {
             let survivor = fates.survivors[id];
             *counts.entry(survivor).or_default() += 1;
-            for meaning in HashSet::from_iter(decorations.on(id).map(Meaning::of)) {
+            for meaning in HashSet::from_iter(decorations.on(id).map(DecorationKey::of)) {
                 held.extend((id == survivor).then(|| (survivor, meaning.clone())));
                 *given.entry((survivor, meaning)).or_default() += 1;
             }
@@ -97,7 +97,7 @@ impl<'a> Judge<'a> {
             return false;
         }
         let Some(&count) = self.counts.get(&survivor) else { return true };
-        let key = (survivor, Meaning::of(decoration));
+        let key = (survivor, DecorationKey::of(decoration));
         match effect(decoration.name) {
             Effect::Permits => id == survivor && self.given.get(&key) == Some(&count),
             _ if id == survivor => true,

@@ -7,7 +7,7 @@ use crate::module::analysis::{Features, Type};
 use crate::module::{Instruction, Module};
 
 /// Whether a module has what a capability or an extension is for.
-pub(super) enum Subject {
+pub(super) enum SubjectPresence {
     Present,
     /// It has none of it beyond what the grammar says.
     Absent,
@@ -17,7 +17,7 @@ pub(super) enum Subject {
 }
 
 #[derive(Default)]
-pub(super) struct Contents {
+pub(super) struct ModuleContents {
     integer_widths: HashSet<u32>,
     float_widths: HashSet<u32>,
     has_long_vector: bool,
@@ -29,7 +29,7 @@ pub(super) struct Contents {
     has_group_arithmetic: bool,
 }
 
-impl Contents {
+impl ModuleContents {
     pub fn of(module: &Module) -> Self {
         let has_group_arithmetic = Features::of(module).has_capability("GroupNonUniformArithmetic");
         let mut contents = Self { has_group_arithmetic, ..Self::default() };
@@ -63,7 +63,7 @@ impl Contents {
         contents
     }
 
-    pub fn has_subject_of(&self, feature: &[u8]) -> Subject {
+    pub fn has_subject_of(&self, feature: &[u8]) -> SubjectPresence {
         let (integer, float) =
             (|width| self.integer_widths.contains(&width), |width| self.float_widths.contains(&width));
         let is_present = match &*String::from_utf8_lossy(feature) {
@@ -81,17 +81,17 @@ impl Contents {
             "AtomicStorage" if self.may_order_atomic_counters => true,
             // Their own group operations ask for these two by name.
             "GroupNonUniformClustered" | "GroupNonUniformPartitionedEXT" if self.has_group_arithmetic => {
-                return Subject::RulesOut;
+                return SubjectPresence::RulesOut;
             }
             name if [16, 32, 64]
                 .iter()
                 .any(|&it| name.starts_with(&format!("AtomicFloat{it}")) && !float(it)) =>
             {
-                return Subject::RulesOut;
+                return SubjectPresence::RulesOut;
             }
             // These stand in for capabilities, and name sets.
             name if name.starts_with("SPV_AMD_") => true,
-            name if name.starts_with("SPV_") => return Subject::Unknown,
+            name if name.starts_with("SPV_") => return SubjectPresence::Unknown,
             name if name.contains("16Bit") || name.starts_with("Storage") && name.ends_with("16") => {
                 integer(16) || float(16)
             }
@@ -99,9 +99,9 @@ impl Contents {
             name if ["Image", "Sampled", "StorageImage"].iter().any(|it| name.starts_with(it)) => {
                 self.has_image
             }
-            _ => return Subject::Unknown,
+            _ => return SubjectPresence::Unknown,
         };
-        if is_present { Subject::Present } else { Subject::Absent }
+        if is_present { SubjectPresence::Present } else { SubjectPresence::Absent }
     }
 }
 

@@ -57,13 +57,13 @@ impl Care {
 
 /// Equal for two decorations that say the same, but for the ids among their parameters.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Meaning {
+pub(super) struct DecorationKey {
     member: Option<u32>,
     name: &'static str,
     literals: Vec<u32>,
 }
 
-impl Meaning {
+impl DecorationKey {
     pub fn of(decoration: Decoration<'_>) -> Self {
         let Decoration { name, member, parameters, annotation } = decoration;
         let kinds = &annotation.kinds()[annotation.words().len() - parameters.len()..];
@@ -77,9 +77,9 @@ pub(super) fn compared<'m>(
     decorations: &Decorations<'m>,
     id: Id,
     care: Care,
-) -> Vec<(Meaning, Decoration<'m>)> {
+) -> Vec<(DecorationKey, Decoration<'m>)> {
     let covered = decorations.on(id).filter(|it| care.covers(it.name));
-    let mut all = Vec::from_iter(covered.map(|it| (Meaning::of(it), it)));
+    let mut all = Vec::from_iter(covered.map(|it| (DecorationKey::of(it), it)));
     sort_by(&mut all, |(a, _), (b, _)| a.cmp(b));
     all.dedup_by(|(a, _), (b, _)| a == b);
     all

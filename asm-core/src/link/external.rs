@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::decorations::{Care, compared};
 use super::fates::Fates;
-use super::matching::Matcher;
+use super::matching::TypeMatcher;
 use super::symbols::LINKAGE;
 use crate::compiled_once::sort_by_key;
 use crate::id::Id;
@@ -37,7 +37,7 @@ struct External<'m> {
     stays_exported: bool,
 }
 
-pub(super) fn merge(source: Source<'_>, matcher: &mut Matcher<'_>, fates: &mut Fates) {
+pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, fates: &mut Fates) {
     let mut externals = externals(source, matcher.decorations, fates);
     // Those come first that have something to lose.
     sort_by_key(&mut externals, |it| {
@@ -67,14 +67,19 @@ pub(super) fn merge(source: Source<'_>, matcher: &mut Matcher<'_>, fates: &mut F
     }
 }
 
-fn unify(source: Source<'_>, matcher: &mut Matcher<'_>, later: &External<'_>, first: &External<'_>) -> bool {
+fn unify(
+    source: Source<'_>,
+    matcher: &mut TypeMatcher<'_>,
+    later: &External<'_>,
+    first: &External<'_>,
+) -> bool {
     // An input or an output of two stages is two things.
-    let is_one_thing = !matches!(later.class, "Input" | "Output")
+    let is_same_interface = !matches!(later.class, "Input" | "Output")
         || later.stages == Stages::NONE
         || later.stages.overlaps(first.stages);
     let parts = |it: Instruction<'_>| [it.result_type(), it.data_type(), it.initializer()];
     let (start, mut parts) = (matcher.mark(), parts(later.variable).into_iter().zip(parts(first.variable)));
-    let is_same = is_one_thing
+    let is_same = is_same_interface
         && !later.stays_exported
         && source.file_of(later.variable) != source.file_of(first.variable)
         && parts.all(|pair| match pair {

@@ -4,7 +4,7 @@
 
 use foldhash::HashSet;
 
-use super::contents::{Contents, Subject};
+use super::contents::{ModuleContents, SubjectPresence};
 use super::fates::Fates;
 use crate::compiled_once::opaque;
 use crate::grammar::{Entry, Needs, WordKind, kind, op};
@@ -67,14 +67,14 @@ pub(super) fn has_entry_point(module: &Module) -> bool {
 
 pub(super) fn prune(module: &mut Module, demand: &Demand) {
     let mut enabling = Enabling::of(module.instructions().filter(|it| it.opcode() != op::Capability));
-    let contents = Contents::of(module);
+    let contents = ModuleContents::of(module);
     let is_needed = |name: &[u8], enabling: &Enabling| match contents.has_subject_of(name) {
         _ if name == b"Linkage" || enabling.sole.contains(name) => true,
         _ if !demand.of_kept_inputs.contains(name) => false,
-        Subject::Present => true,
-        Subject::RulesOut => false,
-        Subject::Absent => enabling.all.contains(name),
-        Subject::Unknown => enabling.all.contains(name) || !demand.enabling.contains(name),
+        SubjectPresence::Present => true,
+        SubjectPresence::RulesOut => false,
+        SubjectPresence::Absent => enabling.all.contains(name),
+        SubjectPresence::Unknown => enabling.all.contains(name) || !demand.enabling.contains(name),
     };
     let (mut kept, mut gone, mut dropped) = (Vec::new(), Vec::new(), HashSet::default());
     for (declaration, name) in declarations(module) {

@@ -11,18 +11,18 @@ use crate::module::{Instruction, Module, Part, ReadFrom, Source};
 use crate::parse::Ids;
 use crate::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
 
-pub(super) enum Contents<'a> {
+pub(super) enum InputContents<'a> {
     Text(&'a [u8]),
     Binary(Result<Binary<'a>, NotSpirv>),
 }
 
-enum Form<'a> {
+enum InputSource<'a> {
     Text(Sources<'a>, Box<Ids>),
     Binary(Box<BinaryFile<'a>>, &'a Binary<'a>),
 }
 
-pub(super) struct Input<'a> {
-    form: Form<'a>,
+pub(super) struct LinkInput<'a> {
+    form: InputSource<'a>,
     offset: u32,
     ids_before: usize,
     /// With the span that states it, or else the start of the input. `None` if the input gave no module.
@@ -31,17 +31,17 @@ pub(super) struct Input<'a> {
     pub is_broken: bool,
 }
 
-pub(super) struct Inputs<'a> {
-    pub all: Vec<Input<'a>>,
+pub(super) struct LinkInputs<'a> {
+    pub all: Vec<LinkInput<'a>>,
     /// What the result is for: the caller's environment, or else the latest that a text names.
     pub target: Target,
     /// By the caller, or by any text.
     pub allowed: Vec<Check>,
 }
 
-impl<'a> Inputs<'a> {
+impl<'a> LinkInputs<'a> {
     pub fn read(
-        files: &'a [(&str, Contents<'a>)],
+        files: &'a [(&str, InputContents<'a>)],
         target: Target,
         allowed: &[Check],
         log: &mut Log,
@@ -54,7 +54,7 @@ impl<'a> Inputs<'a> {
             let (form, module, own_log) = inputs.read_one(name, contents, target, allowed);
             let version = module.as_ref().map(|it| (it.version, span_of_version(it.version).shifted(offset)));
             let (ids_before, size) = (joined.id_count(), form.size());
-            inputs.all.push(Input { form, offset, ids_before, version, is_broken: own_log.has_errors() });
+            inputs.all.push(LinkInput { form, offset, ids_before, version, is_broken: own_log.has_errors() });
             log.absorb(own_log, offset);
             module.into_iter().for_each(|module| joined.append(module, offset));
             // The gap keeps the end of one input apart from the start of the next, which must be that of a word.
@@ -66,29 +66,29 @@ impl<'a> Inputs<'a> {
     fn read_one(
         &mut self,
         name: &'a str,
-        contents: &'a Contents<'a>,
+        contents: &'a InputContents<'a>,
         target: Target,
         allowed: &[Check],
-    ) -> (Form<'a>, Option<Module>, Log) {
-        let without_ids = |sources| Form::Text(sources, Box::new(Ids::in_order(b"")));
+    ) -> (InputSource<'a>, Option<Module>, Log) {
+        let without_ids = |sources| InputSource::Text(sources, Box::new(Ids::in_order(b"")));
         match contents {
-            Contents::Text(text) => {
+            InputContents::Text(text) => {
                 let sources = Sources::new(&[(name, text)]);
                 let (text, mut log) = read_to_link(&sources, target, allowed);
                 let Some(text) = text else { return (without_ids(sources), None, log) };
                 refuse_unreadable(Source::text(&text.module, &sources, &text.ids), &mut log);
                 self.add_target_of_text(text.target, target.env);
                 self.allowed.extend(text.allowed.iter().filter(|check| !allowed.contains(check)));
-                (Form::Text(sources, Box::new(text.ids)), Some(text.module), log)
+                (InputSource::Text(sources, Box::new(text.ids)), Some(text.module), log)
             }
-            Contents::Binary(Ok(binary)) => {
+            InputContents::Binary(Ok(binary)) => {
                 let (module, file) = (Module::from_binary(binary), BinaryFile::new(name, &binary.words));
                 let (source, mut log) = (Source::binary(&module, &file), Log::strict());
                 let is_sound = check_encoding(source, binary, Target::default(), &mut log);
                 refuse_unreadable(source, &mut log);
-                (Form::Binary(Box::new(file), binary), is_sound.then_some(module), log)
+                (InputSource::Binary(Box::new(file), binary), is_sound.then_some(module), log)
             }
-            Contents::Binary(Err(error)) => {
+            InputContents::Binary(Err(error)) => {
                 let mut log = Log::strict();
                 log.error(Code::BAD_BINARY, Span::default(), || Message::new(error.to_string()));
                 (without_ids(Sources::new(&[(name, b"")])), None, log)
@@ -106,11 +106,12 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn parts(&self) -> Vec<Part<'_>> {
-        let part = |it| Part { input: Input::read_from(it), offset: it.offset, ids_before: it.ids_before };
+        let part =
+            |it| Part { input: LinkInput::read_from(it), offset: it.offset, ids_before: it.ids_before };
         self.all.iter().map(part).collect()
     }
 
-    pub fn has_broken_one(&self) -> bool {
+    pub fn has_broken_input(&self) -> bool {
         self.all.iter().any(|input| input.is_broken)
     }
 
@@ -121,7 +122,7 @@ impl<'a> Inputs<'a> {
     /// Warns of what is wrong with each binary on its own. The texts were checked as they were read.
     pub fn check_binaries(&self, log: &mut Log) {
         for input in &self.all {
-            if let Form::Binary(file, binary) = &input.form {
+            if let InputSource::Binary(file, binary) = &input.form {
                 let mut own_log = Log::new(Strictness::None, &self.allowed);
                 check_module(Source::binary(&Module::from_binary(binary), file), self.target, &mut own_log);
                 log.absorb(own_log, input.offset);
@@ -130,11 +131,11 @@ impl<'a> Inputs<'a> {
     }
 }
 
-impl Input<'_> {
+impl LinkInput<'_> {
     fn read_from(&self) -> ReadFrom<'_> {
         match &self.form {
-            Form::Text(sources, ids) => ReadFrom::Text(sources, ids),
-            Form::Binary(file, _) => ReadFrom::Binary(file),
+            InputSource::Text(sources, ids) => ReadFrom::Text(sources, ids),
+            InputSource::Binary(file, _) => ReadFrom::Binary(file),
         }
     }
 
@@ -143,7 +144,7 @@ impl Input<'_> {
     }
 }
 
-impl Form<'_> {
+impl InputSource<'_> {
     /// In bytes.
     fn size(&self) -> usize {
         match self {
@@ -181,12 +182,12 @@ fn refuse_unreadable(source: Source<'_>, log: &mut Log) {
 }
 
 /// Whether an instruction with an error may be the `LinkageAttributes` that exports something.
-pub(super) fn may_hide_export(module: &Module, inputs: &Inputs<'_>) -> bool {
+pub(super) fn may_hide_export(module: &Module, inputs: &LinkInputs<'_>) -> bool {
     let may_be_decoration = |it: Instruction<'_>| match it.entry() {
         Some(entry) => entry.role == Role::Annotation,
         None => module.function_around(it).is_none(),
     };
     inputs.all.iter().any(|input| input.version.is_none())
-        || inputs.has_broken_one()
+        || inputs.has_broken_input()
             && module.instructions().any(|it| !it.is_readable() && may_be_decoration(it))
 }

@@ -1,7 +1,7 @@
 //! The options of linking, and the way from files or words to a linked module.
 
-use super::inputs::{Contents, Inputs};
-use super::{Options, link_module};
+use super::inputs::{InputContents, LinkInputs};
+use super::{LinkOptions, link_module};
 use crate::assemble::{Assembly, SourceMap};
 use crate::binary::{Framing, Header, MAX_INPUT_BYTES};
 use crate::check::{BlockLayout, Target};
@@ -59,7 +59,7 @@ pub fn link(modules: &[impl AsRef<[u32]>]) -> Result<Vec<u32>, Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Linker {
-    options: Options,
+    options: LinkOptions,
     target: Target,
     allowed: Vec<Check>,
     source_map: bool,
@@ -138,7 +138,7 @@ impl Linker {
         let names = Vec::from_iter((1..=modules.len()).map(|position| format!("<input {position}>")));
         let named = || names.iter().map(String::as_str).zip(modules);
         refuse_too_much(&mut named().map(|(name, words)| (name, size_of_val(*words))))?;
-        let read = |(name, &words)| (name, Contents::Binary(Binary::from_words(words)));
+        let read = |(name, &words)| (name, InputContents::Binary(Binary::from_words(words)));
         self.link_contents(&Vec::from_iter(named().map(read)))
     }
 
@@ -146,12 +146,12 @@ impl Linker {
         self.link_contents(&contents_of(files)?)
     }
 
-    fn link_contents(&self, files: &[(&str, Contents<'_>)]) -> Result<Assembly, Error> {
+    fn link_contents(&self, files: &[(&str, InputContents<'_>)]) -> Result<Assembly, Error> {
         if files.is_empty() {
             return Err(Error::about_file("<input>", Code::LINK, Message::new("there is no module to link")));
         }
         let mut log = Log::strict();
-        let (inputs, joined) = Inputs::read(files, self.target, &self.allowed, &mut log);
+        let (inputs, joined) = LinkInputs::read(files, self.target, &self.allowed, &mut log);
         let parts = inputs.parts();
         let input = ReadFrom::Parts(&parts);
         let linked = link_module(joined, input, &inputs, self.options, &mut log);
@@ -175,21 +175,21 @@ pub(crate) fn link_to_run<T>(
     then: impl FnOnce(crate::module::Module, ReadFrom<'_>, Target, &[Check], Log) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let (files, mut log) = (contents_of(files)?, Log::strict());
-    let (inputs, joined) = Inputs::read(&files, target, allowed, &mut log);
+    let (inputs, joined) = LinkInputs::read(&files, target, allowed, &mut log);
     let parts = inputs.parts();
     let input = ReadFrom::Parts(&parts);
-    let options = Options { prune: true, use_highest_version: true, ..Options::default() };
+    let options = LinkOptions { prune: true, use_highest_version: true, ..LinkOptions::default() };
     match link_module(joined, input, &inputs, options, &mut log).filter(|_| !log.has_errors()) {
         Some(module) => then(module, input, inputs.target, &inputs.allowed, log),
         None => Err(log.into_error(&input)),
     }
 }
 
-fn contents_of<'a>(files: &[(&'a str, &'a [u8])]) -> Result<Vec<(&'a str, Contents<'a>)>, Error> {
+fn contents_of<'a>(files: &[(&'a str, &'a [u8])]) -> Result<Vec<(&'a str, InputContents<'a>)>, Error> {
     refuse_too_much(&mut files.iter().map(|&(name, bytes)| (name, bytes.len())))?;
     let read = |bytes| match holds_binary(bytes) {
-        true => Contents::Binary(Binary::from_bytes(bytes)),
-        false => Contents::Text(bytes),
+        true => InputContents::Binary(Binary::from_bytes(bytes)),
+        false => InputContents::Text(bytes),
     };
     Ok(files.iter().map(|&(name, bytes)| (name, read(bytes))).collect())
 }

@@ -25,7 +25,7 @@ pub(super) type Pair = [Id; 2];
 
 /// The way from a type to one of its parts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Step {
+pub(super) enum TypeStep {
     /// From a variable to its type.
     Whole,
     Result,
@@ -38,7 +38,7 @@ pub(super) enum Step {
     Operand,
 }
 
-impl Step {
+impl TypeStep {
     /// To the id at a position among those of an `OpTypeFunction`.
     pub fn in_signature(position: usize) -> Self {
         position.checked_sub(1).map_or(Self::Result, Self::Parameter)
@@ -56,11 +56,11 @@ impl Step {
     }
 }
 
-/// A point to which [`Matcher::undo`] goes back.
+/// A point to which [`TypeMatcher::undo`] goes back.
 #[derive(Clone, Copy)]
-pub(super) struct Mark(usize);
+pub(super) struct UndoPoint(usize);
 
-pub(super) struct Matcher<'m> {
+pub(super) struct TypeMatcher<'m> {
     pub module: &'m Module,
     pub decorations: &'m Decorations<'m>,
     /// A forest with one tree for each set of ids that are one: an id's parent, and the size of its subtree.
@@ -68,13 +68,13 @@ pub(super) struct Matcher<'m> {
     /// The ids that have a parent, in the order in which they got it.
     joined: Vec<Id>,
     /// The pairs that are known to differ, each with the part in which it does, unless it differs itself.
-    differences: HashMap<(Pair, Care), Option<(Step, Pair)>>,
+    differences: HashMap<(Pair, Care), Option<(TypeStep, Pair)>>,
     steps_left: usize,
     /// The type at which the steps ran out. No two types match from then on.
     gave_up_at: Option<Id>,
 }
 
-impl<'m> Matcher<'m> {
+impl<'m> TypeMatcher<'m> {
     pub fn new(module: &'m Module, decorations: &'m Decorations<'m>) -> Self {
         let forest = module.ids().map(|id| (id, 1)).collect();
         let (differences, steps_left) = (HashMap::default(), STEPS + STEPS_PER_WORD * module.word_count());
@@ -84,7 +84,7 @@ impl<'m> Matcher<'m> {
     /// Returns whether two types or constants match. If so, they and their parts are one from now on.
     pub fn unify(&mut self, pair: Pair, care: Care) -> bool {
         // Each pair to compare, with the position of the pair that it is a part of.
-        let (start, mut pairs) = (self.mark(), vec![(pair, None::<(usize, Step)>)]);
+        let (start, mut pairs) = (self.mark(), vec![(pair, None::<(usize, TypeStep)>)]);
         let mut next = 0;
         while let Some(&(pair, _)) = pairs.get(next) {
             let roots = pair.map(|id| self.root(id));
@@ -132,7 +132,7 @@ impl<'m> Matcher<'m> {
     }
 
     /// The steps from a pair that does not match to the parts that differ, and those parts.
-    pub fn difference(&self, mut pair: Pair, care: Care) -> (Vec<Step>, Pair) {
+    pub fn difference(&self, mut pair: Pair, care: Care) -> (Vec<TypeStep>, Pair) {
         let mut steps = Vec::new();
         while let Some(&Some((step, part))) = self.differences.get(&(pair, care)) {
             steps.push(step);
@@ -142,19 +142,19 @@ impl<'m> Matcher<'m> {
     }
 
     /// The pairs that must match for this one to. `None` if it differs whatever those are.
-    fn parts(&self, pair: Pair, care: Care) -> Option<Vec<(Step, Pair)>> {
+    fn parts(&self, pair: Pair, care: Care) -> Option<Vec<(TypeStep, Pair)>> {
         let mut parts = self.declared_parts(pair)?;
         let [ours, theirs] = pair.map(|id| compared(self.decorations, id, care));
         ours.iter().map(|(meaning, _)| meaning).eq(theirs.iter().map(|(meaning, _)| meaning)).then_some(())?;
         for ((_, ours), (_, theirs)) in ours.into_iter().zip(theirs) {
             let parameters = ours.annotation.used_ids().zip(theirs.annotation.used_ids()).skip(1);
-            parts.extend(parameters.map(|(ours, theirs)| (Step::Operand, [ours.id, theirs.id])));
+            parts.extend(parameters.map(|(ours, theirs)| (TypeStep::Operand, [ours.id, theirs.id])));
         }
         Some(parts)
     }
 
     /// As [`Self::parts`], without the decorations.
-    pub fn declared_parts(&self, pair: Pair) -> Option<Vec<(Step, Pair)>> {
+    pub fn declared_parts(&self, pair: Pair) -> Option<Vec<(TypeStep, Pair)>> {
         let [ours, theirs] = [self.module.definition(pair[0])?, self.module.definition(pair[1])?];
         let is_declaration = ours.has_role(Role::Type) || ours.is_constant();
         let is_alike =
@@ -163,7 +163,7 @@ impl<'m> Matcher<'m> {
         let mut parts = Vec::new();
         for (a, b) in self.operands(ours).zip(self.operands(theirs)) {
             match (a.id(), b.id()) {
-                (Some(a), Some(b)) => parts.push((Step::within(ours.opcode(), parts.len()), [a, b])),
+                (Some(a), Some(b)) => parts.push((TypeStep::within(ours.opcode(), parts.len()), [a, b])),
                 (None, None) if a.words == b.words => {}
                 _ => return None,
             }
@@ -172,7 +172,7 @@ impl<'m> Matcher<'m> {
         let fixed = |id| self.module.fixed_bits(id);
         let is_same_length =
             |[a, b]: Pair| fixed(a).is_some() && fixed(a) == fixed(b) && !self.is_alike([a, b]);
-        parts.retain(|&(step, pair)| step != Step::Length || !is_same_length(pair));
+        parts.retain(|&(step, pair)| step != TypeStep::Length || !is_same_length(pair));
         Some(parts)
     }
 
@@ -208,11 +208,11 @@ impl<'m> Matcher<'m> {
         self.joined.push(smaller);
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.joined.len())
+    pub fn mark(&self) -> UndoPoint {
+        UndoPoint(self.joined.len())
     }
 
-    pub fn undo(&mut self, Mark(length): Mark) {
+    pub fn undo(&mut self, UndoPoint(length): UndoPoint) {
         for id in self.joined.split_off(length).into_iter().rev() {
             let (parent, size) = self.forest[id];
             self.forest[parent].1 -= size;

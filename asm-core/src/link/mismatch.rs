@@ -1,8 +1,8 @@
 //! Says how an import differs from its export.
 
 use super::decorations::{Care, Unmatched, first_unmatched};
-use super::matching::{Matcher, Pair, Step};
-use super::symbols::{Linkage, Symbol};
+use super::matching::{Pair, TypeMatcher, TypeStep};
+use super::symbols::{Linkage, LinkageSymbol};
 use crate::diagnostic::Message;
 use crate::grammar::{Role, WordKind, op};
 use crate::id::Id;
@@ -12,11 +12,11 @@ use crate::module::{Instruction, Source};
 /// Of a longer way into a type, only this many steps at each end are named.
 const STEPS_SHOWN: usize = 3;
 
-pub(super) enum Mismatch<'m> {
+pub(super) enum SymbolMismatch<'m> {
     /// They are not both functions with as many parameters, or both variables in one storage class.
     Outline,
     Type {
-        step: Step,
+        step: TypeStep,
         pair: Pair,
         can_cast: bool,
     },
@@ -25,9 +25,9 @@ pub(super) enum Mismatch<'m> {
 
 pub(super) fn explain(
     source: Source<'_>,
-    matcher: &Matcher<'_>,
-    symbols: [&Symbol<'_>; 2],
-    mismatch: Mismatch<'_>,
+    matcher: &TypeMatcher<'_>,
+    symbols: [&LinkageSymbol<'_>; 2],
+    mismatch: SymbolMismatch<'_>,
 ) -> Message {
     let [import, export] = symbols;
     let (name, is_import) = (import.quoted_name(), import.linkage == Linkage::Import);
@@ -41,9 +41,9 @@ pub(super) fn explain(
             .label(format!("{} as {ours}", if is_import { "imported" } else { "exported" }))
             .related(export.span(source), format!("exported as {theirs}"));
     match mismatch {
-        Mismatch::Outline => message,
-        Mismatch::Decoration(unmatched) => explainer.decoration(message, &name, *unmatched),
-        Mismatch::Type { step, pair, can_cast } => {
+        SymbolMismatch::Outline => message,
+        SymbolMismatch::Decoration(unmatched) => explainer.decoration(message, &name, *unmatched),
+        SymbolMismatch::Type { step, pair, can_cast } => {
             let (steps, parts) = matcher.difference(pair, Care::Layout);
             let subject = subject(&[&[step], &steps[..]].concat());
             let unmatched =
@@ -52,7 +52,7 @@ pub(super) fn explain(
                 Some(unmatched) => explainer.decoration(message, &subject, unmatched),
                 None => explainer.parts(message, &subject, parts),
             };
-            match can_cast && matches!(step, Step::Parameter(_)) {
+            match can_cast && matches!(step, TypeStep::Parameter(_)) {
                 true => message
                     .help("if the two pointers are meant to differ, link with `--allow-pointer-mismatch`"),
                 false => message,
@@ -71,7 +71,7 @@ fn signature(source: Source<'_>, definition: Instruction<'_>) -> String {
 }
 
 /// For instance "member 2 of what parameter 1 points to".
-fn subject(steps: &[Step]) -> String {
+fn subject(steps: &[TypeStep]) -> String {
     let mut subject = String::new();
     for (position, &step) in steps.iter().enumerate() {
         subject = match step {
@@ -79,17 +79,17 @@ fn subject(steps: &[Step]) -> String {
             _ if position == STEPS_SHOWN && steps.len() > 2 * STEPS_SHOWN + 1 => {
                 format!("a part of {subject}")
             }
-            Step::Whole => "the variable".into(),
-            Step::Result if position == 0 => "the result".into(),
-            Step::Result => format!("the result of {subject}"),
-            Step::Parameter(at) if position == 0 => format!("parameter {}", at + 1),
-            Step::Parameter(at) => format!("parameter {} of {subject}", at + 1),
-            Step::Pointee if position == 1 => format!("what {subject} points to"),
-            Step::Pointee => format!("the pointee of {subject}"),
-            Step::Member(at) => format!("member {at} of {subject}"),
-            Step::Element => format!("each element of {subject}"),
-            Step::Length => format!("the length of {subject}"),
-            Step::Operand => format!("an operand of {subject}"),
+            TypeStep::Whole => "the variable".into(),
+            TypeStep::Result if position == 0 => "the result".into(),
+            TypeStep::Result => format!("the result of {subject}"),
+            TypeStep::Parameter(at) if position == 0 => format!("parameter {}", at + 1),
+            TypeStep::Parameter(at) => format!("parameter {} of {subject}", at + 1),
+            TypeStep::Pointee if position == 1 => format!("what {subject} points to"),
+            TypeStep::Pointee => format!("the pointee of {subject}"),
+            TypeStep::Member(at) => format!("member {at} of {subject}"),
+            TypeStep::Element => format!("each element of {subject}"),
+            TypeStep::Length => format!("the length of {subject}"),
+            TypeStep::Operand => format!("an operand of {subject}"),
         };
     }
     subject

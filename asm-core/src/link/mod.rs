@@ -30,8 +30,8 @@ pub(crate) use linker::link_to_run;
 
 use fates::Fates;
 use features::Demand;
-use inputs::Inputs;
-use matching::Matcher;
+use inputs::LinkInputs;
+use matching::TypeMatcher;
 
 use crate::diagnostic::Log;
 use crate::module::analysis::{Decorations, Features};
@@ -39,7 +39,7 @@ use crate::module::{Module, ReadFrom};
 use crate::place;
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Options {
+struct LinkOptions {
     create_library: bool,
     allow_partial_linkage: bool,
     allow_pointer_mismatch: bool,
@@ -51,8 +51,8 @@ struct Options {
 fn link_module(
     mut module: Module,
     input: ReadFrom<'_>,
-    inputs: &Inputs<'_>,
-    options: Options,
+    inputs: &LinkInputs<'_>,
+    options: LinkOptions,
     log: &mut Log,
 ) -> Option<Module> {
     module.version = agreement::version(inputs, options, log)?;
@@ -61,11 +61,11 @@ fn link_module(
 
     let (decorations, mut fates) = (Decorations::of(&module), Fates::of(&module));
     agreement::warn_of_shared_spec_ids(source, &decorations, log);
-    let mut matcher = Matcher::new(&module, &decorations);
+    let mut matcher = TypeMatcher::new(&module, &decorations);
     let symbols = symbols::find(source, &decorations, inputs, log);
     let resolved = resolve::resolve(source, &symbols, options, &mut matcher, &mut fates, log);
     let mut local_sizes = Vec::new();
-    if !inputs.has_broken_one() {
+    if !inputs.has_broken_input() {
         external::merge(source, &mut matcher, &mut fates);
         local_sizes = workgroup_size::confine(source, &mut matcher, &mut fates, log);
     }

@@ -17,7 +17,7 @@ pub(super) fn drop_unreached(
     exports: &[Id],
     fates: &mut Fates,
 ) {
-    let mut search = Search::new(module, fates);
+    let mut search = ReachSearch::new(module, fates);
     search.reach(exports.iter().copied());
     // These are the graphs, the entry points with their modes, and the sources.
     for item in &module.outline().items {
@@ -72,7 +72,7 @@ fn is_subject(module: &Module, id: Id) -> bool {
     module.definition(id).is_some_and(|it| it.opcode() == op::Function || it.opcode().is_variable())
 }
 
-struct Search<'a> {
+struct ReachSearch<'a> {
     module: &'a Module,
     survivors: &'a DenseMap<Id, Id>,
     /// For each survivor, the ids that its annotations name: groups, and the parameters of decorations.
@@ -80,7 +80,7 @@ struct Search<'a> {
     is_reached: DenseMap<Id, bool>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> ReachSearch<'a> {
     fn new(module: &'a Module, fates: &'a Fates) -> Self {
         let mut annotating = Vec::new();
         for annotation in module.outline().section(module, Section::Annotations) {

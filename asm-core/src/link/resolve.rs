@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::Options;
+use super::LinkOptions;
 use super::decorations::{Care, first_unmatched};
 use super::fates::Fates;
-use super::matching::{Matcher, Pair, Step};
-use super::mismatch::{Mismatch, explain};
-use super::symbols::{LINKAGE, Linkage, Symbol};
+use super::matching::{Pair, TypeMatcher, TypeStep};
+use super::mismatch::{SymbolMismatch, explain};
+use super::symbols::{LINKAGE, Linkage, LinkageSymbol};
 use crate::diagnostic::{Code, Log, Message, nearest};
 use crate::id::Id;
 use crate::module::analysis::Type;
@@ -17,7 +17,7 @@ use crate::module::{Instruction, Module, Source};
 pub(super) struct Resolved<'s> {
     pub kept_exports: Vec<Id>,
     /// The imports that nothing exports. Built-ins are not among them.
-    open_imports: Vec<&'s Symbol<'s>>,
+    open_imports: Vec<&'s LinkageSymbol<'s>>,
     pub to_cast: Casts,
 }
 
@@ -26,18 +26,18 @@ pub(super) type Casts = HashMap<Id, Vec<(usize, Id)>>;
 
 pub(super) fn resolve<'s>(
     source: Source<'_>,
-    symbols: &'s [Symbol<'s>],
-    options: Options,
-    matcher: &mut Matcher<'_>,
+    symbols: &'s [LinkageSymbol<'s>],
+    options: LinkOptions,
+    matcher: &mut TypeMatcher<'_>,
     fates: &mut Fates,
     log: &mut Log,
 ) -> Resolved<'s> {
     let mut resolved = Resolved::default();
-    let mut exports = HashMap::<&[u8], &Symbol<'_>>::default();
+    let mut exports = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
     for symbol in symbols.iter().filter(|it| it.linkage != Linkage::Import) {
         exports.entry(&symbol.name).or_insert(symbol);
     }
-    let mut first_open = HashMap::<&[u8], &Symbol<'_>>::default();
+    let mut first_open = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
     for symbol in symbols {
         match (exports.get(&*symbol.name), symbol.linkage) {
             (Some(export), _) if export.id == symbol.id && options.create_library => {
@@ -79,50 +79,52 @@ pub(super) fn resolve<'s>(
 
 /// If they agree, their types become one. `casts` gets the parameters that point to other types, which are otherwise a mismatch.
 fn match_symbols<'m>(
-    matcher: &mut Matcher<'m>,
-    symbols: [&Symbol<'_>; 2],
+    matcher: &mut TypeMatcher<'m>,
+    symbols: [&LinkageSymbol<'_>; 2],
     mut casts: Option<&mut Vec<(usize, Id)>>,
-) -> Result<(), Mismatch<'m>> {
+) -> Result<(), SymbolMismatch<'m>> {
     let [Some(import), Some(export)] = symbols.map(|it| it.definition) else { return Ok(()) };
     let module = matcher.module;
     if import.opcode() != export.opcode() || import.storage_class() != export.storage_class() {
-        return Err(Mismatch::Outline);
+        return Err(SymbolMismatch::Outline);
     }
     let [ours, theirs] = [import, export].map(|it| types_of(module, it));
     if ours.len() != theirs.len() {
-        return Err(Mismatch::Outline);
+        return Err(SymbolMismatch::Outline);
     }
     // A mismatch further on must not leave the earlier types merged.
     let start = matcher.mark();
     let mut parts = ours.into_iter().zip(theirs).map(|((step, ours), (_, theirs))| (step, [ours, theirs]));
     let outcome = parts.try_for_each(|(step, pair)| match (step, &mut casts) {
         _ if matcher.unify(pair, Care::Layout) => Ok(()),
-        (Step::Parameter(position), Some(casts)) if can_cast(module, pair) => {
+        (TypeStep::Parameter(position), Some(casts)) if can_cast(module, pair) => {
             casts.push((position, pair[1]));
             Ok(())
         }
-        _ => Err(Mismatch::Type { step, pair, can_cast: can_cast(module, pair) }),
+        _ => Err(SymbolMismatch::Type { step, pair, can_cast: can_cast(module, pair) }),
     });
     let outcome = outcome.and_then(|()| {
         let is_function = import.function_type().is_some();
         let unmatched =
             first_unmatched(matcher.decorations, symbols.map(|it| it.id), Care::Symbol { is_function });
-        unmatched.map_or(Ok(()), |unmatched| Err(Mismatch::Decoration(Box::new(unmatched))))
+        unmatched.map_or(Ok(()), |unmatched| Err(SymbolMismatch::Decoration(Box::new(unmatched))))
     });
     outcome.inspect_err(|_| matcher.undo(start))
 }
 
 /// The types that code on both sides relies on.
-fn types_of(module: &Module, definition: Instruction<'_>) -> Vec<(Step, Id)> {
+fn types_of(module: &Module, definition: Instruction<'_>) -> Vec<(TypeStep, Id)> {
     match definition.function_type() {
-        Some(signature) => {
-            module.type_parts(signature.id).enumerate().map(|(at, id)| (Step::in_signature(at), id)).collect()
-        }
+        Some(signature) => module
+            .type_parts(signature.id)
+            .enumerate()
+            .map(|(at, id)| (TypeStep::in_signature(at), id))
+            .collect(),
         None => definition
             .result_type()
             .into_iter()
             .chain(definition.data_type())
-            .map(|it| (Step::Whole, it.id))
+            .map(|it| (TypeStep::Whole, it.id))
             .collect(),
     }
 }
@@ -138,7 +140,7 @@ fn can_cast(module: &Module, pair: Pair) -> bool {
     ours == theirs && (is_physical || ours == "PhysicalStorageBuffer")
 }
 
-fn report_clash(source: Source<'_>, first: &Symbol<'_>, later: &Symbol<'_>, log: &mut Log) {
+fn report_clash(source: Source<'_>, first: &LinkageSymbol<'_>, later: &LinkageSymbol<'_>, log: &mut Log) {
     log.error(Code::LINK_CLASH, later.span(source), || {
         Message::new(format!("{} is exported twice", later.quoted_name()))
             .label("second export")
@@ -150,7 +152,7 @@ fn report_clash(source: Source<'_>, first: &Symbol<'_>, later: &Symbol<'_>, log:
 /// An import that pruning drops may stay open.
 pub(super) fn report_open_imports(
     source: Source<'_>,
-    symbols: &[Symbol<'_>],
+    symbols: &[LinkageSymbol<'_>],
     resolved: &Resolved<'_>,
     fates: &Fates,
     log: &mut Log,
@@ -173,7 +175,10 @@ pub(super) fn report_open_imports(
 }
 
 /// By spelling, or else one whose C++ name mangles the same function name.
-fn nearest_export<'s>(import: &Symbol<'_>, symbols: &'s [Symbol<'s>]) -> Option<&'s Symbol<'s>> {
+fn nearest_export<'s>(
+    import: &LinkageSymbol<'_>,
+    symbols: &'s [LinkageSymbol<'s>],
+) -> Option<&'s LinkageSymbol<'s>> {
     let exports = || symbols.iter().filter(|it| it.linkage != Linkage::Import);
     match nearest(&import.name, exports().filter_map(|it| str::from_utf8(&it.name).ok())) {
         Some(name) => exports().find(|it| it.name == name.as_bytes()),

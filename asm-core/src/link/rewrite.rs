@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::fates::Fates;
-use super::{Options, annotations};
+use super::{LinkOptions, annotations};
 use crate::grammar::{Role, op};
 use crate::lookup::Key;
 use crate::module::{Function, Handle, Instruction, Item, Module, ReadFrom, Section, Term};
@@ -18,7 +18,7 @@ pub(super) fn rewrite(
     module: &mut Module,
     input: ReadFrom<'_>,
     mut fates: Fates,
-    options: Options,
+    options: LinkOptions,
 ) -> Bodies {
     let items = kept_items(module, &mut fates);
     let globals = items.iter().filter_map(|item| match *item {

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::inputs::Inputs;
+use super::inputs::LinkInputs;
 use crate::binary::string_bytes;
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
 use crate::grammar::{WordKind, kind, op};
@@ -19,7 +19,7 @@ pub(super) enum Linkage {
     LinkOnce,
 }
 
-pub(super) struct Symbol<'m> {
+pub(super) struct LinkageSymbol<'m> {
     pub id: Id,
     pub name: Vec<u8>,
     pub linkage: Linkage,
@@ -28,7 +28,7 @@ pub(super) struct Symbol<'m> {
     pub definition: Option<Instruction<'m>>,
 }
 
-impl Symbol<'_> {
+impl LinkageSymbol<'_> {
     pub fn quoted_name(&self) -> String {
         quoted(&self.name)
     }
@@ -43,9 +43,9 @@ impl Symbol<'_> {
 pub(super) fn find<'m>(
     source: Source<'m>,
     decorations: &Decorations<'m>,
-    inputs: &Inputs<'_>,
+    inputs: &LinkInputs<'_>,
     log: &mut Log,
-) -> Vec<Symbol<'m>> {
+) -> Vec<LinkageSymbol<'m>> {
     let module = source.module;
     let mut symbols = Vec::new();
     let is_group = |id| module.definition(id).is_some_and(|it| it.opcode() == op::DecorationGroup);
@@ -65,7 +65,7 @@ pub(super) fn find<'m>(
                 Some(("LinkOnceODR", _)) => Linkage::LinkOnce,
                 _ => Linkage::Export,
             };
-            Symbol {
+            LinkageSymbol {
                 id,
                 name: string_bytes(decoration.parameters).collect(),
                 linkage,
@@ -90,7 +90,7 @@ pub(super) fn find<'m>(
 
 fn can_be_linked(
     source: Source<'_>,
-    symbol: &Symbol<'_>,
+    symbol: &LinkageSymbol<'_>,
     definition: Instruction<'_>,
     log: &mut Log,
 ) -> bool {

@@ -1,8 +1,8 @@
 //! Refuses a module that linking has made invalid, and warns of what may surprise.
 
-use super::Options;
+use super::LinkOptions;
 use super::features::has_entry_point;
-use super::inputs::Inputs;
+use super::inputs::LinkInputs;
 use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Check, Code, Log, Message, Strictness};
 use crate::module::{Module, Section, Source};
@@ -12,7 +12,7 @@ const MOST_GLOBAL_VARIABLES: usize = 65_535;
 const HIGHEST_BOUND: u32 = 4_194_303;
 
 /// A check that an input fails on its own has given its warning, and says nothing about linking.
-pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
+pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let findings = |log: &Log| {
         let mut findings = Log::new(Strictness::All, &inputs.allowed);
         log.failed().for_each(|check| findings.allow(check));
@@ -26,10 +26,15 @@ pub(super) fn check(source: Source<'_>, inputs: &Inputs<'_>, log: &mut Log) {
     }
 }
 
-pub(super) fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options: Options, log: &mut Log) {
+pub(super) fn warn_of_surprises(
+    source: Source<'_>,
+    inputs: &LinkInputs<'_>,
+    options: LinkOptions,
+    log: &mut Log,
+) {
     let (module, version) = (source.module, source.module.version.version);
     if !options.create_library && !has_entry_point(module) && !inputs.allowed.contains(&Check::EntryPoint) {
-        log.doubt(Check::EntryPoint, inputs.all[0].start(), || {
+        log.check_warning(Check::EntryPoint, inputs.all[0].start(), || {
             Message::new("no input has an entry point, and the result exports nothing")
                 .help("link with `--create-library` to keep the exports")
         });
@@ -49,7 +54,7 @@ pub(super) fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options
         .env
         .filter(|env| env.version() < version && !inputs.allowed.contains(&Check::WrongVersion));
     if let Some((env, (_, span))) = too_old.zip(highest) {
-        log.doubt(Check::WrongVersion, span, || {
+        log.check_warning(Check::WrongVersion, span, || {
             Message::new(format!(
                 "the result is SPIR-V {version}, and `{env}` takes at most {}",
                 env.version()
@@ -58,7 +63,7 @@ pub(super) fn warn_of_surprises(source: Source<'_>, inputs: &Inputs<'_>, options
     }
 }
 
-pub(super) fn warn_of_bound(module: &Module, inputs: &Inputs<'_>, log: &mut Log) {
+pub(super) fn warn_of_bound(module: &Module, inputs: &LinkInputs<'_>, log: &mut Log) {
     if module.id_count() >= HIGHEST_BOUND as usize && module.bound() > HIGHEST_BOUND {
         log.warning(Code::LIMIT, inputs.all[0].start(), || {
             Message::new(format!(

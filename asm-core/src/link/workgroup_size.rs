@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::decorations::Care;
 use super::fates::Fates;
-use super::matching::Matcher;
+use super::matching::TypeMatcher;
 use crate::compiled_once::opaque;
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{kind, op};
@@ -30,7 +30,7 @@ pub(super) fn entry_points_with_workgroups(module: &Module) -> impl Iterator<Ite
 
 pub(super) fn confine(
     source: Source<'_>,
-    matcher: &mut Matcher<'_>,
+    matcher: &mut TypeMatcher<'_>,
     fates: &mut Fates,
     log: &mut Log,
 ) -> Vec<LocalSize> {

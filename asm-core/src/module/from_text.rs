@@ -2,7 +2,7 @@
 
 use super::{Handle, Module, Origin, Record};
 use crate::grammar::Set;
-use crate::parse::{Form, Ids, Listing};
+use crate::parse::{Ids, Listing, StatementForm};
 use crate::target::ChosenVersion;
 
 impl Module {
@@ -14,10 +14,10 @@ impl Module {
         let records = statements.iter().zip(ends).map(|(statement, end)| {
             let range = statement.first_word as usize..end;
             let (origin, is_named) = match statement.form {
-                Form::Named => (Origin::Text(statement.span), true),
-                Form::Implied => (Origin::ImpliedBy(statement.span), true),
-                Form::Raw => (Origin::RawText(statement.span), false),
-                Form::Erroneous => (Origin::ErroneousText(statement.span), false),
+                StatementForm::Named => (Origin::Text(statement.span), true),
+                StatementForm::Implied => (Origin::ImpliedBy(statement.span), true),
+                StatementForm::Raw => (Origin::RawText(statement.span), false),
+                StatementForm::Erroneous => (Origin::ErroneousText(statement.span), false),
             };
             let has_raw_operand = has_raw_words && kinds[range.clone()].iter().any(|kind| kind.is_raw());
             Record::new(&words[range.clone()], range.start, origin, is_named && !has_raw_operand)

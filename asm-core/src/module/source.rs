@@ -7,7 +7,7 @@ use crate::disassemble::BinaryFile;
 use crate::grammar::{Entry, Role};
 use crate::id::Id;
 use crate::lookup::Key;
-use crate::parse::{Ids, Written};
+use crate::parse::{Ids, WrittenId};
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// Where an instruction comes from. No pass changes it, so a late finding still lands on the user's line.
@@ -121,14 +121,14 @@ impl<'a> Source<'a> {
 
     /// Whether the id holds the place of a type that the text has as `_`.
     pub fn is_blank(self, id: Id) -> bool {
-        matches!(self.input, ReadFrom::Text(_, ids) if ids.written(id) == Written::Blank)
+        matches!(self.input, ReadFrom::Text(_, ids) if ids.written(id) == WrittenId::Blank)
     }
 
     /// The `_` or the number whose place an id holds, unless inference has settled it.
     #[inline]
     pub fn placeholder(self, id: Id) -> Option<&'a [u8]> {
         let ReadFrom::Text(sources, ids) = self.input else { return None };
-        (ids.written(id) != Written::Name && self.module.first_definition(id).is_none())
+        (ids.written(id) != WrittenId::Name && self.module.first_definition(id).is_none())
             .then(|| ids.name(&sources.text, id))
     }
 

@@ -16,11 +16,11 @@ pub(crate) enum Choices<'a> {
     /// Their values come later.
     Open,
     #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
-    Made(&'a dyn Reader),
+    Made(&'a dyn ChoiceReader),
 }
 
 /// Reads inputs by their values. It is a trait so that only the feature `rspirv` compiles that work.
-pub(crate) trait Reader {
+pub(crate) trait ChoiceReader {
     /// The instruction that the current input names.
     fn opcode(&self, parser: &mut Parser<'_>) -> Result<&'static Entry, Reported>;
 

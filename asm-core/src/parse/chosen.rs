@@ -1,6 +1,6 @@
 //! Reads the inputs that decide how a fragment is read, once their values are known.
 
-use super::choices::Reader;
+use super::choices::ChoiceReader;
 use super::operand::OperandError;
 use super::{Awaits, Hole, Parser, Reported, messages};
 use crate::diagnostic::{Code, Message, Span, quoted};
@@ -45,7 +45,7 @@ pub(crate) enum Choice {
 /// Gives the value for a name without its `#`.
 pub(crate) struct Chosen<'a>(pub &'a dyn Fn(&[u8]) -> Option<Choice>);
 
-impl Reader for Chosen<'_> {
+impl ChoiceReader for Chosen<'_> {
     fn opcode(&self, parser: &mut Parser<'_>) -> Result<&'static Entry, Reported> {
         self.entry(parser, "Op", &CORE).or_else(|error| parser.fail_operand(Operand::RAW, error))
     }

@@ -1,6 +1,6 @@
 //! Asks the parser what may follow the start of an instruction.
 
-use super::{Choices, Detail, Dialect, Ids, Options, Parser};
+use super::{Choices, Detail, Dialect, Ids, ParseOptions, Parser};
 use crate::diagnostic::{Log, Sources};
 use crate::grammar::{Entry, Operand, Set};
 
@@ -27,11 +27,11 @@ impl Due {
 /// The last instruction of `text` stands on one line. `None` if it has no known opcode.
 pub(crate) fn due_after(text: &str) -> Option<Due> {
     let probed = [text, PROBE].concat();
-    let options = Options {
+    let options = ParseOptions {
         dialect: Dialect::Pattern,
         detail: Detail::Words,
         will_be_inferred: true,
-        ..Options::FRAGMENT
+        ..ParseOptions::FRAGMENT
     };
     let (mut ids, mut log) = (Ids::in_order(probed.as_bytes()), Log::muted());
     let mut parser = Parser::new(probed.as_bytes(), options, Choices::Refused, &mut ids, &mut log);

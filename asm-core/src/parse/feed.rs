@@ -25,15 +25,15 @@ pub(super) struct Lookahead {
     pub key: u32,
 }
 
-type Message = Vec<Lookahead>;
+type SentTokens = Vec<Lookahead>;
 
 pub(super) enum Feed<'t> {
     Here(&'t [u8], Tokens<'t>),
     /// A message that has been read goes back through `spent`, to be filled again.
     Thread {
-        filled: Receiver<Message>,
-        spent: Sender<Message>,
-        message: Message,
+        filled: Receiver<SentTokens>,
+        spent: Sender<SentTokens>,
+        message: SentTokens,
         taken: usize,
     },
 }
@@ -59,7 +59,7 @@ impl<'t> Feed<'t> {
         let ((sender, filled), (spent, to_fill)) = (channel(), channel());
         let tokenize = move || {
             let (mut tokens, mut serials) = (Tokens::starting_at(text, start), Serials::default());
-            for mut message in vec![Message::new(); MESSAGES_AHEAD].into_iter().chain(to_fill) {
+            for mut message in vec![SentTokens::new(); MESSAGES_AHEAD].into_iter().chain(to_fill) {
                 message.resize(TOKENS_PER_MESSAGE, Lookahead::default());
                 let count = tokenize_into(&mut message, text, &mut tokens, |key, span| {
                     serials.refine(key, text, span)
@@ -71,7 +71,7 @@ impl<'t> Feed<'t> {
             }
         };
         thread::Builder::new().spawn_scoped(scope, tokenize).ok()?;
-        Some(Self::Thread { filled, spent, message: Message::new(), taken: 0 })
+        Some(Self::Thread { filled, spent, message: SentTokens::new(), taken: 0 })
     }
 
     /// `end` is the length of the text. No run of `places` may straddle two messages.

@@ -23,7 +23,7 @@ pub(crate) enum TypeFact {
 
 /// What stands in the text where an id is due.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Written {
+pub(crate) enum WrittenId {
     #[default]
     Name,
     /// `_`, for a type that is to be inferred.
@@ -39,7 +39,7 @@ pub(crate) struct IdFacts {
     pub mention: Span,
     /// Where the name of the first definition ends.
     definition_end: Option<NonZeroU32>,
-    pub written: Written,
+    pub written: WrittenId,
     pub value_type: Option<Id>,
     pub as_type: TypeFact,
     pub as_set: Option<Set>,
@@ -235,15 +235,15 @@ impl Ids {
     }
 
     /// A new id that holds the place of the one which inference finds for the token at `span`.
-    pub fn placeholder(&mut self, written: Written, span: Span) -> Id {
+    pub fn placeholder(&mut self, written: WrittenId, span: Span) -> Id {
         let id = self.anonymous();
         (self[id].written, self[id].mention, self[id].is_unknowable) = (written, span, true);
         id
     }
 
     /// A pass may have made the id, which then counts as a name.
-    pub fn written(&self, id: Id) -> Written {
-        self.facts.get(id.index()).map_or(Written::Name, |facts| facts.written)
+    pub fn written(&self, id: Id) -> WrittenId {
+        self.facts.get(id.index()).map_or(WrittenId::Name, |facts| facts.written)
     }
 
     #[inline(always)]

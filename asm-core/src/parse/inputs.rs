@@ -1,7 +1,7 @@
 //! `#name` and `#(#name)*`: values that Rust supplies.
 
 use super::operand::OperandError;
-use super::{Awaits, Choices, Dialect, Hole, Parser, Written};
+use super::{Awaits, Choices, Dialect, Hole, Parser, WrittenId};
 use crate::diagnostic::Span;
 use crate::grammar::{Kind, Operand, Quantifier, op};
 use crate::number::NumberType;
@@ -55,7 +55,7 @@ impl Parser<'_> {
                 return Ok(());
             }
             Kind::Id | Kind::Scope | Kind::Semantics if self.options.will_be_inferred => {
-                self.push_placeholder(operand, Written::Number);
+                self.push_placeholder(operand, WrittenId::Number);
                 return Ok(());
             }
             _ => {

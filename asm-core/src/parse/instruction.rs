@@ -2,7 +2,7 @@
 
 use super::id_key::IdKey;
 use super::operand::OperandError;
-use super::{Detail, Form, Parser, Reported, TypeFact, messages};
+use super::{Detail, Parser, Reported, StatementForm, TypeFact, messages};
 use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::diagnostic::{Check, Code, Message, Span, quoted, starts_line};
 use crate::grammar::{Entry, Kind, Operand, Quantifier, Role, WordKind, op};
@@ -12,7 +12,7 @@ use crate::tokenizer::TokenKind;
 
 impl Parser<'_> {
     #[inline(always)]
-    pub(super) fn instruction(&mut self) -> Result<Form, Reported> {
+    pub(super) fn instruction(&mut self) -> Result<StatementForm, Reported> {
         if self.cursor.next_is(TokenKind::Equals) && !self.cursor.is(TokenKind::Opcode) {
             self.current.result = Some(self.cursor.span());
             self.current.result_key = self.cursor.id_key();
@@ -26,7 +26,7 @@ impl Parser<'_> {
         let entry = match self.cursor.opcode() {
             Some(entry) => entry,
             None if self.at_opcode_input() => self.opcode_input()?,
-            None => return self.unnamed_instruction().map(|()| Form::Raw),
+            None => return self.unnamed_instruction().map(|()| StatementForm::Raw),
         };
         self.cursor.advance();
         self.current.entry = Some(entry);
@@ -43,7 +43,7 @@ impl Parser<'_> {
         if let Some((id, span)) = result {
             self.define(entry, id, span)?;
         }
-        Ok(Form::Named)
+        Ok(StatementForm::Named)
     }
 
     /// What stands before `=` is no id.

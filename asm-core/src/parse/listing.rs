@@ -24,11 +24,11 @@ pub(crate) struct Listing {
 pub(crate) struct Statement {
     pub span: Span,
     pub first_word: u32,
-    pub form: Form,
+    pub form: StatementForm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
+pub(crate) enum StatementForm {
     /// It starts with the name of an opcode.
     Named,
     /// It starts with `!n` or `OpUnknown`.
@@ -102,7 +102,7 @@ impl Listing {
             self.words.push(word);
         }
         self.words.extend(words);
-        self.end_statement(Statement { span, first_word, form: Form::Implied });
+        self.end_statement(Statement { span, first_word, form: StatementForm::Implied });
     }
 }
 

@@ -34,10 +34,10 @@ use cursor::Cursor;
 #[cfg(feature = "tools")]
 pub(crate) use due::{Due, due_after};
 use feed::Feed;
-pub(crate) use ids::{Ids, TypeFact, Written};
+pub(crate) use ids::{Ids, TypeFact, WrittenId};
 #[cfg(feature = "tools")]
 pub(crate) use inputs::is_name_byte;
-pub(crate) use listing::{Awaits, Form, Hole, Listing, Statement};
+pub(crate) use listing::{Awaits, Hole, Listing, Statement, StatementForm};
 pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
 pub(crate) use messages::{no_value, unknown_extended};
@@ -76,7 +76,7 @@ pub(crate) enum Detail {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Options {
+pub(crate) struct ParseOptions {
     pub dialect: Dialect,
     pub detail: Detail,
     /// If so, a declaration may follow its use, and scopes may be named.
@@ -89,7 +89,7 @@ pub(crate) struct Options {
     pub version: Option<ChosenVersion>,
 }
 
-impl Options {
+impl ParseOptions {
     pub const FRAGMENT: Self = Self {
         dialect: Dialect::Fragment,
         detail: Detail::Operands,
@@ -101,14 +101,14 @@ impl Options {
 }
 
 /// Parses every file of `sources`. The words start with room for a header.
-pub(crate) fn parse(sources: &Sources<'_>, options: Options, ids: &mut Ids, log: &mut Log) -> Listing {
+pub(crate) fn parse(sources: &Sources<'_>, options: ParseOptions, ids: &mut Ids, log: &mut Log) -> Listing {
     parse_with(sources, options, Choices::Refused, ids, log)
 }
 
 /// As [`parse`], for a text whose inputs may decide how it is read.
 pub(crate) fn parse_with(
     sources: &Sources<'_>,
-    options: Options,
+    options: ParseOptions,
     choices: Choices<'_>,
     ids: &mut Ids,
     log: &mut Log,
@@ -116,7 +116,7 @@ pub(crate) fn parse_with(
     ids.inputs_may_be_reassigned = !matches!(choices, Choices::Refused);
     if options.will_be_placed {
         // A silent first reading learns every type and import, wherever it stands.
-        let rehearsal = Options { detail: Detail::Words, ..options };
+        let rehearsal = ParseOptions { detail: Detail::Words, ..options };
         Parser::new(&sources.text, rehearsal, choices, ids, &mut Log::muted()).read_files(sources);
         ids.forget_definitions();
     }
@@ -140,7 +140,7 @@ pub(crate) fn without_terminator(mut text: &[u8], start: usize) -> &[u8] {
 
 pub(crate) struct Parser<'a> {
     text: &'a [u8],
-    options: Options,
+    options: ParseOptions,
     choices: Choices<'a>,
     cursor: Cursor<'a>,
     walk: Walk,
@@ -197,7 +197,7 @@ pub(crate) struct Reported;
 impl<'a> Parser<'a> {
     fn new(
         text: &'a [u8],
-        options: Options,
+        options: ParseOptions,
         choices: Choices<'a>,
         ids: &'a mut Ids,
         log: &'a mut Log,
@@ -245,7 +245,7 @@ impl<'a> Parser<'a> {
             Ok(form) => form,
             Err(Reported) => {
                 self.recover(first_token);
-                Form::Erroneous
+                StatementForm::Erroneous
             }
         };
         if self.options.detail == Detail::Operands {

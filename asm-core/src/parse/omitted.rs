@@ -1,7 +1,7 @@
 //! What may stand for an id that the text leaves out: `_`, a number, or the name of an import.
 
 use super::operand::OperandError;
-use super::{Detail, Parser, Written, unescape};
+use super::{Detail, Parser, WrittenId, unescape};
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use crate::grammar::{EXTENDED_SET_WORD, Kind, Operand, Set, op};
 use crate::tokenizer::TokenKind;
@@ -16,10 +16,10 @@ impl Parser<'_> {
         let is_allowed = self.options.will_be_inferred || self.takes_choices();
         match self.cursor.text() {
             _ if !is_allowed || !operand.kind.is_id() => return Err(OperandError::WrongKind),
-            b"_" if is_type => self.push_placeholder(operand, Written::Blank),
+            b"_" if is_type => self.push_placeholder(operand, WrittenId::Blank),
             _ if is_set && self.cursor.is(TokenKind::String) => return self.named_import(operand),
             _ if !is_type && !is_set && self.at_number_for_id() => {
-                self.push_placeholder(operand, Written::Number)
+                self.push_placeholder(operand, WrittenId::Number)
             }
             _ => return Err(OperandError::WrongKind),
         }
@@ -30,7 +30,7 @@ impl Parser<'_> {
         self.options.will_be_inferred && is_number(self.cursor.text())
     }
 
-    pub(super) fn push_placeholder(&mut self, operand: &'static Operand, written: Written) {
+    pub(super) fn push_placeholder(&mut self, operand: &'static Operand, written: WrittenId) {
         // A rehearsal keeps no words, and would leave ids that nothing mentions.
         if self.options.detail == Detail::Words {
             return self.listing.words.push(0);

@@ -77,7 +77,7 @@ impl Parser<'_> {
         if need == Need::Names {
             return self.report_unlisted_set(definition);
         }
-        let is_late = !self.options.will_be_placed;
+        let must_precede_use = !self.options.will_be_placed;
         self.log.error(code, span, || {
             let name = quoted(&text[span.range()]);
             let type_of_selector = facts.value_type.map(|type_id| ids[type_id].as_type);
@@ -87,8 +87,8 @@ impl Parser<'_> {
                 Need::Import | Need::Names => facts.as_set.is_some(),
             };
             let message = match need {
-                Need::Selector if fits && is_late => Message::new(format!("{name} and its type must be defined before this `OpSwitch`")),
-                _ if fits && is_late => Message::new(format!("{name} must be defined before this use"))
+                Need::Selector if fits && must_precede_use => Message::new(format!("{name} and its type must be defined before this `OpSwitch`")),
+                _ if fits && must_precede_use => Message::new(format!("{name} must be defined before this use"))
                     .help("move the definition up, or let `--arrange` do so"),
                 Need::Type => Message::new(format!("{name} is not a type that has literals")).note(
                     "those are integers of 1 to 64 bits, floats of 16, 32 or 64 bits, and floats with an encoding",

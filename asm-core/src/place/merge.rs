@@ -65,7 +65,7 @@ impl Plan {
         identities: &mut Identities,
         surroundings: &mut impl Surroundings,
     ) {
-        let is_singled_out = singled_out_ids(module);
+        let must_stay_apart = unmergeable_ids(module);
         // For an instruction without a result, only the key matters.
         let mut survivors: HashMap<Vec<KeyPart>, Option<Identity>> = HashMap::default();
         let mut words = Vec::new();
@@ -84,7 +84,7 @@ impl Plan {
                 instruction.entry().is_some_and(|entry| entry.is_unique_type())
                     && !surroundings.types_may_repeat()
             };
-            if result.is_some_and(|id| is_singled_out[id]) && !must_be_one() {
+            if result.is_some_and(|id| must_stay_apart[id]) && !must_be_one() {
                 continue;
             }
             let key = key(instruction, identities);
@@ -115,7 +115,7 @@ impl Plan {
         if !module.instructions().any(|instruction| instruction.opcode() == op::CopyLogical) {
             return;
         }
-        let is_singled_out = singled_out_ids(module);
+        let must_stay_apart = unmergeable_ids(module);
         let mut first_with_key = HashMap::default();
         let mut rank = |(position, placed): (usize, &Placed)| {
             let instruction = module.get(placed.handle);
@@ -124,7 +124,7 @@ impl Plan {
             };
             // Equal types have the same operands, so each may stand where the first of them does.
             let first = *first_with_key.entry(key(instruction, identities)).or_insert(position);
-            if is_singled_out[id] { (position, true) } else { (first, false) }
+            if must_stay_apart[id] { (position, true) } else { (first, false) }
         };
         let mut ranked: Vec<_> = self.order.iter().enumerate().map(|it| (rank(it), *it.1)).collect();
         ranked.sort_by_key(|&(rank, _)| rank);
@@ -154,21 +154,21 @@ fn next_continues(module: &Module, next: Option<Placed>) -> bool {
 }
 
 /// Marks the ids that must stay apart from equal ones, because an instruction is about them alone.
-fn singled_out_ids(module: &Module) -> DenseMap<Id, bool> {
-    let mut is_singled_out = DenseMap::filled(module.id_count(), false);
+fn unmergeable_ids(module: &Module) -> DenseMap<Id, bool> {
+    let mut must_stay_apart = DenseMap::filled(module.id_count(), false);
     for instruction in module.instructions() {
-        let mut single_out = |subject: IdOperand| is_singled_out[subject.id] = true;
+        let mut keep_apart = |subject: IdOperand| must_stay_apart[subject.id] = true;
         match instruction.opcode() {
             // The result type of `OpCopyLogical` must differ from its operand's type, however alike they are.
-            op::CopyLogical => instruction.result_type().into_iter().for_each(single_out),
-            op::TypeForwardPointer => instruction.forward_pointer().into_iter().for_each(single_out),
+            op::CopyLogical => instruction.result_type().into_iter().for_each(keep_apart),
+            op::TypeForwardPointer => instruction.forward_pointer().into_iter().for_each(keep_apart),
             _ if instruction.has_role(Role::Annotation) => {
-                instruction.decorated().for_each(|it| single_out(it.target))
+                instruction.decorated().for_each(|it| keep_apart(it.target))
             }
             _ => {}
         }
     }
-    is_singled_out
+    must_stay_apart
 }
 
 fn key(instruction: Instruction<'_>, identities: &Identities) -> Vec<KeyPart> {

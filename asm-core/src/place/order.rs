@@ -13,7 +13,7 @@ use crate::lookup::DenseMap;
 use crate::module::{Handle, IdOperand, Instruction, Module, Outline, Section, Source};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum VisitState {
     New,
     /// It is on the stack, at this depth.
     Open(u32),
@@ -35,16 +35,16 @@ pub(super) fn sort_declarations(
     let module = source.module;
     let dependencies = Dependencies::of(module);
     let mut sorted = Vec::new();
-    let mut progress = DenseMap::filled(module.handle_count(), Progress::New);
+    let mut progress = DenseMap::filled(module.handle_count(), VisitState::New);
     // Depth first, on a stack of our own: a declaration, and where its unvisited needs start in `needs`.
     let mut stack: Vec<(Handle, usize)> = Vec::new();
     let mut needs = Vec::new();
     for root in module.instructions().map(|instruction| instruction.handle) {
         let section = destinations[root].filter(|section| SORTED.contains(section));
-        let mut next = (section.is_some() && progress[root] == Progress::New).then_some(root);
+        let mut next = (section.is_some() && progress[root] == VisitState::New).then_some(root);
         loop {
             if let Some(handle) = next.take() {
-                progress[handle] = Progress::Open(stack.len() as u32);
+                progress[handle] = VisitState::Open(stack.len() as u32);
                 let start = needs.len();
                 stack.push((handle, start));
                 needs.extend(outline.with_continuations(handle).flat_map(|part| dependencies.needs(part)));
@@ -55,20 +55,22 @@ pub(super) fn sort_declarations(
                 stack.pop();
                 destinations[handle] =
                     dependencies.section_after_functions(handle, destinations).or(destinations[handle]);
-                outline.with_continuations(handle).for_each(|part| progress[part] = Progress::Done);
+                outline.with_continuations(handle).for_each(|part| progress[part] = VisitState::Done);
                 if destinations[handle] != Some(Section::Functions) {
                     sorted.extend(outline.with_continuations(handle));
                 }
                 continue;
             };
             let is_undefined_value = module.get(need).opcode().is_undefined_value();
-            if is_undefined_value && section == Some(Section::Declarations) && progress[need] == Progress::New
+            if is_undefined_value
+                && section == Some(Section::Declarations)
+                && progress[need] == VisitState::New
             {
                 destinations[need] = section;
             }
             match progress[need] {
-                Progress::New if destinations[need] == section => next = Some(need),
-                Progress::Open(depth) if !dependencies.may_lack_forward_pointer => {
+                VisitState::New if destinations[need] == section => next = Some(need),
+                VisitState::Open(depth) if !dependencies.may_lack_forward_pointer => {
                     report_cycle(source, &stack[depth as usize..], log)
                 }
                 _ => {}

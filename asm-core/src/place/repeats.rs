@@ -110,12 +110,12 @@ fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_
 struct Given<'a> {
     annotation: Instruction<'a>,
     file: usize,
-    meaning: Meaning<'a>,
+    meaning: AnnotationKey<'a>,
 }
 
 /// Equal for two annotations that say the same, whichever opcode spells them, and through a group or not.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Meaning<'a> {
+struct AnnotationKey<'a> {
     member: Option<u32>,
     decoration: u32,
     parameters: &'a [u32],
@@ -133,7 +133,7 @@ impl<'a> Given<'a> {
         decorations.given_by(application).map(move |(decoration, parameters)| Self {
             annotation,
             file,
-            meaning: Meaning { member, decoration, parameters },
+            meaning: AnnotationKey { member, decoration, parameters },
         })
     }
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Api, Entry};
+use super::{Api, ChosenEntryPoint};
 use crate::diagnostic::{Message, Span, one_of, printable, quoted};
 use crate::grammar::{kind, op};
 use crate::id::Id;
@@ -11,9 +11,9 @@ use crate::module::{IdOperand, Instruction, Module, Source};
 
 const NAMES_SHOWN: usize = 20;
 
-type Refusal = (Span, Message);
+type EntryRefusal = (Span, Message);
 
-pub(super) fn choose(source: Source<'_>, name: Option<&str>) -> Result<Entry, Refusal> {
+pub(super) fn choose(source: Source<'_>, name: Option<&str>) -> Result<ChosenEntryPoint, EntryRefusal> {
     let (module, all) = (source.module, Vec::from_iter(entry_points(source.module)));
     let Some(&(first, _)) = all.first() else {
         return Err((Span::default(), Message::new("this module has no entry point to run")));
@@ -55,7 +55,7 @@ pub(super) fn choose(source: Source<'_>, name: Option<&str>) -> Result<Entry, Re
     }
 }
 
-fn reach(module: &Module, declaration: Instruction<'_>, api: Api) -> Option<Entry> {
+fn reach(module: &Module, declaration: Instruction<'_>, api: Api) -> Option<ChosenEntryPoint> {
     let own = module.outline().function_named(module, declaration.entry_function()?.id)?;
     let (calls, mut functions, mut seen) = (CallGraph::of(module), vec![own], HashSet::from_iter([own]));
     let mut next = 0;
@@ -63,17 +63,18 @@ fn reach(module: &Module, declaration: Instruction<'_>, api: Api) -> Option<Entr
         functions.extend(calls.callees(caller).iter().filter(|&&callee| seen.insert(callee)));
         next += 1;
     }
-    let mut entry = Entry { declaration: declaration.handle, api, functions, variables: HashSet::default() };
+    let mut entry =
+        ChosenEntryPoint { declaration: declaration.handle, api, functions, variables: HashSet::default() };
     entry.variables = global_uses(module, &entry).map(|it| it.id).collect();
     Some(entry)
 }
 
-fn global_uses<'a>(module: &'a Module, entry: &'a Entry) -> impl Iterator<Item = IdOperand> {
+fn global_uses<'a>(module: &'a Module, entry: &'a ChosenEntryPoint) -> impl Iterator<Item = IdOperand> {
     let code = entry.instructions(module).filter(|it| !it.is_remark());
     code.flat_map(Instruction::used_ids).filter(|it| listed_since(module, it.id).is_some())
 }
 
-pub(super) fn refuse_unsupported(source: Source<'_>, entry: &Entry) -> Result<(), Refusal> {
+pub(super) fn refuse_unsupported(source: Source<'_>, entry: &ChosenEntryPoint) -> Result<(), EntryRefusal> {
     let (module, decorations) = (source.module, Decorations::of(source.module));
     let is_import = |id| {
         decorations.find(id, "LinkageAttributes").is_some_and(Decoration::is_import)

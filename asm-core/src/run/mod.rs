@@ -19,8 +19,8 @@ pub use names::nearest_name;
 pub use needs::{Needs, main_capability_name};
 pub use read::{ReadOptions, with_program};
 pub use shape::{Form, List, ListKind, Member, Scalar, Shape, Tail};
-pub use variables::{Count, Home, Passing, Variable};
-pub use watch::{Extent, Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, Watching};
+pub use variables::{ArgumentPassing, Count, Delivery, Variable};
+pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, VariableExtent, Watching};
 
 pub use crate::number::{FloatFormat, NumberType};
 
@@ -32,7 +32,7 @@ use crate::id::Id;
 use crate::module::{FunctionIndex, Handle, Instruction, Module, ReadFrom, Source};
 use crate::target::TargetEnv;
 use constants::Constants;
-use names::Names;
+use names::DebugNames;
 
 /// The interface to the drivers that can run an entry point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,18 +47,18 @@ pub enum Api {
 pub struct Program<'a> {
     module: Module,
     input: ReadFrom<'a>,
-    entry: Entry,
+    entry: ChosenEntryPoint,
     /// What the module has passed the checks for.
     target: Target,
     allowed: Vec<Check>,
     chosen_version: Option<TargetEnv>,
-    names: Names,
+    names: DebugNames,
     constants: Constants,
     warnings: Vec<Diagnostic>,
 }
 
 /// An entry point, and all that it reaches.
-struct Entry {
+struct ChosenEntryPoint {
     declaration: Handle,
     api: Api,
     /// Its own function comes first.
@@ -67,7 +67,7 @@ struct Entry {
     variables: HashSet<Id>,
 }
 
-impl Entry {
+impl ChosenEntryPoint {
     fn instructions<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> {
         self.functions
             .iter()

@@ -9,9 +9,9 @@ use crate::id::Id;
 use crate::module::{Module, ReadFrom, Section};
 
 /// Those of `OpName` and `OpMemberName`, where they are not empty.
-pub(super) struct Names(HashMap<(Id, Option<u32>), String>);
+pub(super) struct DebugNames(HashMap<(Id, Option<u32>), String>);
 
-impl Names {
+impl DebugNames {
     pub fn of(module: &Module) -> Self {
         let names = module.outline().section(module, Section::Names).filter_map(|it| {
             let member = it.integers().next().filter(|_| it.opcode() == op::MemberName).map(|it| it.word());

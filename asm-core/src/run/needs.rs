@@ -1,7 +1,7 @@
 //! What a module asks of a device, in the module's own words.
 
 use super::Program;
-use super::shape::{Layout, Shapes};
+use super::shape::{OffsetSource, Shapes};
 use crate::check::BlockLayout;
 use crate::grammar::{kind, op};
 use crate::id::Id;
@@ -77,7 +77,7 @@ impl Program<'_> {
     fn workgroup_bytes(&self, decorations: &Decorations<'_>) -> u64 {
         let module = &self.module;
         let (mut shapes, mut largest_block, mut rest) =
-            (Shapes::new(self, decorations, Layout::Explicit), 0, 0_u64);
+            (Shapes::new(self, decorations, OffsetSource::Explicit), 0, 0_u64);
         let is_shared =
             |&&id: &&Id| module.definition(id).is_some_and(|it| it.storage_class() == Some("Workgroup"));
         for pointee in self.entry.variables.iter().filter(is_shared).filter_map(|&id| module.pointee_of(id)) {

@@ -1,6 +1,6 @@
 //! From files to a checked module. Drivers crash on invalid ones, so Vulkan's rules hold for any shader.
 
-use super::{Api, Constants, Entry, Names, Program, entry};
+use super::{Api, ChosenEntryPoint, Constants, DebugNames, Program, entry};
 use crate::assemble::{Assembler, TextModule};
 use crate::check::{BlockLayout, Target, check_encoding, check_module};
 use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
@@ -108,7 +108,7 @@ fn is_refusal(error: &Error) -> bool {
 }
 
 struct Accepted {
-    entry: Entry,
+    entry: ChosenEntryPoint,
     target: Target,
     allowed: Vec<Check>,
     chosen_version: Option<TargetEnv>,
@@ -118,7 +118,7 @@ struct Accepted {
 impl Accepted {
     fn into_program(self, module: Module, input: ReadFrom<'_>) -> Program<'_> {
         let Self { entry, target, allowed, chosen_version, warnings } = self;
-        let (names, constants) = (Names::of(&module), Constants::of(&module));
+        let (names, constants) = (DebugNames::of(&module), Constants::of(&module));
         Program { module, input, entry, target, allowed, chosen_version, names, constants, warnings }
     }
 }

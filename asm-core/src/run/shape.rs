@@ -140,7 +140,7 @@ impl Shape {
 
 /// What decides the offsets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(super) enum OffsetSource {
     /// The module's decorations, as in a shader's buffers.
     Explicit,
     /// The rules of OpenCL C.
@@ -162,14 +162,14 @@ pub(super) type Obstacle = String;
 pub(super) struct Shapes<'p> {
     program: &'p Program<'p>,
     decorations: &'p Decorations<'p>,
-    layout: Layout,
+    layout: OffsetSource,
     known: HashMap<(Id, Matrices), Arc<Shape>>,
     /// The types that have no shape, each with the least depth at which it was tried. It may have one further out.
     failed: HashMap<Id, (usize, Obstacle)>,
 }
 
 impl<'p> Shapes<'p> {
-    pub fn new(program: &'p Program<'p>, decorations: &'p Decorations<'p>, layout: Layout) -> Self {
+    pub fn new(program: &'p Program<'p>, decorations: &'p Decorations<'p>, layout: OffsetSource) -> Self {
         Self { program, decorations, layout, known: HashMap::default(), failed: HashMap::default() }
     }
 
@@ -202,12 +202,12 @@ impl<'p> Shapes<'p> {
             Type::Bool => Shape::scalar(Scalar::Bool),
             Type::Int { .. } | Type::Float { .. } => {
                 Shape::scalar(Scalar::Number(match module.number_type(id).ok_or_else(unfit)? {
-                    number if layout != Layout::Logged || number.width() >= 32 => number,
+                    number if layout != OffsetSource::Logged || number.width() >= 32 => number,
                     NumberType::Integer { signed, .. } => NumberType::Integer { width: 32, signed },
                     NumberType::Float(_) => NumberType::F32,
                 }))
             }
-            Type::Pointer { .. } if layout != Layout::Logged => {
+            Type::Pointer { .. } if layout != OffsetSource::Logged => {
                 let width = if module.addressing_model() == Some("Physical32") { 32 } else { 64 };
                 Shape::scalar(Scalar::Number(NumberType::Integer { width, signed: false }))
             }
@@ -215,8 +215,11 @@ impl<'p> Shapes<'p> {
                 let component = self.part(component, Matrices::default(), depth)?;
                 let step = component.size;
                 let vector = Shape::list(ListKind::Vector, component, Some(count.into()), step);
-                let size =
-                    if layout == Layout::Natural { vector.size.next_power_of_two() } else { vector.size };
+                let size = if layout == OffsetSource::Natural {
+                    vector.size.next_power_of_two()
+                } else {
+                    vector.size
+                };
                 Shape { size, alignment: size, ..vector }
             }
             Type::Matrix { column, count } => {
@@ -258,21 +261,22 @@ impl<'p> Shapes<'p> {
         if element.tail().is_some() {
             return Err("an array of runtime arrays".into());
         }
-        let written = self.decorations.find(id, "ArrayStride").filter(|_| self.layout == Layout::Explicit);
+        let written =
+            self.decorations.find(id, "ArrayStride").filter(|_| self.layout == OffsetSource::Explicit);
         let stride = written.and_then(Decoration::value).map_or(element.size, u64::from);
         Ok(Shape::list(ListKind::Array, element, length, stride))
     }
 
     fn structure(&mut self, id: Id, depth: usize) -> Result<Shape, Obstacle> {
         let (program, by_member) = (self.program, self.decorations.by_member(id));
-        let is_aligned = self.layout == Layout::Natural && !self.decorations.has(id, "CPacked");
+        let is_aligned = self.layout == OffsetSource::Natural && !self.decorations.has(id, "CPacked");
         let (mut members, mut names) = (Vec::<Member>::new(), HashSet::default());
         let (mut size, mut alignment) = (0_u64, 1);
         for (index, member_type) in (0..).zip(program.module.type_parts(id)) {
             if members.last().is_some_and(|last| last.shape.tail().is_some()) {
                 return Err("a member after a runtime array".into());
             }
-            let own = by_member.get(index as usize).filter(|_| self.layout == Layout::Explicit);
+            let own = by_member.get(index as usize).filter(|_| self.layout == OffsetSource::Explicit);
             let find = |name| own.into_iter().flatten().copied().find(|it| it.name == name);
             let stride = find("MatrixStride").and_then(Decoration::value);
             let shape = self.part(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::constants::is_specializable;
-use super::shape::{Layout, Shapes};
+use super::shape::{OffsetSource, Shapes};
 use super::{Api, ListKind, Program, Scalar, Shape};
 use crate::diagnostic::{Error, Message};
 use crate::grammar::op;
@@ -22,7 +22,7 @@ pub struct Variable {
     /// Where two variables have one name, the earlier kind of name counts.
     pub names: [Option<String>; 4],
     /// How it gets to the entry point.
-    pub home: Home,
+    pub delivery: Delivery,
     /// That of one buffer, if it is an array of buffers. Only a variable that is not used can lack one.
     pub shape: Option<Arc<Shape>>,
     /// Whether the entry point mentions it.
@@ -34,11 +34,11 @@ pub struct Variable {
 /// How a value gets to the entry point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Home {
+pub enum Delivery {
     SpecConstant,
     Descriptor { set: u32, binding: u32, is_uniform: bool, count: Count },
     PushConstant,
-    Argument { position: u32, passing: Passing },
+    Argument { position: u32, passing: ArgumentPassing },
 }
 
 /// How many buffers a binding has.
@@ -54,7 +54,7 @@ pub enum Count {
 
 /// How a kernel takes an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passing {
+pub enum ArgumentPassing {
     /// As its bytes.
     Value,
     /// As a pointer to a buffer.
@@ -67,10 +67,10 @@ impl Program<'_> {
     /// The scalar specialization constants.
     pub fn spec_constants(&self) -> Vec<Variable> {
         let decorations = Decorations::of(&self.module);
-        let mut shapes = Shapes::new(self, &decorations, Layout::Explicit);
+        let mut shapes = Shapes::new(self, &decorations, OffsetSource::Explicit);
         let constants = self.declarations().filter(|it| is_specializable(*it)).filter_map(|it| {
             let shape = shapes.of(it.result_type()?.id).ok()?;
-            let mut constant = self.variable(it.result()?, Home::SpecConstant);
+            let mut constant = self.variable(it.result()?, Delivery::SpecConstant);
             constant.names[2] = decorations
                 .find(constant.id, "SpecId")
                 .and_then(Decoration::value)
@@ -83,7 +83,8 @@ impl Program<'_> {
     /// The rest, laid out for the values that the specialization constants have now.
     pub fn variables(&self) -> Result<Vec<Variable>, Error> {
         let decorations = Decorations::of(&self.module);
-        let layout = if self.entry.api == Api::Vulkan { Layout::Explicit } else { Layout::Natural };
+        let layout =
+            if self.entry.api == Api::Vulkan { OffsetSource::Explicit } else { OffsetSource::Natural };
         let mut shapes = Shapes::new(self, &decorations, layout);
         let described: Vec<_> = match self.entry.api {
             Api::Vulkan => {
@@ -100,12 +101,13 @@ impl Program<'_> {
         let with_shape = |(variable, data_type): (Variable, Option<Id>)| {
             let byte =
                 || Ok(Shape::scalar(Scalar::Number(NumberType::Integer { width: 8, signed: false })).into());
-            let shape = data_type.map_or_else(byte, |it| shapes.of(it)).map(|shape| match variable.home {
-                Home::Argument { passing: Passing::Value, .. } => shape,
-                Home::Argument { .. } => run_of(shape),
-                _ if data_type.is_none() => run_of(shape),
-                _ => shape,
-            });
+            let shape =
+                data_type.map_or_else(byte, |it| shapes.of(it)).map(|shape| match variable.delivery {
+                    Delivery::Argument { passing: ArgumentPassing::Value, .. } => shape,
+                    Delivery::Argument { .. } => run_of(shape),
+                    _ if data_type.is_none() => run_of(shape),
+                    _ => shape,
+                });
             match shape {
                 Err(obstacle) if variable.is_used => {
                     let text = format!(
@@ -125,15 +127,15 @@ impl Program<'_> {
         self.module.outline().section(&self.module, Section::Declarations)
     }
 
-    fn variable(&self, id: Id, home: Home) -> Variable {
-        let place = match home {
-            Home::SpecConstant => None,
-            Home::Descriptor { set, binding, .. } => Some(format!("{set}.{binding}")),
-            Home::PushConstant => Some("push".into()),
-            Home::Argument { position, .. } => Some(format!("arg{position}")),
+    fn variable(&self, id: Id, delivery: Delivery) -> Variable {
+        let place = match delivery {
+            Delivery::SpecConstant => None,
+            Delivery::Descriptor { set, binding, .. } => Some(format!("{set}.{binding}")),
+            Delivery::PushConstant => Some("push".into()),
+            Delivery::Argument { position, .. } => Some(format!("arg{position}")),
         };
         let names = [self.id_name(id), self.names.of_id(id).map(String::from), place, None];
-        Variable { id, names, home, shape: None, is_used: true, is_writable: false }
+        Variable { id, names, delivery, shape: None, is_used: true, is_writable: false }
     }
 
     /// A shader's buffer or push constants, with the type of the block. That of an untyped variable may be missing.
@@ -159,9 +161,9 @@ impl Program<'_> {
         let is_uniform =
             storage_class != "StorageBuffer" && !block.is_some_and(|it| decorations.has(it, "BufferBlock"));
         let number = |name| decorations.find(id, name).and_then(Decoration::value);
-        let home = match storage_class {
-            "PushConstant" => Home::PushConstant,
-            "Uniform" | "StorageBuffer" => Home::Descriptor {
+        let delivery = match storage_class {
+            "PushConstant" => Delivery::PushConstant,
+            "Uniform" | "StorageBuffer" => Delivery::Descriptor {
                 set: number("DescriptorSet")?,
                 binding: number("Binding")?,
                 is_uniform,
@@ -174,7 +176,7 @@ impl Program<'_> {
                 decorations.by_member(block).iter().any(|own| own.iter().all(|it| it.name != "NonWritable"))
             })
         };
-        let mut variable = self.variable(id, home);
+        let mut variable = self.variable(id, delivery);
         variable.names[3] = block.and_then(|it| self.names.of_id(it)).map(String::from);
         variable.is_used = self.entry.variables.contains(&id);
         variable.is_writable =
@@ -195,16 +197,16 @@ impl Program<'_> {
             module.definition(id).is_some_and(|it| !matches!(it.opcode(), op::TypeVoid | op::TypeOpaque))
         };
         let (passing, data_type, is_global) = match module.as_type(type_id)? {
-            Type::Pointer { storage_class: "Function", pointee } => (Passing::Value, pointee, false),
-            Type::Pointer { storage_class: "Workgroup", pointee } => (Passing::Local, pointee, false),
+            Type::Pointer { storage_class: "Function", pointee } => (ArgumentPassing::Value, pointee, false),
+            Type::Pointer { storage_class: "Workgroup", pointee } => (ArgumentPassing::Local, pointee, false),
             Type::Pointer { storage_class, pointee } => {
-                (Passing::Buffer, pointee, storage_class != "UniformConstant")
+                (ArgumentPassing::Buffer, pointee, storage_class != "UniformConstant")
             }
-            _ => (Passing::Value, Some(type_id), false),
+            _ => (ArgumentPassing::Value, Some(type_id), false),
         };
         let is_writable = is_global && !has_attribute("NoWrite") && !has_attribute("NoReadWrite");
         Some((
-            Variable { is_writable, ..self.variable(id, Home::Argument { position, passing }) },
+            Variable { is_writable, ..self.variable(id, Delivery::Argument { position, passing }) },
             data_type.filter(is_data),
         ))
     }

@@ -12,7 +12,7 @@ use crate::grammar::{Role, op};
 use crate::id::{Id, IdNumber};
 use crate::infer::{Text, infer_types};
 use crate::module::{Module, Term};
-use crate::parse::Written;
+use crate::parse::WrittenId;
 use crate::place::Identity;
 use crate::template::Template;
 
@@ -29,7 +29,7 @@ pub(super) fn infer(
 ) {
     let (mut operands, mut wanted) = (Vec::new(), Vec::new());
     for instruction in module.instructions() {
-        if instruction.ids().any(|it| template.ids.written(it.id) == Written::Blank) {
+        if instruction.ids().any(|it| template.ids.written(it.id) == WrittenId::Blank) {
             operands.extend(instruction.id_arguments().map(|it| it.id));
         }
         let is_declaration = instruction.has_role(Role::Type);

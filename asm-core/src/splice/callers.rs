@@ -17,53 +17,53 @@ pub(super) type Caller = &'static Location<'static>;
 #[derive(Default)]
 pub(crate) struct Callers {
     /// In the order of the splices.
-    written: Vec<Written>,
+    written: Vec<SplicedInstruction>,
     words: Vec<u32>,
 }
 
-struct Written {
-    fingerprint: Fingerprint,
+struct SplicedInstruction {
+    fingerprint: CallerKey,
     result_type: Option<Word>,
     caller: Caller,
 }
 
 /// Equal only for instructions of one block, which keep the order of their splices.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Fingerprint {
-    subject: Subject,
+struct CallerKey {
+    subject: InstructionIdentity,
     opcode: Op,
     /// That of its block, or 0.
     label: Word,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Subject {
+enum InstructionIdentity {
     /// Its operands may change, as when the builder completes a phi.
     Result(Word),
     /// A hash of an instruction without a result.
     Words(u64),
 }
 
-impl Fingerprint {
+impl CallerKey {
     fn of(instruction: &Instruction, label: Option<Word>, words: &mut Vec<u32>) -> Self {
-        let subject = instruction.result_id.map(Subject::Result).unwrap_or_else(|| {
+        let subject = instruction.result_id.map(InstructionIdentity::Result).unwrap_or_else(|| {
             words.clear();
             instruction.assemble_into(words);
-            Subject::Words(FixedState::default().hash_one(&*words))
+            InstructionIdentity::Words(FixedState::default().hash_one(&*words))
         });
         Self { subject, opcode: instruction.class.opcode, label: label.unwrap_or(0) }
     }
 
     fn result(self) -> Option<Word> {
-        if let Subject::Result(id) = self.subject { Some(id) } else { None }
+        if let InstructionIdentity::Result(id) = self.subject { Some(id) } else { None }
     }
 }
 
 impl Callers {
     /// `label` is that of the block that the instruction goes into.
     pub(super) fn record(&mut self, instruction: &Instruction, label: Option<Word>, caller: Caller) {
-        let fingerprint = Fingerprint::of(instruction, label, &mut self.words);
-        self.written.push(Written { fingerprint, result_type: instruction.result_type, caller });
+        let fingerprint = CallerKey::of(instruction, label, &mut self.words);
+        self.written.push(SplicedInstruction { fingerprint, result_type: instruction.result_type, caller });
     }
 
     pub(super) fn len(&self) -> usize {
@@ -83,22 +83,22 @@ impl Callers {
             if matches!(instruction.class.opcode, Op::Label | Op::FunctionEnd) {
                 label = instruction.result_id;
             }
-            Fingerprint::of(instruction, label, &mut words)
+            CallerKey::of(instruction, label, &mut words)
         }));
         let mut callers = vec![None; fingerprints.len()];
         claim(&mut unclaimed, &fingerprints, &mut callers, Some);
         // An id may be assigned many times, so it alone identifies only what is left, such as moved instructions.
-        claim(&mut unclaimed, &fingerprints, &mut callers, Fingerprint::result);
+        claim(&mut unclaimed, &fingerprints, &mut callers, CallerKey::result);
         callers
     }
 }
 
 /// Gives each instruction that lacks a caller the first unclaimed one with the same key.
 fn claim<Key: Hash + Eq>(
-    unclaimed: &mut [Option<&Written>],
-    fingerprints: &[Fingerprint],
+    unclaimed: &mut [Option<&SplicedInstruction>],
+    fingerprints: &[CallerKey],
     callers: &mut [Option<Caller>],
-    key: impl Fn(Fingerprint) -> Option<Key>,
+    key: impl Fn(CallerKey) -> Option<Key>,
 ) {
     let mut by_key = HashMap::<_, VecDeque<_>>::default();
     for slot in unclaimed {

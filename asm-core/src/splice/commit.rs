@@ -13,7 +13,7 @@ use crate::lookup::{DenseMap, Key};
 use crate::module::{Handle, Section, Source};
 use crate::place::{Identities, Identity, Placed, Plan};
 
-pub(super) struct Step {
+pub(super) struct CommitStep {
     action: Action,
     instruction: dr::Instruction,
 }
@@ -61,7 +61,7 @@ pub(super) fn prepare(
     classes: &DenseMap<Handle, &'static Class<'static>>,
     builder: &Builder,
     log: &mut Log,
-) -> Vec<Step> {
+) -> Vec<CommitStep> {
     use Selection::*;
     const NEEDS_FUNCTION: &str = "needs a function, and the builder has none selected";
     let mut steps = Vec::with_capacity(plan.order.len());
@@ -107,9 +107,10 @@ pub(super) fn prepare(
                 // Inference adds only declarations that rspirv has.
                 let class = classes.values().get(handle.index()).copied();
                 let class = class.or_else(|| INSTRUCTION_TABLE.lookup_opcode(opcode.0.into()));
-                steps.extend(
-                    class.map(|class| Step { action, instruction: convert(instruction, class, source, log) }),
-                );
+                steps.extend(class.map(|class| CommitStep {
+                    action,
+                    instruction: convert(instruction, class, source, log),
+                }));
             }
             Err(error) => {
                 source.error(Code::SPLICE, instruction.place(), log, |name| {
@@ -124,14 +125,14 @@ pub(super) fn prepare(
 
 /// Cannot fail. Afterwards each id that survived the merge is [`Identity::Held`].
 pub(super) fn commit(
-    steps: Vec<Step>,
+    steps: Vec<CommitStep>,
     identities: &mut Identities,
     builder: &mut Builder,
     mut callers: Option<(&mut Callers, Caller)>,
 ) {
     let (mut function, mut block) = (builder.selected_function(), builder.selected_block());
     let mut outer = Vec::new();
-    for Step { action, mut instruction } in steps {
+    for CommitStep { action, mut instruction } in steps {
         let dr::Instruction { result_type, result_id, operands, .. } = &mut instruction;
         for id in result_type
             .iter_mut()

@@ -42,7 +42,7 @@ use rspirv::spirv::Word;
 pub use input::Input;
 use input::Supplied;
 use reading::Reading;
-use splicer::Kept;
+use splicer::EarlierSplices;
 pub use splicer::Splicer;
 use variants::Variants;
 
@@ -91,7 +91,7 @@ impl Fragment {
     pub(crate) fn splice_into(
         &self,
         builder: &mut Builder,
-        kept: Option<Kept<'_>>,
+        kept: Option<EarlierSplices<'_>>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'_>, Error> {
         // A scope may come as an id or as a name, so the text alone does not tell.

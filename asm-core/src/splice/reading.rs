@@ -7,14 +7,14 @@ use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
 use super::host::Host;
 use super::input::Supplied;
-use super::splicer::Kept;
+use super::splicer::EarlierSplices;
 use super::{commit, convert, fill};
 use crate::diagnostic::{Code, Error, Log, Message};
 use crate::grammar::op;
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
 use crate::module::{Handle, Home, Instruction, Section, Source};
-use crate::parse::{Choices, Written};
+use crate::parse::{Choices, WrittenId};
 use crate::place::{Identities, Plan};
 use crate::template::Template;
 
@@ -54,7 +54,7 @@ impl Reading {
         }
         log.finish(&template.sources)?;
         let result = template.last_written().and_then(|last| last.result());
-        let has_blank = template.ids.all().any(|id| template.ids.written(id) == Written::Blank);
+        let has_blank = template.ids.all().any(|id| template.ids.written(id) == WrittenId::Blank);
         Ok(Self {
             name: name.into(),
             has_fixed_plan: !has_blank && has_fixed_plan(&template),
@@ -84,7 +84,7 @@ impl Reading {
     pub fn splice(
         &self,
         builder: &mut Builder,
-        kept: Option<Kept<'_>>,
+        kept: Option<EarlierSplices<'_>>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Identities, Error> {
         let Template { sources, ids, plan, .. } = &self.template;

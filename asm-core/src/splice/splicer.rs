@@ -38,7 +38,7 @@ pub struct Splicer<B = Builder> {
 }
 
 /// What a splicer knows from its earlier splices.
-pub(crate) struct Kept<'s> {
+pub(crate) struct EarlierSplices<'s> {
     pub(super) index: &'s mut DeclarationIndex,
     pub(super) callers: &'s mut Callers,
     pub(super) value_types: &'s mut ValueTypes,
@@ -67,8 +67,11 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         fragment: &'f Fragment,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'f>, Error> {
-        let kept =
-            Kept { index: &mut self.index, callers: &mut self.callers, value_types: &mut self.value_types };
+        let kept = EarlierSplices {
+            index: &mut self.index,
+            callers: &mut self.callers,
+            value_types: &mut self.value_types,
+        };
         fragment.splice_into(self.builder.borrow_mut(), Some(kept), inputs)
     }
 

@@ -16,12 +16,12 @@ const MOST_VARIANTS: usize = 4096;
 const LONG_LIST: usize = 64;
 
 /// Each choice, with the position of its input among the fragment's.
-type Key = Vec<(usize, Choice)>;
+type VariantKey = Vec<(usize, Choice)>;
 
 #[derive(Default)]
 pub(super) struct Variants {
     input_names: OnceLock<Vec<String>>,
-    readings: RwLock<HashMap<Key, Arc<Reading>>>,
+    readings: RwLock<HashMap<VariantKey, Arc<Reading>>>,
 }
 
 impl Variants {
@@ -43,7 +43,7 @@ impl Variants {
         Ok(reading)
     }
 
-    fn key(&self, open: &Reading, inputs: &[(&str, Supplied)]) -> Key {
+    fn key(&self, open: &Reading, inputs: &[(&str, Supplied)]) -> VariantKey {
         let names = self.input_names.get_or_init(|| open.inputs().map(String::from).collect());
         let entry = |(position, (name, value)): (usize, &(&str, Supplied))| {
             let choice = match value.choice() {

@@ -79,7 +79,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         CompositeInsert => rule!(Same(B); Derived(Part(B)), ANY),
         CopyObject => rule!(Same(A); ANY),
         CopyLogical => rule!(Composite; Composite),
-        Transpose => rule!(MATRIX.component_of(A).counted(Count::ColumnsOf(A)).columns(Count::Of(A)); MATRIX),
+        Transpose => rule!(MATRIX.component_of(A).counted(ComponentCount::ColumnsOf(A)).columns(ComponentCount::Of(A)); MATRIX),
 
         // Arithmetic
         FNegate | FAdd | FSub | FMul | FDiv | FRem | FMod | FmaKHR => rule!(FLOATS; ..Same(R)),
@@ -90,18 +90,18 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         VectorTimesScalar => rule!(FLOATS.vector(); Same(R), FLOAT.component_of(R)),
         MatrixTimesScalar => rule!(MATRIX; Same(R), FLOAT.component_of(R)),
         VectorTimesMatrix => rule!(
-            FLOATS.component_of(A).counted(Count::ColumnsOf(B));
+            FLOATS.component_of(A).counted(ComponentCount::ColumnsOf(B));
             FLOATS.vector(), MATRIX.component_of(A).count_of(A)
         ),
         MatrixTimesVector => {
-            rule!(FLOATS.component_of(A).count_of(A); MATRIX, FLOATS.component_of(A).counted(Count::ColumnsOf(A)))
+            rule!(FLOATS.component_of(A).count_of(A); MATRIX, FLOATS.component_of(A).counted(ComponentCount::ColumnsOf(A)))
         }
         MatrixTimesMatrix => rule!(
-            MATRIX.component_of(A).count_of(A).columns(Count::ColumnsOf(B));
-            MATRIX, MATRIX.component_of(A).counted(Count::ColumnsOf(A))
+            MATRIX.component_of(A).count_of(A).columns(ComponentCount::ColumnsOf(B));
+            MATRIX, MATRIX.component_of(A).counted(ComponentCount::ColumnsOf(A))
         ),
         OuterProduct => rule!(
-            MATRIX.component_of(A).count_of(A).columns(Count::Of(B));
+            MATRIX.component_of(A).count_of(A).columns(ComponentCount::Of(B));
             FLOATS.vector(), FLOATS.vector().component_of(A)
         ),
         Dot => rule!(FLOAT.component_of(A); FLOATS.vector(), Same(A)),
@@ -247,7 +247,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         }
         RayQueryGetIntersectionBarycentricsKHR => rule!(VEC3.count(2); RAY_QUERY, INT32),
         RayQueryGetIntersectionObjectToWorldKHR | RayQueryGetIntersectionWorldToObjectKHR => {
-            rule!(VEC3.columns(Count::Between(4, 4)); RAY_QUERY, INT32)
+            rule!(VEC3.columns(ComponentCount::Between(4, 4)); RAY_QUERY, INT32)
         }
         _ => None,
     }

@@ -4,7 +4,7 @@ use super::Want::{Pair, Pointer, Same};
 use super::rule::*;
 use super::{Rule, Storage, Want};
 
-const SQUARE: Want = MATRIX.columns(Count::Of(A));
+const SQUARE: Want = MATRIX.columns(ComponentCount::Of(A));
 const FLOAT32S: Want = FLOATS.bits(32);
 const INT32S: Want = INTS.bits(32);
 const AS_FIRST: Want = FLOATS.component_of(A).count_of(A);
@@ -53,7 +53,7 @@ const READABLE: Storage =
     Storage::OneOf(&["UniformConstant", "Generic", "CrossWorkgroup", "Workgroup", "Function"]);
 const SIZE: Want = INT.width(Width::Address);
 const HALF: Want = FLOAT.bits(16);
-const GEOMETRIC: Want = FLOATS.counted(Count::Between(1, 4));
+const GEOMETRIC: Want = FLOATS.counted(ComponentCount::Between(1, 4));
 
 #[rustfmt::skip]
 pub(super) fn opencl(name: &str) -> Option<&'static Rule> {
@@ -77,17 +77,17 @@ pub(super) fn opencl(name: &str) -> Option<&'static Rule> {
         | "max" | "min" | "mul_hi" | "rotate" | "popcount" => rule!(INTS; ..Same(R)),
         "mad24" | "mul24" => rule!(INT32S; ..Same(R)),
         "upsample" => rule!(INTS; INTS.count_of(R).width(Width::HalfOf(R)), Same(A)),
-        "cross" => rule!(FLOATS.counted(Count::Between(3, 4)); ..Same(R)),
+        "cross" => rule!(FLOATS.counted(ComponentCount::Between(3, 4)); ..Same(R)),
         "length" | "distance" => rule!(FLOAT.component_of(A); GEOMETRIC, Same(A)),
         "normalize" => rule!(GEOMETRIC; Same(R)),
         "bitselect" => rule!(NUMBERS; ..Same(R)),
         "select" => rule!(NUMBERS; Same(R), Same(R), INTS.like(R)),
         "vloadn" => {
-            rule!(NUMBERS.counted(Count::Literal); SIZE, Pointer(READABLE, &const { NUMBER.component_of(R) }))
+            rule!(NUMBERS.counted(ComponentCount::Literal); SIZE, Pointer(READABLE, &const { NUMBER.component_of(R) }))
         }
         "vstoren" => rule!(VOID; NUMBERS.vector(), SIZE, Pointer(WRITABLE, &const { NUMBER.component_of(A) })),
         "vload_half" => rule!(FLOAT; SIZE, Pointer(READABLE, &HALF)),
-        "vload_halfn" | "vloada_halfn" => rule!(FLOATS.counted(Count::Literal); SIZE, Pointer(READABLE, &HALF)),
+        "vload_halfn" | "vloada_halfn" => rule!(FLOATS.counted(ComponentCount::Literal); SIZE, Pointer(READABLE, &HALF)),
         "vstore_half" | "vstore_half_r" => rule!(VOID; FLOAT.either_bits(32, 64), SIZE, Pointer(WRITABLE, &HALF)),
         "vstore_halfn" | "vstore_halfn_r" | "vstorea_halfn" | "vstorea_halfn_r" => {
             rule!(VOID; FLOATS.vector().either_bits(32, 64), SIZE, Pointer(WRITABLE, &HALF))

@@ -2,7 +2,7 @@
 
 use super::derived::total_bits;
 use super::expected::Widths;
-use super::rule::{Count, INTEGER_CLASSES, NUMBER_CLASSES, Pattern, Width};
+use super::rule::{ComponentCount, INTEGER_CLASSES, NUMBER_CLASSES, Pattern, Width};
 use super::{BadIndex, Class, Derived, Expected, NumberSet, Numbers, Pointee, Site, Slot, Storage, Want};
 use crate::compiled_once::opaque;
 use crate::id::Id;
@@ -73,8 +73,8 @@ impl Pattern {
         let mut set = NumberSet::ALL;
         for (count, number) in [(self.count, found.count), (self.columns, found.columns)] {
             match count {
-                Count::Of(it) if it == slot => set.count = (number, number),
-                Count::ColumnsOf(it) if it == slot => set.columns = (number, number),
+                ComponentCount::Of(it) if it == slot => set.count = (number, number),
+                ComponentCount::ColumnsOf(it) if it == slot => set.columns = (number, number),
                 _ => {}
             }
         }

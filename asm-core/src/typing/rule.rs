@@ -87,14 +87,14 @@ pub(crate) enum Want {
 pub(crate) struct Pattern {
     /// A set of [`Class`] bits.
     pub(super) classes: u8,
-    pub(super) count: Count,
-    pub(super) columns: Count,
+    pub(super) count: ComponentCount,
+    pub(super) columns: ComponentCount,
     pub(super) width: Width,
     pub(super) component: Option<Slot>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Count {
+pub(super) enum ComponentCount {
     Between(u8, u8),
     Of(Slot),
     ColumnsOf(Slot),
@@ -147,8 +147,8 @@ impl Want {
             Self::Same(slot) | Self::PointeeOf(slot) | Self::Derived(Derived::Part(slot)) => Some(slot),
             Self::Numbers(Pattern { count, columns, width, component, .. }) => {
                 let of_count = |count| match count {
-                    Count::Of(slot) | Count::ColumnsOf(slot) => Some(slot),
-                    Count::Between(..) | Count::Literal => None,
+                    ComponentCount::Of(slot) | ComponentCount::ColumnsOf(slot) => Some(slot),
+                    ComponentCount::Between(..) | ComponentCount::Literal => None,
                 };
                 let of_width = match width {
                     Width::Of(slot) | Width::HalfOf(slot) | Width::OtherThan(slot) => Some(slot),
@@ -170,23 +170,23 @@ impl Want {
         pattern
     }
 
-    pub(super) const fn counted(self, count: Count) -> Self {
+    pub(super) const fn counted(self, count: ComponentCount) -> Self {
         Self::Numbers(Pattern { count, ..self.pattern() })
     }
 
     pub(super) const fn count(self, count: u8) -> Self {
-        self.counted(Count::Between(count, count))
+        self.counted(ComponentCount::Between(count, count))
     }
 
     pub(super) const fn vector(self) -> Self {
-        self.counted(Count::Between(2, u8::MAX))
+        self.counted(ComponentCount::Between(2, u8::MAX))
     }
 
     pub(super) const fn count_of(self, slot: Slot) -> Self {
-        self.counted(Count::Of(slot))
+        self.counted(ComponentCount::Of(slot))
     }
 
-    pub(super) const fn columns(self, columns: Count) -> Self {
+    pub(super) const fn columns(self, columns: ComponentCount) -> Self {
         Self::Numbers(Pattern { columns, ..self.pattern() })
     }
 
@@ -215,8 +215,8 @@ impl Want {
 const fn scalars_or_vectors(classes: u8) -> Want {
     Want::Numbers(Pattern {
         classes,
-        count: Count::Between(1, u8::MAX),
-        columns: Count::Between(0, 0),
+        count: ComponentCount::Between(1, u8::MAX),
+        columns: ComponentCount::Between(0, 0),
         width: Width::Fixed(Widths::Any),
         component: None,
     })
@@ -244,7 +244,7 @@ pub(super) const FLOAT: Want = FLOATS.count(1);
 pub(super) const NUMBER: Want = NUMBERS.count(1);
 pub(super) const INT32: Want = INT.bits(32);
 pub(super) const FLOAT32: Want = FLOAT.bits(32);
-pub(super) const MATRIX: Want = FLOATS.vector().columns(Count::Between(2, u8::MAX));
+pub(super) const MATRIX: Want = FLOATS.vector().columns(ComponentCount::Between(2, u8::MAX));
 pub(super) const POINTER: Want = Want::Pointer(Storage::Any, &Want::Any);
 pub(super) const VOID: Want = Want::Declared(op::TypeVoid);
 pub(super) const UNCHECKED: Want = Want::Unchecked;

@@ -1,7 +1,7 @@
 //! A rule applied to one instruction.
 
 use super::expected::{NumberSet, Widths};
-use super::rule::{Count, Pattern, Width};
+use super::rule::{ComponentCount, Pattern, Width};
 use super::{BadIndex, Expected, Numbers, Pointee, Rule, Slot, Storage, Types, Want};
 use crate::compiled_once::opaque;
 use crate::grammar::op;
@@ -108,12 +108,16 @@ impl<'a> Site<'a> {
     }
 
     fn number_set(&self, pattern: Pattern) -> NumberSet {
-        let range = |count: Count, least: u8| {
+        let range = |count: ComponentCount, least: u8| {
             let exactly = match count {
-                Count::Between(least, most) => return (least, most),
-                Count::Of(slot) => self.numbers_in(slot).map(|numbers| numbers.count),
-                Count::ColumnsOf(slot) => self.numbers_in(slot).map(|it| it.columns).filter(|&it| it > 0),
-                Count::Literal => self.instruction.integers().next().map(|it| it.word().min(255) as u8),
+                ComponentCount::Between(least, most) => return (least, most),
+                ComponentCount::Of(slot) => self.numbers_in(slot).map(|numbers| numbers.count),
+                ComponentCount::ColumnsOf(slot) => {
+                    self.numbers_in(slot).map(|it| it.columns).filter(|&it| it > 0)
+                }
+                ComponentCount::Literal => {
+                    self.instruction.integers().next().map(|it| it.word().min(255) as u8)
+                }
             };
             exactly.map_or((least, u8::MAX), |count| (count, count))
         };

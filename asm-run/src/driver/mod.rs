@@ -8,7 +8,7 @@ pub use child::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
 
 use serde::{Deserialize, Serialize};
 use spirv_asm_core::BlockLayout;
-use spirv_asm_core::internal::run::{self as core, Api, Home, Passing};
+use spirv_asm_core::internal::run::{self as core, Api, ArgumentPassing, Delivery};
 
 use crate::Error;
 use crate::error::Failure;
@@ -56,16 +56,16 @@ pub(crate) enum Slot {
 }
 
 impl Slot {
-    pub fn of(home: Home) -> Option<Self> {
-        Some(match home {
-            Home::SpecConstant => return None,
-            Home::Descriptor { set, binding, is_uniform, .. } => {
+    pub fn of(delivery: Delivery) -> Option<Self> {
+        Some(match delivery {
+            Delivery::SpecConstant => return None,
+            Delivery::Descriptor { set, binding, is_uniform, .. } => {
                 Self::Descriptor { set, binding, is_uniform }
             }
-            Home::PushConstant => Self::PushConstants,
-            Home::Argument { position, passing: Passing::Buffer } => Self::Global(position),
-            Home::Argument { position, passing: Passing::Local } => Self::Local(position),
-            Home::Argument { position, passing: Passing::Value } => Self::Value(position),
+            Delivery::PushConstant => Self::PushConstants,
+            Delivery::Argument { position, passing: ArgumentPassing::Buffer } => Self::Global(position),
+            Delivery::Argument { position, passing: ArgumentPassing::Local } => Self::Local(position),
+            Delivery::Argument { position, passing: ArgumentPassing::Value } => Self::Value(position),
         })
     }
 }

@@ -29,7 +29,7 @@ impl Inputs {
         {
             let ((variable, shape), mut encoder) =
                 (self.shaped(position)?, self.encoder(name, room, position));
-            let buffers = encoder.buffers(shape, count_of(variable.home), value)?;
+            let buffers = encoder.buffers(shape, count_of(variable.delivery), value)?;
             if !buffers.is_empty() && buffers.iter().all(|it| !it.gives_anything) {
                 return Err(Failure::new(format!(
                     "the expected value of `{name}` leaves out every member, so it compares nothing"

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use spirv_asm_core::internal::run::{Api, Count, Home, Passing, Program, Shape, Variable};
+use spirv_asm_core::internal::run::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
 
 use super::{Directory, Inputs, MAX_BYTES, count_of};
 use crate::Error;
@@ -35,8 +35,8 @@ impl Inputs {
 
         let directory = if values.is_empty() { unspecialized } else { with_constants(program.variables()?) };
         let mut first_of_binding = BTreeMap::new();
-        let owner = |(position, variable): (usize, &Variable)| match variable.home {
-            Home::Descriptor { set, binding, .. } => {
+        let owner = |(position, variable): (usize, &Variable)| match variable.delivery {
+            Delivery::Descriptor { set, binding, .. } => {
                 *first_of_binding.entry((set, binding)).or_insert(position)
             }
             _ => position,
@@ -62,7 +62,9 @@ impl Inputs {
         }
         for name in options.expectations.iter().map(|it| &it.name).chain(&options.saved) {
             let position = self.ask_for(name)?;
-            if self.directory.variables[position].home == Home::SpecConstant || self.is_local(position) {
+            if self.directory.variables[position].delivery == Delivery::SpecConstant
+                || self.is_local(position)
+            {
                 return Err(Failure::new(format!("`{name}` is no buffer, so a run leaves nothing in it")));
             }
         }
@@ -71,10 +73,12 @@ impl Inputs {
         for (owner, (position, name, value)) in given {
             let (variable, shape) = self.shaped(position)?;
             let mut encoder = self.encoder(name, room, position);
-            let buffers = match variable.home {
-                Home::SpecConstant => continue,
-                Home::Argument { passing: Passing::Value, .. } => vec![encoder.exactly(shape, value)?],
-                home => encoder.buffers(shape, count_of(home), value)?,
+            let buffers = match variable.delivery {
+                Delivery::SpecConstant => continue,
+                Delivery::Argument { passing: ArgumentPassing::Value, .. } => {
+                    vec![encoder.exactly(shape, value)?]
+                }
+                delivery => encoder.buffers(shape, count_of(delivery), value)?,
             };
             if buffers.iter().any(|it| !it.has_length) {
                 return Err(self.lacks_size(position, shape));
@@ -89,8 +93,9 @@ impl Inputs {
             self.memory.insert(owner, buffers.into_iter().map(|it| it.bytes).collect());
         }
 
-        let has_memory =
-            |&it: &usize| self.directory.variables[it].home != Home::SpecConstant && self.is_wanted(it);
+        let has_memory = |&it: &usize| {
+            self.directory.variables[it].delivery != Delivery::SpecConstant && self.is_wanted(it)
+        };
         let wanted = Vec::from_iter((0..self.owners.len()).filter(has_memory));
         // Of variables that share a binding, one of a fixed size may settle the size of another.
         let (fixed, open): (Vec<_>, Vec<_>) =
@@ -104,7 +109,7 @@ impl Inputs {
     fn refuse_mixed_bindings(&self) -> Result<(), Failure> {
         let mut kinds = BTreeMap::new();
         for (owner, variable, _) in self.used() {
-            if let Home::Descriptor { set, binding, is_uniform, .. } = variable.home
+            if let Delivery::Descriptor { set, binding, is_uniform, .. } = variable.delivery
                 && *kinds.entry(owner).or_insert(is_uniform) != is_uniform
             {
                 return Err(Failure::new(format!(
@@ -118,7 +123,7 @@ impl Inputs {
     /// Makes a variable's memory as large as its type. Returns what is left of `room`.
     fn pad_with_zeros(&mut self, position: usize, room: u64) -> Result<u64, Failure> {
         let (name, (variable, shape)) = (self.name(position), self.shaped(position)?);
-        let (owner, count, size) = (self.owners[position], count_of(variable.home), shape.size);
+        let (owner, count, size) = (self.owners[position], count_of(variable.delivery), shape.size);
         let has_memory = self.memory.get(&owner).is_some_and(|it| !it.is_empty());
         if !has_memory && (shape.tail().is_some() || count == Count::Runtime) {
             return Err(self.lacks_size(position, shape));
@@ -143,7 +148,7 @@ impl Inputs {
 
     fn lacks_size(&self, position: usize, shape: &Shape) -> Failure {
         let name = self.name(position);
-        let (message, example) = match count_of(self.directory.variables[position].home) {
+        let (message, example) = match count_of(self.directory.variables[position].delivery) {
             Count::Runtime => {
                 (format!("`{name}` is a runtime array of buffers"), "'[...]'`, with a value for each buffer")
             }
@@ -164,6 +169,9 @@ impl Inputs {
     }
 
     fn is_local(&self, position: usize) -> bool {
-        matches!(self.directory.variables[position].home, Home::Argument { passing: Passing::Local, .. })
+        matches!(
+            self.directory.variables[position].delivery,
+            Delivery::Argument { passing: ArgumentPassing::Local, .. }
+        )
     }
 }

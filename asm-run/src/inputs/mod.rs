@@ -8,7 +8,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use spirv_asm_core::internal::run::{Count, Extent, Home, Shape, Variable};
+use spirv_asm_core::internal::run::{Count, Delivery, Shape, Variable, VariableExtent};
 
 use crate::driver::{Buffer, Slot};
 use crate::error::Failure;
@@ -32,7 +32,11 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     fn encoder<'n>(&self, name: &'n str, room: u64, position: usize) -> Encoder<'n> {
-        Encoder::new(name, room, matches!(self.directory.variables[position].home, Home::Argument { .. }))
+        Encoder::new(
+            name,
+            room,
+            matches!(self.directory.variables[position].delivery, Delivery::Argument { .. }),
+        )
     }
 
     fn shaped(&self, position: usize) -> Result<(&Variable, &Shape), Failure> {
@@ -54,17 +58,19 @@ impl Inputs {
         used.filter_map(|(variable, &owner)| Some((owner, variable, self.memory.get(&owner)?)))
     }
 
-    pub fn extents(&self) -> Vec<(&Variable, Extent)> {
+    pub fn extents(&self) -> Vec<(&Variable, VariableExtent)> {
         let largest = |buffers: &[Vec<u8>]| buffers.iter().map(Vec::len).max().unwrap_or(0) as u64;
         self.used()
-            .map(|(_, variable, it)| (variable, Extent { buffers: it.len() as u64, size: largest(it) }))
+            .map(|(_, variable, it)| {
+                (variable, VariableExtent { buffers: it.len() as u64, size: largest(it) })
+            })
             .collect()
     }
 
     /// Gives away the buffers that the entry point uses, until [`Self::take_back`].
     pub fn lend(&mut self) -> Vec<Buffer> {
         let slots = BTreeMap::from_iter(
-            self.used().filter_map(|(owner, variable, _)| Some((owner, Slot::of(variable.home)?))),
+            self.used().filter_map(|(owner, variable, _)| Some((owner, Slot::of(variable.delivery)?))),
         );
         let mut buffers = Vec::new();
         for (owner, slot) in slots {
@@ -104,13 +110,13 @@ impl Inputs {
     fn view(&self, position: usize) -> Option<View<'_>> {
         let ((variable, shape), buffers) =
             (self.shaped(position).ok()?, self.memory.get(&self.owners[position])?);
-        Some(match count_of(variable.home) {
+        Some(match count_of(variable.delivery) {
             Count::One => View::of(shape, buffers.first()?),
             Count::Fixed(_) | Count::Runtime => View::Buffers(shape, buffers),
         })
     }
 }
 
-fn count_of(home: Home) -> Count {
-    if let Home::Descriptor { count, .. } = home { count } else { Count::One }
+fn count_of(delivery: Delivery) -> Count {
+    if let Delivery::Descriptor { count, .. } = delivery { count } else { Count::One }
 }

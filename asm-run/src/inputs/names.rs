@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use spirv_asm_core::internal::run::{Count, Home, Variable, nearest_name};
+use spirv_asm_core::internal::run::{Count, Delivery, Variable, nearest_name};
 
 use crate::error::Failure;
 use crate::value::type_name;
@@ -82,14 +82,16 @@ impl Directory {
             let mut others =
                 Vec::from_iter(variable.names.iter().flatten().filter(|&it| *it != name).cloned());
             others.dedup();
-            others.extend((variable.home == Home::SpecConstant).then(|| "a specialization constant".into()));
+            others.extend(
+                (variable.delivery == Delivery::SpecConstant).then(|| "a specialization constant".into()),
+            );
             let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) };
             let own = variable.shape.as_deref().map_or("no layout".into(), type_name);
-            match variable.home {
-                Home::Descriptor { count: Count::Fixed(count), .. } => {
+            match variable.delivery {
+                Delivery::Descriptor { count: Count::Fixed(count), .. } => {
                     format!("{name}{others}: array<{own}, {count}>")
                 }
-                Home::Descriptor { count: Count::Runtime, .. } => format!("{name}{others}: array<{own}>"),
+                Delivery::Descriptor { count: Count::Runtime, .. } => format!("{name}{others}: array<{own}>"),
                 _ => format!("{name}{others}: {own}"),
             }
         };

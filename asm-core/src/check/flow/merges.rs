@@ -25,8 +25,8 @@ fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
         let is_checked = merge.continue_target.is_some() || is_reachable(header);
         let is_own = merge.block == header && is_checked;
         require!(cx, !is_own, StructuredFlow, place, "a block cannot be its own merge block");
-        let is_apart = merge.continue_target != Some(merge.block);
-        require!(cx, is_apart, StructuredFlow, place, "the merge block cannot be the continue target too");
+        let is_distinct = merge.continue_target != Some(merge.block);
+        require!(cx, is_distinct, StructuredFlow, place, "the merge block cannot be the continue target too");
         let is_shared = !is_reachable(header) && merge.continue_target.is_some_and(is_reachable);
         require!(
             cx,
@@ -103,7 +103,7 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
                 if cx.precedes_legalizing() {
                     return cx.fail(Check::StructuredFlow, place, &message);
                 }
-                cx.doubt(Check::StructuredFlow, place, &message);
+                cx.warn(Check::StructuredFlow, place, &message);
                 return None;
             }
             _ => {}

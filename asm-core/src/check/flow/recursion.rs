@@ -73,7 +73,7 @@ fn report(
     };
     match cx.is_vulkan && !entry_points.reaching(caller).is_empty() {
         true => cx.report(Check::Recursion, call.place, &message),
-        false => cx.doubt(Check::Recursion, call.place, &message),
+        false => cx.warn(Check::Recursion, call.place, &message),
     }
     Some(())
 }

@@ -5,23 +5,28 @@ use crate::grammar::op;
 use crate::module::{Block, BlockIndex, Function, Handle, Instruction, Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Extent {
+pub(super) enum CheckedExtent {
     WholeModule,
     /// The text may start and end inside a block, and splicing moves some of its instructions.
     Fragment,
 }
 
 /// What the later checks of a function may rely on.
-pub(super) struct Shape {
+pub(super) struct FunctionForm {
     /// The blocks that have a label, or an unknown opcode in its place.
     pub proper_blocks: Vec<BlockIndex>,
     /// Whether every block is proper and has a terminator, and those can be read. If so, the edges are known.
     pub is_well_formed: bool,
 }
 
-pub(super) fn check(source: Source<'_>, function: &Function, extent: Extent, log: &mut Log) -> Shape {
+pub(super) fn check(
+    source: Source<'_>,
+    function: &Function,
+    extent: CheckedExtent,
+    log: &mut Log,
+) -> FunctionForm {
     let blocks = BlockCheck { source, function, extent };
-    let mut shape = Shape {
+    let mut shape = FunctionForm {
         proper_blocks: Vec::with_capacity(function.blocks.len()),
         is_well_formed: !function.has_unknown_opcode,
     };
@@ -57,14 +62,14 @@ pub(super) fn check(source: Source<'_>, function: &Function, extent: Extent, log
 struct BlockCheck<'a> {
     source: Source<'a>,
     function: &'a Function,
-    extent: Extent,
+    extent: CheckedExtent,
 }
 
 impl<'a> BlockCheck<'a> {
     fn lacks_label(&self, block: &Block, previous: Option<&Block>) -> bool {
         let before = previous.map_or(&self.function.header, |previous| &previous.trailing);
         let follows_unknown_opcode = || self.source.module.each(before).any(|it| it.entry().is_none());
-        let continues_builders_block = self.extent == Extent::Fragment && previous.is_none();
+        let continues_builders_block = self.extent == CheckedExtent::Fragment && previous.is_none();
         block.label.is_none() && !continues_builders_block && !follows_unknown_opcode()
     }
 
@@ -74,11 +79,11 @@ impl<'a> BlockCheck<'a> {
         match self.extent {
             // A misplaced parameter has a finding of its own.
             _ if opcode == op::FunctionParameter => false,
-            Extent::WholeModule => !instruction.is_remark(),
+            CheckedExtent::WholeModule => !instruction.is_remark(),
             // Its set is an input, which may make it a declaration.
-            Extent::Fragment if opcode.is_extended() && instruction.extended_set().is_none() => false,
+            CheckedExtent::Fragment if opcode.is_extended() && instruction.extended_set().is_none() => false,
             // Splicing finds these a place if no block is open. An rspirv module has none for other remarks.
-            Extent::Fragment => {
+            CheckedExtent::Fragment => {
                 !(opcode.is_variable()
                     || opcode.is_line()
                     || opcode.is_undefined_value()
@@ -92,7 +97,7 @@ impl<'a> BlockCheck<'a> {
         let functions = self.source.module.outline().functions.values();
         let start = |function: &Function| function.handles().next();
         let next = functions.get(functions.partition_point(|function| start(function) <= Some(earlier)));
-        self.extent == Extent::Fragment && next.is_some_and(|next| start(next) < Some(later))
+        self.extent == CheckedExtent::Fragment && next.is_some_and(|next| start(next) < Some(later))
     }
 
     /// Returns whether any of `code` needs a block.
@@ -106,8 +111,11 @@ impl<'a> BlockCheck<'a> {
         // An unknown opcode may be the label that seems to be missing.
         let mut known = code.map(|handle| source.module.get(handle)).take_while(|it| it.entry().is_some());
         // The raw operands of a fragment are never decoded, and leave no doubt about the opcode.
-        let is_sure = |it: Instruction<'_>| it.is_readable() || self.extent == Extent::Fragment;
-        let Some(first) = known.find(|&it| is_sure(it) && self.needs_block(it)) else { return false };
+        let has_known_opcode =
+            |it: Instruction<'_>| it.is_readable() || self.extent == CheckedExtent::Fragment;
+        let Some(first) = known.find(|&it| has_known_opcode(it) && self.needs_block(it)) else {
+            return false;
+        };
         let terminator = previous.and_then(|previous| previous.terminator);
         if !terminator.is_some_and(|terminator| self.has_function_between(terminator, first.handle)) {
             source.report(Check::CodeOutsideBlock, first.place(), log, || {
@@ -132,27 +140,30 @@ impl<'a> BlockCheck<'a> {
         // An unknown opcode may be the terminator.
         let Some(last) = last_code.or(label).filter(|last| last.entry().is_some()) else { return };
         match (self.extent, next) {
-            (Extent::Fragment, Some(next)) if !self.has_function_between(last.handle, next) => {
+            (CheckedExtent::Fragment, Some(next)) if !self.has_function_between(last.handle, next) => {
                 source.report(Check::MissingTerminator, source.module.get(next).place(), log, || {
                     Message::new("the block before this has no terminator")
                         .help("end it with a branch, such as `OpBranch %next`")
                 });
             }
-            (Extent::Fragment, _) => {}
-            (Extent::WholeModule, _) => source.report(Check::MissingTerminator, last.place(), log, || {
-                let name =
-                    label.and_then(Instruction::result).map(|id| format!("the block {}", source.name(id)));
-                let message =
-                    Message::new(format!("{} has no terminator", name.as_deref().unwrap_or("this block")))
-                        .label("the block ends after this")
-                        .help(
-                            "end it with a branch, `OpReturn`, `OpReturnValue`, `OpKill` or `OpUnreachable`",
-                        );
-                match label.filter(|_| last_code.is_some()) {
-                    Some(label) => message.related(source.span(label.place()), "it starts here"),
-                    None => message,
-                }
-            }),
+            (CheckedExtent::Fragment, _) => {}
+            (CheckedExtent::WholeModule, _) => {
+                source.report(Check::MissingTerminator, last.place(), log, || {
+                    let name = label
+                        .and_then(Instruction::result)
+                        .map(|id| format!("the block {}", source.name(id)));
+                    let message = Message::new(format!(
+                        "{} has no terminator",
+                        name.as_deref().unwrap_or("this block")
+                    ))
+                    .label("the block ends after this")
+                    .help("end it with a branch, `OpReturn`, `OpReturnValue`, `OpKill` or `OpUnreachable`");
+                    match label.filter(|_| last_code.is_some()) {
+                        Some(label) => message.related(source.span(label.place()), "it starts here"),
+                        None => message,
+                    }
+                })
+            }
         }
     }
 }

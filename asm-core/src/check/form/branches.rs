@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::blocks::Shape;
+use super::blocks::FunctionForm;
 use crate::compiled_once::sort;
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::op;
@@ -14,7 +14,12 @@ use crate::module::{BlockIndex, FunctionIndex, IdOperand, Instruction, Source};
 const PREDECESSORS_SHOWN: usize = 8;
 
 /// Returns whether the edges are known.
-pub(super) fn check(source: Source<'_>, function: FunctionIndex, shape: &Shape, log: &mut Log) -> bool {
+pub(super) fn check(
+    source: Source<'_>,
+    function: FunctionIndex,
+    shape: &FunctionForm,
+    log: &mut Log,
+) -> bool {
     let (module, outline) = (source.module, source.module.outline());
     let blocks = &outline.functions[function].blocks;
     let mut edges_are_known = shape.is_well_formed;

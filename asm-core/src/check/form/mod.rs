@@ -13,11 +13,11 @@ use crate::diagnostic::Log;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Features, NarrowTypes};
 use crate::module::{Function, FunctionIndex, Module, Opening, Section, Source};
-use blocks::Extent;
+use blocks::CheckedExtent;
 pub(super) use types::Repeat;
 
 /// What the later checks may rely on.
-pub(super) struct Form {
+pub(super) struct ModuleForm {
     pub declared: Features,
     /// With those that a finding has asked for.
     pub features: Features,
@@ -26,7 +26,7 @@ pub(super) struct Form {
     pub repeated_types: Vec<Repeat>,
 }
 
-impl Form {
+impl ModuleForm {
     /// That of a fragment, which the code around it decides.
     pub fn unknown(module: &Module) -> Self {
         let has_known_edges = DenseMap::filled(module.outline().functions.len(), false);
@@ -39,14 +39,14 @@ impl Form {
     }
 }
 
-pub(super) fn check_module(source: Source<'_>, narrow_types: NarrowTypes, log: &mut Log) -> Form {
+pub(super) fn check_module(source: Source<'_>, narrow_types: NarrowTypes, log: &mut Log) -> ModuleForm {
     let declared = Features::of(source.module);
     let features = requirements::check(source, declared.clone(), narrow_types, log);
     let repeated_types = types::check(source, &features, log);
     let declarations = sections::check(source, log);
     order::check(source, &declarations, log);
     let mut check_function = |index, function: &Function| {
-        let shape = blocks::check(source, function, Extent::WholeModule, log);
+        let shape = blocks::check(source, function, CheckedExtent::WholeModule, log);
         positions::check(source, function, &shape, log);
         branches::check(source, index, &shape, log) && function.end.is_some()
     };
@@ -55,7 +55,7 @@ pub(super) fn check_module(source: Source<'_>, narrow_types: NarrowTypes, log: &
     let has_known_edges =
         functions.map(|(index, it)| it.definition().is_some() && check_function(index, it)).collect();
     interface::check(source, log);
-    Form { declared, features, has_known_edges, repeated_types }
+    ModuleForm { declared, features, has_known_edges, repeated_types }
 }
 
 /// The mistakes in a fragment's blocks and branches that no surrounding code could make right.
@@ -63,7 +63,7 @@ pub(crate) fn check_fragment(source: Source<'_>, log: &mut Log) {
     // Code outside functions, or in one without a label, is for the splice to judge, which knows each instruction's set.
     let has_blocks = |it: &&Function| it.opening != Opening::Missing && it.section() == Section::Functions;
     for function in source.module.outline().functions.values().iter().filter(has_blocks) {
-        blocks::check(source, function, Extent::Fragment, log);
+        blocks::check(source, function, CheckedExtent::Fragment, log);
     }
     branches::check_fragment(source, log);
 }

@@ -17,7 +17,7 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
         });
 
     let unmarked = || DenseMap::filled(module.id_count(), false);
-    let (mut order, mut is_forward) = (Order { source, log, is_reported: unmarked() }, unmarked());
+    let (mut order, mut is_forward) = (DefinitionOrder { source, log, is_reported: unmarked() }, unmarked());
     for user in
         module.each(declarations).filter(|user| user.home() == Some(Home::Global(Section::Declarations)))
     {
@@ -46,14 +46,14 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
     }
 }
 
-struct Order<'a> {
+struct DefinitionOrder<'a> {
     source: Source<'a>,
     log: &'a mut Log,
     /// An id that has been reported gets no second finding.
     is_reported: DenseMap<Id, bool>,
 }
 
-impl Order<'_> {
+impl DefinitionOrder<'_> {
     #[inline]
     fn check_use(
         &mut self,

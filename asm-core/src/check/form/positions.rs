@@ -1,11 +1,11 @@
 //! Instructions that have a fixed position in their function: parameters, variables and merge instructions.
 
-use super::blocks::Shape;
+use super::blocks::FunctionForm;
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::op;
 use crate::module::{Block, Function, Instruction, Source};
 
-pub(super) fn check(source: Source<'_>, function: &Function, shape: &Shape, log: &mut Log) {
+pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionForm, log: &mut Log) {
     let module = source.module;
     // The outline puts a parameter in a block only if a label precedes it.
     for parameter in function.blocks.values().iter().flat_map(|block| module.each(&block.body)) {

@@ -23,7 +23,7 @@ struct Sections<'a> {
     source: Source<'a>,
     log: &'a mut Log,
     /// What must be in the order of the sections: instructions outside functions, and each `OpFunction`.
-    ordered: Vec<Member>,
+    ordered: Vec<SectionMember>,
     memory_model: Option<Instruction<'a>>,
     /// An unknown opcode or a graph has come since the last function, and may have opened something that holds code.
     may_be_in_unknown_construct: bool,
@@ -31,7 +31,7 @@ struct Sections<'a> {
 
 /// An instruction, and the section that it is a member of.
 #[derive(Clone, Copy)]
-struct Member {
+struct SectionMember {
     handle: Handle,
     section: Section,
 }
@@ -68,7 +68,7 @@ impl<'a> Sections<'a> {
             // A remark may stand anywhere among the functions.
             None if section == Section::Functions => {}
             None if self.may_be_in_unknown_construct && instruction.home() == Some(Home::Either) => {}
-            None => self.ordered.push(Member { handle: instruction.handle, section }),
+            None => self.ordered.push(SectionMember { handle: instruction.handle, section }),
         }
     }
 
@@ -85,7 +85,9 @@ impl<'a> Sections<'a> {
                 Message::new("a function cannot stand in a function")
                     .help(move_to(source, function.section()))
             }),
-            None => self.ordered.push(Member { handle: definition.handle, section: function.section() }),
+            None => {
+                self.ordered.push(SectionMember { handle: definition.handle, section: function.section() })
+            }
         }
         if function.end.is_none() && !function.has_unknown_opcode {
             source.report(Check::UnclosedFunction, definition.place(), self.log, || {
@@ -152,8 +154,8 @@ impl<'a> Sections<'a> {
 }
 
 /// `index` is the position of the misplaced member, and `in_order` holds the positions of those that are not.
-fn out_of_order(source: Source<'_>, members: &[Member], index: usize, in_order: &[usize]) -> Message {
-    let Member { handle, section } = members[index];
+fn out_of_order(source: Source<'_>, members: &[SectionMember], index: usize, in_order: &[usize]) -> Message {
+    let SectionMember { handle, section } = members[index];
     let first_later = in_order.partition_point(|&kept| members[kept].section <= section);
     let (relation, other) = match in_order.get(first_later) {
         Some(&later) if later < index => ("before", later),
@@ -185,7 +187,7 @@ fn has_unsettled_place(instruction: Instruction<'_>, section: Section) -> bool {
 
 /// The positions of the most members that are in order, so that one misplaced instruction is one finding.
 /// Between equal choices the earlier members are kept.
-fn longest_ordered_run(members: &[Member]) -> Vec<usize> {
+fn longest_ordered_run(members: &[SectionMember]) -> Vec<usize> {
     if members.is_sorted_by_key(|member| member.section) {
         return (0..members.len()).collect();
     }

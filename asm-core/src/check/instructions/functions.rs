@@ -74,7 +74,7 @@ fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id
         finding?;
     }
     if given < wanted {
-        cx.doubt(Check::FunctionSignature, definition.function_type()?.place, &|| {
+        cx.warn(Check::FunctionSignature, definition.function_type()?.place, &|| {
             Message::new(format!("the function declares {given} of the {wanted} parameters of {}", name()))
                 .help("add an `OpFunctionParameter` for each")
         });

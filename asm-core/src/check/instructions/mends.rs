@@ -1,6 +1,6 @@
 //! Ways to mend a wrong type. Each is tried against the rule before it is offered.
 
-use super::mismatches::Mismatch;
+use super::mismatches::TypeMismatch;
 use crate::check::context::Context;
 use crate::diagnostic::Message;
 use crate::grammar::{CORE, Entry, WordKind, kind, op};
@@ -48,8 +48,8 @@ pub(super) struct Difference {
     place: Place,
 }
 
-pub(super) fn find(cx: &Context<'_>, mismatch: Mismatch<'_>) -> Option<Mend> {
-    let Mismatch { site, slot, found, expected } = mismatch;
+pub(super) fn find(cx: &Context<'_>, mismatch: TypeMismatch<'_>) -> Option<Mend> {
+    let TypeMismatch { site, slot, found, expected } = mismatch;
     let loaded = cx.types.pointer(found).map(|(_, pointee)| pointee);
     let is_load_missing = |&pointee: &Id| slot != Slot::Result && expected.admits(pointee, &cx.types);
     let look_alike = || look_alike(cx, expected, found);
@@ -176,7 +176,7 @@ fn only_on(cx: &Context<'_>, id: Id, other: Id) -> Option<(Id, Difference)> {
 }
 
 impl Mend {
-    pub fn offer(&self, cx: &Context<'_>, mismatch: Mismatch<'_>, message: Message) -> Message {
+    pub fn offer(&self, cx: &Context<'_>, mismatch: TypeMismatch<'_>, message: Message) -> Message {
         let instruction = mismatch.site.instruction;
         let guilty =
             mismatch.site.operand(mismatch.slot).map_or(instruction.place(), |operand| operand.place);

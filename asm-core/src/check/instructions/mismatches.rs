@@ -17,14 +17,14 @@ const SAME_CAUSE_FROM: usize = 3;
 const REPEATS_SHOWN: usize = 3;
 
 #[derive(Clone, Copy)]
-pub(super) struct Mismatch<'a> {
+pub(super) struct TypeMismatch<'a> {
     pub site: Site<'a>,
     pub slot: Slot,
     pub found: Id,
     pub expected: Expected,
 }
 
-impl Mismatch<'_> {
+impl TypeMismatch<'_> {
     /// The operand whose type decides what is expected.
     pub fn other_party(&self) -> Option<(Slot, IdOperand)> {
         let slot = self.site.rule.want(self.slot).depends_on()?;
@@ -45,7 +45,7 @@ impl Mismatch<'_> {
 
 pub(super) struct Mismatches<'a> {
     cx: &'a Context<'a>,
-    all: Vec<Mismatch<'a>>,
+    all: Vec<TypeMismatch<'a>>,
 }
 
 impl<'a> Mismatches<'a> {
@@ -53,7 +53,7 @@ impl<'a> Mismatches<'a> {
         Self { cx, all: Vec::new() }
     }
 
-    pub fn push(&mut self, mismatch: Mismatch<'a>) {
+    pub fn push(&mut self, mismatch: TypeMismatch<'a>) {
         self.cx.blame(mismatch.site.instruction);
         self.all.push(mismatch);
     }
@@ -86,15 +86,15 @@ impl<'a> Mismatches<'a> {
 
     /// Positions in `all`, with the earliest of each group first.
     fn by_cause(&self) -> Vec<Vec<usize>> {
-        let is_vouched_for = LazyCell::new(|| self.values_used_rightly());
+        let has_correct_use = LazyCell::new(|| self.values_used_rightly());
         let mut counts = HashMap::<_, usize>::default();
-        let likenesses = Vec::from_iter(self.all.iter().map(Mismatch::likeness));
+        let likenesses = Vec::from_iter(self.all.iter().map(TypeMismatch::likeness));
         likenesses.iter().for_each(|&it| *counts.entry(it).or_default() += 1);
         let (mut group_of_value, mut group_of_types) = (HashMap::default(), HashMap::default());
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (position, mismatch) in self.all.iter().enumerate() {
             let types = likenesses[position];
-            let suspects = Vec::from_iter(mismatch.suspects().filter(|&value| !is_vouched_for[value]));
+            let suspects = Vec::from_iter(mismatch.suspects().filter(|&value| !has_correct_use[value]));
             let earlier =
                 suspects.iter().find_map(|value| group_of_value.get(value)).or(group_of_types.get(&types));
             let group = earlier.copied().unwrap_or(groups.len());
@@ -122,11 +122,11 @@ impl<'a> Mismatches<'a> {
 
 fn explain(
     cx: &Context<'_>,
-    mismatch: Mismatch<'_>,
+    mismatch: TypeMismatch<'_>,
     operand: IdOperand,
     mend: &Option<mends::Mend>,
 ) -> Message {
-    let Mismatch { site, slot, found, expected } = mismatch;
+    let TypeMismatch { site, slot, found, expected } = mismatch;
     let name = site.instruction.own_name();
     let (mut expected_text, mut found_text) = (cx.source.describe_expected(expected), cx.describe(found));
     if let Expected::Type(expected) = expected
@@ -154,7 +154,7 @@ fn explain(
     }
 }
 
-fn show_other_party(cx: &Context<'_>, mismatch: Mismatch<'_>, message: Message) -> Message {
+fn show_other_party(cx: &Context<'_>, mismatch: TypeMismatch<'_>, message: Message) -> Message {
     let instruction = mismatch.site.instruction;
     match (mismatch.site.rule.want(mismatch.slot), mismatch.other_party()) {
         (Want::Derived(Derived::Returned), _) => {

@@ -1,6 +1,6 @@
 //! Holds an instruction's operands and result against its rule.
 
-use super::mismatches::{Mismatch, Mismatches};
+use super::mismatches::{Mismatches, TypeMismatch};
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
@@ -21,12 +21,12 @@ pub(super) fn check<'a>(
     for (slot, operand) in site.operands() {
         match cx.types.meaning(operand.id) {
             Meaning::Value(found) if site.admits(slot, found) => {}
-            Meaning::Value(found) if is_overlooked(site, slot, Some(found)) => {
-                cx.only_doubt(&|| require_admitted(cx, operand, site.expected(slot).ok()?));
+            Meaning::Value(found) if is_accepted_by_spirv_val(site, slot, Some(found)) => {
+                cx.only_warn(&|| require_admitted(cx, operand, site.expected(slot).ok()?));
             }
             Meaning::Value(_) => fits = false,
             _ if matches!(rule.want(slot), Want::Unchecked) => {}
-            _ if is_overlooked(site, slot, None) => cx.only_doubt(&|| require_value(cx, operand)),
+            _ if is_accepted_by_spirv_val(site, slot, None) => cx.only_warn(&|| require_value(cx, operand)),
             _ => require_value(cx, operand)?,
         }
     }
@@ -46,7 +46,7 @@ pub(super) fn check<'a>(
 
 /// Whether `spirv-val` accepts an operand that the specification refuses. `found` is its type, if it is a value.
 #[cold]
-fn is_overlooked(site: Site<'_>, slot: Slot, found: Option<Id>) -> bool {
+fn is_accepted_by_spirv_val(site: Site<'_>, slot: Slot, found: Option<Id>) -> bool {
     let (instruction, types) = (site.instruction, site.types);
     match (instruction.operation().unwrap_or(instruction.opcode()), slot) {
         (op::PtrAccessChain | op::InBoundsPtrAccessChain | op::GroupBroadcast, Slot::Operand(1)) => {
@@ -70,7 +70,7 @@ fn is_overlooked(site: Site<'_>, slot: Slot, found: Option<Id>) -> bool {
 
 /// A slot that decides another is judged first, and so gets the blame.
 #[cold]
-fn first_mismatch(site: Site<'_>) -> Result<Option<Mismatch<'_>>, BadIndex> {
+fn first_mismatch(site: Site<'_>) -> Result<Option<TypeMismatch<'_>>, BadIndex> {
     let operands = site.operands().map(|(slot, operand)| (slot, site.types.of_value(operand.id)));
     let typed = Vec::from_iter([(Slot::Result, site.result_type)].into_iter().chain(operands));
     // An extension that brings a type, such as a cooperative matrix, changes the rules of the instructions that take it.
@@ -78,11 +78,14 @@ fn first_mismatch(site: Site<'_>) -> Result<Option<Mismatch<'_>>, BadIndex> {
         return Ok(None);
     }
     let wrong = typed.into_iter().filter_map(|(slot, found)| {
-        Some((slot, found.filter(|&it| !site.admits(slot, it) && !is_overlooked(site, slot, found))?))
+        Some((
+            slot,
+            found.filter(|&it| !site.admits(slot, it) && !is_accepted_by_spirv_val(site, slot, found))?,
+        ))
     });
     let turn = |&(slot, _): &(Slot, Id)| site.rule.want(slot).depends_on().map(|_| slot == Slot::Result);
     let Some((slot, found)) = wrong.min_by_key(turn) else { return Ok(None) };
-    Ok(Some(Mismatch { site, slot, found, expected: site.expected(slot)? }))
+    Ok(Some(TypeMismatch { site, slot, found, expected: site.expected(slot)? }))
 }
 
 fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> Progress {

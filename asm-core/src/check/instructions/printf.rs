@@ -22,7 +22,7 @@ impl Formats {
         };
         let conversions = self.0.entry(format.id).or_insert_with(read).as_ref()?;
         let warn = |place, text: &dyn Fn() -> String| {
-            cx.doubt(Check::PrintfFormat, place, &|| cx.show_definition(Message::new(text()), format.id));
+            cx.warn(Check::PrintfFormat, place, &|| cx.show_definition(Message::new(text()), format.id));
             None
         };
         let (wanted, given) = (conversions.len(), call.id_arguments().count() - 1);

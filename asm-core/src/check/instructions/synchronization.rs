@@ -20,7 +20,7 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress 
         return Some(());
     }
     if instruction.entry()?.class == "Group" && !is_non_uniform(instruction) {
-        cx.only_doubt(&|| check_scope_operands(cx, instruction));
+        cx.only_warn(&|| check_scope_operands(cx, instruction));
         return Some(());
     }
     check_scope_operands(cx, instruction)?;

@@ -12,23 +12,23 @@ use crate::module::{Instruction, Section};
 use crate::target::Version;
 
 /// How many of a list of modes a stage may have.
-enum Choice {
+enum ModeCount {
     ExactlyOne,
     AtMostOne,
 }
 
 #[rustfmt::skip]
-const CHOICES: &[(Stages, Choice, &[&str])] = &[
-    (Stages::FRAGMENT, Choice::ExactlyOne, &["OriginUpperLeft", "OriginLowerLeft"]),
-    (Stages::FRAGMENT, Choice::AtMostOne, &["DepthGreater", "DepthLess", "DepthUnchanged"]),
-    (Stages::TESSELLATION, Choice::AtMostOne, &["SpacingEqual", "SpacingFractionalEven", "SpacingFractionalOdd"]),
-    (Stages::TESSELLATION, Choice::AtMostOne, &["Triangles", "Quads", "Isolines"]),
-    (Stages::TESSELLATION, Choice::AtMostOne, &["VertexOrderCw", "VertexOrderCcw"]),
-    (Stages::GEOMETRY, Choice::ExactlyOne, &["InputPoints", "InputLines", "InputLinesAdjacency", "Triangles", "InputTrianglesAdjacency"]),
-    (Stages::GEOMETRY, Choice::ExactlyOne, &["OutputPoints", "OutputLineStrip", "OutputTriangleStrip"]),
-    (Stages::MESH_EXT, Choice::ExactlyOne, &["OutputPoints", "OutputLinesEXT", "OutputTrianglesEXT"]),
-    (Stages::MESH_EXT, Choice::ExactlyOne, &["OutputVertices"]),
-    (Stages::MESH_EXT, Choice::ExactlyOne, &["OutputPrimitivesEXT"]),
+const CHOICES: &[(Stages, ModeCount, &[&str])] = &[
+    (Stages::FRAGMENT, ModeCount::ExactlyOne, &["OriginUpperLeft", "OriginLowerLeft"]),
+    (Stages::FRAGMENT, ModeCount::AtMostOne, &["DepthGreater", "DepthLess", "DepthUnchanged"]),
+    (Stages::TESSELLATION, ModeCount::AtMostOne, &["SpacingEqual", "SpacingFractionalEven", "SpacingFractionalOdd"]),
+    (Stages::TESSELLATION, ModeCount::AtMostOne, &["Triangles", "Quads", "Isolines"]),
+    (Stages::TESSELLATION, ModeCount::AtMostOne, &["VertexOrderCw", "VertexOrderCcw"]),
+    (Stages::GEOMETRY, ModeCount::ExactlyOne, &["InputPoints", "InputLines", "InputLinesAdjacency", "Triangles", "InputTrianglesAdjacency"]),
+    (Stages::GEOMETRY, ModeCount::ExactlyOne, &["OutputPoints", "OutputLineStrip", "OutputTriangleStrip"]),
+    (Stages::MESH_EXT, ModeCount::ExactlyOne, &["OutputPoints", "OutputLinesEXT", "OutputTrianglesEXT"]),
+    (Stages::MESH_EXT, ModeCount::ExactlyOne, &["OutputVertices"]),
+    (Stages::MESH_EXT, ModeCount::ExactlyOne, &["OutputPrimitivesEXT"]),
 ];
 
 #[rustfmt::skip]
@@ -162,7 +162,7 @@ fn check_choices(
     for (_, choice, modes) in CHOICES.iter().filter(|(stages, ..)| stages.includes(entry_point.stage)) {
         let mut given = entry_points.modes(entry_point).iter().filter(|(name, _)| modes.contains(name));
         match (given.next(), given.next()) {
-            (None, _) if matches!(choice, Choice::ExactlyOne) => {
+            (None, _) if matches!(choice, ModeCount::ExactlyOne) => {
                 report_missing(modes, if modes.len() == 1 { " <count>" } else { "" })?
             }
             (Some(&(first, other)), Some(&(second, place))) => {

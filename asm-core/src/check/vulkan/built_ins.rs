@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Variable, global_variables};
+use super::{SoundVariable, global_variables};
 use crate::check::context::{Context, Progress, require};
 use crate::check::stages::EntryPoints;
 use crate::diagnostic::{Check, Message};
@@ -14,17 +14,17 @@ use crate::target::Version;
 use crate::typing::{BuiltIn, Holds};
 
 /// One `BuiltIn` decoration of the right type.
-struct Declared {
+struct BuiltInDecoration {
     name: &'static str,
     place: Place,
     rules: BuiltIn,
 }
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
-    let owners = |variable: Variable<'_>| [variable.id, cx.types.without_array(variable.pointee)];
+    let owners = |variable: SoundVariable<'_>| [variable.id, cx.types.without_array(variable.pointee)];
     let used: HashSet<Id> =
         global_variables(cx).filter(|it| !entry_points.uses_of(it.id).is_empty()).flat_map(owners).collect();
-    let mut declared = HashMap::<Id, Vec<Declared>>::default();
+    let mut declared = HashMap::<Id, Vec<BuiltInDecoration>>::default();
     for annotation in cx.sound_section(Section::Annotations) {
         let decoration = Decoration::given_by(annotation).filter(|it| it.name == "BuiltIn");
         if let Some((target, built_in)) = annotation
@@ -44,7 +44,12 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     }
 }
 
-fn check_type(cx: &Context<'_>, decoration: Decoration<'_>, target: Id, is_used: bool) -> Option<Declared> {
+fn check_type(
+    cx: &Context<'_>,
+    decoration: Decoration<'_>,
+    target: Id,
+    is_used: bool,
+) -> Option<BuiltInDecoration> {
     let (name, place) = (decoration.enumerant()?, decoration.value_place());
     if name == "VertexId" {
         cx.fail(Check::BuiltIn, place, &|| Message::new("Vulkan has no `VertexId`").suggest("VertexIndex"))?;
@@ -81,24 +86,24 @@ fn check_type(cx: &Context<'_>, decoration: Decoration<'_>, target: Id, is_used:
         };
         // `spirv-val` takes the type of such a variable from the stage that uses it.
         if may_repeat && !is_used {
-            cx.doubt(Check::BuiltIn, place, &message);
+            cx.warn(Check::BuiltIn, place, &message);
         } else {
             cx.fail(Check::BuiltIn, place, &message);
             cx.blame(definition);
         }
         return None;
     }
-    Some(Declared { name, place, rules })
+    Some(BuiltInDecoration { name, place, rules })
 }
 
 fn check_uses(
     cx: &Context<'_>,
     entry_points: &EntryPoints<'_>,
-    variable: Variable<'_>,
-    built_in: &Declared,
+    variable: SoundVariable<'_>,
+    built_in: &BuiltInDecoration,
     has_all_modes: bool,
 ) -> Progress {
-    let (Declared { name, place, rules }, class) = (built_in, variable.class);
+    let (BuiltInDecoration { name, place, rules }, class) = (built_in, variable.class);
     // Several variables may hold the struct that has the decoration.
     let annotation = Some(cx.module.get(place.instruction)).filter(|&it| cx.is_sound(it))?;
     let stages = match class {
@@ -136,8 +141,8 @@ fn check_uses(
                     Message::new(format!("the {} stage has no `{name}` in `{class}`", entry_point.stage));
                 entry_point.show(cx, cx.show(message, used, "used here")).note(format!("it is for {stages}"))
             };
-            let is_overlooked = *name == "PointSize" && Stages::MESH.includes(entry_point.stage);
-            return cx.error_if(!is_overlooked, &|| cx.fail(Check::BuiltIn, *place, &message));
+            let is_accepted_by_spirv_val = *name == "PointSize" && Stages::MESH.includes(entry_point.stage);
+            return cx.error_if(!is_accepted_by_spirv_val, &|| cx.fail(Check::BuiltIn, *place, &message));
         }
         if matches!(*name, "Layer" | "ViewportIndex")
             && Stages::VERTEX.or(Stages::EVALUATION).includes(entry_point.stage)

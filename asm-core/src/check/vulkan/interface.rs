@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Variable, global_variables};
+use super::{SoundVariable, global_variables};
 use crate::check::context::{Context, Progress};
 use crate::check::stages::{EntryPoint, EntryPoints};
 use crate::diagnostic::{Check, Message};
@@ -13,7 +13,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     for &entry_point in entry_points.all.iter().filter(|it| cx.is_sound(it.instruction)) {
         let listed = entry_point.instruction.interface();
         let listed =
-            listed.filter_map(|it| Some((Variable::of(cx, cx.module.definition(it.id)?)?, it.place)));
+            listed.filter_map(|it| Some((SoundVariable::of(cx, cx.module.definition(it.id)?)?, it.place)));
         // An old interface lists no push constants, and their uses are known only for each stage.
         let used = (entry_points.all.len() == 1).then(|| global_variables(cx)).into_iter().flatten();
         let used = used.filter_map(|it| Some((it, entry_points.uses_of(it.id).first()?.1)));
@@ -24,10 +24,10 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 fn check_entry_point<'a>(
     cx: &Context<'_>,
     entry_point: EntryPoint<'_>,
-    variables: impl Iterator<Item = (Variable<'a>, Place)>,
+    variables: impl Iterator<Item = (SoundVariable<'a>, Place)>,
 ) -> Progress {
     let mut seen = HashMap::default();
-    for (Variable { id, class, .. }, place) in variables {
+    for (SoundVariable { id, class, .. }, place) in variables {
         let built_in = cx.decorations.find(id, "BuiltIn").filter(|it| cx.is_sound(it.annotation));
         let built_in = built_in.and_then(Decoration::enumerant);
         let check = match class {

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use foldhash::HashSet;
 
 use super::offsets::Offsets;
-use super::{Variable, global_variables};
+use super::{SoundVariable, global_variables};
 use crate::check::BlockLayout;
 use crate::check::contents::Contents;
 use crate::check::context::{Context, Progress};
@@ -43,7 +43,7 @@ pub(super) fn check(cx: &Context<'_>) {
     seen.clear();
     cx.module
         .instructions()
-        .filter_map(|it| Variable::of(cx, it))
+        .filter_map(|it| SoundVariable::of(cx, it))
         .for_each(|it| _ = check_absence(cx, it, &mut seen));
 }
 
@@ -126,7 +126,7 @@ fn check_members(cx: &Context<'_>, structure: Id, is_indirect: bool) -> Progress
 }
 
 /// `reported` holds the types that have had their finding.
-fn check_absence(cx: &Context<'_>, variable: Variable<'_>, reported: &mut HashSet<Id>) -> Progress {
+fn check_absence(cx: &Context<'_>, variable: SoundVariable<'_>, reported: &mut HashSet<Id>) -> Progress {
     let is_refused = match variable.class {
         "Function" | "Private" => cx.version > Version::v1(4),
         "Workgroup" => !cx.may_use("WorkgroupMemoryExplicitLayoutKHR"),

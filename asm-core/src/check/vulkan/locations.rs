@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Variable;
+use super::SoundVariable;
 use crate::check::contents::Contents;
 use crate::check::context::{Context, Progress, require};
 use crate::check::stages::{EntryPoint, EntryPoints};
@@ -33,7 +33,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         interface.taken.clear();
         let mut seen = HashSet::default();
         let listed = entry_point.instruction.interface().filter(|listed| seen.insert(listed.id));
-        let variables = listed.filter_map(|listed| Variable::of(cx, cx.module.definition(listed.id)?));
+        let variables = listed.filter_map(|listed| SoundVariable::of(cx, cx.module.definition(listed.id)?));
         for variable in variables.filter(|it| matches!(it.class, "Input" | "Output")) {
             let Some(steps_left) = interface
                 .steps_left
@@ -79,7 +79,11 @@ fn rooms(cx: &Context<'_>) -> DenseMap<Id, Option<Room>> {
     rooms
 }
 
-fn check_interpolation(cx: &Context<'_>, entry_point: EntryPoint<'_>, variable: Variable<'_>) -> Progress {
+fn check_interpolation(
+    cx: &Context<'_>,
+    entry_point: EntryPoint<'_>,
+    variable: SoundVariable<'_>,
+) -> Progress {
     let side = (entry_point.stage, variable.class);
     if side == (Stages::VERTEX, "Input") || side == (Stages::FRAGMENT, "Output") {
         let mut decorations = cx.decorations.own(variable.id).filter(|it| cx.is_sound(it.annotation));
@@ -124,8 +128,8 @@ struct Interface<'a> {
 }
 
 impl Interface<'_> {
-    fn check_variable(&mut self, entry_point: EntryPoint<'_>, variable: Variable<'_>) -> Progress {
-        let (cx, Variable { id, class, pointee, .. }, stage) = (self.cx, variable, entry_point.stage);
+    fn check_variable(&mut self, entry_point: EntryPoint<'_>, variable: SoundVariable<'_>) -> Progress {
+        let (cx, SoundVariable { id, class, pointee, .. }, stage) = (self.cx, variable, entry_point.stage);
         let own = Vec::from_iter(cx.decorations.own(id));
         let (location, has) = (find(&own, "Location"), |name| find(&own, name).is_some());
         if has("BuiltIn") || cx.holds(pointee, Contents::BUILT_IN) || cx.is_misapplied("BuiltIn") {

@@ -35,7 +35,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 
 /// A sound `OpVariable`.
 #[derive(Clone, Copy)]
-struct Variable<'a> {
+struct SoundVariable<'a> {
     instruction: Instruction<'a>,
     id: Id,
     class: &'static str,
@@ -43,7 +43,7 @@ struct Variable<'a> {
     pointee: Id,
 }
 
-impl<'a> Variable<'a> {
+impl<'a> SoundVariable<'a> {
     fn of(cx: &Context<'_>, instruction: Instruction<'a>) -> Option<Self> {
         (instruction.opcode() == op::Variable && cx.is_sound(instruction)).then_some(())?;
         let (class, pointee) = cx.types.pointer(instruction.result_type()?.id)?;
@@ -51,6 +51,8 @@ impl<'a> Variable<'a> {
     }
 }
 
-fn global_variables<'a>(cx: &'a Context<'_>) -> impl Iterator<Item = Variable<'a>> {
-    opaque!(cx.sound_section(Section::Declarations).filter_map(|instruction| Variable::of(cx, instruction)))
+fn global_variables<'a>(cx: &'a Context<'_>) -> impl Iterator<Item = SoundVariable<'a>> {
+    opaque!(
+        cx.sound_section(Section::Declarations).filter_map(|instruction| SoundVariable::of(cx, instruction))
+    )
 }

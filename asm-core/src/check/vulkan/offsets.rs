@@ -17,7 +17,7 @@ const LEVELS_CHECKED: usize = 32;
 
 /// A struct in one of its positions.
 #[derive(Clone, Copy)]
-struct Placed {
+struct PlacedStruct {
     id: Id,
     /// From the start of the block.
     start: u64,
@@ -30,7 +30,7 @@ pub(super) struct Offsets<'a> {
     layouts: &'a TypeLayouts<'a>,
     rules: LayoutRules,
     is_relaxed: bool,
-    pending: Vec<Placed>,
+    pending: Vec<PlacedStruct>,
     seen: HashSet<(Id, u64)>,
 }
 
@@ -44,20 +44,20 @@ impl<'a> Offsets<'a> {
     /// One wrong number moves all that follows, so a block gets one finding.
     pub fn check(&mut self, block: Id) -> Progress {
         self.pending.clear();
-        self.visit(Placed { id: block, start: 0, element_of: None });
+        self.visit(PlacedStruct { id: block, start: 0, element_of: None });
         while let Some(placed) = self.pending.pop() {
             self.check_struct(placed)?;
         }
         Some(())
     }
 
-    fn visit(&mut self, placed: Placed) {
+    fn visit(&mut self, placed: PlacedStruct) {
         if self.seen.insert((placed.id, placed.start % LINE)) {
             self.pending.push(placed);
         }
     }
 
-    fn check_struct(&mut self, placed: Placed) -> Progress {
+    fn check_struct(&mut self, placed: PlacedStruct) -> Progress {
         let cx = self.cx;
         let decorations = cx.decorations.by_member(cx.types.get(placed.id)?.id);
         let mut members = Vec::from_iter(self.layouts.members(placed.id).iter().copied().enumerate());
@@ -67,7 +67,7 @@ impl<'a> Offsets<'a> {
             let find = |name| {
                 decorations[position].iter().copied().find(|it| it.name == name && cx.is_sound(it.annotation))
             };
-            let member = Member {
+            let member = PlacedMember {
                 placed,
                 position,
                 layout,
@@ -90,11 +90,11 @@ impl<'a> Offsets<'a> {
     /// `previous` is the member before, with its offset and the first byte after it.
     fn check_offset(
         &self,
-        member: Member,
+        member: PlacedMember,
         offset: Decoration<'_>,
         previous: Option<(usize, Decoration<'_>, u64)>,
     ) -> Progress {
-        let (cx, Member { placed, position, layout, type_id }) = (self.cx, member);
+        let (cx, PlacedMember { placed, position, layout, type_id }) = (self.cx, member);
         let size = layout.footprint.size;
         let loose_vector = cx.types.numbers(type_id).filter(|it| {
             it.count > 1 && it.columns == 0 && self.is_relaxed && self.rules != LayoutRules::Scalar
@@ -168,7 +168,7 @@ impl<'a> Offsets<'a> {
     }
 
     /// The strides of a member's arrays and matrix. The structs in it become pending.
-    fn check_parts(&mut self, member: Member, matrix_stride: Option<Decoration<'_>>) -> Progress {
+    fn check_parts(&mut self, member: PlacedMember, matrix_stride: Option<Decoration<'_>>) -> Progress {
         let (cx, mut id) = (self.cx, member.type_id);
         let mut starts =
             vec![(member.placed.start.wrapping_add(member.layout.offset), member.placed.element_of)];
@@ -182,7 +182,7 @@ impl<'a> Offsets<'a> {
                     starts
                         .into_iter()
                         .rev()
-                        .for_each(|(start, element_of)| self.visit(Placed { id, start, element_of }));
+                        .for_each(|(start, element_of)| self.visit(PlacedStruct { id, start, element_of }));
                     break;
                 }
                 _ => break,
@@ -231,8 +231,8 @@ impl<'a> Offsets<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Member {
-    placed: Placed,
+struct PlacedMember {
+    placed: PlacedStruct,
     position: usize,
     layout: MemberLayout,
     type_id: Id,

@@ -1,14 +1,14 @@
 //! Buffers, images and push constants have the types and the decorations by which Vulkan finds them.
 
-use super::Variable;
+use super::SoundVariable;
 use crate::check::contents::Contents;
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::id::Id;
 use crate::module::analysis::Type;
 
-pub(super) fn check(cx: &Context<'_>, variable: Variable<'_>) -> Progress {
-    let Variable { instruction, id, class, pointee } = variable;
+pub(super) fn check(cx: &Context<'_>, variable: SoundVariable<'_>) -> Progress {
+    let SoundVariable { instruction, id, class, pointee } = variable;
     let (place, name) = (instruction.result_type()?.place, || cx.describe(pointee));
     let is_descriptor = matches!(class, "Uniform" | "StorageBuffer" | "UniformConstant");
     let one = if is_descriptor { cx.types.without_array(pointee) } else { pointee };
@@ -66,7 +66,7 @@ pub(super) fn check(cx: &Context<'_>, variable: Variable<'_>) -> Progress {
     })
 }
 
-fn check_block(cx: &Context<'_>, variable: Variable<'_>, structure: Id) -> Progress {
+fn check_block(cx: &Context<'_>, variable: SoundVariable<'_>, structure: Id) -> Progress {
     let (class, declaration) = (variable.class, cx.sound_definition(structure)?);
     if let Some(old) = cx.decorations.find(structure, "BufferBlock").filter(|it| cx.is_sound(it.annotation)) {
         return match class {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::Candidate;
-use crate::editor::statements::Statement;
+use crate::editor::statements::TokenStatement;
 use crate::editor::{Document, Sort};
 use crate::grammar::{Kind, Quantifier, Role, op};
 use crate::id::Id;
@@ -25,7 +25,7 @@ const STAND_IN: &str = "%__stand_in";
 const MOST_STAND_INS: usize = 32;
 
 /// What an operand should name.
-struct Wanted {
+struct WantedId {
     sorts: &'static [Sort],
     /// The type of a value, or the type itself, should meet one of these, if there are any.
     types: Vec<Expected>,
@@ -70,7 +70,7 @@ impl Document {
             Some(_) => format!("{} = ", head.result().map_or("%__result", |result| self.spelling(result))),
             None => String::new(),
         };
-        let operation = Statement(head.operation()).spelling(&self.text);
+        let operation = TokenStatement(head.operation()).spelling(&self.text);
         Some((
             start,
             Self::new([&self.text[..start], &result, &operation, &rest, "\n", &self.text[end..]].concat()),
@@ -147,9 +147,9 @@ fn fits(expected: Expected, type_id: Option<Id>, types: &Types<'_>) -> bool {
     }
 }
 
-fn wanted_by<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: &'m Types<'m>) -> Wanted {
-    let with = |sorts, types: &[Expected]| Wanted { sorts, types: types.into() };
-    let only = |sorts| Wanted { sorts, types: Vec::new() };
+fn wanted_by<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: &'m Types<'m>) -> WantedId {
+    let with = |sorts, types: &[Expected]| WantedId { sorts, types: types.into() };
+    let only = |sorts| WantedId { sorts, types: Vec::new() };
     let (kind, name) = due.operand.map(|operand| (operand.kind, operand.name)).unzip();
     let is_result_type = matches!(kind, Some(Kind::ResultType));
     match due.opcode.opcode() {

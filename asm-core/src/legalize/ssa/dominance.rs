@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::passage::{Passage, Passages};
-use super::phis::{Lifetime, Phis, Variable};
+use super::phis::{Lifetime, Phis, SsaVariable};
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Message};
 use crate::grammar::op;
@@ -58,8 +58,13 @@ pub(in crate::legalize) fn restore_dominance(
             continue;
         };
         let (type_id, span) = (type_id.id, definition.span());
-        let variable =
-            Variable { name, type_id, span, assignments: &[(home, name)], lifetime: Lifetime::OneIteration };
+        let variable = SsaVariable {
+            name,
+            type_id,
+            span,
+            assignments: &[(home, name)],
+            lifetime: Lifetime::OneIteration,
+        };
         let values =
             phis.values(editor, &variable, &Vec::from_iter(reads.iter().map(|&(_, point)| point)))?;
         reads.iter().zip(values).for_each(|(&(place, _), value)| editor.module.set_id(place, value));
@@ -105,17 +110,17 @@ impl Repair<'_, '_> {
     }
 
     fn mend(&mut self, first: IdOperand, first_point: Point) -> Result<(), Refusal> {
-        enum Step {
+        enum MendStep {
             Mend(IdOperand, Point),
             /// The copy's operands have been mended.
             Place(Handle),
         }
         let block = first_point.block();
-        let mut pending = vec![Step::Mend(first, first_point)];
+        let mut pending = vec![MendStep::Mend(first, first_point)];
         while let Some(step) = pending.pop() {
             let (used, point) = match step {
-                Step::Mend(used, point) => (used, point),
-                Step::Place(copy) => {
+                MendStep::Mend(used, point) => (used, point),
+                MendStep::Place(copy) => {
                     self.made.push((block, copy));
                     continue;
                 }
@@ -139,9 +144,13 @@ impl Repair<'_, '_> {
                 );
                 self.editor.module.set_id(self.editor.module.get(copy).result_place(), id);
                 self.copies.insert((block, used.id), id);
-                pending.push(Step::Place(copy));
+                pending.push(MendStep::Place(copy));
                 pending.extend(
-                    self.editor.module.get(copy).used_ids().map(|used| Step::Mend(used, Point::Start(block))),
+                    self.editor
+                        .module
+                        .get(copy)
+                        .used_ids()
+                        .map(|used| MendStep::Mend(used, Point::Start(block))),
                 );
             }
             self.editor.module.set_id(used.place, self.copies[&(block, used.id)]);

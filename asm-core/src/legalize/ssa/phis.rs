@@ -14,7 +14,7 @@ use crate::lookup::DenseMap;
 use crate::module::analysis::{ControlFlow, Dominators, Frontiers, Point, Reach, Reaching, TooCostly};
 use crate::module::{Block, BlockIndex, Handle};
 
-pub(in crate::legalize) struct Variable<'a> {
+pub(in crate::legalize) struct SsaVariable<'a> {
     /// The id whose name and decorations its phis take.
     pub name: Id,
     pub type_id: Id,
@@ -72,13 +72,13 @@ impl Phis {
     pub fn values(
         &mut self,
         editor: &mut Editor<'_>,
-        variable: &Variable<'_>,
+        variable: &SsaVariable<'_>,
         reads: &[Point],
     ) -> Result<Vec<Id>, Refusal> {
         if reads.is_empty() {
             return Ok(Vec::new());
         }
-        let Variable { name, type_id, span, .. } = *variable;
+        let SsaVariable { name, type_id, span, .. } = *variable;
         let reaching = self.solve(variable).map_err(|TooCostly| too_costly(span))?;
         let reads = Vec::from_iter(reads.iter().map(|read| read.reach(&reaching, self.dominators())));
         let mut meetings = self.meetings(&reaching, &reads).map_err(|TooCostly| too_costly(span))?;
@@ -118,7 +118,7 @@ impl Phis {
         Ok(reads.into_iter().map(|reach| value(reach, editor)).collect())
     }
 
-    fn solve(&mut self, variable: &Variable<'_>) -> Result<Reaching, TooCostly> {
+    fn solve(&mut self, variable: &SsaVariable<'_>) -> Result<Reaching, TooCostly> {
         let blocks = variable
             .assignments
             .iter()

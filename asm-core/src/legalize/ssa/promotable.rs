@@ -18,13 +18,13 @@ key_type! {
 }
 
 key_type! {
-    /// A position in [`Variables::pointers`].
+    /// A position in [`FunctionVariables::pointers`].
     PointerIndex
 }
 
 type PointerIndices = DenseMap<Id, Option<(FunctionIndex, PointerIndex)>>;
 
-pub(super) struct Candidate {
+pub(super) struct FunctionVariable {
     pub id: Id,
     pub value_type: Id,
     pub stays: bool,
@@ -41,13 +41,13 @@ pub(super) struct Pointer {
 }
 
 /// Those of one function.
-pub(super) struct Variables {
+pub(super) struct FunctionVariables {
     pub function: FunctionIndex,
-    pub candidates: DenseMap<VariableIndex, Candidate>,
+    pub candidates: DenseMap<VariableIndex, FunctionVariable>,
     pointers: DenseMap<PointerIndex, Pointer>,
 }
 
-impl Variables {
+impl FunctionVariables {
     /// Debug information may name a pointer of another function.
     fn pointer_index(&self, indices: &PointerIndices, id: Id) -> Option<PointerIndex> {
         indices[id].filter(|&(function, _)| function == self.function).map(|(_, index)| index)
@@ -55,7 +55,7 @@ impl Variables {
 }
 
 pub(in crate::legalize) struct Promotable {
-    pub(super) functions: DenseMap<FunctionIndex, Variables>,
+    pub(super) functions: DenseMap<FunctionIndex, FunctionVariables>,
     /// For each id, one bit for each decoration of [`OF_THE_VALUE`] that it has.
     pub(super) qualities: DenseMap<Id, u8>,
     pointer_indices: PointerIndices,
@@ -63,7 +63,7 @@ pub(in crate::legalize) struct Promotable {
 
 impl Promotable {
     /// `None` unless the id points into one of the `variables` that does not stay.
-    pub(super) fn pointer<'v>(&self, variables: &'v Variables, id: Id) -> Option<&'v Pointer> {
+    pub(super) fn pointer<'v>(&self, variables: &'v FunctionVariables, id: Id) -> Option<&'v Pointer> {
         Some(&variables.pointers[variables.pointer_index(&self.pointer_indices, id)?])
             .filter(|it| !variables.candidates[it.variable].stays)
     }
@@ -105,9 +105,9 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn variables(&mut self, function: FunctionIndex) -> Variables {
+    fn variables(&mut self, function: FunctionIndex) -> FunctionVariables {
         let mut found =
-            Variables { function, candidates: DenseMap::default(), pointers: DenseMap::default() };
+            FunctionVariables { function, candidates: DenseMap::default(), pointers: DenseMap::default() };
         let (module, mut is_readable) = (self.module, true);
         let code = || module.outline().functions[function].handles().map(|handle| module.get(handle));
         code().for_each(|instruction| {
@@ -127,7 +127,7 @@ impl Finder<'_> {
         found
     }
 
-    fn note_uses(&self, user: Instruction<'_>, found: &mut Variables) {
+    fn note_uses(&self, user: Instruction<'_>, found: &mut FunctionVariables) {
         for (position, used) in user.id_arguments().enumerate() {
             let Some(pointer) =
                 found.pointer_index(&self.pointer_indices, used.id).map(|it| &found.pointers[it])
@@ -152,17 +152,21 @@ impl Finder<'_> {
         }
     }
 
-    fn candidate(&self, variable: Instruction<'_>, found: &mut Variables) -> Option<Pointer> {
+    fn candidate(&self, variable: Instruction<'_>, found: &mut FunctionVariables) -> Option<Pointer> {
         let (id, (_, value_type)) = (variable.result()?, self.types.pointer(variable.result_type()?.id)?);
         let is_volatile = self.is_volatile[id] || self.is_volatile[value_type];
         (!is_volatile && self.passages.of_type(value_type) == Passage::Free).then_some(())?;
-        let variable =
-            found.candidates.push(Candidate { id, value_type, stays: false, declarations: Vec::new() });
+        let variable = found.candidates.push(FunctionVariable {
+            id,
+            value_type,
+            stays: false,
+            declarations: Vec::new(),
+        });
         Some(Pointer { variable, indices: Vec::new(), pointee: value_type })
     }
 
     /// `None` unless every index is a constant that lies within its composite.
-    fn part(&self, chain: Instruction<'_>, found: &Variables) -> Option<Pointer> {
+    fn part(&self, chain: Instruction<'_>, found: &FunctionVariables) -> Option<Pointer> {
         let mut operands = chain.id_arguments();
         let mut pointer =
             found.pointers[found.pointer_index(&self.pointer_indices, operands.next()?.id)?].clone();

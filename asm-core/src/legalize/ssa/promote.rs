@@ -5,8 +5,8 @@
 use foldhash::HashMap;
 
 use super::dominance::after_phis;
-use super::phis::{Lifetime, Phis, Variable};
-use super::promotable::{Pointer, Promotable, VariableIndex, Variables};
+use super::phis::{Lifetime, Phis, SsaVariable};
+use super::promotable::{FunctionVariables, Pointer, Promotable, VariableIndex};
 use crate::diagnostic::Span;
 use crate::grammar::{WordKind, op};
 use crate::id::{Id, IdNumber};
@@ -51,7 +51,7 @@ struct History {
 
 struct Promotion<'a, 'm> {
     editor: &'a mut Editor<'m>,
-    variables: &'a Variables,
+    variables: &'a FunctionVariables,
     promotable: &'a Promotable,
     histories: DenseMap<VariableIndex, History>,
     /// The loads of whole variables, each with the value that it reads.
@@ -174,7 +174,7 @@ impl Promotion<'_, '_> {
             let History { assignments, stand_ins } = std::mem::take(&mut self.histories[index]);
             let span = self.editor.module.definition(candidate.id).map(|it| it.span()).unwrap_or_default();
             let (name, type_id) = (candidate.id, candidate.value_type);
-            let variable = Variable {
+            let variable = SsaVariable {
                 name,
                 type_id,
                 span,

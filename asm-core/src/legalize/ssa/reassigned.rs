@@ -1,7 +1,7 @@
 //! Gives each assignment of a reassigned id an id of its own, and each use the one that reaches it.
 
 use super::passage::{Passage, Passages};
-use super::phis::{Lifetime, Phis, Variable};
+use super::phis::{Lifetime, Phis, SsaVariable};
 use crate::diagnostic::{Code, Message};
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{Editor, Refusal};
@@ -45,7 +45,7 @@ pub(in crate::legalize) fn rename_assignments(
         near_reads.iter().for_each(|&(place, write)| editor.module.set_id(place, assignments[write].1));
 
         let variable =
-            Variable { name, type_id, span, assignments: &assignments, lifetime: Lifetime::WholeFunction };
+            SsaVariable { name, type_id, span, assignments: &assignments, lifetime: Lifetime::WholeFunction };
         let (phis_before, reads) =
             (phis.made.len(), Vec::from_iter(far_reads.iter().map(|&(_, point)| point)));
         let values = phis.values(editor, &variable, &reads)?;

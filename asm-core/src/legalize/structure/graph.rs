@@ -21,7 +21,7 @@ pub(super) struct Route {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum BlockEnding {
     /// `OpBranch`, `OpBranchConditional`, or a terminator that leaves the function.
     Plain,
     Switch,
@@ -33,13 +33,13 @@ pub(super) enum Ending {
 
 /// The blocks that a merge instruction names. Those that cannot serve are taken out.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Declared {
+pub(super) enum DeclaredMerge {
     Nothing,
     Selection { merge: Option<BlockIndex> },
     Loop { merge: Option<BlockIndex>, continue_target: Option<BlockIndex> },
 }
 
-impl Declared {
+impl DeclaredMerge {
     pub fn merge(self) -> Option<BlockIndex> {
         match self {
             Self::Selection { merge } | Self::Loop { merge, .. } => merge,
@@ -57,10 +57,10 @@ impl Declared {
 }
 
 pub(super) struct Node {
-    pub ending: Ending,
+    pub ending: BlockEnding,
     /// One for each distinct target, in the order of the terminator's operands. A position here is a *slot*.
     pub routes: Vec<Route>,
-    pub declared: Declared,
+    pub declared: DeclaredMerge,
     /// Whether it has an operation that works across invocations.
     pub is_convergent: bool,
     /// Whether several of its edges may go to one block, with `OpSelect` to tell their selectors apart.
@@ -73,9 +73,9 @@ impl Node {
     /// A new block without code, which leads to `goals`.
     pub fn leading_to(graph: &Graph, goals: &[BlockIndex]) -> Self {
         Self {
-            ending: if goals.len() > 1 { Ending::Dispatch } else { Ending::Plain },
+            ending: if goals.len() > 1 { BlockEnding::Dispatch } else { BlockEnding::Plain },
             routes: goals.iter().map(|&goal| Route { next: goal, goal }).collect(),
-            declared: Declared::Nothing,
+            declared: DeclaredMerge::Nothing,
             is_convergent: false,
             can_choose: false,
             cause: graph[goals[0]].cause,
@@ -108,15 +108,15 @@ pub(super) fn read(
         let mut named = last.iter().flat_map(|it| it.labels()).map(|label| by_label[&label.id]);
         Node {
             ending: if terminator.is_some_and(|it| it.opcode() == op::Switch) {
-                Ending::Switch
+                BlockEnding::Switch
             } else {
-                Ending::Plain
+                BlockEnding::Plain
             },
             routes: routes.collect(),
             declared: match (named.next(), named.next()) {
-                (None, _) => Declared::Nothing,
-                (merge, None) => Declared::Selection { merge },
-                (merge, continue_target) => Declared::Loop { merge, continue_target },
+                (None, _) => DeclaredMerge::Nothing,
+                (merge, None) => DeclaredMerge::Selection { merge },
+                (merge, continue_target) => DeclaredMerge::Loop { merge, continue_target },
             },
             is_convergent: is_convergent(block),
             cause: index,
@@ -131,13 +131,13 @@ pub(super) fn read(
 }
 
 /// What follows from a graph's edges.
-pub(super) struct Shape {
+pub(super) struct GraphFacts {
     pub flow: ControlFlow,
     pub dominators: Dominators,
     pub loops: Loops,
 }
 
-impl Shape {
+impl GraphFacts {
     pub fn of_branches(graph: &Graph) -> Self {
         Self::new(graph, &|_| [None, None])
     }

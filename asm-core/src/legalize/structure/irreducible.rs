@@ -5,14 +5,14 @@
 
 use std::collections::VecDeque;
 
-use super::graph::{Graph, Node, Route, Shape};
+use super::graph::{Graph, GraphFacts, Node, Route};
 use super::nesting::MAX_NESTING;
 use crate::compiled_once::sort;
 use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
 
 /// Returns a block of a cycle that lies too deep, if there is one.
-pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &Shape) -> Result<(), BlockIndex> {
+pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &GraphFacts) -> Result<(), BlockIndex> {
     let count = graph.len();
     let mut incoming = DenseMap::filled(count, Vec::new());
     for (from, node) in graph.iter() {
@@ -41,7 +41,7 @@ pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &Shape) -> Resul
 struct Cycles<'a> {
     graph: &'a mut Graph,
     /// That of the graph as it was written.
-    shape: &'a Shape,
+    shape: &'a GraphFacts,
     /// The source and the slot of each edge, as long as it goes to the block directly.
     incoming: DenseMap<BlockIndex, Vec<(BlockIndex, usize)>>,
     marks: DenseMap<BlockIndex, Marks>,

@@ -6,21 +6,21 @@
 
 use std::mem::take;
 
-use super::graph::{Ending, Graph};
-use super::plan::{OpenEdges, Plan, Selector};
-use super::regions::{Exit, Regions, Surroundings};
+use super::graph::{BlockEnding, Graph};
+use super::plan::{OpenEdges, Selector, StructurePlan};
+use super::regions::{EnclosingConstructs, Exit, Regions};
 use crate::compiled_once::sorted_set;
 use crate::lookup::DenseMap;
 use crate::module::BlockIndex;
 
-pub(super) fn plan<'g>(graph: &'g Graph, regions: &Regions) -> Plan<'g> {
-    let pieces = graph.keys().map(|_| Piece::default()).collect();
-    let mut builder = Builder { graph, regions, plan: Plan::new(graph), pieces };
+pub(super) fn plan<'g>(graph: &'g Graph, regions: &Regions) -> StructurePlan<'g> {
+    let pieces = graph.keys().map(|_| OpenRegion::default()).collect();
+    let mut builder = Builder { graph, regions, plan: StructurePlan::new(graph), pieces };
     for block in regions.shape.order().rev() {
         let mut open = match graph[block].ending {
-            Ending::Plain | Ending::Dead => builder.branch(block),
-            Ending::Switch => builder.switch(block),
-            Ending::Dispatch => builder.dispatch(block),
+            BlockEnding::Plain | BlockEnding::Dead => builder.branch(block),
+            BlockEnding::Switch => builder.switch(block),
+            BlockEnding::Dispatch => builder.dispatch(block),
         };
         if regions.shape.loops.is_header(block) {
             open = builder.close_loop(block, open);
@@ -31,7 +31,7 @@ pub(super) fn plan<'g>(graph: &'g Graph, regions: &Regions) -> Plan<'g> {
 }
 
 #[derive(Default)]
-struct Piece {
+struct OpenRegion {
     /// What is still open of the block and all that it places.
     open: OpenEdges,
     loop_breaks: OpenEdges,
@@ -52,8 +52,8 @@ enum Awaiting {
 struct Builder<'a, 'g> {
     graph: &'g Graph,
     regions: &'a Regions,
-    plan: Plan<'g>,
-    pieces: DenseMap<BlockIndex, Piece>,
+    plan: StructurePlan<'g>,
+    pieces: DenseMap<BlockIndex, OpenRegion>,
 }
 
 impl Builder<'_, '_> {
@@ -98,7 +98,7 @@ impl Builder<'_, '_> {
         arms: &[BlockIndex],
         mut sides: OpenEdges,
         followers: &[BlockIndex],
-        surroundings: Surroundings,
+        surroundings: EnclosingConstructs,
     ) -> OpenEdges {
         // If all other ways have left, one arm can be the merge block. The longest keeps the nesting shallow.
         let going_on = Vec::from_iter(arms.iter().copied().filter(|&arm| !self.pieces[arm].open.is_empty()));
@@ -135,7 +135,7 @@ impl Builder<'_, '_> {
         }
         let mut loop_exits = Vec::new();
         for (slot, &route) in self.graph[header].routes.iter().enumerate() {
-            match regions.exit(Surroundings { case: None, ..surroundings }, route.next) {
+            match regions.exit(EnclosingConstructs { case: None, ..surroundings }, route.next) {
                 _ if regions.starts_case(header, route.next) => {}
                 Exit::Onward => breaks.join(OpenEdges::of_route(header, slot, route)),
                 _ => loop_exits.push(OpenEdges::of_route(header, slot, route)),
@@ -201,7 +201,7 @@ impl Builder<'_, '_> {
             }
             open.join(take(&mut self.pieces[header].continues));
             let surroundings =
-                Surroundings { looping: Some(header), is_in_continue_construct: true, case: None };
+                EnclosingConstructs { looping: Some(header), is_in_continue_construct: true, case: None };
             open = self.arrange(open, Awaiting::ContinueTarget(header), continuing, surroundings);
         }
         breaks.join(self.lead_out(open, header));
@@ -222,7 +222,7 @@ impl Builder<'_, '_> {
         mut open: OpenEdges,
         mut awaiting: Awaiting,
         mut followers: &[BlockIndex],
-        surroundings: Surroundings,
+        surroundings: EnclosingConstructs,
     ) -> OpenEdges {
         loop {
             let (Awaiting::Nothing(owner)
@@ -298,7 +298,7 @@ impl Builder<'_, '_> {
     }
 
     /// Hands an edge to the loop or the switch that all its routes leave. Otherwise it stays open, and is returned.
-    fn leave(&mut self, open: OpenEdges, surroundings: Surroundings) -> OpenEdges {
+    fn leave(&mut self, open: OpenEdges, surroundings: EnclosingConstructs) -> OpenEdges {
         let mut exits = open.routes.iter().map(|route| self.regions.exit(surroundings, route.next));
         match exits.next().filter(|&first| first != Exit::Onward && exits.all(|exit| exit == first)) {
             Some(Exit::BreakLoop(header)) => self.pieces[header].loop_breaks.join(open),

@@ -21,7 +21,7 @@ use super::editor::{Editor, Refusal};
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::lookup::{DenseMap, Key};
 use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Module, Source};
-use graph::{Ending, Graph, Shape};
+use graph::{BlockEnding, Graph, GraphFacts};
 use nesting::too_deep;
 use regions::Regions;
 
@@ -44,7 +44,7 @@ pub(super) fn structurize(
     let regions = Regions::of(&graph, shape);
     let (plan, count) = (merges::plan(&graph, &regions), blocks.len());
     for (header, written) in
-        blocks.keys().zip(as_written).filter(|&(header, _)| graph[header].ending != Ending::Dead)
+        blocks.keys().zip(as_written).filter(|&(header, _)| graph[header].ending != BlockEnding::Dead)
     {
         let (kept, planned) = (graph[header].declared, &plan.blocks[header]);
         // A new block may stand in front of the author's.
@@ -67,17 +67,17 @@ pub(super) fn structurize(
 /// A kernel needs only each block to follow its dominators.
 pub(super) fn sort_blocks(editor: &mut Editor<'_>, function: FunctionIndex) {
     let mut blocks = prepared::blocks(editor, function);
-    let shape = Shape::of_branches(&graph::read(editor.module, &blocks, &|_| false));
+    let shape = GraphFacts::of_branches(&graph::read(editor.module, &blocks, &|_| false));
     let order = shape.order().chain(blocks.keys().filter(|&block| !shape.dominators.is_reachable(block)));
     editor.set_blocks(function, order.map(|block| std::mem::take(&mut blocks[block])).collect());
 }
 
-fn reducible_shape(graph: &mut Graph, module: &Module, blocks: &Blocks) -> Result<Shape, Refusal> {
+fn reducible_shape(graph: &mut Graph, module: &Module, blocks: &Blocks) -> Result<GraphFacts, Refusal> {
     let label = |graph: &Graph, block: BlockIndex| blocks[graph[block].cause].label;
-    let limited = |graph: &Graph, shape: Shape| {
+    let limited = |graph: &Graph, shape: GraphFacts| {
         shape.limit_loop_nesting().map(|()| shape).map_err(|block| too_deep(module, label(graph, block)))
     };
-    let shape = Shape::of_branches(graph);
+    let shape = GraphFacts::of_branches(graph);
     declared::cut_dead_blocks(graph, &shape);
     let (mut shape, mut loops_of_a_header) = (limited(graph, shape)?, 1);
     while let Some(header) = shared_headers::add_outer_headers(graph, &shape) {
@@ -85,12 +85,12 @@ fn reducible_shape(graph: &mut Graph, module: &Module, blocks: &Blocks) -> Resul
         if loops_of_a_header > shared_headers::MAX_LOOPS {
             return Err(shared_headers::too_many_loops(module, label(graph, header)));
         }
-        shape = limited(graph, Shape::of_branches(graph))?;
+        shape = limited(graph, GraphFacts::of_branches(graph))?;
     }
     if !shape.loops.irreducible_edges.is_empty() {
         irreducible::add_dispatching_headers(graph, &shape)
             .map_err(|block| too_deep(module, label(graph, block)))?;
-        shape = limited(graph, Shape::of_branches(graph))?;
+        shape = limited(graph, GraphFacts::of_branches(graph))?;
     }
     Ok(shape)
 }
@@ -99,7 +99,7 @@ fn reducible_shape(graph: &mut Graph, module: &Module, blocks: &Blocks) -> Resul
 fn warn_of_replaced(source: Source<'_>, merge: Instruction<'_>, is_kept: [bool; 2], log: &mut Log) {
     let roles = merge.labels().zip(["merge block", "continue target"]).zip(is_kept);
     for ((label, role), _) in roles.filter(|&(_, is_kept)| !is_kept) {
-        log.doubt(Check::StructuredFlow, source.span(label.place), || {
+        log.check_warning(Check::StructuredFlow, source.span(label.place), || {
             Message::new(format!(
                 "{} cannot be the {role} here, so another block takes its place",
                 source.name(label.id)

@@ -2,10 +2,10 @@
 
 use foldhash::HashSet;
 
-use super::write::Written;
+use super::write::WrittenBlocks;
 use crate::grammar::op;
 use crate::legalize::editor::{Editor, Refusal};
-use crate::legalize::ssa::{Lifetime, Phis, Variable};
+use crate::legalize::ssa::{Lifetime, Phis, SsaVariable};
 use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::Point;
 use crate::module::{Block, BlockIndex, Origin};
@@ -13,10 +13,10 @@ use crate::module::{Block, BlockIndex, Origin};
 /// Each phi is taken as a variable that its parents assign at their ends, and that it reads from the blocks now before it.
 pub(super) fn reconnect(
     editor: &mut Editor<'_>,
-    written: Written,
+    written: WrittenBlocks,
     count: usize,
 ) -> Result<DenseMap<BlockIndex, Block>, Refusal> {
-    let Written { mut blocks, flow, order, ends } = written;
+    let WrittenBlocks { mut blocks, flow, order, ends } = written;
     let mut phis = Phis::new(editor, flow, &blocks);
     for &block in order.iter().filter(|block| block.index() < count) {
         let parents = phis.flow().predecessors(block).to_vec();
@@ -40,8 +40,13 @@ pub(super) fn reconnect(
                 incoming.iter().filter_map(|(parent, value)| Some((*ends.get(parent)?, *value))),
             );
             let (type_id, span) = (type_id.id, phi.span());
-            let variable =
-                Variable { name, type_id, span, assignments: &assignments, lifetime: Lifetime::OneIteration };
+            let variable = SsaVariable {
+                name,
+                type_id,
+                span,
+                assignments: &assignments,
+                lifetime: Lifetime::OneIteration,
+            };
             let values = phis.values(editor, &variable, &reads)?;
             *handle = editor.phi(
                 type_id,

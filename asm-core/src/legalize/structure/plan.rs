@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::graph::{Ending, Graph, Node, Route};
+use super::graph::{BlockEnding, Graph, Node, Route};
 use crate::compiled_once::{opaque, sorted_set};
 use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
@@ -95,7 +95,7 @@ pub(super) struct Planned {
     pub cause: Option<BlockIndex>,
 }
 
-pub(super) struct Plan<'g> {
+pub(super) struct StructurePlan<'g> {
     pub graph: &'g Graph,
     /// Those of the graph, then the new ones.
     pub blocks: DenseMap<BlockIndex, Planned>,
@@ -103,10 +103,10 @@ pub(super) struct Plan<'g> {
     fixed_edges: HashSet<(BlockIndex, BlockIndex)>,
 }
 
-impl<'g> Plan<'g> {
+impl<'g> StructurePlan<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let planned = |node: &Node| {
-            let slots = if node.ending == Ending::Dispatch { &node.routes[..1] } else { &node.routes };
+            let slots = if node.ending == BlockEnding::Dispatch { &node.routes[..1] } else { &node.routes };
             Planned {
                 targets: slots.iter().map(|it| it.next).collect(),
                 cause: Some(node.cause),
@@ -143,7 +143,7 @@ impl<'g> Plan<'g> {
             self.blocks[edge.from].targets[edge.slot] = target;
         }
         let dispatches =
-            self.graph.values().get(target.index()).is_some_and(|it| it.ending == Ending::Dispatch);
+            self.graph.values().get(target.index()).is_some_and(|it| it.ending == BlockEnding::Dispatch);
         match edges.first().map(|first| first.selector) {
             Some(first) if !dispatches && edges.iter().all(|edge| edge.selector == first) => first,
             _ => {

@@ -5,14 +5,14 @@
 
 use std::collections::BTreeMap;
 
-use super::graph::{Declared, Ending, Graph, Shape};
+use super::graph::{BlockEnding, DeclaredMerge, Graph, GraphFacts};
 use super::tails;
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::BlockIndex;
 
 /// The constructs around a branch that it may leave directly.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Surroundings {
+pub(super) struct EnclosingConstructs {
     /// The header of the innermost loop.
     pub looping: Option<BlockIndex>,
     pub is_in_continue_construct: bool,
@@ -38,14 +38,14 @@ pub(super) enum Exit {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Position {
+enum BlockPosition {
     Below(BlockIndex),
     InContinueConstructOf(BlockIndex),
     AfterLoop(BlockIndex),
 }
 
 pub(super) struct Regions {
-    pub shape: Shape,
+    pub shape: GraphFacts,
     /// The blocks that each block places, each list in an order in which branches go forward.
     pub below: DenseLists<BlockIndex, BlockIndex>,
     pub in_continue_construct: DenseLists<BlockIndex, BlockIndex>,
@@ -55,13 +55,13 @@ pub(super) struct Regions {
     /// For the first block of a case, that of the case which it falls through to.
     pub fall_throughs: DenseMap<BlockIndex, Option<BlockIndex>>,
     /// Those of each block, not counting a loop of which it is the header.
-    pub around: DenseMap<BlockIndex, Surroundings>,
+    pub around: DenseMap<BlockIndex, EnclosingConstructs>,
     /// For each loop, whether it has an operation that needs the invocations together in each iteration.
     is_convergent: DenseMap<BlockIndex, bool>,
 }
 
 impl Regions {
-    pub fn of(graph: &Graph, mut shape: Shape) -> Self {
+    pub fn of(graph: &Graph, mut shape: GraphFacts) -> Self {
         let mut dominates_convergent: DenseMap<_, _> =
             graph.values().iter().map(|it| it.is_convergent).collect();
         for block in shape.order().rev() {
@@ -79,25 +79,27 @@ impl Regions {
         let positions = Vec::from_iter(
             shape.order().filter_map(|it| Some((position(graph, &shape, &continue_targets, it)?, it))),
         );
-        let lists = |owner_of: &dyn Fn(Position) -> Option<BlockIndex>| {
+        let lists = |owner_of: &dyn Fn(BlockPosition) -> Option<BlockIndex>| {
             let pairs = positions.iter().filter_map(|&(position, block)| Some((owner_of(position)?, block)));
             DenseLists::new(graph.len(), &Vec::from_iter(pairs))
         };
         let mut regions = Self {
-            below: lists(&|it| if let Position::Below(owner) = it { Some(owner) } else { None }),
+            below: lists(&|it| if let BlockPosition::Below(owner) = it { Some(owner) } else { None }),
             in_continue_construct: lists(&|it| {
-                if let Position::InContinueConstructOf(owner) = it { Some(owner) } else { None }
+                if let BlockPosition::InContinueConstructOf(owner) = it { Some(owner) } else { None }
             }),
-            after_loop: lists(&|it| if let Position::AfterLoop(owner) = it { Some(owner) } else { None }),
+            after_loop: lists(&|it| {
+                if let BlockPosition::AfterLoop(owner) = it { Some(owner) } else { None }
+            }),
             continue_targets,
             fall_throughs: DenseMap::filled(graph.len(), None),
-            around: DenseMap::filled(graph.len(), Surroundings::default()),
+            around: DenseMap::filled(graph.len(), EnclosingConstructs::default()),
             is_convergent,
             shape,
         };
         for block in regions.shape.dominators.reverse_post_order.clone() {
             regions.surround_blocks_of(block);
-            if graph[block].ending == Ending::Switch {
+            if graph[block].ending == BlockEnding::Switch {
                 regions.find_cases(graph, block, &dominates_convergent);
             }
         }
@@ -105,7 +107,8 @@ impl Regions {
     }
 
     fn surround_blocks_of(&mut self, block: BlockIndex) {
-        let continuing = Surroundings { looping: Some(block), is_in_continue_construct: true, case: None };
+        let continuing =
+            EnclosingConstructs { looping: Some(block), is_in_continue_construct: true, case: None };
         let lists = [
             (&self.below, self.within(block)),
             (&self.in_continue_construct, continuing),
@@ -117,10 +120,10 @@ impl Regions {
     }
 
     /// The surroundings of a block's terminator.
-    pub fn within(&self, block: BlockIndex) -> Surroundings {
+    pub fn within(&self, block: BlockIndex) -> EnclosingConstructs {
         let is_in_continue_construct = self.continue_targets[block] == Some(block);
         match self.shape.loops.is_header(block) {
-            true => Surroundings { looping: Some(block), is_in_continue_construct, case: None },
+            true => EnclosingConstructs { looping: Some(block), is_in_continue_construct, case: None },
             false => self.around[block],
         }
     }
@@ -139,7 +142,10 @@ impl Regions {
         let mut cases_by_rank = BTreeMap::new();
         for &block in &self.below[switch] {
             let is_target = shape.flow.predecessors(block).binary_search(&switch).is_ok();
-            if !is_target || graph[block].ending == Ending::Dispatch || Some(block) == merge.or(last_join) {
+            if !is_target
+                || graph[block].ending == BlockEnding::Dispatch
+                || Some(block) == merge.or(last_join)
+            {
                 continue;
             }
             let case_of = |from: BlockIndex| {
@@ -177,7 +183,7 @@ impl Regions {
     }
 
     /// How a branch to `next` gets out of its surroundings.
-    pub fn exit(&self, from: Surroundings, next: BlockIndex) -> Exit {
+    pub fn exit(&self, from: EnclosingConstructs, next: BlockIndex) -> Exit {
         let mut leaves_body = false;
         if let Some(header) = from.looping {
             let (is_in_body, breaks) = (!from.is_in_continue_construct, self.leaves_loop(header, next));
@@ -202,37 +208,38 @@ impl Regions {
 }
 
 /// The one that is declared, or else the only block that goes back, if it does nothing else within the loop.
-fn continue_target(graph: &Graph, shape: &Shape, header: BlockIndex) -> Option<BlockIndex> {
+fn continue_target(graph: &Graph, shape: &GraphFacts, header: BlockIndex) -> Option<BlockIndex> {
     shape.loops.is_header(header).then_some(())?;
     graph[header].declared.continue_target().or_else(|| {
         let predecessors = shape.flow.predecessors(header).iter().copied();
         let mut sources = predecessors.filter(|&from| shape.dominators.dominates(header, from));
         let latch = sources.next().filter(|_| sources.next().is_none())?;
         let (node, above) = (&graph[latch], shape.dominators.immediate(latch)?);
-        let is_spoken_for =
+        let has_other_role =
             node.declared.is_selection() || latch != header && graph[above].declared.merge() == Some(latch);
         let is_last =
             node.routes.iter().all(|it| it.next == header || shape.loops.holding(it.next) != Some(header));
         let is_directly_inside = shape.loops.around(latch).next() == Some(header);
-        (node.ending == Ending::Plain && is_last && is_directly_inside && !is_spoken_for).then_some(latch)
+        (node.ending == BlockEnding::Plain && is_last && is_directly_inside && !has_other_role)
+            .then_some(latch)
     })
 }
 
 /// `None` for the entry block.
 fn position(
     graph: &Graph,
-    shape: &Shape,
+    shape: &GraphFacts,
     continue_targets: &DenseMap<BlockIndex, Option<BlockIndex>>,
     block: BlockIndex,
-) -> Option<Position> {
+) -> Option<BlockPosition> {
     let (above, holding) = (shape.dominators.immediate(block)?, shape.loops.holding(block));
     if let Some(header) = holding {
-        let follows_declared = matches!(graph[header].declared, Declared::Loop { continue_target: Some(target), .. }
+        let follows_declared = matches!(graph[header].declared, DeclaredMerge::Loop { continue_target: Some(target), .. }
             if above == header && target != header && shape.dominators.position(block) > shape.dominators.position(target));
         if follows_declared || continue_targets[header] == Some(block) {
-            return Some(Position::InContinueConstructOf(header));
+            return Some(BlockPosition::InContinueConstructOf(header));
         }
     }
     let left = shape.loops.around(above).take_while(|&header| Some(header) != holding).last();
-    Some(left.map_or(Position::Below(above), Position::AfterLoop))
+    Some(left.map_or(BlockPosition::Below(above), BlockPosition::AfterLoop))
 }

@@ -5,7 +5,7 @@
 
 use foldhash::HashSet;
 
-use super::graph::{Declared, Graph, Node, Route, Shape};
+use super::graph::{DeclaredMerge, Graph, GraphFacts, Node, Route};
 use crate::diagnostic::{Code, Message};
 use crate::legalize::editor::Refusal;
 use crate::module::{BlockIndex, Handle, Module};
@@ -22,12 +22,12 @@ pub(super) fn too_many_loops(module: &Module, label: Option<Handle>) -> Refusal 
 }
 
 /// Gives each such outer loop a new header. Returns the first header that was shared, if any was.
-pub(super) fn add_outer_headers(graph: &mut Graph, shape: &Shape) -> Option<BlockIndex> {
+pub(super) fn add_outer_headers(graph: &mut Graph, shape: &GraphFacts) -> Option<BlockIndex> {
     if !graph.values().iter().any(|node| node.is_convergent) {
         return None;
     }
     let is_open = |&block: &BlockIndex| {
-        shape.loops.is_header(block) && !matches!(graph[block].declared, Declared::Loop { .. })
+        shape.loops.is_header(block) && !matches!(graph[block].declared, DeclaredMerge::Loop { .. })
     };
     let shared = shape
         .order()
@@ -52,8 +52,8 @@ pub(super) fn add_outer_headers(graph: &mut Graph, shape: &Shape) -> Option<Bloc
 }
 
 /// A convergent block that every way out of the loop passes, and that some back edges follow and some do not.
-fn meeting_point(graph: &Graph, shape: &Shape, header: BlockIndex) -> Option<BlockIndex> {
-    let Shape { flow, dominators, .. } = shape;
+fn meeting_point(graph: &Graph, shape: &GraphFacts, header: BlockIndex) -> Option<BlockIndex> {
+    let GraphFacts { flow, dominators, .. } = shape;
     let latches = Vec::from_iter(
         flow.predecessors(header).iter().copied().filter(|&from| dominators.dominates(header, from)),
     );

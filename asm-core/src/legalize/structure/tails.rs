@@ -5,7 +5,7 @@
 
 use foldhash::HashSet;
 
-use super::graph::{Declared, Ending, Graph, Shape};
+use super::graph::{BlockEnding, DeclaredMerge, Graph, GraphFacts};
 use crate::compiled_once::sort_by_key;
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::BlockIndex;
@@ -17,7 +17,7 @@ const SHORT_TAIL: usize = 16;
 /// A construct that the author declared lies within one loop, up to its merge block.
 ///
 /// If that block is on the loop's cycle or unreachable, nothing says that an exit's target stands before it.
-pub(super) fn adopt_declared(graph: &Graph, shape: &mut Shape) {
+pub(super) fn adopt_declared(graph: &Graph, shape: &mut GraphFacts) {
     // The last position in reverse post-order that must stay in the innermost loop of a block, and for a header in the loop around its own.
     let mut reach = DenseMap::filled(graph.len(), 0);
     let mut reach_outside = reach.clone();
@@ -39,12 +39,13 @@ pub(super) fn adopt_declared(graph: &Graph, shape: &mut Shape) {
         adopter.into_iter().for_each(|header| shape.loops.adopt(block, header));
         let declared = graph[block].declared;
         let around = shape.loops.around(block).find(|&it| it != block || declared.is_selection());
-        let is_off_cycle =
-            |&merge: &BlockIndex| graph[merge].ending != Ending::Dead && shape.loops.holding(merge) != around;
+        let is_off_cycle = |&merge: &BlockIndex| {
+            graph[merge].ending != BlockEnding::Dead && shape.loops.holding(merge) != around
+        };
         let merge_position =
             declared.merge().filter(is_off_cycle).map_or(0, |merge| shape.dominators.position(merge));
         (reach[block], reach_outside[block]) = match declared {
-            Declared::Loop { merge, continue_target } => {
+            DeclaredMerge::Loop { merge, continue_target } => {
                 let has_known_end = |&target: &BlockIndex| merge.is_some() || !shape.is_join(target);
                 let end = continue_target
                     .filter(has_known_end)
@@ -61,7 +62,7 @@ pub(super) fn adopt_declared(graph: &Graph, shape: &mut Shape) {
 /// A tail is what one exit alone leads to. One with a convergent operation stays outside, where the invocations have met.
 pub(super) fn adopt_tails(
     graph: &Graph,
-    shape: &mut Shape,
+    shape: &mut GraphFacts,
     dominates_convergent: &DenseMap<BlockIndex, bool>,
 ) {
     let mut by_rank = Vec::from_iter(shape.order());
@@ -86,16 +87,16 @@ pub(super) fn adopt_tails(
 }
 
 /// The author has said where a declared loop ends, and only its back-edge block may leave a continue construct.
-fn may_adopt(graph: &Graph, shape: &Shape, header: BlockIndex) -> bool {
+fn may_adopt(graph: &Graph, shape: &GraphFacts, header: BlockIndex) -> bool {
     let mut continue_targets =
         shape.loops.around(header).filter_map(|it| graph[it].declared.continue_target());
-    let is_declared = matches!(graph[header].declared, Declared::Loop { merge: Some(_), .. });
+    let is_declared = matches!(graph[header].declared, DeclaredMerge::Loop { merge: Some(_), .. });
     !is_declared && !continue_targets.any(|target| shape.dominators.dominates(target, header))
 }
 
 struct Tails<'a> {
     graph: &'a Graph,
-    shape: &'a mut Shape,
+    shape: &'a mut GraphFacts,
     /// In a pre-order of the dominator tree.
     by_rank: &'a [BlockIndex],
     header: BlockIndex,
@@ -150,7 +151,7 @@ impl<'a> Tails<'a> {
 
     fn adopt(&mut self, start: BlockIndex) {
         for &block in self.tail(start) {
-            let Shape { loops, dominators, .. } = self.shape;
+            let GraphFacts { loops, dominators, .. } = self.shape;
             if !loops.holding(block).is_some_and(|inner| dominators.dominates(start, inner)) {
                 loops.adopt(block, self.header);
             }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
-use super::graph::{Ending, blocks_by_label};
-use super::plan::{Edge, Plan, Planned, Selector};
+use super::graph::{BlockEnding, blocks_by_label};
+use super::plan::{Edge, Planned, Selector, StructurePlan};
 use super::regions::Regions;
 use crate::compiled_once::{opaque, sort_by_key};
 use crate::diagnostic::Span;
@@ -17,7 +17,7 @@ use crate::module::analysis::{ControlFlow, Dominators};
 use crate::module::{Block, BlockIndex, Handle, Instruction, Origin};
 
 /// The blocks of a structured function, at their indices in the plan.
-pub(super) struct Written {
+pub(super) struct WrittenBlocks {
     pub blocks: DenseMap<BlockIndex, Block>,
     pub flow: ControlFlow,
     /// The blocks that the function consists of.
@@ -29,9 +29,9 @@ pub(super) struct Written {
 pub(super) fn write(
     editor: &mut Editor<'_>,
     mut blocks: DenseMap<BlockIndex, Block>,
-    mut plan: Plan<'_>,
+    mut plan: StructurePlan<'_>,
     regions: &Regions,
-) -> Result<Written, Refusal> {
+) -> Result<WrittenBlocks, Refusal> {
     let by_label = blocks_by_label(editor.module, &blocks);
     let ends = split_loop_headers(&mut plan);
     let order = order(&plan.blocks);
@@ -49,13 +49,22 @@ pub(super) fn write(
         blocks[block].label.get_or_insert_with(|| editor.add(op::Label, spans[block], &[label], &[]));
         labels.insert(block, label);
     }
-    let is_live = |&(_, block): &(Id, BlockIndex)| plan.graph[block].ending != Ending::Dead;
+    let is_live = |&(_, block): &(Id, BlockIndex)| plan.graph[block].ending != BlockEnding::Dead;
     let live = by_label.iter().map(|(&label, &block)| (label, block)).filter(is_live);
     let ends_by_label = live.map(|(label, block)| (label, ends[block])).collect();
 
     let (codes, phis) = (HashMap::default(), HashMap::default());
-    let mut writer =
-        Writer { editor, plan: &plan, blocks, labels, spans, ends, codes, phis, pending_phis: Vec::new() };
+    let mut writer = BlockWriter {
+        editor,
+        plan: &plan,
+        blocks,
+        labels,
+        spans,
+        ends,
+        codes,
+        phis,
+        pending_phis: Vec::new(),
+    };
     let mut declarations = HashMap::default();
     for &block in &order {
         declarations.extend(writer.take_ending(block));
@@ -65,7 +74,7 @@ pub(super) fn write(
     order.iter().for_each(|&block| writer.write_ending(block, declarations.remove(&block), regions));
 
     let edges = order.iter().flat_map(|&from| plan.blocks[from].targets.iter().map(move |&to| (from, to)));
-    Ok(Written {
+    Ok(WrittenBlocks {
         flow: ControlFlow::from_edges(plan.blocks.len(), edges),
         blocks: writer.blocks,
         order,
@@ -75,12 +84,13 @@ pub(super) fn write(
 
 /// A block has one merge instruction, so a loop header that selects hands its terminator to a new block.
 /// Returns the block that has each block's terminator.
-fn split_loop_headers(plan: &mut Plan<'_>) -> DenseMap<BlockIndex, BlockIndex> {
+fn split_loop_headers(plan: &mut StructurePlan<'_>) -> DenseMap<BlockIndex, BlockIndex> {
     let mut ends: DenseMap<_, _> = plan.blocks.keys().collect();
     for block in plan.blocks.keys() {
         let planned = &mut plan.blocks[block];
         // Both sides go to one block, so what is left of the branch is the choice of a selector.
-        let is_switch = plan.graph.values().get(block.index()).is_some_and(|it| it.ending == Ending::Switch);
+        let is_switch =
+            plan.graph.values().get(block.index()).is_some_and(|it| it.ending == BlockEnding::Switch);
         if !is_switch && matches!(planned.targets[..], [first, second] if first == second) {
             planned.selection_merge = None;
         }
@@ -117,9 +127,9 @@ fn slots(terminator: Instruction<'_>) -> impl Iterator<Item = usize> {
     }))
 }
 
-struct Writer<'a, 'm> {
+struct BlockWriter<'a, 'm> {
     editor: &'a mut Editor<'m>,
-    plan: &'a Plan<'a>,
+    plan: &'a StructurePlan<'a>,
     blocks: DenseMap<BlockIndex, Block>,
     labels: HashMap<BlockIndex, Id>,
     spans: DenseMap<BlockIndex, Span>,
@@ -131,10 +141,10 @@ struct Writer<'a, 'm> {
     pending_phis: Vec<BlockIndex>,
 }
 
-impl Writer<'_, '_> {
+impl BlockWriter<'_, '_> {
     /// Moves a block's terminator to where it belongs. Returns the author's merge instruction, with the block that it goes to.
     fn take_ending(&mut self, block: BlockIndex) -> Option<(BlockIndex, Handle)> {
-        if self.plan.graph.values().get(block.index())?.ending == Ending::Dead {
+        if self.plan.graph.values().get(block.index())?.ending == BlockEnding::Dead {
             self.blocks[block] = Block { label: self.blocks[block].label, ..Block::default() };
         }
         let (end, module) = (self.ends[block], &*self.editor.module);

@@ -30,7 +30,7 @@ struct TreeNode {
 
 impl Dominators {
     pub fn of(flow: &ControlFlow) -> Self {
-        let search = Search::of(flow);
+        let search = DepthFirstSearch::of(flow);
         let immediate = search.immediate_dominators(flow);
         // A dominator is visited before the blocks that it dominates, so one pass each way measures and ranks the tree.
         let mut sizes = DenseMap::filled(search.blocks.len(), 1);
@@ -83,7 +83,7 @@ impl Dominators {
 
 /// A depth-first search from the entry block.
 #[derive(Default)]
-struct Search {
+struct DepthFirstSearch {
     blocks: DenseMap<Visit, BlockIndex>,
     /// The visit from which each block was first met. The entry has its own.
     parents: DenseMap<Visit, Visit>,
@@ -91,7 +91,7 @@ struct Search {
     post_order: Vec<BlockIndex>,
 }
 
-impl Search {
+impl DepthFirstSearch {
     fn of(flow: &ControlFlow) -> Self {
         let mut search = Self { visits: DenseMap::filled(flow.block_count, None), ..Self::default() };
         let mut path = Vec::new();

@@ -22,7 +22,7 @@ pub(crate) struct Frontiers {
     pub dominators: Dominators,
     frontiers: DenseLists<BlockIndex, BlockIndex>,
     /// Empty between two variables.
-    marks: DenseMap<BlockIndex, Option<Site>>,
+    marks: DenseMap<BlockIndex, Option<AssigningBlock>>,
     /// `None` once they have run out. The frontiers may then be incomplete.
     steps_left: Option<usize>,
 }
@@ -37,8 +37,8 @@ pub(crate) enum Reach {
 
 /// A block in which the variable changes.
 #[derive(Clone, Copy, Default)]
-struct Site {
-    is_meeting: bool,
+struct AssigningBlock {
+    assignments_meet: bool,
     last_value: Option<Id>,
 }
 
@@ -86,14 +86,14 @@ impl Frontiers {
     ) -> Result<Reaching, TooCostly> {
         let (mut blocks, mut steps) = (Vec::new(), 0);
         for &(block, value) in assignments.iter().filter(|(block, _)| self.dominators.is_reachable(*block)) {
-            let site = Site { is_meeting: false, last_value: Some(value) };
+            let site = AssigningBlock { assignments_meet: false, last_value: Some(value) };
             blocks.extend(self.marks[block].replace(site).is_none().then_some(block));
         }
         let mut next = 0;
         while let Some(&block) = blocks.get(next) {
             for &meeting in self.frontiers[block].iter().filter(|&&it| !is_fresh(&self.dominators, it)) {
                 blocks.extend(self.marks[meeting].is_none().then_some(meeting));
-                self.marks[meeting].get_or_insert_default().is_meeting = true;
+                self.marks[meeting].get_or_insert_default().assignments_meet = true;
             }
             (next, steps) = (next + 1, steps + self.frontiers[block].len());
         }
@@ -107,7 +107,7 @@ impl Frontiers {
             let reach = site.last_value.map_or(Reach::Meeting(block), Reach::Value);
             reaching.runs.push((ranks.start, reach));
             open.push((ranks.end, reach));
-            reaching.meetings.extend(site.is_meeting.then_some(block));
+            reaching.meetings.extend(site.assignments_meet.then_some(block));
         }
         reaching.close_runs(&mut open, u32::MAX - 1);
         sort(&mut reaching.meetings);

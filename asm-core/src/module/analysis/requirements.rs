@@ -62,7 +62,7 @@ struct Requirements<'a> {
 impl Requirements<'_> {
     #[inline]
     fn check_opcode(&mut self, instruction: Instruction<'_>) {
-        let Some(entry) = instruction.entry().filter(|entry| !entry.needs.is_nothing()) else { return };
+        let Some(entry) = instruction.entry().filter(|entry| !entry.needs.is_always_met()) else { return };
         let is_amd_group_op = entry.class == "Group" && self.features.has_extension("SPV_AMD_shader_ballot");
         let has_capability = is_amd_group_op || self.need_capability(entry, instruction.place());
         // The version of a capability has been checked where it is declared.
@@ -100,7 +100,8 @@ impl Requirements<'_> {
                         .bits(operand.word())
                         .flatten()
                         .for_each(|bit| self.check_enumerant(table, bit, operand.place));
-                    let asks_nothing = table.bits(operand.word()).flatten().all(|bit| bit.needs.is_nothing());
+                    let asks_nothing =
+                        table.bits(operand.word()).flatten().all(|bit| bit.needs.is_always_met());
                     self.last_met = asks_nothing.then_some((operand.kind, operand.word()));
                 }
                 // `spirv-val` asks no capability of debug information.
@@ -128,7 +129,7 @@ impl Requirements<'_> {
     }
 
     fn check_enumerant(&mut self, table: &Table, enumerant: &'static Entry, place: Place) {
-        let is_exempt = enumerant.needs.is_nothing()
+        let is_exempt = enumerant.needs.is_always_met()
             || match table.name {
                 // Blocks of built-ins list these whether or not the shader uses them.
                 "BuiltIn" => matches!(enumerant.name, "PointSize" | "ClipDistance" | "CullDistance"),

@@ -6,14 +6,14 @@
 use foldhash::{HashMap, HashSet};
 
 use super::provenance::Provenance;
-use super::{Extent, Launch};
+use super::{Launch, VariableExtent};
 use crate::diagnostic::{Error, Message, Span};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Type};
 use crate::module::{FunctionIndex, IdOperand, Instruction};
-use crate::run::shape::{Layout, Shapes};
-use crate::run::{Api, Count, Home, Program, Variable};
+use crate::run::shape::{OffsetSource, Shapes};
+use crate::run::{Api, Count, Delivery, Program, Variable};
 
 /// One access is held to at most this many indexes, so that the added code stays linear.
 const MAX_INDEXES: usize = 64;
@@ -22,7 +22,7 @@ const MAX_INDEXES_IN_ALL: usize = 1 << 20;
 
 /// One comparison.
 pub(super) struct Bound {
-    pub subject: Subject,
+    pub subject: BoundedValue,
     /// The index, or the pointer of an access.
     pub operand: IdOperand,
     pub span: Span,
@@ -34,7 +34,7 @@ pub(super) struct Bound {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Subject {
+pub(super) enum BoundedValue {
     /// `is_clamped` if a bad index is made 0, so that the driver survives it.
     Index { noun: &'static str, width: u32, is_signed: bool, is_clamped: bool, is_non_uniform: bool },
     /// A pointer into one of [`Bounds::buffers`]. The sizes are in bytes.
@@ -42,7 +42,7 @@ pub(super) enum Subject {
 }
 
 /// An instruction that must not run unless some bounds hold.
-pub(super) struct Access {
+pub(super) struct GuardedAccess {
     pub pointer: IdOperand,
     pub function: FunctionIndex,
     pub bounds: Vec<usize>,
@@ -51,7 +51,7 @@ pub(super) struct Access {
 #[derive(Default)]
 pub(super) struct Bounds {
     pub all: Vec<Bound>,
-    pub accesses: Vec<Access>,
+    pub accesses: Vec<GuardedAccess>,
     /// The arguments of a kernel that addresses are compared with.
     pub buffers: Vec<Id>,
 }
@@ -59,8 +59,9 @@ pub(super) struct Bounds {
 impl Bounds {
     /// The largest access that may be led past the end of a buffer.
     pub fn spare_bytes(&self) -> u64 {
-        let size =
-            |it: &Bound| if let Subject::Address { access_size, .. } = it.subject { access_size } else { 0 };
+        let size = |it: &Bound| {
+            if let BoundedValue::Address { access_size, .. } = it.subject { access_size } else { 0 }
+        };
         self.all.iter().map(size).max().unwrap_or(0)
     }
 }
@@ -72,10 +73,10 @@ struct Derivation {
     bounds: Vec<usize>,
 }
 
-struct Planner<'p> {
+struct BoundsPlanner<'p> {
     program: &'p Program<'p>,
     decorations: &'p Decorations<'p>,
-    extents: HashMap<Id, (&'p Variable, Extent)>,
+    extents: HashMap<Id, (&'p Variable, VariableExtent)>,
     derivations: HashMap<Id, Derivation>,
     bounds: Bounds,
 }
@@ -88,10 +89,15 @@ pub(super) fn plan(
     let module = &program.module;
     let extents =
         launch.extents.iter().map(|&(variable, extent)| (variable.id, (variable, extent))).collect();
-    let mut planner =
-        Planner { program, decorations, extents, derivations: HashMap::default(), bounds: Bounds::default() };
+    let mut planner = BoundsPlanner {
+        program,
+        decorations,
+        extents,
+        derivations: HashMap::default(),
+        bounds: Bounds::default(),
+    };
     let (escaping, mut shapes) =
-        (escaping_pointers(program), Shapes::new(program, decorations, Layout::Natural));
+        (escaping_pointers(program), Shapes::new(program, decorations, OffsetSource::Natural));
     let provenance = (program.entry.api == Api::OpenCl).then(|| Provenance::of(module, &program.entry));
     let mut index_count = 0;
     for instruction in program.entry.instructions(module) {
@@ -118,7 +124,7 @@ pub(super) fn plan(
             );
         }
         let accesses = accesses.into_iter().filter(|(_, bounds)| !bounds.is_empty());
-        planner.bounds.accesses.extend(accesses.map(|(pointer, bounds)| Access {
+        planner.bounds.accesses.extend(accesses.map(|(pointer, bounds)| GuardedAccess {
             pointer,
             function,
             bounds,
@@ -148,7 +154,7 @@ fn steps_pointer(chain: Instruction<'_>) -> bool {
     matches!(chain.opcode(), op::PtrAccessChain | op::InBoundsPtrAccessChain)
 }
 
-impl Planner<'_> {
+impl BoundsPlanner<'_> {
     fn derive(&mut self, chain: Instruction<'_>, may_clamp: bool) -> Option<()> {
         let (program, base) = (self.program, chain.base_pointer()?.id);
         let module = &program.module;
@@ -193,7 +199,7 @@ impl Planner<'_> {
     /// With whether the array is one of buffers, and not one in a buffer.
     fn runtime_length(&self, root: Id, array: Id) -> Option<(u64, bool)> {
         let (module, &(variable, extent)) = (&self.program.module, self.extents.get(&root)?);
-        let Home::Descriptor { count, .. } = variable.home else { return None };
+        let Delivery::Descriptor { count, .. } = variable.delivery else { return None };
         if count == Count::Runtime && module.pointee_of(root) == Some(array) {
             return Some((extent.buffers, true));
         }
@@ -225,7 +231,7 @@ impl Planner<'_> {
         (!is_inside && length <= i32::MAX as u64).then_some(())?;
         let is_non_uniform = self.decorations.has(operand.id, "NonUniform");
         Some(self.add(
-            Subject::Index { noun, width, is_signed, is_clamped, is_non_uniform },
+            BoundedValue::Index { noun, width, is_signed, is_clamped, is_non_uniform },
             operand,
             length,
             root,
@@ -249,8 +255,12 @@ impl Planner<'_> {
         let buffers = &mut self.bounds.buffers;
         let buffer = buffers.iter().position(|&it| it == argument).unwrap_or(buffers.len());
         buffers.extend((buffer == buffers.len()).then_some(argument));
-        let subject =
-            Subject::Address { buffer, buffer_size: extent.size, stride: tail.array.stride, access_size };
+        let subject = BoundedValue::Address {
+            buffer,
+            buffer_size: extent.size,
+            stride: tail.array.stride,
+            access_size,
+        };
         let number = self.add(subject, pointer, tail.length_in(extent.size), Some(argument));
         // The step that made the pointer is where an author looks for the index.
         if let Some([_, step]) =
@@ -262,7 +272,7 @@ impl Planner<'_> {
         Some(number)
     }
 
-    fn add(&mut self, subject: Subject, operand: IdOperand, length: u64, root: Option<Id>) -> usize {
+    fn add(&mut self, subject: BoundedValue, operand: IdOperand, length: u64, root: Option<Id>) -> usize {
         let span = self.program.source().span(operand.place);
         self.bounds.all.push(Bound { subject, operand, span, access: None, length, root });
         self.bounds.all.len() - 1

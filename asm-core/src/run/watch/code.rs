@@ -30,8 +30,8 @@ impl Edits {
         Self { added: HashMap::default(), dropped: dropped.into_iter().collect() }
     }
 
-    pub fn writer<'e, 'm>(&'e mut self, declarer: &'e mut Declarer<'m>) -> Writer<'e, 'm> {
-        Writer { edits: self, declarer, anchor: Anchor::End, span: Span::default() }
+    pub fn writer<'e, 'm>(&'e mut self, declarer: &'e mut Declarer<'m>) -> CodeWriter<'e, 'm> {
+        CodeWriter { edits: self, declarer, anchor: Anchor::End, span: Span::default() }
     }
 
     pub fn apply(mut self, module: &mut Module) {
@@ -49,7 +49,7 @@ impl Edits {
     }
 }
 
-pub(super) struct Writer<'e, 'm> {
+pub(super) struct CodeWriter<'e, 'm> {
     edits: &'e mut Edits,
     pub declarer: &'e mut Declarer<'m>,
     anchor: Anchor,
@@ -57,7 +57,7 @@ pub(super) struct Writer<'e, 'm> {
     pub span: Span,
 }
 
-impl Writer<'_, '_> {
+impl CodeWriter<'_, '_> {
     pub fn module(&self) -> &Module {
         self.declarer.module
     }

@@ -1,11 +1,11 @@
 //! Where an invocation ends, for the code that it runs last.
 
-use super::code::{Anchor, Writer};
+use super::code::{Anchor, CodeWriter};
 use crate::grammar::op;
 use crate::module::{Handle, IdOperand};
 use crate::run::{Api, Program};
 
-pub(super) enum Ending {
+pub(super) enum InvocationEnding {
     /// Before each of a kernel's returns.
     Returns(Vec<Handle>),
     /// In a new entry function that calls a shader's own, whose place it takes in these operands.
@@ -13,7 +13,7 @@ pub(super) enum Ending {
     Caller(Vec<IdOperand>),
 }
 
-impl Ending {
+impl InvocationEnding {
     pub fn of(program: &Program<'_>) -> Self {
         let (module, entry) = (&program.module, &program.entry);
         if entry.api == Api::Vulkan {
@@ -30,7 +30,7 @@ impl Ending {
         Self::Returns(terminators.filter(|&it| module.get(it).opcode() == op::Return).collect())
     }
 
-    pub fn write(self, code: &mut Writer<'_, '_>, last: impl Fn(&mut Writer<'_, '_>)) {
+    pub fn write(self, code: &mut CodeWriter<'_, '_>, last: impl Fn(&mut CodeWriter<'_, '_>)) {
         match self {
             Self::Returns(returns) => returns.into_iter().for_each(|handle| {
                 code.go_to(Anchor::Before(handle));

@@ -1,20 +1,20 @@
 //! Takes a value apart into words, in the order of its shape under `Layout::Logged`.
 
-use super::code::Writer;
-use super::probes::{Reading, Sample};
+use super::code::CodeWriter;
+use super::probes::{Sample, SampleSource};
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::run::{Form, Shape};
 use crate::typing::Class;
 
-pub(super) fn words_of(code: &mut Writer<'_, '_>, samples: &[Sample]) -> Vec<Id> {
+pub(super) fn words_of(code: &mut CodeWriter<'_, '_>, samples: &[Sample]) -> Vec<Id> {
     let mut words = Vec::new();
     for sample in samples {
         let value = match sample.reading {
-            Reading::Itself => sample.id,
-            Reading::Load => code.value(op::Load, sample.type_id, &[sample.id]),
-            Reading::AtomicLoad(scope) => {
+            SampleSource::Itself => sample.id,
+            SampleSource::Load => code.value(op::Load, sample.type_id, &[sample.id]),
+            SampleSource::AtomicLoad(scope) => {
                 let relaxed = code.constant(0);
                 code.value(op::AtomicLoad, sample.type_id, &[sample.id, scope, relaxed])
             }
@@ -24,7 +24,7 @@ pub(super) fn words_of(code: &mut Writer<'_, '_>, samples: &[Sample]) -> Vec<Id>
     words
 }
 
-fn push_words(code: &mut Writer<'_, '_>, value: Id, type_id: Id, shape: &Shape, words: &mut Vec<Id>) {
+fn push_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id, shape: &Shape, words: &mut Vec<Id>) {
     let (value, type_id) = widened(code, value, type_id).unwrap_or((value, type_id));
     let parts = match &shape.form {
         Form::Scalar(_) => return words.extend(scalar_words(code, value, type_id)),
@@ -42,7 +42,7 @@ fn push_words(code: &mut Writer<'_, '_>, value: Id, type_id: Id, shape: &Shape, 
 
 /// A narrow number as a 32-bit one. A shader's vector is converted whole, which is all that it may do with numbers
 /// that it has only for storage. A kernel's is taken apart first, since PoCL cannot convert a vector of halves.
-fn widened(code: &mut Writer<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
+fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
     let is_kernel = matches!(code.module().addressing_model(), Some("Physical32" | "Physical64"));
     let (scalar, count) = match code.module().as_type(type_id)? {
         Type::Vector { .. } if is_kernel => return None,
@@ -60,7 +60,7 @@ fn widened(code: &mut Writer<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)
 }
 
 /// The low word comes first.
-pub(super) fn scalar_words(code: &mut Writer<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
+pub(super) fn scalar_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
     match code.module().as_type(type_id) {
         Some(Type::Bool) => {
             let [one, zero] = [1, 0].map(|it| code.constant(it));

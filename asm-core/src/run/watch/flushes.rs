@@ -6,7 +6,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Anchor, start_of};
-use super::probes::Site;
+use super::probes::LogSite;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{CallGraph, ControlFlow, Dominators};
 use crate::module::{BlockIndex, FunctionIndex, Handle, Module};
@@ -35,11 +35,11 @@ enum Event {
 /// For each block, its events in their order, with the most words that each adds.
 type Events = DenseMap<BlockIndex, Vec<(Event, u32)>>;
 
-pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[Site]) -> Flushes {
+pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[LogSite]) -> Flushes {
     if sites.is_empty() {
         return Flushes::default();
     }
-    let capacity = sites.iter().map(Site::word_count).fold(USUAL_CAPACITY, u32::max);
+    let capacity = sites.iter().map(LogSite::word_count).fold(USUAL_CAPACITY, u32::max);
     let mut by_anchor: HashMap<_, Vec<_>> = HashMap::default();
     for (number, site) in sites.iter().enumerate() {
         by_anchor.entry(site.anchor).or_default().push((Event::Site(number), site.word_count()));

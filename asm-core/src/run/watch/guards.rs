@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::bounds::{Access, Bound, Bounds, Subject};
-use super::code::{Anchor, Writer};
+use super::bounds::{Bound, BoundedValue, Bounds, GuardedAccess};
+use super::code::{Anchor, CodeWriter};
 use super::flatten::scalar_words;
 use super::log::Logger;
 use super::state::State;
@@ -19,9 +19,9 @@ pub(super) fn spare_room_offset(buffer_size: u64) -> u64 {
     buffer_size.next_multiple_of(128)
 }
 
-pub(super) fn write(code: &mut Writer<'_, '_>, state: &State, logger: &Logger<'_>, bounds: &Bounds) {
+pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logger<'_>, bounds: &Bounds) {
     let mut verdicts = HashMap::default();
-    for Access { pointer, function, bounds: numbers } in &bounds.accesses {
+    for GuardedAccess { pointer, function, bounds: numbers } in &bounds.accesses {
         let own = state.pointer_in(*function);
         for &number in numbers {
             let verdict =
@@ -35,11 +35,11 @@ pub(super) fn write(code: &mut Writer<'_, '_>, state: &State, logger: &Logger<'_
 }
 
 /// Puts a safe operand in the place of the bound's own, where the plan says so.
-fn compare(code: &mut Writer<'_, '_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
+fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
     let (operand, type_id) = (bound.operand.id, code.module().type_of(bound.operand.id)?);
     code.go_to(Anchor::Before(bound.operand.place.instruction));
     let (number, is_inside, safe) = match bound.subject {
-        Subject::Index { width, is_clamped, is_non_uniform, .. } => {
+        BoundedValue::Index { width, is_clamped, is_non_uniform, .. } => {
             // An access chain takes every index as signed.
             let index = if width < 32 { code.word(op::SConvert, &[operand]) } else { operand };
             let length = code.unsigned(width.max(32), bound.length);
@@ -54,7 +54,7 @@ fn compare(code: &mut Writer<'_, '_>, state: &State, own: Id, bound: &Bound) -> 
             }
             (index, is_inside, safe)
         }
-        Subject::Address { buffer, buffer_size, access_size, .. } => {
+        BoundedValue::Address { buffer, buffer_size, access_size, .. } => {
             let (width, start) = (state.address_width, state.address(code, own, buffer));
             let size_type = code.unsigned_type(width, 1);
             let address = code.value(op::ConvertPtrToU, size_type, &[operand]);

@@ -5,8 +5,8 @@
 //! words of each probe that the invocation has passed since its last flush. A probe that always follows
 //! another has no number there.
 
-use super::code::Writer;
-use super::state::{Field, State};
+use super::code::CodeWriter;
+use super::state::{State, StateMember};
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::Term;
@@ -28,7 +28,7 @@ pub(super) fn log_words(has_probes: bool) -> u32 {
 }
 
 /// The block that holds the array.
-pub(super) fn declare_log_type(code: &mut Writer<'_, '_>, class: &str, has_probes: bool) -> Id {
+pub(super) fn declare_log_type(code: &mut CodeWriter<'_, '_>, class: &str, has_probes: bool) -> Id {
     let (word, length) = (code.unsigned_type(32, 1), code.constant(log_words(has_probes)));
     let (declarer, span) = (&mut *code.declarer, code.span);
     let [words, block] = [(); 2].map(|()| declarer.new_id(None));
@@ -58,10 +58,15 @@ pub(super) struct Logger<'s> {
     faults: Option<(Id, Id)>,
 }
 
-const FAULT_FIELDS: [Field; 3] = [Field::Fault, Field::IndexLow, Field::IndexHigh];
+const FAULT_FIELDS: [StateMember; 3] = [StateMember::Fault, StateMember::IndexLow, StateMember::IndexHigh];
 
 impl<'s> Logger<'s> {
-    pub fn define(code: &mut Writer<'_, '_>, state: &'s State, has_probes: bool, has_bounds: bool) -> Self {
+    pub fn define(
+        code: &mut CodeWriter<'_, '_>,
+        state: &'s State,
+        has_probes: bool,
+        has_bounds: bool,
+    ) -> Self {
         let (word, flag) = (code.unsigned_type(32, 1), code.bool_type());
         let flush =
             has_probes.then(|| state.function(code, &[], |code, own, _| write_flush(code, state, own)));
@@ -73,24 +78,24 @@ impl<'s> Logger<'s> {
         Self { state, flush, faults }
     }
 
-    pub fn gather(&self, code: &mut Writer<'_, '_>, own: Id, probe: Option<usize>, words: &[Id]) {
+    pub fn gather(&self, code: &mut CodeWriter<'_, '_>, own: Id, probe: Option<usize>, words: &[Id]) {
         let (number, one) = (probe.map(|it| code.constant(it as u32)), code.constant(1));
-        let mut position = self.state.get(code, own, Field::Gathered);
+        let mut position = self.state.get(code, own, StateMember::Gathered);
         for &word in number.iter().chain(words) {
             let slot = self.state.gathered_word(code, own, position);
             code.effect(op::Store, &[slot, word]);
             position = code.word(op::IAdd, &[position, one]);
         }
-        self.state.set(code, own, Field::Gathered, position);
+        self.state.set(code, own, StateMember::Gathered, position);
     }
 
-    pub fn flush(&self, code: &mut Writer<'_, '_>, own: Id) {
+    pub fn flush(&self, code: &mut CodeWriter<'_, '_>, own: Id) {
         self.flush.into_iter().for_each(|flush| self.state.call(code, flush, own, &[]));
     }
 
     pub fn note_fault(
         &self,
-        code: &mut Writer<'_, '_>,
+        code: &mut CodeWriter<'_, '_>,
         own: Id,
         bound: usize,
         is_inside: Id,
@@ -103,23 +108,24 @@ impl<'s> Logger<'s> {
     }
 
     /// What an invocation does last.
-    pub fn finish(&self, code: &mut Writer<'_, '_>, own: Id) {
+    pub fn finish(&self, code: &mut CodeWriter<'_, '_>, own: Id) {
         self.flush(code, own);
         self.faults.into_iter().for_each(|(_, report)| self.state.call(code, report, own, &[]));
     }
 }
 
-fn write_flush(code: &mut Writer<'_, '_>, state: &State, own: Id) {
+fn write_flush(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
     let [zero, one, header, first, room, full] =
         [0, 1, CHUNK_HEADER_WORDS, FIRST_CHUNK, ROOM_FOR_CHUNKS, ROOM_FOR_CHUNKS + 1]
             .map(|it| code.constant(it));
-    let (length, logs) = (state.get(code, own, Field::Gathered), state.get(code, own, Field::Logs));
-    state.set(code, own, Field::Gathered, header);
+    let (length, logs) =
+        (state.get(code, own, StateMember::Gathered), state.get(code, own, StateMember::Logs));
+    state.set(code, own, StateMember::Gathered, header);
     let conditions =
         [code.condition(op::INotEqual, &[logs, zero]), code.condition(op::INotEqual, &[length, header])];
     let has_work = code.condition(op::LogicalAnd, &conditions);
     code.only_if(has_work, |code| {
-        let invocation = state.get(code, own, Field::Invocation);
+        let invocation = state.get(code, own, StateMember::Invocation);
         for (position, word) in [(zero, invocation), (one, length)] {
             let slot = state.gathered_word(code, own, position);
             code.effect(op::Store, &[slot, word]);
@@ -131,7 +137,7 @@ fn write_flush(code: &mut Writer<'_, '_>, state: &State, own: Id) {
         // Otherwise the invocations that find the log full could make its counter wrap.
         code.only_if(is_full, |code| {
             code.effect(op::AtomicStore, &[&counter[..], &[full]].concat());
-            state.set(code, own, Field::Logs, zero);
+            state.set(code, own, StateMember::Logs, zero);
         });
         let (start, count) =
             (code.word(op::IAdd, &[first, start]), code.word(op::Select, &[is_full, zero, length]));
@@ -146,7 +152,7 @@ fn write_flush(code: &mut Writer<'_, '_>, state: &State, own: Id) {
 
 /// An invocation keeps its first fault, of which later ones may only be the result. The parameters are those
 /// of `note_fault`.
-fn write_note(code: &mut Writer<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
+fn write_note(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
     let (earlier, zero) = (FAULT_FIELDS.map(|field| state.get(code, own, field)), code.constant(0));
     let has_earlier = code.condition(op::INotEqual, &[earlier[0], zero]);
     let keeps = code.condition(op::LogicalOr, &[parameters[0], has_earlier]);
@@ -156,7 +162,7 @@ fn write_note(code: &mut Writer<'_, '_>, state: &State, own: Id, parameters: &[I
     }
 }
 
-fn write_report(code: &mut Writer<'_, '_>, state: &State, own: Id) {
+fn write_report(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
     let [zero, one, most, size, first] =
         [0, 1, MOST_FAULTS, FAULT_WORDS, FIRST_FAULT].map(|it| code.constant(it));
     let [number, low, high] = FAULT_FIELDS.map(|field| state.get(code, own, field));
@@ -168,7 +174,7 @@ fn write_report(code: &mut Writer<'_, '_>, state: &State, own: Id) {
         code.only_if(fits, |code| {
             let offset = code.word(op::IMul, &[earlier, size]);
             let mut position = code.word(op::IAdd, &[first, offset]);
-            for word in [number, state.get(code, own, Field::Invocation), low, high] {
+            for word in [number, state.get(code, own, StateMember::Invocation), low, high] {
                 let slot = state.log_word(code, own, position);
                 code.effect(op::Store, &[slot, word]);
                 position = code.word(op::IAdd, &[position, one]);
@@ -178,7 +184,7 @@ fn write_report(code: &mut Writer<'_, '_>, state: &State, own: Id) {
 }
 
 /// The pointer, the scope and the semantics of an atomic instruction.
-fn counter_operands(code: &mut Writer<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
+fn counter_operands(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
     // Under Vulkan's memory model, `Device` needs a capability of its own.
     let model = code.module().memory_model().and_then(|it| it.enumerant(&kind::MemoryModel));
     let scope =

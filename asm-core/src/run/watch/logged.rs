@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Instrumented;
-use super::bounds::{Bound, Subject};
+use super::bounds::{Bound, BoundedValue};
 use super::log::{
     CHUNK_COUNTER, CHUNK_HEADER_WORDS, FAULT_COUNTER, FAULT_WORDS, FIRST_CHUNK, FIRST_FAULT, MOST_FAULTS,
     ROOM_FOR_CHUNKS,
@@ -102,11 +102,11 @@ impl Instrumented<'_> {
 
     fn describe(&self, bound: &Bound, fault: Fault) -> Message {
         let (noun, index) = match bound.subject {
-            Subject::Index { noun, width, is_signed, .. } if is_signed || width < 32 => {
+            BoundedValue::Index { noun, width, is_signed, .. } if is_signed || width < 32 => {
                 (noun, i128::from(sign_extended(fault.index, width.max(32))))
             }
-            Subject::Index { noun, .. } => (noun, fault.index.into()),
-            Subject::Address { stride, access_size, .. } => {
+            BoundedValue::Index { noun, .. } => (noun, fault.index.into()),
+            BoundedValue::Address { stride, access_size, .. } => {
                 let width = if self.needs.addressing == "Physical64" { 64 } else { 32 };
                 let offset = i128::from(sign_extended(fault.index, width));
                 let furthest = if offset < 0 { offset } else { offset + i128::from(access_size) - 1 };

@@ -21,7 +21,7 @@ pub use logged::{Logged, Seen};
 
 use std::sync::Arc;
 
-use super::{Api, Count, Home, Needs, Program, Shape, Variable};
+use super::{Api, Count, Delivery, Needs, Program, Shape, Variable};
 use crate::binary::Header;
 use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Error, Locate, Log, Message, Span, Strictness};
@@ -32,9 +32,9 @@ use crate::module::{Handle, Section};
 use crate::place;
 use bounds::{Bound, Bounds};
 use code::Edits;
-use ending::Ending;
+use ending::InvocationEnding;
 use log::{Logger, log_words};
-use probes::Site;
+use probes::LogSite;
 use state::{State, StatePlan};
 
 /// What to look at.
@@ -56,12 +56,12 @@ pub struct Launch<'a> {
     /// In each dimension. Their product must be below 2^31.
     pub invocations: [u32; 3],
     /// For each variable that has memory.
-    pub extents: &'a [(&'a Variable, Extent)],
+    pub extents: &'a [(&'a Variable, VariableExtent)],
 }
 
 /// The memory of one variable.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct VariableExtent {
     /// More than one in an array of buffers.
     pub buffers: u64,
     /// The bytes of the largest.
@@ -85,7 +85,7 @@ pub struct Probe {
 #[derive(Clone, Copy)]
 pub struct LogBuffer {
     /// A free binding, or the argument after the kernel's own.
-    pub home: Home,
+    pub delivery: Delivery,
     /// In bytes.
     pub size: u64,
 }
@@ -129,11 +129,11 @@ impl<'a> Program<'a> {
         };
         let is_needed = !sites.is_empty() || !bounds.accesses.is_empty();
         let size = 4 * u64::from(log_words(!sites.is_empty()));
-        let log = is_needed.then(|| LogBuffer { home: self.free_home(&decorations), size });
+        let log = is_needed.then(|| LogBuffer { delivery: self.free_delivery(&decorations), size });
         let (probes, mut needs) = (self.locate(&sites), self.needs());
-        if let Some(LogBuffer { home, .. }) = log {
+        if let Some(LogBuffer { delivery, .. }) = log {
             self.refuse_function_pointers()?;
-            let state = StatePlan::of(&self, &decorations, home, !sites.is_empty(), &bounds);
+            let state = StatePlan::of(&self, &decorations, delivery, !sites.is_empty(), &bounds);
             self.add_code(state, &sites, &bounds, (launch.invocations, watching.invocation))?;
             self.settle()?;
             needs.extensions = self.extensions();
@@ -160,11 +160,12 @@ impl<'a> Program<'a> {
     fn add_code(
         &mut self,
         plan: StatePlan,
-        sites: &[Site],
+        sites: &[LogSite],
         bounds: &Bounds,
         (invocations, watched): ([u32; 3], Option<[u32; 3]>),
     ) -> Result<(), Error> {
-        let (entry, ending, mut edits) = (&self.entry, Ending::of(self), Edits::dropping(self.superseded()));
+        let (entry, ending, mut edits) =
+            (&self.entry, InvocationEnding::of(self), Edits::dropping(self.superseded()));
         let flushes = flushes::plan(&self.module, entry.functions[0], sites);
         let added = Declarer::lend(&mut self.module, |declarer| {
             let code = &mut edits.writer(declarer);
@@ -196,23 +197,23 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
-    fn free_home(&self, decorations: &Decorations<'_>) -> Home {
+    fn free_delivery(&self, decorations: &Decorations<'_>) -> Delivery {
         if self.entry.api == Api::OpenCl {
             let position = self.entry.parameters(&self.module).count() as u32;
-            return Home::Argument { position, passing: super::Passing::Buffer };
+            return Delivery::Argument { position, passing: super::ArgumentPassing::Buffer };
         }
         let number = |id, name| decorations.find(id, name)?.value();
         let in_first_set = self.module.ids().filter(|&id| number(id, "DescriptorSet") == Some(0));
         let taken = foldhash::HashSet::from_iter(in_first_set.filter_map(|id| number(id, "Binding")));
         let binding = (0..).find(|binding| !taken.contains(binding)).unwrap_or(0);
-        Home::Descriptor { set: 0, binding, is_uniform: false, count: Count::One }
+        Delivery::Descriptor { set: 0, binding, is_uniform: false, count: Count::One }
     }
 
-    fn locate(&self, sites: &[Site]) -> Vec<Probe> {
+    fn locate(&self, sites: &[LogSite]) -> Vec<Probe> {
         let mut spans = Vec::from_iter(sites.iter().map(|site| (site.span, "")));
         spans.sort_by_key(|(span, _)| span.start);
         let labels = self.input.locate(&spans);
-        let probe = |site: &Site| Probe {
+        let probe = |site: &LogSite| Probe {
             text: site.text.clone(),
             is_print: site.is_print,
             follows: site.follows,

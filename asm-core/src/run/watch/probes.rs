@@ -12,7 +12,7 @@ use crate::grammar::{Set, op};
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Features, Type};
 use crate::module::{FunctionIndex, Instruction, Module, Origin, Section};
-use crate::run::shape::{Layout, Obstacle, Shapes};
+use crate::run::shape::{Obstacle, OffsetSource, Shapes};
 use crate::run::{Program, Shape, parameters};
 
 /// The added code grows with the scalars of a value, since it takes each out by itself.
@@ -23,7 +23,7 @@ const MAX_SCALARS_IN_ALL: u64 = 1 << 20;
 const MAX_ROOTS: usize = 64;
 
 /// A place that logs.
-pub(super) struct Site {
+pub(super) struct LogSite {
     pub function: FunctionIndex,
     pub anchor: Anchor,
     pub span: Span,
@@ -34,7 +34,7 @@ pub(super) struct Site {
     pub samples: Vec<Sample>,
 }
 
-impl Site {
+impl LogSite {
     /// The most words that it logs: its own number, and those of its samples.
     pub fn word_count(&self) -> u32 {
         1 + self.samples.iter().map(|it| it.shape.size as u32 / 4).sum::<u32>()
@@ -44,14 +44,14 @@ impl Site {
 /// A value to log.
 pub(super) struct Sample {
     pub id: Id,
-    pub reading: Reading,
+    pub reading: SampleSource,
     pub type_id: Id,
     pub shape: Arc<Shape>,
 }
 
 /// How a sample's value comes from its id.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reading {
+pub(super) enum SampleSource {
     Itself,
     Load,
     /// With its scope.
@@ -63,11 +63,11 @@ pub(super) fn plan(
     program: &Program<'_>,
     decorations: &Decorations<'_>,
     watching: Watching<'_>,
-) -> Result<Vec<Site>, Error> {
+) -> Result<Vec<LogSite>, Error> {
     let (module, wanted) = (&program.module, find_ids(program, watching.ids)?);
-    let mut planner = Planner {
+    let mut planner = ProbePlanner {
         program,
-        shapes: Shapes::new(program, decorations, Layout::Logged),
+        shapes: Shapes::new(program, decorations, OffsetSource::Logged),
         storage_only: storage_only(program),
         wanted: wanted.iter().flatten().copied().collect(),
         traces: watching.traces,
@@ -126,7 +126,7 @@ fn storage_only(program: &Program<'_>) -> HashSet<Id> {
     types
 }
 
-struct Planner<'p> {
+struct ProbePlanner<'p> {
     program: &'p Program<'p>,
     shapes: Shapes<'p>,
     storage_only: HashSet<Id>,
@@ -143,10 +143,10 @@ struct Planner<'p> {
     /// The name of a watched id or the text of a format, which any number of sites may share.
     texts: HashMap<Id, Arc<str>>,
     scalar_count: u64,
-    sites: Vec<Site>,
+    sites: Vec<LogSite>,
 }
 
-impl Planner<'_> {
+impl ProbePlanner<'_> {
     fn visit(
         &mut self,
         instruction: Instruction<'_>,
@@ -154,7 +154,7 @@ impl Planner<'_> {
         anchor: Anchor,
     ) -> Result<(), Error> {
         let (program, span) = (self.program, instruction.span());
-        let site = |text, is_print, samples| Site {
+        let site = |text, is_print, samples| LogSite {
             function,
             anchor,
             span,
@@ -189,7 +189,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn add(&mut self, site: Site) -> Result<(), Error> {
+    fn add(&mut self, site: LogSite) -> Result<(), Error> {
         self.scalar_count += site.samples.iter().map(|it| it.shape.leaves).sum::<u64>().max(1);
         if self.scalar_count > MAX_SCALARS_IN_ALL {
             let text = format!(
@@ -201,7 +201,7 @@ impl Planner<'_> {
         }
         // At the end of a chunk, nothing would show whether a site without words has run.
         let follows = std::mem::replace(&mut self.is_in_run, true) && site.word_count() > 1;
-        self.sites.push(Site { follows, ..site });
+        self.sites.push(LogSite { follows, ..site });
         Ok(())
     }
 
@@ -221,7 +221,7 @@ impl Planner<'_> {
             self.texts.entry(it.id).or_insert_with(|| String::from_utf8_lossy(&read(it.id)).into()).clone()
         });
         let samples = arguments.map(|argument| {
-            self.sample(argument.id, Reading::Itself).map_err(|obstacle| {
+            self.sample(argument.id, SampleSource::Itself).map_err(|obstacle| {
                 let message = Message::new(format!("this cannot be printed: it holds {obstacle}"));
                 program.refuse(program.source().span(argument.place), message)
             })
@@ -249,7 +249,7 @@ impl Planner<'_> {
                 instruction
                     .initializer()
                     .filter(|_| is_wanted)
-                    .map(|it| (id, self.sample(it.id, Reading::Itself)))
+                    .map(|it| (id, self.sample(it.id, SampleSource::Itself)))
             }
             _ => {
                 // The phis that legalizing adds only pass on what was assigned.
@@ -257,7 +257,7 @@ impl Planner<'_> {
                 let is_written = !matches!(instruction.origin(), Origin::ImpliedBy(_));
                 let is_shown =
                     if is_in_function { is_written && (is_wanted || self.traces) } else { is_wanted };
-                is_shown.then(|| (id, self.sample(id, Reading::Itself)))
+                is_shown.then(|| (id, self.sample(id, SampleSource::Itself)))
             }
         }
     }
@@ -272,16 +272,16 @@ impl Planner<'_> {
                 Some(Type::Int { .. })
             );
             let part = match (instruction.opcode(), instruction.first_ids(), instruction.scopes().next()) {
-                (op::Store, Some([_, object]), _) => (object.id, Reading::Itself),
+                (op::Store, Some([_, object]), _) => (object.id, SampleSource::Itself),
                 (.., Some((scope, _))) if is_integer && instruction.name().starts_with("OpAtomic") => {
-                    (pointer, Reading::AtomicLoad(scope.id))
+                    (pointer, SampleSource::AtomicLoad(scope.id))
                 }
-                _ => (pointer, Reading::Load),
+                _ => (pointer, SampleSource::Load),
             };
             for root in self.roots.get(&pointer).cloned().unwrap_or_default() {
                 let class = module.type_of(root).and_then(|it| module.definition(it)?.storage_class());
                 let whole = matches!(class, Some("Function" | "Private"))
-                    .then(|| self.sample(root, Reading::Load).ok());
+                    .then(|| self.sample(root, SampleSource::Load).ok());
                 // A callee may write to a part of what it is given, or to nothing.
                 let part = || (instruction.callee().is_none()).then(|| self.sample(part.0, part.1));
                 changes.extend(whole.flatten().map(Ok).or_else(part).map(|sample| (root, sample)));
@@ -312,9 +312,10 @@ impl Planner<'_> {
         watched.filter(|&(position, _)| is_written(position)).map(|(_, it)| it.id).collect()
     }
 
-    fn sample(&mut self, id: Id, reading: Reading) -> Result<Sample, Obstacle> {
+    fn sample(&mut self, id: Id, reading: SampleSource) -> Result<Sample, Obstacle> {
         let module = &self.program.module;
-        let type_id = if reading == Reading::Itself { module.type_of(id) } else { module.pointee_of(id) };
+        let type_id =
+            if reading == SampleSource::Itself { module.type_of(id) } else { module.pointee_of(id) };
         let type_id = type_id.ok_or("no value")?;
         let shape = self.shapes.of(type_id)?;
         let converts_whole = matches!(

@@ -6,19 +6,19 @@
 use foldhash::HashMap;
 
 use super::Bounds;
-use super::code::{Anchor, Writer, start_of};
+use super::code::{Anchor, CodeWriter, start_of};
 use super::log::{CHUNK_HEADER_WORDS, declare_log_type};
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Decorations, Features, Type};
 use crate::module::{FunctionIndex, Instruction, Module, Section, Term};
-use crate::run::{Api, Entry, Home, Program, parameters};
+use crate::run::{Api, ChosenEntryPoint, Delivery, Program, parameters};
 use crate::target::Version;
 
 /// The members that are a `u32`. The array of gathered words follows, and in a kernel the log and the
 /// addresses of its buffers.
 #[derive(Clone, Copy)]
-pub(super) enum Field {
+pub(super) enum StateMember {
     /// The position among all invocations, with x changing fastest.
     Invocation,
     /// Zero if it is not watched, or has found the log full.
@@ -31,13 +31,13 @@ pub(super) enum Field {
     IndexHigh,
 }
 
-const ARRAY_MEMBER: usize = Field::IndexHigh as usize + 1;
+const ARRAY_MEMBER: usize = StateMember::IndexHigh as usize + 1;
 const LOG_MEMBER: usize = ARRAY_MEMBER + 1;
 const FIRST_ADDRESS_MEMBER: usize = LOG_MEMBER + 1;
 
 /// What has to be known of the module before anything is added.
 pub(super) struct StatePlan {
-    home: Home,
+    delivery: Delivery,
     has_probes: bool,
     invocation_id: Option<Id>,
     /// The arguments whose addresses are kept.
@@ -48,7 +48,7 @@ impl StatePlan {
     pub fn of(
         program: &Program<'_>,
         decorations: &Decorations<'_>,
-        home: Home,
+        delivery: Delivery,
         has_probes: bool,
         bounds: &Bounds,
     ) -> Self {
@@ -58,7 +58,7 @@ impl StatePlan {
         let variables = declarations.filter(|it| it.opcode() == op::Variable).filter_map(Instruction::result);
         let built_in = |id| decorations.find(id, "BuiltIn").and_then(Decoration::enumerant);
         let invocation_id = listed.chain(variables).find(|&id| built_in(id) == Some("GlobalInvocationId"));
-        Self { home, has_probes, invocation_id, buffers: bounds.buffers.clone() }
+        Self { delivery, has_probes, invocation_id, buffers: bounds.buffers.clone() }
     }
 }
 
@@ -80,7 +80,12 @@ pub(super) struct State {
 }
 
 impl State {
-    pub fn declare(code: &mut Writer<'_, '_>, plan: StatePlan, entry: &Entry, most_gathered: u32) -> Self {
+    pub fn declare(
+        code: &mut CodeWriter<'_, '_>,
+        plan: StatePlan,
+        entry: &ChosenEntryPoint,
+        most_gathered: u32,
+    ) -> Self {
         let is_kernel = entry.api == Api::OpenCl;
         let address_width = if code.module().addressing_model() == Some("Physical64") { 64 } else { 32 };
         let (class, log_class) = match code.module().version.version {
@@ -116,8 +121,8 @@ impl State {
             own,
             passed,
         };
-        match state.plan.home {
-            Home::Descriptor { set, binding, .. } => {
+        match state.plan.delivery {
+            Delivery::Descriptor { set, binding, .. } => {
                 global_variable(code, pointer_type, own, class);
                 global_variable(code, log_pointer_type, log, log_class);
                 for (decoration, number) in [("DescriptorSet", set), ("Binding", binding)] {
@@ -130,7 +135,7 @@ impl State {
         state
     }
 
-    fn add_parameters(&mut self, code: &mut Writer<'_, '_>, entry: &Entry) {
+    fn add_parameters(&mut self, code: &mut CodeWriter<'_, '_>, entry: &ChosenEntryPoint) {
         // For each function that changes, the type of its new parameter.
         let mut changed = HashMap::default();
         for (position, &index) in entry.functions.iter().enumerate() {
@@ -176,8 +181,8 @@ impl State {
     /// Fills the state, ahead of all else that the entry point does.
     pub fn start(
         &self,
-        code: &mut Writer<'_, '_>,
-        entry: &Entry,
+        code: &mut CodeWriter<'_, '_>,
+        entry: &ChosenEntryPoint,
         invocations: [u32; 3],
         watched: Option<[u32; 3]>,
     ) -> Option<()> {
@@ -210,16 +215,16 @@ impl State {
             let is_watched = code.condition(op::IEqual, &[position, watched]);
             code.word(op::Select, &[is_watched, one, zero])
         });
-        self.set(code, self.own, Field::Invocation, position);
-        self.set(code, self.own, Field::Logs, logs);
-        self.set(code, self.own, Field::Gathered, header);
-        [Field::Fault, Field::IndexLow, Field::IndexHigh]
+        self.set(code, self.own, StateMember::Invocation, position);
+        self.set(code, self.own, StateMember::Logs, logs);
+        self.set(code, self.own, StateMember::Gathered, header);
+        [StateMember::Fault, StateMember::IndexLow, StateMember::IndexHigh]
             .into_iter()
             .for_each(|it| self.set(code, self.own, it, zero));
         Some(())
     }
 
-    fn load_invocation_id(&self, code: &mut Writer<'_, '_>) -> Option<[Id; 3]> {
+    fn load_invocation_id(&self, code: &mut CodeWriter<'_, '_>) -> Option<[Id; 3]> {
         let variable = self.plan.invocation_id.unwrap_or_else(|| {
             let (vector, variable) = (code.unsigned_type(self.address_width, 3), code.declarer.new_id(None));
             let pointer_type = code.pointer_type("Input", vector);
@@ -250,9 +255,9 @@ impl State {
     /// A function that takes `parameter_types`. `body` gets its pointer to the state, and those parameters.
     pub fn function(
         &self,
-        code: &mut Writer<'_, '_>,
+        code: &mut CodeWriter<'_, '_>,
         parameter_types: &[Id],
-        body: impl FnOnce(&mut Writer<'_, '_>, Id, &[Id]),
+        body: impl FnOnce(&mut CodeWriter<'_, '_>, Id, &[Id]),
     ) -> Id {
         let all = Vec::from_iter(
             parameter_types.iter().copied().chain(self.is_kernel.then_some(self.pointer_type)),
@@ -264,55 +269,55 @@ impl State {
     }
 
     /// Calls one that [`Self::function`] made.
-    pub fn call(&self, code: &mut Writer<'_, '_>, function: Id, state: Id, arguments: &[Id]) {
+    pub fn call(&self, code: &mut CodeWriter<'_, '_>, function: Id, state: Id, arguments: &[Id]) {
         code.call(
             function,
             &Vec::from_iter(arguments.iter().copied().chain(self.is_kernel.then_some(state))),
         );
     }
 
-    pub fn get(&self, code: &mut Writer<'_, '_>, state: Id, field: Field) -> Id {
+    pub fn get(&self, code: &mut CodeWriter<'_, '_>, state: Id, field: StateMember) -> Id {
         let word = code.unsigned_type(32, 1);
         self.load(code, state, field as usize, word)
     }
 
-    pub fn set(&self, code: &mut Writer<'_, '_>, state: Id, field: Field, value: Id) {
+    pub fn set(&self, code: &mut CodeWriter<'_, '_>, state: Id, field: StateMember, value: Id) {
         let word = code.unsigned_type(32, 1);
         let member = self.member(code, state, field as usize, word);
         code.effect(op::Store, &[member, value]);
     }
 
     /// The address of one of [`Bounds::buffers`].
-    pub fn address(&self, code: &mut Writer<'_, '_>, state: Id, buffer: usize) -> Id {
+    pub fn address(&self, code: &mut CodeWriter<'_, '_>, state: Id, buffer: usize) -> Id {
         let size_type = code.unsigned_type(self.address_width, 1);
         self.load(code, state, FIRST_ADDRESS_MEMBER + buffer, size_type)
     }
 
     /// A pointer to a word of the log.
-    pub fn log_word(&self, code: &mut Writer<'_, '_>, state: Id, position: Id) -> Id {
+    pub fn log_word(&self, code: &mut CodeWriter<'_, '_>, state: Id, position: Id) -> Id {
         let log =
             if self.is_kernel { self.load(code, state, LOG_MEMBER, self.log_pointer_type) } else { self.log };
         word_of_array(code, self.log_class, log, 0, position)
     }
 
     /// A pointer to a word of the invocation's own array.
-    pub fn gathered_word(&self, code: &mut Writer<'_, '_>, state: Id, position: Id) -> Id {
+    pub fn gathered_word(&self, code: &mut CodeWriter<'_, '_>, state: Id, position: Id) -> Id {
         word_of_array(code, self.class, state, ARRAY_MEMBER, position)
     }
 
-    fn load(&self, code: &mut Writer<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
+    fn load(&self, code: &mut CodeWriter<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
         let member = self.member(code, state, member, type_id);
         code.value(op::Load, type_id, &[member])
     }
 
-    fn member(&self, code: &mut Writer<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
+    fn member(&self, code: &mut CodeWriter<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
         let (pointer_type, index) = (code.pointer_type(self.class, type_id), code.constant(member as u32));
         code.value(op::AccessChain, pointer_type, &[state, index])
     }
 }
 
 fn word_of_array(
-    code: &mut Writer<'_, '_>,
+    code: &mut CodeWriter<'_, '_>,
     class: &'static str,
     holder: Id,
     member: usize,
@@ -323,7 +328,7 @@ fn word_of_array(
     code.value(op::AccessChain, pointer_type, &[holder, member, position])
 }
 
-fn global_variable(code: &mut Writer<'_, '_>, pointer_type: Id, variable: Id, class: &str) {
+fn global_variable(code: &mut CodeWriter<'_, '_>, pointer_type: Id, variable: Id, class: &str) {
     code.declarer.add(
         op::Variable,
         code.span,
