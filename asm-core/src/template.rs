@@ -12,7 +12,7 @@ pub(crate) struct Template {
     pub ids: Ids,
     /// In the written order, with a hole for each literal that the text does not decide.
     pub module: Module,
-    /// Those of the module, and those of instructions that wait for a choice.
+    /// The holes of the module, and those of instructions that wait for a choice.
     pub holes: Vec<Hole>,
     /// The placement that it has inside a function.
     pub plan: Plan,

@@ -61,9 +61,9 @@ pub struct Finished {
     pub errors: Vec<Error>,
     /// Whether one of those expectations was a default.
     pub has_missed_default: bool,
-    /// Those of the checks.
+    /// The diagnostics of the checks.
     pub diagnostics: Vec<Diagnostic>,
-    /// Those about the inputs, and what the driver has said.
+    /// The warnings about the inputs, and what the driver has said.
     pub warnings: Vec<String>,
 }
 

@@ -23,7 +23,7 @@ pub const BINARY: &str = "spv";
 pub struct Job {
     pub input: PathBuf,
     pub output: PathBuf,
-    /// That of the input, or 0 if it is not known.
+    /// The input's size in bytes, or 0 if it is not known.
     size: u64,
 }
 

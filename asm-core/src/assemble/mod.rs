@@ -202,7 +202,7 @@ impl Assembler {
         self.with_options_of(sources)?.assemble_as_set(sources, dialect)
     }
 
-    /// With the options of the text's `; spvasm:` lines, where no method has set them.
+    /// This assembler with the options of the text's `; spvasm:` lines, where no method has set them.
     pub(crate) fn with_options_of(&self, sources: &Sources<'_>) -> Result<Self, Error> {
         let in_text = if self.is_reference {
             TextOptions::default()

@@ -15,7 +15,7 @@ pub(super) enum Switch {
 }
 
 impl Switch {
-    /// Each with its flag.
+    /// Each switch with its flag.
     pub const ALL: [(Self, &str); 6] = [
         (Self::Infer, "--infer"),
         (Self::Arrange, "--arrange"),

@@ -9,7 +9,7 @@ use crate::parse::{Detail, Dialect, Ids, Preamble, wrong_encoding};
 use crate::target::VersionOrigin;
 
 pub(crate) struct TextToLink {
-    /// It is broken if the log has errors.
+    /// The module is broken if the log has errors.
     pub module: Module,
     pub ids: Ids,
     pub target: Target,

@@ -11,7 +11,7 @@ use crate::place;
 use crate::target::TargetEnv;
 
 pub(crate) struct TextModule {
-    /// It is broken if the log has errors.
+    /// The module is broken if the log has errors.
     pub module: Module,
     pub ids: Ids,
     pub log: Log,

@@ -12,7 +12,7 @@ impl Assembler {
         (self.options.target, &self.options.allowed)
     }
 
-    /// With the text's own options and every check. Promoting drops loads, so it is left out where they are `to_be_watched`.
+    /// This assembler with the text's own options and every check. Promoting drops loads, so it is left out where they are `to_be_watched`.
     pub(crate) fn for_running(&self, sources: &Sources<'_>, to_be_watched: bool) -> Result<Self, Error> {
         let mut options = self.with_options_of(sources)?.options;
         if to_be_watched && options.has(Switch::Promote) {

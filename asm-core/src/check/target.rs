@@ -78,7 +78,7 @@ impl Target {
         Self { layouts: self.layouts | 1 << layout as u8, ..self }
     }
 
-    /// With the environment of `fallback` if this has none. All else adds up.
+    /// This target, with the environment of `fallback` if this has none. All else adds up.
     pub fn or(self, fallback: Self) -> Self {
         Self {
             env: self.env.or(fallback.env),

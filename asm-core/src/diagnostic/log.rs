@@ -75,9 +75,9 @@ pub(crate) struct Log {
 pub(crate) enum Strictness {
     #[default]
     None,
-    /// Those of the checks that linking relies on.
+    /// The findings that linking relies on are errors.
     Linking,
-    /// Those of a module's form, so that a new check stops no macro from building.
+    /// Only the findings about a module's form are errors, so that a new check stops no macro from building.
     Form,
     All,
 }

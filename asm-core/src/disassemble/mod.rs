@@ -59,7 +59,7 @@ pub struct Disassembler {
     color: bool,
     handle_unknown_opcodes: bool,
     lossless: bool,
-    /// They come before those that the module suggests. In the order of the ids.
+    /// These names come before those that the module suggests. In the order of the ids.
     names: Vec<(IdNumber, String)>,
 }
 

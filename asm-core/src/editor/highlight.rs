@@ -31,7 +31,7 @@ pub enum Sort {
 }
 
 impl Sort {
-    /// That of the id which an opcode defines.
+    /// The sort of the id which an opcode defines.
     pub(super) fn of_result(entry: &Entry) -> Self {
         match (entry.role, entry.opcode()) {
             (Role::Type, _) => Self::Type,

@@ -134,7 +134,7 @@ impl Document {
         code
     }
 
-    /// That of a constant, with `depth` levels of constituents. A specialization constant gives its default.
+    /// The value of a constant, with `depth` levels of constituents. A specialization constant gives its default.
     pub(super) fn value(&self, id: Id, depth: usize) -> Option<String> {
         let source = self.reading().source();
         let (module, constant) = (source.module, source.module.definition(id)?);

@@ -61,7 +61,7 @@ impl Document {
         &self.text
     }
 
-    /// Those of `spvasm check`, and how many more there are.
+    /// The diagnostics of `spvasm check`, and how many more there are.
     pub fn diagnostics(&self) -> (&[Diagnostic], usize) {
         let (diagnostics, omitted) =
             self.findings.get_or_init(|| match Assembler::new().check(true).assemble(&self.text) {
@@ -91,7 +91,7 @@ impl Document {
         mentions
     }
 
-    /// Those of the id at an offset. For a name that spells a declaration, those of the names that it is made of.
+    /// The definitions of the id at an offset. For a name that spells a declaration, those of the names that it is made of.
     pub fn definitions(&self, offset: usize) -> Vec<Range<usize>> {
         let Some(name) = self.id_at(offset).map(|range| &self.text[range]) else { return Vec::new() };
         let parts = self.defined_parts().remove(&name[1..]).unwrap_or_default();

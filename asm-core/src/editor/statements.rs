@@ -101,7 +101,7 @@ impl<'s> TokenStatement<'s> {
         CORE.by_name(text[self.operation().first()?.range.clone()].as_bytes())
     }
 
-    /// Those of an extended instruction, as far as they are written.
+    /// The set and the name of an extended instruction, as far as they are written.
     pub fn set_and_name(self, text: &str) -> &'s [RangedToken] {
         match self.operation() {
             [_opcode, _result_type, rest @ ..]

@@ -18,7 +18,7 @@ pub fn holds_binary(file: &[u8]) -> bool {
 
 /// The bytes that a hex dump or a list in source code spells.
 pub(crate) struct Dump {
-    /// They stop at the fault, if there is one.
+    /// The bytes stop at the fault, if there is one.
     pub bytes: Vec<u8>,
     pub fault: Option<String>,
 }

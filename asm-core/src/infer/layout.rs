@@ -247,7 +247,7 @@ impl<'a> LayoutPass<'a> {
     }
 }
 
-/// Its value is an id, a raw word, or a number that Rust supplies.
+/// Whether the decoration's value is an id, a raw word, or a number that Rust supplies.
 fn is_unknown_size(decoration: Decoration<'_>) -> bool {
     SIZES.contains(&decoration.name) && decoration.value().is_none()
 }

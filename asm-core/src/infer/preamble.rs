@@ -66,7 +66,7 @@ pub(super) fn add_modes(declarer: &mut Declarer<'_>, target: Target) {
     }
 }
 
-/// Each with its function, and the text that calls for it.
+/// Each missing execution mode with its function, and the text that calls for it.
 fn missing_modes(module: &Module, target: Target) -> Vec<(Id, &'static str, Span)> {
     let fragments = Vec::from_iter(
         entry_points(module).filter(|&(_, stage)| stage == Stages::FRAGMENT).map(|(it, _)| it),

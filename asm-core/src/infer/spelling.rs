@@ -10,7 +10,7 @@ const LONGEST_NAME: usize = 1024;
 /// An array's name can be split at each `_`. One name may try this many parts.
 const STEPS: usize = 10_000;
 
-/// With the opcode's literals. An encoding follows a float's width.
+/// Each name with its opcode and that one's literals. An encoding follows a float's width.
 #[rustfmt::skip]
 pub(super) const PLAIN_NAMES: &[(&str, Opcode, &[u32], &str)] = &[
     ("void", op::TypeVoid, &[], ""), ("bool", op::TypeBool, &[], ""),

@@ -215,7 +215,7 @@ impl Worklist<'_, '_> {
     }
 }
 
-/// Each with its slot, unless no rule speaks of it.
+/// Each number operand with its slot, unless no rule speaks of it.
 fn numbers_of(types: &Types<'_>, text: Text<'_>, handle: Handle) -> Vec<(Option<Slot>, IdOperand)> {
     let instruction = types.module.get(handle);
     let mut slots = site_of(types, instruction, None).into_iter().flat_map(|site| site.operands()).peekable();

@@ -80,7 +80,7 @@ fn add_extensions(module: &mut Module, mut features: Features) {
     add(module, added);
 }
 
-/// They go to the start of the module, after any of their own and of earlier sections, wherever the rest stands.
+/// The added instructions go to the start of the module, after any of their own and of earlier sections, wherever the rest stands.
 fn add(module: &mut Module, added: Vec<(Section, Handle)>) {
     let Some(&(section, _)) = added.first() else { return };
     let is_earlier = |it: &Instruction<'_>| matches!(it.home(), Some(Home::Global(home)) if home <= section);
@@ -90,7 +90,7 @@ fn add(module: &mut Module, added: Vec<(Section, Handle)>) {
     );
 }
 
-/// Each with its instruction. Of the instructions with one need and one result type, only the first is given.
+/// Each unmet need with its instruction. Of the instructions with one need and one result type, only the first is given.
 fn unmet(module: &Module, features: &Features) -> Vec<(Unmet, Handle)> {
     let (mut needs, mut seen) = (Vec::new(), HashSet::default());
     find_unmet(module, &mut features.clone(), NarrowTypes::NeedCapability, &mut |need, place, _| {

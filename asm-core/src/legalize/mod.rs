@@ -182,7 +182,7 @@ impl Passes<'_> {
 
 type FunctionPass<'a> = dyn Fn(&mut Editor<'_>, FunctionIndex, &mut Log) -> Result<(), Refusal> + 'a;
 
-/// Those that assign an id again, and those that make a sampled image, which another block may not use.
+/// The functions that assign an id again, and those that make a sampled image, which another block may not use.
 fn functions_outside_ssa(module: &Module) -> (BTreeSet<FunctionIndex>, BTreeSet<FunctionIndex>) {
     let (outline, mut declarations) =
         (module.outline(), module.outline().section(module, Section::Declarations));

@@ -32,12 +32,12 @@ pub(super) fn effect(decoration: &str) -> Effect {
 /// Which decorations are compared.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Care {
-    /// Those that define a type.
+    /// The decorations that define a type.
     Layout,
     All,
-    /// Those that define a built-in variable. Compilers differ in whether they call one constant or aligned, and a library cannot know that it must be `Flat`.
+    /// The decorations that define a built-in variable. Compilers differ in whether they call one constant or aligned, and a library cannot know that it must be `Flat`.
     BuiltIn,
-    /// Those that define an import. The export may have more, and alone gives the attributes of a function's result.
+    /// The decorations that define an import. The export may have more, and alone gives the attributes of a function's result.
     Symbol {
         is_function: bool,
     },

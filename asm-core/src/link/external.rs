@@ -32,7 +32,7 @@ struct External<'m> {
     class: &'static str,
     /// Which of its own decorations, and which of its type's, another must share.
     care: (Care, Care),
-    /// Those that may use it.
+    /// The stages that may use the variable.
     stages: Stages,
     stays_exported: bool,
 }

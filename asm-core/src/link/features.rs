@@ -16,9 +16,9 @@ type Feature = Vec<u8>;
 
 /// What was true of the features before pruning.
 pub(super) struct Demand {
-    /// Those that enabled some instruction or operand.
+    /// The names of the capabilities and extensions that enabled some instruction or operand.
     enabling: HashSet<&'static [u8]>,
-    /// Those that are declared or implied by an input whose code or variables partly stay.
+    /// The features that are declared or implied by an input whose code or variables partly stay.
     of_kept_inputs: HashSet<Feature>,
 }
 

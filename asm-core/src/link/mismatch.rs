@@ -13,7 +13,7 @@ use crate::module::{Instruction, Source};
 const STEPS_SHOWN: usize = 3;
 
 pub(super) enum SymbolMismatch<'m> {
-    /// They are not both functions with as many parameters, or both variables in one storage class.
+    /// The import and the export are not both functions with as many parameters, or both variables in one storage class.
     Outline,
     Type {
         step: TypeStep,
@@ -115,7 +115,7 @@ impl Explainer<'_> {
         message
     }
 
-    /// Its name, and what it is unless the name says that.
+    /// A type's name, and what it is unless the name says that.
     fn part(&self, id: Id) -> String {
         let (module, name) = (self.source.module, self.source.name(id));
         let what = match module.definition(id) {
@@ -152,7 +152,7 @@ impl Explainer<'_> {
     }
 }
 
-/// With its first parameter, if that is a number or a name.
+/// The decoration's name with its first parameter, if that is a number or a name.
 fn spell(decoration: Decoration<'_>) -> String {
     let parameter = decoration.first_parameter().and_then(|it| match it.kind {
         WordKind::Integer => Some(format!(" {}", it.word())),

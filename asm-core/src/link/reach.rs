@@ -43,7 +43,7 @@ pub(super) fn drop_unreached(
 
 /// Debug information that stays has `DebugInfoNone` in the place of a function or a variable that goes.
 pub(super) fn forget_dropped_subjects(module: &mut Module, fates: &mut Fates) {
-    /// Its number in each set of debug information.
+    /// The number of `DebugInfoNone` in each set of debug information.
     const DEBUG_INFO_NONE: u32 = 0;
     let kept = module
         .instructions()

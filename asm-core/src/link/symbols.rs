@@ -33,7 +33,7 @@ impl LinkageSymbol<'_> {
         quoted(&self.name)
     }
 
-    /// That of its name in the decoration.
+    /// The span of the symbol's name in the decoration.
     pub fn span(&self, source: Source<'_>) -> Span {
         source.span(self.decoration.value_place())
     }

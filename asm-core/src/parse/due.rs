@@ -11,7 +11,7 @@ pub(crate) struct Due {
     pub opcode: &'static Entry,
     /// The extended instruction, the enumerant and the bits of a mask that brought further operands last.
     pub parts: Vec<&'static Entry>,
-    /// That of an extended instruction.
+    /// The instruction set of an extended instruction.
     pub set: Option<Set>,
     /// `None` if the instruction is whole, or has a mistake after which nothing is known.
     pub operand: Option<&'static Operand>,

@@ -176,7 +176,7 @@ struct Current {
     set_id: Option<(Id, Span)>,
     /// In an `OpExtInstImport`, what it imports.
     import: Option<Set>,
-    /// That of the last list for fixed operands.
+    /// The length of the last list for fixed operands.
     list_length: Option<u32>,
     /// Whether it starts with `_ =`.
     has_blank_result: bool,

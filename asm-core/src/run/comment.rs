@@ -23,7 +23,7 @@ impl RunComment<'_> {
     }
 }
 
-/// Those of a text, wherever they stand, and a warning for each comment that is nearly one.
+/// The run comments of a text, wherever they stand, and a warning for each comment that is nearly one.
 /// One that leaves a bracket open goes on in the next.
 pub fn run_comments<'t>(
     name: &'t str,

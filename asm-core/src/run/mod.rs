@@ -61,7 +61,7 @@ pub struct Program<'a> {
 struct ChosenEntryPoint {
     declaration: Handle,
     api: Api,
-    /// Its own function comes first.
+    /// The entry point's own function comes first.
     functions: Vec<FunctionIndex>,
     /// The global variables that those mention.
     variables: HashSet<Id>,

@@ -8,7 +8,7 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::{Module, ReadFrom, Section};
 
-/// Those of `OpName` and `OpMemberName`, where they are not empty.
+/// The names from `OpName` and `OpMemberName`, where they are not empty.
 pub(super) struct DebugNames(HashMap<(Id, Option<u32>), String>);
 
 impl DebugNames {

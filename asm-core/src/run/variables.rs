@@ -23,7 +23,7 @@ pub struct Variable {
     pub names: [Option<String>; 4],
     /// How it gets to the entry point.
     pub delivery: Delivery,
-    /// That of one buffer, if it is an array of buffers. Only a variable that is not used can lack one.
+    /// The shape of one buffer, if it is an array of buffers. Only a variable that is not used can lack one.
     pub shape: Option<Arc<Shape>>,
     /// Whether the entry point mentions it.
     pub is_used: bool,
@@ -184,7 +184,7 @@ impl Program<'_> {
         Some((variable, block))
     }
 
-    /// With the type of the value, or of each element behind the pointer unless that is opaque.
+    /// A kernel's argument, with the type of the value, or of each element behind the pointer unless that is opaque.
     fn argument(
         &self,
         position: u32,

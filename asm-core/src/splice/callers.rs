@@ -32,7 +32,7 @@ struct SplicedInstruction {
 struct CallerKey {
     subject: InstructionIdentity,
     opcode: Op,
-    /// That of its block, or 0.
+    /// The label of its block, or 0.
     label: Word,
 }
 

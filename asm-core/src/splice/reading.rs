@@ -22,7 +22,7 @@ pub(super) struct Reading {
     /// What diagnostics call the text.
     pub name: String,
     pub template: Template,
-    /// That of the last instruction.
+    /// The result of the last instruction.
     pub result: Option<Id>,
     /// Whether an input decides how an instruction is read. If so, only a reading with its value can be spliced.
     pub is_open: bool,

@@ -6,7 +6,7 @@ use rspirv::spirv::Word;
 
 use super::callers::Callers;
 
-/// It is filled only when asked, so that a splice pays nothing for it.
+/// The types of a builder's values. The table is filled only when asked, so that a splice pays nothing for it.
 #[derive(Default)]
 pub(super) struct ValueTypes {
     by_value: HashMap<Word, Word>,

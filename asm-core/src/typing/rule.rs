@@ -108,7 +108,7 @@ pub(super) enum Width {
     Of(Slot),
     HalfOf(Slot),
     OtherThan(Slot),
-    /// That of `size_t`, under the module's addressing model.
+    /// The width of `size_t`, under the module's addressing model.
     Address,
 }
 

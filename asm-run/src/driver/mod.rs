@@ -23,7 +23,7 @@ pub(crate) struct Job {
     pub device: Option<String>,
     pub groups: [u32; 3],
     pub local: [u32; 3],
-    /// Those of an array of buffers follow each other.
+    /// The buffers of one array follow each other.
     pub buffers: Vec<Buffer>,
 }
 

@@ -20,7 +20,7 @@ pub(crate) fn type_name(shape: &Shape) -> String {
     spell(shape, None, &mut { PARTS_NAMED })
 }
 
-/// With the length that its runtime array has.
+/// The type's name, with the length that its runtime array has.
 pub(crate) fn type_name_of(view: View<'_>) -> String {
     match view {
         View::Part { shape, bytes, .. } => {

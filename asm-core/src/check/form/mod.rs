@@ -27,7 +27,7 @@ pub(super) struct ModuleForm {
 }
 
 impl ModuleForm {
-    /// That of a fragment, which the code around it decides.
+    /// The form of a fragment, which the code around it decides.
     pub fn unknown(module: &Module) -> Self {
         let has_known_edges = DenseMap::filled(module.outline().functions.len(), false);
         Self {

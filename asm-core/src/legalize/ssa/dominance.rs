@@ -94,7 +94,7 @@ struct Repair<'a, 'm> {
     stranded: BTreeMap<Id, Vec<(Place, Point)>>,
     /// The values that have been made again at the start of a block.
     copies: HashMap<(BlockIndex, Id), Id>,
-    /// Each after those that it uses.
+    /// The copied instructions, each after those that it uses.
     made: Vec<(BlockIndex, Handle)>,
 }
 

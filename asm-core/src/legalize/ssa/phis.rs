@@ -32,7 +32,7 @@ pub(in crate::legalize) enum Lifetime {
     OneIteration,
 }
 
-/// Those of one function.
+/// The phis that are added to one function.
 pub(in crate::legalize) struct Phis {
     graph: Frontiers,
     labels: DenseMap<BlockIndex, Option<Id>>,

@@ -40,7 +40,7 @@ pub(super) struct Pointer {
     pointee: Id,
 }
 
-/// Those of one function.
+/// The variables of one function.
 pub(super) struct FunctionVariables {
     pub function: FunctionIndex,
     pub candidates: DenseMap<VariableIndex, FunctionVariable>,

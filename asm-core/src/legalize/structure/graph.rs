@@ -142,7 +142,7 @@ impl GraphFacts {
         Self::new(graph, &|_| [None, None])
     }
 
-    /// With an edge from each header to the blocks that it names. The search takes those edges first,
+    /// The facts of the graph with an edge from each header to the blocks that it names. The search takes those edges first,
     /// so a construct's blocks come before its continue target, and that before its merge block.
     pub fn with_declared(graph: &Graph) -> Self {
         Self::new(graph, &|node| [node.declared.merge(), node.declared.continue_target()])
@@ -163,7 +163,7 @@ impl GraphFacts {
         self.dominators.reverse_post_order.iter().copied()
     }
 
-    /// Those that can be reached, without the sources of back edges.
+    /// The predecessors that can be reached, without the sources of back edges.
     pub fn forward_predecessors(&self, block: BlockIndex) -> impl Iterator<Item = BlockIndex> {
         opaque!(
             self.flow

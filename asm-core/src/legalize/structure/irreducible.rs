@@ -40,7 +40,7 @@ pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &GraphFacts) -> 
 
 struct Cycles<'a> {
     graph: &'a mut Graph,
-    /// That of the graph as it was written.
+    /// The facts of the graph as it was written.
     shape: &'a GraphFacts,
     /// The source and the slot of each edge, as long as it goes to the block directly.
     incoming: DenseMap<BlockIndex, Vec<(BlockIndex, usize)>>,

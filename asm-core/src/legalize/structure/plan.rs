@@ -97,7 +97,7 @@ pub(super) struct Planned {
 
 pub(super) struct StructurePlan<'g> {
     pub graph: &'g Graph,
-    /// Those of the graph, then the new ones.
+    /// The blocks of the graph, then the new ones.
     pub blocks: DenseMap<BlockIndex, Planned>,
     /// The edges of the blocks that cannot choose among selectors.
     fixed_edges: HashSet<(BlockIndex, BlockIndex)>,

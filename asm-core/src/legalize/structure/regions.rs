@@ -54,7 +54,7 @@ pub(super) struct Regions {
     pub continue_targets: DenseMap<BlockIndex, Option<BlockIndex>>,
     /// For the first block of a case, that of the case which it falls through to.
     pub fall_throughs: DenseMap<BlockIndex, Option<BlockIndex>>,
-    /// Those of each block, not counting a loop of which it is the header.
+    /// The constructs around each block, not counting a loop of which it is the header.
     pub around: DenseMap<BlockIndex, EnclosingConstructs>,
     /// For each loop, whether it has an operation that needs the invocations together in each iteration.
     is_convergent: DenseMap<BlockIndex, bool>,

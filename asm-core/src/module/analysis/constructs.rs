@@ -45,7 +45,7 @@ pub(crate) struct Construct {
 /// The constructs mean little unless each header strictly dominates its merge block, and dominates its continue target.
 pub(crate) struct Constructs<'m> {
     pub merges: DenseMap<BlockIndex, Option<Merge<'m>>>,
-    /// With an edge from each header to its merge block and to its continue target.
+    /// The control flow with an edge from each header to its merge block and to its continue target.
     pub structural_flow: ControlFlow,
     pub structural_dominators: Dominators,
     pub all: DenseMap<ConstructIndex, Construct>,

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::lookup::{DenseLists, DenseMap, Key};
 use crate::module::{BlockIndex, FunctionIndex, Module};
 
-/// Its first block is the entry. Two branches between the same blocks are one edge.
+/// A function's edges. Its first block is the entry. Two branches between the same blocks are one edge.
 pub(crate) struct ControlFlow {
     pub block_count: usize,
     successors: DenseLists<BlockIndex, BlockIndex>,

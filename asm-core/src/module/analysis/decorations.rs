@@ -140,12 +140,12 @@ impl<'m> Decorations<'m> {
         opaque!(given.map(move |decoration| Decoration { member: application.member, ..decoration }))
     }
 
-    /// Those of the id itself and of its members, with groups opened.
+    /// The decorations of the id itself and of its members, with groups opened.
     pub fn on(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
         opaque!(self.applications(id).iter().flat_map(|&application| self.opened(application)))
     }
 
-    /// Those of the id itself, not of its members. They are few, since repeats of a name may be left out.
+    /// The decorations of the id itself, not of its members. They are few, since repeats of a name may be left out.
     pub fn own(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
         let summary = self.summaries.get(&id);
         let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { SEARCHED });

@@ -21,7 +21,7 @@ pub(crate) struct GlobalUses<'m> {
 
 #[derive(Clone, Default)]
 struct OwnUses {
-    /// Those of the variables that an interface must list.
+    /// The uses of the variables that an interface must list.
     variables: Vec<IdOperand>,
     callees: Vec<FunctionIndex>,
 }

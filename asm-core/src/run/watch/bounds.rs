@@ -26,7 +26,7 @@ pub(super) struct Bound {
     /// The index, or the pointer of an access.
     pub operand: IdOperand,
     pub span: Span,
-    /// That of the first access that goes by it, if that is another instruction.
+    /// The span of the first access that goes by it, if that is another instruction.
     pub access: Option<Span>,
     pub length: u64,
     /// The variable or the argument that is indexed, where that is known.

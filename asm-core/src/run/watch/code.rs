@@ -53,7 +53,7 @@ pub(super) struct CodeWriter<'e, 'm> {
     edits: &'e mut Edits,
     pub declarer: &'e mut Declarer<'m>,
     anchor: Anchor,
-    /// That of the anchor, for the findings of the last check.
+    /// The span of the anchor, for the findings of the last check.
     pub span: Span,
 }
 

@@ -17,7 +17,7 @@ use crate::run::{Program, Shape, parameters};
 
 /// The added code grows with the scalars of a value, since it takes each out by itself.
 const MAX_SCALARS: u64 = 256;
-/// Those of all places that log. No driver would compile the code for more in good time.
+/// The scalars of all places that log. No driver would compile the code for more in good time.
 const MAX_SCALARS_IN_ALL: u64 = 1 << 20;
 /// A pointer has a list of the watched ones that it is made from, and a store through it is logged for each.
 const MAX_ROOTS: usize = 64;

@@ -75,7 +75,7 @@ pub(super) struct State {
     log: Id,
     /// The entry point's pointer to the state.
     own: Id,
-    /// That of each other function of a kernel.
+    /// The state's id in each other function of a kernel.
     passed: HashMap<FunctionIndex, Id>,
 }
 

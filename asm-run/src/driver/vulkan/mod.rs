@@ -18,7 +18,7 @@ use requirements::Enabled;
 /// The latest version that the table of requirements knows.
 const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 0);
 
-/// It is never unloaded, since a driver's threads may outlive its instance.
+/// The loader is never unloaded, since a driver's threads may outlive its instance.
 // SAFETY: the library is the system's Vulkan loader.
 static LOADER: LazyLock<Option<Entry>> = LazyLock::new(|| unsafe { Entry::load() }.ok());
 

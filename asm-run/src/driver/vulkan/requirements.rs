@@ -182,7 +182,7 @@ impl Enabled {
         has_way
     }
 
-    /// They are not chained yet.
+    /// The structs are not chained yet.
     pub fn feature_structs(&self) -> Vec<FeatureStruct> {
         let filled = |(&structure_type, indexes): (_, &BTreeSet<usize>)| {
             let mut own = FeatureStruct::new(structure_type);
