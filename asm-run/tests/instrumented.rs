@@ -4,7 +4,7 @@
 mod support;
 
 use spirv_asm::Assembler;
-use spirv_asm_core::internal::run::{Api, Extent, Launch, ReadOptions, Watching, with_program};
+use spirv_asm_core::internal::run::{Api, Launch, ReadOptions, VariableExtent, Watching, with_program};
 
 #[test]
 #[ignore = "needs spirv-val and the corpus"]
@@ -15,8 +15,9 @@ fn the_corpus_stays_valid_when_it_is_traced() {
         let instrument = |is_traced| {
             let instrumented = with_program(&[(&case.name, &case.text)], read_options, |program| {
                 let (api, variables) = (program.api(), program.variables().ok()?);
-                let extents =
-                    Vec::from_iter(variables.iter().map(|it| (it, Extent { buffers: 1, size: 4096 })));
+                let extents = Vec::from_iter(
+                    variables.iter().map(|it| (it, VariableExtent { buffers: 1, size: 4096 })),
+                );
                 let watching =
                     Watching { ids: &[], traces: is_traced, invocation: None, checks_bounds: is_traced };
                 let instrumented =
