@@ -28,7 +28,7 @@ impl Reporter<'_> {
         Self { format, held: None }
     }
 
-    /// Returns what `work` reports, to be given to [`print`] when its turn comes.
+    /// Returns what `work` reports, to be given to [`print()`] when its turn comes.
     pub fn holding<T>(format: MessageFormat, work: impl FnOnce(Reporter) -> T) -> (T, String) {
         let held = RefCell::default();
         (work(Reporter { format, held: Some(&held) }), held.into_inner())
