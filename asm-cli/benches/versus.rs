@@ -28,7 +28,8 @@ const FOR_A_TEXT: &[Pair] = &[
         "spirv-as --preserve-numeric-ids large.spvasm -o peers",
     ),
     (15, "spvasm dis --raw-id large.spv -o ours", "spirv-dis --raw-id large.spv -o peers"),
-    (5, "spvasm dis large.spv -o ours", "spirv-dis large.spv -o peers"),
+    // With names, `spirv-dis` takes minutes if they repeat, which would flatter us.
+    (15, "spvasm dis --raw-id large.spv -o ours", "spvasm dis large.spv -o peers"),
     (201, "spvasm as small.spvasm -o ours", "spirv-as small.spvasm -o peers"),
 ];
 

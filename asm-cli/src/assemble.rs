@@ -10,7 +10,7 @@ use spirv_asm_core::{Assembler, Assembly};
 
 use crate::args::{AsArgs, AsManyArgs, Emit, Reading};
 use crate::batch::{self, BINARY, Batch, TEXT};
-use crate::files::{self, Contents};
+use crate::files;
 use crate::report::{Reported, Reporter};
 use crate::validate;
 
@@ -103,14 +103,14 @@ fn write_hex(words: &[u32], out: impl Write) -> io::Result<()> {
 }
 
 /// An input's name in diagnostics, and its bytes.
-pub type NamedContents = (String, Contents);
+pub type NamedContents = (String, Vec<u8>);
 
 /// Reads the inputs of one module, and stops at the first that takes them past their limit.
 pub fn read_inputs(paths: &[PathBuf], reporter: Reporter) -> Result<Vec<NamedContents>, Reported> {
     let mut room = MAX_INPUT_BYTES;
     let read = |path: &PathBuf| match files::read(path, room) {
         Ok(contents) => {
-            room -= contents.as_ref().len();
+            room -= contents.len();
             Ok((files::name(path), contents))
         }
         Err(error) if error.is_too_large() && room < MAX_INPUT_BYTES => {

@@ -35,8 +35,8 @@ pub fn check_contents(
 ) -> Result<(), Reported> {
     match files {
         // Only text can be arranged, and the assembler says so of a binary.
-        [(name, bytes)] if holds_binary(bytes.as_ref()) && !reading.arrange => {
-            check_binary(name, bytes.as_ref(), reading, reporter)
+        [(name, bytes)] if holds_binary(bytes) && !reading.arrange => {
+            check_binary(name, bytes, reading, reporter)
         }
         texts => {
             let assembler = version.into_iter().fold(Assembler::new().check(true), Assembler::target_env);

@@ -22,7 +22,7 @@ fn are_equal(args: &DiffArgs, reporter: Reporter) -> Result<bool, Reported> {
     let [old, new] =
         paths.map(|path| files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error)));
     let ([old_name, new_name], old, new) = (paths.map(|path| files::name(path)), old?, new?);
-    let diff = spirv_asm_core::internal::cli::diff([(&old_name, old.as_ref()), (&new_name, new.as_ref())])
+    let diff = spirv_asm_core::internal::cli::diff([(&old_name, &old), (&new_name, &new)])
         .map_err(|errors| errors.iter().fold(Reported, |_, error| reporter.located_errors(error)))?;
     diff.warnings.iter().for_each(|warning| reporter.warning(warning));
     let is_coloured = args.colouring.is_wanted();

@@ -68,9 +68,8 @@ fn disassemble_file(
     let name = files::name(input);
     // A hex dump may be UTF-16 like any text. A binary starts with no byte order mark, and passes as it is.
     let bytes = files::read(input, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
-    let binary =
-        binary_in(bytes.as_ref()).map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
-    let is_large = bytes.as_ref().len() >= WORTH_A_THREAD;
+    let binary = binary_in(&bytes).map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
+    let is_large = bytes.len() >= WORTH_A_THREAD;
 
     let to_stdout = files::is_standard(output);
     let options = Disassembler::new()

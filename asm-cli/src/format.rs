@@ -18,14 +18,14 @@ pub fn format(args: &FmtArgs) -> Result<(), Reported> {
 fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Reported> {
     let name = files::name(path);
     let contents = files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
-    let formatted = spirv_asm_core::internal::cli::format(&name, contents.as_ref())
+    let formatted = spirv_asm_core::internal::cli::format(&name, &contents)
         .map_err(|error| reporter.located_errors(&error))?;
     if let Some(line) = formatted.first_unparsed_line {
         reporter.warning(format_args!(
             "{name}:{line}: what does not parse is left as it is; `spvasm check` says what is wrong"
         ));
     }
-    let (old, new) = (contents.as_ref(), &formatted.text);
+    let (old, new) = (&contents, &formatted.text);
     if args.check && old != new {
         let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
         let line = 1 + line_ends(old).take_while(|&end| end < same).count();

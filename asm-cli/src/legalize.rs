@@ -12,8 +12,8 @@ use crate::validate;
 pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Result<(), Reported> {
     match &read_module(args)?[..] {
         // Only text can be arranged, and the assembler says so of a binary.
-        [(name, bytes)] if holds_binary(bytes.as_ref()) && !args.reading.arrange => {
-            legalize_binary(name, bytes.as_ref(), args, Legalizer::new().promote(*promote))
+        [(name, bytes)] if holds_binary(bytes) && !args.reading.arrange => {
+            legalize_binary(name, bytes, args, Legalizer::new().promote(*promote))
         }
         texts => {
             let assembler = Assembler::new().legalize(true);

@@ -19,7 +19,7 @@ const HOW_TO_GET_IT: &str = "--validate needs spirv-val, which is not on PATH. I
 type Target = (Option<TargetEnv>, Vec<BlockLayout>);
 
 pub fn assembly(assembly: &Assembly, texts: &[NamedContents], reporter: Reporter) -> Result<(), Reported> {
-    let files: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_ref())).collect();
+    let files: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_slice())).collect();
     let locate = |printed: &str| Some(validator_finding(printed, &files, assembly.source_map()?));
     validate(|file| assembly.write_to(file), locate, assembly_target(assembly), reporter)
 }

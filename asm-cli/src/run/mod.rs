@@ -55,8 +55,8 @@ pub fn run(args: &RunArgs) -> Result<(), Reported> {
 fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<(), Reported> {
     let modules = read_inputs(std::slice::from_ref(path), reporter)?;
     let (name, text) = &modules[0];
-    let mut defaults = comments::read(path, name, text.as_ref(), reporter)
-        .map_err(|error| reporter.located_errors(&error))?;
+    let mut defaults =
+        comments::read(path, name, text, reporter).map_err(|error| reporter.located_errors(&error))?;
     defaults.expect.retain(|_| !args.no_expect);
     let default_expectations = defaults.expect.len();
     let flags = args.flags.clone().or(defaults);
@@ -69,7 +69,7 @@ fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<(), Re
     let options =
         options(&flags, default_expectations, configured(Assembler::new(), &args.reading), reporter)?;
     let all = Vec::from_iter(
-        modules.iter().chain(&libraries).map(|(name, contents)| (name.as_str(), contents.as_ref())),
+        modules.iter().chain(&libraries).map(|(name, contents)| (name.as_str(), contents.as_slice())),
     );
     let fail = |error| report(&error, title.as_deref(), reporter);
     if args.reading.checking.validate {

@@ -125,6 +125,18 @@ fn utf16_with_a_mark_is_read_at_any_size() {
 }
 
 #[test]
+fn every_byte_of_a_large_file_is_read_into_its_place() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let comment = String::from_iter((0..3_000_000).map(|_| random.alphanumeric()));
+    for size in [2_500_000, 2_500_001] {
+        let folder = folder_with(&[("large.spvasm", format!("; {} \n", &comment[..size]).as_bytes())]);
+        assert!(run(&mut command(folder.path(), "fmt large.spvasm"), b"").status.success());
+        let formatted = fs::read_to_string(folder.path().join("large.spvasm")).unwrap();
+        assert!(formatted == format!("; {}\n", &comment[..size]));
+    }
+}
+
+#[test]
 fn a_file_past_the_limit_is_refused_unread() {
     let folder = tempdir().unwrap();
     fs::File::create(folder.path().join("huge")).unwrap().set_len((1 << 30) + 1).unwrap();

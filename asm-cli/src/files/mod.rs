@@ -1,0 +1,45 @@
+//! Inputs and outputs, for which `-` is the standard stream.
+
+mod read;
+mod write;
+
+use std::path::Path;
+use std::{fmt, io};
+
+pub use read::{read, read_raw};
+pub use write::write;
+
+pub struct FileError {
+    action: String,
+    cause: io::Error,
+}
+
+impl FileError {
+    pub fn is_closed_pipe(&self) -> bool {
+        self.cause.kind() == io::ErrorKind::BrokenPipe
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        self.cause.kind() == io::ErrorKind::FileTooLarge
+    }
+}
+
+impl fmt::Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cannot {}: {}", self.action, self.cause)
+    }
+}
+
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What diagnostics call an input.
+pub fn name(path: &Path) -> String {
+    if is_standard(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// The folder of a bare name is `.`.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
+}
