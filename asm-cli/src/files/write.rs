@@ -1,4 +1,4 @@
-//! Writes an output so that a failure loses nothing.
+//! Writes an output so that a failed run keeps the old one.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
@@ -39,10 +39,11 @@ fn write_file(path: &Path, produce: impl Produce) -> io::Result<()> {
     let folder = folder_of(&target);
     let mut temporary =
         tempfile::Builder::new().prefix(".spvasm-").make_in(folder, |name| File::create_new(name))?;
-    write_stream(temporary.as_file_mut(), produce)?;
+    // A private output stays private while it is written, and if the run is killed.
     if let Some(old) = old {
         temporary.as_file().set_permissions(old.permissions())?;
     }
+    write_stream(temporary.as_file_mut(), produce)?;
     temporary.persist(target).map(drop).map_err(|error| error.error)
 }
 
@@ -52,4 +53,23 @@ fn through_links(path: &Path) -> Option<PathBuf> {
     let chain: Vec<_> = std::iter::successors(Some(path.to_owned()), next).take(41).collect();
     let is_descriptor = chain.iter().any(|step| step.starts_with("/dev/fd") || step.starts_with("/proc"));
     chain.last().filter(|_| chain.len() <= 40 && !is_descriptor).cloned()
+}
+
+#[test]
+#[cfg(unix)]
+fn an_unfinished_output_has_the_permissions_of_the_old_one() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("private.spv");
+    File::create(&output).unwrap().set_permissions(fs::Permissions::from_mode(0o600)).unwrap();
+    let mut modes = Vec::new();
+    let note_modes = |_: &mut dyn Write, _| {
+        for entry in fs::read_dir(folder.path())? {
+            modes.push(entry?.metadata()?.permissions().mode() & 0o777);
+        }
+        Ok(())
+    };
+    write_file(&output, note_modes).unwrap();
+    assert_eq!(modes, [0o600, 0o600]);
 }
