@@ -21,6 +21,7 @@ mod window;
 use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
+pub(crate) use window::is_name_byte;
 
 use lexeme::Lexeme;
 use logos::Logos;

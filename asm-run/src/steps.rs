@@ -104,7 +104,8 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
     let mut instrumented =
         program.instrument(watching, Launch { invocations, extents: &inputs.extents() })?;
     let buffers = buffers_for_driver(&mut inputs, &instrumented);
-    let (words, needs) = (std::mem::take(&mut instrumented.words), driver::Needs::from(&instrumented.needs));
+    let (words, needs) =
+        (std::mem::take(&mut instrumented.words), driver::SentNeeds::from(&instrumented.needs));
     let job = Job { words, entry, needs, device: options.device.clone(), groups, local, buffers };
     let (mut buffers, said) = driver::run(api, job, options.isolation.as_ref())?;
 

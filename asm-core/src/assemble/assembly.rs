@@ -115,7 +115,7 @@ impl SourceMap {
         // Of ids that merged, the first mentioned comes last, and so gives the name.
         let source = input.source(module);
         let names = module.ids().rev().filter_map(|id| {
-            let name = source.written_name(id)?.strip_prefix(b"%")?;
+            let name = source.written_name_without_percent(id)?;
             Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
         });
         Self { names: names.collect(), instructions: instructions.collect() }

@@ -150,7 +150,7 @@ impl<'a> Context<'a> {
 
     /// Whether an annotation with a mistake may have been meant to give this decoration.
     /// It must not be asked before the annotations have been checked.
-    pub fn is_misapplied(&self, decoration: &str) -> bool {
+    pub fn may_be_in_faulty_annotation(&self, decoration: &str) -> bool {
         let misapplied = self.misapplied.get_or_init(|| {
             let annotations = self.outline.section(self.module, Section::Annotations);
             let faulty =
@@ -163,7 +163,7 @@ impl<'a> Context<'a> {
 
     /// Whether an id surely lacks a decoration.
     pub fn lacks(&self, id: Id, decoration: &str) -> bool {
-        !self.decorations.has(id, decoration) && !self.is_misapplied(decoration)
+        !self.decorations.has(id, decoration) && !self.may_be_in_faulty_annotation(decoration)
     }
 
     /// Whether the module has the capability. The builder that a fragment goes into may have any.

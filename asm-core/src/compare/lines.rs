@@ -66,7 +66,7 @@ impl Lines<'_> {
     /// Without its `%`.
     fn name(&self, id: Id) -> Vec<u8> {
         let source = self.matcher.expected;
-        match source.written_name(id).and_then(|name| name.strip_prefix(b"%")) {
+        match source.written_name_without_percent(id) {
             Some(name) => name.into(),
             None => self.expected_file.id_name(source.module.number(id)),
         }

@@ -89,8 +89,7 @@ impl<'a> DiffInput<'a> {
         self.units.get_or_init(|| Units::of(&self.module, self.words().len()))
     }
 
-    /// Without its `%`.
-    pub fn written_name(&self, id: IdNumber) -> Option<&str> {
+    pub fn written_name_without_percent(&self, id: IdNumber) -> Option<&str> {
         self.text.as_ref()?.1.id_name(id.0)
     }
 

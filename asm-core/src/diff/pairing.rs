@@ -46,11 +46,11 @@ impl<'a> Pairing<'a> {
         let [old, new] = self.inputs;
         let numbers = new.module.ids().map(|id| new.module.number(id));
         let named: HashMap<_, _> =
-            numbers.filter_map(|number| Some((new.written_name(number)?, number))).collect();
+            numbers.filter_map(|number| Some((new.written_name_without_percent(number)?, number))).collect();
         for id in old.module.ids() {
             let number = old.module.number(id);
             let namesake = match old.is_text() && new.is_text() {
-                true => old.written_name(number).and_then(|name| named.get(name).copied()),
+                true => old.written_name_without_percent(number).and_then(|name| named.get(name).copied()),
                 false => new.units().defining(number).map(|_| number),
             };
             namesake.into_iter().for_each(|namesake| _ = self.matcher.pair(id, namesake));

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::{Document, Replacement};
 use crate::diagnostic::quoted;
 use crate::lossless::PIN;
-use crate::parse::{is_name_byte, run_flags};
-use crate::tokenizer::{TokenKind, tokenize};
+use crate::parse::run_flags;
+use crate::tokenizer::{TokenKind, is_name_byte, tokenize};
 
 /// The flags of a `; spvasm run:` comment whose values start with an id's name, without its `%`.
 const NAMING_FLAGS: &[&str] = &["--set", "--expect", "--save", "--watch"];

@@ -291,7 +291,10 @@ impl Use<'_> {
         };
         let mut sizes = module.outline().section(module, Section::ExecutionModes).filter(is_size);
         let first = sizes.next().filter(|it| it.is_readable() && !it.has_hole());
-        let agreed = first.filter(|first| sizes.all(|other| other.words()[2..] == first.words()[2..]));
+        const AFTER_ENTRY_POINT: usize = 2;
+        let agreed = first.filter(|first| {
+            sizes.all(|other| other.words()[AFTER_ENTRY_POINT..] == first.words()[AFTER_ENTRY_POINT..])
+        });
         let size = agreed.into_iter().flat_map(|mode| mode.operands().skip(2));
         let size = Vec::from_iter(size.map(|it| it.id().map_or(Term::Word(it.word()), Term::Id)));
         size.try_into().map(BuiltInDefinition::WorkgroupSize).map_err(|_| {

@@ -156,7 +156,7 @@ fn reusable_declarations(module: &Module) -> HashMap<Vec<u32>, Id> {
             .then_some(())?;
         Some((key_of(it), id))
     });
-    // Of equal ones, the first is entered last.
+    // The order is reversed, so that the map keeps the first of equal declarations.
     strided_pointers(module).into_iter().chain(entries.rev()).collect()
 }
 

@@ -42,9 +42,10 @@ pub(super) fn report_blank(
             )),
         }
     };
-    let is_sound = are_numbers_sound
-        && site.is_none_or(|site| is_sound(&site, text) && site.expected(Slot::Result).is_ok());
-    report(is_sound, span, log, message);
+    let has_fitting_operand_types = are_numbers_sound
+        && site
+            .is_none_or(|site| has_fitting_operand_types(&site, text) && site.expected(Slot::Result).is_ok());
+    report(has_fitting_operand_types, span, log, message);
 }
 
 pub(super) fn report_number(
@@ -94,8 +95,12 @@ pub(super) fn report_number(
 }
 
 /// What follows from another mistake is shown only if nothing else explains it.
-fn report(is_sound: bool, span: Span, log: &mut Log, message: impl FnOnce() -> Message) {
-    if is_sound { log.error(Code::INFER, span, message) } else { log.last_resort(Code::INFER, span, message) }
+fn report(has_fitting_operand_types: bool, span: Span, log: &mut Log, message: impl FnOnce() -> Message) {
+    if has_fitting_operand_types {
+        log.error(Code::INFER, span, message)
+    } else {
+        log.last_resort(Code::INFER, span, message)
+    }
 }
 
 fn is_type(types: &Types<'_>, id: Id) -> bool {
@@ -103,7 +108,7 @@ fn is_type(types: &Types<'_>, id: Id) -> bool {
 }
 
 /// Whether every operand but the numbers has a type, and one that the instruction takes.
-pub(super) fn is_sound(site: &Site<'_>, text: Text<'_>) -> bool {
+pub(super) fn has_fitting_operand_types(site: &Site<'_>, text: Text<'_>) -> bool {
     let types = site.types;
     let is_typed = |(slot, operand): (Slot, IdOperand)| {
         text.is_number(operand.id)

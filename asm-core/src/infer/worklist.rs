@@ -166,7 +166,7 @@ impl Worklist<'_, '_> {
         let Some(&first) = numbers.first() else { return true };
         // Where another operand has a wrong type, that is the mistake, and not that a number does not fit it.
         let (fits, are_operands_sound) = self.with_types(|types| match known_site(types, text, handle) {
-            Some(site) if messages::is_sound(&site, text) => (true, true),
+            Some(site) if messages::has_fitting_operand_types(&site, text) => (true, true),
             Some(site) => (site.fits(), false),
             None => (true, true),
         });

@@ -48,7 +48,8 @@ pub(super) fn rewrite(module: &mut Module, fates: &mut Fates, options: LinkOptio
 /// A survivor's own names stay. It gets another id's name only if it has none.
 fn names(module: &Module, fates: &Fates) -> Vec<Handle> {
     let names = module.outline().section(module, Section::Names);
-    let targets = names.filter_map(|it| Some((it, it.target()?.id))).filter(|&(_, id)| !fates.is_gone(id));
+    let targets =
+        names.filter_map(|it| Some((it, it.target()?.id))).filter(|&(_, id)| !fates.has_no_survivor(id));
     let (own, inherited): (Vec<_>, Vec<_>) = targets.partition(|&(_, id)| fates.keeps(id));
     let key = |&(name, id): &(Instruction<'_>, Id)| {
         (fates.survivors[id], name.integers().next().map(|it| it.word()))
@@ -93,7 +94,7 @@ impl<'a> Judge<'a> {
     /// Each decoration of an id is asked about once.
     fn keeps(&mut self, id: Id, decoration: Decoration<'_>) -> bool {
         let survivor = self.fates.survivors[id];
-        if self.fates.is_gone(id) || self.fates.lost_decorations.contains(&(id, decoration.name)) {
+        if self.fates.has_no_survivor(id) || self.fates.lost_decorations.contains(&(id, decoration.name)) {
             return false;
         }
         let Some(&count) = self.counts.get(&survivor) else { return true };
@@ -102,7 +103,7 @@ impl<'a> Judge<'a> {
             Effect::Permits => id == survivor && self.given.get(&key) == Some(&count),
             _ if id == survivor => true,
             Effect::Adds => self.held.insert(key),
-            // Only built-ins merge that differ in this.
+            // Of variables that differ in `Flat`, only built-ins are merged.
             Effect::Defines if decoration.name == "Flat" => self.held.insert(key),
             // A type that may be declared only once merges whatever decorates it.
             Effect::Defines => {
@@ -139,7 +140,7 @@ impl Groups {
                     decoration.is_some_and(|it| judge.keeps(target.id, Decoration { member, ..it }))
                 };
                 let kept = is_changed.then(|| Vec::from_iter(of_group(group).filter(keeps)));
-                let kept = if judge.fates.is_gone(target.id) { Some(Vec::new()) } else { kept };
+                let kept = if judge.fates.has_no_survivor(target.id) { Some(Vec::new()) } else { kept };
                 uses.push((application.handle, group, decorated, kept));
             }
         }

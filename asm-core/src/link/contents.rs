@@ -89,7 +89,7 @@ impl ModuleContents {
             {
                 return SubjectPresence::RulesOut;
             }
-            // These stand in for capabilities, and name sets.
+            // AMD's extensions stand in for capabilities, and are also the names of instruction sets.
             name if name.starts_with("SPV_AMD_") => true,
             name if name.starts_with("SPV_") => return SubjectPresence::Unknown,
             name if name.contains("16Bit") || name.starts_with("Storage") && name.ends_with("16") => {

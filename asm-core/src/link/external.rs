@@ -39,7 +39,7 @@ struct External<'m> {
 
 pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, fates: &mut Fates) {
     let mut externals = externals(source, matcher.decorations, fates);
-    // Those come first that have something to lose.
+    // The first of equal variables survives, so those with an export, an initializer or a stage come first.
     sort_by_key(&mut externals, |it| {
         (!it.stays_exported, it.variable.initializer().is_none(), it.stages == Stages::NONE)
     });

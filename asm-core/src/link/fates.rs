@@ -45,7 +45,7 @@ impl Fates {
     }
 
     /// Whether nothing stands for the id in the result.
-    pub fn is_gone(&self, id: Id) -> bool {
+    pub fn has_no_survivor(&self, id: Id) -> bool {
         self.is_dropped[self.survivors[id]]
     }
 }

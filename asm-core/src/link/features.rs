@@ -27,7 +27,9 @@ impl Demand {
         let module = source.module;
         let is_kept_code = |it: &Instruction<'_>| {
             (it.opcode() == op::Function || it.opcode().is_variable() || it.opcode() == op::GraphARM)
-                && it.result().is_some_and(|id| !fates.is_gone(id) && !fates.replaced_symbols.contains(&id))
+                && it
+                    .result()
+                    .is_some_and(|id| !fates.has_no_survivor(id) && !fates.replaced_symbols.contains(&id))
         };
         let kept_inputs =
             HashSet::from_iter(module.instructions().filter(is_kept_code).map(|it| source.file_of(it)));

@@ -171,13 +171,13 @@ impl<'m> TypeMatcher<'m> {
         // Compilers differ in the type that they give a length.
         let fixed = |id| self.module.fixed_bits(id);
         let is_same_length =
-            |[a, b]: Pair| fixed(a).is_some() && fixed(a) == fixed(b) && !self.is_alike([a, b]);
+            |[a, b]: Pair| fixed(a).is_some() && fixed(a) == fixed(b) && !self.have_same_type([a, b]);
         parts.retain(|&(step, pair)| step != TypeStep::Length || !is_same_length(pair));
         Some(parts)
     }
 
     /// Whether two scalar constants have types with the same words.
-    fn is_alike(&self, constants: Pair) -> bool {
+    fn have_same_type(&self, constants: Pair) -> bool {
         let [ours, theirs] =
             constants.map(|id| self.module.type_of(id).and_then(|it| self.module.as_type(it)));
         ours == theirs

@@ -48,7 +48,7 @@ pub(super) fn forget_dropped_subjects(module: &mut Module, fates: &mut Fates) {
     let kept = module
         .instructions()
         .filter(|it| it.is_global_debug_info() && it.result().is_some_and(|id| fates.keeps(id)));
-    let gone = Vec::from_iter(kept.flat_map(Instruction::used_ids).filter(|it| fates.is_gone(it.id)));
+    let gone = Vec::from_iter(kept.flat_map(Instruction::used_ids).filter(|it| fates.has_no_survivor(it.id)));
     if gone.is_empty() {
         return;
     }
@@ -61,14 +61,14 @@ pub(super) fn forget_dropped_subjects(module: &mut Module, fates: &mut Fates) {
         let none = module.add_id(IdNumber::default(), None);
         fates.add(none);
         let terms = [Term::Id(void.id), Term::Id(none), Term::Id(set.id), Term::Word(DEBUG_INFO_NONE)];
-        // Sorting moves it ahead of its user.
+        // Sorting the module later moves this `DebugInfoNone` ahead of its user.
         order.push(module.imply(op::ExtInst, span, &terms));
         module.set_id(operand.place, none);
     }
     module.set_order(order);
 }
 
-fn is_subject(module: &Module, id: Id) -> bool {
+fn is_function_or_variable(module: &Module, id: Id) -> bool {
     module.definition(id).is_some_and(|it| it.opcode() == op::Function || it.opcode().is_variable())
 }
 
@@ -117,7 +117,7 @@ impl<'a> ReachSearch<'a> {
                 (Some(function), _) => pending.extend(outline.functions[function].handles().flat_map(ids_of)),
                 // The scope of an inlined function must not keep the function.
                 (None, Some(it)) if it.is_global_debug_info() => {
-                    pending.extend(ids_of(it.handle).filter(|&id| !is_subject(module, id)))
+                    pending.extend(ids_of(it.handle).filter(|&id| !is_function_or_variable(module, id)))
                 }
                 (None, Some(it)) => pending.extend(outline.with_continuations(it.handle).flat_map(ids_of)),
                 (None, None) => {}
@@ -139,7 +139,7 @@ impl<'a> ReachSearch<'a> {
             let remark = module.get(handle);
             let Some(result) = remark.result().filter(|_| remark.is_remark()) else { continue };
             let used = || remark.used_ids().map(|it| it.id);
-            let subjects = || used().filter(|&id| is_subject(module, id));
+            let subjects = || used().filter(|&id| is_function_or_variable(module, id));
             speaks_of_dropped[result] =
                 subjects().any(|id| !self.has(id)) || used().any(|id| speaks_of_dropped[id]);
             let is_wanted = !remark.is_global_debug_info()

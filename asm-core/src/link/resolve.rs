@@ -157,7 +157,7 @@ pub(super) fn report_open_imports(
     fates: &Fates,
     log: &mut Log,
 ) {
-    for import in resolved.open_imports.iter().filter(|it| !fates.is_gone(it.id)) {
+    for import in resolved.open_imports.iter().filter(|it| !fates.has_no_survivor(it.id)) {
         log.error(Code::UNRESOLVED_IMPORT, import.span(source), || {
             let message =
                 Message::new(format!("no input exports {}", import.quoted_name())).label("imported here");

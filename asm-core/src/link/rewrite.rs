@@ -75,7 +75,7 @@ fn kept_items(module: &Module, fates: &mut Fates) -> Vec<Item> {
         let stays = match first.result() {
             _ if first.has_role(Role::Continuation) => previous_stays,
             Some(id) => fates.keeps(id),
-            None if first.opcode().is_line() => first.ids().all(|file| !fates.is_gone(file.id)),
+            None if first.opcode().is_line() => first.ids().all(|file| !fates.has_no_survivor(file.id)),
             None => true,
         };
         if stays {
@@ -100,7 +100,7 @@ fn drop_late_forward_pointers(module: &Module, plan: &mut Plan, fates: &Fates) {
         declared.extend(instruction.result().filter(|_| instruction.opcode() == op::TypePointer));
         instruction
             .forward_pointer()
-            .is_none_or(|it| !fates.is_gone(it.id) && declared.insert(fates.survivors[it.id]))
+            .is_none_or(|it| !fates.has_no_survivor(it.id) && declared.insert(fates.survivors[it.id]))
     });
 }
 

@@ -119,6 +119,11 @@ impl<'a> Source<'a> {
         (id.index() < ids.len()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
     }
 
+    /// The name that a text gives the id, without its `%`. An input's `#name` is none.
+    pub fn written_name_without_percent(self, id: Id) -> Option<&'a [u8]> {
+        self.written_name(id)?.strip_prefix(b"%")
+    }
+
     /// Whether the id holds the place of a type that the text has as `_`.
     pub fn is_blank(self, id: Id) -> bool {
         matches!(self.input, ReadFrom::Text(_, ids) if ids.written(id) == WrittenId::Blank)

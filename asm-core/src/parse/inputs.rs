@@ -5,6 +5,7 @@ use super::{Awaits, Choices, Dialect, Hole, Parser, WrittenId};
 use crate::diagnostic::Span;
 use crate::grammar::{Kind, Operand, Quantifier, op};
 use crate::number::NumberType;
+use crate::tokenizer::is_name_byte;
 
 const ONLY_REPEATED: &str = "a list can fill only ids and numbers that may be repeated";
 
@@ -123,8 +124,4 @@ impl Parser<'_> {
         self.listing.push_hole(Hole { operand, span: name, awaits: Awaits::List(skipped) });
         Ok(())
     }
-}
-
-pub(crate) fn is_name_byte(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || *byte == b'_'
 }

@@ -1,7 +1,6 @@
 //! The words of syntax errors.
 
 use super::Current;
-use super::inputs::is_name_byte;
 use super::omitted::is_number;
 use super::operand::StringError;
 use super::recovery::with_op_prefix;
@@ -9,6 +8,7 @@ use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::diagnostic::{Code, Message, nearest, one_of, printable, quoted};
 use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, spec_constant_operation};
 use crate::number::{FloatFormat, NumberError, NumberType, integer_range, parse_integer_text, parse_u32};
+use crate::tokenizer::is_name_byte;
 
 pub(super) fn with_signature(mut message: Message, current: &Current) -> Message {
     if let Some(length) = current.list_length {

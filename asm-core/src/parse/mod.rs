@@ -35,8 +35,6 @@ use cursor::Cursor;
 pub(crate) use due::{Due, due_after};
 use feed::Feed;
 pub(crate) use ids::{Ids, TypeFact, WrittenId};
-#[cfg(feature = "tools")]
-pub(crate) use inputs::is_name_byte;
 pub(crate) use listing::{Awaits, Hole, Listing, Statement, StatementForm};
 pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]

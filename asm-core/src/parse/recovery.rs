@@ -1,13 +1,12 @@
 //! Reports an error and finds the next instruction, so that one slip gives one message.
 
-use super::inputs::is_name_byte;
 use super::operand::{OperandError, StringError};
 use super::undefined::{EarlyUse, Need};
 use super::{Parser, Reported, messages, unescape};
 use crate::diagnostic::{Code, Message, Span, nearest, quoted, starts_line};
 use crate::grammar::{CORE, Entry, Kind, Opcode, Operand, Set};
 use crate::number::NumberError;
-use crate::tokenizer::TokenKind;
+use crate::tokenizer::{TokenKind, is_name_byte};
 
 /// No instruction has it, so the checks know nothing of a word that holds it.
 const UNKNOWN_OPCODE: Opcode = Opcode(0xffff);

@@ -1,11 +1,10 @@
 //! Errors that show only at the end of the text: ids that are defined too late, or never.
 
-use super::inputs::is_name_byte;
 use super::{Dialect, Ids, Parser, TypeFact, messages, unescape};
 use crate::diagnostic::{Check, Code, Message, Span, nearest, quoted};
 use crate::id::Id;
 use crate::lookup::Key;
-use crate::tokenizer::{TokenKind, Tokens};
+use crate::tokenizer::{TokenKind, Tokens, is_name_byte};
 
 /// A misspelt id is compared with this many ids on either side of it, and as many at the start.
 const SUGGESTION_REACH: usize = 4096;

@@ -47,8 +47,9 @@ impl Constants {
                 literals.iter().map(|&at| all.get(at).copied()).collect::<Option<_>>()?
             }
             op::CompositeInsert => {
-                let mut vector = operands.get(1)?.to_vec();
-                *vector.get_mut(*literals.first()?)? = *operands[0].first()?;
+                let [object, composite, ..] = &operands[..] else { return None };
+                let mut vector = composite.to_vec();
+                *vector.get_mut(*literals.first()?)? = *object.first()?;
                 vector
             }
             operation => {

@@ -16,7 +16,7 @@ mod watch;
 pub use comment::{RunComment, run_comments};
 pub use constants::sign_extended;
 pub use names::nearest_name;
-pub use needs::{Needs, main_capability_name};
+pub use needs::{DeviceNeeds, main_capability_name};
 pub use read::{ReadOptions, with_program};
 pub use shape::{Form, List, ListKind, Member, Scalar, Shape, Tail};
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};

@@ -35,7 +35,7 @@ impl Program<'_> {
     pub(super) fn id_name(&self, id: Id) -> Option<String> {
         let name = match self.input {
             ReadFrom::Binary(file) => file.id_name(self.module.number(id)),
-            _ => self.source().written_name(id)?.strip_prefix(b"%")?.into(),
+            _ => self.source().written_name_without_percent(id)?.into(),
         };
         Some(String::from_utf8_lossy(&name).into_owned())
     }

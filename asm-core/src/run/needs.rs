@@ -14,7 +14,7 @@ const FLOAT_CONTROLS: [&str; 5] =
 
 /// What a device must have to run a module.
 #[derive(Clone, Debug)]
-pub struct Needs {
+pub struct DeviceNeeds {
     /// The `N` of SPIR-V 1.N.
     pub minor_version: u8,
     /// The addressing model.
@@ -38,12 +38,12 @@ pub struct Needs {
 }
 
 impl Program<'_> {
-    pub(super) fn needs(&self) -> Needs {
+    pub(super) fn needs(&self) -> DeviceNeeds {
         let (module, features) = (&self.module, Features::of(&self.module));
         let decorations = Decorations::of(module);
         let section = |section| module.outline().section(module, section);
         let float_controls = self.modes().filter(|(name, _)| FLOAT_CONTROLS.contains(name));
-        Needs {
+        DeviceNeeds {
             minor_version: (module.version.version.0 >> 8) as u8,
             addressing: module.addressing_model().unwrap_or_default(),
             capabilities: kind::Capability
@@ -102,7 +102,7 @@ impl Program<'_> {
     }
 }
 
-/// The name by which [`Needs`] lists a capability, for that name or an alias of it.
+/// The name by which [`DeviceNeeds`] lists a capability, for that name or an alias of it.
 pub fn main_capability_name(name: &str) -> Option<&'static str> {
     Some(kind::Capability.by_name(name.as_bytes())?.name)
 }

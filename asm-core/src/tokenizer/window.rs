@@ -55,7 +55,7 @@ impl<'t> Window<'t> {
                 TokenKind::Opcode
             }
             b'=' if end == start + 1 => TokenKind::Equals,
-            first if is_in_name(first) => TokenKind::Word,
+            first if is_name_byte(&first) => TokenKind::Word,
             _ => {
                 self.ends = 0;
                 return None;
@@ -72,13 +72,13 @@ fn classify(bytes: &[u8; WIDTH]) -> (u64, u64) {
     let (mut in_word, mut in_name) = ([0; WIDTH], [0; WIDTH]);
     for index in 0..WIDTH {
         in_word[index] = u8::from(!is_white_space(bytes[index]));
-        in_name[index] = u8::from(is_in_name(bytes[index]));
+        in_name[index] = u8::from(is_name_byte(&bytes[index]));
     }
     (bits_of(&in_word), bits_of(&in_name))
 }
 
 #[inline(always)]
-fn is_in_name(byte: u8) -> bool {
+pub(crate) fn is_name_byte(&byte: &u8) -> bool {
     ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
 

@@ -19,7 +19,7 @@ use child::Said;
 pub(crate) struct Job {
     pub words: Vec<u32>,
     pub entry: Vec<u8>,
-    pub needs: Needs,
+    pub needs: SentNeeds,
     pub device: Option<String>,
     pub groups: [u32; 3],
     pub local: [u32; 3],
@@ -72,7 +72,7 @@ impl Slot {
 
 /// What the module asks of a device.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Needs {
+pub(crate) struct SentNeeds {
     minor_version: u8,
     address_bits: u32,
     capabilities: Vec<String>,
@@ -84,8 +84,8 @@ pub(crate) struct Needs {
     imports: Vec<String>,
 }
 
-impl From<&core::Needs> for Needs {
-    fn from(needs: &core::Needs) -> Self {
+impl From<&core::DeviceNeeds> for SentNeeds {
+    fn from(needs: &core::DeviceNeeds) -> Self {
         let has_layout = |layout| needs.layouts.contains(&layout);
         let has_workgroup_blocks = needs.capabilities.contains(&"WorkgroupMemoryExplicitLayoutKHR");
         let features = [

@@ -15,7 +15,7 @@ use opencl3::platform::get_platforms;
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
-use super::{Buffer, Job, Needs, Slot, candidates};
+use super::{Buffer, Job, SentNeeds, Slot, candidates};
 use crate::error::Failure;
 
 /// PoCL fails or crashes when two threads start it at once.
@@ -85,7 +85,7 @@ fn unfit(device: &Device, job: &Job) -> Option<String> {
 }
 
 /// What a device does not promise. Drivers often take such a module even so, so this only explains a failure.
-fn lacks(device: &Device, needs: &Needs) -> Vec<String> {
+fn lacks(device: &Device, needs: &SentNeeds) -> Vec<String> {
     let (versions, extensions) =
         (device.il_version().unwrap_or_default(), device.extensions().unwrap_or_default());
     let version = format!("1.{}", needs.minor_version);

@@ -257,7 +257,7 @@ fn check_struct(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progr
 }
 
 fn check_all_or_no_built_ins(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progress {
-    if !cx.holds(id, Contents::BUILT_IN) || cx.is_misapplied("BuiltIn") {
+    if !cx.holds(id, Contents::BUILT_IN) || cx.may_be_in_faulty_annotation("BuiltIn") {
         return Some(());
     }
     let members = cx.decorations.by_member(id);

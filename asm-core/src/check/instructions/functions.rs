@@ -96,7 +96,7 @@ fn check_body(cx: &Context<'_>, definition: Instruction<'_>) -> Progress {
         name()
     );
     let lacks_body = function.section() == Section::FunctionDeclarations && function.blocks.len() == 0;
-    let is_refused = lacks_body && !is_import && !cx.is_misapplied("LinkageAttributes");
+    let is_refused = lacks_body && !is_import && !cx.may_be_in_faulty_annotation("LinkageAttributes");
     require!(
         cx,
         !is_refused,

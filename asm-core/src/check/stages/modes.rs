@@ -58,7 +58,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         Vec::from_iter(entry_points.all.iter().copied().filter(|it| seen.insert((it.function.id, it.stage))));
     let mut by_function = HashMap::<Id, Vec<_>>::default();
     distinct.iter().for_each(|&it| by_function.entry(it.function.id).or_default().push(it));
-    let has_size = cx.is_misapplied("BuiltIn")
+    let has_size = cx.may_be_in_faulty_annotation("BuiltIn")
         || cx
             .sound_section(Section::Annotations)
             .any(|it| it.enumerant(&kind::BuiltIn).is_some_and(|(name, _)| name == "WorkgroupSize"));

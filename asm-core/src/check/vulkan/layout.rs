@@ -104,7 +104,7 @@ fn check_members(cx: &Context<'_>, structure: Id, is_indirect: bool) -> Progress
         let member = cx.module.type_part_operand(structure, position)?;
         let lacks = |names: &[&str]| {
             !decorations.iter().any(|it| names.contains(&it.name))
-                && !names.iter().any(|it| cx.is_misapplied(it))
+                && !names.iter().any(|it| cx.may_be_in_faulty_annotation(it))
         };
         let is_matrix = cx.holds(member.id, Contents::MATRIX);
         let (what, advice) = match () {

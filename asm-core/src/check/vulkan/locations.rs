@@ -132,7 +132,10 @@ impl Interface<'_> {
         let (cx, SoundVariable { id, class, pointee, .. }, stage) = (self.cx, variable, entry_point.stage);
         let own = Vec::from_iter(cx.decorations.own(id));
         let (location, has) = (find(&own, "Location"), |name| find(&own, name).is_some());
-        if has("BuiltIn") || cx.holds(pointee, Contents::BUILT_IN) || cx.is_misapplied("BuiltIn") {
+        if has("BuiltIn")
+            || cx.holds(pointee, Contents::BUILT_IN)
+            || cx.may_be_in_faulty_annotation("BuiltIn")
+        {
             let location = location.filter(|it| has("BuiltIn") && cx.is_sound(it.annotation));
             require!(
                 cx,
@@ -180,7 +183,9 @@ impl Interface<'_> {
             );
             return self.take(space, &own, held);
         }
-        cx.types.get(held).filter(|_| !cx.is_misapplied("Location") && !cx.is_misapplied("Block"))?;
+        cx.types.get(held).filter(|_| {
+            !cx.may_be_in_faulty_annotation("Location") && !cx.may_be_in_faulty_annotation("Block")
+        })?;
         if !cx.decorations.has(held, "Block") {
             return cx.fail(Check::Location, variable.instruction.result_place(), &|| {
                 let message =
@@ -210,8 +215,9 @@ impl Interface<'_> {
         let location = find(decorations, "Location").filter(|it| cx.is_sound(it.annotation))?;
         let (first, place, component) =
             (location.value()?, location.value_place(), find(decorations, "Component"));
-        let start =
-            component.map_or(Some(0), Decoration::value).filter(|_| !cx.is_misapplied("Component"))?;
+        let start = component
+            .map_or(Some(0), Decoration::value)
+            .filter(|_| !cx.may_be_in_faulty_annotation("Component"))?;
         let end = start.saturating_add(room.components);
         require!(
             cx,

@@ -80,7 +80,7 @@ fn check_block(cx: &Context<'_>, variable: SoundVariable<'_>, structure: Id) -> 
             }),
         };
     }
-    if cx.lacks(structure, "Block") && !cx.is_misapplied("BufferBlock") {
+    if cx.lacks(structure, "Block") && !cx.may_be_in_faulty_annotation("BufferBlock") {
         let message = || {
             let message =
                 Message::new(format!("{} is held in `{class}`, so it must be a block", cx.name(structure)));

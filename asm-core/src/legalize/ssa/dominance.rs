@@ -128,7 +128,7 @@ impl Repair<'_, '_> {
             let Some(definition) = self.stranded_definition(used.id, block) else { continue };
             let passage = definition.result_type().map_or(Passage::Free, |it| self.passages.of_type(it.id));
             let is_copied = definition.opcode() == op::SampledImage
-                || passage != Passage::Free && gives_the_same_again(self.editor.module, definition);
+                || passage != Passage::Free && is_pure(self.editor.module, definition);
             if !is_copied && passage == Passage::Barred {
                 return Err(self.refuse(definition, first.place));
             } else if !is_copied {
@@ -174,7 +174,7 @@ impl Repair<'_, '_> {
 }
 
 /// Whether an instruction has no effect, and its result depends on its operands alone.
-fn gives_the_same_again(module: &Module, instruction: Instruction<'_>) -> bool {
+fn is_pure(module: &Module, instruction: Instruction<'_>) -> bool {
     match instruction.opcode() {
         op::Load => {
             let pointer_type =

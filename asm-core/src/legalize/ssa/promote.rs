@@ -154,7 +154,8 @@ impl Promotion<'_, '_> {
             declaration.extended_set().filter(|set| set.name() != "DebugInfo")?.by_name(b"DebugValue")?.value;
         let (type_id, import) = (declaration.result_type()?.id, declaration.extended_import()?.id);
         let mut operands = Vec::from_iter(declaration.id_arguments().map(|it| it.id));
-        operands[1] = value;
+        const VARIABLE: usize = 1;
+        operands[VARIABLE] = value;
         let result = self.editor.new_id(None);
         let mut draft = self.editor.module.draft(op::ExtInst);
         draft.push_id(WordKind::ResultType, type_id);

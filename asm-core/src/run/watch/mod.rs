@@ -21,7 +21,7 @@ pub use logged::{Logged, Seen};
 
 use std::sync::Arc;
 
-use super::{Api, Count, Delivery, Needs, Program, Shape, Variable};
+use super::{Api, Count, Delivery, DeviceNeeds, Program, Shape, Variable};
 use crate::binary::Header;
 use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Error, Locate, Log, Message, Span, Strictness};
@@ -95,7 +95,7 @@ pub struct Instrumented<'a> {
     /// The module.
     pub words: Vec<u32>,
     /// What it asks of the device.
-    pub needs: Needs,
+    pub needs: DeviceNeeds,
     /// `None` if there was nothing to add.
     pub log: Option<LogBuffer>,
     /// By the numbers that [`Seen`] has.

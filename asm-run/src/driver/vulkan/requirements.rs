@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use spirv_asm_core::internal::run::main_capability_name;
 
 use super::adapter::{Adapter, FeatureStruct};
-use crate::driver::Needs;
+use crate::driver::SentNeeds;
 
 const TABLE: &str = include_str!("requirements.txt");
 
@@ -102,7 +102,7 @@ fn ways(kind: &str, name: &str) -> Vec<Way> {
 
 impl Enabled {
     /// Also returns what the device lacks. Each completes a sentence that starts with its name.
-    pub fn for_needs(adapter: &Adapter<'_>, needs: &Needs) -> (Self, Vec<String>) {
+    pub fn for_needs(adapter: &Adapter<'_>, needs: &SentNeeds) -> (Self, Vec<String>) {
         let (mut enabled, mut lacks) = (Self::default(), Vec::new());
         if adapter.minor_version() == 0 {
             return (enabled, vec!["lacks Vulkan 1.1, which every run needs".into()]);
