@@ -235,8 +235,10 @@ impl<'m> Run<'m> {
                 *whole.part(&literals)? = part.clone();
                 whole.clone()
             }
+            // Every operation that legalizing adds must have its meaning.
             (Op::Select, [Scalar(condition), a, b]) => if *condition != 0 { a } else { b }.clone(),
             (Op::LogicalNot, [Scalar(a)]) => Scalar((*a == 0).into()),
+            (Op::LogicalOr, [Scalar(a), Scalar(b)]) => Scalar((*a != 0 || *b != 0).into()),
             (Op::IEqual, [Scalar(a), Scalar(b)]) => Scalar((a == b).into()),
             (Op::INotEqual, [Scalar(a), Scalar(b)]) => Scalar((a != b).into()),
             (Op::IAdd, [Scalar(a), Scalar(b)]) => Scalar(a.wrapping_add(*b)),
