@@ -189,7 +189,7 @@ impl<'n> Encoder<'n> {
             ..Encoded::default()
         };
         let path = Path { root: self.name, steps: Vec::from_iter(first_step) };
-        let mut writer = Writer { encoder: self, encoded, path };
+        let mut writer = Writer { encoder: self, encoded, path, member_positions: HashMap::new() };
         writer.write(shape, 0, value)?;
         Ok(writer.encoded)
     }

@@ -1,5 +1,6 @@
 //! Walks a JSON value and a shape together, and writes each scalar to its place.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
@@ -13,6 +14,8 @@ pub(super) struct Writer<'a, 'n> {
     pub encoder: &'a mut Encoder<'n>,
     pub encoded: Encoded,
     pub path: Path<'a>,
+    /// Each struct's members by name, so that setting all of a wide one takes linear time.
+    pub member_positions: HashMap<*const Shape, HashMap<&'a str, usize>>,
 }
 
 type Written = Result<(), Failure>;
@@ -61,7 +64,15 @@ impl<'a> Writer<'a, '_> {
     ) -> Written {
         let mut given = Vec::new();
         for (key, value) in object {
-            let named = members.iter().position(|member| member.name.as_ref() == Some(key));
+            let positions = self.member_positions.entry(shape).or_insert_with(|| {
+                members
+                    .iter()
+                    .enumerate()
+                    .rev()
+                    .filter_map(|(index, it)| Some((it.name.as_deref()?, index)))
+                    .collect()
+            });
+            let named = positions.get(key.as_str()).copied();
             let Some(index) = named.or(key.parse().ok().filter(|&index| index < members.len())) else {
                 let near = nearest_name(key, members.iter().filter_map(|member| member.name.as_deref()));
                 return Err(Failure::new(format!("`{}` has no member `{key}`", self.path))
