@@ -115,6 +115,7 @@ fn comments_and_blank_lines_stay_where_they_are() {
 #[test]
 fn line_ends_and_marks_stay() {
     assert_formats("\u{feff}OpNop OpNop\r\n\r\nOpNop", "\u{feff}>OpNop\r\n>OpNop\r\n\r\n>OpNop\r\n");
+    assert_formats("OpCapability\r \nShader\r \n", ">OpCapability Shader\r\n");
     assert_formats("; a\rOpNop OpNop\r", "; a\r>OpNop\r>OpNop\r");
     assert_formats("OpNop\nOpNop\r\n\0", ">OpNop\n>OpNop\r\n\0");
     assert_formats("OpName %a \"x\ny\"\r\nOpNop OpNop\r\n", ">OpName %a \"x\ny\"\r\n>OpNop\r\n>OpNop\r\n");

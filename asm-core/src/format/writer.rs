@@ -154,7 +154,7 @@ impl<'t> FormatWriter<'t> {
     /// Keeps the line breaks before `next`, and so the blank lines. Without any, it adds one.
     fn start_line(&mut self, next: usize) {
         let before = self.out.len();
-        self.out.extend(self.gap(next).iter().filter(|byte| b"\n\r".contains(byte)));
+        self.out.extend(line_breaks(self.gap(next)));
         if self.out.len() == before && self.last != Last::Nothing {
             self.out.extend(self.line_end);
         }
@@ -174,8 +174,13 @@ impl<'t> FormatWriter<'t> {
     }
 }
 
+fn line_breaks(gap: &[u8]) -> impl Iterator<Item = u8> {
+    gap.iter().copied().filter(|byte| b"\n\r".contains(byte))
+}
+
+/// Blanks between a CR and an LF are not written, which leaves one line end.
 fn has_blank_line(gap: &[u8]) -> bool {
-    line_ends(gap).nth(1).is_some()
+    line_ends(&Vec::from_iter(line_breaks(gap))).nth(1).is_some()
 }
 
 fn column_after(text: &[u8]) -> usize {
