@@ -1,6 +1,6 @@
 //! What the targets in `fuzz` have found, cut down. Slips that the checks let pass are in `tests/cases/rules`.
 
-use spirv_asm::{Linker, assemble};
+use spirv_asm::{Assembler, Linker, assemble, legalize};
 
 use crate::slips::{Variant, for_env, listed};
 
@@ -17,6 +17,31 @@ fn a_function_inside_another_is_linked_as_if_it_followed_it() {
     for prune in [false, true] {
         let [found, expected] = [&nested, &apart].map(|it| Linker::new().prune(prune).link(&[it]).unwrap());
         assert_eq!(found.words(), expected.words());
+    }
+}
+
+/// Legalizing would otherwise give the use an `OpUndef`.
+#[test]
+fn a_value_that_a_path_skips_is_refused_beside_a_reassigned_name() {
+    let uses = [
+        "%again = OpLogicalOr %bool %again %once",
+        "%again = OpLogicalOr %bool %once %again",
+        "%chosen = OpPhi %bool %again %side %once %entry",
+    ];
+    for user in uses {
+        let text = format!(
+            r#"OpCapability Shader  OpMemoryModel Logical GLSL450
+            OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+            %void = OpTypeVoid  %signature = OpTypeFunction %void  %bool = OpTypeBool  %true = OpConstantTrue %bool
+            %main = OpFunction %void None %signature
+            %entry = OpLabel  %again = OpCopyObject %bool %true  OpBranchConditional %true %side %join
+            %side = OpLabel  %once = OpLogicalNot %bool %true  %again = OpLogicalNot %bool %once  OpBranch %join
+            %join = OpLabel  {user}  OpReturn  OpFunctionEnd"#
+        );
+        let of_text = Assembler::new().legalize(true).assemble(&text).expect_err(user);
+        assert_eq!(of_text.diagnostics()[0].code(), "dominance", "{user}");
+        let of_words = legalize(&assemble(&text).unwrap()).expect_err(user);
+        assert!(of_words.to_string().contains("does not dominate"), "{user}: {of_words}");
     }
 }
 

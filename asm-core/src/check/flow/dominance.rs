@@ -88,7 +88,8 @@ impl Dominance<'_> {
     fn check_use(&self, user: Instruction<'_>, used: IdOperand, block: BlockIndex) -> Progress {
         let cx = self.body.cx;
         let Meaning::Value(_) = cx.types.meaning(used.id) else { return Some(()) };
-        let definition = cx.module.definition(used.id)?;
+        // A name with several assignments has a check of its own. The operands after it still need this one.
+        let Some(definition) = cx.module.definition(used.id) else { return Some(()) };
         let Some(owner) = cx.outline.function_of(definition.handle) else { return Some(()) };
         let is_near =
             cx.outline.block_of(definition.handle).is_none_or(|home| home == block || home.index() == 0);
