@@ -21,12 +21,12 @@ mod window;
 use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
-pub(crate) use window::is_name_byte;
 
 use lexeme::Lexeme;
 use logos::Logos;
 pub(crate) use search::length_before;
 use window::Window;
+pub(crate) use window::is_name_byte;
 
 /// Returns the tokens of `text`, comments included.
 pub fn tokenize<T: AsRef<[u8]> + ?Sized>(text: &T) -> Tokens<'_> {

@@ -42,10 +42,10 @@ pub(super) fn report_blank(
             )),
         }
     };
-    let has_fitting_operand_types = are_numbers_sound
+    let is_own_mistake = are_numbers_sound
         && site
             .is_none_or(|site| has_fitting_operand_types(&site, text) && site.expected(Slot::Result).is_ok());
-    report(has_fitting_operand_types, span, log, message);
+    report(is_own_mistake, span, log, message);
 }
 
 pub(super) fn report_number(
@@ -95,8 +95,8 @@ pub(super) fn report_number(
 }
 
 /// What follows from another mistake is shown only if nothing else explains it.
-fn report(has_fitting_operand_types: bool, span: Span, log: &mut Log, message: impl FnOnce() -> Message) {
-    if has_fitting_operand_types {
+fn report(is_own_mistake: bool, span: Span, log: &mut Log, message: impl FnOnce() -> Message) {
+    if is_own_mistake {
         log.error(Code::INFER, span, message)
     } else {
         log.last_resort(Code::INFER, span, message)
