@@ -175,13 +175,17 @@ impl<'a> Lowering<'a> {
                 self.push(format!("OpStore {} {value}", phi_variable(phi)), phi);
             }
         }
+        let initializer = instruction.initializer().filter(|_| instruction.is_function_variable());
         let line = match opcode {
             // The backend works out the structure itself, and its line markers would part these from their branches.
             op::LoopMerge | op::SelectionMerge => return,
             op::Phi => format!("OpLoad _ {}", phi_variable(instruction)),
             _ => {
-                let operands = instruction.operands().filter(|operand| operand.kind != WordKind::Result);
-                let name = instruction.entry().map_or("", spelling::name).to_owned();
+                let operands = instruction.operands().filter(|operand| {
+                    operand.kind != WordKind::Result
+                        && initializer.is_none_or(|stored| stored.place != operand.place)
+                });
+                let name = instruction.name().to_owned();
                 operands.fold(name, |line, operand| line + " " + &self.operand(instruction, operand))
             }
         };
@@ -197,6 +201,12 @@ impl<'a> Lowering<'a> {
                 .entry(number)
                 .or_insert(Passing::Assigned { keeps_old_value: self.block.is_some() });
             self.push(format!("OpStore {{input_{number}}} {name}"), instruction);
+        }
+        // The backend moves the variable to the start of the function, where its initializer would take effect only once.
+        if let Some(initializer) = initializer.and_then(|initializer| instruction.operand(initializer.place))
+        {
+            let value = self.operand(instruction, initializer);
+            self.push(format!("OpStore {name} {value}"), instruction);
         }
         if opcode == op::Label {
             self.block = instruction.result();

@@ -8,20 +8,6 @@ use crate::module::{Instruction, Module, OperandValue};
 use crate::number::NumberType;
 use crate::parse::{Awaits, Hole};
 
-/// Main names that came after the backend's grammar, that of Vulkan SDK 1.3.268, beside those that end in `ALTERA`.
-const NEWER_THAN_THE_BACKEND: &[&str] = &[
-    "ComputeDerivativeGroupLinearKHR",
-    "ComputeDerivativeGroupQuadsKHR",
-    "DerivativeGroupLinearKHR",
-    "DerivativeGroupQuadsKHR",
-    "GroupNonUniformPartitionedEXT",
-    "OpGroupNonUniformPartitionEXT",
-    "OptNoneEXT",
-    "PartitionedExclusiveScanEXT",
-    "PartitionedInclusiveScanEXT",
-    "PartitionedReduceEXT",
-];
-
 /// The masks that the backend reads, each with the bits that its hand-kept list has a name for.
 const MASKS: &[(&str, u32)] = &[
     ("ImageOperands", 0x3fff),
@@ -33,14 +19,6 @@ const MASKS: &[(&str, u32)] = &[
     ("CooperativeMatrixOperands", 0x1f),
 ];
 
-/// The name of an opcode or an enumerant, or the older alias that the backend knows it by.
-pub(super) fn name(entry: &Entry) -> &'static str {
-    // The backend has no task sequences under any name.
-    let was_intels = entry.name.ends_with("ALTERA") && !entry.name.contains("TaskSequence");
-    let is_renamed = was_intels || NEWER_THAN_THE_BACKEND.contains(&entry.name);
-    entry.aliases.first().filter(|_| is_renamed).unwrap_or(&entry.name)
-}
-
 pub(super) fn literal(
     module: &Module,
     instruction: Instruction<'_>,
@@ -50,7 +28,7 @@ pub(super) fn literal(
     match operand.kind {
         WordKind::String => Ok(string(operand.words)),
         WordKind::Enum(kind) => {
-            let name = operand.enumerant().map_or("", name);
+            let name = operand.enumerant().map_or("", |enumerant| enumerant.name);
             Ok(if kind.table().name == "Dim" { format!("Dim{name}") } else { name.into() })
         }
         WordKind::Mask(kind) => mask(kind.table(), operand.word()),
