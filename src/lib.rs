@@ -39,6 +39,7 @@
 
 #![no_std]
 
+mod expansion;
 mod macros;
 
 /// Gives each item the condition under which there is a run-time library.
@@ -77,6 +78,7 @@ pub mod reference {
 pub mod __private {
     pub use spirv_asm_macro::{expand_include_spvasm, expand_spirv_asm};
 
+    pub use crate::expansion::{NarrowFloat, NarrowFloatInput, Number, fail, is_bits};
     pub use crate::{__by_target as by_target, __needs_rspirv as needs_rspirv};
 
     with_library! {
@@ -84,7 +86,7 @@ pub mod __private {
 
         #[cfg(feature = "rspirv")]
         pub use spirv_asm_core::internal::expansion::{
-            AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
+            AnyInput, ByteFloatInput, ExtendedInput, FloatInput, HalfInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
             OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result,
             named_result, spirv,
         };

@@ -5,9 +5,9 @@
 /// # A whole module
 ///
 /// Bare tokens, or one string literal, become a `[u32; N]`. `#name` and `#(expr)` put a Rust value
-/// where a number goes; with constants the result is a constant. Every [`Check`](crate::Check) runs.
-/// Mistakes of form, such as an undefined id, are errors. Those of types, control flow and Vulkan's
-/// rules are warnings, or errors under `#![strict]`.
+/// where a number goes; with constants the result is a constant. Every [`Check`](crate::Check) runs, and
+/// each finding is an error. A Rust value that breaks a rule is a compile error in a constant, and a
+/// panic elsewhere. `#![strict]` makes warnings errors too.
 ///
 /// ```
 /// const WORKGROUP: u32 = 64;
@@ -35,7 +35,7 @@
 ///
 /// With the feature `rspirv`, `builder => { ... }` adds instructions to the builder's module, each in
 /// its section, merging equal declarations. `#x` is an id, a number or a string, `#(#xs)*` fills a
-/// variadic operand, and `#x = Op...` assigns an id that Rust allocated. The value is a `Result` of the
+/// variadic operand, and `#x = Op...` assigns an id that Rust allocated. An integer literal is never an id. The value is a `Result` of the
 /// last instruction's id, or of `()` if that has none. The text is checked as far as it says, and may
 /// start with `#![strict]` and `#![allow(check_name, ...)]`.
 ///

@@ -25,7 +25,7 @@ use std::{env, fs, process};
 
 use crate::assemble::{Assembler, Assembly};
 use crate::compiled_once::sort;
-use crate::diagnostic::{Strictness, printable};
+use crate::diagnostic::printable;
 use crate::link::Linker;
 
 /// For each variable and each binary of this build script, what it is made of, and what errors call that.
@@ -34,14 +34,14 @@ static CLAIMED: Mutex<BTreeMap<String, (Vec<PathBuf>, PathBuf)>> = Mutex::new(BT
 /// Assembles a file, or every `.spvasm` file in and below a folder, into `OUT_DIR`.
 ///
 /// The path starts at the package's root, and symbolic links are followed. Every [`Check`](crate::Check) runs, and
-/// findings and warnings become cargo warnings. After errors, it prints those of every file and ends the build script with exit code 1.
+/// each finding is an error. Warnings become cargo warnings. After errors, it prints those of every file and ends the build script with exit code 1.
 pub fn assemble(path: impl AsRef<Path>) {
     assemble_with(&Assembler::new(), path);
 }
 
-/// As [`assemble`], with the options of `assembler`. Under [`Assembler::check`], findings are errors.
+/// As [`assemble`], with the options of `assembler`. [`Assembler::allow`] turns a check off.
 pub fn assemble_with(assembler: &Assembler, path: impl AsRef<Path>) {
-    exit_after(&assemble_all(&assembler.clone().check_at_least(Strictness::None), path.as_ref()));
+    exit_after(&assemble_all(&assembler.clone().check(true), path.as_ref()));
 }
 
 /// Links texts and binaries into the file `name` under `OUT_DIR`, and sets the variable that is named after that.

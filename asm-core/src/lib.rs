@@ -37,6 +37,7 @@ mod run;
 mod shader;
 #[cfg(feature = "rspirv")]
 pub mod splice;
+mod symbolic;
 mod target;
 mod template;
 pub mod tokenizer;
@@ -68,10 +69,12 @@ pub mod internal {
     /// For `spirv-asm-macro`.
     pub mod macros {
         pub use crate::macro_support::{
-            FragmentShape, fragment_can_allow, fragment_shape, module_with_holes, with_macro_checks,
+            FragmentError, FragmentInput, FragmentShape, TakesIds, fragment_shape, module_with_holes,
         };
-        pub use crate::number::{FloatFormat, NumberType};
+        pub use crate::number::{FloatFormat, NarrowFloat, NumberType};
         pub use crate::shader::{Lowered, Passing, Returns, Stands, TypeBound, lower, rust_number_type};
+        pub use crate::symbolic::{Argument, Assertion, Assertions, Operator, Step};
+        pub use crate::tokenizer::window::is_name_byte;
     }
 
     /// For `spirv-asm-run`.

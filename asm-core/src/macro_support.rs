@@ -3,17 +3,13 @@
 use crate::assemble::Assembler;
 use crate::check::check_fragment;
 use crate::compiled_once::sort_by_key;
-use crate::diagnostic::{Check, Diagnostic, Error, Sources, Span, Strictness, nearest, quoted};
-use crate::grammar::Kind;
+use crate::diagnostic::{Check, Diagnostic, Error, Log, Sources, Span, Strictness, nearest, quoted};
+use crate::grammar::{Kind, Quantifier};
 use crate::number::NumberType;
-use crate::parse::{Awaits, Choices, Dialect, Wanted, refuse_unreadable};
+use crate::parse::{Awaits, Choices, Hole, Wanted, refuse_unreadable};
+use crate::symbolic::Assertions;
 use crate::template::Template;
 use crate::tokenizer::{TokenKind, tokenize};
-
-/// Turns the checks on as the macros have them: unless `is_strict`, only mistakes of form are errors.
-pub fn with_macro_checks(assembler: Assembler, is_strict: bool) -> Assembler {
-    assembler.check_at_least(if is_strict { Strictness::All } else { Strictness::Form })
-}
 
 /// A module's words, some of which are stand-ins.
 #[derive(Debug)]
@@ -22,6 +18,8 @@ pub struct ModuleWithHoles {
     pub words: Vec<u32>,
     /// In the order of the words.
     pub inputs: Vec<SuppliedNumber>,
+    /// What the checks ask of the inputs.
+    pub assertions: Assertions,
     /// In the order of the text.
     pub warnings: Vec<Diagnostic>,
 }
@@ -41,8 +39,8 @@ pub struct SuppliedNumber {
 pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWithHoles, Error> {
     let files = [("<tokens>", text.as_bytes())];
     refuse_unreadable(&files)?;
-    let (assembly, module) = assembler.assemble_sources(&Sources::new(&files), Dialect::Numbers)?;
-    let inputs = module.iter().flat_map(|module| module.offsets()).flat_map(|(offset, instruction)| {
+    let assembled = assembler.assemble_to_expand(&Sources::new(&files))?;
+    let inputs = assembled.module.offsets().flat_map(|(offset, instruction)| {
         instruction.holes().filter_map(move |(place, hole)| {
             let Awaits::Input(Some(number_type)) = hole.awaits else { return None };
             Some(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type })
@@ -50,14 +48,19 @@ pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWith
     });
     Ok(ModuleWithHoles {
         inputs: inputs.collect(),
-        warnings: assembly.warnings().into(),
-        words: assembly.into_words(),
+        assertions: assembled.assertions,
+        warnings: assembled.warnings.diagnostics,
+        words: assembled.words,
     })
 }
 
-/// Whether a fragment can turn a check off. One with a mistake of form could not be spliced.
-pub fn fragment_can_allow(check: Check) -> bool {
-    !check.is_of_form()
+/// Why the text of a fragment is refused.
+#[derive(Debug)]
+pub enum FragmentError {
+    /// No splice could succeed, whichever checks are allowed.
+    Unspliceable(Error),
+    /// Allowing their checks would let these through.
+    Findings(Error),
 }
 
 /// What a fragment takes and gives.
@@ -82,6 +85,19 @@ pub struct FragmentInput {
     pub class: &'static str,
     /// The trait's parameter, which is a type of `rspirv::spirv`.
     pub parameter: Option<&'static str>,
+    /// Whether its integers are ids.
+    pub ids: TakesIds,
+}
+
+/// Whether an operand of a fragment takes an integer for an id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TakesIds {
+    /// Every integer is an id.
+    Only,
+    /// It depends on another input, or on the position in a list.
+    Perhaps,
+    /// No integer is an id.
+    Never,
 }
 
 impl FragmentShape {
@@ -97,33 +113,25 @@ impl FragmentShape {
     }
 }
 
-/// Checks the text of a fragment. `assembler` says which of the findings that a splice would let through are errors.
-pub fn fragment_shape(assembler: &Assembler, text: &str) -> Result<FragmentShape, Error> {
-    let template = Template::parse("<tokens>", text.as_bytes(), Choices::Open)?;
-    let mut log = assembler.log();
+/// Checks the text of a fragment, with every check but those `allowed`.
+pub fn fragment_shape(text: &str, allowed: &[Check]) -> Result<FragmentShape, FragmentError> {
+    let mut template =
+        Template::parse("<tokens>", text.as_bytes(), Choices::Open).map_err(FragmentError::Unspliceable)?;
+    let mut log = Log::new(Strictness::All, allowed);
     check_fragment(template.source(), &mut log);
-    let warnings = log.finish(&template.sources)?.diagnostics;
-    let literals = template.holes.iter().filter_map(|hole| {
-        let (class, parameter) = match hole.awaits {
-            Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => ("TextInput", None),
-            Awaits::Input(Some(NumberType::Integer { .. })) => ("IntegerInput", None),
-            Awaits::Input(Some(NumberType::Float(_))) => ("FloatInput", None),
-            Awaits::Input(None) => ("NumberInput", None),
-            Awaits::List(_) | Awaits::Item(_) => ("ListInput", None),
-            Awaits::Choice(Wanted::Name(rust_type)) => ("NameInput", Some(rust_type)),
-            Awaits::Choice(Wanted::OptionalName(rust_type)) => ("OptionalNameInput", Some(rust_type)),
-            Awaits::Choice(Wanted::Extended) => ("ExtendedInput", None),
-            Awaits::Choice(Wanted::Scope) => ("ScopeInput", None),
-            Awaits::Choice(Wanted::Semantics) => ("SemanticsInput", None),
-            Awaits::Choice(Wanted::Anything) => ("AnyInput", None),
-            Awaits::Context => return None,
-        };
-        Some(FragmentInput { span: hole.span, class, parameter })
-    });
+    let mut warnings = log.finish(&template.sources).map_err(FragmentError::Findings)?.diagnostics;
+    warnings.append(&mut template.warnings);
+    sort_by_key(&mut warnings, |warning| warning.location().range().start);
+
+    let literals = template.holes.iter().filter_map(input_for);
     // The macro gives each mention of a Rust value a name of its own, so an id's first mention is its only one.
     let ids = template.ids.all().filter(|&id| template.input_name(id).is_some());
-    let ids =
-        ids.map(|id| FragmentInput { span: template.ids[id].mention, class: "IdInput", parameter: None });
+    let ids = ids.map(|id| FragmentInput {
+        span: template.ids[id].mention,
+        class: "IdInput",
+        parameter: None,
+        ids: TakesIds::Only,
+    });
     let mut inputs = Vec::from_iter(literals.chain(ids));
     // A scope is among both, and the stable sort keeps its wider class first.
     sort_by_key(&mut inputs, |input| input.span.start);
@@ -138,4 +146,33 @@ pub fn fragment_shape(assembler: &Assembler, text: &str) -> Result<FragmentShape
         has_result: second_token.is_some_and(|token| token.kind() == TokenKind::Equals),
         warnings,
     })
+}
+
+/// `None` for a literal of the text that waits for its type.
+fn input_for(hole: &Hole) -> Option<FragmentInput> {
+    let (class, parameter) = match hole.awaits {
+        Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => ("TextInput", None),
+        Awaits::Input(Some(NumberType::Integer { .. })) => ("IntegerInput", None),
+        Awaits::Input(Some(float)) if float.width() == 8 => ("ByteFloatInput", None),
+        Awaits::Input(Some(float)) if float.width() == 16 => ("HalfInput", None),
+        Awaits::Input(Some(NumberType::Float(_))) => ("FloatInput", None),
+        Awaits::Input(None) => ("NumberInput", None),
+        Awaits::List(_) | Awaits::Item(_) => ("ListInput", None),
+        Awaits::Choice(Wanted::Name(rust_type)) => ("NameInput", Some(rust_type)),
+        Awaits::Choice(Wanted::OptionalName(rust_type)) => ("OptionalNameInput", Some(rust_type)),
+        Awaits::Choice(Wanted::Extended) => ("ExtendedInput", None),
+        Awaits::Choice(Wanted::Scope) => ("ScopeInput", None),
+        Awaits::Choice(Wanted::Semantics) => ("SemanticsInput", None),
+        Awaits::Choice(Wanted::Anything) => ("AnyInput", None),
+        Awaits::Context => return None,
+    };
+    let ids = match hole.awaits {
+        Awaits::Choice(Wanted::Scope | Wanted::Semantics) => TakesIds::Only,
+        Awaits::List(_) if hole.operand.kind.is_id() && hole.operand.quantifier != Quantifier::Pairs => {
+            TakesIds::Only
+        }
+        Awaits::List(_) | Awaits::Item(_) | Awaits::Choice(Wanted::Anything) => TakesIds::Perhaps,
+        _ => TakesIds::Never,
+    };
+    Some(FragmentInput { span: hole.span, class, parameter, ids })
 }

@@ -1,7 +1,7 @@
 //! A fragment's text, parsed and checked as far as that is possible without its inputs.
 
 use crate::check::check_fragment_form;
-use crate::diagnostic::{Error, Log, Sources, Span};
+use crate::diagnostic::{Diagnostic, Error, Log, Sources, Span};
 use crate::id::Id;
 use crate::module::{Instruction, Module, Section, Source};
 use crate::parse::{Choices, Hole, Ids, ParseOptions, parse_with, refuse_unreadable};
@@ -16,6 +16,8 @@ pub(crate) struct Template {
     pub holes: Vec<Hole>,
     /// The placement that it has inside a function.
     pub plan: Plan,
+    /// Those of the parser.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Template {
@@ -35,8 +37,8 @@ impl Template {
         {
             check_fragment_form(source, &mut log);
         }
-        log.finish(&sources)?;
-        Ok(Self { sources, ids, module, holes, plan })
+        let warnings = log.finish(&sources)?.diagnostics;
+        Ok(Self { sources, ids, module, holes, plan, warnings })
     }
 
     pub fn source(&self) -> Source<'_> {

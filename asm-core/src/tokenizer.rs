@@ -16,7 +16,7 @@
 
 mod lexeme;
 mod search;
-mod window;
+pub(crate) mod window;
 
 use std::fmt;
 use std::iter::FusedIterator;

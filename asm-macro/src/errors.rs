@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use spirv_asm_core::{Check, Diagnostic, Error, Severity};
+use spirv_asm_core::{Diagnostic, Error, Severity};
 
 use crate::messages::{Placed, check_of, on_tokens, with_snippet};
 use crate::render::Rendered;
@@ -10,27 +10,37 @@ use crate::render::Rendered;
 #[derive(Default)]
 pub struct Errors(Vec<Placed>);
 
+impl FromIterator<Placed> for Errors {
+    fn from_iter<I: IntoIterator<Item = Placed>>(errors: I) -> Self {
+        Self(errors.into_iter().collect())
+    }
+}
+
 impl Errors {
     pub fn at(span: Span, message: impl Into<String>) -> Self {
         Self(vec![(span, span, message.into())])
     }
 
     pub fn push(&mut self, span: Span, message: impl Into<String>) {
-        self.0.push((span, span, message.into()));
+        self.push_between(span, span, message);
+    }
+
+    pub fn push_between(&mut self, first: Span, last: Span, message: impl Into<String>) {
+        self.0.push((first, last, message.into()));
+    }
+
+    /// The value, or else `None` and its errors among these.
+    pub fn collect<T>(&mut self, outcome: Result<T, Self>) -> Option<T> {
+        outcome.map_err(|more| self.0.extend(more.0)).ok()
     }
 
     /// The value, unless there are errors here or with it.
     pub fn and<T>(mut self, outcome: Result<T, Self>) -> Result<T, Self> {
-        match outcome {
-            Ok(value) if self.0.is_empty() => return Ok(value),
-            Ok(_) => {}
-            Err(more) => self.0.extend(more.0),
-        }
-        Err(self)
+        self.collect(outcome).filter(|_| self.0.is_empty()).ok_or(self)
     }
 
-    /// Each diagnostic on its own tokens.
-    pub fn on_tokens(error: &Error, rendered: &Rendered, can_allow: fn(Check) -> bool) -> Self {
+    /// Each diagnostic on its own tokens. `can_allow` says whether `#![allow]` would turn their checks off.
+    pub fn on_tokens(error: &Error, rendered: &Rendered, can_allow: bool) -> Self {
         let is_shown =
             |diagnostic: &&Diagnostic| !rendered.lost_instructions || check_of(diagnostic).is_none();
         Self::each(error, is_shown, |diagnostic| on_tokens(diagnostic, rendered, can_allow))

@@ -3,7 +3,9 @@
 //! Depend on `spirv-asm`, whose macros call these. Nothing here parses SPIR-V: tokens are rendered
 //! to text for the one parser, and its diagnostics are mapped back to them.
 
+mod assertions;
 mod errors;
+mod expressions;
 mod messages;
 mod module;
 mod options;
@@ -11,6 +13,7 @@ mod render;
 mod shader;
 mod splice;
 mod tokens;
+mod values;
 mod warnings;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
@@ -36,7 +39,7 @@ pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStre
             Some((builder, [_, _, body, _, head, results @ ..])) => {
                 splice::expand(&krate, builder, &see_through(body), Some((head.span(), results)))
             }
-            _ => module::expand(&tokens),
+            _ => module::expand(&krate, &tokens),
         },
     };
     expansion.unwrap_or_else(errors::Errors::into_expression).into()

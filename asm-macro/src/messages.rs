@@ -13,7 +13,7 @@ pub fn check_of(diagnostic: &Diagnostic) -> Option<Check> {
     diagnostic.code().parse().ok()
 }
 
-pub fn on_tokens(diagnostic: &Diagnostic, rendered: &Rendered, can_allow: fn(Check) -> bool) -> Placed {
+pub fn on_tokens(diagnostic: &Diagnostic, rendered: &Rendered, can_allow: bool) -> Placed {
     let (first, last) = rendered.spans(diagnostic.location().range());
     let mut lines = vec![diagnostic.message().to_owned()];
     lines.extend(Some(diagnostic.location().text().to_owned()).filter(|label| !label.is_empty()));
@@ -22,7 +22,7 @@ pub fn on_tokens(diagnostic: &Diagnostic, rendered: &Rendered, can_allow: fn(Che
     }
     lines.extend(diagnostic.notes().iter().map(|note| format!("note: {}", with_macro_options(note))));
     lines.extend(diagnostic.help().map(|help| format!("help: {}", with_macro_options(help))));
-    lines.extend(check_of(diagnostic).filter(|&check| can_allow(check)).and_then(how_to_allow));
+    lines.extend(check_of(diagnostic).filter(|_| can_allow).and_then(how_to_allow));
     (first, last, lines.join("\n"))
 }
 
@@ -52,6 +52,6 @@ fn with_macro_options(advice: &str) -> String {
     }
 }
 
-fn how_to_allow(check: Check) -> Option<String> {
+pub fn how_to_allow(check: Check) -> Option<String> {
     (check != Check::UndefinedId).then(|| format!("note: `#![allow({check})]` turns this check off"))
 }

@@ -1,8 +1,7 @@
 //! The inner attributes of a whole module or a fragment.
 
 use proc_macro2::{Delimiter, TokenTree};
-use spirv_asm_core::internal::macros::with_macro_checks;
-use spirv_asm_core::{Assembler, BlockLayout, UnknownName};
+use spirv_asm_core::{Assembler, BlockLayout, Check, UnknownName};
 
 use crate::errors::Errors;
 use crate::tokens::{group_of, is_punct, see_through, string_of};
@@ -18,9 +17,20 @@ pub enum Subject {
     Fragment,
 }
 
+pub struct Options {
+    /// It runs every check, and makes each finding an error.
+    pub assembler: Assembler,
+    /// The checks that the assembler leaves out.
+    pub allowed: Vec<Check>,
+    /// Whether warnings are errors too.
+    pub is_strict: bool,
+}
+
 /// Reads the options at the start of `tokens`, and leaves the rest.
-pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) -> Assembler {
-    let mut assembler = with_macro_checks(Assembler::new(), false);
+pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) -> Options {
+    let mut assembler = Assembler::new().check(true);
+    let mut allowed = Vec::new();
+    let mut is_strict = false;
     while let [hash, bang, brackets, rest @ ..] = *tokens
         && is_punct(hash, '#')
         && is_punct(bang, '!')
@@ -38,7 +48,10 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
                 errors.push(place, format!("this is not an option of a fragment\nhelp: {FRAGMENT_OPTIONS}"));
                 assembler
             }
-            ("strict", []) => with_macro_checks(assembler, true),
+            ("strict", []) => {
+                is_strict = true;
+                assembler
+            }
             (name, []) if name.parse::<BlockLayout>().is_ok() => {
                 name.parse().into_iter().fold(assembler, Assembler::block_layout)
             }
@@ -58,8 +71,10 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
                     .into_iter()
                     .flatten()
                     .filter(|token| !is_punct(token, ','));
-                let checks = names.filter_map(|name| parse(&see_through(&name).to_string(), &name, errors));
-                checks.fold(assembler, Assembler::allow)
+                allowed.extend(
+                    names.filter_map(|name| parse::<Check>(&see_through(&name).to_string(), &name, errors)),
+                );
+                assembler
             }
             _ => {
                 errors.push(place, format!("this is not an option\nhelp: {OPTIONS}"));
@@ -67,7 +82,7 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
             }
         };
     }
-    assembler
+    Options { assembler: allowed.iter().copied().fold(assembler, Assembler::allow), allowed, is_strict }
 }
 
 fn parse<T: std::str::FromStr<Err = UnknownName>>(

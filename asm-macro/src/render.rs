@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
-use spirv_asm_core::internal::macros::{NumberType, Stands, rust_number_type};
+use spirv_asm_core::internal::macros::{NumberType, Stands, is_name_byte, rust_number_type};
 
 use crate::errors::Errors;
+use crate::expressions::{expression_length, is_one_expression, starts_expression};
 use crate::tokens::{group_of, is_punct, line_of, see_through, string_of};
 
 #[derive(Default)]
@@ -103,9 +104,9 @@ impl Rendered {
         self.by_name.get(str::from_utf8(name).ok()?).copied()
     }
 
-    /// The input whose `#name` is at a range of the text.
-    pub fn input_at(&self, range: Range<usize>) -> Option<&RustInput> {
-        Some(&self.inputs[self.input_named(&self.text.as_bytes()[range][1..])?])
+    /// The position among the inputs of the one whose `#name` the parser has found at a range of the text.
+    pub fn position_at(&self, range: Range<usize>) -> usize {
+        self.input_named(&self.text.as_bytes()[range][1..]).expect("every `#name` of the text is an input")
     }
 }
 
@@ -234,8 +235,8 @@ impl Renderer<'_> {
             {
                 self.push("#(", hash);
                 match &Vec::from_iter(group.stream())[..] {
-                    [inner_hash, list] if is_punct(inner_hash, '#') => {
-                        _ = self.after_hash(inner_hash.span(), std::slice::from_ref(list))
+                    [inner_hash, list @ ..] if is_punct(inner_hash, '#') && is_one_expression(list) => {
+                        _ = self.after_hash(inner_hash.span(), list)
                     }
                     _ => {
                         self.errors.push(
@@ -247,6 +248,9 @@ impl Renderer<'_> {
                 }
                 self.push(")*", star.span());
                 2
+            }
+            [first, ..] if starts_expression(first) && expression_length(rest) > 1 => {
+                self.unwrapped_expression(hash, &rest[..expression_length(rest)])
             }
             [token @ TokenTree::Ident(ident), ..] => {
                 self.input(&ident.to_string(), InputForm::Variable, token.clone().into(), hash, token.span());
@@ -275,6 +279,17 @@ impl Renderer<'_> {
         }
     }
 
+    /// Reports `#self.x` and the like, and takes it for the `#(self.x)` that was meant. Returns the number of its tokens.
+    fn unwrapped_expression(&mut self, hash: Span, tokens: &[TokenTree]) -> usize {
+        let written = String::from_iter(tokens.iter().map(TokenTree::to_string));
+        let last = tokens.last().map_or(hash, TokenTree::span);
+        let message =
+            format!("`#` takes only a name, or an expression in parentheses\nhelp: write `#({written})`");
+        self.errors.push_between(hash, last, message);
+        self.input(&written, InputForm::Expression, tokens.iter().cloned().collect(), hash, last);
+        tokens.len()
+    }
+
     /// Doc comments arrive as attributes, and are comments all the same.
     fn attribute(&mut self, brackets: &TokenTree, length: usize) -> usize {
         let name = group_of(brackets, Delimiter::Bracket).and_then(|inside| inside.into_iter().next());
@@ -292,8 +307,7 @@ impl Renderer<'_> {
         if tokens.is_empty() && form != InputForm::Inferred {
             self.errors.push(last, "expected Rust code between the parentheses");
         }
-        let is_plain =
-            !written.is_empty() && written.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_plain = !written.is_empty() && written.as_bytes().iter().all(is_name_byte);
         let assigned = self
             .assigned
             .get_mut(written)

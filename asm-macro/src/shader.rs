@@ -28,8 +28,7 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
     let input =
         |name: &[u8]| rendered.input_named(name).map(|number| (number, rendered.inputs[number].stands()));
     let lowered = errors.and(
-        lower(&rendered.text, returns, &input)
-            .map_err(|error| Errors::on_tokens(&error, &rendered, |_| false)),
+        lower(&rendered.text, returns, &input).map_err(|error| Errors::on_tokens(&error, &rendered, false)),
     )?;
 
     let place = fresh_place(krate);

@@ -1,15 +1,21 @@
 //! A fragment for an rspirv builder: checked now, spliced at run time.
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
-use quote::{quote, quote_spanned};
-use spirv_asm_core::internal::macros::{FragmentShape, fragment_can_allow, fragment_shape};
+use quote::{format_ident, quote, quote_spanned};
+use spirv_asm_core::internal::macros::{
+    FragmentError, FragmentInput, FragmentShape, TakesIds, fragment_shape,
+};
 
 use crate::errors::Errors;
+use crate::expressions::integer_literal_items;
 use crate::messages::on_tokens;
 use crate::options::{self, Subject};
-use crate::render::Rendered;
+use crate::render::{Rendered, RustInput};
 use crate::tokens::{group_of, is_punct, line_of, see_through};
 use crate::warnings;
+
+const LITERAL_FOR_ID: &str = "this operand takes an id, and an integer literal is a number\n\
+    help: declare a constant, as in `%four = OpConstant #type 4`, and write `%four` here";
 
 /// `results` is the span of a `->` after the body, and what follows it.
 pub fn expand(
@@ -23,11 +29,13 @@ pub fn expand(
     };
     let mut errors = Errors::default();
     let mut tokens = &Vec::from_iter(tokens)[..];
-    let assembler = options::read(&mut tokens, Subject::Fragment, &mut errors);
+    let options = options::read(&mut tokens, Subject::Fragment, &mut errors);
     let rendered = Rendered::new(tokens, false, &mut errors);
-    let shape = fragment_shape(&assembler, &rendered.text);
-    let shape =
-        errors.and(shape.map_err(|error| Errors::on_tokens(&error, &rendered, fragment_can_allow)))?;
+    let shape = fragment_shape(&rendered.text, &options.allowed).map_err(|error| match error {
+        FragmentError::Unspliceable(error) => Errors::on_tokens(&error, &rendered, false),
+        FragmentError::Findings(error) => Errors::on_tokens(&error, &rendered, true),
+    });
+    let shape = errors.and(shape)?;
 
     let value = match results {
         Some((arrow, results)) => named_results(krate, arrow, results, &shape)?,
@@ -36,31 +44,48 @@ pub fn expand(
     };
     let values = Ident::new("inputs", Span::mixed_site());
     // In one array expression, rustc would plan how to drop all earlier values for each one that might panic.
-    let inputs = shape.inputs.iter().filter_map(|wanted| {
-        let input = rendered.input_at(wanted.span.range())?;
-        let (name, code, class) = (&input.name, &input.tokens, Ident::new(wanted.class, Span::call_site()));
-        let parameter = wanted.parameter.map(|name| Ident::new(name, Span::call_site()));
-        let parameter = parameter.map(|name| quote!(::<#krate::__private::spirv::#name>));
-        let borrowed = quote_spanned!(input.span=> &(#code));
-        Some(quote!(#values.push(#name, #krate::__private::#class #parameter::take(#borrowed));))
-    });
+    let mut errors = Errors::default();
+    let inputs = Vec::from_iter(shape.inputs.iter().filter_map(|wanted| {
+        let input = &rendered.inputs[rendered.position_at(wanted.span.range())];
+        let value = errors.collect(supplied_value(wanted, input))?;
+        let name = &input.name;
+        Some(quote!(#values.push(#name, #value);))
+    }));
+    let allowed = options.allowed.iter().map(|check| format_ident!("{check:?}"));
     let place = body.span();
     let name = format!("<spirv_asm! at {}:{}>", place.unwrap().file(), line_of(place));
     let (text, count) = (&rendered.text, shape.inputs.len());
     let method = Ident::new("spirv_asm_splice", builder[0].span());
     let expression = quote!(#krate::__private::needs_rspirv!({
+        use #krate::__private as __spirv_asm;
         // The inputs come first, so that they may use the builder.
-        let #values = &mut #krate::__private::Inputs::with_capacity(#count);
+        let #values = &mut __spirv_asm::Inputs::with_capacity(#count);
         #(#inputs)*
         {
             use #krate::__private::{StaticFragment as __StaticFragment, Target as _};
-            static __FRAGMENT: __StaticFragment = __StaticFragment::new(#name, #text);
+            static __FRAGMENT: __StaticFragment = __StaticFragment::new(#name, #text, &[#(#krate::Check::#allowed),*]);
             (#(#builder)*).#method(&__FRAGMENT, #values).map(#value)
         }
     }));
-    Ok(warnings::attach(expression, &shape.warnings, |finding| {
-        on_tokens(finding, &rendered, fragment_can_allow)
+    errors.and(warnings::attach(expression, &shape.warnings, &options, |warning| {
+        on_tokens(warning, &rendered, true)
     }))
+}
+
+/// An expression for an input's value, which compiles only if its type suits the operand.
+fn supplied_value(wanted: &FragmentInput, input: &RustInput) -> Result<TokenStream, Errors> {
+    let literals = integer_literal_items(&input.tokens);
+    if wanted.ids == TakesIds::Only && !literals.is_empty() {
+        return Err(Errors::at(input.span, LITERAL_FOR_ID));
+    }
+    let class = Ident::new(wanted.class, input.span);
+    let parameter = wanted.parameter.map(|name| Ident::new(name, Span::call_site()));
+    let parameter = parameter.map(|name| quote!(::<__spirv_asm::spirv::#name>));
+    let code = &input.tokens;
+    let marked = (wanted.ids == TakesIds::Perhaps && !literals.is_empty())
+        .then(|| quote!(.with_literals(&[#(#literals),*])));
+    // The whole call has the input's span, so that rustc reports a wrong type there.
+    Ok(quote_spanned!(input.span=> __spirv_asm::#class #parameter::take(&(#code)) #marked))
 }
 
 /// A closure that gives the ids of `(%a, %b)`. As in Rust, one name without a comma makes no tuple.

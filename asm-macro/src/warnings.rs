@@ -1,23 +1,34 @@
-//! Findings on their way to rustc's warnings, which a macro can give only by using a deprecated item.
+//! The assembler's warnings on their way to rustc's, which a macro can give only by using a deprecated item.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use spirv_asm_core::Diagnostic;
 
-use crate::messages::{Placed, check_of};
+use crate::errors::Errors;
+use crate::messages::Placed;
+use crate::options::Options;
 
-/// The expression, with a warning for each finding among `diagnostics`.
+/// The expression with its warnings, or under `#![strict]` those as errors.
 pub fn attach(
     expression: TokenStream,
-    diagnostics: &[Diagnostic],
+    warnings: &[Diagnostic],
+    options: &Options,
     place: impl Fn(&Diagnostic) -> Placed,
-) -> TokenStream {
-    let findings = diagnostics.iter().filter(|diagnostic| check_of(diagnostic).is_some());
-    let warnings = TokenStream::from_iter(findings.map(|finding| {
-        let (token, _, message) = place(finding);
-        let (declared, used) =
-            (Ident::new(finding.code(), Span::call_site()), Ident::new(finding.code(), token));
-        // A crate that denies warnings must keep building when a release learns a new check.
+) -> Result<TokenStream, Errors> {
+    if warnings.is_empty() {
+        return Ok(expression);
+    }
+    if options.is_strict {
+        return Err(Errors::from_iter(warnings.iter().map(|warning| {
+            let (first, last, message) = place(warning);
+            (first, last, message + "\nnote: `#![strict]` makes this warning an error")
+        })));
+    }
+    let items = warnings.iter().map(|warning| {
+        let (token, _, message) = place(warning);
+        let declared = Ident::new(warning.code(), Span::call_site());
+        let used = Ident::new(warning.code(), token);
+        // Only `#![strict]` makes it an error, so a crate that denies warnings builds with a release that has new ones.
         quote! {
             #[warn(warnings, deprecated)]
             const _: () = {
@@ -27,6 +38,6 @@ pub fn attach(
                 #used
             };
         }
-    }));
-    if warnings.is_empty() { expression } else { quote!({ #warnings #expression }) }
+    });
+    Ok(quote!({ #(#items)* #expression }))
 }

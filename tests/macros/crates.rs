@@ -88,48 +88,39 @@ fn a_build_script_links_a_shader_with_its_library() {
     assert!(errors.contains("main.spvasm:7:") && errors.contains("did you mean `sqare`?"), "{errors}");
 }
 
-/// What built before the checks of meaning existed goes on building, even where warnings are denied.
 #[test]
-fn mistakes_of_meaning_are_warnings_on_their_tokens() {
-    let dependency = "spirv-asm = { path = ROOT, features = [\"rspirv\"] }";
-    let main = r#"#![deny(warnings)]
-        const TOKENS: &[u32] = &spirv_asm::spirv_asm! {
-            OpCapability Shader  OpMemoryModel Logical GLSL450  %f32 = OpTypeFloat 32
-            %true = OpConstantTrue %f32
-        };
-        const FILE: &[u32] = spirv_asm::include_spvasm!("shaders/sum.spvasm");
-        fn main() {
-            let mut builder = rspirv::dr::Builder::new();
-            let five = spirv_asm::spirv_asm!(builder => {
-                %f32 = OpTypeFloat 32
-                %matrix = OpTypeMatrix %f32 4
-            });
-            print!("{} {} {five:?}", TOKENS.len(), FILE.len());
-        }"#;
-    let wrong = SUM.replacen("OpIAdd", "OpFAdd", 1);
+fn a_finding_stops_the_build_and_a_warning_is_shown() {
+    let dependency = "spirv-asm = { path = ROOT }";
+    let main = r##"#![deny(warnings)]
+        const FILE: &[u32] = spirv_asm::include_spvasm!("sum.spvasm");
+        const ODD: &[u32] = &spirv_asm::spirv_asm!(#![infer] r#"OpCapability Linkage  %s = OpString "a""b""#);
+        fn main() { print!("{}", FILE.len() + ODD.len()); }"##;
     let folder = new_crate(
-        "warned",
-        &format!("[dependencies]\nrspirv = \"0.13\"\n{dependency}\n[build-dependencies]\n{dependency}"),
+        "mistaken",
+        &format!("[dependencies]\n{dependency}\n[build-dependencies]\n{dependency}"),
         &[
             ("build.rs", "fn main() {\n    spirv_asm::build::assemble(\"shaders\");\n}"),
             ("src/main.rs", main),
-            ("shaders/sum.spvasm", &wrong),
+            ("shaders/sum.spvasm", SUM),
+            ("sum.spvasm", SUM),
         ],
     );
-    let output = cargo(&folder, &["run"]);
-    let warnings = String::from_utf8(output.stderr.clone()).unwrap();
-    assert_eq!(printed(output), format!("16 {} Ok(2)", spirv_asm::assemble(wrong).unwrap().len()));
-    for part in [
-        "`OpConstantTrue` gives `bool` here",
-        "src/main.rs:4:36",
-        "src/main.rs:6:57",
-        "src/main.rs:11:40",
-        "note: `#![allow(type_declaration)]` turns this check off",
-        "warning: warned@0.0.0: warning[type_mismatch]",
-    ] {
-        assert!(warnings.contains(part), "{part}\n{warnings}");
+    let build = || {
+        let output = cargo(&folder, &["build"]);
+        (output.status.success(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (is_built, messages) = build();
+    assert!(is_built && messages.contains("one string with quotes inside it"), "{messages}");
+
+    let wrong = SUM.replacen("OpIAdd", "OpFAdd", 1);
+    for file in ["sum.spvasm", "shaders/sum.spvasm"] {
+        fs::write(folder.join(file), &wrong).unwrap();
+        let (is_built, messages) = build();
+        assert!(!is_built && messages.contains(&format!("--> {file}:")), "{messages}");
+        assert!(messages.contains("for these types, write `OpIAdd`"), "{messages}");
+        fs::write(folder.join(file), format!("; spvasm: --allow type_mismatch\n{wrong}")).unwrap();
+        assert!(build().0);
     }
-    assert_eq!(warnings.matches("for these types, write `OpIAdd`").count(), 2, "{warnings}");
 }
 
 /// A crate with its own panic handler cannot be built if anything links `std`.
@@ -137,6 +128,11 @@ fn mistakes_of_meaning_are_warnings_on_their_tokens() {
 fn the_macros_need_no_std() {
     let library = "#![no_std]\n#![forbid(unsafe_code)]
         pub static WORDS: [u32; 10] = spirv_asm::spirv_asm! { OpCapability Shader OpMemoryModel Logical GLSL450 };
+        pub const fn checked(count: u32, half: f32) -> usize {
+            spirv_asm::spirv_asm! {
+                #![infer] OpCapability Linkage  %v = OpTypeVector %float #count  %c = OpConstant %half #half
+            }.len()
+        }
         #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }";
     let manifest = "[dependencies]\nspirv-asm = { path = ROOT, default-features = false }";
     assert!(cargo(&new_crate("bare", manifest, &[("src/lib.rs", library)]), &["build"]).status.success());
@@ -238,7 +234,7 @@ fn the_build_helper_loses_no_file() {
         "package/a_b",
     ] {
         fs::create_dir_all(path(name).parent().unwrap()).unwrap();
-        fs::write(path(name), "OpNop").unwrap();
+        fs::write(path(name), "OpCapability Shader  OpCapability Linkage  OpMemoryModel Logical GLSL450  %s = OpString \"a\"\"b\"").unwrap();
     }
     let helper = |arguments: &str| {
         let mut helper = Command::new(folder.with_file_name("target").join("debug/helper"));
@@ -256,7 +252,7 @@ fn the_build_helper_loses_no_file() {
     let variables =
         output.lines().filter_map(|line| line.strip_prefix("cargo::rustc-env=")?.split('=').next());
     assert_eq!(Vec::from_iter(variables), ["SHADERS_A_SPVASM", "SHADERS_MORE_A_SPVASM", "SHADERS_A_SPVASM"]);
-    assert!(output.contains("cargo::warning=warning[memory_model]"), "{output}");
+    assert!(output.contains("cargo::warning=warning[bad_string]"), "{output}");
     symlink("gone", path("package/shaders/b.spvasm")).unwrap();
     assert!(error("shaders").starts_with("error: shaders/b.spvasm: "));
 }

@@ -2,6 +2,7 @@
 
 mod crates;
 mod module;
+mod narrow_floats;
 #[path = "../support/samples.rs"]
 mod samples;
 mod shader;
@@ -9,6 +10,7 @@ mod splice;
 mod splice_blanks;
 mod splice_checks;
 mod splice_choices;
+mod splice_values;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -54,7 +54,7 @@ fn rust_values_fill_literals_of_every_width() {
     const fn module(small: i8, wide: i64, double: f64) -> [u32; 52] {
         snippet! {
             %i8 = OpTypeInt 8 1  %i64 = OpTypeInt 64 1  %f16 = OpTypeFloat 16  %f32 = OpTypeFloat 32  %f64 = OpTypeFloat 64
-            %a = OpConstant %i8 #small  %b = OpConstant %i64 #wide  %c = OpConstant %f16 #(0x3c00)
+            %a = OpConstant %i8 #small  %b = OpConstant %i64 #wide  %c = OpConstant %f16 #(0x3c00u16)
             %d = OpConstant %f32 #(1.0 / 4.0)  %e = OpConstant %f64 #double
             %v = OpTypeVector %f32 #(2 + 1)  %w = OpTypeVector %f32 #(4)
         }

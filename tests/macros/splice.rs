@@ -129,7 +129,7 @@ fn a_failed_splice_names_its_range_and_changes_nothing() {
     for (text, token, code) in failures {
         let mut builder = in_a_block();
         let inputs: [(&str, &dyn spirv_asm::splice::Input); 3] =
-            [("big", &300), ("text", &"name"), ("void", &1)];
+            [("big", &300u32), ("text", &"name"), ("void", &1u32)];
         let error = Fragment::parse(text)
             .and_then(|fragment| fragment.splice(&mut builder, &inputs).map(drop))
             .unwrap_err();
@@ -198,7 +198,7 @@ fn the_splicer_does_what_a_plain_builder_does_whatever_happens_in_between() {
         }
         let expected = constant.splice(&mut plain, &[("width", &width), ("n", &n)]).unwrap().result();
         assert_eq!(
-            spirv_asm!(splicer => { %t = OpTypeInt #width 0  %c = OpConstant %t #n  %a = OpTypeArray %t %c })
+            spirv_asm!(splicer => { #![allow(type_declaration)] %t = OpTypeInt #width 0  %c = OpConstant %t #n  %a = OpTypeArray %t %c })
                 .ok(),
             expected
         );
@@ -303,9 +303,9 @@ fn a_decoration_that_takes_the_place_of_another_is_noticed() -> Result<(), Error
     let size = Fragment::parse(
         "%t = OpTypeInt 32 0  %v = OpTypeVector %t 3  %n = OpConstant %t 1  %size = OpConstantComposite %v %n %n %n",
     )?;
-    for (fragment, count, removed) in
-        [(&array, 2, 0), (&pointer, 9, 4), (&array, 1000, 500), (&size, 1000, 7)]
-    {
+    let constant = Fragment::parse("%t = OpTypeInt 32 0  %n = OpConstant %t 1")?;
+    let fragments = [&array, &pointer, &size, &constant];
+    for (fragment, count) in fragments.into_iter().flat_map(|fragment| [(fragment, 2), (fragment, 5000)]) {
         let mut splicer = Splicer::new(Builder::new());
         for _ in 0..count {
             let other = splicer.id();
@@ -314,8 +314,31 @@ fn a_decoration_that_takes_the_place_of_another_is_noticed() -> Result<(), Error
         let first = splicer.splice(fragment, &[])?.result().unwrap();
         let builder: &mut Builder = &mut splicer;
         builder.decorate(first, spirv::Decoration::ArrayStride, [Operand::LiteralBit32(4)]);
-        builder.module_mut().annotations.swap_remove(removed);
+        builder.module_mut().annotations.swap_remove(count / 2);
         assert_ne!(splicer.splice(fragment, &[])?.result(), Some(first));
+    }
+    Ok(())
+}
+
+/// However often the builder is lent out, a pointer never merges with one that has a stride.
+#[test]
+fn a_stride_that_is_swapped_in_is_noticed_every_time() -> Result<(), Error> {
+    let pointer = Fragment::parse("%t = OpTypeBool  %pointer = OpTypePointer PhysicalStorageBuffer %t")?;
+    let mut splicer = Splicer::new(Builder::new());
+    for _ in 0..2000 {
+        let other = splicer.id();
+        splicer.decorate(other, spirv::Decoration::ArrayStride, [Operand::LiteralBit32(4)]);
+    }
+    let mut newest = splicer.splice(&pointer, &[])?.result().unwrap();
+    for position in 0..20 {
+        for _ in 0..400 {
+            let _: &mut Builder = &mut splicer;
+            assert_eq!(splicer.splice(&pointer, &[])?.result(), Some(newest));
+        }
+        let builder: &mut Builder = &mut splicer;
+        builder.module_mut().annotations[position].operands[0] = Operand::IdRef(newest);
+        let decorated = std::mem::replace(&mut newest, splicer.splice(&pointer, &[])?.result().unwrap());
+        assert_ne!(newest, decorated);
     }
     Ok(())
 }

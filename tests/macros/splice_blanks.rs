@@ -73,7 +73,7 @@ fn a_type_that_is_not_decided_is_an_error_that_leaves_the_builder_alone() -> Res
     let (add, before) = (Fragment::parse("%sum = OpIAdd _ #a #b")?, builder.module_ref().assemble());
     let error = add.splice(&mut builder, &[("a", &a), ("b", &b)]).unwrap_err();
     assert_eq!(error.diagnostics()[0].help(), Some("write the type: it could be `%uint` or `%int`"));
-    let error = add.splice(&mut builder, &[("a", &900), ("b", &901)]).unwrap_err();
+    let error = add.splice(&mut builder, &[("a", &900u32), ("b", &901u32)]).unwrap_err();
     assert_eq!(error.diagnostics()[0].code(), "infer");
     assert_eq!(builder.module_ref().assemble(), before);
     Ok(())

@@ -9,7 +9,7 @@ use spirv_asm::splice::{Fragment, Input, Splicer};
 use spirv_asm::tokenizer::{TokenKind, tokenize};
 use spirv_asm::{Assembler, Check, Checker, Error, assert_spirv_eq, spirv_asm};
 use spirv_asm_core::internal::grammar::{CORE, KINDS, Set, Table};
-use spirv_asm_core::internal::macros::{fragment_shape, with_macro_checks};
+use spirv_asm_core::internal::macros::fragment_shape;
 
 use crate::samples;
 use crate::splice::{in_a_block, words};
@@ -111,11 +111,16 @@ fn an_opcode_input_starts_an_instruction() {
 fn a_list_fills_fixed_operands() {
     let none = [0u32; 0];
     let cases: [(&str, &dyn Input, &dyn Input, &str); 9] = [
-        ("%r = OpExtInst %type %glsl FMax #(#list)*", &0, &[1, 2], "%r = OpExtInst %type %glsl FMax #a #b"),
+        (
+            "%r = OpExtInst %type %glsl FMax #(#list)*",
+            &0,
+            &[1u32, 2],
+            "%r = OpExtInst %type %glsl FMax #a #b",
+        ),
         (
             "%r = OpExtInst %type %glsl #x #(#list)* %id",
             &GlslStd450Op::Fma,
-            &[(1, 2)],
+            &[(1u32, 2u32)],
             "%r = OpExtInst %type %glsl Fma #a #b %id",
         ),
         (
@@ -124,25 +129,30 @@ fn a_list_fills_fixed_operands() {
             &none,
             "%r = OpExtInst %type %glsl Sqrt %id",
         ),
-        ("%r = OpSpecConstantOp %type IAdd #(#list)*", &0, &[1, 2], "%r = OpSpecConstantOp %type IAdd #a #b"),
-        ("%r = #x %type #(#list)*", &Op::ISub, &[2, 1], "%r = OpISub %type #b #a"),
+        (
+            "%r = OpSpecConstantOp %type IAdd #(#list)*",
+            &0,
+            &[1u32, 2],
+            "%r = OpSpecConstantOp %type IAdd #a #b",
+        ),
+        ("%r = #x %type #(#list)*", &Op::ISub, &[2u32, 1], "%r = OpISub %type #b #a"),
         (
             "%r = #x %type #(#list)*",
             &Op::CompositeExtract,
-            &[1, 7, 0],
+            &[1u32, 7, 0],
             "%r = OpCompositeExtract %type #a 7 0",
         ),
-        ("%r = #x %type #(#list)*", &Op::Phi, &[(1, 2), (2, 1)], "%r = OpPhi %type #a #b #b #a"),
+        ("%r = #x %type #(#list)*", &Op::Phi, &[(1u32, 2u32), (2, 1)], "%r = OpPhi %type #a #b #b #a"),
         ("#x #(#list)*  %next = OpLabel", &Op::Return, &none, "OpReturn  %next = OpLabel"),
         (
             "OpExecutionMode %id #x #(#list)*",
             &ExecutionMode::LocalSize,
-            &[8, 4, 1],
+            &[8u32, 4, 1],
             "OpExecutionMode %id LocalSize 8 4 1",
         ),
     ];
     for (text, x, list, plain) in cases {
-        let expected = spliced(plain, &[("a", &1), ("b", &2)]).expect(plain);
+        let expected = spliced(plain, &[("a", &1u32), ("b", &2u32)]).expect(plain);
         assert_eq!(spliced(text, &[("x", x), ("list", list)]), Ok(expected), "{text}");
     }
 }
@@ -158,7 +168,7 @@ fn one_fragment_serves_values_and_lengths_in_any_order() -> Result<(), Error> {
             .unwrap();
         let count = if random.bool() { random.u32(..4) } else { random.u32(..99) };
         let operands = Vec::from_iter(1..=count);
-        let outcome = fragment.splice(&mut builder, &[("op", &op), ("t", &1), ("operands", &operands)]);
+        let outcome = fragment.splice(&mut builder, &[("op", &op), ("t", &1u32), ("operands", &operands)]);
         assert_eq!(outcome.is_ok(), counts.contains(&count), "{op:?} with {count}");
         if let Ok(spliced) = outcome {
             let last = builder.module_ref().functions[0].blocks[0].instructions.last().unwrap();
@@ -216,8 +226,8 @@ fn the_macro_takes_names_and_gives_several_results() -> Result<(), Error> {
 #[test]
 fn a_wrong_choice_names_its_range_and_changes_nothing() {
     let inputs: Inputs<'_> = &[
-        ("id", &1),
-        ("glsl", &5),
+        ("id", &1u32),
+        ("glsl", &5u32),
         ("add", &Op::IAdd),
         ("store", &Op::Store),
         ("class", &StorageClass::Private),
@@ -225,8 +235,8 @@ fn a_wrong_choice_names_its_range_and_changes_nothing() {
         ("bits", &MemoryAccess::from_bits_retain(1 << 30)),
         ("sqrt", &OpenclStd100Op::sqrt),
         ("print", &NonsemanticDebugprintfOp::DebugPrintf),
-        ("one", &[1]),
-        ("three", &[1, 1, 1]),
+        ("one", &[1u32]),
+        ("three", &[1u32, 1, 1]),
     ];
     let failures = [
         ("%r = #id #id", "#id", "bad_input"),
@@ -290,11 +300,11 @@ fn no_mixture_of_choices_panics_or_half_changes_the_builder() {
         let Ok(fragment) = Fragment::parse(&text) else { continue };
         for _ in 0..8 {
             let op = Op::from_u32(random.u32(..260)).unwrap_or(Op::Switch);
-            let list = vec![1; random.usize(..4)];
+            let list = vec![1u32; random.usize(..4)];
             let values: [&dyn Input; 8] = [
                 &op,
                 &op,
-                &1,
+                &1u32,
                 &list,
                 &GlslStd450Op::Pow,
                 &Decoration::Offset,
@@ -312,12 +322,12 @@ fn no_mixture_of_choices_panics_or_half_changes_the_builder() {
 
 #[test]
 fn the_checks_while_compiling_pass_over_what_an_input_decides() {
-    let (strict, mut random) = (with_macro_checks(Assembler::new(), true), fastrand::Rng::with_seed(7));
+    let mut random = fastrand::Rng::with_seed(7);
     let is_enumerant = |word: &str| KINDS.iter().any(|kind| kind.by_name(word.as_bytes()).is_some());
     let mut tried = 0;
     for case in crate::support::cases("rules") {
         let valid = String::from_utf8(case.text).unwrap();
-        if valid.contains("DebugInfo") || fragment_shape(&strict, &valid).is_err() {
+        if valid.contains("DebugInfo") || fragment_shape(&valid, &[]).is_err() {
             continue;
         }
         for rarity in (0..40).map(|round| 2 << (round % 5)) {
@@ -334,7 +344,7 @@ fn the_checks_while_compiling_pass_over_what_an_input_decides() {
                 };
                 (end, previous) = (token.range().end, token.kind());
             }
-            fragment_shape(&strict, &text).unwrap();
+            fragment_shape(&text, &[]).unwrap();
             tried += 1;
         }
     }
@@ -369,7 +379,7 @@ fn code_may_assign_an_id_from_rust_again() -> Result<(), Error> {
         "#x = OpVariable %type Function  #y = OpNot %type %id",
         "OpBranch #x  #x = OpLabel  OpBranch #x  #y = OpLabel",
     ] {
-        assert_eq!(spliced(twice, &[("x", &90), ("y", &90)]), Err(vec!["redefined"]), "{twice}");
+        assert_eq!(spliced(twice, &[("x", &90u32), ("y", &90u32)]), Err(vec!["redefined"]), "{twice}");
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ fn main() {
         %s = OpTypeStruct #(#N)*
     };
     spirv_asm! {
-        OpCapability Shader
+        #![allow(type_declaration)] OpCapability Shader
         OpMemoryModel Logical GLSL450
         %t = OpTypeInt 48 0
         %c = OpConstant %t #N

@@ -5,6 +5,7 @@ mod options;
 mod options_comment;
 #[cfg(feature = "tools")]
 mod to_edit;
+mod to_expand;
 mod to_link;
 mod to_module;
 #[cfg(feature = "run")]

@@ -15,6 +15,7 @@ use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Decorations, Features, Type};
 use crate::module::{FunctionIndex, Handle, Home, Instruction, Module, Outline, Place, Section, Source};
+use crate::symbolic::Explorer;
 use crate::target::Version;
 use crate::typing::Types;
 
@@ -120,8 +121,45 @@ impl<'a> Context<'a> {
 
     /// Later checks pass over the instruction, and know nothing of its result.
     pub fn blame(&self, instruction: Instruction<'_>) {
+        if self.is_hypothetical() {
+            return;
+        }
         self.has_finding[instruction.handle].set(true);
         instruction.result().into_iter().for_each(|result| self.types.forget(result));
+    }
+
+    /// Runs a rule that compares [`Value`](crate::symbolic::Value)s, once for each outcome that the numbers from Rust can
+    /// give. A finding that depends on those becomes an assertion.
+    #[inline]
+    pub fn for_all_inputs(&self, mut rule: impl FnMut() -> Progress) -> Progress {
+        match self.module.explorer() {
+            Some(explorer) => explorer.explore(&mut || rule().is_some()).then_some(()),
+            None => rule(),
+        }
+    }
+
+    /// Whether the running rule assumes something about the numbers from Rust, so that it must not affect later checks.
+    pub fn is_hypothetical(&self) -> bool {
+        self.module.explorer().is_some_and(Explorer::is_on_a_path)
+    }
+
+    /// Runs code that may pass over numbers from Rust, since no verdict depends on what it makes of them.
+    pub fn without_skipping<T>(&self, read: impl FnOnce() -> T) -> T {
+        match self.module.explorer() {
+            Some(explorer) => explorer.without_skipping(read),
+            None => read(),
+        }
+    }
+
+    /// Makes a hypothetical finding an assertion. Returns whether it is one.
+    fn assert_against(&self, check: Check, is_warning: bool, message: &dyn Fn() -> Message) -> bool {
+        let Some(explorer) = self.module.explorer().filter(|explorer| explorer.is_on_a_path()) else {
+            return false;
+        };
+        if !self.log.borrow().allows(check) {
+            explorer.forbid_path(Some(check), is_warning, explorer.without_skipping(message).into_text());
+        }
+        true
     }
 
     /// Whether it is readable, and has no finding so far.
@@ -211,7 +249,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn describe(&self, type_id: Id) -> String {
-        self.source.describe(type_id)
+        self.without_skipping(|| self.source.describe(type_id))
     }
 
     /// Reports a finding, and blames its instruction. Returns `None`.
@@ -236,8 +274,12 @@ impl<'a> Context<'a> {
     /// Reports a finding after which its instruction may still be trusted.
     #[cold]
     pub fn report(&self, check: Check, place: Place, message: &dyn Fn() -> Message) {
-        self.source
-            .report(check, place, &mut self.log.borrow_mut(), || self.with_definition(message(), place));
+        if self.assert_against(check, false, message) {
+            return;
+        }
+        self.source.report(check, place, &mut self.log.borrow_mut(), || {
+            self.without_skipping(|| self.with_definition(message(), place))
+        });
     }
 
     /// Runs a check of a rule that `spirv-val` does not enforce, so that its finding is a warning.
@@ -259,7 +301,8 @@ impl<'a> Context<'a> {
 
     /// After a finding about the number of its parts, an array or a struct may be what is wrong. Returns `None`.
     pub fn suspect_aggregate(&self, type_id: Id) -> Progress {
-        if matches!(self.types.shape(type_id)?, Type::Array { .. } | Type::Struct) {
+        if matches!(self.types.shape(type_id)?, Type::Array { .. } | Type::Struct) && !self.is_hypothetical()
+        {
             self.types.forget(type_id);
         }
         None
@@ -268,8 +311,11 @@ impl<'a> Context<'a> {
     /// Reports something that `spirv-val` accepts, as a warning.
     #[cold]
     pub fn warn(&self, check: Check, place: Place, message: &dyn Fn() -> Message) {
+        if self.assert_against(check, true, message) {
+            return;
+        }
         self.log.borrow_mut().check_warning(check, self.module.get(place.instruction).span(), || {
-            self.with_definition(message(), place).or_at(self.source.span(place))
+            self.without_skipping(|| self.with_definition(message(), place)).or_at(self.source.span(place))
         });
     }
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message, one_of};
-use crate::grammar::{FIRST_OF_EXTENSIONS, Role, WordKind, kind, op};
+use crate::grammar::{FIRST_OF_EXTENSIONS, Role, kind, op};
 use crate::module::analysis::{Decoration, Type};
 use crate::module::{IdOperand, Instruction, OperandValue, Section};
 use crate::target::Version;
@@ -57,7 +57,10 @@ fn suits(decoration: &str) -> (Suits, bool) {
 pub(super) fn check(cx: &Context<'_>) {
     let mut given = HashMap::default();
     for annotation in cx.sound_section(Section::Annotations) {
-        if let Some(group) = annotation.applied_group() {
+        if takes_member_from_rust(annotation) {
+            // It may be the decoration that any member seems to lack. It is checked once for each member later.
+            cx.blame(annotation);
+        } else if let Some(group) = annotation.applied_group() {
             check_group_use(cx, annotation, group);
         } else if let Some((decoration, target)) = Decoration::given_by(annotation).zip(annotation.target()) {
             check_annotation(cx, decoration, target).and_then(|()| {
@@ -69,6 +72,13 @@ pub(super) fn check(cx: &Context<'_>) {
             });
         }
     }
+}
+
+fn takes_member_from_rust(annotation: Instruction<'_>) -> bool {
+    let members = annotation.decorated().filter(|decorated| decorated.member.is_some());
+    let mut operands =
+        members.filter_map(|member| annotation.operand_at(member.target.place.word as usize + 1));
+    annotation.has_hole() && operands.any(|operand| annotation.hole(operand).is_some())
 }
 
 fn check_group_use(cx: &Context<'_>, annotation: Instruction<'_>, group: IdOperand) -> Progress {
@@ -104,15 +114,18 @@ pub(super) fn check_member(cx: &Context<'_>, structure: IdOperand, member: Opera
         "{} is no struct type, so it has no members",
         name()
     );
-    if member.kind == WordKind::Integer && member.word() as usize >= count {
+    let Some(number) = cx.module.get(member.place.instruction).number(member) else { return Some(()) };
+    cx.for_all_inputs(|| {
+        if number < count {
+            return Some(());
+        }
         cx.fail(Check::Decoration, member.place, &|| {
-            let text = format!("{} has no member {}", name(), member.word());
+            let text = format!("{} has no member {number}", name());
             cx.show_definition(Message::new(text), structure.id)
                 .note(format!("it has {count}, numbered from 0"))
         });
-        return cx.suspect_aggregate(structure.id);
-    }
-    Some(())
+        cx.suspect_aggregate(structure.id)
+    })
 }
 
 fn check_annotation(cx: &Context<'_>, decoration: Decoration<'_>, target: IdOperand) -> Progress {

@@ -12,6 +12,7 @@ mod flow;
 mod form;
 mod instructions;
 mod stages;
+pub(crate) mod supplied;
 mod target;
 mod vulkan;
 

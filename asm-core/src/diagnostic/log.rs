@@ -10,7 +10,7 @@ use crate::compiled_once::sort_by_key;
 pub const MAX_DIAGNOSTICS: usize = 100;
 
 /// A range of bytes in the input of a run, which is a text or a binary.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     pub(crate) start: u32,
     pub(crate) end: u32,
@@ -77,8 +77,6 @@ pub(crate) enum Strictness {
     None,
     /// The findings that linking relies on are errors.
     Linking,
-    /// Only the findings about a module's form are errors, so that a new check stops no macro from building.
-    Form,
     All,
 }
 
@@ -146,7 +144,6 @@ impl Log {
         let is_error = match self.strictness {
             Strictness::None => false,
             Strictness::Linking => Check::FOR_LINKING.contains(&check),
-            Strictness::Form => check.is_of_form(),
             Strictness::All => true,
         };
         Some(if is_error { Severity::Error } else { Severity::Warning })

@@ -66,6 +66,11 @@ impl Message {
         self
     }
 
+    /// The first line alone.
+    pub fn into_text(self) -> String {
+        self.0.text
+    }
+
     pub fn has_related(&self) -> bool {
         !self.0.related.is_empty()
     }

@@ -11,8 +11,8 @@ use crate::diagnostic::{Code, Log, Message, Span};
 use crate::grammar::{Entry, kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Stages, Type, entry_points};
-use crate::module::{Instruction, Module, Number, Section, Term};
-use crate::number::parse_integer_text;
+use crate::module::{Instruction, Module, Number, OperandValue, Section, Term};
+use crate::number::{NumberType, parse_integer_text};
 use crate::typing::{BuiltIn, Class, Expected, Holds, NumberShape, Types};
 
 /// GLSL has these as `int`, and the others as `uint`.
@@ -80,13 +80,19 @@ pub(super) fn declare(
 
 fn declare_size(declarer: &mut Declarer<'_>, id: Id, size: [Term<'_>; 3], span: Span) {
     let vector = declarer.numbers(NumberShape { count: 3, ..NumberShape::U32 }, span);
-    let is_fixed = matches!(size[0], Term::Word(_));
+    let is_fixed = matches!(size[0], Term::Number(..));
     let components = size.map(|term| match term {
-        Term::Word(word) => Term::Id(declarer.unsigned(Number::Bits(word.into()), span, None)),
+        Term::Number(_, number) => Term::Id(declarer.unsigned(number, span, None)),
         id => id,
     });
     let opcode = if is_fixed { op::ConstantComposite } else { op::SpecConstantComposite };
     declarer.add(opcode, span, &[&[Term::Id(vector), Term::Id(id)][..], &components].concat());
+}
+
+/// An operand of `LocalSize` or `LocalSizeId`.
+fn size_term(mode: Instruction<'_>, size: OperandValue<'_>) -> Term<'static> {
+    let number = mode.hole(size).map_or(Number::Bits(size.word().into()), |hole| Number::Input(hole.span));
+    size.id().map_or(Term::Number(NumberType::U32, number), Term::Id)
 }
 
 /// The inputs and outputs that the text declares under a built-in's name, and gives neither that nor a location.
@@ -289,15 +295,25 @@ impl Use<'_> {
         let is_size = |it: &Instruction<'_>| {
             matches!(it.enumerant(&kind::ExecutionMode), Some(("LocalSize" | "LocalSizeId", _)))
         };
-        let mut sizes = module.outline().section(module, Section::ExecutionModes).filter(is_size);
-        let first = sizes.next().filter(|it| it.is_readable() && !it.has_hole());
+        let sizes = Vec::from_iter(module.outline().section(module, Section::ExecutionModes).filter(is_size));
+        if let [_, _, ..] = sizes[..]
+            && let Some((_, input)) = sizes.iter().find_map(|size| size.holes().next())
+        {
+            return Err(Message::new(
+                "this name stands for one size, and those of the entry points may differ",
+            )
+            .related(input.span, "this number comes from Rust")
+            .help("declare the constant with `OpConstantComposite`"));
+        }
         const AFTER_ENTRY_POINT: usize = 2;
-        let agreed = first.filter(|first| {
-            sizes.all(|other| other.words()[AFTER_ENTRY_POINT..] == first.words()[AFTER_ENTRY_POINT..])
+        let agreed = sizes.first().filter(|first| {
+            let size = first.words().get(AFTER_ENTRY_POINT..);
+            first.is_readable() && sizes.iter().all(|other| other.words().get(AFTER_ENTRY_POINT..) == size)
         });
-        let size = agreed.into_iter().flat_map(|mode| mode.operands().skip(2));
-        let size = Vec::from_iter(size.map(|it| it.id().map_or(Term::Word(it.word()), Term::Id)));
-        size.try_into().map(BuiltInDefinition::WorkgroupSize).map_err(|_| {
+        let size = agreed
+            .into_iter()
+            .flat_map(|&mode| mode.operands().skip(2).map(move |size| size_term(mode, size)));
+        Vec::from_iter(size).try_into().map(BuiltInDefinition::WorkgroupSize).map_err(|_| {
             Message::new("the module has no one size of a workgroup for this name to stand for")
                 .help("give every entry point the same `LocalSize`, or declare the constant")
         })

@@ -157,6 +157,7 @@ impl Module {
             order: self.order.clone(),
             ids: self.ids.clone(),
             holes: Vec::new(),
+            explorer: None,
             decode_errors: Vec::new(),
             has_raw_words: self.has_raw_words,
             starts_in_function,
@@ -164,6 +165,16 @@ impl Module {
             originals: Default::default(),
             outline: Default::default(),
         }
+    }
+
+    /// Lets `read` see a filled copy as a fragment, which it is even where the builder has no function selected.
+    pub fn as_fragment<T>(&mut self, read: impl FnOnce(&Self) -> T) -> T {
+        let starts_in_function = std::mem::replace(&mut self.starts_in_function, true);
+        self.outline.take();
+        let outcome = read(self);
+        self.starts_in_function = starts_in_function;
+        self.outline.take();
+        outcome
     }
 
     /// Works out the definitions again, after ids have merged.

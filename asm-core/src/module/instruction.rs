@@ -210,12 +210,18 @@ impl<'m> Instruction<'m> {
         Some(first)
     }
 
+    /// The plain integer operands, and the holes that stand for such. [`Self::number`] reads them.
+    #[inline]
+    pub fn numbers(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
+        opaque!(self.literals().filter(|operand| operand.is_number()))
+    }
+
     /// The plain integer operands, up to the first whose value is not known yet.
     #[inline]
     pub fn integers(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
         opaque!(
             self.literals()
-                .take_while(|it| it.kind != WordKind::Hole)
+                .take_while(move |&operand| !self.skips(operand))
                 .filter(|it| it.kind == WordKind::Integer)
         )
     }

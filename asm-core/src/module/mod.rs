@@ -19,6 +19,7 @@ mod read_outline;
 mod roles;
 mod section;
 mod source;
+mod supplied;
 mod type_names;
 
 use std::sync::OnceLock;
@@ -46,6 +47,7 @@ use crate::grammar::{CORE, Opcode, Set, WordKind, kind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, key_type};
 use crate::parse::Hole;
+use crate::symbolic::Explorer;
 use crate::target::ChosenVersion;
 
 key_type! {
@@ -64,6 +66,8 @@ pub(crate) struct Module {
     order: Vec<Handle>,
     ids: DenseMap<Id, IdRecord>,
     holes: Vec<Hole>,
+    /// Present while the checks turn their rules for the holes into assertions.
+    explorer: Option<Box<Explorer>>,
     /// Why instructions that came as words are not readable.
     decode_errors: Vec<(Handle, DecodeError)>,
     /// Whether its text has a `!n` or an `OpUnknown`.
@@ -316,6 +320,7 @@ impl Module {
             order: Vec::new(),
             ids: numbers.map(|number| IdRecord { number, ..IdRecord::default() }).collect(),
             holes: Vec::new(),
+            explorer: None,
             decode_errors: Vec::new(),
             has_raw_words: false,
             starts_in_function: false,

@@ -77,7 +77,7 @@ impl<'m> Instruction<'m> {
     /// The operand of `Aligned` after a memory operands mask.
     #[inline]
     pub fn alignment_after(self, mask: OperandValue<'_>) -> Option<OperandValue<'m>> {
-        self.operand_at(mask.place.word as usize + 1).filter(|next| next.kind == WordKind::Integer)
+        self.operand_at(mask.place.word as usize + 1).filter(|next| next.is_number())
     }
 
     /// The width operand of `OpTypeInt` or `OpTypeFloat`.

@@ -143,6 +143,39 @@ impl FloatFormat {
     }
 }
 
+/// What a macro's expansion must know of a format of 16 or 8 bits, to round a Rust float as a literal is rounded.
+#[derive(Debug)]
+pub struct NarrowFloat {
+    /// The number of all its bits.
+    pub width: u32,
+    /// The number of bits after the exponent.
+    pub fraction_bits: u32,
+    /// The largest finite `f32` that it takes.
+    pub limit: f32,
+    /// The bits of infinity, if it has one.
+    pub infinity: Option<u32>,
+    /// The bits of NaN.
+    pub nan: u32,
+}
+
+impl NarrowFloat {
+    /// `format` is narrower than `f32`.
+    pub fn of(format: FloatFormat) -> Self {
+        let bits_of = |value: f32| format.bits_of(value.into()).ok().map(|bits| bits as u32);
+        let largest = format.largest() as f32;
+        // Rounding toward zero drops the lower bits, so they may all be set.
+        let dropped_bits = (1 << (FloatFormat::F32.fraction_bits() - format.fraction_bits())) - 1;
+        let rounded_down = f32::from_bits(largest.to_bits() | dropped_bits);
+        Self {
+            width: format.width(),
+            fraction_bits: format.fraction_bits(),
+            limit: if bits_of(rounded_down).is_some() { rounded_down } else { largest },
+            infinity: bits_of(f32::INFINITY),
+            nan: bits_of(f32::NAN).unwrap_or_default(),
+        }
+    }
+}
+
 /// Reads what follows `0x`: digits with an optional point, `p`, and a decimal exponent.
 fn parse_hex(text: &[u8]) -> Option<Magnitude> {
     let (digits, exponent) = text.split_at(text.iter().position(|&byte| byte == b'p')?);

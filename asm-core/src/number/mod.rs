@@ -8,7 +8,7 @@ mod value;
 
 use std::fmt;
 
-pub use float::FloatFormat;
+pub use float::{FloatFormat, NarrowFloat};
 #[cfg(feature = "rspirv")]
 pub(crate) use integer::integer_from_value;
 pub(crate) use integer::{integer_range, parse_integer_text, parse_u32};

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::blanks::{self, TypeOf};
 use super::held::Held;
 use super::host::Host;
-use super::input::Supplied;
+use super::input::{Integer, Supplied};
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
 use crate::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
@@ -299,19 +299,35 @@ fn wrong_input(wanted: &str) -> InputError {
 
 fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
     match *value {
-        Supplied::Integer(id @ 1..=0xffff_ffff) => Ok(IdNumber(id as u32)),
+        Supplied::Integer(
+            Integer { unsigned_width: None, value, .. } | Integer { is_literal: true, value, .. },
+        ) => {
+            let message = Message::new(format!("this input must be an id, and is the number {value}"))
+                .note("an id is a `Word`; a literal or a signed integer is never taken for one")
+                .help("declare a constant with `OpConstant`, and use its id");
+            Err((Code::BAD_INPUT, message))
+        }
+        Supplied::Integer(Integer { value: id @ 1..=0xffff_ffff, .. }) => Ok(IdNumber(id as u32)),
         _ => Err(wrong_input("an id, from 1 to 4294967295")),
     }
 }
 
 fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, InputError> {
     let (bits, shown): (_, &dyn std::fmt::Debug) = match (number_type, value) {
-        (NumberType::Integer { width, signed }, Supplied::Integer(value)) => {
+        (NumberType::Integer { width, signed }, Supplied::Integer(Integer { value, .. })) => {
             (integer_from_value(*value, width, signed), value)
         }
         (NumberType::Float(FloatFormat::F32), Supplied::Single(value)) => return Ok(value.to_bits().into()),
         (NumberType::Float(FloatFormat::F64), Supplied::Double(value)) => return Ok(value.to_bits()),
-        (NumberType::Float(format), Supplied::Integer(value)) => (format.bits_of(*value as f64), value),
+        (
+            NumberType::Float(format),
+            &Supplied::Integer(Integer { value, unsigned_width: Some(width @ ..=16), .. }),
+        ) if width == format.width() => {
+            return Ok(value as u64);
+        }
+        (NumberType::Float(format), Supplied::Integer(Integer { value, .. })) => {
+            (format.bits_of(*value as f64), value)
+        }
         (NumberType::Float(format), Supplied::Single(value)) => (format.bits_of((*value).into()), value),
         (NumberType::Float(format), Supplied::Double(value)) => (format.bits_of(*value), value),
         _ => return Err(wrong_input(&number_type.to_string())),

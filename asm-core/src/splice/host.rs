@@ -11,7 +11,7 @@ use rspirv::dr::{self, Builder};
 use super::convert::{anonymous_words, opcode};
 use super::index::{DeclarationIndex, decorated_ids};
 use crate::decode::{declared_number_type, imported_set};
-use crate::grammar::{Opcode, Role, Set, op};
+use crate::grammar::{Opcode, Role, Set, kind, op};
 use crate::id::IdNumber;
 use crate::module::{Handle, Section};
 use crate::number::NumberType;
@@ -78,26 +78,32 @@ impl<'b> Host<'b> {
             .map(IdNumber)
     }
 
-    /// Whether the words declare an array, which could have a stride, or a constant that could be the `WorkgroupSize`.
-    fn decoration_could_change_results(&self, words: &[u32]) -> bool {
+    /// Whether a declaration with these words means the same whatever decorates it. That holds for a pointer into
+    /// memory that has no layout, and for any constant but three integers, which could be the `WorkgroupSize`.
+    fn means_the_same_if_decorated(&self, words: &[u32]) -> bool {
         match (Opcode::of(words[0]), words) {
-            (op::TypeArray | op::TypeRuntimeArray, _) => true,
+            (op::TypePointer, &[_, _result, class, _pointee]) => ["Function", "Private", "Input", "Output"]
+                .iter()
+                .any(|name| kind::StorageClass.is(class, name)),
             (op::ConstantComposite, &[_, _type, _result, x, _y, _z]) => {
                 let component_type =
                     self.declaration(IdNumber(x)).and_then(|x| self.number_type(IdNumber(x.result_type?)));
-                matches!(component_type, Some(NumberType::Integer { .. }))
+                !matches!(component_type, Some(NumberType::Integer { .. }))
             }
-            _ => false,
+            (opcode, _) => {
+                matches!(opcode, op::Constant | op::ConstantTrue | op::ConstantFalse | op::ConstantComposite)
+            }
         }
     }
 
     /// The first equal declaration, since a later one exists only because somebody wanted it apart.
     fn find_declaration(&mut self, wanted: &[u32]) -> Option<IdNumber> {
-        let may_be_stale = self.index.as_ref().is_some_and(|index| index.annotations_may_differ);
-        let must_be_certain = may_be_stale && self.decoration_could_change_results(wanted);
+        let may_be_stale =
+            self.index.as_ref().is_some_and(|index| index.annotations_may_differ && index.may_have(wanted));
+        let must_be_certain = may_be_stale && !self.means_the_same_if_decorated(wanted);
         let (module, words) = (self.module(), &mut self.words);
         let declarations = &module.types_global_values;
-        let mut equal_at = |position: usize| {
+        let equal_at = |position: usize| {
             let is_continued =
                 |next| opcode(next).entry().is_some_and(|entry| entry.role == Role::Continuation);
             equal_result(declarations.get(position)?, wanted, words)
@@ -115,11 +121,10 @@ impl<'b> Host<'b> {
             let decorated = LazyCell::new(|| HashSet::from_iter(decorated_ids(&module.annotations)));
             return equal.find(|id| !decorated.contains(id));
         };
-        let found = index.find(wanted, must_be_undecorated, &mut equal_at);
-        match found.is_some() && must_be_certain && index.reread_if_decorations_changed(module) {
-            true => index.find(wanted, must_be_undecorated, &mut equal_at),
-            false => found,
+        if must_be_certain && must_be_undecorated {
+            index.reread_if_decorations_changed(module);
         }
+        index.find(wanted, must_be_undecorated, equal_at)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::grammar::op;
 use crate::id::IdNumber;
 
 /// Comparing this many annotations takes about as long as a small splice.
-const FEW_ANNOTATIONS: usize = 256;
+const ANNOTATIONS_PER_SPLICE: usize = 256;
 
 /// It holds only positions, and what it finds is compared with the module, so a declaration that
 /// changes unnoticed cannot cause a wrong merge.
@@ -29,6 +29,8 @@ pub(crate) struct DeclarationIndex {
     decorated_in_order: Vec<IdNumber>,
     /// The builder has been lent out since the annotations were last compared, so any of them may be another now.
     pub annotations_may_differ: bool,
+    /// How many annotations may be compared without need. It grows with the work done, so that those comparisons take linear time.
+    allowance: usize,
     declarations: Bookmark,
     annotations: Bookmark,
     words: Vec<u32>,
@@ -50,20 +52,28 @@ impl DeclarationIndex {
             *self = Self::default();
         }
         self.read_appended(module);
-        if annotations(module).len() <= FEW_ANNOTATIONS {
+        self.allowance = self.allowance.saturating_add(ANNOTATIONS_PER_SPLICE);
+        if let Some(left) =
+            self.allowance.checked_sub(annotations(module).len()).filter(|_| self.annotations_may_differ)
+        {
+            self.allowance = left;
             self.reread_if_decorations_changed(module);
         }
     }
 
-    /// Notices what the bookmarks cannot: an annotation that has taken the place of another. Returns whether one has.
-    pub(super) fn reread_if_decorations_changed(&mut self, module: &dr::Module) -> bool {
+    /// Notices what the bookmarks cannot: an annotation that has taken the place of another.
+    pub(super) fn reread_if_decorations_changed(&mut self, module: &dr::Module) {
         let has_changed = std::mem::take(&mut self.annotations_may_differ)
             && !decorated_ids(annotations(module)).eq(self.decorated_in_order.iter().copied());
         if has_changed {
             *self = Self::default();
             self.read_appended(module);
         }
-        has_changed
+    }
+
+    /// Whether any declaration may have these words, be it decorated or not.
+    pub(super) fn may_have(&self, words: &[u32]) -> bool {
+        self.chains.contains_key(&self.hasher.hash_one(words))
     }
 
     pub(super) fn position_of(&self, id: IdNumber) -> Option<usize> {
@@ -113,6 +123,7 @@ impl DeclarationIndex {
         for id in decorated_ids(&annotations[self.annotations.length..]) {
             self.decorated.insert(id);
             self.decorated_in_order.push(id);
+            self.allowance = self.allowance.saturating_add(ANNOTATIONS_PER_SPLICE);
         }
         self.declarations = self.bookmark(declarations, declarations.len());
         self.annotations = self.bookmark(annotations, annotations.len());

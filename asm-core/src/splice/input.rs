@@ -8,8 +8,8 @@ use crate::parse::{Choice, Name};
 ///
 /// | Operand | Rust types |
 /// |---|---|
-/// | id | any integer that holds one, such as a [`Word`](rspirv::spirv::Word) |
-/// | number | any integer, `f32` or `f64` whose value fits the operand's type |
+/// | id | a [`Word`](rspirv::spirv::Word), or another unsigned integer that holds one. A bare literal such as `4` is no id |
+/// | number | any integer, `f32` or `f64` whose value fits the operand's type. For a 16- or 8-bit float, a `u16` or a `u8` is its bits |
 /// | string | `str`, `String` |
 /// | `#(#name)*` | a slice, an array or a `Vec` of the above, or of pairs of them |
 /// | opcode, operation of `OpSpecConstantOp` | [`spirv::Op`] |
@@ -28,7 +28,7 @@ pub trait Input {
 #[derive(Clone, Debug)]
 pub enum Supplied {
     /// An id or an integer.
-    Integer(i128),
+    Integer(Integer),
     /// An `f32`, whose NaN payload a conversion might lose.
     Single(f32),
     /// An `f64`.
@@ -41,7 +41,35 @@ pub enum Supplied {
     Name(Name),
 }
 
+/// An integer, with what its Rust type and its spelling say about its meaning.
+#[derive(Clone, Copy, Debug)]
+pub struct Integer {
+    pub(super) value: i128,
+    /// The width of its type, if that is unsigned. A literal without a suffix is signed.
+    pub(super) unsigned_width: Option<u32>,
+    /// Whether the macro has seen that it is written as a literal.
+    pub(super) is_literal: bool,
+}
+
 impl Supplied {
+    /// Marks the integers at these positions among its items, so that they cannot be taken for ids.
+    #[must_use]
+    pub fn with_literals(mut self, positions: &[usize]) -> Self {
+        self.mark_literals(positions, &mut 0);
+        self
+    }
+
+    fn mark_literals(&mut self, positions: &[usize], next: &mut usize) {
+        match self {
+            Self::List(items) => {
+                return items.iter_mut().for_each(|item| item.mark_literals(positions, next));
+            }
+            Self::Integer(integer) => integer.is_literal = positions.binary_search(next).is_ok(),
+            _ => {}
+        }
+        *next += 1;
+    }
+
     /// The items of a list, with its pairs lying flat.
     pub(super) fn items(&self) -> Option<impl Iterator<Item = &Self> + Clone> {
         let Self::List(items) = self else { return None };
@@ -84,15 +112,60 @@ macro_rules! classes {
 }
 
 classes! {
-    IdInput = "this operand takes an id, which is a `Word`": u32;
     IntegerInput = "this operand takes an integer": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize;
     FloatInput = "this operand takes an `f32` or an `f64`": f32, f64;
     NumberInput = "this operand takes an integer or a float": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64;
     TextInput = "this operand takes a `&str` or a `String`": str, String;
     ListInput = "this operand takes a slice, an array or a `Vec`":;
-    ScopeInput = "this operand takes a `spirv::Scope`, or an id, which is a `Word`": u32, spirv::Scope;
-    SemanticsInput = "this operand takes a `spirv::MemorySemantics`, or an id, which is a `Word`": u32, spirv::MemorySemantics;
     ExtendedInput = "this operand takes an extended instruction, such as a `spirv::GlslStd450Op`":;
+}
+
+/// Classes with one integer type, which rustc would give to a literal or to an unannotated variable that holds one.
+/// With `i32` as a second member such a value stays an `i32`, and the bound on `take` then refuses it.
+macro_rules! classes_without_literals {
+    ($($class:ident, $accepted:ident = $wanted:literal: $($member:ty),*;)+) => {$(
+        #[doc = $wanted]
+        #[diagnostic::on_unimplemented(message = $wanted, label = "this is `{Self}`")]
+        pub trait $class: Input {
+            /// The type behind any references.
+            type Plain;
+
+            /// The value.
+            fn take(&self) -> Supplied
+            where
+                Self::Plain: $accepted,
+            {
+                self.supply()
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        impl<T: $class + ?Sized> $class for &T {
+            type Plain = T::Plain;
+        }
+        #[diagnostic::do_not_recommend]
+        impl<T: $class + ?Sized> $class for &mut T {
+            type Plain = T::Plain;
+        }
+        #[diagnostic::do_not_recommend]
+        impl $class for i32 {
+            type Plain = Self;
+        }
+        $(#[diagnostic::do_not_recommend] impl $class for $member { type Plain = Self; })*
+
+        #[doc = $wanted]
+        #[diagnostic::on_unimplemented(message = $wanted, label = "this is `{Self}`")]
+        pub trait $accepted {}
+        $(#[diagnostic::do_not_recommend] impl $accepted for $member {})*
+    )+};
+}
+
+classes_without_literals! {
+    IdInput, AcceptedId = "this operand takes an id, which is a `Word`": u32;
+    ScopeInput, AcceptedScope = "this operand takes a `spirv::Scope`, or an id, which is a `Word`": u32, spirv::Scope;
+    SemanticsInput, AcceptedSemantics =
+        "this operand takes a `spirv::MemorySemantics`, or an id, which is a `Word`": u32, spirv::MemorySemantics;
+    HalfInput, AcceptedHalf = "this operand takes an `f32` or an `f64`, or its bits as a `u16`": u16, f32, f64;
+    ByteFloatInput, AcceptedByteFloat = "this operand takes an `f32` or an `f64`, or its bits as a `u8`": u8, f32, f64;
 }
 
 /// The class of an operand that an earlier input decides.
@@ -123,7 +196,11 @@ macro_rules! inputs {
         }
     )+};
     ($($integer:ty),+) => {
-        inputs!($([] $integer: |value| Supplied::Integer(*value as i128);)+);
+        inputs!($([] $integer: |value| Supplied::Integer(Integer {
+            value: *value as i128,
+            unsigned_width: (<$integer>::MIN == 0).then_some(<$integer>::BITS),
+            is_literal: false,
+        });)+);
     };
 }
 

@@ -25,7 +25,9 @@ mod fill;
 mod held;
 mod host;
 mod index;
+mod initializers;
 mod input;
+mod late_checks;
 mod names;
 mod reading;
 pub(crate) mod runtime;
@@ -46,7 +48,7 @@ use splicer::EarlierSplices;
 pub use splicer::Splicer;
 use variants::Variants;
 
-use crate::diagnostic::Error;
+use crate::diagnostic::{Check, Error};
 use crate::id::Id;
 use crate::parse::Choices;
 use crate::place::{Identities, Identity};
@@ -68,11 +70,19 @@ pub struct Fragment {
 impl Fragment {
     /// Parses and checks a text, which diagnostics call `<fragment>`.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self, Error> {
-        Self::parse_named("<fragment>", text.as_ref())
+        Self::parse_named("<fragment>", text.as_ref(), None)
     }
 
-    pub(crate) fn parse_named(name: &str, text: &[u8]) -> Result<Self, Error> {
-        Ok(Self { general: Reading::new(name, text, Choices::Open)?, variants: Variants::default() })
+    /// With `checks_except`, the inputs of a splice are held to every check but those.
+    pub(crate) fn parse_named(
+        name: &str,
+        text: &[u8],
+        checks_except: Option<&'static [Check]>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            general: Reading::new(name, text, Choices::Open, checks_except)?,
+            variants: Variants::default(),
+        })
     }
 
     /// The names of the inputs, without `#`, each once, in the order of the text.

@@ -8,8 +8,8 @@ use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 use super::host::Host;
 use super::input::Supplied;
 use super::splicer::EarlierSplices;
-use super::{commit, convert, fill};
-use crate::diagnostic::{Code, Error, Log, Message};
+use super::{commit, convert, fill, initializers, late_checks};
+use crate::diagnostic::{Check, Code, Error, Log, Message};
 use crate::grammar::op;
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
@@ -31,11 +31,25 @@ pub(super) struct Reading {
     /// Whether the template's plan holds for every splice in which each extended instruction computes something.
     has_fixed_plan: bool,
     has_blank: bool,
+    has_initializer: bool,
+    /// For the macro's fragments, the checks that are allowed. The types in a text that arrives at run time are not checked.
+    pub checks_except: Option<&'static [Check]>,
+    checks_each_splice: bool,
 }
 
 impl Reading {
-    pub fn new(name: &str, text: &[u8], choices: Choices<'_>) -> Result<Self, Error> {
-        let template = Template::parse(name, text, choices)?;
+    pub fn new(
+        name: &str,
+        text: &[u8],
+        choices: Choices<'_>,
+        checks_except: Option<&'static [Check]>,
+    ) -> Result<Self, Error> {
+        let mut template = Template::parse(name, text, choices)?;
+        // The macro has checked the text as far as it says without any choices.
+        if let (Some(allowed), Choices::Made(_)) = (checks_except, choices) {
+            late_checks::run(template.source(), &template.sources, allowed)?;
+        }
+        let checks_each_splice = checks_except.is_some() && late_checks::read_numbers(&mut template);
         let mut log = Log::strict();
         let (mut classes, mut is_open) = (DenseMap::default(), false);
         for instruction in template.module.instructions() {
@@ -55,10 +69,14 @@ impl Reading {
         log.finish(&template.sources)?;
         let result = template.last_written().and_then(|last| last.result());
         let has_blank = template.ids.all().any(|id| template.ids.written(id) == WrittenId::Blank);
+        let has_initializer = template.module.instructions().any(initializers::may_have_initializer);
         Ok(Self {
             name: name.into(),
-            has_fixed_plan: !has_blank && has_fixed_plan(&template),
+            has_fixed_plan: !has_blank && !has_initializer && has_fixed_plan(&template),
             has_blank,
+            has_initializer,
+            checks_except,
+            checks_each_splice,
             template,
             result,
             is_open,
@@ -97,9 +115,18 @@ impl Reading {
             _ => host.type_of_value(value),
         };
         let type_of = self.has_blank.then_some(&mut type_of as _);
-        let (module, mut identities) = fill::fill(&self.template, inputs, &host, type_of, &mut log);
+        let (mut module, mut identities) = fill::fill(&self.template, inputs, &host, type_of, &mut log);
         if log.has_errors() {
             return Err(log.into_error(sources));
+        }
+
+        if let Some(allowed) = self.checks_except.filter(|_| self.checks_each_splice) {
+            module.as_fragment(|module| {
+                late_checks::run(Source::text(module, sources, ids), sources, allowed)
+            })?;
+        }
+        if self.has_initializer {
+            initializers::store_where_written(&mut module, builder);
         }
 
         let source = Source::text(&module, sources, ids);

@@ -8,12 +8,12 @@ pub use rspirv::spirv;
 use rspirv::spirv::Word;
 
 pub use super::input::{
-    AnyInput, ExtendedInput, FloatInput, IdInput, IntegerInput, ListInput, NumberInput, ScopeInput,
-    SemanticsInput, Supplied, TextInput,
+    AnyInput, ByteFloatInput, ExtendedInput, FloatInput, HalfInput, IdInput, IntegerInput, ListInput,
+    NumberInput, ScopeInput, SemanticsInput, Supplied, TextInput,
 };
 pub use super::names::{NameInput, OptionalNameInput};
 use super::{Fragment, Spliced, Splicer};
-use crate::diagnostic::Error;
+use crate::diagnostic::{Check, Error};
 use crate::module::Origin;
 
 /// The text of one invocation, which was checked while compiling and is parsed at its first splice.
@@ -21,18 +21,19 @@ use crate::module::Origin;
 pub struct StaticFragment {
     name: &'static str,
     text: &'static str,
+    allowed: &'static [Check],
     parsed: OnceLock<Result<Fragment, Error>>,
 }
 
 impl StaticFragment {
-    /// `name` tells where the invocation is.
-    pub const fn new(name: &'static str, text: &'static str) -> Self {
-        Self { name, text, parsed: OnceLock::new() }
+    /// `name` tells where the invocation is, and `allowed` has the checks of its `#![allow(...)]`.
+    pub const fn new(name: &'static str, text: &'static str, allowed: &'static [Check]) -> Self {
+        Self { name, text, allowed, parsed: OnceLock::new() }
     }
 
     fn get(&self) -> Result<&Fragment, Error> {
         self.parsed
-            .get_or_init(|| Fragment::parse_named(self.name, self.text.as_bytes()))
+            .get_or_init(|| Fragment::parse_named(self.name, self.text.as_bytes(), Some(self.allowed)))
             .as_ref()
             .map_err(Error::clone)
     }

@@ -25,10 +25,11 @@ use crate::module::rspirv_words;
 /// so that a splice takes the same time however large the module is.
 ///
 /// It dereferences to the builder, and notices what is added, inserted or removed that way.
-/// To change a declaration or an annotation in place, go through [`Splicer::module_mut`].
+/// To change a declaration in place, go through [`Splicer::module_mut`].
 ///
-/// After the builder has been borrowed mutably, the next array type or constant of three integers that merges costs a look at
-/// every annotation. [`Splicer::id`], [`Splicer::decorate`] and [`Splicer::member_decorate`] do not borrow it.
+/// After the builder has been borrowed mutably, any annotation may have changed. So the next merge of a declaration whose
+/// meaning a decoration can change, such as an array or a pointer into a buffer, costs a look at every annotation.
+/// [`Splicer::id`], [`Splicer::decorate`] and [`Splicer::member_decorate`] do not borrow it.
 pub struct Splicer<B = Builder> {
     builder: B,
     index: DeclarationIndex,

@@ -35,7 +35,7 @@ impl Variants {
             inputs.iter().find(|(name, _)| name.as_bytes() == wanted).map(|(_, value)| value.choice())
         };
         let (text, chosen) = (&open.template.sources.text, Chosen(&choice_of));
-        let reading = Arc::new(Reading::new(&open.name, text, Choices::Made(&chosen))?);
+        let reading = Arc::new(Reading::new(&open.name, text, Choices::Made(&chosen), open.checks_except)?);
         let mut readings = self.readings.write().unwrap_or_else(PoisonError::into_inner);
         if readings.len() < MOST_VARIANTS {
             readings.insert(key, reading.clone());

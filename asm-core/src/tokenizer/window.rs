@@ -77,8 +77,9 @@ fn classify(bytes: &[u8; WIDTH]) -> (u64, u64) {
     (bits_of(&in_word), bits_of(&in_name))
 }
 
+/// Whether the byte may stand in a `%name` or a `#name`.
 #[inline(always)]
-pub(crate) fn is_name_byte(&byte: &u8) -> bool {
+pub fn is_name_byte(&byte: &u8) -> bool {
     ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
 

@@ -8,6 +8,7 @@ use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Image, Type};
 use crate::module::{IdOperand, Instruction, Place};
+use crate::symbolic::{Argument, Value};
 
 /// An index that leads nowhere in the type `into`.
 #[derive(Clone, Copy)]
@@ -21,8 +22,8 @@ pub(crate) struct BadIndex {
 pub(crate) enum IndexFault {
     NoComposite,
     OutOfRange {
-        index: i128,
-        count: i128,
+        index: Argument,
+        count: Argument,
     },
     /// Only a constant can pick a struct's member.
     NotConstant,
@@ -30,12 +31,13 @@ pub(crate) enum IndexFault {
 
 /// What an index is, as far as that is known before the module runs.
 #[derive(Clone, Copy)]
-enum Index {
-    Literal(u32),
+enum Index<'a> {
+    /// `None` if Rust supplies it, and the module has no explorer.
+    Literal(Option<Value<'a>>),
     Value(Id),
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
     pub(super) fn derive(&self, derived: Derived, slot: Slot) -> Result<Option<Expected>, BadIndex> {
         // A list among a fragment's inputs may stand for any number of operands.
         if self.types.module.is_fragment() && self.instruction.has_hole() {
@@ -69,42 +71,44 @@ impl Site<'_> {
     }
 
     fn part(&self, composite: Slot) -> Result<Option<Expected>, BadIndex> {
-        let is_known = !self.instruction.has_hole() && self.instruction.integers().next().is_some();
-        let mut reached = self.type_in(composite).filter(|_| is_known);
-        for index in self.instruction.integers() {
+        let has_index = self.instruction.numbers().next().is_some();
+        let mut reached = self.type_in(composite).filter(|_| has_index);
+        for index in self.instruction.numbers() {
             let Some(into) = reached else { break };
-            reached = self.step(into, Index::Literal(index.word()), index.place)?;
+            reached = self.step(into, Index::Literal(self.instruction.number(index)), index.place)?;
         }
         Ok(reached.map(Expected::Type))
     }
 
     /// An access chain may point past the end of an array or a vector, and a literal index may not.
-    fn step(&self, into: Id, index: Index, place: Place) -> Result<Option<Id>, BadIndex> {
+    fn step(&self, into: Id, index: Index<'a>, place: Place) -> Result<Option<Id>, BadIndex> {
         let (types, fault) = (self.types, |fault| Err(BadIndex { place, into, fault }));
         let Some(shape) = types.shape(into) else { return Ok(None) };
+        let members = || types.module.part_count(into) as u32;
         let (part, count) = match shape {
             Type::Vector { component: part, count } | Type::Matrix { column: part, count } => {
                 (Some(part), Some(count.into()))
             }
-            Type::Array { element, length } => (Some(element), types.integer(length)),
+            Type::Array { element, length } => (Some(element), types.constant(length)),
             Type::RuntimeArray { element } => (Some(element), None),
-            Type::Struct => (None, Some(types.module.part_count(into) as i128)),
+            Type::Struct => (None, Some(members().into())),
             _ => return fault(IndexFault::NoComposite),
         };
         let number = match index {
-            Index::Literal(number) => number.into(),
+            Index::Literal(Some(number)) => number,
+            Index::Literal(None) => return Ok(part),
             Index::Value(_) if part.is_some() => return Ok(part),
-            Index::Value(id) => match types.integer(id) {
+            Index::Value(id) => match types.constant(id) {
                 Some(number) => number,
                 None if self.is_variable_integer(id) => return fault(IndexFault::NotConstant),
                 None => return Ok(None),
             },
         };
         match count {
-            Some(count) if !(0..count).contains(&number) => {
-                fault(IndexFault::OutOfRange { index: number, count })
+            Some(count) if number < 0 || number >= count => {
+                fault(IndexFault::OutOfRange { index: number.argument(), count: count.argument() })
             }
-            _ => Ok(part.or_else(|| types.module.type_part(into, number as usize))),
+            _ => Ok(part.or_else(|| types.module.type_part(into, number.below(members())? as usize))),
         }
     }
 
@@ -114,7 +118,7 @@ impl Site<'_> {
     }
 
     fn shuffled(&self) -> Option<Expected> {
-        let count = u8::try_from(self.instruction.literals().filter(|it| it.is_number()).count()).ok()?;
+        let count = u8::try_from(self.instruction.numbers().count()).ok()?;
         let count = if count < 2 { (2, u8::MAX) } else { (count, count) };
         Some(Expected::Numbers(NumberSet::with_components_of(self.numbers_in(A)?, count)))
     }

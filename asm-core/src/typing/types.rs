@@ -8,6 +8,7 @@ use crate::id::Id;
 use crate::lookup::{DenseMap, Key, key_type};
 use crate::module::analysis::{Image, Type};
 use crate::module::{Instruction, Module};
+use crate::symbolic::Value;
 
 /// A fragment's types are compared by at most this many of their parts.
 const PARTS_COMPARED: usize = 32;
@@ -186,6 +187,19 @@ impl<'m> Types<'m> {
         };
         let spare = u64::BITS - width;
         Some(if is_signed { ((bits << spare) as i64 >> spare).into() } else { bits.into() })
+    }
+
+    /// As [`Self::integer`], but Rust may supply the value.
+    #[inline]
+    pub fn constant(&self, value: Id) -> Option<Value<'m>> {
+        self.supplied_integer(value).or_else(|| self.integer(value).map(Value::Known))
+    }
+
+    fn supplied_integer(&self, value: Id) -> Option<Value<'m>> {
+        self.module.explorer()?;
+        let Type::Int { .. } = self.shape(self.of_value(value)?)? else { return None };
+        let constant = self.module.definition(value).filter(|constant| constant.opcode() == op::Constant)?;
+        constant.supplied(constant.arguments().next()?)
     }
 
     /// In the order of their ids.

@@ -9,6 +9,7 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::Instruction;
 use crate::module::analysis::Type;
+use crate::symbolic::Value;
 use crate::target::Version;
 
 /// `OpCopyLogical` is checked for this many pairs of parts.
@@ -21,7 +22,7 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
     let composite = instruction.result_type()?;
     let mut given = instruction.id_arguments().count() as i128;
     let mut is_enforced = true;
-    let (wanted, parts) = match cx.types.shape(composite.id)? {
+    let (wanted, parts): (Value<'_>, _) = match cx.types.shape(composite.id)? {
         Type::Vector { count, .. } if instruction.opcode() == op::CompositeConstruct => {
             let is_several = given > 1;
             let counts =
@@ -42,13 +43,13 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
             // `spirv-val` counts a constant's elements only against a 32-bit length.
             is_enforced =
                 !instruction.is_constant() || cx.types.numbers(cx.types.of_value(length)?)?.width == 32;
-            (cx.types.integer(length)?, "elements")
+            (cx.types.constant(length)?, "elements")
         }
-        Type::Struct => (cx.module.part_count(composite.id) as i128, "members"),
+        Type::Struct => (cx.module.part_count(composite.id).into(), "members"),
         _ => return None,
     };
-    let place = instruction.id_arguments().last().filter(|_| given > wanted).unwrap_or(composite).place;
-    if given != wanted {
+    if wanted != given {
+        let place = instruction.id_arguments().last().filter(|_| wanted < given).unwrap_or(composite).place;
         let message = || {
             let text =
                 format!("the number of {parts} is {given}, but {} has {wanted}", cx.describe(composite.id));
@@ -61,14 +62,14 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
 }
 
 pub(super) fn check_has_index(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let has_index = instruction.integers().next().is_some();
+    let has_index = instruction.numbers().next().is_some();
     require!(cx, has_index, Composite, instruction.place(), "`{}` needs an index", instruction.name());
     Some(())
 }
 
 pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> Progress {
     let count_of = |id| Some(u32::from(cx.types.numbers(cx.types.of_value(id)?)?.count));
-    let (picked, wanted) = (shuffle.integers().count(), cx.types.numbers(shuffle.result_type()?.id)?.count);
+    let (picked, wanted) = (shuffle.numbers().count(), cx.types.numbers(shuffle.result_type()?.id)?.count);
     require!(
         cx,
         picked == wanted.into(),
@@ -78,15 +79,18 @@ pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> Progr
     );
     let [first, second] = shuffle.first_ids()?;
     let count = count_of(first.id)? + count_of(second.id)?;
-    for component in shuffle.integers() {
-        let index = component.word();
-        require!(
-            cx,
-            index < count || index == NO_COMPONENT,
-            Composite,
-            component.place,
-            "the index {index} is out of range: the two vectors have {count} components"
-        );
+    for component in shuffle.numbers() {
+        let index = shuffle.number(component)?;
+        cx.for_all_inputs(|| {
+            require!(
+                cx,
+                index < count || index == NO_COMPONENT,
+                Composite,
+                component.place,
+                "the index {index} is out of range: the two vectors have {count} components"
+            );
+            Some(())
+        })?;
     }
     Some(())
 }
@@ -196,7 +200,7 @@ pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Pro
                 Some(cx.module.part_count(a)).filter(|&it| it == cx.module.part_count(b))
             }
             (Type::Array { length: m, .. }, Type::Array { length: n, .. }) => {
-                (m == n || cx.types.integer(m)? == cx.types.integer(n)?).then_some(1)
+                (m == n || cx.types.constant(m)? == cx.types.constant(n)?).then_some(1)
             }
             _ => (!cx.types.differ(a, b)).then_some(0),
         };

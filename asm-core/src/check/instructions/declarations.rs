@@ -195,7 +195,7 @@ fn check_length(cx: &Context<'_>, length: IdOperand) -> Progress {
     require_admitted(cx, length, Expected::INTEGER)?;
     require!(
         cx,
-        cx.types.integer(length.id)? > 0,
+        cx.types.constant(length.id)? > 0,
         TypeDeclaration,
         length.place,
         "an array has at least one element"

@@ -171,7 +171,7 @@ pub(super) fn check_conditional_branch(cx: &Context<'_>, branch: Instruction<'_>
     );
     require!(
         cx,
-        matches!(branch.integers().count(), 0 | 2),
+        matches!(branch.numbers().count(), 0 | 2),
         StructuredFlow,
         branch.place(),
         "a branch has two weights or none"

@@ -166,7 +166,7 @@ fn check_texel_pointer(cx: &Context<'_>, instruction: Instruction<'_>) -> Progre
         "under Vulkan atomics need a format such as `R32ui`, not `{}`",
         image.format
     );
-    let is_refused = !image.is_multisampled && cx.types.integer(sample.id)? != 0;
+    let is_refused = !image.is_multisampled && cx.types.constant(sample.id)? != 0;
     require!(
         cx,
         !is_refused,

@@ -9,6 +9,7 @@ use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction, OperandValue};
+use crate::symbolic::Value;
 
 /// A pointer is followed back to its variable through this many instructions.
 const STEPS_TRACED: usize = 32;
@@ -59,7 +60,7 @@ pub(super) fn check(cx: &Context<'_>, access: Instruction<'_>) -> Progress {
     if let Some(alignment) = mask.and_then(|mask| access.alignment_after(mask)) {
         require!(
             cx,
-            alignment.word().is_power_of_two(),
+            access.number(alignment).is_none_or(Value::is_power_of_two),
             MemoryAccess,
             alignment.place,
             "an alignment is a power of two"

@@ -21,6 +21,7 @@ use super::context::{Context, Progress};
 use crate::grammar::{Role, op};
 use crate::module::{Instruction, Item};
 use mismatches::Mismatches;
+pub(super) use synchronization::is_scope;
 
 /// `between` runs after the instructions outside functions, so that a wrong declaration is not found again in the code.
 pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
@@ -34,8 +35,8 @@ pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
         if instruction.opcode() == op::ExtInst {
             printf.check(cx, instruction);
         }
-        operands::check(cx, instruction, &mut mismatches)?;
-        check_family(cx, instruction)?;
+        cx.for_all_inputs(|| operands::check(cx, instruction, &mut mismatches))?;
+        cx.for_all_inputs(|| check_family(cx, instruction))?;
         narrow::check(cx, instruction, narrow?)
     };
     for item in &cx.outline.items {

@@ -7,6 +7,7 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction};
+use crate::symbolic::Argument;
 use crate::typing::{BadIndex, Class, Derived, Expected, IndexFault, Meaning, Rule, Site, Slot, Want};
 
 #[inline(always)]
@@ -38,6 +39,10 @@ pub(super) fn check<'a>(
         return Some(());
     }
     match first_mismatch(site) {
+        Ok(mismatch) if cx.is_hypothetical() => {
+            let TypeMismatch { slot, found, expected, .. } = mismatch?;
+            refuse_type(cx, site.operand(slot)?, expected, found)?
+        }
         Ok(mismatch) => mismatches.push(mismatch?),
         Err(index) => report_index(cx, index)?,
     }
@@ -107,7 +112,7 @@ fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> 
                     .label("one index too many")
             }
             IndexFault::OutOfRange { index, count } => {
-                let plural = if count == 1 { "" } else { "s" };
+                let plural = if count == Argument::Known(1) { "" } else { "s" };
                 Message::new(format!("the index {index} is out of range: {name} has {count} {parts}{plural}"))
             }
             IndexFault::NotConstant => {
@@ -186,7 +191,13 @@ pub(super) fn require_admitted(cx: &Context<'_>, operand: IdOperand, expected: E
     else {
         return Some(());
     };
-    let (expected, found) = (cx.source.describe_expected(expected), cx.describe(found));
+    refuse_type(cx, operand, expected, found)
+}
+
+#[cold]
+fn refuse_type(cx: &Context<'_>, operand: IdOperand, expected: Expected, found: Id) -> Progress {
+    let expected = cx.without_skipping(|| cx.source.describe_expected(expected));
+    let found = cx.describe(found);
     cx.refuse(Check::TypeMismatch, operand.place, format_args!("expected {expected}, found {found}"))
 }
 
@@ -194,7 +205,7 @@ pub(super) fn require_admitted(cx: &Context<'_>, operand: IdOperand, expected: E
 pub(super) fn check_debug_operand(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
     let [operand] = instruction.first_ids()?;
     if instruction.opcode() == op::MemberName {
-        return crate::check::decorations::check_member(cx, operand, instruction.integers().next()?);
+        return crate::check::decorations::check_member(cx, operand, instruction.numbers().next()?);
     }
     let is_string = cx.sound_definition(operand.id)?.opcode() == op::String;
     require!(cx, is_string, OperandKind, operand.place, "{} is not an `OpString`", cx.name(operand.id));

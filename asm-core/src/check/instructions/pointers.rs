@@ -121,7 +121,7 @@ pub(super) fn check_element_chain(cx: &Context<'_>, chain: Instruction<'_>) -> P
 }
 
 pub(super) fn check_array_length(cx: &Context<'_>, length: Instruction<'_>) -> Progress {
-    let ([pointer], member) = (length.first_ids()?, length.integers().next()?);
+    let ([pointer], member) = (length.first_ids()?, length.numbers().next()?);
     let (_, structure) = cx.types.pointer(cx.types.of_value(pointer.id)?)?;
     let last = cx.module.part_count(cx.types.get(structure)?.id).checked_sub(1)?;
     let ends_open =
@@ -136,7 +136,7 @@ pub(super) fn check_array_length(cx: &Context<'_>, length: Instruction<'_>) -> P
     );
     require!(
         cx,
-        member.word() as usize == last,
+        length.number(member)? == last,
         Composite,
         member.place,
         "the runtime array is member {last}"

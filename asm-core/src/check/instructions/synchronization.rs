@@ -7,6 +7,7 @@ use crate::diagnostic::{Check, Message};
 use crate::grammar::{WordKind, kind, op};
 use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction};
+use crate::symbolic::Value;
 use crate::target::Version;
 use crate::typing::{Expected, Rule};
 
@@ -26,9 +27,9 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress 
     check_scope_operands(cx, instruction)?;
     let semantics =
         instruction.ids().filter(|it| instruction.kinds()[it.place.word as usize] == WordKind::Semantics);
-    semantics
-        .enumerate()
-        .try_for_each(|(position, it)| check_semantics(cx, instruction, it, position == 1))?;
+    for (position, operand) in semantics.enumerate() {
+        cx.for_all_inputs(|| check_semantics(cx, instruction, operand, position == 1))?;
+    }
     match instruction.entry()?.class {
         "Atomic" => check_atomic_memory(cx, instruction),
         "Non-Uniform" => check_group_operands(cx, instruction),
@@ -41,12 +42,12 @@ fn is_non_uniform(instruction: Instruction<'_>) -> bool {
 }
 
 /// The value of a scope or of memory semantics. The outer `None` ends the check.
-fn constant_value(cx: &Context<'_>, operand: IdOperand) -> Option<Option<u32>> {
+fn constant_value<'a>(cx: &Context<'a>, operand: IdOperand) -> Option<Option<Value<'a>>> {
     require_admitted(cx, operand, Expected::INT32)?;
     if cx.is_shader {
         require_fixed(cx, operand)?;
     }
-    Some(cx.types.integer(operand.id).map(|value| value as u32))
+    Some(cx.types.constant(operand.id).map(|value| value & u32::MAX))
 }
 
 fn require_fixed(cx: &Context<'_>, operand: IdOperand) -> Progress {
@@ -65,12 +66,14 @@ fn require_fixed(cx: &Context<'_>, operand: IdOperand) -> Progress {
 pub(super) fn check_scope_operands(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
     instruction.scopes().try_for_each(|(operand, is_execution)| {
         let Some(value) = constant_value(cx, operand)? else { return Some(()) };
-        let scope = kind::Scope.by_value(value).map(|scope| scope.name);
-        require!(cx, scope.is_some(), Synchronization, operand.place, "{value} is no scope");
-        match is_execution {
-            true => check_execution_scope(cx, instruction, operand, scope?),
-            false => check_memory_scope(cx, operand, scope?),
-        }
+        cx.for_all_inputs(|| {
+            let scope = kind::Scope.entries.iter().find(|scope| value == scope.value).map(|scope| scope.name);
+            require!(cx, scope.is_some(), Synchronization, operand.place, "{value} is no scope");
+            match is_execution {
+                true => check_execution_scope(cx, instruction, operand, scope?),
+                false => check_memory_scope(cx, operand, scope?),
+            }
+        })
     })
 }
 
@@ -132,6 +135,15 @@ fn check_memory_scope(cx: &Context<'_>, operand: IdOperand, scope: &str) -> Prog
     Some(())
 }
 
+fn semantics_bit(name: &str) -> u32 {
+    kind::MemorySemantics.by_name(name.as_bytes()).map_or(0, |bit| bit.value)
+}
+
+/// Whether an operand is the scope with this name. `None` if it is no constant.
+pub(in crate::check) fn is_scope(cx: &Context<'_>, operand: IdOperand, name: &str) -> Option<bool> {
+    Some(cx.types.constant(operand.id)? == kind::Scope.by_name(name.as_bytes())?.value)
+}
+
 /// `is_unequal` marks the semantics for a comparison that fails.
 fn check_semantics(
     cx: &Context<'_>,
@@ -141,7 +153,7 @@ fn check_semantics(
 ) -> Progress {
     let Some(value) = constant_value(cx, operand)? else { return Some(()) };
     let (opcode, name, place) = (instruction.opcode(), instruction.name(), operand.place);
-    let has = |bit: &&str| kind::MemorySemantics.has_bit(value, bit);
+    let has = |bit: &&str| value & semantics_bit(bit) != 0;
     let mut orders = ORDERS.into_iter().filter(has);
     let order = orders.next();
     require!(
@@ -217,9 +229,7 @@ fn check_semantics(
     );
     if let Some(order) = order.filter(|_| memory.is_none()) {
         return cx.fail(Check::Synchronization, place, &|| {
-            let with = |memory: &str| {
-                value | kind::MemorySemantics.by_name(memory.as_bytes()).map_or(0, |bit| bit.value)
-            };
+            let with = |memory: &str| value + semantics_bit(memory);
             let none = if opcode == op::MemoryBarrier { "" } else { ", or 0 to order nothing" };
             Message::new(format!(
                 "the memory semantics {value} have the order `{order}`, but no memory to order"
@@ -232,7 +242,7 @@ fn check_semantics(
         });
     }
     let (scope, _) = instruction.scopes().find(|&(_, is_execution)| !is_execution)?;
-    let is_refused = order.is_some() && kind::Scope.is(cx.types.integer(scope.id)? as u32, "Invocation");
+    let is_refused = order.is_some() && is_scope(cx, scope, "Invocation")?;
     require!(
         cx,
         !is_refused,

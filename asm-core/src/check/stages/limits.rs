@@ -4,8 +4,9 @@ use foldhash::HashSet;
 
 use super::{EntryPoint, EntryPoints};
 use crate::check::context::{Context, Progress};
+use crate::check::instructions::is_scope;
 use crate::diagnostic::{Check, Message};
-use crate::grammar::{kind, op};
+use crate::grammar::op;
 use crate::module::analysis::Stages;
 use crate::module::{Handle, Instruction, Place, Section};
 use crate::target::Version;
@@ -46,8 +47,8 @@ impl Limits<'_> {
             return Some(());
         }
         let cx = self.cx;
-        (cx.is_sound(entry_point.instruction) && self.reported.insert(entry_point.instruction.handle))
-            .then_some(())?;
+        cx.is_sound(entry_point.instruction).then_some(())?;
+        (cx.is_hypothetical() || self.reported.insert(entry_point.instruction.handle)).then_some(())?;
         cx.fail(Check::WrongStage, place, &|| {
             let message = Message::new(format!("the {} stage cannot use {}", entry_point.stage, what()));
             entry_point.show(cx, message).note(format!("it is for {stages}"))
@@ -79,10 +80,11 @@ impl Limits<'_> {
                 return self.report_missing_mode(entry_point, instruction, "an interlock", help);
             }
             for (operand, _) in instruction.scopes().filter(|_| cx.is_vulkan) {
-                if kind::Scope.is(cx.types.integer(operand.id)? as u32, "Workgroup") {
-                    let stages = Stages::WORKGROUP.or(Stages::CONTROL);
-                    self.require(entry_point, stages, &|| "the scope `Workgroup`".into(), operand.place)?;
-                }
+                cx.for_all_inputs(|| {
+                    let limited = Stages::WORKGROUP.or(Stages::CONTROL);
+                    let stages = if is_scope(cx, operand, "Workgroup")? { limited } else { Stages::ALL };
+                    self.require(entry_point, stages, &|| "the scope `Workgroup`".into(), operand.place)
+                })?;
             }
         }
         Some(())

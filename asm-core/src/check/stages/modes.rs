@@ -131,8 +131,13 @@ fn check_mode(
     }
     let is_size = name == "LocalSize" && !has_size && modes.mode(entry_points[0], "LocalSizeId").is_none()
         || cx.is_vulkan && entry_points[0].stage == Stages::MESH_EXT && name.starts_with("Output");
-    let zero = mode.integers().find(|it| is_size && it.word() == 0);
-    require!(cx, zero.is_none(), ExecutionMode, zero?.place, "`{name}` cannot be 0");
+    for size in mode.numbers().filter(|_| is_size) {
+        cx.for_all_inputs(|| {
+            let is_zero = mode.number(size).is_some_and(|size| size == 0);
+            require!(cx, !is_zero, ExecutionMode, size.place, "`{name}` cannot be 0");
+            Some(())
+        })?;
+    }
     let is_refused = match name {
         "LocalSizeId" => cx.target.env?.version() < Version::v1(6),
         _ => matches!(name, "OriginLowerLeft" | "PixelCenterInteger"),

@@ -27,10 +27,13 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     let mut declared = HashMap::<Id, Vec<BuiltInDecoration>>::default();
     for annotation in cx.sound_section(Section::Annotations) {
         let decoration = Decoration::given_by(annotation).filter(|it| it.name == "BuiltIn");
-        if let Some((target, built_in)) = annotation
-            .target()
-            .and_then(|it| Some((it, check_type(cx, decoration?, it.id, used.contains(&it.id))?)))
-        {
+        let Some((decoration, target)) = decoration.zip(annotation.target()) else { continue };
+        let mut fitting = None;
+        cx.for_all_inputs(|| {
+            fitting = Some(check_type(cx, decoration, target.id, used.contains(&target.id))?);
+            Some(())
+        });
+        if let Some(built_in) = fitting {
             let of_target = declared.entry(target.id).or_default();
             if of_target.iter().all(|other| other.name != built_in.name) {
                 of_target.push(built_in);
@@ -66,7 +69,7 @@ fn check_type(
         (Holds::One(expected), _) => expected.admits(id, &cx.types),
         (Holds::Array(expected, count), Some(Type::Array { element, length })) => {
             expected.admits(element, &cx.types)
-                && count.zip(cx.types.integer(length)).is_none_or(|(a, b)| a == b)
+                && count.zip(cx.types.constant(length)).is_none_or(|(count, length)| length == count)
         }
         (Holds::Array(..), _) => false,
     };

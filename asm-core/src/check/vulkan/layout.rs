@@ -36,7 +36,9 @@ pub(super) fn check(cx: &Context<'_>) {
         let mut offsets = None;
         for &(block, _) in blocks.iter().filter(|&&(_, it)| it == rules && !cx.target.has(BlockLayout::Skip))
         {
-            let layouts = layouts.get_or_init(|| TypeLayouts::of(cx.module, &cx.decorations, rules));
+            // The check takes only alignments from these, and reads the offsets, strides and lengths itself.
+            let lay_out = || cx.without_skipping(|| TypeLayouts::of(cx.module, &cx.decorations, rules));
+            let layouts = layouts.get_or_init(lay_out);
             offsets.get_or_insert_with(|| Offsets::new(cx, layouts, rules)).check(block);
         }
     }

@@ -2,6 +2,7 @@
 
 mod built_ins;
 mod environment;
+mod extents;
 mod interface;
 mod layout;
 mod locations;

@@ -2,222 +2,336 @@
 
 use foldhash::HashSet;
 
+use super::extents::Extents;
 use crate::check::BlockLayout;
 use crate::check::context::{Context, Progress};
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Check, Message};
 use crate::id::Id;
 use crate::module::analysis::{Decoration, LayoutRules, MemberLayout, Type, TypeLayouts};
+use crate::symbolic::{Argument, Value};
 use crate::target::Version;
 
 /// A vector may not straddle a multiple of this, so only the rest of an offset matters.
 const LINE: u64 = 16;
 /// Arrays of arrays are checked to this depth.
 const LEVELS_CHECKED: usize = 32;
+/// Offsets from Rust may have any order in a struct of up to this many members, which are then compared in pairs.
+const MOST_UNORDERED_MEMBERS: usize = 32;
+/// The most positions of structs that are checked where the position depends on numbers from Rust.
+const MOST_SUPPLIED_POSITIONS: usize = 4096;
 
 /// A struct in one of its positions.
 #[derive(Clone, Copy)]
-struct PlacedStruct {
+struct PlacedStruct<'a> {
     id: Id,
     /// From the start of the block.
-    start: u64,
+    start: Value<'a>,
+    /// Equal to `start` modulo [`LINE`], and computed from as few of Rust's numbers as possible.
+    start_in_line: Value<'a>,
     /// The array whose stride leads there, and the element.
     element_of: Option<(Id, u64)>,
+}
+
+#[derive(Clone, Copy)]
+struct PlacedMember<'a> {
+    placed: PlacedStruct<'a>,
+    position: usize,
+    layout: MemberLayout,
+    type_id: Id,
+    decoration: Decoration<'a>,
+    matrix_stride: Option<Decoration<'a>>,
+    offset: Value<'a>,
+    /// The first byte that another member may use after it.
+    end: Value<'a>,
 }
 
 pub(super) struct Offsets<'a> {
     cx: &'a Context<'a>,
     layouts: &'a TypeLayouts<'a>,
+    extents: Extents<'a>,
     rules: LayoutRules,
     is_relaxed: bool,
-    pending: Vec<PlacedStruct>,
-    seen: HashSet<(Id, u64)>,
+    pending: Vec<PlacedStruct<'a>>,
+    seen: HashSet<(Id, Argument)>,
+    supplied_positions: usize,
 }
 
 impl<'a> Offsets<'a> {
     pub fn new(cx: &'a Context<'a>, layouts: &'a TypeLayouts<'a>, rules: LayoutRules) -> Self {
         let is_relaxed = cx.target.has(BlockLayout::Relaxed)
-            || cx.target.env.is_some_and(|it| it.version() > Version::v1(0));
-        Self { cx, layouts, rules, is_relaxed, pending: Vec::new(), seen: HashSet::default() }
+            || cx.target.env.is_some_and(|env| env.version() > Version::v1(0));
+        Self {
+            cx,
+            layouts,
+            extents: Extents::of(cx, layouts),
+            rules,
+            is_relaxed,
+            pending: Vec::new(),
+            seen: HashSet::default(),
+            supplied_positions: 0,
+        }
     }
 
     /// One wrong number moves all that follows, so a block gets one finding.
     pub fn check(&mut self, block: Id) -> Progress {
         self.pending.clear();
-        self.visit(PlacedStruct { id: block, start: 0, element_of: None });
+        self.visit(PlacedStruct { id: block, start: 0.into(), start_in_line: 0.into(), element_of: None });
         while let Some(placed) = self.pending.pop() {
             self.check_struct(placed)?;
         }
         Some(())
     }
 
-    fn visit(&mut self, placed: PlacedStruct) {
-        if self.seen.insert((placed.id, placed.start % LINE)) {
-            self.pending.push(placed);
+    fn visit(&mut self, placed: PlacedStruct<'a>) {
+        if !self.seen.insert((placed.id, (placed.start_in_line % LINE).argument())) {
+            return;
         }
+        if placed.start_in_line.known().is_none() {
+            self.supplied_positions += 1;
+            if self.supplied_positions > MOST_SUPPLIED_POSITIONS {
+                return placed.start_in_line.skip();
+            }
+        }
+        self.pending.push(placed);
     }
 
-    fn check_struct(&mut self, placed: PlacedStruct) -> Progress {
+    fn check_struct(&mut self, placed: PlacedStruct<'a>) -> Progress {
         let cx = self.cx;
         let decorations = cx.decorations.by_member(cx.types.get(placed.id)?.id);
-        let mut members = Vec::from_iter(self.layouts.members(placed.id).iter().copied().enumerate());
-        sort_by_key(&mut members, |(_, member)| member.offset);
-        let mut previous: Option<(usize, Decoration<'_>, u64)> = None;
-        for (position, layout) in members {
-            let find = |name| {
-                decorations[position].iter().copied().find(|it| it.name == name && cx.is_sound(it.annotation))
-            };
-            let member = PlacedMember {
-                placed,
-                position,
-                layout,
-                type_id: cx.types.get(cx.module.type_part(placed.id, position)?)?.id,
-            };
-            let offset = find("Offset").filter(|it| it.value().is_some())?;
-            self.check_parts(member, find("MatrixStride"))?;
-            self.check_offset(member, offset, previous)?;
-            let is_padded = self.rules != LayoutRules::Scalar && cx.types.numbers(member.type_id).is_none();
-            let end = layout.offset.saturating_add(layout.footprint.extent);
-            previous = Some((
-                position,
-                offset,
-                end.checked_next_multiple_of(if is_padded { layout.footprint.alignment } else { 1 })?,
-            ));
+        let layouts = self.layouts.members(placed.id);
+        let mut members = Vec::from_iter(decorations.iter().zip(layouts).enumerate().map(
+            |(position, (decorations, &layout))| {
+                (layout.offset, self.member(placed, position, layout, decorations))
+            },
+        ));
+        let is_from_rust = |member: &PlacedMember<'_>| member.offset.known().is_none();
+        let has_known_order = !members.iter().filter_map(|(_, member)| member.as_ref()).any(is_from_rust);
+        if has_known_order {
+            sort_by_key(&mut members, |&(offset, _)| offset);
+        }
+        let mut earlier = Vec::<PlacedMember<'a>>::new();
+        for &(_, member) in &members {
+            let member = member?;
+            let previous = earlier.last().copied();
+            let free_from = previous.map_or(0.into(), |previous| previous.end);
+            self.check_parts(member)?;
+            cx.for_all_inputs(|| self.check_alignment(member, free_from))?;
+            if !has_known_order && members.len() <= MOST_UNORDERED_MEMBERS {
+                earlier.iter().try_for_each(|&other| self.check_overlap_in_any_order(other, member))?;
+            } else if let Some(previous) = previous {
+                cx.for_all_inputs(|| self.check_order(previous, member))?;
+            }
+            cx.for_all_inputs(|| self.check_straddling(member, free_from))?;
+            earlier.push(member);
         }
         Some(())
     }
 
-    /// `previous` is the member before, with its offset and the first byte after it.
-    fn check_offset(
+    /// `None` if the member's type, offset or extent is not known.
+    fn member(
         &self,
-        member: PlacedMember,
-        offset: Decoration<'_>,
-        previous: Option<(usize, Decoration<'_>, u64)>,
-    ) -> Progress {
-        let (cx, PlacedMember { placed, position, layout, type_id }) = (self.cx, member);
-        let size = layout.footprint.size;
-        let loose_vector = cx.types.numbers(type_id).filter(|it| {
-            it.count > 1 && it.columns == 0 && self.is_relaxed && self.rules != LayoutRules::Scalar
-        });
-        let alignment =
-            loose_vector.map_or(layout.footprint.alignment, |it| size / u64::from(it.count)).max(1);
-        let straddles = |offset: u64| {
-            let start = placed.start.wrapping_add(offset) % LINE;
-            loose_vector.is_some() && if size <= LINE { start + size > LINE } else { start != 0 }
+        placed: PlacedStruct<'a>,
+        position: usize,
+        layout: MemberLayout,
+        decorations: &[Decoration<'a>],
+    ) -> Option<PlacedMember<'a>> {
+        let cx = self.cx;
+        let find = |name| {
+            let mut decorations = decorations.iter().copied();
+            decorations.find(|decoration| decoration.name == name && cx.is_sound(decoration.annotation))
         };
-        let free_from = previous.map_or(0, |(_, _, end)| end);
-        if layout.offset % alignment == 0 && layout.offset >= free_from && !straddles(layout.offset) {
+        let type_id = cx.types.get(cx.module.type_part(placed.id, position)?)?.id;
+        let decoration = find("Offset")?;
+        let matrix_stride = find("MatrixStride");
+        let offset = decoration.number()?;
+        let is_padded = self.rules != LayoutRules::Scalar && cx.types.numbers(type_id).is_none();
+        let end = offset + self.extents.in_member(type_id, layout, matrix_stride)?;
+        let end = if is_padded { end.next_multiple_of(layout.footprint.alignment) } else { end };
+        Some(PlacedMember { placed, position, layout, type_id, decoration, matrix_stride, offset, end })
+    }
+
+    /// The number of components of a vector that needs only the alignment of one of them.
+    fn relaxed_components(&self, member: PlacedMember<'a>) -> Option<u8> {
+        let numbers = self.cx.types.numbers(member.type_id)?;
+        let is_vector = numbers.count > 1 && numbers.columns == 0;
+        (is_vector && self.is_relaxed && self.rules != LayoutRules::Scalar).then_some(numbers.count)
+    }
+
+    fn alignment(&self, member: PlacedMember<'a>) -> u64 {
+        let footprint = member.layout.footprint;
+        let of_component = self.relaxed_components(member).map(|count| footprint.size / u64::from(count));
+        of_component.unwrap_or(footprint.alignment).max(1)
+    }
+
+    /// Whether the member would cross a boundary that it may not cross, if it were at `offset`.
+    fn straddles(&self, member: PlacedMember<'a>, offset: Value<'a>) -> bool {
+        if self.relaxed_components(member).is_none() {
+            return false;
+        }
+        let size = member.layout.footprint.size;
+        let start = (member.placed.start_in_line + offset) % LINE;
+        if size <= LINE { start + size > LINE } else { start != 0 }
+    }
+
+    fn check_alignment(&self, member: PlacedMember<'a>, free_from: Value<'a>) -> Progress {
+        let alignment = self.alignment(member);
+        if member.offset % alignment == 0 {
             return Some(());
         }
-        let aligned = layout.offset.max(free_from).checked_next_multiple_of(alignment)?;
-        let next =
-            (0..LINE).map(|step| aligned.saturating_add(step * alignment)).find(|&it| !straddles(it))?;
-        let what = || {
-            format!(
-                "member {position} of {}, {}, at offset {}",
-                cx.name(placed.id),
-                cx.describe(type_id),
-                layout.offset
-            )
-        };
-        let offer = |message: Message| {
-            self.explain(message)
-                .help(format!("the next offset that suits it is {next}"))
-                .replacement(Some(next.to_string()))
-        };
-        let stride = placed
-            .element_of
-            .and_then(|(array, index)| Some((cx.decorations.find(array, "ArrayStride")?, index)));
-        cx.fail(Check::ExplicitLayout, offset.value_place(), &|| match previous {
-            _ if layout.offset % alignment != 0 => {
-                offer(Message::new(format!("{} is not aligned to {alignment} bytes", what())))
-            }
-            Some((other, other_offset, end)) if layout.offset < end => {
-                let label = format!("member {other} takes the bytes from here up to {}", end - 1);
-                offer(cx.show(
-                    Message::new(format!("{} overlaps member {other}", what())),
-                    other_offset.value_place(),
-                    &label,
-                ))
-            }
-            _ => {
-                let (first, message) = (
-                    placed.start.saturating_add(layout.offset),
-                    Message::new(format!("{} straddles a 16-byte boundary", what())),
-                );
-                let bytes =
-                    format!("it covers bytes {first} to {} of the block", first.saturating_add(size - 1));
-                match stride
-                    .and_then(|(stride, index)| Some((stride, stride.value()?, index)))
-                    .filter(|&(.., index)| index > 0)
-                {
-                    Some((stride, value, index)) => self
-                        .explain(cx.show(
-                            message,
-                            stride.value_place(),
-                            &format!("in element {index}, by this stride, {bytes}"),
-                        ))
-                        .help(format!(
-                            "a stride of {} keeps all elements alike",
-                            u64::from(value).next_multiple_of(LINE)
-                        )),
-                    None => offer(message.note(bytes)),
-                }
+        self.cx.fail(Check::ExplicitLayout, member.decoration.value_place(), &|| {
+            let message =
+                Message::new(format!("{} is not aligned to {alignment} bytes", self.describe(member)));
+            self.offer_offset(message, member, free_from)
+        })
+    }
+
+    fn check_overlap_in_any_order(&self, one: PlacedMember<'a>, other: PlacedMember<'a>) -> Progress {
+        self.cx.for_all_inputs(|| {
+            if other.offset < one.offset {
+                self.check_overlap(other, one)
+            } else {
+                self.check_overlap(one, other)
             }
         })
     }
 
+    /// Known offsets have been sorted, so only those from Rust can be out of order.
+    fn check_order(&self, previous: PlacedMember<'a>, member: PlacedMember<'a>) -> Progress {
+        if member.offset >= previous.offset {
+            return self.check_overlap(previous, member);
+        }
+        self.cx.fail(Check::ExplicitLayout, member.decoration.value_place(), &|| {
+            Message::new(format!(
+                "{} lies before member {}, and offsets from Rust must ascend in a struct of more than \
+                 {MOST_UNORDERED_MEMBERS} members",
+                self.describe(member),
+                previous.position
+            ))
+        })
+    }
+
+    /// `later` does not start before `earlier`.
+    fn check_overlap(&self, earlier: PlacedMember<'a>, later: PlacedMember<'a>) -> Progress {
+        if later.offset >= earlier.end {
+            return Some(());
+        }
+        self.cx.fail(Check::ExplicitLayout, later.decoration.value_place(), &|| {
+            let other = earlier.position;
+            let message = Message::new(format!("{} overlaps member {other}", self.describe(later)));
+            let label = format!("member {other} takes the bytes from here up to {}", earlier.end - 1);
+            let message = self.cx.show(message, earlier.decoration.value_place(), &label);
+            self.offer_offset(message, later, earlier.end)
+        })
+    }
+
+    fn check_straddling(&self, member: PlacedMember<'a>, free_from: Value<'a>) -> Progress {
+        if !self.straddles(member, member.offset) {
+            return Some(());
+        }
+        let cx = self.cx;
+        cx.fail(Check::ExplicitLayout, member.decoration.value_place(), &|| {
+            let message = Message::new(format!("{} straddles a 16-byte boundary", self.describe(member)));
+            let first = member.placed.start + member.offset;
+            let last = first + member.layout.footprint.size - 1;
+            let bytes = format!("it covers bytes {first} to {last} of the block");
+            let later_element = member.placed.element_of.filter(|&(_, index)| index > 0);
+            let stride = later_element.and_then(|(array, index)| {
+                let stride = cx.decorations.find(array, "ArrayStride")?;
+                Some((stride.value_place(), stride.number()?, index))
+            });
+            let Some((place, stride, index)) = stride else {
+                return self.offer_offset(message.note(bytes), member, free_from);
+            };
+            let message = cx.show(message, place, &format!("in element {index}, by this stride, {bytes}"));
+            self.explain(message)
+                .help(format!("a stride of {} keeps all elements alike", stride.next_multiple_of(LINE)))
+        })
+    }
+
+    fn describe(&self, member: PlacedMember<'a>) -> String {
+        let PlacedMember { position, offset, .. } = member;
+        let name = self.cx.name(member.placed.id);
+        format!("member {position} of {name}, {}, at offset {offset}", self.cx.describe(member.type_id))
+    }
+
+    /// Suggests the next offset that suits the member, unless that depends on numbers from Rust.
+    fn offer_offset(&self, message: Message, member: PlacedMember<'a>, free_from: Value<'a>) -> Message {
+        let alignment = self.alignment(member);
+        let aligned = member.offset.max(free_from).next_multiple_of(alignment);
+        let is_known = (aligned + member.placed.start_in_line).known().is_some();
+        let mut candidates = (0..LINE).map(|step| aligned + Value::from(alignment) * step);
+        let message = self.explain(message);
+        match candidates.find(|&offset| is_known && !self.straddles(member, offset)) {
+            Some(next) => message
+                .help(format!("the next offset that suits it is {next}"))
+                .replacement(Some(next.to_string())),
+            None => message,
+        }
+    }
+
     /// The strides of a member's arrays and matrix. The structs in it become pending.
-    fn check_parts(&mut self, member: PlacedMember, matrix_stride: Option<Decoration<'_>>) -> Progress {
-        let (cx, mut id) = (self.cx, member.type_id);
-        let mut starts =
-            vec![(member.placed.start.wrapping_add(member.layout.offset), member.placed.element_of)];
+    fn check_parts(&mut self, member: PlacedMember<'a>) -> Progress {
+        let cx = self.cx;
+        let mut id = member.type_id;
+        let first = PlacedStruct {
+            start: member.placed.start + member.offset,
+            start_in_line: member.placed.start_in_line + member.offset,
+            ..member.placed
+        };
+        let mut later_elements = Vec::new();
         for _ in 0..LEVELS_CHECKED {
-            let footprint = self.layouts.part_of_member(id, member.layout)?;
-            let (element, count) = match cx.types.shape(id)? {
-                Type::Array { element, length } => (element, cx.types.integer(length).unwrap_or(1)),
-                Type::RuntimeArray { element } => (element, 1),
-                Type::Matrix { .. } => return self.check_stride(matrix_stride?, id, footprint.alignment, 0),
+            let alignment = cx.without_skipping(|| self.layouts.part_of_member(id, member.layout))?.alignment;
+            let (element, length) = match cx.types.shape(id)? {
+                Type::Array { element, length } => (element, cx.types.constant(length)),
+                Type::RuntimeArray { element } => (element, None),
+                Type::Matrix { .. } => {
+                    return self.check_stride(member.matrix_stride?, id, alignment, 0.into());
+                }
                 Type::Struct => {
-                    starts
-                        .into_iter()
-                        .rev()
-                        .for_each(|(start, element_of)| self.visit(PlacedStruct { id, start, element_of }));
+                    for placed in later_elements.into_iter().rev().chain([first]) {
+                        self.visit(PlacedStruct { id, ..placed });
+                    }
                     break;
                 }
                 _ => break,
             };
-            let (stride, size) = (
-                cx.decorations.find(id, "ArrayStride")?,
-                self.layouts.part_of_member(element, member.layout)?.extent,
-            );
-            self.check_stride(stride, id, footprint.alignment, size.max(1))?;
+            let stride = cx.decorations.find(id, "ArrayStride")?;
+            let extent = self.extents.in_member(element, member.layout, member.matrix_stride)?;
+            self.check_stride(stride, id, alignment, extent.max(1))?;
             // `spirv-val` tries the positions that the innermost array gives.
-            let (first, array, step) = (starts[0], id, u64::from(stride.value()?));
-            let later = (1..count.min(LINE.into()) as u64)
-                .map(|index| (first.0.wrapping_add(index * step), Some((array, index))));
-            (starts, id) = ([first].into_iter().chain(later).collect(), element);
+            later_elements =
+                elements_after(first, id, length.unwrap_or(1.into()), stride.number()?, alignment);
+            id = element;
         }
         Some(())
     }
 
-    fn check_stride(&self, stride: Decoration<'_>, type_id: Id, alignment: u64, least: u64) -> Progress {
-        let (cx, value) =
-            (self.cx, u64::from(stride.value().filter(|_| self.cx.is_sound(stride.annotation))?));
-        if value % alignment == 0 && value >= least {
-            return Some(());
-        }
-        let next = value.max(least).checked_next_multiple_of(alignment)?;
-        cx.fail(Check::ExplicitLayout, stride.value_place(), &|| {
-            let problem = match value < least {
-                true => format!("less than the {least} bytes of an element"),
-                false => format!("no multiple of {alignment}"),
-            };
-            let message =
-                Message::new(format!("the stride {value} of {} is {problem}", cx.describe(type_id)));
-            self.explain(message)
-                .help(format!("the next stride that suits it is {next}"))
-                .replacement(Some(next.to_string()))
+    fn check_stride(
+        &self,
+        stride: Decoration<'a>,
+        type_id: Id,
+        alignment: u64,
+        least: Value<'a>,
+    ) -> Progress {
+        let cx = self.cx;
+        let value = stride.number().filter(|_| cx.is_sound(stride.annotation))?;
+        cx.for_all_inputs(|| {
+            if value >= least && value % alignment == 0 {
+                return Some(());
+            }
+            cx.fail(Check::ExplicitLayout, stride.value_place(), &|| {
+                let problem = match value < least {
+                    true => format!("less than the {least} bytes of an element"),
+                    false => format!("no multiple of {alignment}"),
+                };
+                let next = value.max(least).next_multiple_of(alignment);
+                let message =
+                    Message::new(format!("the stride {value} of {} is {problem}", cx.describe(type_id)));
+                self.explain(message)
+                    .help(format!("the next stride that suits it is {next}"))
+                    .replacement(Some(next.to_string()))
+            })
         })
     }
 
@@ -230,10 +344,25 @@ impl<'a> Offsets<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
-struct PlacedMember {
-    placed: PlacedStruct,
-    position: usize,
-    layout: MemberLayout,
-    type_id: Id,
+/// The elements of an array that may start elsewhere in a line than `first` does. `stride` is a multiple of `alignment`.
+fn elements_after<'a>(
+    first: PlacedStruct<'a>,
+    array: Id,
+    length: Value<'a>,
+    stride: Value<'a>,
+    alignment: u64,
+) -> Vec<PlacedStruct<'a>> {
+    let period = LINE >> alignment.trailing_zeros().min(LINE.ilog2());
+    let element = |index: u64| {
+        // An index past the end stands for the last element.
+        let within = (length - 1).min(index).max(0);
+        PlacedStruct {
+            start: first.start + within * stride,
+            start_in_line: first.start_in_line + within * (stride % LINE),
+            element_of: Some((array, index)),
+            ..first
+        }
+    };
+    let exists = |&index: &u64| length.known().is_none_or(|length| i128::from(index) < length);
+    (1..period).filter(exists).map(element).collect()
 }

@@ -7,6 +7,7 @@ use crate::grammar::{WordKind, kind};
 use crate::id::Id;
 use crate::lookup::DenseLists;
 use crate::module::{Handle, Instruction, Module, OperandValue, Place, Section};
+use crate::symbolic::Value;
 
 /// Up to this many annotations of one id are searched each time.
 const SEARCHED: usize = 16;
@@ -59,7 +60,13 @@ impl<'m> Decoration<'m> {
 
     /// The first parameter, if it is an integer that is known.
     pub fn value(self) -> Option<u32> {
-        self.first_parameter().filter(|it| it.kind == WordKind::Integer).map(OperandValue::word)
+        let parameter = self.first_parameter().filter(|&parameter| !self.annotation.skips(parameter))?;
+        (parameter.kind == WordKind::Integer).then(|| parameter.word())
+    }
+
+    /// The first parameter, if it is an integer, which Rust may supply.
+    pub fn number(self) -> Option<Value<'m>> {
+        self.annotation.number(self.first_parameter()?)
     }
 
     /// The place of the decoration's name.

@@ -33,6 +33,6 @@ pub(crate) use requirements::{NarrowTypes, Unmet, find_unmet};
 pub(crate) use stages::{Stages, entry_points};
 #[cfg(feature = "run")]
 pub(crate) use type_layout::round_up;
-pub(crate) use type_layout::{LayoutRules, MATRIX_ARRAY_DEPTH, MemberLayout, TypeLayouts};
+pub(crate) use type_layout::{Footprint, LayoutRules, MATRIX_ARRAY_DEPTH, MemberLayout, TypeLayouts};
 pub(crate) use types::{Image, Type};
 pub(crate) use uses::Uses;

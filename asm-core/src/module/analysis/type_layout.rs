@@ -5,7 +5,6 @@
 use foldhash::HashMap;
 
 use super::{Decoration, Decorations, Type};
-use crate::grammar::op;
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::{Module, Section};
@@ -28,8 +27,6 @@ pub(crate) enum LayoutRules {
 pub(crate) struct Footprint {
     /// An array counts as empty if its length is known only at run time, or is computed.
     pub size: u64,
-    /// Up to the end of its last part, without the padding after it. An array whose length may be specialized has none.
-    pub extent: u64,
     pub alignment: u64,
     /// From one element of an array to the next, or from one column or row of a matrix to the next.
     pub stride: Option<u64>,
@@ -38,7 +35,7 @@ pub(crate) struct Footprint {
 impl Footprint {
     fn scalar(width: u32) -> Self {
         let size = u64::from(width.div_ceil(8));
-        Self { size, extent: size, alignment: size.max(1), stride: None }
+        Self { size, alignment: size.max(1), stride: None }
     }
 }
 
@@ -47,6 +44,12 @@ pub(crate) struct MemberLayout {
     pub offset: u64,
     pub footprint: Footprint,
     matrix: MatrixLayout,
+}
+
+impl MemberLayout {
+    pub fn is_row_major(self) -> bool {
+        self.matrix.is_row_major
+    }
 }
 
 /// What a member's decorations say of the matrix that it is, or that its arrays hold.
@@ -93,6 +96,11 @@ impl<'m> TypeLayouts<'m> {
         self.member(id, member.matrix)
     }
 
+    /// Whether a type is a matrix, or arrays of one.
+    pub fn holds_matrix(&self, id: Id) -> bool {
+        self.holds_matrix[id]
+    }
+
     /// Empty unless the id is a struct that has a footprint.
     pub fn members(&self, id: Id) -> &[MemberLayout] {
         self.members.get(&id).map_or(&[], Vec::as_slice)
@@ -130,27 +138,21 @@ impl<'m> TypeLayouts<'m> {
             if self.rules == LayoutRules::Scalar { 1 } else { u64::from(count.min(4)).next_power_of_two() };
         let (size, alignment) =
             (size.saturating_mul(count.into()), alignment.saturating_mul(aligned_components));
-        Some(Footprint { size, extent: size, alignment, stride: None })
+        Some(Footprint { size, alignment, stride: None })
     }
 
     fn matrix(&self, id: Id, layout: MatrixLayout) -> Option<Footprint> {
         let Type::Matrix { column, count: columns } = self.module.as_type(id)? else { return None };
         let Type::Vector { component, count: rows } = self.module.as_type(column)? else { return None };
         let (vectors, components) = if layout.is_row_major { (rows, columns) } else { (columns, rows) };
-        let matrix = self.repeated(self.vector(component, components)?, vectors.into(), layout.stride);
-        // `spirv-val` counts the padding after the last column, and not that after the last row.
-        let whole_columns = matrix.stride?.saturating_mul(columns.into());
-        Some(Footprint { extent: if layout.is_row_major { matrix.extent } else { whole_columns }, ..matrix })
+        Some(self.repeated(self.vector(component, components)?, vectors.into(), layout.stride))
     }
 
     fn array(&self, id: Id, element: Footprint) -> Option<Footprint> {
         let length = self.module.type_part(id, 1);
         let count = length.and_then(|length| self.module.constant_bits(length)).unwrap_or(0);
-        let is_fixed =
-            length.and_then(|it| self.module.definition(it)).is_some_and(|it| it.opcode() == op::Constant);
         let stride = self.decorations.on(id).find(|decoration| decoration.name == "ArrayStride");
-        let array = self.repeated(element, count, stride.and_then(Decoration::value).map(u64::from));
-        Some(Footprint { extent: if is_fixed { array.extent } else { 0 }, ..array })
+        Some(self.repeated(element, count, stride.and_then(Decoration::value).map(u64::from)))
     }
 
     fn repeated(&self, element: Footprint, count: u64, written_stride: Option<u64>) -> Footprint {
@@ -163,9 +165,7 @@ impl<'m> TypeLayouts<'m> {
             }
             _ => stride.saturating_mul(count),
         };
-        let extent =
-            count.checked_sub(1).map_or(0, |it| stride.saturating_mul(it).saturating_add(element.extent));
-        Footprint { size, extent, alignment, stride: Some(stride) }
+        Footprint { size, alignment, stride: Some(stride) }
     }
 
     fn structure(&mut self, id: Id) -> Option<Footprint> {
@@ -193,13 +193,9 @@ impl<'m> TypeLayouts<'m> {
             (size, alignment) = (size.max(previous_end), alignment.max(footprint.alignment));
             members.push(MemberLayout { offset, footprint, matrix });
         }
-        // `spirv-val` does not count a matrix at the end of a struct.
-        let ends_in_matrix = self.module.type_parts(id).last().is_some_and(|last| self.holds_matrix[last]);
-        let last_extent = |last: &MemberLayout| if ends_in_matrix { 0 } else { last.footprint.extent };
-        let extent = members.last().map_or(0, |last| last.offset.saturating_add(last_extent(last)));
         self.members.insert(id, members);
         let size = if self.rules == LayoutRules::Scalar { size } else { round_up(size, alignment) };
-        Some(Footprint { size, extent, alignment, stride: None })
+        Some(Footprint { size, alignment, stride: None })
     }
 
     fn member(&self, mut id: Id, layout: MatrixLayout) -> Option<Footprint> {

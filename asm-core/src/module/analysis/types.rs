@@ -182,7 +182,7 @@ impl Module {
     pub fn constant_bits(&self, id: Id) -> Option<u64> {
         let constant =
             self.definition(id).filter(|it| matches!(it.opcode(), op::Constant | op::SpecConstant))?;
-        let value = constant.arguments().next().filter(|value| value.kind == WordKind::TypedNumber)?;
-        Some(NumberType::bits(value.words))
+        let value = constant.arguments().next().filter(|&value| !constant.skips(value))?;
+        (value.kind == WordKind::TypedNumber).then(|| NumberType::bits(value.words))
     }
 }

@@ -1,0 +1,36 @@
+//! Assembles a macro's tokens, among which Rust supplies some numbers.
+
+use super::Assembler;
+use crate::check::supplied::assertions_for;
+use crate::diagnostic::{Error, Report, Sources};
+use crate::module::{Instruction, Module};
+use crate::parse::{Detail, Dialect, Preamble};
+use crate::symbolic::Assertions;
+
+pub(crate) struct ModuleToExpand {
+    pub module: Module,
+    /// The encoded module, with a stand-in for each number from Rust.
+    pub words: Vec<u32>,
+    pub assertions: Assertions,
+    pub warnings: Report,
+}
+
+impl Assembler {
+    /// Rust tokens have no `;` comments, so the text sets no options.
+    pub(crate) fn assemble_to_expand(&self, sources: &Sources<'_>) -> Result<ModuleToExpand, Error> {
+        let mut log = self.log();
+        let target = self.options.target;
+        let mut preamble = Preamble::read(sources, target.env, true, &mut log);
+        let (listing, ids) = self.parse(sources, &mut preamble, Dialect::Numbers, Detail::Operands, &mut log);
+        let mut module = Module::from_text(listing, &ids, preamble.version);
+        self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
+        let mut assertions = Assertions::default();
+        if !log.has_errors() && module.instructions().any(Instruction::has_hole) {
+            assertions = assertions_for(&mut module, sources, &ids, target, &mut log);
+        }
+        self.name_the_cause(sources, &mut log);
+        let warnings = log.finish(sources)?;
+        let words = module.encode(self.header(&preamble, module.bound()));
+        Ok(ModuleToExpand { module, words, assertions, warnings })
+    }
+}

@@ -1,0 +1,94 @@
+//! The numbers that Rust supplies to a whole module: their types, and the words that they become.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use spirv_asm_core::internal::macros::{FloatFormat, NarrowFloat, NumberType};
+
+use crate::errors::Errors;
+use crate::render::{InputForm, RustInput};
+
+/// The variable that holds the input at this position, once [`binding`] has run.
+pub fn variable(position: usize) -> Ident {
+    Ident::new(&format!("value_{position}"), Span::mixed_site())
+}
+
+/// The input as a message names it.
+pub fn describe(input: &RustInput) -> String {
+    match input.form {
+        InputForm::Variable => format!("`#{}`", input.tokens),
+        _ => format!("`#({})`", input.tokens),
+    }
+}
+
+/// Statements that evaluate an input. They leave an integer as it is, and a float as its bits.
+pub fn binding(
+    krate: &TokenStream,
+    position: usize,
+    input: &RustInput,
+    number_type: NumberType,
+) -> Result<TokenStream, Errors> {
+    let value = variable(position);
+    let code = &input.tokens;
+    let primitive = |letter: char| {
+        let name = format_ident!("{letter}{}", number_type.width(), span = input.span);
+        quote_spanned!(input.span=> ::core::primitive::#name)
+    };
+    match number_type {
+        NumberType::Integer { width: 8 | 16 | 32 | 64, signed } => {
+            let integer = primitive(if signed { 'i' } else { 'u' });
+            Ok(quote!(let #value: #integer = #code;))
+        }
+        NumberType::Integer { .. } => Err(Errors::at(
+            input.span,
+            format!("no Rust type matches {number_type}\nhelp: write the number itself"),
+        )),
+        NumberType::Float(FloatFormat::F32 | FloatFormat::F64) => {
+            let float = primitive('f');
+            Ok(quote!(let #value: #float = #code; let #value = #value.to_bits();))
+        }
+        NumberType::Float(format) => {
+            let bits = narrow_float_bits(krate, &value, input, &primitive('u'), format);
+            Ok(quote!(let #value = #code; let #value = #bits;))
+        }
+    }
+}
+
+/// A statement that evaluates an input whose value the module has no place for.
+pub fn evaluation(input: &RustInput) -> TokenStream {
+    let code = &input.tokens;
+    quote!(let _ = #code;)
+}
+
+/// `value` is a float to round, or an integer of `bits_type` that is the bits already.
+fn narrow_float_bits(
+    krate: &TokenStream,
+    value: &Ident,
+    input: &RustInput,
+    bits_type: &TokenStream,
+    format: FloatFormat,
+) -> TokenStream {
+    let NarrowFloat { width, fraction_bits, limit, infinity, nan } = NarrowFloat::of(format);
+    let infinity = match infinity {
+        Some(bits) => quote!(::core::option::Option::Some(#bits)),
+        None => quote!(::core::option::Option::None),
+    };
+    let too_large = format!("{} does not fit {}", describe(input), NumberType::Float(format));
+    let borrowed = Ident::new("borrowed", Span::mixed_site().located_at(input.span));
+    quote!({
+        use #krate::__private::{NarrowFloat, is_bits};
+        let #borrowed = &#value;
+        if is_bits::<#bits_type, _>(#borrowed) {
+            #value as ::core::primitive::f64 as ::core::primitive::u32
+        } else {
+            NarrowFloat { width: #width, fraction_bits: #fraction_bits, limit: #limit, infinity: #infinity, nan: #nan }
+                .round(#value as ::core::primitive::f64, #too_large)
+        }
+    })
+}
+
+/// The elements of the module's array for a bound input, each with its comma.
+pub fn words(position: usize, number_type: NumberType) -> TokenStream {
+    let value = variable(position);
+    let high = (number_type.width() > 32).then(|| quote!((#value >> 32) as ::core::primitive::u32,));
+    quote!(#value as ::core::primitive::u32, #high)
+}
