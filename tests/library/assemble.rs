@@ -113,6 +113,7 @@ fn a_number_in_the_text_sizes_nothing() {
         .preserve_numeric_ids(true)
         .check(true)
         .allow(spirv_asm::Check::MemoryModel)
+        .allow(spirv_asm::Check::UniversalLimit)
         .assemble("%4000000000 = OpTypeVoid %a = OpTypeBool")
         .unwrap();
     assert_eq!(assembly.words()[3..], [4_000_000_001, 0, 0x0002_0013, 4_000_000_000, 0x0002_0014, 1]);

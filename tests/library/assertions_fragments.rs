@@ -187,7 +187,7 @@ fn a_failure_names_its_cause() {
         "%a = OpLoad %t ...",
         "...",
         "; spvasm: --infr\nOpReturn",
-        "%s = OpIAdd _ %a %b\n; spvasm: --infer",
+        "%s = OpIAdd _ %a %b\n;; spvasm: --infer",
     ];
     let failures = String::from_iter(in_runs.map(|text| failure(text, Extent::Fragment)));
     assert_saved("tests/snapshots/fragments.txt", &(failures + &failure("OpNop ...", Extent::Whole)));

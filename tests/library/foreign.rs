@@ -164,7 +164,6 @@ fn each_cause_has_one_saved_message() {
         String::from_iter(numbered).into(),
         b"Dear reader,\nthis is\nno module\nat all.".into(),
         b"DXBC\x01\0\0\0\x02".into(),
-        b"OpCapability Shader\n; spvasm: --infer\n%a = OpIAdd _ 1 2\n%b = OpIAdd _ %a 3".into(),
     ];
     let mut saved = String::new();
     for text in texts {
@@ -194,9 +193,6 @@ fn assembly_with_the_marks_of_something_else_keeps_its_own_errors() {
         assert_eq!(assemble(text).unwrap_err().diagnostics()[0].code(), code, "{text}");
         assert!(disassembled(text).unwrap_err().contains("looks like assembly"), "{text}");
     }
-    // At the top, the line would be overruled.
-    let overruled = Assembler::new().infer(false).assemble("OpNope\n; spvasm: --infer");
-    assert_eq!(overruled.unwrap_err().diagnostics()[0].code(), "unknown_opcode");
 }
 
 #[test]

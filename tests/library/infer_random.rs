@@ -48,15 +48,17 @@ fn the_name_that_the_disassembler_gives_a_declaration_is_enough_for_it() {
     for (seed, mut random) in seeds(2000) {
         let listing = disassemble(&assemble(declarations(&mut random)).unwrap()).unwrap();
         let line = listing.lines().last().unwrap().trim();
-        let text = format!("OpCapability Linkage  OpName {} \"\"", line.split_once(' ').unwrap().0);
+        let name = line.split_once(' ').unwrap().0;
+        let text = format!(
+            "OpCapability Linkage  %set = OpExtInstImport \"NonSemantic.Any\"  %use = OpExtInst %void %set 1 {name}"
+        );
         let words = Assembler::new()
             .infer(true)
             .assemble(&text)
             .unwrap_or_else(|error| panic!("{error}"))
             .into_words();
         let inferred = disassemble(&words).unwrap();
-        let declared = |line: &str| line.split_once(" = ").unwrap().1.to_owned();
-        assert_eq!(declared(inferred.lines().last().unwrap()), declared(line), "seed {seed}");
+        assert!(inferred.lines().any(|inferred| inferred.trim() == line), "seed {seed}: {line}\n{inferred}");
     }
 }
 

@@ -271,3 +271,14 @@ fn what_cannot_be_legalized_gets_its_saved_messages() {
         mistakes.map(|code| shader(&code.replace("\n        ", "\n"))).into_iter().chain([too_deep(2100)]);
     assert_saved("tests/snapshots/legalize.txt", &String::from_iter(texts.map(printed)));
 }
+
+#[test]
+fn a_selector_may_be_defined_below_its_switch() {
+    let text = String::from_utf8(case("faults/switch-selector-defined-lower")).unwrap();
+    let wide = text.replace("OpTypeInt 32 0", "OpTypeInt 64 0");
+    // A binary can have that order too, although `spirv-as` cannot make it.
+    let binary = assemble(wide.replace("%end 1 %end", "%end !1 !0 %end")).unwrap();
+    for legal in [legalized(&text), legalized(&wide), spirv_asm::legalize(&binary).unwrap()] {
+        assert_spirv_contains!(legal, "%x = OpIAdd %t %one %one ... OpSwitch %x %end 1 %end");
+    }
+}

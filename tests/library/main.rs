@@ -18,18 +18,23 @@ mod fuzz_findings;
 mod gotos;
 mod infer;
 mod infer_declarations;
+mod infer_descriptors;
 mod infer_random;
+mod infer_refusals;
+mod initializers;
 #[path = "../support/interpreter.rs"]
 mod interpreter;
 mod legalize_features;
 mod legalize_random;
 mod legalize_structure;
+mod legalize_subgroups;
 mod legalize_values;
 mod limits;
 mod link;
 #[path = "../support/links.rs"]
 mod links;
 mod messages;
+mod one_verdict;
 mod options_comment;
 #[path = "../../benches/support/plain_flow.rs"]
 mod plain_flow;
@@ -43,3 +48,5 @@ mod strip;
 #[path = "../support/mod.rs"]
 mod support;
 mod tokenizer;
+#[path = "../support/verdicts.rs"]
+mod verdicts;

@@ -124,3 +124,17 @@ fn a_name_among_thousands_like_it_gets_its_suggestion() {
     let assembly = Assembler::new().assemble(String::from_iter(labels.chain(branches))).unwrap();
     assert_eq!(assembly.warnings()[42].replacement(), Some(&*format!("%{stem}0042")));
 }
+
+#[test]
+fn an_unquoted_import_is_fixed_with_the_name_of_its_set() {
+    for (written, set) in [
+        ("GLSL", "GLSL.std.450"),
+        ("glsl.std.450", "GLSL.std.450"),
+        ("OpenCL", "OpenCL.std"),
+        ("DebugPrintf", "NonSemantic.DebugPrintf"),
+        ("NonSemantic.Mine", "NonSemantic.Mine"),
+    ] {
+        let error = spirv_asm::assemble(format!("%set = OpExtInstImport {written}")).unwrap_err();
+        assert_eq!(error.diagnostics()[0].replacement(), Some(&*format!("\"{set}\"")));
+    }
+}

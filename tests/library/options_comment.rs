@@ -21,13 +21,50 @@ fn the_line_sets_options_as_people_write_and_save_it() {
 }
 
 #[test]
-fn other_comments_set_nothing() {
-    for text in [
-        format!("{UNSORTED}; spvasm: --arrange"),
-        format!("; spvasm run: --groups 1\n; use spvasm: it is quick\n{UNSORTED}"),
-    ] {
-        assert_eq!(assemble(text).unwrap(), assemble(UNSORTED).unwrap());
+fn the_line_counts_wherever_it_stands() {
+    let wanted = Assembler::new().arrange(true).assemble(UNSORTED).unwrap();
+    for text in
+        [format!("{UNSORTED}; spvasm: --arrange"), UNSORTED.replacen('\n', " ; spvasm: --arrange\r\n", 1)]
+    {
+        assert_eq!(assemble(&text).unwrap(), wanted.words(), "{text}");
     }
+    let after_string = assemble("OpSourceExtension \"a; b\" ; spvasm: --target-env spv1.2").unwrap();
+    assert_eq!(after_string[1], 0x0001_0200);
+}
+
+#[test]
+fn a_misspelt_marker_is_an_error_with_the_right_spelling() {
+    let wanted = Assembler::new().arrange(true).assemble(UNSORTED).unwrap();
+    for marker in
+        ["; spvasm : ", ";; spvasm: ", "; Spvasm: ", "; spvasm ", "; spvsam:", ";spirv-asm: ", "; # SPVASM; "]
+    {
+        for mut text in [format!("{marker}--arrange\n{UNSORTED}"), format!("{UNSORTED}{marker}--arrange")] {
+            let error = assemble(&text).expect_err(&text);
+            let [only] = error.diagnostics() else { panic!("{error}") };
+            text.replace_range(only.location().range(), only.replacement().unwrap());
+            assert_eq!(assemble(&text).unwrap(), wanted.words(), "{text}");
+        }
+    }
+}
+
+#[test]
+fn other_comments_set_nothing() {
+    for remark in [
+        "; spvasm run: --groups 1",
+        "; use spvasm: it is quick",
+        "; spvasm as --arrange this.spvasm",
+        "; spvasm --help lists the flags",
+        "; spirv-as --target-env spv1.0",
+        "; `spvasm --arrange` would sort this",
+    ] {
+        assert_eq!(
+            assemble(format!("{remark}\n{UNSORTED}")).unwrap(),
+            assemble(UNSORTED).unwrap(),
+            "{remark}"
+        );
+    }
+    assert_eq!(assemble(format!("{UNSORTED}; spvasm: see the manual")).unwrap(), assemble(UNSORTED).unwrap());
+    assert_eq!(assemble("OpSourceExtension \"\n; spvasm: --target-env spv1.0\n\"").unwrap()[1], 0x0001_0600);
 }
 
 #[test]

@@ -170,3 +170,13 @@ fn every_finding_in_a_damaged_binary_is_one_that_the_validator_shares() {
     }
     assert!(findings > 100);
 }
+
+#[test]
+#[ignore = "needs SPIRV-Tools"]
+fn the_listed_verdicts_are_the_validators() {
+    for verdict in crate::verdicts::all() {
+        let words = spirv_asm::assemble(&verdict.text).unwrap();
+        let found = spirv_val(&words, &["--target-env", "vulkan1.3"]);
+        assert_eq!(found.is_ok(), verdict.is_valid, "{}\n{found:?}", verdict.text);
+    }
+}

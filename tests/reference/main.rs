@@ -27,6 +27,8 @@ mod split;
 mod strip;
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/verdicts.rs"]
+mod verdicts;
 
 #[test]
 #[ignore = "needs SPIRV-Tools"]

@@ -21,12 +21,13 @@ pub use validator::{validator_finding, validator_finding_in_binary};
 use options::{Switch, TextOptions};
 
 use crate::binary::{HEADER_WORDS, Header};
-use crate::check::{BlockLayout, check_module};
+use crate::check::{BlockLayout, check_lossless_header, check_module, check_text_as_encoded};
 use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
+use crate::grammar::kind;
 use crate::id::IdNumber;
-use crate::infer::infer_module;
+use crate::infer::{infer_module, read_late_cases};
 use crate::legalize::{RELIED_ON, legalize_text};
-use crate::module::{Instruction, Module, ReadFrom, Source};
+use crate::module::{Instruction, Module, ReadFrom, Section, Source};
 use crate::parse::{self, Cause, Detail, Dialect, Ids, Listing, Preamble, refuse_unreadable};
 use crate::place;
 use crate::target::{ChosenVersion, TargetEnv};
@@ -50,7 +51,7 @@ pub fn assemble(text: impl AsRef<[u8]>) -> Result<Vec<u32>, Error> {
 
 /// Assembles text, with options.
 ///
-/// A `; spvasm: FLAGS` comment before a text's first instruction sets the options that no method has set.
+/// A `; spvasm: FLAGS` comment in a text sets the options that no method has set.
 ///
 /// ```
 /// # use spirv_asm_core as spirv_asm;
@@ -67,6 +68,8 @@ pub struct Assembler {
     options: TextOptions,
     generator: Option<u32>,
     check: bool,
+    /// If so, a shader that imports or exports is checked as a part to be linked, and not as what a driver gets.
+    checks_parts: bool,
     strictness: Strictness,
     source_map: bool,
     /// If so, a lossless header and a `; spvasm:` line are only comments.
@@ -149,8 +152,11 @@ impl Assembler {
 
     /// Runs every [`Check`] and makes each finding an error. Otherwise only ids that are undefined
     /// or defined twice are looked for, and they are warnings. A [`Checker`](crate::Checker) checks binaries.
+    ///
+    /// A text that imports or exports is checked as a part to be linked, so it may have `Linkage` under Vulkan.
     pub fn check(self, check: bool) -> Self {
-        Self { check, strictness: if check { Strictness::All } else { Strictness::None }, ..self }
+        let strictness = if check { Strictness::All } else { Strictness::None };
+        Self { check, checks_parts: check, strictness, ..self }
     }
 
     /// Runs every [`Check`]. The findings that are errors already stay so.
@@ -232,7 +238,7 @@ impl Assembler {
 
         let (words, module) = if needs_module {
             let mut module = Module::from_text(listing, &ids, preamble.version);
-            self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
+            self.for_module(&module).run_passes(&mut module, &preamble, sources, &ids, &mut log);
             let header = self.header(&preamble, module.bound());
             (if log.has_errors() { Vec::new() } else { module.encode(header) }, Some(module))
         } else {
@@ -248,6 +254,18 @@ impl Assembler {
             .map(|module| SourceMap::new(module, &words, ReadFrom::Text(sources, &ids)));
         let framing = preamble.lossless.unwrap_or_default().framing;
         Ok((Assembly { words, framing, warnings, source_map, target: chosen.target }, module))
+    }
+
+    /// This assembler, with the target of a part to be linked if the module is one. No driver takes a library, but a
+    /// shader that is built with an open import would fail there, so only checking lets that through.
+    fn for_module(&self, module: &Module) -> Self {
+        let outline = module.outline();
+        let mut annotations = outline.section(module, Section::Annotations);
+        let links = annotations.any(|annotation| annotation.enumerant(&kind::LinkageType).is_some());
+        let is_library = outline.section(module, Section::EntryPoints).next().is_none();
+        let mut assembler = self.clone();
+        assembler.options.target.will_be_linked |= links && (is_library || self.checks_parts);
+        assembler
     }
 
     fn parse(
@@ -304,7 +322,11 @@ impl Assembler {
         if infers {
             infer_module(module, sources, ids, target, log);
         } else if chosen.arranges() {
+            place::store_initializers(module);
             place::arrange(module, ReadFrom::Text(sources, ids), log);
+        }
+        if chosen.legalizes() && !infers {
+            read_late_cases(module, sources, ids, log);
         }
         if chosen.arranges() {
             place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version, log);
@@ -320,7 +342,14 @@ impl Assembler {
             legalize_text(module, ReadFrom::Text(sources, ids), target, chosen.variables(), log);
         } else if self.check {
             let decoded = module.with_raw_words_decoded();
-            check_module(Source::text(decoded.as_ref().unwrap_or(module), sources, ids), target, log);
+            let source = Source::text(decoded.as_ref().unwrap_or(module), sources, ids);
+            if check_text_as_encoded(source, decoded.is_some(), log) {
+                check_module(source, target, log);
+            }
+        }
+        if let Some(lossless) = preamble.lossless.as_ref().filter(|_| self.check || chosen.legalizes()) {
+            let header = self.header(preamble, module.bound());
+            check_lossless_header(Source::text(module, sources, ids), header, &lossless.framing, log);
         }
         if chosen.has(Switch::DebugNames) && !log.has_errors() {
             place::add_debug_names(module, &sources.text, ids);
@@ -339,10 +368,6 @@ impl Assembler {
             Cause::other_kind_of_text(&sources.text, file)
                 .or_else(|| Cause::second_module(&sources.text, file).filter(|_| wants_one_module))
                 .or_else(|| Cause::second_module_to_infer(&sources.text, file))
-                .or_else(|| {
-                    options_comment::too_late(&sources.text, file, &self.options)
-                        .filter(|_| !self.is_reference)
-                })
         };
         let cause = sources.file_spans().filter(|_| log.has_errors()).find_map(cause_in);
         cause.map(|cause| cause.report(log)).is_some()

@@ -1,15 +1,15 @@
 //! `; spvasm: FLAGS`: the options that a text sets for itself.
 //!
-//! Users store these lines, so a flag that is read here is read for ever.
+//! Users store these lines, so a later release must read every flag that is read here.
 
 use std::str::FromStr;
 
 use super::options::{Switch, TextOptions};
 use crate::check::BlockLayout;
 use crate::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
-use crate::parse::{Cause, after_blanks, leading_comments};
+use crate::parse::{Marker, after_blanks, leading_comments};
 use crate::target::TargetEnv;
-use crate::tokenizer::{Token, TokenKind, Tokens};
+use crate::tokenizer::{TokenKind, Tokens, length_before};
 
 const TARGET_ENV: &str = "--target-env";
 const ALLOW: &str = "--allow";
@@ -18,46 +18,43 @@ const ALLOW: &str = "--allow";
 const NOT_ABOUT_THE_TEXT: [&str; 6] =
     ["-o", "--output", "--emit", "--generator", "--validate", "--message-format"];
 
-/// The options of all files together. Their environments must agree, unless the caller `overrules_env`.
+/// The commonest flags of `spvasm run`.
+const ABOUT_A_RUN: [&str; 6] = ["--set", "--expect", "--groups", "--watch", "--tolerance", "--link"];
+
+/// The options of all files together, wherever their lines stand. Their environments must agree, unless the caller `overrules_env`.
 pub(super) fn read(sources: &Sources<'_>, overrules_env: bool, log: &mut Log) -> TextOptions {
     let text = &*sources.text;
     let mut reader = CommentReader { text, options: TextOptions::default(), env_span: None, overrules_env };
-    for comment in sources.file_spans().flat_map(|file| leading_comments(text, file)) {
-        let Some(mut words) = flags_of(text, comment) else { continue };
-        // What follows a flag that is not understood may be its value, so a line gets one error.
-        if let Err((span, message)) = reader.read_line(&mut words) {
-            log.error(Code::OPTIONS_COMMENT, span, || message);
+    for file in sources.file_spans().filter(|file| may_have_flags(&text[file.range()])) {
+        let end_of_top = leading_comments(text, file).last().map_or(0, |comment| comment.end);
+        for token in Tokens::within(text, file.range()).filter(|token| token.kind() == TokenKind::Comment) {
+            let comment = Span::new(token.range());
+            if let Err((span, message)) = reader.read_comment(comment, comment.end <= end_of_top) {
+                log.error(Code::OPTIONS_COMMENT, span, || message);
+            }
         }
     }
     reader.options
 }
 
-/// A line below the first instruction, if it would let the text leave out more than `in_force` does.
-pub(super) fn too_late(text: &[u8], file: Span, in_force: &TextOptions) -> Option<Cause> {
-    let tokens = Tokens::within(text, file.range());
-    let is_comment = |token: &Token| token.kind() == TokenKind::Comment;
-    let mut late = tokens.skip_while(is_comment).filter(is_comment).map(|token| Span::new(token.range()));
-    let span = late.find(|&comment| {
-        let mut reader =
-            CommentReader { text, options: TextOptions::default(), env_span: None, overrules_env: true };
-        let passes =
-            |options: &TextOptions| (options.has(Switch::Infer), options.arranges(), options.legalizes());
-        flags_of(text, comment).is_some_and(|mut words| reader.read_line(&mut words).is_ok())
-            && passes(&in_force.or(reader.options)) != passes(in_force)
-    })?;
-    let message =
-        Message::new("this line is ignored below the first instruction, and the text fails without it")
-            .help("move it to the top of the file");
-    Some(Cause { code: Code::OPTIONS_COMMENT, span, message })
-}
-
-/// The words after the marker, up to any further `;`. `None` for any other comment.
-fn flags_of(text: &[u8], comment: Span) -> Option<impl Iterator<Item = Span>> {
-    let rest = after_blanks(text[comment.range()].strip_prefix(b";")?).strip_prefix(b"spvasm:")?;
-    let flags = rest.split(|&byte| byte == b';').next()?;
-    let words =
-        parts(Span::new(comment.range().end - rest.len()..comment.range().end), flags, b" \t\r\x0b\x0c");
-    Some(words.filter(|word| word.start < word.end))
+/// Whether anything in a file looks like a marker, in a comment or not. This spares tokenizing most texts twice.
+fn may_have_flags(mut file: &[u8]) -> bool {
+    loop {
+        file = &file[length_before([b';'], file)..];
+        let (comment, rest) = file.split_at(length_before([b'\n', b'\r'], file));
+        if comment.is_empty() {
+            return false;
+        }
+        // A string may hold a `;`, so any later one may be the start of the comment.
+        let mut starts = (0..comment.len()).filter(|&start| comment[start] == b';');
+        let has_marker = |comment| {
+            Marker::Options.flags(comment).is_some() || Marker::Options.misspelt_length(comment).is_some()
+        };
+        if starts.any(|start| has_marker(&comment[start..])) {
+            return true;
+        }
+        file = rest;
+    }
 }
 
 /// The pieces of `bytes`, which start where `span` does.
@@ -79,6 +76,21 @@ struct CommentReader<'t> {
 type Mistake = (Span, Message);
 
 impl CommentReader<'_> {
+    /// What follows a flag that is not understood may be its value, so a line gets one error.
+    fn read_comment(&mut self, comment: Span, is_at_top: bool) -> Result<(), Mistake> {
+        let Some(rest) = Marker::Options.flags(&self.text[comment.range()]) else {
+            return Marker::Options.misspelling(self.text, comment).map_or(Ok(()), Err);
+        };
+        // Among the code, `; spvasm: see the manual` is a remark.
+        if !is_at_top && after_blanks(rest).first().is_some_and(u8::is_ascii_alphanumeric) {
+            return Ok(());
+        }
+        let flags = &rest[..length_before([b';'], rest)];
+        let end = comment.range().end;
+        let words = parts(Span::new(end - rest.len()..end), flags, b" \t\r\x0b\x0c");
+        self.read_line(&mut words.filter(|word| word.start < word.end))
+    }
+
     fn read_line(&mut self, words: &mut dyn Iterator<Item = Span>) -> Result<(), Mistake> {
         while let Some(word) = words.next() {
             let flag = parts(word, &self.text[word.range()], b"=").next().unwrap_or(word);
@@ -133,6 +145,7 @@ fn unknown_flag(name: &str) -> Message {
         _ if NOT_ABOUT_THE_TEXT.contains(&name) => message
             .note("the line takes only options about the text")
             .help("give this one on the command line"),
+        _ if ABOUT_A_RUN.contains(&name) => message.help("the flags of a run go after `; spvasm run:`"),
         Some(near) => message.suggest(near),
         None => message
             .help(format!("expected {}, or a block layout such as `--scalar-block-layout`", one_of(usual()))),

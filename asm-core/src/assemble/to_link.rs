@@ -2,9 +2,9 @@
 
 use super::options::TextOptions;
 use super::{Assembler, options_comment};
-use crate::check::{Target, check_decoded};
+use crate::check::Target;
 use crate::diagnostic::{Check, Code, Log, Sources, Span, Strictness};
-use crate::module::{Module, Source};
+use crate::module::Module;
 use crate::parse::{Detail, Dialect, Ids, Preamble, wrong_encoding};
 use crate::target::VersionOrigin;
 
@@ -48,7 +48,6 @@ pub(crate) fn read_to_link(
     assembler.run_passes(&mut module, &preamble, sources, &ids, &mut log);
     if let Some(decoded) = (!log.has_errors()).then(|| module.with_raw_words_decoded()).flatten() {
         module = decoded;
-        check_decoded(Source::text(&module, sources, &ids), &mut log);
     }
     if assembler.name_the_cause(sources, &mut log) {
         return (None, log);

@@ -1,11 +1,12 @@
-//! What the parser would have found, had the binary been text: its header, its encoding and its ids.
+//! A binary's header, encoding and ids. In a text the parser checks these, but for raw words and a lossless header.
 
 use std::cell::LazyCell;
 
 use foldhash::HashSet;
 
 use super::Target;
-use crate::binary::{Header, MAGIC};
+use super::limits::{HIGHEST_BOUND, check_bound_limit};
+use crate::binary::{Framing, Header, MAGIC};
 use crate::decode::DecodeError;
 use crate::diagnostic::{Check, Code, Log, Message, Span};
 use crate::disassemble::Binary;
@@ -14,6 +15,23 @@ use crate::id::{Id, IdNumber};
 use crate::module::analysis::{Type, Uses};
 use crate::module::{Instruction, Module, Source};
 use crate::target::{TargetEnv, Version};
+
+/// How the words that are checked were given.
+#[derive(Clone, Copy)]
+enum Given {
+    AsBinary,
+    /// Testers write raw words on purpose, so what is wrong with them is a finding that can be allowed.
+    AsRawWords,
+}
+
+impl Given {
+    fn report(self, code: Code, span: Span, log: &mut Log, message: &dyn Fn() -> Message) {
+        match self {
+            Self::AsBinary => log.error(code, span, message),
+            Self::AsRawWords => log.finding(Check::Undecodable, span, message),
+        }
+    }
+}
 
 /// Returns whether the version and the word counts are sound. If not, any other finding could be their doing.
 pub(crate) fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Target, log: &mut Log) -> bool {
@@ -25,30 +43,86 @@ pub(crate) fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Ta
 }
 
 fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool {
-    let version = binary.header().version;
-    let wrong_count = source.module.decode_errors().find(|(_, error)| error.is_wrong_word_count());
-    let second_header = second_header(source.module, binary);
+    if !check_version(binary.header().version, header_word(Header::VERSION_WORD), log) {
+        return false;
+    }
+    if let Some(header) = second_header(source.module, binary) {
+        log.error(Code::SEVERAL_MODULES, source.span(header.place()), Message::second_module);
+        return false;
+    }
+    if !check_word_counts(source, Given::AsBinary, log) {
+        return false;
+    }
+    if !binary.framing.tail.is_empty() {
+        let end = binary.words.len() * 4;
+        log.error(Code::BAD_BINARY, Span::new(end..end + binary.framing.tail.len()), || {
+            Message::new(ENDS_INSIDE_A_WORD).label("the spare bytes follow this")
+        });
+    }
+    true
+}
+
+const ENDS_INSIDE_A_WORD: &str = "the file ends inside a word";
+
+/// Returns whether the version is known.
+fn check_version(version: Version, span: Span, log: &mut Log) -> bool {
     if !version.is_known() {
-        log.error(Code::BAD_BINARY, header_word(Header::VERSION_WORD), || {
+        log.error(Code::BAD_BINARY, span, || {
+            let word = version.0;
             Message::new(format!(
-                "the version word {:#010x} is no version from 1.0 to {}",
-                version.0,
+                "the version word {word:#010x} is no version from 1.0 to {}",
                 Version::LATEST
             ))
         });
-    } else if let Some(header) = second_header {
-        log.error(Code::SEVERAL_MODULES, source.span(header.place()), Message::second_module);
-    } else if let Some((instruction, error)) = wrong_count {
-        log.error(Code::BAD_BINARY, source.span(instruction.place()), || {
+    }
+    version.is_known()
+}
+
+/// Returns whether each instruction's word count is sound.
+fn check_word_counts(source: Source<'_>, given: Given, log: &mut Log) -> bool {
+    let wrong_count = source.module.decode_errors().find(|(_, error)| error.is_wrong_word_count());
+    if let Some((instruction, error)) = wrong_count {
+        given.report(Code::BAD_BINARY, source.span(instruction.place()), log, &|| {
             Message::new(error.to_string()).note("what follows cannot be read, so nothing else is checked")
         });
-    } else if !binary.framing.tail.is_empty() {
-        let end = binary.words.len() * 4;
-        log.error(Code::BAD_BINARY, Span::new(end..end + binary.framing.tail.len()), || {
-            Message::new("the file ends inside a word").label("the spare bytes follow this")
+    }
+    wrong_count.is_none()
+}
+
+/// Finds in a text what only a reader of its binary would see, so that both get one verdict: id 0, and what raw words
+/// turn out to be, if the module `is_decoded` from those. Returns whether the other checks can go on.
+pub(crate) fn check_text_as_encoded(source: Source<'_>, is_decoded: bool, log: &mut Log) -> bool {
+    let module = source.module;
+    // The words of an instruction with a syntax error are not those that its author meant.
+    if log.has_errors() {
+        return true;
+    }
+    if is_decoded {
+        if !check_word_counts(source, Given::AsRawWords, log) {
+            return false;
+        }
+        check_decoded(source, Given::AsRawWords, log);
+    }
+    let is_out_of_range = |id| matches!(module.number(id).0, 0 | u32::MAX);
+    for definition in
+        module.ids().filter(|&id| is_out_of_range(id)).filter_map(|id| module.first_definition(id))
+    {
+        source.report(Check::Undecodable, definition.result_place(), log, || {
+            let name = source.quote(definition.result_place());
+            Message::new(format!("{name} keeps its number, which no id may have"))
         });
     }
-    version.is_known() && second_header.is_none() && wrong_count.is_none()
+    true
+}
+
+/// A lossless text can state any header, and bytes after the last word.
+pub(crate) fn check_lossless_header(source: Source<'_>, header: Header, framing: &Framing, log: &mut Log) {
+    let start = Span::default();
+    check_version(header.version, start, log);
+    check_bound(source, header.bound, start, log);
+    if !framing.tail.is_empty() {
+        log.error(Code::BAD_BINARY, start, || Message::new(ENDS_INSIDE_A_WORD));
+    }
 }
 
 /// Where a second module starts, as an instruction that could not be decoded.
@@ -67,17 +141,16 @@ fn check(source: Source<'_>, header: Header, target: Option<TargetEnv>, log: &mu
             ))
         });
     }
-    check_bound(source, header.bound, log);
+    check_bound(source, header.bound, header_word(Header::BOUND_WORD), log);
     warn_of_unlisted_sets(source, log);
-    check_decoded(source, log);
+    check_decoded(source, Given::AsBinary, log);
 }
 
 /// The instructions that could not be decoded, and the ids of the rest.
-pub(crate) fn check_decoded(source: Source<'_>, log: &mut Log) {
-    source
-        .module
-        .decode_errors()
-        .for_each(|(instruction, error)| report_decode_error(source, instruction, error, log));
+fn check_decoded(source: Source<'_>, given: Given, log: &mut Log) {
+    for (instruction, error) in source.module.decode_errors() {
+        report_decode_error(source, instruction, error, given, log);
+    }
     check_duplicate_ids(source, log);
     check_undefined_ids(source, log);
 }
@@ -86,13 +159,17 @@ fn header_word(word: usize) -> Span {
     Span::of_words(word..word + 1)
 }
 
-fn check_bound(source: Source<'_>, bound: u32, log: &mut Log) {
+fn check_bound(source: Source<'_>, bound: u32, span: Span, log: &mut Log) {
     let module = source.module;
+    // If an id is too high itself, the finding is on that id.
+    if module.bound() <= HIGHEST_BOUND {
+        check_bound_limit(bound, &|| span, log);
+    }
     let Some(highest) = module.ids().map(|id| module.number(id).0).max().filter(|&highest| highest >= bound)
     else {
         return;
     };
-    log.error(Code::BAD_BINARY, header_word(Header::BOUND_WORD), || {
+    log.error(Code::BAD_BINARY, span, || {
         Message::new(format!("the bound is {bound}, but the module has the id {highest}"))
             .note("every id must be below the bound")
     });
@@ -109,7 +186,13 @@ fn warn_of_unlisted_sets(source: Source<'_>, log: &mut Log) {
 }
 
 /// Each error gets the code that the same slip has in a text.
-fn report_decode_error(source: Source<'_>, instruction: Instruction<'_>, error: DecodeError, log: &mut Log) {
+fn report_decode_error(
+    source: Source<'_>,
+    instruction: Instruction<'_>,
+    error: DecodeError,
+    given: Given,
+    log: &mut Log,
+) {
     let code = match error {
         DecodeError::UnknownOpcode(_) => Code::UNKNOWN_OPCODE,
         DecodeError::UnknownValue(..) => Code::UNKNOWN_NAME,
@@ -120,7 +203,7 @@ fn report_decode_error(source: Source<'_>, instruction: Instruction<'_>, error: 
         DecodeError::UnknownLiteralType if has_no_number_type(source, instruction) => Code::LITERAL_TYPE,
         _ => return,
     };
-    log.error(code, source.span(instruction.place()), || match instruction.entry() {
+    given.report(code, source.span(instruction.place()), log, &|| match instruction.entry() {
         Some(entry) => Message::new(format!("`{}` has {}", entry.name, with_article(error)))
             .note(format!("the form is `{}`", entry.signature())),
         None => Message::new(error.to_string()),

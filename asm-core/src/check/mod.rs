@@ -11,15 +11,19 @@ mod decorations;
 mod flow;
 mod form;
 mod instructions;
+mod limits;
 mod stages;
 mod target;
 mod vulkan;
 
 #[cfg(feature = "tools")]
 pub(crate) use binary::second_header;
-pub(crate) use binary::{check_decoded, check_duplicate_ids, check_encoding, check_undefined_ids};
+pub(crate) use binary::{
+    check_duplicate_ids, check_encoding, check_lossless_header, check_text_as_encoded, check_undefined_ids,
+};
 pub use checker::{Checked, Checker, check};
 pub(crate) use form::check_fragment as check_fragment_form;
+pub(crate) use limits::{check_bound_limit, check_variable_count};
 pub use target::BlockLayout;
 pub(crate) use target::Target;
 
@@ -59,6 +63,8 @@ pub(crate) fn check_before_legalizing(source: Source<'_>, target: Target, log: &
 fn check_whole(source: Source<'_>, target: Target, to_legalize: Option<&RefCell<ToLegalize>>, log: &mut Log) {
     let narrow_types = if to_legalize.is_some() { NarrowTypes::Pass } else { NarrowTypes::NeedCapability };
     let form = form::check_module(source, narrow_types, log);
+    limits::check_highest_id(source, log);
+    limits::check_variable_count(source, log);
     if form.features.may_be_incomplete {
         return;
     }

@@ -168,6 +168,10 @@ checks! {
     BuiltIn = "built_in",
     /// The module uses something that Vulkan, or any shader, does not have.
     Environment = "environment",
+    /// A text's raw words or preserved ids give a binary that cannot be decoded.
+    Undecodable = "undecodable",
+    /// The module has a higher bound or more global variables than SPIR-V's universal limits allow.
+    UniversalLimit = "universal_limit",
     /// The format of a `DebugPrintf` disagrees with its arguments. This is always a warning.
     PrintfFormat = "printf_format",
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Document, Replacement};
 use crate::diagnostic::quoted;
 use crate::lossless::PIN;
-use crate::parse::run_flags;
+use crate::parse::Marker;
 use crate::tokenizer::{TokenKind, is_name_byte, tokenize};
 
 /// The flags of a `; spvasm run:` comment whose values start with an id's name, without its `%`.
@@ -45,7 +45,7 @@ impl Document {
     fn in_comments<'d>(&'d self, name: &'d str) -> impl Iterator<Item = Range<usize>> {
         self.statements().comments.iter().flat_map(move |comment| {
             let line = &self.text[comment.clone()];
-            let is_run = run_flags(line.as_bytes()).is_some();
+            let is_run = Marker::Run.flags(line.as_bytes()).is_some();
             let found = line.match_indices(name).map(|(at, _)| at).filter(move |&at| {
                 let flag = line[..at].trim_end_matches([' ', '\t', '=', '\'', '"']);
                 let follows_flag = flag.len() < at && NAMING_FLAGS.iter().any(|it| flag.ends_with(it));

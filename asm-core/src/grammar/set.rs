@@ -25,7 +25,6 @@ impl Set {
     }
 
     /// A name under which each can be imported. Those that end in a version get that of their grammar.
-    #[cfg(feature = "tools")]
     pub(crate) fn import_names() -> impl Iterator<Item = String> {
         Self::listed().map(|(_, table)| {
             let version = match table.name {

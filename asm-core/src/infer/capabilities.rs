@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::Declarer;
 use super::accesses::{accesses, decorated_as, variables_of};
+use super::{Declarer, descriptor_indexing};
 use crate::binary::push_string;
 use crate::check::Target;
 use crate::compiled_once::opaque;
@@ -16,6 +16,7 @@ use crate::module::{Instruction, Module, Section, Term};
 pub(super) fn add(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
     let (module, mut features) = (&*declarer.module, Features::of(declarer.module));
     let mut needed = Vec::from_iter(distances(module).chain(variable_pointers(module, &features)));
+    needed.extend(descriptor_indexing::needed(module));
     if let Some(span) = lacks_linkage(module, &features).filter(|_| !target.is_vulkan()) {
         log.check_warning(Check::EntryPoint, span, || {
             Message::new("the module has no entry point, so it becomes a library")

@@ -41,8 +41,8 @@ pub(super) fn declare_plain_unsigned(declarer: &mut Declarer<'_>, text: Text<'_>
 /// The type of a number's constant.
 pub(super) struct ConstantType {
     new_type: NewType,
-    /// If the type is unsigned, whether the number is read as signed all the same, and so may be negative and not large.
-    is_read_signed: bool,
+    /// The sign with which the instruction reads an integer, whatever its type's. The number must fit that reading.
+    read_as: Option<Class>,
 }
 
 /// Why a number has no type.
@@ -61,11 +61,12 @@ pub(super) fn type_of_number(
     may_choose: bool,
 ) -> Result<ConstantType, NoType> {
     let (module, expected) = (site.types.module, site.implied(slot).unwrap_or(Expected::Any));
-    let (reads_as, is_negative, is_kernel) =
-        (sign_of_operation(site.instruction), token.starts_with(b"-"), is_kernel(module));
+    let reads_as = sign_of_operand(site.instruction, slot);
+    let is_negative = token.starts_with(b"-");
+    let is_kernel = is_kernel(module);
     // A kernel has only unsigned types, so there a negative number is its two's complement.
-    let may_be_negative = reads_as.map_or(is_kernel, |it| it == Class::Signed);
-    let exactly = |new_type| Ok(ConstantType { new_type, is_read_signed: is_negative && may_be_negative });
+    let read_as = reads_as.or((is_negative && is_kernel).then_some(Class::Signed));
+    let exactly = |new_type| Ok(ConstantType { new_type, read_as });
     let set = match expected {
         Expected::Type(id) => {
             let scalar =
@@ -85,8 +86,8 @@ pub(super) fn type_of_number(
     let shape = usual_shape(site, slot, set, sign).filter(|&shape| may_choose && set.holds_shape(shape));
     // Most instructions read an integer of any width as signed, as access chains do.
     let may_be_signed = set.has_class(Class::Signed) && (is_negative || !set.has_one_width());
-    let is_read_signed = reads_as.map_or(may_be_signed, |it| it == Class::Signed);
-    Ok(ConstantType { new_type: NewType::Numbers(shape.ok_or(NoType::Open(expected))?), is_read_signed })
+    let read_as = reads_as.or(may_be_signed.then_some(Class::Signed));
+    Ok(ConstantType { new_type: NewType::Numbers(shape.ok_or(NoType::Open(expected))?), read_as })
 }
 
 /// An integer has the same value at any width that holds it. A float does not, so it takes the width of the result or none.
@@ -112,15 +113,21 @@ fn usual_shape(site: &Site<'_>, slot: Slot, set: NumberSet, sign: Option<Class>)
     }
 }
 
-/// How an instruction such as `OpConvertSToF` or `OpULessThan` reads its integers.
-fn sign_of_operation(instruction: Instruction<'_>) -> Option<Class> {
-    let name = instruction.operation().and_then(|it| it.entry()).map_or(instruction.own_name(), |it| it.name);
-    let name =
-        ["Op", "Sat", "Convert"].iter().fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
-    match name.as_bytes() {
-        [b'S', b'A'..=b'Z', ..] | [b's', b'_', ..] => Some(Class::Signed),
-        [b'U', b'A'..=b'Z', ..] | [b'u', b'_', ..] => Some(Class::Unsigned),
-        _ => None,
+/// How an instruction such as `OpConvertSToF`, `OpULessThan` or `OpAtomicSMin` reads an integer operand.
+fn sign_of_operand(instruction: Instruction<'_>, slot: Slot) -> Option<Class> {
+    let operation = instruction.operation().and_then(|operation| operation.entry());
+    let mut name = operation.map_or(instruction.own_name(), |entry| entry.name);
+    for prefix in ["Op", "Sat", "Convert", "Atomic", "Group", "NonUniform", "Find"] {
+        name = name.strip_prefix(prefix).unwrap_or(name);
+    }
+    match (name, slot) {
+        ("ShiftRightArithmetic", Slot::Operand(0)) => Some(Class::Signed),
+        ("SUDot" | "SUDotAccSat" | "s_upsample", Slot::Operand(1)) => Some(Class::Unsigned),
+        _ => match name.as_bytes() {
+            [b'S', b'A'..=b'Z', ..] | [b's', b'_', ..] => Some(Class::Signed),
+            [b'U', b'A'..=b'Z', ..] | [b'u', b'_', ..] => Some(Class::Unsigned),
+            _ => None,
+        },
     }
 }
 
@@ -139,8 +146,7 @@ pub(super) fn declare_constant(
         _ => (type_id, None),
     };
     let number_type = declarer.module.number_type(scalar)?;
-    let number =
-        Term::Number(number_type, read_value(text, span, number_type, constant_type.is_read_signed, log)?);
+    let number = Term::Number(number_type, read_value(text, span, number_type, constant_type.read_as, log)?);
     let mut id = declarer.declare(op::Constant, span, Some(scalar), &[number], Some(placeholder));
     if let Some(count) = count {
         let components = vec![Term::Id(id); count.min(LONGEST_VECTOR) as usize];
@@ -153,14 +159,28 @@ fn read_value(
     text: Text<'_>,
     span: Span,
     number_type: NumberType,
-    is_read_signed: bool,
+    read_as: Option<Class>,
     log: &mut Log,
 ) -> Option<Number> {
     let token = text.at(span);
     match number_type {
-        NumberType::Integer { width, signed: false } if is_read_signed => {
-            Some(match read_number(text, span, NumberType::Integer { width, signed: true }, log)? {
-                Number::Bits(bits) => Number::Bits(bits & u64::MAX >> (64 - width)),
+        NumberType::Integer { width, signed }
+            if read_as.is_some_and(|class| signed != (class == Class::Signed)) =>
+        {
+            let read_type = NumberType::Integer { width, signed: !signed };
+            if read_type.parse(token) == Err(NumberError::OutOfRange) {
+                log.error(Code::OUT_OF_RANGE, span, || {
+                    let sign = if signed { "unsigned" } else { "signed" };
+                    number_error(read_type, NumberError::OutOfRange, token)
+                        .label(format!("the instruction reads this as {sign}"))
+                });
+                return None;
+            }
+            // A constant's bits are extended as its own type's sign says.
+            let spare = 64 - width;
+            Some(match read_number(text, span, read_type, log)? {
+                Number::Bits(bits) if signed => Number::Bits(((bits << spare) as i64 >> spare) as u64),
+                Number::Bits(bits) => Number::Bits(bits << spare >> spare),
                 input => input,
             })
         }

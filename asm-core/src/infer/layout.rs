@@ -120,7 +120,9 @@ impl<'a> LayoutPass<'a> {
         for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
             let has_sized_parts = match module.as_type(id) {
                 Some(Type::Array { element, length }) => {
-                    is_sized[element] && module.constant_bits(length).is_some()
+                    is_sized[element]
+                        && module.constant_bits(length).is_some()
+                        && !decorations.has(length, "SpecId")
                 }
                 Some(Type::RuntimeArray { .. }) => false,
                 Some(Type::Struct) => module.type_parts(id).all(|part| is_sized[part]),
@@ -240,8 +242,12 @@ impl<'a> LayoutPass<'a> {
             (None, _) => self.log.last_resort(Code::INFER, module.get(root.cause).span(), || {
                 Message::new(format!("{} depends on a size that is not known", subject()))
                     .at(cause(root))
-                    .note("a buffer holds no Booleans or handles, and an array needs a plain constant for its length")
-                    .help("write the decoration")
+                    .note("an array has a known size only if its length is a plain constant, which no specialization can change")
+                    .note("a Boolean or a handle has no size")
+                    .help(match member {
+                        Some(member) => format!("write `OpMemberDecorate {} {member} {name} N`, with room for the largest size", source.bare_name(id)),
+                        None => format!("write `OpDecorate {} {name} N`, with room for the largest size", source.bare_name(id)),
+                    })
             }),
         }
     }

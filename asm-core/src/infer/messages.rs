@@ -24,6 +24,9 @@ pub(super) fn report_blank(
     let Some(span) = instruction.result_type().map(|it| text.mention(it.id)) else { return };
     let (name, site) = (instruction.own_name(), site_of(types, instruction, None));
     let message = || {
+        if let Some(message) = site.and_then(|site| blame_operand(&site, text)) {
+            return message;
+        }
         let mut message = Message::new(format!("the operands of `{name}` do not decide its result type"));
         let mut candidates = site.map_or_else(Vec::new, |site| candidates(&site, text));
         if site.is_some_and(|site| has_mixed_signs(&site)) {
@@ -46,6 +49,38 @@ pub(super) fn report_blank(
         && site
             .is_none_or(|site| has_fitting_operand_types(&site, text) && site.expected(Slot::Result).is_ok());
     report(is_own_mistake, span, log, message);
+}
+
+/// The message for a `_` that stays open because an operand has no type, or a wrong one. Writing the result type would not help.
+fn blame_operand(site: &Site<'_>, text: Text<'_>) -> Option<Message> {
+    let source = text.source(site.types.module);
+    let name = site.instruction.own_name();
+    let mut operands = site.operands().filter(|(_, operand)| !text.is_number(operand.id));
+    operands.find_map(|(slot, operand)| {
+        let message = match site.type_in(slot) {
+            None if site.types.module.first_definition(operand.id).is_some() => return None,
+            None => Message::new(format!(
+                "{} has no type yet, so `_` cannot be worked out",
+                source.name(operand.id)
+            ))
+            .help("assign it first, or write the type in the place of `_`"),
+            Some(found) => {
+                let expected =
+                    expected_of_operand(site, slot).filter(|wanted| !wanted.admits(found, site.types))?;
+                let expected = source.describe_expected(expected);
+                let (value, found) = (source.name(operand.id), source.describe(found));
+                Message::new(format!("`{name}` takes {expected} here, but {value} is {found}"))
+                    .label(format!("expected {expected}"))
+            }
+        };
+        Some(message.at(source.span(operand.place)))
+    })
+}
+
+/// While the result type is open, an operand that must have that type is held to the rule for the result.
+fn expected_of_operand(site: &Site<'_>, slot: Slot) -> Option<Expected> {
+    let has_result_type = matches!(site.rule.want(slot), Want::Same(Slot::Result));
+    site.expected(if has_result_type { Slot::Result } else { slot }).ok()
 }
 
 pub(super) fn report_number(

@@ -40,10 +40,15 @@ pub(super) fn message(
             let message = number_error(number_type, NumberError::OutOfRange, literal.as_bytes());
             message.replacement(None).label("this name spells that number")
         }
-        Unspelled::Ambiguous(elements) => {
+        Unspelled::AmbiguousArray(elements) => {
             let [first, second] = elements.map(|it| quoted(format!("%{it}").as_bytes()));
             Message::new(format!("{shown} could be an array of {first} or of {second}"))
                 .help("declare it with `OpTypeArray`")
+        }
+        Unspelled::AmbiguousConstant(types) => {
+            let [first, second] = types.map(|name| quoted(format!("%{name}").as_bytes()));
+            Message::new(format!("{shown} could be a constant of {first} or of {second}"))
+                .help("declare it with `OpConstant`")
         }
         Unspelled::Unknown => {
             let spelled = || {
@@ -56,6 +61,16 @@ pub(super) fn message(
                 if name.starts_with('_') { spelled().or_else(written) } else { written().or_else(spelled) };
             near.into_iter().fold(Message::never_defined(&shown), Message::suggest)
         }
+    }
+}
+
+/// For a name that spells a declaration, but that only a debug name or a decoration mentions.
+pub(super) fn unused_target(text: Text<'_>, id: Id) -> Message {
+    let message = Message::never_defined(&quoted(text.at(text.mention(id))))
+        .note("a debug name or a decoration does not declare its target, and nothing else uses it");
+    match nearest_defined(text.ids, &text.sources.text, id) {
+        Some(near) => message.suggest(near),
+        None => message,
     }
 }
 

@@ -9,6 +9,7 @@ mod built_ins;
 mod capabilities;
 mod constants;
 mod declarer;
+mod descriptor_indexing;
 mod labels;
 mod layout;
 mod literals;
@@ -46,8 +47,12 @@ pub(crate) fn infer_module(
     log: &mut Log,
 ) {
     let text = Text { sources, ids };
-    let built_ins = Declarer::lend(module, |declarer| names::declare_spelled(declarer, text, log));
+    let built_ins = Declarer::lend(module, |declarer| {
+        let only_annotated = names::only_annotated(declarer.module, text);
+        names::declare_spelled(declarer, text, &only_annotated, log)
+    });
     labels::add_labels(module);
+    place::store_initializers(module);
     Declarer::lend(module, |declarer| constants::declare_plain_unsigned(declarer, text, log));
     literals::read_late(module, text, &[op::Constant, op::SpecConstant], log);
     Declarer::lend(module, |declarer| preamble::add_memory_model(declarer, target));
@@ -70,12 +75,17 @@ pub(crate) fn infer_module(
     }
 }
 
+/// Reads the cases of each `OpSwitch` whose selector is defined below it.
+pub(crate) fn read_late_cases(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
+    literals::read_late(module, Text { sources, ids }, &[op::Switch], log);
+}
+
 /// For a part of a module, in which a name that spells nothing is defined elsewhere.
 /// A built-in gets only its decoration, since its type and storage class depend on the stage.
 pub(crate) fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &Ids) {
     let text = Text { sources, ids };
     Declarer::lend(module, |declarer| {
-        let mut built_ins = names::declare_spelled(declarer, text, &mut Log::muted());
+        let mut built_ins = names::declare_spelled(declarer, text, &Default::default(), &mut Log::muted());
         let decorations = Decorations::of(declarer.module);
         built_ins.retain(|&(id, _)| !decorations.has(id, "BuiltIn"));
         for (id, built_in) in built_ins {

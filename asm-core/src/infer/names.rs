@@ -5,19 +5,45 @@ use foldhash::{HashMap, HashSet};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::spelling::{NameSort, SpelledPart, Speller, Spelling};
 use super::{Declarer, Text, misspelt};
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Check, Log, Span};
 use crate::grammar::Role;
 use crate::id::Id;
-use crate::module::{Module, Number, Term};
+use crate::module::{Instruction, Module, Number, Term};
+
+/// The undefined ids that stand only as the target of a debug name or a decoration. A mistyped target
+/// must not declare what it happens to spell, as `%double` for `%doubled` would.
+pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
+    let targets_of = |instruction: Instruction<'_>| {
+        let decorated = instruction.decorated().map(|decorated| decorated.target);
+        Vec::from_iter(decorated.chain(instruction.target()))
+    };
+    let targets = module.instructions().flat_map(targets_of).map(|target| target.id);
+    let mut ids: HashSet<_> = targets.filter(|&id| !text.ids[id].is_defined()).collect();
+    for instruction in module.instructions() {
+        // An instruction with a syntax error has lost its operands, any of which may be a use.
+        if ids.is_empty() || instruction.origin().is_erroneous_text() {
+            return HashSet::default();
+        }
+        let targets = targets_of(instruction);
+        let is_target = |operand| instruction.applied_group().is_some() || targets.contains(&operand);
+        for operand in instruction.used_ids().filter(|&operand| !is_target(operand)) {
+            ids.remove(&operand.id);
+        }
+    }
+    ids
+}
 
 /// Returns the undefined names that are built-ins, in the order of the text.
+/// Those that are `only_annotated` are declared only as parts of other names.
 pub(super) fn declare_spelled(
     declarer: &mut Declarer<'_>,
     text: Text<'_>,
+    only_annotated: &HashSet<Id>,
     log: &mut Log,
 ) -> Vec<(Id, NamedBuiltIn)> {
     let named = || text.ids.all().filter_map(|id| Some((text.name(id)?, id)));
-    let undefined = Vec::from_iter(named().filter(|&(_, id)| !text.ids[id].is_defined()));
+    let mut undefined = Vec::from_iter(named().filter(|&(_, id)| !text.ids[id].is_defined()));
     if undefined.is_empty() {
         return Vec::new();
     }
@@ -29,9 +55,13 @@ pub(super) fn declare_spelled(
     };
     names.declared.extend(defined.keys());
     let (built_in_names, mut built_ins) = (BuiltInNames::new(), Vec::new());
+    sort_by_key(&mut undefined, |(_, id)| only_annotated.contains(id));
     for (name, id) in undefined {
         let span = text.mention(id);
         match (built_in_names.get(name), names.speller.spell(name)) {
+            (Some(_), _) | (_, Ok(_)) if only_annotated.contains(&id) && !names.declared.contains(name) => {
+                log.finding(Check::UndefinedId, span, || misspelt::unused_target(text, id));
+            }
             (Some(built_in), _) => built_ins.push((id, built_in)),
             (None, Ok(_)) => _ = names.declare(declarer, name, span),
             (None, Err(_)) if text.ids[id].may_be_defined_elsewhere => {}

@@ -73,7 +73,9 @@ pub(super) enum SpelledPart<'t> {
 pub(super) enum Unspelled<'t> {
     Unknown,
     /// It is an array of either of these elements.
-    Ambiguous([&'t str; 2]),
+    AmbiguousArray([&'t str; 2]),
+    /// It is a constant of either of these types.
+    AmbiguousConstant([&'t str; 2]),
     /// It is a constant whose value, given here as a literal, is out of its type's range.
     OutOfRange(NumberType, String),
 }
@@ -167,7 +169,7 @@ impl<'w, 't> Speller<'w, 't> {
             .filter(|&(element, length)| self.is_constant(length) && self.type_part(element).is_ok());
         match (readings.next(), readings.next()) {
             (Some(only), None) => Ok(only.into()),
-            (Some((first, _)), Some((second, _))) => Err(Unspelled::Ambiguous([first, second])),
+            (Some((first, _)), Some((second, _))) => Err(Unspelled::AmbiguousArray([first, second])),
             _ => Err(Unspelled::Unknown),
         }
     }
@@ -181,20 +183,22 @@ impl<'w, 't> Speller<'w, 't> {
             "false" => return constant(op::ConstantFalse, "bool", Vec::new()),
             _ => {}
         }
-        // A value has at most a point and the sign of an exponent. Of two types that fit, the text has defined the longer name.
+        let mut reading = None;
+        // A value has at most a point and the sign of an exponent.
         for (type_name, value) in splits(name).take(3) {
             let may_be_number = self.defined.contains_key(type_name) || !type_name.contains('_');
             let Some(literal) = may_be_number.then(|| literal(value)).flatten() else { continue };
             let Ok(NameSort::Type(Some(number_type))) = self.sort(type_name) else { continue };
-            match number_type.parse(literal.as_bytes()) {
-                Ok(bits) => {
-                    return constant(op::Constant, type_name, vec![SpelledPart::Number(number_type, bits)]);
-                }
-                Err(NumberError::OutOfRange) => return Err(Unspelled::OutOfRange(number_type, literal)),
-                Err(NumberError::Malformed) => {}
+            let spelling = match number_type.parse(literal.as_bytes()) {
+                Ok(bits) => constant(op::Constant, type_name, vec![SpelledPart::Number(number_type, bits)]),
+                Err(NumberError::OutOfRange) => Err(Unspelled::OutOfRange(number_type, literal)),
+                Err(NumberError::Malformed) => continue,
+            };
+            if let Some((other_type, _)) = reading.replace((type_name, spelling)) {
+                return Err(Unspelled::AmbiguousConstant([type_name, other_type]));
             }
         }
-        Err(Unspelled::Unknown)
+        reading.map_or(Err(Unspelled::Unknown), |(_, spelling)| spelling)
     }
 }
 

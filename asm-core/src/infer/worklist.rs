@@ -68,7 +68,12 @@ pub(super) fn infer(
         worklist.settle_result(handle);
         worklist.drain(&mut muted);
     }
-    pending.iter().for_each(|&handle| worklist.settle(handle, log));
+    for handle in pending {
+        // The store of a variable's initializer would repeat the variable's error.
+        let is_implied = worklist.declarer.module.get(handle).origin().is_implied();
+        let is_store = worklist.declarer.module.get(handle).opcode() == op::Store;
+        worklist.settle(handle, if is_implied && is_store { &mut muted } else { log });
+    }
 }
 
 /// A value that is assigned several times has the type that any of its assignments gives it.

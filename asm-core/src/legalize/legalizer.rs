@@ -104,7 +104,8 @@ impl Legalizer {
         remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Assembly, Error> {
         let binary = binary.map_err(|error| error.in_file(name))?;
-        let (mut module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
+        let (mut module, file) =
+            (Module::from_binary_in_any_block_order(&binary), BinaryFile::new(name, &binary.words));
         let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, &self.allowed));
         RELIED_ON.into_iter().for_each(|check| log.deny(check));
         module.may_reassign = true;
@@ -113,9 +114,7 @@ impl Legalizer {
         }
         let warnings = log.finish(&Remarked { input: &file, remark })?;
         let header = binary.header();
-        // A builder's module has no bound yet, and says so by the largest one.
-        let is_open = header.bound == u32::MAX;
-        let bound = if is_open { module.bound() } else { header.bound.max(module.bound()) };
+        let bound = header.bound.max(module.bound());
         Ok(Assembly::of_binary(
             module.encode(Header { bound, ..header }),
             binary.framing.clone(),

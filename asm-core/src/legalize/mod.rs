@@ -15,7 +15,8 @@ pub use legalizer::{Legalizer, legalize};
 use std::collections::BTreeSet;
 
 use crate::check::{
-    Target, ToLegalize, check_before_legalizing, check_duplicate_ids, check_module, check_undefined_ids,
+    Target, ToLegalize, check_before_legalizing, check_duplicate_ids, check_module, check_text_as_encoded,
+    check_undefined_ids,
 };
 use crate::compiled_once::sorted_set;
 use crate::diagnostic::{Check, Code, Log, Message};
@@ -60,7 +61,9 @@ pub(crate) fn legalize_text(
     variables: Variables,
     log: &mut Log,
 ) {
-    if let Some(decoded) = module.with_raw_words_decoded() {
+    let decoded = module.with_raw_words_decoded();
+    let is_decoded = decoded.is_some();
+    if let Some(decoded) = decoded {
         // Decoding cannot tell a stand-in for a Rust value from a number.
         if let Some(input) = module.instructions().find(|it| it.has_hole()) {
             return log.error(Code::LEGALIZE, input.span(), || {
@@ -71,7 +74,9 @@ pub(crate) fn legalize_text(
         module.may_reassign = true;
     }
     check_duplicate_ids(input.source(module), log);
-    legalize_module(module, input, target, variables, log);
+    if check_text_as_encoded(input.source(module), is_decoded, log) {
+        legalize_module(module, input, target, variables, log);
+    }
 }
 
 /// The ids of the module have been checked.

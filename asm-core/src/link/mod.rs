@@ -107,6 +107,6 @@ fn link_module(
     }
     // Messages name the ids of a binary by their old numbers, so this comes last.
     module.renumber();
-    verify::warn_of_bound(&module, inputs, log);
+    verify::check_limits(input.source(&module), inputs, log);
     Some(module)
 }

@@ -3,18 +3,16 @@
 use super::LinkOptions;
 use super::features::has_entry_point;
 use super::inputs::LinkInputs;
-use crate::check::{check_module, check_undefined_ids};
-use crate::diagnostic::{Check, Code, Log, Message, Strictness};
-use crate::module::{Module, Section, Source};
-
-/// The specification's universal limits, which every driver meets and `spirv-val` holds a module to.
-const MOST_GLOBAL_VARIABLES: usize = 65_535;
-const HIGHEST_BOUND: u32 = 4_194_303;
+use crate::check::{check_bound_limit, check_module, check_undefined_ids, check_variable_count};
+use crate::diagnostic::{Check, Log, Message, Strictness};
+use crate::module::Source;
 
 /// A check that an input fails on its own has given its warning, and says nothing about linking.
 pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let findings = |log: &Log| {
         let mut findings = Log::new(Strictness::All, &inputs.allowed);
+        // The ids do not have their final numbers yet, so `check_limits` comes later.
+        findings.allow(Check::UniversalLimit);
         log.failed().for_each(|check| findings.allow(check));
         check_undefined_ids(source, &mut findings);
         check_module(source, inputs.target, &mut findings);
@@ -39,15 +37,6 @@ pub(super) fn warn_of_surprises(
                 .help("link with `--create-library` to keep the exports")
         });
     }
-    let mut variables =
-        module.outline().section(module, Section::Declarations).filter(|it| it.opcode().is_variable());
-    if let Some(variable) = variables.nth(MOST_GLOBAL_VARIABLES) {
-        log.warning(Code::LIMIT, variable.span(), || {
-            Message::new(format!(
-                "the result has over {MOST_GLOBAL_VARIABLES} global variables, which a driver may refuse"
-            ))
-        });
-    }
     let highest = inputs.all.iter().filter_map(|it| it.version).find(|(it, _)| it.version == version);
     let too_old = inputs
         .target
@@ -63,12 +52,12 @@ pub(super) fn warn_of_surprises(
     }
 }
 
-pub(super) fn warn_of_bound(module: &Module, inputs: &LinkInputs<'_>, log: &mut Log) {
-    if module.id_count() >= HIGHEST_BOUND as usize && module.bound() > HIGHEST_BOUND {
-        log.warning(Code::LIMIT, inputs.all[0].start(), || {
-            Message::new(format!(
-                "the bound of the result is over {HIGHEST_BOUND}, which a driver may refuse"
-            ))
-        });
+/// Inputs that are within the universal limits can pass them together. The ids must have their final numbers.
+pub(super) fn check_limits(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
+    if !log.has_errors() {
+        let mut findings = Log::new(Strictness::All, &inputs.allowed);
+        check_variable_count(source, &mut findings);
+        check_bound_limit(source.module.bound(), &|| inputs.all[0].start(), &mut findings);
+        log.absorb(findings, 0);
     }
 }

@@ -7,7 +7,7 @@ use crate::binary::{instructions, word_count};
 use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::Span;
 use crate::disassemble::Binary;
-use crate::grammar::{Entry, Opcode, WordKind};
+use crate::grammar::{Entry, Opcode, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, NumberMap};
 use crate::target::{ChosenVersion, VersionOrigin};
@@ -34,9 +34,22 @@ impl Numbering {
 impl Module {
     /// An instruction that cannot be decoded keeps its words, which are raw from where decoding stopped.
     pub fn from_binary(binary: &Binary<'_>) -> Self {
+        Self::from_binary_with(binary, Decoder::for_module(&binary.words))
+    }
+
+    /// As [`Self::from_binary`], but the selector of an `OpSwitch` may be defined in a later block.
+    pub fn from_binary_in_any_block_order(binary: &Binary<'_>) -> Self {
+        let module = Self::from_binary(binary);
+        if module.decode_errors().any(|(instruction, _)| instruction.opcode() == op::Switch) {
+            return Self::from_binary_with(binary, Decoder::after_reading(&binary.words));
+        }
+        module
+    }
+
+    fn from_binary_with(binary: &Binary<'_>, decoder: Decoder) -> Self {
         let version = ChosenVersion { version: binary.header().version, origin: VersionOrigin::Header };
         let origin = |words| Origin::Binary(Span::of_words(words));
-        Self::decode(&binary.words, version, Numbering::for_module(&binary.words), origin)
+        Self::decode(&binary.words, decoder, version, Numbering::for_module(&binary.words), origin)
     }
 
     /// The module as a reader of its binary sees it, where `OpCapability !1` declares `Shader`.
@@ -60,18 +73,21 @@ impl Module {
             (offset, origin) if offset == words.start => origin,
             (_, origin) => Origin::RawText(origin.span()),
         };
-        Some(Self::decode(&words, self.version, numbering, origin))
+        // Legalizing puts the blocks in order, so until then a selector may follow its `OpSwitch`.
+        let decoder =
+            if self.may_reassign { Decoder::after_reading(&words) } else { Decoder::for_module(&words) };
+        Some(Self::decode(&words, decoder, self.version, numbering, origin))
     }
 
     fn decode(
         binary: &[u32],
+        mut decoder: Decoder,
         version: ChosenVersion,
         mut numbering: Numbering,
         origin: impl Fn(Range<usize>) -> Origin,
     ) -> Self {
         let (mut words, mut kinds) = (binary.to_vec(), vec![WordKind::NoOperand; binary.len()]);
         let (mut records, mut decode_errors) = (DenseMap::default(), Vec::new());
-        let mut decoder = Decoder::for_module(binary);
         // For each common opcode, the last instruction that was decoded. Most are like it, and need no decoding.
         let mut models: [Option<(&Entry, usize)>; MODELLED_OPCODES] = [None; MODELLED_OPCODES];
         for (offset, encoded) in instructions(binary) {

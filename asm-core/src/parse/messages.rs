@@ -5,8 +5,9 @@ use super::omitted::is_number;
 use super::operand::StringError;
 use super::recovery::with_op_prefix;
 use crate::binary::MAX_INSTRUCTION_WORDS;
+use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Message, nearest, one_of, printable, quoted};
-use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, spec_constant_operation};
+use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, op, spec_constant_operation};
 use crate::number::{FloatFormat, NumberError, NumberType, integer_range, parse_integer_text, parse_u32};
 use crate::tokenizer::is_name_byte;
 
@@ -95,7 +96,7 @@ pub(super) fn bad_id(text: &[u8]) -> Message {
     }
 }
 
-pub(super) fn wrong_kind(operand: &Operand, text: &[u8]) -> Message {
+pub(super) fn wrong_kind(operand: &Operand, text: &[u8], current: &Current) -> Message {
     let message = Message::new(format!("expected {}, found {}", operand.description(), quoted(text)));
     let is_name = text.iter().all(is_name_byte);
     let names_constant =
@@ -117,7 +118,10 @@ pub(super) fn wrong_kind(operand: &Operand, text: &[u8]) -> Message {
         kind if kind.is_id() && is_name => message.suggest(format!("%{}", printable(text))),
         Kind::String if !text.iter().any(|byte| b"%\"\\".contains(byte)) && !b"(),/#".contains(&text[0]) => {
             let unquoted = printable(text);
-            let string = format!("\"{}\"", unquoted.trim_matches(['\'', '\u{201c}', '\u{201d}']));
+            let unquoted = unquoted.trim_matches(['\'', '\u{201c}', '\u{201d}']);
+            let is_import = current.entry.is_some_and(|entry| entry.opcode() == op::ExtInstImport);
+            let set = is_import.then(|| nearest_set(unquoted.as_bytes())).flatten();
+            let string = format!("\"{}\"", set.as_deref().unwrap_or(unquoted));
             with_lexical_help(message.suggest(string), text)
         }
         Kind::Raw => message.help("after `!n` or `OpUnknown` there are no names, and a float needs a `.`"),
@@ -188,10 +192,23 @@ pub(crate) fn unknown_extended(set: Set, name: &[u8]) -> Message {
     }
 }
 
+/// The name of the set that `written` is probably meant for: a misspelling of it, or some of its dotted parts, as `GLSL` is.
+fn nearest_set(written: &[u8]) -> Option<String> {
+    if matches!(Set::named(written), Set::Listed(_)) {
+        return None;
+    }
+    let mut names = Vec::from_iter(Set::import_names());
+    sort_by_key(&mut names, String::len);
+    let parts = format!(".{}.", printable(written).to_ascii_lowercase());
+    let has_parts = |name: &&str| format!(".{}.", name.to_ascii_lowercase()).contains(&parts);
+    let names = names.iter().map(String::as_str);
+    nearest(written, names.clone()).or(names.clone().find(has_parts)).map(String::from)
+}
+
 pub(super) fn unlisted_set(import: &[u8], advice: &str) -> Message {
     let message = Message::new(format!("the instructions of the set {} have no known names", quoted(import)));
     let listed = || Set::listed().map(|(_, table)| table.name);
-    match nearest(import, listed()) {
+    match nearest_set(import) {
         Some(near) => message.suggest(format!("\"{near}\"")),
         None => message.note(format!("the usual sets are {}", one_of(listed().take(2)))).help(advice),
     }

@@ -16,6 +16,7 @@ mod ids;
 mod inputs;
 mod instruction;
 mod listing;
+mod markers;
 mod messages;
 mod omitted;
 mod operand;
@@ -36,16 +37,15 @@ pub(crate) use due::{Due, due_after};
 use feed::Feed;
 pub(crate) use ids::{Ids, TypeFact, WrittenId};
 pub(crate) use listing::{Awaits, Hole, Listing, Statement, StatementForm};
+pub(crate) use markers::{Marker, after_blanks};
 pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
 pub(crate) use messages::{no_value, unknown_extended};
 #[cfg(feature = "tools")]
 pub(crate) use omitted::is_number;
 pub(crate) use operand::unescape;
-#[cfg(any(feature = "run", feature = "tools"))]
-pub(crate) use preamble::run_flags;
 pub use preamble::too_large;
-pub(crate) use preamble::{Preamble, after_blanks, leading_comments, refuse_unreadable, wrong_encoding};
+pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable, wrong_encoding};
 pub(crate) use undefined::nearest_defined;
 
 use crate::binary::HEADER_WORDS;

@@ -182,6 +182,8 @@ impl Parser<'_> {
             (Need::Type, TypeFact::Number(number_type)) => Ok(Some(number_type)),
             (_, TypeFact::Number(integer @ NumberType::Integer { .. })) if type_id != id => Ok(Some(integer)),
             (_, TypeFact::NoType) if self.options.will_be_inferred => Ok(None),
+            // Legalizing puts the blocks in order, so the selector may be defined further down.
+            (Need::Selector, _) if self.options.will_be_legalized && !self.ids[id].is_defined() => Ok(None),
             _ => self.known_later(type_id, OperandError::Context(need, id, span)).map(|()| None),
         }
     }

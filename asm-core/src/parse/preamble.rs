@@ -100,20 +100,6 @@ impl Preamble {
     }
 }
 
-/// What follows the marker of a `; spvasm run:` comment. `None` for any other comment.
-#[cfg(any(feature = "run", feature = "tools"))]
-pub(crate) fn run_flags(comment: &[u8]) -> Option<&[u8]> {
-    after_blanks(after_blanks(&comment[1..]).strip_prefix(b"spvasm")?).strip_prefix(b"run:")
-}
-
-/// Text from a web page has no-break spaces, which must not turn a line of options into a plain comment.
-pub(crate) fn after_blanks(mut comment: &[u8]) -> &[u8] {
-    while let Some(rest) = comment.trim_ascii_start().strip_prefix("\u{a0}".as_bytes()) {
-        comment = rest;
-    }
-    comment.trim_ascii_start()
-}
-
 /// The comments before a file's first instruction. A stray word among them, such as a Markdown fence, gets its own error.
 pub(crate) fn leading_comments(text: &[u8], file: Span) -> impl Iterator<Item = Span> {
     Tokens::within(text, file.range())

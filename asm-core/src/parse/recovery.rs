@@ -237,7 +237,7 @@ impl Parser<'_> {
                 self.log.error(Code::BAD_ID, span, || messages::bad_id(text));
             }
             OperandError::WrongKind => self.log.error(Code::WRONG_OPERAND, span, || {
-                messages::with_signature(messages::wrong_kind(operand, text), current)
+                messages::with_signature(messages::wrong_kind(operand, text, current), current)
             }),
             OperandError::Number(number_type, error) => {
                 can_resume = error == NumberError::OutOfRange;

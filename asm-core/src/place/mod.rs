@@ -13,6 +13,7 @@ pub(crate) use debug_names::{LONGEST_COPIED, add_debug_names};
 pub(crate) use interfaces::{complete_interfaces, drop_repeats_from_interfaces, fit_interfaces};
 #[cfg(feature = "rspirv")]
 pub(crate) use merge::{Identities, Identity, Surroundings};
+pub(crate) use variables::{initializing_store, store_initializers};
 
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::Log;

@@ -1,6 +1,50 @@
 //! Moves a function's variables to the start of its entry block.
 
-use crate::module::{Function, Instruction, Module};
+use crate::compiled_once::sort_by_key;
+use crate::grammar::op;
+use crate::module::{Block, Function, Handle, Instruction, Module, Term};
+
+/// Adds a store of its initializer where each variable outside an entry block is written. Once the variable has moved,
+/// the initializer alone would take effect only once, and not in each iteration of a loop.
+pub(crate) fn store_initializers(module: &mut Module) {
+    let mut variables = Vec::new();
+    for function in module.outline().functions.values() {
+        let labelled = function.blocks.values().iter().filter(|block| block.label.is_some());
+        for block in labelled.skip(1) {
+            variables.extend(initialized_variables(module, block));
+        }
+    }
+    if variables.is_empty() {
+        return;
+    }
+    let mut order =
+        Vec::from_iter(module.instructions().map(|instruction| (instruction.position(), instruction.handle)));
+    for (position, variable) in variables {
+        order.extend(initializing_store(module, variable).map(|store| (position, store)));
+    }
+    sort_by_key(&mut order, |&(position, _)| position);
+    module.set_order(order.into_iter().map(|(_, handle)| handle).collect());
+}
+
+/// Each variable that has an initializer, with the position of the instruction that its store follows.
+/// That is the variable itself, unless the store would come before a phi or after the merge instruction.
+fn initialized_variables(module: &Module, block: &Block) -> Vec<(usize, Handle)> {
+    let body = module.each(&block.body);
+    let last_phi = body.clone().rfind(|instruction| instruction.opcode() == op::Phi);
+    let merge = body.clone().find(|instruction| instruction.opcode().is_merge());
+    let earliest = last_phi.map_or(0, Instruction::position);
+    let latest = merge.map_or(usize::MAX, |merge| merge.position() - 1);
+    let variables =
+        body.filter(|variable| variable.is_function_variable() && variable.initializer().is_some());
+    variables.map(|variable| (variable.position().max(earliest).min(latest), variable.handle)).collect()
+}
+
+/// A new `OpStore` of a variable's initializer, if it has one. The store is in no block yet.
+pub(crate) fn initializing_store(module: &mut Module, variable: Handle) -> Option<Handle> {
+    let variable = module.get(variable);
+    let operands = [variable.result()?, variable.initializer()?.id];
+    Some(module.imply(op::Store, variable.span(), &operands.map(Term::Id)))
+}
 
 /// The variables of a function that began before a fragment are moved when they are spliced.
 pub(super) fn hoist(module: &Module, function: &mut Function) {

@@ -1,9 +1,9 @@
 //! `; spvasm run: FLAGS`: the flags that a text sets for its own run.
 //!
-//! Users store these lines, so they are split into words in this way for ever.
+//! Users store these lines, so a later release must split them into the same words.
 
 use crate::diagnostic::{Code, Diagnostic, Error, Log, Message, Sources, Span};
-use crate::parse::run_flags;
+use crate::parse::Marker;
 use crate::tokenizer::{TokenKind, tokenize};
 
 /// One such comment.
@@ -23,7 +23,7 @@ impl RunComment<'_> {
     }
 }
 
-/// The run comments of a text, wherever they stand, and a warning for each comment that is nearly one.
+/// The run comments of a text, wherever they stand. A misspelt marker is an error.
 /// One that leaves a bracket open goes on in the next.
 pub fn run_comments<'t>(
     name: &'t str,
@@ -32,12 +32,9 @@ pub fn run_comments<'t>(
     let (mut comments, mut splitter, mut log) =
         (Vec::<RunComment<'_>>::new(), Splitter::default(), Log::strict());
     for token in tokenize(text).filter(|token| token.kind() == TokenKind::Comment) {
-        let Some(flags) = run_flags(&text[token.range()]) else {
-            if is_near_miss(&text[token.range()]) {
-                log.warning(Code::RUN_COMMENT, Span::new(token.range()), || {
-                    Message::new("this comment gives no flags to the run")
-                        .help("start it with `; spvasm run:`")
-                });
+        let Some(flags) = Marker::Run.flags(&text[token.range()]) else {
+            if let Some((span, message)) = Marker::Run.misspelling(text, Span::new(token.range())) {
+                log.error(Code::RUN_COMMENT, span, || message);
             }
             continue;
         };
@@ -59,12 +56,6 @@ pub fn run_comments<'t>(
         }
         None => Ok((comments, log.finish(&Sources::new(&[(name, text)]))?.diagnostics)),
     }
-}
-
-/// A remark that shows a whole command has a file's name after `run`, and so is none.
-fn is_near_miss(comment: &[u8]) -> bool {
-    let mut letters = comment.iter().filter(|byte| !b"; \t:".contains(byte)).map(u8::to_ascii_lowercase);
-    b"spvasmrun--".iter().all(|&wanted| letters.next() == Some(wanted))
 }
 
 /// The word, the brackets and the quote that are still open.

@@ -5,11 +5,12 @@ use crate::check::context::{Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
 use crate::lookup::{DenseMap, Key};
-use crate::module::BlockIndex;
 use crate::module::analysis::{Constructs, ControlFlow, Dominators, Merge};
+use crate::module::{BlockIndex, Place};
 
 pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
     check_named_blocks(body, constructs)?;
+    check_entry_as_continue_target(body, flow, constructs)?;
     check_back_edges(body, flow, constructs)?;
     check_unreachable_cycles(body, flow, constructs)?;
     check_dominance(body, flow, constructs)?;
@@ -45,6 +46,48 @@ fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
         }
     }
     Some(())
+}
+
+/// A loop that names the function's first block as its continue target is invalid. But `spirv-val` accepts it
+/// if the only branch back to the header is unreachable, or comes after the merge block.
+fn check_entry_as_continue_target(
+    body: Body<'_>,
+    flow: &ControlFlow,
+    constructs: &Constructs<'_>,
+) -> Progress {
+    let Some(entry) = constructs.merges.keys().next() else { return Some(()) };
+    let &[header] = flow.successors(entry) else { return Some(()) };
+    let Some(merge) = constructs.merges[header].filter(|merge| merge.continue_target == Some(entry)) else {
+        return Some(());
+    };
+    let mut follows_merge = DenseMap::filled(flow.block_count, false);
+    let mut pending = vec![merge.block];
+    while let Some(block) = pending.pop() {
+        if block != header && !std::mem::replace(&mut follows_merge[block], true) {
+            pending.extend(flow.successors(block));
+        }
+    }
+    let sources = flow.predecessors(header).iter().copied().filter(|&from| from != entry);
+    let mut reachable = sources.clone().filter(|&from| constructs.structural_dominators.is_reachable(from));
+    let is_accepted = match (reachable.next(), reachable.next()) {
+        (None, _) => sources.count() > 0,
+        (Some(only), None) => follows_merge[only],
+        (Some(_), Some(_)) => false,
+    };
+    if !is_accepted {
+        return Some(());
+    }
+    let place = merge.instruction.labels().nth(1)?.place;
+    warn_and_stop(body, place, &|| Message::new("the function's first block cannot be a continue target"))
+}
+
+/// For a broken rule that `spirv-val` accepts. The rest of the function goes unchecked, so legalizing cannot take it as it is.
+fn warn_and_stop(body: Body<'_>, place: Place, message: &dyn Fn() -> Message) -> Progress {
+    if body.cx.precedes_legalizing() {
+        return body.cx.fail(Check::StructuredFlow, place, message);
+    }
+    body.cx.warn(Check::StructuredFlow, place, message);
+    None
 }
 
 fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
@@ -99,12 +142,7 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
                         body.name(header)
                     ))
                 };
-                // The rest of the function goes unchecked, so legalizing cannot take it as it is.
-                if cx.precedes_legalizing() {
-                    return cx.fail(Check::StructuredFlow, place, &message);
-                }
-                cx.warn(Check::StructuredFlow, place, &message);
-                return None;
+                return warn_and_stop(body, place, &message);
             }
             _ => {}
         }

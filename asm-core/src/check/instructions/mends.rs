@@ -8,7 +8,7 @@ use crate::id::Id;
 use crate::module::Place;
 use crate::module::analysis::{Decoration, Type};
 use crate::target::Version;
-use crate::typing::{Class, Expected, Pointee, Rule, Site, Slot, Storage};
+use crate::typing::{Class, Expected, Pointee, Rule, Site, Slot, Storage, Want};
 
 /// Instructions that do the same work on other types. Each group is one line.
 const SIBLINGS: &str = "\
@@ -106,7 +106,7 @@ pub(super) fn sibling(site: Site<'_>) -> Option<&'static Entry> {
         };
         let is_known =
             site.operands().all(|(slot, _)| site.type_in(slot).and_then(|it| site.types.get(it)).is_some());
-        (is_known && Site { rule, ..site }.fits()).then_some(entry)
+        (is_known && with_result_type(Site { rule, ..site }).fits()).then_some(entry)
     }));
     // The signed instruction is listed before the unsigned one, and both fit any integers.
     let classes =
@@ -116,6 +116,16 @@ pub(super) fn sibling(site: Site<'_>) -> Option<&'static Entry> {
     let is_for_unsigned =
         |entry: &&&Entry| entry.name.trim_start_matches("Op").contains(['U']) || entry.name.starts_with("u_");
     fitting.iter().find(|entry| is_unsigned && is_for_unsigned(entry)).or(fitting.first()).copied()
+}
+
+/// A result type that is not known, such as an open `_`, admits anything. The operands must still agree on one.
+fn with_result_type(site: Site<'_>) -> Site<'_> {
+    if site.result_type.is_none_or(|id| site.types.get(id).is_some()) {
+        return site;
+    }
+    let mut slots = site.operands().map(|(slot, _)| slot);
+    let like_result = slots.find(|&slot| matches!(site.rule.want(slot), Want::Same(Slot::Result)));
+    Site { result_type: like_result.and_then(|slot| site.type_in(slot)), ..site }
 }
 
 /// The type of an operand comes first, since a signed and an unsigned type may both fit.

@@ -104,13 +104,18 @@ fn check_interpolation(
     let must_be_flat = side == (Stages::FRAGMENT, "Input")
         && numbers.is_some_and(|it| it.class != Class::Float || it.width == 64);
     if must_be_flat && cx.lacks(variable.id, "Flat") {
-        return cx.fail(Check::Location, variable.instruction.result_place(), &|| {
+        let message = || {
             let text = format!(
                 "{} cannot be interpolated, so the input {} must be `Flat`",
                 cx.describe(variable.pointee),
                 cx.name(variable.id)
             );
             cx.suggest_decoration(Message::new(text), variable.id, "Flat")
+        };
+        // `spirv-val` overlooks vectors of 64-bit floats.
+        let is_enforced = numbers.is_some_and(|numbers| numbers.class != Class::Float || numbers.count == 1);
+        return cx.error_if(is_enforced, &|| {
+            cx.fail(Check::Location, variable.instruction.result_place(), &message)
         });
     }
     Some(())

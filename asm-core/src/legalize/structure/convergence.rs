@@ -21,49 +21,85 @@ const NAME_PARTS: [&str; 12] = [
     "InterpolateAt",
 ];
 
-pub(in crate::legalize) struct Convergence(DenseMap<FunctionIndex, bool>);
+/// How an instruction depends on the invocations that run it together.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Dependence {
+    None,
+    /// It is defined only if all are there, as a barrier or a derivative is.
+    NeedsAll,
+    /// It is a subgroup operation: any may be there, and its result says which.
+    SeesActive,
+}
+
+/// For each function, the highest [`Dependence`] of its instructions and of the functions that it calls.
+pub(in crate::legalize) struct Convergence(DenseMap<FunctionIndex, Dependence>);
 
 impl Convergence {
-    /// A function counts if it has such an operation, calls one that counts, or is imported.
+    /// An imported function counts as having a barrier.
     pub fn of(module: &Module) -> Self {
-        let (functions, calls) = (&module.outline().functions, CallGraph::of(module));
+        let functions = &module.outline().functions;
+        let calls = CallGraph::of(module);
         let pairs = functions
             .keys()
             .flat_map(|caller| calls.callees(caller).iter().map(move |&callee| (callee, caller)));
         let callers = DenseLists::new(functions.len(), &Vec::from_iter(pairs));
-        let counts = |&index: &FunctionIndex| {
-            !functions[index].has_label || functions[index].handles().any(|it| is_convergent(module.get(it)))
-        };
-        let (mut pending, mut found) =
-            (Vec::from_iter(functions.keys().filter(counts)), DenseMap::filled(functions.len(), false));
-        while let Some(function) = pending.pop() {
-            if !std::mem::replace(&mut found[function], true) {
-                pending.extend(&callers[function]);
+        let mut pending = Vec::new();
+        for (index, function) in functions.iter() {
+            let own = function.handles().map(|handle| dependence(module.get(handle))).max();
+            pending.push((index, own.filter(|_| function.has_label).unwrap_or(Dependence::NeedsAll)));
+        }
+        let mut found = DenseMap::filled(functions.len(), Dependence::None);
+        while let Some((function, dependence)) = pending.pop() {
+            if dependence > found[function] {
+                found[function] = dependence;
+                pending.extend(callers[function].iter().map(|&caller| (caller, dependence)));
             }
         }
         Self(found)
     }
 
-    pub fn is_in(&self, module: &Module, function: FunctionIndex, block: &Block) -> bool {
-        self.0[function]
-            && block.code().map(|handle| module.get(handle)).any(|instruction| match instruction.callee() {
-                Some(callee) => {
-                    module.outline().function_named(module, callee.id).is_none_or(|it| self.0[it])
-                }
-                None => is_convergent(instruction),
-            })
+    /// The first instruction of a block that has the block's highest dependence, unless that is none.
+    pub(super) fn highest_in<'m>(
+        &self,
+        module: &'m Module,
+        function: FunctionIndex,
+        block: &Block,
+    ) -> Option<(Dependence, Instruction<'m>)> {
+        if self.0[function] == Dependence::None {
+            return None;
+        }
+        let of_instruction = |instruction: Instruction<'_>| match instruction.callee() {
+            Some(callee) => {
+                let callee = module.outline().function_named(module, callee.id);
+                callee.map_or(Dependence::NeedsAll, |callee| self.0[callee])
+            }
+            None => dependence(instruction),
+        };
+        let code = block.code().rev().map(|handle| module.get(handle));
+        let highest =
+            code.map(|instruction| (of_instruction(instruction), instruction)).max_by_key(|pair| pair.0);
+        highest.filter(|&(dependence, _)| dependence != Dependence::None)
     }
 }
 
-fn is_convergent(instruction: Instruction<'_>) -> bool {
-    match instruction.entry().map_or("", |entry| entry.class) {
+fn dependence(instruction: Instruction<'_>) -> Dependence {
+    let name = instruction.own_name();
+    let is_convergent = match instruction.entry().map_or("", |entry| entry.class) {
         "Derivative" | "Non-Uniform" | "Group" => true,
         "Barrier" => instruction.opcode() != op::MemoryBarrier,
         "Image" | "Extension" | "Reserved" | "Memory" | "@exclude" => {
-            let name = instruction.own_name();
             name.len() > "OpAccessChain".len() && NAME_PARTS.iter().any(|part| name.contains(part))
                 || instruction.scopes().any(|(_, is_execution_scope)| is_execution_scope)
         }
         _ => instruction.name().starts_with("OpCooperativeMatrix"),
+    };
+    if !is_convergent {
+        Dependence::None
+    } else if ["NonUniform", "OpSubgroup", "Invocation"].iter().any(|part| name.contains(part))
+        && !name.contains("Interlock")
+    {
+        Dependence::SeesActive
+    } else {
+        Dependence::NeedsAll
     }
 }

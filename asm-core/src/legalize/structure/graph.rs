@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::convergence::Dependence;
 use super::nesting::MAX_NESTING;
 use crate::compiled_once::opaque;
 use crate::grammar::op;
@@ -63,6 +64,8 @@ pub(super) struct Node {
     pub declared: DeclaredMerge,
     /// Whether it has an operation that works across invocations.
     pub is_convergent: bool,
+    /// Whether the result of such an operation depends on which invocations run it together.
+    pub has_subgroup_operation: bool,
     /// Whether several of its edges may go to one block, with `OpSelect` to tell their selectors apart.
     pub can_choose: bool,
     /// The block of the input on whose line a finding about this one is shown.
@@ -77,6 +80,7 @@ impl Node {
             routes: goals.iter().map(|&goal| Route { next: goal, goal }).collect(),
             declared: DeclaredMerge::Nothing,
             is_convergent: false,
+            has_subgroup_operation: false,
             can_choose: false,
             cause: graph[goals[0]].cause,
         }
@@ -96,7 +100,7 @@ pub(super) fn blocks_by_label(
 pub(super) fn read(
     module: &Module,
     blocks: &DenseMap<BlockIndex, Block>,
-    is_convergent: &dyn Fn(&Block) -> bool,
+    dependence_of: &dyn Fn(&Block) -> Dependence,
 ) -> Graph {
     let (by_label, mut edges) = (blocks_by_label(module, blocks), HashSet::default());
     let node = |(index, block): (BlockIndex, &Block)| {
@@ -106,6 +110,7 @@ pub(super) fn read(
             targets.filter(|&goal| edges.insert((index, goal))).map(|goal| Route { next: goal, goal });
         let last = block.body.last().map(|&handle| module.get(handle));
         let mut named = last.iter().flat_map(|it| it.labels()).map(|label| by_label[&label.id]);
+        let dependence = dependence_of(block);
         Node {
             ending: if terminator.is_some_and(|it| it.opcode() == op::Switch) {
                 BlockEnding::Switch
@@ -118,7 +123,8 @@ pub(super) fn read(
                 (merge, None) => DeclaredMerge::Selection { merge },
                 (merge, continue_target) => DeclaredMerge::Loop { merge, continue_target },
             },
-            is_convergent: is_convergent(block),
+            is_convergent: dependence != Dependence::None,
+            has_subgroup_operation: dependence == Dependence::SeesActive,
             cause: index,
             can_choose: match terminator.filter(|it| it.opcode() == op::Switch) {
                 Some(switch) => switch.labels().nth(1 + MAX_CHOSEN_CASES).is_none() && !switch.has_hole(),

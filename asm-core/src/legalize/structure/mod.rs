@@ -1,5 +1,6 @@
 //! Structured control flow for any graph, without a copy of any instruction.
 
+mod ambiguous;
 mod convergence;
 mod declared;
 mod graph;
@@ -21,6 +22,8 @@ use super::editor::{Editor, Refusal};
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::lookup::{DenseMap, Key};
 use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Module, Source};
+use ambiguous::Ambiguity;
+use convergence::Dependence;
 use graph::{BlockEnding, Graph, GraphFacts};
 use nesting::too_deep;
 use regions::Regions;
@@ -35,13 +38,23 @@ pub(super) fn structurize(
     log: &mut Log,
 ) -> Result<(), Refusal> {
     let blocks = prepared::blocks(editor, function);
-    let mut graph =
-        graph::read(editor.module, &blocks, &|block| convergence.is_in(editor.module, function, block));
+    let highest_in = |block: &Block| convergence.highest_in(editor.module, function, block);
+    let dependence_of =
+        |block: &Block| highest_in(block).map_or(Dependence::None, |(dependence, _)| dependence);
+    let mut graph = graph::read(editor.module, &blocks, &dependence_of);
+    let ask_for_merge = |graph: &Graph, Ambiguity { header, operation }| {
+        let label = blocks[graph[header].cause].label.map(|label| editor.module.get(label));
+        needs_loop_merge(
+            editor.source(),
+            label,
+            highest_in(&blocks[operation]).map(|(_, operation)| operation),
+        )
+    };
     let as_written = Vec::from_iter(graph.values().iter().map(|node| node.declared));
-    let branches = reducible_shape(&mut graph, editor.module, &blocks)?;
+    let branches = reducible_shape(&mut graph, editor.module, &blocks, &ask_for_merge)?;
     let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
     let shape = declared::sift(&mut graph, branches).map_err(|header| heads_no_loop(merge_of(header)))?;
-    let regions = Regions::of(&graph, shape);
+    let regions = Regions::of(&graph, shape).map_err(|ambiguity| ask_for_merge(&graph, ambiguity))?;
     let (plan, count) = (merges::plan(&graph, &regions), blocks.len());
     for (header, written) in
         blocks.keys().zip(as_written).filter(|&(header, _)| graph[header].ending != BlockEnding::Dead)
@@ -67,12 +80,17 @@ pub(super) fn structurize(
 /// A kernel needs only each block to follow its dominators.
 pub(super) fn sort_blocks(editor: &mut Editor<'_>, function: FunctionIndex) {
     let mut blocks = prepared::blocks(editor, function);
-    let shape = GraphFacts::of_branches(&graph::read(editor.module, &blocks, &|_| false));
+    let shape = GraphFacts::of_branches(&graph::read(editor.module, &blocks, &|_| Dependence::None));
     let order = shape.order().chain(blocks.keys().filter(|&block| !shape.dominators.is_reachable(block)));
     editor.set_blocks(function, order.map(|block| std::mem::take(&mut blocks[block])).collect());
 }
 
-fn reducible_shape(graph: &mut Graph, module: &Module, blocks: &Blocks) -> Result<GraphFacts, Refusal> {
+fn reducible_shape(
+    graph: &mut Graph,
+    module: &Module,
+    blocks: &Blocks,
+    ask_for_merge: &dyn Fn(&Graph, Ambiguity) -> Refusal,
+) -> Result<GraphFacts, Refusal> {
     let label = |graph: &Graph, block: BlockIndex| blocks[graph[block].cause].label;
     let limited = |graph: &Graph, shape: GraphFacts| {
         shape.limit_loop_nesting().map(|()| shape).map_err(|block| too_deep(module, label(graph, block)))
@@ -80,7 +98,9 @@ fn reducible_shape(graph: &mut Graph, module: &Module, blocks: &Blocks) -> Resul
     let shape = GraphFacts::of_branches(graph);
     declared::cut_dead_blocks(graph, &shape);
     let (mut shape, mut loops_of_a_header) = (limited(graph, shape)?, 1);
-    while let Some(header) = shared_headers::add_outer_headers(graph, &shape) {
+    while let Some(header) = shared_headers::add_outer_headers(graph, &shape)
+        .map_err(|ambiguity| ask_for_merge(graph, ambiguity))?
+    {
         loops_of_a_header += 1;
         if loops_of_a_header > shared_headers::MAX_LOOPS {
             return Err(shared_headers::too_many_loops(module, label(graph, header)));
@@ -106,6 +126,25 @@ fn warn_of_replaced(source: Source<'_>, merge: Instruction<'_>, is_kept: [bool; 
             ))
         });
     }
+}
+
+fn needs_loop_merge(
+    source: Source<'_>,
+    header: Option<Instruction<'_>>,
+    operation: Option<Instruction<'_>>,
+) -> Refusal {
+    let mut message = Message::new(
+        "the branches do not say whether this subgroup operation is inside the loop or after it",
+    )
+    .note("inside, only the invocations in one iteration take part; after it, all of them do");
+    if let Some((header, label)) = header.and_then(|header| Some((header, header.result()?))) {
+        message = message.related(source.result_span(header), "this loop has no `OpLoopMerge`").help(format!(
+            "write `OpLoopMerge %merge %continue None` before the branch of {}, with the first block after the loop and the block that goes back",
+            source.name(label)
+        ));
+    }
+    let span = operation.map(|operation| source.span(operation.place())).unwrap_or_default();
+    Refusal { code: Code(Check::MissingMerge.name()), span, message }
 }
 
 fn heads_no_loop(merge: Option<Instruction<'_>>) -> Refusal {

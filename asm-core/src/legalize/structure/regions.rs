@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::ambiguous::{self, Ambiguity};
 use super::graph::{BlockEnding, DeclaredMerge, Graph, GraphFacts};
 use super::tails;
 use crate::lookup::{DenseLists, DenseMap};
@@ -61,7 +62,7 @@ pub(super) struct Regions {
 }
 
 impl Regions {
-    pub fn of(graph: &Graph, mut shape: GraphFacts) -> Self {
+    pub fn of(graph: &Graph, mut shape: GraphFacts) -> Result<Self, Ambiguity> {
         let mut dominates_convergent: DenseMap<_, _> =
             graph.values().iter().map(|it| it.is_convergent).collect();
         for block in shape.order().rev() {
@@ -69,6 +70,7 @@ impl Regions {
             dominates_convergent[above] |= dominates_convergent[block];
         }
         tails::adopt_declared(graph, &mut shape);
+        ambiguous::check(graph, &shape)?;
         tails::adopt_tails(graph, &mut shape, &dominates_convergent);
 
         let mut is_convergent: DenseMap<_, _> = graph.values().iter().map(|it| it.is_convergent).collect();
@@ -103,7 +105,7 @@ impl Regions {
                 regions.find_cases(graph, block, &dominates_convergent);
             }
         }
-        regions
+        Ok(regions)
     }
 
     fn surround_blocks_of(&mut self, block: BlockIndex) {

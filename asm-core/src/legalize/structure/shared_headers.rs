@@ -5,6 +5,7 @@
 
 use foldhash::HashSet;
 
+use super::ambiguous::Ambiguity;
 use super::graph::{DeclaredMerge, Graph, GraphFacts, Node, Route};
 use crate::diagnostic::{Code, Message};
 use crate::legalize::editor::Refusal;
@@ -22,9 +23,14 @@ pub(super) fn too_many_loops(module: &Module, label: Option<Handle>) -> Refusal 
 }
 
 /// Gives each such outer loop a new header. Returns the first header that was shared, if any was.
-pub(super) fn add_outer_headers(graph: &mut Graph, shape: &GraphFacts) -> Option<BlockIndex> {
+///
+/// A subgroup operation is valid in one loop as well as between two, with different results, so it cannot part them.
+pub(super) fn add_outer_headers(
+    graph: &mut Graph,
+    shape: &GraphFacts,
+) -> Result<Option<BlockIndex>, Ambiguity> {
     if !graph.values().iter().any(|node| node.is_convergent) {
-        return None;
+        return Ok(None);
     }
     let is_open = |&block: &BlockIndex| {
         shape.loops.is_header(block) && !matches!(graph[block].declared, DeclaredMerge::Loop { .. })
@@ -35,6 +41,9 @@ pub(super) fn add_outer_headers(graph: &mut Graph, shape: &GraphFacts) -> Option
         .filter_map(|header| Some((header, meeting_point(graph, shape, header)?)));
     let shared = Vec::from_iter(shared);
     for &(header, meeting) in &shared {
+        if graph[meeting].has_subgroup_operation {
+            return Err(Ambiguity { header, operation: meeting });
+        }
         let inner = Route { next: header, goal: header };
         let outer = graph.push(Node::leading_to(graph, &[header]));
         let is_outer = |&&from: &&BlockIndex| {
@@ -48,7 +57,7 @@ pub(super) fn add_outer_headers(graph: &mut Graph, shape: &GraphFacts) -> Option
                 .for_each(|route| *route = Route { next: outer, goal: outer });
         }
     }
-    shared.first().map(|&(header, _)| header)
+    Ok(shared.first().map(|&(header, _)| header))
 }
 
 /// A convergent block that every way out of the loop passes, and that some back edges follow and some do not.

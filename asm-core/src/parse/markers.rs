@@ -1,0 +1,78 @@
+//! The markers `; spvasm:` and `; spvasm run:`, which make a comment a line of flags, and their misspellings.
+
+use crate::diagnostic::{Message, Span};
+
+/// Only this many bytes of a comment are searched for a misspelt marker.
+const LONGEST_MARKER: usize = 40;
+
+/// What a comment's flags are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Marker {
+    /// `; spvasm:`, for reading the text.
+    Options,
+    /// `; spvasm run:`, for running it.
+    #[cfg(any(feature = "run", feature = "tools"))]
+    Run,
+}
+
+impl Marker {
+    fn spelling(self) -> &'static str {
+        match self {
+            Self::Options => "; spvasm:",
+            #[cfg(any(feature = "run", feature = "tools"))]
+            Self::Run => "; spvasm run:",
+        }
+    }
+
+    /// The word between `spvasm` and the colon.
+    fn subcommand(self) -> &'static str {
+        self.spelling().trim_start_matches("; spvasm").trim_matches([' ', ':'])
+    }
+
+    /// What follows this marker, if the comment starts with it.
+    pub fn flags(self, comment: &[u8]) -> Option<&[u8]> {
+        let after_name = after_blanks(comment.strip_prefix(b";")?).strip_prefix(b"spvasm")?;
+        match self.subcommand() {
+            "" => after_name.strip_prefix(b":"),
+            subcommand => after_blanks(after_name).strip_prefix(subcommand.as_bytes())?.strip_prefix(b":"),
+        }
+    }
+
+    /// The length of a misspelling of this marker that starts the comment and is followed by a flag.
+    ///
+    /// Case and punctuation may differ, and one letter. A remark that shows a whole command has a
+    /// subcommand or a file's name before its first flag, and so does not count.
+    pub fn misspelt_length(self, comment: &[u8]) -> Option<usize> {
+        let start = &comment[..comment.len().min(LONGEST_MARKER)];
+        let length = start.windows(3).position(|bytes| matches!(bytes, [b'-', b'-', b'a'..=b'z']))?;
+        let (written, flags) = comment.split_at(length);
+        let is_about_the_program = flags.starts_with(b"--help") || flags.starts_with(b"--version");
+        if is_about_the_program || written.contains(&b'`') || self.flags(comment).is_some() {
+            return None;
+        }
+        let letters = written.iter().filter(|byte| byte.is_ascii_alphanumeric());
+        let letters = String::from_iter(letters.map(|&byte| char::from(byte.to_ascii_lowercase())));
+        let is_near = strsim::osa_distance(&letters, &format!("spvasm{}", self.subcommand())) <= 1
+            || letters == format!("spirvasm{}", self.subcommand());
+        is_near.then(|| written.trim_ascii_end().len())
+    }
+
+    /// The error for a comment at `span` whose marker is misspelt, with the span of that marker.
+    pub fn misspelling(self, text: &[u8], span: Span) -> Option<(Span, Message)> {
+        let start = span.range().start;
+        let end = start + self.misspelt_length(&text[span.range()])?;
+        let touches_flag = text[end] == b'-';
+        let message = Message::new("the flags in this comment would be ignored")
+            .help(format!("start it with `{}`, or reword it if it is only a remark", self.spelling()))
+            .replacement(Some([self.spelling(), if touches_flag { " " } else { "" }].concat()));
+        Some((Span::new(start..end), message))
+    }
+}
+
+/// Text from a web page has no-break spaces, which must not turn a line of options into a plain comment.
+pub(crate) fn after_blanks(mut comment: &[u8]) -> &[u8] {
+    while let Some(rest) = comment.trim_ascii_start().strip_prefix("\u{a0}".as_bytes()) {
+        comment = rest;
+    }
+    comment.trim_ascii_start()
+}
