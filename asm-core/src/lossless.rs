@@ -1,5 +1,5 @@
 //! The comments by which a text fixes every byte of its binary. `docs/lossless.md` has the format,
-//! which stored texts rely on for ever.
+//! which stored texts rely on.
 
 use std::io::Write as _;
 

@@ -308,3 +308,11 @@ fn a_value_that_may_only_be_stored_gets_no_debug_name() {
     );
     assert!(has_name(&format!("OpCapability Float16 {text}"), "narrow"));
 }
+
+#[test]
+fn a_raw_word_may_not_stand_for_an_id_that_gets_a_new_number() {
+    let text = "%1 = OpTypeFloat 32  %2 = OpTypeVector !1 4  OpName %2 \"vector\"";
+    let arranging = spirv_asm::Assembler::new().arrange(true);
+    assert_eq!(arranging.assemble(text).unwrap_err().diagnostics()[0].code(), "raw_words");
+    assert!(arranging.preserve_numeric_ids(true).assemble(text).unwrap().words().ends_with(&[2, 1, 4]));
+}

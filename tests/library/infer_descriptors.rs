@@ -61,3 +61,15 @@ fn an_array_inside_a_buffer_is_no_array_of_descriptors() {
     let code = "%inner = OpAccessChain _ %all 0 0  %p = OpAccessChain _ %inner %n  OpDecorate %p NonUniform";
     assert_has(&with_array("OpTypeStruct %_arr_uint_uint_4", "StorageBuffer", code), "no Indexing");
 }
+
+#[test]
+fn legalizing_adds_them_where_it_adds_any_capability() {
+    let complete = for_vulkan().assemble(case("faults/nonuniform-index-no-capability")).unwrap();
+    let text = spirv_asm::disassemble(complete.words()).unwrap();
+    let bare = Vec::from_iter(text.lines().filter(|line| !line.contains("OpCapability"))).join("\n");
+    let legalizing = spirv_asm::Assembler::new().legalize(true);
+    assert_has(
+        &listing(legalizing, &bare),
+        "StorageBufferArrayDynamicIndexing | StorageBufferArrayNonUniformIndexing",
+    );
+}

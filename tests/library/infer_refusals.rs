@@ -54,6 +54,7 @@ fn a_name_or_a_decoration_never_declares_its_target() {
         &[
             ("OpName %half \"h\"  %a = OpFConvert %half %f", "OpName %h \"h\""),
             ("OpName %v2int \"pair\"  %a = OpUndef %_arr_v2int_uint_2", "%pair = OpTypeVector %int 2"),
+            ("OpDecorate %_ptr_StorageBuffer_uint ArrayStride 4", "%_ptr_StorageBuffer_uint ArrayStride 4"),
             ("OpDecorate %gl_PointSize Invariant  OpStore %gl_PointSize 1", "%gl_PointSize Invariant"),
         ],
     );

@@ -131,24 +131,24 @@ fn the_environment_gives_a_version_only_to_a_text_that_states_none() {
         let text =
             format!("{start}\nOpCapability Shader  OpCapability Linkage  OpMemoryModel Logical GLSL450");
         let linker = Linker::new().create_library(true).target_env("vulkan1.1".parse().unwrap());
-        let linked = linker.link_files(&[("a", text)]).unwrap();
-        (linked.words()[1] >> 8 & 0xff, linked.warnings().len())
+        let linked = linker.link_files(&[("a", text)]).map_err(|error| error.diagnostics()[0].code());
+        linked.map(|linked| (linked.words()[1] >> 8 & 0xff, linked.warnings().len()))
     };
     assert_eq!(
         ["", "; Version: 1.0", "; spvasm: --target-env spv1.2", "; Version: 1.5"].map(version),
-        [(3, 0), (0, 0), (2, 0), (5, 1)]
+        [Ok((3, 0)), Ok((0, 0)), Ok((2, 0)), Err("wrong_version")]
     );
 }
 
 #[test]
-fn a_mistake_that_an_input_has_on_its_own_is_a_warning() {
+fn a_mistake_of_an_input_that_is_left_in_the_result_is_an_error() {
     let [(_, a), (_, b)] = pair_of_files("link/reports/library-global-missing-from-interface");
     let wrong = String::from_utf8(b).unwrap().replace("OpIAdd", "OpFAdd");
     for (b, line) in [(bytes_of(&assemble(&wrong).unwrap()), 14), (wrong.into_bytes(), 15)] {
         let files = [("a", &a), ("b", &b)];
-        let linked = Linker::new().link_files(&files).unwrap();
+        let error = Linker::new().link_files(&files).unwrap_err();
         assert_eq!(
-            Vec::from_iter(linked.warnings().iter().map(|it| places(it)[..2].join(" "))),
+            Vec::from_iter(error.diagnostics().iter().map(|it| places(it)[..2].join(" "))),
             [format!("type_mismatch b:{line}")]
         );
         assert_eq!(Linker::new().allow(Check::TypeMismatch).link_files(&files).unwrap().warnings(), []);

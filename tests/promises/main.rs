@@ -1,4 +1,5 @@
-//! What releases have promised. The listings in this folder may only grow. The command's tests check those about it.
+//! What releases have promised. An item leaves a listing in this folder only with an upgrade step in the changelog.
+//! The command's tests check those about it.
 
 mod api;
 #[path = "../support/mod.rs"]

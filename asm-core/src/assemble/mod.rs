@@ -331,6 +331,9 @@ impl Assembler {
         if chosen.arranges() {
             place::fit_interfaces(module, preamble.earliest_version..=preamble.latest_version, log);
             if renumbers {
+                if !log.has_errors() {
+                    place::refuse_raw_ids(module, log);
+                }
                 module.renumber();
             }
             // After an error, such as a cycle, the order of the declarations is no mistake of its own.

@@ -15,8 +15,7 @@ use crate::module::{Instruction, Module, Section, Term};
 
 pub(super) fn add(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
     let (module, mut features) = (&*declarer.module, Features::of(declarer.module));
-    let mut needed = Vec::from_iter(distances(module).chain(variable_pointers(module, &features)));
-    needed.extend(descriptor_indexing::needed(module));
+    let mut needed = Vec::from_iter(needed_by_drivers(module).chain(variable_pointers(module, &features)));
     if let Some(span) = lacks_linkage(module, &features).filter(|_| !target.is_vulkan()) {
         log.check_warning(Check::EntryPoint, span, || {
             Message::new("the module has no entry point, so it becomes a library")
@@ -35,6 +34,11 @@ pub(super) fn add(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
     add_extensions(declarer, features);
 }
 
+/// The capabilities that the specifications require and `spirv-val` does not, each with the code that needs it.
+pub(crate) fn needed_by_drivers(module: &Module) -> impl Iterator<Item = (&'static str, Span)> {
+    distances(module).chain(descriptor_indexing::needed(module))
+}
+
 /// Each of AMD's instruction sets has the name of its extension.
 fn add_extensions(declarer: &mut Declarer<'_>, mut features: Features) {
     let imports = declarer.module.outline().section(declarer.module, Section::Imports);
@@ -49,7 +53,7 @@ fn add_extensions(declarer: &mut Declarer<'_>, mut features: Features) {
     }
 }
 
-/// `spirv-val` does not ask for these, since blocks list them unused. A driver does.
+/// A block may list these built-ins unused, so only an access counts.
 fn distances(module: &Module) -> impl Iterator<Item = (&'static str, Span)> {
     opaque!(["ClipDistance", "CullDistance"].into_iter().filter_map(|name| {
         let members: HashSet<_> =

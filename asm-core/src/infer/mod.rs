@@ -17,12 +17,12 @@ mod messages;
 mod misspelt;
 mod names;
 mod preamble;
-mod raw_ids;
 mod result_types;
 mod signatures;
 mod spelling;
 mod worklist;
 
+pub(crate) use capabilities::needed_by_drivers;
 pub(crate) use declarer::Declarer;
 #[cfg(feature = "run")]
 pub(crate) use declarer::NewType;
@@ -69,9 +69,6 @@ pub(crate) fn infer_module(
     place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
     if module.bound() == u32::MAX {
         log.error(Code::LIMIT, Span::default(), Message::out_of_id_numbers);
-    }
-    if !ids.preserves_numbers() && !log.has_errors() {
-        raw_ids::refuse(module, log);
     }
 }
 

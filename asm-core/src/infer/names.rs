@@ -9,6 +9,7 @@ use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Check, Log, Span};
 use crate::grammar::Role;
 use crate::id::Id;
+use crate::module::analysis::Decoration;
 use crate::module::{Instruction, Module, Number, Term};
 
 /// The undefined ids that stand only as the target of a debug name or a decoration. A mistyped target
@@ -20,6 +21,14 @@ pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
     };
     let targets = module.instructions().flat_map(targets_of).map(|target| target.id);
     let mut ids: HashSet<_> = targets.filter(|&id| !text.ids[id].is_defined()).collect();
+    // A pointer type with a stride is there for the access chains whose type is `_`.
+    let strides =
+        module.instructions().filter_map(Decoration::given_by).filter(|given| given.name == "ArrayStride");
+    for target in strides.filter_map(|stride| stride.annotation.target()) {
+        if text.name(target.id).is_some_and(|name| name.starts_with("_ptr_")) {
+            ids.remove(&target.id);
+        }
+    }
     for instruction in module.instructions() {
         // An instruction with a syntax error has lost its operands, any of which may be a use.
         if ids.is_empty() || instruction.origin().is_erroneous_text() {

@@ -20,7 +20,8 @@ use crate::check::{
 };
 use crate::compiled_once::sorted_set;
 use crate::diagnostic::{Check, Code, Log, Message};
-use crate::grammar::{Set, op};
+use crate::grammar::{Set, kind, op};
+use crate::infer::needed_by_drivers;
 use crate::module::analysis::{Features, NarrowTypes};
 use crate::module::{FunctionIndex, Instruction, Module, ReadFrom, Section, Source};
 use crate::place::complete_interfaces;
@@ -117,7 +118,7 @@ impl Passes<'_> {
     fn run(&mut self, target: Target, variables: Variables) -> Option<()> {
         let had_needs = complete_features(self.module, &Default::default(), NarrowTypes::Pass);
         complete_interfaces(self.module, self.log)?;
-        let ToLegalize { unstructured, capabilities, too_costly } =
+        let ToLegalize { unstructured, mut capabilities, too_costly } =
             check_before_legalizing(self.input.source(self.module), target, self.log);
         (!self.log.has_errors()).then_some(())?;
         let all = Vec::from_iter(self.module.outline().functions.keys());
@@ -126,6 +127,13 @@ impl Passes<'_> {
         let will_change = |index| unstructured.contains(&index) || reassigning.contains(&index);
         refuse_unreadable(self.input.source(self.module), &will_change, self.log)?;
         if had_needs || !capabilities.is_empty() {
+            // A module that leaves any capability to legalizing gets these too. Any other keeps its words.
+            let features = Features::of(self.module);
+            let for_drivers =
+                needed_by_drivers(self.module).filter(|(name, _)| !features.has_capability(name));
+            capabilities.extend(
+                for_drivers.filter_map(|(name, _)| Some(kind::Capability.by_name(name.as_bytes())?.value)),
+            );
             self.has_changed = complete_features(self.module, &capabilities, NarrowTypes::NeedCapability);
         }
 

@@ -2,9 +2,9 @@
 
 use crate::assemble::read_to_link;
 use crate::binary::Header;
-use crate::check::{Target, check_encoding, check_module};
+use crate::check::{Target, check_encoding};
 use crate::decode::DecodeError;
-use crate::diagnostic::{Check, Code, Log, Message, Sources, Span, Strictness};
+use crate::diagnostic::{Check, Code, Log, Message, Sources, Span};
 use crate::disassemble::{Binary, BinaryFile, NotSpirv};
 use crate::grammar::{Role, Set, op};
 use crate::module::{Instruction, Module, Part, ReadFrom, Source};
@@ -117,17 +117,6 @@ impl<'a> LinkInputs<'a> {
 
     pub fn has_one_older_than(&self, version: Version) -> bool {
         self.all.iter().filter_map(|input| input.version).any(|(own, _)| own.version < version)
-    }
-
-    /// Warns of what is wrong with each binary on its own. The texts were checked as they were read.
-    pub fn check_binaries(&self, log: &mut Log) {
-        for input in &self.all {
-            if let InputSource::Binary(file, binary) = &input.form {
-                let mut own_log = Log::new(Strictness::None, &self.allowed);
-                check_module(Source::binary(&Module::from_binary(binary), file), self.target, &mut own_log);
-                log.absorb(own_log, input.offset);
-            }
-        }
     }
 }
 

@@ -91,7 +91,7 @@ fn link_module(
     place::sort(&mut module, input, log);
     features::fit_to_linkage(&mut module);
     place::drop_repeats_from_interfaces(&mut module);
-    verify::warn_of_surprises(input.source(&module), inputs, options, log);
+    verify::check_purpose(input.source(&module), inputs, options, log);
     bodies.restore(&mut module);
     let is_shader = Features::of(&module).has_capability("Shader");
     demand.into_iter().for_each(|demand| features::prune(&mut module, &demand));
@@ -102,7 +102,8 @@ fn link_module(
     }
     // The rules that span functions are those of shaders, so kernels of one version cannot break each other.
     let may_be_broken = is_shader || options.prune || inputs.has_one_older_than(module.version.version);
-    if (may_be_broken || inputs.target.is_vulkan()) && !log.has_errors() {
+    let has_faulty_text = log.failed().next().is_some();
+    if (may_be_broken || has_faulty_text || inputs.target.is_vulkan()) && !log.has_errors() {
         verify::check(input.source(&module), inputs, log);
     }
     // Messages name the ids of a binary by their old numbers, so this comes last.

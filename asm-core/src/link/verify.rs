@@ -7,24 +7,20 @@ use crate::check::{check_bound_limit, check_module, check_undefined_ids, check_v
 use crate::diagnostic::{Check, Log, Message, Strictness};
 use crate::module::Source;
 
-/// A check that an input fails on its own has given its warning, and says nothing about linking.
+/// A finding in a text was only a warning, since linking may fix it or prune it. One that is left in the result is an error.
 pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
-    let findings = |log: &Log| {
-        let mut findings = Log::new(Strictness::All, &inputs.allowed);
-        // The ids do not have their final numbers yet, so `check_limits` comes later.
-        findings.allow(Check::UniversalLimit);
-        log.failed().for_each(|check| findings.allow(check));
-        check_undefined_ids(source, &mut findings);
-        check_module(source, inputs.target, &mut findings);
-        findings.has_errors().then_some(findings)
-    };
-    if findings(log).is_some() {
-        inputs.check_binaries(log);
-        findings(log).into_iter().for_each(|findings| log.absorb(findings, 0));
+    let mut findings = Log::new(Strictness::All, &inputs.allowed);
+    // The ids do not have their final numbers yet, so `check_limits` comes later.
+    findings.allow(Check::UniversalLimit);
+    check_undefined_ids(source, &mut findings);
+    check_module(source, inputs.target, &mut findings);
+    if findings.has_errors() {
+        *log = findings;
     }
 }
 
-pub(super) fn warn_of_surprises(
+/// Whether the result can be used: it has an entry point or exports, and a version that its environment takes.
+pub(super) fn check_purpose(
     source: Source<'_>,
     inputs: &LinkInputs<'_>,
     options: LinkOptions,
@@ -43,7 +39,7 @@ pub(super) fn warn_of_surprises(
         .env
         .filter(|env| env.version() < version && !inputs.allowed.contains(&Check::WrongVersion));
     if let Some((env, (_, span))) = too_old.zip(highest) {
-        log.check_warning(Check::WrongVersion, span, || {
+        log.finding(Check::WrongVersion, span, || {
             Message::new(format!(
                 "the result is SPIR-V {version}, and `{env}` takes at most {}",
                 env.version()

@@ -5,6 +5,7 @@ mod debug_names;
 mod interfaces;
 mod merge;
 mod order;
+mod raw_ids;
 mod repeats;
 mod variables;
 
@@ -13,6 +14,7 @@ pub(crate) use debug_names::{LONGEST_COPIED, add_debug_names};
 pub(crate) use interfaces::{complete_interfaces, drop_repeats_from_interfaces, fit_interfaces};
 #[cfg(feature = "rspirv")]
 pub(crate) use merge::{Identities, Identity, Surroundings};
+pub(crate) use raw_ids::refuse_raw_ids;
 pub(crate) use variables::{initializing_store, store_initializers};
 
 use crate::compiled_once::sort_by_key;

@@ -1,10 +1,10 @@
-//! Refuses a raw word in the place of an id. Inference adds ids and numbers them afresh, so the word would mean any of them.
+//! Refuses a raw word in the place of an id. Arranging numbers the ids afresh, so the word would mean any of them.
 
 use crate::diagnostic::{Check, Code, Log, Message};
 use crate::grammar::WordKind;
 use crate::module::Module;
 
-pub(super) fn refuse(module: &Module, log: &mut Log) {
+pub(crate) fn refuse_raw_ids(module: &Module, log: &mut Log) {
     let Some(decoded) = module.with_raw_words_decoded() else { return };
     // Raw words can make one statement several instructions, but the words stay in step.
     let mut read_as = decoded.instructions().flat_map(|it| it.kinds());
@@ -19,8 +19,8 @@ pub(super) fn refuse(module: &Module, log: &mut Log) {
             [Check::OperandKind, Check::TypeMismatch, Check::Dominance]
                 .into_iter()
                 .for_each(|it| log.allow(it));
-            log.error(Code::INFER, statement.span(), || {
-                Message::new("a raw word stands for an id here, and inference chooses the numbers of ids")
+            log.error(Code::RAW_WORDS, statement.span(), || {
+                Message::new("a raw word stands for an id here, and arranging gives the ids new numbers")
                     .help("write the id's name, or preserve numeric ids")
             });
         }
