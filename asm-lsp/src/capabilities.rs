@@ -3,6 +3,8 @@
 use lsp_types::*;
 use spirv_asm_core::internal::editor::Sort;
 
+use crate::client::Client;
+
 /// The legend of the semantic tokens is the second column.
 const SORTS: [(Sort, SemanticTokenType, CompletionItemKind); 15] = [
     (Sort::Opcode, SemanticTokenType::KEYWORD, CompletionItemKind::KEYWORD),
@@ -41,7 +43,7 @@ pub fn completion_kind(sort: Sort) -> Option<CompletionItemKind> {
     SORTS.iter().find(|row| row.0 == sort).map(|row| row.2)
 }
 
-pub fn capabilities() -> ServerCapabilities {
+pub fn capabilities(client: &Client) -> ServerCapabilities {
     let characters = |characters: &str| Some(characters.chars().map(String::from).collect());
     let token_modifiers = vec![SemanticTokenModifier::DECLARATION, SemanticTokenModifier::READONLY];
     let tokens = SemanticTokensOptions {
@@ -54,7 +56,7 @@ pub fn capabilities() -> ServerCapabilities {
     ServerCapabilities {
         position_encoding: Some(PositionEncodingKind::UTF16),
         text_document_sync: Some(TextDocumentSyncKind::INCREMENTAL.into()),
-        code_action_provider: Some(true.into()),
+        code_action_provider: client.takes_code_action_literals.then_some(true.into()),
         completion_provider: Some(CompletionOptions {
             trigger_characters: characters("%|"),
             ..Default::default()
@@ -68,7 +70,7 @@ pub fn capabilities() -> ServerCapabilities {
         definition_provider: Some(OneOf::Left(true)),
         references_provider: Some(OneOf::Left(true)),
         document_highlight_provider: Some(OneOf::Left(true)),
-        rename_provider: Some(OneOf::Right(rename)),
+        rename_provider: Some(if client.prepares_renames { OneOf::Right(rename) } else { OneOf::Left(true) }),
         document_symbol_provider: Some(OneOf::Left(true)),
         folding_range_provider: Some(true.into()),
         semantic_tokens_provider: Some(tokens.into()),

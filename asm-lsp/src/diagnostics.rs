@@ -6,11 +6,12 @@ use lsp_types::{
 };
 use spirv_asm_core::{Diagnostic, Severity};
 
+use crate::client::Client;
 use crate::file::File;
 
-pub fn diagnostics(file: &File) -> Vec<lsp_types::Diagnostic> {
+pub fn diagnostics(file: &File, client: &Client) -> Vec<lsp_types::Diagnostic> {
     let (found, omitted) = file.document.diagnostics();
-    let mut diagnostics = Vec::from_iter(found.iter().map(|diagnostic| converted(file, diagnostic)));
+    let mut diagnostics = Vec::from_iter(found.iter().map(|diagnostic| converted(file, client, diagnostic)));
     if let Some(last) = diagnostics.last_mut().filter(|_| omitted > 0) {
         last.message += &format!("\nnote: {omitted} more not shown");
     }
@@ -18,10 +19,13 @@ pub fn diagnostics(file: &File) -> Vec<lsp_types::Diagnostic> {
 }
 
 /// Those on the lines of the range, since a cursor seldom stands on the very token.
-pub fn quick_fixes(file: &File, params: CodeActionParams) -> Vec<CodeActionOrCommand> {
+pub fn quick_fixes(file: &File, client: &Client, params: CodeActionParams) -> Vec<CodeActionOrCommand> {
+    if !client.takes_code_action_literals || !file.is_in_step {
+        return Vec::new();
+    }
     let is_wanted = params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
     let fix = |found: &Diagnostic| {
-        let (text, diagnostic) = (found.replacement().filter(|_| is_wanted)?, converted(file, found));
+        let (text, diagnostic) = (found.replacement().filter(|_| is_wanted)?, converted(file, client, found));
         let range = diagnostic.range;
         (range.start.line <= params.range.end.line && params.range.start.line <= range.end.line).then(|| {
             CodeAction {
@@ -40,12 +44,18 @@ pub fn edit_of(file: &File, edits: Vec<TextEdit>) -> WorkspaceEdit {
     WorkspaceEdit::new([(file.uri.clone(), edits)].into())
 }
 
-fn converted(file: &File, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
+fn converted(file: &File, client: &Client, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
     let place = diagnostic.location();
     let lines =
         [diagnostic.message(), place.text()].map(String::from).into_iter().filter(|line| !line.is_empty());
     let notes = diagnostic.notes().iter().map(|note| format!("note: {note}"));
-    let related = diagnostic.related().iter().map(|label| DiagnosticRelatedInformation {
+    let (linked, in_message) = match client.takes_related_information {
+        true => (diagnostic.related(), &[][..]),
+        false => (&[][..], diagnostic.related()),
+    };
+    let related_notes =
+        in_message.iter().map(|label| format!("note: line {}: {}", label.line(), label.text()));
+    let related = linked.iter().map(|label| DiagnosticRelatedInformation {
         location: Location::new(file.uri.clone(), file.range(label.range())),
         message: label.text().into(),
     });
@@ -56,7 +66,10 @@ fn converted(file: &File, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
         code: Some(NumberOrString::String(diagnostic.code().into())),
         source: Some("spvasm".into()),
         message: Vec::from_iter(
-            lines.chain(notes).chain(diagnostic.help().map(|help| format!("help: {help}"))),
+            lines
+                .chain(related_notes)
+                .chain(notes)
+                .chain(diagnostic.help().map(|help| format!("help: {help}"))),
         )
         .join("\n"),
         related_information: Some(Vec::from_iter(related)).filter(|related| !related.is_empty()),

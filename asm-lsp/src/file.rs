@@ -9,6 +9,8 @@ pub struct File {
     pub uri: Uri,
     pub version: i32,
     pub document: Document,
+    /// False if the editor's text may differ from this one, so that an edit could overwrite the user's work.
+    pub is_in_step: bool,
     line_starts: Vec<usize>,
     /// After each character outside ASCII, the offset in bytes and in UTF-16 units.
     landmarks: Vec<(usize, usize)>,
@@ -23,14 +25,46 @@ impl File {
                 surplus += character.len_utf8() - character.len_utf16();
                 (at + character.len_utf8(), at + character.len_utf8() - surplus)
             });
-        Self { uri, version, line_starts, landmarks: landmarks.collect(), document: Document::new(text) }
+        Self {
+            uri,
+            version,
+            is_in_step: true,
+            line_starts,
+            landmarks: landmarks.collect(),
+            document: Document::new(text),
+        }
     }
 
     pub fn changed(self, version: i32, change: TextDocumentContentChangeEvent) -> Self {
-        let text = self.document.text();
-        let range = change.range.map_or(0..text.len(), |range| self.offsets(range));
-        let text = [&text[..range.start], &change.text, &text[range.end..]].concat();
-        Self::new(self.uri, version, text)
+        let Some(range) = change.range else { return Self::new(self.uri, version, change.text) };
+        let splits_a_character =
+            self.is_inside_a_character(range.start) || self.is_inside_a_character(range.end);
+        let range = self.offsets(range);
+        let old = self.document.text();
+        let text = [&old[..range.start], &change.text, &old[range.end..]].concat();
+        // Two lone surrogates that meet are one character in the editor, and two U+FFFD here.
+        let may_join_surrogates = [range.start, range.start + change.text.len()].into_iter().any(|seam| {
+            text[..seam].ends_with(char::REPLACEMENT_CHARACTER)
+                && text[seam..].starts_with(char::REPLACEMENT_CHARACTER)
+        });
+        let is_in_step =
+            self.is_in_step && version >= self.version && !splits_a_character && !may_join_surrogates;
+        Self { is_in_step, ..Self::new(self.uri, version, text) }
+    }
+
+    /// Whether a position lies between the two UTF-16 units of one character.
+    fn is_inside_a_character(&self, position: Position) -> bool {
+        let offset = self.offset(position);
+        let next = self.document.text()[offset..].chars().next();
+        next.is_some_and(|character| character.len_utf16() == 2) && self.position(offset) != position
+    }
+
+    /// The error is a sentence for the user.
+    pub fn require_in_step(&self) -> Result<(), String> {
+        if self.is_in_step {
+            return Ok(());
+        }
+        Err("the server could not read a change to this file, so it offers no edits; close and reopen the file".into())
     }
 
     /// A position past the end of its line or of the text is that end, and one inside a character is its start.

@@ -2,11 +2,15 @@
 //!
 //! The reader of `lsp-server` never finds the next message after a wrong length, and allocates any length that it is told.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, Read, Write};
 
 use lsp_server::{ErrorCode, Message, RequestId};
+use lsp_types::notification::{DidChangeTextDocument, DidOpenTextDocument, Notification as _};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
+
+use crate::surrogates::replace_lone_surrogates;
 
 const MAX_MESSAGE_BYTES: u64 = 1 << 30;
 const LENGTH_HEADER: &str = "content-length:";
@@ -24,6 +28,22 @@ const UNFIT_FOR_A_URI: &AsciiSet = &CONTROLS
     .add(b'{')
     .add(b'|')
     .add(b'}');
+
+/// A message, and what was lost in reading it.
+pub struct Incoming {
+    pub message: Result<Message, Malformed>,
+    /// Whether the message, or input that was skipped before it, could not be read and may have changed a file.
+    pub may_hide_a_change: bool,
+    /// Whether bytes that are not UTF-8 were replaced, so that the message's text is not exactly the editor's.
+    pub has_replaced_bytes: bool,
+}
+
+impl Incoming {
+    fn unreadable(reason: String) -> Self {
+        let malformed = Malformed { id: Value::Null, code: ErrorCode::ParseError, reason };
+        Self { message: Err(malformed), may_hide_a_change: true, has_replaced_bytes: false }
+    }
+}
 
 /// A body that is no message.
 pub struct Malformed {
@@ -52,8 +72,8 @@ fn write(output: &mut impl Write, body: &str) -> io::Result<()> {
 }
 
 /// `None` at the end of the input. Whatever stands before a `Content-Length` is passed over.
-pub fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Message, Malformed>>> {
-    let unparsed = |reason| Malformed { id: Value::Null, code: ErrorCode::ParseError, reason };
+pub fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
+    let mut has_skipped_json = false;
     let mut length = None;
     let length = loop {
         let mut line = Vec::new();
@@ -61,10 +81,15 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Message, Malfo
             return Ok(None);
         }
         let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        has_skipped_json |= line.contains('{');
         match (line.rsplit_once(LENGTH_HEADER), length) {
             (Some((_, digits)), _) => match digits.trim().parse() {
                 Ok(stated @ ..=MAX_MESSAGE_BYTES) => length = Some(stated),
-                _ => return Ok(Some(Err(unparsed("the Content-Length is no number up to 1 GiB".into())))),
+                _ => {
+                    return Ok(Some(Incoming::unreadable(
+                        "the Content-Length is no number up to 1 GiB".into(),
+                    )));
+                }
             },
             (None, Some(length)) if line.trim().is_empty() => break length,
             _ => {}
@@ -72,18 +97,34 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Message, Malfo
     };
     let mut body = Vec::new();
     input.take(length).read_to_end(&mut body)?;
-    let value = serde_json::from_slice::<Value>(&body)
-        .map_err(|error| unparsed(format!("the message is no JSON: {error}")));
-    Ok(Some(value.and_then(|mut value| {
-        if let Some(Value::String(uri)) = value.pointer_mut("/params/textDocument/uri") {
-            *uri = utf8_percent_encode(uri, UNFIT_FOR_A_URI).to_string();
-        }
-        let id = value.get("id").cloned().unwrap_or_default();
-        let reason = "the message is no request, response or notification".into();
-        // A request with an id of the wrong kind reads as a notification, and would get no answer.
-        let is_read_with_its_id =
-            |message: &Message| id.is_null() || !matches!(message, Message::Notification(_));
-        let message = serde_json::from_value(value).ok().filter(is_read_with_its_id);
-        message.ok_or(Malformed { id, code: ErrorCode::InvalidRequest, reason })
-    })))
+    replace_lone_surrogates(&mut body);
+    let body = String::from_utf8_lossy(&body);
+    let value = match serde_json::from_str::<Value>(&body) {
+        Ok(value) => value,
+        Err(error) => return Ok(Some(Incoming::unreadable(format!("the message is no JSON: {error}")))),
+    };
+    let is_change =
+        value["method"] == DidChangeTextDocument::METHOD || value["method"] == DidOpenTextDocument::METHOD;
+    // An array is a batch of messages, which the protocol does not allow.
+    let may_be_a_change = is_change || value.is_array();
+    let message = message_in(value);
+    Ok(Some(Incoming {
+        may_hide_a_change: has_skipped_json
+            || may_be_a_change && !matches!(message, Ok(Message::Notification(_))),
+        has_replaced_bytes: matches!(body, Cow::Owned(_)),
+        message,
+    }))
+}
+
+fn message_in(mut value: Value) -> Result<Message, Malformed> {
+    if let Some(Value::String(uri)) = value.pointer_mut("/params/textDocument/uri") {
+        *uri = utf8_percent_encode(uri, UNFIT_FOR_A_URI).to_string();
+    }
+    let id = value.get("id").cloned().unwrap_or_default();
+    let reason = "the message is no request, response or notification".into();
+    // A request with an id of the wrong kind reads as a notification, and would get no answer.
+    let is_read_with_its_id =
+        |message: &Message| id.is_null() || !matches!(message, Message::Notification(_));
+    let message = serde_json::from_value(value).ok().filter(is_read_with_its_id);
+    message.ok_or(Malformed { id, code: ErrorCode::InvalidRequest, reason })
 }

@@ -1,11 +1,13 @@
 //! The language server for SPIR-V assembly. `spvasm lsp` starts it, and `spirv-asm-core` has all that it knows.
 
 mod capabilities;
+mod client;
 mod diagnostics;
 mod file;
 mod framing;
 mod requests;
 mod server;
+mod surrogates;
 
 use std::io::{self, BufReader, Read, Write};
 use std::sync::mpsc;

@@ -7,107 +7,113 @@ use serde_json::Value;
 use spirv_asm_core::internal::editor::{Sort, Symbol};
 
 use crate::capabilities::{Legend, completion_kind};
+use crate::client::Client;
 use crate::diagnostics::{edit_of, quick_fixes};
 use crate::file::File;
 
 pub type Refusal = (ErrorCode, String);
 
 /// It answers with the text of the JSON. A tree of values for a large outline would take gigabytes.
-type Handler = fn(&File, Value) -> Result<String, Refusal>;
+type Handler = fn(&File, &Client, Value) -> Result<String, Refusal>;
 
 pub fn handler(method: &str) -> Option<Handler> {
     macro_rules! route {
         ($($request:ty => $answer:expr,)*) => {
             match method {
-                $(<$request>::METHOD => Some(|file, params| typed::<$request>(file, params, $answer)),)*
+                $(<$request>::METHOD => Some(|file, client, params| typed::<$request>(file, client, params, $answer)),)*
                 _ => None,
             }
         };
     }
     route! {
-        CodeActionRequest => |file, params| Ok(Some(quick_fixes(file, params))),
-        Completion => |file, params| Ok(Some(completions(file, params.text_document_position.position).into())),
-        SignatureHelpRequest => |file, params| Ok(signature(file, params.text_document_position_params.position)),
-        HoverRequest => |file, params| Ok(hover(file, params.text_document_position_params.position)),
-        InlayHintRequest => |file, params| Ok(Some(hints(file, params.range))),
-        GotoDefinition => |file, params| {
+        CodeActionRequest => |file, client, params| Ok(Some(quick_fixes(file, client, params))),
+        Completion => |file, client, params| {
+            Ok(Some(completions(file, client, params.text_document_position.position).into()))
+        },
+        SignatureHelpRequest => |file, client, params| {
+            Ok(signature(file, client, params.text_document_position_params.position))
+        },
+        HoverRequest => |file, client, params| Ok(hover(file, client, params.text_document_position_params.position)),
+        InlayHintRequest => |file, _, params| Ok(Some(hints(file, params.range))),
+        GotoDefinition => |file, _, params| {
             let definitions = file.document.definitions(file.offset(params.text_document_position_params.position));
             Ok(Some(locations(file, definitions).into()))
         },
-        References => |file, params| {
+        References => |file, _, params| {
             let mentions = file.document.mentions(file.offset(params.text_document_position.position)).into_iter();
             let wanted = mentions.filter(|(_, is_definition)| params.context.include_declaration || !is_definition);
             Ok(Some(locations(file, wanted.map(|(range, _)| range))))
         },
-        DocumentHighlightRequest => |file, params| Ok(Some(mentions(file, params.text_document_position_params.position))),
-        PrepareRenameRequest => |file, params| {
+        DocumentHighlightRequest => |file, _, params| Ok(Some(mentions(file, params.text_document_position_params.position))),
+        PrepareRenameRequest => |file, _, params| {
+            file.require_in_step()?;
             Ok(file.document.id_at(file.offset(params.position)).map(|id| PrepareRenameResponse::Range(file.range(id))))
         },
-        Rename => |file, params| {
+        Rename => |file, _, params| {
+            file.require_in_step()?;
             let replacements = file.document.rename(file.offset(params.text_document_position.position), &params.new_name)?;
             Ok(Some(edit_of(file, replacements.into_iter().map(|it| file.edit(it)).collect())))
         },
-        DocumentSymbolRequest => |file, _| Ok(Some(symbols(file, file.document.symbols()).into())),
-        FoldingRangeRequest => |file, _| Ok(Some(folds(file))),
-        SemanticTokensFullRequest => |file, _| Ok(Some(tokens(file).into())),
-        Formatting => |file, _| format(file).map(Some),
+        DocumentSymbolRequest => |file, client, _| Ok(Some(outline(file, client))),
+        FoldingRangeRequest => |file, _, _| Ok(Some(folds(file))),
+        SemanticTokensFullRequest => |file, _, _| Ok(Some(tokens(file).into())),
+        Formatting => |file, _, _| format(file).map(Some),
     }
 }
 
-/// The error of `answer` is a sentence for the user.
+/// The error is a sentence for the user.
+type Answer<R> = Result<<R as Request>::Result, String>;
+
 fn typed<R: Request>(
     file: &File,
+    client: &Client,
     params: Value,
-    answer: fn(&File, R::Params) -> Result<R::Result, String>,
+    answer: fn(&File, &Client, R::Params) -> Answer<R>,
 ) -> Result<String, Refusal> {
     let params =
         serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))?;
-    let result = answer(file, params).map_err(|reason| (ErrorCode::RequestFailed, reason))?;
+    let result = answer(file, client, params).map_err(|reason| (ErrorCode::RequestFailed, reason))?;
     serde_json::to_string(&result).map_err(|error| (ErrorCode::InternalError, error.to_string()))
 }
 
-fn completions(file: &File, position: Position) -> Vec<CompletionItem> {
+fn completions(file: &File, client: &Client, position: Position) -> Vec<CompletionItem> {
     let completions = file.document.completions(file.offset(position));
     let range = file.range(completions.range);
     let items = completions.candidates.into_iter().enumerate().map(|(rank, candidate)| CompletionItem {
-        kind: completion_kind(candidate.sort),
+        kind: completion_kind(candidate.sort).map(|kind| client.completion_kind(kind)),
         detail: Some(candidate.detail).filter(|detail| !detail.is_empty()),
         sort_text: Some(format!("{rank:07}")),
-        text_edit: Some(TextEdit::new(range, candidate.text.clone()).into()),
+        text_edit: file.is_in_step.then(|| TextEdit::new(range, candidate.text.clone()).into()),
         label: candidate.text,
         ..Default::default()
     });
     items.collect()
 }
 
-fn signature(file: &File, position: Position) -> Option<SignatureHelp> {
+fn signature(file: &File, client: &Client, position: Position) -> Option<SignatureHelp> {
     let signature = file.document.signature(file.offset(position))?;
     // An index past the last parameter marks none.
     let active_parameter = Some(signature.active.unwrap_or(signature.operands.len()) as u32);
     let parameters = signature.operands.into_iter().map(|(range, description)| ParameterInformation {
-        label: ParameterLabel::LabelOffsets([range.start as u32, range.end as u32]),
-        documentation: Some(Documentation::MarkupContent(markdown(description))),
+        label: match client.takes_label_offsets {
+            true => ParameterLabel::LabelOffsets([range.start as u32, range.end as u32]),
+            false => ParameterLabel::Simple(signature.label[range].into()),
+        },
+        documentation: Some(client.signature_format.documentation(description)),
     });
     let information = SignatureInformation {
-        label: signature.label,
-        documentation: Some(Documentation::MarkupContent(markdown(signature.requirements))),
         parameters: Some(parameters.collect()),
-        active_parameter,
+        label: signature.label,
+        documentation: Some(client.signature_format.documentation(signature.requirements)),
+        active_parameter: active_parameter.filter(|_| client.takes_active_parameter_in_signature),
     };
     Some(SignatureHelp { signatures: vec![information], active_signature: Some(0), active_parameter })
 }
 
-fn markdown(value: String) -> MarkupContent {
-    MarkupContent { kind: MarkupKind::Markdown, value }
-}
-
-fn hover(file: &File, position: Position) -> Option<Hover> {
+fn hover(file: &File, client: &Client, position: Position) -> Option<Hover> {
     let hover = file.document.hover(file.offset(position))?;
-    let code = hover.code.join("\n");
-    // No run of backticks in the user's strings can close a longer fence.
-    let fence = "`".repeat(3.max(1 + code.split(|it| it != '`').map(str::len).max().unwrap_or(0)));
     let contents =
-        HoverContents::Markup(markdown(format!("{fence}spvasm\n{code}\n{fence}\n{}", hover.prose)));
+        HoverContents::Markup(client.hover_format.code_and_prose(&hover.code.join("\n"), &hover.prose));
     Some(Hover { contents, range: Some(file.range(hover.range)) })
 }
 
@@ -139,20 +145,50 @@ fn mentions(file: &File, position: Position) -> Vec<DocumentHighlight> {
     }))
 }
 
+fn outline(file: &File, client: &Client) -> DocumentSymbolResponse {
+    let nested = symbols(file, client, file.document.symbols());
+    if client.takes_nested_symbols {
+        return nested.into();
+    }
+    let mut flat = Vec::new();
+    flatten(file, nested, None, &mut flat);
+    flat.into()
+}
+
 #[expect(deprecated, reason = "the struct cannot be made without its deprecated field")]
-fn symbols(file: &File, of_text: Vec<Symbol>) -> Vec<DocumentSymbol> {
+fn flatten(
+    file: &File,
+    nested: Vec<DocumentSymbol>,
+    container: Option<&str>,
+    flat: &mut Vec<SymbolInformation>,
+) {
+    for symbol in nested {
+        flat.push(SymbolInformation {
+            name: symbol.name.clone(),
+            kind: symbol.kind,
+            location: Location::new(file.uri.clone(), symbol.range),
+            container_name: container.map(String::from),
+            tags: None,
+            deprecated: None,
+        });
+        flatten(file, symbol.children.unwrap_or_default(), Some(&symbol.name), flat);
+    }
+}
+
+#[expect(deprecated, reason = "the struct cannot be made without its deprecated field")]
+fn symbols(file: &File, client: &Client, of_text: Vec<Symbol>) -> Vec<DocumentSymbol> {
     Vec::from_iter(of_text.into_iter().map(|symbol| DocumentSymbol {
         name: file.document.text()[symbol.name.clone()].into(),
         detail: Some(symbol.detail).filter(|detail| !detail.is_empty()),
-        kind: match symbol.sort {
+        kind: client.symbol_kind(match symbol.sort {
             Sort::Function => SymbolKind::FUNCTION,
             Sort::Type => SymbolKind::STRUCT,
             Sort::Label => SymbolKind::KEY,
             _ => SymbolKind::VARIABLE,
-        },
+        }),
         range: file.range(symbol.range),
         selection_range: file.range(symbol.name),
-        children: Some(symbols(file, symbol.children)).filter(|children| !children.is_empty()),
+        children: Some(symbols(file, client, symbol.children)).filter(|children| !children.is_empty()),
         tags: None,
         deprecated: None,
     }))
@@ -184,6 +220,7 @@ fn tokens(file: &File) -> SemanticTokens {
 }
 
 fn format(file: &File) -> Result<Vec<TextEdit>, String> {
+    file.require_in_step()?;
     let old = file.document.text();
     let new = file
         .document

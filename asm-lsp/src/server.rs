@@ -15,9 +15,10 @@ use lsp_types::{LogMessageParams, MessageType, PublishDiagnosticsParams};
 use serde_json::{Value, from_value, json};
 
 use crate::capabilities::capabilities;
+use crate::client::Client;
 use crate::diagnostics::diagnostics;
 use crate::file::File;
-use crate::framing::{Malformed, write_result};
+use crate::framing::{Incoming, write_result};
 use crate::requests::{Refusal, handler};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +31,7 @@ pub enum State {
 pub struct Server<W> {
     output: W,
     pub state: State,
+    client: Client,
     /// By their URIs.
     files: BTreeMap<String, File>,
     /// The URIs of the files that have changed since their diagnostics were sent.
@@ -38,17 +40,33 @@ pub struct Server<W> {
 
 impl<W: Write> Server<W> {
     pub fn new(output: W) -> Self {
-        Self { output, state: State::Started, files: BTreeMap::new(), unchecked: Vec::new() }
+        Self {
+            output,
+            state: State::Started,
+            client: Client::default(),
+            files: BTreeMap::new(),
+            unchecked: Vec::new(),
+        }
     }
 
-    pub fn handle(&mut self, message: Result<Message, Malformed>) -> io::Result<ControlFlow<()>> {
-        match message {
+    pub fn handle(&mut self, incoming: Incoming) -> io::Result<ControlFlow<()>> {
+        if incoming.may_hide_a_change {
+            self.lose_step(None);
+        }
+        match incoming.message {
             Err(malformed) => malformed.answer(&mut self.output)?,
             Ok(Message::Notification(it)) if it.method == Exit::METHOD => return Ok(ControlFlow::Break(())),
             Ok(Message::Notification(Notification { method, params }))
                 if self.state == State::Initialized =>
             {
-                if let Err(reason) = self.take_note(&method, params)? {
+                let uri = params["textDocument"]["uri"].as_str().map(String::from);
+                let outcome = self.take_note(&method, uri.clone().unwrap_or_default(), params)?;
+                let is_change =
+                    [DidOpenTextDocument::METHOD, DidChangeTextDocument::METHOD].contains(&&*method);
+                if is_change && (outcome.is_err() || incoming.has_replaced_bytes) {
+                    self.lose_step(uri.as_deref());
+                }
+                if let Err(reason) = outcome {
                     self.log(format!("`{method}` is ignored: {reason}"))?;
                 }
             }
@@ -66,12 +84,25 @@ impl<W: Write> Server<W> {
         Ok(ControlFlow::Continue(()))
     }
 
+    /// Notes that a change may have been missed: to the file with this URI, or without one to any file.
+    fn lose_step(&mut self, uri: Option<&str>) {
+        match uri {
+            Some(uri) => {
+                if let Some(file) = self.files.get_mut(uri) {
+                    file.is_in_step = false;
+                }
+            }
+            None => self.files.values_mut().for_each(|file| file.is_in_step = false),
+        }
+    }
+
     fn answer(&mut self, method: &str, params: Value) -> Result<String, Refusal> {
         match (self.state, method) {
             (State::Started, Initialize::METHOD) => {
                 self.state = State::Initialized;
+                self.client = Client::new(&params);
                 let about = json!({ "name": "spvasm", "version": env!("CARGO_PKG_VERSION") });
-                Ok(json!({ "capabilities": capabilities(), "serverInfo": about }).to_string())
+                Ok(json!({ "capabilities": capabilities(&self.client), "serverInfo": about }).to_string())
             }
             (State::Started, _) => {
                 Err((ErrorCode::ServerNotInitialized, "`initialize` must come first".into()))
@@ -90,14 +121,15 @@ impl<W: Write> Server<W> {
                 let uri = params["textDocument"]["uri"].as_str();
                 let uri =
                     uri.ok_or((ErrorCode::InvalidParams, "the request names no text document".into()))?;
-                self.files.get(uri).map_or(Ok(Value::Null.to_string()), |file| handler(file, params))
+                self.files
+                    .get(uri)
+                    .map_or(Ok(Value::Null.to_string()), |file| handler(file, &self.client, params))
             }
         }
     }
 
     /// The inner error says why the notification has no effect.
-    fn take_note(&mut self, method: &str, params: Value) -> io::Result<Result<(), String>> {
-        let uri = String::from(params["textDocument"]["uri"].as_str().unwrap_or_default());
+    fn take_note(&mut self, method: &str, uri: String, params: Value) -> io::Result<Result<(), String>> {
         let outcome = match method {
             DidOpenTextDocument::METHOD => parsed::<DidOpenTextDocument>(params).map(|it| {
                 let opened = it.text_document;
@@ -138,7 +170,11 @@ impl<W: Write> Server<W> {
         for uri in std::mem::take(&mut self.unchecked) {
             let Some(file) = self.files.get(&uri) else { continue };
             match guarded(|| {
-                Ok(PublishDiagnosticsParams::new(file.uri.clone(), diagnostics(file), Some(file.version)))
+                Ok(PublishDiagnosticsParams::new(
+                    file.uri.clone(),
+                    diagnostics(file, &self.client),
+                    Some(file.version),
+                ))
             }) {
                 Ok(published) => self.notify::<PublishDiagnostics>(published)?,
                 Err((_, reason)) => self.log(reason)?,

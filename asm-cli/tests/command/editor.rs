@@ -30,10 +30,32 @@ impl Editor {
         }
     }
 
+    /// An editor that announces every capability that the server can use.
     pub fn new() -> Self {
+        let markdown = ["markdown", "plaintext"];
+        Self::announcing(json!({ "textDocument": {
+            "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": ["quickfix"] } } },
+            "completion": { "completionItemKind": { "valueSet": Vec::from_iter(1..=25) } },
+            "documentSymbol": {
+                "hierarchicalDocumentSymbolSupport": true,
+                "symbolKind": { "valueSet": Vec::from_iter(1..=26) },
+            },
+            "hover": { "contentFormat": markdown },
+            "publishDiagnostics": { "relatedInformation": true },
+            "rename": { "prepareSupport": true },
+            "signatureHelp": { "signatureInformation": {
+                "activeParameterSupport": true,
+                "documentationFormat": markdown,
+                "parameterInformation": { "labelOffsetSupport": true },
+            } },
+        } }))
+    }
+
+    pub fn announcing(capabilities: Value) -> Self {
         let mut editor = Self::start();
-        editor.capabilities =
-            editor.request("initialize", json!({ "capabilities": {} }))["result"]["capabilities"].take();
+        editor.capabilities = editor.request("initialize", json!({ "capabilities": capabilities }))["result"]
+            ["capabilities"]
+            .take();
         editor.notify("initialized", json!({}));
         editor
     }

@@ -1,11 +1,13 @@
 //! `spvasm lsp`, as an editor talks to it. A `‸` in a text is the cursor.
 
+mod capabilities;
 mod completion;
 mod diagnostics;
 mod hover;
 mod names;
 mod neovim;
 mod protocol;
+mod synchronization;
 mod whole_text;
 
 use std::ops::Range;
