@@ -19,7 +19,9 @@ pub fn assemble_many(AsManyArgs { out_dir, assembling: args }: &AsManyArgs) -> R
     let format = args.reading.checking.message_format;
     let reporter = Reporter::new(format);
     let Some(out_dir) = out_dir else {
-        let texts = read_inputs(&files_of_one_module(args, reporter)?, reporter)?;
+        let paths = files_of_one_module(args, reporter)?;
+        args.writing.protect_inputs(&paths, reporter);
+        let texts = read_inputs(&paths, reporter)?;
         return assemble_texts(&texts, args, Assembler::new(), &args.writing.output, reporter);
     };
     let extension = match args.writing.emit {
@@ -38,7 +40,7 @@ fn files_of_one_module(args: &AsArgs, reporter: Reporter) -> Result<Vec<PathBuf>
     match &args.files[..] {
         paths if args.reading.joins_texts() => batch::texts_in(paths, reporter),
         [path] if batch::is_folder(path) => {
-            Err(reporter.error(format_args!("{} is a folder, whose files need {WAYS_OUT}", path.display())))
+            reporter.bad_usage(format_args!("{} is a folder, whose files need {WAYS_OUT}", path.display()))
         }
         [path] => Ok(vec![path.clone()]),
         _ => clap::Error::raw(ErrorKind::TooManyValues, format!("several input files need {WAYS_OUT}\n"))
@@ -59,7 +61,9 @@ pub fn read_module(args: &AsArgs) -> Result<Vec<NamedContents>, Reported> {
         )
         .exit();
     }
-    read_inputs(&args.files, Reporter::new(args.reading.checking.message_format))
+    let reporter = Reporter::new(args.reading.checking.message_format);
+    args.writing.protect_inputs(&args.files, reporter);
+    read_inputs(&args.files, reporter)
 }
 
 pub fn assemble_texts(

@@ -25,7 +25,7 @@ fn are_equal(args: &DiffArgs, reporter: Reporter) -> Result<bool, Reported> {
     let diff = spirv_asm_core::internal::cli::diff([(&old_name, &old), (&new_name, &new)])
         .map_err(|errors| errors.iter().fold(Reported, |_, error| reporter.located_errors(error)))?;
     diff.warnings.iter().for_each(|warning| reporter.warning(warning));
-    let is_coloured = args.colouring.is_wanted();
+    let is_coloured = args.colouring.enable();
     let written = files::write("-".as_ref(), |out, _| {
         let mut out = BufWriter::new(out);
         for line in &diff.lines {

@@ -11,7 +11,7 @@ use spirv_asm_core::{Disassembler, Disassembly, NotSpirv};
 
 use crate::args::{DisArgs, DisFlags, DisManyArgs, MessageFormat};
 use crate::batch::{self, BINARY, Batch, TEXT};
-use crate::files;
+use crate::files::{self, Content};
 use crate::report::{Reported, Reporter};
 use crate::write_behind::write_behind;
 
@@ -27,9 +27,7 @@ pub fn disassemble_many(DisManyArgs { files, out_dir, flags }: &DisManyArgs) -> 
     match (out_dir, &files[..]) {
         (Some(out_dir), _) => Batch::into_folder(files, &[BINARY], out_dir, TEXT, MessageFormat::Human)?
             .run(|job, reporter| disassemble_file(&job.input, &job.output, "", flags, reporter).map(drop)),
-        (None, [file]) if !batch::is_folder(file) => {
-            disassemble_file(file, &flags.output, "", flags, Reporter::default()).map(drop)
-        }
+        (None, [file]) if !batch::is_folder(file) => disassemble_one(file, flags),
         (None, _) if files::is_standard(&flags.output) => {
             print_each(&Batch::in_place(files, &[BINARY], MessageFormat::Human), flags)
         }
@@ -41,11 +39,23 @@ pub fn disassemble_many(DisManyArgs { files, out_dir, flags }: &DisManyArgs) -> 
 }
 
 pub fn disassemble(DisArgs { file, flags }: &DisArgs) -> Result<(), Reported> {
-    disassemble_file(file, &flags.output, "", flags, Reporter::default()).map(drop)
+    disassemble_one(file, flags)
+}
+
+fn disassemble_one(input: &Path, flags: &DisFlags) -> Result<(), Reported> {
+    let reporter = Reporter::default();
+    files::protect_inputs(&[input], &flags.output, Content::Other, reporter);
+    disassemble_file(input, &flags.output, "", flags, reporter).map(drop)
 }
 
 /// One after the other, so that no text has to wait in memory for its turn.
 fn print_each(batch: &Batch, flags: &DisFlags) -> Result<(), Reported> {
+    files::protect_inputs(
+        &Vec::from_iter(batch.inputs()),
+        &flags.output,
+        Content::Other,
+        Reporter::default(),
+    );
     let mut outcome = batch.outcome_so_far();
     for input in batch.inputs() {
         let title = format!("; ==> {} <==\n", printable(files::name(input).as_bytes()));
@@ -82,7 +92,7 @@ fn disassemble_file(
         .nested_indent(flags.nested_indent)
         .reorder_blocks(flags.reorder_blocks)
         .handle_unknown_opcodes(flags.handle_unknown_opcodes)
-        .color(to_stdout && flags.colouring.is_wanted());
+        .color(to_stdout && flags.colouring.enable());
 
     let mut disassembly = Disassembly::default();
     let written = files::write(output, |out, is_terminal| {

@@ -7,17 +7,19 @@ use spirv_asm_core::internal::editor::line_ends;
 
 use crate::args::{FmtArgs, MessageFormat};
 use crate::batch::{Batch, TEXT};
-use crate::files;
+use crate::files::{self, Sink};
 use crate::report::{Reported, Reporter};
 
 pub fn format(args: &FmtArgs) -> Result<(), Reported> {
     Batch::in_place(&args.files, &[TEXT], MessageFormat::Human)
+        .without_hard_links()
         .run(|job, reporter| format_file(&job.input, args, reporter))
 }
 
 fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Reported> {
     let name = files::name(path);
-    let contents = files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
+    let (contents, encoding) =
+        files::read_with_encoding(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
     let formatted = spirv_asm_core::internal::cli::format(&name, &contents)
         .map_err(|error| reporter.located_errors(&error))?;
     if let Some(line) = formatted.first_unparsed_line {
@@ -35,9 +37,14 @@ fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Re
     if args.check || old == new && !files::is_standard(path) {
         return Ok(());
     }
+    if !files::is_standard(path) && !matches!(Sink::of(path), Sink::File(_)) {
+        return Err(reporter.error(format_args!(
+            "{name} is a stream, which cannot be formatted in place; `spvasm fmt -` writes to standard output"
+        )));
+    }
     let written = files::write(path, |out, is_terminal| match is_terminal {
         true => out.write_all(printable_lines(new).as_bytes()),
-        false => out.write_all(new),
+        false => out.write_all(&encoding.encode(new)),
     });
     match written {
         Err(error) if error.is_closed_pipe() => Ok(()),

@@ -26,6 +26,7 @@ pub fn link(args: &LinkArgs, linker: Linker) -> Result<(), Reported> {
     let linker = checking.layout.chosen().fold(linker, Linker::block_layout);
     let linker = args.target_env.into_iter().fold(linker, Linker::target_env);
 
+    args.writing.protect_inputs(&args.files, reporter);
     let files = read_inputs(&args.files, reporter)?;
     let linked = linker.link_files(&files).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(linked.warnings(), linked.omitted_warnings());

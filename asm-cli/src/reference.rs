@@ -27,7 +27,9 @@ pub enum Tool {
 
 impl Tool {
     pub fn started_as() -> Option<Self> {
-        match Path::new(&env::args_os().next()?).file_stem()?.to_str()? {
+        // Windows and macOS start a program by its name in any case, such as `SPIRV-AS.EXE`.
+        let name = Path::new(&env::args_os().next()?).file_stem()?.to_ascii_lowercase();
+        match name.to_str()? {
             "spirv-as" => Some(Self::As),
             "spirv-dis" => Some(Self::Dis),
             "spirv-link" => Some(Self::Link),

@@ -7,11 +7,16 @@ use std::io::{self, Write};
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
+use serde::Serialize;
 use serde_json::{Value, json};
 use spirv_asm_core::internal::cli::{BinaryOffset, printable};
 use spirv_asm_core::{Diagnostic, Error, Label, Severity};
+use spirv_asm_run::internal::json_serializer;
 
 use crate::args::MessageFormat;
+
+/// The exit code for a command line that cannot be carried out.
+pub const BAD_USAGE: i32 = 2;
 
 /// The run failed, and has said why.
 pub struct Reported;
@@ -44,7 +49,7 @@ impl Reporter<'_> {
             self.line(match self.format {
                 MessageFormat::Human => diagnostic.to_ansi() + "\n",
                 MessageFormat::Short => short(diagnostic),
-                MessageFormat::Json => as_json(diagnostic).to_string(),
+                MessageFormat::Json => json_line(&as_json(diagnostic)),
             });
         }
         if omitted > 0 {
@@ -57,6 +62,12 @@ impl Reporter<'_> {
         self.error_with_notes(message, &[])
     }
 
+    /// Reports a mistake in the command line, and exits.
+    pub fn bad_usage(self, message: impl Display) -> ! {
+        Self::new(self.format).error(message);
+        std::process::exit(BAD_USAGE)
+    }
+
     pub fn error_with_notes(self, message: impl Display, notes: &[String]) -> Reported {
         self.plain("error", AnsiColor::BrightRed, message, notes);
         Reported
@@ -67,7 +78,11 @@ impl Reporter<'_> {
     }
 
     pub fn note(self, message: impl Display) {
-        self.plain("note", AnsiColor::BrightGreen, message, &[]);
+        self.note_with_list(message, &[]);
+    }
+
+    pub fn note_with_list(self, message: impl Display, items: &[String]) {
+        self.plain("note", AnsiColor::BrightGreen, message, items);
     }
 
     fn plain(self, severity: &str, color: AnsiColor, message: impl Display, notes: &[String]) {
@@ -105,6 +120,13 @@ pub fn print(lines: &str) {
         ColorChoice::Never => io::stderr().write_all(strip_str(lines).to_string().as_bytes()),
         _ => anstream::stderr().write_all(lines.as_bytes()),
     };
+}
+
+/// A file's name or a suggested replacement may hold characters that would act on a terminal.
+fn json_line(value: &Value) -> String {
+    let mut line = Vec::new();
+    value.serialize(&mut json_serializer(&mut line)).expect("a JSON value can be written to memory");
+    String::from_utf8(line).expect("JSON is UTF-8")
 }
 
 fn severity(diagnostic: &Diagnostic) -> &'static str {

@@ -25,6 +25,7 @@ mod value;
 pub use error::Error;
 pub use outcome::{Outcome, Watched};
 pub use runner::Runner;
+pub use spirv_asm_core::TargetEnv;
 
 /// For `spirv-asm-cli`, which depends on this crate's exact version.
 #[doc(hidden)]
@@ -35,8 +36,8 @@ pub mod internal {
     pub use crate::error::{Cause, Failure, cause};
     pub use crate::inputs::MAX_BYTES;
     pub use crate::outcome::MAX_PRINTED_BYTES;
-    pub use crate::render::{write_json, write_text};
-    pub use crate::steps::{Expectation, Finished, Options, chosen_version, run, without_driver};
+    pub use crate::render::{json_serializer, write_json, write_text};
+    pub use crate::steps::{Expectation, Finished, Options, Setting, chosen_version, run, without_driver};
     pub use crate::value::{Input, Tolerance};
 }
 

@@ -1,7 +1,10 @@
 //! What a run has left.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
-use spirv_asm_core::internal::run::{Logged, Probe, Seen};
+use spirv_asm_core::Diagnostic;
+use spirv_asm_core::internal::run::{Logged, Probe, Seen, printable};
 
 use crate::inputs::Inputs;
 use crate::printf;
@@ -17,6 +20,8 @@ pub struct Outcome {
     watched: Vec<Seen>,
     printed: Vec<String>,
     has_overflowed: bool,
+    warnings: Vec<String>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
 /// One value that a watched id has taken.
@@ -50,7 +55,32 @@ impl Outcome {
         let mut printed = Vec::from_iter(fitting);
         let has_overflowed = logged.has_overflowed || printed.len() < prints.len();
         printed.extend(printed_by_driver);
-        Self { inputs, probes, watched, printed, has_overflowed }
+        Self {
+            inputs,
+            probes,
+            watched,
+            printed,
+            has_overflowed,
+            warnings: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    pub(crate) fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        self.warnings.extend(warnings.into_iter().map(|warning| printable(warning.as_bytes())));
+    }
+
+    /// The watched ids, with their `%`, of which the log has no value.
+    pub(crate) fn ids_without_values(&self) -> Vec<&str> {
+        let mut is_reached = vec![false; self.probes.len()];
+        for seen in &self.watched {
+            is_reached[seen.probe] = true;
+        }
+        let watches = self.probes.iter().zip(is_reached).filter(|(probe, _)| !probe.is_print);
+        let (reached, missed): (Vec<_>, Vec<_>) = watches.partition(|&(_, is_reached)| is_reached);
+        // An id has a probe at each of its assignments, and is listed at most once.
+        let mut settled: HashSet<&str> = reached.iter().map(|(probe, _)| &*probe.text).collect();
+        missed.iter().map(|(probe, _)| &*probe.text).filter(|id| settled.insert(id)).collect()
     }
 
     /// A buffer in the shape that [`Runner::set`](crate::Runner::set) takes, by any of its names.
@@ -77,11 +107,23 @@ impl Outcome {
     pub fn has_overflowed(&self) -> bool {
         self.has_overflowed
     }
+
+    /// The warnings that have no place in the module: about the inputs, about a watched id that was never
+    /// reached, and what the driver has said.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The warnings of the checks, which have a place in the module.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
 }
 
 impl std::fmt::Debug for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_map().entries(self.inputs.outputs().map(|(name, view)| (name, one_line(view)))).finish()
+        f.debug_map().entries(self.inputs.outputs().map(|(name, view)| (name, one_line(view)))).finish()?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
 }
 

@@ -4,11 +4,38 @@ use std::io::{self, Write};
 
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
+use serde_json::ser::Formatter;
 use spirv_asm_core::internal::run::printable;
 
 use crate::inputs::Inputs;
 use crate::value::{WIDTH, fill_lines, one_line, shortened, type_name_of};
 use crate::{Outcome, Watched};
+
+/// Writes compact JSON that is safe to show: control and bidirectional characters become `\u` escapes.
+pub fn json_serializer<W: Write>(out: W) -> serde_json::Serializer<W, impl Formatter> {
+    serde_json::Serializer::with_formatter(out, EscapeUnprintable)
+}
+
+/// JSON itself only asks for escapes below U+0020.
+struct EscapeUnprintable;
+
+impl Formatter for EscapeUnprintable {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        if fragment.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return out.write_all(fragment.as_bytes());
+        }
+        for (character, shown) in fragment.chars().zip(printable(fragment.as_bytes()).chars()) {
+            if character == shown {
+                write!(out, "{character}")?;
+            } else {
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    write!(out, "\\u{unit:04x}")?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Writes one line, which names its `file` if that is given.
 pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) -> io::Result<()> {
@@ -29,7 +56,7 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
             entry.end()
         }
     }
-    let mut serializer = serde_json::Serializer::new(&mut *out);
+    let mut serializer = json_serializer(out);
     let mut object = serializer.serialize_map(None)?;
     file.iter().try_for_each(|file| object.serialize_entry("file", file))?;
     object.serialize_entry("buffers", &Buffers(&outcome.inputs))?;
@@ -39,6 +66,7 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
         object.serialize_entry("overflowed", &true)?;
     }
     SerializeMap::end(object)?;
+    let out = serializer.into_inner();
     writeln!(out)
 }
 

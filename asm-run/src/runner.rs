@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::driver::Isolation;
-use crate::steps::{Options, run};
+use crate::steps::{Options, Setting, run};
 use crate::value::Input;
-use crate::{Error, Outcome};
+use crate::{Error, Outcome, TargetEnv};
 
 /// Runs a module once. Each method stands for the flag of `spvasm run` that has its name.
 ///
@@ -25,15 +25,27 @@ impl Runner {
     ///
     /// The name is that of its id without the `%`, its `OpName`, `SET.BINDING`, `push`, `argN` or `specN`.
     /// The value displays as JSON in the shape of its type, as a range such as `0..64`, or as `zeros:N`.
-    pub fn set(mut self, name: &str, value: impl std::fmt::Display) -> Self {
-        self.0.sets.push((name.into(), Input::Text(value.to_string())));
+    /// A later call for the same variable replaces the earlier one.
+    pub fn set(self, name: &str, value: impl std::fmt::Display) -> Self {
+        self.set_input(name, Input::Text(value.to_string()))
+    }
+
+    /// As [`Self::set`], with raw little-endian bytes. The run fails if they are too few for the type, or end
+    /// inside an element of its runtime array. Too many get one of the [`Outcome::warnings`].
+    pub fn set_bytes(self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.set_input(name, Input::Bytes(bytes.into()))
+    }
+
+    fn set_input(mut self, name: &str, value: Input) -> Self {
+        let precedence = self.0.sets.len();
+        self.0.sets.push(Setting { name: name.into(), value, precedence });
         self
     }
 
-    /// As [`Self::set`], with raw little-endian bytes.
-    pub fn set_bytes(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        self.0.sets.push((name.into(), Input::Bytes(bytes.into())));
-        self
+    /// The environment whose rules the module is checked for. For a text it also chooses the SPIR-V version,
+    /// and wins over the `; spvasm:` line.
+    pub fn target_env(self, target_env: TargetEnv) -> Self {
+        Self(Options { assembler: self.0.assembler.target_env(target_env), ..self.0 })
     }
 
     /// The number of workgroups in each dimension.
@@ -94,6 +106,6 @@ impl Runner {
     /// Checks and runs a text or a binary, which diagnostics call `name`.
     pub fn run_file(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Outcome, Error> {
         let finished = run(&[(name, contents.as_ref())], &self.0)?;
-        finished.errors.into_iter().next().map_or(Ok(finished.outcome), Err)
+        finished.out_of_bounds.map_or(Ok(finished.outcome), Err)
     }
 }

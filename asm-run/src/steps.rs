@@ -1,9 +1,11 @@
 //! The steps of a run, in their order.
 
+use std::collections::HashSet;
+
 use spirv_asm_core::internal::run::{
     Api, Instrumented, Launch, Program, ReadOptions, Watching, with_program,
 };
-use spirv_asm_core::{Assembler, Diagnostic, TargetEnv};
+use spirv_asm_core::{Assembler, TargetEnv};
 
 use crate::driver::{self, Buffer, Isolation, Job, Slot};
 use crate::error::Failure;
@@ -20,10 +22,10 @@ const MAX_INVOCATIONS: u64 = 1 << 31;
 pub struct Options {
     pub assembler: Assembler,
     pub entry: Option<String>,
-    /// Of several for one variable, the last counts.
-    pub sets: Vec<(String, Input)>,
+    /// In the order of their precedence.
+    pub sets: Vec<Setting>,
     pub expectations: Vec<Expectation>,
-    pub tolerance: Tolerance,
+    pub tolerance: Option<Tolerance>,
     /// The names of the buffers that the caller is going to ask for.
     pub saved: Vec<String>,
     pub groups: Option<[u32; 3]>,
@@ -43,6 +45,16 @@ impl Options {
     }
 }
 
+/// The value of a variable before the run.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Setting {
+    pub name: String,
+    pub value: Input,
+    /// A higher one overrides a lower one. Two settings of one variable with the same precedence are an error.
+    pub precedence: usize,
+}
+
 /// What a buffer must hold after the run.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -57,14 +69,12 @@ pub struct Expectation {
 pub struct Finished {
     /// What it has left.
     pub outcome: Outcome,
-    /// The indexes out of bounds, and then the expectations that were not met.
-    pub errors: Vec<Error>,
+    /// The indexes that were out of bounds.
+    pub out_of_bounds: Option<Error>,
+    /// An error for each expectation that was not met.
+    pub unmet: Vec<Error>,
     /// Whether one of those expectations was a default.
     pub has_missed_default: bool,
-    /// The diagnostics of the checks.
-    pub diagnostics: Vec<Diagnostic>,
-    /// The warnings about the inputs, and what the driver has said.
-    pub warnings: Vec<String>,
 }
 
 /// Runs the first file, linked with the others.
@@ -81,8 +91,8 @@ pub fn chosen_version(files: &[(&str, &[u8])], options: &Options) -> Result<Opti
 pub fn without_driver(files: &[(&str, &[u8])], options: &Options) -> Result<(Outcome, Vec<Failure>), Error> {
     with_program(files, options.read_options(), |mut program| {
         let inputs = Inputs::resolve(&mut program, options, &mut Vec::new())?;
-        let expected = inputs.expected(&options.expectations)?;
-        let unmet = expected.iter().filter_map(|it| inputs.compare(it, options.tolerance)).collect();
+        let expected = inputs.expected(&options.expectations, options.tolerance)?;
+        let unmet = expected.iter().filter_map(|expected| inputs.compare(expected)).collect();
         Ok((Outcome::new(inputs, Vec::new(), Default::default(), Vec::new()), unmet))
     })?
 }
@@ -90,7 +100,7 @@ pub fn without_driver(files: &[(&str, &[u8])], options: &Options) -> Result<(Out
 fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, Error> {
     let mut warnings = Vec::new();
     let mut inputs = Inputs::resolve(&mut program, options, &mut warnings)?;
-    let expected = inputs.expected(&options.expectations)?;
+    let expected = inputs.expected(&options.expectations, options.tolerance)?;
     let (groups, local) = (options.groups.unwrap_or([1; 3]), local_size(&program, options.local)?);
     let invocations = count_invocations(groups, local, options.invocation)?;
     let (api, entry, diagnostics) = (program.api(), program.entry_name(), program.warnings().to_vec());
@@ -112,21 +122,40 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
     let log = instrumented.log.and_then(|_| buffers.pop());
     let mut logged = log.map(|log| instrumented.read_log(&log.bytes)).unwrap_or_default();
     inputs.take_back(buffers);
-    let mut errors = Vec::from_iter(logged.faults.take().map(Error::from));
+    let out_of_bounds = logged.faults.take().map(Error::from);
+    let mut unmet = Vec::new();
     let mut has_missed_default = false;
-    for (expected, difference) in
-        expected.iter().filter_map(|it| Some((it, inputs.compare(it, options.tolerance)?)))
-    {
-        errors.push(difference.into());
-        has_missed_default |= expected.is_default;
+    for expected in &expected {
+        if let Some(difference) = inputs.compare(expected) {
+            unmet.push(difference.into());
+            has_missed_default |= expected.is_default;
+        }
     }
     // A kernel's `printf` is the driver's own.
     let (printed, other) =
         if api == Api::OpenCl { (said.output, Vec::new()) } else { (Vec::new(), said.output) };
     warnings
         .extend(other.iter().chain(&said.errors).map(|line| format!("the driver says: {}", line.trim_end())));
-    let outcome = Outcome::new(inputs, instrumented.probes, logged, printed);
-    Ok(Finished { outcome, errors, has_missed_default, diagnostics, warnings })
+    let mut outcome = Outcome::new(inputs, instrumented.probes, logged, printed);
+    warnings.extend(unreached_watches(&outcome, options));
+    outcome.warn(warnings);
+    outcome.diagnostics = diagnostics;
+    Ok(Finished { outcome, out_of_bounds, unmet, has_missed_default })
+}
+
+/// A warning for each id that the user watches and that never got a value.
+fn unreached_watches(outcome: &Outcome, options: &Options) -> Vec<String> {
+    // After an overflow the value may only be missing from the log.
+    if outcome.has_overflowed() {
+        return Vec::new();
+    }
+    let named: HashSet<&str> = options.watch.iter().map(|id| id.trim_start_matches('%')).collect();
+    let by_whom =
+        options.invocation.map(|[x, y, z]| format!(" by invocation {x},{y},{z}")).unwrap_or_default();
+    let mut ids = outcome.ids_without_values();
+    // A trace also watches the ids that nobody has asked for by name.
+    ids.retain(|id| !options.trace || named.contains(id.trim_start_matches('%')));
+    ids.iter().map(|id| format!("`{id}` was never reached{by_whom}, so it has no value to show")).collect()
 }
 
 /// The log comes last.

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use spirv_asm_core::Assembler;
 use spirv_asm_fuzz::{bytes_of, mutate, reached, reached_deep};
-use spirv_asm_run::internal::{Expectation, Input, Options, without_driver};
+use spirv_asm_run::internal::{Expectation, Input, Options, Setting, without_driver};
 use spirv_asm_run::{Error, Outcome};
 
 /// The first five are lists of scalars.
@@ -52,8 +52,8 @@ static SHADERS: LazyLock<[Vec<u8>; BLOCKS.len()]> = LazyLock::new(|| {
 /// Sets the buffer, and expects `value` of it.
 fn set(block: usize, value: Input) -> Result<Outcome, Error> {
     let expectation = Expectation { name: "data".into(), value: value.clone(), is_default: false };
-    let options =
-        Options { sets: vec![("data".into(), value)], expectations: vec![expectation], ..Options::default() };
+    let setting = Setting { name: "data".into(), value, precedence: 0 };
+    let options = Options { sets: vec![setting], expectations: vec![expectation], ..Options::default() };
     let (outcome, unmet) = without_driver(&[("shader", &SHADERS[block])], &options)?;
     assert!(unmet.is_empty(), "it differs from itself: {unmet:?}");
     Ok(outcome)

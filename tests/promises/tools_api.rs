@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use spirv_asm_core::Diagnostic;
-use spirv_asm_run::{Error, Outcome, Runner, Watched};
+use spirv_asm_run::{Error, Outcome, Runner, TargetEnv, Watched};
 
 fn traits(runner: Runner, outcome: Outcome, watched: Watched<'_>, error: Error) {
     fn is_builder(_: impl Clone + Debug + Default + Send + Sync) {}
@@ -26,10 +26,12 @@ const _: fn() -> Runner = Runner::new;
 const _: [fn(Runner, [u32; 3]) -> Runner; 3] = [Runner::groups, Runner::local, Runner::invocation];
 const _: [fn(Runner, &str) -> Runner; 3] = [Runner::entry, Runner::device, Runner::watch];
 const _: [fn(Runner, bool) -> Runner; 2] = [Runner::trace, Runner::unchecked];
+const _: fn(Runner, TargetEnv) -> Runner = Runner::target_env;
 const _: fn(&Runner, &[u32]) -> Result<Outcome, Error> = Runner::run;
 const _: fn(&Outcome, &str) -> Option<Value> = Outcome::value;
 const _: fn(&Outcome, &str) -> Option<Vec<u8>> = Outcome::bytes;
-const _: fn(&Outcome) -> &[String] = Outcome::printed;
+const _: [fn(&Outcome) -> &[String]; 2] = [Outcome::printed, Outcome::warnings];
+const _: fn(&Outcome) -> &[Diagnostic] = Outcome::diagnostics;
 const _: fn(&Outcome) -> bool = Outcome::has_overflowed;
 const _: fn(&Error) -> &[Diagnostic] = Error::diagnostics;
 

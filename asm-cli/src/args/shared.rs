@@ -7,6 +7,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, ValueEnum};
 use spirv_asm_core::{BlockLayout, Check, TargetEnv};
 
+use crate::files::{self, Content};
+use crate::report::Reporter;
+
 /// What `as`, `check`, `legalize` and `run` share.
 #[derive(Args)]
 pub struct Reading {
@@ -50,6 +53,14 @@ pub struct Writing {
     /// What is written
     #[arg(long, value_name = "FORM", default_value = "binary")]
     pub emit: Emit,
+}
+
+impl Writing {
+    /// Exits with bad usage if the output would destroy one of `inputs`.
+    pub fn protect_inputs(&self, inputs: &[PathBuf], reporter: Reporter) {
+        let content = if self.emit == Emit::Binary { Content::BinaryModule } else { Content::Other };
+        files::protect_inputs(inputs, &self.output, content, reporter);
+    }
 }
 
 /// What the commands that check a module share.
@@ -135,9 +146,14 @@ pub struct Colouring {
 }
 
 impl Colouring {
-    pub fn is_wanted(&self) -> bool {
-        !self.no_color
-            && (self.color || AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never)
+    /// Returns whether standard output is to be coloured, and if so prepares a Windows console for that.
+    pub fn enable(&self) -> bool {
+        let is_default = AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+        let is_wanted = !self.no_color && (self.color || is_default);
+        if is_wanted {
+            anstyle_query::windows::enable_ansi_colors();
+        }
+        is_wanted
     }
 }
 

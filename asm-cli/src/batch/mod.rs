@@ -2,7 +2,6 @@
 
 mod outputs;
 mod progress;
-mod real_paths;
 mod search;
 mod workers;
 
@@ -10,8 +9,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::args::MessageFormat;
+use crate::files::{self, RealPaths};
 use crate::report::{Reported, Reporter};
-use real_paths::RealPaths;
 pub use search::is_folder;
 use search::search;
 
@@ -46,6 +45,15 @@ impl Batch {
             size: file.size,
         });
         Self { jobs: jobs.collect(), format, is_complete: searched.is_ok() }
+    }
+
+    /// Keeps one job for all hard links to a file, so that none reads what another is writing.
+    pub fn without_hard_links(mut self) -> Self {
+        let mut seen = HashSet::new();
+        self.jobs.retain(|job| {
+            files::is_standard(&job.input) || files::file_id(&job.input).is_none_or(|id| seen.insert(id))
+        });
+        self
     }
 
     /// Makes the outputs' folders. Exits with bad usage, and makes nothing, if an output is in another file's way.

@@ -2,19 +2,15 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, process};
 
 use clap::error::ErrorKind;
 
-use super::real_paths::RealPaths;
 use super::search::{Found, has_extension};
 use super::{BINARY, Job, TEXT};
-use crate::files;
-use crate::report::{Reported, Reporter};
-
-const BAD_USAGE: i32 = 2;
+use crate::files::{self, RealPaths};
+use crate::report::{BAD_USAGE, Reported, Reporter};
 
 pub fn refuse_standard_streams(inputs: &[PathBuf], out_dir: &Path) {
     let text = if files::is_standard(out_dir) {
@@ -30,24 +26,24 @@ pub fn refuse_standard_streams(inputs: &[PathBuf], out_dir: &Path) {
 /// Reports every output that would replace an input or another input's output, and then exits.
 pub fn plan(found: Vec<Found>, out_dir: &Path, extension: &str, reporter: Reporter) -> Vec<Job> {
     let mut real_paths = RealPaths::default();
-    let real_inputs = Vec::from_iter(found.iter().map(|file| real_paths.of(&file.path)));
-    let readers: HashMap<_, _> = real_inputs.iter().map(|real| file_key(real)).zip(&found).collect();
+    let inputs = Vec::from_iter(found.iter().map(|file| real_paths.identity(&file.path)));
+    let readers: HashMap<_, _> = inputs.iter().zip(&found).collect();
     let (mut writers, mut jobs, mut has_clash) = (HashMap::new(), Vec::new(), false);
-    for (file, real_input) in found.iter().zip(&real_inputs) {
+    for (file, input) in found.iter().zip(&inputs) {
         let output = out_dir.join(output_name(&file.relative, extension));
         let (input_name, output_name) = (file.path.display(), output.display());
-        let key = file_key(&real_paths.of(&output));
+        let key = real_paths.identity(&output);
         let clash = match (readers.get(&key), writers.entry(key)) {
             (Some(read), _) => {
                 format!("the output of {input_name} would replace the input {}", read.path.display())
             }
             (None, Entry::Vacant(vacancy)) => {
-                vacancy.insert((file, real_input));
+                vacancy.insert((file, input));
                 jobs.push(Job { input: file.path.clone(), output, size: file.size });
                 continue;
             }
             // One file that is given twice is done once.
-            (None, Entry::Occupied(first)) if first.get().1 == real_input => continue,
+            (None, Entry::Occupied(first)) if first.get().1 == input => continue,
             (None, Entry::Occupied(first)) => {
                 format!(
                     "{} and {input_name} would both be written to {output_name}",
@@ -73,14 +69,6 @@ fn output_name(input: &Path, extension: &str) -> PathBuf {
     let mut name = input.as_os_str().to_owned();
     name.push(format!(".{extension}"));
     name.into()
-}
-
-/// The usual file systems of Windows and macOS take `A.spv` and `a.spv` for one file.
-fn file_key(real_path: &Path) -> OsString {
-    match cfg!(any(windows, target_os = "macos")) {
-        true => real_path.to_string_lossy().to_lowercase().into(),
-        false => real_path.into(),
-    }
 }
 
 pub fn make_folder(folder: &Path, reporter: Reporter) -> Result<(), Reported> {

@@ -1,13 +1,24 @@
 //! Inputs and outputs, for which `-` is the standard stream.
 
+mod clash;
+mod encoding;
 mod read;
+mod real_paths;
+mod replace;
+mod system;
 mod write;
 
 use std::path::Path;
 use std::{fmt, io};
 
-pub use read::{read, read_raw};
-pub use write::write;
+pub use clash::{Content, keep_outputs_apart, protect_inputs};
+pub use read::{read, read_raw, read_with_encoding};
+pub use real_paths::RealPaths;
+pub use system::file_id;
+pub use write::{Sink, write};
+
+/// The longest chain of symbolic links that is followed, as on Linux.
+const MAX_LINKS: usize = 40;
 
 pub struct FileError {
     action: String,

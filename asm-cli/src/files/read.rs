@@ -7,20 +7,21 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
-
+use super::encoding::Encoding;
 use super::{FileError, is_standard, name};
 
 /// UTF-16 with a byte order mark becomes UTF-8. Any other bytes stay as they are.
 ///
 /// `room` is what is left of the limit on all inputs together. A file that is known to be larger is not read.
 pub fn read(path: &Path, room: usize) -> Result<Vec<u8>, FileError> {
-    let bytes = read_raw(path, room as u64)?;
-    let bytes = match Encoding::for_bom(&bytes) {
-        Some((encoding, _)) if encoding != UTF_8 => encoding.decode(&bytes).0.into_owned().into_bytes(),
-        _ => bytes,
-    };
-    if bytes.len() > room { Err(read_error(path, too_large())) } else { Ok(bytes) }
+    read_with_encoding(path, room).map(|(bytes, _)| bytes)
+}
+
+/// As [`read`], for a caller that writes the text back.
+pub fn read_with_encoding(path: &Path, room: usize) -> Result<(Vec<u8>, Encoding), FileError> {
+    let stored = read_raw(path, room as u64)?;
+    let (bytes, encoding) = Encoding::decode(stored).map_err(|cause| read_error(path, cause))?;
+    if bytes.len() > room { Err(read_error(path, too_large())) } else { Ok((bytes, encoding)) }
 }
 
 /// The bytes as they are, whatever they start with.

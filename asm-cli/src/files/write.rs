@@ -1,75 +1,86 @@
-//! Writes an output so that a failed run keeps the old one.
+//! Writes an output to wherever its path leads.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use super::{FileError, folder_of, is_standard};
+use super::replace::replace;
+use super::{FileError, MAX_LINKS, is_standard, system};
 
 /// Writes an output. It is told whether that is a terminal.
 pub trait Produce: FnOnce(&mut dyn Write, bool) -> io::Result<()> {}
 
 impl<F: FnOnce(&mut dyn Write, bool) -> io::Result<()>> Produce for F {}
 
+/// Where the path of an output leads.
+pub enum Sink {
+    StandardOutput,
+    StandardError,
+    /// Another open descriptor, such as `/dev/fd/3`.
+    Descriptor,
+    /// A device or a pipe.
+    Device,
+    /// A regular file, which need not exist yet. The path is the end of any chain of symbolic links.
+    File(PathBuf),
+}
+
+impl Sink {
+    pub fn of(path: &Path) -> Self {
+        if is_standard(path) {
+            return Self::StandardOutput;
+        }
+        let mut step = path.to_owned();
+        for _ in 0..MAX_LINKS {
+            if let Some(descriptor) = Self::descriptor(&step) {
+                return descriptor;
+            }
+            // Reading a link opens its path on Windows, which would use up a pipe's connection.
+            if cfg!(windows) && system::is_device(&step) {
+                break;
+            }
+            let Ok(target) = fs::read_link(&step) else { break };
+            step.pop();
+            step.push(target);
+        }
+        if system::is_device(path) { Self::Device } else { Self::File(step) }
+    }
+
+    fn descriptor(path: &Path) -> Option<Self> {
+        let folder = path.parent()?;
+        let is_own = folder == Path::new("/dev/fd") || folder == Path::new("/proc/self/fd");
+        match path.file_name()?.to_str()? {
+            "1" if is_own => Some(Self::StandardOutput),
+            "2" if is_own => Some(Self::StandardError),
+            _ if is_own || folder.starts_with("/proc") && folder.ends_with("fd") => Some(Self::Descriptor),
+            _ => None,
+        }
+    }
+}
+
 /// A regular file is replaced only once `produce` has written all of it.
 pub fn write(path: &Path, produce: impl Produce) -> Result<(), FileError> {
-    let (shown, written) = match is_standard(path) {
-        true => ("standard output".into(), write_stream(&mut io::stdout().lock(), produce)),
-        false => (path.display().to_string(), write_file(path, produce)),
+    let written = match Sink::of(path) {
+        Sink::StandardOutput => write_stream(&mut io::stdout().lock(), produce),
+        Sink::StandardError => write_stream(&mut io::stderr().lock(), produce),
+        // Linux opens a descriptor's file anew at offset 0, which would overwrite what it holds after `>>`.
+        Sink::Descriptor => {
+            File::options().append(true).open(path).and_then(|mut file| write_stream(&mut file, produce))
+        }
+        Sink::Device => {
+            File::options().write(true).open(path).and_then(|mut file| write_stream(&mut file, produce))
+        }
+        Sink::File(target) => replace(&target, |file| write_stream(file, produce)),
     };
-    written.map_err(|cause| FileError { action: format!("write {shown}"), cause })
+    written.map_err(|cause| FileError { action: format!("write {}", output_name(path)), cause })
+}
+
+/// What messages call an output.
+pub fn output_name(path: &Path) -> String {
+    if is_standard(path) { "standard output".into() } else { path.display().to_string() }
 }
 
 fn write_stream(out: &mut (impl Write + IsTerminal), produce: impl Produce) -> io::Result<()> {
     let is_terminal = out.is_terminal();
     produce(out, is_terminal)?;
     out.flush()
-}
-
-fn write_file(path: &Path, produce: impl Produce) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    // A device, a pipe or an open descriptor such as /dev/stdout cannot be replaced, only written.
-    let Some(target) = through_links(path).filter(|_| old.as_ref().is_none_or(fs::Metadata::is_file)) else {
-        return write_stream(&mut File::create(path)?, produce);
-    };
-    if old.is_some() {
-        // Renaming would get past a read-only file's protection.
-        File::options().write(true).open(&target)?;
-    }
-    let folder = folder_of(&target);
-    let mut temporary =
-        tempfile::Builder::new().prefix(".spvasm-").make_in(folder, |name| File::create_new(name))?;
-    // A private output stays private while it is written, and if the run is killed.
-    if let Some(old) = old {
-        temporary.as_file().set_permissions(old.permissions())?;
-    }
-    write_stream(temporary.as_file_mut(), produce)?;
-    temporary.persist(target).map(drop).map_err(|error| error.error)
-}
-
-/// The file that a path leads to, whether or not it exists. `None` for a descriptor or a loop of links.
-fn through_links(path: &Path) -> Option<PathBuf> {
-    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    let chain: Vec<_> = std::iter::successors(Some(path.to_owned()), next).take(41).collect();
-    let is_descriptor = chain.iter().any(|step| step.starts_with("/dev/fd") || step.starts_with("/proc"));
-    chain.last().filter(|_| chain.len() <= 40 && !is_descriptor).cloned()
-}
-
-#[test]
-#[cfg(unix)]
-fn an_unfinished_output_has_the_permissions_of_the_old_one() {
-    use std::os::unix::fs::PermissionsExt;
-
-    let folder = tempfile::tempdir().unwrap();
-    let output = folder.path().join("private.spv");
-    File::create(&output).unwrap().set_permissions(fs::Permissions::from_mode(0o600)).unwrap();
-    let mut modes = Vec::new();
-    let note_modes = |_: &mut dyn Write, _| {
-        for entry in fs::read_dir(folder.path())? {
-            modes.push(entry?.metadata()?.permissions().mode() & 0o777);
-        }
-        Ok(())
-    };
-    write_file(&output, note_modes).unwrap();
-    assert_eq!(modes, [0o600, 0o600]);
 }

@@ -30,7 +30,7 @@ pub struct RunArgs {
 #[derive(Parser, Clone, Default)]
 pub struct RunFlags {
     /// Give a value to a buffer, an argument or a specialization constant; may be repeated.
-    /// NAME is an id's name, an OpName, SET.BINDING, push, argN or specN. VALUE is JSON, A..B, zeros:N or @FILE
+    /// NAME is an id's name, an OpName, SET.BINDING, push, argN or specN. VALUE is JSON, A..B, zeros:N, bits:0xHEX or @FILE
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Inputs")]
     pub set: Vec<(String, String)>,
     /// The number of workgroups [default: 1]
@@ -48,7 +48,7 @@ pub struct RunFlags {
     /// The device's number in --list-devices, or a part of its name [default: the first that can run the module]
     #[arg(long, help_heading = "Inputs")]
     pub device: Option<String>,
-    /// Write a buffer's raw bytes to a file, if the run succeeds; may be repeated
+    /// Write a buffer's raw bytes to a file, even if an --expect fails; may be repeated
     #[arg(long, value_name = "NAME=FILE", value_parser = pair, help_heading = "Outputs")]
     pub save: Vec<(String, String)>,
     /// Print the buffers, the watched values and the prints as one line of JSON
@@ -57,7 +57,7 @@ pub struct RunFlags {
     /// Fail unless a buffer ends with this value; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Outputs")]
     pub expect: Vec<(String, String)>,
-    /// How far a number may lie from the expected one, such as 0.001 or 0.1% [default: 0]
+    /// How far a float may lie from the expected one, such as 0.001 or 0.1%. It holds for integers only if no expected buffer has floats
     #[arg(long, value_name = "AMOUNT", help_heading = "Outputs")]
     pub tolerance: Option<Tolerance>,
     /// Show each value that an id takes, or that is stored through a pointer; may be repeated

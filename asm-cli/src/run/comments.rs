@@ -1,9 +1,11 @@
 //! The flags of a text's `; spvasm run:` comments. Running a stranger's file must not touch other files.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 use spirv_asm_core::Error;
 use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_run::internal::{RunComment, run_comments};
@@ -12,18 +14,33 @@ use super::args::RunFlags;
 use crate::files;
 use crate::report::Reporter;
 
+/// The flags that decide a run's verdict and take one value. With two values, a file would seem to hold two
+/// cases, and only one of them would run.
+const SINGLE_FLAGS: [&str; 5] = ["entry", "groups", "local", "device", "tolerance"];
+
+/// The value that the comments so far have given to each of [`SINGLE_FLAGS`].
+type SingleValues = HashMap<&'static str, OsString>;
+
 /// Their paths lead from the working folder, as those of the command line do.
 pub fn read(path: &Path, name: &str, text: &[u8], reporter: Reporter) -> Result<RunFlags, Error> {
     let (comments, warnings) =
         if holds_binary(text) { Default::default() } else { run_comments(name, text)? };
     reporter.diagnostics(&warnings, 0);
-    comments.iter().try_fold(RunFlags::default(), |earlier, comment| Ok(parse(comment, path)?.or(earlier)))
+    let mut flags = RunFlags::default();
+    let mut single_values = SingleValues::new();
+    for comment in &comments {
+        flags = parse(comment, path, &mut single_values)?.or(flags);
+    }
+    Ok(flags)
 }
 
-fn parse(comment: &RunComment<'_>, path: &Path) -> Result<RunFlags, Error> {
-    let command = RunFlags::command().no_binary_name(true).disable_help_flag(true).args_override_self(true);
-    let parsed = command.try_get_matches_from(&comment.words).and_then(|it| RunFlags::from_arg_matches(&it));
-    let mut flags = parsed.map_err(|error| {
+fn parse(comment: &RunComment<'_>, path: &Path, single_values: &mut SingleValues) -> Result<RunFlags, Error> {
+    let mut command =
+        RunFlags::command().no_binary_name(true).disable_help_flag(true).args_override_self(true);
+    for flag in SINGLE_FLAGS {
+        command = command.mut_arg(flag, |arg| arg.action(ArgAction::Append));
+    }
+    let explain = |error: clap::Error| {
         let (text, is_unknown) = (error.render().to_string(), error.kind() == ErrorKind::UnknownArgument);
         let help = match error.get(ContextKind::SuggestedArg) {
             Some(near) => format!("did you mean `{near}`?"),
@@ -36,7 +53,10 @@ fn parse(comment: &RunComment<'_>, path: &Path) -> Result<RunFlags, Error> {
             text.lines().next().unwrap_or_default().trim_start_matches("error: "),
             is_unknown.then_some(&help),
         )
-    })?;
+    };
+    let matches = command.try_get_matches_from(&comment.words).map_err(explain)?;
+    refuse_second_values(comment, &matches, single_values)?;
+    let mut flags = RunFlags::from_arg_matches(&matches).map_err(explain)?;
     if !flags.save.is_empty() {
         return Err(comment.error("a comment cannot write a file", Some("give `--save` on the command line")));
     }
@@ -51,6 +71,28 @@ fn parse(comment: &RunComment<'_>, path: &Path) -> Result<RunFlags, Error> {
     }
     flags.link = flags.link.iter().map(|written| confine(written)).collect::<Result<_, _>>()?;
     Ok(flags)
+}
+
+fn refuse_second_values(
+    comment: &RunComment<'_>,
+    matches: &ArgMatches,
+    single_values: &mut SingleValues,
+) -> Result<(), Error> {
+    for flag in SINGLE_FLAGS {
+        for value in matches.get_raw(flag).into_iter().flatten() {
+            let first = single_values.entry(flag).or_insert_with(|| value.into());
+            if first != value {
+                let text = format!(
+                    "`--{flag}` is given twice, as `{}` and as `{}`",
+                    first.display(),
+                    value.display()
+                );
+                let help = "all comments of a file describe one run; put another case in another file";
+                return Err(comment.error(&text, Some(help)));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A regular file in the folder of `text` or below it, also when links are followed.

@@ -13,61 +13,92 @@ use spirv_asm_core::internal::cli::printable;
 use spirv_asm_run::Outcome;
 use spirv_asm_run::internal::{
     self as engine, Api, Cause, Expectation, Input, Isolation, LOG_BYTES, MAX_BYTES, MAX_PRINTED_BYTES,
-    Options, cause, write_json, write_text,
+    Options, Setting, cause, write_json, write_text,
 };
 
 use crate::assemble::{configured, read_inputs};
+use crate::check;
+use crate::files::{self, Content, Sink};
 use crate::report::{Reported, Reporter};
-use crate::{check, files};
 use args::{RunArgs, RunFlags};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How the run of a file has ended, if it has not failed.
+enum Success {
+    /// It has met at least one expectation.
+    Passed,
+    NothingCompared,
+}
+
+/// How many values at the start of each list of flags come from comments, which the command line overrides.
+#[derive(Clone, Copy)]
+struct FromComments {
+    sets: usize,
+    expectations: usize,
+}
 
 pub fn run(args: &RunArgs) -> Result<(), Reported> {
     let reporter = Reporter::new(args.reading.checking.message_format);
     match &args.files[..] {
         [] => list_devices(&args.flags, reporter),
-        [path] => run_file(path, args, reporter),
+        [path] => run_file(path, args, reporter).map(drop),
         _ if !args.flags.save.is_empty() => clap::Error::raw(
             ErrorKind::ArgumentConflict,
             "--save takes the buffer of one run, and several files are given\n",
         )
         .exit(),
-        paths => {
-            let failed = Vec::from_iter(
-                paths
-                    .iter()
-                    .filter(|path| run_file(path, args, reporter).is_err())
-                    .map(|path| files::name(path)),
-            );
-            if failed.is_empty() {
-                reporter.note(format_args!("all {} files have passed", paths.len()));
-                return Ok(());
-            }
-            Err(reporter.error_with_notes(
-                format_args!("{} of {} files have failed:", failed.len(), paths.len()),
-                &failed,
-            ))
-        }
+        paths => run_files(paths, args, reporter),
     }
 }
 
-fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<(), Reported> {
+/// Goes on after a failure, and ends with a summary.
+fn run_files(paths: &[PathBuf], args: &RunArgs, reporter: Reporter) -> Result<(), Reported> {
+    let mut failed = Vec::new();
+    let mut not_compared = Vec::new();
+    for path in paths {
+        match run_file(path, args, reporter) {
+            Ok(Success::Passed) => {}
+            Ok(Success::NothingCompared) => not_compared.push(files::name(path)),
+            Err(Reported) => failed.push(files::name(path)),
+        }
+    }
+    let total = paths.len();
+    match total - failed.len() - not_compared.len() {
+        passed if passed == total => reporter.note(format_args!("all {total} files have passed")),
+        passed @ 1.. if failed.is_empty() => {
+            reporter.note(format_args!("{passed} of {total} files have passed"))
+        }
+        _ => {}
+    }
+    if !not_compared.is_empty() {
+        reporter.note_with_list(
+            format_args!("{} of {total} files have run with nothing compared:", not_compared.len()),
+            &not_compared,
+        );
+    }
+    if failed.is_empty() {
+        return Ok(());
+    }
+    Err(reporter.error_with_notes(format_args!("{} of {total} files have failed:", failed.len()), &failed))
+}
+
+fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<Success, Reported> {
     let modules = read_inputs(std::slice::from_ref(path), reporter)?;
     let (name, text) = &modules[0];
     let mut defaults =
         comments::read(path, name, text, reporter).map_err(|error| reporter.located_errors(&error))?;
     defaults.expect.retain(|_| !args.no_expect);
-    let default_expectations = defaults.expect.len();
+    let from_comments = FromComments { sets: defaults.set.len(), expectations: defaults.expect.len() };
     let flags = args.flags.clone().or(defaults);
+    refuse_harmful_saves(path, &flags, reporter);
     // Of several files, each says whose its output and its errors are.
     let title = (args.files.len() > 1).then(|| name.clone());
     if let Some(title) = title.as_ref().filter(|_| !flags.json) {
         print(reporter, |out| writeln!(out, "==> {} <==", printable(title.as_bytes())))?;
     }
     let libraries = read_inputs(&flags.link, reporter)?;
-    let options =
-        options(&flags, default_expectations, configured(Assembler::new(), &args.reading), reporter)?;
+    let options = options(&flags, from_comments, configured(Assembler::new(), &args.reading), reporter)?;
     let all = Vec::from_iter(
         modules.iter().chain(&libraries).map(|(name, contents)| (name.as_str(), contents.as_slice())),
     );
@@ -79,50 +110,93 @@ fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<(), Re
     }
     let finished = engine::run(&all, &options).map_err(fail)?;
     if !args.reading.checking.validate {
-        reporter.diagnostics(&finished.diagnostics, 0);
+        reporter.diagnostics(finished.outcome.diagnostics(), 0);
     }
-    finished.warnings.iter().for_each(|warning| reporter.warning(warning));
+    for warning in finished.outcome.warnings() {
+        match &title {
+            Some(title) => reporter.warning(format_args!("{title}: {warning}")),
+            None => reporter.warning(warning),
+        }
+    }
     show(&finished.outcome, &flags, title.as_deref(), reporter)?;
-    finished.errors.iter().for_each(|error| _ = report(error, title.as_deref(), reporter));
+    for error in finished.out_of_bounds.iter().chain(&finished.unmet) {
+        report(error, title.as_deref(), reporter);
+    }
     if finished.has_missed_default && (!args.flags.set.is_empty() || args.flags.groups.is_some()) {
         reporter.note("the file's own `--expect` is for its own inputs; `--no-expect` turns it off");
     }
-    if !finished.errors.is_empty() {
+    if finished.out_of_bounds.is_some() {
+        if !flags.save.is_empty() {
+            reporter.note("nothing is saved after an index out of bounds, unless `--unchecked` is given");
+        }
         return Err(Reported);
     }
+    save(&finished.outcome, &flags, reporter)?;
+    if !finished.unmet.is_empty() {
+        return Err(Reported);
+    }
+    Ok(if flags.expect.is_empty() { Success::NothingCompared } else { Success::Passed })
+}
+
+/// Exits with bad usage if a `--save` would replace a module, an expected value or another saved buffer.
+/// It may replace the file of a `--set`, which carries a buffer from one run to the next.
+fn refuse_harmful_saves(module: &Path, flags: &RunFlags, reporter: Reporter) {
+    let mut inputs = vec![module];
+    inputs.extend(flags.link.iter().map(PathBuf::as_path));
+    inputs.extend(flags.expect.iter().filter_map(|(_, value)| file_of(value)));
+    let outputs = Vec::from_iter(flags.save.iter().map(|(_, path)| Path::new(path)));
+    for output in &outputs {
+        files::protect_inputs(&inputs, output, Content::Other, reporter);
+    }
+    files::keep_outputs_apart(&outputs, reporter);
+}
+
+/// The path in a value of the form `@FILE`.
+fn file_of(value: &str) -> Option<&Path> {
+    value.strip_prefix('@').map(Path::new)
+}
+
+fn save(outcome: &Outcome, flags: &RunFlags, reporter: Reporter) -> Result<(), Reported> {
     flags.save.iter().try_for_each(|(name, path)| {
-        let bytes = finished.outcome.bytes(name).unwrap_or_default();
+        let bytes = outcome.bytes(name).unwrap_or_default();
         files::write(path.as_ref(), |out, _| out.write_all(&bytes)).map_err(|error| reporter.error(error))
     })
 }
 
-/// The first `default_expectations` come from comments.
 fn options(
     flags: &RunFlags,
-    default_expectations: usize,
+    from_comments: FromComments,
     assembler: Assembler,
     reporter: Reporter,
 ) -> Result<Options, Reported> {
     let load = |pairs: &[(String, String)]| {
         let mut room = MAX_BYTES;
         let input = |(name, value): &(String, String)| {
-            let Some(path) = value.strip_prefix('@') else {
+            let Some(path) = file_of(value) else {
                 return Ok((name.clone(), Input::Text(value.clone())));
             };
-            let bytes = files::read_raw(Path::new(path), room).map_err(|error| reporter.error(error))?;
+            let bytes = files::read_raw(path, room).map_err(|error| reporter.error(error))?;
             room -= bytes.len() as u64;
             Ok((name.clone(), Input::Bytes(bytes)))
         };
         pairs.iter().map(input).collect::<Result<Vec<_>, _>>()
     };
-    let expectation =
-        |(position, (name, value))| Expectation { name, value, is_default: position < default_expectations };
+    let expectation = |(position, (name, value))| Expectation {
+        name,
+        value,
+        is_default: position < from_comments.expectations,
+    };
+    let setting = |(position, (name, value))| Setting {
+        name,
+        value,
+        precedence: usize::from(position >= from_comments.sets),
+    };
     Ok(Options {
         assembler,
         entry: flags.entry.clone(),
-        sets: load(&flags.set)?,
+        sets: load(&flags.set)?.into_iter().enumerate().map(setting).collect(),
         expectations: load(&flags.expect)?.into_iter().enumerate().map(expectation).collect(),
-        tolerance: flags.tolerance.unwrap_or_default(),
+        tolerance: flags.tolerance,
         saved: flags.save.iter().map(|(name, _)| name.clone()).collect(),
         groups: flags.groups,
         local: flags.local,
@@ -149,7 +223,7 @@ fn show(
     reporter: Reporter,
 ) -> Result<(), Reported> {
     // Raw bytes on standard output must stand alone.
-    if !flags.save.iter().any(|(_, path)| files::is_standard(path.as_ref())) {
+    if !flags.save.iter().any(|(_, path)| matches!(Sink::of(path.as_ref()), Sink::StandardOutput)) {
         print(
             reporter,
             |out| if flags.json { write_json(outcome, title, out) } else { write_text(outcome, out) },

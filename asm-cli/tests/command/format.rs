@@ -56,11 +56,49 @@ fn a_line_that_does_not_parse_gets_a_warning() {
     assert!(stderr(&output).starts_with("warning: <stdin>:2: "));
 }
 
+fn utf16(text: &[u8], to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{}; é😀\r\n", str::from_utf8(text).unwrap()).encode_utf16().flat_map(to_bytes).collect()
+}
+
 #[test]
-fn utf16_becomes_utf8() {
-    let text = format!("\u{feff}{}", str::from_utf8(LOOSE).unwrap());
+fn utf16_keeps_its_encoding_and_its_byte_order() {
     for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-        let output = spvasm("fmt", Vec::from_iter(text.encode_utf16().flat_map(to_bytes)));
-        assert_eq!(output.stdout, TIDY);
+        let loose = utf16(LOOSE, to_bytes);
+        let tidy = utf16(TIDY, to_bytes);
+        assert_eq!(spvasm("fmt", &loose).stdout, tidy);
+        let folder = folder_with(&[("wide", &loose)]);
+        assert!(run(&mut command(folder.path(), "fmt wide"), b"").status.success());
+        assert_eq!(fs::read(folder.path().join("wide")).unwrap(), tidy);
+    }
+}
+
+#[test]
+fn damaged_utf16_is_refused_and_stays_as_it_is() {
+    let lone_surrogate = [b';', 0, 0x3d, 0xd8, b'\n', 0];
+    for ending in [&lone_surrogate[..], b";"] {
+        let damaged = [&utf16(LOOSE, u16::to_le_bytes), ending].concat();
+        let folder = folder_with(&[("wide", &damaged)]);
+        for arguments in ["fmt wide", "as wide"] {
+            let output = run(&mut command(folder.path(), arguments), b"");
+            assert!(output.status.code() == Some(1) && stderr(&output).contains("UTF-16"), "{arguments}");
+        }
+        assert_eq!(fs::read(folder.path().join("wide")).unwrap(), damaged);
+    }
+}
+
+#[test]
+fn hard_links_stay_one_file() {
+    let shrinking = [LOOSE, b";", &[b' '; 100]].concat();
+    for (loose, tidy) in [(LOOSE, TIDY), (&shrinking, &[TIDY, b";\r\n"].concat())] {
+        for arguments in ["fmt first", "fmt first second"] {
+            let folder = folder_with(&[("first", loose)]);
+            let [first, second] = ["first", "second"].map(|name| folder.path().join(name));
+            fs::hard_link(&first, &second).unwrap();
+            assert!(run(&mut command(folder.path(), arguments), b"").status.success());
+            assert_eq!(fs::read(&second).unwrap(), tidy);
+            fs::write(&second, "edited").unwrap();
+            assert_eq!(fs::read(&first).unwrap(), b"edited");
+            assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+        }
     }
 }

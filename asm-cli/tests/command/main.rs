@@ -1,13 +1,18 @@
 //! The command as its users run it.
 
 mod batch;
+mod clashes;
 mod diff;
 mod editor;
+mod expectations;
 mod format;
 mod infer;
 mod link;
 mod lsp;
+mod printable;
 mod promises;
+#[cfg(unix)]
+mod replacing;
 mod running;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
@@ -78,24 +83,19 @@ fn the_flags_reach_the_header() {
 fn exit_codes_tell_bad_input_from_bad_usage() {
     let code = |arguments, input| spvasm(arguments, input).status.code().unwrap();
     assert_eq!(
-        [
-            code("as", "OpNope"),
-            code("as absent.spvasm", ""),
-            code("as .", ""),
-            code("dis", "OpNop"),
-            code("check -", "OpNop")
-        ],
-        [1; 5]
+        [code("as", "OpNope"), code("as absent.spvasm", ""), code("dis", "OpNop"), code("check -", "OpNop")],
+        [1; 4]
     );
     assert_eq!(
         [
             code("as --nope", ""),
             code("as a b", ""),
+            code("as .", ""),
             code("as --target-env spv1.10", ""),
             code("check --allow nope -", ""),
             code("check", "")
         ],
-        [2; 5]
+        [2; 6]
     );
     assert_eq!(
         [code("as", "OpBranch %nowhere"), code("as --version", ""), code("check --allow memory-model -", "")],

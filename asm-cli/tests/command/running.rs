@@ -15,11 +15,11 @@ const KERNEL: &str = include_str!("../../../examples/kernel.spvasm");
 /// PoCL takes seconds to compile, and much longer beside other tests.
 const PATIENT: &str = "run --timeout 300";
 
-fn stdout(output: &Output) -> &str {
+pub fn stdout(output: &Output) -> &str {
     str::from_utf8(&output.stdout).unwrap()
 }
 
-fn without_drivers(folder: &Path, arguments: &str) -> Command {
+pub fn without_drivers(folder: &Path, arguments: &str) -> Command {
     let mut command = command(folder, arguments);
     command.envs(
         ["VK_ICD_FILENAMES", "VK_DRIVER_FILES", "OCL_ICD_VENDORS"].map(|name| (name, folder.join("none"))),
@@ -29,7 +29,7 @@ fn without_drivers(folder: &Path, arguments: &str) -> Command {
 }
 
 /// The error of a run that needs no driver to fail.
-fn refusal(flags: &str, text: &str) -> String {
+pub fn refusal(flags: &str, text: &str) -> String {
     let folder = folder_with(&[("in", text.as_bytes())]);
     let output = run(&mut without_drivers(folder.path(), format!("run in {flags}").trim()), b"");
     assert_eq!((output.status.code(), stdout(&output)), (Some(1), ""), "{flags}: {}", stderr(&output));
@@ -97,7 +97,7 @@ fn a_comment_writes_no_file_and_reads_none_outside_its_folder() {
     let inner = outer.path().join("inner");
     fs::create_dir(&inner).unwrap();
     let absolute = format!("--set data=@{}", outer.path().join("secret").display());
-    let mut cases = vec![
+    let cases = [
         ("--save data=out", "cannot write a file"),
         ("--set data=@../secret", "inside its own folder"),
         ("--expect data=@../secret", "inside its own folder"),
@@ -109,10 +109,10 @@ fn a_comment_writes_no_file_and_reads_none_outside_its_folder() {
         ("--set 'data=[1", "a `'` in this comment is not closed"),
     ];
     #[cfg(unix)]
-    {
+    let cases = {
         std::os::unix::fs::symlink("../secret", inner.join("link")).unwrap();
-        cases.push(("--set data=@link", "inside its own folder"));
-    }
+        cases.into_iter().chain([("--set data=@link", "inside its own folder")])
+    };
     for (flags, expected) in cases {
         fs::write(inner.join("in"), format!("{HALVINGS}; spvasm run: {flags}")).unwrap();
         let output = run(&mut without_drivers(outer.path(), "run inner/in"), b"");
@@ -163,7 +163,9 @@ fn every_stored_run_comment_is_still_read() {
         ),
     ]);
     for comment in stored.split("\n\n") {
-        fs::write(folder.path().join("in"), format!("{HALVINGS}{comment}")).unwrap();
+        let without_own_flags = HALVINGS.replace("spvasm run", "remark");
+        let sized = if comment.contains("--set") { "" } else { "; spvasm run: --set data=zeros:4\n" };
+        fs::write(folder.path().join("in"), format!("{without_own_flags}{sized}{comment}")).unwrap();
         let output = run(&mut without_drivers(folder.path(), "run in --watch %last"), b"");
         assert!(stderr(&output).contains("there is no `%last` to watch"), "{comment}: {}", stderr(&output));
     }
@@ -226,9 +228,10 @@ fn a_binary_takes_raw_bytes_and_gives_json_and_raw_bytes() {
     );
     assert_eq!(
         (failed.status.code(), fs::read(folder.path().join("out")).unwrap()),
-        (Some(1), b"old".into())
+        (Some(1), bytes_of(&[15, 1, 2, 3]))
     );
     assert_eq!(stderr(&failed), "error: `0.0` is not what is expected\n  0.0[2] is 2, expected 7\n");
+    fs::remove_file(folder.path().join("out")).unwrap();
     let output = run(&mut command(folder.path(), "run in.spv --set 0.0=@numbers --save 0.0=out --json"), b"");
     assert_eq!(
         serde_json::from_slice::<Value>(&output.stdout).unwrap(),

@@ -31,6 +31,18 @@ fn under_the_names_of_the_reference_tools_it_is_those_tools() {
 }
 
 #[test]
+fn the_case_of_a_reference_tools_name_does_not_matter() {
+    use std::os::unix::process::CommandExt;
+
+    for (name, tool) in
+        [("SPIRV-AS.EXE", "spirv-as"), ("Spirv-Dis.exe", "spirv-dis"), ("SPIRV-LINK", "spirv-link")]
+    {
+        let version = Command::new(SPVASM).arg0(name).arg("--version").output().unwrap().stdout;
+        assert!(version.starts_with(tool.as_bytes()), "{name}");
+    }
+}
+
+#[test]
 fn under_the_name_spirv_link_it_is_that_tool() {
     let folder = link::inputs("link-once-function-in-both");
     symlink(SPVASM, folder.path().join("spirv-link")).unwrap();

@@ -68,7 +68,9 @@ fn letter_set(name: &str) -> u64 {
 pub fn printable(text: &[u8]) -> String {
     let visible = |character: char| match character {
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(character)).unwrap_or('\u{fffd}'),
-        '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => '\u{fffd}',
+        '\x7f'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' => '\u{fffd}',
+        // Unicode's property `Bidi_Control`.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
         _ => character,
     };
     String::from_utf8_lossy(text).chars().map(visible).collect()

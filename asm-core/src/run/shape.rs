@@ -21,6 +21,8 @@ pub struct Shape {
     pub size: u64,
     /// How many scalars and empty structs lie in those bytes. It saturates.
     pub leaves: u64,
+    /// Whether any of its scalars is a float.
+    pub has_floats: bool,
     alignment: u64,
     depth: usize,
 }
@@ -121,7 +123,8 @@ impl Shape {
 
     pub(super) fn scalar(scalar: Scalar) -> Self {
         let size = if let Scalar::Number(number) = scalar { number.width().div_ceil(8).into() } else { 4 };
-        Self { form: Form::Scalar(scalar), size, leaves: 1, alignment: size, depth: 0 }
+        let has_floats = matches!(scalar, Scalar::Number(NumberType::Float(_)));
+        Self { form: Form::Scalar(scalar), size, leaves: 1, has_floats, alignment: size, depth: 0 }
     }
 
     pub(super) fn list(kind: ListKind, element: Arc<Self>, length: Option<u64>, stride: u64) -> Self {
@@ -131,6 +134,7 @@ impl Shape {
         Self {
             size: count.saturating_mul(stride).max(end_of_last),
             leaves: count.saturating_mul(element.leaves),
+            has_floats: element.has_floats,
             alignment: element.alignment,
             depth: element.depth + 1,
             form: Form::List(List { kind, element, length, stride }),
@@ -296,6 +300,14 @@ impl<'p> Shapes<'p> {
             .fold(0, |sum: u64, it| sum.saturating_add(it.shape.leaves))
             .max(members.is_empty().into());
         let depth = 1 + members.iter().map(|it| it.shape.depth).max().unwrap_or(0);
-        Ok(Shape { form: Form::Struct(members), size: round_up(size, alignment), leaves, alignment, depth })
+        let has_floats = members.iter().any(|member| member.shape.has_floats);
+        Ok(Shape {
+            form: Form::Struct(members),
+            size: round_up(size, alignment),
+            leaves,
+            has_floats,
+            alignment,
+            depth,
+        })
     }
 }

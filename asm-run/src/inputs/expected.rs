@@ -2,47 +2,108 @@
 
 use std::collections::BTreeSet;
 
+use spirv_asm_core::internal::run::{ArgumentPassing, Delivery};
+
 use super::{Inputs, MAX_BYTES, count_of};
 use crate::error::Failure;
 use crate::steps::Expectation;
-use crate::value::{Encoded, Tolerance, differences};
+use crate::value::{Encoded, Leeway, Tolerance, compares_a_number, differences};
 
-/// An [`Expectation`] that fits its variable.
+/// An [`Expectation`] that fits its variable, and that a run can miss.
 pub(crate) struct Expected {
     variable: usize,
     name: String,
     buffers: Vec<Encoded>,
+    leeway: Leeway,
     pub is_default: bool,
 }
 
 impl Inputs {
-    pub fn expected(&self, expectations: &[Expectation]) -> Result<Vec<Expected>, Failure> {
-        let found = expectations.iter().map(|it| Ok((self.directory.find(&it.name)?, it)));
-        let found = found.collect::<Result<Vec<_>, Failure>>()?;
-        let given = BTreeSet::from_iter(
-            found.iter().filter(|(_, it)| !it.is_default).map(|&(own, _)| self.owners[own]),
-        );
-        let is_overruled = |own: usize| given.contains(&self.owners[own]);
-        let (mut room, mut all) = (MAX_BYTES, Vec::new());
-        for &(position, Expectation { name, value, is_default }) in
-            found.iter().filter(|&&(own, it)| !(it.is_default && is_overruled(own)))
-        {
-            let ((variable, shape), mut encoder) =
-                (self.shaped(position)?, self.encoder(name, room, position));
+    pub fn expected(
+        &self,
+        expectations: &[Expectation],
+        tolerance: Option<Tolerance>,
+    ) -> Result<Vec<Expected>, Failure> {
+        let expectations = self.without_overridden(expectations)?;
+        let has_floats = |position| self.shaped(position).is_ok_and(|(_, shape)| shape.has_floats);
+        let leeway = match tolerance {
+            None => Leeway::Exact,
+            Some(tolerance) if expectations.iter().any(|&(position, _)| has_floats(position)) => {
+                Leeway::Floats(tolerance)
+            }
+            Some(tolerance) => Leeway::Integers(tolerance),
+        };
+        let variables = self.directory.variables.iter().zip(&self.owners);
+        let writable_owners: BTreeSet<usize> = variables
+            .filter(|(variable, _)| variable.is_used && variable.is_writable)
+            .map(|(_, &owner)| owner)
+            .collect();
+
+        let mut room = MAX_BYTES;
+        let mut all = Vec::new();
+        for (position, Expectation { name, value, is_default }) in expectations {
+            if !writable_owners.contains(&self.owners[position]) {
+                return Err(self.cannot_change(name, position));
+            }
+            let (variable, shape) = self.shaped(position)?;
+            let mut encoder = self.encoder(name, room, position);
             let buffers = encoder.buffers(shape, count_of(variable.delivery), value)?;
-            if !buffers.is_empty() && buffers.iter().all(|it| !it.gives_anything) {
+            if !buffers.iter().any(|buffer| compares_a_number(shape, buffer)) {
                 return Err(Failure::new(format!(
-                    "the expected value of `{name}` leaves out every member, so it compares nothing"
+                    "the expected value of `{name}` has no number, so it compares nothing"
                 )));
             }
+            // The only warning is about a size, which the comparison reports as a difference.
             room = encoder.finish(&mut Vec::new());
-            all.push(Expected { variable: position, name: name.clone(), buffers, is_default: *is_default });
+            all.push(Expected {
+                variable: position,
+                name: name.clone(),
+                buffers,
+                leeway,
+                is_default: *is_default,
+            });
         }
         Ok(all)
     }
 
     /// `None` if the expectation is met.
-    pub fn compare(&self, expected: &Expected, tolerance: Tolerance) -> Option<Failure> {
-        differences(&expected.name, self.view(expected.variable)?, &expected.buffers, tolerance)
+    pub fn compare(&self, expected: &Expected) -> Option<Failure> {
+        match self.view(expected.variable) {
+            Some(found) => differences(&expected.name, found, &expected.buffers, expected.leeway),
+            None => Some(Failure::new(format!("the run has left no buffer `{}` to compare", expected.name))),
+        }
+    }
+
+    /// Each expectation with its variable's position. A default is dropped if another one is about its buffer.
+    fn without_overridden<'e>(
+        &self,
+        expectations: &'e [Expectation],
+    ) -> Result<Vec<(usize, &'e Expectation)>, Failure> {
+        let mut found = Vec::new();
+        let mut overridden = BTreeSet::new();
+        for expectation in expectations {
+            let position = self.directory.find(&expectation.name)?;
+            if !expectation.is_default {
+                overridden.insert(self.owners[position]);
+            }
+            found.push((position, expectation));
+        }
+        found.retain(|&(position, expectation)| {
+            !(expectation.is_default && overridden.contains(&self.owners[position]))
+        });
+        Ok(found)
+    }
+
+    fn cannot_change(&self, name: &str, position: usize) -> Failure {
+        let variable = &self.directory.variables[position];
+        let reason = match variable.delivery {
+            Delivery::PushConstant => "holds push constants",
+            Delivery::Descriptor { is_uniform: true, .. } => "is a uniform buffer",
+            Delivery::Argument { passing: ArgumentPassing::Value, .. } => "is passed by value",
+            _ if !variable.is_used => "is not used by the entry point",
+            _ => "is read-only",
+        };
+        Failure::new(format!("`{name}` {reason}, so a run cannot change it"))
+            .note("an expectation on it would only compare the input with itself")
     }
 }

@@ -1,14 +1,14 @@
 //! Gives each variable the value that is set for it, or zeros.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use spirv_asm_core::internal::run::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
 
 use super::{Directory, Inputs, MAX_BYTES, count_of};
 use crate::Error;
 use crate::error::Failure;
-use crate::steps::Options;
-use crate::value::{Encoder, type_name};
+use crate::steps::{Options, Setting};
+use crate::value::{Encoder, Input, too_few_bytes, type_name};
 
 impl Inputs {
     /// Specializes the program first, since the layout of the rest may depend on that.
@@ -20,8 +20,9 @@ impl Inputs {
         let constants = program.spec_constants();
         let with_constants = |rest: Vec<Variable>| Directory::new([constants.clone(), rest].concat());
         let unspecialized = with_constants(program.variables()?);
+        refuse_repeated_settings(&unspecialized, &options.sets)?;
         let mut values = Vec::new();
-        for (name, value) in &options.sets {
+        for Setting { name, value, .. } in &options.sets {
             if let Some((constant, shape)) =
                 constants.get(unspecialized.find(name)?).and_then(|it| Some((it, it.shape.as_ref()?)))
             {
@@ -56,7 +57,7 @@ impl Inputs {
 
     fn fill(&mut self, options: &Options, warnings: &mut Vec<String>) -> Result<(), Failure> {
         let mut given = BTreeMap::new();
-        for (name, value) in &options.sets {
+        for Setting { name, value, .. } in &options.sets {
             let position = self.ask_for(name)?;
             given.insert(self.owners[position], (position, name, value));
         }
@@ -70,6 +71,7 @@ impl Inputs {
         }
 
         let mut room = MAX_BYTES;
+        let mut given_as_bytes = BTreeSet::new();
         for (owner, (position, name, value)) in given {
             let (variable, shape) = self.shaped(position)?;
             let mut encoder = self.encoder(name, room, position);
@@ -90,6 +92,9 @@ impl Inputs {
                 .note(format!("give `--set {name}=zeros:N`")));
             }
             room = encoder.finish(warnings);
+            if matches!(value, Input::Bytes(_)) {
+                given_as_bytes.insert(owner);
+            }
             self.memory.insert(owner, buffers.into_iter().map(|it| it.bytes).collect());
         }
 
@@ -101,9 +106,22 @@ impl Inputs {
         let (fixed, open): (Vec<_>, Vec<_>) =
             wanted.into_iter().partition(|&it| self.shaped(it).is_ok_and(|it| it.1.tail().is_none()));
         for position in fixed.into_iter().chain(open) {
+            if given_as_bytes.contains(&self.owners[position]) {
+                self.refuse_too_few_bytes(position)?;
+            }
             room = self.pad_with_zeros(position, room)?;
         }
         Ok(())
+    }
+
+    /// Raw bytes that suit the variable they were given to may be too few for another one with the same binding.
+    fn refuse_too_few_bytes(&self, position: usize) -> Result<(), Failure> {
+        let (_, shape) = self.shaped(position)?;
+        let buffers = self.memory.get(&self.owners[position]).into_iter().flatten();
+        match buffers.map(|bytes| bytes.len() as u64).find(|&size| size < shape.size) {
+            Some(size) => Err(too_few_bytes(&self.name(position), shape, size)),
+            None => Ok(()),
+        }
     }
 
     fn refuse_mixed_bindings(&self) -> Result<(), Failure> {
@@ -174,4 +192,20 @@ impl Inputs {
             Delivery::Argument { passing: ArgumentPassing::Local, .. }
         )
     }
+}
+
+/// With two values for one variable, only one would count, and the other would be dropped without a word.
+fn refuse_repeated_settings(directory: &Directory, settings: &[Setting]) -> Result<(), Failure> {
+    let mut earlier_names = BTreeMap::new();
+    for Setting { name, precedence, .. } in settings {
+        let position = directory.find(name)?;
+        // Variables with one binding share a buffer, and constants with one `SpecId` share a value.
+        let storage = directory.place(position).ok_or(position);
+        if let Some(earlier) = earlier_names.insert((storage, precedence), name) {
+            let alias = if earlier == name { String::new() } else { format!(", also as `{earlier}`") };
+            return Err(Failure::new(format!("`{name}` is set twice{alias}"))
+                .note("a run has one value for each input, and all comments of a file describe one run"));
+        }
+    }
+    Ok(())
 }

@@ -61,6 +61,11 @@ impl Directory {
         }
     }
 
+    /// A variable's name of the form `SET.BINDING`, `push`, `argN` or `specN`.
+    pub fn place(&self, position: usize) -> Option<&str> {
+        self.variables[position].names[PLACE].as_deref()
+    }
+
     /// The first of its names that leads back to it. Its place is preferred to a name without letters, such
     /// as `_` or `12`.
     pub fn name(&self, position: usize) -> String {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use spirv_asm_core::internal::run::{ReadOptions, with_program};
 
 use super::Inputs;
-use crate::steps::{Expectation, Options};
+use crate::steps::{Expectation, Options, Setting};
 use crate::value::Input;
 
 /// A shader whose buffer `%data` is `%Block`.
@@ -30,7 +30,8 @@ fn resolve(types: &str, options: &Options) -> Result<Inputs, String> {
 }
 
 fn set(types: &str, name: &str, value: &str) -> Result<Inputs, String> {
-    resolve(types, &Options { sets: vec![(name.into(), Input::Text(value.into()))], ..Options::default() })
+    let setting = Setting { name: name.into(), value: Input::Text(value.into()), precedence: 0 };
+    resolve(types, &Options { sets: vec![setting], ..Options::default() })
 }
 
 fn value(inputs: &Inputs) -> Value {
@@ -100,22 +101,17 @@ fn an_expectation_compares_what_it_gives() {
     let differences = |value: &str, tolerance: &str| {
         let expectation =
             Expectation { name: "data".into(), value: Input::Text(value.into()), is_default: false };
-        let expected = inputs.expected(&[expectation]).unwrap();
-        inputs.compare(&expected[0], tolerance.parse().unwrap()).map(|it| it.notes).unwrap_or_default()
+        let expected = inputs.expected(&[expectation], Some(tolerance.parse().unwrap())).unwrap();
+        inputs.compare(&expected[0]).map(|it| it.notes).unwrap_or_default()
     };
     assert_eq!(differences(r#"[{"level": 5}, [[-0.0, 0, 0], 6]]"#, "0"), [""; 0]);
     assert_eq!(
         differences(r#"[{"level": 4}]"#, "0"),
         ["data has 2 elements, expected 1", "data[0].level is 5, expected 4"]
     );
-    let expected = |value| inputs.expected(&[Expectation { name: "data".into(), value, is_default: false }]);
+    let expected =
+        |value| inputs.expected(&[Expectation { name: "data".into(), value, is_default: false }], None);
     assert!(expected(Input::Text("{}".into())).err().unwrap().message.contains("compares nothing"));
-    let longer =
-        expected(Input::Bytes([inputs.named("data").unwrap().bytes(), vec![0; 2]].concat())).unwrap();
-    assert_eq!(
-        inputs.compare(&longer[0], Default::default()).unwrap().notes,
-        ["data has 32 bytes, expected 34"]
-    );
     let near = r#"[{"colour": [1.25, "nan", 101]}, {}]"#;
     assert_eq!(differences(near, "0.5"), ["data[0].colour[2] is 100.0, expected 101.0"]);
     assert_eq!(differences(near, "1%"), ["data[0].colour[0] is 1.0, expected 1.25"]);

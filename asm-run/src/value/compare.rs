@@ -4,14 +4,13 @@ use std::str::FromStr;
 
 use spirv_asm_core::internal::run::Shape;
 
-use super::encode::PADDING;
 use super::{Encoded, Level, Number, Path, Step, View};
 use crate::error::Failure;
 
 const DIFFERENCES_SHOWN: usize = 8;
 
 /// How far a number may lie from the expected one. [`str::parse`] takes `0.001` or `0.1%`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
     amount: f64,
     /// If so, the amount is a fraction of the expected number.
@@ -30,14 +29,55 @@ impl FromStr for Tolerance {
 }
 
 impl Tolerance {
-    fn allows(self, found: Number, expected: Number) -> bool {
-        let distance = match (found, expected, found.as_f64(), expected.as_f64()) {
-            (Number::Integer(a), Number::Integer(b), ..) => a.abs_diff(b) as f64,
-            (.., a, b) if !a.is_finite() || !b.is_finite() => return a == b || a.is_nan() && b.is_nan(),
-            (.., a, b) => (a - b).abs(),
-        };
-        distance <= if self.is_relative { self.amount * expected.as_f64().abs() } else { self.amount }
+    fn allows(self, distance: f64, expected: f64) -> bool {
+        distance <= if self.is_relative { self.amount * expected.abs() } else { self.amount }
     }
+}
+
+/// Which numbers may differ from the expected ones.
+#[derive(Clone, Copy)]
+pub(crate) enum Leeway {
+    /// None may. Zeros differ by their sign, and raw bytes by any bit.
+    Exact,
+    /// Integers stay exact, since a tolerance for rounding errors would hide a wrong count.
+    Floats(Tolerance),
+    /// For a run whose expected buffers have no floats.
+    Integers(Tolerance),
+}
+
+impl Leeway {
+    fn allows(self, found: Number, expected: Number) -> bool {
+        match (self, found, expected) {
+            (Self::Integers(tolerance), Number::Integer(found), Number::Integer(expected)) => {
+                tolerance.allows(found.abs_diff(expected) as f64, expected as f64)
+            }
+            (_, Number::Integer(_) | Number::Bool(_), _) => found == expected,
+            _ => self.allows_float(found.as_f64(), expected.as_f64()),
+        }
+    }
+
+    fn allows_float(self, found: f64, expected: f64) -> bool {
+        match self {
+            Self::Floats(tolerance) if found.is_finite() && expected.is_finite() => {
+                tolerance.allows((found - expected).abs(), expected)
+            }
+            _ => found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan(),
+        }
+    }
+}
+
+/// Whether [`differences`] would compare any scalar. Lengths do not count, since a run cannot change them.
+pub(crate) fn compares_a_number(shape: &Shape, expected: &Encoded) -> bool {
+    fn has_number(view: View<'_>, expected: &Encoded) -> bool {
+        let part_has_number = |index| has_number(view.part(index), expected);
+        match (view.level(), expected.given_members(view)) {
+            (Level::Number(_), _) => true,
+            (Level::List(length), _) => (0..length).any(part_has_number),
+            (Level::Struct(_), Some(given)) => given.iter().any(|&index| part_has_number(index as u64)),
+            (Level::Struct(members), None) => (0..members.len() as u64).any(part_has_number),
+        }
+    }
+    has_number(View::of(shape, &expected.bytes), expected)
 }
 
 /// `None` if there are none.
@@ -45,10 +85,9 @@ pub(crate) fn differences(
     name: &str,
     found: View<'_>,
     expected: &[Encoded],
-    tolerance: Tolerance,
+    leeway: Leeway,
 ) -> Option<Failure> {
-    let mut walk =
-        Walk { path: Path { root: name, steps: Vec::new() }, tolerance, shown: Vec::new(), count: 0 };
+    let mut walk = Walk { path: Path { root: name, steps: Vec::new() }, leeway, shown: Vec::new(), count: 0 };
     match found {
         View::Part { shape, bytes, .. } => {
             expected.iter().for_each(|it| walk.compare_buffer(shape, bytes, it))
@@ -70,21 +109,34 @@ pub(crate) fn differences(
 
 struct Walk<'a> {
     path: Path<'a>,
-    tolerance: Tolerance,
+    leeway: Leeway,
     shown: Vec<String>,
     count: usize,
 }
 
 impl<'a> Walk<'a> {
     fn compare_buffer(&mut self, shape: &'a Shape, bytes: &'a [u8], expected: &'a Encoded) {
-        let (before, unit) = (self.count, if shape.tail().is_some() { 1 } else { PADDING as usize });
+        let count_before = self.count;
         self.compare(View::of(shape, bytes), View::of(shape, &expected.bytes), expected);
-        let (size, expected_size) = (bytes.len(), expected.bytes.len());
-        if expected.is_raw
-            && self.count == before
-            && size.next_multiple_of(unit) != expected_size.next_multiple_of(unit)
-        {
-            self.report(|| format!("has {size} bytes, expected {expected_size}"));
+        if expected.is_raw && self.count == count_before {
+            self.compare_bytes(bytes, &expected.bytes);
+        }
+    }
+
+    /// Finds the differences that no scalar shows: in the size, and in the padding.
+    fn compare_bytes(&mut self, found: &[u8], expected: &[u8]) {
+        if found.len() != expected.len() {
+            self.report(|| format!("has {} bytes, expected {}", found.len(), expected.len()));
+        } else if matches!(self.leeway, Leeway::Exact) {
+            for (offset, (found, expected)) in found.iter().zip(expected).enumerate() {
+                if found != expected {
+                    self.report(|| {
+                        format!(
+                            "has the padding byte {found:#04x} at offset {offset}, expected {expected:#04x}"
+                        )
+                    });
+                }
+            }
         }
     }
 
@@ -96,8 +148,18 @@ impl<'a> Walk<'a> {
             walk.path.steps.truncate(depth);
         };
         match (found.level(), expected.level()) {
-            (Level::Number(found), Level::Number(expected)) if !self.tolerance.allows(found, expected) => {
-                self.report(|| format!("is {found}, expected {expected}"));
+            (Level::Number(number), Level::Number(expected_number)) => {
+                if !self.leeway.allows(number, expected_number) {
+                    self.report(|| format!("is {number}, expected {expected_number}"));
+                } else if matches!(self.leeway, Leeway::Exact)
+                    && found.bits() != expected.bits()
+                    && encoded.gives_bits(expected)
+                {
+                    // Two NaNs, which read alike as numbers.
+                    self.report(|| {
+                        format!("is bits:{:#x}, expected bits:{:#x}", found.bits(), expected.bits())
+                    });
+                }
             }
             (Level::List(length), Level::List(expected_length)) => {
                 self.compare_lengths(length, expected_length);

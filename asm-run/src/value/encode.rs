@@ -1,10 +1,11 @@
 //! Lays out what the user has written: JSON, a range, `zeros:N` or raw bytes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use spirv_asm_core::internal::run::{Count, Shape};
 
+use super::json::check_unique_keys;
 use super::write::Writer;
 use super::{Path, Step, View, type_name};
 use crate::error::Failure;
@@ -14,7 +15,7 @@ use crate::inputs::MAX_BYTES;
 const MAX_BUFFERS: u64 = 1024;
 
 /// A buffer may go on to the next multiple of this without a warning, as std140 pads it.
-pub(super) const PADDING: u64 = 16;
+const PADDING: u64 = 16;
 
 /// A value as the user gives it.
 #[derive(Clone, Debug)]
@@ -31,12 +32,12 @@ pub(crate) struct Encoded {
     pub bytes: Vec<u8>,
     /// False if it has a runtime array that the value says nothing of.
     pub has_length: bool,
-    /// Whether the value has any number or length, which an empty object has not.
-    pub gives_anything: bool,
     /// Whether it was given as bytes.
     pub is_raw: bool,
     /// For each struct that was given as an object, by offset and shape, the members that this has.
     pub(super) objects: HashMap<(u64, *const Shape), Vec<usize>>,
+    /// The offsets of the scalars that were given as `bits:0x...`.
+    pub(super) bit_patterns: HashSet<u64>,
 }
 
 impl Encoded {
@@ -44,6 +45,11 @@ impl Encoded {
     pub fn given_members(&self, view: View<'_>) -> Option<&[usize]> {
         let View::Part { shape, offset, .. } = view else { return None };
         self.objects.get(&(offset, shape)).map(Vec::as_slice)
+    }
+
+    /// Whether the value states the very bits of a scalar, and not only a number.
+    pub fn gives_bits(&self, scalar: View<'_>) -> bool {
+        self.is_raw || matches!(scalar, View::Part { offset, .. } if self.bit_patterns.contains(&offset))
     }
 }
 
@@ -117,14 +123,23 @@ impl<'n> Encoder<'n> {
             Input::Text(text) => text,
             Input::Bytes(bytes) => {
                 let count = self.buffer_count(count, 1)?;
-                let size = bytes.len().div_ceil(count).max(1);
-                return (0..count)
-                    .map(|index| self.raw(shape, bytes.chunks(size).nth(index).unwrap_or_default()))
-                    .collect();
+                if bytes.len().checked_rem(count) != Some(0) {
+                    return Err(Failure::new(format!(
+                        "`{}` is an array of {count} buffers, which cannot share {} bytes evenly",
+                        self.name,
+                        bytes.len()
+                    )));
+                }
+                let size = bytes.len() / count;
+                return (0..count).map(|index| self.raw(shape, &bytes[index * size..][..size])).collect();
             }
         };
         let value = match serde_json::from_str(text) {
-            Ok(value) => value,
+            Ok(value) => {
+                check_unique_keys(text)
+                    .map_err(|error| Failure::new(format!("in the value of `{}`, {error}", self.name)))?;
+                value
+            }
             Err(error) if text.trim_start().starts_with(['[', '{', '"']) => {
                 return Err(Failure::new(format!("the value of `{}` is no JSON: {error}", self.name)).note(
                     "a shell drops the quotes of names, unless the whole value stands in single quotes",
@@ -150,29 +165,27 @@ impl<'n> Encoder<'n> {
     }
 
     fn raw(&mut self, shape: &Shape, given: &[u8]) -> Result<Encoded, Failure> {
-        let (size, name) = (given.len() as u64, self.name);
-        self.reserve(size.max(shape.size))?;
+        let name = self.name;
+        let size = given.len() as u64;
+        if size < shape.size {
+            return Err(too_few_bytes(name, shape, size));
+        }
+        self.reserve(size)?;
         let elements =
             shape.tail().map_or(0, |tail| tail.length_in(size).saturating_mul(tail.array.element.leaves));
         self.limit_leaves(shape.leaves.saturating_add(elements))?;
-        let spare =
-            shape.tail().and_then(|tail| size.saturating_sub(tail.offset).checked_rem(tail.array.stride));
-        self.warnings.extend(match spare {
-            _ if size < shape.size => Some(format!(
-                "`{name}` takes {} bytes and is given {size}, so the rest are zeros",
-                shape.size
-            )),
-            None if size > shape.size.next_multiple_of(PADDING) => {
-                Some(format!("`{name}` takes {} bytes and is given {size}", shape.size))
+        if let Some(tail) = shape.tail() {
+            let stride = tail.array.stride;
+            if let Some(spare @ 1..) = size.saturating_sub(tail.offset).checked_rem(stride) {
+                return Err(Failure::new(format!(
+                    "`{name}` is given {size} bytes, which leave only {spare} of {stride} for its last element"
+                ))
+                .note(format!("its type is {}", type_name(shape))));
             }
-            Some(spare @ 1..) => Some(format!(
-                "`{name}` is given {size} bytes, of which the last {spare} are no whole element"
-            )),
-            _ => None,
-        });
-        let mut bytes = given.to_vec();
-        bytes.resize(size.max(shape.size) as usize, 0);
-        Ok(Encoded { bytes, has_length: true, gives_anything: true, is_raw: true, objects: HashMap::new() })
+        } else if size > shape.size.next_multiple_of(PADDING) {
+            self.warnings.push(format!("`{name}` takes {} bytes and is given {size}", shape.size));
+        }
+        Ok(Encoded { bytes: given.to_vec(), has_length: true, is_raw: true, ..Encoded::default() })
     }
 
     fn json(
@@ -193,4 +206,10 @@ impl<'n> Encoder<'n> {
         writer.write(shape, 0, value)?;
         Ok(writer.encoded)
     }
+}
+
+pub(crate) fn too_few_bytes(name: &str, shape: &Shape, given: u64) -> Failure {
+    let at_least = if shape.tail().is_some() { "at least " } else { "" };
+    Failure::new(format!("`{name}` takes {at_least}{} bytes and is given {given}", shape.size))
+        .note(format!("its type is {}, and raw bytes include the padding of its layout", type_name(shape)))
 }

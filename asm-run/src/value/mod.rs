@@ -2,15 +2,17 @@
 
 mod compare;
 mod encode;
+mod json;
+mod literal;
 mod number;
 mod text;
 mod view;
 mod write;
 
 pub use compare::Tolerance;
-pub(crate) use compare::differences;
+pub(crate) use compare::{Leeway, compares_a_number, differences};
 pub use encode::Input;
-pub(crate) use encode::{Encoded, Encoder};
+pub(crate) use encode::{Encoded, Encoder, too_few_bytes};
 pub(crate) use number::Number;
 pub(crate) use text::{WIDTH, fill_lines, one_line, shortened, type_name, type_name_of};
 pub(crate) use view::{Level, View};

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 use spirv_asm_core::internal::run::{FloatFormat, NumberType, Scalar, sign_extended};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,24 +15,6 @@ pub(crate) enum Number {
 }
 
 impl Number {
-    /// Takes numbers and Booleans, and as strings `inf`, `nan` and integers in hex.
-    pub fn from_json(value: &Value) -> Option<Self> {
-        match value {
-            Value::Bool(value) => Some(Self::Bool(*value)),
-            Value::Number(number) => {
-                number.as_i128().map(Self::Integer).or(number.as_f64().map(Self::Double))
-            }
-            Value::String(text) => {
-                let float = text
-                    .parse()
-                    .ok()
-                    .filter(|it: &f64| it.is_finite() || !text.contains(|it: char| it.is_ascii_digit()));
-                integer(text).map(Self::Integer).or(float.map(Self::Double))
-            }
-            _ => None,
-        }
-    }
-
     pub fn from_bits(scalar: Scalar, bits: u64) -> Self {
         match scalar {
             Scalar::Bool => Self::Bool(bits != 0),
@@ -52,7 +33,11 @@ impl Number {
             (Scalar::Bool, Self::Bool(value)) => Some(value.into()),
             (Scalar::Bool, Self::Integer(value @ (0 | 1))) => Some(value as u64),
             (Scalar::Bool, _) | (_, Self::Bool(_)) => None,
-            (Scalar::Number(NumberType::Float(format)), _) => format.nearest(self.as_f64()),
+            (Scalar::Number(float @ NumberType::Float(format)), _) => {
+                // Rounding drops the sign of a NaN.
+                let sign = u64::from(self.as_f64().is_sign_negative()) << (float.width() - 1);
+                Some(format.nearest(self.as_f64())? | sign)
+            }
             (Scalar::Number(NumberType::Integer { width, signed }), _) => {
                 let half = 1 << (width - 1);
                 let range = if signed || signless { -half } else { 0 }..if signed { half } else { 2 * half };
@@ -79,14 +64,6 @@ impl Number {
                 .map(|it| it as i128),
         }
     }
-}
-
-/// In decimal or in hex.
-pub(super) fn integer(text: &str) -> Option<i128> {
-    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
-    let magnitude =
-        digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
-    Some(sign * i128::from(magnitude.ok()?))
 }
 
 /// A float has the fewest digits that lead back to it.

@@ -32,18 +32,19 @@ impl<'a> View<'a> {
             Self::Buffers(_, buffers) => return Level::List(buffers.len() as u64),
         };
         match &shape.form {
-            Form::Scalar(scalar) => {
-                let own = bytes.iter().skip(offset as usize).take(shape.size as usize);
-                Level::Number(Number::from_bits(
-                    *scalar,
-                    own.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
-                ))
-            }
+            Form::Scalar(scalar) => Level::Number(Number::from_bits(*scalar, self.bits())),
             Form::List(array) => Level::List(
                 array.length.unwrap_or_else(|| Tail { offset, array }.length_in(bytes.len() as u64)),
             ),
             Form::Struct(members) => Level::Struct(members),
         }
+    }
+
+    /// The bits of a scalar.
+    pub fn bits(self) -> u64 {
+        let Self::Part { shape, bytes, offset } = self else { return 0 };
+        let own = bytes.iter().skip(offset as usize).take(shape.size as usize);
+        own.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
     }
 
     /// An element or a member that it has.

@@ -1,12 +1,13 @@
 //! Walks a JSON value and a shape together, and writes each scalar to its place.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 use spirv_asm_core::internal::run::{Form, List, ListKind, Member, Scalar, Shape, nearest_name};
 
-use super::number::integer;
+use super::literal::{Literal, integer, is_hex};
 use super::{Encoded, Encoder, Number, Path, Step, type_name};
 use crate::error::Failure;
 
@@ -20,14 +21,27 @@ pub(super) struct Writer<'a, 'n> {
 
 type Written = Result<(), Failure>;
 
+/// What is left of a range such as `0..64`.
+struct Numbers {
+    range: Range<i128>,
+    is_hex: bool,
+}
+
+impl Numbers {
+    fn next(&mut self) -> Option<Literal> {
+        let value = self.range.next()?;
+        Some(if self.is_hex { Literal::Hex(value) } else { Literal::Number(Number::Integer(value)) })
+    }
+}
+
 impl<'a> Writer<'a, '_> {
     pub fn write(&mut self, shape: &'a Shape, offset: u64, value: &Value) -> Written {
         match (&shape.form, value) {
             (Form::Struct(members), _) if members.len() == 1 && !is_wrapped(&members[0], value) => {
                 self.write(&members[0].shape, offset + members[0].offset, value)
             }
-            (Form::Scalar(scalar), _) => match Number::from_json(value) {
-                Some(number) => self.number(shape, *scalar, offset, number),
+            (Form::Scalar(scalar), _) => match Literal::from_json(value) {
+                Some(literal) => self.scalar(shape, *scalar, offset, literal),
                 None => Err(self.misfit(shape, value)),
             },
             (_, Value::String(text)) => {
@@ -62,16 +76,12 @@ impl<'a> Writer<'a, '_> {
         offset: u64,
         object: &Map<String, Value>,
     ) -> Written {
+        let positions = self.member_positions.entry(shape).or_insert_with(|| {
+            let named = members.iter().enumerate();
+            named.filter_map(|(index, member)| Some((member.name.as_deref()?, index))).collect()
+        });
         let mut given = Vec::new();
         for (key, value) in object {
-            let positions = self.member_positions.entry(shape).or_insert_with(|| {
-                members
-                    .iter()
-                    .enumerate()
-                    .rev()
-                    .filter_map(|(index, it)| Some((it.name.as_deref()?, index)))
-                    .collect()
-            });
             let named = positions.get(key.as_str()).copied();
             let Some(index) = named.or(key.parse().ok().filter(|&index| index < members.len())) else {
                 let near = nearest_name(key, members.iter().filter_map(|member| member.name.as_deref()));
@@ -79,11 +89,19 @@ impl<'a> Writer<'a, '_> {
                     .note(format!("its type is {}", type_name(shape)))
                     .notes(near.map(|near| format!("did you mean `{near}`?"))));
             };
-            given.push(index);
+            given.push((index, key, value));
+        }
+        given.sort_by_key(|&(index, ..)| index);
+        if let Some(pair) = given.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(Failure::new(format!(
+                "a member of `{}` is given twice, as `{}` and as `{}`",
+                self.path, pair[0].1, pair[1].1
+            )));
+        }
+        for &(index, _, value) in &given {
             self.member(members, index, offset, value)?;
         }
-        given.sort_unstable();
-        self.encoded.objects.insert((offset, shape), given);
+        self.encoded.objects.insert((offset, shape), given.iter().map(|&(index, ..)| index).collect());
         Ok(())
     }
 
@@ -107,9 +125,11 @@ impl<'a> Writer<'a, '_> {
         }
         let (start, end) = text.split_once("..")?;
         let end = end.strip_prefix('=').map_or_else(|| integer(end), |last| Some(integer(last)? + 1))?;
-        let mut numbers = integer(start).filter(|&start| start <= end)?..end;
-        let count = u64::try_from(numbers.end - numbers.start).unwrap_or(u64::MAX);
-        Some(match array {
+        let range = integer(start).filter(|&start| start <= end)?..end;
+        let count = u64::try_from(range.end - range.start).unwrap_or(u64::MAX);
+        let mut numbers = Numbers { range, is_hex: is_hex(text) };
+        // Only an array may be given fewer elements than it has.
+        Some(match array.filter(|(list, _)| list.kind == ListKind::Array) {
             Some((list, _)) if list.element.leaves == 0 || count % list.element.leaves != 0 => {
                 Err(Failure::new(format!(
                     "`{}` has {} scalars in each element, and {text} is {count} numbers",
@@ -128,10 +148,10 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// Gives the next numbers to the scalars of a value, in their order.
-    fn count_up(&mut self, shape: &'a Shape, offset: u64, numbers: &mut Range<i128>) -> Written {
+    fn count_up(&mut self, shape: &'a Shape, offset: u64, numbers: &mut Numbers) -> Written {
         match &shape.form {
             Form::Scalar(scalar) => {
-                numbers.next().map_or(Ok(()), |it| self.number(shape, *scalar, offset, Number::Integer(it)))
+                numbers.next().map_or(Ok(()), |literal| self.scalar(shape, *scalar, offset, literal))
             }
             Form::List(list) => self.count_through(list, offset, numbers),
             Form::Struct(members) if members.is_empty() => {
@@ -146,9 +166,9 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    fn count_through(&mut self, list: &'a List, offset: u64, numbers: &mut Range<i128>) -> Written {
+    fn count_through(&mut self, list: &'a List, offset: u64, numbers: &mut Numbers) -> Written {
         for index in 0..list.length.unwrap_or(u64::MAX) {
-            if numbers.is_empty() {
+            if numbers.range.is_empty() {
                 break;
             }
             self.within(Step::Index(index), |own| {
@@ -160,7 +180,6 @@ impl<'a> Writer<'a, '_> {
 
     /// A runtime array gets this length. Any other must have it at least.
     fn make_room(&mut self, shape: &Shape, list: &List, offset: u64, length: u64) -> Written {
-        self.encoded.gives_anything = true;
         match list.length {
             Some(own) if length > own => Err(Failure::new(format!(
                 "`{}` is {}, and is given {length} elements",
@@ -183,14 +202,46 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    fn number(&mut self, shape: &Shape, scalar: Scalar, offset: u64, number: Number) -> Written {
-        let misfit =
-            || Failure::new(format!("`{}` is {}, which cannot hold {number}", self.path, type_name(shape)));
-        let bits = number.to_bits(scalar, self.encoder.is_signless).ok_or_else(misfit)?;
+    fn scalar(&mut self, shape: &Shape, scalar: Scalar, offset: u64, literal: Literal) -> Written {
+        let bits = match literal {
+            Literal::Hex(value) if shape.has_floats => return Err(self.ambiguous_hex(shape, scalar, value)),
+            Literal::Hex(value) => self.bits_of(shape, scalar, Number::Integer(value))?,
+            Literal::Number(number) => self.bits_of(shape, scalar, number)?,
+            Literal::Bits(bits) if has_room_for(scalar, bits) => {
+                self.encoded.bit_patterns.insert(offset);
+                bits
+            }
+            Literal::Bits(bits) => return Err(self.cannot_hold(shape, format_args!("bits:{bits:#x}"))),
+        };
         let size = shape.size as usize;
-        self.encoded.gives_anything = true;
         self.encoded.bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
         Ok(())
+    }
+
+    fn bits_of(&self, shape: &Shape, scalar: Scalar, number: Number) -> Result<u64, Failure> {
+        number.to_bits(scalar, self.encoder.is_signless).ok_or_else(|| self.cannot_hold(shape, number))
+    }
+
+    fn cannot_hold(&self, shape: &Shape, value: impl Display) -> Failure {
+        Failure::new(format!("`{}` is {}, which cannot hold {value}", self.path, type_name(shape)))
+    }
+
+    fn ambiguous_hex(&self, shape: &Shape, scalar: Scalar, value: i128) -> Failure {
+        let sign = if value < 0 { "-" } else { "" };
+        let as_bits = u64::try_from(value).ok().filter(|&bits| has_room_for(scalar, bits)).map(|bits| {
+            format!(
+                "write `bits:{bits:#x}` for the float with these bits, which is {}",
+                Number::from_bits(scalar, bits)
+            )
+        });
+        Failure::new(format!(
+            "`{}` is {}, so {sign}{:#x} could mean a number or its bits",
+            self.path,
+            type_name(shape),
+            value.unsigned_abs()
+        ))
+        .notes(as_bits)
+        .note(format!("write `{value}` for the number"))
     }
 
     fn within(&mut self, step: Step<'a>, write: impl FnOnce(&mut Self) -> Written) -> Written {
@@ -216,6 +267,14 @@ impl<'a> Writer<'a, '_> {
     }
 }
 
+fn has_room_for(scalar: Scalar, bits: u64) -> bool {
+    let width = match scalar {
+        Scalar::Bool => 1,
+        Scalar::Number(number) => number.width(),
+    };
+    u64::BITS - bits.leading_zeros() <= width
+}
+
 /// Whether a value is that of a struct whose one member is `member`, and not that of the member itself.
 fn is_wrapped(member: &Member, value: &Value) -> bool {
     match value {
@@ -232,7 +291,7 @@ fn is_wrapped(member: &Member, value: &Value) -> bool {
 fn starts_like(shape: &Shape, value: &Value) -> bool {
     match (&shape.form, value) {
         (Form::Struct(members), _) if members.len() == 1 => starts_like(&members[0].shape, value),
-        (Form::Scalar(_), Value::String(_)) => Number::from_json(value).is_some(),
+        (Form::Scalar(_), Value::String(_)) => Literal::from_json(value).is_some(),
         (Form::Scalar(_), _) => !value.is_array() && !value.is_object(),
         (Form::List(list), Value::Array(values)) => {
             values.first().is_none_or(|it| starts_like(&list.element, it) || !is_list_of(list, it))
@@ -246,5 +305,5 @@ fn starts_like(shape: &Shape, value: &Value) -> bool {
 /// Whether a value could be the whole list. If it could not, a mistake is best shown as one in an element.
 fn is_list_of(list: &List, value: &Value) -> bool {
     value.is_array()
-        || value.is_string() && Number::from_json(value).is_none() && list.kind == ListKind::Array
+        || value.is_string() && Literal::from_json(value).is_none() && list.kind == ListKind::Array
 }

@@ -1,0 +1,118 @@
+//! A run passes only for what it has compared, and says when it has nothing to show.
+
+use std::fs;
+use std::time::Duration;
+
+use spirv_asm_run::Runner;
+
+use crate::running::{refusal, stdout};
+use crate::support::run;
+use crate::{SPVASM, command, folder_with, spvasm, stderr};
+
+const HALVINGS: &str = include_str!("../../../examples/halvings.spvasm");
+
+/// Only invocations above 1 reach `%large`, and none reaches `%huge`.
+const BRANCHES: &str = r#"; spvasm: --infer --target-env vulkan1.2
+    OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 4 1 1
+    %main = OpFunction %void None _  %x = OpLoad _ %gl_LocalInvocationIndex
+    %is_large = OpUGreaterThan _ %x 1  OpBranchConditional %is_large %first %end
+    %first = OpLabel  %large = OpIAdd _ %x 1
+    %is_huge = OpUGreaterThan _ %x 20  OpBranchConditional %is_huge %second %end
+    %second = OpLabel  %huge = OpIAdd _ %x 2  OpBranch %end
+    %end = OpLabel  OpReturn  OpFunctionEnd"#;
+
+#[test]
+fn a_second_case_in_one_file_is_refused() {
+    let cases = [
+        ("", "; spvasm run: --set data=[0,0,0,0] --expect data=[0,0,0,0]", "`data` is set twice"),
+        ("", "; spvasm run: --set 0.0=0..4", "`0.0` is set twice, also as `data`"),
+        ("--set data=0..4", "; spvasm run: --set data=0..4", "`data` is set twice"),
+        ("--set data=0..4 --set data=0..8", "", "`data` is set twice"),
+        (
+            "",
+            "; spvasm run: --groups 1\n; spvasm run: --groups 2",
+            "`--groups` is given twice, as `1` and as `2`",
+        ),
+        ("", "; spvasm run: --entry main\n; spvasm run: --entry other", "`--entry` is given twice"),
+        ("", "; spvasm run: --tolerance 0 --tolerance 10%", "`--tolerance` is given twice"),
+    ];
+    for (flags, comments, expected) in cases {
+        let error = refusal(flags, &format!("{HALVINGS}{comments}"));
+        assert!(error.contains(expected), "{expected}: {error}");
+    }
+}
+
+#[test]
+fn a_runner_checks_for_its_target_environment() {
+    // SPIR-V 1.5 is too new for Vulkan 1.0.
+    let binary = spvasm("as -o -", HALVINGS).stdout;
+    let runner = Runner::new().set("0.0", "0..4").target_env("vulkan1.0".parse().unwrap());
+    let error = runner.run_file("halvings", binary).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code(), "wrong_version", "{error}");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_file_without_an_expectation_has_run_and_not_passed() {
+    let wrong = HALVINGS.replace("4,9]", "4,8]");
+    let folder = folder_with(&[
+        ("test", HALVINGS.as_bytes()),
+        ("bare", BRANCHES.as_bytes()),
+        ("wrong", wrong.as_bytes()),
+    ]);
+    let summary = |files: &str| {
+        let output = run(&mut command(folder.path(), &format!("run {files}")), b"");
+        (output.status.code().unwrap(), stderr(&output).to_owned())
+    };
+    let bare = "note: 1 of 2 files have run with nothing compared:\n  bare\n";
+    assert_eq!(summary("test bare"), (0, format!("note: 1 of 2 files have passed\n{bare}")));
+    assert_eq!(
+        summary("test bare --no-expect"),
+        (0, "note: 2 of 2 files have run with nothing compared:\n  test\n  bare\n".into())
+    );
+    let (code, messages) = summary("wrong bare");
+    assert!(code == 1 && messages.ends_with(&format!("{bare}error: 1 of 2 files have failed:\n  wrong\n")));
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_watch_that_is_never_reached_says_so() {
+    let warnings = |flags: &str| {
+        let output = spvasm(&format!("run - {flags}"), BRANCHES);
+        assert!(output.status.success(), "{}", stderr(&output));
+        stderr(&output).to_owned()
+    };
+    let huge = "warning: `%huge` was never reached, so it has no value to show\n";
+    assert_eq!(warnings("--watch %large --watch %huge"), huge);
+    assert_eq!(warnings("--trace --watch huge"), huge);
+    assert_eq!(warnings("--trace"), "");
+    assert!(warnings("--watch %large --invocation 1").contains("never reached by invocation 1,0,0"));
+    assert!(stdout(&spvasm("run - --watch %large --invocation 2", BRANCHES)).contains("%large = 3"));
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn an_outcome_carries_the_warnings() {
+    let runner = Runner::new().isolate(SPVASM, Duration::from_secs(300));
+    let text = BRANCHES.replace(
+        "%main = OpFunction",
+        "%One = OpTypeStruct %uint  %one = OpVariable %_ptr_StorageBuffer_One StorageBuffer
+        OpDecorate %one DescriptorSet 0  OpDecorate %one Binding 0  %main = OpFunction",
+    );
+    let text = format!("; Version: 9.9\n{}", text.replace(" --target-env vulkan1.2", ""));
+    let outcome = runner.set_bytes("one", [0; 64]).watch("huge").run_file("branches", text).unwrap();
+    assert_eq!(
+        outcome.warnings(),
+        ["`one` takes 4 bytes and is given 64", "`%huge` was never reached, so it has no value to show"]
+    );
+    assert_eq!(outcome.diagnostics()[0].location().line(), 1);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn nothing_is_saved_after_an_index_out_of_bounds() {
+    let folder = folder_with(&[("in", HALVINGS.as_bytes()), ("out", b"old")]);
+    let output = run(&mut command(folder.path(), "run in --groups 2 --save data=out"), b"");
+    assert!(output.status.code() == Some(1) && stderr(&output).contains("nothing is saved"));
+    assert_eq!(fs::read(folder.path().join("out")).unwrap(), b"old");
+}
