@@ -111,9 +111,14 @@ pub fn stripped(listing: &str, goes: &mut dyn FnMut() -> bool) -> String {
         line.opcode == "Variable" && line.operands.len() == 2 && BUILT_INS.iter().any(is_usual)
     };
     let is_kernel = all.iter().any(|it| it.opcode == "MemoryModel" && it.operands[1] == "OpenCL");
+    // A decoration does not declare its target, so a declaration that nothing else uses must stay.
+    let may_declare =
+        |line: &&Line| !line.opcode.contains("Decorate") && !is_among("Name EntryPoint", &line.opcode);
+    let used: HashSet<_> = all.iter().filter(may_declare).flat_map(|line| &line.operands).collect();
+    let is_used = |line: &Line| line.result.as_ref().is_some_and(|id| used.contains(id));
     let gone: HashSet<_> = all
         .iter()
-        .filter(|it| (is_spelled(it) || is_built_in(it)) && goes())
+        .filter(|it| (is_spelled(it) || is_built_in(it)) && is_used(it) && goes())
         .filter_map(|it| it.result.clone())
         .collect();
     let (features_go, mut text) = (goes(), String::new());

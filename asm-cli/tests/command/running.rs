@@ -130,16 +130,18 @@ fn a_comment_writes_no_file_and_reads_none_outside_its_folder() {
 }
 
 #[test]
-fn a_comment_that_is_nearly_a_run_line_gets_a_warning() {
-    let warns =
-        |comment| refusal("--watch %last", &format!("{HALVINGS}{comment}")).contains("warning[run_comment]");
+fn a_comment_that_is_nearly_a_run_line_is_an_error() {
+    let is_refused =
+        |comment| refusal("--watch %last", &format!("{HALVINGS}{comment}")).contains("error[run_comment]");
     let comments = [
         ";; spvasm run: --trace",
         "; spvasm run --trace",
         "; Spvasm run : --trace",
+        "; spvasm-run: --trace",
+        "; spvasm rnu: --trace",
         "; spvasm run in.spvasm --trace",
     ];
-    assert_eq!(comments.map(warns), [true, true, true, false]);
+    assert_eq!(comments.map(is_refused), [true, true, true, true, true, false]);
 }
 
 /// Its interface is that of 1.3 and earlier.
