@@ -19,14 +19,14 @@ impl Assembler {
     /// Rust tokens have no `;` comments, so the text sets no options.
     pub(crate) fn assemble_to_expand(&self, sources: &Sources<'_>) -> Result<ModuleToExpand, Error> {
         let mut log = self.log();
-        let target = self.options.target;
-        let mut preamble = Preamble::read(sources, target.env, true, &mut log);
+        let mut preamble = Preamble::read(sources, self.options.target.env, true, &mut log);
         let (listing, ids) = self.parse(sources, &mut preamble, Dialect::Numbers, Detail::Operands, &mut log);
         let mut module = Module::from_text(listing, &ids, preamble.version);
-        self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
+        let assembler = self.for_module(&module);
+        assembler.run_passes(&mut module, &preamble, sources, &ids, &mut log);
         let mut assertions = Assertions::default();
         if !log.has_errors() && module.instructions().any(Instruction::has_hole) {
-            assertions = assertions_for(&mut module, sources, &ids, target, &mut log);
+            assertions = assertions_for(&mut module, sources, &ids, assembler.options.target, &mut log);
         }
         self.name_the_cause(sources, &mut log);
         let warnings = log.finish(sources)?;

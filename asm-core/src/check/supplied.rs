@@ -38,9 +38,6 @@ pub(crate) fn assertions_for(
     let mut decoded = module.with_raw_words_decoded_around_holes();
     let module = decoded.as_mut().unwrap_or(module);
     let shaping = shaping_inputs(module);
-    // Whether the module may have `Linkage` has been settled.
-    let mut target = target;
-    target.will_be_linked = true;
     let explorer = Explorer::default();
     let mut search = Search { sources, ids, target, log, explorer, assumed: Vec::new(), runs: 0 };
     search.check_each_value(module, &shaping);
