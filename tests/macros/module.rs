@@ -35,7 +35,7 @@ fn tokens_that_rust_splits_are_joined_again() {
         %image = OpTypeImage %type 2D 0 0 0 1 Unknown
         OpStore %a %b Volatile | Aligned 4
         OpName %a "quote \" slash \\ line\n"
-        OpCapability !0x10
+        OpCapability !0x0a
         OpUnknown(17, 2) 1
     };
     let text = "%type = OpTypeFloat 32 %_ = OpTypeInt 32 1
@@ -44,7 +44,7 @@ fn tokens_that_rust_splits_are_joined_again() {
         %image = OpTypeImage %type 2D 0 0 0 1 Unknown
         OpStore %a %b Volatile|Aligned 4
         OpName %a \"quote \\\" slash \\\\ line\n\"
-        OpCapability !0x10
+        OpCapability !0x0a
         OpUnknown(17, 2) 1";
     assert_eq!(words[..], assemble(text).unwrap());
 }

@@ -7,7 +7,7 @@ use rspirv::spirv::{
 };
 use spirv_asm::splice::{Fragment, Input, Splicer};
 use spirv_asm::tokenizer::{TokenKind, tokenize};
-use spirv_asm::{Assembler, Check, Checker, Error, assert_spirv_eq, spirv_asm};
+use spirv_asm::{Check, Checker, Error, assert_spirv_eq, spirv_asm};
 use spirv_asm_core::internal::grammar::{CORE, KINDS, Set, Table};
 use spirv_asm_core::internal::macros::fragment_shape;
 
