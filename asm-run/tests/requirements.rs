@@ -7,20 +7,29 @@ use std::{env, fs};
 use roxmltree::{Document, Node};
 
 /// The features that no capability stands for.
-const FEATURES: [&str; 18] = [
+const FEATURES: &[&str] = &[
+    "computeFullSubgroups",
+    "cooperativeMatrixFlexibleDimensions",
+    "cooperativeMatrixWorkgroupScope",
     "maintenance4",
+    "maintenance9",
     "robustBufferAccess",
     "robustBufferAccess2",
     "scalarBlockLayout",
+    "shaderBufferFloat16Atomics",
+    "shaderBufferFloat32Atomics",
+    "shaderBufferFloat64Atomics",
     "shaderDeviceClock",
     "shaderMaximalReconvergence",
     "shaderRelaxedExtendedInstruction",
-    "shaderStorageBufferArrayDynamicIndexing",
+    "shaderSharedFloat16Atomics",
+    "shaderSharedFloat32Atomics",
+    "shaderSharedFloat64Atomics",
     "shaderSubgroupClock",
     "shaderSubgroupExtendedTypes",
     "shaderSubgroupRotateClustered",
     "shaderSubgroupUniformControlFlow",
-    "shaderUniformBufferArrayDynamicIndexing",
+    "shaderUniformBufferUnsizedArray",
     "shaderZeroInitializeWorkgroupMemory",
     "subgroupBroadcastDynamicId",
     "uniformBufferStandardLayout",
@@ -37,7 +46,7 @@ const CORE_STRUCTS: [(&str, &str); 4] = [
 ];
 
 #[test]
-#[ignore = "needs SPIRV_ASM_VK_XML, the registry of Vulkan-Headers 1.4.341"]
+#[ignore = "needs SPIRV_ASM_VK_XML, Vulkan's registry in version 1.4.350"]
 fn the_table_of_requirements_is_that_of_the_registry() {
     let text = fs::read_to_string(env::var("SPIRV_ASM_VK_XML").expect("SPIRV_ASM_VK_XML is set")).unwrap();
     let document = Document::parse(&text).unwrap();
@@ -95,7 +104,7 @@ impl<'a> Registry<'a> {
                 rows.push((kind, name(entry), Vec::from_iter(ways)));
             }
         }
-        for feature in FEATURES {
+        for &feature in FEATURES {
             let in_core =
                 CORE_STRUCTS.iter().filter_map(|(own, version)| self.feature(version, own, feature));
             let in_extensions =

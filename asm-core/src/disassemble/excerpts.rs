@@ -94,6 +94,20 @@ impl<'a> BinaryFile<'a> {
         name
     }
 
+    /// For each instruction, the line on which it starts in a disassembly with default options. A string may take several.
+    #[cfg(feature = "run")]
+    pub fn disassembly_lines(&self) -> Vec<usize> {
+        let mut printer = LinePrinter::new(self.words);
+        // The header has a comment line for each of its words.
+        let mut next_line = HEADER_WORDS + 1;
+        let start_line = |(_, words)| {
+            let start = next_line;
+            next_line += 1 + printer.line(words, |_, _| ()).iter().filter(|&&byte| byte == b'\n').count();
+            start
+        };
+        instructions(self.words).map(start_line).collect()
+    }
+
     /// A word of the header is shown as its comment in a disassembly.
     fn header_label(&self, remark: (Span, &str), word: usize) -> Label {
         let (title, value) = match word {

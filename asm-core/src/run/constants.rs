@@ -1,6 +1,6 @@
 //! Gives specialization constants their values, and works out the lengths and sizes that follow from them.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Program, Variable};
 use crate::diagnostic::{Error, Message};
@@ -10,28 +10,57 @@ use crate::module::analysis::{Decoration, Decorations, Type};
 use crate::module::{Instruction, Module, Number, Section};
 use crate::number::NumberType;
 
-/// The components of each integer or Boolean constant that can be worked out, without bits beyond their width.
-pub(super) struct Constants(HashMap<Id, Vec<u64>>);
+/// The integer and Boolean constants that can be worked out.
+#[derive(Default)]
+pub(super) struct Constants {
+    /// The components of each, without bits beyond their width.
+    values: HashMap<Id, Vec<u64>>,
+    /// Those that divide by 0 or shift too far, and those that are computed from them.
+    undefined: HashSet<Id>,
+}
 
 impl Constants {
     pub fn of(module: &Module) -> Self {
-        let mut constants = Self(HashMap::default());
+        let mut constants = Self::default();
         for constant in module.outline().section(module, Section::Declarations).filter(|it| it.is_constant())
         {
-            let value = constant.result().zip(constants.evaluate(module, constant));
-            constants.0.extend(value);
+            let Some(id) = constant.result() else { continue };
+            if let Some(value) = constants.evaluate(module, constant) {
+                constants.values.insert(id, value);
+            } else if constants.lacks_defined_result(constant) {
+                constants.undefined.insert(id);
+            }
         }
         constants
     }
 
     pub fn scalar(&self, id: Id) -> Option<u64> {
-        let [value] = self.0.get(&id)?[..] else { return None };
+        let [value] = self.values.get(&id)?[..] else { return None };
         Some(value)
+    }
+
+    pub fn is_undefined(&self, id: Id) -> bool {
+        self.undefined.contains(&id)
+    }
+
+    /// Whether a constant that could not be worked out has no defined value. Otherwise only a driver knows it.
+    fn lacks_defined_result(&self, constant: Instruction<'_>) -> bool {
+        let mut operands = constant.id_arguments().map(|operand| operand.id);
+        match constant.operation() {
+            // It may choose the operand that is defined.
+            None | Some(op::Select) => false,
+            Some(_) if operands.clone().any(|id| self.is_undefined(id)) => true,
+            Some(op::UDiv | op::UMod | op::SDiv | op::SRem | op::SMod)
+            | Some(op::ShiftLeftLogical | op::ShiftRightLogical | op::ShiftRightArithmetic) => {
+                operands.all(|id| self.values.contains_key(&id))
+            }
+            Some(_) => false,
+        }
     }
 
     fn evaluate(&self, module: &Module, constant: Instruction<'_>) -> Option<Vec<u64>> {
         let (width, count) = width_and_count(module, constant.result_type()?.id)?;
-        let operands = constant.id_arguments().map(|it| self.0.get(&it.id).map(Vec::as_slice));
+        let operands = constant.id_arguments().map(|it| self.values.get(&it.id).map(Vec::as_slice));
         let operands = operands.collect::<Option<Vec<_>>>()?;
         let literals = Vec::from_iter(constant.integers().map(|it| it.word() as usize));
         let components = match constant.operation().unwrap_or(constant.opcode()) {
@@ -129,7 +158,9 @@ pub fn sign_extended(bits: u64, width: u32) -> i64 {
 
 impl Program<'_> {
     /// Makes each value the default of its constant, and of all with the same `SpecId`. That works alike on every driver.
+    /// It is an error if the module is then invalid.
     pub fn specialize(&mut self, values: &[(&Variable, u64)]) -> Result<(), Error> {
+        let given = Vec::from_iter(values.iter().map(|(variable, _)| variable.id));
         let decorations = Decorations::of(&self.module);
         // A constant without a `SpecId` goes by its own id.
         let key = |id| decorations.find(id, "SpecId").and_then(Decoration::value).ok_or(id);
@@ -157,29 +188,7 @@ impl Program<'_> {
             draft.replace(handle);
         }
         self.constants = Constants::of(&self.module);
-        self.refuse_empty_arrays()
-    }
-
-    fn refuse_empty_arrays(&self) -> Result<(), Error> {
-        let module = &self.module;
-        for array in module.outline().section(module, Section::Declarations) {
-            let Some(Type::Array { length, .. }) = array.result().and_then(|id| module.as_type(id)) else {
-                continue;
-            };
-            let value = self.constants.scalar(length).map(|bits| {
-                match module.type_of(length).and_then(|it| module.as_type(it)) {
-                    Some(Type::Int { width, is_signed: true }) => sign_extended(bits, width).into(),
-                    _ => i128::from(bits),
-                }
-            });
-            if let Some(value @ ..=0) = value {
-                let text = format!("the length of this array, {}, is {value}", self.source().name(length));
-                let message =
-                    Message::new(text).help("give the specialization constants other values with `--set`");
-                return Err(self.refuse(array.span(), message));
-            }
-        }
-        Ok(())
+        self.check_specialized(&given)
     }
 
     /// The size of a workgroup, if the module states it.
@@ -190,7 +199,7 @@ impl Program<'_> {
             || self.modes().find(|(name, _)| matches!(*name, "LocalSize" | "LocalSizeId")).map(|(_, it)| it);
         let Some(statement) = built_in.or_else(mode) else { return Ok(None) };
         let sizes = match statement.result() {
-            Some(id) => self.constants.0.get(&id).cloned(),
+            Some(id) => self.constants.values.get(&id).cloned(),
             None if statement.opcode() == op::ExecutionMode => {
                 Some(statement.integers().map(|it| it.word().into()).collect())
             }

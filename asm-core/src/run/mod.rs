@@ -6,15 +6,22 @@
 mod comment;
 mod constants;
 mod entry;
+mod features;
+mod matrices;
 mod names;
 mod needs;
 mod read;
 mod shape;
+mod specialized;
+mod symbols;
 mod variables;
+mod version;
 mod watch;
 
 pub use comment::{RunComment, run_comments};
 pub use constants::sign_extended;
+pub use features::NeededFeature;
+pub use matrices::{CooperativeMatrix, MatrixProduct};
 pub use names::nearest_name;
 pub use needs::{DeviceNeeds, main_capability_name};
 pub use read::{ReadOptions, with_program};
@@ -50,6 +57,8 @@ pub struct Program<'a> {
     entry: ChosenEntryPoint,
     /// What the module has passed the checks for.
     target: Target,
+    /// Whether `target` may take looser block layouts, since the user has named no Vulkan environment.
+    may_loosen_layouts: bool,
     allowed: Vec<Check>,
     chosen_version: Option<TargetEnv>,
     names: DebugNames,

@@ -1,6 +1,6 @@
 //! From files to a checked module. Drivers crash on invalid ones, so Vulkan's rules hold for any shader.
 
-use super::{Api, ChosenEntryPoint, Constants, DebugNames, Program, entry};
+use super::{Api, ChosenEntryPoint, Constants, DebugNames, Program, entry, version};
 use crate::assemble::{Assembler, TextModule};
 use crate::check::{BlockLayout, Target, check_encoding, check_module};
 use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
@@ -8,9 +8,10 @@ use crate::disassemble::{Binary, BinaryFile};
 use crate::foreign::holds_binary;
 use crate::link::link_to_run;
 use crate::module::analysis::{Stages, entry_points};
-use crate::module::{Module, ReadFrom};
-use crate::parse::{Ids, refuse_unreadable};
-use crate::target::{TargetEnv, VersionOrigin};
+use crate::module::{Module, ReadFrom, Source};
+use crate::parse::{Ids, Preamble, refuse_unreadable};
+use crate::place::complete_interfaces;
+use crate::target::{TargetEnv, Version, VersionOrigin};
 
 /// The rules for a shader that names no Vulkan environment. It takes every version of SPIR-V.
 const VULKAN: &str = "vulkan1.3";
@@ -54,20 +55,65 @@ pub fn with_program<T>(
             let (module, ids, accepted) = read_text(&sources, read_options)?;
             Ok(then(accepted.into_program(module, ReadFrom::Text(&sources, &ids))))
         }
-        _ => link_to_run(files, target, allowed, |module, input, mut target, allowed, log| {
+        _ => link_to_run(files, target, allowed, |mut module, input, mut target, allowed, log| {
             target.will_be_linked = false;
             let mut findings = Log::new(Strictness::All, allowed);
             check_module(input.source(&module), target, &mut findings);
             let log = if findings.has_errors() { findings } else { log };
             let accepted = accept(&module, input, (target, allowed), read_options.entry, log)?;
+            if allowed.is_empty() && target.env.is_none() {
+                lower_version(&mut module, input, accepted.target, highest_stated_version(files)?);
+            }
             Ok(then(accepted.into_program(module, input)))
         }),
     }
 }
 
-/// A text that states no version gets one in which it is valid: for a shader the latest, as `as` would give it, and
-/// for a kernel the earliest, since OpenCL drivers lag behind. If there is none, the errors are those of the
-/// version that has the fewest.
+/// The highest version that one of the files states, or else 1.0.
+fn highest_stated_version(files: &[(&str, &[u8])]) -> Result<Version, Error> {
+    let mut highest = Version::v1(0);
+    for &(name, bytes) in files {
+        if holds_binary(bytes) {
+            let binary = Binary::from_bytes(bytes).map_err(|error| error.in_file(name))?;
+            highest = highest.max(binary.header().version);
+            continue;
+        }
+        let file = [(name, bytes)];
+        let sources = Sources::new(&file);
+        let env = Assembler::new().with_options_of(&sources)?.chosen_env();
+        let stated = Preamble::read(&sources, env, true, &mut Log::muted()).version;
+        if !matches!(stated.origin, VersionOrigin::Default) {
+            highest = highest.max(stated.version);
+        }
+    }
+    Ok(highest)
+}
+
+/// A text that states no version is linked in the latest. This gives the linked module, which is valid for `target`,
+/// the earliest version from `lowest` on in which it is still valid.
+fn lower_version(module: &mut Module, input: ReadFrom<'_>, target: Target, lowest: Version) {
+    let candidates = lowest.max(version::earliest_unchecked(module))..=module.version.version;
+    if candidates.start() >= candidates.end() {
+        return;
+    }
+    for version in versions().map(TargetEnv::version).filter(|version| candidates.contains(version)) {
+        let mut log = Log::strict();
+        module.version.version = version;
+        complete_interfaces(module, &mut log);
+        check_module(input.source(module), target, &mut log);
+        if !log.has_errors() {
+            return;
+        }
+    }
+}
+
+/// From the earliest to the latest.
+fn versions() -> impl Iterator<Item = TargetEnv> {
+    TargetEnv::all().filter(|env| env.is_only_a_version())
+}
+
+/// A text that states no version gets the earliest in which it is valid, which the most devices take. If there is
+/// none, the errors are those of the version that has the fewest.
 fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Module, Ids, Accepted), Error> {
     let assembler = read_options.assembler.for_running(sources, read_options.to_be_watched)?;
     let judge = |TextModule { module, ids, log }, chosen_version| {
@@ -81,19 +127,33 @@ fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Mo
     if !is_open {
         return judge(as_stated, None);
     }
-    let mut versions = Vec::from_iter(TargetEnv::all().filter(|env| env.is_only_a_version()));
+    // A shader is first read in the latest version, as `as` would read it. An earlier reading must agree with that.
+    let mut search_order = Vec::from_iter(versions());
     if !is_kernel {
-        versions.reverse();
+        search_order.reverse();
     }
+    let earlier_reading = |latest: &Module| {
+        // With a check turned off, a text may pass in a version that it is too new for.
+        let (_, allowed) = assembler.checking();
+        let candidates = version::earliest_unchecked(latest)..latest.version.version;
+        versions()
+            .filter(|env| allowed.is_empty() && candidates.contains(&env.version()))
+            .filter_map(|env| judge(assembler.read_to_run(sources, Some(env)), Some(env)).ok())
+            .find(|(earlier, ..)| {
+                version::earliest_unchecked(earlier) <= earlier.version.version
+                    && version::has_same_capabilities(earlier, latest)
+            })
+    };
     let (mut errors, mut as_stated) = (Vec::new(), Some(as_stated));
-    for version in versions {
+    for version in search_order {
         let judged = match as_stated.take_if(|it| it.module.version.version == version.version()) {
             Some(as_stated) => judge(as_stated, None),
             None => judge(assembler.read_to_run(sources, Some(version)), Some(version)),
         };
         match judged {
             Err(error) if !is_refusal(&error) => errors.push(error),
-            valid => return valid,
+            Ok(latest) if !is_kernel => return Ok(earlier_reading(&latest.0).unwrap_or(latest)),
+            outcome => return outcome,
         }
     }
     Err(errors
@@ -110,6 +170,7 @@ fn is_refusal(error: &Error) -> bool {
 struct Accepted {
     entry: ChosenEntryPoint,
     target: Target,
+    may_loosen_layouts: bool,
     allowed: Vec<Check>,
     chosen_version: Option<TargetEnv>,
     warnings: Vec<crate::Diagnostic>,
@@ -117,9 +178,9 @@ struct Accepted {
 
 impl Accepted {
     fn into_program(self, module: Module, input: ReadFrom<'_>) -> Program<'_> {
-        let Self { entry, target, allowed, chosen_version, warnings } = self;
+        let Self { entry, target, may_loosen_layouts, allowed, chosen_version, warnings } = self;
         let (names, constants) = (DebugNames::of(&module), Constants::of(&module));
-        Program { module, input, entry, target, allowed, chosen_version, names, constants, warnings }
+        Program { module, input, entry, target, may_loosen_layouts, allowed, chosen_version, names, constants, warnings }
     }
 }
 
@@ -134,28 +195,26 @@ fn accept(
     let warnings = log.finish(&input)?.diagnostics;
     let refuse = |(span, message)| super::refusal(input, span, message);
     let entry = entry::choose(input.source(module), entry_name).map_err(refuse)?;
-    if entry.api == Api::Vulkan && !target.is_vulkan() {
-        target = check_for_vulkan(module, input, target, allowed)?;
+    let may_loosen_layouts = entry.api == Api::Vulkan && !target.is_vulkan();
+    if may_loosen_layouts {
+        let strictest = target.with_env(VULKAN.parse().expect("the environment is listed"));
+        let (loosened, findings) = check_with_looser_layouts(input.source(module), strictest, allowed);
+        findings.finish(&input)?;
+        target = loosened;
     }
     entry::refuse_unsupported(input.source(module), &entry).map_err(refuse)?;
-    Ok(Accepted { entry, target, allowed: allowed.into(), chosen_version: None, warnings })
+    Ok(Accepted { entry, target, may_loosen_layouts, allowed: allowed.into(), chosen_version: None, warnings })
 }
 
-/// Returns the strictest target that the shader passes for.
-fn check_for_vulkan(
-    module: &Module,
-    input: ReadFrom<'_>,
-    given: Target,
-    allowed: &[Check],
-) -> Result<Target, Error> {
-    let mut target = given.with_env(VULKAN.parse().expect("the environment is listed"));
+/// Adds looser block layouts to `target` until the shader passes. Returns the last target tried, and its findings.
+pub(super) fn check_with_looser_layouts(source: Source<'_>, mut target: Target, allowed: &[Check]) -> (Target, Log) {
     let mut looser = LOOSER_LAYOUTS.into_iter();
     loop {
         let mut log = Log::new(Strictness::All, allowed);
-        check_module(input.source(module), target, &mut log);
+        check_module(source, target, &mut log);
         match looser.next().filter(|_| log.failed().any(|check| check == Check::ExplicitLayout)) {
             Some(layout) if log.has_errors() => target = target.with_layout(layout),
-            _ => return log.finish(&input).map(|_| target),
+            _ => return (target, log),
         }
     }
 }

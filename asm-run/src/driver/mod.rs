@@ -7,12 +7,14 @@ mod vulkan;
 pub use child::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
 
 use serde::{Deserialize, Serialize};
-use spirv_asm_core::BlockLayout;
 use spirv_asm_core::internal::run::{self as core, Api, ArgumentPassing, Delivery};
 
 use crate::Error;
 use crate::error::Failure;
 use child::Said;
+
+/// The note on a run that a device has given up.
+const LOST_DEVICE: &str = "a loop may be endless, or the run may take longer than the GPU's watchdog allows, which is often a few seconds; a bad memory access can also cause this";
 
 /// All that a driver is given.
 #[derive(Serialize, Deserialize)]
@@ -71,53 +73,40 @@ impl Slot {
 }
 
 /// What the module asks of a device.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct SentNeeds {
     minor_version: u8,
     address_bits: u32,
     capabilities: Vec<String>,
     extensions: Vec<String>,
     float_controls: Vec<(String, u32)>,
-    /// Vulkan's features that no capability stands for, each with what calls for it.
-    features: Vec<(String, String)>,
+    /// Vulkan's features, of which any one in each list will do, with what calls for it.
+    features: Vec<(Vec<String>, String)>,
+    matrices: Vec<vulkan::Matrix>,
+    matrix_products: Vec<vulkan::Product>,
     workgroup_bytes: u64,
     imports: Vec<String>,
+    log_scope_word: Option<usize>,
+}
+
+impl SentNeeds {
+    fn has_capability(&self, name: &str) -> bool {
+        self.capabilities.iter().any(|own| own == name)
+    }
 }
 
 impl From<&core::DeviceNeeds> for SentNeeds {
     fn from(needs: &core::DeviceNeeds) -> Self {
-        let has_layout = |layout| needs.layouts.contains(&layout);
-        let has_workgroup_blocks = needs.capabilities.contains(&"WorkgroupMemoryExplicitLayoutKHR");
-        let features = [
-            (
-                has_layout(BlockLayout::UniformBufferStandard) && !has_layout(BlockLayout::Scalar),
-                "uniformBufferStandardLayout",
-                "the layout of a uniform buffer",
-            ),
-            (has_layout(BlockLayout::Scalar), "scalarBlockLayout", "the layout of a buffer"),
-            (
-                has_layout(BlockLayout::WorkgroupScalar) && has_workgroup_blocks,
-                "workgroupMemoryExplicitLayoutScalarBlockLayout",
-                "the layout of a `Workgroup` block",
-            ),
-            (needs.has_local_size_id, "maintenance4", "`LocalSizeId`"),
-            (
-                needs.initializes_workgroup,
-                "shaderZeroInitializeWorkgroupMemory",
-                "the initializer of a `Workgroup` variable",
-            ),
-        ];
         Self {
             minor_version: needs.minor_version,
             address_bits: if needs.addressing == "Physical32" { 32 } else { 64 },
             capabilities: needs.capabilities.iter().map(|&it| it.into()).collect(),
             extensions: needs.extensions.clone(),
             float_controls: needs.float_controls.iter().map(|&(mode, width)| (mode.into(), width)).collect(),
-            features: features
-                .into_iter()
-                .filter(|it| it.0)
-                .map(|(_, feature, cause)| (feature.into(), cause.into()))
-                .collect(),
+            features: needs.features.iter().map(|feature| (feature.any_of.clone(), feature.cause.clone())).collect(),
+            matrices: needs.matrices.iter().map(Into::into).collect(),
+            matrix_products: needs.matrix_products.iter().map(Into::into).collect(),
+            log_scope_word: needs.log_scope_word,
             workgroup_bytes: needs.workgroup_bytes,
             imports: needs.imports.clone(),
         }

@@ -75,6 +75,12 @@ impl CodeWriter<'_, '_> {
         self.edits.added.entry(self.anchor).or_default().push(handle);
     }
 
+    /// Moves one of the module's own instructions to the anchor.
+    pub fn move_here(&mut self, handle: Handle) {
+        self.edits.dropped.insert(handle);
+        self.edits.added.entry(self.anchor).or_default().push(handle);
+    }
+
     /// An instruction whose operands are all ids, its result among them if it has one.
     pub fn effect(&mut self, opcode: Opcode, operands: &[Id]) {
         self.write(opcode, &Vec::from_iter(operands.iter().copied().map(Term::Id)));
@@ -154,7 +160,8 @@ impl CodeWriter<'_, '_> {
         self.effect(op::Label, &[merge]);
     }
 
-    fn run_into(&mut self, label: Id) {
+    /// Ends the block with a branch to a new one.
+    pub fn run_into(&mut self, label: Id) {
         self.effect(op::Branch, &[label]);
         self.effect(op::Label, &[label]);
     }

@@ -2,16 +2,18 @@
 
 use foldhash::HashMap;
 
-use super::bounds::{Bound, BoundedValue, Bounds, GuardedAccess};
+use super::bounds::{ArrayInBlock, Bound, BoundedValue, Bounds, Length, Substitute};
 use super::code::{Anchor, CodeWriter};
 use super::flatten::scalar_words;
 use super::log::Logger;
+use super::skips::Skips;
 use super::state::State;
 use crate::grammar::op;
 use crate::id::Id;
 use crate::module::Term;
+use crate::module::analysis::Type;
 
-/// Whether an index or an offset is inside, and its words.
+/// Whether an index or an offset is inside, and its words. The second word of a 32-bit index is the length if that is measured.
 type Verdict = (Id, [Id; 2]);
 
 /// The room after a buffer is aligned for any type of OpenCL C.
@@ -21,33 +23,83 @@ pub(super) fn spare_room_offset(buffer_size: u64) -> u64 {
 
 pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logger<'_>, bounds: &Bounds) {
     let mut verdicts = HashMap::default();
-    for GuardedAccess { pointer, function, bounds: numbers } in &bounds.accesses {
-        let own = state.pointer_in(*function);
-        for &number in numbers {
-            let verdict =
-                *verdicts.entry(number).or_insert_with(|| compare(code, state, own, &bounds.all[number]));
-            code.go_to(Anchor::Before(pointer.place.instruction));
-            verdict
-                .into_iter()
-                .for_each(|(is_inside, words)| logger.note_fault(code, own, number, is_inside, words));
+    let mut skips = Skips::default();
+    // `OpCopyMemory` has two pointers.
+    for accesses in bounds.accesses.chunk_by(|a, b| a.pointer.place.instruction == b.pointer.place.instruction) {
+        let instruction = accesses[0].pointer.place.instruction;
+        let function = accesses[0].function;
+        let own = state.pointer_in(function);
+        let mut conditions = Vec::new();
+        for access in accesses {
+            for &number in &access.bounds {
+                let verdict =
+                    *verdicts.entry(number).or_insert_with(|| compare(code, state, own, &bounds.all[number]));
+                let Some((is_inside, words)) = verdict else { continue };
+                code.go_to(Anchor::Before(instruction));
+                logger.note_fault(code, own, number, is_inside, words);
+                conditions.extend(access.is_skipped.then_some(is_inside));
+            }
+        }
+        code.go_to(Anchor::Before(instruction));
+        let all_inside = conditions.into_iter().reduce(|a, b| code.condition(op::LogicalAnd, &[a, b]));
+        if let Some(all_inside) = all_inside {
+            skips.skip_unless(code, function, instruction, all_inside);
         }
     }
+    for &(number, function) in &bounds.passed_on {
+        verdicts.entry(number).or_insert_with(|| compare(code, state, state.pointer_in(function), &bounds.all[number]));
+    }
+    skips.reconnect_phis(code.declarer.module);
+}
+
+/// The length of a runtime array, as a `u32`.
+fn measure(code: &mut CodeWriter<'_, '_>, ArrayInBlock { block, member }: ArrayInBlock) -> Option<Id> {
+    let mut pointer = block.base;
+    if let Some(index) = block.index {
+        let module = code.module();
+        let Type::Pointer { storage_class, pointee } = module.as_type(module.type_of(block.base)?)? else {
+            return None;
+        };
+        let block_type = module.type_part(pointee?, 0)?;
+        // The operand holds its substitute by now, since its bound comes earlier in the derivation.
+        let safe_index = module.get(index.place.instruction).id_at(index.place.word as usize)?.id;
+        let pointer_type = code.pointer_type(storage_class, block_type);
+        pointer = code.value(op::AccessChain, pointer_type, &[block.base, safe_index]);
+        if block.is_non_uniform {
+            code.declarer.decorate(pointer, code.span, &[Term::Name("NonUniform")]);
+        }
+    }
+    let word = code.unsigned_type(32, 1);
+    Some(code.value_of_terms(op::ArrayLength, word, &[Term::Id(pointer), Term::Word(member)]))
 }
 
 /// Puts a safe operand in the place of the bound's own, where the plan says so.
 fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
     let (operand, type_id) = (bound.operand.id, code.module().type_of(bound.operand.id)?);
     code.go_to(Anchor::Before(bound.operand.place.instruction));
+    let mut measured = None;
     let (number, is_inside, safe) = match bound.subject {
-        BoundedValue::Index { width, is_clamped, is_non_uniform, .. } => {
+        BoundedValue::Index { width, substitute, is_non_uniform, .. } => {
             // An access chain takes every index as signed.
             let index = if width < 32 { code.word(op::SConvert, &[operand]) } else { operand };
-            let length = code.unsigned(width.max(32), bound.length);
+            let length = match bound.length {
+                Length::Known(length) => code.unsigned(width.max(32), length),
+                Length::Measured(array) if width > 32 => {
+                    let length = measure(code, array)?;
+                    let wide = code.unsigned_type(width, 1);
+                    code.value(op::UConvert, wide, &[length])
+                }
+                Length::Measured(array) => *measured.insert(measure(code, array)?),
+            };
             let is_inside = code.condition(op::ULessThan, &[index, length]);
-            let safe = is_clamped.then_some(()).and_then(|()| {
+            let safe = substitute.and_then(|substitute| {
                 let index_type = code.module().type_of(index)?;
-                let zero = code.null(index_type);
-                Some(code.value(op::Select, index_type, &[is_inside, index, zero]))
+                let other = match substitute {
+                    Substitute::Zero => code.null(index_type),
+                    Substitute::Length if code.module().type_of(length) == Some(index_type) => length,
+                    Substitute::Length => code.value(op::Bitcast, index_type, &[length]),
+                };
+                Some(code.value(op::Select, index_type, &[is_inside, index, other]))
             });
             if let Some(safe) = safe.filter(|_| is_non_uniform) {
                 code.declarer.decorate(safe, code.span, &[Term::Name("NonUniform")]);
@@ -70,5 +122,5 @@ fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound)
     safe.into_iter().for_each(|safe| code.declarer.module.set_id(bound.operand.place, safe));
     let number_type = code.module().type_of(number)?;
     let words = scalar_words(code, number, number_type);
-    Some((is_inside, [words[0], words.get(1).copied().unwrap_or_else(|| code.constant(0))]))
+    Some((is_inside, [words[0], words.get(1).copied().or(measured).unwrap_or_else(|| code.constant(0))]))
 }

@@ -9,7 +9,8 @@ use super::code::CodeWriter;
 use super::state::{State, StateMember};
 use crate::grammar::{kind, op};
 use crate::id::Id;
-use crate::module::Term;
+use crate::module::{Number, Term};
+use crate::number::NumberType;
 
 /// The room for watched values and prints.
 pub const LOG_BYTES: u32 = 16 << 20;
@@ -185,11 +186,20 @@ fn write_report(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
 
 /// The pointer, the scope and the semantics of an atomic instruction.
 fn counter_operands(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
+    let [position, relaxed] = [counter, 0].map(|value| code.constant(value));
+    [state.log_word(code, own, position), state.log_scope, relaxed]
+}
+
+/// The scope of the log's atomic instructions. Nothing else uses this constant, so its value can be changed to suit a device.
+pub(super) fn declare_log_scope(code: &mut CodeWriter<'_, '_>) -> Id {
     // Under Vulkan's memory model, `Device` needs a capability of its own.
     let model = code.module().memory_model().and_then(|it| it.enumerant(&kind::MemoryModel));
     let scope =
         if model.is_some_and(|(name, _)| name.starts_with("Vulkan")) { "QueueFamily" } else { "Device" };
     let scope = kind::Scope.by_name(scope.as_bytes()).expect("the grammar has both scopes").value;
-    let [position, scope, relaxed] = [counter, scope, 0].map(|it| code.constant(it));
-    [state.log_word(code, own, position), scope, relaxed]
+    let word = code.unsigned_type(32, 1);
+    let id = code.declarer.new_id(None);
+    let value = Term::Number(NumberType::Integer { width: 32, signed: false }, Number::Bits(scope.into()));
+    code.declarer.add(op::Constant, code.span, &[Term::Id(word), Term::Id(id), value]);
+    id
 }

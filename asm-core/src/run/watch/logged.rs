@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Instrumented;
-use super::bounds::{Bound, BoundedValue};
+use super::bounds::{Bound, BoundedValue, Length};
 use super::log::{
     CHUNK_COUNTER, CHUNK_HEADER_WORDS, FAULT_COUNTER, FAULT_WORDS, FIRST_CHUNK, FIRST_FAULT, MOST_FAULTS,
     ROOM_FOR_CHUNKS,
@@ -101,11 +101,18 @@ impl Instrumented<'_> {
     }
 
     fn describe(&self, bound: &Bound, fault: Fault) -> Message {
+        let (length, index_bits) = match (bound.length, bound.subject) {
+            (Length::Known(length), _) => (Some(length), fault.index),
+            (Length::Measured(_), BoundedValue::Index { width: ..=32, .. }) => {
+                (Some(fault.index >> 32), fault.index & u64::from(u32::MAX))
+            }
+            (Length::Measured(_), _) => (None, fault.index),
+        };
         let (noun, index) = match bound.subject {
             BoundedValue::Index { noun, width, is_signed, .. } if is_signed || width < 32 => {
-                (noun, i128::from(sign_extended(fault.index, width.max(32))))
+                (noun, i128::from(sign_extended(index_bits, width.max(32))))
             }
-            BoundedValue::Index { noun, .. } => (noun, fault.index.into()),
+            BoundedValue::Index { noun, .. } => (noun, index_bits.into()),
             BoundedValue::Address { stride, access_size, .. } => {
                 let width = if self.needs.addressing == "Physical64" { 64 } else { 32 };
                 let offset = i128::from(sign_extended(fault.index, width));
@@ -113,15 +120,16 @@ impl Instrumented<'_> {
                 let first = offset.div_euclid(stride.into());
                 (
                     "an array",
-                    if first >= bound.length.into() { first } else { furthest.div_euclid(stride.into()) },
+                    if Some(first) >= length.map(i128::from) { first } else { furthest.div_euclid(stride.into()) },
                 )
             }
         };
-        let ([x, y, z], length) = (self.global_id(fault.invocation), bound.length);
+        let [x, y, z] = self.global_id(fault.invocation);
+        let length = length.map(|length| format!(" of length {length}")).unwrap_or_default();
         let within =
             bound.root.map(|root| format!(" in {}", self.program.source().name(root))).unwrap_or_default();
         let message = Message::new(format!(
-            "index {index} is outside {noun} of length {length}{within}, in invocation {x},{y},{z}"
+            "index {index} is outside {noun}{length}{within}, in invocation {x},{y},{z}"
         ));
         bound
             .access

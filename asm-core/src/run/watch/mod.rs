@@ -1,7 +1,7 @@
 //! Adds code that writes watched values, the arguments of `DebugPrintf` and indexes out of bounds to a log buffer.
 //!
-//! The first steps only read the module, and plan what goes where. The added code makes no new block in the
-//! author's functions: whatever has to branch is a call. The result is checked, so a fault here is an error.
+//! The first steps only read the module, and plan what goes where. Only `skips` makes new blocks in the
+//! author's functions: whatever else has to branch is a call. The result is checked, so a fault here is an error.
 
 mod bounds;
 mod code;
@@ -13,6 +13,7 @@ mod log;
 mod logged;
 mod probes;
 mod provenance;
+mod skips;
 mod state;
 mod wanted;
 
@@ -26,9 +27,10 @@ use crate::binary::Header;
 use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Error, Locate, Log, Message, Span, Strictness};
 use crate::grammar::op;
+use crate::id::Id;
 use crate::infer::Declarer;
 use crate::module::analysis::{Decorations, Features};
-use crate::module::{Handle, Section};
+use crate::module::{Handle, ReadFrom, Section};
 use crate::place;
 use bounds::{Bound, Bounds};
 use code::Edits;
@@ -74,7 +76,7 @@ pub struct Probe {
     pub text: Arc<str>,
     /// Whether it is a `DebugPrintf`.
     pub is_print: bool,
-    /// As in a diagnostic.
+    /// Its line in a text, or the line on which the disassembler prints it for a binary.
     pub line: usize,
     /// Of the values that it logs, which lie end to end.
     pub shapes: Vec<Arc<Shape>>,
@@ -127,17 +129,24 @@ impl<'a> Program<'a> {
         } else {
             Bounds::default()
         };
-        let is_needed = !sites.is_empty() || !bounds.accesses.is_empty();
+        let is_needed = !sites.is_empty() || !bounds.accesses.is_empty() || !bounds.passed_on.is_empty();
         let size = 4 * u64::from(log_words(!sites.is_empty()));
         let log = is_needed.then(|| LogBuffer { delivery: self.free_delivery(&decorations), size });
         let (probes, mut needs) = (self.locate(&sites), self.needs());
+        let mut log_scope = None;
         if let Some(LogBuffer { delivery, .. }) = log {
             self.refuse_function_pointers()?;
             let state = StatePlan::of(&self, &decorations, delivery, !sites.is_empty(), &bounds);
-            self.add_code(state, &sites, &bounds, (launch.invocations, watching.invocation))?;
+            let scope = self.add_code(state, &sites, &bounds, (launch.invocations, watching.invocation))?;
             self.settle()?;
             needs.extensions = self.extensions();
+            log_scope = Some(scope);
         }
+        if self.entry.api == Api::OpenCl {
+            let dropped = self.needless_symbols().chain(self.other_entry_points()).collect();
+            Edits::dropping(dropped).apply(&mut self.module);
+        }
+        needs.log_scope_word = log_scope.and_then(|scope| self.last_word_of(scope));
         let header = Header {
             version: self.module.version.version,
             generator: 0,
@@ -156,14 +165,20 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// What shares an anchor runs in the order in which it is written here.
+    /// The position in the encoded module of the last word of an id's definition.
+    fn last_word_of(&self, id: Id) -> Option<usize> {
+        let (offset, definition) = self.module.offsets().find(|(_, instruction)| instruction.result() == Some(id))?;
+        Some(offset + definition.words().len() - 1)
+    }
+
+    /// What shares an anchor runs in the order in which it is written here. Returns the constant of the log's scope.
     fn add_code(
         &mut self,
         plan: StatePlan,
         sites: &[LogSite],
         bounds: &Bounds,
         (invocations, watched): ([u32; 3], Option<[u32; 3]>),
-    ) -> Result<(), Error> {
+    ) -> Result<Id, Error> {
         let (entry, ending, mut edits) =
             (&self.entry, InvocationEnding::of(self), Edits::dropping(self.superseded()));
         let flushes = flushes::plan(&self.module, entry.functions[0], sites);
@@ -188,13 +203,13 @@ impl<'a> Program<'a> {
                 logger.gather(code, own, (flushes_first || !site.follows).then_some(number), &words);
             }
             ending.write(code, |code| logger.finish(code, state.pointer_in(entry.functions[0])));
-            Some(())
+            Some(state.log_scope)
         });
-        added.ok_or_else(|| {
+        let log_scope = added.ok_or_else(|| {
             self.cannot_instrument("its `GlobalInvocationId` is no vector of three integers")
         })?;
         edits.apply(&mut self.module);
-        Ok(())
+        Ok(log_scope)
     }
 
     fn free_delivery(&self, decorations: &Decorations<'_>) -> Delivery {
@@ -213,11 +228,21 @@ impl<'a> Program<'a> {
         let mut spans = Vec::from_iter(sites.iter().map(|site| (site.span, "")));
         spans.sort_by_key(|(span, _)| span.start);
         let labels = self.input.locate(&spans);
+        let mut lines_by_file = foldhash::HashMap::default();
+        let mut line_of = |span: Span| {
+            let line = labels[spans.partition_point(|(own, _)| own.start < span.start)].line();
+            let (position, _) = self.input.split(span);
+            let input = if let ReadFrom::Parts(parts) = self.input { parts[position].input } else { self.input };
+            let ReadFrom::Binary(file) = input else { return line };
+            // A label counts the instructions of a binary, from 1.
+            let lines = lines_by_file.entry(position).or_insert_with(|| file.disassembly_lines());
+            line.checked_sub(1).and_then(|index| lines.get(index).copied()).unwrap_or(line)
+        };
         let probe = |site: &LogSite| Probe {
             text: site.text.clone(),
             is_print: site.is_print,
             follows: site.follows,
-            line: labels[spans.partition_point(|(span, _)| span.start < site.span.start)].line(),
+            line: line_of(site.span),
             shapes: site.samples.iter().map(|it| it.shape.clone()).collect(),
         };
         sites.iter().map(probe).collect()
@@ -232,15 +257,20 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// The entry points that do not run, with their execution modes.
+    fn other_entry_points(&self) -> impl Iterator<Item = Handle> {
+        let module = &self.module;
+        let section = |section| module.outline().section(module, section);
+        let own_modes = foldhash::HashSet::from_iter(self.modes().map(|(_, mode)| mode.handle));
+        let all = section(Section::EntryPoints).chain(section(Section::ExecutionModes));
+        all.map(|instruction| instruction.handle)
+            .filter(move |handle| *handle != self.entry.declaration && !own_modes.contains(handle))
+    }
+
     /// The other entry points, whose stages may lack what is added, and all of `DebugPrintf`, which needs a layer.
     fn superseded(&self) -> Vec<Handle> {
         let module = &self.module;
         let section = |section| module.outline().section(module, section);
-        let own_modes = foldhash::HashSet::from_iter(self.modes().map(|(_, mode)| mode.handle));
-        let others = section(Section::EntryPoints).chain(section(Section::ExecutionModes));
-        let others =
-            others.filter(|it| it.handle != self.entry.declaration && !own_modes.contains(&it.handle));
-
         let set_of = |id| module.set(id).or_else(|| module.definition(id)?.extended_set());
         let is_of_printf = |id| set_of(id).is_some_and(|set| set.is_printf());
         let subject = |it: crate::module::Instruction<'_>| it.result().or(it.target().map(|it| it.id));
@@ -252,7 +282,7 @@ impl<'a> Program<'a> {
                 && it.opcode() == op::Extension
                 && it.string().as_deref() == Some(b"SPV_KHR_non_semantic_info")
         });
-        others.chain(printing).chain(extension).map(|it| it.handle).collect()
+        printing.chain(extension).map(|it| it.handle).chain(self.other_entry_points()).collect()
     }
 
     /// Puts the new declarations in their places, and checks the result.

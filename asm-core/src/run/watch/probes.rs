@@ -107,7 +107,7 @@ pub(super) fn plan(
 }
 
 /// The types whose parts a shader may not take out, since they hold a number that it has only for storage.
-fn storage_only(program: &Program<'_>) -> HashSet<Id> {
+pub(super) fn storage_only(program: &Program<'_>) -> HashSet<Id> {
     let (module, features, mut types) = (&program.module, Features::of(&program.module), HashSet::default());
     for declaration in module.outline().section(module, Section::Declarations) {
         let Some(id) = declaration.result() else { continue };

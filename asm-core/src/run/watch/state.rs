@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Bounds;
 use super::code::{Anchor, CodeWriter, start_of};
-use super::log::{CHUNK_HEADER_WORDS, declare_log_type};
+use super::log::{CHUNK_HEADER_WORDS, declare_log_scope, declare_log_type};
 use crate::grammar::{kind, op};
 use crate::id::Id;
 use crate::module::analysis::{Decoration, Decorations, Features, Type};
@@ -73,6 +73,7 @@ pub(super) struct State {
     log_pointer_type: Id,
     /// A global variable, or a parameter of the entry point.
     log: Id,
+    pub log_scope: Id,
     /// The entry point's pointer to the state.
     own: Id,
     /// The state's id in each other function of a kernel.
@@ -118,6 +119,7 @@ impl State {
             log_class,
             log_pointer_type,
             log,
+            log_scope: declare_log_scope(code),
             own,
             passed,
         };

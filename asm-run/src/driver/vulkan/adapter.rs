@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use ash::{Instance, vk};
+use ash::{Entry, Instance, vk};
 
 use crate::driver::{Job, Slot};
 
@@ -31,6 +31,7 @@ impl FeatureStruct {
 }
 
 pub(super) struct Adapter<'i> {
+    pub loader: &'i Entry,
     pub instance: &'i Instance,
     pub handle: vk::PhysicalDevice,
     /// The first queue family that computes.
@@ -40,7 +41,7 @@ pub(super) struct Adapter<'i> {
 }
 
 impl<'i> Adapter<'i> {
-    pub fn new(instance: &'i Instance, handle: vk::PhysicalDevice) -> Option<Self> {
+    pub fn new(loader: &'i Entry, instance: &'i Instance, handle: vk::PhysicalDevice) -> Option<Self> {
         // SAFETY: the handle is the instance's own.
         let (properties, families, extensions) = unsafe {
             (
@@ -53,7 +54,7 @@ impl<'i> Adapter<'i> {
         let extensions = extensions
             .iter()
             .filter_map(|it| Some(it.extension_name_as_c_str().ok()?.to_string_lossy().into()));
-        Some(Self { instance, handle, family, properties, extensions: extensions.collect() })
+        Some(Self { loader, instance, handle, family, properties, extensions: extensions.collect() })
     }
 
     pub fn name(&self) -> String {
@@ -95,6 +96,23 @@ impl<'i> Adapter<'i> {
 
     pub fn subgroup_operations(&self) -> u32 {
         self.more_properties::<vk::PhysicalDeviceSubgroupProperties<'_>>().supported_operations.as_raw()
+    }
+
+    pub fn subgroup_size(&self) -> u32 {
+        self.more_properties::<vk::PhysicalDeviceSubgroupProperties<'_>>().subgroup_size
+    }
+
+    /// Whether floats of these two widths may treat denormals differently, and whether they may round differently.
+    /// The device must have float controls.
+    pub fn float_control_independence(&self, widths: [u32; 2]) -> (bool, bool) {
+        use vk::ShaderFloatControlsIndependence as Independence;
+        let controls = self.more_properties::<vk::PhysicalDeviceFloatControlsProperties<'_>>();
+        let allows = |independence| match independence {
+            Independence::ALL => true,
+            Independence::TYPE_32_ONLY => widths.contains(&32),
+            _ => false,
+        };
+        (allows(controls.denorm_behavior_independence), allows(controls.rounding_mode_independence))
     }
 
     /// The device must have float controls.
@@ -176,8 +194,13 @@ impl<'i> Adapter<'i> {
             amounts.push(("bindings in a set".into(), u64::from(binding) + 1, MOST_BINDINGS));
             counts[usize::from(is_uniform)] += 1;
         }
-        amounts.push(("storage buffers".into(), counts[0], limits.max_per_stage_descriptor_storage_buffers));
-        amounts.push(("uniform buffers".into(), counts[1], limits.max_per_stage_descriptor_uniform_buffers));
+        let [storage, uniform] = counts;
+        let most_storage = limits.max_per_stage_descriptor_storage_buffers.min(limits.max_descriptor_set_storage_buffers);
+        let most_uniform = limits.max_per_stage_descriptor_uniform_buffers.min(limits.max_descriptor_set_uniform_buffers);
+        amounts.push(("storage buffers".into(), storage, most_storage));
+        amounts.push(("uniform buffers".into(), uniform, most_uniform));
+        // Each buffer has an allocation of its own.
+        amounts.push(("buffers".into(), storage + uniform, limits.max_per_stage_resources.min(limits.max_memory_allocation_count)));
         let passed = amounts.into_iter().filter(|&(_, amount, limit)| amount > limit.into());
         let mut lines = Vec::from_iter(
             passed.map(|(what, amount, limit)| format!("allows {limit} {what}, not {amount}")),

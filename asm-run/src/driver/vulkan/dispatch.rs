@@ -56,7 +56,7 @@ pub(super) fn run(adapter: &Adapter<'_>, enabled: &Enabled, job: &mut Job) -> Re
         }
     }
     device.lay_out(&bindings, push.len() as u32).map_err(failed("lay out the bindings"))?;
-    device.compile(job).map_err(failed("compile the shader"))?;
+    device.compile(job, enabled).map_err(failed("compile the shader"))?;
     let sets = device.bind(&bindings).map_err(failed("bind the buffers"))?;
     device.dispatch(adapter.family, &sets, &push, job.groups).map_err(failed("run the shader"))?;
     for (position, contents) in mapped {
@@ -154,13 +154,13 @@ impl Device {
         Ok(())
     }
 
-    fn compile(&mut self, job: &Job) -> VkResult<()> {
+    fn compile(&mut self, job: &Job, enabled: &Enabled) -> VkResult<()> {
         self.shader = unsafe {
             self.calls.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&job.words), None)
         }?;
         let name = CString::new(job.entry.clone()).unwrap_or_default();
         let stage =
-            vk::PipelineShaderStageCreateInfo::default().stage(COMPUTE).module(self.shader).name(&name);
+            vk::PipelineShaderStageCreateInfo::default().stage(COMPUTE).flags(enabled.stage_flags).module(self.shader).name(&name);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         let pipelines =
             unsafe { self.calls.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };

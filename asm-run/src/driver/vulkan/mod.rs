@@ -4,23 +4,22 @@
 
 mod adapter;
 mod dispatch;
+mod loader;
+mod matrices;
 mod requirements;
 
-use std::sync::LazyLock;
+pub(super) use matrices::{Matrix, Product};
 
 use ash::{Entry, vk};
 
-use super::{Buffer, Job, candidates};
+use super::{Buffer, Job, LOST_DEVICE, candidates};
 use crate::error::Failure;
 use adapter::Adapter;
+use loader::{loader, no_driver};
 use requirements::Enabled;
 
 /// The latest version that the table of requirements knows.
 const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 0);
-
-/// The loader is never unloaded, since a driver's threads may outlive its instance.
-// SAFETY: the library is the system's Vulkan loader.
-static LOADER: LazyLock<Option<Entry>> = LazyLock::new(|| unsafe { Entry::load() }.ok());
 
 pub(super) fn list() -> Result<Vec<String>, Failure> {
     Ok(Instance::new()?.adapters()?.iter().map(Adapter::describe).collect())
@@ -30,7 +29,11 @@ pub(super) fn run(mut job: Job) -> Result<Vec<Buffer>, Failure> {
     let instance = Instance::new()?;
     let mut lacking = Vec::new();
     for adapter in candidates(instance.adapters()?, Adapter::describe, job.device.as_deref())? {
-        let (enabled, mut lacks) = Enabled::for_needs(&adapter, &job.needs);
+        let (mut enabled, mut lacks) = Enabled::for_needs(&adapter, &job.needs);
+        if lacks.is_empty() {
+            lacks = matrices::enable(&adapter, &mut enabled, &job);
+            enabled.fill_subgroups(&adapter, &job);
+        }
         lacks.extend(adapter.limits_passed_by(&job));
         if lacks.is_empty() {
             dispatch::run(&adapter, &enabled, &mut job)?;
@@ -41,11 +44,14 @@ pub(super) fn run(mut job: Job) -> Result<Vec<Buffer>, Failure> {
     Err(Failure::new("no Vulkan device can run this shader").notes(lacking))
 }
 
-struct Instance(ash::Instance);
+struct Instance {
+    loader: &'static Entry,
+    calls: ash::Instance,
+}
 
 impl Instance {
     fn new() -> Result<Self, Failure> {
-        let loader = LOADER.as_ref().ok_or_else(|| no_driver("no Vulkan loader is installed"))?;
+        let loader = loader()?;
         // SAFETY: the call takes no handle.
         let offered = unsafe { loader.enumerate_instance_extension_properties(None) }.unwrap_or_default();
         // MoltenVK is listed only on request.
@@ -60,8 +66,8 @@ impl Instance {
         }
         // SAFETY: all that `info` points to outlives the call.
         match unsafe { loader.create_instance(&info, None) } {
-            Ok(instance) => Ok(Self(instance)),
-            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Err(no_driver("no Vulkan driver is installed")),
+            Ok(calls) => Ok(Self { loader, calls }),
+            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Err(no_driver(loader, "the Vulkan loader is installed, but it found no driver that loads")),
             Err(error) => Err(failed("start")(error)),
         }
     }
@@ -69,11 +75,11 @@ impl Instance {
     /// The fastest kinds come first. There is at least one.
     fn adapters(&self) -> Result<Vec<Adapter<'_>>, Failure> {
         // SAFETY: the instance is alive.
-        let handles = unsafe { self.0.enumerate_physical_devices() }.unwrap_or_default();
-        let mut adapters = Vec::from_iter(handles.into_iter().filter_map(|it| Adapter::new(&self.0, it)));
+        let handles = unsafe { self.calls.enumerate_physical_devices() }.unwrap_or_default();
+        let mut adapters = Vec::from_iter(handles.into_iter().filter_map(|handle| Adapter::new(self.loader, &self.calls, handle)));
         adapters.sort_by_key(Adapter::rank);
         if adapters.is_empty() {
-            Err(no_driver("no Vulkan driver has a device that computes"))
+            Err(no_driver(self.loader, "no Vulkan driver has a device that computes"))
         } else {
             Ok(adapters)
         }
@@ -83,16 +89,21 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         // SAFETY: a device is destroyed within the call that lends its adapter, which borrows the instance.
-        unsafe { self.0.destroy_instance(None) }
+        unsafe { self.calls.destroy_instance(None) }
     }
 }
 
-fn no_driver(message: &str) -> Failure {
-    Failure::new(message)
-        .note("install the loader (Debian's `libvulkan1`), and the Vulkan driver of your GPU")
-        .note("lavapipe runs on any processor: it is in Debian's `mesa-vulkan-drivers` and conda-forge's `mesa-lavapipe`")
+fn failed(action: &str) -> impl Fn(vk::Result) -> Failure {
+    move |error| {
+        let hint = (error == vk::Result::ERROR_DEVICE_LOST).then(|| LOST_DEVICE.into());
+        Failure::new(format!("the Vulkan driver could not {action}: {error:?}")).notes(hint)
+    }
 }
 
-fn failed(action: &str) -> impl Fn(vk::Result) -> Failure {
-    move |error| Failure::new(format!("the Vulkan driver could not {action}: {error:?}"))
+#[test]
+fn only_a_lost_device_gets_the_hint_at_endless_loops_and_watchdogs() {
+    let notes = |error| failed("run the shader")(error).notes.concat();
+    let hint = notes(vk::Result::ERROR_DEVICE_LOST);
+    assert!(hint.contains("endless") && hint.contains("watchdog"), "{hint}");
+    assert_eq!(notes(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY), "");
 }

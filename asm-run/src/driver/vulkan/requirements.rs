@@ -1,35 +1,29 @@
-//! The features and extensions that a module's capabilities and extensions need.
+//! The features and extensions of a device that a module needs.
 //!
 //! `requirements.txt` has the facts of `vk.xml`, and a test holds it to that file. Each line has a kind, a name, and
 //! the ways to have it. A way is a gate, which is a version or an extension, and perhaps what must be true behind it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ash::vk;
 use spirv_asm_core::internal::run::main_capability_name;
 
 use super::adapter::{Adapter, FeatureStruct};
-use crate::driver::SentNeeds;
+use crate::driver::{Job, SentNeeds};
 
 const TABLE: &str = include_str!("requirements.txt");
 
-/// Features that only allow more, and that no capability stands for. Robustness keeps a bad index inside its buffer.
-const WELCOME: [&str; 13] = [
+/// Features that are turned on wherever a device has them. Robustness limits the harm of an access that has no index
+/// check, those checks may turn a constant index into a computed one, and no instruction shows a need for the last.
+const WELCOME: [&str; 5] = [
     "robustBufferAccess",
     "robustBufferAccess2",
-    "shaderDeviceClock",
-    "shaderMaximalReconvergence",
-    "shaderRelaxedExtendedInstruction",
     "shaderStorageBufferArrayDynamicIndexing",
-    "shaderSubgroupClock",
-    "shaderSubgroupExtendedTypes",
-    "shaderSubgroupRotateClustered",
-    "shaderSubgroupUniformControlFlow",
     "shaderUniformBufferArrayDynamicIndexing",
-    "subgroupBroadcastDynamicId",
     "vulkanMemoryModelAvailabilityVisibilityChains",
 ];
 
-/// SPIR-V lets `Int8`, `Int16` or `Float16` alone put such a number in a buffer, and Vulkan wants the features of these.
+/// The features of these are welcome too, since an untyped pointer can reach a narrow number in any buffer.
 const NARROW_STORAGE: [&str; 6] = [
     "StorageBuffer8BitAccess",
     "StorageBuffer16BitAccess",
@@ -45,6 +39,7 @@ pub(super) struct Enabled {
     pub extensions: BTreeSet<&'static str>,
     /// By the type of their struct.
     features: BTreeMap<i32, BTreeSet<usize>>,
+    pub stage_flags: vk::PipelineShaderStageCreateFlags,
 }
 
 #[derive(Clone, Copy)]
@@ -100,6 +95,39 @@ fn ways(kind: &str, name: &str) -> Vec<Way> {
         .collect()
 }
 
+/// The ways to a feature. It has a row of its own, unless that of a capability names it.
+fn feature_ways(name: &str) -> Vec<Way> {
+    let texts = TABLE.split_ascii_whitespace().filter(|text| text.split(':').nth(1) == Some(name));
+    texts.filter_map(Way::parse).collect()
+}
+
+/// Each completes a sentence that starts with the device's name. The device must have the module's capabilities.
+fn lacking_float_controls(adapter: &Adapter<'_>, controls: &[(String, u32)]) -> Vec<String> {
+    let mut lacks = Vec::new();
+    let controls = BTreeSet::from_iter(controls.iter().map(|(mode, width)| (mode.as_str(), *width)));
+    let (present, missing): (Vec<_>, Vec<_>) =
+        controls.into_iter().partition(|&(mode, width)| adapter.has_float_control(mode, width));
+    for (mode, width) in missing {
+        lacks.push(format!("lacks the execution mode `{mode}` for {width}-bit floats"));
+    }
+    for &(mode, width) in &present {
+        for &(other_mode, other_width) in &present {
+            let (denormals_may_differ, rounding_may_differ) = adapter.float_control_independence([width, other_width]);
+            let may_differ = match (mode, other_mode) {
+                ("DenormPreserve", "DenormFlushToZero") => denormals_may_differ,
+                ("RoundingModeRTE", "RoundingModeRTZ") => rounding_may_differ,
+                _ => true,
+            };
+            if !may_differ {
+                lacks.push(format!(
+                    "cannot have `{mode}` for {width}-bit floats together with `{other_mode}` for {other_width}-bit ones"
+                ));
+            }
+        }
+    }
+    lacks
+}
+
 impl Enabled {
     /// Also returns what the device lacks. Each completes a sentence that starts with its name.
     pub fn for_needs(adapter: &Adapter<'_>, needs: &SentNeeds) -> (Self, Vec<String>) {
@@ -123,8 +151,9 @@ impl Enabled {
             needs.extensions.iter().map(|it| (ways("extension", it), format!("the extension `{it}`")));
         // The registry omits some that need nothing, such as `SPV_KHR_no_integer_wrap_decoration`.
         let extensions = extensions.filter(|(ways, _)| !ways.is_empty());
-        let features =
-            needs.features.iter().map(|(feature, cause)| (ways("feature", feature), cause.clone()));
+        let features = needs.features.iter().map(|(any_of, cause)| {
+            (any_of.iter().flat_map(|feature| feature_ways(feature)).collect(), cause.clone())
+        });
         for (ways, cause) in [version].into_iter().chain(capabilities).chain(extensions).chain(features) {
             if ways.is_empty() {
                 lacks.push(format!("lacks {cause}, which Vulkan 1.4 does not have"));
@@ -134,19 +163,34 @@ impl Enabled {
             }
         }
         if lacks.is_empty() {
-            let missing =
-                needs.float_controls.iter().filter(|(mode, width)| !adapter.has_float_control(mode, *width));
-            lacks
-                .extend(missing.map(|(mode, width)| {
-                    format!("lacks the execution mode `{mode}` for {width}-bit floats")
-                }));
+            lacks = lacking_float_controls(adapter, &needs.float_controls);
         }
-        WELCOME.iter().for_each(|feature| _ = enabled.take(adapter, &ways("feature", feature)));
+        for feature in WELCOME {
+            enabled.take_feature(adapter, feature);
+        }
         NARROW_STORAGE
             .iter()
             .for_each(|capability| _ = enabled.take(adapter, &ways("capability", capability)));
         enabled.extensions.extend(Some("VK_KHR_portability_subset").filter(|it| adapter.has_extension(it)));
         (enabled, lacks)
+    }
+
+    /// Asks for full subgroups where the device can promise them. SPIR-V 1.6 has them without asking, so this gives a
+    /// shader the same subgroups in every version. Cooperative matrices need them.
+    pub fn fill_subgroups(&mut self, adapter: &Adapter<'_>, job: &Job) {
+        let uses_subgroups = job.needs.has_capability("GroupNonUniform") || !job.needs.matrices.is_empty();
+        if uses_subgroups
+            && job.needs.minor_version < 6
+            && job.local[0].checked_rem(adapter.subgroup_size()) == Some(0)
+            && self.take_feature(adapter, "computeFullSubgroups")
+        {
+            self.stage_flags |= vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+        }
+    }
+
+    /// Turns a feature on. Returns whether the device has it.
+    pub fn take_feature(&mut self, adapter: &Adapter<'_>, name: &str) -> bool {
+        self.take(adapter, &feature_ways(name))
     }
 
     /// Takes each feature that the device has, through its first open gate, since a feature may not be named
@@ -186,7 +230,7 @@ impl Enabled {
     pub fn feature_structs(&self) -> Vec<FeatureStruct> {
         let filled = |(&structure_type, indexes): (_, &BTreeSet<usize>)| {
             let mut own = FeatureStruct::new(structure_type);
-            indexes.iter().for_each(|&index| own.features[index] = ash::vk::TRUE);
+            indexes.iter().for_each(|&index| own.features[index] = vk::TRUE);
             own
         };
         self.features.iter().map(filled).collect()
@@ -200,6 +244,6 @@ fn every_way_can_be_read_and_every_feature_that_is_asked_for_is_listed() {
         assert!(way.minor_version().is_some() || way.gate.starts_with("VK_"), "{text}");
         assert!(!matches!(way.condition, Condition::Feature { index: super::adapter::MOST_FEATURES.., .. }));
     }
-    assert_eq!(WELCOME.into_iter().find(|feature| ways("feature", feature).is_empty()), None);
+    assert_eq!(WELCOME.into_iter().find(|feature| feature_ways(feature).is_empty()), None);
     assert_eq!(NARROW_STORAGE.into_iter().find(|capability| ways("capability", capability).is_empty()), None);
 }

@@ -1,0 +1,200 @@
+//! What a device says that it has, and whether that is enough for a job.
+
+use opencl3::device::Device;
+
+use crate::driver::{Job, Slot};
+
+/// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`.
+const ATOMIC_SCOPE_DEVICE: u64 = 1 << 5;
+
+/// Capabilities, and the OpenCL extensions that promise them.
+const CAPABILITIES: [(&str, &str); 15] = [
+    ("BitInstructions", "cl_khr_extended_bit_ops"),
+    ("DotProduct", "cl_khr_integer_dot_product"),
+    ("ExpectAssumeKHR", "cl_khr_expect_assume"),
+    ("Float16", "cl_khr_fp16"),
+    ("Float64", "cl_khr_fp64"),
+    ("GroupNonUniformArithmetic", "cl_khr_subgroup_non_uniform_arithmetic"),
+    ("GroupNonUniformBallot", "cl_khr_subgroup_ballot"),
+    ("GroupNonUniformClustered", "cl_khr_subgroup_clustered_reduce"),
+    ("GroupNonUniformRotateKHR", "cl_khr_subgroup_rotate"),
+    ("GroupNonUniformShuffle", "cl_khr_subgroup_shuffle"),
+    ("GroupNonUniformShuffleRelative", "cl_khr_subgroup_shuffle_relative"),
+    ("GroupNonUniformVote", "cl_khr_subgroup_non_uniform_vote"),
+    ("GroupUniformArithmeticKHR", "cl_khr_work_group_uniform_arithmetic"),
+    ("Int64Atomics", "cl_khr_int64_base_atomics"),
+    ("ShaderClockKHR", "cl_khr_kernel_clock"),
+];
+
+/// The answers of one device. A limit that it does not give counts as no limit.
+#[derive(Clone)]
+pub(super) struct Abilities {
+    /// The major and the minor version of OpenCL.
+    version: (u32, u32),
+    /// Such as `SPIR-V_1.0 SPIR-V_1.1`.
+    languages: String,
+    extensions: String,
+    is_available: bool,
+    address_bits: u32,
+    most_items: u64,
+    most_items_along: Vec<usize>,
+    buffer_bytes: u64,
+    local_bytes: u64,
+    /// Only OpenCL 3.0 has these two queries.
+    atomic_capabilities: Option<u64>,
+    has_generic_pointers: Option<bool>,
+}
+
+impl Abilities {
+    pub fn of(device: &Device) -> Self {
+        let version = device.version().ok().and_then(|text| parse_version(&text)).unwrap_or((1, 0));
+        Self {
+            version,
+            // `cl_khr_il_program` answers the same query.
+            languages: device.il_version().unwrap_or_default(),
+            extensions: device.extensions().unwrap_or_default(),
+            is_available: device.available().unwrap_or(true) && device.compiler_available().unwrap_or(true),
+            address_bits: device.address_bits().unwrap_or(0),
+            most_items: device.max_work_group_size().map_or(u64::MAX, |size| size as u64),
+            most_items_along: device.max_work_item_sizes().unwrap_or_default(),
+            buffer_bytes: device.max_mem_alloc_size().unwrap_or(u64::MAX),
+            local_bytes: device.local_mem_size().unwrap_or(u64::MAX),
+            atomic_capabilities: device.atomic_memory_capabilities().ok().filter(|_| version >= (3, 0)),
+            has_generic_pointers: device.generic_address_space_support().ok().filter(|_| version >= (3, 0)),
+        }
+    }
+
+    /// Before OpenCL 2.1, only the function of `cl_khr_il_program` takes SPIR-V.
+    pub fn takes_spirv_by_extension(&self) -> bool {
+        self.version < (2, 1)
+    }
+
+    /// OpenCL 3.0 made the scope `Device` optional for atomic instructions, and promises only `Workgroup`.
+    pub fn has_device_scope(&self) -> bool {
+        self.atomic_capabilities.is_none_or(|capabilities| capabilities & ATOMIC_SCOPE_DEVICE != 0)
+    }
+
+    /// Why the device cannot take the job at all.
+    pub fn obstacle(&self, job: &Job) -> Option<String> {
+        let Self { address_bits, most_items, buffer_bytes, local_bytes, .. } = *self;
+        let items = work_items(job);
+        let sizes = |is_kind: fn(Slot) -> bool| {
+            job.buffers.iter().filter(move |buffer| is_kind(buffer.slot)).map(|buffer| buffer.size)
+        };
+        let largest_buffer = sizes(|slot| matches!(slot, Slot::Global(_))).max().unwrap_or(0);
+        let local = sizes(|slot| matches!(slot, Slot::Local(_))).fold(job.needs.workgroup_bytes, u64::saturating_add);
+        let mut axes = ["x", "y", "z"].into_iter().zip(job.local).zip(&self.most_items_along);
+        let spare_room = "without `--unchecked`, each pointer argument takes a little more than its size";
+        Some(if !self.languages.contains("SPIR-V") {
+            "it takes no SPIR-V".into()
+        } else if !self.is_available {
+            "it is not available, or has no compiler".into()
+        } else if address_bits != job.needs.address_bits {
+            format!("it has {address_bits}-bit addresses, and the module is `Physical{}`", job.needs.address_bits)
+        } else if items > most_items {
+            format!("its workgroups have at most {most_items} work-items, not {items}")
+        } else if let Some(((axis, size), most)) = axes.find(|&((_, size), &most)| size as usize > most) {
+            format!("its workgroups have at most {most} work-items along {axis}, not {size}")
+        } else if largest_buffer > buffer_bytes {
+            format!("it allows {buffer_bytes} bytes for a buffer, not {largest_buffer}; {spare_room}")
+        } else if local > local_bytes {
+            format!("it allows {local_bytes} bytes for local memory, not {local}; {spare_room}")
+        } else {
+            return None;
+        })
+    }
+
+    /// What the job needs and the device does not promise. Drivers often take such a module even so.
+    pub fn unpromised(&self, job: &Job) -> Vec<String> {
+        let mut lacks = Vec::new();
+        let version = format!("1.{}", job.needs.minor_version);
+        if !self.languages.contains(&version) {
+            lacks.push(format!("the module is SPIR-V {version}, and the device takes {}", self.languages));
+        }
+        for (capability, extension) in CAPABILITIES {
+            if job.needs.has_capability(capability) && !self.extensions.split(' ').any(|own| own == extension) {
+                lacks.push(format!("the device lacks `{extension}`, which `{capability}` needs"));
+            }
+        }
+        if job.needs.has_capability("GenericPointer") && !self.has_generic_pointers.unwrap_or(self.version >= (2, 0)) {
+            lacks.push("the device lacks the generic address space, which `GenericPointer` needs".into());
+        }
+        lacks
+    }
+}
+
+/// The work-items of one workgroup.
+pub(super) fn work_items(job: &Job) -> u64 {
+    job.local.iter().map(|&size| u64::from(size)).fold(1, u64::saturating_mul)
+}
+
+/// The positions of the devices that can take a job, in the order in which to try them. Those that promise all
+/// that it needs come first.
+pub(super) fn in_order_of_trial(devices: &[Abilities], job: &Job) -> Vec<usize> {
+    let mut fit = Vec::from_iter((0..devices.len()).filter(|&position| devices[position].obstacle(job).is_none()));
+    fit.sort_by_key(|&position| !devices[position].unpromised(job).is_empty());
+    fit
+}
+
+/// From `OpenCL MAJOR.MINOR ...`.
+fn parse_version(text: &str) -> Option<(u32, u32)> {
+    let (major, minor) = text.split_whitespace().nth(1)?.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::driver::SentNeeds;
+
+    fn device(version: &str) -> Abilities {
+        Abilities {
+            version: parse_version(version).unwrap(),
+            languages: "SPIR-V_1.0 SPIR-V_1.2".into(),
+            extensions: "cl_khr_il_program cl_khr_fp64".into(),
+            is_available: true,
+            address_bits: 64,
+            most_items: 256,
+            most_items_along: vec![256; 3],
+            buffer_bytes: 1 << 20,
+            local_bytes: 1 << 15,
+            atomic_capabilities: None,
+            has_generic_pointers: None,
+        }
+    }
+
+    #[test]
+    fn the_first_device_that_promises_all_is_tried_first() {
+        let capabilities = vec!["Float64".into(), "GenericPointer".into()];
+        let job = Job {
+            words: Vec::new(),
+            entry: Vec::new(),
+            needs: SentNeeds { minor_version: 2, address_bits: 64, capabilities, ..SentNeeds::default() },
+            device: None,
+            groups: [1; 3],
+            local: [1, 1, 128],
+            buffers: Vec::new(),
+        };
+        let able = device("OpenCL 2.1 vendor");
+        let devices = [
+            Abilities { extensions: "cl_khr_fp16".into(), ..able.clone() },
+            Abilities { languages: "SPIR-V_1.0".into(), ..able.clone() },
+            Abilities { has_generic_pointers: Some(false), ..device("OpenCL 3.0") },
+            Abilities { languages: String::new(), ..able.clone() },
+            Abilities { most_items_along: vec![256, 256, 64], ..able.clone() },
+            Abilities { is_available: false, ..able.clone() },
+            able.clone(),
+            able,
+        ];
+        assert_eq!(in_order_of_trial(&devices, &job), [6, 7, 0, 1, 2]);
+    }
+
+    #[test]
+    fn the_call_and_the_scope_are_those_that_the_device_has() {
+        let versions = ["OpenCL 1.2 x", "OpenCL 2.0 x", "OpenCL 2.1 x", "OpenCL 3.0 x"];
+        assert_eq!(versions.map(|version| device(version).takes_spirv_by_extension()), [true, true, false, false]);
+        // The least that OpenCL 3.0 promises: relaxed order (1) and the scope of a workgroup (16).
+        let has_scope = |atomic_capabilities| Abilities { atomic_capabilities, ..device("OpenCL 3.0") }.has_device_scope();
+        assert_eq!([None, Some(1 | 16), Some(1 | 16 | 32)].map(has_scope), [true, false, true]);
+    }
+}

@@ -1,0 +1,261 @@
+//! Holds a shader's cooperative matrices to the sizes and component types that a device lists.
+
+use std::ffi::c_void;
+use std::{fmt, mem, ptr};
+
+use ash::vk::{self, ComponentTypeKHR as Component};
+use serde::{Deserialize, Serialize};
+use spirv_asm_core::internal::run::{CooperativeMatrix, FloatFormat, MatrixProduct, NumberType};
+
+use super::adapter::Adapter;
+use super::requirements::Enabled;
+use crate::driver::Job;
+
+/// The component types that are newer than `ash`.
+const BFLOAT16: Component = Component::from_raw(1_000_141_000);
+const FLOAT8_E4M3: Component = Component::from_raw(1_000_491_002);
+const FLOAT8_E5M2: Component = Component::from_raw(1_000_491_003);
+
+const COMPONENT_NAMES: [(Component, &str); 14] = [
+    (Component::FLOAT16, "f16"),
+    (Component::FLOAT32, "f32"),
+    (Component::FLOAT64, "f64"),
+    (BFLOAT16, "bf16"),
+    (FLOAT8_E4M3, "e4m3"),
+    (FLOAT8_E5M2, "e5m2"),
+    (Component::SINT8, "i8"),
+    (Component::SINT16, "i16"),
+    (Component::SINT32, "i32"),
+    (Component::SINT64, "i64"),
+    (Component::UINT8, "u8"),
+    (Component::UINT16, "u16"),
+    (Component::UINT32, "u32"),
+    (Component::UINT64, "u64"),
+];
+
+const OFFERS_SHOWN: usize = 12;
+
+/// A type of the shader. Vulkan numbers the scopes as SPIR-V does.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Matrix {
+    /// A `VkComponentTypeKHR`.
+    component: i32,
+    scope: i32,
+    rows: u32,
+    columns: u32,
+    /// 0 for A, 1 for B, 2 for an accumulator.
+    usage: u32,
+}
+
+/// A multiplication in the shader.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Product {
+    /// A, B, C and the result.
+    matrices: [Matrix; 4],
+    saturates: bool,
+}
+
+impl From<&CooperativeMatrix> for Matrix {
+    fn from(&CooperativeMatrix { component, scope, rows, columns, usage }: &CooperativeMatrix) -> Self {
+        let component = match component {
+            NumberType::Integer { width, signed } => {
+                let narrowest = if signed { Component::SINT8 } else { Component::UINT8 };
+                // The types of 8, 16, 32 and 64 bits follow each other.
+                Component::from_raw(narrowest.as_raw() + width.max(8).ilog2() as i32 - 3)
+            }
+            NumberType::Float(FloatFormat::E4M3) => FLOAT8_E4M3,
+            NumberType::Float(FloatFormat::E5M2) => FLOAT8_E5M2,
+            NumberType::Float(FloatFormat::BFloat16) => BFLOAT16,
+            NumberType::Float(FloatFormat::F16) => Component::FLOAT16,
+            NumberType::Float(FloatFormat::F32) => Component::FLOAT32,
+            NumberType::Float(FloatFormat::F64) => Component::FLOAT64,
+        };
+        Self { component: component.as_raw(), scope: scope as i32, rows, columns, usage }
+    }
+}
+
+impl From<&MatrixProduct> for Product {
+    fn from(product: &MatrixProduct) -> Self {
+        Self { matrices: product.matrices.each_ref().map(Matrix::from), saturates: product.saturates }
+    }
+}
+
+/// A multiplication that a device has. It is laid out as `VkCooperativeMatrixFlexibleDimensionsPropertiesNV`, which
+/// is newer than `ash`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Properties {
+    structure_type: vk::StructureType,
+    next: *mut c_void,
+    /// M, N and K.
+    sizes: [u32; 3],
+    /// Those of A, B, C and the result.
+    components: [Component; 4],
+    saturates: vk::Bool32,
+    scope: vk::ScopeKHR,
+    /// The size that a workgroup must have, if the scope is the workgroup.
+    workgroup_invocations: u32,
+}
+
+impl Properties {
+    const BLANK: Self = Self {
+        structure_type: vk::StructureType::from_raw(1_000_593_001),
+        next: ptr::null_mut(),
+        sizes: [0; 3],
+        components: [Component::FLOAT16; 4],
+        saturates: vk::FALSE,
+        scope: vk::ScopeKHR::SUBGROUP,
+        workgroup_invocations: 0,
+    };
+}
+
+#[derive(Clone, Copy)]
+struct Offer {
+    properties: Properties,
+    /// Whether any multiples of the sizes will do.
+    is_flexible: bool,
+}
+
+impl Offer {
+    /// Whether `matrix` can be A, B, C or the result, which `role` numbers from 0. The signs of integers are not compared.
+    fn takes(&self, matrix: &Matrix, role: usize) -> bool {
+        let [m, n, k] = self.properties.sizes;
+        let (usage, rows, columns) = [(0, m, k), (1, k, n), (2, m, n), (2, m, n)][role];
+        let fits = |size: u32, offered| if self.is_flexible { size.checked_rem(offered) == Some(0) } else { size == offered };
+        matrix.usage == usage
+            && matrix.scope == self.properties.scope.as_raw()
+            && fits(matrix.rows, rows)
+            && fits(matrix.columns, columns)
+            && unsigned(Component::from_raw(matrix.component)) == unsigned(self.properties.components[role])
+    }
+
+    fn computes(&self, product: &Product) -> bool {
+        let matches = |(role, matrix): (usize, &Matrix)| {
+            self.takes(matrix, role) && matrix.component == self.properties.components[role].as_raw()
+        };
+        product.matrices.iter().enumerate().all(matches) && product.saturates == (self.properties.saturates != 0)
+    }
+}
+
+/// The sign of an integer type means nothing until an instruction gives it one.
+fn unsigned(component: Component) -> Component {
+    match component {
+        Component::SINT8 => Component::UINT8,
+        Component::SINT16 => Component::UINT16,
+        Component::SINT32 => Component::UINT32,
+        Component::SINT64 => Component::UINT64,
+        other => other,
+    }
+}
+
+/// Turns on what the job's matrices need. Returns what the device lacks, as ends of sentences that start with its name.
+pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) -> Vec<String> {
+    let needs = &job.needs;
+    if needs.matrices.is_empty() || !adapter.has_extension("VK_KHR_cooperative_matrix") {
+        return Vec::new();
+    }
+    let has_scope = |scope: vk::ScopeKHR| needs.matrices.iter().any(|matrix| matrix.scope == scope.as_raw());
+    let mut lacks = Vec::new();
+    if has_scope(vk::ScopeKHR::WORKGROUP) && !enabled.take_feature(adapter, "cooperativeMatrixWorkgroupScope") {
+        lacks.push("lacks `cooperativeMatrixWorkgroupScope`, which a cooperative matrix of a workgroup needs".into());
+    }
+    let subgroup_size = adapter.subgroup_size();
+    if has_scope(vk::ScopeKHR::SUBGROUP) && job.local[0].checked_rem(subgroup_size) != Some(0) {
+        lacks.push(format!(
+            "has subgroups of {subgroup_size} invocations, so with cooperative matrices a workgroup's size along x must be a multiple of that, not {}",
+            job.local[0]
+        ));
+    } else if needs.minor_version < 6 && !enabled.take_feature(adapter, "computeFullSubgroups") {
+        lacks.push("lacks `computeFullSubgroups`, which cooperative matrices need before SPIR-V 1.6".into());
+    }
+
+    let mut offers = fixed_offers(adapter);
+    if enabled.take_feature(adapter, "cooperativeMatrixFlexibleDimensions") {
+        let invocations = job.local.iter().map(|&size| u64::from(size)).product::<u64>();
+        offers.extend(flexible_offers(adapter).into_iter().filter(|Offer { properties, .. }| {
+            properties.scope != vk::ScopeKHR::WORKGROUP || invocations == u64::from(properties.workgroup_invocations)
+        }));
+    }
+    let is_offered = |matrix: &Matrix| offers.iter().any(|offer| (0..4).any(|role| offer.takes(matrix, role)));
+    let missing = if let Some(matrix) = needs.matrices.iter().find(|matrix| !is_offered(matrix)) {
+        let usage = ["A", "B"].get(matrix.usage as usize).unwrap_or(&"an accumulator");
+        format!("lacks the cooperative matrix {matrix} as {usage}")
+    } else if let Some(product) =
+        needs.matrix_products.iter().find(|product| !offers.iter().any(|offer| offer.computes(product)))
+    {
+        format!("lacks the cooperative matrix product {product}")
+    } else {
+        return lacks;
+    };
+    lacks.push(missing);
+    lacks.extend(offers.iter().take(OFFERS_SHOWN).map(|offer| format!("has {offer}")));
+    lacks
+}
+
+fn fixed_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
+    let calls = ash::khr::cooperative_matrix::Instance::new(adapter.loader, adapter.instance);
+    // SAFETY: the device has the extension.
+    let listed = unsafe { calls.get_physical_device_cooperative_matrix_properties(adapter.handle) };
+    let offer = |own: &vk::CooperativeMatrixPropertiesKHR<'_>| Offer {
+        properties: Properties {
+            sizes: [own.m_size, own.n_size, own.k_size],
+            components: [own.a_type, own.b_type, own.c_type, own.result_type],
+            saturates: own.saturating_accumulation,
+            scope: own.scope,
+            ..Properties::BLANK
+        },
+        is_flexible: false,
+    };
+    listed.unwrap_or_default().iter().map(offer).collect()
+}
+
+/// The device must have `VK_NV_cooperative_matrix2`.
+fn flexible_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
+    type List = unsafe extern "system" fn(vk::PhysicalDevice, *mut u32, *mut Properties) -> vk::Result;
+    let name = c"vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV";
+    // SAFETY: the function has this signature, and it writes at most `count` structs.
+    unsafe {
+        let Some(list) = adapter.loader.get_instance_proc_addr(adapter.instance.handle(), name.as_ptr()) else {
+            return Vec::new();
+        };
+        let list = mem::transmute::<unsafe extern "system" fn(), List>(list);
+        let mut count = 0;
+        let _ = list(adapter.handle, &raw mut count, ptr::null_mut());
+        let mut listed = vec![Properties::BLANK; count as usize];
+        if list(adapter.handle, &raw mut count, listed.as_mut_ptr()) != vk::Result::SUCCESS {
+            return Vec::new();
+        }
+        listed.into_iter().take(count as usize).map(|properties| Offer { properties, is_flexible: true }).collect()
+    }
+}
+
+impl fmt::Display for Matrix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = COMPONENT_NAMES.iter().find(|(component, _)| component.as_raw() == self.component);
+        write!(f, "{}x{} {}", self.rows, self.columns, known.map_or("other", |(_, name)| name))
+    }
+}
+
+impl fmt::Display for Product {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [a, b, c, result] = &self.matrices;
+        write!(f, "{a} * {b} + {c} = {result}{}", if self.saturates { ", saturating" } else { "" })
+    }
+}
+
+impl fmt::Display for Offer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Properties { sizes: [m, n, k], components: [a, b, c, result], saturates, scope, .. } = self.properties;
+        let matrix = |usage, rows, columns, component: Component| Matrix {
+            component: component.as_raw(),
+            scope: scope.as_raw(),
+            rows,
+            columns,
+            usage,
+        };
+        let matrices = [matrix(0, m, k, a), matrix(1, k, n, b), matrix(2, m, n, c), matrix(2, m, n, result)];
+        let product = Product { matrices, saturates: saturates != 0 };
+        let of_workgroup = if scope == vk::ScopeKHR::WORKGROUP { ", for a workgroup" } else { "" };
+        write!(f, "{product}{of_workgroup}{}", if self.is_flexible { ", and multiples of those sizes" } else { "" })
+    }
+}
