@@ -1,8 +1,8 @@
 //! The features of a Vulkan device that a shader needs for what its instructions do.
 //!
 //! A capability such as `Int64Atomics` is satisfied by any one of several features, and some features have no
-//! capability. The rules are those of "Runtime SPIR-V Validation" in Vulkan's specification. They hold for the whole
-//! module, whichever entry point runs.
+//! capability. The rules are those of "Runtime SPIR-V Validation" in Vulkan's specification. They hold for all
+//! functions of the module, also those that the entry point does not call.
 
 use std::collections::BTreeMap;
 
@@ -96,21 +96,28 @@ impl Collector<'_> {
                 let scope = program.constants.scalar(instruction.scopes().next()?.0.id)?;
                 let scope = kind::Scope.by_value(scope as u32)?.name;
                 if matches!(scope, "Device" | "Subgroup") {
-                    self.need(&[&format!("shader{scope}Clock")], &format!("`{name}` with the scope `{scope}`"));
+                    self.need(
+                        &[&format!("shader{scope}Clock")],
+                        &format!("`{name}` with the scope `{scope}`"),
+                    );
                 }
             }
             op::FmaKHR => {
                 let Type::Float { width } = self.scalar_type(instruction.result()?)? else { return None };
                 self.need(&[&format!("shaderFmaFloat{width}")], &format!("`{name}` on {width}-bit floats"));
             }
-            op::BitCount | op::BitReverse | op::BitFieldInsert | op::BitFieldSExtract | op::BitFieldUExtract => {
+            op::BitCount
+            | op::BitReverse
+            | op::BitFieldInsert
+            | op::BitFieldSExtract
+            | op::BitFieldUExtract => {
                 let [base] = instruction.first_ids()?;
                 if let Type::Int { width: width @ (8 | 16 | 64), .. } = self.scalar_type(base.id)? {
                     self.need(&["maintenance9"], &format!("`{name}` on {width}-bit integers"));
                 }
             }
             _ if name.starts_with("OpAtomic") => self.atomic(instruction)?,
-            _ if name.starts_with("OpGroupNonUniform") => self.group_operation(instruction)?,
+            _ if name.starts_with("OpGroup") => self.group_operation(instruction)?,
             _ => {}
         }
         Some(())
@@ -121,9 +128,9 @@ impl Collector<'_> {
         let [pointer] = atomic.first_ids()?;
         let (memory, place) = match module.as_type(module.type_of(pointer.id)?)? {
             Type::Pointer { storage_class: "Workgroup", .. } => ("Shared", "`Workgroup` memory"),
-            Type::Pointer { storage_class: "StorageBuffer" | "Uniform" | "PhysicalStorageBuffer", .. } => {
-                ("Buffer", "a buffer")
-            }
+            Type::Pointer {
+                storage_class: "StorageBuffer" | "Uniform" | "PhysicalStorageBuffer", ..
+            } => ("Buffer", "a buffer"),
             _ => return None,
         };
         let operation = match atomic.opcode() {
@@ -147,8 +154,7 @@ impl Collector<'_> {
 
     fn group_operation(&mut self, operation: Instruction<'_>) -> Option<()> {
         let name = operation.name();
-        // The scope comes first.
-        let mut operands = operation.id_arguments().skip(1).map(|operand| operand.id);
+        let mut operands = operation.id_arguments().map(|operand| operand.id);
         let value = operands.next()?;
         let lane = operands.next();
         let cluster_size = operands.next();
@@ -159,7 +165,10 @@ impl Collector<'_> {
         }
         match operation.opcode() {
             op::GroupNonUniformBroadcast | op::GroupNonUniformQuadBroadcast if !self.is_constant(lane?) => {
-                self.need(&["subgroupBroadcastDynamicId"], &format!("`{name}` from a lane that is no constant"));
+                self.need(
+                    &["subgroupBroadcastDynamicId"],
+                    &format!("`{name}` from a lane that is no constant"),
+                );
             }
             op::GroupNonUniformRotateKHR if cluster_size.is_some() => {
                 self.need(&["shaderSubgroupRotateClustered"], &format!("`{name}` with a cluster size"));
@@ -286,9 +295,13 @@ fn narrow_widths(module: &Module) -> HashMap<Id, u32> {
     let mut widths = HashMap::default();
     for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
         let own = match module.as_type(id) {
-            Some(Type::Int { width: width @ (8 | 16), .. } | Type::Float { width: width @ (8 | 16) }) => width,
+            Some(Type::Int { width: width @ (8 | 16), .. } | Type::Float { width: width @ (8 | 16) }) => {
+                width
+            }
             Some(Type::Pointer { .. }) | None => 0,
-            Some(_) => module.type_parts(id).filter_map(|part| widths.get(&part)).fold(0, |all, own| all | own),
+            Some(_) => {
+                module.type_parts(id).filter_map(|part| widths.get(&part)).fold(0, |all, own| all | own)
+            }
         };
         if own != 0 {
             widths.insert(id, own);

@@ -37,7 +37,8 @@ impl Program<'_> {
 
     /// One for each combination of types and operands.
     pub(super) fn matrix_products(&self) -> Vec<MatrixProduct> {
-        let products = self.module.instructions().filter(|own| own.opcode() == op::CooperativeMatrixMulAddKHR);
+        let products =
+            self.module.instructions().filter(|own| own.opcode() == op::CooperativeMatrixMulAddKHR);
         let distinct = BTreeSet::from_iter(products.filter_map(|product| self.types_and_operands(product)));
         distinct.into_iter().filter_map(|(types, operands)| self.matrix_product(types, operands)).collect()
     }
@@ -50,7 +51,9 @@ impl Program<'_> {
 
     fn matrix_product(&self, [a, b, c, result]: [Id; 4], operands: u32) -> Option<MatrixProduct> {
         let has = |name: &str| {
-            kind::CooperativeMatrixOperands.by_name(name.as_bytes()).is_some_and(|bit| operands & bit.value != 0)
+            kind::CooperativeMatrixOperands
+                .by_name(name.as_bytes())
+                .is_some_and(|bit| operands & bit.value != 0)
         };
         let operand = |type_id, role: &str| {
             let mut matrix = self.cooperative_matrix(type_id)?;

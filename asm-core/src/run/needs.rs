@@ -58,9 +58,17 @@ impl Program<'_> {
             extensions: self.extensions(),
             float_controls: float_controls
                 .filter_map(|(name, it)| Some((name, it.integers().next()?.word())))
-                .chain(self.widths_without_fast_math().into_iter().map(|width| ("SignedZeroInfNanPreserve", width)))
+                .chain(
+                    self.widths_without_fast_math()
+                        .into_iter()
+                        .map(|width| ("SignedZeroInfNanPreserve", width)),
+                )
                 .collect(),
-            features: if self.entry.api == Api::Vulkan { self.vulkan_features(&decorations) } else { Vec::new() },
+            features: if self.entry.api == Api::Vulkan {
+                self.vulkan_features(&decorations)
+            } else {
+                Vec::new()
+            },
             matrices: self.cooperative_matrices(),
             matrix_products: self.matrix_products(),
             workgroup_bytes: self.workgroup_bytes(&decorations),
@@ -72,7 +80,9 @@ impl Program<'_> {
     /// The widths of the floats whose fast-math flags ask that signed zeros, infinities or NaNs be kept.
     fn widths_without_fast_math(&self) -> BTreeSet<u32> {
         let module = &self.module;
-        let flags = ["NSZ", "NotInf", "NotNaN"].iter().filter_map(|name| kind::FPFastMathMode.by_name(name.as_bytes()));
+        let flags = ["NSZ", "NotInf", "NotNaN"]
+            .iter()
+            .filter_map(|name| kind::FPFastMathMode.by_name(name.as_bytes()));
         let all = flags.fold(0, |mask, flag| mask | flag.value);
         let mut types = Vec::new();
         for (_, mode) in self.modes().filter(|(name, _)| *name == "FPFastMathDefault") {

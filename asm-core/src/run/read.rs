@@ -180,7 +180,18 @@ impl Accepted {
     fn into_program(self, module: Module, input: ReadFrom<'_>) -> Program<'_> {
         let Self { entry, target, may_loosen_layouts, allowed, chosen_version, warnings } = self;
         let (names, constants) = (DebugNames::of(&module), Constants::of(&module));
-        Program { module, input, entry, target, may_loosen_layouts, allowed, chosen_version, names, constants, warnings }
+        Program {
+            module,
+            input,
+            entry,
+            target,
+            may_loosen_layouts,
+            allowed,
+            chosen_version,
+            names,
+            constants,
+            warnings,
+        }
     }
 }
 
@@ -203,11 +214,22 @@ fn accept(
         target = loosened;
     }
     entry::refuse_unsupported(input.source(module), &entry).map_err(refuse)?;
-    Ok(Accepted { entry, target, may_loosen_layouts, allowed: allowed.into(), chosen_version: None, warnings })
+    Ok(Accepted {
+        entry,
+        target,
+        may_loosen_layouts,
+        allowed: allowed.into(),
+        chosen_version: None,
+        warnings,
+    })
 }
 
 /// Adds looser block layouts to `target` until the shader passes. Returns the last target tried, and its findings.
-pub(super) fn check_with_looser_layouts(source: Source<'_>, mut target: Target, allowed: &[Check]) -> (Target, Log) {
+pub(super) fn check_with_looser_layouts(
+    source: Source<'_>,
+    mut target: Target,
+    allowed: &[Check],
+) -> (Target, Log) {
     let mut looser = LOOSER_LAYOUTS.into_iter();
     loop {
         let mut log = Log::new(Strictness::All, allowed);

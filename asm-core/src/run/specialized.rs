@@ -48,9 +48,9 @@ impl Program<'_> {
     }
 
     fn blame_values(&self, given: &[Id]) -> Message {
-        let values = given.iter().filter_map(|&id| {
-            Some(format!("{} = {}", self.source().name(id), self.integer_value(id)?))
-        });
+        let values = given
+            .iter()
+            .filter_map(|&id| Some(format!("{} = {}", self.source().name(id), self.integer_value(id)?)));
         let values = Vec::from_iter(values.take(CONSTANTS_SHOWN));
         let text = if values.is_empty() {
             "the module is not valid with the defaults of its specialization constants".into()
@@ -88,7 +88,8 @@ impl Program<'_> {
             Decoration::given_by(instruction).is_some_and(|decoration| decoration.name == "SpecId")
         };
         let kept = self.module.instructions().filter(|&instruction| !is_spec_id(instruction));
-        kept.map(|instruction| frozen.get(&instruction.handle).copied().unwrap_or(instruction.handle)).collect()
+        kept.map(|instruction| frozen.get(&instruction.handle).copied().unwrap_or(instruction.handle))
+            .collect()
     }
 
     /// The value of an integer constant, with the sign that its type gives it.

@@ -61,7 +61,9 @@ fn minor_version_of(module: &Module, instruction: Instruction<'_>) -> u8 {
             let has_vector = types.iter().any(|own| matches!(own, Type::Vector { .. }));
             if has_pointer && has_vector { 5 } else { 0 }
         }
-        op::Decorate if Decoration::given_by(instruction).is_some_and(|own| own.name == "FPFastMathMode") => 6,
+        op::Decorate if Decoration::given_by(instruction).is_some_and(|own| own.name == "FPFastMathMode") => {
+            6
+        }
         _ => 0,
     }
 }

@@ -103,7 +103,11 @@ impl From<&core::DeviceNeeds> for SentNeeds {
             capabilities: needs.capabilities.iter().map(|&it| it.into()).collect(),
             extensions: needs.extensions.clone(),
             float_controls: needs.float_controls.iter().map(|&(mode, width)| (mode.into(), width)).collect(),
-            features: needs.features.iter().map(|feature| (feature.any_of.clone(), feature.cause.clone())).collect(),
+            features: needs
+                .features
+                .iter()
+                .map(|feature| (feature.any_of.clone(), feature.cause.clone()))
+                .collect(),
             matrices: needs.matrices.iter().map(Into::into).collect(),
             matrix_products: needs.matrix_products.iter().map(Into::into).collect(),
             log_scope_word: needs.log_scope_word,

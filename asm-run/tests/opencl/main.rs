@@ -3,6 +3,7 @@
 mod assembled;
 #[path = "../common/mod.rs"]
 mod common;
+mod symbols;
 
 use common::inside::Kind;
 use serde_json::json;

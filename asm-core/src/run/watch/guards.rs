@@ -1,4 +1,4 @@
-//! Writes the comparisons that `bounds` has planned, and leads a bad access to where it does no harm.
+//! Writes the comparisons that `find_bounds` has planned, and leads a bad access to where it does no harm.
 
 use foldhash::HashMap;
 
@@ -25,7 +25,9 @@ pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logge
     let mut verdicts = HashMap::default();
     let mut skips = Skips::default();
     // `OpCopyMemory` has two pointers.
-    for accesses in bounds.accesses.chunk_by(|a, b| a.pointer.place.instruction == b.pointer.place.instruction) {
+    for accesses in
+        bounds.accesses.chunk_by(|a, b| a.pointer.place.instruction == b.pointer.place.instruction)
+    {
         let instruction = accesses[0].pointer.place.instruction;
         let function = accesses[0].function;
         let own = state.pointer_in(function);
@@ -47,30 +49,40 @@ pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logge
         }
     }
     for &(number, function) in &bounds.passed_on {
-        verdicts.entry(number).or_insert_with(|| compare(code, state, state.pointer_in(function), &bounds.all[number]));
+        verdicts
+            .entry(number)
+            .or_insert_with(|| compare(code, state, state.pointer_in(function), &bounds.all[number]));
     }
     skips.reconnect_phis(code.declarer.module);
 }
 
 /// The length of a runtime array, as a `u32`.
 fn measure(code: &mut CodeWriter<'_, '_>, ArrayInBlock { block, member }: ArrayInBlock) -> Option<Id> {
-    let mut pointer = block.base;
-    if let Some(index) = block.index {
-        let module = code.module();
-        let Type::Pointer { storage_class, pointee } = module.as_type(module.type_of(block.base)?)? else {
-            return None;
-        };
-        let block_type = module.type_part(pointee?, 0)?;
-        // The operand holds its substitute by now, since its bound comes earlier in the derivation.
-        let safe_index = module.get(index.place.instruction).id_at(index.place.word as usize)?.id;
-        let pointer_type = code.pointer_type(storage_class, block_type);
-        pointer = code.value(op::AccessChain, pointer_type, &[block.base, safe_index]);
-        if block.is_non_uniform {
-            code.declarer.decorate(pointer, code.span, &[Term::Name("NonUniform")]);
-        }
-    }
     let word = code.unsigned_type(32, 1);
-    Some(code.value_of_terms(op::ArrayLength, word, &[Term::Id(pointer), Term::Word(member)]))
+    let length_in = |code: &mut CodeWriter<'_, '_>, pointer| {
+        code.value_of_terms(op::ArrayLength, word, &[Term::Id(pointer), Term::Word(member)])
+    };
+    let Some((index, count)) = block.choice else { return Some(length_in(code, block.base)) };
+
+    // Each buffer is measured by a constant index. With one that differs between invocations, lavapipe gives all of
+    // them the length of the first one's buffer.
+    let module = code.module();
+    let Type::Pointer { storage_class, pointee } = module.as_type(module.type_of(block.base)?)? else {
+        return None;
+    };
+    let Type::Int { width, .. } = module.as_type(module.type_of(index)?)? else { return None };
+    let block_type = module.type_part(pointee?, 0)?;
+    let pointer_type = code.pointer_type(storage_class, block_type);
+    let index = if width == 32 { index } else { code.word(op::SConvert, &[index]) };
+    let mut length = code.constant(0);
+    for position in 0..count {
+        let position = code.constant(position);
+        let pointer = code.value(op::AccessChain, pointer_type, &[block.base, position]);
+        let own_length = length_in(code, pointer);
+        let is_chosen = code.condition(op::IEqual, &[index, position]);
+        length = code.word(op::Select, &[is_chosen, own_length, length]);
+    }
+    Some(length)
 }
 
 /// Puts a safe operand in the place of the bound's own, where the plan says so.
@@ -82,6 +94,7 @@ fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound)
         BoundedValue::Index { width, substitute, is_non_uniform, .. } => {
             // An access chain takes every index as signed.
             let index = if width < 32 { code.word(op::SConvert, &[operand]) } else { operand };
+            let index = bound.steps_from.iter().fold(index, |sum, &term| code.word(op::IAdd, &[sum, term]));
             let length = match bound.length {
                 Length::Known(length) => code.unsigned(width.max(32), length),
                 Length::Measured(array) if width > 32 => {

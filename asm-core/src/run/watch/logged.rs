@@ -120,7 +120,11 @@ impl Instrumented<'_> {
                 let first = offset.div_euclid(stride.into());
                 (
                     "an array",
-                    if Some(first) >= length.map(i128::from) { first } else { furthest.div_euclid(stride.into()) },
+                    if Some(first) >= length.map(i128::from) {
+                        first
+                    } else {
+                        furthest.div_euclid(stride.into())
+                    },
                 )
             }
         };

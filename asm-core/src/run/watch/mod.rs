@@ -6,11 +6,13 @@
 mod bounds;
 mod code;
 mod ending;
+mod find_bounds;
 mod flatten;
 mod flushes;
 mod guards;
 mod log;
 mod logged;
+mod pointers;
 mod probes;
 mod provenance;
 mod skips;
@@ -125,7 +127,7 @@ impl<'a> Program<'a> {
         let decorations = Decorations::of(&self.module);
         let sites = probes::plan(&self, &decorations, watching)?;
         let bounds = if watching.checks_bounds {
-            bounds::plan(&self, &decorations, launch)?
+            find_bounds::plan(&self, &decorations, launch)?
         } else {
             Bounds::default()
         };
@@ -142,8 +144,12 @@ impl<'a> Program<'a> {
             needs.extensions = self.extensions();
             log_scope = Some(scope);
         }
+        // What another entry point needs of a device does not matter to this run.
+        let mut dropped = Vec::from_iter(self.other_entry_points());
         if self.entry.api == Api::OpenCl {
-            let dropped = self.needless_symbols().chain(self.other_entry_points()).collect();
+            dropped.extend(self.needless_symbols());
+        }
+        if !dropped.is_empty() {
             Edits::dropping(dropped).apply(&mut self.module);
         }
         needs.log_scope_word = log_scope.and_then(|scope| self.last_word_of(scope));
@@ -167,7 +173,8 @@ impl<'a> Program<'a> {
 
     /// The position in the encoded module of the last word of an id's definition.
     fn last_word_of(&self, id: Id) -> Option<usize> {
-        let (offset, definition) = self.module.offsets().find(|(_, instruction)| instruction.result() == Some(id))?;
+        let (offset, definition) =
+            self.module.offsets().find(|(_, instruction)| instruction.result() == Some(id))?;
         Some(offset + definition.words().len() - 1)
     }
 
@@ -232,7 +239,8 @@ impl<'a> Program<'a> {
         let mut line_of = |span: Span| {
             let line = labels[spans.partition_point(|(own, _)| own.start < span.start)].line();
             let (position, _) = self.input.split(span);
-            let input = if let ReadFrom::Parts(parts) = self.input { parts[position].input } else { self.input };
+            let input =
+                if let ReadFrom::Parts(parts) = self.input { parts[position].input } else { self.input };
             let ReadFrom::Binary(file) = input else { return line };
             // A label counts the instructions of a binary, from 1.
             let lines = lines_by_file.entry(position).or_insert_with(|| file.disassembly_lines());

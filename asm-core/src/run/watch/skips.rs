@@ -87,7 +87,9 @@ impl Skips {
             code.go_to(Anchor::Before(terminator));
             code.run_into(back);
             self.continue_targets.insert(header, back);
-        } else if matches!(targets[..], [first, second] if first != second) && !targets.iter().any(leaves_body) {
+        } else if matches!(targets[..], [first, second] if first != second)
+            && !targets.iter().any(leaves_body)
+        {
             // The `OpLoopMerge` was this branch's merge instruction. Both ways go on until they leave the body.
             let never = code.declarer.new_id(None);
             code.go_to(Anchor::Before(terminator));

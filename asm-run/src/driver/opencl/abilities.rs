@@ -82,7 +82,8 @@ impl Abilities {
             job.buffers.iter().filter(move |buffer| is_kind(buffer.slot)).map(|buffer| buffer.size)
         };
         let largest_buffer = sizes(|slot| matches!(slot, Slot::Global(_))).max().unwrap_or(0);
-        let local = sizes(|slot| matches!(slot, Slot::Local(_))).fold(job.needs.workgroup_bytes, u64::saturating_add);
+        let local =
+            sizes(|slot| matches!(slot, Slot::Local(_))).fold(job.needs.workgroup_bytes, u64::saturating_add);
         let mut axes = ["x", "y", "z"].into_iter().zip(job.local).zip(&self.most_items_along);
         let spare_room = "without `--unchecked`, each pointer argument takes a little more than its size";
         Some(if !self.languages.contains("SPIR-V") {
@@ -90,7 +91,10 @@ impl Abilities {
         } else if !self.is_available {
             "it is not available, or has no compiler".into()
         } else if address_bits != job.needs.address_bits {
-            format!("it has {address_bits}-bit addresses, and the module is `Physical{}`", job.needs.address_bits)
+            format!(
+                "it has {address_bits}-bit addresses, and the module is `Physical{}`",
+                job.needs.address_bits
+            )
         } else if items > most_items {
             format!("its workgroups have at most {most_items} work-items, not {items}")
         } else if let Some(((axis, size), most)) = axes.find(|&((_, size), &most)| size as usize > most) {
@@ -112,11 +116,14 @@ impl Abilities {
             lacks.push(format!("the module is SPIR-V {version}, and the device takes {}", self.languages));
         }
         for (capability, extension) in CAPABILITIES {
-            if job.needs.has_capability(capability) && !self.extensions.split(' ').any(|own| own == extension) {
+            if job.needs.has_capability(capability) && !self.extensions.split(' ').any(|own| own == extension)
+            {
                 lacks.push(format!("the device lacks `{extension}`, which `{capability}` needs"));
             }
         }
-        if job.needs.has_capability("GenericPointer") && !self.has_generic_pointers.unwrap_or(self.version >= (2, 0)) {
+        if job.needs.has_capability("GenericPointer")
+            && !self.has_generic_pointers.unwrap_or(self.version >= (2, 0))
+        {
             lacks.push("the device lacks the generic address space, which `GenericPointer` needs".into());
         }
         lacks
@@ -131,7 +138,8 @@ pub(super) fn work_items(job: &Job) -> u64 {
 /// The positions of the devices that can take a job, in the order in which to try them. Those that promise all
 /// that it needs come first.
 pub(super) fn in_order_of_trial(devices: &[Abilities], job: &Job) -> Vec<usize> {
-    let mut fit = Vec::from_iter((0..devices.len()).filter(|&position| devices[position].obstacle(job).is_none()));
+    let mut fit =
+        Vec::from_iter((0..devices.len()).filter(|&position| devices[position].obstacle(job).is_none()));
     fit.sort_by_key(|&position| !devices[position].unpromised(job).is_empty());
     fit
 }
@@ -192,9 +200,14 @@ mod tests {
     #[test]
     fn the_call_and_the_scope_are_those_that_the_device_has() {
         let versions = ["OpenCL 1.2 x", "OpenCL 2.0 x", "OpenCL 2.1 x", "OpenCL 3.0 x"];
-        assert_eq!(versions.map(|version| device(version).takes_spirv_by_extension()), [true, true, false, false]);
+        assert_eq!(
+            versions.map(|version| device(version).takes_spirv_by_extension()),
+            [true, true, false, false]
+        );
         // The least that OpenCL 3.0 promises: relaxed order (1) and the scope of a workgroup (16).
-        let has_scope = |atomic_capabilities| Abilities { atomic_capabilities, ..device("OpenCL 3.0") }.has_device_scope();
+        let has_scope = |atomic_capabilities| {
+            Abilities { atomic_capabilities, ..device("OpenCL 3.0") }.has_device_scope()
+        };
         assert_eq!([None, Some(1 | 16), Some(1 | 16 | 32)].map(has_scope), [true, false, true]);
     }
 }

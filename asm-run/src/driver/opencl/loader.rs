@@ -20,17 +20,20 @@ pub(super) fn devices() -> Result<Vec<Device>, Failure> {
             .note("install the loader (Debian's `ocl-icd-libopencl1`), and a driver that takes SPIR-V, such as PoCL"));
     }
     let platforms = get_platforms().unwrap_or_default();
-    let ids = platforms.iter().flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default());
+    let ids =
+        platforms.iter().flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default());
     let mut devices = Vec::from_iter(ids.map(Device::new));
     devices.sort_by_key(|device| device.dev_type().unwrap_or(0) & CL_DEVICE_TYPE_GPU == 0);
     if !devices.is_empty() {
         return Ok(devices);
     }
     let failure = if platforms.is_empty() {
-        Failure::new("the OpenCL loader is installed, but it found no driver that loads").notes(why_no_driver())
+        Failure::new("the OpenCL loader is installed, but it found no driver that loads")
+            .notes(why_no_driver())
     } else {
         let names = platforms.iter().filter_map(|platform| platform.name().ok());
-        Failure::new("no OpenCL driver has a device").notes(names.map(|name| format!("{name} is loaded, and lists none")))
+        Failure::new("no OpenCL driver has a device")
+            .notes(names.map(|name| format!("{name} is loaded, and lists none")))
     };
     Err(failure.note("install a driver that takes SPIR-V. PoCL runs on any CPU: install conda-forge's `pocl-cpu`, and set OCL_ICD_VENDORS to its `etc/OpenCL/vendors`"))
 }
@@ -50,7 +53,8 @@ fn why_no_driver() -> Vec<String> {
     let is_icd = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
     match fs::read_dir(place) {
         Ok(entries) => {
-            let mut files = Vec::from_iter(entries.flatten().map(|entry| entry.path()).filter(|path| is_icd(path)));
+            let mut files =
+                Vec::from_iter(entries.flatten().map(|entry| entry.path()).filter(|path| is_icd(path)));
             files.sort();
             if files.is_empty() {
                 return vec![format!("{subject}, which has no `.icd` file")];

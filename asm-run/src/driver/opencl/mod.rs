@@ -12,7 +12,9 @@ use std::sync::{Mutex, PoisonError};
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::Device;
-use opencl3::error_codes::{CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_COMMAND_QUEUE, CL_OUT_OF_RESOURCES, ClError};
+use opencl3::error_codes::{
+    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_INVALID_COMMAND_QUEUE, CL_OUT_OF_RESOURCES, ClError,
+};
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
@@ -43,7 +45,8 @@ fn describe(device: &Device) -> String {
 
 pub(super) fn run(mut job: Job) -> Result<Vec<Buffer>, Failure> {
     let _alone = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
-    let (context, kernel) = build_on_first_able(&candidates(devices()?, describe, job.device.as_deref())?, &job)?;
+    let (context, kernel) =
+        build_on_first_able(&candidates(devices()?, describe, job.device.as_deref())?, &job)?;
     let queue = CommandQueue::create_default(&context, 0).map_err(failed("make a queue"))?;
     let on_device = job.buffers.iter().map(|buffer| pass(&context, &queue, &kernel, buffer));
     let on_device = on_device.collect::<Result<Vec<_>, _>>().map_err(failed("take an argument"))?;
@@ -77,11 +80,14 @@ fn build_on_first_able(devices: &[Device], job: &Job) -> Result<(Context, Kernel
     for position in in_order_of_trial(&abilities, job) {
         match build(&devices[position], &abilities[position], job) {
             Ok(built) => return Ok(built),
-            Err(failure) => failures.push((&devices[position], failure.notes(abilities[position].unpromised(job)))),
+            Err(failure) => {
+                failures.push((&devices[position], failure.notes(abilities[position].unpromised(job))))
+            }
         }
     }
     let imports = job.needs.imports.iter().take(if failures.is_empty() { 0 } else { LINES_SHOWN });
-    let imports = imports.map(|name| format!("`{name}` is imported; `--link` gives the module that exports it"));
+    let imports =
+        imports.map(|name| format!("`{name}` is imported; `--link` gives the module that exports it"));
     if devices.len() == 1
         && let Some((_, failure)) = failures.pop()
     {
@@ -108,7 +114,10 @@ fn build(device: &Device, abilities: &Abilities, job: &Job) -> Result<(Context, 
     // A kernel that needs many registers gets smaller workgroups than the device allows for others.
     let most_items = kernel.get_work_group_size(device.id()).map_or(u64::MAX, |size| size as u64);
     if work_items(job) > most_items {
-        let text = format!("a workgroup of this kernel has at most {most_items} work-items, not {}", work_items(job));
+        let text = format!(
+            "a workgroup of this kernel has at most {most_items} work-items, not {}",
+            work_items(job)
+        );
         return Err(Failure::new(text));
     }
     Ok((context, kernel))
@@ -143,7 +152,10 @@ fn pass(
 
 /// The error of a kernel that has started and not finished. OpenCL has no code for a lost device, and drivers give one of these.
 fn stopped(error: ClError) -> Failure {
-    let is_lost = matches!(error.0, CL_OUT_OF_RESOURCES | CL_INVALID_COMMAND_QUEUE | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    let is_lost = matches!(
+        error.0,
+        CL_OUT_OF_RESOURCES | CL_INVALID_COMMAND_QUEUE | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+    );
     failed("run the kernel")(error).notes(is_lost.then(|| LOST_DEVICE.into()))
 }
 

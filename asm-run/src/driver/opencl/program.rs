@@ -20,7 +20,12 @@ pub(super) struct Program(cl_program);
 
 impl Program {
     /// `by_extension` chooses the function of `cl_khr_il_program` over that of OpenCL 2.1.
-    pub fn read(context: &Context, device: &Device, words: &[u32], by_extension: bool) -> Result<Self, Failure> {
+    pub fn read(
+        context: &Context,
+        device: &Device,
+        words: &[u32],
+        by_extension: bool,
+    ) -> Result<Self, Failure> {
         let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_ne_bytes()));
         let program = if by_extension {
             create_by_extension(context, device, &bytes)
@@ -55,7 +60,8 @@ fn create_by_extension(context: &Context, device: &Device, bytes: &[u8]) -> Resu
     type Create = unsafe extern "system" fn(cl_context, *const c_void, usize, *mut cl_int) -> cl_program;
     let platform = device.platform().map_err(|ClError(code)| code)?;
     let loader = cl3::load_library().as_ref().map_err(|_| CL_INVALID_OPERATION)?;
-    let address = loader.clGetExtensionFunctionAddressForPlatform(platform, c"clCreateProgramWithILKHR".as_ptr());
+    let address =
+        loader.clGetExtensionFunctionAddressForPlatform(platform, c"clCreateProgramWithILKHR".as_ptr());
     let address = address.filter(|address| !address.is_null()).ok_or(CL_INVALID_OPERATION)?;
     let mut status = CL_SUCCESS;
     // SAFETY: the function has this signature, and copies the bytes before it returns.

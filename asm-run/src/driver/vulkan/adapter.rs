@@ -195,12 +195,18 @@ impl<'i> Adapter<'i> {
             counts[usize::from(is_uniform)] += 1;
         }
         let [storage, uniform] = counts;
-        let most_storage = limits.max_per_stage_descriptor_storage_buffers.min(limits.max_descriptor_set_storage_buffers);
-        let most_uniform = limits.max_per_stage_descriptor_uniform_buffers.min(limits.max_descriptor_set_uniform_buffers);
+        let most_storage =
+            limits.max_per_stage_descriptor_storage_buffers.min(limits.max_descriptor_set_storage_buffers);
+        let most_uniform =
+            limits.max_per_stage_descriptor_uniform_buffers.min(limits.max_descriptor_set_uniform_buffers);
         amounts.push(("storage buffers".into(), storage, most_storage));
         amounts.push(("uniform buffers".into(), uniform, most_uniform));
         // Each buffer has an allocation of its own.
-        amounts.push(("buffers".into(), storage + uniform, limits.max_per_stage_resources.min(limits.max_memory_allocation_count)));
+        amounts.push((
+            "buffers".into(),
+            storage + uniform,
+            limits.max_per_stage_resources.min(limits.max_memory_allocation_count),
+        ));
         let passed = amounts.into_iter().filter(|&(_, amount, limit)| amount > limit.into());
         let mut lines = Vec::from_iter(
             passed.map(|(what, amount, limit)| format!("allows {limit} {what}, not {amount}")),

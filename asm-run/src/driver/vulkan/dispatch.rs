@@ -159,8 +159,11 @@ impl Device {
             self.calls.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&job.words), None)
         }?;
         let name = CString::new(job.entry.clone()).unwrap_or_default();
-        let stage =
-            vk::PipelineShaderStageCreateInfo::default().stage(COMPUTE).flags(enabled.stage_flags).module(self.shader).name(&name);
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(COMPUTE)
+            .flags(enabled.stage_flags)
+            .module(self.shader)
+            .name(&name);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         let pipelines =
             unsafe { self.calls.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };

@@ -53,7 +53,8 @@ fn unsearched_loaders(os: &str, variable: impl Fn(&str) -> Option<OsString>) -> 
         return Vec::new();
     }
     let named = ["VULKAN_SDK", "HOMEBREW_PREFIX"].into_iter().filter_map(variable);
-    let prefixes = named.filter(|prefix| !prefix.is_empty()).chain(["/opt/homebrew", "/usr/local"].map(OsString::from));
+    let prefixes =
+        named.filter(|prefix| !prefix.is_empty()).chain(["/opt/homebrew", "/usr/local"].map(OsString::from));
     prefixes.map(|prefix| Path::new(&prefix).join("lib/libvulkan.1.dylib")).collect()
 }
 
@@ -68,7 +69,8 @@ pub(super) fn no_driver(loader: &Entry, message: &str) -> Failure {
 
 /// What the environment says about which drivers to load.
 fn restriction() -> Vec<String> {
-    let Some((name, list)) = DRIVER_VARIABLES.into_iter().find_map(|name| Some((name, env::var_os(name)?))) else {
+    let Some((name, list)) = DRIVER_VARIABLES.into_iter().find_map(|name| Some((name, env::var_os(name)?)))
+    else {
         return Vec::new();
     };
     let describe = |path: PathBuf| {
@@ -88,7 +90,8 @@ fn complaints(loader: &Entry) -> Vec<String> {
         .pfn_user_callback(Some(keep_message))
         .user_data((&raw const messages).cast_mut().cast());
     let extensions = [ash::ext::debug_utils::NAME.as_ptr()];
-    let info = vk::InstanceCreateInfo::default().enabled_extension_names(&extensions).push_next(&mut messenger);
+    let info =
+        vk::InstanceCreateInfo::default().enabled_extension_names(&extensions).push_next(&mut messenger);
     // SAFETY: all that `info` points to, and `messages`, outlive the instance, and nothing is made from it.
     unsafe {
         if let Ok(instance) = loader.create_instance(&info, None) {

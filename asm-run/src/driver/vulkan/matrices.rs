@@ -121,7 +121,9 @@ impl Offer {
     fn takes(&self, matrix: &Matrix, role: usize) -> bool {
         let [m, n, k] = self.properties.sizes;
         let (usage, rows, columns) = [(0, m, k), (1, k, n), (2, m, n), (2, m, n)][role];
-        let fits = |size: u32, offered| if self.is_flexible { size.checked_rem(offered) == Some(0) } else { size == offered };
+        let fits = |size: u32, offered| {
+            if self.is_flexible { size.checked_rem(offered) == Some(0) } else { size == offered }
+        };
         matrix.usage == usage
             && matrix.scope == self.properties.scope.as_raw()
             && fits(matrix.rows, rows)
@@ -133,7 +135,8 @@ impl Offer {
         let matches = |(role, matrix): (usize, &Matrix)| {
             self.takes(matrix, role) && matrix.component == self.properties.components[role].as_raw()
         };
-        product.matrices.iter().enumerate().all(matches) && product.saturates == (self.properties.saturates != 0)
+        product.matrices.iter().enumerate().all(matches)
+            && product.saturates == (self.properties.saturates != 0)
     }
 }
 
@@ -156,8 +159,11 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
     }
     let has_scope = |scope: vk::ScopeKHR| needs.matrices.iter().any(|matrix| matrix.scope == scope.as_raw());
     let mut lacks = Vec::new();
-    if has_scope(vk::ScopeKHR::WORKGROUP) && !enabled.take_feature(adapter, "cooperativeMatrixWorkgroupScope") {
-        lacks.push("lacks `cooperativeMatrixWorkgroupScope`, which a cooperative matrix of a workgroup needs".into());
+    if has_scope(vk::ScopeKHR::WORKGROUP) && !enabled.take_feature(adapter, "cooperativeMatrixWorkgroupScope")
+    {
+        lacks.push(
+            "lacks `cooperativeMatrixWorkgroupScope`, which a cooperative matrix of a workgroup needs".into(),
+        );
     }
     let subgroup_size = adapter.subgroup_size();
     if has_scope(vk::ScopeKHR::SUBGROUP) && job.local[0].checked_rem(subgroup_size) != Some(0) {
@@ -173,10 +179,12 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
     if enabled.take_feature(adapter, "cooperativeMatrixFlexibleDimensions") {
         let invocations = job.local.iter().map(|&size| u64::from(size)).product::<u64>();
         offers.extend(flexible_offers(adapter).into_iter().filter(|Offer { properties, .. }| {
-            properties.scope != vk::ScopeKHR::WORKGROUP || invocations == u64::from(properties.workgroup_invocations)
+            properties.scope != vk::ScopeKHR::WORKGROUP
+                || invocations == u64::from(properties.workgroup_invocations)
         }));
     }
-    let is_offered = |matrix: &Matrix| offers.iter().any(|offer| (0..4).any(|role| offer.takes(matrix, role)));
+    let is_offered =
+        |matrix: &Matrix| offers.iter().any(|offer| (0..4).any(|role| offer.takes(matrix, role)));
     let missing = if let Some(matrix) = needs.matrices.iter().find(|matrix| !is_offered(matrix)) {
         let usage = ["A", "B"].get(matrix.usage as usize).unwrap_or(&"an accumulator");
         format!("lacks the cooperative matrix {matrix} as {usage}")
@@ -215,7 +223,8 @@ fn flexible_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
     let name = c"vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV";
     // SAFETY: the function has this signature, and it writes at most `count` structs.
     unsafe {
-        let Some(list) = adapter.loader.get_instance_proc_addr(adapter.instance.handle(), name.as_ptr()) else {
+        let Some(list) = adapter.loader.get_instance_proc_addr(adapter.instance.handle(), name.as_ptr())
+        else {
             return Vec::new();
         };
         let list = mem::transmute::<unsafe extern "system" fn(), List>(list);
@@ -225,7 +234,11 @@ fn flexible_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
         if list(adapter.handle, &raw mut count, listed.as_mut_ptr()) != vk::Result::SUCCESS {
             return Vec::new();
         }
-        listed.into_iter().take(count as usize).map(|properties| Offer { properties, is_flexible: true }).collect()
+        listed
+            .into_iter()
+            .take(count as usize)
+            .map(|properties| Offer { properties, is_flexible: true })
+            .collect()
     }
 }
 
@@ -245,7 +258,8 @@ impl fmt::Display for Product {
 
 impl fmt::Display for Offer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Properties { sizes: [m, n, k], components: [a, b, c, result], saturates, scope, .. } = self.properties;
+        let Properties { sizes: [m, n, k], components: [a, b, c, result], saturates, scope, .. } =
+            self.properties;
         let matrix = |usage, rows, columns, component: Component| Matrix {
             component: component.as_raw(),
             scope: scope.as_raw(),
@@ -256,6 +270,10 @@ impl fmt::Display for Offer {
         let matrices = [matrix(0, m, k, a), matrix(1, k, n, b), matrix(2, m, n, c), matrix(2, m, n, result)];
         let product = Product { matrices, saturates: saturates != 0 };
         let of_workgroup = if scope == vk::ScopeKHR::WORKGROUP { ", for a workgroup" } else { "" };
-        write!(f, "{product}{of_workgroup}{}", if self.is_flexible { ", and multiples of those sizes" } else { "" })
+        write!(
+            f,
+            "{product}{of_workgroup}{}",
+            if self.is_flexible { ", and multiples of those sizes" } else { "" }
+        )
     }
 }

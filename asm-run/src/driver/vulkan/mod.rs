@@ -67,7 +67,9 @@ impl Instance {
         // SAFETY: all that `info` points to outlives the call.
         match unsafe { loader.create_instance(&info, None) } {
             Ok(calls) => Ok(Self { loader, calls }),
-            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Err(no_driver(loader, "the Vulkan loader is installed, but it found no driver that loads")),
+            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
+                Err(no_driver(loader, "the Vulkan loader is installed, but it found no driver that loads"))
+            }
             Err(error) => Err(failed("start")(error)),
         }
     }
@@ -76,7 +78,9 @@ impl Instance {
     fn adapters(&self) -> Result<Vec<Adapter<'_>>, Failure> {
         // SAFETY: the instance is alive.
         let handles = unsafe { self.calls.enumerate_physical_devices() }.unwrap_or_default();
-        let mut adapters = Vec::from_iter(handles.into_iter().filter_map(|handle| Adapter::new(self.loader, &self.calls, handle)));
+        let mut adapters = Vec::from_iter(
+            handles.into_iter().filter_map(|handle| Adapter::new(self.loader, &self.calls, handle)),
+        );
         adapters.sort_by_key(Adapter::rank);
         if adapters.is_empty() {
             Err(no_driver(self.loader, "no Vulkan driver has a device that computes"))

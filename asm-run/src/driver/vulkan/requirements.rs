@@ -112,7 +112,8 @@ fn lacking_float_controls(adapter: &Adapter<'_>, controls: &[(String, u32)]) -> 
     }
     for &(mode, width) in &present {
         for &(other_mode, other_width) in &present {
-            let (denormals_may_differ, rounding_may_differ) = adapter.float_control_independence([width, other_width]);
+            let (denormals_may_differ, rounding_may_differ) =
+                adapter.float_control_independence([width, other_width]);
             let may_differ = match (mode, other_mode) {
                 ("DenormPreserve", "DenormFlushToZero") => denormals_may_differ,
                 ("RoundingModeRTE", "RoundingModeRTZ") => rounding_may_differ,
