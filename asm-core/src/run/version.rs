@@ -3,7 +3,7 @@
 //! An earlier version runs on more devices: SPIR-V 1.6 needs Vulkan 1.3, and 1.3 only Vulkan 1.1.
 
 use crate::grammar::{kind, op};
-use crate::module::analysis::{Decoration, Features, Type};
+use crate::module::analysis::{Features, Type};
 use crate::module::{Instruction, Module, Section};
 use crate::target::Version;
 
@@ -60,9 +60,6 @@ fn minor_version_of(module: &Module, instruction: Instruction<'_>) -> u8 {
             let has_pointer = types.iter().any(|own| matches!(own, Type::Pointer { .. }));
             let has_vector = types.iter().any(|own| matches!(own, Type::Vector { .. }));
             if has_pointer && has_vector { 5 } else { 0 }
-        }
-        op::Decorate if Decoration::given_by(instruction).is_some_and(|own| own.name == "FPFastMathMode") => {
-            6
         }
         _ => 0,
     }

@@ -37,7 +37,6 @@ fn each_of_several_kernels_from_clang_runs() {
 #[ignore = "needs an OpenCL driver"]
 fn functions_and_variables_may_share_any_name() {
     let declarations = r#"OpName %one "work"  OpName %two "work"  OpName %table "work"  OpName %main "other"
-        OpDecorate %main LinkageAttributes "exported" Export
         %table = OpVariable %_ptr_UniformConstant_uint UniformConstant %uint_400
         %one = OpFunction %uint None _  OpReturnValue 1  OpFunctionEnd
         %two = OpFunction %uint None _  OpReturnValue 20  OpFunctionEnd"#;
