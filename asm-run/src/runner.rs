@@ -58,6 +58,12 @@ impl Runner {
         Self(Options { local: Some(local), ..self.0 })
     }
 
+    /// Runs a kernel with at least this many dimensions, from 1 to 3, as its `WorkDim` tells it. Otherwise the
+    /// last dimension is the last with several work-items.
+    pub fn dimensions(self, dimensions: u32) -> Self {
+        Self(Options { dimensions: Some(dimensions), ..self.0 })
+    }
+
     /// Chooses among several entry points.
     pub fn entry(self, name: &str) -> Self {
         Self(Options { entry: Some(name.into()), ..self.0 })

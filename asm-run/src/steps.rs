@@ -30,6 +30,8 @@ pub struct Options {
     pub saved: Vec<String>,
     pub groups: Option<[u32; 3]>,
     pub local: Option<[u32; 3]>,
+    /// The least number of dimensions that a kernel is run with.
+    pub dimensions: Option<u32>,
     pub device: Option<String>,
     pub watch: Vec<String>,
     pub trace: bool,
@@ -103,6 +105,7 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
     let expected = inputs.expected(&options.expectations, options.tolerance)?;
     let (groups, local) = (options.groups.unwrap_or([1; 3]), local_size(&program, options.local)?);
     let invocations = count_invocations(groups, local, options.invocation)?;
+    let dimensions = count_dimensions(invocations, options.dimensions)?;
     let (api, entry, diagnostics) = (program.api(), program.entry_name(), program.warnings().to_vec());
 
     let watching = Watching {
@@ -116,7 +119,7 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
     let buffers = buffers_for_driver(&mut inputs, &instrumented);
     let (words, needs) =
         (std::mem::take(&mut instrumented.words), driver::SentNeeds::from(&instrumented.needs));
-    let job = Job { words, entry, needs, device: options.device.clone(), groups, local, buffers };
+    let job = Job { words, entry, needs, device: options.device.clone(), groups, local, dimensions, buffers };
     let (mut buffers, said) = driver::run(api, job, options.isolation.as_ref())?;
 
     let log = instrumented.log.and_then(|_| buffers.pop());
@@ -179,6 +182,15 @@ fn local_size(program: &Program<'_>, given: Option<[u32; 3]>) -> Result<[u32; 3]
                 .into())
         }
         (stated, given) => Ok(stated.or(given).unwrap_or([1; 3])),
+    }
+}
+
+/// A kernel has the dimensions that were asked for, and at least those up to the last with several invocations.
+fn count_dimensions(invocations: [u32; 3], least: Option<u32>) -> Result<u32, Failure> {
+    let used = invocations.iter().rposition(|&count| count > 1).map_or(1, |last| last as u32 + 1);
+    match least.unwrap_or(1) {
+        least @ 1..=3 => Ok(used.max(least)),
+        other => Err(Failure::new(format!("a run has one to three dimensions, not {other}"))),
     }
 }
 

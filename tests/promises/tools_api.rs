@@ -24,6 +24,7 @@ fn traits(runner: Runner, outcome: Outcome, watched: Watched<'_>, error: Error) 
 
 const _: fn() -> Runner = Runner::new;
 const _: [fn(Runner, [u32; 3]) -> Runner; 3] = [Runner::groups, Runner::local, Runner::invocation];
+const _: fn(Runner, u32) -> Runner = Runner::dimensions;
 const _: [fn(Runner, &str) -> Runner; 3] = [Runner::entry, Runner::device, Runner::watch];
 const _: [fn(Runner, bool) -> Runner; 2] = [Runner::trace, Runner::unchecked];
 const _: fn(Runner, TargetEnv) -> Runner = Runner::target_env;

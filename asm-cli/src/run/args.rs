@@ -35,10 +35,10 @@ pub struct RunFlags {
     pub set: Vec<(String, String)>,
     /// The number of workgroups [default: 1]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, help_heading = "Inputs")]
-    pub groups: Option<[u32; 3]>,
+    pub groups: Option<Sizes>,
     /// The size of a workgroup, for a kernel that does not state it [default: 1]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, help_heading = "Inputs")]
-    pub local: Option<[u32; 3]>,
+    pub local: Option<Sizes>,
     /// The entry point, if there are several
     #[arg(long, value_name = "NAME", help_heading = "Inputs")]
     pub entry: Option<String>,
@@ -111,10 +111,19 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("expected a name, `=` and a value")
 }
 
-fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
-    triple(text, 1)
-        .filter(|sizes| !sizes.contains(&0))
-        .ok_or("expected one to three numbers above 0, with commas between them")
+/// One to three sizes.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    /// Those that were left out are 1.
+    pub xyz: [u32; 3],
+    /// How many were written.
+    pub dimensions: u32,
+}
+
+fn sizes(text: &str) -> Result<Sizes, &'static str> {
+    let xyz = triple(text, 1).filter(|sizes| !sizes.contains(&0));
+    let xyz = xyz.ok_or("expected one to three numbers above 0, with commas between them")?;
+    Ok(Sizes { xyz, dimensions: text.split(',').count() as u32 })
 }
 
 fn global_id(text: &str) -> Result<[u32; 3], &'static str> {

@@ -1,5 +1,6 @@
 //! `spvasm run` and its drivers: what it asks of them, what it guards itself, and what it says when they are missing.
 
+mod dimensions;
 mod guards;
 #[cfg(target_os = "linux")]
 mod missing;

@@ -25,6 +25,8 @@ pub(crate) struct Job {
     pub device: Option<String>,
     pub groups: [u32; 3],
     pub local: [u32; 3],
+    /// A kernel's `WorkDim`.
+    pub dimensions: u32,
     /// The buffers of one array follow each other.
     pub buffers: Vec<Buffer>,
 }

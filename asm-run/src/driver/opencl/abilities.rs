@@ -175,6 +175,7 @@ mod tests {
     fn the_first_device_that_promises_all_is_tried_first() {
         let capabilities = vec!["Float64".into(), "GenericPointer".into()];
         let job = Job {
+            dimensions: 1,
             words: Vec::new(),
             entry: Vec::new(),
             needs: SentNeeds { minor_version: 2, address_bits: 64, capabilities, ..SentNeeds::default() },

@@ -53,10 +53,16 @@ pub(super) fn run(mut job: Job) -> Result<Vec<Buffer>, Failure> {
 
     let local = job.local.map(|size| size as usize);
     let global = [0, 1, 2].map(|axis| local[axis] * job.groups[axis] as usize);
-    let dimensions = global.iter().rposition(|&size| size > 1).map_or(1, |last| last as u32 + 1);
     // SAFETY: both arrays have a size for each dimension, and every argument has been set.
     let launch = unsafe {
-        queue.enqueue_nd_range_kernel(kernel.get(), dimensions, null(), global.as_ptr(), local.as_ptr(), &[])
+        queue.enqueue_nd_range_kernel(
+            kernel.get(),
+            job.dimensions,
+            null(),
+            global.as_ptr(),
+            local.as_ptr(),
+            &[],
+        )
     };
     let event = launch.map_err(failed("start the kernel"))?;
     event.wait().and_then(|()| queue.finish()).map_err(stopped)?;
