@@ -152,7 +152,15 @@ fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Mo
         };
         match judged {
             Err(error) if !is_refusal(&error) => errors.push(error),
-            Ok(latest) if !is_kernel => return Ok(earlier_reading(&latest.0).unwrap_or(latest)),
+            Ok((module, ids, latest)) if !is_kernel => {
+                // The warnings stay those that `check` gives. A chosen version would hide one about `; Version:`.
+                return Ok(match earlier_reading(&module) {
+                    Some((module, ids, earlier)) => {
+                        (module, ids, Accepted { warnings: latest.warnings, ..earlier })
+                    }
+                    None => (module, ids, latest),
+                });
+            }
             outcome => return outcome,
         }
     }
