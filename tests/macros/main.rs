@@ -3,6 +3,7 @@
 mod crates;
 mod module;
 mod narrow_floats;
+mod rust_values;
 #[path = "../support/samples.rs"]
 mod samples;
 mod shader;

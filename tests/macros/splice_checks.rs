@@ -81,3 +81,22 @@ fn finishing_legalizes_a_copy_and_names_the_rust_line_of_a_mistake() -> Result<(
     assert!(finding.location().text().ends_with(&format!("spliced at {}:{used}", file!())), "{finding}");
     Ok(())
 }
+
+#[test]
+fn a_builder_without_a_version_takes_that_of_the_target() -> Result<(), Box<dyn std::error::Error>> {
+    let mut builder = Splicer::new(Builder::new());
+    spirv_asm!(builder => {
+        OpCapability Shader  OpMemoryModel Logical GLSL450  OpEntryPoint Vertex %main "main"
+        %void = OpTypeVoid  %main = OpFunction %void None _  %entry = OpLabel  OpReturn  OpFunctionEnd
+    })?;
+    let env = "vulkan1.2".parse()?;
+    let legalizer = spirv_asm::Legalizer::new().target_env(env);
+    assert_eq!(builder.finish_with(&legalizer)?.words()[1], 0x0001_0500);
+    builder.check_with(&spirv_asm::Checker::new().target_env(env))?;
+
+    builder.set_version(1, 3);
+    assert_eq!(builder.finish_with(&legalizer)?.words()[1], 0x0001_0300);
+    builder.set_version(1, 6);
+    assert_eq!(builder.finish_with(&legalizer).unwrap_err().diagnostics()[0].code(), "wrong_version");
+    Ok(())
+}

@@ -189,7 +189,7 @@ impl Assembler {
 
     fn assemble_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {
         refuse_unreadable(files)?;
-        self.assemble_sources(&Sources::new(files), Dialect::Standard).map(|(assembly, _)| assembly)
+        self.assemble_sources(&Sources::new(files)).map(|(assembly, _)| assembly)
     }
 
     pub(crate) fn log(&self) -> Log {
@@ -204,9 +204,8 @@ impl Assembler {
     pub(crate) fn assemble_sources(
         &self,
         sources: &Sources<'_>,
-        dialect: Dialect,
     ) -> Result<(Assembly, Option<Module>), Error> {
-        self.with_options_of(sources)?.assemble_as_set(sources, dialect)
+        self.with_options_of(sources)?.assemble_as_set(sources)
     }
 
     /// This assembler with the options of the text's `; spvasm:` lines, where no method has set them.
@@ -221,21 +220,16 @@ impl Assembler {
         Ok(Self { options: self.options.or(in_text), ..*self })
     }
 
-    fn assemble_as_set(
-        &self,
-        sources: &Sources<'_>,
-        dialect: Dialect,
-    ) -> Result<(Assembly, Option<Module>), Error> {
+    fn assemble_as_set(&self, sources: &Sources<'_>) -> Result<(Assembly, Option<Module>), Error> {
         let (mut log, chosen) = (self.log(), &self.options);
         let mut preamble = Preamble::read(sources, chosen.target.env, !self.is_reference, &mut log);
         let needs_module = chosen.arranges()
             || self.check
             || chosen.legalizes()
             || self.source_map
-            || chosen.has(Switch::DebugNames)
-            || dialect != Dialect::Standard;
+            || chosen.has(Switch::DebugNames);
         let detail = if needs_module { Detail::Operands } else { Detail::Words };
-        let (listing, ids) = self.parse(sources, &mut preamble, dialect, detail, &mut log);
+        let (listing, ids) = self.parse(sources, &mut preamble, Dialect::Standard, detail, &mut log);
 
         let (words, module) = if needs_module {
             let mut module = Module::from_text(listing, &ids, preamble.version);
@@ -323,7 +317,7 @@ impl Assembler {
         if infers {
             infer_module(module, sources, ids, target, log);
         } else if chosen.arranges() {
-            place::store_initializers(module);
+            place::store_initializers(module, place::ContinuedFunction::default());
             place::arrange(module, ReadFrom::Text(sources, ids), log);
         }
         if chosen.legalizes() && !infers {
@@ -345,7 +339,7 @@ impl Assembler {
         if chosen.legalizes() {
             legalize_text(module, ReadFrom::Text(sources, ids), target, chosen.variables(), log);
         } else if self.check {
-            let decoded = module.with_raw_words_decoded();
+            let decoded = module.with_raw_words_decoded_around_holes();
             let source = Source::text(decoded.as_ref().unwrap_or(module), sources, ids);
             if check_text_as_encoded(source, decoded.is_some(), log) {
                 check_module(source, target, log);

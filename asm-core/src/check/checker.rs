@@ -75,6 +75,11 @@ impl Checker {
         self.check_binary(name, Binary::from_bytes(bytes), &|_| None)
     }
 
+    #[cfg(feature = "rspirv")]
+    pub(crate) fn chosen_env(&self) -> Option<TargetEnv> {
+        self.target.env
+    }
+
     /// `remark` may add to the labels on an instruction, by its line.
     pub(crate) fn check_binary(
         &self,

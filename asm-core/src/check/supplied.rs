@@ -35,10 +35,13 @@ pub(crate) fn assertions_for(
     target: Target,
     log: &mut Log,
 ) -> Assertions {
+    let explorer = Explorer::default();
+    for &(span, width) in &module.inputs_of_other_sign {
+        assert_same_with_either_sign(&explorer, span, width);
+    }
     let mut decoded = module.with_raw_words_decoded_around_holes();
     let module = decoded.as_mut().unwrap_or(module);
     let shaping = shaping_inputs(module);
-    let explorer = Explorer::default();
     let mut search = Search { sources, ids, target, log, explorer, assumed: Vec::new(), runs: 0 };
     search.check_each_value(module, &shaping);
     if search.runs > MOST_RUNS {
@@ -54,6 +57,22 @@ pub(crate) fn assertions_for(
         });
     }
     assertions
+}
+
+fn assert_same_with_either_sign(explorer: &Explorer, span: Span, width: u8) {
+    let value = explorer.input(span);
+    explorer.explore(&mut || {
+        let is_negative = value < 0;
+        if is_negative || value >= 1i128 << (width - 1) {
+            let sign = if is_negative { "unsigned" } else { "signed" };
+            explorer.forbid_path(
+                None,
+                false,
+                format!("{value} does not fit, since the instruction reads it as {sign}"),
+            );
+        }
+        true
+    });
 }
 
 fn refuse_shaping_inputs(shaping: &[ShapingInput], log: &mut Log) {

@@ -186,12 +186,6 @@ impl Check {
         Self::UnclosedFunction,
     ];
 
-    /// Whether it looks at a module's form alone. Only these are errors in a macro that is not strict,
-    /// so a check that is added must come after them.
-    pub(crate) fn is_of_form(self) -> bool {
-        self as u8 <= Self::MissingInterface as u8
-    }
-
     /// Whether it looks at what structurizing a function sets right.
     pub(crate) fn is_of_structure(self) -> bool {
         matches!(self, Self::BlockOrder | Self::MissingMerge | Self::StructuredFlow)

@@ -10,7 +10,7 @@ use crate::disassemble::{Binary, BinaryFile};
 use crate::foreign::holds_binary;
 use crate::id::IdNumber;
 use crate::module::{Instruction, Module};
-use crate::parse::{Dialect, refuse_unreadable};
+use crate::parse::refuse_unreadable;
 use crate::target::{Version, VersionOrigin};
 
 pub(super) struct DiffInput<'a> {
@@ -31,7 +31,7 @@ impl<'a> DiffInput<'a> {
             let files = [(name, contents)];
             refuse_unreadable(&files)?;
             let assembler = Assembler::new().source_map(true);
-            let (assembly, module) = assembler.assemble_sources(&Sources::new(&files), Dialect::Standard)?;
+            let (assembly, module) = assembler.assemble_sources(&Sources::new(&files))?;
             let (binary, map) = assembly.into_parts();
             let is_open = module.is_some_and(|it| matches!(it.version.origin, VersionOrigin::Default));
             (Ok(binary), map.map(|map| (contents, map)), !is_open)

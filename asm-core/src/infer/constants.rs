@@ -146,7 +146,13 @@ pub(super) fn declare_constant(
         _ => (type_id, None),
     };
     let number_type = declarer.module.number_type(scalar)?;
-    let number = Term::Number(number_type, read_value(text, span, number_type, constant_type.read_as, log)?);
+    let value = read_value(text, span, number_type, constant_type.read_as, log)?;
+    if let (Number::Input(_), NumberType::Integer { width, signed }) = (value, number_type)
+        && constant_type.read_as.is_some_and(|class| signed != (class == Class::Signed))
+    {
+        declarer.module.inputs_of_other_sign.push((span, width));
+    }
+    let number = Term::Number(number_type, value);
     let mut id = declarer.declare(op::Constant, span, Some(scalar), &[number], Some(placeholder));
     if let Some(count) = count {
         let components = vec![Term::Id(id); count.min(LONGEST_VECTOR) as usize];

@@ -52,7 +52,7 @@ pub(crate) fn infer_module(
         names::declare_spelled(declarer, text, &only_annotated, log)
     });
     labels::add_labels(module);
-    place::store_initializers(module);
+    place::store_initializers(module, place::ContinuedFunction::default());
     Declarer::lend(module, |declarer| constants::declare_plain_unsigned(declarer, text, log));
     literals::read_late(module, text, &[op::Constant, op::SpecConstant], log);
     Declarer::lend(module, |declarer| preamble::add_memory_model(declarer, target));

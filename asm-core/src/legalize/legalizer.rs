@@ -96,6 +96,11 @@ impl Legalizer {
         self.legalize_binary(name, Binary::from_bytes(bytes), &|_| None)
     }
 
+    #[cfg(feature = "rspirv")]
+    pub(crate) fn chosen_env(&self) -> Option<TargetEnv> {
+        self.target.env
+    }
+
     /// `remark` may add to the labels on an instruction, by its line.
     pub(crate) fn legalize_binary(
         &self,

@@ -157,6 +157,7 @@ impl Module {
             order: self.order.clone(),
             ids: self.ids.clone(),
             holes: Vec::new(),
+            inputs_of_other_sign: Vec::new(),
             explorer: None,
             decode_errors: Vec::new(),
             has_raw_words: self.has_raw_words,

@@ -43,6 +43,7 @@ pub(crate) use type_names::scalar_name;
 use crate::binary::{HEADER_WORDS, Header};
 use crate::compiled_once::opaque;
 use crate::decode::{DecodeError, imported_set};
+use crate::diagnostic::Span;
 use crate::grammar::{CORE, Opcode, Set, WordKind, kind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, key_type};
@@ -66,6 +67,8 @@ pub(crate) struct Module {
     order: Vec<Handle>,
     ids: DenseMap<Id, IdRecord>,
     holes: Vec<Hole>,
+    /// The integers from Rust that an instruction reads with the other sign than their type has, each with its width.
+    pub inputs_of_other_sign: Vec<(Span, u8)>,
     /// Present while the checks turn their rules for the holes into assertions.
     explorer: Option<Box<Explorer>>,
     /// Why instructions that came as words are not readable.
@@ -320,6 +323,7 @@ impl Module {
             order: Vec::new(),
             ids: numbers.map(|number| IdRecord { number, ..IdRecord::default() }).collect(),
             holes: Vec::new(),
+            inputs_of_other_sign: Vec::new(),
             explorer: None,
             decode_errors: Vec::new(),
             has_raw_words: false,

@@ -15,7 +15,7 @@ pub(crate) use interfaces::{complete_interfaces, drop_repeats_from_interfaces, f
 #[cfg(feature = "rspirv")]
 pub(crate) use merge::{Identities, Identity, Surroundings};
 pub(crate) use raw_ids::refuse_raw_ids;
-pub(crate) use variables::{initializing_store, store_initializers};
+pub(crate) use variables::{ContinuedFunction, initializing_store, store_initializers};
 
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::Log;

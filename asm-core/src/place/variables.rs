@@ -2,16 +2,31 @@
 
 use crate::compiled_once::sort_by_key;
 use crate::grammar::op;
-use crate::module::{Block, Function, Handle, Instruction, Module, Term};
+use crate::module::{Block, Function, Handle, Instruction, Module, Opening, Term};
+
+/// How far the function had got that a fragment goes on with.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ContinuedFunction {
+    pub has_entry_block: bool,
+    /// Whether the fragment starts inside a later block.
+    pub is_past_entry_block: bool,
+}
 
 /// Adds a store of its initializer where each variable outside an entry block is written. Once the variable has moved,
 /// the initializer alone would take effect only once, and not in each iteration of a loop.
-pub(crate) fn store_initializers(module: &mut Module) {
+pub(crate) fn store_initializers(module: &mut Module, continued: ContinuedFunction) {
     let mut variables = Vec::new();
     for function in module.outline().functions.values() {
-        let labelled = function.blocks.values().iter().filter(|block| block.label.is_some());
-        for block in labelled.skip(1) {
-            variables.extend(initialized_variables(module, block));
+        let is_continued = function.opening == Opening::BeforeFragment;
+        let mut has_entry_block = is_continued && continued.has_entry_block;
+        for (position, block) in function.blocks.values().iter().enumerate() {
+            let is_past_entry_block = match block.label {
+                Some(_) => std::mem::replace(&mut has_entry_block, true),
+                None => is_continued && position == 0 && continued.is_past_entry_block,
+            };
+            if is_past_entry_block {
+                variables.extend(initialized_variables(module, block));
+            }
         }
     }
     if variables.is_empty() {
@@ -33,7 +48,7 @@ fn initialized_variables(module: &Module, block: &Block) -> Vec<(usize, Handle)>
     let last_phi = body.clone().rfind(|instruction| instruction.opcode() == op::Phi);
     let merge = body.clone().find(|instruction| instruction.opcode().is_merge());
     let earliest = last_phi.map_or(0, Instruction::position);
-    let latest = merge.map_or(usize::MAX, |merge| merge.position() - 1);
+    let latest = merge.map_or(usize::MAX, |merge| merge.position().saturating_sub(1));
     let variables =
         body.filter(|variable| variable.is_function_variable() && variable.initializer().is_some());
     variables.map(|variable| (variable.position().max(earliest).min(latest), variable.handle)).collect()

@@ -25,7 +25,6 @@ mod fill;
 mod held;
 mod host;
 mod index;
-mod initializers;
 mod input;
 mod late_checks;
 mod names;

@@ -8,14 +8,14 @@ use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 use super::host::Host;
 use super::input::Supplied;
 use super::splicer::EarlierSplices;
-use super::{commit, convert, fill, initializers, late_checks};
+use super::{commit, convert, fill, late_checks};
 use crate::diagnostic::{Check, Code, Error, Log, Message};
 use crate::grammar::op;
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
 use crate::module::{Handle, Home, Instruction, Section, Source};
 use crate::parse::{Choices, WrittenId};
-use crate::place::{Identities, Plan};
+use crate::place::{ContinuedFunction, Identities, Plan, store_initializers};
 use crate::template::Template;
 
 pub(super) struct Reading {
@@ -69,7 +69,7 @@ impl Reading {
         log.finish(&template.sources)?;
         let result = template.last_written().and_then(|last| last.result());
         let has_blank = template.ids.all().any(|id| template.ids.written(id) == WrittenId::Blank);
-        let has_initializer = template.module.instructions().any(initializers::may_have_initializer);
+        let has_initializer = template.module.instructions().any(may_have_initializer);
         Ok(Self {
             name: name.into(),
             has_fixed_plan: !has_blank && !has_initializer && has_fixed_plan(&template),
@@ -126,7 +126,7 @@ impl Reading {
             })?;
         }
         if self.has_initializer {
-            initializers::store_where_written(&mut module, builder);
+            store_initializers(&mut module, selected_function(builder));
         }
 
         let source = Source::text(&module, sources, ids);
@@ -153,6 +153,19 @@ impl Reading {
 
         commit::commit(steps, &mut identities, builder, callers.zip(Some(Location::caller())));
         Ok(identities)
+    }
+}
+
+/// Whether an instruction of a template may be a variable with an initializer, once its inputs are known.
+fn may_have_initializer(instruction: Instruction<'_>) -> bool {
+    instruction.opcode().is_variable() && (instruction.initializer().is_some() || instruction.has_hole())
+}
+
+fn selected_function(builder: &Builder) -> ContinuedFunction {
+    let function = builder.selected_function().and_then(|index| builder.module_ref().functions.get(index));
+    ContinuedFunction {
+        has_entry_block: function.is_some_and(|function| !function.blocks.is_empty()),
+        is_past_entry_block: builder.selected_block().is_some_and(|block| block > 0),
     }
 }
 

@@ -15,11 +15,13 @@ use super::input::{Supplied, supplied};
 use super::values::ValueTypes;
 use super::{Fragment, Input, Spliced};
 use crate::assemble::Assembly;
+use crate::binary::Header;
 use crate::check::{Checked, Checker};
 use crate::diagnostic::{Error, printable};
 use crate::disassemble::Binary;
 use crate::legalize::Legalizer;
 use crate::module::rspirv_words;
+use crate::target::TargetEnv;
 
 /// A [`Builder`], or a `&mut` to one, that keeps an index of its declarations between splices,
 /// so that a splice takes the same time however large the module is.
@@ -87,7 +89,7 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
     pub fn check_with(&self, checker: &Checker) -> Result<Checked, Error> {
         checker.check_binary(
             "<builder>",
-            Binary::from_words(rspirv_words(self.module_ref())),
+            Binary::from_words(self.words(checker.chosen_env())),
             &self.remarks(),
         )
     }
@@ -104,9 +106,19 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
     pub fn finish_with(&self, legalizer: &Legalizer) -> Result<Assembly, Error> {
         legalizer.legalize_binary(
             "<builder>",
-            Binary::from_words(rspirv_words(self.module_ref())),
+            Binary::from_words(self.words(legalizer.chosen_env())),
             &self.remarks(),
         )
+    }
+
+    /// A builder that has no version takes that of the target.
+    fn words(&self, target: Option<TargetEnv>) -> Vec<u32> {
+        let module = self.module_ref();
+        let mut words = rspirv_words(module);
+        if let Some(target) = target.filter(|_| module.header.is_none()) {
+            words[Header::VERSION_WORD] = target.version().0;
+        }
+        words
     }
 
     /// For the line of an instruction, where it was spliced.

@@ -1,36 +1,37 @@
 //! Each input and output of a graphics stage has locations of its own, and is interpolated as its type allows.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::SoundVariable;
+use super::taken_locations::{Claim, Space, TakenLocations};
 use crate::check::contents::Contents;
 use crate::check::context::{Context, Progress, require};
 use crate::check::stages::{EntryPoint, EntryPoints};
 use crate::diagnostic::{Check, Message};
 use crate::id::Id;
 use crate::lookup::DenseMap;
+use crate::module::Section;
 use crate::module::analysis::{Decoration, Stages, Type};
-use crate::module::{Place, Section};
+use crate::symbolic::Value;
 use crate::typing::Class;
 
-/// No device has so many, and `spirv-val` looks no further.
-const LOCATIONS_CHECKED: u32 = 4096;
 /// Many entry points that share large interfaces would cost their product, so the check stops after this many steps.
 const STEPS: usize = 4_000_000;
 
 /// The locations that a type takes, and how many components of each.
 #[derive(Clone, Copy)]
-struct Room {
-    locations: u32,
+struct Room<'a> {
+    locations: Value<'a>,
     components: u32,
     /// Whether each vector takes two locations, and so fills the first.
     is_split: bool,
 }
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
-    let mut interface = Interface { cx, rooms: rooms(cx), taken: HashMap::default(), steps_left: STEPS };
+    let mut interface =
+        Interface { cx, rooms: rooms(cx), taken: TakenLocations::default(), steps_left: STEPS };
     for &entry_point in entry_points.all.iter().filter(|it| cx.is_sound(it.instruction)) {
-        interface.taken.clear();
+        interface.taken = TakenLocations::default();
         let mut seen = HashSet::default();
         let listed = entry_point.instruction.interface().filter(|listed| seen.insert(listed.id));
         let variables = listed.filter_map(|listed| SoundVariable::of(cx, cx.module.definition(listed.id)?));
@@ -49,28 +50,30 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 }
 
 /// One pass is enough, since a type follows its parts.
-fn rooms(cx: &Context<'_>) -> DenseMap<Id, Option<Room>> {
-    let mut rooms: DenseMap<Id, Option<Room>> = DenseMap::filled(cx.module.id_count(), None);
+fn rooms<'a>(cx: &Context<'a>) -> DenseMap<Id, Option<Room<'a>>> {
+    let mut rooms: DenseMap<Id, Option<Room<'a>>> = DenseMap::filled(cx.module.id_count(), None);
     for known in cx.sound_section(Section::Declarations).filter_map(|it| cx.types.get(it.result()?)) {
         rooms[known.id] = match (known.numbers, known.shape) {
             (Some(numbers), _) => {
                 let components = u32::from(numbers.count) * if numbers.width == 64 { 2 } else { 1 };
                 let locations = components.div_ceil(4) * u32::from(numbers.columns.max(1));
                 Some(Room {
-                    locations,
+                    locations: locations.into(),
                     components: if numbers.columns > 0 { 4 } else { (components - 1) % 4 + 1 },
                     is_split: components > 4,
                 })
             }
             (_, Type::Array { element, length }) => rooms[element].map(|room| {
-                let length = cx.types.integer(length).and_then(|it| u32::try_from(it).ok()).unwrap_or(1);
-                Room { locations: room.locations.saturating_mul(length), ..room }
+                let fits =
+                    |length: &Value<'_>| length.known().is_none_or(|length| u32::try_from(length).is_ok());
+                let length = cx.types.constant(length).filter(fits).unwrap_or(1.into());
+                Room { locations: room.locations * length, ..room }
             }),
             (_, Type::Struct) => {
                 let sum = cx
                     .module
                     .type_parts(known.id)
-                    .try_fold(0u32, |sum, it| Some(sum.saturating_add(rooms[it]?.locations)));
+                    .try_fold(Value::from(0), |sum, member| Some(sum + rooms[member]?.locations));
                 sum.map(|locations| Room { locations, components: 4, is_split: false })
             }
             _ => None,
@@ -121,18 +124,14 @@ fn check_interpolation(
     Some(())
 }
 
-/// A set of locations: outputs, patch variables, the second source of a blend and streams each have their own.
-type Space = (&'static str, bool, [u32; 2]);
-
 struct Interface<'a> {
     cx: &'a Context<'a>,
-    rooms: DenseMap<Id, Option<Room>>,
-    /// By space, location and component, the `Location` decoration that took it.
-    taken: HashMap<(Space, u32, u32), Place>,
+    rooms: DenseMap<Id, Option<Room<'a>>>,
+    taken: TakenLocations<'a>,
     steps_left: usize,
 }
 
-impl Interface<'_> {
+impl<'a> Interface<'a> {
     fn check_variable(&mut self, entry_point: EntryPoint<'_>, variable: SoundVariable<'_>) -> Progress {
         let (cx, SoundVariable { id, class, pointee, .. }, stage) = (self.cx, variable, entry_point.stage);
         let own = Vec::from_iter(cx.decorations.own(id));
@@ -164,8 +163,9 @@ impl Interface<'_> {
             _ => stage == Stages::CONTROL,
         };
         let held = if is_per_vertex { cx.types.without_array(pointee) } else { pointee };
-        let number = |name| find(&own, name).and_then(Decoration::value).unwrap_or(0);
-        let space = (class, has("Patch"), ["Index", "Stream"].map(number));
+        let number = |name| find(&own, name).map_or(Some(0.into()), Decoration::number);
+        let space =
+            Space { class, is_patch: has("Patch"), index: number("Index")?, stream: number("Stream")? };
         let index = find(&own, "Index").filter(|it| stage != Stages::FRAGMENT && cx.is_sound(it.annotation));
         require!(
             cx,
@@ -215,37 +215,39 @@ impl Interface<'_> {
         Some(())
     }
 
-    fn take(&mut self, space: Space, decorations: &[Decoration<'_>], type_id: Id) -> Progress {
+    fn take(&mut self, space: Space<Value<'a>>, decorations: &[Decoration<'a>], type_id: Id) -> Progress {
         let (cx, room) = (self.cx, self.rooms[type_id]?);
-        let location = find(decorations, "Location").filter(|it| cx.is_sound(it.annotation))?;
-        let (first, place, component) =
-            (location.value()?, location.value_place(), find(decorations, "Component"));
-        let start = component
-            .map_or(Some(0), Decoration::value)
+        let location = find(decorations, "Location").filter(|location| cx.is_sound(location.annotation))?;
+        let first = location.number()?;
+        let component = find(decorations, "Component");
+        let first_component = component
+            .map_or(Some(0.into()), Decoration::number)
             .filter(|_| !cx.may_be_in_faulty_annotation("Component"))?;
-        let end = start.saturating_add(room.components);
-        require!(
-            cx,
-            end <= 4,
-            Location,
-            component?.value_place(),
-            "{} does not fit into a location from component {start} on",
-            cx.describe(type_id)
-        );
-        let locations = first..first.saturating_add(room.locations).min(LOCATIONS_CHECKED);
-        self.steps_left = self.steps_left.checked_sub(locations.len())?;
-        let end_in = |number| if room.is_split && (number - first) % 2 == 0 { 4 } else { end };
-        for (number, component) in
-            locations.flat_map(|number| (start..end_in(number)).map(move |component| (number, component)))
-        {
-            if let Some(other) = self.taken.insert((space, number, component), place) {
-                return cx.fail(Check::Location, place, &|| {
-                    let message = Message::new(format!("`{}` location {number} is taken twice", space.0));
-                    cx.show(message, other, "the other one starts here")
-                });
-            }
-        }
-        Some(())
+        let end_component = first_component + room.components;
+        cx.for_all_inputs(|| {
+            require!(
+                cx,
+                end_component <= 4,
+                Location,
+                component?.value_place(),
+                "{} does not fit into a location from component {first_component} on",
+                cx.describe(type_id)
+            );
+            Some(())
+        })?;
+        let Room { locations: count, is_split, .. } = room;
+        let claim = Claim {
+            space,
+            first,
+            count,
+            first_component,
+            end_component,
+            is_split,
+            place: location.value_place(),
+        };
+        let steps = (claim.end() - first).max(0).known().unwrap_or(0);
+        self.steps_left = self.steps_left.checked_sub(steps as usize)?;
+        self.taken.take(cx, claim)
     }
 }
 

@@ -8,6 +8,7 @@ mod layout;
 mod locations;
 mod offsets;
 mod resources;
+mod taken_locations;
 
 use super::context::Context;
 use super::stages::EntryPoints;
