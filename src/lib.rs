@@ -86,7 +86,7 @@ pub mod __private {
 
         #[cfg(feature = "rspirv")]
         pub use spirv_asm_core::internal::expansion::{
-            AnyInput, ByteFloatInput, ExtendedInput, FloatInput, HalfInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
+            AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
             OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result,
             named_result, spirv,
         };

@@ -41,7 +41,7 @@ pub fn assemble(path: impl AsRef<Path>) {
 
 /// As [`assemble`], with the options of `assembler`. [`Assembler::allow`] turns a check off.
 pub fn assemble_with(assembler: &Assembler, path: impl AsRef<Path>) {
-    exit_after(&assemble_all(&assembler.clone().check(true), path.as_ref()));
+    exit_after(&assemble_all(&crate::assemble::checking_to_embed(assembler.clone()), path.as_ref()));
 }
 
 /// Links texts and binaries into the file `name` under `OUT_DIR`, and sets the variable that is named after that.

@@ -68,6 +68,7 @@ pub mod internal {
 
     /// For `spirv-asm-macro`.
     pub mod macros {
+        pub use crate::assemble::checking_to_embed;
         pub use crate::macro_support::{
             FragmentError, FragmentInput, FragmentShape, TakesIds, fragment_shape, module_with_holes,
         };

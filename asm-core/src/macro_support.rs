@@ -153,8 +153,6 @@ fn input_for(hole: &Hole) -> Option<FragmentInput> {
     let (class, parameter) = match hole.awaits {
         Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => ("TextInput", None),
         Awaits::Input(Some(NumberType::Integer { .. })) => ("IntegerInput", None),
-        Awaits::Input(Some(float)) if float.width() == 8 => ("ByteFloatInput", None),
-        Awaits::Input(Some(float)) if float.width() == 16 => ("HalfInput", None),
         Awaits::Input(Some(NumberType::Float(_))) => ("FloatInput", None),
         Awaits::Input(None) => ("NumberInput", None),
         Awaits::List(_) | Awaits::Item(_) => ("ListInput", None),

@@ -1,6 +1,7 @@
 //! The inner attributes of a whole module or a fragment.
 
 use proc_macro2::{Delimiter, TokenTree};
+use spirv_asm_core::internal::macros::checking_to_embed;
 use spirv_asm_core::{Assembler, BlockLayout, Check, UnknownName};
 
 use crate::errors::Errors;
@@ -28,7 +29,7 @@ pub struct Options {
 
 /// Reads the options at the start of `tokens`, and leaves the rest.
 pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) -> Options {
-    let mut assembler = Assembler::new().check(true);
+    let mut assembler = checking_to_embed(Assembler::new());
     let mut allowed = Vec::new();
     let mut is_strict = false;
     while let [hash, bang, brackets, rest @ ..] = *tokens

@@ -52,6 +52,15 @@ fn a_call_counts_as_the_operation_that_it_leads_to() {
 }
 
 #[test]
+fn an_import_may_have_such_an_operation() {
+    let text = looping(&AMBIGUOUS[0].replace("SUM", "%call = OpFunctionCall %void %count"))
+        + "%count = OpFunction %void None %signature  OpFunctionEnd
+        OpDecorate %count LinkageAttributes \"count\" Import";
+    let error = spirv_asm::Assembler::new().infer(true).assemble(text).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code(), "missing_merge", "{error}");
+}
+
+#[test]
 fn the_loop_merge_decides() {
     let with_merge = |merge: &str| {
         legalized(looping(&format!(

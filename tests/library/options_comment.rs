@@ -64,6 +64,9 @@ fn other_comments_set_nothing() {
         );
     }
     assert_eq!(assemble(format!("{UNSORTED}; spvasm: see the manual")).unwrap(), assemble(UNSORTED).unwrap());
+    for flags in ["target-env spv1.0", "for the CI --arrange"] {
+        assert!(assemble(format!("{UNSORTED}; spvasm: {flags}")).is_err(), "{flags}");
+    }
     assert_eq!(assemble("OpSourceExtension \"\n; spvasm: --target-env spv1.0\n\"").unwrap()[1], 0x0001_0600);
 }
 

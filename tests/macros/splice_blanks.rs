@@ -78,3 +78,26 @@ fn a_type_that_is_not_decided_is_an_error_that_leaves_the_builder_alone() -> Res
     assert_eq!(builder.module_ref().assemble(), before);
     Ok(())
 }
+
+#[test]
+fn an_operand_that_keeps_a_type_open_is_named() -> Result<(), Error> {
+    let mut builder = Splicer::new(in_a_block());
+    let (yes, one) = spirv_asm!(builder => {
+        %bool = OpTypeBool  %yes = OpConstantTrue %bool  %u32 = OpTypeInt 32 0  %one = OpConstant %u32 1
+    } -> (%yes, %one))?;
+    let total = builder.id_for("total");
+    let message = |result: Result<Word, Error>| result.unwrap_err().diagnostics()[0].message().to_owned();
+    assert_eq!(
+        message(spirv_asm!(builder => { %sum = OpIAdd _ #yes #one })),
+        "`OpIAdd` takes an integer or a vector of integers here, but `#yes` is `bool`"
+    );
+    assert_eq!(
+        message(spirv_asm!(builder => { %value = OpLoad _ #one })),
+        "`OpLoad` takes a pointer here, but `#one` is `u32`"
+    );
+    assert_eq!(
+        message(spirv_asm!(builder => { %copy = OpCopyObject _ #total })),
+        "`#total` has no type yet, so `_` cannot be worked out"
+    );
+    Ok(())
+}

@@ -41,20 +41,13 @@ fn a_number_is_never_taken_for_an_id() -> Result<(), Error> {
 }
 
 #[test]
-fn a_half_takes_a_float_or_its_bits() -> Result<(), Error> {
+fn a_number_for_a_half_is_never_taken_for_bits() -> Result<(), Error> {
     let mut builder = Builder::new();
     let (half, two) =
         spirv_asm!(builder => { %half = OpTypeFloat 16  %two = OpConstant %half 2 } -> (%half, %two))?;
-    let bits = 0x4000u16;
     assert_eq!(spirv_asm!(builder => { %half = OpTypeFloat 16  %c = OpConstant %half #(2.0) })?, two);
-    assert_eq!(spirv_asm!(builder => { %half = OpTypeFloat 16  %c = OpConstant %half #bits })?, two);
-    assert_eq!(spirv_asm!(builder => { %c = OpConstant #half #bits })?, two);
+    assert_eq!(spirv_asm!(builder => { %c = OpConstant #half #(2u16) })?, two);
     assert_eq!(spirv_asm!(builder => { %c = OpConstant #half #(2) })?, two);
-    let one = spirv_asm!(builder => { %byte = OpTypeFloat 8 Float8E4M3EXT  %c = OpConstant %byte 1 })?;
-    assert_eq!(
-        spirv_asm!(builder => { %byte = OpTypeFloat 8 Float8E4M3EXT  %c = OpConstant %byte #(0x38u8) })?,
-        one
-    );
     Ok(())
 }
 

@@ -145,7 +145,7 @@ const BLOCK_LAYOUTS: [BlockLayout; 5] = {
     use BlockLayout::*;
     [Relaxed, UniformBufferStandard, Scalar, WorkgroupScalar, Skip]
 };
-const CHECKS: [Check; 43] = {
+const CHECKS: [Check; 45] = {
     use Check::*;
     [
         UndefinedId,
@@ -190,6 +190,8 @@ const CHECKS: [Check; 43] = {
         Location,
         BuiltIn,
         Environment,
+        Undecodable,
+        UniversalLimit,
         PrintfFormat,
     ]
 };

@@ -26,6 +26,5 @@ fn main() {
         spirv_asm!(-> () { OpKill });
         spirv_asm!(-> ! { OpNop });
         spirv_asm!(-> { OpNop });
-        spirv_asm!(-> () { OpSelectionMerge %end Flatten  OpBranchConditional #x %end %end  %end = OpLabel });
     }
 }

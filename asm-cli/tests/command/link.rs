@@ -68,3 +68,11 @@ fn the_validator_blames_a_line_of_an_input() {
     let output = link(&folder, "a b --validate --allow type_mismatch --message-format short");
     assert!(stderr(&output).starts_with("b:15:1: error[validator]"), "{}", stderr(&output));
 }
+
+#[test]
+#[ignore = "needs SPIRV-Tools"]
+fn a_part_to_be_linked_passes_the_validator() {
+    let output =
+        crate::spvasm("check --validate -", crate::support::case("faults/tutorial-math-fails-check"));
+    assert_eq!((output.status.code(), &*stderr(&output)), (Some(0), ""));
+}

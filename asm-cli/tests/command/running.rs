@@ -129,15 +129,25 @@ fn a_comment_writes_no_file_and_reads_none_outside_its_folder() {
 fn a_comment_that_is_nearly_a_run_line_is_an_error() {
     let is_refused =
         |comment| refusal("--watch %last", &format!("{HALVINGS}{comment}")).contains("error[run_comment]");
-    let comments = [
+    for comment in [
         ";; spvasm run: --trace",
         "; spvasm run --trace",
         "; Spvasm run : --trace",
         "; spvasm-run: --trace",
         "; spvasm rnu: --trace",
+        ";     --expect data=[1]",
+        "; test: --expect data=[1]",
+    ] {
+        assert!(is_refused(comment), "{comment}");
+    }
+    for remark in [
         "; spvasm run in.spvasm --trace",
-    ];
-    assert_eq!(comments.map(is_refused), [true, true, true, true, true, false]);
+        "; spvasm run --trace in.spvasm",
+        "; $ spvasm run --trace in",
+        "; without --expect it only prints",
+    ] {
+        assert!(!is_refused(remark), "{remark}");
+    }
 }
 
 /// Its interface is that of 1.3 and earlier.

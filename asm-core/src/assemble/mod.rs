@@ -231,9 +231,13 @@ impl Assembler {
         let detail = if needs_module { Detail::Operands } else { Detail::Words };
         let (listing, ids) = self.parse(sources, &mut preamble, Dialect::Standard, detail, &mut log);
 
+        let mut target = chosen.target;
         let (words, module) = if needs_module {
             let mut module = Module::from_text(listing, &ids, preamble.version);
-            self.for_module(&module).run_passes(&mut module, &preamble, sources, &ids, &mut log);
+            let assembler = self.for_module(&module);
+            assembler.run_passes(&mut module, &preamble, sources, &ids, &mut log);
+            // `spirv-val` would refuse `Linkage` under Vulkan, so it gets a part without that environment.
+            target.env.take_if(|env| env.is_vulkan() && assembler.options.target.will_be_linked);
             let header = self.header(&preamble, module.bound());
             (if log.has_errors() { Vec::new() } else { module.encode(header) }, Some(module))
         } else {
@@ -248,7 +252,7 @@ impl Assembler {
             .filter(|_| self.source_map)
             .map(|module| SourceMap::new(module, &words, ReadFrom::Text(sources, &ids)));
         let framing = preamble.lossless.unwrap_or_default().framing;
-        Ok((Assembly { words, framing, warnings, source_map, target: chosen.target }, module))
+        Ok((Assembly { words, framing, warnings, source_map, target }, module))
     }
 
     /// This assembler, with the target of a part to be linked if the module is one. No driver takes a library, but a
@@ -382,6 +386,12 @@ impl Assembler {
             schema: lossless.schema,
         }
     }
+}
+
+/// Makes every finding an error, for a module that a macro or a build script embeds. That module is meant for a driver, so
+/// unlike under [`Assembler::check`] a Vulkan shader may not have an open import.
+pub fn checking_to_embed(assembler: Assembler) -> Assembler {
+    Assembler { checks_parts: false, ..assembler.check(true) }
 }
 
 /// The assembler that `spirv-as` is: it signs its modules, and reads no comment but that of the version.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::options::{Switch, TextOptions};
 use crate::check::BlockLayout;
 use crate::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
-use crate::parse::{Marker, after_blanks, leading_comments};
+use crate::parse::{Marker, leading_comments};
 use crate::target::TargetEnv;
 use crate::tokenizer::{TokenKind, Tokens, length_before};
 
@@ -81,14 +81,15 @@ impl CommentReader<'_> {
         let Some(rest) = Marker::Options.flags(&self.text[comment.range()]) else {
             return Marker::Options.misspelling(self.text, comment).map_or(Ok(()), Err);
         };
-        // Among the code, `; spvasm: see the manual` is a remark.
-        if !is_at_top && after_blanks(rest).first().is_some_and(u8::is_ascii_alphanumeric) {
-            return Ok(());
-        }
         let flags = &rest[..length_before([b';'], rest)];
         let end = comment.range().end;
         let words = parts(Span::new(end - rest.len()..end), flags, b" \t\r\x0b\x0c");
-        self.read_line(&mut words.filter(|word| word.start < word.end))
+        let words = Vec::from_iter(words.filter(|word| word.start < word.end));
+        // Among the code, `; spvasm: see the manual` is a remark.
+        if !is_at_top && !words.iter().any(|word| is_like_flag(&self.text[word.range()])) {
+            return Ok(());
+        }
+        self.read_line(&mut words.into_iter())
     }
 
     fn read_line(&mut self, words: &mut dyn Iterator<Item = Span>) -> Result<(), Mistake> {
@@ -135,6 +136,12 @@ impl CommentReader<'_> {
         let name = String::from_utf8_lossy(&self.text[span.range()]);
         name.parse().map_err(|error: UnknownName| (span, Message::new(error.to_string())))
     }
+}
+
+/// Whether a word starts with a dash of any kind, or is a flag without its dashes.
+fn is_like_flag(word: &[u8]) -> bool {
+    let mut flags = Switch::ALL.iter().map(|&(_, flag)| flag).chain([TARGET_ENV, ALLOW]);
+    matches!(word, [b'-' | 0x80.., _, ..]) || flags.any(|flag| word == &flag.as_bytes()[2..])
 }
 
 fn unknown_flag(name: &str) -> Message {

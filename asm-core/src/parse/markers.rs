@@ -4,6 +4,8 @@ use crate::diagnostic::{Message, Span};
 
 /// Only this many bytes of a comment are searched for a misspelt marker.
 const LONGEST_MARKER: usize = 40;
+/// Only this many bytes after it are searched for a file's name.
+const LONGEST_COMMAND: usize = 200;
 
 /// What a comment's flags are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,21 +42,27 @@ impl Marker {
 
     /// The length of a misspelling of this marker that starts the comment and is followed by a flag.
     ///
-    /// Case and punctuation may differ, and one letter. A remark that shows a whole command has a
-    /// subcommand or a file's name before its first flag, and so does not count.
+    /// Case and punctuation may differ, and one letter. A remark that shows a whole command does not count: it has
+    /// another subcommand, a prompt, backticks, or a file's name and no colon.
     pub fn misspelt_length(self, comment: &[u8]) -> Option<usize> {
         let start = &comment[..comment.len().min(LONGEST_MARKER)];
         let length = start.windows(3).position(|bytes| matches!(bytes, [b'-', b'-', b'a'..=b'z']))?;
         let (written, flags) = comment.split_at(length);
         let is_about_the_program = flags.starts_with(b"--help") || flags.starts_with(b"--version");
-        if is_about_the_program || written.contains(&b'`') || self.flags(comment).is_some() {
+        let line = &flags[..flags.len().min(LONGEST_COMMAND)];
+        let names_file = !written.contains(&b':') && line.windows(4).any(|bytes| bytes == b".spv");
+        let shows_command = names_file || written.iter().any(|byte| b"`$".contains(byte));
+        if is_about_the_program || shows_command || self.flags(comment).is_some() {
             return None;
         }
         let letters = written.iter().filter(|byte| byte.is_ascii_alphanumeric());
         let letters = String::from_iter(letters.map(|&byte| char::from(byte.to_ascii_lowercase())));
         let is_near = strsim::osa_distance(&letters, &format!("spvasm{}", self.subcommand())) <= 1
             || letters == format!("spirvasm{}", self.subcommand());
-        is_near.then(|| written.trim_ascii_end().len())
+        // An expectation that is dropped would let a test pass, so it counts after any label or none.
+        let is_label = letters.is_empty() || written.trim_ascii_end().ends_with(b":");
+        let is_expectation = self != Self::Options && is_label && flags.starts_with(b"--expect");
+        (is_near || is_expectation).then(|| written.trim_ascii_end().len())
     }
 
     /// The error for a comment at `span` whose marker is misspelt, with the span of that marker.
@@ -70,7 +78,7 @@ impl Marker {
 }
 
 /// Text from a web page has no-break spaces, which must not turn a line of options into a plain comment.
-pub(crate) fn after_blanks(mut comment: &[u8]) -> &[u8] {
+fn after_blanks(mut comment: &[u8]) -> &[u8] {
     while let Some(rest) = comment.trim_ascii_start().strip_prefix("\u{a0}".as_bytes()) {
         comment = rest;
     }

@@ -37,7 +37,7 @@ pub(crate) use due::{Due, due_after};
 use feed::Feed;
 pub(crate) use ids::{Ids, TypeFact, WrittenId};
 pub(crate) use listing::{Awaits, Hole, Listing, Statement, StatementForm};
-pub(crate) use markers::{Marker, after_blanks};
+pub(crate) use markers::Marker;
 pub(crate) use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
 pub(crate) use messages::{no_value, unknown_extended};

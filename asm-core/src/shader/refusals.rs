@@ -151,11 +151,6 @@ fn refusal(instruction: Instruction<'_>, template: &Template) -> Option<(Place, 
             "the cases of `OpSwitch`",
             "use `OpBranchConditional`, or `match` in Rust",
         ),
-        op::LoopMerge | op::SelectionMerge => refused(
-            instruction.literals().next().filter(|control| control.word() != 0)?.place,
-            "hints on control flow, since it writes the merge instructions itself",
-            "write `None`",
-        ),
         op::TypeStruct | op::TypeArray | op::TypeVector => refused(
             opcode,
             &format!("`{}`", entry.name),

@@ -300,7 +300,7 @@ fn wrong_input(wanted: &str) -> InputError {
 fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
     match *value {
         Supplied::Integer(
-            Integer { unsigned_width: None, value, .. } | Integer { is_literal: true, value, .. },
+            Integer { is_signed: true, value, .. } | Integer { is_literal: true, value, .. },
         ) => {
             let message = Message::new(format!("this input must be an id, and is the number {value}"))
                 .note("an id is a `Word`; a literal or a signed integer is never taken for one")
@@ -319,12 +319,6 @@ fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, InputError>
         }
         (NumberType::Float(FloatFormat::F32), Supplied::Single(value)) => return Ok(value.to_bits().into()),
         (NumberType::Float(FloatFormat::F64), Supplied::Double(value)) => return Ok(value.to_bits()),
-        (
-            NumberType::Float(format),
-            &Supplied::Integer(Integer { value, unsigned_width: Some(width @ ..=16), .. }),
-        ) if width == format.width() => {
-            return Ok(value as u64);
-        }
         (NumberType::Float(format), Supplied::Integer(Integer { value, .. })) => {
             (format.bits_of(*value as f64), value)
         }

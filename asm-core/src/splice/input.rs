@@ -9,7 +9,7 @@ use crate::parse::{Choice, Name};
 /// | Operand | Rust types |
 /// |---|---|
 /// | id | a [`Word`](rspirv::spirv::Word), or another unsigned integer that holds one. A bare literal such as `4` is no id |
-/// | number | any integer, `f32` or `f64` whose value fits the operand's type. For a 16- or 8-bit float, a `u16` or a `u8` is its bits |
+/// | number | any integer, `f32` or `f64` whose value fits the operand's type |
 /// | string | `str`, `String` |
 /// | `#(#name)*` | a slice, an array or a `Vec` of the above, or of pairs of them |
 /// | opcode, operation of `OpSpecConstantOp` | [`spirv::Op`] |
@@ -45,8 +45,8 @@ pub enum Supplied {
 #[derive(Clone, Copy, Debug)]
 pub struct Integer {
     pub(super) value: i128,
-    /// The width of its type, if that is unsigned. A literal without a suffix is signed.
-    pub(super) unsigned_width: Option<u32>,
+    /// Whether its type is signed, as that of a literal without a suffix is.
+    pub(super) is_signed: bool,
     /// Whether the macro has seen that it is written as a literal.
     pub(super) is_literal: bool,
 }
@@ -164,8 +164,6 @@ classes_without_literals! {
     ScopeInput, AcceptedScope = "this operand takes a `spirv::Scope`, or an id, which is a `Word`": u32, spirv::Scope;
     SemanticsInput, AcceptedSemantics =
         "this operand takes a `spirv::MemorySemantics`, or an id, which is a `Word`": u32, spirv::MemorySemantics;
-    HalfInput, AcceptedHalf = "this operand takes an `f32` or an `f64`, or its bits as a `u16`": u16, f32, f64;
-    ByteFloatInput, AcceptedByteFloat = "this operand takes an `f32` or an `f64`, or its bits as a `u8`": u8, f32, f64;
 }
 
 /// The class of an operand that an earlier input decides.
@@ -198,7 +196,7 @@ macro_rules! inputs {
     ($($integer:ty),+) => {
         inputs!($([] $integer: |value| Supplied::Integer(Integer {
             value: *value as i128,
-            unsigned_width: (<$integer>::MIN == 0).then_some(<$integer>::BITS),
+            is_signed: <$integer>::MIN != 0,
             is_literal: false,
         });)+);
     };

@@ -8,8 +8,8 @@ pub use rspirv::spirv;
 use rspirv::spirv::Word;
 
 pub use super::input::{
-    AnyInput, ByteFloatInput, ExtendedInput, FloatInput, HalfInput, IdInput, IntegerInput, ListInput,
-    NumberInput, ScopeInput, SemanticsInput, Supplied, TextInput,
+    AnyInput, ExtendedInput, FloatInput, IdInput, IntegerInput, ListInput, NumberInput, ScopeInput,
+    SemanticsInput, Supplied, TextInput,
 };
 pub use super::names::{NameInput, OptionalNameInput};
 use super::{Fragment, Spliced, Splicer};

@@ -35,7 +35,7 @@ pub(super) enum Dependence {
 pub(in crate::legalize) struct Convergence(DenseMap<FunctionIndex, Dependence>);
 
 impl Convergence {
-    /// An imported function counts as having a barrier.
+    /// An imported function may do anything, so it counts as having a subgroup operation.
     pub fn of(module: &Module) -> Self {
         let functions = &module.outline().functions;
         let calls = CallGraph::of(module);
@@ -46,7 +46,7 @@ impl Convergence {
         let mut pending = Vec::new();
         for (index, function) in functions.iter() {
             let own = function.handles().map(|handle| dependence(module.get(handle))).max();
-            pending.push((index, own.filter(|_| function.has_label).unwrap_or(Dependence::NeedsAll)));
+            pending.push((index, own.filter(|_| function.has_label).unwrap_or(Dependence::SeesActive)));
         }
         let mut found = DenseMap::filled(functions.len(), Dependence::None);
         while let Some((function, dependence)) = pending.pop() {
@@ -71,7 +71,7 @@ impl Convergence {
         let of_instruction = |instruction: Instruction<'_>| match instruction.callee() {
             Some(callee) => {
                 let callee = module.outline().function_named(module, callee.id);
-                callee.map_or(Dependence::NeedsAll, |callee| self.0[callee])
+                callee.map_or(Dependence::SeesActive, |callee| self.0[callee])
             }
             None => dependence(instruction),
         };

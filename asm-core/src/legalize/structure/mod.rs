@@ -137,6 +137,9 @@ fn needs_loop_merge(
         "the branches do not say whether this subgroup operation is inside the loop or after it",
     )
     .note("inside, only the invocations in one iteration take part; after it, all of them do");
+    if operation.is_some_and(|operation| operation.callee().is_some()) {
+        message = message.note("the function has such an operation, or is imported and so may have one");
+    }
     if let Some((header, label)) = header.and_then(|header| Some((header, header.result()?))) {
         message = message.related(source.result_span(header), "this loop has no `OpLoopMerge`").help(format!(
             "write `OpLoopMerge %merge %continue None` before the branch of {}, with the first block after the loop and the block that goes back",

@@ -72,14 +72,13 @@ impl Skips {
         loop_merge: Handle,
         terminator: Handle,
     ) -> Option<Id> {
-        let [merge_block, continue_target] = code.module().get(loop_merge).first_ids()?;
+        let [_merge_block, continue_target] = code.module().get(loop_merge).first_ids()?;
         let targets = Vec::from_iter(code.module().get(terminator).labels().map(|target| target.id));
         let body = code.declarer.new_id(None);
         code.go_to(Anchor::Before(access));
         code.move_here(loop_merge);
         code.run_into(body);
 
-        let leaves_body = |target: &Id| [merge_block.id, continue_target.id].contains(target);
         if continue_target.id == header && targets.contains(&header) {
             // The loop was one block. Its back edge gets a block of its own.
             let back = code.declarer.new_id(None);
@@ -87,16 +86,6 @@ impl Skips {
             code.go_to(Anchor::Before(terminator));
             code.run_into(back);
             self.continue_targets.insert(header, back);
-        } else if matches!(targets[..], [first, second] if first != second)
-            && !targets.iter().any(leaves_body)
-        {
-            // The `OpLoopMerge` was this branch's merge instruction. Both ways go on until they leave the body.
-            let never = code.declarer.new_id(None);
-            code.go_to(Anchor::Before(terminator));
-            code.write(op::SelectionMerge, &[Term::Id(never), Term::Word(0)]);
-            code.go_to(Anchor::After(terminator));
-            code.effect(op::Label, &[never]);
-            code.effect(op::Unreachable, &[]);
         }
         Some(body)
     }
