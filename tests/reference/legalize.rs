@@ -7,7 +7,7 @@ use spirv_asm::{Assembler, Checker, Legalizer, assemble};
 use crate::checks::{compiled_shaders, same_version_as, statements, valid};
 use crate::gotos::{Gotos, count};
 use crate::slips::{for_env, legal_words, random_flow};
-use crate::support::{Case, corpus, legalize_cases, seeds, spirv_val};
+use crate::support::{Case, corpus, legalize_cases, root, seeds, spirv_val, tool};
 
 fn real_modules() -> impl Iterator<Item = Case> {
     valid(corpus()).into_iter().chain(valid(compiled_shaders()))
@@ -103,4 +103,21 @@ fn compiled_shaders_without_their_capabilities_and_extensions_are_valid_again() 
             line.starts_with(b"OpCapability") || line.starts_with(b"OpExtension")
         });
     }
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools and glslang"]
+fn a_compiled_subgroup_operation_before_a_break_needs_its_loop_merge() {
+    let directory = tempfile::tempdir().unwrap();
+    let binary = directory.path().join("out.spv");
+    let source = root().join("tests/cases/faults/subgroup-before-break.comp");
+    let arguments = ["--target-env", "vulkan1.1", "-o", binary.to_str().unwrap(), source.to_str().unwrap()];
+    tool("glslang", &arguments, b"").unwrap();
+    let text = tool("spirv-dis", &[binary.to_str().unwrap()], b"").unwrap();
+
+    let without_merges = Vec::from_iter(statements(&text).into_iter().filter(|line| !is_merge(line)));
+    let error = for_env("vulkan1.1").legalize(true).assemble(without_merges.join(&b'\n')).unwrap_err();
+    assert_eq!(error.diagnostics()[0].code(), "missing_merge");
+    let case = Case { name: "with its loop merge".into(), text };
+    legalized_without(&case, &mut |line| line.starts_with(b"OpSelectionMerge"));
 }

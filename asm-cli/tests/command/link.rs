@@ -74,5 +74,5 @@ fn the_validator_blames_a_line_of_an_input() {
 fn a_part_to_be_linked_passes_the_validator() {
     let output =
         crate::spvasm("check --validate -", crate::support::case("faults/tutorial-math-fails-check"));
-    assert_eq!((output.status.code(), &*stderr(&output)), (Some(0), ""));
+    assert_eq!((output.status.code(), stderr(&output)), (Some(0), ""));
 }
