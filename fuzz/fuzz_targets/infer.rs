@@ -31,7 +31,9 @@ spirv_asm_fuzz::target!(mutate::instruction, |text: &[u8]| {
         assert!(before == after, "a function has changed");
     }
     let whole = Disassembler::new().raw_ids(true).disassemble(inferred.words()).unwrap();
-    if whole.warnings().is_empty() && !text.contains(&b'!') {
+    // The disassembly has no `; spvasm:` line, and so loses an environment that the text has named.
+    let names_env = String::from_utf8_lossy(text).contains("--target-env");
+    if whole.warnings().is_empty() && !text.contains(&b'!') && !names_env {
         reached("inferred again");
         let again = assembler.assemble(whole.text()).unwrap_or_else(|error| panic!("again: {error}"));
         assert_no_diff(&bytes_of(inferred.words()), &bytes_of(again.words()));
