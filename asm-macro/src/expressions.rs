@@ -53,13 +53,11 @@ fn segment_length(tokens: &[TokenTree]) -> usize {
     last.map_or(0, |last| last + 1)
 }
 
-/// The positions of the integer literals among the items of a list, with its pairs lying flat. Any other value is item 0.
-pub fn integer_literal_items(expression: &TokenStream) -> Vec<usize> {
+/// For each item of a list, with its pairs lying flat, whether it is an integer literal. Any other value is one item.
+pub fn integer_literal_items(expression: &TokenStream) -> Vec<bool> {
     let mut items = Vec::new();
     push_items(&Vec::from_iter(expression.clone()), &mut items);
-    Vec::from_iter(
-        items.iter().enumerate().filter(|&(_, &is_literal)| is_literal).map(|(position, _)| position),
-    )
+    items
 }
 
 /// Adds for each item whether it is an integer literal.
@@ -68,6 +66,9 @@ fn push_items(tokens: &[TokenTree], items: &mut Vec<bool>) {
         [] => {}
         [ampersand, rest @ ..] if is_punct(ampersand, '&') => push_items(rest, items),
         [TokenTree::Ident(name), bang, list] if name == "vec" && is_punct(bang, '!') => {
+            push_items(std::slice::from_ref(list), items);
+        }
+        [list @ TokenTree::Group(_), TokenTree::Group(index)] if index.stream().to_string() == ".." => {
             push_items(std::slice::from_ref(list), items);
         }
         [TokenTree::Group(group)] => {

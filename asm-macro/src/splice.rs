@@ -75,14 +75,14 @@ pub fn expand(
 /// An expression for an input's value, which compiles only if its type suits the operand.
 fn supplied_value(wanted: &FragmentInput, input: &RustInput) -> Result<TokenStream, Errors> {
     let literals = integer_literal_items(&input.tokens);
-    if wanted.ids == TakesIds::Only && !literals.is_empty() {
+    if wanted.ids == TakesIds::Only && literals.contains(&true) {
         return Err(Errors::at(input.span, LITERAL_FOR_ID));
     }
     let class = Ident::new(wanted.class, input.span);
     let parameter = wanted.parameter.map(|name| Ident::new(name, Span::call_site()));
     let parameter = parameter.map(|name| quote!(::<__spirv_asm::spirv::#name>));
     let code = &input.tokens;
-    let marked = (wanted.ids == TakesIds::Perhaps && !literals.is_empty())
+    let marked = (wanted.ids == TakesIds::Perhaps && literals.contains(&true))
         .then(|| quote!(.with_literals(&[#(#literals),*])));
     // The whole call has the input's span, so that rustc reports a wrong type there.
     Ok(quote_spanned!(input.span=> __spirv_asm::#class #parameter::take(&(#code)) #marked))

@@ -46,7 +46,8 @@ fn a_number_for_a_half_is_never_taken_for_bits() -> Result<(), Error> {
     let (half, two) =
         spirv_asm!(builder => { %half = OpTypeFloat 16  %two = OpConstant %half 2 } -> (%half, %two))?;
     assert_eq!(spirv_asm!(builder => { %half = OpTypeFloat 16  %c = OpConstant %half #(2.0) })?, two);
-    assert_eq!(spirv_asm!(builder => { %c = OpConstant #half #(2u16) })?, two);
+    let message = first_message(spirv_asm!(builder => { %c = OpConstant #half #(0x4000u16) }));
+    assert!(message.contains("the number or its bits"), "{message}");
     assert_eq!(spirv_asm!(builder => { %c = OpConstant #half #(2) })?, two);
     Ok(())
 }
@@ -124,5 +125,35 @@ fn a_variable_outside_the_entry_block_is_initialized_where_it_is_written() -> Re
         "%top = OpLabel  OpStore %late %true  %again = OpLoad %bool %late"
     );
     assert_eq!(stores(splicer.into_inner()), 1);
+    Ok(())
+}
+
+#[test]
+fn an_initializers_store_stays_clear_of_phis_and_merges_in_other_splices() -> Result<(), Error> {
+    let mut builder = in_a_block();
+    let (top, end) = (builder.id(), builder.id());
+    spirv_asm!(builder => { OpBranch #top  #top = OpLabel })?;
+    spirv_asm!(builder => { OpSelectionMerge #end None })?;
+    counter(&mut builder)?;
+    assert_spirv_contains!(words(builder), "OpStore %a %zero  OpSelectionMerge %end None");
+
+    let mut builder = in_a_block();
+    let boolean = builder.type_bool();
+    let (yes, top) = (builder.constant_true(boolean), builder.id());
+    spirv_asm!(builder => { OpBranch #top  #top = OpLabel })?;
+    counter(&mut builder)?;
+    spirv_asm!(builder => { %phi = OpPhi #boolean #yes #top })?;
+    assert_spirv_contains!(words(builder), "%top = OpLabel  %phi = OpPhi %bool %yes %top  OpStore %v %zero");
+    Ok(())
+}
+
+#[test]
+fn a_pair_in_a_variable_does_not_shift_the_literals_of_a_list() -> Result<(), Error> {
+    let mut builder = in_a_block();
+    let one = spirv_asm!(builder => { %uint = OpTypeInt 32 0  %one = OpConstant %uint 1 })?;
+    let label = builder.id();
+    let first = (1u32, label);
+    spirv_asm!(builder => { OpSwitch #one #label #(#([first, (2, label)]))* })?;
+    assert_spirv_contains!(words(builder), "OpSwitch %one %label 1 %label 2 %label");
     Ok(())
 }

@@ -27,6 +27,15 @@ fn with_code(code: &str) -> String {
     with_label("%entry").replace("OpReturn", &format!("{code}\nOpReturn"))
 }
 
+fn with_size_id(size: &str) -> String {
+    with_label("%entry")
+        .replace(
+            "OpExecutionMode %main LocalSize 1 1 1",
+            "OpExecutionModeId %main LocalSizeId %one %size %one",
+        )
+        .replace("%main = ", &format!("%size = {size}  %main = "))
+}
+
 fn with_fragment_input(declarations: &str) -> String {
     format!(
         "OpCapability Shader  OpCapability Float64  OpMemoryModel Logical GLSL450
@@ -57,6 +66,8 @@ pub fn all() -> Vec<Verdict> {
         (with_code("OpUnknown(60001, 1)"), false, "undecodable"),
         (with_code("!0x00090000"), false, "undecodable"),
         (with_code("!0x00010000"), true, ""),
+        (with_size_id("OpConstant %uint 0"), false, "execution_mode"),
+        (with_size_id("OpSpecConstant %uint 0"), true, ""),
         (with_fragment_input("%T = OpTypeFloat 64"), false, "location"),
         (with_fragment_input("%f64 = OpTypeFloat 64  %T = OpTypeVector %f64 2"), true, "location"),
         (

@@ -243,7 +243,7 @@ impl<'a> LayoutPass<'a> {
                 Message::new(format!("{} depends on a size that is not known", subject()))
                     .at(cause(root))
                     .note("an array has a known size only if its length is a plain constant, which no specialization can change")
-                    .note("a Boolean or a handle has no size")
+                    .note("a Boolean or a handle has no size, and an offset or a stride from Rust is not known yet")
                     .help(match member {
                         Some(member) => format!("write `OpMemberDecorate {} {member} {name} N`, with room for the largest size", source.bare_name(id)),
                         None => format!("write `OpDecorate {} {name} N`, with room for the largest size", source.bare_name(id)),

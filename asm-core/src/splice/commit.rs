@@ -21,10 +21,14 @@ pub(super) struct CommitStep {
 #[derive(Clone, Copy)]
 enum Action {
     Global(Section),
-    OpenFunction { is_declaration: bool },
+    OpenFunction {
+        is_declaration: bool,
+    },
     Parameter,
     Label,
     Variable,
+    /// The store of a variable's initializer, which nobody wrote.
+    Initialize,
     Code,
     CloseFunction,
 }
@@ -98,6 +102,7 @@ pub(super) fn prepare(
             (op::Label, _) => Ok((Action::Label, Block)),
             (op::FunctionEnd, _) => Ok((Action::CloseFunction, outer.pop().unwrap_or(Nothing))),
             (_, Block | BetweenBlocks) if opcode.is_variable() => Ok((Action::Variable, selection)),
+            (op::Store, Block) if instruction.origin().is_implied() => Ok((Action::Initialize, Block)),
             (_, Block) => Ok((Action::Code, if opcode.is_terminator() { BetweenBlocks } else { Block })),
             _ => Err("needs an open block, and the builder has none selected"),
         };
@@ -144,7 +149,8 @@ pub(super) fn commit(
         let module = builder.module_mut();
         let functions = &mut module.functions;
         if let Some((callers, caller)) = &mut callers {
-            let selected = function.zip(block).filter(|_| matches!(action, Action::Code));
+            let selected =
+                function.zip(block).filter(|_| matches!(action, Action::Code | Action::Initialize));
             let label = selected.and_then(|(function, block)| functions[function].blocks[block].label_id());
             callers.record(&instruction, label, caller);
         }
@@ -190,6 +196,16 @@ fn number(id: Id, identities: &mut Identities, builder: &mut Builder) -> u32 {
     number.0
 }
 
+/// The end of the block, unless an initializer's store would part a merge instruction from its branch or precede a phi.
+/// Those may come in splices of their own.
+fn position_in_block(code: &[dr::Instruction], action: Action, instruction: &dr::Instruction) -> usize {
+    let passed = code.iter().rev().take_while(|earlier| match action {
+        Action::Initialize => opcode(earlier).is_merge(),
+        _ => opcode(instruction) == op::Phi && opcode(earlier) == op::Store,
+    });
+    code.len() - passed.count()
+}
+
 /// Returns the block that is selected afterwards.
 fn add_to_function(
     function: &mut Function,
@@ -213,7 +229,8 @@ fn add_to_function(
         }
         _ => {
             let ends_block = opcode(&instruction).is_terminator();
-            function.blocks[block?].instructions.push(instruction);
+            let code = &mut function.blocks[block?].instructions;
+            code.insert(position_in_block(code, action, &instruction), instruction);
             return block.filter(|_| !ends_block);
         }
     }

@@ -300,7 +300,7 @@ fn wrong_input(wanted: &str) -> InputError {
 fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
     match *value {
         Supplied::Integer(
-            Integer { is_signed: true, value, .. } | Integer { is_literal: true, value, .. },
+            Integer { unsigned_width: None, value, .. } | Integer { is_literal: true, value, .. },
         ) => {
             let message = Message::new(format!("this input must be an id, and is the number {value}"))
                 .note("an id is a `Word`; a literal or a signed integer is never taken for one")
@@ -319,6 +319,15 @@ fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, InputError>
         }
         (NumberType::Float(FloatFormat::F32), Supplied::Single(value)) => return Ok(value.to_bits().into()),
         (NumberType::Float(FloatFormat::F64), Supplied::Double(value)) => return Ok(value.to_bits()),
+        // A whole module takes such an integer for the float's bits, so neither reading is safe here.
+        (
+            NumberType::Float(format),
+            Supplied::Integer(Integer { unsigned_width: Some(width @ ..=16), .. }),
+        ) if *width == format.width() => {
+            return Err(wrong_input(&format!(
+                "an `f32` or an `f64`, since a `u{width}` could be the number or its bits"
+            )));
+        }
         (NumberType::Float(format), Supplied::Integer(Integer { value, .. })) => {
             (format.bits_of(*value as f64), value)
         }

@@ -45,29 +45,35 @@ pub enum Supplied {
 #[derive(Clone, Copy, Debug)]
 pub struct Integer {
     pub(super) value: i128,
-    /// Whether its type is signed, as that of a literal without a suffix is.
-    pub(super) is_signed: bool,
+    /// The width of its type, if that is unsigned. A literal without a suffix is signed.
+    pub(super) unsigned_width: Option<u32>,
     /// Whether the macro has seen that it is written as a literal.
     pub(super) is_literal: bool,
 }
 
 impl Supplied {
-    /// Marks the integers at these positions among its items, so that they cannot be taken for ids.
+    /// Marks the integers that the macro has seen as literals, so that they cannot be taken for ids.
+    ///
+    /// `are_literals` has an answer for each item that the tokens show. A variable that holds a pair shows as one
+    /// item, and then the answers cannot be matched with the items.
     #[must_use]
-    pub fn with_literals(mut self, positions: &[usize]) -> Self {
-        self.mark_literals(positions, &mut 0);
+    pub fn with_literals(mut self, are_literals: &[bool]) -> Self {
+        if self.item_count() == are_literals.len() {
+            self.mark_literals(&mut are_literals.iter());
+        }
         self
     }
 
-    fn mark_literals(&mut self, positions: &[usize], next: &mut usize) {
+    fn item_count(&self) -> usize {
+        if let Self::List(items) = self { items.iter().map(Self::item_count).sum() } else { 1 }
+    }
+
+    fn mark_literals(&mut self, are_literals: &mut std::slice::Iter<'_, bool>) {
         match self {
-            Self::List(items) => {
-                return items.iter_mut().for_each(|item| item.mark_literals(positions, next));
-            }
-            Self::Integer(integer) => integer.is_literal = positions.binary_search(next).is_ok(),
-            _ => {}
+            Self::List(items) => items.iter_mut().for_each(|item| item.mark_literals(are_literals)),
+            Self::Integer(integer) => integer.is_literal = are_literals.next() == Some(&true),
+            _ => _ = are_literals.next(),
         }
-        *next += 1;
     }
 
     /// The items of a list, with its pairs lying flat.
@@ -196,7 +202,7 @@ macro_rules! inputs {
     ($($integer:ty),+) => {
         inputs!($([] $integer: |value| Supplied::Integer(Integer {
             value: *value as i128,
-            is_signed: <$integer>::MIN != 0,
+            unsigned_width: (<$integer>::MIN == 0).then_some(<$integer>::BITS),
             is_literal: false,
         });)+);
     };

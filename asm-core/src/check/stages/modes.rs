@@ -138,6 +138,17 @@ fn check_mode(
             Some(())
         })?;
     }
+    let size_ids = mode.id_arguments().skip(1).filter(|_| name == "LocalSizeId" && !has_size);
+    // `spirv-val` looks only at sizes of which none can be specialized.
+    if size_ids.clone().all(|size| cx.types.constant(size.id).is_some()) {
+        for size in size_ids {
+            cx.for_all_inputs(|| {
+                let is_zero = cx.types.constant(size.id).is_some_and(|size| size == 0);
+                require!(cx, !is_zero, ExecutionMode, size.place, "`{name}` cannot be 0");
+                Some(())
+            })?;
+        }
+    }
     let is_refused = match name {
         "LocalSizeId" => cx.target.env?.version() < Version::v1(6),
         _ => matches!(name, "OriginLowerLeft" | "PixelCenterInteger"),
