@@ -12,7 +12,6 @@ use spirv_asm_run::internal::{RunComment, run_comments};
 
 use super::args::RunFlags;
 use crate::files;
-use crate::report::Reporter;
 
 /// The flags that decide a run's verdict and take one value. With two values, a file would seem to hold two
 /// cases, and only one of them would run.
@@ -22,10 +21,8 @@ const SINGLE_FLAGS: [&str; 5] = ["entry", "groups", "local", "device", "toleranc
 type SingleValues = HashMap<&'static str, OsString>;
 
 /// Their paths lead from the working folder, as those of the command line do.
-pub fn read(path: &Path, name: &str, text: &[u8], reporter: Reporter) -> Result<RunFlags, Error> {
-    let (comments, warnings) =
-        if holds_binary(text) { Default::default() } else { run_comments(name, text)? };
-    reporter.diagnostics(&warnings, 0);
+pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<RunFlags, Error> {
+    let comments = if holds_binary(text) { Vec::new() } else { run_comments(name, text)? };
     let mut flags = RunFlags::default();
     let mut single_values = SingleValues::new();
     for comment in &comments {

@@ -86,8 +86,7 @@ fn run_files(paths: &[PathBuf], args: &RunArgs, reporter: Reporter) -> Result<()
 fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<Success, Reported> {
     let modules = read_inputs(std::slice::from_ref(path), reporter)?;
     let (name, text) = &modules[0];
-    let mut defaults =
-        comments::read(path, name, text, reporter).map_err(|error| reporter.located_errors(&error))?;
+    let mut defaults = comments::read(path, name, text).map_err(|error| reporter.located_errors(&error))?;
     defaults.expect.retain(|_| !args.no_expect);
     let from_comments = FromComments { sets: defaults.set.len(), expectations: defaults.expect.len() };
     let flags = args.flags.clone().or(defaults);

@@ -138,7 +138,8 @@ impl CommentReader<'_> {
     }
 }
 
-/// Whether a word starts with a dash of any kind, or is a flag without its dashes.
+/// Whether a word may be meant as a flag: it starts with `-`, or is a flag without its dashes. Any character
+/// outside ASCII counts as `-`, since word processors and web pages turn dashes and spaces into such characters.
 fn is_like_flag(word: &[u8]) -> bool {
     let mut flags = Switch::ALL.iter().map(|&(_, flag)| flag).chain([TARGET_ENV, ALLOW]);
     matches!(word, [b'-' | 0x80.., _, ..]) || flags.any(|flag| word == &flag.as_bytes()[2..])

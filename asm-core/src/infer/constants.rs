@@ -61,11 +61,11 @@ pub(super) fn type_of_number(
     may_choose: bool,
 ) -> Result<ConstantType, NoType> {
     let (module, expected) = (site.types.module, site.implied(slot).unwrap_or(Expected::Any));
-    let reads_as = sign_of_operand(site.instruction, slot);
+    let instruction_sign = sign_of_operand(site.instruction, slot);
     let is_negative = token.starts_with(b"-");
     let is_kernel = is_kernel(module);
     // A kernel has only unsigned types, so there a negative number is its two's complement.
-    let read_as = reads_as.or((is_negative && is_kernel).then_some(Class::Signed));
+    let read_as = instruction_sign.or((is_negative && is_kernel).then_some(Class::Signed));
     let exactly = |new_type| Ok(ConstantType { new_type, read_as });
     let set = match expected {
         Expected::Type(id) => {
@@ -82,11 +82,11 @@ pub(super) fn type_of_number(
     if let Some(shape) = set.only() {
         return exactly(NewType::Numbers(shape));
     }
-    let sign = reads_as.or(is_negative.then_some(Class::Signed)).filter(|_| !is_kernel);
+    let sign = instruction_sign.or(is_negative.then_some(Class::Signed)).filter(|_| !is_kernel);
     let shape = usual_shape(site, slot, set, sign).filter(|&shape| may_choose && set.holds_shape(shape));
     // Most instructions read an integer of any width as signed, as access chains do.
     let may_be_signed = set.has_class(Class::Signed) && (is_negative || !set.has_one_width());
-    let read_as = reads_as.or(may_be_signed.then_some(Class::Signed));
+    let read_as = instruction_sign.or(may_be_signed.then_some(Class::Signed));
     Ok(ConstantType { new_type: NewType::Numbers(shape.ok_or(NoType::Open(expected))?), read_as })
 }
 

@@ -70,9 +70,9 @@ pub(super) fn infer(
     }
     for handle in pending {
         // The store of a variable's initializer would repeat the variable's error.
-        let is_implied = worklist.declarer.module.get(handle).origin().is_implied();
-        let is_store = worklist.declarer.module.get(handle).opcode() == op::Store;
-        worklist.settle(handle, if is_implied && is_store { &mut muted } else { log });
+        let instruction = worklist.declarer.module.get(handle);
+        let stores_initializer = instruction.opcode() == op::Store && instruction.origin().is_implied();
+        worklist.settle(handle, if stores_initializer { &mut muted } else { log });
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Users store these lines, so a later release must split them into the same words.
 
-use crate::diagnostic::{Code, Diagnostic, Error, Log, Message, Sources, Span};
+use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
 use crate::parse::Marker;
 use crate::tokenizer::{TokenKind, tokenize};
 
@@ -25,10 +25,7 @@ impl RunComment<'_> {
 
 /// The run comments of a text, wherever they stand. A misspelt marker is an error.
 /// One that leaves a bracket open goes on in the next.
-pub fn run_comments<'t>(
-    name: &'t str,
-    text: &'t [u8],
-) -> Result<(Vec<RunComment<'t>>, Vec<Diagnostic>), Error> {
+pub fn run_comments<'t>(name: &'t str, text: &'t [u8]) -> Result<Vec<RunComment<'t>>, Error> {
     let (mut comments, mut splitter, mut log) =
         (Vec::<RunComment<'_>>::new(), Splitter::default(), Log::strict());
     for token in tokenize(text).filter(|token| token.kind() == TokenKind::Comment) {
@@ -54,7 +51,7 @@ pub fn run_comments<'t>(
         Some((open, comment)) => {
             Err(comment.error(&format!("a `{open}` in this comment is not closed"), None))
         }
-        None => Ok((comments, log.finish(&Sources::new(&[(name, text)]))?.diagnostics)),
+        None => log.finish(&Sources::new(&[(name, text)])).map(|_| comments),
     }
 }
 
