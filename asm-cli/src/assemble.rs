@@ -4,14 +4,13 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use clap::error::ErrorKind;
 use spirv_asm_core::internal::cli::{Destination, MAX_INPUT_BYTES, too_large, write_text};
 use spirv_asm_core::{Assembler, Assembly};
 
-use crate::args::{AsArgs, AsManyArgs, Emit, Reading};
+use crate::args::{AsArgs, AsManyArgs, Emit, Reading, with_checking};
 use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::files;
-use crate::report::{Reported, Reporter};
+use crate::report::{Reported, Reporter, refuse_arguments};
 use crate::validate;
 
 /// `spvasm as`, which unlike `spirv-as` takes folders and `--out-dir`.
@@ -36,15 +35,14 @@ pub fn assemble_many(AsManyArgs { out_dir, assembling: args }: &AsManyArgs) -> R
 }
 
 fn files_of_one_module(args: &AsArgs, reporter: Reporter) -> Result<Vec<PathBuf>, Reported> {
-    const WAYS_OUT: &str = "--out-dir for a module each, or --arrange or --infer to be one module";
+    const CHOICES: &str = "--out-dir for a module each, or --arrange or --infer to be one module";
     match &args.files[..] {
         paths if args.reading.joins_texts() => batch::texts_in(paths, reporter),
         [path] if batch::is_folder(path) => {
-            reporter.bad_usage(format_args!("{} is a folder, whose files need {WAYS_OUT}", path.display()))
+            reporter.bad_usage(format_args!("{} is a folder, whose files need {CHOICES}", path.display()))
         }
         [path] => Ok(vec![path.clone()]),
-        _ => clap::Error::raw(ErrorKind::TooManyValues, format!("several input files need {WAYS_OUT}\n"))
-            .exit(),
+        _ => refuse_arguments(&format!("several input files need {CHOICES}")),
     }
 }
 
@@ -55,11 +53,7 @@ pub fn assemble(args: &AsArgs, assembler: Assembler) -> Result<(), Reported> {
 
 pub fn read_module(args: &AsArgs) -> Result<Vec<NamedContents>, Reported> {
     if args.files.len() > 1 && !args.reading.joins_texts() {
-        clap::Error::raw(
-            ErrorKind::TooManyValues,
-            "several input files need --arrange or --infer, which make them one module\n",
-        )
-        .exit();
+        refuse_arguments("several input files need --arrange or --infer, which make them one module");
     }
     let reporter = Reporter::new(args.reading.checking.message_format);
     args.writing.protect_inputs(&args.files, reporter);
@@ -127,20 +121,19 @@ pub fn read_inputs(paths: &[PathBuf], reporter: Reporter) -> Result<Vec<NamedCon
 
 pub fn configured(mut assembler: Assembler, reading: &Reading) -> Assembler {
     // A flag that is not given is left to the text's `; spvasm:` line.
-    assembler = reading.preserve_numeric_ids.into_iter().fold(assembler, Assembler::preserve_numeric_ids);
-    assembler = reading.infer.into_iter().fold(assembler, Assembler::infer);
+    if let Some(is_on) = reading.preserve_numeric_ids {
+        assembler = assembler.preserve_numeric_ids(is_on);
+    }
+    if let Some(is_on) = reading.infer {
+        assembler = assembler.infer(is_on);
+    }
     if reading.arrange {
         assembler = assembler.arrange(true);
     }
     if reading.checking.validate {
         assembler = assembler.source_map(true);
     }
-    assembler = reading.checking.allow.iter().copied().fold(assembler, Assembler::allow);
-    assembler = reading.checking.layout.chosen().fold(assembler, Assembler::block_layout);
-    if let Some(env) = reading.target_env {
-        assembler = assembler.target_env(env);
-    }
-    assembler
+    with_checking!(assembler, reading.checking, reading.target_env)
 }
 
 pub fn build(

@@ -6,7 +6,7 @@ use std::slice;
 use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Checker, TargetEnv};
 
-use crate::args::{CheckArgs, Reading};
+use crate::args::{CheckArgs, Reading, with_checking};
 use crate::assemble::{NamedContents, build, read_inputs};
 use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::report::{Reported, Reporter};
@@ -39,16 +39,15 @@ pub fn check_contents(
             check_binary(name, bytes, reading, reporter)
         }
         texts => {
-            let assembler = version.into_iter().fold(Assembler::new().check(true), Assembler::target_env);
+            let assembler = Assembler::new().check(true);
+            let assembler = if let Some(env) = version { assembler.target_env(env) } else { assembler };
             build(texts, reading, assembler, reporter).map(drop)
         }
     }
 }
 
 fn check_binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
-    let checker = reading.checking.allow.iter().copied().fold(Checker::new(), Checker::allow);
-    let checker = reading.target_env.into_iter().fold(checker, Checker::target_env);
-    let checker = reading.checking.layout.chosen().fold(checker, Checker::block_layout);
+    let checker = with_checking!(Checker::new(), reading.checking, reading.target_env);
     let checked = checker.check_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(checked.warnings(), checked.omitted_warnings());
     if reading.checking.validate {

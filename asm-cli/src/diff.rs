@@ -1,6 +1,5 @@
 //! `spvasm diff`.
 
-use std::io::{BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::builder::styling::{AnsiColor, Style};
@@ -21,23 +20,21 @@ fn are_equal(args: &DiffArgs, reporter: Reporter) -> Result<bool, Reported> {
     }
     let [old, new] =
         paths.map(|path| files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error)));
-    let ([old_name, new_name], old, new) = (paths.map(|path| files::name(path)), old?, new?);
-    let diff = spirv_asm_core::internal::cli::diff([(&old_name, &old), (&new_name, &new)])
+    let [old_name, new_name] = paths.map(|path| files::name(path));
+    let diff = spirv_asm_core::internal::cli::diff([(&old_name, &old?), (&new_name, &new?)])
         .map_err(|errors| errors.iter().fold(Reported, |_, error| reporter.located_errors(error)))?;
-    diff.warnings.iter().for_each(|warning| reporter.warning(warning));
+    for warning in &diff.warnings {
+        reporter.warning(warning);
+    }
     let is_coloured = args.colouring.enable();
-    let written = files::write("-".as_ref(), |out, _| {
-        let mut out = BufWriter::new(out);
+    files::print(reporter, |out| {
         for line in &diff.lines {
             let style = if is_coloured { style(line) } else { Style::new() };
             writeln!(out, "{style}{}{style:#}", line.text())?;
         }
-        out.flush()
-    });
-    match written {
-        Err(error) if !error.is_closed_pipe() => Err(reporter.error(error)),
-        _ => Ok(diff.lines.is_empty()),
-    }
+        Ok(())
+    })?;
+    Ok(diff.lines.is_empty())
 }
 
 fn style(line: &DiffLine) -> Style {

@@ -3,16 +3,15 @@
 use std::io::Write;
 use std::path::Path;
 
-use clap::error::ErrorKind;
 use spirv_asm_core::internal::cli::{
     Binary, Destination, MAGIC, MAX_INPUT_BYTES, printable, write_disassembly,
 };
 use spirv_asm_core::{Disassembler, Disassembly, NotSpirv};
 
-use crate::args::{DisArgs, DisFlags, DisManyArgs, MessageFormat};
+use crate::args::{DisFlags, DisManyArgs, MessageFormat};
 use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::files::{self, Content};
-use crate::report::{Reported, Reporter};
+use crate::report::{Reported, Reporter, refuse_arguments};
 use crate::write_behind::write_behind;
 
 const WORTH_A_THREAD: usize = 1 << 20;
@@ -32,34 +31,25 @@ pub fn disassemble_many(DisManyArgs { files, out_dir, flags }: &DisManyArgs) -> 
             print_each(&Batch::in_place(files, &[BINARY], MessageFormat::Human), flags)
         }
         (None, _) => {
-            let text = "-o takes the text of one module; several files or a folder need --out-dir\n";
-            clap::Error::raw(ErrorKind::ArgumentConflict, text).exit()
+            refuse_arguments("-o takes the text of one module; several files or a folder need --out-dir")
         }
     }
 }
 
-pub fn disassemble(DisArgs { file, flags }: &DisArgs) -> Result<(), Reported> {
-    disassemble_one(file, flags)
-}
-
-fn disassemble_one(input: &Path, flags: &DisFlags) -> Result<(), Reported> {
+pub fn disassemble_one(input: &Path, flags: &DisFlags) -> Result<(), Reported> {
     let reporter = Reporter::default();
     files::protect_inputs(&[input], &flags.output, Content::Other, reporter);
     disassemble_file(input, &flags.output, "", flags, reporter).map(drop)
 }
 
-/// One after the other, so that no text has to wait in memory for its turn.
+/// Prints the modules sequentially, so that no text has to be buffered.
 fn print_each(batch: &Batch, flags: &DisFlags) -> Result<(), Reported> {
-    files::protect_inputs(
-        &Vec::from_iter(batch.inputs()),
-        &flags.output,
-        Content::Other,
-        Reporter::default(),
-    );
-    let mut outcome = batch.outcome_so_far();
+    let reporter = Reporter::default();
+    files::protect_inputs(&Vec::from_iter(batch.inputs()), &flags.output, Content::Other, reporter);
+    let mut outcome = batch.planning;
     for input in batch.inputs() {
         let title = format!("; ==> {} <==\n", printable(files::name(input).as_bytes()));
-        match disassemble_file(input, &flags.output, &title, flags, Reporter::default()) {
+        match disassemble_file(input, &flags.output, &title, flags, reporter) {
             Ok(Written::Whole) => {}
             Ok(Written::UntilThePipeClosed) => break,
             Err(reported) => outcome = Err(reported),
@@ -113,7 +103,7 @@ fn disassemble_file(
     Ok(Written::Whole)
 }
 
-/// Borrows the words where they can be read as they lie, since a copy would take a tenth of the time.
+/// Borrows the words if they are aligned and in native byte order, since copying them takes a tenth of the run time.
 fn binary_in(bytes: &[u8]) -> Result<Binary<'_>, NotSpirv> {
     match bytemuck::try_cast_slice(bytes) {
         Ok(words @ [MAGIC, ..]) if cfg!(target_endian = "little") => Binary::from_words(words),

@@ -27,7 +27,8 @@ fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Re
             "{name}:{line}: what does not parse is left as it is; `spvasm check` says what is wrong"
         ));
     }
-    let (old, new) = (&contents, &formatted.text);
+    let old = &contents;
+    let new = &formatted.text;
     if args.check && old != new {
         let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
         let line = 1 + line_ends(old).take_while(|&end| end < same).count();

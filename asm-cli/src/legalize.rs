@@ -1,12 +1,11 @@
 //! `spvasm legalize`.
 
-use clap::error::ErrorKind;
 use spirv_asm_core::internal::cli::holds_binary;
 use spirv_asm_core::{Assembler, Legalizer};
 
-use crate::args::{AsArgs, LegalizeArgs};
+use crate::args::{AsArgs, LegalizeArgs, with_checking};
 use crate::assemble::{assemble_texts, read_module, write};
-use crate::report::{Reported, Reporter};
+use crate::report::{Reported, Reporter, refuse_arguments};
 use crate::validate;
 
 pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Result<(), Reported> {
@@ -26,13 +25,11 @@ pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Re
 
 fn legalize_binary(name: &str, bytes: &[u8], args: &AsArgs, legalizer: Legalizer) -> Result<(), Reported> {
     if args.debug_names || args.generator.is_some() {
-        let text = "--debug-names and --generator are for text, and the input is a binary\n";
-        clap::Error::raw(ErrorKind::ArgumentConflict, text).exit();
+        refuse_arguments("--debug-names and --generator are for text, and the input is a binary");
     }
-    let (reading, reporter) = (&args.reading, Reporter::new(args.reading.checking.message_format));
-    let legalizer = reading.checking.allow.iter().copied().fold(legalizer, Legalizer::allow);
-    let legalizer = reading.target_env.into_iter().fold(legalizer, Legalizer::target_env);
-    let legalizer = reading.checking.layout.chosen().fold(legalizer, Legalizer::block_layout);
+    let reading = &args.reading;
+    let reporter = Reporter::new(args.reading.checking.message_format);
+    let legalizer = with_checking!(legalizer, reading.checking, reading.target_env);
     let legal = legalizer.legalize_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
     reporter.diagnostics(legal.warnings(), legal.omitted_warnings());
     if reading.checking.validate {

@@ -1,20 +1,20 @@
 //! `spvasm link`.
 
-use clap::error::ErrorKind;
 use spirv_asm_core::Linker;
 
-use crate::args::{Emit, LinkArgs};
+use crate::args::{Emit, LinkArgs, with_checking};
 use crate::assemble::{read_inputs, write};
-use crate::report::{Reported, Reporter};
+use crate::report::{Reported, Reporter, refuse_arguments};
 use crate::validate;
 
 pub fn link(args: &LinkArgs, linker: Linker) -> Result<(), Reported> {
     if args.variants.are_asked_for() {
-        let text =
-            "the --fnvar flags are not supported: function variants need the spirv-link of SPIRV-Tools\n";
-        clap::Error::raw(ErrorKind::UnknownArgument, text).exit();
+        refuse_arguments(
+            "the --fnvar flags are not supported: function variants need the spirv-link of SPIRV-Tools",
+        );
     }
-    let (checking, reporter) = (&args.checking, Reporter::new(args.checking.message_format));
+    let checking = &args.checking;
+    let reporter = Reporter::new(args.checking.message_format);
     let linker = linker
         .create_library(args.create_library)
         .allow_partial_linkage(args.allow_partial_linkage)
@@ -22,9 +22,7 @@ pub fn link(args: &LinkArgs, linker: Linker) -> Result<(), Reported> {
         .use_highest_version(args.use_highest_version)
         .prune(args.prune)
         .source_map(checking.validate || args.writing.emit == Emit::Text);
-    let linker = checking.allow.iter().copied().fold(linker, Linker::allow);
-    let linker = checking.layout.chosen().fold(linker, Linker::block_layout);
-    let linker = args.target_env.into_iter().fold(linker, Linker::target_env);
+    let linker = with_checking!(linker, checking, args.target_env);
 
     args.writing.protect_inputs(&args.files, reporter);
     let files = read_inputs(&args.files, reporter)?;

@@ -28,17 +28,14 @@ fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq([DRIVER_PROCESS_FLAG]) {
         return serve_parent();
     }
-    match reference::Tool::started_as() {
-        Some(tool) => exit_code(tool.run()),
+    match reference::run_as_tool() {
+        Some(outcome) => exit_code(outcome),
         None => run(args::parse::<Cli>(Cli::command(), &reference::without_empty_arguments()).command),
     }
 }
 
 fn exit_code(outcome: Result<(), Reported>) -> ExitCode {
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Reported) => ExitCode::FAILURE,
-    }
+    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn run(command: Command) -> ExitCode {

@@ -1,4 +1,4 @@
-//! Being `spirv-as`, `spirv-dis` or `spirv-link`, and the habits of theirs that scripts rely on.
+//! Acts as `spirv-as`, `spirv-dis` or `spirv-link`, including the quirks of their command lines that scripts rely on.
 
 use std::env;
 use std::ffi::OsString;
@@ -18,56 +18,37 @@ const VERSION: &str = concat!(
     "), compatible with SPIRV-Tools 2026.2\nTarget: SPIR-V 1.6"
 );
 
-#[derive(Clone, Copy)]
-pub enum Tool {
-    As,
-    Dis,
-    Link,
-}
-
-impl Tool {
-    pub fn started_as() -> Option<Self> {
-        // Windows and macOS start a program by its name in any case, such as `SPIRV-AS.EXE`.
-        let name = Path::new(&env::args_os().next()?).file_stem()?.to_ascii_lowercase();
-        match name.to_str()? {
-            "spirv-as" => Some(Self::As),
-            "spirv-dis" => Some(Self::Dis),
-            "spirv-link" => Some(Self::Link),
-            _ => None,
+/// Runs the tool whose name this program was started under. `None` for any other name.
+pub fn run_as_tool() -> Option<Result<(), Reported>> {
+    // Windows and macOS start a program by its name in any case, such as `SPIRV-AS.EXE`.
+    let name = Path::new(&env::args_os().next()?).file_stem()?.to_ascii_lowercase();
+    Some(match name.to_str()? {
+        "spirv-as" => {
+            const GENERATOR: &str = "The header's generator word, in decimal or 0x hex [default: 0x70000]";
+            let command =
+                AsArgs::command().name("spirv-as").about("Assemble SPIR-V text into a binary module");
+            let command = command.mut_arg("generator", |arg| arg.help(GENERATOR));
+            assemble::assemble(&parse(command), reference_assembler())
         }
-    }
-
-    pub fn run(self) -> Result<(), Reported> {
-        match self {
-            Self::As => {
-                let command = AsArgs::command()
-                    .name("spirv-as")
-                    .about("Assemble SPIR-V text into a binary module")
-                    .mut_arg("generator", |arg| {
-                        arg.help("The header's generator word, in decimal or 0x hex [default: 0x70000]")
-                    });
-                assemble::assemble(&parse(command), reference_assembler())
-            }
-            Self::Dis => {
-                let command =
-                    DisArgs::command().name("spirv-dis").about("Disassemble a binary SPIR-V module");
-                disassemble::disassemble(&parse(command))
-            }
-            Self::Link => {
-                let command = LinkArgs::command().name("spirv-link").about("Link SPIR-V modules");
-                link::link(&parse(command), reference_linker())
-            }
+        "spirv-dis" => {
+            let command = DisArgs::command().name("spirv-dis").about("Disassemble a binary SPIR-V module");
+            let DisArgs { file, flags } = parse(command);
+            disassemble::disassemble_one(&file, &flags)
         }
-    }
+        "spirv-link" => {
+            let command = LinkArgs::command().name("spirv-link").about("Link SPIR-V modules");
+            link::link(&parse(command), reference_linker())
+        }
+        _ => return None,
+    })
 }
 
 fn parse<T: FromArgMatches>(command: Command) -> T {
     let mut arguments = without_empty_arguments();
     for index in 1..arguments.len() {
         let prefix = if arguments[index - 1] == "--target-env" { "" } else { "--target-env=" };
-        if let Some(env) =
-            arguments[index].to_str().and_then(|it| it.strip_prefix(prefix)).and_then(env_by_prefix)
-        {
+        let written = arguments[index].to_str().and_then(|argument| argument.strip_prefix(prefix));
+        if let Some(env) = written.and_then(env_by_prefix) {
             arguments[index] = format!("{prefix}{env}").into();
         }
     }
@@ -91,15 +72,13 @@ fn env_by_prefix(written: &str) -> Option<TargetEnv> {
     let env =
         TargetEnv::all().filter(|env| written.starts_with(env.name())).max_by_key(|env| env.name().len())?;
     if env.name() != written {
-        Reporter::default().warning(format_args!(
-            "the target environment `{}` is read as `{env}`",
-            printable(written.as_bytes())
-        ));
+        let written = printable(written.as_bytes());
+        Reporter::default().warning(format_args!("the target environment `{written}` is read as `{env}`"));
     }
     Some(env)
 }
 
-/// An unset shell variable in quotes is passed over, and so is an option whose value it was.
+/// Drops empty arguments, which an unset shell variable in quotes gives, and an `-o` or `--target-env` before one.
 pub fn without_empty_arguments() -> Vec<OsString> {
     let mut arguments = Vec::new();
     for argument in env::args_os() {

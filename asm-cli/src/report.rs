@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
+use clap::error::ErrorKind;
 use serde::Serialize;
 use serde_json::{Value, json};
 use spirv_asm_core::internal::cli::{BinaryOffset, printable};
@@ -18,25 +19,31 @@ use crate::args::MessageFormat;
 /// The exit code for a command line that cannot be carried out.
 pub const BAD_USAGE: i32 = 2;
 
-/// The run failed, and has said why.
+/// Reports arguments that cannot be combined, in the style of clap's own errors, and exits with [`BAD_USAGE`].
+pub fn refuse_arguments(message: &str) -> ! {
+    clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
+}
+
+/// A failure whose reason has been printed.
+#[derive(Clone, Copy)]
 pub struct Reported;
 
 #[derive(Clone, Copy, Default)]
 pub struct Reporter<'h> {
     format: MessageFormat,
-    /// Takes the lines in place of standard error.
-    held: Option<&'h RefCell<String>>,
+    /// If set, the lines go here instead of to standard error.
+    buffer: Option<&'h RefCell<String>>,
 }
 
 impl Reporter<'_> {
     pub fn new(format: MessageFormat) -> Self {
-        Self { format, held: None }
+        Self { format, buffer: None }
     }
 
-    /// Returns what `work` reports, to be given to [`print()`] when its turn comes.
-    pub fn holding<T>(format: MessageFormat, work: impl FnOnce(Reporter) -> T) -> (T, String) {
-        let held = RefCell::default();
-        (work(Reporter { format, held: Some(&held) }), held.into_inner())
+    /// Runs `work`, and returns its report as text, which the caller passes to [`print()`] later.
+    pub fn buffered<T>(format: MessageFormat, work: impl FnOnce(Reporter) -> T) -> (T, String) {
+        let buffer = RefCell::default();
+        (work(Reporter { format, buffer: Some(&buffer) }), buffer.into_inner())
     }
 
     pub fn located_errors(self, error: &Error) -> Reported {
@@ -88,9 +95,8 @@ impl Reporter<'_> {
     fn plain(self, severity: &str, color: AnsiColor, message: impl Display, notes: &[String]) {
         let message = printable(message.to_string().as_bytes());
         let notes = Vec::from_iter(notes.iter().map(|note| printable(note.as_bytes())));
-        let (style, after) = (color.on_default().bold(), |lead| {
-            String::from_iter(notes.iter().flat_map(|it| [lead, it.as_str()]))
-        });
+        let style = color.on_default().bold();
+        let after = |lead| String::from_iter(notes.iter().flat_map(|note| [lead, note.as_str()]));
         self.line(match self.format {
             MessageFormat::Human => format!("{style}{severity}{style:#}: {message}{}", after("\n  ")),
             MessageFormat::Short => format!("{severity}: {message}{}", after("; ")),
@@ -105,8 +111,8 @@ impl Reporter<'_> {
 
     fn line(self, text: String) {
         let line = text + "\n";
-        match self.held {
-            Some(held) => held.borrow_mut().push_str(&line),
+        match self.buffer {
+            Some(buffer) => buffer.borrow_mut().push_str(&line),
             None => print(&line),
         }
     }
@@ -122,7 +128,7 @@ pub fn print(lines: &str) {
     };
 }
 
-/// A file's name or a suggested replacement may hold characters that would act on a terminal.
+/// Escapes characters that would act on a terminal, which a file name or a suggested replacement may hold.
 fn json_line(value: &Value) -> String {
     let mut line = Vec::new();
     value.serialize(&mut json_serializer(&mut line)).expect("a JSON value can be written to memory");
@@ -140,13 +146,8 @@ fn short(diagnostic: &Diagnostic) -> String {
     let detail =
         [Some(place.text()).filter(|text| !text.is_empty()), diagnostic.help(), in_binary.as_deref()];
     let detail: String = detail.iter().flatten().map(|text| format!("; {text}")).collect();
-    let (file, line, column) = (place.file(), place.line(), place.column());
-    format!(
-        "{file}:{line}:{column}: {}[{}]: {}{detail}",
-        severity(diagnostic),
-        diagnostic.code(),
-        diagnostic.message()
-    )
+    let position = format!("{}:{}:{}", place.file(), place.line(), place.column());
+    format!("{position}: {}[{}]: {}{detail}", severity(diagnostic), diagnostic.code(), diagnostic.message())
 }
 
 fn as_json(diagnostic: &Diagnostic) -> Value {
@@ -172,7 +173,8 @@ fn place(label: &Label) -> Value {
         "label": label.text(),
     });
     if let Some((offset, instruction)) = label.instruction_offset().zip(label.instruction()) {
-        (object["offset"], object["instruction"]) = (offset.into(), instruction.into());
+        object["offset"] = offset.into();
+        object["instruction"] = instruction.into();
     }
     object
 }

@@ -28,12 +28,8 @@ pub fn binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -
     let binary =
         Binary::from_bytes(bytes).map_err(|error| reporter.error(format_args!("{name}: {error}")))?;
     let locate = |printed: &str| Some(validator_finding_in_binary(printed, name, &binary));
-    validate(
-        |file| binary.write_to(file),
-        locate,
-        (reading.target_env, reading.checking.layout.chosen().collect()),
-        reporter,
-    )
+    let target = (reading.target_env, reading.checking.layout.chosen().collect());
+    validate(|file| binary.write_to(file), locate, target, reporter)
 }
 
 /// `locate` turns what the validator printed into a diagnostic on the input.

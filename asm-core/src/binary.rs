@@ -6,14 +6,14 @@ use crate::target::Version;
 
 /// The first word of every module.
 pub const MAGIC: u32 = 0x0723_0203;
-pub(crate) const HEADER_WORDS: usize = 5;
+pub const HEADER_WORDS: usize = 5;
 /// The word count has 16 bits.
-pub(crate) const MAX_INSTRUCTION_WORDS: usize = 0xffff;
+pub const MAX_INSTRUCTION_WORDS: usize = 0xffff;
 /// The largest input, text or binary, in bytes. It keeps every offset and id count within 32 bits.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Header {
+pub struct Header {
     pub version: Version,
     pub generator: u32,
     pub bound: u32,
@@ -33,9 +33,9 @@ impl Header {
     }
 }
 
-/// What a file has beyond its words.
+/// What is needed besides the words to reproduce a file's bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Framing {
+pub struct Framing {
     pub big_endian: bool,
     /// Up to three bytes after the last whole word.
     pub tail: Vec<u8>,
@@ -57,26 +57,26 @@ impl Framing {
 }
 
 /// Whether a file starts with the magic number, in either byte order.
-pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+pub fn is_binary(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC.to_le_bytes()) || bytes.starts_with(&MAGIC.to_be_bytes())
 }
 
-pub(crate) fn push_string(words: &mut Vec<u32>, bytes: &[u8]) {
+pub fn push_string(words: &mut Vec<u32>, bytes: &[u8]) {
     let (whole, rest) = bytes.as_chunks();
     words.extend(whole.iter().map(|chunk| u32::from_le_bytes(*chunk)));
     words.push(rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
 }
 
 /// The bytes of the string that starts at `words[0]`.
-pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
+pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
 }
 
 /// The instructions after a header, each with the offset of its first word.
 ///
-/// Where a word count is zero or reaches past the end, the words that are given do not match it:
-/// one word in the first case, all the rest in the second.
-pub(crate) fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, &[u32])> + Clone {
+/// An instruction with a word count of zero is given as one word. One whose count reaches
+/// past the end of the module is given as all the remaining words.
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, &[u32])> + Clone {
     let mut offset = HEADER_WORDS;
     std::iter::from_fn(move || {
         let rest = words.get(offset..)?;
@@ -87,11 +87,11 @@ pub(crate) fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, &[u32]
 }
 
 #[inline(always)]
-pub(crate) fn word_count(first_word: u32) -> usize {
+pub fn word_count(first_word: u32) -> usize {
     first_word as usize >> 16
 }
 
 /// The instruction whose first word is at `offset`.
-pub(crate) fn instruction_at(words: &[u32], offset: usize) -> &[u32] {
+pub fn instruction_at(words: &[u32], offset: usize) -> &[u32] {
     &words[offset..words.len().min(offset + word_count(words[offset]).max(1))]
 }

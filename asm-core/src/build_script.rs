@@ -28,7 +28,7 @@ use crate::compiled_once::sort;
 use crate::diagnostic::printable;
 use crate::link::Linker;
 
-/// For each variable and each binary of this build script, what it is made of, and what errors call that.
+/// For each variable and each binary of this build script: its source files, and the path by which errors name them.
 static CLAIMED: Mutex<BTreeMap<String, (Vec<PathBuf>, PathBuf)>> = Mutex::new(BTreeMap::new());
 
 /// Assembles a file, or every `.spvasm` file in and below a folder, into `OUT_DIR`.
@@ -87,7 +87,8 @@ fn assemble_all(assembler: &Assembler, path: &Path) -> Vec<String> {
 }
 
 fn link_all(linker: &Linker, name: &Path, paths: &[&Path]) -> Result<(), String> {
-    let (out_dir, shown) = (out_dir()?, one_line(name)?);
+    let out_dir = out_dir()?;
+    let shown = one_line(name)?;
     if name.file_name().is_none() {
         return Err(error_about(name, "the linked module needs a file name, such as `shader.spv`"));
     }
@@ -104,7 +105,8 @@ fn out_dir() -> Result<PathBuf, String> {
 
 /// A file, or the `.spvasm` files in and below a folder.
 fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
-    let (name, mut files) = (one_line(path)?, Vec::new());
+    let name = one_line(path)?;
+    let mut files = Vec::new();
     collect(path, &mut Vec::new(), &mut files)?;
     println!("cargo::rerun-if-changed={name}");
     if files.is_empty() {
@@ -154,7 +156,7 @@ struct Output {
 }
 
 impl Output {
-    /// The same `sources` may have an output again and again. `shown` is what errors call them.
+    /// Reserves the variable and the binary for `path`. The same `sources` may do so again. `shown` is what errors call them.
     fn claim(path: &Path, sources: Vec<PathBuf>, shown: &Path) -> Result<Self, String> {
         let relative: PathBuf =
             path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
@@ -167,10 +169,8 @@ impl Output {
             let (owner, other) =
                 claimed.entry(what.clone()).or_insert_with(|| (sources.clone(), shown.into()));
             if *owner != sources {
-                return Err(error_about(
-                    shown,
-                    format_args!("{} also {what}; rename one of them", other.display()),
-                ));
+                let cause = format!("{} also {what}; rename one of them", other.display());
+                return Err(error_about(shown, cause));
             }
         }
         Ok(Self { relative, variable })
@@ -178,13 +178,16 @@ impl Output {
 
     fn write(&self, assembly: &Assembly, name: &str, out_dir: &Path) -> Result<(), String> {
         for warning in assembly.warnings() {
-            warning.to_string().lines().for_each(|line| println!("cargo::warning={line}"));
+            for line in warning.to_string().lines() {
+                println!("cargo::warning={line}");
+            }
         }
         if assembly.omitted_warnings() > 0 {
             println!("cargo::warning={name}: {} more not shown", assembly.omitted_warnings());
         }
         let target = out_dir.join(&self.relative);
-        let (binary, expression) = (target.with_extension("spv"), target.with_extension("spv.rs"));
+        let binary = target.with_extension("spv");
+        let expression = target.with_extension("spv.rs");
         let write = || {
             fs::create_dir_all(target.parent().unwrap_or(out_dir))?;
             assembly.write_to(fs::File::create(&binary)?)?;

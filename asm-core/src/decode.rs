@@ -13,7 +13,7 @@ use crate::number::NumberType;
 
 /// One operand of a decoded instruction.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Field {
+pub struct Field {
     /// The offset of its first word within the instruction.
     pub word: usize,
     pub operand: &'static Operand,
@@ -21,7 +21,7 @@ pub(crate) struct Field {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Decoded {
+pub enum Decoded {
     Result(IdNumber),
     Id(IdNumber),
     Number(NumberType, u64),
@@ -35,7 +35,7 @@ pub(crate) enum Decoded {
 
 /// Why an instruction cannot be read by the grammar.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum DecodeError {
+pub enum DecodeError {
     ZeroCount,
     Truncated,
     UnknownOpcode(Opcode),
@@ -84,7 +84,8 @@ struct Known {
     is_defined: bool,
 }
 
-pub(crate) struct Decoder {
+#[derive(Default)]
+pub struct Decoder {
     walk: Walk,
     known: NumberMap<Known>,
     /// The operands of the last instruction, as far as they could be read.
@@ -95,12 +96,7 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     pub fn for_module(words: &[u32]) -> Self {
-        Self {
-            walk: Walk::default(),
-            known: NumberMap::new(words.len()),
-            fields: Vec::new(),
-            is_open_ended: false,
-        }
+        Self { known: NumberMap::new(words.len()), ..Self::default() }
     }
 
     /// A decoder that has seen the whole module, and so can decode its instructions in any order.
@@ -148,7 +144,7 @@ impl Decoder {
         }
     }
 
-    /// Returns its length in words. A function of its own keeps the loop over ids short.
+    /// Returns the literal's length in words. Not inlined, to keep the loop over ids in `decode` short.
     #[inline(never)]
     fn push_literal(
         &mut self,
@@ -177,7 +173,7 @@ impl Decoder {
             Kind::Number => return number(first_operand().as_number),
             Kind::Case => {
                 let selector_type = self.known.get(first_operand().value_type.0).as_number;
-                return number(selector_type.filter(|it| matches!(it, NumberType::Integer { .. })));
+                return number(selector_type.filter(|number| matches!(number, NumberType::Integer { .. })));
             }
             Kind::String => {
                 let last = words[at..].iter().position(|word| word.to_le_bytes().contains(&0));
@@ -200,18 +196,15 @@ impl Decoder {
                 let set = self.set(IdNumber(words[EXTENDED_SET_WORD])).ok_or(DecodeError::UnknownSet)?;
                 let instruction = set.by_value(word);
                 if instruction.is_none() && !set.is_non_semantic() {
-                    return Err(set
-                        .table()
-                        .map_or(DecodeError::UnknownSet, |table| DecodeError::UnknownValue(table, word)));
+                    return Err(DecodeError::UnknownValue(set.table().ok_or(DecodeError::UnknownSet)?, word));
                 }
                 set.expect_operands(instruction, &mut self.walk);
                 Decoded::Extended(instruction, word)
             }
             Kind::Operation => {
-                let allowed =
-                    CORE.by_value(word).and_then(|entry| Some((entry, spec_constant_operation(entry)?)));
-                let (entry, operands) = allowed.ok_or(DecodeError::UnknownValue(&CORE, word))?;
-                self.walk.insert(operands);
+                let unknown = DecodeError::UnknownValue(&CORE, word);
+                let entry = CORE.by_value(word).ok_or(unknown)?;
+                self.walk.insert(spec_constant_operation(entry).ok_or(unknown)?);
                 Decoded::Operation(entry)
             }
             _ => Decoded::Number(NumberType::U32, word.into()),
@@ -219,11 +212,11 @@ impl Decoder {
         Ok((value, 1))
     }
 
-    /// Remembers of a decoded instruction what the parser would remember of its text.
+    /// Records the facts about a result that decide how later literals are read, as the parser does for a text.
     #[inline(always)]
     pub fn learn(&mut self, entry: &Entry, words: &[u32]) {
-        let Some(result_word) = entry.result_word() else { return };
-        let known = self.known.get_mut(words[result_word]);
+        let Some(result) = result_id(entry, words) else { return };
+        let known = self.known.get_mut(result.0);
         if std::mem::replace(&mut known.is_defined, true) {
             return;
         }
@@ -245,14 +238,20 @@ impl Decoder {
     }
 }
 
+/// The result of an instruction that has been decoded without error, if it has one.
+#[inline(always)]
+pub fn result_id(entry: &Entry, words: &[u32]) -> Option<IdNumber> {
+    Some(IdNumber(words[entry.result_word()?]))
+}
+
 /// The set that the words of an `OpExtInstImport` name.
-pub(crate) fn imported_set(words: &[u32]) -> Set {
+pub fn imported_set(words: &[u32]) -> Set {
     let [_opcode, _result, name @ ..] = words else { return Set::Unlisted };
     Set::named(&string_bytes(name).collect::<Vec<_>>())
 }
 
 /// The type that an instruction's words declare, if that type has literals.
-pub(crate) fn declared_number_type(words: &[u32]) -> Option<NumberType> {
+pub fn declared_number_type(words: &[u32]) -> Option<NumberType> {
     let [first_word, _result, operands @ ..] = words else { return None };
     NumberType::declared_by(Opcode::of(*first_word), operands)
 }

@@ -22,4 +22,4 @@ impl Id {
 
 /// An id's number in a binary, or in an rspirv module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct IdNumber(pub u32);
+pub struct IdNumber(pub u32);

@@ -82,6 +82,9 @@ pub mod internal {
     #[cfg(feature = "run")]
     pub mod run {
         pub use crate::diagnostic::printable;
+        pub use crate::grammar::{
+            AddressingModel, Capability, CooperativeMatrixUse, Enumerant, ExecutionMode, Scope,
+        };
         pub use crate::printf::{Conversion, conversions};
         pub use crate::run::*;
     }

@@ -1,4 +1,4 @@
-//! The comments by which a text fixes every byte of its binary. `docs/lossless.md` has the format,
+//! The comments by which a text determines every byte of its binary. `docs/lossless.md` has the format,
 //! which stored texts rely on.
 
 use std::io::Write as _;
@@ -14,10 +14,13 @@ use crate::target::Version;
 const MARKER: &str = "; spirv-asm lossless ";
 const FORMAT: &str = "1";
 const HEADER: &str = "; Header:";
-pub(crate) const PIN: &str = "; Id:";
+pub const PIN: &str = "; Id:";
+
+/// A line of the header cannot be read.
+struct Damaged;
 
 #[derive(Default)]
-pub(crate) struct LosslessHeader {
+pub struct LosslessHeader {
     /// Overrides the `; Version:` comment, which cannot spell every word.
     pub version: Option<Version>,
     pub generator: u32,
@@ -45,7 +48,7 @@ impl LosslessHeader {
             return Some(record);
         }
         for span in comments {
-            let (understood, form) = match (after(span, HEADER), after(span, PIN)) {
+            let (outcome, form) = match (after(span, HEADER), after(span, PIN)) {
                 (Some(fields), _) => (
                     words(fields).try_for_each(|field| record.read_field(field)),
                     "; Header: generator=0x00080001 bound=9 schema=0",
@@ -53,7 +56,7 @@ impl LosslessHeader {
                 (_, Some(pin)) => (record.read_pin(pin), "; Id: %name 7"),
                 _ => continue,
             };
-            if understood.is_none() {
+            if outcome.is_err() {
                 log.error(Code::LOSSLESS_HEADER, span, || {
                     Message::new("this line of the lossless header is damaged")
                         .note(format!("its form is `{form}`"))
@@ -63,28 +66,31 @@ impl LosslessHeader {
         Some(record)
     }
 
-    fn read_field(&mut self, field: &[u8]) -> Option<()> {
-        let (key, value) = str::from_utf8(field).ok()?.split_once('=')?;
-        let number = |text: &str| parse_u32(text.as_bytes()).ok();
+    fn read_field(&mut self, field: &[u8]) -> Result<(), Damaged> {
+        let (key, value) = str::from_utf8(field).or(Err(Damaged))?.split_once('=').ok_or(Damaged)?;
+        let number = |text: &str| parse_u32(text.as_bytes()).or(Err(Damaged));
+        let byte = |text| u8::try_from(number(text)?).or(Err(Damaged));
         match key {
             "version" => self.version = Some(Version(number(value)?)),
             "generator" => self.generator = number(value)?,
-            "bound" | "false-bound" => (self.bound, self.bound_is_false) = (number(value)?, key != "bound"),
+            "bound" | "false-bound" => {
+                self.bound = number(value)?;
+                self.bound_is_false = key != "bound";
+            }
             "schema" => self.schema = number(value)?,
             "order" if value == "big" => self.framing.big_endian = true,
-            "tail" => {
-                self.framing.tail =
-                    value.split(',').map(|byte| number(byte)?.try_into().ok()).collect::<Option<_>>()?
-            }
-            _ => return None,
+            "tail" => self.framing.tail = value.split(',').map(byte).collect::<Result<_, _>>()?,
+            _ => return Err(Damaged),
         }
-        Some(())
+        Ok(())
     }
 
-    fn read_pin(&mut self, pin: &[u8]) -> Option<()> {
+    fn read_pin(&mut self, pin: &[u8]) -> Result<(), Damaged> {
         let mut parts = words(pin);
-        let (name, number) = (parts.next()?.strip_prefix(b"%")?, parse_u32(parts.next()?).ok()?);
-        (parts.next().is_none() && self.pins.insert(name.into(), IdNumber(number)).is_none()).then_some(())
+        let name = parts.next().and_then(|name| name.strip_prefix(b"%")).ok_or(Damaged)?;
+        let number = parse_u32(parts.next().ok_or(Damaged)?).or(Err(Damaged))?;
+        let is_valid = parts.next().is_none() && self.pins.insert(name.into(), IdNumber(number)).is_none();
+        if is_valid { Ok(()) } else { Err(Damaged) }
     }
 }
 
@@ -92,7 +98,7 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
-pub(crate) fn write_header(
+pub fn write_header(
     header: Header,
     framing: &Framing,
     highest_id: IdNumber,
@@ -115,7 +121,7 @@ pub(crate) fn write_header(
     out.push(b'\n');
 }
 
-pub(crate) fn write_pin(name: &[u8], id: IdNumber, out: &mut Vec<u8>) {
+pub fn write_pin(name: &[u8], id: IdNumber, out: &mut Vec<u8>) {
     out.extend(PIN.bytes().chain(*b" %").chain(name.iter().copied()));
     let _ = writeln!(out, " {}", id.0);
 }

@@ -16,7 +16,8 @@ pub struct Conversion {
 /// `None` for a format that cannot be read. A conversion has flags, a width and a precision,
 /// then `vN` for a vector, and a letter that `l` may precede or follow.
 pub fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
-    let (mut all, mut rest) = (Vec::new(), format);
+    let mut all = Vec::new();
+    let mut rest = format;
     while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
         let length = 2 + rest[start + 1..].iter().position(|byte| !b"0123456789.-+ #*vlh".contains(byte))?;
         let (text, after) = rest[start..].split_at(length);
@@ -29,12 +30,8 @@ pub fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
         };
         let count =
             text.iter().position(|&byte| byte == b'v').map_or(1, |at| text[at + 1].wrapping_sub(b'0'));
-        all.push(Conversion {
-            start: format.len() - rest.len() - length,
-            text: text.into(),
-            is_float,
-            count,
-        });
+        let start = format.len() - rest.len() - length;
+        all.push(Conversion { start, text: text.into(), is_float, count });
     }
     Some(all)
 }

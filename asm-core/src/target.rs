@@ -7,16 +7,16 @@ use crate::diagnostic::{Message, Span, UnknownName};
 
 /// A SPIR-V version, as the header holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub(crate) u32);
+pub struct Version(pub u32);
 
 impl Version {
-    pub(crate) const LATEST: Self = Self::v1(6);
+    pub const LATEST: Self = Self::v1(6);
 
-    pub(crate) const fn v1(minor: u8) -> Self {
+    pub const fn v1(minor: u8) -> Self {
         Self(0x0001_0000 | (minor as u32) << 8)
     }
 
-    pub(crate) fn is_known(self) -> bool {
+    pub fn is_known(self) -> bool {
         (Self::v1(0)..=Self::LATEST).contains(&self) && self.0 & 0xff == 0
     }
 }
@@ -30,13 +30,13 @@ impl fmt::Display for Version {
 
 /// A module's version, and what decided it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct ChosenVersion {
+pub struct ChosenVersion {
     pub version: Version,
     pub origin: VersionOrigin,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum VersionOrigin {
+pub enum VersionOrigin {
     Default,
     Comment(Span),
     Target(TargetEnv),
@@ -66,19 +66,16 @@ impl ChosenVersion {
     /// Adds where the version was chosen.
     pub fn explain(self, message: Message) -> Message {
         let version = self.version;
-        match self.origin {
-            VersionOrigin::Default => message.note(format!(
-                "{version} is the default, without a target environment or a `; Version:` comment"
-            )),
-            VersionOrigin::Comment(span) => message.related(span, format!("{version} is chosen here")),
-            VersionOrigin::Header => message.note(format!("{version} is the version in the module's header")),
-            VersionOrigin::Inputs => {
-                message.note(format!("{version} is the highest version among the inputs"))
+        let reason = match self.origin {
+            VersionOrigin::Comment(span) => {
+                return message.related(span, format!("{version} is chosen here"));
             }
-            VersionOrigin::Target(env) => {
-                message.note(format!("{version} is chosen by the target environment (`--target-env {env}`)"))
-            }
-        }
+            VersionOrigin::Default => "the default, without a target environment or a `; Version:` comment",
+            VersionOrigin::Header => "the version in the module's header",
+            VersionOrigin::Inputs => "the highest version among the inputs",
+            VersionOrigin::Target(env) => &format!("chosen by the target environment (`--target-env {env}`)"),
+        };
+        message.note(format!("{version} is {reason}"))
     }
 }
 
@@ -92,33 +89,14 @@ pub struct TargetEnv {
     minor_version: u8,
 }
 
+/// Each name, with the minor number of its SPIR-V version.
+#[rustfmt::skip]
 const ENVIRONMENTS: &[(&str, u8)] = &[
-    ("spv1.0", 0),
-    ("spv1.1", 1),
-    ("spv1.2", 2),
-    ("spv1.3", 3),
-    ("spv1.4", 4),
-    ("spv1.5", 5),
-    ("spv1.6", 6),
-    ("vulkan1.0", 0),
-    ("vulkan1.1", 3),
-    ("vulkan1.1spv1.4", 4),
-    ("vulkan1.2", 5),
-    ("vulkan1.3", 6),
-    ("vulkan1.4", 6),
-    ("opencl1.2", 0),
-    ("opencl1.2embedded", 0),
-    ("opencl2.0", 0),
-    ("opencl2.0embedded", 0),
-    ("opencl2.1", 0),
-    ("opencl2.1embedded", 0),
-    ("opencl2.2", 2),
-    ("opencl2.2embedded", 2),
-    ("opengl4.0", 0),
-    ("opengl4.1", 0),
-    ("opengl4.2", 0),
-    ("opengl4.3", 0),
-    ("opengl4.5", 0),
+    ("spv1.0", 0), ("spv1.1", 1), ("spv1.2", 2), ("spv1.3", 3), ("spv1.4", 4), ("spv1.5", 5), ("spv1.6", 6),
+    ("vulkan1.0", 0), ("vulkan1.1", 3), ("vulkan1.1spv1.4", 4), ("vulkan1.2", 5), ("vulkan1.3", 6), ("vulkan1.4", 6),
+    ("opencl1.2", 0), ("opencl1.2embedded", 0), ("opencl2.0", 0), ("opencl2.0embedded", 0),
+    ("opencl2.1", 0), ("opencl2.1embedded", 0), ("opencl2.2", 2), ("opencl2.2embedded", 2),
+    ("opengl4.0", 0), ("opengl4.1", 0), ("opengl4.2", 0), ("opengl4.3", 0), ("opengl4.5", 0),
 ];
 
 impl TargetEnv {
@@ -132,15 +110,15 @@ impl TargetEnv {
         self.name
     }
 
-    pub(crate) fn is_vulkan(self) -> bool {
+    pub fn is_vulkan(self) -> bool {
         self.name.starts_with("vulkan")
     }
 
-    pub(crate) fn is_only_a_version(self) -> bool {
+    pub fn is_only_a_version(self) -> bool {
         self.name.starts_with("spv")
     }
 
-    pub(crate) fn version(self) -> Version {
+    pub fn version(self) -> Version {
         Version::v1(self.minor_version)
     }
 }

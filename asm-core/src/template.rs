@@ -7,16 +7,16 @@ use crate::module::{Instruction, Module, Section, Source};
 use crate::parse::{Choices, Hole, Ids, ParseOptions, parse_with, refuse_unreadable};
 use crate::place::Plan;
 
-pub(crate) struct Template {
+pub struct Template {
     pub sources: Sources<'static>,
     pub ids: Ids,
     /// In the written order, with a hole for each literal that the text does not decide.
     pub module: Module,
     /// The holes of the module, and those of instructions that wait for a choice.
     pub holes: Vec<Hole>,
-    /// The placement that it has inside a function.
+    /// Where its instructions go when it is spliced inside a function.
     pub plan: Plan,
-    /// Those of the parser.
+    /// The parser's warnings.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -28,13 +28,13 @@ impl Template {
         let mut log = Log::strict();
         let mut ids = Ids::in_order(text);
         let listing = parse_with(&sources, ParseOptions::FRAGMENT, choices, &mut ids, &mut log);
-        let (holes, is_well_written) = (listing.holes.clone(), !log.has_errors());
+        let holes = listing.holes.clone();
+        let is_well_written = !log.has_errors();
         let module = Module::from_fragment(listing, &ids);
         let source = Source::text(&module, &sources, &ids);
         let plan = Plan::new(source, &mut log);
-        if is_well_written
-            || !module.instructions().any(|instruction| instruction.origin().is_erroneous_text())
-        {
+        let is_lost = |instruction: Instruction<'_>| instruction.origin().is_erroneous_text();
+        if is_well_written || !module.instructions().any(is_lost) {
             check_fragment_form(source, &mut log);
         }
         let warnings = log.finish(&sources)?.diagnostics;
@@ -62,8 +62,7 @@ impl Template {
     /// What runs in a function, in order. Variables are left out, since they move.
     pub fn code(&self) -> impl DoubleEndedIterator<Item = Instruction<'_>> {
         let in_functions = self.plan.order.iter().filter(|placed| placed.section == Section::Functions);
-        in_functions
-            .map(|placed| self.module.get(placed.handle))
-            .filter(|it| !it.opcode().is_variable() && !it.opcode().is_line())
+        let code = in_functions.map(|placed| self.module.get(placed.handle));
+        code.filter(|instruction| !instruction.opcode().is_variable() && !instruction.opcode().is_line())
     }
 }

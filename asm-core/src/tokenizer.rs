@@ -16,7 +16,7 @@
 
 mod lexeme;
 mod search;
-pub(crate) mod window;
+pub mod window;
 
 use std::fmt;
 use std::iter::FusedIterator;
@@ -24,9 +24,9 @@ use std::ops::Range;
 
 use lexeme::Lexeme;
 use logos::Logos;
-pub(crate) use search::length_before;
+pub use search::length_before;
 use window::Window;
-pub(crate) use window::is_name_byte;
+pub use window::is_name_byte;
 
 /// Returns the tokens of `text`, comments included.
 pub fn tokenize<T: AsRef<[u8]> + ?Sized>(text: &T) -> Tokens<'_> {
@@ -87,18 +87,18 @@ pub struct Tokens<'t> {
 }
 
 impl<'t> Tokens<'t> {
-    pub(crate) fn starting_at(text: &'t [u8], start: usize) -> Self {
-        let mark = if text[start..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-        Self { text, offset: start + mark, window: Window::SPENT }
+    pub fn starting_at(text: &'t [u8], start: usize) -> Self {
+        let offset = text.len() - without_byte_order_mark(&text[start..]).len();
+        Self { text, offset, window: Window::EMPTY }
     }
 
-    /// Their ranges are those in the whole text.
-    pub(crate) fn within(text: &'t [u8], range: Range<usize>) -> Self {
+    /// The tokens in `range`. Their offsets count from the start of `text`.
+    pub fn within(text: &'t [u8], range: Range<usize>) -> Self {
         Self::starting_at(&text[..range.end], range.start)
     }
 }
 
-/// The first token at or after `offset`, whatever its kind.
+/// The first token at or after `offset`, as logos reads it: the general path, behind [`Window`].
 #[inline(never)]
 fn any_token(text: &[u8], offset: usize) -> Option<Token> {
     let start = offset + text[offset..].iter().position(|&byte| !is_white_space(byte))?;
@@ -117,7 +117,7 @@ impl Iterator for Tokens<'_> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Token> {
-        if self.window.is_spent() {
+        if self.window.is_empty() {
             self.window = Window::at(self.text, self.offset);
         }
         let token = self.window.next_token().or_else(|| any_token(self.text, self.offset));
@@ -134,7 +134,12 @@ impl fmt::Debug for Tokens<'_> {
     }
 }
 
-pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+#[inline]
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
+}
 
 #[test]
 fn windows_give_the_tokens_that_logos_gives() {

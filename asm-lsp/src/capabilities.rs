@@ -6,7 +6,7 @@ use spirv_asm_core::internal::editor::Sort;
 use crate::client::Client;
 
 /// The legend of the semantic tokens is the second column.
-const SORTS: [(Sort, SemanticTokenType, CompletionItemKind); 15] = [
+static SORTS: [(Sort, SemanticTokenType, CompletionItemKind); 15] = [
     (Sort::Opcode, SemanticTokenType::KEYWORD, CompletionItemKind::KEYWORD),
     (Sort::ExtendedInstruction, SemanticTokenType::METHOD, CompletionItemKind::METHOD),
     (Sort::Enumerant, SemanticTokenType::ENUM_MEMBER, CompletionItemKind::ENUM_MEMBER),
@@ -28,13 +28,19 @@ pub struct Legend(Vec<SemanticTokenType>);
 
 impl Legend {
     pub fn new() -> Self {
-        let is_first = |index: usize| SORTS[..index].iter().all(|earlier| earlier.1 != SORTS[index].1);
-        Self((0..SORTS.len()).filter(|&index| is_first(index)).map(|index| SORTS[index].1.clone()).collect())
+        let mut types = Vec::new();
+        for (_, token_type, _) in &SORTS {
+            if !types.contains(token_type) {
+                types.push(token_type.clone());
+            }
+        }
+        Self(types)
     }
 
     /// The token's type, and its modifiers as bits.
     pub fn encode(&self, sort: Sort, is_definition: bool) -> (u32, u32) {
-        let position = self.0.iter().position(|it| SORTS.iter().any(|row| row.0 == sort && row.1 == *it));
+        let row = SORTS.iter().find(|row| row.0 == sort);
+        let position = row.and_then(|row| self.0.iter().position(|token_type| *token_type == row.1));
         (position.unwrap_or(0) as u32, u32::from(is_definition) | u32::from(sort == Sort::Constant) << 1)
     }
 }

@@ -13,7 +13,7 @@ pub struct Client {
     pub takes_related_information: bool,
     pub hover_format: Format,
     pub signature_format: Format,
-    /// A client that lists its kinds must also cope with unknown ones. Any other has only those of the first LSP.
+    /// A client that lists its kinds must also accept unknown ones. One that lists none knows only those of LSP 1.0.
     takes_any_symbol_kind: bool,
     takes_any_completion_kind: bool,
 }
@@ -89,10 +89,8 @@ impl Format {
                 // No run of backticks in the user's strings can close a longer fence.
                 let longest_run = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
                 let fence = "`".repeat(3.max(longest_run + 1));
-                MarkupContent {
-                    kind: MarkupKind::Markdown,
-                    value: format!("{fence}spvasm\n{code}\n{fence}\n{prose}"),
-                }
+                let value = format!("{fence}spvasm\n{code}\n{fence}\n{prose}");
+                MarkupContent { kind: MarkupKind::Markdown, value }
             }
         }
     }

@@ -18,26 +18,27 @@ pub fn diagnostics(file: &File, client: &Client) -> Vec<lsp_types::Diagnostic> {
     diagnostics
 }
 
-/// Those on the lines of the range, since a cursor seldom stands on the very token.
+/// The fixes for all diagnostics on the lines of the range, since the cursor is seldom on the token itself.
 pub fn quick_fixes(file: &File, client: &Client, params: CodeActionParams) -> Vec<CodeActionOrCommand> {
-    if !client.takes_code_action_literals || !file.is_in_step {
+    let is_wanted = params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
+    if !is_wanted || !client.takes_code_action_literals || !file.is_in_sync {
         return Vec::new();
     }
-    let is_wanted = params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
-    let fix = |found: &Diagnostic| {
-        let (text, diagnostic) = (found.replacement().filter(|_| is_wanted)?, converted(file, client, found));
-        let range = diagnostic.range;
-        (range.start.line <= params.range.end.line && params.range.start.line <= range.end.line).then(|| {
-            CodeAction {
+    let mut fixes = Vec::new();
+    for found in file.document.diagnostics().0 {
+        let Some(text) = found.replacement() else { continue };
+        let range = file.range(found.location().range());
+        if range.start.line <= params.range.end.line && params.range.start.line <= range.end.line {
+            fixes.push(CodeActionOrCommand::CodeAction(CodeAction {
                 title: format!("Replace with `{text}`"),
                 kind: Some(CodeActionKind::QUICKFIX),
                 edit: Some(edit_of(file, vec![TextEdit::new(range, text.into())])),
-                diagnostics: Some(vec![diagnostic]),
+                diagnostics: Some(vec![converted(file, client, found)]),
                 ..Default::default()
-            }
-        })
-    };
-    file.document.diagnostics().0.iter().filter_map(fix).map(Into::into).collect()
+            }));
+        }
+    }
+    fixes
 }
 
 pub fn edit_of(file: &File, edits: Vec<TextEdit>) -> WorkspaceEdit {
@@ -46,33 +47,27 @@ pub fn edit_of(file: &File, edits: Vec<TextEdit>) -> WorkspaceEdit {
 
 fn converted(file: &File, client: &Client, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
     let place = diagnostic.location();
-    let lines =
-        [diagnostic.message(), place.text()].map(String::from).into_iter().filter(|line| !line.is_empty());
-    let notes = diagnostic.notes().iter().map(|note| format!("note: {note}"));
-    let (linked, in_message) = match client.takes_related_information {
-        true => (diagnostic.related(), &[][..]),
-        false => (&[][..], diagnostic.related()),
-    };
-    let related_notes =
-        in_message.iter().map(|label| format!("note: line {}: {}", label.line(), label.text()));
-    let related = linked.iter().map(|label| DiagnosticRelatedInformation {
-        location: Location::new(file.uri.clone(), file.range(label.range())),
-        message: label.text().into(),
-    });
+    let mut lines = vec![diagnostic.message().to_owned(), place.text().to_owned()];
+    lines.retain(|line| !line.is_empty());
+    let mut related = Vec::new();
+    for label in diagnostic.related() {
+        if client.takes_related_information {
+            let location = Location::new(file.uri.clone(), file.range(label.range()));
+            related.push(DiagnosticRelatedInformation { location, message: label.text().into() });
+        } else {
+            lines.push(format!("note: line {}: {}", label.line(), label.text()));
+        }
+    }
+    lines.extend(diagnostic.notes().iter().map(|note| format!("note: {note}")));
+    lines.extend(diagnostic.help().map(|help| format!("help: {help}")));
     let is_error = diagnostic.severity() == Severity::Error;
     lsp_types::Diagnostic {
         range: file.range(place.range()),
         severity: Some(if is_error { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
         code: Some(NumberOrString::String(diagnostic.code().into())),
         source: Some("spvasm".into()),
-        message: Vec::from_iter(
-            lines
-                .chain(related_notes)
-                .chain(notes)
-                .chain(diagnostic.help().map(|help| format!("help: {help}"))),
-        )
-        .join("\n"),
-        related_information: Some(Vec::from_iter(related)).filter(|related| !related.is_empty()),
+        message: lines.join("\n"),
+        related_information: Some(related).filter(|related| !related.is_empty()),
         ..Default::default()
     }
 }

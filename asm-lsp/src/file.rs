@@ -1,4 +1,4 @@
-//! An open file, and the way between its byte offsets and the protocol's lines and UTF-16 columns.
+//! An open file, and the conversion between its byte offsets and the protocol's lines and UTF-16 columns.
 
 use std::ops::Range;
 
@@ -10,29 +10,23 @@ pub struct File {
     pub version: i32,
     pub document: Document,
     /// False if the editor's text may differ from this one, so that an edit could overwrite the user's work.
-    pub is_in_step: bool,
+    pub is_in_sync: bool,
     line_starts: Vec<usize>,
     /// After each character outside ASCII, the offset in bytes and in UTF-16 units.
-    landmarks: Vec<(usize, usize)>,
+    non_ascii_ends: Vec<(usize, usize)>,
 }
 
 impl File {
     pub fn new(uri: Uri, version: i32, text: String) -> Self {
         let line_starts = [0].into_iter().chain(line_ends(text.as_bytes()).map(|end| end + 1)).collect();
         let mut surplus = 0;
-        let landmarks =
-            text.char_indices().filter(|(_, character)| !character.is_ascii()).map(|(at, character)| {
-                surplus += character.len_utf8() - character.len_utf16();
-                (at + character.len_utf8(), at + character.len_utf8() - surplus)
-            });
-        Self {
-            uri,
-            version,
-            is_in_step: true,
-            line_starts,
-            landmarks: landmarks.collect(),
-            document: Document::new(text),
+        let mut non_ascii_ends = Vec::new();
+        for (start, character) in text.char_indices().filter(|(_, character)| !character.is_ascii()) {
+            let end = start + character.len_utf8();
+            surplus += character.len_utf8() - character.len_utf16();
+            non_ascii_ends.push((end, end - surplus));
         }
+        Self { uri, version, is_in_sync: true, line_starts, non_ascii_ends, document: Document::new(text) }
     }
 
     pub fn changed(self, version: i32, change: TextDocumentContentChangeEvent) -> Self {
@@ -47,9 +41,9 @@ impl File {
             text[..seam].ends_with(char::REPLACEMENT_CHARACTER)
                 && text[seam..].starts_with(char::REPLACEMENT_CHARACTER)
         });
-        let is_in_step =
-            self.is_in_step && version >= self.version && !splits_a_character && !may_join_surrogates;
-        Self { is_in_step, ..Self::new(self.uri, version, text) }
+        let is_in_sync =
+            self.is_in_sync && version >= self.version && !splits_a_character && !may_join_surrogates;
+        Self { is_in_sync, ..Self::new(self.uri, version, text) }
     }
 
     /// Whether a position lies between the two UTF-16 units of one character.
@@ -59,19 +53,20 @@ impl File {
         next.is_some_and(|character| character.len_utf16() == 2) && self.position(offset) != position
     }
 
-    /// The error is a sentence for the user.
-    pub fn require_in_step(&self) -> Result<(), String> {
-        if self.is_in_step {
+    /// Fails, with a message for the user, if this text may differ from the editor's.
+    pub fn require_in_sync(&self) -> Result<(), String> {
+        if self.is_in_sync {
             return Ok(());
         }
         Err("the server could not read a change to this file, so it offers no edits; close and reopen the file".into())
     }
 
-    /// A position past the end of its line or of the text is that end, and one inside a character is its start.
+    /// The byte offset of a position. It is clamped to the end of its line or of the text, and rounded down to a character.
     pub fn offset(&self, position: Position) -> usize {
         let Some(line) = self.line(position.line as usize) else { return self.document.text().len() };
         let units = self.units(line.start).saturating_add(position.character as usize);
-        let before = self.landmarks[..self.landmarks.partition_point(|&(_, at)| at <= units)].last();
+        let before =
+            self.non_ascii_ends[..self.non_ascii_ends.partition_point(|&(_, at)| at <= units)].last();
         let offset = before.map_or(units, |&(bytes, at)| bytes + (units - at));
         self.start_of_character(offset.min(line.end))
     }
@@ -102,15 +97,17 @@ impl File {
         parts.map(move |line| self.range(line.start.max(range.start)..line.end.min(range.end)))
     }
 
-    /// Without its end.
+    /// The range of a line, without its line end.
     fn line(&self, index: usize) -> Option<Range<usize>> {
-        let (text, start) = (self.document.text(), *self.line_starts.get(index)?);
+        let text = self.document.text();
+        let start = *self.line_starts.get(index)?;
         let line = &text[start..self.line_starts.get(index + 1).map_or(text.len(), |&next| next)];
         Some(start..start + line.trim_end_matches(['\n', '\r']).len())
     }
 
     fn units(&self, offset: usize) -> usize {
-        let before = self.landmarks[..self.landmarks.partition_point(|&(bytes, _)| bytes <= offset)].last();
+        let before =
+            self.non_ascii_ends[..self.non_ascii_ends.partition_point(|&(bytes, _)| bytes <= offset)].last();
         before.map_or(offset, |&(bytes, units)| units + (offset - bytes))
     }
 
@@ -127,7 +124,8 @@ fn positions_count_as_utf_16_does() {
         let pieces = ["a", "é", "€", "😀", "\n", "\r\n", "\r ", "\t", "\u{feff}"];
         let pieces = Vec::from_iter((0..30).map(|_| random.choice(pieces).unwrap()));
         let file = File::new("file:///a".parse().unwrap(), 0, pieces.concat());
-        let (mut offset, mut position) = (0, Position::new(0, 0));
+        let mut offset = 0;
+        let mut position = Position::new(0, 0);
         for piece in pieces {
             assert_eq!((file.position(offset), file.offset(position)), (position, offset));
             let after_line_end = piece.rsplit_once(['\n', '\r']).map(|(_, rest)| rest);

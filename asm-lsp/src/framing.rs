@@ -39,15 +39,15 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    fn unreadable(reason: String) -> Self {
-        let malformed = Malformed { id: Value::Null, code: ErrorCode::ParseError, reason };
+    fn unreadable(reason: &str) -> Self {
+        let malformed = Malformed { id: Value::Null, code: ErrorCode::ParseError, reason: reason.into() };
         Self { message: Err(malformed), may_hide_a_change: true, has_replaced_bytes: false }
     }
 }
 
-/// A body that is no message.
+/// A body that is not a valid message.
 pub struct Malformed {
-    /// `null` if it has none.
+    /// The request's id, or `null` if it has none.
     id: Value,
     code: ErrorCode,
     reason: String,
@@ -71,7 +71,7 @@ fn write(output: &mut impl Write, body: &str) -> io::Result<()> {
     output.flush()
 }
 
-/// `None` at the end of the input. Whatever stands before a `Content-Length` is passed over.
+/// `None` at the end of the input. Anything before a `Content-Length` is skipped.
 pub fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
     let mut has_skipped_json = false;
     let mut length = None;
@@ -85,11 +85,7 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
         match (line.rsplit_once(LENGTH_HEADER), length) {
             (Some((_, digits)), _) => match digits.trim().parse() {
                 Ok(stated @ ..=MAX_MESSAGE_BYTES) => length = Some(stated),
-                _ => {
-                    return Ok(Some(Incoming::unreadable(
-                        "the Content-Length is no number up to 1 GiB".into(),
-                    )));
-                }
+                _ => return Ok(Some(Incoming::unreadable("the Content-Length is no number up to 1 GiB"))),
             },
             (None, Some(length)) if line.trim().is_empty() => break length,
             _ => {}
@@ -101,7 +97,7 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
     let body = String::from_utf8_lossy(&body);
     let value = match serde_json::from_str::<Value>(&body) {
         Ok(value) => value,
-        Err(error) => return Ok(Some(Incoming::unreadable(format!("the message is no JSON: {error}")))),
+        Err(error) => return Ok(Some(Incoming::unreadable(&format!("the message is no JSON: {error}")))),
     };
     let is_change =
         value["method"] == DidChangeTextDocument::METHOD || value["method"] == DidOpenTextDocument::METHOD;

@@ -1,4 +1,4 @@
-//! The language server for SPIR-V assembly. `spvasm lsp` starts it, and `spirv-asm-core` has all that it knows.
+//! The language server for SPIR-V assembly. `spvasm lsp` starts it, and `spirv-asm-core` does all the analysis.
 
 mod capabilities;
 mod client;

@@ -11,10 +11,10 @@ use crate::client::Client;
 use crate::diagnostics::{edit_of, quick_fixes};
 use crate::file::File;
 
-pub type Refusal = (ErrorCode, String);
+pub type RequestError = (ErrorCode, String);
 
-/// It answers with the text of the JSON. A tree of values for a large outline would take gigabytes.
-type Handler = fn(&File, &Client, Value) -> Result<String, Refusal>;
+/// Returns serialized JSON, since a tree of `Value`s for a large outline would take gigabytes.
+type Handler = fn(&File, &Client, Value) -> Result<String, RequestError>;
 
 pub fn handler(method: &str) -> Option<Handler> {
     macro_rules! route {
@@ -46,13 +46,13 @@ pub fn handler(method: &str) -> Option<Handler> {
         },
         DocumentHighlightRequest => |file, _, params| Ok(Some(mentions(file, params.text_document_position_params.position))),
         PrepareRenameRequest => |file, _, params| {
-            file.require_in_step()?;
+            file.require_in_sync()?;
             Ok(file.document.id_at(file.offset(params.position)).map(|id| PrepareRenameResponse::Range(file.range(id))))
         },
         Rename => |file, _, params| {
-            file.require_in_step()?;
+            file.require_in_sync()?;
             let replacements = file.document.rename(file.offset(params.text_document_position.position), &params.new_name)?;
-            Ok(Some(edit_of(file, replacements.into_iter().map(|it| file.edit(it)).collect())))
+            Ok(Some(edit_of(file, replacements.into_iter().map(|replacement| file.edit(replacement)).collect())))
         },
         DocumentSymbolRequest => |file, client, _| Ok(Some(outline(file, client))),
         FoldingRangeRequest => |file, _, _| Ok(Some(folds(file))),
@@ -69,7 +69,7 @@ fn typed<R: Request>(
     client: &Client,
     params: Value,
     answer: fn(&File, &Client, R::Params) -> Answer<R>,
-) -> Result<String, Refusal> {
+) -> Result<String, RequestError> {
     let params =
         serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))?;
     let result = answer(file, client, params).map_err(|reason| (ErrorCode::RequestFailed, reason))?;
@@ -83,7 +83,7 @@ fn completions(file: &File, client: &Client, position: Position) -> Vec<Completi
         kind: completion_kind(candidate.sort).map(|kind| client.completion_kind(kind)),
         detail: Some(candidate.detail).filter(|detail| !detail.is_empty()),
         sort_text: Some(format!("{rank:07}")),
-        text_edit: file.is_in_step.then(|| TextEdit::new(range, candidate.text.clone()).into()),
+        text_edit: file.is_in_sync.then(|| TextEdit::new(range, candidate.text.clone()).into()),
         label: candidate.text,
         ..Default::default()
     });
@@ -205,7 +205,9 @@ fn folds(file: &File) -> Vec<FoldingRange> {
 }
 
 fn tokens(file: &File) -> SemanticTokens {
-    let (legend, mut previous, mut data) = (Legend::new(), Position::default(), Vec::new());
+    let legend = Legend::new();
+    let mut previous = Position::default();
+    let mut data = Vec::new();
     for highlight in file.document.highlights() {
         let (token_type, token_modifiers_bitset) = legend.encode(highlight.sort, highlight.is_definition);
         for Range { start, end } in file.lines_of(highlight.range).filter(|part| part.start < part.end) {
@@ -220,11 +222,10 @@ fn tokens(file: &File) -> SemanticTokens {
 }
 
 fn format(file: &File) -> Result<Vec<TextEdit>, String> {
-    file.require_in_step()?;
+    file.require_in_sync()?;
     let old = file.document.text();
-    let new = file
-        .document
-        .formatted()
-        .map_err(|error| String::from_iter(error.diagnostics().iter().map(|it| it.message())))?;
+    let new = file.document.formatted();
+    let new =
+        new.map_err(|error| String::from_iter(error.diagnostics().iter().map(|found| found.message())))?;
     Ok(Vec::from_iter((new != old).then(|| file.edit((0..old.len(), new)))))
 }

@@ -11,7 +11,7 @@ use lsp_types::notification::{
     Notification as Notifies, PublishDiagnostics,
 };
 use lsp_types::request::{Initialize, Request as _, Shutdown};
-use lsp_types::{LogMessageParams, MessageType, PublishDiagnosticsParams};
+use lsp_types::{Diagnostic, LogMessageParams, MessageType, PublishDiagnosticsParams, Uri};
 use serde_json::{Value, from_value, json};
 
 use crate::capabilities::capabilities;
@@ -19,7 +19,7 @@ use crate::client::Client;
 use crate::diagnostics::diagnostics;
 use crate::file::File;
 use crate::framing::{Incoming, write_result};
-use crate::requests::{Refusal, handler};
+use crate::requests::{RequestError, handler};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -32,7 +32,7 @@ pub struct Server<W> {
     output: W,
     pub state: State,
     client: Client,
-    /// By their URIs.
+    /// The open files, by URI.
     files: BTreeMap<String, File>,
     /// The URIs of the files that have changed since their diagnostics were sent.
     unchecked: Vec<String>,
@@ -51,20 +51,22 @@ impl<W: Write> Server<W> {
 
     pub fn handle(&mut self, incoming: Incoming) -> io::Result<ControlFlow<()>> {
         if incoming.may_hide_a_change {
-            self.lose_step(None);
+            self.mark_out_of_sync(None);
         }
         match incoming.message {
             Err(malformed) => malformed.answer(&mut self.output)?,
-            Ok(Message::Notification(it)) if it.method == Exit::METHOD => return Ok(ControlFlow::Break(())),
+            Ok(Message::Notification(Notification { method, .. })) if method == Exit::METHOD => {
+                return Ok(ControlFlow::Break(()));
+            }
             Ok(Message::Notification(Notification { method, params }))
                 if self.state == State::Initialized =>
             {
                 let uri = params["textDocument"]["uri"].as_str().map(String::from);
-                let outcome = self.take_note(&method, uri.clone().unwrap_or_default(), params)?;
+                let outcome = self.apply_notification(&method, uri.clone().unwrap_or_default(), params)?;
                 let is_change =
                     [DidOpenTextDocument::METHOD, DidChangeTextDocument::METHOD].contains(&&*method);
                 if is_change && (outcome.is_err() || incoming.has_replaced_bytes) {
-                    self.lose_step(uri.as_deref());
+                    self.mark_out_of_sync(uri.as_deref());
                 }
                 if let Err(reason) = outcome {
                     self.log(format!("`{method}` is ignored: {reason}"))?;
@@ -72,7 +74,7 @@ impl<W: Write> Server<W> {
             }
             Ok(Message::Request(Request { id, method, params })) => {
                 self.publish_diagnostics()?;
-                match guarded(|| self.answer(&method, params)) {
+                match catch_panic(|| self.answer(&method, params)) {
                     Ok(result) => write_result(&mut self.output, id, &result)?,
                     Err((code, reason)) => {
                         Message::from(Response::new_err(id, code as i32, reason)).write(&mut self.output)?;
@@ -85,18 +87,15 @@ impl<W: Write> Server<W> {
     }
 
     /// Notes that a change may have been missed: to the file with this URI, or without one to any file.
-    fn lose_step(&mut self, uri: Option<&str>) {
-        match uri {
-            Some(uri) => {
-                if let Some(file) = self.files.get_mut(uri) {
-                    file.is_in_step = false;
-                }
+    fn mark_out_of_sync(&mut self, uri: Option<&str>) {
+        for (key, file) in &mut self.files {
+            if uri.is_none_or(|uri| uri == key) {
+                file.is_in_sync = false;
             }
-            None => self.files.values_mut().for_each(|file| file.is_in_step = false),
         }
     }
 
-    fn answer(&mut self, method: &str, params: Value) -> Result<String, Refusal> {
+    fn answer(&mut self, method: &str, params: Value) -> Result<String, RequestError> {
         match (self.state, method) {
             (State::Started, Initialize::METHOD) => {
                 self.state = State::Initialized;
@@ -121,36 +120,35 @@ impl<W: Write> Server<W> {
                 let uri = params["textDocument"]["uri"].as_str();
                 let uri =
                     uri.ok_or((ErrorCode::InvalidParams, "the request names no text document".into()))?;
-                self.files
-                    .get(uri)
-                    .map_or(Ok(Value::Null.to_string()), |file| handler(file, &self.client, params))
+                let Some(file) = self.files.get(uri) else { return Ok(Value::Null.to_string()) };
+                handler(file, &self.client, params)
             }
         }
     }
 
     /// The inner error says why the notification has no effect.
-    fn take_note(&mut self, method: &str, uri: String, params: Value) -> io::Result<Result<(), String>> {
+    fn apply_notification(
+        &mut self,
+        method: &str,
+        uri: String,
+        params: Value,
+    ) -> io::Result<Result<(), String>> {
         let outcome = match method {
-            DidOpenTextDocument::METHOD => parsed::<DidOpenTextDocument>(params).map(|it| {
-                let opened = it.text_document;
-                self.keep(uri, File::new(opened.uri, opened.version, opened.text));
+            DidOpenTextDocument::METHOD => parsed::<DidOpenTextDocument>(params).map(|params| {
+                let opened = params.text_document;
+                self.store(uri, File::new(opened.uri, opened.version, opened.text));
             }),
-            DidChangeTextDocument::METHOD => parsed::<DidChangeTextDocument>(params).and_then(|it| {
-                let file = self.files.remove(&uri).ok_or("the file is not open")?;
-                let changes = it.content_changes.into_iter();
-                self.keep(
-                    uri,
-                    changes.fold(file, |file, change| file.changed(it.text_document.version, change)),
-                );
+            DidChangeTextDocument::METHOD => parsed::<DidChangeTextDocument>(params).and_then(|params| {
+                let mut file = self.files.remove(&uri).ok_or("the file is not open")?;
+                for change in params.content_changes {
+                    file = file.changed(params.text_document.version, change);
+                }
+                self.store(uri, file);
                 Ok(())
             }),
             DidCloseTextDocument::METHOD => {
                 if let Some(file) = self.files.remove(&uri) {
-                    self.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(
-                        file.uri,
-                        Vec::new(),
-                        None,
-                    ))?;
+                    self.publish(file.uri, Vec::new(), None)?;
                 }
                 Ok(())
             }
@@ -159,7 +157,7 @@ impl<W: Write> Server<W> {
         Ok(outcome)
     }
 
-    fn keep(&mut self, uri: String, file: File) {
+    fn store(&mut self, uri: String, file: File) {
         if !self.unchecked.contains(&uri) {
             self.unchecked.push(uri.clone());
         }
@@ -169,18 +167,16 @@ impl<W: Write> Server<W> {
     pub fn publish_diagnostics(&mut self) -> io::Result<()> {
         for uri in std::mem::take(&mut self.unchecked) {
             let Some(file) = self.files.get(&uri) else { continue };
-            match guarded(|| {
-                Ok(PublishDiagnosticsParams::new(
-                    file.uri.clone(),
-                    diagnostics(file, &self.client),
-                    Some(file.version),
-                ))
-            }) {
-                Ok(published) => self.notify::<PublishDiagnostics>(published)?,
+            match catch_panic(|| Ok(diagnostics(file, &self.client))) {
+                Ok(found) => self.publish(file.uri.clone(), found, Some(file.version))?,
                 Err((_, reason)) => self.log(reason)?,
             }
         }
         Ok(())
+    }
+
+    fn publish(&mut self, uri: Uri, diagnostics: Vec<Diagnostic>, version: Option<i32>) -> io::Result<()> {
+        self.notify::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version })
     }
 
     fn log(&mut self, message: String) -> io::Result<()> {
@@ -196,13 +192,8 @@ fn parsed<N: Notifies>(params: Value) -> Result<N::Params, String> {
     from_value(params).map_err(|error| error.to_string())
 }
 
-/// A fault of ours costs one answer, and not the connection.
-fn guarded<T>(work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
-    let failed = |_| {
-        Err((
-            ErrorCode::InternalError,
-            "the server failed on this text; its standard error says where".into(),
-        ))
-    };
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(failed)
+/// Turns a panic into an error, so that a bug fails one request and the connection survives.
+fn catch_panic<T>(work: impl FnOnce() -> Result<T, RequestError>) -> Result<T, RequestError> {
+    const FAILED: &str = "the server failed on this text; its standard error says where";
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err((ErrorCode::InternalError, FAILED.into())))
 }

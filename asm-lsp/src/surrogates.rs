@@ -5,10 +5,6 @@ pub fn replace_lone_surrogates(json: &mut [u8]) {
     const ESCAPE_LENGTH: usize = r"\ufffd".len();
     let mut offset = 0;
     while offset < json.len() {
-        if json[offset] != b'\\' {
-            offset += 1;
-            continue;
-        }
         match escaped_unit(json, offset) {
             Some(0xd800..=0xdbff)
                 if matches!(escaped_unit(json, offset + ESCAPE_LENGTH), Some(0xdc00..=0xdfff)) =>
@@ -20,7 +16,8 @@ pub fn replace_lone_surrogates(json: &mut [u8]) {
                 offset += ESCAPE_LENGTH;
             }
             // The escaped character may be a backslash, which starts no escape.
-            _ => offset += 2,
+            _ if json[offset] == b'\\' => offset += 2,
+            _ => offset += 1,
         }
     }
 }

@@ -1,7 +1,7 @@
-//! The Rust code that holds a whole module's values to the rules of the checks.
+//! Generates the Rust code that applies the checks to the values that Rust supplies to a whole module.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use spirv_asm_core::internal::macros::{Argument, Assertion, Assertions, Operator, Step};
 
 use crate::messages::how_to_allow;
@@ -39,7 +39,9 @@ fn needed_steps(steps: &[Step], assertions: &[&Assertion]) -> Vec<bool> {
     for assertion in assertions {
         let compared = assertion.path.iter().map(|decision| decision.comparison);
         let shown = assertion.message_parts().into_iter().filter_map(|(_, step)| step);
-        compared.chain(shown).for_each(|position| is_needed[position] = true);
+        for position in compared.chain(shown) {
+            is_needed[position] = true;
+        }
     }
     for (position, &step) in steps.iter().enumerate().rev() {
         let Step::Apply(_, left, right) = step else { continue };
@@ -81,14 +83,11 @@ fn step_value(step: Step, rendered: &Rendered) -> TokenStream {
 fn argument(argument: Argument) -> TokenStream {
     match argument {
         Argument::Known(number) => quote!(#number),
-        Argument::Step(position) => {
-            let name = step_name(position);
-            quote!(#name)
-        }
+        Argument::Step(position) => step_name(position).into_token_stream(),
     }
 }
 
-/// The call has the span of the guilty input, so that rustc and a panic point there.
+/// The call has the span of the offending input, so that rustc and a panic point there.
 fn test(assertion: &Assertion, rendered: &Rendered) -> TokenStream {
     let conditions = assertion.path.iter().map(|decision| {
         let name = step_name(decision.comparison);

@@ -1,4 +1,4 @@
-//! Mistakes on their way to `compile_error!`.
+//! Collects errors, and turns them into `compile_error!`.
 
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -8,13 +8,7 @@ use crate::messages::{Placed, check_of, on_tokens, with_snippet};
 use crate::render::Rendered;
 
 #[derive(Default)]
-pub struct Errors(Vec<Placed>);
-
-impl FromIterator<Placed> for Errors {
-    fn from_iter<I: IntoIterator<Item = Placed>>(errors: I) -> Self {
-        Self(errors.into_iter().collect())
-    }
-}
+pub struct Errors(pub Vec<Placed>);
 
 impl Errors {
     pub fn at(span: Span, message: impl Into<String>) -> Self {
@@ -22,19 +16,15 @@ impl Errors {
     }
 
     pub fn push(&mut self, span: Span, message: impl Into<String>) {
-        self.push_between(span, span, message);
+        self.0.push((span, span, message.into()));
     }
 
-    pub fn push_between(&mut self, first: Span, last: Span, message: impl Into<String>) {
-        self.0.push((first, last, message.into()));
-    }
-
-    /// The value, or else `None` and its errors among these.
+    /// The outcome's value. If it has errors instead, they are added to these.
     pub fn collect<T>(&mut self, outcome: Result<T, Self>) -> Option<T> {
         outcome.map_err(|more| self.0.extend(more.0)).ok()
     }
 
-    /// The value, unless there are errors here or with it.
+    /// The outcome's value, or else all errors: these and its own.
     pub fn and<T>(mut self, outcome: Result<T, Self>) -> Result<T, Self> {
         self.collect(outcome).filter(|_| self.0.is_empty()).ok_or(self)
     }
@@ -69,8 +59,8 @@ impl Errors {
         let errors = self.0.into_iter().map(|(first, last, message)| {
             let mut message = Literal::string(&message);
             message.set_span(last);
-            let (name, arguments) =
-                (quote_spanned!(first=> compile_error!), quote_spanned!(last=> (#message)));
+            let name = quote_spanned!(first=> compile_error!);
+            let arguments = quote_spanned!(last=> (#message));
             quote!(#name #arguments)
         });
         quote!({ #(#errors);* })

@@ -53,7 +53,7 @@ fn segment_length(tokens: &[TokenTree]) -> usize {
     last.map_or(0, |last| last + 1)
 }
 
-/// For each item of a list, with its pairs lying flat, whether it is an integer literal. Any other value is one item.
+/// For each item of a list, with its pairs flattened, whether it is an integer literal. Any other value is one item.
 pub fn integer_literal_items(expression: &TokenStream) -> Vec<bool> {
     let mut items = Vec::new();
     push_items(&Vec::from_iter(expression.clone()), &mut items);
@@ -77,7 +77,11 @@ fn push_items(tokens: &[TokenTree], items: &mut Vec<bool>) {
                 // A block with statements may give anything.
                 Some(_) if group.delimiter() == Delimiter::Brace => items.push(false),
                 Some(count) => push_items(&inside[..count], items),
-                None => inside.split(|token| is_punct(token, ',')).for_each(|item| push_items(item, items)),
+                None => {
+                    for item in inside.split(|token| is_punct(token, ',')) {
+                        push_items(item, items);
+                    }
+                }
             }
         }
         _ => items.push(is_integer_arithmetic(tokens)),

@@ -1,7 +1,8 @@
 //! The procedural macros of [spirv-asm](https://docs.rs/spirv-asm): Rust tokens in, Rust tokens out.
 //!
 //! Depend on `spirv-asm`, whose macros call these. Nothing here parses SPIR-V: tokens are rendered
-//! to text for the one parser, and its diagnostics are mapped back to them.
+//! to text for the one parser, and its diagnostics are mapped back to them. A fragment's text is checked
+//! while compiling, and parsed once more at its first splice.
 
 mod assertions;
 mod errors;
@@ -23,13 +24,14 @@ use tokens::{group_of, is_punct, see_through};
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let mut input: Vec<_> = TokenStream::from(input).into_iter().collect();
-    let tokens: Vec<_> =
-        input.pop().iter().flat_map(|body| group_of(body, Delimiter::Brace)).flatten().collect();
+    let mut input = Vec::from_iter(TokenStream::from(input));
+    let body = input.pop().and_then(|body| group_of(&body, Delimiter::Brace));
+    let tokens = Vec::from_iter(body.unwrap_or_default());
     let krate = TokenStream::from_iter(input);
     let is_arrow =
         |first: &TokenTree, shaft: char, head: &TokenTree| is_punct(first, shaft) && is_punct(head, '>');
-    let names_results = |it: &[TokenTree]| is_arrow(&it[0], '=', &it[1]) && is_arrow(&it[3], '-', &it[4]);
+    let names_results =
+        |window: &[TokenTree]| is_arrow(&window[0], '=', &window[1]) && is_arrow(&window[3], '-', &window[4]);
     let expansion = match &tokens[..] {
         [minus, head, rest @ ..] if is_arrow(minus, '-', head) => shader::expand(&krate, rest),
         [builder @ .., equals, head, body] if is_arrow(equals, '=', head) => {

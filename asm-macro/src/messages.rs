@@ -37,16 +37,14 @@ pub fn with_snippet(diagnostic: &Diagnostic, span: Span) -> Placed {
     (span, span, Vec::from_iter(lines).join("\n"))
 }
 
-/// The library's advice names the command's flags.
+/// Replaces the command's flags, which the library's advice names, with the macro's options.
 fn with_macro_options(advice: &str) -> String {
     let advice = advice.replace("let `--arrange`", "let `#![arrange]`").replace("`--infer`", "`#![infer]`");
     let advice = BlockLayout::all().fold(advice, |advice, layout| {
         advice.replace(&format!("`--{layout}`"), &format!("`#![{}]`", layout.name().replace('-', "_")))
     });
-    match advice
-        .split_once("(`--target-env ")
-        .and_then(|(before, rest)| Some((before, rest.split_once('`')?)))
-    {
+    let flag = advice.split_once("(`--target-env ");
+    match flag.and_then(|(before, rest)| Some((before, rest.split_once('`')?))) {
         Some((before, (env, after))) => format!("{before}(`#![target_env = \"{env}\"]`{after}"),
         None => advice,
     }

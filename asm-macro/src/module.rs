@@ -40,14 +40,15 @@ pub fn include(mut tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
 
 fn only_string(tokens: &[TokenTree]) -> Option<(String, TokenTree)> {
     let (literal, rest) = tokens.split_first()?;
-    rest.iter()
-        .all(|token| is_punct(token, ','))
-        .then(|| Some((string_of(literal)?, see_through(literal))))?
+    let is_alone = rest.iter().all(|token| is_punct(token, ','));
+    if is_alone { Some((string_of(literal)?, see_through(literal))) } else { None }
 }
 
 fn from_string(options: &Options, text: &str, literal: &TokenTree) -> Result<TokenStream, Errors> {
     let span = literal.span();
-    let (file, line, source) = (span.unwrap().file(), line_of(span), literal.to_string());
+    let file = span.unwrap().file();
+    let line = line_of(span);
+    let source = literal.to_string();
     let first_line = line + usize::from(source.starts_with("\"\\\n"));
     // Diagnostics can give the lines of the Rust file unless escapes have added or removed some.
     let named = match first_line + text.matches('\n').count() == line + source.matches('\n').count() {
@@ -63,20 +64,15 @@ fn from_string(options: &Options, text: &str, literal: &TokenTree) -> Result<Tok
 fn from_file(options: &Options, path: &str, span: Span) -> Result<TokenStream, Errors> {
     let root = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).unwrap_or_default();
     let unreadable = |error| {
-        Errors::at(
-            span,
-            format!(
-                "cannot read {path:?}: {error}\nnote: the path starts at the package's root, where Cargo.toml is"
-            ),
-        )
+        let note = "note: the path starts at the package's root, where Cargo.toml is";
+        Errors::at(span, format!("cannot read {path:?}: {error}\n{note}"))
     };
     let absolute = std::path::absolute(root.join(path)).map_err(unreadable)?;
     let text = std::fs::read(&absolute).map_err(unreadable)?;
-    let assembly = options
-        .assembler
-        .assemble_files(&[(path, text)])
-        .map_err(|error| Errors::with_snippets(&error, span))?;
-    let (words, absolute) = (literals(assembly.words()), absolute.to_string_lossy());
+    let assembly = options.assembler.assemble_files(&[(path, text)]);
+    let assembly = assembly.map_err(|error| Errors::with_snippets(&error, span))?;
+    let words = literals(assembly.words());
+    let absolute = absolute.to_string_lossy();
     let expression = quote!({
         // Tells cargo to rebuild when the file changes.
         const _: &[::core::primitive::u8] = ::core::include_bytes!(#absolute);
@@ -95,10 +91,8 @@ fn from_tokens(krate: &TokenStream, options: &Options, rendered: &Rendered) -> R
     for hole in &module.inputs {
         let position = rendered.position_at(hole.span.range());
         input_types.insert(position, hole.number_type);
-        elements.extend([
-            literals(&module.words[next_word..hole.word]),
-            values::words(position, hole.number_type),
-        ]);
+        elements.extend(literals(&module.words[next_word..hole.word]));
+        elements.extend(values::words(position, hole.number_type));
         next_word = hole.word + hole.number_type.width().div_ceil(32) as usize;
     }
     elements.extend(literals(&module.words[next_word..]));
@@ -107,23 +101,24 @@ fn from_tokens(krate: &TokenStream, options: &Options, rendered: &Rendered) -> R
     let mut statements = TokenStream::new();
     for (position, input) in rendered.inputs.iter().enumerate() {
         // An input has no word if its instruction was dropped as a repeat, or as unreachable code.
-        let binding = match input_types.get(&position) {
-            Some(&number_type) => values::binding(krate, position, input, number_type),
-            None => Ok(values::evaluation(input)),
-        };
-        statements.extend(errors.collect(binding));
+        let code = &input.tokens;
+        statements.extend(match input_types.get(&position) {
+            Some(&number_type) => errors.collect(values::binding(krate, position, input, number_type)),
+            None => Some(quote!(let _ = #code;)),
+        });
     }
     statements.extend(assertions::expand(krate, &module.assertions, rendered, options.is_strict));
     let expression =
         if statements.is_empty() { quote!([#elements]) } else { quote!({ #statements [#elements] }) };
-    errors.and(warnings::attach(expression, &module.warnings, options, |warning| {
-        on_tokens(warning, rendered, true)
-    }))
+    let place = |warning: &_| on_tokens(warning, rendered, true);
+    errors.and(warnings::attach(expression, &module.warnings, options, place))
 }
 
 /// One string is parsed much faster than a token is made for each word.
 fn literals(words: &[u32]) -> TokenStream {
     let mut text = String::with_capacity(words.len() * 10);
-    words.iter().for_each(|word| _ = write!(text, "{word}u32,"));
+    for word in words {
+        _ = write!(text, "{word}u32,");
+    }
     text.parse::<proc_macro::TokenStream>().expect("integer literals and commas are tokens").into()
 }

@@ -1,5 +1,7 @@
 //! The inner attributes of a whole module or a fragment.
 
+use std::str::FromStr;
+
 use proc_macro2::{Delimiter, TokenTree};
 use spirv_asm_core::internal::macros::checking_to_embed;
 use spirv_asm_core::{Assembler, BlockLayout, Check, UnknownName};
@@ -38,58 +40,41 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
         && let Some(inside) = group_of(brackets, Delimiter::Bracket)
     {
         *tokens = rest;
-        let inside: Vec<_> = inside
-            .into_iter()
-            .flat_map(|token| group_of(&token, Delimiter::None).unwrap_or(token.into()))
-            .collect();
+        let ungrouped = |token| group_of(&token, Delimiter::None).unwrap_or(token.into());
+        let inside = Vec::from_iter(inside.into_iter().flat_map(ungrouped));
         let name = inside.first().map(ToString::to_string).unwrap_or_default();
         let place = inside.first().unwrap_or(brackets).span();
-        assembler = match (name.as_str(), inside.get(1..).unwrap_or_default()) {
+        match (name.as_str(), inside.get(1..).unwrap_or_default()) {
             _ if subject == Subject::Fragment && !matches!(name.as_str(), "strict" | "allow" | "doc") => {
                 errors.push(place, format!("this is not an option of a fragment\nhelp: {FRAGMENT_OPTIONS}"));
-                assembler
             }
-            ("strict", []) => {
-                is_strict = true;
-                assembler
-            }
+            ("strict", []) => is_strict = true,
             (name, []) if name.parse::<BlockLayout>().is_ok() => {
-                name.parse().into_iter().fold(assembler, Assembler::block_layout)
+                assembler = name.parse().into_iter().fold(assembler, Assembler::block_layout);
             }
-            ("preserve_numeric_ids", []) => assembler.preserve_numeric_ids(true),
-            ("infer", []) => assembler.infer(true),
-            ("arrange", []) => assembler.arrange(true),
-            ("legalize", []) => assembler.legalize(true),
-            ("promote", []) => assembler.promote(true),
-            ("debug_names", []) => assembler.debug_names(true),
-            ("doc", _) => assembler,
+            ("preserve_numeric_ids", []) => assembler = assembler.preserve_numeric_ids(true),
+            ("infer", []) => assembler = assembler.infer(true),
+            ("arrange", []) => assembler = assembler.arrange(true),
+            ("legalize", []) => assembler = assembler.legalize(true),
+            ("promote", []) => assembler = assembler.promote(true),
+            ("debug_names", []) => assembler = assembler.debug_names(true),
+            ("doc", _) => {}
             ("target_env", [equals, value]) if is_punct(equals, '=') && string_of(value).is_some() => {
-                let env = parse(&string_of(value).unwrap_or_default(), value, errors);
-                env.into_iter().fold(assembler, Assembler::target_env)
+                if let Some(env) = parse(&string_of(value).unwrap_or_default(), value, errors) {
+                    assembler = assembler.target_env(env);
+                }
             }
-            ("allow", [list]) if group_of(list, Delimiter::Parenthesis).is_some() => {
-                let names = group_of(list, Delimiter::Parenthesis)
-                    .into_iter()
-                    .flatten()
-                    .filter(|token| !is_punct(token, ','));
-                allowed.extend(
-                    names.filter_map(|name| parse::<Check>(&see_through(&name).to_string(), &name, errors)),
-                );
-                assembler
+            ("allow", [TokenTree::Group(list)]) if list.delimiter() == Delimiter::Parenthesis => {
+                for name in list.stream().into_iter().filter(|token| !is_punct(token, ',')) {
+                    allowed.extend(parse::<Check>(&see_through(&name).to_string(), &name, errors));
+                }
             }
-            _ => {
-                errors.push(place, format!("this is not an option\nhelp: {OPTIONS}"));
-                assembler
-            }
-        };
+            _ => errors.push(place, format!("this is not an option\nhelp: {OPTIONS}")),
+        }
     }
     Options { assembler: allowed.iter().copied().fold(assembler, Assembler::allow), allowed, is_strict }
 }
 
-fn parse<T: std::str::FromStr<Err = UnknownName>>(
-    name: &str,
-    token: &TokenTree,
-    errors: &mut Errors,
-) -> Option<T> {
+fn parse<T: FromStr<Err = UnknownName>>(name: &str, token: &TokenTree, errors: &mut Errors) -> Option<T> {
     name.parse().map_err(|error: UnknownName| errors.push(token.span(), error.to_string())).ok()
 }

@@ -17,7 +17,7 @@ use crate::tokens::{group_of, is_punct, line_of, see_through, string_of};
 pub struct Rendered {
     pub text: String,
     pub inputs: Vec<RustInput>,
-    /// A `;` comment held an opcode, so that findings about the whole may be its doing.
+    /// Whether a `;` comment swallowed an opcode, which may be the cause of any check's finding.
     pub lost_instructions: bool,
     /// The position among the inputs of each `#name` in the text.
     by_name: HashMap<String, usize>,
@@ -77,15 +77,9 @@ impl Rendered {
             |window: &&[TokenTree]| is_shader && is_punct(&window[0], '#') && is_punct(&window[2], '=');
         let assigned =
             flat.windows(3).filter(is_assignment).map(|window| (window[1].to_string(), None)).collect();
-        let mut renderer = Renderer {
-            rendered: Self::default(),
-            is_shader,
-            assigned,
-            errors,
-            word_start: 0,
-            joins_next: false,
-            line: 0,
-        };
+        let rendered = Self::default();
+        let mut renderer =
+            Renderer { rendered, is_shader, assigned, errors, word_start: 0, joins_next: false, line: 0 };
         renderer.tokens(&flat);
         renderer.rendered
     }
@@ -180,7 +174,8 @@ impl Renderer<'_> {
             if !rendered.text.is_empty() {
                 rendered.text.push(if line == self.line { ' ' } else { '\n' });
             }
-            (self.line, self.word_start) = (line, rendered.text.len());
+            self.line = line;
+            self.word_start = rendered.text.len();
         }
         rendered.spans.push((rendered.text.len(), span));
         rendered.text.push_str(text);
@@ -212,13 +207,8 @@ impl Renderer<'_> {
             ("_", _) => self.input("_", InputForm::Inferred, TokenStream::new(), span, span),
             ("type" | "typeof", Some((inside, last))) => {
                 let inside = inside.into_iter().skip_while(|token| is_punct(token, '#')).collect();
-                self.input(
-                    name,
-                    if name == "type" { InputForm::Type } else { InputForm::TypeOf },
-                    inside,
-                    span,
-                    last,
-                );
+                let form = if name == "type" { InputForm::Type } else { InputForm::TypeOf };
+                self.input(name, form, inside, span, last);
                 return 1;
             }
             _ => self.push(name, span),
@@ -228,7 +218,7 @@ impl Renderer<'_> {
 
     /// Returns how many further tokens it took.
     fn after_hash(&mut self, hash: Span, rest: &[TokenTree]) -> usize {
-        let is_attribute = |token| group_of(token, Delimiter::Bracket);
+        let is_attribute = |token| group_of(token, Delimiter::Bracket).is_some();
         match rest {
             [TokenTree::Group(group), star, ..]
                 if is_punct(star, '*') && group.delimiter() == Delimiter::Parenthesis =>
@@ -239,10 +229,8 @@ impl Renderer<'_> {
                         _ = self.after_hash(inner_hash.span(), list)
                     }
                     _ => {
-                        self.errors.push(
-                            group.span(),
-                            "a list is written `#(#xs)*`\nhelp: for pairs, give one list of tuples",
-                        );
+                        let message = "a list is written `#(#xs)*`\nhelp: for pairs, give one list of tuples";
+                        self.errors.push(group.span(), message);
                         self.push("#list", group.span());
                     }
                 }
@@ -256,20 +244,13 @@ impl Renderer<'_> {
                 self.input(&ident.to_string(), InputForm::Variable, token.clone().into(), hash, token.span());
                 1
             }
-            [TokenTree::Group(group), ..]
-                if matches!(group.delimiter(), Delimiter::Parenthesis | Delimiter::None) =>
-            {
-                self.input(
-                    &group.stream().to_string(),
-                    InputForm::Expression,
-                    group.stream(),
-                    hash,
-                    group.span(),
-                );
+            [token @ TokenTree::Group(group), ..] if starts_expression(token) => {
+                let code = group.stream();
+                self.input(&code.to_string(), InputForm::Expression, code, hash, group.span());
                 1
             }
-            [brackets, ..] if is_attribute(brackets).is_some() => self.attribute(brackets, 1),
-            [bang, brackets, ..] if is_punct(bang, '!') && is_attribute(brackets).is_some() => {
+            [brackets, ..] if is_attribute(brackets) => self.attribute(brackets, 1),
+            [bang, brackets, ..] if is_punct(bang, '!') && is_attribute(brackets) => {
                 self.attribute(brackets, 2)
             }
             _ => {
@@ -285,7 +266,7 @@ impl Renderer<'_> {
         let last = tokens.last().map_or(hash, TokenTree::span);
         let message =
             format!("`#` takes only a name, or an expression in parentheses\nhelp: write `#({written})`");
-        self.errors.push_between(hash, last, message);
+        self.errors.0.push((hash, last, message));
         self.input(&written, InputForm::Expression, tokens.iter().cloned().collect(), hash, last);
         tokens.len()
     }
@@ -294,10 +275,8 @@ impl Renderer<'_> {
     fn attribute(&mut self, brackets: &TokenTree, length: usize) -> usize {
         let name = group_of(brackets, Delimiter::Bracket).and_then(|inside| inside.into_iter().next());
         if name.is_none_or(|name| name.to_string() != "doc") {
-            self.errors.push(
-                brackets.span(),
-                "an option is written `#![...]`, before the first instruction of a whole module",
-            );
+            let message = "an option is written `#![...]`, before the first instruction of a whole module";
+            self.errors.push(brackets.span(), message);
         }
         length
     }
@@ -308,10 +287,8 @@ impl Renderer<'_> {
             self.errors.push(last, "expected Rust code between the parentheses");
         }
         let is_plain = !written.is_empty() && written.as_bytes().iter().all(is_name_byte);
-        let assigned = self
-            .assigned
-            .get_mut(written)
-            .filter(|_| matches!(form, InputForm::Variable | InputForm::Expression));
+        let is_value = matches!(form, InputForm::Variable | InputForm::Expression);
+        let assigned = self.assigned.get_mut(written).filter(|_| is_value);
         let Rendered { inputs, by_name, .. } = &mut self.rendered;
         let add_input = || {
             let mut name = String::from(if is_plain { written } else { "value" });

@@ -50,15 +50,12 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
     }
     let RustAround { before, operands, constants, after, .. } = parts;
     // Each line has the span of its instruction, where the backend then reports its own errors.
-    let mut lines: Vec<_> = lowered
-        .lines
-        .iter()
-        .map(|(line, span)| {
-            let mut line = Literal::string(line);
-            line.set_span(rendered.spans(span.range()).0);
-            line
-        })
-        .collect();
+    let mut lines = Vec::new();
+    for (line, span) in &lowered.lines {
+        let mut line = Literal::string(line);
+        line.set_span(rendered.spans(span.range()).0);
+        lines.push(line);
+    }
     lines.extend(lines.is_empty().then(|| Literal::string("")));
 
     let assembly = quote!(::core::arch::asm!(#(#lines,)* #(#operands,)* #option));
@@ -85,7 +82,8 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
 
 /// A statement that compiles only if `pointer` points to one of the bound's types. An error lands on `literal`.
 fn check_type(bound: &TypeBound, pointer: &TokenStream, literal: Span) -> TokenStream {
-    let (message, types) = (&bound.message, bound.types.iter().map(|name| format_ident!("{name}")));
+    let message = &bound.message;
+    let types = bound.types.iter().map(|name| format_ident!("{name}"));
     let argument = Ident::new("pointer", Span::mixed_site().located_at(literal));
     quote!(if false {
         #[diagnostic::on_unimplemented(message = #message, label = "this is `{Self}`")]
@@ -142,8 +140,10 @@ impl RustAround {
     fn new(lowered: &Lowered, rendered: &Rendered, place: &TokenStream) -> Self {
         let mut parts = Self::default();
         for (&number, &passing) in &lowered.operands {
-            let (input, operand) = (&rendered.inputs[number], format_ident!("input_{number}"));
-            let (local, code) = (Ident::new(&operand.to_string(), Span::mixed_site()), &input.tokens);
+            let input = &rendered.inputs[number];
+            let operand = format_ident!("input_{number}");
+            let local = Ident::new(&operand.to_string(), Span::mixed_site());
+            let code = &input.tokens;
             let (start, pointer) = match (passing, input.form) {
                 (Passing::Constant, _) => {
                     parts.operands.push(quote!(#operand = const #code));

@@ -54,7 +54,8 @@ pub fn expand(
     let allowed = options.allowed.iter().map(|check| format_ident!("{check:?}"));
     let place = body.span();
     let name = format!("<spirv_asm! at {}:{}>", place.unwrap().file(), line_of(place));
-    let (text, count) = (&rendered.text, shape.inputs.len());
+    let text = &rendered.text;
+    let count = shape.inputs.len();
     let method = Ident::new("spirv_asm_splice", builder[0].span());
     let expression = quote!(#krate::__private::needs_rspirv!({
         use #krate::__private as __spirv_asm;
@@ -67,9 +68,8 @@ pub fn expand(
             (#(#builder)*).#method(&__FRAGMENT, #values).map(#value)
         }
     }));
-    errors.and(warnings::attach(expression, &shape.warnings, &options, |warning| {
-        on_tokens(warning, &rendered, true)
-    }))
+    let place = |warning: &_| on_tokens(warning, &rendered, true);
+    errors.and(warnings::attach(expression, &shape.warnings, &options, place))
 }
 
 /// An expression for an input's value, which compiles only if its type suits the operand.
@@ -99,12 +99,13 @@ fn named_results(
     let list = if let [only] = results { group_of(&see_through(only), Delimiter::Parenthesis) } else { None };
     let list =
         Vec::from_iter(list.ok_or_else(|| Errors::at(results.first().map_or(arrow, TokenTree::span), FORM))?);
-    let (spliced, mut errors) = (Ident::new("spliced", Span::mixed_site()), Errors::default());
+    let spliced = Ident::new("spliced", Span::mixed_site());
+    let mut errors = Errors::default();
     let mut ids = TokenStream::new();
     for item in list.split_inclusive(|token| is_punct(token, ',')) {
         let (name, comma) = item.split_at(item.len() - usize::from(is_punct(&item[item.len() - 1], ',')));
-        let (place, name) =
-            (name.last().unwrap_or(&item[0]).span(), Rendered::new(name, false, &mut errors).text);
+        let place = name.last().unwrap_or(&item[0]).span();
+        let name = Rendered::new(name, false, &mut errors).text;
         if !name.starts_with('%') || name.contains(char::is_whitespace) {
             errors.push(place, FORM);
         } else if let Some(message) = shape.unknown_result(&name) {

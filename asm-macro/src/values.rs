@@ -38,10 +38,10 @@ pub fn binding(
             let integer = primitive(if signed { 'i' } else { 'u' });
             Ok(quote!(let #value: #integer = #code;))
         }
-        NumberType::Integer { .. } => Err(Errors::at(
-            input.span,
-            format!("no Rust type matches {number_type}\nhelp: write the number itself"),
-        )),
+        NumberType::Integer { .. } => {
+            let message = format!("no Rust type matches {number_type}\nhelp: write the number itself");
+            Err(Errors::at(input.span, message))
+        }
         NumberType::Float(FloatFormat::F32 | FloatFormat::F64) => {
             let float = primitive('f');
             Ok(quote!(let #value: #float = #code; let #value = #value.to_bits();))
@@ -51,12 +51,6 @@ pub fn binding(
             Ok(quote!(let #value = #code; let #value = #bits;))
         }
     }
-}
-
-/// A statement that evaluates an input whose value the module has no place for.
-pub fn evaluation(input: &RustInput) -> TokenStream {
-    let code = &input.tokens;
-    quote!(let _ = #code;)
 }
 
 /// `value` is a float to round, or an integer of `bits_type` that is the bits already.

@@ -1,4 +1,4 @@
-//! The assembler's warnings on their way to rustc's, which a macro can give only by using a deprecated item.
+//! Turns the assembler's warnings into rustc's, which a macro can give only by using a deprecated item.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -19,10 +19,10 @@ pub fn attach(
         return Ok(expression);
     }
     if options.is_strict {
-        return Err(Errors::from_iter(warnings.iter().map(|warning| {
+        return Err(Errors(Vec::from_iter(warnings.iter().map(|warning| {
             let (first, last, message) = place(warning);
             (first, last, message + "\nnote: `#![strict]` makes this warning an error")
-        })));
+        }))));
     }
     let items = warnings.iter().map(|warning| {
         let (token, _, message) = place(warning);

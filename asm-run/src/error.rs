@@ -13,9 +13,9 @@ pub struct Error(Cause);
 
 /// What an [`Error`] holds.
 pub enum Cause {
-    /// It has places in the module.
+    /// Diagnostics that point into the module.
     Located(spirv_asm_core::Error),
-    /// It has none.
+    /// A message without a location.
     Plain(Failure),
 }
 
@@ -32,6 +32,12 @@ pub struct Failure {
     /// Details and advice, a line each.
     pub notes: Vec<String>,
 }
+
+/// A [`Failure`] whose message is formatted as by `format!`.
+macro_rules! failure {
+    ($($format:tt)*) => { $crate::error::Failure::new(format!($($format)*)) };
+}
+pub(crate) use failure;
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {

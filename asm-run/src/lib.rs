@@ -8,7 +8,7 @@
 //! let text = std::fs::read("examples/sum.spvasm")?;
 //! let outcome = Runner::new().set("data", "0..64").watch("%sum").invocation([3, 0, 0]).run_file("sum.spvasm", &text)?;
 //! assert_eq!(outcome.value("data").unwrap()[4], 10);
-//! assert_eq!(Vec::from_iter(outcome.watched().map(|it| it.value())), [1, 3, 6]);
+//! assert_eq!(Vec::from_iter(outcome.watched().map(|watched| watched.value())), [1, 3, 6]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

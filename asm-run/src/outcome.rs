@@ -32,38 +32,28 @@ pub struct Watched<'a> {
 }
 
 impl Outcome {
-    pub(crate) fn new(
-        inputs: Inputs,
-        probes: Vec<Probe>,
-        logged: Logged,
-        printed_by_driver: Vec<String>,
-    ) -> Self {
+    pub(crate) fn new(inputs: Inputs, probes: Vec<Probe>, logged: Logged, from_driver: Vec<String>) -> Self {
         let (prints, watched): (Vec<_>, _) =
             logged.seen.into_iter().partition(|seen| probes[seen.probe].is_print);
-        let print = |seen: &Seen| {
-            let (probe, mut rest) = (&probes[seen.probe], &seen.bytes[..]);
-            let values = probe
-                .shapes
-                .iter()
-                .map(|shape| View::of(shape, rest.split_off(..shape.size as usize).unwrap_or_default()));
-            printf::format(&probe.text, &Vec::from_iter(values))
-        };
-        let fitting = prints.iter().map(print).scan(MAX_PRINTED_BYTES, |room, text| {
-            *room = room.checked_sub(text.len())?;
-            Some(text)
-        });
-        let mut printed = Vec::from_iter(fitting);
-        let has_overflowed = logged.has_overflowed || printed.len() < prints.len();
-        printed.extend(printed_by_driver);
-        Self {
-            inputs,
-            probes,
-            watched,
-            printed,
-            has_overflowed,
-            warnings: Vec::new(),
-            diagnostics: Vec::new(),
+        let mut has_overflowed = logged.has_overflowed;
+        let mut printed = Vec::new();
+        let mut total = 0;
+        for seen in prints {
+            let probe = &probes[seen.probe];
+            let mut rest = &seen.bytes[..];
+            let mut take = |size| rest.split_off(..size as usize).unwrap_or_default();
+            let values = Vec::from_iter(probe.shapes.iter().map(|shape| View::of(shape, take(shape.size))));
+            let text = printf::format(&probe.text, &values);
+            total += text.len();
+            if total > MAX_PRINTED_BYTES {
+                has_overflowed = true;
+                break;
+            }
+            printed.push(text);
         }
+        printed.extend(from_driver);
+        let warnings = Vec::new();
+        Self { inputs, probes, watched, printed, has_overflowed, warnings, diagnostics: Vec::new() }
     }
 
     pub(crate) fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
@@ -79,8 +69,8 @@ impl Outcome {
         let watches = self.probes.iter().zip(is_reached).filter(|(probe, _)| !probe.is_print);
         let (reached, missed): (Vec<_>, Vec<_>) = watches.partition(|&(_, is_reached)| is_reached);
         // An id has a probe at each of its assignments, and is listed at most once.
-        let mut settled: HashSet<&str> = reached.iter().map(|(probe, _)| &*probe.text).collect();
-        missed.iter().map(|(probe, _)| &*probe.text).filter(|id| settled.insert(id)).collect()
+        let mut skipped: HashSet<&str> = reached.iter().map(|(probe, _)| &*probe.text).collect();
+        missed.iter().map(|(probe, _)| &*probe.text).filter(|id| skipped.insert(id)).collect()
     }
 
     /// A buffer in the shape that [`Runner::set`](crate::Runner::set) takes, by any of its names.
@@ -153,7 +143,7 @@ impl<'a> Watched<'a> {
     }
 }
 
-/// By way of text, so that a single has the digits that `--json` gives it.
+/// It goes through text, so that an `f32` has the digits that `--json` gives it.
 fn as_value(view: View<'_>) -> Value {
     serde_json::to_vec(&view)
         .and_then(|text| serde_json::from_slice(&text))

@@ -13,7 +13,8 @@ pub(crate) fn format(format: &str, values: &[View<'_>]) -> String {
     let Some(conversions) = conversions(format.as_bytes()) else {
         return values.iter().fold(format.into(), |text, &value| format!("{text} {}", one_line(value)));
     };
-    let (mut text, mut rest) = (String::new(), 0);
+    let mut text = String::new();
+    let mut rest = 0;
     for (conversion, &value) in conversions.iter().zip(values) {
         text += &format[rest..conversion.start].replace("%%", "%");
         rest = conversion.start + conversion.text.len();
@@ -32,7 +33,9 @@ fn convert(conversion: &Conversion, value: View<'_>, bits: u32) -> Option<String
     if let Some(vector) = text.find('v') {
         text.replace_range(vector..(vector + 2).min(text.len() - 1), "");
     }
-    text.split(|it: char| !it.is_ascii_digit()).all(|digits| digits.len() <= MOST_DIGITS).then_some(())?;
+    if text.split(|character: char| !character.is_ascii_digit()).any(|digits| digits.len() > MOST_DIGITS) {
+        return None;
+    }
     let one = |component: View<'_>| {
         let argument = match component.level() {
             Level::Number(number @ (Number::Single(_) | Number::Double(_))) if conversion.is_float => {

@@ -58,7 +58,9 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
     }
     let mut serializer = json_serializer(out);
     let mut object = serializer.serialize_map(None)?;
-    file.iter().try_for_each(|file| object.serialize_entry("file", file))?;
+    if let Some(file) = file {
+        object.serialize_entry("file", file)?;
+    }
     object.serialize_entry("buffers", &Buffers(&outcome.inputs))?;
     object.serialize_entry("watch", &Vec::from_iter(outcome.watched().map(Entry)))?;
     object.serialize_entry("printed", outcome.printed())?;
@@ -74,27 +76,25 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
 pub fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     for text in outcome.printed() {
         for line in text.strip_suffix('\n').unwrap_or(text).split('\n') {
-            writeln!(
-                out,
-                "{}",
-                Vec::from_iter(line.split('\t').map(|part| printable(part.as_bytes()))).join("\t")
-            )?;
+            let parts = Vec::from_iter(line.split('\t').map(|part| printable(part.as_bytes())));
+            writeln!(out, "{}", parts.join("\t"))?;
         }
     }
     let watched = Vec::from_iter(outcome.watched());
-    let digits = watched.iter().map(|it| it.line()).max().unwrap_or(0).to_string().len();
+    let digits = watched.iter().map(|value| value.line()).max().unwrap_or(0).to_string().len();
     for of_invocation in watched.chunk_by(|a, b| a.invocation() == b.invocation()) {
         let [x, y, z] = of_invocation[0].invocation();
         writeln!(out, "invocation {x},{y},{z}")?;
         for run in of_invocation.chunk_by(|a, b| (a.id(), a.line()) == (b.id(), b.line())) {
             let start = format!("  line {:digits$}: {} = ", run[0].line(), printable(run[0].id().as_bytes()));
             let lines =
-                fill_lines(run.iter().map(|it| one_line(it.view())), WIDTH.saturating_sub(start.len()));
+                fill_lines(run.iter().map(|value| one_line(value.view())), WIDTH.saturating_sub(start.len()));
             writeln!(out, "{start}{}", lines.join(&format!(",\n{}", " ".repeat(start.len().min(WIDTH)))))?;
         }
     }
-    outcome.inputs.outputs().try_for_each(|(name, view)| {
+    for (name, view) in outcome.inputs.outputs() {
         let start = format!("{}: {} = ", printable(name.as_bytes()), type_name_of(view));
-        writeln!(out, "{start}{}", shortened(view, start.len()))
-    })
+        writeln!(out, "{start}{}", shortened(view, start.len()))?;
+    }
+    Ok(())
 }

@@ -1,4 +1,7 @@
-//! The steps of a run, in their order.
+//! The steps of a run, in their order: see `run_program`.
+//!
+//! The core says what a module takes and adds code to it. `inputs` and `value` resolve names to variables, and turn
+//! values into bytes and back. `driver` chooses a device and runs the job, for the command in a child process.
 
 use std::collections::HashSet;
 
@@ -8,7 +11,7 @@ use spirv_asm_core::internal::run::{
 use spirv_asm_core::{Assembler, TargetEnv};
 
 use crate::driver::{self, Buffer, Isolation, Job, Slot};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 use crate::inputs::Inputs;
 use crate::value::{Input, Tolerance};
 use crate::{Error, Outcome};
@@ -63,7 +66,7 @@ pub struct Setting {
 pub struct Expectation {
     pub name: String,
     pub value: Input,
-    /// If so, it counts only where no other is about its buffer.
+    /// A default counts only if no other expectation is about its buffer.
     pub is_default: bool,
 }
 
@@ -103,10 +106,13 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
     let mut warnings = Vec::new();
     let mut inputs = Inputs::resolve(&mut program, options, &mut warnings)?;
     let expected = inputs.expected(&options.expectations, options.tolerance)?;
-    let (groups, local) = (options.groups.unwrap_or([1; 3]), local_size(&program, options.local)?);
+    let groups = options.groups.unwrap_or([1; 3]);
+    let local = local_size(&program, options.local)?;
     let invocations = count_invocations(groups, local, options.invocation)?;
     let dimensions = count_dimensions(invocations, options.dimensions)?;
-    let (api, entry, diagnostics) = (program.api(), program.entry_name(), program.warnings().to_vec());
+    let api = program.api();
+    let entry = program.entry_name();
+    let diagnostics = program.warnings().to_vec();
 
     let watching = Watching {
         ids: &options.watch,
@@ -117,10 +123,10 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
     let mut instrumented =
         program.instrument(watching, Launch { invocations, extents: &inputs.extents() })?;
     let buffers = buffers_for_driver(&mut inputs, &instrumented);
-    let (words, needs) =
-        (std::mem::take(&mut instrumented.words), driver::SentNeeds::from(&instrumented.needs));
+    let words = std::mem::take(&mut instrumented.words);
+    let needs = driver::SentNeeds::from(&instrumented.needs);
     let job = Job { words, entry, needs, device: options.device.clone(), groups, local, dimensions, buffers };
-    let (mut buffers, said) = driver::run(api, job, options.isolation.as_ref())?;
+    let (mut buffers, mut from_driver) = driver::run(api, job, options.isolation.as_ref())?;
 
     let log = instrumented.log.and_then(|_| buffers.pop());
     let mut logged = log.map(|log| instrumented.read_log(&log.bytes)).unwrap_or_default();
@@ -135,10 +141,10 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
         }
     }
     // A kernel's `printf` is the driver's own.
-    let (printed, other) =
-        if api == Api::OpenCl { (said.output, Vec::new()) } else { (Vec::new(), said.output) };
-    warnings
-        .extend(other.iter().chain(&said.errors).map(|line| format!("the driver says: {}", line.trim_end())));
+    let printed = if api == Api::OpenCl { std::mem::take(&mut from_driver.output) } else { Vec::new() };
+    for line in from_driver.output.iter().chain(&from_driver.errors) {
+        warnings.push(format!("the driver says: {}", line.trim_end()));
+    }
     let mut outcome = Outcome::new(inputs, instrumented.probes, logged, printed);
     warnings.extend(unreached_watches(&outcome, options));
     outcome.warn(warnings);
@@ -163,9 +169,11 @@ fn unreached_watches(outcome: &Outcome, options: &Options) -> Vec<String> {
 
 /// The log comes last.
 fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented<'_>) -> Vec<Buffer> {
-    let mut buffers = inputs.lend();
-    for buffer in buffers.iter_mut().filter(|it| matches!(it.slot, Slot::Global(_) | Slot::Local(_))) {
-        buffer.size = instrumented.size_with_spare_room(buffer.size);
+    let mut buffers = inputs.take_for_driver();
+    for buffer in &mut buffers {
+        if matches!(buffer.slot, Slot::Global(_) | Slot::Local(_)) {
+            buffer.size = instrumented.size_with_spare_room(buffer.size);
+        }
     }
     let log = instrumented.log.and_then(|log| {
         Some(Buffer { slot: Slot::of(log.delivery)?, bytes: Vec::new(), size: log.size, is_read_back: true })
@@ -175,14 +183,14 @@ fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented<'_>) -> V
 }
 
 fn local_size(program: &Program<'_>, given: Option<[u32; 3]>) -> Result<[u32; 3], Error> {
-    match (program.local_size()?, given) {
-        (Some([x, y, z]), Some(given)) if given != [x, y, z] => {
-            Err(Failure::new(format!("the module fixes the size of a workgroup at {x},{y},{z}"))
-                .note("leave out `--local`")
-                .into())
-        }
-        (stated, given) => Ok(stated.or(given).unwrap_or([1; 3])),
+    let stated = program.local_size()?;
+    if let Some([x, y, z]) = stated
+        && given.is_some_and(|given| given != [x, y, z])
+    {
+        let failure = failure!("the module fixes the size of a workgroup at {x},{y},{z}");
+        return Err(failure.note("leave out `--local`").into());
     }
+    Ok(stated.or(given).unwrap_or([1; 3]))
 }
 
 /// A kernel has the dimensions that were asked for, and at least those up to the last with several invocations.
@@ -190,7 +198,7 @@ fn count_dimensions(invocations: [u32; 3], least: Option<u32>) -> Result<u32, Fa
     let used = invocations.iter().rposition(|&count| count > 1).map_or(1, |last| last as u32 + 1);
     match least.unwrap_or(1) {
         least @ 1..=3 => Ok(used.max(least)),
-        other => Err(Failure::new(format!("a run has one to three dimensions, not {other}"))),
+        other => Err(failure!("a run has one to three dimensions, not {other}")),
     }
 }
 
@@ -201,20 +209,19 @@ fn count_invocations(
 ) -> Result<[u32; 3], Failure> {
     let counts = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(local[axis]));
     let [width, height, depth] = counts;
-    match (counts.into_iter().fold(1, u64::saturating_mul), watched) {
-        (0, _) => {
-            Err(Failure::new("a run needs at least one workgroup and one invocation in each dimension"))
-        }
-        (MAX_INVOCATIONS.., _) => Err(Failure::new(format!(
-            "{width} by {height} by {depth} invocations are past the limit of {}",
-            MAX_INVOCATIONS - 1
-        ))),
-        (_, Some(id @ [x, y, z])) if id.into_iter().zip(counts).any(|(it, count)| u64::from(it) >= count) => {
-            Err(Failure::new(format!(
-                "there is no invocation {x},{y},{z}: this run has {width} by {height} by {depth}"
-            ))
-            .note("`--groups` says how many workgroups run"))
-        }
-        _ => Ok(counts.map(|count| count as u32)),
+    let total = counts.into_iter().fold(1, u64::saturating_mul);
+    let extent = format!("{width} by {height} by {depth}");
+    if total == 0 {
+        return Err(Failure::new("a run needs at least one workgroup and one invocation in each dimension"));
     }
+    if total >= MAX_INVOCATIONS {
+        return Err(failure!("{extent} invocations are past the limit of {}", MAX_INVOCATIONS - 1));
+    }
+    if let Some(id @ [x, y, z]) = watched
+        && (0..3).any(|axis| u64::from(id[axis]) >= counts[axis])
+    {
+        return Err(failure!("there is no invocation {x},{y},{z}: this run has {extent}")
+            .note("`--groups` says how many workgroups run"));
+    }
+    Ok(counts.map(|count| count as u32))
 }

@@ -5,7 +5,7 @@ mod support;
 
 use spirv_asm::Assembler;
 use spirv_asm_core::internal::run::{
-    DeviceNeeds, Launch, ReadOptions, VariableExtent, Watching, with_program,
+    DeviceNeeds, Enumerant, Launch, ReadOptions, VariableExtent, Watching, with_program,
 };
 use spirv_asm_run::Runner;
 
@@ -133,7 +133,8 @@ fn features_that_no_capability_stands_for_follow_from_the_code() {
 fn fast_math_flags_that_keep_nans_need_the_float_control() {
     let controls = |flags| {
         let decoration = format!("OpCapability FloatControls2  OpDecorate %sum FPFastMathMode {flags}");
-        prepare(&shader(&decoration, "%sum = OpFAdd %double 1 2")).needs.float_controls
+        let needs = prepare(&shader(&decoration, "%sum = OpFAdd %double 1 2")).needs;
+        Vec::from_iter(needs.float_controls.iter().map(|&(mode, width)| (mode.name(), width)))
     };
     assert_eq!(controls("NSZ|NotInf"), [("SignedZeroInfNanPreserve", 64)]);
     assert_eq!(controls("NSZ|NotInf|NotNaN"), []);

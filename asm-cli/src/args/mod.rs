@@ -11,6 +11,7 @@ use spirv_asm_core::TargetEnv;
 use spirv_asm_core::internal::cli::printable;
 
 use crate::run::args::RunArgs;
+pub(crate) use shared::with_checking;
 use shared::{Checking, Colouring, target_env};
 pub use shared::{Emit, MessageFormat, Reading, Writing};
 

@@ -79,6 +79,16 @@ pub struct Checking {
     pub layout: Layout,
 }
 
+/// Passes the [`Checking`] flags and an optional environment to an `Assembler`, `Checker`, `Legalizer` or `Linker`.
+macro_rules! with_checking {
+    ($builder:expr, $checking:expr, $env:expr) => {{
+        let builder = $checking.allow.iter().fold($builder, |builder, &check| builder.allow(check));
+        let builder = $checking.layout.chosen().fold(builder, |builder, layout| builder.block_layout(layout));
+        if let Some(env) = $env { builder.target_env(env) } else { builder }
+    }};
+}
+pub(crate) use with_checking;
+
 /// The flags of spirv-val that loosen Vulkan's rules for offsets and strides.
 #[derive(Args)]
 #[command(next_help_heading = "Block layout, for the checks and for --validate")]

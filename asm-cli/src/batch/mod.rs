@@ -30,21 +30,22 @@ pub struct Job {
 pub struct Batch {
     jobs: Vec<Job>,
     format: MessageFormat,
-    /// Whether every folder could be searched or made.
-    is_complete: bool,
+    /// An error if some folder could not be searched or made. The jobs that were found still run.
+    pub planning: Result<(), Reported>,
 }
 
 impl Batch {
-    /// Each file is its own output, and is taken once however many paths lead to it.
+    /// Makes jobs whose output is their input. A file gets one job, however many paths lead to it.
     pub fn in_place(paths: &[PathBuf], extensions: &[&str], format: MessageFormat) -> Self {
         let (found, searched) = search(paths, extensions, Reporter::new(format));
-        let (mut real_paths, mut seen) = (RealPaths::default(), HashSet::new());
+        let mut real_paths = RealPaths::default();
+        let mut seen = HashSet::new();
         let jobs = found.into_iter().filter(|file| seen.insert(real_paths.of(&file.path))).map(|file| Job {
             output: file.path.clone(),
             input: file.path,
             size: file.size,
         });
-        Self { jobs: jobs.collect(), format, is_complete: searched.is_ok() }
+        Self { jobs: jobs.collect(), format, planning: searched }
     }
 
     /// Keeps one job for all hard links to a file, so that none reads what another is writing.
@@ -56,7 +57,7 @@ impl Batch {
         self
     }
 
-    /// Makes the outputs' folders. Exits with bad usage, and makes nothing, if an output is in another file's way.
+    /// Makes the outputs' folders. Exits with bad usage, and makes nothing, if an output would replace an input or another output.
     pub fn into_folder(
         paths: &[PathBuf],
         extensions: &[&str],
@@ -72,29 +73,25 @@ impl Batch {
             outputs::make_folder(out_dir, reporter)?;
         }
         let made = outputs::make_subfolders(&mut jobs, reporter);
-        Ok(Self { jobs, format, is_complete: searched.and(made).is_ok() })
+        Ok(Self { jobs, format, planning: searched.and(made) })
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         self.jobs.iter().map(|job| job.input.as_path())
     }
 
-    pub fn outcome_so_far(&self) -> Result<(), Reported> {
-        if self.is_complete { Ok(()) } else { Err(Reported) }
-    }
-
-    /// Does every job, whatever becomes of the others, and reports in the jobs' order.
+    /// Runs every job, even if others fail, and reports in the jobs' order.
     pub fn run(&self, work: impl Fn(&Job, Reporter) -> Result<(), Reported> + Sync) -> Result<(), Reported> {
         let outcome = match &self.jobs[..] {
             [] => Ok(()),
             [job] => work(job, Reporter::new(self.format)),
             jobs => workers::run(jobs, self.format, &work),
         };
-        outcome.and(self.outcome_so_far())
+        outcome.and(self.planning)
     }
 }
 
-/// The files of one module, which is of no use with a part missing.
+/// The texts that together make one module. Fails if any folder cannot be searched, since the module would be incomplete.
 pub fn texts_in(paths: &[PathBuf], reporter: Reporter) -> Result<Vec<PathBuf>, Reported> {
     let (found, searched) = search(paths, &[TEXT], reporter);
     searched.map(|()| found.into_iter().map(|file| file.path).collect())

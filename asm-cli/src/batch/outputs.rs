@@ -5,22 +5,20 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::{fs, process};
 
-use clap::error::ErrorKind;
-
 use super::search::{Found, has_extension};
 use super::{BINARY, Job, TEXT};
 use crate::files::{self, RealPaths};
-use crate::report::{BAD_USAGE, Reported, Reporter};
+use crate::report::{BAD_USAGE, Reported, Reporter, refuse_arguments};
 
 pub fn refuse_standard_streams(inputs: &[PathBuf], out_dir: &Path) {
-    let text = if files::is_standard(out_dir) {
-        "--out-dir takes a folder; `-o -` writes to standard output\n"
-    } else if inputs.iter().any(|input| files::is_standard(input)) {
-        "--out-dir needs files or folders, since standard input has no name to give its output\n"
-    } else {
-        return;
-    };
-    clap::Error::raw(ErrorKind::ArgumentConflict, text).exit()
+    if files::is_standard(out_dir) {
+        refuse_arguments("--out-dir takes a folder; `-o -` writes to standard output");
+    }
+    if inputs.iter().any(|input| files::is_standard(input)) {
+        refuse_arguments(
+            "--out-dir needs files or folders, since standard input has no name to give its output",
+        );
+    }
 }
 
 /// Reports every output that would replace an input or another input's output, and then exits.
@@ -28,10 +26,13 @@ pub fn plan(found: Vec<Found>, out_dir: &Path, extension: &str, reporter: Report
     let mut real_paths = RealPaths::default();
     let inputs = Vec::from_iter(found.iter().map(|file| real_paths.identity(&file.path)));
     let readers: HashMap<_, _> = inputs.iter().zip(&found).collect();
-    let (mut writers, mut jobs, mut has_clash) = (HashMap::new(), Vec::new(), false);
+    let mut writers = HashMap::new();
+    let mut jobs = Vec::new();
+    let mut has_clash = false;
     for (file, input) in found.iter().zip(&inputs) {
         let output = out_dir.join(output_name(&file.relative, extension));
-        let (input_name, output_name) = (file.path.display(), output.display());
+        let input_name = file.path.display();
+        let output_name = output.display();
         let key = real_paths.identity(&output);
         let clash = match (readers.get(&key), writers.entry(key)) {
             (Some(read), _) => {
@@ -45,10 +46,8 @@ pub fn plan(found: Vec<Found>, out_dir: &Path, extension: &str, reporter: Report
             // One file that is given twice is done once.
             (None, Entry::Occupied(first)) if first.get().1 == input => continue,
             (None, Entry::Occupied(first)) => {
-                format!(
-                    "{} and {input_name} would both be written to {output_name}",
-                    first.get().0.path.display()
-                )
+                let first_name = first.get().0.path.display();
+                format!("{first_name} and {input_name} would both be written to {output_name}")
             }
         };
         reporter.error(clash);
@@ -61,7 +60,7 @@ pub fn plan(found: Vec<Found>, out_dir: &Path, extension: &str, reporter: Report
     jobs
 }
 
-/// Any other extension than ours stays, since it often is all that tells `blur.vert` from `blur.frag`.
+/// Replaces `.spvasm` or `.spv`. Any other extension is kept, since it is often all that tells `blur.vert` from `blur.frag`.
 fn output_name(input: &Path, extension: &str) -> PathBuf {
     if has_extension(input, &[TEXT, BINARY]) {
         return input.with_extension(extension);

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-/// A quicker run shows none.
+/// A run that ends sooner shows no progress.
 pub const DELAY: Duration = Duration::from_millis(500);
 pub const INTERVAL: Duration = Duration::from_millis(100);
 
-/// It uses no escape sequence, so any terminal will do.
+/// The progress line. It uses no escape sequence, so it works on any terminal.
 #[derive(Default)]
 pub struct Progress {
     shown_width: usize,

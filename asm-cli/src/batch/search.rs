@@ -24,13 +24,14 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|its| extensions.iter().any(|extension| its.eq_ignore_ascii_case(extension)))
 }
 
-/// What is no folder is taken whatever its name. If it cannot be read, its job says so.
+/// Expands folders to their files with one of `extensions`. Any other path is taken as it is, and its job reports read errors.
 pub fn search(
     paths: &[PathBuf],
     extensions: &[&str],
     reporter: Reporter,
 ) -> (Vec<Found>, Result<(), Reported>) {
-    let (mut found, mut outcome) = (Vec::new(), Ok(()));
+    let mut found = Vec::new();
+    let mut outcome = Ok(());
     for path in paths {
         match fs::metadata(path).ok().filter(|_| !files::is_standard(path)) {
             Some(metadata) if metadata.is_dir() => {
@@ -39,7 +40,7 @@ pub fn search(
             metadata => found.push(Found {
                 path: path.clone(),
                 relative: path.file_name().unwrap_or_default().into(),
-                size: metadata.map_or(0, |it| it.len()),
+                size: metadata.map_or(0, |metadata| metadata.len()),
             }),
         }
     }
@@ -53,10 +54,10 @@ fn search_folder(
     found: &mut Vec<Found>,
     reporter: Reporter,
 ) -> Result<(), Reported> {
-    let (found_before, mut outcome) = (found.len(), Ok(()));
-    for entry in
-        WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|entry| !is_passed_over(entry))
-    {
+    let found_before = found.len();
+    let mut outcome = Ok(());
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| !is_skipped(entry)) {
         match entry {
             Ok(entry) if has_extension(entry.path(), extensions) => {
                 found.extend(file_in(folder, entry.into_path()))
@@ -77,7 +78,7 @@ fn search_folder(
 }
 
 /// Hidden folders belong to tools such as git. Of files, `.#` marks an editor's lock and `._` macOS's attributes.
-fn is_passed_over(entry: &DirEntry) -> bool {
+fn is_skipped(entry: &DirEntry) -> bool {
     let starts_with = |prefix: &str| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes());
     let prefixes: &[&str] = if entry.file_type().is_dir() { &["."] } else { &[".#", "._"] };
     entry.depth() > 0 && prefixes.iter().copied().any(starts_with)
@@ -86,7 +87,8 @@ fn is_passed_over(entry: &DirEntry) -> bool {
 /// `None` for a folder, and for a pipe or a device, which could keep a reader waiting for ever.
 fn file_in(folder: &Path, path: PathBuf) -> Option<Found> {
     let size = match fs::metadata(&path) {
-        Ok(metadata) => metadata.is_file().then_some(metadata.len())?,
+        Ok(metadata) if metadata.is_file() => metadata.len(),
+        Ok(_) => return None,
         Err(_) => 0,
     };
     Some(Found { relative: path.strip_prefix(folder).ok()?.into(), path, size })

@@ -12,7 +12,7 @@ use crate::args::MessageFormat;
 use crate::files;
 use crate::report::{self, Reported, Reporter};
 
-/// For the inputs in work and the reports that wait, together. A larger input is worked on alone.
+/// The limit on the running jobs' inputs plus the reports that wait to be printed. A larger input runs alone.
 const MAX_LOAD_BYTES: u64 = 128 << 20;
 /// Replacing a small file is mostly waiting for the disk, and meanwhile another thread can have the core.
 const THREADS_PER_CORE: usize = 4;
@@ -25,20 +25,20 @@ type Work<'w> = dyn Fn(&Job, Reporter) -> Result<(), Reported> + Sync + 'w;
 pub fn run(jobs: &[Job], format: MessageFormat, work: &Work<'_>) -> Result<(), Reported> {
     let queue = Queue { jobs, state: Mutex::default(), has_room: Condvar::new(), has_ended: Condvar::new() };
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    let is_watched = io::stderr().is_terminal();
+    let is_terminal = io::stderr().is_terminal();
     thread::scope(|scope| {
-        // Where no thread can be had, this one does all the work.
+        // If no thread can be spawned, this one does all the work.
         for _ in 1..(cores * THREADS_PER_CORE).min(MAX_THREADS).min(jobs.len()) {
             let _ = thread::Builder::new().spawn_scoped(scope, || queue.work(format, work));
         }
-        // The line would get between what is typed, or what `fmt -` prints.
-        if is_watched && !jobs.iter().any(|job| files::is_standard(&job.input)) {
+        // The progress line would mix with what the user types, or with what `fmt -` prints.
+        if is_terminal && !jobs.iter().any(|job| files::is_standard(&job.input)) {
             let _ = thread::Builder::new().spawn_scoped(scope, || queue.show_progress());
         }
         queue.work(format, work);
     });
     let failed = queue.lock().failed;
-    if failed > 0 && is_watched {
+    if failed > 0 && is_terminal {
         Reporter::new(format).note(format_args!("{failed} of {} files have failed", jobs.len()));
     }
     if failed > 0 { Err(Reported) } else { Ok(()) }
@@ -59,13 +59,13 @@ struct State {
     /// The reports of finished jobs that come after an unfinished one, by position.
     waiting: BTreeMap<usize, String>,
     load_bytes: u64,
-    /// Waking threads is a system call even if none waits.
+    /// Whether a thread waits on `has_room`. Notifying costs a system call even if none does.
     is_room_awaited: bool,
     progress: Progress,
 }
 
 impl State {
-    /// With nothing in work there always is room, so the queue cannot stall.
+    /// There is always room while no job runs, so the queue cannot stall.
     fn has_room_for(&self, job: &Job) -> bool {
         self.started == self.printed || self.load_bytes.saturating_add(job.size) <= MAX_LOAD_BYTES
     }
@@ -78,7 +78,7 @@ impl Queue<'_> {
 
     fn work(&self, format: MessageFormat, work: &Work<'_>) {
         while let Some((position, job)) = self.start_next() {
-            let (outcome, report) = Reporter::holding(format, |reporter| {
+            let (outcome, report) = Reporter::buffered(format, |reporter| {
                 // After a panic, the other threads would wait for this job's report for ever.
                 catch_unwind(AssertUnwindSafe(|| work(job, reporter))).unwrap_or_else(|_| {
                     Err(reporter.error(format_args!("{}: internal error", files::name(&job.input))))
@@ -95,7 +95,8 @@ impl Queue<'_> {
             is_full
         };
         let mut state = self.has_room.wait_while(self.lock(), must_wait).expect(UNPOISONED);
-        let (position, job) = (state.started, self.jobs.get(state.started)?);
+        let position = state.started;
+        let job = self.jobs.get(state.started)?;
         state.started += 1;
         state.load_bytes += job.size;
         Some((position, job))

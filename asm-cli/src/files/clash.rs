@@ -35,10 +35,8 @@ pub fn protect_inputs(inputs: &[impl AsRef<Path>], output: &Path, content: Conte
         true => "the file on standard input".into(),
         false => format!("the input {}", input.display()),
     };
-    reporter.bad_usage(format_args!(
-        "writing {} would replace {input}; choose another output",
-        output_name(output)
-    ))
+    let output = output_name(output);
+    reporter.bad_usage(format_args!("writing {output} would replace {input}; choose another output"))
 }
 
 /// Exits with bad usage if two of `outputs` are one file. Streams and devices take one output after the other.

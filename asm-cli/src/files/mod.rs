@@ -15,7 +15,7 @@ pub use clash::{Content, keep_outputs_apart, protect_inputs};
 pub use read::{read, read_raw, read_with_encoding};
 pub use real_paths::RealPaths;
 pub use system::file_id;
-pub use write::{Sink, write};
+pub use write::{Sink, print, write};
 
 /// The longest chain of symbolic links that is followed, as on Linux.
 const MAX_LINKS: usize = 40;

@@ -54,14 +54,15 @@ fn read_on(mut bytes: Vec<u8>, source: impl Read, room: u64) -> io::Result<Vec<u
 #[cfg(unix)]
 const WORTH_A_THREAD: u64 = 2 << 20;
 
-/// Reading is mostly page faults, which two cores can share. Where no thread can be had, only the first half is read.
+/// Reading is mostly page faults, which two cores can share. If no thread can be spawned, only the first half is read.
 #[cfg(unix)]
 fn read_halves_at_once(mut file: &File, size: usize) -> io::Result<Vec<u8>> {
     use std::io::{Seek, SeekFrom};
     use std::os::unix::fs::FileExt;
     use std::{panic, thread};
 
-    let (mut bytes, middle) = (vec![0; size], size / 2);
+    let mut bytes = vec![0; size];
+    let middle = size / 2;
     let (first, second) = bytes.split_at_mut(middle);
     let filled = thread::scope(|scope| {
         let other = thread::Builder::new().spawn_scoped(scope, || file.read_exact_at(second, middle as u64));

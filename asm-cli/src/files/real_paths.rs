@@ -16,7 +16,7 @@ pub enum Identity {
     Path(OsString),
 }
 
-/// It remembers folders, so that a file costs one system call and not one for each part of its path.
+/// Resolves paths. It caches folders, so that a file costs one system call and not one for each part of its path.
 #[derive(Default)]
 pub struct RealPaths {
     folders: HashMap<PathBuf, PathBuf>,
@@ -40,7 +40,8 @@ impl RealPaths {
         let mut path = path.to_owned();
         for _ in 0..MAX_LINKS {
             let Some(name) = path.file_name().filter(|_| !is_standard(&path)) else { break };
-            let folder = self.folders.entry(folder_of(&path).into()).or_insert_with_key(|it| real_folder(it));
+            let folder =
+                self.folders.entry(folder_of(&path).into()).or_insert_with_key(|key| real_folder(key));
             let file = folder.join(name);
             match fs::read_link(&file) {
                 Ok(target) => path = folder.join(target),

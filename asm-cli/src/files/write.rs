@@ -1,13 +1,14 @@
 //! Writes an output to wherever its path leads.
 
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use super::replace::replace;
 use super::{FileError, MAX_LINKS, is_standard, system};
+use crate::report::{Reported, Reporter};
 
-/// Writes an output. It is told whether that is a terminal.
+/// Writes an output's contents. The second argument says whether the output is a terminal.
 pub trait Produce: FnOnce(&mut dyn Write, bool) -> io::Result<()> {}
 
 impl<F: FnOnce(&mut dyn Write, bool) -> io::Result<()>> Produce for F {}
@@ -72,6 +73,21 @@ pub fn write(path: &Path, produce: impl Produce) -> Result<(), FileError> {
         Sink::File(target) => replace(&target, |file| write_stream(file, produce)),
     };
     written.map_err(|cause| FileError { action: format!("write {}", output_name(path)), cause })
+}
+
+/// Writes to standard output through a buffer. A closed pipe is no error: the reader has seen enough.
+pub fn print(
+    reporter: Reporter,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Reported> {
+    let buffered = |out: &mut dyn Write, _| {
+        let mut out = BufWriter::new(out);
+        produce(&mut out).and_then(|()| out.flush())
+    };
+    match write("-".as_ref(), buffered) {
+        Err(error) if !error.is_closed_pipe() => Err(reporter.error(error)),
+        _ => Ok(()),
+    }
 }
 
 /// What messages call an output.

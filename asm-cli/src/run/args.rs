@@ -78,7 +78,7 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
-    /// These flags, with `defaults` where they say nothing. Lists add up, and those of `defaults` come first.
+    /// These flags, with `defaults` for those that are not given. Lists add up, and those of `defaults` come first.
     pub fn or(self, defaults: Self) -> Self {
         Self {
             set: joined(defaults.set, self.set),
@@ -100,7 +100,7 @@ impl RunFlags {
     }
 }
 
-/// It adds to the first in place, so that many comments cost no more than one long one.
+/// Appends to `first` in place, so that joining the flags of many comments takes linear time.
 fn joined<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
     first.extend(second);
     first
@@ -139,11 +139,7 @@ fn triple(text: &str, default: u32) -> Option<[u32; 3]> {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text
-        .strip_suffix('s')
-        .unwrap_or(text)
-        .parse()
-        .ok()
-        .and_then(|it| Duration::try_from_secs_f64(it).ok());
-    seconds.filter(|it| !it.is_zero()).ok_or("expected a number of seconds above 0")
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
 }

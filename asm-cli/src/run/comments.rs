@@ -20,7 +20,7 @@ const SINGLE_FLAGS: [&str; 5] = ["entry", "groups", "local", "device", "toleranc
 /// The value that the comments so far have given to each of [`SINGLE_FLAGS`].
 type SingleValues = HashMap<&'static str, OsString>;
 
-/// Their paths lead from the working folder, as those of the command line do.
+/// The flags of all run comments. Paths in them are made relative to the working folder, like those of the command line.
 pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<RunFlags, Error> {
     let comments = if holds_binary(text) { Vec::new() } else { run_comments(name, text)? };
     let mut flags = RunFlags::default();
@@ -38,18 +38,14 @@ fn parse(comment: &RunComment<'_>, path: &Path, single_values: &mut SingleValues
         command = command.mut_arg(flag, |arg| arg.action(ArgAction::Append));
     }
     let explain = |error: clap::Error| {
-        let (text, is_unknown) = (error.render().to_string(), error.kind() == ErrorKind::UnknownArgument);
-        let help = match error.get(ContextKind::SuggestedArg) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => {
-                "a comment takes the flags of the run itself; those about the text go in a `; spvasm:` line"
-                    .into()
-            }
-        };
-        comment.error(
-            text.lines().next().unwrap_or_default().trim_start_matches("error: "),
-            is_unknown.then_some(&help),
-        )
+        let text = error.render().to_string();
+        let is_unknown = error.kind() == ErrorKind::UnknownArgument;
+        let hint =
+            "a comment takes the flags of the run itself; those about the text go in a `; spvasm:` line";
+        let near = error.get(ContextKind::SuggestedArg);
+        let help = near.map_or(hint.into(), |near| format!("did you mean `{near}`?"));
+        let message = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        comment.error(message, is_unknown.then_some(&help))
     };
     let matches = command.try_get_matches_from(&comment.words).map_err(explain)?;
     refuse_second_values(comment, &matches, single_values)?;
@@ -79,11 +75,8 @@ fn refuse_second_values(
         for value in matches.get_raw(flag).into_iter().flatten() {
             let first = single_values.entry(flag).or_insert_with(|| value.into());
             if first != value {
-                let text = format!(
-                    "`--{flag}` is given twice, as `{}` and as `{}`",
-                    first.display(),
-                    value.display()
-                );
+                let first = first.display();
+                let text = format!("`--{flag}` is given twice, as `{first}` and as `{}`", value.display());
                 let help = "all comments of a file describe one run; put another case in another file";
                 return Err(comment.error(&text, Some(help)));
             }
@@ -92,13 +85,13 @@ fn refuse_second_values(
     Ok(())
 }
 
-/// A regular file in the folder of `text` or below it, also when links are followed.
+/// Resolves `written` against the folder of `text`. Fails unless it is a regular file inside that folder, with links followed.
 fn beside(text: &Path, written: &Path) -> Result<PathBuf, String> {
     const OUTSIDE: &str = "a comment may only read files inside its own folder";
     if files::is_standard(text) {
         return Err(format!("{OUTSIDE}, and standard input has none"));
     }
-    if !written.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir)) {
+    if !written.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
         return Err(OUTSIDE.into());
     }
     let folder = files::folder_of(text);

@@ -3,11 +3,9 @@
 pub mod args;
 mod comments;
 
-use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::error::ErrorKind;
 use spirv_asm_core::Assembler;
 use spirv_asm_core::internal::cli::printable;
 use spirv_asm_run::Outcome;
@@ -18,8 +16,8 @@ use spirv_asm_run::internal::{
 
 use crate::assemble::{configured, read_inputs};
 use crate::check;
-use crate::files::{self, Content, Sink};
-use crate::report::{Reported, Reporter};
+use crate::files::{self, Content, Sink, print};
+use crate::report::{Reported, Reporter, refuse_arguments};
 use args::{RunArgs, RunFlags};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,11 +41,9 @@ pub fn run(args: &RunArgs) -> Result<(), Reported> {
     match &args.files[..] {
         [] => list_devices(&args.flags, reporter),
         [path] => run_file(path, args, reporter).map(drop),
-        _ if !args.flags.save.is_empty() => clap::Error::raw(
-            ErrorKind::ArgumentConflict,
-            "--save takes the buffer of one run, and several files are given\n",
-        )
-        .exit(),
+        _ if !args.flags.save.is_empty() => {
+            refuse_arguments("--save takes the buffer of one run, and several files are given")
+        }
         paths => run_files(paths, args, reporter),
     }
 }
@@ -72,10 +68,8 @@ fn run_files(paths: &[PathBuf], args: &RunArgs, reporter: Reporter) -> Result<()
         _ => {}
     }
     if !not_compared.is_empty() {
-        reporter.note_with_list(
-            format_args!("{} of {total} files have run with nothing compared:", not_compared.len()),
-            &not_compared,
-        );
+        let message = format!("{} of {total} files have run with nothing compared:", not_compared.len());
+        reporter.note_with_list(message, &not_compared);
     }
     if failed.is_empty() {
         return Ok(());
@@ -87,20 +81,21 @@ fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<Succes
     let modules = read_inputs(std::slice::from_ref(path), reporter)?;
     let (name, text) = &modules[0];
     let mut defaults = comments::read(path, name, text).map_err(|error| reporter.located_errors(&error))?;
-    defaults.expect.retain(|_| !args.no_expect);
+    if args.no_expect {
+        defaults.expect.clear();
+    }
     let from_comments = FromComments { sets: defaults.set.len(), expectations: defaults.expect.len() };
     let flags = args.flags.clone().or(defaults);
     refuse_harmful_saves(path, &flags, reporter);
-    // Of several files, each says whose its output and its errors are.
+    // With several files, each one's output and errors are labelled with its name.
     let title = (args.files.len() > 1).then(|| name.clone());
     if let Some(title) = title.as_ref().filter(|_| !flags.json) {
         print(reporter, |out| writeln!(out, "==> {} <==", printable(title.as_bytes())))?;
     }
     let libraries = read_inputs(&flags.link, reporter)?;
     let options = options(&flags, from_comments, configured(Assembler::new(), &args.reading), reporter)?;
-    let all = Vec::from_iter(
-        modules.iter().chain(&libraries).map(|(name, contents)| (name.as_str(), contents.as_slice())),
-    );
+    let all = modules.iter().chain(&libraries);
+    let all = Vec::from_iter(all.map(|(name, contents)| (name.as_str(), contents.as_slice())));
     let fail = |error| report(&error, title.as_deref(), reporter);
     if args.reading.checking.validate {
         // A text that states no version is validated in the one that it runs in.
@@ -156,10 +151,11 @@ fn file_of(value: &str) -> Option<&Path> {
 }
 
 fn save(outcome: &Outcome, flags: &RunFlags, reporter: Reporter) -> Result<(), Reported> {
-    flags.save.iter().try_for_each(|(name, path)| {
+    for (name, path) in &flags.save {
         let bytes = outcome.bytes(name).unwrap_or_default();
-        files::write(path.as_ref(), |out, _| out.write_all(&bytes)).map_err(|error| reporter.error(error))
-    })
+        files::write(path.as_ref(), |out, _| out.write_all(&bytes)).map_err(|error| reporter.error(error))?;
+    }
+    Ok(())
 }
 
 fn options(
@@ -168,33 +164,19 @@ fn options(
     assembler: Assembler,
     reporter: Reporter,
 ) -> Result<Options, Reported> {
-    let load = |pairs: &[(String, String)]| {
-        let mut room = MAX_BYTES;
-        let input = |(name, value): &(String, String)| {
-            let Some(path) = file_of(value) else {
-                return Ok((name.clone(), Input::Text(value.clone())));
-            };
-            let bytes = files::read_raw(path, room).map_err(|error| reporter.error(error))?;
-            room -= bytes.len() as u64;
-            Ok((name.clone(), Input::Bytes(bytes)))
-        };
-        pairs.iter().map(input).collect::<Result<Vec<_>, _>>()
-    };
-    let expectation = |(position, (name, value))| Expectation {
-        name,
-        value,
-        is_default: position < from_comments.expectations,
-    };
-    let setting = |(position, (name, value))| Setting {
-        name,
-        value,
-        precedence: usize::from(position >= from_comments.sets),
-    };
+    let mut sets = Vec::new();
+    for (position, (name, value)) in load(&flags.set, reporter)?.into_iter().enumerate() {
+        sets.push(Setting { name, value, precedence: usize::from(position >= from_comments.sets) });
+    }
+    let mut expectations = Vec::new();
+    for (position, (name, value)) in load(&flags.expect, reporter)?.into_iter().enumerate() {
+        expectations.push(Expectation { name, value, is_default: position < from_comments.expectations });
+    }
     Ok(Options {
         assembler,
         entry: flags.entry.clone(),
-        sets: load(&flags.set)?.into_iter().enumerate().map(setting).collect(),
-        expectations: load(&flags.expect)?.into_iter().enumerate().map(expectation).collect(),
+        sets,
+        expectations,
         tolerance: flags.tolerance,
         saved: flags.save.iter().map(|(name, _)| name.clone()).collect(),
         groups: flags.groups.map(|sizes| sizes.xyz),
@@ -207,6 +189,18 @@ fn options(
         unchecked: flags.unchecked,
         isolation: Some(isolation(flags, reporter)?),
     })
+}
+
+/// Reads the values of the form `@FILE`, which share one size limit.
+fn load(pairs: &[(String, String)], reporter: Reporter) -> Result<Vec<(String, Input)>, Reported> {
+    let mut room = MAX_BYTES;
+    let input = |(name, value): &(String, String)| {
+        let Some(path) = file_of(value) else { return Ok((name.clone(), Input::Text(value.clone()))) };
+        let bytes = files::read_raw(path, room).map_err(|error| reporter.error(error))?;
+        room -= bytes.len() as u64;
+        Ok((name.clone(), Input::Bytes(bytes)))
+    };
+    pairs.iter().map(input).collect()
 }
 
 fn isolation(flags: &RunFlags, reporter: Reporter) -> Result<Isolation, Reported> {
@@ -224,10 +218,10 @@ fn show(
 ) -> Result<(), Reported> {
     // Raw bytes on standard output must stand alone.
     if !flags.save.iter().any(|(_, path)| matches!(Sink::of(path.as_ref()), Sink::StandardOutput)) {
-        print(
-            reporter,
-            |out| if flags.json { write_json(outcome, title, out) } else { write_text(outcome, out) },
-        )?;
+        print(reporter, |out| match flags.json {
+            true => write_json(outcome, title, out),
+            false => write_text(outcome, out),
+        })?;
     }
     if outcome.has_overflowed() {
         reporter.warning(format_args!(
@@ -239,47 +233,43 @@ fn show(
     Ok(())
 }
 
-/// A reader that has seen enough and closed the pipe changes nothing about the run.
-fn print(reporter: Reporter, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Reported> {
-    let buffered = |out: &mut dyn Write, _| {
-        let mut out = BufWriter::new(out);
-        write(&mut out).and_then(|()| out.flush())
-    };
-    match files::write("-".as_ref(), buffered) {
-        Err(error) if !error.is_closed_pipe() => Err(reporter.error(error)),
-        _ => Ok(()),
-    }
-}
-
 fn report(error: &spirv_asm_run::Error, title: Option<&str>, reporter: Reporter) -> Reported {
     match (cause(error), title) {
         (Cause::Located(error), _) => reporter.located_errors(error),
-        (Cause::Plain(it), Some(title)) => {
-            reporter.error_with_notes(format_args!("{title}: {}", it.message), &it.notes)
+        (Cause::Plain(failure), Some(title)) => {
+            reporter.error_with_notes(format_args!("{title}: {}", failure.message), &failure.notes)
         }
-        (Cause::Plain(it), None) => reporter.error_with_notes(&it.message, &it.notes),
+        (Cause::Plain(failure), None) => reporter.error_with_notes(&failure.message, &failure.notes),
     }
 }
 
-/// It fails only if neither kind of driver has a device.
+/// Fails only if neither Vulkan nor OpenCL has a device.
 fn list_devices(flags: &RunFlags, reporter: Reporter) -> Result<(), Reported> {
-    let (isolation, mut lines, mut errors) = (isolation(flags, reporter)?, Vec::new(), Vec::new());
+    let isolation = isolation(flags, reporter)?;
+    let mut lines = Vec::new();
+    let mut errors = Vec::new();
     for (api, title) in [(Api::Vulkan, "Vulkan"), (Api::OpenCl, "OpenCL")] {
         match engine::list_devices(api, &isolation) {
             Ok(devices) => {
-                lines.extend(devices.iter().enumerate().map(|(number, it)| format!("{title} {number}: {it}")))
+                for (number, device) in devices.iter().enumerate() {
+                    lines.push(format!("{title} {number}: {device}"));
+                }
             }
             Err(error) => errors.push(error),
         }
     }
     if lines.is_empty() {
-        errors.iter().for_each(|error| _ = report(error, None, reporter));
+        for error in &errors {
+            report(error, None, reporter);
+        }
         return Err(Reported);
     }
     for error in &errors {
         if let Cause::Plain(failure) = cause(error) {
             reporter.warning(&failure.message);
-            failure.notes.iter().for_each(|note| reporter.note(note));
+            for note in &failure.notes {
+                reporter.note(note);
+            }
         }
     }
     print(reporter, |out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line.as_bytes()))))

@@ -25,16 +25,16 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    pub(crate) fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report, target: Target) -> Self {
+    pub fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report, target: Target) -> Self {
         Self { words, framing, warnings, source_map: None, target }
     }
 
     #[cfg(feature = "tools")]
-    pub(crate) fn into_parts(self) -> (Binary<'static>, Option<SourceMap>) {
+    pub fn into_parts(self) -> (Binary<'static>, Option<SourceMap>) {
         (Binary { words: self.words.into(), framing: self.framing }, self.source_map)
     }
 
-    pub(crate) fn with_source_map(self, source_map: Option<SourceMap>) -> Self {
+    pub fn with_source_map(self, source_map: Option<SourceMap>) -> Self {
         Self { source_map, ..self }
     }
 
@@ -102,9 +102,10 @@ pub struct SourceMap {
 
 impl SourceMap {
     /// `words` is the encoded module.
-    pub(crate) fn new(module: &Module, words: &[u32], input: ReadFrom<'_>) -> Self {
+    pub fn new(module: &Module, words: &[u32], input: ReadFrom<'_>) -> Self {
         // Raw words can make one statement several instructions, or several statements one.
-        let (mut statements, mut span) = (module.offsets().peekable(), Span::default());
+        let mut statements = module.offsets().peekable();
+        let mut span = Span::default();
         let instructions = instructions(words).map(|(word_offset, _)| {
             while let Some((_, statement)) = statements.next_if(|&(offset, _)| offset <= word_offset) {
                 span = statement.span();
@@ -127,7 +128,7 @@ impl SourceMap {
     }
 
     /// In the order of the ids.
-    pub(crate) fn names(&self) -> Vec<(IdNumber, String)> {
+    pub fn names(&self) -> Vec<(IdNumber, String)> {
         let mut names = Vec::from_iter(self.names.iter().map(|(&id, name)| (id, name.clone())));
         sort(&mut names);
         names

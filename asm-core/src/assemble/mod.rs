@@ -1,4 +1,7 @@
-//! The stages from text to a whole module, behind the options that choose among them.
+//! The stages from text to a whole module, and the options that choose among them.
+//!
+//! Without options that need a [`Module`], the parser's words are the result. Otherwise `Assembler::run_passes` has the
+//! order of the passes.
 
 mod assembly;
 mod options;
@@ -14,9 +17,9 @@ mod validator;
 
 pub use assembly::{Assembly, InstructionSource, SourceMap, assembly_target, write_text};
 #[cfg(feature = "tools")]
-pub(crate) use to_edit::InferredModule;
-pub(crate) use to_link::read_to_link;
-pub(crate) use to_module::TextModule;
+pub use to_edit::InferredModule;
+pub use to_link::read_to_link;
+pub use to_module::TextModule;
 pub use validator::{validator_finding, validator_finding_in_binary};
 
 use options::{Switch, TextOptions};
@@ -24,7 +27,7 @@ use options::{Switch, TextOptions};
 use crate::binary::{HEADER_WORDS, Header};
 use crate::check::{BlockLayout, check_lossless_header, check_module, check_text_as_encoded};
 use crate::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
-use crate::grammar::kind;
+use crate::grammar::LinkageType;
 use crate::id::IdNumber;
 use crate::infer::{infer_module, read_late_cases};
 use crate::legalize::{RELIED_ON, legalize_text};
@@ -69,11 +72,11 @@ pub struct Assembler {
     options: TextOptions,
     generator: Option<u32>,
     check: bool,
-    /// If so, a shader that imports or exports is checked as a part to be linked, and not as what a driver gets.
+    /// Whether a shader that imports or exports is checked as a part to be linked, and not as what a driver gets.
     checks_parts: bool,
     strictness: Strictness,
     source_map: bool,
-    /// If so, a lossless header and a `; spvasm:` line are only comments.
+    /// Whether to behave as `spirv-as`, for which a lossless header and a `; spvasm:` line are only comments.
     is_reference: bool,
 }
 
@@ -161,7 +164,7 @@ impl Assembler {
     }
 
     /// Runs every [`Check`]. The findings that are errors already stay so.
-    pub(crate) fn check_at_least(self, strictness: Strictness) -> Self {
+    pub fn check_at_least(self, strictness: Strictness) -> Self {
         Self { check: true, strictness: self.strictness.max(strictness), ..self }
     }
 
@@ -192,24 +195,25 @@ impl Assembler {
         self.assemble_sources(&Sources::new(files)).map(|(assembly, _)| assembly)
     }
 
-    pub(crate) fn log(&self) -> Log {
+    pub fn log(&self) -> Log {
         let legalizes = self.options.legalizes();
         let mut log =
             Log::new(if legalizes { Strictness::All } else { self.strictness }, &self.options.allowed);
-        RELIED_ON.into_iter().filter(|_| legalizes).for_each(|check| log.deny(check));
+        if legalizes {
+            for check in RELIED_ON {
+                log.deny(check);
+            }
+        }
         log
     }
 
     /// Also returns the module, if an option needed one. Without any, the parser's words are the result.
-    pub(crate) fn assemble_sources(
-        &self,
-        sources: &Sources<'_>,
-    ) -> Result<(Assembly, Option<Module>), Error> {
+    pub fn assemble_sources(&self, sources: &Sources<'_>) -> Result<(Assembly, Option<Module>), Error> {
         self.with_options_of(sources)?.assemble_as_set(sources)
     }
 
     /// This assembler with the options of the text's `; spvasm:` lines, where no method has set them.
-    pub(crate) fn with_options_of(&self, sources: &Sources<'_>) -> Result<Self, Error> {
+    pub fn with_options_of(&self, sources: &Sources<'_>) -> Result<Self, Error> {
         let in_text = if self.is_reference {
             TextOptions::default()
         } else {
@@ -221,7 +225,8 @@ impl Assembler {
     }
 
     fn assemble_as_set(&self, sources: &Sources<'_>) -> Result<(Assembly, Option<Module>), Error> {
-        let (mut log, chosen) = (self.log(), &self.options);
+        let mut log = self.log();
+        let chosen = &self.options;
         let mut preamble = Preamble::read(sources, chosen.target.env, !self.is_reference, &mut log);
         let needs_module = chosen.arranges()
             || self.check
@@ -255,12 +260,12 @@ impl Assembler {
         Ok((Assembly { words, framing, warnings, source_map, target }, module))
     }
 
-    /// This assembler, with the target of a part to be linked if the module is one. No driver takes a library, but a
-    /// shader that is built with an open import would fail there, so only checking lets that through.
+    /// This assembler, with `will_be_linked` set if the module has imports or exports and is not meant for a driver.
+    /// A library never is. A shader with an unresolved import would fail in a driver, so only [`Self::check`] accepts one.
     fn for_module(&self, module: &Module) -> Self {
         let outline = module.outline();
         let mut annotations = outline.section(module, Section::Annotations);
-        let links = annotations.any(|annotation| annotation.enumerant(&kind::LinkageType).is_some());
+        let links = annotations.any(|annotation| annotation.enumerant::<LinkageType>().is_some());
         let is_library = outline.section(module, Section::EntryPoints).next().is_none();
         let mut assembler = self.clone();
         assembler.options.target.will_be_linked |= links && (is_library || self.checks_parts);
@@ -315,8 +320,10 @@ impl Assembler {
         ids: &Ids,
         log: &mut Log,
     ) {
-        let (chosen, target) = (&self.options, self.options.target);
-        let (infers, renumbers) = (chosen.has(Switch::Infer), !ids.preserves_numbers());
+        let chosen = &self.options;
+        let target = self.options.target;
+        let infers = chosen.has(Switch::Infer);
+        let renumbers = !ids.preserves_numbers();
         module.may_reassign = chosen.legalizes();
         if infers {
             infer_module(module, sources, ids, target, log);
@@ -356,15 +363,16 @@ impl Assembler {
         if chosen.has(Switch::DebugNames) && !log.has_errors() {
             place::add_debug_names(module, &sources.text, ids);
         }
-        // So `spirv-as` makes the same words of the module's text. A word without a grammar may be an id's number.
+        // Numbering by first mention makes `spirv-as` give the same words for the module's text.
+        // An unreadable instruction prevents that, since its raw words may hold id numbers.
         if infers && renumbers && module.instructions().all(Instruction::is_readable) {
             module.renumber();
         }
     }
 
-    /// Where all the errors follow from one cause, leaves only that in the log. Returns whether they do.
-    pub(crate) fn name_the_cause(&self, sources: &Sources<'_>, log: &mut Log) -> bool {
-        // Arranging joins two modules, unless they disagree.
+    /// If the errors have a single cause, such as a text in another language, replaces them with it and returns true.
+    pub fn name_the_cause(&self, sources: &Sources<'_>, log: &mut Log) -> bool {
+        // Arranging merges two modules, so a second one is the cause only if it redefines an id.
         let wants_one_module = !self.options.arranges() || log.has_error(Code::REDEFINED);
         let cause_in = |file| {
             Cause::other_kind_of_text(&sources.text, file)
@@ -375,9 +383,10 @@ impl Assembler {
         cause.map(|cause| cause.report(log)).is_some()
     }
 
-    /// `bound` is the lowest one that the ids allow.
+    /// `bound` is the lowest id bound that the module's ids allow.
     fn header(&self, preamble: &Preamble, bound: u32) -> Header {
-        let (version, absent) = (preamble.version.version, Default::default());
+        let version = preamble.version.version;
+        let absent = Default::default();
         let lossless = preamble.lossless.as_ref().unwrap_or(&absent);
         Header {
             version: lossless.version.filter(|_| self.options.target.env.is_none()).unwrap_or(version),
@@ -394,7 +403,7 @@ pub fn checking_to_embed(assembler: Assembler) -> Assembler {
     Assembler { checks_parts: false, ..assembler.check(true) }
 }
 
-/// The assembler that `spirv-as` is: it signs its modules, and reads no comment but that of the version.
+/// An assembler that behaves as `spirv-as`: it writes that tool's generator word, and reads only the version comment.
 pub fn reference_assembler() -> Assembler {
     Assembler { generator: Some(0x0007_0000), is_reference: true, ..Assembler::new() }
 }

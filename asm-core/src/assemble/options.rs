@@ -30,7 +30,7 @@ impl Switch {
 pub(super) struct TextOptions {
     pub target: Target,
     pub allowed: Vec<Check>,
-    /// By [`Switch`]. `None` where nobody has said.
+    /// Indexed by [`Switch`]. `None` where the switch is not set.
     switches: [Option<bool>; Switch::ALL.len()],
 }
 
@@ -43,7 +43,7 @@ impl TextOptions {
         self.switches[switch as usize] == Some(true)
     }
 
-    /// These options, with `fallback` where they say nothing. Allowed checks and block layouts add up.
+    /// These options, with those of `fallback` for the ones that are not set. Allowed checks and block layouts add up.
     pub fn or(&self, mut fallback: Self) -> Self {
         fallback.allowed.extend(&self.allowed);
         Self {

@@ -14,7 +14,7 @@ use crate::tokenizer::{TokenKind, Tokens, length_before};
 const TARGET_ENV: &str = "--target-env";
 const ALLOW: &str = "--allow";
 
-/// Flags of the command that say where the module goes or what else is run.
+/// Command-line flags that a comment cannot have, since they choose the output or run other tools.
 const NOT_ABOUT_THE_TEXT: [&str; 6] =
     ["-o", "--output", "--emit", "--generator", "--validate", "--message-format"];
 
@@ -37,7 +37,7 @@ pub(super) fn read(sources: &Sources<'_>, overrules_env: bool, log: &mut Log) ->
     reader.options
 }
 
-/// Whether anything in a file looks like a marker, in a comment or not. This spares tokenizing most texts twice.
+/// Whether anything in a file looks like a marker, in a comment or not. Most texts thus avoid being tokenized twice.
 fn may_have_flags(mut file: &[u8]) -> bool {
     loop {
         file = &file[length_before([b';'], file)..];
@@ -57,7 +57,7 @@ fn may_have_flags(mut file: &[u8]) -> bool {
     }
 }
 
-/// The pieces of `bytes`, which start where `span` does.
+/// Splits `bytes` at `separators`, and gives each part's span. `bytes` starts at the start of `span`.
 fn parts<'t>(span: Span, bytes: &'t [u8], separators: &'t [u8]) -> impl Iterator<Item = Span> + 't {
     bytes.split(|byte| separators.contains(byte)).scan(span.range().start, |start, part| {
         let start = std::mem::replace(start, *start + part.len() + 1);
@@ -76,7 +76,7 @@ struct CommentReader<'t> {
 type Mistake = (Span, Message);
 
 impl CommentReader<'_> {
-    /// What follows a flag that is not understood may be its value, so a line gets one error.
+    /// Stops at the line's first error, since the word after an unknown flag may be its value.
     fn read_comment(&mut self, comment: Span, is_at_top: bool) -> Result<(), Mistake> {
         let Some(rest) = Marker::Options.flags(&self.text[comment.range()]) else {
             return Marker::Options.misspelling(self.text, comment).map_or(Ok(()), Err);
@@ -85,7 +85,7 @@ impl CommentReader<'_> {
         let end = comment.range().end;
         let words = parts(Span::new(end - rest.len()..end), flags, b" \t\r\x0b\x0c");
         let words = Vec::from_iter(words.filter(|word| word.start < word.end));
-        // Among the code, `; spvasm: see the manual` is a remark.
+        // Below the leading comments, a line without flags, such as `; spvasm: see the manual`, is an ordinary comment.
         if !is_at_top && !words.iter().any(|word| is_like_flag(&self.text[word.range()])) {
             return Ok(());
         }
@@ -97,8 +97,8 @@ impl CommentReader<'_> {
             let flag = parts(word, &self.text[word.range()], b"=").next().unwrap_or(word);
             let attached = (flag != word).then_some(Span { start: flag.end + 1, ..word });
             let name = String::from_utf8_lossy(&self.text[flag.range()]);
-            let switch = Switch::ALL.iter().find(|(_, it)| *it == name);
-            let layout = BlockLayout::all().find(|it| name.strip_prefix("--") == Some(it.name()));
+            let switch = Switch::ALL.iter().find(|(_, known)| *known == name);
+            let layout = BlockLayout::all().find(|layout| name.strip_prefix("--") == Some(layout.name()));
             let mut value = || {
                 let missing = || (flag, Message::new(format!("`{name}` needs a value")));
                 attached.or_else(|| words.next()).ok_or_else(missing)
@@ -123,8 +123,9 @@ impl CommentReader<'_> {
     }
 
     fn set_env(&mut self, span: Span) -> Result<(), Mistake> {
-        let (env, first) = (self.parse::<TargetEnv>(span)?, *self.env_span.get_or_insert(span));
-        if let Some(earlier) = self.options.target.env.filter(|&it| it != env && !self.overrules_env) {
+        let env = self.parse::<TargetEnv>(span)?;
+        let first = *self.env_span.get_or_insert(span);
+        if let Some(earlier) = self.options.target.env.filter(|&other| other != env && !self.overrules_env) {
             let message = Message::new(format!("one module cannot be for both `{earlier}` and `{env}`"));
             return Err((span, message.related(first, "the other environment")));
         }
@@ -141,21 +142,24 @@ impl CommentReader<'_> {
 /// Whether a word may be meant as a flag: it starts with `-`, or is a flag without its dashes. Any character
 /// outside ASCII counts as `-`, since word processors and web pages turn dashes and spaces into such characters.
 fn is_like_flag(word: &[u8]) -> bool {
-    let mut flags = Switch::ALL.iter().map(|&(_, flag)| flag).chain([TARGET_ENV, ALLOW]);
-    matches!(word, [b'-' | 0x80.., _, ..]) || flags.any(|flag| word == &flag.as_bytes()[2..])
+    matches!(word, [b'-' | 0x80.., _, ..]) || usual_flags().any(|flag| word == &flag.as_bytes()[2..])
+}
+
+/// Every flag but the block layouts.
+fn usual_flags<'a>() -> impl Iterator<Item = &'a str> {
+    Switch::ALL.iter().map(|&(_, flag)| flag).chain([TARGET_ENV, ALLOW])
 }
 
 fn unknown_flag(name: &str) -> Message {
     let layouts = Vec::from_iter(BlockLayout::all().map(|layout| format!("--{layout}")));
-    let usual = || Switch::ALL.iter().map(|&(_, flag)| flag).chain([TARGET_ENV, ALLOW]);
+    let usual = one_of(usual_flags());
     let message = Message::new(format!("{} is no flag of a `; spvasm:` line", quoted(name.as_bytes())));
-    match nearest(name.as_bytes(), usual().chain(layouts.iter().map(String::as_str))) {
+    match nearest(name.as_bytes(), usual_flags().chain(layouts.iter().map(String::as_str))) {
         _ if NOT_ABOUT_THE_TEXT.contains(&name) => message
             .note("the line takes only options about the text")
             .help("give this one on the command line"),
         _ if ABOUT_A_RUN.contains(&name) => message.help("the flags of a run go after `; spvasm run:`"),
         Some(near) => message.suggest(near),
-        None => message
-            .help(format!("expected {}, or a block layout such as `--scalar-block-layout`", one_of(usual()))),
+        None => message.help(format!("expected {usual}, or a block layout such as `--scalar-block-layout`")),
     }
 }

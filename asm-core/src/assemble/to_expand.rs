@@ -7,7 +7,7 @@ use crate::module::{Instruction, Module};
 use crate::parse::{Detail, Dialect, Preamble};
 use crate::symbolic::Assertions;
 
-pub(crate) struct ModuleToExpand {
+pub struct ModuleToExpand {
     pub module: Module,
     /// The encoded module, with a stand-in for each number from Rust.
     pub words: Vec<u32>,
@@ -17,7 +17,7 @@ pub(crate) struct ModuleToExpand {
 
 impl Assembler {
     /// Rust tokens have no `;` comments, so the text sets no options.
-    pub(crate) fn assemble_to_expand(&self, sources: &Sources<'_>) -> Result<ModuleToExpand, Error> {
+    pub fn assemble_to_expand(&self, sources: &Sources<'_>) -> Result<ModuleToExpand, Error> {
         let mut log = self.log();
         let mut preamble = Preamble::read(sources, self.options.target.env, true, &mut log);
         let (listing, ids) = self.parse(sources, &mut preamble, Dialect::Numbers, Detail::Operands, &mut log);

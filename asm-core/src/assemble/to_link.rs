@@ -8,7 +8,7 @@ use crate::module::Module;
 use crate::parse::{Detail, Dialect, Ids, Preamble, wrong_encoding};
 use crate::target::VersionOrigin;
 
-pub(crate) struct TextToLink {
+pub struct TextToLink {
     /// The module is broken if the log has errors.
     pub module: Module,
     pub ids: Ids,
@@ -16,13 +16,9 @@ pub(crate) struct TextToLink {
     pub allowed: Vec<Check>,
 }
 
-/// The text's own environment and version come before those of `target`. Every check runs, and
+/// The text's own environment and version take precedence over those of `target`. Every check runs, and
 /// unless the text is legalized only those that linking relies on give errors.
-pub(crate) fn read_to_link(
-    sources: &Sources<'_>,
-    target: Target,
-    allowed: &[Check],
-) -> (Option<TextToLink>, Log) {
+pub fn read_to_link(sources: &Sources<'_>, target: Target, allowed: &[Check]) -> (Option<TextToLink>, Log) {
     let mut log = Log::strict();
     if let Some(message) = wrong_encoding(&sources.text) {
         log.error(Code::ENCODING, Span::default(), || message);
@@ -36,11 +32,14 @@ pub(crate) fn read_to_link(
     let env_for_version = in_text.target.env.or(target.env.filter(|_| !states_version));
 
     let mut given = TextOptions::default();
-    (given.target, given.allowed) = (target, allowed.into());
+    given.target = target;
+    given.allowed = allowed.into();
     let assembler =
         Assembler { options: in_text.or(given), ..Assembler::new() }.check_at_least(Strictness::Linking);
     let mut log = assembler.log();
-    Check::FOR_LINKING.into_iter().for_each(|check| log.deny(check));
+    for check in Check::FOR_LINKING {
+        log.deny(check);
+    }
     let mut preamble = Preamble::read(sources, env_for_version, true, &mut log);
     let (listing, ids) =
         assembler.parse(sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);

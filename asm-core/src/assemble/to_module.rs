@@ -10,7 +10,7 @@ use crate::parse::{self, Detail, Dialect, Ids, Preamble};
 use crate::place;
 use crate::target::TargetEnv;
 
-pub(crate) struct TextModule {
+pub struct TextModule {
     /// The module is broken if the log has errors.
     pub module: Module,
     pub ids: Ids,
@@ -19,16 +19,16 @@ pub(crate) struct TextModule {
 
 impl Assembler {
     /// Whether the options ask for more than the instructions as they are written.
-    pub(crate) fn has_passes(&self) -> bool {
+    pub fn has_passes(&self) -> bool {
         self.options.arranges() || self.options.legalizes() || self.options.has(Switch::DebugNames)
     }
 
-    pub(crate) fn chosen_env(&self) -> Option<TargetEnv> {
+    pub fn chosen_env(&self) -> Option<TargetEnv> {
         self.options.target.env
     }
 
-    /// With all the passes. `version` chooses the version in the place of the options.
-    pub(crate) fn read_module(&self, sources: &Sources<'_>, version: Option<TargetEnv>) -> TextModule {
+    /// Parses a text and runs all the passes. If given, `version` chooses the SPIR-V version instead of the options.
+    pub fn read_module(&self, sources: &Sources<'_>, version: Option<TargetEnv>) -> TextModule {
         let mut log = self.log();
         let mut preamble = Preamble::read(sources, version.or(self.chosen_env()), true, &mut log);
         let (listing, ids) =
@@ -39,9 +39,9 @@ impl Assembler {
         TextModule { module, ids, log }
     }
 
-    /// Some instructions of a module, in the order of the text, and then those that their names imply.
+    /// Parses part of a module. Its instructions keep the order of the text, followed by the declarations that their names imply.
     /// Each `_` and each number in the place of an id keeps its placeholder.
-    pub(crate) fn read_pattern(&self, sources: &Sources<'_>) -> TextModule {
+    pub fn read_pattern(&self, sources: &Sources<'_>) -> TextModule {
         let mut log = Log::new(Strictness::All, &[Check::DuplicateId]);
         let stated = Preamble::read(sources, None, false, &mut log).version;
         let mut ids = Ids::in_order(&sources.text);

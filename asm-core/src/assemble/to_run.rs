@@ -8,12 +8,13 @@ use crate::target::TargetEnv;
 
 impl Assembler {
     /// What a module is checked for, and the checks that are turned off.
-    pub(crate) fn checking(&self) -> (Target, &[Check]) {
+    pub fn checking(&self) -> (Target, &[Check]) {
         (self.options.target, &self.options.allowed)
     }
 
-    /// This assembler with the text's own options and every check. Promoting drops loads, so it is left out where they are `to_be_watched`.
-    pub(crate) fn for_running(&self, sources: &Sources<'_>, to_be_watched: bool) -> Result<Self, Error> {
+    /// This assembler with the text's own options and every check.
+    /// Promotion is turned off if values are `to_be_watched`, since it removes loads.
+    pub fn for_running(&self, sources: &Sources<'_>, to_be_watched: bool) -> Result<Self, Error> {
         let mut options = self.with_options_of(sources)?.options;
         if to_be_watched && options.has(Switch::Promote) {
             options.set(Switch::Promote, false);
@@ -23,7 +24,7 @@ impl Assembler {
     }
 
     /// As [`Self::read_module`], with raw words decoded.
-    pub(crate) fn read_to_run(&self, sources: &Sources<'_>, version: Option<TargetEnv>) -> TextModule {
+    pub fn read_to_run(&self, sources: &Sources<'_>, version: Option<TargetEnv>) -> TextModule {
         let TextModule { module, ids, log } = self.read_module(sources, version);
         let decoded = (!log.has_errors()).then(|| module.with_raw_words_decoded()).flatten();
         TextModule { module: decoded.unwrap_or(module), ids, log }

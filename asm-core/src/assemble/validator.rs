@@ -10,8 +10,8 @@ use crate::id::IdNumber;
 /// The finding in `output`, which `spirv-val` printed for the module that was made of `files`.
 pub fn validator_finding(output: &str, files: &[(&str, &[u8])], map: &SourceMap) -> Error {
     let (position, text) = read_finding(output);
-    let instruction = position.and_then(|position| map.instructions().get(position));
-    let (file, span) = instruction.map(|it| (it.file(), Span::new(it.range()))).unwrap_or_default();
+    let source = position.and_then(|position| map.instructions().get(position));
+    let (file, span) = source.map(|source| (source.file(), Span::new(source.range()))).unwrap_or_default();
     let (name, contents) = files.get(file).copied().unwrap_or_default();
     let name_of = |id| map.id_name(id).map(String::from);
     match holds_binary(contents).then(|| Binary::from_bytes(contents)) {
@@ -32,7 +32,7 @@ pub fn validator_finding_in_binary(output: &str, name: &str, binary: &Binary<'_>
 /// Gives an id's name by its number.
 type NameOf<'a> = &'a dyn Fn(u32) -> Option<String>;
 
-/// The position in the module of the instruction that the validator blames, and what it says.
+/// The position in the module of the instruction that the validator reports, and the text of its finding.
 fn read_finding(output: &str) -> (Option<usize>, &str) {
     let finding = output.find("error: ").map_or(output, |start| &output[start + "error: ".len()..]);
     // Its "line" counts instructions from 1, and is 0 for the module as a whole.
@@ -54,7 +54,7 @@ fn finding(finding: &str, input: &dyn Locate, span: Span, name_of: NameOf<'_>) -
     log.into_error(input)
 }
 
-/// Rewrites `'7[%uint_9]'`, and a bare number that is called an id.
+/// Puts the author's names in place of the validator's ids: `'7[%uint_9]'`, or a bare number after a word such as "id".
 fn with_names(mut rest: &str, name_of: NameOf<'_>) -> String {
     let mut text = String::new();
     while let Some(start) = rest.find(|character: char| character.is_ascii_digit()) {

@@ -14,7 +14,7 @@ use crate::grammar::Set;
 use crate::id::{Id, IdNumber};
 use crate::module::analysis::{Type, Uses};
 use crate::module::{Instruction, Module, Source};
-use crate::target::{TargetEnv, Version};
+use crate::target::Version;
 
 /// How the words that are checked were given.
 #[derive(Clone, Copy)]
@@ -33,21 +33,14 @@ impl Given {
     }
 }
 
-/// Returns whether the version and the word counts are sound. If not, any other finding could be their doing.
-pub(crate) fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Target, log: &mut Log) -> bool {
-    let is_sound = check_framing(source, binary, log);
-    if is_sound {
-        check(source, binary.header(), target.env, log);
-    }
-    is_sound
-}
-
-fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool {
-    if !check_version(binary.header().version, header_word(Header::VERSION_WORD), log) {
+/// Returns whether the version and the word counts are sound. If not, they could cause any other finding.
+pub fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Target, log: &mut Log) -> bool {
+    let header = binary.header();
+    if !check_version(header.version, header_word(Header::VERSION_WORD), log) {
         return false;
     }
-    if let Some(header) = second_header(source.module, binary) {
-        log.error(Code::SEVERAL_MODULES, source.span(header.place()), Message::second_module);
+    if let Some(second) = second_header(source.module, binary) {
+        log.error(Code::SEVERAL_MODULES, source.span(second.place()), Message::second_module);
         return false;
     }
     if !check_word_counts(source, Given::AsBinary, log) {
@@ -59,6 +52,18 @@ fn check_framing(source: Source<'_>, binary: &Binary<'_>, log: &mut Log) -> bool
             Message::new(ENDS_INSIDE_A_WORD).label("the spare bytes follow this")
         });
     }
+    if let Some(env) = target.env.filter(|env| env.version() < header.version) {
+        log.finding(Check::WrongVersion, header_word(Header::VERSION_WORD), || {
+            let highest = env.version();
+            Message::new(format!(
+                "this module is SPIR-V {}, and `{env}` takes at most {highest}",
+                header.version
+            ))
+        });
+    }
+    check_bound(source, header.bound, header_word(Header::BOUND_WORD), log);
+    warn_of_unlisted_sets(source, log);
+    check_decoded(source, Given::AsBinary, log);
     true
 }
 
@@ -69,10 +74,8 @@ fn check_version(version: Version, span: Span, log: &mut Log) -> bool {
     if !version.is_known() {
         log.error(Code::BAD_BINARY, span, || {
             let word = version.0;
-            Message::new(format!(
-                "the version word {word:#010x} is no version from 1.0 to {}",
-                Version::LATEST
-            ))
+            let latest = Version::LATEST;
+            Message::new(format!("the version word {word:#010x} is no version from 1.0 to {latest}"))
         });
     }
     version.is_known()
@@ -89,9 +92,9 @@ fn check_word_counts(source: Source<'_>, given: Given, log: &mut Log) -> bool {
     wrong_count.is_none()
 }
 
-/// Finds in a text what only a reader of its binary would see, so that both get one verdict: id 0, and what raw words
-/// turn out to be, if the module `is_decoded` from those. Returns whether the other checks can go on.
-pub(crate) fn check_text_as_encoded(source: Source<'_>, is_decoded: bool, log: &mut Log) -> bool {
+/// Checks a text for what only its binary would show, so that both get the same verdict: an id numbered 0 or
+/// `u32::MAX` and, if the module `is_decoded` from raw words, their encoding. Returns whether other checks can follow.
+pub fn check_text_as_encoded(source: Source<'_>, is_decoded: bool, log: &mut Log) -> bool {
     let module = source.module;
     // The words of an instruction with a syntax error are not those that its author meant.
     if log.has_errors() {
@@ -103,10 +106,8 @@ pub(crate) fn check_text_as_encoded(source: Source<'_>, is_decoded: bool, log: &
         }
         check_decoded(source, Given::AsRawWords, log);
     }
-    let is_out_of_range = |id| matches!(module.number(id).0, 0 | u32::MAX);
-    for definition in
-        module.ids().filter(|&id| is_out_of_range(id)).filter_map(|id| module.first_definition(id))
-    {
+    let out_of_range = module.ids().filter(|&id| matches!(module.number(id).0, 0 | u32::MAX));
+    for definition in out_of_range.filter_map(|id| module.first_definition(id)) {
         source.report(Check::Undecodable, definition.result_place(), log, || {
             let name = source.quote(definition.result_place());
             Message::new(format!("{name} keeps its number, which no id may have"))
@@ -116,7 +117,7 @@ pub(crate) fn check_text_as_encoded(source: Source<'_>, is_decoded: bool, log: &
 }
 
 /// A lossless text can state any header, and bytes after the last word.
-pub(crate) fn check_lossless_header(source: Source<'_>, header: Header, framing: &Framing, log: &mut Log) {
+pub fn check_lossless_header(source: Source<'_>, header: Header, framing: &Framing, log: &mut Log) {
     let start = Span::default();
     check_version(header.version, start, log);
     check_bound(source, header.bound, start, log);
@@ -126,24 +127,9 @@ pub(crate) fn check_lossless_header(source: Source<'_>, header: Header, framing:
 }
 
 /// Where a second module starts, as an instruction that could not be decoded.
-pub(crate) fn second_header<'m>(module: &'m Module, binary: &Binary<'_>) -> Option<Instruction<'m>> {
+pub fn second_header<'m>(module: &'m Module, binary: &Binary<'_>) -> Option<Instruction<'m>> {
     let mut undecoded = module.decode_errors().map(|(instruction, _)| instruction);
-    undecoded.find(|it| binary.words.get(it.span().range().start / 4) == Some(&MAGIC))
-}
-
-fn check(source: Source<'_>, header: Header, target: Option<TargetEnv>, log: &mut Log) {
-    if let Some(env) = target.filter(|env| env.version() < header.version) {
-        log.finding(Check::WrongVersion, header_word(Header::VERSION_WORD), || {
-            Message::new(format!(
-                "this module is SPIR-V {}, and `{env}` takes at most {}",
-                header.version,
-                env.version()
-            ))
-        });
-    }
-    check_bound(source, header.bound, header_word(Header::BOUND_WORD), log);
-    warn_of_unlisted_sets(source, log);
-    check_decoded(source, Given::AsBinary, log);
+    undecoded.find(|instruction| binary.words.get(instruction.span().range().start / 4) == Some(&MAGIC))
 }
 
 /// The instructions that could not be decoded, and the ids of the rest.
@@ -165,14 +151,13 @@ fn check_bound(source: Source<'_>, bound: u32, span: Span, log: &mut Log) {
     if module.bound() <= HIGHEST_BOUND {
         check_bound_limit(bound, &|| span, log);
     }
-    let Some(highest) = module.ids().map(|id| module.number(id).0).max().filter(|&highest| highest >= bound)
-    else {
-        return;
-    };
-    log.error(Code::BAD_BINARY, span, || {
-        Message::new(format!("the bound is {bound}, but the module has the id {highest}"))
-            .note("every id must be below the bound")
-    });
+    let highest = module.ids().map(|id| module.number(id).0).max();
+    if let Some(highest) = highest.filter(|&highest| highest >= bound) {
+        log.error(Code::BAD_BINARY, span, || {
+            Message::new(format!("the bound is {bound}, but the module has the id {highest}"))
+                .note("every id must be below the bound")
+        });
+    }
 }
 
 fn warn_of_unlisted_sets(source: Source<'_>, log: &mut Log) {
@@ -185,7 +170,7 @@ fn warn_of_unlisted_sets(source: Source<'_>, log: &mut Log) {
     }
 }
 
-/// Each error gets the code that the same slip has in a text.
+/// Each error gets the code that the same mistake has in a text.
 fn report_decode_error(
     source: Source<'_>,
     instruction: Instruction<'_>,
@@ -239,14 +224,15 @@ fn has_no_number_type(source: Source<'_>, instruction: Instruction<'_>) -> bool 
             .is_none_or(|id| is_readable(id) && (!is_number(id) || module.number_type(id).is_some()))
 }
 
-pub(crate) fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
-    if !source.module.has_id_defined_twice() {
+pub fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
+    let module = source.module;
+    if !module.has_id_defined_twice() {
         return;
     }
-    for instruction in source.module.instructions().filter(|&it| !source.module.is_reassignment(it)) {
+    for instruction in module.instructions().filter(|&instruction| !module.is_reassignment(instruction)) {
         let Some(result) = instruction.result_operand() else { continue };
         if let Some(first) =
-            source.module.first_definition(result.id).filter(|first| first.handle != instruction.handle)
+            module.first_definition(result.id).filter(|first| first.handle != instruction.handle)
         {
             source.report(Check::DuplicateId, result.place, log, || {
                 Message::defined_twice(&source.name(result.id), source.result_span(first))
@@ -255,26 +241,24 @@ pub(crate) fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
     }
 }
 
-pub(crate) fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
+pub fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
     let module = source.module;
     let is_undefined = |id: Id| module.first_definition(id).is_none();
-    // After a pass, the ids without a definition are mostly those that it dropped.
-    if !module.ids().any(is_undefined)
-        || module.instructions().all(|it| !it.used_ids().any(|it| is_undefined(it.id)))
-    {
+    let uses_undefined = |user: Instruction<'_>| user.used_ids().any(|used| is_undefined(used.id));
+    // After a pass, most ids without a definition were dropped by it and have no use.
+    if !module.ids().any(is_undefined) || !module.instructions().any(uses_undefined) {
         return;
     }
     let uses = Uses::of(module);
     // Any word of an unknown opcode may be its result.
     let may_be_defined: LazyCell<HashSet<IdNumber>, _> = LazyCell::new(|| {
-        let unknown =
-            module.decode_errors().map(|(instruction, _)| instruction).filter(|it| it.entry().is_none());
+        let undecoded = module.decode_errors().map(|(instruction, _)| instruction);
+        let unknown = undecoded.filter(|instruction| instruction.entry().is_none());
         unknown.flat_map(Instruction::operands).map(|operand| IdNumber(operand.word())).collect()
     });
     for id in module.ids().filter(|&id| is_undefined(id)) {
-        if let Some(&first_use) =
-            uses.places(id).first().filter(|_| !may_be_defined.contains(&module.number(id)))
-        {
+        let Some(&first_use) = uses.places(id).first() else { continue };
+        if !may_be_defined.contains(&module.number(id)) {
             source.report(Check::UndefinedId, first_use, log, || Message::never_defined(&source.name(id)));
         }
     }

@@ -76,20 +76,22 @@ impl Checker {
     }
 
     #[cfg(feature = "rspirv")]
-    pub(crate) fn chosen_env(&self) -> Option<TargetEnv> {
+    pub fn chosen_env(&self) -> Option<TargetEnv> {
         self.target.env
     }
 
     /// `remark` may add to the labels on an instruction, by its line.
-    pub(crate) fn check_binary(
+    pub fn check_binary(
         &self,
         name: &str,
         binary: Result<Binary<'_>, NotSpirv>,
         remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Checked, Error> {
         let binary = binary.map_err(|error| error.in_file(name))?;
-        let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
-        let (source, mut log) = (Source::binary(&module, &file), Log::new(Strictness::All, &self.allowed));
+        let module = Module::from_binary(&binary);
+        let file = BinaryFile::new(name, &binary.words);
+        let source = Source::binary(&module, &file);
+        let mut log = Log::new(Strictness::All, &self.allowed);
         if check_encoding(source, &binary, self.target, &mut log) {
             check_module(source, self.target, &mut log);
         }

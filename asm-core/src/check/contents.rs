@@ -2,7 +2,7 @@
 
 use std::ops::BitOr;
 
-use crate::grammar::op;
+use crate::grammar::{Decoration, StorageClass, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::Section;
@@ -58,7 +58,9 @@ impl TypeContents {
                 Type::Float { width: 16 } => Contents::FLOAT16,
                 Type::Matrix { .. } => Contents::MATRIX,
                 Type::RuntimeArray { .. } => Contents::RUNTIME_ARRAY,
-                Type::Pointer { storage_class: "PhysicalStorageBuffer", .. } => Contents::PHYSICAL_POINTER,
+                Type::Pointer { storage_class: StorageClass::PhysicalStorageBuffer, .. } => {
+                    Contents::PHYSICAL_POINTER
+                }
                 Type::Pointer { .. } => Contents::LOGICAL_POINTER,
                 _ if matches!(known.opcode, op::TypeImage | op::TypeSampler | op::TypeSampledImage) => {
                     Contents::IMAGE
@@ -69,13 +71,15 @@ impl TypeContents {
             if matches!(known.shape, Type::Pointer { .. } | Type::Function | Type::Other) {
                 continue;
             }
-            let decorated = decorations.on(known.id).map(|decoration| match decoration.name {
-                "Block" | "BufferBlock" if known.shape == Type::Struct => Contents::BLOCK,
-                "ArrayStride" if matches!(known.opcode, op::TypeArray | op::TypeRuntimeArray) => {
+            let decorated = decorations.on(known.id).map(|decoration| match decoration.kind {
+                Decoration::Block | Decoration::BufferBlock if known.shape == Type::Struct => Contents::BLOCK,
+                Decoration::ArrayStride if matches!(known.opcode, op::TypeArray | op::TypeRuntimeArray) => {
                     Contents::LAYOUT
                 }
-                "Offset" | "MatrixStride" if decoration.member.is_some() => Contents::LAYOUT,
-                "BuiltIn" => Contents::BUILT_IN,
+                Decoration::Offset | Decoration::MatrixStride if decoration.member.is_some() => {
+                    Contents::LAYOUT
+                }
+                Decoration::BuiltIn => Contents::BUILT_IN,
                 _ => Contents::NONE,
             });
             let parts = declaration.used_ids().map(|part| table[part.id]);

@@ -10,7 +10,7 @@ use super::form::{ModuleForm, Repeat};
 use super::{Target, ToLegalize};
 use crate::compiled_once::opaque;
 use crate::diagnostic::{Check, Log, Message};
-use crate::grammar::{Role, kind};
+use crate::grammar::{AddressingModel, Capability, Decoration, Enumerant, Role, StorageClass};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Decorations, Features, Type};
@@ -19,19 +19,27 @@ use crate::symbolic::Explorer;
 use crate::target::Version;
 use crate::typing::Types;
 
-/// `None` ends the check of one thing, because it has a finding or because something about it is not known.
+/// Whether the check of one instruction, function or variable goes on. `None` stops it, either after a finding
+/// or because a fact that it needs is unknown. `?` thus skips whatever an earlier mistake has left unknown.
 pub(super) type Progress = Option<()>;
 
 /// `require!(cx, condition, Check, place, format...)` returns with a finding unless the condition holds.
 macro_rules! require {
-    ($cx:expr, $holds:expr, $check:ident, $place:expr, $($text:tt)+) => {
+    ($cx:expr, $holds:expr, $($finding:tt)+) => {
         let holds: bool = $holds;
         if !holds {
-            return $cx.refuse($crate::diagnostic::Check::$check, $place, format_args!($($text)+));
+            $crate::check::context::bail!($cx, $($finding)+);
         }
     };
 }
-pub(super) use require;
+
+/// `bail!(cx, Check, place, format...)` returns with a finding.
+macro_rules! bail {
+    ($cx:expr, $check:ident, $place:expr, $($text:tt)+) => {
+        return $cx.refuse($crate::diagnostic::Check::$check, $place, format_args!($($text)+))
+    };
+}
+pub(super) use {bail, require};
 
 pub(super) struct Context<'a> {
     pub source: Source<'a>,
@@ -40,7 +48,7 @@ pub(super) struct Context<'a> {
     pub types: Types<'a>,
     pub decorations: Decorations<'a>,
     pub declared: Features,
-    /// With those that a finding has asked for.
+    /// The declared features, plus those that a finding has reported as missing.
     pub features: Features,
     pub target: Target,
     pub version: Version,
@@ -51,20 +59,21 @@ pub(super) struct Context<'a> {
     pub is_kernel: bool,
     /// Whether the addressing model is `Logical`.
     pub is_logical: bool,
-    /// Whether it is `PhysicalStorageBuffer64`.
+    /// Whether the addressing model is `PhysicalStorageBuffer64`.
     pub has_physical_buffers: bool,
     contents: TypeContents,
     log: RefCell<Log>,
     has_finding: DenseMap<Handle, Cell<bool>>,
-    /// The decorations of annotations that have a mistake. An empty name stands for any.
-    misapplied: OnceCell<HashSet<&'static str>>,
+    /// The decorations that faulty annotations give. `None` is an unreadable one, which may be any.
+    faulty_decorations: OnceCell<HashSet<Option<Decoration>>>,
     findings_are_warnings: Cell<bool>,
-    /// Before legalizing, what that will see to is noted here and not reported.
+    /// Present before legalizing. What legalizing will fix is recorded here and not reported.
     to_legalize: Option<&'a RefCell<ToLegalize>>,
 }
 
 impl<'a> Context<'a> {
-    pub fn lend(
+    /// Runs `checks` with a new context, whose findings go to `log`.
+    pub fn run(
         source: Source<'a>,
         form: ModuleForm,
         target: Target,
@@ -72,9 +81,10 @@ impl<'a> Context<'a> {
         log: &mut Log,
         checks: &dyn Fn(&Self),
     ) {
-        let (module, features) = (source.module, form.features);
-        let (types, decorations) = (Types::of(module), Decorations::of(module));
-        let is_whole = !module.is_fragment();
+        let module = source.module;
+        let types = Types::of(module);
+        let decorations = Decorations::of(module);
+        let addressing = if module.is_fragment() { None } else { module.addressing_model() };
         let cx = Self {
             source,
             module,
@@ -87,24 +97,25 @@ impl<'a> Context<'a> {
             has_known_edges: form.has_known_edges,
             repeated_types: form.repeated_types,
             is_vulkan: target.is_vulkan(),
-            is_shader: form.declared.has_capability("Shader"),
-            is_kernel: form.declared.has_capability("Kernel"),
-            is_logical: is_whole && module.addressing_model() == Some("Logical"),
-            has_physical_buffers: is_whole && module.addressing_model() == Some("PhysicalStorageBuffer64"),
+            is_shader: form.declared.has_capability(Capability::Shader),
+            is_kernel: form.declared.has_capability(Capability::Kernel),
+            is_logical: addressing == Some(AddressingModel::Logical),
+            has_physical_buffers: addressing == Some(AddressingModel::PhysicalStorageBuffer64),
             declared: form.declared,
-            features,
+            features: form.features,
             log: RefCell::new(std::mem::replace(log, Log::muted())),
             has_finding: DenseMap::filled(module.handle_count(), Cell::new(false)),
-            misapplied: OnceCell::new(),
+            faulty_decorations: OnceCell::new(),
             findings_are_warnings: Cell::new(false),
             to_legalize,
         };
-        cx.blame_earlier_findings();
+        cx.mark_earlier_findings();
         checks(&cx);
         *log = cx.log.into_inner();
     }
 
-    fn blame_earlier_findings(&self) {
+    /// Makes each instruction unsound for which the log already has a finding.
+    fn mark_earlier_findings(&self) {
         let mut starts = Vec::from_iter(self.log.borrow().blamed().iter().map(|span| span.range().start));
         if starts.is_empty() {
             return;
@@ -119,13 +130,15 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Later checks pass over the instruction, and know nothing of its result.
+    /// Makes an instruction unsound: later checks skip it, and know nothing of its result.
     pub fn blame(&self, instruction: Instruction<'_>) {
         if self.is_hypothetical() {
             return;
         }
         self.has_finding[instruction.handle].set(true);
-        instruction.result().into_iter().for_each(|result| self.types.forget(result));
+        if let Some(result) = instruction.result() {
+            self.types.forget(result);
+        }
     }
 
     /// Runs a rule that compares [`Value`](crate::symbolic::Value)s, once for each outcome that the numbers from Rust can
@@ -143,7 +156,7 @@ impl<'a> Context<'a> {
         self.module.explorer().is_some_and(Explorer::is_on_a_path)
     }
 
-    /// Runs code that may pass over numbers from Rust, since no verdict depends on what it makes of them.
+    /// Runs code that may ignore numbers from Rust without getting them refused, since no verdict depends on it.
     pub fn without_skipping<T>(&self, read: impl FnOnce() -> T) -> T {
         match self.module.explorer() {
             Some(explorer) => explorer.without_skipping(read),
@@ -151,7 +164,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Makes a hypothetical finding an assertion. Returns whether it is one.
+    /// Returns whether a finding is hypothetical, and if so turns it into an assertion.
     fn assert_against(&self, check: Check, is_warning: bool, message: &dyn Fn() -> Message) -> bool {
         let Some(explorer) = self.module.explorer().filter(|explorer| explorer.is_on_a_path()) else {
             return false;
@@ -176,53 +189,63 @@ impl<'a> Context<'a> {
         opaque!(self.outline.section(self.module, section).filter(|&instruction| self.is_sound(instruction)))
     }
 
-    /// Whether nothing that seems to be missing from a section could be there with a mistake.
+    /// Whether a section has no faulty instruction, so that what seems to be missing from it really is.
     pub fn is_complete(&self, section: Section) -> bool {
-        let is_whole = |it: Instruction<'_>| self.is_sound(it) && it.ids().all(|it| self.is_defined(it.id));
-        self.outline.section(self.module, section).all(is_whole) && !self.outline.has_unknown_opcode
+        self.outline.section(self.module, section).all(|instruction| !self.is_faulty(instruction))
+            && !self.outline.has_unknown_opcode
     }
 
-    fn is_defined(&self, id: Id) -> bool {
-        self.module.definition(id).is_some()
+    /// Whether an instruction is unsound or mentions an undefined id.
+    fn is_faulty(&self, instruction: Instruction<'_>) -> bool {
+        !self.is_sound(instruction)
+            || instruction.ids().any(|operand| self.module.definition(operand.id).is_none())
     }
 
     /// Whether an annotation with a mistake may have been meant to give this decoration.
     /// It must not be asked before the annotations have been checked.
-    pub fn may_be_in_faulty_annotation(&self, decoration: &str) -> bool {
-        let misapplied = self.misapplied.get_or_init(|| {
+    pub fn may_be_in_faulty_annotation(&self, decoration: Decoration) -> bool {
+        let faulty = self.faulty_decorations.get_or_init(|| {
             let annotations = self.outline.section(self.module, Section::Annotations);
-            let faulty =
-                annotations.filter(|&it| !self.is_sound(it) || !it.ids().all(|it| self.is_defined(it.id)));
-            let names = faulty.map(|it| it.enumerant(&kind::Decoration).map_or("", |(name, _)| name));
-            names.chain(self.outline.has_unknown_opcode.then_some("")).collect()
+            annotations.filter(|&annotation| self.is_faulty(annotation)).map(Instruction::enumerant).collect()
         });
-        self.module.is_fragment() || misapplied.contains(decoration) || misapplied.contains("")
+        self.module.is_fragment()
+            || self.outline.has_unknown_opcode
+            || faulty.contains(&Some(decoration))
+            || faulty.contains(&None)
     }
 
     /// Whether an id surely lacks a decoration.
-    pub fn lacks(&self, id: Id, decoration: &str) -> bool {
+    pub fn lacks(&self, id: Id, decoration: Decoration) -> bool {
         !self.decorations.has(id, decoration) && !self.may_be_in_faulty_annotation(decoration)
     }
 
+    pub fn is_import(&self, id: Id) -> bool {
+        self.decorations.find(id, Decoration::LinkageAttributes).is_some_and(|linkage| linkage.is_import())
+    }
+
     /// Whether the module has the capability. The builder that a fragment goes into may have any.
-    pub fn may_use(&self, capability: &str) -> bool {
+    pub fn may_use(&self, capability: Capability) -> bool {
         self.module.is_fragment() || self.features.has_capability(capability)
     }
 
-    /// As [`Self::may_use`], where the module is invalid without the capability and no other would do.
-    pub fn needs(&self, capability: &str) -> bool {
-        let to_legalize = self.to_legalize.filter(|_| !self.findings_are_warnings.get());
-        let entry = || kind::Capability.by_name(capability.as_bytes());
+    /// As [`Self::may_use`], where no other capability would do. Before legalizing, a missing one is recorded
+    /// for that to add, and counts as present.
+    pub fn needs(&self, capability: Capability) -> bool {
         if self.may_use(capability) {
             return true;
         }
-        let Some((to_legalize, entry)) = to_legalize.zip(entry()) else { return false };
-        to_legalize.borrow_mut().capabilities.insert(entry.value);
+        let Some(to_legalize) = self.to_legalize.filter(|_| !self.findings_are_warnings.get()) else {
+            return false;
+        };
+        to_legalize.borrow_mut().capabilities.insert(capability.word());
         true
     }
 
+    /// Tells legalizing that a function takes too many steps to analyze.
     pub fn give_up_on(&self, function: FunctionIndex) {
-        self.to_legalize.iter().for_each(|it| it.borrow_mut().too_costly.push(function));
+        if let Some(to_legalize) = self.to_legalize {
+            to_legalize.borrow_mut().too_costly.push(function);
+        }
     }
 
     pub fn precedes_legalizing(&self) -> bool {
@@ -230,12 +253,12 @@ impl<'a> Context<'a> {
     }
 
     pub fn has_variable_pointers(&self) -> bool {
-        self.may_use("VariablePointersStorageBuffer")
+        self.may_use(Capability::VariablePointersStorageBuffer)
     }
 
-    /// Whether pointers in a storage class have no address. Physical storage buffers leave the other classes so.
-    pub fn is_logical_class(&self, class: &str) -> bool {
-        self.is_logical || self.has_physical_buffers && class != "PhysicalStorageBuffer"
+    /// Whether pointers in a storage class have no address. Under `PhysicalStorageBuffer64`, only that class has one.
+    pub fn is_logical_class(&self, class: StorageClass) -> bool {
+        self.is_logical || self.has_physical_buffers && class != StorageClass::PhysicalStorageBuffer
     }
 
     /// Whether a type that is known has any of `contents`, itself or in a part.
@@ -252,7 +275,7 @@ impl<'a> Context<'a> {
         self.without_skipping(|| self.source.describe(type_id))
     }
 
-    /// Reports a finding, and blames its instruction. Returns `None`.
+    /// Reports a finding, and makes its instruction unsound. Returns `None`.
     #[cold]
     pub fn fail(&self, check: Check, place: Place, message: &dyn Fn() -> Message) -> Progress {
         if self.findings_are_warnings.get() {
@@ -299,7 +322,7 @@ impl<'a> Context<'a> {
         Some(())
     }
 
-    /// After a finding about the number of its parts, an array or a struct may be what is wrong. Returns `None`.
+    /// Forgets an array or struct type after a finding about its number of parts, since the type may be the mistake.
     pub fn suspect_aggregate(&self, type_id: Id) -> Progress {
         if matches!(self.types.shape(type_id)?, Type::Array { .. } | Type::Struct) && !self.is_hypothetical()
         {
@@ -319,7 +342,7 @@ impl<'a> Context<'a> {
         });
     }
 
-    /// A message about an id that shows no other place shows the id's definition.
+    /// Adds the definition of the id at `place` to a message that shows no other place yet.
     fn with_definition(&self, message: Message, place: Place) -> Message {
         let used = self.module.get(place.instruction).used_ids().find(|used| used.place == place);
         match used.filter(|_| !message.has_related()) {
@@ -333,7 +356,7 @@ impl<'a> Context<'a> {
         let Some(definition) = self.module.definition(id) else { return message };
         let is_implied = definition.origin().is_implied();
         let label = match definition.result_type() {
-            // Where something was first needed says nothing about this use.
+            // An implied declaration has the span of its first use, which says nothing about this one.
             _ if is_implied && definition.home() == Some(Home::Global(Section::Declarations)) => {
                 return message;
             }
@@ -353,12 +376,12 @@ impl<'a> Context<'a> {
         message.related(self.source.span(place), label)
     }
 
-    /// `decoration` has its parameters too.
-    pub fn suggest_decoration(&self, message: Message, id: Id, decoration: &str) -> Message {
+    /// `decoration` may include placeholders for its parameters, as in `Location <number>`.
+    pub fn suggest_decoration(&self, message: Message, id: Id, decoration: impl fmt::Display) -> Message {
         message.help(format!("add `OpDecorate {} {decoration}`", self.source.bare_name(id)))
     }
 
-    /// Offers an id in the place of the operand.
+    /// Suggests an id as the replacement for the underlined operand.
     pub fn offer(&self, message: Message, id: Id) -> Message {
         let written = self.source.written_name(id).and_then(|name| String::from_utf8(name.into()).ok());
         message.help(format!("write {}", self.name(id))).replacement(written)

@@ -7,7 +7,7 @@ pub(super) const HIGHEST_BOUND: u32 = 4_194_303;
 const MOST_GLOBAL_VARIABLES: usize = 65_535;
 
 /// `span` gives the place that sets the bound.
-pub(crate) fn check_bound_limit(bound: u32, span: &dyn Fn() -> Span, log: &mut Log) {
+pub fn check_bound_limit(bound: u32, span: &dyn Fn() -> Span, log: &mut Log) {
     if bound > HIGHEST_BOUND {
         log.finding(Check::UniversalLimit, span(), || {
             Message::new(format!("the module's bound is {bound}, and SPIR-V allows at most {HIGHEST_BOUND}"))
@@ -27,7 +27,7 @@ pub(super) fn check_highest_id(source: Source<'_>, log: &mut Log) {
     check_bound_limit(module.bound(), &highest_result, log);
 }
 
-pub(crate) fn check_variable_count(source: Source<'_>, log: &mut Log) {
+pub fn check_variable_count(source: Source<'_>, log: &mut Log) {
     let declarations = source.module.outline().section(source.module, Section::Declarations);
     let mut variables = declarations.filter(|declaration| declaration.opcode().is_variable());
     if let Some(variable) = variables.nth(MOST_GLOBAL_VARIABLES) {

@@ -1,7 +1,18 @@
 //! Finds the ways in which a module is invalid. The checks only read the module.
 //!
+//! | Module | Checks |
+//! |---|---|
+//! | `binary`, `limits` | The header and the encoding, also of a text's raw words; the bound and the number of variables |
+//! | `form` | Sections, blocks, branches, capabilities and interfaces |
+//! | `instructions` | Each instruction against its rule in `typing`, then against what that table cannot express |
+//! | `flow` | Block order, dominance, structured control flow and recursion |
+//! | `decorations`, `stages` | Decorations; entry points, execution modes and what each stage may use |
+//! | `vulkan` | Resources, built-ins, locations and explicit layout |
+//! | `supplied` | The numbers that Rust supplies, by the same rules. A number that a check would skip is refused |
+//!
 //! A false alarm is worse than a miss, so whatever an unreadable instruction could explain is not reported.
-//! One slip should give one finding, so an instruction that has one is passed over by the checks after it.
+//! One mistake should give one finding. An instruction is *sound* while it is readable and has no finding.
+//! Later checks skip an unsound instruction, and treat the type of its result as unknown.
 
 mod binary;
 mod checker;
@@ -13,20 +24,19 @@ mod form;
 mod instructions;
 mod limits;
 mod stages;
-pub(crate) mod supplied;
+pub mod supplied;
 mod target;
 mod vulkan;
 
 #[cfg(feature = "tools")]
-pub(crate) use binary::second_header;
-pub(crate) use binary::{
+pub use binary::second_header;
+pub use binary::{
     check_duplicate_ids, check_encoding, check_lossless_header, check_text_as_encoded, check_undefined_ids,
 };
 pub use checker::{Checked, Checker, check};
-pub(crate) use form::check_fragment as check_fragment_form;
-pub(crate) use limits::{check_bound_limit, check_variable_count};
-pub use target::BlockLayout;
-pub(crate) use target::Target;
+pub use form::check_fragment as check_fragment_form;
+pub use limits::{check_bound_limit, check_variable_count};
+pub use target::{BlockLayout, Target};
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -38,24 +48,24 @@ use context::Context;
 use form::ModuleForm;
 use stages::EntryPoints;
 
-/// The findings that legalizing mends.
+/// The findings that legalizing fixes.
 #[derive(Default)]
-pub(crate) struct ToLegalize {
+pub struct ToLegalize {
     /// The functions whose blocks are out of order, or whose control flow is not structured.
     pub unstructured: BTreeSet<FunctionIndex>,
     /// The numbers of the capabilities that are needed by rules which the grammar does not state.
     pub capabilities: BTreeSet<u32>,
-    /// The functions whose assignments could not be followed to the end.
+    /// The functions whose reassigned ids take too many steps to analyze.
     pub too_costly: Vec<FunctionIndex>,
 }
 
 /// Every check but those of ids, which the parser does for a text.
-pub(crate) fn check_module(source: Source<'_>, target: Target, log: &mut Log) {
+pub fn check_module(source: Source<'_>, target: Target, log: &mut Log) {
     check_whole(source, target, None, log);
 }
 
-/// As [`check_module`], but what legalizing mends is returned and not reported.
-pub(crate) fn check_before_legalizing(source: Source<'_>, target: Target, log: &mut Log) -> ToLegalize {
+/// As [`check_module`], but what legalizing fixes is returned and not reported.
+pub fn check_before_legalizing(source: Source<'_>, target: Target, log: &mut Log) -> ToLegalize {
     let to_legalize = RefCell::default();
     check_whole(source, target, Some(&to_legalize), log);
     to_legalize.into_inner()
@@ -69,7 +79,7 @@ fn check_whole(source: Source<'_>, target: Target, to_legalize: Option<&RefCell<
     if form.features.may_be_incomplete {
         return;
     }
-    Context::lend(source, form, target, to_legalize, log, &|cx| {
+    Context::run(source, form, target, to_legalize, log, &|cx| {
         flow::check_order(cx);
         decorations::check(cx);
         let entry_points = EntryPoints::of(cx);
@@ -82,8 +92,8 @@ fn check_whole(source: Source<'_>, target: Target, to_legalize: Option<&RefCell<
 }
 
 /// The mistakes in a fragment's types and in the order of its code, as far as its text says.
-pub(crate) fn check_fragment(source: Source<'_>, log: &mut Log) {
-    Context::lend(source, ModuleForm::unknown(source.module), Target::default(), None, log, &|cx| {
+pub fn check_fragment(source: Source<'_>, log: &mut Log) {
+    Context::run(source, ModuleForm::unknown(source.module), Target::default(), None, log, &|cx| {
         flow::check_order(cx);
         instructions::check(cx, &|| ());
     });

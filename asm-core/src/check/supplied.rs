@@ -1,4 +1,4 @@
-//! Holds the numbers that Rust supplies to the rules that literals are held to.
+//! Checks the numbers that Rust supplies to a macro by the same rules as literals.
 //!
 //! Most rules read such a number as a symbolic value. A number that shapes a type would change what every rule sees,
 //! so the whole module is checked once for each value that it can have.
@@ -6,7 +6,7 @@
 use super::{Target, check_module};
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Diagnostic, Log, Message, Severity, Sources, Span};
-use crate::grammar::{Role, op};
+use crate::grammar::{OpenClStd, Role, op};
 use crate::module::{Instruction, Module, Place, Source};
 use crate::parse::Ids;
 use crate::symbolic::{Assertions, Decision, Explorer};
@@ -27,8 +27,8 @@ struct ShapingInput {
 }
 
 /// The assertions for a module that has passed the checks as far as its text decides.
-/// A Rust value that no assertion can hold to its rules is an error in `log`.
-pub(crate) fn assertions_for(
+/// A Rust value whose rules no assertion can enforce is an error in `log`.
+pub fn assertions_for(
     module: &mut Module,
     sources: &Sources<'_>,
     ids: &Ids,
@@ -65,11 +65,8 @@ fn assert_same_with_either_sign(explorer: &Explorer, span: Span, width: u8) {
         let is_negative = value < 0;
         if is_negative || value >= 1i128 << (width - 1) {
             let sign = if is_negative { "unsigned" } else { "signed" };
-            explorer.forbid_path(
-                None,
-                false,
-                format!("{value} does not fit, since the instruction reads it as {sign}"),
-            );
+            let text = format!("{value} does not fit, since the instruction reads it as {sign}");
+            explorer.forbid_path(None, false, text);
         }
         true
     });
@@ -79,11 +76,10 @@ fn refuse_shaping_inputs(shaping: &[ShapingInput], log: &mut Log) {
     let Some(last) = shaping.last() else { return };
     log.error(Code::BAD_INPUT, last.span, || {
         let count = shaping.len();
-        Message::new(format!(
-            "{count} numbers from Rust shape the module's types, too many to check together"
-        ))
-        .note("each vector size, column count, operand of an image type and decorated member counts")
-        .help("write some of these numbers themselves")
+        let text = format!("{count} numbers from Rust shape the module's types, too many to check together");
+        Message::new(text)
+            .note("each vector size, column count, operand of an image type and decorated member counts")
+            .help("write some of these numbers themselves")
     });
 }
 
@@ -101,13 +97,16 @@ fn shaping_inputs(module: &Module) -> Vec<ShapingInput> {
 
 /// `None` unless the operand at `place` shapes a type.
 fn highest_to_try(module: &Module, instruction: Instruction<'_>, place: Place) -> Option<u32> {
+    use OpenClStd::*;
     let mut members = instruction.decorated().filter(|decorated| decorated.member.is_some());
     if let Some(decorated) = members.find(|decorated| decorated.target.place.word + 1 == place.word) {
         return Some(module.part_count(decorated.target.id) as u32);
     }
+    let loads_vector =
+        matches!(instruction.extended(), Some(vloadn | vload_half | vload_halfn | vloada_halfn));
     match instruction.opcode() {
         op::TypeImage => Some(3),
-        op::ExtInst if instruction.own_name().starts_with("vload") => Some(LARGE_COUNT),
+        op::ExtInst if loads_vector => Some(LARGE_COUNT),
         _ => instruction.has_role(Role::Type).then_some(LARGE_COUNT),
     }
 }

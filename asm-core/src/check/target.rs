@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::diagnostic::UnknownName;
+use crate::grammar::StorageClass;
 use crate::module::analysis::LayoutRules;
 use crate::target::TargetEnv;
 
@@ -61,7 +62,7 @@ impl fmt::Display for BlockLayout {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Target {
+pub struct Target {
     pub env: Option<TargetEnv>,
     /// One bit for each [`BlockLayout`].
     layouts: u8,
@@ -100,11 +101,12 @@ impl Target {
     }
 
     /// The rules for a buffer in a storage class. A `BufferBlock` in `Uniform` is a storage buffer.
-    pub fn layout_rules(self, class: &str, is_buffer_block: bool) -> LayoutRules {
-        let scalar = if class == "Workgroup" { BlockLayout::WorkgroupScalar } else { BlockLayout::Scalar };
+    pub fn layout_rules(self, class: StorageClass, is_buffer_block: bool) -> LayoutRules {
+        let scalar =
+            if class == StorageClass::Workgroup { BlockLayout::WorkgroupScalar } else { BlockLayout::Scalar };
         match class {
             _ if self.has(scalar) => LayoutRules::Scalar,
-            "Uniform" if !is_buffer_block && !self.has(BlockLayout::UniformBufferStandard) => {
+            StorageClass::Uniform if !is_buffer_block && !self.has(BlockLayout::UniformBufferStandard) => {
                 LayoutRules::Extended
             }
             _ => LayoutRules::Base,

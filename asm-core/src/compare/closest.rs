@@ -1,4 +1,4 @@
-//! Finds the place that a failure shows.
+//! Finds the closest match in the actual module, which a failed assertion shows.
 
 use std::cmp::Reverse;
 
@@ -6,13 +6,14 @@ use super::matcher::Matcher;
 use super::search::positions_by_mention;
 use crate::compiled_once::sort_by_key;
 
-/// So many pairs of instructions may be compared, and a few more for each instruction.
+/// The budget of instruction comparisons. It is exceeded where needed to try the fewest places below.
 const COMPARISONS: usize = 1 << 20;
 const FEWEST_PLACES_TRIED: usize = 8;
 
-/// Where most of the expected instructions at `positions` match, or else most opcodes, or else most operands.
+/// The actual position from which most of the expected instructions at `positions` match.
+/// Ties go to the most equal opcodes, and then to the most equal words.
 pub(super) fn start(matcher: &mut Matcher<'_>, positions: &[usize], earliest: usize) -> usize {
-    if let Some(definition) = definition_of_result(matcher, positions).filter(|&it| it >= earliest) {
+    if let Some(definition) = definition_of_result(matcher, positions).filter(|&start| start >= earliest) {
         return definition;
     }
     let mut starts = likeliest_starts(matcher, positions, earliest);
@@ -30,21 +31,22 @@ pub(super) fn start(matcher: &mut Matcher<'_>, positions: &[usize], earliest: us
     best.unwrap_or(earliest)
 }
 
-/// For one instruction whose result is paired already.
+/// If there is one expected instruction and its result is paired, the position of its partner's definition.
 fn definition_of_result(matcher: &Matcher<'_>, positions: &[usize]) -> Option<usize> {
     let &[position] = positions else { return None };
     let number = matcher.partner(matcher.expected.module.at_position(position)?.result()?)?;
-    let actual = matcher.actual;
-    actual.instructions().position(|it| it.result().is_some_and(|id| actual.number(id) == number))
+    let mut results = matcher.actual.instructions().map(|instruction| instruction.result());
+    results.position(|result| result.is_some_and(|id| matcher.actual.number(id) == number))
 }
 
-/// Every start from `earliest` on, those first at which most of the rarest expected opcodes are found.
+/// Every start from `earliest` on, sorted by how many expected opcodes it lines up. Rare opcodes are counted first.
 fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize) -> Vec<usize> {
     let of_opcode = positions_by_mention(matcher.actual, false);
     let expected = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
-    let mut found = Vec::from_iter(
-        expected.enumerate().filter_map(|(offset, it)| Some((offset, of_opcode.get(&(it.opcode(), None))?))),
-    );
+    let mut found = Vec::new();
+    for (offset, instruction) in expected.enumerate() {
+        found.extend(of_opcode.get(&(instruction.opcode(), None)).map(|positions| (offset, positions)));
+    }
     sort_by_key(&mut found, |(_, positions)| positions.len());
 
     let mut votes = vec![0; matcher.lengths().1];
@@ -52,10 +54,9 @@ fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize)
     for (offset, positions) in found {
         let Some(left) = votes_left.checked_sub(positions.len()) else { break };
         votes_left = left;
-        positions
-            .iter()
-            .filter_map(|position| position.checked_sub(offset))
-            .for_each(|start| votes[start] += 1);
+        for start in positions.iter().filter_map(|position| position.checked_sub(offset)) {
+            votes[start] += 1;
+        }
     }
     let mut starts = Vec::from_iter(earliest..votes.len());
     sort_by_key(&mut starts, |&start| Reverse(votes[start]));

@@ -1,4 +1,4 @@
-//! Lines up two lists of instructions, and shows where they part.
+//! Lines up two lists of instructions, and shows where they differ.
 
 use std::fmt::Write as _;
 
@@ -6,13 +6,13 @@ use super::Extent;
 use super::lines::Lines;
 use super::matcher::Matcher;
 
-/// How many instructions may be passed over to find the next pair that matches.
+/// How many instructions may be skipped to find the next pair that matches.
 const REACH: usize = 12;
 /// The diff stops after this many lines that differ.
 const MOST_DIFFERENCES: usize = 16;
 const CONTEXT: usize = 2;
 
-/// With positions among the expected or the actual instructions.
+/// One line of a failure's diff. `Actual` holds a position in the actual module, the others one in the expected text.
 #[derive(Clone, Copy)]
 pub(super) enum ComparedLine {
     Same(usize),
@@ -29,16 +29,19 @@ pub(super) fn align(
     mut actual: usize,
     extent: Extent,
 ) -> Vec<ComparedLine> {
-    let (expected_count, actual_count) = (positions.len(), matcher.lengths().1);
+    let expected_count = positions.len();
+    let actual_count = matcher.lengths().1;
     let matches = |matcher: &mut Matcher<'_>, expected: usize, actual| {
         positions.get(expected).is_some_and(|&position| matcher.matches(position, actual))
     };
     let mut lines = Vec::new();
-    let (mut expected, mut differences) = (0, 0);
+    let mut expected = 0;
+    let mut differences = 0;
     while expected < expected_count || extent == Extent::Whole && actual < actual_count {
         if matches(matcher, expected, actual) {
             lines.push(ComparedLine::Same(positions[expected]));
-            (expected, actual) = (expected + 1, actual + 1);
+            expected += 1;
+            actual += 1;
             continue;
         }
         if differences >= MOST_DIFFERENCES {
@@ -51,32 +54,26 @@ pub(super) fn align(
         let (skip_expected, skip_actual) = skips
             .find(|&(e, a)| matcher.tentatively(|matcher| matches(matcher, expected + e, actual + a)))
             .unwrap_or((1, 1));
-        let (expected_end, actual_end) =
-            (expected_count.min(expected + skip_expected), actual_count.min(actual + skip_actual));
+        let expected_end = expected_count.min(expected + skip_expected);
+        let actual_end = actual_count.min(actual + skip_actual);
         if expected_end - expected == actual_end - actual {
             for (&expected, actual) in positions[expected..expected_end].iter().zip(actual..) {
                 matcher.pair_results(expected, actual);
                 matcher.pair_operands(expected, actual);
             }
         }
-        lines.extend(
-            positions[expected..expected_end]
-                .iter()
-                .copied()
-                .map(ComparedLine::Expected)
-                .chain((actual..actual_end).map(ComparedLine::Actual)),
-        );
+        lines.extend(positions[expected..expected_end].iter().copied().map(ComparedLine::Expected));
+        lines.extend((actual..actual_end).map(ComparedLine::Actual));
         differences += expected_end - expected + actual_end - actual;
-        (expected, actual) = (expected_end, actual_end);
+        expected = expected_end;
+        actual = actual_end;
     }
     lines
 }
 
 pub(super) fn render(lines: &[ComparedLine], matcher: &Matcher<'_>) -> String {
-    Lines::lend(matcher, |printer| render_with(lines, printer))
-}
-
-fn render_with(lines: &[ComparedLine], printer: &mut Lines<'_>) -> String {
+    let expected_words = matcher.expected.module.encode_with_blank_header();
+    let mut printer = Lines::new(matcher, &expected_words);
     let mut text = String::new();
     for (index, &line) in lines.iter().enumerate() {
         let around = &lines[index.saturating_sub(CONTEXT)..lines.len().min(index + CONTEXT + 1)];

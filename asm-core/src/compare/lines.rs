@@ -14,38 +14,34 @@ pub(super) struct Lines<'a> {
     expected_file: BinaryFile<'a>,
     /// Names the constants that the text has no name for.
     actual_file: BinaryFile<'a>,
-    /// Also of the ids that share their partner.
+    /// The expected id for each actual one. Unlike the matcher's map, it includes implied ids that share a partner.
     partners: HashMap<IdNumber, Id>,
     expected_printer: LinePrinter,
     actual_printer: LinePrinter,
 }
 
-impl Lines<'_> {
-    pub fn lend<T>(matcher: &Matcher<'_>, then: impl FnOnce(&mut Lines<'_>) -> T) -> T {
-        let words = matcher.expected.module.encode_with_blank_header();
-        then(&mut Lines {
+impl<'a> Lines<'a> {
+    pub fn new(matcher: &'a Matcher<'a>, expected_words: &'a [u32]) -> Self {
+        let ids = matcher.expected.module.ids();
+        Self {
             matcher,
-            expected_file: BinaryFile::new("", &words),
+            expected_file: BinaryFile::new("", expected_words),
             actual_file: BinaryFile::new("", matcher.actual_words),
-            partners: matcher
-                .expected
-                .module
-                .ids()
-                .filter_map(|id| Some((matcher.partner(id)?, id)))
-                .collect(),
-            expected_printer: LinePrinter::new(&words),
+            partners: ids.filter_map(|id| Some((matcher.partner(id)?, id))).collect(),
+            expected_printer: LinePrinter::new(expected_words),
             actual_printer: LinePrinter::new(matcher.actual_words),
-        })
+        }
     }
 
-    /// As it was written, unless a pass made it.
+    /// An expected instruction as it was written, or disassembled if a pass made it.
     pub fn expected(&mut self, position: usize) -> String {
         let source = self.matcher.expected;
         let Some(instruction) = source.module.at_position(position) else { return String::new() };
         if !instruction.origin().is_implied() {
             return printable(&source.as_written(instruction.span()));
         }
-        let names = instruction.ids().map(|it| (source.module.number(it.id), self.name(it.id))).collect();
+        let ids = instruction.ids().map(|operand| operand.id);
+        let names = ids.map(|id| (source.module.number(id), self.name(id))).collect();
         line(&mut self.expected_printer, &Vec::from_iter(instruction.encoded_words()), &names)
     }
 
@@ -53,17 +49,20 @@ impl Lines<'_> {
         let Some(actual) = self.matcher.actual.at_position(position) else { return String::new() };
         let words = self.matcher.encoded(actual);
         let module = self.matcher.actual;
-        let constants =
-            actual.ids().filter(|it| module.definition(it.id).is_some_and(|it| it.opcode() == op::Constant));
-        let constants = constants.map(|it| module.number(it.id)).map(|it| (it, self.actual_file.id_name(it)));
-        let partner = |number| self.matcher.id_paired_with(number).or(self.partners.get(&number).copied());
-        let paired =
-            words.iter().map(|&word| IdNumber(word)).filter_map(|it| Some((it, self.name(partner(it)?))));
-        let names = constants.chain(paired).collect();
+        let mut names = HashMap::default();
+        for id in actual.ids().map(|operand| operand.id) {
+            if module.definition(id).is_some_and(|definition| definition.opcode() == op::Constant) {
+                names.insert(module.number(id), self.actual_file.id_name(module.number(id)));
+            }
+        }
+        for number in words.iter().copied().map(IdNumber) {
+            let partner = self.matcher.id_paired_with(number).or(self.partners.get(&number).copied());
+            names.extend(partner.map(|id| (number, self.name(id))));
+        }
         line(&mut self.actual_printer, words, &names)
     }
 
-    /// Without its `%`.
+    /// The name of an expected id, without its `%`.
     fn name(&self, id: Id) -> Vec<u8> {
         let source = self.matcher.expected;
         match source.written_name_without_percent(id) {

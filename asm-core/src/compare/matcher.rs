@@ -5,14 +5,14 @@ use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, NumberMap};
 use crate::module::{Instruction, Module, OperandValue, Source};
 
-/// Instructions go by their positions among the expected or the actual ones.
+/// A one-to-one map between expected and actual ids. Its methods name instructions by their positions in the modules.
 #[derive(Clone)]
-pub(crate) struct Matcher<'a> {
+pub struct Matcher<'a> {
     pub expected: Source<'a>,
     pub actual: &'a Module,
     /// The binary of `actual`. Ids pair by number, so that a name also matches an id in an unknown instruction.
     pub(super) actual_words: &'a [u32],
-    /// If so, a declaration that a pass made and that the text never names may match an id which a name matches too.
+    /// Whether an unnamed type or constant that a pass made may pair with an actual id that has a partner already.
     pub(super) lets_implied_ids_share: bool,
     number_of: DenseMap<Id, Option<IdNumber>>,
     id_of: NumberMap<Option<Id>>,
@@ -20,9 +20,9 @@ pub(crate) struct Matcher<'a> {
     trail: Vec<Id>,
 }
 
-/// A moment in the making of pairs.
+/// A checkpoint for [`Matcher::undo_to`].
 #[derive(Clone, Copy)]
-pub(crate) struct Mark(usize);
+pub struct Mark(usize);
 
 impl Mark {
     pub const START: Self = Self(0);
@@ -51,12 +51,11 @@ impl<'a> Matcher<'a> {
         self.expected.module.at_position(expected).zip(self.actual.at_position(actual))
     }
 
-    /// Keeps the pairs of ids only if the instructions match.
+    /// Whether two instructions match. Keeps the new pairs of ids only if they do.
     pub fn matches(&mut self, expected: usize, actual: usize) -> bool {
         let mark = self.mark();
-        let matches = self
-            .instructions(expected, actual)
-            .is_some_and(|(expected, actual)| self.try_match(expected, actual));
+        let Some((expected, actual)) = self.instructions(expected, actual) else { return false };
+        let matches = self.try_match(expected, actual);
         if !matches {
             self.undo_to(mark);
         }
@@ -120,7 +119,7 @@ impl<'a> Matcher<'a> {
             && expected.operands().all(|operand| {
                 let length = match (operand.id(), expected.hole(operand)) {
                     (Some(id), _) => match self.expected.placeholder(id) {
-                        Some(token) => actual.id_at(at).is_some_and(|it| self.stands_for(token, it.id)),
+                        Some(token) => actual.id_at(at).is_some_and(|other| self.stands_for(token, other.id)),
                         None => actual_words.get(at).is_some_and(|&number| self.pair(id, IdNumber(number))),
                     }
                     .then_some(1),
@@ -145,20 +144,23 @@ impl<'a> Matcher<'a> {
                 .is_some_and(|id| self.expected.module.number(id).0 == expected.word())
     }
 
-    /// `_` stands for any id, and a number for a constant that has it, or has it in every component.
+    /// Whether a placeholder matches an id. `_` matches any, and a number matches a constant with that value in every component.
     fn stands_for(&self, token: &[u8], actual: Id) -> bool {
         let has_value = |id| {
-            let bits = self.actual.type_of(id).and_then(|it| self.actual.number_type(it)?.parse(token).ok());
+            let number_type = self.actual.type_of(id).and_then(|type_id| self.actual.number_type(type_id));
+            let bits = number_type.and_then(|number_type| number_type.parse(token).ok());
             bits.is_some() && bits == self.actual.fixed_bits(id)
         };
-        let has_parts =
-            |it: &Instruction<'_>| it.opcode() == op::ConstantComposite && it.id_arguments().next().is_some();
-        let composite = self.actual.definition(actual).filter(has_parts);
-        token == b"_"
-            || composite.map_or(has_value(actual), |it| it.id_arguments().all(|part| has_value(part.id)))
+        match self.actual.definition(actual) {
+            _ if token == b"_" => true,
+            Some(vector) if vector.opcode() == op::ConstantComposite && vector.first_ids::<1>().is_some() => {
+                vector.id_arguments().all(|part| has_value(part.id))
+            }
+            _ => has_value(actual),
+        }
     }
 
-    /// Reads a token by the type or the set that the actual instruction has. Returns its length in words if it matches.
+    /// Parses a token with the actual instruction's number type or instruction set. Returns its length in words if it matches.
     fn match_in_context(&self, token: &[u8], actual: Instruction<'_>, at: usize) -> Option<usize> {
         let operand = actual.operand_at(at).filter(|_| actual.is_readable())?;
         let mut words = Vec::new();
@@ -173,14 +175,15 @@ impl<'a> Matcher<'a> {
         (words == operand.words).then_some(words.len())
     }
 
-    /// Whether the two are paired now, which they cannot be if either has another partner.
+    /// Pairs two ids, unless either has another partner. Returns whether they are paired afterwards.
     #[inline]
     pub fn pair(&mut self, id: Id, number: IdNumber) -> bool {
         if self.number_of[id].is_none() && self.lets_implied_ids_share && self.is_unnamed_declaration(id) {
             self.number_of[id] = Some(number);
             self.trail.push(id);
         } else if self.number_of[id].is_none() && self.id_paired_with(number).is_none() {
-            (self.number_of[id], *self.id_of.get_mut(number.0)) = (Some(number), Some(id));
+            self.number_of[id] = Some(number);
+            *self.id_of.get_mut(number.0) = Some(id);
             self.trail.push(id);
         }
         self.number_of[id] == Some(number)
@@ -189,27 +192,25 @@ impl<'a> Matcher<'a> {
     fn is_unnamed_declaration(&self, id: Id) -> bool {
         let definition = self.expected.module.first_definition(id);
         self.expected.written_name(id).is_none_or(|name| !name.starts_with(b"%"))
-            && definition.is_some_and(|it| it.has_role(Role::Type) || it.is_constant())
+            && definition.is_some_and(|found| found.has_role(Role::Type) || found.is_constant())
     }
 
-    /// For a failure's message: takes the ids in the same places of two instructions with one opcode for the same.
+    /// Pairs the id operands of two differing instructions with the same opcode, so that a failure's diff uses the same names.
     pub(super) fn pair_operands(&mut self, expected: usize, actual: usize) {
         let Some((expected, actual)) = self.instructions(expected, actual) else { return };
         for used in expected.used_ids().filter(|_| expected.opcode() == actual.opcode()) {
-            if let (Some(other), None) =
-                (actual.id_at(used.place.word as usize), self.expected.placeholder(used.id))
+            if let Some(other) = actual.id_at(used.place.word as usize)
+                && self.expected.placeholder(used.id).is_none()
             {
                 self.pair(used.id, self.actual.number(other.id));
             }
         }
     }
 
-    /// Takes two instructions that differ for the same one, so that their users can still match.
+    /// Pairs the results of two instructions even if they differ, so that their users can still match.
     pub fn pair_results(&mut self, expected: usize, actual: usize) {
-        let results = self
-            .instructions(expected, actual)
-            .and_then(|(expected, actual)| expected.result().zip(actual.result()));
-        if let Some((id, actual_id)) = results {
+        let Some((expected, actual)) = self.instructions(expected, actual) else { return };
+        if let Some((id, actual_id)) = expected.result().zip(actual.result()) {
             self.pair(id, self.actual.number(actual_id));
         }
     }

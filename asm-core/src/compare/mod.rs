@@ -11,7 +11,7 @@ mod skips;
 
 use failure::{align, render};
 use lines::Lines;
-pub(crate) use matcher::Matcher;
+pub use matcher::Matcher;
 use pattern::{Piece, Undef};
 use skips::{ONLY_WHOLE_INSTRUCTIONS, Skips};
 
@@ -37,7 +37,8 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     let binary = Binary::from_words(actual).map_err(|error| format!("the actual words are {error}"))?;
     refuse_unreadable(&[(NAME, expected)]).map_err(unusable)?;
     let (skips, without_skips) = Skips::taken_from(expected);
-    let (shown, sources) = (Sources::new(&[(NAME, expected)]), Sources::new(&[(NAME, &without_skips)]));
+    let shown = Sources::new(&[(NAME, expected)]);
+    let sources = Sources::new(&[(NAME, &without_skips)]);
     let assembler = Assembler::new().with_options_of(&sources).map_err(unusable)?;
     let usable = |TextModule { module, ids, mut log }| {
         if let Some(skip) = skips.first().filter(|_| extent == Extent::Whole) {
@@ -60,14 +61,14 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     let pattern = usable(assembler.read_pattern(&sources))?;
     let verdict = judge(&pattern);
     // The passes add labels, merges and phis only to whole functions.
-    let has_function = pattern.0.instructions().any(|it| it.opcode() == op::FunctionEnd);
-    let may_be_whole = verdict.is_err() && assembler.has_passes() && has_function && skips.first().is_none();
-    match may_be_whole.then(|| usable(assembler.read_module(&sources, None))) {
-        Some(Ok(whole)) => judge(&whole),
-        Some(Err(error)) if !pattern.0.instructions().any(|it| it.opcode() == op::Label) => {
-            verdict.map_err(|failure| format!("{failure}note: no label was added, since {error}"))
-        }
-        _ => verdict,
+    let has = |opcode| pattern.0.instructions().any(|instruction| instruction.opcode() == opcode);
+    if verdict.is_ok() || !assembler.has_passes() || !has(op::FunctionEnd) || skips.first().is_some() {
+        return verdict;
+    }
+    match usable(assembler.read_module(&sources, None)) {
+        Ok(whole) => judge(&whole),
+        Err(_) if has(op::Label) => verdict,
+        Err(error) => verdict.map_err(|failure| format!("{failure}note: no label was added, since {error}")),
     }
 }
 
@@ -77,15 +78,15 @@ fn unusable(error: Error) -> String {
     format!("the expected text does not assemble:\n{error}")
 }
 
-/// The version counts only if the text has a comment about it, which an environment overrules.
+/// Compares versions only if the text has a `; Version:` comment. A target environment overrides that comment's value.
 fn refuse_other_version(
     sources: &Sources<'_>,
     assembler: &Assembler,
     actual: &Binary<'_>,
 ) -> Result<(), String> {
     let stated = Preamble::read(sources, None, false, &mut Log::muted()).version;
-    let (wanted, found) =
-        (assembler.chosen_env().map_or(stated.version, |env| env.version()), actual.header().version);
+    let wanted = assembler.chosen_env().map_or(stated.version, |env| env.version());
+    let found = actual.header().version;
     match matches!(stated.origin, VersionOrigin::Comment(_)) && wanted != found {
         true => Err(format!("expected SPIR-V {wanted}, but the module is {found}")),
         false => Ok(()),
@@ -97,10 +98,8 @@ fn is_equal(matcher: &mut Matcher<'_>) -> Result<(), String> {
         return Ok(());
     }
     let lines = align(matcher, &Vec::from_iter(0..matcher.lengths().0), 0, Extent::Whole);
-    Err(format!(
-        "the module differs from the expected text (- expected, + actual):\n{}",
-        render(&lines, matcher)
-    ))
+    let diff = render(&lines, matcher);
+    Err(format!("the module differs from the expected text (- expected, + actual):\n{diff}"))
 }
 
 fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
@@ -110,20 +109,18 @@ fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
     }
     matcher.lets_implied_ids_share = true;
     let placed = Piece::in_sections(expected, skips, Undef::Code);
-    let mut readings = vec![
-        Piece::as_written(expected, skips),
-        placed.clone(),
-        Piece::in_sections(expected, skips, Undef::Declaration),
-    ];
+    let with_undef_declared = Piece::in_sections(expected, skips, Undef::Declaration);
+    let mut readings = vec![Piece::as_written(expected, skips), placed.clone(), with_undef_declared];
     readings.dedup();
-    let (mut gave_up, mut plain_miss) = (false, None);
+    let mut gave_up = false;
+    let mut plain_miss = None;
     for pieces in readings {
         let previewed = Piece::with_previews(expected, &pieces);
         let Err(miss) = search::find(matcher, &previewed) else { return Ok(()) };
         gave_up |= miss.gave_up;
         plain_miss = Some(miss).filter(|_| previewed == placed);
     }
-    // Without previews, the piece that misses is the first one of the text to do so.
+    // The failure comes from a search without previews, so that it names the text's first piece that has no match.
     let Err(miss) = plain_miss.map_or_else(|| search::find(matcher, &placed), Err) else { return Ok(()) };
     let piece = &placed[miss.piece];
     let start = closest::start(matcher, &piece.positions, miss.earliest_start);
@@ -132,10 +129,9 @@ fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
         true => "the search gave up, since too many places match a part of the text",
         false => "the module does not contain the expected instructions",
     };
-    let after = match miss.last_found {
-        Some(position) => format!(" after `{}`", Lines::lend(matcher, |lines| lines.expected(position))),
-        None => String::new(),
-    };
+    let after = miss.last_found.map_or(String::new(), |position| {
+        format!(" after `{}`", Lines::new(matcher, &expected.encode_with_blank_header()).expected(position))
+    });
     let last = piece.positions.last().and_then(|&position| expected.at_position(position));
     let note = match last.is_some_and(|last| skips.one_trails(last)) {
         true => format!("note: {ONLY_WHOLE_INSTRUCTIONS}\n"),

@@ -11,7 +11,7 @@ use crate::module::{Home, Instruction, Module, Section};
 /// Instructions that the module must have in a row.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Piece {
-    /// Among the expected instructions. There is at least one.
+    /// Positions in the expected text. There is at least one.
     pub positions: Vec<usize>,
     pub order: PieceOrder,
 }
@@ -19,14 +19,14 @@ pub(super) struct Piece {
 /// Where a piece may stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum PieceOrder {
-    /// After the earlier pieces of this order.
+    /// After all earlier `Next` pieces.
     Next,
-    /// A copy of a later piece, which pairs its ids early. It stands after the same pieces, but nothing need follow it.
+    /// An early copy of a later piece, which pairs its ids sooner. It follows the earlier `Next` pieces, but constrains no later one's position.
     Preview,
     Anywhere,
 }
 
-/// What an `OpUndef` after some code is taken for.
+/// How to treat an `OpUndef` that follows code, since it is valid both inside and outside functions.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Undef {
     Code,
@@ -34,18 +34,23 @@ pub(super) enum Undef {
 }
 
 impl Piece {
-    /// Only `...` parts the instructions that were written.
+    /// Splits the written instructions only at `...`.
     pub fn as_written(module: &Module, skips: &Skips) -> Vec<Self> {
-        let (implied, written) = sought(module).partition::<Vec<_>, _>(|it| is_implied_global(*it));
+        let (implied, written): (Vec<_>, Vec<_>) =
+            searched_for(module).partition(|&instruction| is_implied_global(instruction));
         in_order_of_search(written.chunk_by(|&a, &b| !skips.lie_between(a, b)), &implied)
     }
 
-    /// Beside code, each declaration may stand anywhere. Without code, each section's are a run of their own.
+    /// Separates declarations from code. If there is code, each declaration may match anywhere.
+    /// Otherwise the declarations of each section form a piece.
     pub fn in_sections(module: &Module, skips: &Skips, undef: Undef) -> Vec<Self> {
-        let (mut declarations, mut code) = (Vec::new(), Vec::<Instruction<'_>>::new());
-        let in_functions = module.instructions().filter(|it| it.home() == Some(Home::Function));
-        let used_by_code: HashSet<_> = in_functions.flat_map(Instruction::used_ids).map(|it| it.id).collect();
-        for instruction in sought(module) {
+        let mut declarations = Vec::new();
+        let mut code = Vec::<Instruction<'_>>::new();
+        let mut used_by_code = HashSet::default();
+        for user in module.instructions().filter(|user| user.home() == Some(Home::Function)) {
+            used_by_code.extend(user.used_ids().map(|operand| operand.id));
+        }
+        for instruction in searched_for(module) {
             let follows_start_of_block = code.last().is_some_and(|&last| {
                 (last.opcode() == op::Label || last.opcode().is_variable())
                     && !skips.lie_between(last, instruction)
@@ -55,7 +60,7 @@ impl Piece {
                 Some(Home::Either) if instruction.opcode().is_undefined_value() => {
                     code.is_empty() || undef == Undef::Declaration
                 }
-                // Only a use ties a variable to the function of the code.
+                // A variable that the code uses can match anywhere, since the use ties it to the right function.
                 _ if instruction.opcode().is_variable() => {
                     !follows_start_of_block
                         && instruction.result().is_some_and(|id| used_by_code.contains(&id))
@@ -68,49 +73,51 @@ impl Piece {
             return in_order_of_search(code.chunk_by(|&a, &b| !skips.lie_between(a, b)), &declarations);
         }
         let (implied, mut written) =
-            declarations.into_iter().partition::<Vec<_>, _>(|it| is_implied_global(*it));
-        sort_by_key(&mut written, |&it| section_of(it));
+            declarations.into_iter().partition::<Vec<_>, _>(|declaration| is_implied_global(*declaration));
+        sort_by_key(&mut written, |&declaration| section_of(declaration));
         let is_one_run = |&a: &_, &b: &_| section_of(a) == section_of(b) && !skips.lie_between(a, b);
         in_order_of_search(written.chunk_by(is_one_run), &implied)
     }
 
-    /// A use has only one definition, but a definition may fit thousands of places. So each piece gets a preview of its first user.
+    /// Puts a preview of each piece's first user before it. This narrows the search: a definition may match thousands of
+    /// places, but once a use is matched, only one is left.
     pub fn with_previews(module: &Module, pieces: &[Self]) -> Vec<Self> {
-        let (mut defining, mut first_user) = (HashMap::<Id, usize>::default(), vec![None; pieces.len()]);
+        let mut defining = HashMap::<Id, usize>::default();
+        let mut first_user = vec![None; pieces.len()];
         for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.order == PieceOrder::Next) {
             let instructions = piece.positions.iter().filter_map(|&position| module.at_position(position));
-            let used =
-                instructions.clone().flat_map(Instruction::used_ids).filter_map(|it| defining.get(&it.id));
-            used.for_each(|&earlier| _ = first_user[earlier].get_or_insert(index));
+            for used in instructions.clone().flat_map(Instruction::used_ids) {
+                if let Some(&earlier) = defining.get(&used.id) {
+                    first_user[earlier].get_or_insert(index);
+                }
+            }
             defining.extend(instructions.filter_map(Instruction::result).map(|id| (id, index)));
         }
-        let (mut has_preview, mut all) = (vec![false; pieces.len()], Vec::new());
+        let mut has_preview = vec![false; pieces.len()];
+        let mut all = Vec::new();
         for (index, piece) in pieces.iter().enumerate() {
             let users = std::iter::successors(first_user[index], |&user| first_user[user]);
             let users =
                 Vec::from_iter(users.take_while(|&user| !std::mem::replace(&mut has_preview[user], true)));
-            all.extend(
-                users
-                    .into_iter()
-                    .rev()
-                    .map(|user| Self { order: PieceOrder::Preview, ..pieces[user].clone() }),
-            );
+            for &user in users.iter().rev() {
+                all.push(Self { order: PieceOrder::Preview, ..pieces[user].clone() });
+            }
             all.push(piece.clone());
         }
         all
     }
 
     fn of(instructions: &[Instruction<'_>], order: PieceOrder) -> Self {
-        Self { positions: instructions.iter().map(|it| it.position()).collect(), order }
+        Self { positions: instructions.iter().map(|instruction| instruction.position()).collect(), order }
     }
 }
 
-/// Leaves out what the passes add to make a module of the text alone, such as `OpCapability Linkage`.
-fn sought(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
+/// The instructions to search for. Leaves out what the passes add to make a module of the text alone, such as `OpCapability Linkage`.
+fn searched_for(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
     use Section::{Capabilities, ExecutionModes, Extensions, MemoryModel};
-    opaque!(module.instructions().filter(|&it| {
-        !is_implied_global(it)
-            || !matches!(section_of(it), Capabilities | Extensions | MemoryModel | ExecutionModes)
+    opaque!(module.instructions().filter(|&instruction| {
+        !is_implied_global(instruction)
+            || !matches!(section_of(instruction), Capabilities | Extensions | MemoryModel | ExecutionModes)
     }))
 }
 
@@ -126,29 +133,33 @@ fn section_of(declaration: Instruction<'_>) -> Section {
     }
 }
 
-/// A declaration follows the first piece that mentions its subject, since it then has hardly more than one place.
+/// Puts each declaration after the first piece that mentions its result or target. That id is paired by then, which
+/// leaves the declaration few candidates.
 fn in_order_of_search<'a, 'm: 'a>(
     runs: impl Iterator<Item = &'a [Instruction<'m>]>,
     declarations: &'a [Instruction<'m>],
 ) -> Vec<Piece> {
     let mut about = HashMap::<Option<Id>, Vec<Instruction<'_>>>::default();
     let subject =
-        |declaration: Instruction<'_>| declaration.result().or(declaration.ids().next().map(|it| it.id));
-    declarations.iter().for_each(|&it| about.entry(subject(it)).or_default().push(it));
+        |declaration: Instruction<'_>| declaration.result().or_else(|| Some(declaration.ids().next()?.id));
+    for &declaration in declarations {
+        about.entry(subject(declaration)).or_default().push(declaration);
+    }
 
     let mut pieces = Vec::new();
     let mut add_those_about = |mut subjects: Vec<Option<Id>>, pieces: &mut Vec<Piece>| {
         while let Some(subject) = subjects.pop() {
             for declaration in about.remove(&subject).unwrap_or_default() {
                 pieces.push(Piece::of(&[declaration], PieceOrder::Anywhere));
-                subjects.extend(declaration.ids().map(|it| Some(it.id)));
+                subjects.extend(declaration.ids().map(|operand| Some(operand.id)));
             }
         }
     };
     for run in runs {
         pieces.push(Piece::of(run, PieceOrder::Next));
-        add_those_about(run.iter().flat_map(|it| it.ids()).map(|it| Some(it.id)).collect(), &mut pieces);
+        let mentions = run.iter().copied().flat_map(Instruction::ids);
+        add_those_about(mentions.map(|operand| Some(operand.id)).collect(), &mut pieces);
     }
-    add_those_about(declarations.iter().map(|&it| subject(it)).collect(), &mut pieces);
+    add_those_about(declarations.iter().copied().map(subject).collect(), &mut pieces);
     pieces
 }

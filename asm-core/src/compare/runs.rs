@@ -19,7 +19,7 @@ enum RunSymbol {
 }
 
 impl RunSymbol {
-    /// The symbol as seen from a run that has `length` symbols before it, where an earlier mention does not count.
+    /// This symbol at index `length` of a run. A mention from before the run's start does not count.
     fn after(self, length: usize) -> Self {
         match self {
             Self::Id(distance) if distance > length => Self::Id(0),
@@ -44,7 +44,8 @@ pub(super) struct Runs {
 
 impl Runs {
     pub fn new(matcher: &Matcher<'_>) -> Self {
-        let (expected, mut left_out) = (matcher.expected, HashMap::default());
+        let expected = matcher.expected;
+        let mut left_out = HashMap::default();
         for instruction in expected.module.instructions().chain(matcher.actual.instructions()) {
             if !instruction.is_readable() {
                 left_out.insert(instruction.opcode(), LeftOut::Operands);
@@ -52,13 +53,15 @@ impl Runs {
                 left_out.entry(instruction.opcode()).or_insert(LeftOut::Literals);
             }
         }
-        let has_placeholder = |it: &Instruction<'_>| it.ids().any(|it| expected.placeholder(it.id).is_some());
-        let with_placeholders = expected.module.instructions().filter(has_placeholder);
-        left_out.extend(with_placeholders.map(|it| (it.opcode(), LeftOut::Operands)));
+        for instruction in expected.module.instructions() {
+            if instruction.ids().any(|operand| expected.placeholder(operand.id).is_some()) {
+                left_out.insert(instruction.opcode(), LeftOut::Operands);
+            }
+        }
         Self { actual: symbols(matcher.actual.instructions(), &left_out), left_out }
     }
 
-    /// The actual positions from which the expected instructions at `positions` may match. No other does.
+    /// The actual positions from which the expected instructions at `positions` may match. No other position can.
     pub fn starts(&self, matcher: &Matcher<'_>, positions: &[usize]) -> Vec<usize> {
         let run = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
         ends_of_runs(&symbols(run, &self.left_out), &self.actual).map(|end| end - positions.len()).collect()
@@ -75,15 +78,11 @@ fn symbols<'m>(
         let left_out = left_out.get(&instruction.opcode()).copied();
         symbols.push(RunSymbol::Start(instruction.opcode()));
         for operand in instruction.operands().filter(|_| left_out != Some(LeftOut::Operands)) {
-            match operand.id() {
-                Some(id) => {
-                    let here = symbols.len();
-                    symbols.push(RunSymbol::Id(last_mention.insert(id, here).map_or(0, |last| here - last)));
-                }
-                None if left_out.is_none() => {
-                    symbols.extend(operand.words.iter().copied().map(RunSymbol::Word))
-                }
-                None => {}
+            if let Some(id) = operand.id() {
+                let here = symbols.len();
+                symbols.push(RunSymbol::Id(last_mention.insert(id, here).map_or(0, |last| here - last)));
+            } else if left_out.is_none() {
+                symbols.extend(operand.words.iter().copied().map(RunSymbol::Word));
             }
         }
         symbols.push(RunSymbol::End);
@@ -105,7 +104,8 @@ fn ends_of_runs(pattern: &[RunSymbol], text: &[RunSymbol]) -> impl Iterator<Item
     for index in 1..pattern.len() {
         borders[index + 1] = extend(&borders, borders[index], pattern[index]);
     }
-    let (mut length, mut instruction_count) = (0, 0);
+    let mut length = 0;
+    let mut instruction_count = 0;
     text.iter().filter_map(move |&symbol| {
         length = extend(&borders, length, symbol);
         instruction_count += usize::from(symbol == RunSymbol::End);

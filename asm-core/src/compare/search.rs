@@ -11,11 +11,12 @@ use crate::grammar::Opcode;
 use crate::id::IdNumber;
 use crate::module::Module;
 
-/// Pieces that share ids can take exponential time. So many instructions may be compared, and a few more for each that there is.
+/// The budget of instruction comparisons: a fixed part, and a part for each instruction of the two modules.
+/// Without it, pieces that share ids could take exponential time.
 const COMPARISONS: usize = 1 << 22;
 const COMPARISONS_FOR_EACH: usize = 16;
 
-/// The first piece that found no place, on the way that led furthest.
+/// The piece that found no match on the search path that got furthest.
 pub(super) struct Miss {
     pub piece: usize,
     pub earliest_start: usize,
@@ -24,11 +25,11 @@ pub(super) struct Miss {
     pub gave_up: bool,
 }
 
-/// The places that are left for one piece.
+/// The backtracking state of one piece.
 struct Attempt<'s> {
-    places: &'s Places<'s>,
+    places: &'s CandidateIndex<'s>,
     index: usize,
-    /// Of the instruction at `offset` in the piece.
+    /// The candidate positions that are left for the instruction at `offset` in the piece.
     positions: &'s [usize],
     offset: usize,
     start: usize,
@@ -43,14 +44,15 @@ struct Attempt<'s> {
 /// After a miss, the matcher has the pairs of the pieces before the one that missed.
 pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Miss> {
     matcher.undo_to(Mark::START);
-    let places = Places::new(matcher, pieces);
-    let mut unrelated = Unrelated { matcher: matcher.clone(), placed: 0, end: 0 };
+    let places = CandidateIndex::new(matcher, pieces);
+    let mut independent = IndependentPlacement { matcher: matcher.clone(), placed: 0, end: 0 };
     let (expected_count, actual_count) = matcher.lengths();
     let allowed = COMPARISONS + COMPARISONS_FOR_EACH * (expected_count + actual_count);
     let mut budget = if pieces.len() == 1 { usize::MAX } else { allowed };
     let mut attempts = vec![places.attempt(matcher, 0, 0, &mut budget)];
-    // The starts on the way that led furthest, and how many of them the present way still has.
-    let (mut furthest, mut shared) = (Vec::new(), 0);
+    // The starts on the path that got furthest, and the length of the prefix that the current path shares with it.
+    let mut furthest = Vec::new();
+    let mut shared = 0;
     while let Some(attempt) = attempts.last_mut() {
         let index = attempt.index;
         shared = shared.min(index);
@@ -67,7 +69,7 @@ pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Mi
             furthest.truncate(shared);
             furthest.extend(attempts[shared..].iter().map(|attempt| attempt.start));
             shared = index;
-            if !unrelated.fit(&places, index, &mut budget) {
+            if !independent.fit(&places, index, &mut budget) {
                 break;
             }
         }
@@ -75,27 +77,27 @@ pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Mi
     Err(miss_after(&furthest, pieces, matcher, budget == 0))
 }
 
-/// Gives each piece its first place as though no two shared an id. If that fails, no other way can succeed.
-struct Unrelated<'a> {
+/// CandidateIndex each piece at its first match, as though no two shared an id. If even that fails, backtracking cannot succeed.
+struct IndependentPlacement<'a> {
     matcher: Matcher<'a>,
     /// How many pieces have had their turn, and where the ordered ones among them end.
     placed: usize,
     end: usize,
 }
 
-impl Unrelated<'_> {
-    /// Whether the pieces up to `last` do. A declaration or a preview before it has had a place, and moves no other piece.
-    fn fit(&mut self, places: &Places<'_>, last: usize, budget: &mut usize) -> bool {
+impl IndependentPlacement<'_> {
+    /// Whether the pieces up to `last` fit. Earlier declarations and previews are skipped: they have matched, and move no other piece.
+    fn fit(&mut self, places: &CandidateIndex<'_>, last: usize, budget: &mut usize) -> bool {
         let first = std::mem::replace(&mut self.placed, last + 1);
-        (first..=last).filter(|&index| index == last || places.pieces[index].order == PieceOrder::Next).all(
-            |index| {
-                self.matcher.undo_to(Mark::START);
-                let mut attempt = places.attempt(&self.matcher, index, self.end, budget);
-                let fits = attempt.advance(&mut self.matcher, budget);
-                self.end = attempt.end();
-                fits
-            },
-        )
+        let mut indices =
+            (first..=last).filter(|&index| index == last || places.pieces[index].order == PieceOrder::Next);
+        indices.all(|index| {
+            self.matcher.undo_to(Mark::START);
+            let mut attempt = places.attempt(&self.matcher, index, self.end, budget);
+            let fits = attempt.advance(&mut self.matcher, budget);
+            self.end = attempt.end();
+            fits
+        })
     }
 }
 
@@ -103,14 +105,12 @@ fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gav
     matcher.undo_to(Mark::START);
     let mut miss = Miss { piece: starts.len(), earliest_start: 0, last_found: None, gave_up };
     for (piece, &start) in pieces.iter().zip(starts) {
-        piece
-            .positions
-            .iter()
-            .zip(start..)
-            .for_each(|(&expected, actual)| _ = matcher.matches(expected, actual));
+        for (&expected, actual) in piece.positions.iter().zip(start..) {
+            matcher.matches(expected, actual);
+        }
         if piece.order == PieceOrder::Next && pieces[miss.piece].order == PieceOrder::Next {
-            (miss.earliest_start, miss.last_found) =
-                (start + piece.positions.len(), piece.positions.last().copied());
+            miss.earliest_start = start + piece.positions.len();
+            miss.last_found = piece.positions.last().copied();
         }
     }
     miss
@@ -119,26 +119,30 @@ fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gav
 impl Attempt<'_> {
     /// Goes to the next place that matches.
     fn advance(&mut self, matcher: &mut Matcher<'_>, budget: &mut usize) -> bool {
-        let (expected, mut compared) = (&self.places.pieces[self.index].positions, 0);
+        let expected = &self.places.pieces[self.index].positions;
+        let mut compared = 0;
         while let Some(position) = self.positions.split_off_first().filter(|_| *budget > 0) {
             matcher.undo_to(self.mark);
             let start = position - self.offset;
             let suspects = [Some(self.failed_offset), self.failed_position.checked_sub(start)];
             let suspects = suspects.into_iter().flatten().filter(|&offset| offset < expected.len());
             let differs = |&offset: &usize| {
-                (*budget, compared) = (budget.saturating_sub(1), compared + 1);
+                *budget = budget.saturating_sub(1);
+                compared += 1;
                 !matcher.matches(expected[offset], start + offset)
             };
             let Some(offset) = suspects.chain(0..expected.len()).find(differs) else {
                 self.start = start;
                 return true;
             };
-            (self.failed_offset, self.failed_position) = (offset, start + offset);
+            self.failed_offset = offset;
+            self.failed_position = start + offset;
             // A search for runs reads the whole module, so it waits until the comparisons have cost as much.
             if compared > matcher.lengths().1 {
                 let starts = from(self.places.starts_of_runs(matcher, self.index), start + 1);
                 if starts.len() < self.positions.len() {
-                    (self.positions, self.offset) = (starts, 0);
+                    self.positions = starts;
+                    self.offset = 0;
                 }
                 compared = 0;
             }
@@ -153,8 +157,8 @@ impl Attempt<'_> {
     }
 }
 
-/// Knows short lists of the places that a piece could have.
-struct Places<'a> {
+/// An index of the actual module, which gives short lists of the positions where a piece could match.
+struct CandidateIndex<'a> {
     pieces: &'a [Piece],
     /// The actual instructions of each opcode, and those among them that mention an id.
     positions: HashMap<(Opcode, Option<IdNumber>), Vec<usize>>,
@@ -162,7 +166,7 @@ struct Places<'a> {
     starts_of_runs: Vec<OnceCell<Vec<usize>>>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> CandidateIndex<'a> {
     fn new(matcher: &Matcher<'_>, pieces: &'a [Piece]) -> Self {
         let positions = positions_by_mention(matcher.actual, pieces.len() > 1);
         Self { pieces, positions, runs: OnceCell::new(), starts_of_runs: vec![OnceCell::new(); pieces.len()] }
@@ -182,22 +186,21 @@ impl<'a> Places<'a> {
     ) -> Attempt<'_> {
         let piece = &self.pieces[index];
         *budget = budget.saturating_sub(piece.positions.len());
-        let instructions = piece.positions.iter().filter_map(|&it| matcher.expected.module.at_position(it));
+        let instructions =
+            piece.positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
         let lists = instructions.enumerate().flat_map(|(offset, instruction)| {
-            let paired = instruction.ids().filter_map(|it| matcher.partner(it.id)).map(Some);
+            let paired = instruction.ids().filter_map(|operand| matcher.partner(operand.id)).map(Some);
             let keys = paired.chain([None]).map(move |number| (instruction.opcode(), number));
             keys.map(move |key| (self.positions.get(&key).map_or(&[][..], Vec::as_slice), offset))
         });
         let known_starts = self.starts_of_runs[index].get().map(|starts| (&starts[..], 0));
         let (positions, offset) =
             lists.chain(known_starts).min_by_key(|(positions, _)| positions.len()).unwrap_or_default();
+        let first_start = if piece.order == PieceOrder::Anywhere { 0 } else { earliest_start };
         Attempt {
             places: self,
             index,
-            positions: from(
-                positions,
-                offset + if piece.order == PieceOrder::Anywhere { 0 } else { earliest_start },
-            ),
+            positions: from(positions, first_start + offset),
             offset,
             start: 0,
             earliest_start,

@@ -6,7 +6,7 @@ use crate::tokenizer::tokenize;
 
 pub(super) const ONLY_WHOLE_INSTRUCTIONS: &str = "`...` stands for whole instructions, not for operands";
 
-/// In the order of the text.
+/// The `...` tokens, in the order of the text.
 pub(super) struct Skips(Vec<Skip>);
 
 struct Skip {
@@ -16,9 +16,11 @@ struct Skip {
 }
 
 impl Skips {
-    /// Also returns the text with spaces in their places, for the parser.
+    /// Finds the skips, and returns them with a copy of the text in which they are blanked out for the parser.
     pub fn taken_from(text: &[u8]) -> (Self, Vec<u8>) {
-        let (mut skips, mut rest, mut previous_end) = (Vec::new(), text.to_vec(), None);
+        let mut skips = Vec::new();
+        let mut rest = text.to_vec();
+        let mut previous_end = None;
         for span in tokenize(text).map(|token| Span::new(token.range())) {
             if &text[span.range()] == b"..." {
                 rest[span.range()].fill(b' ');
@@ -37,7 +39,7 @@ impl Skips {
         self.count_before(a) != self.count_before(b)
     }
 
-    /// Whether one follows an instruction on its line, and so may be meant for more of its operands.
+    /// Whether a skip follows an instruction on its line, where the author may have meant it to stand for operands.
     pub fn one_trails(&self, instruction: Instruction<'_>) -> bool {
         self.next_from(instruction).is_some_and(|skip| skip.follows == Some(instruction.span().end))
     }
@@ -57,7 +59,7 @@ impl Skips {
         }
     }
 
-    /// The first one after the start of an instruction.
+    /// The first skip after the start of an instruction.
     fn next_from(&self, instruction: Instruction<'_>) -> Option<&Skip> {
         self.0.get(self.count_before(instruction))
     }

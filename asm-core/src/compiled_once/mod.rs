@@ -6,4 +6,4 @@ mod iterator;
 mod sort;
 
 pub(crate) use iterator::opaque;
-pub(crate) use sort::{sort, sort_by, sort_by_key, sorted_set};
+pub use sort::{sort, sort_by, sort_by_key, sorted_set};

@@ -3,21 +3,21 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-pub(crate) fn sort<T: Ord>(items: &mut [T]) {
+pub fn sort<T: Ord>(items: &mut [T]) {
     sort_by(items, T::cmp);
 }
 
-pub(crate) fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
+pub fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
     let order = sorted_positions(items.len(), &|a, b| compare(&items[a], &items[b]));
     permute(order, &mut |a, b| items.swap(a, b));
 }
 
-pub(crate) fn sort_by_key<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
+pub fn sort_by_key<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
     sort_by(items, |a, b| key(a).cmp(&key(b)));
 }
 
 /// `collect` would sort the items first, with a copy of the sort for their type.
-pub(crate) fn sorted_set<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
+pub fn sorted_set<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
     let mut set = BTreeSet::new();
     for item in items {
         set.insert(item);
@@ -57,7 +57,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for count in (0..200).chain([5000]) {
             let items = Vec::from_iter((0..count).map(|_| (random.u8(..8), random.u8(..))));
-            let (mut ours, mut expected) = (items.clone(), items);
+            let mut ours = items.clone();
+            let mut expected = items;
             sort_by_key(&mut ours, |item| item.0);
             expected.sort_by_key(|item| item.0);
             assert_eq!(ours, expected);

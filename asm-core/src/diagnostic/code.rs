@@ -7,7 +7,7 @@ use super::UnknownName;
 
 /// The name of a diagnostic that cannot be turned off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Code(pub &'static str);
+pub struct Code(pub &'static str);
 
 impl Code {
     pub const BAD_BINARY: Self = Self("bad_binary");
@@ -120,7 +120,7 @@ checks! {
     DuplicateType = "duplicate_type",
     /// An entry point uses a global variable that its interface omits.
     MissingInterface = "missing_interface",
-    /// A type, a label or a function stands where a value is due, or a value where a type or a constant is.
+    /// A type, a label or a function stands where a value is expected, or a value where a type or a constant is.
     OperandKind = "operand_kind",
     /// An operand or a result has a type that the instruction does not take.
     TypeMismatch = "type_mismatch",
@@ -177,8 +177,8 @@ checks! {
 }
 
 impl Check {
-    /// Linking relies on what these establish, so it lets nobody turn them off.
-    pub(crate) const FOR_LINKING: [Self; 5] = [
+    /// The checks that the linker relies on. They cannot be turned off when linking.
+    pub const FOR_LINKING: [Self; 5] = [
         Self::UndefinedId,
         Self::DuplicateId,
         Self::MemoryModel,
@@ -186,8 +186,8 @@ impl Check {
         Self::UnclosedFunction,
     ];
 
-    /// Whether it looks at what structurizing a function sets right.
-    pub(crate) fn is_of_structure(self) -> bool {
+    /// Whether structurizing a function fixes the findings of this check.
+    pub fn is_of_structure(self) -> bool {
         matches!(self, Self::BlockOrder | Self::MissingMerge | Self::StructuredFlow)
     }
 }

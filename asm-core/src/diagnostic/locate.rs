@@ -4,19 +4,19 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{Label, Span, printable};
-use crate::tokenizer::BYTE_ORDER_MARK;
+use crate::tokenizer::{BYTE_ORDER_MARK, without_byte_order_mark};
 
 /// How many bytes of a line are shown on either side of a label, and of the label itself.
 const EXCERPT_BYTES: usize = 100;
 
 /// An input, text or binary, that can show what lies at a span.
-pub(crate) trait Locate {
+pub trait Locate {
     /// Makes a label of each remark. They come in the order of their spans, so one pass over the input is enough.
     fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label>;
 }
 
-/// An input whose labels get a further remark, by their line.
-pub(crate) struct Remarked<'a> {
+/// Wraps an input, and appends to each label the text that `remark` gives for the label's line number.
+pub struct Remarked<'a> {
     pub input: &'a dyn Locate,
     pub remark: &'a dyn Fn(usize) -> Option<String>,
 }
@@ -33,9 +33,9 @@ impl Locate for Remarked<'_> {
     }
 }
 
-/// The text of a run: its files end to end, so that one offset names a file and a place in it.
+/// The text of a run: its files end to end, so that one offset identifies both a file and a position in it.
 #[derive(Clone, Debug)]
-pub(crate) struct Sources<'t> {
+pub struct Sources<'t> {
     pub text: Cow<'t, [u8]>,
     files: Vec<(String, Span)>,
 }
@@ -111,7 +111,7 @@ impl Locate for Sources<'_> {
 
 impl Label {
     /// A label in a binary. `parts` is the text of its instruction before, in and after the marked range.
-    pub(crate) fn in_binary(
+    pub fn in_binary(
         file: &str,
         (span, remark): (Span, &str),
         line: usize,
@@ -133,7 +133,7 @@ impl Label {
 }
 
 /// Whether only blanks stand before `offset` on its line.
-pub(crate) fn starts_line(text: &[u8], offset: u32) -> bool {
+pub fn starts_line(text: &[u8], offset: u32) -> bool {
     let before = text[..offset as usize].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
     matches!(before, None | Some(b'\n' | b'\r')) || &text[..offset as usize] == BYTE_ORDER_MARK
 }
@@ -141,7 +141,7 @@ pub(crate) fn starts_line(text: &[u8], offset: u32) -> bool {
 /// The offset of the last byte of each line end, which is LF, CRLF or a lone CR.
 #[cfg(feature = "tools")]
 pub fn line_ends(text: &[u8]) -> impl Iterator<Item = usize> {
-    (0..text.len()).filter(|&at| matches!(text[at], b'\n' | b'\r') && !text[at..].starts_with(b"\r\n"))
+    (0..text.len()).filter(|&at| is_line_break(&text[at]) && !text[at..].starts_with(b"\r\n"))
 }
 
 #[derive(Default)]
@@ -154,19 +154,19 @@ struct Position {
 
 impl Position {
     fn at_start_of(text: &[u8]) -> Self {
-        let offset = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let offset = text.len() - without_byte_order_mark(text).len();
         Self { offset, line_start: offset, ..Self::default() }
     }
 
     fn advance(&mut self, text: &[u8], to: usize) {
         let Some(passed) = text.get(self.offset..to) else { return };
-        let mut uncounted = self.offset;
         if let Some(last) = passed.iter().rposition(is_line_break) {
             self.line += count_line_ends(&passed[..=last]);
             self.line_start = self.offset + last + 1;
-            (self.column, uncounted) = (0, self.line_start);
+            self.column = 0;
         }
-        self.column += text[uncounted..to].iter().filter(|&&byte| !is_continuation(byte)).count();
+        let uncounted = &text[self.offset.max(self.line_start)..to];
+        self.column += uncounted.iter().filter(|&&byte| !is_continuation(byte)).count();
         self.offset = to;
     }
 }
@@ -198,13 +198,8 @@ impl Excerpt {
             offset + text[offset..].iter().take(3).take_while(|&&byte| is_continuation(byte)).count()
         };
         let shown_end = |from: usize| {
-            boundary(
-                from + text[from..]
-                    .iter()
-                    .take(EXCERPT_BYTES)
-                    .take_while(|byte| !is_line_break(byte))
-                    .count(),
-            )
+            let line = text[from..].iter().take_while(|byte| !is_line_break(byte));
+            boundary(from + line.take(EXCERPT_BYTES).count())
         };
         let start_is_cut = range.start - line_start > EXCERPT_BYTES;
         let start = if start_is_cut { boundary(range.start - EXCERPT_BYTES) } else { line_start };

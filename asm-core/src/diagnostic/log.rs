@@ -12,18 +12,18 @@ pub const MAX_DIAGNOSTICS: usize = 100;
 /// A range of bytes in the input of a run, which is a text or a binary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
-    pub(crate) start: u32,
-    pub(crate) end: u32,
+    pub start: u32,
+    pub end: u32,
 }
 
 impl Span {
     #[inline]
-    pub(crate) fn new(range: Range<usize>) -> Self {
+    pub fn new(range: Range<usize>) -> Self {
         Self { start: range.start as u32, end: range.end as u32 }
     }
 
     /// The bytes of a range of a binary's words.
-    pub(crate) fn of_words(words: Range<usize>) -> Self {
+    pub fn of_words(words: Range<usize>) -> Self {
         Self::new(words.start * 4..words.end * 4)
     }
 
@@ -34,13 +34,13 @@ impl Span {
     }
 
     /// From the start of this span to the end of `last`.
-    pub(crate) fn to(self, last: Self) -> Self {
+    pub fn to(self, last: Self) -> Self {
         Self { start: self.start, end: last.end }
     }
 
     /// The same bytes, where this input starts at `offset` of several that lie end to end.
     #[inline]
-    pub(crate) fn shifted(self, offset: u32) -> Self {
+    pub fn shifted(self, offset: u32) -> Self {
         Self { start: self.start + offset, end: self.end + offset }
     }
 }
@@ -54,10 +54,12 @@ struct KeptDiagnostic {
 
 /// Keeps the earliest diagnostics, errors before warnings, in whatever order they come.
 /// A message is built only if it is kept, so that a text full of mistakes costs little.
-pub(crate) struct Log {
+#[derive(Default)]
+pub struct Log {
     /// Ordered by severity, then position.
     kept: Vec<KeptDiagnostic>,
-    capacity: usize,
+    /// A muted log keeps nothing.
+    is_muted: bool,
     count: usize,
     errors: usize,
     /// One bit for each [`Check`].
@@ -65,14 +67,18 @@ pub(crate) struct Log {
     /// One bit for each [`Check`] that has had a finding.
     failed: u64,
     strictness: Strictness,
-    /// Where each finding was reported, also those that are only counted or are allowed.
-    blamed: Vec<Span>,
+    /// The span of every finding, including those that are allowed or only counted.
+    finding_spans: Vec<Span>,
     last_resort: Option<KeptDiagnostic>,
 }
 
+/// The failure of a step whose errors are in the [`Log`].
+#[derive(Clone, Copy, Debug)]
+pub struct Reported;
+
 /// Which findings are errors. The others are warnings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strictness {
+pub enum Strictness {
     #[default]
     None,
     /// The findings that linking relies on are errors.
@@ -82,19 +88,8 @@ pub(crate) enum Strictness {
 
 impl Log {
     pub fn new(strictness: Strictness, allowed: &[Check]) -> Self {
-        let mut log = Self {
-            kept: Vec::new(),
-            capacity: MAX_DIAGNOSTICS,
-            count: 0,
-            errors: 0,
-            allowed: 0,
-            failed: 0,
-            strictness,
-            blamed: Vec::new(),
-            last_resort: None,
-        };
-        allowed.iter().for_each(|&check| log.allow(check));
-        log
+        let allowed = allowed.iter().fold(0, |bits, &check| bits | 1 << check as u8);
+        Self { allowed, strictness, ..Self::default() }
     }
 
     /// A log in which every finding is an error.
@@ -104,14 +99,20 @@ impl Log {
 
     /// A log that only counts.
     pub fn muted() -> Self {
-        Self { capacity: 0, ..Self::strict() }
+        Self { is_muted: true, ..Self::strict() }
+    }
+
+    /// Fails if any error has been logged.
+    pub fn stop_on_errors(&self) -> Result<(), Reported> {
+        if self.has_errors() { Err(Reported) } else { Ok(()) }
     }
 
     pub fn error(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
         self.report(Severity::Error, code, span, message);
     }
 
-    /// An error that probably follows from a mistake which another stage explains better. If none does, the first such is shown.
+    /// Logs an error that is probably a symptom of one that another stage explains better.
+    /// The earliest of these is shown only if the log ends with no other error.
     pub fn last_resort(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
         if self.last_resort.as_ref().is_none_or(|earlier| span.start < earlier.span.start) {
             self.last_resort =
@@ -129,19 +130,20 @@ impl Log {
         }
     }
 
-    /// `None` if the check is allowed.
+    /// Records that `check` failed, and returns the severity to report it with. `None` if the check is allowed.
     fn note_finding(&mut self, check: Check, span: Span) -> Option<Severity> {
-        // An allowed mistake must not come back as another check's finding. One that lacks a line elsewhere cannot.
-        let lacks_line = matches!(
+        // Later checks skip the instructions at these spans, so that an allowed mistake is not reported again under
+        // another name. A missing declaration leaves the instruction itself sound, so if allowed it is not recorded.
+        let is_missing_declaration = matches!(
             check,
             Check::UndefinedId | Check::MissingCapability | Check::MissingExtension | Check::MemoryModel
         );
-        if !(self.allows(check) && lacks_line) {
-            self.blamed.push(span);
+        if !(self.allows(check) && is_missing_declaration) {
+            self.finding_spans.push(span);
         }
         self.failed |= 1 << check as u8;
-        (!self.allows(check)).then_some(())?;
         let is_error = match self.strictness {
+            _ if self.allows(check) => return None,
             Strictness::None => false,
             Strictness::Linking => Check::FOR_LINKING.contains(&check),
             Strictness::All => true,
@@ -158,7 +160,7 @@ impl Log {
 
     /// The spans of the findings so far.
     pub fn blamed(&self) -> &[Span] {
-        &self.blamed
+        &self.finding_spans
     }
 
     pub fn allows(&self, check: Check) -> bool {
@@ -184,7 +186,7 @@ impl Log {
 
     /// An empty log with the same rules.
     pub fn sibling(&self) -> Self {
-        Self { allowed: self.allowed, ..Self::new(self.strictness, &[]) }
+        Self { allowed: self.allowed, strictness: self.strictness, ..Self::default() }
     }
 
     pub fn deny(&mut self, check: Check) {
@@ -202,17 +204,18 @@ impl Log {
         }
     }
 
-    /// Apart from [`Self::report`], which is compiled again for each message.
+    /// Not part of [`Self::report`], because that is generic and compiled again for each message.
     fn keep(&mut self, position: usize, severity: Severity, code: Code, span: Span, message: Message) {
         self.kept.insert(position, KeptDiagnostic { severity, span, code, message: message.0 });
     }
 
+    /// Counts a diagnostic, and returns its index in `kept` if it is to be kept.
     #[cold]
     fn make_room(&mut self, severity: Severity, span: Span) -> Option<usize> {
         self.count += 1;
         self.errors += usize::from(severity == Severity::Error);
         let comes_first = |kept: &KeptDiagnostic| (kept.severity, kept.span.start) <= (severity, span.start);
-        if self.kept.len() == self.capacity {
+        if self.is_muted || self.kept.len() == MAX_DIAGNOSTICS {
             self.kept.pop_if(|last| !comes_first(last))?;
         }
         Some(self.kept.partition_point(comes_first))
@@ -228,10 +231,10 @@ impl Log {
     }
 
     pub fn is_full(&self) -> bool {
-        self.errors >= self.capacity
+        self.is_muted || self.errors >= MAX_DIAGNOSTICS
     }
 
-    /// The warnings, or else everything as an error.
+    /// The warnings if there is no error, and otherwise all diagnostics as an [`Error`].
     pub fn finish(self, input: &dyn Locate) -> Result<Report, Error> {
         match self.has_errors() {
             true => Err(self.into_error(input)),
@@ -245,10 +248,8 @@ impl Log {
     }
 
     fn settle_last_resort(&mut self) {
-        if let Some(KeptDiagnostic { code, span, message, .. }) =
-            self.last_resort.take().filter(|_| self.errors == 0)
-        {
-            self.error(code, span, || Message(message));
+        if let Some(kept) = self.last_resort.take().filter(|_| self.errors == 0) {
+            self.error(kept.code, kept.span, || Message(kept.message));
         }
     }
 
@@ -264,17 +265,21 @@ impl Log {
         }
         let mut labels = locate_in_any_order(&remarks, input).into_iter();
         let omitted = self.count - self.kept.len();
-        let diagnostics =
-            self.kept.into_iter().map(|KeptDiagnostic { severity, code, message, .. }| Diagnostic {
+        let mut diagnostics = Vec::new();
+        for KeptDiagnostic { severity, code, message, .. } in self.kept {
+            let Parts { text, related, notes, help, replacement, .. } = *message;
+            let labels = labels.by_ref().take(1 + related.len()).collect();
+            diagnostics.push(Diagnostic {
                 severity,
                 code: code.0,
-                message: message.text,
-                labels: labels.by_ref().take(1 + message.related.len()).collect(),
-                notes: message.notes,
-                help: message.help,
-                replacement: message.replacement,
+                message: text,
+                labels,
+                notes,
+                help,
+                replacement,
             });
-        Report { diagnostics: diagnostics.collect(), omitted }
+        }
+        Report { diagnostics, omitted }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Span, quoted};
 
 /// Boxed, so that a `Result` that may hold one stays small.
-pub(crate) struct Message(pub(super) Box<Parts>);
+pub struct Message(pub(super) Box<Parts>);
 
 #[derive(Default)]
 pub(super) struct Parts {
@@ -75,7 +75,7 @@ impl Message {
         !self.0.related.is_empty()
     }
 
-    /// Moves the main label to `span`, so that another place can take the first position.
+    /// Turns the main label into the first related label, at `span`, so that the caller can set a new main label.
     pub fn demote(mut self, span: Span) -> Self {
         let label = std::mem::take(&mut self.0.label);
         self.0.related.insert(0, (span, label));
@@ -92,7 +92,7 @@ impl Message {
         self
     }
 
-    /// Offers other text for the span, which the help speaks of.
+    /// Sets the text that should replace the span, and leaves the help as it is.
     pub fn replacement(mut self, replacement: Option<String>) -> Self {
         self.0.replacement = replacement;
         self
@@ -104,11 +104,16 @@ impl Message {
         self
     }
 
-    /// Offers other text for the span.
+    /// Sets the text that should replace the span, with a "did you mean" help.
     pub fn suggest(mut self, replacement: impl Into<String>) -> Self {
         let replacement = replacement.into();
         let help = format!("did you mean {}?", quoted(replacement.as_bytes()));
         self.0.replacement = Some(replacement);
         self.help(help)
+    }
+
+    /// As [`Self::suggest`], if there is something to suggest.
+    pub fn maybe_suggest(self, replacement: Option<&str>) -> Self {
+        if let Some(replacement) = replacement { self.suggest(replacement) } else { self }
     }
 }

@@ -1,7 +1,7 @@
 //! Diagnostics as data, and their rendering.
 //!
-//! The stages write [`Message`]s at [`Span`]s into a [`Log`]. Only the few that are kept are
-//! ever built, and only at the end are they given lines and columns.
+//! The stages write [`Message`]s at [`Span`]s into a [`Log`]. A message is passed as a closure,
+//! which runs only if the log keeps the diagnostic. Lines and columns are computed only at the end.
 
 mod code;
 mod locate;
@@ -13,17 +13,14 @@ mod suggest;
 use std::fmt;
 use std::ops::Range;
 
-pub use code::Check;
-pub(crate) use code::Code;
+pub use code::{Check, Code};
 #[cfg(feature = "tools")]
 pub use locate::line_ends;
-pub(crate) use locate::{Locate, Remarked, Sources, starts_line};
-pub(crate) use log::{Log, Strictness};
-pub use log::{MAX_DIAGNOSTICS, Span};
-pub(crate) use message::Message;
+pub use locate::{Locate, Remarked, Sources, starts_line};
+pub use log::{Log, MAX_DIAGNOSTICS, Reported, Span, Strictness};
+pub use message::Message;
 pub use render::BinaryOffset;
-pub use suggest::{UnknownName, printable, printable_lines};
-pub(crate) use suggest::{nearest, one_of, quoted};
+pub use suggest::{UnknownName, nearest, one_of, printable, printable_lines, quoted};
 
 /// Whether a diagnostic stops the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +32,7 @@ pub enum Severity {
     Warning,
 }
 
-/// One mistake: what it is, where it is, and how to mend it.
+/// One mistake: what it is, where it is, and how to fix it.
 ///
 /// It displays as a snippet in the manner of rustc. Its texts hold no control characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,12 +77,12 @@ impl Diagnostic {
         &self.notes
     }
 
-    /// How to mend it.
+    /// How to fix it.
     pub fn help(&self) -> Option<&str> {
         self.help.as_deref()
     }
 
-    /// Text that probably mends it when put in place of the [location](Self::location)'s range.
+    /// Text that probably fixes it when put in place of the [location](Self::location)'s range.
     pub fn replacement(&self) -> Option<&str> {
         self.replacement.as_deref()
     }
@@ -142,18 +139,18 @@ impl Label {
 
 /// The mistakes in a text or a binary. It displays, and debug-prints, as their snippets.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Error(pub(crate) Box<Report>);
+pub struct Error(pub Box<Report>);
 
 /// The diagnostics of one run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Report {
+pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     pub omitted: usize,
 }
 
 impl Error {
     /// An error that concerns a file as a whole.
-    pub(crate) fn about_file(name: &str, code: Code, message: Message) -> Self {
+    pub fn about_file(name: &str, code: Code, message: Message) -> Self {
         let mut log = Log::strict();
         log.error(code, Span::default(), || message);
         log.into_error(&Sources::new(&[(name, b"")]))

@@ -25,7 +25,7 @@ impl Diagnostic {
         let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
         let help = self.help.iter().map(|help| Level::HELP.message(help));
         let rendered = renderer.render(&[group.elements(notes.chain(help))]);
-        // A snippet whose place was given apart from it still gets a line for its path, with no path.
+        // After a separate `Origin`, the renderer still gives the snippet a `:::` line, with an empty path.
         let is_empty_path = |line: &&str| {
             line.contains(":::") && !line.contains('|') && line.trim_end_matches("\x1b[0m").ends_with("::: ")
         };

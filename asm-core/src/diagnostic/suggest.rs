@@ -7,12 +7,12 @@ use crate::compiled_once::sort_by_key;
 /// Longer text is cut when quoted, and gets no suggestion.
 const LONGEST_NAME: usize = 80;
 
-/// An edit distance costs the product of two lengths, and a little to set up. One suggestion may spend this much.
+/// Bounds the work for one suggestion. Each edit distance costs the product of the two lengths, plus `DISTANCE_SETUP`.
 const DISTANCE_BUDGET: usize = 100_000;
 const DISTANCE_SETUP: usize = 100;
 
-/// The candidate that `written` is most likely a slip for. Case counts for less than any other slip.
-pub(crate) fn nearest<'c>(written: &[u8], mut candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
+/// The candidate that `written` is most likely a typo for. A difference in case counts for less than any other edit.
+pub fn nearest<'c>(written: &[u8], mut candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
     nearest_of(written, &mut || candidates.next())
 }
 
@@ -41,8 +41,8 @@ fn nearest_of<'c>(written: &[u8], next_candidate: &mut dyn FnMut() -> Option<&'c
         spent <= DISTANCE_BUDGET
     });
     let scored = affordable.filter_map(|(position, candidate, (ours, theirs))| {
-        let slips = strsim::osa_distance(&ours.to_ascii_lowercase(), &theirs.to_ascii_lowercase());
-        (slips <= tolerance).then(|| (slips, strsim::osa_distance(ours, theirs), position, candidate))
+        let edits = strsim::osa_distance(&ours.to_ascii_lowercase(), &theirs.to_ascii_lowercase());
+        (edits <= tolerance).then(|| (edits, strsim::osa_distance(ours, theirs), position, candidate))
     });
     scored.min().map(|(.., candidate)| candidate)
 }
@@ -55,7 +55,8 @@ fn differing_parts<'a, 'b>(a: &'a str, b: &'b str) -> (&'a str, &'b str) {
     let skipped = STEP * steps.take_while(|(a, b)| a == b && a.is_ascii()).count();
     let is_shared = |(a, b): &(u8, u8)| a == b && a.is_ascii();
     let start = skipped + a[skipped..].bytes().zip(b[skipped..].bytes()).take_while(is_shared).count();
-    let (a, b) = (&a[start..], &b[start..]);
+    let a = &a[start..];
+    let b = &b[start..];
     let end = a.bytes().rev().zip(b.bytes().rev()).take_while(is_shared).count();
     (&a[..a.len() - end], &b[..b.len() - end])
 }
@@ -87,15 +88,13 @@ pub fn printable_lines(text: &[u8]) -> String {
 }
 
 /// The text in backticks, printable and of bounded length.
-pub(crate) fn quoted(text: &[u8]) -> String {
-    match text.get(..LONGEST_NAME) {
-        Some(start) if text.len() > LONGEST_NAME => format!("`{}...`", printable(start)),
-        _ => format!("`{}`", printable(text)),
-    }
+pub fn quoted(text: &[u8]) -> String {
+    let ellipsis = if text.len() > LONGEST_NAME { "..." } else { "" };
+    format!("`{}{ellipsis}`", printable(&text[..text.len().min(LONGEST_NAME)]))
 }
 
 /// For instance "`a`, `b` or `c`".
-pub(crate) fn one_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
+pub fn one_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
     let mut quoted = Vec::new();
     for name in names {
         quoted.push(format!("`{name}`"));
@@ -109,7 +108,7 @@ pub(crate) fn one_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
 pub struct UnknownName(String);
 
 impl UnknownName {
-    pub(crate) fn new<'c>(what: &str, written: &str, known: impl Iterator<Item = &'c str>) -> Self {
+    pub fn new<'c>(what: &str, written: &str, known: impl Iterator<Item = &'c str>) -> Self {
         let known: Vec<_> = known.collect();
         let advice = match nearest(written.as_bytes(), known.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),

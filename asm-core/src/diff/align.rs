@@ -31,20 +31,22 @@ pub(super) fn zipped([old, new]: Sequences<'_>) -> impl DoubleEndedIterator<Item
     old.iter().zip(new).map(|(&old, &new)| [old, new])
 }
 
-/// Of several ways to line the sequences up, the one whose votes leave the fewest changes, with what they elect.
+/// Aligns the sequences in several ways, and returns the one that leaves the fewest changes, with the id pairs that it elects.
 pub(super) fn with_fewest_changes(
     pairing: &mut Pairing<'_>,
     sequences: Sequences<'_>,
 ) -> (Alignment, Vec<IdPair>) {
-    let (mut best, mut best_score) = (Default::default(), None);
+    let mut best = Default::default();
+    let mut best_score = None;
     for anchor in [Some(End::First), Some(End::Last), None] {
         let alignment = pairing.tentatively(|pairing| anchored(pairing, sequences, anchor));
         let mut votes = Votes::default();
-        let vote = |&positions| proposals(pairing, positions).for_each(|pair| votes.add(pair));
         // Ties go to the first vote: going forwards that is a definition, and going backwards a use.
-        match anchor {
-            Some(End::Last) => alignment.iter().rev().for_each(vote),
-            _ => alignment.iter().for_each(vote),
+        for step in 0..alignment.len() {
+            let index = if anchor == Some(End::Last) { alignment.len() - 1 - step } else { step };
+            for pair in proposals(pairing, alignment[index]) {
+                votes.add(pair);
+            }
         }
         let (elected, matched) =
             pairing.tentatively(|pairing| (votes.elect(pairing), matched(pairing, sequences)));
@@ -57,7 +59,8 @@ pub(super) fn with_fewest_changes(
         let disagreements = matched.iter().filter(is_annotated_otherwise).count();
         let score = Some((matched.len(), Reverse(disagreements)));
         if score > best_score {
-            (best, best_score) = ((alignment, elected), score);
+            best = (alignment, elected);
+            best_score = score;
         }
         let lengths = sequences.map(<[usize]>::len);
         let most_possible =
@@ -69,14 +72,21 @@ pub(super) fn with_fewest_changes(
     best
 }
 
+/// Pairs the ids that [`with_fewest_changes`] elects.
+pub(super) fn pair_ids(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) {
+    for (old, new) in with_fewest_changes(pairing, sequences).1 {
+        pairing.matcher.pair(old, new);
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum End {
     First,
     Last,
 }
 
-/// Among instructions that look alike, only their ids show which one was inserted. So from the anchor on, the
-/// matcher goes as far as it can, and from the other end all that look alike are taken.
+/// Among instructions that look alike, only their ids show which one was inserted. So this aligns exact matches
+/// from the anchor's end, instructions with equal keys from the other end, and the middle by similarity.
 fn anchored(pairing: &mut Pairing<'_>, sequences: Sequences<'_>, anchor: Option<End>) -> Alignment {
     let from = |end, step: usize| {
         sequences.map(|sequence| sequence[if end == End::First { step } else { sequence.len() - 1 - step }])
@@ -92,51 +102,48 @@ fn anchored(pairing: &mut Pairing<'_>, sequences: Sequences<'_>, anchor: Option<
     });
     let mut alignment = Vec::from_iter(zipped(sequences.map(|sequence| &sequence[..front])));
     let middle = sequences.map(|sequence| &sequence[front..sequence.len() - back]);
-    by_likeness(pairing, middle, LIKENESSES, &mut alignment);
+    by_similarity(pairing, middle, SIMILARITY_KEYS, &mut alignment);
     alignment.extend(zipped(sequences.map(|sequence| &sequence[sequence.len() - back..])));
     alignment
 }
 
-/// In words. A wider definition is left out of a likeness, since it would be read again for each of its uses.
+/// In words. A longer definition is left out of a similarity key, since it would be hashed again for each of its uses.
 const WIDEST_DEFINITION: usize = 16;
 
-type Likeness = fn(&Pairing<'_>, Side, usize) -> Fingerprint;
+type SimilarityKey = fn(&Pairing<'_>, Side, usize) -> Fingerprint;
 
-/// From the strictest on: with the definitions and annotations of the ids, without them, and by opcode alone.
-const LIKENESSES: &[Likeness] = &[
+/// Keys from the strictest to the loosest: with the definitions and annotations of the ids, without them, and by opcode alone.
+const SIMILARITY_KEYS: &[SimilarityKey] = &[
     |pairing, side, position| {
-        let definition = |id| pairing.inputs[side].module.first_definition(id);
-        let narrow = |id| definition(id).filter(|it| it.words().len() <= WIDEST_DEFINITION);
+        let module = &pairing.inputs[side].module;
         let shared = |id| pairing.shared(side, id).map_or(0, |number| number.0.into());
         let annotations = &pairing.inputs[side].units().annotations;
-        pairing.key_with(side, position, |id| narrow(id).map_or(0, |it| shape(it, shared)) ^ annotations[id])
+        pairing.key_with(side, position, |id| {
+            let definition =
+                module.first_definition(id).filter(|found| found.words().len() <= WIDEST_DEFINITION);
+            definition.map_or(0, |definition| shape(definition, shared)) ^ annotations[id]
+        })
     },
     |pairing, side, position| pairing.key(side, position),
     |pairing, side, position| pairing.inputs[side].at(position).opcode().0.into(),
 ];
 
-/// Each likeness fills the gaps that the one before has left. Gaps of equal length are then taken as they are.
-fn by_likeness(
+/// Aligns by the first key, and fills the gaps with the looser keys. Gaps of equal length that remain are aligned one to one.
+fn by_similarity(
     pairing: &Pairing<'_>,
     sequences: Sequences<'_>,
-    likenesses: &[Likeness],
+    keys: &[SimilarityKey],
     out: &mut Alignment,
 ) {
     let lengths = sequences.map(<[usize]>::len);
-    let Some((likeness, looser)) = likenesses.split_first().filter(|_| !lengths.contains(&0)) else {
+    let Some((key, looser)) = keys.split_first().filter(|_| !lengths.contains(&0)) else {
         return out.extend(zipped(sequences).filter(|_| lengths[OLD] == lengths[NEW]));
     };
     let mut gap_starts = [0, 0];
-    for indices in common_indices(sequences, |side, position| likeness(pairing, side, position))
-        .into_iter()
-        .chain([lengths])
-    {
-        by_likeness(
-            pairing,
-            SIDES.map(|side| &sequences[side][gap_starts[side]..indices[side]]),
-            looser,
-            out,
-        );
+    let common = common_indices(sequences, |side, position| key(pairing, side, position));
+    for indices in common.into_iter().chain([lengths]) {
+        let gaps = SIDES.map(|side| &sequences[side][gap_starts[side]..indices[side]]);
+        by_similarity(pairing, gaps, looser, out);
         out.extend((indices != lengths).then(|| SIDES.map(|side| sequences[side][indices[side]])));
         gap_starts = indices.map(|index| index + 1);
     }

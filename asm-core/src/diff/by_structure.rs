@@ -1,6 +1,6 @@
 //! Pairs ids by what they are and where they are used, whatever the order of the declarations.
 //!
-//! The surest evidence comes first. In equal modules every step but the last is forced.
+//! The most reliable evidence is used first. If the modules are equal, only the last step has a choice to make.
 
 use std::mem::take;
 
@@ -11,6 +11,7 @@ use super::units::{Unit, UnitIndex};
 use super::votes::{IdPair, Votes, proposals};
 use crate::id::Id;
 use crate::lookup::DenseMap;
+use crate::module::Instruction;
 
 pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
     let is_paired = pairing.inputs.each_ref().map(|input| DenseMap::filled(input.units().all.len(), false));
@@ -22,7 +23,9 @@ pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
     search.follow_votes();
     let mut refinement = Refinement::new(&search.pairing);
     while let Some(pairs) = refinement.next_pairs(&search.pairing) {
-        pairs.into_iter().for_each(|pair| search.for_others.add(pair));
+        for pair in pairs {
+            search.for_others.add(pair);
+        }
         search.follow_votes();
     }
     search.pair_the_rest_in_order();
@@ -41,44 +44,43 @@ impl PairSearch<'_> {
     fn pair_unique_declarations(&mut self) {
         let keyed = self.pairing.inputs.each_ref().map(|input| {
             let mut fingerprints: DenseMap<Id, Fingerprint> = DenseMap::filled(input.module.id_count(), 0);
-            // A pointer that is declared ahead has no fingerprint, or the order would change that of its users.
+            // A forward-declared pointer keeps the fingerprint 0. Otherwise its users' would depend on the declaration order.
             let mut is_ahead = DenseMap::filled(input.module.id_count(), false);
             let declarations = input.units().all.iter().filter(|(_, unit)| !unit.has_code);
-            let instructions =
-                declarations.clone().flat_map(|(_, unit)| unit.positions.clone()).map(|at| input.at(at));
-            instructions.filter_map(|it| it.forward_pointer()).for_each(|it| is_ahead[it.id] = true);
+            let instructions = declarations.clone().flat_map(|(_, unit)| input.instructions(unit));
+            for pointer in instructions.filter_map(Instruction::forward_pointer) {
+                is_ahead[pointer.id] = true;
+            }
             let mut keyed = Vec::new();
             for (index, unit) in declarations.filter(|(_, unit)| unit.id.is_some()) {
-                let instructions = unit.positions.clone().map(|position| input.at(position));
-                let fingerprint = instructions.clone().fold(0, |fingerprint, it| {
-                    // Debug information may name what follows it.
-                    fingerprint_of((
-                        fingerprint,
-                        shape(it, |id| if it.is_remark() { 0 } else { fingerprints[id] }),
-                    ))
-                });
-                instructions
-                    .filter_map(|it| it.result())
-                    .filter(|&id| !is_ahead[id])
-                    .for_each(|id| fingerprints[id] = fingerprint);
+                let mut fingerprint = 0;
+                for instruction in input.instructions(unit) {
+                    // Debug information may refer to later declarations, so its ids are left out.
+                    let of_id = |id| if instruction.is_remark() { 0 } else { fingerprints[id] };
+                    fingerprint = fingerprint_of((fingerprint, shape(instruction, of_id)));
+                }
+                for id in input.instructions(unit).filter_map(Instruction::result) {
+                    fingerprints[id] = if is_ahead[id] { 0 } else { fingerprint };
+                }
                 keyed.push((fingerprint, index));
             }
             keyed
         });
-        unique_pairs(keyed).into_iter().for_each(|units| self.pair_units(units));
+        self.pair_unique(keyed);
     }
 
-    fn pair_unique_units(&mut self, is_wanted: impl Fn(&Unit) -> bool) {
+    fn pair_unique_units(&mut self, is_wanted: fn(&Unit) -> bool) {
         let keyed = SIDES.map(|side| {
-            let units = self.pairing.inputs[side].units().all.iter();
-            let fingerprint = |unit: &Unit| {
-                unit.positions.clone().fold(0, |all, at| fingerprint_of((all, self.pairing.key(side, at))))
-            };
-            Vec::from_iter(
-                units.filter(|(_, unit)| is_wanted(unit)).map(|(index, unit)| (fingerprint(unit), index)),
-            )
+            let units = self.pairing.inputs[side].units().all.iter().filter(|(_, unit)| is_wanted(unit));
+            Vec::from_iter(units.map(|(index, unit)| (self.pairing.unit_key(side, unit, 0), index)))
         });
-        unique_pairs(keyed).into_iter().for_each(|units| self.pair_units(units));
+        self.pair_unique(keyed);
+    }
+
+    fn pair_unique(&mut self, keyed: [Vec<(Fingerprint, UnitIndex)>; 2]) {
+        for units in unique_pairs(keyed) {
+            self.pair_units(units);
+        }
     }
 
     /// Pairs the ids that the two define, and lets their instructions vote on the ids that they use.
@@ -90,11 +92,14 @@ impl PairSearch<'_> {
         {
             return;
         }
-        SIDES.into_iter().for_each(|side| self.is_paired[side][indices[side]] = true);
+        self.is_paired[OLD][indices[OLD]] = true;
+        self.is_paired[NEW][indices[NEW]] = true;
         let positions = units.map(|unit| Vec::from_iter(unit.positions.clone()));
         let sequences = positions.each_ref().map(Vec::as_slice);
         let alignment = if self.pairing.tentatively(|pairing| align::matches_in_order(pairing, sequences)) {
-            align::zipped(sequences).for_each(|[old, new]| self.pairing.matcher.pair_results(old, new));
+            for [old, new] in align::zipped(sequences) {
+                self.pairing.matcher.pair_results(old, new);
+            }
             align::zipped(sequences).collect()
         } else {
             let (alignment, elected) = align::with_fewest_changes(&mut self.pairing, sequences);
@@ -132,15 +137,13 @@ impl PairSearch<'_> {
         }
     }
 
-    /// What is left has changed, and nothing that is paired uses it.
+    /// Aligns the remaining units as one sequence. They have changed, and no paired unit uses them.
     fn pair_the_rest_in_order(&mut self) {
         let positions = SIDES.map(|side| {
             let units = self.pairing.inputs[side].units().all.iter();
             let rest = units.filter(|&(index, _)| !self.is_paired[side][index]);
             Vec::from_iter(rest.flat_map(|(_, unit)| unit.positions.clone()))
         });
-        let (_, elected) =
-            align::with_fewest_changes(&mut self.pairing, positions.each_ref().map(Vec::as_slice));
-        elected.into_iter().for_each(|(old, new)| _ = self.pairing.matcher.pair(old, new));
+        align::pair_ids(&mut self.pairing, positions.each_ref().map(Vec::as_slice));
     }
 }

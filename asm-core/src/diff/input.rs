@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::units::Units;
+use super::units::{Unit, Units};
 use crate::assemble::{Assembler, SourceMap};
 use crate::check::second_header;
 use crate::diagnostic::{Code, Error, Message, Sources, line_ends, printable};
@@ -17,7 +17,7 @@ pub(super) struct DiffInput<'a> {
     pub name: &'a str,
     binary: Binary<'a>,
     pub module: Module,
-    /// A text may leave it open.
+    /// `None` for a text that states no version.
     version: Option<Version>,
     text: Option<(&'a [u8], SourceMap)>,
     units: OnceCell<Units>,
@@ -33,24 +33,19 @@ impl<'a> DiffInput<'a> {
             let assembler = Assembler::new().source_map(true);
             let (assembly, module) = assembler.assemble_sources(&Sources::new(&files))?;
             let (binary, map) = assembly.into_parts();
-            let is_open = module.is_some_and(|it| matches!(it.version.origin, VersionOrigin::Default));
+            let is_open =
+                module.is_some_and(|module| matches!(module.version.origin, VersionOrigin::Default));
             (Ok(binary), map.map(|map| (contents, map)), !is_open)
         };
         let binary = binary.map_err(|error| error.in_file(name))?;
-        let (module, version) = (Module::from_binary(&binary), binary.header().version);
+        let module = Module::from_binary(&binary);
+        let version = states_version.then_some(binary.header().version);
         if second_header(&module, &binary).is_some() {
             let message =
                 Message::new("the file has several modules").help("give each module a file of its own");
             return Err(Error::about_file(name, Code::SEVERAL_MODULES, message));
         }
-        Ok(Self {
-            name,
-            binary,
-            module,
-            version: states_version.then_some(version),
-            text,
-            units: OnceCell::new(),
-        })
+        Ok(Self { name, binary, module, version, text, units: OnceCell::new() })
     }
 
     pub fn words(&self) -> &[u32] {
@@ -62,7 +57,7 @@ impl<'a> DiffInput<'a> {
             .with_names(self.text.as_ref().map_or(Vec::new(), |(_, map)| map.names()))
     }
 
-    /// What counts outside the instructions, as comments. The version is `None` if it is left open.
+    /// The facts outside the instructions that are compared, written as comments. The version is `None` if it is not stated.
     pub fn header_lines(&self) -> [Option<String>; 3] {
         let tail = &self.binary.framing.tail;
         [
@@ -76,13 +71,13 @@ impl<'a> DiffInput<'a> {
         self.text.is_some()
     }
 
-    pub fn len(&self) -> usize {
-        self.module.instructions().len()
-    }
-
     #[inline]
     pub fn at(&self, position: usize) -> Instruction<'_> {
         self.module.at_position(position).expect("positions come from this module")
+    }
+
+    pub fn instructions(&self, unit: &Unit) -> impl Iterator<Item = Instruction<'_>> {
+        unit.positions.clone().map(|position| self.at(position))
     }
 
     pub fn units(&self) -> &Units {

@@ -2,6 +2,16 @@
 //!
 //! Heuristics choose which ids are the same. The assertions' matcher then judges each instruction under
 //! that choice, so a poor choice can only make a diff longer, and never hides a difference.
+//!
+//! Ids are paired in up to three ways: by structure, in order, and by name. The shortest script wins.
+//!
+//! | Module | Step of the pairing by structure |
+//! |---|---|
+//! | `units` | Splits each module into functions and global instructions |
+//! | `by_structure` | Pairs the units that are unique on both sides, and then the units that those use |
+//! | `align`, `subsequence`, `votes` | Lines up two functions. Each pair of instructions votes on its ids, so one changed use is outvoted |
+//! | `symmetry` | Tells the remaining ids apart by colour refinement, within a budget |
+//! | `script`, `render` | Lists the edits, and prints them |
 
 mod align;
 mod by_structure;
@@ -51,7 +61,7 @@ impl DiffLine {
 pub struct Diff {
     /// There are none if the modules are equal.
     pub lines: Vec<DiffLine>,
-    /// What makes the verdict less than certain.
+    /// Reasons why the comparison may be inexact.
     pub warnings: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The ids of the two modules that are taken for the same, and the hashes that follow from that.
+//! Which ids of the two modules are considered the same, and hashes of instructions under that pairing.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -6,13 +6,14 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::input::DiffInput;
+use super::units::Unit;
 use crate::compare::Matcher;
 use crate::disassemble::BinaryFile;
 use crate::grammar::WordKind;
 use crate::id::{Id, IdNumber};
 use crate::module::{Instruction, Source};
 
-/// An index into what is kept for both modules.
+/// An index into an array with one element for each module.
 pub(super) type Side = usize;
 pub(super) const OLD: Side = 0;
 pub(super) const NEW: Side = 1;
@@ -28,17 +29,15 @@ pub(super) fn fingerprint_of(value: impl Hash) -> Fingerprint {
 #[derive(Clone)]
 pub(super) struct Pairing<'a> {
     pub inputs: &'a [DiffInput<'a>; 2],
-    /// It expects the old module.
+    /// Its expected side is the old module.
     pub matcher: Matcher<'a>,
 }
 
 impl<'a> Pairing<'a> {
     pub fn new(inputs: &'a [DiffInput<'a>; 2], old_file: &'a BinaryFile<'a>) -> Self {
         let [old, new] = inputs;
-        Self {
-            inputs,
-            matcher: Matcher::new(Source::binary(&old.module, old_file), &new.module, new.words()),
-        }
+        let matcher = Matcher::new(Source::binary(&old.module, old_file), &new.module, new.words());
+        Self { inputs, matcher }
     }
 
     /// Pairs the ids that two texts name alike, or else those with equal numbers.
@@ -49,11 +48,13 @@ impl<'a> Pairing<'a> {
             numbers.filter_map(|number| Some((new.written_name_without_percent(number)?, number))).collect();
         for id in old.module.ids() {
             let number = old.module.number(id);
-            let namesake = match old.is_text() && new.is_text() {
+            let partner = match old.is_text() && new.is_text() {
                 true => old.written_name_without_percent(number).and_then(|name| named.get(name).copied()),
                 false => new.units().defining(number).map(|_| number),
             };
-            namesake.into_iter().for_each(|namesake| _ = self.matcher.pair(id, namesake));
+            if let Some(partner) = partner {
+                self.matcher.pair(id, partner);
+            }
         }
         self
     }
@@ -69,14 +70,19 @@ impl<'a> Pairing<'a> {
     /// The number that a paired id has in the new module.
     #[inline]
     pub fn shared(&self, side: Side, id: Id) -> Option<IdNumber> {
-        match side {
-            OLD => self.matcher.partner(id),
-            _ => Some(self.inputs[NEW].module.number(id))
-                .filter(|&it| self.matcher.id_paired_with(it).is_some()),
+        if side == OLD {
+            return self.matcher.partner(id);
         }
+        let number = self.inputs[NEW].module.number(id);
+        self.matcher.id_paired_with(number).map(|_| number)
     }
 
-    /// Equal for two instructions that can match.
+    /// The keys of a unit's instructions, hashed together starting from `seed`.
+    pub fn unit_key(&self, side: Side, unit: &Unit, seed: Fingerprint) -> Fingerprint {
+        unit.positions.clone().fold(seed, |hash, position| fingerprint_of((hash, self.key(side, position))))
+    }
+
+    /// A hash that is equal for two instructions that can match.
     #[inline]
     pub fn key(&self, side: Side, position: usize) -> Fingerprint {
         self.key_with(side, position, |_| 0)
@@ -90,7 +96,7 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// Raw words are left out, since they may be the numbers of ids.
+/// Hashes an instruction, with `of_id` for its ids. Raw words are left out, since they may be the numbers of ids.
 #[inline]
 pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Fingerprint) -> Fingerprint {
     let mut hasher = FixedState::default().build_hasher();
@@ -104,19 +110,19 @@ pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Fingerpr
     hasher.finish()
 }
 
-/// The items of each side that have a fingerprint, for every fingerprint that both have, in the order of the old side.
+/// Groups items by fingerprint. Keeps the groups that have items on both sides, in the order of the old side.
 pub(super) fn classes<T>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[Vec<T>; 2]> {
     let mut index_of = HashMap::default();
     let mut classes: Vec<[Vec<T>; 2]> = Vec::new();
-    for (side, items) in keyed.into_iter().enumerate() {
-        for (fingerprint, item) in items {
-            if side == OLD && !index_of.contains_key(&fingerprint) {
-                index_of.insert(fingerprint, classes.len());
-                classes.push(Default::default());
-            }
-            if let Some(&index) = index_of.get(&fingerprint) {
-                classes[index][side].push(item);
-            }
+    let [old, new] = keyed;
+    for (fingerprint, item) in old {
+        let index = *index_of.entry(fingerprint).or_insert(classes.len());
+        classes.resize_with(index_of.len(), Default::default);
+        classes[index][OLD].push(item);
+    }
+    for (fingerprint, item) in new {
+        if let Some(&index) = index_of.get(&fingerprint) {
+            classes[index][NEW].push(item);
         }
     }
     classes.retain(|class| !class[NEW].is_empty());

@@ -10,6 +10,7 @@ use super::script::{Edit, Script};
 use crate::diagnostic::printable;
 use crate::disassemble::{BinaryFile, LinePrinter};
 use crate::id::{Id, IdNumber};
+use crate::module::Instruction;
 
 /// How many kept instructions are shown on either side of a change.
 const CONTEXT: usize = 3;
@@ -30,23 +31,16 @@ pub(super) fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<D
         for edits in hunks.into_iter().map(|hunk| &script.edits[hunk]) {
             let [old, new] = SIDES.map(|side| {
                 let mut positions = edits.iter().filter_map(|&edit| position(edit, side)).peekable();
-                format!(
-                    "{},{}",
-                    positions.peek().map_or(0, |&first| line_numbers[side](first)),
-                    positions.count()
-                )
+                let line = positions.peek().map_or(0, |&first| line_numbers[side](first));
+                format!("{line},{}", positions.count())
             });
             lines.push(DiffLine::Hunk(format!("@@ -{old} +{new} @@{}", printer.function_of(edits))));
             lines.extend(edits.iter().map(|&edit| printer.edit(edit)));
         }
     }
     if !lines.is_empty() {
-        let titles = ["---", "+++"].into_iter().zip(inputs);
-        lines.splice(
-            ..0,
-            titles
-                .map(|(mark, input)| DiffLine::File(format!("{mark} {}", printable(input.name.as_bytes())))),
-        );
+        let [old, new] = inputs.each_ref().map(|input| printable(input.name.as_bytes()));
+        lines.splice(..0, [DiffLine::File(format!("--- {old}")), DiffLine::File(format!("+++ {new}"))]);
     }
     lines
 }
@@ -77,7 +71,7 @@ struct DiffPrinter<'a> {
     line_printers: [LinePrinter; 2],
     /// The side that names the ids which both have: the old one, unless only the new one is a text.
     naming: Side,
-    /// For the ids that only the other side has.
+    /// The names chosen for the ids that the naming side lacks.
     given_names: HashMap<IdNumber, Vec<u8>>,
     taken_names: HashSet<Vec<u8>>,
 }
@@ -114,8 +108,8 @@ impl<'a> DiffPrinter<'a> {
     fn instruction(&mut self, side: Side, position: usize) -> String {
         let input = &self.pairing.inputs[side];
         let instruction = input.at(position);
-        let names: HashMap<_, _> =
-            instruction.ids().map(|it| (input.module.number(it.id), self.name(side, it.id))).collect();
+        let ids = instruction.ids().map(|operand| operand.id);
+        let names: HashMap<_, _> = ids.map(|id| (input.module.number(id), self.name(side, id))).collect();
         let name = |number: IdNumber, out: &mut Vec<u8>| match names.get(&number) {
             Some(name) => out.extend(name),
             None => out.extend(number.0.to_string().bytes()),
@@ -130,13 +124,14 @@ impl<'a> DiffPrinter<'a> {
             let (side, position) = SIDES.into_iter().find_map(|side| Some((side, position(edit, side)?)))?;
             let unit =
                 inputs[side].units().around(position).filter(|unit| unit.has_code && unit.id.is_some())?;
-            Some((side, unit.positions.clone().find_map(|position| inputs[side].at(position).result())?))
+            Some((side, inputs[side].instructions(unit).find_map(Instruction::result)?))
         });
         function.map_or(String::new(), |(side, id)| format!(" %{}", printable(&self.name(side, id))))
     }
 
     fn name(&mut self, side: Side, id: Id) -> Vec<u8> {
-        let (matcher, inputs) = (&self.pairing.matcher, self.pairing.inputs);
+        let matcher = &self.pairing.matcher;
+        let inputs = self.pairing.inputs;
         let number = inputs[side].module.number(id);
         let in_naming = match side {
             _ if side == self.naming => Some(number),

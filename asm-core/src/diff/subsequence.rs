@@ -5,7 +5,7 @@ use imara_diff::{Algorithm, Diff, Token};
 
 use super::pairing::{Fingerprint, NEW, OLD, SIDES};
 
-/// The cost of Myers's search grows with the square of the length, so it is shown this much at a time.
+/// The cost of Myers's search grows with the square of the length, so it runs on windows of this many items.
 const WINDOW: usize = 4096;
 
 /// Pairs of an old and a new index, both rising.
@@ -28,9 +28,9 @@ pub(super) fn common_subsequence(keys: [&[Fingerprint]; 2]) -> Vec<[usize; 2]> {
 fn advance(keys: [&[Fingerprint]; 2], starts: [usize; 2], common: &mut Vec<[usize; 2]>) -> [usize; 2] {
     let rests = SIDES.map(|side| &keys[side][starts[side]..]);
     let shorter = rests[OLD].len().min(rests[NEW].len());
-    // The longer side shows more, since all its surplus may stand here.
+    // The longer side gets a larger window, since all its extra items may be in this one.
     let windows = rests.map(|rest| &rest[..rest.len().min(WINDOW + WINDOW.min(rest.len() - shorter))]);
-    // Pairs close to a cut may be there only because of it.
+    // Pairs near the end of a truncated window may be artifacts of the truncation, so they are not kept.
     let trusted = SIDES.map(|side| match windows[side].len() {
         length if length < rests[side].len() => length - WINDOW / 4,
         length => length,

@@ -10,8 +10,9 @@ use super::units::UnitIndex;
 use super::votes::IdPair;
 use crate::id::Id;
 use crate::lookup::DenseMap;
+use crate::module::Instruction;
 
-/// The rounds together read this many words, and a few more for each word of the modules.
+/// The budget of words that all rounds together may read: a fixed part, and a part for each word of the modules.
 const WORDS_READ: usize = 1 << 22;
 const WORDS_READ_FOR_EACH: usize = 16;
 
@@ -33,7 +34,7 @@ impl Refinement {
         }
     }
 
-    /// Some more ids that are the same. `None` if no others look alike, or if the budget is spent.
+    /// The next id pairs that refinement finds. `None` if no others look alike, or if the budget is spent.
     pub fn next_pairs(&mut self, pairing: &Pairing<'_>) -> Option<Vec<IdPair>> {
         let mut fingerprint_count = 0;
         let pairs = loop {
@@ -46,10 +47,8 @@ impl Refinement {
             }
             if std::mem::replace(&mut fingerprint_count, distinct) >= distinct {
                 let classes = classes(SIDES.map(|side| self.one_of_each_component(pairing, side)));
-                break classes
-                    .into_iter()
-                    .flat_map(|[old, new]| old.into_iter().zip(new).map(Into::into))
-                    .collect();
+                let pairs = classes.into_iter().flat_map(|[old, new]| old.into_iter().zip(new));
+                break pairs.map(Into::into).collect();
             }
         };
         let pairs =
@@ -59,9 +58,11 @@ impl Refinement {
 
     /// One round. Returns the ids without a partner, with their new fingerprints.
     fn refine(&mut self, pairing: &Pairing<'_>, side: Side) -> Vec<(Fingerprint, Id)> {
-        let (input, fingerprints) = (&pairing.inputs[side], &mut self.fingerprints[side]);
+        let input = &pairing.inputs[side];
+        let fingerprints = &mut self.fingerprints[side];
         self.open_units[side].retain(|&unit| unpaired_in(pairing, side, unit).next().is_some());
-        let (mut sums, mut index_of) = (Vec::<(Fingerprint, Id)>::new(), HashMap::default());
+        let mut sums = Vec::<(Fingerprint, Id)>::new();
+        let mut index_of = HashMap::default();
         for &unit in &self.open_units[side] {
             let mut fingerprint = 0;
             for position in input.units().all[unit].positions.clone() {
@@ -75,7 +76,9 @@ impl Refinement {
                 sums[index].0 = sums[index].0.wrapping_add(fingerprint_of((fingerprint, place)));
             }
         }
-        sums.iter().for_each(|&(fingerprint, id)| fingerprints[id] = fingerprint);
+        for &(fingerprint, id) in &sums {
+            fingerprints[id] = fingerprint;
+        }
         sums.retain(|_| self.words_left > 0);
         sums
     }
@@ -85,14 +88,20 @@ impl Refinement {
     fn one_of_each_component(&self, pairing: &Pairing<'_>, side: Side) -> Vec<(Fingerprint, Id)> {
         let mut units_of: HashMap<Id, Vec<UnitIndex>> = HashMap::default();
         for &unit in &self.open_units[side] {
-            unpaired_in(pairing, side, unit).for_each(|id| units_of.entry(id).or_default().push(unit));
+            for id in unpaired_in(pairing, side, unit) {
+                units_of.entry(id).or_default().push(unit);
+            }
         }
-        let (mut visited, mut chosen) = (HashSet::default(), Vec::new());
+        let mut visited = HashSet::default();
+        let mut chosen = Vec::new();
         for &first in &self.open_units[side] {
-            let (mut stack, mut ids) = (vec![first], Vec::new());
+            let mut stack = vec![first];
+            let mut ids = Vec::new();
             while let Some(unit) = stack.pop() {
-                for id in visited.insert(unit).then(|| unpaired_in(pairing, side, unit)).into_iter().flatten()
-                {
+                if !visited.insert(unit) {
+                    continue;
+                }
+                for id in unpaired_in(pairing, side, unit) {
                     if let Some(units) = units_of.remove(&id) {
                         stack.extend(units);
                         ids.push((self.fingerprints[side][id], id));
@@ -110,6 +119,6 @@ impl Refinement {
 /// Each mention of an id that has no partner.
 fn unpaired_in<'p>(pairing: &'p Pairing<'_>, side: Side, unit: UnitIndex) -> impl Iterator<Item = Id> + 'p {
     let input = &pairing.inputs[side];
-    let mentions = input.units().all[unit].positions.clone().flat_map(|position| input.at(position).ids());
+    let mentions = input.instructions(&input.units().all[unit]).flat_map(Instruction::ids);
     mentions.map(|mention| mention.id).filter(move |&id| pairing.shared(side, id).is_none())
 }

@@ -18,10 +18,10 @@ key_type! {
 /// A function, a graph, or one global instruction with its continuations. Any `OpLine` before it belongs to it.
 pub(super) struct Unit {
     pub positions: Range<usize>,
-    /// The result of its first instruction that marks no line.
+    /// The result of its first instruction after any `OpLine` or `OpNoLine`.
     pub id: Option<IdNumber>,
     pub has_code: bool,
-    /// No valid order of declarations has it there.
+    /// Whether its position is invalid: it is in the wrong section, or on the wrong side of a definition that it uses.
     pub is_misplaced: bool,
 }
 
@@ -44,16 +44,16 @@ impl Units {
                 head = next;
             }
             let has_code = head.home() == Some(Home::Function) || head.opcode() == op::GraphARM;
-            let (mut last, mut has_label) = (head, false);
-            let goes_on = |last: Instruction<'_>, next: &Instruction<'_>| match has_code {
-                true => {
-                    !matches!(last.opcode(), op::FunctionEnd | op::GraphEndARM)
-                        && next.opcode() != op::Function
-                }
-                false => next.has_role(Role::Continuation) || next.opcode() == op::SourceContinued,
+            let mut last = head;
+            let mut has_label = false;
+            let goes_on = |last: Instruction<'_>, next: &Instruction<'_>| match last.opcode() {
+                _ if !has_code => next.has_role(Role::Continuation) || next.opcode() == op::SourceContinued,
+                op::FunctionEnd | op::GraphEndARM => false,
+                _ => next.opcode() != op::Function,
             };
             while let Some(next) = instructions.next_if(|next| goes_on(last, next)) {
-                (last, has_label) = (next, has_label || next.opcode() == op::Label);
+                last = next;
+                has_label |= next.opcode() == op::Label;
             }
             if let Some(target) = head.target() {
                 units.annotations[target.id] = units.annotations[target.id].wrapping_add(shape(head, |_| 0));
@@ -81,7 +81,7 @@ impl Units {
     }
 }
 
-/// What the units so far demand of the next one.
+/// What is known of the earlier units, to decide whether the next one is misplaced.
 #[derive(Default)]
 struct UnitOrder {
     previous: Option<Section>,
@@ -92,10 +92,9 @@ impl UnitOrder {
     fn is_misplaced(&mut self, module: &Module, head: Instruction<'_>, has_label: bool) -> bool {
         let section = match head.home() {
             Some(Home::Global(section)) => Some(section),
-            Some(Home::Function) => {
-                Some(if has_label { Section::Functions } else { Section::FunctionDeclarations })
-            }
-            // A remark may also stand between and after the functions.
+            Some(Home::Function) if has_label => Some(Section::Functions),
+            Some(Home::Function) => Some(Section::FunctionDeclarations),
+            // A non-semantic or debug instruction may also stand between and after the functions.
             Some(Home::Either) if head.is_remark() => self.previous.max(Some(Section::Declarations)),
             Some(Home::Either) => Some(Section::Declarations),
             None => None,

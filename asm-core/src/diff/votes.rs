@@ -30,9 +30,8 @@ impl Votes {
     pub fn elect(mut self, pairing: &mut Pairing<'_>) -> Vec<IdPair> {
         self.counts.sort_by_key(|&(_, count)| Reverse(count));
         let pairs = self.counts.into_iter().map(|(pair, _)| pair);
-        pairs
-            .filter(|&(old, new)| pairing.matcher.partner(old).is_none() && pairing.matcher.pair(old, new))
-            .collect()
+        let matcher = &mut pairing.matcher;
+        pairs.filter(|&(old, new)| matcher.partner(old).is_none() && matcher.pair(old, new)).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -45,8 +44,9 @@ pub(super) fn proposals<'p>(
     pairing: &'p Pairing<'_>,
     [old, new]: [usize; 2],
 ) -> impl Iterator<Item = IdPair> + 'p {
-    let (old, new) = (pairing.inputs[OLD].at(old), pairing.inputs[NEW].at(new));
-    old.ids().filter(|it| pairing.shared(OLD, it.id).is_none()).filter_map(move |operand| {
+    let old = pairing.inputs[OLD].at(old);
+    let new = pairing.inputs[NEW].at(new);
+    old.ids().filter(|operand| pairing.shared(OLD, operand.id).is_none()).filter_map(move |operand| {
         let word = operand.place.word as usize;
         let other = new.id_at(word).filter(|_| new.kinds()[word] == old.kinds()[word])?.id;
         pairing.shared(NEW, other).is_none().then(|| (operand.id, pairing.inputs[NEW].module.number(other)))

@@ -16,7 +16,7 @@ use crate::target::Version;
 const MOST_WORDS_SHOWN: usize = 8;
 
 /// Prints the instructions of one module, in any order.
-pub(crate) struct LinePrinter(Decoder);
+pub struct LinePrinter(Decoder);
 
 impl LinePrinter {
     pub fn new(module: &[u32]) -> Self {
@@ -28,7 +28,7 @@ impl LinePrinter {
         self.marked_line(words, 0, name).concat()
     }
 
-    /// The line before, in and after the operand that starts at `marked_word`, or else the opcode.
+    /// The line in three parts: before, in and after the operand at `marked_word`, or the opcode if none starts there.
     fn marked_line(
         &mut self,
         words: &[u32],
@@ -36,17 +36,14 @@ impl LinePrinter {
         name: impl Fn(IdNumber, &mut Vec<u8>),
     ) -> [Vec<u8>; 3] {
         let printer = Printer { name, indent: 0, color: false, hide_controls: false };
-        let (decoding, fields) = (self.0.decode(words), &self.0.fields);
+        let decoding = self.0.decode(words);
+        let fields = &self.0.fields;
         let entry = match decoding {
             Ok(entry) => entry,
             Err(error) => {
-                let shown = if error.is_wrong_word_count() {
-                    &words[..words.len().min(MOST_WORDS_SHOWN)]
-                } else {
-                    words
-                };
+                let limit = if error.is_wrong_word_count() { MOST_WORDS_SHOWN } else { words.len() };
                 let mut line = Vec::new();
-                printer.raw(error, shown, fields, &mut line);
+                printer.raw(error, &words[..words.len().min(limit)], fields, &mut line);
                 let known_name = Opcode::of(words[0]).entry().map(|entry| format!(" ; {}", entry.name));
                 return [Vec::new(), line, known_name.unwrap_or_default().into()];
             }
@@ -69,7 +66,7 @@ impl LinePrinter {
 }
 
 /// A binary as diagnostics show it. Nothing is disassembled until one needs it.
-pub(crate) struct BinaryFile<'a> {
+pub struct BinaryFile<'a> {
     name: &'a str,
     words: &'a [u32],
     chosen_names: Vec<(IdNumber, String)>,
@@ -81,7 +78,7 @@ impl<'a> BinaryFile<'a> {
         Self { name, words, chosen_names: Vec::new(), id_names: OnceCell::new() }
     }
 
-    /// With the names of the text that it was assembled from, in the order of the ids.
+    /// Uses the id names of the text that the binary was assembled from. They are sorted by id.
     #[cfg(feature = "tools")]
     pub fn with_names(self, chosen_names: Vec<(IdNumber, String)>) -> Self {
         Self { chosen_names, ..self }

@@ -8,14 +8,14 @@ use crate::diagnostic::{Code, Error, Message};
 use crate::foreign::{
     Dump, Language, code_lines, colour_code_length, is_meant_as_instruction, starts_like_assembly,
 };
-use crate::tokenizer::BYTE_ORDER_MARK;
+use crate::tokenizer::without_byte_order_mark;
 
-/// The error for input that is no SPIR-V module, however damaged.
+/// The error for input that is not a SPIR-V module, not even a damaged one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NotSpirv(String);
 
 impl NotSpirv {
-    pub(crate) fn in_file(self, name: &str) -> Error {
+    pub fn in_file(self, name: &str) -> Error {
         Error::about_file(name, Code::BAD_BINARY, Message::new(self.to_string()))
     }
 }
@@ -35,8 +35,8 @@ fn not_spirv(reason: impl fmt::Display) -> NotSpirv {
 /// Words that start with a whole header.
 #[derive(Debug)]
 pub struct Binary<'w> {
-    pub(crate) words: Cow<'w, [u32]>,
-    pub(crate) framing: Framing,
+    pub words: Cow<'w, [u32]>,
+    pub framing: Framing,
 }
 
 impl<'w> Binary<'w> {
@@ -48,9 +48,8 @@ impl<'w> Binary<'w> {
             Some(&MAGIC) => false,
             Some(first) if first.swap_bytes() == MAGIC => true,
             Some(first) => {
-                return Err(not_spirv(format_args!(
-                    "it starts with {first:#010x}, not the magic number {MAGIC:#010x}"
-                )));
+                let reason = format!("it starts with {first:#010x}, not the magic number {MAGIC:#010x}");
+                return Err(not_spirv(reason));
             }
             None => return Err(not_spirv("it has no magic number")),
         };
@@ -58,7 +57,9 @@ impl<'w> Binary<'w> {
             return Err(not_spirv("it ends inside its 20-byte header"));
         }
         if big_endian {
-            words.to_mut().iter_mut().for_each(|word| *word = word.swap_bytes());
+            for word in words.to_mut() {
+                *word = word.swap_bytes();
+            }
         }
         Ok(Self { words, framing: Framing { big_endian, tail: Vec::new() } })
     }
@@ -95,37 +96,34 @@ impl<'w> Binary<'w> {
         self.framing.write(&self.words, out)
     }
 
-    pub(crate) fn header(&self) -> Header {
+    pub fn header(&self) -> Header {
         Header::from_words(*self.words.first_chunk().expect("a binary has a whole header"))
     }
 }
 
-/// Why a file is no binary, if it is text of a known kind.
+/// Why a file is not a binary, if it is text of a known kind.
 fn kind_of_text(file: &[u8]) -> Option<String> {
-    let text = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file).trim_ascii_start();
-    Some(match text {
-        [] => "it is empty".into(),
-        _ if colour_code_length(text).is_some() => {
-            "it is text with a terminal's colour codes; save it without colour".into()
-        }
-        _ => match Language::of(text) {
-            Some(language) => format!("it is {}; {}", language.name, language.way_out),
-            None if starts_like_assembly(text) || code_lines(text).any(is_meant_as_instruction) => {
-                "it looks like assembly text, which `spvasm as` reads".into()
-            }
-            None => return None,
-        },
-    })
+    let text = without_byte_order_mark(file).trim_ascii_start();
+    if text.is_empty() {
+        Some("it is empty".into())
+    } else if colour_code_length(text).is_some() {
+        Some("it is text with a terminal's colour codes; save it without colour".into())
+    } else if let Some(language) = Language::of(text) {
+        Some(format!("it is {}; {}", language.name, language.advice))
+    } else {
+        let is_assembly = starts_like_assembly(text) || code_lines(text).any(is_meant_as_instruction);
+        is_assembly.then(|| "it looks like assembly text, which `spvasm as` reads".into())
+    }
 }
 
 fn is_plain_text(file: &[u8]) -> bool {
-    str::from_utf8(file).is_ok_and(|text| text.chars().all(|it| it.is_whitespace() || !it.is_control()))
+    str::from_utf8(file)
+        .is_ok_and(|text| text.chars().all(|character| character.is_whitespace() || !character.is_control()))
 }
 
 fn refuse_over_limit(bytes: usize) -> Result<(), NotSpirv> {
     if bytes > MAX_INPUT_BYTES {
-        Err(NotSpirv("the input is larger than the limit of 1 GiB".into()))
-    } else {
-        Ok(())
+        return Err(NotSpirv("the input is larger than the limit of 1 GiB".into()));
     }
+    Ok(())
 }

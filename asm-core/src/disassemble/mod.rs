@@ -1,4 +1,6 @@
 //! Words to text: that of `spirv-dis`, and raw words where `spirv-dis` would give up.
+//!
+//! The disassembler streams and builds no module. So it tracks blocks by itself, as `spirv-dis` does, quirks included.
 
 mod excerpts;
 mod input;
@@ -8,17 +10,19 @@ mod print;
 mod read;
 mod writer;
 
-use std::{fmt, io};
+use std::fmt;
 
-pub(crate) use excerpts::{BinaryFile, LinePrinter};
+pub use excerpts::{BinaryFile, LinePrinter};
 pub use input::{Binary, NotSpirv};
-pub(crate) use names::built_in_name;
+pub use names::built_in_name;
+pub use writer::write_disassembly;
 #[cfg(feature = "tools")]
-pub(crate) use {
+pub use {
     print::pad,
     writer::{CommentColumn, OPCODE_COLUMN},
 };
 
+use crate::diagnostic::{BinaryOffset, MAX_DIAGNOSTICS};
 use crate::id::IdNumber;
 
 /// Disassembles a module of either byte order into the text that `spirv-dis` gives.
@@ -59,11 +63,11 @@ pub struct Disassembler {
     color: bool,
     handle_unknown_opcodes: bool,
     lossless: bool,
-    /// These names come before those that the module suggests. In the order of the ids.
+    /// Names that take precedence over those derived from the module, sorted by id.
     names: Vec<(IdNumber, String)>,
 }
 
-/// What is done with strings that the destination of the text cannot take as they are.
+/// Where the text goes, which decides how strings with unusual bytes are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
     /// Any bytes will do.
@@ -130,7 +134,7 @@ impl Disassembler {
         Self { lossless, ..self }
     }
 
-    pub(crate) fn with_names(self, names: Vec<(IdNumber, String)>) -> Self {
+    pub fn with_names(self, names: Vec<(IdNumber, String)>) -> Self {
         Self { names, ..self }
     }
 
@@ -148,21 +152,9 @@ impl Disassembler {
         let mut text = Vec::new();
         let warnings = write_disassembly(self, binary, Destination::Utf8, &mut text)
             .expect("writing to a vector succeeds");
-        Disassembly {
-            text: String::from_utf8(text).expect("other strings were written as raw words"),
-            ..warnings
-        }
+        let text = String::from_utf8(text).expect("other strings were written as raw words");
+        Disassembly { text, ..warnings }
     }
-}
-
-/// Streams the text to `out`. The result has only the warnings.
-pub fn write_disassembly(
-    options: &Disassembler,
-    binary: &Binary<'_>,
-    destination: Destination,
-    out: &mut dyn io::Write,
-) -> io::Result<Disassembly> {
-    writer::write(options.clone(), binary, destination, out)
 }
 
 /// What a [`Disassembler`] makes.
@@ -195,11 +187,10 @@ impl Disassembly {
     }
 
     fn warn(&mut self, word_offset: usize, message: fmt::Arguments<'_>) {
-        match self.warnings.len() < crate::diagnostic::MAX_DIAGNOSTICS {
-            true => self
-                .warnings
-                .push(BinaryWarning { byte_offset: word_offset * 4, message: message.to_string() }),
-            false => self.omitted_warnings += 1,
+        if self.warnings.len() < MAX_DIAGNOSTICS {
+            self.warnings.push(BinaryWarning { byte_offset: word_offset * 4, message: message.to_string() });
+        } else {
+            self.omitted_warnings += 1;
         }
     }
 }
@@ -220,6 +211,6 @@ impl BinaryWarning {
 
 impl fmt::Display for BinaryWarning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", crate::diagnostic::BinaryOffset(self.byte_offset), self.message)
+        write!(f, "{}: {}", BinaryOffset(self.byte_offset), self.message)
     }
 }

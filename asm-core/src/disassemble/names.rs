@@ -4,78 +4,25 @@ use foldhash::HashSet;
 
 use crate::binary::string_bytes;
 use crate::decode::{Decoded, Field};
-use crate::grammar::{Entry, Table, kind, op};
+use crate::grammar::{BuiltIn, Decoration, Entry, Enumerant, Table, kind, op};
 use crate::id::IdNumber;
 use crate::lookup::{NameHash, NameIndex, NumberMap};
 use crate::number::{FloatFormat, parse_u32, push_decimal};
 
-/// A longer name gives way to the id's number, and so does one that is built from more than
-/// `MOST_PARTS` names. Otherwise a chain of types would make the text quadratic.
+/// An id is shown by its number if its name would be longer than this, or built from more than
+/// `MOST_PARTS` other names. Otherwise a chain of types would make the text quadratic.
 const LONGEST_NAME: usize = 4096;
 const MOST_PARTS: u8 = 32;
 
-/// Built-ins that are named as in GLSL, after `gl_`. They match the grammar's names but for case.
-const GLSL_BUILT_INS: &[&str] = &[
-    "Position",
-    "PointSize",
-    "ClipDistance",
-    "CullDistance",
-    "VertexID",
-    "InstanceID",
-    "PrimitiveID",
-    "InvocationID",
-    "Layer",
-    "ViewportIndex",
-    "TessLevelOuter",
-    "TessLevelInner",
-    "TessCoord",
-    "PatchVertices",
-    "FragCoord",
-    "PointCoord",
-    "FrontFacing",
-    "SampleID",
-    "SamplePosition",
-    "SampleMask",
-    "FragDepth",
-    "HelperInvocation",
-    "NumWorkGroups",
-    "WorkGroupSize",
-    "WorkGroupID",
-    "LocalInvocationID",
-    "GlobalInvocationID",
-    "LocalInvocationIndex",
-    "VertexIndex",
-    "InstanceIndex",
-    "BaseInstance",
-];
-/// Built-ins that are named as they are, or with `KHR`.
-const KERNEL_BUILT_INS: &[&str] = &[
-    "WorkDim",
-    "GlobalSize",
-    "EnqueuedWorkgroupSize",
-    "GlobalOffset",
-    "GlobalLinearId",
-    "SubgroupSize",
-    "SubgroupMaxSize",
-    "NumSubgroups",
-    "NumEnqueuedSubgroups",
-    "SubgroupId",
-    "SubgroupLocalInvocationId",
-    "SubgroupEqMaskKHR",
-    "SubgroupGeMaskKHR",
-    "SubgroupGtMaskKHR",
-    "SubgroupLeMaskKHR",
-    "SubgroupLtMaskKHR",
-];
-
-pub(crate) struct FriendlyNames {
+#[derive(Default)]
+pub struct FriendlyNames {
     /// Every name that is not its id's own number, end to end.
     text: Vec<u8>,
     names: Vec<FriendlyName>,
     index: NameIndex,
     by_id: NumberMap<Naming>,
     /// Ids whose number is some other id's name.
-    usurped: Vec<IdNumber>,
+    shadowed: Vec<IdNumber>,
     /// No name may read as a number, which the assembler would take for the id's.
     avoid_numbers: bool,
     draft: Vec<u8>,
@@ -102,16 +49,7 @@ struct Naming {
 
 impl FriendlyNames {
     pub fn for_module(words: &[u32], avoid_numbers: bool) -> Self {
-        let by_id = NumberMap::new(words.len());
-        Self {
-            text: Vec::new(),
-            names: Vec::new(),
-            index: NameIndex::default(),
-            by_id,
-            usurped: Vec::new(),
-            avoid_numbers,
-            draft: Vec::new(),
-        }
+        Self { by_id: NumberMap::new(words.len()), avoid_numbers, ..Self::default() }
     }
 
     #[inline(always)]
@@ -135,15 +73,17 @@ impl FriendlyNames {
         let mut seen = HashSet::default();
         let usable = chosen.iter().filter(|(_, name)| (1..=LONGEST_NAME).contains(&name.len()));
         let (first, later): (Vec<_>, Vec<_>) = usable.partition(|(_, name)| seen.insert(name));
-        first.into_iter().chain(later).for_each(|(id, name)| self.give(*id, &mut name.clone().into_bytes()));
+        for (id, name) in first.into_iter().chain(later) {
+            self.assign(*id, &mut name.clone().into_bytes());
+        }
     }
 
-    /// Takes from an instruction whatever name it gives. An id's first name sticks.
+    /// Names the id that an instruction defines, names or decorates as a built-in. An id keeps its first name.
     #[inline]
     pub fn learn(&mut self, entry: &Entry, words: &[u32], fields: &[Field]) {
         let id = IdNumber(match (entry.opcode(), words, entry.result_word()) {
             (op::Name, &[_, target, ..], _) => target,
-            (op::Decorate, &[_, target, decoration, ..], _) if kind::Decoration.is(decoration, "BuiltIn") => {
+            (op::Decorate, &[_, target, decoration, ..], _) if decoration == Decoration::BuiltIn.word() => {
                 target
             }
             (_, _, Some(result_word)) => words[result_word],
@@ -157,32 +97,36 @@ impl FriendlyNames {
         let parts = self.describe(entry, words, fields, &mut draft);
         if !draft.is_empty() && draft.len() <= LONGEST_NAME && parts <= MOST_PARTS {
             self.by_id.get_mut(id.0).parts = parts;
-            self.give(id, &mut draft);
+            self.assign(id, &mut draft);
         } else if entry.opcode() != op::Decorate {
-            self.give_number(id);
+            self.assign_number(id);
         }
         self.draft = draft;
     }
 
     /// Keeps an id that is never defined from sharing its number with another's name.
     pub fn finish(&mut self) {
-        for id in std::mem::take(&mut self.usurped) {
+        for id in std::mem::take(&mut self.shadowed) {
             if !self.by_id.get(id.0).is_named {
-                self.give_number(id);
+                self.assign_number(id);
             }
         }
     }
 
-    /// Returns how many other names went into the one that it writes.
+    /// Writes the name that an instruction suggests, if any. Returns how many other names it is built from.
     fn describe(&self, entry: &Entry, words: &[u32], fields: &[Field], out: &mut Vec<u8>) -> u8 {
         let enumerant =
             |table: &Table, value| NamePart::Text(table.by_value(value).map_or("", |entry| entry.name));
-        let (text, name, number) = (NamePart::Text, |id| NamePart::Name(IdNumber(id)), NamePart::Number);
+        let text = NamePart::Text;
+        let name = |id| NamePart::Name(IdNumber(id));
+        let number = NamePart::Number;
         // The first operand is the target of a name or a decoration, the result of a type, or the type of a constant.
         let [_, first, ref rest @ ..] = *words else { return 0 };
         let parts: &[NamePart<'_>] = match (entry.opcode(), rest) {
             (op::Name, string) => &[NamePart::String(string)],
-            (op::Decorate, &[_, built_in]) => &built_in_name(built_in).map(text),
+            (op::Decorate, &[_, built_in]) => {
+                &BuiltIn::from_word(built_in).map_or([""; 2], built_in_name).map(text)
+            }
             (op::TypeVoid, _) => &[text("void")],
             (op::TypeBool, _) => &[text("bool")],
             (op::TypeInt, &[width, signedness]) => match (width, if signedness == 0 { "u" } else { "" }) {
@@ -242,17 +186,14 @@ impl FriendlyNames {
                 NamePart::Number(number) => push_decimal(number.into(), out),
                 NamePart::String([0, ..]) => out.push(b'_'),
                 NamePart::String(words) => out.extend(string_bytes(words).take(LONGEST_NAME + 1)),
-                NamePart::Value(Decoded::Number(number_type, bits)) => {
-                    number_type.print(bits, out);
-                    out[start..].iter_mut().filter(|byte| **byte == b'-').for_each(|byte| *byte = b'n');
-                }
+                NamePart::Value(Decoded::Number(number_type, bits)) => number_type.print(bits, out),
                 NamePart::Value(_) => {}
             }
             if matches!(part, NamePart::String(_) | NamePart::Value(_)) {
-                out[start..]
-                    .iter_mut()
-                    .filter(|byte| !byte.is_ascii_alphanumeric())
-                    .for_each(|byte| *byte = b'_');
+                for byte in out[start..].iter_mut().filter(|byte| !byte.is_ascii_alphanumeric()) {
+                    let is_minus_sign = *byte == b'-' && matches!(part, NamePart::Value(_));
+                    *byte = if is_minus_sign { b'n' } else { b'_' };
+                }
             }
         }
         names_used
@@ -260,15 +201,16 @@ impl FriendlyNames {
 
     /// Names an id by its own number, which needs no entry unless the number is taken.
     #[inline]
-    fn give_number(&mut self, id: IdNumber) {
+    fn assign_number(&mut self, id: IdNumber) {
         let naming = self.by_id.get_mut(id.0);
         naming.is_named = true;
         if naming.is_number_taken_as_name {
-            self.give(id, &mut id.0.to_string().into_bytes());
+            self.assign(id, &mut id.0.to_string().into_bytes());
         }
     }
 
-    fn give(&mut self, id: IdNumber, name: &mut Vec<u8>) {
+    /// Gives `id` the name, with a suffix `_0`, `_1`, ... if another id has it.
+    fn assign(&mut self, id: IdNumber, name: &mut Vec<u8>) {
         let mut is_a_number_in_use = false;
         if name[0].is_ascii_digit()
             && let Ok(number) = parse_u32(name)
@@ -279,40 +221,37 @@ impl FriendlyNames {
                 let owner = self.by_id.get_mut(number);
                 is_a_number_in_use = owner.is_named && owner.name == 0 && number != id.0;
                 owner.is_number_taken_as_name = true;
-                self.usurped.push(IdNumber(number));
+                self.shadowed.push(IdNumber(number));
             }
         }
-        let holder = self.claim(id, name);
-        if let Some(base) = holder.or(is_a_number_in_use.then(|| self.names.len() - 1)) {
+        let existing = self.insert(id, name);
+        if let Some(base) = existing.or(is_a_number_in_use.then(|| self.names.len() - 1)) {
             name.push(b'_');
             let stem = name.len();
             loop {
                 name.truncate(stem);
                 push_decimal(self.names[base].next_suffix.into(), name);
                 self.names[base].next_suffix += 1;
-                if self.claim(id, name).is_none() {
+                if self.insert(id, name).is_none() {
                     break;
                 }
             }
         }
         let naming = self.by_id.get_mut(id.0);
-        (naming.name, naming.is_named) = (self.names.len() as u32, true);
+        naming.name = self.names.len() as u32;
+        naming.is_named = true;
     }
 
-    /// Enters a name, or returns the position of the entry that has it.
-    fn claim(&mut self, id: IdNumber, name: &[u8]) -> Option<usize> {
+    /// Adds a name to `names`. If it is already there, returns its position instead.
+    fn insert(&mut self, id: IdNumber, name: &[u8]) -> Option<usize> {
         let has_name = |position: u32| self.names[position as usize].in_text(&self.text) == name;
-        let holder = self.index.get_or_insert(NameHash::of(name), self.names.len() as u32, has_name);
-        if holder.is_none() {
-            self.names.push(FriendlyName {
-                start: self.text.len(),
-                length: name.len() as u16,
-                id,
-                next_suffix: 0,
-            });
+        let existing = self.index.get_or_insert(NameHash::of(name), self.names.len() as u32, has_name);
+        if existing.is_none() {
+            let start = self.text.len();
+            self.names.push(FriendlyName { start, length: name.len() as u16, id, next_suffix: 0 });
             self.text.extend_from_slice(name);
         }
-        holder.map(|position| position as usize)
+        existing.map(|position| position as usize)
     }
 }
 
@@ -331,10 +270,29 @@ enum NamePart<'w> {
     Value(Decoded),
 }
 
-/// A prefix and a name, both of which are empty for a built-in that `spirv-dis` does not name.
-pub(crate) fn built_in_name(value: u32) -> [&'static str; 2] {
-    let name = kind::BuiltIn.by_value(value).map_or("", |entry| entry.name);
-    let glsl = GLSL_BUILT_INS.iter().find(|glsl| glsl.eq_ignore_ascii_case(name));
-    let kernel = || KERNEL_BUILT_INS.iter().find(|kernel| kernel.trim_end_matches("KHR") == name);
-    glsl.map_or_else(|| ["", kernel().unwrap_or(&"")], |glsl| ["gl_", glsl])
+/// The name that `spirv-dis` gives a built-in, in two pieces. Both are empty if it gives none.
+#[rustfmt::skip]
+pub fn built_in_name(built_in: BuiltIn) -> [&'static str; 2] {
+    use BuiltIn::*;
+    let name = built_in.name();
+    match built_in {
+        VertexId => ["gl_", "VertexID"],
+        InstanceId => ["gl_", "InstanceID"],
+        PrimitiveId => ["gl_", "PrimitiveID"],
+        InvocationId => ["gl_", "InvocationID"],
+        SampleId => ["gl_", "SampleID"],
+        NumWorkgroups => ["gl_", "NumWorkGroups"],
+        WorkgroupSize => ["gl_", "WorkGroupSize"],
+        WorkgroupId => ["gl_", "WorkGroupID"],
+        LocalInvocationId => ["gl_", "LocalInvocationID"],
+        GlobalInvocationId => ["gl_", "GlobalInvocationID"],
+        Position | PointSize | ClipDistance | CullDistance | Layer | ViewportIndex | TessLevelOuter
+        | TessLevelInner | TessCoord | PatchVertices | FragCoord | PointCoord | FrontFacing | SamplePosition
+        | SampleMask | FragDepth | HelperInvocation | LocalInvocationIndex | VertexIndex | InstanceIndex
+        | BaseInstance => ["gl_", name],
+        WorkDim | GlobalSize | EnqueuedWorkgroupSize | GlobalOffset | GlobalLinearId | SubgroupSize
+        | SubgroupMaxSize | NumSubgroups | NumEnqueuedSubgroups | SubgroupId | SubgroupLocalInvocationId => [name, ""],
+        SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => [name, "KHR"],
+        _ => ["", ""],
+    }
 }

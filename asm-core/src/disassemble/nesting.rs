@@ -17,7 +17,7 @@ pub(super) struct NestedBlock {
     /// In steps of two spaces. `None` until a walk reaches the block.
     pub level: Option<usize>,
     merge: Option<IdNumber>,
-    continues_at: Option<IdNumber>,
+    continue_target: Option<IdNumber>,
     targets: Vec<IdNumber>,
     /// Whether its targets are as deep as it is.
     falls_through: bool,
@@ -36,11 +36,15 @@ impl NestedBlock {
         let mut ids =
             fields.iter().filter_map(|field| if let Decoded::Id(id) = field.value { Some(id) } else { None });
         match opcode {
-            op::LoopMerge | op::SelectionMerge => (self.merge, self.continues_at) = (ids.next(), ids.next()),
-            op::Branch => (self.targets, self.falls_through) = (ids.collect(), self.merge.is_none()),
-            op::BranchConditional | op::Switch => {
-                (self.targets, self.falls_through) = (ids.skip(1).collect(), false)
+            op::LoopMerge | op::SelectionMerge => {
+                self.merge = ids.next();
+                self.continue_target = ids.next();
             }
+            op::Branch => {
+                self.targets = ids.collect();
+                self.falls_through = self.merge.is_none();
+            }
+            op::BranchConditional | op::Switch => self.targets = ids.skip(1).collect(),
             _ => {}
         }
     }
@@ -63,11 +67,12 @@ pub(super) fn structure(blocks: &mut [NestedBlock]) -> Vec<usize> {
             let level = *block.level.get_or_insert(0);
             let step = if block.falls_through { 0 } else { 2 };
             let successors: Vec<_> = (block.targets.iter().map(|&target| (target, step)))
-                .chain(block.continues_at.map(|target| (target, 1)))
+                .chain(block.continue_target.map(|target| (target, 1)))
                 .chain(block.merge.map(|target| (target, 0)))
                 .filter_map(|(target, step)| Some((*by_label.get(&target)?, step)))
                 .collect();
-            // The merge block has the first claim on its level, and is walked first so that it prints last.
+            // A block keeps the first level that it gets, so the merge block is given its level first.
+            // It is also walked first, which makes it print last.
             for &(successor, step) in successors.iter().rev() {
                 blocks[successor].level.get_or_insert((level + step).min(DEEPEST_LEVEL));
             }

@@ -3,7 +3,7 @@
 use std::io::Write as _;
 
 use crate::binary::string_bytes;
-use crate::decode::{DecodeError, Decoded, Field};
+use crate::decode::{DecodeError, Decoded, Field, result_id};
 use crate::diagnostic::printable_lines;
 use crate::grammar::{Entry, Opcode};
 use crate::id::IdNumber;
@@ -17,7 +17,7 @@ const GREEN: &[u8] = b"\x1b[32m";
 const YELLOW: &[u8] = b"\x1b[33m";
 const BLUE: &[u8] = b"\x1b[34m";
 
-pub(crate) struct Printer<N> {
+pub struct Printer<N> {
     /// Appends an id's name, without its `%`.
     pub name: N,
     /// The column of the opcodes.
@@ -44,8 +44,8 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
         nesting: usize,
         out: &mut Vec<u8>,
     ) {
-        match entry.result_word() {
-            Some(at) => self.result(IdNumber(words[at]), out),
+        match result_id(entry, words) {
+            Some(id) => self.result(id, out),
             None => pad(self.indent, out),
         }
         pad(nesting, out);
@@ -127,7 +127,9 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
         out.push(b'"');
         self.paint(GREEN, out);
         let start = out.len();
-        words.iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
+        for word in words {
+            out.extend_from_slice(&word.to_le_bytes());
+        }
         let plain_end = start + length_before([0, b'"', b'\\'], &out[start..]);
         let needs_escapes = out.get(plain_end).is_some_and(|&byte| byte != 0);
         out.truncate(plain_end);
@@ -145,23 +147,22 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
         out.push(b'"');
     }
 
-    /// Words that assemble to themselves. Those among `fields` that are ids appear by name.
+    /// Prints an instruction as raw words, which assemble to the same words. The ids among `fields` appear by name.
     pub fn raw(&self, error: DecodeError, words: &[u32], fields: &[Field], out: &mut Vec<u8>) {
         if error.is_wrong_word_count() {
             for (index, line) in words.chunks(8).enumerate() {
                 out.extend((index > 0).then_some(b'\n'));
                 pad(self.indent, out);
-                line.iter().for_each(|word| _ = write!(out, "!{word:#010x} "));
+                for word in line {
+                    let _ = write!(out, "!{word:#010x} ");
+                }
                 out.pop();
             }
             return;
         }
         pad(self.indent, out);
         let _ = write!(out, "OpUnknown({}, {})", Opcode::of(words[0]).0, words.len());
-        let mut ids = fields
-            .iter()
-            .filter(|field| matches!(field.value, Decoded::Id(_) | Decoded::Result(_)))
-            .peekable();
+        let mut ids = fields.iter().filter(|field| field.operand.kind.is_id()).peekable();
         for (at, &word) in words.iter().enumerate().skip(1) {
             out.push(b' ');
             match ids.next_if(|field| field.word == at) {
@@ -173,7 +174,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
 }
 
 #[inline(always)]
-pub(crate) fn pad(spaces: usize, out: &mut Vec<u8>) {
+pub fn pad(spaces: usize, out: &mut Vec<u8>) {
     let end = out.len() + spaces;
     while out.len() < end {
         out.extend_from_slice(&[b' '; 16]);

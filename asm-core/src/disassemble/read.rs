@@ -1,13 +1,12 @@
 //! Decides for each instruction whether it appears with names or as raw words.
 
 use crate::binary::{instruction_at, string_bytes, word_count};
-use crate::decode::{DecodeError, Decoded, Decoder, declared_number_type, imported_set};
+use crate::decode::{DecodeError, Decoded, Decoder, Field, declared_number_type, imported_set, result_id};
 use crate::grammar::{Entry, Set, op};
-use crate::id::IdNumber;
 
-pub(crate) type Decoding = Result<&'static Entry, DecodeError>;
+pub type Decoding = Result<&'static Entry, DecodeError>;
 
-pub(crate) struct Reader<'w> {
+pub struct Reader<'w> {
     module: &'w [u32],
     pub decoder: Decoder,
     /// Names are used only if they assemble to the very same words.
@@ -24,9 +23,7 @@ impl<'w> Reader<'w> {
     #[inline(always)]
     pub fn read(&mut self, offset: usize, words: &[u32]) -> Decoding {
         let entry = self.decoder.decode(words)?;
-        if let Some(id) =
-            entry.result_word().map(|at| IdNumber(words[at])).filter(|&id| self.decoder.is_defined(id))
-        {
+        if let Some(id) = result_id(entry, words).filter(|&id| self.decoder.is_defined(id)) {
             return Err(DecodeError::Redefined(id));
         }
         if entry.opcode() == op::ExtInstImport && imported_set(words) == Set::Unlisted {
@@ -40,7 +37,7 @@ impl<'w> Reader<'w> {
         Ok(entry)
     }
 
-    /// Whether only `!n` can start the instruction at `offset`. The one before must not have room for it.
+    /// Such an instruction is printed as `!n` words, which would be read back as operands of an open-ended one before it.
     fn has_wrong_word_count(&self, offset: usize) -> bool {
         self.module
             .get(offset)
@@ -51,7 +48,7 @@ impl<'w> Reader<'w> {
         let has_wrong_encoding = entry.opcode() == op::TypeFloat
             && matches!(words, [_, _result, _width, _encoding])
             && declared_number_type(words).is_none();
-        let can_spell_field = |field: &crate::decode::Field| match field.value {
+        let can_spell_field = |field: &Field| match field.value {
             Decoded::Number(number_type, bits) => !self.exact || number_type.is_canonical(bits),
             Decoded::String(length) => {
                 let string = &words[field.word..field.word + length];

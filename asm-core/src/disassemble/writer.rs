@@ -10,30 +10,30 @@ use super::print::{GREY, Printer, RESET, pad, visible_length};
 use super::read::{Decoding, Reader};
 use super::{Binary, Destination, Disassembler, Disassembly};
 use crate::binary::{Header, MAGIC, instruction_at, instructions};
-use crate::decode::{DecodeError, Decoded, Field};
+use crate::decode::{DecodeError, Decoded, result_id};
 use crate::grammar::{Entry, Role, generator_name, op};
 use crate::id::IdNumber;
 use crate::lossless;
 use crate::number::push_decimal;
 
-pub(crate) const OPCODE_COLUMN: usize = 15;
+pub const OPCODE_COLUMN: usize = 15;
 const FLUSH_AT_BYTES: usize = 1 << 17;
 
-pub(super) fn write(
-    mut options: Disassembler,
+/// Streams the text to `out`. The result has only the warnings.
+pub fn write_disassembly(
+    options: &Disassembler,
     binary: &Binary<'_>,
     destination: Destination,
     out: &mut dyn Write,
 ) -> io::Result<Disassembly> {
+    let mut options = options.clone();
     let words = &*binary.words;
+    let header = binary.header();
     let utf8_only = destination == Destination::Utf8;
     let mut survey = (!options.raw_ids || options.lossless).then(|| Survey::of(words, &options, utf8_only));
-    // Raw words hold id numbers, so the names around them must keep theirs.
-    if !options.lossless
-        && !options.no_header
-        && !options.reorder_blocks
-        && survey.as_ref().is_some_and(|it| it.has_raw_words)
-    {
+    // Raw words refer to ids by number, so named ids must keep their numbers, which a lossless text ensures.
+    let has_raw_words = survey.as_ref().is_some_and(|survey| survey.has_raw_words);
+    if has_raw_words && !options.lossless && !options.no_header && !options.reorder_blocks {
         options.lossless = true;
         survey = Some(Survey::of(words, &options, utf8_only));
     }
@@ -42,20 +42,13 @@ pub(super) fn write(
 
     let mut text = Vec::new();
     if !options.no_header {
-        print_header(binary.header(), &mut text);
+        print_header(header, &mut text);
     }
     if let Some(survey) = survey.as_ref().filter(|_| options.lossless) {
-        lossless::write_header(
-            binary.header(),
-            &binary.framing,
-            survey.highest_id,
-            !options.no_header,
-            &mut text,
-        );
-        names
-            .into_iter()
-            .flat_map(FriendlyNames::pins)
-            .for_each(|(id, name)| lossless::write_pin(name, id, &mut text));
+        lossless::write_header(header, &binary.framing, survey.highest_id, !options.no_header, &mut text);
+        for (id, name) in names.into_iter().flat_map(FriendlyNames::pins) {
+            lossless::write_pin(name, id, &mut text);
+        }
     }
     let printer = Printer {
         name: |id: IdNumber, out: &mut Vec<u8>| match names {
@@ -67,20 +60,12 @@ pub(super) fn write(
         hide_controls: destination == Destination::Terminal,
     };
     let reader = Reader::new(words, options.lossless, utf8_only);
-    let mut writer = Writer {
-        options,
-        words,
-        reader,
-        printer,
-        text,
-        out,
-        comments: Comments::default(),
-        result: Disassembly::default(),
-    };
-    let version = binary.header().version;
-    if !version.is_known() {
-        writer.result.warn(Header::VERSION_WORD, format_args!("unknown SPIR-V version {:#010x}", version.0));
+    let mut result = Disassembly::default();
+    if !header.version.is_known() {
+        result.warn(Header::VERSION_WORD, format_args!("unknown SPIR-V version {:#010x}", header.version.0));
     }
+    let comments = Comments::default();
+    let mut writer = Writer { options, words, reader, printer, text, out, comments, result };
     writer.instructions()?;
     if !binary.framing.tail.is_empty() {
         writer.result.warn(words.len(), format_args!("the file ends inside a word"));
@@ -89,7 +74,7 @@ pub(super) fn write(
     Ok(writer.result)
 }
 
-/// The names that a disassembly with default options gives the ids, after those that were chosen.
+/// The names that a disassembly with default options gives the ids. Those in `chosen` take precedence.
 pub(super) fn friendly_names(module: &[u32], chosen: &[(IdNumber, String)]) -> FriendlyNames {
     Survey::of(module, &Disassembler::new().with_names(chosen.into()), false).names
 }
@@ -126,6 +111,7 @@ impl Survey {
     }
 }
 
+/// Whether the instruction is printed as `spirv-dis --handle-unknown-opcodes` prints it.
 fn is_shown_as_reference(error: DecodeError, options: &Disassembler) -> bool {
     options.handle_unknown_opcodes
         && matches!(error, DecodeError::UnknownOpcode(_) | DecodeError::UnknownValue(..))
@@ -161,7 +147,7 @@ struct Comments {
 
 /// Where the comment of the line before starts, or 0 if that has none.
 #[derive(Default)]
-pub(crate) struct CommentColumn(usize);
+pub struct CommentColumn(usize);
 
 impl CommentColumn {
     /// The column for a comment after so many bytes of code. Those of neighbouring lines line up.
@@ -176,13 +162,11 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
     fn instructions(&mut self) -> io::Result<()> {
         let needs_structure = self.options.nested_indent || self.options.reorder_blocks;
         let mut blocks: Vec<NestedBlock> = Vec::new();
-        let mut held: Vec<(usize, Decoding)> = Vec::new();
+        let mut lines: Vec<(usize, Decoding)> = Vec::new();
         for (offset, words) in instructions(self.words) {
             let decoding = self.reader.read(offset, words);
             match decoding {
-                Ok(entry) if self.options.comments && !matches!(entry.opcode(), op::Function) => {
-                    self.title(entry)
-                }
+                Ok(entry) if self.options.comments && entry.opcode() != op::Function => self.title(entry),
                 Ok(_) => {}
                 Err(_) if words[0] == MAGIC => self
                     .result
@@ -191,35 +175,39 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             }
             if needs_structure {
                 match decoding.map(Entry::opcode) {
-                    Ok(op::Label) => blocks.push(NestedBlock::new(self.result(), held.len())),
+                    Ok(op::Label) => blocks.push(NestedBlock::new(IdNumber(words[1]), lines.len())),
                     Ok(op::Function | op::FunctionEnd) if !blocks.is_empty() => {
-                        self.blocks(&mut blocks, &mut held)?;
+                        self.blocks(&mut blocks, &mut lines)?;
                         let _ = self.reader.decoder.decode(words);
                     }
                     _ => {}
                 }
                 if let Some(block) = blocks.last_mut() {
-                    decoding
-                        .into_iter()
-                        .for_each(|entry| block.note(entry.opcode(), &self.reader.decoder.fields));
-                    held.push((offset, decoding));
+                    if let Ok(entry) = decoding {
+                        block.note(entry.opcode(), &self.reader.decoder.fields);
+                    }
+                    lines.push((offset, decoding));
                     continue;
                 }
             }
             self.line(offset, words, decoding, None)?;
         }
-        self.blocks(&mut blocks, &mut held)
+        self.blocks(&mut blocks, &mut lines)
     }
 
-    /// Prints the blocks of a function, now that all are known.
-    fn blocks(&mut self, blocks: &mut Vec<NestedBlock>, held: &mut Vec<(usize, Decoding)>) -> io::Result<()> {
+    /// Prints the blocks of a whole function, whose `lines` have been buffered.
+    fn blocks(
+        &mut self,
+        blocks: &mut Vec<NestedBlock>,
+        lines: &mut Vec<(usize, Decoding)>,
+    ) -> io::Result<()> {
         let mut order = structure(blocks);
         if !self.options.reorder_blocks {
             order.sort_unstable();
         }
         for index in order {
-            let end = blocks.get(index + 1).map_or(held.len(), |next| next.start);
-            for &(offset, decoding) in &held[blocks[index].start..end] {
+            let end = blocks.get(index + 1).map_or(lines.len(), |next| next.start);
+            for &(offset, decoding) in &lines[blocks[index].start..end] {
                 let words = instruction_at(self.words, offset);
                 let _ = self.reader.decoder.decode(words);
                 let level = self.options.nested_indent.then(|| blocks[index].level.unwrap_or(0));
@@ -227,7 +215,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             }
         }
         blocks.clear();
-        held.clear();
+        lines.clear();
         Ok(())
     }
 
@@ -246,7 +234,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
                 if is_label && level.is_some() {
                     self.text.push(b'\n');
                 } else if self.options.comments && entry.opcode() == op::Function {
-                    self.function_title(self.result());
+                    self.function_title(result_id(entry, words).unwrap_or_default());
                 }
                 let start = self.text.len();
                 let nesting = level.map_or(0, |level| 2 * level + if is_label { 0 } else { 2 });
@@ -262,11 +250,8 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             Err(error) => {
                 let start = self.text.len();
                 self.printer.raw(error, words, &self.reader.decoder.fields, &mut self.text);
-                let last_line = self.text[start..]
-                    .iter()
-                    .rposition(|&byte| byte == b'\n')
-                    .map_or(start, |at| start + at + 1);
-                self.trailing_comment(last_line, offset, None, words);
+                let line_break = self.text[start..].iter().rposition(|&byte| byte == b'\n');
+                self.trailing_comment(line_break.map_or(start, |at| start + at + 1), offset, None, words);
             }
         }
         self.text.push(b'\n');
@@ -275,18 +260,6 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             self.text.clear();
         }
         Ok(())
-    }
-
-    /// The result of the instruction that was decoded last, or else 0, which no id has.
-    fn result(&self) -> IdNumber {
-        let result = |field: &Field| if let Decoded::Result(id) = field.value { Some(id) } else { None };
-        self.reader.decoder.fields.iter().take(2).find_map(result).unwrap_or_default()
-    }
-
-    /// The target of the name or decoration that was decoded last.
-    fn target(&self) -> IdNumber {
-        let id = |field: &Field| if let Decoded::Id(id) = field.value { Some(id) } else { None };
-        self.reader.decoder.fields.iter().find_map(id).unwrap_or_default()
     }
 
     fn title(&mut self, entry: &Entry) {
@@ -320,16 +293,17 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             self.printer.paint(RESET, &mut comment);
         }
         if let Some(entry) = entry.filter(|_| self.options.comments) {
-            if entry.opcode() == op::Name {
-                let _ = write!(separated(&mut comment), "id %{}", self.target().0);
-            } else if entry.opcode() == op::Decorate {
-                let target = self.target();
-                let decorations = separated(self.comments.decorations.entry(target).or_default());
+            if let (op::Name, &[_, target, ..]) = (entry.opcode(), words) {
+                let _ = write!(separated(&mut comment), "id %{target}");
+            } else if let (op::Decorate, &[_, target, ..]) = (entry.opcode(), words) {
+                let decorations = separated(self.comments.decorations.entry(IdNumber(target)).or_default());
                 for field in &self.reader.decoder.fields[1..] {
                     decorations.extend((field.word > 2).then_some(b' '));
                     self.printer.operand(field, words, decorations);
                 }
-            } else if let Some(decorations) = self.comments.decorations.remove(&self.result()) {
+            } else if let Some(result) = result_id(entry, words)
+                && let Some(decorations) = self.comments.decorations.remove(&result)
+            {
                 // A line break in a decoration's string would end the comment.
                 separated(&mut comment).extend(
                     decorations.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }),

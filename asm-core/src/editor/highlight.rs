@@ -60,13 +60,12 @@ pub struct Highlight {
 impl Document {
     /// Every token, in the order of the text.
     pub fn highlights(&self) -> Vec<Highlight> {
-        let (statements, sorts) = (self.statements(), self.sorts());
-        let comments = statements.comments.iter().cloned();
-        let mut highlights = Vec::from_iter(comments.map(|range| Highlight {
-            range,
-            sort: Sort::Comment,
-            is_definition: false,
-        }));
+        let statements = self.statements();
+        let sorts = self.sorts();
+        let mut highlights = Vec::new();
+        for comment in &statements.comments {
+            highlights.push(Highlight { range: comment.clone(), sort: Sort::Comment, is_definition: false });
+        }
         for statement in statements.all() {
             let extended_name = statement.set_and_name(&self.text).get(1).map(|name| name.range.start);
             for (index, token) in statement.0.iter().enumerate() {
@@ -90,19 +89,18 @@ impl Document {
         highlights
     }
 
-    /// For each name that the text or inference defines.
+    /// The sort of each name that the text or inference defines.
     pub(super) fn sorts(&self) -> HashMap<&str, Sort> {
         let mut sorts = HashMap::default();
         for statement in self.statements().all() {
             if let Some(result) = statement.result().filter(|result| result.kind == TokenKind::Id) {
-                sorts
-                    .entry(self.spelling(result))
-                    .or_insert(statement.entry(&self.text).map_or(Sort::Value, Sort::of_result));
+                let sort = statement.entry(&self.text).map_or(Sort::Value, Sort::of_result);
+                sorts.entry(self.spelling(result)).or_insert(sort);
             }
         }
         for name in self.statements().ids().map(|(token, _)| self.spelling(token)) {
             if !sorts.contains_key(name) {
-                let module = &self.reading().module;
+                let module = &self.inferred().module;
                 let implied =
                     self.id_named(name).and_then(|id| module.first_definition(module.survivor(id))?.entry());
                 sorts.extend(implied.map(|entry| (name, Sort::of_result(entry))));

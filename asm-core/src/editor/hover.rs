@@ -1,6 +1,5 @@
 //! What is known of the token under the cursor, and of each `_`.
 
-use std::fmt::Write as _;
 use std::ops::Range;
 
 use super::Document;
@@ -25,7 +24,7 @@ const LONGEST_LINE: usize = 200;
 pub struct Hover {
     /// The token, or one name of a mask.
     pub range: Range<usize>,
-    /// Lines of assembly and comments. All that the user wrote stands here.
+    /// Lines of assembly and comments. Text from the user's file goes here and never into the Markdown.
     pub code: Vec<String>,
     /// Markdown, which may be empty.
     pub prose: String,
@@ -51,15 +50,14 @@ impl Document {
             hover.prose += &format!("\n{}", entry.specification_link());
             return Some(hover);
         }
-        let module = &self.reading().module;
+        let module = &self.inferred().module;
         let decorations = Decorations::of(module);
         let id = self.id_named(self.spelling(token)).or_else(|| self.inferred_at(token.range.start));
         let mut code = id.map_or(Vec::new(), |id| self.about_id(id, &decorations));
         if let Some(member) = self.member_at(token.range.start) {
-            let structure = self.reading().source().bare_name(member.0);
-            code.extend(
-                self.member_line(member, &decorations).map(|line| format!("; {structure} member {line}")),
-            );
+            let structure = self.inferred().source().bare_name(member.0);
+            let line = self.member_line(member, &decorations);
+            code.extend(line.map(|line| format!("; {structure} member {line}")));
         }
         match code.is_empty() {
             true => self.about_word(token, offset),
@@ -67,13 +65,14 @@ impl Document {
         }
     }
 
-    /// One for each `_` that inference has settled, in the order of the text.
+    /// A hint for each `_` that inference has resolved, in the order of the text.
     pub fn hints(&self) -> Vec<Hint> {
-        let InferredModule { ids, placeholders, .. } = self.reading();
+        let InferredModule { ids, placeholders, .. } = self.inferred();
         let blanks = placeholders.iter().filter(|(id, _)| ids.written(*id) == WrittenId::Blank);
         let hint = |blank: Range<usize>| {
             let type_id = self.inferred_at(blank.start)?;
-            let (name, description) = (self.reading().source().bare_name(type_id), self.describe(type_id));
+            let name = self.inferred().source().bare_name(type_id);
+            let description = self.describe(type_id);
             let label = if name.starts_with('%') { name } else { description.clone() };
             Some(Hint { offset: blank.end, label, description })
         };
@@ -82,7 +81,7 @@ impl Document {
 
     /// The type or the constant that the `_` or the number at an offset became.
     fn inferred_at(&self, start: usize) -> Option<Id> {
-        let InferredModule { module, ids, placeholders, .. } = self.reading();
+        let InferredModule { module, ids, placeholders, .. } = self.inferred();
         let index =
             placeholders.binary_search_by_key(&start, |&(id, _)| ids[id].mention.range().start).ok()?;
         let place = placeholders[index].1;
@@ -90,14 +89,14 @@ impl Document {
         module.first_definition(id).map(|_| id)
     }
 
-    /// A type in words, or the type of a function or of a value.
+    /// Describes an id's type, or the id itself if it is a type.
     pub(super) fn summary(&self, id: Id) -> Option<String> {
-        let module = &self.reading().module;
+        let module = &self.inferred().module;
         let definition = module.first_definition(module.survivor(id));
         let type_id = match definition {
-            Some(it) if it.has_role(Role::Type) => it.result(),
-            Some(it) if it.opcode() == op::Function => {
-                it.function_type().map(|it| it.id).filter(|&it| module.as_type(it).is_some())
+            Some(declaration) if declaration.has_role(Role::Type) => declaration.result(),
+            Some(function) if function.opcode() == op::Function => {
+                function.function_type().map(|operand| operand.id).filter(|&id| module.as_type(id).is_some())
             }
             _ => self.type_of(id),
         };
@@ -105,17 +104,19 @@ impl Document {
     }
 
     fn about_id(&self, written: Id, decorations: &Decorations<'_>) -> Vec<String> {
-        let source = self.reading().source();
-        let (module, id) = (source.module, source.module.survivor(written));
+        let source = self.inferred().source();
+        let module = source.module;
+        let id = source.module.survivor(written);
         let name = source.written_name(written).filter(|name| name.starts_with(b"%"));
-        let definitions = self
-            .statements()
-            .all()
-            .filter(|it| it.result().is_some_and(|it| Some(self.spelling(it).as_bytes()) == name));
-        let mut code =
-            Vec::from_iter(definitions.take(MOST_LISTED).map(|it| shortened(&it.spelling(&self.text))));
-        if code.is_empty() {
-            code.extend(module.first_definition(id).map(|it| format!("; an inferred {}", it.name())));
+        let mut code = Vec::new();
+        for statement in self.statements().all() {
+            let result = statement.result().map(|result| self.spelling(result).as_bytes());
+            if name.is_some() && result == name && code.len() < MOST_LISTED {
+                code.push(shortened(&statement.spelling(&self.text)));
+            }
+        }
+        if let Some(definition) = module.first_definition(id).filter(|_| code.is_empty()) {
+            code.push(format!("; an inferred {}", definition.name()));
         }
         let own = Vec::from_iter(decorations.own(id).map(with_value)).join(", ");
         let is_struct = module.as_type(id) == Some(Type::Struct);
@@ -124,20 +125,22 @@ impl Document {
             ("value", self.value(id, 2)),
             ("decorations", Some(own).filter(|own| !own.is_empty())),
         ];
-        code.extend(
-            facts.into_iter().filter_map(|(title, fact)| Some(format!("; {title}: {}", shortened(&fact?)))),
-        );
-        let members = (0..MOST_LISTED as u32).take_while(|_| is_struct);
-        code.extend(members.map_while(|position| {
-            Some(format!("; member {}", self.member_line((id, position), decorations)?))
-        }));
+        for (title, fact) in facts {
+            code.extend(fact.map(|fact| format!("; {title}: {}", shortened(&fact))));
+        }
+        if is_struct {
+            let lines =
+                (0..MOST_LISTED as u32).map_while(|position| self.member_line((id, position), decorations));
+            code.extend(lines.map(|line| format!("; member {line}")));
+        }
         code
     }
 
     /// The value of a constant, with `depth` levels of constituents. A specialization constant gives its default.
     pub(super) fn value(&self, id: Id, depth: usize) -> Option<String> {
-        let source = self.reading().source();
-        let (module, constant) = (source.module, source.module.definition(id)?);
+        let source = self.inferred().source();
+        let module = source.module;
+        let constant = source.module.definition(id)?;
         Some(match constant.opcode() {
             op::ConstantTrue | op::SpecConstantTrue => "true".into(),
             op::ConstantFalse | op::SpecConstantFalse => "false".into(),
@@ -150,27 +153,29 @@ impl Document {
                 format!("({})", values.join(", "))
             }
             _ => {
-                let (number_type, bits) =
-                    (module.number_type(module.type_of(id)?)?, module.constant_bits(id)?);
-                let mut digits = Vec::new();
-                match number_type {
-                    // The disassembler writes these in hexadecimal.
-                    NumberType::Float(format) if number_type.width() < 32 => {
-                        return Some((format.value(bits) as f32).to_string());
-                    }
-                    _ => number_type.print(bits, &mut digits),
+                let number_type = module.number_type(module.type_of(id)?)?;
+                let bits = module.constant_bits(id)?;
+                // The disassembler would write narrow floats in hexadecimal.
+                if let NumberType::Float(format) = number_type
+                    && number_type.width() < 32
+                {
+                    return Some((format.value(bits) as f32).to_string());
                 }
+                let mut digits = Vec::new();
+                number_type.print(bits, &mut digits);
                 printable(&digits)
             }
         })
     }
 
-    /// An enumerant, one name of a mask, an extended instruction or an operation.
+    /// The hover for an enumerant, one bit of a mask, an extended instruction or the opcode of an `OpSpecConstantOp`.
     fn about_word(&self, token: &RangedToken, offset: usize) -> Option<Hover> {
-        let (due, range) = (self.due_at(token.range.start)?, self.name_in_mask(token.range.clone(), offset));
-        let (kind, name) = (due.operand?.kind, &self.text[range.clone()]);
+        let context = self.context_at(token.range.start)?;
+        let range = self.name_in_mask(token.range.clone(), offset);
+        let kind = context.operand?.kind;
+        let name = &self.text[range.clone()];
         let entry = match kind {
-            Kind::Extended => due.set?.by_name(name.as_bytes()),
+            Kind::Extended => context.set?.by_name(name.as_bytes()),
             Kind::Operation => CORE.by_name(format!("Op{name}").as_bytes()),
             _ => super::completion::enumerants(kind)?.by_name(name.as_bytes()),
         };
@@ -185,7 +190,7 @@ impl Document {
     }
 
     fn about_entry(&self, entry: &Entry, range: Range<usize>, has_types: bool) -> Hover {
-        let types = has_types.then(|| self.types_in_rule(range.start)).flatten();
+        let types = if has_types { self.types_in_rule(range.start) } else { None };
         Hover {
             range,
             code: vec![entry.signature()],
@@ -195,22 +200,21 @@ impl Document {
 
     /// A Markdown list of the types that the instruction at an offset gives and takes.
     fn types_in_rule(&self, offset: usize) -> Option<String> {
-        let (source, instruction) = (self.reading().source(), self.instruction_at(offset)?);
+        let source = self.inferred().source();
+        let instruction = self.instruction_at(offset)?;
         let types = Types::of(source.module);
         let site = Site::new(&types, instruction, Rule::of(instruction)?);
+        let slots = [Slot::Result].into_iter().chain(site.operands().map(|(slot, _)| slot));
         let mut list = String::new();
-        for slot in [Slot::Result].into_iter().chain(site.operands().map(|(slot, _)| slot)).take(MOST_LISTED)
-        {
-            let expected = site
-                .expected(slot)
-                .ok()
-                .filter(|it| *it != Expected::Any && !matches!(site.rule.want(slot), Want::Unchecked));
-            let _ = match (slot, expected.map(|it| source.describe_expected(it))) {
-                (_, None) => continue,
-                (Slot::Result, Some(expected)) => writeln!(list, "- Result: {expected}"),
-                (Slot::Operand(index), Some(expected)) => {
-                    writeln!(list, "- Operand {}: {expected}", index + 1)
-                }
+        for slot in slots.take(MOST_LISTED) {
+            let Ok(expected) = site.expected(slot) else { continue };
+            if expected == Expected::Any || matches!(site.rule.want(slot), Want::Unchecked) {
+                continue;
+            }
+            let expected = source.describe_expected(expected);
+            list += &match slot {
+                Slot::Result => format!("- Result: {expected}\n"),
+                Slot::Operand(index) => format!("- Operand {}: {expected}\n", index + 1),
             };
         }
         Some(list)

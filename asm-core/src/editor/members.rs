@@ -6,20 +6,20 @@ use super::Document;
 use crate::diagnostic::printable;
 use crate::grammar::op;
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::module::analysis::{AppliedDecoration, Decorations, Type};
 use crate::module::{Instruction, Module, OperandValue, Section};
 
 /// A struct, and a position in it.
 pub(super) type MemberPosition = (Id, u32);
 
 impl Document {
-    /// The member that the token at an offset numbers: in a name, a decoration, an access chain or a composite's indices.
+    /// The member whose index is at an offset, in an `OpMemberName`, a decoration, an access chain, an extract or an insert.
     pub(super) fn member_at(&self, offset: usize) -> Option<MemberPosition> {
-        let (source, instruction) = (self.reading().source(), self.instruction_at(offset)?);
+        let source = self.inferred().source();
+        let instruction = self.instruction_at(offset)?;
         let mut members = indexed_members(source.module, instruction)?.into_iter();
-        members
-            .find(|(index, _)| source.span(index.place).range().contains(&offset))
-            .map(|(_, member)| member)
+        let (_, member) = members.find(|(index, _)| source.span(index.place).range().contains(&offset))?;
+        Some(member)
     }
 
     /// Such as `1 colour: vec4<f32>, Offset 16`.
@@ -28,16 +28,16 @@ impl Document {
         (structure, position): MemberPosition,
         decorations: &Decorations<'_>,
     ) -> Option<String> {
-        let module = &self.reading().module;
+        let module = &self.inferred().module;
         let type_id = module.type_parts(structure).nth(position as usize)?;
-        let name = module.outline().section(module, Section::Names).find(|it| {
-            it.opcode() == op::MemberName
-                && it.target().is_some_and(|target| target.id == structure)
-                && it.integers().next().is_some_and(|member| member.word() == position)
+        let name = module.outline().section(module, Section::Names).find(|naming| {
+            naming.opcode() == op::MemberName
+                && naming.target().is_some_and(|target| target.id == structure)
+                && naming.integers().next().is_some_and(|member| member.word() == position)
         });
         let name = name.and_then(Instruction::string).map(|name| format!(" {}", printable(&name)));
         let mut line = format!("{position}{}: {}", name.unwrap_or_default(), self.describe(type_id));
-        for decoration in decorations.on(structure).filter(|it| it.member == Some(position)) {
+        for decoration in decorations.on(structure).filter(|decoration| decoration.member == Some(position)) {
             let _ = write!(line, ", {}", with_value(decoration));
         }
         Some(line)
@@ -45,14 +45,14 @@ impl Document {
 }
 
 /// Such as `Offset 16` or `BuiltIn Position`.
-pub(super) fn with_value(decoration: Decoration<'_>) -> String {
+pub(super) fn with_value(decoration: AppliedDecoration<'_>) -> String {
     let string = decoration.annotation.string().map(|string| format!("\"{}\"", printable(&string)));
-    let value =
-        string.or(decoration.enumerant().map(String::from)).or(decoration.value().map(|it| it.to_string()));
-    value.map_or(decoration.name.into(), |value| format!("{} {value}", decoration.name))
+    let enumerant = decoration.first_parameter().and_then(OperandValue::entry).map(|entry| entry.name.into());
+    let value = string.or(enumerant).or(decoration.value().map(|value| value.to_string()));
+    value.map_or(decoration.kind.to_string(), |value| format!("{} {value}", decoration.kind))
 }
 
-/// Each operand of an instruction that picks a member.
+/// The operands of an instruction that index a struct, each with the member that it selects.
 fn indexed_members<'m>(
     module: &'m Module,
     instruction: Instruction<'m>,
@@ -61,7 +61,8 @@ fn indexed_members<'m>(
     let pointee = |pointer: OperandValue<'_>| module.pointee_of(pointer.id()?);
     let mut reached = match instruction.opcode() {
         op::MemberName | op::MemberDecorate | op::MemberDecorateString => {
-            let (structure, index) = (operands.next()?.id()?, operands.next()?);
+            let structure = operands.next()?.id()?;
+            let index = operands.next()?;
             return Some(vec![(index, (structure, index.word()))]);
         }
         op::AccessChain | op::InBoundsAccessChain => pointee(operands.next()?),

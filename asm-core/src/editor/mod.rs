@@ -1,6 +1,12 @@
-//! Answers an editor's questions about a text. Places are byte offsets, and the text may be half typed.
+//! Answers an editor's questions about a text. Positions are byte offsets, and the text may be half typed.
 //!
 //! An answer comes from the tokens alone where it can, so that a mistake elsewhere in the text does not spoil it.
+//!
+//! - Diagnostics are those of a plain `check`.
+//! - Names, the outline and highlighting come from the tokens (`statements`).
+//! - Types come from a second parse that stops after inference ([`InferredModule`]).
+//! - The parser says which operand is expected at the cursor.
+//! - Ranking ids for completion and verifying a rename both parse an edited copy of the text.
 
 mod completion;
 mod highlight;
@@ -36,24 +42,19 @@ use crate::tokenizer::TokenKind;
 pub type Replacement = (Range<usize>, String);
 
 /// One version of a text. Each analysis runs when it is first needed.
+#[derive(Default)]
 pub struct Document {
     text: String,
     statements: OnceCell<Statements>,
-    reading: OnceCell<InferredModule>,
+    inferred: OnceCell<InferredModule>,
     ids_by_name: OnceCell<HashMap<Vec<u8>, Id>>,
     findings: OnceCell<(Vec<Diagnostic>, usize)>,
 }
 
 impl Document {
-    /// Does no work yet.
+    /// Stores the text without analyzing it.
     pub fn new(text: String) -> Self {
-        Self {
-            text,
-            statements: OnceCell::new(),
-            reading: OnceCell::new(),
-            ids_by_name: OnceCell::new(),
-            findings: OnceCell::new(),
-        }
+        Self { text, ..Self::default() }
     }
 
     /// The whole text.
@@ -85,13 +86,13 @@ impl Document {
     /// Each mention of the id at an offset, and whether that defines it. A function may assign a name many times.
     pub fn mentions(&self, offset: usize) -> Vec<(Range<usize>, bool)> {
         let Some(name) = self.id_at(offset).map(|range| &self.text[range]) else { return Vec::new() };
-        let spelled = self.in_spelled_names(&name[1..]).into_iter().map(|range| (range, false));
+        let spelled = self.in_implicit_names(&name[1..]).into_iter().map(|range| (range, false));
         let mut mentions = Vec::from_iter(self.whole_mentions(name).chain(spelled));
         mentions.sort_by_key(|(range, _)| range.start);
         mentions
     }
 
-    /// The definitions of the id at an offset. For a name that spells a declaration, those of the names that it is made of.
+    /// The definitions of the id at an offset. For an implicit name such as `%_ptr_Uniform_Light`, those of its parts.
     pub fn definitions(&self, offset: usize) -> Vec<Range<usize>> {
         let Some(name) = self.id_at(offset).map(|range| &self.text[range]) else { return Vec::new() };
         let parts = self.defined_parts().remove(&name[1..]).unwrap_or_default();
@@ -100,17 +101,19 @@ impl Document {
         mentions.filter(|&(_, is_definition)| is_definition).map(|(range, _)| range).collect()
     }
 
-    /// `name` has its `%`.
+    /// The id tokens that equal `name`, which includes its `%`, and whether each is a definition.
     fn whole_mentions(&self, name: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
         let mentions = self.statements().ids().filter(move |(token, _)| self.spelling(token) == name);
         mentions.map(|(token, is_definition)| (token.range.clone(), is_definition))
     }
 
-    /// Where a name without its `%` is a part of those that inference declares, as `Light` is of `%_ptr_Uniform_Light`.
-    fn in_spelled_names(&self, name: &str) -> Vec<Range<usize>> {
-        let (parts_of, mut found) = (self.defined_parts(), Vec::new());
+    /// The ranges where `name`, without its `%`, is part of an implicit name, as `Light` is of `%_ptr_Uniform_Light`.
+    fn in_implicit_names(&self, name: &str) -> Vec<Range<usize>> {
+        let parts_of = self.defined_parts();
+        let mut found = Vec::new();
         for (token, _) in self.statements().ids() {
-            let (whole, start) = (&self.spelling(token)[1..], token.range.start + 1);
+            let whole = &self.spelling(token)[1..];
+            let start = token.range.start + 1;
             let parts =
                 parts_of.get(whole).into_iter().flatten().filter(|&part| whole[part.clone()] == *name);
             found.extend(parts.map(|part| start + part.start..start + part.end));
@@ -119,7 +122,7 @@ impl Document {
     }
 
     fn defined_parts(&self) -> HashMap<&str, Vec<Range<usize>>> {
-        let InferredModule { module, sources, ids, is_inferred, .. } = self.reading();
+        let InferredModule { module, sources, ids, is_inferred, .. } = self.inferred();
         if *is_inferred { defined_parts(module, Text { sources, ids }) } else { HashMap::default() }
     }
 
@@ -127,25 +130,24 @@ impl Document {
         self.statements.get_or_init(|| Statements::of(&self.text))
     }
 
-    fn reading(&self) -> &InferredModule {
-        self.reading.get_or_init(|| InferredModule::of(self.text.as_bytes()))
+    fn inferred(&self) -> &InferredModule {
+        self.inferred.get_or_init(|| InferredModule::of(self.text.as_bytes()))
     }
 
     fn spelling(&self, token: &RangedToken) -> &str {
         &self.text[token.range.clone()]
     }
 
-    /// A cursor just after a token is still on it.
+    /// The token at an offset. A cursor just after a token counts as on it.
     fn token_at(&self, offset: usize) -> Option<&RangedToken> {
         let tokens = &self.statements().tokens;
-        tokens[..tokens.partition_point(|token| token.range.start <= offset)]
-            .last()
-            .filter(|it| offset <= it.range.end)
+        let started = tokens.partition_point(|token| token.range.start <= offset);
+        tokens[..started].last().filter(|token| offset <= token.range.end)
     }
 
-    /// `name` has its `%`.
+    /// `name` includes its `%`.
     fn id_named(&self, name: &str) -> Option<Id> {
-        let InferredModule { ids, sources, .. } = self.reading();
+        let InferredModule { ids, sources, .. } = self.inferred();
         let by_name = self
             .ids_by_name
             .get_or_init(|| ids.all().map(|id| (ids.name(&sources.text, id).into(), id)).collect());
@@ -153,25 +155,25 @@ impl Document {
     }
 
     fn instruction_at(&self, offset: usize) -> Option<Instruction<'_>> {
-        let InferredModule { module, written, .. } = self.reading();
+        let InferredModule { module, written, .. } = self.inferred();
         let started = written.partition_point(|&handle| module.get(handle).span().range().start <= offset);
-        module.each(&written[..started]).next_back().filter(|it| offset <= it.span().range().end)
+        module.each(&written[..started]).next_back().filter(|last| offset <= last.span().range().end)
     }
 
-    /// The parser knows the type of a value even if the rest of its instruction has a mistake.
+    /// The type of a value. If its instruction has a mistake, this falls back on the type that the parser recorded.
     fn type_of(&self, written: Id) -> Option<Id> {
-        let InferredModule { module, ids, .. } = self.reading();
-        let in_module = module.first_definition(module.survivor(written)).and_then(|it| it.result_type());
-        let type_id = module.survivor(
-            in_module
-                .map(|it| it.id)
-                .or_else(|| (written.index() < ids.len()).then(|| ids[written].value_type)?)?,
-        );
+        let InferredModule { module, ids, .. } = self.inferred();
+        let in_module = module.first_definition(module.survivor(written)).and_then(Instruction::result_type);
+        let type_id = module.survivor(match in_module {
+            Some(operand) => operand.id,
+            None if written.index() < ids.len() => ids[written].value_type?,
+            None => return None,
+        });
         module.first_definition(type_id).map(|_| type_id)
     }
 
-    /// As a person would say it, such as `vec4<f32>`.
+    /// A type in readable form, such as `vec4<f32>`.
     fn describe(&self, type_id: Id) -> String {
-        self.reading().source().describe(type_id).replace('`', "")
+        self.inferred().source().describe(type_id).replace('`', "")
     }
 }

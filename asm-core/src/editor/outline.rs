@@ -25,14 +25,15 @@ pub struct Symbol {
 pub struct Fold {
     /// It may lie within one line.
     pub range: Range<usize>,
-    /// Whether it is such a run.
+    /// Whether it is a run of comments.
     pub is_comment: bool,
 }
 
 impl Document {
-    /// In the order of the text. A function that lacks its end reaches to the next one.
+    /// The outline, in the order of the text. A function without `OpFunctionEnd` extends to the next function.
     pub fn symbols(&self) -> Vec<Symbol> {
-        let (mut symbols, mut open) = (Vec::new(), None::<Symbol>);
+        let mut symbols = Vec::new();
+        let mut open = None::<Symbol>;
         for statement in self.statements().all() {
             let entry = statement.entry(&self.text);
             let symbol = entry.and_then(|entry| self.symbol(statement, Sort::of_result(entry)));
@@ -40,11 +41,8 @@ impl Document {
                 (Some(function @ Symbol { sort: Sort::Function, .. }), _) => {
                     symbols.extend(open.replace(function))
                 }
-                (Some(block @ Symbol { sort: Sort::Label, .. }), Some(function)) => {
-                    function.children.push(block)
-                }
-                (Some(declared @ Symbol { sort: Sort::Type, .. }), Some(function)) => {
-                    function.children.push(declared)
+                (Some(child @ Symbol { sort: Sort::Label | Sort::Type, .. }), Some(function)) => {
+                    function.children.push(child)
                 }
                 (Some(global @ Symbol { sort: Sort::Type | Sort::Variable, .. }), None) => {
                     symbols.push(global)
@@ -55,7 +53,7 @@ impl Document {
             function.range.end = statement.range().end;
             if entry.is_some_and(|entry| entry.opcode() == op::FunctionEnd) {
                 symbols.extend(open.take());
-            } else if let Some(block) = function.children.last_mut().filter(|it| it.sort == Sort::Label) {
+            } else if let Some(block) = function.children.last_mut().filter(|last| last.sort == Sort::Label) {
                 block.range.end = function.range.end;
             }
         }
@@ -64,27 +62,22 @@ impl Document {
     }
 
     fn symbol(&self, statement: TokenStatement<'_>, sort: Sort) -> Option<Symbol> {
-        let name = statement
-            .result()
-            .filter(|_| matches!(sort, Sort::Type | Sort::Variable | Sort::Function | Sort::Label))?;
-        let described = self.id_named(self.spelling(name)).and_then(|id| self.summary(id));
-        let detail = described.filter(|it| it != self.spelling(name)).unwrap_or_default();
-        Some(Symbol {
-            name: name.range.clone(),
-            range: statement.range(),
-            sort,
-            detail,
-            children: Vec::new(),
-        })
+        if !matches!(sort, Sort::Type | Sort::Variable | Sort::Function | Sort::Label) {
+            return None;
+        }
+        let result = statement.result()?;
+        let name = self.spelling(result);
+        let summary = self.id_named(name).and_then(|id| self.summary(id));
+        let detail = summary.filter(|summary| summary != name).unwrap_or_default();
+        Some(Symbol { name: result.range.clone(), range: statement.range(), sort, detail, children: vec![] })
     }
 
-    /// In no order.
+    /// The foldable ranges, in no particular order.
     pub fn folds(&self) -> Vec<Fold> {
         let symbols = self.symbols();
         let code = symbols.iter().flat_map(|symbol| [symbol].into_iter().chain(&symbol.children));
-        let comments =
-            self.statements().comments.iter().filter(|it| starts_line(self.text.as_bytes(), it.start as u32));
-        let comments = Vec::from_iter(comments);
+        let mut comments = self.statements().comments.clone();
+        comments.retain(|comment| starts_line(self.text.as_bytes(), comment.start as u32));
         let is_next_line = |gap: &str| matches!(gap.trim_end_matches([' ', '\t']), "\n" | "\r\n" | "\r");
         let runs = comments.chunk_by(|one, next| is_next_line(&self.text[one.end..next.start]));
         let runs = runs.map(|run| Fold { range: run[0].start..run[run.len() - 1].end, is_comment: true });

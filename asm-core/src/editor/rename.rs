@@ -1,4 +1,4 @@
-//! Gives an id another name everywhere that the name counts, or refuses if that would change the module.
+//! Renames an id in the code, in implicit names and in the comments that tools read. Refuses if the module would change.
 
 use std::ops::Range;
 
@@ -16,21 +16,18 @@ impl Document {
     pub fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<Replacement>, String> {
         let old = &self.text[self.id_at(offset).ok_or("only an id can be renamed")?];
         let new = format!("%{}", new_name.strip_prefix('%').unwrap_or(new_name));
-        if tokenize(&new)
-            .next()
-            .is_none_or(|token| token.kind() != TokenKind::Id || token.range() != (0..new.len()))
-        {
-            return Err(format!(
-                "{} is no id, which has only ASCII letters, digits and `_`",
-                quoted(new.as_bytes())
-            ));
+        let first = tokenize(&new).next();
+        if first.is_none_or(|token| token.kind() != TokenKind::Id || token.range() != (0..new.len())) {
+            let new = quoted(new.as_bytes());
+            return Err(format!("{new} is no id, which has only ASCII letters, digits and `_`"));
         }
         if new != old && self.statements().ids().any(|(token, _)| self.spelling(token) == new) {
             return Err(format!("`{new}` is in use already"));
         }
-        let (old_bare, new_bare) = (&old[1..], &new[1..]);
+        let old_bare = &old[1..];
+        let new_bare = &new[1..];
         let whole = self.whole_mentions(old).map(|(range, _)| (range, new.clone()));
-        let bare = self.in_comments(old_bare).chain(self.in_spelled_names(old_bare));
+        let bare = self.in_comments(old_bare).chain(self.in_implicit_names(old_bare));
         let mut replacements = Vec::from_iter(whole.chain(bare.map(|range| (range, new_bare.into()))));
         replacements.sort_by_key(|(range, _)| range.start);
         match self.with_replacements(&replacements).words() == self.words() {
@@ -41,14 +38,15 @@ impl Document {
         }
     }
 
-    /// Where the pins of a lossless header and the flags of a run name an id.
+    /// The mentions of `name`, without its `%`, in the pins of a lossless header and in `; spvasm run:` flags.
     fn in_comments<'d>(&'d self, name: &'d str) -> impl Iterator<Item = Range<usize>> {
         self.statements().comments.iter().flat_map(move |comment| {
             let line = &self.text[comment.clone()];
             let is_run = Marker::Run.flags(line.as_bytes()).is_some();
             let found = line.match_indices(name).map(|(at, _)| at).filter(move |&at| {
                 let flag = line[..at].trim_end_matches([' ', '\t', '=', '\'', '"']);
-                let follows_flag = flag.len() < at && NAMING_FLAGS.iter().any(|it| flag.ends_with(it));
+                let follows_flag =
+                    flag.len() < at && NAMING_FLAGS.iter().any(|naming| flag.ends_with(naming));
                 let ends_there = !line.as_bytes().get(at + name.len()).is_some_and(is_name_byte);
                 let has_sigil = line[..at].ends_with('%');
                 // `--set 0.1=` names a binding.
@@ -60,7 +58,8 @@ impl Document {
     }
 
     fn with_replacements(&self, replacements: &[Replacement]) -> Self {
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for (range, new) in replacements {
             text.extend([&self.text[copied..range.start], new]);
             copied = range.end;
@@ -69,6 +68,6 @@ impl Document {
     }
 
     fn words(&self) -> Vec<u32> {
-        self.reading().module.encode_with_blank_header()
+        self.inferred().module.encode_with_blank_header()
     }
 }

@@ -26,12 +26,15 @@ pub(super) struct TokenStatement<'s>(pub &'s [RangedToken]);
 
 impl Statements {
     pub fn of(text: &str) -> Self {
-        let (mut tokens, mut comments, text) = (Vec::new(), Vec::new(), text.as_bytes());
+        let mut tokens = Vec::new();
+        let mut comments = Vec::new();
+        let text = text.as_bytes();
         let mut lexer = Tokens::starting_at(text, 0);
         while let Some(token) = lexer.next() {
-            let (kind, mut range) = (token.kind(), token.range());
+            let kind = token.kind();
+            let mut range = token.range();
             let spelling = &text[range.clone()];
-            // As in the parser, a string that has lost its quote ends with its line.
+            // As in the parser, a string without a closing quote ends with its line.
             if let Some(length) = spelling.iter().position(|byte| matches!(byte, b'\n' | b'\r'))
                 && (kind != TokenKind::String || unescape(spelling, &mut Vec::new()).is_err())
             {
@@ -63,10 +66,8 @@ impl Statements {
     }
 
     fn get(&self, index: usize) -> TokenStatement<'_> {
-        TokenStatement(
-            &self.tokens
-                [self.starts[index]..self.starts.get(index + 1).map_or(self.tokens.len(), |&next| next)],
-        )
+        let end = self.starts.get(index + 1).map_or(self.tokens.len(), |&next| next);
+        TokenStatement(&self.tokens[self.starts[index]..end])
     }
 
     /// Each mention of an id, and whether it defines the id.
@@ -103,20 +104,17 @@ impl<'s> TokenStatement<'s> {
 
     /// The set and the name of an extended instruction, as far as they are written.
     pub fn set_and_name(self, text: &str) -> &'s [RangedToken] {
+        let is_extended = self.entry(text).is_some_and(|entry| entry.opcode().is_extended());
         match self.operation() {
-            [_opcode, _result_type, rest @ ..]
-                if self.entry(text).is_some_and(|it| it.opcode().is_extended()) =>
-            {
-                &rest[..rest.len().min(2)]
-            }
+            [_opcode, _result_type, rest @ ..] if is_extended => &rest[..rest.len().min(2)],
             _ => &[],
         }
     }
 
     /// The part that ends before an offset. `None` if that is empty.
     pub fn up_to(self, offset: usize) -> Option<Self> {
-        Some(Self(&self.0[..self.0.partition_point(|token| token.range.end <= offset)]))
-            .filter(|it| !it.0.is_empty())
+        let count = self.0.partition_point(|token| token.range.end <= offset);
+        (count > 0).then(|| Self(&self.0[..count]))
     }
 
     /// Its tokens on one line.

@@ -5,11 +5,11 @@ use super::{code_lines, is_meant_as_instruction};
 /// Only the start of a text is searched for marks.
 const BYTES_SEARCHED: usize = 1 << 16;
 
-pub(crate) struct Language {
-    /// It follows "this is".
+pub struct Language {
+    /// Completes the sentence "this is ...".
     pub name: &'static str,
-    pub way_out: &'static str,
-    /// Any one of them gives the language away. A space stands for any blanks, and `\n` for the start of a line.
+    pub advice: &'static str,
+    /// Any one of these substrings identifies the language. A space stands for any blanks, and `\n` for the start of a line.
     marks: &'static [&'static str],
 }
 
@@ -17,22 +17,22 @@ pub(crate) struct Language {
 const LANGUAGES: &[Language] = &[
     Language {
         name: "a listing of `llvm-spirv -to-text`",
-        way_out: "`llvm-spirv -to-binary` turns it into a binary, which `spvasm dis` reads",
+        advice: "`llvm-spirv -to-binary` turns it into a binary, which `spvasm dis` reads",
         marks: &["\n2 Capability "],
     },
     Language {
         name: "a listing of `glslang -H`",
-        way_out: "no tool reads it back: write a binary with `glslang -V`, which `spvasm dis` reads",
+        advice: "no tool reads it back: write a binary with `glslang -V`, which `spvasm dis` reads",
         marks: &["// Module Version ", "// Id's are bound by ", "\nMemoryModel Logical GLSL450\nEntryPoint "],
     },
     Language {
         name: "a listing of RenderDoc",
-        way_out: "no tool reads it back: save the shader as a binary, or choose the view `SPIR-V (spirv-dis)`",
+        advice: "no tool reads it back: save the shader as a binary, or choose the view `SPIR-V (spirv-dis)`",
         marks: &["module, <id> bound of ", "MemoryModel(Logical", "Capability(Shader)"],
     },
     Language {
         name: "a dump with offsets, as `xxd`, `hexdump` or `od` prints it",
-        way_out: "use the binary itself, or a dump of `xxd -i` or `xxd -p`",
+        advice: "use the binary itself, or a dump of `xxd -i` or `xxd -p`",
         marks: &[
             "000: 0302 2307 ",
             "000: 03 02 23 07 ",
@@ -46,43 +46,43 @@ const LANGUAGES: &[Language] = &[
     },
     Language {
         name: "MLIR",
-        way_out: "`mlir-translate --serialize-spirv` turns its SPIR-V dialect into a binary",
+        advice: "`mlir-translate --serialize-spirv` turns its SPIR-V dialect into a binary",
         marks: &["spirv.module", "spirv.func", "func.func"],
     },
     Language {
         name: "LLVM IR",
-        way_out: "`llvm-spirv` translates its bitcode into a binary",
+        advice: "`llvm-spirv` translates its bitcode into a binary",
         marks: &["; ModuleID", "target triple", "target datalayout", "\ndefine ", "\ndeclare "],
     },
     Language {
         name: "Metal source code",
-        way_out: "no usual tool compiles it to SPIR-V",
+        advice: "no usual tool compiles it to SPIR-V",
         marks: &["<metal_stdlib>", "using namespace metal"],
     },
     Language {
         name: "GLSL source code",
-        way_out: GLSL_WAY_OUT,
+        advice: GLSL_ADVICE,
         marks: &["#version ", "layout(", "layout (", "gl_Position", "gl_Frag", "gl_Global"],
     },
     Language {
         name: "WGSL source code",
-        way_out: "compile it first, as with `naga shader.wgsl shader.spv`",
+        advice: "compile it first, as with `naga shader.wgsl shader.spv`",
         marks: &["@compute", "@vertex", "@fragment", "@group(", "var<"],
     },
     Language {
         name: "HLSL or Slang source code",
-        way_out: "compile it first, with `dxc -spirv` or `slangc -target spirv`",
+        advice: "compile it first, with `dxc -spirv` or `slangc -target spirv`",
         marks: &["[numthreads", "SV_", "cbuffer ", "register(", "StructuredBuffer<"],
     },
     Language {
         name: "OpenCL C source code",
-        way_out: "compile it first, as with `clang --target=spirv64 -c`",
+        advice: "compile it first, as with `clang --target=spirv64 -c`",
         marks: &["kernel void ", "__kernel", "get_global_id("],
     },
-    Language { name: "GLSL source code", way_out: GLSL_WAY_OUT, marks: &["void main(", "void main ("] },
+    Language { name: "GLSL source code", advice: GLSL_ADVICE, marks: &["void main(", "void main ("] },
 ];
 
-const GLSL_WAY_OUT: &str = "compile it first, with `glslang -V` or `glslc`";
+const GLSL_ADVICE: &str = "compile it first, with `glslang -V` or `glslc`";
 
 impl Language {
     /// `None` for a text with any instruction, since assembly may have every mark in a name, a string or a comment.

@@ -2,20 +2,19 @@
 
 use crate::compiled_once::opaque;
 use crate::grammar::CORE;
-use crate::tokenizer::BYTE_ORDER_MARK;
+use crate::tokenizer::without_byte_order_mark;
 
 /// A text is taken to have line numbers if this many of its first lines count upwards.
 const NUMBERED_LINES: usize = 4;
 
 /// The lines that are neither blank nor a `;` comment, without their indentation.
-pub(crate) fn code_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-    let lines =
-        text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).split(|byte| matches!(byte, b'\n' | b'\r'));
+pub fn code_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    let lines = without_byte_order_mark(text).split(|byte| matches!(byte, b'\n' | b'\r'));
     opaque!(lines.map(<[u8]>::trim_ascii_start).filter(|line| !matches!(line, [] | [b';', ..])))
 }
 
 /// Whether a line has an opcode in its place, or a misspelt one.
-pub(crate) fn is_meant_as_instruction(line: &[u8]) -> bool {
+pub fn is_meant_as_instruction(line: &[u8]) -> bool {
     match (line, first_word_after_result(line)) {
         ([b'%', ..], [b'O' | b'o', b'P' | b'p', ..] | [b'A'..=b'Z', b'a'..=b'z', ..]) => true,
         // Source code may call a function with such a name.
@@ -25,7 +24,7 @@ pub(crate) fn is_meant_as_instruction(line: &[u8]) -> bool {
 }
 
 /// Whether the first lines start with numbers that count upwards, as a viewer or `cat -n` shows them.
-pub(crate) fn has_line_numbers(text: &[u8]) -> bool {
+pub fn has_line_numbers(text: &[u8]) -> bool {
     let number = |line: &[u8]| {
         let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
         str::from_utf8(&line[..digits]).ok()?.parse::<u32>().ok()
@@ -35,7 +34,7 @@ pub(crate) fn has_line_numbers(text: &[u8]) -> bool {
 }
 
 /// The word that would be the opcode, if the line were an instruction.
-pub(crate) fn first_word_after_result(line: &[u8]) -> &[u8] {
+pub fn first_word_after_result(line: &[u8]) -> &[u8] {
     let code = line.split(|byte| matches!(byte, b';' | b'"' | b'/')).next().unwrap_or(line);
     let after_result = code.splitn(2, |&byte| byte == b'=').last().unwrap_or(code);
     let mut words = after_result.split(|byte| !byte.is_ascii_alphanumeric() && !b"%_".contains(byte));

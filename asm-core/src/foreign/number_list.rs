@@ -16,7 +16,7 @@ pub(super) fn read(text: &[u8]) -> Option<Dump> {
     let fault = loop {
         match tokens.next() {
             Some(b",") => {}
-            // What a directive puts in or leaves out is not known, but the end of an include guard does neither.
+            // Other directives are refused, since they could add or remove numbers. The end of an include guard cannot.
             Some(token) if bare.is_some() && token.starts_with(b"#endif") => {}
             None if bare.is_some() => break None,
             None => break Some("its list of numbers has no end".into()),
@@ -52,7 +52,8 @@ impl Notation {
     }
 
     fn first_word(self, tokens: SourceTokens<'_>) -> Option<Vec<u8>> {
-        let (mut tokens, mut bytes) = (tokens.peekable(), Vec::new());
+        let mut tokens = tokens.peekable();
+        let mut bytes = Vec::new();
         while bytes.len() < 4 {
             let token = tokens.next()?;
             // A listing of `llvm-spirv` starts with decimal numbers too, but has no commas.
@@ -75,7 +76,9 @@ impl Notation {
 fn integer(token: &[u8]) -> Option<u32> {
     let digits = token.split(|byte| b"uUlLi".contains(byte)).next()?;
     let suffix = token[digits.len()..].to_ascii_lowercase();
-    matches!(&suffix[..], b"" | b"u" | b"l" | b"ul" | b"lu" | b"u8" | b"u32" | b"i32").then_some(())?;
+    if !matches!(&suffix[..], b"" | b"u" | b"l" | b"ul" | b"lu" | b"u8" | b"u32" | b"i32") {
+        return None;
+    }
     parse_u32(&Vec::from_iter(digits.iter().copied().filter(|&byte| byte != b'_'))).ok()
 }
 
@@ -84,7 +87,7 @@ fn integer(token: &[u8]) -> Option<u32> {
 struct SourceTokens<'t>(&'t [u8]);
 
 impl SourceTokens<'_> {
-    /// Stops inside the next list of a module, and returns its notation. An opcode ends the search.
+    /// Moves past the bracket of the next list that starts with the magic number. An opcode ends the search.
     fn enter_list(&mut self) -> Option<Notation> {
         loop {
             let token = self.next().filter(|token| CORE.by_name(token).is_none())?;
@@ -132,7 +135,7 @@ impl<'t> Iterator for SourceTokens<'t> {
             self.0 = self.0.trim_ascii_start();
             let length = match self.0 {
                 [] => return None,
-                // DXC puts a disassembly there, above the bytes.
+                // DXC puts a disassembly in an `#if 0` above the bytes.
                 text if text.starts_with(b"#if 0") => self.length_past(0, b"#endif"),
                 // The list may be the body of a macro.
                 text if text.starts_with(b"#define") => self.length_while(|byte| !b"\n\r{".contains(&byte)),
@@ -149,7 +152,7 @@ impl<'t> Iterator for SourceTokens<'t> {
             };
             match self.0.split_off(..length)? {
                 [b'/', _, ..] | [b'\\'] => {}
-                // Python's comments start so.
+                // A Python comment.
                 [b'#', b' ', rest @ ..] if !is_directive(rest.trim_ascii_start()) => {}
                 token => return Some(token),
             }

@@ -21,7 +21,7 @@ pub struct Formatted {
     pub first_unparsed_line: Option<usize>,
 }
 
-/// Whatever any option would let a text say counts as parsing.
+/// The formatter accepts any syntax that some option allows.
 const MOST_LENIENT: ParseOptions = ParseOptions {
     dialect: Dialect::Pattern,
     detail: Detail::Operands,
@@ -31,14 +31,17 @@ const MOST_LENIENT: ParseOptions = ParseOptions {
     version: None,
 };
 
-/// Fails only for a file that is no assembly at all.
+/// Fails only for a file that is not assembly at all.
 pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
     refuse_unreadable(&[(name, file)])?;
-    let (sources, text) = (Sources::new(&[(name, file)]), without_terminator(file, 0));
+    let sources = Sources::new(&[(name, file)]);
+    let text = without_terminator(file, 0);
     let statements = parse(&sources, MOST_LENIENT, &mut Ids::in_order(text), &mut Log::muted()).statements;
-    let written = &statements[..statements.partition_point(|it| it.form != StatementForm::Implied)];
+    let written =
+        &statements[..statements.partition_point(|statement| statement.form != StatementForm::Implied)];
 
-    let (mut writer, mut first_unparsed) = (FormatWriter::new(text), None);
+    let mut writer = FormatWriter::new(text);
+    let mut first_unparsed = None;
     let share_line =
         |a: &Statement, b: &Statement| !has_line_break(&text[a.span.range().end..b.span.range().start]);
     for line in written.chunk_by(share_line) {
@@ -48,11 +51,13 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
             first_unparsed.get_or_insert(whole);
             writer.verbatim(whole.range());
         } else {
-            line.iter().for_each(|statement| write_instruction(text, statement.span.range(), &mut writer));
+            for statement in line {
+                write_instruction(text, statement.span.range(), &mut writer);
+            }
         }
     }
-    if let Some(cause) =
-        first_unparsed.and_then(|_| Cause::other_kind_of_text(text, Span::new(0..text.len())))
+    if first_unparsed.is_some()
+        && let Some(cause) = Cause::other_kind_of_text(text, Span::new(0..text.len()))
     {
         let mut log = Log::strict();
         cause.report(&mut log);
@@ -64,10 +69,10 @@ pub fn format(name: &str, file: &[u8]) -> Result<Formatted, Error> {
     })
 }
 
-/// The parser reads on after a result that is no id, so such a statement does not have the erroneous form.
+/// A bad result id needs its own test: the parser reports it and goes on, so the statement is not `Erroneous`.
 fn has_syntax_error(text: &[u8], statement: &Statement) -> bool {
     let range = statement.span.range();
-    // The tokenizer passes over a byte order mark at its start, which here is part of the result.
+    // The tokenizer skips a leading byte order mark, but in the middle of a text that is part of a bad result id.
     let first = Tokens::within(text, range.clone()).next().filter(|first| first.range().start == range.start);
     match statement.form {
         StatementForm::Named => {

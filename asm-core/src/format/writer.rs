@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::has_line_break;
 use crate::diagnostic::line_ends;
 use crate::disassemble::{CommentColumn, OPCODE_COLUMN, pad};
-use crate::tokenizer::{BYTE_ORDER_MARK, Token, TokenKind, Tokens, tokenize};
+use crate::tokenizer::{Token, TokenKind, Tokens, tokenize, without_byte_order_mark};
 
 /// Where an instruction goes on after a comment.
 const CONTINUATION_COLUMN: usize = OPCODE_COLUMN + 4;
@@ -37,19 +37,19 @@ pub(super) struct FormatWriter<'t> {
     /// The offset in `out` of the line that is being written.
     line_start: usize,
     comment_column: CommentColumn,
-    /// The columns that the comment after the code of the line above had and has.
+    /// The old and the new column of the trailing comment above. A comment line that was aligned with it stays so.
     comment_above: Option<(usize, usize)>,
 }
 
 impl<'t> FormatWriter<'t> {
     pub fn new(text: &'t [u8]) -> Self {
-        // A string may have line ends of another kind, but hardly the last one of the text.
+        // The last line end decides, since it is the least likely to be inside a string, where the kind may differ.
         let line_end: &[u8] = match text.iter().rposition(|&byte| byte == b'\n') {
             Some(last) if text[..last].ends_with(b"\r") => b"\r\n",
             None if text.contains(&b'\r') => b"\r",
             _ => b"\n",
         };
-        let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { b"" };
+        let mark = &text[..text.len() - without_byte_order_mark(text).len()];
         Self {
             text,
             out: mark.into(),
@@ -67,7 +67,7 @@ impl<'t> FormatWriter<'t> {
         self.start_line(token.range().start);
         let result_width = if token.kind() == TokenKind::Id { token.range().len() + " = ".len() } else { 0 };
         pad(OPCODE_COLUMN.saturating_sub(result_width), &mut self.out);
-        self.code(token);
+        self.code(token.range(), Last::Code(token));
     }
 
     pub fn later_token(&mut self, token: Token) {
@@ -81,15 +81,17 @@ impl<'t> FormatWriter<'t> {
         } else if token.kind() != TokenKind::Punctuation && !follows_opening {
             self.out.push(b' ');
         }
-        self.code(token);
+        self.code(token.range(), Last::Code(token));
     }
 
-    fn code(&mut self, token: Token) {
-        self.copy(token.range());
-        (self.last, self.has_code, self.comment_above) = (Last::Code(token), true, None);
+    fn code(&mut self, range: Range<usize>, last: Last) {
+        self.copy(range);
+        self.last = last;
+        self.has_code = true;
+        self.comment_above = None;
     }
 
-    /// All that lies between the last instruction and `end` is comments.
+    /// Writes the comments between the last instruction and `end`, where there must be nothing else.
     pub fn comments_before(&mut self, end: usize) {
         for token in Tokens::within(self.text, self.done..end) {
             self.comment(token.range(), CommentPosition::Between);
@@ -113,22 +115,22 @@ impl<'t> FormatWriter<'t> {
             };
             pad(column, &mut self.out);
         }
-        let blanks = self.text[range.clone()].iter().rev().take_while(|it| b" \t".contains(it)).count();
+        let blanks = self.text[range.clone()].iter().rev().take_while(is_blank).count();
         self.copy(range.start..range.end - blanks);
         self.last = Last::Comment;
     }
 
     /// Copies the lines that hold `range`, from their indentation to the end of any comment.
     pub fn verbatim(&mut self, range: Range<usize>) {
-        let is_blank = |byte: &&u8| b" \t".contains(byte);
         let start = range.start - self.gap(range.start).iter().rev().take_while(is_blank).count();
         let mut end = range.end + self.text[range.end..].iter().take_while(is_blank).count();
         if self.text.get(end) == Some(&b';') {
-            end = Tokens::within(self.text, end..self.text.len()).next().map_or(end, |it| it.range().end);
+            end = Tokens::within(self.text, end..self.text.len())
+                .next()
+                .map_or(end, |comment| comment.range().end);
         }
         self.start_line(start);
-        self.copy(start..end);
-        (self.last, self.has_code, self.comment_above) = (Last::Verbatim, true, None);
+        self.code(start..end, Last::Verbatim);
     }
 
     /// `terminator` is the NUL bytes with which the file may end.
@@ -174,6 +176,10 @@ impl<'t> FormatWriter<'t> {
     }
 }
 
+fn is_blank(byte: &&u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
 fn line_breaks(gap: &[u8]) -> impl Iterator<Item = u8> {
     gap.iter().copied().filter(|byte| b"\n\r".contains(byte))
 }
@@ -184,6 +190,5 @@ fn has_blank_line(gap: &[u8]) -> bool {
 }
 
 fn column_after(text: &[u8]) -> usize {
-    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    text.iter().rev().take_while(|byte| !b"\n\r".contains(byte)).count()
+    without_byte_order_mark(text).iter().rev().take_while(|byte| !b"\n\r".contains(byte)).count()
 }

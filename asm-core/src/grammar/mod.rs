@@ -1,5 +1,6 @@
 //! The SPIR-V grammar as static tables, which `spec_gen` writes at build time.
 
+mod enumerant;
 mod hash;
 mod operation;
 mod set;
@@ -7,12 +8,12 @@ mod signature;
 mod walk;
 mod word_kind;
 
-pub(crate) use operation::spec_constant_operation;
-pub(crate) use set::EXTENDED_SET_WORD;
-pub use set::Set;
-pub(crate) use walk::Walk;
+pub use enumerant::*;
+pub use operation::spec_constant_operation;
+pub use set::{EXTENDED_SET_WORD, Set};
+pub use walk::Walk;
 use word_kind::Enumeration;
-pub(crate) use word_kind::WordKind;
+pub use word_kind::WordKind;
 
 use crate::compiled_once::opaque;
 use crate::target::Version;
@@ -20,7 +21,7 @@ use crate::target::Version;
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
 /// Opcodes and enumerants from this number on were made by extensions, though a later version may have taken them in.
-pub(crate) const FIRST_OF_EXTENSIONS: u32 = 4096;
+pub const FIRST_OF_EXTENSIONS: u32 = 4096;
 
 /// The number of a core instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,20 +29,20 @@ pub struct Opcode(pub u16);
 
 impl Opcode {
     /// The opcode in an instruction's first word.
-    pub(crate) fn of(first_word: u32) -> Self {
+    pub fn of(first_word: u32) -> Self {
         Self(first_word as u16)
     }
 
-    pub(crate) fn entry(self) -> Option<&'static Entry> {
+    pub fn entry(self) -> Option<&'static Entry> {
         CORE.by_value(self.0.into())
     }
 
     /// An instruction's first word.
-    pub(crate) fn with_count(self, word_count: usize) -> u32 {
+    pub fn with_count(self, word_count: usize) -> u32 {
         (word_count as u32) << 16 | u32::from(self.0)
     }
 
-    pub(crate) fn is_terminator(self) -> bool {
+    pub fn is_terminator(self) -> bool {
         matches!(
             self,
             op::Branch
@@ -59,24 +60,24 @@ impl Opcode {
         )
     }
 
-    pub(crate) fn is_variable(self) -> bool {
+    pub fn is_variable(self) -> bool {
         matches!(self, op::Variable | op::UntypedVariableKHR)
     }
 
-    pub(crate) fn is_extended(self) -> bool {
+    pub fn is_extended(self) -> bool {
         matches!(self, op::ExtInst | op::ExtInstWithForwardRefsKHR)
     }
 
-    pub(crate) fn is_undefined_value(self) -> bool {
+    pub fn is_undefined_value(self) -> bool {
         matches!(self, op::Undef | op::PoisonKHR)
     }
 
-    pub(crate) fn is_aliasing_declaration(self) -> bool {
+    pub fn is_aliasing_declaration(self) -> bool {
         matches!(self, op::AliasDomainDeclINTEL | op::AliasScopeDeclINTEL | op::AliasScopeListDeclINTEL)
     }
 
     /// Whether it declares a handle, such as an image or an event, that has no parts to take.
-    pub(crate) fn is_opaque_type(self) -> bool {
+    pub fn is_opaque_type(self) -> bool {
         matches!(
             self,
             op::TypeImage
@@ -94,15 +95,15 @@ impl Opcode {
         )
     }
 
-    pub(crate) fn is_from_extension(self) -> bool {
+    pub fn is_from_extension(self) -> bool {
         u32::from(self.0) >= FIRST_OF_EXTENSIONS
     }
 
-    pub(crate) fn is_merge(self) -> bool {
+    pub fn is_merge(self) -> bool {
         matches!(self, op::LoopMerge | op::SelectionMerge)
     }
 
-    pub(crate) fn is_line(self) -> bool {
+    pub fn is_line(self) -> bool {
         matches!(self, op::Line | op::NoLine)
     }
 }
@@ -116,7 +117,7 @@ pub struct Table {
     pub entries: &'static [Entry],
     by_name: &'static [u16],
     by_value: &'static [u16],
-    pub(crate) enumeration: Enumeration,
+    pub enumeration: Enumeration,
 }
 
 impl Table {
@@ -133,12 +134,12 @@ impl Table {
     }
 
     #[inline]
-    pub(crate) fn position_of_value(&self, value: u32) -> Option<usize> {
+    pub fn position_of_value(&self, value: u32) -> Option<usize> {
         self.probe(self.by_value, hash::of_value(value), |entry| entry.value == value)
     }
 
     #[inline(always)]
-    pub(crate) fn position_of(&self, name: &[u8]) -> Option<usize> {
+    pub fn position_of(&self, name: &[u8]) -> Option<usize> {
         self.probe(self.by_name, hash::of_name(name), |entry| {
             entry.name.as_bytes() == name || entry.aliases.iter().any(|alias| alias.as_bytes() == name)
         })
@@ -155,7 +156,7 @@ impl Table {
         }
     }
 
-    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         opaque!(
             self.entries
                 .iter()
@@ -164,20 +165,10 @@ impl Table {
     }
 
     /// The entry of each set bit of a mask, lowest first.
-    pub(crate) fn bits(&self, mask: u32) -> impl DoubleEndedIterator<Item = Option<&'static Entry>> {
+    pub fn bits(&self, mask: u32) -> impl DoubleEndedIterator<Item = Option<&'static Entry>> {
         (0..u32::BITS - mask.leading_zeros())
             .filter(move |bit| mask >> bit & 1 == 1)
             .map(|bit| self.by_value(1 << bit))
-    }
-
-    /// Whether a mask has the bit called `name`.
-    pub(crate) fn has_bit(&self, mask: u32, name: &str) -> bool {
-        mask != 0 && self.by_name(name.as_bytes()).is_some_and(|bit| mask & bit.value != 0)
-    }
-
-    /// Whether `value` is the enumerant called `name`.
-    pub(crate) fn is(&self, value: u32, name: &str) -> bool {
-        self.by_value(value).is_some_and(|entry| entry.name == name)
     }
 }
 
@@ -196,20 +187,20 @@ pub struct Entry {
     pub needs: &'static Needs,
     /// The specification's heading for an opcode.
     pub class: &'static str,
-    pub(crate) role: Role,
+    pub role: Role,
 }
 
 impl Entry {
-    pub(crate) fn opcode(&self) -> Opcode {
+    pub fn opcode(&self) -> Opcode {
         Opcode(self.value as u16)
     }
 
-    pub(crate) fn has_result_type(&self) -> bool {
+    pub fn has_result_type(&self) -> bool {
         matches!(self.operands, [Operand { kind: Kind::ResultType, .. }, ..])
     }
 
     /// The word of the instruction that holds its result id.
-    pub(crate) fn result_word(&self) -> Option<usize> {
+    pub fn result_word(&self) -> Option<usize> {
         match self.operands.first()?.kind {
             Kind::Result => Some(1),
             Kind::ResultType => Some(2),
@@ -217,20 +208,20 @@ impl Entry {
         }
     }
 
-    /// The version that `spirv-as` demands. It gates only what no capability or extension can enable.
-    pub(crate) fn gate(&self) -> Option<Version> {
+    /// The minimum version that `spirv-as` enforces. It enforces none where a capability or an extension can enable the entry.
+    pub fn gate(&self) -> Option<Version> {
         let Needs { capabilities, extensions, since, .. } = self.needs;
         since.filter(|_| capabilities.is_empty() && extensions.is_empty())
     }
 
     /// Whether the reference tools take this for a type. They overlook some of Intel's.
-    pub(crate) fn is_tracked_type(&self) -> bool {
+    pub fn is_tracked_type(&self) -> bool {
         let overlooked = matches!(self.opcode(), op::TypeVmeImageINTEL | op::TypeBufferSurfaceINTEL);
         self.role == Role::Type && !overlooked && !self.name.starts_with("OpTypeAvc")
     }
 
     /// Whether a module may declare this type only once.
-    pub(crate) fn is_unique_type(&self) -> bool {
+    pub fn is_unique_type(&self) -> bool {
         let may_repeat = matches!(
             self.opcode(),
             op::TypeArray
@@ -244,7 +235,7 @@ impl Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
     Type,
     Constant,
     SpecConstant,
@@ -257,9 +248,9 @@ pub(crate) enum Role {
 /// What enables an entry.
 #[derive(Debug)]
 pub struct Needs {
-    /// Any one of these.
+    /// Any one of these capabilities is enough.
     capabilities: &'static [u32],
-    /// Any one of these stands in for the version.
+    /// Any one of these enables the entry in a version before `since`.
     pub extensions: &'static [&'static str],
     /// `None` if no version has it without an extension.
     pub since: Option<Version>,
@@ -269,7 +260,7 @@ pub struct Needs {
 
 impl Needs {
     /// The import of any `NonSemantic.*` set, which the JSON does not cover.
-    pub(crate) const NON_SEMANTIC_IMPORT: Self = Self {
+    pub const NON_SEMANTIC_IMPORT: Self = Self {
         capabilities: &[],
         extensions: &["SPV_KHR_non_semantic_info"],
         since: Some(Version::v1(6)),
@@ -277,12 +268,12 @@ impl Needs {
     };
 
     #[inline]
-    pub(crate) fn is_always_met(&self) -> bool {
+    pub fn is_always_met(&self) -> bool {
         self.capabilities.is_empty() && self.since == Some(Version::v1(0)) && self.until.is_none()
     }
 
-    /// A reserved capability that nothing enables is demanded of no module.
-    pub(crate) fn usable_capabilities(&self) -> impl Iterator<Item = &'static Entry> + Clone + use<> {
+    /// [`Self::capabilities`] without the reserved ones, which nothing enables and so no module must declare.
+    pub fn usable_capabilities(&self) -> impl Iterator<Item = &'static Entry> + Clone + use<> {
         opaque!(self.capabilities().filter(|capability| capability.needs.can_be_met()))
     }
 
@@ -309,12 +300,11 @@ pub struct Operand {
 
 impl Operand {
     /// Stands in wherever `!n` or `OpUnknown` has switched the grammar off.
-    pub(crate) const RAW: &'static Self = &Self { kind: Kind::Raw, quantifier: Quantifier::Many, name: "" };
+    pub const RAW: &'static Self = &Self { kind: Kind::Raw, quantifier: Quantifier::Many, name: "" };
     /// The operands that any non-semantic instruction may end with.
-    pub(crate) const ANY_IDS: &'static [Self] =
-        &[Self { kind: Kind::Id, quantifier: Quantifier::Many, name: "" }];
+    pub const ANY_IDS: &'static [Self] = &[Self { kind: Kind::Id, quantifier: Quantifier::Many, name: "" }];
 
-    pub(crate) fn is_repeated(&self) -> bool {
+    pub fn is_repeated(&self) -> bool {
         matches!(self.quantifier, Quantifier::Many | Quantifier::Pairs)
     }
 }
@@ -375,6 +365,6 @@ pub enum Quantifier {
 }
 
 /// The tool that the upper half of a generator word stands for.
-pub(crate) fn generator_name(tool: u16) -> Option<&'static str> {
+pub fn generator_name(tool: u16) -> Option<&'static str> {
     GENERATORS.get(usize::from(tool)).copied()
 }

@@ -14,7 +14,7 @@ pub enum Set {
 }
 
 /// The word of an `OpExtInst` that holds the id of its set. The instruction's number follows it.
-pub(crate) const EXTENDED_SET_WORD: usize = 3;
+pub const EXTENDED_SET_WORD: usize = 3;
 
 const NON_SEMANTIC: &str = "NonSemantic.";
 
@@ -24,8 +24,8 @@ impl Set {
         (0..).map(Self::Listed).zip(SETS)
     }
 
-    /// A name under which each can be imported. Those that end in a version get that of their grammar.
-    pub(crate) fn import_names() -> impl Iterator<Item = String> {
+    /// An import name for each listed set. A name that ends in a version gets the version of our grammar file.
+    pub fn import_names() -> impl Iterator<Item = String> {
         Self::listed().map(|(_, table)| {
             let version = match table.name {
                 "NonSemantic.Shader.DebugInfo." => "100",
@@ -37,7 +37,7 @@ impl Set {
         })
     }
 
-    pub(crate) fn named(import: &[u8]) -> Self {
+    pub fn named(import: &[u8]) -> Self {
         let names_it = |table: &Table| match table.name.ends_with('.') {
             true => import.starts_with(table.name.as_bytes()),
             false => import == table.name.as_bytes(),
@@ -49,7 +49,7 @@ impl Set {
         }
     }
 
-    pub(crate) fn table(self) -> Option<&'static Table> {
+    pub fn table(self) -> Option<&'static Table> {
         match self {
             Self::Listed(position) => Some(&SETS[usize::from(position)]),
             Self::NonSemantic | Self::Unlisted => None,
@@ -57,50 +57,50 @@ impl Set {
     }
 
     /// The import name, or nothing for a set without a grammar.
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         self.table().map_or("", |table| table.name)
     }
 
     /// The enum of its instructions in `rspirv::spirv`.
-    pub(crate) fn rspirv_type(self) -> Option<&'static str> {
+    pub fn rspirv_type(self) -> Option<&'static str> {
         if let Self::Listed(position) = self { Some(RSPIRV_SET_TYPES[usize::from(position)]) } else { None }
     }
 
     /// The instruction that assembly text calls `name`. As in `spirv-as`, `DebugBreak` has only a number.
-    pub(crate) fn by_name(self, name: &[u8]) -> Option<&'static Entry> {
+    pub fn by_name(self, name: &[u8]) -> Option<&'static Entry> {
         self.table()?.by_name(name).filter(|_| self.name() != "NonSemantic.DebugBreak")
     }
 
     /// The instruction that a disassembly names. The rest are numbers, which every `spirv-as` reads.
-    pub(crate) fn by_value(self, value: u32) -> Option<&'static Entry> {
+    pub fn by_value(self, value: u32) -> Option<&'static Entry> {
         self.table()?.by_value(value).filter(|_| !self.name().starts_with("NonSemantic.Debug"))
     }
 
-    pub(crate) fn is_non_semantic(self) -> bool {
+    pub fn is_non_semantic(self) -> bool {
         self == Self::NonSemantic || self.name().starts_with(NON_SEMANTIC)
     }
 
-    pub(crate) fn is_printf(self) -> bool {
+    pub fn is_printf(self) -> bool {
         self.name() == "NonSemantic.DebugPrintf"
     }
 
-    pub(crate) fn is_debug_info(self) -> bool {
+    pub fn is_debug_info(self) -> bool {
         self.name().contains("DebugInfo")
     }
 
     /// Whether the set's instructions compute something, and so can stand only in a block.
     /// Nothing is known of a set without a grammar.
-    pub(crate) fn computes(self) -> bool {
+    pub fn computes(self) -> bool {
         self != Self::Unlisted && !self.only_describes()
     }
 
     /// Whether the set's instructions can be left out without changing what a module computes.
-    pub(crate) fn only_describes(self) -> bool {
+    pub fn only_describes(self) -> bool {
         self.is_non_semantic() || self.is_debug_info()
     }
 
-    /// Makes the operands of one of the set's instructions due; `None` is one given by number.
-    pub(crate) fn expect_operands(self, instruction: Option<&Entry>, walk: &mut Walk) {
+    /// Makes `walk` expect the operands of one of the set's instructions. `None` is an instruction given by number.
+    pub fn expect_operands(self, instruction: Option<&Entry>, walk: &mut Walk) {
         if self.is_non_semantic() || instruction.is_none() {
             walk.insert(Operand::ANY_IDS);
         }

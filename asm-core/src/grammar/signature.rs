@@ -12,10 +12,11 @@ impl Entry {
         self.signature_with_operands().0
     }
 
-    /// Also gives the range in which each operand is shown, but for the result.
-    pub(crate) fn signature_with_operands(&self) -> (String, Vec<(&'static Operand, Range<usize>)>) {
+    /// The signature, and the range in it of each operand except the result.
+    pub fn signature_with_operands(&self) -> (String, Vec<(&'static Operand, Range<usize>)>) {
         let mut text = String::from(if self.result_word().is_some() { "%result = " } else { "" }) + self.name;
-        let (mut ranges, mut is_in_pair) = (Vec::new(), false);
+        let mut ranges = Vec::new();
+        let mut is_in_pair = false;
         for operand in self.operands.iter().filter(|operand| !matches!(operand.kind, Kind::Result)) {
             let (before, after) = match operand.quantifier {
                 _ if is_in_pair => (" ", "]..."),
@@ -48,11 +49,8 @@ impl Entry {
             ("Capability", list(self.needs.capabilities().map(|capability| capability.name).collect())),
             ("Extension", list(self.needs.extensions.to_vec())),
         ];
-        facts
-            .iter()
-            .filter(|(_, fact)| !fact.is_empty())
-            .map(|(title, fact)| format!("- {title}: {fact}\n"))
-            .collect()
+        let stated = facts.iter().filter(|(_, fact)| !fact.is_empty());
+        stated.map(|(title, fact)| format!("- {title}: {fact}\n")).collect()
     }
 
     /// A Markdown link to the specification of an opcode.
@@ -77,7 +75,7 @@ impl Operand {
     }
 
     /// For instance "an id for `Operand 1`".
-    pub(crate) fn description(&self) -> String {
+    pub fn description(&self) -> String {
         let what = match self.kind {
             Kind::ResultType => return "the id of the result type".into(),
             Kind::Result | Kind::Id => "an id".into(),

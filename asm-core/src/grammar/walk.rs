@@ -2,9 +2,9 @@
 
 use super::{Operand, Quantifier, Table};
 
-/// Says which operand is due next. It is reused, so that an instruction allocates nothing.
+/// Says which operand is expected next. It is reused, so that an instruction allocates nothing.
 #[derive(Default)]
-pub(crate) struct Walk {
+pub struct Walk {
     current: &'static [Operand],
     /// Lists to come back to, innermost last.
     outer: Vec<&'static [Operand]>,
@@ -34,7 +34,7 @@ impl Walk {
         }
     }
 
-    /// Makes `operands` due before all others.
+    /// Expects `operands` next, before the remaining ones.
     #[inline]
     pub fn insert(&mut self, operands: &'static [Operand]) {
         if !operands.is_empty() {
@@ -42,7 +42,7 @@ impl Walk {
         }
     }
 
-    /// Makes the parameters of a mask due, those of its lowest bit first.
+    /// Expects the parameters of a mask next, those of its lowest bit first.
     pub fn insert_mask(&mut self, table: &Table, mask: u32) {
         for bit in table.bits(mask).rev().flatten() {
             self.insert(bit.operands);

@@ -5,7 +5,7 @@ use super::{ENUMERATIONS, Kind, Table};
 /// The kind of the operand that starts at a word. The parser and the decoder record one for each
 /// word, so that later stages find ids and literals without walking the grammar again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum WordKind {
+pub enum WordKind {
     /// No operand starts here: the word holds the opcode, or continues a string or a wide number.
     NoOperand,
     ResultType,
@@ -34,7 +34,7 @@ pub(crate) enum WordKind {
 
 /// An operand kind that has enumerants, by its position among those kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Enumeration(pub(super) u8);
+pub struct Enumeration(pub(super) u8);
 
 impl Enumeration {
     pub fn table(self) -> &'static Table {

@@ -1,12 +1,13 @@
-//! What the code does with some global variables, and in which stages. It needs no types, so it works before they are known.
+//! Finds how the code accesses global variables, and in which stages. It runs before result types are known.
 
 use foldhash::HashMap;
 
 use crate::compiled_once::opaque;
-use crate::grammar::{kind, op};
+use crate::grammar::GlslStd450::{Frexp, Modf};
+use crate::grammar::{BuiltIn, MemoryModel, StorageClass, op};
 use crate::id::Id;
 use crate::lookup::{DenseLists, DenseMap};
-use crate::module::analysis::{CallGraph, Stages, entry_points};
+use crate::module::analysis::{CallGraph, Stages, Type, entry_points};
 use crate::module::{FunctionIndex, Instruction, Module, Section};
 
 #[derive(Clone, Copy)]
@@ -37,26 +38,22 @@ pub(super) fn accesses<'m>(
         return all;
     }
     for (function, code) in module.outline().functions.iter() {
-        for instruction in code.handles().map(|handle| module.get(handle)).filter(|it| !it.is_remark()) {
+        let instructions = code.handles().map(|handle| module.get(handle));
+        for instruction in instructions.filter(|instruction| !instruction.is_remark()) {
             for (position, operand) in instruction.id_arguments().enumerate() {
                 let Some(&root) = roots.get(&operand.id) else { continue };
+                let has_output = || matches!(instruction.extended(), Some(Modf | Frexp));
                 let kind = match (instruction.opcode(), position) {
                     (op::Store | op::CopyMemory | op::CopyMemorySized, 0) => AccessKind::Write,
-                    (op::ExtInst, 1) if matches!(instruction.own_name(), "Modf" | "Frexp") => {
-                        AccessKind::Write
-                    }
+                    (op::ExtInst, 1) if has_output() => AccessKind::Write,
                     (op::AccessChain | op::InBoundsAccessChain | op::CopyObject, 0) => AccessKind::Pointer,
                     _ => AccessKind::Read,
                 };
-                roots.extend(
-                    instruction.result().filter(|_| kind == AccessKind::Pointer).map(|id| (id, root)),
-                );
-                all.entry(root).or_default().push(VariableAccess {
-                    instruction,
-                    function,
-                    kind,
-                    is_direct: root == operand.id,
-                });
+                if kind == AccessKind::Pointer {
+                    roots.extend(instruction.result().map(|id| (id, root)));
+                }
+                let is_direct = root == operand.id;
+                all.entry(root).or_default().push(VariableAccess { instruction, function, kind, is_direct });
             }
         }
     }
@@ -64,7 +61,13 @@ pub(super) fn accesses<'m>(
 }
 
 pub(super) fn is_kernel(module: &Module) -> bool {
-    matches!(module.memory_model().and_then(|it| it.enumerant(&kind::MemoryModel)), Some(("OpenCL", _)))
+    module.memory_model().and_then(Instruction::enumerant) == Some(MemoryModel::OpenCL)
+}
+
+/// The storage class of a pointer type, and its pointee if it is typed.
+pub(super) fn as_pointer(module: &Module, type_id: Id) -> Option<(StorageClass, Option<Id>)> {
+    let Type::Pointer { storage_class, pointee } = module.as_type(type_id)? else { return None };
+    Some((storage_class, pointee))
 }
 
 pub(super) fn function_of(module: &Module, entry_point: Instruction<'_>) -> Option<FunctionIndex> {
@@ -73,11 +76,10 @@ pub(super) fn function_of(module: &Module, entry_point: Instruction<'_>) -> Opti
 
 /// The stages in which each function runs.
 pub(super) fn stages_of_functions(module: &Module) -> DenseMap<FunctionIndex, Stages> {
-    let (calls, mut stages) =
-        (CallGraph::of(module), DenseMap::filled(module.outline().functions.len(), Stages::NONE));
-    let mut pending = Vec::from_iter(
-        entry_points(module).filter_map(|(it, stage)| Some((function_of(module, it)?, stage))),
-    );
+    let calls = CallGraph::of(module);
+    let mut stages = DenseMap::filled(module.outline().functions.len(), Stages::NONE);
+    let starts = entry_points(module).filter_map(|(entry, stage)| Some((function_of(module, entry)?, stage)));
+    let mut pending = Vec::from_iter(starts);
     while let Some((function, stage)) = pending.pop() {
         if !stages[function].includes(stage) {
             stages[function] = stages[function].or(stage);
@@ -87,36 +89,31 @@ pub(super) fn stages_of_functions(module: &Module) -> DenseMap<FunctionIndex, St
     stages
 }
 
-/// Marks `functions` and all that call them, directly or not.
-pub(super) fn with_callers(
-    module: &Module,
-    mut functions: Vec<FunctionIndex>,
-) -> DenseMap<FunctionIndex, bool> {
-    let (calls, all) = (CallGraph::of(module), &module.outline().functions);
+/// Marks the functions `seeds` and all that call them, directly or not.
+pub(super) fn with_callers(module: &Module, mut seeds: Vec<FunctionIndex>) -> DenseMap<FunctionIndex, bool> {
+    let calls = CallGraph::of(module);
+    let all = &module.outline().functions;
     let pairs =
         all.keys().flat_map(|caller| calls.callees(caller).iter().map(move |&callee| (callee, caller)));
-    let (callers, mut is_marked) =
-        (DenseLists::new(all.len(), &Vec::from_iter(pairs)), DenseMap::filled(all.len(), false));
-    while let Some(function) = functions.pop() {
+    let callers = DenseLists::new(all.len(), &Vec::from_iter(pairs));
+    let mut is_marked = DenseMap::filled(all.len(), false);
+    while let Some(function) = seeds.pop() {
         if !std::mem::replace(&mut is_marked[function], true) {
-            functions.extend(&callers[function]);
+            seeds.extend(&callers[function]);
         }
     }
     is_marked
 }
 
-/// The variables that are a built-in.
-pub(super) fn variables_of<'m>(module: &'m Module, built_in: &'m str) -> impl Iterator<Item = Id> {
-    opaque!(decorated_as(module, built_in).filter(|(_, member)| member.is_none()).map(|(id, _)| id))
+/// The accesses of all variables that are decorated as `built_in`.
+pub(super) fn built_in_accesses(module: &Module, built_in: BuiltIn) -> Vec<VariableAccess<'_>> {
+    let variables = decorated_as(module, built_in).filter(|(_, member)| member.is_none()).map(|(id, _)| id);
+    accesses(module, variables).into_values().flatten().collect()
 }
 
-/// The ids, or their members, that are a built-in.
-pub(super) fn decorated_as<'m>(
-    module: &'m Module,
-    built_in: &'m str,
-) -> impl Iterator<Item = (Id, Option<u32>)> {
+/// The ids, or their members, that are decorated as `built_in`.
+pub(super) fn decorated_as(module: &Module, built_in: BuiltIn) -> impl Iterator<Item = (Id, Option<u32>)> {
     let annotations = module.outline().section(module, Section::Annotations);
-    let of_built_in =
-        annotations.filter(move |it| it.enumerant(&kind::BuiltIn).is_some_and(|it| it.0 == built_in));
-    opaque!(of_built_in.flat_map(Instruction::decorated).map(|it| (it.target.id, it.member)))
+    let of_built_in = annotations.filter(move |annotation| annotation.enumerant() == Some(built_in));
+    opaque!(of_built_in.flat_map(Instruction::decorated).map(|given| (given.target.id, given.member)))
 }

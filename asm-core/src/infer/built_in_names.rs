@@ -3,26 +3,27 @@
 use std::collections::BTreeMap;
 
 use crate::disassemble::built_in_name;
-use crate::grammar::{Entry, kind};
+use crate::grammar::BuiltIn::{self, *};
+use crate::grammar::Enumerant;
 
 /// GLSL's names that are neither those of `spirv-dis` nor `gl_` and the specification's. One that ends in `In` is an input.
 #[rustfmt::skip]
-const GLSL_NAMES: &[(&str, &str)] = &[
-    ("gl_DrawID", "DrawIndex"), ("gl_SubgroupID", "SubgroupId"), ("gl_SubgroupInvocationID", "SubgroupLocalInvocationId"),
-    ("gl_PatchVerticesIn", "PatchVertices"), ("gl_SampleMaskIn", "SampleMask"), ("gl_PrimitiveIDIn", "PrimitiveId"),
-    ("gl_FragStencilRefARB", "FragStencilRefEXT"), ("gl_ShadingRateEXT", "ShadingRateKHR"),
-    ("gl_BaryCoordEXT", "BaryCoordKHR"), ("gl_BaryCoordNoPerspEXT", "BaryCoordNoPerspKHR"),
-    ("gl_LaunchIDEXT", "LaunchIdKHR"), ("gl_LaunchSizeEXT", "LaunchSizeKHR"),
-    ("gl_WorldRayOriginEXT", "WorldRayOriginKHR"), ("gl_WorldRayDirectionEXT", "WorldRayDirectionKHR"),
-    ("gl_ObjectRayOriginEXT", "ObjectRayOriginKHR"), ("gl_ObjectRayDirectionEXT", "ObjectRayDirectionKHR"),
-    ("gl_RayTminEXT", "RayTminKHR"), ("gl_RayTmaxEXT", "RayTmaxKHR"), ("gl_HitKindEXT", "HitKindKHR"),
-    ("gl_InstanceCustomIndexEXT", "InstanceCustomIndexKHR"), ("gl_GeometryIndexEXT", "RayGeometryIndexKHR"),
+const GLSL_NAMES: &[(&str, BuiltIn)] = &[
+    ("gl_DrawID", DrawIndex), ("gl_SubgroupID", SubgroupId), ("gl_SubgroupInvocationID", SubgroupLocalInvocationId),
+    ("gl_PatchVerticesIn", PatchVertices), ("gl_SampleMaskIn", SampleMask), ("gl_PrimitiveIDIn", PrimitiveId),
+    ("gl_FragStencilRefARB", FragStencilRefEXT), ("gl_ShadingRateEXT", ShadingRateKHR),
+    ("gl_BaryCoordEXT", BaryCoordKHR), ("gl_BaryCoordNoPerspEXT", BaryCoordNoPerspKHR),
+    ("gl_LaunchIDEXT", LaunchIdKHR), ("gl_LaunchSizeEXT", LaunchSizeKHR),
+    ("gl_WorldRayOriginEXT", WorldRayOriginKHR), ("gl_WorldRayDirectionEXT", WorldRayDirectionKHR),
+    ("gl_ObjectRayOriginEXT", ObjectRayOriginKHR), ("gl_ObjectRayDirectionEXT", ObjectRayDirectionKHR),
+    ("gl_RayTminEXT", RayTminKHR), ("gl_RayTmaxEXT", RayTmaxKHR), ("gl_HitKindEXT", HitKindKHR),
+    ("gl_InstanceCustomIndexEXT", InstanceCustomIndexKHR), ("gl_GeometryIndexEXT", RayGeometryIndexKHR),
 ];
 
 #[derive(Clone, Copy)]
 pub(super) struct NamedBuiltIn {
-    pub entry: &'static Entry,
-    /// Whether the name says which way the built-in goes, in a stage that has it both ways.
+    pub built_in: BuiltIn,
+    /// Whether the name means the input, in a stage where the built-in is both an input and an output.
     pub is_input: bool,
 }
 
@@ -30,16 +31,17 @@ pub(super) struct BuiltInNames(BTreeMap<String, NamedBuiltIn>);
 
 impl BuiltInNames {
     pub fn new() -> Self {
-        let of_grammar = kind::BuiltIn.entries.iter().flat_map(|entry| {
-            let names = [built_in_name(entry.value).concat(), format!("gl_{}", entry.name)];
-            names.map(|name| (name, NamedBuiltIn { entry, is_input: false }))
-        });
-        let of_glsl = GLSL_NAMES.iter().filter_map(|&(name, built_in)| {
-            let entry = kind::BuiltIn.by_name(built_in.as_bytes())?;
-            Some((name.into(), NamedBuiltIn { entry, is_input: name.ends_with("In") }))
-        });
         let mut names = BTreeMap::new();
-        names.extend(of_grammar.chain(of_glsl).filter(|(name, _)| !name.is_empty()));
+        for &built_in in BuiltIn::ALL {
+            for name in [built_in_name(built_in).concat(), format!("gl_{built_in}")] {
+                names.insert(name, NamedBuiltIn { built_in, is_input: false });
+            }
+        }
+        // `spirv-dis` has no name for some built-ins.
+        names.remove("");
+        for &(name, built_in) in GLSL_NAMES {
+            names.insert(name.into(), NamedBuiltIn { built_in, is_input: name.ends_with("In") });
+        }
         Self(names)
     }
 

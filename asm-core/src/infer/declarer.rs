@@ -1,28 +1,28 @@
-//! What inference and instrumenting add to a module through. It reuses the declarations that the module has.
+//! Adds instructions to a module for inference and instrumenting, reusing the types and constants that it has.
 
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::Span;
-use crate::grammar::{Opcode, Role, kind, op};
+use crate::grammar::{Decoration, Entry, Opcode, Role, StorageClass, op};
 use crate::id::{Id, IdNumber};
-use crate::module::analysis::Decoration;
+use crate::module::analysis::AppliedDecoration;
 use crate::module::{Handle, Instruction, Module, Number, Term};
 use crate::number::NumberType;
 use crate::typing::{Class, NumberShape};
 
 /// A type that the module may not have yet.
 #[derive(Clone, Debug)]
-pub(crate) enum NewType {
+pub enum NewType {
     Declared(Id),
     Void,
     Numbers(NumberShape),
-    Pointer(&'static str, Box<Self>),
+    Pointer(StorageClass, Box<Self>),
     Array(Box<Self>, u32),
     Pair([NumberShape; 2]),
     SampledImage(Id),
 }
 
-pub(crate) struct Declarer<'m> {
+pub struct Declarer<'m> {
     pub module: &'m mut Module,
     next_number: u32,
     /// Types and constants, by their opcode and their words without the result. It is filled at the first search.
@@ -31,18 +31,17 @@ pub(crate) struct Declarer<'m> {
 }
 
 impl Declarer<'_> {
-    /// What a pass adds defines its result at once, and joins the end of the module when the pass ends.
+    /// Runs `pass`. An added instruction defines its result at once, and is appended to the module when the pass ends.
     pub fn lend<T>(module: &mut Module, pass: impl FnOnce(&mut Declarer<'_>) -> T) -> T {
         let mut declarer =
             Declarer { next_number: module.bound(), module, reusable: None, added: Vec::new() };
         let outcome = pass(&mut declarer);
-        let Declarer { module, added, .. } = declarer;
-        let end = module.instructions().len();
-        module.insert(end, added);
+        let end = declarer.module.instructions().len();
+        declarer.module.insert(end, declarer.added);
         outcome
     }
 
-    /// Messages call it by the name of `original`, if that is given.
+    /// Messages call the new id by the name of `original`, if that is given.
     pub fn new_id(&mut self, original: Option<Id>) -> Id {
         let number = IdNumber(self.next_number);
         self.next_number = self.next_number.saturating_add(1);
@@ -65,18 +64,15 @@ impl Declarer<'_> {
             NewType::Numbers(shape) => return self.numbers(shape, span),
             NewType::Void => (op::TypeVoid, Vec::new()),
             NewType::Pointer(class, ref pointee) => {
-                let class = kind::StorageClass.by_name(class.as_bytes()).map_or(0, |class| class.value);
-                (op::TypePointer, vec![Term::Word(class), Term::Id(self.declare_type(pointee, span))])
+                (op::TypePointer, vec![class.into(), Term::Id(self.declare_type(pointee, span))])
             }
             NewType::Array(ref element, length) => {
-                let parts = [
-                    self.declare_type(element, span),
-                    self.unsigned(Number::Bits(length.into()), span, None),
-                ];
-                (op::TypeArray, parts.map(Term::Id).into())
+                let element = self.declare_type(element, span);
+                let length = self.unsigned(Number::Bits(length.into()), span, None);
+                (op::TypeArray, vec![Term::Id(element), Term::Id(length)])
             }
             NewType::Pair(members) => {
-                (op::TypeStruct, members.map(|it| Term::Id(self.numbers(it, span))).into())
+                (op::TypeStruct, members.map(|member| Term::Id(self.numbers(member, span))).into())
             }
             NewType::SampledImage(image) => (op::TypeSampledImage, vec![Term::Id(image)]),
         };
@@ -84,14 +80,14 @@ impl Declarer<'_> {
     }
 
     pub fn numbers(&mut self, NumberShape { class, width, count, columns }: NumberShape, span: Span) -> Id {
-        let (width, is_signed) = (Term::Word(width.into()), Term::Word((class == Class::Signed).into()));
-        let mut id = match class {
-            Class::Bool => self.declare(op::TypeBool, span, None, &[], None),
-            Class::Float => self.declare(op::TypeFloat, span, None, &[width], None),
-            Class::Signed | Class::Unsigned => {
-                self.declare(op::TypeInt, span, None, &[width, is_signed], None)
-            }
+        let width = Term::Word(width.into());
+        let is_signed = Term::Word((class == Class::Signed).into());
+        let (opcode, terms): (_, &[_]) = match class {
+            Class::Bool => (op::TypeBool, &[]),
+            Class::Float => (op::TypeFloat, &[width]),
+            Class::Signed | Class::Unsigned => (op::TypeInt, &[width, is_signed]),
         };
+        let mut id = self.declare(opcode, span, None, terms, None);
         for (opcode, count) in [(op::TypeVector, count), (op::TypeMatrix, columns)] {
             if count > 1 {
                 id = self.declare(opcode, span, None, &[Term::Id(id), Term::Word(count.into())], None);
@@ -106,7 +102,7 @@ impl Declarer<'_> {
         self.declare(op::Constant, span, Some(type_id), &[Term::Number(NumberType::U32, number)], original)
     }
 
-    /// A type or a constant, whose operands after the result are `terms`. Enumerants are given by value.
+    /// A type or a constant, whose operands after the result are `terms`.
     pub fn declare(
         &mut self,
         opcode: Opcode,
@@ -128,9 +124,10 @@ impl Declarer<'_> {
     }
 }
 
-/// `None` if a value is not known yet, and so equals no other.
+/// `None` if an operand's value is not known yet, so that the declaration equals no other.
 fn key_of_terms(opcode: Opcode, result_type: Option<Id>, terms: &[Term<'_>]) -> Option<Vec<u32>> {
-    let mut key = Vec::from_iter([opcode.0.into()].into_iter().chain(result_type.map(Id::to_word)));
+    let mut key = vec![opcode.0.into()];
+    key.extend(result_type.map(Id::to_word));
     for term in terms {
         match *term {
             Term::Id(id) => key.push(id.to_word()),
@@ -142,50 +139,52 @@ fn key_of_terms(opcode: Opcode, result_type: Option<Id>, terms: &[Term<'_>]) -> 
     Some(key)
 }
 
-/// A decoration may make a declaration mean more than its words say, unless it is a type that cannot be declared twice.
+/// The types and constants that may be reused, by their keys. Of equal declarations, the first counts.
 fn reusable_declarations(module: &Module) -> HashMap<Vec<u32>, Id> {
     let decorated: HashSet<_> =
-        module.instructions().flat_map(Instruction::decorated).map(|it| it.target.id).collect();
-    let declarations = module.instructions().filter(|it| {
-        (it.has_role(Role::Type) || it.has_role(Role::Constant)) && it.is_readable() && !it.has_hole()
-    });
-    let entries = declarations.filter_map(|it| {
-        let is_unique = it.entry()?.is_unique_type();
-        let id = it.result().filter(|id| is_unique || !decorated.contains(id))?;
-        (it.opcode() != op::TypeStruct || module.type_parts(id).count() == module.part_count(id))
-            .then_some(())?;
-        Some((key_of(it), id))
-    });
-    // The order is reversed, so that the map keeps the first of equal declarations.
-    strided_pointers(module).into_iter().chain(entries.rev()).collect()
-}
-
-/// The pointer types with a stride that every such pointer and every array of their pointee has.
-/// An access chain that has no plain type to reuse takes such a one, so that `OpPtrAccessChain` can step from it.
-fn strided_pointers(module: &Module) -> Vec<(Vec<u32>, Id)> {
-    let strides =
-        module.instructions().filter_map(Decoration::given_by).filter(|it| it.name == "ArrayStride");
-    let strided = strides.filter_map(|it| Some((module.definition(it.annotation.target()?.id)?, it.value())));
-    let (mut agreed, mut pointers) = (HashMap::default(), Vec::new());
-    for (declaration, stride) in strided {
-        let Some((id, part)) = declaration.result().zip(declaration.used_ids().next()) else { continue };
-        let agreed = agreed.entry(part.id).or_insert(stride);
-        *agreed = agreed.filter(|_| *agreed == stride);
-        if declaration.opcode() == op::TypePointer && declaration.is_readable() && !declaration.has_hole() {
-            pointers.push((key_of(declaration), id, part.id));
+        module.instructions().flat_map(Instruction::decorated).map(|decorated| decorated.target.id).collect();
+    let mut reusable = HashMap::default();
+    for declaration in module.instructions() {
+        let is_declaration = declaration.has_role(Role::Type) || declaration.has_role(Role::Constant);
+        let Some(id) = declaration.result().filter(|_| is_declaration) else { continue };
+        // A decoration may make a declaration mean more than its words say, unless it cannot be declared twice.
+        let is_plain = declaration.entry().is_some_and(Entry::is_unique_type) || !decorated.contains(&id);
+        let is_whole =
+            declaration.opcode() != op::TypeStruct || module.type_parts(id).count() == module.part_count(id);
+        if let Some(key) = key_of(declaration).filter(|_| is_plain && is_whole) {
+            reusable.entry(key).or_insert(id);
         }
     }
-    pointers
-        .into_iter()
-        .rev()
-        .filter(|(.., part)| agreed[part].is_some())
-        .map(|(key, id, _)| (key, id))
-        .collect()
+    add_strided_pointers(module, &mut reusable);
+    reusable
 }
 
-fn key_of(declaration: Instruction<'_>) -> Vec<u32> {
-    let start = [declaration.opcode().0.into()]
-        .into_iter()
-        .chain(declaration.result_type().map(|it| it.id.to_word()));
-    start.chain(declaration.arguments().flat_map(|it| it.words).copied()).collect()
+/// Adds each pointer type whose `ArrayStride` is that of every other strided pointer to, and array of, its pointee.
+/// An access chain takes such a type if there is no plain one to reuse, so that `OpPtrAccessChain` can step from it.
+fn add_strided_pointers(module: &Module, reusable: &mut HashMap<Vec<u32>, Id>) {
+    let mut agreed = HashMap::default();
+    let mut pointers = Vec::new();
+    for given in module.instructions().filter_map(AppliedDecoration::given_by) {
+        if given.kind == Decoration::ArrayStride
+            && let Some(declaration) = given.annotation.target().and_then(|named| module.definition(named.id))
+            && let Some((id, part)) = declaration.result().zip(declaration.used_ids().next())
+        {
+            let agreed = agreed.entry(part.id).or_insert(given.value());
+            *agreed = agreed.filter(|_| *agreed == given.value());
+            if declaration.opcode() == op::TypePointer {
+                pointers.extend(key_of(declaration).map(|key| (key, id, part.id)));
+            }
+        }
+    }
+    for (key, id, _) in pointers.into_iter().filter(|(.., pointee)| agreed[pointee].is_some()) {
+        reusable.entry(key).or_insert(id);
+    }
+}
+
+/// `None` if some of the declaration's words are not known.
+fn key_of(declaration: Instruction<'_>) -> Option<Vec<u32>> {
+    let mut key = vec![declaration.opcode().0.into()];
+    key.extend(declaration.result_type().map(|operand| operand.id.to_word()));
+    key.extend(declaration.arguments().flat_map(|argument| argument.words));
+    (declaration.is_readable() && !declaration.has_hole()).then_some(key)
 }

@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
+use super::accesses::as_pointer;
 use super::{Declarer, Text};
 use crate::check::Target;
 use crate::diagnostic::{Check, Code, Log, Message, Span};
-use crate::grammar::op;
+use crate::grammar::Decoration::{
+    ArrayStride, ArrayStrideIdEXT, Block, BufferBlock, ColMajor, MatrixStride, Offset, OffsetIdEXT, RowMajor,
+};
+use crate::grammar::{Decoration, Enumerant, StorageClass, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::analysis::{Decoration, Decorations, LayoutRules, MATRIX_ARRAY_DEPTH, Type, TypeLayouts};
+use crate::module::analysis::{
+    AppliedDecoration, Decorations, LayoutRules, MATRIX_ARRAY_DEPTH, Type, TypeLayouts,
+};
 use crate::module::{Handle, Instruction, Module, Section, Term};
-
-const SIZES: [&str; 5] = ["Offset", "OffsetIdEXT", "ArrayStride", "ArrayStrideIdEXT", "MatrixStride"];
 
 /// A type that a buffer holds.
 #[derive(Clone, Copy)]
@@ -25,27 +29,30 @@ struct Root {
     needs_block: bool,
 }
 
-/// A decoration to add, by its target, the member and its name.
-type Added = BTreeMap<(Id, Option<u32>, &'static str), (Option<u32>, Root)>;
+/// An id or one of its members, and a decoration for it.
+type Key = (Id, Option<u32>, Decoration);
+
+/// Each decoration to add, with its value. The key has the decoration's name, which orders those of one target.
+type Added = BTreeMap<(Id, Option<u32>, &'static str), (Decoration, Option<u32>, Root)>;
 
 pub(super) fn lay_out_buffers(declarer: &mut Declarer<'_>, text: Text<'_>, target: Target, log: &mut Log) {
     let module = &*declarer.module;
     let decorations = Decorations::of(module);
     let declarations = module.outline().section(module, Section::Declarations);
-    let roots = Vec::from_iter(declarations.filter_map(|it| root(module, &decorations, it, target)));
+    let roots = Vec::from_iter(declarations.filter_map(|global| root(module, &decorations, global, target)));
     if roots.is_empty() {
         return;
     }
     let mut layout = LayoutPass::new(module, &decorations, text, log);
     for &root in roots.iter().filter(|root| root.needs_block) {
-        layout.added.entry((root.type_id, None, "Block")).or_insert((None, root));
+        layout.insert((root.type_id, None, Block), None, root);
     }
     for rules in LayoutRules::ALL {
-        layout.lay_out(rules, roots.iter().copied().filter(|root| root.rules == rules).collect());
+        layout.lay_out(rules, &roots);
     }
-    for ((id, member, name), (value, root)) in layout.added {
+    for ((id, member, _), (kind, value, root)) in layout.added {
         let target = [Term::Id(id)].into_iter().chain(member.map(Term::Word));
-        let terms = Vec::from_iter(target.chain([Term::Name(name)]).chain(value.map(Term::Word)));
+        let terms = Vec::from_iter(target.chain([kind.into()]).chain(value.map(Term::Word)));
         let span = declarer.module.get(root.cause).span();
         declarer.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
     }
@@ -57,38 +64,35 @@ fn root(
     declaration: Instruction<'_>,
     target: Target,
 ) -> Option<Root> {
-    let (class, cause) = (declaration.storage_class()?, declaration.handle);
-    let pointee = |id| if let Type::Pointer { pointee, .. } = module.as_type(id)? { pointee } else { None };
-    let held = match declaration.opcode() {
-        op::TypePointer if class == "PhysicalStorageBuffer" => {
+    use StorageClass::*;
+    let class = declaration.storage_class()?;
+    let cause = declaration.handle;
+    let pointee = |id| as_pointer(module, id)?.1;
+    let has = |id, kind| decorations.has(id, kind);
+    let contents = match declaration.opcode() {
+        op::TypePointer if class == PhysicalStorageBuffer => {
             let rules = target.layout_rules(class, false);
             let type_id = pointee(declaration.result()?)?;
             // Vulkan lets only a block end in a runtime array.
             let last =
                 module.part_count(type_id).checked_sub(1).and_then(|last| module.type_part(type_id, last));
             let ends_open = module.as_type(type_id) == Some(Type::Struct)
-                && matches!(last.and_then(|it| module.as_type(it)), Some(Type::RuntimeArray { .. }));
-            let needs_block =
-                ends_open && !decorations.has(type_id, "Block") && !decorations.has(type_id, "BufferBlock");
+                && matches!(last.and_then(|id| module.as_type(id)), Some(Type::RuntimeArray { .. }));
+            let needs_block = ends_open && !has(type_id, Block) && !has(type_id, BufferBlock);
             return Some(Root { type_id, rules, cause, needs_block });
         }
         op::Variable => pointee(declaration.result_type()?.id)?,
         op::UntypedVariableKHR => declaration.id_arguments().next()?.id,
         _ => return None,
     };
-    // An array of buffers is no buffer.
+    // In an array of buffers, each element is the buffer.
     let type_id =
-        elements(module, held).take(2).last().filter(|&id| module.as_type(id) == Some(Type::Struct))?;
-    let (is_block, is_buffer_block) =
-        (decorations.has(type_id, "Block"), decorations.has(type_id, "BufferBlock"));
-    let is_buffer = matches!(class, "Uniform" | "StorageBuffer" | "PushConstant" | "ShaderRecordBufferKHR")
-        || class == "Workgroup" && is_block;
-    is_buffer.then(|| Root {
-        type_id,
-        rules: target.layout_rules(class, is_buffer_block),
-        cause,
-        needs_block: !is_block && !is_buffer_block,
-    })
+        elements(module, contents).take(2).last().filter(|&id| module.as_type(id) == Some(Type::Struct))?;
+    let is_buffer = matches!(class, Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR)
+        || class == Workgroup && has(type_id, Block);
+    let rules = target.layout_rules(class, has(type_id, BufferBlock));
+    let needs_block = !has(type_id, Block) && !has(type_id, BufferBlock);
+    is_buffer.then_some(Root { type_id, rules, cause, needs_block })
 }
 
 /// A type, then the element of each array in turn. A cycle makes it endless.
@@ -106,23 +110,23 @@ struct LayoutPass<'a> {
     log: &'a mut Log,
     /// Whether the size of a type follows from numbers that are known now.
     is_sized: DenseMap<Id, bool>,
-    /// The type inside all the arrays that a type is.
+    /// For an array, the element type inside all its nested arrays. For any other id, the id itself.
     innermost: DenseMap<Id, Id>,
     added: Added,
-    /// The types that have had their error.
+    /// The types for which an error has been reported.
     refused: HashSet<Id>,
 }
 
 impl<'a> LayoutPass<'a> {
     fn new(module: &'a Module, decorations: &'a Decorations<'a>, text: Text<'a>, log: &'a mut Log) -> Self {
-        let (mut is_sized, mut innermost) =
-            (DenseMap::filled(module.id_count(), true), DenseMap::from_iter(module.ids()));
+        let mut is_sized = DenseMap::filled(module.id_count(), true);
+        let mut innermost = DenseMap::from_iter(module.ids());
         for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
             let has_sized_parts = match module.as_type(id) {
                 Some(Type::Array { element, length }) => {
                     is_sized[element]
                         && module.constant_bits(length).is_some()
-                        && !decorations.has(length, "SpecId")
+                        && !decorations.has(length, Decoration::SpecId)
                 }
                 Some(Type::RuntimeArray { .. }) => false,
                 Some(Type::Struct) => module.type_parts(id).all(|part| is_sized[part]),
@@ -131,24 +135,18 @@ impl<'a> LayoutPass<'a> {
             is_sized[id] = has_sized_parts && !decorations.on(id).any(is_unknown_size);
             innermost[id] = elements(module, id).nth(1).map_or(id, |element| innermost[element]);
         }
-        Self {
-            module,
-            decorations,
-            text,
-            log,
-            is_sized,
-            innermost,
-            added: Added::new(),
-            refused: HashSet::default(),
-        }
+        let refused = HashSet::default();
+        Self { module, decorations, text, log, is_sized, innermost, added: Added::new(), refused }
     }
 
-    fn lay_out(&mut self, rules: LayoutRules, roots: Vec<Root>) {
-        if roots.is_empty() {
+    fn lay_out(&mut self, rules: LayoutRules, roots: &[Root]) {
+        let roots = roots.iter().rev().filter(|root| root.rules == rules);
+        let mut pending = Vec::from_iter(roots.map(|&root| (root.type_id, root)));
+        if pending.is_empty() {
             return;
         }
-        let (layouts, mut seen) = (TypeLayouts::of(self.module, self.decorations, rules), HashSet::default());
-        let mut pending = Vec::from_iter(roots.into_iter().rev().map(|root| (root.type_id, root)));
+        let layouts = TypeLayouts::of(self.module, self.decorations, rules);
+        let mut seen = HashSet::default();
         while let Some((id, root)) = pending.pop() {
             match self.module.as_type(id).filter(|_| seen.insert(id)) {
                 Some(Type::Struct) => {
@@ -159,7 +157,8 @@ impl<'a> LayoutPass<'a> {
                     pending.push((element, root));
                     // The stride of an array of matrices depends on the member that holds it.
                     if id == root.type_id || !self.is_matrix(self.innermost[id]) {
-                        self.add_stride(id, element, layouts.footprint(id).and_then(|it| it.stride), root);
+                        let stride = layouts.footprint(id).and_then(|footprint| footprint.stride);
+                        self.add_stride(id, element, stride, root);
                     }
                 }
                 _ => {}
@@ -172,13 +171,16 @@ impl<'a> LayoutPass<'a> {
     }
 
     fn lay_out_struct(&mut self, layouts: &TypeLayouts<'_>, id: Id, root: Root) {
-        let (module, written) = (self.module, self.decorations.by_member(id));
+        let module = self.module;
+        let written = self.decorations.by_member(id);
         let mut is_start_known = true;
         for (position, (part, written)) in module.type_parts(id).zip(&written).enumerate() {
-            let (member, index) = (layouts.members(id).get(position).copied(), Some(position as u32));
-            let lacks = |names: &[&str]| !written.iter().any(|it| names.contains(&it.name));
-            if lacks(&["Offset", "OffsetIdEXT"]) {
-                self.add((id, index, "Offset"), member.map(|it| it.offset).filter(|_| is_start_known), root);
+            let member = layouts.members(id).get(position).copied();
+            let index = Some(position as u32);
+            let lacks = |kinds: &[Decoration]| !written.iter().any(|given| kinds.contains(&given.kind));
+            if lacks(&[Offset, OffsetIdEXT]) {
+                let offset = member.filter(|_| is_start_known).map(|member| member.offset);
+                self.add((id, index, Offset), offset, root);
             } else {
                 is_start_known = true;
             }
@@ -186,49 +188,56 @@ impl<'a> LayoutPass<'a> {
             if !self.is_matrix(self.innermost[part]) {
                 continue;
             }
-            let is_known = !written.iter().any(|&it| it.name == "MatrixStride" && is_unknown_size(it));
+            let is_known = !written.iter().any(|&given| given.kind == MatrixStride && is_unknown_size(given));
             let stride_of = |id| layouts.part_of_member(id, member.filter(|_| is_known)?)?.stride;
-            if lacks(&["ColMajor", "RowMajor"]) {
-                self.added.entry((id, index, "ColMajor")).or_insert((None, root));
+            if lacks(&[ColMajor, RowMajor]) {
+                self.insert((id, index, ColMajor), None, root);
             }
-            if lacks(&["MatrixStride"]) {
-                self.add((id, index, "MatrixStride"), stride_of(self.innermost[part]), root);
+            if lacks(&[MatrixStride]) {
+                self.add((id, index, MatrixStride), stride_of(self.innermost[part]), root);
             }
-            for (array, element) in
-                elements(module, part).zip(elements(module, part).skip(1)).take(MATRIX_ARRAY_DEPTH)
-            {
+            let arrays = elements(module, part).take(MATRIX_ARRAY_DEPTH);
+            for (array, element) in arrays.zip(elements(module, part).skip(1)) {
                 self.add_stride(array, element, stride_of(array), root);
             }
         }
     }
 
     fn add_stride(&mut self, array: Id, element: Id, stride: Option<u64>, root: Root) {
-        let has = |id, names: [&str; 2]| names.iter().any(|name| self.decorations.has(id, name));
-        if !has(array, ["ArrayStride", "ArrayStrideIdEXT"])
-            && !has(self.innermost[array], ["Block", "BufferBlock"])
-        {
-            self.add((array, None, "ArrayStride"), stride.filter(|_| self.is_sized[element]), root);
+        let has = |id, kinds: [Decoration; 2]| kinds.iter().any(|&kind| self.decorations.has(id, kind));
+        if !has(array, [ArrayStride, ArrayStrideIdEXT]) && !has(self.innermost[array], [Block, BufferBlock]) {
+            self.add((array, None, ArrayStride), stride.filter(|_| self.is_sized[element]), root);
         }
     }
 
-    /// `bytes` is `None` if it depends on a size that is not known.
-    fn add(&mut self, key: (Id, Option<u32>, &'static str), bytes: Option<u64>, root: Root) {
-        let ((id, member, name), module, source) = (key, self.module, self.text.source(self.module));
+    /// Returns the decoration's value and cause, which are the earlier ones if it had been added already.
+    fn insert(&mut self, (id, member, kind): Key, value: Option<u32>, root: Root) -> (Option<u32>, Root) {
+        let (_, value, root) = *self.added.entry((id, member, kind.name())).or_insert((kind, value, root));
+        (value, root)
+    }
+
+    /// Adds an offset or a stride. `bytes` is `None` if it depends on a size that is not known.
+    fn add(&mut self, key: Key, bytes: Option<u64>, root: Root) {
+        let (id, member, name) = key;
+        let module = self.module;
+        let source = self.text.source(self.module);
         let subject = move || match member {
             Some(member) => format!("the `{name}` of member {member} of {}", source.name(id)),
             None => format!("the `{name}` of {}", source.describe(id)),
         };
         let value = bytes.and_then(|bytes| u32::try_from(bytes).ok());
-        let earlier = value.map(|_| *self.added.entry(key).or_insert((value, root)));
+        let earlier = value.map(|_| self.insert(key, value, root));
         if earlier.is_some_and(|(earlier, _)| earlier == value) || !self.refused.insert(id) {
             return;
         }
         // The checks would report what is missing once more.
         self.log.allow(Check::ExplicitLayout);
         let cause = |root: Root| -> Span { source.result_span(module.get(root.cause)) };
+        let span = module.get(root.cause).span();
         match (bytes, earlier) {
-            (Some(bytes), Some((Some(earlier), other))) => self.log.error(Code::INFER, module.get(root.cause).span(), || {
-                let (first, second) = (other.rules.name(), root.rules.name());
+            (Some(bytes), Some((Some(earlier), other))) => self.log.error(Code::INFER, span, || {
+                let first = other.rules.name();
+                let second = root.rules.name();
                 Message::new(format!("{} would be both {earlier} and {bytes}", subject()))
                     .at(cause(root))
                     .label(format!("this needs {bytes}, under {second}"))
@@ -236,10 +245,10 @@ impl<'a> LayoutPass<'a> {
                     .note("a type has one layout, wherever it is used")
                     .help("declare the type a second time under another name, and use that for one of them")
             }),
-            (Some(bytes), _) => self.log.error(Code::LIMIT, module.get(root.cause).span(), || {
+            (Some(bytes), _) => self.log.error(Code::LIMIT, span, || {
                 Message::new(format!("{} would be {bytes}, which does not fit 32 bits", subject())).at(cause(root))
             }),
-            (None, _) => self.log.last_resort(Code::INFER, module.get(root.cause).span(), || {
+            (None, _) => self.log.last_resort(Code::INFER, span, || {
                 Message::new(format!("{} depends on a size that is not known", subject()))
                     .at(cause(root))
                     .note("an array has a known size only if its length is a plain constant, which no specialization can change")
@@ -254,6 +263,7 @@ impl<'a> LayoutPass<'a> {
 }
 
 /// Whether the decoration's value is an id, a raw word, or a number that Rust supplies.
-fn is_unknown_size(decoration: Decoration<'_>) -> bool {
-    SIZES.contains(&decoration.name) && decoration.value().is_none()
+fn is_unknown_size(decoration: AppliedDecoration<'_>) -> bool {
+    matches!(decoration.kind, Offset | OffsetIdEXT | ArrayStride | ArrayStrideIdEXT | MatrixStride)
+        && decoration.value().is_none()
 }

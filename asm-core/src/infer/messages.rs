@@ -9,7 +9,7 @@ use crate::grammar::{Role, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{Handle, IdOperand, Instruction};
-use crate::typing::{Class, Expected, NumberShape, Rule, Site, Slot, Types, Want};
+use crate::typing::{Class, Expected, NumberShape, Numbers, Rule, Site, Slot, Types, Want};
 
 const CANDIDATES_SHOWN: usize = 6;
 
@@ -21,10 +21,11 @@ pub(super) fn report_blank(
     log: &mut Log,
 ) {
     let instruction = types.module.get(handle);
-    let Some(span) = instruction.result_type().map(|it| text.mention(it.id)) else { return };
-    let (name, site) = (instruction.own_name(), site_of(types, instruction, None));
+    let Some(span) = instruction.result_type().map(|blank| text.mention(blank.id)) else { return };
+    let name = instruction.own_name();
+    let site = site_of(types, instruction, None);
     let message = || {
-        if let Some(message) = site.and_then(|site| blame_operand(&site, text)) {
+        if let Some(message) = site.and_then(|site| operand_error(&site, text)) {
             return message;
         }
         let mut message = Message::new(format!("the operands of `{name}` do not decide its result type"));
@@ -37,39 +38,35 @@ pub(super) fn report_blank(
         }
         let more = if candidates.len() > CANDIDATES_SHOWN { ", among others" } else { "" };
         candidates.truncate(CANDIDATES_SHOWN);
-        match candidates.is_empty() {
-            true => message.help("write the type in the place of `_`"),
-            false => message.help(format!(
-                "write the type: it could be {}{more}",
-                one_of(candidates.iter().map(String::as_str))
-            )),
+        if candidates.is_empty() {
+            return message.help("write the type in the place of `_`");
         }
+        let candidates = one_of(candidates.iter().map(String::as_str));
+        message.help(format!("write the type: it could be {candidates}{more}"))
     };
     let is_own_mistake = are_numbers_sound
         && site
             .is_none_or(|site| has_fitting_operand_types(&site, text) && site.expected(Slot::Result).is_ok());
-    report(is_own_mistake, span, log, message);
+    report(is_own_mistake, Code::INFER, span, log, &message);
 }
 
 /// The message for a `_` that stays open because an operand has no type, or a wrong one. Writing the result type would not help.
-fn blame_operand(site: &Site<'_>, text: Text<'_>) -> Option<Message> {
+fn operand_error(site: &Site<'_>, text: Text<'_>) -> Option<Message> {
     let source = text.source(site.types.module);
     let name = site.instruction.own_name();
     let mut operands = site.operands().filter(|(_, operand)| !text.is_number(operand.id));
     operands.find_map(|(slot, operand)| {
+        let value = || source.name(operand.id);
         let message = match site.type_in(slot) {
             None if site.types.module.first_definition(operand.id).is_some() => return None,
-            None => Message::new(format!(
-                "{} has no type yet, so `_` cannot be worked out",
-                source.name(operand.id)
-            ))
-            .help("assign it first, or write the type in the place of `_`"),
+            None => Message::new(format!("{} has no type yet, so `_` cannot be worked out", value()))
+                .help("assign it first, or write the type in the place of `_`"),
             Some(found) => {
                 let expected =
                     expected_of_operand(site, slot).filter(|wanted| !wanted.admits(found, site.types))?;
                 let expected = source.describe_expected(expected);
-                let (value, found) = (source.name(operand.id), source.describe(found));
-                Message::new(format!("`{name}` takes {expected} here, but {value} is {found}"))
+                let found = source.describe(found);
+                Message::new(format!("`{name}` takes {expected} here, but {} is {found}", value()))
                     .label(format!("expected {expected}"))
             }
         };
@@ -77,7 +74,7 @@ fn blame_operand(site: &Site<'_>, text: Text<'_>) -> Option<Message> {
     })
 }
 
-/// While the result type is open, an operand that must have that type is held to the rule for the result.
+/// While the result type is open, an operand that must have that type must meet the rule for the result.
 fn expected_of_operand(site: &Site<'_>, slot: Slot) -> Option<Expected> {
     let has_result_type = matches!(site.rule.want(slot), Want::Same(Slot::Result));
     site.expected(if has_result_type { Slot::Result } else { slot }).ok()
@@ -91,15 +88,16 @@ pub(super) fn report_number(
     are_operands_sound: bool,
     log: &mut Log,
 ) {
-    let (instruction, span) = (types.module.get(number.place.instruction), text.mention(number.id));
-    let (name, token, source) = (instruction.own_name(), quoted(text.at(span)), text.source(types.module));
+    let instruction = types.module.get(number.place.instruction);
+    let span = text.mention(number.id);
+    let name = instruction.own_name();
+    let token = quoted(text.at(span));
+    let source = text.source(types.module);
     let message = || match reason {
         NoType::NoNumber(expected) => {
-            let message = Message::new(format!(
-                "`{name}` takes {} here, not a number",
-                source.describe_expected(expected)
-            ));
-            let is_bool = |it: Id| types.shape(it) == Some(Type::Bool);
+            let wanted = source.describe_expected(expected);
+            let message = Message::new(format!("`{name}` takes {wanted} here, not a number"));
+            let is_bool = |id: Id| types.shape(id) == Some(Type::Bool);
             match (expected, text.at(span)) {
                 (Expected::Type(id), _) if !is_bool(id) => message,
                 (Expected::Numbers(set), _) if !set.has_class(Class::Bool) => message,
@@ -117,29 +115,23 @@ pub(super) fn report_number(
             message.help("write an id; a constant's name can say its type, as `%uint_1` and `%float_0_5` do")
         }
     };
+    let want = Rule::of(instruction).zip(slot).map(|(rule, slot)| rule.want(slot));
     let is_known = match reason {
         NoType::NoNumber(Expected::Type(id)) => is_type(types, id),
         // A call, a return or a composite decides, unless the number is an operand too many.
-        NoType::Open(Expected::Any) => !matches!(
-            Rule::of(instruction).zip(slot).map(|(rule, slot)| rule.want(slot)),
-            Some(Want::Derived(_))
-        ),
+        NoType::Open(Expected::Any) => !matches!(want, Some(Want::Derived(_))),
         _ => true,
     };
-    report(is_known && are_operands_sound, span, log, message);
+    report(is_known && are_operands_sound, Code::INFER, span, log, &message);
 }
 
-/// What follows from another mistake is shown only if nothing else explains it.
-fn report(is_own_mistake: bool, span: Span, log: &mut Log, message: impl FnOnce() -> Message) {
-    if is_own_mistake {
-        log.error(Code::INFER, span, message)
-    } else {
-        log.last_resort(Code::INFER, span, message)
-    }
+/// Reports an error. Unless its cause `is_known` to lie here, it is shown only if nothing else explains it.
+pub(super) fn report(is_known: bool, code: Code, span: Span, log: &mut Log, message: &dyn Fn() -> Message) {
+    if is_known { log.error(code, span, message) } else { log.last_resort(code, span, message) }
 }
 
 fn is_type(types: &Types<'_>, id: Id) -> bool {
-    types.module.definition(id).is_some_and(|it| it.has_role(Role::Type))
+    types.module.definition(id).is_some_and(|definition| definition.has_role(Role::Type))
 }
 
 /// Whether every operand but the numbers has a type, and one that the instruction takes.
@@ -148,18 +140,15 @@ pub(super) fn has_fitting_operand_types(site: &Site<'_>, text: Text<'_>) -> bool
     let is_typed = |(slot, operand): (Slot, IdOperand)| {
         text.is_number(operand.id)
             || matches!(site.rule.want(slot), Want::Unchecked)
-                && types.module.type_of(operand.id).is_some_and(|it| is_type(types, it))
-            || types.of_value(operand.id).is_some_and(|it| is_type(types, it))
+                && types.module.type_of(operand.id).is_some_and(|id| is_type(types, id))
+            || types.of_value(operand.id).is_some_and(|id| is_type(types, id))
     };
-    site.result_type.is_none_or(|it| is_type(types, it)) && site.operands().all(is_typed) && site.fits()
+    site.result_type.is_none_or(|id| is_type(types, id)) && site.operands().all(is_typed) && site.fits()
 }
 
 fn has_mixed_signs(site: &Site<'_>) -> bool {
-    let has = |class| {
-        site.operands().any(|(slot, _)| {
-            site.are_tied(slot, Slot::Result) && numbers_in(site, slot).is_some_and(|it| it.class == class)
-        })
-    };
+    let tied = || site.operands().filter(|&(slot, _)| site.are_tied(slot, Slot::Result));
+    let has = |class| tied().filter_map(|(slot, _)| numbers_in(site, slot)).any(|shape| shape.class == class);
     site.operands().count() <= 3 && has(Class::Signed) && has(Class::Unsigned)
 }
 
@@ -167,26 +156,23 @@ fn numbers_in(site: &Site<'_>, slot: Slot) -> Option<NumberShape> {
     Some(site.types.numbers(site.type_in(slot)?)?.shape())
 }
 
-/// As the text would name them.
+/// The types that the result could have, as the text would name them.
 fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
-    let (types, source) = (site.types, text.source(site.types.module));
+    let types = site.types;
+    let source = text.source(site.types.module);
     let name = |shape: NumberShape| {
-        let declared = types.all().find(|it| {
-            it.numbers.is_some_and(|it| it.shape() == shape) && source.written_name(it.id).is_some()
-        });
-        declared.map_or_else(
-            || format!("%{}", shape.friendly_name().unwrap_or_default()),
-            |it| source.bare_name(it.id),
-        )
+        let mut declared = types.all().filter(|known| known.numbers.map(Numbers::shape) == Some(shape));
+        match declared.find(|known| source.written_name(known.id).is_some()) {
+            Some(known) => source.bare_name(known.id),
+            None => format!("%{}", shape.friendly_name().unwrap_or_default()),
+        }
     };
     match site.implied(Slot::Result) {
         Ok(Expected::Numbers(set)) => {
             let own = numbers_in(site, Slot::Operand(0)).filter(|_| site.instruction.opcode() == op::Bitcast);
-            set.usual()
-                .filter(|&it| Some(it) != own && !(it.class == Class::Signed && is_kernel(types.module)))
-                .take(CANDIDATES_SHOWN + 1)
-                .map(name)
-                .collect()
+            let is_allowed = |shape: NumberShape| shape.class != Class::Signed || !is_kernel(types.module);
+            let others = set.usual().filter(|&shape| Some(shape) != own && is_allowed(shape));
+            others.take(CANDIDATES_SHOWN + 1).map(name).collect()
         }
         Ok(Expected::Composite) if is_construct(site.instruction) => {
             let count = site.operands().count();
@@ -196,8 +182,8 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
                 Some(Type::Struct) => types.module.part_count(id) == count,
                 _ => false,
             };
-            let declared =
-                types.all().map(|it| it.id).filter(|&id| has_parts(id) && source.written_name(id).is_some());
+            let all = types.all().map(|known| known.id);
+            let declared = all.filter(|&id| has_parts(id) && source.written_name(id).is_some());
             let fitting =
                 declared.take(MOST_TRIED).filter(|&id| Site { result_type: Some(id), ..*site }.fits());
             joined(site).map(name).into_iter().chain(fitting.map(|id| source.bare_name(id))).collect()
@@ -206,7 +192,7 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
     }
 }
 
-/// Each try reads every operand.
+/// How many composite types are tried as a result type. Each try reads every operand.
 const MOST_TRIED: usize = 64;
 
 fn is_construct(instruction: Instruction<'_>) -> bool {
@@ -217,8 +203,8 @@ fn is_construct(instruction: Instruction<'_>) -> bool {
 fn joined(site: &Site<'_>) -> Option<NumberShape> {
     let shapes = Vec::from_iter(site.operands().take(5).map(|(slot, _)| numbers_in(site, slot)));
     let first = shapes.iter().flatten().copied().next()?;
-    let count = shapes.iter().map(|it| it.map_or(1, |it| it.count)).sum();
-    let agree =
-        shapes.iter().flatten().all(|it| (it.class, it.width, it.columns) == (first.class, first.width, 0));
+    let count = shapes.iter().map(|known| known.map_or(1, |shape| shape.count)).sum();
+    let scalar = NumberShape { count: 1, columns: 0, ..first };
+    let agree = shapes.iter().flatten().all(|&shape| NumberShape { count: 1, ..shape } == scalar);
     (agree && (2..=4).contains(&count)).then_some(NumberShape { count, ..first })
 }

@@ -7,12 +7,12 @@ use super::built_in_names::BuiltInNames;
 use super::spelling::{NameSort, PLAIN_NAMES, Speller, Unspelled, counted};
 use crate::compiled_once::sort;
 use crate::diagnostic::{Message, nearest, quoted};
-use crate::grammar::kind;
+use crate::grammar::{Enumerant, StorageClass};
 use crate::id::Id;
 use crate::number::NumberError;
 use crate::parse::{nearest_defined, number_error};
 
-/// A name with more parts between its underscores is not searched for a slip.
+/// A name with more parts between its underscores is not searched for a typo.
 const MOST_PARTS: usize = 12;
 
 /// What Rust and GLSL call the commonest types.
@@ -34,14 +34,15 @@ pub(super) fn message(
     defined: &HashMap<&str, NameSort>,
     built_ins: &BuiltInNames,
 ) -> Message {
-    let (name, shown) = (text.name(id).unwrap_or_default(), quoted(text.at(text.mention(id))));
+    let name = text.name(id).unwrap_or_default();
+    let shown = quoted(text.at(text.mention(id)));
     match reason {
         Unspelled::OutOfRange(number_type, literal) => {
             let message = number_error(number_type, NumberError::OutOfRange, literal.as_bytes());
             message.replacement(None).label("this name spells that number")
         }
         Unspelled::AmbiguousArray(elements) => {
-            let [first, second] = elements.map(|it| quoted(format!("%{it}").as_bytes()));
+            let [first, second] = elements.map(|element| quoted(format!("%{element}").as_bytes()));
             Message::new(format!("{shown} could be an array of {first} or of {second}"))
                 .help("declare it with `OpTypeArray`")
         }
@@ -53,7 +54,7 @@ pub(super) fn message(
         Unspelled::Unknown => {
             let spelled = || {
                 let near = nearest(name.as_bytes(), built_ins.all()).filter(|_| name.starts_with("gl"));
-                Some(format!("%{}", near.map(String::from).or_else(|| mended(name, defined))?))
+                Some(format!("%{}", near.map(String::from).or_else(|| corrected(name, defined))?))
             };
             let written = || nearest_defined(text.ids, &text.sources.text, id);
             // Only spelled names tend to start with `_`.
@@ -64,47 +65,44 @@ pub(super) fn message(
     }
 }
 
-/// For a name that spells a declaration, but that only a debug name or a decoration mentions.
+/// The error for a name that spells a declaration, but that only a debug name or a decoration mentions.
 pub(super) fn unused_target(text: Text<'_>, id: Id) -> Message {
     let message = Message::never_defined(&quoted(text.at(text.mention(id))))
         .note("a debug name or a decoration does not declare its target, and nothing else uses it");
-    match nearest_defined(text.ids, &text.sources.text, id) {
-        Some(near) => message.suggest(near),
-        None => message,
-    }
+    nearest_defined(text.ids, &text.sources.text, id).into_iter().fold(message, Message::suggest)
 }
 
-/// A name that spells something, and differs in one part or by a missing `_` or `uint`.
-fn mended(name: &str, defined: &HashMap<&str, NameSort>) -> Option<String> {
+/// A name that spells a declaration, and differs from `name` in one part or by a missing `_` or `uint`.
+fn corrected(name: &str, defined: &HashMap<&str, NameSort>) -> Option<String> {
     let parts = Some(Vec::from_iter(name.split('_'))).filter(|parts| parts.len() <= MOST_PARTS)?;
-    let mut types = Vec::from_iter(
-        defined.iter().filter(|(_, it)| matches!(it, NameSort::Type(_))).map(|(name, _)| *name),
-    );
+    let types = defined.iter().filter(|(_, sort)| matches!(sort, NameSort::Type(_)));
+    let mut types = Vec::from_iter(types.map(|(&name, _)| name));
     sort(&mut types);
     let with_other_part = (0..parts.len()).filter_map(|index| {
-        let mend = mended_part(parts[index], &types).filter(|mend| mend != parts[index])?;
-        Some([&parts[..index], &[&*mend], &parts[index + 1..]].concat().join("_"))
+        let fixed = corrected_part(parts[index], &types).filter(|fixed| fixed != parts[index])?;
+        Some([&parts[..index], &[&*fixed], &parts[index + 1..]].concat().join("_"))
     });
     let with_unsigned_length = name.rsplit_once('_').map(|(array, length)| format!("{array}_uint_{length}"));
     let mut candidates = with_other_part.chain([format!("_{name}")]).chain(with_unsigned_length);
     candidates.find(|candidate| Speller::new(defined).spell(candidate).is_ok())
 }
 
-fn mended_part(part: &str, types: &[&str]) -> Option<String> {
+fn corrected_part(part: &str, types: &[&str]) -> Option<String> {
     if let Some((_, usual)) = OTHER_NAMES.iter().find(|(other, _)| *other == part) {
         return Some((*usual).into());
     }
     // HLSL and OpenCL put a vector's size last. A near name would be another type.
-    let (stem, digits) = part.split_at(part.trim_end_matches(|it: char| it.is_ascii_digit()).len());
-    if !digits.is_empty() && PLAIN_NAMES.iter().any(|it| it.0 == stem) {
+    let (stem, digits) =
+        part.split_at(part.trim_end_matches(|character: char| character.is_ascii_digit()).len());
+    if !digits.is_empty() && PLAIN_NAMES.iter().any(|plain| plain.0 == stem) {
         return matches!(digits, "2" | "3" | "4").then(|| format!("v{digits}{stem}"));
     }
     let mut rest = part;
     for prefix in ["mat", "v"] {
         rest = counted(rest, prefix).map_or(rest, |(_, inner)| inner);
     }
-    let words = PLAIN_NAMES.iter().map(|it| it.0).chain(["true", "false", "ptr", "arr", "runtimearr"]);
-    let classes = kind::StorageClass.entries.iter().map(|class| class.name);
+    let words = PLAIN_NAMES.iter().map(|plain| plain.0).chain(["true", "false", "ptr", "arr", "runtimearr"]);
+    let classes = StorageClass::ALL.iter().map(|class| class.name());
     let other = OTHER_NAMES.iter().find(|(other, _)| *other == rest).map(|&(_, usual)| usual);
     let near =
         other.or_else(|| nearest(rest.as_bytes(), words.chain(classes).chain(types.iter().copied())))?;

@@ -1,7 +1,18 @@
 //! Adds what a text leaves out. Whatever is written wins, and what the text does not decide is an error.
 //!
-//! The parser leaves a placeholder id for each `_` and each number, and says nothing of undefined names.
-//! A pass that cannot settle an id leaves it undefined, and the checks pass over what they do not know.
+//! The parser leaves a placeholder id for each `_` and each number, and a hole for a literal whose type it cannot
+//! know. It says nothing of undefined names. The passes put real ids in those places, and add instructions through a
+//! [`Declarer`]. An id that cannot be settled stays undefined, so the checks skip it. Where the cause may be a mistake
+//! that the checks explain better, inference's own error is a [`Log::last_resort`].
+//!
+//! | Modules, in order | Step |
+//! |---|---|
+//! | `names`, `spelling`, `misspelt` | Declare the types and constants that undefined names spell |
+//! | `labels`, `literals`, `preamble` | Add first labels, branches and the memory model, and read waiting literals |
+//! | `layout` | Add offsets and strides |
+//! | `built_ins`, `built_in_names`, `accesses` | Declare built-ins to suit the stages that reach them |
+//! | `signatures`, `worklist`, `result_types`, `constants`, `messages` | Settle each `_` and each number by `Site::implied`, once the operands have types. A splice runs only this step |
+//! | `preamble`, `capabilities`, `descriptor_indexing` | Add execution modes, and the capabilities that the grammar does not ask for |
 
 mod accesses;
 mod built_in_names;
@@ -22,30 +33,24 @@ mod signatures;
 mod spelling;
 mod worklist;
 
-pub(crate) use capabilities::needed_by_drivers;
-pub(crate) use declarer::Declarer;
+pub use capabilities::needed_by_drivers;
+pub use declarer::Declarer;
 #[cfg(feature = "run")]
-pub(crate) use declarer::NewType;
+pub use declarer::NewType;
 #[cfg(feature = "tools")]
-pub(crate) use names::defined_parts;
+pub use names::defined_parts;
 
 use crate::check::Target;
 use crate::diagnostic::{Code, Log, Message, Sources, Span};
-use crate::grammar::op;
+use crate::grammar::{Decoration, op};
 use crate::id::Id;
 use crate::module::analysis::Decorations;
-use crate::module::{Module, ReadFrom, Source, Term};
+use crate::module::{Module, ReadFrom, Source};
 use crate::parse::{Ids, WrittenId};
 use crate::place;
 
-/// The order of the passes. The module is left arranged, and lacks only what legalizing adds.
-pub(crate) fn infer_module(
-    module: &mut Module,
-    sources: &Sources<'_>,
-    ids: &Ids,
-    target: Target,
-    log: &mut Log,
-) {
+/// Runs all passes in order. The module is left arranged, and lacks only what legalizing adds.
+pub fn infer_module(module: &mut Module, sources: &Sources<'_>, ids: &Ids, target: Target, log: &mut Log) {
     let text = Text { sources, ids };
     let built_ins = Declarer::lend(module, |declarer| {
         let only_annotated = names::only_annotated(declarer.module, text);
@@ -60,7 +65,7 @@ pub(crate) fn infer_module(
     place::sort(module, ReadFrom::Text(sources, ids), log);
     Declarer::lend(module, |declarer| layout::lay_out_buffers(declarer, text, target, log));
     Declarer::lend(module, |declarer| built_ins::declare(declarer, text, &built_ins, target, log));
-    // The rules compare types by their ids. What placement can find, sorting has reported.
+    // The type rules compare types by id, so equal types are merged first. Sorting has reported any placement errors.
     place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
     infer_types(module, text, &[], target, log);
     literals::read_late(module, text, &[op::Switch], log);
@@ -73,54 +78,46 @@ pub(crate) fn infer_module(
 }
 
 /// Reads the cases of each `OpSwitch` whose selector is defined below it.
-pub(crate) fn read_late_cases(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
+pub fn read_late_cases(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
     literals::read_late(module, Text { sources, ids }, &[op::Switch], log);
 }
 
-/// For a part of a module, in which a name that spells nothing is defined elsewhere.
+/// Declares spelled names in a part of a module, where a name that spells nothing is defined elsewhere.
 /// A built-in gets only its decoration, since its type and storage class depend on the stage.
-pub(crate) fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &Ids) {
+pub fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &Ids) {
     let text = Text { sources, ids };
     Declarer::lend(module, |declarer| {
         let mut built_ins = names::declare_spelled(declarer, text, &Default::default(), &mut Log::muted());
         let decorations = Decorations::of(declarer.module);
-        built_ins.retain(|&(id, _)| !decorations.has(id, "BuiltIn"));
-        for (id, built_in) in built_ins {
-            declarer.decorate(
-                id,
-                text.mention(id),
-                &[Term::Name("BuiltIn"), Term::Name(built_in.entry.name)],
-            );
+        built_ins.retain(|&(id, _)| !decorations.has(id, Decoration::BuiltIn));
+        for (id, named) in built_ins {
+            declarer.decorate(id, text.mention(id), &[Decoration::BuiltIn.into(), named.built_in.into()]);
         }
     });
-    // So that a constant of a spelled type can merge with a spelled constant. One of an unknown type keeps its hole.
+    // This lets a constant of a spelled type merge with a spelled constant. One of an unknown type keeps its hole.
     literals::read_late(module, text, &[op::Constant, op::SpecConstant], &mut Log::muted());
 }
 
 /// The scalar types and the built-ins that a text may name without declaring them. The names have no `%`.
 #[cfg(feature = "tools")]
-pub(crate) fn implicit_names() -> (Vec<String>, Vec<String>) {
+pub fn implicit_names() -> (Vec<String>, Vec<String>) {
     let types = spelling::PLAIN_NAMES.iter().map(|&(name, ..)| name.into());
     (types.collect(), built_in_names::BuiltInNames::new().all().map(String::from).collect())
 }
 
 /// Settles each `_` and each number. `outside` has the types of values that the module does not define.
-pub(crate) fn infer_types(
-    module: &mut Module,
-    text: Text<'_>,
-    outside: &[(Id, Id)],
-    target: Target,
-    log: &mut Log,
-) {
+pub fn infer_types(module: &mut Module, text: Text<'_>, outside: &[(Id, Id)], target: Target, log: &mut Log) {
     Declarer::lend(module, |declarer| {
-        signatures::infer(declarer, text, log);
+        for function in declarer.module.outline().functions.keys() {
+            signatures::infer(declarer, text, function, log);
+        }
         worklist::infer(declarer, text, outside, target, log);
     });
 }
 
 /// The text that a module was read from.
 #[derive(Clone, Copy)]
-pub(crate) struct Text<'a> {
+pub struct Text<'a> {
     pub sources: &'a Sources<'a>,
     pub ids: &'a Ids,
 }

@@ -7,9 +7,9 @@ use super::spelling::{NameSort, SpelledPart, Speller, Spelling};
 use super::{Declarer, Text, misspelt};
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Check, Log, Span};
-use crate::grammar::Role;
+use crate::grammar::{Decoration, Role};
 use crate::id::Id;
-use crate::module::analysis::Decoration;
+use crate::module::analysis::AppliedDecoration;
 use crate::module::{Instruction, Module, Number, Term};
 
 /// The undefined ids that stand only as the target of a debug name or a decoration. A mistyped target
@@ -21,11 +21,12 @@ pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
     };
     let targets = module.instructions().flat_map(targets_of).map(|target| target.id);
     let mut ids: HashSet<_> = targets.filter(|&id| !text.ids[id].is_defined()).collect();
-    // A pointer type with a stride is there for the access chains whose type is `_`.
-    let strides =
-        module.instructions().filter_map(Decoration::given_by).filter(|given| given.name == "ArrayStride");
-    for target in strides.filter_map(|stride| stride.annotation.target()) {
-        if text.name(target.id).is_some_and(|name| name.starts_with("_ptr_")) {
+    // A pointer type with a stride counts as used: the access chains whose type is `_` may take it.
+    for given in module.instructions().filter_map(AppliedDecoration::given_by) {
+        if given.kind == Decoration::ArrayStride
+            && let Some(target) = given.annotation.target()
+            && text.name(target.id).is_some_and(|name| name.starts_with("_ptr_"))
+        {
             ids.remove(&target.id);
         }
     }
@@ -43,8 +44,8 @@ pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
     ids
 }
 
-/// Returns the undefined names that are built-ins, in the order of the text.
-/// Those that are `only_annotated` are declared only as parts of other names.
+/// Declares what the undefined names spell, and returns those that are built-ins, in the order of the text.
+/// A name that is `only_annotated` is declared only as a part of another name.
 pub(super) fn declare_spelled(
     declarer: &mut Declarer<'_>,
     text: Text<'_>,
@@ -57,13 +58,10 @@ pub(super) fn declare_spelled(
         return Vec::new();
     }
     let defined = defined_names(declarer.module, text);
-    let mut names = SpelledNames {
-        speller: Speller::new(&defined),
-        ids: named().collect(),
-        declared: HashSet::default(),
-    };
-    names.declared.extend(defined.keys());
-    let (built_in_names, mut built_ins) = (BuiltInNames::new(), Vec::new());
+    let declared = defined.keys().copied().collect();
+    let mut names = SpelledNames { speller: Speller::new(&defined), ids: named().collect(), declared };
+    let built_in_names = BuiltInNames::new();
+    let mut built_ins = Vec::new();
     sort_by_key(&mut undefined, |(_, id)| only_annotated.contains(id));
     for (name, id) in undefined {
         let span = text.mention(id);
@@ -90,15 +88,13 @@ fn defined_names<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, NameSo
 /// For each name that spells a declaration, where the names that the text defines stand in it, as `Light` does
 /// in `_ptr_Uniform_Light`. No name has its `%`.
 #[cfg(feature = "tools")]
-pub(crate) fn defined_parts<'t>(
-    module: &Module,
-    text: Text<'t>,
-) -> HashMap<&'t str, Vec<std::ops::Range<usize>>> {
+pub fn defined_parts<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, Vec<std::ops::Range<usize>>> {
     let defined = defined_names(module, text);
     let mut speller = Speller::new(&defined);
     let undefined = text.ids.all().filter_map(|id| text.name(id)).filter(|name| !defined.contains_key(name));
     let mut parts_of = |whole: &'t str| {
-        let (mut found, mut pending) = (Vec::new(), vec![(0, whole)]);
+        let mut found = Vec::new();
+        let mut pending = vec![(0, whole)];
         while let Some((start, name)) = pending.pop() {
             if defined.contains_key(name) {
                 found.push(start..start + name.len());
@@ -114,8 +110,8 @@ pub(crate) fn defined_parts<'t>(
 /// An instruction with an error may be a type, so the names that are made of it get no error of their own.
 fn sort_of(module: &Module, id: Id) -> NameSort {
     match module.first_definition(id) {
-        Some(it) if it.is_constant() => NameSort::Constant,
-        Some(it) if !it.has_role(Role::Type) => NameSort::Other,
+        Some(definition) if definition.is_constant() => NameSort::Constant,
+        Some(definition) if !definition.has_role(Role::Type) => NameSort::Other,
         _ => NameSort::Type(module.number_type(id)),
     }
 }
@@ -128,7 +124,7 @@ struct SpelledNames<'w, 't> {
 }
 
 impl<'t> SpelledNames<'_, 't> {
-    /// `span` is that of the first name that calls for it.
+    /// Declares `name` and its parts, unless that is done. `span` is that of the first name that needs it.
     fn declare(&mut self, declarer: &mut Declarer<'_>, name: &'t str, span: Span) -> Id {
         let id = *self.ids.entry(name).or_insert_with(|| declarer.new_id(None));
         if self.declared.insert(name)

@@ -21,7 +21,8 @@ pub(super) fn site_of<'a>(
 /// The site of an instruction with the result type that it has so far.
 pub(super) fn known_site<'a>(types: &'a Types<'a>, text: Text<'_>, handle: Handle) -> Option<Site<'a>> {
     let instruction = types.module.get(handle);
-    site_of(types, instruction, instruction.result_type().map(|it| it.id).filter(|&it| !text.is_blank(it)))
+    let written = instruction.result_type().map(|operand| operand.id);
+    site_of(types, instruction, written.filter(|&id| !text.is_blank(id)))
 }
 
 /// A name that is assigned again keeps its type, unless the operands ask for another, which the checks then report.
@@ -46,7 +47,9 @@ fn by_operands(types: &Types<'_>, instruction: Instruction<'_>, target: Target) 
     let opcode = instruction.operation().unwrap_or(instruction.opcode());
     let pointer = |class, pointee: NewType| NewType::Pointer(class, pointee.into());
     Some(match (opcode, site.implied(Slot::Result).ok()?) {
-        (op::Phi, _) => NewType::Declared(site.operands().find_map(|(_, it)| types.of_value(it.id))?),
+        (op::Phi, _) => {
+            NewType::Declared(site.operands().find_map(|(_, operand)| types.of_value(operand.id))?)
+        }
         // A function that a fragment does not define counts as a value of its return type.
         (op::FunctionCall, Expected::Any) => {
             let callee = instruction.callee()?.id;
@@ -56,7 +59,7 @@ fn by_operands(types: &Types<'_>, instruction: Instruction<'_>, target: Target) 
         }
         (op::Variable, _) => pointer(instruction.storage_class()?, NewType::Declared(first()?)),
         (op::SampledImage, _) => {
-            NewType::SampledImage(first().filter(|&it| types.image(it).is_some_and(|image| image.id == it))?)
+            NewType::SampledImage(first().filter(|&id| types.image(id).is_some_and(|image| image.id == id))?)
         }
         (_, Expected::Type(id)) => NewType::Declared(id),
         (_, Expected::Numbers(set)) => NewType::Numbers(narrowed(opcode, set, target).only()?),
@@ -78,7 +81,7 @@ fn by_operands(types: &Types<'_>, instruction: Instruction<'_>, target: Target) 
     })
 }
 
-/// The rules ask as little as `spirv-val` does. For these, a client API or every compiler has just one type.
+/// The type rules allow as much as `spirv-val` does. For these opcodes, a client API or every compiler uses just one type.
 fn narrowed(opcode: Opcode, set: NumberSet, target: Target) -> NumberSet {
     match opcode {
         op::ArrayLength

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::grammar::{Opcode, Table, kind, op};
+use crate::grammar::FPEncoding::{BFloat16KHR, Float8E4M3EXT, Float8E5M2EXT};
+use crate::grammar::{AccessQualifier, Enumerant, Opcode, StorageClass, op};
 use crate::number::{NumberError, NumberType};
 
 /// A longer name spells nothing. This also bounds the depth of the recursion.
@@ -10,23 +11,23 @@ const LONGEST_NAME: usize = 1024;
 /// An array's name can be split at each `_`. One name may try this many parts.
 const STEPS: usize = 10_000;
 
-/// Each name with its opcode and that one's literals. An encoding follows a float's width.
+/// The names that have no parts, each with the opcode and the literals of its declaration.
 #[rustfmt::skip]
-pub(super) const PLAIN_NAMES: &[(&str, Opcode, &[u32], &str)] = &[
-    ("void", op::TypeVoid, &[], ""), ("bool", op::TypeBool, &[], ""),
-    ("char", op::TypeInt, &[8, 1], ""), ("uchar", op::TypeInt, &[8, 0], ""),
-    ("short", op::TypeInt, &[16, 1], ""), ("ushort", op::TypeInt, &[16, 0], ""),
-    ("int", op::TypeInt, &[32, 1], ""), ("uint", op::TypeInt, &[32, 0], ""),
-    ("long", op::TypeInt, &[64, 1], ""), ("ulong", op::TypeInt, &[64, 0], ""),
-    ("half", op::TypeFloat, &[16], ""), ("float", op::TypeFloat, &[32], ""), ("double", op::TypeFloat, &[64], ""),
-    ("bfloat16", op::TypeFloat, &[16], "BFloat16KHR"),
-    ("fp8e4m3", op::TypeFloat, &[8], "Float8E4M3EXT"), ("fp8e5m2", op::TypeFloat, &[8], "Float8E5M2EXT"),
-    ("Event", op::TypeEvent, &[], ""), ("DeviceEvent", op::TypeDeviceEvent, &[], ""),
-    ("ReserveId", op::TypeReserveId, &[], ""), ("Queue", op::TypeQueue, &[], ""),
-    ("PipeStorage", op::TypePipeStorage, &[], ""), ("NamedBarrier", op::TypeNamedBarrier, &[], ""),
+pub(super) const PLAIN_NAMES: &[(&str, Opcode, &[u32])] = &[
+    ("void", op::TypeVoid, &[]), ("bool", op::TypeBool, &[]),
+    ("char", op::TypeInt, &[8, 1]), ("uchar", op::TypeInt, &[8, 0]),
+    ("short", op::TypeInt, &[16, 1]), ("ushort", op::TypeInt, &[16, 0]),
+    ("int", op::TypeInt, &[32, 1]), ("uint", op::TypeInt, &[32, 0]),
+    ("long", op::TypeInt, &[64, 1]), ("ulong", op::TypeInt, &[64, 0]),
+    ("half", op::TypeFloat, &[16]), ("float", op::TypeFloat, &[32]), ("double", op::TypeFloat, &[64]),
+    ("bfloat16", op::TypeFloat, &[16, BFloat16KHR as u32]),
+    ("fp8e4m3", op::TypeFloat, &[8, Float8E4M3EXT as u32]), ("fp8e5m2", op::TypeFloat, &[8, Float8E5M2EXT as u32]),
+    ("Event", op::TypeEvent, &[]), ("DeviceEvent", op::TypeDeviceEvent, &[]),
+    ("ReserveId", op::TypeReserveId, &[]), ("Queue", op::TypeQueue, &[]),
+    ("PipeStorage", op::TypePipeStorage, &[]), ("NamedBarrier", op::TypeNamedBarrier, &[]),
 ];
 
-/// What a name stands for, as far as the names that are made of it care.
+/// What a name stands for, which decides whether it can be a part of another name.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum NameSort {
     Type(Option<NumberType>),
@@ -48,11 +49,10 @@ pub(super) struct Spelling<'t> {
 impl<'t> Spelling<'t> {
     /// Each name that `whole` is made of, with its offset. A constant's type starts the name, and a type's parts end it.
     pub fn names_in(&self, whole: &str) -> impl Iterator<Item = (usize, &'t str)> {
-        let parts = self
-            .parts
-            .iter()
-            .rev()
-            .filter_map(|part| if let SpelledPart::Name(name) = *part { Some(name) } else { None });
+        let parts = self.parts.iter().rev().filter_map(|part| match *part {
+            SpelledPart::Name(name) => Some(name),
+            _ => None,
+        });
         let parts = parts.scan(whole.len(), |end, name| {
             *end = whole[..*end].rfind(name)?;
             Some((*end, name))
@@ -95,10 +95,10 @@ impl<'w, 't> Speller<'w, 't> {
     /// `name` has no `%`, and the text does not define it.
     pub fn spell(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
         self.steps_left = if name.len() <= LONGEST_NAME { STEPS } else { 0 };
-        self.remembered(name)
+        self.spell_cached(name)
     }
 
-    fn remembered(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
+    fn spell_cached(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
         self.steps_left = self.steps_left.checked_sub(1).ok_or(Unspelled::Unknown)?;
         if let Some(known) = self.read.get(name) {
             return known.clone();
@@ -108,13 +108,15 @@ impl<'w, 't> Speller<'w, 't> {
             other => other,
         };
         // A reading that was cut short may have missed a second meaning.
-        (self.steps_left > 0).then_some(()).ok_or(Unspelled::Unknown)?;
+        if self.steps_left == 0 {
+            return Err(Unspelled::Unknown);
+        }
         self.read.insert(name, spelling.clone());
         spelling
     }
 
     fn sort(&mut self, name: &'t str) -> Result<NameSort, Unspelled<'t>> {
-        self.defined.get(name).map_or_else(|| self.remembered(name).map(|it| it.sort), |&sort| Ok(sort))
+        self.defined.get(name).map_or_else(|| Ok(self.spell_cached(name)?.sort), |&sort| Ok(sort))
     }
 
     /// Most splits of an array's name end in no constant. Such an end is neither read as a type nor remembered.
@@ -126,41 +128,35 @@ impl<'w, 't> Speller<'w, 't> {
     }
 
     fn type_part(&mut self, name: &'t str) -> Result<SpelledPart<'t>, Unspelled<'t>> {
-        matches!(self.sort(name)?, NameSort::Type(_))
-            .then_some(SpelledPart::Name(name))
-            .ok_or(Unspelled::Unknown)
+        let NameSort::Type(_) = self.sort(name)? else { return Err(Unspelled::Unknown) };
+        Ok(SpelledPart::Name(name))
     }
 
     fn read_type(&mut self, name: &'t str) -> Result<Spelling<'t>, Unspelled<'t>> {
-        let value = |table: &Table, name: &str| table.by_name(name.as_bytes()).map(|it| it.value);
-        let enumerant = |table, name| value(table, name).map(SpelledPart::Word).ok_or(Unspelled::Unknown);
         let mut number_type = None;
-        let (opcode, parts) =
-            if let Some(&(_, opcode, words, encoding)) = PLAIN_NAMES.iter().find(|it| it.0 == name) {
-                let words = Vec::from_iter(words.iter().copied().chain(value(&kind::FPEncoding, encoding)));
-                number_type = NumberType::declared_by(opcode, &words);
-                (opcode, words.into_iter().map(SpelledPart::Word).collect())
-            } else if let Some((count, component)) = counted(name, "v") {
-                (op::TypeVector, vec![self.type_part(component)?, SpelledPart::Word(count)])
-            } else if let Some((count, column)) = counted(name, "mat") {
-                (op::TypeMatrix, vec![self.type_part(column)?, SpelledPart::Word(count)])
-            } else if let Some(element) = name.strip_prefix("_runtimearr_") {
-                (op::TypeRuntimeArray, vec![self.type_part(element)?])
-            } else if let Some(rest) = name.strip_prefix("_arr_") {
-                (op::TypeArray, self.element_and_length(rest)?.map(SpelledPart::Name).into())
-            } else if let Some(rest) = name.strip_prefix("_ptr_") {
-                match rest.split_once('_') {
-                    Some((class, to)) => {
-                        (op::TypePointer, vec![enumerant(&kind::StorageClass, class)?, self.type_part(to)?])
-                    }
-                    None => (op::TypeUntypedPointerKHR, vec![enumerant(&kind::StorageClass, rest)?]),
+        let plain = PLAIN_NAMES.iter().find(|(plain, ..)| *plain == name);
+        let (opcode, parts) = if let Some(&(_, opcode, words)) = plain {
+            number_type = NumberType::declared_by(opcode, words);
+            (opcode, words.iter().copied().map(SpelledPart::Word).collect())
+        } else if let Some((count, component)) = counted(name, "v") {
+            (op::TypeVector, vec![self.type_part(component)?, SpelledPart::Word(count)])
+        } else if let Some((count, column)) = counted(name, "mat") {
+            (op::TypeMatrix, vec![self.type_part(column)?, SpelledPart::Word(count)])
+        } else if let Some(element) = name.strip_prefix("_runtimearr_") {
+            (op::TypeRuntimeArray, vec![self.type_part(element)?])
+        } else if let Some(rest) = name.strip_prefix("_arr_") {
+            (op::TypeArray, self.element_and_length(rest)?.map(SpelledPart::Name).into())
+        } else if let Some(rest) = name.strip_prefix("_ptr_") {
+            match rest.split_once('_') {
+                Some((class, to)) => {
+                    (op::TypePointer, vec![enumerant::<StorageClass>(class)?, self.type_part(to)?])
                 }
-            } else {
-                (
-                    op::TypePipe,
-                    vec![enumerant(&kind::AccessQualifier, name.strip_prefix("Pipe").unwrap_or_default())?],
-                )
-            };
+                None => (op::TypeUntypedPointerKHR, vec![enumerant::<StorageClass>(rest)?]),
+            }
+        } else {
+            let access = name.strip_prefix("Pipe").ok_or(Unspelled::Unknown)?;
+            (op::TypePipe, vec![enumerant::<AccessQualifier>(access)?])
+        };
         Ok(Spelling { opcode, result_type: None, parts, sort: NameSort::Type(number_type) })
     }
 
@@ -202,6 +198,10 @@ impl<'w, 't> Speller<'w, 't> {
     }
 }
 
+fn enumerant<'t, E: Enumerant>(name: &str) -> Result<SpelledPart<'t>, Unspelled<'t>> {
+    Ok(SpelledPart::Word(E::from_name(name.as_bytes()).ok_or(Unspelled::Unknown)?.word()))
+}
+
 /// The two sides of each `_`, from the last to the first.
 fn splits(name: &str) -> impl Iterator<Item = (&str, &str)> {
     name.rmatch_indices('_').map(|(at, _)| (&name[..at], &name[at + 1..]))
@@ -214,7 +214,8 @@ pub(super) fn counted<'t>(name: &'t str, prefix: &str) -> Option<(u32, &'t str)>
     Some((digits.parse().ok()?, part))
 }
 
-/// A name has `n` for a minus, and `_` for a point or an exponent's plus. A leading zero would make the number octal.
+/// The literal that a constant's name ends in. A name has `n` for a minus, and `_` for a point or an exponent's plus.
+/// A leading zero would make the number octal.
 fn literal(value: &str) -> Option<String> {
     let digits = value.strip_prefix('n').unwrap_or(value).as_bytes();
     let is_number =

@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use foldhash::HashSet;
 
 use super::constants::{NoType, declare_constant, type_of_number};
+use super::messages::{has_fitting_operand_types, report_blank, report_number};
 use super::result_types::{known_site, result_type, site_of};
-use super::{Declarer, Text, messages};
+use super::{Declarer, Text};
 use crate::check::Target;
 use crate::diagnostic::Log;
 use crate::grammar::op;
@@ -24,35 +25,38 @@ pub(super) fn infer(
     log: &mut Log,
 ) {
     let module = &*declarer.module;
-    let is_pending = |it: &Instruction<'_>| {
-        let has_signature = it.opcode() == op::Function
-            || it.opcode() == op::FunctionParameter
-                && module.function_around(*it).is_some()
-                && module.outline().block_of(it.handle).is_none();
-        !has_signature && it.ids().any(|it| text.is_blank(it.id) || text.is_number(it.id))
+    let is_pending = |instruction: &Instruction<'_>| {
+        let has_signature = instruction.opcode() == op::Function
+            || instruction.opcode() == op::FunctionParameter
+                && module.function_around(*instruction).is_some()
+                && module.outline().block_of(instruction.handle).is_none();
+        !has_signature && instruction.ids().any(|used| text.is_blank(used.id) || text.is_number(used.id))
     };
-    let pending = Vec::from_iter(module.instructions().filter(is_pending).map(|it| it.handle));
+    let pending = Vec::from_iter(module.instructions().filter(is_pending).map(|pending| pending.handle));
     if pending.is_empty() {
         return;
     }
     let types = written_types(module, text, outside);
     let mut is_awaited = DenseMap::filled(module.id_count(), false);
-    module
-        .each(&pending)
-        .filter_map(Instruction::result)
-        .for_each(|id| is_awaited[id] = types.of_value(id).is_none());
-    let waits = module.each(&pending).flat_map(|it| it.id_arguments().map(move |used| (used.id, it.handle)));
-    let waits = Vec::from_iter(waits.filter(|&(id, _)| is_awaited[id]));
+    for id in module.each(&pending).filter_map(Instruction::result) {
+        is_awaited[id] = types.of_value(id).is_none();
+    }
+    let mut waits = Vec::new();
     let mut unknown_operands = DenseMap::filled(module.handle_count(), 0);
-    waits.iter().for_each(|&(_, handle)| unknown_operands[handle] += 1);
+    let mut ready = VecDeque::new();
+    for user in module.each(&pending) {
+        for used in user.id_arguments().filter(|used| is_awaited[used.id]) {
+            waits.push((used.id, user.handle));
+            unknown_operands[user.handle] += 1;
+        }
+        if unknown_operands[user.handle] == 0 || user.opcode() == op::Phi {
+            ready.push_back(user.handle);
+        }
+    }
 
     let mut worklist = Worklist {
         waiting: DenseLists::new(module.id_count(), &waits),
-        ready: module
-            .each(&pending)
-            .filter(|it| unknown_operands[it.handle] == 0 || it.opcode() == op::Phi)
-            .map(|it| it.handle)
-            .collect(),
+        ready,
         unknown_operands,
         is_awaited,
         woken_phis: HashSet::default(),
@@ -63,7 +67,7 @@ pub(super) fn infer(
     };
     let mut muted = Log::muted();
     worklist.drain(&mut muted);
-    // Those that are left wait for each other, around a loop. The operands that are known may be enough for one.
+    // The instructions that are left wait for each other, around a loop. One's known operands may be enough to settle it.
     for &handle in &pending {
         worklist.settle_result(handle);
         worklist.drain(&mut muted);
@@ -80,12 +84,12 @@ pub(super) fn infer(
 fn written_types<'m>(module: &'m Module, text: Text<'_>, outside: &[(Id, Id)]) -> Types<'m> {
     let types = Types::of(module);
     let typed = || {
-        module
-            .instructions()
-            .filter(|it| it.opcode() != op::Function)
-            .filter_map(|it| Some((it.result()?, it.result_type()?.id)))
+        let values = module.instructions().filter(|instruction| instruction.opcode() != op::Function);
+        values.filter_map(|value| Some((value.result()?, value.result_type()?.id)))
     };
-    typed().filter(|&(_, type_id)| text.is_blank(type_id)).for_each(|(value, _)| types.forget(value));
+    for (value, _) in typed().filter(|&(_, type_id)| text.is_blank(type_id)) {
+        types.forget(value);
+    }
     for (value, type_id) in typed().chain(outside.iter().copied()) {
         if types.meaning(value) == Meaning::Unknown && !text.is_blank(type_id) {
             types.assume(value, type_id);
@@ -99,7 +103,7 @@ struct Worklist<'a, 'm> {
     text: Text<'a>,
     target: Target,
     table: TypeTable,
-    /// For the ids that the module had at the start, whether instructions wait for its type, and which.
+    /// For each id that the module had at the start: whether its type is awaited, and the instructions that wait.
     is_awaited: DenseMap<Id, bool>,
     waiting: DenseLists<Id, Handle>,
     unknown_operands: DenseMap<Handle, u32>,
@@ -125,31 +129,35 @@ impl Worklist<'_, '_> {
     }
 
     fn blank(&self, handle: Handle) -> Option<IdOperand> {
-        self.declarer.module.get(handle).result_type().filter(|it| self.text.is_blank(it.id))
+        self.declarer.module.get(handle).result_type().filter(|operand| self.text.is_blank(operand.id))
     }
 
-    /// Numbers such as indices decide the result, and the result decides others.
+    /// Numbers are settled twice: some, such as indices, decide the result type, and that decides the others.
     fn settle(&mut self, handle: Handle, log: &mut Log) {
+        let text = self.text;
         let has_all_operands = self.unknown_operands[handle] == 0;
         if self.blank(handle).is_some() {
             let are_numbers_sound = !has_all_operands || self.settle_numbers(handle, log);
-            if self.settle_result(handle).is_none() {
-                let text = self.text;
-                return self
-                    .with_types(|types| messages::report_blank(types, text, handle, are_numbers_sound, log));
+            if !self.settle_result(handle) {
+                self.with_types(|types| report_blank(types, text, handle, are_numbers_sound, log));
+                return;
             }
         }
         self.settle_numbers(handle, log);
     }
 
-    /// `None` unless it has found a type that was missing.
-    fn settle_result(&mut self, handle: Handle) -> Option<()> {
-        let (blank, target, text) = (self.blank(handle)?, self.target, self.text);
-        let new_type = self.with_types(|types| result_type(types, types.module.get(handle), target))?;
+    /// Returns whether it has replaced a `_` with a type.
+    fn settle_result(&mut self, handle: Handle) -> bool {
+        let Some(blank) = self.blank(handle) else { return false };
+        let Self { target, text, .. } = *self;
+        let new_type = self.with_types(|types| result_type(types, types.module.get(handle), target));
+        let Some(new_type) = new_type else { return false };
         let type_id = self.declarer.declare_type(&new_type, text.mention(blank.id));
-        (!text.is_blank(type_id)).then_some(())?;
+        if text.is_blank(type_id) {
+            return false;
+        }
         self.declarer.module.set_id(blank.place, type_id);
-        let result = self.declarer.module.get(handle).result()?;
+        let Some(result) = self.declarer.module.get(handle).result() else { return false };
         if std::mem::take(&mut self.is_awaited[result]) {
             self.with_types(|types| types.assume(result, type_id));
             for &user in &self.waiting[result] {
@@ -161,40 +169,41 @@ impl Worklist<'_, '_> {
                 }
             }
         }
-        Some(())
+        true
     }
 
-    /// Returns whether none has an error.
+    /// Returns whether all of the instruction's numbers are free of errors.
     fn settle_numbers(&mut self, handle: Handle, log: &mut Log) -> bool {
         let text = self.text;
         let numbers = self.with_types(|types| numbers_of(types, text, handle));
         let Some(&first) = numbers.first() else { return true };
         // Where another operand has a wrong type, that is the mistake, and not that a number does not fit it.
         let (fits, are_operands_sound) = self.with_types(|types| match known_site(types, text, handle) {
-            Some(site) if messages::has_fitting_operand_types(&site, text) => (true, true),
-            Some(site) => (site.fits(), false),
-            None => (true, true),
+            Some(site) if !has_fitting_operand_types(&site, text) => (site.fits(), false),
+            _ => (true, true),
         });
-        let (mut muted, mut are_sound) = (Log::muted(), true);
+        let mut muted = Log::muted();
+        let mut are_sound = true;
         for number in numbers {
             let log = if fits { &mut *log } else { &mut muted };
-            are_sound &= self.settle_number(number, are_operands_sound, log).is_some();
+            are_sound &= self.settle_number(number, are_operands_sound, log);
         }
         if !fits && !are_sound {
             let reason = NoType::Open(Expected::Any);
-            self.with_types(|types| messages::report_number(types, text, first, reason, false, log));
+            self.with_types(|types| report_number(types, text, first, reason, false, log));
         }
         are_sound
     }
 
-    /// `None` after an error. While the result type is not known, a number that is tied to it may stay as it is.
+    /// Returns whether the number is free of errors. While the result type is not known, a number that is tied to it may stay as it is.
     fn settle_number(
         &mut self,
         (slot, number): (Option<Slot>, IdOperand),
         are_operands_sound: bool,
         log: &mut Log,
-    ) -> Option<()> {
-        let (text, handle) = (self.text, number.place.instruction);
+    ) -> bool {
+        let text = self.text;
+        let handle = number.place.instruction;
         let awaits_result = self.blank(handle).is_some();
         let (found, may_wait) = self.with_types(|types| match known_site(types, text, handle).zip(slot) {
             Some((site, slot)) => {
@@ -205,27 +214,27 @@ impl Worklist<'_, '_> {
         });
         match found {
             Ok(constant_type) => {
-                let constant = declare_constant(self.declarer, text, number.id, &constant_type, log)?;
+                let constant = declare_constant(self.declarer, text, number.id, &constant_type, log);
+                let Some(constant) = constant else { return false };
                 self.declarer.module.set_id(number.place, constant);
+                true
             }
-            Err(_) if may_wait => {}
+            Err(_) if may_wait => true,
             Err(reason) => {
                 self.with_types(|types| {
-                    messages::report_number(types, text, (slot, number), reason, are_operands_sound, log)
+                    report_number(types, text, (slot, number), reason, are_operands_sound, log)
                 });
-                return None;
+                false
             }
         }
-        Some(())
     }
 }
 
-/// Each number operand with its slot, unless no rule speaks of it.
+/// Each operand that is a number, with its slot if a type rule covers it.
 fn numbers_of(types: &Types<'_>, text: Text<'_>, handle: Handle) -> Vec<(Option<Slot>, IdOperand)> {
     let instruction = types.module.get(handle);
     let mut slots = site_of(types, instruction, None).into_iter().flat_map(|site| site.operands()).peekable();
-    let operands = instruction
-        .ids()
-        .map(|operand| (slots.next_if(|(_, it)| *it == operand).map(|(slot, _)| slot), operand));
-    operands.filter(|(_, it)| text.is_number(it.id)).collect()
+    let mut slot_of = |operand| slots.next_if(|&(_, next)| next == operand).map(|(slot, _)| slot);
+    let operands = instruction.ids().map(|operand| (slot_of(operand), operand));
+    operands.filter(|(_, operand)| text.is_number(operand.id)).collect()
 }

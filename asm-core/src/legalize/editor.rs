@@ -1,12 +1,12 @@
-//! What the legalizing passes change a module through.
+//! Collects the changes that one legalizing pass makes to a module.
 //!
-//! Until [`Editor::finish`], the module's outline and definitions are those from before the pass.
+//! Until [`IrEditor::finish`], the module's outline and definitions are those from before the pass.
 
 use foldhash::HashMap;
 
-use super::annotations::{self, Heir, Inheritance};
+use super::annotations::{self, DerivedId, Inheritance};
 use crate::binary::MAX_INSTRUCTION_WORDS;
-use crate::diagnostic::{Code, Log, Message, Span};
+use crate::diagnostic::{Code, Log, Message, Reported, Span};
 use crate::grammar::{Opcode, Quantifier, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, Key};
@@ -14,6 +14,8 @@ use crate::module::analysis::Decorations;
 use crate::module::{
     Block, BlockIndex, FunctionIndex, Handle, Item, Module, Origin, ReadFrom, Section, Source,
 };
+
+pub(super) type Blocks = DenseMap<BlockIndex, Block>;
 
 /// Why a function cannot be legalized.
 pub(super) struct Refusal {
@@ -23,37 +25,42 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    pub fn report(self, log: &mut Log) {
+    pub fn report(self, log: &mut Log) -> Reported {
         log.error(self.code, self.span, || self.message);
+        Reported
     }
+}
+
+/// The span of an instruction, or the empty span if there is none.
+pub(super) fn span_of(module: &Module, instruction: Option<Handle>) -> Span {
+    instruction.map(|handle| module.get(handle).span()).unwrap_or_default()
 }
 
 /// The types, constants and undefined values that passes ask for, by opcode, result type and literals.
 type KnownDeclarations = HashMap<(Opcode, Option<Id>, Vec<u32>), Id>;
 
-pub(super) struct Editor<'m> {
+pub(super) struct IrEditor<'m> {
     pub module: &'m mut Module,
     input: ReadFrom<'m>,
     next_number: u32,
-    new_blocks: HashMap<FunctionIndex, DenseMap<BlockIndex, Block>>,
+    new_blocks: HashMap<FunctionIndex, Blocks>,
     new_declarations: Vec<Handle>,
     declared: Option<KnownDeclarations>,
-    heirs: Vec<Heir>,
+    derived_ids: Vec<DerivedId>,
     /// By an id's index, the value that takes its place.
     replacements: Vec<Option<Id>>,
 }
 
-impl<'m> Editor<'m> {
+impl<'m> IrEditor<'m> {
     pub fn new(module: &'m mut Module, input: ReadFrom<'m>) -> Self {
-        let next_number = module.bound();
         Self {
+            next_number: module.bound(),
             module,
             input,
-            next_number,
             new_blocks: HashMap::default(),
             new_declarations: Vec::new(),
             declared: None,
-            heirs: Vec::new(),
+            derived_ids: Vec::new(),
             replacements: Vec::new(),
         }
     }
@@ -62,33 +69,33 @@ impl<'m> Editor<'m> {
         self.input.source(self.module)
     }
 
-    pub fn blocks(&self, function: FunctionIndex) -> DenseMap<BlockIndex, Block> {
+    pub fn blocks(&self, function: FunctionIndex) -> Blocks {
         self.module.outline().functions[function].blocks.clone()
     }
 
-    pub fn set_blocks(&mut self, function: FunctionIndex, blocks: DenseMap<BlockIndex, Block>) {
+    pub fn set_blocks(&mut self, function: FunctionIndex, blocks: Blocks) {
         self.new_blocks.insert(function, blocks);
     }
 
-    /// Messages call it by the name of `original`, if that is given.
+    /// Messages call the new id by the name of `original`, if that is given.
     pub fn new_id(&mut self, original: Option<Id>) -> Id {
         let number = IdNumber(self.next_number);
         self.next_number = self.next_number.saturating_add(1);
         self.module.add_id(number, original)
     }
 
-    /// A new id for a value of `from`, with what `inheritance` says of its name and decorations.
-    pub fn new_heir(&mut self, from: Id, inheritance: Inheritance) -> Id {
+    /// A new id for one of the values of `from`, which inherits its name and decorations.
+    pub fn derive_id(&mut self, from: Id, inheritance: Inheritance) -> Id {
         let to = self.new_id(Some(from));
         self.inherit(from, to, inheritance);
         to
     }
 
     pub fn inherit(&mut self, from: Id, to: Id, inheritance: Inheritance) {
-        self.heirs.push(Heir { from, to, inheritance });
+        self.derived_ids.push(DerivedId { from, to, inheritance });
     }
 
-    /// Operands change only at [`Self::use_replacements`].
+    /// Records that `value` replaces `id`. Operands change only at [`Self::use_replacements`].
     pub fn replace(&mut self, id: Id, value: Id) {
         self.replacements.resize(self.module.id_count(), None);
         // Unreachable blocks may use a load's result before the load, which then reads its own result.
@@ -107,13 +114,17 @@ impl<'m> Editor<'m> {
     /// An instruction whose operands are `ids` and then the words of `literals`. It is in no block yet.
     pub fn add(&mut self, opcode: Opcode, span: Span, ids: &[Id], literals: &[u32]) -> Handle {
         let operands = opcode.entry().map_or(&[][..], |entry| entry.operands);
-        let mut kinds = operands.iter().map(|it| WordKind::of(it.kind));
+        let mut kinds = operands.iter().map(|operand| WordKind::of(operand.kind));
         // Beyond the grammar's list, a word repeats its last operand or goes on with a wide number.
         let repeated = operands.last().filter(|last| last.quantifier == Quantifier::Many);
         let later_literal = repeated.map_or(WordKind::NoOperand, |last| WordKind::of(last.kind));
         let mut draft = self.module.draft(opcode);
-        ids.iter().for_each(|&id| draft.push_id(kinds.next().unwrap_or(WordKind::Id), id));
-        literals.iter().for_each(|&word| draft.push(kinds.next().unwrap_or(later_literal), &[word]));
+        for &id in ids {
+            draft.push_id(kinds.next().unwrap_or(WordKind::Id), id);
+        }
+        for &word in literals {
+            draft.push(kinds.next().unwrap_or(later_literal), &[word]);
+        }
         draft.add(Origin::ImpliedBy(span))
     }
 
@@ -122,20 +133,17 @@ impl<'m> Editor<'m> {
         &mut self,
         type_id: Id,
         result: Id,
-        incoming: &[(Id, Id)],
+        incoming: &[[Id; 2]],
         span: Span,
     ) -> Result<Handle, Refusal> {
         const MAX_PARENTS: usize = (MAX_INSTRUCTION_WORDS - 3) / 2;
-        if incoming.len() > MAX_PARENTS {
-            let text = format!(
-                "{} branches meet with a value from here, and an `OpPhi` holds {MAX_PARENTS}",
-                incoming.len()
-            );
+        let count = incoming.len();
+        if count > MAX_PARENTS {
+            let text =
+                format!("{count} branches meet with a value from here, and an `OpPhi` holds {MAX_PARENTS}");
             return Err(Refusal { code: Code::LIMIT, span, message: Message::new(text) });
         }
-        let ids =
-            [type_id, result].into_iter().chain(incoming.iter().flat_map(|&(value, parent)| [value, parent]));
-        Ok(self.add(op::Phi, span, &Vec::from_iter(ids), &[]))
+        Ok(self.add(op::Phi, span, &[&[type_id, result], incoming.as_flattened()].concat(), &[]))
     }
 
     pub fn bool_type(&mut self, span: Span) -> Id {
@@ -144,11 +152,6 @@ impl<'m> Editor<'m> {
 
     pub fn unsigned_type(&mut self, span: Span) -> Id {
         self.declare(op::TypeInt, None, &[32, 0], span)
-    }
-
-    pub fn unsigned(&mut self, value: u32, span: Span) -> Id {
-        let type_id = self.unsigned_type(span);
-        self.constant(type_id, &[value], span)
     }
 
     pub fn constant(&mut self, type_id: Id, words: &[u32], span: Span) -> Id {
@@ -172,29 +175,31 @@ impl<'m> Editor<'m> {
     }
 
     /// Makes the changes part of the module. Returns whether there were any.
-    pub fn finish(mut self) -> Result<bool, Refusal> {
+    pub fn finish(self) -> Result<bool, Refusal> {
         if self.new_blocks.is_empty() {
             return Ok(false);
         }
-        let (module, mut is_dropped) = (&*self.module, DenseMap::filled(self.module.id_count(), false));
+        let mut is_dropped = DenseMap::filled(self.module.id_count(), false);
+        let result = |handle| self.module.get(handle).result();
         for (&function, new_blocks) in &self.new_blocks {
-            let (old, result) = (&module.outline().functions[function], |handle| module.get(handle).result());
-            old.blocks
-                .values()
-                .iter()
-                .flat_map(Block::handles)
-                .filter_map(result)
-                .for_each(|id| is_dropped[id] = true);
+            let old = &self.module.outline().functions[function];
+            for id in old.blocks.values().iter().flat_map(Block::handles).filter_map(result) {
+                is_dropped[id] = true;
+            }
             let kept = old.header.iter().copied().chain(new_blocks.values().iter().flat_map(Block::handles));
-            kept.filter_map(result).for_each(|id| is_dropped[id] = false);
+            for id in kept.filter_map(result) {
+                is_dropped[id] = false;
+            }
         }
-        let mut added = annotations::pass_on(self.module, &self.heirs, &is_dropped)?;
+        let mut added = annotations::copy_to_derived_ids(self.module, &self.derived_ids, &is_dropped)?;
         let mut outline = self.module.take_outline();
-        self.new_blocks.drain().for_each(|(function, blocks)| outline.functions[function].blocks = blocks);
+        for (function, blocks) in self.new_blocks {
+            outline.functions[function].blocks = blocks;
+        }
         added.extend(self.new_declarations.iter().map(|&handle| (Section::Declarations, handle)));
         outline.items.retain_mut(|item| match item {
             Item::Global(handle, Section::Names | Section::Annotations) => {
-                annotations::forget(self.module, handle, &is_dropped)
+                annotations::remove_dropped_ids(self.module, handle, &is_dropped)
             }
             _ => true,
         });
@@ -211,24 +216,20 @@ fn follow(replacements: &[Option<Id>], mut id: Id) -> Id {
     id
 }
 
-/// A constant with a decoration may mean more than its value.
+/// Leaves out decorated constants, which may mean more than their values.
 fn reusable_declarations(module: &Module) -> KnownDeclarations {
     let decorations = Decorations::of(module);
-    let declarations = module.outline().section(module, Section::Declarations);
-    let wanted = declarations.filter(|it| {
-        matches!(it.opcode(), op::TypeBool | op::TypeInt | op::Constant | op::Undef) && !it.has_hole()
-    });
-    let entries = wanted.filter_map(|it| {
-        let type_id = it.result_type().map(|it| it.id);
-        let id = it.result().filter(|&id| type_id.is_none() || decorations.applications(id).is_empty())?;
-        Some((
-            (
-                it.opcode(),
-                type_id,
-                it.literals().flat_map(|literal| literal.words).copied().collect::<Vec<_>>(),
-            ),
-            id,
-        ))
-    });
-    entries.collect()
+    let mut known = KnownDeclarations::default();
+    for declaration in super::declarations(module) {
+        let type_id = declaration.result_type().map(|operand| operand.id);
+        if matches!(declaration.opcode(), op::TypeBool | op::TypeInt | op::Constant | op::Undef)
+            && !declaration.has_hole()
+            && let Some(id) = declaration.result()
+            && (type_id.is_none() || decorations.applications(id).is_empty())
+        {
+            let literals = declaration.literals().flat_map(|literal| literal.words).copied().collect();
+            known.insert((declaration.opcode(), type_id, literals), id);
+        }
+    }
+    known
 }

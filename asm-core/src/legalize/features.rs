@@ -6,14 +6,15 @@ use foldhash::HashSet;
 
 use crate::binary::push_string;
 use crate::compiled_once::sort_by_key;
-use crate::diagnostic::Span;
-use crate::grammar::{Entry, kind, op};
+use crate::grammar::{Capability, Entry, Enumerant, ExecutionModel, kind, op};
 use crate::module::analysis::{Features, NarrowTypes, Unmet, find_unmet};
 use crate::module::{Handle, Home, Instruction, Module, Section, Term};
 use crate::typing::Types;
 
-/// Where several capabilities would do and none fits, nothing is added, and the checks ask for one.
-/// Returns whether anything was missing, which may be a narrow type's capability that `narrow_types` leaves for later.
+/// Adds what the grammar requires, and the capabilities with the numbers `also`.
+/// Where several capabilities would do and none fits best, none is added, and the checks ask for one.
+///
+/// Returns whether anything was missing, even a narrow type's capability that `narrow_types` leaves for later.
 pub(super) fn complete_features(
     module: &mut Module,
     also: &BTreeSet<u32>,
@@ -21,42 +22,42 @@ pub(super) fn complete_features(
 ) -> bool {
     let mut features = Features::of(module);
     let span = module.memory_model().map(Instruction::span).unwrap_or_default();
-    let mut capabilities =
-        Vec::from_iter(also.iter().filter_map(|&it| Some((kind::Capability.by_value(it)?, span))));
-    capabilities.iter().for_each(|&(capability, _)| features.add_capability(capability));
-
+    let mut capabilities = Vec::new();
+    for capability in also.iter().filter_map(|&number| kind::Capability.by_value(number)) {
+        features.add_capability(capability);
+        capabilities.push((capability, span));
+    }
     let mut needs = unmet(module, &features);
-    let has_needs = !needs.is_empty() || !capabilities.is_empty();
+    if needs.is_empty() && capabilities.is_empty() {
+        return false;
+    }
     // A need with one choice may settle one with several, and an execution model comes before all that it allows.
     sort_by_key(&mut needs, |(need, _)| {
         if let Unmet::Capability(entry) = need { entry.needs.usable_capabilities().count() } else { 1 }
     });
-    for (need, place) in needs {
+    for (need, user) in needs {
+        let is_declared = |capability| features.includes(capability);
         let capability = match need {
-            Unmet::Capability(entry) if entry.needs.capabilities().any(|it| features.includes(it)) => None,
-            Unmet::Capability(entry) => fitting_capability(module, &features, entry, module.get(place)),
+            Unmet::Capability(entry) if entry.needs.capabilities().any(is_declared) => None,
+            Unmet::Capability(entry) => fitting_capability(module, &features, entry, module.get(user)),
             Unmet::Width { width: 8 | 16, .. } if narrow_types == NarrowTypes::Pass => None,
-            Unmet::Width { capability, .. } => kind::Capability.by_name(capability.as_bytes()),
+            Unmet::Width { capability, .. } => Some(capability.entry()),
             _ => None,
         };
-        if let Some(capability) = capability.filter(|it| !features.includes(it)) {
+        if let Some(capability) = capability.filter(|&capability| !is_declared(capability)) {
             features.add_capability(capability);
-            capabilities.push((capability, module.get(place).span()));
+            capabilities.push((capability, module.get(user).span()));
         }
     }
-    if !has_needs {
-        return false;
-    }
     let mut implied = Features::default();
-    capabilities.iter().flat_map(|(it, _)| it.needs.capabilities()).for_each(|it| implied.add_capability(it));
-    let mut added = Vec::new();
-    for (capability, span) in capabilities.into_iter().filter(|(it, _)| !implied.includes(it)) {
-        added.push((
-            Section::Capabilities,
-            module.imply(op::Capability, span, &[Term::Word(capability.value)]),
-        ));
+    for capability in capabilities.iter().flat_map(|(capability, _)| capability.needs.capabilities()) {
+        implied.add_capability(capability);
     }
-    add(module, added);
+    capabilities.retain(|(capability, _)| !implied.includes(capability));
+    let declare =
+        |&(entry, span): &(&Entry, _)| module.imply(op::Capability, span, &[Term::Word(entry.value)]);
+    let added = capabilities.iter().map(declare).collect();
+    insert(module, Section::Capabilities, added);
     add_extensions(module, features);
     true
 }
@@ -71,30 +72,29 @@ fn add_extensions(module: &mut Module, mut features: Features) {
             extensions.push((extension, module.get(place.instruction).span()));
         }
     });
-    let extension = |(name, span): (&&str, Span)| {
+    let mut added = Vec::new();
+    for (name, span) in extensions {
         let mut words = Vec::new();
         push_string(&mut words, name.as_bytes());
-        (Section::Extensions, module.imply(op::Extension, span, &[Term::Words(&words)]))
-    };
-    let added = extensions.into_iter().map(extension).collect();
-    add(module, added);
+        added.push(module.imply(op::Extension, span, &[Term::Words(&words)]));
+    }
+    insert(module, Section::Extensions, added);
 }
 
-/// The added instructions go to the start of the module, after any of their own and of earlier sections, wherever the rest stands.
-fn add(module: &mut Module, added: Vec<(Section, Handle)>) {
-    let Some(&(section, _)) = added.first() else { return };
-    let is_earlier = |it: &Instruction<'_>| matches!(it.home(), Some(Home::Global(home)) if home <= section);
-    module.insert(
-        module.instructions().take_while(is_earlier).count(),
-        added.into_iter().map(|(_, it)| it).collect(),
-    );
+/// Inserts after the module's leading instructions of `section` and of earlier sections. The rest may be in any order.
+fn insert(module: &mut Module, section: Section, added: Vec<Handle>) {
+    let is_earlier = |home: &Option<Home>| matches!(*home, Some(Home::Global(home)) if home <= section);
+    if !added.is_empty() {
+        module.insert(module.instructions().map(Instruction::home).take_while(is_earlier).count(), added);
+    }
 }
 
 /// Each unmet need with its instruction. Of the instructions with one need and one result type, only the first is given.
 fn unmet(module: &Module, features: &Features) -> Vec<(Unmet, Handle)> {
-    let (mut needs, mut seen) = (Vec::new(), HashSet::default());
+    let mut needs = Vec::new();
+    let mut seen = HashSet::default();
     find_unmet(module, &mut features.clone(), NarrowTypes::NeedCapability, &mut |need, place, _| {
-        let result_type = module.get(place.instruction).result_type().map(|it| it.id);
+        let result_type = module.get(place.instruction).result_type().map(|operand| operand.id);
         if !matches!(need, Unmet::Capability(entry) if !seen.insert((std::ptr::from_ref(entry), result_type)))
         {
             needs.push((need, place.instruction));
@@ -108,54 +108,59 @@ fn vendor_rank(name: &str) -> usize {
     ["KHR", "EXT"].iter().position(|vendor| name.contains(vendor)).unwrap_or(2)
 }
 
+/// The single best of the capabilities that enable `entry` for the instruction `user`. `None` if there is a tie.
 fn fitting_capability(
     module: &Module,
     features: &Features,
     entry: &Entry,
     user: Instruction<'_>,
 ) -> Option<&'static Entry> {
-    let mut choices = Vec::from_iter(entry.needs.usable_capabilities());
-    let entry_points = || module.outline().section(module, Section::EntryPoints);
-    let has_stage = |stage: &str| {
-        entry_points().any(|it| it.enumerant(&kind::ExecutionModel).is_some_and(|(name, _)| name == stage))
+    use Capability::*;
+    let has_stage = |stages: [ExecutionModel; 2]| {
+        let entry_points = module.outline().section(module, Section::EntryPoints);
+        entry_points.filter_map(Instruction::enumerant).any(|stage| stages.contains(&stage))
     };
-    let version = module.version.version;
-    let float_width =
-        || Some(Types::of(module).numbers(user.result_type()?.id).filter(|it| it.count == 1)?.width);
-
-    let suits_stages = |capability: &Entry| match capability.name {
+    let suits_stages = |capability| match capability {
         _ if user.opcode() == op::EntryPoint => true,
-        "Kernel" | "Addresses" => features.has_capability("Kernel"),
-        "Shader" | "ImageQuery" | "BitInstructions" => {
-            features.has_capability("Shader") == (capability.name != "BitInstructions")
+        Kernel | Addresses => features.has_capability(Kernel),
+        Shader | ImageQuery => features.has_capability(Shader),
+        BitInstructions => !features.has_capability(Shader),
+        Geometry | MultiViewport => has_stage([ExecutionModel::Fragment, ExecutionModel::Geometry]),
+        ShaderLayer | ShaderViewportIndex | ShaderViewportIndexLayerEXT => {
+            has_stage([ExecutionModel::Vertex, ExecutionModel::TessellationEvaluation])
         }
-        "Geometry" | "MultiViewport" => has_stage("Fragment") || has_stage("Geometry"),
-        "ShaderLayer" | "ShaderViewportIndex" | "ShaderViewportIndexLayerEXT" => {
-            has_stage("Vertex") || has_stage("TessellationEvaluation")
-        }
-        // A module with one of these stages has their capability already.
-        name => !["Tessellation", "RayTracingNV", "RayTracingKHR", "MeshShading", "PhysicalStorage"]
-            .iter()
-            .any(|it| name.starts_with(it)),
+        // A module with one of these stages, or with this addressing model, has the capability already.
+        Tessellation | TessellationPointSize | RayTracingNV | RayTracingKHR => false,
+        MeshShadingNV | MeshShadingEXT | PhysicalStorageBufferAddresses => false,
+        _ => true,
     };
-    let suits_instruction = |capability: &Entry| match capability.name {
-        name if name.starts_with("AtomicFloat") => {
-            float_width().is_some_and(|width| name.contains(&width.to_string()))
-        }
-        // The other two go with group operations that ask for them.
-        name => !matches!(name, "GroupNonUniformClustered" | "GroupNonUniformPartitionedEXT"),
+    let has_width = |width| {
+        let numbers = user.result_type().and_then(|result_type| Types::of(module).numbers(result_type.id));
+        numbers.is_some_and(|numbers| numbers.count == 1 && numbers.width == width)
     };
-    let is_in_core = |capability: &Entry| capability.needs.since.is_some_and(|since| since <= version);
-    let has_extension =
-        |capability: &Entry| capability.needs.extensions.iter().any(|it| features.has_extension(it));
-    let is_available = |capability: &Entry| is_in_core(capability) || !capability.needs.extensions.is_empty();
-    let rank = |capability: &Entry| capability.needs.extensions.iter().map(|it| vendor_rank(it)).min();
+    let suits_instruction = |capability| match capability {
+        AtomicFloat16AddEXT | AtomicFloat16MinMaxEXT | AtomicFloat16VectorNV => has_width(16),
+        AtomicFloat32AddEXT | AtomicFloat32MinMaxEXT => has_width(32),
+        AtomicFloat64AddEXT | AtomicFloat64MinMaxEXT => has_width(64),
+        // Each of these two is required by a group operation operand, which adds it where it is needed.
+        GroupNonUniformClustered | GroupNonUniformPartitionedEXT => false,
+        _ => true,
+    };
+    let is_in_core = |choice: &Entry| choice.needs.since.is_some_and(|since| since <= module.version.version);
+    let preference = |choice: &Entry| {
+        let extensions = choice.needs.extensions;
+        let has_extension = extensions.iter().any(|name| features.has_extension(name));
+        let rank = extensions.iter().map(|name| vendor_rank(name)).min();
+        (!is_in_core(choice), !has_extension, rank.filter(|_| !is_in_core(choice)))
+    };
 
+    let mut choices = Vec::from_iter(entry.needs.usable_capabilities());
     if choices.len() > 1 {
-        choices.retain(|it| suits_stages(it) && suits_instruction(it) && is_available(it));
+        let suits = |capability| suits_stages(capability) && suits_instruction(capability);
+        choices.retain(|choice| Capability::from_word(choice.value).is_some_and(suits));
+        choices.retain(|choice| is_in_core(choice) || !choice.needs.extensions.is_empty());
     }
-    let preference = |it: &Entry| (!is_in_core(it), !has_extension(it), rank(it).filter(|_| !is_in_core(it)));
-    let best = choices.iter().map(|it| preference(it)).min()?;
-    choices.retain(|it| preference(it) == best);
+    let best = choices.iter().map(|choice| preference(choice)).min()?;
+    choices.retain(|choice| preference(choice) == best);
     choices.pop().filter(|_| choices.is_empty())
 }

@@ -1,6 +1,7 @@
 //! Legalizing a binary module. For text, [`Assembler::legalize`](crate::Assembler::legalize) runs the same passes.
 
-use super::{RELIED_ON, Variables, legalize_module};
+use super::Variables;
+use super::with_checks::{RELIED_ON, legalize_module};
 use crate::assemble::Assembly;
 use crate::binary::Header;
 use crate::check::{BlockLayout, Target, check_encoding};
@@ -97,22 +98,25 @@ impl Legalizer {
     }
 
     #[cfg(feature = "rspirv")]
-    pub(crate) fn chosen_env(&self) -> Option<TargetEnv> {
+    pub fn chosen_env(&self) -> Option<TargetEnv> {
         self.target.env
     }
 
-    /// `remark` may add to the labels on an instruction, by its line.
-    pub(crate) fn legalize_binary(
+    /// `remark` takes an instruction's line number, and may return text to add to the labels on that instruction.
+    pub fn legalize_binary(
         &self,
         name: &str,
         binary: Result<Binary<'_>, NotSpirv>,
         remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Assembly, Error> {
         let binary = binary.map_err(|error| error.in_file(name))?;
-        let (mut module, file) =
-            (Module::from_binary_in_any_block_order(&binary), BinaryFile::new(name, &binary.words));
-        let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, &self.allowed));
-        RELIED_ON.into_iter().for_each(|check| log.deny(check));
+        let mut module = Module::from_binary_in_any_block_order(&binary);
+        let file = BinaryFile::new(name, &binary.words);
+        let input = ReadFrom::Binary(&file);
+        let mut log = Log::new(Strictness::All, &self.allowed);
+        for check in RELIED_ON {
+            log.deny(check);
+        }
         module.may_reassign = true;
         if check_encoding(input.source(&module), &binary, self.target, &mut log) {
             legalize_module(&mut module, input, self.target, self.variables, &mut log);
@@ -120,11 +124,7 @@ impl Legalizer {
         let warnings = log.finish(&Remarked { input: &file, remark })?;
         let header = binary.header();
         let bound = header.bound.max(module.bound());
-        Ok(Assembly::of_binary(
-            module.encode(Header { bound, ..header }),
-            binary.framing.clone(),
-            warnings,
-            self.target,
-        ))
+        let words = module.encode(Header { bound, ..header });
+        Ok(Assembly::of_binary(words, binary.framing.clone(), warnings, self.target))
     }
 }

@@ -1,45 +1,45 @@
-//! What a module has only once, and so the inputs must agree on: the version, the memory model and each entry point.
+//! Checks that the inputs agree on what a module has only once: the version, the memory model and each entry point.
 
 use foldhash::HashMap;
 
 use super::LinkOptions;
 use super::inputs::LinkInputs;
-use crate::diagnostic::{Check, Code, Log, Message, quoted};
-use crate::grammar::{Role, WordKind, kind, op};
+use crate::diagnostic::{Check, Code, Log, Message, Reported, quoted};
+use crate::grammar::{AddressingModel, Decoration, Enumerant, ExecutionModel, Role, WordKind, op};
 use crate::module::analysis::Decorations;
 use crate::module::{Instruction, Section, Source};
 use crate::target::{ChosenVersion, VersionOrigin};
 
-/// The highest version among the inputs. `None` if none of them could be read.
-pub(super) fn version(inputs: &LinkInputs<'_>, options: LinkOptions, log: &mut Log) -> Option<ChosenVersion> {
-    let versions = inputs.all.iter().filter_map(|input| input.version);
-    let (first, first_span) = versions.clone().next()?;
-    let highest = versions.clone().map(|(chosen, _)| chosen.version).max()?;
-    for (later, span) in
-        versions.filter(|(it, _)| it.version != first.version && !options.use_highest_version)
-    {
+/// The highest version among the inputs. Fails if none of them could be read.
+pub(super) fn version(
+    inputs: &LinkInputs<'_>,
+    options: LinkOptions,
+    log: &mut Log,
+) -> Result<ChosenVersion, Reported> {
+    let versions = Vec::from_iter(inputs.all.iter().filter_map(|input| input.version));
+    let &(first, first_span) = versions.first().ok_or(Reported)?;
+    let highest = versions.iter().fold(first.version, |highest, (chosen, _)| highest.max(chosen.version));
+    for (later, span) in versions {
+        if later.version == first.version || options.use_highest_version {
+            continue;
+        }
         log.error(Code::LINK_CLASH, span, || {
             let label = |chosen: ChosenVersion| match chosen.origin {
                 VersionOrigin::Default => format!("{}, since this text states no version", chosen.version),
                 VersionOrigin::Target(env) => format!("{}, for `{env}`", chosen.version),
                 _ => format!("this input is {}", chosen.version),
             };
-            let raise = format!("link with `--use-highest-version` to get a module of {highest}");
-            let states_none = |it: ChosenVersion| matches!(it.origin, VersionOrigin::Default);
+            let mut help = format!("link with `--use-highest-version` to get a module of {highest}");
+            if [first, later].iter().any(|chosen| matches!(chosen.origin, VersionOrigin::Default)) {
+                let lower = first.version.min(later.version);
+                help = format!("start the text with `; Version: {lower}`, or {help}");
+            }
             let text =
                 format!("the inputs have two SPIR-V versions, {} and {}", first.version, later.version);
-            Message::new(text).label(label(later)).related(first_span, label(first)).help(
-                match states_none(first) || states_none(later) {
-                    true => format!(
-                        "start the text with `; Version: {}`, or {raise}",
-                        first.version.min(later.version)
-                    ),
-                    false => raise,
-                },
-            )
+            Message::new(text).label(label(later)).related(first_span, label(first)).help(help)
         });
     }
-    Some(ChosenVersion { version: highest, origin: VersionOrigin::Inputs })
+    Ok(ChosenVersion { version: highest, origin: VersionOrigin::Inputs })
 }
 
 pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
@@ -50,7 +50,7 @@ pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) 
     check_entry_points(source, log);
 }
 
-/// A function without an end would take in the next input.
+/// A function without `OpFunctionEnd` would extend into the next input.
 fn check_functions_are_whole(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let module = source.module;
     for function in module.outline().functions.values() {
@@ -62,7 +62,7 @@ fn check_functions_are_whole(source: Source<'_>, inputs: &LinkInputs<'_>, log: &
             (None, _) => (Check::CodeOutsideBlock, "code that stands in no function cannot be linked"),
         };
         let first = function.handles().next().map(|handle| module.get(handle));
-        if let Some(first) = first.filter(|&it| !inputs.all[source.file_of(it)].is_broken) {
+        if let Some(first) = first.filter(|&first| !inputs.all[source.file_of(first)].is_broken) {
             source.report(check, first.place(), log, || Message::new(text));
         }
     }
@@ -70,8 +70,9 @@ fn check_functions_are_whole(source: Source<'_>, inputs: &LinkInputs<'_>, log: &
 
 fn check_has_memory_model(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let mut has_one = vec![false; inputs.all.len()];
-    let models = source.module.outline().section(source.module, Section::MemoryModel);
-    models.for_each(|model| has_one[source.file_of(model)] = true);
+    for model in source.module.outline().section(source.module, Section::MemoryModel) {
+        has_one[source.file_of(model)] = true;
+    }
     for (input, _) in inputs.all.iter().zip(has_one).filter(|(input, has_one)| !has_one && !input.is_broken) {
         log.finding(Check::MemoryModel, input.start(), || {
             Message::new("an input without `OpMemoryModel` cannot be linked")
@@ -80,18 +81,19 @@ fn check_has_memory_model(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut
 }
 
 fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
-    let mut all = source.module.outline().section(source.module, section).filter(|it| it.is_readable());
+    let mut all =
+        source.module.outline().section(source.module, section).filter(|setting| setting.is_readable());
     let Some(first) = all.next() else { return };
     for later in all {
         let mut operands = first.operands().zip(later.operands());
         let Some((ours, theirs)) = operands.find(|(a, b)| a.words != b.words) else { continue };
         log.error(Code::LINK_CLASH, source.span(theirs.place), || {
-            let what = match ours.kind == WordKind::Enum(kind::AddressingModel.enumeration) {
+            let what = match ours.kind == WordKind::Enum(AddressingModel::table().enumeration) {
                 true => "addressing model",
                 false => section.title(),
             };
             let [one, other] = [ours, theirs]
-                .map(|it| it.enumerant().map_or(it.word().to_string(), |entry| entry.name.into()));
+                .map(|operand| operand.entry().map_or(operand.word().to_string(), |entry| entry.name.into()));
             Message::new(format!("the inputs have two {what}s, `{one}` and `{other}`"))
                 .related(source.span(ours.place), "the other one")
                 .note("a module has only one")
@@ -101,16 +103,17 @@ fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
 
 fn check_entry_points(source: Source<'_>, log: &mut Log) {
     let outline = source.module.outline();
-    let graphs =
-        outline.section(source.module, Section::Trailer).filter(|it| it.opcode() == op::GraphEntryPointARM);
+    let is_graph = |global: &Instruction<'_>| global.opcode() == op::GraphEntryPointARM;
+    let graphs = outline.section(source.module, Section::Trailer).filter(is_graph);
     let mut seen = HashMap::default();
     for entry_point in outline.section(source.module, Section::EntryPoints).chain(graphs) {
         let Some(name) = entry_point.operand_of_kind(WordKind::String) else { continue };
-        let stage = entry_point.enumerant(&kind::ExecutionModel).map_or("graph", |(stage, _)| stage);
+        let stage = entry_point.enumerant().map_or("graph", ExecutionModel::name);
         let first = *seen.entry((stage, name.words)).or_insert(name.place);
         if first != name.place {
             log.error(Code::LINK_CLASH, source.span(name.place), || {
-                Message::new(format!("two {stage} entry points have the name {}", name_of(entry_point)))
+                let name = quoted(&entry_point.string().unwrap_or_default());
+                Message::new(format!("two {stage} entry points have the name {name}"))
                     .related(source.span(first), "the other one")
                     .help("rename one of them")
             });
@@ -118,25 +121,16 @@ fn check_entry_points(source: Source<'_>, log: &mut Log) {
     }
 }
 
-fn name_of(entry_point: Instruction<'_>) -> String {
-    quoted(&entry_point.string().unwrap_or_default())
-}
-
-/// Specializing one of two constants with the same `SpecId` changes both. If they differ, that is hardly meant.
+/// Specializing one of two constants with the same `SpecId` changes both. If they differ, that is probably a mistake.
 pub(super) fn warn_of_shared_spec_ids(source: Source<'_>, decorations: &Decorations<'_>, log: &mut Log) {
-    let (module, mut seen) = (source.module, HashMap::default());
-    let constants =
-        module.outline().section(module, Section::Declarations).filter(|it| it.has_role(Role::SpecConstant));
-    for (constant, id) in constants.filter_map(|it| Some((it, it.result()?))) {
-        let Some((spec_id, number)) = decorations.find(id, "SpecId").and_then(|it| Some((it, it.value()?)))
-        else {
-            continue;
-        };
-        let default = (
-            constant.opcode(),
-            module.type_of(id).and_then(|it| module.as_type(it)),
-            module.constant_bits(id),
-        );
+    let module = source.module;
+    let mut seen = HashMap::default();
+    for constant in module.outline().section(module, Section::Declarations) {
+        let Some(id) = constant.result().filter(|_| constant.has_role(Role::SpecConstant)) else { continue };
+        let Some(spec_id) = decorations.find(id, Decoration::SpecId) else { continue };
+        let Some(number) = spec_id.value() else { continue };
+        let shape = module.type_of(id).and_then(|type_id| module.as_type(type_id));
+        let default = (constant.opcode(), shape, module.constant_bits(id));
         let (first, first_default) = *seen.entry(number).or_insert((spec_id, default));
         if default != first_default && source.file_of(first.annotation) != source.file_of(constant) {
             log.warning(Code::LINK_CLASH, source.span(spec_id.value_place()), || {

@@ -3,10 +3,10 @@
 use foldhash::HashSet;
 
 use super::matching::Pair;
-use super::symbols::LINKAGE;
 use crate::compiled_once::sort_by;
+use crate::grammar::{Decoration, Enumerant};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations};
+use crate::module::analysis::{AppliedDecoration, Decorations};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effect {
@@ -18,24 +18,25 @@ pub(super) enum Effect {
     Defines,
 }
 
-pub(super) fn effect(decoration: &str) -> Effect {
+pub(super) fn effect(decoration: Decoration) -> Effect {
+    use Decoration::*;
     match decoration {
-        "RelaxedPrecision" | "NonWritable" | "NonReadable" | "Restrict" | "RestrictPointer" => {
-            Effect::Permits
+        RelaxedPrecision | NonWritable | NonReadable | Restrict | RestrictPointer => Effect::Permits,
+        Volatile | Coherent | Invariant | Aliased | AliasedPointer | UserSemantic | UserTypeGOOGLE => {
+            Effect::Adds
         }
-        "Volatile" | "Coherent" | "Invariant" | "Aliased" | "AliasedPointer" | "UserSemantic"
-        | "UserTypeGOOGLE" => Effect::Adds,
         _ => Effect::Defines,
     }
 }
 
 /// Which decorations are compared.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Care {
+pub(super) enum Compare {
     /// The decorations that define a type.
     Layout,
     All,
-    /// The decorations that define a built-in variable. Compilers differ in whether they call one constant or aligned, and a library cannot know that it must be `Flat`.
+    /// The decorations that define a built-in variable. Compilers differ in whether they give one `Constant` or
+    /// `Alignment`, and a library cannot know that it must be `Flat`.
     BuiltIn,
     /// The decorations that define an import. The export may have more, and alone gives the attributes of a function's result.
     Symbol {
@@ -43,32 +44,33 @@ pub(super) enum Care {
     },
 }
 
-impl Care {
-    pub fn covers(self, decoration: &str) -> bool {
-        let is_passed_over = match self {
-            Self::All => return decoration != LINKAGE,
+impl Compare {
+    pub fn covers(self, decoration: Decoration) -> bool {
+        use Decoration::{Alignment, Constant, Flat, FuncParamAttr, LinkageAttributes};
+        let is_ignored = match self {
+            Self::All => return decoration != LinkageAttributes,
             Self::Layout => false,
-            Self::BuiltIn => matches!(decoration, "Constant" | "Alignment" | "Flat"),
-            Self::Symbol { is_function } => is_function && decoration == "FuncParamAttr",
+            Self::BuiltIn => matches!(decoration, Constant | Alignment | Flat),
+            Self::Symbol { is_function } => is_function && decoration == FuncParamAttr,
         };
-        effect(decoration) == Effect::Defines && decoration != LINKAGE && !is_passed_over
+        effect(decoration) == Effect::Defines && decoration != LinkageAttributes && !is_ignored
     }
 }
 
 /// Equal for two decorations that say the same, but for the ids among their parameters.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct DecorationKey {
     member: Option<u32>,
-    name: &'static str,
+    kind: Decoration,
     literals: Vec<u32>,
 }
 
 impl DecorationKey {
-    pub fn of(decoration: Decoration<'_>) -> Self {
-        let Decoration { name, member, parameters, annotation } = decoration;
+    pub fn of(decoration: AppliedDecoration<'_>) -> Self {
+        let AppliedDecoration { kind, member, parameters, annotation } = decoration;
         let kinds = &annotation.kinds()[annotation.words().len() - parameters.len()..];
         let literals = parameters.iter().zip(kinds).filter(|(_, kind)| !kind.is_id()).map(|(&word, _)| word);
-        Self { member, name, literals: literals.collect() }
+        Self { member, kind, literals: literals.collect() }
     }
 }
 
@@ -76,34 +78,37 @@ impl DecorationKey {
 pub(super) fn compared<'m>(
     decorations: &Decorations<'m>,
     id: Id,
-    care: Care,
-) -> Vec<(DecorationKey, Decoration<'m>)> {
-    let covered = decorations.on(id).filter(|it| care.covers(it.name));
-    let mut all = Vec::from_iter(covered.map(|it| (DecorationKey::of(it), it)));
-    sort_by(&mut all, |(a, _), (b, _)| a.cmp(b));
+    compare: Compare,
+) -> Vec<(DecorationKey, AppliedDecoration<'m>)> {
+    let covered = decorations.on(id).filter(|decoration| compare.covers(decoration.kind));
+    let mut all = Vec::from_iter(covered.map(|decoration| (DecorationKey::of(decoration), decoration)));
+    // The order is by name, and decides which difference a message shows.
+    sort_by(&mut all, |(a, _), (b, _)| {
+        a.member.cmp(&b.member).then_with(|| (a.kind.name(), &a.literals).cmp(&(b.kind.name(), &b.literals)))
+    });
     all.dedup_by(|(a, _), (b, _)| a == b);
     all
 }
 
 /// A decoration that one of two ids has and the other lacks. The other may have it with another value.
-pub(super) type Unmatched<'m> = [Option<Decoration<'m>>; 2];
+pub(super) type Unmatched<'m> = [Option<AppliedDecoration<'m>>; 2];
 
 pub(super) fn first_unmatched<'m>(
     decorations: &Decorations<'m>,
     pair: Pair,
-    care: Care,
+    compare: Compare,
 ) -> Option<Unmatched<'m>> {
-    let lists = pair.map(|id| compared(decorations, id, care));
+    let lists = pair.map(|id| compared(decorations, id, compare));
     let only_in = |side: usize| {
-        let others = HashSet::from_iter(lists[1 - side].iter().map(|(meaning, _)| meaning));
-        lists[side].iter().find(|(meaning, _)| !others.contains(meaning)).map(|&(_, decoration)| decoration)
+        let others = HashSet::from_iter(lists[1 - side].iter().map(|(key, _)| key));
+        lists[side].iter().find(|(key, _)| !others.contains(key)).map(|&(_, decoration)| decoration)
     };
     match only_in(0) {
         Some(ours) => {
             let mut theirs = lists[1].iter().map(|&(_, decoration)| decoration);
-            Some([Some(ours), theirs.find(|it| (it.member, it.name) == (ours.member, ours.name))])
+            Some([Some(ours), theirs.find(|theirs| theirs.member == ours.member && theirs.kind == ours.kind)])
         }
-        None if matches!(care, Care::Symbol { .. }) => None,
+        None if matches!(compare, Compare::Symbol { .. }) => None,
         None => only_in(1).map(|theirs| [None, Some(theirs)]),
     }
 }

@@ -1,47 +1,54 @@
-//! Drops the capabilities and extensions that only linking needed, and after pruning those of what went.
+//! Removes the capabilities and extensions that only linking needed, and those that only pruned code needed.
 //!
-//! The grammar does not state every need, so a feature goes only where it is known what it was for.
+//! The grammar does not state every need, so a feature is removed only if its purpose is known.
+
+use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::contents::{ModuleContents, SubjectPresence};
-use super::fates::Fates;
-use crate::compiled_once::opaque;
-use crate::grammar::{Entry, Needs, WordKind, kind, op};
+use super::contents::{ModuleContents, Usage};
+use super::remap::IdRemap;
+use crate::grammar::{Capability, Enumerant, LinkageType, Needs, WordKind, op};
 use crate::module::analysis::Features;
-use crate::module::{Handle, Instruction, Module, Section, Source, Term};
+use crate::module::{Handle, Instruction, Module, Section, Source};
 
-/// A capability's or an extension's name.
-type Feature = Vec<u8>;
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Feature {
+    Capability(Capability),
+    Extension(Cow<'static, [u8]>),
+}
 
 /// What was true of the features before pruning.
-pub(super) struct Demand {
-    /// The names of the capabilities and extensions that enabled some instruction or operand.
-    enabling: HashSet<&'static [u8]>,
-    /// The features that are declared or implied by an input whose code or variables partly stay.
+pub(super) struct UnprunedFeatures {
+    /// The features that enabled some instruction or operand.
+    enabling: HashSet<Feature>,
+    /// The features that are declared or implied by an input of which some code or variable stays.
     of_kept_inputs: HashSet<Feature>,
 }
 
-impl Demand {
-    pub fn before_pruning(source: Source<'_>, fates: &Fates) -> Self {
+impl UnprunedFeatures {
+    pub fn of(source: Source<'_>, remap: &IdRemap) -> Self {
         let module = source.module;
-        let is_kept_code = |it: &Instruction<'_>| {
-            (it.opcode() == op::Function || it.opcode().is_variable() || it.opcode() == op::GraphARM)
-                && it
-                    .result()
-                    .is_some_and(|id| !fates.has_no_survivor(id) && !fates.replaced_symbols.contains(&id))
-        };
-        let kept_inputs =
-            HashSet::from_iter(module.instructions().filter(is_kept_code).map(|it| source.file_of(it)));
-        let (mut of_kept_inputs, mut features) = (HashSet::default(), Features::default());
-        for (declaration, name) in
-            declarations(module).filter(|&(it, _)| kept_inputs.contains(&source.file_of(it)))
-        {
-            of_kept_inputs.insert(name);
-            capability_of(declaration).into_iter().for_each(|capability| features.add_capability(capability));
+        let stays = |id| !remap.is_removed(id) && !remap.replaced_symbols.contains(&id);
+        let mut kept_inputs = HashSet::default();
+        for instruction in module.instructions() {
+            let opcode = instruction.opcode();
+            let is_code = matches!(opcode, op::Function | op::GraphARM) || opcode.is_variable();
+            if is_code && instruction.result().is_some_and(stays) {
+                kept_inputs.insert(source.file_of(instruction));
+            }
         }
-        let implied = kind::Capability.entries.iter().filter(|capability| features.includes(capability));
-        of_kept_inputs.extend(implied.map(|capability| capability.name.into()));
+        let mut pending = declarations(module);
+        pending.retain(|&(handle, _)| kept_inputs.contains(&source.file_of(module.get(handle))));
+        let mut of_kept_inputs = HashSet::default();
+        while let Some((handle, feature)) = pending.pop() {
+            if of_kept_inputs.insert(feature.clone())
+                && let Feature::Capability(capability) = feature
+            {
+                let implied = capabilities(capability.entry().needs);
+                pending.extend(implied.map(|implied| (handle, Feature::Capability(implied))));
+            }
+        }
         Self { enabling: Enabling::of(module.instructions()).all, of_kept_inputs }
     }
 }
@@ -49,105 +56,108 @@ impl Demand {
 /// A module needs `Linkage` for its imports and exports, or to do without an entry point.
 pub(super) fn fit_to_linkage(module: &mut Module) {
     let annotations = module.outline().section(module, Section::Annotations);
-    let linkages = HashSet::from_iter(annotations.filter_map(|it| Some(it.enumerant(&kind::LinkageType)?.0)));
+    let linkages = HashSet::from_iter(annotations.filter_map(Instruction::enumerant::<LinkageType>));
     let needs_linkage = !linkages.is_empty() || !has_entry_point(module);
-    let dropped = declarations(module).filter(|(_, name)| match &name[..] {
-        b"Linkage" => !needs_linkage,
-        b"SPV_KHR_linkonce_odr" => !linkages.contains("LinkOnceODR"),
-        _ => false,
-    });
-    let dropped = dropped.map(|(it, _)| it.handle).collect();
-    let is_missing = needs_linkage && !Features::of(module).has_capability("Linkage");
-    replace(module, &dropped, kind::Capability.by_name(b"Linkage").filter(|_| is_missing).as_slice());
+    let is_unneeded = |feature: &Feature| match feature {
+        Feature::Capability(capability) => *capability == Capability::Linkage && !needs_linkage,
+        Feature::Extension(name) => {
+            **name == *b"SPV_KHR_linkonce_odr" && !linkages.contains(&LinkageType::LinkOnceODR)
+        }
+    };
+    let dropped = declarations(module).into_iter().filter(|(_, feature)| is_unneeded(feature));
+    let dropped = dropped.map(|(handle, _)| handle).collect();
+    let is_missing = needs_linkage && !Features::of(module).has_capability(Capability::Linkage);
+    replace(module, &dropped, if is_missing { &[Capability::Linkage] } else { &[] });
 }
 
 pub(super) fn has_entry_point(module: &Module) -> bool {
     let section = |section| module.outline().section(module, section);
     section(Section::EntryPoints).next().is_some()
-        || section(Section::Trailer).any(|it| it.opcode() == op::GraphEntryPointARM)
+        || section(Section::Trailer).any(|instruction| instruction.opcode() == op::GraphEntryPointARM)
 }
 
-pub(super) fn prune(module: &mut Module, demand: &Demand) {
-    let mut enabling = Enabling::of(module.instructions().filter(|it| it.opcode() != op::Capability));
+pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
+    let mut enabling = Enabling::of(module.instructions().filter(|user| user.opcode() != op::Capability));
     let contents = ModuleContents::of(module);
-    let is_needed = |name: &[u8], enabling: &Enabling| match contents.has_subject_of(name) {
-        _ if name == b"Linkage" || enabling.sole.contains(name) => true,
-        _ if !demand.of_kept_inputs.contains(name) => false,
-        SubjectPresence::Present => true,
-        SubjectPresence::RulesOut => false,
-        SubjectPresence::Absent => enabling.all.contains(name),
-        SubjectPresence::Unknown => enabling.all.contains(name) || !demand.enabling.contains(name),
+    let is_needed = |feature: &Feature, enabling: &Enabling| match contents.usage_of(feature) {
+        _ if *feature == Feature::Capability(Capability::Linkage) || enabling.sole.contains(feature) => true,
+        _ if !before.of_kept_inputs.contains(feature) => false,
+        Usage::Used => true,
+        Usage::Unused => false,
+        Usage::OnlyByGrammar => enabling.all.contains(feature),
+        Usage::Unknown => enabling.all.contains(feature) || !before.enabling.contains(feature),
     };
-    let (mut kept, mut gone, mut dropped) = (Vec::new(), Vec::new(), HashSet::default());
-    for (declaration, name) in declarations(module) {
-        match capability_of(declaration) {
-            Some(capability) if is_needed(&name, &enabling) => kept.push(capability),
-            Some(capability) => {
-                gone.push(capability);
-                dropped.insert(declaration.handle);
-            }
-            None => {}
+    let mut kept = Vec::new();
+    let mut features = Features::default();
+    let mut removed = Vec::new();
+    let mut dropped = HashSet::default();
+    for (handle, feature) in declarations(module) {
+        let Feature::Capability(capability) = feature else { continue };
+        if is_needed(&feature, &enabling) {
+            kept.push(capability);
+            features.add_capability(capability.entry());
+        } else {
+            removed.push(capability);
+            dropped.insert(handle);
         }
     }
-    // What only a dropped capability implied may still be needed.
-    let (mut features, mut added) = (Features::default(), Vec::new());
-    kept.iter().for_each(|&capability| features.add_capability(capability));
-    while let Some(capability) = gone.pop() {
-        for implied in capability.needs.capabilities() {
-            if !is_needed(implied.name.as_bytes(), &enabling) {
-                gone.push(implied);
-            } else if !features.includes(implied) {
-                features.add_capability(implied);
+    // A capability that only a removed one implied may still be needed.
+    let mut added = Vec::new();
+    while let Some(capability) = removed.pop() {
+        for implied in capabilities(capability.entry().needs) {
+            if !is_needed(&Feature::Capability(implied), &enabling) {
+                removed.push(implied);
+            } else if !features.has_capability(implied) {
+                features.add_capability(implied.entry());
                 added.push(implied);
             }
         }
     }
-    enabling
-        .sole
-        .extend(kept.iter().chain(&added).flat_map(|it| it.needs.extensions).map(|name| name.as_bytes()));
-    let extensions = declarations(module).filter(|(it, _)| it.opcode() == op::Extension);
-    dropped.extend(extensions.filter(|(_, name)| !is_needed(name, &enabling)).map(|(it, _)| it.handle));
+    enabling.sole.extend(kept.iter().chain(&added).flat_map(|kept| extensions(kept.entry().needs)));
+    for (handle, feature) in declarations(module) {
+        if matches!(feature, Feature::Extension(_)) && !is_needed(&feature, &enabling) {
+            dropped.insert(handle);
+        }
+    }
     replace(module, &dropped, &added);
 }
 
-fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[&Entry]) {
+fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[Capability]) {
     if dropped.is_empty() && added.is_empty() {
         return;
     }
     let span = module.memory_model().map(Instruction::span).unwrap_or_default();
     let mut order =
-        Vec::from_iter(added.iter().map(|it| module.imply(op::Capability, span, &[Term::Word(it.value)])));
-    order.extend(module.instructions().map(|it| it.handle).filter(|handle| !dropped.contains(handle)));
+        Vec::from_iter(added.iter().map(|&added| module.imply(op::Capability, span, &[added.into()])));
+    order.extend(module.instructions().map(|kept| kept.handle).filter(|handle| !dropped.contains(handle)));
     module.set_order(order);
 }
 
-fn declarations(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Feature)> {
+/// Each `OpCapability` and `OpExtension`, with the feature that it declares.
+fn declarations(module: &Module) -> Vec<(Handle, Feature)> {
     let section = |section| module.outline().section(module, section);
-    opaque!(
-        section(Section::Capabilities)
-            .chain(section(Section::Extensions))
-            .filter_map(|it| Some((it, declared_by(it)?)))
-    )
-}
-
-fn capability_of(declaration: Instruction<'_>) -> Option<&'static Entry> {
-    declaration.operands().next()?.enumerant()
-}
-
-fn declared_by(instruction: Instruction<'_>) -> Option<Feature> {
-    match instruction.opcode() {
-        op::Capability => Some(instruction.enumerant(&kind::Capability)?.0.into()),
-        op::Extension => instruction.string(),
+    let declared = |declaration: Instruction<'_>| match declaration.opcode() {
+        op::Capability => Some((declaration.handle, Feature::Capability(declaration.enumerant()?))),
+        op::Extension => Some((declaration.handle, Feature::Extension(declaration.string()?.into()))),
         _ => None,
-    }
+    };
+    section(Section::Capabilities).chain(section(Section::Extensions)).filter_map(declared).collect()
+}
+
+fn capabilities(needs: &'static Needs) -> impl Iterator<Item = Capability> {
+    needs.capabilities().filter_map(|entry| Capability::from_word(entry.value))
+}
+
+fn extensions(needs: &'static Needs) -> impl Iterator<Item = Feature> {
+    needs.extensions.iter().map(|name| Feature::Extension(name.as_bytes().into()))
 }
 
 /// The capabilities and extensions that the grammar lists for some instructions and their operands.
 #[derive(Default)]
 struct Enabling {
-    all: HashSet<&'static [u8]>,
+    all: HashSet<Feature>,
     /// The extensions, and the capabilities that are the only choice for something.
-    sole: HashSet<&'static [u8]>,
+    sole: HashSet<Feature>,
 }
 
 impl Enabling {
@@ -155,14 +165,18 @@ impl Enabling {
         let mut enabling = Self::default();
         for instruction in instructions {
             let mut add = |needs| enabling.add(needs, instruction.opcode() == op::Capability);
-            let inner = instruction.operation().and_then(|it| it.entry()).or(instruction.extended_entry());
-            instruction.entry().into_iter().chain(inner).for_each(|entry| add(entry.needs));
+            let inner =
+                instruction.operation().and_then(|inner| inner.entry()).or(instruction.extended_entry());
+            for entry in instruction.entry().into_iter().chain(inner) {
+                add(entry.needs);
+            }
             for operand in instruction.literals() {
-                match operand.kind {
-                    WordKind::Mask(mask) => {
-                        mask.table().bits(operand.word()).flatten().for_each(|bit| add(bit.needs))
+                if let WordKind::Mask(mask) = operand.kind {
+                    for bit in mask.table().bits(operand.word()).flatten() {
+                        add(bit.needs);
                     }
-                    _ => operand.enumerant().into_iter().for_each(|entry| add(entry.needs)),
+                } else if let Some(entry) = operand.entry() {
+                    add(entry.needs);
                 }
             }
             if instruction.extended_set().is_some_and(|set| set.is_non_semantic()) {
@@ -172,12 +186,11 @@ impl Enabling {
         enabling
     }
 
-    /// What a capability lists are not its needs, but the capabilities that it implies.
+    /// The capabilities that the grammar lists for a capability are those that it implies, so they are skipped.
     fn add(&mut self, needs: &'static Needs, is_of_capability: bool) {
-        let capabilities = needs.capabilities().filter(|_| !is_of_capability).map(|it| it.name.as_bytes());
-        let (extensions, has_choice) =
-            (needs.extensions.iter().map(|it| it.as_bytes()), capabilities.clone().count() > 1);
-        self.all.extend(capabilities.clone().chain(extensions.clone()));
-        self.sole.extend(capabilities.filter(|_| !has_choice).chain(extensions));
+        let listed = || capabilities(needs).filter(|_| !is_of_capability).map(Feature::Capability);
+        let has_choice = listed().count() > 1;
+        self.all.extend(listed().chain(extensions(needs)));
+        self.sole.extend(listed().filter(|_| !has_choice).chain(extensions(needs)));
     }
 }

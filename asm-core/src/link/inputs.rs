@@ -49,15 +49,20 @@ impl<'a> LinkInputs<'a> {
         let mut target = target;
         target.will_be_linked = true;
         let mut inputs = Self { all: Vec::new(), target, allowed: allowed.into() };
-        let (mut joined, mut offset) = (Module::empty(), 0);
+        let mut joined = Module::empty();
+        let mut offset = 0;
         for (name, contents) in files {
             let (form, module, own_log) = inputs.read_one(name, contents, target, allowed);
-            let version = module.as_ref().map(|it| (it.version, span_of_version(it.version).shifted(offset)));
-            let (ids_before, size) = (joined.id_count(), form.size());
+            let version = module.as_ref().map(|module| module.version);
+            let version = version.map(|chosen| (chosen, span_of_version(chosen).shifted(offset)));
+            let ids_before = joined.id_count();
+            let size = form.size();
             inputs.all.push(LinkInput { form, offset, ids_before, version, is_broken: own_log.has_errors() });
             log.absorb(own_log, offset);
-            module.into_iter().for_each(|module| joined.append(module, offset));
-            // The gap keeps the end of one input apart from the start of the next, which must be that of a word.
+            if let Some(module) = module {
+                joined.append(module, offset);
+            }
+            // A gap separates the end of one input from the start of the next, which is aligned to a word.
             offset += (size + 1).next_multiple_of(4) as u32;
         }
         (inputs, joined)
@@ -82,8 +87,10 @@ impl<'a> LinkInputs<'a> {
                 (InputSource::Text(sources, Box::new(text.ids)), Some(text.module), log)
             }
             InputContents::Binary(Ok(binary)) => {
-                let (module, file) = (Module::from_binary(binary), BinaryFile::new(name, &binary.words));
-                let (source, mut log) = (Source::binary(&module, &file), Log::strict());
+                let module = Module::from_binary(binary);
+                let file = BinaryFile::new(name, &binary.words);
+                let source = Source::binary(&module, &file);
+                let mut log = Log::strict();
                 let is_sound = check_encoding(source, binary, Target::default(), &mut log);
                 refuse_unreadable(source, &mut log);
                 (InputSource::Binary(Box::new(file), binary), is_sound.then_some(module), log)
@@ -106,9 +113,15 @@ impl<'a> LinkInputs<'a> {
     }
 
     pub fn parts(&self) -> Vec<Part<'_>> {
-        let part =
-            |it| Part { input: LinkInput::read_from(it), offset: it.offset, ids_before: it.ids_before };
-        self.all.iter().map(part).collect()
+        let mut parts = Vec::new();
+        for &LinkInput { ref form, offset, ids_before, .. } in &self.all {
+            let input = match form {
+                InputSource::Text(sources, ids) => ReadFrom::Text(sources, ids),
+                InputSource::Binary(file, _) => ReadFrom::Binary(file),
+            };
+            parts.push(Part { input, offset, ids_before });
+        }
+        parts
     }
 
     pub fn has_broken_input(&self) -> bool {
@@ -121,13 +134,6 @@ impl<'a> LinkInputs<'a> {
 }
 
 impl LinkInput<'_> {
-    fn read_from(&self) -> ReadFrom<'_> {
-        match &self.form {
-            InputSource::Text(sources, ids) => ReadFrom::Text(sources, ids),
-            InputSource::Binary(file, _) => ReadFrom::Binary(file),
-        }
-    }
-
     pub fn start(&self) -> Span {
         Span::default().shifted(self.offset)
     }
@@ -151,16 +157,18 @@ fn span_of_version(version: ChosenVersion) -> Span {
     }
 }
 
-/// Linking gives every id a new number, so it must know which words are ids. Those of a constant that is too wide to decode are none.
+/// Linking gives every id a new number, so it must know which words are ids.
+/// A constant that is too wide to decode is accepted, since its value has no ids.
 fn refuse_unreadable(source: Source<'_>, log: &mut Log) {
-    let is_wide_constant = |(it, error): (Instruction<'_>, DecodeError)| {
-        matches!((it.opcode(), error), (op::Constant | op::SpecConstant, DecodeError::UnknownLiteralType))
-    };
     let module = source.module;
-    let undecoded = module.decode_errors().find(|&it| !is_wide_constant(it)).map(|(it, _)| it);
+    let undecoded =
+        module.decode_errors().find_map(|(instruction, error)| match (instruction.opcode(), error) {
+            (op::Constant | op::SpecConstant, DecodeError::UnknownLiteralType) => None,
+            _ => Some(instruction),
+        });
     let of_unlisted_set = || {
         module.unlisted_imports().next()?;
-        module.instructions().find(|it| it.extended_set() == Some(Set::Unlisted))
+        module.instructions().find(|user| user.extended_set() == Some(Set::Unlisted))
     };
     if let Some(instruction) = undecoded.or_else(of_unlisted_set).filter(|_| !log.has_errors()) {
         log.error(Code::LINK, source.span(instruction.place()), || {
@@ -172,11 +180,11 @@ fn refuse_unreadable(source: Source<'_>, log: &mut Log) {
 
 /// Whether an instruction with an error may be the `LinkageAttributes` that exports something.
 pub(super) fn may_hide_export(module: &Module, inputs: &LinkInputs<'_>) -> bool {
-    let may_be_decoration = |it: Instruction<'_>| match it.entry() {
+    let may_be_decoration = |instruction: Instruction<'_>| match instruction.entry() {
         Some(entry) => entry.role == Role::Annotation,
-        None => module.function_around(it).is_none(),
+        None => module.function_around(instruction).is_none(),
     };
+    let mut unreadable = module.instructions().filter(|instruction| !instruction.is_readable());
     inputs.all.iter().any(|input| input.version.is_none())
-        || inputs.has_broken_input()
-            && module.instructions().any(|it| !it.is_readable() && may_be_decoration(it))
+        || inputs.has_broken_input() && unreadable.any(may_be_decoration)
 }

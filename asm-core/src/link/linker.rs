@@ -1,4 +1,4 @@
-//! The options of linking, and the way from files or words to a linked module.
+//! The options of linking, and the functions that link files or words.
 
 use super::inputs::{InputContents, LinkInputs};
 use super::{LinkOptions, link_module};
@@ -155,10 +155,11 @@ impl Linker {
         let parts = inputs.parts();
         let input = ReadFrom::Parts(&parts);
         let linked = link_module(joined, input, &inputs, self.options, &mut log);
-        let Some(module) = linked else { return Err(log.into_error(&input)) };
+        let Ok(module) = linked else { return Err(log.into_error(&input)) };
         let warnings = log.finish(&input)?;
 
-        let (version, generator) = (module.version.version, self.generator);
+        let version = module.version.version;
+        let generator = self.generator;
         let words = module.encode(Header { version, generator, bound: module.bound(), schema: 0 });
         let source_map = self.source_map.then(|| SourceMap::new(&module, &words, input));
         Ok(Assembly::of_binary(words, Framing::default(), warnings, inputs.target)
@@ -168,20 +169,21 @@ impl Linker {
 
 /// Links and prunes, and gives the module to `then` with its inputs, its target, the allowed checks and the warnings so far.
 #[cfg(feature = "run")]
-pub(crate) fn link_to_run<T>(
+pub fn link_to_run<T>(
     files: &[(&str, &[u8])],
     target: Target,
     allowed: &[Check],
     then: impl FnOnce(crate::module::Module, ReadFrom<'_>, Target, &[Check], Log) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let (files, mut log) = (contents_of(files)?, Log::strict());
+    let files = contents_of(files)?;
+    let mut log = Log::strict();
     let (inputs, joined) = LinkInputs::read(&files, target, allowed, &mut log);
     let parts = inputs.parts();
     let input = ReadFrom::Parts(&parts);
     let options = LinkOptions { prune: true, use_highest_version: true, ..LinkOptions::default() };
-    match link_module(joined, input, &inputs, options, &mut log).filter(|_| !log.has_errors()) {
-        Some(module) => then(module, input, inputs.target, &inputs.allowed, log),
-        None => Err(log.into_error(&input)),
+    match link_module(joined, input, &inputs, options, &mut log) {
+        Ok(module) if !log.has_errors() => then(module, input, inputs.target, &inputs.allowed, log),
+        _ => Err(log.into_error(&input)),
     }
 }
 
@@ -195,14 +197,14 @@ fn contents_of<'a>(files: &[(&'a str, &'a [u8])]) -> Result<Vec<(&'a str, InputC
 }
 
 fn refuse_too_much(sizes: &mut dyn Iterator<Item = (&str, usize)>) -> Result<(), Error> {
-    let mut room = MAX_INPUT_BYTES;
+    let mut bytes_left = MAX_INPUT_BYTES;
     for (name, size) in sizes {
-        room = room.checked_sub(size).ok_or_else(|| too_large(name))?;
+        bytes_left = bytes_left.checked_sub(size).ok_or_else(|| too_large(name))?;
     }
     Ok(())
 }
 
-/// The linker that `spirv-link` is: it signs its modules.
+/// A linker that writes `spirv-link`'s generator number into its modules.
 pub fn reference_linker() -> Linker {
     Linker { generator: 0x0011_0000, ..Linker::new() }
 }

@@ -1,21 +1,21 @@
-//! Compares types by their structure, and makes one of those that match.
+//! Compares types by their structure, and merges those that match, with a union-find that can be undone.
 //!
-//! Two types are taken to be one while their parts are compared, which is how a comparison of recursive
-//! types comes to an end. If a part differs, all that was assumed is undone.
+//! Two types are assumed to match while their parts are compared, so a comparison of recursive types
+//! terminates. If a part differs, every such assumption is undone.
 
 use foldhash::HashMap;
 
-use super::decorations::{Care, compared};
-use super::fates::Fates;
+use super::decorations::{Compare, compared};
+use super::remap::IdRemap;
 use crate::compiled_once::{opaque, sort_by_key};
-use crate::diagnostic::{Code, Log, Message, Span};
+use crate::diagnostic::{Code, Log, Message, Reported, Span};
 use crate::grammar::{Opcode, Role, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::Decorations;
 use crate::module::{Instruction, Module, OperandValue};
 
-/// What is undone may be compared again for each import and variable. All comparisons together read at most
+/// An undone comparison may be repeated for each import and variable, so all comparisons together read at most
 /// this many words and decorations, and `STEPS_PER_WORD` more for each word of the module.
 const STEPS: usize = 4_000_000;
 const STEPS_PER_WORD: usize = 4;
@@ -23,7 +23,7 @@ const STEPS_PER_WORD: usize = 4;
 /// The importer's id, then the exporter's.
 pub(super) type Pair = [Id; 2];
 
-/// The way from a type to one of its parts.
+/// A step from a type to one of its parts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TypeStep {
     /// From a variable to its type.
@@ -63,12 +63,12 @@ pub(super) struct UndoPoint(usize);
 pub(super) struct TypeMatcher<'m> {
     pub module: &'m Module,
     pub decorations: &'m Decorations<'m>,
-    /// A forest with one tree for each set of ids that are one: an id's parent, and the size of its subtree.
+    /// The union-find forest, with a tree for each set of merged ids: an id's parent, and the size of its subtree.
     forest: DenseMap<Id, (Id, u32)>,
     /// The ids that have a parent, in the order in which they got it.
     joined: Vec<Id>,
     /// The pairs that are known to differ, each with the part in which it does, unless it differs itself.
-    differences: HashMap<(Pair, Care), Option<(TypeStep, Pair)>>,
+    differences: HashMap<(Pair, Compare), Option<(TypeStep, Pair)>>,
     steps_left: usize,
     /// The type at which the steps ran out. No two types match from then on.
     gave_up_at: Option<Id>,
@@ -77,24 +77,26 @@ pub(super) struct TypeMatcher<'m> {
 impl<'m> TypeMatcher<'m> {
     pub fn new(module: &'m Module, decorations: &'m Decorations<'m>) -> Self {
         let forest = module.ids().map(|id| (id, 1)).collect();
-        let (differences, steps_left) = (HashMap::default(), STEPS + STEPS_PER_WORD * module.word_count());
+        let differences = HashMap::default();
+        let steps_left = STEPS + STEPS_PER_WORD * module.word_count();
         Self { module, decorations, forest, joined: Vec::new(), differences, steps_left, gave_up_at: None }
     }
 
-    /// Returns whether two types or constants match. If so, they and their parts are one from now on.
-    pub fn unify(&mut self, pair: Pair, care: Care) -> bool {
+    /// Returns whether two types or constants match. If so, they and their parts are merged.
+    pub fn unify(&mut self, pair: Pair, compare: Compare) -> bool {
+        let start = self.mark();
         // Each pair to compare, with the position of the pair that it is a part of.
-        let (start, mut pairs) = (self.mark(), vec![(pair, None::<(usize, TypeStep)>)]);
+        let mut pairs = vec![(pair, None::<(usize, TypeStep)>)];
         let mut next = 0;
         while let Some(&(pair, _)) = pairs.get(next) {
             let roots = pair.map(|id| self.root(id));
             if roots[0] != roots[1] {
-                let is_known_to_differ = self.differences.contains_key(&(pair, care));
+                let is_known_to_differ = self.differences.contains_key(&(pair, compare));
                 let may_match = !is_known_to_differ && self.spend_on(pair);
-                let Some(parts) = may_match.then(|| self.parts(pair, care)).flatten() else {
-                    self.differences.entry((pair, care)).or_insert(None);
+                let Some(parts) = may_match.then(|| self.parts(pair, compare)).flatten() else {
+                    self.differences.entry((pair, compare)).or_insert(None);
                     while let (part, Some((whole, step))) = pairs[next] {
-                        self.differences.insert((pairs[whole].0, care), Some((step, part)));
+                        self.differences.insert((pairs[whole].0, compare), Some((step, part)));
                         next = whole;
                     }
                     self.undo(start);
@@ -120,21 +122,21 @@ impl<'m> TypeMatcher<'m> {
         self.gave_up_at.is_some()
     }
 
-    pub fn refuse_if_given_up(&self, log: &mut Log) -> Option<()> {
-        let Some(id) = self.gave_up_at else { return Some(()) };
-        // It is filed under the start of the input, so that the mismatches do not crowd it out.
+    pub fn refuse_if_given_up(&self, log: &mut Log) -> Result<(), Reported> {
+        let Some(id) = self.gave_up_at else { return Ok(()) };
+        // The error is logged at the start of the input, so that the limit on diagnostics cannot drop it.
         log.error(Code::LIMIT, Span::default(), || {
             Message::new("comparing the types of these modules takes too many steps")
                 .at(self.module.definition(id).map(Instruction::span).unwrap_or_default())
                 .note("many imports or variables agree in one large type, and differ after it")
         });
-        None
+        Err(Reported)
     }
 
     /// The steps from a pair that does not match to the parts that differ, and those parts.
-    pub fn difference(&self, mut pair: Pair, care: Care) -> (Vec<TypeStep>, Pair) {
+    pub fn difference(&self, mut pair: Pair, compare: Compare) -> (Vec<TypeStep>, Pair) {
         let mut steps = Vec::new();
-        while let Some(&Some((step, part))) = self.differences.get(&(pair, care)) {
+        while let Some(&Some((step, part))) = self.differences.get(&(pair, compare)) {
             steps.push(step);
             pair = part;
         }
@@ -142,10 +144,12 @@ impl<'m> TypeMatcher<'m> {
     }
 
     /// The pairs that must match for this one to. `None` if it differs whatever those are.
-    fn parts(&self, pair: Pair, care: Care) -> Option<Vec<(TypeStep, Pair)>> {
+    fn parts(&self, pair: Pair, compare: Compare) -> Option<Vec<(TypeStep, Pair)>> {
         let mut parts = self.declared_parts(pair)?;
-        let [ours, theirs] = pair.map(|id| compared(self.decorations, id, care));
-        ours.iter().map(|(meaning, _)| meaning).eq(theirs.iter().map(|(meaning, _)| meaning)).then_some(())?;
+        let [ours, theirs] = pair.map(|id| compared(self.decorations, id, compare));
+        if !ours.iter().map(|(key, _)| key).eq(theirs.iter().map(|(key, _)| key)) {
+            return None;
+        }
         for ((_, ours), (_, theirs)) in ours.into_iter().zip(theirs) {
             let parameters = ours.annotation.used_ids().zip(theirs.annotation.used_ids()).skip(1);
             parts.extend(parameters.map(|(ours, theirs)| (TypeStep::Operand, [ours.id, theirs.id])));
@@ -155,11 +159,14 @@ impl<'m> TypeMatcher<'m> {
 
     /// As [`Self::parts`], without the decorations.
     pub fn declared_parts(&self, pair: Pair) -> Option<Vec<(TypeStep, Pair)>> {
-        let [ours, theirs] = [self.module.definition(pair[0])?, self.module.definition(pair[1])?];
+        let ours = self.module.definition(pair[0])?;
+        let theirs = self.module.definition(pair[1])?;
         let is_declaration = ours.has_role(Role::Type) || ours.is_constant();
         let is_alike =
             ours.opcode() == theirs.opcode() && self.operands(ours).count() == self.operands(theirs).count();
-        (is_declaration && is_alike).then_some(())?;
+        if !is_declaration || !is_alike {
+            return None;
+        }
         let mut parts = Vec::new();
         for (a, b) in self.operands(ours).zip(self.operands(theirs)) {
             match (a.id(), b.id()) {
@@ -170,22 +177,17 @@ impl<'m> TypeMatcher<'m> {
         }
         // Compilers differ in the type that they give a length.
         let fixed = |id| self.module.fixed_bits(id);
+        let scalar_type = |id| self.module.as_type(self.module.type_of(id)?);
         let is_same_length =
-            |[a, b]: Pair| fixed(a).is_some() && fixed(a) == fixed(b) && !self.have_same_type([a, b]);
+            |[a, b]: Pair| fixed(a).is_some() && fixed(a) == fixed(b) && scalar_type(a) != scalar_type(b);
         parts.retain(|&(step, pair)| step != TypeStep::Length || !is_same_length(pair));
         Some(parts)
     }
 
-    /// Whether two scalar constants have types with the same words.
-    fn have_same_type(&self, constants: Pair) -> bool {
-        let [ours, theirs] =
-            constants.map(|id| self.module.type_of(id).and_then(|it| self.module.as_type(it)));
-        ours == theirs
-    }
-
-    /// All but the result, with those of any continuations.
+    /// A declaration's operands other than its result, followed by those of any continuations.
     fn operands(&self, declaration: Instruction<'m>) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        let (module, result) = (self.module, declaration.result_place());
+        let module = self.module;
+        let result = declaration.result_place();
         let parts = module.outline().with_continuations(declaration.handle);
         opaque!(
             parts.flat_map(|part| module.get(part).operands()).filter(move |operand| operand.place != result)
@@ -220,16 +222,16 @@ impl<'m> TypeMatcher<'m> {
         }
     }
 
-    /// Of the ids that are one, the first to be declared survives, since it precedes the uses of all.
-    pub fn merge_into(self, fates: &mut Fates) {
+    /// Of each set of merged ids, the first to be declared becomes canonical, since it precedes the uses of all.
+    pub fn merge_into(self, remap: &mut IdRemap) {
         let position = |id| self.module.definition(id).map(Instruction::position);
-        let mut survivors = HashMap::default();
+        let mut by_root = HashMap::default();
         for &id in &self.joined {
-            let survivor = survivors.entry(self.root(id)).or_insert(self.root(id));
-            *survivor = std::cmp::min_by_key(*survivor, id, |&id| position(id));
+            let first = by_root.entry(self.root(id)).or_insert(self.root(id));
+            *first = std::cmp::min_by_key(*first, id, |&id| position(id));
         }
-        for id in self.joined.iter().chain(survivors.keys()) {
-            fates.survivors[*id] = survivors[&self.root(*id)];
+        for id in self.joined.iter().chain(by_root.keys()) {
+            remap.canonical[*id] = by_root[&self.root(*id)];
         }
     }
 }

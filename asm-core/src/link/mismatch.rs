@@ -1,15 +1,15 @@
 //! Says how an import differs from its export.
 
-use super::decorations::{Care, Unmatched, first_unmatched};
+use super::decorations::{Compare, Unmatched, first_unmatched};
 use super::matching::{Pair, TypeMatcher, TypeStep};
-use super::symbols::{Linkage, LinkageSymbol};
-use crate::diagnostic::Message;
-use crate::grammar::{Role, WordKind, op};
+use super::symbols::LinkageSymbol;
+use crate::diagnostic::{Message, Span};
+use crate::grammar::{LinkageType, Role, WordKind, op};
 use crate::id::Id;
-use crate::module::analysis::Decoration;
-use crate::module::{Instruction, Source};
+use crate::module::Source;
+use crate::module::analysis::AppliedDecoration;
 
-/// Of a longer way into a type, only this many steps at each end are named.
+/// Of a long path into a type, only this many steps at each end are named.
 const STEPS_SHOWN: usize = 3;
 
 pub(super) enum SymbolMismatch<'m> {
@@ -30,25 +30,22 @@ pub(super) fn explain(
     mismatch: SymbolMismatch<'_>,
 ) -> Message {
     let [import, export] = symbols;
-    let (name, is_import) = (import.quoted_name(), import.linkage == Linkage::Import);
-    let [ours, theirs] = symbols.map(|it| it.definition.map(|it| signature(source, it)).unwrap_or_default());
-    let explainer = match is_import {
-        true => Explainer { source, sides: ["the import", "the export"] },
-        false => Explainer { source, sides: ["this copy", "the first copy"] },
-    };
-    let message =
-        Message::new(format!("{} of {name} does not match {}", explainer.sides[0], explainer.sides[1]))
-            .label(format!("{} as {ours}", if is_import { "imported" } else { "exported" }))
-            .related(export.span(source), format!("exported as {theirs}"));
+    let name = import.quoted_name();
+    let is_import = import.linkage == LinkageType::Import;
+    let [ours, theirs] = symbols.map(|symbol| signature(source, symbol));
+    let sides = if is_import { ["the import", "the export"] } else { ["this copy", "the first copy"] };
+    let explainer = Explainer { source, sides };
+    let message = Message::new(format!("{} of {name} does not match {}", sides[0], sides[1]))
+        .label(format!("{} as {ours}", if is_import { "imported" } else { "exported" }))
+        .related(export.span(source), format!("exported as {theirs}"));
     match mismatch {
         SymbolMismatch::Outline => message,
         SymbolMismatch::Decoration(unmatched) => explainer.decoration(message, &name, *unmatched),
         SymbolMismatch::Type { step, pair, can_cast } => {
-            let (steps, parts) = matcher.difference(pair, Care::Layout);
+            let (steps, parts) = matcher.difference(pair, Compare::Layout);
             let subject = subject(&[&[step], &steps[..]].concat());
-            let unmatched =
-                matcher.declared_parts(parts).and(first_unmatched(matcher.decorations, parts, Care::Layout));
-            let message = match unmatched {
+            let unmatched = first_unmatched(matcher.decorations, parts, Compare::Layout);
+            let message = match matcher.declared_parts(parts).and(unmatched) {
                 Some(unmatched) => explainer.decoration(message, &subject, unmatched),
                 None => explainer.parts(message, &subject, parts),
             };
@@ -61,13 +58,13 @@ pub(super) fn explain(
     }
 }
 
-fn signature(source: Source<'_>, definition: Instruction<'_>) -> String {
-    match (definition.function_type(), definition.result_type()) {
-        (Some(signature), _) => source.describe(signature.id),
-        (None, pointer) => {
-            format!("a variable of {}", pointer.map(|it| source.describe(it.id)).unwrap_or_default())
-        }
+fn signature(source: Source<'_>, symbol: &LinkageSymbol<'_>) -> String {
+    let Some(definition) = symbol.definition else { return String::new() };
+    if let Some(signature) = definition.function_type() {
+        return source.describe(signature.id);
     }
+    let pointer = definition.result_type().map(|pointer| source.describe(pointer.id));
+    format!("a variable of {}", pointer.unwrap_or_default())
 }
 
 /// For instance "member 2 of what parameter 1 points to".
@@ -102,14 +99,26 @@ struct Explainer<'a> {
 
 impl Explainer<'_> {
     fn parts(&self, message: Message, subject: &str, parts: Pair) -> Message {
-        let ([ours, theirs], [our_side, their_side]) = (parts.map(|id| self.part(id)), self.sides);
-        let mut message =
-            message.note(format!("{subject} is {ours} in {our_side}, and {theirs} in {their_side}"));
-        for (id, side) in parts.into_iter().zip(self.sides) {
-            if let Some(declaration) =
-                self.source.module.definition(id).filter(|it| !it.origin().is_implied())
-            {
-                message = message.related(self.source.result_span(declaration), format!("in {side}"));
+        let span = |id| {
+            let declaration = self.source.module.definition(id)?;
+            (!declaration.origin().is_implied()).then(|| self.source.result_span(declaration))
+        };
+        self.contrast(message, &format!("{subject} is"), parts.map(|id| self.part(id)), parts.map(span))
+    }
+
+    /// Notes what each side has, and labels the declarations that say so.
+    fn contrast(
+        &self,
+        message: Message,
+        start: &str,
+        [ours, theirs]: [String; 2],
+        spans: [Option<Span>; 2],
+    ) -> Message {
+        let [our_side, their_side] = self.sides;
+        let mut message = message.note(format!("{start} {ours} in {our_side}, and {theirs} in {their_side}"));
+        for (span, side) in spans.into_iter().zip(self.sides) {
+            if let Some(span) = span {
+                message = message.related(span, format!("in {side}"));
             }
         }
         message
@@ -117,46 +126,38 @@ impl Explainer<'_> {
 
     /// A type's name, and what it is unless the name says that.
     fn part(&self, id: Id) -> String {
-        let (module, name) = (self.source.module, self.source.name(id));
-        let what = match module.definition(id) {
-            Some(it) if it.opcode() == op::TypeStruct => match module.type_parts(id).count() {
+        let module = self.source.module;
+        let name = self.source.name(id);
+        let Some(definition) = module.definition(id) else { return name };
+        let what = match (definition.opcode(), module.constant_bits(id)) {
+            (op::TypeStruct, _) => match module.type_parts(id).count() {
                 1 => "a struct of 1 member".into(),
                 count => format!("a struct of {count} members"),
             },
-            Some(it) if it.has_role(Role::Type) => self.source.describe(id),
-            Some(it) => match module.constant_bits(id) {
-                Some(bits) if it.opcode() == op::Constant => return bits.to_string(),
-                Some(bits) => format!("a specialization constant of {bits}"),
-                None => format!("an `{}`", it.name()),
-            },
-            None => return name,
+            _ if definition.has_role(Role::Type) => self.source.describe(id),
+            (op::Constant, Some(bits)) => return bits.to_string(),
+            (_, Some(bits)) => format!("a specialization constant of {bits}"),
+            (_, None) => format!("an `{}`", definition.name()),
         };
         if what == name { name } else { format!("{name} ({what})") }
     }
 
     fn decoration(&self, message: Message, subject: &str, unmatched: Unmatched<'_>) -> Message {
-        let Some(&Decoration { name, member, .. }) = unmatched.iter().flatten().next() else {
+        let Some(&AppliedDecoration { kind, member, .. }) = unmatched.iter().flatten().next() else {
             return message;
         };
         let member = member.map(|member| format!("member {member} of ")).unwrap_or_default();
-        let [ours, theirs] = unmatched.map(|it| it.map_or(format!("no `{name}`"), spell));
-        let [our_side, their_side] = self.sides;
-        let mut message =
-            message.note(format!("{member}{subject} has {ours} in {our_side}, and {theirs} in {their_side}"));
-        for (decoration, side) in unmatched.into_iter().zip(self.sides) {
-            if let Some(decoration) = decoration {
-                message = message.related(self.source.span(decoration.value_place()), format!("in {side}"));
-            }
-        }
-        message
+        let spelled = unmatched.map(|decoration| decoration.map_or(format!("no `{kind}`"), spell));
+        let spans = unmatched.map(|decoration| Some(self.source.span(decoration?.value_place())));
+        self.contrast(message, &format!("{member}{subject} has"), spelled, spans)
     }
 }
 
 /// The decoration's name with its first parameter, if that is a number or a name.
-fn spell(decoration: Decoration<'_>) -> String {
-    let parameter = decoration.first_parameter().and_then(|it| match it.kind {
-        WordKind::Integer => Some(format!(" {}", it.word())),
-        _ => Some(format!(" {}", it.enumerant()?.name)),
+fn spell(decoration: AppliedDecoration<'_>) -> String {
+    let parameter = decoration.first_parameter().and_then(|parameter| match parameter.kind {
+        WordKind::Integer => Some(format!(" {}", parameter.word())),
+        _ => Some(format!(" {}", parameter.entry()?.name)),
     });
-    format!("`{}{}`", decoration.name, parameter.unwrap_or_default())
+    format!("`{}{}`", decoration.kind, parameter.unwrap_or_default())
 }

@@ -3,12 +3,14 @@
 use foldhash::HashMap;
 
 use super::LinkOptions;
-use super::decorations::{Care, first_unmatched};
-use super::fates::Fates;
+use super::decorations::{Compare, first_unmatched};
 use super::matching::{Pair, TypeMatcher, TypeStep};
 use super::mismatch::{SymbolMismatch, explain};
-use super::symbols::{LINKAGE, Linkage, LinkageSymbol};
+use super::remap::IdRemap;
+use super::symbols::LinkageSymbol;
 use crate::diagnostic::{Code, Log, Message, nearest};
+use crate::grammar::LinkageType::{Import, LinkOnceODR};
+use crate::grammar::{AddressingModel, Decoration, StorageClass};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{Instruction, Module, Source};
@@ -21,7 +23,7 @@ pub(super) struct Resolved<'s> {
     pub to_cast: Casts,
 }
 
-/// For each imported function that needs any, the positions of the parameters to cast with the export's types.
+/// For each imported function whose calls need casts, the positions of those parameters and the export's types.
 pub(super) type Casts = HashMap<Id, Vec<(usize, Id)>>;
 
 pub(super) fn resolve<'s>(
@@ -29,12 +31,12 @@ pub(super) fn resolve<'s>(
     symbols: &'s [LinkageSymbol<'s>],
     options: LinkOptions,
     matcher: &mut TypeMatcher<'_>,
-    fates: &mut Fates,
+    remap: &mut IdRemap,
     log: &mut Log,
 ) -> Resolved<'s> {
     let mut resolved = Resolved::default();
     let mut exports = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
-    for symbol in symbols.iter().filter(|it| it.linkage != Linkage::Import) {
+    for symbol in symbols.iter().filter(|symbol| symbol.linkage != Import) {
         exports.entry(&symbol.name).or_insert(symbol);
     }
     let mut first_open = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
@@ -45,10 +47,8 @@ pub(super) fn resolve<'s>(
                 continue;
             }
             (Some(export), _) if export.id == symbol.id => {}
-            (Some(export), linkage)
-                if linkage == Linkage::Import || [linkage, export.linkage] == [Linkage::LinkOnce; 2] =>
-            {
-                fates.replace_symbol(symbol.id, export.id);
+            (Some(export), linkage) if linkage == Import || [linkage, export.linkage] == [LinkOnceODR; 2] => {
+                remap.replace_symbol(symbol.id, export.id);
                 let mut casts = options.allow_pointer_mismatch.then(Vec::new);
                 if let Err(mismatch) = match_symbols(matcher, [symbol, export], casts.as_mut())
                     && !matcher.has_given_up()
@@ -57,11 +57,13 @@ pub(super) fn resolve<'s>(
                         explain(source, matcher, [symbol, export], mismatch)
                     });
                 }
-                resolved.to_cast.extend(casts.filter(|it| !it.is_empty()).map(|it| (symbol.id, it)));
+                if let Some(casts) = casts.filter(|casts| !casts.is_empty()) {
+                    resolved.to_cast.insert(symbol.id, casts);
+                }
             }
             (Some(export), _) => report_clash(source, export, symbol, log),
             // The driver supplies a built-in, which needs no linkage for that.
-            (None, _) if matcher.decorations.has(symbol.id, "BuiltIn") => {}
+            (None, _) if matcher.decorations.has(symbol.id, Decoration::BuiltIn) => {}
             (None, _) => {
                 let first = *first_open.entry(&symbol.name).or_insert(symbol);
                 let is_repeat = options.allow_partial_linkage && first.id != symbol.id;
@@ -69,26 +71,27 @@ pub(super) fn resolve<'s>(
                     resolved.open_imports.push(symbol);
                     continue;
                 }
-                fates.replace_symbol(symbol.id, first.id);
+                remap.replace_symbol(symbol.id, first.id);
             }
         }
-        fates.lost_decorations.insert((symbol.id, LINKAGE));
+        remap.removed_decorations.insert((symbol.id, Decoration::LinkageAttributes));
     }
     resolved
 }
 
-/// If they agree, their types become one. `casts` gets the parameters that point to other types, which are otherwise a mismatch.
+/// Compares an import with its export, and merges their types if they match. Parameters that point to different
+/// types are added to `casts` if that is given, and are otherwise a mismatch.
 fn match_symbols<'m>(
     matcher: &mut TypeMatcher<'m>,
     symbols: [&LinkageSymbol<'_>; 2],
     mut casts: Option<&mut Vec<(usize, Id)>>,
 ) -> Result<(), SymbolMismatch<'m>> {
-    let [Some(import), Some(export)] = symbols.map(|it| it.definition) else { return Ok(()) };
+    let [Some(import), Some(export)] = symbols.map(|symbol| symbol.definition) else { return Ok(()) };
     let module = matcher.module;
     if import.opcode() != export.opcode() || import.storage_class() != export.storage_class() {
         return Err(SymbolMismatch::Outline);
     }
-    let [ours, theirs] = [import, export].map(|it| types_of(module, it));
+    let [ours, theirs] = [import, export].map(|side| types_of(module, side));
     if ours.len() != theirs.len() {
         return Err(SymbolMismatch::Outline);
     }
@@ -96,7 +99,7 @@ fn match_symbols<'m>(
     let start = matcher.mark();
     let mut parts = ours.into_iter().zip(theirs).map(|((step, ours), (_, theirs))| (step, [ours, theirs]));
     let outcome = parts.try_for_each(|(step, pair)| match (step, &mut casts) {
-        _ if matcher.unify(pair, Care::Layout) => Ok(()),
+        _ if matcher.unify(pair, Compare::Layout) => Ok(()),
         (TypeStep::Parameter(position), Some(casts)) if can_cast(module, pair) => {
             casts.push((position, pair[1]));
             Ok(())
@@ -104,9 +107,8 @@ fn match_symbols<'m>(
         _ => Err(SymbolMismatch::Type { step, pair, can_cast: can_cast(module, pair) }),
     });
     let outcome = outcome.and_then(|()| {
-        let is_function = import.function_type().is_some();
-        let unmatched =
-            first_unmatched(matcher.decorations, symbols.map(|it| it.id), Care::Symbol { is_function });
+        let compare = Compare::Symbol { is_function: import.function_type().is_some() };
+        let unmatched = first_unmatched(matcher.decorations, symbols.map(|symbol| symbol.id), compare);
         unmatched.map_or(Ok(()), |unmatched| Err(SymbolMismatch::Decoration(Box::new(unmatched))))
     });
     outcome.inspect_err(|_| matcher.undo(start))
@@ -114,19 +116,12 @@ fn match_symbols<'m>(
 
 /// The types that code on both sides relies on.
 fn types_of(module: &Module, definition: Instruction<'_>) -> Vec<(TypeStep, Id)> {
-    match definition.function_type() {
-        Some(signature) => module
-            .type_parts(signature.id)
-            .enumerate()
-            .map(|(at, id)| (TypeStep::in_signature(at), id))
-            .collect(),
-        None => definition
-            .result_type()
-            .into_iter()
-            .chain(definition.data_type())
-            .map(|it| (TypeStep::Whole, it.id))
-            .collect(),
+    if let Some(signature) = definition.function_type() {
+        let parts = module.type_parts(signature.id).enumerate();
+        return parts.map(|(position, id)| (TypeStep::in_signature(position), id)).collect();
     }
+    let types = definition.result_type().into_iter().chain(definition.data_type());
+    types.map(|operand| (TypeStep::Whole, operand.id)).collect()
 }
 
 /// Whether `OpBitcast` turns one pointer into the other.
@@ -136,8 +131,9 @@ fn can_cast(module: &Module, pair: Pair) -> bool {
     else {
         return false;
     };
-    let is_physical = matches!(module.addressing_model(), Some("Physical32" | "Physical64"));
-    ours == theirs && (is_physical || ours == "PhysicalStorageBuffer")
+    let is_physical =
+        matches!(module.addressing_model(), Some(AddressingModel::Physical32 | AddressingModel::Physical64));
+    ours == theirs && (is_physical || ours == StorageClass::PhysicalStorageBuffer)
 }
 
 fn report_clash(source: Source<'_>, first: &LinkageSymbol<'_>, later: &LinkageSymbol<'_>, log: &mut Log) {
@@ -154,10 +150,10 @@ pub(super) fn report_open_imports(
     source: Source<'_>,
     symbols: &[LinkageSymbol<'_>],
     resolved: &Resolved<'_>,
-    fates: &Fates,
+    remap: &IdRemap,
     log: &mut Log,
 ) {
-    for import in resolved.open_imports.iter().filter(|it| !fates.has_no_survivor(it.id)) {
+    for import in resolved.open_imports.iter().filter(|import| !remap.is_removed(import.id)) {
         log.error(Code::UNRESOLVED_IMPORT, import.span(source), || {
             let message =
                 Message::new(format!("no input exports {}", import.quoted_name())).label("imported here");
@@ -174,15 +170,15 @@ pub(super) fn report_open_imports(
     }
 }
 
-/// By spelling, or else one whose C++ name mangles the same function name.
+/// The export with the most similar spelling, or else one whose mangled C++ name has the same function name.
 fn nearest_export<'s>(
     import: &LinkageSymbol<'_>,
     symbols: &'s [LinkageSymbol<'s>],
 ) -> Option<&'s LinkageSymbol<'s>> {
-    let exports = || symbols.iter().filter(|it| it.linkage != Linkage::Import);
-    match nearest(&import.name, exports().filter_map(|it| str::from_utf8(&it.name).ok())) {
-        Some(name) => exports().find(|it| it.name == name.as_bytes()),
-        None => exports().find(|it| unmangled(&it.name) == unmangled(&import.name)),
+    let exports = || symbols.iter().filter(|symbol| symbol.linkage != Import);
+    match nearest(&import.name, exports().filter_map(|export| str::from_utf8(&export.name).ok())) {
+        Some(name) => exports().find(|export| export.name == name.as_bytes()),
+        None => exports().find(|export| unmangled(&export.name) == unmangled(&import.name)),
     }
 }
 

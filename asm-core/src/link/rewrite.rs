@@ -1,12 +1,12 @@
-//! Drops and merges what the [`Fates`] say, and the declarations that are then equal.
+//! Applies the [`IdRemap`] to the module, and merges the declarations that become equal.
 
 use foldhash::{HashMap, HashSet};
 
-use super::fates::Fates;
+use super::remap::IdRemap;
 use super::{LinkOptions, annotations};
 use crate::grammar::{Role, op};
 use crate::lookup::Key;
-use crate::module::{Function, Handle, Instruction, Item, Module, ReadFrom, Section, Term};
+use crate::module::{Function, Handle, Item, Module, ReadFrom, Section, Term};
 use crate::place::{Placed, Plan, merge_declarations};
 
 /// The functions that stay, by their `OpFunction`.
@@ -17,10 +17,10 @@ pub(super) struct Bodies(HashMap<Handle, Function>);
 pub(super) fn rewrite(
     module: &mut Module,
     input: ReadFrom<'_>,
-    mut fates: Fates,
+    mut remap: IdRemap,
     options: LinkOptions,
 ) -> Bodies {
-    let items = kept_items(module, &mut fates);
+    let items = kept_items(module, &mut remap);
     let globals = items.iter().filter_map(|item| match *item {
         Item::Global(handle, section) if !matches!(section, Section::Names | Section::Annotations) => {
             Some(Placed { handle, section })
@@ -28,16 +28,20 @@ pub(super) fn rewrite(
         _ => None,
     });
     let mut plan = Plan { order: globals.collect() };
-    fates.survivors = merge_declarations(module, &mut plan, &fates.survivors);
-    drop_late_forward_pointers(module, &mut plan, &fates);
+    remap.canonical = merge_declarations(module, &mut plan, &remap.canonical);
+    drop_late_forward_pointers(module, &mut plan, &remap);
 
-    let annotations = annotations::rewrite(module, &mut fates, options);
-    let (outline, mut bodies) = (module.take_outline(), HashMap::default());
-    let (mut order, mut kept) = (Vec::new(), plan.order.iter().peekable());
+    let annotations = annotations::rewrite(module, &mut remap, options);
+    let outline = module.take_outline();
+    let mut bodies = HashMap::default();
+    let mut order = Vec::new();
+    let mut kept = plan.order.iter().peekable();
     let mut functions = Vec::from_iter(outline.functions.into_values().map(Some));
     for item in items {
         match item {
-            Item::Global(handle, _) => order.extend(kept.next_if(|it| it.handle == handle).map(|_| handle)),
+            Item::Global(handle, _) => {
+                order.extend(kept.next_if(|placed| placed.handle == handle).map(|_| handle))
+            }
             Item::Function(index) => {
                 let Some(function) = functions[index.index()].take() else { continue };
                 let first_label = function.blocks.values().iter().find_map(|block| block.label);
@@ -47,7 +51,7 @@ pub(super) fn rewrite(
         }
     }
     let order = [with_lines_ended(module, input, order), annotations].concat();
-    module.merge_ids(|id| fates.survivors[id]);
+    module.merge_ids(|id| remap.canonical[id]);
     module.set_order(order);
     Bodies(bodies)
 }
@@ -62,20 +66,22 @@ impl Bodies {
             }
         }
         module.set_outline(outline);
-        copy_plainly(module);
+        simplify_logical_copies(module);
     }
 }
 
-/// Also drops the ids inside each function that goes.
-fn kept_items(module: &Module, fates: &mut Fates) -> Vec<Item> {
+/// The globals and functions that stay. Marks the ids inside each removed function as dropped.
+fn kept_items(module: &Module, remap: &mut IdRemap) -> Vec<Item> {
     let outline = module.outline();
     let first_of = |item| outline.first_of(item).map(|handle| module.get(handle));
-    let (mut kept, mut lines_before, mut previous_stays) = (Vec::new(), 0, true);
+    let mut kept = Vec::new();
+    let mut lines_before = 0;
+    let mut previous_stays = true;
     for (item, first) in outline.items.iter().filter_map(|&item| Some((item, first_of(item)?))) {
         let stays = match first.result() {
             _ if first.has_role(Role::Continuation) => previous_stays,
-            Some(id) => fates.keeps(id),
-            None if first.opcode().is_line() => first.ids().all(|file| !fates.has_no_survivor(file.id)),
+            Some(id) => remap.keeps(id),
+            None if first.opcode().is_line() => first.ids().all(|file| !remap.is_removed(file.id)),
             None => true,
         };
         if stays {
@@ -83,8 +89,11 @@ fn kept_items(module: &Module, fates: &mut Fates) -> Vec<Item> {
         } else if let Item::Function(index) = item {
             // A line marker is about what follows it.
             kept.truncate(kept.len() - lines_before);
-            let inner = outline.functions[index].handles().skip(1);
-            inner.filter_map(|handle| module.get(handle).result()).for_each(|id| fates.is_dropped[id] = true);
+            for handle in outline.functions[index].handles().skip(1) {
+                if let Some(id) = module.get(handle).result() {
+                    remap.is_dropped[id] = true;
+                }
+            }
         }
         lines_before = if first.opcode().is_line() { lines_before + usize::from(stays) } else { 0 };
         previous_stays = stays;
@@ -92,42 +101,42 @@ fn kept_items(module: &Module, fates: &mut Fates) -> Vec<Item> {
     kept
 }
 
-/// Of the forward declarations of pointers that are now one, only the first can precede the pointer.
-fn drop_late_forward_pointers(module: &Module, plan: &mut Plan, fates: &Fates) {
+/// Of the forward declarations of merged pointer types, only the first can precede the pointer.
+fn drop_late_forward_pointers(module: &Module, plan: &mut Plan, remap: &IdRemap) {
     let mut declared = HashSet::default();
     plan.order.retain(|placed| {
         let instruction = module.get(placed.handle);
         declared.extend(instruction.result().filter(|_| instruction.opcode() == op::TypePointer));
-        instruction
-            .forward_pointer()
-            .is_none_or(|it| !fates.has_no_survivor(it.id) && declared.insert(fates.survivors[it.id]))
+        instruction.forward_pointer().is_none_or(|pointer| {
+            !remap.is_removed(pointer.id) && declared.insert(remap.canonical[pointer.id])
+        })
     });
 }
 
 /// A line marker among one input's declarations must not reach those of the next.
 fn with_lines_ended(module: &mut Module, input: ReadFrom<'_>, order: Vec<Handle>) -> Vec<Handle> {
-    let file_of = |it: Instruction<'_>| input.split(it.span()).0;
-    let (mut ends, mut open) = (Vec::new(), None);
-    for (position, instruction) in module.each(&order).enumerate() {
-        let left_open = open.take_if(|line| file_of(*line) != file_of(instruction));
-        ends.extend(left_open.map(|line| (position, line.span())));
-        if instruction.opcode().is_line() {
-            open = (instruction.opcode() == op::Line).then_some(instruction);
+    let file_of = |span| input.split(span).0;
+    let mut ended = Vec::with_capacity(order.len());
+    let mut open_line = None;
+    for handle in order {
+        let span = module.get(handle).span();
+        let opcode = module.get(handle).opcode();
+        if let Some(line) = open_line.take_if(|line| file_of(*line) != file_of(span)) {
+            ended.push(module.imply(op::NoLine, line, &[]));
         }
+        if opcode.is_line() {
+            open_line = (opcode == op::Line).then_some(span);
+        }
+        ended.push(handle);
     }
-    let (mut ended, mut copied) = (Vec::with_capacity(order.len() + ends.len()), 0);
-    for (position, span) in ends {
-        ended.extend(&order[std::mem::replace(&mut copied, position)..position]);
-        ended.push(module.imply(op::NoLine, span, &[]));
-    }
-    ended.extend(&order[copied..]);
     ended
 }
 
-/// `OpCopyLogical` needs two types, and both may have matched one type of another input.
-fn copy_plainly(module: &mut Module) {
-    let copies = module.instructions().filter(|it| it.opcode() == op::CopyLogical).filter_map(|copy| {
-        let ([operand], result_type) = (copy.first_ids()?, copy.result_type()?.id);
+/// `OpCopyLogical` needs two different types, so it becomes `OpCopyObject` if they were merged.
+fn simplify_logical_copies(module: &mut Module) {
+    let copies = module.instructions().filter(|copy| copy.opcode() == op::CopyLogical).filter_map(|copy| {
+        let [operand] = copy.first_ids()?;
+        let result_type = copy.result_type()?.id;
         let ids = [result_type, copy.result()?, operand.id];
         (module.type_of(operand.id) == Some(result_type)).then_some((copy.handle, copy.span(), ids))
     });
@@ -135,7 +144,7 @@ fn copy_plainly(module: &mut Module) {
     if copies.is_empty() {
         return;
     }
-    let mut order = Vec::from_iter(module.instructions().map(|it| it.handle));
+    let mut order = Vec::from_iter(module.instructions().map(|instruction| instruction.handle));
     for (copy, span, ids) in copies {
         let position = module.get(copy).position();
         order[position] = module.imply(op::CopyObject, span, &ids.map(Term::Id));

@@ -5,25 +5,16 @@ use foldhash::HashSet;
 use super::inputs::LinkInputs;
 use crate::binary::string_bytes;
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
-use crate::grammar::{WordKind, kind, op};
+use crate::grammar::{Decoration, Enumerant, LinkageType, WordKind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations};
+use crate::module::analysis::{AppliedDecoration, Decorations};
 use crate::module::{Instruction, Section, Source};
-
-pub(super) const LINKAGE: &str = "LinkageAttributes";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Linkage {
-    Export,
-    Import,
-    LinkOnce,
-}
 
 pub(super) struct LinkageSymbol<'m> {
     pub id: Id,
     pub name: Vec<u8>,
-    pub linkage: Linkage,
-    decoration: Decoration<'m>,
+    pub linkage: LinkageType,
+    decoration: AppliedDecoration<'m>,
     /// `None` if its input has an error, or if it is nothing that can be linked.
     pub definition: Option<Instruction<'m>>,
 }
@@ -48,41 +39,34 @@ pub(super) fn find<'m>(
 ) -> Vec<LinkageSymbol<'m>> {
     let module = source.module;
     let mut symbols = Vec::new();
-    let is_group = |id| module.definition(id).is_some_and(|it| it.opcode() == op::DecorationGroup);
-    let may_link = |it: &Instruction<'_>| {
-        it.applied_group().is_some() || it.kinds().contains(&WordKind::Enum(kind::LinkageType.enumeration))
+    let is_group = |id| module.definition(id).is_some_and(|found| found.opcode() == op::DecorationGroup);
+    let linkage_type = WordKind::Enum(LinkageType::table().enumeration);
+    let may_link = |annotation: &Instruction<'_>| {
+        annotation.applied_group().is_some() || annotation.kinds().contains(&linkage_type)
     };
     let annotations = module.outline().section(module, Section::Annotations).filter(may_link);
     let mut seen = HashSet::default();
-    for id in annotations.flat_map(Instruction::decorated).map(|it| it.target.id) {
+    for id in annotations.flat_map(Instruction::decorated).map(|decorated| decorated.target.id) {
         if !seen.insert(id) || is_group(id) {
             continue;
         }
-        let given = decorations.on(id).filter(|it| it.name == LINKAGE && it.annotation.is_readable());
-        let mut given = given.map(|decoration| {
-            let linkage = match decoration.annotation.enumerant(&kind::LinkageType) {
-                Some(("Import", _)) => Linkage::Import,
-                Some(("LinkOnceODR", _)) => Linkage::LinkOnce,
-                _ => Linkage::Export,
-            };
-            LinkageSymbol {
-                id,
-                name: string_bytes(decoration.parameters).collect(),
-                linkage,
-                decoration,
-                definition: None,
-            }
+        let given = decorations.on(id).filter(|given| given.kind == Decoration::LinkageAttributes);
+        let mut given = given.filter(|given| given.annotation.is_readable()).map(|decoration| {
+            let name = string_bytes(decoration.parameters).collect();
+            let linkage = decoration.annotation.enumerant().unwrap_or(LinkageType::Export);
+            LinkageSymbol { id, name, linkage, decoration, definition: None }
         });
         let Some(mut symbol) = given.next() else { continue };
-        if let Some(second) = given.find(|it| it.decoration.parameters != symbol.decoration.parameters) {
+        if let Some(second) = given.find(|other| other.decoration.parameters != symbol.decoration.parameters)
+        {
             log.error(Code::LINK, second.span(source), || {
-                Message::new(format!("{} has two `{LINKAGE}`", source.name(id)))
+                Message::new(format!("{} has two `LinkageAttributes`", source.name(id)))
                     .related(symbol.span(source), "the other one")
             });
         }
         let is_broken = inputs.all[source.file_of(symbol.decoration.annotation)].is_broken;
         symbol.definition =
-            module.definition(id).filter(|&it| !is_broken && can_be_linked(source, &symbol, it, log));
+            module.definition(id).filter(|&found| !is_broken && can_be_linked(source, &symbol, found, log));
         symbols.push(symbol);
     }
     symbols
@@ -94,20 +78,17 @@ fn can_be_linked(
     definition: Instruction<'_>,
     log: &mut Log,
 ) -> bool {
+    use LinkageType::{Export, Import, LinkOnceODR};
     let outline = source.module.outline();
     let function = outline.function_named(source.module, symbol.id).map(|index| &outline.functions[index]);
     let is_global_variable = definition.opcode().is_variable() && !definition.is_function_variable();
-    let fault = match (function.map(|it| it.section()), symbol.linkage) {
-        (Some(Section::Functions), Linkage::Import) => "is imported, but has a body",
-        (Some(Section::FunctionDeclarations), Linkage::Export | Linkage::LinkOnce) => {
-            "is exported, but has no body"
-        }
+    let fault = match (function.map(|function| function.section()), symbol.linkage) {
+        (Some(Section::Functions), Import) => "is imported, but has a body",
+        (Some(Section::FunctionDeclarations), Export | LinkOnceODR) => "is exported, but has no body",
         (None, _) if !is_global_variable => {
             "is neither a function nor a global variable, so it cannot be linked"
         }
-        (None, Linkage::Import) if definition.initializer().is_some() => {
-            "is imported, but has an initializer"
-        }
+        (None, Import) if definition.initializer().is_some() => "is imported, but has an initializer",
         _ => return true,
     };
     log.error(Code::LINK, symbol.span(source), || {

@@ -26,29 +26,28 @@ pub(super) fn check_purpose(
     options: LinkOptions,
     log: &mut Log,
 ) {
-    let (module, version) = (source.module, source.module.version.version);
-    if !options.create_library && !has_entry_point(module) && !inputs.allowed.contains(&Check::EntryPoint) {
+    let version = source.module.version.version;
+    let is_enabled = |check| !inputs.allowed.contains(&check);
+    if !options.create_library && !has_entry_point(source.module) && is_enabled(Check::EntryPoint) {
         log.check_warning(Check::EntryPoint, inputs.all[0].start(), || {
             Message::new("no input has an entry point, and the result exports nothing")
                 .help("link with `--create-library` to keep the exports")
         });
     }
-    let highest = inputs.all.iter().filter_map(|it| it.version).find(|(it, _)| it.version == version);
-    let too_old = inputs
-        .target
-        .env
-        .filter(|env| env.version() < version && !inputs.allowed.contains(&Check::WrongVersion));
-    if let Some((env, (_, span))) = too_old.zip(highest) {
+    let mut versions = inputs.all.iter().filter_map(|input| input.version);
+    if let Some(env) = inputs.target.env
+        && env.version() < version
+        && is_enabled(Check::WrongVersion)
+        && let Some((_, span)) = versions.find(|(chosen, _)| chosen.version == version)
+    {
         log.finding(Check::WrongVersion, span, || {
-            Message::new(format!(
-                "the result is SPIR-V {version}, and `{env}` takes at most {}",
-                env.version()
-            ))
+            let limit = env.version();
+            Message::new(format!("the result is SPIR-V {version}, and `{env}` takes at most {limit}"))
         });
     }
 }
 
-/// Inputs that are within the universal limits can pass them together. The ids must have their final numbers.
+/// Inputs that are within the universal limits can exceed them together. The ids must have their final numbers.
 pub(super) fn check_limits(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     if !log.has_errors() {
         let mut findings = Log::new(Strictness::All, &inputs.allowed);

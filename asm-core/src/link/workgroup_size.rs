@@ -3,14 +3,14 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::decorations::Care;
-use super::fates::Fates;
+use super::decorations::Compare;
 use super::matching::TypeMatcher;
+use super::remap::IdRemap;
 use crate::compiled_once::opaque;
 use crate::diagnostic::{Code, Log, Message, Span};
-use crate::grammar::{kind, op};
+use crate::grammar::{Decoration, ExecutionMode, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Stages, entry_points};
+use crate::module::analysis::{AppliedDecoration, Stages, entry_points};
 use crate::module::{Instruction, Module, Source, Term};
 
 /// The mode that takes the place of the built-in for one entry point.
@@ -21,35 +21,36 @@ pub(super) struct LocalSize {
 }
 
 pub(super) fn entry_points_with_workgroups(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    opaque!(
-        entry_points(module)
-            .filter(|&(_, stage)| Stages::WORKGROUP.or(Stages::KERNEL).includes(stage))
-            .map(|(it, _)| it)
-    )
+    let stages = Stages::WORKGROUP.or(Stages::KERNEL);
+    opaque!(entry_points(module).filter(move |&(_, stage)| stages.includes(stage)).map(|(found, _)| found))
 }
 
+/// Merges the inputs' `WorkgroupSize` constants if all agree. Otherwise removes the decorations that would reach
+/// another input, and returns the modes that replace them.
 pub(super) fn confine(
     source: Source<'_>,
     matcher: &mut TypeMatcher<'_>,
-    fates: &mut Fates,
+    remap: &mut IdRemap,
     log: &mut Log,
 ) -> Vec<LocalSize> {
     let module = source.module;
     let constants = Vec::from_iter(matcher.decorations.workgroup_sizes());
-    let file_of = |&(_, decoration): &(Id, Decoration<'_>)| source.file_of(decoration.annotation);
-    let by_file = HashMap::from_iter(constants.iter().map(|it| (file_of(it), *it)));
+    let file_of = |&(_, decoration): &(Id, AppliedDecoration<'_>)| source.file_of(decoration.annotation);
+    let by_file = HashMap::from_iter(constants.iter().map(|constant| (file_of(constant), *constant)));
     let entry_points = Vec::from_iter(entry_points_with_workgroups(module));
-    let files = HashSet::from_iter(entry_points.iter().map(|&it| source.file_of(it)));
+    let files = HashSet::from_iter(entry_points.iter().map(|&entry_point| source.file_of(entry_point)));
 
-    let (start, all_have_one) = (matcher.mark(), files.iter().all(|file| by_file.contains_key(file)));
-    if all_have_one && constants.windows(2).all(|pair| matcher.unify([pair[1].0, pair[0].0], Care::All)) {
+    let start = matcher.mark();
+    let all_have_one = files.iter().all(|file| by_file.contains_key(file));
+    if all_have_one && constants.windows(2).all(|pair| matcher.unify([pair[1].0, pair[0].0], Compare::All)) {
         return Vec::new();
     }
     matcher.undo(start);
-    let may_stay = |constant| files.len() == 1 && files.contains(&file_of(constant));
-    fates
-        .lost_decorations
-        .extend(constants.iter().filter(|it| !may_stay(it)).map(|&(id, _)| (id, "BuiltIn")));
+    for constant in &constants {
+        if files.len() != 1 || !files.contains(&file_of(constant)) {
+            remap.removed_decorations.insert((constant.0, Decoration::BuiltIn));
+        }
+    }
 
     let mut local_sizes = Vec::new();
     for &entry_point in entry_points.iter().filter(|_| files.len() > 1) {
@@ -60,7 +61,7 @@ pub(super) fn confine(
                 local_sizes.push(LocalSize { function: function.id, size, span: decoration.annotation.span() })
             }
             None => log.error(Code::LINK_CLASH, source.span(decoration.value_place()), || {
-                let other = entry_points.iter().find(|&&it| source.file_of(it) != file).unwrap_or(&entry_point);
+                let other = entry_points.iter().find(|&&other| source.file_of(other) != file).unwrap_or(&entry_point);
                 Message::new("this workgroup size would also hold for an entry point of another input")
                     .related(source.span(other.place()), "that entry point")
                     .note("the size can be specialized, so no `LocalSize` can take its place")
@@ -82,16 +83,19 @@ pub(super) fn set_local_sizes(module: &mut Module, local_sizes: &[LocalSize]) {
     if local_sizes.is_empty() {
         return;
     }
-    let mut functions = HashSet::from_iter(local_sizes.iter().map(|it| it.function));
+    let mut functions = HashSet::from_iter(local_sizes.iter().map(|size| size.function));
     let is_overruled = |mode: &Instruction<'_>| {
-        matches!(mode.enumerant(&kind::ExecutionMode), Some(("LocalSize" | "LocalSizeId", _)))
+        matches!(mode.enumerant(), Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId))
             && mode.mode_function().is_some_and(|function| functions.contains(&function.id))
     };
-    let mut order = Vec::from_iter(module.instructions().filter(|it| !is_overruled(it)).map(|it| it.handle));
-    for &LocalSize { function, size, span } in local_sizes.iter().filter(|it| functions.remove(&it.function))
-    {
-        let terms = [&[Term::Id(function), Term::Name("LocalSize")][..], &size.map(Term::Word)].concat();
-        order.push(module.imply(op::ExecutionMode, span, &terms));
+    let mut order =
+        Vec::from_iter(module.instructions().filter(|mode| !is_overruled(mode)).map(|kept| kept.handle));
+    for &LocalSize { function, size, span } in local_sizes {
+        if functions.remove(&function) {
+            let [x, y, z] = size.map(Term::Word);
+            let terms = [Term::Id(function), ExecutionMode::LocalSize.into(), x, y, z];
+            order.push(module.imply(op::ExecutionMode, span, &terms));
+        }
     }
     module.set_order(order);
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 /// A newtype over a position, so that a table of blocks cannot be asked about an id.
-pub(crate) trait Key: Copy {
+pub trait Key: Copy {
     fn new(index: usize) -> Self;
     fn index(self) -> usize;
 }
@@ -14,7 +14,7 @@ macro_rules! key_type {
     ($(#[$doc:meta])+ $name:ident) => {
         $(#[$doc])+
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) struct $name(std::num::NonZeroU32);
+        pub struct $name(std::num::NonZeroU32);
 
         impl $crate::lookup::Key for $name {
             #[inline(always)]
@@ -33,7 +33,7 @@ pub(crate) use key_type;
 
 /// One value for each key.
 #[derive(Clone, Debug)]
-pub(crate) struct DenseMap<K, V>(Vec<V>, PhantomData<K>);
+pub struct DenseMap<K, V>(Vec<V>, PhantomData<K>);
 
 impl<K: Key, V> DenseMap<K, V> {
     pub fn filled(key_count: usize, value: V) -> Self
@@ -80,8 +80,8 @@ impl<K: Key, V> DenseMap<K, V> {
     }
 }
 
-/// Puts `later` after `items`, in the memory of the longer one. Fresh pages cost more than moving does.
-pub(crate) fn concatenate<T>(items: &mut Vec<T>, later: Vec<T>) {
+/// Appends `later` to `items`, reusing the allocation of the longer one: moving items is cheaper than touching new pages.
+pub fn concatenate<T>(items: &mut Vec<T>, later: Vec<T>) {
     if later.len() > items.len() {
         let earlier = std::mem::replace(items, later);
         items.reserve_exact(earlier.len());
@@ -127,7 +127,7 @@ impl<K: Key, V> IndexMut<K> for DenseMap<K, V> {
 
 /// A list of values for each key, in two allocations.
 #[derive(Clone, Debug)]
-pub(crate) struct DenseLists<K, V> {
+pub struct DenseLists<K, V> {
     /// Where each key's list starts in `values`, and then where the last one ends.
     starts: Vec<u32>,
     values: Vec<V>,
@@ -144,11 +144,8 @@ impl<K: Key, V: Copy> DenseLists<K, V> {
         for index in 1..starts.len() {
             starts[index] += starts[index - 1];
         }
-        // Each entry is now the end of its list, and filling the list backwards moves it to the start.
-        let mut values = match pairs.first() {
-            Some(&(_, value)) => vec![value; pairs.len()],
-            None => Vec::new(),
-        };
+        // Each entry is at the end of its list, and filling the list backwards moves it to the start.
+        let mut values = pairs.first().map_or(Vec::new(), |&(_, value)| vec![value; pairs.len()]);
         for &(key, value) in pairs.iter().rev() {
             starts[key.index()] -= 1;
             values[starts[key.index()] as usize] = value;

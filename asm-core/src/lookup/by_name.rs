@@ -4,12 +4,12 @@ use std::hash::Hasher;
 use foldhash::fast::FoldHasher;
 use foldhash::{HashMap, SharedSeed};
 
-/// A name's hash. It is the same throughout a process, so that another thread can work it out.
+/// A name's hash. It is the same throughout a process, so that the tokenizer's thread can compute it.
 #[derive(Clone, Copy)]
-pub(crate) struct NameHash(pub u32);
+pub struct NameHash(pub u32);
 
 impl NameHash {
-    /// The top bit is always set, which tells a hash from a small number.
+    /// The top bit is always set, which distinguishes a hash from a small number.
     pub const MARK: u32 = 1 << 31;
 
     #[inline(always)]
@@ -25,7 +25,7 @@ impl NameHash {
 /// The keys are only hashes, at eight bytes an entry. A map from the names themselves would be three
 /// times the size, and would read every name again when it grows.
 #[derive(Default)]
-pub(crate) struct NameIndex(HashMap<u32, u32>);
+pub struct NameIndex(HashMap<u32, u32>);
 
 impl NameIndex {
     /// The position that `has_name` accepts, or else `None` after storing `new` for the name.

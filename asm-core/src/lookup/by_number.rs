@@ -1,16 +1,16 @@
 use foldhash::HashMap;
 
-/// A map from numbers that needs no hashing while they are in proportion to the input,
-/// and no more memory when they are not. An absent number has the default value.
-#[derive(Clone)]
-pub(crate) struct NumberMap<T> {
+/// A map from `u32` keys. Keys below a limit index a vector, and larger ones go in a hash map,
+/// so memory stays in proportion to the input. An absent key has the default value.
+#[derive(Clone, Default)]
+pub struct NumberMap<T> {
     dense: Vec<T>,
     dense_limit: usize,
     sparse: HashMap<u32, T>,
 }
 
 impl<T: Copy + Default> NumberMap<T> {
-    /// `expected` comes from the input's size, never from a number in it.
+    /// `expected` sets the limit. Derive it from the input's size, never from a number that the input states.
     pub fn new(expected: usize) -> Self {
         Self { dense: Vec::new(), dense_limit: expected + 64, sparse: HashMap::default() }
     }

@@ -4,6 +4,7 @@ mod by_index;
 mod by_name;
 mod by_number;
 
-pub(crate) use by_index::{DenseLists, DenseMap, Key, concatenate, key_type};
-pub(crate) use by_name::{NameHash, NameIndex};
-pub(crate) use by_number::NumberMap;
+pub(crate) use by_index::key_type;
+pub use by_index::{DenseLists, DenseMap, Key, concatenate};
+pub use by_name::{NameHash, NameIndex};
+pub use by_number::NumberMap;

@@ -11,14 +11,14 @@ use crate::parse::{Awaits, Hole};
 
 /// The value of a constant or of a case.
 #[derive(Clone, Copy)]
-pub(crate) enum Number {
+pub enum Number {
     Bits(u64),
     /// Rust supplies it, for the `#name` at this span.
     Input(Span),
 }
 
 /// An instruction being written at the end of the arena.
-pub(crate) struct Draft<'m> {
+pub struct Draft<'m> {
     module: &'m mut Module,
     first_word: usize,
 }
@@ -27,7 +27,8 @@ impl Module {
     /// Makes the module consist of these instructions.
     pub fn set_order(&mut self, order: Vec<Handle>) {
         for record in self.ids.values_mut() {
-            (record.first_definition, record.is_defined_again) = (None, false);
+            record.first_definition = None;
+            record.is_defined_again = false;
         }
         for (position, &handle) in order.iter().enumerate() {
             self.records[handle].position = position as u32;
@@ -42,7 +43,7 @@ impl Module {
         self.outline.take().unwrap_or_else(|| Outline::of(self))
     }
 
-    /// As [`Self::set_order`], for an outline whose functions are whole. That spares reading it again.
+    /// Like [`Self::set_order`], but keeps `outline` and so avoids rebuilding it. Its functions must be complete.
     pub fn set_outline(&mut self, mut outline: Outline) {
         self.set_order(outline.order());
         outline.locate_code();
@@ -68,19 +69,19 @@ impl Module {
         Draft { module: self, first_word }
     }
 
-    /// An id that nothing mentions yet. It goes by the name of `original`, if that is given.
+    /// Adds an unused id. If `original` is given, messages call the new id by that one's name.
     pub fn add_id(&mut self, number: IdNumber, original: Option<Id>) -> Id {
         let id = self.ids.push(IdRecord { number, ..IdRecord::default() });
         self.originals.extend(original.map(|original| (id, self.original(original))));
         id
     }
 
-    /// Puts another id in one operand. Definitions follow at the next [`Self::set_order`].
+    /// Replaces the id in one operand. Definitions are updated at the next [`Self::set_order`].
     pub fn set_id(&mut self, place: Place, id: Id) {
         self.set_word(place, id.to_word());
     }
 
-    /// The word must be of the kind that the place has.
+    /// Overwrites one word. Its [`WordKind`] stays, so the new word must be of the same kind.
     pub fn set_word(&mut self, place: Place, word: u32) {
         self.words[(self.records[place.instruction].first_word + place.word) as usize] = word;
     }
@@ -95,44 +96,43 @@ impl Module {
     }
 
     fn map_ids_in(&mut self, range: Range<usize>, new_id: impl Fn(Id) -> Id) {
-        for (word, _) in
-            self.words[range.clone()].iter_mut().zip(&self.kinds[range]).filter(|(_, kind)| kind.is_id())
-        {
-            *word = new_id(Id::from_word(*word)).to_word();
+        for (word, kind) in self.words[range.clone()].iter_mut().zip(&self.kinds[range]) {
+            if kind.is_id() {
+                *word = new_id(Id::from_word(*word)).to_word();
+            }
         }
     }
 
     /// A new instruction with the words and the origin of another.
     pub fn duplicate(&mut self, handle: Handle) -> Handle {
-        let (record, first_word) = (self.records[handle], self.words.len() as u32);
+        let record = self.records[handle];
+        let first_word = self.words.len() as u32;
         self.words.extend_from_within(record.word_range());
         self.kinds.extend_from_within(record.word_range());
         self.records.push(Record { first_word, ..record })
     }
 
-    /// Puts `survivor(id)` in the place of each id, wherever that is mentioned.
-    /// Definitions follow at the next [`Self::set_order`].
-    pub fn merge_ids(&mut self, survivor: impl Fn(Id) -> Id) {
+    /// Replaces each id with `new_id(id)` everywhere. Definitions are updated at the next [`Self::set_order`].
+    pub fn merge_ids(&mut self, new_id: impl Fn(Id) -> Id) {
         for id in self.ids.keys() {
-            self.ids[id].merged_into = Some(survivor(self.survivor(id))).filter(|&survivor| survivor != id);
+            self.ids[id].merged_into = Some(new_id(self.survivor(id))).filter(|&merged| merged != id);
         }
-        self.map_ids_in(0..self.words.len(), survivor);
+        self.map_ids_in(0..self.words.len(), new_id);
         self.outline.take();
     }
 
     /// Numbers the ids from 1 as the module first mentions them, which is how `spirv-as` numbers a text.
     pub fn renumber(&mut self) {
-        self.ids.values_mut().iter_mut().for_each(|record| record.number = IdRecord::default().number);
+        for record in self.ids.values_mut() {
+            record.number = IdNumber::default();
+        }
         let mut count = 0;
         for &handle in &self.order {
             let range = self.records[handle].word_range();
-            for (&word, _) in
-                self.words[range.clone()].iter().zip(&self.kinds[range]).filter(|(_, kind)| kind.is_id())
-            {
-                let number = &mut self.ids[Id::from_word(word)].number;
-                if *number == IdNumber::default() {
+            for (&word, kind) in self.words[range.clone()].iter().zip(&self.kinds[range]) {
+                if kind.is_id() && self.ids[Id::from_word(word)].number == IdNumber::default() {
                     count += 1;
-                    *number = IdNumber(count);
+                    self.ids[Id::from_word(word)].number = IdNumber(count);
                 }
             }
         }
@@ -144,27 +144,22 @@ impl Module {
 impl Module {
     /// A copy of a fragment whose holes are about to be filled. It has room for every instruction to be rewritten.
     pub fn copy_to_fill(&self, starts_in_function: bool) -> Self {
-        fn with_room<T: Copy>(items: &[T]) -> Vec<T> {
+        fn with_double_capacity<T: Copy>(items: &[T]) -> Vec<T> {
             let mut copy = Vec::with_capacity(2 * items.len());
             copy.extend_from_slice(items);
             copy
         }
         Self {
             version: self.version,
-            words: with_room(&self.words),
-            kinds: with_room(&self.kinds),
+            words: with_double_capacity(&self.words),
+            kinds: with_double_capacity(&self.kinds),
             records: self.records.clone(),
             order: self.order.clone(),
             ids: self.ids.clone(),
-            holes: Vec::new(),
-            inputs_of_other_sign: Vec::new(),
-            explorer: None,
-            decode_errors: Vec::new(),
             has_raw_words: self.has_raw_words,
             starts_in_function,
             may_reassign: self.may_reassign,
-            originals: Default::default(),
-            outline: Default::default(),
+            ..Self::empty()
         }
     }
 
@@ -203,7 +198,7 @@ impl Draft<'_> {
         self.push(kind, &[id.to_word()]);
     }
 
-    /// Adds a number, or a stand-in for one whose type the hole knows.
+    /// Adds a number, or a hole for one that Rust supplies. The hole records the number's type.
     pub fn push_number(&mut self, number_type: NumberType, number: Number) {
         let (kind, bits) = match number {
             Number::Bits(bits) => (WordKind::TypedNumber, bits),
@@ -216,18 +211,18 @@ impl Draft<'_> {
         self.push(kind, &[bits as u32, (bits >> 32) as u32][..number_type.word_count()]);
     }
 
-    /// The caller must keep this within [`MAX_INSTRUCTION_WORDS`](crate::binary::MAX_INSTRUCTION_WORDS).
+    /// The words so far. The caller must stay within [`MAX_INSTRUCTION_WORDS`](crate::binary::MAX_INSTRUCTION_WORDS).
     pub fn word_count(&self) -> usize {
         self.module.words.len() - self.first_word
     }
 
-    /// Makes it a new instruction, which is part of the module once it is in the order.
+    /// Finishes the draft as a new instruction, which is part of the module once it is put in the order.
     pub fn add(mut self, origin: Origin) -> Handle {
         let record = self.finish(origin, true);
         self.module.records.push(record)
     }
 
-    /// Makes it the new form of an instruction, which keeps its handle, its position and its origin.
+    /// Finishes the draft as the new form of `handle`, which keeps its position and its origin.
     pub fn replace(mut self, handle: Handle) {
         let Record { origin, position, is_readable, .. } = self.module.records[handle];
         self.module.records[handle] = Record { position, ..self.finish(origin, is_readable) };

@@ -8,13 +8,15 @@ use crate::target::Version;
 
 /// The binary that [`Module::from_binary`](super::Module::from_binary) reads, of a module that may be unfinished.
 ///
-/// A builder sets the bound only when it gives up its module, so this header has the lowest one that its ids allow.
-pub(crate) fn rspirv_words(module: &dr::Module) -> Vec<u32> {
+/// An rspirv builder sets the bound only when it is finished, so the bound is computed from the ids here.
+pub fn rspirv_words(module: &dr::Module) -> Vec<u32> {
     let version = module.header.as_ref().map_or(Version::LATEST, |header| Version(header.version));
     let mut words = Vec::with_capacity(HEADER_WORDS);
     let highest = module.all_inst_iter().flat_map(mentioned_ids).max().unwrap_or(0);
     words.extend(Header { version, generator: 0, bound: highest.saturating_add(1), schema: 0 }.words());
-    module.all_inst_iter().for_each(|instruction| instruction.assemble_into(&mut words));
+    for instruction in module.all_inst_iter() {
+        instruction.assemble_into(&mut words);
+    }
     words
 }
 

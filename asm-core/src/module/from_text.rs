@@ -1,6 +1,6 @@
 //! A module from what the parser made of a text.
 
-use super::{Handle, Module, Origin, Record};
+use super::{Module, Origin, Record};
 use crate::grammar::Set;
 use crate::parse::{Ids, Listing, StatementForm};
 use crate::target::ChosenVersion;
@@ -25,23 +25,20 @@ impl Module {
         let records = records.collect();
         drop(statements);
         let mut module = Self::new(version, (words, kinds), records, ids.all().map(|id| ids.number(id)));
-        (module.holes, module.has_raw_words) = (holes, has_raw_words);
-        module.distrust_unlisted_sets();
+        module.holes = holes;
+        module.has_raw_words = has_raw_words;
+        // The parser accepts ids after an instruction of any set, but only a grammar says what they mean.
+        if module.unlisted_imports().next().is_some() {
+            for handle in module.records.keys() {
+                module.records[handle].is_readable &=
+                    module.get(handle).extended_set() != Some(Set::Unlisted);
+            }
+        }
         module
     }
 
-    /// A text that goes on with a function and a block that began before it.
+    /// Reads a fragment: a text that continues a function and a block that began before it.
     pub fn from_fragment(listing: Listing, ids: &Ids) -> Self {
         Self { starts_in_function: true, ..Self::from_text(listing, ids, ChosenVersion::DEFAULT) }
-    }
-
-    /// The parser takes ids after the instructions of any set, but no grammar says what those mean.
-    fn distrust_unlisted_sets(&mut self) {
-        if self.unlisted_imports().next().is_some() {
-            let unlisted =
-                self.instructions().filter(|instruction| instruction.extended_set() == Some(Set::Unlisted));
-            let unlisted: Vec<Handle> = unlisted.map(|instruction| instruction.handle).collect();
-            unlisted.into_iter().for_each(|handle| self.records[handle].is_readable = false);
-        }
     }
 }

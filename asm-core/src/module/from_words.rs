@@ -12,9 +12,10 @@ use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, NumberMap};
 use crate::target::{ChosenVersion, VersionOrigin};
 
-const MODELLED_OPCODES: usize = 256;
+/// Only the opcodes below this number have a slot in the decoding cache.
+const CACHED_OPCODES: usize = 256;
 
-/// Gives each number of a binary its id.
+/// Maps the id numbers of a binary to dense [`Id`]s, in the order of their first appearance.
 struct Numbering {
     numbers: DenseMap<Id, IdNumber>,
     ids: NumberMap<Option<Id>>,
@@ -65,13 +66,11 @@ impl Module {
             numbering.ids.get_mut(self.number(id).0).get_or_insert(self.survivor(id));
         }
         // Raw words can make one statement several instructions, or several statements one.
-        let statements: Vec<_> =
-            self.offsets().map(|(offset, instruction)| (offset, instruction.origin())).collect();
-        let origin = |words: Range<usize>| match statements
-            [statements.partition_point(|&(offset, _)| offset <= words.start) - 1]
-        {
-            (offset, origin) if offset == words.start => origin,
-            (_, origin) => Origin::RawText(origin.span()),
+        let statements = Vec::from_iter(self.offsets());
+        let origin = |words: Range<usize>| {
+            let position = statements.partition_point(|&(offset, _)| offset <= words.start) - 1;
+            let (offset, statement) = statements[position];
+            if offset == words.start { statement.origin() } else { Origin::RawText(statement.span()) }
         };
         // Legalizing puts the blocks in order, so until then a selector may follow its `OpSwitch`.
         let decoder =
@@ -86,21 +85,24 @@ impl Module {
         mut numbering: Numbering,
         origin: impl Fn(Range<usize>) -> Origin,
     ) -> Self {
-        let (mut words, mut kinds) = (binary.to_vec(), vec![WordKind::NoOperand; binary.len()]);
-        let (mut records, mut decode_errors) = (DenseMap::default(), Vec::new());
-        // For each common opcode, the last instruction that was decoded. Most are like it, and need no decoding.
-        let mut models: [Option<(&Entry, usize)>; MODELLED_OPCODES] = [None; MODELLED_OPCODES];
+        let mut words = binary.to_vec();
+        let mut kinds = vec![WordKind::NoOperand; binary.len()];
+        let mut records = DenseMap::default();
+        let mut decode_errors = Vec::new();
+        // The entry and offset of the last decoded instruction of each common opcode. Most instructions have the same
+        // operand kinds as that one, so they copy its kinds and skip the decoder.
+        let mut cache: [Option<(&Entry, usize)>; CACHED_OPCODES] = [None; CACHED_OPCODES];
         for (offset, encoded) in instructions(binary) {
             let range = offset..offset + encoded.len();
-            let model = models.get_mut(usize::from(Opcode::of(encoded[0]).0));
-            if let Some(Some((entry, like))) = model.as_deref()
-                && has_same_kinds(encoded, &binary[*like..], &kinds[*like..])
+            let cached = cache.get_mut(usize::from(Opcode::of(encoded[0]).0));
+            if let Some(Some((entry, start))) = cached.as_deref()
+                && has_same_kinds(encoded, &binary[*start..], &kinds[*start..])
             {
                 let (earlier, later) = kinds.split_at_mut(offset + 1);
                 let operands = words[offset + 1..range.end].iter_mut().zip(later);
-                for ((word, kind), &model_kind) in operands.zip(&earlier[like + 1..]) {
-                    *kind = model_kind;
-                    if model_kind.is_id() {
+                for ((word, kind), &cached_kind) in operands.zip(&earlier[start + 1..]) {
+                    *kind = cached_kind;
+                    if cached_kind.is_id() {
                         *word = numbering.id(*word).to_word();
                     }
                 }
@@ -108,23 +110,27 @@ impl Module {
                 records.push(Record::new(encoded, offset, origin(range), true));
                 continue;
             }
-            let (words, kinds) = (&mut words[range.clone()], &mut kinds[range.clone()]);
+            let words = &mut words[range.clone()];
+            let kinds = &mut kinds[range.clone()];
             let decoding = decoder.decode(encoded);
             let handle = records.push(Record::new(encoded, offset, origin(range), decoding.is_ok()));
             match decoding {
                 Ok(entry) => {
                     decoder.learn(entry, encoded);
-                    model.into_iter().for_each(|model| *model = Some((entry, offset)));
+                    if let Some(cached) = cached {
+                        *cached = Some((entry, offset));
+                    }
                 }
                 Err(error) => {
                     decode_errors.push((handle, error));
                     kinds[1..].fill(WordKind::Raw);
-                    // Its result is still its result, so that users of the id get no finding of their own.
+                    // Keep the result id, so that its uses are not reported as undefined.
                     let result_word = Opcode::of(encoded[0]).entry().and_then(Entry::result_word);
-                    if let Some(at) =
-                        result_word.filter(|&at| encoded.get(at).is_some_and(|&number| number != 0))
+                    if let Some(at) = result_word
+                        && let Some(&number @ 1..) = encoded.get(at)
                     {
-                        (words[at], kinds[at]) = (numbering.id(encoded[at]).to_word(), WordKind::Result);
+                        words[at] = numbering.id(number).to_word();
+                        kinds[at] = WordKind::Result;
                     }
                 }
             }
@@ -140,14 +146,14 @@ impl Module {
     }
 }
 
-/// Whether an instruction has the operands of an earlier one, but for the values of ids and plain integers.
+/// Whether an instruction equals an earlier one, whose words have `kinds`, apart from ids and plain integers.
 #[inline]
-fn has_same_kinds(encoded: &[u32], model: &[u32], kinds: &[WordKind]) -> bool {
-    let is_whole = encoded[0] == model[0] && encoded.len() == word_count(model[0]);
+fn has_same_kinds(encoded: &[u32], earlier: &[u32], kinds: &[WordKind]) -> bool {
+    let is_whole = encoded[0] == earlier[0] && encoded.len() == word_count(earlier[0]);
     is_whole
-        && encoded[1..].iter().zip(&model[1..]).zip(&kinds[1..]).all(|((&word, &model), &kind)| match kind {
+        && encoded[1..].iter().zip(&earlier[1..]).zip(&kinds[1..]).all(|((&word, &old), &kind)| match kind {
             WordKind::Integer => true,
-            WordKind::Enum(_) | WordKind::Mask(_) => word == model,
+            WordKind::Enum(_) | WordKind::Mask(_) => word == old,
             _ => kind.is_id() && word != 0,
         })
 }

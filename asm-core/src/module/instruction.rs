@@ -4,12 +4,12 @@ use super::{Handle, Module, Origin, Record};
 use crate::binary::string_bytes;
 use crate::compiled_once::opaque;
 use crate::diagnostic::Span;
-use crate::grammar::{CORE, EXTENDED_SET_WORD, Entry, Opcode, Role, Table, WordKind};
+use crate::grammar::{CORE, EXTENDED_SET_WORD, Entry, Enumerant, Mask, Opcode, Role, WordKind};
 use crate::id::Id;
 use crate::parse::Hole;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Instruction<'m> {
+pub struct Instruction<'m> {
     pub handle: Handle,
     pub(super) module: &'m Module,
     record: &'m Record,
@@ -17,23 +17,23 @@ pub(crate) struct Instruction<'m> {
 
 /// An instruction's opcode or one of its operands: what a diagnostic underlines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub struct Place {
     pub instruction: Handle,
     /// The operand's first word within the instruction, or 0 for the opcode.
     pub word: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct IdOperand {
+pub struct IdOperand {
     pub id: Id,
     pub place: Place,
 }
 
 /// An operand of any kind.
 #[derive(Clone, Copy)]
-pub(crate) struct OperandValue<'m> {
+pub struct OperandValue<'m> {
     pub kind: WordKind,
-    /// At least one.
+    /// Never empty.
     pub words: &'m [u32],
     pub place: Place,
 }
@@ -50,12 +50,18 @@ impl OperandValue<'_> {
         self.kind.is_id().then(|| Id::from_word(self.word()))
     }
 
-    /// Whether it is a plain integer, or a stand-in for one.
+    /// Whether it is a plain integer or a hole.
     pub fn is_number(self) -> bool {
         matches!(self.kind, WordKind::Integer | WordKind::Hole)
     }
 
-    pub fn enumerant(self) -> Option<&'static Entry> {
+    /// Its value, if it is an enumerant of this kind.
+    pub fn enumerant<E: Enumerant>(self) -> Option<E> {
+        E::from_word(self.word()).filter(|_| self.kind == WordKind::Enum(E::table().enumeration))
+    }
+
+    /// The grammar's entry for it, if it is an enumerant of any kind.
+    pub fn entry(self) -> Option<&'static Entry> {
         let WordKind::Enum(enumeration) = self.kind else { return None };
         enumeration.table().by_value(self.word())
     }
@@ -113,7 +119,7 @@ impl<'m> Instruction<'m> {
         self.record.position as usize
     }
 
-    /// 0 if it has no result.
+    /// The index of the word that holds its result, or 0 if it has none.
     #[inline(always)]
     pub(super) fn result_word(self) -> usize {
         self.record.result_word.into()
@@ -162,14 +168,11 @@ impl<'m> Instruction<'m> {
         })
     }
 
-    /// The operands that are no ids.
+    /// The operands that are not ids.
     #[inline]
     pub fn literals(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        let starts = self
-            .kinds()
-            .iter()
-            .enumerate()
-            .filter(|&(_, &kind)| kind != WordKind::NoOperand && !kind.is_id());
+        let is_literal = |kind: WordKind| kind != WordKind::NoOperand && !kind.is_id();
+        let starts = self.kinds().iter().enumerate().filter(move |&(_, &kind)| is_literal(kind));
         opaque!(starts.filter_map(move |(word, _)| self.operand_at(word)))
     }
 
@@ -182,11 +185,13 @@ impl<'m> Instruction<'m> {
     /// list among a fragment's inputs, and leave out scopes and memory semantics.
     #[inline]
     pub fn id_arguments(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
-        let (words, kinds) = (self.words(), self.kinds());
+        let words = self.words();
+        let kinds = self.kinds();
         let mut next = if self.opcode().is_extended() { EXTENDED_SET_WORD } else { self.result_word() } + 1;
         std::iter::from_fn(move || {
             loop {
-                let (at, kind) = (next, *kinds.get(next)?);
+                let at = next;
+                let kind = *kinds.get(next)?;
                 next += 1;
                 match kind {
                     WordKind::Id => {
@@ -199,7 +204,7 @@ impl<'m> Instruction<'m> {
         })
     }
 
-    /// The first of its [`Self::id_arguments`], for the caller to name.
+    /// The first `N` of its [`Self::id_arguments`], or `None` if it has fewer.
     #[inline]
     pub fn first_ids<const N: usize>(self) -> Option<[IdOperand; N]> {
         let mut arguments = self.id_arguments();
@@ -219,23 +224,31 @@ impl<'m> Instruction<'m> {
     /// The plain integer operands, up to the first whose value is not known yet.
     #[inline]
     pub fn integers(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        opaque!(
-            self.literals()
-                .take_while(move |&operand| !self.skips(operand))
-                .filter(|it| it.kind == WordKind::Integer)
-        )
+        let known = self.literals().take_while(move |&operand| !self.skip_if_hole(operand));
+        opaque!(known.filter(|operand| operand.kind == WordKind::Integer))
+    }
+
+    /// Its first mask of this kind, which has no bit set if the instruction has no such mask.
+    #[inline]
+    pub fn mask<M: Mask>(self) -> M {
+        M::from_word(self.mask_operand::<M>().map_or(0, OperandValue::word))
     }
 
     /// Its first operand that is a mask of this kind.
     #[inline]
-    pub fn mask(self, table: &Table) -> Option<OperandValue<'m>> {
-        self.operand_of_kind(WordKind::Mask(table.enumeration))
+    pub fn mask_operand<M: Mask>(self) -> Option<OperandValue<'m>> {
+        self.operand_of_kind(WordKind::Mask(M::table().enumeration))
     }
 
-    /// Its first operand that is an enumerant of this kind.
-    pub fn enumerant(self, table: &Table) -> Option<(&'static str, Place)> {
-        let operand = self.operand_of_kind(WordKind::Enum(table.enumeration))?;
-        Some((operand.enumerant()?.name, operand.place))
+    /// Its first enumerant of this kind.
+    #[inline]
+    pub fn enumerant<E: Enumerant>(self) -> Option<E> {
+        Some(self.enumerant_and_place()?.0)
+    }
+
+    pub fn enumerant_and_place<E: Enumerant>(self) -> Option<(E, Place)> {
+        let operand = self.operand_of_kind(WordKind::Enum(E::table().enumeration))?;
+        Some((E::from_word(operand.word())?, operand.place))
     }
 
     #[inline]
@@ -248,7 +261,7 @@ impl<'m> Instruction<'m> {
         Some(string_bytes(self.operand_of_kind(WordKind::String)?.words).collect())
     }
 
-    /// The operand at one of its own places.
+    /// The operand at `place`, which must be a place in this instruction.
     pub fn operand(self, place: Place) -> Option<OperandValue<'m>> {
         self.operand_at(place.word as usize)
     }
@@ -272,14 +285,13 @@ impl<'m> Instruction<'m> {
     #[inline]
     pub fn ids(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
         let words = self.words().iter().zip(self.kinds()).enumerate();
+        let ids = words.filter(|(_, (_, kind))| kind.is_id());
         opaque!(
-            words
-                .filter(|(_, (_, kind))| kind.is_id())
-                .map(move |(at, (&word, _))| IdOperand { id: Id::from_word(word), place: self.place_at(at) })
+            ids.map(move |(at, (&word, _))| IdOperand { id: Id::from_word(word), place: self.place_at(at) })
         )
     }
 
-    /// Every id that it mentions, but for its result.
+    /// Every id that it mentions, except its result.
     #[inline]
     pub fn used_ids(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
         opaque!(self.ids().filter(move |operand| operand.place.word as usize != self.result_word()))
@@ -289,7 +301,7 @@ impl<'m> Instruction<'m> {
         self.kinds().contains(&WordKind::Hole)
     }
 
-    /// What one of its operands stands in for.
+    /// The hole that one of its operands is, if it is one.
     pub fn hole(self, operand: OperandValue<'_>) -> Option<&'m Hole> {
         (operand.kind == WordKind::Hole).then(|| &self.module.holes[Hole::position(operand.word())])
     }

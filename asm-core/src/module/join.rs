@@ -12,10 +12,10 @@ impl Module {
         Self::new(ChosenVersion::DEFAULT, Default::default(), Default::default(), [].into_iter())
     }
 
-    /// Adds the instructions of a module whose input starts at `offset`. Its ids come after ours, and keep their numbers.
+    /// Appends a module whose input starts at the span `offset`. Its ids follow those of `self`, and keep their numbers.
     pub fn append(&mut self, mut other: Self, offset: u32) {
         if offset > 0 {
-            other.make_room_for(self, offset);
+            other.shift_past(self, offset);
         }
         concatenate(&mut self.words, other.words);
         concatenate(&mut self.kinds, other.kinds);
@@ -29,10 +29,9 @@ impl Module {
     }
 
     /// Moves every id, handle and span past those of `earlier`.
-    fn make_room_for(&mut self, earlier: &Self, offset: u32) {
-        let (id_count, handle_count) = (earlier.id_count(), earlier.handle_count());
-        let new_id = |id: Id| Id::new(id.index() + id_count);
-        let new_handle = |handle: Handle| Handle::new(handle.index() + handle_count);
+    fn shift_past(&mut self, earlier: &Self, offset: u32) {
+        let new_id = |id: Id| Id::new(id.index() + earlier.id_count());
+        let new_handle = |handle: Handle| Handle::new(handle.index() + earlier.handle_count());
         for (word, &kind) in self.words.iter_mut().zip(&self.kinds) {
             if kind.is_id() {
                 *word = new_id(Id::from_word(*word)).to_word();
@@ -43,15 +42,18 @@ impl Module {
         for record in self.records.values_mut() {
             record.first_word += earlier.words.len() as u32;
             record.position += earlier.order.len() as u32;
-            record.origin = record.origin.shifted(offset);
+            *record.origin.span_mut() = record.origin.span().shifted(offset);
         }
         for record in self.ids.values_mut() {
             record.first_definition = record.first_definition.map(new_handle);
             record.merged_into = record.merged_into.map(new_id);
         }
-        let handles = self.order.iter_mut().chain(self.decode_errors.iter_mut().map(|(handle, _)| handle));
-        handles.for_each(|handle| *handle = new_handle(*handle));
-        self.holes.iter_mut().for_each(|hole| hole.span = hole.span.shifted(offset));
+        for handle in self.order.iter_mut().chain(self.decode_errors.iter_mut().map(|(handle, _)| handle)) {
+            *handle = new_handle(*handle);
+        }
+        for hole in &mut self.holes {
+            hole.span = hole.span.shifted(offset);
+        }
         self.originals =
             self.originals.iter().map(|(&id, &original)| (new_id(id), new_id(original))).collect();
     }

@@ -1,10 +1,17 @@
-//! The module that every check and pass works on.
+//! The module that every check and pass works on, read from a text, a binary or an rspirv module.
 //!
-//! Instructions lie in an arena, and a [`Handle`] names one for good, however the module is reordered.
-//! The module holds broken input too, in the order in which it was written. Its [`Outline`] says what
-//! sections, functions and blocks that order amounts to, and [`analysis`] has all that follows from those.
+//! - All words lie in one arena, each with its [`WordKind`]. A [`Handle`] names an instruction however passes
+//!   reorder the module. Operands are read by role, as in `branch.labels()`, so no pass counts words.
+//! - An [`Id`] is an index, so tables by id are dense. Id numbers are put in only when the module is encoded.
+//! - Each instruction has an [`Origin`], from which [`Source`] finds the user's names and an operand's token.
+//! - The [`Outline`] groups the instructions into sections, functions and blocks. [`analysis`] builds on it.
+//! - A *hole* is a literal that the text does not decide: an input or a list from Rust, or a number of unknown type.
+//!
+//! Broken input is kept in its written order. An instruction with an error, raw words or an unknown set is not
+//! *readable*, and the checks do not report what it could explain. A pass adds instructions with [`Module::draft`]
+//! or [`Module::imply`], replaces ids with [`Module::merge_ids`], and reorders with [`Module::set_order`].
 
-pub(crate) mod analysis;
+pub mod analysis;
 mod edit;
 #[cfg(feature = "rspirv")]
 mod from_rspirv;
@@ -27,24 +34,24 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 #[cfg(feature = "rspirv")]
-pub(crate) use edit::Draft;
-pub(crate) use edit::Number;
+pub use edit::Draft;
+pub use edit::Number;
 #[cfg(feature = "rspirv")]
-pub(crate) use from_rspirv::rspirv_words;
-pub(crate) use imply::Term;
-pub(crate) use instruction::{IdOperand, Instruction, OperandValue, Place};
-pub(crate) use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
-pub(crate) use parts::Part;
-pub(crate) use roles::Decorated;
-pub(crate) use section::{Home, Section};
-pub(crate) use source::{Origin, ReadFrom, Source};
-pub(crate) use type_names::scalar_name;
+pub use from_rspirv::rspirv_words;
+pub use imply::Term;
+pub use instruction::{IdOperand, Instruction, OperandValue, Place};
+pub use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
+pub use parts::Part;
+pub use roles::Decorated;
+pub use section::{Home, Section};
+pub use source::{Origin, ReadFrom, Source};
+pub use type_names::scalar_name;
 
 use crate::binary::{HEADER_WORDS, Header};
 use crate::compiled_once::opaque;
 use crate::decode::{DecodeError, imported_set};
 use crate::diagnostic::Span;
-use crate::grammar::{CORE, Opcode, Set, WordKind, kind, op};
+use crate::grammar::{AddressingModel, CORE, Opcode, Set, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, key_type};
 use crate::parse::Hole;
@@ -52,11 +59,11 @@ use crate::symbolic::Explorer;
 use crate::target::ChosenVersion;
 
 key_type! {
-    /// An instruction's place in the arena. Those of the input come first, in the order of the input.
+    /// An instruction's index in the arena. The input's instructions come first, in their written order.
     Handle
 }
 
-pub(crate) struct Module {
+pub struct Module {
     pub version: ChosenVersion,
     /// The words of all instructions. One that is an id holds [`Id::to_word`], not the id's number.
     words: Vec<u32>,
@@ -67,19 +74,19 @@ pub(crate) struct Module {
     order: Vec<Handle>,
     ids: DenseMap<Id, IdRecord>,
     holes: Vec<Hole>,
-    /// The integers from Rust that an instruction reads with the other sign than their type has, each with its width.
+    /// The span and width of each Rust integer that an instruction reads with the opposite signedness to its type's.
     pub inputs_of_other_sign: Vec<(Span, u8)>,
     /// Present while the checks turn their rules for the holes into assertions.
     explorer: Option<Box<Explorer>>,
-    /// Why instructions that came as words are not readable.
+    /// For each instruction of a binary that could not be decoded, the reason.
     decode_errors: Vec<(Handle, DecodeError)>,
     /// Whether its text has a `!n` or an `OpUnknown`.
     has_raw_words: bool,
-    /// A fragment goes on with a function and a block that began before it.
+    /// Whether it is a fragment, which continues a function and a block that began before it.
     starts_in_function: bool,
     /// Whether a function may assign one id many times, as it may until it is legalized.
     pub may_reassign: bool,
-    /// For an id that a pass made to hold the value of one of the input, that one.
+    /// Maps each id that a pass made to the input's id whose value it holds.
     originals: HashMap<Id, Id>,
     outline: OnceLock<Outline>,
 }
@@ -92,9 +99,9 @@ struct Record {
     /// Its index in `order`.
     position: u32,
     origin: Origin,
-    /// As in its first word. Most loops over instructions need no other word of most of them.
+    /// A copy of the opcode in the first word, so that loops that filter by opcode need not touch `words`.
     opcode: Opcode,
-    /// The opcode's position in the grammar, or one past any position.
+    /// The opcode's index in the grammar's table, or `u16::MAX` if the grammar lacks it.
     entry: u16,
     /// The word that holds its result, or 0. If that is 2, the word before it holds the result type.
     result_word: u8,
@@ -129,14 +136,14 @@ struct IdRecord {
     number: IdNumber,
     first_definition: Option<Handle>,
     is_defined_again: bool,
-    /// What it stands for, if it is an import.
+    /// The extended instruction set, if an `OpExtInstImport` defines the id.
     set: Option<Set>,
     merged_into: Option<Id>,
 }
 
-/// The instructions of a list of handles. A `map` in its place would be compiled again for each caller.
+/// Iterates over the instructions of a list of handles. A `map` adapter would be compiled again for each caller.
 #[derive(Clone)]
-pub(crate) struct Instructions<'m, 'h> {
+pub struct Instructions<'m, 'h> {
     module: &'m Module,
     handles: std::slice::Iter<'h, Handle>,
 }
@@ -187,17 +194,17 @@ impl Module {
         self.starts_in_function
     }
 
-    /// Without the header.
+    /// The number of words in the binary, without its header.
     pub fn word_count(&self) -> usize {
         self.instructions().map(|instruction| instruction.words().len()).sum()
     }
 
-    /// The size of a table by handle.
+    /// The length of a table that is indexed by [`Handle`].
     pub fn handle_count(&self) -> usize {
         self.records.len()
     }
 
-    /// The size of a table by id.
+    /// The length of a table that is indexed by [`Id`].
     pub fn id_count(&self) -> usize {
         self.ids.len()
     }
@@ -221,20 +228,19 @@ impl Module {
         self.first_definition(id).filter(|_| !self.ids[id].is_defined_again)
     }
 
-    /// The id of the input whose value an id holds. That is the id itself, unless a pass made it.
+    /// The input's id whose value `id` holds. That is `id` itself, unless a pass made it.
     pub fn original(&self, id: Id) -> Id {
         self.originals.get(&id).copied().unwrap_or(id)
     }
 
     /// Whether the instruction gives a new value to an id that its function has assigned before.
     pub fn is_reassignment(&self, instruction: Instruction<'_>) -> bool {
-        let function_of = |it: Instruction<'_>| self.outline().function_of(it.handle);
-        let first =
-            instruction.result().filter(|_| self.may_reassign).and_then(|id| self.first_definition(id));
-        first.is_some_and(|first| {
-            instruction.may_assign_after(first)
-                && function_of(first).is_some_and(|it| Some(it) == function_of(instruction))
-        })
+        let function_of = |handle| self.outline().function_of(handle);
+        let result = instruction.result().filter(|_| self.may_reassign);
+        let Some(first) = result.and_then(|id| self.first_definition(id)) else { return false };
+        instruction.may_assign_after(first)
+            && function_of(first.handle).is_some()
+            && function_of(first.handle) == function_of(instruction.handle)
     }
 
     pub fn has_id_defined_twice(&self) -> bool {
@@ -277,8 +283,8 @@ impl Module {
         Some(self.get(self.outline().memory_model?))
     }
 
-    pub fn addressing_model(&self) -> Option<&'static str> {
-        Some(self.memory_model()?.enumerant(&kind::AddressingModel)?.0)
+    pub fn addressing_model(&self) -> Option<AddressingModel> {
+        self.memory_model()?.enumerant()
     }
 
     /// The lowest bound that every id's number lies below.
@@ -296,11 +302,13 @@ impl Module {
     pub fn encode(&self, header: Header) -> Vec<u32> {
         let mut words = Vec::with_capacity(self.words.len() + HEADER_WORDS);
         words.extend(header.words());
-        self.instructions().for_each(|instruction| words.extend(instruction.encoded_words()));
+        for instruction in self.instructions() {
+            words.extend(instruction.encoded_words());
+        }
         words
     }
 
-    /// For a reader that wants only the instructions.
+    /// Encodes the module with a header of zeros, for a reader that wants only the instructions.
     pub fn encode_with_blank_header(&self) -> Vec<u32> {
         self.encode(Header::from_words([0; HEADER_WORDS]))
     }
@@ -336,7 +344,7 @@ impl Module {
         module
     }
 
-    /// Enters an instruction as the definition of its result.
+    /// Records an instruction as the definition of its result.
     #[inline]
     fn define_result(&mut self, handle: Handle) {
         let instruction = self.get(handle);
@@ -344,9 +352,10 @@ impl Module {
         let is_import = instruction.opcode() == op::ExtInstImport && !instruction.has_hole();
         let set = is_import.then(|| imported_set(instruction.words()));
         let record = &mut self.ids[result];
-        match record.first_definition {
-            Some(first) if first != handle => record.is_defined_again = true,
-            _ => (record.first_definition, record.set) = (Some(handle), set),
+        if *record.first_definition.get_or_insert(handle) == handle {
+            record.set = set;
+        } else {
+            record.is_defined_again = true;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A module's sections, functions and blocks, as lists of handles.
 //!
-//! Broken input has an outline too: a function may lack its start or its end, and a block its label or
-//! its terminator. To restructure a module, a pass takes it, edits it and gives its [`Outline::order`] back.
+//! Broken input has an outline too: a function may lack its start or its end, and a block its label or its
+//! terminator. To restructure a module, a pass takes the outline, edits it and sets its [`Outline::order`].
 
 use foldhash::HashMap;
 
@@ -22,7 +22,7 @@ key_type! {
 }
 
 #[derive(Default)]
-pub(crate) struct Outline {
+pub struct Outline {
     /// In the module's order. What was written inside a function but cannot stand there follows that function.
     pub items: Vec<Item>,
     pub functions: DenseMap<FunctionIndex, Function>,
@@ -34,7 +34,7 @@ pub(crate) struct Outline {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Item {
+pub enum Item {
     /// An instruction outside functions, and the section that it belongs to.
     Global(Handle, Section),
     Function(FunctionIndex),
@@ -47,9 +47,10 @@ pub(super) struct Location {
     pub block: Option<BlockIndex>,
 }
 
-pub(crate) struct Function {
+#[derive(Default)]
+pub struct Function {
     pub opening: Opening,
-    /// The parameters, with any remarks and unknown opcodes that precede the first block.
+    /// The parameters, and any debug instructions and unknown opcodes that precede the first block.
     pub header: Vec<Handle>,
     pub blocks: DenseMap<BlockIndex, Block>,
     pub end: Option<Handle>,
@@ -60,35 +61,32 @@ pub(crate) struct Function {
     pub has_unknown_opcode: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Opening {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Opening {
     /// Its `OpFunction`.
     Written(Handle),
-    /// It is the function that a fragment goes on with. Its first block has no label.
+    /// The function began before the fragment that continues it. Its first block has no label.
     BeforeFragment,
-    /// It is a run of code that stands in no function.
+    /// Stray code: consecutive instructions that belong in a function and stand outside any.
+    #[default]
     Missing,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Block {
+pub struct Block {
     pub label: Option<Handle>,
-    /// All between the label and the terminator.
+    /// The instructions between the label and the terminator.
     pub body: Vec<Handle>,
     pub terminator: Option<Handle>,
-    /// The remarks and unknown opcodes between the terminator and the next block.
+    /// The debug instructions and unknown opcodes between the terminator and the next block.
     pub trailing: Vec<Handle>,
 }
 
 impl Outline {
     /// The instructions outside functions that belong to a section, wherever they stand.
-    pub fn section<'m>(
-        &'m self,
-        module: &'m Module,
-        wanted: Section,
-    ) -> impl Iterator<Item = Instruction<'m>> {
+    pub fn section<'m>(&'m self, module: &'m Module, of: Section) -> impl Iterator<Item = Instruction<'m>> {
         opaque!(self.items.iter().filter_map(move |item| match *item {
-            Item::Global(handle, section) if section == wanted => Some(module.get(handle)),
+            Item::Global(handle, section) if section == of => Some(module.get(handle)),
             _ => None,
         }))
     }
@@ -107,9 +105,8 @@ impl Outline {
 
     /// The function whose `OpFunction` defines an id.
     pub fn function_named(&self, module: &Module, id: Id) -> Option<FunctionIndex> {
-        self.function_of(
-            module.definition(id).filter(|definition| definition.opcode() == op::Function)?.handle,
-        )
+        let function = module.definition(id).filter(|definition| definition.opcode() == op::Function)?;
+        self.function_of(function.handle)
     }
 
     /// The block of `function` whose label is `id`.
@@ -147,14 +144,16 @@ impl Outline {
         }
     }
 
-    /// Notes the function and the block of each instruction in a function.
+    /// Records the function and the block of each instruction in a function.
     pub(super) fn locate_code(&mut self) {
         for (index, function) in self.functions.iter() {
-            let in_block = |block| Location { function: Some(index), block };
-            function.handles().for_each(|handle| self.locations[handle] = in_block(None));
+            for handle in function.handles() {
+                self.locations[handle] = Location { function: Some(index), block: None };
+            }
             for (position, block) in function.blocks.iter() {
-                let handles = block.label.into_iter().chain(block.code());
-                handles.for_each(|handle| self.locations[handle] = in_block(Some(position)));
+                for handle in block.label.into_iter().chain(block.code()) {
+                    self.locations[handle].block = Some(position);
+                }
             }
         }
     }
@@ -165,9 +164,7 @@ impl Outline {
         for item in &self.items {
             match *item {
                 Item::Global(handle, _) => order.push(handle),
-                Item::Function(function) => {
-                    self.functions[function].handles().for_each(|handle| order.push(handle))
-                }
+                Item::Function(function) => order.extend(self.functions[function].handles()),
             }
         }
         order
@@ -184,10 +181,10 @@ impl Function {
     }
 
     pub fn parameters<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> {
-        opaque!(module.each(&self.header).filter(|it| it.opcode() == op::FunctionParameter))
+        opaque!(module.each(&self.header).filter(|item| item.opcode() == op::FunctionParameter))
     }
 
-    /// A whole function without a block only declares an import.
+    /// A complete function without blocks is a declaration. Any other counts as a definition.
     pub fn section(&self) -> Section {
         let may_have_body = self.has_label || self.has_unknown_opcode;
         match self.definition().is_some() && self.end.is_some() && !may_have_body {
@@ -198,10 +195,8 @@ impl Function {
 
     /// All its instructions, from `OpFunction` to `OpFunctionEnd`.
     pub fn handles(&self) -> impl Iterator<Item = Handle> {
-        let blocks = self.blocks.values().iter().flat_map(Block::handles);
-        opaque!(
-            self.definition().into_iter().chain(self.header.iter().copied()).chain(blocks).chain(self.end)
-        )
+        let start = self.definition().into_iter().chain(self.header.iter().copied());
+        opaque!(start.chain(self.blocks.values().iter().flat_map(Block::handles)).chain(self.end))
     }
 }
 

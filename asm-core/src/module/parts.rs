@@ -1,4 +1,4 @@
-//! The way from the spans and ids of joined modules to those of each one's own input.
+//! Maps the spans and ids of joined modules back to those of each module's own input.
 
 use std::ops::Range;
 
@@ -9,22 +9,22 @@ use crate::lookup::Key;
 
 /// One of several inputs that lie end to end.
 #[derive(Clone, Copy)]
-pub(crate) struct Part<'a> {
+pub struct Part<'a> {
     pub input: ReadFrom<'a>,
-    /// What its spans are shifted by.
+    /// The amount by which its spans are shifted in the joined module.
     pub offset: u32,
     pub ids_before: usize,
 }
 
 impl ReadFrom<'_> {
-    /// The input that an id comes from, and the id that it is there.
+    /// The input that an id comes from, and the id within that input.
     pub(super) fn of_id(self, id: Id) -> (Self, Id) {
         let Self::Parts(parts) = self else { return (self, id) };
         let part = parts[parts.partition_point(|part| part.ids_before <= id.index()) - 1];
         (part.input, Id::new(id.index() - part.ids_before))
     }
 
-    /// The input that a span lies in, and the span that it is there.
+    /// The input that a span lies in, and the span within that input.
     pub(super) fn of_span(self, span: Span) -> (Self, Span) {
         let Self::Parts(parts) = self else { return (self, span) };
         let (position, range) = self.split(span);
@@ -51,15 +51,12 @@ impl Locate for ReadFrom<'_> {
             Self::Text(sources, _) => sources.locate(remarks),
             Self::Binary(file) => file.locate(remarks),
             Self::Parts(_) => {
-                let in_one_part = |remarks: &[(Span, &str)]| {
-                    let own =
-                        Vec::from_iter(remarks.iter().map(|&(span, text)| (self.of_span(span).1, text)));
-                    self.of_span(remarks[0].0).0.locate(&own)
-                };
-                remarks
-                    .chunk_by(|a, b| self.split(a.0).0 == self.split(b.0).0)
-                    .flat_map(in_one_part)
-                    .collect()
+                let mut labels = Vec::new();
+                for chunk in remarks.chunk_by(|a, b| self.split(a.0).0 == self.split(b.0).0) {
+                    let own = Vec::from_iter(chunk.iter().map(|&(span, text)| (self.of_span(span).1, text)));
+                    labels.extend(self.of_span(chunk[0].0).0.locate(&own));
+                }
+                labels
             }
         }
     }

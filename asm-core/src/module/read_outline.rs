@@ -9,14 +9,15 @@ use crate::lookup::DenseMap;
 
 impl Outline {
     pub fn of(module: &Module) -> Self {
-        let locations = DenseMap::filled(module.handle_count(), Location::default());
-        let mut reader =
-            OutlineReader { outline: Self { locations, ..Self::default() }, ..OutlineReader::default() };
+        let mut reader = OutlineReader::default();
+        reader.outline.locations = DenseMap::filled(module.handle_count(), Location::default());
         if module.starts_in_function {
             let function = reader.open_function(Opening::BeforeFragment);
             reader.outline.functions[function].blocks.push(Block::default());
         }
-        module.instructions().for_each(|instruction| reader.read(instruction));
+        for instruction in module.instructions() {
+            reader.read(instruction);
+        }
         reader.outline
     }
 }
@@ -27,9 +28,9 @@ struct OutlineReader {
     /// The functions that have started and not ended, innermost last. Text that will be placed may nest them.
     open: Vec<FunctionIndex>,
     is_in_graph: bool,
-    /// The section of the instruction before, if that was no part of a function.
+    /// The section of the previous instruction, unless it was part of a function.
     previous_section: Option<Section>,
-    /// The instruction before, if it has an unknown opcode and stands outside functions.
+    /// The previous instruction, if it has an unknown opcode and stands outside functions.
     previous_unknown: Option<Handle>,
     last_struct: Option<Handle>,
     last_composite: Option<Handle>,
@@ -49,7 +50,7 @@ impl OutlineReader {
                 Some(Section::Functions)
             }
             Some(Home::Either) => Some(Section::Declarations),
-            // An opcode that the grammar lacks goes where the instruction before it goes. A misspelt one stays put.
+            // An unknown opcode in raw words goes where the previous instruction went. A misspelt one stays put.
             None if is_in_function => self.previous_section.filter(|_| instruction.origin().is_raw_text()),
             None => Some(self.previous_section.unwrap_or_else(|| self.section_of_last_function())),
         };
@@ -68,21 +69,19 @@ impl OutlineReader {
     }
 
     fn read_global(&mut self, instruction: Instruction<'_>, section: Section) {
-        self.close_run_outside_functions();
+        self.close_stray_code();
         let handle = instruction.handle;
         self.outline.locations[handle].function = self.open.last().copied();
         self.outline.items.push(Item::Global(handle, section));
-        let continued = match instruction.opcode() {
-            op::TypeStructContinuedINTEL => self.last_struct,
-            op::ConstantCompositeContinuedINTEL | op::SpecConstantCompositeContinuedINTEL => {
-                self.last_composite
+        let mut continue_declaration = |declaration| {
+            if let Some(first) = declaration {
+                self.outline.continuations.entry(first).or_default().push(handle);
             }
-            _ => None,
         };
-        continued
-            .into_iter()
-            .for_each(|first| self.outline.continuations.entry(first).or_default().push(handle));
         match instruction.opcode() {
+            op::TypeStructContinuedINTEL => continue_declaration(self.last_struct),
+            op::ConstantCompositeContinuedINTEL => continue_declaration(self.last_composite),
+            op::SpecConstantCompositeContinuedINTEL => continue_declaration(self.last_composite),
             op::TypeStruct => self.last_struct = Some(handle),
             op::ConstantComposite | op::SpecConstantComposite => self.last_composite = Some(handle),
             op::MemoryModel => self.outline.memory_model = Some(handle),
@@ -94,15 +93,16 @@ impl OutlineReader {
 
     #[inline]
     fn read_code(&mut self, instruction: Instruction<'_>) {
-        let (handle, opcode) = (instruction.handle, instruction.opcode());
+        let handle = instruction.handle;
+        let opcode = instruction.opcode();
         let index = match self.open.last() {
             _ if opcode == op::Function => {
-                self.close_run_outside_functions();
+                self.close_stray_code();
                 self.is_in_graph = false;
                 self.open_function(Opening::Written(handle))
             }
             Some(&innermost) => innermost,
-            None => self.open_run_outside_functions(),
+            None => self.open_stray_code(),
         };
         let function = &mut self.outline.functions[index];
         function.has_unknown_opcode |= instruction.entry().is_none();
@@ -121,16 +121,16 @@ impl OutlineReader {
                 block = Some(function.blocks.push(Block { label: Some(handle), ..Block::default() }));
             }
             _ if open_block.is_none() && (instruction.entry().is_none() || instruction.is_remark()) => {
-                last_block
-                    .map_or(&mut function.header, |last| &mut function.blocks[last].trailing)
-                    .push(handle);
+                let list =
+                    last_block.map_or(&mut function.header, |last| &mut function.blocks[last].trailing);
+                list.push(handle);
             }
             _ => {
-                let open_block =
-                    *block.insert(open_block.unwrap_or_else(|| function.blocks.push(Block::default())));
+                let current = open_block.unwrap_or_else(|| function.blocks.push(Block::default()));
+                block = Some(current);
                 match opcode.is_terminator() {
-                    true => function.blocks[open_block].terminator = Some(handle),
-                    false => function.blocks[open_block].body.push(handle),
+                    true => function.blocks[current].terminator = Some(handle),
+                    false => function.blocks[current].body.push(handle),
                 }
             }
         }
@@ -138,35 +138,25 @@ impl OutlineReader {
     }
 
     fn open_function(&mut self, opening: Opening) -> FunctionIndex {
-        let index = self.outline.functions.push(Function {
-            opening,
-            header: Vec::new(),
-            blocks: DenseMap::default(),
-            end: None,
-            enclosing: self.open.last().copied(),
-            has_label: false,
-            has_unknown_opcode: false,
-        });
+        let enclosing = self.open.last().copied();
+        let index = self.outline.functions.push(Function { opening, enclosing, ..Function::default() });
         self.open.push(index);
         self.outline.items.push(Item::Function(index));
         index
     }
 
-    /// An unknown opcode directly before the run is probably its misspelt `OpFunction`, and so stays with it.
-    fn open_run_outside_functions(&mut self) -> FunctionIndex {
-        if self.previous_unknown.is_some() {
-            self.outline.items.pop();
-        }
+    /// Opens a function for stray code. An unknown opcode just before it is probably a misspelt `OpFunction`, so it joins.
+    fn open_stray_code(&mut self) -> FunctionIndex {
+        let Some(unknown) = self.previous_unknown else { return self.open_function(Opening::Missing) };
+        self.outline.items.pop();
         let index = self.open_function(Opening::Missing);
-        if let Some(unknown) = self.previous_unknown {
-            let function = &mut self.outline.functions[index];
-            (function.header, function.has_unknown_opcode) = (vec![unknown], true);
-            self.outline.locations[unknown].function = Some(index);
-        }
+        self.outline.functions[index].header.push(unknown);
+        self.outline.functions[index].has_unknown_opcode = true;
+        self.outline.locations[unknown].function = Some(index);
         index
     }
 
-    fn close_run_outside_functions(&mut self) {
+    fn close_stray_code(&mut self) {
         self.open.pop_if(|innermost| self.outline.functions[*innermost].opening == Opening::Missing);
     }
 }

@@ -4,12 +4,14 @@
 
 use super::{IdOperand, Instruction, OperandValue, Place};
 use crate::compiled_once::opaque;
-use crate::grammar::{EXTENDED_SET_WORD, Entry, Opcode, Role, Set, WordKind, kind, op};
+use crate::grammar::{
+    DebugInfo, EXTENDED_SET_WORD, Entry, Enumerant, Opcode, Role, Set, StorageClass, WordKind, op,
+};
 use crate::id::Id;
 
-/// One way into a block, as an `OpPhi` lists it.
+/// One pair of a value and a parent block in an `OpPhi`.
 #[derive(Clone, Copy)]
-pub(crate) struct Incoming {
+pub struct Incoming {
     pub value: IdOperand,
     /// `None` if the operands end in half a pair.
     pub parent: Option<IdOperand>,
@@ -17,7 +19,7 @@ pub(crate) struct Incoming {
 
 /// An id that an annotation applies to, or one of its members.
 #[derive(Clone, Copy)]
-pub(crate) struct Decorated {
+pub struct Decorated {
     pub target: IdOperand,
     pub member: Option<u32>,
 }
@@ -43,10 +45,10 @@ impl<'m> Instruction<'m> {
         self.first_id_if(self.result_word() == 2)
     }
 
-    /// The name of the storage class of a variable or a pointer type.
-    pub fn storage_class(self) -> Option<&'static str> {
+    /// The storage class of a variable or a pointer type.
+    pub fn storage_class(self) -> Option<StorageClass> {
         let class = self.storage_class_operand().filter(|class| class.id().is_none())?;
-        Some(kind::StorageClass.by_value(class.word())?.name)
+        StorageClass::from_word(class.word())
     }
 
     pub fn storage_class_operand(self) -> Option<OperandValue<'m>> {
@@ -58,7 +60,7 @@ impl<'m> Instruction<'m> {
     }
 
     pub fn is_function_variable(self) -> bool {
-        self.opcode().is_variable() && self.storage_class() == Some("Function")
+        self.opcode().is_variable() && self.storage_class() == Some(StorageClass::Function)
     }
 
     pub fn initializer(self) -> Option<IdOperand> {
@@ -174,11 +176,12 @@ impl<'m> Instruction<'m> {
     /// The pointers through which it reads or writes one whole pointee.
     #[cfg(feature = "run")]
     pub fn accessed_pointers(self) -> impl Iterator<Item = IdOperand> + use<'m> {
+        use crate::grammar::GlslStd450;
         let (first, count) = match self.opcode() {
             op::Load | op::Store => (0, 1),
             op::CopyMemory => (0, 2),
             _ if self.name().starts_with("OpAtomic") => (0, 1),
-            op::ExtInst if matches!(self.own_name(), "Modf" | "Frexp") => (1, 1),
+            op::ExtInst if matches!(self.extended(), Some(GlslStd450::Modf | GlslStd450::Frexp)) => (1, 1),
             _ => (0, 0),
         };
         self.id_arguments().skip(first).take(count)
@@ -216,6 +219,14 @@ impl<'m> Instruction<'m> {
         self.extended_set()?.by_value(number.word())
     }
 
+    /// Which instruction it is, if it belongs to the extended set that `E` lists. `DebugInfo` stands for
+    /// all three sets of debug information, which give the same number to the same name.
+    pub fn extended<E: Enumerant>(self) -> Option<E> {
+        let set = self.extended_set()?;
+        let table = if set.is_debug_info() { DebugInfo::table() } else { set.table()? };
+        E::from_word(self.extended_entry().filter(|_| std::ptr::eq(table, E::table()))?.value)
+    }
+
     /// The name of its opcode, or of an extended instruction within its set.
     pub fn own_name(self) -> &'static str {
         self.extended_entry().map_or(self.name(), |entry| entry.name)
@@ -223,9 +234,8 @@ impl<'m> Instruction<'m> {
 
     /// The operands after an extended instruction's number.
     pub fn extended_operands(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        let is_after_number =
-            |operand: &OperandValue<'_>| operand.place.word as usize > EXTENDED_SET_WORD + 1;
-        opaque!(self.operands().filter(move |_| self.opcode().is_extended()).filter(is_after_number))
+        let operands = self.operands().filter(move |_| self.opcode().is_extended());
+        opaque!(operands.filter(|operand| operand.place.word as usize > EXTENDED_SET_WORD + 1))
     }
 
     /// The one id that a debug name or a decoration is about.
@@ -241,7 +251,7 @@ impl<'m> Instruction<'m> {
         self.first_id_if(matches!(self.opcode(), op::GroupDecorate | op::GroupMemberDecorate))
     }
 
-    /// All that an annotation applies to, directly or by applying a group.
+    /// Every id or member that an annotation applies to, directly or by applying a group.
     pub fn decorated(self) -> impl Iterator<Item = Decorated> + use<'m> {
         let target_words = match self.opcode() {
             op::GroupDecorate | op::GroupMemberDecorate => 2..self.words().len(),
@@ -257,10 +267,9 @@ impl<'m> Instruction<'m> {
 
     /// The number of the decoration that an annotation gives, and the words of its parameters.
     pub fn decoration(self) -> Option<(u32, &'m [u32])> {
-        self.target().filter(|_| self.has_role(Role::Annotation))?;
-        let (&decoration, parameters) =
-            self.words().get(2 + usize::from(self.decorates_members())..)?.split_first()?;
-        Some((decoration, parameters))
+        let at = 2 + usize::from(self.decorates_members());
+        let (&decoration, parameters) = self.words().get(at..)?.split_first()?;
+        (self.target().is_some() && self.has_role(Role::Annotation)).then_some((decoration, parameters))
     }
 
     fn decorates_members(self) -> bool {

@@ -1,11 +1,11 @@
 //! The logical layout of a module: which instruction belongs in which section.
 
 use super::Instruction;
-use crate::grammar::{Role, Set, op};
+use crate::grammar::{DebugInfo, Role, Set, op};
 
-/// In the order in which a module holds them.
+/// The sections, in the order in which a module holds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Section {
+pub enum Section {
     Capabilities,
     Extensions,
     Imports,
@@ -53,7 +53,7 @@ impl Section {
 
 /// Where an instruction may stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Home {
+pub enum Home {
     /// Only in this section, outside functions.
     Global(Section),
     /// Among the declarations or in a function.
@@ -88,17 +88,11 @@ impl Instruction<'_> {
             }
             opcode if opcode.is_aliasing_declaration() => Section::Aliasing,
             op::Variable | op::UntypedVariableKHR if !self.is_function_variable() => Section::Declarations,
-            op::ExtInst | op::ExtInstWithForwardRefsKHR if self.extended_set().is_some_and(Set::computes) => {
-                return Some(Home::Function);
+            op::ExtInst | op::ExtInstWithForwardRefsKHR => {
+                let computes = self.extended_set().is_some_and(Set::computes);
+                return Some(if computes { Home::Function } else { Home::Either });
             }
-            op::Line
-            | op::NoLine
-            | op::Undef
-            | op::PoisonKHR
-            | op::ExtInst
-            | op::ExtInstWithForwardRefsKHR => {
-                return Some(Home::Either);
-            }
+            op::Line | op::NoLine | op::Undef | op::PoisonKHR => return Some(Home::Either),
             _ => match entry.role {
                 Role::Type | Role::Constant | Role::SpecConstant | Role::Continuation => {
                     Section::Declarations
@@ -111,12 +105,10 @@ impl Instruction<'_> {
 
     /// Whether it can give a new value to the result of `first`, if the two stand in one function.
     pub fn may_assign_after(self, first: Self) -> bool {
-        let is_local_value = |it: Self| {
-            let is_local = matches!(it.home(), Some(Home::Function | Home::Either)) && !it.is_remark();
-            is_local
-                && it.result_type().is_some()
-                && it.opcode() != op::Function
-                && !it.opcode().is_variable()
+        let is_local_value = |value: Self| {
+            let is_local = matches!(value.home(), Some(Home::Function | Home::Either)) && !value.is_remark();
+            let is_function_or_variable = value.opcode() == op::Function || value.opcode().is_variable();
+            is_local && value.result_type().is_some() && !is_function_or_variable
         };
         self.handle != first.handle
             && self.opcode() != op::FunctionParameter
@@ -132,28 +124,16 @@ impl Instruction<'_> {
     }
 
     /// Whether it is debug information about a point in a function, which must stand at that point.
-    #[cfg(feature = "rspirv")]
     pub fn is_local_debug_info(self) -> bool {
-        self.debug_info_name().is_some_and(|name| LOCAL_DEBUG_INFO.contains(&name))
+        use DebugInfo::*;
+        let Some(info) = self.extended() else { return false };
+        matches!(info, DebugScope | DebugNoScope | DebugLine | DebugNoLine)
+            || matches!(info, DebugDeclare | DebugValue | DebugFunctionDefinition)
     }
 
     /// Whether it is debug information about a type, a variable or a scope, which stands among the declarations.
     pub fn is_global_debug_info(self) -> bool {
-        self.debug_info_name().is_some_and(|name| !LOCAL_DEBUG_INFO.contains(&name))
-    }
-
-    fn debug_info_name(self) -> Option<&'static str> {
-        self.extended_set().filter(|set| set.is_debug_info())?;
-        Some(self.extended_entry()?.name)
+        let is_debug_info = self.extended_set().is_some_and(Set::is_debug_info);
+        is_debug_info && self.extended_entry().is_some() && !self.is_local_debug_info()
     }
 }
-
-const LOCAL_DEBUG_INFO: &[&str] = &[
-    "DebugScope",
-    "DebugNoScope",
-    "DebugDeclare",
-    "DebugValue",
-    "DebugLine",
-    "DebugNoLine",
-    "DebugFunctionDefinition",
-];

@@ -1,4 +1,4 @@
-//! The way back from a module to its input: the user's names, and the spans of operands.
+//! Maps a module back to its input: the user's names, and the spans of operands.
 
 use super::{Instruction, Module, Part, Place};
 use crate::compiled_once::opaque;
@@ -10,9 +10,12 @@ use crate::lookup::Key;
 use crate::parse::{Ids, WrittenId};
 use crate::tokenizer::{TokenKind, Tokens};
 
+/// An inferred type that is nested deeper than this gets no made-up name.
+const MAX_NAME_DEPTH: usize = 4;
+
 /// Where an instruction comes from. No pass changes it, so a late finding still lands on the user's line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Origin {
+pub enum Origin {
     /// Text that starts with an opcode's name, and has one token for each operand.
     Text(Span),
     /// Text that starts with `!n` or `OpUnknown`.
@@ -20,32 +23,22 @@ pub(crate) enum Origin {
     /// Text with an error, which has been reported. Only the opcode is left of it.
     ErroneousText(Span),
     Binary(Span),
-    /// Nobody wrote it. The span is that of the instruction or the name that called for it.
+    /// A pass added it. The span is that of the instruction or the name that required it.
     ImpliedBy(Span),
-    /// A pass gave other operands to the instruction that was written at the span.
+    /// A pass changed the operands of the instruction that was written at the span.
     Rewritten(Span),
 }
 
 impl Origin {
-    pub fn span(self) -> Span {
-        let (Self::Text(span)
-        | Self::RawText(span)
-        | Self::ErroneousText(span)
-        | Self::Binary(span)
-        | Self::ImpliedBy(span)
-        | Self::Rewritten(span)) = self;
-        span
+    pub fn span(mut self) -> Span {
+        *self.span_mut()
     }
 
-    pub(super) fn shifted(mut self, offset: u32) -> Self {
-        let (Self::Text(span)
-        | Self::RawText(span)
-        | Self::ErroneousText(span)
-        | Self::Binary(span)
-        | Self::ImpliedBy(span)
-        | Self::Rewritten(span)) = &mut self;
-        *span = span.shifted(offset);
-        self
+    pub(super) fn span_mut(&mut self) -> &mut Span {
+        use Origin::*;
+        let (Text(span) | RawText(span) | ErroneousText(span) | Binary(span) | ImpliedBy(span)
+        | Rewritten(span)) = self;
+        span
     }
 
     /// Whether the input lacks the instruction's operands, so that they have no spans of their own.
@@ -64,14 +57,14 @@ impl Origin {
 
 /// A module together with the input that it was read from, which is all that a message needs.
 #[derive(Clone, Copy)]
-pub(crate) struct Source<'a> {
+pub struct Source<'a> {
     pub module: &'a Module,
     input: ReadFrom<'a>,
 }
 
 /// The input alone, which a pass can hold while it changes the module.
 #[derive(Clone, Copy)]
-pub(crate) enum ReadFrom<'a> {
+pub enum ReadFrom<'a> {
     Text(&'a Sources<'a>, &'a Ids),
     Binary(&'a BinaryFile<'a>),
     /// The inputs of a link, each with ids of its own.
@@ -100,7 +93,7 @@ impl<'a> Source<'a> {
             (_, Some(name)) => quoted(name),
             (ReadFrom::Binary(file), _) => quoted(&[b"%", &file.id_name(number)[..]].concat()),
             _ if self.module.definition(id).is_some_and(is_implied_type) => self
-                .friendly_name(id)
+                .friendly_name(id, MAX_NAME_DEPTH)
                 .map_or("an inferred type".into(), |name| quoted(format!("%{name}").as_bytes())),
             _ => format!("id {}", number.0),
         }
@@ -113,23 +106,22 @@ impl<'a> Source<'a> {
 
     /// The name that a text gives the id, with its `%` or `#`.
     pub fn written_name(self, id: Id) -> Option<&'a [u8]> {
-        let (ReadFrom::Text(sources, ids), id) = self.input.of_id(self.module.original(id)) else {
-            return None;
-        };
+        let (input, id) = self.input.of_id(self.module.original(id));
+        let ReadFrom::Text(sources, ids) = input else { return None };
         (id.index() < ids.len()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
     }
 
-    /// The name that a text gives the id, without its `%`. An input's `#name` is none.
+    /// The name that a text gives the id, without its `%`. `None` for the `#name` of a Rust input.
     pub fn written_name_without_percent(self, id: Id) -> Option<&'a [u8]> {
         self.written_name(id)?.strip_prefix(b"%")
     }
 
-    /// Whether the id holds the place of a type that the text has as `_`.
+    /// Whether the id is the placeholder for a type that the text has as `_`.
     pub fn is_blank(self, id: Id) -> bool {
         matches!(self.input, ReadFrom::Text(_, ids) if ids.written(id) == WrittenId::Blank)
     }
 
-    /// The `_` or the number whose place an id holds, unless inference has settled it.
+    /// The `_` or the number for which an id is the placeholder, unless inference has resolved it.
     #[inline]
     pub fn placeholder(self, id: Id) -> Option<&'a [u8]> {
         let ReadFrom::Text(sources, ids) = self.input else { return None };
@@ -137,7 +129,7 @@ impl<'a> Source<'a> {
             .then(|| ids.name(&sources.text, id))
     }
 
-    /// Whether Rust holds the id, and the text is one whose code may assign such an id again.
+    /// Whether the id is a `#name` from Rust, in a text that may reassign such ids.
     pub fn is_reassignable_input(self, id: Id) -> bool {
         matches!(self.input, ReadFrom::Text(_, ids) if ids.inputs_may_be_reassigned)
             && self.written_name(id).is_some_and(|name| name.starts_with(b"#"))
@@ -148,10 +140,10 @@ impl<'a> Source<'a> {
         self.input.split(instruction.span()).0
     }
 
-    /// Advice, with the remark that arranging would `do_it` where the input is text. A binary cannot be arranged.
-    pub fn or_arrange(self, advice: &str, do_it: &str) -> String {
+    /// `advice`, and for a text the hint that `--arrange` would do `action`. A binary cannot be arranged.
+    pub fn or_arrange(self, advice: &str, action: &str) -> String {
         match self.input {
-            ReadFrom::Text(..) => format!("{advice}, or let `--arrange` {do_it}"),
+            ReadFrom::Text(..) => format!("{advice}, or let `--arrange` {action}"),
             ReadFrom::Binary(_) | ReadFrom::Parts(_) => advice.into(),
         }
     }
@@ -169,24 +161,25 @@ impl<'a> Source<'a> {
         });
     }
 
-    /// The token or the words of a place. For a text, that means reading the instruction again.
+    /// The span of the token or the words at a place. For a text, the instruction is tokenized again.
     pub fn span(self, place: Place) -> Span {
         let instruction = self.module.get(place.instruction);
         // Linking writes the interfaces, so a variable's declaration is where its author can act.
         if let ReadFrom::Parts(_) = self.input
-            && let Some(listed) = instruction.interface().find(|it| it.place == place)
+            && let Some(listed) = instruction.interface().find(|listed| listed.place == place)
             && let Some(variable) = self.module.definition(listed.id)
         {
             return self.result_span(variable);
         }
-        let in_all = instruction.span();
-        let (input, whole) = self.input.of_span(in_all);
-        Self { input, ..self }.span_within(whole, place).shifted(in_all.start - whole.start)
+        let joined = instruction.span();
+        let (input, whole) = self.input.of_span(joined);
+        Self { input, ..self }.span_within(whole, place).shifted(joined.start - whole.start)
     }
 
-    /// `whole` is the span of the place's instruction.
+    /// The span of a place within `whole`, which is the span of its instruction.
     fn span_within(self, whole: Span, place: Place) -> Span {
-        let (instruction, word) = (self.module.get(place.instruction), place.word as usize);
+        let instruction = self.module.get(place.instruction);
+        let word = place.word as usize;
         let ReadFrom::Text(Sources { text, .. }, _) = self.input else {
             let word = if instruction.origin().is_implied() { 0 } else { word };
             let first = whole.range().start / 4 + word;
@@ -217,9 +210,8 @@ impl<'a> Source<'a> {
 
     /// The tokens of an instruction of a text, with one space between them.
     pub fn as_written(self, span: Span) -> Vec<u8> {
-        let (ReadFrom::Text(Sources { text, .. }, _), span) = self.input.of_span(span) else {
-            return Vec::new();
-        };
+        let (input, span) = self.input.of_span(span);
+        let ReadFrom::Text(Sources { text, .. }, _) = input else { return Vec::new() };
         tokens(text, span).map(|(_, span)| &text[span.range()]).collect::<Vec<_>>().join(&b' ')
     }
 
@@ -234,9 +226,6 @@ fn is_implied_type(declaration: Instruction<'_>) -> bool {
 }
 
 fn tokens(text: &[u8], span: Span) -> impl Iterator<Item = (TokenKind, Span)> {
-    opaque!(
-        Tokens::within(text, span.range())
-            .filter(|token| token.kind() != TokenKind::Comment)
-            .map(|token| (token.kind(), Span::new(token.range())))
-    )
+    let tokens = Tokens::within(text, span.range()).filter(|token| token.kind() != TokenKind::Comment);
+    opaque!(tokens.map(|token| (token.kind(), Span::new(token.range()))))
 }

@@ -1,4 +1,4 @@
-//! Reads the numbers of a whole module, some of which Rust may supply.
+//! Reads literal numbers, some of which may be holes that Rust fills later.
 //!
 //! While the module has an [`Explorer`], a hole reads as a symbolic [`Value`]. A method that gives only plain numbers
 //! tells the explorer of each hole that it passes over, so that no check skips a Rust value unnoticed.
@@ -22,9 +22,9 @@ impl<'m> Instruction<'m> {
         Some(self.module.explorer()?.input(self.hole(operand)?.span))
     }
 
-    /// Whether an operand is a hole. The caller passes over it if so, where it would have read a literal.
+    /// Whether an operand is a hole. If so, tells the explorer that the caller has skipped a value that it wanted to read.
     #[inline]
-    pub(super) fn skips(self, operand: OperandValue<'_>) -> bool {
+    pub(super) fn skip_if_hole(self, operand: OperandValue<'_>) -> bool {
         let Some(hole) = self.hole(operand) else { return false };
         if let Some(explorer) = self.module.explorer() {
             explorer.skip(hole.span);

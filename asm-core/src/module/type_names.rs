@@ -1,34 +1,27 @@
-//! Names for the types that nobody wrote: those that would spell them under inference.
+//! Names for inferred types: the names, such as `v4float`, from which inference would declare them.
 
 use super::Source;
 use super::analysis::Type;
 use crate::diagnostic::printable;
 use crate::id::Id;
 
-/// A type with more levels has no such name.
-const DEPTH: usize = 4;
-
 /// The name that `spirv-dis` gives an integer or an IEEE 754 float, without its `%`.
-pub(crate) fn scalar_name(is_float: bool, is_signed: bool, width: u32) -> Option<&'static str> {
+pub fn scalar_name(is_float: bool, is_signed: bool, width: u32) -> Option<&'static str> {
     let names = match (is_float, is_signed) {
         (true, _) => ["fp8", "half", "float", "double"],
         (false, true) => ["char", "short", "int", "long"],
         (false, false) => ["uchar", "ushort", "uint", "ulong"],
     };
-    Some(names[[8, 16, 32, 64].iter().position(|&it| it == width)?])
+    Some(names[[8, 16, 32, 64].iter().position(|&usual| usual == width)?])
 }
 
 impl Source<'_> {
-    /// Without its `%`. The parts keep the names that the text gives them.
-    pub(super) fn friendly_name(self, type_id: Id) -> Option<String> {
-        self.friendly_name_within(type_id, DEPTH)
-    }
-
-    fn friendly_name_within(self, id: Id, depth: usize) -> Option<String> {
+    /// The name of a type of at most `depth` nested levels, without its `%`. Parts keep their written names.
+    pub(super) fn friendly_name(self, id: Id, depth: usize) -> Option<String> {
         if let Some(name) = self.written_name(id) {
             return Some(printable(name.strip_prefix(b"%")?));
         }
-        let part = |id| self.friendly_name_within(id, depth.checked_sub(1)?);
+        let part = |id| self.friendly_name(id, depth.checked_sub(1)?);
         Some(match self.module.as_type(id)? {
             Type::Void => "void".into(),
             Type::Bool => "bool".into(),

@@ -36,7 +36,7 @@ impl Magnitude {
 }
 
 impl FloatFormat {
-    pub(crate) fn width(self) -> u32 {
+    pub fn width(self) -> u32 {
         match self {
             Self::E4M3 | Self::E5M2 => 8,
             Self::BFloat16 | Self::F16 => 16,
@@ -73,7 +73,7 @@ impl FloatFormat {
         if self == Self::E4M3 { 0x7e } else { self.top_exponent() - 1 }
     }
 
-    pub(crate) fn largest(self) -> f64 {
+    pub fn largest(self) -> f64 {
         let Magnitude { significand, exponent } = self.magnitude(self.largest_bits());
         significand as f64 / 2f64.powi(63) * 2f64.powi(exponent as i32)
     }
@@ -124,7 +124,7 @@ impl FloatFormat {
     }
 
     /// Rounds as a decimal literal is rounded: to the nearest `f32`, and from there toward zero.
-    pub(crate) fn bits_of(self, value: f64) -> Result<u64, NumberError> {
+    pub fn bits_of(self, value: f64) -> Result<u64, NumberError> {
         if value.is_nan() {
             let quiet = self.top_exponent() | 1 << (self.fraction_bits() - 1);
             return Ok(if self == Self::E4M3 { 0x7f } else { quiet });
@@ -179,7 +179,9 @@ impl NarrowFloat {
 /// Reads what follows `0x`: digits with an optional point, `p`, and a decimal exponent.
 fn parse_hex(text: &[u8]) -> Option<Magnitude> {
     let (digits, exponent) = text.split_at(text.iter().position(|&byte| byte == b'p')?);
-    let (mut integer, mut scale, mut after_point) = (0u64, 0i64, false);
+    let mut integer = 0u64;
+    let mut scale = 0i64;
+    let mut after_point = false;
     for &digit in digits {
         if digit == b'.' && !after_point {
             after_point = true;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::{NumberError, NumberType};
 
 #[inline]
-pub(crate) fn parse_u32(text: &[u8]) -> Result<u32, NumberError> {
+pub fn parse_u32(text: &[u8]) -> Result<u32, NumberError> {
     NumberType::U32.parse(text).map(|bits| bits as u32)
 }
 
@@ -36,7 +36,7 @@ fn parse_any(text: &[u8], width: u8, signed: bool) -> Result<u64, NumberError> {
 
 /// The value that an integer literal spells, whatever its type.
 #[inline]
-pub(crate) fn parse_integer_text(text: &[u8]) -> Result<i128, NumberError> {
+pub fn parse_integer_text(text: &[u8]) -> Result<i128, NumberError> {
     let (negative, unsigned) = split_sign(text);
     let (radix, digits) = match unsigned {
         [b'0', b'x' | b'X', digits @ ..] => (16, digits),
@@ -53,7 +53,7 @@ pub(crate) fn parse_integer_text(text: &[u8]) -> Result<i128, NumberError> {
 }
 
 #[inline]
-pub(crate) fn integer_from_value(value: i128, width: u8, signed: bool) -> Result<u64, NumberError> {
+pub fn integer_from_value(value: i128, width: u8, signed: bool) -> Result<u64, NumberError> {
     match integer_range(width, signed).contains(&value) {
         true => Ok(value as u64),
         false => Err(NumberError::OutOfRange),
@@ -61,7 +61,7 @@ pub(crate) fn integer_from_value(value: i128, width: u8, signed: bool) -> Result
 }
 
 #[inline]
-pub(crate) fn integer_range(width: u8, signed: bool) -> RangeInclusive<i128> {
+pub fn integer_range(width: u8, signed: bool) -> RangeInclusive<i128> {
     match signed {
         true => -(1 << (width - 1))..=(1 << (width - 1)) - 1,
         false => 0..=(1 << width) - 1,

@@ -10,11 +10,11 @@ use std::fmt;
 
 pub use float::{FloatFormat, NarrowFloat};
 #[cfg(feature = "rspirv")]
-pub(crate) use integer::integer_from_value;
-pub(crate) use integer::{integer_range, parse_integer_text, parse_u32};
-pub(crate) use print::push_decimal;
+pub use integer::integer_from_value;
+pub use integer::{integer_range, parse_integer_text, parse_u32};
+pub use print::push_decimal;
 
-use crate::grammar::{Opcode, kind, op};
+use crate::grammar::{Enumerant, FPEncoding, Opcode, op};
 
 /// A type that has literals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,9 +30,9 @@ pub enum NumberType {
     Float(FloatFormat),
 }
 
-/// Why a word is no literal of its type.
+/// Why a word is not a literal of its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum NumberError {
+pub enum NumberError {
     Malformed,
     OutOfRange,
 }
@@ -40,11 +40,11 @@ pub(crate) enum NumberError {
 impl NumberType {
     /// The type of a plain integer operand.
     pub const U32: Self = Self::Integer { width: 32, signed: false };
-    pub(crate) const I32: Self = Self::Integer { width: 32, signed: true };
-    pub(crate) const F32: Self = Self::Float(FloatFormat::F32);
+    pub const I32: Self = Self::Integer { width: 32, signed: true };
+    pub const F32: Self = Self::Float(FloatFormat::F32);
 
     /// The type that an instruction declares, from its words after the result id.
-    pub(crate) fn declared_by(opcode: Opcode, operands: &[u32]) -> Option<Self> {
+    pub fn declared_by(opcode: Opcode, operands: &[u32]) -> Option<Self> {
         let format = match (opcode, operands) {
             (op::TypeInt, &[width @ 1..=64, signedness]) => {
                 return Some(Self::Integer { width: width as u8, signed: signedness != 0 });
@@ -68,13 +68,13 @@ impl NumberType {
         }
     }
 
-    pub(crate) fn word_count(self) -> usize {
+    pub fn word_count(self) -> usize {
         self.width().div_ceil(32) as usize
     }
 
     /// The bits of a literal, sign-extended if the type is a signed integer.
     #[inline]
-    pub(crate) fn parse(self, text: &[u8]) -> Result<u64, NumberError> {
+    pub fn parse(self, text: &[u8]) -> Result<u64, NumberError> {
         match self {
             Self::Integer { width, signed } => integer::parse(text, width, signed),
             Self::Float(format) => format.parse(text),
@@ -82,7 +82,7 @@ impl NumberType {
     }
 
     #[inline]
-    pub(crate) fn push(self, bits: u64, words: &mut Vec<u32>) {
+    pub fn push(self, bits: u64, words: &mut Vec<u32>) {
         words.push(bits as u32);
         if self.width() > 32 {
             words.push((bits >> 32) as u32);
@@ -90,12 +90,12 @@ impl NumberType {
     }
 
     /// Joins a literal's words, low one first.
-    pub(crate) fn bits(words: &[u32]) -> u64 {
+    pub fn bits(words: &[u32]) -> u64 {
         words.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word))
     }
 
     /// Whether the bits beyond the type's width are as a literal would leave them.
-    pub(crate) fn is_canonical(self, bits: u64) -> bool {
+    pub fn is_canonical(self, bits: u64) -> bool {
         let spare = u64::BITS - self.width();
         let extended = match self {
             Self::Integer { signed: true, .. } => ((bits << spare) as i64 >> spare) as u64,
@@ -106,14 +106,13 @@ impl NumberType {
 }
 
 impl FloatFormat {
-    /// The format that an `FPEncoding` operand names.
-    pub(crate) fn encoded_as(encoding: u32) -> Option<Self> {
-        match kind::FPEncoding.by_value(encoding)?.name {
-            "BFloat16KHR" => Some(Self::BFloat16),
-            "Float8E4M3EXT" => Some(Self::E4M3),
-            "Float8E5M2EXT" => Some(Self::E5M2),
-            _ => None,
-        }
+    /// The format that the word of an `FPEncoding` operand names. `None` for an unknown value.
+    pub fn encoded_as(encoding: u32) -> Option<Self> {
+        Some(match FPEncoding::from_word(encoding)? {
+            FPEncoding::BFloat16KHR => Self::BFloat16,
+            FPEncoding::Float8E4M3EXT => Self::E4M3,
+            FPEncoding::Float8E5M2EXT => Self::E5M2,
+        })
     }
 }
 

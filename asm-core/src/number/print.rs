@@ -6,7 +6,7 @@ use super::float::Magnitude;
 use super::{FloatFormat, NumberType};
 
 impl NumberType {
-    pub(crate) fn print(self, bits: u64, out: &mut Vec<u8>) {
+    pub fn print(self, bits: u64, out: &mut Vec<u8>) {
         match self {
             Self::Integer { signed: false, .. } => push_decimal(bits, out),
             Self::Integer { width, signed: true } => {
@@ -20,7 +20,8 @@ impl NumberType {
                 if bits & format.sign_bit() != 0 {
                     out.push(b'-');
                 }
-                let (single, double) = (f32::from_bits(bits as u32).abs(), f64::from_bits(bits).abs());
+                let single = f32::from_bits(bits as u32).abs();
+                let double = f64::from_bits(bits).abs();
                 match format {
                     FloatFormat::F32 if single.is_normal() || single == 0.0 => {
                         push_general(single.into(), 9, out)
@@ -34,11 +35,12 @@ impl NumberType {
 }
 
 #[inline(always)]
-pub(crate) fn push_decimal(value: u64, out: &mut Vec<u8>) {
+pub fn push_decimal(value: u64, out: &mut Vec<u8>) {
     if value >= 100_000_000 {
         return push_long_decimal(value, out);
     }
-    // Each step splits all the parts at once. Multiplying and shifting divides them by 100, then by 10.
+    // Splits the value into two groups of four digits, four pairs and eight digits, each held in a lane of one `u64`.
+    // A multiplication and a shift divide all lanes at once, by 100 and then by 10.
     let fours = (value / 10_000) | (value % 10_000) << 32;
     let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
     let pairs = hundreds | (fours - hundreds * 100) << 16;

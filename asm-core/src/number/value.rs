@@ -20,7 +20,8 @@ impl FloatFormat {
 
     /// Every format's values are exact as an `f64`.
     pub fn value(self, bits: u64) -> f64 {
-        let (unsigned, one) = (bits & (self.sign_bit() - 1), 1 << self.fraction_bits());
+        let unsigned = bits & (self.sign_bit() - 1);
+        let one = 1 << self.fraction_bits();
         let biased = (unsigned >> self.fraction_bits()) as i64;
         let magnitude = match unsigned {
             _ if self == Self::F64 => f64::from_bits(unsigned),
@@ -47,8 +48,12 @@ fn singles_round_as_the_processor_does() {
         let single = f32::from_bits(random.u32(..));
         let value = f64::from(single) * (1.0 + f64::from(random.u8(..8)) / f64::from(1 << 25));
         if single.is_finite() {
-            let expected = Some(value as f32).filter(|it| it.is_finite());
-            assert_eq!(FloatFormat::F32.nearest(value), expected.map(|it| it.to_bits().into()), "{value:e}");
+            let expected = Some(value as f32).filter(|rounded| rounded.is_finite());
+            assert_eq!(
+                FloatFormat::F32.nearest(value),
+                expected.map(|rounded| rounded.to_bits().into()),
+                "{value:e}"
+            );
             assert_eq!(FloatFormat::F32.value(single.to_bits().into()), f64::from(single));
         }
     }

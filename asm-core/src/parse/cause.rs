@@ -9,7 +9,7 @@ use crate::foreign::{
     Language, code_lines, colour_code_length, first_word_after_result, has_line_numbers,
     is_meant_as_instruction,
 };
-use crate::grammar::{CORE, op};
+use crate::grammar::{CORE, Entry, op};
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// A text in no known language keeps its own errors if it has this many lines or fewer.
@@ -17,28 +17,28 @@ const FEW_LINES: usize = 3;
 /// Nearly every binary format has a NUL among so many first bytes.
 const BYTES_OF_A_HEADER: usize = 64;
 
-pub(crate) struct Cause {
+pub struct Cause {
     pub code: Code,
     pub span: Span,
     pub message: Message,
 }
 
 impl Cause {
-    /// Puts it in the place of all that the log has.
+    /// Replaces everything in the log with this one error.
     pub fn report(self, log: &mut Log) {
         *log = log.sibling();
         log.error(self.code, self.span, || self.message);
     }
 
-    /// What a file is, if it is no plain assembly.
+    /// Says what a file is, if it is not plain assembly.
     pub fn other_kind_of_text(text: &[u8], file: Span) -> Option<Self> {
         Self::colour_codes(text, file).or_else(|| Self::other_language(text, file))
     }
 
     fn colour_codes(text: &[u8], file: Span) -> Option<Self> {
-        // A string or a comment may hold any bytes. A code goes on past its word if it has a `;`.
+        // Strings and comments may hold any bytes. A `;` in a colour code ends the token, so the code is read from the text.
         let words = Tokens::within(text, file.range())
-            .filter(|it| !matches!(it.kind(), TokenKind::String | TokenKind::Comment));
+            .filter(|token| !matches!(token.kind(), TokenKind::String | TokenKind::Comment));
         let code_at =
             |start| Some(Span::new(start..start + colour_code_length(&text[start..file.range().end])?));
         let span = words.flat_map(|word| word.range()).find_map(code_at)?;
@@ -57,7 +57,7 @@ impl Cause {
         };
         let message = match Language::of(contents) {
             Some(language) => {
-                Message::new(format!("this is {}, not SPIR-V assembly", language.name)).help(language.way_out)
+                Message::new(format!("this is {}, not SPIR-V assembly", language.name)).help(language.advice)
             }
             None if has_instruction && has_line_numbers(contents) => {
                 Message::new("the lines of this text start with their numbers")
@@ -79,9 +79,13 @@ impl Cause {
 
     /// A second module starts with capabilities after other instructions, and has a memory model of its own.
     pub fn second_module(text: &[u8], file: Span) -> Option<Self> {
-        let (mut first_model, mut has_body, mut start, mut header) = (None, false, None, None);
+        let mut first_model = None;
+        let mut has_body = false;
+        let mut start = None;
+        let mut header = None;
         for token in Tokens::within(text, file.range()) {
-            let (span, written) = (Span::new(token.range()), &text[token.range()]);
+            let span = Span::new(token.range());
+            let written = &text[token.range()];
             if is_header_comment(text, span) {
                 header.get_or_insert(span);
             }
@@ -95,23 +99,29 @@ impl Cause {
                 (op::MemoryModel, None) => first_model = first_model.or(Some(span)),
                 (op::Capability, _) if has_body => _ = start.get_or_insert(header.unwrap_or(span)),
                 (op::Capability | op::Extension | op::ExtInstImport, _) => {}
-                _ => (has_body, start) = (first_model.is_some(), None),
+                _ => {
+                    has_body = first_model.is_some();
+                    start = None;
+                }
             }
             header = None;
         }
         None
     }
 
-    /// A text to infer may have no preamble. It starts with a header comment, and has a function that the first module has too.
+    /// With inference, a second module may have no capabilities or memory model. It is recognized by
+    /// a header comment, followed by a function that the first module defines too.
     pub fn second_module_to_infer(text: &[u8], file: Span) -> Option<Self> {
-        let (mut functions, mut result, mut start) = (HashMap::default(), Span::default(), None);
+        let mut functions = HashMap::default();
+        let mut result = Span::default();
+        let mut start = None;
         for token in Tokens::within(text, file.range()) {
             let span = Span::new(token.range());
             if token.kind() == TokenKind::Id {
                 result = span;
             } else if is_header_comment(text, span) && !functions.is_empty() {
                 start.get_or_insert(span);
-            } else if &text[token.range()] == b"OpFunction" {
+            } else if CORE.by_name(&text[token.range()]).map(Entry::opcode) == Some(op::Function) {
                 let first = *functions.entry(&text[result.range()]).or_insert(result);
                 if let Some(span) = start.filter(|start| first.start < start.start) {
                     let message =
@@ -126,5 +136,6 @@ impl Cause {
 
 fn is_header_comment(text: &[u8], token: Span) -> bool {
     let starts = ["; SPIR-V", "; Version: ", "; spvasm:"];
-    starts.iter().any(|it| text[token.range()].starts_with(it.as_bytes())) && starts_line(text, token.start)
+    starts.iter().any(|start| text[token.range()].starts_with(start.as_bytes()))
+        && starts_line(text, token.start)
 }

@@ -1,16 +1,16 @@
 //! Inputs that decide how a fragment is read: opcodes, enumerants, extended instructions, and lists for fixed operands.
 //!
-//! Without their values, the parser passes over what they decide and notes what each must be.
+//! Without their values, the parser skips the operands that they decide and records the Rust type that each must have.
 //! With them, it reads each value as if its name were in the text.
 
 use super::operand::OperandError;
 use super::{Awaits, Hole, Parser, Reported};
-use crate::grammar::{Entry, KINDS, Kind, Operand, Quantifier, Table};
+use crate::grammar::{Entry, KINDS, Kind, Operand, Quantifier, Set, Table};
 use crate::tokenizer::TokenKind;
 
-/// What the parser is told of such inputs.
+/// Whether such inputs are allowed, and whether their values are known.
 #[derive(Clone, Copy)]
-pub(crate) enum Choices<'a> {
+pub enum Choices<'a> {
     /// The text may have none.
     Refused,
     /// Their values come later.
@@ -20,13 +20,12 @@ pub(crate) enum Choices<'a> {
 }
 
 /// Reads inputs by their values. It is a trait so that only the feature `rspirv` compiles that work.
-pub(crate) trait ChoiceReader {
+pub trait ChoiceReader {
     /// The instruction that the current input names.
     fn opcode(&self, parser: &mut Parser<'_>) -> Result<&'static Entry, Reported>;
 
-    /// `None` if the input is an ordinary one.
-    fn operand(&self, parser: &mut Parser<'_>, operand: &'static Operand)
-    -> Option<Result<(), OperandError>>;
+    /// Reads the current input if it is a choice, and returns whether it is one.
+    fn operand(&self, parser: &mut Parser<'_>, operand: &'static Operand) -> Result<bool, OperandError>;
 
     /// The cursor is on the list's last token.
     fn list(&self, parser: &mut Parser<'_>, list: Hole) -> Result<(), OperandError>;
@@ -37,9 +36,9 @@ pub(crate) trait ChoiceReader {
 
 /// The Rust type that an input must have, by its name in `rspirv::spirv`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wanted {
+pub enum Wanted {
     Name(&'static str),
-    /// Or an opcode, if the operand is left out and the next instruction starts.
+    /// That type, or an opcode if the optional operand is left out and the input starts the next instruction.
     OptionalName(&'static str),
     /// An instruction of a set that is itself an input.
     Extended,
@@ -54,11 +53,6 @@ pub(crate) enum Wanted {
 impl Parser<'_> {
     pub(super) fn takes_choices(&self) -> bool {
         !matches!(self.choices, Choices::Refused)
-    }
-
-    /// `_ =` marks the start of an instruction whose opcode could be taken for an operand of the one before.
-    pub(super) fn at_blank_result(&self) -> bool {
-        self.takes_choices() && self.cursor.text() == b"_"
     }
 
     pub(super) fn at_opcode_input(&self) -> bool {
@@ -76,47 +70,44 @@ impl Parser<'_> {
         Err(Reported)
     }
 
-    /// Whether the instruction ends here after all, though a token follows that starts none by its looks.
+    /// Whether the instruction ends here because the inputs that follow are empty lists or the next opcode.
     #[cold]
     pub(super) fn ends_by_choice(&mut self) -> Result<bool, Reported> {
         if let Choices::Made(reader) = self.choices { reader.ends(self) } else { Ok(false) }
     }
 
-    /// `None` if the input is an ordinary one.
-    pub(super) fn choice(&mut self, operand: &'static Operand) -> Option<Result<(), OperandError>> {
+    /// Returns whether the current input was read as a choice. If not, it is an ordinary id, number or string.
+    pub(super) fn choice(&mut self, operand: &'static Operand) -> Result<bool, OperandError> {
         match self.choices {
-            Choices::Refused => return None,
+            Choices::Refused => return Ok(false),
             Choices::Made(reader) => return reader.operand(self, operand),
             Choices::Open => {}
         }
         let is_optional = operand.quantifier != Quantifier::One;
         let wanted = match operand.kind {
             Kind::Enum(table) | Kind::Mask(table) if !is_of_core(table) => {
-                return Some(Err(OperandError::Input("rspirv has no type for this kind of operand")));
+                return Err(OperandError::Input("rspirv has no type for this kind of operand"));
             }
             Kind::Enum(table) | Kind::Mask(table) if is_optional => Wanted::OptionalName(table.name),
             Kind::Enum(table) | Kind::Mask(table) => {
                 if table.entries.iter().all(|entry| entry.operands.is_empty()) {
                     self.want(operand, Wanted::Name(table.name));
-                    return Some(Err(OperandError::Open));
+                    return Err(OperandError::Open);
                 }
                 Wanted::Name(table.name)
             }
             Kind::Operation => Wanted::Name("Op"),
-            Kind::Extended => match self.current_set().map(|set| set.map(|set| set.rspirv_type())) {
-                Ok(Some(Some(name))) => Wanted::Name(name),
-                Ok(Some(None)) => {
-                    return Some(Err(OperandError::Input("the instructions of this set have no names")));
-                }
-                Ok(None) => Wanted::Extended,
-                Err(error) => return Some(Err(error)),
+            Kind::Extended => match self.current_set()?.map(Set::rspirv_type) {
+                Some(Some(name)) => Wanted::Name(name),
+                Some(None) => return Err(OperandError::Input("the instructions of this set have no names")),
+                None => Wanted::Extended,
             },
             Kind::Scope | Kind::Semantics => {
                 let is_scope = matches!(operand.kind, Kind::Scope);
                 self.want(operand, if is_scope { Wanted::Scope } else { Wanted::Semantics });
-                return None;
+                return Ok(false);
             }
-            _ => return None,
+            _ => return Ok(false),
         };
         self.want(operand, wanted);
         if is_optional {
@@ -124,10 +115,10 @@ impl Parser<'_> {
         }
         self.cursor.advance();
         _ = self.pass_open_operands();
-        Some(Err(OperandError::Passed))
+        Err(OperandError::Passed)
     }
 
-    /// Passes the rest of an instruction, and notes its ids and inputs.
+    /// Skips the rest of an instruction, and records its ids and inputs.
     pub(super) fn pass_open_operands(&mut self) -> Result<(), Reported> {
         while !self.cursor.at_boundary() {
             if self.cursor.text() == b"#" {
@@ -135,7 +126,7 @@ impl Parser<'_> {
                 self.listing.holes.push(Hole { operand: Operand::RAW, span, awaits: Awaits::List(0) });
             } else if self.at_input() {
                 self.want(Operand::RAW, Wanted::Anything);
-                // It may be the opcode of a further instruction, so the checks must not rely on this one's.
+                // The input may be the opcode of another instruction, so the checks must not rely on the current opcode.
                 self.current.entry = None;
             }
             self.skip_token();

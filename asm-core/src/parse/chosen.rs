@@ -4,24 +4,24 @@ use super::choices::ChoiceReader;
 use super::operand::OperandError;
 use super::{Awaits, Hole, Parser, Reported, messages};
 use crate::diagnostic::{Code, Message, Span, quoted};
-use crate::grammar::{CORE, Entry, Kind, Operand, Quantifier, Set, Table, kind, spec_constant_operation};
+use crate::grammar::{CORE, Entry, Kind, Operand, Quantifier, Set, Table, kind};
 
 /// A value of one of rspirv's enums or masks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Name {
     /// The name of its type in `rspirv::spirv`. For an operand kind, the grammar has the same one.
-    pub(crate) rust_type: &'static str,
-    pub(crate) value: u32,
+    pub rust_type: &'static str,
+    pub value: u32,
 }
 
 impl Name {
     /// The set, if it is an extended instruction.
-    pub(crate) fn set(self) -> Option<Set> {
+    pub fn set(self) -> Option<Set> {
         Set::listed().map(|(set, _)| set).find(|set| set.rspirv_type() == Some(self.rust_type))
     }
 
     /// The error for an extended instruction that is not of `set`.
-    pub(crate) fn not_of(self, set: Set) -> Message {
+    pub fn not_of(self, set: Set) -> Message {
         let message = Message::new(format!("this input is a `spirv::{}`, of another set", self.rust_type));
         match set.rspirv_type() {
             Some(wanted) => message.note(format!(
@@ -33,9 +33,9 @@ impl Name {
     }
 }
 
-/// As much of an input's value as can decide how the text is read.
+/// The part of an input's value that can change how the text is parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Choice {
+pub enum Choice {
     Name(Name),
     /// The number of its items, of which a pair has two.
     List(usize),
@@ -43,44 +43,47 @@ pub(crate) enum Choice {
 }
 
 /// Gives the value for a name without its `#`.
-pub(crate) struct Chosen<'a>(pub &'a dyn Fn(&[u8]) -> Option<Choice>);
+pub struct Chosen<'a>(pub &'a dyn Fn(&[u8]) -> Option<Choice>);
 
 impl ChoiceReader for Chosen<'_> {
     fn opcode(&self, parser: &mut Parser<'_>) -> Result<&'static Entry, Reported> {
         self.entry(parser, "Op", &CORE).or_else(|error| parser.fail_operand(Operand::RAW, error))
     }
 
-    fn operand(
-        &self,
-        parser: &mut Parser<'_>,
-        operand: &'static Operand,
-    ) -> Option<Result<(), OperandError>> {
+    fn operand(&self, parser: &mut Parser<'_>, operand: &'static Operand) -> Result<bool, OperandError> {
         let name = self.current_name(parser);
         let may_end = operand.quantifier != Quantifier::One && !matches!(operand.kind, Kind::Raw);
         if may_end && name.is_some_and(|name| name.rust_type == "Op") {
-            return Some(Err(OperandError::Ended));
+            return Err(OperandError::Ended);
         }
-        let word = match operand.kind {
-            Kind::Enum(table) => self.entry(parser, table.name, table).map(|it| parser.expect_parameters(it)),
-            Kind::Mask(table) => self.mask(parser, table).map(|it| parser.expect_mask_parameters(table, it)),
-            Kind::Operation => self.operation(parser),
-            Kind::Extended => return Some(self.extended_instruction(parser, operand)),
+        match operand.kind {
+            Kind::Enum(table) => {
+                let enumerant = self.entry(parser, table.name, table)?;
+                parser.push_enumerant(operand, enumerant);
+            }
+            Kind::Mask(table) => {
+                let mask = self.mask(parser, table)?;
+                parser.push_mask(operand, table, mask);
+            }
+            Kind::Operation => self.operation(parser, operand)?,
+            Kind::Extended => self.extended_instruction(parser, operand)?,
             Kind::Scope | Kind::Semantics if name.is_some() => {
                 let value = match operand.kind {
-                    Kind::Scope => self.entry(parser, "Scope", &kind::Scope).map(|scope| scope.value),
-                    _ => self.mask(parser, &kind::MemorySemantics),
+                    Kind::Scope => self.entry(parser, "Scope", &kind::Scope)?.value,
+                    _ => self.mask(parser, &kind::MemorySemantics)?,
                 };
-                return Some(value.map(|value| parser.push_constant(operand, value)));
+                parser.push_constant(operand, value);
             }
-            _ => return None,
-        };
-        Some(word.map(|word| parser.push_word(operand, word)))
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 
     fn list(&self, parser: &mut Parser<'_>, list: Hole) -> Result<(), OperandError> {
         let length = self.length(parser, list.span)?;
-        let (mut due, mut taken) = (Some(list.operand), 0);
-        while let Some(operand) = due {
+        let mut expected = Some(list.operand);
+        let mut taken = 0;
+        while let Some(operand) = expected {
             if operand.is_repeated() {
                 return parser.push_list(operand, list.span, taken);
             } else if usize::from(taken) == length {
@@ -97,7 +100,8 @@ impl ChoiceReader for Chosen<'_> {
             }
             parser.current.has_input = true;
             parser.listing.push_hole(Hole { operand, span: list.span, awaits: Awaits::Item(taken) });
-            (due, taken) = (parser.walk.next(), taken + 1);
+            expected = parser.walk.next();
+            taken += 1;
         }
         if usize::from(taken) == length { Ok(()) } else { Err(too_many(parser, list.span, taken)) }
     }
@@ -167,14 +171,11 @@ impl Chosen<'_> {
         }
     }
 
-    fn operation(&self, parser: &mut Parser<'_>) -> Result<u32, OperandError> {
+    fn operation(&self, parser: &mut Parser<'_>, operand: &'static Operand) -> Result<(), OperandError> {
         let entry = self.entry(parser, "Op", &CORE)?;
-        let operands = spec_constant_operation(entry).ok_or_else(|| {
+        parser.push_operation(operand, entry).map_err(|_| {
             refuse(parser, parser.cursor.span(), messages::unknown_operation(&entry.name.as_bytes()[2..]))
-        })?;
-        parser.walk.insert(operands);
-        parser.current.inner = Some(entry);
-        Ok(entry.value)
+        })
     }
 
     fn extended_instruction(
@@ -182,7 +183,8 @@ impl Chosen<'_> {
         parser: &mut Parser<'_>,
         operand: &'static Operand,
     ) -> Result<(), OperandError> {
-        let (span, written_set) = (parser.cursor.span(), parser.current_set()?);
+        let span = parser.cursor.span();
+        let written_set = parser.current_set()?;
         let name = if let Choice::Name(name) = self.choice(parser, span)? { Some(name) } else { None };
         let Some((name, set)) = name.and_then(|name| Some((name, name.set()?))) else {
             let message = "this input must be an extended instruction, such as a `spirv::GlslStd450Op`";
@@ -211,7 +213,8 @@ fn unknown(parser: &mut Parser<'_>, rust_type: &str, value: u32) -> OperandError
 }
 
 fn too_many(parser: &mut Parser<'_>, list: Span, room: u8) -> OperandError {
-    let (name, current) = (quoted(parser.slice(list)), &parser.current);
+    let name = quoted(parser.slice(list));
+    let current = &parser.current;
     parser.log.error(Code::EXTRA_OPERAND, list, || {
         let message = Message::new(format!("{name} has too many items for `{}`", messages::owner(current)));
         messages::with_signature(message.label(format!("there is room for {room}")), current)

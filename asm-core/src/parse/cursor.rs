@@ -6,7 +6,7 @@ use crate::diagnostic::Span;
 use crate::grammar::{CORE, Entry};
 use crate::tokenizer::TokenKind;
 
-/// Positions are bytes, which wrap around the ring by themselves.
+/// The size of the ring buffer. Positions are `u8`, so they wrap around without a modulo.
 const RING: usize = u8::MAX as usize + 1;
 const LARGEST_BATCH: usize = RING / 2;
 
@@ -34,7 +34,8 @@ impl<'t> Cursor<'t> {
     pub fn restart_at(&mut self, offset: usize) {
         self.feed = Feed::here(self.text, offset);
         self.ring[RING - 1].span = Span::new(offset..offset);
-        (self.position, self.filled) = (0, 0);
+        self.position = 0;
+        self.filled = 0;
         self.refill();
     }
 
@@ -46,8 +47,8 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    /// Batches keep both the tokenizer's loop and the parser's tight. They double from the start of
-    /// the ring, so that little is wasted when recovery restarts again and again.
+    /// Fetches a batch of tokens, which keeps both the tokenizer's loop and the parser's tight. Batches start
+    /// small and double, so that few tokens are wasted when error recovery restarts the cursor often.
     #[inline(never)]
     fn refill(&mut self) {
         let start = usize::from(self.filled);
@@ -61,7 +62,7 @@ impl<'t> Cursor<'t> {
         &self.ring[usize::from(self.position.wrapping_add(steps))]
     }
 
-    /// Passes the current token if it is `wanted`.
+    /// Consumes the current token if it is `wanted`.
     pub fn eat(&mut self, wanted: &[u8]) -> bool {
         let found = self.text() == wanted;
         if found {
@@ -85,7 +86,7 @@ impl<'t> Cursor<'t> {
         self.ahead(0).span
     }
 
-    /// Of use only where the current token is no opcode.
+    /// Meaningless if the current token is an opcode.
     #[inline(always)]
     pub fn id_key(&self) -> IdKey {
         IdKey(self.ahead(0).key)

@@ -10,17 +10,17 @@ use crate::tokenizer::{TokenKind, Tokens};
 
 /// Below this, starting a thread costs more than it saves.
 const WORTH_A_THREAD: usize = 1 << 20;
-/// A multiple of every size of batch that the cursor fetches. Each message may have to wake a thread.
+/// A multiple of every batch size of the cursor. It is large because each message may have to wake a thread.
 const TOKENS_PER_MESSAGE: usize = 1 << 14;
 const MESSAGES_AHEAD: usize = 8;
 
-/// A token that is no comment.
+/// A token other than a comment.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lookahead {
     /// `None` at the end of the text.
     pub kind: Option<TokenKind>,
     pub span: Span,
-    /// Looked up here, to spare the parser's thread: an id's [`IdKey`], or an opcode's position in
+    /// Computed while tokenizing, to save the parser's thread the work: an id's [`IdKey`], or an opcode's position in
     /// the grammar (`u32::MAX` if it has none). Otherwise 0.
     pub key: u32,
 }
@@ -29,10 +29,10 @@ type SentTokens = Vec<Lookahead>;
 
 pub(super) enum Feed<'t> {
     Here(&'t [u8], Tokens<'t>),
-    /// A message that has been read goes back through `spent`, to be filled again.
+    /// A message that has been read goes back through `recycled`, to be filled again.
     Thread {
         filled: Receiver<SentTokens>,
-        spent: Sender<SentTokens>,
+        recycled: Sender<SentTokens>,
         message: SentTokens,
         taken: usize,
     },
@@ -45,9 +45,8 @@ impl<'t> Feed<'t> {
 
     /// Calls `read` with the quickest feed that can be had. A thread ends when its feed is dropped.
     pub fn with_quickest(text: &'t [u8], start: usize, read: impl FnOnce(Self)) {
-        if text.len() - start < WORTH_A_THREAD
-            || !thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
-        {
+        let has_second_core = || thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
+        if text.len() - start < WORTH_A_THREAD || !has_second_core() {
             return read(Self::here(text, start));
         }
         thread::scope(|scope| {
@@ -56,14 +55,15 @@ impl<'t> Feed<'t> {
     }
 
     fn on_thread<'s>(scope: &'s Scope<'s, 't>, text: &'t [u8], start: usize) -> Option<Self> {
-        let ((sender, filled), (spent, to_fill)) = (channel(), channel());
+        let (sender, filled) = channel();
+        let (recycled, to_fill) = channel();
         let tokenize = move || {
-            let (mut tokens, mut serials) = (Tokens::starting_at(text, start), Serials::default());
+            let mut tokens = Tokens::starting_at(text, start);
+            let mut serials = Serials::default();
             for mut message in vec![SentTokens::new(); MESSAGES_AHEAD].into_iter().chain(to_fill) {
                 message.resize(TOKENS_PER_MESSAGE, Lookahead::default());
-                let count = tokenize_into(&mut message, text, &mut tokens, |key, span| {
-                    serials.refine(key, text, span)
-                });
+                let refine = |key, span| serials.refine(key, text, span);
+                let count = tokenize_into(&mut message, text, &mut tokens, refine);
                 message.truncate(count);
                 if sender.send(message).is_err() || count < TOKENS_PER_MESSAGE {
                     break;
@@ -71,48 +71,50 @@ impl<'t> Feed<'t> {
             }
         };
         thread::Builder::new().spawn_scoped(scope, tokenize).ok()?;
-        Some(Self::Thread { filled, spent, message: SentTokens::new(), taken: 0 })
+        Some(Self::Thread { filled, recycled, message: SentTokens::new(), taken: 0 })
     }
 
-    /// `end` is the length of the text. No run of `places` may straddle two messages.
-    pub fn fill(&mut self, places: &mut [Lookahead], end: usize) {
+    /// `end` is the length of the text. No run of `slots` may straddle two messages.
+    pub fn fill(&mut self, slots: &mut [Lookahead], end: usize) {
         let filled = match self {
-            Self::Here(text, tokens) => tokenize_into(places, text, tokens, |key, _| key),
-            Self::Thread { filled, spent, message, taken } => {
+            Self::Here(text, tokens) => tokenize_into(slots, text, tokens, |key, _| key),
+            Self::Thread { filled, recycled, message, taken } => {
                 if *taken == message.len() {
-                    let _ = spent.send(std::mem::replace(message, filled.recv().unwrap_or_default()));
+                    let _ = recycled.send(std::mem::replace(message, filled.recv().unwrap_or_default()));
                     *taken = 0;
                 }
-                let count = places.len().min(message.len() - *taken);
-                places[..count].copy_from_slice(&message[*taken..*taken + count]);
+                let count = slots.len().min(message.len() - *taken);
+                slots[..count].copy_from_slice(&message[*taken..*taken + count]);
                 *taken += count;
                 count
             }
         };
-        places[filled..].fill(Lookahead { span: Span::new(end..end), ..Lookahead::default() });
+        slots[filled..].fill(Lookahead { span: Span::new(end..end), ..Lookahead::default() });
     }
 }
 
-/// Returns how many places it filled.
+/// Returns how many slots it filled.
 fn tokenize_into(
-    places: &mut [Lookahead],
+    slots: &mut [Lookahead],
     text: &[u8],
     saved: &mut Tokens<'_>,
     mut refine: impl FnMut(IdKey, Span) -> IdKey,
 ) -> usize {
-    // A copy can stay in registers.
-    let (mut filled, mut tokens) = (0, saved.clone());
-    while let Some(place) = places.get_mut(filled)
+    let mut filled = 0;
+    // A local copy of the tokenizer's state can stay in registers.
+    let mut tokens = saved.clone();
+    while let Some(slot) = slots.get_mut(filled)
         && let Some(token) = tokens.next()
     {
-        let (range, span) = (token.range(), Span::new(token.range()));
+        let range = token.range();
+        let span = Span::new(token.range());
         let key = match token.kind() {
             TokenKind::Id => refine(IdKey::of(text, range.start + 1..range.end), span).0,
             TokenKind::Opcode => CORE.position_of(&text[range]).map_or(u32::MAX, |position| position as u32),
             TokenKind::Comment => continue,
             _ => 0,
         };
-        *place = Lookahead { kind: Some(token.kind()), span, key };
+        *slot = Lookahead { kind: Some(token.kind()), span, key };
         filled += 1;
     }
     *saved = tokens;

@@ -1,4 +1,4 @@
-//! What the tokenizer's side works out about an id, so that the parser finds it quickly.
+//! A key for each id token, computed while tokenizing, by which the parser finds the id quickly.
 
 use std::ops::Range;
 
@@ -7,10 +7,10 @@ use crate::lookup::{NameHash, NameIndex};
 
 /// A [`NameKey`] in one word.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct IdKey(pub u32);
+pub struct IdKey(pub u32);
 
 pub(super) enum NameKey {
-    /// The name starts with a digit but is no plain number, or the token is no id.
+    /// The name starts with a digit but is not a plain number, or the token is not an id.
     None,
     Number(u32),
     /// How many other names [`Serials`] had met before this one.
@@ -19,12 +19,13 @@ pub(super) enum NameKey {
 }
 
 impl IdKey {
-    /// Above any number of nine digits. No input has room for as many names as lie between this and the hashes.
+    /// Above any number of nine digits. The input size limit keeps the serials from reaching the hashes at 2^31.
     const FIRST_SERIAL: u32 = 1 << 30;
 
     #[inline(always)]
     pub fn of(text: &[u8], name: Range<usize>) -> Self {
-        let (last_eight, name) = (text[..name.end].last_chunk(), &text[name]);
+        let last_eight = text[..name.end].last_chunk();
+        let name = &text[name];
         Self(match (name, last_eight) {
             ([b'1'..=b'9', ..], Some(&bytes)) if name.len() <= 8 => {
                 last_digits(bytes, name.len()).unwrap_or(0)
@@ -45,8 +46,8 @@ impl IdKey {
     }
 }
 
-/// Tells the names of one file apart on the tokenizer's thread. Their table outgrows the processor's cache, and
-/// waiting for it would be a third of the parser's time.
+/// Numbers the distinct names of one file, on the tokenizer's thread. The hash table outgrows the CPU's cache,
+/// and on the parser's thread its misses would take a third of the time.
 #[derive(Default)]
 pub(super) struct Serials {
     index: NameIndex,
@@ -54,7 +55,7 @@ pub(super) struct Serials {
 }
 
 impl Serials {
-    /// Puts a serial in the place of a hash. `span` is that of the id's token.
+    /// Replaces a hash with a serial, and leaves other keys alone. `span` is that of the id's token.
     #[inline(always)]
     pub fn refine(&mut self, key: IdKey, text: &[u8], span: Span) -> IdKey {
         let NameKey::Hash(hash) = key.unpack() else { return key };
@@ -78,7 +79,8 @@ pub(super) fn plain_number(name: &[u8]) -> Option<u32> {
         .try_fold(0, |value, digit| digit.is_ascii_digit().then(|| value * 10 + u32::from(digit - b'0')))
 }
 
-/// The value of the last `count` of eight bytes, if those of a name are all digits. It joins neighbours, all at once.
+/// The value of the last `count` of eight bytes, which must be name bytes, if all are digits.
+/// It combines neighbouring digits in parallel, in the lanes of a `u64`.
 #[inline(always)]
 fn last_digits(bytes: [u8; 8], count: usize) -> Option<u32> {
     let digits = (u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b'0'; 8])) & u64::MAX << (8 * (8 - count));

@@ -13,7 +13,7 @@ use crate::number::{NumberType, parse_u32};
 use crate::tokenizer::{TokenKind, Tokens};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum TypeFact {
+pub enum TypeFact {
     #[default]
     NoType,
     Number(NumberType),
@@ -21,9 +21,9 @@ pub(crate) enum TypeFact {
     Other,
 }
 
-/// What stands in the text where an id is due.
+/// What stands in the text where an id is expected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum WrittenId {
+pub enum WrittenId {
     #[default]
     Name,
     /// `_`, for a type that is to be inferred.
@@ -34,7 +34,7 @@ pub(crate) enum WrittenId {
 
 /// What the parser remembers of an id.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct IdFacts {
+pub struct IdFacts {
     /// The name as first written, with its `%` or `#`. Empty for an id that nobody wrote.
     pub mention: Span,
     /// Where the name of the first definition ends.
@@ -65,22 +65,24 @@ impl IdFacts {
         self.definition_end = self.definition_end.or(NonZeroU32::new(name.end));
     }
 
-    /// The first type sticks, as in `spirv-as`.
+    /// An id that is defined twice keeps its first type, as in `spirv-as`.
     #[inline(always)]
     pub fn set_value_type(&mut self, type_id: Id) {
         self.value_type = self.value_type.or(Some(type_id));
     }
 }
 
-pub(crate) struct Ids {
+#[derive(Default)]
+pub struct Ids {
     facts: Vec<IdFacts>,
     numeric: NumberMap<Option<Id>>,
     hashed: NameIndex,
     /// The ids of the current file's serials.
     by_serial: Vec<Option<Id>>,
-    /// Until a name that could have a serial is looked up by its hash, those with serials stay out of `hashed`.
+    /// While this is false, names with a serial are in `by_serial` only. It is set, and they are added to `hashed`,
+    /// when a name that could have a serial is first looked up by hash.
     hashes_every_name: bool,
-    /// Without it, an id's number is its position plus one.
+    /// If `None`, an id's number is its position plus one.
     preserved: Option<Preserved>,
     /// Whether code may assign a `#name` more than once.
     pub inputs_may_be_reassigned: bool,
@@ -97,16 +99,7 @@ struct Preserved {
 impl Ids {
     /// Numbers ids from 1, in the order of their first mention.
     pub fn in_order(text: &[u8]) -> Self {
-        let numeric = NumberMap::new(text.len() / 8);
-        Self {
-            facts: Vec::new(),
-            numeric,
-            hashed: NameIndex::default(),
-            by_serial: Vec::new(),
-            hashes_every_name: false,
-            preserved: None,
-            inputs_may_be_reassigned: false,
-        }
+        Self { numeric: NumberMap::new(text.len() / 8), ..Self::default() }
     }
 
     /// Numeric names keep their values and `pins` fix others. The rest count up from `first_free`.
@@ -179,7 +172,7 @@ impl Ids {
         id
     }
 
-    /// Each reading of a file counts its serials anew.
+    /// Call before each pass over a file, since the serials start from zero again.
     pub(super) fn forget_serials(&mut self, text: &[u8]) {
         if !self.by_serial.is_empty() && !self.hashes_every_name {
             self.hash_every_name(text);
@@ -234,22 +227,24 @@ impl Ids {
         id
     }
 
-    /// A new id that holds the place of the one which inference finds for the token at `span`.
+    /// A new id for the `_` or the number at `span`. Inference replaces it with a real one.
     pub fn placeholder(&mut self, written: WrittenId, span: Span) -> Id {
         let id = self.anonymous();
-        (self[id].written, self[id].mention, self[id].is_unknowable) = (written, span, true);
+        self[id].written = written;
+        self[id].mention = span;
+        self[id].is_unknowable = true;
         id
     }
 
-    /// A pass may have made the id, which then counts as a name.
+    /// How the id was written. An id that a pass added after parsing counts as a name.
     pub fn written(&self, id: Id) -> WrittenId {
         self.facts.get(id.index()).map_or(WrittenId::Name, |facts| facts.written)
     }
 
     #[inline(always)]
     fn numeric_value(&self, name: &[u8]) -> Option<u32> {
-        name.first().filter(|first| first.is_ascii_digit())?;
-        plain_number(name).or_else(|| self.preserved.as_ref().and_then(|_| parse_u32(name).ok()))
+        let takes_any_spelling = self.preserved.is_some() && name.first().is_some_and(u8::is_ascii_digit);
+        if takes_any_spelling { parse_u32(name).ok() } else { plain_number(name) }
     }
 
     #[inline]
@@ -287,19 +282,14 @@ impl Ids {
 
     #[inline(always)]
     pub fn number(&self, id: Id) -> IdNumber {
-        self.preserved
-            .as_ref()
-            .map_or(IdNumber(id.index() as u32 + 1), |preserved| preserved.numbers[id.index()])
+        let in_order = IdNumber(id.index() as u32 + 1);
+        self.preserved.as_ref().map_or(in_order, |preserved| preserved.numbers[id.index()])
     }
 
     /// The lowest bound that every id's number lies below.
     pub fn bound(&self) -> u32 {
-        match &self.preserved {
-            Some(preserved) => {
-                preserved.numbers.iter().fold(1, |bound, number| bound.max(number.0.wrapping_add(1)))
-            }
-            None => self.len() as u32 + 1,
-        }
+        let Some(preserved) = &self.preserved else { return self.len() as u32 + 1 };
+        preserved.numbers.iter().fold(1, |bound, number| bound.max(number.0.wrapping_add(1)))
     }
 
     pub fn preserves_numbers(&self) -> bool {
@@ -333,7 +323,9 @@ impl Ids {
     }
 
     pub(super) fn forget_definitions(&mut self) {
-        self.facts.iter_mut().for_each(|facts| facts.definition_end = None);
+        for facts in &mut self.facts {
+            facts.definition_end = None;
+        }
     }
 }
 

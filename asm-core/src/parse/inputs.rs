@@ -22,32 +22,31 @@ impl Parser<'_> {
 
     /// Leaves the cursor on the input's last token.
     pub(super) fn input(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
+        let refuse = |reason| Err(OperandError::Input(reason));
         let is_fragment = self.options.dialect == Dialect::Fragment;
         if self.cursor.text() == b"#" {
             return self.list(operand);
         }
-        if let Some(outcome) = self.choice(operand) {
-            return outcome;
+        if self.choice(operand)? {
+            return Ok(());
         }
         let sets_width =
             self.current.entry.is_some_and(|entry| matches!(entry.opcode(), op::TypeInt | op::TypeFloat));
         let number_type = match operand.kind {
             Kind::Enum(_) | Kind::Mask(_) | Kind::Extended | Kind::Operation => {
-                return Err(OperandError::Input(
-                    "a name here can decide which operands follow, so it must be in the text",
-                ));
+                return refuse("a name here can decide which operands follow, so it must be in the text");
             }
             Kind::Integer if sets_width && !is_fragment => {
-                return Err(OperandError::Input(
+                return refuse(
                     "it would decide how the constants of this type are read, and how many words they take",
-                ));
+                );
             }
             Kind::Integer | Kind::Raw => Some(NumberType::U32),
             Kind::Float => Some(NumberType::F32),
             Kind::Number | Kind::Case => self.literal_type(operand.kind)?,
             Kind::String if is_fragment => None,
             Kind::String => {
-                return Err(OperandError::Input("a string's length would decide the length of the module"));
+                return refuse("a string's length would decide the length of the module");
             }
             _ if is_fragment => {
                 let id = self.id(operand);
@@ -60,9 +59,7 @@ impl Parser<'_> {
                 return Ok(());
             }
             _ => {
-                return Err(OperandError::Input(
-                    "a whole module numbers its own ids; only numbers can come from Rust",
-                ));
+                return refuse("a whole module numbers its own ids; only numbers can come from Rust");
             }
         };
         self.current.has_input = true;

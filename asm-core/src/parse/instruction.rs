@@ -11,6 +11,8 @@ use crate::number::{FloatFormat, NumberType};
 use crate::tokenizer::TokenKind;
 
 impl Parser<'_> {
+    /// On failure the instruction is abandoned. Its error is in the log, or will be by the end of the text.
+    /// Under [`Choices::Open`](super::Choices::Open) it may have no error, and only wait for the values of its inputs.
     #[inline(always)]
     pub(super) fn instruction(&mut self) -> Result<StatementForm, Reported> {
         if self.cursor.next_is(TokenKind::Equals) && !self.cursor.is(TokenKind::Opcode) {
@@ -34,7 +36,7 @@ impl Parser<'_> {
 
         self.listing.words.push(0);
         let result = self.operands(entry)?;
-        let count = self.listing.words.len() - self.current.start;
+        let count = self.next_word();
         if count > MAX_INSTRUCTION_WORDS {
             self.log.error(Code::LIMIT, self.current.opcode, || messages::too_long(entry, count));
             return Err(Reported);
@@ -46,12 +48,21 @@ impl Parser<'_> {
         Ok(StatementForm::Named)
     }
 
-    /// What stands before `=` is no id.
+    /// Handles a token before `=` that is not an id.
     #[cold]
     fn other_result(&mut self) {
-        match self.at_blank_result() {
-            true => (self.current.result, self.current.has_blank_result) = (None, true),
-            false => self.report_bad_result(),
+        let span = self.cursor.span();
+        let text = self.cursor.text();
+        if self.takes_choices() && text == b"_" {
+            // `_ =` marks the start of an instruction whose opcode could be taken for an operand of the one before.
+            self.current.result = None;
+            self.current.has_blank_result = true;
+        } else if self.at_input() {
+            self.log.error(Code::BAD_INPUT, span, || {
+                messages::refused_input("a whole module numbers its own ids")
+            });
+        } else {
+            self.log.error(Code::BAD_ID, span, || messages::bad_id(text));
         }
     }
 
@@ -71,7 +82,7 @@ impl Parser<'_> {
         }
     }
 
-    /// Returns the result id, which takes its number when its place in the binary comes.
+    /// Returns the result id. It is looked up when the walk reaches its word, so ids are numbered in binary order.
     #[inline(always)]
     fn operands(&mut self, entry: &'static Entry) -> Result<Option<(Id, Span)>, Reported> {
         let mut result = None;
@@ -196,7 +207,8 @@ impl Parser<'_> {
             // Placement knows whether the two definitions agree.
             return Ok(());
         }
-        let (facts, name) = (&self.ids[id], self.slice(span));
+        let facts = &self.ids[id];
+        let name = self.slice(span);
         let message = || Message::defined_twice(&quoted(name), facts.definition().unwrap_or(span));
         let second_type = entry.is_tracked_type() && facts.as_type != TypeFact::NoType;
         if second_type || entry.opcode() == op::ExtInstImport && facts.as_set.is_some() {

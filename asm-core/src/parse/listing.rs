@@ -9,7 +9,7 @@ use crate::number::NumberType;
 /// With [`Detail::Words`](super::Detail::Words), only `words` is filled, and it holds the numbers of ids.
 /// Otherwise a word that is an id holds [`Id::to_word`], and is numbered when the module is encoded.
 #[derive(Debug, Default)]
-pub(crate) struct Listing {
+pub struct Listing {
     pub words: Vec<u32>,
     /// One for each word.
     pub kinds: Vec<WordKind>,
@@ -21,19 +21,19 @@ pub(crate) struct Listing {
 
 /// An instruction as written. Its words end where the next one's start.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Statement {
+pub struct Statement {
     pub span: Span,
     pub first_word: u32,
     pub form: StatementForm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum StatementForm {
+pub enum StatementForm {
     /// It starts with the name of an opcode.
     Named,
     /// It starts with `!n` or `OpUnknown`.
     Raw,
-    /// Nobody wrote it: a scope name or the name of an import called for it.
+    /// Added by the parser: the declaration of a scope, semantics or import that the text gives by name.
     Implied,
     /// It has an error, or an input decides how it is read. One word stands in for it, which holds the opcode if that is known.
     Erroneous,
@@ -41,7 +41,7 @@ pub(crate) enum StatementForm {
 
 /// An operand whose words the text does not decide.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Hole {
+pub struct Hole {
     pub operand: &'static Operand,
     /// The token; for a list, its `#name`.
     pub span: Span,
@@ -49,10 +49,10 @@ pub(crate) struct Hole {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Awaits {
+pub enum Awaits {
     /// The value of a `#name`, with the literal's type if it is a number and that is known.
     Input(Option<NumberType>),
-    /// The items of a `#(#name)*`, but for this many that fill fixed operands.
+    /// The items of a `#(#name)*`, after skipping this many, which fill fixed operands.
     List(u8),
     /// One item of a `#(#name)*`, by its position.
     #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]

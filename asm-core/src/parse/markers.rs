@@ -9,7 +9,7 @@ const LONGEST_COMMAND: usize = 200;
 
 /// What a comment's flags are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Marker {
+pub enum Marker {
     /// `; spvasm:`, for reading the text.
     Options,
     /// `; spvasm run:`, for running it.
@@ -59,7 +59,7 @@ impl Marker {
         let letters = String::from_iter(letters.map(|&byte| char::from(byte.to_ascii_lowercase())));
         let is_near = strsim::osa_distance(&letters, &format!("spvasm{}", self.subcommand())) <= 1
             || letters == format!("spirvasm{}", self.subcommand());
-        // An expectation that is dropped would let a test pass, so it counts after any label or none.
+        // An ignored `--expect` would let a test pass wrongly, so it is reported after any `label:`, or after none.
         let is_label = letters.is_empty() || written.trim_ascii_end().ends_with(b":");
         let is_expectation = self != Self::Options && is_label && flags.starts_with(b"--expect");
         (is_near || is_expectation).then(|| written.trim_ascii_end().len())

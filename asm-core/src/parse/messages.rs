@@ -1,4 +1,4 @@
-//! The words of syntax errors.
+//! The messages of syntax errors.
 
 use super::Current;
 use super::omitted::is_number;
@@ -47,7 +47,7 @@ pub(super) fn not_an_instruction(text: &[u8]) -> Message {
     with_lexical_help(message.label("neither an opcode nor `%name =`"), text)
 }
 
-/// Habits from other languages, and characters that cannot be seen.
+/// Adds a help if the token shows the syntax of another language, or has an invisible character.
 fn with_lexical_help(message: Message, text: &[u8]) -> Message {
     let start = String::from_utf8_lossy(&text[..text.len().min(256)]);
     let stray =
@@ -141,20 +141,17 @@ pub(super) fn unknown_name(table: &Table, operand: &Operand, name: &[u8], curren
             None => message.help(format!("to write the bare number, use `!{number}`")),
         };
     }
-    let message = Message::new(format!("unknown `{kind}` {}", quoted(name)));
+    let mut message = Message::new(format!("unknown `{kind}` {}", quoted(name)));
     if name.contains(&b'|') && matches!(operand.kind, Kind::Enum(_)) {
         return message.help(format!("`{kind}` is not a mask: give one name"));
     }
     let near = nearest(name, table.names());
     let others: Vec<_> =
         KINDS.iter().filter(|other| other.by_name(name).is_some()).map(|other| other.name).take(3).collect();
-    let message = match others.is_empty() {
-        true => message,
-        false => with_signature(
-            message.note(format!("{} belongs to {}", quoted(name), one_of(others.into_iter()))),
-            current,
-        ),
-    };
+    if !others.is_empty() {
+        let note = format!("{} belongs to {}", quoted(name), one_of(others.into_iter()));
+        message = with_signature(message.note(note), current);
+    }
     match near {
         Some(near) => message.suggest(near),
         None if table.entries.len() <= 10 => {
@@ -165,7 +162,7 @@ pub(super) fn unknown_name(table: &Table, operand: &Operand, name: &[u8], curren
     }
 }
 
-pub(crate) fn unknown_extended(set: Set, name: &[u8]) -> Message {
+pub fn unknown_extended(set: Set, name: &[u8]) -> Message {
     let Some(table) = set.table() else {
         let message = Message::new(format!("unknown extended instruction {}", quoted(name)));
         let near = nearest(name, Set::listed().flat_map(|(_, table)| table.names()));
@@ -186,10 +183,7 @@ pub(crate) fn unknown_extended(set: Set, name: &[u8]) -> Message {
     if let Some((_, other)) = Set::listed().find(|(other, _)| other.by_name(name).is_some()) {
         message = message.note(format!("{} belongs to `{}`", quoted(name), other.name.trim_end_matches('.')));
     }
-    match nearest(name, table.names()) {
-        Some(near) => message.suggest(near),
-        None => message,
-    }
+    message.maybe_suggest(nearest(name, table.names()))
 }
 
 /// The name of the set that `written` is probably meant for: a misspelling of it, or some of its dotted parts, as `GLSL` is.
@@ -207,10 +201,10 @@ fn nearest_set(written: &[u8]) -> Option<String> {
 
 pub(super) fn unlisted_set(import: &[u8], advice: &str) -> Message {
     let message = Message::new(format!("the instructions of the set {} have no known names", quoted(import)));
-    let listed = || Set::listed().map(|(_, table)| table.name);
+    let usual = Set::listed().map(|(_, table)| table.name).take(2);
     match nearest_set(import) {
         Some(near) => message.suggest(format!("\"{near}\"")),
-        None => message.note(format!("the usual sets are {}", one_of(listed().take(2)))).help(advice),
+        None => message.note(format!("the usual sets are {}", one_of(usual))).help(advice),
     }
 }
 
@@ -221,13 +215,8 @@ pub(super) fn unknown_operation(name: &[u8]) -> Message {
     let message = Message::new(format!("unknown `OpSpecConstantOp` operation {}", quoted(name)));
     let allowed = || CORE.entries.iter().filter(|entry| spec_constant_operation(entry).is_some());
     let numbered = parse_u32(name).ok().and_then(|number| allowed().find(|entry| entry.value == number));
-    match numbered
-        .map(|entry| &entry.name[2..])
-        .or_else(|| nearest(name, allowed().map(|entry| &entry.name[2..])))
-    {
-        Some(near) => message.suggest(near),
-        None => message,
-    }
+    let without_op = |entry: &'static Entry| &entry.name[2..];
+    message.maybe_suggest(numbered.map(without_op).or_else(|| nearest(name, allowed().map(without_op))))
 }
 
 pub(super) fn string_error(error: StringError) -> Message {
@@ -246,46 +235,40 @@ pub(super) fn refused_input(reason: &str) -> Message {
 }
 
 #[cfg(feature = "rspirv")]
-pub(crate) fn no_value(input: &[u8]) -> Message {
+pub fn no_value(input: &[u8]) -> Message {
     Message::new(format!("no value was given for {}", quoted(input)))
 }
 
-pub(crate) fn too_long(entry: &Entry, count: usize) -> Message {
+pub fn too_long(entry: &Entry, count: usize) -> Message {
     Message::new(format!(
         "this `{}` has {count} words, and an instruction holds at most {MAX_INSTRUCTION_WORDS}",
         entry.name
     ))
 }
 
-pub(crate) fn bad_literal(number_type: NumberType, error: NumberError, text: &[u8]) -> (Code, Message) {
+pub fn bad_literal(number_type: NumberType, error: NumberError, text: &[u8]) -> (Code, Message) {
     let code = if error == NumberError::OutOfRange { Code::OUT_OF_RANGE } else { Code::BAD_NUMBER };
     (code, number_error(number_type, error, text))
 }
 
-pub(crate) fn number_error(number_type: NumberType, error: NumberError, text: &[u8]) -> Message {
-    let message = match error {
-        NumberError::Malformed => Message::new(format!("expected {number_type}, found {}", quoted(text))),
-        NumberError::OutOfRange => Message::new(format!("{} does not fit {number_type}", quoted(text))),
-    };
-    match (number_type, error) {
-        (NumberType::Integer { width, signed }, NumberError::OutOfRange) => {
-            integer_out_of_range(message, width, signed, text)
-        }
-        (NumberType::Float(format), NumberError::OutOfRange) => {
-            let largest = if format.width() < 32 && format != FloatFormat::BFloat16 {
-                format.largest().to_string()
-            } else {
-                format!("about {:.6e}", format.largest())
-            };
-            let message = message.note(format!("its largest finite value is {largest}"));
-            if format == FloatFormat::E4M3 {
-                message
-            } else {
-                message.help("for infinity, write `inf` or `-inf`")
-            }
-        }
-        (_, NumberError::Malformed) => malformed_number(message, number_type, text),
+pub fn number_error(number_type: NumberType, error: NumberError, text: &[u8]) -> Message {
+    if error == NumberError::Malformed {
+        return malformed_number(number_type, text);
     }
+    let message = Message::new(format!("{} does not fit {number_type}", quoted(text)));
+    match number_type {
+        NumberType::Integer { width, signed } => integer_out_of_range(message, width, signed, text),
+        NumberType::Float(format) => float_out_of_range(message, format),
+    }
+}
+
+fn float_out_of_range(message: Message, format: FloatFormat) -> Message {
+    let largest = match format {
+        FloatFormat::E4M3 | FloatFormat::E5M2 | FloatFormat::F16 => format.largest().to_string(),
+        _ => format!("about {:.6e}", format.largest()),
+    };
+    let message = message.note(format!("its largest finite value is {largest}"));
+    if format == FloatFormat::E4M3 { message } else { message.help("for infinity, write `inf` or `-inf`") }
 }
 
 fn integer_out_of_range(message: Message, width: u8, signed: bool, text: &[u8]) -> Message {
@@ -302,7 +285,8 @@ fn integer_out_of_range(message: Message, width: u8, signed: bool, text: &[u8]) 
     }
 }
 
-fn malformed_number(message: Message, number_type: NumberType, text: &[u8]) -> Message {
+fn malformed_number(number_type: NumberType, text: &[u8]) -> Message {
+    let message = Message::new(format!("expected {number_type}, found {}", quoted(text)));
     let written = printable(&text[..text.len().min(100)]).to_ascii_lowercase();
     let is_hex = written.contains("0x");
     let is_float = matches!(number_type, NumberType::Float(_));
@@ -312,7 +296,7 @@ fn malformed_number(message: Message, number_type: NumberType, text: &[u8]) -> M
         ));
     }
     let without_suffix = written.split(['u', 'i', 'l']).next().unwrap_or("");
-    let mends = [
+    let fixes = [
         written.replace('_', ""),
         format!("{written}p0"),
         written.trim_start_matches('0').into(),
@@ -325,8 +309,8 @@ fn malformed_number(message: Message, number_type: NumberType, text: &[u8]) -> M
         !is_float && written.starts_with('0') && written.bytes().all(|byte| byte.is_ascii_digit());
     let message =
         if has_leading_zero { message.note("a leading zero makes a number octal") } else { message };
-    match mends.into_iter().find(|mend| number_type.parse(mend.as_bytes()).is_ok()) {
-        Some(mend) => message.suggest(mend),
+    match fixes.into_iter().find(|fix| number_type.parse(fix.as_bytes()).is_ok()) {
+        Some(fix) => message.suggest(fix),
         None if is_hex && is_float => message
             .help("a hex float has at least one digit, then `p` and a decimal exponent: `0x0p0`, `0x1.8p+1`"),
         None => with_lexical_help(message, text),

@@ -1,7 +1,13 @@
 //! The one parser: tokens in, words out.
 //!
-//! It builds no tree. Whoever needs more than the words asks for [`Detail::Operands`], and gets a
-//! flat [`Listing`] from which a module is made.
+//! - It writes words and builds no tree. With [`Detail::Operands`] it also records each word's kind and each
+//!   instruction's range, in a [`Listing`] whose vectors the module takes over as they are.
+//! - A declaration may follow its use only when arranging or splicing. That costs a silent first pass.
+//! - Id names stay in the text. Numeric ones index an array, and the rest are found by hash (`ids`).
+//! - A text over 1 MiB is tokenized on a second thread if there is a second core (`feed`). Recovery from
+//!   a missing quote goes on with the parser's own thread.
+//! - A fragment's input that decides which operands follow is skipped at compile time (`choices`).
+//!   The text is parsed again for each value of it (`chosen`).
 
 mod cause;
 mod choices;
@@ -9,7 +15,7 @@ mod choices;
 mod chosen;
 mod cursor;
 #[cfg(feature = "tools")]
-mod due;
+mod expected;
 mod feed;
 mod id_key;
 mod ids;
@@ -27,36 +33,35 @@ mod undefined;
 
 use std::collections::BTreeMap;
 
-pub(crate) use cause::Cause;
-pub(crate) use choices::{Choices, Wanted};
+pub use cause::Cause;
+pub use choices::{Choices, Wanted};
 #[cfg(feature = "rspirv")]
-pub(crate) use chosen::{Choice, Chosen, Name};
+pub use chosen::{Choice, Chosen, Name};
 use cursor::Cursor;
 #[cfg(feature = "tools")]
-pub(crate) use due::{Due, due_after};
+pub use expected::{Due, due_after};
 use feed::Feed;
-pub(crate) use ids::{Ids, TypeFact, WrittenId};
-pub(crate) use listing::{Awaits, Hole, Listing, Statement, StatementForm};
-pub(crate) use markers::Marker;
-pub(crate) use messages::{bad_literal, number_error, too_long};
+pub use ids::{Ids, TypeFact, WrittenId};
+pub use listing::{Awaits, Hole, Listing, Statement, StatementForm};
+pub use markers::Marker;
+pub use messages::{bad_literal, number_error, too_long};
 #[cfg(feature = "rspirv")]
-pub(crate) use messages::{no_value, unknown_extended};
+pub use messages::{no_value, unknown_extended};
 #[cfg(feature = "tools")]
-pub(crate) use omitted::is_number;
-pub(crate) use operand::unescape;
-pub use preamble::too_large;
-pub(crate) use preamble::{Preamble, leading_comments, refuse_unreadable, wrong_encoding};
-pub(crate) use undefined::nearest_defined;
+pub use omitted::is_number;
+pub use operand::unescape;
+pub use preamble::{Preamble, leading_comments, refuse_unreadable, too_large, wrong_encoding};
+pub use undefined::nearest_defined;
 
 use crate::binary::HEADER_WORDS;
-use crate::diagnostic::{Log, Sources, Span};
+use crate::diagnostic::{Log, Reported, Sources, Span};
 use crate::grammar::{Entry, Set, Walk};
 use crate::id::Id;
 use crate::target::ChosenVersion;
 
 /// What the text may hold beyond the language of `spirv-as`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
+pub enum Dialect {
     Standard,
     /// `#name` may stand for a number whose size is known.
     Numbers,
@@ -68,13 +73,13 @@ pub(crate) enum Dialect {
 
 /// How much is recorded beside the words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Detail {
+pub enum Detail {
     Words,
     Operands,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct ParseOptions {
+pub struct ParseOptions {
     pub dialect: Dialect,
     pub detail: Detail,
     /// If so, a declaration may follow its use, and scopes may be named.
@@ -99,12 +104,12 @@ impl ParseOptions {
 }
 
 /// Parses every file of `sources`. The words start with room for a header.
-pub(crate) fn parse(sources: &Sources<'_>, options: ParseOptions, ids: &mut Ids, log: &mut Log) -> Listing {
+pub fn parse(sources: &Sources<'_>, options: ParseOptions, ids: &mut Ids, log: &mut Log) -> Listing {
     parse_with(sources, options, Choices::Refused, ids, log)
 }
 
 /// As [`parse`], for a text whose inputs may decide how it is read.
-pub(crate) fn parse_with(
+pub fn parse_with(
     sources: &Sources<'_>,
     options: ParseOptions,
     choices: Choices<'_>,
@@ -113,9 +118,9 @@ pub(crate) fn parse_with(
 ) -> Listing {
     ids.inputs_may_be_reassigned = !matches!(choices, Choices::Refused);
     if options.will_be_placed {
-        // A silent first reading learns every type and import, wherever it stands.
-        let rehearsal = ParseOptions { detail: Detail::Words, ..options };
-        Parser::new(&sources.text, rehearsal, choices, ids, &mut Log::muted()).read_files(sources);
+        // A silent first pass learns every type and import, wherever it stands.
+        let first_pass = ParseOptions { detail: Detail::Words, ..options };
+        Parser::new(&sources.text, first_pass, choices, ids, &mut Log::muted()).read_files(sources);
         ids.forget_definitions();
     }
     let mut parser = Parser::new(&sources.text, options, choices, ids, log);
@@ -126,8 +131,8 @@ pub(crate) fn parse_with(
     parser.listing
 }
 
-/// A text that was saved with its C terminator loses nothing by it. Its file starts at `start`.
-pub(crate) fn without_terminator(mut text: &[u8], start: usize) -> &[u8] {
+/// Removes the trailing NULs of a file that was saved as a C string. The file starts at `start` in `text`.
+pub fn without_terminator(mut text: &[u8], start: usize) -> &[u8] {
     while let [rest @ .., 0] = text.trim_ascii_end()
         && rest.len() > start
     {
@@ -136,7 +141,7 @@ pub(crate) fn without_terminator(mut text: &[u8], start: usize) -> &[u8] {
     text
 }
 
-pub(crate) struct Parser<'a> {
+pub struct Parser<'a> {
     text: &'a [u8],
     options: ParseOptions,
     choices: Choices<'a>,
@@ -187,10 +192,6 @@ struct Current {
     #[cfg(feature = "tools")]
     unmet: Option<(&'static crate::grammar::Operand, Span)>,
 }
-
-/// The instruction was abandoned. Its error is in the log, or will be by the end of the text.
-/// Under [`Choices::Open`] it may have none, and only wait for the values of its inputs.
-pub(crate) struct Reported;
 
 impl<'a> Parser<'a> {
     fn new(
@@ -251,6 +252,12 @@ impl<'a> Parser<'a> {
             let span = first.to(self.cursor.previous());
             self.listing.end_statement(Statement { span, first_word: self.current.start as u32, form });
         }
+    }
+
+    /// How many words the current instruction has so far, which is the index of its next word.
+    #[inline(always)]
+    fn next_word(&self) -> usize {
+        self.listing.words.len() - self.current.start
     }
 
     #[inline(always)]

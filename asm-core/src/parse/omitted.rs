@@ -3,15 +3,15 @@
 use super::operand::OperandError;
 use super::{Detail, Parser, WrittenId, unescape};
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
-use crate::grammar::{EXTENDED_SET_WORD, Kind, Operand, Set, op};
+use crate::grammar::{EXTENDED_SET_WORD, Kind, Opcode, Operand, Set, op};
 use crate::tokenizer::TokenKind;
 
 impl Parser<'_> {
-    /// Reads a token that is no id, and no literal of the kind that is due.
+    /// Reads a token that is neither an id nor a literal of the expected kind.
     #[cold]
     pub(super) fn omitted_id(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let opcode = self.current.entry.map(|entry| entry.opcode());
-        let is_set = opcode.is_some_and(|it| it.is_extended()) && self.next_word() == EXTENDED_SET_WORD;
+        let is_set = opcode.is_some_and(Opcode::is_extended) && self.next_word() == EXTENDED_SET_WORD;
         let is_type = matches!(operand.kind, Kind::ResultType) || opcode == Some(op::Function);
         let is_allowed = self.options.will_be_inferred || self.takes_choices();
         match self.cursor.text() {
@@ -31,7 +31,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn push_placeholder(&mut self, operand: &'static Operand, written: WrittenId) {
-        // A rehearsal keeps no words, and would leave ids that nothing mentions.
+        // The first pass's words are discarded, so placeholders made in it would be ids that nothing uses.
         if self.options.detail == Detail::Words {
             return self.listing.words.push(0);
         }
@@ -43,7 +43,8 @@ impl Parser<'_> {
 
     fn named_import(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         unescape(self.cursor.text(), &mut self.scratch).map_err(OperandError::String)?;
-        let (set, span) = (Set::named(&self.scratch), self.cursor.span());
+        let set = Set::named(&self.scratch);
+        let span = self.cursor.span();
         if set == Set::Unlisted || self.scratch.len() / 4 + 3 > MAX_INSTRUCTION_WORDS {
             return Err(OperandError::Import);
         }
@@ -62,15 +63,10 @@ impl Parser<'_> {
             self.listing.imply(op::ExtInstImport, span, &[id], &words);
         }
     }
-
-    /// The position in its instruction of the word that comes next.
-    fn next_word(&self) -> usize {
-        self.listing.words.len() - self.current.start
-    }
 }
 
 /// Whether a word is meant as a number. Its type decides whether it is one.
-pub(crate) fn is_number(word: &[u8]) -> bool {
+pub fn is_number(word: &[u8]) -> bool {
     let unsigned = word.strip_prefix(b"-").or(word.strip_prefix(b"+")).unwrap_or(word);
     matches!(unsigned, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] | b"inf" | b"nan")
 }

@@ -8,12 +8,12 @@ use crate::grammar::{
     CORE, EXTENDED_SET_WORD, Entry, Kind, Operand, Set, Table, kind, op, spec_constant_operation,
 };
 use crate::id::Id;
-use crate::number::{NumberError, NumberType};
+use crate::number::{FloatFormat, NumberError, NumberType, parse_integer_text};
 use crate::tokenizer::{TokenKind, length_before};
 
-/// Why the current token is not the operand that is due. Its message is made only if it is reported.
+/// Why the current token is not the expected operand. Its message is made only if it is reported.
 #[derive(Clone, Copy)]
-pub(crate) enum OperandError {
+pub enum OperandError {
     Absent,
     WrongKind,
     Number(NumberType, NumberError),
@@ -24,7 +24,7 @@ pub(crate) enum OperandError {
     /// The string in the place of an import names no set whose instructions are known.
     Import,
     String(StringError),
-    /// The id at the span is of no use for reading the token.
+    /// Reading the token depends on the id at the span, which is not (yet) what it needs to be.
     Context(Need, Id, Span),
     /// The reason why no Rust value may stand here.
     Input(&'static str),
@@ -32,7 +32,7 @@ pub(crate) enum OperandError {
     Consequence,
     /// It is an input whose value is not known yet, and says nothing about the operands after it.
     Open,
-    /// It is an input that decides the operands after it, which have been passed.
+    /// It is an input that decides the operands after it, which have been skipped.
     Passed,
     /// It is an input that starts the next instruction.
     #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
@@ -40,7 +40,7 @@ pub(crate) enum OperandError {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum StringError {
+pub enum StringError {
     Unclosed,
     /// The offset at which other text touches the closing quote.
     TouchesWord(usize),
@@ -48,7 +48,7 @@ pub(crate) enum StringError {
 }
 
 impl Parser<'_> {
-    /// Passes the token only on success.
+    /// Consumes the token only on success.
     #[inline(always)]
     pub(super) fn operand(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         if self.cursor.is(TokenKind::Id) && operand.kind.is_id() {
@@ -65,7 +65,7 @@ impl Parser<'_> {
     #[inline(always)]
     pub(super) fn id(&mut self, operand: &'static Operand) -> Id {
         let span = self.cursor.span();
-        let position = self.listing.words.len() - self.current.start;
+        let position = self.next_word();
         let id = self.push_id(operand, span, self.cursor.id_key());
         self.remember_id(position, id, span);
         id
@@ -88,46 +88,43 @@ impl Parser<'_> {
         if !self.cursor.is(TokenKind::Word) {
             return self.omitted_id(operand);
         }
-        let word = match operand.kind {
-            Kind::Integer => return self.number(operand, NumberType::U32),
-            Kind::Float => return self.number(operand, NumberType::F32),
-            Kind::Number | Kind::Case => {
-                return match self.literal_type(operand.kind)? {
-                    Some(number_type) => self.number(operand, number_type),
-                    None => self.late_number(operand),
-                };
-            }
-            Kind::Enum(table) => self.expect_parameters(self.enumerant(table)?),
-            Kind::Mask(table) => self.expect_mask_parameters(table, self.mask(table)?),
-            Kind::Extended => return self.extended_instruction(operand),
-            Kind::Operation => self.operation()?,
+        match operand.kind {
+            Kind::Integer => self.number(operand, NumberType::U32)?,
+            Kind::Float => self.number(operand, NumberType::F32)?,
+            Kind::Number | Kind::Case => match self.literal_type(operand.kind)? {
+                Some(number_type) => self.number(operand, number_type)?,
+                None => self.late_number(operand)?,
+            },
+            Kind::Enum(table) => self.push_enumerant(operand, self.enumerant(table)?),
+            Kind::Mask(table) => self.push_mask(operand, table, self.mask(table)?),
+            Kind::Extended => self.extended_instruction(operand)?,
+            Kind::Operation => self.operation(operand)?,
             Kind::Scope | Kind::Semantics if self.options.will_be_placed && !self.at_number_for_id() => {
-                return self.named_constant(operand);
+                self.named_constant(operand)?
             }
-            _ => return self.omitted_id(operand),
-        };
-        self.push_word(operand, word);
+            _ => self.omitted_id(operand)?,
+        }
         Ok(())
     }
 
-    /// Returns the enumerant's value.
+    /// Writes an enumerant, and expects its parameters next.
     #[inline(always)]
-    pub(super) fn expect_parameters(&mut self, enumerant: &'static Entry) -> u32 {
+    pub(super) fn push_enumerant(&mut self, operand: &'static Operand, enumerant: &'static Entry) {
         if !enumerant.operands.is_empty() {
             self.current.enumerant = Some(enumerant);
             self.walk.insert(enumerant.operands);
         }
-        enumerant.value
+        self.push_word(operand, enumerant.value);
     }
 
-    /// Returns the mask.
+    /// Writes a mask, and expects the parameters of its bits next.
     #[inline(always)]
-    pub(super) fn expect_mask_parameters(&mut self, table: &'static Table, mask: u32) -> u32 {
+    pub(super) fn push_mask(&mut self, operand: &'static Operand, table: &'static Table, mask: u32) {
         #[cfg(feature = "tools")]
         self.current.mask.replace((table, mask));
         self.walk.insert_mask(table, mask);
         self.current.has_several_mask_bits = mask.count_ones() > 1;
-        mask
+        self.push_word(operand, mask);
     }
 
     #[inline(always)]
@@ -147,25 +144,19 @@ impl Parser<'_> {
         operand: &'static Operand,
         number_type: NumberType,
     ) -> Result<(), OperandError> {
-        let bits = number_type
-            .parse(self.cursor.text())
-            .map_err(|error| OperandError::Number(number_type, error))?;
+        let text = self.cursor.text();
+        let bits = number_type.parse(text).map_err(|error| OperandError::Number(number_type, error))?;
         self.start_literal(operand);
         number_type.push(bits, &mut self.listing.words);
         Ok(())
     }
 
-    /// A number whose type will be known later. All that can be said now is whether some type could take it.
+    /// A number whose type will be known later. It is refused here only if no type could take it.
     fn late_number(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
-        let widest = NumberType::Float(crate::number::FloatFormat::F64);
         let text = self.cursor.text();
-        if crate::number::parse_integer_text(text).is_err() {
-            let as_float = if matches!(operand.kind, Kind::Case) {
-                Err(NumberError::Malformed)
-            } else {
-                widest.parse(text)
-            };
-            as_float.map_err(|_| OperandError::WrongKind)?;
+        let is_float = || NumberType::Float(FloatFormat::F64).parse(text).is_ok();
+        if parse_integer_text(text).is_err() && (matches!(operand.kind, Kind::Case) || !is_float()) {
+            return Err(OperandError::WrongKind);
         }
         self.push_hole(operand, Awaits::Context);
         Ok(())
@@ -188,7 +179,7 @@ impl Parser<'_> {
         }
     }
 
-    /// Succeeds if what `id` is will be known when the text is used.
+    /// Succeeds if `id` comes from outside a fragment or a pattern, so that its meaning is known only when that is used.
     fn known_later(&self, id: Id, otherwise: OperandError) -> Result<(), OperandError> {
         let facts = &self.ids[id];
         match self.options.dialect {
@@ -268,16 +259,25 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn operation(&mut self) -> Result<u32, OperandError> {
+    fn operation(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         self.scratch.clear();
         self.scratch.extend(b"Op".iter().chain(self.cursor.text()));
-        let entry = CORE.by_name(&self.scratch).ok_or(OperandError::Operation)?;
-        self.walk.insert(spec_constant_operation(entry).ok_or(OperandError::Operation)?);
-        self.current.inner = Some(entry);
-        Ok(entry.value)
+        self.push_operation(operand, CORE.by_name(&self.scratch).ok_or(OperandError::Operation)?)
     }
 
-    /// `Workgroup` or `Acquire|UniformMemory` where the id of such a constant is due.
+    /// Writes the opcode inside an `OpSpecConstantOp`, and expects its operands next.
+    pub(super) fn push_operation(
+        &mut self,
+        operand: &'static Operand,
+        entry: &'static Entry,
+    ) -> Result<(), OperandError> {
+        self.walk.insert(spec_constant_operation(entry).ok_or(OperandError::Operation)?);
+        self.current.inner = Some(entry);
+        self.push_word(operand, entry.value);
+        Ok(())
+    }
+
+    /// `Workgroup` or `Acquire|UniformMemory` where the id of such a constant is expected.
     fn named_constant(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let value = match operand.kind {
             Kind::Scope => self.enumerant(&kind::Scope)?.value,
@@ -306,7 +306,7 @@ impl Parser<'_> {
 
 /// Leaves the bytes of a string token in `bytes`. Returns what is odd about a string that
 /// `spirv-as` accepts though its author cannot have meant it.
-pub(crate) fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'static str>, StringError> {
+pub fn unescape(token: &[u8], bytes: &mut Vec<u8>) -> Result<Option<&'static str>, StringError> {
     bytes.clear();
     let mut rest = &token[1..];
     let mut first_close = None;

@@ -3,12 +3,12 @@
 use crate::binary::{MAX_INPUT_BYTES, is_binary};
 use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
 use crate::foreign::holds_binary;
-use crate::lossless;
+use crate::lossless::LosslessHeader;
 use crate::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// Gives one clear error for input that would otherwise give a hundred puzzling ones.
-pub(crate) fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
+pub fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
     let mut total = 0;
     for &(name, text) in files {
         total += text.len();
@@ -22,8 +22,8 @@ pub(crate) fn refuse_unreadable(files: &[(&str, &[u8])]) -> Result<(), Error> {
     Ok(())
 }
 
-/// What a file is, if it is no assembly text in UTF-8.
-pub(crate) fn wrong_encoding(text: &[u8]) -> Option<Message> {
+/// What a file is, if it is not assembly text in UTF-8.
+pub fn wrong_encoding(text: &[u8]) -> Option<Message> {
     Some(match text {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
             Message::new("the text is UTF-16").help("save it as UTF-8")
@@ -43,13 +43,13 @@ pub fn too_large(name: &str) -> Error {
 }
 
 /// What the comments before the first instruction say.
-pub(crate) struct Preamble {
+pub struct Preamble {
     pub version: ChosenVersion,
     /// The earliest version among the module's and those that its files were written for.
     pub earliest_version: Version,
     /// The latest version among the module's and those that its files were written for.
     pub latest_version: Version,
-    pub lossless: Option<lossless::LosslessHeader>,
+    pub lossless: Option<LosslessHeader>,
 }
 
 impl Preamble {
@@ -63,52 +63,44 @@ impl Preamble {
         let text = &*sources.text;
         let comments = |file| leading_comments(text, file);
         let has_several_files = sources.file_spans().count() > 1;
-        let of_each_file = |log: &mut Log| {
-            Vec::from_iter(sources.file_spans().map(|file| version_comment(text, comments(file), log)))
+        // A target overrules the comments silently, as in `spirv-as`.
+        let comment_log = if target.is_some() { &mut Log::muted() } else { &mut *log };
+        let stated = Vec::from_iter(
+            sources.file_spans().map(|file| version_comment(text, comments(file), comment_log)),
+        );
+        let latest = stated.iter().flatten().copied().max_by_key(|chosen| chosen.version);
+        let version = match target {
+            Some(env) => ChosenVersion { version: env.version(), origin: VersionOrigin::Target(env) },
+            None => latest.unwrap_or(ChosenVersion::DEFAULT),
         };
-        let (version, written_for): (_, Vec<_>) = match target {
-            // The target overrules comments without a word, as in `spirv-as`. Those of several files still say what they were written for.
-            Some(env) => {
-                let stated =
-                    of_each_file(&mut Log::muted()).into_iter().flatten().filter(|_| has_several_files);
-                (
-                    ChosenVersion { version: env.version(), origin: VersionOrigin::Target(env) },
-                    stated.collect(),
-                )
+        let mut earliest_version = version.version;
+        let mut latest_version = version.version;
+        for (file, comment) in sources.file_spans().zip(stated) {
+            let own = comment.unwrap_or(ChosenVersion::DEFAULT);
+            if target.is_none() {
+                warn_if_overruled(file, own, version, log);
             }
-            None => {
-                let stated = of_each_file(log);
-                let latest = stated.iter().flatten().copied().max_by_key(|chosen| chosen.version);
-                let version = latest.unwrap_or(ChosenVersion::DEFAULT);
-                let alone =
-                    Vec::from_iter(stated.into_iter().map(|own| own.unwrap_or(ChosenVersion::DEFAULT)));
-                sources
-                    .file_spans()
-                    .zip(&alone)
-                    .for_each(|(file, &own)| warn_if_overruled(file, own, version, log));
-                (version, alone)
+            // Even with a target, the comments of several files say what each was written for.
+            if target.is_none() || has_several_files && comment.is_some() {
+                earliest_version = earliest_version.min(own.version);
+                latest_version = latest_version.max(own.version);
             }
-        };
-        let written_for = written_for.iter().map(|own| own.version);
-        let only_file = sources.file_spans().next().filter(|_| heed_lossless && !has_several_files);
-        Self {
-            version,
-            earliest_version: written_for.clone().fold(version.version, Version::min),
-            latest_version: written_for.fold(version.version, Version::max),
-            lossless: only_file.and_then(|file| lossless::LosslessHeader::read(text, comments(file), log)),
         }
+        let only_file = sources.file_spans().next().filter(|_| heed_lossless && !has_several_files);
+        let lossless = only_file.and_then(|file| LosslessHeader::read(text, comments(file), log));
+        Self { version, earliest_version, latest_version, lossless }
     }
 }
 
 /// The comments before a file's first instruction. A stray word among them, such as a Markdown fence, gets its own error.
-pub(crate) fn leading_comments(text: &[u8], file: Span) -> impl Iterator<Item = Span> {
+pub fn leading_comments(text: &[u8], file: Span) -> impl Iterator<Item = Span> {
     Tokens::within(text, file.range())
         .take_while(|token| matches!(token.kind(), TokenKind::Comment | TokenKind::Word))
         .filter(|token| token.kind() == TokenKind::Comment)
         .map(|token| Span::new(token.range()))
 }
 
-/// What is valid in one version can be invalid in an earlier or a later one.
+/// Warns of a file whose version is not the module's: what is valid in one version can be invalid in another.
 fn warn_if_overruled(file: Span, own: ChosenVersion, chosen: ChosenVersion, log: &mut Log) {
     if own.version == chosen.version {
         return;
@@ -119,11 +111,9 @@ fn warn_if_overruled(file: Span, own: ChosenVersion, chosen: ChosenVersion, log:
     };
     log.warning(Code::VERSION_COMMENT, span, || {
         let version = chosen.version;
+        let text = format!("this file {reason} SPIR-V {}, but the module is {version}", own.version);
         chosen
-            .explain(Message::new(format!(
-                "this file {reason} SPIR-V {}, but the module is {version}",
-                own.version
-            )))
+            .explain(Message::new(text))
             .help(format!("start each file with `; Version: {version}`, or choose a target environment"))
     });
 }
@@ -139,10 +129,8 @@ fn version_comment(
             Some([b'1', b'.', minor @ b'0'..=b'6', rest @ ..])
                 if !rest.first().is_some_and(u8::is_ascii_digit) =>
             {
-                return Some(ChosenVersion {
-                    version: Version::v1(minor - b'0'),
-                    origin: VersionOrigin::Comment(span),
-                });
+                let version = Version::v1(minor - b'0');
+                return Some(ChosenVersion { version, origin: VersionOrigin::Comment(span) });
             }
             Some([b'0'..=b'9', ..]) => unusable = unusable.or(Some(span)),
             _ => {}

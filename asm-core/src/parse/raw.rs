@@ -3,7 +3,7 @@
 use super::operand::OperandError;
 use super::{Parser, Reported};
 use crate::diagnostic::{Code, Message, Span, starts_line};
-use crate::grammar::{EXTENDED_SET_WORD, Entry, Kind, Opcode, Operand, Quantifier};
+use crate::grammar::{EXTENDED_SET_WORD, Entry, Kind, Opcode, Operand, Quantifier, op};
 use crate::id::{Id, IdNumber};
 use crate::number::{NumberError, NumberType, parse_u32};
 use crate::tokenizer::TokenKind;
@@ -48,19 +48,19 @@ impl Parser<'_> {
         };
         let head = self.current.opcode.to(self.cursor.previous());
         self.listing.words.push(opcode.with_count(count));
-        for found in 0..count - 1 {
+        let operands = count - 1;
+        for found in 0..operands {
             if self.cursor.at_boundary() {
                 self.log.error(Code::MISSING_OPERAND, head, || {
                     Message::new(format!(
-                        "a word count of {count} calls for {} operands, not {found}",
-                        count - 1
+                        "a word count of {count} calls for {operands} operands, not {found}"
                     ))
                 });
                 return Err(Reported);
             }
             self.raw_operand()?;
         }
-        let written = self.listing.words.len() - self.current.start;
+        let written = self.next_word();
         if written != count {
             self.log.warning(Code::RAW_WORDS, head, || {
                 Message::new(format!("the word count says {count}, but {written} words are written"))
@@ -72,12 +72,15 @@ impl Parser<'_> {
 
     fn opcode_and_count(&mut self) -> Option<(Opcode, usize)> {
         let mut number_after = |punctuation: &[u8]| {
-            self.cursor.eat(punctuation).then_some(())?;
+            if !self.cursor.eat(punctuation) {
+                return None;
+            }
             let number = u16::try_from(parse_u32(self.cursor.text()).ok()?).ok()?;
             self.cursor.advance();
             Some(number)
         };
-        let (opcode, count) = (number_after(b"(")?, number_after(b",")?);
+        let opcode = number_after(b"(")?;
+        let count = number_after(b",")?;
         (count > 0 && self.cursor.eat(b")")).then_some((Opcode(opcode), count.into()))
     }
 
@@ -94,7 +97,7 @@ impl Parser<'_> {
         self.warn_if_joined(entry, replaced);
         let wide_cases =
             matches!(self.literal_type(Kind::Case), Ok(Some(selector)) if selector.word_count() == 2);
-        let mut narrows = entry.opcode() == crate::grammar::op::Switch && wide_cases;
+        let mut narrows = entry.opcode() == op::Switch && wide_cases;
         self.raw_operand()?;
         if let (None, Some(span)) = (result, self.current.result) {
             let type_id = self.ids.id_numbered(IdNumber(self.listing.words[self.current.start + 1]));
@@ -139,7 +142,7 @@ impl Parser<'_> {
             let word = self.immediate()?;
             self.push_word(Operand::RAW, word);
         } else if self.cursor.is(TokenKind::Id) {
-            let is_set = self.listing.words.len() - self.current.start == EXTENDED_SET_WORD
+            let is_set = self.next_word() == EXTENDED_SET_WORD
                 && self.current.entry.is_some_and(|entry| entry.opcode().is_extended());
             let id = self.id(Operand::RAW);
             self.ids[id].may_be_defined_elsewhere |= self.current.entry.is_none();

@@ -1,14 +1,14 @@
-//! Reports an error and finds the next instruction, so that one slip gives one message.
+//! Reports an error and finds the next instruction, so that one mistake gives one message.
 
 use super::operand::{OperandError, StringError};
 use super::undefined::{EarlyUse, Need};
 use super::{Parser, Reported, messages, unescape};
-use crate::diagnostic::{Code, Message, Span, nearest, quoted, starts_line};
-use crate::grammar::{CORE, Entry, Kind, Opcode, Operand, Set};
+use crate::diagnostic::{Code, Message, Span, nearest, printable, quoted, starts_line};
+use crate::grammar::{CORE, Entry, Kind, Opcode, Operand, Set, op};
 use crate::number::NumberError;
 use crate::tokenizer::{TokenKind, is_name_byte};
 
-/// No instruction has it, so the checks know nothing of a word that holds it.
+/// An opcode that the grammar lacks, so that the checks assume nothing about an instruction that has it.
 const UNKNOWN_OPCODE: Opcode = Opcode(0xffff);
 
 impl Parser<'_> {
@@ -35,10 +35,11 @@ impl Parser<'_> {
         }
     }
 
-    /// The checks keep quiet about a missing capability or extension if an unknown opcode stands in their
-    /// section. Before placement there are no sections, so only the spelling can give such an opcode away.
+    /// Recognizes a misspelt `OpCapability` or `OpExtension`, so that the checks do not also report what it declares as
+    /// missing. They normally go by the section of an unknown opcode, but a text that is yet to be placed has no sections.
     fn guess_opcode(&self) -> Opcode {
-        let names = ["OpCapability", "OpExtension"].into_iter().filter(|_| self.options.will_be_placed);
+        let entries = [op::Capability, op::Extension].into_iter().filter_map(Opcode::entry);
+        let names = entries.map(|entry| entry.name).filter(|_| self.options.will_be_placed);
         let near = nearest(self.slice(self.current.opcode), names);
         near.and_then(|name| CORE.by_name(name.as_bytes())).map_or(UNKNOWN_OPCODE, Entry::opcode)
     }
@@ -47,7 +48,7 @@ impl Parser<'_> {
         if self.cursor.is(TokenKind::Id) {
             self.ids.id_without_key(self.text, self.cursor.span());
         } else if self.runs_past_its_line() {
-            // A lost quote has turned the rest of the file inside out.
+            // After a missing quote, strings and code are swapped in the rest of the file. Tokenize it again from the next line.
             return self.cursor.restart_at(self.cursor.line_end());
         }
         self.cursor.advance();
@@ -59,7 +60,7 @@ impl Parser<'_> {
         text.contains(&b'\n') && !(is_string && unescape(text, &mut self.scratch).is_ok())
     }
 
-    /// Whether a token that starts no instruction was meant to.
+    /// Whether the current token looks like a mistyped start of an instruction.
     #[cold]
     pub(super) fn at_misspelt_instruction(&self) -> bool {
         let text = self.cursor.text();
@@ -77,19 +78,10 @@ impl Parser<'_> {
     }
 
     #[cold]
-    pub(super) fn report_bad_result(&mut self) {
-        let (span, text) = (self.cursor.span(), self.cursor.text());
-        match self.at_input() {
-            true => self.log.error(Code::BAD_INPUT, span, || {
-                messages::refused_input("a whole module numbers its own ids")
-            }),
-            false => self.log.error(Code::BAD_ID, span, || messages::bad_id(text)),
-        }
-    }
-
-    #[cold]
     pub(super) fn report_result_mismatch(&mut self, entry: &'static Entry) -> Reported {
-        let (name, opcode, before) = (entry.name, self.current.opcode, self.cursor.before_previous());
+        let name = entry.name;
+        let opcode = self.current.opcode;
+        let before = self.cursor.before_previous();
         let is_lone_id_before = self.slice(before).starts_with(b"%")
             && starts_line(self.text, before.start)
             && !starts_line(self.text, opcode.start);
@@ -100,7 +92,7 @@ impl Parser<'_> {
                     .help(format!("remove {}", quoted(&assignment)))
             }),
             // The instruction before had room for one more id, and took it.
-            None if is_lone_id_before => self.report_lost_equals(before),
+            None if is_lone_id_before => self.report_missing_equals(before),
             None => {
                 // In `OpLabel %top`, the result is there, in the wrong place.
                 let first = self.cursor.span();
@@ -123,7 +115,8 @@ impl Parser<'_> {
 
     #[cold]
     pub(super) fn report_not_an_instruction(&mut self) -> Reported {
-        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let span = self.cursor.span();
+        let text = self.cursor.text();
         let has_result = self.current.result.is_some();
         let is_word = self.cursor.is(TokenKind::Word);
         let equals = text.iter().position(|&byte| byte == b'=').filter(|_| is_word && !has_result);
@@ -135,7 +128,7 @@ impl Parser<'_> {
         } else if let Some(equals) = equals {
             self.report_joined_equals(equals);
         } else if !has_result && self.at_id_without_equals() {
-            self.report_lost_equals(span);
+            self.report_missing_equals(span);
             self.cursor.advance();
         } else if let (false, [b'%', name @ .., b':']) = (has_result, text)
             && !name.is_empty()
@@ -163,15 +156,12 @@ impl Parser<'_> {
 
     /// `%a=OpLabel`, `%a= OpLabel` or `%a =OpLabel`.
     fn report_joined_equals(&mut self, equals: usize) {
-        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let span = self.cursor.span();
+        let text = self.cursor.text();
         self.log.error(Code::EXPECTED_INSTRUCTION, span, || {
-            let spaced = format!(
-                "{} = {}",
-                String::from_utf8_lossy(&text[..equals]),
-                String::from_utf8_lossy(&text[equals + 1..])
-            );
+            let spaced = [&text[..equals], b" = ", &text[equals + 1..]].concat();
             Message::new("`=` needs a space on each side")
-                .suggest(crate::diagnostic::printable(spaced.trim().as_bytes()))
+                .suggest(printable(String::from_utf8_lossy(&spaced).trim().as_bytes()))
         });
         let name = if equals == 0 {
             self.cursor.previous()
@@ -190,7 +180,7 @@ impl Parser<'_> {
             && (self.cursor.next_is(TokenKind::Opcode) || self.cursor.next_text().starts_with(b"="))
     }
 
-    fn report_lost_equals(&mut self, result: Span) {
+    fn report_missing_equals(&mut self, result: Span) {
         self.current.result = Some(result);
         self.log.error(Code::EXPECTED_INSTRUCTION, result, || {
             Message::new("expected `=` after the result id, with a space on each side").help(format!(
@@ -202,8 +192,10 @@ impl Parser<'_> {
 
     #[cold]
     pub(super) fn report_extra_operand(&mut self) -> Reported {
-        let (span, text) = (self.cursor.span(), self.cursor.text());
-        let (current, may_be_opcode) = (&self.current, self.at_opcode_input());
+        let span = self.cursor.span();
+        let text = self.cursor.text();
+        let current = &self.current;
+        let may_be_opcode = self.at_opcode_input();
         self.log.error(Code::EXTRA_OPERAND, span, || {
             let message = messages::with_signature(messages::extra_operand(text, current), current);
             if may_be_opcode { message.help("if it is an opcode, write `_ =` before it") } else { message }
@@ -219,14 +211,15 @@ impl Parser<'_> {
         self.report_operand(operand, error).and(Err(Reported))
     }
 
-    /// Succeeds, past the token, if the error says nothing about the operands after it.
+    /// Reports the error and skips the token. Succeeds if the remaining operands can still be read.
     #[cold]
     pub(super) fn report_operand(
         &mut self,
         operand: &'static Operand,
         error: OperandError,
     ) -> Result<(), Reported> {
-        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let span = self.cursor.span();
+        let text = self.cursor.text();
         #[cfg(feature = "tools")]
         self.current.unmet.replace((operand, span));
         let current = &self.current;
@@ -285,7 +278,8 @@ impl Parser<'_> {
     }
 
     fn report_absent(&mut self, operand: &'static Operand) -> Reported {
-        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let span = self.cursor.span();
+        let text = self.cursor.text();
         let current = &self.current;
         let is_name_with_op = self.cursor.is(TokenKind::Opcode)
             && matches!(operand.kind, Kind::Operation | Kind::Extended)
@@ -293,7 +287,7 @@ impl Parser<'_> {
         if is_name_with_op {
             self.log.error(Code::UNKNOWN_NAME, span, || {
                 Message::new(format!("{} is written without `Op`", operand.description()))
-                    .suggest(crate::diagnostic::printable(&text[2..]))
+                    .suggest(printable(&text[2..]))
             });
             self.cursor.advance();
         } else {
@@ -305,7 +299,8 @@ impl Parser<'_> {
     }
 
     fn report_extended(&mut self, set: Set) {
-        let (span, text) = (self.cursor.span(), self.cursor.text());
+        let span = self.cursor.span();
+        let text = self.cursor.text();
         match self.current.set_id {
             // The import is the likely cause, however many instructions use it.
             Some((id, span)) if set == Set::Unlisted && !text[0].is_ascii_digit() => {
@@ -316,7 +311,7 @@ impl Parser<'_> {
     }
 }
 
-/// The opcode that `name` is, but for its `Op`.
+/// The opcode that `name` is, once `Op` is put before it.
 pub(super) fn with_op_prefix(name: &[u8]) -> Option<&'static Entry> {
     (name.len() < 100).then(|| CORE.by_name(&[b"Op", name].concat()))?
 }

@@ -4,6 +4,7 @@ use super::{Dialect, Ids, Parser, TypeFact, messages, unescape};
 use crate::diagnostic::{Check, Code, Message, Span, nearest, quoted};
 use crate::id::Id;
 use crate::lookup::Key;
+use crate::number::NumberType;
 use crate::tokenizer::{TokenKind, Tokens, is_name_byte};
 
 /// A misspelt id is compared with this many ids on either side of it, and as many at the start.
@@ -11,7 +12,7 @@ const SUGGESTION_REACH: usize = 4096;
 
 /// What an id had to be for a token to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Need {
+pub enum Need {
     Type,
     Selector,
     Import,
@@ -19,7 +20,7 @@ pub(crate) enum Need {
     Names,
 }
 
-/// A use of an id that did not meet a need when it was read.
+/// A use of an id that was not what it needed to be at that point. It is reported at the end, when it is known why.
 #[derive(Clone, Copy)]
 pub(super) struct EarlyUse {
     pub need: Need,
@@ -35,7 +36,8 @@ impl Parser<'_> {
         if self.options.dialect == Dialect::Pattern || self.options.will_be_inferred {
             return;
         }
-        let (ids, text) = (&*self.ids, self.text);
+        let ids = &*self.ids;
+        let text = self.text;
         for id in ids.all().filter(|&id| !ids[id].is_defined() && !ids[id].may_be_defined_elsewhere) {
             self.log.finding(Check::UndefinedId, ids[id].mention, || never_defined(ids, text, id));
         }
@@ -45,33 +47,30 @@ impl Parser<'_> {
         if let Some(type_id) = self.ids[id].value_type.filter(|_| need == Need::Selector)
             && !self.ids[type_id].is_defined()
         {
-            (id, span) = (type_id, self.ids[type_id].mention);
+            id = type_id;
+            span = self.ids[type_id].mention;
         }
         // One message for the id, however many literals wait on it.
         if std::mem::replace(&mut self.ids[id].is_unknowable, true) && self.log.has_errors() {
             return;
         }
         let may_be_defined_elsewhere = std::mem::replace(&mut self.ids[id].may_be_defined_elsewhere, true);
-        let (ids, text) = (&*self.ids, self.text);
+        let ids = &*self.ids;
+        let text = self.text;
         let facts = &ids[id];
-        let code = if matches!(need, Need::Type | Need::Selector) {
-            Code::LITERAL_TYPE
-        } else {
-            Code::MISSING_IMPORT
-        };
+        let needs_type = matches!(need, Need::Type | Need::Selector);
+        let code = if needs_type { Code::LITERAL_TYPE } else { Code::MISSING_IMPORT };
         let Some(definition) = facts.definition() else {
-            return match may_be_defined_elsewhere {
-                true => self.log.error(code, span, || {
-                    Message::new(format!(
-                        "raw words cannot tell the assembler what {} is",
-                        quoted(&text[span.range()])
-                    ))
+            if !may_be_defined_elsewhere {
+                return self
+                    .log
+                    .error(Code(Check::UndefinedId.name()), span, || never_defined(ids, text, id));
+            }
+            return self.log.error(code, span, || {
+                let name = quoted(&text[span.range()]);
+                Message::new(format!("raw words cannot tell the assembler what {name} is"))
                     .help("define it with a named opcode, or write the operand that depends on it as `!n`")
-                }),
-                false => {
-                    self.log.error(Code(Check::UndefinedId.name()), span, || never_defined(ids, text, id))
-                }
-            };
+            });
         };
         if need == Need::Names {
             return self.report_unlisted_set(definition);
@@ -82,7 +81,7 @@ impl Parser<'_> {
             let type_of_selector = facts.value_type.map(|type_id| ids[type_id].as_type);
             let fits = match need {
                 Need::Type => matches!(facts.as_type, TypeFact::Number(_)),
-                Need::Selector => matches!(type_of_selector, Some(TypeFact::Number(crate::number::NumberType::Integer { .. }))),
+                Need::Selector => matches!(type_of_selector, Some(TypeFact::Number(NumberType::Integer { .. }))),
                 Need::Import | Need::Names => facts.as_set.is_some(),
             };
             let message = match need {
@@ -113,11 +112,11 @@ impl Parser<'_> {
 
 fn never_defined(ids: &Ids, text: &[u8], id: Id) -> Message {
     let message = Message::never_defined(&quoted(ids.name(text, id)));
-    nearest_defined(ids, text, id).into_iter().fold(message, Message::suggest)
+    message.maybe_suggest(nearest_defined(ids, text, id).as_deref())
 }
 
-/// The defined name, with its `%`, that the name of `id` is most likely a slip for.
-pub(crate) fn nearest_defined(ids: &Ids, text: &[u8], id: Id) -> Option<String> {
+/// The defined name, with its `%`, that the name of `id` is most likely a typo for.
+pub fn nearest_defined(ids: &Ids, text: &[u8], id: Id) -> Option<String> {
     let name = ids.name(text, id);
     if name[1..].iter().all(u8::is_ascii_digit) {
         return None;
@@ -130,5 +129,5 @@ pub(crate) fn nearest_defined(ids: &Ids, text: &[u8], id: Id) -> Option<String> 
         .filter_map(|candidate| ids.name(text, candidate).strip_prefix(b"%"))
         .filter(|candidate| candidate.len().abs_diff(name.len()) < 8 && candidate.iter().all(is_name_byte))
         .filter_map(|candidate| str::from_utf8(candidate).ok());
-    Some(format!("%{}", crate::diagnostic::printable(nearest(&name[1..], candidates)?.as_bytes())))
+    Some(format!("%{}", nearest(&name[1..], candidates)?))
 }

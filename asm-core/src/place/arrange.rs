@@ -9,32 +9,32 @@ use crate::module::analysis::Features;
 use crate::module::{Module, ReadFrom};
 
 /// Puts each instruction in its place, and leaves equal declarations apart.
-pub(crate) fn sort(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
+pub fn sort(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
     let plan = Plan::new(input.source(module), log);
     module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
 }
 
 /// Puts each instruction in its place, and merges equal declarations. The ids keep their numbers.
-pub(crate) fn arrange(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
+pub fn arrange(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
     let mut plan = Plan::new(input.source(module), log);
-    let survivors = merge_declarations(module, &mut plan, &module.ids().collect());
-    module.merge_ids(|id| survivors[id]);
+    let representatives = merge_declarations(module, &mut plan, &module.ids().collect());
+    module.merge_ids(|id| representatives[id]);
     module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
 }
 
 /// Drops the plan's repeated declarations, and returns the id that stands for each id.
-/// `survivors` says that for the ids that have merged already, whose declarations the plan lacks.
-pub(crate) fn merge_declarations(
+/// `representatives` gives the same for the ids that have merged already, whose declarations the plan lacks.
+pub fn merge_declarations(
     module: &Module,
     plan: &mut Plan,
-    survivors: &DenseMap<Id, Id>,
+    representatives: &DenseMap<Id, Id>,
 ) -> DenseMap<Id, Id> {
-    let mut identities: Identities = survivors.values().iter().copied().map(Identity::Own).collect();
+    let mut identities: Identities = representatives.values().iter().copied().map(Identity::Own).collect();
     let types_may_repeat = Features::of(module).has_extension(Features::TYPES_MAY_REPEAT);
     plan.merge(module, &mut identities, &mut WholeModule { types_may_repeat });
     let own = |&id: &Id| match identities[id] {
-        Identity::Own(survivor) => survivor,
+        Identity::Own(representative) => representative,
         Identity::Held(_) => unreachable!("a whole module joins no other"),
     };
-    survivors.values().iter().map(own).collect()
+    representatives.values().iter().map(own).collect()
 }

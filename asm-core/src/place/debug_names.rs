@@ -3,48 +3,50 @@
 use foldhash::HashSet;
 
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
-use crate::grammar::{Role, WordKind, op};
+use crate::grammar::{Capability, Role, WordKind, op};
 use crate::id::Id;
 use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{Features, Type};
 use crate::module::{Home, Module, Origin, Section};
 use crate::parse::Ids;
 
-/// In bytes. Legalizing can make any number of ids of one, so a longer name or decoration is not copied to them.
-pub(crate) const LONGEST_COPIED: usize = 1024;
+/// The size in bytes of the longest name or decoration that is copied to derived ids. Legalizing may derive any number
+/// of ids from one, so this bounds the growth of the module.
+pub const LONGEST_COPIED: usize = 1024;
 
-pub(crate) fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
+pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     // Raw words can spell a name too. Ids go by number, which the decoded module shares.
     let decoded = module.with_raw_words_decoded();
     let decoded = decoded.as_ref().unwrap_or(module);
     let names = decoded.instructions().filter(|instruction| instruction.opcode() == op::Name);
     let mut has_name: HashSet<_> = names.filter_map(|name| Some(decoded.number(name.target()?.id))).collect();
     let is_only_for_storage = types_only_for_storage(module);
-    let may_be_named = |id| {
-        let value_type =
-            module.type_of(id).filter(|&it| !matches!(module.as_type(it), Some(Type::Pointer { .. })));
-        !value_type.is_some_and(|value_type| is_only_for_storage[value_type])
-    };
-    // Legalizing drops some of the text's ids, and makes more for the values of others.
-    let is_written = |id: Id| id.index() < ids.len() && ids[id].is_defined();
-    let to_name: Vec<_> = module
-        .ids()
-        .filter(|&id| {
-            is_written(module.original(id)) && decoded.first_definition(module.survivor(id)).is_some()
-        })
-        .filter(|&id| {
-            let name = &ids.name(text, module.original(id))[1..];
-            (module.original(id) == id || name.len() <= LONGEST_COPIED) && is_worth_a_name(name)
-        })
-        .filter(|&id| may_be_named(module.survivor(id)) && has_name.insert(module.number(id)))
-        .collect();
+    let is_pointer = |type_id| matches!(module.as_type(type_id), Some(Type::Pointer { .. }));
+    let forbids_name = |type_id: Id| is_only_for_storage[type_id] && !is_pointer(type_id);
+    let mut to_name = Vec::new();
+    for id in module.ids() {
+        // Legalizing drops some of the text's ids, and derives more from others.
+        let original = module.original(id);
+        let target = module.survivor(id);
+        let is_written = original.index() < ids.len() && ids[original].is_defined();
+        if !is_written || decoded.first_definition(target).is_none() {
+            continue;
+        }
+        let name = &ids.name(text, original)[1..];
+        if (original == id || name.len() <= LONGEST_COPIED)
+            && is_worth_a_name(name)
+            && !module.type_of(target).is_some_and(forbids_name)
+            && has_name.insert(module.number(id))
+        {
+            to_name.push((target, original));
+        }
+    }
 
     let follows_names = |home| !matches!(home, Home::Global(section) if section <= Section::Names);
-    let position = module.instructions().take_while(|it| !it.home().is_some_and(follows_names)).count();
+    let position = module.instructions().take_while(|early| !early.home().is_some_and(follows_names)).count();
     let mut string = Vec::new();
-    let add_name = |id| {
+    let add_name = |(target, id)| {
         string.clear();
-        let (target, id) = (module.survivor(id), module.original(id));
         push_string(&mut string, &ids.name(text, id)[1..]);
         let mut draft = module.draft(op::Name);
         draft.push_id(WordKind::Id, target);
@@ -65,14 +67,17 @@ fn is_worth_a_name(name: &[u8]) -> bool {
 fn types_only_for_storage(module: &Module) -> DenseMap<Id, bool> {
     let mut is_only_for_storage = DenseMap::filled(module.id_count(), false);
     let features = Features::of(module);
-    let types = module.outline().section(module, Section::Declarations).filter(|it| it.has_role(Role::Type));
-    for declaration in types.filter(|_| features.has_capability("Shader")) {
+    let types = module
+        .outline()
+        .section(module, Section::Declarations)
+        .filter(|declaration| declaration.has_role(Role::Type));
+    for declaration in types.filter(|_| features.has_capability(Capability::Shader)) {
         let Some(id) = declaration.result() else { continue };
         is_only_for_storage[id] = match module.as_type(id) {
-            Some(Type::Int { width: 8, .. }) => !features.has_capability("Int8"),
-            Some(Type::Int { width: 16, .. }) => !features.has_capability("Int16"),
+            Some(Type::Int { width: 8, .. }) => !features.has_capability(Capability::Int8),
+            Some(Type::Int { width: 16, .. }) => !features.has_capability(Capability::Int16),
             Some(Type::Float { width: 16 }) => {
-                declaration.float_encoding().is_none() && !features.has_capability("Float16")
+                declaration.float_encoding().is_none() && !features.has_capability(Capability::Float16)
             }
             _ => module.type_parts(id).any(|part| is_only_for_storage[part]),
         };

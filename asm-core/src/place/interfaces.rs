@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use foldhash::HashSet;
 
 use crate::binary::MAX_INSTRUCTION_WORDS;
-use crate::diagnostic::{Code, Log, Message};
+use crate::diagnostic::{Code, Log, Message, Reported};
 use crate::grammar::{WordKind, op};
 use crate::id::Id;
 use crate::module::analysis::{GlobalUses, interface_must_list, listed_since, lists_every_global};
@@ -16,15 +16,15 @@ use crate::target::Version;
 
 /// Keeps entry points valid where files were written for versions on both sides of 1.4.
 /// `written_for` spans the module's version and those that its files were written for.
-pub(crate) fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Version>, log: &mut Log) {
-    if lists_every_global(*written_for.start()) == lists_every_global(*written_for.end()) {
-        return;
+pub fn fit_interfaces(module: &mut Module, written_for: RangeInclusive<Version>, log: &mut Log) {
+    if lists_every_global(*written_for.start()) != lists_every_global(*written_for.end()) {
+        // The caller finds a failure in the log.
+        _ = rewrite_interfaces(module, &is_listed_only_from_1_4, log);
     }
-    rewrite_interfaces(module, &is_listed_only_from_1_4, log);
 }
 
-/// Makes each interface list what the module's version asks for. `None` if that is past a limit.
-pub(crate) fn complete_interfaces(module: &mut Module, log: &mut Log) -> Option<()> {
+/// Makes each interface list what the module's version asks for. Fails if that exceeds a limit.
+pub fn complete_interfaces(module: &mut Module, log: &mut Log) -> Result<(), Reported> {
     rewrite_interfaces(module, &|_, _| true, log)
 }
 
@@ -33,13 +33,15 @@ fn rewrite_interfaces(
     module: &mut Module,
     may_add: &dyn Fn(&Module, Id) -> bool,
     log: &mut Log,
-) -> Option<()> {
-    let (mut global_uses, mut fitted, mut unfinished) = (None, Vec::new(), None);
+) -> Result<(), Reported> {
+    let mut global_uses = None;
+    let mut fitted = Vec::new();
+    let mut unfinished = None;
     let entry_points = module.outline().section(module, Section::EntryPoints);
-    for entry_point in entry_points.filter(|it| it.opcode() == op::EntryPoint && it.is_readable()) {
+    for entry_point in entry_points.filter(|entry| entry.opcode() == op::EntryPoint && entry.is_readable()) {
         let mut interface: Vec<_> = entry_point.interface().map(|listed| listed.id).collect();
-        let Some(omitted) = global_uses.get_or_insert_with(|| GlobalUses::of(module)).omitted_by(entry_point)
-        else {
+        let global_uses = global_uses.get_or_insert_with(|| GlobalUses::of(module));
+        let Some(omitted) = global_uses.omitted_by(entry_point) else {
             unfinished = Some(entry_point.handle);
             break;
         };
@@ -53,25 +55,27 @@ fn rewrite_interfaces(
     }
     fitted.retain(|(entry_point, interface)| !replace_interface(module, *entry_point, interface));
     let Some(entry_point) = fitted.first().map(|&(too_long, _)| too_long).or(unfinished) else {
-        return Some(());
+        return Ok(());
     };
     log.error(Code::LIMIT, module.get(entry_point).span(), || {
         Message::new("the interface of this entry point cannot be completed")
             .note("it would be too long, or there are too many entry points for so large a call tree")
     });
-    None
+    Err(Reported)
 }
 
 /// Lists each variable once, as an interface must from 1.4 on.
-pub(crate) fn drop_repeats_from_interfaces(module: &mut Module) {
-    let entry_points = module.outline().section(module, Section::EntryPoints);
-    let shortened = entry_points.filter_map(|entry_point| {
+pub fn drop_repeats_from_interfaces(module: &mut Module) {
+    let mut shortened = Vec::new();
+    for entry_point in module.outline().section(module, Section::EntryPoints) {
         let mut listed = HashSet::default();
-        let interface =
-            Vec::from_iter(entry_point.interface().map(|it| it.id).filter(|&id| listed.insert(id)));
-        (interface.len() < entry_point.interface().count()).then_some((entry_point.handle, interface))
-    });
-    for (entry_point, interface) in Vec::from_iter(shortened) {
+        let mut interface = Vec::from_iter(entry_point.interface().map(|variable| variable.id));
+        interface.retain(|&id| listed.insert(id));
+        if interface.len() < entry_point.interface().count() {
+            shortened.push((entry_point.handle, interface));
+        }
+    }
+    for (entry_point, interface) in shortened {
         replace_interface(module, entry_point, &interface);
     }
 }
@@ -85,7 +89,8 @@ fn add_initializers(module: &Module, interface: &mut Vec<Id>) {
     let mut listed: HashSet<_> = interface.iter().copied().collect();
     let mut next = 0;
     while let Some(&variable) = interface.get(next) {
-        let initializer = module.definition(variable).and_then(Instruction::initializer).map(|it| it.id);
+        let initializer =
+            module.definition(variable).and_then(Instruction::initializer).map(|value| value.id);
         interface.extend(initializer.filter(|&id| interface_must_list(module, id) && listed.insert(id)));
         next += 1;
     }
@@ -95,14 +100,19 @@ fn add_initializers(module: &Module, interface: &mut Vec<Id>) {
 fn replace_interface(module: &mut Module, handle: Handle, interface: &[Id]) -> bool {
     let entry_point = module.get(handle);
     let operand_count = entry_point.operands().count() - entry_point.interface().count();
-    let head: Vec<_> =
-        entry_point.operands().take(operand_count).map(|it| (it.kind, it.words.to_vec())).collect();
-    let fits = entry_point.words().len() - entry_point.interface().count() + interface.len()
-        <= MAX_INSTRUCTION_WORDS;
+    let head =
+        entry_point.operands().take(operand_count).map(|operand| (operand.kind, operand.words.to_vec()));
+    let head = Vec::from_iter(head);
+    let head_length = entry_point.words().len() - entry_point.interface().count();
+    let fits = head_length + interface.len() <= MAX_INSTRUCTION_WORDS;
     if fits {
         let mut draft = module.draft(op::EntryPoint);
-        head.iter().for_each(|(kind, words)| draft.push(*kind, words));
-        interface.iter().for_each(|&variable| draft.push_id(WordKind::Id, variable));
+        for (kind, words) in head {
+            draft.push(kind, &words);
+        }
+        for &variable in interface {
+            draft.push_id(WordKind::Id, variable);
+        }
         draft.replace(handle);
     }
     fits

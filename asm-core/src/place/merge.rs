@@ -6,11 +6,11 @@ use super::{Placed, Plan};
 use crate::grammar::{Role, WordKind, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
-use crate::module::{Handle, IdOperand, Instruction, Module, Section};
+use crate::module::{Handle, Instruction, Module, Section};
 
 /// What an id stands for once equal declarations are one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Identity {
+pub enum Identity {
     /// An id of the module being placed.
     Own(Id),
     /// An id of the module that it joins.
@@ -18,10 +18,10 @@ pub(crate) enum Identity {
     Held(IdNumber),
 }
 
-pub(crate) type Identities = DenseMap<Id, Identity>;
+pub type Identities = DenseMap<Id, Identity>;
 
 /// The module that the one being placed joins.
-pub(crate) trait Surroundings {
+pub trait Surroundings {
     /// The first instruction that may merge and has these words, but for a result id of 0.
     /// For an instruction without a result, any id will do.
     fn find(&mut self, section: Section, words: &[u32]) -> Option<Identity>;
@@ -67,15 +67,18 @@ impl Plan {
     ) {
         let must_stay_apart = unmergeable_ids(module);
         // For an instruction without a result, only the key matters.
-        let mut survivors: HashMap<Vec<KeyPart>, Option<Identity>> = HashMap::default();
+        let mut representatives: HashMap<Vec<KeyPart>, Option<Identity>> = HashMap::default();
         let mut words = Vec::new();
         let mut kept = 0;
         for index in 0..self.order.len() {
             let Placed { handle, section } = self.order[index];
-            let (instruction, next) = (module.get(handle), self.order.get(index + 1).copied());
+            let instruction = module.get(handle);
+            let next = self.order.get(index + 1).copied();
             self.order[kept] = self.order[index];
             kept += 1;
-            if !can_merge(instruction) || next_continues(module, next) {
+            // A declaration with a continuation has more operands than its own words show.
+            let is_continued = |next: Placed| module.get(next.handle).has_role(Role::Continuation);
+            if !can_merge(instruction) || next.is_some_and(is_continued) {
                 continue;
             }
             let result = instruction.result();
@@ -88,19 +91,22 @@ impl Plan {
                 continue;
             }
             let key = key(instruction, identities);
-            let equal = survivors.get(&key).copied().or_else(|| {
+            let equal = representatives.get(&key).copied().or_else(|| {
                 words.clear();
-                words.extend(
-                    key.iter()
-                        .map_while(|part| if let KeyPart::Word(word) = part { Some(*word) } else { None }),
-                );
-                (words.len() == key.len()).then(|| surroundings.find(section, &words))?.map(Some)
+                for part in &key {
+                    // The surroundings have no declaration that uses an id of this module.
+                    let KeyPart::Word(word) = *part else { return None };
+                    words.push(word);
+                }
+                surroundings.find(section, &words).map(Some)
             });
             match (equal, result.map(|id| &mut identities[id])) {
-                (None, own) => _ = survivors.insert(key, own.copied()),
+                (None, own) => _ = representatives.insert(key, own.copied()),
                 (Some(_), Some(Identity::Held(_))) => surroundings.kept_apart(handle),
                 (Some(equal), own) => {
-                    own.into_iter().zip(equal).for_each(|(own, equal)| *own = equal);
+                    if let Some((own, equal)) = own.zip(equal) {
+                        *own = equal;
+                    }
                     kept -= 1;
                 }
             }
@@ -126,7 +132,7 @@ impl Plan {
             let first = *first_with_key.entry(key(instruction, identities)).or_insert(position);
             if must_stay_apart[id] { (position, true) } else { (first, false) }
         };
-        let mut ranked: Vec<_> = self.order.iter().enumerate().map(|it| (rank(it), *it.1)).collect();
+        let mut ranked: Vec<_> = self.order.iter().enumerate().map(|entry| (rank(entry), *entry.1)).collect();
         ranked.sort_by_key(|&(rank, _)| rank);
         self.order = ranked.into_iter().map(|(_, placed)| placed).collect();
     }
@@ -148,33 +154,30 @@ fn can_merge(instruction: Instruction<'_>) -> bool {
         && has_only_known_words()
 }
 
-/// A declaration with a continuation has more operands than its own words show.
-fn next_continues(module: &Module, next: Option<Placed>) -> bool {
-    next.is_some_and(|next| module.get(next.handle).has_role(Role::Continuation))
-}
-
 /// Marks the ids that must stay apart from equal ones, because an instruction is about them alone.
 fn unmergeable_ids(module: &Module) -> DenseMap<Id, bool> {
     let mut must_stay_apart = DenseMap::filled(module.id_count(), false);
     for instruction in module.instructions() {
-        let mut keep_apart = |subject: IdOperand| must_stay_apart[subject.id] = true;
-        match instruction.opcode() {
+        let subject = match instruction.opcode() {
             // The result type of `OpCopyLogical` must differ from its operand's type, however alike they are.
-            op::CopyLogical => instruction.result_type().into_iter().for_each(keep_apart),
-            op::TypeForwardPointer => instruction.forward_pointer().into_iter().for_each(keep_apart),
-            _ if instruction.has_role(Role::Annotation) => {
-                instruction.decorated().for_each(|it| keep_apart(it.target))
+            op::CopyLogical => instruction.result_type(),
+            _ => instruction.forward_pointer(),
+        };
+        if let Some(subject) = subject {
+            must_stay_apart[subject.id] = true;
+        } else if instruction.has_role(Role::Annotation) {
+            for decorated in instruction.decorated() {
+                must_stay_apart[decorated.target.id] = true;
             }
-            _ => {}
         }
     }
     must_stay_apart
 }
 
 fn key(instruction: Instruction<'_>, identities: &Identities) -> Vec<KeyPart> {
-    // An id that merged before placing began follows its survivor.
+    // An id that merged before placing began follows the id that it merged into.
     let identity = |id| match identities[id] {
-        Identity::Own(survivor) if survivor != id => identities[survivor],
+        Identity::Own(merged_into) if merged_into != id => identities[merged_into],
         identity => identity,
     };
     let part = |(&word, &kind): (&u32, &WordKind)| match kind {

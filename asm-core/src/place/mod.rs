@@ -1,4 +1,7 @@
 //! Placement: sections, dependency order and merging. It serves arranging, splicing and shader blocks.
+//!
+//! A [`Plan`] lists the instructions in the order of the logical layout, without changing the module. Raw words are
+//! placed as they are written. Separate passes store initializers, fit interfaces and add debug names.
 
 mod arrange;
 mod debug_names;
@@ -9,13 +12,13 @@ mod raw_ids;
 mod repeats;
 mod variables;
 
-pub(crate) use arrange::{arrange, merge_declarations, sort};
-pub(crate) use debug_names::{LONGEST_COPIED, add_debug_names};
-pub(crate) use interfaces::{complete_interfaces, drop_repeats_from_interfaces, fit_interfaces};
+pub use arrange::{arrange, merge_declarations, sort};
+pub use debug_names::{LONGEST_COPIED, add_debug_names};
+pub use interfaces::{complete_interfaces, drop_repeats_from_interfaces, fit_interfaces};
 #[cfg(feature = "rspirv")]
-pub(crate) use merge::{Identities, Identity, Surroundings};
-pub(crate) use raw_ids::refuse_raw_ids;
-pub(crate) use variables::{ContinuedFunction, initializing_store, store_initializers};
+pub use merge::{Identities, Identity, Surroundings};
+pub use raw_ids::refuse_raw_ids;
+pub use variables::{ContinuedFunction, initializing_store, store_initializers};
 
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::Log;
@@ -26,14 +29,14 @@ use crate::module::{Handle, Home, Instruction, Item, Module, Opening, Outline, S
 type Destinations = DenseMap<Handle, Option<Section>>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Placed {
+pub struct Placed {
     pub handle: Handle,
     pub section: Section,
 }
 
 /// The instructions of a module in the order of the logical layout.
 #[derive(Clone)]
-pub(crate) struct Plan {
+pub struct Plan {
     pub order: Vec<Placed>,
 }
 
@@ -48,7 +51,9 @@ impl Plan {
         sorted.retain(|&handle| {
             !module.get(handle).opcode().is_line() || destinations[handle] == Some(Section::Declarations)
         });
-        outline.functions.values_mut().iter_mut().for_each(|function| variables::hoist(module, function));
+        for function in outline.functions.values_mut() {
+            variables::hoist(module, function);
+        }
 
         let mut order = Vec::with_capacity(module.handle_count());
         // Taking each destination places an instruction once, at its first mention here.
@@ -67,7 +72,9 @@ fn destinations(module: &Module, outline: &Outline) -> Destinations {
             Item::Global(handle, section) => destinations[handle] = Some(section),
             Item::Function(index) => {
                 let function = &outline.functions[index];
-                function.handles().for_each(|handle| destinations[handle] = Some(function.section()));
+                for handle in function.handles() {
+                    destinations[handle] = Some(function.section());
+                }
             }
         }
     }
@@ -95,7 +102,7 @@ fn is_declaration(instruction: Instruction<'_>, outline: &Outline) -> bool {
 
 /// A line marker outside functions describes the next declaration or function, and so goes to the same section.
 fn keep_lines_with_their_subjects(module: &Module, outline: &Outline, destinations: &mut Destinations) {
-    // One that describes nothing stays at the end.
+    // A marker that describes nothing stays at the end.
     let mut next_section = Section::Trailer;
     for item in outline.items.iter().rev() {
         match *item {
@@ -107,9 +114,8 @@ fn keep_lines_with_their_subjects(module: &Module, outline: &Outline, destinatio
                 destinations[handle] = Some(next_section)
             }
             Item::Global(handle, _) => {
-                next_section = destinations[handle]
-                    .filter(|&section| section >= Section::Declarations)
-                    .unwrap_or(next_section);
+                let section = destinations[handle].filter(|&section| section >= Section::Declarations);
+                next_section = section.unwrap_or(next_section);
             }
         }
     }

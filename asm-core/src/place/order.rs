@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::Destinations;
 use crate::compiled_once::{opaque, sort_by_key};
 use crate::diagnostic::{Code, Log, Message};
-use crate::grammar::{Quantifier, Role, WordKind, op};
+use crate::grammar::{DebugInfo, Quantifier, Role, WordKind, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::{Handle, IdOperand, Instruction, Module, Outline, Section, Source};
@@ -24,8 +24,8 @@ enum VisitState {
 const SORTED: [Section; 4] =
     [Section::Sources, Section::Aliasing, Section::Annotations, Section::Declarations];
 
-/// Returns the instructions of those sections, sorted. An `OpUndef` that a declaration uses becomes one,
-/// and a non-semantic instruction that needs a function goes after it.
+/// Returns the instructions of the [`SORTED`] sections, in order. An `OpUndef` that a declaration uses moves to the
+/// declarations, and a non-semantic instruction that needs a function moves after that function.
 pub(super) fn sort_declarations(
     source: Source<'_>,
     outline: &Outline,
@@ -51,21 +51,22 @@ pub(super) fn sort_declarations(
                 sort_by_key(&mut needs[start..], |&need| Reverse(need));
             }
             let Some(&(handle, start)) = stack.last() else { break };
-            let Some(need) = (needs.len() > start).then(|| needs.pop()).flatten() else {
+            let has_needs = needs.len() > start;
+            let Some(need) = needs.pop_if(|_| has_needs) else {
                 stack.pop();
                 destinations[handle] =
                     dependencies.section_after_functions(handle, destinations).or(destinations[handle]);
-                outline.with_continuations(handle).for_each(|part| progress[part] = VisitState::Done);
-                if destinations[handle] != Some(Section::Functions) {
-                    sorted.extend(outline.with_continuations(handle));
+                for part in outline.with_continuations(handle) {
+                    progress[part] = VisitState::Done;
+                    if destinations[handle] != Some(Section::Functions) {
+                        sorted.push(part);
+                    }
                 }
                 continue;
             };
-            let is_undefined_value = module.get(need).opcode().is_undefined_value();
-            if is_undefined_value
-                && section == Some(Section::Declarations)
-                && progress[need] == VisitState::New
-            {
+            let is_new_undef =
+                progress[need] == VisitState::New && module.get(need).opcode().is_undefined_value();
+            if is_new_undef && section == Some(Section::Declarations) {
                 destinations[need] = section;
             }
             match progress[need] {
@@ -93,25 +94,24 @@ struct Dependencies<'a> {
 
 impl<'a> Dependencies<'a> {
     fn of(module: &'a Module) -> Self {
-        let (forward_pointers, decoration_needs) = Default::default();
-        let mut this = Self { module, forward_pointers, may_lack_forward_pointer: false, decoration_needs };
+        let mut forward_pointers = HashMap::default();
+        let mut may_lack_forward_pointer = false;
+        let mut decoration_needs = HashMap::<_, Vec<_>>::default();
+        let definition = |operand: IdOperand| module.first_definition(operand.id);
         for instruction in module.instructions() {
             if let Some(pointer) = instruction.forward_pointer() {
-                this.forward_pointers.entry(pointer.id).or_insert(instruction.handle);
+                forward_pointers.entry(pointer.id).or_insert(instruction.handle);
             }
-            this.may_lack_forward_pointer |= instruction.origin().is_erroneous_text()
+            may_lack_forward_pointer |= instruction.origin().is_erroneous_text()
                 && instruction.entry().is_none_or(|entry| entry.opcode() == op::TypeForwardPointer);
-            if let Some(target) = decoration_target(instruction).and_then(|it| module.first_definition(it.id))
-            {
-                let parameters =
-                    instruction.used_ids().skip(1).filter_map(|it| module.first_definition(it.id));
+            if let Some(target) = decoration_target(instruction).and_then(definition) {
                 let itself = (target.opcode() == op::DecorationGroup).then_some(instruction);
-                for need in parameters.chain(itself) {
-                    this.decoration_needs.entry(target.handle).or_default().push(need.handle);
+                for need in instruction.used_ids().skip(1).filter_map(definition).chain(itself) {
+                    decoration_needs.entry(target.handle).or_default().push(need.handle);
                 }
             }
         }
-        this
+        Self { module, forward_pointers, may_lack_forward_pointer, decoration_needs }
     }
 
     /// The instructions that must come before this one.
@@ -135,7 +135,9 @@ impl<'a> Dependencies<'a> {
     /// functions it needs stays there, since a later function may use it.
     fn section_after_functions(&self, handle: Handle, destinations: &Destinations) -> Option<Section> {
         let user = self.module.get(handle);
-        user.extended_set().filter(|set| set.is_non_semantic() && !set.is_debug_info())?;
+        if user.extended_set().is_none_or(|set| !set.is_non_semantic() || set.is_debug_info()) {
+            return None;
+        }
         let late_needs = self.needs(handle).filter(|&need| destinations[need] > Some(Section::Declarations));
         let stays = |need| {
             self.module.get(need).position() < user.position() && destinations[need] != Some(Section::Trailer)
@@ -145,21 +147,18 @@ impl<'a> Dependencies<'a> {
 }
 
 fn decoration_target(instruction: Instruction<'_>) -> Option<IdOperand> {
-    instruction.has_role(Role::Annotation).then(|| instruction.target())?
+    if instruction.has_role(Role::Annotation) { instruction.target() } else { None }
 }
 
 /// Whether an extended instruction may name another one that comes later.
 fn may_refer_forward(user: Instruction<'_>, operand: IdOperand, definition: Instruction<'_>) -> bool {
     let Some(set) = user.extended_set().filter(|_| definition.opcode().is_extended()) else { return false };
     let is_member_of_composite = || {
-        let Some(composite) = user.extended_entry().filter(|entry| entry.name == "DebugTypeComposite") else {
-            return false;
-        };
-        let before_members =
-            composite.operands.iter().filter(|operand| operand.quantifier != Quantifier::Many).count();
-        user.extended_operands()
-            .nth(before_members)
-            .is_some_and(|first| first.place.word <= operand.place.word)
+        let is_composite = user.extended() == Some(DebugInfo::DebugTypeComposite);
+        let Some(composite) = user.extended_entry().filter(|_| is_composite) else { return false };
+        let fixed = composite.operands.iter().filter(|operand| operand.quantifier != Quantifier::Many);
+        let first_member = user.extended_operands().nth(fixed.count());
+        first_member.is_some_and(|first| first.place.word <= operand.place.word)
     };
     user.kinds()[operand.place.word as usize] == WordKind::Id
         && (user.opcode() == op::ExtInstWithForwardRefsKHR

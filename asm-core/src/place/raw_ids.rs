@@ -4,21 +4,17 @@ use crate::diagnostic::{Check, Code, Log, Message};
 use crate::grammar::WordKind;
 use crate::module::Module;
 
-pub(crate) fn refuse_raw_ids(module: &Module, log: &mut Log) {
+pub fn refuse_raw_ids(module: &Module, log: &mut Log) {
     let Some(decoded) = module.with_raw_words_decoded() else { return };
     // Raw words can make one statement several instructions, but the words stay in step.
-    let mut read_as = decoded.instructions().flat_map(|it| it.kinds());
+    let mut read_as = decoded.instructions().flat_map(|instruction| instruction.kinds());
     for statement in module.instructions() {
-        let ids = statement
-            .kinds()
-            .iter()
-            .zip(&mut read_as)
-            .filter(|(written, read)| **written == WordKind::Raw && read.is_id());
-        if ids.count() > 0 {
-            // Whatever id the word happens to mean is no mistake of its own.
-            [Check::OperandKind, Check::TypeMismatch, Check::Dominance]
-                .into_iter()
-                .for_each(|it| log.allow(it));
+        let kinds = statement.kinds().iter().zip(&mut read_as);
+        if kinds.filter(|(written, read)| **written == WordKind::Raw && read.is_id()).count() > 0 {
+            // The id that the word happens to mean should cause no further findings.
+            for check in [Check::OperandKind, Check::TypeMismatch, Check::Dominance] {
+                log.allow(check);
+            }
             log.error(Code::RAW_WORDS, statement.span(), || {
                 Message::new("a raw word stands for an id here, and arranging gives the ids new numbers")
                     .help("write the id's name, or preserve numeric ids")

@@ -5,13 +5,14 @@ use foldhash::{HashMap, HashSet};
 use super::Destinations;
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Log, Message};
-use crate::grammar::{Kind, Role, kind, op};
+use crate::grammar::{Decoration, Enumerant, Kind, Role, op};
 use crate::id::Id;
-use crate::module::analysis::{Application, Decorations};
+use crate::module::analysis::Decorations;
 use crate::module::{Instruction, OperandValue, Section, Source};
 
 /// Pairs of decorations of which one id or member can have only one.
-const EXCLUSIVE: [[&str; 2]; 2] = [["RowMajor", "ColMajor"], ["Block", "BufferBlock"]];
+const EXCLUSIVE: [[Decoration; 2]; 2] =
+    [[Decoration::RowMajor, Decoration::ColMajor], [Decoration::Block, Decoration::BufferBlock]];
 
 /// Drops each later definition of an id, with its continuations and the names and decorations that it repeats.
 pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, log: &mut Log) {
@@ -34,23 +35,33 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
     });
     for repeats in repeats.chunk_by(|(a, _), (b, _)| a == b) {
         let id = repeats[0].0;
-        let definitions: Vec<_> =
-            module.first_definition(id).into_iter().chain(repeats.iter().map(|&(_, it)| it)).collect();
+        let mut definitions = Vec::from_iter(module.first_definition(id));
+        definitions.extend(repeats.iter().map(|&(_, later)| later));
         let mut words_agree = true;
         for &later in &definitions[1..] {
-            module.outline().with_continuations(later.handle).for_each(|part| destinations[part] = None);
+            for part in module.outline().with_continuations(later.handle) {
+                destinations[part] = None;
+            }
             words_agree &= check_words(source, definitions[0], later, log);
         }
-        // A fragment's inputs are compared when it is spliced.
-        let is_known = |given: &Given<'_>| !(module.is_fragment() && given.annotation.has_hole());
-        let applications = decorations.applications(id).iter();
-        let given: Vec<_> =
-            applications.flat_map(|&it| Given::by(source, &decorations, it)).filter(is_known).collect();
+        let mut given = Vec::new();
+        for &application in decorations.applications(id) {
+            let annotation = module.get(application.annotation);
+            // A fragment's inputs are compared when it is spliced.
+            if module.is_fragment() && annotation.has_hole() {
+                continue;
+            }
+            for (decoration, parameters) in decorations.given_by(application) {
+                let meaning = AnnotationKey { member: application.member, decoration, parameters };
+                given.push(FileDecoration { annotation, file: source.file_of(annotation), meaning });
+            }
+        }
         if words_agree && check_contradictions(source, id, &given, log) && !may_lack_decoration {
             check_files_agree(source, id, &definitions, &given, log);
         }
-        let (mut meanings, mut instructions) = (HashSet::default(), HashMap::default());
-        for Given { annotation, meaning, .. } in given {
+        let mut meanings = HashSet::default();
+        let mut instructions = HashMap::default();
+        for FileDecoration { annotation, meaning, .. } in given {
             // An instruction that applies a group may say more than this, so only an exact copy of one is dropped.
             let first_copy = *instructions.entry(annotation.words()).or_insert(annotation.handle);
             let says_nothing_new = !meanings.insert(meaning) && annotation.applied_group().is_none();
@@ -80,7 +91,7 @@ fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_
         later.has_role(Role::Type) || later.has_role(Role::Constant) || later.opcode() == op::ExtInstImport;
     let is_same = |(a, b): (Instruction<'_>, Instruction<'_>)| {
         let spelling = |instruction: Instruction<'_>, operand: OperandValue<'_>| {
-            instruction.hole(operand).map(|it| source.as_written(it.span))
+            instruction.hole(operand).map(|hole| source.as_written(hole.span))
         };
         let is_same_operand =
             |(x, y): (OperandValue<'_>, OperandValue<'_>)| match (spelling(a, x), spelling(b, y)) {
@@ -92,11 +103,10 @@ fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_
             && a.operands().zip(b.operands()).all(is_same_operand)
     };
     let module = source.module;
-    let [first_parts, later_parts] =
-        [first, later].map(|it| module.outline().with_continuations(it.handle).map(|part| module.get(part)));
+    let parts = |handle| module.outline().with_continuations(handle).map(|part| module.get(part));
     let agrees = can_repeat
-        && first_parts.clone().count() == later_parts.clone().count()
-        && first_parts.zip(later_parts).all(is_same);
+        && parts(first.handle).count() == parts(later.handle).count()
+        && parts(first.handle).zip(parts(later.handle)).all(is_same);
     if !agrees {
         source.error(Code::REDEFINED, later.result_place(), log, |name| {
             Message::defined_twice(name, source.result_span(first))
@@ -107,7 +117,7 @@ fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_
 }
 
 /// A decoration that a file gives to a repeated id.
-struct Given<'a> {
+struct FileDecoration<'a> {
     annotation: Instruction<'a>,
     file: usize,
     meaning: AnnotationKey<'a>,
@@ -121,39 +131,24 @@ struct AnnotationKey<'a> {
     parameters: &'a [u32],
 }
 
-impl<'a> Given<'a> {
-    /// One decoration, or each of a group's.
-    fn by(
-        source: Source<'a>,
-        decorations: &Decorations<'a>,
-        application: Application,
-    ) -> impl Iterator<Item = Self> {
-        let (annotation, member) = (source.module.get(application.annotation), application.member);
-        let file = source.file_of(annotation);
-        decorations.given_by(application).map(move |(decoration, parameters)| Self {
-            annotation,
-            file,
-            meaning: AnnotationKey { member, decoration, parameters },
-        })
-    }
-
-    /// What the decoration settles, if an id or a member can have only one answer to that: a stride, or a matrix's order.
-    fn question(&self) -> Option<&'static str> {
-        let entry = kind::Decoration.by_value(self.meaning.decoration)?;
-        // Equal constants may yet merge, and one id may have several strings.
-        let may_differ = entry.operands.iter().any(|it| it.kind.is_id() || matches!(it.kind, Kind::String));
-        let pair = EXCLUSIVE.iter().find(|pair| pair.contains(&entry.name));
-        (!may_differ).then(|| pair.map_or(entry.name, |pair| pair[0]))
-    }
+/// The property that a decoration sets, if an id or a member can have only one value of it: a stride, or a matrix's order.
+/// The first decoration of an [`EXCLUSIVE`] pair stands for both.
+fn unique_property(decoration: Decoration) -> Option<Decoration> {
+    // Equal constants may yet merge, and one id may have several strings.
+    let mut kinds = decoration.entry().operands.iter().map(|operand| operand.kind);
+    let may_differ = kinds.any(|kind| kind.is_id() || matches!(kind, Kind::String));
+    let pair = EXCLUSIVE.iter().find(|pair| pair.contains(&decoration));
+    (!may_differ).then(|| pair.map_or(decoration, |pair| pair[0]))
 }
 
 /// Two strides for `%array` mean two types, wherever they stand. Returns whether there is no such pair.
-fn check_contradictions(source: Source<'_>, id: Id, given: &[Given<'_>], log: &mut Log) -> bool {
-    let mut answers = HashMap::default();
+fn check_contradictions(source: Source<'_>, id: Id, given: &[FileDecoration<'_>], log: &mut Log) -> bool {
+    let mut firsts = HashMap::default();
     let mut agree = true;
     for later in given {
-        let Some(question) = later.question() else { continue };
-        let first = *answers.entry((later.meaning.member, question)).or_insert(later);
+        let decoration = Decoration::from_word(later.meaning.decoration);
+        let Some(property) = decoration.and_then(unique_property) else { continue };
+        let first = *firsts.entry((later.meaning.member, property)).or_insert(later);
         if first.meaning != later.meaning {
             agree = false;
             log.error(Code::REDEFINED, later.annotation.span(), || {
@@ -170,7 +165,7 @@ fn check_files_agree(
     source: Source<'_>,
     id: Id,
     definitions: &[Instruction<'_>],
-    given: &[Given<'_>],
+    given: &[FileDecoration<'_>],
     log: &mut Log,
 ) {
     let mut by_file: Vec<_> =

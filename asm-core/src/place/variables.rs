@@ -4,9 +4,9 @@ use crate::compiled_once::sort_by_key;
 use crate::grammar::op;
 use crate::module::{Block, Function, Handle, Instruction, Module, Opening, Term};
 
-/// How far the function had got that a fragment goes on with.
+/// The state of the function that a fragment continues, at the start of the fragment.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct ContinuedFunction {
+pub struct ContinuedFunction {
     pub has_entry_block: bool,
     /// Whether the fragment starts inside a later block.
     pub is_past_entry_block: bool,
@@ -14,7 +14,7 @@ pub(crate) struct ContinuedFunction {
 
 /// Adds a store of its initializer where each variable outside an entry block is written. Once the variable has moved,
 /// the initializer alone would take effect only once, and not in each iteration of a loop.
-pub(crate) fn store_initializers(module: &mut Module, continued: ContinuedFunction) {
+pub fn store_initializers(module: &mut Module, continued: ContinuedFunction) {
     let mut variables = Vec::new();
     for function in module.outline().functions.values() {
         let is_continued = function.opening == Opening::BeforeFragment;
@@ -55,13 +55,13 @@ fn initialized_variables(module: &Module, block: &Block) -> Vec<(usize, Handle)>
 }
 
 /// A new `OpStore` of a variable's initializer, if it has one. The store is in no block yet.
-pub(crate) fn initializing_store(module: &mut Module, variable: Handle) -> Option<Handle> {
+pub fn initializing_store(module: &mut Module, variable: Handle) -> Option<Handle> {
     let variable = module.get(variable);
     let operands = [variable.result()?, variable.initializer()?.id];
     Some(module.imply(op::Store, variable.span(), &operands.map(Term::Id)))
 }
 
-/// The variables of a function that began before a fragment are moved when they are spliced.
+/// Moves the variables to the start of the entry block. Those of a function that began before a fragment are moved when they are spliced.
 pub(super) fn hoist(module: &Module, function: &mut Function) {
     let is_variable = |handle| module.get(handle).opcode().is_variable();
     // Variables that were written before the first label form a block of their own, which has no label.
@@ -73,11 +73,11 @@ pub(super) fn hoist(module: &Module, function: &mut Function) {
 
     // Variables that are in the right place keep the line markers between them.
     let entry_body = &mut function.blocks[entry].body;
-    let in_place = module.each(entry_body).take_while(|&it| may_precede_variables(it)).count();
+    let in_place = module.each(entry_body).take_while(|&code| may_precede_variables(code)).count();
     let mut code = entry_body.split_off(in_place);
     let start = std::mem::take(entry_body);
-    let (mut earlier, mut later) =
-        (Vec::new(), Vec::from_iter(code.extract_if(.., |handle| is_variable(*handle))));
+    let mut earlier = Vec::new();
+    let mut later = Vec::from_iter(code.extract_if(.., |handle| is_variable(*handle)));
     for index in function.blocks.keys() {
         let found = function.blocks[index].body.extract_if(.., |handle| is_variable(*handle));
         if index < entry { earlier.extend(found) } else { later.extend(found) }

@@ -1,16 +1,16 @@
-//! Gives specialization constants their values, and works out the lengths and sizes that follow from them.
+//! Gives specialization constants their values, and evaluates the lengths and sizes that follow from them.
 
 use foldhash::{HashMap, HashSet};
 
 use super::{Program, Variable};
 use crate::diagnostic::{Error, Message};
-use crate::grammar::{Opcode, WordKind, kind, op};
+use crate::grammar::{Decoration, ExecutionMode, Opcode, WordKind, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::module::analysis::{AppliedDecoration, Decorations, Type};
 use crate::module::{Instruction, Module, Number, Section};
 use crate::number::NumberType;
 
-/// The integer and Boolean constants that can be worked out.
+/// The integer and Boolean constants that can be evaluated.
 #[derive(Default)]
 pub(super) struct Constants {
     /// The components of each, without bits beyond their width.
@@ -22,9 +22,8 @@ pub(super) struct Constants {
 impl Constants {
     pub fn of(module: &Module) -> Self {
         let mut constants = Self::default();
-        for constant in module.outline().section(module, Section::Declarations).filter(|it| it.is_constant())
-        {
-            let Some(id) = constant.result() else { continue };
+        for constant in module.outline().section(module, Section::Declarations) {
+            let Some(id) = constant.result().filter(|_| constant.is_constant()) else { continue };
             if let Some(value) = constants.evaluate(module, constant) {
                 constants.values.insert(id, value);
             } else if constants.lacks_defined_result(constant) {
@@ -43,11 +42,11 @@ impl Constants {
         self.undefined.contains(&id)
     }
 
-    /// Whether a constant that could not be worked out has no defined value. Otherwise only a driver knows it.
+    /// For a constant that could not be evaluated: whether its value is undefined, and not just unknown here.
     fn lacks_defined_result(&self, constant: Instruction<'_>) -> bool {
         let mut operands = constant.id_arguments().map(|operand| operand.id);
         match constant.operation() {
-            // It may choose the operand that is defined.
+            // `OpSelect` may choose the operand that is defined.
             None | Some(op::Select) => false,
             Some(_) if operands.clone().any(|id| self.is_undefined(id)) => true,
             Some(op::UDiv | op::UMod | op::SDiv | op::SRem | op::SMod)
@@ -60,9 +59,9 @@ impl Constants {
 
     fn evaluate(&self, module: &Module, constant: Instruction<'_>) -> Option<Vec<u64>> {
         let (width, count) = width_and_count(module, constant.result_type()?.id)?;
-        let operands = constant.id_arguments().map(|it| self.values.get(&it.id).map(Vec::as_slice));
+        let operands = constant.id_arguments().map(|operand| self.values.get(&operand.id).map(Vec::as_slice));
         let operands = operands.collect::<Option<Vec<_>>>()?;
-        let literals = Vec::from_iter(constant.integers().map(|it| it.word() as usize));
+        let literals = Vec::from_iter(constant.integers().map(|literal| literal.word() as usize));
         let components = match constant.operation().unwrap_or(constant.opcode()) {
             op::Constant | op::SpecConstant => vec![module.constant_bits(constant.result()?)?],
             op::ConstantTrue | op::SpecConstantTrue => vec![1],
@@ -85,16 +84,17 @@ impl Constants {
                 let (operand_width, _) =
                     width_and_count(module, module.type_of(constant.id_arguments().next()?.id)?)?;
                 // A scalar condition selects for every component.
-                let part = |operand: usize, at: usize| {
-                    operands.get(operand).and_then(|it| it.get(at).or(it.first()))
+                let component = |operand: usize, at: usize| match operands.get(operand) {
+                    Some(components) => *components.get(at).or(components.first()).unwrap_or(&0),
+                    None => 0,
                 };
                 let compute =
-                    |at| operate(operation, [0, 1, 2].map(|it| *part(it, at).unwrap_or(&0)), operand_width);
+                    |at| operate(operation, [0, 1, 2].map(|operand| component(operand, at)), operand_width);
                 (0..count).map(compute).collect::<Option<_>>()?
             }
         };
         (components.len() == count)
-            .then(|| components.iter().map(|it| it & u64::MAX >> (64 - width)).collect())
+            .then(|| components.iter().map(|bits| bits & u64::MAX >> (64 - width)).collect())
     }
 }
 
@@ -162,14 +162,18 @@ impl Program<'_> {
     pub fn specialize(&mut self, values: &[(&Variable, u64)]) -> Result<(), Error> {
         let given = Vec::from_iter(values.iter().map(|(variable, _)| variable.id));
         let decorations = Decorations::of(&self.module);
-        // A constant without a `SpecId` goes by its own id.
-        let key = |id| decorations.find(id, "SpecId").and_then(Decoration::value).ok_or(id);
+        // A constant without a `SpecId` is keyed by its own id.
+        let key = |id| decorations.find(id, Decoration::SpecId).and_then(AppliedDecoration::value).ok_or(id);
         let values = HashMap::from_iter(values.iter().map(|&(variable, bits)| (key(variable.id), bits)));
-        let declarations = self.module.outline().section(&self.module, Section::Declarations);
-        let changes = declarations.filter(|it| is_specializable(*it)).filter_map(|it| {
-            Some((it.handle, it.result_type()?.id, it.result()?, *values.get(&key(it.result()?))?))
-        });
-        for (handle, type_id, id, bits) in Vec::from_iter(changes) {
+        let mut changes = Vec::new();
+        for constant in self.section(Section::Declarations).filter(|&constant| is_specializable(constant)) {
+            if let Some((id, result_type)) = constant.result().zip(constant.result_type())
+                && let Some(&bits) = values.get(&key(id))
+            {
+                changes.push((constant.handle, result_type.id, id, bits));
+            }
+        }
+        for (handle, type_id, id, bits) in changes {
             let number_type = self.module.number_type(type_id);
             let mut draft = self.module.draft(match number_type {
                 Some(_) => op::SpecConstant,
@@ -178,12 +182,13 @@ impl Program<'_> {
             });
             draft.push_id(WordKind::ResultType, type_id);
             draft.push_id(WordKind::Result, id);
-            match number_type {
-                Some(it @ NumberType::Integer { signed: true, .. }) => {
-                    draft.push_number(it, Number::Bits(sign_extended(bits, it.width()) as u64));
-                }
-                Some(it) => draft.push_number(it, Number::Bits(bits & u64::MAX >> (64 - it.width()))),
-                None => {}
+            if let Some(number_type) = number_type {
+                let width = number_type.width();
+                let bits = match number_type {
+                    NumberType::Integer { signed: true, .. } => sign_extended(bits, width) as u64,
+                    _ => bits & u64::MAX >> (64 - width),
+                };
+                draft.push_number(number_type, Number::Bits(bits));
             }
             draft.replace(handle);
         }
@@ -193,20 +198,20 @@ impl Program<'_> {
 
     /// The size of a workgroup, if the module states it.
     pub fn local_size(&self) -> Result<Option<[u32; 3]>, Error> {
-        let (module, decorations) = (&self.module, Decorations::of(&self.module));
-        let built_in = decorations.workgroup_sizes().find_map(|(id, _)| module.definition(id));
-        let mode =
-            || self.modes().find(|(name, _)| matches!(*name, "LocalSize" | "LocalSizeId")).map(|(_, it)| it);
+        use ExecutionMode::{LocalSize, LocalSizeId};
+        let decorations = Decorations::of(&self.module);
+        let built_in = decorations.workgroup_sizes().find_map(|(id, _)| self.module.definition(id));
+        let mode = || Some(self.modes().find(|(mode, _)| matches!(mode, LocalSize | LocalSizeId))?.1);
         let Some(statement) = built_in.or_else(mode) else { return Ok(None) };
         let sizes = match statement.result() {
             Some(id) => self.constants.values.get(&id).cloned(),
             None if statement.opcode() == op::ExecutionMode => {
-                Some(statement.integers().map(|it| it.word().into()).collect())
+                Some(statement.integers().map(|size| size.word().into()).collect())
             }
-            None => statement.ids().skip(1).map(|it| self.constants.scalar(it.id)).collect(),
+            None => statement.ids().skip(1).map(|size| self.constants.scalar(size.id)).collect(),
         };
-        let sizes = sizes.and_then(|it| <[u64; 3]>::try_from(it).ok());
-        let text = match sizes.map(|it| it.map(|size| u32::try_from(size).unwrap_or(u32::MAX))) {
+        let sizes = sizes.and_then(|sizes| <[u64; 3]>::try_from(sizes).ok());
+        let text = match sizes.map(|sizes| sizes.map(|size| u32::try_from(size).unwrap_or(u32::MAX))) {
             Some(sizes) if !sizes.contains(&0) => return Ok(Some(sizes)),
             Some(_) => "a workgroup of this size has no invocations",
             None => "the size of a workgroup cannot be worked out",
@@ -214,12 +219,12 @@ impl Program<'_> {
         Err(self.refuse(statement.span(), Message::new(text)))
     }
 
-    /// The execution modes of the entry point, each with its name.
-    pub(super) fn modes(&self) -> impl Iterator<Item = (&'static str, Instruction<'_>)> {
-        let function = self.module.get(self.entry.declaration).entry_function().map(|it| it.id);
-        let modes = self.module.outline().section(&self.module, Section::ExecutionModes);
-        let own = modes.filter(move |it| it.mode_function().map(|it| it.id) == function);
-        own.filter_map(|it| Some((it.enumerant(&kind::ExecutionMode)?.0, it)))
+    /// The execution modes of the entry point, each with the instruction that declares it.
+    pub(super) fn modes(&self) -> impl Iterator<Item = (ExecutionMode, Instruction<'_>)> {
+        let function = self.module.get(self.entry.declaration).entry_function().map(|function| function.id);
+        self.section(Section::ExecutionModes)
+            .filter(move |mode| mode.mode_function().map(|function| function.id) == function)
+            .filter_map(|mode| Some((mode.enumerant()?, mode)))
     }
 }
 

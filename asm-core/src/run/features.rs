@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::Program;
+use super::{Program, value_type};
 use crate::check::BlockLayout;
-use crate::grammar::{kind, op};
+use crate::grammar::{Capability, Decoration, Enumerant, ExecutionMode, Scope, StorageClass, op};
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Features, Type};
 use crate::module::{Instruction, Module, Section};
@@ -32,12 +32,13 @@ struct Block {
 }
 
 struct Collector<'a> {
+    program: &'a Program<'a>,
     module: &'a Module,
     blocks: HashMap<Id, Block>,
     has_untyped_pointers: bool,
-    /// For each type that holds 8-bit or 16-bit numbers, those widths added up as bits.
+    /// For each type that holds 8-bit or 16-bit numbers, the bitwise or of those widths.
     narrow_widths: HashMap<Id, u32>,
-    /// With the first cause of each.
+    /// Each list of alternative features, with its first cause.
     needed: BTreeMap<Vec<String>, String>,
 }
 
@@ -45,9 +46,10 @@ impl Program<'_> {
     pub(super) fn vulkan_features(&self, decorations: &Decorations<'_>) -> Vec<NeededFeature> {
         let declared = Features::of(&self.module);
         let mut collector = Collector {
+            program: self,
             module: &self.module,
             blocks: blocks(&self.module, decorations),
-            has_untyped_pointers: declared.has_capability("UntypedPointersKHR"),
+            has_untyped_pointers: declared.has_capability(Capability::UntypedPointersKHR),
             narrow_widths: narrow_widths(&self.module),
             needed: BTreeMap::new(),
         };
@@ -57,22 +59,22 @@ impl Program<'_> {
             collector.need(&["uniformBufferStandardLayout"], "the layout of a uniform buffer");
         }
         if self.target.has(BlockLayout::WorkgroupScalar)
-            && declared.has_capability("WorkgroupMemoryExplicitLayoutKHR")
+            && declared.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)
         {
             let feature = "workgroupMemoryExplicitLayoutScalarBlockLayout";
             collector.need(&[feature], "the layout of a `Workgroup` block");
         }
         for (mode, _) in self.modes() {
             let feature = match mode {
-                "LocalSizeId" => "maintenance4",
-                "MaximallyReconvergesKHR" => "shaderMaximalReconvergence",
-                "SubgroupUniformControlFlowKHR" => "shaderSubgroupUniformControlFlow",
+                ExecutionMode::LocalSizeId => "maintenance4",
+                ExecutionMode::MaximallyReconvergesKHR => "shaderMaximalReconvergence",
+                ExecutionMode::SubgroupUniformControlFlowKHR => "shaderSubgroupUniformControlFlow",
                 _ => continue,
             };
             collector.need(&[feature], &format!("`{mode}`"));
         }
         for instruction in self.module.instructions() {
-            collector.visit(instruction, self);
+            collector.visit(instruction);
         }
         collector.needed.into_iter().map(|(any_of, cause)| NeededFeature { any_of, cause }).collect()
     }
@@ -83,54 +85,72 @@ impl Collector<'_> {
         self.needed.entry(any_of.iter().map(|&name| name.into()).collect()).or_insert_with(|| cause.into());
     }
 
-    /// `None` if the instruction lacks something that a rule asks about.
-    fn visit(&mut self, instruction: Instruction<'_>, program: &Program<'_>) -> Option<()> {
+    fn visit(&mut self, instruction: Instruction<'_>) {
         let name = instruction.name();
-        match instruction.opcode() {
-            op::Variable => self.variable(instruction)?,
-            op::AccessChain | op::InBoundsAccessChain => self.index_of_buffers(instruction)?,
-            op::ExtInstWithForwardRefsKHR => {
-                self.need(&["shaderRelaxedExtendedInstruction"], &format!("`{name}`"));
+        if instruction.opcode() == op::Variable {
+            self.variable(instruction);
+        } else if name.starts_with("OpGroup")
+            && let Some(Type::Int { width: width @ (8 | 16 | 64), .. } | Type::Float { width: width @ 16 }) =
+                instruction.first_ids().and_then(|[value]| self.scalar_type(value.id))
+        {
+            self.need(&["shaderSubgroupExtendedTypes"], &format!("`{name}` on {width}-bit numbers"));
+        }
+        if let Some((feature, cause)) = self.operation_feature(instruction) {
+            self.need(&[&feature], &cause);
+        }
+    }
+
+    /// The feature that an instruction's operation needs, if any, and the cause.
+    fn operation_feature(&self, instruction: Instruction<'_>) -> Option<(String, String)> {
+        let name = instruction.name();
+        let operand = |position| Some(instruction.id_arguments().nth(position)?.id);
+        Some(match instruction.opcode() {
+            op::AccessChain | op::InBoundsAccessChain => {
+                let feature = self.dynamic_indexing_feature(operand(0)?, operand(1)?)?;
+                (feature.into(), "an index into an array of buffers that is no constant".into())
             }
+            op::ExtInstWithForwardRefsKHR => ("shaderRelaxedExtendedInstruction".into(), format!("`{name}`")),
             op::ReadClockKHR => {
-                let scope = program.constants.scalar(instruction.scopes().next()?.0.id)?;
-                let scope = kind::Scope.by_value(scope as u32)?.name;
-                if matches!(scope, "Device" | "Subgroup") {
-                    self.need(
-                        &[&format!("shader{scope}Clock")],
-                        &format!("`{name}` with the scope `{scope}`"),
-                    );
-                }
+                let scope = self.program.constants.scalar(instruction.scopes().next()?.0.id)?;
+                let scope @ (Scope::Device | Scope::Subgroup) = Scope::from_word(scope as u32)? else {
+                    return None;
+                };
+                (format!("shader{scope}Clock"), format!("`{name}` with the scope `{scope}`"))
             }
             op::FmaKHR => {
                 let Type::Float { width } = self.scalar_type(instruction.result()?)? else { return None };
-                self.need(&[&format!("shaderFmaFloat{width}")], &format!("`{name}` on {width}-bit floats"));
+                (format!("shaderFmaFloat{width}"), format!("`{name}` on {width}-bit floats"))
             }
             op::BitCount
             | op::BitReverse
             | op::BitFieldInsert
             | op::BitFieldSExtract
             | op::BitFieldUExtract => {
-                let [base] = instruction.first_ids()?;
-                if let Type::Int { width: width @ (8 | 16 | 64), .. } = self.scalar_type(base.id)? {
-                    self.need(&["maintenance9"], &format!("`{name}` on {width}-bit integers"));
-                }
+                let Type::Int { width: width @ (8 | 16 | 64), .. } = self.scalar_type(operand(0)?)? else {
+                    return None;
+                };
+                ("maintenance9".into(), format!("`{name}` on {width}-bit integers"))
             }
-            _ if name.starts_with("OpAtomic") => self.atomic(instruction)?,
-            _ if name.starts_with("OpGroup") => self.group_operation(instruction)?,
-            _ => {}
-        }
-        Some(())
+            op::GroupNonUniformBroadcast | op::GroupNonUniformQuadBroadcast
+                if !self.is_constant(operand(1)?) =>
+            {
+                ("subgroupBroadcastDynamicId".into(), format!("`{name}` from a lane that is no constant"))
+            }
+            op::GroupNonUniformRotateKHR if operand(2).is_some() => {
+                ("shaderSubgroupRotateClustered".into(), format!("`{name}` with a cluster size"))
+            }
+            _ if name.starts_with("OpAtomic") => self.atomic_feature(instruction)?,
+            _ => return None,
+        })
     }
 
-    fn atomic(&mut self, atomic: Instruction<'_>) -> Option<()> {
-        let module = self.module;
+    fn atomic_feature(&self, atomic: Instruction<'_>) -> Option<(String, String)> {
+        use StorageClass::*;
         let [pointer] = atomic.first_ids()?;
-        let (memory, place) = match module.as_type(module.type_of(pointer.id)?)? {
-            Type::Pointer { storage_class: "Workgroup", .. } => ("Shared", "`Workgroup` memory"),
-            Type::Pointer {
-                storage_class: "StorageBuffer" | "Uniform" | "PhysicalStorageBuffer", ..
-            } => ("Buffer", "a buffer"),
+        let Type::Pointer { storage_class, .. } = value_type(self.module, pointer.id)? else { return None };
+        let (memory, place) = match storage_class {
+            Workgroup => ("Shared", "`Workgroup` memory"),
+            StorageBuffer | Uniform | PhysicalStorageBuffer => ("Buffer", "a buffer"),
             _ => return None,
         };
         let operation = match atomic.opcode() {
@@ -140,7 +160,7 @@ impl Collector<'_> {
         };
         // `OpAtomicStore` has no result, and its value comes last.
         let value = atomic.result().or(atomic.id_arguments().last().map(|operand| operand.id))?;
-        let (feature, number) = match module.as_type(module.type_of(value)?)? {
+        let (feature, number) = match value_type(self.module, value)? {
             Type::Int { width: 64, .. } => (format!("shader{memory}Int64Atomics"), "a 64-bit integer".into()),
             Type::Float { width } => {
                 (format!("shader{memory}Float{width}{operation}"), format!("a {width}-bit float"))
@@ -148,94 +168,68 @@ impl Collector<'_> {
             Type::Vector { .. } => ("shaderFloat16VectorAtomics".into(), "a vector".into()),
             _ => return None,
         };
-        self.need(&[&feature], &format!("`{}` on {number} in {place}", atomic.name()));
-        Some(())
+        Some((feature, format!("`{}` on {number} in {place}", atomic.name())))
     }
 
-    fn group_operation(&mut self, operation: Instruction<'_>) -> Option<()> {
-        let name = operation.name();
-        let mut operands = operation.id_arguments().map(|operand| operand.id);
-        let value = operands.next()?;
-        let lane = operands.next();
-        let cluster_size = operands.next();
-        if let Type::Int { width: width @ (8 | 16 | 64), .. } | Type::Float { width: width @ 16 } =
-            self.scalar_type(value)?
-        {
-            self.need(&["shaderSubgroupExtendedTypes"], &format!("`{name}` on {width}-bit numbers"));
-        }
-        match operation.opcode() {
-            op::GroupNonUniformBroadcast | op::GroupNonUniformQuadBroadcast if !self.is_constant(lane?) => {
-                self.need(
-                    &["subgroupBroadcastDynamicId"],
-                    &format!("`{name}` from a lane that is no constant"),
-                );
-            }
-            op::GroupNonUniformRotateKHR if cluster_size.is_some() => {
-                self.need(&["shaderSubgroupRotateClustered"], &format!("`{name}` with a cluster size"));
-            }
-            _ => {}
-        }
-        Some(())
-    }
-
-    fn variable(&mut self, variable: Instruction<'_>) -> Option<()> {
-        if variable.storage_class()? == "Workgroup" && variable.initializer().is_some() {
+    fn variable(&mut self, variable: Instruction<'_>) {
+        if variable.storage_class() == Some(StorageClass::Workgroup) && variable.initializer().is_some() {
             self.need(&["shaderZeroInitializeWorkgroupMemory"], "the initializer of a `Workgroup` variable");
         }
-        let (memory, block) = self.block_of(variable)?;
-        if memory == BlockMemory::Uniform && self.blocks[&block].ends_in_runtime_array {
+        let Some((class, block)) = self.block_of(variable) else { return };
+        if class == StorageClass::Uniform && self.blocks[&block].ends_in_runtime_array {
             self.need(&["shaderUniformBufferUnsizedArray"], "a runtime array in a uniform buffer");
         }
 
         // Through an untyped pointer, narrow numbers may be reached in whole words, which needs no feature.
-        let widths = *self.narrow_widths.get(&block).filter(|_| !self.has_untyped_pointers)?;
-        let (for_bytes, for_halves) = memory.narrow_features();
-        if widths & 8 != 0 {
-            self.need(&[for_bytes], &format!("an 8-bit number in {}", memory.describe()));
-        }
-        if widths & 16 != 0 {
-            self.need(&[for_halves, for_bytes], &format!("a 16-bit number in {}", memory.describe()));
-        }
-        Some(())
-    }
-
-    fn index_of_buffers(&mut self, chain: Instruction<'_>) -> Option<()> {
-        let [base, index] = chain.first_ids()?;
-        let variable = self.module.definition(base.id).filter(|base| base.opcode() == op::Variable)?;
-        let (memory, block) = self.block_of(variable)?;
-        let is_array = self.module.pointee_of(base.id) != Some(block);
-        let feature = match memory {
-            _ if !is_array || self.is_constant(index.id) => return None,
-            BlockMemory::Storage => "shaderStorageBufferArrayDynamicIndexing",
-            BlockMemory::Uniform => "shaderUniformBufferArrayDynamicIndexing",
-            BlockMemory::PushConstant | BlockMemory::Workgroup => return None,
+        let Some(&widths) = self.narrow_widths.get(&block).filter(|_| !self.has_untyped_pointers) else {
+            return;
         };
-        self.need(&[feature], "an index into an array of buffers that is no constant");
-        Some(())
+        let (memory, prefix, suffix) = match class {
+            StorageClass::StorageBuffer => ("a storage buffer", "storageBuffer", "BitAccess"),
+            StorageClass::Uniform => ("a uniform buffer", "uniformAndStorageBuffer", "BitAccess"),
+            StorageClass::PushConstant => ("push constants", "storagePushConstant", ""),
+            StorageClass::Workgroup => ("a `Workgroup` block", "workgroupMemoryExplicitLayout", "BitAccess"),
+            _ => return,
+        };
+        let [for_bytes, for_halves] = [8, 16].map(|width| format!("{prefix}{width}{suffix}"));
+        if widths & 8 != 0 {
+            self.need(&[&for_bytes], &format!("an 8-bit number in {memory}"));
+        }
+        // The feature for 8-bit numbers also allows 16-bit ones.
+        if widths & 16 != 0 {
+            self.need(&[&for_halves, &for_bytes], &format!("a 16-bit number in {memory}"));
+        }
     }
 
-    /// The block that a variable holds, alone or in an array.
-    fn block_of(&self, variable: Instruction<'_>) -> Option<(BlockMemory, Id)> {
+    fn dynamic_indexing_feature(&self, base: Id, index: Id) -> Option<&'static str> {
+        let variable = self.module.definition(base).filter(|base| base.opcode() == op::Variable)?;
+        let (class, block) = self.block_of(variable)?;
+        let is_array = self.module.pointee_of(base) != Some(block);
+        match class {
+            _ if !is_array || self.is_constant(index) => None,
+            StorageClass::StorageBuffer => Some("shaderStorageBufferArrayDynamicIndexing"),
+            StorageClass::Uniform => Some("shaderUniformBufferArrayDynamicIndexing"),
+            _ => None,
+        }
+    }
+
+    /// The block that a variable holds, alone or in an array. A `BufferBlock` counts as `StorageBuffer`.
+    fn block_of(&self, variable: Instruction<'_>) -> Option<(StorageClass, Id)> {
         let pointee = self.module.pointee_of(variable.result()?)?;
         let block = match self.module.as_type(pointee)? {
             Type::Array { element, .. } | Type::RuntimeArray { element } => element,
             _ => pointee,
         };
         let is_buffer_block = self.blocks.get(&block)?.is_buffer_block;
-        let memory = match variable.storage_class()? {
-            "StorageBuffer" => BlockMemory::Storage,
-            "Uniform" if is_buffer_block => BlockMemory::Storage,
-            "Uniform" => BlockMemory::Uniform,
-            "PushConstant" => BlockMemory::PushConstant,
-            "Workgroup" => BlockMemory::Workgroup,
-            _ => return None,
-        };
-        Some((memory, block))
+        match variable.storage_class()? {
+            StorageClass::Uniform if is_buffer_block => Some((StorageClass::StorageBuffer, block)),
+            class => Some((class, block)),
+        }
     }
 
     /// The type of a value, or of its components if it is a vector.
     fn scalar_type(&self, value: Id) -> Option<Type> {
-        match self.module.as_type(self.module.type_of(value)?)? {
+        match value_type(self.module, value)? {
             Type::Vector { component, .. } => self.module.as_type(component),
             scalar => Some(scalar),
         }
@@ -246,42 +240,10 @@ impl Collector<'_> {
     }
 }
 
-/// The kinds of memory that hold a block.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum BlockMemory {
-    Storage,
-    Uniform,
-    PushConstant,
-    Workgroup,
-}
-
-impl BlockMemory {
-    fn describe(self) -> &'static str {
-        match self {
-            Self::Storage => "a storage buffer",
-            Self::Uniform => "a uniform buffer",
-            Self::PushConstant => "push constants",
-            Self::Workgroup => "a `Workgroup` block",
-        }
-    }
-
-    /// The features for 8-bit and for 16-bit numbers. The first also allows 16-bit ones.
-    fn narrow_features(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Storage => ("storageBuffer8BitAccess", "storageBuffer16BitAccess"),
-            Self::Uniform => ("uniformAndStorageBuffer8BitAccess", "uniformAndStorageBuffer16BitAccess"),
-            Self::PushConstant => ("storagePushConstant8", "storagePushConstant16"),
-            Self::Workgroup => {
-                ("workgroupMemoryExplicitLayout8BitAccess", "workgroupMemoryExplicitLayout16BitAccess")
-            }
-        }
-    }
-}
-
 fn blocks(module: &Module, decorations: &Decorations<'_>) -> HashMap<Id, Block> {
     let describe = |id| {
-        let is_buffer_block = decorations.has(id, "BufferBlock");
-        if !is_buffer_block && !decorations.has(id, "Block") {
+        let is_buffer_block = decorations.has(id, Decoration::BufferBlock);
+        if !is_buffer_block && !decorations.has(id, Decoration::Block) {
             return None;
         }
         let last_member = module.type_parts(id).last().and_then(|member| module.as_type(member));
@@ -294,17 +256,13 @@ fn blocks(module: &Module, decorations: &Decorations<'_>) -> HashMap<Id, Block> 
 fn narrow_widths(module: &Module) -> HashMap<Id, u32> {
     let mut widths = HashMap::default();
     for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
-        let own = match module.as_type(id) {
-            Some(Type::Int { width: width @ (8 | 16), .. } | Type::Float { width: width @ (8 | 16) }) => {
-                width
-            }
+        let found = match module.as_type(id) {
+            Some(Type::Int { width, .. } | Type::Float { width }) if matches!(width, 8 | 16) => width,
             Some(Type::Pointer { .. }) | None => 0,
-            Some(_) => {
-                module.type_parts(id).filter_map(|part| widths.get(&part)).fold(0, |all, own| all | own)
-            }
+            Some(_) => module.type_parts(id).fold(0, |all, part| all | widths.get(&part).unwrap_or(&0)),
         };
-        if own != 0 {
-            widths.insert(id, own);
+        if found != 0 {
+            widths.insert(id, found);
         }
     }
     widths

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{NumberType, Program};
-use crate::grammar::{kind, op};
+use crate::grammar::{CooperativeMatrixOperands as Operands, Mask, op};
 use crate::id::Id;
 use crate::module::Instruction;
 
@@ -12,11 +12,11 @@ use crate::module::Instruction;
 #[allow(missing_docs)]
 pub struct CooperativeMatrix {
     pub component: NumberType,
-    /// A value of SPIR-V's `Scope`.
+    /// The number of a `Scope`. A specialization constant may give one that the grammar lacks.
     pub scope: u32,
     pub rows: u32,
     pub columns: u32,
-    /// A value of SPIR-V's `CooperativeMatrixUse`: 0 for A, 1 for B, 2 for an accumulator.
+    /// The number of a `CooperativeMatrixUse`, likewise.
     pub usage: u32,
 }
 
@@ -31,41 +31,40 @@ pub struct MatrixProduct {
 
 impl Program<'_> {
     pub(super) fn cooperative_matrices(&self) -> Vec<CooperativeMatrix> {
-        let types = self.module.instructions().filter(|own| own.opcode() == op::TypeCooperativeMatrixKHR);
-        types.filter_map(|declaration| self.cooperative_matrix(declaration.result()?)).collect()
+        let types =
+            self.module.instructions().filter(|declared| declared.opcode() == op::TypeCooperativeMatrixKHR);
+        types.filter_map(|declared| self.cooperative_matrix(declared.result()?)).collect()
     }
 
     /// One for each combination of types and operands.
     pub(super) fn matrix_products(&self) -> Vec<MatrixProduct> {
         let products =
-            self.module.instructions().filter(|own| own.opcode() == op::CooperativeMatrixMulAddKHR);
+            self.module.instructions().filter(|product| product.opcode() == op::CooperativeMatrixMulAddKHR);
         let distinct = BTreeSet::from_iter(products.filter_map(|product| self.types_and_operands(product)));
         distinct.into_iter().filter_map(|(types, operands)| self.matrix_product(types, operands)).collect()
     }
 
     fn types_and_operands(&self, product: Instruction<'_>) -> Option<([Id; 4], u32)> {
         let [a, b, c] = product.first_ids()?.map(|operand| self.module.type_of(operand.id));
-        let operands = product.mask(&kind::CooperativeMatrixOperands).map_or(0, |mask| mask.word());
-        Some(([a?, b?, c?, product.result_type()?.id], operands))
+        Some(([a?, b?, c?, product.result_type()?.id], product.mask::<Operands>().word()))
     }
 
     fn matrix_product(&self, [a, b, c, result]: [Id; 4], operands: u32) -> Option<MatrixProduct> {
-        let has = |name: &str| {
-            kind::CooperativeMatrixOperands
-                .by_name(name.as_bytes())
-                .is_some_and(|bit| operands & bit.value != 0)
-        };
-        let operand = |type_id, role: &str| {
+        let operands = Operands(operands);
+        let operand = |type_id, signed_bit| {
             let mut matrix = self.cooperative_matrix(type_id)?;
             if let NumberType::Integer { signed, .. } = &mut matrix.component {
-                *signed = has(&format!("Matrix{role}SignedComponentsKHR"));
+                *signed = operands.has(signed_bit);
             }
             Some(matrix)
         };
-        Some(MatrixProduct {
-            matrices: [operand(a, "A")?, operand(b, "B")?, operand(c, "C")?, operand(result, "Result")?],
-            saturates: has("SaturatingAccumulationKHR"),
-        })
+        let matrices = [
+            operand(a, Operands::MatrixASignedComponentsKHR)?,
+            operand(b, Operands::MatrixBSignedComponentsKHR)?,
+            operand(c, Operands::MatrixCSignedComponentsKHR)?,
+            operand(result, Operands::MatrixResultSignedComponentsKHR)?,
+        ];
+        Some(MatrixProduct { matrices, saturates: operands.has(Operands::SaturatingAccumulationKHR) })
     }
 
     fn cooperative_matrix(&self, type_id: Id) -> Option<CooperativeMatrix> {

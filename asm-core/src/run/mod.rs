@@ -1,7 +1,15 @@
-//! Makes a module ready for a driver: what it takes, what it needs of a device, and the code that looks inside it.
+//! Prepares a module for a driver: finds its inputs and what it needs of a device, and adds the code that watches it.
 //!
-//! [`with_program`] reads and checks it. The caller then gives values to the specialization constants, asks for the
-//! [`Shape`] of each other [`Variable`], and gets the words from [`Program::instrument`].
+//! 1. [`with_program`] reads and checks the module, chooses its version and entry point, and refuses inputs that no
+//!    flag can supply (`read`, `version`, `entry`).
+//! 2. [`Program::specialize`] writes the given values into the specialization constants and checks the module again
+//!    (`constants`, `specialized`).
+//! 3. [`Program::variables`] lays out each other input as a [`Shape`] (`variables`, `shape`).
+//! 4. [`Program::instrument`] adds the logging and the index checks (`watch`), lists what the device must have
+//!    (`needs`, `features`, `matrices`), and removes the names that a driver would take for symbols (`symbols`).
+//! 5. After the run, [`Instrumented::read_log`] turns the log into values and diagnostics.
+//!
+//! `spirv-asm-run` calls these in order, fills the buffers and calls the driver.
 
 mod comment;
 mod constants;
@@ -22,13 +30,13 @@ pub use comment::{RunComment, run_comments};
 pub use constants::sign_extended;
 pub use features::NeededFeature;
 pub use matrices::{CooperativeMatrix, MatrixProduct};
-pub use names::nearest_name;
-pub use needs::{DeviceNeeds, main_capability_name};
+pub use needs::DeviceNeeds;
 pub use read::{ReadOptions, with_program};
 pub use shape::{Form, List, ListKind, Member, Scalar, Shape, Tail};
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};
 pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, VariableExtent, Watching};
 
+pub use crate::diagnostic::nearest;
 pub use crate::number::{FloatFormat, NumberType};
 
 use foldhash::HashSet;
@@ -36,7 +44,8 @@ use foldhash::HashSet;
 use crate::check::Target;
 use crate::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Span};
 use crate::id::Id;
-use crate::module::{FunctionIndex, Handle, Instruction, Module, ReadFrom, Source};
+use crate::module::analysis::Type;
+use crate::module::{FunctionIndex, Handle, Instruction, Module, ReadFrom, Section, Source};
 use crate::target::TargetEnv;
 use constants::Constants;
 use names::DebugNames;
@@ -55,7 +64,7 @@ pub struct Program<'a> {
     module: Module,
     input: ReadFrom<'a>,
     entry: ChosenEntryPoint,
-    /// What the module has passed the checks for.
+    /// The target for which the module has passed the checks.
     target: Target,
     /// Whether `target` may take looser block layouts, since the user has named no Vulkan environment.
     may_loosen_layouts: bool,
@@ -72,16 +81,16 @@ struct ChosenEntryPoint {
     api: Api,
     /// The entry point's own function comes first.
     functions: Vec<FunctionIndex>,
-    /// The global variables that those mention.
+    /// The global variables that those functions use.
     variables: HashSet<Id>,
 }
 
 impl ChosenEntryPoint {
+    /// The instructions of its functions, without those that only remark on the code.
     fn instructions<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> {
-        self.functions
-            .iter()
-            .flat_map(|&it| module.outline().functions[it].handles())
-            .map(|it| module.get(it))
+        let handles =
+            self.functions.iter().flat_map(|&function| module.outline().functions[function].handles());
+        handles.map(|handle| module.get(handle)).filter(|instruction| !instruction.is_remark())
     }
 
     fn parameters<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> + use<'m> {
@@ -91,6 +100,14 @@ impl ChosenEntryPoint {
 
 fn parameters(module: &Module, function: FunctionIndex) -> impl Iterator<Item = Instruction<'_>> {
     module.outline().functions[function].parameters(module)
+}
+
+fn value_type(module: &Module, value: Id) -> Option<Type> {
+    module.as_type(module.type_of(value)?)
+}
+
+fn called_function(module: &Module, call: Instruction<'_>) -> Option<FunctionIndex> {
+    module.outline().function_named(module, call.callee()?.id)
 }
 
 impl Program<'_> {
@@ -104,7 +121,7 @@ impl Program<'_> {
         self.module.get(self.entry.declaration).string().unwrap_or_default()
     }
 
-    /// The version that a text which states none has been given, unless that is the default.
+    /// The version chosen for a text that states none. `None` if it is the default.
     pub fn chosen_version(&self) -> Option<TargetEnv> {
         self.chosen_version
     }
@@ -112,6 +129,10 @@ impl Program<'_> {
     /// What the checks warned of.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    fn section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
+        self.module.outline().section(&self.module, section)
     }
 
     fn source(&self) -> Source<'_> {

@@ -1,22 +1,22 @@
-//! The names by which a user speaks of ids and members.
+//! The names by which a user refers to ids and struct members.
 
 use foldhash::HashMap;
 
 use super::Program;
-use crate::diagnostic::nearest;
 use crate::grammar::op;
 use crate::id::Id;
-use crate::module::{Module, ReadFrom, Section};
+use crate::module::{Module, OperandValue, ReadFrom, Section};
 
 /// The names from `OpName` and `OpMemberName`, where they are not empty.
 pub(super) struct DebugNames(HashMap<(Id, Option<u32>), String>);
 
 impl DebugNames {
     pub fn of(module: &Module) -> Self {
-        let names = module.outline().section(module, Section::Names).filter_map(|it| {
-            let member = it.integers().next().filter(|_| it.opcode() == op::MemberName).map(|it| it.word());
-            let name = it.string().filter(|name| !name.is_empty())?;
-            Some(((it.target()?.id, member), String::from_utf8_lossy(&name).into_owned()))
+        let names = module.outline().section(module, Section::Names).filter_map(|naming| {
+            let member = naming.integers().next().filter(|_| naming.opcode() == op::MemberName);
+            let key = (naming.target()?.id, member.map(OperandValue::word));
+            let name = naming.string().filter(|name| !name.is_empty())?;
+            Some((key, String::from_utf8_lossy(&name).into_owned()))
         });
         Self(names.collect())
     }
@@ -39,9 +39,4 @@ impl Program<'_> {
         };
         Some(String::from_utf8_lossy(&name).into_owned())
     }
-}
-
-/// The candidate that `written` is most likely a slip for.
-pub fn nearest_name<'c>(written: &str, candidates: impl Iterator<Item = &'c str>) -> Option<&'c str> {
-    nearest(written.as_bytes(), candidates)
 }

@@ -13,10 +13,10 @@ use crate::parse::{Ids, Preamble, refuse_unreadable};
 use crate::place::complete_interfaces;
 use crate::target::{TargetEnv, Version, VersionOrigin};
 
-/// The rules for a shader that names no Vulkan environment. It takes every version of SPIR-V.
+/// The environment for a shader that names no Vulkan one. It accepts every version of SPIR-V.
 const VULKAN: &str = "vulkan1.3";
 
-/// The features that such a shader may turn out to need, the most common first.
+/// The layout rules that such a shader may turn out to need, the most common first.
 const LOOSER_LAYOUTS: [BlockLayout; 3] =
     [BlockLayout::UniformBufferStandard, BlockLayout::Scalar, BlockLayout::WorkgroupScalar];
 
@@ -31,7 +31,7 @@ pub struct ReadOptions<'a> {
     pub to_be_watched: bool,
 }
 
-/// Reads pairs of a name and a text or a binary, links them if there are several, and lends the result to `then`.
+/// Reads pairs of a name and a text or a binary, links them if there are several, and passes the result to `then`.
 pub fn with_program<T>(
     files: &[(&str, &[u8])],
     read_options: ReadOptions<'_>,
@@ -41,8 +41,10 @@ pub fn with_program<T>(
     match *files {
         [(name, bytes)] if holds_binary(bytes) => {
             let binary = Binary::from_bytes(bytes).map_err(|error| error.in_file(name))?;
-            let (module, file) = (Module::from_binary(&binary), BinaryFile::new(name, &binary.words));
-            let (input, mut log) = (ReadFrom::Binary(&file), Log::new(Strictness::All, allowed));
+            let module = Module::from_binary(&binary);
+            let file = BinaryFile::new(name, &binary.words);
+            let input = ReadFrom::Binary(&file);
+            let mut log = Log::new(Strictness::All, allowed);
             if check_encoding(input.source(&module), &binary, target, &mut log) {
                 check_module(input.source(&module), target, &mut log);
             }
@@ -99,7 +101,9 @@ fn lower_version(module: &mut Module, input: ReadFrom<'_>, target: Target, lowes
     for version in versions().map(TargetEnv::version).filter(|version| candidates.contains(version)) {
         let mut log = Log::strict();
         module.version.version = version;
-        complete_interfaces(module, &mut log);
+        if complete_interfaces(module, &mut log).is_err() {
+            continue;
+        }
         check_module(input.source(module), target, &mut log);
         if !log.has_errors() {
             return;
@@ -112,7 +116,7 @@ fn versions() -> impl Iterator<Item = TargetEnv> {
     TargetEnv::all().filter(|env| env.is_only_a_version())
 }
 
-/// A text that states no version gets the earliest in which it is valid, which the most devices take. If there is
+/// A text that states no version gets the earliest in which it is valid, since more devices accept it. If there is
 /// none, the errors are those of the version that has the fewest.
 fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Module, Ids, Accepted), Error> {
     let assembler = read_options.assembler.for_running(sources, read_options.to_be_watched)?;
@@ -144,9 +148,10 @@ fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Mo
                     && version::has_same_capabilities(earlier, latest)
             })
     };
-    let (mut errors, mut as_stated) = (Vec::new(), Some(as_stated));
+    let mut errors = Vec::new();
+    let mut as_stated = Some(as_stated);
     for version in search_order {
-        let judged = match as_stated.take_if(|it| it.module.version.version == version.version()) {
+        let judged = match as_stated.take_if(|reading| reading.module.version.version == version.version()) {
             Some(as_stated) => judge(as_stated, None),
             None => judge(assembler.read_to_run(sources, Some(version)), Some(version)),
         };
@@ -170,9 +175,9 @@ fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Mo
         .expect("there are versions"))
 }
 
-/// Whether an error is about a run of a valid module.
+/// Whether an error only says that a valid module cannot be run.
 fn is_refusal(error: &Error) -> bool {
-    error.diagnostics().iter().all(|it| it.code() == Code::RUN.0)
+    error.diagnostics().iter().all(|diagnostic| diagnostic.code() == Code::RUN.0)
 }
 
 struct Accepted {
@@ -187,7 +192,8 @@ struct Accepted {
 impl Accepted {
     fn into_program(self, module: Module, input: ReadFrom<'_>) -> Program<'_> {
         let Self { entry, target, may_loosen_layouts, allowed, chosen_version, warnings } = self;
-        let (names, constants) = (DebugNames::of(&module), Constants::of(&module));
+        let names = DebugNames::of(&module);
+        let constants = Constants::of(&module);
         Program {
             module,
             input,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::Program;
+use crate::grammar::{AddressingModel, Decoration};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Type, round_up};
+use crate::module::analysis::{AppliedDecoration, Decorations, Type, round_up};
 use crate::number::NumberType;
 
-/// This lets all that goes through a shape recurse.
+/// The deepest nesting of types. It bounds every recursion over a [`Shape`].
 const MAX_DEPTH: usize = 64;
 
 /// A type with its layout.
@@ -30,7 +31,7 @@ pub struct Shape {
 /// One level of a shape.
 #[derive(Debug)]
 pub enum Form {
-    /// It fills the shape's size, little-endian.
+    /// A little-endian scalar that fills the shape's size.
     Scalar(Scalar),
     /// A vector, a matrix's columns or an array.
     List(List),
@@ -50,9 +51,9 @@ pub enum Scalar {
 /// Equal elements at equal distances.
 #[derive(Debug)]
 pub struct List {
-    /// What the module calls it.
+    /// Which type of the module it is.
     pub kind: ListKind,
-    /// The shape of each.
+    /// The shape of each element.
     pub element: Arc<Shape>,
     /// `None` for a runtime array.
     pub length: Option<u64>,
@@ -97,7 +98,7 @@ impl Tail<'_> {
 }
 
 impl Shape {
-    /// `None` if its size is fixed.
+    /// The runtime array in which it ends. `None` if its size is fixed.
     pub fn tail(&self) -> Option<Tail<'_>> {
         match &self.form {
             Form::List(array @ List { length: None, .. }) => Some(Tail { offset: 0, array }),
@@ -113,9 +114,9 @@ impl Shape {
     pub(super) fn end_of_data(&self) -> u64 {
         let last = match &self.form {
             Form::Scalar(_) => None,
-            Form::List(list) => {
-                list.length.map(|it| (it.saturating_sub(1).saturating_mul(list.stride), &list.element))
-            }
+            Form::List(list) => list
+                .length
+                .map(|length| (length.saturating_sub(1).saturating_mul(list.stride), &list.element)),
             Form::Struct(members) => members.last().map(|last| (last.offset, &last.shape)),
         };
         last.map_or(self.size, |(offset, shape)| offset.saturating_add(shape.end_of_data()))
@@ -130,7 +131,7 @@ impl Shape {
     pub(super) fn list(kind: ListKind, element: Arc<Self>, length: Option<u64>, stride: u64) -> Self {
         let count = length.unwrap_or(0);
         let end_of_last =
-            count.checked_sub(1).map_or(0, |it| it.saturating_mul(stride).saturating_add(element.size));
+            count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(element.size));
         Self {
             size: count.saturating_mul(stride).max(end_of_last),
             leaves: count.saturating_mul(element.leaves),
@@ -168,7 +169,7 @@ pub(super) struct Shapes<'p> {
     decorations: &'p Decorations<'p>,
     layout: OffsetSource,
     known: HashMap<(Id, Matrices), Arc<Shape>>,
-    /// The types that have no shape, each with the least depth at which it was tried. It may have one further out.
+    /// The types that have no shape, each with the least depth at which it was tried. It may have one at a lesser depth.
     failed: HashMap<Id, (usize, Obstacle)>,
 }
 
@@ -190,18 +191,21 @@ impl<'p> Shapes<'p> {
             None if depth > MAX_DEPTH => None,
             None => {
                 let shape = self.lay_out(id, matrices, depth + 1);
-                Some(shape.inspect_err(|it| _ = self.failed.insert(id, (depth, it.clone())))?.into())
+                let remember = |obstacle: &Obstacle| _ = self.failed.insert(id, (depth, obstacle.clone()));
+                Some(shape.inspect_err(remember)?.into())
             }
         };
         self.known.extend(shape.clone().map(|shape| ((id, matrices), shape)));
         shape
-            .filter(|it| it.depth <= MAX_DEPTH)
+            .filter(|shape| shape.depth <= MAX_DEPTH)
             .ok_or_else(|| format!("types that nest more than {MAX_DEPTH} deep"))
     }
 
     fn lay_out(&mut self, id: Id, matrices: Matrices, depth: usize) -> Result<Shape, Obstacle> {
-        let (program, layout) = (self.program, self.layout);
-        let (module, unfit) = (&program.module, || format!("a {}", program.source().describe(id)));
+        let program = self.program;
+        let layout = self.layout;
+        let module = &program.module;
+        let unfit = || format!("a {}", program.source().describe(id));
         Ok(match module.as_type(id).ok_or_else(unfit)? {
             Type::Bool => Shape::scalar(Scalar::Bool),
             Type::Int { .. } | Type::Float { .. } => {
@@ -212,18 +216,16 @@ impl<'p> Shapes<'p> {
                 }))
             }
             Type::Pointer { .. } if layout != OffsetSource::Logged => {
-                let width = if module.addressing_model() == Some("Physical32") { 32 } else { 64 };
+                let width =
+                    if module.addressing_model() == Some(AddressingModel::Physical32) { 32 } else { 64 };
                 Shape::scalar(Scalar::Number(NumberType::Integer { width, signed: false }))
             }
             Type::Vector { component, count } => {
                 let component = self.part(component, Matrices::default(), depth)?;
                 let step = component.size;
                 let vector = Shape::list(ListKind::Vector, component, Some(count.into()), step);
-                let size = if layout == OffsetSource::Natural {
-                    vector.size.next_power_of_two()
-                } else {
-                    vector.size
-                };
+                let is_natural = layout == OffsetSource::Natural;
+                let size = if is_natural { vector.size.next_power_of_two() } else { vector.size };
                 Shape { size, alignment: size, ..vector }
             }
             Type::Matrix { column, count } => {
@@ -234,10 +236,9 @@ impl<'p> Shapes<'p> {
                         let spread = Shape::list(ListKind::Vector, element.clone(), *length, stride);
                         let end = (spread.size - stride.min(spread.size)) + u64::from(count) * element.size;
                         let size = spread.size.max(end);
-                        Shape {
-                            size,
-                            ..Shape::list(ListKind::Matrix, spread.into(), Some(count.into()), element.size)
-                        }
+                        let matrix =
+                            Shape::list(ListKind::Matrix, spread.into(), Some(count.into()), element.size);
+                        Shape { size, ..matrix }
                     }
                     _ => Shape::list(ListKind::Matrix, column, Some(count.into()), stride),
                 }
@@ -265,49 +266,44 @@ impl<'p> Shapes<'p> {
         if element.tail().is_some() {
             return Err("an array of runtime arrays".into());
         }
-        let written =
-            self.decorations.find(id, "ArrayStride").filter(|_| self.layout == OffsetSource::Explicit);
-        let stride = written.and_then(Decoration::value).map_or(element.size, u64::from);
+        let written = self.decorations.find(id, Decoration::ArrayStride).and_then(AppliedDecoration::value);
+        let stride =
+            written.filter(|_| self.layout == OffsetSource::Explicit).map_or(element.size, u64::from);
         Ok(Shape::list(ListKind::Array, element, length, stride))
     }
 
     fn structure(&mut self, id: Id, depth: usize) -> Result<Shape, Obstacle> {
-        let (program, by_member) = (self.program, self.decorations.by_member(id));
-        let is_aligned = self.layout == OffsetSource::Natural && !self.decorations.has(id, "CPacked");
-        let (mut members, mut names) = (Vec::<Member>::new(), HashSet::default());
-        let (mut size, mut alignment) = (0_u64, 1);
+        let program = self.program;
+        let by_member = self.decorations.by_member(id);
+        let is_aligned =
+            self.layout == OffsetSource::Natural && !self.decorations.has(id, Decoration::CPacked);
+        let mut members = Vec::<Member>::new();
+        let mut names = HashSet::default();
+        let mut size = 0_u64;
+        let mut alignment = 1;
         for (index, member_type) in (0..).zip(program.module.type_parts(id)) {
             if members.last().is_some_and(|last| last.shape.tail().is_some()) {
                 return Err("a member after a runtime array".into());
             }
             let own = by_member.get(index as usize).filter(|_| self.layout == OffsetSource::Explicit);
-            let find = |name| own.into_iter().flatten().copied().find(|it| it.name == name);
-            let stride = find("MatrixStride").and_then(Decoration::value);
-            let shape = self.part(
-                member_type,
-                Matrices { stride, are_row_major: find("RowMajor").is_some() },
-                depth,
-            )?;
+            let find = |kind| own.into_iter().flatten().copied().find(|decoration| decoration.kind == kind);
+            let stride = find(Decoration::MatrixStride).and_then(AppliedDecoration::value);
+            let are_row_major = find(Decoration::RowMajor).is_some();
+            let shape = self.part(member_type, Matrices { stride, are_row_major }, depth)?;
             let step = if is_aligned { shape.alignment } else { 1 };
-            let offset = find("Offset").and_then(Decoration::value).map_or(round_up(size, step), u64::from);
-            (size, alignment) = (size.max(offset.saturating_add(shape.size)), alignment.max(step));
+            let offset = find(Decoration::Offset).and_then(AppliedDecoration::value);
+            let offset = offset.map_or(round_up(size, step), u64::from);
+            size = size.max(offset.saturating_add(shape.size));
+            alignment = alignment.max(step);
             let name =
                 program.names.of_member(id, index).filter(|&name| names.insert(name)).map(String::from);
             members.push(Member { name, offset, shape });
         }
-        let leaves = members
-            .iter()
-            .fold(0, |sum: u64, it| sum.saturating_add(it.shape.leaves))
-            .max(members.is_empty().into());
-        let depth = 1 + members.iter().map(|it| it.shape.depth).max().unwrap_or(0);
+        let leaves = members.iter().map(|member| member.shape.leaves).fold(0, u64::saturating_add);
+        let leaves = if members.is_empty() { 1 } else { leaves };
+        let depth = 1 + members.iter().map(|member| member.shape.depth).max().unwrap_or(0);
         let has_floats = members.iter().any(|member| member.shape.has_floats);
-        Ok(Shape {
-            form: Form::Struct(members),
-            size: round_up(size, alignment),
-            leaves,
-            has_floats,
-            alignment,
-            depth,
-        })
+        let size = round_up(size, alignment);
+        Ok(Shape { form: Form::Struct(members), size, leaves, has_floats, alignment, depth })
     }
 }

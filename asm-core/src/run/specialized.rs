@@ -1,26 +1,28 @@
 //! Checks the module again once its specialization constants have their values.
 //!
-//! The first check passes over whatever depends on such a constant: the room that an array takes in a block, the
+//! The first check skips whatever depends on such a constant: the room that an array takes in a block, the
 //! length that a composite must have, a scope. A driver assumes that all of it is valid.
 
 use super::read::check_with_looser_layouts;
-use super::{Program, sign_extended};
+use super::{Program, sign_extended, value_type};
 use crate::check::check_module;
 use crate::diagnostic::{Code, Error, Log, Message, Strictness};
-use crate::grammar::op;
+use crate::grammar::{Decoration, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Type};
+use crate::module::analysis::{AppliedDecoration, Type};
 use crate::module::{Handle, Instruction, Number, Section, Term};
 use crate::number::NumberType;
 
 /// An error lists at most this many of the constants.
 const CONSTANTS_SHOWN: usize = 8;
 
+const HELP: &str = "give the specialization constants other values with `--set`";
+
 impl Program<'_> {
-    /// `given` are the constants that the user has set. The looser block layouts that the values call for join the target.
+    /// `given` are the constants that the user has set. Adds to the target any looser block layout that the values need.
     pub(super) fn check_specialized(&mut self, given: &[Id]) -> Result<(), Error> {
         self.refuse_bad_lengths()?;
-        let declarations = self.module.outline().section(&self.module, Section::Declarations);
+        let declarations = self.section(Section::Declarations);
         let integers = Vec::from_iter(declarations.filter_map(|constant| self.specialized_integer(constant)));
         if integers.is_empty() {
             return Ok(());
@@ -43,11 +45,11 @@ impl Program<'_> {
         }
         let first = given.first().copied().unwrap_or(integers[0].id);
         let span = self.module.definition(first).map(|constant| self.source().result_span(constant));
-        log.error(Code::RUN, span.unwrap_or_default(), || self.blame_values(given));
+        log.error(Code::RUN, span.unwrap_or_default(), || self.invalid_values_message(given));
         Err(log.into_error(&self.input))
     }
 
-    fn blame_values(&self, given: &[Id]) -> Message {
+    fn invalid_values_message(&self, given: &[Id]) -> Message {
         let values = given
             .iter()
             .filter_map(|&id| Some(format!("{} = {}", self.source().name(id), self.integer_value(id)?)));
@@ -57,7 +59,7 @@ impl Program<'_> {
         } else {
             format!("the module is not valid once it is specialized with {}", values.join(", "))
         };
-        Message::new(text).help("give the specialization constants other values with `--set`")
+        Message::new(text).help(HELP)
     }
 
     fn specialized_integer(&self, constant: Instruction<'_>) -> Option<SpecializedInteger> {
@@ -85,7 +87,8 @@ impl Program<'_> {
             frozen.insert(integer.handle, self.module.imply(op::Constant, span, &terms));
         }
         let is_spec_id = |instruction: Instruction<'_>| {
-            Decoration::given_by(instruction).is_some_and(|decoration| decoration.name == "SpecId")
+            AppliedDecoration::given_by(instruction)
+                .is_some_and(|decoration| decoration.kind == Decoration::SpecId)
         };
         let kept = self.module.instructions().filter(|&instruction| !is_spec_id(instruction));
         kept.map(|instruction| frozen.get(&instruction.handle).copied().unwrap_or(instruction.handle))
@@ -95,7 +98,7 @@ impl Program<'_> {
     /// The value of an integer constant, with the sign that its type gives it.
     fn integer_value(&self, constant: Id) -> Option<i128> {
         let bits = self.constants.scalar(constant)?;
-        match self.module.as_type(self.module.type_of(constant)?)? {
+        match value_type(&self.module, constant)? {
             Type::Int { width, is_signed: true } => Some(sign_extended(bits, width).into()),
             Type::Int { .. } => Some(bits.into()),
             _ => None,
@@ -103,11 +106,9 @@ impl Program<'_> {
     }
 
     fn refuse_bad_lengths(&self) -> Result<(), Error> {
-        let module = &self.module;
-        for array in module.outline().section(module, Section::Declarations) {
-            let Some(Type::Array { length, .. }) = array.result().and_then(|id| module.as_type(id)) else {
-                continue;
-            };
+        for array in self.section(Section::Declarations) {
+            let declared = array.result().and_then(|id| self.module.as_type(id));
+            let Some(Type::Array { length, .. }) = declared else { continue };
             let value = match self.integer_value(length) {
                 Some(value @ ..=0) => value.to_string(),
                 None if self.constants.is_undefined(length) => {
@@ -116,9 +117,7 @@ impl Program<'_> {
                 _ => continue,
             };
             let text = format!("the length of this array, {}, is {value}", self.source().name(length));
-            let message =
-                Message::new(text).help("give the specialization constants other values with `--set`");
-            return Err(self.refuse(array.span(), message));
+            return Err(self.refuse(array.span(), Message::new(text).help(HELP)));
         }
         Ok(())
     }

@@ -5,8 +5,8 @@
 //! point that wraps it, and linking may join functions of one name. A run needs only its entry point and its imports.
 
 use super::Program;
-use crate::grammar::op;
-use crate::module::analysis::Decoration;
+use crate::grammar::{Decoration, op};
+use crate::module::analysis::AppliedDecoration;
 use crate::module::{Handle, Instruction};
 
 impl Program<'_> {
@@ -21,13 +21,12 @@ impl Program<'_> {
             let named = instruction.target().filter(|_| instruction.opcode() == op::Name);
             named.and_then(|target| module.definition(target.id)).is_some_and(is_symbol)
         };
-        let is_export =
-            |decoration: Decoration<'_>| decoration.name == "LinkageAttributes" && !decoration.is_import();
-        module
-            .instructions()
-            .filter(move |&instruction| {
-                names_symbol(instruction) || Decoration::given_by(instruction).is_some_and(is_export)
-            })
-            .map(|instruction| instruction.handle)
+        let is_export = |decoration: AppliedDecoration<'_>| {
+            decoration.kind == Decoration::LinkageAttributes && !decoration.is_import()
+        };
+        let is_needless = move |instruction: &Instruction<'_>| {
+            names_symbol(*instruction) || AppliedDecoration::given_by(*instruction).is_some_and(is_export)
+        };
+        module.instructions().filter(is_needless).map(|instruction| instruction.handle)
     }
 }

@@ -8,9 +8,9 @@ use super::constants::is_specializable;
 use super::shape::{OffsetSource, Shapes};
 use super::{Api, ListKind, Program, Scalar, Shape};
 use crate::diagnostic::{Error, Message};
-use crate::grammar::op;
+use crate::grammar::{Decoration, FunctionParameterAttribute, StorageClass, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::module::analysis::{AppliedDecoration, Decorations, Type};
 use crate::module::{Instruction, Section};
 use crate::number::NumberType;
 
@@ -18,7 +18,7 @@ use crate::number::NumberType;
 #[derive(Clone)]
 pub struct Variable {
     pub(super) id: Id,
-    /// Its id's name, its `OpName`, its place (`0.1`, `push`, `arg2` or `spec3`), and the `OpName` of its block.
+    /// Its id's name, its `OpName`, its slot (`0.1`, `push`, `arg2` or `spec3`), and the `OpName` of its block.
     /// Where two variables have one name, the earlier kind of name counts.
     pub names: [Option<String>; 4],
     /// How it gets to the entry point.
@@ -68,73 +68,68 @@ impl Program<'_> {
     pub fn spec_constants(&self) -> Vec<Variable> {
         let decorations = Decorations::of(&self.module);
         let mut shapes = Shapes::new(self, &decorations, OffsetSource::Explicit);
-        let constants = self.declarations().filter(|it| is_specializable(*it)).filter_map(|it| {
-            let shape = shapes.of(it.result_type()?.id).ok()?;
-            let mut constant = self.variable(it.result()?, Delivery::SpecConstant);
-            constant.names[2] = decorations
-                .find(constant.id, "SpecId")
-                .and_then(Decoration::value)
-                .map(|it| format!("spec{it}"));
-            Some(Variable { shape: Some(shape), ..constant })
-        });
-        constants.collect()
+        let describe = |constant: Instruction<'_>| {
+            let shape = shapes.of(constant.result_type()?.id).ok()?;
+            let mut variable = self.variable(constant.result()?, Delivery::SpecConstant);
+            let spec_id =
+                decorations.find(variable.id, Decoration::SpecId).and_then(AppliedDecoration::value);
+            variable.names[2] = spec_id.map(|spec_id| format!("spec{spec_id}"));
+            Some(Variable { shape: Some(shape), ..variable })
+        };
+        self.section(Section::Declarations)
+            .filter(|&constant| is_specializable(constant))
+            .filter_map(describe)
+            .collect()
     }
 
-    /// The rest, laid out for the values that the specialization constants have now.
+    /// The other inputs, laid out for the current values of the specialization constants.
     pub fn variables(&self) -> Result<Vec<Variable>, Error> {
         let decorations = Decorations::of(&self.module);
-        let layout =
-            if self.entry.api == Api::Vulkan { OffsetSource::Explicit } else { OffsetSource::Natural };
+        let mut described = Vec::new();
+        let layout = if self.entry.api == Api::Vulkan {
+            let mut writable_blocks = HashMap::default();
+            for declaration in self.section(Section::Declarations) {
+                described.extend(self.resource(declaration, &decorations, &mut writable_blocks));
+            }
+            OffsetSource::Explicit
+        } else {
+            for (position, parameter) in (0..).zip(self.entry.parameters(&self.module)) {
+                described.extend(self.argument(position, parameter, &decorations));
+            }
+            OffsetSource::Natural
+        };
         let mut shapes = Shapes::new(self, &decorations, layout);
-        let described: Vec<_> = match self.entry.api {
-            Api::Vulkan => {
-                let mut writable_blocks = HashMap::default();
-                self.declarations()
-                    .filter_map(|it| self.resource(it, &decorations, &mut writable_blocks))
-                    .collect()
+        let mut variables = Vec::new();
+        for (variable, data_type) in described {
+            let byte = Scalar::Number(NumberType::Integer { width: 8, signed: false });
+            let shape = data_type.map_or_else(|| Ok(Shape::scalar(byte).into()), |id| shapes.of(id));
+            if variable.is_used
+                && let Err(obstacle) = &shape
+            {
+                let source = self.source();
+                let text = format!("{} cannot be laid out: it holds {obstacle}", source.name(variable.id));
+                let span =
+                    self.module.definition(variable.id).map(|definition| source.result_span(definition));
+                return Err(self.refuse(span.unwrap_or_default(), Message::new(text)));
             }
-            Api::OpenCl => {
-                let parameters = (0..).zip(self.entry.parameters(&self.module));
-                parameters.filter_map(|(position, it)| self.argument(position, it, &decorations)).collect()
-            }
-        };
-        let with_shape = |(variable, data_type): (Variable, Option<Id>)| {
-            let byte =
-                || Ok(Shape::scalar(Scalar::Number(NumberType::Integer { width: 8, signed: false })).into());
-            let shape =
-                data_type.map_or_else(byte, |it| shapes.of(it)).map(|shape| match variable.delivery {
-                    Delivery::Argument { passing: ArgumentPassing::Value, .. } => shape,
-                    Delivery::Argument { .. } => run_of(shape),
-                    _ if data_type.is_none() => run_of(shape),
-                    _ => shape,
-                });
-            match shape {
-                Err(obstacle) if variable.is_used => {
-                    let text = format!(
-                        "{} cannot be laid out: it holds {obstacle}",
-                        self.source().name(variable.id)
-                    );
-                    let span = self.module.definition(variable.id).map(|it| self.source().result_span(it));
-                    Err(self.refuse(span.unwrap_or_default(), Message::new(text)))
-                }
-                shape => Ok(Variable { shape: shape.ok(), ..variable }),
-            }
-        };
-        described.into_iter().map(with_shape).collect()
-    }
-
-    fn declarations(&self) -> impl Iterator<Item = Instruction<'_>> {
-        self.module.outline().section(&self.module, Section::Declarations)
+            let is_array = match variable.delivery {
+                Delivery::Argument { passing, .. } => passing != ArgumentPassing::Value,
+                _ => data_type.is_none(),
+            };
+            let shape = shape.ok().map(|shape| if is_array { runtime_array_of(shape) } else { shape });
+            variables.push(Variable { shape, ..variable });
+        }
+        Ok(variables)
     }
 
     fn variable(&self, id: Id, delivery: Delivery) -> Variable {
-        let place = match delivery {
+        let slot = match delivery {
             Delivery::SpecConstant => None,
             Delivery::Descriptor { set, binding, .. } => Some(format!("{set}.{binding}")),
             Delivery::PushConstant => Some("push".into()),
             Delivery::Argument { position, .. } => Some(format!("arg{position}")),
         };
-        let names = [self.id_name(id), self.names.of_id(id).map(String::from), place, None];
+        let names = [self.id_name(id), self.names.of_id(id).map(String::from), slot, None];
         Variable { id, names, delivery, shape: None, is_used: true, is_writable: false }
     }
 
@@ -145,27 +140,27 @@ impl Program<'_> {
         decorations: &Decorations<'_>,
         writable_blocks: &mut HashMap<Id, bool>,
     ) -> Option<(Variable, Option<Id>)> {
-        let (module, id) =
-            (&self.module, declaration.result().filter(|_| declaration.opcode().is_variable())?);
+        let module = &self.module;
+        let id = declaration.result().filter(|_| declaration.opcode().is_variable())?;
         let Type::Pointer { storage_class, pointee } = module.as_type(declaration.result_type()?.id)? else {
             return None;
         };
-        let held = pointee.or(declaration.data_type().map(|it| it.id));
-        let (block, count) = match held.and_then(|it| module.as_type(it)) {
+        let data_type = pointee.or(declaration.data_type().map(|operand| operand.id));
+        let (block, count) = match data_type.and_then(|id| module.as_type(id)) {
             Some(Type::Array { element, length }) => {
                 (Some(element), self.constants.scalar(length).map_or(Count::Runtime, Count::Fixed))
             }
             Some(Type::RuntimeArray { element }) => (Some(element), Count::Runtime),
-            _ => (held, Count::One),
+            _ => (data_type, Count::One),
         };
-        let is_uniform =
-            storage_class != "StorageBuffer" && !block.is_some_and(|it| decorations.has(it, "BufferBlock"));
-        let number = |name| decorations.find(id, name).and_then(Decoration::value);
+        let is_uniform = storage_class != StorageClass::StorageBuffer
+            && !block.is_some_and(|block| decorations.has(block, Decoration::BufferBlock));
+        let number = |kind| decorations.find(id, kind).and_then(AppliedDecoration::value);
         let delivery = match storage_class {
-            "PushConstant" => Delivery::PushConstant,
-            "Uniform" | "StorageBuffer" => Delivery::Descriptor {
-                set: number("DescriptorSet")?,
-                binding: number("Binding")?,
+            StorageClass::PushConstant => Delivery::PushConstant,
+            StorageClass::Uniform | StorageClass::StorageBuffer => Delivery::Descriptor {
+                set: number(Decoration::DescriptorSet)?,
+                binding: number(Decoration::Binding)?,
                 is_uniform,
                 count,
             },
@@ -173,14 +168,17 @@ impl Program<'_> {
         };
         let has_writable_member = |block| {
             *writable_blocks.entry(block).or_insert_with(|| {
-                decorations.by_member(block).iter().any(|own| own.iter().all(|it| it.name != "NonWritable"))
+                let is_read_only =
+                    |decoration: &AppliedDecoration<'_>| decoration.kind == Decoration::NonWritable;
+                decorations.by_member(block).iter().any(|member| !member.iter().any(is_read_only))
             })
         };
         let mut variable = self.variable(id, delivery);
-        variable.names[3] = block.and_then(|it| self.names.of_id(it)).map(String::from);
+        variable.names[3] = block.and_then(|block| self.names.of_id(block)).map(String::from);
         variable.is_used = self.entry.variables.contains(&id);
-        variable.is_writable =
-            !is_uniform && !decorations.has(id, "NonWritable") && block.is_none_or(has_writable_member);
+        variable.is_writable = !is_uniform
+            && !decorations.has(id, Decoration::NonWritable)
+            && block.is_none_or(has_writable_member);
         Some((variable, block))
     }
 
@@ -191,29 +189,35 @@ impl Program<'_> {
         parameter: Instruction<'_>,
         decorations: &Decorations<'_>,
     ) -> Option<(Variable, Option<Id>)> {
-        let (module, id, type_id) = (&self.module, parameter.result()?, parameter.result_type()?.id);
-        let has_attribute = |name| decorations.on(id).any(|it| it.enumerant() == Some(name));
-        let is_data = |&id: &Id| {
-            module.definition(id).is_some_and(|it| !matches!(it.opcode(), op::TypeVoid | op::TypeOpaque))
+        use FunctionParameterAttribute::{NoReadWrite, NoWrite};
+        let module = &self.module;
+        let id = parameter.result()?;
+        let type_id = parameter.result_type()?.id;
+        let is_read_only = decorations
+            .on(id)
+            .any(|decoration| matches!(decoration.enumerant(), Some(NoWrite | NoReadWrite)));
+        let is_opaque = |id| {
+            module.definition(id).is_none_or(|data| matches!(data.opcode(), op::TypeVoid | op::TypeOpaque))
         };
-        let (passing, data_type, is_global) = match module.as_type(type_id)? {
-            Type::Pointer { storage_class: "Function", pointee } => (ArgumentPassing::Value, pointee, false),
-            Type::Pointer { storage_class: "Workgroup", pointee } => (ArgumentPassing::Local, pointee, false),
-            Type::Pointer { storage_class, pointee } => {
-                (ArgumentPassing::Buffer, pointee, storage_class != "UniformConstant")
-            }
-            _ => (ArgumentPassing::Value, Some(type_id), false),
+        let (class, data_type) = match module.as_type(type_id)? {
+            Type::Pointer { storage_class, pointee } => (Some(storage_class), pointee),
+            _ => (None, Some(type_id)),
         };
-        let is_writable = is_global && !has_attribute("NoWrite") && !has_attribute("NoReadWrite");
-        Some((
-            Variable { is_writable, ..self.variable(id, Delivery::Argument { position, passing }) },
-            data_type.filter(is_data),
-        ))
+        let passing = match class {
+            None | Some(StorageClass::Function) => ArgumentPassing::Value,
+            Some(StorageClass::Workgroup) => ArgumentPassing::Local,
+            Some(_) => ArgumentPassing::Buffer,
+        };
+        let mut variable = self.variable(id, Delivery::Argument { position, passing });
+        variable.is_writable = passing == ArgumentPassing::Buffer
+            && class != Some(StorageClass::UniformConstant)
+            && !is_read_only;
+        Some((variable, data_type.filter(|&id| !is_opaque(id))))
     }
 }
 
-/// What a pointer to the first of many elements leads to.
-fn run_of(element: Arc<Shape>) -> Arc<Shape> {
+/// The shape of the memory behind a pointer to the first of many elements.
+fn runtime_array_of(element: Arc<Shape>) -> Arc<Shape> {
     let stride = element.size;
     Shape::list(ListKind::Array, element, None, stride).into()
 }

@@ -2,7 +2,8 @@
 //!
 //! An earlier version runs on more devices: SPIR-V 1.6 needs Vulkan 1.3, and 1.3 only Vulkan 1.1.
 
-use crate::grammar::{kind, op};
+use super::value_type;
+use crate::grammar::{Capability, MemoryAccess, op};
 use crate::module::analysis::{Features, Type};
 use crate::module::{Instruction, Module, Section};
 use crate::target::Version;
@@ -34,7 +35,7 @@ const EXTENSIONS: [(&str, u8); 21] = [
     ("SPV_KHR_no_integer_wrap_decoration", 4),
 ];
 
-/// The earliest version that a module can have, by the rules that the checks do not hold it to.
+/// The earliest version that a module can have, by the rules that the checks do not enforce.
 pub(super) fn earliest_unchecked(module: &Module) -> Version {
     let features = Features::of(module);
     let extensions = EXTENSIONS.iter().filter(|(name, _)| features.has_extension(name));
@@ -44,21 +45,20 @@ pub(super) fn earliest_unchecked(module: &Module) -> Version {
 }
 
 fn minor_version_of(module: &Module, instruction: Instruction<'_>) -> u8 {
-    let type_of = |id| module.as_type(module.type_of(id)?);
     match instruction.opcode() {
         // Nothing is known of what it needs.
         _ if !instruction.is_readable() => 6,
         op::SpecConstantOp if instruction.operation() == Some(op::UConvert) => 4,
         op::CopyMemory | op::CopyMemorySized => {
-            let masks = instruction.operands().filter(|operand| {
-                instruction.mask(&kind::MemoryAccess).is_some_and(|first| first.kind == operand.kind)
-            });
+            let kind = instruction.mask_operand::<MemoryAccess>().map(|first| first.kind);
+            let masks = instruction.operands().filter(|operand| Some(operand.kind) == kind);
             if masks.count() > 1 { 4 } else { 0 }
         }
         op::Bitcast => {
-            let types = Vec::from_iter(instruction.ids().skip(1).filter_map(|value| type_of(value.id)));
-            let has_pointer = types.iter().any(|own| matches!(own, Type::Pointer { .. }));
-            let has_vector = types.iter().any(|own| matches!(own, Type::Vector { .. }));
+            let types =
+                Vec::from_iter(instruction.ids().skip(1).filter_map(|value| value_type(module, value.id)));
+            let has_pointer = types.iter().any(|value| matches!(value, Type::Pointer { .. }));
+            let has_vector = types.iter().any(|value| matches!(value, Type::Vector { .. }));
             if has_pointer && has_vector { 5 } else { 0 }
         }
         _ => 0,
@@ -70,8 +70,7 @@ fn minor_version_of(module: &Module, instruction: Instruction<'_>) -> u8 {
 pub(super) fn has_same_capabilities(first: &Module, second: &Module) -> bool {
     let capabilities = |module: &Module| {
         let declarations = module.outline().section(module, Section::Capabilities);
-        let names = declarations.filter_map(|declaration| declaration.enumerant(&kind::Capability));
-        std::collections::BTreeSet::from_iter(names.map(|(name, _)| name))
+        foldhash::HashSet::from_iter(declarations.filter_map(Instruction::enumerant::<Capability>))
     };
     capabilities(first) == capabilities(second)
 }

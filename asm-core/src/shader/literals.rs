@@ -29,7 +29,7 @@ pub fn rust_number_type(name: &str) -> Option<NumberType> {
     RUST_NUMBERS.iter().find(|(rust_name, _)| *rust_name == name).map(|&(_, number_type)| number_type)
 }
 
-/// The Rust types that a literal is right for, where with another one the backend would take a wrong value without a word.
+/// The Rust types for which the backend reads a literal correctly. With any other it would silently take a wrong value.
 #[derive(Debug)]
 pub struct TypeBound {
     /// The number of the input that has the type, or `None` for the block's result.
@@ -84,12 +84,11 @@ pub(super) fn of_type(number_type: NumberType, text: &[u8]) -> Result<String, Me
 
 /// In decimal, as Rust's `parse` reads it.
 pub(super) fn decimal(number_type: NumberType, bits: u64) -> Result<String, Message> {
-    let reads_back = |text: String| match number_type.parse(text.to_ascii_lowercase().as_bytes()) == Ok(bits)
-    {
-        true => Ok(text),
-        false => {
-            Err(Message::new("rust-gpu cannot spell this NaN").help("use `OpBitcast` on an integer constant"))
+    let reads_back = |text: String| {
+        if number_type.parse(text.to_ascii_lowercase().as_bytes()) == Ok(bits) {
+            return Ok(text);
         }
+        Err(Message::new("rust-gpu cannot spell this NaN").help("use `OpBitcast` on an integer constant"))
     };
     match number_type {
         NumberType::Integer { width: 8 | 16 | 32 | 64, .. } => {
@@ -104,7 +103,7 @@ pub(super) fn decimal(number_type: NumberType, bits: u64) -> Result<String, Mess
     }
 }
 
-/// Only the backend knows the type. A decimal float stays as it is, so that it is rounded once.
+/// Spells a literal whose type only the backend knows. A decimal float stays as it is, so that it is rounded once.
 pub(super) fn of_unknown_type(text: &[u8]) -> Result<String, Message> {
     let widest = NumberType::Float(FloatFormat::F64);
     match (parse_integer_text(text), widest.parse(text)) {

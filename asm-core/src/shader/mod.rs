@@ -142,9 +142,15 @@ impl<'a> Lowering<'a> {
         };
         let (mut rest, declarations): (Vec<Placed>, Vec<Placed>) = order.into_iter().partition(is_code);
         sort_by_key(&mut rest, |placed| placed.handle);
-        declarations.iter().for_each(|placed| self.instruction(template.module.get(placed.handle)));
-        phis().for_each(|phi| self.declare_phi(phi));
-        rest.iter().for_each(|placed| self.instruction(template.module.get(placed.handle)));
+        for placed in declarations {
+            self.instruction(template.module.get(placed.handle));
+        }
+        for phi in phis() {
+            self.declare_phi(phi);
+        }
+        for placed in rest {
+            self.instruction(template.module.get(placed.handle));
+        }
 
         if let Some(last) = template.last_written().filter(|_| self.returns.is_value()) {
             self.push(format!("OpStore {{result}} {}", self.result_name(last)), last);
@@ -159,25 +165,26 @@ impl<'a> Lowering<'a> {
     /// The backend puts a line marker before every instruction, where `OpPhi` may not have one.
     /// So an `OpPhi` becomes a variable that its parents store to.
     fn declare_phi(&mut self, phi: Instruction<'_>) {
-        let value_type =
-            phi.result_type().and_then(|it| phi.operand(it.place)).map(|it| self.operand(phi, it));
-        let (name, value_type) = (phi_variable(phi), value_type.unwrap_or_default());
+        let operand = phi.result_type().and_then(|result_type| phi.operand(result_type.place));
+        let value_type = operand.map(|operand| self.operand(phi, operand)).unwrap_or_default();
+        let name = phi_variable(phi);
         self.push(format!("{name}.type = OpTypePointer Generic {value_type}"), phi);
         self.push(format!("{name} = OpVariable {name}.type Function"), phi);
     }
 
     fn instruction(&mut self, instruction: Instruction<'a>) {
         let opcode = instruction.opcode();
-        if opcode.is_terminator() {
-            for (phi, value) in self.block.and_then(|block| self.incoming.remove(&block)).unwrap_or_default()
-            {
+        if opcode.is_terminator()
+            && let Some(block) = self.block
+        {
+            for (phi, value) in self.incoming.remove(&block).unwrap_or_default() {
                 let value = self.operand(phi, value);
                 self.push(format!("OpStore {} {value}", phi_variable(phi)), phi);
             }
         }
         let initializer = instruction.initializer().filter(|_| instruction.is_function_variable());
         let line = match opcode {
-            // The backend works out the structure itself, and its line markers would part these from their branches.
+            // The backend works out the structure itself, and its line markers would separate these from their branches.
             op::LoopMerge | op::SelectionMerge => return,
             op::Phi => format!("OpLoad _ {}", phi_variable(instruction)),
             _ => {
@@ -196,15 +203,12 @@ impl<'a> Lowering<'a> {
         self.push(format!("{name} = {line}"), instruction);
         if let Some(number) = self.assigned_by(instruction) {
             // After a branch, the assignment may never run.
-            self.lowered
-                .operands
-                .entry(number)
-                .or_insert(Passing::Assigned { keeps_old_value: self.block.is_some() });
+            let passing = Passing::Assigned { keeps_old_value: self.block.is_some() };
+            self.lowered.operands.entry(number).or_insert(passing);
             self.push(format!("OpStore {{input_{number}}} {name}"), instruction);
         }
         // The backend moves the variable to the start of the function, where its initializer would take effect only once.
-        if let Some(initializer) = initializer.and_then(|initializer| instruction.operand(initializer.place))
-        {
+        if let Some(initializer) = initializer.and_then(|stored| instruction.operand(stored.place)) {
             let value = self.operand(instruction, initializer);
             self.push(format!("OpStore {name} {value}"), instruction);
         }

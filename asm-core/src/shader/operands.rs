@@ -1,5 +1,6 @@
 //! Spells one operand for the backend, and notes how the Rust value behind it must be passed.
 
+use super::Stands::{ForInferredType, ForNumberType, ForType, ForValue};
 use super::{Lowering, Passing, Returns, Stands, TypeBound, literals, spelling};
 use crate::diagnostic::{Code, Message, Span};
 use crate::grammar::{WordKind, op};
@@ -58,7 +59,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Our own names have a dot, which no name in the text can.
+    /// An id's name in the lowered text. Generated names have a dot, which no name in the text can.
     fn local_name(&self, id: Id) -> String {
         match self.template.source().written_name(id) {
             Some(name) => String::from_utf8_lossy(name).into(),
@@ -69,23 +70,14 @@ impl Lowering<'_> {
     /// The value of a constant whose type comes from Rust.
     fn literal_of_rust_type(&mut self, constant: Instruction<'_>, span: Span) -> Result<String, Message> {
         let text = self.template.text(span);
-        let input = match (
-            constant.result_type().and_then(|it| self.input_of(it.id)),
-            self.assigned_by(constant),
-            self.returns,
-        ) {
-            (Some((_, Stands::ForNumberType(number_type))), ..) => {
-                return literals::of_type(number_type, text);
-            }
-            (Some((number, Stands::ForType)), ..) | (Some((_, Stands::ForInferredType)), Some(number), _) => {
-                Some(number)
-            }
-            (Some((_, Stands::ForInferredType)), None, Returns::Number(number_type))
-                if self.gives_the_value(constant) =>
-            {
-                return literals::of_type(number_type, text);
-            }
-            (Some((_, Stands::ForInferredType)), ..) if self.gives_the_value(constant) => None,
+        let result_type = constant.result_type().and_then(|operand| self.input_of(operand.id));
+        let input = match (result_type, self.assigned_by(constant)) {
+            (Some((_, ForNumberType(number_type))), _) => return literals::of_type(number_type, text),
+            (Some((number, ForType)), _) | (Some((_, ForInferredType)), Some(number)) => Some(number),
+            (Some((_, ForInferredType)), None) if self.gives_the_value(constant) => match self.returns {
+                Returns::Number(number_type) => return literals::of_type(number_type, text),
+                _ => None,
+            },
             // The text declares the type, and only its width or its sign comes from Rust.
             _ => return literals::of_unknown_type(text),
         };
@@ -97,18 +89,16 @@ impl Lowering<'_> {
     fn literal_input(&mut self, hole: &Hole) -> Result<String, Message> {
         let input = (self.input)(&self.template.text(hole.span)[1..]);
         match input.ok_or_else(|| Message::new("this is no value from Rust"))? {
-            (_, Stands::ForInferredType) => Err(Message::new(ONLY_A_RESULT_TYPE)),
-            (_, Stands::ForType | Stands::ForNumberType(_)) => {
+            (_, ForInferredType) => Err(Message::new(ONLY_A_RESULT_TYPE)),
+            (_, ForType | ForNumberType(_)) => {
                 Err(Message::new(format!("expected {}, found a type", hole.operand.description())))
             }
-            (number, Stands::ForValue) => {
+            (number, ForValue) => {
                 spelling::allow_constant(hole)?;
-                match self.lowered.operands.entry(number).or_insert(Passing::Constant) {
-                    Passing::Constant => Ok(format!("{{input_{number}}}")),
-                    _ => Err(Message::new(
-                        "a literal must be a constant, not a variable that the block assigns",
-                    )),
+                if *self.lowered.operands.entry(number).or_insert(Passing::Constant) == Passing::Constant {
+                    return Ok(format!("{{input_{number}}}"));
                 }
+                Err(Message::new("a literal must be a constant, not a variable that the block assigns"))
             }
         }
     }
@@ -123,28 +113,28 @@ impl Lowering<'_> {
         let is_result_type = operand.kind == WordKind::ResultType;
         let is_assigned = self.template.ids[id].is_defined();
         match stands {
-            Stands::ForInferredType if !is_result_type => Err(Message::new(ONLY_A_RESULT_TYPE)),
-            Stands::ForInferredType => match self.rust_type_of_result(instruction) {
+            ForInferredType if !is_result_type => Err(Message::new(ONLY_A_RESULT_TYPE)),
+            ForInferredType => match self.rust_type_of_result(instruction) {
                 None if matches!(instruction.opcode(), op::Constant | op::SpecConstant | op::Phi) => {
                     Err(Message::new("rust-gpu cannot infer this type")
                         .help("write it, as in `type(u32)` or `typeof(x)`"))
                 }
                 known => Ok(known.unwrap_or_else(|| "_".into())),
             },
-            Stands::ForType | Stands::ForNumberType(_) => {
+            ForType | ForNumberType(_) => {
                 self.lowered.operands.insert(number, Passing::Pointer);
                 Ok(format!("typeof*{{input_{number}}}"))
             }
-            Stands::ForValue if is_result_type => Err(Message::new("expected a type, found a Rust value")
+            ForValue if is_result_type => Err(Message::new("expected a type, found a Rust value")
                 .help("write `typeof(x)` for the type of a value, or `type(T)` for a Rust type")),
-            Stands::ForValue if !is_assigned => {
+            ForValue if !is_assigned => {
                 if self.lowered.operands.insert(number, Passing::Pointer).is_none() {
-                    self.loads
-                        .push((format!("%input.{number} = OpLoad _ {{input_{number}}}"), instruction.span()));
+                    let load = format!("%input.{number} = OpLoad _ {{input_{number}}}");
+                    self.loads.push((load, instruction.span()));
                 }
                 Ok(format!("%input.{number}"))
             }
-            Stands::ForValue => {
+            ForValue => {
                 self.lowered.operands.entry(number).or_insert(Passing::Assigned { keeps_old_value: true });
                 let name = format!("%read.{}", self.lowered.lines.len());
                 self.push(format!("{name} = OpLoad _ {{input_{number}}}"), instruction);

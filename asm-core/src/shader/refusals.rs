@@ -1,10 +1,10 @@
-//! What rust-gpu refuses or crashes on, refused first and with a way out.
+//! Refuses what rust-gpu would refuse or crash on, and says what to write instead.
 
 use foldhash::HashSet;
 
 use super::Returns;
 use crate::diagnostic::{Check, Code, Log, Message, Span};
-use crate::grammar::{Role, op};
+use crate::grammar::{Role, StorageClass, op};
 use crate::module::analysis::ControlFlow;
 use crate::module::{IdOperand, Instruction, Place};
 use crate::parse::Awaits;
@@ -43,7 +43,7 @@ fn check_ending(template: &Template, returns: Returns, log: &mut Log) {
     let last = template.last_written();
     let terminator = template.code().next_back().filter(|last| last.opcode().is_terminator());
     let gives_value = last.is_some_and(|last| last.result_type().is_some());
-    let (blamed, message) = match (returns, terminator) {
+    let (culprit, message) = match (returns, terminator) {
         (Returns::Never, Some(_)) => return,
         (Returns::Never, None) => {
             (last, Message::new("a block of type `!` must end in a terminator, such as `OpKill`"))
@@ -60,17 +60,13 @@ fn check_ending(template: &Template, returns: Returns, log: &mut Log) {
         ),
         _ => return,
     };
-    log.error(
-        Code::RUST_GPU,
-        blamed.map_or(Span::default(), |blamed| template.source().span(blamed.place())),
-        || message,
-    );
+    let span = culprit.map_or(Span::default(), |culprit| template.source().span(culprit.place()));
+    log.error(Code::RUST_GPU, span, || message);
 }
 
 fn refuse_labels_from_rust(template: &Template, log: &mut Log) {
-    for label in
-        template.code().flat_map(Instruction::labels).filter(|label| template.input_name(label.id).is_some())
-    {
+    let labels = template.code().flat_map(Instruction::labels);
+    for label in labels.filter(|label| template.input_name(label.id).is_some()) {
         template.source().error(Code::RUST_GPU, label.place, log, |_| {
             Message::new("expected a label of this block, found Rust code")
         });
@@ -79,17 +75,17 @@ fn refuse_labels_from_rust(template: &Template, log: &mut Log) {
 
 /// An `OpPhi` must know every way into its block, since each parent stores its value.
 fn check_phi_parents(template: &Template, log: &mut Log) {
-    let (module, outline) = (&template.module, template.module.outline());
+    let module = &template.module;
+    let outline = template.module.outline();
     for (index, function) in outline.functions.iter() {
         let flow = ControlFlow::of(module, index);
-        for (block, phi) in
-            function.blocks.iter().flat_map(|(block, it)| module.each(&it.body).map(move |phi| (block, phi)))
-        {
-            if phi.opcode() != op::Phi {
-                continue;
-            }
-            let parents: HashSet<_> =
-                phi.incoming().map(|it| outline.block_named(module, index, it.parent?.id)).collect();
+        let blocks = function.blocks.iter();
+        let code = blocks.flat_map(|(block, code)| module.each(&code.body).map(move |phi| (block, phi)));
+        for (block, phi) in code.filter(|(_, instruction)| instruction.opcode() == op::Phi) {
+            let parents: HashSet<_> = phi
+                .incoming()
+                .map(|incoming| outline.block_named(module, index, incoming.parent?.id))
+                .collect();
             if parents.is_empty() || parents != flow.predecessors(block).iter().copied().map(Some).collect() {
                 template.source().report(Check::PhiParents, phi.place(), log, || {
                     Message::new("the parents of this `OpPhi` are not the labels that branch to its block")
@@ -113,31 +109,19 @@ fn refusal(instruction: Instruction<'_>, template: &Template) -> Option<(Place, 
         return refused(list, "lists", "write each operand");
     }
     let entry = instruction.entry()?;
-    let from_rust = |operand: Option<IdOperand>| {
-        operand.filter(|it| template.input_name(it.id).is_some()).map(|it| it.place)
-    };
+    let from_rust = |operand: Option<IdOperand>| template.input_name(operand?.id).and(Some(operand?.place));
     if let Some(result) = from_rust(instruction.result_operand()).filter(|_| !entry.has_result_type()) {
-        return Some((
-            result,
-            Message::new(format!("`{}` gives no value to assign", entry.name))
-                .help("give its result a `%name`"),
-        ));
+        let message = Message::new(format!("`{}` gives no value to assign", entry.name));
+        return Some((result, message.help("give its result a `%name`")));
     }
-    if let Some(target) = from_rust(instruction.target().or(instruction.applied_group()))
-        .filter(|_| entry.opcode() != op::MemberName)
-    {
-        return refused(
-            target,
-            "a decoration or a name for Rust code",
-            "put it on a copy: `%copy = OpCopyObject typeof(x) #x`",
-        );
+    let target = from_rust(instruction.target().or(instruction.applied_group()));
+    if let Some(target) = target.filter(|_| entry.opcode() != op::MemberName) {
+        let instead = "put it on a copy: `%copy = OpCopyObject typeof(x) #x`";
+        return refused(target, "a decoration or a name for Rust code", instead);
     }
     if let Some(import) = from_rust(instruction.extended_import()) {
-        return refused(
-            import,
-            "a Rust value for an instruction set",
-            "import the set in the block, with `OpExtInstImport`",
-        );
+        let instead = "import the set in the block, with `OpExtInstImport`";
+        return refused(import, "a Rust value for an instruction set", instead);
     }
     match instruction.opcode() {
         op::Return | op::ReturnValue => {
@@ -146,36 +130,29 @@ fn refusal(instruction: Instruction<'_>, template: &Template) -> Option<(Place, 
         _ if is_function_frame(instruction) => {
             refused(opcode, "functions inside a block", "write the function in Rust")
         }
-        op::Switch => refused(
-            instruction.first_case()?.place,
-            "the cases of `OpSwitch`",
-            "use `OpBranchConditional`, or `match` in Rust",
-        ),
-        op::TypeStruct | op::TypeArray | op::TypeVector => refused(
-            opcode,
-            &format!("`{}`", entry.name),
-            "use a Rust type where the id is due, as in `type(Vec4)` or `typeof(x)`",
-        ),
-        op::TypePointer if instruction.storage_class() != Some("Generic") => refused(
-            instruction.storage_class_operand()?.place,
-            "a storage class in a pointer type",
-            "write `Generic`; the backend infers the real class",
-        ),
+        op::Switch => {
+            let instead = "use `OpBranchConditional`, or `match` in Rust";
+            refused(instruction.first_case()?.place, "the cases of `OpSwitch`", instead)
+        }
+        op::TypeStruct | op::TypeArray | op::TypeVector => {
+            let instead = "use a Rust type where the id is due, as in `type(Vec4)` or `typeof(x)`";
+            refused(opcode, &format!("`{}`", entry.name), instead)
+        }
+        op::TypePointer if instruction.storage_class() != Some(StorageClass::Generic) => {
+            let instead = "write `Generic`; the backend infers the real class";
+            refused(instruction.storage_class_operand()?.place, "a storage class in a pointer type", instead)
+        }
         op::TypeFloat => {
             refused(instruction.float_encoding()?.place, "float encodings", "keep the bits in an integer")
         }
-        op::SpecConstantOp => refused(
-            opcode,
-            "the operands of `OpSpecConstantOp`",
-            "use the operation as an ordinary instruction",
-        ),
+        op::SpecConstantOp => {
+            let instead = "use the operation as an ordinary instruction";
+            refused(opcode, "the operands of `OpSpecConstantOp`", instead)
+        }
         op::ExtInst | op::ExtInstWithForwardRefsKHR => {
             let literal = instruction.extended_operands().find(|operand| !operand.kind.is_id())?;
-            refused(
-                literal.place,
-                "anything but ids after an extended instruction",
-                "choose an instruction whose operands are ids",
-            )
+            let instead = "choose an instruction whose operands are ids";
+            refused(literal.place, "anything but ids after an extended instruction", instead)
         }
         _ if entry.role == Role::Continuation => {
             refused(opcode, "continued instructions", "write the value in Rust")

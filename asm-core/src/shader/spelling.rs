@@ -3,20 +3,23 @@
 use super::literals::decimal;
 use crate::binary::string_bytes;
 use crate::diagnostic::Message;
-use crate::grammar::{Entry, Kind, Table, WordKind};
+use crate::grammar::{
+    CooperativeMatrixOperands, Entry, FPFastMathMode, FunctionControl, ImageOperands, Kind, LoopControl,
+    MemoryAccess, SelectionControl, Table, WordKind, kind,
+};
 use crate::module::{Instruction, Module, OperandValue};
 use crate::number::NumberType;
 use crate::parse::{Awaits, Hole};
 
-/// The masks that the backend reads, each with the bits that its hand-kept list has a name for.
-const MASKS: &[(&str, u32)] = &[
-    ("ImageOperands", 0x3fff),
-    ("FPFastMathMode", 0x1f),
-    ("SelectionControl", 0x3),
-    ("LoopControl", 0x1ff),
-    ("FunctionControl", 0xf),
-    ("MemoryAccess", 0x3f),
-    ("CooperativeMatrixOperands", 0x1f),
+/// The masks that the backend reads, each with the highest bit that its hand-kept list has a name for.
+static MASKS: [(&Table, u32); 7] = [
+    (&kind::ImageOperands, ImageOperands::ZeroExtend.0),
+    (&kind::FPFastMathMode, FPFastMathMode::Fast.0),
+    (&kind::SelectionControl, SelectionControl::DontFlatten.0),
+    (&kind::LoopControl, LoopControl::PartialCount.0),
+    (&kind::FunctionControl, FunctionControl::Const.0),
+    (&kind::MemoryAccess, MemoryAccess::NonPrivatePointer.0),
+    (&kind::CooperativeMatrixOperands, CooperativeMatrixOperands::SaturatingAccumulationKHR.0),
 ];
 
 pub(super) fn literal(
@@ -27,11 +30,11 @@ pub(super) fn literal(
     let literal_type = || module.number_type(module.type_of_literals(instruction)?);
     match operand.kind {
         WordKind::String => Ok(string(operand.words)),
-        WordKind::Enum(kind) => {
-            let name = operand.enumerant().map_or("", |enumerant| enumerant.name);
-            Ok(if kind.table().name == "Dim" { format!("Dim{name}") } else { name.into() })
+        WordKind::Enum(enumeration) => {
+            let name = operand.entry().map_or("", |enumerant| enumerant.name);
+            Ok(if enumeration == kind::Dim.enumeration { format!("Dim{name}") } else { name.into() })
         }
-        WordKind::Mask(kind) => mask(kind.table(), operand.word()),
+        WordKind::Mask(enumeration) => mask(enumeration.table(), operand.word()),
         WordKind::Float => decimal(NumberType::F32, operand.word().into()),
         WordKind::TypedNumber => {
             decimal(literal_type().unwrap_or(NumberType::U32), NumberType::bits(operand.words))
@@ -55,7 +58,7 @@ pub(super) fn allow_constant(hole: &Hole) -> Result<(), Message> {
     }
 }
 
-/// The backend's escapes, then those of a format string.
+/// A string literal with the backend's escapes, and then those of a format string.
 fn string(words: &[u32]) -> String {
     let mut spelt = String::from("\"");
     for character in String::from_utf8_lossy(&string_bytes(words).collect::<Vec<_>>()).chars() {
@@ -69,16 +72,17 @@ fn string(words: &[u32]) -> String {
 }
 
 fn mask(table: &Table, value: u32) -> Result<String, Message> {
-    let known = MASKS.iter().find(|(kind, _)| *kind == table.name).map(|(_, bits)| bits);
-    let name = |bit: &Entry| match bit.name {
-        _ if known.is_none_or(|known| bit.value & !known != 0) => {
+    let is = |other: &Table| other.enumeration == table.enumeration;
+    let highest = MASKS.iter().find(|(listed, _)| is(listed)).map(|&(_, highest)| highest);
+    let name = |bit: &Entry| match FPFastMathMode(bit.value) {
+        _ if highest.is_none_or(|highest| bit.value > highest) => {
             Err(Message::new(format!("rust-gpu has no name for `{}` of `{}`", bit.name, table.name))
                 .help("leave it out"))
         }
-        "NotNaN" => Ok("NotNan".into()),
-        "NSZ" => Ok("Nsz".into()),
-        name if table.name == "CooperativeMatrixOperands" => Ok(screaming_snake_case(name)),
-        name => Ok(name.into()),
+        FPFastMathMode::NotNaN if is(&kind::FPFastMathMode) => Ok("NotNan".into()),
+        FPFastMathMode::NSZ if is(&kind::FPFastMathMode) => Ok("Nsz".into()),
+        _ if is(&kind::CooperativeMatrixOperands) => Ok(screaming_snake_case(bit.name)),
+        _ => Ok(bit.name.into()),
     };
     let none = table.by_value(0).filter(|_| value == 0);
     Ok(table.bits(value).flatten().chain(none).map(name).collect::<Result<Vec<String>, _>>()?.join("|"))

@@ -34,6 +34,12 @@ pub fn number(value: &Value) -> u32 {
     parsed.unwrap_or_else(|| panic!("{value} is not a 32-bit number"))
 }
 
+/// Each operand kind that has enumerants: its name, its enumerants, and whether it is a mask.
+pub fn enumerations(grammar: &Value) -> impl Iterator<Item = (&str, &[Value], bool)> {
+    let kinds = list(grammar, "operand_kinds").iter().filter(|kind| kind["enumerants"].is_array());
+    kinds.map(|kind| (text(kind, "kind"), list(kind, "enumerants"), kind["category"] == "BitEnum"))
+}
+
 pub fn refuse_fields_beyond(object: &Value, known: &[&str]) {
     for (field, _) in object.as_object().expect("an object").iter() {
         assert!(known.contains(&field), "unknown field `{field}` in {object}");

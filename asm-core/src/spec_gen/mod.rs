@@ -2,6 +2,7 @@
 //!
 //! A grammar that surprises the generator stops the build, so that a change upstream is noticed.
 
+mod enumerants;
 #[path = "../grammar/hash.rs"]
 mod hash;
 mod json;
@@ -39,29 +40,41 @@ const IMPORT_NAMES: &[(&str, Option<&str>)] = &[
     ("nonsemantic.shader.debuginfo.100", None),
 ];
 
+/// The sets whose instructions our code names, each with the name of its enum.
+const SET_ENUMS: &[(&str, &str)] = &[
+    ("glsl.std.450", "GlslStd450"),
+    ("opencl.std.100", "OpenClStd"),
+    ("nonsemantic.shader.debuginfo", "DebugInfo"),
+];
+
 pub fn generate(grammar_dir: &Path, out_dir: &Path) {
     refuse_unlisted_sets(grammar_dir);
     let core = json::read(&grammar_dir.join("spirv.core.grammar.json"));
     let mut tables = Tables::new(&core);
     let mut source = format!("/// The opcodes.\npub static CORE: Table = {};\n", tables.core());
 
+    let mut enumerants = enumerants::operand_kinds(&core);
+
     source += "static SETS: &[Table] = &[\n";
-    for (stem, import) in IMPORT_NAMES {
-        let Some(import) = import else { continue };
+    let listed = IMPORT_NAMES.iter().filter_map(|&(stem, import)| Some((stem, import?)));
+    for (position, (stem, import)) in listed.clone().enumerate() {
         let grammar = json::read(&grammar_dir.join(format!("extinst.{stem}.grammar.json")));
-        writeln!(source, "{},", tables.set(import, &grammar)).unwrap();
+        writeln!(source, "{},", tables.instructions(import, &grammar)).unwrap();
+        if let Some((_, name)) = SET_ENUMS.iter().find(|(set, _)| *set == stem) {
+            enumerants += &enumerants::instruction_set(name, position, &grammar);
+        }
     }
     source += "];\n";
     source += &tables.finish();
     source += &opcode_constants(&core);
     source += &registry::generators(&grammar_dir.join("spir-v.xml"));
 
-    let listed = IMPORT_NAMES.iter().filter(|(_, import)| import.is_some());
     let set_types = Vec::from_iter(listed.map(|(stem, _)| rspirv::set_type(stem)));
     writeln!(source, "static RSPIRV_SET_TYPES: &[&str] = &{set_types:?};").unwrap();
 
     for (file, source) in [
         ("tables.rs", source),
+        ("enumerants.rs", enumerants),
         ("rspirv_operand.rs", rspirv::operand(&core)),
         ("rspirv_names.rs", rspirv::names(&core, &set_types)),
     ] {
@@ -85,7 +98,8 @@ fn opcode_constants(core: &Value) -> String {
         "#[allow(non_upper_case_globals, dead_code)]\npub(crate) mod op {\nuse super::Opcode;\n",
     );
     for instruction in list(core, "instructions") {
-        let (name, number) = (&text(instruction, "opname")[2..], &instruction["opcode"]);
+        let name = &text(instruction, "opname")[2..];
+        let number = &instruction["opcode"];
         writeln!(source, "pub const {name}: Opcode = Opcode({number});").unwrap();
     }
     source + "}\n"

@@ -4,13 +4,11 @@ use std::fmt::Write as _;
 
 use jzon::JsonValue as Value;
 
-use super::json::{list, text};
+use super::json::enumerations;
 
 /// The name of each operand kind that rspirv has a type for, and whether it is a mask.
 fn kinds(core: &Value) -> impl Iterator<Item = (&str, bool)> {
-    let enumerations =
-        list(core, "operand_kinds").iter().filter(|kind| text(kind, "category").ends_with("Enum"));
-    enumerations.map(|kind| (text(kind, "kind"), text(kind, "category") == "BitEnum"))
+    enumerations(core).map(|(name, _, is_mask)| (name, is_mask))
 }
 
 /// The enum of a set's instructions, from the name of its grammar file: `GlslStd450Op` for `glsl.std.450`.
@@ -36,10 +34,6 @@ pub fn names(core: &Value, set_types: &[String]) -> String {
     let of_category = |masks: bool| {
         Vec::from_iter(kinds(core).filter(|&(_, is_mask)| is_mask == masks).map(|(name, _)| name)).join(" ")
     };
-    format!(
-        "names!(enums: {}; masks: {}; sets: {});\n",
-        of_category(false),
-        of_category(true),
-        set_types.join(" ")
-    )
+    let sets = set_types.join(" ");
+    format!("names!(enums: {}; masks: {}; sets: {sets});\n", of_category(false), of_category(true))
 }

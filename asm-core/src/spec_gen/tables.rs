@@ -6,23 +6,13 @@ use std::fmt::Write as _;
 use jzon::JsonValue as Value;
 
 use super::hash;
-use super::json::{list, number, refuse_fields_beyond, text, texts};
+use super::json::{enumerations, list, number, refuse_fields_beyond, text, texts};
 
+#[rustfmt::skip]
 const ENTRY_FIELDS: &[&str] = &[
-    "opname",
-    "opcode",
-    "operands",
-    "enumerant",
-    "value",
-    "parameters",
-    "aliases",
-    "class",
-    "version",
-    "lastVersion",
-    "capabilities",
-    "capability",
-    "extensions",
-    "provisional",
+    "opname", "opcode", "operands", "class",
+    "enumerant", "value", "parameters",
+    "aliases", "version", "lastVersion", "capabilities", "capability", "extensions", "provisional",
 ];
 
 pub struct Tables<'a> {
@@ -51,9 +41,8 @@ impl<'a> Tables<'a> {
         let core = self.core;
         let mut kinds = String::new();
         let mut all = String::new();
-        for kind in list(core, "operand_kinds").iter().filter(|kind| kind["enumerants"].is_array()) {
-            let name = text(kind, "kind");
-            let fields = self.table_fields(name, list(kind, "enumerants"), core);
+        for (name, enumerants, _) in enumerations(core) {
+            let fields = self.table_fields(name, enumerants, core);
             let table = self.numbered_table(&fields, format!("kind::{name}"));
             writeln!(kinds, "pub static {name}: Table = {table};").unwrap();
             write!(all, "&kind::{name}, ").unwrap();
@@ -64,11 +53,7 @@ impl<'a> Tables<'a> {
              /// The core operand kinds that have enumerants.\npub static KINDS: &[&Table] = &[{all}];"
         )
         .unwrap();
-        self.table("opcode", list(core, "instructions"), core)
-    }
-
-    pub fn set(&mut self, import: &str, grammar: &Value) -> String {
-        self.table(import, list(grammar, "instructions"), grammar)
+        self.instructions("opcode", core)
     }
 
     pub fn finish(self) -> String {
@@ -76,9 +61,9 @@ impl<'a> Tables<'a> {
         self.statics + &format!("static ENUMERATIONS: &[&Table] = &[{all}];\n")
     }
 
-    /// A table of instructions. It is no operand kind, so nothing reads its `enumeration`.
-    fn table(&mut self, name: &str, entries: &[Value], grammar: &Value) -> String {
-        let fields = self.table_fields(name, entries, grammar);
+    /// A table of instructions. It is not an operand kind, so nothing reads its `enumeration`.
+    pub fn instructions(&mut self, name: &str, grammar: &Value) -> String {
+        let fields = self.table_fields(name, list(grammar, "instructions"), grammar);
         format!("Table {{ {fields}, enumeration: Enumeration(u8::MAX) }}")
     }
 
@@ -91,13 +76,15 @@ impl<'a> Tables<'a> {
 
     fn table_fields(&mut self, name: &str, entries: &[Value], grammar: &Value) -> String {
         let mut source = format!("name: {name:?}, entries: &[\n");
-        let (mut by_name, mut by_value) = (Vec::new(), Vec::new());
+        let mut by_name = Vec::new();
+        let mut by_value = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
             source += &self.entry(entry, grammar);
             by_name.extend(names(entry).iter().map(|name| (hash::of_name(name.as_bytes()), index)));
             by_value.push((hash::of_value(value(entry)), index));
         }
-        let (by_name, by_value) = (hash_index(&by_name), hash_index(&by_value));
+        let by_name = hash_index(&by_name);
+        let by_value = hash_index(&by_value);
         source + &format!("], by_name: &{by_name:?}, by_value: &{by_value:?}")
     }
 
@@ -106,13 +93,13 @@ impl<'a> Tables<'a> {
         let names = names(entry);
         let mut written = [list(entry, "operands"), list(entry, "parameters")].concat();
         // What follows the instruction number comes from the instruction set's own grammar.
-        if let Some(at) = written.iter().position(|it| it["kind"] == "LiteralExtInstInteger") {
+        if let Some(at) = written.iter().position(|operand| operand["kind"] == "LiteralExtInstInteger") {
             written.truncate(at + 1);
         }
         let operands: String = written.iter().map(|operand| self.operand(operand, grammar)).collect();
         let operands = self.share("&[Operand]", format!("&[{operands}]"));
         let needs = self.needs(entry);
-        // rustc evaluates each `&[]` as a constant of its own.
+        // One shared constant builds faster: rustc evaluates each `&[]` separately.
         let aliases = match &names[1..] {
             [] => "NO_ALIASES".into(),
             aliases => format!("&{aliases:?}"),
@@ -138,7 +125,7 @@ impl<'a> Tables<'a> {
         let kind = match kind {
             "PairLiteralIntegerIdRef" => return pair("Case", "Id", "One"),
             "PairIdRefLiteralInteger" => return pair("Id", "Integer", "One"),
-            // The reference tools let the last pair of ids be half of one.
+            // The reference tools accept a last pair that lacks its second id.
             "PairIdRefIdRef" => return pair("Id", "Id", "Optional"),
             "IdResultType" => "ResultType".into(),
             "IdResult" => "Result".into(),

@@ -15,7 +15,7 @@ use rspirv::spirv::{Op, Word};
 pub(super) type Caller = &'static Location<'static>;
 
 #[derive(Default)]
-pub(crate) struct Callers {
+pub struct Callers {
     /// In the order of the splices.
     written: Vec<SplicedInstruction>,
     words: Vec<u32>,
@@ -27,7 +27,7 @@ struct SplicedInstruction {
     caller: Caller,
 }
 
-/// Equal only for instructions of one block, which keep the order of their splices.
+/// Identifies an instruction. Two keys are equal only within one block, where instructions keep the order of their splices.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct CallerKey {
     subject: InstructionIdentity,
@@ -72,13 +72,16 @@ impl Callers {
 
     /// Each value with its type, from the instructions after the first `skipped`.
     pub(super) fn typed_results(&self, skipped: usize) -> impl Iterator<Item = (Word, Word)> {
-        self.written[skipped..].iter().filter_map(|it| it.fingerprint.result().zip(it.result_type))
+        self.written[skipped..]
+            .iter()
+            .filter_map(|written| written.fingerprint.result().zip(written.result_type))
     }
 
-    /// One for each instruction of the module, in the order of its binary.
+    /// The caller of each instruction of the module, in the order of its binary.
     pub(super) fn of_each(&self, module: &Module) -> Vec<Option<Caller>> {
         let mut unclaimed = Vec::from_iter(self.written.iter().map(Some));
-        let (mut label, mut words) = (None, Vec::new());
+        let mut label = None;
+        let mut words = Vec::new();
         let fingerprints = Vec::from_iter(module.all_inst_iter().map(|instruction| {
             if matches!(instruction.class.opcode, Op::Label | Op::FunctionEnd) {
                 label = instruction.result_id;
@@ -87,7 +90,7 @@ impl Callers {
         }));
         let mut callers = vec![None; fingerprints.len()];
         claim(&mut unclaimed, &fingerprints, &mut callers, Some);
-        // An id may be assigned many times, so it alone identifies only what is left, such as moved instructions.
+        // An id may be assigned many times, so the result id alone is tried last, for moved instructions.
         claim(&mut unclaimed, &fingerprints, &mut callers, CallerKey::result);
         callers
     }

@@ -5,6 +5,7 @@ use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
 use super::callers::{Caller, Callers};
 use super::convert::{convert, opcode};
+use super::host::selected_function;
 use super::index::annotations;
 use crate::diagnostic::{Code, Log, Message};
 use crate::grammar::op;
@@ -44,11 +45,7 @@ enum Selection {
 
 impl Selection {
     fn of(builder: &Builder) -> Self {
-        let Some(function) =
-            builder.selected_function().and_then(|index| builder.module_ref().functions.get(index))
-        else {
-            return Self::Nothing;
-        };
+        let Some(function) = selected_function(builder) else { return Self::Nothing };
         let is_open =
             |block: &Block| !block.instructions.last().is_some_and(|last| opcode(last).is_terminator());
         match builder.selected_block().and_then(|index| function.blocks.get(index)) {
@@ -84,10 +81,8 @@ pub(super) fn prepare(
             _ if !is_code => Ok((Action::Global(section), selection)),
             (op::Function, _) => {
                 outer.push(selection);
-                Ok((
-                    Action::OpenFunction { is_declaration: section == Section::FunctionDeclarations },
-                    FunctionWithoutBlocks,
-                ))
+                let is_declaration = section == Section::FunctionDeclarations;
+                Ok((Action::OpenFunction { is_declaration }, FunctionWithoutBlocks))
             }
             (op::Line | op::NoLine | op::Undef, _) if selection != Block => {
                 Ok((Action::Global(Section::Declarations), selection))
@@ -112,15 +107,13 @@ pub(super) fn prepare(
                 // Inference adds only declarations that rspirv has.
                 let class = classes.values().get(handle.index()).copied();
                 let class = class.or_else(|| INSTRUCTION_TABLE.lookup_opcode(opcode.0.into()));
-                steps.extend(class.map(|class| CommitStep {
-                    action,
-                    instruction: convert(instruction, class, source, log),
-                }));
+                if let Some(class) = class {
+                    steps.push(CommitStep { action, instruction: convert(instruction, class, source, log) });
+                }
             }
             Err(error) => {
-                source.error(Code::SPLICE, instruction.place(), log, |name| {
-                    Message::new(format!("{name} {error}"))
-                });
+                let message = |name: &str| Message::new(format!("{name} {error}"));
+                source.error(Code::SPLICE, instruction.place(), log, message);
                 break;
             }
         }
@@ -135,15 +128,13 @@ pub(super) fn commit(
     builder: &mut Builder,
     mut callers: Option<(&mut Callers, Caller)>,
 ) {
-    let (mut function, mut block) = (builder.selected_function(), builder.selected_block());
+    let mut function = builder.selected_function();
+    let mut block = builder.selected_block();
     let mut outer = Vec::new();
     for CommitStep { action, mut instruction } in steps {
         let dr::Instruction { result_type, result_id, operands, .. } = &mut instruction;
-        for id in result_type
-            .iter_mut()
-            .chain(result_id)
-            .chain(operands.iter_mut().filter_map(dr::Operand::id_ref_any_mut))
-        {
+        let used = operands.iter_mut().filter_map(dr::Operand::id_ref_any_mut);
+        for id in result_type.iter_mut().chain(result_id).chain(used) {
             *id = number(Id::from_word(*id), identities, builder);
         }
         let module = builder.module_mut();
@@ -158,16 +149,16 @@ pub(super) fn commit(
             (Action::Global(section), _) => add_global(module, section, instruction),
             (Action::OpenFunction { is_declaration }, _) => {
                 let first_definition =
-                    || functions.iter().position(|it| !it.blocks.is_empty() || it.end.is_none());
+                    || functions.iter().position(|other| !other.blocks.is_empty() || other.end.is_none());
                 let position = is_declaration.then(first_definition).flatten().unwrap_or(functions.len());
                 functions.insert(position, Function { def: Some(instruction), ..Function::new() });
                 outer.push((function, block));
-                outer
-                    .iter_mut()
-                    .filter_map(|(function, _)| function.as_mut())
-                    .filter(|it| **it >= position)
-                    .for_each(|it| *it += 1);
-                (function, block) = (Some(position), None);
+                // The insertion has moved the functions from `position` on.
+                for index in outer.iter_mut().filter_map(|(function, _)| function.as_mut()) {
+                    *index += usize::from(*index >= position);
+                }
+                function = Some(position);
+                block = None;
             }
             (Action::CloseFunction, Some(index)) => {
                 functions[index].end = Some(instruction);
@@ -178,26 +169,25 @@ pub(super) fn commit(
         }
     }
     if (function, block) != (builder.selected_function(), builder.selected_block()) {
-        let selected = builder
-            .select_function(function)
-            .and_then(|()| builder.select_block(block.filter(|_| function.is_some())));
+        let block = block.filter(|_| function.is_some());
+        let selected = builder.select_function(function).and_then(|()| builder.select_block(block));
         debug_assert!(selected.is_ok());
     }
 }
 
 /// The id's number in the builder, which allocates one if it has none yet.
 fn number(id: Id, identities: &mut Identities, builder: &mut Builder) -> u32 {
-    let survivor = match identities[id] {
+    let merged = match identities[id] {
         Identity::Held(number) => return number.0,
-        Identity::Own(survivor) => &mut identities[survivor],
+        Identity::Own(merged) => &mut identities[merged],
     };
-    let number = if let Identity::Held(number) = *survivor { number } else { IdNumber(builder.id()) };
-    *survivor = Identity::Held(number);
+    let number = if let Identity::Held(number) = *merged { number } else { IdNumber(builder.id()) };
+    *merged = Identity::Held(number);
     number.0
 }
 
-/// The end of the block, unless an initializer's store would part a merge instruction from its branch or precede a phi.
-/// Those may come in splices of their own.
+/// Where an instruction goes in its block: at the end, except that an initializer's store goes before a merge
+/// instruction, and a phi before such stores. The merge instruction or the phi may come in a splice of its own.
 fn position_in_block(code: &[dr::Instruction], action: Action, instruction: &dr::Instruction) -> usize {
     let passed = code.iter().rev().take_while(|earlier| match action {
         Action::Initialize => opcode(earlier).is_merge(),
@@ -221,10 +211,10 @@ fn add_to_function(
         }
         Action::Variable => {
             let entry = &mut function.blocks[0].instructions;
-            // A binary search lands at the end of some run of variables. It must be the leading one.
-            let guess = entry.partition_point(|it| opcode(it).is_variable());
+            // A binary search lands at the end of some run of variables, so it serves only if the block starts with one.
+            let is_variable = |code: &dr::Instruction| opcode(code).is_variable();
             let position =
-                if entry.first().is_some_and(|first| opcode(first).is_variable()) { guess } else { 0 };
+                if entry.first().is_some_and(is_variable) { entry.partition_point(is_variable) } else { 0 };
             entry.insert(position, instruction);
         }
         _ => {

@@ -57,7 +57,8 @@ pub(super) fn anonymous_words(instruction: &dr::Instruction, words: &mut Vec<u32
 }
 
 fn rspirv_operand(operand: OperandValue<'_>) -> Option<Operand> {
-    let (word, words) = (operand.word(), operand.words);
+    let word = operand.word();
+    let words = operand.words;
     Some(match operand.kind {
         WordKind::Scope => Operand::IdScope(word),
         WordKind::Semantics => Operand::IdMemorySemantics(word),

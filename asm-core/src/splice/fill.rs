@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 
 use super::blanks::{self, TypeOf};
-use super::held::Held;
 use super::host::Host;
+use super::id_map::IdMap;
 use super::input::{Integer, Supplied};
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
-use crate::diagnostic::{Code, Log, Message, Span, quoted};
+use crate::diagnostic::{Code, Log, Message, Reported, Span, quoted};
 use crate::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
 use crate::id::IdNumber;
 use crate::module::{Draft, Instruction, Module};
@@ -22,48 +22,47 @@ const FEW_INPUTS: usize = 16;
 /// What is wrong with the value for one hole.
 type InputError = (Code, Message);
 
-/// Returns a module without holes, and what its ids stand for. They are the template's, then those in lists and
-/// those that inference needs. `type_of` is given if the template has a `_`.
+/// Returns a module without holes, and what each of its ids stands for. The template's ids come first, then those
+/// from lists and those that inference needs. `type_of` is given if the template has a `_`.
 pub(super) fn fill(
     template: &Template,
     inputs: &[(&str, Supplied)],
     host: &Host<'_>,
     type_of: Option<TypeOf<'_>>,
     log: &mut Log,
-) -> (Module, Identities) {
+) -> Result<(Module, Identities), Reported> {
     let mut module = template.module.copy_to_fill(host.has_selected_function());
     let by_name = (inputs.len() > FEW_INPUTS)
         .then(|| inputs.iter().rev().map(|(name, value)| (name.as_bytes(), value)).collect());
-    let held = Held { identities: module.ids().map(Identity::Own).collect(), ids: HashMap::default() };
-    let mut filler = Filler { template, inputs, by_name, host, held };
-    filler.hold_input_ids(&mut module, log);
+    let id_map = IdMap { identities: module.ids().map(Identity::Own).collect(), ids: HashMap::default() };
+    let mut filler = Filler { template, inputs, by_name, host, id_map };
+    filler.map_input_ids(&mut module, log);
+    log.stop_on_errors()?;
 
-    // Other holes depend on number types and imports, wherever those stand.
-    let gives_context =
-        |it: &Instruction<'_>| matches!(it.opcode(), op::TypeInt | op::TypeFloat | op::ExtInstImport);
     let with_holes = template.module.instructions().filter(|instruction| instruction.has_hole());
-    if !log.has_errors() {
-        with_holes.clone().filter(gives_context).for_each(|it| filler.fill_instruction(it, &mut module, log));
+    // Other holes depend on number types and imports, wherever those stand.
+    let gives_context = |opcode| matches!(opcode, op::TypeInt | op::TypeFloat | op::ExtInstImport);
+    for written in with_holes.clone().filter(|written| gives_context(written.opcode())) {
+        filler.fill_instruction(written, &mut module, log);
     }
-    // The type of a selector may be one that is inferred.
-    let has_blank = type_of.is_some();
-    let comes_last = |it: &Instruction<'_>| has_blank && it.opcode() == op::Switch;
-    if !log.has_errors() {
-        filler.look_up_imports(&mut module);
-        with_holes
-            .clone()
-            .filter(|it| !gives_context(it) && !comes_last(it))
-            .for_each(|it| filler.fill_instruction(it, &mut module, log));
-    }
-    if let Some(type_of) = type_of.filter(|_| !log.has_errors()) {
-        blanks::infer(&mut module, template, &mut filler.held, host, type_of, log);
-        for switch in with_holes.filter(comes_last) {
-            if !log.has_errors() {
-                filler.fill_instruction(switch, &mut module, log);
-            }
+    log.stop_on_errors()?;
+    filler.look_up_imports(&mut module);
+    for written in with_holes.clone().filter(|written| !gives_context(written.opcode())) {
+        // A switch waits for inference, which may give its selector's type.
+        if type_of.is_none() || written.opcode() != op::Switch {
+            filler.fill_instruction(written, &mut module, log);
         }
     }
-    (module, filler.held.identities)
+    log.stop_on_errors()?;
+    if let Some(type_of) = type_of {
+        blanks::infer(&mut module, template, &mut filler.id_map, host, type_of, log);
+        for switch in with_holes.filter(|written| written.opcode() == op::Switch) {
+            log.stop_on_errors()?;
+            filler.fill_instruction(switch, &mut module, log);
+        }
+    }
+    log.stop_on_errors()?;
+    Ok((module, filler.id_map.identities))
 }
 
 struct Filler<'a> {
@@ -71,36 +70,36 @@ struct Filler<'a> {
     inputs: &'a [(&'a str, Supplied)],
     by_name: Option<HashMap<&'a [u8], &'a Supplied>>,
     host: &'a Host<'a>,
-    held: Held,
+    id_map: IdMap,
 }
 
 impl<'a> Filler<'a> {
     /// The value for the `#name` at `span`.
     fn input(&self, span: Span) -> Result<&'a Supplied, InputError> {
         let written = self.template.text(span);
+        let wanted = &written[1..];
         let found = match &self.by_name {
-            Some(by_name) => by_name.get(&written[1..]).copied(),
-            None => {
-                self.inputs.iter().find(|(name, _)| name.as_bytes() == &written[1..]).map(|(_, value)| value)
-            }
+            Some(by_name) => by_name.get(wanted).copied(),
+            None => self.inputs.iter().find(|(name, _)| name.as_bytes() == wanted).map(|(_, value)| value),
         };
         found.ok_or_else(|| (Code::BAD_INPUT, no_value(written)))
     }
 
-    fn hold_input_ids(&mut self, module: &mut Module, log: &mut Log) {
-        let (template, mut has_twins) = (self.template, false);
+    fn map_input_ids(&mut self, module: &mut Module, log: &mut Log) {
+        let template = self.template;
+        let mut has_repeats = false;
         for id in template.ids.all().filter(|&id| template.input_name(id).is_some()) {
             let span = template.ids[id].mention;
             match self.input(span).and_then(as_id) {
                 Ok(number) => {
-                    self.held.identities[id] = Identity::Held(number);
-                    has_twins |= *self.held.ids.entry(number).or_insert(id) != id;
+                    self.id_map.identities[id] = Identity::Held(number);
+                    has_repeats |= *self.id_map.ids.entry(number).or_insert(id) != id;
                 }
                 Err((code, message)) => log.error(code, span, || message),
             }
         }
-        if has_twins {
-            module.merge_ids(|id| self.held.number(id).map_or(id, |number| self.held.ids[&number]));
+        if has_repeats {
+            module.merge_ids(|id| self.id_map.number(id).map_or(id, |number| self.id_map.ids[&number]));
             module.keep_order();
         }
     }
@@ -108,7 +107,7 @@ impl<'a> Filler<'a> {
     fn look_up_imports(&self, module: &mut Module) {
         for import in self.template.module.instructions().filter_map(Instruction::extended_import) {
             let id = module.survivor(import.id);
-            if let Some(set) = module.set(id).or_else(|| self.host.set(self.held.number(id)?)) {
+            if let Some(set) = module.set(id).or_else(|| self.host.set(self.id_map.number(id)?)) {
                 module.assume_set(id, set);
             }
         }
@@ -155,8 +154,8 @@ impl<'a> Filler<'a> {
                 draft.push(WordKind::Extended, &[self.extended_number(set, span)?]);
             }
             Awaits::Context => {
-                let (number_type, text) =
-                    (self.literal_type(written, operand.kind, draft.module())?, self.template.text(span));
+                let number_type = self.literal_type(written, operand.kind, draft.module())?;
+                let text = self.template.text(span);
                 let bits = number_type.parse(text).map_err(|error| bad_literal(number_type, error, text))?;
                 push_number(operand, number_type, bits, draft);
             }
@@ -212,7 +211,7 @@ impl<'a> Filler<'a> {
         draft: &mut Draft<'_>,
     ) -> Result<(), InputError> {
         if operand.kind.is_id() {
-            let id = self.held.id(as_id(value)?, || draft.new_id());
+            let id = self.id_map.id(as_id(value)?, || draft.new_id());
             draft.push_id(WordKind::of(operand.kind), id);
         } else if matches!(operand.kind, Kind::String) {
             let Supplied::Text(text) = value else { return Err(wrong_input("a string")) };
@@ -229,28 +228,27 @@ impl<'a> Filler<'a> {
         Ok(())
     }
 
-    /// What the fragment does not define is looked up in the builder.
+    /// The type of a literal operand. What the fragment does not define is looked up in the builder.
     fn literal_type(
         &self,
         written: Instruction<'_>,
         kind: Kind,
         module: &Module,
     ) -> Result<NumberType, InputError> {
+        let Self { host, id_map, .. } = self;
         let instruction = module.get(written.handle);
         let found = || match module.type_of_literals(instruction) {
             Some(type_id) => {
-                module.number_type(type_id).or_else(|| self.host.number_type(self.held.number(type_id)?))
+                module.number_type(type_id).or_else(|| host.number_type(id_map.number(type_id)?))
             }
-            None => {
-                self.host.number_type(self.host.type_of_value(self.held.number(instruction.selector()?.id)?)?)
-            }
+            None => host.number_type(host.type_of_value(id_map.number(instruction.selector()?.id)?)?),
         };
         let (found, otherwise) = match kind {
             Kind::Number => {
                 (found(), "the type of this constant is not an integer or float type of the module")
             }
             Kind::Case => (
-                found().filter(|it| matches!(it, NumberType::Integer { .. })),
+                found().filter(|number_type| matches!(number_type, NumberType::Integer { .. })),
                 "the selector is not an integer of the selected function or of the module",
             ),
             Kind::Float => return Ok(NumberType::F32),
@@ -268,7 +266,7 @@ fn push_number(operand: &Operand, number_type: NumberType, bits: u64, draft: &mu
 fn number_of_extended_name(set: Set, name: &[u8]) -> Result<u32, InputError> {
     let assumed = Set::listed().find_map(|(set, _)| set.by_name(name));
     let shape = |entry: &'static Entry| {
-        entry.operands.iter().map(|it| (std::mem::discriminant(&it.kind), it.quantifier))
+        entry.operands.iter().map(|operand| (std::mem::discriminant(&operand.kind), operand.quantifier))
     };
     match (set.by_name(name), assumed) {
         (Some(real), Some(assumed)) if shape(real).eq(shape(assumed)) => Ok(real.value),
@@ -283,14 +281,10 @@ fn number_of_extended_name(set: Set, name: &[u8]) -> Result<u32, InputError> {
 
 /// Only `OpGroupMemberDecorate` has pairs that do not end in an id.
 fn second_of_pair(instruction: Instruction<'_>) -> &'static Operand {
-    let is_in_core =
-        |operands: &&[Operand]| matches!(operands, [.., Operand { quantifier: Quantifier::Pairs, .. }, _]);
-    instruction
-        .entry()
-        .map(|entry| entry.operands)
-        .filter(is_in_core)
-        .and_then(<[_]>::last)
-        .unwrap_or(&Operand::ANY_IDS[0])
+    match instruction.entry().map(|entry| entry.operands) {
+        Some([.., Operand { quantifier: Quantifier::Pairs, .. }, second]) => second,
+        _ => &Operand::ANY_IDS[0],
+    }
 }
 
 fn wrong_input(wanted: &str) -> InputError {
@@ -313,32 +307,25 @@ fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
 }
 
 fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, InputError> {
+    use NumberType::Float;
     let (bits, shown): (_, &dyn std::fmt::Debug) = match (number_type, value) {
         (NumberType::Integer { width, signed }, Supplied::Integer(Integer { value, .. })) => {
             (integer_from_value(*value, width, signed), value)
         }
-        (NumberType::Float(FloatFormat::F32), Supplied::Single(value)) => return Ok(value.to_bits().into()),
-        (NumberType::Float(FloatFormat::F64), Supplied::Double(value)) => return Ok(value.to_bits()),
+        (Float(FloatFormat::F32), Supplied::Single(value)) => return Ok(value.to_bits().into()),
+        (Float(FloatFormat::F64), Supplied::Double(value)) => return Ok(value.to_bits()),
         // A whole module takes such an integer for the float's bits, so neither reading is safe here.
-        (
-            NumberType::Float(format),
-            Supplied::Integer(Integer { unsigned_width: Some(width @ ..=16), .. }),
-        ) if *width == format.width() => {
-            return Err(wrong_input(&format!(
-                "an `f32` or an `f64`, since a `u{width}` could be the number or its bits"
-            )));
+        (Float(format), Supplied::Integer(Integer { unsigned_width: Some(width @ ..=16), .. }))
+            if *width == format.width() =>
+        {
+            let wanted = format!("an `f32` or an `f64`, since a `u{width}` could be the number or its bits");
+            return Err(wrong_input(&wanted));
         }
-        (NumberType::Float(format), Supplied::Integer(Integer { value, .. })) => {
-            (format.bits_of(*value as f64), value)
-        }
-        (NumberType::Float(format), Supplied::Single(value)) => (format.bits_of((*value).into()), value),
-        (NumberType::Float(format), Supplied::Double(value)) => (format.bits_of(*value), value),
+        (Float(format), Supplied::Integer(integer)) => (format.bits_of(integer.value as f64), &integer.value),
+        (Float(format), Supplied::Single(value)) => (format.bits_of((*value).into()), value),
+        (Float(format), Supplied::Double(value)) => (format.bits_of(*value), value),
         _ => return Err(wrong_input(&number_type.to_string())),
     };
-    bits.map_err(|_| {
-        (
-            Code::OUT_OF_RANGE,
-            Message::new(format!("this input is {shown:?}, which does not fit {number_type}")),
-        )
-    })
+    let message = || Message::new(format!("this input is {shown:?}, which does not fit {number_type}"));
+    bits.map_err(|_| (Code::OUT_OF_RANGE, message()))
 }

@@ -11,7 +11,7 @@ use rspirv::dr::{self, Builder};
 use super::convert::{anonymous_words, opcode};
 use super::index::{DeclarationIndex, decorated_ids};
 use crate::decode::{declared_number_type, imported_set};
-use crate::grammar::{Opcode, Role, Set, kind, op};
+use crate::grammar::{Enumerant, Opcode, Role, Set, StorageClass, op};
 use crate::id::IdNumber;
 use crate::module::{Handle, Section};
 use crate::number::NumberType;
@@ -20,14 +20,16 @@ use crate::place::{Identity, Surroundings};
 pub(super) struct Host<'b> {
     builder: &'b Builder,
     index: Option<&'b mut DeclarationIndex>,
-    /// Declarations whose result the caller holds, and which equal one of the module.
+    /// Declarations whose result id the caller supplied, and which equal one of the module.
     pub kept_apart: Vec<Handle>,
     words: Vec<u32>,
 }
 
 impl<'b> Host<'b> {
     pub fn new(builder: &'b Builder, mut index: Option<&'b mut DeclarationIndex>) -> Self {
-        index.iter_mut().for_each(|index| index.update(builder.module_ref()));
+        if let Some(index) = &mut index {
+            index.update(builder.module_ref());
+        }
         Self { builder, index, kept_apart: Vec::new(), words: Vec::new() }
     }
 
@@ -46,12 +48,10 @@ impl<'b> Host<'b> {
         indexed.filter(has_id).or_else(|| declarations.iter().find(has_id))
     }
 
-    /// As [`Self::declaration`], for an id that may well be none. With an index, that costs no search.
+    /// As [`Self::declaration`], for an id that may well be no declaration's. With an index, a miss costs no search.
     pub fn any_declaration(&self, id: IdNumber) -> Option<&'b dr::Instruction> {
-        self.index
-            .as_ref()
-            .is_none_or(|index| index.position_of(id).is_some())
-            .then(|| self.declaration(id))?
+        let may_exist = self.index.as_ref().is_none_or(|index| index.position_of(id).is_some());
+        if may_exist { self.declaration(id) } else { None }
     }
 
     pub fn number_type(&self, id: IdNumber) -> Option<NumberType> {
@@ -65,26 +65,23 @@ impl<'b> Host<'b> {
 
     /// Searches the selected function from its end, where an operand usually is. A function gives its return type.
     pub fn type_of_value(&self, id: IdNumber) -> Option<IdNumber> {
-        let function = self.builder.selected_function().and_then(|index| self.module().functions.get(index));
-        let local = function.and_then(|function| {
+        let has_id = |instruction: &&dr::Instruction| instruction.result_id == Some(id.0);
+        let local = selected_function(self.builder).and_then(|function| {
             let code = function.blocks.iter().flat_map(|block| &block.instructions);
-            function.parameters.iter().chain(code).rfind(|instruction| instruction.result_id == Some(id.0))
+            function.parameters.iter().chain(code).rfind(has_id)
         });
         let mut functions = self.module().functions.iter().filter_map(|function| function.def.as_ref());
-        local
-            .or_else(|| self.declaration(id))
-            .or_else(|| functions.find(|it| it.result_id == Some(id.0)))?
-            .result_type
-            .map(IdNumber)
+        local.or_else(|| self.declaration(id)).or_else(|| functions.find(has_id))?.result_type.map(IdNumber)
     }
 
     /// Whether a declaration with these words means the same whatever decorates it. That holds for a pointer into
     /// memory that has no layout, and for any constant but three integers, which could be the `WorkgroupSize`.
     fn means_the_same_if_decorated(&self, words: &[u32]) -> bool {
         match (Opcode::of(words[0]), words) {
-            (op::TypePointer, &[_, _result, class, _pointee]) => ["Function", "Private", "Input", "Output"]
-                .iter()
-                .any(|name| kind::StorageClass.is(class, name)),
+            (op::TypePointer, &[_, _result, class, _pointee]) => {
+                use StorageClass::{Function, Input, Output, Private};
+                matches!(StorageClass::from_word(class), Some(Function | Private | Input | Output))
+            }
             (op::ConstantComposite, &[_, _type, _result, x, _y, _z]) => {
                 let component_type =
                     self.declaration(IdNumber(x)).and_then(|x| self.number_type(IdNumber(x.result_type?)));
@@ -101,7 +98,8 @@ impl<'b> Host<'b> {
         let may_be_stale =
             self.index.as_ref().is_some_and(|index| index.annotations_may_differ && index.may_have(wanted));
         let must_be_certain = may_be_stale && !self.means_the_same_if_decorated(wanted);
-        let (module, words) = (self.module(), &mut self.words);
+        let module = self.module();
+        let words = &mut self.words;
         let declarations = &module.types_global_values;
         let equal_at = |position: usize| {
             let is_continued =
@@ -139,15 +137,17 @@ impl Surroundings for Host<'_> {
             Section::MemoryModel => module.memory_model.as_slice(),
             _ => return None,
         };
-        candidates
-            .iter()
-            .find_map(|candidate| equal_result(candidate, words, &mut self.words))
-            .map(Identity::Held)
+        let found = candidates.iter().find_map(|candidate| equal_result(candidate, words, &mut self.words));
+        found.map(Identity::Held)
     }
 
     fn kept_apart(&mut self, declaration: Handle) {
         self.kept_apart.push(declaration);
     }
+}
+
+pub(super) fn selected_function(builder: &Builder) -> Option<&dr::Function> {
+    builder.module_ref().functions.get(builder.selected_function()?)
 }
 
 /// The candidate's result, or 0 if it has none, provided that its other words are the wanted ones.

@@ -1,6 +1,5 @@
 //! Where a builder's declarations are, by their words and by their ids, and which of them are decorated.
 
-use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -14,10 +13,10 @@ use crate::id::IdNumber;
 /// Comparing this many annotations takes about as long as a small splice.
 const ANNOTATIONS_PER_SPLICE: usize = 256;
 
-/// It holds only positions, and what it finds is compared with the module, so a declaration that
+/// The index holds only positions, and each hit is compared with the module, so a declaration that
 /// changes unnoticed cannot cause a wrong merge.
 #[derive(Debug, Default)]
-pub(crate) struct DeclarationIndex {
+pub struct DeclarationIndex {
     hasher: RandomState,
     /// The first and the last of the declarations with each hash.
     chains: HashMap<u64, (usize, usize)>,
@@ -27,9 +26,9 @@ pub(crate) struct DeclarationIndex {
     decorated: HashSet<IdNumber>,
     /// The same ids, as the annotations name them.
     decorated_in_order: Vec<IdNumber>,
-    /// The builder has been lent out since the annotations were last compared, so any of them may be another now.
+    /// Whether the builder has been borrowed mutably since the annotations were last compared, so that any may differ.
     pub annotations_may_differ: bool,
-    /// How many annotations may be compared without need. It grows with the work done, so that those comparisons take linear time.
+    /// How many annotations may be compared before a merge demands it. This grows with the work done, so those comparisons take linear time.
     allowance: usize,
     declarations: Bookmark,
     annotations: Bookmark,
@@ -53,10 +52,9 @@ impl DeclarationIndex {
         }
         self.read_appended(module);
         self.allowance = self.allowance.saturating_add(ANNOTATIONS_PER_SPLICE);
-        if let Some(left) =
-            self.allowance.checked_sub(annotations(module).len()).filter(|_| self.annotations_may_differ)
-        {
-            self.allowance = left;
+        let count = annotations(module).len();
+        if self.annotations_may_differ && count <= self.allowance {
+            self.allowance -= count;
             self.reread_if_decorations_changed(module);
         }
     }
@@ -107,16 +105,15 @@ impl DeclarationIndex {
     }
 
     fn read_appended(&mut self, module: &dr::Module) {
-        let (declarations, annotations) = (&module.types_global_values, annotations(module));
+        let declarations = &module.types_global_values;
+        let annotations = annotations(module);
         for (position, declaration) in declarations.iter().enumerate().skip(self.declarations.length) {
             anonymous_words(declaration, &mut self.words);
             self.next.push(None);
-            match self.chains.entry(self.hasher.hash_one(&self.words[..])) {
-                Entry::Vacant(chain) => _ = chain.insert((position, position)),
-                Entry::Occupied(chain) => {
-                    let (_, last) = chain.into_mut();
-                    self.next[std::mem::replace(last, position)] = Some(position);
-                }
+            let (_, last) =
+                self.chains.entry(self.hasher.hash_one(&self.words[..])).or_insert((position, position));
+            if *last != position {
+                self.next[std::mem::replace(last, position)] = Some(position);
             }
             self.by_id.extend(declaration.result_id.map(|id| (IdNumber(id), position)));
         }
@@ -141,7 +138,7 @@ pub(super) fn decorated_ids(annotations: &[dr::Instruction]) -> impl Iterator<It
 
 /// The module's annotations, without the aliasing declarations that splices insert before them.
 pub(super) fn annotations(module: &dr::Module) -> &[dr::Instruction] {
-    let (all, is_aliasing) =
-        (&module.annotations, |it: &dr::Instruction| opcode(it).is_aliasing_declaration());
+    let all = &module.annotations;
+    let is_aliasing = |annotation: &dr::Instruction| opcode(annotation).is_aliasing_declaration();
     if all.first().is_some_and(is_aliasing) { &all[all.partition_point(is_aliasing)..] } else { all }
 }

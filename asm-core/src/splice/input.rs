@@ -70,20 +70,23 @@ impl Supplied {
 
     fn mark_literals(&mut self, are_literals: &mut std::slice::Iter<'_, bool>) {
         match self {
-            Self::List(items) => items.iter_mut().for_each(|item| item.mark_literals(are_literals)),
+            Self::List(items) => {
+                for item in items {
+                    item.mark_literals(are_literals);
+                }
+            }
             Self::Integer(integer) => integer.is_literal = are_literals.next() == Some(&true),
             _ => _ = are_literals.next(),
         }
     }
 
-    /// The items of a list, with its pairs lying flat.
+    /// The items of a list, with its pairs flattened.
     pub(super) fn items(&self) -> Option<impl Iterator<Item = &Self> + Clone> {
         let Self::List(items) = self else { return None };
-        Some(
-            items
-                .iter()
-                .flat_map(|item| if let Self::List(pair) = item { pair } else { std::slice::from_ref(item) }),
-        )
+        Some(items.iter().flat_map(|item| match item {
+            Self::List(pair) => pair,
+            _ => std::slice::from_ref(item),
+        }))
     }
 
     pub(super) fn choice(&self) -> Choice {

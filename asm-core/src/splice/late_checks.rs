@@ -4,7 +4,6 @@ use crate::check::check_fragment;
 use crate::diagnostic::{Check, Error, Log, Sources, Strictness};
 use crate::grammar::{Kind, op};
 use crate::module::{Instruction, Source};
-use crate::parse::Hole;
 use crate::symbolic::Explorer;
 use crate::template::Template;
 
@@ -21,10 +20,8 @@ pub(super) fn run(source: Source<'_>, sources: &Sources<'_>, allowed: &[Check]) 
 /// reads its value, which keeps the splices of ordinary constants cheap.
 pub(super) fn read_numbers(template: &mut Template) -> bool {
     let has_number = |instruction: Instruction<'_>| {
-        let is_number = |hole: &Hole| matches!(hole.operand.kind, Kind::Integer);
-        !instruction.opcode().is_line()
-            && instruction.opcode() != op::Source
-            && instruction.holes().any(|(_, hole)| is_number(hole))
+        let is_source_info = instruction.opcode().is_line() || instruction.opcode() == op::Source;
+        !is_source_info && instruction.holes().any(|(_, hole)| matches!(hole.operand.kind, Kind::Integer))
     };
     if template.module.instructions().any(has_number) {
         return true;

@@ -17,19 +17,23 @@
 //! # Ok::<(), spirv_asm::Error>(())
 //! ```
 
+// A splice makes a module of the fragment alone, and asks the builder only for what that needs. It decides
+// everything before it changes the builder, and allocates ids last. An input that decides operands is skipped
+// in the first reading of the text, and `variants` has the same parser read it again for each value.
+
 mod blanks;
 mod callers;
 mod commit;
 mod convert;
 mod fill;
-mod held;
 mod host;
+mod id_map;
 mod index;
 mod input;
 mod late_checks;
 mod names;
 mod reading;
-pub(crate) mod runtime;
+pub mod runtime;
 mod splicer;
 mod values;
 mod variants;
@@ -72,16 +76,14 @@ impl Fragment {
         Self::parse_named("<fragment>", text.as_ref(), None)
     }
 
-    /// With `checks_except`, the inputs of a splice are held to every check but those.
-    pub(crate) fn parse_named(
+    /// With `checks_except`, each splice's inputs must pass every check but those.
+    pub fn parse_named(
         name: &str,
         text: &[u8],
         checks_except: Option<&'static [Check]>,
     ) -> Result<Self, Error> {
-        Ok(Self {
-            general: Reading::new(name, text, Choices::Open, checks_except)?,
-            variants: Variants::default(),
-        })
+        let general = Reading::new(name, text, Choices::Open, checks_except)?;
+        Ok(Self { general, variants: Variants::default() })
     }
 
     /// The names of the inputs, without `#`, each once, in the order of the text.
@@ -97,26 +99,25 @@ impl Fragment {
     }
 
     #[track_caller]
-    pub(crate) fn splice_into(
+    pub fn splice_into(
         &self,
         builder: &mut Builder,
-        kept: Option<EarlierSplices<'_>>,
+        earlier: Option<&mut EarlierSplices>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'_>, Error> {
-        // A scope may come as an id or as a name, so the text alone does not tell.
+        // A scope may come as an id or as an enumerant, so the text alone does not tell whether there are choices.
         let has_choices =
-            self.general.is_open || inputs.iter().any(|(_, it)| matches!(it, Supplied::Name(_)));
+            self.general.is_open || inputs.iter().any(|(_, value)| matches!(value, Supplied::Name(_)));
         let variant = if has_choices { Some(self.variants.get(&self.general, inputs)?) } else { None };
-        let identities = variant.as_deref().unwrap_or(&self.general).splice(builder, kept, inputs)?;
+        let identities = variant.as_deref().unwrap_or(&self.general).splice(builder, earlier, inputs)?;
         Ok(Spliced { fragment: self, variant, identities })
     }
 }
 
 impl fmt::Debug for Fragment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Fragment")
-            .field(&String::from_utf8_lossy(&self.general.template.sources.text))
-            .finish()
+        let text = String::from_utf8_lossy(&self.general.template.sources.text);
+        f.debug_tuple("Fragment").field(&text).finish()
     }
 }
 
@@ -150,7 +151,7 @@ impl Spliced<'_> {
         loop {
             match self.identities[id] {
                 Identity::Held(number) => return Some(number.0),
-                Identity::Own(survivor) if survivor != id => id = survivor,
+                Identity::Own(merged) if merged != id => id = merged,
                 Identity::Own(_) => return None,
             }
         }

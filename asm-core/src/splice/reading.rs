@@ -5,12 +5,12 @@ use std::panic::Location;
 use rspirv::dr::Builder;
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
-use super::host::Host;
+use super::host::{Host, selected_function};
 use super::input::Supplied;
 use super::splicer::EarlierSplices;
 use super::{commit, convert, fill, late_checks};
 use crate::diagnostic::{Check, Code, Error, Log, Message};
-use crate::grammar::op;
+use crate::grammar::{Entry, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
 use crate::module::{Handle, Home, Instruction, Section, Source};
@@ -26,7 +26,7 @@ pub(super) struct Reading {
     pub result: Option<Id>,
     /// Whether an input decides how an instruction is read. If so, only a reading with its value can be spliced.
     pub is_open: bool,
-    /// rspirv's entry for each instruction, which it finds by a linear search.
+    /// rspirv's grammar entry for each instruction, kept because rspirv finds it by a linear search.
     classes: DenseMap<Handle, &'static Class<'static>>,
     /// Whether the template's plan holds for every splice in which each extended instruction computes something.
     has_fixed_plan: bool,
@@ -51,19 +51,16 @@ impl Reading {
         }
         let checks_each_splice = checks_except.is_some() && late_checks::read_numbers(&mut template);
         let mut log = Log::strict();
-        let (mut classes, mut is_open) = (DenseMap::default(), false);
+        let mut classes = DenseMap::default();
+        let mut is_open = false;
+        let source = template.source();
         for instruction in template.module.instructions() {
             let class = INSTRUCTION_TABLE.lookup_opcode(instruction.opcode().0.into());
             match class.filter(|_| !instruction.origin().is_raw_text()) {
                 // The text has no errors, so this stands in for an instruction that waits for a choice.
                 _ if instruction.origin().is_erroneous_text() => is_open = true,
                 Some(class) => _ = classes.push(class),
-                None => template.source().error(
-                    Code::SPLICE,
-                    instruction.place(),
-                    &mut log,
-                    convert::unknown_to_rspirv,
-                ),
+                None => source.error(Code::SPLICE, instruction.place(), &mut log, convert::unknown_to_rspirv),
             }
         }
         log.finish(&template.sources)?;
@@ -87,14 +84,12 @@ impl Reading {
     /// The names of the inputs, without `#`, each once, in the order of the text.
     pub fn inputs(&self) -> impl Iterator<Item = &str> {
         let Template { ids, holes, .. } = &self.template;
-        let mut mentions: Vec<_> =
-            ids.all().map(|id| ids[id].mention).chain(holes.iter().map(|hole| hole.span)).collect();
+        let mut mentions = Vec::from_iter(ids.all().map(|id| ids[id].mention));
+        mentions.extend(holes.iter().map(|hole| hole.span));
         mentions.sort_by_key(|span| span.start);
-        let names = mentions
-            .into_iter()
-            .filter_map(|span| str::from_utf8(self.template.text(span).strip_prefix(b"#")?).ok());
+        let name = |span| str::from_utf8(self.template.text(span).strip_prefix(b"#")?).ok();
         let mut seen = foldhash::HashSet::default();
-        names.filter(move |name| seen.insert(*name))
+        mentions.into_iter().filter_map(name).filter(move |name| seen.insert(*name))
     }
 
     /// Everything that can fail comes before the first change to the builder.
@@ -102,23 +97,23 @@ impl Reading {
     pub fn splice(
         &self,
         builder: &mut Builder,
-        kept: Option<EarlierSplices<'_>>,
+        earlier: Option<&mut EarlierSplices>,
         inputs: &[(&str, Supplied)],
     ) -> Result<Identities, Error> {
         let Template { sources, ids, plan, .. } = &self.template;
         let mut log = Log::strict();
-        let (index, rest) = kept.map(|it| (it.index, (it.callers, it.value_types))).unzip();
-        let (callers, mut value_types) = rest.unzip();
+        let (index, mut tables) =
+            earlier.map(|all| (&mut all.index, (&mut all.value_types, &mut all.callers))).unzip();
         let mut host = Host::new(builder, index);
-        let mut type_of = |value: IdNumber| match (&mut value_types, &callers) {
-            (Some(types), Some(callers)) => types.get(value.0, builder, callers).map(IdNumber),
-            _ => host.type_of_value(value),
+        let mut type_of = |value: IdNumber| match &mut tables {
+            Some((types, callers)) => types.get(value.0, builder, callers).map(IdNumber),
+            None => host.type_of_value(value),
         };
         let type_of = self.has_blank.then_some(&mut type_of as _);
-        let (mut module, mut identities) = fill::fill(&self.template, inputs, &host, type_of, &mut log);
-        if log.has_errors() {
+        let Ok((mut module, mut identities)) = fill::fill(&self.template, inputs, &host, type_of, &mut log)
+        else {
             return Err(log.into_error(sources));
-        }
+        };
 
         if let Some(allowed) = self.checks_except.filter(|_| self.checks_each_splice) {
             module.as_fragment(|module| {
@@ -126,21 +121,23 @@ impl Reading {
             })?;
         }
         if self.has_initializer {
-            store_initializers(&mut module, selected_function(builder));
+            let has_entry_block = selected_function(builder).is_some_and(|code| !code.blocks.is_empty());
+            let is_past_entry_block = builder.selected_block().is_some_and(|block| block > 0);
+            store_initializers(&mut module, ContinuedFunction { has_entry_block, is_past_entry_block });
         }
 
         let source = Source::text(&module, sources, ids);
         let mut extended = module.instructions().filter(|instruction| instruction.opcode().is_extended());
-        let keeps_plan = self.has_fixed_plan && extended.all(|it| it.home() == Some(Home::Function));
+        let keeps_plan =
+            self.has_fixed_plan && extended.all(|instruction| instruction.home() == Some(Home::Function));
         let mut plan = if keeps_plan { plan.clone() } else { Plan::new(source, &mut log) };
         debug_assert!(
             builder.selected_function().is_none() || plan.order == Plan::new(source, &mut Log::muted()).order
         );
         plan.merge(&module, &mut identities, &mut host);
         plan.put_plain_types_first(&module, &identities);
-        for declaration in
-            module.each(&host.kept_apart).filter(|it| it.entry().is_some_and(|entry| entry.is_unique_type()))
-        {
+        let is_unique = |kept: &Instruction<'_>| kept.entry().is_some_and(Entry::is_unique_type);
+        for declaration in module.each(&host.kept_apart).filter(is_unique) {
             source.error(Code::SPLICE, declaration.result_place(), &mut log, |_| {
                 Message::new("this type is already declared under another id, and may be declared only once")
                     .help("give it a `%name`, so that it merges")
@@ -151,7 +148,8 @@ impl Reading {
             return Err(log.into_error(sources));
         }
 
-        commit::commit(steps, &mut identities, builder, callers.zip(Some(Location::caller())));
+        let callers = tables.map(|(_, callers)| callers).zip(Some(Location::caller()));
+        commit::commit(steps, &mut identities, builder, callers);
         Ok(identities)
     }
 }
@@ -161,16 +159,8 @@ fn may_have_initializer(instruction: Instruction<'_>) -> bool {
     instruction.opcode().is_variable() && (instruction.initializer().is_some() || instruction.has_hole())
 }
 
-fn selected_function(builder: &Builder) -> ContinuedFunction {
-    let function = builder.selected_function().and_then(|index| builder.module_ref().functions.get(index));
-    ContinuedFunction {
-        has_entry_block: function.is_some_and(|function| !function.blocks.is_empty()),
-        is_past_entry_block: builder.selected_block().is_some_and(|block| block > 0),
-    }
-}
-
-/// Inputs and the builder's selection move only what may stand in or outside a function, what depends
-/// on an input's definition, and repeats, which may come to differ.
+/// Whether the template's plan is the same for all inputs and selections. Those move only an instruction that may
+/// stand in or outside a function, one that depends on an input's definition, and repeats, which may come to differ.
 fn has_fixed_plan(template: &Template) -> bool {
     let stays = |instruction: Instruction<'_>| {
         let is_planned_as_code = instruction.opcode().is_extended()

@@ -14,7 +14,7 @@ pub use super::input::{
 pub use super::names::{NameInput, OptionalNameInput};
 use super::{Fragment, Spliced, Splicer};
 use crate::diagnostic::{Check, Error};
-use crate::module::Origin;
+use crate::module::{Instruction, Origin};
 
 /// The text of one invocation, which was checked while compiling and is parsed at its first splice.
 #[derive(Debug)]
@@ -32,10 +32,8 @@ impl StaticFragment {
     }
 
     fn get(&self) -> Result<&Fragment, Error> {
-        self.parsed
-            .get_or_init(|| Fragment::parse_named(self.name, self.text.as_bytes(), Some(self.allowed)))
-            .as_ref()
-            .map_err(Error::clone)
+        let parse = || Fragment::parse_named(self.name, self.text.as_bytes(), Some(self.allowed));
+        self.parsed.get_or_init(parse).as_ref().map_err(Error::clone)
     }
 }
 
@@ -44,12 +42,12 @@ impl StaticFragment {
 pub struct Inputs(Vec<(&'static str, Supplied)>);
 
 impl Inputs {
-    /// None so far.
+    /// An empty list, with room for `count` values.
     pub fn with_capacity(count: usize) -> Self {
         Self(Vec::with_capacity(count))
     }
 
-    /// Adds one.
+    /// Adds the value of `#name`.
     pub fn push(&mut self, name: &'static str, value: Supplied) {
         self.0.push((name, value));
     }
@@ -90,9 +88,9 @@ impl<B: BorrowMut<Builder>> Target for Splicer<B> {
 /// An input after it may turn out to start a further instruction, which has no result.
 pub fn last_result(spliced: Spliced<'_>) -> Word {
     let earlier = || {
-        let written = spliced.reading().template.module.instructions().rev();
-        spliced
-            .number(written.filter(|it| matches!(it.origin(), Origin::Text(_))).find_map(|it| it.result())?)
+        let instructions = spliced.reading().template.module.instructions().rev();
+        let mut written = instructions.filter(|instruction| matches!(instruction.origin(), Origin::Text(_)));
+        spliced.number(written.find_map(Instruction::result)?)
     };
     spliced.result().or_else(earlier).unwrap_or(0)
 }

@@ -34,24 +34,22 @@ use crate::target::TargetEnv;
 /// [`Splicer::id`], [`Splicer::decorate`] and [`Splicer::member_decorate`] do not borrow it.
 pub struct Splicer<B = Builder> {
     builder: B,
-    index: DeclarationIndex,
-    callers: Callers,
+    earlier: EarlierSplices,
     named_ids: HashMap<String, Word>,
-    value_types: ValueTypes,
 }
 
 /// What a splicer knows from its earlier splices.
-pub(crate) struct EarlierSplices<'s> {
-    pub(super) index: &'s mut DeclarationIndex,
-    pub(super) callers: &'s mut Callers,
-    pub(super) value_types: &'s mut ValueTypes,
+#[derive(Default)]
+pub struct EarlierSplices {
+    pub(super) index: DeclarationIndex,
+    pub(super) callers: Callers,
+    pub(super) value_types: ValueTypes,
 }
 
 impl<B: BorrowMut<Builder>> Splicer<B> {
     /// Wraps a builder, which may hold anything already.
     pub fn new(builder: B) -> Self {
-        let (index, callers, named_ids, value_types) = Default::default();
-        Self { builder, index, callers, named_ids, value_types }
+        Self { builder, earlier: EarlierSplices::default(), named_ids: HashMap::default() }
     }
 
     /// As [`Fragment::splice`].
@@ -65,17 +63,12 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
     }
 
     #[track_caller]
-    pub(crate) fn splice_supplied<'f>(
+    pub fn splice_supplied<'f>(
         &mut self,
         fragment: &'f Fragment,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'f>, Error> {
-        let kept = EarlierSplices {
-            index: &mut self.index,
-            callers: &mut self.callers,
-            value_types: &mut self.value_types,
-        };
-        fragment.splice_into(self.builder.borrow_mut(), Some(kept), inputs)
+        fragment.splice_into(self.builder.borrow_mut(), Some(&mut self.earlier), inputs)
     }
 
     /// Runs every [`Check`](crate::Check) on what the builder holds, which diagnostics call `<builder>`.
@@ -87,11 +80,8 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
 
     /// As [`Splicer::check`], with options such as a Vulkan target, and with the warnings.
     pub fn check_with(&self, checker: &Checker) -> Result<Checked, Error> {
-        checker.check_binary(
-            "<builder>",
-            Binary::from_words(self.words(checker.chosen_env())),
-            &self.remarks(),
-        )
+        let binary = Binary::from_words(self.words(checker.chosen_env()));
+        checker.check_binary("<builder>", binary, &self.remarks())
     }
 
     /// The words of what the builder holds, [legalized](crate::legalize()) and checked. The builder stays as it is.
@@ -104,11 +94,8 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
 
     /// As [`Splicer::finish`], with options such as a Vulkan target, and with the warnings.
     pub fn finish_with(&self, legalizer: &Legalizer) -> Result<Assembly, Error> {
-        legalizer.legalize_binary(
-            "<builder>",
-            Binary::from_words(self.words(legalizer.chosen_env())),
-            &self.remarks(),
-        )
+        let binary = Binary::from_words(self.words(legalizer.chosen_env()));
+        legalizer.legalize_binary("<builder>", binary, &self.remarks())
     }
 
     /// A builder that has no version takes that of the target.
@@ -123,7 +110,7 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
 
     /// For the line of an instruction, where it was spliced.
     fn remarks(&self) -> impl Fn(usize) -> Option<String> {
-        let callers = LazyCell::new(|| self.callers.of_each(self.module_ref()));
+        let callers = LazyCell::new(|| self.earlier.callers.of_each(self.module_ref()));
         move |line| {
             let caller = callers[..].get(line.checked_sub(1)?).copied().flatten()?;
             Some(format!("spliced at {}:{}", printable(caller.file().as_bytes()), caller.line()))
@@ -152,7 +139,7 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
     /// This takes constant time on average. After the builder has been borrowed mutably, the first id that is
     /// neither spliced nor the builder's latest result costs a look at every instruction.
     pub fn type_of(&mut self, value: Word) -> Option<Word> {
-        self.value_types.get(value, self.builder.borrow(), &self.callers)
+        self.earlier.value_types.get(value, self.builder.borrow(), &self.earlier.callers)
     }
 
     /// As [`Builder::decorate`].
@@ -178,8 +165,8 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
 
     /// The module, for any change at all. The next splice reads it afresh.
     pub fn module_mut(&mut self) -> &mut Module {
-        self.index = DeclarationIndex::default();
-        self.value_types.reset(&self.callers);
+        self.earlier.index = DeclarationIndex::default();
+        self.earlier.value_types.reset(&self.earlier.callers);
         self.builder.borrow_mut().module_mut()
     }
 
@@ -199,8 +186,8 @@ impl<B: BorrowMut<Builder>> Deref for Splicer<B> {
 
 impl<B: BorrowMut<Builder>> DerefMut for Splicer<B> {
     fn deref_mut(&mut self) -> &mut Builder {
-        self.index.annotations_may_differ = true;
-        self.value_types.is_complete = false;
+        self.earlier.index.annotations_may_differ = true;
+        self.earlier.value_types.is_complete = false;
         self.builder.borrow_mut()
     }
 }

@@ -12,7 +12,7 @@ pub(super) struct ValueTypes {
     by_value: HashMap<Word, Word>,
     /// How many of the spliced instructions have been read.
     read: usize,
-    /// Whether the builder holds no value that is neither here nor among the unread spliced instructions.
+    /// Whether every value of the builder is in the table or among the unread spliced instructions.
     pub is_complete: bool,
 }
 
@@ -36,9 +36,11 @@ impl ValueTypes {
         self.by_value.get(&value).copied()
     }
 
-    /// The first type sticks, since a later one is a mistake.
+    /// A value keeps its first type, since a later one is a mistake.
     fn extend(&mut self, typed: impl Iterator<Item = (Word, Word)>) {
-        typed.for_each(|(value, type_id)| _ = self.by_value.entry(value).or_insert(type_id));
+        for (value, type_id) in typed {
+            self.by_value.entry(value).or_insert(type_id);
+        }
     }
 }
 

@@ -34,7 +34,8 @@ impl Variants {
         let choice_of = |wanted: &[u8]| {
             inputs.iter().find(|(name, _)| name.as_bytes() == wanted).map(|(_, value)| value.choice())
         };
-        let (text, chosen) = (&open.template.sources.text, Chosen(&choice_of));
+        let text = &open.template.sources.text;
+        let chosen = Chosen(&choice_of);
         let reading = Arc::new(Reading::new(&open.name, text, Choices::Made(&chosen), open.checks_except)?);
         let mut readings = self.readings.write().unwrap_or_else(PoisonError::into_inner);
         if readings.len() < MOST_VARIANTS {

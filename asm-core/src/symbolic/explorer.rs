@@ -8,11 +8,11 @@ use super::{Argument, Assertion, Assertions, Decision, Operator, Step, Value};
 use crate::diagnostic::{Check, Span};
 
 /// A rule with more paths than this is not followed to the end, and its Rust value is refused.
-const MOST_PATHS: usize = 4096;
+const MAX_PATHS: usize = 4096;
 
 /// The state is behind a lock only because a module, which holds the explorer, must be `Sync`.
 #[derive(Default)]
-pub(crate) struct Explorer(Mutex<State>);
+pub struct Explorer(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -41,7 +41,7 @@ impl Explorer {
         Value::Supplied(self, self.state().add(Step::Input(span), span))
     }
 
-    /// Returns the position of the step. At least one argument is a step.
+    /// Records an operation and returns the position of its step. At least one argument must be a step.
     pub(super) fn apply(&self, operator: Operator, left: Argument, right: Argument) -> usize {
         let mut state = self.state();
         let origin = match (left, right) {
@@ -51,7 +51,7 @@ impl Explorer {
         state.add(Step::Apply(operator, left, right), origin)
     }
 
-    /// The answer to a comparison on the current path. A new comparison holds first, and fails in a later run.
+    /// The answer to a comparison on the current path. A new one is taken as true, and as false in a later run.
     pub(super) fn decide(&self, comparison: usize) -> bool {
         let mut state = self.state();
         if let Some(decision) = state.path.iter().find(|decision| decision.comparison == comparison) {
@@ -74,14 +74,12 @@ impl Explorer {
             has_passed |= rule();
             let mut state = self.state();
             state.depth -= 1;
-            let Some(untried) = state.path[outer_decisions..].iter().rposition(|decision| decision.holds)
-            else {
-                break;
-            };
+            let untried = state.path[outer_decisions..].iter().rposition(|decision| decision.holds);
+            let Some(untried) = untried else { break };
             let last = outer_decisions + untried;
             state.path.truncate(last + 1);
             state.path[last].holds = false;
-            if run == MOST_PATHS {
+            if run == MAX_PATHS {
                 let comparison = state.path[last].comparison;
                 state.skip_step(comparison);
                 break;
@@ -91,7 +89,7 @@ impl Explorer {
         has_passed
     }
 
-    /// Whether the running check has got where it is only by a guess about Rust's values.
+    /// Whether the running check has reached this point only by assuming something about Rust's values.
     pub fn is_on_a_path(&self) -> bool {
         !self.state().path.is_empty()
     }
@@ -128,7 +126,8 @@ impl Explorer {
         self.state().skip_step(step);
     }
 
-    /// Runs code on whose reading of numbers no verdict depends, such as that which words a message.
+    /// Runs `read` and forgets the inputs that it skips. For code that decides no finding, such as that which words a
+    /// message.
     pub fn without_skipping<T>(&self, read: impl FnOnce() -> T) -> T {
         let earlier = self.state().skipped.len();
         let outcome = read();

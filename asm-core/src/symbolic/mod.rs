@@ -11,18 +11,18 @@ mod value;
 
 use std::fmt;
 
-pub(crate) use explorer::Explorer;
-pub(crate) use value::Value;
+pub use explorer::Explorer;
+pub use value::Value;
 
 use crate::diagnostic::{Check, Span};
 
-/// Stands on both sides of a step's position in a message. No other text of a message has a control character.
+/// Delimits a step's position inside a message. No other text of a message has a control character.
 const STEP_MARK: char = '\0';
 
 /// A number in a computation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Argument {
-    /// The text decides it.
+    /// A number that is known from the text.
     Known(i128),
     /// The result of the step at this position.
     Step(usize),
@@ -74,9 +74,9 @@ pub struct Decision {
 /// A finding that the module has if Rust's values agree with every decision of a path.
 #[derive(Clone, Debug)]
 pub struct Assertion {
-    /// It is never empty.
+    /// The decisions that lead to the finding. Never empty.
     pub path: Vec<Decision>,
-    /// The `#name` that is most to blame.
+    /// The `#name` at which to report the finding: the one that the path's last comparison depends on.
     pub input: Span,
     /// The check that has the finding, if it can be turned off.
     pub check: Option<Check>,

@@ -7,11 +7,11 @@ use super::{Argument, Explorer, Operator};
 
 /// An integer that is known, or is computed from what Rust supplies.
 ///
-/// A comparison of the second kind must run inside [`Explorer::explore`], which tries both answers.
+/// A comparison that involves a supplied value must run inside [`Explorer::explore`], which tries both answers.
 #[derive(Clone, Copy)]
-pub(crate) enum Value<'a> {
+pub enum Value<'a> {
     Known(i128),
-    /// With the position of the step that computes it.
+    /// A value that depends on Rust's, with the position of the step that computes it.
     Supplied(&'a Explorer, usize),
 }
 
@@ -20,7 +20,7 @@ impl<'a> Value<'a> {
         if let Self::Known(number) = self { Some(number) } else { None }
     }
 
-    /// Equal for two values that are computed in the same way.
+    /// The value as the argument of a step. Two values that are computed in the same way give equal arguments.
     pub fn argument(self) -> Argument {
         match self {
             Self::Known(number) => Argument::Known(number),
@@ -59,7 +59,7 @@ impl<'a> Value<'a> {
         Some(range.start)
     }
 
-    /// For a check that cannot go on without knowing the number. The macro then refuses the Rust value behind it.
+    /// Records that a check cannot go on without knowing the number. The macro then refuses the Rust value behind it.
     pub fn skip(self) {
         if let Self::Supplied(explorer, step) = self {
             explorer.skip_step(step);

@@ -4,7 +4,7 @@ use logos::{Lexer, Logos};
 
 use super::{TokenKind, length_before};
 
-/// Apart from [`TokenKind`], so that logos is no part of the public API.
+/// A separate type from [`TokenKind`], so that logos is not part of the public API.
 #[derive(Logos, Clone, Copy)]
 #[logos(utf8 = false)]
 #[logos(subpattern plain = br#"[^ \t\r\n;,()"\\]"#)]

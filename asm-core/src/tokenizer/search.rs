@@ -1,8 +1,8 @@
-//! Passes over the plain bytes of a string or a comment, eight at a time.
+//! Skips the plain bytes of a string or a comment, eight at a time.
 
 /// How many bytes come before the first that is one of `stops`.
 #[inline(always)]
-pub(crate) fn length_before<const N: usize>(stops: [u8; N], bytes: &[u8]) -> usize {
+pub fn length_before<const N: usize>(stops: [u8; N], bytes: &[u8]) -> usize {
     const EACH_BYTE: u64 = u64::MAX / 0xff;
     let (eights, rest) = bytes.as_chunks();
     for (index, &eight) in eights.iter().enumerate() {

@@ -1,15 +1,17 @@
 //! A shortcut past logos for the tokens that make up nearly all of a text: names between white space.
 //!
-//! It finds their ends 64 bytes at a time, where the processor would mispredict a branch of logos at each.
+//! It finds the ends of tokens 64 bytes at a time, with bit masks. In logos each end is a mispredicted branch.
+//! A property test checks that both give the same tokens.
 
 use super::{Token, TokenKind, is_white_space};
 
 const WIDTH: usize = u64::BITS as usize;
 
-/// The words that lie wholly in 64 bytes, up to the first with more than a name after its first byte.
+/// The words that lie wholly in 64 bytes of text. It stops at the first word in which
+/// a byte other than the first is not a name byte.
 #[derive(Clone, Copy)]
 pub(super) struct Window<'t> {
-    /// With two more, so that the first three bytes of any word can be read without a check.
+    /// Two bytes longer than the window, so that the first three bytes of any word can be read without a check.
     bytes: &'t [u8; WIDTH + 2],
     offset: usize,
     /// A bit for the first byte of each word.
@@ -19,13 +21,13 @@ pub(super) struct Window<'t> {
 }
 
 impl<'t> Window<'t> {
-    pub const SPENT: Self = Self { bytes: &[0; WIDTH + 2], offset: 0, starts: 0, ends: 0 };
+    pub const EMPTY: Self = Self { bytes: &[0; WIDTH + 2], offset: 0, starts: 0, ends: 0 };
 
     /// `offset` is not inside a token. Near the end of the text the window has no words.
     #[inline(always)]
     pub fn at(text: &'t [u8], offset: usize) -> Self {
         let Some(bytes @ [within @ .., _, _]) = text[offset..].first_chunk::<{ WIDTH + 2 }>() else {
-            return Self::SPENT;
+            return Self::EMPTY;
         };
         let (in_word, in_name) = classify(within);
         let after_word = in_word << 1;
@@ -35,18 +37,18 @@ impl<'t> Window<'t> {
     }
 
     #[inline(always)]
-    pub fn is_spent(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.ends == 0
     }
 
-    /// `None` leaves the token to logos, and spends the window.
+    /// `None` means that logos must read the next token. The window is then empty.
     #[inline(always)]
     pub fn next_token(&mut self) -> Option<Token> {
-        if self.is_spent() {
+        if self.is_empty() {
             return None;
         }
-        let (start, end) =
-            (self.starts.trailing_zeros() as usize % WIDTH, self.ends.trailing_zeros() as usize);
+        let start = self.starts.trailing_zeros() as usize % WIDTH;
+        let end = self.ends.trailing_zeros() as usize;
         self.starts &= self.starts - 1;
         self.ends &= self.ends - 1;
         let kind = match self.bytes[start] {
@@ -69,7 +71,8 @@ impl<'t> Window<'t> {
 #[inline(never)]
 fn classify(bytes: &[u8; WIDTH]) -> (u64, u64) {
     // In this form the compiler tests the bytes with vector instructions.
-    let (mut in_word, mut in_name) = ([0; WIDTH], [0; WIDTH]);
+    let mut in_word = [0; WIDTH];
+    let mut in_name = [0; WIDTH];
     for index in 0..WIDTH {
         in_word[index] = u8::from(!is_white_space(bytes[index]));
         in_name[index] = u8::from(is_name_byte(&bytes[index]));

@@ -2,9 +2,9 @@
 
 use super::Derived::*;
 use super::Want::{Composite, Declared, Derived, Pair, PointeeOf, Pointer, Same};
-use super::rule::*;
+use super::rule::{ComponentCount::*, *};
 use super::{Rule, Storage, Want};
-use crate::grammar::{Opcode, op};
+use crate::grammar::{Opcode, StorageClass, op};
 
 const IMAGE: Want = Declared(op::TypeImage);
 const SAMPLED_IMAGE: Want = Declared(op::TypeSampledImage);
@@ -14,8 +14,13 @@ const BALLOT: Want = UINTS.count(4);
 const VEC3: Want = FLOATS.count(3).bits(32);
 const UINT32: Want = UINT.bits(32);
 const TO_RESULT: Want = Pointer(Storage::Any, &Same(R));
-const GENERIC: Storage = Storage::Only("Generic");
-const SPECIFIC: Storage = Storage::OneOf(&["Workgroup", "CrossWorkgroup", "Function"]);
+const GENERIC: Storage = Storage::Only(StorageClass::Generic);
+const SPECIFIC: Storage =
+    Storage::OneOf(&[StorageClass::Workgroup, StorageClass::CrossWorkgroup, StorageClass::Function]);
+const SHARED: Storage = Storage::OneOf(&[StorageClass::Workgroup, StorageClass::CrossWorkgroup]);
+const PAYLOAD: Storage = Storage::OneOf(&[StorageClass::RayPayloadKHR, StorageClass::IncomingRayPayloadKHR]);
+const CALLABLE: Storage =
+    Storage::OneOf(&[StorageClass::CallableDataKHR, StorageClass::IncomingCallableDataKHR]);
 const RAY_QUERY: Want = Pointer(Storage::Any, &Declared(op::TypeRayQueryKHR));
 const SCENE: Want = Declared(op::TypeAccelerationStructureKHR);
 
@@ -41,7 +46,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         ArrayLength => rule!(UINT.either_bits(32, 64); Pointer(Storage::Any, &Declared(TypeStruct))),
         PtrEqual | PtrNotEqual => rule!(BOOL; POINTER, POINTER),
         PtrDiff => rule!(INT; POINTER, Same(A)),
-        LifetimeStart | LifetimeStop => rule!(UNCHECKED; Pointer(Storage::Only("Function"), &ANY)),
+        LifetimeStart | LifetimeStop => rule!(UNCHECKED; Pointer(Storage::Only(StorageClass::Function), &ANY)),
 
         // Functions and control flow
         FunctionCall => rule!(Derived(CalleeResult); UNCHECKED; ..Derived(Argument)),
@@ -62,24 +67,18 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         ConvertPtrToU => rule!(UINTS; POINTER),
         ConvertUToPtr => rule!(POINTER; INTS),
         PtrCastToGeneric => rule!(Pointer(GENERIC, &PointeeOf(A)); Pointer(SPECIFIC, &ANY)),
-        GenericCastToPtr | GenericCastToPtrExplicit => {
-            rule!(Pointer(SPECIFIC, &PointeeOf(A)); Pointer(GENERIC, &ANY))
-        }
+        GenericCastToPtr | GenericCastToPtrExplicit => rule!(Pointer(SPECIFIC, &PointeeOf(A)); Pointer(GENERIC, &ANY)),
         Bitcast => rule!(ANY; Derived(SameBits)),
 
         // Composites
         VectorExtractDynamic => rule!(NUMBERS_OR_BOOLS.count(1).component_of(A); NUMBERS_OR_BOOLS.vector(), INT),
-        VectorInsertDynamic => {
-            rule!(NUMBERS_OR_BOOLS.vector(); Same(R), NUMBERS_OR_BOOLS.count(1).component_of(R), INT)
-        }
-        VectorShuffle => {
-            rule!(Derived(Shuffled); NUMBERS_OR_BOOLS.vector(), NUMBERS_OR_BOOLS.vector().component_of(A))
-        }
+        VectorInsertDynamic => rule!(NUMBERS_OR_BOOLS.vector(); Same(R), NUMBERS_OR_BOOLS.count(1).component_of(R), INT),
+        VectorShuffle => rule!(Derived(Shuffled); NUMBERS_OR_BOOLS.vector(), NUMBERS_OR_BOOLS.vector().component_of(A)),
         CompositeExtract => rule!(Derived(Part(A)); ANY),
         CompositeInsert => rule!(Same(B); Derived(Part(B)), ANY),
         CopyObject => rule!(Same(A); ANY),
         CopyLogical => rule!(Composite; Composite),
-        Transpose => rule!(MATRIX.component_of(A).counted(ComponentCount::ColumnsOf(A)).columns(ComponentCount::Of(A)); MATRIX),
+        Transpose => rule!(MATRIX.component_of(A).counted(ColumnsOf(A)).columns(Of(A)); MATRIX),
 
         // Arithmetic
         FNegate | FAdd | FSub | FMul | FDiv | FRem | FMod | FmaKHR => rule!(FLOATS; ..Same(R)),
@@ -90,18 +89,18 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         VectorTimesScalar => rule!(FLOATS.vector(); Same(R), FLOAT.component_of(R)),
         MatrixTimesScalar => rule!(MATRIX; Same(R), FLOAT.component_of(R)),
         VectorTimesMatrix => rule!(
-            FLOATS.component_of(A).counted(ComponentCount::ColumnsOf(B));
+            FLOATS.component_of(A).counted(ColumnsOf(B));
             FLOATS.vector(), MATRIX.component_of(A).count_of(A)
         ),
         MatrixTimesVector => {
-            rule!(FLOATS.component_of(A).count_of(A); MATRIX, FLOATS.component_of(A).counted(ComponentCount::ColumnsOf(A)))
+            rule!(FLOATS.component_of(A).count_of(A); MATRIX, FLOATS.component_of(A).counted(ColumnsOf(A)))
         }
         MatrixTimesMatrix => rule!(
-            MATRIX.component_of(A).count_of(A).columns(ComponentCount::ColumnsOf(B));
-            MATRIX, MATRIX.component_of(A).counted(ComponentCount::ColumnsOf(A))
+            MATRIX.component_of(A).count_of(A).columns(ColumnsOf(B));
+            MATRIX, MATRIX.component_of(A).counted(ColumnsOf(A))
         ),
         OuterProduct => rule!(
-            MATRIX.component_of(A).count_of(A).columns(ComponentCount::Of(B));
+            MATRIX.component_of(A).count_of(A).columns(Of(B));
             FLOATS.vector(), FLOATS.vector().component_of(A)
         ),
         Dot => rule!(FLOAT.component_of(A); FLOATS.vector(), Same(A)),
@@ -155,9 +154,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         ImageGather => rule!(Derived(Texel(4, 4)); SAMPLED_IMAGE, COORDINATE, INT32; ..IMAGE_OPERAND),
         ImageSparseGather => rule!(Derived(SparseTexel(4, 4)); SAMPLED_IMAGE, COORDINATE, INT32; ..IMAGE_OPERAND),
         ImageDrefGather => rule!(Derived(Texel(4, 4)); SAMPLED_IMAGE, COORDINATE, FLOAT32; ..IMAGE_OPERAND),
-        ImageSparseDrefGather => {
-            rule!(Derived(SparseTexel(4, 4)); SAMPLED_IMAGE, COORDINATE, FLOAT32; ..IMAGE_OPERAND)
-        }
+        ImageSparseDrefGather => rule!(Derived(SparseTexel(4, 4)); SAMPLED_IMAGE, COORDINATE, FLOAT32; ..IMAGE_OPERAND),
         ImageRead => rule!(Derived(Texel(1, u8::MAX)); IMAGE, COORDINATE; ..IMAGE_OPERAND),
         ImageSparseRead => rule!(Derived(SparseTexel(1, u8::MAX)); IMAGE, COORDINATE; ..IMAGE_OPERAND),
         ImageWrite => rule!(UNCHECKED; IMAGE, COORDINATE, Derived(Texel(1, u8::MAX)); ..IMAGE_OPERAND),
@@ -187,8 +184,7 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         GroupFAdd | GroupFMin | GroupFMax => rule!(FLOATS; Same(R)),
         GroupAsyncCopy => rule!(
             Declared(TypeEvent);
-            Pointer(Storage::OneOf(&["Workgroup", "CrossWorkgroup"]), &NUMBERS),
-            Pointer(Storage::OneOf(&["Workgroup", "CrossWorkgroup"]), &PointeeOf(A)),
+            Pointer(SHARED, &NUMBERS), Pointer(SHARED, &PointeeOf(A)),
             INT.width(Width::Address), INT.width(Width::Address), Declared(TypeEvent)
         ),
         GroupWaitEvents => rule!(UNCHECKED; INT32, Pointer(Storage::Any, &Declared(TypeEvent))),
@@ -216,18 +212,14 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         // Mesh shading and ray tracing
         SetMeshOutputsEXT => rule!(UNCHECKED; UINT32, UINT32),
         EmitMeshTasksEXT => {
-            rule!(UNCHECKED; UINT32, UINT32, UINT32, Pointer(Storage::Only("TaskPayloadWorkgroupEXT"), &ANY))
+            rule!(UNCHECKED; UINT32, UINT32, UINT32, Pointer(Storage::Only(StorageClass::TaskPayloadWorkgroupEXT), &ANY))
         }
         IsHelperInvocationEXT => rule!(BOOL),
-        TraceRayKHR => rule!(
-            UNCHECKED;
-            SCENE, INT32, INT32, INT32, INT32, INT32, VEC3, FLOAT32, VEC3, FLOAT32,
-            Pointer(Storage::OneOf(&["RayPayloadKHR", "IncomingRayPayloadKHR"]), &ANY)
-        ),
-        ReportIntersectionKHR => rule!(BOOL; FLOAT32, UINT32),
-        ExecuteCallableKHR => {
-            rule!(UNCHECKED; UINT32, Pointer(Storage::OneOf(&["CallableDataKHR", "IncomingCallableDataKHR"]), &ANY))
+        TraceRayKHR => {
+            rule!(UNCHECKED; SCENE, INT32, INT32, INT32, INT32, INT32, VEC3, FLOAT32, VEC3, FLOAT32, Pointer(PAYLOAD, &ANY))
         }
+        ReportIntersectionKHR => rule!(BOOL; FLOAT32, UINT32),
+        ExecuteCallableKHR => rule!(UNCHECKED; UINT32, Pointer(CALLABLE, &ANY)),
         RayQueryInitializeKHR => rule!(UNCHECKED; RAY_QUERY, SCENE, INT32, INT32, VEC3, FLOAT32, VEC3, FLOAT32),
         RayQueryTerminateKHR | RayQueryConfirmIntersectionKHR | RayQueryGenerateIntersectionKHR => {
             rule!(UNCHECKED; RAY_QUERY, FLOAT32)
@@ -241,13 +233,11 @@ pub(super) fn rule(opcode: Opcode) -> Option<&'static Rule> {
         | RayQueryGetIntersectionGeometryIndexKHR | RayQueryGetIntersectionPrimitiveIndexKHR => {
             rule!(INT32; RAY_QUERY, INT32)
         }
-        RayQueryGetWorldRayOriginKHR | RayQueryGetWorldRayDirectionKHR
-        | RayQueryGetIntersectionObjectRayOriginKHR | RayQueryGetIntersectionObjectRayDirectionKHR => {
-            rule!(VEC3; RAY_QUERY, INT32)
-        }
+        RayQueryGetWorldRayOriginKHR | RayQueryGetWorldRayDirectionKHR | RayQueryGetIntersectionObjectRayOriginKHR
+        | RayQueryGetIntersectionObjectRayDirectionKHR => rule!(VEC3; RAY_QUERY, INT32),
         RayQueryGetIntersectionBarycentricsKHR => rule!(VEC3.count(2); RAY_QUERY, INT32),
         RayQueryGetIntersectionObjectToWorldKHR | RayQueryGetIntersectionWorldToObjectKHR => {
-            rule!(VEC3.columns(ComponentCount::Between(4, 4)); RAY_QUERY, INT32)
+            rule!(VEC3.columns(Between(4, 4)); RAY_QUERY, INT32)
         }
         _ => None,
     }

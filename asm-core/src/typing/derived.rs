@@ -4,22 +4,22 @@ use super::expected::{NumberSet, Widths};
 use super::rule::{A, INTEGER_CLASSES, NUMBER_CLASSES, R};
 use super::{Class, Derived, Expected, Pointee, Site, Slot, Storage};
 use crate::compiled_once::opaque;
-use crate::grammar::{kind, op};
+use crate::grammar::{Dim, ImageOperands, Mask, StorageClass, op};
 use crate::id::Id;
 use crate::module::analysis::{Image, Type};
 use crate::module::{IdOperand, Instruction, Place};
 use crate::symbolic::{Argument, Value};
 
-/// An index that leads nowhere in the type `into`.
+/// An index that selects no part of the type `into`.
 #[derive(Clone, Copy)]
-pub(crate) struct BadIndex {
+pub struct BadIndex {
     pub place: Place,
     pub into: Id,
     pub fault: IndexFault,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum IndexFault {
+pub enum IndexFault {
     NoComposite,
     OutOfRange {
         index: Argument,
@@ -65,7 +65,7 @@ impl<'a> Site<'a> {
         let mut reached = Some(pointee);
         for index in self.instruction.id_arguments().skip(1 + usize::from(has_element)) {
             let Some(into) = reached else { break };
-            reached = self.step(into, Index::Value(index.id), index.place)?;
+            reached = self.index_into(into, Index::Value(index.id), index.place)?;
         }
         Ok(Some(Expected::Pointer(Storage::Only(class), reached.map_or(Pointee::Any, Pointee::Type))))
     }
@@ -75,20 +75,20 @@ impl<'a> Site<'a> {
         let mut reached = self.type_in(composite).filter(|_| has_index);
         for index in self.instruction.numbers() {
             let Some(into) = reached else { break };
-            reached = self.step(into, Index::Literal(self.instruction.number(index)), index.place)?;
+            reached = self.index_into(into, Index::Literal(self.instruction.number(index)), index.place)?;
         }
         Ok(reached.map(Expected::Type))
     }
 
-    /// An access chain may point past the end of an array or a vector, and a literal index may not.
-    fn step(&self, into: Id, index: Index<'a>, place: Place) -> Result<Option<Id>, BadIndex> {
-        let (types, fault) = (self.types, |fault| Err(BadIndex { place, into, fault }));
+    /// The part of `into` that `index` selects. Only a literal index is checked against the length of an array or vector.
+    fn index_into(&self, into: Id, index: Index<'a>, place: Place) -> Result<Option<Id>, BadIndex> {
+        let types = self.types;
+        let fault = |fault| Err(BadIndex { place, into, fault });
         let Some(shape) = types.shape(into) else { return Ok(None) };
         let members = || types.module.part_count(into) as u32;
         let (part, count) = match shape {
-            Type::Vector { component: part, count } | Type::Matrix { column: part, count } => {
-                (Some(part), Some(count.into()))
-            }
+            Type::Vector { component, count } => (Some(component), Some(count.into())),
+            Type::Matrix { column, count } => (Some(column), Some(count.into())),
             Type::Array { element, length } => (Some(element), types.constant(length)),
             Type::RuntimeArray { element } => (Some(element), None),
             Type::Struct => (None, Some(members().into())),
@@ -113,8 +113,9 @@ impl<'a> Site<'a> {
     }
 
     fn is_variable_integer(&self, value: Id) -> bool {
-        matches!(self.types.of_value(value).and_then(|it| self.types.shape(it)), Some(Type::Int { .. }))
-            && self.types.module.definition(value).is_some_and(|it| it.opcode() != op::Constant)
+        let shape = self.types.of_value(value).and_then(|type_id| self.types.shape(type_id));
+        let opcode = self.types.module.definition(value).map(Instruction::opcode);
+        matches!(shape, Some(Type::Int { .. })) && opcode.is_some_and(|opcode| opcode != op::Constant)
     }
 
     fn shuffled(&self) -> Option<Expected> {
@@ -137,9 +138,10 @@ impl<'a> Site<'a> {
         })
     }
 
-    /// A pointer's width is not in its type, so it converts to and from any integers.
+    /// The operand types of an `OpBitcast`. A pointer's type does not give its width, so it converts to any integers
+    /// and back.
     fn same_bits(&self) -> Option<Expected> {
-        let is_pointer = |slot| self.type_in(slot).and_then(|it| self.types.pointer(it)).is_some();
+        let is_pointer = |slot| self.pointee_in(slot).is_some();
         let (classes, widths) = match (is_pointer(R), is_pointer(A), self.numbers_in(R)) {
             (true, false, _) => (INTEGER_CLASSES, Widths::Any),
             (_, true, Some(result)) if result.class == Class::Float => (NUMBER_CLASSES, total_bits(result)),
@@ -149,16 +151,16 @@ impl<'a> Site<'a> {
         Some(Expected::Numbers(NumberSet::new(classes, (1, u8::MAX), widths)))
     }
 
-    /// Part 0 is the return type, and the parameters follow it, just as the arguments follow the callee.
+    /// One part of the callee's type. Part 0 is the return type, and part `n` is the parameter for operand `n`.
     fn of_callee(&self, part: usize) -> Option<Expected> {
         let callee = self.instruction.callee()?.id;
-        let function = self.types.module.definition(callee).filter(|_| self.types.is_function(callee))?;
+        let module = self.types.module;
+        let function = module.definition(callee).filter(|_| self.types.is_function(callee))?;
         let signature = function.function_type()?.id;
         self.types.shape(signature).filter(|shape| *shape == Type::Function)?;
-        // With one argument lost, the others are not where they belong.
-        let has_all =
-            self.instruction.words().len() == CALL_WORDS + self.types.module.part_count(signature) - 1;
-        self.types.module.type_part(signature, part).filter(|_| part == 0 || has_all).map(Expected::Type)
+        // If the number of arguments is wrong, they cannot be matched with the parameters.
+        let has_all = self.instruction.words().len() == CALL_WORDS + module.part_count(signature) - 1;
+        module.type_part(signature, part).filter(|_| part == 0 || has_all).map(Expected::Type)
     }
 
     fn returned(&self) -> Option<Expected> {
@@ -170,10 +172,11 @@ impl<'a> Site<'a> {
     }
 
     fn of_image(&self, derived: Derived, position: usize) -> Option<Expected> {
-        let (types, opcode) = (self.types, self.instruction.opcode());
-        let operand_type = self.type_in(A)?;
-        let holder = types.pointer(operand_type).map_or(operand_type, |(_, pointee)| pointee);
+        let types = self.types;
+        let opcode = self.instruction.opcode();
+        let holder = self.pointee_in(A).or(self.type_in(A))?;
         let image = types.image(holder)?;
+        let is_sampled = types.get(holder)?.opcode == op::TypeSampledImage;
         let numbers = |classes, count, widths| Expected::Numbers(NumberSet::new(classes, count, widths));
         let texel = |count| match types.numbers(image.sampled_type) {
             Some(sampled) => NumberSet::with_components_of(sampled, count),
@@ -181,42 +184,41 @@ impl<'a> Site<'a> {
         };
         Some(match derived {
             Derived::ImageOf => Expected::Type(image.id),
-            Derived::Texel(least, most) => Expected::Numbers(texel((least, most))),
-            Derived::SparseTexel(least, most) => {
-                Expected::Pair([NumberSet::new(INTEGER_CLASSES, (1, 1), Widths::Any), texel((least, most))])
+            Derived::Texel(min, max) => Expected::Numbers(texel((min, max))),
+            Derived::SparseTexel(min, max) => {
+                Expected::Pair([NumberSet::new(INTEGER_CLASSES, (1, 1), Widths::Any), texel((min, max))])
             }
             Derived::TexelPointer => {
-                Expected::Pointer(Storage::Only("Image"), Pointee::Numbers(texel((1, u8::MAX))))
+                Expected::Pointer(Storage::Only(StorageClass::Image), Pointee::Numbers(texel((1, u8::MAX))))
             }
             Derived::Coordinate => {
-                let least = coordinate_count(self.instruction, &image);
+                let min = coordinate_count(self.instruction, &image);
                 let classes = match opcode {
                     op::ImageSampleExplicitLod | op::ImageSparseSampleExplicitLod => NUMBER_CLASSES,
-                    _ if types.get(holder)?.opcode == op::TypeSampledImage => Class::Float as u8,
+                    _ if is_sampled => Class::Float as u8,
                     _ => INTEGER_CLASSES,
                 };
-                numbers(
-                    classes,
-                    (least, if opcode == op::ImageTexelPointer { least } else { u8::MAX }),
-                    BITS_32,
-                )
+                let max = if opcode == op::ImageTexelPointer { min } else { u8::MAX };
+                numbers(classes, (min, max), BITS_32)
             }
             Derived::ImageSize => {
-                let count =
-                    if image.dim == "Cube" { 2 } else { image.plane_size() } + u8::from(image.is_arrayed);
+                let dimensions = if image.dim == Dim::Cube { 2 } else { image.plane_size() };
+                let count = dimensions + u8::from(image.is_arrayed);
                 numbers(INTEGER_CLASSES, (count, count), Widths::Any)
             }
             _ => {
-                let (name, _) = image_operands(self.instruction).nth(position - self.rule.operands.len())?;
-                let (float, plane) = (Class::Float as u8, (image.plane_size(), image.plane_size()));
-                let is_sampled = types.get(holder)?.opcode == op::TypeSampledImage;
-                match name {
-                    "Bias" | "MinLod" => numbers(float, (1, 1), BITS_32),
-                    "Lod" if is_sampled => numbers(float, (1, 1), BITS_32),
-                    "Lod" | "Sample" => numbers(INTEGER_CLASSES, (1, 1), BITS_32),
-                    "Grad" => numbers(float, plane, BITS_32),
-                    "Offset" | "ConstOffset" => numbers(INTEGER_CLASSES, plane, BITS_32),
-                    "ConstOffsets" => Expected::Declared(op::TypeArray),
+                let (bit, _) = image_operands(self.instruction).nth(position - self.rule.operands.len())?;
+                let float = Class::Float as u8;
+                let plane = (image.plane_size(), image.plane_size());
+                match bit {
+                    ImageOperands::Bias | ImageOperands::MinLod => numbers(float, (1, 1), BITS_32),
+                    ImageOperands::Lod if is_sampled => numbers(float, (1, 1), BITS_32),
+                    ImageOperands::Lod | ImageOperands::Sample => numbers(INTEGER_CLASSES, (1, 1), BITS_32),
+                    ImageOperands::Grad => numbers(float, plane, BITS_32),
+                    ImageOperands::Offset | ImageOperands::ConstOffset => {
+                        numbers(INTEGER_CLASSES, plane, BITS_32)
+                    }
+                    ImageOperands::ConstOffsets => Expected::Declared(op::TypeArray),
                     _ => return None,
                 }
             }
@@ -226,7 +228,7 @@ impl<'a> Site<'a> {
 
 /// The words of an `OpFunctionCall` before its arguments.
 const CALL_WORDS: usize = 4;
-const BITS_32: Widths = Widths::Either(32, 32);
+const BITS_32: Widths = Widths::exactly(32);
 
 pub(super) fn total_bits(numbers: super::Numbers) -> Widths {
     Widths::Total(u16::from(numbers.width) * u16::from(numbers.count))
@@ -234,25 +236,20 @@ pub(super) fn total_bits(numbers: super::Numbers) -> Widths {
 
 /// The fewest components that an image instruction's coordinate has.
 fn coordinate_count(instruction: Instruction<'_>, image: &Image) -> u8 {
+    let is_cube = image.dim == Dim::Cube;
     match instruction.opcode() {
-        // These number a cube's faces and layers together.
-        op::ImageRead | op::ImageWrite | op::ImageSparseRead | op::ImageTexelPointer
-            if image.dim == "Cube" =>
-        {
-            3
-        }
+        // These give a cube's face and layer together in the third component.
+        op::ImageRead | op::ImageWrite | op::ImageSparseRead | op::ImageTexelPointer if is_cube => 3,
         op::ImageQueryLod => image.plane_size(),
         _ => image.plane_size() + u8::from(image.is_arrayed) + u8::from(instruction.name().contains("Proj")),
     }
 }
 
-/// The ids after an instruction's image operands mask, each with the name of the bit that asks for it.
-pub(crate) fn image_operands(
-    instruction: Instruction<'_>,
-) -> impl Iterator<Item = (&'static str, IdOperand)> {
-    opaque!(instruction.mask(&kind::ImageOperands).into_iter().flat_map(move |mask| {
-        let bits = kind::ImageOperands.bits(mask.word()).flatten();
-        let names = bits.flat_map(|bit| bit.operands.iter().map(|_| bit.name));
-        names.zip(instruction.ids().filter(move |id| id.place.word > mask.place.word))
+/// The ids after an instruction's image operands mask, each with the bit that asks for it.
+pub fn image_operands(instruction: Instruction<'_>) -> impl Iterator<Item = (ImageOperands, IdOperand)> {
+    opaque!(instruction.mask_operand::<ImageOperands>().into_iter().flat_map(move |mask| {
+        let entries = ImageOperands::table().bits(mask.word()).flatten();
+        let bits = entries.flat_map(|bit| bit.operands.iter().map(|_| ImageOperands(bit.value)));
+        bits.zip(instruction.ids().filter(move |id| id.place.word > mask.place.word))
     }))
 }

@@ -1,38 +1,36 @@
-//! Types as a person would say them.
+//! Describes types, and sets of types, for messages.
 
 use super::expected::{NumberSet, Widths};
 use super::rule::{INTEGER_CLASSES, NUMBER_CLASSES};
 use super::{Class, Expected, NumberShape, Pointee, Storage};
 use crate::diagnostic::one_of;
-use crate::grammar::{Opcode, op};
+use crate::grammar::{Enumerant, ImageFormat, Opcode, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{Source, scalar_name};
 
-/// Below this many levels, a type goes by its name.
-const DEPTH_SHOWN: usize = 4;
-const PARAMETERS_SHOWN: usize = 6;
+/// A type that is nested deeper than this is shown by its name.
+const MAX_DEPTH: usize = 4;
+const MAX_PARAMETERS: usize = 6;
 
 impl Source<'_> {
     /// In backticks, such as `vec4<f32>` or `ptr<Uniform, %Light>`.
     pub fn describe(self, type_id: Id) -> String {
-        format!("`{}`", self.spell(type_id, DEPTH_SHOWN))
+        format!("`{}`", self.spell(type_id, MAX_DEPTH))
     }
 
     fn spell(self, id: Id, depth: usize) -> String {
-        let (module, name) = (self.module, |id| self.bare_name(id));
+        let module = self.module;
+        let name = |id| self.bare_name(id);
         let part = |id| self.spell(id, depth - 1);
-        let Some(shape) = module.as_type(id) else { return name(id) };
-        let opcode = module.definition(id).map(|declaration| declaration.opcode());
+        let Some((shape, declaration)) = module.as_type(id).zip(module.definition(id)) else {
+            return name(id);
+        };
         match shape {
             Type::Void => "void".into(),
             Type::Bool => "bool".into(),
             Type::Int { width, is_signed } => format!("{}{width}", if is_signed { 'i' } else { 'u' }),
-            Type::Float { width }
-                if module.definition(id).is_some_and(|it| it.float_encoding().is_none()) =>
-            {
-                format!("f{width}")
-            }
+            Type::Float { width } if declaration.float_encoding().is_none() => format!("f{width}"),
             _ if depth == 0 => name(id),
             Type::Vector { component, count } => format!("vec{count}<{}>", part(component)),
             Type::Matrix { column, count } => match module.as_type(column) {
@@ -42,12 +40,8 @@ impl Source<'_> {
                 _ => name(id),
             },
             Type::Array { element, length } => {
-                let count = module.fixed_bits(length);
-                format!(
-                    "array<{}, {}>",
-                    part(element),
-                    count.map_or_else(|| name(length), |it| it.to_string())
-                )
+                let count = module.fixed_bits(length).map_or_else(|| name(length), |count| count.to_string());
+                format!("array<{}, {count}>", part(element))
             }
             Type::RuntimeArray { element } => format!("array<{}>", part(element)),
             Type::Pointer { storage_class, pointee: Some(pointee) } => {
@@ -56,27 +50,26 @@ impl Source<'_> {
             Type::Function => {
                 let mut parts = module.type_parts(id).map(|id| self.spell(id, depth.min(3) - 1));
                 let result = parts.next().unwrap_or_default();
-                let mut parameters = Vec::from_iter(parts.by_ref().take(PARAMETERS_SHOWN));
+                let mut parameters = Vec::from_iter(parts.by_ref().take(MAX_PARAMETERS));
                 parameters.extend(parts.next().map(|_| "...".into()));
                 format!("fn({}) -> {result}", parameters.join(", "))
             }
-            _ => match module.image_type(id) {
-                Some(image) => format!(
-                    "{}image<{}{}{}, {}{}>",
-                    match image.sampled {
-                        _ if image.id != id => "sampled_",
-                        2 => "storage_",
-                        _ => "",
-                    },
-                    image.dim,
-                    if image.is_arrayed { " array" } else { "" },
-                    if image.is_multisampled { " multisampled" } else { "" },
-                    part(image.sampled_type),
-                    if image.format == "Unknown" { String::new() } else { format!(", {}", image.format) }
-                ),
-                None if opcode == Some(op::TypeSampler) => "sampler".into(),
-                None => name(id),
-            },
+            _ if declaration.opcode() == op::TypeSampler => "sampler".into(),
+            _ => {
+                let Some(image) = module.image_type(id) else { return name(id) };
+                let usage = match image.sampled {
+                    _ if image.id != id => "sampled_",
+                    2 => "storage_",
+                    _ => "",
+                };
+                let array = if image.is_arrayed { " array" } else { "" };
+                let multisampled = if image.is_multisampled { " multisampled" } else { "" };
+                let mut texel = part(image.sampled_type);
+                if image.format != ImageFormat::Unknown {
+                    texel = format!("{texel}, {}", image.format);
+                }
+                format!("{usage}image<{}{array}{multisampled}, {texel}>", image.dim)
+            }
         }
     }
 
@@ -90,20 +83,19 @@ impl Source<'_> {
                 format!("a struct of {} and {}", first.describe(), second.describe())
             }
             Expected::Pointer(Storage::Only(class), Pointee::Type(pointee)) => {
-                format!("`ptr<{class}, {}>`", self.spell(pointee, DEPTH_SHOWN - 1))
+                format!("`ptr<{class}, {}>`", self.spell(pointee, MAX_DEPTH - 1))
             }
             Expected::Pointer(storage, pointee) => {
                 let to = match pointee {
                     Pointee::Any => String::new(),
                     _ => format!(" to {}", self.describe_expected(pointee.into())),
                 };
-                match storage {
-                    Storage::Any => format!("a pointer{to}"),
-                    Storage::Only(class) => format!("a pointer{to} in `{class}`"),
-                    Storage::OneOf(classes) => {
-                        format!("a pointer{to} in {}", one_of(classes.iter().copied()))
-                    }
-                }
+                let classes = match &storage {
+                    Storage::Any => return format!("a pointer{to}"),
+                    Storage::Only(class) => std::slice::from_ref(class),
+                    Storage::OneOf(classes) => classes,
+                };
+                format!("a pointer{to} in {}", one_of(classes.iter().map(|class| class.name())))
             }
             Expected::Composite => "a vector, a matrix, an array or a struct".into(),
             Expected::Declared(opcode) => declared_by(opcode),
@@ -146,9 +138,10 @@ impl NumberSet {
             }
             _ => None,
         };
-        let ((least, most), (columns, most_columns)) = (self.count, self.columns);
-        if let Some(scalar) = scalar.as_ref().filter(|_| least == most && columns == most_columns) {
-            return match (least, columns) {
+        let (min, max) = self.count;
+        let (columns, max_columns) = self.columns;
+        if let Some(scalar) = scalar.as_ref().filter(|_| min == max && columns == max_columns) {
+            return match (min, columns) {
                 (1, 0) => format!("`{scalar}`"),
                 (count, 0) => format!("`vec{count}<{scalar}>`"),
                 (rows, columns) => format!("`mat{columns}x{rows}<{scalar}>`"),
@@ -171,28 +164,25 @@ impl NumberSet {
             Widths::Total(bits) => (noun.into(), format!(" with {bits} bits in all")),
         };
         let one = format!("{} {noun}", if noun.starts_with(['i', 'u', '8']) { "an" } else { "a" });
-        let of_size = |(least, most): (u8, u8), what| match least == most {
-            true => format!(" with {least} {what}"),
+        let of_size = |(min, max): (u8, u8), what| match min == max {
+            true => format!(" with {min} {what}"),
             false => String::new(),
         };
-        let shape = match (least, most) {
-            _ if columns > 0 && least == most && columns == most_columns => {
-                format!("a matrix of {noun}s with {columns} columns and {least} rows")
+        let shape = match (min, max) {
+            _ if columns > 0 && min == max && columns == max_columns => {
+                format!("a matrix of {noun}s with {columns} columns and {min} rows")
             }
             _ if columns > 0 => {
-                format!(
-                    "a matrix of {noun}s{}{}",
-                    of_size(self.columns, "columns"),
-                    of_size(self.count, "rows")
-                )
+                let size = of_size(self.columns, "columns") + &of_size(self.count, "rows");
+                format!("a matrix of {noun}s{size}")
             }
             (1, 1) => one,
             (1, u8::MAX) => format!("{one} or a vector of {noun}s"),
-            (1, most) => format!("{one} or a vector of up to {most} {noun}s"),
+            (1, max) => format!("{one} or a vector of up to {max} {noun}s"),
             (2, u8::MAX) => format!("a vector of {noun}s"),
-            (least, u8::MAX) => format!("a vector of at least {least} {noun}s"),
-            (least, most) if least == most => format!("a vector of {least} {noun}s"),
-            (least, most) => format!("a vector of {least} to {most} {noun}s"),
+            (min, u8::MAX) => format!("a vector of at least {min} {noun}s"),
+            (min, max) if min == max => format!("a vector of {min} {noun}s"),
+            (min, max) => format!("a vector of {min} to {max} {noun}s"),
         };
         shape + &remark
     }

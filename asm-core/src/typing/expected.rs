@@ -2,12 +2,12 @@
 
 use super::rule::INTEGER_CLASSES;
 use super::{Class, NumberShape, Numbers, Types};
-use crate::grammar::Opcode;
+use crate::grammar::{Opcode, StorageClass};
 use crate::id::Id;
 use crate::module::analysis::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Expected {
+pub enum Expected {
     Any,
     Type(Id),
     Numbers(NumberSet),
@@ -20,7 +20,7 @@ pub(crate) enum Expected {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Pointee {
+pub enum Pointee {
     Any,
     Type(Id),
     Numbers(NumberSet),
@@ -28,15 +28,15 @@ pub(crate) enum Pointee {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Storage {
+pub enum Storage {
     Any,
-    Only(&'static str),
-    OneOf(&'static [&'static str]),
+    Only(StorageClass),
+    OneOf(&'static [StorageClass]),
 }
 
-/// Scalars, vectors or matrices. A pair holds the least and the most.
+/// A set of scalar, vector or matrix types. `count` and `columns` are inclusive ranges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct NumberSet {
+pub struct NumberSet {
     /// A set of [`Class`] bits.
     pub(super) classes: u8,
     pub(super) count: (u8, u8),
@@ -45,12 +45,18 @@ pub(crate) struct NumberSet {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Widths {
+pub enum Widths {
     Any,
     Either(u8, u8),
     Not(u8),
     /// The bits of all components together.
     Total(u16),
+}
+
+impl Widths {
+    pub(super) const fn exactly(width: u8) -> Self {
+        Self::Either(width, width)
+    }
 }
 
 impl NumberSet {
@@ -60,7 +66,7 @@ impl NumberSet {
 
     /// The scalars and vectors that have the components of `numbers`.
     pub(super) fn with_components_of(numbers: Numbers, count: (u8, u8)) -> Self {
-        Self::new(numbers.class as u8, count, Widths::Either(numbers.width, numbers.width))
+        Self::new(numbers.class as u8, count, Widths::exactly(numbers.width))
     }
 
     #[inline]
@@ -79,7 +85,7 @@ impl NumberSet {
 
 impl Storage {
     #[inline]
-    fn holds(self, class: &str) -> bool {
+    fn holds(self, class: StorageClass) -> bool {
         match self {
             Self::Any => true,
             Self::Only(only) => only == class,
@@ -105,21 +111,21 @@ impl Expected {
     pub const INTEGER: Self = Self::Numbers(NumberSet::new(INTEGER_CLASSES, (1, 1), Widths::Any));
     pub const INT32: Self = Self::ints(1);
 
-    /// So many 32-bit integers of either sign.
+    /// A scalar or a vector of `count` 32-bit integers of either sign.
     pub const fn ints(count: u8) -> Self {
-        Self::Numbers(NumberSet::new(INTEGER_CLASSES, (count, count), Widths::Either(32, 32)))
+        Self::Numbers(NumberSet::new(INTEGER_CLASSES, (count, count), Widths::exactly(32)))
     }
 
     pub const fn unsigned(count: u8, width: u8) -> Self {
-        Self::Numbers(NumberSet::new(Class::Unsigned as u8, (count, count), Widths::Either(width, width)))
+        Self::Numbers(NumberSet::new(Class::Unsigned as u8, (count, count), Widths::exactly(width)))
     }
 
-    /// So many 32-bit floats.
+    /// A scalar or a vector of `count` 32-bit floats.
     pub const fn floats(count: u8) -> Self {
-        Self::Numbers(NumberSet::new(Class::Float as u8, (count, count), Widths::Either(32, 32)))
+        Self::Numbers(NumberSet::new(Class::Float as u8, (count, count), Widths::exactly(32)))
     }
 
-    /// A type that is not known is admitted.
+    /// Whether `type_id` is one of the expected types. An unknown type always is.
     pub fn admits(&self, type_id: Id, types: &Types<'_>) -> bool {
         let Some(known) = types.get(type_id) else { return true };
         match *self {

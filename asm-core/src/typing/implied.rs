@@ -7,12 +7,12 @@ use super::{BadIndex, Class, Derived, Expected, NumberSet, Numbers, Pointee, Sit
 use crate::compiled_once::opaque;
 use crate::id::Id;
 
-/// No rule ties a slot to one beyond the first few, so a long list of operands is not searched for each of its items.
-const TYING_OPERANDS: usize = 8;
+/// Rules relate only the first few operands, so no more are searched. That keeps long operand lists linear.
+const MAX_RELATED_OPERANDS: usize = 8;
 
 /// A scalar, a vector or a matrix, whether or not the module declares it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct NumberShape {
+pub struct NumberShape {
     pub class: Class,
     pub width: u8,
     pub count: u8,
@@ -24,15 +24,22 @@ impl NumberShape {
 }
 
 impl Site<'_> {
-    /// As [`Self::expected`], less the types that would leave another slot wrong. Where the rules
-    /// take either sign, that is the sign of the integers of the same width, if those agree.
+    /// Like [`Self::expected`], without the types that would make another slot wrong. If the rule allows either sign,
+    /// the slots that share this one's width decide it, provided that they agree.
     pub fn implied(&self, slot: Slot) -> Result<Expected, BadIndex> {
-        let (mut implied, mut signs) = (self.expected(slot)?, 0);
-        let shares_width = |slot, other| matches!(self.rule.want(slot), Want::Numbers(Pattern { width: Width::Of(it) | Width::HalfOf(it), .. }) if *it == other);
-        for other in self.slots().filter(|&other| other != slot) {
+        let mut implied = self.expected(slot)?;
+        let mut signs = 0;
+        let takes_width_from = |slot, other| match self.rule.want(slot) {
+            Want::Numbers(pattern) => {
+                matches!(pattern.width, Width::Of(from) | Width::HalfOf(from) if from == other)
+            }
+            _ => false,
+        };
+        let operands = self.operands().take(MAX_RELATED_OPERANDS).map(|(slot, _)| slot);
+        for other in [Slot::Result].into_iter().chain(operands).filter(|&other| other != slot) {
             let Some(found) = self.type_in(other) else { continue };
             implied = implied.and(self.inverse(self.rule.want(other), found, slot));
-            if shares_width(slot, other) || shares_width(other, slot) {
+            if takes_width_from(slot, other) || takes_width_from(other, slot) {
                 signs |= self.types.numbers(found).map_or(0, |numbers| numbers.class as u8);
             }
         }
@@ -44,20 +51,18 @@ impl Site<'_> {
         })
     }
 
-    /// Whether one of the two slots has a say in the type of the other.
+    /// Whether the type of either slot depends on that of the other.
     pub fn are_tied(&self, a: Slot, b: Slot) -> bool {
         self.rule.want(a).depends_on() == Some(b) || self.rule.want(b).depends_on() == Some(a)
-    }
-
-    fn slots(&self) -> impl Iterator<Item = Slot> {
-        opaque!([Slot::Result].into_iter().chain(self.operands().take(TYING_OPERANDS).map(|(slot, _)| slot)))
     }
 
     /// What `slot` must be for `found` to meet `want`.
     fn inverse(&self, want: &Want, found: Id, slot: Slot) -> Expected {
         match (*want, self.types.pointer(found), self.types.numbers(found)) {
-            (Want::Same(it), ..) if it == slot => Expected::Type(found),
-            (Want::PointeeOf(it), ..) if it == slot => Expected::Pointer(Storage::Any, Pointee::Type(found)),
+            (Want::Same(from), ..) if from == slot => Expected::Type(found),
+            (Want::PointeeOf(from), ..) if from == slot => {
+                Expected::Pointer(Storage::Any, Pointee::Type(found))
+            }
             (Want::Pointer(_, want), Some((_, pointee)), _) => self.inverse(want, pointee, slot),
             (Want::Numbers(pattern), _, Some(numbers)) => pattern.inverse(numbers, slot),
             (Want::Derived(Derived::SameBits), _, Some(numbers)) if slot == Slot::Result => {
@@ -73,19 +78,19 @@ impl Pattern {
         let mut set = NumberSet::ALL;
         for (count, number) in [(self.count, found.count), (self.columns, found.columns)] {
             match count {
-                ComponentCount::Of(it) if it == slot => set.count = (number, number),
-                ComponentCount::ColumnsOf(it) if it == slot => set.columns = (number, number),
+                ComponentCount::Of(from) if from == slot => set.count = (number, number),
+                ComponentCount::ColumnsOf(from) if from == slot => set.columns = (number, number),
                 _ => {}
             }
         }
-        let exactly = |width| Widths::Either(width, width);
         match self.width {
             _ if self.component == Some(slot) => {
-                (set.classes, set.widths) = (found.class as u8, exactly(found.width))
+                set.classes = found.class as u8;
+                set.widths = Widths::exactly(found.width);
             }
-            Width::Of(it) if it == slot => set.widths = exactly(found.width),
-            Width::HalfOf(it) if it == slot => set.widths = exactly(found.width * 2),
-            Width::OtherThan(it) if it == slot => set.widths = Widths::Not(found.width),
+            Width::Of(from) if from == slot => set.widths = Widths::exactly(found.width),
+            Width::HalfOf(from) if from == slot => set.widths = Widths::exactly(found.width * 2),
+            Width::OtherThan(from) if from == slot => set.widths = Widths::Not(found.width),
             _ => {}
         }
         if set == NumberSet::ALL { Expected::Any } else { Expected::Numbers(set) }
@@ -93,7 +98,7 @@ impl Pattern {
 }
 
 impl Expected {
-    /// What both allow. Where they contradict each other the first wins, and the checks will report the second.
+    /// The intersection. If the two contradict each other, `self` wins and the checks report the other.
     fn and(self, other: Self) -> Self {
         match (self, other) {
             (Self::Numbers(a), Self::Numbers(b)) => Self::Numbers(a.and(b)),
@@ -111,11 +116,13 @@ impl NumberSet {
         Self { classes: u8::MAX, count: (1, u8::MAX), columns: (0, u8::MAX), widths: Widths::Any };
 
     fn and(self, other: Self) -> Self {
-        let both = |a: (u8, u8), b: (u8, u8)| {
-            Some((a.0.max(b.0), a.1.min(b.1))).filter(|it| it.0 <= it.1).unwrap_or(a)
+        let both = |ours: (u8, u8), theirs: (u8, u8)| {
+            let overlap = (ours.0.max(theirs.0), ours.1.min(theirs.1));
+            if overlap.0 <= overlap.1 { overlap } else { ours }
         };
+        let classes = self.classes & other.classes;
         Self {
-            classes: Some(self.classes & other.classes).filter(|&it| it != 0).unwrap_or(self.classes),
+            classes: if classes == 0 { self.classes } else { classes },
             count: both(self.count, other.count),
             columns: both(self.columns, other.columns),
             widths: match (self.widths, other.widths) {
@@ -130,7 +137,7 @@ impl NumberSet {
         self.classes & class as u8 != 0
     }
 
-    /// Whether it has scalars or vectors that are no Booleans.
+    /// Whether it includes scalars or vectors of integers or floats.
     pub fn has_numbers(self) -> bool {
         self.classes & NUMBER_CLASSES != 0 && self.columns.0 == 0
     }
@@ -139,7 +146,7 @@ impl NumberSet {
         matches!(self.widths, Widths::Either(a, b) if a == b)
     }
 
-    /// Like the next two, it leaves the set as it is where that has decided otherwise.
+    /// Narrows the set to one class. Like the next two methods, it keeps a choice that the set has already made.
     pub fn with_class(self, class: Class) -> Self {
         self.and(Self { classes: class as u8, ..Self::ALL })
     }
@@ -149,10 +156,10 @@ impl NumberSet {
     }
 
     pub fn with_width(self, width: u8) -> Self {
-        self.and(Self { widths: Widths::Either(width, width), ..Self::ALL })
+        self.and(Self { widths: Widths::exactly(width), ..Self::ALL })
     }
 
-    /// Its one type.
+    /// The set's type, if it has exactly one.
     pub fn only(self) -> Option<NumberShape> {
         let class = CLASSES.into_iter().find(|&class| self.classes == class as u8)?;
         let width = match self.widths {
@@ -160,7 +167,7 @@ impl NumberSet {
             Widths::Either(width, other) if width == other && width > 0 => width,
             _ => return None,
         };
-        let one = |(least, most)| (least == most).then_some(least);
+        let one = |(min, max)| (min == max).then_some(min);
         Some(NumberShape { class, width, count: one(self.count)?, columns: one(self.columns)? })
     }
 

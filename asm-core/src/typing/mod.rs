@@ -1,7 +1,9 @@
 //! The types that each instruction takes and gives.
 //!
-//! The rules are one table, keyed by opcode or extended instruction. A rule says what it [`Want`]s of the result
-//! and of each operand, often by way of another. A [`Site`] turns that into the types [`Expected`] in one instruction.
+//! The rules form one table, keyed by opcode or extended instruction, which the checks, inference and the editor all
+//! read. A [`Rule`] has a [`Want`] for the result and for each operand, often relative to another: `rule!(INTS;
+//! ..INTS.like(R))` asks for an integer result, and integer operands with its width and component count.
+//! A [`Site`] applies a rule to one instruction, and gives the types [`Expected`] in each [`Slot`].
 
 mod built_ins;
 mod core_rules;
@@ -14,10 +16,10 @@ mod rule;
 mod site;
 mod types;
 
-pub(crate) use built_ins::{BuiltIn, Holds};
-pub(crate) use derived::{BadIndex, IndexFault, image_operands};
-pub(crate) use expected::{Expected, NumberSet, Pointee, Storage};
-pub(crate) use implied::NumberShape;
-pub(crate) use rule::{Derived, Rule, Slot, Want};
-pub(crate) use site::Site;
-pub(crate) use types::{Class, Meaning, Numbers, TypeTable, Types};
+pub use built_ins::{BuiltInRule, Holds};
+pub use derived::{BadIndex, IndexFault, image_operands};
+pub use expected::{Expected, NumberSet, Pointee, Storage};
+pub use implied::NumberShape;
+pub use rule::{Derived, Rule, Slot, Want};
+pub use site::Site;
+pub use types::{Class, Meaning, Numbers, TypeTable, Types};

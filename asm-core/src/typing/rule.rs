@@ -2,15 +2,15 @@
 
 use super::expected::{Storage, Widths};
 use super::{Class, core_rules, extended_rules};
-use crate::grammar::{Opcode, op};
+use crate::grammar::{Enumerant, Opcode, op};
 use crate::module::Instruction;
 
-/// The operands are the ids after the result, less scopes, memory semantics and the parents of an `OpPhi`.
+/// The types of an instruction. Its operands are the ids after the result, except scopes, semantics and phi parents.
 #[derive(Clone, Copy)]
-pub(crate) struct Rule {
+pub struct Rule {
     pub result: Want,
     pub operands: &'static [Want],
-    /// For each further operand.
+    /// What is wanted of each operand after those.
     pub rest: Want,
 }
 
@@ -19,7 +19,7 @@ impl Rule {
     #[inline]
     pub fn of(instruction: Instruction<'_>) -> Option<&'static Self> {
         match instruction.opcode() {
-            op::ExtInst => Self::of_extended(instruction, instruction.extended_entry()?.name),
+            op::ExtInst => Self::of_extended(instruction, instruction.extended_entry()?.value),
             op::SpecConstantOp => Self::of_opcode(instruction.operation()?),
             opcode => Self::of_opcode(opcode),
         }
@@ -30,11 +30,11 @@ impl Rule {
         core_rules::rule(opcode)
     }
 
-    /// The rule for `name` in the set of an extended instruction.
-    pub fn of_extended(instruction: Instruction<'_>, name: &str) -> Option<&'static Self> {
+    /// The rule of the instruction with `number` in the set that the extended `instruction` belongs to.
+    pub fn of_extended(instruction: Instruction<'_>, number: u32) -> Option<&'static Self> {
         match instruction.extended_set()?.name() {
-            "GLSL.std.450" => extended_rules::glsl(name),
-            "OpenCL.std" => extended_rules::opencl(name),
+            "GLSL.std.450" => extended_rules::glsl(Enumerant::from_word(number)?),
+            "OpenCL.std" => extended_rules::opencl(Enumerant::from_word(number)?),
             _ => None,
         }
     }
@@ -59,14 +59,14 @@ macro_rules! rule {
 pub(super) use rule;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Slot {
+pub enum Slot {
     Result,
     Operand(u16),
 }
 
 /// What a rule asks of the type in one slot.
 #[derive(Clone, Copy)]
-pub(crate) enum Want {
+pub enum Want {
     /// There is no such slot, or it need not hold a value.
     Unchecked,
     Any,
@@ -84,7 +84,7 @@ pub(crate) enum Want {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Pattern {
+pub struct Pattern {
     /// A set of [`Class`] bits.
     pub(super) classes: u8,
     pub(super) count: ComponentCount,
@@ -114,7 +114,7 @@ pub(super) enum Width {
 
 /// A type that takes more than a pattern to work out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Derived {
+pub enum Derived {
     /// The pointer that an access chain's indices lead to.
     Chain,
     /// The part of a composite that the literal indices lead to.
@@ -130,7 +130,7 @@ pub(crate) enum Derived {
     Returned,
     /// The image type inside the first operand's sampled image type.
     ImageOf,
-    /// Between so many components of the image's sampled type.
+    /// A texel of the image's sampled type, with the minimum and maximum number of components.
     Texel(u8, u8),
     /// A residency code, and such a texel.
     SparseTexel(u8, u8),

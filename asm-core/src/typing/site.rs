@@ -4,13 +4,13 @@ use super::expected::{NumberSet, Widths};
 use super::rule::{ComponentCount, Pattern, Width};
 use super::{BadIndex, Expected, Numbers, Pointee, Rule, Slot, Storage, Types, Want};
 use crate::compiled_once::opaque;
-use crate::grammar::op;
+use crate::grammar::{AddressingModel, op};
 use crate::id::Id;
 use crate::module::{IdOperand, Instruction};
 
-/// The rule and the result type need not be the instruction's own, so that others can be tried.
+/// An instruction under a rule. The rule and result type may differ from its own, so that a fix can be tried.
 #[derive(Clone, Copy)]
-pub(crate) struct Site<'a> {
+pub struct Site<'a> {
     pub types: &'a Types<'a>,
     pub instruction: Instruction<'a>,
     pub rule: &'static Rule,
@@ -20,17 +20,17 @@ pub(crate) struct Site<'a> {
 impl<'a> Site<'a> {
     #[inline]
     pub fn new(types: &'a Types<'a>, instruction: Instruction<'a>, rule: &'static Rule) -> Self {
-        Self { types, instruction, rule, result_type: instruction.result_type().map(|it| it.id) }
+        Self { types, instruction, rule, result_type: instruction.result_type().map(|operand| operand.id) }
     }
 
     #[inline]
     pub fn operands(&self) -> impl Iterator<Item = (Slot, IdOperand)> + use<'a> {
         let is_phi = self.instruction.opcode() == op::Phi;
-        let values = self.instruction.id_arguments().filter(move |it| !is_phi || it.place.word % 2 == 1);
+        let values = self.instruction.id_arguments().filter(move |id| !is_phi || id.place.word % 2 == 1);
         opaque!(values.enumerate().map(|(index, operand)| (Slot::Operand(index as u16), operand)))
     }
 
-    /// For the result, that is the result type.
+    /// The operand in a slot. For [`Slot::Result`], that is the result type.
     #[inline(always)]
     pub fn operand(&self, slot: Slot) -> Option<IdOperand> {
         match slot {
@@ -52,7 +52,12 @@ impl<'a> Site<'a> {
         self.types.numbers(self.type_in(slot)?)
     }
 
-    /// Where another slot would decide it and cannot, less is expected.
+    #[inline]
+    pub(super) fn pointee_in(&self, slot: Slot) -> Option<Id> {
+        Some(self.types.pointer(self.type_in(slot)?)?.1)
+    }
+
+    /// The types that a slot may have. A constraint that depends on a slot of unknown type is dropped.
     pub fn expected(&self, slot: Slot) -> Result<Expected, BadIndex> {
         match self.rule.want(slot) {
             Want::Derived(derived) => Ok(self.derive(*derived, slot)?.unwrap_or(Expected::Any)),
@@ -62,13 +67,11 @@ impl<'a> Site<'a> {
 
     #[inline(always)]
     pub fn admits(&self, slot: Slot, found: Id) -> bool {
-        // The commonest wants are settled without working out all that is expected.
+        // Fast path: the commonest cases need no `Expected`.
         let is_plainly_met = match *self.rule.want(slot) {
             Want::Any => true,
             Want::Same(other) => self.type_in(other) == Some(found),
-            Want::PointeeOf(other) => {
-                self.type_in(other).and_then(|it| self.types.pointer(it)).is_some_and(|it| it.1 == found)
-            }
+            Want::PointeeOf(other) => self.pointee_in(other) == Some(found),
             Want::Pointer(Storage::Any, Want::Any) => self.types.pointer(found).is_some(),
             _ => false,
         };
@@ -86,7 +89,7 @@ impl<'a> Site<'a> {
         Some(match *want {
             Want::Unchecked | Want::Any | Want::Derived(_) => Expected::Any,
             Want::Same(slot) => Expected::Type(self.type_in(slot)?),
-            Want::PointeeOf(slot) => Expected::Type(self.types.pointer(self.type_in(slot)?)?.1),
+            Want::PointeeOf(slot) => Expected::Type(self.pointee_in(slot)?),
             Want::Numbers(pattern) => Expected::Numbers(self.number_set(pattern)),
             Want::Pair(&[Want::Numbers(first), Want::Numbers(second)]) => {
                 Expected::Pair([self.number_set(first), self.number_set(second)])
@@ -108,39 +111,38 @@ impl<'a> Site<'a> {
     }
 
     fn number_set(&self, pattern: Pattern) -> NumberSet {
-        let range = |count: ComponentCount, least: u8| {
-            let exactly = match count {
-                ComponentCount::Between(least, most) => return (least, most),
+        let range = |count: ComponentCount, fallback_min: u8| {
+            let known = match count {
+                ComponentCount::Between(min, max) => return (min, max),
                 ComponentCount::Of(slot) => self.numbers_in(slot).map(|numbers| numbers.count),
                 ComponentCount::ColumnsOf(slot) => {
-                    self.numbers_in(slot).map(|it| it.columns).filter(|&it| it > 0)
+                    self.numbers_in(slot).map(|numbers| numbers.columns).filter(|&columns| columns > 0)
                 }
                 ComponentCount::Literal => {
-                    self.instruction.integers().next().map(|it| it.word().min(255) as u8)
+                    self.instruction.integers().next().map(|literal| literal.word().min(255) as u8)
                 }
             };
-            exactly.map_or((least, u8::MAX), |count| (count, count))
+            known.map_or((fallback_min, u8::MAX), |count| (count, count))
         };
-        let exactly = |width: u8| Widths::Either(width, width);
         let width_in = |slot| self.numbers_in(slot).map(|numbers| numbers.width);
         let widths = match pattern.width {
             Width::Fixed(widths) => Some(widths),
-            Width::Of(slot) => width_in(slot).map(exactly),
-            Width::HalfOf(slot) => width_in(slot).map(|width| exactly(width / 2)),
+            Width::Of(slot) => width_in(slot).map(Widths::exactly),
+            Width::HalfOf(slot) => width_in(slot).map(|width| Widths::exactly(width / 2)),
             Width::OtherThan(slot) => width_in(slot).map(Widths::Not),
             Width::Address => match self.types.module.addressing_model() {
-                Some("Physical32") => Some(exactly(32)),
-                Some("Physical64") => Some(exactly(64)),
+                Some(AddressingModel::Physical32) => Some(Widths::exactly(32)),
+                Some(AddressingModel::Physical64) => Some(Widths::exactly(64)),
                 _ => None,
             },
         };
-        let (count, columns) = (range(pattern.count, 1), range(pattern.columns, 2));
+        let widths = widths.unwrap_or(Widths::Any);
+        let count = range(pattern.count, 1);
+        let columns = range(pattern.columns, 2);
         let component = pattern.component.and_then(|slot| self.numbers_in(slot));
         match component.filter(|numbers| pattern.classes & numbers.class as u8 != 0) {
             Some(numbers) => NumberSet { columns, ..NumberSet::with_components_of(numbers, count) },
-            None => {
-                NumberSet { classes: pattern.classes, count, columns, widths: widths.unwrap_or(Widths::Any) }
-            }
+            None => NumberSet { columns, ..NumberSet::new(pattern.classes, count, widths) },
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::compiled_once::opaque;
-use crate::grammar::{Opcode, Role, op};
+use crate::grammar::{Opcode, Role, StorageClass, op};
 use crate::id::Id;
 use crate::lookup::{DenseMap, Key, key_type};
 use crate::module::analysis::{Image, Type};
@@ -11,7 +11,7 @@ use crate::module::{Instruction, Module};
 use crate::symbolic::Value;
 
 /// A fragment's types are compared by at most this many of their parts.
-const PARTS_COMPARED: usize = 32;
+const MAX_COMPARED: usize = 32;
 
 key_type! {
     /// A type's position among those that the rules know.
@@ -19,10 +19,10 @@ key_type! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Meaning {
+pub enum Meaning {
     /// It is undefined, an input of a fragment, or the result of an instruction with a mistake.
     Unknown,
-    /// With its type.
+    /// A value, with its type.
     Value(Id),
     /// `None` for a type that the rules say nothing about, such as a cooperative matrix.
     Type(Option<TypeIndex>),
@@ -33,7 +33,7 @@ pub(crate) enum Meaning {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub enum Class {
     Bool = 1,
     Unsigned = 2,
     Signed = 4,
@@ -42,7 +42,7 @@ pub(crate) enum Class {
 
 /// A scalar, a vector or a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Numbers {
+pub struct Numbers {
     pub class: Class,
     /// In bits, and 0 for a Boolean.
     pub width: u8,
@@ -54,15 +54,15 @@ pub(crate) struct Numbers {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct KnownType {
+pub struct KnownType {
     pub id: Id,
     pub opcode: Opcode,
     pub shape: Type,
     pub numbers: Option<Numbers>,
 }
 
-/// Whatever is not known passes every rule.
-pub(crate) struct Types<'m> {
+/// The meaning of each id of a module. An unknown id or type passes every rule.
+pub struct Types<'m> {
     pub module: &'m Module,
     meanings: DenseMap<Id, Cell<Meaning>>,
     known: DenseMap<TypeIndex, KnownType>,
@@ -70,7 +70,7 @@ pub(crate) struct Types<'m> {
 
 /// What [`Types`] knows, kept by a pass while it adds to the module.
 #[derive(Default)]
-pub(crate) struct TypeTable {
+pub struct TypeTable {
     meanings: DenseMap<Id, Cell<Meaning>>,
     known: DenseMap<TypeIndex, KnownType>,
 }
@@ -83,12 +83,11 @@ impl<'m> Types<'m> {
     /// Reads only the ids that have been added since [`Self::suspend`].
     pub fn resume(module: &'m Module, TypeTable { mut meanings, mut known }: TypeTable) -> Self {
         let mut meaning = |id: Id| {
-            let reassigned =
-                || module.first_definition(id).filter(|it| module.may_reassign && it.result_type().is_some());
-            let Some(definition) = module.definition(id).or_else(reassigned).filter(|it| it.is_readable())
-            else {
+            let Some(definition) = module.first_definition(id) else { return Meaning::Unknown };
+            let may_be_reassigned = module.may_reassign && definition.result_type().is_some();
+            if !definition.is_readable() || module.definition(id).is_none() && !may_be_reassigned {
                 return Meaning::Unknown;
-            };
+            }
             match (definition.opcode(), definition.result_type()) {
                 (op::Function, _) => Meaning::Function,
                 (op::Label, _) => Meaning::Label,
@@ -97,7 +96,7 @@ impl<'m> Types<'m> {
                 }
                 (_, Some(result_type)) => Meaning::Value(result_type.id),
                 _ if definition.has_role(Role::Type) => {
-                    Meaning::Type(read_type(module, id, definition).map(|it| known.push(it)))
+                    Meaning::Type(read_type(module, id, definition).map(|read| known.push(read)))
                 }
                 (op::String | op::ExtInstImport | op::DecorationGroup, _) => Meaning::Other,
                 _ => Meaning::Unknown,
@@ -111,7 +110,7 @@ impl<'m> Types<'m> {
         TypeTable { meanings: self.meanings, known: self.known }
     }
 
-    /// Gives a value a type that the module does not show.
+    /// Records a type for a value whose definition does not give one.
     pub fn assume(&self, value: Id, type_id: Id) {
         self.meanings[value].set(Meaning::Value(type_id));
     }
@@ -146,7 +145,7 @@ impl<'m> Types<'m> {
 
     /// The storage class and the pointee of a pointer type.
     #[inline]
-    pub fn pointer(&self, type_id: Id) -> Option<(&'static str, Id)> {
+    pub fn pointer(&self, type_id: Id) -> Option<(StorageClass, Id)> {
         let Type::Pointer { storage_class, pointee } = self.shape(type_id)? else { return None };
         Some((storage_class, pointee?))
     }
@@ -202,12 +201,12 @@ impl<'m> Types<'m> {
         constant.supplied(constant.arguments().next()?)
     }
 
-    /// In the order of their ids.
+    /// Every known type, in the order of the ids.
     pub fn all(&self) -> impl Iterator<Item = &KnownType> {
         opaque!(self.known.values().iter().filter(|known| self.get(known.id).is_some()))
     }
 
-    /// Whether both types are known, and are two types.
+    /// Whether both types are known and are different types.
     #[inline]
     pub fn differ(&self, a: Id, b: Id) -> bool {
         a != b
@@ -219,22 +218,25 @@ impl<'m> Types<'m> {
     /// Whether two types would stay apart if equal declarations merged, whatever the unknown ids stand for.
     fn differ_in_structure(&self, a: Id, b: Id) -> bool {
         let mut pending = vec![(a, b)];
-        for _ in 0..PARTS_COMPARED {
+        for _ in 0..MAX_COMPARED {
             let Some((a, b)) = pending.pop() else { break };
-            let declaration = |id| self.module.definition(id).filter(|it| it.is_readable() && !it.has_hole());
+            let is_complete = |found: &Instruction<'_>| found.is_readable() && !found.has_hole();
+            let declaration = |id| self.module.definition(id).filter(is_complete);
             let (Some(a), Some(b)) = (declaration(a), declaration(b)) else { continue };
             let mut literals = a.literals().zip(b.literals());
             if a.words()[0] != b.words()[0] || literals.any(|(a, b)| a.words != b.words) {
                 return true;
             }
-            pending.extend(a.used_ids().zip(b.used_ids()).map(|(a, b)| (a.id, b.id)).take(PARTS_COMPARED));
+            pending.extend(a.used_ids().zip(b.used_ids()).map(|(a, b)| (a.id, b.id)).take(MAX_COMPARED));
         }
         false
     }
 }
 
 fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<KnownType> {
-    let (opcode, shape) = (declaration.opcode(), module.as_type(id)?);
+    let opcode = declaration.opcode();
+    let shape = module.as_type(id)?;
+    let is_continued = || module.outline().with_continuations(declaration.handle).nth(1).is_some();
     let numbers = match shape {
         Type::Bool | Type::Int { .. } | Type::Float { .. } => Some(scalar(module, id)?),
         Type::Vector { .. } => Some(vector(module, id)?),
@@ -242,25 +244,21 @@ fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<Kn
             Some(Numbers { columns: small_count(count)?, ..vector(module, column)? })
         }
         Type::Pointer { pointee: None, .. } => return None,
-        Type::Struct if module.outline().with_continuations(declaration.handle).nth(1).is_some() => {
-            return None;
-        }
+        Type::Struct if is_continued() => return None,
         Type::Other if !opcode.is_opaque_type() => return None,
         _ => None,
     };
     Some(KnownType { id, opcode, shape, numbers })
 }
 
-/// Floats of other encodings than IEEE 754 have rules of their own.
+/// `None` for a float that is not IEEE 754, since other encodings have rules of their own.
 fn scalar(module: &Module, id: Id) -> Option<Numbers> {
+    let is_ieee = module.definition(id)?.float_encoding().is_none();
     let (class, width) = match module.as_type(id)? {
         Type::Bool => (Class::Bool, 0),
-        Type::Int { width: width @ 1..=64, is_signed } => {
-            (if is_signed { Class::Signed } else { Class::Unsigned }, width)
-        }
-        Type::Float { width: width @ 1..=64 } if module.definition(id)?.float_encoding().is_none() => {
-            (Class::Float, width)
-        }
+        Type::Int { width: width @ 1..=64, is_signed: true } => (Class::Signed, width),
+        Type::Int { width: width @ 1..=64, is_signed: false } => (Class::Unsigned, width),
+        Type::Float { width: width @ 1..=64 } if is_ieee => (Class::Float, width),
         _ => return None,
     };
     Some(Numbers { class, width: width as u8, count: 1, columns: 0, component: id })

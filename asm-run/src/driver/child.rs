@@ -11,14 +11,14 @@ use std::thread;
 use std::time::Duration;
 
 use super::{Reply, Request};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 
-/// The one argument with which `spvasm` is the child. Another version does not know it, and so is no child.
+/// The argument that makes `spvasm` act as the child. It has the version in it, so another version refuses it.
 pub const DRIVER_PROCESS_FLAG: &str = concat!("--driver-process-", env!("CARGO_PKG_VERSION"));
 
 const MARKER: &[u8] = b"\0\x01spvasm reply\x01\0\n";
 
-/// Of what a driver prints, this much is kept. A failure shows only its last lines.
+/// The most bytes of a driver's output that are kept. A failure shows only its last lines.
 const BYTES_KEPT: usize = 16 << 20;
 const LINES_SHOWN: usize = 12;
 
@@ -28,25 +28,25 @@ const WAIT_FOR_END: Duration = Duration::from_millis(500);
 /// How the child is started.
 #[derive(Clone, Debug)]
 pub struct Isolation {
-    /// `spvasm`.
+    /// The path of `spvasm`.
     pub program: PathBuf,
-    /// For loading the driver, compiling and running.
+    /// The time for loading the driver, compiling and running.
     pub timeout: Duration,
 }
 
 /// The lines that a driver has printed.
 #[derive(Default)]
-pub(crate) struct Said {
+pub(crate) struct DriverOutput {
     pub output: Vec<String>,
     pub errors: Vec<String>,
 }
 
 impl Isolation {
-    pub(super) fn ask(&self, request: Request) -> Result<(Reply, Said), Failure> {
+    pub(super) fn ask(&self, request: Request) -> Result<(Reply, DriverOutput), Failure> {
         let mut command = Command::new(&self.program);
         command.arg(DRIVER_PROCESS_FLAG).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let cannot_start =
-            |error| Failure::new(format!("cannot start {} for the driver: {error}", self.program.display()));
+            |error| failure!("cannot start {} for the driver: {error}", self.program.display());
         let mut child = command.spawn().map_err(cannot_start)?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut stdin, stdout), stderr) = pipes.expect("the pipes were asked for");
@@ -61,11 +61,10 @@ impl Isolation {
         });
         let errors = in_background(move || read_lines(&mut BufReader::new(stderr)).0);
         let answer = in_background(move || read_reply(stdout)).recv_timeout(self.timeout);
-        // What a driver has printed through a buffer of C comes out only as the child exits.
+        // What a driver has printed through C's buffered output arrives only as the child exits.
         let answer = answer.map(|(reply, mut output, mut rest)| {
-            output.extend(
-                in_background(move || read_lines(&mut rest).0).recv_timeout(WAIT_FOR_END).unwrap_or_default(),
-            );
+            let late = in_background(move || read_lines(&mut rest).0);
+            output.extend(late.recv_timeout(WAIT_FOR_END).unwrap_or_default());
             (reply, output)
         });
         let _ = child.kill();
@@ -73,11 +72,11 @@ impl Isolation {
         let errors = errors.recv_timeout(WAIT_FOR_END).unwrap_or_default();
 
         let failure = match answer {
-            Ok((Some(Ok(reply)), output)) => return Ok((reply, Said { output, errors })),
+            Ok((Some(Ok(reply)), output)) => return Ok((reply, DriverOutput { output, errors })),
             Ok((Some(Err(failure)), _)) => failure,
-            Err(RecvTimeoutError::Timeout) => Failure::new(format!("the run has timed out after {} s", self.timeout.as_secs_f64()))
+            Err(RecvTimeoutError::Timeout) => failure!("the run has timed out after {} s", self.timeout.as_secs_f64())
                 .note("a loop may be endless; if it is only slow, or slow to compile, raise `--timeout`"),
-            Ok((None, _)) | Err(RecvTimeoutError::Disconnected) => Failure::new(format!("the driver has crashed ({status})"))
+            Ok((None, _)) | Err(RecvTimeoutError::Disconnected) => failure!("the driver has crashed ({status})")
                 .note("the module may reach outside its memory, or break a rule that only `spvasm check --validate` finds"),
         };
         let last = &errors[errors.len().saturating_sub(LINES_SHOWN)..];
@@ -98,18 +97,22 @@ fn read_reply(stdout: ChildStdout) -> (Option<Result<Reply, Failure>>, Vec<Strin
     (has_marker.then(|| rmp_serde::from_read(&mut reader).ok()).flatten(), lines, reader)
 }
 
-/// Up to the end or to the marker. Returns whether it was the marker.
+/// Reads up to the end or to the marker. Also returns whether it found the marker.
 fn read_lines(reader: &mut impl BufRead) -> (Vec<String>, bool) {
-    let (mut lines, mut total) = (Vec::new(), 0);
+    let mut lines = Vec::<String>::new();
+    let mut total = 0;
     loop {
         let mut line = Vec::new();
         let has_ended = !matches!(reader.take(BYTES_KEPT as u64).read_until(b'\n', &mut line), Ok(1..));
         if has_ended || line == MARKER {
             // The marker comes after a line break of its own.
-            let last = lines
-                .pop_if(|_| !has_ended && total <= BYTES_KEPT)
-                .map(|it: String| it[..it.len() - 1].to_owned());
-            lines.extend(last.filter(|it| !it.is_empty()));
+            if !has_ended
+                && total <= BYTES_KEPT
+                && let Some(mut last) = lines.pop()
+            {
+                last.pop();
+                lines.extend((!last.is_empty()).then_some(last));
+            }
             lines.extend((total > BYTES_KEPT).then(|| format!("... and {} more bytes", total - BYTES_KEPT)));
             return (lines, !has_ended);
         }
@@ -118,7 +121,7 @@ fn read_lines(reader: &mut impl BufRead) -> (Vec<String>, bool) {
     }
 }
 
-/// The whole work of the child.
+/// The child's `main`: reads one request, serves it, and writes the reply.
 pub fn serve_parent() -> ExitCode {
     let Ok(request) = rmp_serde::from_read::<_, Request>(io::stdin().lock()) else {
         return ExitCode::FAILURE;
@@ -128,7 +131,8 @@ pub fn serve_parent() -> ExitCode {
         let _ = io::copy(&mut io::stdin().lock(), &mut io::sink());
         process::abort();
     });
-    let (reply, mut out) = (request.serve(), BufWriter::new(io::stdout().lock()));
+    let reply = request.serve();
+    let mut out = BufWriter::new(io::stdout().lock());
     let written = out.write_all(&[b"\n", MARKER].concat()).is_ok()
         && rmp_serde::encode::write(&mut out, &reply).is_ok();
     if written && out.flush().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

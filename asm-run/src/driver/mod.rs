@@ -7,11 +7,13 @@ mod vulkan;
 pub use child::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
 
 use serde::{Deserialize, Serialize};
-use spirv_asm_core::internal::run::{self as core, Api, ArgumentPassing, Delivery};
+use spirv_asm_core::internal::run::{
+    AddressingModel, Api, ArgumentPassing, Capability, Delivery, DeviceNeeds, Enumerant,
+};
 
 use crate::Error;
-use crate::error::Failure;
-use child::Said;
+use crate::error::{Failure, failure};
+use child::DriverOutput;
 
 /// The note on a run that a device has given up.
 const LOST_DEVICE: &str = "a loop may be endless, or the run may take longer than the GPU's watchdog allows, which is often a few seconds; a bad memory access can also cause this";
@@ -31,10 +33,17 @@ pub(crate) struct Job {
     pub buffers: Vec<Buffer>,
 }
 
+impl Job {
+    /// The invocations of one workgroup.
+    fn workgroup_size(&self) -> u64 {
+        self.local.map(u64::from).into_iter().fold(1, u64::saturating_mul)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Buffer {
     pub slot: Slot,
-    /// Zeros follow them up to the size, so that an empty log or output costs nothing to pass.
+    /// The contents, which may lack trailing zeros, so that an empty log or output costs nothing to pass.
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     pub size: u64,
@@ -74,7 +83,7 @@ impl Slot {
     }
 }
 
-/// What the module asks of a device.
+/// [`DeviceNeeds`] in the form that is sent to the child. Enumerants are sent by name.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct SentNeeds {
     minor_version: u8,
@@ -92,24 +101,22 @@ pub(crate) struct SentNeeds {
 }
 
 impl SentNeeds {
-    fn has_capability(&self, name: &str) -> bool {
-        self.capabilities.iter().any(|own| own == name)
+    fn has_capability(&self, capability: Capability) -> bool {
+        self.capabilities.iter().any(|name| name == capability.name())
     }
 }
 
-impl From<&core::DeviceNeeds> for SentNeeds {
-    fn from(needs: &core::DeviceNeeds) -> Self {
+impl From<&DeviceNeeds> for SentNeeds {
+    fn from(needs: &DeviceNeeds) -> Self {
+        let controls = needs.float_controls.iter().map(|&(mode, width)| (mode.to_string(), width));
+        let features = needs.features.iter().map(|feature| (feature.any_of.clone(), feature.cause.clone()));
         Self {
             minor_version: needs.minor_version,
-            address_bits: if needs.addressing == "Physical32" { 32 } else { 64 },
-            capabilities: needs.capabilities.iter().map(|&it| it.into()).collect(),
+            address_bits: if needs.addressing == Some(AddressingModel::Physical32) { 32 } else { 64 },
+            capabilities: needs.capabilities.iter().map(Capability::to_string).collect(),
             extensions: needs.extensions.clone(),
-            float_controls: needs.float_controls.iter().map(|&(mode, width)| (mode.into(), width)).collect(),
-            features: needs
-                .features
-                .iter()
-                .map(|feature| (feature.any_of.clone(), feature.cause.clone()))
-                .collect(),
+            float_controls: controls.collect(),
+            features: features.collect(),
             matrices: needs.matrices.iter().map(Into::into).collect(),
             matrix_products: needs.matrix_products.iter().map(Into::into).collect(),
             log_scope_word: needs.log_scope_word,
@@ -135,10 +142,8 @@ struct Reply {
 
 impl Request {
     fn serve(self) -> Result<Reply, Failure> {
-        let (ran, listed) = (
-            |buffers| Reply { buffers, ..Reply::default() },
-            |devices| Reply { devices, ..Reply::default() },
-        );
+        let ran = |buffers| Reply { buffers, ..Reply::default() };
+        let listed = |devices| Reply { devices, ..Reply::default() };
         match self {
             Self::RunOnVulkan(job) => vulkan::run(job).map(ran),
             Self::RunOnOpenCl(job) => opencl::run(job).map(ran),
@@ -149,13 +154,17 @@ impl Request {
 }
 
 /// Returns the job's buffers as the run has left them.
-pub(crate) fn run(api: Api, job: Job, isolation: Option<&Isolation>) -> Result<(Vec<Buffer>, Said), Failure> {
+pub(crate) fn run(
+    api: Api,
+    job: Job,
+    isolation: Option<&Isolation>,
+) -> Result<(Vec<Buffer>, DriverOutput), Failure> {
     let request = if api == Api::Vulkan { Request::RunOnVulkan(job) } else { Request::RunOnOpenCl(job) };
-    let (reply, said) = match isolation {
+    let (reply, printed) = match isolation {
         Some(isolation) => isolation.ask(request)?,
-        None => (request.serve()?, Said::default()),
+        None => (request.serve()?, DriverOutput::default()),
     };
-    Ok((reply.buffers, said))
+    Ok((reply.buffers, printed))
 }
 
 /// A line for each device, in the order of their numbers.
@@ -176,12 +185,10 @@ fn candidates<D>(
         _ => lines[number].to_lowercase().contains(&wanted.to_lowercase()),
     };
     let fitting =
-        Vec::from_iter(devices.into_iter().enumerate().filter(|(number, _)| fits(*number)).map(|(_, it)| it));
+        Vec::from_iter((0..).zip(devices).filter_map(|(number, device)| fits(number).then_some(device)));
     if fitting.is_empty() {
         let listed = lines.iter().enumerate().map(|(number, line)| format!("{number}: {line}"));
-        return Err(
-            Failure::new(format!("no device is `{wanted}`; those for this module are:")).notes(listed)
-        );
+        return Err(failure!("no device is `{wanted}`; those for this module are:").notes(listed));
     }
     Ok(fitting)
 }

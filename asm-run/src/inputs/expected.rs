@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use spirv_asm_core::internal::run::{ArgumentPassing, Delivery};
 
 use super::{Inputs, MAX_BYTES, count_of};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 use crate::steps::Expectation;
 use crate::value::{Encoded, Leeway, Tolerance, compares_a_number, differences};
 
-/// An [`Expectation`] that fits its variable, and that a run can miss.
+/// An [`Expectation`] whose value fits its variable, and whose variable a run can change.
 pub(crate) struct Expected {
     variable: usize,
     name: String,
@@ -49,19 +49,12 @@ impl Inputs {
             let mut encoder = self.encoder(name, room, position);
             let buffers = encoder.buffers(shape, count_of(variable.delivery), value)?;
             if !buffers.iter().any(|buffer| compares_a_number(shape, buffer)) {
-                return Err(Failure::new(format!(
-                    "the expected value of `{name}` has no number, so it compares nothing"
-                )));
+                return Err(failure!("the expected value of `{name}` has no number, so it compares nothing"));
             }
             // The only warning is about a size, which the comparison reports as a difference.
             room = encoder.finish(&mut Vec::new());
-            all.push(Expected {
-                variable: position,
-                name: name.clone(),
-                buffers,
-                leeway,
-                is_default: *is_default,
-            });
+            let is_default = *is_default;
+            all.push(Expected { variable: position, name: name.clone(), buffers, leeway, is_default });
         }
         Ok(all)
     }
@@ -70,7 +63,7 @@ impl Inputs {
     pub fn compare(&self, expected: &Expected) -> Option<Failure> {
         match self.view(expected.variable) {
             Some(found) => differences(&expected.name, found, &expected.buffers, expected.leeway),
-            None => Some(Failure::new(format!("the run has left no buffer `{}` to compare", expected.name))),
+            None => Some(failure!("the run has left no buffer `{}` to compare", expected.name)),
         }
     }
 
@@ -103,7 +96,7 @@ impl Inputs {
             _ if !variable.is_used => "is not used by the entry point",
             _ => "is read-only",
         };
-        Failure::new(format!("`{name}` {reason}, so a run cannot change it"))
+        failure!("`{name}` {reason}, so a run cannot change it")
             .note("an expectation on it would only compare the input with itself")
     }
 }

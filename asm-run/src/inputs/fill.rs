@@ -6,9 +6,9 @@ use spirv_asm_core::internal::run::{Api, ArgumentPassing, Count, Delivery, Progr
 
 use super::{Directory, Inputs, MAX_BYTES, count_of};
 use crate::Error;
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 use crate::steps::{Options, Setting};
-use crate::value::{Encoder, Input, too_few_bytes, type_name};
+use crate::value::{Encoder, Input, View, too_few_bytes, type_name};
 
 impl Inputs {
     /// Specializes the program first, since the layout of the rest may depend on that.
@@ -23,13 +23,11 @@ impl Inputs {
         refuse_repeated_settings(&unspecialized, &options.sets)?;
         let mut values = Vec::new();
         for Setting { name, value, .. } in &options.sets {
-            if let Some((constant, shape)) =
-                constants.get(unspecialized.find(name)?).and_then(|it| Some((it, it.shape.as_ref()?)))
+            if let Some(constant) = constants.get(unspecialized.find(name)?)
+                && let Some(shape) = &constant.shape
             {
-                let bytes =
-                    Encoder::new(name, MAX_BYTES, program.api() == Api::OpenCl).exactly(shape, value)?.bytes;
-                values
-                    .push((constant, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))));
+                let mut encoder = Encoder::new(name, MAX_BYTES, program.api() == Api::OpenCl);
+                values.push((constant, View::of(shape, &encoder.exactly(shape, value)?.bytes).bits()));
             }
         }
         program.specialize(&values)?;
@@ -43,13 +41,8 @@ impl Inputs {
             _ => position,
         };
         let owners = Vec::from_iter(directory.variables.iter().enumerate().map(owner));
-        let mut inputs = Self {
-            asked_as: vec![None; owners.len()],
-            directory,
-            owners,
-            memory: BTreeMap::new(),
-            lent: Vec::new(),
-        };
+        let asked_as = vec![None; owners.len()];
+        let mut inputs = Self { directory, asked_as, owners, memory: BTreeMap::new(), sent: Vec::new() };
         inputs.fill(options, warnings)?;
         inputs.refuse_mixed_bindings()?;
         Ok(inputs)
@@ -61,12 +54,10 @@ impl Inputs {
             let position = self.ask_for(name)?;
             given.insert(self.owners[position], (position, name, value));
         }
-        for name in options.expectations.iter().map(|it| &it.name).chain(&options.saved) {
+        for name in options.expectations.iter().map(|expectation| &expectation.name).chain(&options.saved) {
             let position = self.ask_for(name)?;
-            if self.directory.variables[position].delivery == Delivery::SpecConstant
-                || self.is_local(position)
-            {
-                return Err(Failure::new(format!("`{name}` is no buffer, so a run leaves nothing in it")));
+            if self.delivery(position) == Delivery::SpecConstant || self.is_local(position) {
+                return Err(failure!("`{name}` is no buffer, so a run leaves nothing in it"));
             }
         }
 
@@ -82,29 +73,31 @@ impl Inputs {
                 }
                 delivery => encoder.buffers(shape, count_of(delivery), value)?,
             };
-            if buffers.iter().any(|it| !it.has_length) {
+            if buffers.iter().any(|buffer| !buffer.has_length) {
                 return Err(self.lacks_size(position, shape));
             }
-            if self.is_local(position) && buffers.iter().any(|it| it.bytes.iter().any(|&byte| byte != 0)) {
-                return Err(Failure::new(format!(
-                    "`{name}` points to a workgroup's own memory, which has a size and no value"
-                ))
-                .note(format!("give `--set {name}=zeros:N`")));
+            if self.is_local(position)
+                && buffers.iter().flat_map(|buffer| &buffer.bytes).any(|&byte| byte != 0)
+            {
+                let text =
+                    format!("`{name}` points to a workgroup's own memory, which has a size and no value");
+                return Err(Failure::new(text).note(format!("give `--set {name}=zeros:N`")));
             }
             room = encoder.finish(warnings);
             if matches!(value, Input::Bytes(_)) {
                 given_as_bytes.insert(owner);
             }
-            self.memory.insert(owner, buffers.into_iter().map(|it| it.bytes).collect());
+            self.memory.insert(owner, buffers.into_iter().map(|buffer| buffer.bytes).collect());
         }
 
-        let has_memory = |&it: &usize| {
-            self.directory.variables[it].delivery != Delivery::SpecConstant && self.is_wanted(it)
-        };
-        let wanted = Vec::from_iter((0..self.owners.len()).filter(has_memory));
-        // Of variables that share a binding, one of a fixed size may settle the size of another.
-        let (fixed, open): (Vec<_>, Vec<_>) =
-            wanted.into_iter().partition(|&it| self.shaped(it).is_ok_and(|it| it.1.tail().is_none()));
+        let mut wanted = Vec::from_iter(0..self.owners.len());
+        wanted.retain(|&position| {
+            self.delivery(position) != Delivery::SpecConstant && self.is_wanted(position)
+        });
+        // Of variables that share a binding, one of a fixed size may decide the size of another, so it comes first.
+        let is_fixed =
+            |&position: &usize| self.shaped(position).is_ok_and(|(_, shape)| shape.tail().is_none());
+        let (fixed, open): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_fixed);
         for position in fixed.into_iter().chain(open) {
             if given_as_bytes.contains(&self.owners[position]) {
                 self.refuse_too_few_bytes(position)?;
@@ -130,9 +123,9 @@ impl Inputs {
             if let Delivery::Descriptor { set, binding, is_uniform, .. } = variable.delivery
                 && *kinds.entry(owner).or_insert(is_uniform) != is_uniform
             {
-                return Err(Failure::new(format!(
+                return Err(failure!(
                     "the entry point uses the binding {set}.{binding} both as a uniform buffer and as a storage buffer"
-                )));
+                ));
             }
         }
         Ok(())
@@ -140,9 +133,12 @@ impl Inputs {
 
     /// Makes a variable's memory as large as its type. Returns what is left of `room`.
     fn pad_with_zeros(&mut self, position: usize, room: u64) -> Result<u64, Failure> {
-        let (name, (variable, shape)) = (self.name(position), self.shaped(position)?);
-        let (owner, count, size) = (self.owners[position], count_of(variable.delivery), shape.size);
-        let has_memory = self.memory.get(&owner).is_some_and(|it| !it.is_empty());
+        let name = self.name(position);
+        let (variable, shape) = self.shaped(position)?;
+        let owner = self.owners[position];
+        let count = count_of(variable.delivery);
+        let size = shape.size;
+        let has_memory = self.memory.get(&owner).is_some_and(|buffers| !buffers.is_empty());
         if !has_memory && (shape.tail().is_some() || count == Count::Runtime) {
             return Err(self.lacks_size(position, shape));
         }
@@ -151,22 +147,21 @@ impl Inputs {
         let leaves = shape.leaves;
         let buffers = self.memory.entry(owner).or_default();
         buffers.resize(wanted.max(buffers.len()), Vec::new());
-        encoder.reserve(
-            buffers.iter().fold(0, |sum, it| size.saturating_sub(it.len() as u64).saturating_add(sum)),
-        )?;
+        let missing = buffers.iter().map(|buffer| size.saturating_sub(buffer.len() as u64));
+        encoder.reserve(missing.fold(0, u64::saturating_add))?;
         encoder.limit_leaves(leaves)?;
-        buffers.iter_mut().for_each(|buffer| buffer.resize(buffer.len().max(size as usize), 0));
+        for buffer in buffers.iter_mut() {
+            buffer.resize(buffer.len().max(size as usize), 0);
+        }
         if buffers.iter().any(Vec::is_empty) {
-            return Err(Failure::new(format!(
-                "`{name}` would have no bytes, and a driver takes no empty buffer"
-            )));
+            return Err(failure!("`{name}` would have no bytes, and a driver takes no empty buffer"));
         }
         Ok(encoder.finish(&mut Vec::new()))
     }
 
     fn lacks_size(&self, position: usize, shape: &Shape) -> Failure {
         let name = self.name(position);
-        let (message, example) = match count_of(self.directory.variables[position].delivery) {
+        let (message, example) = match count_of(self.delivery(position)) {
             Count::Runtime => {
                 (format!("`{name}` is a runtime array of buffers"), "'[...]'`, with a value for each buffer")
             }
@@ -175,7 +170,7 @@ impl Inputs {
                 "zeros:64` for 64 elements, or give them as JSON, as a range or from a file",
             ),
         };
-        Failure::new(format!("{message}, and nothing gives its size"))
+        failure!("{message}, and nothing gives its size")
             .note(format!("the buffer's type is {}", type_name(shape)))
             .note(format!("add `--set {name}={example}"))
     }
@@ -187,23 +182,20 @@ impl Inputs {
     }
 
     fn is_local(&self, position: usize) -> bool {
-        matches!(
-            self.directory.variables[position].delivery,
-            Delivery::Argument { passing: ArgumentPassing::Local, .. }
-        )
+        matches!(self.delivery(position), Delivery::Argument { passing: ArgumentPassing::Local, .. })
     }
 }
 
-/// With two values for one variable, only one would count, and the other would be dropped without a word.
+/// With two values for one variable, only one would count, and the other would be dropped silently.
 fn refuse_repeated_settings(directory: &Directory, settings: &[Setting]) -> Result<(), Failure> {
     let mut earlier_names = BTreeMap::new();
     for Setting { name, precedence, .. } in settings {
         let position = directory.find(name)?;
         // Variables with one binding share a buffer, and constants with one `SpecId` share a value.
-        let storage = directory.place(position).ok_or(position);
+        let storage = directory.slot(position).ok_or(position);
         if let Some(earlier) = earlier_names.insert((storage, precedence), name) {
             let alias = if earlier == name { String::new() } else { format!(", also as `{earlier}`") };
-            return Err(Failure::new(format!("`{name}` is set twice{alias}"))
+            return Err(failure!("`{name}` is set twice{alias}")
                 .note("a run has one value for each input, and all comments of a file describe one run"));
         }
     }

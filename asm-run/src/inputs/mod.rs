@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use spirv_asm_core::internal::run::{Count, Delivery, Shape, Variable, VariableExtent};
 
 use crate::driver::{Buffer, Slot};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 use crate::value::{Encoder, View};
 use names::Directory;
 
@@ -27,21 +27,21 @@ pub(crate) struct Inputs {
     /// By owner: one buffer, or those of an array of buffers.
     memory: BTreeMap<usize, Vec<Vec<u8>>>,
     /// The owner and the position of each buffer that the driver has, and its size.
-    lent: Vec<(usize, usize, usize)>,
+    sent: Vec<(usize, usize, usize)>,
 }
 
 impl Inputs {
     fn encoder<'n>(&self, name: &'n str, room: u64, position: usize) -> Encoder<'n> {
-        Encoder::new(
-            name,
-            room,
-            matches!(self.directory.variables[position].delivery, Delivery::Argument { .. }),
-        )
+        Encoder::new(name, room, matches!(self.delivery(position), Delivery::Argument { .. }))
+    }
+
+    fn delivery(&self, position: usize) -> Delivery {
+        self.directory.variables[position].delivery
     }
 
     fn shaped(&self, position: usize) -> Result<(&Variable, &Shape), Failure> {
         let variable = &self.directory.variables[position];
-        let unfit = || Failure::new(format!("`{}` has a type that cannot be laid out", self.name(position)));
+        let unfit = || failure!("`{}` has a type that cannot be laid out", self.name(position));
         Ok((variable, variable.shape.as_deref().ok_or_else(unfit)?))
     }
 
@@ -59,38 +59,33 @@ impl Inputs {
     }
 
     pub fn extents(&self) -> Vec<(&Variable, VariableExtent)> {
-        let largest = |buffers: &[Vec<u8>]| buffers.iter().map(Vec::len).max().unwrap_or(0) as u64;
-        self.used()
-            .map(|(_, variable, it)| {
-                (variable, VariableExtent { buffers: it.len() as u64, size: largest(it) })
-            })
-            .collect()
+        let extent = |buffers: &[Vec<u8>]| VariableExtent {
+            buffers: buffers.len() as u64,
+            size: buffers.iter().map(Vec::len).max().unwrap_or(0) as u64,
+        };
+        self.used().map(|(_, variable, buffers)| (variable, extent(buffers))).collect()
     }
 
-    /// Gives away the buffers that the entry point uses, until [`Self::take_back`].
-    pub fn lend(&mut self) -> Vec<Buffer> {
+    /// Moves out the buffers that the entry point uses. [`Self::take_back`] restores them.
+    pub fn take_for_driver(&mut self) -> Vec<Buffer> {
         let slots = BTreeMap::from_iter(
             self.used().filter_map(|(owner, variable, _)| Some((owner, Slot::of(variable.delivery)?))),
         );
         let mut buffers = Vec::new();
         for (owner, slot) in slots {
-            // What claims not to be written may still be, through another variable or against its word.
+            // A `NonWritable` buffer may still be written, through another variable or in breach of the decoration.
             let is_read_back = matches!(slot, Slot::Descriptor { is_uniform: false, .. } | Slot::Global(_));
             for (position, bytes) in self.memory.entry(owner).or_default().iter_mut().enumerate() {
-                self.lent.push((owner, position, bytes.len()));
-                buffers.push(Buffer {
-                    slot,
-                    size: bytes.len() as u64,
-                    bytes: std::mem::take(bytes),
-                    is_read_back,
-                });
+                self.sent.push((owner, position, bytes.len()));
+                let bytes = std::mem::take(bytes);
+                buffers.push(Buffer { slot, size: bytes.len() as u64, bytes, is_read_back });
             }
         }
         buffers
     }
 
     pub fn take_back(&mut self, buffers: Vec<Buffer>) {
-        for ((owner, position, size), Buffer { mut bytes, .. }) in self.lent.drain(..).zip(buffers) {
+        for ((owner, position, size), Buffer { mut bytes, .. }) in self.sent.drain(..).zip(buffers) {
             bytes.resize(size, 0);
             self.memory.entry(owner).or_default()[position] = bytes;
         }
@@ -99,7 +94,7 @@ impl Inputs {
     /// The writable buffers that the entry point uses or the user has named.
     pub fn outputs(&self) -> impl Iterator<Item = (String, View<'_>)> {
         let shown = (0..self.owners.len())
-            .filter(|&it| self.directory.variables[it].is_writable && self.is_wanted(it));
+            .filter(|&position| self.directory.variables[position].is_writable && self.is_wanted(position));
         shown.filter_map(|position| Some((self.name(position), self.view(position)?)))
     }
 
@@ -108,8 +103,8 @@ impl Inputs {
     }
 
     fn view(&self, position: usize) -> Option<View<'_>> {
-        let ((variable, shape), buffers) =
-            (self.shaped(position).ok()?, self.memory.get(&self.owners[position])?);
+        let (variable, shape) = self.shaped(position).ok()?;
+        let buffers = self.memory.get(&self.owners[position])?;
         Some(match count_of(variable.delivery) {
             Count::One => View::of(shape, buffers.first()?),
             Count::Fixed(_) | Count::Runtime => View::Buffers(shape, buffers),

@@ -2,19 +2,20 @@
 
 use std::collections::HashMap;
 
-use spirv_asm_core::internal::run::{Count, Delivery, Variable, nearest_name};
+use spirv_asm_core::internal::run::{Count, Delivery, Variable, nearest};
 
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 use crate::value::type_name;
 
 const VARIABLES_SHOWN: usize = 50;
 
 /// The position among a variable's names of `SET.BINDING`, `push`, `argN` and `specN`.
-const PLACE: usize = 2;
+const SLOT: usize = 2;
 
 pub(super) struct Directory {
     pub variables: Vec<Variable>,
-    /// For each name, the variables that have the best claim to it, with that claim.
+    /// For each name, its best rank and the variables with that rank. The rank is the position among a variable's
+    /// names, and then whether the variable is unused.
     claims: HashMap<String, ((usize, bool), Vec<usize>)>,
 }
 
@@ -22,16 +23,15 @@ impl Directory {
     pub fn new(variables: Vec<Variable>) -> Self {
         let mut claims = HashMap::new();
         for (position, variable) in variables.iter().enumerate() {
-            for (kind, name) in
-                variable.names.iter().enumerate().filter_map(|(kind, it)| Some((kind, it.clone()?)))
-            {
+            for (kind, name) in variable.names.iter().enumerate() {
+                let Some(name) = name.clone() else { continue };
                 let claim = (kind, !variable.is_used);
                 let best = claims.entry(name).or_insert((claim, Vec::new()));
                 if claim < best.0 {
                     *best = (claim, Vec::new());
                 }
                 // Variables that share a binding share their memory, so the first will do.
-                if claim == best.0 && (kind != PLACE || best.1.is_empty()) {
+                if claim == best.0 && (kind != SLOT || best.1.is_empty()) {
                     best.1.push(position);
                 }
             }
@@ -44,17 +44,15 @@ impl Directory {
         match self.claims.get(name).map(|(_, claimants)| &claimants[..]) {
             Some(&[only]) => Ok(only),
             Some(several) => {
-                Err(Failure::new(format!("several variables are called `{name}`:")).notes(self.list(several)))
+                Err(failure!("several variables are called `{name}`:").notes(self.list(several)))
             }
             None if self.variables.is_empty() => {
-                Err(Failure::new(format!("nothing is called `{name}`: the entry point takes no input")))
+                Err(failure!("nothing is called `{name}`: the entry point takes no input"))
             }
             None => {
-                let near = nearest_name(
-                    name,
-                    self.variables.iter().flat_map(|it| &it.names).flatten().map(String::as_str),
-                );
-                Err(Failure::new(format!("nothing is called `{name}`; the module has:"))
+                let names = self.variables.iter().flat_map(|variable| &variable.names).flatten();
+                let near = nearest(name.as_bytes(), names.map(String::as_str));
+                Err(failure!("nothing is called `{name}`; the module has:")
                     .notes(self.list(&Vec::from_iter(0..self.variables.len())))
                     .notes(near.map(|near| format!("did you mean `{near}`?"))))
             }
@@ -62,34 +60,30 @@ impl Directory {
     }
 
     /// A variable's name of the form `SET.BINDING`, `push`, `argN` or `specN`.
-    pub fn place(&self, position: usize) -> Option<&str> {
-        self.variables[position].names[PLACE].as_deref()
+    pub fn slot(&self, position: usize) -> Option<&str> {
+        self.variables[position].names[SLOT].as_deref()
     }
 
-    /// The first of its names that leads back to it. Its place is preferred to a name without letters, such
+    /// The first of its names that leads back to it. Its slot is preferred to a name without letters, such
     /// as `_` or `12`.
     pub fn name(&self, position: usize) -> String {
-        let names = self.variables[position]
-            .names
-            .iter()
-            .enumerate()
-            .filter_map(|(kind, it)| Some((kind, it.as_ref()?)));
-        let own = names
-            .clone()
-            .filter(|(_, name)| self.claims.get(*name).is_some_and(|(_, it)| it[..] == [position]));
-        let telling = own.clone().find(|&(kind, name)| kind == PLACE || name.contains(char::is_alphabetic));
+        let names = self.variables[position].names.iter().enumerate();
+        let names = names.filter_map(|(kind, name)| Some((kind, name.as_ref()?)));
+        let own = names.clone().filter(|&(_, name)| self.claims[name].1 == [position]);
+        let telling = own.clone().find(|&(kind, name)| kind == SLOT || name.contains(char::is_alphabetic));
         telling.into_iter().chain(own).chain(names).next().map(|(_, name)| name.clone()).unwrap_or_default()
     }
 
     fn list(&self, positions: &[usize]) -> Vec<String> {
         let line = |&position: &usize| {
-            let (variable, name) = (&self.variables[position], self.name(position));
+            let variable = &self.variables[position];
+            let name = self.name(position);
             let mut others =
-                Vec::from_iter(variable.names.iter().flatten().filter(|&it| *it != name).cloned());
+                Vec::from_iter(variable.names.iter().flatten().filter(|&other| *other != name).cloned());
             others.dedup();
-            others.extend(
-                (variable.delivery == Delivery::SpecConstant).then(|| "a specialization constant".into()),
-            );
+            if variable.delivery == Delivery::SpecConstant {
+                others.push("a specialization constant".into());
+            }
             let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) };
             let own = variable.shape.as_deref().map_or("no layout".into(), type_name);
             match variable.delivery {
@@ -100,12 +94,10 @@ impl Directory {
                 _ => format!("{name}{others}: {own}"),
             }
         };
-        let left_out = positions.len().checked_sub(VARIABLES_SHOWN).filter(|&count| count > 0);
-        positions
-            .iter()
-            .take(VARIABLES_SHOWN)
-            .map(line)
-            .chain(left_out.map(|count| format!("and {count} more")))
-            .collect()
+        let mut lines = Vec::from_iter(positions.iter().take(VARIABLES_SHOWN).map(line));
+        if positions.len() > VARIABLES_SHOWN {
+            lines.push(format!("and {} more", positions.len() - VARIABLES_SHOWN));
+        }
+        lines
     }
 }

@@ -23,8 +23,8 @@ const LIGHTS: &str = r#"%Light = OpTypeStruct %v3float %char  %Block = OpTypeStr
 
 fn resolve(types: &str, options: &Options) -> Result<Inputs, String> {
     let read_options = ReadOptions { assembler: &options.assembler, entry: None, to_be_watched: false };
-    let inputs = with_program(&[("shader", shader(types).as_bytes())], read_options, |mut it| {
-        Inputs::resolve(&mut it, options, &mut Vec::new())
+    let inputs = with_program(&[("shader", shader(types).as_bytes())], read_options, |mut program| {
+        Inputs::resolve(&mut program, options, &mut Vec::new())
     });
     inputs.unwrap().map_err(|error| error.to_string())
 }
@@ -102,7 +102,7 @@ fn an_expectation_compares_what_it_gives() {
         let expectation =
             Expectation { name: "data".into(), value: Input::Text(value.into()), is_default: false };
         let expected = inputs.expected(&[expectation], Some(tolerance.parse().unwrap())).unwrap();
-        inputs.compare(&expected[0]).map(|it| it.notes).unwrap_or_default()
+        inputs.compare(&expected[0]).map(|failure| failure.notes).unwrap_or_default()
     };
     assert_eq!(differences(r#"[{"level": 5}, [[-0.0, 0, 0], 6]]"#, "0"), [""; 0]);
     assert_eq!(
@@ -134,7 +134,8 @@ fn random_type(random: &mut fastrand::Rng, depth: u32, types: &mut String) -> (S
             );
         }
         6 | 7 => {
-            let ((element, value), length) = (random_type(random, depth - 1, types), random.usize(1..4));
+            let (element, value) = random_type(random, depth - 1, types);
+            let length = random.usize(1..4);
             (format!("OpTypeArray {element} %uint_{length}"), json!(vec![value; length]))
         }
         _ => {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use spirv_asm_core::internal::run::Shape;
 
 use super::{Encoded, Level, Number, Path, Step, View};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 
 const DIFFERENCES_SHOWN: usize = 8;
 
@@ -22,7 +22,7 @@ impl FromStr for Tolerance {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (number, is_relative) = text.strip_suffix('%').map_or((text, false), |number| (number, true));
-        let amount = number.parse().ok().filter(|it: &f64| it.is_finite() && *it >= 0.0);
+        let amount = number.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
         let amount = amount.ok_or("expected a distance such as 0.001, or a percentage such as 0.1%")?;
         Ok(Self { amount: if is_relative { amount / 100.0 } else { amount }, is_relative })
     }
@@ -80,7 +80,7 @@ pub(crate) fn compares_a_number(shape: &Shape, expected: &Encoded) -> bool {
     has_number(View::of(shape, &expected.bytes), expected)
 }
 
-/// `None` if there are none.
+/// Lists where `found` differs from `expected`. `None` if it does not.
 pub(crate) fn differences(
     name: &str,
     found: View<'_>,
@@ -90,21 +90,22 @@ pub(crate) fn differences(
     let mut walk = Walk { path: Path { root: name, steps: Vec::new() }, leeway, shown: Vec::new(), count: 0 };
     match found {
         View::Part { shape, bytes, .. } => {
-            expected.iter().for_each(|it| walk.compare_buffer(shape, bytes, it))
+            for encoded in expected {
+                walk.compare_buffer(shape, bytes, encoded);
+            }
         }
         View::Buffers(shape, buffers) => {
             walk.compare_lengths(buffers.len() as u64, expected.len() as u64);
-            for (index, (bytes, it)) in (0..).zip(buffers.iter().zip(expected)) {
+            for (index, (bytes, encoded)) in (0..).zip(buffers.iter().zip(expected)) {
                 walk.path.steps = vec![Step::Index(index)];
-                walk.compare_buffer(shape, bytes, it);
+                walk.compare_buffer(shape, bytes, encoded);
             }
         }
     }
-    let left_out = Some(walk.count - walk.shown.len())
-        .filter(|&count| count > 0)
-        .map(|count| format!("and {count} more"));
-    (walk.count > 0)
-        .then(|| Failure::new(format!("`{name}` is not what is expected")).notes(walk.shown).notes(left_out))
+    if walk.count > DIFFERENCES_SHOWN {
+        walk.shown.push(format!("and {} more", walk.count - DIFFERENCES_SHOWN));
+    }
+    (walk.count > 0).then(|| failure!("`{name}` is not what is expected").notes(walk.shown))
 }
 
 struct Walk<'a> {
@@ -128,14 +129,12 @@ impl<'a> Walk<'a> {
         if found.len() != expected.len() {
             self.report(|| format!("has {} bytes, expected {}", found.len(), expected.len()));
         } else if matches!(self.leeway, Leeway::Exact) {
-            for (offset, (found, expected)) in found.iter().zip(expected).enumerate() {
-                if found != expected {
-                    self.report(|| {
-                        format!(
-                            "has the padding byte {found:#04x} at offset {offset}, expected {expected:#04x}"
-                        )
-                    });
-                }
+            for (offset, (found, expected)) in
+                found.iter().zip(expected).enumerate().filter(|(_, (a, b))| a != b)
+            {
+                self.report(|| {
+                    format!("has the padding byte {found:#04x} at offset {offset}, expected {expected:#04x}")
+                });
             }
         }
     }
@@ -163,18 +162,16 @@ impl<'a> Walk<'a> {
             }
             (Level::List(length), Level::List(expected_length)) => {
                 self.compare_lengths(length, expected_length);
-                (0..length.min(expected_length))
-                    .for_each(|index| descend(self, index, Some(Step::Index(index))));
+                for index in 0..length.min(expected_length) {
+                    descend(self, index, Some(Step::Index(index)));
+                }
             }
             (Level::Struct(members), _) => {
                 let given =
                     encoded.given_members(expected).map_or_else(|| (0..members.len()).collect(), Vec::from);
                 for index in given {
-                    descend(
-                        self,
-                        index as u64,
-                        (members.len() > 1).then(|| Step::to_member(&members[index], index)),
-                    );
+                    let step = (members.len() > 1).then(|| Step::to_member(&members[index], index));
+                    descend(self, index as u64, step);
                 }
             }
             _ => {}

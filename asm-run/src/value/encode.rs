@@ -8,7 +8,7 @@ use spirv_asm_core::internal::run::{Count, Shape};
 use super::json::check_unique_keys;
 use super::write::Writer;
 use super::{Path, Step, View, type_name};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 use crate::inputs::MAX_BYTES;
 
 /// Each buffer of an array is an allocation, and a Vulkan device may have as few as 4,096.
@@ -74,8 +74,7 @@ impl<'n> Encoder<'n> {
     }
 
     pub fn reserve(&mut self, bytes: u64) -> Result<(), Failure> {
-        let too_large =
-            || Failure::new(format!("`{}` takes the buffers past their limit of 1 GiB together", self.name));
+        let too_large = || failure!("`{}` takes the buffers past their limit of 1 GiB together", self.name);
         self.room = self.room.checked_sub(bytes).ok_or_else(too_large)?;
         Ok(())
     }
@@ -84,7 +83,7 @@ impl<'n> Encoder<'n> {
     pub fn limit_leaves(&self, leaves: u64) -> Result<(), Failure> {
         match leaves {
             ..=MAX_BYTES => Ok(()),
-            _ => Err(Failure::new(format!("`{}` has more parts than the limit of {MAX_BYTES}", self.name))),
+            _ => Err(failure!("`{}` has more parts than the limit of {MAX_BYTES}", self.name)),
         }
     }
 
@@ -95,55 +94,49 @@ impl<'n> Encoder<'n> {
             (Count::Fixed(count @ ..=MAX_BUFFERS), _) | (Count::Runtime, count @ ..=MAX_BUFFERS) => {
                 Ok(count as usize)
             }
-            _ => Err(Failure::new(format!(
-                "`{}` is an array of more buffers than the limit of {MAX_BUFFERS}",
-                self.name
-            ))),
+            _ => Err(failure!("`{}` is an array of more buffers than the limit of {MAX_BUFFERS}", self.name)),
         }
     }
 
     /// A value that is no buffer, and so cannot have another size than its type.
     pub fn exactly(&mut self, shape: &Shape, input: &Input) -> Result<Encoded, Failure> {
-        match input {
-            Input::Bytes(bytes) if bytes.len() as u64 != shape.size => Err(Failure::new(format!(
-                "`{}` is {}, which takes {} bytes, not {}",
-                self.name,
-                type_name(shape),
-                shape.size,
-                bytes.len()
-            ))),
-            _ => Ok(self.buffers(shape, Count::One, input)?.pop().unwrap_or_default()),
+        let size = shape.size;
+        if let Input::Bytes(bytes) = input
+            && bytes.len() as u64 != size
+        {
+            let subject = format!("`{}` is {}", self.name, type_name(shape));
+            return Err(failure!("{subject}, which takes {size} bytes, not {}", bytes.len()));
         }
+        Ok(self.buffers(shape, Count::One, input)?.pop().unwrap_or_default())
     }
 
     /// For an array of buffers, JSON has a value for each, bytes are shared out evenly, and a range or
     /// `zeros:N` goes to all.
     pub fn buffers(&mut self, shape: &Shape, count: Count, input: &Input) -> Result<Vec<Encoded>, Failure> {
+        let name = self.name;
         let text = match input {
             Input::Text(text) => text,
             Input::Bytes(bytes) => {
                 let count = self.buffer_count(count, 1)?;
-                if bytes.len().checked_rem(count) != Some(0) {
-                    return Err(Failure::new(format!(
-                        "`{}` is an array of {count} buffers, which cannot share {} bytes evenly",
-                        self.name,
-                        bytes.len()
-                    )));
+                let total = bytes.len();
+                if total.checked_rem(count) != Some(0) {
+                    return Err(failure!(
+                        "`{name}` is an array of {count} buffers, which cannot share {total} bytes evenly"
+                    ));
                 }
-                let size = bytes.len() / count;
+                let size = total / count;
                 return (0..count).map(|index| self.raw(shape, &bytes[index * size..][..size])).collect();
             }
         };
         let value = match serde_json::from_str(text) {
             Ok(value) => {
-                check_unique_keys(text)
-                    .map_err(|error| Failure::new(format!("in the value of `{}`, {error}", self.name)))?;
+                check_unique_keys(text).map_err(|error| failure!("in the value of `{name}`, {error}"))?;
                 value
             }
             Err(error) if text.trim_start().starts_with(['[', '{', '"']) => {
-                return Err(Failure::new(format!("the value of `{}` is no JSON: {error}", self.name)).note(
-                    "a shell drops the quotes of names, unless the whole value stands in single quotes",
-                ));
+                let hint =
+                    "a shell drops the quotes of names, unless the whole value stands in single quotes";
+                return Err(failure!("the value of `{name}` is no JSON: {error}").note(hint));
             }
             Err(_) => Value::String(text.trim().into()),
         };
@@ -155,13 +148,12 @@ impl<'n> Encoder<'n> {
             (Count::Fixed(_), Value::String(_)) => vec![&value; self.buffer_count(count, 0)?],
             _ => {
                 let most = if let Count::Fixed(count) = count { format!("{count} ") } else { String::new() };
-                return Err(Failure::new(format!(
-                    "`{}` is an array of {most}buffers, so it takes a list with a value for each",
-                    self.name
-                )));
+                return Err(failure!(
+                    "`{name}` is an array of {most}buffers, so it takes a list with a value for each"
+                ));
             }
         };
-        (0..).zip(values).map(|(index, value)| self.json(shape, value, Some(Step::Index(index)))).collect()
+        (0..).zip(values).map(|(index, value)| self.json(shape, value, Some(index))).collect()
     }
 
     fn raw(&mut self, shape: &Shape, given: &[u8]) -> Result<Encoded, Failure> {
@@ -177,9 +169,9 @@ impl<'n> Encoder<'n> {
         if let Some(tail) = shape.tail() {
             let stride = tail.array.stride;
             if let Some(spare @ 1..) = size.saturating_sub(tail.offset).checked_rem(stride) {
-                return Err(Failure::new(format!(
+                return Err(failure!(
                     "`{name}` is given {size} bytes, which leave only {spare} of {stride} for its last element"
-                ))
+                )
                 .note(format!("its type is {}", type_name(shape))));
             }
         } else if size > shape.size.next_multiple_of(PADDING) {
@@ -188,20 +180,12 @@ impl<'n> Encoder<'n> {
         Ok(Encoded { bytes: given.to_vec(), has_length: true, is_raw: true, ..Encoded::default() })
     }
 
-    fn json(
-        &mut self,
-        shape: &Shape,
-        value: &Value,
-        first_step: Option<Step<'_>>,
-    ) -> Result<Encoded, Failure> {
+    fn json(&mut self, shape: &Shape, value: &Value, buffer: Option<u64>) -> Result<Encoded, Failure> {
         self.reserve(shape.size)?;
         self.limit_leaves(shape.leaves)?;
-        let encoded = Encoded {
-            bytes: vec![0; shape.size as usize],
-            has_length: shape.tail().is_none(),
-            ..Encoded::default()
-        };
-        let path = Path { root: self.name, steps: Vec::from_iter(first_step) };
+        let bytes = vec![0; shape.size as usize];
+        let encoded = Encoded { bytes, has_length: shape.tail().is_none(), ..Encoded::default() };
+        let path = Path { root: self.name, steps: Vec::from_iter(buffer.map(Step::Index)) };
         let mut writer = Writer { encoder: self, encoded, path, member_positions: HashMap::new() };
         writer.write(shape, 0, value)?;
         Ok(writer.encoded)
@@ -210,6 +194,6 @@ impl<'n> Encoder<'n> {
 
 pub(crate) fn too_few_bytes(name: &str, shape: &Shape, given: u64) -> Failure {
     let at_least = if shape.tail().is_some() { "at least " } else { "" };
-    Failure::new(format!("`{name}` takes {at_least}{} bytes and is given {given}", shape.size))
+    failure!("`{name}` takes {at_least}{} bytes and is given {given}", shape.size)
         .note(format!("its type is {}, and raw bytes include the padding of its layout", type_name(shape)))
 }

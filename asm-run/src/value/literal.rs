@@ -18,11 +18,10 @@ impl Literal {
     pub fn from_json(value: &Value) -> Option<Self> {
         match value {
             Value::Bool(value) => Some(Self::Number(Number::Bool(*value))),
-            Value::Number(number) => number
-                .as_i128()
-                .map(Number::Integer)
-                .or(number.as_f64().map(Number::Double))
-                .map(Self::Number),
+            Value::Number(number) => {
+                let integer = number.as_i128().map(Number::Integer);
+                integer.or(number.as_f64().map(Number::Double)).map(Self::Number)
+            }
             Value::String(text) => Self::from_text(text),
             _ => None,
         }

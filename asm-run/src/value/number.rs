@@ -57,12 +57,11 @@ impl Number {
 
     /// A float counts while it is whole, and small enough to be the very number that was written.
     fn as_integer(self) -> Option<i128> {
-        match self {
-            Self::Integer(value) => Some(value),
-            _ => Some(self.as_f64())
-                .filter(|it| it.fract() == 0.0 && it.abs() < 2f64.powi(53))
-                .map(|it| it as i128),
+        if let Self::Integer(value) = self {
+            return Some(value);
         }
+        let value = self.as_f64();
+        (value.fract() == 0.0 && value.abs() < 2f64.powi(53)).then_some(value as i128)
     }
 }
 

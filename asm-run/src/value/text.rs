@@ -11,7 +11,7 @@ pub(crate) const WIDTH: usize = 100;
 const PARTS_NAMED: usize = 24;
 const SCALARS_SHOWN: usize = 512;
 
-/// An array of more numbers, or of more composites, loses its middle.
+/// An array with more numbers or composites than this is shown without its middle.
 const NUMBERS_SHOWN: u64 = 64;
 const COMPOSITES_SHOWN: u64 = 16;
 
@@ -24,7 +24,7 @@ pub(crate) fn type_name(shape: &Shape) -> String {
 pub(crate) fn type_name_of(view: View<'_>) -> String {
     match view {
         View::Part { shape, bytes, .. } => {
-            spell(shape, shape.tail().map(|it| it.length_in(bytes.len() as u64)), &mut { PARTS_NAMED })
+            spell(shape, shape.tail().map(|tail| tail.length_in(bytes.len() as u64)), &mut { PARTS_NAMED })
         }
         View::Buffers(shape, buffers) => format!("array<{}, {}>", type_name(shape), buffers.len()),
     }
@@ -57,12 +57,8 @@ fn spell(shape: &Shape, runtime_length: Option<u64>, parts_left: &mut usize) -> 
             for member in members {
                 let Some(left) = parts_left.checked_sub(1) else { break };
                 *parts_left = left;
-                let name = member
-                    .name
-                    .as_ref()
-                    .map(|name| format!("{}: ", printable(name.as_bytes())))
-                    .unwrap_or_default();
-                parts.push(name + &spell(&member.shape, runtime_length, parts_left));
+                let label = member.name.as_ref().map(|name| format!("{}: ", printable(name.as_bytes())));
+                parts.push(label.unwrap_or_default() + &spell(&member.shape, runtime_length, parts_left));
             }
             parts.extend((parts.len() < members.len()).then(|| "...".into()));
             format!("{{ {} }}", parts.join(", "))
@@ -100,7 +96,8 @@ impl Shown {
             }
         };
         let gap = if count > most { most / 2..count - most / 8 } else { count..count };
-        let (mut parts, mut index) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut index = 0;
         while index < count {
             let next = if *scalars_left == 0 {
                 count
@@ -131,7 +128,8 @@ impl Shown {
     }
 
     fn broken(&self, taken: usize, indent: usize) -> String {
-        let (flat, inner) = (self.flat(), indent + 2);
+        let flat = self.flat();
+        let inner = indent + 2;
         let Self::Group([open, close], parts) = self else { return flat };
         if taken + flat.len() <= WIDTH {
             return flat;

@@ -1,15 +1,15 @@
 //! Walks a JSON value and a shape together, and writes each scalar to its place.
 
 use std::collections::HashMap;
-use std::fmt::Display;
+use std::fmt::Arguments;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
-use spirv_asm_core::internal::run::{Form, List, ListKind, Member, Scalar, Shape, nearest_name};
+use spirv_asm_core::internal::run::{Form, List, ListKind, Member, Scalar, Shape, nearest};
 
 use super::literal::{Literal, integer, is_hex};
 use super::{Encoded, Encoder, Number, Path, Step, type_name};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 
 pub(super) struct Writer<'a, 'n> {
     pub encoder: &'a mut Encoder<'n>,
@@ -52,23 +52,21 @@ impl<'a> Writer<'a, '_> {
                     return Err(self.misfit(shape, value));
                 }
                 self.make_room(shape, list, offset, values.len() as u64)?;
-                let mut elements = (0..).zip(values);
-                elements.try_for_each(|(index, it)| {
-                    self.within(Step::Index(index), |own| {
-                        own.write(&list.element, offset + index * list.stride, it)
-                    })
-                })
+                for (index, value) in (0..).zip(values) {
+                    let offset = offset + index * list.stride;
+                    self.within(Step::Index(index), |writer| writer.write(&list.element, offset, value))?;
+                }
+                Ok(())
             }
-            (Form::Struct(members), Value::Array(values)) if values.len() == members.len() => values
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, value)| self.member(members, index, offset, value)),
+            (Form::Struct(members), Value::Array(values)) if values.len() == members.len() => {
+                (0..values.len()).try_for_each(|index| self.member(members, index, offset, &values[index]))
+            }
             (Form::Struct(members), Value::Object(object)) => self.object(shape, members, offset, object),
             _ => Err(self.misfit(shape, value)),
         }
     }
 
-    /// A member goes by its name or its position.
+    /// A key is the name or the position of a member.
     fn object(
         &mut self,
         shape: &Shape,
@@ -84,19 +82,18 @@ impl<'a> Writer<'a, '_> {
         for (key, value) in object {
             let named = positions.get(key.as_str()).copied();
             let Some(index) = named.or(key.parse().ok().filter(|&index| index < members.len())) else {
-                let near = nearest_name(key, members.iter().filter_map(|member| member.name.as_deref()));
-                return Err(Failure::new(format!("`{}` has no member `{key}`", self.path))
+                let near =
+                    nearest(key.as_bytes(), members.iter().filter_map(|member| member.name.as_deref()));
+                return Err(failure!("`{}` has no member `{key}`", self.path)
                     .note(format!("its type is {}", type_name(shape)))
                     .notes(near.map(|near| format!("did you mean `{near}`?"))));
             };
             given.push((index, key, value));
         }
         given.sort_by_key(|&(index, ..)| index);
-        if let Some(pair) = given.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(Failure::new(format!(
-                "a member of `{}` is given twice, as `{}` and as `{}`",
-                self.path, pair[0].1, pair[1].1
-            )));
+        if let Some([(_, first, _), (_, second, _)]) = given.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            let path = &self.path;
+            return Err(failure!("a member of `{path}` is given twice, as `{first}` and as `{second}`"));
         }
         for &(index, _, value) in &given {
             self.member(members, index, offset, value)?;
@@ -107,9 +104,8 @@ impl<'a> Writer<'a, '_> {
 
     fn member(&mut self, members: &'a [Member], index: usize, offset: u64, value: &Value) -> Written {
         let member = &members[index];
-        self.within(Step::to_member(member, index), |own| {
-            own.write(&member.shape, offset + member.offset, value)
-        })
+        let offset = offset + member.offset;
+        self.within(Step::to_member(member, index), |writer| writer.write(&member.shape, offset, value))
     }
 
     /// `zeros:N` or a range, which go to the runtime array if there is one. `None` for other text.
@@ -130,20 +126,18 @@ impl<'a> Writer<'a, '_> {
         let mut numbers = Numbers { range, is_hex: is_hex(text) };
         // Only an array may be given fewer elements than it has.
         Some(match array.filter(|(list, _)| list.kind == ListKind::Array) {
-            Some((list, _)) if list.element.leaves == 0 || count % list.element.leaves != 0 => {
-                Err(Failure::new(format!(
-                    "`{}` has {} scalars in each element, and {text} is {count} numbers",
-                    self.path, list.element.leaves
-                )))
-            }
+            Some((list, _)) if list.element.leaves == 0 || count % list.element.leaves != 0 => Err(failure!(
+                "`{}` has {} scalars in each element, and {text} is {count} numbers",
+                self.path,
+                list.element.leaves
+            )),
             Some((list, offset)) => self
                 .make_room(shape, list, offset, count / list.element.leaves)
                 .and_then(|()| self.count_through(list, offset, &mut numbers)),
             None if count == shape.leaves => self.count_up(shape, offset, &mut numbers),
-            None => Err(Failure::new(format!(
-                "`{}` has {} scalars, and {text} is {count} numbers",
-                self.path, shape.leaves
-            ))),
+            None => {
+                Err(failure!("`{}` has {} scalars, and {text} is {count} numbers", self.path, shape.leaves))
+            }
         })
     }
 
@@ -159,9 +153,8 @@ impl<'a> Writer<'a, '_> {
                 Ok(())
             }
             Form::Struct(members) => members.iter().enumerate().try_for_each(|(index, member)| {
-                self.within(Step::to_member(member, index), |own| {
-                    own.count_up(&member.shape, offset + member.offset, numbers)
-                })
+                let step = Step::to_member(member, index);
+                self.within(step, |writer| writer.count_up(&member.shape, offset + member.offset, numbers))
             }),
         }
     }
@@ -171,75 +164,65 @@ impl<'a> Writer<'a, '_> {
             if numbers.range.is_empty() {
                 break;
             }
-            self.within(Step::Index(index), |own| {
-                own.count_up(&list.element, offset + index * list.stride, numbers)
-            })?;
+            let offset = offset + index * list.stride;
+            self.within(Step::Index(index), |writer| writer.count_up(&list.element, offset, numbers))?;
         }
         Ok(())
     }
 
-    /// A runtime array gets this length. Any other must have it at least.
+    /// Gives a runtime array this length. Any other array must be at least this long.
     fn make_room(&mut self, shape: &Shape, list: &List, offset: u64, length: u64) -> Written {
-        match list.length {
-            Some(own) if length > own => Err(Failure::new(format!(
-                "`{}` is {}, and is given {length} elements",
-                self.path,
-                type_name(shape)
-            ))),
-            Some(_) => Ok(()),
-            None => {
-                let fixed = self.encoded.bytes.len() as u64;
-                let size = length
-                    .saturating_mul(list.stride.max(list.element.size))
-                    .saturating_add(offset)
-                    .max(fixed);
-                self.encoder.reserve(size - fixed)?;
-                self.encoder.limit_leaves(length.saturating_mul(list.element.leaves))?;
-                self.encoded.bytes.resize(size as usize, 0);
-                self.encoded.has_length = true;
-                Ok(())
-            }
+        if let Some(most) = list.length {
+            let too_long = || self.failure(shape, format_args!("and is given {length} elements"));
+            return if length > most { Err(too_long()) } else { Ok(()) };
         }
+        let fixed = self.encoded.bytes.len() as u64;
+        let size =
+            length.saturating_mul(list.stride.max(list.element.size)).saturating_add(offset).max(fixed);
+        self.encoder.reserve(size - fixed)?;
+        self.encoder.limit_leaves(length.saturating_mul(list.element.leaves))?;
+        self.encoded.bytes.resize(size as usize, 0);
+        self.encoded.has_length = true;
+        Ok(())
     }
 
     fn scalar(&mut self, shape: &Shape, scalar: Scalar, offset: u64, literal: Literal) -> Written {
+        let bits_of = |number: Number| {
+            let bits = number.to_bits(scalar, self.encoder.is_signless);
+            bits.ok_or_else(|| self.failure(shape, format_args!("which cannot hold {number}")))
+        };
         let bits = match literal {
             Literal::Hex(value) if shape.has_floats => return Err(self.ambiguous_hex(shape, scalar, value)),
-            Literal::Hex(value) => self.bits_of(shape, scalar, Number::Integer(value))?,
-            Literal::Number(number) => self.bits_of(shape, scalar, number)?,
+            Literal::Hex(value) => bits_of(Number::Integer(value))?,
+            Literal::Number(number) => bits_of(number)?,
             Literal::Bits(bits) if has_room_for(scalar, bits) => {
                 self.encoded.bit_patterns.insert(offset);
                 bits
             }
-            Literal::Bits(bits) => return Err(self.cannot_hold(shape, format_args!("bits:{bits:#x}"))),
+            Literal::Bits(bits) => {
+                return Err(self.failure(shape, format_args!("which cannot hold bits:{bits:#x}")));
+            }
         };
         let size = shape.size as usize;
         self.encoded.bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
         Ok(())
     }
 
-    fn bits_of(&self, shape: &Shape, scalar: Scalar, number: Number) -> Result<u64, Failure> {
-        number.to_bits(scalar, self.encoder.is_signless).ok_or_else(|| self.cannot_hold(shape, number))
-    }
-
-    fn cannot_hold(&self, shape: &Shape, value: impl Display) -> Failure {
-        Failure::new(format!("`{}` is {}, which cannot hold {value}", self.path, type_name(shape)))
+    /// An error that says what type the current part has, and then `reason`.
+    fn failure(&self, shape: &Shape, reason: Arguments<'_>) -> Failure {
+        failure!("`{}` is {}, {reason}", self.path, type_name(shape))
     }
 
     fn ambiguous_hex(&self, shape: &Shape, scalar: Scalar, value: i128) -> Failure {
         let sign = if value < 0 { "-" } else { "" };
         let as_bits = u64::try_from(value).ok().filter(|&bits| has_room_for(scalar, bits)).map(|bits| {
-            format!(
-                "write `bits:{bits:#x}` for the float with these bits, which is {}",
-                Number::from_bits(scalar, bits)
-            )
+            let number = Number::from_bits(scalar, bits);
+            format!("write `bits:{bits:#x}` for the float with these bits, which is {number}")
         });
-        Failure::new(format!(
-            "`{}` is {}, so {sign}{:#x} could mean a number or its bits",
-            self.path,
-            type_name(shape),
-            value.unsigned_abs()
-        ))
+        self.failure(
+            shape,
+            format_args!("so {sign}{:#x} could mean a number or its bits", value.unsigned_abs()),
+        )
         .notes(as_bits)
         .note(format!("write `{value}` for the number"))
     }
@@ -258,12 +241,9 @@ impl<'a> Writer<'a, '_> {
             Value::String(text) => format!("`{}`", String::from_iter(text.chars().take(40))),
             other => other.to_string(),
         };
-        let advice = value.is_string() && !matches!(shape.form, Form::Scalar(_));
-        Failure::new(format!("`{}` is {}, and is given {given}", self.path, type_name(shape))).notes(
-            advice.then(|| {
-                "a value is JSON, a rising range such as `0..64`, `zeros:N` for an array, or `@FILE`".into()
-            }),
-        )
+        let advice = "a value is JSON, a rising range such as `0..64`, `zeros:N` for an array, or `@FILE`";
+        let needs_advice = value.is_string() && !matches!(shape.form, Form::Scalar(_));
+        self.failure(shape, format_args!("and is given {given}")).notes(needs_advice.then(|| advice.into()))
     }
 }
 
@@ -294,7 +274,7 @@ fn starts_like(shape: &Shape, value: &Value) -> bool {
         (Form::Scalar(_), Value::String(_)) => Literal::from_json(value).is_some(),
         (Form::Scalar(_), _) => !value.is_array() && !value.is_object(),
         (Form::List(list), Value::Array(values)) => {
-            values.first().is_none_or(|it| starts_like(&list.element, it) || !is_list_of(list, it))
+            values.first().is_none_or(|first| starts_like(&list.element, first) || !is_list_of(list, first))
         }
         (Form::Struct(members), Value::Array(values)) => values.len() == members.len(),
         (Form::Struct(_), Value::Object(_)) | (_, Value::String(_)) => true,

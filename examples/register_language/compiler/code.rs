@@ -37,7 +37,8 @@ impl Code<'_> {
                 self.assign(register, value)?;
             }
             ["store", array, index, value] => {
-                let (element, value) = (self.element(array, index)?, self.operand(value)?);
+                let element = self.element(array, index)?;
+                let value = self.operand(value)?;
                 spirv_asm!(self.builder => { OpStore #(element.id) #(expect(element.scalar, value)?) Aligned 4 })?;
             }
             ["jump", label] => {
@@ -45,7 +46,8 @@ impl Code<'_> {
             }
             ["jump", label, "if", left, operator, right] => {
                 let boolean = spirv_asm!(self.builder => { %bool = OpTypeBool })?;
-                let (left, right) = (self.operand(left)?, self.operand(right)?);
+                let left = self.operand(left)?;
+                let right = self.operand(right)?;
                 let condition = self.binary(COMPARISONS, operator, boolean, left, right)?;
                 spirv_asm!(self.builder => {
                     OpBranchConditional #condition #(self.label(label)) %otherwise
@@ -63,7 +65,8 @@ impl Code<'_> {
     }
 
     fn assign(&mut self, name: &str, value: Value) -> Result<()> {
-        let (register, value_type) = (self.builder.id_for(name), value.scalar.id(self.builder)?);
+        let register = self.builder.id_for(name);
+        let value_type = value.scalar.id(self.builder)?;
         match self.builder.type_of(register) {
             None => spirv_asm!(self.builder => { OpName #register #name })?,
             Some(earlier) if earlier == value_type => {}
@@ -82,7 +85,8 @@ impl Code<'_> {
                 Ok(Value { id, scalar })
             }
             [left, operator, right] => {
-                let (left, right) = (self.operand(left)?, self.operand(right)?);
+                let left = self.operand(left)?;
+                let right = self.operand(right)?;
                 let result_type = left.scalar.id(self.builder)?;
                 Ok(Value { id: self.binary(ARITHMETIC, operator, result_type, left, right)?, ..left })
             }
@@ -99,14 +103,11 @@ impl Code<'_> {
         left: Value,
         right: Value,
     ) -> Result<Word> {
-        let &(_, on_integers, on_floats) = known
-            .iter()
-            .find(|(name, ..)| *name == operator)
-            .ok_or_else(|| format!("unknown operator `{operator}`"))?;
+        let row = known.iter().find(|(name, ..)| *name == operator);
+        let &(_, on_integers, on_floats) = row.ok_or_else(|| format!("unknown operator `{operator}`"))?;
         let op = if left.scalar == Scalar::U32 { on_integers } else { on_floats };
-        Ok(
-            spirv_asm!(self.builder => { %result = #op #result_type #(left.id) #(expect(left.scalar, right)?) })?,
-        )
+        let right = expect(left.scalar, right)?;
+        Ok(spirv_asm!(self.builder => { %result = #op #result_type #(left.id) #right })?)
     }
 
     fn operand(&mut self, word: &str) -> Result<Value> {

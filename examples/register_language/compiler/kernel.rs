@@ -28,10 +28,8 @@ impl<'s> Kernel<'s> {
         let ["kernel", name, parameters @ ..] = header else {
             return Err("expected `kernel NAME PARAMETER:TYPE...`".into());
         };
-        Ok(Self {
-            name,
-            parameters: parameters.iter().map(|it| Parameter::parse(it)).collect::<Result<_>>()?,
-        })
+        let parameters = parameters.iter().map(|word| Parameter::parse(word)).collect::<Result<_>>()?;
+        Ok(Self { name, parameters })
     }
 }
 

@@ -14,11 +14,9 @@ impl Target for OpenCl {
         let mut types = Vec::new();
         for parameter in &kernel.parameters {
             let scalar = parameter.scalar;
-            types.push(if parameter.is_array {
-                self.array_type(builder, scalar)?
-            } else {
-                scalar.id(builder)?
-            });
+            let type_id =
+                if parameter.is_array { self.array_type(builder, scalar) } else { scalar.id(builder) };
+            types.push(type_id?);
         }
         let (size, position, invocation) = spirv_asm!(builder => {
             OpMemoryModel Physical64 OpenCL

@@ -41,7 +41,8 @@ impl Target for Vulkan {
             %index = OpCompositeExtract %u32 %all 0
         } -> (%index, %zero))?;
         for (binding, parameter) in kernel.parameters.iter().enumerate() {
-            let (id, scalar) = (builder.id_for(parameter.name), parameter.scalar);
+            let id = builder.id_for(parameter.name);
+            let scalar = parameter.scalar;
             let buffer = if parameter.is_array { id } else { builder.id() };
             spirv_asm!(builder => {
                 OpName #id #(parameter.name)
@@ -57,7 +58,7 @@ impl Target for Vulkan {
         Ok(index)
     }
 
-    /// Structures never merge, so this type goes by a name, which no word of a program can equal.
+    /// Struct types are never merged, so this type is looked up by name. The name has spaces, so no program can use it.
     fn array_type(&self, builder: &mut Splicer, element: Scalar) -> Result<Word> {
         Ok(builder.id_for(&format!("buffer of {element:?}")))
     }

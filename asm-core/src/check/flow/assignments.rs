@@ -12,10 +12,11 @@ use crate::module::{BlockIndex, Place};
 
 const ASSIGNMENTS_SHOWN: usize = 3;
 
-pub(super) fn check(body: Body<'_>) -> Progress {
+pub(super) fn check(body: Body<'_>) {
     let module = body.cx.module;
     let names = Assignments::of(module, body.function);
-    let (mut frontiers, mut unassigned) = (None, Vec::new());
+    let mut frontiers = None;
+    let mut unassigned = Vec::new();
     for (&id, name) in &names {
         if check_types(body, id, name).is_some() && !name.far_reads.is_empty() {
             let frontiers =
@@ -26,24 +27,28 @@ pub(super) fn check(body: Body<'_>) -> Progress {
             }
         }
     }
-    let Some(mut frontiers) = frontiers else { return Some(()) };
-    // Each message searches the function. In the order of the input, none is made only to give way to an earlier one.
+    let Some(mut frontiers) = frontiers else { return };
+    // Building a message searches the function, and the log keeps only the earliest ones. In source order, none is
+    // built only to be dropped.
     unassigned.sort_by_key(|&((place, _), _)| module.get(place.instruction).span().start);
-    for ((place, point), name) in unassigned {
-        report_path(body, &frontiers.flow, name, place, point);
+    for ((place, point), (id, name)) in unassigned {
+        report_path(body, &frontiers.flow, id, name, place, point);
     }
-    frontiers.spend(0).inspect_err(|_| body.cx.give_up_on(body.function)).ok()
+    if frontiers.spend(0).is_err() {
+        body.cx.give_up_on(body.function);
+    }
 }
 
 fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> Progress {
     let cx = body.cx;
     let types = name.writes.iter().filter_map(|&(_, handle)| cx.module.get(handle).result_type());
     // A `_` that inference could not settle follows from another error.
-    let mut types = types.filter(|it| cx.source.placeholder(it.id).is_none());
+    let mut types = types.filter(|written| cx.source.placeholder(written.id).is_none());
     let first = types.next()?;
     let Some(other) = types.find(|other| other.id != first.id) else { return Some(()) };
     cx.fail(Check::DuplicateId, other.place, &|| {
-        let (was, is) = (cx.describe(first.id), cx.describe(other.id));
+        let was = cx.describe(first.id);
+        let is = cx.describe(other.id);
         let message = Message::new(format!("{} is assigned again, with another type", cx.name(id)))
             .label(format!("this is {is}"));
         cx.show(message, first.place, &format!("first assigned as {was}"))
@@ -60,12 +65,11 @@ fn unassigned_read(
 ) -> Option<(Place, Point)> {
     let assignments = Vec::from_iter(name.writes.iter().map(|&(block, _)| (block, id)));
     let reaching = frontiers.solve(&assignments, &|_, _| false).ok()?;
-    // Each meeting is looked at once, for the first use that depends on it.
+    // Each block where paths meet is visited once, for the first use that depends on it.
     let mut seen = HashSet::default();
     for &(place, point) in &name.far_reads {
-        if !frontiers.dominators.is_reachable(point.block())
-            || body.cx.module.get(place.instruction).is_remark()
-        {
+        let is_remark = body.cx.module.get(place.instruction).is_remark();
+        if is_remark || !frontiers.dominators.is_reachable(point.block()) {
             continue;
         }
         let mut pending = vec![point];
@@ -75,12 +79,9 @@ fn unassigned_read(
                 Reach::Meeting(block) if block.index() == 0 => return Some((place, point)),
                 Reach::Meeting(block) if seen.insert(block) => {
                     frontiers.spend(frontiers.flow.predecessors(block).len()).ok()?;
-                    let parents = frontiers.flow.predecessors(block).iter();
-                    pending.extend(
-                        parents
-                            .filter(|&&it| frontiers.dominators.is_reachable(it))
-                            .map(|&it| Point::End(it)),
-                    );
+                    let parents = frontiers.flow.predecessors(block).iter().copied();
+                    let reachable = parents.filter(|&parent| frontiers.dominators.is_reachable(parent));
+                    pending.extend(reachable.map(Point::End));
                 }
                 Reach::Meeting(_) | Reach::Value(_) => {}
             }
@@ -89,23 +90,17 @@ fn unassigned_read(
     None
 }
 
-fn report_path(
-    body: Body<'_>,
-    flow: &ControlFlow,
-    (id, name): (Id, &Assignments),
-    place: Place,
-    point: Point,
-) -> Progress {
+fn report_path(body: Body<'_>, flow: &ControlFlow, id: Id, name: &Assignments, place: Place, point: Point) {
     let cx = body.cx;
     cx.fail(Check::Dominance, place, &|| {
         let assigning: HashSet<BlockIndex> = name.writes.iter().map(|&(block, _)| block).collect();
         let path = body.show_path(&flow.path_avoiding(&|block| assigning.contains(&block), point.block()));
-        let message = Message::new(format!("{} may have no value here", cx.name(id)))
+        let mut message = Message::new(format!("{} may have no value here", cx.name(id)))
             .note(format!("the path {path} gets here without assigning it"))
             .help("assign it before the paths part");
-        let writes = name.writes.iter().take(ASSIGNMENTS_SHOWN);
-        writes.fold(message, |message, &(_, handle)| {
-            cx.show(message, cx.module.get(handle).result_place(), "assigned here")
-        })
-    })
+        for &(_, handle) in name.writes.iter().take(ASSIGNMENTS_SHOWN) {
+            message = cx.show(message, cx.module.get(handle).result_place(), "assigned here");
+        }
+        message
+    });
 }

@@ -1,30 +1,28 @@
 //! A block stands after the blocks that dominate it, and nothing branches to the first.
 
 use super::Body;
-use crate::check::context::{Progress, require};
+use crate::check::context::{Progress, bail};
 use crate::diagnostic::{Check, Message};
 use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{ControlFlow, Dominators};
 
 pub(super) fn check(body: Body<'_>) -> Progress {
     let cx = body.cx;
-    // If each block is first reached from above, a path that only goes down holds all its dominators.
+    // Dominators need not be computed if each block is first reached from an earlier one: a path of forward
+    // branches then leads to it, and passes all its dominators.
     let mut is_reached = DenseMap::filled(cx.outline.functions[body.function].blocks.len(), false);
     let mut is_any_reached_from_below = false;
     for (from, _) in body.blocks() {
-        let goes_on = from.index() == 0 || is_reached[from];
+        let is_reachable = from.index() == 0 || is_reached[from];
         for label in body.terminator(from)?.labels() {
             let to = body.block_named(label.id)?;
-            require!(
-                cx,
-                to.index() != 0,
-                BlockOrder,
-                label.place,
-                "nothing may branch to {}, the first block of its function",
-                body.name(to)
-            );
-            is_any_reached_from_below |= goes_on && to < from && !is_reached[to];
-            is_reached[to] |= goes_on;
+            if to.index() == 0 {
+                let place = label.place;
+                let name = body.name(to);
+                bail!(cx, BlockOrder, place, "nothing may branch to {name}, the first block of its function");
+            }
+            is_any_reached_from_below |= is_reachable && to < from && !is_reached[to];
+            is_reached[to] |= is_reachable;
         }
     }
     if is_any_reached_from_below {
@@ -40,7 +38,8 @@ fn report_early_block(body: Body<'_>) -> Progress {
     let (block, dominator) = pairs.find(|(block, dominator)| block < dominator)?;
     let later = body.label(dominator)?.result_place();
     cx.fail(Check::BlockOrder, body.label(block)?.result_place(), &|| {
-        let (name, dominator) = (body.name(block), body.name(dominator));
+        let name = body.name(block);
+        let dominator = body.name(dominator);
         let message = Message::new(format!("the block {name} stands before {dominator}, which dominates it"));
         cx.show(message, later, &format!("every path to {name} passes this block"))
             .help(format!("move {name} below {dominator}"))

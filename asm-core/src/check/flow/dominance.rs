@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::Body;
+use super::{Body, is_old_debug_info};
 use crate::check::context::{Context, Progress, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
@@ -11,7 +11,7 @@ use crate::module::analysis::{ControlFlow, Dominators};
 use crate::module::{BlockIndex, FunctionIndex, Home, IdOperand, Instruction, Section};
 use crate::typing::Meaning;
 
-/// The order of declarations among themselves is a matter of form.
+/// `form::order` checks the order of declarations among themselves.
 pub(super) fn check_declarations(cx: &Context<'_>) {
     for user in cx.sound_section(Section::Declarations).filter(|_| !cx.module.is_fragment()) {
         user.used_ids().try_for_each(|used| check_use_in_declaration(cx, user, used));
@@ -19,17 +19,16 @@ pub(super) fn check_declarations(cx: &Context<'_>) {
 }
 
 fn check_use_in_declaration(cx: &Context<'_>, user: Instruction<'_>, used: IdOperand) -> Progress {
-    let Some(definition) = cx.sound_definition(used.id).filter(|it| it.position() >= user.position()) else {
-        return Some(());
-    };
+    let is_later = |definition: &Instruction<'_>| definition.position() >= user.position();
+    let Some(definition) = cx.sound_definition(used.id).filter(is_later) else { return Some(()) };
     let is_local = cx.outline.function_of(definition.handle).is_some() && definition.opcode() != op::Function;
-    let must_look_back = match user.opcode() {
+    let must_precede = match user.opcode() {
         op::ExtInst => user.extended_set()?.is_non_semantic() && definition.opcode() != op::Function,
         op::ExtInstWithForwardRefsKHR | op::TypeForwardPointer => false,
         _ => is_local || user.home() == Some(Home::Either) || definition.handle == user.handle,
     };
     let problem = if is_local { "belongs to a function" } else { "is used before it is defined" };
-    require!(cx, !must_look_back, Dominance, used.place, "{} {problem}", cx.name(used.id));
+    require!(cx, !must_precede, Dominance, used.place, "{} {problem}", cx.name(used.id));
     Some(())
 }
 
@@ -73,11 +72,7 @@ impl Dominance<'_> {
                 let parent = self.body.block_named(incoming.parent?.id)?;
                 self.check_use(user, incoming.value, parent)
             }),
-            op::ExtInst
-                if user.extended_set()?.is_debug_info() && !user.extended_set()?.is_non_semantic() =>
-            {
-                None
-            }
+            op::ExtInst if is_old_debug_info(user.extended_set()?) => None,
             op::ExtInstWithForwardRefsKHR => None,
             _ => user.id_arguments().try_for_each(|used| self.check_use(user, used, block)),
         }
@@ -88,7 +83,7 @@ impl Dominance<'_> {
     fn check_use(&self, user: Instruction<'_>, used: IdOperand, block: BlockIndex) -> Progress {
         let cx = self.body.cx;
         let Meaning::Value(_) = cx.types.meaning(used.id) else { return Some(()) };
-        // A name with several assignments has a check of its own. The operands after it still need this one.
+        // An id with several assignments has no single definition. `assignments` checks its uses.
         let Some(definition) = cx.module.definition(used.id) else { return Some(()) };
         let Some(owner) = cx.outline.function_of(definition.handle) else { return Some(()) };
         let is_near =
@@ -107,14 +102,18 @@ impl Dominance<'_> {
         block: BlockIndex,
         owner: FunctionIndex,
     ) -> Progress {
-        let (cx, definition) = (self.body.cx, self.body.cx.module.definition(used.id)?);
+        let cx = self.body.cx;
+        let definition = cx.module.definition(used.id)?;
         // A splice moves variables and declarations.
         let moves = || definition.opcode().is_variable() || definition.home() != Some(Home::Function);
         if cx.module.is_fragment() && (moves() || owner != self.body.function) {
             return Some(());
         }
         if owner != self.body.function {
-            cx.outline.functions[owner].definition().filter(|_| cx.outline.functions[owner].end.is_some())?;
+            let owner = &cx.outline.functions[owner];
+            if owner.definition().is_none() || owner.end.is_none() {
+                return None;
+            }
             return cx.error_if(!self.is_unreachable(block), &|| {
                 self.fail(used, &|name| {
                     Message::new(format!("{name} belongs to another function")).help("pass it as an argument")
@@ -129,7 +128,7 @@ impl Dominance<'_> {
                 return self.fail(used, &|name| self.skipped(name, flow, home, block));
             }
         }
-        // Where a dominator stands too late, that is the mistake.
+        // In any other reachable block, the mistake is that the dominating block stands too late.
         if is_written_later && (home == block || !cx.module.is_fragment() && self.is_unreachable(block)) {
             return self.fail(used, &|name| match definition.handle == user.handle {
                 true => Message::new(format!("{name} is used in its own definition")),
@@ -143,7 +142,7 @@ impl Dominance<'_> {
         self.has_known_edges && !self.graph().1.is_reachable(block)
     }
 
-    /// The value's further uses get no finding.
+    /// Reports a use and forgets the value, so that its other uses get no finding.
     #[cold]
     fn fail(&self, used: IdOperand, message: &dyn Fn(&str) -> Message) -> Progress {
         let cx = self.body.cx;

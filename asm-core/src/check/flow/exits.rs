@@ -1,4 +1,4 @@
-//! The ways into and out of constructs.
+//! The branches into and out of constructs.
 
 use std::cell::LazyCell;
 
@@ -9,7 +9,7 @@ use crate::diagnostic::{Check, Message};
 use crate::module::analysis::{Construct, ConstructKind, Constructs, ControlFlow, Dominators};
 use crate::module::{BlockIndex, Place};
 
-/// Every loop has one back edge, and every header dominates the blocks that it names.
+/// Relies on `merges::check`: every loop has one back edge, and every header dominates the blocks that it names.
 pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
     let exits = Exits { body, flow, constructs };
     let mut fall_throughs = Vec::new();
@@ -55,22 +55,23 @@ impl Exits<'_> {
 
     /// Only the back-edge block may leave a continue construct, or end the function.
     fn check_stays_in_continue_construct(&self, from: BlockIndex) -> Progress {
-        let Some(looping) = self.construct(from).and_then(|it| it.nearest_continue) else { return Some(()) };
+        let Some(looping) = self.construct(from).and_then(|inner| inner.nearest_continue) else {
+            return Some(());
+        };
         let looping = self.constructs.all[looping];
-        let (body, cx) = (self.body, self.body.cx);
-        let (merge, ways) =
-            (self.constructs.merges[looping.header]?, self.constructs.structural_flow.successors(from));
-        if ways.contains(&looping.header) && self.flow.successors(from).contains(&looping.header)
-            || !ways.is_empty() && !ways.contains(&merge.block)
+        let body = self.body;
+        let cx = body.cx;
+        let merge = self.constructs.merges[looping.header]?;
+        let successors = self.constructs.structural_flow.successors(from);
+        if successors.contains(&looping.header) && self.flow.successors(from).contains(&looping.header)
+            || !successors.is_empty() && !successors.contains(&merge.block)
         {
             return Some(());
         }
         let exit = body.branch(from, merge.block).unwrap_or(body.terminator(from)?.place());
         cx.fail(Check::StructuredFlow, merge.instruction.labels().nth(1)?.place, &|| {
-            let text = format!(
-                "the continue construct that starts at {} is left before its back edge",
-                body.name(looping.first_block)
-            );
+            let first = body.name(looping.first_block);
+            let text = format!("the continue construct that starts at {first} is left before its back edge");
             cx.show(Message::new(text).label("the continue target"), exit, "it is left here")
                 .note("only the block that branches back to the header may leave a continue construct")
                 .help("add a last block that only goes back to the header, and make that the continue target")
@@ -78,16 +79,18 @@ impl Exits<'_> {
     }
 
     fn check_edge(&self, from: BlockIndex, to: BlockIndex) -> Progress {
-        let (constructs, place) = (self.constructs, || self.body.branch(from, to));
-        let (construct, dominators) = (self.construct(from), &constructs.structural_dominators);
+        let constructs = self.constructs;
+        let place = || self.body.branch(from, to);
+        let construct = self.construct(from);
+        let dominators = &constructs.structural_dominators;
         if dominators.dominates(to, from) {
             let goes_back_properly =
-                construct.is_some_and(|it| it.kind == ConstructKind::Continue && it.header == to);
+                construct.is_some_and(|inner| inner.kind == ConstructKind::Continue && inner.header == to);
             return if goes_back_properly { Some(()) } else { self.report_back_edge(place()?, to) };
         }
-        let is_back_edge_block = construct.is_some_and(|it| {
-            it.kind == ConstructKind::Continue
-                && self.flow.predecessors(it.header).binary_search(&from).is_ok()
+        let is_back_edge_block = construct.is_some_and(|inner| {
+            inner.kind == ConstructKind::Continue
+                && self.flow.predecessors(inner.header).binary_search(&from).is_ok()
         });
         let starts_case = self.case_starting_at(to).is_some_and(|case| case.header == from);
         let is_inside = constructs.around[to] == constructs.within[from] && !is_back_edge_block;
@@ -102,22 +105,22 @@ impl Exits<'_> {
         let merge_of = |header: Option<BlockIndex>| self.constructs.merges[header?];
         let construct = self.construct(from);
         // The targets of an `OpSwitch` start its cases, and so must lie inside it.
-        let may_break = construct.filter(|it| it.kind != ConstructKind::Switch);
+        let may_break = construct.filter(|inner| inner.kind != ConstructKind::Switch);
         let looping = may_break.and(self.nearest_loop(from));
         let headers = [
-            construct.map(|it| it.header),
-            may_break.and_then(|it| it.nearest_switch),
-            looping.map(|it| it.header),
+            construct.map(|inner| inner.header),
+            may_break.and_then(|inner| inner.nearest_switch),
+            looping.map(|outer| outer.header),
         ];
-        let body_of = looping.filter(|it| it.kind == ConstructKind::Loop).map(|it| it.header);
+        let body_of = looping.filter(|outer| outer.kind == ConstructKind::Loop).map(|outer| outer.header);
         let merges = headers.map(|header| merge_of(header).map(|merge| merge.block));
-        opaque!(
-            merges.into_iter().chain([merge_of(body_of).and_then(|merge| merge.continue_target)]).flatten()
-        )
+        let continue_target = merge_of(body_of).and_then(|merge| merge.continue_target);
+        opaque!(merges.into_iter().chain([continue_target]).flatten())
     }
 
     fn report_back_edge(&self, place: Place, header: BlockIndex) -> Progress {
-        let (body, cx) = (self.body, self.body.cx);
+        let body = self.body;
+        let cx = body.cx;
         let target = self.constructs.merges[header]?.instruction.labels().nth(1)?;
         cx.fail(Check::StructuredFlow, place, &|| {
             let text =
@@ -127,13 +130,15 @@ impl Exits<'_> {
     }
 
     fn report_edge(&self, from: BlockIndex, to: BlockIndex, place: Place) -> Progress {
-        let (body, cx, constructs) = (self.body, self.body.cx, self.constructs);
+        let body = self.body;
+        let cx = body.cx;
+        let constructs = self.constructs;
         let entered = constructs.around[to].map(|index| constructs.all[index]).filter(|entered| {
             let merge = constructs.merges[entered.header].map(|merge| merge.block);
             merge.is_some_and(|merge| constructs.structural_dominators.dominates(merge, from))
         });
         let construct =
-            entered.or(self.construct(from)).or(constructs.around[to].map(|it| constructs.all[it]))?;
+            entered.or(self.construct(from)).or(constructs.around[to].map(|index| constructs.all[index]))?;
         let declaration = constructs.merges[construct.header]?.instruction.place();
         cx.fail(Check::StructuredFlow, place, &|| {
             let kind = match construct.kind {
@@ -143,15 +148,15 @@ impl Exits<'_> {
                 ConstructKind::Loop => "loop",
                 ConstructKind::Continue => "continue construct",
             };
-            let (first, target) = (body.name(construct.first_block), body.name(to));
+            let first = body.name(construct.first_block);
+            let target = body.name(to);
             let mut exits = Vec::from_iter(self.exits(from).map(|exit| body.name(exit)));
             exits.dedup();
-            let message = match entered.is_some() || exits.is_empty() {
-                true => {
-                    Message::new(format!("this branch to {target} enters the {kind} {first} from outside"))
-                }
-                false => Message::new(format!("the {kind} {first} cannot be left for {target}"))
-                    .note(format!("from here it may be left for {}", exits.join(" or "))),
+            let message = if entered.is_some() || exits.is_empty() {
+                Message::new(format!("this branch to {target} enters the {kind} {first} from outside"))
+            } else {
+                Message::new(format!("the {kind} {first} cannot be left for {target}"))
+                    .note(format!("from here it may be left for {}", exits.join(" or ")))
             };
             cx.show(message, declaration, "its merge instruction")
         })

@@ -1,7 +1,7 @@
 //! Each selection and loop has a merge instruction, and the blocks that it names belong to it alone.
 
 use super::Body;
-use crate::check::context::{Progress, require};
+use crate::check::context::{Progress, bail, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
 use crate::lookup::{DenseMap, Key};
@@ -28,14 +28,9 @@ fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
         require!(cx, !is_own, StructuredFlow, place, "a block cannot be its own merge block");
         let is_distinct = merge.continue_target != Some(merge.block);
         require!(cx, is_distinct, StructuredFlow, place, "the merge block cannot be the continue target too");
-        let is_shared = !is_reachable(header) && merge.continue_target.is_some_and(is_reachable);
-        require!(
-            cx,
-            !is_shared,
-            StructuredFlow,
-            place,
-            "this loop is unreachable, but its continue target is not"
-        );
+        if !is_reachable(header) && merge.continue_target.is_some_and(is_reachable) {
+            bail!(cx, StructuredFlow, place, "this loop is unreachable, but its continue target is not");
+        }
         if let Some(first) = claimed_at[merge.block].replace(place) {
             return cx.fail(Check::StructuredFlow, place, &|| {
                 let text = format!("{} is the merge block of two headers", body.name(merge.block));
@@ -91,25 +86,25 @@ fn warn_and_stop(body: Body<'_>, place: Place, message: &dyn Fn() -> Message) ->
 }
 
 fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
-    let (cx, dominators) = (body.cx, &constructs.structural_dominators);
+    let cx = body.cx;
+    let dominators = &constructs.structural_dominators;
     let mut rank = DenseMap::filled(constructs.merges.len(), None);
-    dominators.reverse_post_order.iter().enumerate().for_each(|(at, &block)| rank[block] = Some(at));
+    for (at, &block) in dominators.reverse_post_order.iter().enumerate() {
+        rank[block] = Some(at);
+    }
     let mut progress = Some(());
     for &header in &dominators.reverse_post_order {
         let mut sources =
             flow.predecessors(header).iter().copied().filter(|&from| rank[from] >= rank[header]);
-        let (first, second) = (sources.next(), sources.next());
+        let first = sources.next();
+        let second = sources.next();
         let is_loop = |merge: &_| matches!(merge, &Merge { continue_target: Some(_), .. });
         match (constructs.merges[header].filter(is_loop), first, second) {
             (None, Some(from), _) => progress = report_loop_without_merge(body, constructs, from, header),
             (Some(merge), None, _) if progress.is_some() => {
                 let name = body.name(header);
                 let place = merge.instruction.place();
-                return cx.refuse(
-                    Check::StructuredFlow,
-                    place,
-                    format_args!("nothing branches back to the loop header {name}"),
-                );
+                bail!(cx, StructuredFlow, place, "nothing branches back to the loop header {name}");
             }
             (Some(_), Some(first), Some(second)) if progress.is_some() => {
                 let other = body.branch(first, header)?;
@@ -123,11 +118,9 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
                 if from == merge.block && merge.continue_target != Some(header) =>
             {
                 return cx.fail(Check::StructuredFlow, merge.instruction.labels().next()?.place, &|| {
-                    Message::new(format!(
-                        "the merge block {} branches back to its loop's header",
-                        body.name(from)
-                    ))
-                    .help("name the block after the loop first, and then the continue target")
+                    let name = body.name(from);
+                    Message::new(format!("the merge block {name} branches back to its loop's header"))
+                        .help("name the block after the loop first, and then the continue target")
                 });
             }
             (Some(merge), Some(from), None)
@@ -135,14 +128,10 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
                     && dominators.dominates(header, merge.block)
                     && dominators.dominates(merge.block, from) =>
             {
-                let place = body.branch(from, header)?;
-                let message = || {
-                    Message::new(format!(
-                        "this branch goes back to {} from after its loop",
-                        body.name(header)
-                    ))
-                };
-                return warn_and_stop(body, place, &message);
+                return warn_and_stop(body, body.branch(from, header)?, &|| {
+                    let name = body.name(header);
+                    Message::new(format!("this branch goes back to {name} from after its loop"))
+                });
             }
             _ => {}
         }
@@ -150,7 +139,8 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
     progress
 }
 
-/// `spirv-val` searches on from the blocks without predecessors, and then from any that it has not met.
+/// Finds back edges in unreachable code as `spirv-val` does: by a depth-first search from the blocks without
+/// predecessors, and then from any block not yet visited.
 fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
     let Constructs { merges, structural_flow, structural_dominators, .. } = constructs;
     let unreachable = merges.keys().filter(|&block| !structural_dominators.is_reachable(block));
@@ -163,18 +153,15 @@ fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Con
         .clone()
         .flat_map(|from| structural_flow.successors(from).iter().map(move |&to| (from, to)));
     let search = Dominators::of(&ControlFlow::from_edges(merges.len(), from_entry.chain(own)));
-    let mut headers =
-        unreachable.filter(|&block| merges[block].is_none_or(|it| it.continue_target.is_none()));
-    headers.try_for_each(|header| {
-        let Some(&from) =
-            flow.predecessors(header).iter().find(|&&it| search.position(it) >= search.position(header))
-        else {
-            return Some(());
-        };
-        body.cx.fail(Check::MissingMerge, body.branch(from, header)?, &|| {
+    let is_loop_header = |block| merges[block].is_some_and(|merge| merge.continue_target.is_some());
+    for header in unreachable.filter(|&block| !is_loop_header(block)) {
+        let is_back_edge = |&&from: &&BlockIndex| search.position(from) >= search.position(header);
+        let Some(&from) = flow.predecessors(header).iter().find(is_back_edge) else { continue };
+        return body.cx.fail(Check::MissingMerge, body.branch(from, header)?, &|| {
             no_loop_merge(body, header).note("a loop needs one even if it is unreachable")
-        })
-    })
+        });
+    }
+    Some(())
 }
 
 fn no_loop_merge(body: Body<'_>, header: BlockIndex) -> Message {
@@ -187,14 +174,11 @@ fn report_loop_without_merge(
     from: BlockIndex,
     header: BlockIndex,
 ) -> Progress {
-    let (cx, back_edge) = (body.cx, body.branch(from, header)?);
+    let cx = body.cx;
+    let back_edge = body.branch(from, header)?;
     if !constructs.structural_dominators.dominates(header, from) {
         let name = body.name(header);
-        return cx.refuse(
-            Check::StructuredFlow,
-            back_edge,
-            format_args!("this branch goes back to {name}, which is no loop header"),
-        );
+        bail!(cx, StructuredFlow, back_edge, "this branch goes back to {name}, which is no loop header");
     }
     let (place, label) = match constructs.merges[header] {
         Some(selection) => (selection.instruction.place(), "a loop needs one in the place of this"),
@@ -207,7 +191,8 @@ fn report_loop_without_merge(
 }
 
 fn check_dominance(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
-    let (cx, dominators) = (body.cx, &constructs.structural_dominators);
+    let cx = body.cx;
+    let dominators = &constructs.structural_dominators;
     for &header in &dominators.reverse_post_order {
         let Some(merge) = constructs.merges[header] else { continue };
         let named = [(Some(merge.block), "merge block"), (merge.continue_target, "continue target")];
@@ -218,50 +203,45 @@ fn check_dominance(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'
             let entrance =
                 flow.predecessors(block).iter().find(is_outside).and_then(|&from| body.branch(from, block));
             return cx.fail(Check::StructuredFlow, label.place, &|| {
-                let (name, header) = (body.name(block), body.name(header));
+                let name = body.name(block);
+                let header = body.name(header);
                 let message = Message::new(format!("{header} does not dominate its {role} {name}"))
                     .help(format!("give {header} a {role} that nothing outside its construct leads to"));
-                match entrance {
-                    Some(entrance) => {
-                        cx.show(message, entrance, &format!("this goes there without passing {header}"))
-                    }
-                    None => message,
-                }
+                let Some(entrance) = entrance else { return message };
+                cx.show(message, entrance, &format!("this goes there without passing {header}"))
             });
         }
     }
     Some(())
 }
 
-/// A conditional branch needs no merge instruction if one of its ways is a break, a continue or a fall-through.
+/// A conditional branch needs no merge instruction if one of its targets is a break, a continue or a fall-through.
 fn check_selections(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+    let cx = body.cx;
     let mut is_named = DenseMap::filled(constructs.merges.len(), false);
     let mut progress = Some(());
     for &block in &constructs.structural_dominators.reverse_post_order {
-        let (merge, terminator) = (constructs.merges[block], body.terminator(block)?);
+        let merge = constructs.merges[block];
+        let terminator = body.terminator(block)?;
         for named in merge.iter().flat_map(|merge| [Some(merge.block), merge.continue_target]).flatten() {
             is_named[named] = true;
         }
         if terminator.opcode() == op::Branch {
             continue;
         }
-        let new_ways =
+        let new_targets =
             flow.successors(block).iter().filter(|&&to| !std::mem::replace(&mut is_named[to], true));
-        let is_selection = new_ways.count() > 1 || terminator.opcode() == op::Switch;
+        let is_selection = new_targets.count() > 1 || terminator.opcode() == op::Switch;
         if is_selection && merge.is_none_or(|merge| merge.continue_target.is_some()) {
-            progress = body.cx.fail(Check::MissingMerge, terminator.place(), &|| {
+            progress = cx.fail(Check::MissingMerge, terminator.place(), &|| {
                 let message = Message::new(format!("this `{}` has no `OpSelectionMerge`", terminator.name()));
-                match merge {
-                    Some(merge) => body
-                        .cx
-                        .show(message, merge.instruction.place(), "neither way is a block that this names")
-                        .help(
-                            "leave the loop by its merge block, or move the selection to a block of its own",
-                        ),
-                    None => message.help(
+                let Some(merge) = merge else {
+                    return message.help(
                         "add `OpSelectionMerge %merge None` before it, with the block where its ways meet",
-                    ),
-                }
+                    );
+                };
+                cx.show(message, merge.instruction.place(), "neither way is a block that this names")
+                    .help("leave the loop by its merge block, or move the selection to a block of its own")
             });
         }
     }

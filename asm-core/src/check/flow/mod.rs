@@ -12,6 +12,7 @@ mod switches;
 pub(super) use recursion::check as check_recursion;
 
 use super::context::Context;
+use crate::grammar::Set;
 use crate::id::Id;
 use crate::module::analysis::{Constructs, ControlFlow};
 use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Place};
@@ -43,14 +44,22 @@ pub(super) fn check_order(cx: &Context<'_>) {
 pub(super) fn check_structure(cx: &Context<'_>) {
     for (function, _) in cx.has_known_edges.iter().filter(|&(_, &is_known)| is_known && cx.is_shader) {
         let body = Body { cx, function };
-        let steers = |it: &Instruction<'_>| it.opcode().is_merge() || it.opcode().is_terminator();
+        let is_control_flow =
+            |code: &Instruction<'_>| code.opcode().is_merge() || code.opcode().is_terminator();
         let code = cx.outline.functions[function].handles().map(|handle| cx.module.get(handle));
-        if code.filter(steers).all(|it| cx.is_sound(it)) {
+        if code.filter(is_control_flow).all(|code| cx.is_sound(code)) {
             let flow = ControlFlow::of(cx.module, function);
             let constructs = Constructs::of(cx.module, function, &flow);
-            merges::check(body, &flow, &constructs).and_then(|()| exits::check(body, &flow, &constructs));
+            if merges::check(body, &flow, &constructs).is_some() {
+                exits::check(body, &flow, &constructs);
+            }
         }
     }
+}
+
+/// `DebugInfo` and `OpenCL.DebugInfo.100`, whose instructions may stand anywhere and refer ahead.
+fn is_old_debug_info(set: Set) -> bool {
+    set.is_debug_info() && !set.is_non_semantic()
 }
 
 /// The blocks of one function.
@@ -68,8 +77,9 @@ impl<'a> Body<'a> {
     /// An instruction with a syntax error has no result, though it may be one of a name's assignments.
     fn may_hide_assignment(self) -> bool {
         let module = self.cx.module;
-        let mut instructions = self.cx.outline.functions[self.function].handles().map(|it| module.get(it));
-        module.may_reassign && instructions.any(|it| it.origin().is_erroneous_text())
+        let mut instructions =
+            self.cx.outline.functions[self.function].handles().map(|handle| module.get(handle));
+        module.may_reassign && instructions.any(|instruction| instruction.origin().is_erroneous_text())
     }
 
     fn block(self, index: BlockIndex) -> &'a Block {

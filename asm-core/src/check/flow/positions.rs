@@ -1,14 +1,16 @@
 //! What must stand at the start of its block: phis, and variables among debug information.
 
-use super::Body;
-use crate::check::context::{Progress, require};
+use super::{Body, is_old_debug_info};
+use crate::check::context::{Progress, bail};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
 use crate::lookup::Key;
 use crate::module::{Block, Instruction};
 
 pub(super) fn check(body: Body<'_>) {
-    body.blocks().for_each(|(index, block)| _ = check_block(body, block, index.index() == 0));
+    for (index, block) in body.blocks() {
+        check_block(body, block, index.index() == 0);
+    }
 }
 
 fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> Progress {
@@ -17,9 +19,8 @@ fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> Progress {
     for instruction in cx.module.each(&block.body) {
         let opcode = instruction.opcode();
         if opcode != op::Phi && !opcode.is_variable() {
-            // The older sets of debug information may stand anywhere, and non-semantic ones count as code.
-            let is_exempt =
-                || instruction.extended_set().is_some_and(|it| it.is_debug_info() && !it.is_non_semantic());
+            // Non-semantic instructions count as code.
+            let is_exempt = || instruction.extended_set().is_some_and(is_old_debug_info);
             if first_code.is_none() && !opcode.is_line() && !is_exempt() {
                 first_code = Some(instruction);
             }
@@ -29,13 +30,9 @@ fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> Progress {
             return None;
         }
         let place = instruction.place();
-        require!(
-            cx,
-            !is_first || opcode != op::Phi,
-            InstructionPosition,
-            place,
-            "the first block can have no `OpPhi`"
-        );
+        if is_first && opcode == op::Phi {
+            bail!(cx, InstructionPosition, place, "the first block can have no `OpPhi`");
+        }
         if let Some(code) = first_code {
             return cx.fail(Check::InstructionPosition, place, &|| {
                 let text = format!("`{}` must stand at the start of its block", instruction.name());

@@ -37,28 +37,32 @@ pub(super) fn check(body: Body<'_>, constructs: &Constructs<'_>, fall_throughs: 
         });
     }
     let mut is_checked = DenseMap::filled(constructs.merges.len(), false);
-    let mut headers = fall_throughs.iter().map(|fall| fall.case.header);
-    headers.try_for_each(|header| match std::mem::replace(&mut is_checked[header], true) {
-        true => Some(()),
-        false => check_order(body, header, &leaving),
-    })
+    for header in fall_throughs.iter().map(|fall| fall.case.header) {
+        if !std::mem::replace(&mut is_checked[header], true) {
+            check_order(body, header, &leaving)?;
+        }
+    }
+    Some(())
 }
 
 fn check_order(body: Body<'_>, header: BlockIndex, leaving: &FallThroughs) -> Progress {
-    let (cx, switch) = (body.cx, body.terminator(header)?);
+    let cx = body.cx;
+    let switch = body.terminator(header)?;
     let mut targets = switch.labels().filter_map(|label| body.block_named(label.id));
-    let (default, mut cases) = (targets.next()?, Vec::from_iter(targets));
+    let default = targets.next()?;
+    let mut cases = Vec::from_iter(targets);
     cases.dedup();
     let is_default_listed = cases.contains(&default);
     for (position, &case) in cases.iter().enumerate() {
-        // A default that has no place in the list hands the fall-through on.
+        // A default that is not also a case has no position, so the case that it falls through to counts instead.
         let fall = match leaving[case] {
             Some(fall) if fall.to == default && !is_default_listed => leaving[default],
             fall => fall,
         };
         let Some(fall) = fall.filter(|fall| cases.get(position + 1) != Some(&fall.to)) else { continue };
         return cx.fail(Check::StructuredFlow, body.branch(fall.from, fall.to)?, &|| {
-            let (case, next) = (body.name(case), body.name(fall.to));
+            let case = body.name(case);
+            let next = body.name(fall.to);
             let message =
                 Message::new(format!("the case {case} falls through to {next}, which does not follow it"));
             cx.show(message, switch.place(), &format!("list {next} directly after {case}"))

@@ -45,11 +45,8 @@ pub(super) fn check(
                 |handle: Option<Handle>| handle.is_some_and(|handle| source.module.get(handle).is_readable());
             shape.is_well_formed &= is_readable(block.label) && is_readable(block.terminator);
             if block.terminator.is_none() {
-                blocks.report_missing_terminator(
-                    block,
-                    all.peek().map_or(function.end, |(_, next)| next.label),
-                    log,
-                );
+                let next = all.peek().map_or(function.end, |(_, next)| next.label);
+                blocks.report_missing_terminator(block, next, log);
             }
         }
         has_reported_run =
@@ -68,7 +65,8 @@ struct BlockCheck<'a> {
 impl<'a> BlockCheck<'a> {
     fn lacks_label(&self, block: &Block, previous: Option<&Block>) -> bool {
         let before = previous.map_or(&self.function.header, |previous| &previous.trailing);
-        let follows_unknown_opcode = || self.source.module.each(before).any(|it| it.entry().is_none());
+        let follows_unknown_opcode =
+            || self.source.module.each(before).any(|earlier| earlier.entry().is_none());
         let continues_builders_block = self.extent == CheckedExtent::Fragment && previous.is_none();
         block.label.is_none() && !continues_builders_block && !follows_unknown_opcode()
     }
@@ -80,9 +78,9 @@ impl<'a> BlockCheck<'a> {
             // A misplaced parameter has a finding of its own.
             _ if opcode == op::FunctionParameter => false,
             CheckedExtent::WholeModule => !instruction.is_remark(),
-            // Its set is an input, which may make it a declaration.
+            // The instruction set is an input of the fragment, and may make this a declaration.
             CheckedExtent::Fragment if opcode.is_extended() && instruction.extended_set().is_none() => false,
-            // Splicing finds these a place if no block is open. An rspirv module has none for other remarks.
+            // Splicing places these itself if no block is open. An rspirv module has no place for other remarks.
             CheckedExtent::Fragment => {
                 !(opcode.is_variable()
                     || opcode.is_line()
@@ -107,25 +105,24 @@ impl<'a> BlockCheck<'a> {
         previous: Option<&Block>,
         log: &mut Log,
     ) -> bool {
-        let Self { source, .. } = *self;
+        let source = self.source;
         // An unknown opcode may be the label that seems to be missing.
-        let mut known = code.map(|handle| source.module.get(handle)).take_while(|it| it.entry().is_some());
+        let mut known =
+            code.map(|handle| source.module.get(handle)).take_while(|code| code.entry().is_some());
         // The raw operands of a fragment are never decoded, and leave no doubt about the opcode.
         let has_known_opcode =
-            |it: Instruction<'_>| it.is_readable() || self.extent == CheckedExtent::Fragment;
-        let Some(first) = known.find(|&it| has_known_opcode(it) && self.needs_block(it)) else {
+            |code: Instruction<'_>| code.is_readable() || self.extent == CheckedExtent::Fragment;
+        let Some(first) = known.find(|&code| has_known_opcode(code) && self.needs_block(code)) else {
             return false;
         };
         let terminator = previous.and_then(|previous| previous.terminator);
         if !terminator.is_some_and(|terminator| self.has_function_between(terminator, first.handle)) {
             source.report(Check::CodeOutsideBlock, first.place(), log, || {
-                let message = Message::new(format!("`{}` is in no block", first.name()));
-                let message = terminator.into_iter().fold(message, |message, terminator| {
-                    message.related(
-                        source.span(source.module.get(terminator).place()),
-                        "the block ends with this terminator",
-                    )
-                });
+                let mut message = Message::new(format!("`{}` is in no block", first.name()));
+                if let Some(terminator) = terminator {
+                    let span = source.span(source.module.get(terminator).place());
+                    message = message.related(span, "the block ends with this terminator");
+                }
                 message.help("a block starts with `%name = OpLabel`")
             });
         }
@@ -134,9 +131,9 @@ impl<'a> BlockCheck<'a> {
 
     /// `next` is the label or the `OpFunctionEnd` that follows the block.
     fn report_missing_terminator(&self, block: &Block, next: Option<Handle>, log: &mut Log) {
-        let Self { source, .. } = *self;
+        let source = self.source;
         let label = block.label.map(|label| source.module.get(label));
-        let last_code = source.module.each(&block.body).rfind(|&it| self.needs_block(it));
+        let last_code = source.module.each(&block.body).rfind(|&code| self.needs_block(code));
         // An unknown opcode may be the terminator.
         let Some(last) = last_code.or(label).filter(|last| last.entry().is_some()) else { return };
         match (self.extent, next) {
@@ -149,15 +146,13 @@ impl<'a> BlockCheck<'a> {
             (CheckedExtent::Fragment, _) => {}
             (CheckedExtent::WholeModule, _) => {
                 source.report(Check::MissingTerminator, last.place(), log, || {
-                    let name = label
-                        .and_then(Instruction::result)
-                        .map(|id| format!("the block {}", source.name(id)));
-                    let message = Message::new(format!(
-                        "{} has no terminator",
-                        name.as_deref().unwrap_or("this block")
-                    ))
-                    .label("the block ends after this")
-                    .help("end it with a branch, `OpReturn`, `OpReturnValue`, `OpKill` or `OpUnreachable`");
+                    let label_id = label.and_then(Instruction::result);
+                    let name =
+                        label_id.map_or("this block".into(), |id| format!("the block {}", source.name(id)));
+                    let help =
+                        "end it with a branch, `OpReturn`, `OpReturnValue`, `OpKill` or `OpUnreachable`";
+                    let text = format!("{name} has no terminator");
+                    let message = Message::new(text).label("the block ends after this").help(help);
                     match label.filter(|_| last_code.is_some()) {
                         Some(label) => message.related(source.span(label.place()), "it starts here"),
                         None => message,

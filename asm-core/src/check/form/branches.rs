@@ -20,28 +20,29 @@ pub(super) fn check(
     shape: &FunctionForm,
     log: &mut Log,
 ) -> bool {
-    let (module, outline) = (source.module, source.module.outline());
+    let module = source.module;
+    let outline = module.outline();
     let blocks = &outline.functions[function].blocks;
     let mut edges_are_known = shape.is_well_formed;
     let mut phis = Vec::new();
     for &block in &shape.proper_blocks {
-        for instruction in blocks[block].code().map(|handle| module.get(handle)).filter(|it| it.is_readable())
-        {
+        let code = blocks[block].code().map(|handle| module.get(handle));
+        for instruction in code.filter(|instruction| instruction.is_readable()) {
             if instruction.opcode() == op::Phi {
                 phis.push((block, instruction));
             }
-            for label in
-                instruction.labels().filter(|label| outline.block_named(module, function, label.id).is_none())
-            {
-                report_target(source, label, edges_are_known, log);
-                edges_are_known = false;
+            for label in instruction.labels() {
+                if outline.block_named(module, function, label.id).is_none() {
+                    report_target(source, label, edges_are_known, log);
+                    edges_are_known = false;
+                }
             }
         }
     }
     let flow = LazyCell::new(|| ControlFlow::of(module, function));
     for (block, phi) in phis {
-        if let Some(orphan) = phi.incoming().find(|incoming| incoming.parent.is_none()) {
-            source.report(Check::PhiParents, orphan.value.place, log, || {
+        if let Some(unpaired) = phi.incoming().find(|incoming| incoming.parent.is_none()) {
+            source.report(Check::PhiParents, unpaired.value.place, log, || {
                 let form = phi.entry().map(|entry| entry.signature()).unwrap_or_default();
                 Message::new("this value has no parent").note(format!("the form is `{form}`"))
             });
@@ -89,7 +90,8 @@ fn check_parents(
     predecessors: &[BlockIndex],
     log: &mut Log,
 ) {
-    let (module, outline) = (source.module, source.module.outline());
+    let module = source.module;
+    let outline = module.outline();
     let written = phi.incoming().filter_map(|incoming| incoming.parent);
     let block_of = |parent: IdOperand| outline.block_named(module, function, parent.id);
     let mut parents: Vec<_> = written.clone().map(block_of).collect();
@@ -99,8 +101,8 @@ fn check_parents(
         return;
     }
     let is_predecessor = |block: BlockIndex| predecessors.binary_search(&block).is_ok();
-    let stranger = written.clone().find(|&parent| !block_of(parent).is_some_and(is_predecessor));
-    source.report(Check::PhiParents, stranger.map_or(phi.place(), |stranger| stranger.place), log, || {
+    let surplus = written.clone().find(|&parent| !block_of(parent).is_some_and(is_predecessor));
+    source.report(Check::PhiParents, surplus.map_or(phi.place(), |surplus| surplus.place), log, || {
         let name = |&block: &BlockIndex| {
             let label =
                 outline.functions[function].blocks[block].label.and_then(|label| module.get(label).result());
@@ -109,8 +111,8 @@ fn check_parents(
         let block = name(&block);
         let absent =
             predecessors.iter().find(|&&predecessor| parents.binary_search(&Some(predecessor)).is_err());
-        let message = Message::new(match (stranger, absent) {
-            (Some(stranger), _) => format!("{} does not branch to {block}", source.name(stranger.id)),
+        let message = Message::new(match (surplus, absent) {
+            (Some(surplus), _) => format!("{} does not branch to {block}", source.name(surplus.id)),
             (_, Some(absent)) => {
                 format!("this `OpPhi` has no value for {}, which branches to {block}", name(absent))
             }

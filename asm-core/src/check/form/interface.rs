@@ -3,7 +3,7 @@
 use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::op;
 use crate::module::analysis::{GlobalUses, lists_every_global};
-use crate::module::{IdOperand, Instruction, Section, Source};
+use crate::module::{IdOperand, Section, Source};
 
 pub(super) fn check(source: Source<'_>, log: &mut Log) {
     let module = source.module;
@@ -16,21 +16,20 @@ pub(super) fn check(source: Source<'_>, log: &mut Log) {
         }
         let global_uses = global_uses.get_or_insert_with(|| GlobalUses::of(module));
         let Some(omitted) = global_uses.omitted_by(entry_point) else { return };
-        omitted.into_iter().for_each(|used| report(source, entry_point, used, log));
+        for used in omitted {
+            source.report(Check::MissingInterface, entry_point.place(), log, || omission(source, used));
+        }
     }
 }
 
-fn report(source: Source<'_>, entry_point: Instruction<'_>, used: IdOperand, log: &mut Log) {
-    source.report(Check::MissingInterface, entry_point.place(), log, || {
-        let name = source.name(used.id);
-        Message::new(format!("this entry point uses {name}, which its interface omits"))
-            .related(source.span(used.place), "used here")
-            .note(match lists_every_global(source.module.version.version) {
-                true => "from SPIR-V 1.4 on, the interface lists every global variable that is used",
-                false => {
-                    "before SPIR-V 1.4, the interface lists the `Input` and `Output` variables that are used"
-                }
-            })
-            .help(format!("add {name} at the end of the `OpEntryPoint`"))
-    });
+fn omission(source: Source<'_>, used: IdOperand) -> Message {
+    let name = source.name(used.id);
+    let rule = match lists_every_global(source.module.version.version) {
+        true => "from SPIR-V 1.4 on, the interface lists every global variable that is used",
+        false => "before SPIR-V 1.4, the interface lists the `Input` and `Output` variables that are used",
+    };
+    Message::new(format!("this entry point uses {name}, which its interface omits"))
+        .related(source.span(used.place), "used here")
+        .note(rule)
+        .help(format!("add {name} at the end of the `OpEntryPoint`"))
 }

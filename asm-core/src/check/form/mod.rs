@@ -19,7 +19,7 @@ pub(super) use types::Repeat;
 /// What the later checks may rely on.
 pub(super) struct ModuleForm {
     pub declared: Features,
-    /// With those that a finding has asked for.
+    /// The declared features, plus those that a finding has reported as missing.
     pub features: Features,
     /// Whether each function has whole blocks whose branches all go to its own labels.
     pub has_known_edges: DenseMap<FunctionIndex, bool>,
@@ -45,25 +45,27 @@ pub(super) fn check_module(source: Source<'_>, narrow_types: NarrowTypes, log: &
     let repeated_types = types::check(source, &features, log);
     let declarations = sections::check(source, log);
     order::check(source, &declarations, log);
-    let mut check_function = |index, function: &Function| {
+    let check_function = |(index, function): (FunctionIndex, &Function)| {
+        // Code outside functions has one finding for all of it.
+        if function.definition().is_none() {
+            return false;
+        }
         let shape = blocks::check(source, function, CheckedExtent::WholeModule, log);
         positions::check(source, function, &shape, log);
         branches::check(source, index, &shape, log) && function.end.is_some()
     };
-    // Code outside functions has one finding for all of it.
-    let functions = source.module.outline().functions.iter();
-    let has_known_edges =
-        functions.map(|(index, it)| it.definition().is_some() && check_function(index, it)).collect();
+    let has_known_edges = source.module.outline().functions.iter().map(check_function).collect();
     interface::check(source, log);
     ModuleForm { declared, features, has_known_edges, repeated_types }
 }
 
 /// The mistakes in a fragment's blocks and branches that no surrounding code could make right.
-pub(crate) fn check_fragment(source: Source<'_>, log: &mut Log) {
-    // Code outside functions, or in one without a label, is for the splice to judge, which knows each instruction's set.
-    let has_blocks = |it: &&Function| it.opening != Opening::Missing && it.section() == Section::Functions;
-    for function in source.module.outline().functions.values().iter().filter(has_blocks) {
-        blocks::check(source, function, CheckedExtent::Fragment, log);
+pub fn check_fragment(source: Source<'_>, log: &mut Log) {
+    for function in source.module.outline().functions.values() {
+        // Code outside functions, or in one without a label, is left to the splice, which knows each instruction's set.
+        if function.opening != Opening::Missing && function.section() == Section::Functions {
+            blocks::check(source, function, CheckedExtent::Fragment, log);
+        }
     }
     branches::check_fragment(source, log);
 }

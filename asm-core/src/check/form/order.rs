@@ -8,19 +8,23 @@ use crate::module::{Handle, Home, IdOperand, Instruction, Section, Source};
 
 /// `declarations` holds those that stand in their section. Any other has a finding for that.
 pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) {
-    let (module, outline) = (source.module, source.module.outline());
+    let module = source.module;
+    let outline = source.module.outline();
     let mut is_in_section = DenseMap::filled(module.handle_count(), false);
-    declarations.iter().for_each(|&declaration| is_in_section[declaration] = true);
+    for &declaration in declarations {
+        is_in_section[declaration] = true;
+    }
     let any_pointer_may_be_forward = outline.has_unknown_opcode
-        || outline.section(module, Section::Declarations).any(|it| {
-            it.opcode() == op::TypeForwardPointer && !(it.is_readable() && is_in_section[it.handle])
+        || outline.section(module, Section::Declarations).any(|forward| {
+            forward.opcode() == op::TypeForwardPointer
+                && !(forward.is_readable() && is_in_section[forward.handle])
         });
 
     let unmarked = || DenseMap::filled(module.id_count(), false);
-    let (mut order, mut is_forward) = (DefinitionOrder { source, log, is_reported: unmarked() }, unmarked());
-    for user in
-        module.each(declarations).filter(|user| user.home() == Some(Home::Global(Section::Declarations)))
-    {
+    let mut order = DefinitionOrder { source, log, is_reported: unmarked() };
+    let mut is_forward = unmarked();
+    let is_global = |user: &Instruction<'_>| user.home() == Some(Home::Global(Section::Declarations));
+    for user in module.each(declarations).filter(is_global) {
         if let Some(pointer) = user.forward_pointer() {
             order.check_forward_pointer(user, pointer, std::mem::replace(&mut is_forward[pointer.id], true));
             continue;
@@ -36,12 +40,14 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
         }
     }
 
-    for user in outline.section(module, Section::Sources).filter(|it| it.opcode() == op::Source) {
-        user.used_ids().for_each(|file| order.check_use(user, file, |it| it.opcode() == op::String));
+    for user in outline.section(module, Section::Sources).filter(|user| user.opcode() == op::Source) {
+        for file in user.used_ids() {
+            order.check_use(user, file, |definition| definition.opcode() == op::String);
+        }
     }
     for user in outline.section(module, Section::Annotations) {
         if let Some(group) = user.applied_group() {
-            order.check_use(user, group, |it| it.opcode() == op::DecorationGroup);
+            order.check_use(user, group, |definition| definition.opcode() == op::DecorationGroup);
         }
     }
 }
@@ -74,15 +80,17 @@ impl DefinitionOrder<'_> {
 
     fn check_forward_pointer(&mut self, forward: Instruction<'_>, pointer: IdOperand, is_repeat: bool) {
         let source = self.source;
-        let earlier = source.module.definition(pointer.id).filter(|it| it.position() < forward.position());
+        let is_earlier_pointer = |definition: &Instruction<'_>| {
+            definition.position() < forward.position()
+                && definition.storage_class().is_some()
+                && definition.has_role(Role::Type)
+        };
         if is_repeat {
             self.report(pointer, &|| {
                 Message::new(format!("{} is declared forward twice", source.name(pointer.id)))
                     .help(source.or_arrange("remove this one", "do so"))
             });
-        } else if let Some(definition) =
-            earlier.filter(|it| it.storage_class().is_some() && it.has_role(Role::Type))
-        {
+        } else if let Some(definition) = source.module.definition(pointer.id).filter(is_earlier_pointer) {
             self.report(pointer, &|| {
                 Message::new(format!("{} is declared forward after its declaration", source.name(pointer.id)))
                     .related(source.span(definition.place()), "it belongs before this")

@@ -25,12 +25,10 @@ pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionFor
             } else if opcode.is_merge() {
                 check_merge(source, instruction, block, position, log);
             } else if opcode.is_variable() && (first_code.is_some() || number > 0) {
-                report_late_variable(
-                    source,
-                    instruction,
-                    first_code.or(function.definition().map(|it| module.get(it))),
-                    log,
-                );
+                let above = first_code.or(function.definition().map(|handle| module.get(handle)));
+                source.report(Check::VariablePosition, instruction.place(), log, || {
+                    late_variable(source, above)
+                });
             }
             if first_code.is_none()
                 && !opcode.is_variable()
@@ -43,31 +41,22 @@ pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionFor
     }
 }
 
-fn report_late_variable(
-    source: Source<'_>,
-    variable: Instruction<'_>,
-    above: Option<Instruction<'_>>,
-    log: &mut Log,
-) {
-    source.report(Check::VariablePosition, variable.place(), log, || {
-        let message = Message::new("a `Function` variable must stand at the start of the entry block");
-        above
-            .into_iter()
-            .fold(message, |message, above| message.related(source.span(above.place()), "move it above this"))
-    });
+fn late_variable(source: Source<'_>, above: Option<Instruction<'_>>) -> Message {
+    let message = Message::new("a `Function` variable must stand at the start of the entry block");
+    match above {
+        Some(above) => message.related(source.span(above.place()), "move it above this"),
+        None => message,
+    }
 }
 
 /// `position` is that of the merge instruction in the block's body.
 fn check_merge(source: Source<'_>, merge: Instruction<'_>, block: &Block, position: usize, log: &mut Log) {
-    let later =
+    let mut later =
         block.body[position + 1..].iter().chain(&block.terminator).map(|&handle| source.module.get(handle));
     // Where the block just stops, or goes on with something unreadable, that is the mistake.
-    let code = later.clone().find(|it| !it.is_remark());
-    let Some(next) =
-        code.filter(|it| it.is_readable() && it.opcode() != op::FunctionParameter).and(later.clone().next())
-    else {
-        return;
-    };
+    let is_code = |code: Instruction<'_>| code.is_readable() && code.opcode() != op::FunctionParameter;
+    let has_code = later.clone().find(|instruction| !instruction.is_remark()).is_some_and(is_code);
+    let Some(next) = later.next().filter(|_| has_code) else { return };
     let branches = match (merge.opcode(), next.opcode()) {
         (op::LoopMerge, op::Branch | op::BranchConditional) => return,
         (op::SelectionMerge, op::BranchConditional | op::Switch) => return,

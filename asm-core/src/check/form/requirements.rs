@@ -1,12 +1,13 @@
 //! Reports the capabilities, extensions and versions that a module lacks.
 
 use crate::diagnostic::{Check, Log, Message, one_of};
-use crate::grammar::{Entry, kind};
+use crate::grammar::Capability::{self, Addresses, Kernel, Shader};
+use crate::grammar::{Entry, Enumerant};
 use crate::module::Source;
 use crate::module::analysis::{Features, NarrowTypes, Unmet, find_unmet};
 use crate::target::Version;
 
-/// Returns the features with those that a finding has asked for, so that one missing line is one finding.
+/// Returns the features plus those reported as missing, so that one missing line is one finding.
 pub(super) fn check(
     source: Source<'_>,
     mut features: Features,
@@ -16,8 +17,10 @@ pub(super) fn check(
     let chosen = source.module.version;
     find_unmet(source.module, &mut features, narrow_types, &mut |unmet, place, features| match unmet {
         Unmet::Capability(entry) => {
-            let is_for_kernels =
-                |it: &&Entry| features.has_capability("Shader") && matches!(it.name, "Kernel" | "Addresses");
+            let is_for_kernels = |choice: &&Entry| {
+                features.has_capability(Shader)
+                    && matches!(Capability::from_word(choice.value), Some(Kernel | Addresses))
+            };
             let Some(first) = entry.needs.usable_capabilities().min_by_key(is_for_kernels) else { return };
             source.report(Check::MissingCapability, place, log, || {
                 lacks_capability(entry, first, features, chosen.version)
@@ -25,10 +28,7 @@ pub(super) fn check(
             features.add_capability(first);
         }
         Unmet::Width { width, is_float, capability } => {
-            kind::Capability
-                .by_name(capability.as_bytes())
-                .into_iter()
-                .for_each(|it| features.add_capability(it));
+            features.add_capability(capability.entry());
             let what = if is_float { "float" } else { "integer" };
             source.report(Check::MissingCapability, place, log, || {
                 Message::new(format!("{width}-bit {what}s need the capability `{capability}`"))
@@ -62,7 +62,7 @@ fn lacks_capability(entry: &Entry, suggested: &Entry, features: &Features, versi
     let extension =
         suggested.needs.extensions.first().filter(|name| !is_in_core && !features.has_extension(name));
     let extension = extension.map(|name| format!(" and `OpExtension \"{name}\"`")).unwrap_or_default();
-    let choices = one_of(entry.needs.usable_capabilities().map(|it| it.name));
+    let choices = one_of(entry.needs.usable_capabilities().map(|choice| choice.name));
     Message::new(format!("`{}` needs the capability {choices}", entry.name))
         .help(format!("add `OpCapability {}`{extension}", suggested.name))
 }

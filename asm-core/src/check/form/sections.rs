@@ -1,12 +1,15 @@
 //! The logical layout: sections in order, one memory model, and functions that end.
 
+use std::cmp::Reverse;
+
 use crate::diagnostic::{Check, Log, Message, Span};
 use crate::grammar::Role;
 use crate::module::{Function, Handle, Home, Instruction, Item, Section, Source};
 
 /// Returns the declarations that stand in their section, in the module's order.
 pub(super) fn check(source: Source<'_>, log: &mut Log) -> Vec<Handle> {
-    let (module, outline) = (source.module, source.module.outline());
+    let module = source.module;
+    let outline = source.module.outline();
     let mut sections =
         Sections { source, log, ordered: Vec::new(), memory_model: None, may_be_in_unknown_construct: false };
     for item in &outline.items {
@@ -39,13 +42,14 @@ struct SectionMember {
 impl<'a> Sections<'a> {
     #[inline]
     fn check_global(&mut self, instruction: Instruction<'a>, section: Section) {
-        let (source, outline) = (self.source, self.source.module.outline());
+        let source = self.source;
+        let outline = source.module.outline();
         if instruction.entry().is_none() || section == Section::Trailer {
             self.may_be_in_unknown_construct = true;
             return;
         }
         let other_memory_model =
-            (section == Section::MemoryModel).then(|| self.memory_model.replace(instruction)).flatten();
+            if section == Section::MemoryModel { self.memory_model.replace(instruction) } else { None };
         if !instruction.is_readable() || has_unsettled_place(instruction, section) {
             return;
         }
@@ -73,7 +77,8 @@ impl<'a> Sections<'a> {
     }
 
     fn check_function(&mut self, function: &Function) {
-        let (source, outline) = (self.source, self.source.module.outline());
+        let source = self.source;
+        let outline = source.module.outline();
         let Some(definition) = function.definition().map(|handle| source.module.get(handle)) else {
             return self.report_code_outside_functions(function);
         };
@@ -100,8 +105,8 @@ impl<'a> Sections<'a> {
     fn report_code_outside_functions(&mut self, run: &Function) {
         let module = self.source.module;
         let mut before_unknown =
-            run.handles().map(|handle| module.get(handle)).take_while(|it| it.entry().is_some());
-        let first = before_unknown.find(|it| it.is_readable() && it.home() == Some(Home::Function));
+            run.handles().map(|handle| module.get(handle)).take_while(|code| code.entry().is_some());
+        let first = before_unknown.find(|code| code.is_readable() && code.home() == Some(Home::Function));
         if let Some(first) = first.filter(|_| !self.may_be_in_unknown_construct) {
             let (check, what) = match first.opcode().is_variable() {
                 true => (Check::VariablePosition, "a `Function` variable".into()),
@@ -122,15 +127,9 @@ impl<'a> Sections<'a> {
             Message::new("the module has no memory model")
                 .help("add, for instance, `OpMemoryModel Logical GLSL450` after the capabilities, extensions and imports")
         };
-        let next =
-            self.ordered.iter().find(|member| member.section > Section::MemoryModel).or(self.ordered.last());
-        match next {
-            Some(next) => self.source.report(
-                Check::MemoryModel,
-                self.source.module.get(next.handle).place(),
-                self.log,
-                message,
-            ),
+        let next = self.ordered.iter().find(|member| member.section > Section::MemoryModel);
+        match next.or(self.ordered.last()).map(|member| self.source.module.get(member.handle).place()) {
+            Some(place) => self.source.report(Check::MemoryModel, place, self.log, message),
             None => self.log.finding(Check::MemoryModel, Span::default(), message),
         }
     }
@@ -157,13 +156,13 @@ impl<'a> Sections<'a> {
 fn out_of_order(source: Source<'_>, members: &[SectionMember], index: usize, in_order: &[usize]) -> Message {
     let SectionMember { handle, section } = members[index];
     let first_later = in_order.partition_point(|&kept| members[kept].section <= section);
+    let earlier_count = in_order.partition_point(|&kept| members[kept].section < section);
     let (relation, other) = match in_order.get(first_later) {
         Some(&later) if later < index => ("before", later),
-        _ => {
-            ("after", in_order[in_order.partition_point(|&kept| members[kept].section < section).max(1) - 1])
-        }
+        _ => ("after", in_order[earlier_count.saturating_sub(1)]),
     };
-    let (name, other) = (source.module.get(handle).name(), members[other]);
+    let name = source.module.get(handle).name();
+    let other = members[other];
     Message::new(format!("`{name}` must come {relation} the {}", other.section.title()))
         .related(source.span(source.module.get(other.handle).place()), format!("it belongs {relation} this"))
         .help(move_to(source, section))
@@ -173,7 +172,7 @@ fn move_to(source: Source<'_>, section: Section) -> String {
     source.or_arrange(&format!("move it to the {}", section.title()), "do so")
 }
 
-/// Vendors' declarations, which specifications and validators place differently.
+/// Whether it is a vendor's declaration on whose section the specifications and validators disagree.
 fn has_unsettled_place(instruction: Instruction<'_>, section: Section) -> bool {
     let Some(entry) = instruction.entry() else { return true };
     let is_settled = || {
@@ -191,18 +190,17 @@ fn longest_ordered_run(members: &[SectionMember]) -> Vec<usize> {
     if members.is_sorted_by_key(|member| member.section) {
         return (0..members.len()).collect();
     }
+    // For each section, the weight and the last member of the longest run that ends in it.
     let mut best = [(0usize, None); Section::COUNT];
     let mut previous: Vec<Option<u32>> = Vec::with_capacity(members.len());
     let longest = |runs: &[(usize, Option<u32>)]| {
-        runs.iter()
-            .copied()
-            .max_by_key(|&(length, last)| (length, std::cmp::Reverse(last)))
-            .unwrap_or_default()
+        let longest = runs.iter().copied().max_by_key(|&(length, last)| (length, Reverse(last)));
+        longest.unwrap_or_default()
     };
     for (index, member) in members.iter().enumerate() {
         let (length, last) = longest(&best[..=member.section as usize]);
         previous.push(last);
-        // Nobody thinks of a whole function as the thing that strayed.
+        // A function outweighs all else, so that the finding is on the instruction next to it.
         let weight = if member.section == Section::Functions { members.len() } else { 1 };
         best[member.section as usize] = (length.saturating_add(weight), Some(index as u32));
     }

@@ -1,11 +1,11 @@
-//! What the table cannot say about building, taking apart, choosing and copying values.
+//! What the rules of `typing` cannot express about building, taking apart, choosing and copying values.
 
 use super::declarations::refuse_function_type;
 use super::pointers::check_chosen;
 use crate::check::contents::Contents;
-use crate::check::context::{Context, Progress, require};
+use crate::check::context::{Context, Progress, bail, require};
 use crate::diagnostic::{Check, Message};
-use crate::grammar::op;
+use crate::grammar::{Capability, op};
 use crate::id::Id;
 use crate::module::Instruction;
 use crate::module::analysis::Type;
@@ -18,6 +18,10 @@ const PARTS_COMPARED: usize = 1024;
 /// Marks a component of a shuffle as undefined.
 const NO_COMPONENT: u32 = u32::MAX;
 
+fn component_count(cx: &Context<'_>, value: Id) -> Option<u32> {
+    Some(cx.types.numbers(cx.types.of_value(value)?)?.count.into())
+}
+
 pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
     let composite = instruction.result_type()?;
     let mut given = instruction.id_arguments().count() as i128;
@@ -25,16 +29,11 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
     let (wanted, parts): (Value<'_>, _) = match cx.types.shape(composite.id)? {
         Type::Vector { count, .. } if instruction.opcode() == op::CompositeConstruct => {
             let is_several = given > 1;
-            let counts =
-                instruction.id_arguments().map(|it| Some(cx.types.numbers(cx.types.of_value(it.id)?)?.count));
-            given = counts.map(|count| count.map(i128::from)).sum::<Option<_>>()?;
-            require!(
-                cx,
-                is_several || given != count.into(),
-                Composite,
-                instruction.place(),
-                "a vector is made of at least two constituents"
-            );
+            let counts = instruction.id_arguments().map(|part| component_count(cx, part.id).map(i128::from));
+            given = counts.sum::<Option<_>>()?;
+            if !is_several && given == count.into() {
+                bail!(cx, Composite, instruction.place(), "a vector is made of at least two constituents");
+            }
             (count.into(), "components")
         }
         Type::Vector { count, .. } => (count.into(), "components"),
@@ -68,17 +67,13 @@ pub(super) fn check_has_index(cx: &Context<'_>, instruction: Instruction<'_>) ->
 }
 
 pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> Progress {
-    let count_of = |id| Some(u32::from(cx.types.numbers(cx.types.of_value(id)?)?.count));
-    let (picked, wanted) = (shuffle.numbers().count(), cx.types.numbers(shuffle.result_type()?.id)?.count);
-    require!(
-        cx,
-        picked == wanted.into(),
-        Composite,
-        shuffle.place(),
-        "the result has {wanted} components, and this picks {picked}"
-    );
+    let picked = shuffle.numbers().count();
+    let wanted = cx.types.numbers(shuffle.result_type()?.id)?.count;
+    if picked != wanted.into() {
+        bail!(cx, Composite, shuffle.place(), "the result has {wanted} components, and this picks {picked}");
+    }
     let [first, second] = shuffle.first_ids()?;
-    let count = count_of(first.id)? + count_of(second.id)?;
+    let count = component_count(cx, first.id)? + component_count(cx, second.id)?;
     for component in shuffle.numbers() {
         let index = shuffle.number(component)?;
         cx.for_all_inputs(|| {
@@ -97,7 +92,8 @@ pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> Progr
 
 /// `OpPhi`, `OpSelect`, `OpUndef` and `OpCopyObject`, which give a value of nearly any type.
 pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let (result_type, name) = (instruction.result_type()?, instruction.name());
+    let result_type = instruction.result_type()?;
+    let name = instruction.name();
     let known = cx.types.get(result_type.id)?;
     require!(cx, known.shape != Type::Void, TypeMismatch, result_type.place, "`{name}` cannot give `void`");
     refuse_function_type(cx, result_type)?;
@@ -110,14 +106,10 @@ pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Pr
     let is_image = known.shape == Type::Other && cx.holds(known.id, Contents::IMAGE);
     let is_refused = is_image
         && (cx.is_shader || known.opcode == op::TypeSampledImage || instruction.opcode() == op::Select)
-        && !cx.may_use("BindlessTextureNV");
-    require!(
-        cx,
-        !is_refused,
-        TypeMismatch,
-        result_type.place,
-        "`{name}` cannot choose among images or samplers"
-    );
+        && !cx.may_use(Capability::BindlessTextureNV);
+    if is_refused {
+        bail!(cx, TypeMismatch, result_type.place, "`{name}` cannot choose among images or samplers");
+    }
     match instruction.opcode() {
         op::Select => check_condition(cx, instruction, known.id),
         _ => Some(()),
@@ -126,65 +118,53 @@ pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Pr
 
 fn check_condition(cx: &Context<'_>, select: Instruction<'_>, result_type: Id) -> Progress {
     let [condition] = select.first_ids()?;
-    let given = cx.types.numbers(cx.types.of_value(condition.id)?)?.count;
-    let (shape, name) = (cx.types.shape(result_type)?, || cx.describe(result_type));
+    let given = component_count(cx, condition.id)?;
+    let shape = cx.types.shape(result_type)?;
+    let name = || cx.describe(result_type);
     let wanted = if let Type::Vector { count, .. } = shape { count } else { 1 };
     let is_aggregate = matches!(shape, Type::Matrix { .. } | Type::Array { .. } | Type::Struct);
     if given == 1 && (wanted > 1 || is_aggregate) && cx.version < Version::v1(4) {
         return cx.fail(Check::TypeMismatch, condition.place, &|| {
-            let text = format!(
-                "selecting {} on one `bool` needs SPIR-V 1.4, and this module is {}",
-                name(),
-                cx.version
-            );
+            let name = name();
+            let text =
+                format!("selecting {name} on one `bool` needs SPIR-V 1.4, and this module is {}", cx.version);
             let otherwise =
                 if is_aggregate { "select each part".into() } else { format!("use a `vec{wanted}<bool>`") };
             cx.module.version.explain(Message::new(text)).help(format!("raise the version, or {otherwise}"))
         });
     }
-    require!(
-        cx,
-        given == 1 || u32::from(given) == wanted,
-        TypeMismatch,
-        condition.place,
-        "a condition of {given} components cannot select {}",
-        name()
-    );
+    if given != 1 && given != wanted {
+        let result = name();
+        bail!(cx, TypeMismatch, condition.place, "a condition of {given} components cannot select {result}");
+    }
     Some(())
 }
 
 pub(super) fn check_bitcast(cx: &Context<'_>, cast: Instruction<'_>) -> Progress {
-    let (result_type, [operand]) = (cast.result_type()?, cast.first_ids()?);
-    for (type_id, place) in
-        [(result_type.id, result_type.place), (cx.types.of_value(operand.id)?, operand.place)]
-    {
+    let result_type = cast.result_type()?;
+    let [operand] = cast.first_ids()?;
+    let sides = [(result_type.id, result_type.place), (cx.types.of_value(operand.id)?, operand.place)];
+    for (type_id, place) in sides {
         let known = cx.types.get(type_id)?;
         let is_logical = cx.is_logical
             && cx.holds(type_id, Contents::LOGICAL_POINTER)
-            && !cx.may_use("UntypedPointersKHR");
-        require!(
-            cx,
-            !is_logical,
-            MemoryAccess,
-            place,
-            "under `Logical` addressing a pointer has no bits to cast"
-        );
-        let is_numeric = known.numbers.is_some_and(|it| it.width > 0 && it.columns == 0);
+            && !cx.may_use(Capability::UntypedPointersKHR);
+        if is_logical {
+            bail!(cx, MemoryAccess, place, "under `Logical` addressing a pointer has no bits to cast");
+        }
+        let is_numeric = known.numbers.is_some_and(|numbers| numbers.width > 0 && numbers.columns == 0);
         let has_bits = is_numeric || matches!(known.shape, Type::Pointer { .. });
-        require!(
-            cx,
-            has_bits,
-            TypeMismatch,
-            place,
-            "`OpBitcast` converts numbers and pointers, not {}",
-            cx.describe(type_id)
-        );
+        if !has_bits {
+            let found = cx.describe(type_id);
+            bail!(cx, TypeMismatch, place, "`OpBitcast` converts numbers and pointers, not {found}");
+        }
     }
     Some(())
 }
 
 pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Progress {
-    let (to, [operand]) = (copy.result_type()?, copy.first_ids()?);
+    let to = copy.result_type()?;
+    let [operand] = copy.first_ids()?;
     let from = cx.types.of_value(operand.id)?;
     if to.id == from && !cx.module.is_fragment() {
         return cx.fail(Check::TypeMismatch, copy.place(), &|| {
@@ -197,23 +177,18 @@ pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Pro
         let Some((a, b)) = pending.pop() else { break };
         let count = match (cx.types.shape(a)?, cx.types.shape(b)?) {
             (Type::Struct, Type::Struct) => {
-                Some(cx.module.part_count(a)).filter(|&it| it == cx.module.part_count(b))
+                Some(cx.module.part_count(a)).filter(|&count| count == cx.module.part_count(b))
             }
             (Type::Array { length: m, .. }, Type::Array { length: n, .. }) => {
                 (m == n || cx.types.constant(m)? == cx.types.constant(n)?).then_some(1)
             }
             _ => (!cx.types.differ(a, b)).then_some(0),
         };
-        require!(
-            cx,
-            count.is_some(),
-            TypeMismatch,
-            operand.place,
-            "`OpCopyLogical` cannot make {} of {}",
-            cx.describe(a),
-            cx.describe(b)
-        );
-        let parts = cx.module.type_parts(a).zip(cx.module.type_parts(b)).take(count?.min(PARTS_COMPARED));
+        let Some(count) = count else {
+            let to = cx.describe(a);
+            bail!(cx, TypeMismatch, operand.place, "`OpCopyLogical` cannot make {to} of {}", cx.describe(b));
+        };
+        let parts = cx.module.type_parts(a).zip(cx.module.type_parts(b)).take(count.min(PARTS_COMPARED));
         pending.extend(parts.filter(|(a, b)| a != b));
     }
     Some(())

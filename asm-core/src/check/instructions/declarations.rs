@@ -2,22 +2,21 @@
 
 use super::operands::{require_admitted, require_constant, require_type};
 use crate::check::contents::Contents;
-use crate::check::context::{Context, Progress, require};
+use crate::check::context::{Context, Progress, bail, require};
 use crate::diagnostic::{Check, Message};
-use crate::grammar::{kind, op};
+use crate::grammar::{Capability, Decoration, Dim, Enumerant, ImageFormat, StorageClass, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction};
 use crate::target::Version;
-use crate::typing::{Class, Expected, Meaning};
+use crate::typing::{Class, Expected, Meaning, Numbers};
 
 pub(super) fn check(cx: &Context<'_>, declaration: Instruction<'_>) -> Progress {
     let id = declaration.result()?;
     check_operands(cx, declaration, id);
     // A type with a wrong part is as doubtful as that part.
-    if !cx.module.is_fragment()
-        && declaration.used_ids().any(|it| cx.types.meaning(it.id) == Meaning::Unknown)
-    {
+    let has_unknown_part = declaration.used_ids().any(|part| cx.types.meaning(part.id) == Meaning::Unknown);
+    if has_unknown_part && !cx.module.is_fragment() {
         cx.types.forget(id);
     }
     Some(())
@@ -29,13 +28,9 @@ fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Pro
         Type::Int { width, .. } => check_integer(cx, declaration, width),
         Type::Float { width } if declaration.float_encoding().is_none() => {
             let place = declaration.width()?.place;
-            require!(
-                cx,
-                matches!(width, 16 | 32 | 64),
-                TypeDeclaration,
-                place,
-                "a float has 16, 32 or 64 bits"
-            );
+            if !matches!(width, 16 | 32 | 64) {
+                bail!(cx, TypeDeclaration, place, "a float has 16, 32 or 64 bits");
+            }
             Some(())
         }
         Type::Vector { count, .. } => check_vector(cx, declaration, first_part?, count),
@@ -43,16 +38,10 @@ fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Pro
             let column = first_part?;
             require_type(cx, column)?;
             let numbers = cx.types.get(column.id)?.numbers;
-            let is_column =
-                numbers.is_some_and(|it| it.class == Class::Float && it.count > 1 && it.columns == 0);
-            require!(
-                cx,
-                is_column,
-                TypeDeclaration,
-                column.place,
-                "a column is a vector of floats, not {}",
-                cx.describe(column.id)
-            );
+            if !matches!(numbers, Some(Numbers { class: Class::Float, count: 2.., columns: 0, .. })) {
+                let found = cx.describe(column.id);
+                bail!(cx, TypeDeclaration, column.place, "a column is a vector of floats, not {found}");
+            }
             let place = declaration.integers().next()?.place;
             require!(cx, (2..=4).contains(&count), TypeDeclaration, place, "a matrix has 2, 3 or 4 columns");
             Some(())
@@ -69,10 +58,9 @@ fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Pro
             refuse_function_type(cx, pointee)
         }
         Type::Function => {
-            declaration.used_ids().enumerate().try_for_each(|(position, part)| match position {
-                0 => require_type(cx, part).and_then(|()| refuse_function_type(cx, part)),
-                _ => require_object_type(cx, part, "a parameter"),
-            })
+            require_type(cx, first_part?)?;
+            refuse_function_type(cx, first_part?)?;
+            declaration.used_ids().skip(1).try_for_each(|part| require_object_type(cx, part, "a parameter"))
         }
         _ if declaration.opcode() == op::TypeImage => check_image(cx, declaration, first_part?),
         _ if declaration.opcode() == op::TypeSampledImage => check_sampled_image(cx, first_part?),
@@ -81,22 +69,20 @@ fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Pro
 }
 
 fn check_integer(cx: &Context<'_>, declaration: Instruction<'_>, width: u32) -> Progress {
-    let (width_operand, signedness) = (declaration.width()?, declaration.integers().nth(1)?);
-    let is_usual = matches!(width, 4 | 8 | 16 | 32 | 64) || cx.may_use("ArbitraryPrecisionIntegersINTEL");
+    let width_operand = declaration.width()?;
+    let signedness = declaration.integers().nth(1)?;
+    let is_usual =
+        matches!(width, 4 | 8 | 16 | 32 | 64) || cx.may_use(Capability::ArbitraryPrecisionIntegersALTERA);
     require!(cx, is_usual, TypeDeclaration, width_operand.place, "an integer has 8, 16, 32 or 64 bits");
-    let check_signedness = || {
-        let (value, place) = (signedness.word(), signedness.place);
+    cx.error_if(width == 32, &|| {
+        let value = signedness.word();
+        let place = signedness.place;
         require!(cx, value <= 1, TypeDeclaration, place, "the signedness is 0 or 1");
-        require!(
-            cx,
-            value == 0 || !cx.is_kernel,
-            TypeDeclaration,
-            place,
-            "a kernel's integers have the signedness 0"
-        );
+        if value != 0 && cx.is_kernel {
+            bail!(cx, TypeDeclaration, place, "a kernel's integers have the signedness 0");
+        }
         Some(())
-    };
-    cx.error_if(width == 32, &check_signedness)
+    })
 }
 
 fn check_vector(
@@ -107,33 +93,23 @@ fn check_vector(
 ) -> Progress {
     require_type(cx, component)?;
     let is_scalar = match cx.types.shape(component.id)? {
-        Type::Pointer { .. } => cx.may_use("MaskedGatherScatterINTEL"),
+        Type::Pointer { .. } => cx.may_use(Capability::MaskedGatherScatterINTEL),
         shape => matches!(shape, Type::Bool | Type::Int { .. } | Type::Float { .. }),
     };
-    require!(
-        cx,
-        is_scalar,
-        TypeDeclaration,
-        component.place,
-        "a component is a scalar, not {}",
-        cx.describe(component.id)
-    );
+    if !is_scalar {
+        let found = cx.describe(component.id);
+        bail!(cx, TypeDeclaration, component.place, "a component is a scalar, not {found}");
+    }
     let place = declaration.integers().next()?.place;
-    if !cx.may_use("LongVectorEXT") {
-        require!(
-            cx,
-            matches!(count, 2..=4 | 8 | 16),
-            TypeDeclaration,
-            place,
-            "a vector has 2, 3, 4, 8 or 16 components"
-        );
-        require!(
-            cx,
-            count <= 4 || cx.may_use("Vector16") || cx.is_kernel && cx.needs("Vector16"),
-            TypeDeclaration,
-            place,
-            "a vector of {count} needs the capability `Vector16`"
-        );
+    if !cx.may_use(Capability::LongVectorEXT) {
+        if !matches!(count, 2..=4 | 8 | 16) {
+            bail!(cx, TypeDeclaration, place, "a vector has 2, 3, 4, 8 or 16 components");
+        }
+        let is_enabled =
+            || cx.may_use(Capability::Vector16) || cx.is_kernel && cx.needs(Capability::Vector16);
+        if count > 4 && !is_enabled() {
+            bail!(cx, TypeDeclaration, place, "a vector of {count} needs the capability `Vector16`");
+        }
     }
     Some(())
 }
@@ -141,27 +117,17 @@ fn check_vector(
 /// `role` is what has the type, such as "a member".
 fn require_object_type(cx: &Context<'_>, part: IdOperand, role: &str) -> Progress {
     require_type(cx, part)?;
-    require!(
-        cx,
-        cx.types.shape(part.id) != Some(Type::Void),
-        TypeDeclaration,
-        part.place,
-        "{role} cannot be `void`"
-    );
+    if cx.types.shape(part.id) == Some(Type::Void) {
+        bail!(cx, TypeDeclaration, part.place, "{role} cannot be `void`");
+    }
     refuse_function_type(cx, part)
 }
 
 pub(super) fn refuse_function_type(cx: &Context<'_>, operand: IdOperand) -> Progress {
-    let is_refused =
-        cx.types.shape(operand.id) == Some(Type::Function) && !cx.may_use("FunctionPointersINTEL");
-    require!(
-        cx,
-        !is_refused,
-        TypeDeclaration,
-        operand.place,
-        "only an `OpFunction` may name the function type {}",
-        cx.name(operand.id)
-    );
+    if cx.types.shape(operand.id) == Some(Type::Function) && !cx.may_use(Capability::FunctionPointersINTEL) {
+        let name = cx.name(operand.id);
+        bail!(cx, TypeDeclaration, operand.place, "only an `OpFunction` may name the function type {name}");
+    }
     Some(())
 }
 
@@ -170,7 +136,7 @@ fn is_runtime_array(cx: &Context<'_>, id: Id) -> bool {
 }
 
 fn is_block(cx: &Context<'_>, id: Id) -> bool {
-    cx.decorations.has(id, "Block") || cx.decorations.has(id, "BufferBlock")
+    cx.decorations.has(id, Decoration::Block) || cx.decorations.has(id, Decoration::BufferBlock)
 }
 
 fn check_element(cx: &Context<'_>, array: Id, element: IdOperand) -> Progress {
@@ -178,14 +144,12 @@ fn check_element(cx: &Context<'_>, array: Id, element: IdOperand) -> Progress {
     let is_refused = cx.is_vulkan && is_runtime_array(cx, element.id);
     require!(cx, !is_refused, TypeDeclaration, element.place, "Vulkan has no arrays of runtime arrays");
     if cx.is_shader && cx.holds(element.id, Contents::BLOCK) && is_block(cx, element.id) {
-        let stride = cx.decorations.find(array, "ArrayStride").filter(|it| cx.is_sound(it.annotation));
-        require!(
-            cx,
-            stride.is_none(),
-            ExplicitLayout,
-            stride?.place(),
-            "an array of blocks has no stride, since each is a buffer of its own"
-        );
+        let stride = cx.decorations.find(array, Decoration::ArrayStride);
+        if let Some(stride) = stride.filter(|stride| cx.is_sound(stride.annotation)) {
+            return cx.fail(Check::ExplicitLayout, stride.place(), &|| {
+                Message::new("an array of blocks has no stride, since each is a buffer of its own")
+            });
+        }
     }
     Some(())
 }
@@ -193,62 +157,40 @@ fn check_element(cx: &Context<'_>, array: Id, element: IdOperand) -> Progress {
 fn check_length(cx: &Context<'_>, length: IdOperand) -> Progress {
     require_constant(cx, length)?;
     require_admitted(cx, length, Expected::INTEGER)?;
-    require!(
-        cx,
-        cx.types.constant(length.id)? > 0,
-        TypeDeclaration,
-        length.place,
-        "an array has at least one element"
-    );
+    let is_positive = cx.types.constant(length.id)? > 0;
+    require!(cx, is_positive, TypeDeclaration, length.place, "an array has at least one element");
     Some(())
 }
 
 fn check_struct(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progress {
-    let (count, is_a_block) = (cx.module.part_count(id), is_block(cx, id));
+    let count = cx.module.part_count(id);
+    let is_a_block = is_block(cx, id);
     for (position, member) in declaration.used_ids().enumerate() {
         require_object_type(cx, member, "a member")?;
-        let (place, name) = (member.place, || cx.describe(member.id));
-        let has_built_ins =
-            cx.holds(member.id, Contents::BUILT_IN) && cx.types.shape(member.id) == Some(Type::Struct);
-        require!(
-            cx,
-            !has_built_ins,
-            TypeDeclaration,
-            place,
-            "{} has built-ins, so it cannot be a member",
-            name()
-        );
+        let place = member.place;
+        let name = || cx.describe(member.id);
+        if cx.holds(member.id, Contents::BUILT_IN) && cx.types.shape(member.id) == Some(Type::Struct) {
+            bail!(cx, TypeDeclaration, place, "{} has built-ins, so it cannot be a member", name());
+        }
         let is_nested = is_a_block && cx.holds(member.id, Contents::BLOCK);
         require!(cx, !is_nested, TypeDeclaration, place, "a block cannot hold the block in {}", name());
         if !cx.is_vulkan {
             continue;
         }
         let is_refused = cx.holds(member.id, Contents::IMAGE)
-            && !cx.may_use("BindlessTextureNV")
-            && !cx.may_use("DescriptorHeapEXT");
-        require!(
-            cx,
-            !is_refused,
-            TypeDeclaration,
-            place,
-            "under Vulkan a struct cannot hold the opaque {}",
-            name()
-        );
+            && !cx.may_use(Capability::BindlessTextureNV)
+            && !cx.may_use(Capability::DescriptorHeapEXT);
+        if is_refused {
+            bail!(cx, TypeDeclaration, place, "under Vulkan a struct cannot hold the opaque {}", name());
+        }
         if is_runtime_array(cx, member.id) {
-            require!(
-                cx,
-                position + 1 == count,
-                TypeDeclaration,
-                place,
-                "only the last member may be a runtime array"
-            );
-            if cx.lacks(id, "Block") && cx.lacks(id, "BufferBlock") {
+            if position + 1 != count {
+                bail!(cx, TypeDeclaration, place, "only the last member may be a runtime array");
+            }
+            if cx.lacks(id, Decoration::Block) && cx.lacks(id, Decoration::BufferBlock) {
                 return cx.fail(Check::Resource, declaration.result_place(), &|| {
-                    let message = Message::new(format!(
-                        "{} ends in a runtime array, so it must be a block",
-                        cx.name(id)
-                    ));
-                    cx.suggest_decoration(message, id, "Block")
+                    let text = format!("{} ends in a runtime array, so it must be a block", cx.name(id));
+                    cx.suggest_decoration(Message::new(text), id, Decoration::Block)
                 });
             }
         }
@@ -257,20 +199,17 @@ fn check_struct(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progr
 }
 
 fn check_all_or_no_built_ins(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progress {
-    if !cx.holds(id, Contents::BUILT_IN) || cx.may_be_in_faulty_annotation("BuiltIn") {
+    if !cx.holds(id, Contents::BUILT_IN) || cx.may_be_in_faulty_annotation(Decoration::BuiltIn) {
         return Some(());
     }
     let members = cx.decorations.by_member(id);
-    let is_built_in =
-        Vec::from_iter(members.iter().map(|member| member.iter().any(|it| it.name == "BuiltIn")));
+    let is_built_in = Vec::from_iter(
+        members.iter().map(|member| member.iter().any(|applied| applied.kind == Decoration::BuiltIn)),
+    );
     let other = declaration.used_ids().zip(&is_built_in).position(|(_, &is_built_in)| !is_built_in);
     let Some(position) = other.filter(|_| is_built_in.contains(&true)) else { return Some(()) };
     let place = cx.module.type_part_operand(id, position)?.place;
-    cx.refuse(
-        Check::TypeDeclaration,
-        place,
-        format_args!("member {position} is no built-in, but others of {} are", cx.name(id)),
-    )
+    bail!(cx, TypeDeclaration, place, "member {position} is no built-in, but others of {} are", cx.name(id))
 }
 
 fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdOperand) -> Progress {
@@ -278,7 +217,7 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
     let image = cx.module.image_type(declaration.result()?)?;
     let (is_usable, wanted) = match cx.types.shape(sampled_type.id)? {
         Type::Int { width: 64, .. } => {
-            (cx.needs("Int64ImageEXT"), "64-bit only with the capability `Int64ImageEXT`")
+            (cx.needs(Capability::Int64ImageEXT), "64-bit only with the capability `Int64ImageEXT`")
         }
         Type::Int { width: 32, .. } | Type::Float { width: 32 } => (true, ""),
         _ if cx.is_vulkan => (false, "a 32-bit integer or float under Vulkan"),
@@ -287,130 +226,79 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
     require!(cx, is_usable, TypeDeclaration, sampled_type.place, "an image's sampled type is {wanted}");
     let limits = [("depth", 2), ("arrayed", 1), ("multisampled", 1), ("sampled", 2)];
     for (operand, (name, most)) in declaration.integers().zip(limits) {
-        require!(
-            cx,
-            operand.word() <= most,
-            TypeDeclaration,
-            operand.place,
-            "an image's {name} operand is at most {most}"
-        );
+        if operand.word() > most {
+            bail!(cx, TypeDeclaration, operand.place, "an image's {name} operand is at most {most}");
+        }
     }
-    let (sampled, dim) = (declaration.integers().nth(3)?.place, declaration.enumerant(&kind::Dim)?.1);
-    require!(
-        cx,
-        image.sampled != 0 || !cx.is_vulkan,
-        TypeDeclaration,
-        sampled,
-        "under Vulkan this is 1, for use with a sampler, or 2"
-    );
-    require!(cx, image.dim != "Rect" || !cx.is_vulkan, Environment, dim, "Vulkan has no `Rect` images");
+    let sampled = declaration.integers().nth(3)?.place;
+    let dim = declaration.enumerant_and_place::<Dim>()?.1;
+    if image.sampled == 0 && cx.is_vulkan {
+        bail!(cx, TypeDeclaration, sampled, "under Vulkan this is 1, for use with a sampler, or 2");
+    }
+    require!(cx, image.dim != Dim::Rect || !cx.is_vulkan, Environment, dim, "Vulkan has no `Rect` images");
     let has_floats = matches!(cx.types.shape(sampled_type.id)?, Type::Float { .. });
-    let is_refused = cx.is_vulkan && image.format != "Unknown" && image.format.ends_with('i') == has_floats;
-    require!(
-        cx,
-        !is_refused,
-        TypeDeclaration,
-        sampled_type.place,
-        "the format `{}` does not hold {}",
-        image.format,
-        cx.describe(sampled_type.id)
-    );
-    if image.dim == "SubpassData" {
-        require!(
-            cx,
-            image.sampled == 2,
-            TypeDeclaration,
-            sampled,
-            "this is 2 for `SubpassData`, which takes no sampler"
-        );
-        require!(
-            cx,
-            image.format == "Unknown",
-            TypeDeclaration,
-            dim,
-            "`SubpassData` has the format `Unknown`"
-        );
-        require!(
-            cx,
-            !image.is_arrayed || !cx.is_vulkan,
-            TypeDeclaration,
-            dim,
-            "`SubpassData` cannot be arrayed"
-        );
-    } else if image.is_multisampled && image.sampled == 2 && image.dim != "TileImageDataEXT" {
-        let is_enabled = cx.needs("StorageImageMultisample");
-        require!(
-            cx,
-            is_enabled,
-            TypeDeclaration,
-            sampled,
-            "a multisampled storage image needs the capability `StorageImageMultisample`"
-        );
+    let format = image.format;
+    if cx.is_vulkan && format != ImageFormat::Unknown && format.name().ends_with('i') == has_floats {
+        let found = cx.describe(sampled_type.id);
+        bail!(cx, TypeDeclaration, sampled_type.place, "the format `{format}` does not hold {found}");
+    }
+    if image.dim == Dim::SubpassData {
+        if image.sampled != 2 {
+            bail!(cx, TypeDeclaration, sampled, "this is 2 for `SubpassData`, which takes no sampler");
+        }
+        if image.format != ImageFormat::Unknown {
+            bail!(cx, TypeDeclaration, dim, "`SubpassData` has the format `Unknown`");
+        }
+        if image.is_arrayed && cx.is_vulkan {
+            bail!(cx, TypeDeclaration, dim, "`SubpassData` cannot be arrayed");
+        }
+    } else if image.is_multisampled && image.sampled == 2 && image.dim != Dim::TileImageDataEXT {
+        let needed = Capability::StorageImageMultisample;
+        if !cx.needs(needed) {
+            bail!(
+                cx,
+                TypeDeclaration,
+                sampled,
+                "a multisampled storage image needs the capability `{needed}`"
+            );
+        }
     }
     Some(())
 }
 
 fn check_sampled_image(cx: &Context<'_>, operand: IdOperand) -> Progress {
     require_type(cx, operand)?;
-    let (is_image, name) = (cx.types.get(operand.id)?.opcode == op::TypeImage, || cx.describe(operand.id));
+    let is_image = cx.types.get(operand.id)?.opcode == op::TypeImage;
+    let name = || cx.describe(operand.id);
     require!(cx, is_image, TypeDeclaration, operand.place, "expected an image type, found {}", name());
     let image = cx.types.image(operand.id)?;
-    require!(
-        cx,
-        image.sampled != 2,
-        TypeDeclaration,
-        operand.place,
-        "{} is declared for use without a sampler",
-        name()
-    );
-    let is_refused = image.dim == "Buffer" && cx.version >= Version::v1(6) && !cx.module.is_fragment();
-    require!(
-        cx,
-        !is_refused,
-        TypeDeclaration,
-        operand.place,
-        "from SPIR-V 1.6 on, a `Buffer` image takes no sampler"
-    );
+    if image.sampled == 2 {
+        bail!(cx, TypeDeclaration, operand.place, "{} is declared for use without a sampler", name());
+    }
+    if image.dim == Dim::Buffer && cx.version >= Version::v1(6) && !cx.module.is_fragment() {
+        bail!(cx, TypeDeclaration, operand.place, "from SPIR-V 1.6 on, a `Buffer` image takes no sampler");
+    }
     Some(())
 }
 
 pub(super) fn check_forward_pointer(cx: &Context<'_>, forward: Instruction<'_>) -> Progress {
-    let (pointer, class) = (forward.forward_pointer()?, forward.storage_class_operand()?.place);
-    let is_pointer = match cx.types.meaning(pointer.id) {
-        Meaning::Unknown | Meaning::Type(None) => return None,
-        _ => cx.types.pointer(pointer.id),
-    };
-    let Some((declared_class, pointee)) = is_pointer else {
-        return cx.refuse(
-            Check::TypeDeclaration,
-            pointer.place,
-            format_args!("{} is no pointer type", cx.name(pointer.id)),
-        );
+    let pointer = forward.forward_pointer()?;
+    let class = forward.storage_class_operand()?.place;
+    if matches!(cx.types.meaning(pointer.id), Meaning::Unknown | Meaning::Type(None)) {
+        return None;
+    }
+    let Some((declared_class, pointee)) = cx.types.pointer(pointer.id) else {
+        bail!(cx, TypeDeclaration, pointer.place, "{} is no pointer type", cx.name(pointer.id));
     };
     let name = || cx.describe(pointer.id);
-    require!(
-        cx,
-        forward.storage_class()? == declared_class,
-        TypeDeclaration,
-        class,
-        "the pointer is declared as {}",
-        name()
-    );
-    require!(
-        cx,
-        cx.types.shape(pointee)? == Type::Struct,
-        TypeDeclaration,
-        pointer.place,
-        "a forward pointer points to a struct, unlike {}",
-        name()
-    );
-    let is_refused = cx.is_vulkan && declared_class != "PhysicalStorageBuffer";
-    require!(
-        cx,
-        !is_refused,
-        StorageClass,
-        class,
-        "under Vulkan a forward pointer is in `PhysicalStorageBuffer`"
-    );
+    if forward.storage_class()? != declared_class {
+        bail!(cx, TypeDeclaration, class, "the pointer is declared as {}", name());
+    }
+    if cx.types.shape(pointee)? != Type::Struct {
+        bail!(cx, TypeDeclaration, pointer.place, "a forward pointer points to a struct, unlike {}", name());
+    }
+    if cx.is_vulkan && declared_class != StorageClass::PhysicalStorageBuffer {
+        bail!(cx, StorageClass, class, "under Vulkan a forward pointer is in `PhysicalStorageBuffer`");
+    }
     Some(())
 }

@@ -1,13 +1,15 @@
 //! Each instruction by itself: the kinds and types of its operands, then the rules of its own family.
+//!
+//! The types come from the rules in `typing`. A fix for a wrong type is offered only if the rule accepts it.
 
 mod composites;
 mod constants;
 mod declarations;
+mod fixes;
 mod functions;
 mod image_operands;
 mod images;
 mod memory;
-mod mends;
 mod mismatches;
 mod narrow;
 mod number_capabilities;
@@ -27,11 +29,16 @@ pub(super) use synchronization::is_scope;
 pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
     let mut mismatches = Mismatches::new(cx);
     // Where a type is declared twice, a mismatch between the two is no further mistake.
-    cx.repeated_types.iter().flatten().for_each(|declared| cx.types.forget(declared.id));
+    for declared in cx.repeated_types.iter().flatten() {
+        cx.types.forget(declared.id);
+    }
     let narrow = narrow::limited_contents(cx);
     let mut printf = printf::Formats::default();
     let mut check_instruction = |handle| {
-        let instruction = Some(cx.module.get(handle)).filter(|&it| cx.is_sound(it))?;
+        let instruction = cx.module.get(handle);
+        if !cx.is_sound(instruction) {
+            return None;
+        }
         if instruction.opcode() == op::ExtInst {
             printf.check(cx, instruction);
         }
@@ -46,7 +53,9 @@ pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
     }
     between();
     for function in cx.outline.functions.values() {
-        function.handles().for_each(|handle| _ = check_instruction(handle));
+        for handle in function.handles() {
+            check_instruction(handle);
+        }
     }
     mismatches.report();
 }

@@ -1,7 +1,7 @@
-//! Holds an instruction's operands and result against its rule.
+//! Checks an instruction's operands and result against its rule.
 
 use super::mismatches::{Mismatches, TypeMismatch};
-use crate::check::context::{Context, Progress, require};
+use crate::check::context::{Context, Progress, bail, require};
 use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
 use crate::id::Id;
@@ -52,18 +52,20 @@ pub(super) fn check<'a>(
 /// Whether `spirv-val` accepts an operand that the specification refuses. `found` is its type, if it is a value.
 #[cold]
 fn is_accepted_by_spirv_val(site: Site<'_>, slot: Slot, found: Option<Id>) -> bool {
-    let (instruction, types) = (site.instruction, site.types);
+    let instruction = site.instruction;
+    let types = site.types;
     match (instruction.operation().unwrap_or(instruction.opcode()), slot) {
         (op::PtrAccessChain | op::InBoundsPtrAccessChain | op::GroupBroadcast, Slot::Operand(1)) => {
-            found.is_some() || site.operand(slot).is_some_and(|it| types.meaning(it.id) == Meaning::Other)
+            found.is_some()
+                || site.operand(slot).is_some_and(|operand| types.meaning(operand.id) == Meaning::Other)
         }
         (op::ImageRead | op::ImageSparseRead | op::ImageWrite, Slot::Operand(1)) => {
-            found.and_then(|found| types.numbers(found)).is_some_and(|it| it.class == Class::Float)
+            found.and_then(|found| types.numbers(found)).is_some_and(|numbers| numbers.class == Class::Float)
         }
-        // It takes a function for a value of the type that the function returns.
+        // `spirv-val` takes a function for a value of the type that the function returns.
         (op::FunctionCall, _) => {
-            let function = site.operand(slot).filter(|it| types.is_function(it.id));
-            let returned = function.and_then(|it| types.module.definition(it.id)?.result_type());
+            let function = site.operand(slot).filter(|operand| types.is_function(operand.id));
+            let returned = function.and_then(|function| types.module.definition(function.id)?.result_type());
             returned.is_some_and(|returned| site.admits(slot, returned.id))
         }
         (op::ConstantComposite | op::SpecConstantComposite, Slot::Result) => {
@@ -73,23 +75,21 @@ fn is_accepted_by_spirv_val(site: Site<'_>, slot: Slot, found: Option<Id>) -> bo
     }
 }
 
-/// A slot that decides another is judged first, and so gets the blame.
+/// A slot that decides another is checked first, so the finding is on it.
 #[cold]
 fn first_mismatch(site: Site<'_>) -> Result<Option<TypeMismatch<'_>>, BadIndex> {
     let operands = site.operands().map(|(slot, operand)| (slot, site.types.of_value(operand.id)));
     let typed = Vec::from_iter([(Slot::Result, site.result_type)].into_iter().chain(operands));
     // An extension that brings a type, such as a cooperative matrix, changes the rules of the instructions that take it.
-    if typed.iter().any(|(_, found)| found.is_some_and(|it| site.types.meaning(it) == Meaning::Type(None))) {
+    if typed.iter().any(|(_, found)| found.is_some_and(|id| site.types.meaning(id) == Meaning::Type(None))) {
         return Ok(None);
     }
-    let wrong = typed.into_iter().filter_map(|(slot, found)| {
-        Some((
-            slot,
-            found.filter(|&it| !site.admits(slot, it) && !is_accepted_by_spirv_val(site, slot, found))?,
-        ))
-    });
-    let turn = |&(slot, _): &(Slot, Id)| site.rule.want(slot).depends_on().map(|_| slot == Slot::Result);
-    let Some((slot, found)) = wrong.min_by_key(turn) else { return Ok(None) };
+    let wrong =
+        typed.into_iter().filter_map(|(slot, found)| Some((slot, found?))).filter(|&(slot, found)| {
+            !site.admits(slot, found) && !is_accepted_by_spirv_val(site, slot, Some(found))
+        });
+    let rank = |&(slot, _): &(Slot, Id)| site.rule.want(slot).depends_on().map(|_| slot == Slot::Result);
+    let Some((slot, found)) = wrong.min_by_key(rank) else { return Ok(None) };
     Ok(Some(TypeMismatch { site, slot, found, expected: site.expected(slot)? }))
 }
 
@@ -124,34 +124,19 @@ fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> 
     cx.suspect_aggregate(into)
 }
 
-fn noun(meaning: Meaning) -> &'static str {
-    match meaning {
+/// Reports that an operand is not `wanted`, such as "a value".
+#[cold]
+pub(super) fn refuse_kind(cx: &Context<'_>, operand: IdOperand, wanted: &str) -> Progress {
+    let name = cx.name(operand.id);
+    let found = match cx.types.meaning(operand.id) {
+        Meaning::Unknown => return None,
+        Meaning::Other => bail!(cx, OperandKind, operand.place, "{name} is not {wanted}"),
         Meaning::Value(_) => "a value",
         Meaning::Type(_) => "a type",
         Meaning::Function => "a function",
         Meaning::Label => "a label",
-        Meaning::Unknown | Meaning::Other => "something else",
-    }
-}
-
-/// Reports that an operand is not `wanted`, such as "a value".
-#[cold]
-pub(super) fn refuse_kind(cx: &Context<'_>, operand: IdOperand, wanted: &str) -> Progress {
-    let (name, meaning) = (cx.name(operand.id), cx.types.meaning(operand.id));
-    match meaning {
-        Meaning::Unknown => None,
-        Meaning::Other => {
-            cx.refuse(Check::OperandKind, operand.place, format_args!("{name} is not {wanted}"))
-        }
-        _ => {
-            let found = noun(meaning);
-            cx.refuse(
-                Check::OperandKind,
-                operand.place,
-                format_args!("expected {wanted}, but {name} is {found}"),
-            )
-        }
-    }
+    };
+    bail!(cx, OperandKind, operand.place, "expected {wanted}, but {name} is {found}")
 }
 
 pub(super) fn require_value(cx: &Context<'_>, operand: IdOperand) -> Progress {
@@ -172,33 +157,26 @@ pub(super) fn require_type(cx: &Context<'_>, operand: IdOperand) -> Progress {
 pub(super) fn require_constant(cx: &Context<'_>, operand: IdOperand) -> Progress {
     require_value(cx, operand)?;
     let definition = cx.types.of_value(operand.id).and(cx.module.definition(operand.id));
-    let may_be_constant = definition.is_none_or(|it| it.is_constant() || it.opcode().is_from_extension());
-    require!(
-        cx,
-        may_be_constant,
-        OperandKind,
-        operand.place,
-        "{} must be a constant here",
-        cx.name(operand.id)
-    );
+    if definition.is_some_and(|made| !made.is_constant() && !made.opcode().is_from_extension()) {
+        bail!(cx, OperandKind, operand.place, "{} must be a constant here", cx.name(operand.id));
+    }
     Some(())
 }
 
-/// For the operands that the table does not cover.
+/// Checks the type of an operand that the rules of `typing` do not cover.
 pub(super) fn require_admitted(cx: &Context<'_>, operand: IdOperand, expected: Expected) -> Progress {
     require_value(cx, operand)?;
-    let Some(found) = cx.types.of_value(operand.id).filter(|&found| !expected.admits(found, &cx.types))
-    else {
-        return Some(());
-    };
-    refuse_type(cx, operand, expected, found)
+    match cx.types.of_value(operand.id) {
+        Some(found) if !expected.admits(found, &cx.types) => refuse_type(cx, operand, expected, found),
+        _ => Some(()),
+    }
 }
 
 #[cold]
 fn refuse_type(cx: &Context<'_>, operand: IdOperand, expected: Expected, found: Id) -> Progress {
     let expected = cx.without_skipping(|| cx.source.describe_expected(expected));
     let found = cx.describe(found);
-    cx.refuse(Check::TypeMismatch, operand.place, format_args!("expected {expected}, found {found}"))
+    bail!(cx, TypeMismatch, operand.place, "expected {expected}, found {found}")
 }
 
 /// The file of an `OpLine` or an `OpSource`, or the struct of an `OpMemberName`.
@@ -215,15 +193,9 @@ pub(super) fn check_debug_operand(cx: &Context<'_>, instruction: Instruction<'_>
 /// Debug information computes nothing.
 pub(super) fn check_remark(cx: &Context<'_>, extended: Instruction<'_>) -> Progress {
     let result_type = extended.result_type()?;
-    let is_refused = cx.types.shape(result_type.id)? != Type::Void
-        && extended.extended_set()?.is_non_semantic()
-        && extended.extended_set()?.is_debug_info();
-    require!(
-        cx,
-        !is_refused,
-        TypeMismatch,
-        result_type.place,
-        "debug information has the result type `void`"
-    );
+    let set = extended.extended_set()?;
+    if cx.types.shape(result_type.id)? != Type::Void && set.is_non_semantic() && set.is_debug_info() {
+        bail!(cx, TypeMismatch, result_type.place, "debug information has the result type `void`");
+    }
     Some(())
 }

@@ -6,7 +6,7 @@ use super::{EntryPoint, EntryPoints};
 use crate::check::context::{Context, Progress};
 use crate::check::instructions::is_scope;
 use crate::diagnostic::{Check, Message};
-use crate::grammar::op;
+use crate::grammar::{Dim, Scope, StorageClass, op};
 use crate::module::analysis::Stages;
 use crate::module::{Handle, Instruction, Place, Section};
 use crate::target::Version;
@@ -15,16 +15,20 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     // A wrong execution model makes many instructions wrong, so each entry point gets one finding.
     let has_all_modes = cx.is_complete(Section::ExecutionModes);
     let mut limits = Limits { cx, entry_points, reported: HashSet::default(), has_all_modes };
-    for (index, function) in
-        cx.outline.functions.iter().filter(|&(index, _)| !entry_points.reaching(index).is_empty())
-    {
-        for instruction in
-            function.handles().map(|handle| cx.module.get(handle)).filter(|&it| cx.is_sound(it))
-        {
-            limits.check_instruction(instruction, entry_points.reaching(index));
+    for (index, function) in cx.outline.functions.iter() {
+        let reaching = entry_points.reaching(index);
+        if reaching.is_empty() {
+            continue;
+        }
+        for instruction in function.handles().map(|handle| cx.module.get(handle)) {
+            if cx.is_sound(instruction) {
+                limits.check_instruction(instruction, reaching);
+            }
         }
     }
-    cx.sound_section(Section::Declarations).for_each(|variable| _ = limits.check_variable(variable));
+    for variable in cx.sound_section(Section::Declarations) {
+        limits.check_variable(variable);
+    }
 }
 
 struct Limits<'a> {
@@ -47,8 +51,11 @@ impl Limits<'_> {
             return Some(());
         }
         let cx = self.cx;
-        cx.is_sound(entry_point.instruction).then_some(())?;
-        (cx.is_hypothetical() || self.reported.insert(entry_point.instruction.handle)).then_some(())?;
+        if !cx.is_sound(entry_point.instruction)
+            || !cx.is_hypothetical() && !self.reported.insert(entry_point.instruction.handle)
+        {
+            return None;
+        }
         cx.fail(Check::WrongStage, place, &|| {
             let message = Message::new(format!("the {} stage cannot use {}", entry_point.stage, what()));
             entry_point.show(cx, message).note(format!("it is for {stages}"))
@@ -57,14 +64,14 @@ impl Limits<'_> {
 
     #[inline]
     fn check_instruction(&mut self, instruction: Instruction<'_>, reaching: &[EntryPoint<'_>]) -> Progress {
-        let (cx, name) = (self.cx, instruction.own_name());
+        let cx = self.cx;
+        let name = instruction.own_name();
         let takes_derivatives = instruction.entry()?.class == "Derivative"
             || name.ends_with("ImplicitLod")
             || instruction.opcode() == op::ImageQueryLod;
-        let stages = if takes_derivatives {
-            Stages::FRAGMENT.or(Stages::WORKGROUP)
-        } else {
-            stages_of(cx, instruction)
+        let stages = match takes_derivatives {
+            true => Stages::FRAGMENT.or(Stages::WORKGROUP),
+            false => stages_of(cx, instruction),
         };
         for &entry_point in reaching {
             self.require(entry_point, stages, &|| format!("`{name}`"), instruction.place())?;
@@ -82,7 +89,7 @@ impl Limits<'_> {
             for (operand, _) in instruction.scopes().filter(|_| cx.is_vulkan) {
                 cx.for_all_inputs(|| {
                     let limited = Stages::WORKGROUP.or(Stages::CONTROL);
-                    let stages = if is_scope(cx, operand, "Workgroup")? { limited } else { Stages::ALL };
+                    let stages = if is_scope(cx, operand, Scope::Workgroup)? { limited } else { Stages::ALL };
                     self.require(entry_point, stages, &|| "the scope `Workgroup`".into(), operand.place)
                 })?;
             }
@@ -97,8 +104,11 @@ impl Limits<'_> {
         needed: &str,
         help: &str,
     ) -> Progress {
-        let (cx, name) = (self.cx, instruction.name());
-        (self.reported.insert(entry_point.instruction.handle) && self.has_all_modes).then_some(())?;
+        let cx = self.cx;
+        let name = instruction.name();
+        if !self.reported.insert(entry_point.instruction.handle) || !self.has_all_modes {
+            return None;
+        }
         cx.fail(Check::WrongStage, instruction.place(), &|| {
             let text = format!("`{name}` needs {needed}, which this stage does not have by itself");
             entry_point.show(cx, Message::new(text)).help(help)
@@ -106,17 +116,18 @@ impl Limits<'_> {
     }
 
     fn check_variable(&mut self, variable: Instruction<'_>) -> Progress {
+        use StorageClass::*;
         let class = variable.storage_class()?;
         let stages = match class {
-            "Workgroup" if self.cx.is_vulkan => Stages::WORKGROUP,
-            "Output" if self.cx.is_vulkan => Stages::ALL.without(Stages::COMPUTE).without(Stages::RAY),
-            "TaskPayloadWorkgroupEXT" => Stages::TASK.or(Stages::MESH),
-            "RayPayloadKHR" => Stages::TRACING,
-            "IncomingRayPayloadKHR" => Stages::ANY_HIT.or(Stages::CLOSEST_HIT).or(Stages::MISS),
-            "HitAttributeKHR" => Stages::HIT,
-            "CallableDataKHR" => Stages::TRACING.or(Stages::CALLABLE),
-            "IncomingCallableDataKHR" => Stages::CALLABLE,
-            "ShaderRecordBufferKHR" => Stages::RAY,
+            Workgroup if self.cx.is_vulkan => Stages::WORKGROUP,
+            Output if self.cx.is_vulkan => Stages::ALL.without(Stages::COMPUTE).without(Stages::RAY),
+            TaskPayloadWorkgroupEXT => Stages::TASK.or(Stages::MESH),
+            RayPayloadKHR => Stages::TRACING,
+            IncomingRayPayloadKHR => Stages::ANY_HIT.or(Stages::CLOSEST_HIT).or(Stages::MISS),
+            HitAttributeKHR => Stages::HIT,
+            CallableDataKHR => Stages::TRACING.or(Stages::CALLABLE),
+            IncomingCallableDataKHR => Stages::CALLABLE,
+            ShaderRecordBufferKHR => Stages::RAY,
             _ => return None,
         };
         let mut uses = self.entry_points.uses_of(variable.result()?).iter();
@@ -133,18 +144,15 @@ fn is_interlock(instruction: Instruction<'_>) -> bool {
 fn stages_of(cx: &Context<'_>, instruction: Instruction<'_>) -> Stages {
     let reads_subpass = || {
         let image = instruction.first_ids().and_then(|[image]| cx.types.image(cx.types.of_value(image.id)?));
-        image.is_some_and(|image| image.dim == "SubpassData")
+        image.is_some_and(|image| image.dim == Dim::SubpassData)
     };
     match instruction.opcode() {
         op::Kill | op::TerminateInvocation | op::DemoteToHelperInvocation | op::IsHelperInvocationEXT => {
             Stages::FRAGMENT
         }
         _ if is_interlock(instruction) => Stages::FRAGMENT,
-        op::ExtInst
-            if instruction.extended_entry().is_some_and(|it| it.name.starts_with("InterpolateAt")) =>
-        {
-            Stages::FRAGMENT
-        }
+        // The prefix also covers `InterpolateAtVertexAMD`, which is of another set.
+        op::ExtInst if instruction.own_name().starts_with("InterpolateAt") => Stages::FRAGMENT,
         op::ImageRead if reads_subpass() => Stages::FRAGMENT,
         op::EmitVertex | op::EndPrimitive | op::EmitStreamVertex | op::EndStreamPrimitive => Stages::GEOMETRY,
         op::ControlBarrier if cx.version < Version::v1(3) => {

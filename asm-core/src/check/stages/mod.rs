@@ -1,4 +1,4 @@
-//! Entry points, their execution modes, and what each stage may use.
+//! Entry points, their execution modes, and the instructions, scopes and storage classes that each stage may use.
 
 mod entry_points;
 mod limits;

@@ -4,15 +4,16 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
+use super::modes::INTERLOCK_MODES;
 use crate::check::context::Context;
 use crate::diagnostic::Message;
-use crate::grammar::{kind, op};
+use crate::grammar::{ExecutionMode, ExecutionModel, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{CallGraph, Stages};
 use crate::module::{FunctionIndex, IdOperand, Instruction, Module, Place, Section};
 
-/// More execution modes than any valid entry point has.
+/// Bounds the search for an execution mode. No valid entry point has so many.
 const MODES_SEARCHED: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -27,10 +28,10 @@ pub(in crate::check) struct EntryPoint<'a> {
 pub(in crate::check) struct EntryPoints<'a> {
     module: &'a Module,
     pub all: Vec<EntryPoint<'a>>,
-    /// By the id of their function, with the name and the place of each.
-    modes: HashMap<Id, Vec<(&'static str, Place)>>,
+    /// The execution modes of each function, with their places.
+    modes: HashMap<Id, Vec<(ExecutionMode, Place)>>,
     calls: OnceCell<CallGraph>,
-    /// For each function, one entry point of each profile that reaches it.
+    /// For each function, one entry point of each [profile](Self::profile) that reaches it.
     reached_by: DenseMap<FunctionIndex, Vec<EntryPoint<'a>>>,
     /// For each global variable, its first use by each stage.
     uses: HashMap<Id, Vec<(EntryPoint<'a>, Place)>>,
@@ -40,13 +41,9 @@ impl<'a> EntryPoints<'a> {
     pub fn of(cx: &'a Context<'a>) -> Self {
         let module = cx.module;
         let all = cx.sound_section(Section::EntryPoints).filter_map(|instruction| {
-            let (model, place) = instruction.enumerant(&kind::ExecutionModel)?;
-            Some(EntryPoint {
-                instruction,
-                function: instruction.entry_function()?,
-                stage: Stages::named(model)?,
-                place,
-            })
+            let (model, place) = instruction.enumerant_and_place::<ExecutionModel>()?;
+            let function = instruction.entry_function()?;
+            Some(EntryPoint { instruction, function, stage: Stages::of(model)?, place })
         });
         let mut entry_points = Self {
             module,
@@ -57,17 +54,19 @@ impl<'a> EntryPoints<'a> {
             uses: HashMap::default(),
         };
         for mode in cx.sound_section(Section::ExecutionModes) {
-            if let Some(([function], mode)) = mode.first_ids().zip(mode.enumerant(&kind::ExecutionMode)) {
+            if let Some(([function], mode)) = mode.first_ids().zip(mode.enumerant_and_place()) {
                 entry_points.modes.entry(function.id).or_default().push(mode);
             }
         }
-        entry_points.all.clone().into_iter().for_each(|entry_point| entry_points.spread(entry_point));
+        for entry_point in entry_points.all.clone() {
+            entry_points.mark_reached(entry_point);
+        }
         entry_points.find_uses(cx);
         entry_points
     }
 
     /// Entry points of one profile may use the same things, so a function is visited once for each profile.
-    fn spread(&mut self, entry_point: EntryPoint<'a>) {
+    fn mark_reached(&mut self, entry_point: EntryPoint<'a>) {
         let profile = self.profile(entry_point);
         let mut pending =
             Vec::from_iter(self.module.outline().function_named(self.module, entry_point.function.id));
@@ -79,26 +78,25 @@ impl<'a> EntryPoints<'a> {
         }
     }
 
+    /// Everything about an entry point that decides what its code may use.
     fn profile(&self, entry_point: EntryPoint<'_>) -> (Stages, [bool; 3]) {
-        let replaces_depth = self.mode(entry_point, "DepthReplacing").is_some();
-        (
-            entry_point.stage,
-            [self.has_derivatives(entry_point), self.has_interlock(entry_point), replaces_depth],
-        )
+        let replaces_depth = self.has_mode(entry_point, &[ExecutionMode::DepthReplacing]);
+        let modes = [self.has_derivatives(entry_point), self.has_interlock(entry_point), replaces_depth];
+        (entry_point.stage, modes)
     }
 
     fn find_uses(&mut self, cx: &Context<'_>) {
         let is_global = |id| {
-            cx.module
-                .definition(id)
-                .is_some_and(|it| it.opcode() == op::Variable && cx.outline.function_of(it.handle).is_none())
+            let Some(definition) = cx.module.definition(id) else { return false };
+            definition.opcode() == op::Variable && cx.outline.function_of(definition.handle).is_none()
         };
-        for (function, reached_by) in self.reached_by.iter().filter(|(_, it)| cx.is_shader && !it.is_empty())
-        {
+        for (function, reached_by) in self.reached_by.iter() {
+            if !cx.is_shader || reached_by.is_empty() {
+                continue;
+            }
             let code = cx.outline.functions[function].handles().map(|handle| cx.module.get(handle));
-            let operands =
-                code.filter(|&it| cx.is_sound(it) && !it.is_remark()).flat_map(Instruction::id_arguments);
-            for used in operands.filter(|used| is_global(used.id)) {
+            let code = code.filter(|&instruction| cx.is_sound(instruction) && !instruction.is_remark());
+            for used in code.flat_map(Instruction::id_arguments).filter(|used| is_global(used.id)) {
                 let uses = self.uses.entry(used.id).or_default();
                 for &entry_point in reached_by {
                     if !uses.iter().any(|(other, _)| other.stage == entry_point.stage) {
@@ -113,23 +111,27 @@ impl<'a> EntryPoints<'a> {
         self.calls.get_or_init(|| CallGraph::of(self.module))
     }
 
-    pub fn modes(&self, entry_point: EntryPoint<'_>) -> &[(&'static str, Place)] {
+    pub fn modes(&self, entry_point: EntryPoint<'_>) -> &[(ExecutionMode, Place)] {
         self.modes.get(&entry_point.function.id).map_or(&[], Vec::as_slice)
     }
 
-    pub fn mode(&self, entry_point: EntryPoint<'_>, wanted: &str) -> Option<Place> {
-        let mut modes = self.modes(entry_point).iter().take(MODES_SEARCHED);
-        modes.find(|(name, _)| *name == wanted).map(|&(_, place)| place)
+    /// Whether the entry point has any of the `wanted` modes.
+    pub fn has_mode(&self, entry_point: EntryPoint<'_>, wanted: &[ExecutionMode]) -> bool {
+        self.modes(entry_point).iter().take(MODES_SEARCHED).any(|(mode, _)| wanted.contains(mode))
     }
 
     pub fn has_interlock(&self, entry_point: EntryPoint<'_>) -> bool {
-        self.modes(entry_point).iter().take(MODES_SEARCHED).any(|(name, _)| name.contains("Interlock"))
+        self.has_mode(entry_point, INTERLOCK_MODES)
     }
 
     pub fn has_derivatives(&self, entry_point: EntryPoint<'_>) -> bool {
-        let groups = ["DerivativeGroupQuadsKHR", "DerivativeGroupLinearKHR"];
-        entry_point.stage == Stages::FRAGMENT
-            || groups.iter().any(|mode| self.mode(entry_point, mode).is_some())
+        let groups = [ExecutionMode::DerivativeGroupQuadsKHR, ExecutionMode::DerivativeGroupLinearKHR];
+        entry_point.stage == Stages::FRAGMENT || self.has_mode(entry_point, &groups)
+    }
+
+    /// The entry points that have no finding so far.
+    pub fn sound(&self, cx: &Context<'_>) -> impl Iterator<Item = EntryPoint<'a>> {
+        self.all.iter().copied().filter(|entry_point| cx.is_sound(entry_point.instruction))
     }
 
     pub fn reaching(&self, function: FunctionIndex) -> &[EntryPoint<'a>] {

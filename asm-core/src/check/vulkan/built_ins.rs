@@ -3,37 +3,39 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{SoundVariable, global_variables};
-use crate::check::context::{Context, Progress, require};
+use crate::check::context::{Context, Progress, bail};
 use crate::check::stages::EntryPoints;
 use crate::diagnostic::{Check, Message};
-use crate::grammar::op;
+use crate::grammar::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Stages, Type};
+use crate::module::analysis::{AppliedDecoration, Stages, Type};
 use crate::module::{Place, Section};
 use crate::target::Version;
-use crate::typing::{BuiltIn, Holds};
+use crate::typing::{BuiltInRule, Holds};
 
-/// One `BuiltIn` decoration of the right type.
+/// A `BuiltIn` decoration whose target has the right type.
 struct BuiltInDecoration {
-    name: &'static str,
+    name: BuiltIn,
     place: Place,
-    rules: BuiltIn,
+    rules: BuiltInRule,
 }
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     let owners = |variable: SoundVariable<'_>| [variable.id, cx.types.without_array(variable.pointee)];
-    let used: HashSet<Id> =
-        global_variables(cx).filter(|it| !entry_points.uses_of(it.id).is_empty()).flat_map(owners).collect();
+    let is_used = |variable: &SoundVariable<'_>| !entry_points.uses_of(variable.id).is_empty();
+    let used = HashSet::from_iter(global_variables(cx).filter(is_used).flat_map(owners));
     let mut declared = HashMap::<Id, Vec<BuiltInDecoration>>::default();
     for annotation in cx.sound_section(Section::Annotations) {
-        let decoration = Decoration::given_by(annotation).filter(|it| it.name == "BuiltIn");
-        let Some((decoration, target)) = decoration.zip(annotation.target()) else { continue };
-        let mut fitting = None;
+        let Some(decoration) = AppliedDecoration::given_by(annotation) else { continue };
+        let Some(target) = annotation.target().filter(|_| decoration.kind == Decoration::BuiltIn) else {
+            continue;
+        };
+        let mut checked = None;
         cx.for_all_inputs(|| {
-            fitting = Some(check_type(cx, decoration, target.id, used.contains(&target.id))?);
+            checked = Some(check_type(cx, decoration, target.id, used.contains(&target.id))?);
             Some(())
         });
-        if let Some(built_in) = fitting {
+        if let Some(built_in) = checked {
             let of_target = declared.entry(target.id).or_default();
             if of_target.iter().all(|other| other.name != built_in.name) {
                 of_target.push(built_in);
@@ -49,21 +51,23 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 
 fn check_type(
     cx: &Context<'_>,
-    decoration: Decoration<'_>,
+    decoration: AppliedDecoration<'_>,
     target: Id,
     is_used: bool,
 ) -> Option<BuiltInDecoration> {
-    let (name, place) = (decoration.enumerant()?, decoration.value_place());
-    if name == "VertexId" {
+    let name = decoration.enumerant::<BuiltIn>()?;
+    let place = decoration.value_place();
+    if name == BuiltIn::VertexId {
         cx.fail(Check::BuiltIn, place, &|| Message::new("Vulkan has no `VertexId`").suggest("VertexIndex"))?;
     }
-    let (rules, definition) = (BuiltIn::of_shaders(name)?, cx.sound_definition(target)?);
+    let rules = BuiltInRule::of_shaders(name)?;
+    let definition = cx.sound_definition(target)?;
     let written = match decoration.member {
         Some(member) => cx.module.type_part_operand(target, member as usize)?,
         None => definition.result_type()?,
     };
     let is_variable = definition.opcode() == op::Variable;
-    let held = if is_variable { cx.types.pointer(written.id)?.1 } else { written.id };
+    let stored = if is_variable { cx.types.pointer(written.id)?.1 } else { written.id };
     let fits = |id: Id| match (rules.holds, cx.types.shape(id)) {
         (_, None) => true,
         (Holds::One(expected), _) => expected.admits(id, &cx.types),
@@ -73,9 +77,9 @@ fn check_type(
         }
         (Holds::Array(..), _) => false,
     };
-    // A stage that sees several vertices or primitives has one for each.
-    let may_repeat = rules.output.includes(Stages::GEOMETRY);
-    if !(fits(held) || may_repeat && is_variable && fits(cx.types.without_array(held))) {
+    // A stage that sees several vertices or primitives has an array of the built-in, with an element for each.
+    let may_be_arrayed = rules.output.includes(Stages::GEOMETRY);
+    if !(fits(stored) || may_be_arrayed && is_variable && fits(cx.types.without_array(stored))) {
         let message = || {
             let expected = match rules.holds {
                 Holds::One(expected) => cx.source.describe_expected(expected),
@@ -84,11 +88,11 @@ fn check_type(
                     format!("an array{count} whose element is {}", cx.source.describe_expected(element))
                 }
             };
-            let message = Message::new(format!("`{name}` is {expected}, not {}", cx.describe(held)));
+            let message = Message::new(format!("`{name}` is {expected}, not {}", cx.describe(stored)));
             cx.show(message, written.place, "its type is given here")
         };
         // `spirv-val` takes the type of such a variable from the stage that uses it.
-        if may_repeat && !is_used {
+        if may_be_arrayed && !is_used {
             cx.warn(Check::BuiltIn, place, &message);
         } else {
             cx.fail(Check::BuiltIn, place, &message);
@@ -106,74 +110,70 @@ fn check_uses(
     built_in: &BuiltInDecoration,
     has_all_modes: bool,
 ) -> Progress {
-    let (BuiltInDecoration { name, place, rules }, class) = (built_in, variable.class);
-    // Several variables may hold the struct that has the decoration.
-    let annotation = Some(cx.module.get(place.instruction)).filter(|&it| cx.is_sound(it))?;
+    let &BuiltInDecoration { name, place, ref rules } = built_in;
+    let SoundVariable { class, pointee, .. } = variable;
+    // Several variables may hold the decorated struct, and its decoration gets only one finding.
+    let annotation = cx.module.get(place.instruction);
+    if !cx.is_sound(annotation) {
+        return None;
+    }
     let stages = match class {
-        "Input" => rules.input,
-        "Output" => rules.output,
+        StorageClass::Input => rules.input,
+        StorageClass::Output => rules.output,
         _ => Stages::NONE,
     };
     if stages == Stages::NONE {
         cx.blame(annotation);
         return cx.fail(Check::BuiltIn, variable.instruction.storage_class_operand()?.place, &|| {
-            cx.show(Message::new(format!("`{name}` cannot be in `{class}`")), *place, "made a built-in here")
+            cx.show(Message::new(format!("`{name}` cannot be in `{class}`")), place, "made a built-in here")
         });
     }
-    let missing = match *name {
-        _ if cx.types.shape(variable.pointee) == Some(Type::Struct) => Some((variable.pointee, "Block")),
-        "TessLevelOuter" | "TessLevelInner" => Some((variable.id, "Patch")),
+    let missing = match name {
+        _ if cx.types.shape(pointee) == Some(Type::Struct) => Some((pointee, Decoration::Block)),
+        BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner => Some((variable.id, Decoration::Patch)),
         _ => None,
     };
-    let is_used = !entry_points.uses_of(variable.id).is_empty();
-    if let Some((id, decoration)) = missing.filter(|&(id, decoration)| is_used && cx.lacks(id, decoration)) {
+    let uses = entry_points.uses_of(variable.id);
+    if let Some((id, decoration)) = missing
+        && !uses.is_empty()
+        && cx.lacks(id, decoration)
+    {
         return cx.fail(Check::BuiltIn, cx.sound_definition(id)?.result_place(), &|| {
-            let message = Message::new(format!(
-                "{} has the built-in `{name}`, so it needs `{decoration}`",
-                cx.name(id)
-            ));
-            cx.suggest_decoration(message, id, decoration)
+            let text = format!("{} has the built-in `{name}`, so it needs `{decoration}`", cx.name(id));
+            cx.suggest_decoration(Message::new(text), id, decoration)
         });
     }
-    for &(entry_point, used) in
-        entry_points.uses_of(variable.id).iter().filter(|(it, _)| cx.is_sound(it.instruction))
-    {
-        if !stages.includes(entry_point.stage) {
+    for &(entry_point, used) in uses.iter().filter(|(user, _)| cx.is_sound(user.instruction)) {
+        let stage = entry_point.stage;
+        if !stages.includes(stage) {
             let message = || {
-                let message =
-                    Message::new(format!("the {} stage has no `{name}` in `{class}`", entry_point.stage));
+                let message = Message::new(format!("the {stage} stage has no `{name}` in `{class}`"));
                 entry_point.show(cx, cx.show(message, used, "used here")).note(format!("it is for {stages}"))
             };
-            let is_accepted_by_spirv_val = *name == "PointSize" && Stages::MESH.includes(entry_point.stage);
-            return cx.error_if(!is_accepted_by_spirv_val, &|| cx.fail(Check::BuiltIn, *place, &message));
+            let is_accepted_by_spirv_val = name == BuiltIn::PointSize && Stages::MESH.includes(stage);
+            return cx.error_if(!is_accepted_by_spirv_val, &|| cx.fail(Check::BuiltIn, place, &message));
         }
-        if matches!(*name, "Layer" | "ViewportIndex")
-            && Stages::VERTEX.or(Stages::EVALUATION).includes(entry_point.stage)
+        if matches!(name, BuiltIn::Layer | BuiltIn::ViewportIndex)
+            && Stages::VERTEX.or(Stages::EVALUATION).includes(stage)
         {
-            let capability = format!("Shader{name}");
-            let fitting =
-                if cx.version >= Version::v1(5) { &capability } else { "ShaderViewportIndexLayerEXT" };
-            let is_enabled =
-                cx.may_use(&capability) || cx.may_use("ShaderViewportIndexLayerEXT") || cx.needs(fitting);
-            require!(
-                cx,
-                is_enabled,
-                BuiltIn,
-                *place,
-                "the {} stage needs the capability `{capability}` for `{name}`",
-                entry_point.stage
-            );
+            use Capability::{ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT};
+            let capability = if name == BuiltIn::Layer { ShaderLayer } else { ShaderViewportIndex };
+            let preferred =
+                if cx.version >= Version::v1(5) { capability } else { ShaderViewportIndexLayerEXT };
+            if !cx.may_use(capability) && !cx.may_use(ShaderViewportIndexLayerEXT) && !cx.needs(preferred) {
+                bail!(
+                    cx,
+                    BuiltIn,
+                    place,
+                    "the {stage} stage needs the capability `{capability}` for `{name}`"
+                );
+            }
         }
-        let is_refused = *name == "FragDepth"
-            && entry_points.mode(entry_point, "DepthReplacing").is_none()
-            && has_all_modes;
-        require!(
-            cx,
-            !is_refused,
-            ExecutionMode,
-            *place,
-            "`FragDepth` needs the execution mode `DepthReplacing`"
-        );
+        let lacks_mode =
+            || has_all_modes && !entry_points.has_mode(entry_point, &[ExecutionMode::DepthReplacing]);
+        if name == BuiltIn::FragDepth && lacks_mode() {
+            bail!(cx, ExecutionMode, place, "`FragDepth` needs the execution mode `DepthReplacing`");
+        }
     }
     Some(())
 }

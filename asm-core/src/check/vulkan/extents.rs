@@ -6,21 +6,23 @@
 use foldhash::HashMap;
 
 use crate::check::context::Context;
-use crate::grammar::op;
+use crate::grammar::{Decoration, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Footprint, MATRIX_ARRAY_DEPTH, MemberLayout, Type, TypeLayouts};
+use crate::module::analysis::{
+    AppliedDecoration, Footprint, MATRIX_ARRAY_DEPTH, MemberLayout, Type, TypeLayouts,
+};
 use crate::module::{Instruction, Section};
 use crate::symbolic::Value;
 
 pub(super) struct Extents<'a> {
     cx: &'a Context<'a>,
     layouts: &'a TypeLayouts<'a>,
-    /// For the types whose extent does not depend on the member that has them, which are all but matrices and their arrays.
+    /// The extent of each type but matrices and their arrays, whose extent depends on the member that has them.
     by_type: HashMap<Id, Value<'a>>,
 }
 
 impl<'a> Extents<'a> {
-    /// One pass is enough, since a type follows its parts.
+    /// One pass is enough, since a type is declared after its parts.
     pub fn of(cx: &'a Context<'a>, layouts: &'a TypeLayouts<'a>) -> Self {
         let mut extents = Self { cx, layouts, by_type: HashMap::default() };
         for id in cx.outline.section(cx.module, Section::Declarations).filter_map(Instruction::result) {
@@ -57,7 +59,7 @@ impl<'a> Extents<'a> {
         });
         let Some(length) = length else { return Some(0.into()) };
         let length = self.cx.types.constant(length)?.max(0);
-        let stride = written_or(self.cx.decorations.find(id, "ArrayStride"), footprint.stride?)?;
+        let stride = written_or(self.cx.decorations.find(id, Decoration::ArrayStride), footprint.stride?)?;
         Some((stride * (length - 1) + element) * length.min(1))
     }
 
@@ -67,8 +69,8 @@ impl<'a> Extents<'a> {
         let Some((layout, last)) = members.last().zip(self.cx.module.type_parts(id).last()) else {
             return Some(0.into());
         };
-        let is_its_offset = |decoration: &Decoration<'_>| {
-            decoration.name == "Offset" && decoration.member == Some(members.len() as u32 - 1)
+        let is_its_offset = |decoration: &AppliedDecoration<'_>| {
+            decoration.kind == Decoration::Offset && decoration.member == Some(members.len() as u32 - 1)
         };
         let offset = written_or(self.cx.decorations.on(id).find(is_its_offset), layout.offset)?;
         Some(if self.layouts.holds_matrix(last) { offset } else { offset + self.of_part(last)? })
@@ -79,7 +81,7 @@ impl<'a> Extents<'a> {
         &self,
         mut id: Id,
         member: MemberLayout,
-        matrix_stride: Option<Decoration<'a>>,
+        matrix_stride: Option<AppliedDecoration<'a>>,
     ) -> Option<Value<'a>> {
         if !self.layouts.holds_matrix(id) {
             return self.of_part(id);
@@ -112,6 +114,6 @@ impl<'a> Extents<'a> {
 }
 
 /// The number that a decoration gives, or without one the smallest that the rules allow.
-fn written_or(decoration: Option<Decoration<'_>>, smallest: u64) -> Option<Value<'_>> {
-    decoration.map_or(Some(smallest.into()), Decoration::number)
+fn written_or(decoration: Option<AppliedDecoration<'_>>, smallest: u64) -> Option<Value<'_>> {
+    decoration.map_or(Some(smallest.into()), AppliedDecoration::number)
 }

@@ -1,52 +1,55 @@
-//! What an entry point may have only one of.
+//! An entry point has each built-in at most once, and at most one variable in some storage classes.
 
 use foldhash::HashMap;
 
-use super::{SoundVariable, global_variables};
+use super::{SoundVariable, global_variables, sound_decoration};
 use crate::check::context::{Context, Progress};
 use crate::check::stages::{EntryPoint, EntryPoints};
 use crate::diagnostic::{Check, Message};
+use crate::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
 use crate::module::Place;
-use crate::module::analysis::Decoration;
+use crate::module::analysis::AppliedDecoration;
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
-    for &entry_point in entry_points.all.iter().filter(|it| cx.is_sound(it.instruction)) {
-        let listed = entry_point.instruction.interface();
-        let listed =
-            listed.filter_map(|it| Some((SoundVariable::of(cx, cx.module.definition(it.id)?)?, it.place)));
-        // An old interface lists no push constants, and their uses are known only for each stage.
-        let used = (entry_points.all.len() == 1).then(|| global_variables(cx)).into_iter().flatten();
-        let used = used.filter_map(|it| Some((it, entry_points.uses_of(it.id).first()?.1)));
-        check_entry_point(cx, entry_point, listed.chain(used.filter(|(it, _)| it.class == "PushConstant")));
+    for entry_point in entry_points.sound(cx) {
+        let mut variables = Vec::from_iter(SoundVariable::listed_by(cx, entry_point));
+        // Before SPIR-V 1.4 an interface lists no push constants. Their uses are recorded for each stage, so
+        // they can be attributed to an entry point only if it is the only one.
+        for variable in global_variables(cx).take_while(|_| entry_points.all.len() == 1) {
+            if variable.class == StorageClass::PushConstant
+                && let Some(&(_, place)) = entry_points.uses_of(variable.id).first()
+            {
+                variables.push((variable, place));
+            }
+        }
+        check_entry_point(cx, entry_point, &variables);
     }
 }
 
-fn check_entry_point<'a>(
+fn check_entry_point(
     cx: &Context<'_>,
     entry_point: EntryPoint<'_>,
-    variables: impl Iterator<Item = (SoundVariable<'a>, Place)>,
+    variables: &[(SoundVariable<'_>, Place)],
 ) -> Progress {
+    use StorageClass::*;
     let mut seen = HashMap::default();
-    for (SoundVariable { id, class, .. }, place) in variables {
-        let built_in = cx.decorations.find(id, "BuiltIn").filter(|it| cx.is_sound(it.annotation));
-        let built_in = built_in.and_then(Decoration::enumerant);
+    for &(SoundVariable { id, class, .. }, place) in variables {
+        let built_in =
+            sound_decoration(cx, id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant::<BuiltIn>);
         let check = match class {
-            "PushConstant" | "IncomingRayPayloadKHR" | "HitAttributeKHR" | "IncomingCallableDataKHR" => {
+            PushConstant | IncomingRayPayloadKHR | HitAttributeKHR | IncomingCallableDataKHR => {
                 Check::Resource
             }
-            "Input" | "Output" if built_in.is_some() => Check::BuiltIn,
+            Input | Output if built_in.is_some() => Check::BuiltIn,
             _ => continue,
         };
-        if let Some((_, first)) =
-            seen.insert((class, built_in), (id, place)).filter(|&(other, _)| other != id)
-        {
+        let earlier = seen.insert((class, built_in), (id, place));
+        if let Some((_, first)) = earlier.filter(|&(other, _)| other != id) {
             return cx.fail(check, place, &|| {
-                let (function, what) = (cx.name(entry_point.function.id), built_in.unwrap_or(class));
-                cx.show(
-                    Message::new(format!("{function} can have only one `{what}` variable")),
-                    first,
-                    "the other one",
-                )
+                let function = cx.name(entry_point.function.id);
+                let what = built_in.map_or(class.name(), BuiltIn::name);
+                let text = format!("{function} can have only one `{what}` variable");
+                cx.show(Message::new(text), first, "the other one")
             });
         }
     }

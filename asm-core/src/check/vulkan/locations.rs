@@ -2,228 +2,198 @@
 
 use foldhash::HashSet;
 
-use super::SoundVariable;
-use super::taken_locations::{Claim, Space, TakenLocations};
+use super::taken_locations::{LocationRange, Space, TakenLocations, TypeSize};
+use super::{SoundVariable, sound_decoration};
 use crate::check::contents::Contents;
-use crate::check::context::{Context, Progress, require};
-use crate::check::stages::{EntryPoint, EntryPoints};
+use crate::check::context::{Context, Progress, bail, require};
+use crate::check::stages::EntryPoints;
 use crate::diagnostic::{Check, Message};
+use crate::grammar::{Decoration, StorageClass};
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::Section;
-use crate::module::analysis::{Decoration, Stages, Type};
+use crate::module::analysis::{AppliedDecoration, Stages, Type};
+use crate::module::{Instruction, Section};
 use crate::symbolic::Value;
 use crate::typing::Class;
 
 /// Many entry points that share large interfaces would cost their product, so the check stops after this many steps.
 const STEPS: usize = 4_000_000;
 
-/// The locations that a type takes, and how many components of each.
-#[derive(Clone, Copy)]
-struct Room<'a> {
-    locations: Value<'a>,
-    components: u32,
-    /// Whether each vector takes two locations, and so fills the first.
-    is_split: bool,
-}
-
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     let mut interface =
-        Interface { cx, rooms: rooms(cx), taken: TakenLocations::default(), steps_left: STEPS };
-    for &entry_point in entry_points.all.iter().filter(|it| cx.is_sound(it.instruction)) {
+        Interface { cx, sizes: sizes(cx), taken: TakenLocations::default(), steps_left: STEPS };
+    for entry_point in entry_points.sound(cx) {
         interface.taken = TakenLocations::default();
         let mut seen = HashSet::default();
-        let listed = entry_point.instruction.interface().filter(|listed| seen.insert(listed.id));
-        let variables = listed.filter_map(|listed| SoundVariable::of(cx, cx.module.definition(listed.id)?));
-        for variable in variables.filter(|it| matches!(it.class, "Input" | "Output")) {
-            let Some(steps_left) = interface
-                .steps_left
-                .checked_sub(cx.decorations.applications(cx.types.without_array(variable.pointee)).len())
-            else {
+        for (variable, _) in SoundVariable::listed_by(cx, entry_point) {
+            let has_location = matches!(variable.class, StorageClass::Input | StorageClass::Output);
+            if !has_location || !seen.insert(variable.id) {
+                continue;
+            }
+            if interface.spend_on(cx.types.without_array(variable.pointee)).is_none() {
                 return;
-            };
-            interface.steps_left = steps_left;
-            check_interpolation(cx, entry_point, variable)
-                .and_then(|()| interface.check_variable(entry_point, variable));
+            }
+            if check_interpolation(cx, entry_point.stage, variable).is_some() {
+                interface.check_variable(entry_point.stage, variable);
+            }
         }
     }
 }
 
-/// One pass is enough, since a type follows its parts.
-fn rooms<'a>(cx: &Context<'a>) -> DenseMap<Id, Option<Room<'a>>> {
-    let mut rooms: DenseMap<Id, Option<Room<'a>>> = DenseMap::filled(cx.module.id_count(), None);
-    for known in cx.sound_section(Section::Declarations).filter_map(|it| cx.types.get(it.result()?)) {
-        rooms[known.id] = match (known.numbers, known.shape) {
+/// The size of each type. One pass is enough, since a type is declared after its parts.
+fn sizes<'a>(cx: &Context<'a>) -> DenseMap<Id, Option<TypeSize<'a>>> {
+    let mut sizes: DenseMap<Id, Option<TypeSize<'a>>> = DenseMap::filled(cx.module.id_count(), None);
+    for id in cx.sound_section(Section::Declarations).filter_map(Instruction::result) {
+        let Some(known) = cx.types.get(id) else { continue };
+        sizes[known.id] = match (known.numbers, known.shape) {
             (Some(numbers), _) => {
                 let components = u32::from(numbers.count) * if numbers.width == 64 { 2 } else { 1 };
                 let locations = components.div_ceil(4) * u32::from(numbers.columns.max(1));
-                Some(Room {
+                Some(TypeSize {
                     locations: locations.into(),
                     components: if numbers.columns > 0 { 4 } else { (components - 1) % 4 + 1 },
                     is_split: components > 4,
                 })
             }
-            (_, Type::Array { element, length }) => rooms[element].map(|room| {
+            (_, Type::Array { element, length }) => sizes[element].map(|size| {
                 let fits =
                     |length: &Value<'_>| length.known().is_none_or(|length| u32::try_from(length).is_ok());
                 let length = cx.types.constant(length).filter(fits).unwrap_or(1.into());
-                Room { locations: room.locations * length, ..room }
+                TypeSize { locations: size.locations * length, ..size }
             }),
             (_, Type::Struct) => {
-                let sum = cx
-                    .module
-                    .type_parts(known.id)
-                    .try_fold(Value::from(0), |sum, member| Some(sum + rooms[member]?.locations));
-                sum.map(|locations| Room { locations, components: 4, is_split: false })
+                let mut members = cx.module.type_parts(known.id);
+                let sum =
+                    members.try_fold(Value::from(0), |sum, member| Some(sum + sizes[member]?.locations));
+                sum.map(|locations| TypeSize { locations, components: 4, is_split: false })
             }
             _ => None,
         };
     }
-    rooms
+    sizes
 }
 
-fn check_interpolation(
-    cx: &Context<'_>,
-    entry_point: EntryPoint<'_>,
-    variable: SoundVariable<'_>,
-) -> Progress {
-    let side = (entry_point.stage, variable.class);
-    if side == (Stages::VERTEX, "Input") || side == (Stages::FRAGMENT, "Output") {
-        let mut decorations = cx.decorations.own(variable.id).filter(|it| cx.is_sound(it.annotation));
-        let found =
-            decorations.find(|it| matches!(it.name, "Flat" | "NoPerspective" | "Centroid" | "Sample"));
-        require!(
-            cx,
-            found.is_none(),
-            Location,
-            found?.place(),
-            "the `{}` of a {} shader is not interpolated, so it cannot be `{}`",
-            side.1,
-            side.0,
-            found?.name
-        );
+fn check_interpolation(cx: &Context<'_>, stage: Stages, variable: SoundVariable<'_>) -> Progress {
+    use Decoration::{Centroid, Flat, NoPerspective, Sample};
+    let SoundVariable { instruction, id, class, pointee } = variable;
+    let side = (stage, class);
+    if side == (Stages::VERTEX, StorageClass::Input) || side == (Stages::FRAGMENT, StorageClass::Output) {
+        for decoration in cx.decorations.own(id).filter(|decoration| cx.is_sound(decoration.annotation)) {
+            if let kind @ (Flat | NoPerspective | Centroid | Sample) = decoration.kind {
+                let reason = format!("the `{class}` of a {stage} shader is not interpolated");
+                bail!(cx, Location, decoration.place(), "{reason}, so it cannot be `{kind}`");
+            }
+        }
     }
-    let numbers = cx.types.numbers(variable.pointee).filter(|it| it.columns == 0 && it.class != Class::Bool);
-    let must_be_flat = side == (Stages::FRAGMENT, "Input")
-        && numbers.is_some_and(|it| it.class != Class::Float || it.width == 64);
-    if must_be_flat && cx.lacks(variable.id, "Flat") {
+    let numbers =
+        cx.types.numbers(pointee).filter(|numbers| numbers.columns == 0 && numbers.class != Class::Bool);
+    let must_be_flat = side == (Stages::FRAGMENT, StorageClass::Input)
+        && numbers.is_some_and(|numbers| numbers.class != Class::Float || numbers.width == 64);
+    if must_be_flat && cx.lacks(id, Flat) {
         let message = || {
-            let text = format!(
-                "{} cannot be interpolated, so the input {} must be `Flat`",
-                cx.describe(variable.pointee),
-                cx.name(variable.id)
-            );
-            cx.suggest_decoration(Message::new(text), variable.id, "Flat")
+            let what = cx.describe(pointee);
+            let text = format!("{what} cannot be interpolated, so the input {} must be `Flat`", cx.name(id));
+            cx.suggest_decoration(Message::new(text), id, Flat)
         };
         // `spirv-val` overlooks vectors of 64-bit floats.
         let is_enforced = numbers.is_some_and(|numbers| numbers.class != Class::Float || numbers.count == 1);
-        return cx.error_if(is_enforced, &|| {
-            cx.fail(Check::Location, variable.instruction.result_place(), &message)
-        });
+        return cx.error_if(is_enforced, &|| cx.fail(Check::Location, instruction.result_place(), &message));
     }
     Some(())
 }
 
 struct Interface<'a> {
     cx: &'a Context<'a>,
-    rooms: DenseMap<Id, Option<Room<'a>>>,
+    sizes: DenseMap<Id, Option<TypeSize<'a>>>,
     taken: TakenLocations<'a>,
     steps_left: usize,
 }
 
 impl<'a> Interface<'a> {
-    fn check_variable(&mut self, entry_point: EntryPoint<'_>, variable: SoundVariable<'_>) -> Progress {
-        let (cx, SoundVariable { id, class, pointee, .. }, stage) = (self.cx, variable, entry_point.stage);
+    /// Takes a step for each annotation of a type. `None` if too few are left.
+    fn spend_on(&mut self, type_id: Id) -> Progress {
+        self.steps_left = self.steps_left.checked_sub(self.cx.decorations.applications(type_id).len())?;
+        Some(())
+    }
+
+    fn check_variable(&mut self, stage: Stages, variable: SoundVariable<'_>) -> Progress {
+        use Decoration::{Block, BuiltIn, Index, Location, Patch, PerVertexKHR, Stream};
+        let cx = self.cx;
+        let SoundVariable { id, class, pointee, .. } = variable;
         let own = Vec::from_iter(cx.decorations.own(id));
-        let (location, has) = (find(&own, "Location"), |name| find(&own, name).is_some());
-        if has("BuiltIn")
-            || cx.holds(pointee, Contents::BUILT_IN)
-            || cx.may_be_in_faulty_annotation("BuiltIn")
-        {
-            let location = location.filter(|it| has("BuiltIn") && cx.is_sound(it.annotation));
-            require!(
-                cx,
-                location.is_none(),
-                Location,
-                location?.place(),
-                "the built-in {} can have no location",
-                cx.name(id)
-            );
+        let has = |kind| find(&own, kind).is_some();
+        let name = || cx.name(id);
+        if has(BuiltIn) {
+            let place = sound_decoration(cx, id, Location)?.place();
+            bail!(cx, Location, place, "the built-in {} can have no location", name());
+        }
+        let may_be_built_in =
+            cx.holds(pointee, Contents::BUILT_IN) || cx.may_be_in_faulty_annotation(BuiltIn);
+        let checked_stages =
+            Stages::VERTEX.or(Stages::TESSELLATION).or(Stages::GEOMETRY).or(Stages::FRAGMENT);
+        if may_be_built_in || !checked_stages.includes(stage) {
             return None;
         }
-        Stages::VERTEX
-            .or(Stages::TESSELLATION)
-            .or(Stages::GEOMETRY)
-            .or(Stages::FRAGMENT)
-            .includes(stage)
-            .then_some(())?;
         let is_per_vertex = match class {
-            _ if has("Patch") => false,
-            "Input" => Stages::TESSELLATION.or(Stages::GEOMETRY).includes(stage) || has("PerVertexKHR"),
+            _ if has(Patch) => false,
+            StorageClass::Input => {
+                Stages::TESSELLATION.or(Stages::GEOMETRY).includes(stage) || has(PerVertexKHR)
+            }
             _ => stage == Stages::CONTROL,
         };
-        let held = if is_per_vertex { cx.types.without_array(pointee) } else { pointee };
-        let number = |name| find(&own, name).map_or(Some(0.into()), Decoration::number);
-        let space =
-            Space { class, is_patch: has("Patch"), index: number("Index")?, stream: number("Stream")? };
-        let index = find(&own, "Index").filter(|it| stage != Stages::FRAGMENT && cx.is_sound(it.annotation));
-        require!(
-            cx,
-            index.is_none(),
-            Location,
-            index?.place(),
-            "only the outputs of a `Fragment` shader have an `Index`"
-        );
-        self.steps_left = self.steps_left.checked_sub(cx.decorations.applications(held).len())?;
-        if location.is_some() {
-            let inner =
-                cx.decorations.on(held).find(|it| it.name == "Location" && cx.is_sound(it.annotation));
-            require!(
-                cx,
-                inner.is_none(),
-                Location,
-                inner?.place(),
-                "{} has a location, so its members can have none",
-                cx.name(id)
-            );
-            return self.take(space, &own, held);
+        let stored = if is_per_vertex { cx.types.without_array(pointee) } else { pointee };
+        let number = |kind| find(&own, kind).map_or(Some(0.into()), AppliedDecoration::number);
+        let space = Space { class, is_patch: has(Patch), index: number(Index)?, stream: number(Stream)? };
+        if stage != Stages::FRAGMENT
+            && let Some(index) = sound_decoration(cx, id, Index)
+        {
+            bail!(cx, Location, index.place(), "only the outputs of a `Fragment` shader have an `Index`");
         }
-        cx.types.get(held).filter(|_| {
-            !cx.may_be_in_faulty_annotation("Location") && !cx.may_be_in_faulty_annotation("Block")
-        })?;
-        if !cx.decorations.has(held, "Block") {
+        self.spend_on(stored)?;
+        if has(Location) {
+            let mut of_members = cx.decorations.on(stored).filter(|inner| inner.kind == Location);
+            let Some(inner) = of_members.find(|inner| cx.is_sound(inner.annotation)) else {
+                return self.take(space, &own, stored);
+            };
+            bail!(cx, Location, inner.place(), "{} has a location, so its members can have none", name());
+        }
+        cx.types.get(stored)?;
+        if cx.may_be_in_faulty_annotation(Location) || cx.may_be_in_faulty_annotation(Block) {
+            return None;
+        }
+        if !cx.decorations.has(stored, Block) {
             return cx.fail(Check::Location, variable.instruction.result_place(), &|| {
-                let message =
-                    Message::new(format!("the `{class}` variable {} has no `Location`", cx.name(id)));
+                let message = Message::new(format!("the `{class}` variable {} has no `Location`", name()));
                 cx.suggest_decoration(message, id, "Location <number>")
             });
         }
-        for (position, decorations) in cx.decorations.by_member(held).iter().enumerate() {
-            let (member, is_placed) =
-                (cx.module.type_part_operand(held, position)?, find(decorations, "Location").is_some());
-            require!(
-                cx,
-                is_placed,
-                Location,
-                member.place,
-                "member {position} of {} has no `Location`, and neither has {}",
-                cx.name(held),
-                cx.name(id)
-            );
+        for (position, decorations) in cx.decorations.by_member(stored).iter().enumerate() {
+            let member = cx.module.type_part_operand(stored, position)?;
+            if find(decorations, Location).is_none() {
+                let what = format!("member {position} of {}", cx.name(stored));
+                bail!(cx, Location, member.place, "{what} has no `Location`, and neither has {}", name());
+            }
             self.take(space, decorations, member.id)?;
         }
         Some(())
     }
 
-    fn take(&mut self, space: Space<Value<'a>>, decorations: &[Decoration<'a>], type_id: Id) -> Progress {
-        let (cx, room) = (self.cx, self.rooms[type_id]?);
-        let location = find(decorations, "Location").filter(|location| cx.is_sound(location.annotation))?;
+    fn take(
+        &mut self,
+        space: Space<Value<'a>>,
+        decorations: &[AppliedDecoration<'a>],
+        type_id: Id,
+    ) -> Progress {
+        let cx = self.cx;
+        let size = self.sizes[type_id]?;
+        let location =
+            find(decorations, Decoration::Location).filter(|location| cx.is_sound(location.annotation))?;
         let first = location.number()?;
-        let component = find(decorations, "Component");
+        let component = find(decorations, Decoration::Component);
         let first_component = component
-            .map_or(Some(0.into()), Decoration::number)
-            .filter(|_| !cx.may_be_in_faulty_annotation("Component"))?;
-        let end_component = first_component + room.components;
+            .map_or(Some(0.into()), AppliedDecoration::number)
+            .filter(|_| !cx.may_be_in_faulty_annotation(Decoration::Component))?;
+        let end_component = first_component + size.components;
         cx.for_all_inputs(|| {
             require!(
                 cx,
@@ -235,22 +205,14 @@ impl<'a> Interface<'a> {
             );
             Some(())
         })?;
-        let Room { locations: count, is_split, .. } = room;
-        let claim = Claim {
-            space,
-            first,
-            count,
-            first_component,
-            end_component,
-            is_split,
-            place: location.value_place(),
-        };
-        let steps = (claim.end() - first).max(0).known().unwrap_or(0);
+        let place = location.value_place();
+        let range = LocationRange { space, first, size, first_component, end_component, place };
+        let steps = (range.end() - first).max(0).known().unwrap_or(0);
         self.steps_left = self.steps_left.checked_sub(steps as usize)?;
-        self.taken.take(cx, claim)
+        self.taken.take(cx, range)
     }
 }
 
-fn find<'m>(decorations: &[Decoration<'m>], name: &str) -> Option<Decoration<'m>> {
-    decorations.iter().copied().find(|decoration| decoration.name == name)
+fn find<'m>(decorations: &[AppliedDecoration<'m>], kind: Decoration) -> Option<AppliedDecoration<'m>> {
+    decorations.iter().copied().find(|decoration| decoration.kind == kind)
 }

@@ -1,4 +1,5 @@
-//! The rules of Vulkan's chapters on SPIR-V and on shader interfaces.
+//! The rules of Vulkan's chapters on SPIR-V and on shader interfaces: resources, built-ins, locations and
+//! explicit layout.
 
 mod built_ins;
 mod environment;
@@ -11,16 +12,19 @@ mod resources;
 mod taken_locations;
 
 use super::context::Context;
-use super::stages::EntryPoints;
+use super::stages::{EntryPoint, EntryPoints};
 use crate::compiled_once::opaque;
-use crate::grammar::op;
+use crate::grammar::{Decoration, StorageClass, op};
 use crate::id::Id;
-use crate::module::{Instruction, Section};
+use crate::module::analysis::AppliedDecoration;
+use crate::module::{Instruction, Place, Section};
 
-/// The types of global variables, on which code depends.
+/// Checks the types of global variables. This precedes the checks of code, which depends on them.
 pub(super) fn check_variables(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     if cx.is_vulkan {
-        global_variables(cx).for_each(|variable| _ = resources::check(cx, variable));
+        for variable in global_variables(cx) {
+            resources::check(cx, variable);
+        }
         built_ins::check(cx, entry_points);
     }
 }
@@ -40,17 +44,30 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 struct SoundVariable<'a> {
     instruction: Instruction<'a>,
     id: Id,
-    class: &'static str,
+    class: StorageClass,
     /// The type that it holds.
     pointee: Id,
 }
 
 impl<'a> SoundVariable<'a> {
     fn of(cx: &Context<'_>, instruction: Instruction<'a>) -> Option<Self> {
-        (instruction.opcode() == op::Variable && cx.is_sound(instruction)).then_some(())?;
+        if instruction.opcode() != op::Variable || !cx.is_sound(instruction) {
+            return None;
+        }
         let (class, pointee) = cx.types.pointer(instruction.result_type()?.id)?;
         Some(Self { instruction, id: instruction.result()?, class, pointee })
     }
+
+    /// The variables in an entry point's interface, each with its place in that list.
+    fn listed_by(cx: &'a Context<'_>, entry_point: EntryPoint<'a>) -> impl Iterator<Item = (Self, Place)> {
+        let listed = entry_point.instruction.interface();
+        listed.filter_map(|operand| Some((Self::of(cx, cx.module.definition(operand.id)?)?, operand.place)))
+    }
+}
+
+/// An id's decoration, unless its annotation has a finding.
+fn sound_decoration<'a>(cx: &Context<'a>, id: Id, kind: Decoration) -> Option<AppliedDecoration<'a>> {
+    cx.decorations.find(id, kind).filter(|decoration| cx.is_sound(decoration.annotation))
 }
 
 fn global_variables<'a>(cx: &'a Context<'_>) -> impl Iterator<Item = SoundVariable<'a>> {

@@ -7,12 +7,13 @@ use crate::check::BlockLayout;
 use crate::check::context::{Context, Progress};
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Check, Message};
+use crate::grammar::Decoration;
 use crate::id::Id;
-use crate::module::analysis::{Decoration, LayoutRules, MemberLayout, Type, TypeLayouts};
+use crate::module::analysis::{AppliedDecoration, LayoutRules, MemberLayout, Type, TypeLayouts};
 use crate::symbolic::{Argument, Value};
 use crate::target::Version;
 
-/// A vector may not straddle a multiple of this, so only the rest of an offset matters.
+/// A vector may not straddle a multiple of this many bytes, so only a struct's start modulo this matters.
 const LINE: u64 = 16;
 /// Arrays of arrays are checked to this depth.
 const LEVELS_CHECKED: usize = 32;
@@ -39,8 +40,8 @@ struct PlacedMember<'a> {
     position: usize,
     layout: MemberLayout,
     type_id: Id,
-    decoration: Decoration<'a>,
-    matrix_stride: Option<Decoration<'a>>,
+    decoration: AppliedDecoration<'a>,
+    matrix_stride: Option<AppliedDecoration<'a>>,
     offset: Value<'a>,
     /// The first byte that another member may use after it.
     end: Value<'a>,
@@ -51,7 +52,7 @@ pub(super) struct Offsets<'a> {
     layouts: &'a TypeLayouts<'a>,
     extents: Extents<'a>,
     rules: LayoutRules,
-    is_relaxed: bool,
+
     pending: Vec<PlacedStruct<'a>>,
     seen: HashSet<(Id, Argument)>,
     supplied_positions: usize,
@@ -59,21 +60,19 @@ pub(super) struct Offsets<'a> {
 
 impl<'a> Offsets<'a> {
     pub fn new(cx: &'a Context<'a>, layouts: &'a TypeLayouts<'a>, rules: LayoutRules) -> Self {
-        let is_relaxed = cx.target.has(BlockLayout::Relaxed)
-            || cx.target.env.is_some_and(|env| env.version() > Version::v1(0));
+        let extents = Extents::of(cx, layouts);
         Self {
             cx,
             layouts,
-            extents: Extents::of(cx, layouts),
+            extents,
             rules,
-            is_relaxed,
             pending: Vec::new(),
             seen: HashSet::default(),
             supplied_positions: 0,
         }
     }
 
-    /// One wrong number moves all that follows, so a block gets one finding.
+    /// Stops at the first finding, since one wrong number shifts everything after it.
     pub fn check(&mut self, block: Id) -> Progress {
         self.pending.clear();
         self.visit(PlacedStruct { id: block, start: 0.into(), start_in_line: 0.into(), element_of: None });
@@ -100,11 +99,10 @@ impl<'a> Offsets<'a> {
         let cx = self.cx;
         let decorations = cx.decorations.by_member(cx.types.get(placed.id)?.id);
         let layouts = self.layouts.members(placed.id);
-        let mut members = Vec::from_iter(decorations.iter().zip(layouts).enumerate().map(
-            |(position, (decorations, &layout))| {
-                (layout.offset, self.member(placed, position, layout, decorations))
-            },
-        ));
+        let mut members = Vec::new();
+        for (position, (decorations, &layout)) in decorations.iter().zip(layouts).enumerate() {
+            members.push((layout.offset, self.member(placed, position, layout, decorations)));
+        }
         let is_from_rust = |member: &PlacedMember<'_>| member.offset.known().is_none();
         let has_known_order = !members.iter().filter_map(|(_, member)| member.as_ref()).any(is_from_rust);
         if has_known_order {
@@ -118,7 +116,12 @@ impl<'a> Offsets<'a> {
             self.check_parts(member)?;
             cx.for_all_inputs(|| self.check_alignment(member, free_from))?;
             if !has_known_order && members.len() <= MOST_UNORDERED_MEMBERS {
-                earlier.iter().try_for_each(|&other| self.check_overlap_in_any_order(other, member))?;
+                for &other in &earlier {
+                    cx.for_all_inputs(|| match member.offset < other.offset {
+                        true => self.check_overlap(member, other),
+                        false => self.check_overlap(other, member),
+                    })?;
+                }
             } else if let Some(previous) = previous {
                 cx.for_all_inputs(|| self.check_order(previous, member))?;
             }
@@ -134,16 +137,16 @@ impl<'a> Offsets<'a> {
         placed: PlacedStruct<'a>,
         position: usize,
         layout: MemberLayout,
-        decorations: &[Decoration<'a>],
+        decorations: &[AppliedDecoration<'a>],
     ) -> Option<PlacedMember<'a>> {
         let cx = self.cx;
-        let find = |name| {
+        let find = |kind| {
             let mut decorations = decorations.iter().copied();
-            decorations.find(|decoration| decoration.name == name && cx.is_sound(decoration.annotation))
+            decorations.find(|decoration| decoration.kind == kind && cx.is_sound(decoration.annotation))
         };
         let type_id = cx.types.get(cx.module.type_part(placed.id, position)?)?.id;
-        let decoration = find("Offset")?;
-        let matrix_stride = find("MatrixStride");
+        let decoration = find(Decoration::Offset)?;
+        let matrix_stride = find(Decoration::MatrixStride);
         let offset = decoration.number()?;
         let is_padded = self.rules != LayoutRules::Scalar && cx.types.numbers(type_id).is_none();
         let end = offset + self.extents.in_member(type_id, layout, matrix_stride)?;
@@ -155,7 +158,10 @@ impl<'a> Offsets<'a> {
     fn relaxed_components(&self, member: PlacedMember<'a>) -> Option<u8> {
         let numbers = self.cx.types.numbers(member.type_id)?;
         let is_vector = numbers.count > 1 && numbers.columns == 0;
-        (is_vector && self.is_relaxed && self.rules != LayoutRules::Scalar).then_some(numbers.count)
+        let target = self.cx.target;
+        let is_relaxed =
+            target.has(BlockLayout::Relaxed) || target.env.is_some_and(|env| env.version() > Version::v1(0));
+        (is_vector && is_relaxed && self.rules != LayoutRules::Scalar).then_some(numbers.count)
     }
 
     fn alignment(&self, member: PlacedMember<'a>) -> u64 {
@@ -180,19 +186,8 @@ impl<'a> Offsets<'a> {
             return Some(());
         }
         self.cx.fail(Check::ExplicitLayout, member.decoration.value_place(), &|| {
-            let message =
-                Message::new(format!("{} is not aligned to {alignment} bytes", self.describe(member)));
-            self.offer_offset(message, member, free_from)
-        })
-    }
-
-    fn check_overlap_in_any_order(&self, one: PlacedMember<'a>, other: PlacedMember<'a>) -> Progress {
-        self.cx.for_all_inputs(|| {
-            if other.offset < one.offset {
-                self.check_overlap(other, one)
-            } else {
-                self.check_overlap(one, other)
-            }
+            let text = format!("{} is not aligned to {alignment} bytes", self.describe(member));
+            self.offer_offset(Message::new(text), member, free_from)
         })
     }
 
@@ -237,7 +232,7 @@ impl<'a> Offsets<'a> {
             let bytes = format!("it covers bytes {first} to {last} of the block");
             let later_element = member.placed.element_of.filter(|&(_, index)| index > 0);
             let stride = later_element.and_then(|(array, index)| {
-                let stride = cx.decorations.find(array, "ArrayStride")?;
+                let stride = cx.decorations.find(array, Decoration::ArrayStride)?;
                 Some((stride.value_place(), stride.number()?, index))
             });
             let Some((place, stride, index)) = stride else {
@@ -270,7 +265,7 @@ impl<'a> Offsets<'a> {
         }
     }
 
-    /// The strides of a member's arrays and matrix. The structs in it become pending.
+    /// Checks the strides of a member's arrays and matrix, and queues the structs in it.
     fn check_parts(&mut self, member: PlacedMember<'a>) -> Progress {
         let cx = self.cx;
         let mut id = member.type_id;
@@ -296,7 +291,7 @@ impl<'a> Offsets<'a> {
                 }
                 _ => break,
             };
-            let stride = cx.decorations.find(id, "ArrayStride")?;
+            let stride = cx.decorations.find(id, Decoration::ArrayStride)?;
             let extent = self.extents.in_member(element, member.layout, member.matrix_stride)?;
             self.check_stride(stride, id, alignment, extent.max(1))?;
             // `spirv-val` tries the positions that the innermost array gives.
@@ -309,7 +304,7 @@ impl<'a> Offsets<'a> {
 
     fn check_stride(
         &self,
-        stride: Decoration<'a>,
+        stride: AppliedDecoration<'a>,
         type_id: Id,
         alignment: u64,
         least: Value<'a>,
@@ -326,9 +321,8 @@ impl<'a> Offsets<'a> {
                     false => format!("no multiple of {alignment}"),
                 };
                 let next = value.max(least).next_multiple_of(alignment);
-                let message =
-                    Message::new(format!("the stride {value} of {} is {problem}", cx.describe(type_id)));
-                self.explain(message)
+                let text = format!("the stride {value} of {} is {problem}", cx.describe(type_id));
+                self.explain(Message::new(text))
                     .help(format!("the next stride that suits it is {next}"))
                     .replacement(Some(next.to_string()))
             })
@@ -344,7 +338,8 @@ impl<'a> Offsets<'a> {
     }
 }
 
-/// The elements of an array that may start elsewhere in a line than `first` does. `stride` is a multiple of `alignment`.
+/// The elements of an array whose start modulo [`LINE`] may differ from that of `first`.
+/// `stride` is a multiple of `alignment`.
 fn elements_after<'a>(
     first: PlacedStruct<'a>,
     array: Id,

@@ -4,45 +4,53 @@ use foldhash::HashMap;
 
 use crate::check::context::{Context, Progress};
 use crate::diagnostic::{Check, Message};
+use crate::grammar::StorageClass;
 use crate::module::Place;
 use crate::symbolic::Value;
 
 /// No device has so many, and `spirv-val` looks no further.
 const LOCATIONS_CHECKED: u32 = 4096;
-/// A claim that depends on numbers from Rust is compared with each other claim, of which there may be this many.
+/// A range that depends on numbers from Rust is compared with every other range, so it is checked only up to this many.
 const MOST_COMPARED: usize = 256;
 
 /// A set of locations: outputs, patch variables, the second source of a blend and streams each have their own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Space<Number> {
-    pub class: &'static str,
+    pub class: StorageClass,
     pub is_patch: bool,
     pub index: Number,
     pub stream: Number,
 }
 
-/// What one `Location` decoration takes.
+/// The locations that a type takes, and how many components of each.
 #[derive(Clone, Copy)]
-pub(super) struct Claim<'a> {
+pub(super) struct TypeSize<'a> {
+    pub locations: Value<'a>,
+    pub components: u32,
+    /// Whether each vector takes two locations, and so fills the first.
+    pub is_split: bool,
+}
+
+/// The locations and components that one `Location` decoration takes.
+#[derive(Clone, Copy)]
+pub(super) struct LocationRange<'a> {
     pub space: Space<Value<'a>>,
     pub first: Value<'a>,
-    pub count: Value<'a>,
+    pub size: TypeSize<'a>,
     pub first_component: Value<'a>,
     /// The component after the last one that it takes.
     pub end_component: Value<'a>,
-    /// Whether each vector takes two locations, and so fills the first.
-    pub is_split: bool,
     pub place: Place,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> LocationRange<'a> {
     /// The location after the last one that is checked.
     pub fn end(&self) -> Value<'a> {
-        (self.first + self.count).min(LOCATIONS_CHECKED)
+        (self.first + self.size.locations).min(LOCATIONS_CHECKED)
     }
 
     fn end_component_in(&self, location: Value<'a>) -> Value<'a> {
-        if self.is_split && (location - self.first) % 2 == 0 { 4.into() } else { self.end_component }
+        if self.size.is_split && (location - self.first) % 2 == 0 { 4.into() } else { self.end_component }
     }
 
     /// Each location and component that it takes. `None` if those depend on numbers from Rust.
@@ -78,44 +86,44 @@ type Component = (Space<i128>, i128, i128);
 
 #[derive(Default)]
 pub(super) struct TakenLocations<'a> {
-    /// The claims that the text decides, and for each of their components the place of the claim.
-    known: Vec<Claim<'a>>,
+    /// The ranges that depend on no number from Rust, and for each of their components the place of its range.
+    known: Vec<LocationRange<'a>>,
     by_component: HashMap<Component, Place>,
-    supplied: Vec<Claim<'a>>,
+    supplied: Vec<LocationRange<'a>>,
 }
 
 impl<'a> TakenLocations<'a> {
-    pub fn take(&mut self, cx: &Context<'_>, claim: Claim<'a>) -> Progress {
-        let Some(components) = claim.known_components() else {
+    pub fn take(&mut self, cx: &Context<'_>, range: LocationRange<'a>) -> Progress {
+        let Some(components) = range.known_components() else {
             if self.known.len() + self.supplied.len() >= MOST_COMPARED {
-                let Space { index, stream, .. } = claim.space;
-                (claim.end() + claim.first_component + index + stream).skip();
+                let Space { index, stream, .. } = range.space;
+                (range.end() + range.first_component + index + stream).skip();
                 return None;
             }
-            self.known.iter().chain(&self.supplied).try_for_each(|other| compare(cx, claim, other))?;
-            self.supplied.push(claim);
+            self.known.iter().chain(&self.supplied).try_for_each(|other| compare(cx, range, other))?;
+            self.supplied.push(range);
             return Some(());
         };
         for component @ (_, location, _) in components {
-            if let Some(other) = self.by_component.insert(component, claim.place) {
-                return report(cx, claim, other, location.into());
+            if let Some(other) = self.by_component.insert(component, range.place) {
+                return report(cx, range, other, location.into());
             }
         }
-        self.known.push(claim);
-        self.supplied.iter().try_for_each(|other| compare(cx, claim, other))
+        self.known.push(range);
+        self.supplied.iter().try_for_each(|other| compare(cx, range, other))
     }
 }
 
-fn compare<'a>(cx: &Context<'_>, claim: Claim<'a>, other: &Claim<'a>) -> Progress {
-    cx.for_all_inputs(|| match claim.shared_location(other) {
-        Some(location) => report(cx, claim, other.place, location),
+fn compare<'a>(cx: &Context<'_>, range: LocationRange<'a>, other: &LocationRange<'a>) -> Progress {
+    cx.for_all_inputs(|| match range.shared_location(other) {
+        Some(location) => report(cx, range, other.place, location),
         None => Some(()),
     })
 }
 
-fn report(cx: &Context<'_>, claim: Claim<'_>, other: Place, location: Value<'_>) -> Progress {
-    cx.fail(Check::Location, claim.place, &|| {
-        let message = Message::new(format!("`{}` location {location} is taken twice", claim.space.class));
+fn report(cx: &Context<'_>, range: LocationRange<'_>, other: Place, location: Value<'_>) -> Progress {
+    cx.fail(Check::Location, range.place, &|| {
+        let message = Message::new(format!("`{}` location {location} is taken twice", range.space.class));
         cx.show(message, other, "the other one starts here")
     })
 }

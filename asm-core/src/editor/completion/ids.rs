@@ -1,6 +1,6 @@
-//! The ids for an operand, those that fit first.
+//! Completes an id operand, with the ids that fit it ranked first.
 //!
-//! The type rules judge only whole instructions. So the half-typed one is filled up with stand-ins, and the text is read again.
+//! The type rules apply only to complete instructions, so the half-typed one is padded with stand-ins and the text is parsed again.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -18,16 +18,16 @@ use crate::module::{IdOperand, Instruction, Module};
 use crate::parse::{Due, due_after};
 use crate::typing::{Expected, Rule, Site, Slot, Types};
 
-/// The id at the cursor, and those that are still to be typed. No text defines them.
+/// Stand-ins for the id at the cursor and for the ids after it. No text defines them.
 const WANTED: &str = "%__wanted";
 const STAND_IN: &str = "%__stand_in";
-/// No instruction needs more operands.
+/// No instruction has more required operands than this.
 const MOST_STAND_INS: usize = 32;
 
 /// What an operand should name.
 struct WantedId {
     sorts: &'static [Sort],
-    /// The type of a value, or the type itself, should meet one of these, if there are any.
+    /// The value's type, or the id itself if it is a type, should satisfy one of these. Empty allows any.
     types: Vec<Expected>,
 }
 
@@ -36,109 +36,106 @@ const SCALARS: &[Expected] =
 const VALUES: &[Sort] = &[Sort::Value, Sort::Variable, Sort::Parameter, Sort::Constant];
 
 impl Document {
-    pub(super) fn ids_for(&self, due: &Due, word: &Range<usize>) -> Vec<Candidate> {
-        let Some((start, whole)) = self.filled_up(word) else { return Vec::new() };
-        whole.ranked_ids(due, start)
+    pub(super) fn ids_for(&self, context: &Due, word: &Range<usize>) -> Vec<Candidate> {
+        let Some((start, whole)) = self.with_complete_instruction(word) else { return Vec::new() };
+        whole.ranked_ids(context, start)
     }
 
-    /// The text with the instruction at `word` made whole, and where that instruction starts.
-    fn filled_up(&self, word: &Range<usize>) -> Option<(usize, Self)> {
+    /// The start of the instruction at `word`, and a copy of the document in which that instruction is complete.
+    fn with_complete_instruction(&self, word: &Range<usize>) -> Option<(usize, Self)> {
         let statement = self.statements().before(word.start)?;
-        let (start, head) = (statement.range().start, statement.up_to(word.start)?);
+        let start = statement.range().start;
+        let head = statement.up_to(word.start)?;
         let line_end =
             self.text[word.end..].find(['\n', '\r']).map_or(self.text.len(), |length| word.end + length);
         let later =
             statement.0.iter().filter(|token| token.range.start >= word.end && token.range.end <= line_end);
         let end = later.clone().next_back().map_or(word.end, |token| token.range.end);
-        let mut rest =
-            String::from_iter([" ", WANTED].into_iter().chain(later.flat_map(|it| [" ", self.spelling(it)])));
+        let mut rest = format!(" {WANTED}");
+        rest.extend(later.flat_map(|token| [" ", self.spelling(token)]));
         let alone = self.standalone(head)?;
         for _ in 0..MOST_STAND_INS {
-            let due = due_after(&[alone.as_str(), &rest].concat()).and_then(|due| due.operand);
-            let Some(operand) = due.filter(|operand| operand.quantifier == Quantifier::One) else { break };
-            rest.extend([
-                " ",
-                match operand.kind {
-                    Kind::String => "\"\"",
-                    Kind::Enum(table) | Kind::Mask(table) => table.entries[0].name,
-                    kind if kind.is_id() => STAND_IN,
-                    _ => "0",
-                },
-            ]);
+            let next = due_after(&[alone.as_str(), &rest].concat()).and_then(|context| context.operand);
+            let Some(operand) = next.filter(|operand| operand.quantifier == Quantifier::One) else { break };
+            let stand_in = match operand.kind {
+                Kind::String => "\"\"",
+                Kind::Enum(table) | Kind::Mask(table) => table.entries[0].name,
+                kind if kind.is_id() => STAND_IN,
+                _ => "0",
+            };
+            rest.extend([" ", stand_in]);
         }
         let result = match head.entry(&self.text)?.result_word() {
             Some(_) => format!("{} = ", head.result().map_or("%__result", |result| self.spelling(result))),
             None => String::new(),
         };
         let operation = TokenStatement(head.operation()).spelling(&self.text);
-        Some((
-            start,
-            Self::new([&self.text[..start], &result, &operation, &rest, "\n", &self.text[end..]].concat()),
-        ))
+        let text = [&self.text[..start], &result, &operation, &rest, "\n", &self.text[end..]].concat();
+        Some((start, Self::new(text)))
     }
 
-    fn ranked_ids(&self, due: &Due, start: usize) -> Vec<Candidate> {
-        let (reading, sorts) = (self.reading(), self.sorts());
-        let (module, types) = (&reading.module, Types::of(&reading.module));
-        let (instruction, cursor) = (self.instruction_at(start), self.id_named(WANTED));
-        let operand = instruction.and_then(|it| it.used_ids().find(|operand| Some(operand.id) == cursor));
-        let wanted = wanted_by(due, instruction.zip(operand), &types);
+    fn ranked_ids(&self, context: &Due, start: usize) -> Vec<Candidate> {
+        let inferred = self.inferred();
+        let sorts = self.sorts();
+        let module = &inferred.module;
+        let types = Types::of(&inferred.module);
+        let instruction = self.instruction_at(start);
+        let cursor = self.id_named(WANTED);
+        let operand = instruction.and_then(|user| user.used_ids().find(|operand| Some(operand.id) == cursor));
+        let wanted = wanted_by(context, instruction.zip(operand), &types);
 
-        let functions = Vec::from_iter(
-            self.symbols().into_iter().filter(|it| it.sort == Sort::Function).map(|it| it.range),
-        );
+        let mut functions = self.symbols();
+        functions.retain(|symbol| symbol.sort == Sort::Function);
         let function_at = |offset: usize| {
-            let started = functions[..functions.partition_point(|it| it.start <= offset)].last();
-            started.filter(|it| offset < it.end)
+            let started = functions.partition_point(|function| function.range.start <= offset);
+            functions[..started].last().map(|function| &function.range).filter(|range| offset < range.end)
         };
-        let (mut ranked, mut seen) = (Vec::new(), HashSet::default());
+        let mut ranked = Vec::new();
+        let mut seen = HashSet::default();
+        // Definitions come first, so a name is first seen at a use only if inference defines it.
         let definitions = self.statements().ids().filter(|(_, is_definition)| *is_definition);
-        let mentions = definitions
-            .map(|(token, _)| (token, true))
-            .chain(self.statements().ids().map(|(token, _)| (token, false)));
-        for (token, is_written) in mentions {
-            let (name, at) = (self.spelling(token), token.range.start);
+        let uses = self.statements().ids().map(|(token, _)| (token, false));
+        for (token, is_written) in definitions.chain(uses) {
+            let name = self.spelling(token);
+            let at = token.range.start;
             let (Some(&sort), Some(id)) = (sorts.get(name), self.id_named(name)) else { continue };
             let is_local = is_written
                 && (matches!(sort, Sort::Value | Sort::Parameter | Sort::Label)
                     || module.first_definition(id).is_some_and(Instruction::is_function_variable));
-            let home = function_at(at).filter(|_| is_local);
-            let is_out_of_reach = home.zip(function_at(start)).is_some_and(|(home, here)| home != here);
+            let function = function_at(at).filter(|_| is_local);
+            let is_out_of_reach = function.zip(function_at(start)).is_some_and(|(own, here)| own != here);
             if !seen.insert(name) || is_out_of_reach || at == start {
                 continue;
             }
             let type_id = if sort == Sort::Type { Some(module.survivor(id)) } else { self.type_of(id) };
             let has_sort = wanted.sorts.contains(&sort);
-            let has_type =
-                wanted.types.is_empty() || wanted.types.iter().any(|&it| fits(it, type_id, &types));
-            let is_later = home.is_some() && at > start && sort != Sort::Label;
-            let detail =
-                Vec::from_iter(self.summary(id).into_iter().chain(self.value(module.survivor(id), 1)))
-                    .join(" = ");
-            // The nearest local value is the likeliest.
-            let rank = (
-                Reverse((has_sort && has_type, has_sort, !is_later, home.is_some())),
-                home.map(|_| at.abs_diff(start)),
-            );
+            let has_type = wanted.types.is_empty()
+                || wanted.types.iter().any(|&expected| fits(expected, type_id, &types));
+            let is_later = function.is_some() && at > start && sort != Sort::Label;
+            let value = self.value(module.survivor(id), 1);
+            let detail = Vec::from_iter(self.summary(id).into_iter().chain(value)).join(" = ");
+            let fit = (has_sort && has_type, has_sort, !is_later, function.is_some());
+            // Among equal fits, the nearest local value is the likeliest.
+            let rank = (Reverse(fit), function.map(|_| at.abs_diff(start)));
             ranked.push((rank, Candidate { text: name.into(), sort, detail }));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let mut candidates = Vec::from_iter(ranked.into_iter().map(|(_, candidate)| candidate));
-        if reading.is_inferred {
+        if inferred.is_inferred {
             let (types, built_ins) = implicit_names();
             let (names, sort) =
                 if wanted.sorts == [Sort::Type] { (types, Sort::Type) } else { (built_ins, Sort::Variable) };
-            let names =
-                names.into_iter().map(|name| format!("%{name}")).filter(|name| !seen.contains(name.as_str()));
-            candidates.extend(
-                names.filter(|_| wanted.sorts.contains(&sort)).map(|name| Candidate::plain(name, sort)),
-            );
+            if wanted.sorts.contains(&sort) {
+                let names = names.into_iter().map(|name| format!("%{name}"));
+                let unused = names.filter(|name| !seen.contains(name.as_str()));
+                candidates.extend(unused.map(|name| Candidate::plain(name, sort)));
+            }
         }
         candidates
     }
 }
 
-/// A type that the rules do not know passes them all, but is no likely choice. Nor are those that have no values.
+/// Whether a type is a likely choice. An unknown type is not, though it passes every rule, and neither is one without values.
 fn fits(expected: Expected, type_id: Option<Id>, types: &Types<'_>) -> bool {
     let declaration = type_id.and_then(|id| types.module.definition(id)).map(Instruction::opcode);
     match expected {
@@ -147,16 +144,16 @@ fn fits(expected: Expected, type_id: Option<Id>, types: &Types<'_>) -> bool {
     }
 }
 
-fn wanted_by<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: &'m Types<'m>) -> WantedId {
+fn wanted_by<'m>(context: &Due, at: Option<(Instruction<'m>, IdOperand)>, types: &'m Types<'m>) -> WantedId {
     let with = |sorts, types: &[Expected]| WantedId { sorts, types: types.into() };
     let only = |sorts| WantedId { sorts, types: Vec::new() };
-    let (kind, name) = due.operand.map(|operand| (operand.kind, operand.name)).unzip();
+    let (kind, name) = context.operand.map(|operand| (operand.kind, operand.name)).unzip();
     let is_result_type = matches!(kind, Some(Kind::ResultType));
-    match due.opcode.opcode() {
+    match context.opcode.opcode() {
         _ if matches!(kind, Some(Kind::Scope | Kind::Semantics)) => {
             return with(&[Sort::Constant], &[Expected::INT32]);
         }
-        _ if due.is_set() => return only(&[Sort::Import]),
+        _ if context.is_set() => return only(&[Sort::Import]),
         op::Function if is_result_type => return only(&[Sort::Type]),
         op::TypeFunction if name == Some("Return Type") => return only(&[Sort::Type]),
         op::TypeVector => return with(&[Sort::Type], SCALARS),
@@ -165,31 +162,25 @@ fn wanted_by<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: 
         _ if name == Some("Composite") => return with(VALUES, &[Expected::Composite]),
         _ => {}
     }
-    let Some((instruction, operand)) = place else {
+    let Some((instruction, operand)) = at else {
         return with(if is_result_type { &[Sort::Type] } else { VALUES }, &[Expected::Any]);
     };
     let is = |role: Option<IdOperand>| role == Some(operand);
     let by_rule = Rule::of(instruction).and_then(|rule| {
         let site = Site::new(types, instruction, rule);
-        let slot = site.operands().find(|&(_, it)| it == operand).map(|(slot, _)| slot);
+        let slot = site.operands().find(|&(_, other)| other == operand).map(|(slot, _)| slot);
         site.implied(slot.or(is_result_type.then_some(Slot::Result))?).ok()
     });
     let expected = parameter_type(types.module, instruction, operand).map(Expected::Type).or(by_rule);
     let typed = |sorts| with(sorts, &[expected.unwrap_or(Expected::Any)]);
-    let is_length = matches!(instruction.result().and_then(|it| types.module.as_type(it)), Some(Type::Array { length, .. }) if length == operand.id);
+    let declared = instruction.result().and_then(|id| types.module.as_type(id));
+    let is_length = matches!(declared, Some(Type::Array { length, .. }) if length == operand.id);
+    let mut labels = instruction.labels().chain(instruction.incoming().filter_map(|edge| edge.parent));
+    let functions = [instruction.callee(), instruction.entry_function(), instruction.mode_function()];
     match instruction.opcode() {
         _ if is_result_type => typed(&[Sort::Type]),
-        _ if instruction.labels().any(|it| it == operand)
-            || instruction.incoming().any(|it| is(it.parent)) =>
-        {
-            only(&[Sort::Label])
-        }
-        _ if is(instruction.callee())
-            || is(instruction.entry_function())
-            || is(instruction.mode_function()) =>
-        {
-            only(&[Sort::Function])
-        }
+        _ if labels.any(|label| label == operand) => only(&[Sort::Label]),
+        _ if functions.contains(&Some(operand)) => only(&[Sort::Function]),
         _ if is(instruction.function_type()) => with(&[Sort::Type], &[Expected::Declared(op::TypeFunction)]),
         _ if is_length => with(&[Sort::Constant], &[Expected::INTEGER]),
         op::MemberName | op::MemberDecorate => with(&[Sort::Type], &[Expected::Declared(op::TypeStruct)]),
@@ -202,10 +193,10 @@ fn wanted_by<'m>(due: &Due, place: Option<(Instruction<'m>, IdOperand)>, types: 
     }
 }
 
-/// The rules say nothing of a call that lacks some of its arguments.
+/// The parameter type for an argument of a call. The type rules give none while the call lacks arguments.
 fn parameter_type(module: &Module, call: Instruction<'_>, argument: IdOperand) -> Option<Id> {
     let function_type = module.definition(call.callee()?.id)?.function_type()?.id;
-    // The callee stands where the function's type has the return type.
-    let position = call.id_arguments().position(|it| it == argument).filter(|&position| position > 0)?;
-    module.type_part(function_type, position)
+    // Position 0 is the callee in the call and the return type in the function type, so the rest line up.
+    let position = call.id_arguments().position(|operand| operand == argument)?;
+    module.type_part(function_type, position).filter(|_| position > 0)
 }

@@ -33,7 +33,7 @@ impl Candidate {
         Self { text: text.into(), sort, detail: String::new() }
     }
 
-    /// One for each name of an entry.
+    /// A candidate for the entry's name and one for each alias.
     fn named(entry: &'static Entry, sort: Sort) -> impl Iterator<Item = Self> {
         let names = [&entry.name].into_iter().chain(entry.aliases);
         names.map(move |&name| Self { text: name.into(), sort, detail: entry.signature() })
@@ -41,11 +41,10 @@ impl Candidate {
 }
 
 impl Document {
-    /// The editor narrows them down by what is typed already.
+    /// Every candidate at an offset. Filtering them by the typed prefix is left to the editor.
     pub fn completions(&self, offset: usize) -> Completions {
-        let token = self
-            .token_at(offset)
-            .filter(|token| token.range.start < offset || token.kind != TokenKind::Equals);
+        let token = self.token_at(offset);
+        let token = token.filter(|token| token.range.start < offset || token.kind != TokenKind::Equals);
         let word = token.map_or(offset..offset, |token| token.range.clone());
         let is_free_text =
             self.statements().is_in_comment(offset) || self.text[word.clone()].contains(['\n', '=']);
@@ -54,43 +53,44 @@ impl Document {
     }
 
     fn candidates(&self, word: &Range<usize>) -> Vec<Candidate> {
-        let due = self.due_at(word.start).filter(|due| due.operand.is_some());
-        let mut candidates = due.as_ref().map_or(Vec::new(), |due| self.operands(due, word));
-        let before = self.statements().before(word.start).and_then(|it| it.up_to(word.start));
-        let follows_equals = before.is_some_and(|it| it.operation().is_empty());
+        let context = self.context_at(word.start).filter(|context| context.operand.is_some());
+        let mut candidates = context.as_ref().map_or(Vec::new(), |context| self.operands(context, word));
+        let before = self.statements().before(word.start).and_then(|statement| statement.up_to(word.start));
+        let follows_equals = before.is_some_and(|statement| statement.operation().is_empty());
         let starts_line = starts_line(self.text.as_bytes(), word.start as u32);
         let typed = &self.text[word.clone()];
         if typed.starts_with('%') {
-            candidates
-                .extend(self.undefined_names(word).into_iter().filter(|_| starts_line && due.is_none()));
-        } else if follows_equals || starts_line || due.is_none() && typed.starts_with("Op") {
-            let mut opcodes = Vec::from_iter(
-                CORE.entries.iter().filter(|it| it.result_word().is_some() || !follows_equals),
-            );
-            opcodes.sort_by_key(|it| (it.result_word().is_some(), it.opcode().is_from_extension(), it.name));
+            if starts_line && context.is_none() {
+                candidates.extend(self.undefined_names(word));
+            }
+        } else if follows_equals || starts_line || context.is_none() && typed.starts_with("Op") {
+            let mut opcodes = Vec::from_iter(CORE.entries);
+            opcodes.retain(|entry| entry.result_word().is_some() || !follows_equals);
+            opcodes.sort_by_key(|entry| {
+                (entry.result_word().is_some(), entry.opcode().is_from_extension(), entry.name)
+            });
             candidates.extend(opcodes.into_iter().flat_map(|entry| Candidate::named(entry, Sort::Opcode)));
         }
         candidates
     }
 
-    fn operands(&self, due: &Due, word: &Range<usize>) -> Vec<Candidate> {
-        let Some(kind) = due.operand.map(|operand| operand.kind) else { return Vec::new() };
+    fn operands(&self, context: &Due, word: &Range<usize>) -> Vec<Candidate> {
+        let Some(kind) = context.operand.map(|operand| operand.kind) else { return Vec::new() };
         let string = |name: &str| Candidate::plain(format!("\"{name}\""), Sort::String);
         let sets = || Set::import_names().map(|name| string(&name));
-        let is_inferred = || self.reading().is_inferred;
-        let mut candidates = match (kind, due.opcode.opcode()) {
+        let infers_set = context.is_set() && self.inferred().is_inferred;
+        let typed = &self.text[word.clone()];
+        let mut candidates = match (kind, context.opcode.opcode()) {
             (Kind::Extended, _) => {
-                let named = due.set.into_iter().flat_map(|set| {
-                    let entries = set.table().map_or(&[][..], |table| table.entries).iter();
-                    entries.filter(move |entry| set.by_name(entry.name.as_bytes()).is_some())
-                });
+                let Some(set) = context.set else { return Vec::new() };
+                let entries = set.table().map_or(&[][..], |table| table.entries);
+                let named = entries.iter().filter(|entry| set.by_name(entry.name.as_bytes()).is_some());
                 named.flat_map(|entry| Candidate::named(entry, Sort::ExtendedInstruction)).collect()
             }
             (Kind::Operation, _) => {
                 let allowed = CORE.entries.iter().filter(|entry| spec_constant_operation(entry).is_some());
-                allowed
-                    .map(|entry| Candidate::plain(&entry.name["Op".len()..], Sort::ExtendedInstruction))
-                    .collect()
+                let names = allowed.map(|entry| &entry.name["Op".len()..]);
+                names.map(|name| Candidate::plain(name, Sort::ExtendedInstruction)).collect()
             }
             (Kind::String, op::ExtInstImport) => sets().collect(),
             (Kind::String, op::Extension) => {
@@ -101,32 +101,28 @@ impl Document {
                 names.dedup();
                 names.into_iter().map(string).collect()
             }
-            _ if due.is_set() && is_inferred() => match self.text[word.clone()].starts_with('"') {
-                true => sets().collect(),
-                false => sets().chain(self.ids_for(due, word)).collect(),
-            },
-            _ if kind.is_id() && !self.text[word.clone()].contains('|') => self.ids_for(due, word),
+            _ if infers_set && typed.starts_with('"') => sets().collect(),
+            _ if infers_set => sets().chain(self.ids_for(context, word)).collect(),
+            _ if kind.is_id() && !typed.contains('|') => self.ids_for(context, word),
             _ => Vec::new(),
         };
-        // Only arranging makes a constant of the name of a scope.
-        let table = enumerants(kind).filter(|_| !kind.is_id() || self.reading().is_arranged);
+        // A scope or semantics name can stand for an id only if the text is arranged, which creates the constant.
+        let table = enumerants(kind).filter(|_| !kind.is_id() || self.inferred().is_arranged);
         let entries = table.into_iter().flat_map(|table| table.entries);
-        candidates.splice(..0, entries.flat_map(|it| Candidate::named(it, Sort::Enumerant)));
+        candidates.splice(..0, entries.flat_map(|entry| Candidate::named(entry, Sort::Enumerant)));
         candidates
     }
 
-    /// A new instruction may be about to define one of these.
+    /// The names that are used but not defined, which a new instruction may be about to define.
     fn undefined_names(&self, word: &Range<usize>) -> Vec<Candidate> {
         let mut sorts = self.sorts();
-        let names = self
-            .statements()
-            .ids()
-            .filter(|(token, _)| token.range != *word)
-            .map(|(token, _)| self.spelling(token));
-        names
-            .filter(|name| sorts.insert(name, Sort::Value).is_none())
-            .map(|name| Candidate::plain(name, Sort::Value))
-            .collect()
+        let mut candidates = Vec::new();
+        for (token, _) in self.statements().ids() {
+            if token.range != *word && sorts.insert(self.spelling(token), Sort::Value).is_none() {
+                candidates.push(Candidate::plain(self.spelling(token), Sort::Value));
+            }
+        }
+        candidates
     }
 }
 

@@ -1,4 +1,4 @@
-//! Brings a value to the uses that its definition no longer dominates.
+//! Brings a value to the uses that its definition does not dominate after structurizing.
 //!
 //! The definition still runs before each use, since structurizing changes no path that is ever taken.
 
@@ -6,14 +6,13 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::passage::{Passage, Passages};
+use super::phi_types::{PhiSupport, PhiTypes};
 use super::phis::{Lifetime, Phis, SsaVariable};
-use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Message};
-use crate::grammar::op;
+use crate::grammar::{StorageClass, op};
 use crate::id::Id;
 use crate::legalize::annotations::Inheritance;
-use crate::legalize::editor::{Editor, Refusal};
+use crate::legalize::editor::{IrEditor, Refusal};
 use crate::module::analysis::{ControlFlow, Point, Type};
 use crate::module::{BlockIndex, FunctionIndex, Handle, IdOperand, Instruction, Module, Place};
 
@@ -22,136 +21,106 @@ const COPY_STEPS: usize = 10;
 
 /// Also makes a sampled image again in each other block that uses it.
 pub(in crate::legalize) fn restore_dominance(
-    editor: &mut Editor<'_>,
+    editor: &mut IrEditor<'_>,
     function: FunctionIndex,
-    passages: &Passages,
+    phi_types: &PhiTypes,
 ) -> Result<(), Refusal> {
     let mut blocks = editor.blocks(function);
-    let phis = Phis::new(editor, ControlFlow::of(editor.module, function), &blocks);
-    let mut repair = Repair {
-        editor,
-        function,
-        passages,
-        phis,
-        stranded: BTreeMap::new(),
-        copies: HashMap::default(),
-        made: Vec::new(),
-    };
+    let phis =
+        Phis::new(editor.module, ControlFlow::of(editor.module, function), &blocks, Lifetime::OneIteration);
+    let mut repair =
+        Repair { editor, function, phi_types, phis, uses: BTreeMap::new(), copies: HashMap::default() };
     for (block, contents) in blocks.iter() {
         for handle in contents.code() {
-            let module = &*repair.editor.module;
-            let reads = module
-                .reads(function, block, handle)
-                .filter(|&(used, point)| repair.stranded_definition(used.id, point.block()).is_some());
-            Vec::from_iter(reads).into_iter().try_for_each(|(used, point)| repair.mend(used, point))?;
+            let reads = repair.editor.module.reads(function, block, handle);
+            let broken =
+                reads.filter(|&(used, point)| repair.unusable_definition(used.id, point.block()).is_some());
+            for (used, point) in Vec::from_iter(broken) {
+                repair.fix_use(used, point)?;
+            }
         }
     }
-    let Repair { editor, mut phis, stranded, mut made, .. } = repair;
-    if stranded.is_empty() && made.is_empty() {
+    let Repair { editor, mut phis, uses, .. } = repair;
+    if uses.is_empty() && phis.after_phis.is_empty() {
         return Ok(());
     }
-    for (name, reads) in stranded {
+    for (name, reads) in uses {
         let Some(definition) = editor.module.definition(name) else { continue };
-        let Some((home, type_id)) =
-            editor.module.outline().block_of(definition.handle).zip(definition.result_type())
-        else {
-            continue;
-        };
-        let (type_id, span) = (type_id.id, definition.span());
-        let variable = SsaVariable {
-            name,
-            type_id,
-            span,
-            assignments: &[(home, name)],
-            lifetime: Lifetime::OneIteration,
-        };
-        let values =
-            phis.values(editor, &variable, &Vec::from_iter(reads.iter().map(|&(_, point)| point)))?;
-        reads.iter().zip(values).for_each(|(&(place, _), value)| editor.module.set_id(place, value));
+        let Some(home) = editor.module.outline().block_of(definition.handle) else { continue };
+        let Some(IdOperand { id: type_id, .. }) = definition.result_type() else { continue };
+        let variable = SsaVariable { name, type_id, span: definition.span(), assignments: &[(home, name)] };
+        let points = Vec::from_iter(reads.iter().map(|&(_, point)| point));
+        for (&(place, _), value) in reads.iter().zip(phis.values(editor, &variable, &points)?) {
+            editor.module.set_id(place, value);
+        }
     }
-    sort_by_key(&mut made, |&(block, _)| block);
-    for copies in made.chunk_by(|(a, _), (b, _)| a == b) {
-        let body = &mut blocks[copies[0].0].body;
-        let start = after_phis(editor.module, body);
-        body.splice(start..start, copies.iter().map(|&(_, copy)| copy));
-    }
-    phis.insert_into(&mut blocks);
+    phis.insert_into(editor.module, &mut blocks);
     editor.set_blocks(function, blocks);
     Ok(())
 }
 
-/// The first position in a block's body at which code may stand.
-pub(super) fn after_phis(module: &Module, body: &[Handle]) -> usize {
-    body.iter().rposition(|&handle| module.get(handle).opcode() == op::Phi).map_or(0, |last| last + 1)
-}
-
 struct Repair<'a, 'm> {
-    editor: &'a mut Editor<'m>,
+    editor: &'a mut IrEditor<'m>,
     function: FunctionIndex,
-    passages: &'a Passages,
+    phi_types: &'a PhiTypes,
     phis: Phis,
     /// The uses that get their value through phis.
-    stranded: BTreeMap<Id, Vec<(Place, Point)>>,
-    /// The values that have been made again at the start of a block.
+    uses: BTreeMap<Id, Vec<(Place, Point)>>,
+    /// The values that have been computed again at the start of a block.
     copies: HashMap<(BlockIndex, Id), Id>,
-    /// The copied instructions, each after those that it uses.
-    made: Vec<(BlockIndex, Handle)>,
 }
 
 impl Repair<'_, '_> {
     /// The definition of an id, if `block` cannot use its result.
-    fn stranded_definition(&self, id: Id, block: BlockIndex) -> Option<Instruction<'_>> {
-        let (module, dominators) = (&*self.editor.module, self.phis.dominators());
-        let definition = module.definition(id).filter(|it| it.result_type().is_some())?;
+    fn unusable_definition(&self, id: Id, block: BlockIndex) -> Option<Instruction<'_>> {
+        let module = &*self.editor.module;
+        let dominators = self.phis.dominators();
+        let definition = module.definition(id).filter(|definition| definition.result_type().is_some())?;
         let home = module.outline().block_of(definition.handle).filter(|&home| home != block)?;
         let is_usable = !dominators.is_reachable(block) || dominators.dominates(home, block);
         let is_local = module.outline().function_of(definition.handle) == Some(self.function);
         (is_local && (!is_usable || definition.opcode() == op::SampledImage)).then_some(definition)
     }
 
-    fn mend(&mut self, first: IdOperand, first_point: Point) -> Result<(), Refusal> {
-        enum MendStep {
-            Mend(IdOperand, Point),
-            /// The copy's operands have been mended.
-            Place(Handle),
+    /// Leaves the use to a phi, or else copies its definition into its block and fixes the copy's operands in turn.
+    fn fix_use(&mut self, first: IdOperand, first_point: Point) -> Result<(), Refusal> {
+        enum Step {
+            Fix(IdOperand, Point),
+            /// The copy's operands have been fixed, so it can follow the copies that it uses.
+            Insert(Handle),
         }
         let block = first_point.block();
-        let mut pending = vec![MendStep::Mend(first, first_point)];
+        let mut pending = vec![Step::Fix(first, first_point)];
         while let Some(step) = pending.pop() {
             let (used, point) = match step {
-                MendStep::Mend(used, point) => (used, point),
-                MendStep::Place(copy) => {
-                    self.made.push((block, copy));
+                Step::Fix(used, point) => (used, point),
+                Step::Insert(copy) => {
+                    self.phis.after_phis.push((block, copy));
                     continue;
                 }
             };
-            let Some(definition) = self.stranded_definition(used.id, block) else { continue };
-            let passage = definition.result_type().map_or(Passage::Free, |it| self.passages.of_type(it.id));
+            let Some(definition) = self.unusable_definition(used.id, block) else { continue };
+            let Some(result_type) = definition.result_type() else { continue };
+            let support = self.phi_types.of_type(result_type.id);
             let is_copied = definition.opcode() == op::SampledImage
-                || passage != Passage::Free && is_pure(self.editor.module, definition);
-            if !is_copied && passage == Passage::Barred {
+                || support != PhiSupport::Allowed && is_pure(self.editor.module, definition);
+            if !is_copied && support == PhiSupport::Forbidden {
                 return Err(self.refuse(definition, first.place));
             } else if !is_copied {
-                self.stranded.entry(used.id).or_default().push((used.place, point));
+                self.uses.entry(used.id).or_default().push((used.place, point));
                 continue;
             }
-            let (original, span) = (definition.handle, definition.span());
             if !self.copies.contains_key(&(block, used.id)) {
+                let original = definition.handle;
+                let span = definition.span();
                 self.phis.spend(COPY_STEPS, span)?;
-                let (copy, id) = (
-                    self.editor.module.duplicate(original),
-                    self.editor.new_heir(used.id, Inheritance::Whole),
-                );
+                let copy = self.editor.module.duplicate(original);
+                let id = self.editor.derive_id(used.id, Inheritance::All);
                 self.editor.module.set_id(self.editor.module.get(copy).result_place(), id);
                 self.copies.insert((block, used.id), id);
-                pending.push(MendStep::Place(copy));
-                pending.extend(
-                    self.editor
-                        .module
-                        .get(copy)
-                        .used_ids()
-                        .map(|used| MendStep::Mend(used, Point::Start(block))),
-                );
+                pending.push(Step::Insert(copy));
+                let operands = self.editor.module.get(copy).used_ids();
+                pending.extend(operands.map(|operand| Step::Fix(operand, Point::Start(block))));
             }
             self.editor.module.set_id(used.place, self.copies[&(block, used.id)]);
         }
@@ -161,14 +130,12 @@ impl Repair<'_, '_> {
     fn refuse(&self, definition: Instruction<'_>, used_at: Place) -> Refusal {
         let source = self.editor.source();
         let name = definition.result().map(|id| source.name(id)).unwrap_or_default();
-        let message =
-            Message::new(format!("once the control flow is structured, {name} cannot get to this use"))
-                .related(
-                    source.result_span(definition),
-                    format!("the result of `{}` cannot be made again", definition.name()),
-                )
-                .note("a logical pointer, an image or a sampler cannot go through an `OpPhi`")
-                .help("define it before the paths part, or in the block that uses it");
+        let reason = format!("the result of `{}` cannot be made again", definition.name());
+        let text = format!("once the control flow is structured, {name} cannot get to this use");
+        let message = Message::new(text)
+            .related(source.result_span(definition), reason)
+            .note("a logical pointer, an image or a sampler cannot go through an `OpPhi`")
+            .help("define it before the paths part, or in the block that uses it");
         Refusal { code: Code::LEGALIZE, span: source.span(used_at), message }
     }
 }
@@ -179,15 +146,10 @@ fn is_pure(module: &Module, instruction: Instruction<'_>) -> bool {
         op::Load => {
             let pointer_type =
                 instruction.first_ids().and_then(|[pointer]| module.as_type(module.type_of(pointer.id)?));
-            matches!(pointer_type, Some(Type::Pointer { storage_class: "UniformConstant", .. }))
+            matches!(pointer_type, Some(Type::Pointer { storage_class: StorageClass::UniformConstant, .. }))
         }
-        op::CopyObject
-        | op::Select
-        | op::Undef
-        | op::Image
-        | op::ImageTexelPointer
-        | op::CompositeExtract => true,
-        op::ConvertUToAccelerationStructureKHR => true,
+        op::CopyObject | op::Select | op::Undef | op::CompositeExtract => true,
+        op::Image | op::ImageTexelPointer | op::ConvertUToAccelerationStructureKHR => true,
         _ => instruction.name().contains("AccessChain"),
     }
 }

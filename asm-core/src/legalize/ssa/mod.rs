@@ -1,14 +1,17 @@
 //! Static single assignment: one definition for each id, which dominates its uses.
+//!
+//! `phis` places the phis of one variable. The author's phis, reassigned ids, values whose definitions have stopped
+//! dominating their uses, and promoted variables all go through it.
 
 mod dominance;
-mod passage;
+mod phi_types;
 mod phis;
 mod promotable;
 mod promote;
 mod reassigned;
 
 pub(super) use dominance::restore_dominance;
-pub(super) use passage::Passages;
+pub(super) use phi_types::PhiTypes;
 pub(super) use phis::{Lifetime, Phis, SsaVariable, too_costly};
 pub(super) use promotable::Promotable;
 pub(super) use promote::promote;

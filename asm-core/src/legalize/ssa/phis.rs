@@ -7,12 +7,13 @@ use foldhash::HashMap;
 
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Message, Span};
+use crate::grammar::op;
 use crate::id::Id;
 use crate::legalize::annotations::Inheritance;
-use crate::legalize::editor::{Editor, Refusal};
+use crate::legalize::editor::{Blocks, IrEditor, Refusal};
 use crate::lookup::DenseMap;
 use crate::module::analysis::{ControlFlow, Dominators, Frontiers, Point, Reach, Reaching, TooCostly};
-use crate::module::{Block, BlockIndex, Handle};
+use crate::module::{BlockIndex, Handle, Module};
 
 pub(in crate::legalize) struct SsaVariable<'a> {
     /// The id whose name and decorations its phis take.
@@ -21,9 +22,9 @@ pub(in crate::legalize) struct SsaVariable<'a> {
     pub span: Span,
     /// Of a block's assignments, the last one counts.
     pub assignments: &'a [(BlockIndex, Id)],
-    pub lifetime: Lifetime,
 }
 
+/// How long an assigned value must stay available.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::legalize) enum Lifetime {
     WholeFunction,
@@ -36,7 +37,10 @@ pub(in crate::legalize) enum Lifetime {
 pub(in crate::legalize) struct Phis {
     graph: Frontiers,
     labels: DenseMap<BlockIndex, Option<Id>>,
-    pub made: Vec<(BlockIndex, Handle)>,
+    lifetime: Lifetime,
+    pub added: Vec<(BlockIndex, Handle)>,
+    /// Other new instructions, which go directly after the phis of their blocks.
+    pub after_phis: Vec<(BlockIndex, Handle)>,
 }
 
 pub(in crate::legalize) fn too_costly(span: Span) -> Refusal {
@@ -47,9 +51,9 @@ pub(in crate::legalize) fn too_costly(span: Span) -> Refusal {
 }
 
 impl Phis {
-    pub fn new(editor: &Editor<'_>, flow: ControlFlow, blocks: &DenseMap<BlockIndex, Block>) -> Self {
-        let labels = blocks.values().iter().map(|block| editor.module.get(block.label?).result()).collect();
-        Self { graph: Frontiers::of(flow), labels, made: Vec::new() }
+    pub fn new(module: &Module, flow: ControlFlow, blocks: &Blocks, lifetime: Lifetime) -> Self {
+        let labels = blocks.values().iter().map(|block| module.get(block.label?).result()).collect();
+        Self { graph: Frontiers::of(flow), labels, lifetime, added: Vec::new(), after_phis: Vec::new() }
     }
 
     pub fn flow(&self) -> &ControlFlow {
@@ -71,7 +75,7 @@ impl Phis {
     /// The variable's value for each read. Where no assignment reaches, that is `OpUndef`.
     pub fn values(
         &mut self,
-        editor: &mut Editor<'_>,
+        editor: &mut IrEditor<'_>,
         variable: &SsaVariable<'_>,
         reads: &[Point],
     ) -> Result<Vec<Id>, Refusal> {
@@ -83,50 +87,42 @@ impl Phis {
         let reads = Vec::from_iter(reads.iter().map(|read| read.reach(&reaching, self.dominators())));
         let mut meetings = self.meetings(&reaching, &reads).map_err(|TooCostly| too_costly(span))?;
         let mut values = HashMap::default();
-        // The key is a rank in reverse post-order, so a meeting has seen what became of those before it.
+        // The meetings are in reverse post-order, so each sees the values of those before it.
+        // One to which all paths bring the same value needs no phi.
         meetings.retain(|_, (block, incoming)| {
-            incoming.iter_mut().for_each(|reach| *reach = *values.get(reach).unwrap_or(reach));
-            let parents =
-                self.flow().predecessors(*block).iter().map(|&it| self.dominators().is_reachable(it));
-            let mut others = incoming
-                .iter()
-                .zip(parents)
-                .filter(|&(&it, is_reachable)| is_reachable && it != Reach::Meeting(*block));
-            let only = others
-                .next()
-                .map(|(first, _)| *first)
-                .filter(|first| others.all(|(other, _)| other == first));
-            let value = only.unwrap_or_else(|| Reach::Value(editor.new_heir(name, Inheritance::OfTheValue)));
-            values.insert(Reach::Meeting(*block), value);
+            for reach in incoming.iter_mut() {
+                *reach = *values.get(reach).unwrap_or(reach);
+            }
+            let own = Reach::Meeting(*block);
+            let edges = self.flow().predecessors(*block).iter().zip(incoming.iter());
+            let live_edges = edges.filter(|&(&parent, _)| self.dominators().is_reachable(parent));
+            let mut others = live_edges.map(|(_, &reach)| reach).filter(|&reach| reach != own);
+            let only = others.next().filter(|&first| others.all(|other| other == first));
+            let new_phi = || Reach::Value(editor.derive_id(name, Inheritance::Value));
+            values.insert(own, only.unwrap_or_else(new_phi));
             only.is_none()
         });
-        let value = |reach: Reach, editor: &mut Editor<'_>| match std::iter::successors(Some(reach), |it| {
-            values.get(it).copied()
-        })
-        .last()
-        {
-            Some(Reach::Value(id)) => id,
-            _ => editor.undefined(type_id, span),
+        let value = |mut reach: Reach, editor: &mut IrEditor<'_>| {
+            while let Some(&resolved) = values.get(&reach) {
+                reach = resolved;
+            }
+            if let Reach::Value(id) = reach { id } else { editor.undefined(type_id, span) }
         };
         for (block, incoming) in meetings.into_values() {
-            let pairs = incoming.into_iter().zip(self.flow().predecessors(block));
-            let pairs =
-                Vec::from_iter(pairs.map(|(reach, &parent)| (value(reach, editor), self.label(parent))));
+            let edges = incoming.into_iter().zip(self.flow().predecessors(block));
+            let pairs = Vec::from_iter(edges.map(|(reach, &from)| [value(reach, editor), self.label(from)]));
             let result = value(Reach::Meeting(block), editor);
-            self.made.push((block, editor.phi(type_id, result, &pairs, span)?));
+            self.added.push((block, editor.phi(type_id, result, &pairs, span)?));
         }
         Ok(reads.into_iter().map(|reach| value(reach, editor)).collect())
     }
 
     fn solve(&mut self, variable: &SsaVariable<'_>) -> Result<Reaching, TooCostly> {
-        let blocks = variable
-            .assignments
-            .iter()
-            .map(|&(block, _)| block)
-            .filter(|&it| self.dominators().is_reachable(it));
+        let blocks = variable.assignments.iter().map(|&(block, _)| block);
+        let blocks = blocks.filter(|&block| self.dominators().is_reachable(block));
         let rank = |block: &BlockIndex| self.dominators().subtree(*block).start;
         let extremes = blocks.clone().min_by_key(rank).zip(blocks.max_by_key(rank));
-        let extremes = extremes.filter(|_| variable.lifetime == Lifetime::OneIteration);
+        let extremes = extremes.filter(|_| self.lifetime == Lifetime::OneIteration);
         self.graph.solve(variable.assignments, &|dominators, block| {
             extremes.is_some_and(|(first, last)| {
                 dominators.dominates(block, first) && dominators.dominates(block, last)
@@ -134,20 +130,21 @@ impl Phis {
         })
     }
 
-    /// The meetings that the reads depend on, each with what its predecessors bring.
+    /// The blocks where assignments meet on the way to the reads, by position in reverse post-order.
+    /// Each comes with what reaches it from each predecessor.
     fn meetings(
         &mut self,
         reaching: &Reaching,
         reads: &[Reach],
     ) -> Result<BTreeMap<usize, (BlockIndex, Vec<Reach>)>, TooCostly> {
-        let (mut meetings, mut pending) = (BTreeMap::new(), reads.to_vec());
+        let mut meetings = BTreeMap::new();
+        let mut pending = reads.to_vec();
         while let Some(reach) = pending.pop() {
             let Reach::Meeting(block) = reach else { continue };
             if let Entry::Vacant(entry) = meetings.entry(self.dominators().position(block)) {
-                self.graph.spend(self.flow().predecessors(block).len())?;
-                let parents = self.flow().predecessors(block).iter();
-                let incoming =
-                    Vec::from_iter(parents.map(|&parent| reaching.at_end(self.dominators(), parent)));
+                let at_end = |&parent: &BlockIndex| reaching.at_end(self.dominators(), parent);
+                let incoming = Vec::from_iter(self.flow().predecessors(block).iter().map(at_end));
+                self.graph.spend(incoming.len())?;
                 pending.extend(&incoming);
                 entry.insert((block, incoming));
             }
@@ -155,10 +152,19 @@ impl Phis {
         Ok(meetings)
     }
 
-    pub fn insert_into(mut self, blocks: &mut DenseMap<BlockIndex, Block>) {
-        sort_by_key(&mut self.made, |&(block, _)| block);
-        for phis in self.made.chunk_by(|(a, _), (b, _)| a == b) {
-            blocks[phis[0].0].body.splice(..0, phis.iter().map(|&(_, phi)| phi));
-        }
+    pub fn insert_into(self, module: &Module, blocks: &mut Blocks) {
+        let is_phi = |&handle: &Handle| module.get(handle).opcode() == op::Phi;
+        insert(blocks, self.after_phis, &|body| body.iter().rposition(is_phi).map_or(0, |last| last + 1));
+        insert(blocks, self.added, &|_| 0);
+    }
+}
+
+/// Inserts each block's new instructions, in their order, at a `position` in its body.
+fn insert(blocks: &mut Blocks, mut added: Vec<(BlockIndex, Handle)>, position: &dyn Fn(&[Handle]) -> usize) {
+    sort_by_key(&mut added, |&(block, _)| block);
+    for group in added.chunk_by(|(a, _), (b, _)| a == b) {
+        let body = &mut blocks[group[0].0].body;
+        let start = position(body);
+        body.splice(start..start, group.iter().map(|&(_, handle)| handle));
     }
 }

@@ -1,12 +1,13 @@
 //! Finds the `Function` variables that are only loaded and stored, whole or by constant indices.
 
-use super::passage::{Passage, Passages};
-use crate::grammar::{Role, kind, op};
+use super::phi_types::{PhiSupport, PhiTypes};
+use crate::grammar::{DebugInfo, Decoration, Mask, MemoryAccess, Role, op};
 use crate::id::Id;
-use crate::legalize::annotations::OF_THE_VALUE;
+use crate::legalize::annotations::VALUE_DECORATIONS;
+use crate::legalize::declarations;
 use crate::lookup::{DenseMap, key_type};
 use crate::module::analysis::{Decorations, Type};
-use crate::module::{FunctionIndex, Handle, Instruction, Module, Section};
+use crate::module::{FunctionIndex, Handle, Instruction, Module};
 use crate::typing::Types;
 
 /// The most indices that `OpCompositeExtract` may have.
@@ -27,6 +28,7 @@ type PointerIndices = DenseMap<Id, Option<(FunctionIndex, PointerIndex)>>;
 pub(super) struct FunctionVariable {
     pub id: Id,
     pub value_type: Id,
+    /// Whether some use keeps it from being promoted.
     pub stays: bool,
     /// The `DebugDeclare`s that say which variable of the source it is.
     pub declarations: Vec<Handle>,
@@ -56,8 +58,8 @@ impl FunctionVariables {
 
 pub(in crate::legalize) struct Promotable {
     pub(super) functions: DenseMap<FunctionIndex, FunctionVariables>,
-    /// For each id, one bit for each decoration of [`OF_THE_VALUE`] that it has.
-    pub(super) qualities: DenseMap<Id, u8>,
+    /// For each id, one bit for each decoration of [`VALUE_DECORATIONS`] that it has.
+    pub(super) value_decorations: DenseMap<Id, u8>,
     pointer_indices: PointerIndices,
 }
 
@@ -65,41 +67,39 @@ impl Promotable {
     /// `None` unless the id points into one of the `variables` that does not stay.
     pub(super) fn pointer<'v>(&self, variables: &'v FunctionVariables, id: Id) -> Option<&'v Pointer> {
         Some(&variables.pointers[variables.pointer_index(&self.pointer_indices, id)?])
-            .filter(|it| !variables.candidates[it.variable].stays)
+            .filter(|pointer| !variables.candidates[pointer.variable].stays)
     }
 
-    pub fn of(module: &Module, passages: &Passages) -> Self {
-        let (mut qualities, mut is_volatile) =
-            (DenseMap::filled(module.id_count(), 0), DenseMap::filled(module.id_count(), false));
-        let (outline, decorations) = (module.outline(), Decorations::of(module));
+    pub fn of(module: &Module, phi_types: &PhiTypes) -> Self {
+        let mut value_decorations = DenseMap::filled(module.id_count(), 0);
+        let mut is_volatile = DenseMap::filled(module.id_count(), false);
+        let decorations = Decorations::of(module);
         for target in module.ids().filter(|&id| !decorations.applications(id).is_empty()) {
             for decoration in decorations.on(target) {
-                is_volatile[target] |= decoration.name == "Volatile";
-                let quality = OF_THE_VALUE
-                    .iter()
-                    .position(|&name| name == decoration.name && decoration.member.is_none());
-                qualities[target] |= quality.map_or(0, |bit| 1 << bit);
+                is_volatile[target] |= decoration.kind == Decoration::Volatile;
+                let bit = VALUE_DECORATIONS.iter().position(|&kind| kind == decoration.kind);
+                if let Some(bit) = bit.filter(|_| decoration.member.is_none()) {
+                    value_decorations[target] |= 1 << bit;
+                }
             }
         }
-        for id in outline
-            .section(module, Section::Declarations)
-            .filter(|it| it.has_role(Role::Type))
-            .filter_map(|it| it.result())
-        {
+        let types = declarations(module).filter(|declaration| declaration.has_role(Role::Type));
+        for id in types.filter_map(Instruction::result) {
             let is_aggregate = matches!(module.as_type(id), Some(Type::Struct | Type::Array { .. }));
             is_volatile[id] |= is_aggregate && module.type_parts(id).any(|part| is_volatile[part]);
         }
         let pointer_indices = DenseMap::filled(module.id_count(), None);
-        let mut finder = Finder { module, types: Types::of(module), passages, is_volatile, pointer_indices };
-        let functions = outline.functions.keys().map(|it| finder.variables(it)).collect();
-        Self { functions, qualities, pointer_indices: finder.pointer_indices }
+        let mut finder = Finder { module, types: Types::of(module), phi_types, is_volatile, pointer_indices };
+        let functions =
+            module.outline().functions.keys().map(|function| finder.variables(function)).collect();
+        Self { functions, value_decorations, pointer_indices: finder.pointer_indices }
     }
 }
 
 struct Finder<'a> {
     module: &'a Module,
     types: Types<'a>,
-    passages: &'a Passages,
+    phi_types: &'a PhiTypes,
     is_volatile: DenseMap<Id, bool>,
     pointer_indices: PointerIndices,
 }
@@ -108,37 +108,38 @@ impl Finder<'_> {
     fn variables(&mut self, function: FunctionIndex) -> FunctionVariables {
         let mut found =
             FunctionVariables { function, candidates: DenseMap::default(), pointers: DenseMap::default() };
-        let (module, mut is_readable) = (self.module, true);
+        let module = self.module;
+        let mut is_readable = true;
         let code = || module.outline().functions[function].handles().map(|handle| module.get(handle));
-        code().for_each(|instruction| {
+        for instruction in code() {
             is_readable &= instruction.is_readable();
             let pointer = match instruction.opcode() {
                 op::Variable => self.candidate(instruction, &mut found),
                 op::AccessChain | op::InBoundsAccessChain | op::CopyObject => self.part(instruction, &found),
-                _ => return,
+                _ => continue,
             };
             if let Some((id, pointer)) = instruction.result().zip(pointer) {
                 self.pointer_indices[id] = Some((function, found.pointers.push(pointer)));
             }
-        });
+        }
         // An instruction that cannot be read may use any variable.
-        found.candidates.values_mut().iter_mut().for_each(|candidate| candidate.stays = !is_readable);
-        code().for_each(|user| self.note_uses(user, &mut found));
+        for candidate in found.candidates.values_mut() {
+            candidate.stays = !is_readable;
+        }
+        for user in code() {
+            self.note_uses(user, &mut found);
+        }
         found
     }
 
     fn note_uses(&self, user: Instruction<'_>, found: &mut FunctionVariables) {
         for (position, used) in user.id_arguments().enumerate() {
-            let Some(pointer) =
-                found.pointer_index(&self.pointer_indices, used.id).map(|it| &found.pointers[it])
-            else {
-                continue;
-            };
+            let Some(index) = found.pointer_index(&self.pointer_indices, used.id) else { continue };
+            let pointer = &found.pointers[index];
             let candidate = &mut found.candidates[pointer.variable];
             match (user.opcode(), position) {
                 (op::Load | op::Store, 0) => {
-                    let mask = user.mask(&kind::MemoryAccess).map_or(0, |mask| mask.word());
-                    candidate.stays |= kind::MemoryAccess.has_bit(mask, "Volatile");
+                    candidate.stays |= user.mask::<MemoryAccess>().has(MemoryAccess::Volatile)
                 }
                 (op::LifetimeStart | op::LifetimeStop, 0) => {}
                 (op::ExtInst, 1) if self.declares_whole(user) && pointer.indices.is_empty() => {
@@ -153,15 +154,14 @@ impl Finder<'_> {
     }
 
     fn candidate(&self, variable: Instruction<'_>, found: &mut FunctionVariables) -> Option<Pointer> {
-        let (id, (_, value_type)) = (variable.result()?, self.types.pointer(variable.result_type()?.id)?);
+        let id = variable.result()?;
+        let (_, value_type) = self.types.pointer(variable.result_type()?.id)?;
         let is_volatile = self.is_volatile[id] || self.is_volatile[value_type];
-        (!is_volatile && self.passages.of_type(value_type) == Passage::Free).then_some(())?;
-        let variable = found.candidates.push(FunctionVariable {
-            id,
-            value_type,
-            stays: false,
-            declarations: Vec::new(),
-        });
+        if is_volatile || self.phi_types.of_type(value_type) != PhiSupport::Allowed {
+            return None;
+        }
+        let candidate = FunctionVariable { id, value_type, stays: false, declarations: Vec::new() };
+        let variable = found.candidates.push(candidate);
         Some(Pointer { variable, indices: Vec::new(), pointee: value_type })
     }
 
@@ -189,12 +189,10 @@ impl Finder<'_> {
 
     /// Whether it is a `DebugDeclare` whose other operands may be named anywhere in the function.
     fn declares_whole(&self, instruction: Instruction<'_>) -> bool {
-        let is_global = |id| {
-            self.module
-                .definition(id)
-                .is_some_and(|it| self.module.outline().function_of(it.handle).is_none())
-        };
-        instruction.own_name() == "DebugDeclare"
-            && instruction.id_arguments().filter(|it| !is_global(it.id)).count() == 1
+        let is_outside =
+            |definition: Instruction<'_>| self.module.outline().function_of(definition.handle).is_none();
+        let is_global = |id| self.module.definition(id).is_some_and(is_outside);
+        instruction.extended() == Some(DebugInfo::DebugDeclare)
+            && instruction.id_arguments().filter(|operand| !is_global(operand.id)).count() == 1
     }
 }

@@ -9,7 +9,7 @@
 
 use foldhash::HashSet;
 
-use super::graph::{BlockEnding, DeclaredMerge, Graph, GraphFacts};
+use super::graph::{BlockEnding, Graph, GraphFacts};
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::BlockIndex;
 
@@ -19,17 +19,16 @@ pub(super) struct Ambiguity {
     pub operation: BlockIndex,
 }
 
-/// `shape` must count the blocks that the author's merge instructions put in a loop as part of it.
-pub(super) fn check(graph: &Graph, shape: &GraphFacts) -> Result<(), Ambiguity> {
+/// `facts` must count the blocks that the author's merge instructions put in a loop as part of it.
+pub(super) fn check(graph: &Graph, facts: &GraphFacts) -> Result<(), Ambiguity> {
     if !graph.values().iter().any(|node| node.has_subgroup_operation) {
         return Ok(());
     }
-    let exits = LoopExits::of(graph, shape);
-    let has_merge_block =
-        |header| matches!(graph[header].declared, DeclaredMerge::Loop { merge: Some(_), .. });
-    let headers = shape.order().filter(|&block| shape.loops.is_header(block) && !has_merge_block(block));
-    for header in headers {
-        if let Some(operation) = exits.ambiguous_operation(header) {
+    let exits = LoopExits::of(graph, facts);
+    for header in facts.order().filter(|&block| facts.loops.is_header(block)) {
+        let declared = graph[header].declared;
+        let has_merge_block = declared.is_loop() && declared.merge.is_some();
+        if !has_merge_block && let Some(operation) = exits.ambiguous_operation(header) {
             return Err(Ambiguity { header, operation });
         }
     }
@@ -38,7 +37,7 @@ pub(super) fn check(graph: &Graph, shape: &GraphFacts) -> Result<(), Ambiguity> 
 
 struct LoopExits<'a> {
     graph: &'a Graph,
-    shape: &'a GraphFacts,
+    facts: &'a GraphFacts,
     /// For each header, the blocks outside its loop that a branch of the loop goes to, or whose immediate dominator is inside.
     followers: DenseLists<BlockIndex, BlockIndex>,
     /// For each header, the block of its loop that is written last.
@@ -48,13 +47,13 @@ struct LoopExits<'a> {
 }
 
 impl<'a> LoopExits<'a> {
-    fn of(graph: &'a Graph, shape: &'a GraphFacts) -> Self {
-        let GraphFacts { dominators, loops, .. } = shape;
+    fn of(graph: &'a Graph, facts: &'a GraphFacts) -> Self {
+        let GraphFacts { dominators, loops, .. } = facts;
         let mut last_written: DenseMap<_, _> = graph.values().iter().map(|node| node.cause).collect();
         let mut first_operation: DenseMap<_, _> =
             graph.iter().map(|(block, node)| node.has_subgroup_operation.then_some(block)).collect();
         let mut followers = Vec::new();
-        for block in shape.order().rev().filter(|&block| graph[block].ending != BlockEnding::Dead) {
+        for block in facts.order().rev().filter(|&block| graph[block].ending != BlockEnding::Dead) {
             let Some(above) = dominators.immediate(block) else { continue };
             first_operation[above] = first_operation[above].into_iter().chain(first_operation[block]).min();
             if let Some(header) = loops.holding(block) {
@@ -66,23 +65,17 @@ impl<'a> LoopExits<'a> {
                 followers.extend(loops.around(from).take_while(is_left).map(|header| (header, to)));
             }
         }
-        Self {
-            graph,
-            shape,
-            followers: DenseLists::new(graph.len(), &followers),
-            last_written,
-            first_operation,
-        }
+        let followers = DenseLists::new(graph.len(), &followers);
+        Self { graph, facts, followers, last_written, first_operation }
     }
 
     fn ambiguous_operation(&self, header: BlockIndex) -> Option<BlockIndex> {
-        let dominators = &self.shape.dominators;
+        let dominators = &self.facts.dominators;
         let followers = self.followers[header].iter().copied();
         let could_be_inside = |block| dominators.dominates(header, block);
         let is_written_below = |block: BlockIndex| self.graph[block].cause > self.last_written[header];
-        let with_operation = followers.clone().filter(|&block| could_be_inside(block));
-        let mut with_operation =
-            with_operation.filter_map(|block| Some((block, self.first_operation[block]?)));
+        let inside = followers.clone().filter(|&block| could_be_inside(block));
+        let mut with_operation = inside.filter_map(|block| Some((block, self.first_operation[block]?)));
 
         let (start, operation) = with_operation.next()?;
         if let Some((_, other)) = with_operation.find(|&(block, _)| block != start) {
@@ -104,7 +97,7 @@ impl<'a> LoopExits<'a> {
         while let Some(block) = pending.pop() {
             if !blocks.is_empty() && seen.insert(block) {
                 blocks.remove(&block);
-                pending.extend(self.shape.forward_predecessors(block));
+                pending.extend(self.facts.forward_predecessors(block));
             }
         }
         blocks.is_empty()
@@ -113,13 +106,13 @@ impl<'a> LoopExits<'a> {
     /// A subgroup operation in the straight code from `start` on, if a later block of it could be the merge block.
     /// That is what `{ subgroupAdd(x); break; }` leaves, where the loop has no other exit.
     fn operation_before_plain_branch(&self, start: BlockIndex) -> Option<BlockIndex> {
-        let loops = &self.shape.loops;
+        let loops = &self.facts.loops;
         let has_other_role = |block: BlockIndex| {
             let goes_back =
                 self.graph[block].routes.iter().any(|route| Some(route.next) == loops.holding(block));
-            self.shape.is_join(block) || loops.is_header(block) || goes_back
+            self.facts.is_join(block) || loops.is_header(block) || goes_back
         };
-        let mut block = Some(start).filter(|&start| !self.shape.is_join(start))?;
+        let mut block = Some(start).filter(|&start| !self.facts.is_join(start))?;
         while let [route] = self.graph[block].routes[..]
             && !has_other_role(route.next)
         {

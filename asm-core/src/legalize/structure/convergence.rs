@@ -25,9 +25,9 @@ const NAME_PARTS: [&str; 12] = [
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Dependence {
     None,
-    /// It is defined only if all are there, as a barrier or a derivative is.
+    /// It is defined only if all invocations run it, as a barrier or a derivative is.
     NeedsAll,
-    /// It is a subgroup operation: any may be there, and its result says which.
+    /// It is a subgroup operation: any of them may be active, and its result depends on which.
     SeesActive,
 }
 
@@ -39,15 +39,14 @@ impl Convergence {
     pub fn of(module: &Module) -> Self {
         let functions = &module.outline().functions;
         let calls = CallGraph::of(module);
-        let pairs = functions
-            .keys()
-            .flat_map(|caller| calls.callees(caller).iter().map(move |&callee| (callee, caller)));
-        let callers = DenseLists::new(functions.len(), &Vec::from_iter(pairs));
+        let mut callers = Vec::new();
         let mut pending = Vec::new();
         for (index, function) in functions.iter() {
+            callers.extend(calls.callees(index).iter().map(|&callee| (callee, index)));
             let own = function.handles().map(|handle| dependence(module.get(handle))).max();
             pending.push((index, own.filter(|_| function.has_label).unwrap_or(Dependence::SeesActive)));
         }
+        let callers = DenseLists::new(functions.len(), &callers);
         let mut found = DenseMap::filled(functions.len(), Dependence::None);
         while let Some((function, dependence)) = pending.pop() {
             if dependence > found[function] {
@@ -76,9 +75,8 @@ impl Convergence {
             None => dependence(instruction),
         };
         let code = block.code().rev().map(|handle| module.get(handle));
-        let highest =
-            code.map(|instruction| (of_instruction(instruction), instruction)).max_by_key(|pair| pair.0);
-        highest.filter(|&(dependence, _)| dependence != Dependence::None)
+        let highest = code.max_by_key(|&instruction| of_instruction(instruction))?;
+        Some((of_instruction(highest), highest)).filter(|&(dependence, _)| dependence != Dependence::None)
     }
 }
 

@@ -5,11 +5,12 @@ use foldhash::{HashMap, HashSet};
 use super::convergence::Dependence;
 use super::nesting::MAX_NESTING;
 use crate::compiled_once::opaque;
-use crate::grammar::op;
+use crate::grammar::{Opcode, op};
 use crate::id::Id;
-use crate::lookup::{DenseMap, Key};
+use crate::legalize::editor::Blocks;
+use crate::lookup::DenseMap;
 use crate::module::analysis::{ControlFlow, Dominators, Loops};
-use crate::module::{Block, BlockIndex, Module};
+use crate::module::{Block, BlockIndex, Instruction, Module};
 
 /// A switch with more cases gets a block for each edge instead of a chain of `OpSelect`s.
 const MAX_CHOSEN_CASES: usize = 8;
@@ -32,28 +33,21 @@ pub(super) enum BlockEnding {
     Dead,
 }
 
-/// The blocks that a merge instruction names. Those that cannot serve are taken out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum DeclaredMerge {
-    Nothing,
-    Selection { merge: Option<BlockIndex> },
-    Loop { merge: Option<BlockIndex>, continue_target: Option<BlockIndex> },
+/// A block's merge instruction, if it has one. The blocks that cannot serve in their roles are taken out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct DeclaredMerge {
+    pub opcode: Option<Opcode>,
+    pub merge: Option<BlockIndex>,
+    pub continue_target: Option<BlockIndex>,
 }
 
 impl DeclaredMerge {
-    pub fn merge(self) -> Option<BlockIndex> {
-        match self {
-            Self::Selection { merge } | Self::Loop { merge, .. } => merge,
-            Self::Nothing => None,
-        }
-    }
-
-    pub fn continue_target(self) -> Option<BlockIndex> {
-        if let Self::Loop { continue_target, .. } = self { continue_target } else { None }
-    }
-
     pub fn is_selection(self) -> bool {
-        matches!(self, Self::Selection { .. })
+        self.opcode == Some(op::SelectionMerge)
+    }
+
+    pub fn is_loop(self) -> bool {
+        self.opcode == Some(op::LoopMerge)
     }
 }
 
@@ -68,7 +62,7 @@ pub(super) struct Node {
     pub has_subgroup_operation: bool,
     /// Whether several of its edges may go to one block, with `OpSelect` to tell their selectors apart.
     pub can_choose: bool,
-    /// The block of the input on whose line a finding about this one is shown.
+    /// The block of the input that diagnostics about this block point at.
     pub cause: BlockIndex,
 }
 
@@ -78,7 +72,7 @@ impl Node {
         Self {
             ending: if goals.len() > 1 { BlockEnding::Dispatch } else { BlockEnding::Plain },
             routes: goals.iter().map(|&goal| Route { next: goal, goal }).collect(),
-            declared: DeclaredMerge::Nothing,
+            declared: DeclaredMerge::default(),
             is_convergent: false,
             has_subgroup_operation: false,
             can_choose: false,
@@ -90,46 +84,33 @@ impl Node {
 /// The function's own blocks come first, at their own indices.
 pub(super) type Graph = DenseMap<BlockIndex, Node>;
 
-pub(super) fn blocks_by_label(
-    module: &Module,
-    blocks: &DenseMap<BlockIndex, Block>,
-) -> HashMap<Id, BlockIndex> {
+pub(super) fn blocks_by_label(module: &Module, blocks: &Blocks) -> HashMap<Id, BlockIndex> {
     blocks.iter().filter_map(|(index, block)| Some((module.get(block.label?).result()?, index))).collect()
 }
 
-pub(super) fn read(
-    module: &Module,
-    blocks: &DenseMap<BlockIndex, Block>,
-    dependence_of: &dyn Fn(&Block) -> Dependence,
-) -> Graph {
-    let (by_label, mut edges) = (blocks_by_label(module, blocks), HashSet::default());
+pub(super) fn read(module: &Module, blocks: &Blocks, dependence_of: &dyn Fn(&Block) -> Dependence) -> Graph {
+    let by_label = blocks_by_label(module, blocks);
+    let mut edges = HashSet::default();
     let node = |(index, block): (BlockIndex, &Block)| {
         let terminator = block.terminator.map(|handle| module.get(handle));
-        let targets = terminator.iter().flat_map(|it| it.labels()).map(|label| by_label[&label.id]);
-        let routes =
-            targets.filter(|&goal| edges.insert((index, goal))).map(|goal| Route { next: goal, goal });
-        let last = block.body.last().map(|&handle| module.get(handle));
-        let mut named = last.iter().flat_map(|it| it.labels()).map(|label| by_label[&label.id]);
+        let targets = terminator.into_iter().flat_map(Instruction::labels).map(|label| by_label[&label.id]);
+        let goals = targets.filter(|&goal| edges.insert((index, goal)));
+        let switch = terminator.filter(|branch| branch.opcode() == op::Switch);
+        let merge = block.body.last().map(|&last| module.get(last)).filter(|last| last.opcode().is_merge());
+        let mut named = merge.into_iter().flat_map(Instruction::labels).map(|label| by_label[&label.id]);
+        let opcode = merge.map(Instruction::opcode);
         let dependence = dependence_of(block);
         Node {
-            ending: if terminator.is_some_and(|it| it.opcode() == op::Switch) {
-                BlockEnding::Switch
-            } else {
-                BlockEnding::Plain
-            },
-            routes: routes.collect(),
-            declared: match (named.next(), named.next()) {
-                (None, _) => DeclaredMerge::Nothing,
-                (merge, None) => DeclaredMerge::Selection { merge },
-                (merge, continue_target) => DeclaredMerge::Loop { merge, continue_target },
-            },
+            ending: if switch.is_some() { BlockEnding::Switch } else { BlockEnding::Plain },
+            routes: goals.map(|goal| Route { next: goal, goal }).collect(),
+            declared: DeclaredMerge { opcode, merge: named.next(), continue_target: named.next() },
             is_convergent: dependence != Dependence::None,
             has_subgroup_operation: dependence == Dependence::SeesActive,
             cause: index,
-            can_choose: match terminator.filter(|it| it.opcode() == op::Switch) {
+            can_choose: match switch {
                 Some(switch) => switch.labels().nth(1 + MAX_CHOSEN_CASES).is_none() && !switch.has_hole(),
                 // An `OpSelectionMerge` must keep its conditional branch.
-                None => last.is_none_or(|it| it.opcode() != op::SelectionMerge),
+                None => opcode != Some(op::SelectionMerge),
             },
         }
     };
@@ -151,7 +132,7 @@ impl GraphFacts {
     /// The facts of the graph with an edge from each header to the blocks that it names. The search takes those edges first,
     /// so a construct's blocks come before its continue target, and that before its merge block.
     pub fn with_declared(graph: &Graph) -> Self {
-        Self::new(graph, &|node| [node.declared.merge(), node.declared.continue_target()])
+        Self::new(graph, &|node| [node.declared.merge, node.declared.continue_target])
     }
 
     fn new(graph: &Graph, named_by: &dyn Fn(&Node) -> [Option<BlockIndex>; 2]) -> Self {
@@ -171,13 +152,9 @@ impl GraphFacts {
 
     /// The predecessors that can be reached, without the sources of back edges.
     pub fn forward_predecessors(&self, block: BlockIndex) -> impl Iterator<Item = BlockIndex> {
-        opaque!(
-            self.flow
-                .predecessors(block)
-                .iter()
-                .copied()
-                .filter(move |&from| self.dominators.position(from) < self.dominators.position(block))
-        )
+        let is_earlier =
+            move |&from: &BlockIndex| self.dominators.position(from) < self.dominators.position(block);
+        opaque!(self.flow.predecessors(block).iter().copied().filter(is_earlier))
     }
 
     pub fn is_join(&self, block: BlockIndex) -> bool {
@@ -187,13 +164,12 @@ impl GraphFacts {
     /// The error is the first header that lies in more loops than SPIR-V allows.
     pub fn limit_loop_nesting(&self) -> Result<(), BlockIndex> {
         let mut depths = DenseMap::filled(self.flow.block_count, 0);
-        self.order().filter(|&block| self.loops.is_header(block)).try_for_each(|header| {
+        for header in self.order().filter(|&block| self.loops.is_header(block)) {
             depths[header] = self.loops.holding(header).map_or(0, |outer| depths[outer]) + 1;
-            if depths[header] > MAX_NESTING { Err(header) } else { Ok(()) }
-        })
+            if depths[header] > MAX_NESTING {
+                return Err(header);
+            }
+        }
+        Ok(())
     }
-}
-
-pub(super) fn entry() -> BlockIndex {
-    BlockIndex::new(0)
 }

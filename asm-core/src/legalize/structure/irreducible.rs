@@ -11,24 +11,20 @@ use crate::compiled_once::sort;
 use crate::lookup::{DenseMap, Key};
 use crate::module::BlockIndex;
 
-/// Returns a block of a cycle that lies too deep, if there is one.
-pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &GraphFacts) -> Result<(), BlockIndex> {
+/// The error is a block of a cycle that is nested too deep.
+pub(super) fn add_dispatching_headers(graph: &mut Graph, facts: &GraphFacts) -> Result<(), BlockIndex> {
     let count = graph.len();
     let mut incoming = DenseMap::filled(count, Vec::new());
     for (from, node) in graph.iter() {
-        node.routes.iter().enumerate().for_each(|(slot, route)| incoming[route.next].push((from, slot)));
+        for (slot, route) in node.routes.iter().enumerate() {
+            incoming[route.next].push((from, slot));
+        }
     }
-    let mut search = Cycles {
-        graph,
-        shape,
-        incoming,
-        marks: DenseMap::filled(count, Marks::default()),
-        last_set: 0,
-        keeps_forward_edges: false,
-    };
-    let whole = Vec::from_iter(shape.order());
-    let set = search.mark_set(&whole);
-    let mut pending = Vec::from_iter(search.components(set, &whole[..1]).into_iter().map(|cycle| (cycle, 1)));
+    let marks = DenseMap::filled(count, Marks::default());
+    let mut search = Cycles { graph, facts, incoming, marks, last_set: 0, keeps_forward_edges: false };
+    let whole = Vec::from_iter(facts.order());
+    search.mark_set(&whole);
+    let mut pending = Vec::from_iter(search.components(&whole[..1]).into_iter().map(|cycle| (cycle, 1)));
     while let Some((cycle, depth)) = pending.pop() {
         if depth > MAX_NESTING {
             return Err(cycle[0]);
@@ -41,7 +37,7 @@ pub(super) fn add_dispatching_headers(graph: &mut Graph, shape: &GraphFacts) -> 
 struct Cycles<'a> {
     graph: &'a mut Graph,
     /// The facts of the graph as it was written.
-    shape: &'a GraphFacts,
+    facts: &'a GraphFacts,
     /// The source and the slot of each edge, as long as it goes to the block directly.
     incoming: DenseMap<BlockIndex, Vec<(BlockIndex, usize)>>,
     marks: DenseMap<BlockIndex, Marks>,
@@ -53,7 +49,7 @@ struct Cycles<'a> {
 /// What the search of one cycle has found out about a block.
 #[derive(Clone, Copy, Default)]
 struct Marks {
-    /// The cycle that is being searched has the highest number.
+    /// The number of the last cycle that held the block. The cycle that is being searched has the highest.
     set: u32,
     /// Whether the edges that go back to the block are left out.
     is_cut: bool,
@@ -65,44 +61,48 @@ struct Marks {
 }
 
 impl Cycles<'_> {
-    fn mark_set(&mut self, blocks: &[BlockIndex]) -> u32 {
+    /// Makes `blocks` the set that is being searched.
+    fn mark_set(&mut self, blocks: &[BlockIndex]) {
         self.last_set += 1;
-        blocks.iter().for_each(|&block| self.marks[block] = Marks { set: self.last_set, ..Marks::default() });
-        self.last_set
+        for &block in blocks {
+            self.marks[block] = Marks { set: self.last_set, ..Marks::default() };
+        }
     }
 
-    fn is_in(&self, set: u32, block: BlockIndex) -> bool {
-        block.index() < self.marks.len() && self.marks[block].set == set
+    fn is_in_set(&self, block: BlockIndex) -> bool {
+        block.index() < self.marks.len() && self.marks[block].set == self.last_set
     }
 
     /// Makes a loop of a cycle. Returns the cycles inside it.
     fn open(&mut self, cycle: &[BlockIndex]) -> Vec<Vec<BlockIndex>> {
-        let set = self.mark_set(cycle);
+        self.mark_set(cycle);
         let is_entry =
-            |&block: &BlockIndex| self.incoming[block].iter().any(|&(from, _)| !self.is_in(set, from));
+            |&block: &BlockIndex| self.incoming[block].iter().any(|&(from, _)| !self.is_in_set(from));
         let mut entries = Vec::from_iter(cycle.iter().copied().filter(is_entry));
         sort(&mut entries);
         let has_several = entries.len() > 1;
         for &entry in &entries {
-            (self.marks[entry].is_cut, self.marks[entry].keeps_own_loop) = (true, has_several);
+            self.marks[entry].is_cut = true;
+            self.marks[entry].keeps_own_loop = has_several;
         }
-        let first = self.entry_after_convergence(set, cycle);
+        let first = self.entry_after_convergence(cycle);
         self.keeps_forward_edges = first.is_some();
-        let inner = self.components(set, first.as_ref().map_or(&entries, std::slice::from_ref));
+        let inner = self.components(first.as_ref().map_or(&entries, std::slice::from_ref));
         if has_several {
-            self.add_header(set, &entries);
+            self.add_header(&entries);
         }
         inner
     }
 
     /// Invocations that come in by different entries meet only within one iteration. So an iteration
     /// should start after an operation that needs them together, which then comes last.
-    fn entry_after_convergence(&mut self, set: u32, cycle: &[BlockIndex]) -> Option<BlockIndex> {
+    fn entry_after_convergence(&mut self, cycle: &[BlockIndex]) -> Option<BlockIndex> {
         let start = cycle.iter().copied().filter(|&block| self.graph[block].is_convergent).max()?;
-        let (mut pending, mut seen) = (VecDeque::from([start]), foldhash::HashSet::from_iter([start]));
+        let mut pending = VecDeque::from([start]);
+        let mut seen = foldhash::HashSet::from_iter([start]);
         while let Some(block) = pending.pop_front() {
             for next in self.graph[block].routes.iter().map(|route| route.next) {
-                if self.is_in(set, next) && seen.insert(next) {
+                if self.is_in_set(next) && seen.insert(next) {
                     if self.marks[next].is_cut {
                         return Some(next);
                     }
@@ -114,8 +114,9 @@ impl Cycles<'_> {
     }
 
     /// The blocks in the order in which a depth-first search from each root in turn is done with them.
-    fn post_order(&mut self, set: u32, roots: &[BlockIndex]) -> Vec<BlockIndex> {
-        let (mut finished, mut path) = (Vec::new(), Vec::new());
+    fn post_order(&mut self, roots: &[BlockIndex]) -> Vec<BlockIndex> {
+        let mut finished = Vec::new();
+        let mut path = Vec::new();
         for &root in roots {
             path.extend((!std::mem::replace(&mut self.marks[root].is_visited, true)).then_some((root, 0)));
             while let Some((block, slot)) = path.pop() {
@@ -126,7 +127,7 @@ impl Cycles<'_> {
                 };
                 path.push((block, slot + 1));
                 let may_follow =
-                    self.is_in(set, next) && (self.keeps_forward_edges || !self.marks[next].is_cut);
+                    self.is_in_set(next) && (self.keeps_forward_edges || !self.marks[next].is_cut);
                 if may_follow && !std::mem::replace(&mut self.marks[next].is_visited, true) {
                     path.push((next, 0));
                 }
@@ -136,8 +137,8 @@ impl Cycles<'_> {
     }
 
     /// The strongly connected components of several blocks, by Kosaraju's two searches, without the edges that are cut.
-    fn components(&mut self, set: u32, roots: &[BlockIndex]) -> Vec<Vec<BlockIndex>> {
-        let finished = self.post_order(set, roots);
+    fn components(&mut self, roots: &[BlockIndex]) -> Vec<Vec<BlockIndex>> {
+        let finished = self.post_order(roots);
         let mut components = Vec::new();
         for &root in finished.iter().rev() {
             let mut members = Vec::from_iter(self.marks[root].component.is_none().then_some(root));
@@ -145,7 +146,7 @@ impl Cycles<'_> {
             let mut next = 0;
             while let Some(&to) = members.get(next) {
                 for &(from, _) in &self.incoming[to] {
-                    if self.is_in(set, from) && !self.is_cut(from, to) && self.marks[from].component.is_none()
+                    if self.is_in_set(from) && !self.is_cut(from, to) && self.marks[from].component.is_none()
                     {
                         self.marks[from].component = Some(root);
                         members.push(from);
@@ -161,16 +162,16 @@ impl Cycles<'_> {
     fn is_cut(&self, from: BlockIndex, to: BlockIndex) -> bool {
         let target = self.marks[to];
         let goes_back = !self.keeps_forward_edges || self.marks[from].finish <= target.finish;
-        target.is_cut && goes_back && !(target.keeps_own_loop && self.shape.dominators.dominates(to, from))
+        target.is_cut && goes_back && !(target.keeps_own_loop && self.facts.dominators.dominates(to, from))
     }
 
     /// An edge that was cut but lies within an inner cycle is left to that one.
-    fn add_header(&mut self, set: u32, entries: &[BlockIndex]) {
+    fn add_header(&mut self, entries: &[BlockIndex]) {
         let header = self.graph.push(Node::leading_to(self.graph, entries));
         for (own_slot, &entry) in entries.iter().enumerate() {
             let mut incoming = std::mem::take(&mut self.incoming[entry]);
             let goes_by_header = |&(from, _): &(BlockIndex, usize)| {
-                !self.is_in(set, from)
+                !self.is_in_set(from)
                     || self.is_cut(from, entry) && self.marks[from].component != self.marks[entry].component
             };
             for (from, slot) in Vec::from_iter(incoming.extract_if(.., |edge| goes_by_header(edge))) {

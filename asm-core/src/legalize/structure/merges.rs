@@ -6,7 +6,7 @@
 
 use std::mem::take;
 
-use super::graph::{BlockEnding, Graph};
+use super::graph::{BlockEnding, Graph, Route};
 use super::plan::{OpenEdges, Selector, StructurePlan};
 use super::regions::{EnclosingConstructs, Exit, Regions};
 use crate::compiled_once::sorted_set;
@@ -16,13 +16,13 @@ use crate::module::BlockIndex;
 pub(super) fn plan<'g>(graph: &'g Graph, regions: &Regions) -> StructurePlan<'g> {
     let pieces = graph.keys().map(|_| OpenRegion::default()).collect();
     let mut builder = Builder { graph, regions, plan: StructurePlan::new(graph), pieces };
-    for block in regions.shape.order().rev() {
+    for block in regions.facts.order().rev() {
         let mut open = match graph[block].ending {
             BlockEnding::Plain | BlockEnding::Dead => builder.branch(block),
             BlockEnding::Switch => builder.switch(block),
             BlockEnding::Dispatch => builder.dispatch(block),
         };
-        if regions.shape.loops.is_header(block) {
+        if regions.facts.loops.is_header(block) {
             open = builder.close_loop(block, open);
         }
         builder.pieces[block].open = open;
@@ -58,13 +58,15 @@ struct Builder<'a, 'g> {
 
 impl Builder<'_, '_> {
     fn branch(&mut self, block: BlockIndex) -> OpenEdges {
-        let (node, regions) = (&self.graph[block], self.regions);
-        let (surroundings, is_header) = (regions.within(block), node.declared.is_selection());
-        let merge = node.declared.merge().filter(|_| is_header);
+        let node = &self.graph[block];
+        let regions = self.regions;
+        let surroundings = regions.within(block);
+        let is_header = node.declared.is_selection();
+        let merge = node.declared.merge.filter(|_| is_header);
         // An arm is reached by its own edge alone.
-        let is_arm = |it: &BlockIndex| {
-            let is_target = node.routes.iter().any(|route| route.next == *it && route.goal == *it);
-            is_target && !regions.shape.is_join(*it) && Some(*it) != merge
+        let is_arm = |&target: &BlockIndex| {
+            let is_direct = node.routes.contains(&Route { next: target, goal: target });
+            is_direct && !regions.facts.is_join(target) && Some(target) != merge
         };
         let (arms, followers): (Vec<_>, Vec<_>) = regions.below[block].iter().copied().partition(is_arm);
         let mut sides = OpenEdges::default();
@@ -74,7 +76,8 @@ impl Builder<'_, '_> {
         }
         if let Some(merge) = merge {
             // The author may have named a later block than the first at which paths meet.
-            let (inside, after) = followers.split_at(followers.iter().take_while(|&&it| it != merge).count());
+            let (inside, after) =
+                followers.split_at(followers.iter().take_while(|&&next| next != merge).count());
             for arm in arms {
                 let open = take(&mut self.pieces[arm].open);
                 sides.join(if inside.is_empty() { open } else { self.plan.close(open) });
@@ -87,7 +90,9 @@ impl Builder<'_, '_> {
         }
         // One side leaves for a block that is named already, so no merge instruction is needed.
         sides.unmerged = (!sides.is_empty() && !arms.is_empty()).then_some(block);
-        arms.iter().for_each(|&arm| sides.join(take(&mut self.pieces[arm].open)));
+        for arm in arms {
+            sides.join(take(&mut self.pieces[arm].open));
+        }
         self.arrange(sides, Awaiting::Nothing(block), &followers, surroundings)
     }
 
@@ -103,25 +108,26 @@ impl Builder<'_, '_> {
         // If all other ways have left, one arm can be the merge block. The longest keeps the nesting shallow.
         let going_on = Vec::from_iter(arms.iter().copied().filter(|&arm| !self.pieces[arm].open.is_empty()));
         let candidates = if going_on.is_empty() { arms } else { &going_on };
-        if let Some(arm) = self
-            .longest(candidates)
-            .filter(|_| going_on.len() <= 1 && sides.is_empty() && followers.is_empty())
-        {
+        let has_one_way_on = going_on.len() <= 1 && sides.is_empty() && followers.is_empty();
+        if has_one_way_on && let Some(arm) = self.longest(candidates) {
             self.plan.blocks[header].selection_merge = Some(arm);
             return take(&mut self.pieces[arm].open);
         }
-        arms.iter().for_each(|&arm| sides.join(take(&mut self.pieces[arm].open)));
+        for &arm in arms {
+            sides.join(take(&mut self.pieces[arm].open));
+        }
         self.arrange(sides, Awaiting::SelectionMerge(header), followers, surroundings)
     }
 
     fn longest(&self, arms: &[BlockIndex]) -> Option<BlockIndex> {
-        arms.iter().copied().max_by_key(|&arm| (self.regions.shape.dominators.subtree(arm).len(), arm))
+        arms.iter().copied().max_by_key(|&arm| (self.regions.facts.dominators.subtree(arm).len(), arm))
     }
 
     fn switch(&mut self, header: BlockIndex) -> OpenEdges {
-        let (regions, surroundings) = (self.regions, self.regions.within(header));
+        let regions = self.regions;
+        let surroundings = self.regions.within(header);
         let (cases, followers): (Vec<_>, Vec<_>) =
-            regions.below[header].iter().partition(|&&it| regions.starts_case(header, it));
+            regions.below[header].iter().partition(|&&block| regions.starts_case(header, block));
         let mut breaks = take(&mut self.pieces[header].switch_breaks);
         let mut alone = sorted_set(cases.iter().copied());
         for &case in &cases {
@@ -142,7 +148,8 @@ impl Builder<'_, '_> {
             }
         }
         // A target of a switch must lie inside it. So an exit from the loop goes by the merge block, if that is new anyway.
-        let has_new_merge = !breaks.is_empty() && !followers.first().is_some_and(|&it| breaks.all_go_to(it));
+        let has_new_merge =
+            !breaks.is_empty() && !followers.first().is_some_and(|&first| breaks.all_go_to(first));
         let goes_by_merge = self.graph[header].can_choose && (has_new_merge || loop_exits.len() > 1);
         let mut last_detour = None;
         for mut open in loop_exits {
@@ -153,32 +160,19 @@ impl Builder<'_, '_> {
             }
             breaks.join(open);
         }
-        match self
-            .longest(&Vec::from_iter(alone))
-            .or(last_detour)
-            .filter(|_| breaks.is_empty() && followers.is_empty())
-        {
-            Some(merge) => {
-                self.plan.blocks[header].selection_merge = Some(merge);
-                OpenEdges::default()
-            }
-            None => self.arrange(breaks, Awaiting::SelectionMerge(header), &followers, surroundings),
+        let nothing_follows = breaks.is_empty() && followers.is_empty();
+        if nothing_follows && let Some(merge) = self.longest(&Vec::from_iter(alone)).or(last_detour) {
+            self.plan.blocks[header].selection_merge = Some(merge);
+            return OpenEdges::default();
         }
+        self.arrange(breaks, Awaiting::SelectionMerge(header), &followers, surroundings)
     }
 
     fn dispatch(&mut self, header: BlockIndex) -> OpenEdges {
-        let open = OpenEdges::new(
-            header,
-            0,
-            Selector::Phi(header),
-            sorted_set(self.graph[header].routes.iter().copied()),
-        );
-        self.arrange(
-            open,
-            Awaiting::Nothing(header),
-            &self.regions.below[header],
-            self.regions.within(header),
-        )
+        let routes = sorted_set(self.graph[header].routes.iter().copied());
+        let open = OpenEdges::new(header, 0, Selector::Phi(header), routes);
+        let surroundings = self.regions.within(header);
+        self.arrange(open, Awaiting::Nothing(header), &self.regions.below[header], surroundings)
     }
 
     fn close_loop(&mut self, header: BlockIndex, mut open: OpenEdges) -> OpenEdges {
@@ -191,17 +185,17 @@ impl Builder<'_, '_> {
             let stays = open.routes.iter().copied().filter(|route| !regions.leaves_loop(header, route.next));
             let stays = sorted_set(stays);
             let breaks_early = !continuing.is_empty() && stays.len() < open.routes.len();
-            if breaks_early || regions.is_convergent_loop(header) {
+            if breaks_early || regions.is_convergent[header] {
                 open = self.plan.close(open);
             }
             if breaks_early {
-                let [staying, leaving] = self.plan.part(open, stays);
+                let [staying, leaving] = self.plan.split(open, stays);
                 breaks.join(leaving);
                 open = staying;
             }
             open.join(take(&mut self.pieces[header].continues));
             let surroundings =
-                EnclosingConstructs { looping: Some(header), is_in_continue_construct: true, case: None };
+                EnclosingConstructs { loop_header: Some(header), is_in_continue_construct: true, case: None };
             open = self.arrange(open, Awaiting::ContinueTarget(header), continuing, surroundings);
         }
         breaks.join(self.lead_out(open, header));
@@ -210,8 +204,9 @@ impl Builder<'_, '_> {
 
     /// Links the routes to `next` from one block, as a back edge or a fall-through must be. Returns the others.
     fn lead_out(&mut self, open: OpenEdges, next: BlockIndex) -> OpenEdges {
-        let (routes, open) = (open.routes_to(next).collect(), self.plan.close(open));
-        let [chosen, others] = self.plan.part(open, routes);
+        let routes = open.routes_to(next).collect();
+        let open = self.plan.close(open);
+        let [chosen, others] = self.plan.split(open, routes);
         self.plan.link(chosen.edges, next);
         others
     }
@@ -237,10 +232,10 @@ impl Builder<'_, '_> {
             {
                 followers = rest;
             }
-            if !is_named && followers.is_empty() {
-                return open;
-            }
             if !is_named {
+                if followers.is_empty() {
+                    return open;
+                }
                 open = self.plan.close(open);
             }
             let Some((&next, rest)) = followers.split_first() else {
@@ -257,13 +252,14 @@ impl Builder<'_, '_> {
             if open.all_go_to(next) {
                 self.plan.link(open.edges, next);
                 self.name(awaiting, next);
-                (open, awaiting) = (take(&mut self.pieces[next].open), Awaiting::Nothing(next));
+                open = take(&mut self.pieces[next].open);
+                awaiting = Awaiting::Nothing(next);
                 continue;
             }
             let routes = open.routes_to(next).collect();
             let (guard, gathered) = self.plan.gather(open, next);
             self.name(awaiting, guard);
-            let [chosen, mut others] = self.plan.part(gathered, routes);
+            let [chosen, mut others] = self.plan.split(gathered, routes);
             self.plan.link(chosen.edges, next);
             match *followers {
                 [] => {
@@ -279,12 +275,14 @@ impl Builder<'_, '_> {
                     if rest.is_empty() {
                         return self.select(guard, &[next, other], OpenEdges::default(), rest, surroundings);
                     }
-                    (others, followers) = (take(&mut self.pieces[other].open), rest);
+                    others = take(&mut self.pieces[other].open);
+                    followers = rest;
                 }
                 _ => {}
             }
             others.join(take(&mut self.pieces[next].open));
-            (open, awaiting) = (others, Awaiting::SelectionMerge(guard));
+            open = others;
+            awaiting = Awaiting::SelectionMerge(guard);
         }
     }
 

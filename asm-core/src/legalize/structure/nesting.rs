@@ -1,26 +1,21 @@
 //! SPIR-V's limit on the nesting of control flow.
 
-use crate::diagnostic::{Code, Message};
-use crate::legalize::editor::Refusal;
+use crate::diagnostic::{Code, Message, Span};
+use crate::legalize::editor::{Refusal, span_of};
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Constructs, ControlFlow};
-use crate::module::{FunctionIndex, Handle, Module};
+use crate::module::{FunctionIndex, Module};
 
 pub(super) const MAX_NESTING: usize = 1023;
 
-/// `label` is that of a block which lies too deep.
-pub(super) fn too_deep(module: &Module, label: Option<Handle>) -> Refusal {
+pub(super) fn too_deep(span: Span) -> Refusal {
     let message = Message::new(format!("control flow is nested more than {MAX_NESTING} deep here"))
         .note("that is the limit of the SPIR-V specification")
         .help("move a part of it into a function of its own");
-    Refusal {
-        code: Code::LIMIT,
-        span: label.map(|label| module.get(label).span()).unwrap_or_default(),
-        message,
-    }
+    Refusal { code: Code::LIMIT, span, message }
 }
 
-/// The function is structured.
+/// The function must be structured.
 pub(in crate::legalize) fn check_nesting(module: &Module, function: FunctionIndex) -> Result<(), Refusal> {
     let blocks = &module.outline().functions[function].blocks;
     if blocks.len() <= MAX_NESTING {
@@ -33,7 +28,7 @@ pub(in crate::legalize) fn check_nesting(module: &Module, function: FunctionInde
         let Some(above) = dominators.immediate(block) else { continue };
         depths[block] = depths[above] + usize::from(merges[above].is_some_and(|merge| merge.block != block));
         if depths[block] > MAX_NESTING {
-            return Err(too_deep(module, blocks[block].label));
+            return Err(too_deep(span_of(module, blocks[block].label)));
         }
     }
     Ok(())

@@ -4,59 +4,47 @@ use foldhash::HashSet;
 
 use super::write::WrittenBlocks;
 use crate::grammar::op;
-use crate::legalize::editor::{Editor, Refusal};
+use crate::legalize::editor::{Blocks, IrEditor, Refusal};
 use crate::legalize::ssa::{Lifetime, Phis, SsaVariable};
-use crate::lookup::{DenseMap, Key};
+use crate::lookup::Key;
 use crate::module::analysis::Point;
-use crate::module::{Block, BlockIndex, Origin};
+use crate::module::{IdOperand, Origin};
 
-/// Each phi is taken as a variable that its parents assign at their ends, and that it reads from the blocks now before it.
+/// Each phi is taken as a variable that its parents assign at their ends, and that it reads from its new predecessors.
+/// The first `count` blocks are those of the input.
 pub(super) fn reconnect(
-    editor: &mut Editor<'_>,
+    editor: &mut IrEditor<'_>,
     written: WrittenBlocks,
     count: usize,
-) -> Result<DenseMap<BlockIndex, Block>, Refusal> {
+) -> Result<Blocks, Refusal> {
     let WrittenBlocks { mut blocks, flow, order, ends } = written;
-    let mut phis = Phis::new(editor, flow, &blocks);
+    let mut phis = Phis::new(editor.module, flow, &blocks, Lifetime::OneIteration);
     for &block in order.iter().filter(|block| block.index() < count) {
         let parents = phis.flow().predecessors(block).to_vec();
         let labels = Vec::from_iter(parents.iter().map(|&parent| phis.label(parent)));
-        let (is_parent, reads) =
-            (HashSet::from_iter(&labels), Vec::from_iter(parents.iter().map(|&it| Point::End(it))));
+        let is_parent = HashSet::from_iter(&labels);
+        let reads = Vec::from_iter(parents.iter().map(|&parent| Point::End(parent)));
         for handle in &mut blocks[block].body {
             let phi = editor.module.get(*handle);
-            let Some((name, type_id)) =
-                phi.result().zip(phi.result_type()).filter(|_| phi.opcode() == op::Phi)
-            else {
-                continue;
-            };
-            let incoming = Vec::from_iter(phi.incoming().filter_map(|it| Some((it.parent?.id, it.value.id))));
+            let Some(name) = phi.result().filter(|_| phi.opcode() == op::Phi) else { continue };
+            let Some(IdOperand { id: type_id, .. }) = phi.result_type() else { continue };
+            let incoming =
+                Vec::from_iter(phi.incoming().filter_map(|pair| Some((pair.parent?.id, pair.value.id))));
             if incoming.len() == labels.len()
                 && incoming.iter().all(|(parent, _)| ends.contains_key(parent) && is_parent.contains(parent))
             {
                 continue;
             }
-            let assignments = Vec::from_iter(
-                incoming.iter().filter_map(|(parent, value)| Some((*ends.get(parent)?, *value))),
-            );
-            let (type_id, span) = (type_id.id, phi.span());
-            let variable = SsaVariable {
-                name,
-                type_id,
-                span,
-                assignments: &assignments,
-                lifetime: Lifetime::OneIteration,
-            };
+            let assignments =
+                incoming.iter().filter_map(|(parent, value)| Some((*ends.get(parent)?, *value)));
+            let span = phi.span();
+            let variable = SsaVariable { name, type_id, span, assignments: &Vec::from_iter(assignments) };
             let values = phis.values(editor, &variable, &reads)?;
-            *handle = editor.phi(
-                type_id,
-                name,
-                &Vec::from_iter(values.into_iter().zip(labels.iter().copied())),
-                span,
-            )?;
+            let pairs = Vec::from_iter(values.into_iter().zip(&labels).map(|(value, &label)| [value, label]));
+            *handle = editor.phi(type_id, name, &pairs, span)?;
             editor.module.set_origin(*handle, Origin::Rewritten(span));
         }
     }
-    phis.insert_into(&mut blocks);
+    phis.insert_into(editor.module, &mut blocks);
     Ok(order.into_iter().map(|block| std::mem::take(&mut blocks[block])).collect())
 }

@@ -38,11 +38,8 @@ pub(super) struct OpenEdges {
 impl OpenEdges {
     pub fn new(from: BlockIndex, slot: usize, selector: Selector, routes: BTreeSet<Route>) -> Self {
         let only_goal = routes.first().filter(|_| routes.len() == 1).map(|route| Selector::Goal(route.goal));
-        Self {
-            edges: vec![Edge { from, slot, selector: only_goal.unwrap_or(selector) }],
-            routes,
-            unmerged: None,
-        }
+        let edge = Edge { from, slot, selector: only_goal.unwrap_or(selector) };
+        Self { edges: vec![edge], routes, unmerged: None }
     }
 
     pub fn of_route(from: BlockIndex, slot: usize, route: Route) -> Self {
@@ -107,43 +104,41 @@ impl<'g> StructurePlan<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let planned = |node: &Node| {
             let slots = if node.ending == BlockEnding::Dispatch { &node.routes[..1] } else { &node.routes };
-            Planned {
-                targets: slots.iter().map(|it| it.next).collect(),
-                cause: Some(node.cause),
-                ..Planned::default()
-            }
+            let targets = slots.iter().map(|route| route.next).collect();
+            Planned { targets, cause: Some(node.cause), ..Planned::default() }
         };
         Self { graph, blocks: graph.values().iter().map(planned).collect(), fixed_edges: HashSet::default() }
     }
 
+    /// `None` for a block that the plan has added.
+    pub fn ending(&self, block: BlockIndex) -> Option<BlockEnding> {
+        Some(self.graph.values().get(block.index())?.ending)
+    }
+
     /// A block with `target_count` slots, which are still to be linked.
     pub fn add_block(&mut self, cause: BlockIndex, target_count: usize) -> BlockIndex {
-        self.blocks.push(Planned {
-            targets: vec![cause; target_count],
-            cause: self.blocks[cause].cause,
-            ..Planned::default()
-        })
+        let targets = vec![cause; target_count];
+        self.blocks.push(Planned { targets, cause: self.blocks[cause].cause, ..Planned::default() })
     }
 
     /// Leads an edge through a new block of its own.
     pub fn detour(&mut self, edge: &mut Edge) {
         let block = self.add_block(edge.from, 1);
         self.blocks[edge.from].targets[edge.slot] = block;
-        (edge.from, edge.slot) = (block, 0);
+        *edge = Edge { from: block, slot: 0, ..*edge };
     }
 
-    /// Returns the selector as it is in `target`.
+    /// Sends the edges to `target`. Returns the selector that tells there where they were going.
     pub fn link(&mut self, mut edges: Vec<Edge>, target: BlockIndex) -> Selector {
         for edge in &mut edges {
             let node = self.graph.values().get(edge.from.index());
-            let is_fixed = node.is_some_and(|it| !it.can_choose);
+            let is_fixed = node.is_some_and(|node| !node.can_choose);
             if is_fixed && !self.fixed_edges.insert((edge.from, target)) {
                 self.detour(edge);
             }
             self.blocks[edge.from].targets[edge.slot] = target;
         }
-        let dispatches =
-            self.graph.values().get(target.index()).is_some_and(|it| it.ending == BlockEnding::Dispatch);
+        let dispatches = self.ending(target) == Some(BlockEnding::Dispatch);
         match edges.first().map(|first| first.selector) {
             Some(first) if !dispatches && edges.iter().all(|edge| edge.selector == first) => first,
             _ => {
@@ -160,7 +155,7 @@ impl<'g> StructurePlan<'g> {
         (block, OpenEdges::new(block, 0, selector, open.routes))
     }
 
-    /// Makes the edges fit to go to any block, by a merge block for the conditional branch that lacks one.
+    /// Adds a merge block for [`OpenEdges::unmerged`], if there is one, after which the edges may go to any block.
     pub fn close(&mut self, open: OpenEdges) -> OpenEdges {
         let Some(header) = open.unmerged else { return open };
         let (merge, onward) = self.gather(open, header);
@@ -168,12 +163,14 @@ impl<'g> StructurePlan<'g> {
         onward
     }
 
-    /// Parts the edges of one block into those that take the `chosen` routes, and the others.
-    pub fn part(&mut self, mut open: OpenEdges, chosen: BTreeSet<Route>) -> [OpenEdges; 2] {
+    /// Splits the edges of one block into those that take the `chosen` routes, and the others.
+    pub fn split(&mut self, mut open: OpenEdges, chosen: BTreeSet<Route>) -> [OpenEdges; 2] {
         if chosen.len() == open.routes.len() {
             return [open, OpenEdges::default()];
         }
-        chosen.iter().for_each(|route| _ = open.routes.remove(route));
+        for route in &chosen {
+            open.routes.remove(route);
+        }
         match open.edges[..] {
             [Edge { from, selector, .. }] => {
                 self.blocks[from].test = Some((selector, chosen.iter().map(|route| route.goal).collect()));
@@ -182,7 +179,8 @@ impl<'g> StructurePlan<'g> {
             }
             // They are the two sides of a conditional branch of the input.
             _ => {
-                let (from, routes) = (open.edges[0].from, &self.graph[open.edges[0].from].routes);
+                let from = open.edges[0].from;
+                let routes = &self.graph[from].routes;
                 let first = usize::from(!chosen.contains(&routes[0]));
                 [first, 1 - first].map(|slot| OpenEdges::of_route(from, slot, routes[slot]))
             }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::ambiguous::{self, Ambiguity};
-use super::graph::{BlockEnding, DeclaredMerge, Graph, GraphFacts};
+use super::graph::{BlockEnding, Graph, GraphFacts, Node};
 use super::tails;
 use crate::lookup::{DenseLists, DenseMap};
 use crate::module::BlockIndex;
@@ -15,7 +15,7 @@ use crate::module::BlockIndex;
 #[derive(Clone, Copy, Default)]
 pub(super) struct EnclosingConstructs {
     /// The header of the innermost loop.
-    pub looping: Option<BlockIndex>,
+    pub loop_header: Option<BlockIndex>,
     pub is_in_continue_construct: bool,
     /// The innermost case within that loop.
     pub case: Option<Case>,
@@ -38,15 +38,16 @@ pub(super) enum Exit {
     Onward,
 }
 
+/// Where a block stands, relative to the block that places it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum BlockPosition {
-    Below(BlockIndex),
-    InContinueConstructOf(BlockIndex),
-    AfterLoop(BlockIndex),
+enum Placement {
+    Below,
+    InContinueConstruct,
+    AfterLoop,
 }
 
 pub(super) struct Regions {
-    pub shape: GraphFacts,
+    pub facts: GraphFacts,
     /// The blocks that each block places, each list in an order in which branches go forward.
     pub below: DenseLists<BlockIndex, BlockIndex>,
     pub in_continue_construct: DenseLists<BlockIndex, BlockIndex>,
@@ -58,48 +59,44 @@ pub(super) struct Regions {
     /// The constructs around each block, not counting a loop of which it is the header.
     pub around: DenseMap<BlockIndex, EnclosingConstructs>,
     /// For each loop, whether it has an operation that needs the invocations together in each iteration.
-    is_convergent: DenseMap<BlockIndex, bool>,
+    pub is_convergent: DenseMap<BlockIndex, bool>,
 }
 
 impl Regions {
-    pub fn of(graph: &Graph, mut shape: GraphFacts) -> Result<Self, Ambiguity> {
-        let mut dominates_convergent: DenseMap<_, _> =
-            graph.values().iter().map(|it| it.is_convergent).collect();
-        for block in shape.order().rev() {
-            let above = shape.dominators.immediate(block).unwrap_or(block);
+    pub fn of(graph: &Graph, mut facts: GraphFacts) -> Result<Self, Ambiguity> {
+        let mut is_convergent: DenseMap<_, _> =
+            graph.values().iter().map(|node| node.is_convergent).collect();
+        let mut dominates_convergent = is_convergent.clone();
+        for block in facts.order().rev() {
+            let above = facts.dominators.immediate(block).unwrap_or(block);
             dominates_convergent[above] |= dominates_convergent[block];
         }
-        tails::adopt_declared(graph, &mut shape);
-        ambiguous::check(graph, &shape)?;
-        tails::adopt_tails(graph, &mut shape, &dominates_convergent);
+        tails::adopt_declared(graph, &mut facts);
+        ambiguous::check(graph, &facts)?;
+        tails::adopt_tails(graph, &mut facts, &dominates_convergent);
 
-        let mut is_convergent: DenseMap<_, _> = graph.values().iter().map(|it| it.is_convergent).collect();
-        for block in shape.order().rev() {
-            is_convergent[shape.loops.holding(block).unwrap_or(block)] |= is_convergent[block];
+        for block in facts.order().rev() {
+            is_convergent[facts.loops.holding(block).unwrap_or(block)] |= is_convergent[block];
         }
-        let continue_targets = graph.keys().map(|header| continue_target(graph, &shape, header)).collect();
-        let positions = Vec::from_iter(
-            shape.order().filter_map(|it| Some((position(graph, &shape, &continue_targets, it)?, it))),
-        );
-        let lists = |owner_of: &dyn Fn(BlockPosition) -> Option<BlockIndex>| {
-            let pairs = positions.iter().filter_map(|&(position, block)| Some((owner_of(position)?, block)));
-            DenseLists::new(graph.len(), &Vec::from_iter(pairs))
-        };
+        let continue_targets = graph.keys().map(|header| continue_target(graph, &facts, header)).collect();
+        let mut placed = [const { Vec::new() }; 3];
+        for block in facts.order() {
+            if let Some((placement, owner)) = placement(graph, &facts, &continue_targets, block) {
+                placed[placement as usize].push((owner, block));
+            }
+        }
+        let lists = |placement: Placement| DenseLists::new(graph.len(), &placed[placement as usize]);
         let mut regions = Self {
-            below: lists(&|it| if let BlockPosition::Below(owner) = it { Some(owner) } else { None }),
-            in_continue_construct: lists(&|it| {
-                if let BlockPosition::InContinueConstructOf(owner) = it { Some(owner) } else { None }
-            }),
-            after_loop: lists(&|it| {
-                if let BlockPosition::AfterLoop(owner) = it { Some(owner) } else { None }
-            }),
+            below: lists(Placement::Below),
+            in_continue_construct: lists(Placement::InContinueConstruct),
+            after_loop: lists(Placement::AfterLoop),
             continue_targets,
             fall_throughs: DenseMap::filled(graph.len(), None),
             around: DenseMap::filled(graph.len(), EnclosingConstructs::default()),
             is_convergent,
-            shape,
+            facts,
         };
-        for block in regions.shape.dominators.reverse_post_order.clone() {
+        for block in regions.facts.dominators.reverse_post_order.clone() {
             regions.surround_blocks_of(block);
             if graph[block].ending == BlockEnding::Switch {
                 regions.find_cases(graph, block, &dominates_convergent);
@@ -110,22 +107,24 @@ impl Regions {
 
     fn surround_blocks_of(&mut self, block: BlockIndex) {
         let continuing =
-            EnclosingConstructs { looping: Some(block), is_in_continue_construct: true, case: None };
+            EnclosingConstructs { loop_header: Some(block), is_in_continue_construct: true, case: None };
         let lists = [
             (&self.below, self.within(block)),
             (&self.in_continue_construct, continuing),
             (&self.after_loop, self.around[block]),
         ];
         for (placed, surroundings) in lists {
-            placed[block].iter().for_each(|&placed| self.around[placed] = surroundings);
+            for &placed in &placed[block] {
+                self.around[placed] = surroundings;
+            }
         }
     }
 
     /// The surroundings of a block's terminator.
     pub fn within(&self, block: BlockIndex) -> EnclosingConstructs {
         let is_in_continue_construct = self.continue_targets[block] == Some(block);
-        match self.shape.loops.is_header(block) {
-            true => EnclosingConstructs { looping: Some(block), is_in_continue_construct, case: None },
+        match self.facts.loops.is_header(block) {
+            true => EnclosingConstructs { loop_header: Some(block), is_in_continue_construct, case: None },
             false => self.around[block],
         }
     }
@@ -137,24 +136,23 @@ impl Regions {
         switch: BlockIndex,
         dominates_convergent: &DenseMap<BlockIndex, bool>,
     ) {
-        let (shape, declared) = (&self.shape, graph[switch].declared);
-        let merge = declared.merge().filter(|_| declared.is_selection());
+        let facts = &self.facts;
+        let declared = graph[switch].declared;
+        let merge = declared.merge.filter(|_| declared.is_selection());
         // All paths that get to any join get to the last one, so that is where the cases meet.
-        let last_join = self.below[switch].iter().copied().rfind(|&block| shape.is_join(block));
+        let last_join = self.below[switch].iter().copied().rfind(|&block| facts.is_join(block));
         let mut cases_by_rank = BTreeMap::new();
         for &block in &self.below[switch] {
-            let is_target = shape.flow.predecessors(block).binary_search(&switch).is_ok();
-            if !is_target
-                || graph[block].ending == BlockEnding::Dispatch
-                || Some(block) == merge.or(last_join)
-            {
+            let is_target = facts.flow.predecessors(block).binary_search(&switch).is_ok();
+            let dispatches = graph[block].ending == BlockEnding::Dispatch;
+            if !is_target || dispatches || Some(block) == merge.or(last_join) {
                 continue;
             }
             let case_of = |from: BlockIndex| {
-                let (_, &case) = cases_by_rank.range(..=shape.dominators.subtree(from).start).next_back()?;
-                shape.dominators.dominates(case, from).then_some(case)
+                let (_, &case) = cases_by_rank.range(..=facts.dominators.subtree(from).start).next_back()?;
+                facts.dominators.dominates(case, from).then_some(case)
             };
-            let mut sources = shape.forward_predecessors(block).filter(|&from| from != switch).map(case_of);
+            let mut sources = facts.forward_predecessors(block).filter(|&from| from != switch).map(case_of);
             match sources.next() {
                 None => {}
                 // Invocations that fall through do not meet those that start there.
@@ -167,7 +165,7 @@ impl Regions {
                 }
                 Some(_) => continue,
             }
-            cases_by_rank.insert(shape.dominators.subtree(block).start, block);
+            cases_by_rank.insert(facts.dominators.subtree(block).start, block);
             self.around[block].case = Some(Case { switch, first_block: block });
         }
     }
@@ -176,19 +174,16 @@ impl Regions {
         self.around[block].case.is_some_and(|case| case.switch == switch && case.first_block == block)
     }
 
-    pub fn is_convergent_loop(&self, header: BlockIndex) -> bool {
-        self.is_convergent[header]
-    }
-
     pub fn leaves_loop(&self, header: BlockIndex, next: BlockIndex) -> bool {
-        next != header && self.shape.loops.holding(next) != Some(header)
+        next != header && self.facts.loops.holding(next) != Some(header)
     }
 
     /// How a branch to `next` gets out of its surroundings.
     pub fn exit(&self, from: EnclosingConstructs, next: BlockIndex) -> Exit {
         let mut leaves_body = false;
-        if let Some(header) = from.looping {
-            let (is_in_body, breaks) = (!from.is_in_continue_construct, self.leaves_loop(header, next));
+        if let Some(header) = from.loop_header {
+            let is_in_body = !from.is_in_continue_construct;
+            let breaks = self.leaves_loop(header, next);
             leaves_body =
                 breaks || next == header || is_in_body && self.around[next].is_in_continue_construct;
             if breaks && is_in_body {
@@ -200,7 +195,7 @@ impl Regions {
             }
         }
         let stays = |case: &Case| {
-            self.shape.dominators.dominates(case.first_block, next)
+            self.facts.dominators.dominates(case.first_block, next)
                 || self.fall_throughs[case.first_block] == Some(next)
         };
         from.case
@@ -209,39 +204,42 @@ impl Regions {
     }
 }
 
-/// The one that is declared, or else the only block that goes back, if it does nothing else within the loop.
-fn continue_target(graph: &Graph, shape: &GraphFacts, header: BlockIndex) -> Option<BlockIndex> {
-    shape.loops.is_header(header).then_some(())?;
-    graph[header].declared.continue_target().or_else(|| {
-        let predecessors = shape.flow.predecessors(header).iter().copied();
-        let mut sources = predecessors.filter(|&from| shape.dominators.dominates(header, from));
-        let latch = sources.next().filter(|_| sources.next().is_none())?;
-        let (node, above) = (&graph[latch], shape.dominators.immediate(latch)?);
-        let has_other_role =
-            node.declared.is_selection() || latch != header && graph[above].declared.merge() == Some(latch);
+/// A loop's declared continue target, or else the only block that branches back, if it does nothing else within the loop.
+fn continue_target(graph: &Graph, facts: &GraphFacts, header: BlockIndex) -> Option<BlockIndex> {
+    let GraphFacts { flow, dominators, loops } = facts;
+    if !loops.is_header(header) {
+        return None;
+    }
+    graph[header].declared.continue_target.or_else(|| {
+        let mut latches =
+            flow.predecessors(header).iter().filter(|&&from| dominators.dominates(header, from));
+        let latch = *latches.next().filter(|_| latches.next().is_none())?;
+        let Node { declared, routes, ending, .. } = &graph[latch];
+        let is_merge_block = graph[dominators.immediate(latch)?].declared.merge == Some(latch);
+        let has_other_role = declared.is_selection() || latch != header && is_merge_block;
         let is_last =
-            node.routes.iter().all(|it| it.next == header || shape.loops.holding(it.next) != Some(header));
-        let is_directly_inside = shape.loops.around(latch).next() == Some(header);
-        (node.ending == BlockEnding::Plain && is_last && is_directly_inside && !has_other_role)
-            .then_some(latch)
+            routes.iter().all(|route| route.next == header || loops.holding(route.next) != Some(header));
+        let is_directly_inside = loops.around(latch).next() == Some(header);
+        (*ending == BlockEnding::Plain && is_last && is_directly_inside && !has_other_role).then_some(latch)
     })
 }
 
-/// `None` for the entry block.
-fn position(
+/// Where a block stands, and the block that places it. `None` for the entry block.
+fn placement(
     graph: &Graph,
-    shape: &GraphFacts,
+    GraphFacts { dominators, loops, .. }: &GraphFacts,
     continue_targets: &DenseMap<BlockIndex, Option<BlockIndex>>,
     block: BlockIndex,
-) -> Option<BlockPosition> {
-    let (above, holding) = (shape.dominators.immediate(block)?, shape.loops.holding(block));
+) -> Option<(Placement, BlockIndex)> {
+    let above = dominators.immediate(block)?;
+    let holding = loops.holding(block);
     if let Some(header) = holding {
-        let follows_declared = matches!(graph[header].declared, DeclaredMerge::Loop { continue_target: Some(target), .. }
-            if above == header && target != header && shape.dominators.position(block) > shape.dominators.position(target));
+        let follows = |target| target != header && dominators.position(block) > dominators.position(target);
+        let follows_declared = above == header && graph[header].declared.continue_target.is_some_and(follows);
         if follows_declared || continue_targets[header] == Some(block) {
-            return Some(BlockPosition::InContinueConstructOf(header));
+            return Some((Placement::InContinueConstruct, header));
         }
     }
-    let left = shape.loops.around(above).take_while(|&header| Some(header) != holding).last();
-    Some(left.map_or(BlockPosition::Below(above), BlockPosition::AfterLoop))
+    let left = loops.around(above).take_while(|&header| Some(header) != holding).last();
+    Some(left.map_or((Placement::Below, above), |header| (Placement::AfterLoop, header)))
 }

@@ -11,75 +11,61 @@ use crate::compiled_once::{opaque, sort_by_key};
 use crate::diagnostic::Span;
 use crate::grammar::{Opcode, WordKind, op};
 use crate::id::Id;
-use crate::legalize::editor::{Editor, Refusal};
+use crate::legalize::editor::{Blocks, IrEditor, Refusal, span_of};
 use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{ControlFlow, Dominators};
 use crate::module::{Block, BlockIndex, Handle, Instruction, Origin};
 
 /// The blocks of a structured function, at their indices in the plan.
 pub(super) struct WrittenBlocks {
-    pub blocks: DenseMap<BlockIndex, Block>,
+    pub blocks: Blocks,
     pub flow: ControlFlow,
     /// The blocks that the function consists of.
     pub order: Vec<BlockIndex>,
-    /// For each block of the input that can be reached, the one that has its terminator now.
+    /// For each block of the input that can be reached, the block that its terminator has moved to.
     pub ends: HashMap<Id, BlockIndex>,
 }
 
 pub(super) fn write(
-    editor: &mut Editor<'_>,
-    mut blocks: DenseMap<BlockIndex, Block>,
+    editor: &mut IrEditor<'_>,
+    mut blocks: Blocks,
     mut plan: StructurePlan<'_>,
     regions: &Regions,
 ) -> Result<WrittenBlocks, Refusal> {
     let by_label = blocks_by_label(editor.module, &blocks);
     let ends = split_loop_headers(&mut plan);
     let order = order(&plan.blocks);
-    let span_of =
-        |planned: &Planned| blocks[planned.cause?].label.map(|label| editor.module.get(label).span());
-    let spans: DenseMap<_, _> =
-        plan.blocks.values().iter().map(|it| span_of(it).unwrap_or_default()).collect();
-    (blocks.len()..plan.blocks.len()).for_each(|_| _ = blocks.push(Block::default()));
+    let span =
+        |planned: &Planned| span_of(editor.module, planned.cause.and_then(|cause| blocks[cause].label));
+    let spans: DenseMap<_, _> = plan.blocks.values().iter().map(span).collect();
+    blocks.extend(vec![Block::default(); plan.blocks.len() - blocks.len()]);
     let mut labels = HashMap::default();
     for &block in &order {
-        let label = blocks[block]
-            .label
-            .and_then(|it| editor.module.get(it).result())
-            .unwrap_or_else(|| editor.new_id(None));
+        let old_label = blocks[block].label.and_then(|label| editor.module.get(label).result());
+        let label = old_label.unwrap_or_else(|| editor.new_id(None));
         blocks[block].label.get_or_insert_with(|| editor.add(op::Label, spans[block], &[label], &[]));
         labels.insert(block, label);
     }
-    let is_live = |&(_, block): &(Id, BlockIndex)| plan.graph[block].ending != BlockEnding::Dead;
-    let live = by_label.iter().map(|(&label, &block)| (label, block)).filter(is_live);
+    let live = by_label.into_iter().filter(|&(_, block)| plan.graph[block].ending != BlockEnding::Dead);
     let ends_by_label = live.map(|(label, block)| (label, ends[block])).collect();
 
-    let (codes, phis) = (HashMap::default(), HashMap::default());
-    let mut writer = BlockWriter {
-        editor,
-        plan: &plan,
-        blocks,
-        labels,
-        spans,
-        ends,
-        codes,
-        phis,
-        pending_phis: Vec::new(),
-    };
-    let mut declarations = HashMap::default();
+    let plan = &plan;
+    let mut writer =
+        BlockWriter { editor, plan, blocks, labels, spans, ends, selectors: Selectors::default() };
+    let mut merges = HashMap::default();
     for &block in &order {
-        declarations.extend(writer.take_ending(block));
+        merges.extend(writer.take_ending(block));
     }
-    order.iter().for_each(|&block| writer.write_test(block));
+    for &block in &order {
+        writer.write_test(block);
+    }
     writer.write_selector_phis()?;
-    order.iter().for_each(|&block| writer.write_ending(block, declarations.remove(&block), regions));
-
+    for &block in &order {
+        writer.write_ending(block, merges.remove(&block), regions);
+    }
     let edges = order.iter().flat_map(|&from| plan.blocks[from].targets.iter().map(move |&to| (from, to)));
-    Ok(WrittenBlocks {
-        flow: ControlFlow::from_edges(plan.blocks.len(), edges),
-        blocks: writer.blocks,
-        order,
-        ends: ends_by_label,
-    })
+    let flow = ControlFlow::from_edges(plan.blocks.len(), edges);
+    Ok(WrittenBlocks { flow, blocks: writer.blocks, order, ends: ends_by_label })
 }
 
 /// A block has one merge instruction, so a loop header that selects hands its terminator to a new block.
@@ -87,16 +73,15 @@ pub(super) fn write(
 fn split_loop_headers(plan: &mut StructurePlan<'_>) -> DenseMap<BlockIndex, BlockIndex> {
     let mut ends: DenseMap<_, _> = plan.blocks.keys().collect();
     for block in plan.blocks.keys() {
+        let is_switch = plan.ending(block) == Some(BlockEnding::Switch);
         let planned = &mut plan.blocks[block];
-        // Both sides go to one block, so what is left of the branch is the choice of a selector.
-        let is_switch =
-            plan.graph.values().get(block.index()).is_some_and(|it| it.ending == BlockEnding::Switch);
+        // Where both sides go to one block, all that is left of the branch is the choice of a selector.
         if !is_switch && matches!(planned.targets[..], [first, second] if first == second) {
             planned.selection_merge = None;
         }
         if planned.loop_merge.is_some() && planned.selection_merge.is_some() {
-            let (targets, selection_merge) =
-                (std::mem::take(&mut planned.targets), planned.selection_merge.take());
+            let targets = std::mem::take(&mut planned.targets);
+            let selection_merge = planned.selection_merge.take();
             let end = Planned { targets, selection_merge, cause: planned.cause, ..Planned::default() };
             ends[block] = plan.blocks.push(end);
             plan.blocks[block].targets = vec![ends[block]];
@@ -111,9 +96,8 @@ fn order(blocks: &DenseMap<BlockIndex, Planned>) -> Vec<BlockIndex> {
     for (from, planned) in blocks.iter() {
         let mut targets = planned.targets.clone();
         sort_by_key(&mut targets, |&target| Reverse(target));
-        let named =
-            [planned.loop_merge, planned.continue_target, planned.selection_merge].into_iter().flatten();
-        edges.extend(named.chain(targets).map(|to| (from, to)));
+        let named = [planned.loop_merge, planned.continue_target, planned.selection_merge];
+        edges.extend(named.into_iter().flatten().chain(targets).map(|to| (from, to)));
     }
     Dominators::of(&ControlFlow::from_edges(blocks.len(), edges.into_iter())).reverse_post_order
 }
@@ -128,12 +112,17 @@ fn slots(terminator: Instruction<'_>) -> impl Iterator<Item = usize> {
 }
 
 struct BlockWriter<'a, 'm> {
-    editor: &'a mut Editor<'m>,
+    editor: &'a mut IrEditor<'m>,
     plan: &'a StructurePlan<'a>,
-    blocks: DenseMap<BlockIndex, Block>,
+    blocks: Blocks,
     labels: HashMap<BlockIndex, Id>,
     spans: DenseMap<BlockIndex, Span>,
     ends: DenseMap<BlockIndex, BlockIndex>,
+    selectors: Selectors,
+}
+
+#[derive(Default)]
+struct Selectors {
     /// The number that stands for each goal in a selector.
     codes: HashMap<BlockIndex, u32>,
     /// The selector phis that some test depends on.
@@ -144,23 +133,26 @@ struct BlockWriter<'a, 'm> {
 impl BlockWriter<'_, '_> {
     /// Moves a block's terminator to where it belongs. Returns the author's merge instruction, with the block that it goes to.
     fn take_ending(&mut self, block: BlockIndex) -> Option<(BlockIndex, Handle)> {
-        if self.plan.graph.values().get(block.index())?.ending == BlockEnding::Dead {
+        if self.plan.ending(block)? == BlockEnding::Dead {
             self.blocks[block] = Block { label: self.blocks[block].label, ..Block::default() };
         }
-        let (end, module) = (self.ends[block], &*self.editor.module);
+        let end = self.ends[block];
+        let module = &*self.editor.module;
         self.blocks[end].terminator = self.blocks[block].terminator.take();
         let merge = self.blocks[block].body.pop_if(|last| module.get(*last).opcode().is_merge())?;
         Some((if module.get(merge).opcode() == op::LoopMerge { block } else { end }, merge))
     }
 
     fn value(&mut self, selector: Selector, span: Span) -> Id {
+        let Selectors { codes, phis, pending_phis } = &mut self.selectors;
         match selector {
             Selector::Goal(goal) => {
-                let next_code = self.codes.len() as u32;
-                self.editor.unsigned(*self.codes.entry(goal).or_insert(next_code), span)
+                let next_code = codes.len() as u32;
+                let type_id = self.editor.unsigned_type(span);
+                self.editor.constant(type_id, &[*codes.entry(goal).or_insert(next_code)], span)
             }
-            Selector::Phi(block) => *self.phis.entry(block).or_insert_with(|| {
-                self.pending_phis.push(block);
+            Selector::Phi(block) => *phis.entry(block).or_insert_with(|| {
+                pending_phis.push(block);
                 self.editor.new_id(None)
             }),
         }
@@ -176,32 +168,35 @@ impl BlockWriter<'_, '_> {
     }
 
     fn write_test(&mut self, block: BlockIndex) {
-        let (planned, span) = (&self.plan.blocks[block], self.spans[block]);
+        let planned = &self.plan.blocks[block];
+        let span = self.spans[block];
         let Some((selector, goals)) = &planned.test else { return };
-        let (selector, bool_type) = (self.value(*selector, span), self.editor.bool_type(span));
+        let selector = self.value(*selector, span);
+        let bool_type = self.editor.bool_type(span);
         let mut condition = None;
         for &goal in goals {
             let code = self.value(Selector::Goal(goal), span);
             let is_goal = self.compute(block, op::IEqual, bool_type, &[selector, code]);
-            condition = Some(
-                condition.map_or(is_goal, |it| self.compute(block, op::LogicalOr, bool_type, &[it, is_goal])),
-            );
+            let either = |earlier| self.compute(block, op::LogicalOr, bool_type, &[earlier, is_goal]);
+            condition = Some(condition.map_or(is_goal, either));
         }
-        let operands =
-            Vec::from_iter(condition.into_iter().chain(planned.targets.iter().map(|it| self.labels[it])));
+        let targets = planned.targets.iter().map(|target| self.labels[target]);
+        let operands = Vec::from_iter(condition.into_iter().chain(targets));
         self.blocks[block].terminator = Some(self.editor.add(op::BranchConditional, span, &operands, &[]));
     }
 
     fn write_selector_phis(&mut self) -> Result<(), Refusal> {
-        while let Some(block) = self.pending_phis.pop() {
-            let (mut arrivals, span) = (self.plan.blocks[block].arrivals.clone(), self.spans[block]);
+        while let Some(block) = self.selectors.pending_phis.pop() {
+            let mut arrivals = self.plan.blocks[block].arrivals.clone();
+            let span = self.spans[block];
             sort_by_key(&mut arrivals, |edge| (edge.from, edge.slot));
-            let (type_id, mut incoming) = (self.editor.unsigned_type(span), Vec::new());
+            let type_id = self.editor.unsigned_type(span);
+            let mut incoming = Vec::new();
             for edges in arrivals.chunk_by(|a, b| a.from == b.from) {
                 let parent = self.ends[edges[0].from];
-                incoming.push((self.selector_of(parent, edges, type_id), self.labels[&parent]));
+                incoming.push([self.selector_of(parent, edges, type_id), self.labels[&parent]]);
             }
-            let phi = self.editor.phi(type_id, self.phis[&block], &incoming, span)?;
+            let phi = self.editor.phi(type_id, self.selectors.phis[&block], &incoming, span)?;
             self.blocks[block].body.insert(0, phi);
         }
         Ok(())
@@ -218,30 +213,29 @@ impl BlockWriter<'_, '_> {
         if let Some(condition) = terminator.condition() {
             return self.compute(parent, op::Select, type_id, &[condition.id, values[0], values[1]]);
         }
-        let Some((chooser, case_type)) =
-            terminator.selector().zip(self.editor.module.type_of_literals(terminator))
-        else {
-            return values[0];
-        };
+        let Some(chooser) = terminator.selector() else { return values[0] };
+        let Some(case_type) = self.editor.module.type_of_literals(terminator) else { return values[0] };
         let cases = terminator.cases().zip(slots(terminator).skip(1)).filter_map(|((literal, _), slot)| {
-            let position = edges.iter().position(|edge| edge.slot == slot).filter(|&it| it > 0)?;
+            let position = edges.iter().position(|edge| edge.slot == slot).filter(|&index| index > 0)?;
             Some((literal.words.to_vec(), values[position]))
         });
         Vec::from_iter(cases).into_iter().fold(values[0], |otherwise, (literal, value)| {
-            let (bool_type, literal) =
-                (self.editor.bool_type(span), self.editor.constant(case_type, &literal, span));
+            let bool_type = self.editor.bool_type(span);
+            let literal = self.editor.constant(case_type, &literal, span);
             let is_case = self.compute(parent, op::IEqual, bool_type, &[chooser.id, literal]);
             self.compute(parent, op::Select, type_id, &[is_case, value, otherwise])
         })
     }
 
     fn write_ending(&mut self, block: BlockIndex, declared: Option<Handle>, regions: &Regions) {
-        let (planned, span) = (&self.plan.blocks[block], self.spans[block]);
+        let planned = &self.plan.blocks[block];
+        let span = self.spans[block];
         let named = [planned.loop_merge, planned.continue_target, planned.selection_merge];
-        let named = Vec::from_iter(named.into_iter().flatten().map(|it| self.labels[&it]));
+        let named = Vec::from_iter(named.into_iter().flatten().map(|block| self.labels[&block]));
         if let Some(merge) = declared {
-            let places = Vec::from_iter(self.editor.module.get(merge).labels());
-            places.iter().zip(&named).for_each(|(old, &new)| self.editor.module.set_id(old.place, new));
+            for (old, &new) in Vec::from_iter(self.editor.module.get(merge).labels()).iter().zip(&named) {
+                self.editor.module.set_id(old.place, new);
+            }
             self.blocks[block].body.push(merge);
         } else if !named.is_empty() {
             let opcode = if planned.loop_merge.is_some() { op::LoopMerge } else { op::SelectionMerge };
@@ -261,8 +255,8 @@ impl BlockWriter<'_, '_> {
 
     fn retarget(&mut self, terminator: Handle, targets: &[BlockIndex], regions: &Regions) -> Handle {
         let written = self.editor.module.get(terminator);
-        let (cases, is_switch) =
-            (Vec::from_iter(slots(written).map(|slot| targets[slot])), written.opcode() == op::Switch);
+        let cases = Vec::from_iter(slots(written).map(|slot| targets[slot]));
+        let is_switch = written.opcode() == op::Switch;
         for (old, target) in Vec::from_iter(written.labels()).into_iter().zip(&cases) {
             self.editor.module.set_id(old.place, self.labels[target]);
         }
@@ -286,19 +280,23 @@ impl BlockWriter<'_, '_> {
         let mut positions = HashMap::default();
         for &first in cases[1..].iter().chain(&cases[..1]).filter(|case| !fallen_to.contains(case)) {
             if !positions.contains_key(&first) {
-                std::iter::successors(Some(first), |&case| falls_to(case))
-                    .for_each(|case| _ = positions.insert(case, positions.len()));
+                for case in std::iter::successors(Some(first), |&case| falls_to(case)) {
+                    positions.insert(case, positions.len());
+                }
             }
         }
         let written = self.editor.module.get(switch);
         let listed = written.cases().zip(&cases[1..]).map(|((literal, label), case)| {
             (positions[case], literal.kind, literal.words.to_vec(), label.id)
         });
-        let (mut listed, head) = (Vec::from_iter(listed), Vec::from_iter(written.ids().take(2)));
+        let mut listed = Vec::from_iter(listed);
+        let head = Vec::from_iter(written.ids().take(2));
         sort_by_key(&mut listed, |&(position, ..)| position);
         let origin = Origin::ImpliedBy(written.span());
         let mut draft = self.editor.module.draft(op::Switch);
-        head.iter().for_each(|operand| draft.push_id(WordKind::Id, operand.id));
+        for operand in head {
+            draft.push_id(WordKind::Id, operand.id);
+        }
         for (_, kind, words, label) in listed {
             draft.push(kind, &words);
             draft.push_id(WordKind::Id, label);

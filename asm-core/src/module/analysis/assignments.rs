@@ -9,9 +9,9 @@ use crate::id::Id;
 use crate::lookup::Key;
 use crate::module::{BlockIndex, FunctionIndex, Handle, IdOperand, Module, Place};
 
-/// Where in its block a value is wanted.
+/// The point in a block at which a value is read.
 #[derive(Clone, Copy)]
-pub(crate) enum Point {
+pub enum Point {
     Start(BlockIndex),
     /// An `OpPhi` uses its value at the end of the parent.
     End(BlockIndex),
@@ -31,27 +31,26 @@ impl Point {
     }
 }
 
-/// One reassigned id.
+/// The writes and reads of one reassigned id.
 #[derive(Default)]
-pub(crate) struct Assignments {
+pub struct Assignments {
     /// In the order of the code. A parameter counts as assigned in the first block.
     pub writes: Vec<(BlockIndex, Handle)>,
-    /// The uses after an assignment in their own block, each with that one's position in `writes`.
+    /// The reads that follow a write in their own block, each with the index of that write in `writes`.
     pub near_reads: Vec<(Place, usize)>,
     pub far_reads: Vec<(Place, Point)>,
 }
 
 impl Assignments {
     pub fn of(module: &Module, index: FunctionIndex) -> BTreeMap<Id, Self> {
-        let (function, mut all) = (&module.outline().functions[index], BTreeMap::<Id, Self>::new());
-        let instructions = function.handles().map(|handle| module.get(handle));
-        let reassignments =
-            instructions.filter(|it| it.result().is_some_and(|id| module.definition(id).is_none()));
-        all.extend(
-            reassignments
-                .filter(|&it| module.is_reassignment(it))
-                .filter_map(|it| Some((it.result()?, Self::default()))),
-        );
+        let function = &module.outline().functions[index];
+        let mut all = BTreeMap::<Id, Self>::new();
+        for instruction in function.handles().map(|handle| module.get(handle)) {
+            let Some(id) = instruction.result() else { continue };
+            if module.definition(id).is_none() && module.is_reassignment(instruction) {
+                all.insert(id, Self::default());
+            }
+        }
         if all.is_empty() {
             return all;
         }
@@ -59,16 +58,16 @@ impl Assignments {
             let parameters = function.header.iter().copied().filter(|_| block.index() == 0);
             for instruction in parameters.chain(contents.code()).map(|handle| module.get(handle)) {
                 for (used, point) in module.reads(index, block, instruction.handle) {
-                    let Some(name) = all.get_mut(&used.id) else { continue };
-                    match (point, name.writes.last()) {
+                    let Some(variable) = all.get_mut(&used.id) else { continue };
+                    match (point, variable.writes.last()) {
                         (Point::Start(_), Some(&(last, _))) if last == block => {
-                            name.near_reads.push((used.place, name.writes.len() - 1));
+                            variable.near_reads.push((used.place, variable.writes.len() - 1));
                         }
-                        _ => name.far_reads.push((used.place, point)),
+                        _ => variable.far_reads.push((used.place, point)),
                     }
                 }
-                if let Some(name) = instruction.result().and_then(|id| all.get_mut(&id)) {
-                    name.writes.push((block, instruction.handle));
+                if let Some(variable) = instruction.result().and_then(|id| all.get_mut(&id)) {
+                    variable.writes.push((block, instruction.handle));
                 }
             }
         }
@@ -87,10 +86,8 @@ impl Module {
         let instruction = self.get(handle);
         let plain = instruction.used_ids().filter(move |_| instruction.opcode() != op::Phi);
         let incoming = instruction.incoming().filter_map(move |incoming| {
-            Some((
-                incoming.value,
-                Point::End(self.outline().block_named(self, function, incoming.parent?.id)?),
-            ))
+            let parent = self.outline().block_named(self, function, incoming.parent?.id)?;
+            Some((incoming.value, Point::End(parent)))
         });
         opaque!(plain.map(move |used| (used, Point::Start(block))).chain(incoming))
     }

@@ -3,7 +3,7 @@
 use crate::lookup::DenseLists;
 use crate::module::{FunctionIndex, Module};
 
-pub(crate) struct CallGraph(DenseLists<FunctionIndex, FunctionIndex>);
+pub struct CallGraph(DenseLists<FunctionIndex, FunctionIndex>);
 
 impl CallGraph {
     pub fn of(module: &Module) -> Self {
@@ -15,7 +15,7 @@ impl CallGraph {
         Self(DenseLists::new(outline.functions.len(), &Vec::from_iter(calls)))
     }
 
-    /// One for each call, in the order of the code. A call of something that is no function is left out.
+    /// One callee for each call, in the order of the code. A call of an id that is not a function is left out.
     pub fn callees(&self, caller: FunctionIndex) -> &[FunctionIndex] {
         &self.0[caller]
     }

@@ -2,7 +2,7 @@
 
 use super::{ControlFlow, Dominators};
 use crate::grammar::op;
-use crate::lookup::{DenseMap, key_type};
+use crate::lookup::{DenseMap, Key, key_type};
 use crate::module::{BlockIndex, FunctionIndex, Instruction, Module};
 
 key_type! {
@@ -12,16 +12,16 @@ key_type! {
 
 /// What a header block declares.
 #[derive(Clone, Copy)]
-pub(crate) struct Merge<'m> {
+pub struct Merge<'m> {
     pub instruction: Instruction<'m>,
     pub block: BlockIndex,
-    /// Only a loop has one.
+    /// `None` unless the header starts a loop.
     pub continue_target: Option<BlockIndex>,
     pub is_switch: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ConstructKind {
+pub enum ConstructKind {
     Selection,
     Switch,
     Case,
@@ -30,7 +30,7 @@ pub(crate) enum ConstructKind {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Construct {
+pub struct Construct {
     pub kind: ConstructKind,
     /// The block with the merge instruction. A case has that of its switch, and a continue construct that of its loop.
     pub header: BlockIndex,
@@ -42,8 +42,8 @@ pub(crate) struct Construct {
     pub nearest_switch: Option<BlockIndex>,
 }
 
-/// The constructs mean little unless each header strictly dominates its merge block, and dominates its continue target.
-pub(crate) struct Constructs<'m> {
+/// The result is meaningful only if each header strictly dominates its merge block and dominates its continue target.
+pub struct Constructs<'m> {
     pub merges: DenseMap<BlockIndex, Option<Merge<'m>>>,
     /// The control flow with an edge from each header to its merge block and to its continue target.
     pub structural_flow: ControlFlow,
@@ -63,20 +63,18 @@ impl<'m> Constructs<'m> {
             let instruction = module.get(*block.body.last()?);
             let mut named = instruction.labels().map(|label| outline.block_named(module, function, label.id));
             let is_switch = module.get(block.terminator?).opcode() == op::Switch;
-            Some(Merge {
-                instruction,
-                block: named.next()??,
-                continue_target: named.next().flatten(),
-                is_switch,
-            })
+            let block = named.next()??;
+            Some(Merge { instruction, block, continue_target: named.next().flatten(), is_switch })
         }));
         let mut edges = Vec::new();
-        for (from, merge) in merges.iter() {
-            let declared =
-                merge.iter().flat_map(|it: &Merge<'_>| [Some(it.block), it.continue_target]).flatten();
-            edges.extend(declared.chain(flow.successors(from).iter().copied()).map(|to| (from, to)));
+        for from in blocks.keys() {
+            if let Some(Merge { block, continue_target, .. }) = merges[from] {
+                edges.push((from, block));
+                edges.extend(continue_target.map(|target| (from, target)));
+            }
+            edges.extend(flow.successors(from).iter().map(|&to| (from, to)));
         }
-        let structural_flow = ControlFlow::from_edges(blocks.len(), edges.into_iter());
+        let structural_flow = ControlFlow::from_list(blocks.len(), edges);
         let none = DenseMap::filled(blocks.len(), None);
         let mut constructs = Self {
             merges,
@@ -87,15 +85,16 @@ impl<'m> Constructs<'m> {
             within: none,
         };
         for block in constructs.structural_dominators.reverse_post_order.clone() {
-            constructs.place(block, flow);
+            constructs.assign_block(block, flow);
         }
         constructs
     }
 
-    /// The block's dominators have been placed.
-    fn place(&mut self, block: BlockIndex, flow: &ControlFlow) {
+    /// Sets `around` and `within` for a block. They must already be set for its dominators.
+    fn assign_block(&mut self, block: BlockIndex, flow: &ControlFlow) {
         self.around[block] = self.structural_dominators.immediate(block).and_then(|above| {
-            let (outside, inside) = (self.around[above], self.within[above]);
+            let outside = self.around[above];
+            let inside = self.within[above];
             match self.merges[above] {
                 Some(merge) if merge.block == block => outside,
                 Some(merge) if merge.continue_target == Some(block) => {
@@ -124,31 +123,28 @@ impl<'m> Constructs<'m> {
         first_block: BlockIndex,
         parent: Option<ConstructIndex>,
     ) -> Option<ConstructIndex> {
-        let outermost = Construct {
-            kind,
-            header,
-            first_block,
-            nearest_loop: None,
-            nearest_continue: None,
-            nearest_switch: None,
-        };
-        let index = self.all.push(Construct {
-            kind,
-            header,
-            first_block,
-            ..parent.map_or(outermost, |it| self.all[it])
-        });
-        let construct = &mut self.all[index];
-        if kind == ConstructKind::Continue {
-            construct.nearest_continue = Some(index);
+        let index = Some(ConstructIndex::new(self.all.len()));
+        let parent = parent.map(|parent| self.all[parent]);
+        let mut nearest_loop = parent.and_then(|parent| parent.nearest_loop);
+        let mut nearest_continue = parent.and_then(|parent| parent.nearest_continue);
+        let mut nearest_switch = parent.and_then(|parent| parent.nearest_switch);
+        if matches!(kind, ConstructKind::Loop | ConstructKind::Continue) {
+            nearest_loop = index;
+            nearest_switch = None;
         }
         match kind {
-            ConstructKind::Loop | ConstructKind::Continue => {
-                (construct.nearest_loop, construct.nearest_switch) = (Some(index), None);
-            }
-            ConstructKind::Switch => construct.nearest_switch = Some(header),
-            ConstructKind::Selection | ConstructKind::Case => {}
+            ConstructKind::Continue => nearest_continue = index,
+            ConstructKind::Switch => nearest_switch = Some(header),
+            _ => {}
         }
-        Some(index)
+        self.all.push(Construct {
+            kind,
+            header,
+            first_block,
+            nearest_loop,
+            nearest_continue,
+            nearest_switch,
+        });
+        index
     }
 }

@@ -6,7 +6,7 @@ use crate::lookup::{DenseLists, DenseMap, Key};
 use crate::module::{BlockIndex, FunctionIndex, Module};
 
 /// A function's edges. Its first block is the entry. Two branches between the same blocks are one edge.
-pub(crate) struct ControlFlow {
+pub struct ControlFlow {
     pub block_count: usize,
     successors: DenseLists<BlockIndex, BlockIndex>,
     predecessors: DenseLists<BlockIndex, BlockIndex>,
@@ -33,7 +33,7 @@ impl ControlFlow {
         Self::from_list(block_count, list)
     }
 
-    fn from_list(block_count: usize, mut edges: Vec<(BlockIndex, BlockIndex)>) -> Self {
+    pub(super) fn from_list(block_count: usize, mut edges: Vec<(BlockIndex, BlockIndex)>) -> Self {
         let mut last_predecessor = DenseMap::filled(block_count, None);
         edges.retain(|&(from, to)| last_predecessor[to].replace(from) != Some(from));
         let reversed: Vec<_> = edges.iter().map(|&(from, to)| (to, from)).collect();
@@ -44,21 +44,13 @@ impl ControlFlow {
         }
     }
 
-    pub(super) fn entry(&self) -> Option<BlockIndex> {
-        (self.block_count > 0).then(|| BlockIndex::new(0))
-    }
-
-    /// A shortest path from the entry block to `goal`, on which no block before `goal` is avoided.
-    pub fn path_avoiding(
-        &self,
-        is_avoided: &dyn Fn(BlockIndex) -> bool,
-        goal: BlockIndex,
-    ) -> Vec<BlockIndex> {
+    /// A shortest path from the entry block to `goal` that passes through no block for which `avoids` is true.
+    pub fn path_avoiding(&self, avoids: &dyn Fn(BlockIndex) -> bool, goal: BlockIndex) -> Vec<BlockIndex> {
         let entry = BlockIndex::new(0);
         let mut reached_from = DenseMap::filled(self.block_count, None);
         let mut pending = VecDeque::from([entry]);
         while let Some(block) = pending.pop_front() {
-            for &next in self.successors(block).iter().filter(|_| !is_avoided(block)) {
+            for &next in self.successors(block).iter().filter(|_| !avoids(block)) {
                 if next != entry && reached_from[next].is_none() {
                     reached_from[next] = Some(block);
                     pending.push_back(next);

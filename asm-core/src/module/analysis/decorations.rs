@@ -3,64 +3,64 @@
 use foldhash::HashMap;
 
 use crate::compiled_once::opaque;
-use crate::grammar::{WordKind, kind};
+use crate::grammar::{BuiltIn, Decoration, Enumerant, LinkageType, WordKind};
 use crate::id::Id;
 use crate::lookup::DenseLists;
-use crate::module::{Handle, Instruction, Module, OperandValue, Place, Section};
+use crate::module::{Decorated, Handle, Instruction, Module, OperandValue, Place, Section};
 use crate::symbolic::Value;
 
-/// Up to this many annotations of one id are searched each time.
-const SEARCHED: usize = 16;
+/// An id with at most this many annotations is scanned at each query. One with more gets a summary.
+const MAX_SCANNED: usize = 16;
 
-pub(crate) struct Decorations<'m> {
+pub struct Decorations<'m> {
     module: &'m Module,
     applications: DenseLists<Id, Application>,
-    /// For an id with more annotations or with a group, the first decoration of each name that is not a member's.
-    summaries: HashMap<Id, Vec<Decoration<'m>>>,
+    /// For an id with many annotations or with a group: the first decoration of each kind, members' excluded.
+    summaries: HashMap<Id, Vec<AppliedDecoration<'m>>>,
 }
 
 /// An annotation that names an id, or one of its members. It gives one decoration, or applies a group.
 #[derive(Clone, Copy)]
-pub(crate) struct Application {
+pub struct Application {
     pub annotation: Handle,
     pub member: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Decoration<'m> {
-    pub name: &'static str,
+pub struct AppliedDecoration<'m> {
+    pub kind: Decoration,
     pub member: Option<u32>,
     pub parameters: &'m [u32],
     /// The instruction that names the decoration, which may give it to a group.
     pub annotation: Instruction<'m>,
 }
 
-impl<'m> Decoration<'m> {
+impl<'m> AppliedDecoration<'m> {
     /// The one decoration that an annotation names.
     pub fn given_by(annotation: Instruction<'m>) -> Option<Self> {
         let (decoration, parameters) = annotation.decoration()?;
-        let (name, member) =
-            (kind::Decoration.by_value(decoration)?.name, annotation.decorated().next()?.member);
-        Some(Self { name, member, parameters, annotation })
+        let kind = Decoration::from_word(decoration)?;
+        let member = annotation.decorated().next()?.member;
+        Some(Self { kind, member, parameters, annotation })
     }
 
     /// Whether it is the `LinkageAttributes` of an import.
     pub fn is_import(self) -> bool {
-        self.annotation.enumerant(&kind::LinkageType).is_some_and(|(name, _)| name == "Import")
+        self.annotation.enumerant() == Some(LinkageType::Import)
     }
 
     pub fn first_parameter(self) -> Option<OperandValue<'m>> {
         self.annotation.operand_at(self.annotation.words().len() - self.parameters.len())
     }
 
-    /// The name of the first parameter, if it is an enumerant.
-    pub fn enumerant(self) -> Option<&'static str> {
-        Some(self.first_parameter()?.enumerant()?.name)
+    /// The first parameter, if it is an enumerant of this kind.
+    pub fn enumerant<E: Enumerant>(self) -> Option<E> {
+        self.first_parameter()?.enumerant()
     }
 
     /// The first parameter, if it is an integer that is known.
     pub fn value(self) -> Option<u32> {
-        let parameter = self.first_parameter().filter(|&parameter| !self.annotation.skips(parameter))?;
+        let parameter = self.first_parameter().filter(|&first| !self.annotation.skip_if_hole(first))?;
         (parameter.kind == WordKind::Integer).then(|| parameter.word())
     }
 
@@ -71,7 +71,8 @@ impl<'m> Decoration<'m> {
 
     /// The place of the decoration's name.
     pub fn place(self) -> Place {
-        self.annotation.enumerant(&kind::Decoration).map_or(self.annotation.place(), |(_, place)| place)
+        let name = self.annotation.enumerant_and_place::<Decoration>();
+        name.map_or(self.annotation.place(), |(_, place)| place)
     }
 
     /// The place of the first parameter, or else of the name.
@@ -82,22 +83,19 @@ impl<'m> Decoration<'m> {
 
 impl<'m> Decorations<'m> {
     pub fn of(module: &'m Module) -> Self {
-        let annotations = module.outline().section(module, Section::Annotations);
-        let applications = annotations.flat_map(|annotation| {
-            annotation.decorated().map(move |decorated| {
-                (decorated.target.id, Application { annotation: annotation.handle, member: decorated.member })
-            })
-        });
-        let pairs = Vec::from_iter(applications);
+        let mut pairs = Vec::new();
+        for annotation in module.outline().section(module, Section::Annotations) {
+            for Decorated { target, member } in annotation.decorated() {
+                pairs.push((target.id, Application { annotation: annotation.handle, member }));
+            }
+        }
         let applications = DenseLists::new(module.id_count(), &pairs);
         let mut decorations = Self { module, applications, summaries: HashMap::default() };
         // A group's decorations are all direct, so they are known before the groups are applied.
         for of_groups in [false, true] {
             for &(id, application) in &pairs {
-                let group = module.get(application.annotation).applied_group();
-                if group.is_some() == of_groups
-                    && (of_groups || decorations.applications(id).len() > SEARCHED)
-                {
+                let is_group = module.get(application.annotation).applied_group().is_some();
+                if is_group == of_groups && (is_group || decorations.applications(id).len() > MAX_SCANNED) {
                     decorations.summarize(id, application);
                 }
             }
@@ -106,27 +104,27 @@ impl<'m> Decorations<'m> {
     }
 
     /// The constants that are the built-in `WorkgroupSize`, each with the decoration that makes it so.
-    pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, Decoration<'m>)> {
+    pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, AppliedDecoration<'m>)> {
         let declarations = self.module.outline().section(self.module, Section::Declarations);
-        opaque!(declarations.filter(|it| it.is_constant()).filter_map(|constant| {
-            let built_in = self.find(constant.result()?, "BuiltIn")?;
-            (built_in.enumerant()? == "WorkgroupSize").then_some((constant.result()?, built_in))
+        opaque!(declarations.filter(|global| global.is_constant()).filter_map(|constant| {
+            let built_in = self.find(constant.result()?, Decoration::BuiltIn)?;
+            (built_in.enumerant() == Some(BuiltIn::WorkgroupSize)).then_some((constant.result()?, built_in))
         }))
     }
 
     fn summarize(&mut self, id: Id, application: Application) {
-        let has_few = self.applications(id).len() <= SEARCHED && !self.summaries.contains_key(&id);
+        let has_few = self.applications(id).len() <= MAX_SCANNED && !self.summaries.contains_key(&id);
         let direct = has_few.then(|| self.own(id)).into_iter().flatten();
-        let added = Vec::from_iter(direct.chain(self.opened(application)).filter(|it| it.member.is_none()));
+        let added = Vec::from_iter(direct.chain(self.expand(application)));
         let summary = self.summaries.entry(id).or_default();
         for decoration in added {
-            if summary.iter().all(|other| other.name != decoration.name) {
+            if decoration.member.is_none() && summary.iter().all(|other| other.kind != decoration.kind) {
                 summary.push(decoration);
             }
         }
     }
 
-    /// In the module's order.
+    /// The annotations that name an id, in the module's order.
     pub fn applications(&self, id: Id) -> &[Application] {
         &self.applications[id]
     }
@@ -135,42 +133,42 @@ impl<'m> Decorations<'m> {
     pub fn given_by(&self, application: Application) -> impl Iterator<Item = (u32, &'m [u32])> {
         let annotation = self.module.get(application.annotation);
         let of_group = annotation.applied_group().map_or(&[][..], |group| self.applications(group.id));
-        let annotations =
-            [annotation].into_iter().chain(of_group.iter().map(|it| self.module.get(it.annotation)));
-        opaque!(annotations.filter_map(Instruction::decoration))
+        let members = of_group.iter().map(|applied| self.module.get(applied.annotation));
+        opaque!([annotation].into_iter().chain(members).filter_map(Instruction::decoration))
     }
 
-    fn opened(&self, application: Application) -> impl Iterator<Item = Decoration<'m>> {
+    /// The decoration that an application gives, or all those of the group that it applies.
+    fn expand(&self, application: Application) -> impl Iterator<Item = AppliedDecoration<'m>> {
         let annotation = self.module.get(application.annotation);
         let of_group = annotation.applied_group().into_iter().flat_map(|group| self.own(group.id));
-        let given = Decoration::given_by(annotation).into_iter().chain(of_group);
-        opaque!(given.map(move |decoration| Decoration { member: application.member, ..decoration }))
+        let given = AppliedDecoration::given_by(annotation).into_iter().chain(of_group);
+        opaque!(given.map(move |decoration| AppliedDecoration { member: application.member, ..decoration }))
     }
 
-    /// The decorations of the id itself and of its members, with groups opened.
-    pub fn on(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
-        opaque!(self.applications(id).iter().flat_map(|&application| self.opened(application)))
+    /// The decorations of the id and of its members, with groups expanded.
+    pub fn on(&self, id: Id) -> impl Iterator<Item = AppliedDecoration<'m>> {
+        opaque!(self.applications(id).iter().flat_map(|&application| self.expand(application)))
     }
 
-    /// The decorations of the id itself, not of its members. They are few, since repeats of a name may be left out.
-    pub fn own(&self, id: Id) -> impl Iterator<Item = Decoration<'m>> {
+    /// The decorations of the id, not of its members. Repeats of a kind may be left out, which bounds their number.
+    pub fn own(&self, id: Id) -> impl Iterator<Item = AppliedDecoration<'m>> {
         let summary = self.summaries.get(&id);
-        let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { SEARCHED });
-        let direct = direct.filter(|it| it.member.is_none());
-        let direct = direct.filter_map(|it| Decoration::given_by(self.module.get(it.annotation)));
+        let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { MAX_SCANNED });
+        let direct = direct.filter(|applied| applied.member.is_none());
+        let direct = direct.filter_map(|own| AppliedDecoration::given_by(self.module.get(own.annotation)));
         opaque!(summary.into_iter().flatten().copied().chain(direct))
     }
 
-    pub fn find(&self, id: Id, name: &str) -> Option<Decoration<'m>> {
-        self.own(id).find(|decoration| decoration.name == name)
+    pub fn find(&self, id: Id, kind: Decoration) -> Option<AppliedDecoration<'m>> {
+        self.own(id).find(|decoration| decoration.kind == kind)
     }
 
-    pub fn has(&self, id: Id, name: &str) -> bool {
-        self.find(id, name).is_some()
+    pub fn has(&self, id: Id, kind: Decoration) -> bool {
+        self.find(id, kind).is_some()
     }
 
     /// The decorations of each member of a struct.
-    pub fn by_member(&self, id: Id) -> Vec<Vec<Decoration<'m>>> {
+    pub fn by_member(&self, id: Id) -> Vec<Vec<AppliedDecoration<'m>>> {
         let mut members = vec![Vec::new(); self.module.part_count(id)];
         for decoration in self.on(id) {
             if let Some(member) = decoration.member.and_then(|member| members.get_mut(member as usize)) {

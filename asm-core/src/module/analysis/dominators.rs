@@ -1,5 +1,6 @@
 //! Which blocks dominate which, by the algorithm of Lengauer and Tarjan with path compression.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use super::ControlFlow;
@@ -11,7 +12,7 @@ key_type! {
     Visit
 }
 
-pub(crate) struct Dominators {
+pub struct Dominators {
     /// The reachable blocks in reverse post-order, where each follows its dominators.
     pub reverse_post_order: Vec<BlockIndex>,
     /// `None` for a block that cannot be reached.
@@ -21,10 +22,10 @@ pub(crate) struct Dominators {
 #[derive(Clone, Copy)]
 struct TreeNode {
     immediate: Option<BlockIndex>,
-    /// The blocks that it dominates, itself first, are those with the next `size` ranks from its own on.
+    /// The pre-order index in the dominator tree. The block dominates those ranked `rank..rank + size`.
     rank: u32,
     size: u32,
-    /// In reverse post-order.
+    /// The index in reverse post-order.
     position: u32,
 }
 
@@ -40,7 +41,8 @@ impl Dominators {
         let mut next_rank_below = DenseMap::filled(search.blocks.len(), 0);
         let mut nodes = DenseMap::filled(flow.block_count, None);
         for (visit, &block) in search.blocks.iter() {
-            let (dominator, size) = (immediate[visit], sizes[visit]);
+            let dominator = immediate[visit];
+            let size = sizes[visit];
             let rank = next_rank_below[dominator];
             next_rank_below[dominator] += size;
             next_rank_below[visit] = rank + 1;
@@ -49,7 +51,9 @@ impl Dominators {
         }
         let reverse_post_order = Vec::from_iter(search.post_order.into_iter().rev());
         for (position, &block) in (0..).zip(&reverse_post_order) {
-            nodes[block].iter_mut().for_each(|node| node.position = position);
+            if let Some(node) = &mut nodes[block] {
+                node.position = position;
+            }
         }
         Self { reverse_post_order, nodes }
     }
@@ -76,8 +80,7 @@ impl Dominators {
     /// Whether both can be reached, and every path from the entry to `block` passes `dominator`.
     /// A block dominates itself.
     pub fn dominates(&self, dominator: BlockIndex, block: BlockIndex) -> bool {
-        let (Some(above), Some(below)) = (self.nodes[dominator], self.nodes[block]) else { return false };
-        (above.rank..above.rank + above.size).contains(&below.rank)
+        self.nodes[block].is_some_and(|node| self.subtree(dominator).contains(&node.rank))
     }
 }
 
@@ -85,7 +88,7 @@ impl Dominators {
 #[derive(Default)]
 struct DepthFirstSearch {
     blocks: DenseMap<Visit, BlockIndex>,
-    /// The visit from which each block was first met. The entry has its own.
+    /// Each block's parent in the search tree. The entry block is its own parent.
     parents: DenseMap<Visit, Visit>,
     visits: DenseMap<BlockIndex, Option<Visit>>,
     post_order: Vec<BlockIndex>,
@@ -95,7 +98,7 @@ impl DepthFirstSearch {
     fn of(flow: &ControlFlow) -> Self {
         let mut search = Self { visits: DenseMap::filled(flow.block_count, None), ..Self::default() };
         let mut path = Vec::new();
-        let mut next = flow.entry();
+        let mut next = (flow.block_count > 0).then(|| BlockIndex::new(0));
         loop {
             if let Some(block) = next {
                 let visit = search.blocks.push(block);
@@ -112,7 +115,7 @@ impl DepthFirstSearch {
         }
     }
 
-    /// The entry block has itself.
+    /// The immediate dominator of each block. The entry block maps to itself.
     fn immediate_dominators(&self, flow: &ControlFlow) -> DenseMap<Visit, Visit> {
         let count = self.blocks.len();
         let mut forest = Forest {
@@ -122,13 +125,12 @@ impl DepthFirstSearch {
             path: Vec::new(),
         };
         let mut immediate = self.parents.clone();
-        // For each block, a linked list of those that have it as their semidominator and still wait for their turn.
-        let (mut first_waiting, mut next_waiting) =
-            (DenseMap::filled(count, None), DenseMap::filled(count, None));
+        // The algorithm's buckets: for each block, a linked list of the unprocessed blocks that it semidominates.
+        let mut first_waiting = DenseMap::filled(count, None);
+        let mut next_waiting = DenseMap::filled(count, None);
         for visit in (1..count).rev().map(Visit::new) {
-            for predecessor in
-                flow.predecessors(self.blocks[visit]).iter().filter_map(|&block| self.visits[block])
-            {
+            for &block in flow.predecessors(self.blocks[visit]) {
+                let Some(predecessor) = self.visits[block] else { continue };
                 let lowest = forest.lowest_above(predecessor);
                 forest.semidominators[visit] =
                     forest.semidominators[visit].min(forest.semidominators[lowest]);
@@ -136,14 +138,12 @@ impl DepthFirstSearch {
             next_waiting[visit] = first_waiting[forest.semidominators[visit]].replace(visit);
             let parent = self.parents[visit];
             forest.ancestors[visit] = Some(parent);
-            for waiting in
-                std::iter::successors(first_waiting[parent].take(), |&waiting| next_waiting[waiting])
-            {
+            for waiting in successors(first_waiting[parent].take(), |&waiting| next_waiting[waiting]) {
                 let lowest = forest.lowest_above(waiting);
                 immediate[waiting] = if forest.semidominators[lowest] < parent { lowest } else { parent };
             }
         }
-        // Where the semidominator is not the answer, the block shares the answer of the one that was noted.
+        // A block whose semidominator is not its immediate dominator has the same one as the block recorded for it.
         for visit in self.blocks.keys().skip(1) {
             if immediate[visit] != forest.semidominators[visit] {
                 immediate[visit] = immediate[immediate[visit]];
@@ -153,7 +153,7 @@ impl DepthFirstSearch {
     }
 }
 
-/// The part of the search tree that has been worked through.
+/// The processed part of the search tree: the algorithm's link-eval forest.
 struct Forest {
     semidominators: DenseMap<Visit, Visit>,
     ancestors: DenseMap<Visit, Option<Visit>>,
@@ -163,12 +163,10 @@ struct Forest {
 }
 
 impl Forest {
-    /// The block with the earliest semidominator on the way from `start` up to its root, the root left out.
+    /// `eval`: the block with the earliest semidominator on the path from `start` up to its root, the root excluded.
     fn lowest_above(&mut self, start: Visit) -> Visit {
         let mut visit = start;
-        while let Some(ancestor) =
-            self.ancestors[visit].filter(|&ancestor| self.ancestors[ancestor].is_some())
-        {
+        while let Some(ancestor) = self.ancestors[visit].filter(|&above| self.ancestors[above].is_some()) {
             self.path.push((visit, ancestor));
             visit = ancestor;
         }

@@ -3,15 +3,15 @@
 use foldhash::HashSet;
 
 use crate::binary::string_bytes;
-use crate::grammar::{Entry, WordKind, kind};
+use crate::grammar::{Capability, Entry, Enumerant, WordKind};
 use crate::module::{Item, Module, Section};
 
 #[derive(Clone, Default)]
-pub(crate) struct Features {
-    /// By number, with all that they imply.
+pub struct Features {
+    /// The numbers of the declared capabilities, and of all that those imply.
     capabilities: HashSet<u32>,
     extensions: HashSet<Vec<u8>>,
-    /// An instruction that is not readable may declare one more.
+    /// Whether an unreadable instruction may declare a further capability or extension.
     pub may_be_incomplete: bool,
 }
 
@@ -20,7 +20,8 @@ impl Features {
     pub const TYPES_MAY_REPEAT: &str = "SPV_VALIDATOR_ignore_type_decl_unique";
 
     pub fn of(module: &Module) -> Self {
-        let (outline, mut features) = (module.outline(), Self::default());
+        let outline = module.outline();
+        let mut features = Self::default();
         let mut has_memory_model = false;
         for item in &outline.items {
             let (instruction, section) = match *item {
@@ -37,10 +38,9 @@ impl Features {
             } else if declares_feature {
                 features.may_be_incomplete |= !instruction.is_readable();
                 for operand in instruction.operands() {
-                    operand
-                        .enumerant()
-                        .into_iter()
-                        .for_each(|capability| features.add_capability(capability));
+                    if let Some(capability) = operand.entry() {
+                        features.add_capability(capability);
+                    }
                     if operand.kind == WordKind::String {
                         features.extensions.insert(string_bytes(operand.words).collect());
                     }
@@ -52,8 +52,9 @@ impl Features {
         features
     }
 
-    pub fn has_capability(&self, name: &str) -> bool {
-        kind::Capability.by_name(name.as_bytes()).is_some_and(|capability| self.includes(capability))
+    #[inline]
+    pub fn has_capability(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability.word())
     }
 
     #[inline]

@@ -1,17 +1,18 @@
 //! The loops of a function and their nesting, from its branches alone. Merge instructions play no part.
 
-use super::ControlFlow;
-use super::dominators::Dominators;
+use super::{ControlFlow, Dominators};
 use crate::lookup::DenseMap;
 use crate::module::BlockIndex;
 
-/// A loop goes by its header, the block that dominates the sources of its back edges.
-pub(crate) struct Loops {
-    /// For each block, the header of the innermost loop that holds it. A header has itself.
-    innermost: DenseMap<BlockIndex, Option<BlockIndex>>,
+type BlockMap = DenseMap<BlockIndex, Option<BlockIndex>>;
+
+/// A loop is identified by its header, the block that dominates the sources of its back edges.
+pub struct Loops {
+    /// For each block, the header of the innermost loop that holds it. A header maps to itself.
+    innermost: BlockMap,
     /// For each header, the header of the loop around its own.
-    outer: DenseMap<BlockIndex, Option<BlockIndex>>,
-    /// The edges that close a cycle with several entries, as pairs of source and target. Such a cycle is no loop here.
+    outer: BlockMap,
+    /// The source and target of each edge that closes a cycle with several entries. Such a cycle is not a loop here.
     pub irreducible_edges: Vec<(BlockIndex, BlockIndex)>,
 }
 
@@ -22,7 +23,7 @@ impl Loops {
         // A finished loop is collapsed into its header, so that no outer loop walks through it again.
         let mut collapsed_into = none;
         let mut is_later = DenseMap::filled(flow.block_count, false);
-        // Backwards, an inner header comes before the headers that dominate it.
+        // In post-order, an inner header comes before the headers that dominate it.
         for &header in dominators.reverse_post_order.iter().rev() {
             is_later[header] = true;
             let retreating = flow.predecessors(header).iter().filter(|&&source| is_later[source]);
@@ -33,7 +34,7 @@ impl Loops {
                 loops.innermost[header] = Some(header);
             }
             while let Some(block) = pending.pop() {
-                let block = outermost(block, &mut collapsed_into);
+                let block = find_root(block, &mut collapsed_into);
                 if block == header {
                     continue;
                 }
@@ -42,9 +43,8 @@ impl Loops {
                     true => loops.outer[block] = Some(header),
                     false => loops.innermost[block] = Some(header),
                 }
-                pending.extend(
-                    flow.predecessors(block).iter().filter(|&&source| dominators.is_reachable(source)),
-                );
+                let predecessors = flow.predecessors(block).iter();
+                pending.extend(predecessors.filter(|&&source| dominators.is_reachable(source)));
             }
         }
         loops
@@ -59,7 +59,7 @@ impl Loops {
         if self.is_header(block) { self.outer[block] } else { self.innermost[block] }
     }
 
-    /// Counts a block that is on none of a loop's cycles as part of it. A header brings its own loop along.
+    /// Adds a block to the loop of `header`, though it is on none of its cycles. If the block heads a loop, that is nested.
     pub fn adopt(&mut self, block: BlockIndex, header: BlockIndex) {
         let holding = if self.is_header(block) { &mut self.outer } else { &mut self.innermost };
         holding[block] = Some(header);
@@ -71,11 +71,8 @@ impl Loops {
     }
 }
 
-/// The block that `block` has been collapsed into, directly or not. It shortens the way for next time.
-fn outermost(
-    mut block: BlockIndex,
-    collapsed_into: &mut DenseMap<BlockIndex, Option<BlockIndex>>,
-) -> BlockIndex {
+/// The root of `block` in the union-find forest `collapsed_into`, with path halving.
+fn find_root(mut block: BlockIndex, collapsed_into: &mut BlockMap) -> BlockIndex {
     while let Some(next) = collapsed_into[block] {
         let after_next = collapsed_into[next].unwrap_or(next);
         collapsed_into[block] = Some(after_next);

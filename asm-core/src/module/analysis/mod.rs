@@ -1,5 +1,8 @@
-//! What can be asked of a module. Each analysis is written once, takes about linear time, and uses no
-//! recursion, so no depth of nesting overflows the stack. On broken input each says as much as is known.
+//! Analyses of a module: control flow, dominance, loops and constructs; assignments and uses of ids; calls and entry
+//! points; types and their layout; decorations; and the capabilities that are declared or missing.
+//!
+//! Each takes about linear time and does not recurse, so no depth of nesting overflows the stack.
+//! On broken input each returns as much as is known.
 
 mod assignments;
 mod call_graph;
@@ -19,20 +22,20 @@ mod type_layout;
 mod types;
 mod uses;
 
-pub(crate) use assignments::{Assignments, Point};
-pub(crate) use call_graph::CallGraph;
-pub(crate) use constructs::{Construct, ConstructKind, Constructs, Merge};
-pub(crate) use control_flow::ControlFlow;
-pub(crate) use decorations::{Application, Decoration, Decorations};
-pub(crate) use dominators::Dominators;
-pub(crate) use features::Features;
-pub(crate) use interface::{GlobalUses, interface_must_list, listed_since, lists_every_global};
-pub(crate) use loops::Loops;
-pub(crate) use reaching::{Frontiers, Reach, Reaching, TooCostly};
-pub(crate) use requirements::{NarrowTypes, Unmet, find_unmet};
-pub(crate) use stages::{Stages, entry_points};
+pub use assignments::{Assignments, Point};
+pub use call_graph::CallGraph;
+pub use constructs::{Construct, ConstructKind, Constructs, Merge};
+pub use control_flow::ControlFlow;
+pub use decorations::{AppliedDecoration, Decorations};
+pub use dominators::Dominators;
+pub use features::Features;
+pub use interface::{GlobalUses, interface_must_list, listed_since, lists_every_global};
+pub use loops::Loops;
+pub use reaching::{Frontiers, Reach, Reaching, TooCostly};
+pub use requirements::{NarrowTypes, Unmet, find_unmet};
+pub use stages::{Stages, entry_points};
 #[cfg(feature = "run")]
-pub(crate) use type_layout::round_up;
-pub(crate) use type_layout::{Footprint, LayoutRules, MATRIX_ARRAY_DEPTH, MemberLayout, TypeLayouts};
-pub(crate) use types::{Image, Type};
-pub(crate) use uses::Uses;
+pub use type_layout::round_up;
+pub use type_layout::{Footprint, LayoutRules, MATRIX_ARRAY_DEPTH, MemberLayout, TypeLayouts};
+pub use types::{Image, Type};
+pub use uses::Uses;

@@ -1,27 +1,21 @@
 //! The capabilities, extensions and versions that a module lacks, by the rules that `spirv-val` applies.
 
 use super::Features;
-use crate::grammar::{Entry, Needs, Table, WordKind, op};
+use crate::grammar::{BuiltIn, Capability, Entry, GroupOperation, Needs, WordKind, op};
 use crate::module::{Instruction, Module, OperandValue, Place};
 use crate::target::Version;
 
-const STORAGE_8_BIT: &[&str] =
-    &["StorageBuffer8BitAccess", "StoragePushConstant8", "WorkgroupMemoryExplicitLayout8BitAccessKHR"];
-const STORAGE_16_BIT: &[&str] = &[
-    "StorageBuffer16BitAccess",
-    "StoragePushConstant16",
-    "StorageInputOutput16",
-    "WorkgroupMemoryExplicitLayout16BitAccessKHR",
-];
+/// This extension enables the group instructions and operations without their capabilities.
+const AMD_BALLOT: &str = "SPV_AMD_shader_ballot";
 
 #[derive(Clone, Copy)]
-pub(crate) enum Unmet {
+pub enum Unmet {
     /// Any of the entry's [`Needs::usable_capabilities`] would do.
     Capability(&'static Entry),
     Width {
         width: u32,
         is_float: bool,
-        capability: &'static str,
+        capability: Capability,
     },
     /// Any of the extensions would do, or the version if there is one.
     Extension(&'static str, &'static Needs),
@@ -29,15 +23,15 @@ pub(crate) enum Unmet {
     RemovedAfter(&'static str, Version),
 }
 
-/// What the 8- and 16-bit types count as. In a shader, only their uses say which capabilities suit them.
+/// Whether declaring an 8- or 16-bit type needs a capability. In a shader, only its uses say which one suits it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum NarrowTypes {
+pub enum NarrowTypes {
     NeedCapability,
     Pass,
 }
 
-/// Calls `found` with each need that `features` does not meet. What that adds to them counts from then on.
-pub(crate) fn find_unmet(
+/// Calls `found` for each requirement that `features` does not meet. Features that `found` adds count from then on.
+pub fn find_unmet(
     module: &Module,
     features: &mut Features,
     narrow_types: NarrowTypes,
@@ -55,7 +49,7 @@ struct Requirements<'a> {
     features: &'a mut Features,
     narrow_types: NarrowTypes,
     found: &'a mut dyn FnMut(Unmet, Place, &mut Features),
-    /// A mask whose bits need nothing.
+    /// The last mask that was checked, if none of its bits has a requirement.
     last_met: Option<(WordKind, u32)>,
 }
 
@@ -63,7 +57,7 @@ impl Requirements<'_> {
     #[inline]
     fn check_opcode(&mut self, instruction: Instruction<'_>) {
         let Some(entry) = instruction.entry().filter(|entry| !entry.needs.is_always_met()) else { return };
-        let is_amd_group_op = entry.class == "Group" && self.features.has_extension("SPV_AMD_shader_ballot");
+        let is_amd_group_op = entry.class == "Group" && self.features.has_extension(AMD_BALLOT);
         let has_capability = is_amd_group_op || self.need_capability(entry, instruction.place());
         // The version of a capability has been checked where it is declared.
         let capability_covers_version =
@@ -82,37 +76,32 @@ impl Requirements<'_> {
         let words = instruction.kinds().iter().zip(instruction.words()).enumerate();
         for (at, (&kind, &word)) in words.filter(|(_, (kind, _))| may_need(kind)) {
             // Nearly every load and store has the same mask.
-            let Some(operand) =
-                (self.last_met != Some((kind, word))).then(|| instruction.operand_at(at)).flatten()
-            else {
+            if self.last_met == Some((kind, word)) {
                 continue;
-            };
-            match operand.kind {
-                WordKind::Enum(enumeration) => {
-                    operand
-                        .enumerant()
-                        .into_iter()
-                        .for_each(|it| self.check_enumerant(enumeration.table(), it, operand.place));
-                }
+            }
+            let Some(operand) = instruction.operand_at(at) else { continue };
+            match kind {
+                WordKind::Enum(_) => self.check_enumerant(operand),
                 WordKind::Mask(enumeration) => {
-                    let table = enumeration.table();
-                    table
-                        .bits(operand.word())
-                        .flatten()
-                        .for_each(|bit| self.check_enumerant(table, bit, operand.place));
-                    let asks_nothing =
-                        table.bits(operand.word()).flatten().all(|bit| bit.needs.is_always_met());
-                    self.last_met = asks_nothing.then_some((operand.kind, operand.word()));
+                    self.last_met = Some((kind, word));
+                    for bit in enumeration.table().bits(word).flatten() {
+                        if !bit.needs.is_always_met() {
+                            self.last_met = None;
+                            self.need_capability_and_version(bit, operand.place);
+                        }
+                    }
                 }
                 // `spirv-val` asks no capability of debug information.
                 WordKind::Extended if !instruction.is_remark() => {
-                    instruction
-                        .extended_entry()
-                        .into_iter()
-                        .for_each(|it| _ = self.need_capability(it, operand.place));
+                    if let Some(entry) = instruction.extended_entry() {
+                        self.need_capability(entry, operand.place);
+                    }
                 }
                 WordKind::String if instruction.opcode() == op::ExtInstImport => {
-                    self.check_import(instruction, operand)
+                    let set = instruction.result().and_then(|id| self.module.set(id));
+                    if set.is_some_and(|set| set.is_non_semantic()) {
+                        self.need_version("NonSemantic.*", &Needs::NON_SEMANTIC_IMPORT, operand.place);
+                    }
                 }
                 _ => {}
             }
@@ -122,43 +111,55 @@ impl Requirements<'_> {
         }
     }
 
-    fn check_import(&mut self, import: Instruction<'_>, name: OperandValue<'_>) {
-        if import.result().and_then(|id| self.module.set(id)).is_some_and(|set| set.is_non_semantic()) {
-            self.need_version("NonSemantic.*", &Needs::NON_SEMANTIC_IMPORT, name.place);
+    fn check_enumerant(&mut self, operand: OperandValue<'_>) {
+        let Some(entry) = operand.entry().filter(|entry| !entry.needs.is_always_met()) else { return };
+        let place = operand.place;
+        let is_group_operation = operand.enumerant::<GroupOperation>().is_some();
+        let is_capability = operand.enumerant::<Capability>().is_some();
+        match operand.enumerant() {
+            // Blocks of built-ins list these whether or not the shader uses them.
+            Some(BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance) => {}
+            _ if is_group_operation && self.features.has_extension(AMD_BALLOT) => {}
+            // The capabilities that a capability "needs" are those that it implies.
+            _ if is_capability => self.need_version(entry.name, entry.needs, place),
+            _ => self.need_capability_and_version(entry, place),
         }
     }
 
-    fn check_enumerant(&mut self, table: &Table, enumerant: &'static Entry, place: Place) {
-        let is_exempt = enumerant.needs.is_always_met()
-            || match table.name {
-                // Blocks of built-ins list these whether or not the shader uses them.
-                "BuiltIn" => matches!(enumerant.name, "PointSize" | "ClipDistance" | "CullDistance"),
-                "GroupOperation" => self.features.has_extension("SPV_AMD_shader_ballot"),
-                _ => false,
-            };
-        if !is_exempt && (table.name == "Capability" || self.need_capability(enumerant, place)) {
-            self.need_version(enumerant.name, enumerant.needs, place);
+    fn need_capability_and_version(&mut self, entry: &'static Entry, place: Place) {
+        if self.need_capability(entry, place) {
+            self.need_version(entry.name, entry.needs, place);
         }
     }
 
     fn check_width(&mut self, is_float: bool, operand: OperandValue<'_>) {
-        let (features, width) = (&self.features, operand.word());
-        let has_any = |capabilities: &[&str]| capabilities.iter().any(|name| features.has_capability(name));
+        use Capability::*;
+        const STORAGE_8_BIT: &[Capability] =
+            &[StorageBuffer8BitAccess, StoragePushConstant8, WorkgroupMemoryExplicitLayout8BitAccessKHR];
+        const STORAGE_16_BIT: &[Capability] = &[
+            StorageBuffer16BitAccess,
+            StoragePushConstant16,
+            StorageInputOutput16,
+            WorkgroupMemoryExplicitLayout16BitAccessKHR,
+        ];
+        let features = &self.features;
+        let width = operand.word();
+        let has_any = |choices: &[Capability]| choices.iter().any(|&choice| features.has_capability(choice));
         let (usual, is_otherwise_met) = match (is_float, width) {
-            (false, _) if features.has_capability("ArbitraryPrecisionIntegersINTEL") => return,
+            (false, _) if features.has_capability(ArbitraryPrecisionIntegersALTERA) => return,
             (_, 8 | 16) if self.narrow_types == NarrowTypes::Pass => return,
-            (false, 4) => ("Int4TypeINTEL", false),
-            (false, 8) => ("Int8", has_any(STORAGE_8_BIT)),
+            (false, 4) => (Int4TypeINTEL, false),
+            (false, 8) => (Int8, has_any(STORAGE_8_BIT)),
             (false, 16) => {
-                ("Int16", has_any(STORAGE_16_BIT) || features.has_extension("SPV_AMD_gpu_shader_int16"))
+                (Int16, has_any(STORAGE_16_BIT) || features.has_extension("SPV_AMD_gpu_shader_int16"))
             }
-            (false, 64) => ("Int64", false),
+            (false, 64) => (Int64, false),
             (true, 16) => {
                 let by_extension = ["SPV_AMD_gpu_shader_half_float", "SPV_AMD_gpu_shader_half_float_fetch"];
-                let by_capability = has_any(STORAGE_16_BIT) || has_any(&["Float16Buffer"]);
-                ("Float16", by_capability || by_extension.iter().any(|name| features.has_extension(name)))
+                let by_capability = has_any(STORAGE_16_BIT) || features.has_capability(Float16Buffer);
+                (Float16, by_capability || by_extension.iter().any(|name| features.has_extension(name)))
             }
-            (true, 64) => ("Float64", false),
+            (true, 64) => (Float64, false),
             _ => return,
         };
         if !is_otherwise_met && !features.may_be_incomplete && !features.has_capability(usual) {
@@ -179,17 +180,12 @@ impl Requirements<'_> {
     }
 
     fn need_version(&mut self, name: &'static str, needs: &'static Needs, place: Place) {
-        let (version, features) = (self.module.version.version, &self.features);
+        let version = self.module.version.version;
+        let may_have = |name: &&str| self.features.may_be_incomplete || self.features.has_extension(name);
         let unmet = match (needs.until, needs.since) {
             (Some(last), _) if last < version => Unmet::RemovedAfter(name, last),
             (_, Some(since)) if since <= version => return,
-            _ if needs
-                .extensions
-                .iter()
-                .any(|it| features.may_be_incomplete || features.has_extension(it)) =>
-            {
-                return;
-            }
+            _ if needs.extensions.iter().any(may_have) => return,
             _ if !needs.extensions.is_empty() => Unmet::Extension(name, needs),
             (_, Some(since)) => Unmet::TooOld(name, since),
             (_, None) => return,

@@ -4,18 +4,17 @@ use std::fmt;
 
 use crate::compiled_once::opaque;
 use crate::diagnostic::one_of;
-use crate::grammar::kind;
+use crate::grammar::{Enumerant, ExecutionModel, ExecutionModel::*};
 use crate::module::{Instruction, Module, Section};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Stages(u32);
+pub struct Stages(u32);
 
-/// By bit.
+/// The execution model of each bit, lowest first.
 #[rustfmt::skip]
-const NAMES: [&str; 17] = [
-    "Vertex", "TessellationControl", "TessellationEvaluation", "Geometry", "Fragment", "GLCompute", "Kernel",
-    "TaskEXT", "TaskNV", "MeshEXT", "MeshNV",
-    "RayGenerationKHR", "IntersectionKHR", "AnyHitKHR", "ClosestHitKHR", "MissKHR", "CallableKHR",
+const MODELS: [ExecutionModel; 17] = [
+    Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment, GLCompute, Kernel, TaskEXT, TaskNV,
+    MeshEXT, MeshNV, RayGenerationKHR, IntersectionKHR, AnyHitKHR, ClosestHitKHR, MissKHR, CallableKHR,
 ];
 
 impl Stages {
@@ -37,7 +36,7 @@ impl Stages {
     pub const CLOSEST_HIT: Self = Self(1 << 14);
     pub const MISS: Self = Self(1 << 15);
     pub const CALLABLE: Self = Self(1 << 16);
-    pub const ALL: Self = Self((1 << NAMES.len()) - 1);
+    pub const ALL: Self = Self((1 << MODELS.len()) - 1);
 
     pub const TESSELLATION: Self = Self::CONTROL.or(Self::EVALUATION);
     /// The stages that run in workgroups.
@@ -47,8 +46,8 @@ impl Stages {
     pub const TRACING: Self = Self::RAY_GENERATION.or(Self::CLOSEST_HIT).or(Self::MISS);
     pub const RAY: Self = Self::HIT.or(Self::TRACING).or(Self::CALLABLE);
 
-    pub fn named(model: &str) -> Option<Self> {
-        Some(Self(1 << NAMES.iter().position(|&name| name == model)?))
+    pub fn of(model: ExecutionModel) -> Option<Self> {
+        Some(Self(1 << MODELS.iter().position(|&listed| listed == model)?))
     }
 
     pub const fn or(self, other: Self) -> Self {
@@ -69,14 +68,14 @@ impl Stages {
 }
 
 /// Each `OpEntryPoint` with its stage.
-pub(crate) fn entry_points(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Stages)> {
+pub fn entry_points(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Stages)> {
     let entry_points = module.outline().section(module, Section::EntryPoints);
-    opaque!(entry_points.filter_map(|it| Some((it, Stages::named(it.enumerant(&kind::ExecutionModel)?.0)?))))
+    opaque!(entry_points.filter_map(|entry| Some((entry, Stages::of(entry.enumerant()?)?))))
 }
 
 impl fmt::Display for Stages {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = NAMES.iter().enumerate().filter(|(bit, _)| self.0 >> bit & 1 == 1);
-        f.write_str(&one_of(names.map(|(_, &name)| name)))
+        let models = MODELS.iter().enumerate().filter(|(bit, _)| self.0 >> bit & 1 == 1);
+        f.write_str(&one_of(models.map(|(_, model)| model.name())))
     }
 }

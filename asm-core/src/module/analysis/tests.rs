@@ -7,6 +7,7 @@ use super::loops::Loops;
 use super::type_layout::{LayoutRules, TypeLayouts};
 use super::{ControlFlow, Decorations, Type};
 use crate::disassemble::Binary;
+use crate::grammar::Enumerant;
 use crate::id::Id;
 use crate::lookup::Key;
 use crate::module::{BlockIndex, FunctionIndex, Module};
@@ -41,7 +42,8 @@ fn random_graphs() -> impl Iterator<Item = Successors> {
 
 /// The blocks on the paths from `start` that do not pass `avoided`.
 fn reached(successors: &Successors, start: usize, avoided: Option<usize>) -> BTreeSet<usize> {
-    let (mut seen, mut pending) = (BTreeSet::new(), vec![start]);
+    let mut seen = BTreeSet::new();
+    let mut pending = vec![start];
     while let Some(block) = pending.pop() {
         if Some(block) != avoided && seen.insert(block) {
             pending.extend(&successors[block]);
@@ -53,7 +55,8 @@ fn reached(successors: &Successors, start: usize, avoided: Option<usize>) -> BTr
 #[test]
 fn a_dominator_is_on_every_path_from_the_entry() {
     for successors in random_graphs() {
-        let (dominators, reachable) = (Dominators::of(&flow(&successors)), reached(&successors, 0, None));
+        let dominators = Dominators::of(&flow(&successors));
+        let reachable = reached(&successors, 0, None);
         let dominates = |a, b| reachable.contains(&b) && !reached(&successors, 0, Some(a)).contains(&b);
         for block in 0..successors.len() {
             for other in 0..successors.len() {
@@ -61,8 +64,8 @@ fn a_dominator_is_on_every_path_from_the_entry() {
                 assert_eq!(ours, dominates(other, block), "{other} {block} {successors:?}");
             }
             let strict: Vec<_> =
-                (0..successors.len()).filter(|&it| it != block && dominates(it, block)).collect();
-            let nearest = strict.iter().copied().find(|&it| strict.iter().all(|&other| dominates(other, it)));
+                (0..successors.len()).filter(|&other| other != block && dominates(other, block)).collect();
+            let nearest = strict.iter().copied().find(|&low| strict.iter().all(|&high| dominates(high, low)));
             assert_eq!(
                 dominators.immediate(BlockIndex::new(block)).map(Key::index),
                 nearest,
@@ -82,11 +85,12 @@ fn a_loop_holds_what_reaches_a_back_edge_without_passing_its_header() {
         let is_back_edge = |from, to| dominators.dominates(BlockIndex::new(to), BlockIndex::new(from));
         let reachable = reached(&successors, 0, None);
         for (&header, &block) in reachable.iter().flat_map(|a| reachable.iter().map(move |b| (a, b))) {
-            let mut sources =
-                reachable.iter().filter(|&&it| successors[it].contains(&header) && is_back_edge(it, header));
+            let mut sources = reachable
+                .iter()
+                .filter(|&&from| successors[from].contains(&header) && is_back_edge(from, header));
             let is_inside = sources
                 .any(|source| block == header || reached(&successors, block, Some(header)).contains(source));
-            let ours = loops.around(BlockIndex::new(block)).any(|it| it.index() == header);
+            let ours = loops.around(BlockIndex::new(block)).any(|around| around.index() == header);
             assert_eq!(ours, is_inside, "{header} {block} {successors:?}");
         }
         // A graph is reducible if it has no cycle once its back edges are gone.
@@ -128,7 +132,7 @@ fn edges_come_from_terminators_and_not_from_merge_instructions() {
     );
     let flow = ControlFlow::of(&module, FunctionIndex::new(0));
     let predecessors =
-        |block| Vec::from_iter(flow.predecessors(BlockIndex::new(block)).iter().map(|it| it.index()));
+        |block| Vec::from_iter(flow.predecessors(BlockIndex::new(block)).iter().map(|from| from.index()));
     assert_eq!([0, 1, 2, 3].map(predecessors), [vec![], vec![0], vec![0, 1], vec![]]);
 }
 
@@ -139,8 +143,10 @@ fn a_group_gives_its_decorations_and_a_continuation_its_members() {
          %1 = OpTypeInt 32 1  %4000000000 = OpTypeBool  %3 = OpTypeStruct %1  OpTypeStructContinuedINTEL %4000000000",
     );
     let decorations = Decorations::of(&module);
-    let of_struct: Vec<_> =
-        decorations.on(id(&module, 3)).map(|it| (it.name, it.member, it.parameters)).collect();
+    let of_struct: Vec<_> = decorations
+        .on(id(&module, 3))
+        .map(|applied| (applied.kind.name(), applied.member, applied.parameters))
+        .collect();
     assert_eq!(of_struct, [("Offset", Some(1), &[4][..]), ("Block", None, &[])]);
     let members: Vec<_> = module.type_parts(id(&module, 3)).map(|member| module.as_type(member)).collect();
     assert_eq!(members, [Some(Type::Int { width: 32, is_signed: true }), Some(Type::Bool)]);
@@ -165,8 +171,8 @@ fn layout(text: &str, rules: LayoutRules) -> (Vec<u64>, Vec<u64>) {
     let members = layouts.members(id(&module, 100));
     assert_eq!(layouts.part_of_member(id(&module, 101), members[0]), Some(members[10].footprint));
     (
-        members.iter().map(|it| it.offset).collect(),
-        members.iter().filter_map(|it| it.footprint.stride).collect(),
+        members.iter().map(|member| member.offset).collect(),
+        members.iter().filter_map(|member| member.footprint.stride).collect(),
     )
 }
 

@@ -4,17 +4,18 @@
 
 use foldhash::HashMap;
 
-use super::{Decoration, Decorations, Type};
+use super::{AppliedDecoration, Decorations, Type};
+use crate::grammar::{Decoration, StorageClass};
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::{Module, Section};
+use crate::module::{Instruction, Module, Section};
 
-/// A matrix has a layout for each member that holds it, so one inside more arrays than this has none.
-pub(crate) const MATRIX_ARRAY_DEPTH: usize = 32;
+/// The most arrays around a matrix that get a layout. It bounds the work, since each member lays them out anew.
+pub const MATRIX_ARRAY_DEPTH: usize = 32;
 
 /// The alignment rules of Vulkan's "Offset and Stride Assignment".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum LayoutRules {
+pub enum LayoutRules {
     /// GLSL's std140, for uniform buffers.
     Extended,
     /// GLSL's std430, for storage buffers and push constants.
@@ -22,9 +23,9 @@ pub(crate) enum LayoutRules {
     Scalar,
 }
 
-/// In bytes. Sizes saturate.
+/// The size, alignment and stride of a type, in bytes. Sizes saturate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Footprint {
+pub struct Footprint {
     /// An array counts as empty if its length is known only at run time, or is computed.
     pub size: u64,
     pub alignment: u64,
@@ -40,7 +41,7 @@ impl Footprint {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct MemberLayout {
+pub struct MemberLayout {
     pub offset: u64,
     pub footprint: Footprint,
     matrix: MatrixLayout,
@@ -59,7 +60,7 @@ struct MatrixLayout {
     stride: Option<u64>,
 }
 
-pub(crate) struct TypeLayouts<'m> {
+pub struct TypeLayouts<'m> {
     module: &'m Module,
     decorations: &'m Decorations<'m>,
     rules: LayoutRules,
@@ -70,7 +71,7 @@ pub(crate) struct TypeLayouts<'m> {
 }
 
 impl<'m> TypeLayouts<'m> {
-    /// One pass is enough, since a type follows its parts.
+    /// Lays out every type in one pass, since a type is declared after its parts.
     pub fn of(module: &'m Module, decorations: &'m Decorations<'m>, rules: LayoutRules) -> Self {
         let mut layouts = Self {
             module,
@@ -80,7 +81,7 @@ impl<'m> TypeLayouts<'m> {
             holds_matrix: DenseMap::filled(module.id_count(), false),
             members: HashMap::default(),
         };
-        for id in module.outline().section(module, Section::Declarations).filter_map(|it| it.result()) {
+        for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
             layouts.footprints[id] = layouts.lay_out(id);
         }
         layouts
@@ -109,7 +110,7 @@ impl<'m> TypeLayouts<'m> {
     fn lay_out(&mut self, id: Id) -> Option<Footprint> {
         match self.module.as_type(id)? {
             Type::Int { width, .. } | Type::Float { width } => Some(Footprint::scalar(width)),
-            Type::Pointer { storage_class: "PhysicalStorageBuffer", .. } => Some(Footprint::scalar(64)),
+            Type::Pointer { .. } => self.part(id),
             Type::Vector { component, count } => self.vector(component, count),
             Type::Matrix { .. } => {
                 self.holds_matrix[id] = true;
@@ -124,10 +125,12 @@ impl<'m> TypeLayouts<'m> {
         }
     }
 
-    /// Only a pointer may be a part of a type before it is declared.
+    /// The footprint of a part of a type. A pointer may be declared after its use, so it is not looked up.
     fn part(&self, id: Id) -> Option<Footprint> {
         match self.module.as_type(id)? {
-            Type::Pointer { storage_class: "PhysicalStorageBuffer", .. } => Some(Footprint::scalar(64)),
+            Type::Pointer { storage_class: StorageClass::PhysicalStorageBuffer, .. } => {
+                Some(Footprint::scalar(64))
+            }
             _ => self.footprints[id],
         }
     }
@@ -136,8 +139,8 @@ impl<'m> TypeLayouts<'m> {
         let Footprint { size, alignment, .. } = self.part(component)?;
         let aligned_components =
             if self.rules == LayoutRules::Scalar { 1 } else { u64::from(count.min(4)).next_power_of_two() };
-        let (size, alignment) =
-            (size.saturating_mul(count.into()), alignment.saturating_mul(aligned_components));
+        let size = size.saturating_mul(count.into());
+        let alignment = alignment.saturating_mul(aligned_components);
         Some(Footprint { size, alignment, stride: None })
     }
 
@@ -151,8 +154,8 @@ impl<'m> TypeLayouts<'m> {
     fn array(&self, id: Id, element: Footprint) -> Option<Footprint> {
         let length = self.module.type_part(id, 1);
         let count = length.and_then(|length| self.module.constant_bits(length)).unwrap_or(0);
-        let stride = self.decorations.on(id).find(|decoration| decoration.name == "ArrayStride");
-        Some(self.repeated(element, count, stride.and_then(Decoration::value).map(u64::from)))
+        let stride = self.decorations.on(id).find(|decoration| decoration.kind == Decoration::ArrayStride);
+        Some(self.repeated(element, count, stride.and_then(AppliedDecoration::value).map(u64::from)))
     }
 
     fn repeated(&self, element: Footprint, count: u64, written_stride: Option<u64>) -> Footprint {
@@ -172,25 +175,25 @@ impl<'m> TypeLayouts<'m> {
         let types: Vec<_> = self.module.type_parts(id).collect();
         let mut written = vec![(None, MatrixLayout::default()); types.len()];
         for decoration in self.decorations.on(id) {
-            let Some((offset, matrix)) =
-                decoration.member.and_then(|member| written.get_mut(member as usize))
-            else {
-                continue;
-            };
-            match decoration.name {
-                "Offset" => *offset = decoration.value().map(u64::from),
-                "MatrixStride" => matrix.stride = decoration.value().map(u64::from),
-                "RowMajor" => matrix.is_row_major = true,
+            let member = decoration.member.and_then(|member| written.get_mut(member as usize));
+            let Some((offset, matrix)) = member else { continue };
+            match decoration.kind {
+                Decoration::Offset => *offset = decoration.value().map(u64::from),
+                Decoration::MatrixStride => matrix.stride = decoration.value().map(u64::from),
+                Decoration::RowMajor => matrix.is_row_major = true,
                 _ => {}
             }
         }
         let mut members = Vec::with_capacity(types.len());
-        let (mut previous_end, mut size, mut alignment) = (0, 0, self.aggregate_alignment(1));
+        let mut previous_end = 0;
+        let mut size = 0;
+        let mut alignment = self.aggregate_alignment(1);
         for (member_type, (offset, matrix)) in types.into_iter().zip(written) {
             let footprint = self.member(member_type, matrix)?;
             let offset = offset.unwrap_or(round_up(previous_end, footprint.alignment));
             previous_end = offset.saturating_add(footprint.size);
-            (size, alignment) = (size.max(previous_end), alignment.max(footprint.alignment));
+            size = size.max(previous_end);
+            alignment = alignment.max(footprint.alignment);
             members.push(MemberLayout { offset, footprint, matrix });
         }
         self.members.insert(id, members);
@@ -206,7 +209,9 @@ impl<'m> TypeLayouts<'m> {
         let mut arrays = Vec::new();
         while let Type::Array { element, .. } | Type::RuntimeArray { element } = self.module.as_type(id)? {
             arrays.push(std::mem::replace(&mut id, element));
-            (arrays.len() <= MATRIX_ARRAY_DEPTH).then_some(())?;
+            if arrays.len() > MATRIX_ARRAY_DEPTH {
+                return None;
+            }
         }
         arrays.into_iter().try_rfold(self.matrix(id, layout)?, |element, array| self.array(array, element))
     }
@@ -216,14 +221,14 @@ impl<'m> TypeLayouts<'m> {
     }
 }
 
-pub(crate) fn round_up(bytes: u64, alignment: u64) -> u64 {
+pub fn round_up(bytes: u64, alignment: u64) -> u64 {
     bytes.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
 }
 
 impl LayoutRules {
     pub const ALL: [Self; 3] = [Self::Extended, Self::Base, Self::Scalar];
 
-    /// As GLSL calls them.
+    /// The name that GLSL gives the rules.
     pub fn name(self) -> &'static str {
         match self {
             Self::Extended => "std140",

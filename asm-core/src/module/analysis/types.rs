@@ -2,14 +2,14 @@
 
 use crate::compiled_once::opaque;
 use crate::decode::declared_number_type;
-use crate::grammar::{Role, WordKind, kind, op};
+use crate::grammar::{Dim, Enumerant, ImageFormat, Role, StorageClass, WordKind, op};
 use crate::id::Id;
 use crate::module::{IdOperand, Instruction, Module};
 use crate::number::NumberType;
 
 /// One level of a type. Its parts are ids, so reading a type costs the same however deep it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Type {
+pub enum Type {
     Void,
     Bool,
     Int {
@@ -39,7 +39,7 @@ pub(crate) enum Type {
     Struct,
     /// An untyped pointer has no pointee.
     Pointer {
-        storage_class: &'static str,
+        storage_class: StorageClass,
         pointee: Option<Id>,
     },
     /// [`Module::type_parts`] gives the return type, then the parameters' types.
@@ -50,28 +50,28 @@ pub(crate) enum Type {
 
 /// The operands of an `OpTypeImage`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Image {
+pub struct Image {
     pub id: Id,
     pub sampled_type: Id,
-    pub dim: &'static str,
+    pub dim: Dim,
     pub is_arrayed: bool,
     pub is_multisampled: bool,
     /// 1 if it is used with a sampler, 2 if without, and 0 if that is known only at run time.
     pub sampled: u32,
-    pub format: &'static str,
+    pub format: ImageFormat,
 }
 
 impl Image {
     /// Whether it can have levels of detail.
     pub fn has_levels(&self) -> bool {
-        matches!(self.dim, "1D" | "2D" | "3D" | "Cube") && !self.is_multisampled
+        matches!(self.dim, Dim::Dim1D | Dim::Dim2D | Dim::Dim3D | Dim::Cube) && !self.is_multisampled
     }
 
     /// The components of a coordinate within one layer.
     pub fn plane_size(&self) -> u8 {
         match self.dim {
-            "1D" | "Buffer" => 1,
-            "3D" | "Cube" => 3,
+            Dim::Dim1D | Dim::Buffer => 1,
+            Dim::Dim3D | Dim::Cube => 3,
             _ => 2,
         }
     }
@@ -92,10 +92,12 @@ impl Module {
 
     /// `None` unless a readable instruction without holes declares the id as a type.
     pub fn as_type(&self, id: Id) -> Option<Type> {
-        let declaration = self.definition(id).filter(|it| it.has_role(Role::Type) && it.is_readable())?;
-        // A struct may be very wide, and only in a fragment can its members be holes.
+        let declaration = self.definition(id).filter(|definition| definition.has_role(Role::Type))?;
+        // A struct may be very wide, so it is searched for holes only in a fragment, where it can have some.
         let may_have_hole = declaration.opcode() != op::TypeStruct || self.is_fragment();
-        (!(may_have_hole && declaration.has_hole())).then_some(())?;
+        if !declaration.is_readable() || may_have_hole && declaration.has_hole() {
+            return None;
+        }
         let id = Id::from_word;
         let [_opcode, _result, ref operands @ ..] = *declaration.words() else { return None };
         Some(match (declaration.opcode(), operands) {
@@ -119,8 +121,8 @@ impl Module {
 
     /// The ids that a type's declaration names, those in its continuations included.
     pub fn type_parts(&self, id: Id) -> impl Iterator<Item = Id> {
-        let declarations =
-            self.definition(id).into_iter().flat_map(|it| self.outline().with_continuations(it.handle));
+        let first = self.definition(id).into_iter();
+        let declarations = first.flat_map(|first| self.outline().with_continuations(first.handle));
         opaque!(declarations.flat_map(|handle| self.get(handle).used_ids()).map(|part| part.id))
     }
 
@@ -142,21 +144,17 @@ impl Module {
     pub fn image_type(&self, id: Id) -> Option<Image> {
         let is_sampled = self.definition(id)?.opcode() == op::TypeSampledImage;
         let id = if is_sampled { self.type_part(id, 0)? } else { id };
-        let declaration =
-            self.as_type(id).and(self.definition(id)).filter(|it| it.opcode() == op::TypeImage)?;
-        let [_, _, sampled_type, dim, _depth, arrayed, multisampled, sampled, format, ..] =
-            *declaration.words()
-        else {
-            return None;
-        };
+        let declaration = self.as_type(id).and(self.definition(id))?;
+        let operands = declaration.words().get(2..).filter(|_| declaration.opcode() == op::TypeImage)?;
+        let &[sampled_type, dim, _depth, arrayed, multisampled, sampled, format] = operands.first_chunk()?;
         Some(Image {
             id,
             sampled_type: Id::from_word(sampled_type),
-            dim: kind::Dim.by_value(dim)?.name,
+            dim: Dim::from_word(dim)?,
             is_arrayed: arrayed != 0,
             is_multisampled: multisampled != 0,
             sampled,
-            format: kind::ImageFormat.by_value(format)?.name,
+            format: ImageFormat::from_word(format)?,
         })
     }
 
@@ -175,14 +173,14 @@ impl Module {
 
     /// The bits of an `OpConstant`, which no specialization can change.
     pub fn fixed_bits(&self, id: Id) -> Option<u64> {
-        self.definition(id).filter(|it| it.opcode() == op::Constant).and_then(|_| self.constant_bits(id))
+        if self.definition(id)?.opcode() == op::Constant { self.constant_bits(id) } else { None }
     }
 
     /// The bits of a scalar constant. For a specialization constant, they are those of its default.
     pub fn constant_bits(&self, id: Id) -> Option<u64> {
-        let constant =
-            self.definition(id).filter(|it| matches!(it.opcode(), op::Constant | op::SpecConstant))?;
-        let value = constant.arguments().next().filter(|&value| !constant.skips(value))?;
+        let is_scalar = |opcode| matches!(opcode, op::Constant | op::SpecConstant);
+        let constant = self.definition(id).filter(|constant| is_scalar(constant.opcode()))?;
+        let value = constant.arguments().next().filter(|&value| !constant.skip_if_hole(value))?;
         (value.kind == WordKind::TypedNumber).then(|| NumberType::bits(value.words))
     }
 }

@@ -4,7 +4,7 @@ use crate::id::Id;
 use crate::lookup::DenseLists;
 use crate::module::{Instruction, Module, Place};
 
-pub(crate) struct Uses(DenseLists<Id, Place>);
+pub struct Uses(DenseLists<Id, Place>);
 
 impl Uses {
     pub fn of(module: &Module) -> Self {

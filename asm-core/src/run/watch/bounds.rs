@@ -1,18 +1,18 @@
-//! The plan of the index checks: what is compared with which length, and which accesses depend on that.
+//! The plan of the index checks: which index is compared with which length, and which accesses each comparison guards.
 
 use crate::diagnostic::Span;
 use crate::id::Id;
 use crate::module::{FunctionIndex, IdOperand};
 
-/// One comparison.
+/// One comparison of an index or an address with a length.
 pub(super) struct Bound {
     pub subject: BoundedValue,
     /// The index, or the pointer of an access.
     pub operand: IdOperand,
-    /// If the operand is a step from an element, the index and the earlier steps that it adds to. All have 32 bits.
+    /// If the operand is the step of an `OpPtrAccessChain`: the index and the earlier steps to add to it, all 32-bit.
     pub steps_from: Vec<Id>,
     pub span: Span,
-    /// The span of the first access that goes by it, if that is another instruction.
+    /// The span of the first access that depends on it, if that is another instruction.
     pub access: Option<Span>,
     pub length: Length,
     /// The variable or the argument that is indexed, where that is known.
@@ -22,18 +22,18 @@ pub(super) struct Bound {
 #[derive(Clone, Copy)]
 pub(super) enum Length {
     Known(u64),
-    /// That of a runtime array whose buffer is known only while the shader runs, which `OpArrayLength` gives.
+    /// From `OpArrayLength`, for a runtime array whose buffer is known only while the shader runs.
     Measured(ArrayInBlock),
 }
 
-/// The way to a runtime array.
+/// Locates a runtime array.
 #[derive(Clone, Copy)]
 pub(super) struct ArrayInBlock {
     pub block: BlockPointer,
     pub member: u32,
 }
 
-/// The way to a block.
+/// Locates a block.
 #[derive(Clone, Copy)]
 pub(super) struct BlockPointer {
     /// A pointer to the block, or to an array of blocks.
@@ -52,7 +52,7 @@ pub(super) enum Substitute {
 
 #[derive(Clone, Copy)]
 pub(super) enum BoundedValue {
-    /// It has no substitute if the shader could tell the changed pointer from its own.
+    /// `substitute` is `None` if the shader could notice that the pointer has changed.
     Index {
         noun: &'static str,
         width: u32,
@@ -86,10 +86,11 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    /// The largest access that may be led past the end of a buffer.
+    /// The size of the largest access that may be redirected to the spare room after a buffer.
     pub fn spare_bytes(&self) -> u64 {
-        let size = |it: &Bound| {
-            if let BoundedValue::Address { access_size, .. } = it.subject { access_size } else { 0 }
+        let size = |bound: &Bound| match bound.subject {
+            BoundedValue::Address { access_size, .. } => access_size,
+            BoundedValue::Index { .. } => 0,
         };
         self.all.iter().map(size).max().unwrap_or(0)
     }

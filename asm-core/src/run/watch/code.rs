@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::Span;
-use crate::grammar::{Opcode, op};
+use crate::grammar::{Opcode, StorageClass, op};
 use crate::id::Id;
 use crate::infer::{Declarer, NewType};
 use crate::module::{Handle, Module, Number, Term};
@@ -36,11 +36,12 @@ impl Edits {
 
     pub fn apply(mut self, module: &mut Module) {
         let mut order = Vec::new();
-        for handle in module.instructions().map(|it| it.handle) {
+        for handle in module.instructions().map(|instruction| instruction.handle) {
             order.extend(self.added.remove(&Anchor::Before(handle)).unwrap_or_default());
             match self.added.remove(&Anchor::InPlaceOf(handle)) {
                 Some(replacement) => order.extend(replacement),
-                None => order.extend(Some(handle).filter(|it| !self.dropped.contains(it))),
+                None if self.dropped.contains(&handle) => {}
+                None => order.push(handle),
             }
             order.extend(self.added.remove(&Anchor::After(handle)).unwrap_or_default());
         }
@@ -53,7 +54,7 @@ pub(super) struct CodeWriter<'e, 'm> {
     edits: &'e mut Edits,
     pub declarer: &'e mut Declarer<'m>,
     anchor: Anchor,
-    /// The span of the anchor, for the findings of the last check.
+    /// The span of the anchor, for what the check of the instrumented module finds.
     pub span: Span,
 }
 
@@ -83,11 +84,11 @@ impl CodeWriter<'_, '_> {
 
     /// An instruction whose operands are all ids, its result among them if it has one.
     pub fn effect(&mut self, opcode: Opcode, operands: &[Id]) {
-        self.write(opcode, &Vec::from_iter(operands.iter().copied().map(Term::Id)));
+        self.write(opcode, &id_terms(operands));
     }
 
     pub fn value(&mut self, opcode: Opcode, type_id: Id, operands: &[Id]) -> Id {
-        self.value_of_terms(opcode, type_id, &Vec::from_iter(operands.iter().copied().map(Term::Id)))
+        self.value_of_terms(opcode, type_id, &id_terms(operands))
     }
 
     pub fn value_of_terms(&mut self, opcode: Opcode, type_id: Id, terms: &[Term<'_>]) -> Id {
@@ -122,8 +123,9 @@ impl CodeWriter<'_, '_> {
         let void = self.declarer.declare_type(&NewType::Void, self.span);
         let signature = self.declare(op::TypeFunction, &[&[void], parameter_types].concat());
         let function = self.value_of_terms(op::Function, void, &[Term::Word(0), Term::Id(signature)]);
-        let parameters =
-            Vec::from_iter(parameter_types.iter().map(|&it| self.value(op::FunctionParameter, it, &[])));
+        let parameters = Vec::from_iter(
+            parameter_types.iter().map(|&type_id| self.value(op::FunctionParameter, type_id, &[])),
+        );
         let label = self.declarer.new_id(None);
         self.effect(op::Label, &[label]);
         body(self, &parameters);
@@ -132,7 +134,7 @@ impl CodeWriter<'_, '_> {
         function
     }
 
-    /// Only for the functions that are added, since it starts blocks.
+    /// A selection that runs `body` if `condition` holds. It starts blocks, so it is only for added functions.
     pub fn only_if(&mut self, condition: Id, body: impl FnOnce(&mut Self)) {
         let [then, merge] = [(); 2].map(|()| self.declarer.new_id(None));
         self.write(op::SelectionMerge, &[Term::Id(merge), Term::Word(0)]);
@@ -142,10 +144,11 @@ impl CodeWriter<'_, '_> {
         self.run_into(merge);
     }
 
-    /// A loop whose `body` gets each index below `count`. It too is only for the functions that are added.
+    /// A loop whose `body` gets each index below `count`. It too is only for added functions.
     pub fn count_to(&mut self, count: Id, body: impl FnOnce(&mut Self, Id)) {
         let [before, header, first, last, merge, next] = [(); 6].map(|()| self.declarer.new_id(None));
-        let (word, [zero, one]) = (self.unsigned_type(32, 1), [0, 1].map(|it| self.constant(it)));
+        let word = self.unsigned_type(32, 1);
+        let [zero, one] = self.constants([0, 1]);
         self.run_into(before);
         self.run_into(header);
         let index = self.word(op::Phi, &[zero, before, next, last]);
@@ -168,13 +171,7 @@ impl CodeWriter<'_, '_> {
 
     /// A type whose operands are all ids. It may be one that the module has.
     pub fn declare(&mut self, opcode: Opcode, parts: &[Id]) -> Id {
-        self.declarer.declare(
-            opcode,
-            self.span,
-            None,
-            &Vec::from_iter(parts.iter().copied().map(Term::Id)),
-            None,
-        )
+        self.declarer.declare(opcode, self.span, None, &id_terms(parts), None)
     }
 
     pub fn numbers(&mut self, class: Class, width: u32, count: u32) -> Id {
@@ -190,13 +187,13 @@ impl CodeWriter<'_, '_> {
         self.numbers(Class::Bool, 0, 1)
     }
 
-    pub fn pointer_type(&mut self, class: &'static str, pointee: Id) -> Id {
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
         self.declarer.declare_type(&NewType::Pointer(class, NewType::Declared(pointee).into()), self.span)
     }
 
     pub fn unsigned(&mut self, width: u32, value: u64) -> Id {
-        let (type_id, number_type) =
-            (self.unsigned_type(width, 1), NumberType::Integer { width: width as u8, signed: false });
+        let type_id = self.unsigned_type(width, 1);
+        let number_type = NumberType::Integer { width: width as u8, signed: false };
         let literal = Term::Number(number_type, Number::Bits(value));
         self.declarer.declare(op::Constant, self.span, Some(type_id), &[literal], None)
     }
@@ -205,14 +202,23 @@ impl CodeWriter<'_, '_> {
         self.unsigned(32, value.into())
     }
 
+    pub fn constants<const N: usize>(&mut self, values: [u32; N]) -> [Id; N] {
+        values.map(|value| self.constant(value))
+    }
+
     pub fn null(&mut self, type_id: Id) -> Id {
         self.declarer.declare(op::ConstantNull, self.span, Some(type_id), &[], None)
     }
 }
 
+fn id_terms(ids: &[Id]) -> Vec<Term<'static>> {
+    ids.iter().copied().map(Term::Id).collect()
+}
+
 /// The first place in a block at which ordinary code may stand: after its label, its phis and its variables.
 pub(super) fn start_of(module: &Module, block: &crate::module::Block) -> Option<Anchor> {
-    let is_leading =
-        |&it: &Handle| module.get(it).opcode() == op::Phi || module.get(it).opcode().is_variable();
+    let is_leading = |&handle: &Handle| {
+        module.get(handle).opcode() == op::Phi || module.get(handle).opcode().is_variable()
+    };
     block.body.iter().copied().rfind(is_leading).or(block.label).map(Anchor::After)
 }

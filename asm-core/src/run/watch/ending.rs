@@ -1,4 +1,4 @@
-//! Where an invocation ends, for the code that it runs last.
+//! Finds where an invocation ends, which is where it writes its log out.
 
 use super::code::{Anchor, CodeWriter};
 use crate::grammar::op;
@@ -8,40 +8,41 @@ use crate::run::{Api, Program};
 pub(super) enum InvocationEnding {
     /// Before each of a kernel's returns.
     Returns(Vec<Handle>),
-    /// In a new entry function that calls a shader's own, whose place it takes in these operands.
+    /// In a new entry function that calls the shader's own, and replaces it in these operands.
     /// A driver inlines every call, and so compiles the code once and not for each return.
     Caller(Vec<IdOperand>),
 }
 
 impl InvocationEnding {
     pub fn of(program: &Program<'_>) -> Self {
-        let (module, entry) = (&program.module, &program.entry);
+        let module = &program.module;
+        let entry = &program.entry;
         if entry.api == Api::Vulkan {
-            let in_modes = program.modes().filter_map(|(_, mode)| mode.mode_function());
-            return Self::Caller(
-                module.get(entry.declaration).entry_function().into_iter().chain(in_modes).collect(),
-            );
+            let mut operands = Vec::from_iter(module.get(entry.declaration).entry_function());
+            operands.extend(program.modes().filter_map(|(_, mode)| mode.mode_function()));
+            return Self::Caller(operands);
         }
-        let terminators = module.outline().functions[entry.functions[0]]
-            .blocks
-            .values()
-            .iter()
-            .filter_map(|it| it.terminator);
-        Self::Returns(terminators.filter(|&it| module.get(it).opcode() == op::Return).collect())
+        let blocks = module.outline().functions[entry.functions[0]].blocks.values();
+        let terminators = blocks.iter().filter_map(|block| block.terminator);
+        Self::Returns(terminators.filter(|&handle| module.get(handle).opcode() == op::Return).collect())
     }
 
     pub fn write(self, code: &mut CodeWriter<'_, '_>, last: impl Fn(&mut CodeWriter<'_, '_>)) {
         match self {
-            Self::Returns(returns) => returns.into_iter().for_each(|handle| {
-                code.go_to(Anchor::Before(handle));
-                last(code);
-            }),
+            Self::Returns(returns) => {
+                for handle in returns {
+                    code.go_to(Anchor::Before(handle));
+                    last(code);
+                }
+            }
             Self::Caller(operands) => {
                 let caller = code.function(&[], |code, _| {
                     code.call(operands[0].id, &[]);
                     last(code);
                 });
-                operands.iter().for_each(|operand| code.declarer.module.set_id(operand.place, caller));
+                for operand in operands {
+                    code.declarer.module.set_id(operand.place, caller);
+                }
             }
         }
     }

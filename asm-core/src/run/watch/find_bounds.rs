@@ -1,4 +1,4 @@
-//! Finds the indexes that may lie outside their arrays, and the accesses that go by them.
+//! Finds the indexes that may lie outside their arrays, and the accesses that depend on them.
 //!
 //! A pointer outside its array is no mistake until memory is reached through it, so an index is compared where
 //! its access chain stands and reported where the access does.
@@ -15,21 +15,21 @@ use super::probes::storage_only;
 use super::provenance::Provenance;
 use super::{Launch, VariableExtent};
 use crate::diagnostic::{Error, Message};
-use crate::grammar::op;
+use crate::grammar::{Decoration, op};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Type};
+use crate::module::analysis::{AppliedDecoration, Decorations, Type};
 use crate::module::{FunctionIndex, IdOperand, Instruction};
 use crate::run::shape::{OffsetSource, Shapes};
-use crate::run::{Api, Delivery, Program, Variable};
+use crate::run::{Api, Delivery, Program, Variable, value_type};
 
-/// One access is held to at most this many indexes, so that the added code stays linear.
+/// At most this many indexes are checked for one access, so that the added code stays linear.
 const MAX_INDEXES: usize = 64;
-/// Each index counts once for each access that goes by it. No driver would compile the code for more in good time.
+/// Counts an index once for each access that depends on it. No driver would compile more checks in good time.
 const MAX_INDEXES_IN_ALL: usize = 1 << 20;
 
 /// A pointer is followed through at most this many steps in a row, since each is added up for each later one.
 const MAX_STEPS: usize = 8;
-/// Each buffer of an array is measured for each index into it, so a larger array is held only to its longest buffer.
+/// Each buffer of an array is measured for each index into it, so in a larger array only the longest length is checked.
 const MAX_MEASURED_BUFFERS: u64 = 32;
 
 /// How a pointer was made from another by indexes alone.
@@ -43,6 +43,12 @@ struct Derivation {
     member: Option<u32>,
     /// Set if the pointer leads to a whole element of a runtime array in a buffer.
     element: Option<Element>,
+}
+
+impl Derivation {
+    fn starting_at(root: Id, block: Option<BlockPointer>) -> Self {
+        Self { root, bounds: Vec::new(), block, member: None, element: None }
+    }
 }
 
 #[derive(Clone)]
@@ -79,14 +85,13 @@ pub(super) fn plan(
     let module = &program.module;
     let extents =
         launch.extents.iter().map(|&(variable, extent)| (variable.id, (variable, extent))).collect();
-    let is_block = |&id: &Id| decorations.has(id, "Block") || decorations.has(id, "BufferBlock");
+    let is_block =
+        |&id: &Id| decorations.has(id, Decoration::Block) || decorations.has(id, Decoration::BufferBlock);
     let blocks = HashSet::from_iter(module.ids().filter(is_block));
-    let computed = program
-        .entry
-        .instructions(module)
-        .filter(|instruction| instruction.opcode() != op::FunctionParameter);
-    let mut pointees = computed.filter_map(|instruction| module.pointee_of(instruction.result()?));
-    let chooses_blocks = pointees.any(|pointee| blocks.contains(&pointee));
+    let chooses_blocks = program.entry.instructions(module).any(|instruction| {
+        let pointee = instruction.result().and_then(|id| module.pointee_of(id));
+        instruction.opcode() != op::FunctionParameter && pointee.is_some_and(|id| blocks.contains(&id))
+    });
     let mut planner = BoundsPlanner {
         program,
         decorations,
@@ -105,31 +110,35 @@ pub(super) fn plan(
     let mut index_count = 0;
     for instruction in program.entry.instructions(module) {
         let Some(function) = module.outline().function_of(instruction.handle) else { continue };
-        planner.derive(instruction, function);
+        if let Some(pointer) = instruction.result()
+            && let Some(derivation) = planner.derive(instruction, function)
+        {
+            planner.derivations.insert(pointer, derivation);
+        }
         let mut accesses = Vec::from_iter(planner.component(instruction));
         let arguments = accessed_arguments(module, instruction, &mut accessed_by_callee);
         for pointer in instruction.accessed_pointers().chain(arguments) {
             let mut bounds =
-                planner.derivations.get(&pointer.id).map(|it| it.bounds.clone()).unwrap_or_default();
+                planner.derivations.get(&pointer.id).map(|known| known.bounds.clone()).unwrap_or_default();
             for &number in &bounds {
                 planner.bounds.all[number].access.get_or_insert_with(|| program.source().span(pointer.place));
             }
-            let argument = provenance
-                .as_ref()
-                .filter(|_| instruction.callee().is_none())
-                .and_then(|it| it.argument_of(pointer.id));
-            bounds.extend(argument.and_then(|argument| planner.address(pointer, argument, &mut shapes)));
+            if let Some(provenance) = &provenance
+                && instruction.callee().is_none()
+                && let Some(argument) = provenance.argument_of(pointer.id)
+            {
+                bounds.extend(planner.address(pointer, argument, &mut shapes));
+            }
             accesses.push((pointer, bounds));
         }
         index_count += accesses.iter().map(|(_, bounds)| bounds.len()).sum::<usize>();
         if index_count > MAX_INDEXES_IN_ALL {
             let text =
                 format!("the accesses up to here have more than {MAX_INDEXES_IN_ALL} indexes to check");
-            return Err(
-                program.refuse(instruction.span(), Message::new(text).help("run it with `--unchecked`"))
-            );
+            let message = Message::new(text).help("run it with `--unchecked`");
+            return Err(program.refuse(instruction.span(), message));
         }
-        // A number that a shader has only for storage cannot go through a phi. Such a load is left to its substitute.
+        // A number that a shader has only for storage cannot go through a phi. Such a load gets only the substitute index.
         let can_be_skipped = instruction.callee().is_none()
             && !instruction.result_type().is_some_and(|result_type| storage_only.contains(&result_type.id));
         for (pointer, bounds) in accesses.into_iter().filter(|(_, bounds)| !bounds.is_empty()) {
@@ -141,7 +150,9 @@ pub(super) fn plan(
 }
 
 impl BoundsPlanner<'_> {
-    fn derive(&mut self, chain: Instruction<'_>, function: FunctionIndex) -> Option<()> {
+    /// Adds a bound for each index of an access chain. `None` if the instruction is no chain that can be followed.
+    fn derive(&mut self, chain: Instruction<'_>, function: FunctionIndex) -> Option<Derivation> {
+        use Length::Known;
         let program = self.program;
         let module = &program.module;
         let (base, mut type_id, mut indexes) = chain_parts(module, chain)?;
@@ -156,7 +167,7 @@ impl BoundsPlanner<'_> {
         let zero = (!escapes).then_some(Substitute::Zero);
         for index in indexes {
             derivation.element = None;
-            let known = |length: Option<u64>| length.map(Length::Known);
+            let buffer_count = self.extents.get(&derivation.root).map(|(_, extent)| extent.buffers);
             let chooses_buffer = self.is_array_of_blocks(type_id) && is_in_buffer(module, base);
             let (noun, length, substitute) = match module.as_type(type_id)? {
                 Type::Struct => {
@@ -165,32 +176,24 @@ impl BoundsPlanner<'_> {
                     type_id = module.type_part(type_id, member as usize)?;
                     continue;
                 }
-                Type::Vector { count, .. } => ("a vector", known(Some(count.into())), zero),
-                Type::Matrix { count, .. } => ("a matrix", known(Some(count.into())), zero),
-                Type::Array { length, .. } => ("an array", known(program.constants.scalar(length)), zero),
-                Type::RuntimeArray { .. } if chooses_buffer => {
-                    let count = self.extents.get(&derivation.root).map(|(_, extent)| extent.buffers);
-                    ("an array", known(count), zero)
-                }
+                Type::Vector { count, .. } => ("a vector", Some(Known(count.into())), zero),
+                Type::Matrix { count, .. } => ("a matrix", Some(Known(count.into())), zero),
+                Type::Array { length, .. } => ("an array", program.constants.scalar(length).map(Known), zero),
+                Type::RuntimeArray { .. } if chooses_buffer => ("an array", buffer_count.map(Known), zero),
                 Type::RuntimeArray { .. } => {
                     let substitute = (!escapes || !self.observes_pointers).then_some(Substitute::Length);
                     let length = self.runtime_length(&derivation);
                     let earlier_bounds = derivation.bounds.len();
-                    derivation.element = length.map(|length| Element {
-                        array: type_id,
-                        length,
-                        terms: vec![index.id],
-                        earlier_bounds,
-                    });
+                    let terms = vec![index.id];
+                    derivation.element =
+                        length.map(|length| Element { array: type_id, length, terms, earlier_bounds });
                     ("an array", length, substitute)
                 }
                 _ => return None,
             };
             if chooses_buffer && module.pointee_of(base).is_some() {
-                let count = self.extents.get(&derivation.root).map(|(_, extent)| extent.buffers);
-                let choice = count
-                    .filter(|&count| count <= MAX_MEASURED_BUFFERS)
-                    .map(|count| (index.id, count as u32));
+                let count = buffer_count.filter(|&count| count <= MAX_MEASURED_BUFFERS);
+                let choice = count.map(|count| (index.id, count as u32));
                 derivation.block = choice.map(|_| BlockPointer { base: derivation.root, choice });
             }
             if let Some(length) = length.filter(|_| derivation.bounds.len() < MAX_INDEXES)
@@ -203,35 +206,23 @@ impl BoundsPlanner<'_> {
             }
             type_id = module.type_part(type_id, 0)?;
         }
-        self.derivations.insert(chain.result()?, derivation);
-        Some(())
+        Some(derivation)
     }
 
     /// The derivation after the step of an `OpPtrAccessChain` from `base`. A step may lead back into an array from
-    /// outside it, so the bound on the old position goes.
+    /// outside it, so the bound on the old position is dropped.
     fn step(&mut self, from: Derivation, base: Id, step: IdOperand) -> Derivation {
         let module = &self.program.module;
-        let stride = |type_id| self.decorations.find(type_id, "ArrayStride").and_then(Decoration::value);
-        let is_word = |&term: &Id| {
-            matches!(
-                module.type_of(term).and_then(|type_id| module.as_type(type_id)),
-                Some(Type::Int { width: 32, .. })
-            )
+        let stride = |type_id| {
+            self.decorations.find(type_id, Decoration::ArrayStride).and_then(AppliedDecoration::value)
         };
+        let is_word = |&term: &Id| matches!(value_type(module, term), Some(Type::Int { width: 32, .. }));
         let element = from.element.filter(|element| {
             element.terms.len() <= MAX_STEPS
                 && element.terms.iter().chain([&step.id]).all(is_word)
                 && module.type_of(base).and_then(stride) == stride(element.array)
         });
-        let Some(mut element) = element else {
-            return Derivation {
-                root: from.root,
-                bounds: Vec::new(),
-                block: None,
-                member: None,
-                element: None,
-            };
-        };
+        let Some(mut element) = element else { return Derivation::starting_at(from.root, None) };
         let subject = BoundedValue::Index {
             noun: "an array",
             width: 32,
@@ -250,8 +241,7 @@ impl BoundsPlanner<'_> {
     fn underived(&self, pointer: Id) -> Derivation {
         let is_block =
             self.program.module.pointee_of(pointer).is_some_and(|pointee| self.blocks.contains(&pointee));
-        let block = is_block.then_some(BlockPointer { base: pointer, choice: None });
-        Derivation { root: pointer, bounds: Vec::new(), block, member: None, element: None }
+        Derivation::starting_at(pointer, is_block.then_some(BlockPointer { base: pointer, choice: None }))
     }
 
     fn is_array_of_blocks(&self, type_id: Id) -> bool {
@@ -279,22 +269,17 @@ impl BoundsPlanner<'_> {
 
     /// The index of an instruction that takes or replaces a component of a vector.
     fn component(&mut self, instruction: Instruction<'_>) -> Option<(IdOperand, Vec<usize>)> {
-        matches!(instruction.opcode(), op::VectorExtractDynamic | op::VectorInsertDynamic).then_some(())?;
-        let (module, [vector], index) =
-            (&self.program.module, instruction.first_ids()?, instruction.id_arguments().last()?);
-        let Type::Vector { count, .. } = module.as_type(module.type_of(vector.id)?)? else { return None };
-        Some((
-            index,
-            vec![self.index(
-                index,
-                ("a vector", Length::Known(count.into())),
-                Some(Substitute::Zero),
-                None,
-            )?],
-        ))
+        if !matches!(instruction.opcode(), op::VectorExtractDynamic | op::VectorInsertDynamic) {
+            return None;
+        }
+        let [vector] = instruction.first_ids()?;
+        let index = instruction.id_arguments().last()?;
+        let Type::Vector { count, .. } = value_type(&self.program.module, vector.id)? else { return None };
+        let length = Length::Known(count.into());
+        Some((index, vec![self.index(index, ("a vector", length), Some(Substitute::Zero), None)?]))
     }
 
-    /// `None` if the index is a constant that lies inside.
+    /// Adds the bound on an index, and returns its number. `None` if the index needs no check.
     fn index(
         &mut self,
         operand: IdOperand,
@@ -303,51 +288,44 @@ impl BoundsPlanner<'_> {
         root: Option<Id>,
     ) -> Option<usize> {
         let module = &self.program.module;
-        let Type::Int { width, is_signed } = module.as_type(module.type_of(operand.id)?)? else {
-            return None;
-        };
+        let Type::Int { width, is_signed } = value_type(module, operand.id)? else { return None };
         if let Length::Known(length) = length {
             let is_inside = self.program.constants.scalar(operand.id).is_some_and(|index| index < length);
             if is_inside || length > i32::MAX as u64 {
                 return None;
             }
         }
-        let is_non_uniform = self.decorations.has(operand.id, "NonUniform");
-        Some(self.add(
-            BoundedValue::Index { noun, width, is_signed, substitute, is_non_uniform },
-            operand,
-            length,
-            root,
-        ))
+        let is_non_uniform = self.decorations.has(operand.id, Decoration::NonUniform);
+        let subject = BoundedValue::Index { noun, width, is_signed, substitute, is_non_uniform };
+        Some(self.add(subject, operand, length, root))
     }
 
     fn address(&mut self, pointer: IdOperand, argument: Id, shapes: &mut Shapes<'_>) -> Option<usize> {
-        let (module, &(variable, extent)) = (&self.program.module, self.extents.get(&argument)?);
-        let [own, of_argument] = [pointer.id, argument].map(|id| module.as_type(module.type_of(id)?));
-        let (
-            Type::Pointer { storage_class, pointee },
-            Type::Pointer { storage_class: class_of_argument, .. },
-        ) = (own?, of_argument?)
-        else {
-            return None;
-        };
+        let module = &self.program.module;
+        let &(variable, extent) = self.extents.get(&argument)?;
+        let Type::Pointer { storage_class, pointee } = value_type(module, pointer.id)? else { return None };
+        let Type::Pointer { storage_class: class, .. } = value_type(module, argument)? else { return None };
         // A generic pointer may have another address than the one that it was cast from.
-        (storage_class == class_of_argument).then_some(())?;
-        let (tail, access_size) = (variable.shape.as_ref()?.tail()?, shapes.of(pointee?).ok()?.end_of_data());
-        (tail.array.stride > 0 && (1..=i32::MAX as u64).contains(&access_size)).then_some(())?;
+        if storage_class != class {
+            return None;
+        }
+        let tail = variable.shape.as_ref()?.tail()?;
+        let access_size = shapes.of(pointee?).ok()?.end_of_data();
+        let stride = tail.array.stride;
+        if stride == 0 || !(1..=i32::MAX as u64).contains(&access_size) {
+            return None;
+        }
         let buffers = &mut self.bounds.buffers;
-        let buffer = buffers.iter().position(|&it| it == argument).unwrap_or(buffers.len());
-        buffers.extend((buffer == buffers.len()).then_some(argument));
-        let subject = BoundedValue::Address {
-            buffer,
-            buffer_size: extent.size,
-            stride: tail.array.stride,
-            access_size,
-        };
+        let buffer = buffers.iter().position(|&known| known == argument).unwrap_or(buffers.len());
+        if buffer == buffers.len() {
+            buffers.push(argument);
+        }
+        let subject = BoundedValue::Address { buffer, buffer_size: extent.size, stride, access_size };
         let number = self.add(subject, pointer, Length::Known(tail.length_in(extent.size)), Some(argument));
         // The step that made the pointer is where an author looks for the index.
-        if let Some([_, step]) =
-            module.definition(pointer.id).filter(|&it| steps_pointer(it)).and_then(Instruction::first_ids)
+        if let Some(chain) = module.definition(pointer.id)
+            && steps_pointer(chain)
+            && let Some([_, step]) = chain.first_ids()
         {
             let bound = &mut self.bounds.all[number];
             bound.access = Some(std::mem::replace(&mut bound.span, self.program.source().span(step.place)));
@@ -357,15 +335,8 @@ impl BoundsPlanner<'_> {
 
     fn add(&mut self, subject: BoundedValue, operand: IdOperand, length: Length, root: Option<Id>) -> usize {
         let span = self.program.source().span(operand.place);
-        self.bounds.all.push(Bound {
-            subject,
-            operand,
-            steps_from: Vec::new(),
-            span,
-            access: None,
-            length,
-            root,
-        });
+        let steps_from = Vec::new();
+        self.bounds.all.push(Bound { subject, operand, steps_from, span, access: None, length, root });
         self.bounds.all.len() - 1
     }
 }

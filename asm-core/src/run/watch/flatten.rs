@@ -1,8 +1,8 @@
-//! Takes a value apart into words, in the order of its shape under `Layout::Logged`.
+//! Takes a value apart into words, in the order of its shape under `OffsetSource::Logged`.
 
 use super::code::CodeWriter;
 use super::probes::{Sample, SampleSource};
-use crate::grammar::op;
+use crate::grammar::{AddressingModel, Mask, MemorySemantics, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::run::{Form, Shape};
@@ -15,7 +15,7 @@ pub(super) fn words_of(code: &mut CodeWriter<'_, '_>, samples: &[Sample]) -> Vec
             SampleSource::Itself => sample.id,
             SampleSource::Load => code.value(op::Load, sample.type_id, &[sample.id]),
             SampleSource::AtomicLoad(scope) => {
-                let relaxed = code.constant(0);
+                let relaxed = code.constant(MemorySemantics::Relaxed.word());
                 code.value(op::AtomicLoad, sample.type_id, &[sample.id, scope, relaxed])
             }
         };
@@ -43,7 +43,8 @@ fn push_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id, shape: &Sha
 /// A narrow number as a 32-bit one. A shader's vector is converted whole, which is all that it may do with numbers
 /// that it has only for storage. A kernel's is taken apart first, since PoCL cannot convert a vector of halves.
 fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
-    let is_kernel = matches!(code.module().addressing_model(), Some("Physical32" | "Physical64"));
+    use AddressingModel::{Physical32, Physical64};
+    let is_kernel = matches!(code.module().addressing_model(), Some(Physical32 | Physical64));
     let (scalar, count) = match code.module().as_type(type_id)? {
         Type::Vector { .. } if is_kernel => return None,
         Type::Vector { component, count } => (code.module().as_type(component)?, count),
@@ -59,15 +60,16 @@ fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id,
     Some((code.value(opcode, wide_type, &[value]), wide_type))
 }
 
-/// The low word comes first.
+/// The words of a scalar of 32 or 64 bits. The low word comes first.
 pub(super) fn scalar_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
     match code.module().as_type(type_id) {
         Some(Type::Bool) => {
-            let [one, zero] = [1, 0].map(|it| code.constant(it));
+            let [one, zero] = code.constants([1, 0]);
             vec![code.word(op::Select, &[value, one, zero])]
         }
         Some(Type::Int { width: 64, .. } | Type::Float { width: 64 }) => {
-            let (word, pair_type) = (code.unsigned_type(32, 1), code.unsigned_type(32, 2));
+            let word = code.unsigned_type(32, 1);
+            let pair_type = code.unsigned_type(32, 2);
             let pair = code.value(op::Bitcast, pair_type, &[value]);
             vec![code.extract(word, pair, 0), code.extract(word, pair, 1)]
         }

@@ -10,9 +10,9 @@ use super::probes::LogSite;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{CallGraph, ControlFlow, Dominators};
 use crate::module::{BlockIndex, FunctionIndex, Handle, Module};
+use crate::run::called_function;
 
-/// A GPU sets the array aside for each invocation that it can hold, so it is no larger than this, or than one
-/// probe needs.
+/// The most words in the array, unless one probe needs more. A GPU allocates the array for each resident invocation.
 const USUAL_CAPACITY: u32 = 512;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(super) struct Flushes {
     pub most_words: u32,
 }
 
-/// What adds words.
+/// Something that adds words to the array.
 #[derive(Clone, Copy)]
 enum Event {
     Site(usize),
@@ -44,20 +44,18 @@ pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[LogSite]) -> 
     for (number, site) in sites.iter().enumerate() {
         by_anchor.entry(site.anchor).or_default().push((Event::Site(number), site.word_count()));
     }
-    let (outline, mut flushes, mut most_words) = (module.outline(), Flushes::default(), HashMap::default());
+    let mut flushes = Flushes::default();
+    let mut most_words = HashMap::default();
     for function in callees_first(module, entry) {
         let events_at = |handle: Handle| {
-            let callee = module.get(handle).callee().and_then(|it| outline.function_named(module, it.id));
             // Only recursion leaves a callee unknown.
-            let call =
-                callee.map(|it| (Event::Call(handle), most_words.get(&it).copied().unwrap_or(capacity)));
+            let words_of = |callee| most_words.get(&callee).copied().unwrap_or(capacity);
+            let call = called_function(module, module.get(handle))
+                .map(|callee| (Event::Call(handle), words_of(callee)));
             call.into_iter().chain(by_anchor.get(&Anchor::After(handle)).into_iter().flatten().copied())
         };
-        let events = outline.functions[function]
-            .blocks
-            .values()
-            .iter()
-            .map(|block| block.handles().flat_map(events_at).collect());
+        let blocks = module.outline().functions[function].blocks.values();
+        let events = blocks.iter().map(|block| block.handles().flat_map(events_at).collect());
         let most = flushes.add_function(module, function, &events.collect(), capacity);
         most_words.insert(function, most);
     }
@@ -65,7 +63,7 @@ pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[LogSite]) -> 
 }
 
 impl Flushes {
-    /// Returns the most words that the function adds to those that it finds.
+    /// Plans the flushes of one function. Returns the most words that a call of it adds to the array.
     fn add_function(
         &mut self,
         module: &Module,
@@ -78,11 +76,14 @@ impl Flushes {
             return 0;
         }
         let flow = ControlFlow::of(module, function);
-        let (dominators, mut flushing_loops) = (Dominators::of(&flow), HashSet::default());
+        let dominators = Dominators::of(&flow);
+        let mut flushing_loops = HashSet::default();
         for round in 0.. {
-            let (mut at_start, mut flushing_events, mut most) =
-                (DenseMap::filled(blocks.len(), 0), Vec::new(), 0);
-            let (mut loops, mut growing_loops) = (Vec::new(), Vec::new());
+            let mut at_start = DenseMap::filled(blocks.len(), 0);
+            let mut flushing_events = Vec::new();
+            let mut most = 0;
+            let mut loops = Vec::new();
+            let mut growing_loops = Vec::new();
             for &block in &dominators.reverse_post_order {
                 let mut words = if flushing_loops.contains(&block) { 0 } else { at_start[block] };
                 for &(event, added) in &events[block] {
@@ -107,8 +108,10 @@ impl Flushes {
                 flushing_loops.extend(if round < 2 { growing_loops } else { loops });
                 continue;
             }
-            let headers = dominators.reverse_post_order.iter().filter(|&it| flushing_loops.contains(it));
-            self.at.extend(headers.filter_map(|&it| Some((function, start_of(module, &blocks[it])?))));
+            let headers =
+                dominators.reverse_post_order.iter().filter(|&block| flushing_loops.contains(block));
+            self.at
+                .extend(headers.filter_map(|&header| Some((function, start_of(module, &blocks[header])?))));
             for event in flushing_events {
                 match event {
                     Event::Site(number) => _ = self.before_sites.insert(number),
@@ -123,7 +126,9 @@ impl Flushes {
 
 /// The functions that `entry` reaches, each after those that it calls.
 fn callees_first(module: &Module, entry: FunctionIndex) -> Vec<FunctionIndex> {
-    let (calls, mut order, mut seen) = (CallGraph::of(module), Vec::new(), HashSet::from_iter([entry]));
+    let calls = CallGraph::of(module);
+    let mut order = Vec::new();
+    let mut seen = HashSet::from_iter([entry]);
     let mut path = vec![(entry, calls.callees(entry).iter())];
     while let Some((function, callees)) = path.last_mut() {
         match callees.find(|&&callee| seen.insert(callee)) {

@@ -1,4 +1,4 @@
-//! Writes the comparisons that `find_bounds` has planned, and leads a bad access to where it does no harm.
+//! Writes the comparisons that `find_bounds` has planned, and redirects or skips each access that fails one.
 
 use foldhash::HashMap;
 
@@ -8,10 +8,11 @@ use super::flatten::scalar_words;
 use super::log::Logger;
 use super::skips::Skips;
 use super::state::State;
-use crate::grammar::op;
+use crate::grammar::{Decoration, op};
 use crate::id::Id;
 use crate::module::Term;
 use crate::module::analysis::Type;
+use crate::run::value_type;
 
 /// Whether an index or an offset is inside, and its words. The second word of a 32-bit index is the length if that is measured.
 type Verdict = (Id, [Id; 2]);
@@ -29,8 +30,7 @@ pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logge
         bounds.accesses.chunk_by(|a, b| a.pointer.place.instruction == b.pointer.place.instruction)
     {
         let instruction = accesses[0].pointer.place.instruction;
-        let function = accesses[0].function;
-        let own = state.pointer_in(function);
+        let own = state.pointer_in(accesses[0].function);
         let mut conditions = Vec::new();
         for access in accesses {
             for &number in &access.bounds {
@@ -45,7 +45,7 @@ pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logge
         code.go_to(Anchor::Before(instruction));
         let all_inside = conditions.into_iter().reduce(|a, b| code.condition(op::LogicalAnd, &[a, b]));
         if let Some(all_inside) = all_inside {
-            skips.skip_unless(code, function, instruction, all_inside);
+            skips.skip_unless(code, instruction, all_inside);
         }
     }
     for &(number, function) in &bounds.passed_on {
@@ -67,10 +67,8 @@ fn measure(code: &mut CodeWriter<'_, '_>, ArrayInBlock { block, member }: ArrayI
     // Each buffer is measured by a constant index. With one that differs between invocations, lavapipe gives all of
     // them the length of the first one's buffer.
     let module = code.module();
-    let Type::Pointer { storage_class, pointee } = module.as_type(module.type_of(block.base)?)? else {
-        return None;
-    };
-    let Type::Int { width, .. } = module.as_type(module.type_of(index)?)? else { return None };
+    let Type::Pointer { storage_class, pointee } = value_type(module, block.base)? else { return None };
+    let Type::Int { width, .. } = value_type(module, index)? else { return None };
     let block_type = module.type_part(pointee?, 0)?;
     let pointer_type = code.pointer_type(storage_class, block_type);
     let index = if width == 32 { index } else { code.word(op::SConvert, &[index]) };
@@ -85,9 +83,10 @@ fn measure(code: &mut CodeWriter<'_, '_>, ArrayInBlock { block, member }: ArrayI
     Some(length)
 }
 
-/// Puts a safe operand in the place of the bound's own, where the plan says so.
+/// Writes one comparison. Where the plan says so, it also replaces the operand by one that is safe if the check fails.
 fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
-    let (operand, type_id) = (bound.operand.id, code.module().type_of(bound.operand.id)?);
+    let operand = bound.operand.id;
+    let type_id = code.module().type_of(bound.operand.id)?;
     code.go_to(Anchor::Before(bound.operand.place.instruction));
     let mut measured = None;
     let (number, is_inside, safe) = match bound.subject {
@@ -115,12 +114,13 @@ fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound)
                 Some(code.value(op::Select, index_type, &[is_inside, index, other]))
             });
             if let Some(safe) = safe.filter(|_| is_non_uniform) {
-                code.declarer.decorate(safe, code.span, &[Term::Name("NonUniform")]);
+                code.declarer.decorate(safe, code.span, &[Decoration::NonUniform.into()]);
             }
             (index, is_inside, safe)
         }
         BoundedValue::Address { buffer, buffer_size, access_size, .. } => {
-            let (width, start) = (state.address_width, state.address(code, own, buffer));
+            let width = state.address_width;
+            let start = state.address(code, own, buffer);
             let size_type = code.unsigned_type(width, 1);
             let address = code.value(op::ConvertPtrToU, size_type, &[operand]);
             let offset = code.value(op::ISub, size_type, &[address, start]);
@@ -132,7 +132,9 @@ fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound)
             (offset, is_inside, Some(code.value(op::Select, type_id, &[is_inside, operand, spare_room])))
         }
     };
-    safe.into_iter().for_each(|safe| code.declarer.module.set_id(bound.operand.place, safe));
+    if let Some(safe) = safe {
+        code.declarer.module.set_id(bound.operand.place, safe);
+    }
     let number_type = code.module().type_of(number)?;
     let words = scalar_words(code, number, number_type);
     Some((is_inside, [words[0], words.get(1).copied().or(measured).unwrap_or_else(|| code.constant(0))]))

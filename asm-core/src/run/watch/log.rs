@@ -7,7 +7,7 @@
 
 use super::code::CodeWriter;
 use super::state::{State, StateMember};
-use crate::grammar::{kind, op};
+use crate::grammar::{Decoration, Enumerant, Mask, MemoryModel, MemorySemantics, Scope, StorageClass, op};
 use crate::id::Id;
 use crate::module::{Number, Term};
 use crate::number::NumberType;
@@ -28,25 +28,21 @@ pub(super) fn log_words(has_probes: bool) -> u32 {
     FIRST_CHUNK + if has_probes { ROOM_FOR_CHUNKS } else { 0 }
 }
 
-/// The block that holds the array.
-pub(super) fn declare_log_type(code: &mut CodeWriter<'_, '_>, class: &str, has_probes: bool) -> Id {
-    let (word, length) = (code.unsigned_type(32, 1), code.constant(log_words(has_probes)));
-    let (declarer, span) = (&mut *code.declarer, code.span);
+/// Declares the block that holds the log's array.
+pub(super) fn declare_log_type(code: &mut CodeWriter<'_, '_>, class: StorageClass, has_probes: bool) -> Id {
+    let word = code.unsigned_type(32, 1);
+    let length = code.constant(log_words(has_probes));
+    let declarer = &mut *code.declarer;
+    let span = code.span;
     let [words, block] = [(); 2].map(|()| declarer.new_id(None));
     declarer.add(op::TypeArray, span, &[words, word, length].map(Term::Id));
     declarer.add(op::TypeStruct, span, &[block, words].map(Term::Id));
-    if class != "CrossWorkgroup" {
-        declarer.decorate(words, span, &[Term::Name("ArrayStride"), Term::Word(4)]);
-        declarer.decorate(
-            block,
-            span,
-            &[Term::Name(if class == "Uniform" { "BufferBlock" } else { "Block" })],
-        );
-        declarer.add(
-            op::MemberDecorate,
-            span,
-            &[Term::Id(block), Term::Word(0), Term::Name("Offset"), Term::Word(0)],
-        );
+    if class != StorageClass::CrossWorkgroup {
+        let kind = if class == StorageClass::Uniform { Decoration::BufferBlock } else { Decoration::Block };
+        declarer.decorate(words, span, &[Decoration::ArrayStride.into(), Term::Word(4)]);
+        declarer.decorate(block, span, &[kind.into()]);
+        let offset = [Term::Id(block), Term::Word(0), Decoration::Offset.into(), Term::Word(0)];
+        declarer.add(op::MemberDecorate, span, &offset);
     }
     block
 }
@@ -59,7 +55,8 @@ pub(super) struct Logger<'s> {
     faults: Option<(Id, Id)>,
 }
 
-const FAULT_FIELDS: [StateMember; 3] = [StateMember::Fault, StateMember::IndexLow, StateMember::IndexHigh];
+pub(super) const FAULT_FIELDS: [StateMember; 3] =
+    [StateMember::Fault, StateMember::IndexLow, StateMember::IndexHigh];
 
 impl<'s> Logger<'s> {
     pub fn define(
@@ -68,19 +65,21 @@ impl<'s> Logger<'s> {
         has_probes: bool,
         has_bounds: bool,
     ) -> Self {
-        let (word, flag) = (code.unsigned_type(32, 1), code.bool_type());
+        let word = code.unsigned_type(32, 1);
+        let flag = code.bool_type();
         let flush =
             has_probes.then(|| state.function(code, &[], |code, own, _| write_flush(code, state, own)));
         let faults = has_bounds.then(|| {
-            let note = state
-                .function(code, &[flag, word, word, word], |code, own, it| write_note(code, state, own, it));
+            let types = [flag, word, word, word];
+            let note = state.function(code, &types, |code, own, fault| write_note(code, state, own, fault));
             (note, state.function(code, &[], |code, own, _| write_report(code, state, own)))
         });
         Self { state, flush, faults }
     }
 
     pub fn gather(&self, code: &mut CodeWriter<'_, '_>, own: Id, probe: Option<usize>, words: &[Id]) {
-        let (number, one) = (probe.map(|it| code.constant(it as u32)), code.constant(1));
+        let number = probe.map(|number| code.constant(number as u32));
+        let one = code.constant(1);
         let mut position = self.state.get(code, own, StateMember::Gathered);
         for &word in number.iter().chain(words) {
             let slot = self.state.gathered_word(code, own, position);
@@ -91,7 +90,9 @@ impl<'s> Logger<'s> {
     }
 
     pub fn flush(&self, code: &mut CodeWriter<'_, '_>, own: Id) {
-        self.flush.into_iter().for_each(|flush| self.state.call(code, flush, own, &[]));
+        if let Some(flush) = self.flush {
+            self.state.call(code, flush, own, &[]);
+        }
     }
 
     pub fn note_fault(
@@ -103,24 +104,25 @@ impl<'s> Logger<'s> {
         [low, high]: [Id; 2],
     ) {
         let number = code.constant(bound as u32 + 1);
-        self.faults
-            .into_iter()
-            .for_each(|(note, _)| self.state.call(code, note, own, &[is_inside, number, low, high]));
+        if let Some((note, _)) = self.faults {
+            self.state.call(code, note, own, &[is_inside, number, low, high]);
+        }
     }
 
-    /// What an invocation does last.
+    /// Writes an invocation's last words and its fault to the log.
     pub fn finish(&self, code: &mut CodeWriter<'_, '_>, own: Id) {
         self.flush(code, own);
-        self.faults.into_iter().for_each(|(_, report)| self.state.call(code, report, own, &[]));
+        if let Some((_, report)) = self.faults {
+            self.state.call(code, report, own, &[]);
+        }
     }
 }
 
 fn write_flush(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
     let [zero, one, header, first, room, full] =
-        [0, 1, CHUNK_HEADER_WORDS, FIRST_CHUNK, ROOM_FOR_CHUNKS, ROOM_FOR_CHUNKS + 1]
-            .map(|it| code.constant(it));
-    let (length, logs) =
-        (state.get(code, own, StateMember::Gathered), state.get(code, own, StateMember::Logs));
+        code.constants([0, 1, CHUNK_HEADER_WORDS, FIRST_CHUNK, ROOM_FOR_CHUNKS, ROOM_FOR_CHUNKS + 1]);
+    let length = state.get(code, own, StateMember::Gathered);
+    let logs = state.get(code, own, StateMember::Logs);
     state.set(code, own, StateMember::Gathered, header);
     let conditions =
         [code.condition(op::INotEqual, &[logs, zero]), code.condition(op::INotEqual, &[length, header])];
@@ -140,21 +142,23 @@ fn write_flush(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
             code.effect(op::AtomicStore, &[&counter[..], &[full]].concat());
             state.set(code, own, StateMember::Logs, zero);
         });
-        let (start, count) =
-            (code.word(op::IAdd, &[first, start]), code.word(op::Select, &[is_full, zero, length]));
+        let start = code.word(op::IAdd, &[first, start]);
+        let count = code.word(op::Select, &[is_full, zero, length]);
         code.count_to(count, |code, index| {
-            let (from, position) =
-                (state.gathered_word(code, own, index), code.word(op::IAdd, &[start, index]));
-            let (word, to) = (code.word(op::Load, &[from]), state.log_word(code, own, position));
+            let from = state.gathered_word(code, own, index);
+            let position = code.word(op::IAdd, &[start, index]);
+            let word = code.word(op::Load, &[from]);
+            let to = state.log_word(code, own, position);
             code.effect(op::Store, &[to, word]);
         });
     });
 }
 
-/// An invocation keeps its first fault, of which later ones may only be the result. The parameters are those
+/// An invocation keeps only its first fault, since later ones may follow from it. The parameters are those
 /// of `note_fault`.
 fn write_note(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
-    let (earlier, zero) = (FAULT_FIELDS.map(|field| state.get(code, own, field)), code.constant(0));
+    let earlier = FAULT_FIELDS.map(|field| state.get(code, own, field));
+    let zero = code.constant(0);
     let has_earlier = code.condition(op::INotEqual, &[earlier[0], zero]);
     let keeps = code.condition(op::LogicalOr, &[parameters[0], has_earlier]);
     for ((field, earlier), &new) in FAULT_FIELDS.into_iter().zip(earlier).zip(&parameters[1..]) {
@@ -164,8 +168,7 @@ fn write_note(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, parameters:
 }
 
 fn write_report(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
-    let [zero, one, most, size, first] =
-        [0, 1, MOST_FAULTS, FAULT_WORDS, FIRST_FAULT].map(|it| code.constant(it));
+    let [zero, one, most, size, first] = code.constants([0, 1, MOST_FAULTS, FAULT_WORDS, FIRST_FAULT]);
     let [number, low, high] = FAULT_FIELDS.map(|field| state.get(code, own, field));
     let has_fault = code.condition(op::INotEqual, &[number, zero]);
     code.only_if(has_fault, |code| {
@@ -186,20 +189,18 @@ fn write_report(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
 
 /// The pointer, the scope and the semantics of an atomic instruction.
 fn counter_operands(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
-    let [position, relaxed] = [counter, 0].map(|value| code.constant(value));
+    let [position, relaxed] = code.constants([counter, MemorySemantics::Relaxed.word()]);
     [state.log_word(code, own, position), state.log_scope, relaxed]
 }
 
 /// The scope of the log's atomic instructions. Nothing else uses this constant, so its value can be changed to suit a device.
 pub(super) fn declare_log_scope(code: &mut CodeWriter<'_, '_>) -> Id {
     // Under Vulkan's memory model, `Device` needs a capability of its own.
-    let model = code.module().memory_model().and_then(|it| it.enumerant(&kind::MemoryModel));
-    let scope =
-        if model.is_some_and(|(name, _)| name.starts_with("Vulkan")) { "QueueFamily" } else { "Device" };
-    let scope = kind::Scope.by_name(scope.as_bytes()).expect("the grammar has both scopes").value;
+    let model = code.module().memory_model().and_then(|model| model.enumerant());
+    let scope = if model == Some(MemoryModel::Vulkan) { Scope::QueueFamily } else { Scope::Device };
     let word = code.unsigned_type(32, 1);
     let id = code.declarer.new_id(None);
-    let value = Term::Number(NumberType::Integer { width: 32, signed: false }, Number::Bits(scope.into()));
+    let value = Term::Number(NumberType::U32, Number::Bits(scope.word().into()));
     code.declarer.add(op::Constant, code.span, &[Term::Id(word), Term::Id(id), value]);
     id
 }

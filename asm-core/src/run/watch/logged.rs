@@ -9,6 +9,7 @@ use super::log::{
     ROOM_FOR_CHUNKS,
 };
 use crate::diagnostic::{Code, Error, Log, Message};
+use crate::grammar::AddressingModel;
 use crate::run::constants::sign_extended;
 
 /// What the added code has written.
@@ -22,7 +23,7 @@ pub struct Logged {
     pub faults: Option<Error>,
 }
 
-/// One passage through a probe.
+/// One execution of a probe.
 pub struct Seen {
     /// Its position in [`Instrumented::probes`].
     pub probe: usize,
@@ -48,7 +49,8 @@ impl Instrumented<'_> {
                 bytes.get(4 * position as usize + at).copied().unwrap_or(0)
             }))
         };
-        let (mut chunks, mut start) = (Vec::new(), FIRST_CHUNK);
+        let mut chunks = Vec::new();
+        let mut start = FIRST_CHUNK;
         while let length @ CHUNK_HEADER_WORDS..=ROOM_FOR_CHUNKS = word(start + 1) {
             chunks.push((word(start), start + CHUNK_HEADER_WORDS..start + length));
             start += length;
@@ -56,16 +58,16 @@ impl Instrumented<'_> {
         chunks.sort_by_key(|&(invocation, _)| invocation);
         let mut seen = Vec::new();
         for (invocation, chunk) in chunks {
-            let (mut words, mut follower) = (chunk.map(word), None);
-            while let Some(probe) =
-                follower.or_else(|| Some(words.next()? as usize)).filter(|&it| it < self.probes.len())
+            let mut words = chunk.map(word);
+            let mut next = words.next();
+            while let Some(number) = next
+                && let Some(probe) = self.probes.get(number as usize)
             {
-                let own = &self.probes[probe];
-                let count = own.shapes.iter().map(|shape| shape.size as usize / 4).sum();
+                let count = probe.shapes.iter().map(|shape| shape.size as usize / 4).sum();
                 let bytes = words.by_ref().take(count).flat_map(u32::to_le_bytes).collect();
-                seen.push(Seen { probe, invocation: self.global_id(invocation), bytes });
-                follower = Some(probe + 1)
-                    .filter(|&it| words.len() > 0 && self.probes.get(it).is_some_and(|it| it.follows));
+                seen.push(Seen { probe: number as usize, invocation: self.global_id(invocation), bytes });
+                let has_follower = self.probes.get(number as usize + 1).is_some_and(|next| next.follows);
+                next = if has_follower && words.len() > 0 { Some(number + 1) } else { words.next() };
             }
         }
         Logged { seen, has_overflowed: word(CHUNK_COUNTER) > ROOM_FOR_CHUNKS, faults: self.faults(&word) }
@@ -82,18 +84,19 @@ impl Instrumented<'_> {
         let mut faults = Vec::from_iter((0..count.min(MOST_FAULTS)).filter_map(fault));
         faults.sort_by_key(|fault| fault.invocation);
         let mut by_bound = BTreeMap::new();
-        faults.iter().for_each(|&fault| by_bound.entry(fault.bound).or_insert((fault, 0)).1 += 1);
+        for fault in faults {
+            by_bound.entry(fault.bound).or_insert((fault, 0)).1 += 1;
+        }
         let mut log = Log::strict();
         for (first, invocations) in by_bound.into_values() {
-            let (bound, at_least) =
-                (&self.bounds[first.bound], if count > MOST_FAULTS { "at least " } else { "" });
+            let bound = &self.bounds[first.bound];
+            let at_least = if count > MOST_FAULTS { "at least " } else { "" };
             log.error(Code::OUT_OF_BOUNDS, bound.span, || {
-                match (self.describe(bound, first), invocations - 1) {
-                    (message, 0) => message,
-                    (message, 1) => message.note(format!("{at_least}1 more invocation does the same")),
-                    (message, others) => {
-                        message.note(format!("{at_least}{others} more invocations do the same"))
-                    }
+                let message = self.describe(bound, first);
+                match invocations - 1 {
+                    0 => message,
+                    1 => message.note(format!("{at_least}1 more invocation does the same")),
+                    others => message.note(format!("{at_least}{others} more invocations do the same")),
                 }
             });
         }
@@ -114,31 +117,23 @@ impl Instrumented<'_> {
             }
             BoundedValue::Index { noun, .. } => (noun, index_bits.into()),
             BoundedValue::Address { stride, access_size, .. } => {
-                let width = if self.needs.addressing == "Physical64" { 64 } else { 32 };
+                let width = if self.needs.addressing == Some(AddressingModel::Physical64) { 64 } else { 32 };
                 let offset = i128::from(sign_extended(fault.index, width));
                 let furthest = if offset < 0 { offset } else { offset + i128::from(access_size) - 1 };
                 let first = offset.div_euclid(stride.into());
-                (
-                    "an array",
-                    if Some(first) >= length.map(i128::from) {
-                        first
-                    } else {
-                        furthest.div_euclid(stride.into())
-                    },
-                )
+                let starts_outside = Some(first) >= length.map(i128::from);
+                ("an array", if starts_outside { first } else { furthest.div_euclid(stride.into()) })
             }
         };
         let [x, y, z] = self.global_id(fault.invocation);
         let length = length.map(|length| format!(" of length {length}")).unwrap_or_default();
         let within =
             bound.root.map(|root| format!(" in {}", self.program.source().name(root))).unwrap_or_default();
-        let message = Message::new(format!(
-            "index {index} is outside {noun}{length}{within}, in invocation {x},{y},{z}"
-        ));
-        bound
-            .access
-            .into_iter()
-            .fold(message, |message, span| message.related(span, "memory is reached through it here"))
+        let text = format!("index {index} is outside {noun}{length}{within}, in invocation {x},{y},{z}");
+        match bound.access {
+            Some(span) => Message::new(text).related(span, "memory is reached through it here"),
+            None => Message::new(text),
+        }
     }
 
     fn global_id(&self, position: u32) -> [u32; 3] {

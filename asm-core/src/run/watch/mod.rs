@@ -1,7 +1,11 @@
 //! Adds code that writes watched values, the arguments of `DebugPrintf` and indexes out of bounds to a log buffer.
 //!
-//! The first steps only read the module, and plan what goes where. Only `skips` makes new blocks in the
-//! author's functions: whatever else has to branch is a call. The result is checked, so a fault here is an error.
+//! 1. `wanted`, `probes`, `find_bounds` (with `bounds`, `pointers` and `provenance`) and `flushes` only read the
+//!    module. They plan what is logged where, and which indexes are compared.
+//! 2. `state`, `log`, `guards`, `skips`, `flatten` and `ending` add the code, through `code`. Only `skips` splits the
+//!    author's blocks, to branch around a bad access; any other code that branches is in an added function.
+//! 3. The result is checked again, so a bug in these steps gives an error and not a driver's crash.
+//! 4. After the run, `logged` reads the log.
 
 mod bounds;
 mod code;
@@ -28,11 +32,11 @@ use super::{Api, Count, Delivery, DeviceNeeds, Program, Shape, Variable};
 use crate::binary::Header;
 use crate::check::{check_module, check_undefined_ids};
 use crate::diagnostic::{Error, Locate, Log, Message, Span, Strictness};
-use crate::grammar::op;
+use crate::grammar::{Capability, Decoration, op};
 use crate::id::Id;
 use crate::infer::Declarer;
 use crate::module::analysis::{Decorations, Features};
-use crate::module::{Handle, ReadFrom, Section};
+use crate::module::{Handle, Instruction, ReadFrom, Section};
 use crate::place;
 use bounds::{Bound, Bounds};
 use code::Edits;
@@ -41,7 +45,7 @@ use log::{Logger, log_words};
 use probes::LogSite;
 use state::{State, StatePlan};
 
-/// What to look at.
+/// What to log and to check.
 #[derive(Clone, Copy)]
 pub struct Watching<'a> {
     /// Names of ids, with or without their `%`.
@@ -80,7 +84,7 @@ pub struct Probe {
     pub is_print: bool,
     /// Its line in a text, or the line on which the disassembler prints it for a binary.
     pub line: usize,
-    /// Of the values that it logs, which lie end to end.
+    /// The shapes of the values that it logs, which lie end to end.
     pub shapes: Vec<Arc<Shape>>,
     follows: bool,
 }
@@ -102,7 +106,7 @@ pub struct Instrumented<'a> {
     pub needs: DeviceNeeds,
     /// `None` if there was nothing to add.
     pub log: Option<LogBuffer>,
-    /// By the numbers that [`Seen`] has.
+    /// Indexed by [`Seen::probe`].
     pub probes: Vec<Probe>,
     program: Program<'a>,
     bounds: Vec<Bound>,
@@ -134,13 +138,14 @@ impl<'a> Program<'a> {
         let is_needed = !sites.is_empty() || !bounds.accesses.is_empty() || !bounds.passed_on.is_empty();
         let size = 4 * u64::from(log_words(!sites.is_empty()));
         let log = is_needed.then(|| LogBuffer { delivery: self.free_delivery(&decorations), size });
-        let (probes, mut needs) = (self.locate(&sites), self.needs());
+        let probes = self.locate(&sites);
+        let mut needs = self.needs();
         let mut log_scope = None;
         if let Some(LogBuffer { delivery, .. }) = log {
             self.refuse_function_pointers()?;
             let state = StatePlan::of(&self, &decorations, delivery, !sites.is_empty(), &bounds);
             let scope = self.add_code(state, &sites, &bounds, (launch.invocations, watching.invocation))?;
-            self.settle()?;
+            self.arrange_and_check()?;
             needs.extensions = self.extensions();
             log_scope = Some(scope);
         }
@@ -153,12 +158,8 @@ impl<'a> Program<'a> {
             Edits::dropping(dropped).apply(&mut self.module);
         }
         needs.log_scope_word = log_scope.and_then(|scope| self.last_word_of(scope));
-        let header = Header {
-            version: self.module.version.version,
-            generator: 0,
-            bound: self.module.bound(),
-            schema: 0,
-        };
+        let version = self.module.version.version;
+        let header = Header { version, generator: 0, bound: self.module.bound(), schema: 0 };
         Ok(Instrumented {
             words: self.module.encode(header),
             needs,
@@ -178,7 +179,7 @@ impl<'a> Program<'a> {
         Some(offset + definition.words().len() - 1)
     }
 
-    /// What shares an anchor runs in the order in which it is written here. Returns the constant of the log's scope.
+    /// Code with the same anchor runs in the order in which it is written here. Returns the constant of the log's scope.
     fn add_code(
         &mut self,
         plan: StatePlan,
@@ -186,8 +187,9 @@ impl<'a> Program<'a> {
         bounds: &Bounds,
         (invocations, watched): ([u32; 3], Option<[u32; 3]>),
     ) -> Result<Id, Error> {
-        let (entry, ending, mut edits) =
-            (&self.entry, InvocationEnding::of(self), Edits::dropping(self.superseded()));
+        let entry = &self.entry;
+        let ending = InvocationEnding::of(self);
+        let mut edits = Edits::dropping(self.superseded());
         let flushes = flushes::plan(&self.module, entry.functions[0], sites);
         let added = Declarer::lend(&mut self.module, |declarer| {
             let code = &mut edits.writer(declarer);
@@ -201,8 +203,8 @@ impl<'a> Program<'a> {
             }
             for (number, site) in sites.iter().enumerate() {
                 code.go_to(site.anchor);
-                let (own, flushes_first) =
-                    (state.pointer_in(site.function), flushes.before_sites.contains(&number));
+                let own = state.pointer_in(site.function);
+                let flushes_first = flushes.before_sites.contains(&number);
                 if flushes_first {
                     logger.flush(code, own);
                 }
@@ -210,11 +212,9 @@ impl<'a> Program<'a> {
                 logger.gather(code, own, (flushes_first || !site.follows).then_some(number), &words);
             }
             ending.write(code, |code| logger.finish(code, state.pointer_in(entry.functions[0])));
-            Some(state.log_scope)
+            Ok(state.log_scope)
         });
-        let log_scope = added.ok_or_else(|| {
-            self.cannot_instrument("its `GlobalInvocationId` is no vector of three integers")
-        })?;
+        let log_scope = added.map_err(|reason| self.cannot_instrument(reason))?;
         edits.apply(&mut self.module);
         Ok(log_scope)
     }
@@ -224,9 +224,10 @@ impl<'a> Program<'a> {
             let position = self.entry.parameters(&self.module).count() as u32;
             return Delivery::Argument { position, passing: super::ArgumentPassing::Buffer };
         }
-        let number = |id, name| decorations.find(id, name)?.value();
-        let in_first_set = self.module.ids().filter(|&id| number(id, "DescriptorSet") == Some(0));
-        let taken = foldhash::HashSet::from_iter(in_first_set.filter_map(|id| number(id, "Binding")));
+        let number = |id, kind| decorations.find(id, kind)?.value();
+        let in_first_set = self.module.ids().filter(|&id| number(id, Decoration::DescriptorSet) == Some(0));
+        let taken =
+            foldhash::HashSet::from_iter(in_first_set.filter_map(|id| number(id, Decoration::Binding)));
         let binding = (0..).find(|binding| !taken.contains(binding)).unwrap_or(0);
         Delivery::Descriptor { set: 0, binding, is_uniform: false, count: Count::One }
     }
@@ -251,7 +252,7 @@ impl<'a> Program<'a> {
             is_print: site.is_print,
             follows: site.follows,
             line: line_of(site.span),
-            shapes: site.samples.iter().map(|it| it.shape.clone()).collect(),
+            shapes: site.samples.iter().map(|sample| sample.shape.clone()).collect(),
         };
         sites.iter().map(probe).collect()
     }
@@ -259,53 +260,57 @@ impl<'a> Program<'a> {
     /// A kernel's functions get another parameter, which a call through a pointer would not pass.
     fn refuse_function_pointers(&self) -> Result<(), Error> {
         let features = Features::of(&self.module);
-        match ["DeviceEnqueue", "FunctionPointersINTEL"].into_iter().find(|it| features.has_capability(it)) {
-            Some(capability) => Err(self.cannot_instrument(&format!("it has `{capability}`"))),
-            None => Ok(()),
+        for capability in [Capability::DeviceEnqueue, Capability::FunctionPointersINTEL] {
+            if features.has_capability(capability) {
+                return Err(self.cannot_instrument(&format!("it has `{capability}`")));
+            }
         }
+        Ok(())
     }
 
     /// The entry points that do not run, with their execution modes.
     fn other_entry_points(&self) -> impl Iterator<Item = Handle> {
-        let module = &self.module;
-        let section = |section| module.outline().section(module, section);
         let own_modes = foldhash::HashSet::from_iter(self.modes().map(|(_, mode)| mode.handle));
-        let all = section(Section::EntryPoints).chain(section(Section::ExecutionModes));
+        let all = self.section(Section::EntryPoints).chain(self.section(Section::ExecutionModes));
         all.map(|instruction| instruction.handle)
             .filter(move |handle| *handle != self.entry.declaration && !own_modes.contains(handle))
     }
 
-    /// The other entry points, whose stages may lack what is added, and all of `DebugPrintf`, which needs a layer.
+    /// The instructions to remove: the other entry points, whose stages may not allow the added code, and all that
+    /// belongs to `DebugPrintf`, which a driver runs only with a validation layer.
     fn superseded(&self) -> Vec<Handle> {
         let module = &self.module;
-        let section = |section| module.outline().section(module, section);
         let set_of = |id| module.set(id).or_else(|| module.definition(id)?.extended_set());
-        let is_of_printf = |id| set_of(id).is_some_and(|set| set.is_printf());
-        let subject = |it: crate::module::Instruction<'_>| it.result().or(it.target().map(|it| it.id));
-        let printing = module.instructions().filter(|&it| subject(it).is_some_and(is_of_printf));
-        let mut sets = section(Section::Imports).filter_map(|it| module.set(it.result()?));
+        let mut sets = self.section(Section::Imports).filter_map(|import| module.set(import.result()?));
         let needs_extension = sets.any(|set| set.is_non_semantic() && !set.is_printf());
-        let extension = section(Section::Extensions).filter(|it| {
-            !needs_extension
-                && it.opcode() == op::Extension
-                && it.string().as_deref() == Some(b"SPV_KHR_non_semantic_info")
-        });
-        printing.chain(extension).map(|it| it.handle).chain(self.other_entry_points()).collect()
+        let is_for_printf = |instruction: &Instruction<'_>| {
+            if instruction.opcode() == op::Extension {
+                return !needs_extension
+                    && instruction.string().as_deref() == Some(b"SPV_KHR_non_semantic_info");
+            }
+            let subject = instruction.result().or(instruction.target().map(|target| target.id));
+            subject.and_then(set_of).is_some_and(|set| set.is_printf())
+        };
+        let printing = module.instructions().filter(is_for_printf).map(|instruction| instruction.handle);
+        printing.chain(self.other_entry_points()).collect()
     }
 
     /// Puts the new declarations in their places, and checks the result.
-    fn settle(&mut self) -> Result<(), Error> {
+    fn arrange_and_check(&mut self) -> Result<(), Error> {
         let mut log = Log::new(Strictness::All, &self.allowed);
         place::sort(&mut self.module, self.input, &mut log);
-        place::complete_interfaces(&mut self.module, &mut log);
+        // A failure is in the log, which is read below.
+        let _ = place::complete_interfaces(&mut self.module, &mut log);
         check_undefined_ids(self.source(), &mut log);
         check_module(self.source(), self.target, &mut log);
         if self.module.bound() == u32::MAX {
             return Err(self.refuse(Span::default(), Message::out_of_id_numbers()));
         }
         log.finish(&self.input).map(drop).map_err(|error| {
-            let first = error.diagnostics().iter().find(|it| it.severity() == crate::Severity::Error);
-            let reason = first.map(|it| format!("on line {}, {}", it.location().line(), it.message()));
+            let first =
+                error.diagnostics().iter().find(|finding| finding.severity() == crate::Severity::Error);
+            let reason =
+                first.map(|finding| format!("on line {}, {}", finding.location().line(), finding.message()));
             self.cannot_instrument(&reason.unwrap_or_default())
         })
     }

@@ -2,28 +2,25 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::grammar::op;
+use crate::grammar::{StorageClass, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{FunctionIndex, IdOperand, Instruction, Module};
-use crate::run::{Program, parameters};
+use crate::run::{Program, called_function, parameters, value_type};
 
 pub(super) fn is_in_buffer(module: &Module, pointer: Id) -> bool {
-    let pointer_type = module.type_of(pointer).and_then(|type_id| module.as_type(type_id));
-    matches!(pointer_type, Some(Type::Pointer { storage_class: "StorageBuffer" | "Uniform", .. }))
+    use StorageClass::{StorageBuffer, Uniform};
+    matches!(value_type(module, pointer), Some(Type::Pointer { storage_class: StorageBuffer | Uniform, .. }))
 }
 
-/// The pointers that a call passes and that the callee is sure to reach memory through, since its first block does.
-/// `by_callee` keeps the positions of those parameters.
+/// The pointer arguments of a call that the callee always accesses, since its first block does.
+/// `by_callee` caches which parameters those are.
 pub(super) fn accessed_arguments(
     module: &Module,
     call: Instruction<'_>,
     by_callee: &mut HashMap<FunctionIndex, Vec<bool>>,
 ) -> Vec<IdOperand> {
-    let Some(callee) = call.callee().and_then(|callee| module.outline().function_named(module, callee.id))
-    else {
-        return Vec::new();
-    };
+    let Some(callee) = called_function(module, call) else { return Vec::new() };
     let is_accessed = by_callee.entry(callee).or_insert_with(|| {
         let first_block = module.outline().functions[callee].blocks.values().first();
         let code = first_block.into_iter().flat_map(|block| module.each(&block.body));
@@ -49,16 +46,18 @@ pub(super) fn observes_pointer(instruction: Instruction<'_>) -> bool {
         )
 }
 
-/// The pointers whose values can show, as in a comparison, and all that they are made from. They must keep their indexes.
+/// The pointers whose values the code can observe, as by comparing them, and their bases. They must keep their indexes.
 pub(super) fn escaping_pointers(program: &Program<'_>) -> HashSet<Id> {
-    let (mut escaping, mut derived) = (HashSet::default(), Vec::new());
-    for instruction in program.entry.instructions(&program.module).filter(|it| !it.is_remark()) {
+    let mut escaping = HashSet::default();
+    let mut derived = Vec::new();
+    for instruction in program.entry.instructions(&program.module) {
         let base = instruction.base_pointer().filter(|_| !steps_pointer(instruction));
         derived.extend(instruction.result().zip(base));
-        let is_plain = |it: &IdOperand| {
-            Some(*it) == base || instruction.accessed_pointers().any(|pointer| pointer == *it)
-        };
-        escaping.extend(instruction.used_ids().filter(|it| !is_plain(it)).map(|it| it.id));
+        for used in instruction.used_ids() {
+            if Some(used) != base && instruction.accessed_pointers().all(|pointer| pointer != used) {
+                escaping.insert(used.id);
+            }
+        }
     }
     for (pointer, base) in derived.into_iter().rev() {
         escaping.extend(escaping.contains(&pointer).then_some(base.id));

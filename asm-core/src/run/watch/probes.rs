@@ -8,18 +8,18 @@ use super::Watching;
 use super::code::{Anchor, start_of};
 use super::wanted::{find_ids, never_shown};
 use crate::diagnostic::{Error, Message, Span, quoted};
-use crate::grammar::{Set, op};
+use crate::grammar::{Capability, Set, StorageClass, op};
 use crate::id::Id;
 use crate::module::analysis::{Decorations, Features, Type};
 use crate::module::{FunctionIndex, Instruction, Module, Origin, Section};
 use crate::run::shape::{Obstacle, OffsetSource, Shapes};
-use crate::run::{Program, Shape, parameters};
+use crate::run::{Program, Shape, called_function, parameters};
 
-/// The added code grows with the scalars of a value, since it takes each out by itself.
+/// The most scalars in one logged value. The added code extracts each separately, and so grows with them.
 const MAX_SCALARS: u64 = 256;
-/// The scalars of all places that log. No driver would compile the code for more in good time.
+/// The most scalars at all sites together. No driver would compile the code for more in good time.
 const MAX_SCALARS_IN_ALL: u64 = 1 << 20;
-/// A pointer has a list of the watched ones that it is made from, and a store through it is logged for each.
+/// The most watched pointers that one pointer derives from. A store through it is logged for each of them.
 const MAX_ROOTS: usize = 64;
 
 /// A place that logs.
@@ -37,7 +37,7 @@ pub(super) struct LogSite {
 impl LogSite {
     /// The most words that it logs: its own number, and those of its samples.
     pub fn word_count(&self) -> u32 {
-        1 + self.samples.iter().map(|it| it.shape.size as u32 / 4).sum::<u32>()
+        1 + self.samples.iter().map(|sample| sample.shape.size as u32 / 4).sum::<u32>()
     }
 }
 
@@ -58,13 +58,14 @@ pub(super) enum SampleSource {
     AtomicLoad(Id),
 }
 
-/// In the order in which each function runs them.
+/// The sites that log, in the order in which each function runs them.
 pub(super) fn plan(
     program: &Program<'_>,
     decorations: &Decorations<'_>,
     watching: Watching<'_>,
 ) -> Result<Vec<LogSite>, Error> {
-    let (module, wanted) = (&program.module, find_ids(program, watching.ids)?);
+    let module = &program.module;
+    let wanted = find_ids(program, watching.ids)?;
     let mut planner = ProbePlanner {
         program,
         shapes: Shapes::new(program, decorations, OffsetSource::Logged),
@@ -81,7 +82,7 @@ pub(super) fn plan(
     };
     for &function in &program.entry.functions {
         let is_entry = function == program.entry.functions[0];
-        let globals = module.outline().section(module, Section::Declarations).take_while(|_| is_entry);
+        let globals = program.section(Section::Declarations).take_while(|_| is_entry);
         let mut inputs = Some(globals.chain(parameters(module, function)));
         for block in module.outline().functions[function].blocks.values() {
             let Some(start) = start_of(module, block) else { continue };
@@ -92,11 +93,8 @@ pub(super) fn plan(
             for instruction in module.each(&block.body) {
                 let follows_it = |last| module.get(last).position() >= instruction.position();
                 let is_leading = matches!(start, Anchor::After(last) if follows_it(last));
-                planner.visit(
-                    instruction,
-                    function,
-                    if is_leading { start } else { Anchor::After(instruction.handle) },
-                )?;
+                let anchor = if is_leading { start } else { Anchor::After(instruction.handle) };
+                planner.visit(instruction, function, anchor)?;
             }
         }
     }
@@ -106,17 +104,18 @@ pub(super) fn plan(
     }
 }
 
-/// The types whose parts a shader may not take out, since they hold a number that it has only for storage.
+/// The types that hold a narrow number which the shader may only load and store. It may not extract their parts.
 pub(super) fn storage_only(program: &Program<'_>) -> HashSet<Id> {
-    let (module, features, mut types) = (&program.module, Features::of(&program.module), HashSet::default());
-    for declaration in module.outline().section(module, Section::Declarations) {
+    let module = &program.module;
+    let features = Features::of(&program.module);
+    let mut types = HashSet::default();
+    for declaration in program.section(Section::Declarations) {
         let Some(id) = declaration.result() else { continue };
         let is_storage_only = match module.as_type(id) {
-            Some(Type::Int { width: width @ (8 | 16), .. }) => {
-                !features.has_capability(&format!("Int{width}"))
-            }
+            Some(Type::Int { width: 8, .. }) => !features.has_capability(Capability::Int8),
+            Some(Type::Int { width: 16, .. }) => !features.has_capability(Capability::Int16),
             Some(Type::Float { width: 16 }) => {
-                declaration.float_encoding().is_none() && !features.has_capability("Float16")
+                declaration.float_encoding().is_none() && !features.has_capability(Capability::Float16)
             }
             Some(_) => module.type_parts(id).any(|part| types.contains(&part)),
             None => false,
@@ -130,14 +129,14 @@ struct ProbePlanner<'p> {
     program: &'p Program<'p>,
     shapes: Shapes<'p>,
     storage_only: HashSet<Id>,
-    /// Ids of the input, which legalizing may have given heirs.
+    /// The watched ids of the input. Legalizing may have derived further ids from each.
     wanted: HashSet<Id>,
     traces: bool,
     /// For a pointer, the watched ones that it is or is made from.
     roots: HashMap<Id, Vec<Id>>,
     /// For a function, the positions of the parameters through which it may write.
     written_parameters: HashMap<FunctionIndex, HashSet<usize>>,
-    /// Whether a site has come since the block's start and its last call.
+    /// Whether the current block has a site since its start or its last call.
     is_in_run: bool,
     shown: HashSet<Id>,
     /// The name of a watched id or the text of a format, which any number of sites may share.
@@ -153,7 +152,8 @@ impl ProbePlanner<'_> {
         function: FunctionIndex,
         anchor: Anchor,
     ) -> Result<(), Error> {
-        let (program, span) = (self.program, instruction.span());
+        let program = self.program;
+        let span = instruction.span();
         let site = |text, is_print, samples| LogSite {
             function,
             anchor,
@@ -170,12 +170,14 @@ impl ProbePlanner<'_> {
         }
         let watches = self.result(instruction).into_iter().chain(self.changed_pointees(instruction));
         let watches = Vec::from_iter(watches);
-        if instruction.result().and_then(|id| self.roots.get(&id)).is_some_and(|it| it.len() > MAX_ROOTS) {
+        let roots = instruction.result().and_then(|id| self.roots.get(&id));
+        if roots.is_some_and(|roots| roots.len() > MAX_ROOTS) {
             let text = format!("this pointer is made from more than {MAX_ROOTS} that are watched");
             return Err(program.refuse(span, Message::new(text).help("watch only the first of them")));
         }
         for (watched, sample) in watches {
-            let (original, name) = (program.module.original(watched), self.name(watched));
+            let original = program.module.original(watched);
+            let name = self.name(watched);
             match sample {
                 Ok(sample) => self.add(site(name, false, vec![sample]))?,
                 Err(obstacle) if self.wanted.contains(&original) => {
@@ -190,7 +192,7 @@ impl ProbePlanner<'_> {
     }
 
     fn add(&mut self, site: LogSite) -> Result<(), Error> {
-        self.scalar_count += site.samples.iter().map(|it| it.shape.leaves).sum::<u64>().max(1);
+        self.scalar_count += site.samples.iter().map(|sample| sample.shape.leaves).sum::<u64>().max(1);
         if self.scalar_count > MAX_SCALARS_IN_ALL {
             let text = format!(
                 "the watched and printed values have more than {MAX_SCALARS_IN_ALL} scalars up to here"
@@ -206,7 +208,8 @@ impl ProbePlanner<'_> {
     }
 
     fn name(&mut self, id: Id) -> Arc<str> {
-        let (program, id) = (self.program, self.program.module.original(id));
+        let program = self.program;
+        let id = self.program.module.original(id);
         let name = self.texts.entry(id).or_insert_with(|| {
             let name = program.id_name(id).or_else(|| program.names.of_id(id).map(String::from));
             format!("%{}", name.unwrap_or_else(|| program.module.number(id).0.to_string())).into()
@@ -215,10 +218,12 @@ impl ProbePlanner<'_> {
     }
 
     fn print(&mut self, call: Instruction<'_>) -> Result<(Arc<str>, Vec<Sample>), Error> {
-        let (program, mut arguments) = (self.program, call.id_arguments());
-        let read = |id| program.module.definition(id).and_then(Instruction::string).unwrap_or_default();
-        let format = arguments.next().map_or_else(Arc::default, |it| {
-            self.texts.entry(it.id).or_insert_with(|| String::from_utf8_lossy(&read(it.id)).into()).clone()
+        let program = self.program;
+        let mut arguments = call.id_arguments();
+        let format = arguments.next().map_or_else(Arc::default, |format| {
+            let read =
+                || program.module.definition(format.id).and_then(Instruction::string).unwrap_or_default();
+            self.texts.entry(format.id).or_insert_with(|| String::from_utf8_lossy(&read()).into()).clone()
         });
         let samples = arguments.map(|argument| {
             self.sample(argument.id, SampleSource::Itself).map_err(|obstacle| {
@@ -231,25 +236,21 @@ impl ProbePlanner<'_> {
 
     /// The value that an instruction gives to an id, if that is watched. A pointer is only noted.
     fn result(&mut self, instruction: Instruction<'_>) -> Option<(Id, Result<Sample, Obstacle>)> {
-        let (module, id) = (&self.program.module, instruction.result()?);
+        let module = &self.program.module;
+        let id = instruction.result()?;
         let is_wanted = self.wanted.contains(&module.original(id));
         match module.as_type(instruction.result_type()?.id)? {
             Type::Void => None,
             Type::Pointer { .. } => {
-                let mut roots = instruction
-                    .base_pointer()
-                    .and_then(|it| self.roots.get(&it.id))
-                    .cloned()
-                    .unwrap_or_default();
+                let of_base = instruction.base_pointer().and_then(|base| self.roots.get(&base.id));
+                let mut roots = of_base.cloned().unwrap_or_default();
                 if is_wanted {
                     roots.retain(|&root| module.original(root) != module.original(id));
                     roots.push(id);
                 }
                 self.roots.extend((!roots.is_empty()).then_some((id, roots)));
-                instruction
-                    .initializer()
-                    .filter(|_| is_wanted)
-                    .map(|it| (id, self.sample(it.id, SampleSource::Itself)))
+                let initializer = instruction.initializer().filter(|_| is_wanted)?;
+                Some((id, self.sample(initializer.id, SampleSource::Itself)))
             }
             _ => {
                 // The phis that legalizing adds only pass on what was assigned.
@@ -265,12 +266,11 @@ impl ProbePlanner<'_> {
     /// What an instruction writes through watched pointers. An invocation's own variable is read again whole.
     /// Of other memory, which may be large or shared, only the part that was written is shown.
     fn changed_pointees(&mut self, instruction: Instruction<'_>) -> Vec<(Id, Result<Sample, Obstacle>)> {
-        let (module, mut changes) = (&self.program.module, Vec::new());
+        let module = &self.program.module;
+        let mut changes = Vec::new();
         for pointer in self.written_pointers(instruction) {
-            let is_integer = matches!(
-                module.pointee_of(pointer).and_then(|it| module.as_type(it)),
-                Some(Type::Int { .. })
-            );
+            let pointee = module.pointee_of(pointer).and_then(|pointee| module.as_type(pointee));
+            let is_integer = matches!(pointee, Some(Type::Int { .. }));
             let part = match (instruction.opcode(), instruction.first_ids(), instruction.scopes().next()) {
                 (op::Store, Some([_, object]), _) => (object.id, SampleSource::Itself),
                 (.., Some((scope, _))) if is_integer && instruction.name().starts_with("OpAtomic") => {
@@ -279,8 +279,9 @@ impl ProbePlanner<'_> {
                 _ => (pointer, SampleSource::Load),
             };
             for root in self.roots.get(&pointer).cloned().unwrap_or_default() {
-                let class = module.type_of(root).and_then(|it| module.definition(it)?.storage_class());
-                let whole = matches!(class, Some("Function" | "Private"))
+                let class =
+                    module.type_of(root).and_then(|pointer| module.definition(pointer)?.storage_class());
+                let whole = matches!(class, Some(StorageClass::Function | StorageClass::Private))
                     .then(|| self.sample(root, SampleSource::Load).ok());
                 // A callee may write to a part of what it is given, or to nothing.
                 let part = || (instruction.callee().is_none()).then(|| self.sample(part.0, part.1));
@@ -292,24 +293,21 @@ impl ProbePlanner<'_> {
 
     fn written_pointers(&mut self, instruction: Instruction<'_>) -> Vec<Id> {
         let module = &self.program.module;
-        let Some(callee) = instruction.callee().and_then(|it| module.outline().function_named(module, it.id))
-        else {
-            let is_load = matches!(instruction.opcode(), op::Load | op::AtomicLoad);
-            return instruction
-                .accessed_pointers()
-                .take(if is_load { 0 } else { 1 })
-                .map(|it| it.id)
-                .collect();
+        if matches!(instruction.opcode(), op::Load | op::AtomicLoad) {
+            return Vec::new();
+        }
+        let Some(callee) = called_function(module, instruction) else {
+            return Vec::from_iter(instruction.accessed_pointers().next().map(|pointer| pointer.id));
         };
-        let watched =
-            instruction.id_arguments().skip(1).enumerate().filter(|(_, it)| self.roots.contains_key(&it.id));
-        let mut is_written = |position| {
-            self.written_parameters
-                .entry(callee)
-                .or_insert_with(|| written_parameters(module, callee))
-                .contains(&position)
-        };
-        watched.filter(|&(position, _)| is_written(position)).map(|(_, it)| it.id).collect()
+        let mut pointers = Vec::new();
+        for (position, argument) in instruction.id_arguments().skip(1).enumerate() {
+            if self.roots.contains_key(&argument.id) {
+                let written = self.written_parameters.entry(callee);
+                let written = written.or_insert_with(|| written_parameters(module, callee));
+                pointers.extend(written.contains(&position).then_some(argument.id));
+            }
+        }
+        pointers
     }
 
     fn sample(&mut self, id: Id, reading: SampleSource) -> Result<Sample, Obstacle> {
@@ -332,21 +330,20 @@ impl ProbePlanner<'_> {
     }
 }
 
-/// The positions of those with which a function does more than to load from them or from their parts.
+/// The positions of the parameters that a function uses for more than to load from them or from their parts.
 fn written_parameters(module: &Module, function: FunctionIndex) -> HashSet<usize> {
     let mut positions: HashMap<_, _> =
         parameters(module, function).filter_map(Instruction::result).zip(0..).collect();
     let own = &module.outline().functions[function];
     let mut written = HashSet::from_iter(positions.values().copied().filter(|_| !own.has_label));
-    for instruction in
-        own.handles().map(|it| module.get(it)).filter(|it| it.opcode() != op::Load && !it.is_remark())
-    {
-        match instruction
-            .result()
-            .zip(instruction.base_pointer().and_then(|it| positions.get(&it.id).copied()))
-        {
+    for instruction in own.handles().map(|handle| module.get(handle)) {
+        if instruction.opcode() == op::Load || instruction.is_remark() {
+            continue;
+        }
+        let position = instruction.base_pointer().and_then(|base| positions.get(&base.id).copied());
+        match instruction.result().zip(position) {
             Some((part, position)) => _ = positions.insert(part, position),
-            None => written.extend(instruction.used_ids().filter_map(|it| positions.get(&it.id))),
+            None => written.extend(instruction.used_ids().filter_map(|used| positions.get(&used.id))),
         }
     }
     written

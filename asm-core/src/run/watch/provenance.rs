@@ -1,4 +1,4 @@
-//! Which argument of a kernel each pointer leads into, wherever all its sources agree.
+//! Finds the kernel argument into which each pointer points, where all sources of the pointer agree.
 
 use foldhash::{HashMap, HashSet};
 
@@ -6,87 +6,73 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{Instruction, Module};
-use crate::run::{ChosenEntryPoint, parameters};
+use crate::run::{ChosenEntryPoint, called_function, parameters, value_type};
 
 /// A pointer, or the pointers that a variable holds or a function returns.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum PointerNode {
     Value(Id),
-    HeldBy(Id),
+    StoredIn(Id),
 }
 
-/// `None` for a pointer that may come from anywhere.
+/// The argument of each node. `None` for a pointer that may come from anywhere.
 pub(super) struct Provenance(HashMap<PointerNode, Option<Id>>);
 
 impl Provenance {
     pub fn of(module: &Module, entry: &ChosenEntryPoint) -> Self {
-        let is_pointer =
-            |id| matches!(module.type_of(id).and_then(|it| module.as_type(it)), Some(Type::Pointer { .. }));
+        use PointerNode::{StoredIn, Value};
+        let is_pointer = |id| matches!(value_type(module, id), Some(Type::Pointer { .. }));
         let plain_variables = plain_variables(module, entry);
         let mut flows: HashMap<PointerNode, Vec<PointerNode>> = HashMap::default();
         let arguments = entry.parameters(module).filter_map(Instruction::result).filter(|&id| is_pointer(id));
-        let mut pending = Vec::from_iter(arguments.map(|id| (PointerNode::Value(id), Some(id))));
-        let globals = module.ids().filter(|&id| {
-            is_pointer(id)
-                && module.definition(id).is_some_and(|it| module.outline().function_of(it.handle).is_none())
-        });
-        pending.extend(globals.map(|id| (PointerNode::Value(id), None)));
+        let mut pending = Vec::from_iter(arguments.map(|id| (Value(id), Some(id))));
+        let is_global =
+            |definition: Instruction<'_>| module.outline().function_of(definition.handle).is_none();
+        let globals =
+            module.ids().filter(|&id| is_pointer(id) && module.definition(id).is_some_and(is_global));
+        pending.extend(globals.map(|id| (Value(id), None)));
 
         for instruction in entry.instructions(module) {
-            let pointers = || {
-                instruction
-                    .id_arguments()
-                    .map(|it| it.id)
-                    .filter(|&id| is_pointer(id))
-                    .map(PointerNode::Value)
-            };
+            let operands = instruction.id_arguments().map(|operand| operand.id);
+            let pointers = operands.clone().filter(|&id| is_pointer(id)).map(Value);
             let mut flow = |from, to| flows.entry(from).or_default().push(to);
-            let callee = instruction.callee().and_then(|it| module.outline().function_named(module, it.id));
-            let callee = callee.filter(|&it| module.outline().functions[it].has_label);
-            let variable =
-                instruction.first_ids().map(|[it]| it.id).filter(|id| plain_variables.contains(id));
+            let callee = called_function(module, instruction);
+            let callee = callee.filter(|&callee| module.outline().functions[callee].has_label);
+            let variable = operands.clone().next().filter(|id| plain_variables.contains(id));
             if let Some(callee) = callee {
-                let pairs = instruction
-                    .id_arguments()
-                    .skip(1)
-                    .zip(parameters(module, callee).filter_map(Instruction::result));
-                pairs.for_each(|(argument, parameter)| {
-                    flow(PointerNode::Value(argument.id), PointerNode::Value(parameter))
-                });
+                let parameters = parameters(module, callee).filter_map(Instruction::result);
+                for (argument, parameter) in operands.skip(1).zip(parameters) {
+                    flow(Value(argument), Value(parameter));
+                }
             }
-            match (
-                instruction.opcode(),
-                variable,
-                module.function_around(instruction).and_then(Instruction::result),
-            ) {
-                (op::Store, Some(variable), _) => {
-                    pointers().skip(1).for_each(|it| flow(it, PointerNode::HeldBy(variable)))
-                }
-                (op::ReturnValue, _, Some(function)) => {
-                    pointers().for_each(|it| flow(it, PointerNode::HeldBy(function)))
-                }
-                _ => {}
+            let destination = match instruction.opcode() {
+                op::Store => variable,
+                op::ReturnValue => module.function_around(instruction).and_then(Instruction::result),
+                _ => None,
+            };
+            // A store's first pointer is the variable itself.
+            if let Some(destination) = destination
+                && let Some(stored) = pointers.clone().nth(usize::from(instruction.opcode() == op::Store))
+            {
+                flow(stored, StoredIn(destination));
             }
 
-            let Some(result) = instruction.result().filter(|&id| is_pointer(id)).map(PointerNode::Value)
-            else {
-                continue;
-            };
-            let sources: Vec<_> = match instruction.opcode() {
+            let Some(result) = instruction.result().filter(|&id| is_pointer(id)) else { continue };
+            let sources = match instruction.opcode() {
                 op::Function | op::FunctionParameter => continue,
-                op::Load => variable.map(PointerNode::HeldBy).into_iter().collect(),
-                op::FunctionCall => callee
-                    .and(instruction.callee())
-                    .map(|it| PointerNode::HeldBy(it.id))
-                    .into_iter()
-                    .collect(),
-                op::Phi | op::Select | op::Bitcast | op::PtrCastToGeneric | op::GenericCastToPtr => {
-                    pointers().collect()
+                op::Load => Vec::from_iter(variable.map(StoredIn)),
+                op::FunctionCall => {
+                    Vec::from_iter(callee.and(instruction.callee()).map(|callee| StoredIn(callee.id)))
                 }
-                _ => instruction.base_pointer().map(|it| PointerNode::Value(it.id)).into_iter().collect(),
+                op::Phi | op::Select | op::Bitcast | op::PtrCastToGeneric | op::GenericCastToPtr => {
+                    pointers.collect()
+                }
+                _ => Vec::from_iter(instruction.base_pointer().map(|base| Value(base.id))),
             };
-            pending.extend(sources.is_empty().then_some((result, None)));
-            sources.into_iter().for_each(|source| flow(source, result));
+            pending.extend(sources.is_empty().then_some((Value(result), None)));
+            for source in sources {
+                flow(source, Value(result));
+            }
         }
 
         // A node changes at most twice: to one argument, and then to none.
@@ -107,13 +93,16 @@ impl Provenance {
 
 /// The `Function` variables that are only loaded and stored, as unoptimized code has for each argument.
 fn plain_variables(module: &Module, entry: &ChosenEntryPoint) -> HashSet<Id> {
-    let variables =
-        entry.instructions(module).filter(|it| it.is_function_variable() && it.initializer().is_none());
-    let mut plain = HashSet::from_iter(variables.filter_map(Instruction::result));
-    for instruction in entry.instructions(module).filter(|it| !it.is_remark()) {
+    let is_blank =
+        |variable: &Instruction<'_>| variable.is_function_variable() && variable.initializer().is_none();
+    let mut plain =
+        HashSet::from_iter(entry.instructions(module).filter(is_blank).filter_map(Instruction::result));
+    for instruction in entry.instructions(module) {
         let is_access =
             matches!(instruction.opcode(), op::Load | op::Store | op::LifetimeStart | op::LifetimeStop);
-        instruction.id_arguments().skip(is_access.into()).for_each(|used| _ = plain.remove(&used.id));
+        for used in instruction.id_arguments().skip(is_access.into()) {
+            plain.remove(&used.id);
+        }
     }
     plain
 }

@@ -10,11 +10,11 @@ use foldhash::HashMap;
 use super::code::{Anchor, CodeWriter};
 use crate::grammar::op;
 use crate::id::Id;
-use crate::module::{FunctionIndex, Handle, IdOperand, Instruction, Module, Term};
+use crate::module::{Handle, IdOperand, Instruction, Module, Term};
 
-/// For the label of each block that has been split, the label of its last piece so far.
 #[derive(Default)]
 pub(super) struct Skips {
+    /// For the label of each block that has been split, the label of its last piece so far.
     last_pieces: HashMap<Id, Id>,
     /// The labels of the blocks that have become continue targets, by the labels of their loops' headers.
     continue_targets: HashMap<Id, Id>,
@@ -23,25 +23,8 @@ pub(super) struct Skips {
 impl Skips {
     /// Makes `access` run only if `is_inside` holds. Its result is otherwise zero.
     /// The accesses of one block must come in their order, each once.
-    pub fn skip_unless(
-        &mut self,
-        code: &mut CodeWriter<'_, '_>,
-        function: FunctionIndex,
-        access: Handle,
-        is_inside: Id,
-    ) -> Option<()> {
-        let outline = code.module().outline();
-        let block = &outline.functions[function].blocks[outline.block_of(access)?];
-        let label = code.module().get(block.label?).result()?;
-        let terminator = block.terminator?;
-        let merge = block.body.iter().copied().rfind(|&handle| !code.module().get(handle).is_remark());
-        let loop_merge = merge.filter(|&handle| code.module().get(handle).opcode() == op::LoopMerge);
-
-        let before = match (self.last_pieces.get(&label), loop_merge) {
-            (Some(&piece), _) => piece,
-            (None, Some(loop_merge)) => self.end_header(code, label, access, loop_merge, terminator)?,
-            (None, None) => label,
-        };
+    pub fn skip_unless(&mut self, code: &mut CodeWriter<'_, '_>, access: Handle, is_inside: Id) {
+        let Some((label, before)) = self.piece_before(code, access) else { return };
         let [inside, after] = [(); 2].map(|()| code.declarer.new_id(None));
         code.go_to(Anchor::Before(access));
         code.write(op::SelectionMerge, &[Term::Id(after), Term::Word(0)]);
@@ -59,7 +42,23 @@ impl Skips {
             code.declarer.module.set_id(result.place, reached);
             code.effect(op::Phi, &[result_type.id, result.id, reached, inside, zero, before]);
         }
-        Some(())
+    }
+
+    /// The label of the author's block that holds `access`, and of the piece of it that runs just before `access`.
+    fn piece_before(&mut self, code: &mut CodeWriter<'_, '_>, access: Handle) -> Option<(Id, Id)> {
+        let module = code.module();
+        let outline = module.outline();
+        let block = &outline.functions[outline.function_of(access)?].blocks[outline.block_of(access)?];
+        let label = module.get(block.label?).result()?;
+        let terminator = block.terminator?;
+        let merge = block.body.iter().copied().rfind(|&handle| !module.get(handle).is_remark());
+        let loop_merge = merge.filter(|&handle| module.get(handle).opcode() == op::LoopMerge);
+        let piece = match (self.last_pieces.get(&label), loop_merge) {
+            (Some(&piece), _) => piece,
+            (None, Some(loop_merge)) => self.end_header(code, label, access, loop_merge, terminator)?,
+            (None, None) => label,
+        };
+        Some((label, piece))
     }
 
     /// A loop's header must end with its `OpLoopMerge`, so that moves up to before `access`, and the rest of the

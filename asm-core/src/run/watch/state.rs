@@ -7,25 +7,27 @@ use foldhash::HashMap;
 
 use super::Bounds;
 use super::code::{Anchor, CodeWriter, start_of};
-use super::log::{CHUNK_HEADER_WORDS, declare_log_scope, declare_log_type};
-use crate::grammar::{kind, op};
+use super::log::{CHUNK_HEADER_WORDS, FAULT_FIELDS, declare_log_scope, declare_log_type};
+use crate::grammar::{
+    AddressingModel, BuiltIn, Capability, Decoration, FunctionControl, Mask, StorageClass, op,
+};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, Features, Type};
+use crate::module::analysis::{AppliedDecoration, Decorations, Features, Type};
 use crate::module::{FunctionIndex, Instruction, Module, Section, Term};
 use crate::run::{Api, ChosenEntryPoint, Delivery, Program, parameters};
 use crate::target::Version;
 
-/// The members that are a `u32`. The array of gathered words follows, and in a kernel the log and the
+/// The state's members that are a `u32`. The array of gathered words follows, and in a kernel the log and the
 /// addresses of its buffers.
 #[derive(Clone, Copy)]
 pub(super) enum StateMember {
     /// The position among all invocations, with x changing fastest.
     Invocation,
-    /// Zero if it is not watched, or has found the log full.
+    /// Zero if the invocation is not watched, or has found the log full.
     Logs,
     /// How many words of the array are in use.
     Gathered,
-    /// One more than the number of the first bound that it broke, or zero.
+    /// One more than the number of the first bound that failed, or zero.
     Fault,
     IndexLow,
     IndexHigh,
@@ -53,11 +55,12 @@ impl StatePlan {
         bounds: &Bounds,
     ) -> Self {
         let module = &program.module;
-        let listed = module.get(program.entry.declaration).interface().map(|it| it.id);
-        let declarations = module.outline().section(module, Section::Declarations);
-        let variables = declarations.filter(|it| it.opcode() == op::Variable).filter_map(Instruction::result);
-        let built_in = |id| decorations.find(id, "BuiltIn").and_then(Decoration::enumerant);
-        let invocation_id = listed.chain(variables).find(|&id| built_in(id) == Some("GlobalInvocationId"));
+        let listed = module.get(program.entry.declaration).interface().map(|variable| variable.id);
+        let variables =
+            program.section(Section::Declarations).filter(|global| global.opcode() == op::Variable);
+        let mut candidates = listed.chain(variables.filter_map(Instruction::result));
+        let built_in = |id| decorations.find(id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant);
+        let invocation_id = candidates.find(|&id| built_in(id) == Some(BuiltIn::GlobalInvocationId));
         Self { delivery, has_probes, invocation_id, buffers: bounds.buffers.clone() }
     }
 }
@@ -67,9 +70,9 @@ pub(super) struct State {
     is_kernel: bool,
     /// The width of a `size_t`, which is that of a global invocation id.
     pub address_width: u32,
-    class: &'static str,
+    class: StorageClass,
     pointer_type: Id,
-    log_class: &'static str,
+    log_class: StorageClass,
     log_pointer_type: Id,
     /// A global variable, or a parameter of the entry point.
     log: Id,
@@ -88,18 +91,20 @@ impl State {
         most_gathered: u32,
     ) -> Self {
         let is_kernel = entry.api == Api::OpenCl;
-        let address_width = if code.module().addressing_model() == Some("Physical64") { 64 } else { 32 };
+        let address_width =
+            if code.module().addressing_model() == Some(AddressingModel::Physical64) { 64 } else { 32 };
         let (class, log_class) = match code.module().version.version {
-            _ if is_kernel => ("Function", "CrossWorkgroup"),
-            version if version < Version::v1(3) => ("Private", "Uniform"),
-            _ => ("Private", "StorageBuffer"),
+            _ if is_kernel => (StorageClass::Function, StorageClass::CrossWorkgroup),
+            version if version < Version::v1(3) => (StorageClass::Private, StorageClass::Uniform),
+            _ => (StorageClass::Private, StorageClass::StorageBuffer),
         };
-        if address_width == 64 && !Features::of(code.module()).has_capability("Int64") {
-            code.declarer.add(op::Capability, code.span, &[Term::Name("Int64")]);
+        if address_width == 64 && !Features::of(code.module()).has_capability(Capability::Int64) {
+            code.declarer.add(op::Capability, code.span, &[Capability::Int64.into()]);
         }
         let log_type = declare_log_type(code, log_class, plan.has_probes);
         let log_pointer_type = code.pointer_type(log_class, log_type);
-        let (word, length) = (code.unsigned_type(32, 1), code.constant(CHUNK_HEADER_WORDS + most_gathered));
+        let word = code.unsigned_type(32, 1);
+        let length = code.constant(CHUNK_HEADER_WORDS + most_gathered);
         let mut members = vec![word; ARRAY_MEMBER];
         members.push(code.declare(op::TypeArray, &[word, length]));
         if is_kernel {
@@ -109,7 +114,6 @@ impl State {
         let state_type = code.declare(op::TypeStruct, &members);
         let pointer_type = code.pointer_type(class, state_type);
         let [log, own] = [(); 2].map(|()| code.declarer.new_id(None));
-        let passed = HashMap::default();
         let mut state = Self {
             plan,
             is_kernel,
@@ -121,19 +125,21 @@ impl State {
             log,
             log_scope: declare_log_scope(code),
             own,
-            passed,
+            passed: HashMap::default(),
         };
         match state.plan.delivery {
             Delivery::Descriptor { set, binding, .. } => {
                 global_variable(code, pointer_type, own, class);
                 global_variable(code, log_pointer_type, log, log_class);
-                for (decoration, number) in [("DescriptorSet", set), ("Binding", binding)] {
-                    code.declarer.decorate(log, code.span, &[Term::Name(decoration), Term::Word(number)]);
+                for (kind, number) in [(Decoration::DescriptorSet, set), (Decoration::Binding, binding)] {
+                    code.declarer.decorate(log, code.span, &[kind.into(), Term::Word(number)]);
                 }
             }
             _ => state.add_parameters(code, entry),
         }
-        entry.functions.iter().for_each(|&function| allow_side_effects(code.declarer.module, function));
+        for &function in &entry.functions {
+            allow_side_effects(code.declarer.module, function);
+        }
         state
     }
 
@@ -143,11 +149,8 @@ impl State {
         for (position, &index) in entry.functions.iter().enumerate() {
             let module = code.module();
             let function = &module.outline().functions[index];
-            let Some(definition) =
-                function.definition().filter(|_| function.has_label).map(|it| module.get(it))
-            else {
-                continue;
-            };
+            let Some(definition) = function.definition().filter(|_| function.has_label) else { continue };
+            let definition = module.get(definition);
             let Some((name, signature)) = definition.result().zip(definition.function_type()) else {
                 continue;
             };
@@ -167,9 +170,9 @@ impl State {
 
         let module = code.module();
         let calls = module.instructions().filter_map(|call| {
-            let (type_id, caller) =
-                (*changed.get(&call.callee()?.id)?, module.outline().function_of(call.handle)?);
-            Some((call.handle, type_id, caller, Vec::from_iter(call.ids().map(|it| it.id))))
+            let type_id = *changed.get(&call.callee()?.id)?;
+            let caller = module.outline().function_of(call.handle)?;
+            Some((call.handle, type_id, caller, Vec::from_iter(call.ids().map(|operand| operand.id))))
         });
         for (call, type_id, caller, mut operands) in Vec::from_iter(calls) {
             // A function that the entry point does not reach never runs.
@@ -180,21 +183,20 @@ impl State {
         }
     }
 
-    /// Fills the state, ahead of all else that the entry point does.
+    /// Fills the state at the start of the entry point. The error says why the module cannot be instrumented.
     pub fn start(
         &self,
         code: &mut CodeWriter<'_, '_>,
         entry: &ChosenEntryPoint,
         invocations: [u32; 3],
         watched: Option<[u32; 3]>,
-    ) -> Option<()> {
-        let first_block = code.module().outline().functions[entry.functions[0]].blocks.values().first()?;
-        code.go_to(start_of(code.module(), first_block)?);
+    ) -> Result<(), &'static str> {
+        let obstacle = "its `GlobalInvocationId` is no vector of three integers";
+        let first_block = code.module().outline().functions[entry.functions[0]].blocks.values().first();
+        code.go_to(first_block.and_then(|block| start_of(code.module(), block)).ok_or(obstacle)?);
         if self.is_kernel {
-            code.write(
-                op::Variable,
-                &[Term::Id(self.pointer_type), Term::Id(self.own), Term::Name("Function")],
-            );
+            let terms = [Term::Id(self.pointer_type), Term::Id(self.own), self.class.into()];
+            code.write(op::Variable, &terms);
             let member = self.member(code, self.own, LOG_MEMBER, self.log_pointer_type);
             code.effect(op::Store, &[member, self.log]);
         }
@@ -205,13 +207,13 @@ impl State {
             code.effect(op::Store, &[member, address]);
         }
 
-        let [x, y, mut position] = self.load_invocation_id(code)?;
+        let [x, y, mut position] = self.load_invocation_id(code).ok_or(obstacle)?;
         for (coordinate, size) in [(y, invocations[1]), (x, invocations[0])] {
             let size = code.constant(size);
             let before = code.word(op::IMul, &[position, size]);
             position = code.word(op::IAdd, &[before, coordinate]);
         }
-        let [zero, one, header] = [0, 1, CHUNK_HEADER_WORDS].map(|it| code.constant(it));
+        let [zero, one, header] = code.constants([0, 1, CHUNK_HEADER_WORDS]);
         let logs = watched.map_or(one, |[x, y, z]| {
             let watched = code.constant(x + invocations[0] * (y + invocations[1] * z));
             let is_watched = code.condition(op::IEqual, &[position, watched]);
@@ -220,22 +222,20 @@ impl State {
         self.set(code, self.own, StateMember::Invocation, position);
         self.set(code, self.own, StateMember::Logs, logs);
         self.set(code, self.own, StateMember::Gathered, header);
-        [StateMember::Fault, StateMember::IndexLow, StateMember::IndexHigh]
-            .into_iter()
-            .for_each(|it| self.set(code, self.own, it, zero));
-        Some(())
+        for member in FAULT_FIELDS {
+            self.set(code, self.own, member, zero);
+        }
+        Ok(())
     }
 
     fn load_invocation_id(&self, code: &mut CodeWriter<'_, '_>) -> Option<[Id; 3]> {
         let variable = self.plan.invocation_id.unwrap_or_else(|| {
-            let (vector, variable) = (code.unsigned_type(self.address_width, 3), code.declarer.new_id(None));
-            let pointer_type = code.pointer_type("Input", vector);
-            global_variable(code, pointer_type, variable, "Input");
-            code.declarer.decorate(
-                variable,
-                code.span,
-                &[Term::Name("BuiltIn"), Term::Name("GlobalInvocationId")],
-            );
+            let vector = code.unsigned_type(self.address_width, 3);
+            let variable = code.declarer.new_id(None);
+            let pointer_type = code.pointer_type(StorageClass::Input, vector);
+            global_variable(code, pointer_type, variable, StorageClass::Input);
+            let built_in = [Decoration::BuiltIn.into(), BuiltIn::GlobalInvocationId.into()];
+            code.declarer.decorate(variable, code.span, &built_in);
             variable
         });
         let module = code.module();
@@ -261,21 +261,19 @@ impl State {
         parameter_types: &[Id],
         body: impl FnOnce(&mut CodeWriter<'_, '_>, Id, &[Id]),
     ) -> Id {
-        let all = Vec::from_iter(
-            parameter_types.iter().copied().chain(self.is_kernel.then_some(self.pointer_type)),
-        );
+        let mut all = parameter_types.to_vec();
+        all.extend(self.is_kernel.then_some(self.pointer_type));
         code.function(&all, |code, parameters| {
             let (own, passed) = parameters.split_at(parameter_types.len());
             body(code, passed.first().copied().unwrap_or(self.own), own);
         })
     }
 
-    /// Calls one that [`Self::function`] made.
+    /// Calls a function that [`Self::function`] made.
     pub fn call(&self, code: &mut CodeWriter<'_, '_>, function: Id, state: Id, arguments: &[Id]) {
-        code.call(
-            function,
-            &Vec::from_iter(arguments.iter().copied().chain(self.is_kernel.then_some(state))),
-        );
+        let mut arguments = arguments.to_vec();
+        arguments.extend(self.is_kernel.then_some(state));
+        code.call(function, &arguments);
     }
 
     pub fn get(&self, code: &mut CodeWriter<'_, '_>, state: Id, field: StateMember) -> Id {
@@ -313,36 +311,35 @@ impl State {
     }
 
     fn member(&self, code: &mut CodeWriter<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
-        let (pointer_type, index) = (code.pointer_type(self.class, type_id), code.constant(member as u32));
+        let pointer_type = code.pointer_type(self.class, type_id);
+        let index = code.constant(member as u32);
         code.value(op::AccessChain, pointer_type, &[state, index])
     }
 }
 
 fn word_of_array(
     code: &mut CodeWriter<'_, '_>,
-    class: &'static str,
+    class: StorageClass,
     holder: Id,
     member: usize,
     position: Id,
 ) -> Id {
-    let (word, member) = (code.unsigned_type(32, 1), code.constant(member as u32));
+    let word = code.unsigned_type(32, 1);
+    let member = code.constant(member as u32);
     let pointer_type = code.pointer_type(class, word);
     code.value(op::AccessChain, pointer_type, &[holder, member, position])
 }
 
-fn global_variable(code: &mut CodeWriter<'_, '_>, pointer_type: Id, variable: Id, class: &str) {
-    code.declarer.add(
-        op::Variable,
-        code.span,
-        &[Term::Id(pointer_type), Term::Id(variable), Term::Name(class)],
-    );
+fn global_variable(code: &mut CodeWriter<'_, '_>, pointer_type: Id, variable: Id, class: StorageClass) {
+    code.declarer.add(op::Variable, code.span, &[Term::Id(pointer_type), Term::Id(variable), class.into()]);
 }
 
 /// A compiler may drop or merge the calls of a function that claims to write nothing.
 fn allow_side_effects(module: &mut Module, function: FunctionIndex) {
     let definition = module.outline().functions[function].definition();
-    let Some(control) = definition.and_then(|it| module.get(it).mask(&kind::FunctionControl)) else { return };
-    let claims = ["Pure", "Const"].iter().filter_map(|name| kind::FunctionControl.by_name(name.as_bytes()));
-    let (place, mask) = (control.place, claims.fold(control.word(), |mask, claim| mask & !claim.value));
-    module.set_word(place, mask);
+    if let Some(control) = definition.and_then(|handle| module.get(handle).mask_operand::<FunctionControl>())
+    {
+        let claims = FunctionControl::Pure.with(FunctionControl::Const);
+        module.set_word(control.place, control.word() & !claims.word());
+    }
 }

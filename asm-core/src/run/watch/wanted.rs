@@ -7,7 +7,7 @@ use crate::grammar::op;
 use crate::id::Id;
 use crate::module::ReadFrom;
 use crate::module::analysis::Type;
-use crate::run::Program;
+use crate::run::{Program, value_type};
 
 /// The ids that each name stands for. In a text that is the id which is written so, or else all with that `OpName`.
 /// A binary's author knows only the `OpName`s, so there they always count, and so do the numbers.
@@ -18,8 +18,8 @@ pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Ve
     let module = &program.module;
     let originals = || module.ids().filter(|&id| module.original(id) == id);
     let own: HashMap<_, _> = originals().rev().filter_map(|id| Some((program.id_name(id)?, id))).collect();
-    let (is_binary, mut by_debug_name) =
-        (matches!(program.input, ReadFrom::Binary(_)), HashMap::<_, Vec<_>>::default());
+    let is_binary = matches!(program.input, ReadFrom::Binary(_));
+    let mut by_debug_name = HashMap::<_, Vec<_>>::default();
     for (name, id) in originals().filter_map(|id| Some((program.names.of_id(id)?, id))) {
         by_debug_name.entry(name).or_default().push(id);
     }
@@ -35,33 +35,34 @@ pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Ve
         }
         let mut known = Vec::from_iter(own.keys().map(String::as_str));
         known.sort_unstable();
-        let message = Message::new(format!("there is no {} to watch", quoted(format!("%{name}").as_bytes())));
-        let help = nearest(name.as_bytes(), known.into_iter())
-            .map(|near| format!("did you mean {}?", quoted(format!("%{near}").as_bytes())));
-        Err(program.refuse(
-            module.get(program.entry.declaration).span(),
-            help.into_iter().fold(message, Message::help),
-        ))
+        let spell = |name: &str| quoted(format!("%{name}").as_bytes());
+        let mut message = Message::new(format!("there is no {} to watch", spell(name)));
+        if let Some(near) = nearest(name.as_bytes(), known.into_iter()) {
+            message = message.help(format!("did you mean {}?", spell(near)));
+        }
+        Err(program.refuse(module.get(program.entry.declaration).span(), message))
     };
-    let (names, mut seen) =
-        (names.iter().map(|name| name.strip_prefix('%').unwrap_or(name)), HashSet::default());
+    let names = names.iter().map(|name| name.strip_prefix('%').unwrap_or(name));
+    let mut seen = HashSet::default();
     names.filter(|&name| seen.insert(name)).map(find).collect()
 }
 
+/// The error for a watched id that no probe logs.
 pub(super) fn never_shown(program: &Program<'_>, id: Id) -> Error {
-    let (module, name) = (&program.module, program.source().name(id));
+    let module = &program.module;
+    let name = program.source().name(id);
     let Some(definition) = module.definition(id) else {
         let text = format!("{name} cannot be watched: legalizing or pruning has dropped it");
         return program.refuse(module.get(program.entry.declaration).span(), Message::new(text));
     };
     let function = module.outline().function_of(definition.handle);
-    let message = match module.type_of(id).and_then(|it| module.as_type(it)) {
+    let message = match value_type(module, id) {
         Some(Type::Void) | None => Message::new(format!("{name} is no value, so it cannot be watched")),
         _ if definition.opcode() == op::Function => {
             Message::new(format!("{name} is a function, so it cannot be watched"))
                 .help("watch its parameters, or the result of a call")
         }
-        _ if function.is_some_and(|it| !program.entry.functions.contains(&it)) => {
+        _ if function.is_some_and(|index| !program.entry.functions.contains(&index)) => {
             Message::new(format!("{name} is in a function that the entry point never calls"))
         }
         _ => Message::new(format!("{name} is a pointer, and nothing is stored through it"))

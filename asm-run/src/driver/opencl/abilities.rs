@@ -1,6 +1,7 @@
 //! What a device says that it has, and whether that is enough for a job.
 
 use opencl3::device::Device;
+use spirv_asm_core::internal::run::Capability;
 
 use crate::driver::{Job, Slot};
 
@@ -8,22 +9,22 @@ use crate::driver::{Job, Slot};
 const ATOMIC_SCOPE_DEVICE: u64 = 1 << 5;
 
 /// Capabilities, and the OpenCL extensions that promise them.
-const CAPABILITIES: [(&str, &str); 15] = [
-    ("BitInstructions", "cl_khr_extended_bit_ops"),
-    ("DotProduct", "cl_khr_integer_dot_product"),
-    ("ExpectAssumeKHR", "cl_khr_expect_assume"),
-    ("Float16", "cl_khr_fp16"),
-    ("Float64", "cl_khr_fp64"),
-    ("GroupNonUniformArithmetic", "cl_khr_subgroup_non_uniform_arithmetic"),
-    ("GroupNonUniformBallot", "cl_khr_subgroup_ballot"),
-    ("GroupNonUniformClustered", "cl_khr_subgroup_clustered_reduce"),
-    ("GroupNonUniformRotateKHR", "cl_khr_subgroup_rotate"),
-    ("GroupNonUniformShuffle", "cl_khr_subgroup_shuffle"),
-    ("GroupNonUniformShuffleRelative", "cl_khr_subgroup_shuffle_relative"),
-    ("GroupNonUniformVote", "cl_khr_subgroup_non_uniform_vote"),
-    ("GroupUniformArithmeticKHR", "cl_khr_work_group_uniform_arithmetic"),
-    ("Int64Atomics", "cl_khr_int64_base_atomics"),
-    ("ShaderClockKHR", "cl_khr_kernel_clock"),
+const CAPABILITIES: [(Capability, &str); 15] = [
+    (Capability::BitInstructions, "cl_khr_extended_bit_ops"),
+    (Capability::DotProduct, "cl_khr_integer_dot_product"),
+    (Capability::ExpectAssumeKHR, "cl_khr_expect_assume"),
+    (Capability::Float16, "cl_khr_fp16"),
+    (Capability::Float64, "cl_khr_fp64"),
+    (Capability::GroupNonUniformArithmetic, "cl_khr_subgroup_non_uniform_arithmetic"),
+    (Capability::GroupNonUniformBallot, "cl_khr_subgroup_ballot"),
+    (Capability::GroupNonUniformClustered, "cl_khr_subgroup_clustered_reduce"),
+    (Capability::GroupNonUniformRotateKHR, "cl_khr_subgroup_rotate"),
+    (Capability::GroupNonUniformShuffle, "cl_khr_subgroup_shuffle"),
+    (Capability::GroupNonUniformShuffleRelative, "cl_khr_subgroup_shuffle_relative"),
+    (Capability::GroupNonUniformVote, "cl_khr_subgroup_non_uniform_vote"),
+    (Capability::GroupUniformArithmeticKHR, "cl_khr_work_group_uniform_arithmetic"),
+    (Capability::Int64Atomics, "cl_khr_int64_base_atomics"),
+    (Capability::ShaderClockKHR, "cl_khr_kernel_clock"),
 ];
 
 /// The answers of one device. A limit that it does not give counts as no limit.
@@ -77,7 +78,8 @@ impl Abilities {
     /// Why the device cannot take the job at all.
     pub fn obstacle(&self, job: &Job) -> Option<String> {
         let Self { address_bits, most_items, buffer_bytes, local_bytes, .. } = *self;
-        let items = work_items(job);
+        let needed_bits = job.needs.address_bits;
+        let items = job.workgroup_size();
         let sizes = |is_kind: fn(Slot) -> bool| {
             job.buffers.iter().filter(move |buffer| is_kind(buffer.slot)).map(|buffer| buffer.size)
         };
@@ -90,11 +92,8 @@ impl Abilities {
             "it takes no SPIR-V".into()
         } else if !self.is_available {
             "it is not available, or has no compiler".into()
-        } else if address_bits != job.needs.address_bits {
-            format!(
-                "it has {address_bits}-bit addresses, and the module is `Physical{}`",
-                job.needs.address_bits
-            )
+        } else if address_bits != needed_bits {
+            format!("it has {address_bits}-bit addresses, and the module is `Physical{needed_bits}`")
         } else if items > most_items {
             format!("its workgroups have at most {most_items} work-items, not {items}")
         } else if let Some(((axis, size), most)) = axes.find(|&((_, size), &most)| size as usize > most) {
@@ -108,31 +107,26 @@ impl Abilities {
         })
     }
 
-    /// What the job needs and the device does not promise. Drivers often take such a module even so.
+    /// What the job needs and the device does not promise. Drivers often accept such a module anyway.
     pub fn unpromised(&self, job: &Job) -> Vec<String> {
         let mut lacks = Vec::new();
         let version = format!("1.{}", job.needs.minor_version);
         if !self.languages.contains(&version) {
             lacks.push(format!("the module is SPIR-V {version}, and the device takes {}", self.languages));
         }
+        let extensions = Vec::from_iter(self.extensions.split(' '));
         for (capability, extension) in CAPABILITIES {
-            if job.needs.has_capability(capability) && !self.extensions.split(' ').any(|own| own == extension)
-            {
+            if job.needs.has_capability(capability) && !extensions.contains(&extension) {
                 lacks.push(format!("the device lacks `{extension}`, which `{capability}` needs"));
             }
         }
-        if job.needs.has_capability("GenericPointer")
+        if job.needs.has_capability(Capability::GenericPointer)
             && !self.has_generic_pointers.unwrap_or(self.version >= (2, 0))
         {
             lacks.push("the device lacks the generic address space, which `GenericPointer` needs".into());
         }
         lacks
     }
-}
-
-/// The work-items of one workgroup.
-pub(super) fn work_items(job: &Job) -> u64 {
-    job.local.iter().map(|&size| u64::from(size)).fold(1, u64::saturating_mul)
 }
 
 /// The positions of the devices that can take a job, in the order in which to try them. Those that promise all

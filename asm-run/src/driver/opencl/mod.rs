@@ -18,10 +18,11 @@ use opencl3::error_codes::{
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
+use spirv_asm_core::internal::run::{Enumerant, Scope};
 
 use super::{Buffer, Job, LOST_DEVICE, Slot, candidates};
-use crate::error::Failure;
-use abilities::{Abilities, in_order_of_trial, work_items};
+use crate::error::{Failure, failure};
+use abilities::{Abilities, in_order_of_trial};
 use loader::devices;
 use program::Program;
 
@@ -29,9 +30,6 @@ use program::Program;
 static DRIVER: Mutex<()> = Mutex::new(());
 
 const LINES_SHOWN: usize = 20;
-
-/// SPIR-V's number for the scope `Workgroup`.
-const WORKGROUP_SCOPE: u32 = 2;
 
 pub(super) fn list() -> Result<Vec<String>, Failure> {
     Ok(devices()?.iter().map(describe).collect())
@@ -48,21 +46,15 @@ pub(super) fn run(mut job: Job) -> Result<Vec<Buffer>, Failure> {
     let (context, kernel) =
         build_on_first_able(&candidates(devices()?, describe, job.device.as_deref())?, &job)?;
     let queue = CommandQueue::create_default(&context, 0).map_err(failed("make a queue"))?;
-    let on_device = job.buffers.iter().map(|buffer| pass(&context, &queue, &kernel, buffer));
+    let on_device = job.buffers.iter().map(|buffer| set_argument(&context, &queue, &kernel, buffer));
     let on_device = on_device.collect::<Result<Vec<_>, _>>().map_err(failed("take an argument"))?;
 
     let local = job.local.map(|size| size as usize);
     let global = [0, 1, 2].map(|axis| local[axis] * job.groups[axis] as usize);
+    let dimensions = job.dimensions;
     // SAFETY: both arrays have a size for each dimension, and every argument has been set.
     let launch = unsafe {
-        queue.enqueue_nd_range_kernel(
-            kernel.get(),
-            job.dimensions,
-            null(),
-            global.as_ptr(),
-            local.as_ptr(),
-            &[],
-        )
+        queue.enqueue_nd_range_kernel(kernel.get(), dimensions, null(), global.as_ptr(), local.as_ptr(), &[])
     };
     let event = launch.map_err(failed("start the kernel"))?;
     event.wait().and_then(|()| queue.finish()).map_err(stopped)?;
@@ -84,11 +76,10 @@ fn build_on_first_able(devices: &[Device], job: &Job) -> Result<(Context, Kernel
     let abilities = Vec::from_iter(devices.iter().map(Abilities::of));
     let mut failures = Vec::new();
     for position in in_order_of_trial(&abilities, job) {
-        match build(&devices[position], &abilities[position], job) {
+        let device = &devices[position];
+        match build(device, &abilities[position], job) {
             Ok(built) => return Ok(built),
-            Err(failure) => {
-                failures.push((&devices[position], failure.notes(abilities[position].unpromised(job))))
-            }
+            Err(failure) => failures.push((device, failure.notes(abilities[position].unpromised(job)))),
         }
     }
     let imports = job.needs.imports.iter().take(if failures.is_empty() { 0 } else { LINES_SHOWN });
@@ -113,24 +104,21 @@ fn build(device: &Device, abilities: &Abilities, job: &Job) -> Result<(Context, 
     let context = Context::from_device(device).map_err(failed("make a context"))?;
     let mut words = job.words.clone();
     if let Some(position) = job.needs.log_scope_word.filter(|_| !abilities.has_device_scope()) {
-        words[position] = WORKGROUP_SCOPE;
+        words[position] = Scope::Workgroup.word();
     }
     let program = Program::read(&context, device, &words, abilities.takes_spirv_by_extension())?;
     let kernel = program.build(device, &job.entry)?;
     // A kernel that needs many registers gets smaller workgroups than the device allows for others.
     let most_items = kernel.get_work_group_size(device.id()).map_or(u64::MAX, |size| size as u64);
-    if work_items(job) > most_items {
-        let text = format!(
-            "a workgroup of this kernel has at most {most_items} work-items, not {}",
-            work_items(job)
-        );
-        return Err(Failure::new(text));
+    let items = job.workgroup_size();
+    if items > most_items {
+        return Err(failure!("a workgroup of this kernel has at most {most_items} work-items, not {items}"));
     }
     Ok((context, kernel))
 }
 
 /// Sets one argument. Returns its memory on the device, if it has any.
-fn pass(
+fn set_argument(
     context: &Context,
     queue: &CommandQueue,
     kernel: &Kernel,
@@ -166,5 +154,5 @@ fn stopped(error: ClError) -> Failure {
 }
 
 fn failed(action: &str) -> impl Fn(ClError) -> Failure {
-    move |error| Failure::new(format!("the OpenCL driver could not {action}: {error}"))
+    move |error| failure!("the OpenCL driver could not {action}: {error}")
 }

@@ -3,10 +3,11 @@
 use std::ffi::c_void;
 
 use ash::{Entry, Instance, vk};
+use spirv_asm_core::internal::run::ExecutionMode;
 
 use crate::driver::{Job, Slot};
 
-/// No struct of features has more.
+/// The most features in any of Vulkan's feature structs.
 pub(super) const MOST_FEATURES: usize = 128;
 
 /// The bindings of a set are numbered below this, since a driver may keep a table by binding.
@@ -42,18 +43,15 @@ pub(super) struct Adapter<'i> {
 
 impl<'i> Adapter<'i> {
     pub fn new(loader: &'i Entry, instance: &'i Instance, handle: vk::PhysicalDevice) -> Option<Self> {
-        // SAFETY: the handle is the instance's own.
-        let (properties, families, extensions) = unsafe {
-            (
-                instance.get_physical_device_properties(handle),
-                instance.get_physical_device_queue_family_properties(handle),
-                instance.enumerate_device_extension_properties(handle).ok()?,
-            )
-        };
-        let family = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE))? as u32;
+        // SAFETY, for the three calls: the handle is the instance's own.
+        let properties = unsafe { instance.get_physical_device_properties(handle) };
+        let families = unsafe { instance.get_physical_device_queue_family_properties(handle) };
+        let extensions = unsafe { instance.enumerate_device_extension_properties(handle) }.ok()?;
+        let family =
+            families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))? as u32;
         let extensions = extensions
             .iter()
-            .filter_map(|it| Some(it.extension_name_as_c_str().ok()?.to_string_lossy().into()));
+            .filter_map(|extension| Some(extension.extension_name_as_c_str().ok()?.to_string_lossy().into()));
         Some(Self { loader, instance, handle, family, properties, extensions: extensions.collect() })
     }
 
@@ -68,7 +66,7 @@ impl<'i> Adapter<'i> {
     pub fn rank(&self) -> usize {
         use vk::PhysicalDeviceType as Type;
         let order = [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::CPU];
-        order.iter().position(|&it| it == self.properties.device_type).unwrap_or(order.len())
+        order.iter().position(|&kind| kind == self.properties.device_type).unwrap_or(order.len())
     }
 
     pub fn minor_version(&self) -> u32 {
@@ -76,13 +74,13 @@ impl<'i> Adapter<'i> {
     }
 
     pub fn has_extension(&self, name: &str) -> bool {
-        self.extensions.iter().any(|it| it == name)
+        self.extensions.iter().any(|extension| extension == name)
     }
 
     /// The device must have Vulkan 1.1, and the version or the extension that brings the struct.
     pub fn has_feature(&self, structure_type: i32, index: usize) -> bool {
-        let (mut own, mut first) =
-            (FeatureStruct::new(structure_type), vk::PhysicalDeviceFeatures2::default());
+        let mut own = FeatureStruct::new(structure_type);
+        let mut first = vk::PhysicalDeviceFeatures2::default();
         let head = if own.structure_type == first.s_type {
             (&raw mut own).cast()
         } else {
@@ -116,36 +114,28 @@ impl<'i> Adapter<'i> {
     }
 
     /// The device must have float controls.
-    pub fn has_float_control(&self, mode: &str, width: u32) -> bool {
-        let it = self.more_properties::<vk::PhysicalDeviceFloatControlsProperties<'_>>();
-        let by_width = match mode {
-            "DenormPreserve" => [
-                it.shader_denorm_preserve_float16,
-                it.shader_denorm_preserve_float32,
-                it.shader_denorm_preserve_float64,
-            ],
-            "DenormFlushToZero" => [
-                it.shader_denorm_flush_to_zero_float16,
-                it.shader_denorm_flush_to_zero_float32,
-                it.shader_denorm_flush_to_zero_float64,
-            ],
-            "RoundingModeRTE" => [
-                it.shader_rounding_mode_rte_float16,
-                it.shader_rounding_mode_rte_float32,
-                it.shader_rounding_mode_rte_float64,
-            ],
-            "RoundingModeRTZ" => [
-                it.shader_rounding_mode_rtz_float16,
-                it.shader_rounding_mode_rtz_float32,
-                it.shader_rounding_mode_rtz_float64,
-            ],
-            _ => [
-                it.shader_signed_zero_inf_nan_preserve_float16,
-                it.shader_signed_zero_inf_nan_preserve_float32,
-                it.shader_signed_zero_inf_nan_preserve_float64,
-            ],
+    pub fn has_float_control(&self, mode: ExecutionMode, width: u32) -> bool {
+        use ExecutionMode::*;
+        let controls = self.more_properties::<vk::PhysicalDeviceFloatControlsProperties<'_>>();
+        let is_supported = match (mode, width) {
+            (DenormPreserve, 16) => controls.shader_denorm_preserve_float16,
+            (DenormPreserve, 32) => controls.shader_denorm_preserve_float32,
+            (DenormPreserve, 64) => controls.shader_denorm_preserve_float64,
+            (DenormFlushToZero, 16) => controls.shader_denorm_flush_to_zero_float16,
+            (DenormFlushToZero, 32) => controls.shader_denorm_flush_to_zero_float32,
+            (DenormFlushToZero, 64) => controls.shader_denorm_flush_to_zero_float64,
+            (RoundingModeRTE, 16) => controls.shader_rounding_mode_rte_float16,
+            (RoundingModeRTE, 32) => controls.shader_rounding_mode_rte_float32,
+            (RoundingModeRTE, 64) => controls.shader_rounding_mode_rte_float64,
+            (RoundingModeRTZ, 16) => controls.shader_rounding_mode_rtz_float16,
+            (RoundingModeRTZ, 32) => controls.shader_rounding_mode_rtz_float32,
+            (RoundingModeRTZ, 64) => controls.shader_rounding_mode_rtz_float64,
+            (SignedZeroInfNanPreserve, 16) => controls.shader_signed_zero_inf_nan_preserve_float16,
+            (SignedZeroInfNanPreserve, 32) => controls.shader_signed_zero_inf_nan_preserve_float32,
+            (SignedZeroInfNanPreserve, 64) => controls.shader_signed_zero_inf_nan_preserve_float64,
+            _ => vk::FALSE,
         };
-        [16, 32, 64].into_iter().zip(by_width).any(|pair| pair == (width, vk::TRUE))
+        is_supported == vk::TRUE
     }
 
     fn more_properties<P: Default + vk::ExtendsPhysicalDeviceProperties2>(&self) -> P {
@@ -156,42 +146,35 @@ impl<'i> Adapter<'i> {
         properties
     }
 
-    /// Each completes a sentence that starts with the device's name.
-    pub fn limits_passed_by(&self, job: &Job) -> Vec<String> {
+    /// The limits that the job exceeds. Each line completes a sentence that starts with the device's name.
+    pub fn exceeded_limits(&self, job: &Job) -> Vec<String> {
         let limits = &self.properties.limits;
-        let mut amounts = vec![(
-            "invocations in a workgroup".to_owned(),
-            job.local.iter().map(|&it| u64::from(it)).product(),
-            limits.max_compute_work_group_invocations,
-        )];
+        let mut lines = Vec::new();
+        let mut check = |what: &str, amount: u64, limit: u32| {
+            if amount > limit.into() {
+                lines.push(format!("allows {limit} {what}, not {amount}"));
+            }
+        };
+        check("invocations in a workgroup", job.workgroup_size(), limits.max_compute_work_group_invocations);
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
-            amounts.push((
-                format!("workgroups along {name}"),
-                job.groups[axis].into(),
-                limits.max_compute_work_group_count[axis],
-            ));
-            amounts.push((
-                format!("invocations of a workgroup along {name}"),
-                job.local[axis].into(),
-                limits.max_compute_work_group_size[axis],
-            ));
+            let most_groups = limits.max_compute_work_group_count[axis];
+            let most_local = limits.max_compute_work_group_size[axis];
+            check(&format!("workgroups along {name}"), job.groups[axis].into(), most_groups);
+            check(&format!("invocations of a workgroup along {name}"), job.local[axis].into(), most_local);
         }
-        amounts.push((
-            "bytes of `Workgroup` memory".into(),
-            job.needs.workgroup_bytes,
-            limits.max_compute_shared_memory_size,
-        ));
+        let most_shared = limits.max_compute_shared_memory_size;
+        check("bytes of `Workgroup` memory", job.needs.workgroup_bytes, most_shared);
         let mut counts = [0, 0];
         for buffer in &job.buffers {
             let Slot::Descriptor { set, binding, is_uniform } = buffer.slot else {
-                amounts.push(("bytes of push constants".into(), buffer.size, limits.max_push_constants_size));
+                check("bytes of push constants", buffer.size, limits.max_push_constants_size);
                 continue;
             };
             let range =
                 if is_uniform { limits.max_uniform_buffer_range } else { limits.max_storage_buffer_range };
-            amounts.push((format!("bytes in the buffer {set}.{binding}"), buffer.size, range));
-            amounts.push(("descriptor sets".into(), u64::from(set) + 1, limits.max_bound_descriptor_sets));
-            amounts.push(("bindings in a set".into(), u64::from(binding) + 1, MOST_BINDINGS));
+            check(&format!("bytes in the buffer {set}.{binding}"), buffer.size, range);
+            check("descriptor sets", u64::from(set) + 1, limits.max_bound_descriptor_sets);
+            check("bindings in a set", u64::from(binding) + 1, MOST_BINDINGS);
             counts[usize::from(is_uniform)] += 1;
         }
         let [storage, uniform] = counts;
@@ -199,18 +182,11 @@ impl<'i> Adapter<'i> {
             limits.max_per_stage_descriptor_storage_buffers.min(limits.max_descriptor_set_storage_buffers);
         let most_uniform =
             limits.max_per_stage_descriptor_uniform_buffers.min(limits.max_descriptor_set_uniform_buffers);
-        amounts.push(("storage buffers".into(), storage, most_storage));
-        amounts.push(("uniform buffers".into(), uniform, most_uniform));
+        check("storage buffers", storage, most_storage);
+        check("uniform buffers", uniform, most_uniform);
         // Each buffer has an allocation of its own.
-        amounts.push((
-            "buffers".into(),
-            storage + uniform,
-            limits.max_per_stage_resources.min(limits.max_memory_allocation_count),
-        ));
-        let passed = amounts.into_iter().filter(|&(_, amount, limit)| amount > limit.into());
-        let mut lines = Vec::from_iter(
-            passed.map(|(what, amount, limit)| format!("allows {limit} {what}, not {amount}")),
-        );
+        let most_buffers = limits.max_per_stage_resources.min(limits.max_memory_allocation_count);
+        check("buffers", storage + uniform, most_buffers);
         lines.dedup();
         lines
     }

@@ -38,7 +38,9 @@ struct Device {
 /// The job must be within the adapter's limits.
 pub(super) fn run(adapter: &Adapter<'_>, enabled: &Enabled, job: &mut Job) -> Result<(), Failure> {
     let mut device = Device::new(adapter, enabled).map_err(failed("make a device"))?;
-    let (mut bindings, mut mapped, mut push) = (Vec::<Binding>::new(), Vec::new(), Vec::new());
+    let mut bindings = Vec::<Binding>::new();
+    let mut mapped = Vec::new();
+    let mut push = Vec::new();
     for (position, buffer) in job.buffers.iter().enumerate() {
         let Slot::Descriptor { set, binding: number, is_uniform } = buffer.slot else {
             push.clone_from(&buffer.bytes);
@@ -97,23 +99,22 @@ impl Device {
         })
     }
 
-    /// Also returns where it is mapped.
+    /// Creates and fills a buffer. Returns it with the address at which it is mapped.
     fn upload(&mut self, adapter: &Adapter<'_>, buffer: &Buffer) -> VkResult<(vk::Buffer, *const u8)> {
         use vk::MemoryPropertyFlags as Flags;
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
         unsafe {
-            let handle = self
-                .calls
-                .create_buffer(&vk::BufferCreateInfo::default().size(buffer.size).usage(usage), None)?;
+            let info = vk::BufferCreateInfo::default().size(buffer.size).usage(usage);
+            let handle = self.calls.create_buffer(&info, None)?;
             self.buffers.push(handle);
             let needs = self.calls.get_buffer_memory_requirements(handle);
             let all = adapter.instance.get_physical_device_memory_properties(adapter.handle);
-            let suitable = (0..).zip(all.memory_types_as_slice()).filter(|(index, it)| {
+            let suitable = (0..).zip(all.memory_types_as_slice()).filter(|(index, memory)| {
                 needs.memory_type_bits >> index & 1 == 1
-                    && it.property_flags.contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
+                    && memory.property_flags.contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
             });
             // Memory that is not cached is very slow to read.
-            let best = suitable.min_by_key(|(_, it)| !it.property_flags.contains(Flags::HOST_CACHED));
+            let best = suitable.min_by_key(|(_, memory)| !memory.property_flags.contains(Flags::HOST_CACHED));
             let (index, _) = best.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
             let allocation =
                 vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
@@ -124,29 +125,27 @@ impl Device {
                 self.calls.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast::<u8>();
             // The allocation holds at least the buffer's size.
             contents.write_bytes(0, needs.size as usize);
-            contents.copy_from_nonoverlapping(
-                buffer.bytes.as_ptr(),
-                buffer.bytes.len().min(buffer.size as usize),
-            );
+            let count = buffer.bytes.len().min(buffer.size as usize);
+            contents.copy_from_nonoverlapping(buffer.bytes.as_ptr(), count);
             Ok((handle, contents))
         }
     }
 
     fn lay_out(&mut self, bindings: &[Binding], push_size: u32) -> VkResult<()> {
-        for set in 0..bindings.iter().map(|it| it.set + 1).max().unwrap_or(0) {
-            let own = Vec::from_iter(bindings.iter().filter(|it| it.set == set).map(|it| {
-                let binding =
-                    vk::DescriptorSetLayoutBinding::default().binding(it.number).stage_flags(COMPUTE);
-                binding.descriptor_type(it.kind).descriptor_count(it.buffers.len() as u32)
-            }));
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&own);
+        for set in 0..bindings.iter().map(|binding| binding.set + 1).max().unwrap_or(0) {
+            let describe = |binding: &Binding| {
+                vk::DescriptorSetLayoutBinding::default()
+                    .binding(binding.number)
+                    .stage_flags(COMPUTE)
+                    .descriptor_type(binding.kind)
+                    .descriptor_count(binding.buffers.len() as u32)
+            };
+            let of_set = Vec::from_iter(bindings.iter().filter(|binding| binding.set == set).map(describe));
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&of_set);
             self.set_layouts.push(unsafe { self.calls.create_descriptor_set_layout(&info, None) }?);
         }
-        let push = Vec::from_iter((push_size > 0).then_some(vk::PushConstantRange {
-            stage_flags: COMPUTE,
-            offset: 0,
-            size: push_size,
-        }));
+        let range = vk::PushConstantRange { stage_flags: COMPUTE, offset: 0, size: push_size };
+        let push = Vec::from_iter((push_size > 0).then_some(range));
         let info = vk::PipelineLayoutCreateInfo::default()
             .set_layouts(&self.set_layouts)
             .push_constant_ranges(&push);
@@ -155,9 +154,8 @@ impl Device {
     }
 
     fn compile(&mut self, job: &Job, enabled: &Enabled) -> VkResult<()> {
-        self.shader = unsafe {
-            self.calls.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&job.words), None)
-        }?;
+        let shader_info = vk::ShaderModuleCreateInfo::default().code(&job.words);
+        self.shader = unsafe { self.calls.create_shader_module(&shader_info, None) }?;
         let name = CString::new(job.entry.clone()).unwrap_or_default();
         let stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(COMPUTE)
@@ -175,8 +173,10 @@ impl Device {
         if bindings.is_empty() {
             return Ok(Vec::new());
         }
-        let size =
-            |it: &Binding| vk::DescriptorPoolSize { ty: it.kind, descriptor_count: it.buffers.len() as u32 };
+        let size = |binding: &Binding| vk::DescriptorPoolSize {
+            ty: binding.kind,
+            descriptor_count: binding.buffers.len() as u32,
+        };
         let sizes = Vec::from_iter(bindings.iter().map(size));
         let pool = vk::DescriptorPoolCreateInfo::default()
             .max_sets(self.set_layouts.len() as u32)
@@ -186,9 +186,10 @@ impl Device {
             .descriptor_pool(self.descriptor_pool)
             .set_layouts(&self.set_layouts);
         let sets = unsafe { self.calls.allocate_descriptor_sets(&allocation) }?;
-        let writes = Vec::from_iter(bindings.iter().map(|it| {
-            let write = vk::WriteDescriptorSet::default().dst_set(sets[it.set]).dst_binding(it.number);
-            write.descriptor_type(it.kind).buffer_info(&it.buffers)
+        let writes = Vec::from_iter(bindings.iter().map(|binding| {
+            let write =
+                vk::WriteDescriptorSet::default().dst_set(sets[binding.set]).dst_binding(binding.number);
+            write.descriptor_type(binding.kind).buffer_info(&binding.buffers)
         }));
         unsafe { self.calls.update_descriptor_sets(&writes, &[]) };
         Ok(sets)
@@ -201,16 +202,17 @@ impl Device {
         push: &[u8],
         [x, y, z]: [u32; 3],
     ) -> VkResult<()> {
-        let (calls, point) = (&self.calls, vk::PipelineBindPoint::COMPUTE);
+        let calls = &self.calls;
+        let point = vk::PipelineBindPoint::COMPUTE;
         let to_host = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::SHADER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ);
-        let (from, to) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
+        let from = vk::PipelineStageFlags::COMPUTE_SHADER;
+        let to = vk::PipelineStageFlags::HOST;
+        let dependencies = vk::DependencyFlags::empty();
         unsafe {
-            self.command_pool = calls.create_command_pool(
-                &vk::CommandPoolCreateInfo::default().queue_family_index(family),
-                None,
-            )?;
+            let pool = vk::CommandPoolCreateInfo::default().queue_family_index(family);
+            self.command_pool = calls.create_command_pool(&pool, None)?;
             let allocation = vk::CommandBufferAllocateInfo::default()
                 .command_pool(self.command_pool)
                 .command_buffer_count(1);
@@ -224,22 +226,12 @@ impl Device {
                 calls.cmd_push_constants(commands, self.layout, COMPUTE, 0, push);
             }
             calls.cmd_dispatch(commands, x, y, z);
-            calls.cmd_pipeline_barrier(
-                commands,
-                from,
-                to,
-                vk::DependencyFlags::empty(),
-                &[to_host],
-                &[],
-                &[],
-            );
+            calls.cmd_pipeline_barrier(commands, from, to, dependencies, &[to_host], &[], &[]);
             calls.end_command_buffer(commands)?;
-            let (queue, all) = (calls.get_device_queue(family, 0), [commands]);
-            calls.queue_submit(
-                queue,
-                &[vk::SubmitInfo::default().command_buffers(&all)],
-                vk::Fence::null(),
-            )?;
+            let queue = calls.get_device_queue(family, 0);
+            let all = [commands];
+            let submission = vk::SubmitInfo::default().command_buffers(&all);
+            calls.queue_submit(queue, &[submission], vk::Fence::null())?;
             calls.device_wait_idle()
         }
     }
@@ -255,9 +247,15 @@ impl Drop for Device {
             calls.destroy_pipeline(self.pipeline, None);
             calls.destroy_shader_module(self.shader, None);
             calls.destroy_pipeline_layout(self.layout, None);
-            self.set_layouts.iter().for_each(|&layout| calls.destroy_descriptor_set_layout(layout, None));
-            self.buffers.iter().for_each(|&buffer| calls.destroy_buffer(buffer, None));
-            self.memories.iter().for_each(|&memory| calls.free_memory(memory, None));
+            for &layout in &self.set_layouts {
+                calls.destroy_descriptor_set_layout(layout, None);
+            }
+            for &buffer in &self.buffers {
+                calls.destroy_buffer(buffer, None);
+            }
+            for &memory in &self.memories {
+                calls.free_memory(memory, None);
+            }
             calls.destroy_device(None);
         }
     }

@@ -1,11 +1,13 @@
-//! Holds a shader's cooperative matrices to the sizes and component types that a device lists.
+//! Checks a shader's cooperative matrices against the sizes and component types that a device lists.
 
 use std::ffi::c_void;
 use std::{fmt, mem, ptr};
 
 use ash::vk::{self, ComponentTypeKHR as Component};
 use serde::{Deserialize, Serialize};
-use spirv_asm_core::internal::run::{CooperativeMatrix, FloatFormat, MatrixProduct, NumberType};
+use spirv_asm_core::internal::run::{
+    CooperativeMatrix, CooperativeMatrixUse as Use, Enumerant, FloatFormat, MatrixProduct, NumberType,
+};
 
 use super::adapter::Adapter;
 use super::requirements::Enabled;
@@ -43,7 +45,7 @@ pub(crate) struct Matrix {
     scope: i32,
     rows: u32,
     columns: u32,
-    /// 0 for A, 1 for B, 2 for an accumulator.
+    /// The number of a `CooperativeMatrixUse`.
     usage: u32,
 }
 
@@ -117,32 +119,51 @@ struct Offer {
 }
 
 impl Offer {
-    /// Whether `matrix` can be A, B, C or the result, which `role` numbers from 0. The signs of integers are not compared.
-    fn takes(&self, matrix: &Matrix, role: usize) -> bool {
-        let [m, n, k] = self.properties.sizes;
-        let (usage, rows, columns) = [(0, m, k), (1, k, n), (2, m, n), (2, m, n)][role];
+    /// The multiplication with the sizes that are listed.
+    fn product(&self) -> Product {
+        let Properties { sizes: [m, n, k], components: [a, b, c, result], saturates, scope, .. } =
+            self.properties;
+        let scope = scope.as_raw();
+        let matrix = |usage: Use, rows, columns, component: Component| Matrix {
+            component: component.as_raw(),
+            scope,
+            rows,
+            columns,
+            usage: usage.word(),
+        };
+        let matrices = [
+            matrix(Use::MatrixAKHR, m, k, a),
+            matrix(Use::MatrixBKHR, k, n, b),
+            matrix(Use::MatrixAccumulatorKHR, m, n, c),
+            matrix(Use::MatrixAccumulatorKHR, m, n, result),
+        ];
+        Product { matrices, saturates: saturates != 0 }
+    }
+
+    /// Whether `matrix` can stand for `offered`, which is one of this offer's. The signs of integers are not compared.
+    fn takes(&self, matrix: &Matrix, offered: &Matrix) -> bool {
         let fits = |size: u32, offered| {
             if self.is_flexible { size.checked_rem(offered) == Some(0) } else { size == offered }
         };
-        matrix.usage == usage
-            && matrix.scope == self.properties.scope.as_raw()
-            && fits(matrix.rows, rows)
-            && fits(matrix.columns, columns)
-            && unsigned(Component::from_raw(matrix.component)) == unsigned(self.properties.components[role])
+        matrix.usage == offered.usage
+            && matrix.scope == offered.scope
+            && fits(matrix.rows, offered.rows)
+            && fits(matrix.columns, offered.columns)
+            && unsigned(matrix.component) == unsigned(offered.component)
     }
 
     fn computes(&self, product: &Product) -> bool {
-        let matches = |(role, matrix): (usize, &Matrix)| {
-            self.takes(matrix, role) && matrix.component == self.properties.components[role].as_raw()
+        let Product { matrices, saturates } = self.product();
+        let fits = |(matrix, offered): (&Matrix, &Matrix)| {
+            self.takes(matrix, offered) && matrix.component == offered.component
         };
-        product.matrices.iter().enumerate().all(matches)
-            && product.saturates == (self.properties.saturates != 0)
+        product.saturates == saturates && product.matrices.iter().zip(&matrices).all(fits)
     }
 }
 
 /// The sign of an integer type means nothing until an instruction gives it one.
-fn unsigned(component: Component) -> Component {
-    match component {
+fn unsigned(component: i32) -> Component {
+    match Component::from_raw(component) {
         Component::SINT8 => Component::UINT8,
         Component::SINT16 => Component::UINT16,
         Component::SINT32 => Component::UINT32,
@@ -177,16 +198,21 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
 
     let mut offers = fixed_offers(adapter);
     if enabled.take_feature(adapter, "cooperativeMatrixFlexibleDimensions") {
-        let invocations = job.local.iter().map(|&size| u64::from(size)).product::<u64>();
+        let invocations = job.workgroup_size();
         offers.extend(flexible_offers(adapter).into_iter().filter(|Offer { properties, .. }| {
             properties.scope != vk::ScopeKHR::WORKGROUP
                 || invocations == u64::from(properties.workgroup_invocations)
         }));
     }
-    let is_offered =
-        |matrix: &Matrix| offers.iter().any(|offer| (0..4).any(|role| offer.takes(matrix, role)));
+    let is_offered = |matrix: &Matrix| {
+        offers.iter().any(|offer| offer.product().matrices.iter().any(|offered| offer.takes(matrix, offered)))
+    };
     let missing = if let Some(matrix) = needs.matrices.iter().find(|matrix| !is_offered(matrix)) {
-        let usage = ["A", "B"].get(matrix.usage as usize).unwrap_or(&"an accumulator");
+        let usage = match Use::from_word(matrix.usage) {
+            Some(Use::MatrixAKHR) => "A",
+            Some(Use::MatrixBKHR) => "B",
+            _ => "an accumulator",
+        };
         format!("lacks the cooperative matrix {matrix} as {usage}")
     } else if let Some(product) =
         needs.matrix_products.iter().find(|product| !offers.iter().any(|offer| offer.computes(product)))
@@ -204,12 +230,12 @@ fn fixed_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
     let calls = ash::khr::cooperative_matrix::Instance::new(adapter.loader, adapter.instance);
     // SAFETY: the device has the extension.
     let listed = unsafe { calls.get_physical_device_cooperative_matrix_properties(adapter.handle) };
-    let offer = |own: &vk::CooperativeMatrixPropertiesKHR<'_>| Offer {
+    let offer = |listing: &vk::CooperativeMatrixPropertiesKHR<'_>| Offer {
         properties: Properties {
-            sizes: [own.m_size, own.n_size, own.k_size],
-            components: [own.a_type, own.b_type, own.c_type, own.result_type],
-            saturates: own.saturating_accumulation,
-            scope: own.scope,
+            sizes: [listing.m_size, listing.n_size, listing.k_size],
+            components: [listing.a_type, listing.b_type, listing.c_type, listing.result_type],
+            saturates: listing.saturating_accumulation,
+            scope: listing.scope,
             ..Properties::BLANK
         },
         is_flexible: false,
@@ -234,11 +260,8 @@ fn flexible_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
         if list(adapter.handle, &raw mut count, listed.as_mut_ptr()) != vk::Result::SUCCESS {
             return Vec::new();
         }
-        listed
-            .into_iter()
-            .take(count as usize)
-            .map(|properties| Offer { properties, is_flexible: true })
-            .collect()
+        listed.truncate(count as usize);
+        listed.into_iter().map(|properties| Offer { properties, is_flexible: true }).collect()
     }
 }
 
@@ -258,22 +281,8 @@ impl fmt::Display for Product {
 
 impl fmt::Display for Offer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Properties { sizes: [m, n, k], components: [a, b, c, result], saturates, scope, .. } =
-            self.properties;
-        let matrix = |usage, rows, columns, component: Component| Matrix {
-            component: component.as_raw(),
-            scope: scope.as_raw(),
-            rows,
-            columns,
-            usage,
-        };
-        let matrices = [matrix(0, m, k, a), matrix(1, k, n, b), matrix(2, m, n, c), matrix(2, m, n, result)];
-        let product = Product { matrices, saturates: saturates != 0 };
-        let of_workgroup = if scope == vk::ScopeKHR::WORKGROUP { ", for a workgroup" } else { "" };
-        write!(
-            f,
-            "{product}{of_workgroup}{}",
-            if self.is_flexible { ", and multiples of those sizes" } else { "" }
-        )
+        let scope = if self.properties.scope == vk::ScopeKHR::WORKGROUP { ", for a workgroup" } else { "" };
+        let multiples = if self.is_flexible { ", and multiples of those sizes" } else { "" };
+        write!(f, "{}{scope}{multiples}", self.product())
     }
 }

@@ -13,7 +13,7 @@ pub(super) use matrices::{Matrix, Product};
 use ash::{Entry, vk};
 
 use super::{Buffer, Job, LOST_DEVICE, candidates};
-use crate::error::Failure;
+use crate::error::{Failure, failure};
 use adapter::Adapter;
 use loader::{loader, no_driver};
 use requirements::Enabled;
@@ -34,7 +34,7 @@ pub(super) fn run(mut job: Job) -> Result<Vec<Buffer>, Failure> {
             lacks = matrices::enable(&adapter, &mut enabled, &job);
             enabled.fill_subgroups(&adapter, &job);
         }
-        lacks.extend(adapter.limits_passed_by(&job));
+        lacks.extend(adapter.exceeded_limits(&job));
         if lacks.is_empty() {
             dispatch::run(&adapter, &enabled, &mut job)?;
             return Ok(job.buffers);
@@ -56,10 +56,10 @@ impl Instance {
         let offered = unsafe { loader.enumerate_instance_extension_properties(None) }.unwrap_or_default();
         // MoltenVK is listed only on request.
         let portability = ash::khr::portability_enumeration::NAME;
-        let (application, names) =
-            (vk::ApplicationInfo::default().api_version(API_VERSION), [portability.as_ptr()]);
+        let application = vk::ApplicationInfo::default().api_version(API_VERSION);
+        let names = [portability.as_ptr()];
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
-        if offered.iter().any(|it| it.extension_name_as_c_str() == Ok(portability)) {
+        if offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(portability)) {
             info = info
                 .flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR)
                 .enabled_extension_names(&names);
@@ -83,16 +83,15 @@ impl Instance {
         );
         adapters.sort_by_key(Adapter::rank);
         if adapters.is_empty() {
-            Err(no_driver(self.loader, "no Vulkan driver has a device that computes"))
-        } else {
-            Ok(adapters)
+            return Err(no_driver(self.loader, "no Vulkan driver has a device that computes"));
         }
+        Ok(adapters)
     }
 }
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        // SAFETY: a device is destroyed within the call that lends its adapter, which borrows the instance.
+        // SAFETY: a device is destroyed within the call that is given its adapter, which borrows the instance.
         unsafe { self.calls.destroy_instance(None) }
     }
 }
@@ -100,7 +99,7 @@ impl Drop for Instance {
 fn failed(action: &str) -> impl Fn(vk::Result) -> Failure {
     move |error| {
         let hint = (error == vk::Result::ERROR_DEVICE_LOST).then(|| LOST_DEVICE.into());
-        Failure::new(format!("the Vulkan driver could not {action}: {error:?}")).notes(hint)
+        failure!("the Vulkan driver could not {action}: {error:?}").notes(hint)
     }
 }
 

@@ -1,12 +1,12 @@
 //! The features and extensions of a device that a module needs.
 //!
-//! `requirements.txt` has the facts of `vk.xml`, and a test holds it to that file. Each line has a kind, a name, and
+//! `requirements.txt` has the facts of `vk.xml`, and a test compares the two. Each line has a kind, a name, and
 //! the ways to have it. A way is a gate, which is a version or an extension, and perhaps what must be true behind it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ash::vk;
-use spirv_asm_core::internal::run::main_capability_name;
+use spirv_asm_core::internal::run::{Capability, Enumerant, ExecutionMode};
 
 use super::adapter::{Adapter, FeatureStruct};
 use crate::driver::{Job, SentNeeds};
@@ -14,8 +14,8 @@ use crate::driver::{Job, SentNeeds};
 const TABLE: &str = include_str!("requirements.txt");
 
 /// Features that are turned on wherever a device has them. Robustness limits the harm of an access that has no index
-/// check, those checks may turn a constant index into a computed one, and no instruction shows a need for the last.
-const WELCOME: [&str; 5] = [
+/// check. An index check may turn a constant index into a dynamic one. No instruction shows a need for the last.
+const OPTIONAL_FEATURES: [&str; 5] = [
     "robustBufferAccess",
     "robustBufferAccess2",
     "shaderStorageBufferArrayDynamicIndexing",
@@ -23,14 +23,14 @@ const WELCOME: [&str; 5] = [
     "vulkanMemoryModelAvailabilityVisibilityChains",
 ];
 
-/// The features of these are welcome too, since an untyped pointer can reach a narrow number in any buffer.
-const NARROW_STORAGE: [&str; 6] = [
-    "StorageBuffer8BitAccess",
-    "StorageBuffer16BitAccess",
-    "StoragePushConstant8",
-    "StoragePushConstant16",
-    "UniformAndStorageBuffer8BitAccess",
-    "UniformAndStorageBuffer16BitAccess",
+/// The features of these capabilities are turned on too, since an untyped pointer can reach a narrow number in any buffer.
+const NARROW_STORAGE: [Capability; 6] = [
+    Capability::StorageBuffer8BitAccess,
+    Capability::StorageBuffer16BitAccess,
+    Capability::StoragePushConstant8,
+    Capability::StoragePushConstant16,
+    Capability::UniformAndStorageBuffer8BitAccess,
+    Capability::UniformAndStorageBuffer16BitAccess,
 ];
 
 /// What a device is made with.
@@ -62,14 +62,10 @@ impl Way {
     fn parse(text: &'static str) -> Option<Self> {
         let (gate, name, condition) = match Vec::from_iter(text.split(':'))[..] {
             [gate, name, bit] => (gate, name, Condition::SubgroupOperation(bit.parse().ok()?)),
-            [gate, name, structure_type, index] => (
-                gate,
-                name,
-                Condition::Feature {
-                    structure_type: structure_type.parse().ok()?,
-                    index: index.parse().ok()?,
-                },
-            ),
+            [gate, name, structure_type, index] => {
+                let structure_type = structure_type.parse().ok()?;
+                (gate, name, Condition::Feature { structure_type, index: index.parse().ok()? })
+            }
             _ => (text, text, Condition::None),
         };
         Some(Self { gate, name, condition })
@@ -88,11 +84,10 @@ impl Way {
 }
 
 fn ways(kind: &str, name: &str) -> Vec<Way> {
-    let is_name = |own| own == name || kind == "capability" && main_capability_name(own) == Some(name);
+    let main_name = |alias: &str| Capability::from_name(alias.as_bytes()).map(Capability::name);
     let rows = TABLE.lines().filter_map(|line| line.strip_prefix(kind)?.trim_start().split_once(' '));
-    rows.filter(|&(own, _)| is_name(own))
-        .flat_map(|(_, ways)| ways.split(' ').filter_map(Way::parse))
-        .collect()
+    let named = rows.filter(|&(row, _)| row == name || kind == "capability" && main_name(row) == Some(name));
+    named.flat_map(|(_, ways)| ways.split(' ').filter_map(Way::parse)).collect()
 }
 
 /// The ways to a feature. It has a row of its own, unless that of a capability names it.
@@ -103,20 +98,22 @@ fn feature_ways(name: &str) -> Vec<Way> {
 
 /// Each completes a sentence that starts with the device's name. The device must have the module's capabilities.
 fn lacking_float_controls(adapter: &Adapter<'_>, controls: &[(String, u32)]) -> Vec<String> {
+    use ExecutionMode::{DenormFlushToZero, DenormPreserve, RoundingModeRTE, RoundingModeRTZ};
     let mut lacks = Vec::new();
-    let controls = BTreeSet::from_iter(controls.iter().map(|(mode, width)| (mode.as_str(), *width)));
-    let (present, missing): (Vec<_>, Vec<_>) =
-        controls.into_iter().partition(|&(mode, width)| adapter.has_float_control(mode, width));
-    for (mode, width) in missing {
-        lacks.push(format!("lacks the execution mode `{mode}` for {width}-bit floats"));
+    let mut present = Vec::new();
+    for &(ref name, width) in BTreeSet::from_iter(controls) {
+        match ExecutionMode::from_name(name.as_bytes()) {
+            Some(mode) if adapter.has_float_control(mode, width) => present.push((mode, width)),
+            _ => lacks.push(format!("lacks the execution mode `{name}` for {width}-bit floats")),
+        }
     }
     for &(mode, width) in &present {
         for &(other_mode, other_width) in &present {
             let (denormals_may_differ, rounding_may_differ) =
                 adapter.float_control_independence([width, other_width]);
             let may_differ = match (mode, other_mode) {
-                ("DenormPreserve", "DenormFlushToZero") => denormals_may_differ,
-                ("RoundingModeRTE", "RoundingModeRTZ") => rounding_may_differ,
+                (DenormPreserve, DenormFlushToZero) => denormals_may_differ,
+                (RoundingModeRTE, RoundingModeRTZ) => rounding_may_differ,
                 _ => true,
             };
             if !may_differ {
@@ -132,7 +129,8 @@ fn lacking_float_controls(adapter: &Adapter<'_>, controls: &[(String, u32)]) -> 
 impl Enabled {
     /// Also returns what the device lacks. Each completes a sentence that starts with its name.
     pub fn for_needs(adapter: &Adapter<'_>, needs: &SentNeeds) -> (Self, Vec<String>) {
-        let (mut enabled, mut lacks) = (Self::default(), Vec::new());
+        let mut enabled = Self::default();
+        let mut lacks = Vec::new();
         if adapter.minor_version() == 0 {
             return (enabled, vec!["lacks Vulkan 1.1, which every run needs".into()]);
         }
@@ -142,20 +140,20 @@ impl Enabled {
             5 => &["1.2"],
             _ => &["1.3"],
         };
-        let version = (
-            version.iter().copied().filter_map(Way::parse).collect(),
-            format!("SPIR-V 1.{}", needs.minor_version),
-        );
-        let capabilities =
-            needs.capabilities.iter().map(|it| (ways("capability", it), format!("the capability `{it}`")));
-        let extensions =
-            needs.extensions.iter().map(|it| (ways("extension", it), format!("the extension `{it}`")));
-        // The registry omits some that need nothing, such as `SPV_KHR_no_integer_wrap_decoration`.
-        let extensions = extensions.filter(|(ways, _)| !ways.is_empty());
-        let features = needs.features.iter().map(|(any_of, cause)| {
-            (any_of.iter().flat_map(|feature| feature_ways(feature)).collect(), cause.clone())
-        });
-        for (ways, cause) in [version].into_iter().chain(capabilities).chain(extensions).chain(features) {
+        let version = version.iter().copied().filter_map(Way::parse).collect();
+        let mut required = vec![(version, format!("SPIR-V 1.{}", needs.minor_version))];
+        for name in &needs.capabilities {
+            required.push((ways("capability", name), format!("the capability `{name}`")));
+        }
+        for name in &needs.extensions {
+            let ways = ways("extension", name);
+            // The registry omits some that need nothing, such as `SPV_KHR_no_integer_wrap_decoration`.
+            required.extend((!ways.is_empty()).then(|| (ways, format!("the extension `{name}`"))));
+        }
+        for (any_of, cause) in &needs.features {
+            required.push((any_of.iter().flat_map(|name| feature_ways(name)).collect(), cause.clone()));
+        }
+        for (ways, cause) in required {
             if ways.is_empty() {
                 lacks.push(format!("lacks {cause}, which Vulkan 1.4 does not have"));
             } else if !enabled.take(adapter, &ways) {
@@ -166,20 +164,22 @@ impl Enabled {
         if lacks.is_empty() {
             lacks = lacking_float_controls(adapter, &needs.float_controls);
         }
-        for feature in WELCOME {
+        for feature in OPTIONAL_FEATURES {
             enabled.take_feature(adapter, feature);
         }
-        NARROW_STORAGE
-            .iter()
-            .for_each(|capability| _ = enabled.take(adapter, &ways("capability", capability)));
-        enabled.extensions.extend(Some("VK_KHR_portability_subset").filter(|it| adapter.has_extension(it)));
+        for capability in NARROW_STORAGE {
+            enabled.take(adapter, &ways("capability", capability.name()));
+        }
+        let subset = "VK_KHR_portability_subset";
+        enabled.extensions.extend(adapter.has_extension(subset).then_some(subset));
         (enabled, lacks)
     }
 
     /// Asks for full subgroups where the device can promise them. SPIR-V 1.6 has them without asking, so this gives a
     /// shader the same subgroups in every version. Cooperative matrices need them.
     pub fn fill_subgroups(&mut self, adapter: &Adapter<'_>, job: &Job) {
-        let uses_subgroups = job.needs.has_capability("GroupNonUniform") || !job.needs.matrices.is_empty();
+        let uses_subgroups =
+            job.needs.has_capability(Capability::GroupNonUniform) || !job.needs.matrices.is_empty();
         if uses_subgroups
             && job.needs.minor_version < 6
             && job.local[0].checked_rem(adapter.subgroup_size()) == Some(0)
@@ -197,9 +197,11 @@ impl Enabled {
     /// Takes each feature that the device has, through its first open gate, since a feature may not be named
     /// in two structs. Returns whether any way leads there.
     fn take(&mut self, adapter: &Adapter<'_>, ways: &[Way]) -> bool {
-        let (mut seen, mut has_way) = (BTreeSet::new(), false);
+        let mut seen = BTreeSet::new();
+        let mut has_way = false;
         let is_open = |way: &&Way| {
-            way.minor_version().map_or(adapter.has_extension(way.gate), |it| it <= adapter.minor_version())
+            way.minor_version()
+                .map_or(adapter.has_extension(way.gate), |minor| minor <= adapter.minor_version())
         };
         for way in ways.iter().filter(is_open).filter(|way| seen.insert(way.name)) {
             let leads_there = match way.condition {
@@ -213,13 +215,9 @@ impl Enabled {
             let mut pending = Vec::from_iter(leads_there.then_some(way.gate));
             while let Some(extension) = pending.pop() {
                 if adapter.has_extension(extension) && self.extensions.insert(extension) {
-                    let is_in_core = |name| self::ways("promoted", name).iter().any(|it| is_open(&it));
-                    pending.extend(
-                        self::ways("depends", extension)
-                            .iter()
-                            .map(|it| it.gate)
-                            .filter(|&it| !is_in_core(it)),
-                    );
+                    let is_in_core = |name| self::ways("promoted", name).iter().any(|way| is_open(&way));
+                    let dependencies = self::ways("depends", extension).into_iter().map(|way| way.gate);
+                    pending.extend(dependencies.filter(|&gate| !is_in_core(gate)));
                 }
             }
             has_way |= leads_there;
@@ -229,12 +227,15 @@ impl Enabled {
 
     /// The structs are not chained yet.
     pub fn feature_structs(&self) -> Vec<FeatureStruct> {
-        let filled = |(&structure_type, indexes): (_, &BTreeSet<usize>)| {
-            let mut own = FeatureStruct::new(structure_type);
-            indexes.iter().for_each(|&index| own.features[index] = vk::TRUE);
-            own
-        };
-        self.features.iter().map(filled).collect()
+        let mut structs = Vec::new();
+        for (&structure_type, indexes) in &self.features {
+            let mut filled = FeatureStruct::new(structure_type);
+            for &index in indexes {
+                filled.features[index] = vk::TRUE;
+            }
+            structs.push(filled);
+        }
+        structs
     }
 }
 
@@ -245,6 +246,6 @@ fn every_way_can_be_read_and_every_feature_that_is_asked_for_is_listed() {
         assert!(way.minor_version().is_some() || way.gate.starts_with("VK_"), "{text}");
         assert!(!matches!(way.condition, Condition::Feature { index: super::adapter::MOST_FEATURES.., .. }));
     }
-    assert_eq!(WELCOME.into_iter().find(|feature| feature_ways(feature).is_empty()), None);
-    assert_eq!(NARROW_STORAGE.into_iter().find(|capability| ways("capability", capability).is_empty()), None);
+    assert_eq!(OPTIONAL_FEATURES.into_iter().find(|feature| feature_ways(feature).is_empty()), None);
+    assert_eq!(NARROW_STORAGE.into_iter().find(|kind| ways("capability", kind.name()).is_empty()), None);
 }

@@ -4,47 +4,52 @@
 
 use foldhash::HashMap;
 
-use super::external::{BuiltIns, ONE_EACH, held_type};
+use super::external::{BuiltIns, allows_one_variable, stored_type};
 use crate::diagnostic::{Code, Log, Message};
+use crate::grammar::{Decoration, Enumerant, StorageClass};
 use crate::id::Id;
-use crate::module::analysis::{Decoration, Decorations, GlobalUses};
+use crate::module::analysis::{Decorations, GlobalUses};
 use crate::module::{Instruction, Section, Source};
 
 pub(super) fn refuse(source: Source<'_>, log: &mut Log) {
     let module = source.module;
-    let (decorations, mut global_uses) = (Decorations::of(module), GlobalUses::of_every_version(module));
+    let decorations = Decorations::of(module);
+    let mut global_uses = GlobalUses::of_every_version(module);
     let mut built_ins = BuiltIns::new(module, &decorations);
     for entry_point in module.outline().section(module, Section::EntryPoints) {
         let used = entry_point.interface().chain(global_uses.omitted_by(entry_point).into_iter().flatten());
-        let variables = Vec::from_iter(used.filter_map(|it| Some((it.id, module.definition(it.id)?))));
-        let mut rivals = Rivals { source, entry_point, log };
-        rivals.refuse_repeats(&mut built_ins, &variables);
-        rivals.refuse_workgroup_blocks(&decorations, &variables);
+        let variables = Vec::from_iter(used.filter_map(|used| Some((used.id, module.definition(used.id)?))));
+        let mut conflicts = Conflicts { source, entry_point, log };
+        conflicts.refuse_repeats(&mut built_ins, &variables);
+        conflicts.refuse_workgroup_blocks(&decorations, &variables);
     }
 }
 
-struct Rivals<'a> {
+struct Conflicts<'a> {
     source: Source<'a>,
     entry_point: Instruction<'a>,
     log: &'a mut Log,
 }
 
-impl Rivals<'_> {
+impl Conflicts<'_> {
     fn refuse_repeats(&mut self, built_ins: &mut BuiltIns<'_>, variables: &[(Id, Instruction<'_>)]) {
         let mut seen = HashMap::default();
         for &(id, variable) in variables {
             let Some(class) = variable.storage_class() else { continue };
-            let built_ins = built_ins.of(id).filter_map(Decoration::enumerant);
-            let mut names = built_ins.chain(ONE_EACH.contains(&class).then_some(class));
-            names.any(|name| {
-                self.report([variable, *seen.entry((class, name)).or_insert(variable)], &|| {
+            for built_in in built_ins.of(id).map(Some).chain(allows_one_variable(class).then_some(None)) {
+                let first = *seen.entry((class, built_in)).or_insert(variable);
+                let message = || {
+                    let name = built_in.map_or(class.name(), Enumerant::name);
                     Message::new(format!(
                         "two inputs each have a variable for `{name}`, and an entry point uses both"
                     ))
                     .note("they would become one if they had the same type and decorations")
                     .help("declare the two alike, or pass the value as an argument")
-                })
-            });
+                };
+                if self.report([variable, first], &message) {
+                    break;
+                }
+            }
         }
     }
 
@@ -55,10 +60,12 @@ impl Rivals<'_> {
         variables: &[(Id, Instruction<'_>)],
     ) {
         let module = self.source.module;
-        let is_block = |id| held_type(module, id).is_some_and(|it| decorations.has(it, "Block"));
-        let mut shared = variables.iter().filter(|(_, it)| it.storage_class() == Some("Workgroup"));
+        let is_block =
+            |id| stored_type(module, id).is_some_and(|stored| decorations.has(stored, Decoration::Block));
+        let is_shared = |variable: Instruction<'_>| variable.storage_class() == Some(StorageClass::Workgroup);
+        let mut shared = variables.iter().filter(|&&(_, variable)| is_shared(variable));
         let Some(&(block_id, block)) = shared.clone().find(|&&(id, _)| is_block(id)) else { return };
-        let may_overlap = |id| is_block(id) && decorations.has(id, "Aliased");
+        let may_overlap = |id| is_block(id) && decorations.has(id, Decoration::Aliased);
         shared.any(|&(id, variable)| {
             !(may_overlap(id) && may_overlap(block_id))
                 && self.report([variable, block], &|| {
@@ -68,11 +75,12 @@ impl Rivals<'_> {
         });
     }
 
-    /// Returns whether the two come from different inputs. Otherwise linking is not the cause.
+    /// Reports two variables if they come from different inputs, and returns whether they do.
+    /// Otherwise linking is not the cause.
     fn report(&mut self, [later, first]: [Instruction<'_>; 2], message: &dyn Fn() -> Message) -> bool {
         let source = self.source;
-        let are_rivals = source.file_of(later) != source.file_of(first);
-        if are_rivals {
+        let is_conflict = source.file_of(later) != source.file_of(first);
+        if is_conflict {
             self.log.error(Code::LINK_CLASH, later.span(), || {
                 message()
                     .at(source.result_span(later))
@@ -80,6 +88,6 @@ impl Rivals<'_> {
                     .related(source.span(self.entry_point.place()), "the entry point")
             });
         }
-        are_rivals
+        is_conflict
     }
 }

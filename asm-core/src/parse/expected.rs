@@ -4,16 +4,16 @@ use super::{Choices, Detail, Dialect, Ids, ParseOptions, Parser};
 use crate::diagnostic::{Log, Sources};
 use crate::grammar::{Entry, Operand, Set};
 
-/// An operand of no kind, so the parser says what it wanted instead.
+/// A token that is valid for no operand kind, so that the parser records which operand it expected there.
 const PROBE: &str = " ?";
 
-pub(crate) struct Due {
+pub struct Due {
     pub opcode: &'static Entry,
-    /// The extended instruction, the enumerant and the bits of a mask that brought further operands last.
+    /// What added operands to those of the opcode: the last enumerant, the extended instruction, and the bits of the last mask.
     pub parts: Vec<&'static Entry>,
     /// The instruction set of an extended instruction.
     pub set: Option<Set>,
-    /// `None` if the instruction is whole, or has a mistake after which nothing is known.
+    /// `None` if the instruction is complete, or has a mistake after which nothing is known.
     pub operand: Option<&'static Operand>,
 }
 
@@ -24,8 +24,8 @@ impl Due {
     }
 }
 
-/// The last instruction of `text` stands on one line. `None` if it has no known opcode.
-pub(crate) fn due_after(text: &str) -> Option<Due> {
+/// What may follow the last instruction of `text`, which must be on one line. `None` if its opcode is unknown.
+pub fn due_after(text: &str) -> Option<Due> {
     let probed = [text, PROBE].concat();
     let options = ParseOptions {
         dialect: Dialect::Pattern,
@@ -33,18 +33,17 @@ pub(crate) fn due_after(text: &str) -> Option<Due> {
         will_be_inferred: true,
         ..ParseOptions::FRAGMENT
     };
-    let (mut ids, mut log) = (Ids::in_order(probed.as_bytes()), Log::muted());
+    let mut ids = Ids::in_order(probed.as_bytes());
+    let mut log = Log::muted();
     let mut parser = Parser::new(probed.as_bytes(), options, Choices::Refused, &mut ids, &mut log);
     parser.read_files(&Sources::new(&[("", probed.as_bytes())]));
     let current = &parser.current;
     let bits = current.mask.into_iter().flat_map(|(table, mask)| table.bits(mask).flatten());
+    let unmet = current.unmet.filter(|(_, token)| token.range().start > text.len());
     Some(Due {
         opcode: current.entry?,
         parts: current.enumerant.into_iter().chain(current.inner).chain(bits).collect(),
         set: parser.current_set().ok().flatten(),
-        operand: current
-            .unmet
-            .filter(|(_, token)| token.range().start > text.len())
-            .map(|(operand, _)| operand),
+        operand: unmet.map(|(operand, _)| operand),
     })
 }

@@ -1,18 +1,18 @@
-//! The ids of a fragment that are the builder's, in both directions.
+//! Maps a fragment's ids to the builder's id numbers, and back.
 
 use foldhash::HashMap;
 
 use crate::id::{Id, IdNumber};
 use crate::place::{Identities, Identity};
 
-pub(super) struct Held {
+pub(super) struct IdMap {
     /// One for each id of the fragment.
     pub identities: Identities,
-    /// One id for each number that came in, under however many names.
+    /// One id for each of the builder's numbers, even if several inputs have that number.
     pub ids: HashMap<IdNumber, Id>,
 }
 
-impl Held {
+impl IdMap {
     pub fn number(&self, id: Id) -> Option<IdNumber> {
         if let Identity::Held(number) = self.identities[id] { Some(number) } else { None }
     }
