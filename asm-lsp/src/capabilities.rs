@@ -1,27 +1,27 @@
 //! What the server offers, and the protocol's names for the sorts of tokens.
 
 use lsp_types::*;
-use spirv_asm_core::internal::editor::Sort;
+use spirv_asm_core::internal::editor::SymbolClass;
 
 use crate::client::Client;
 
 /// The legend of the semantic tokens is the second column.
-static SORTS: [(Sort, SemanticTokenType, CompletionItemKind); 15] = [
-    (Sort::Opcode, SemanticTokenType::KEYWORD, CompletionItemKind::KEYWORD),
-    (Sort::ExtendedInstruction, SemanticTokenType::METHOD, CompletionItemKind::METHOD),
-    (Sort::Enumerant, SemanticTokenType::ENUM_MEMBER, CompletionItemKind::ENUM_MEMBER),
-    (Sort::Number, SemanticTokenType::NUMBER, CompletionItemKind::VALUE),
-    (Sort::String, SemanticTokenType::STRING, CompletionItemKind::TEXT),
-    (Sort::Comment, SemanticTokenType::COMMENT, CompletionItemKind::TEXT),
-    (Sort::Operator, SemanticTokenType::OPERATOR, CompletionItemKind::OPERATOR),
-    (Sort::Type, SemanticTokenType::TYPE, CompletionItemKind::STRUCT),
-    (Sort::Constant, SemanticTokenType::VARIABLE, CompletionItemKind::CONSTANT),
-    (Sort::Function, SemanticTokenType::FUNCTION, CompletionItemKind::FUNCTION),
-    (Sort::Parameter, SemanticTokenType::PARAMETER, CompletionItemKind::VARIABLE),
-    (Sort::Label, SemanticTokenType::new("label"), CompletionItemKind::REFERENCE),
-    (Sort::Import, SemanticTokenType::NAMESPACE, CompletionItemKind::MODULE),
-    (Sort::Variable, SemanticTokenType::VARIABLE, CompletionItemKind::VARIABLE),
-    (Sort::Value, SemanticTokenType::VARIABLE, CompletionItemKind::VARIABLE),
+static SORTS: [(SymbolClass, SemanticTokenType, CompletionItemKind); 15] = [
+    (SymbolClass::Opcode, SemanticTokenType::KEYWORD, CompletionItemKind::KEYWORD),
+    (SymbolClass::ExtendedInstruction, SemanticTokenType::METHOD, CompletionItemKind::METHOD),
+    (SymbolClass::Enumerant, SemanticTokenType::ENUM_MEMBER, CompletionItemKind::ENUM_MEMBER),
+    (SymbolClass::Number, SemanticTokenType::NUMBER, CompletionItemKind::VALUE),
+    (SymbolClass::String, SemanticTokenType::STRING, CompletionItemKind::TEXT),
+    (SymbolClass::Comment, SemanticTokenType::COMMENT, CompletionItemKind::TEXT),
+    (SymbolClass::Operator, SemanticTokenType::OPERATOR, CompletionItemKind::OPERATOR),
+    (SymbolClass::Type, SemanticTokenType::TYPE, CompletionItemKind::STRUCT),
+    (SymbolClass::Constant, SemanticTokenType::VARIABLE, CompletionItemKind::CONSTANT),
+    (SymbolClass::Function, SemanticTokenType::FUNCTION, CompletionItemKind::FUNCTION),
+    (SymbolClass::Parameter, SemanticTokenType::PARAMETER, CompletionItemKind::VARIABLE),
+    (SymbolClass::Label, SemanticTokenType::new("label"), CompletionItemKind::REFERENCE),
+    (SymbolClass::Import, SemanticTokenType::NAMESPACE, CompletionItemKind::MODULE),
+    (SymbolClass::Variable, SemanticTokenType::VARIABLE, CompletionItemKind::VARIABLE),
+    (SymbolClass::Value, SemanticTokenType::VARIABLE, CompletionItemKind::VARIABLE),
 ];
 
 pub struct Legend(Vec<SemanticTokenType>);
@@ -38,14 +38,17 @@ impl Legend {
     }
 
     /// The token's type, and its modifiers as bits.
-    pub fn encode(&self, sort: Sort, is_definition: bool) -> (u32, u32) {
+    pub fn encode(&self, sort: SymbolClass, is_definition: bool) -> (u32, u32) {
         let row = SORTS.iter().find(|row| row.0 == sort);
         let position = row.and_then(|row| self.0.iter().position(|token_type| *token_type == row.1));
-        (position.unwrap_or(0) as u32, u32::from(is_definition) | u32::from(sort == Sort::Constant) << 1)
+        (
+            position.unwrap_or(0) as u32,
+            u32::from(is_definition) | u32::from(sort == SymbolClass::Constant) << 1,
+        )
     }
 }
 
-pub fn completion_kind(sort: Sort) -> Option<CompletionItemKind> {
+pub fn completion_kind(sort: SymbolClass) -> Option<CompletionItemKind> {
     SORTS.iter().find(|row| row.0 == sort).map(|row| row.2)
 }
 

@@ -4,7 +4,7 @@ use lsp_server::ErrorCode;
 use lsp_types::request::*;
 use lsp_types::*;
 use serde_json::Value;
-use spirv_asm_core::internal::editor::{Sort, Symbol};
+use spirv_asm_core::internal::editor::{Symbol, SymbolClass};
 
 use crate::capabilities::{Legend, completion_kind};
 use crate::client::Client;
@@ -181,9 +181,9 @@ fn symbols(file: &File, client: &Client, of_text: Vec<Symbol>) -> Vec<DocumentSy
         name: file.document.text()[symbol.name.clone()].into(),
         detail: Some(symbol.detail).filter(|detail| !detail.is_empty()),
         kind: client.symbol_kind(match symbol.sort {
-            Sort::Function => SymbolKind::FUNCTION,
-            Sort::Type => SymbolKind::STRUCT,
-            Sort::Label => SymbolKind::KEY,
+            SymbolClass::Function => SymbolKind::FUNCTION,
+            SymbolClass::Type => SymbolKind::STRUCT,
+            SymbolClass::Label => SymbolKind::KEY,
             _ => SymbolKind::VARIABLE,
         }),
         range: file.range(symbol.range),

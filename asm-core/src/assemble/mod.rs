@@ -250,7 +250,7 @@ impl Assembler {
             words[..HEADER_WORDS].copy_from_slice(&self.header(&preamble, ids.bound()).words());
             (words, None)
         };
-        self.name_the_cause(sources, &mut log);
+        self.report_root_cause(sources, &mut log);
         let warnings = log.finish(sources)?;
         let source_map = module
             .as_ref()
@@ -263,10 +263,9 @@ impl Assembler {
     /// This assembler, with `will_be_linked` set if the module has imports or exports and is not meant for a driver.
     /// A library never is. A shader with an unresolved import would fail in a driver, so only [`Self::check`] accepts one.
     fn for_module(&self, module: &Module) -> Self {
-        let outline = module.outline();
-        let mut annotations = outline.section(module, Section::Annotations);
+        let mut annotations = module.section(Section::Annotations);
         let links = annotations.any(|annotation| annotation.enumerant::<LinkageType>().is_some());
-        let is_library = outline.section(module, Section::EntryPoints).next().is_none();
+        let is_library = module.section(Section::EntryPoints).next().is_none();
         let mut assembler = self.clone();
         assembler.options.target.will_be_linked |= links && (is_library || self.checks_parts);
         assembler
@@ -371,7 +370,7 @@ impl Assembler {
     }
 
     /// If the errors have a single cause, such as a text in another language, replaces them with it and returns true.
-    pub fn name_the_cause(&self, sources: &Sources<'_>, log: &mut Log) -> bool {
+    pub fn report_root_cause(&self, sources: &Sources<'_>, log: &mut Log) -> bool {
         // Arranging merges two modules, so a second one is the cause only if it redefines an id.
         let wants_one_module = !self.options.arranges() || log.has_error(Code::REDEFINED);
         let cause_in = |file| {

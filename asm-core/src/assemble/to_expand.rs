@@ -28,7 +28,7 @@ impl Assembler {
         if !log.has_errors() && module.instructions().any(Instruction::has_hole) {
             assertions = assertions_for(&mut module, sources, &ids, assembler.options.target, &mut log);
         }
-        self.name_the_cause(sources, &mut log);
+        self.report_root_cause(sources, &mut log);
         let warnings = log.finish(sources)?;
         let words = module.encode(self.header(&preamble, module.bound()));
         Ok(ModuleToExpand { module, words, assertions, warnings })

@@ -48,7 +48,7 @@ pub fn read_to_link(sources: &Sources<'_>, target: Target, allowed: &[Check]) ->
     if let Some(decoded) = (!log.has_errors()).then(|| module.with_raw_words_decoded()).flatten() {
         module = decoded;
     }
-    if assembler.name_the_cause(sources, &mut log) {
+    if assembler.report_root_cause(sources, &mut log) {
         return (None, log);
     }
     let TextOptions { target, allowed, .. } = assembler.options;

@@ -35,7 +35,7 @@ impl Assembler {
             self.parse(sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);
         let mut module = Module::from_text(listing, &ids, preamble.version);
         self.run_passes(&mut module, &preamble, sources, &ids, &mut log);
-        self.name_the_cause(sources, &mut log);
+        self.report_root_cause(sources, &mut log);
         TextModule { module, ids, log }
     }
 
@@ -57,7 +57,7 @@ impl Assembler {
             sort(&mut kept);
             module.set_order(kept);
         }
-        self.name_the_cause(sources, &mut log);
+        self.report_root_cause(sources, &mut log);
         TextModule { module, ids, log }
     }
 }

@@ -49,7 +49,7 @@ impl TypeContents {
     pub fn of(types: &Types<'_>, decorations: &Decorations<'_>) -> Self {
         let module = types.module;
         let mut table = DenseMap::filled(module.id_count(), Contents::NONE);
-        for declaration in module.outline().section(module, Section::Declarations) {
+        for declaration in module.section(Section::Declarations) {
             let Some(known) = declaration.result().and_then(|id| types.get(id)) else { continue };
             let own = match known.shape {
                 Type::Bool => Contents::BOOL,

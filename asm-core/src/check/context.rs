@@ -14,7 +14,7 @@ use crate::grammar::{AddressingModel, Capability, Decoration, Enumerant, Role, S
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::analysis::{Decorations, Features, Type};
-use crate::module::{FunctionIndex, Handle, Home, Instruction, Module, Outline, Place, Section, Source};
+use crate::module::{FunctionIndex, Handle, Instruction, Module, Outline, Place, Placement, Section, Source};
 use crate::symbolic::Explorer;
 use crate::target::Version;
 use crate::typing::Types;
@@ -116,7 +116,8 @@ impl<'a> Context<'a> {
 
     /// Makes each instruction unsound for which the log already has a finding.
     fn mark_earlier_findings(&self) {
-        let mut starts = Vec::from_iter(self.log.borrow().blamed().iter().map(|span| span.range().start));
+        let mut starts =
+            Vec::from_iter(self.log.borrow().finding_spans().iter().map(|span| span.range().start));
         if starts.is_empty() {
             return;
         }
@@ -125,13 +126,13 @@ impl<'a> Context<'a> {
             let range = instruction.span().range();
             let next = starts.get(starts.partition_point(|&start| start < range.start));
             if next.is_some_and(|next| range.contains(next)) {
-                self.blame(instruction);
+                self.mark_unsound(instruction);
             }
         }
     }
 
     /// Makes an instruction unsound: later checks skip it, and know nothing of its result.
-    pub fn blame(&self, instruction: Instruction<'_>) {
+    pub fn mark_unsound(&self, instruction: Instruction<'_>) {
         if self.is_hypothetical() {
             return;
         }
@@ -186,12 +187,12 @@ impl<'a> Context<'a> {
     }
 
     pub fn sound_section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
-        opaque!(self.outline.section(self.module, section).filter(|&instruction| self.is_sound(instruction)))
+        opaque!(self.module.section(section).filter(|&instruction| self.is_sound(instruction)))
     }
 
     /// Whether a section has no faulty instruction, so that what seems to be missing from it really is.
     pub fn is_complete(&self, section: Section) -> bool {
-        self.outline.section(self.module, section).all(|instruction| !self.is_faulty(instruction))
+        self.module.section(section).all(|instruction| !self.is_faulty(instruction))
             && !self.outline.has_unknown_opcode
     }
 
@@ -205,7 +206,7 @@ impl<'a> Context<'a> {
     /// It must not be asked before the annotations have been checked.
     pub fn may_be_in_faulty_annotation(&self, decoration: Decoration) -> bool {
         let faulty = self.faulty_decorations.get_or_init(|| {
-            let annotations = self.outline.section(self.module, Section::Annotations);
+            let annotations = self.module.section(Section::Annotations);
             annotations.filter(|&annotation| self.is_faulty(annotation)).map(Instruction::enumerant).collect()
         });
         self.module.is_fragment()
@@ -280,10 +281,10 @@ impl<'a> Context<'a> {
     pub fn fail(&self, check: Check, place: Place, message: &dyn Fn() -> Message) -> Progress {
         if self.findings_are_warnings.get() {
             self.warn(check, place, message);
-        } else if let Some(to_legalize) = self.to_legalize.filter(|_| check.is_of_structure()) {
+        } else if let Some(to_legalize) = self.to_legalize.filter(|_| check.is_fixed_by_structurizing()) {
             to_legalize.borrow_mut().unstructured.extend(self.outline.function_of(place.instruction));
         } else {
-            self.blame(self.module.get(place.instruction));
+            self.mark_unsound(self.module.get(place.instruction));
             self.report(check, place, message);
         }
         None
@@ -357,7 +358,7 @@ impl<'a> Context<'a> {
         let is_implied = definition.origin().is_implied();
         let label = match definition.result_type() {
             // An implied declaration has the span of its first use, which says nothing about this one.
-            _ if is_implied && definition.home() == Some(Home::Global(Section::Declarations)) => {
+            _ if is_implied && definition.home() == Some(Placement::Global(Section::Declarations)) => {
                 return message;
             }
             _ if definition.has_role(Role::Type) => "declared here".into(),

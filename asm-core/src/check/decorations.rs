@@ -37,7 +37,7 @@ pub(super) fn check(cx: &Context<'_>) {
         if takes_member_from_rust(annotation) {
             // Rust supplies the member, so this may be the decoration that any member seems to lack.
             // It is checked later, once for each member.
-            cx.blame(annotation);
+            cx.mark_unsound(annotation);
         } else if let Some(group) = annotation.applied_group() {
             check_group_use(cx, annotation, group);
         } else if let Some(decoration) = AppliedDecoration::given_by(annotation)

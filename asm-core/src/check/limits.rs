@@ -28,7 +28,7 @@ pub(super) fn check_highest_id(source: Source<'_>, log: &mut Log) {
 }
 
 pub fn check_variable_count(source: Source<'_>, log: &mut Log) {
-    let declarations = source.module.outline().section(source.module, Section::Declarations);
+    let declarations = source.module.section(Section::Declarations);
     let mut variables = declarations.filter(|declaration| declaration.opcode().is_variable());
     if let Some(variable) = variables.nth(MOST_GLOBAL_VARIABLES) {
         source.report(Check::UniversalLimit, variable.result_place(), log, || {

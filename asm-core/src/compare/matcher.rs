@@ -22,9 +22,9 @@ pub struct Matcher<'a> {
 
 /// A checkpoint for [`Matcher::undo_to`].
 #[derive(Clone, Copy)]
-pub struct Mark(usize);
+pub struct Checkpoint(usize);
 
-impl Mark {
+impl Checkpoint {
     pub const START: Self = Self(0);
 }
 
@@ -53,11 +53,11 @@ impl<'a> Matcher<'a> {
 
     /// Whether two instructions match. Keeps the new pairs of ids only if they do.
     pub fn matches(&mut self, expected: usize, actual: usize) -> bool {
-        let mark = self.mark();
+        let checkpoint = self.checkpoint();
         let Some((expected, actual)) = self.instructions(expected, actual) else { return false };
         let matches = self.try_match(expected, actual);
         if !matches {
-            self.undo_to(mark);
+            self.undo_to(checkpoint);
         }
         matches
     }
@@ -70,28 +70,28 @@ impl<'a> Matcher<'a> {
 
     /// Takes pairs of an expected and an actual position. Keeps the pairs of ids only if all match.
     pub fn all_match(&mut self, mut positions: impl Iterator<Item = [usize; 2]>) -> bool {
-        let mark = self.mark();
+        let checkpoint = self.checkpoint();
         let matches = positions.all(|[expected, actual]| self.matches(expected, actual));
         if !matches {
-            self.undo_to(mark);
+            self.undo_to(checkpoint);
         }
         matches
     }
 
     /// Runs `trial`, then forgets the pairs that it made.
     pub fn tentatively<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> T {
-        let mark = self.mark();
+        let checkpoint = self.checkpoint();
         let outcome = trial(self);
-        self.undo_to(mark);
+        self.undo_to(checkpoint);
         outcome
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.trail.len())
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.trail.len())
     }
 
-    pub fn undo_to(&mut self, mark: Mark) {
-        for id in self.trail.drain(mark.0..) {
+    pub fn undo_to(&mut self, checkpoint: Checkpoint) {
+        for id in self.trail.drain(checkpoint.0..) {
             if let Some(number) = self.number_of[id].take() {
                 self.id_of.get_mut(number.0).take_if(|holder| *holder == id);
             }

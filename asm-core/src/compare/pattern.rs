@@ -6,7 +6,7 @@ use super::skips::Skips;
 use crate::compiled_once::{opaque, sort_by_key};
 use crate::grammar::op;
 use crate::id::Id;
-use crate::module::{Home, Instruction, Module, Section};
+use crate::module::{Instruction, Module, Placement, Section};
 
 /// Instructions that the module must have in a row.
 #[derive(Clone, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl Piece {
         let mut declarations = Vec::new();
         let mut code = Vec::<Instruction<'_>>::new();
         let mut used_by_code = HashSet::default();
-        for user in module.instructions().filter(|user| user.home() == Some(Home::Function)) {
+        for user in module.instructions().filter(|user| user.home() == Some(Placement::Function)) {
             used_by_code.extend(user.used_ids().map(|operand| operand.id));
         }
         for instruction in searched_for(module) {
@@ -56,8 +56,8 @@ impl Piece {
                     && !skips.lie_between(last, instruction)
             });
             let is_declaration = match instruction.home() {
-                Some(Home::Global(section)) => section != Section::Trailer,
-                Some(Home::Either) if instruction.opcode().is_undefined_value() => {
+                Some(Placement::Global(section)) => section != Section::Trailer,
+                Some(Placement::Either) if instruction.opcode().is_undefined_value() => {
                     code.is_empty() || undef == Undef::Declaration
                 }
                 // A variable that the code uses can match anywhere, since the use ties it to the right function.
@@ -122,13 +122,13 @@ fn searched_for(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
 }
 
 fn is_implied_global(instruction: Instruction<'_>) -> bool {
-    instruction.origin().is_implied() && matches!(instruction.home(), Some(Home::Global(_)))
+    instruction.origin().is_implied() && matches!(instruction.home(), Some(Placement::Global(_)))
 }
 
 fn section_of(declaration: Instruction<'_>) -> Section {
     match declaration.home() {
-        Some(Home::Global(section)) => section,
-        Some(Home::Function) => Section::Functions,
+        Some(Placement::Global(section)) => section,
+        Some(Placement::Function) => Section::Functions,
         _ => Section::Declarations,
     }
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
-use super::matcher::{Mark, Matcher};
+use super::matcher::{Checkpoint, Matcher};
 use super::pattern::{Piece, PieceOrder};
 use super::runs::Runs;
 use crate::grammar::Opcode;
@@ -35,7 +35,7 @@ struct Attempt<'s> {
     start: usize,
     /// Where the ordered pieces before it end.
     earliest_start: usize,
-    mark: Mark,
+    checkpoint: Checkpoint,
     /// Neighbouring places tend to fail on the same instruction of one side, so that one is tried first.
     failed_offset: usize,
     failed_position: usize,
@@ -43,7 +43,7 @@ struct Attempt<'s> {
 
 /// After a miss, the matcher has the pairs of the pieces before the one that missed.
 pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Miss> {
-    matcher.undo_to(Mark::START);
+    matcher.undo_to(Checkpoint::START);
     let places = CandidateIndex::new(matcher, pieces);
     let mut independent = IndependentPlacement { matcher: matcher.clone(), placed: 0, end: 0 };
     let (expected_count, actual_count) = matcher.lengths();
@@ -92,7 +92,7 @@ impl IndependentPlacement<'_> {
         let mut indices =
             (first..=last).filter(|&index| index == last || places.pieces[index].order == PieceOrder::Next);
         indices.all(|index| {
-            self.matcher.undo_to(Mark::START);
+            self.matcher.undo_to(Checkpoint::START);
             let mut attempt = places.attempt(&self.matcher, index, self.end, budget);
             let fits = attempt.advance(&mut self.matcher, budget);
             self.end = attempt.end();
@@ -102,7 +102,7 @@ impl IndependentPlacement<'_> {
 }
 
 fn miss_after(starts: &[usize], pieces: &[Piece], matcher: &mut Matcher<'_>, gave_up: bool) -> Miss {
-    matcher.undo_to(Mark::START);
+    matcher.undo_to(Checkpoint::START);
     let mut miss = Miss { piece: starts.len(), earliest_start: 0, last_found: None, gave_up };
     for (piece, &start) in pieces.iter().zip(starts) {
         for (&expected, actual) in piece.positions.iter().zip(start..) {
@@ -122,7 +122,7 @@ impl Attempt<'_> {
         let expected = &self.places.pieces[self.index].positions;
         let mut compared = 0;
         while let Some(position) = self.positions.split_off_first().filter(|_| *budget > 0) {
-            matcher.undo_to(self.mark);
+            matcher.undo_to(self.checkpoint);
             let start = position - self.offset;
             let suspects = [Some(self.failed_offset), self.failed_position.checked_sub(start)];
             let suspects = suspects.into_iter().flatten().filter(|&offset| offset < expected.len());
@@ -204,7 +204,7 @@ impl<'a> CandidateIndex<'a> {
             offset,
             start: 0,
             earliest_start,
-            mark: matcher.mark(),
+            checkpoint: matcher.checkpoint(),
             failed_offset: 0,
             failed_position: 0,
         }

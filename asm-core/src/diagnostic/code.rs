@@ -187,7 +187,7 @@ impl Check {
     ];
 
     /// Whether structurizing a function fixes the findings of this check.
-    pub fn is_of_structure(self) -> bool {
+    pub fn is_fixed_by_structurizing(self) -> bool {
         matches!(self, Self::BlockOrder | Self::MissingMerge | Self::StructuredFlow)
     }
 }

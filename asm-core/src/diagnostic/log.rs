@@ -69,7 +69,7 @@ pub struct Log {
     strictness: Strictness,
     /// The span of every finding, including those that are allowed or only counted.
     finding_spans: Vec<Span>,
-    last_resort: Option<KeptDiagnostic>,
+    fallback_error: Option<KeptDiagnostic>,
 }
 
 /// The failure of a step whose errors are in the [`Log`].
@@ -113,9 +113,9 @@ impl Log {
 
     /// Logs an error that is probably a symptom of one that another stage explains better.
     /// The earliest of these is shown only if the log ends with no other error.
-    pub fn last_resort(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
-        if self.last_resort.as_ref().is_none_or(|earlier| span.start < earlier.span.start) {
-            self.last_resort =
+    pub fn fallback_error(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
+        if self.fallback_error.as_ref().is_none_or(|earlier| span.start < earlier.span.start) {
+            self.fallback_error =
                 Some(KeptDiagnostic { severity: Severity::Error, span, code, message: message().0 });
         }
     }
@@ -159,7 +159,7 @@ impl Log {
     }
 
     /// The spans of the findings so far.
-    pub fn blamed(&self) -> &[Span] {
+    pub fn finding_spans(&self) -> &[Span] {
         &self.finding_spans
     }
 
@@ -174,7 +174,7 @@ impl Log {
 
     /// Takes over the diagnostics of an input that starts at `offset`.
     pub fn absorb(&mut self, mut other: Self, offset: u32) {
-        other.settle_last_resort();
+        other.settle_fallback_error();
         let kept_errors = other.kept.iter().filter(|kept| kept.severity == Severity::Error).count();
         self.errors += other.errors - kept_errors;
         self.count += other.count - other.kept.len();
@@ -222,7 +222,7 @@ impl Log {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.errors > 0 || self.last_resort.is_some()
+        self.errors > 0 || self.fallback_error.is_some()
     }
 
     /// Whether one of the errors that are kept has this code.
@@ -243,12 +243,12 @@ impl Log {
     }
 
     pub fn into_error(mut self, input: &dyn Locate) -> Error {
-        self.settle_last_resort();
+        self.settle_fallback_error();
         Error(Box::new(self.into_report(input)))
     }
 
-    fn settle_last_resort(&mut self) {
-        if let Some(kept) = self.last_resort.take().filter(|_| self.errors == 0) {
+    fn settle_fallback_error(&mut self) {
+        if let Some(kept) = self.fallback_error.take().filter(|_| self.errors == 0) {
             self.error(kept.code, kept.span, || Message(kept.message));
         }
     }

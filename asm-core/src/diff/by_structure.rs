@@ -56,7 +56,7 @@ impl PairSearch<'_> {
                 let mut fingerprint = 0;
                 for instruction in input.instructions(unit) {
                     // Debug information may refer to later declarations, so its ids are left out.
-                    let of_id = |id| if instruction.is_remark() { 0 } else { fingerprints[id] };
+                    let of_id = |id| if instruction.only_describes() { 0 } else { fingerprints[id] };
                     fingerprint = fingerprint_of((fingerprint, shape(instruction, of_id)));
                 }
                 for id in input.instructions(unit).filter_map(Instruction::result) {

@@ -61,9 +61,9 @@ impl<'a> Pairing<'a> {
 
     /// Runs `trial`, then forgets the pairs that it made.
     pub fn tentatively<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> T {
-        let mark = self.matcher.mark();
+        let checkpoint = self.matcher.checkpoint();
         let outcome = trial(self);
-        self.matcher.undo_to(mark);
+        self.matcher.undo_to(checkpoint);
         outcome
     }
 

@@ -8,7 +8,7 @@ use super::pairing::{Fingerprint, shape};
 use crate::grammar::{Role, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::{DenseMap, NumberMap, key_type};
-use crate::module::{Home, Instruction, Module, Section};
+use crate::module::{Instruction, Module, Placement, Section};
 
 key_type! {
     /// A unit's position among those of its module.
@@ -43,7 +43,7 @@ impl Units {
             while let Some(next) = instructions.next_if(|_| head.opcode().is_line()) {
                 head = next;
             }
-            let has_code = head.home() == Some(Home::Function) || head.opcode() == op::GraphARM;
+            let has_code = head.home() == Some(Placement::Function) || head.opcode() == op::GraphARM;
             let mut last = head;
             let mut has_label = false;
             let goes_on = |last: Instruction<'_>, next: &Instruction<'_>| match last.opcode() {
@@ -91,12 +91,14 @@ struct UnitOrder {
 impl UnitOrder {
     fn is_misplaced(&mut self, module: &Module, head: Instruction<'_>, has_label: bool) -> bool {
         let section = match head.home() {
-            Some(Home::Global(section)) => Some(section),
-            Some(Home::Function) if has_label => Some(Section::Functions),
-            Some(Home::Function) => Some(Section::FunctionDeclarations),
+            Some(Placement::Global(section)) => Some(section),
+            Some(Placement::Function) if has_label => Some(Section::Functions),
+            Some(Placement::Function) => Some(Section::FunctionDeclarations),
             // A non-semantic or debug instruction may also stand between and after the functions.
-            Some(Home::Either) if head.is_remark() => self.previous.max(Some(Section::Declarations)),
-            Some(Home::Either) => Some(Section::Declarations),
+            Some(Placement::Either) if head.only_describes() => {
+                self.previous.max(Some(Section::Declarations))
+            }
+            Some(Placement::Either) => Some(Section::Declarations),
             None => None,
         };
         let goes_back = section.is_some() && std::mem::replace(&mut self.previous, section) > section;
@@ -107,7 +109,8 @@ impl UnitOrder {
     fn is_on_wrong_side_of_definition(&self, module: &Module, user: Instruction<'_>) -> bool {
         let may_look_ahead = user.opcode() == op::ExtInstWithForwardRefsKHR
             || user.extended_set().is_some_and(|set| !set.is_non_semantic());
-        let is_declaration = matches!(user.home(), Some(Home::Either | Home::Global(Section::Declarations)));
+        let is_declaration =
+            matches!(user.home(), Some(Placement::Either | Placement::Global(Section::Declarations)));
         user.used_ids().any(|used| {
             let Some(definition) = module.first_definition(used.id) else { return false };
             let is_later = definition.position() > user.position();

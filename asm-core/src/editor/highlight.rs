@@ -12,7 +12,7 @@ use crate::tokenizer::TokenKind;
 /// What a token or a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is named in the specification's words")]
-pub enum Sort {
+pub enum SymbolClass {
     Opcode,
     ExtendedInstruction,
     Enumerant,
@@ -30,7 +30,7 @@ pub enum Sort {
     Value,
 }
 
-impl Sort {
+impl SymbolClass {
     /// The sort of the id which an opcode defines.
     pub(super) fn of_result(entry: &Entry) -> Self {
         match (entry.role, entry.opcode()) {
@@ -52,7 +52,7 @@ pub struct Highlight {
     /// A string may span lines.
     pub range: Range<usize>,
     /// What it stands for.
-    pub sort: Sort,
+    pub sort: SymbolClass,
     /// Whether it is the result of its instruction.
     pub is_definition: bool,
 }
@@ -64,22 +64,28 @@ impl Document {
         let sorts = self.sorts();
         let mut highlights = Vec::new();
         for comment in &statements.comments {
-            highlights.push(Highlight { range: comment.clone(), sort: Sort::Comment, is_definition: false });
+            highlights.push(Highlight {
+                range: comment.clone(),
+                sort: SymbolClass::Comment,
+                is_definition: false,
+            });
         }
         for statement in statements.all() {
             let extended_name = statement.set_and_name(&self.text).get(1).map(|name| name.range.start);
             for (index, token) in statement.0.iter().enumerate() {
                 let spelling = self.spelling(token);
                 let sort = match token.kind {
-                    TokenKind::Id => sorts.get(spelling).copied().unwrap_or(Sort::Value),
-                    TokenKind::Opcode => Sort::Opcode,
-                    TokenKind::String => Sort::String,
-                    TokenKind::Equals | TokenKind::Punctuation | TokenKind::Comment => Sort::Operator,
-                    TokenKind::Immediate => Sort::Number,
-                    TokenKind::Word if is_number(spelling.as_bytes()) => Sort::Number,
-                    TokenKind::Word if spelling == "_" => Sort::Type,
-                    TokenKind::Word if extended_name == Some(token.range.start) => Sort::ExtendedInstruction,
-                    TokenKind::Word => Sort::Enumerant,
+                    TokenKind::Id => sorts.get(spelling).copied().unwrap_or(SymbolClass::Value),
+                    TokenKind::Opcode => SymbolClass::Opcode,
+                    TokenKind::String => SymbolClass::String,
+                    TokenKind::Equals | TokenKind::Punctuation | TokenKind::Comment => SymbolClass::Operator,
+                    TokenKind::Immediate => SymbolClass::Number,
+                    TokenKind::Word if is_number(spelling.as_bytes()) => SymbolClass::Number,
+                    TokenKind::Word if spelling == "_" => SymbolClass::Type,
+                    TokenKind::Word if extended_name == Some(token.range.start) => {
+                        SymbolClass::ExtendedInstruction
+                    }
+                    TokenKind::Word => SymbolClass::Enumerant,
                 };
                 let is_definition = index == 0 && statement.result().is_some();
                 highlights.push(Highlight { range: token.range.clone(), sort, is_definition });
@@ -90,20 +96,21 @@ impl Document {
     }
 
     /// The sort of each name that the text or inference defines.
-    pub(super) fn sorts(&self) -> HashMap<&str, Sort> {
+    pub(super) fn sorts(&self) -> HashMap<&str, SymbolClass> {
         let mut sorts = HashMap::default();
         for statement in self.statements().all() {
             if let Some(result) = statement.result().filter(|result| result.kind == TokenKind::Id) {
-                let sort = statement.entry(&self.text).map_or(Sort::Value, Sort::of_result);
+                let sort = statement.entry(&self.text).map_or(SymbolClass::Value, SymbolClass::of_result);
                 sorts.entry(self.spelling(result)).or_insert(sort);
             }
         }
         for name in self.statements().ids().map(|(token, _)| self.spelling(token)) {
             if !sorts.contains_key(name) {
                 let module = &self.inferred().module;
-                let implied =
-                    self.id_named(name).and_then(|id| module.first_definition(module.survivor(id))?.entry());
-                sorts.extend(implied.map(|entry| (name, Sort::of_result(entry))));
+                let implied = self
+                    .id_named(name)
+                    .and_then(|id| module.first_definition(module.representative(id))?.entry());
+                sorts.extend(implied.map(|entry| (name, SymbolClass::of_result(entry))));
             }
         }
         sorts

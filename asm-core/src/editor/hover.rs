@@ -13,7 +13,7 @@ use crate::module::analysis::{Decorations, Type};
 use crate::number::NumberType;
 use crate::parse::WrittenId;
 use crate::tokenizer::TokenKind;
-use crate::typing::{Expected, Rule, Site, Slot, Types, Want};
+use crate::typing::{Constraint, Expected, Rule, Site, Slot, Types};
 
 /// No more definitions, members, constituents or operands than this are listed.
 const MOST_LISTED: usize = 32;
@@ -85,14 +85,14 @@ impl Document {
         let index =
             placeholders.binary_search_by_key(&start, |&(id, _)| ids[id].mention.range().start).ok()?;
         let place = placeholders[index].1;
-        let id = module.survivor(module.get(place.instruction).operand(place)?.id()?);
+        let id = module.representative(module.get(place.instruction).operand(place)?.id()?);
         module.first_definition(id).map(|_| id)
     }
 
     /// Describes an id's type, or the id itself if it is a type.
     pub(super) fn summary(&self, id: Id) -> Option<String> {
         let module = &self.inferred().module;
-        let definition = module.first_definition(module.survivor(id));
+        let definition = module.first_definition(module.representative(id));
         let type_id = match definition {
             Some(declaration) if declaration.has_role(Role::Type) => declaration.result(),
             Some(function) if function.opcode() == op::Function => {
@@ -106,7 +106,7 @@ impl Document {
     fn about_id(&self, written: Id, decorations: &Decorations<'_>) -> Vec<String> {
         let source = self.inferred().source();
         let module = source.module;
-        let id = source.module.survivor(written);
+        let id = source.module.representative(written);
         let name = source.written_name(written).filter(|name| name.starts_with(b"%"));
         let mut code = Vec::new();
         for statement in self.statements().all() {
@@ -208,7 +208,7 @@ impl Document {
         let mut list = String::new();
         for slot in slots.take(MOST_LISTED) {
             let Ok(expected) = site.expected(slot) else { continue };
-            if expected == Expected::Any || matches!(site.rule.want(slot), Want::Unchecked) {
+            if expected == Expected::Any || matches!(site.rule.want(slot), Constraint::Unchecked) {
                 continue;
             }
             let expected = source.describe_expected(expected);

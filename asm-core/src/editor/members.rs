@@ -30,7 +30,7 @@ impl Document {
     ) -> Option<String> {
         let module = &self.inferred().module;
         let type_id = module.type_parts(structure).nth(position as usize)?;
-        let name = module.outline().section(module, Section::Names).find(|naming| {
+        let name = module.section(Section::Names).find(|naming| {
             naming.opcode() == op::MemberName
                 && naming.target().is_some_and(|target| target.id == structure)
                 && naming.integers().next().is_some_and(|member| member.word() == position)

@@ -23,7 +23,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 pub use completion::{Candidate, Completions};
-pub use highlight::{Highlight, Sort};
+pub use highlight::{Highlight, SymbolClass};
 pub use hover::{Hint, Hover};
 pub use outline::{Fold, Symbol};
 pub use signature::Signature;
@@ -163,8 +163,9 @@ impl Document {
     /// The type of a value. If its instruction has a mistake, this falls back on the type that the parser recorded.
     fn type_of(&self, written: Id) -> Option<Id> {
         let InferredModule { module, ids, .. } = self.inferred();
-        let in_module = module.first_definition(module.survivor(written)).and_then(Instruction::result_type);
-        let type_id = module.survivor(match in_module {
+        let in_module =
+            module.first_definition(module.representative(written)).and_then(Instruction::result_type);
+        let type_id = module.representative(match in_module {
             Some(operand) => operand.id,
             None if written.index() < ids.len() => ids[written].value_type?,
             None => return None,

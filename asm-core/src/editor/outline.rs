@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::statements::TokenStatement;
-use super::{Document, Sort};
+use super::{Document, SymbolClass};
 use crate::diagnostic::starts_line;
 use crate::grammar::op;
 
@@ -14,7 +14,7 @@ pub struct Symbol {
     /// All its instructions.
     pub range: Range<usize>,
     /// What it is.
-    pub sort: Sort,
+    pub sort: SymbolClass,
     /// Its type in words, or nothing.
     pub detail: String,
     /// The blocks of a function.
@@ -36,15 +36,16 @@ impl Document {
         let mut open = None::<Symbol>;
         for statement in self.statements().all() {
             let entry = statement.entry(&self.text);
-            let symbol = entry.and_then(|entry| self.symbol(statement, Sort::of_result(entry)));
+            let symbol = entry.and_then(|entry| self.symbol(statement, SymbolClass::of_result(entry)));
             match (symbol, &mut open) {
-                (Some(function @ Symbol { sort: Sort::Function, .. }), _) => {
+                (Some(function @ Symbol { sort: SymbolClass::Function, .. }), _) => {
                     symbols.extend(open.replace(function))
                 }
-                (Some(child @ Symbol { sort: Sort::Label | Sort::Type, .. }), Some(function)) => {
-                    function.children.push(child)
-                }
-                (Some(global @ Symbol { sort: Sort::Type | Sort::Variable, .. }), None) => {
+                (
+                    Some(child @ Symbol { sort: SymbolClass::Label | SymbolClass::Type, .. }),
+                    Some(function),
+                ) => function.children.push(child),
+                (Some(global @ Symbol { sort: SymbolClass::Type | SymbolClass::Variable, .. }), None) => {
                     symbols.push(global)
                 }
                 _ => {}
@@ -53,7 +54,9 @@ impl Document {
             function.range.end = statement.range().end;
             if entry.is_some_and(|entry| entry.opcode() == op::FunctionEnd) {
                 symbols.extend(open.take());
-            } else if let Some(block) = function.children.last_mut().filter(|last| last.sort == Sort::Label) {
+            } else if let Some(block) =
+                function.children.last_mut().filter(|last| last.sort == SymbolClass::Label)
+            {
                 block.range.end = function.range.end;
             }
         }
@@ -61,8 +64,11 @@ impl Document {
         symbols
     }
 
-    fn symbol(&self, statement: TokenStatement<'_>, sort: Sort) -> Option<Symbol> {
-        if !matches!(sort, Sort::Type | Sort::Variable | Sort::Function | Sort::Label) {
+    fn symbol(&self, statement: TokenStatement<'_>, sort: SymbolClass) -> Option<Symbol> {
+        if !matches!(
+            sort,
+            SymbolClass::Type | SymbolClass::Variable | SymbolClass::Function | SymbolClass::Label
+        ) {
             return None;
         }
         let result = statement.result()?;

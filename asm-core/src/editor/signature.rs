@@ -6,7 +6,7 @@ use super::Document;
 use super::statements::TokenStatement;
 use crate::diagnostic::starts_line;
 use crate::grammar::{Entry, Quantifier, op};
-use crate::parse::{Due, due_after};
+use crate::parse::{CursorContext, context_after};
 
 /// The form of an instruction, of an extended instruction, or of an enumerant with parameters.
 pub struct Signature {
@@ -39,8 +39,8 @@ impl Document {
 
     /// What the parser expects of a token that starts at an offset.
     /// A token at the start of a line continues the previous instruction only if that lacks a required operand.
-    pub(super) fn context_at(&self, start: usize) -> Option<Due> {
-        let context = due_after(&self.standalone(self.statements().before(start)?.up_to(start)?)?)?;
+    pub(super) fn context_at(&self, start: usize) -> Option<CursorContext> {
+        let context = context_after(&self.standalone(self.statements().before(start)?.up_to(start)?)?)?;
         let is_required = context.operand.is_some_and(|operand| operand.quantifier == Quantifier::One);
         (is_required || !starts_line(self.text.as_bytes(), start as u32)).then_some(context)
     }

@@ -39,7 +39,7 @@ pub(super) fn accesses<'m>(
     }
     for (function, code) in module.outline().functions.iter() {
         let instructions = code.handles().map(|handle| module.get(handle));
-        for instruction in instructions.filter(|instruction| !instruction.is_remark()) {
+        for instruction in instructions.filter(|instruction| !instruction.only_describes()) {
             for (position, operand) in instruction.id_arguments().enumerate() {
                 let Some(&root) = roots.get(&operand.id) else { continue };
                 let has_output = || matches!(instruction.extended(), Some(Modf | Frexp));
@@ -113,7 +113,7 @@ pub(super) fn built_in_accesses(module: &Module, built_in: BuiltIn) -> Vec<Varia
 
 /// The ids, or their members, that are decorated as `built_in`.
 pub(super) fn decorated_as(module: &Module, built_in: BuiltIn) -> impl Iterator<Item = (Id, Option<u32>)> {
-    let annotations = module.outline().section(module, Section::Annotations);
+    let annotations = module.section(Section::Annotations);
     let of_built_in = annotations.filter(move |annotation| annotation.enumerant() == Some(built_in));
     opaque!(of_built_in.flat_map(Instruction::decorated).map(|given| (given.target.id, given.member)))
 }

@@ -17,7 +17,7 @@ use crate::id::Id;
 use crate::module::analysis::{Decorations, Stages, Type, entry_points};
 use crate::module::{Instruction, Module, Number, OperandValue, Section, Term};
 use crate::number::{NumberType, parse_integer_text};
-use crate::typing::{BuiltInRule, Class, Expected, Holds, NumberShape, Types};
+use crate::typing::{BuiltInRule, BuiltInType, Class, Expected, NumberShape, Types};
 
 /// Whether GLSL declares the built-in with `int`, and not `uint`.
 #[rustfmt::skip]
@@ -115,7 +115,7 @@ fn undecorated_variables(module: &Module, text: Text<'_>) -> Vec<(Id, BuiltIn)> 
         let is_plain = !is_block && !has(Decoration::BuiltIn) && !has(Decoration::Location);
         is_plain.then_some((id, names.get(name)?.built_in))
     };
-    module.outline().section(module, Section::Declarations).filter_map(undecorated).collect()
+    module.section(Section::Declarations).filter_map(undecorated).collect()
 }
 
 /// The type that a variable points to, or its element type if that is an array.
@@ -197,7 +197,7 @@ impl Usage<'_> {
                 format!("this stage has an array of `{built_in}`, whose length the name does not say");
             return Err(Message::new(problem).help(DECLARE_IT));
         }
-        let (Holds::One(part) | Holds::Array(part, _)) = rules.holds;
+        let (BuiltInType::One(part) | BuiltInType::Array(part, _)) = rules.holds;
         let is_integer = matches!(part, Expected::Numbers(set) if set.has_class(Class::Unsigned));
         let mut decorations = vec![Decoration::BuiltIn];
         if matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner) {
@@ -266,7 +266,7 @@ impl Usage<'_> {
         let module = types.module;
         let is_member: HashMap<_, _> =
             decorated_as(module, built_in).map(|(id, member)| (id, member.is_some())).collect();
-        let declarations = module.outline().section(module, Section::Declarations);
+        let declarations = module.section(Section::Declarations);
         for value in declarations.filter(|value| value.storage_class() == class) {
             let Some(id) = value.result_type().and(value.result()) else { continue };
             if is_member.contains_key(&id) {
@@ -283,7 +283,7 @@ impl Usage<'_> {
 
     fn workgroup_size(&self) -> Result<BuiltInDefinition, Message> {
         let module = self.types.module;
-        let mut sizes = Vec::from_iter(module.outline().section(module, Section::ExecutionModes));
+        let mut sizes = Vec::from_iter(module.section(Section::ExecutionModes));
         sizes.retain(|mode| matches!(mode.enumerant(), Some(LocalSize | LocalSizeId)));
         if sizes.len() > 1
             && let Some((_, input)) = sizes.iter().find_map(|size| size.holes().next())
@@ -307,14 +307,14 @@ impl Usage<'_> {
     }
 
     /// The variable's type. A type written on a load, a stored value or an access chain wins, if the built-in may have it.
-    fn pointee(&self, holds: Holds) -> Result<NewType, Message> {
+    fn pointee(&self, holds: BuiltInType) -> Result<NewType, Message> {
         let types = self.types;
         let direct =
             || self.accesses.iter().filter(|access| access.is_direct).map(|access| access.instruction);
-        let (Holds::One(part) | Holds::Array(part, _)) = holds;
+        let (BuiltInType::One(part) | BuiltInType::Array(part, _)) = holds;
         let fits = |&id: &Id| match (holds, types.shape(id)) {
-            (Holds::One(_), Some(_)) => part.admits(id, types),
-            (Holds::Array(..), Some(Type::Array { element, .. })) => part.admits(element, types),
+            (BuiltInType::One(_), Some(_)) => part.admits(id, types),
+            (BuiltInType::Array(..), Some(Type::Array { element, .. })) => part.admits(element, types),
             _ => false,
         };
         let mut whole = direct().filter_map(|instruction| match instruction.opcode() {
@@ -332,10 +332,10 @@ impl Usage<'_> {
         let set = pointed.map_or(set, |numbers| set.with_class(numbers.class));
         let part = NewType::Numbers(set.with_class(usual).with_width(32).only().ok_or_else(no_type)?);
         Ok(match holds {
-            Holds::One(_) => part,
-            Holds::Array(_, Some(length)) => NewType::Array(part.into(), length as u32),
-            Holds::Array(..) if self.built_in == BuiltIn::SampleMask => NewType::Array(part.into(), 1),
-            Holds::Array(..) => NewType::Array(part.into(), self.length_by_indices()?),
+            BuiltInType::One(_) => part,
+            BuiltInType::Array(_, Some(length)) => NewType::Array(part.into(), length as u32),
+            BuiltInType::Array(..) if self.built_in == BuiltIn::SampleMask => NewType::Array(part.into(), 1),
+            BuiltInType::Array(..) => NewType::Array(part.into(), self.length_by_indices()?),
         })
     }
 

@@ -43,7 +43,7 @@ pub fn needed_by_drivers(module: &Module) -> impl Iterator<Item = (Capability, S
 
 /// Each of AMD's instruction sets has the name of its extension.
 fn add_extensions(declarer: &mut Declarer<'_>, mut features: Features) {
-    let imports = declarer.module.outline().section(declarer.module, Section::Imports);
+    let imports = declarer.module.section(Section::Imports);
     let names =
         imports.filter_map(|import| Some((declarer.module.set(import.result()?)?.name(), import.span())));
     for (name, span) in Vec::from_iter(names) {
@@ -122,8 +122,8 @@ fn variable_pointers(module: &Module, features: &Features) -> Option<(Capability
 fn lacks_linkage(module: &Module, features: &Features) -> Option<Span> {
     let outline = module.outline();
     let may_have_entry_point =
-        outline.section(module, Section::EntryPoints).next().is_some() || outline.has_unknown_opcode;
-    let mut annotations = outline.section(module, Section::Annotations);
+        module.section(Section::EntryPoints).next().is_some() || outline.has_unknown_opcode;
+    let mut annotations = module.section(Section::Annotations);
     let links = annotations.any(|annotation| annotation.enumerant::<LinkageType>().is_some());
     let start = module.instructions().map(Instruction::span).min_by_key(|span| span.start);
     start.filter(|_| !may_have_entry_point && !links && !features.has_capability(Capability::Linkage))

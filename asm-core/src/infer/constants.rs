@@ -11,7 +11,7 @@ use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction, Number, Term};
 use crate::number::{NumberError, NumberType, parse_integer_text};
 use crate::parse::number_error;
-use crate::typing::{Class, Derived, Expected, NumberSet, NumberShape, Site, Slot, Want};
+use crate::typing::{Class, Constraint, Derived, Expected, NumberSet, NumberShape, Site, Slot};
 
 /// Scopes, semantics, and the operands of types, modes, decorations and debug information are 32-bit unsigned
 /// integers. Their constants are declared first, since an array's length is part of its type.
@@ -95,7 +95,7 @@ pub(super) fn type_of_number(
 
 /// An integer has the same value at any width that holds it. A float does not, so it takes the width of the result or none.
 fn usual_shape(site: &Site<'_>, slot: Slot, set: NumberSet, sign: Option<Class>) -> Option<NumberShape> {
-    let is_texel = matches!(site.rule.want(slot), Want::Derived(Derived::Texel(..)));
+    let is_texel = matches!(site.rule.want(slot), Constraint::Derived(Derived::Texel(..)));
     let is_address = site.instruction.opcode() == op::ConvertUToPtr
         && site.types.module.addressing_model() != Some(AddressingModel::Physical32);
     let set = set.with_count(if is_texel { 4 } else { 1 });

@@ -38,7 +38,7 @@ type Added = BTreeMap<(Id, Option<u32>, &'static str), (Decoration, Option<u32>,
 pub(super) fn lay_out_buffers(declarer: &mut Declarer<'_>, text: Text<'_>, target: Target, log: &mut Log) {
     let module = &*declarer.module;
     let decorations = Decorations::of(module);
-    let declarations = module.outline().section(module, Section::Declarations);
+    let declarations = module.section(Section::Declarations);
     let roots = Vec::from_iter(declarations.filter_map(|global| root(module, &decorations, global, target)));
     if roots.is_empty() {
         return;
@@ -121,7 +121,7 @@ impl<'a> LayoutPass<'a> {
     fn new(module: &'a Module, decorations: &'a Decorations<'a>, text: Text<'a>, log: &'a mut Log) -> Self {
         let mut is_sized = DenseMap::filled(module.id_count(), true);
         let mut innermost = DenseMap::from_iter(module.ids());
-        for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
+        for id in module.section(Section::Declarations).filter_map(Instruction::result) {
             let has_sized_parts = match module.as_type(id) {
                 Some(Type::Array { element, length }) => {
                     is_sized[element]
@@ -248,7 +248,7 @@ impl<'a> LayoutPass<'a> {
             (Some(bytes), _) => self.log.error(Code::LIMIT, span, || {
                 Message::new(format!("{} would be {bytes}, which does not fit 32 bits", subject())).at(cause(root))
             }),
-            (None, _) => self.log.last_resort(Code::INFER, span, || {
+            (None, _) => self.log.fallback_error(Code::INFER, span, || {
                 Message::new(format!("{} depends on a size that is not known", subject()))
                     .at(cause(root))
                     .note("an array has a known size only if its length is a plain constant, which no specialization can change")

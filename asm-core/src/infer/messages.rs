@@ -9,7 +9,7 @@ use crate::grammar::{Role, op};
 use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{Handle, IdOperand, Instruction};
-use crate::typing::{Class, Expected, NumberShape, Numbers, Rule, Site, Slot, Types, Want};
+use crate::typing::{Class, Constraint, Expected, NumberShape, Numbers, Rule, Site, Slot, Types};
 
 const CANDIDATES_SHOWN: usize = 6;
 
@@ -76,7 +76,7 @@ fn operand_error(site: &Site<'_>, text: Text<'_>) -> Option<Message> {
 
 /// While the result type is open, an operand that must have that type must meet the rule for the result.
 fn expected_of_operand(site: &Site<'_>, slot: Slot) -> Option<Expected> {
-    let has_result_type = matches!(site.rule.want(slot), Want::Same(Slot::Result));
+    let has_result_type = matches!(site.rule.want(slot), Constraint::Same(Slot::Result));
     site.expected(if has_result_type { Slot::Result } else { slot }).ok()
 }
 
@@ -119,7 +119,7 @@ pub(super) fn report_number(
     let is_known = match reason {
         NoType::NoNumber(Expected::Type(id)) => is_type(types, id),
         // A call, a return or a composite decides, unless the number is an operand too many.
-        NoType::Open(Expected::Any) => !matches!(want, Some(Want::Derived(_))),
+        NoType::Open(Expected::Any) => !matches!(want, Some(Constraint::Derived(_))),
         _ => true,
     };
     report(is_known && are_operands_sound, Code::INFER, span, log, &message);
@@ -127,7 +127,7 @@ pub(super) fn report_number(
 
 /// Reports an error. Unless its cause `is_known` to lie here, it is shown only if nothing else explains it.
 pub(super) fn report(is_known: bool, code: Code, span: Span, log: &mut Log, message: &dyn Fn() -> Message) {
-    if is_known { log.error(code, span, message) } else { log.last_resort(code, span, message) }
+    if is_known { log.error(code, span, message) } else { log.fallback_error(code, span, message) }
 }
 
 fn is_type(types: &Types<'_>, id: Id) -> bool {
@@ -139,7 +139,7 @@ pub(super) fn has_fitting_operand_types(site: &Site<'_>, text: Text<'_>) -> bool
     let types = site.types;
     let is_typed = |(slot, operand): (Slot, IdOperand)| {
         text.is_number(operand.id)
-            || matches!(site.rule.want(slot), Want::Unchecked)
+            || matches!(site.rule.want(slot), Constraint::Unchecked)
                 && types.module.type_of(operand.id).is_some_and(|id| is_type(types, id))
             || types.of_value(operand.id).is_some_and(|id| is_type(types, id))
     };
@@ -147,7 +147,7 @@ pub(super) fn has_fitting_operand_types(site: &Site<'_>, text: Text<'_>) -> bool
 }
 
 fn has_mixed_signs(site: &Site<'_>) -> bool {
-    let tied = || site.operands().filter(|&(slot, _)| site.are_tied(slot, Slot::Result));
+    let tied = || site.operands().filter(|&(slot, _)| site.are_related(slot, Slot::Result));
     let has = |class| tied().filter_map(|(slot, _)| numbers_in(site, slot)).any(|shape| shape.class == class);
     site.operands().count() <= 3 && has(Class::Signed) && has(Class::Unsigned)
 }

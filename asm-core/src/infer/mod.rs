@@ -3,7 +3,7 @@
 //! The parser leaves a placeholder id for each `_` and each number, and a hole for a literal whose type it cannot
 //! know. It says nothing of undefined names. The passes put real ids in those places, and add instructions through a
 //! [`Declarer`]. An id that cannot be settled stays undefined, so the checks skip it. Where the cause may be a mistake
-//! that the checks explain better, inference's own error is a [`Log::last_resort`].
+//! that the checks explain better, inference's own error is a [`Log::fallback_error`].
 //!
 //! | Modules, in order | Step |
 //! |---|---|

@@ -82,7 +82,7 @@ pub(super) fn declare_spelled(
 
 fn defined_names<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, NameSort> {
     let defined = text.ids.all().filter(|&id| text.ids[id].is_defined());
-    defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.survivor(id))))).collect()
+    defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.representative(id))))).collect()
 }
 
 /// For each name that spells a declaration, where the names that the text defines stand in it, as `Light` does

@@ -82,7 +82,7 @@ pub(super) fn add_modes(declarer: &mut Declarer<'_>, target: Target) {
 /// Each missing execution mode with its function, and the text that calls for it.
 fn missing_modes(module: &Module, target: Target) -> Vec<(Id, ExecutionMode, Span)> {
     let fragments = Vec::from_iter(entry_points(module).filter(|&(_, stage)| stage == Stages::FRAGMENT));
-    let modes = module.outline().section(module, Section::ExecutionModes);
+    let modes = module.section(Section::ExecutionModes);
     // An instruction with an error may be the mode that seems to be missing.
     let given = modes.map(|mode| Some((mode.id_at(1)?.id, mode.enumerant::<ExecutionMode>()?)));
     let Some(mut given) = given.collect::<Option<HashSet<_>>>().filter(|_| !fragments.is_empty()) else {

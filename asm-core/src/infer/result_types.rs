@@ -39,7 +39,7 @@ pub(super) fn result_type(
 }
 
 fn by_operands(types: &Types<'_>, instruction: Instruction<'_>, target: Target) -> Option<NewType> {
-    if instruction.is_remark() {
+    if instruction.only_describes() {
         return Some(NewType::Void);
     }
     let site = site_of(types, instruction, None)?;

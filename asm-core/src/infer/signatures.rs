@@ -56,6 +56,6 @@ pub(super) fn infer(declarer: &mut Declarer<'_>, text: Text<'_>, index: Function
         let found = declarer.declare(op::TypeFunction, span, None, &terms, None);
         declarer.module.set_id(signature.place, found);
     } else {
-        log.last_resort(Code::INFER, span, || Message::new("the type of a parameter is not known"));
+        log.fallback_error(Code::INFER, span, || Message::new("the type of a parameter is not known"));
     }
 }

@@ -207,7 +207,7 @@ impl Worklist<'_, '_> {
         let awaits_result = self.blank(handle).is_some();
         let (found, may_wait) = self.with_types(|types| match known_site(types, text, handle).zip(slot) {
             Some((site, slot)) => {
-                let may_wait = awaits_result && site.are_tied(slot, Slot::Result);
+                let may_wait = awaits_result && site.are_related(slot, Slot::Result);
                 (type_of_number(&site, slot, text.at(text.mention(number.id)), !may_wait), may_wait)
             }
             None => (Err(NoType::Open(Expected::Any)), awaits_result),

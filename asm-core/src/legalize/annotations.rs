@@ -38,7 +38,7 @@ pub(super) fn copy_to_derived_ids(
 ) -> Result<Vec<(Section, Handle)>, Refusal> {
     // A name that is too long to copy is `None`.
     let mut names = HashMap::default();
-    for name in module.outline().section(module, Section::Names).filter(|name| name.opcode() == op::Name) {
+    for name in module.section(Section::Names).filter(|name| name.opcode() == op::Name) {
         let is_short = name.string().is_none_or(|bytes| bytes.len() <= LONGEST_COPIED);
         names.extend(name.target().map(|target| (target.id, is_short.then_some(name.handle))));
     }

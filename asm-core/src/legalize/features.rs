@@ -8,7 +8,7 @@ use crate::binary::push_string;
 use crate::compiled_once::sort_by_key;
 use crate::grammar::{Capability, Entry, Enumerant, ExecutionModel, kind, op};
 use crate::module::analysis::{Features, NarrowTypes, Unmet, find_unmet};
-use crate::module::{Handle, Home, Instruction, Module, Section, Term};
+use crate::module::{Handle, Instruction, Module, Placement, Section, Term};
 use crate::typing::Types;
 
 /// Adds what the grammar requires, and the capabilities with the numbers `also`.
@@ -83,7 +83,8 @@ fn add_extensions(module: &mut Module, mut features: Features) {
 
 /// Inserts after the module's leading instructions of `section` and of earlier sections. The rest may be in any order.
 fn insert(module: &mut Module, section: Section, added: Vec<Handle>) {
-    let is_earlier = |home: &Option<Home>| matches!(*home, Some(Home::Global(home)) if home <= section);
+    let is_earlier =
+        |home: &Option<Placement>| matches!(*home, Some(Placement::Global(home)) if home <= section);
     if !added.is_empty() {
         module.insert(module.instructions().map(Instruction::home).take_while(is_earlier).count(), added);
     }
@@ -117,7 +118,7 @@ fn fitting_capability(
 ) -> Option<&'static Entry> {
     use Capability::*;
     let has_stage = |stages: [ExecutionModel; 2]| {
-        let entry_points = module.outline().section(module, Section::EntryPoints);
+        let entry_points = module.section(Section::EntryPoints);
         entry_points.filter_map(Instruction::enumerant).any(|stage| stages.contains(&stage))
     };
     let suits_stages = |capability| match capability {

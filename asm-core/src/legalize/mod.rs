@@ -151,7 +151,7 @@ impl Passes<'_> {
 }
 
 fn declarations(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    module.outline().section(module, Section::Declarations)
+    module.section(Section::Declarations)
 }
 
 /// The functions that have a wanted instruction. The search is skipped unless one `may_exist`.

@@ -70,7 +70,7 @@ fn check_functions_are_whole(source: Source<'_>, inputs: &LinkInputs<'_>, log: &
 
 fn check_has_memory_model(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let mut has_one = vec![false; inputs.all.len()];
-    for model in source.module.outline().section(source.module, Section::MemoryModel) {
+    for model in source.module.section(Section::MemoryModel) {
         has_one[source.file_of(model)] = true;
     }
     for (input, _) in inputs.all.iter().zip(has_one).filter(|(input, has_one)| !has_one && !input.is_broken) {
@@ -81,8 +81,7 @@ fn check_has_memory_model(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut
 }
 
 fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
-    let mut all =
-        source.module.outline().section(source.module, section).filter(|setting| setting.is_readable());
+    let mut all = source.module.section(section).filter(|setting| setting.is_readable());
     let Some(first) = all.next() else { return };
     for later in all {
         let mut operands = first.operands().zip(later.operands());
@@ -102,11 +101,10 @@ fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
 }
 
 fn check_entry_points(source: Source<'_>, log: &mut Log) {
-    let outline = source.module.outline();
     let is_graph = |global: &Instruction<'_>| global.opcode() == op::GraphEntryPointARM;
-    let graphs = outline.section(source.module, Section::Trailer).filter(is_graph);
+    let graphs = source.module.section(Section::Trailer).filter(is_graph);
     let mut seen = HashMap::default();
-    for entry_point in outline.section(source.module, Section::EntryPoints).chain(graphs) {
+    for entry_point in source.module.section(Section::EntryPoints).chain(graphs) {
         let Some(name) = entry_point.operand_of_kind(WordKind::String) else { continue };
         let stage = entry_point.enumerant().map_or("graph", ExecutionModel::name);
         let first = *seen.entry((stage, name.words)).or_insert(name.place);
@@ -125,7 +123,7 @@ fn check_entry_points(source: Source<'_>, log: &mut Log) {
 pub(super) fn warn_of_shared_spec_ids(source: Source<'_>, decorations: &Decorations<'_>, log: &mut Log) {
     let module = source.module;
     let mut seen = HashMap::default();
-    for constant in module.outline().section(module, Section::Declarations) {
+    for constant in module.section(Section::Declarations) {
         let Some(id) = constant.result().filter(|_| constant.has_role(Role::SpecConstant)) else { continue };
         let Some(spec_id) = decorations.find(id, Decoration::SpecId) else { continue };
         let Some(number) = spec_id.value() else { continue };

@@ -14,7 +14,7 @@ use crate::module::{Decorated, Draft, Handle, IdOperand, Instruction, Module, Or
 pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, options: LinkOptions) -> Vec<Handle> {
     let decorations = Decorations::of(module);
     let mut merger = DecorationMerger::new(module, &decorations, remap);
-    let annotations = || module.outline().section(module, Section::Annotations);
+    let annotations = || module.section(Section::Annotations);
     let mut kept = Vec::from_iter(annotations().map(|annotation| annotation.handle));
     let groups = Groups::of(&mut merger, annotations());
     let mut unused_groups = HashSet::from_iter(annotations().filter_map(Instruction::result));
@@ -51,7 +51,7 @@ pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, options: LinkOpt
 
 /// A canonical id keeps its own names. It inherits the name of an id merged into it only if it has none.
 fn names(module: &Module, remap: &IdRemap) -> Vec<Handle> {
-    let names = module.outline().section(module, Section::Names);
+    let names = module.section(Section::Names);
     let targets =
         names.filter_map(|name| Some((name, name.target()?.id))).filter(|&(_, id)| !remap.is_removed(id));
     let (own, inherited): (Vec<_>, Vec<_>) = targets.partition(|&(_, id)| remap.keeps(id));

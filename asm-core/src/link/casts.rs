@@ -10,7 +10,7 @@ use crate::module::{IdOperand, Module, Source, Term};
 /// Only a call has arguments to cast. Any other use of the function would see its type change.
 pub(super) fn refuse_other_uses(source: Source<'_>, casts: &Casts, log: &mut Log) {
     for user in source.module.instructions().take_while(|_| !casts.is_empty()) {
-        if user.opcode() == op::Name || user.has_role(Role::Annotation) || user.is_remark() {
+        if user.opcode() == op::Name || user.has_role(Role::Annotation) || user.only_describes() {
             continue;
         }
         let is_refused = |used: &IdOperand| casts.contains_key(&used.id) && Some(*used) != user.callee();

@@ -16,7 +16,7 @@ pub(super) fn refuse(source: Source<'_>, log: &mut Log) {
     let decorations = Decorations::of(module);
     let mut global_uses = GlobalUses::of_every_version(module);
     let mut built_ins = BuiltIns::new(module, &decorations);
-    for entry_point in module.outline().section(module, Section::EntryPoints) {
+    for entry_point in module.section(Section::EntryPoints) {
         let used = entry_point.interface().chain(global_uses.omitted_by(entry_point).into_iter().flatten());
         let variables = Vec::from_iter(used.filter_map(|used| Some((used.id, module.definition(used.id)?))));
         let mut conflicts = Conflicts { source, entry_point, log };

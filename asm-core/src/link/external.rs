@@ -76,7 +76,7 @@ fn unify(
         || later.stages.overlaps(first.stages);
     let parts =
         |variable: Instruction<'_>| [variable.result_type(), variable.data_type(), variable.initializer()];
-    let start = matcher.mark();
+    let start = matcher.checkpoint();
     let mut parts = parts(later.variable).into_iter().zip(parts(first.variable));
     let is_same = is_same_interface
         && !later.stays_exported
@@ -115,7 +115,7 @@ fn externals<'m>(source: Source<'m>, decorations: &Decorations<'_>, remap: &IdRe
         let external = External { variable, id, class, compare, stages, stays_exported: linkage.is_some() };
         (!linkage.is_some_and(AppliedDecoration::is_import)).then_some(external)
     };
-    module.outline().section(module, Section::Declarations).filter_map(external).collect()
+    module.section(Section::Declarations).filter_map(external).collect()
 }
 
 /// Returns, for each variable, the stages whose interface lists it; and for each input, the stages of its own

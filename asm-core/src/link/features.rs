@@ -55,7 +55,7 @@ impl UnprunedFeatures {
 
 /// A module needs `Linkage` for its imports and exports, or to do without an entry point.
 pub(super) fn fit_to_linkage(module: &mut Module) {
-    let annotations = module.outline().section(module, Section::Annotations);
+    let annotations = module.section(Section::Annotations);
     let linkages = HashSet::from_iter(annotations.filter_map(Instruction::enumerant::<LinkageType>));
     let needs_linkage = !linkages.is_empty() || !has_entry_point(module);
     let is_unneeded = |feature: &Feature| match feature {
@@ -71,7 +71,7 @@ pub(super) fn fit_to_linkage(module: &mut Module) {
 }
 
 pub(super) fn has_entry_point(module: &Module) -> bool {
-    let section = |section| module.outline().section(module, section);
+    let section = |section| module.section(section);
     section(Section::EntryPoints).next().is_some()
         || section(Section::Trailer).any(|instruction| instruction.opcode() == op::GraphEntryPointARM)
 }
@@ -135,7 +135,7 @@ fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[Capability])
 
 /// Each `OpCapability` and `OpExtension`, with the feature that it declares.
 fn declarations(module: &Module) -> Vec<(Handle, Feature)> {
-    let section = |section| module.outline().section(module, section);
+    let section = |section| module.section(section);
     let declared = |declaration: Instruction<'_>| match declaration.opcode() {
         op::Capability => Some((declaration.handle, Feature::Capability(declaration.enumerant()?))),
         op::Extension => Some((declaration.handle, Feature::Extension(declaration.string()?.into()))),

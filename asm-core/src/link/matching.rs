@@ -84,7 +84,7 @@ impl<'m> TypeMatcher<'m> {
 
     /// Returns whether two types or constants match. If so, they and their parts are merged.
     pub fn unify(&mut self, pair: Pair, compare: Compare) -> bool {
-        let start = self.mark();
+        let start = self.checkpoint();
         // Each pair to compare, with the position of the pair that it is a part of.
         let mut pairs = vec![(pair, None::<(usize, TypeStep)>)];
         let mut next = 0;
@@ -210,7 +210,7 @@ impl<'m> TypeMatcher<'m> {
         self.joined.push(smaller);
     }
 
-    pub fn mark(&self) -> UndoPoint {
+    pub fn checkpoint(&self) -> UndoPoint {
         UndoPoint(self.joined.len())
     }
 

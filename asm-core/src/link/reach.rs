@@ -25,7 +25,7 @@ pub(super) fn drop_unreached(
         let Item::Global(handle, section) = *item else { continue };
         let instruction = module.get(handle);
         let is_root = match section {
-            Section::Trailer => !instruction.is_remark(),
+            Section::Trailer => !instruction.only_describes(),
             _ => section < Section::Names && instruction.result().is_none(),
         };
         if is_root {
@@ -86,7 +86,7 @@ struct ReachSearch<'a> {
 impl<'a> ReachSearch<'a> {
     fn new(module: &'a Module, remap: &'a IdRemap) -> Self {
         let mut annotating = Vec::new();
-        for annotation in module.outline().section(module, Section::Annotations) {
+        for annotation in module.section(Section::Annotations) {
             let named = match annotation.applied_group() {
                 Some(group) => vec![group],
                 None => annotation.used_ids().skip(1).collect(),
@@ -133,7 +133,7 @@ impl<'a> ReachSearch<'a> {
         for item in &module.outline().items {
             let Item::Global(handle, _) = *item else { continue };
             let remark = module.get(handle);
-            let Some(result) = remark.result().filter(|_| remark.is_remark()) else { continue };
+            let Some(result) = remark.result().filter(|_| remark.only_describes()) else { continue };
             let used = || remark.used_ids().map(|used| used.id);
             let subjects = || used().filter(|&id| is_function_or_variable(module, id));
             refers_to_dropped[result] =

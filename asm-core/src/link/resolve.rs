@@ -96,7 +96,7 @@ fn match_symbols<'m>(
         return Err(SymbolMismatch::Outline);
     }
     // A mismatch further on must not leave the earlier types merged.
-    let start = matcher.mark();
+    let start = matcher.checkpoint();
     let mut parts = ours.into_iter().zip(theirs).map(|((step, ours), (_, theirs))| (step, [ours, theirs]));
     let outcome = parts.try_for_each(|(step, pair)| match (step, &mut casts) {
         _ if matcher.unify(pair, Compare::Layout) => Ok(()),

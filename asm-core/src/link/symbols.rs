@@ -44,7 +44,7 @@ pub(super) fn find<'m>(
     let may_link = |annotation: &Instruction<'_>| {
         annotation.applied_group().is_some() || annotation.kinds().contains(&linkage_type)
     };
-    let annotations = module.outline().section(module, Section::Annotations).filter(may_link);
+    let annotations = module.section(Section::Annotations).filter(may_link);
     let mut seen = HashSet::default();
     for id in annotations.flat_map(Instruction::decorated).map(|decorated| decorated.target.id) {
         if !seen.insert(id) || is_group(id) {

@@ -40,7 +40,7 @@ pub(super) fn confine(
     let entry_points = Vec::from_iter(entry_points_with_workgroups(module));
     let files = HashSet::from_iter(entry_points.iter().map(|&entry_point| source.file_of(entry_point)));
 
-    let start = matcher.mark();
+    let start = matcher.checkpoint();
     let all_have_one = files.iter().all(|file| by_file.contains_key(file));
     if all_have_one && constants.windows(2).all(|pair| matcher.unify([pair[1].0, pair[0].0], Compare::All)) {
         return Vec::new();

@@ -115,7 +115,7 @@ impl Module {
     /// Replaces each id with `new_id(id)` everywhere. Definitions are updated at the next [`Self::set_order`].
     pub fn merge_ids(&mut self, new_id: impl Fn(Id) -> Id) {
         for id in self.ids.keys() {
-            self.ids[id].merged_into = Some(new_id(self.survivor(id))).filter(|&merged| merged != id);
+            self.ids[id].merged_into = Some(new_id(self.representative(id))).filter(|&merged| merged != id);
         }
         self.map_ids_in(0..self.words.len(), new_id);
         self.outline.take();
@@ -174,7 +174,7 @@ impl Module {
     }
 
     /// Works out the definitions again, after ids have merged.
-    pub fn keep_order(&mut self) {
+    pub fn update_definitions(&mut self) {
         let order = std::mem::take(&mut self.order);
         self.set_order(order);
     }

@@ -63,7 +63,7 @@ impl Module {
         let mut numbering = Numbering::for_module(&words);
         for id in self.ids() {
             numbering.numbers.push(self.number(id));
-            numbering.ids.get_mut(self.number(id).0).get_or_insert(self.survivor(id));
+            numbering.ids.get_mut(self.number(id).0).get_or_insert(self.representative(id));
         }
         // Raw words can make one statement several instructions, or several statements one.
         let statements = Vec::from_iter(self.offsets());

@@ -43,7 +43,7 @@ pub use instruction::{IdOperand, Instruction, OperandValue, Place};
 pub use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
 pub use parts::Part;
 pub use roles::Decorated;
-pub use section::{Home, Section};
+pub use section::{Placement, Section};
 pub use source::{Origin, ReadFrom, Source};
 pub use type_names::scalar_name;
 
@@ -214,12 +214,12 @@ impl Module {
     }
 
     /// The id that took the place of `id` when declarations merged, or else `id` itself.
-    pub fn survivor(&self, id: Id) -> Id {
+    pub fn representative(&self, id: Id) -> Id {
         self.ids[id].merged_into.unwrap_or(id)
     }
 
     pub fn number(&self, id: Id) -> IdNumber {
-        self.ids[self.survivor(id)].number
+        self.ids[self.representative(id)].number
     }
 
     /// `None` unless exactly one instruction has the id as its result.

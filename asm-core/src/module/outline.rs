@@ -82,15 +82,17 @@ pub struct Block {
     pub trailing: Vec<Handle>,
 }
 
-impl Outline {
+impl Module {
     /// The instructions outside functions that belong to a section, wherever they stand.
-    pub fn section<'m>(&'m self, module: &'m Module, of: Section) -> impl Iterator<Item = Instruction<'m>> {
-        opaque!(self.items.iter().filter_map(move |item| match *item {
-            Item::Global(handle, section) if section == of => Some(module.get(handle)),
+    pub fn section(&self, wanted: Section) -> impl Iterator<Item = Instruction<'_>> {
+        opaque!(self.outline().items.iter().filter_map(move |item| match *item {
+            Item::Global(handle, section) if section == wanted => Some(self.get(handle)),
             _ => None,
         }))
     }
+}
 
+impl Outline {
     /// The innermost function that was open where an instruction stands.
     #[inline]
     pub fn function_of(&self, instruction: Handle) -> Option<FunctionIndex> {

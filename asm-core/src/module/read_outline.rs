@@ -2,7 +2,7 @@
 
 use super::outline::Location;
 use super::{
-    Block, Function, FunctionIndex, Handle, Home, Instruction, Item, Module, Opening, Outline, Section,
+    Block, Function, FunctionIndex, Handle, Instruction, Item, Module, Opening, Outline, Placement, Section,
 };
 use crate::grammar::op;
 use crate::lookup::DenseMap;
@@ -41,15 +41,15 @@ impl OutlineReader {
     fn read(&mut self, instruction: Instruction<'_>) {
         let is_in_function = !self.open.is_empty();
         let section = match instruction.home() {
-            Some(Home::Global(section)) => Some(section),
+            Some(Placement::Global(section)) => Some(section),
             _ if instruction.opcode() == op::Function => None,
             _ if self.is_in_graph => Some(Section::Trailer),
-            Some(Home::Function) => None,
-            Some(Home::Either) if is_in_function => None,
-            Some(Home::Either) if instruction.is_remark() && self.outline.functions.len() > 0 => {
+            Some(Placement::Function) => None,
+            Some(Placement::Either) if is_in_function => None,
+            Some(Placement::Either) if instruction.only_describes() && self.outline.functions.len() > 0 => {
                 Some(Section::Functions)
             }
-            Some(Home::Either) => Some(Section::Declarations),
+            Some(Placement::Either) => Some(Section::Declarations),
             // An unknown opcode in raw words goes where the previous instruction went. A misspelt one stays put.
             None if is_in_function => self.previous_section.filter(|_| instruction.origin().is_raw_text()),
             None => Some(self.previous_section.unwrap_or_else(|| self.section_of_last_function())),
@@ -120,7 +120,7 @@ impl OutlineReader {
                 function.has_label = true;
                 block = Some(function.blocks.push(Block { label: Some(handle), ..Block::default() }));
             }
-            _ if open_block.is_none() && (instruction.entry().is_none() || instruction.is_remark()) => {
+            _ if open_block.is_none() && (instruction.entry().is_none() || instruction.only_describes()) => {
                 let list =
                     last_block.map_or(&mut function.header, |last| &mut function.blocks[last].trailing);
                 list.push(handle);

@@ -53,7 +53,7 @@ impl Section {
 
 /// Where an instruction may stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Home {
+pub enum Placement {
     /// Only in this section, outside functions.
     Global(Section),
     /// Among the declarations or in a function.
@@ -65,9 +65,9 @@ pub enum Home {
 impl Instruction<'_> {
     /// `None` for an opcode that the grammar lacks.
     #[inline]
-    pub fn home(self) -> Option<Home> {
+    pub fn home(self) -> Option<Placement> {
         let entry = self.entry()?;
-        Some(Home::Global(match entry.opcode() {
+        Some(Placement::Global(match entry.opcode() {
             op::Capability | op::ConditionalCapabilityINTEL => Section::Capabilities,
             op::Extension | op::ConditionalExtensionINTEL => Section::Extensions,
             op::ExtInstImport => Section::Imports,
@@ -90,15 +90,15 @@ impl Instruction<'_> {
             op::Variable | op::UntypedVariableKHR if !self.is_function_variable() => Section::Declarations,
             op::ExtInst | op::ExtInstWithForwardRefsKHR => {
                 let computes = self.extended_set().is_some_and(Set::computes);
-                return Some(if computes { Home::Function } else { Home::Either });
+                return Some(if computes { Placement::Function } else { Placement::Either });
             }
-            op::Line | op::NoLine | op::Undef | op::PoisonKHR => return Some(Home::Either),
+            op::Line | op::NoLine | op::Undef | op::PoisonKHR => return Some(Placement::Either),
             _ => match entry.role {
                 Role::Type | Role::Constant | Role::SpecConstant | Role::Continuation => {
                     Section::Declarations
                 }
                 Role::Annotation => Section::Annotations,
-                Role::Other => return Some(Home::Function),
+                Role::Other => return Some(Placement::Function),
             },
         }))
     }
@@ -106,7 +106,8 @@ impl Instruction<'_> {
     /// Whether it can give a new value to the result of `first`, if the two stand in one function.
     pub fn may_assign_after(self, first: Self) -> bool {
         let is_local_value = |value: Self| {
-            let is_local = matches!(value.home(), Some(Home::Function | Home::Either)) && !value.is_remark();
+            let is_local = matches!(value.home(), Some(Placement::Function | Placement::Either))
+                && !value.only_describes();
             let is_function_or_variable = value.opcode() == op::Function || value.opcode().is_variable();
             is_local && value.result_type().is_some() && !is_function_or_variable
         };
@@ -116,10 +117,10 @@ impl Instruction<'_> {
             && is_local_value(self)
     }
 
-    /// Whether it marks a line or belongs to a debug or non-semantic set. Such a remark computes
+    /// Whether it marks a line or belongs to a debug or non-semantic set. Such an instruction computes
     /// nothing, and may stand between blocks and between functions.
     #[inline]
-    pub fn is_remark(self) -> bool {
+    pub fn only_describes(self) -> bool {
         self.opcode().is_line() || self.extended_set().is_some_and(Set::only_describes)
     }
 

@@ -7,7 +7,7 @@ use crate::grammar::{Entry, Operand, Set};
 /// A token that is valid for no operand kind, so that the parser records which operand it expected there.
 const PROBE: &str = " ?";
 
-pub struct Due {
+pub struct CursorContext {
     pub opcode: &'static Entry,
     /// What added operands to those of the opcode: the last enumerant, the extended instruction, and the bits of the last mask.
     pub parts: Vec<&'static Entry>,
@@ -17,7 +17,7 @@ pub struct Due {
     pub operand: Option<&'static Operand>,
 }
 
-impl Due {
+impl CursorContext {
     /// Whether the operand is the set of an extended instruction.
     pub fn is_set(&self) -> bool {
         self.opcode.opcode().is_extended() && self.operand.is_some_and(|operand| operand.name == "Set")
@@ -25,7 +25,7 @@ impl Due {
 }
 
 /// What may follow the last instruction of `text`, which must be on one line. `None` if its opcode is unknown.
-pub fn due_after(text: &str) -> Option<Due> {
+pub fn context_after(text: &str) -> Option<CursorContext> {
     let probed = [text, PROBE].concat();
     let options = ParseOptions {
         dialect: Dialect::Pattern,
@@ -40,7 +40,7 @@ pub fn due_after(text: &str) -> Option<Due> {
     let current = &parser.current;
     let bits = current.mask.into_iter().flat_map(|(table, mask)| table.bits(mask).flatten());
     let unmet = current.unmet.filter(|(_, token)| token.range().start > text.len());
-    Some(Due {
+    Some(CursorContext {
         opcode: current.entry?,
         parts: current.enumerant.into_iter().chain(current.inner).chain(bits).collect(),
         set: parser.current_set().ok().flatten(),

@@ -39,7 +39,7 @@ pub use choices::{Choices, Wanted};
 pub use chosen::{Choice, Chosen, Name};
 use cursor::Cursor;
 #[cfg(feature = "tools")]
-pub use expected::{Due, due_after};
+pub use expected::{CursorContext, context_after};
 use feed::Feed;
 pub use ids::{Ids, TypeFact, WrittenId};
 pub use listing::{Awaits, Hole, Listing, Statement, StatementForm};

@@ -34,7 +34,7 @@ pub fn merge_declarations(
     plan.merge(module, &mut identities, &mut WholeModule { types_may_repeat });
     let own = |&id: &Id| match identities[id] {
         Identity::Own(representative) => representative,
-        Identity::Held(_) => unreachable!("a whole module joins no other"),
+        Identity::External(_) => unreachable!("a whole module joins no other"),
     };
     representatives.values().iter().map(own).collect()
 }

@@ -7,7 +7,7 @@ use crate::grammar::{Capability, Role, WordKind, op};
 use crate::id::Id;
 use crate::lookup::{DenseMap, Key};
 use crate::module::analysis::{Features, Type};
-use crate::module::{Home, Module, Origin, Section};
+use crate::module::{Module, Origin, Placement, Section};
 use crate::parse::Ids;
 
 /// The size in bytes of the longest name or decoration that is copied to derived ids. Legalizing may derive any number
@@ -27,7 +27,7 @@ pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     for id in module.ids() {
         // Legalizing drops some of the text's ids, and derives more from others.
         let original = module.original(id);
-        let target = module.survivor(id);
+        let target = module.representative(id);
         let is_written = original.index() < ids.len() && ids[original].is_defined();
         if !is_written || decoded.first_definition(target).is_none() {
             continue;
@@ -42,7 +42,7 @@ pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
         }
     }
 
-    let follows_names = |home| !matches!(home, Home::Global(section) if section <= Section::Names);
+    let follows_names = |home| !matches!(home, Placement::Global(section) if section <= Section::Names);
     let position = module.instructions().take_while(|early| !early.home().is_some_and(follows_names)).count();
     let mut string = Vec::new();
     let add_name = |(target, id)| {
@@ -67,10 +67,7 @@ fn is_worth_a_name(name: &[u8]) -> bool {
 fn types_only_for_storage(module: &Module) -> DenseMap<Id, bool> {
     let mut is_only_for_storage = DenseMap::filled(module.id_count(), false);
     let features = Features::of(module);
-    let types = module
-        .outline()
-        .section(module, Section::Declarations)
-        .filter(|declaration| declaration.has_role(Role::Type));
+    let types = module.section(Section::Declarations).filter(|declaration| declaration.has_role(Role::Type));
     for declaration in types.filter(|_| features.has_capability(Capability::Shader)) {
         let Some(id) = declaration.result() else { continue };
         is_only_for_storage[id] = match module.as_type(id) {

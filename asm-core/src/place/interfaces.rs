@@ -37,7 +37,7 @@ fn rewrite_interfaces(
     let mut global_uses = None;
     let mut fitted = Vec::new();
     let mut unfinished = None;
-    let entry_points = module.outline().section(module, Section::EntryPoints);
+    let entry_points = module.section(Section::EntryPoints);
     for entry_point in entry_points.filter(|entry| entry.opcode() == op::EntryPoint && entry.is_readable()) {
         let mut interface: Vec<_> = entry_point.interface().map(|listed| listed.id).collect();
         let global_uses = global_uses.get_or_insert_with(|| GlobalUses::of(module));
@@ -67,7 +67,7 @@ fn rewrite_interfaces(
 /// Lists each variable once, as an interface must from 1.4 on.
 pub fn drop_repeats_from_interfaces(module: &mut Module) {
     let mut shortened = Vec::new();
-    for entry_point in module.outline().section(module, Section::EntryPoints) {
+    for entry_point in module.section(Section::EntryPoints) {
         let mut listed = HashSet::default();
         let mut interface = Vec::from_iter(entry_point.interface().map(|variable| variable.id));
         interface.retain(|&id| listed.insert(id));

@@ -15,7 +15,7 @@ pub enum Identity {
     Own(Id),
     /// An id of the module that it joins.
     #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
-    Held(IdNumber),
+    External(IdNumber),
 }
 
 pub type Identities = DenseMap<Id, Identity>;
@@ -58,7 +58,7 @@ enum KeyPart {
 
 impl Plan {
     /// Drops each declaration that equals an earlier one, and points its id at that one.
-    /// A result that starts as [`Identity::Held`] is never dropped.
+    /// A result that starts as [`Identity::External`] is never dropped.
     pub fn merge(
         &mut self,
         module: &Module,
@@ -102,7 +102,7 @@ impl Plan {
             });
             match (equal, result.map(|id| &mut identities[id])) {
                 (None, own) => _ = representatives.insert(key, own.copied()),
-                (Some(_), Some(Identity::Held(_))) => surroundings.kept_apart(handle),
+                (Some(_), Some(Identity::External(_))) => surroundings.kept_apart(handle),
                 (Some(equal), own) => {
                     if let Some((own, equal)) = own.zip(equal) {
                         *own = equal;
@@ -185,7 +185,7 @@ fn key(instruction: Instruction<'_>, identities: &Identities) -> Vec<KeyPart> {
         _ if !kind.is_id() => KeyPart::Word(word),
         _ => match identity(Id::from_word(word)) {
             Identity::Own(id) => KeyPart::Own(id),
-            Identity::Held(IdNumber(number)) => KeyPart::Word(number),
+            Identity::External(IdNumber(number)) => KeyPart::Word(number),
         },
     };
     instruction.words().iter().zip(instruction.kinds()).map(part).collect()

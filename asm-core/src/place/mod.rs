@@ -23,7 +23,7 @@ pub use variables::{ContinuedFunction, initializing_store, store_initializers};
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::Log;
 use crate::lookup::{DenseMap, Key};
-use crate::module::{Handle, Home, Instruction, Item, Module, Opening, Outline, Section, Source};
+use crate::module::{Handle, Instruction, Item, Module, Opening, Outline, Placement, Section, Source};
 
 /// The section that each instruction goes to, or `None` for one that is dropped.
 type Destinations = DenseMap<Handle, Option<Section>>;
@@ -78,7 +78,9 @@ fn destinations(module: &Module, outline: &Outline) -> Destinations {
             }
         }
     }
-    for instruction in module.instructions().filter(|instruction| instruction.home() == Some(Home::Either)) {
+    for instruction in
+        module.instructions().filter(|instruction| instruction.home() == Some(Placement::Either))
+    {
         let is_in_graph = destinations[instruction.handle] == Some(Section::Trailer);
         if !is_in_graph && is_declaration(instruction, outline) {
             destinations[instruction.handle] = Some(Section::Declarations);

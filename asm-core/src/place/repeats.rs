@@ -71,7 +71,7 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
         }
     }
     let mut seen = HashSet::default();
-    for name in module.outline().section(module, Section::Names) {
+    for name in module.section(Section::Names) {
         let is_repeated = |id| module.definition(id).is_none() && module.first_definition(id).is_some();
         if name.target().is_some_and(|target| is_repeated(target.id)) && !seen.insert(name.words()) {
             destinations[name.handle] = None;

@@ -66,7 +66,7 @@ pub(super) fn hoist(module: &Module, function: &mut Function) {
     let is_variable = |handle| module.get(handle).opcode().is_variable();
     // Variables that were written before the first label form a block of their own, which has no label.
     let entry = function.blocks.iter().find(|(_, block)| {
-        let is_code = |handle| !is_variable(handle) && !module.get(handle).is_remark();
+        let is_code = |handle| !is_variable(handle) && !module.get(handle).only_describes();
         block.label.is_some() || function.has_unknown_opcode && block.code().any(is_code)
     });
     let Some((entry, _)) = entry.filter(|_| function.definition().is_some()) else { return };

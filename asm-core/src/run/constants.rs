@@ -22,7 +22,7 @@ pub(super) struct Constants {
 impl Constants {
     pub fn of(module: &Module) -> Self {
         let mut constants = Self::default();
-        for constant in module.outline().section(module, Section::Declarations) {
+        for constant in module.section(Section::Declarations) {
             let Some(id) = constant.result().filter(|_| constant.is_constant()) else { continue };
             if let Some(value) = constants.evaluate(module, constant) {
                 constants.values.insert(id, value);

@@ -255,7 +255,7 @@ fn blocks(module: &Module, decorations: &Decorations<'_>) -> HashMap<Id, Block> 
 
 fn narrow_widths(module: &Module) -> HashMap<Id, u32> {
     let mut widths = HashMap::default();
-    for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
+    for id in module.section(Section::Declarations).filter_map(Instruction::result) {
         let found = match module.as_type(id) {
             Some(Type::Int { width, .. } | Type::Float { width }) if matches!(width, 8 | 16) => width,
             Some(Type::Pointer { .. }) | None => 0,

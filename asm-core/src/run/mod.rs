@@ -90,7 +90,7 @@ impl ChosenEntryPoint {
     fn instructions<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> {
         let handles =
             self.functions.iter().flat_map(|&function| module.outline().functions[function].handles());
-        handles.map(|handle| module.get(handle)).filter(|instruction| !instruction.is_remark())
+        handles.map(|handle| module.get(handle)).filter(|instruction| !instruction.only_describes())
     }
 
     fn parameters<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> + use<'m> {
@@ -132,7 +132,7 @@ impl Program<'_> {
     }
 
     fn section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
-        self.module.outline().section(&self.module, section)
+        self.module.section(section)
     }
 
     fn source(&self) -> Source<'_> {

@@ -12,7 +12,7 @@ pub(super) struct DebugNames(HashMap<(Id, Option<u32>), String>);
 
 impl DebugNames {
     pub fn of(module: &Module) -> Self {
-        let names = module.outline().section(module, Section::Names).filter_map(|naming| {
+        let names = module.section(Section::Names).filter_map(|naming| {
             let member = naming.integers().next().filter(|_| naming.opcode() == op::MemberName);
             let key = (naming.target()?.id, member.map(OperandValue::word));
             let name = naming.string().filter(|name| !name.is_empty())?;

@@ -69,7 +69,7 @@ fn minor_version_of(module: &Module, instruction: Instruction<'_>) -> u8 {
 /// capability that other devices have, such as `SubgroupBallotKHR` for `GroupNonUniform`.
 pub(super) fn has_same_capabilities(first: &Module, second: &Module) -> bool {
     let capabilities = |module: &Module| {
-        let declarations = module.outline().section(module, Section::Capabilities);
+        let declarations = module.section(Section::Capabilities);
         foldhash::HashSet::from_iter(declarations.filter_map(Instruction::enumerant::<Capability>))
     };
     capabilities(first) == capabilities(second)

@@ -87,7 +87,9 @@ pub(super) fn prepare(
             (op::Line | op::NoLine | op::Undef, _) if selection != Block => {
                 Ok((Action::Global(Section::Declarations), selection))
             }
-            (_, Nothing) if instruction.is_remark() => Ok((Action::Global(Section::Declarations), selection)),
+            (_, Nothing) if instruction.only_describes() => {
+                Ok((Action::Global(Section::Declarations), selection))
+            }
             (_, Nothing) => Err(NEEDS_FUNCTION),
             (op::FunctionParameter, FunctionWithoutBlocks) => Ok((Action::Parameter, selection)),
             (op::FunctionParameter, _) => Err("must come before the function's first block"),
@@ -121,7 +123,7 @@ pub(super) fn prepare(
     steps
 }
 
-/// Cannot fail. Afterwards each id that survived the merge is [`Identity::Held`].
+/// Cannot fail. Afterwards each id that survived the merge is [`Identity::External`].
 pub(super) fn commit(
     steps: Vec<CommitStep>,
     identities: &mut Identities,
@@ -178,11 +180,11 @@ pub(super) fn commit(
 /// The id's number in the builder, which allocates one if it has none yet.
 fn number(id: Id, identities: &mut Identities, builder: &mut Builder) -> u32 {
     let merged = match identities[id] {
-        Identity::Held(number) => return number.0,
+        Identity::External(number) => return number.0,
         Identity::Own(merged) => &mut identities[merged],
     };
-    let number = if let Identity::Held(number) = *merged { number } else { IdNumber(builder.id()) };
-    *merged = Identity::Held(number);
+    let number = if let Identity::External(number) = *merged { number } else { IdNumber(builder.id()) };
+    *merged = Identity::External(number);
     number.0
 }
 

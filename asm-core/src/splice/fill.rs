@@ -92,7 +92,7 @@ impl<'a> Filler<'a> {
             let span = template.ids[id].mention;
             match self.input(span).and_then(as_id) {
                 Ok(number) => {
-                    self.id_map.identities[id] = Identity::Held(number);
+                    self.id_map.identities[id] = Identity::External(number);
                     has_repeats |= *self.id_map.ids.entry(number).or_insert(id) != id;
                 }
                 Err((code, message)) => log.error(code, span, || message),
@@ -100,13 +100,13 @@ impl<'a> Filler<'a> {
         }
         if has_repeats {
             module.merge_ids(|id| self.id_map.number(id).map_or(id, |number| self.id_map.ids[&number]));
-            module.keep_order();
+            module.update_definitions();
         }
     }
 
     fn look_up_imports(&self, module: &mut Module) {
         for import in self.template.module.instructions().filter_map(Instruction::extended_import) {
-            let id = module.survivor(import.id);
+            let id = module.representative(import.id);
             if let Some(set) = module.set(id).or_else(|| self.host.set(self.id_map.number(id)?)) {
                 module.assume_set(id, set);
             }
@@ -123,7 +123,7 @@ impl<'a> Filler<'a> {
                         return log.error(code, hole.span, || message);
                     }
                 }
-                (None, Some(id)) => draft.push_id(operand.kind, draft.module().survivor(id)),
+                (None, Some(id)) => draft.push_id(operand.kind, draft.module().representative(id)),
                 (None, None) => draft.push(operand.kind, operand.words),
             }
         }

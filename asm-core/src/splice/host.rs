@@ -130,7 +130,7 @@ impl Surroundings for Host<'_> {
     fn find(&mut self, section: Section, words: &[u32]) -> Option<Identity> {
         let module = self.module();
         let candidates = match section {
-            Section::Declarations => return self.find_declaration(words).map(Identity::Held),
+            Section::Declarations => return self.find_declaration(words).map(Identity::External),
             Section::Capabilities => &module.capabilities,
             Section::Extensions => &module.extensions,
             Section::Imports => &module.ext_inst_imports,
@@ -138,7 +138,7 @@ impl Surroundings for Host<'_> {
             _ => return None,
         };
         let found = candidates.iter().find_map(|candidate| equal_result(candidate, words, &mut self.words));
-        found.map(Identity::Held)
+        found.map(Identity::External)
     }
 
     fn kept_apart(&mut self, declaration: Handle) {

@@ -14,13 +14,13 @@ pub(super) struct IdMap {
 
 impl IdMap {
     pub fn number(&self, id: Id) -> Option<IdNumber> {
-        if let Identity::Held(number) = self.identities[id] { Some(number) } else { None }
+        if let Identity::External(number) = self.identities[id] { Some(number) } else { None }
     }
 
     /// `new_id` adds an id to the fragment, if it has none for the number yet.
     pub fn id(&mut self, number: IdNumber, new_id: impl FnOnce() -> Id) -> Id {
         *self.ids.entry(number).or_insert_with(|| {
-            self.identities.push(Identity::Held(number));
+            self.identities.push(Identity::External(number));
             new_id()
         })
     }

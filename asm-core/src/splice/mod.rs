@@ -150,7 +150,7 @@ impl Spliced<'_> {
     fn number(&self, mut id: Id) -> Option<Word> {
         loop {
             match self.identities[id] {
-                Identity::Held(number) => return Some(number.0),
+                Identity::External(number) => return Some(number.0),
                 Identity::Own(merged) if merged != id => id = merged,
                 Identity::Own(_) => return None,
             }

@@ -13,7 +13,7 @@ use crate::diagnostic::{Check, Code, Error, Log, Message};
 use crate::grammar::{Entry, op};
 use crate::id::{Id, IdNumber};
 use crate::lookup::DenseMap;
-use crate::module::{Handle, Home, Instruction, Section, Source};
+use crate::module::{Handle, Instruction, Placement, Section, Source};
 use crate::parse::{Choices, WrittenId};
 use crate::place::{ContinuedFunction, Identities, Plan, store_initializers};
 use crate::template::Template;
@@ -128,8 +128,8 @@ impl Reading {
 
         let source = Source::text(&module, sources, ids);
         let mut extended = module.instructions().filter(|instruction| instruction.opcode().is_extended());
-        let keeps_plan =
-            self.has_fixed_plan && extended.all(|instruction| instruction.home() == Some(Home::Function));
+        let keeps_plan = self.has_fixed_plan
+            && extended.all(|instruction| instruction.home() == Some(Placement::Function));
         let mut plan = if keeps_plan { plan.clone() } else { Plan::new(source, &mut log) };
         debug_assert!(
             builder.selected_function().is_none() || plan.order == Plan::new(source, &mut Log::muted()).order
@@ -166,7 +166,7 @@ fn has_fixed_plan(template: &Template) -> bool {
         let is_planned_as_code = instruction.opcode().is_extended()
             && template.module.outline().function_of(instruction.handle).is_some();
         (is_planned_as_code
-            || !matches!(instruction.home(), Some(Home::Either | Home::Global(Section::Trailer))))
+            || !matches!(instruction.home(), Some(Placement::Either | Placement::Global(Section::Trailer))))
             && instruction.opcode() != op::TypeForwardPointer
             && instruction.result().is_none_or(|result| template.input_name(result).is_none())
     };

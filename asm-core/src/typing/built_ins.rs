@@ -5,7 +5,7 @@ use crate::grammar::BuiltIn::{self, *};
 use crate::module::analysis::Stages;
 
 #[derive(Clone, Copy)]
-pub enum Holds {
+pub enum BuiltInType {
     One(Expected),
     /// An array, with its length if that is fixed.
     Array(Expected, Option<i128>),
@@ -13,7 +13,7 @@ pub enum Holds {
 
 #[derive(Clone, Copy)]
 pub struct BuiltInRule {
-    pub holds: Holds,
+    pub holds: BuiltInType,
     pub input: Stages,
     pub output: Stages,
 }
@@ -22,7 +22,7 @@ impl BuiltInRule {
     /// The rule that Vulkan gives a built-in.
     #[rustfmt::skip]
     pub fn of_shaders(built_in: BuiltIn) -> Option<Self> {
-        use Holds::{Array, One};
+        use BuiltInType::{Array, One};
         use Stages as S;
         let int = Expected::INT32;
         let float = Expected::floats(1);
@@ -84,6 +84,6 @@ impl BuiltInRule {
             SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => (4, 32),
             _ => return None,
         };
-        Some(Self { holds: Holds::One(Expected::unsigned(count, width)), input: Stages::KERNEL, output: Stages::NONE })
+        Some(Self { holds: BuiltInType::One(Expected::unsigned(count, width)), input: Stages::KERNEL, output: Stages::NONE })
     }
 }

@@ -1,19 +1,19 @@
 //! The type rules of the core instructions. Where `spirv-val` asks less than the specification, so does a rule.
 
+use super::Constraint::{Composite, Declared, Derived, Pair, PointeeOf, Pointer, Same};
 use super::Derived::*;
-use super::Want::{Composite, Declared, Derived, Pair, PointeeOf, Pointer, Same};
 use super::rule::{ComponentCount::*, *};
-use super::{Rule, Storage, Want};
+use super::{Constraint, Rule, Storage};
 use crate::grammar::{Opcode, StorageClass, op};
 
-const IMAGE: Want = Declared(op::TypeImage);
-const SAMPLED_IMAGE: Want = Declared(op::TypeSampledImage);
-const COORDINATE: Want = Derived(Coordinate);
-const IMAGE_OPERAND: Want = Derived(ImageOperand);
-const BALLOT: Want = UINTS.count(4);
-const VEC3: Want = FLOATS.count(3).bits(32);
-const UINT32: Want = UINT.bits(32);
-const TO_RESULT: Want = Pointer(Storage::Any, &Same(R));
+const IMAGE: Constraint = Declared(op::TypeImage);
+const SAMPLED_IMAGE: Constraint = Declared(op::TypeSampledImage);
+const COORDINATE: Constraint = Derived(Coordinate);
+const IMAGE_OPERAND: Constraint = Derived(ImageOperand);
+const BALLOT: Constraint = UINTS.count(4);
+const VEC3: Constraint = FLOATS.count(3).bits(32);
+const UINT32: Constraint = UINT.bits(32);
+const TO_RESULT: Constraint = Pointer(Storage::Any, &Same(R));
 const GENERIC: Storage = Storage::Only(StorageClass::Generic);
 const SPECIFIC: Storage =
     Storage::OneOf(&[StorageClass::Workgroup, StorageClass::CrossWorkgroup, StorageClass::Function]);
@@ -21,8 +21,8 @@ const SHARED: Storage = Storage::OneOf(&[StorageClass::Workgroup, StorageClass::
 const PAYLOAD: Storage = Storage::OneOf(&[StorageClass::RayPayloadKHR, StorageClass::IncomingRayPayloadKHR]);
 const CALLABLE: Storage =
     Storage::OneOf(&[StorageClass::CallableDataKHR, StorageClass::IncomingCallableDataKHR]);
-const RAY_QUERY: Want = Pointer(Storage::Any, &Declared(op::TypeRayQueryKHR));
-const SCENE: Want = Declared(op::TypeAccelerationStructureKHR);
+const RAY_QUERY: Constraint = Pointer(Storage::Any, &Declared(op::TypeRayQueryKHR));
+const SCENE: Constraint = Declared(op::TypeAccelerationStructureKHR);
 
 #[allow(non_upper_case_globals)]
 #[rustfmt::skip]

@@ -20,7 +20,7 @@ pub struct BadIndex {
 
 #[derive(Clone, Copy)]
 pub enum IndexFault {
-    NoComposite,
+    NotComposite,
     OutOfRange {
         index: Argument,
         count: Argument,
@@ -92,7 +92,7 @@ impl<'a> Site<'a> {
             Type::Array { element, length } => (Some(element), types.constant(length)),
             Type::RuntimeArray { element } => (Some(element), None),
             Type::Struct => (None, Some(members().into())),
-            _ => return fault(IndexFault::NoComposite),
+            _ => return fault(IndexFault::NotComposite),
         };
         let number = match index {
             Index::Literal(Some(number)) => number,

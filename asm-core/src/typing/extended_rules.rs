@@ -1,16 +1,16 @@
 //! The type rules of `GLSL.std.450` and `OpenCL.std`.
 
-use super::Want::{Pair, Pointer, Same};
+use super::Constraint::{Pair, Pointer, Same};
 use super::rule::{ComponentCount::*, *};
-use super::{Rule, Storage, Want};
+use super::{Constraint, Rule, Storage};
 use crate::grammar::{GlslStd450, OpenClStd, StorageClass::*};
 
-const SQUARE: Want = MATRIX.columns(Of(A));
-const FLOAT32S: Want = FLOATS.bits(32);
-const INT32S: Want = INTS.bits(32);
-const AS_FIRST: Want = FLOATS.component_of(A).count_of(A);
-const EXPONENT: Want = INTS.either_bits(16, 32).count_of(A);
-const INTERPOLANT: Want = Pointer(Storage::Only(Input), &Same(R));
+const SQUARE: Constraint = MATRIX.columns(Of(A));
+const FLOAT32S: Constraint = FLOATS.bits(32);
+const INT32S: Constraint = INTS.bits(32);
+const AS_FIRST: Constraint = FLOATS.component_of(A).count_of(A);
+const EXPONENT: Constraint = INTS.either_bits(16, 32).count_of(A);
+const INTERPOLANT: Constraint = Pointer(Storage::Only(Input), &Same(R));
 
 #[rustfmt::skip]
 pub(super) fn glsl(instruction: GlslStd450) -> Option<&'static Rule> {
@@ -47,11 +47,11 @@ pub(super) fn glsl(instruction: GlslStd450) -> Option<&'static Rule> {
 }
 
 const WRITABLE: Storage = Storage::OneOf(&[Generic, CrossWorkgroup, Workgroup, Function]);
-const TO_INTEGERS: Want = Pointer(WRITABLE, &const { INT32S.count_of(R) });
+const TO_INTEGERS: Constraint = Pointer(WRITABLE, &const { INT32S.count_of(R) });
 const READABLE: Storage = Storage::OneOf(&[UniformConstant, Generic, CrossWorkgroup, Workgroup, Function]);
-const SIZE: Want = INT.width(Width::Address);
-const HALF: Want = FLOAT.bits(16);
-const GEOMETRIC: Want = FLOATS.counted(Between(1, 4));
+const SIZE: Constraint = INT.width(Width::Address);
+const HALF: Constraint = FLOAT.bits(16);
+const GEOMETRIC: Constraint = FLOATS.counted(Between(1, 4));
 
 #[rustfmt::skip]
 pub(super) fn opencl(instruction: OpenClStd) -> Option<&'static Rule> {

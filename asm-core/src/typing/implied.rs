@@ -3,7 +3,9 @@
 use super::derived::total_bits;
 use super::expected::Widths;
 use super::rule::{ComponentCount, INTEGER_CLASSES, NUMBER_CLASSES, Pattern, Width};
-use super::{BadIndex, Class, Derived, Expected, NumberSet, Numbers, Pointee, Site, Slot, Storage, Want};
+use super::{
+    BadIndex, Class, Constraint, Derived, Expected, NumberSet, Numbers, Pointee, Site, Slot, Storage,
+};
 use crate::compiled_once::opaque;
 use crate::id::Id;
 
@@ -30,7 +32,7 @@ impl Site<'_> {
         let mut implied = self.expected(slot)?;
         let mut signs = 0;
         let takes_width_from = |slot, other| match self.rule.want(slot) {
-            Want::Numbers(pattern) => {
+            Constraint::Numbers(pattern) => {
                 matches!(pattern.width, Width::Of(from) | Width::HalfOf(from) if from == other)
             }
             _ => false,
@@ -52,20 +54,20 @@ impl Site<'_> {
     }
 
     /// Whether the type of either slot depends on that of the other.
-    pub fn are_tied(&self, a: Slot, b: Slot) -> bool {
+    pub fn are_related(&self, a: Slot, b: Slot) -> bool {
         self.rule.want(a).depends_on() == Some(b) || self.rule.want(b).depends_on() == Some(a)
     }
 
     /// What `slot` must be for `found` to meet `want`.
-    fn inverse(&self, want: &Want, found: Id, slot: Slot) -> Expected {
+    fn inverse(&self, want: &Constraint, found: Id, slot: Slot) -> Expected {
         match (*want, self.types.pointer(found), self.types.numbers(found)) {
-            (Want::Same(from), ..) if from == slot => Expected::Type(found),
-            (Want::PointeeOf(from), ..) if from == slot => {
+            (Constraint::Same(from), ..) if from == slot => Expected::Type(found),
+            (Constraint::PointeeOf(from), ..) if from == slot => {
                 Expected::Pointer(Storage::Any, Pointee::Type(found))
             }
-            (Want::Pointer(_, want), Some((_, pointee)), _) => self.inverse(want, pointee, slot),
-            (Want::Numbers(pattern), _, Some(numbers)) => pattern.inverse(numbers, slot),
-            (Want::Derived(Derived::SameBits), _, Some(numbers)) if slot == Slot::Result => {
+            (Constraint::Pointer(_, want), Some((_, pointee)), _) => self.inverse(want, pointee, slot),
+            (Constraint::Numbers(pattern), _, Some(numbers)) => pattern.inverse(numbers, slot),
+            (Constraint::Derived(Derived::SameBits), _, Some(numbers)) if slot == Slot::Result => {
                 Expected::Numbers(NumberSet::new(NUMBER_CLASSES, (1, u8::MAX), total_bits(numbers)))
             }
             _ => Expected::Any,

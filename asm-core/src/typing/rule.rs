@@ -8,10 +8,10 @@ use crate::module::Instruction;
 /// The types of an instruction. Its operands are the ids after the result, except scopes, semantics and phi parents.
 #[derive(Clone, Copy)]
 pub struct Rule {
-    pub result: Want,
-    pub operands: &'static [Want],
+    pub result: Constraint,
+    pub operands: &'static [Constraint],
     /// What is wanted of each operand after those.
-    pub rest: Want,
+    pub rest: Constraint,
 }
 
 impl Rule {
@@ -40,7 +40,7 @@ impl Rule {
     }
 
     #[inline]
-    pub fn want(&self, slot: Slot) -> &Want {
+    pub fn want(&self, slot: Slot) -> &Constraint {
         match slot {
             Slot::Result => &self.result,
             Slot::Operand(index) => self.operands.get(usize::from(index)).unwrap_or(&self.rest),
@@ -66,7 +66,7 @@ pub enum Slot {
 
 /// What a rule asks of the type in one slot.
 #[derive(Clone, Copy)]
-pub enum Want {
+pub enum Constraint {
     /// There is no such slot, or it need not hold a value.
     Unchecked,
     Any,
@@ -74,8 +74,8 @@ pub enum Want {
     PointeeOf(Slot),
     Numbers(Pattern),
     /// A struct of two members.
-    Pair(&'static [Want; 2]),
-    Pointer(Storage, &'static Want),
+    Pair(&'static [Constraint; 2]),
+    Pointer(Storage, &'static Constraint),
     /// A vector, a matrix, an array or a struct.
     Composite,
     /// Any type that this opcode declares.
@@ -140,7 +140,7 @@ pub enum Derived {
     ImageOperand,
 }
 
-impl Want {
+impl Constraint {
     /// The other slot that decides what is expected.
     pub fn depends_on(&self) -> Option<Slot> {
         match *self {
@@ -212,8 +212,8 @@ impl Want {
     }
 }
 
-const fn scalars_or_vectors(classes: u8) -> Want {
-    Want::Numbers(Pattern {
+const fn scalars_or_vectors(classes: u8) -> Constraint {
+    Constraint::Numbers(Pattern {
         classes,
         count: ComponentCount::Between(1, u8::MAX),
         columns: ComponentCount::Between(0, 0),
@@ -231,21 +231,21 @@ pub(super) const A: Slot = Slot::Operand(0);
 pub(super) const B: Slot = Slot::Operand(1);
 
 // A plural stands for a scalar or a vector.
-pub(super) const BOOLS: Want = scalars_or_vectors(Class::Bool as u8);
-pub(super) const UINTS: Want = scalars_or_vectors(Class::Unsigned as u8);
-pub(super) const INTS: Want = scalars_or_vectors(INTEGER_CLASSES);
-pub(super) const FLOATS: Want = scalars_or_vectors(Class::Float as u8);
-pub(super) const NUMBERS: Want = scalars_or_vectors(NUMBER_CLASSES);
-pub(super) const NUMBERS_OR_BOOLS: Want = scalars_or_vectors(NUMBER_CLASSES | Class::Bool as u8);
-pub(super) const BOOL: Want = BOOLS.count(1);
-pub(super) const UINT: Want = UINTS.count(1);
-pub(super) const INT: Want = INTS.count(1);
-pub(super) const FLOAT: Want = FLOATS.count(1);
-pub(super) const NUMBER: Want = NUMBERS.count(1);
-pub(super) const INT32: Want = INT.bits(32);
-pub(super) const FLOAT32: Want = FLOAT.bits(32);
-pub(super) const MATRIX: Want = FLOATS.vector().columns(ComponentCount::Between(2, u8::MAX));
-pub(super) const POINTER: Want = Want::Pointer(Storage::Any, &Want::Any);
-pub(super) const VOID: Want = Want::Declared(op::TypeVoid);
-pub(super) const UNCHECKED: Want = Want::Unchecked;
-pub(super) const ANY: Want = Want::Any;
+pub(super) const BOOLS: Constraint = scalars_or_vectors(Class::Bool as u8);
+pub(super) const UINTS: Constraint = scalars_or_vectors(Class::Unsigned as u8);
+pub(super) const INTS: Constraint = scalars_or_vectors(INTEGER_CLASSES);
+pub(super) const FLOATS: Constraint = scalars_or_vectors(Class::Float as u8);
+pub(super) const NUMBERS: Constraint = scalars_or_vectors(NUMBER_CLASSES);
+pub(super) const NUMBERS_OR_BOOLS: Constraint = scalars_or_vectors(NUMBER_CLASSES | Class::Bool as u8);
+pub(super) const BOOL: Constraint = BOOLS.count(1);
+pub(super) const UINT: Constraint = UINTS.count(1);
+pub(super) const INT: Constraint = INTS.count(1);
+pub(super) const FLOAT: Constraint = FLOATS.count(1);
+pub(super) const NUMBER: Constraint = NUMBERS.count(1);
+pub(super) const INT32: Constraint = INT.bits(32);
+pub(super) const FLOAT32: Constraint = FLOAT.bits(32);
+pub(super) const MATRIX: Constraint = FLOATS.vector().columns(ComponentCount::Between(2, u8::MAX));
+pub(super) const POINTER: Constraint = Constraint::Pointer(Storage::Any, &Constraint::Any);
+pub(super) const VOID: Constraint = Constraint::Declared(op::TypeVoid);
+pub(super) const UNCHECKED: Constraint = Constraint::Unchecked;
+pub(super) const ANY: Constraint = Constraint::Any;

@@ -2,7 +2,7 @@
 
 use super::expected::{NumberSet, Widths};
 use super::rule::{ComponentCount, Pattern, Width};
-use super::{BadIndex, Expected, Numbers, Pointee, Rule, Slot, Storage, Types, Want};
+use super::{BadIndex, Constraint, Expected, Numbers, Pointee, Rule, Slot, Storage, Types};
 use crate::compiled_once::opaque;
 use crate::grammar::{AddressingModel, op};
 use crate::id::Id;
@@ -60,7 +60,7 @@ impl<'a> Site<'a> {
     /// The types that a slot may have. A constraint that depends on a slot of unknown type is dropped.
     pub fn expected(&self, slot: Slot) -> Result<Expected, BadIndex> {
         match self.rule.want(slot) {
-            Want::Derived(derived) => Ok(self.derive(*derived, slot)?.unwrap_or(Expected::Any)),
+            Constraint::Derived(derived) => Ok(self.derive(*derived, slot)?.unwrap_or(Expected::Any)),
             want => Ok(self.resolve(want).unwrap_or(Expected::Any)),
         }
     }
@@ -69,10 +69,10 @@ impl<'a> Site<'a> {
     pub fn admits(&self, slot: Slot, found: Id) -> bool {
         // Fast path: the commonest cases need no `Expected`.
         let is_plainly_met = match *self.rule.want(slot) {
-            Want::Any => true,
-            Want::Same(other) => self.type_in(other) == Some(found),
-            Want::PointeeOf(other) => self.pointee_in(other) == Some(found),
-            Want::Pointer(Storage::Any, Want::Any) => self.types.pointer(found).is_some(),
+            Constraint::Any => true,
+            Constraint::Same(other) => self.type_in(other) == Some(found),
+            Constraint::PointeeOf(other) => self.pointee_in(other) == Some(found),
+            Constraint::Pointer(Storage::Any, Constraint::Any) => self.types.pointer(found).is_some(),
             _ => false,
         };
         is_plainly_met || self.expected(slot).is_ok_and(|expected| expected.admits(found, self.types))
@@ -85,18 +85,18 @@ impl<'a> Site<'a> {
         slots.all(|(slot, found)| found.is_none_or(|found| self.admits(slot, found)))
     }
 
-    fn resolve(&self, want: &Want) -> Option<Expected> {
+    fn resolve(&self, want: &Constraint) -> Option<Expected> {
         Some(match *want {
-            Want::Unchecked | Want::Any | Want::Derived(_) => Expected::Any,
-            Want::Same(slot) => Expected::Type(self.type_in(slot)?),
-            Want::PointeeOf(slot) => Expected::Type(self.pointee_in(slot)?),
-            Want::Numbers(pattern) => Expected::Numbers(self.number_set(pattern)),
-            Want::Pair(&[Want::Numbers(first), Want::Numbers(second)]) => {
+            Constraint::Unchecked | Constraint::Any | Constraint::Derived(_) => Expected::Any,
+            Constraint::Same(slot) => Expected::Type(self.type_in(slot)?),
+            Constraint::PointeeOf(slot) => Expected::Type(self.pointee_in(slot)?),
+            Constraint::Numbers(pattern) => Expected::Numbers(self.number_set(pattern)),
+            Constraint::Pair(&[Constraint::Numbers(first), Constraint::Numbers(second)]) => {
                 Expected::Pair([self.number_set(first), self.number_set(second)])
             }
-            Want::Pair(_) => Expected::Declared(op::TypeStruct),
-            Want::Pointer(storage, Want::Any) => Expected::Pointer(storage, Pointee::Any),
-            Want::Pointer(storage, pointee) => Expected::Pointer(
+            Constraint::Pair(_) => Expected::Declared(op::TypeStruct),
+            Constraint::Pointer(storage, Constraint::Any) => Expected::Pointer(storage, Pointee::Any),
+            Constraint::Pointer(storage, pointee) => Expected::Pointer(
                 storage,
                 match self.resolve(pointee) {
                     Some(Expected::Type(id)) => Pointee::Type(id),
@@ -105,8 +105,8 @@ impl<'a> Site<'a> {
                     _ => Pointee::Any,
                 },
             ),
-            Want::Composite => Expected::Composite,
-            Want::Declared(opcode) => Expected::Declared(opcode),
+            Constraint::Composite => Expected::Composite,
+            Constraint::Declared(opcode) => Expected::Declared(opcode),
         })
     }
 

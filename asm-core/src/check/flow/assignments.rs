@@ -68,22 +68,22 @@ fn unassigned_read(
     // Each block where paths meet is visited once, for the first use that depends on it.
     let mut seen = HashSet::default();
     for &(place, point) in &name.far_reads {
-        let is_remark = body.cx.module.get(place.instruction).is_remark();
-        if is_remark || !frontiers.dominators.is_reachable(point.block()) {
+        let only_describes = body.cx.module.get(place.instruction).only_describes();
+        if only_describes || !frontiers.dominators.is_reachable(point.block()) {
             continue;
         }
         let mut pending = vec![point];
         while let Some(next) = pending.pop() {
             match next.reach(&reaching, &frontiers.dominators) {
                 Reach::Nothing => return Some((place, point)),
-                Reach::Meeting(block) if block.index() == 0 => return Some((place, point)),
-                Reach::Meeting(block) if seen.insert(block) => {
+                Reach::Join(block) if block.index() == 0 => return Some((place, point)),
+                Reach::Join(block) if seen.insert(block) => {
                     frontiers.spend(frontiers.flow.predecessors(block).len()).ok()?;
                     let parents = frontiers.flow.predecessors(block).iter().copied();
                     let reachable = parents.filter(|&parent| frontiers.dominators.is_reachable(parent));
                     pending.extend(reachable.map(Point::End));
                 }
-                Reach::Meeting(_) | Reach::Value(_) => {}
+                Reach::Join(_) | Reach::Value(_) => {}
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::diagnostic::{Check, Message};
 use crate::grammar::op;
 use crate::lookup::Key;
 use crate::module::analysis::{ControlFlow, Dominators};
-use crate::module::{BlockIndex, FunctionIndex, Home, IdOperand, Instruction, Section};
+use crate::module::{BlockIndex, FunctionIndex, IdOperand, Instruction, Placement, Section};
 use crate::typing::Meaning;
 
 /// `form::order` checks the order of declarations among themselves.
@@ -25,7 +25,7 @@ fn check_use_in_declaration(cx: &Context<'_>, user: Instruction<'_>, used: IdOpe
     let must_precede = match user.opcode() {
         op::ExtInst => user.extended_set()?.is_non_semantic() && definition.opcode() != op::Function,
         op::ExtInstWithForwardRefsKHR | op::TypeForwardPointer => false,
-        _ => is_local || user.home() == Some(Home::Either) || definition.handle == user.handle,
+        _ => is_local || user.home() == Some(Placement::Either) || definition.handle == user.handle,
     };
     let problem = if is_local { "belongs to a function" } else { "is used before it is defined" };
     require!(cx, !must_precede, Dominance, used.place, "{} {problem}", cx.name(used.id));
@@ -105,7 +105,7 @@ impl Dominance<'_> {
         let cx = self.body.cx;
         let definition = cx.module.definition(used.id)?;
         // A splice moves variables and declarations.
-        let moves = || definition.opcode().is_variable() || definition.home() != Some(Home::Function);
+        let moves = || definition.opcode().is_variable() || definition.home() != Some(Placement::Function);
         if cx.module.is_fragment() && (moves() || owner != self.body.function) {
             return Some(());
         }

@@ -77,7 +77,7 @@ impl<'a> BlockCheck<'a> {
         match self.extent {
             // A misplaced parameter has a finding of its own.
             _ if opcode == op::FunctionParameter => false,
-            CheckedExtent::WholeModule => !instruction.is_remark(),
+            CheckedExtent::WholeModule => !instruction.only_describes(),
             // The instruction set is an input of the fragment, and may make this a declaration.
             CheckedExtent::Fragment if opcode.is_extended() && instruction.extended_set().is_none() => false,
             // Splicing places these itself if no block is open. An rspirv module has no place for other remarks.

@@ -8,7 +8,7 @@ use crate::module::{IdOperand, Section, Source};
 pub(super) fn check(source: Source<'_>, log: &mut Log) {
     let module = source.module;
     let mut global_uses = None;
-    for entry_point in module.outline().section(module, Section::EntryPoints) {
+    for entry_point in module.section(Section::EntryPoints) {
         // An undefined id in the list is probably the one that seems to be missing.
         let lists_undefined_id = entry_point.interface().any(|listed| module.definition(listed.id).is_none());
         if entry_point.opcode() != op::EntryPoint || !entry_point.is_readable() || lists_undefined_id {

@@ -4,7 +4,7 @@ use crate::diagnostic::{Check, Log, Message};
 use crate::grammar::{Role, op};
 use crate::id::Id;
 use crate::lookup::DenseMap;
-use crate::module::{Handle, Home, IdOperand, Instruction, Section, Source};
+use crate::module::{Handle, IdOperand, Instruction, Placement, Section, Source};
 
 /// `declarations` holds those that stand in their section. Any other has a finding for that.
 pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) {
@@ -15,7 +15,7 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
         is_in_section[declaration] = true;
     }
     let any_pointer_may_be_forward = outline.has_unknown_opcode
-        || outline.section(module, Section::Declarations).any(|forward| {
+        || module.section(Section::Declarations).any(|forward| {
             forward.opcode() == op::TypeForwardPointer
                 && !(forward.is_readable() && is_in_section[forward.handle])
         });
@@ -23,7 +23,7 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
     let unmarked = || DenseMap::filled(module.id_count(), false);
     let mut order = DefinitionOrder { source, log, is_reported: unmarked() };
     let mut is_forward = unmarked();
-    let is_global = |user: &Instruction<'_>| user.home() == Some(Home::Global(Section::Declarations));
+    let is_global = |user: &Instruction<'_>| user.home() == Some(Placement::Global(Section::Declarations));
     for user in module.each(declarations).filter(is_global) {
         if let Some(pointer) = user.forward_pointer() {
             order.check_forward_pointer(user, pointer, std::mem::replace(&mut is_forward[pointer.id], true));
@@ -40,12 +40,12 @@ pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) 
         }
     }
 
-    for user in outline.section(module, Section::Sources).filter(|user| user.opcode() == op::Source) {
+    for user in module.section(Section::Sources).filter(|user| user.opcode() == op::Source) {
         for file in user.used_ids() {
             order.check_use(user, file, |definition| definition.opcode() == op::String);
         }
     }
-    for user in outline.section(module, Section::Annotations) {
+    for user in module.section(Section::Annotations) {
         if let Some(group) = user.applied_group() {
             order.check_use(user, group, |definition| definition.opcode() == op::DecorationGroup);
         }

@@ -33,7 +33,7 @@ pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionFor
             if first_code.is_none()
                 && !opcode.is_variable()
                 && opcode != op::FunctionParameter
-                && !instruction.is_remark()
+                && !instruction.only_describes()
             {
                 first_code = Some(instruction);
             }
@@ -55,7 +55,7 @@ fn check_merge(source: Source<'_>, merge: Instruction<'_>, block: &Block, positi
         block.body[position + 1..].iter().chain(&block.terminator).map(|&handle| source.module.get(handle));
     // Where the block just stops, or goes on with something unreadable, that is the mistake.
     let is_code = |code: Instruction<'_>| code.is_readable() && code.opcode() != op::FunctionParameter;
-    let has_code = later.clone().find(|instruction| !instruction.is_remark()).is_some_and(is_code);
+    let has_code = later.clone().find(|instruction| !instruction.only_describes()).is_some_and(is_code);
     let Some(next) = later.next().filter(|_| has_code) else { return };
     let branches = match (merge.opcode(), next.opcode()) {
         (op::LoopMerge, op::Branch | op::BranchConditional) => return,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::diagnostic::{Check, Log, Message, Span};
 use crate::grammar::Role;
-use crate::module::{Function, Handle, Home, Instruction, Item, Section, Source};
+use crate::module::{Function, Handle, Instruction, Item, Placement, Section, Source};
 
 /// Returns the declarations that stand in their section, in the module's order.
 pub(super) fn check(source: Source<'_>, log: &mut Log) -> Vec<Handle> {
@@ -71,7 +71,7 @@ impl<'a> Sections<'a> {
             }),
             // A remark may stand anywhere among the functions.
             None if section == Section::Functions => {}
-            None if self.may_be_in_unknown_construct && instruction.home() == Some(Home::Either) => {}
+            None if self.may_be_in_unknown_construct && instruction.home() == Some(Placement::Either) => {}
             None => self.ordered.push(SectionMember { handle: instruction.handle, section }),
         }
     }
@@ -106,7 +106,8 @@ impl<'a> Sections<'a> {
         let module = self.source.module;
         let mut before_unknown =
             run.handles().map(|handle| module.get(handle)).take_while(|code| code.entry().is_some());
-        let first = before_unknown.find(|code| code.is_readable() && code.home() == Some(Home::Function));
+        let first =
+            before_unknown.find(|code| code.is_readable() && code.home() == Some(Placement::Function));
         if let Some(first) = first.filter(|_| !self.may_be_in_unknown_construct) {
             let (check, what) = match first.opcode().is_variable() {
                 true => (Check::VariablePosition, "a `Function` variable".into()),

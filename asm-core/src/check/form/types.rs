@@ -42,7 +42,7 @@ fn check_result_type(source: Source<'_>, instruction: Instruction<'_>, log: &mut
 fn repeats(module: &Module) -> Vec<Repeat> {
     let mut declared = HashMap::default();
     let mut repeats = Vec::new();
-    for declaration in module.outline().section(module, Section::Declarations) {
+    for declaration in module.section(Section::Declarations) {
         let is_unique =
             declaration.is_readable() && declaration.entry().is_some_and(|entry| entry.is_unique_type());
         let Some(result) = declaration.result_operand().filter(|_| is_unique) else { continue };

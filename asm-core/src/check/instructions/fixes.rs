@@ -10,7 +10,7 @@ use crate::id::Id;
 use crate::module::analysis::{AppliedDecoration, Type};
 use crate::module::{Instruction, Place};
 use crate::target::Version;
-use crate::typing::{Class, Expected, Pointee, Rule, Site, Slot, Storage, Want};
+use crate::typing::{Class, Constraint, Expected, Pointee, Rule, Site, Slot, Storage};
 
 /// Groups of instructions that do the same work on other types. A signed one precedes its unsigned one.
 const CORE_SIBLINGS: &[&[Opcode]] = {
@@ -177,7 +177,7 @@ fn with_result_type(site: Site<'_>) -> Site<'_> {
         return site;
     }
     let mut slots = site.operands().map(|(slot, _)| slot);
-    let like_result = slots.find(|&slot| matches!(site.rule.want(slot), Want::Same(Slot::Result)));
+    let like_result = slots.find(|&slot| matches!(site.rule.want(slot), Constraint::Same(Slot::Result)));
     Site { result_type: like_result.and_then(|slot| site.type_in(slot)), ..site }
 }
 

@@ -41,7 +41,7 @@ fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id
     let name = || cx.describe(signature);
     // A parameter that is lost or misplaced shifts the others, and has a finding of its own.
     if given < wanted && !function.handles().all(|handle| cx.is_sound(cx.module.get(handle))) {
-        cx.blame(definition);
+        cx.mark_unsound(definition);
         return None;
     }
     for (position, parameter) in parameters.iter().enumerate() {
@@ -64,9 +64,9 @@ fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id
         };
         // The function's type may be what is wrong, so its calls and its other parameters say nothing.
         for &later in &parameters[position..] {
-            cx.blame(later);
+            cx.mark_unsound(later);
         }
-        cx.blame(definition);
+        cx.mark_unsound(definition);
         return None;
     }
     if given < wanted {

@@ -10,7 +10,7 @@ use crate::diagnostic::{Check, Message};
 use crate::id::Id;
 use crate::lookup::DenseMap;
 use crate::module::IdOperand;
-use crate::typing::{Derived, Expected, Rule, Site, Slot, Want};
+use crate::typing::{Constraint, Derived, Expected, Rule, Site, Slot};
 
 /// This many equal mismatches are likelier one wrong declaration than separate mistakes. For a result type that
 /// follows from an operand, two are enough.
@@ -55,7 +55,7 @@ impl<'a> Mismatches<'a> {
     }
 
     pub fn push(&mut self, mismatch: TypeMismatch<'a>) {
-        self.cx.blame(mismatch.site.instruction);
+        self.cx.mark_unsound(mismatch.site.instruction);
         self.all.push(mismatch);
     }
 
@@ -166,7 +166,7 @@ fn explain(
 fn show_deciding_operand(cx: &Context<'_>, mismatch: TypeMismatch<'_>, message: Message) -> Message {
     let instruction = mismatch.site.instruction;
     match (mismatch.site.rule.want(mismatch.slot), mismatch.deciding_operand()) {
-        (Want::Derived(Derived::Returned), _) => {
+        (Constraint::Derived(Derived::Returned), _) => {
             match cx.module.function_around(instruction).and_then(|function| function.result_type()) {
                 Some(returned) => cx.show(message, returned.place, "the function returns this"),
                 None => message,

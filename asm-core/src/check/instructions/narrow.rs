@@ -43,7 +43,7 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
         }
         op::Store | op::CopyObject | op::FConvert | op::UConvert | op::SConvert => None,
         _ if instruction.is_constant() || instruction.opcode() == op::Undef => Some(result_type?.id),
-        _ if cx.outline.block_of(instruction.handle).is_none() || instruction.is_remark() => None,
+        _ if cx.outline.block_of(instruction.handle).is_none() || instruction.only_describes() => None,
         _ => {
             for operand in instruction.id_arguments() {
                 let Some(type_id) = cx.types.of_value(operand.id) else { continue };

@@ -8,7 +8,7 @@ use crate::id::Id;
 use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction};
 use crate::symbolic::Argument;
-use crate::typing::{BadIndex, Class, Derived, Expected, IndexFault, Meaning, Rule, Site, Slot, Want};
+use crate::typing::{BadIndex, Class, Constraint, Derived, Expected, IndexFault, Meaning, Rule, Site, Slot};
 
 #[inline(always)]
 pub(super) fn check<'a>(
@@ -26,7 +26,7 @@ pub(super) fn check<'a>(
                 cx.only_warn(&|| require_admitted(cx, operand, site.expected(slot).ok()?));
             }
             Meaning::Value(_) => fits = false,
-            _ if matches!(rule.want(slot), Want::Unchecked) => {}
+            _ if matches!(rule.want(slot), Constraint::Unchecked) => {}
             _ if is_accepted_by_spirv_val(site, slot, None) => cx.only_warn(&|| require_value(cx, operand)),
             _ => require_value(cx, operand)?,
         }
@@ -35,7 +35,7 @@ pub(super) fn check<'a>(
         return Some(());
     }
     // `spirv-val` does not follow the indices of an access chain that is a constant.
-    if matches!(rule.want(Slot::Result), Want::Derived(Derived::Chain)) && instruction.is_constant() {
+    if matches!(rule.want(Slot::Result), Constraint::Derived(Derived::Chain)) && instruction.is_constant() {
         return Some(());
     }
     match first_mismatch(site) {
@@ -103,11 +103,11 @@ fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> 
             _ => "element",
         };
         let message = match fault {
-            IndexFault::NoComposite if cx.types.pointer(into).is_some() => {
+            IndexFault::NotComposite if cx.types.pointer(into).is_some() => {
                 Message::new(format!("this index goes into the pointer {name}, which has no parts"))
                     .help("`OpLoad` the pointer first")
             }
-            IndexFault::NoComposite => {
+            IndexFault::NotComposite => {
                 Message::new(format!("this index goes into {name}, which has no parts"))
                     .label("one index too many")
             }

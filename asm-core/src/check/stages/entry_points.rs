@@ -31,7 +31,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 /// A module without functions is taken for a list of declarations, which is not meant to run.
 fn check_presence(cx: &Context<'_>) {
     let Some(first) = cx.outline.functions.values().iter().find_map(Function::definition) else { return };
-    let has_one = cx.outline.section(cx.module, Section::EntryPoints).next().is_some();
+    let has_one = cx.module.section(Section::EntryPoints).next().is_some();
     let needs_one = !cx.may_use(Capability::Linkage) && !cx.may_use(Capability::GraphARM);
     if needs_one && !has_one && cx.is_complete(Section::EntryPoints) {
         let place = cx.module.memory_model().unwrap_or(cx.module.get(first)).place();

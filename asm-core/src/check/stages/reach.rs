@@ -95,7 +95,7 @@ impl<'a> EntryPoints<'a> {
                 continue;
             }
             let code = cx.outline.functions[function].handles().map(|handle| cx.module.get(handle));
-            let code = code.filter(|&instruction| cx.is_sound(instruction) && !instruction.is_remark());
+            let code = code.filter(|&instruction| cx.is_sound(instruction) && !instruction.only_describes());
             for used in code.flat_map(Instruction::id_arguments).filter(|used| is_global(used.id)) {
                 let uses = self.uses.entry(used.id).or_default();
                 for &entry_point in reached_by {

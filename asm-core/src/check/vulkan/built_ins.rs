@@ -11,7 +11,7 @@ use crate::id::Id;
 use crate::module::analysis::{AppliedDecoration, Stages, Type};
 use crate::module::{Place, Section};
 use crate::target::Version;
-use crate::typing::{BuiltInRule, Holds};
+use crate::typing::{BuiltInRule, BuiltInType};
 
 /// A `BuiltIn` decoration whose target has the right type.
 struct BuiltInDecoration {
@@ -70,20 +70,20 @@ fn check_type(
     let stored = if is_variable { cx.types.pointer(written.id)?.1 } else { written.id };
     let fits = |id: Id| match (rules.holds, cx.types.shape(id)) {
         (_, None) => true,
-        (Holds::One(expected), _) => expected.admits(id, &cx.types),
-        (Holds::Array(expected, count), Some(Type::Array { element, length })) => {
+        (BuiltInType::One(expected), _) => expected.admits(id, &cx.types),
+        (BuiltInType::Array(expected, count), Some(Type::Array { element, length })) => {
             expected.admits(element, &cx.types)
                 && count.zip(cx.types.constant(length)).is_none_or(|(count, length)| length == count)
         }
-        (Holds::Array(..), _) => false,
+        (BuiltInType::Array(..), _) => false,
     };
     // A stage that sees several vertices or primitives has an array of the built-in, with an element for each.
     let may_be_arrayed = rules.output.includes(Stages::GEOMETRY);
     if !(fits(stored) || may_be_arrayed && is_variable && fits(cx.types.without_array(stored))) {
         let message = || {
             let expected = match rules.holds {
-                Holds::One(expected) => cx.source.describe_expected(expected),
-                Holds::Array(element, count) => {
+                BuiltInType::One(expected) => cx.source.describe_expected(expected),
+                BuiltInType::Array(element, count) => {
                     let count = count.map(|count| format!(" of length {count}")).unwrap_or_default();
                     format!("an array{count} whose element is {}", cx.source.describe_expected(element))
                 }
@@ -96,7 +96,7 @@ fn check_type(
             cx.warn(Check::BuiltIn, place, &message);
         } else {
             cx.fail(Check::BuiltIn, place, &message);
-            cx.blame(definition);
+            cx.mark_unsound(definition);
         }
         return None;
     }
@@ -123,7 +123,7 @@ fn check_uses(
         _ => Stages::NONE,
     };
     if stages == Stages::NONE {
-        cx.blame(annotation);
+        cx.mark_unsound(annotation);
         return cx.fail(Check::BuiltIn, variable.instruction.storage_class_operand()?.place, &|| {
             cx.show(Message::new(format!("`{name}` cannot be in `{class}`")), place, "made a built-in here")
         });

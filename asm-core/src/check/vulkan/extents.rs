@@ -25,7 +25,7 @@ impl<'a> Extents<'a> {
     /// One pass is enough, since a type is declared after its parts.
     pub fn of(cx: &'a Context<'a>, layouts: &'a TypeLayouts<'a>) -> Self {
         let mut extents = Self { cx, layouts, by_type: HashMap::default() };
-        for id in cx.outline.section(cx.module, Section::Declarations).filter_map(Instruction::result) {
+        for id in cx.module.section(Section::Declarations).filter_map(Instruction::result) {
             if let Some(extent) = extents.of_type(id) {
                 extents.by_type.insert(id, extent);
             }

@@ -9,13 +9,13 @@ use foldhash::HashSet;
 
 use super::Candidate;
 use crate::editor::statements::TokenStatement;
-use crate::editor::{Document, Sort};
+use crate::editor::{Document, SymbolClass};
 use crate::grammar::{Kind, Quantifier, Role, op};
 use crate::id::Id;
 use crate::infer::implicit_names;
 use crate::module::analysis::Type;
 use crate::module::{IdOperand, Instruction, Module};
-use crate::parse::{Due, due_after};
+use crate::parse::{CursorContext, context_after};
 use crate::typing::{Expected, Rule, Site, Slot, Types};
 
 /// Stand-ins for the id at the cursor and for the ids after it. No text defines them.
@@ -26,17 +26,18 @@ const MOST_STAND_INS: usize = 32;
 
 /// What an operand should name.
 struct WantedId {
-    sorts: &'static [Sort],
+    sorts: &'static [SymbolClass],
     /// The value's type, or the id itself if it is a type, should satisfy one of these. Empty allows any.
     types: Vec<Expected>,
 }
 
 const SCALARS: &[Expected] =
     &[Expected::Declared(op::TypeInt), Expected::Declared(op::TypeFloat), Expected::Declared(op::TypeBool)];
-const VALUES: &[Sort] = &[Sort::Value, Sort::Variable, Sort::Parameter, Sort::Constant];
+const VALUES: &[SymbolClass] =
+    &[SymbolClass::Value, SymbolClass::Variable, SymbolClass::Parameter, SymbolClass::Constant];
 
 impl Document {
-    pub(super) fn ids_for(&self, context: &Due, word: &Range<usize>) -> Vec<Candidate> {
+    pub(super) fn ids_for(&self, context: &CursorContext, word: &Range<usize>) -> Vec<Candidate> {
         let Some((start, whole)) = self.with_complete_instruction(word) else { return Vec::new() };
         whole.ranked_ids(context, start)
     }
@@ -55,7 +56,7 @@ impl Document {
         rest.extend(later.flat_map(|token| [" ", self.spelling(token)]));
         let alone = self.standalone(head)?;
         for _ in 0..MOST_STAND_INS {
-            let next = due_after(&[alone.as_str(), &rest].concat()).and_then(|context| context.operand);
+            let next = context_after(&[alone.as_str(), &rest].concat()).and_then(|context| context.operand);
             let Some(operand) = next.filter(|operand| operand.quantifier == Quantifier::One) else { break };
             let stand_in = match operand.kind {
                 Kind::String => "\"\"",
@@ -74,7 +75,7 @@ impl Document {
         Some((start, Self::new(text)))
     }
 
-    fn ranked_ids(&self, context: &Due, start: usize) -> Vec<Candidate> {
+    fn ranked_ids(&self, context: &CursorContext, start: usize) -> Vec<Candidate> {
         let inferred = self.inferred();
         let sorts = self.sorts();
         let module = &inferred.module;
@@ -85,7 +86,7 @@ impl Document {
         let wanted = wanted_by(context, instruction.zip(operand), &types);
 
         let mut functions = self.symbols();
-        functions.retain(|symbol| symbol.sort == Sort::Function);
+        functions.retain(|symbol| symbol.sort == SymbolClass::Function);
         let function_at = |offset: usize| {
             let started = functions.partition_point(|function| function.range.start <= offset);
             functions[..started].last().map(|function| &function.range).filter(|range| offset < range.end)
@@ -100,19 +101,20 @@ impl Document {
             let at = token.range.start;
             let (Some(&sort), Some(id)) = (sorts.get(name), self.id_named(name)) else { continue };
             let is_local = is_written
-                && (matches!(sort, Sort::Value | Sort::Parameter | Sort::Label)
+                && (matches!(sort, SymbolClass::Value | SymbolClass::Parameter | SymbolClass::Label)
                     || module.first_definition(id).is_some_and(Instruction::is_function_variable));
             let function = function_at(at).filter(|_| is_local);
             let is_out_of_reach = function.zip(function_at(start)).is_some_and(|(own, here)| own != here);
             if !seen.insert(name) || is_out_of_reach || at == start {
                 continue;
             }
-            let type_id = if sort == Sort::Type { Some(module.survivor(id)) } else { self.type_of(id) };
+            let type_id =
+                if sort == SymbolClass::Type { Some(module.representative(id)) } else { self.type_of(id) };
             let has_sort = wanted.sorts.contains(&sort);
             let has_type = wanted.types.is_empty()
                 || wanted.types.iter().any(|&expected| fits(expected, type_id, &types));
-            let is_later = function.is_some() && at > start && sort != Sort::Label;
-            let value = self.value(module.survivor(id), 1);
+            let is_later = function.is_some() && at > start && sort != SymbolClass::Label;
+            let value = self.value(module.representative(id), 1);
             let detail = Vec::from_iter(self.summary(id).into_iter().chain(value)).join(" = ");
             let fit = (has_sort && has_type, has_sort, !is_later, function.is_some());
             // Among equal fits, the nearest local value is the likeliest.
@@ -123,8 +125,11 @@ impl Document {
         let mut candidates = Vec::from_iter(ranked.into_iter().map(|(_, candidate)| candidate));
         if inferred.is_inferred {
             let (types, built_ins) = implicit_names();
-            let (names, sort) =
-                if wanted.sorts == [Sort::Type] { (types, Sort::Type) } else { (built_ins, Sort::Variable) };
+            let (names, sort) = if wanted.sorts == [SymbolClass::Type] {
+                (types, SymbolClass::Type)
+            } else {
+                (built_ins, SymbolClass::Variable)
+            };
             if wanted.sorts.contains(&sort) {
                 let names = names.into_iter().map(|name| format!("%{name}"));
                 let unused = names.filter(|name| !seen.contains(name.as_str()));
@@ -144,26 +149,30 @@ fn fits(expected: Expected, type_id: Option<Id>, types: &Types<'_>) -> bool {
     }
 }
 
-fn wanted_by<'m>(context: &Due, at: Option<(Instruction<'m>, IdOperand)>, types: &'m Types<'m>) -> WantedId {
+fn wanted_by<'m>(
+    context: &CursorContext,
+    at: Option<(Instruction<'m>, IdOperand)>,
+    types: &'m Types<'m>,
+) -> WantedId {
     let with = |sorts, types: &[Expected]| WantedId { sorts, types: types.into() };
     let only = |sorts| WantedId { sorts, types: Vec::new() };
     let (kind, name) = context.operand.map(|operand| (operand.kind, operand.name)).unzip();
     let is_result_type = matches!(kind, Some(Kind::ResultType));
     match context.opcode.opcode() {
         _ if matches!(kind, Some(Kind::Scope | Kind::Semantics)) => {
-            return with(&[Sort::Constant], &[Expected::INT32]);
+            return with(&[SymbolClass::Constant], &[Expected::INT32]);
         }
-        _ if context.is_set() => return only(&[Sort::Import]),
-        op::Function if is_result_type => return only(&[Sort::Type]),
-        op::TypeFunction if name == Some("Return Type") => return only(&[Sort::Type]),
-        op::TypeVector => return with(&[Sort::Type], SCALARS),
-        op::TypeMatrix => return with(&[Sort::Type], &[Expected::Declared(op::TypeVector)]),
-        op::Constant | op::SpecConstant => return with(&[Sort::Type], &SCALARS[..2]),
+        _ if context.is_set() => return only(&[SymbolClass::Import]),
+        op::Function if is_result_type => return only(&[SymbolClass::Type]),
+        op::TypeFunction if name == Some("Return Type") => return only(&[SymbolClass::Type]),
+        op::TypeVector => return with(&[SymbolClass::Type], SCALARS),
+        op::TypeMatrix => return with(&[SymbolClass::Type], &[Expected::Declared(op::TypeVector)]),
+        op::Constant | op::SpecConstant => return with(&[SymbolClass::Type], &SCALARS[..2]),
         _ if name == Some("Composite") => return with(VALUES, &[Expected::Composite]),
         _ => {}
     }
     let Some((instruction, operand)) = at else {
-        return with(if is_result_type { &[Sort::Type] } else { VALUES }, &[Expected::Any]);
+        return with(if is_result_type { &[SymbolClass::Type] } else { VALUES }, &[Expected::Any]);
     };
     let is = |role: Option<IdOperand>| role == Some(operand);
     let by_rule = Rule::of(instruction).and_then(|rule| {
@@ -178,17 +187,23 @@ fn wanted_by<'m>(context: &Due, at: Option<(Instruction<'m>, IdOperand)>, types:
     let mut labels = instruction.labels().chain(instruction.incoming().filter_map(|edge| edge.parent));
     let functions = [instruction.callee(), instruction.entry_function(), instruction.mode_function()];
     match instruction.opcode() {
-        _ if is_result_type => typed(&[Sort::Type]),
-        _ if labels.any(|label| label == operand) => only(&[Sort::Label]),
-        _ if functions.contains(&Some(operand)) => only(&[Sort::Function]),
-        _ if is(instruction.function_type()) => with(&[Sort::Type], &[Expected::Declared(op::TypeFunction)]),
-        _ if is_length => with(&[Sort::Constant], &[Expected::INTEGER]),
-        op::MemberName | op::MemberDecorate => with(&[Sort::Type], &[Expected::Declared(op::TypeStruct)]),
-        op::EntryPoint => only(&[Sort::Variable]),
-        op::Line | op::Source => only(&[Sort::String]),
-        _ if is(instruction.target()) => only(&[Sort::Variable, Sort::Type, Sort::Function]),
-        _ if instruction.has_role(Role::Type) => with(&[Sort::Type], &[Expected::Any]),
-        _ if instruction.is_constant() => typed(&[Sort::Constant]),
+        _ if is_result_type => typed(&[SymbolClass::Type]),
+        _ if labels.any(|label| label == operand) => only(&[SymbolClass::Label]),
+        _ if functions.contains(&Some(operand)) => only(&[SymbolClass::Function]),
+        _ if is(instruction.function_type()) => {
+            with(&[SymbolClass::Type], &[Expected::Declared(op::TypeFunction)])
+        }
+        _ if is_length => with(&[SymbolClass::Constant], &[Expected::INTEGER]),
+        op::MemberName | op::MemberDecorate => {
+            with(&[SymbolClass::Type], &[Expected::Declared(op::TypeStruct)])
+        }
+        op::EntryPoint => only(&[SymbolClass::Variable]),
+        op::Line | op::Source => only(&[SymbolClass::String]),
+        _ if is(instruction.target()) => {
+            only(&[SymbolClass::Variable, SymbolClass::Type, SymbolClass::Function])
+        }
+        _ if instruction.has_role(Role::Type) => with(&[SymbolClass::Type], &[Expected::Any]),
+        _ if instruction.is_constant() => typed(&[SymbolClass::Constant]),
         _ => typed(VALUES),
     }
 }

@@ -4,10 +4,10 @@ mod ids;
 
 use std::ops::Range;
 
-use super::{Document, Sort};
+use super::{Document, SymbolClass};
 use crate::diagnostic::starts_line;
 use crate::grammar::{CORE, Entry, Kind, Set, Table, kind, op, spec_constant_operation};
-use crate::parse::Due;
+use crate::parse::CursorContext;
 use crate::tokenizer::TokenKind;
 
 /// What may replace the word at the cursor.
@@ -23,18 +23,18 @@ pub struct Candidate {
     /// As it is typed.
     pub text: String,
     /// What it is.
-    pub sort: Sort,
+    pub sort: SymbolClass,
     /// Its operands or its type, or nothing.
     pub detail: String,
 }
 
 impl Candidate {
-    fn plain(text: impl Into<String>, sort: Sort) -> Self {
+    fn plain(text: impl Into<String>, sort: SymbolClass) -> Self {
         Self { text: text.into(), sort, detail: String::new() }
     }
 
     /// A candidate for the entry's name and one for each alias.
-    fn named(entry: &'static Entry, sort: Sort) -> impl Iterator<Item = Self> {
+    fn named(entry: &'static Entry, sort: SymbolClass) -> impl Iterator<Item = Self> {
         let names = [&entry.name].into_iter().chain(entry.aliases);
         names.map(move |&name| Self { text: name.into(), sort, detail: entry.signature() })
     }
@@ -69,14 +69,15 @@ impl Document {
             opcodes.sort_by_key(|entry| {
                 (entry.result_word().is_some(), entry.opcode().is_from_extension(), entry.name)
             });
-            candidates.extend(opcodes.into_iter().flat_map(|entry| Candidate::named(entry, Sort::Opcode)));
+            candidates
+                .extend(opcodes.into_iter().flat_map(|entry| Candidate::named(entry, SymbolClass::Opcode)));
         }
         candidates
     }
 
-    fn operands(&self, context: &Due, word: &Range<usize>) -> Vec<Candidate> {
+    fn operands(&self, context: &CursorContext, word: &Range<usize>) -> Vec<Candidate> {
         let Some(kind) = context.operand.map(|operand| operand.kind) else { return Vec::new() };
-        let string = |name: &str| Candidate::plain(format!("\"{name}\""), Sort::String);
+        let string = |name: &str| Candidate::plain(format!("\"{name}\""), SymbolClass::String);
         let sets = || Set::import_names().map(|name| string(&name));
         let infers_set = context.is_set() && self.inferred().is_inferred;
         let typed = &self.text[word.clone()];
@@ -85,12 +86,12 @@ impl Document {
                 let Some(set) = context.set else { return Vec::new() };
                 let entries = set.table().map_or(&[][..], |table| table.entries);
                 let named = entries.iter().filter(|entry| set.by_name(entry.name.as_bytes()).is_some());
-                named.flat_map(|entry| Candidate::named(entry, Sort::ExtendedInstruction)).collect()
+                named.flat_map(|entry| Candidate::named(entry, SymbolClass::ExtendedInstruction)).collect()
             }
             (Kind::Operation, _) => {
                 let allowed = CORE.entries.iter().filter(|entry| spec_constant_operation(entry).is_some());
                 let names = allowed.map(|entry| &entry.name["Op".len()..]);
-                names.map(|name| Candidate::plain(name, Sort::ExtendedInstruction)).collect()
+                names.map(|name| Candidate::plain(name, SymbolClass::ExtendedInstruction)).collect()
             }
             (Kind::String, op::ExtInstImport) => sets().collect(),
             (Kind::String, op::Extension) => {
@@ -109,7 +110,7 @@ impl Document {
         // A scope or semantics name can stand for an id only if the text is arranged, which creates the constant.
         let table = enumerants(kind).filter(|_| !kind.is_id() || self.inferred().is_arranged);
         let entries = table.into_iter().flat_map(|table| table.entries);
-        candidates.splice(..0, entries.flat_map(|entry| Candidate::named(entry, Sort::Enumerant)));
+        candidates.splice(..0, entries.flat_map(|entry| Candidate::named(entry, SymbolClass::Enumerant)));
         candidates
     }
 
@@ -118,8 +119,8 @@ impl Document {
         let mut sorts = self.sorts();
         let mut candidates = Vec::new();
         for (token, _) in self.statements().ids() {
-            if token.range != *word && sorts.insert(self.spelling(token), Sort::Value).is_none() {
-                candidates.push(Candidate::plain(self.spelling(token), Sort::Value));
+            if token.range != *word && sorts.insert(self.spelling(token), SymbolClass::Value).is_none() {
+                candidates.push(Candidate::plain(self.spelling(token), SymbolClass::Value));
             }
         }
         candidates

@@ -93,7 +93,7 @@ impl Phis {
             for reach in incoming.iter_mut() {
                 *reach = *values.get(reach).unwrap_or(reach);
             }
-            let own = Reach::Meeting(*block);
+            let own = Reach::Join(*block);
             let edges = self.flow().predecessors(*block).iter().zip(incoming.iter());
             let live_edges = edges.filter(|&(&parent, _)| self.dominators().is_reachable(parent));
             let mut others = live_edges.map(|(_, &reach)| reach).filter(|&reach| reach != own);
@@ -111,7 +111,7 @@ impl Phis {
         for (block, incoming) in meetings.into_values() {
             let edges = incoming.into_iter().zip(self.flow().predecessors(block));
             let pairs = Vec::from_iter(edges.map(|(reach, &from)| [value(reach, editor), self.label(from)]));
-            let result = value(Reach::Meeting(block), editor);
+            let result = value(Reach::Join(block), editor);
             self.added.push((block, editor.phi(type_id, result, &pairs, span)?));
         }
         Ok(reads.into_iter().map(|reach| value(reach, editor)).collect())
@@ -140,7 +140,7 @@ impl Phis {
         let mut meetings = BTreeMap::new();
         let mut pending = reads.to_vec();
         while let Some(reach) = pending.pop() {
-            let Reach::Meeting(block) = reach else { continue };
+            let Reach::Join(block) = reach else { continue };
             if let Entry::Vacant(entry) = meetings.entry(self.dominators().position(block)) {
                 let at_end = |&parent: &BlockIndex| reaching.at_end(self.dominators(), parent);
                 let incoming = Vec::from_iter(self.flow().predecessors(block).iter().map(at_end));

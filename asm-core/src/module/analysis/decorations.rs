@@ -84,7 +84,7 @@ impl<'m> AppliedDecoration<'m> {
 impl<'m> Decorations<'m> {
     pub fn of(module: &'m Module) -> Self {
         let mut pairs = Vec::new();
-        for annotation in module.outline().section(module, Section::Annotations) {
+        for annotation in module.section(Section::Annotations) {
             for Decorated { target, member } in annotation.decorated() {
                 pairs.push((target.id, Application { annotation: annotation.handle, member }));
             }
@@ -105,7 +105,7 @@ impl<'m> Decorations<'m> {
 
     /// The constants that are the built-in `WorkgroupSize`, each with the decoration that makes it so.
     pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, AppliedDecoration<'m>)> {
-        let declarations = self.module.outline().section(self.module, Section::Declarations);
+        let declarations = self.module.section(Section::Declarations);
         opaque!(declarations.filter(|global| global.is_constant()).filter_map(|constant| {
             let built_in = self.find(constant.result()?, Decoration::BuiltIn)?;
             (built_in.enumerant() == Some(BuiltIn::WorkgroupSize)).then_some((constant.result()?, built_in))

@@ -34,7 +34,7 @@ impl OwnUses {
         for instruction in outline.functions[function].handles().map(|handle| module.get(handle)) {
             let callee = instruction.callee().and_then(|callee| outline.function_named(module, callee.id));
             uses.callees.extend(callee);
-            if instruction.is_readable() && !instruction.is_remark() {
+            if instruction.is_readable() && !instruction.only_describes() {
                 uses.variables.extend(instruction.ids().filter(|used| is_listed[used.id]));
             }
         }
@@ -55,7 +55,7 @@ impl<'m> GlobalUses<'m> {
     fn for_version(module: &'m Module, version: Version) -> Self {
         let outline = module.outline();
         let mut is_listed = DenseMap::filled(module.id_count(), false);
-        for id in outline.section(module, Section::Declarations).filter_map(Instruction::result) {
+        for id in module.section(Section::Declarations).filter_map(Instruction::result) {
             is_listed[id] = listed_since(module, id).is_some_and(|since| since <= version);
         }
         let functions = DenseMap::filled(outline.functions.len(), None);

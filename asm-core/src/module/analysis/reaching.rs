@@ -31,7 +31,7 @@ pub struct Frontiers {
 pub enum Reach {
     Value(Id),
     /// Several assignments meet at the start of this block.
-    Meeting(BlockIndex),
+    Join(BlockIndex),
     Nothing,
 }
 
@@ -111,7 +111,7 @@ impl Frontiers {
             let ranks = self.dominators.subtree(block);
             let site = self.marks[block].take().unwrap_or_default();
             reaching.close_runs(&mut open, ranks.start);
-            let reach = site.last_value.map_or(Reach::Meeting(block), Reach::Value);
+            let reach = site.last_value.map_or(Reach::Join(block), Reach::Value);
             reaching.runs.push((ranks.start, reach));
             open.push((ranks.end, reach));
             reaching.joins.extend(site.is_join.then_some(block));
@@ -140,7 +140,7 @@ impl Reaching {
 
     pub fn at_start(&self, dominators: &Dominators, block: BlockIndex) -> Reach {
         if self.joins.binary_search(&block).is_ok() {
-            return Reach::Meeting(block);
+            return Reach::Join(block);
         }
         dominators.immediate(block).map_or(Reach::Nothing, |dominator| self.at_end(dominators, dominator))
     }

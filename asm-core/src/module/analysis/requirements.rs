@@ -92,7 +92,7 @@ impl Requirements<'_> {
                     }
                 }
                 // `spirv-val` asks no capability of debug information.
-                WordKind::Extended if !instruction.is_remark() => {
+                WordKind::Extended if !instruction.only_describes() => {
                     if let Some(entry) = instruction.extended_entry() {
                         self.need_capability(entry, operand.place);
                     }

@@ -69,7 +69,7 @@ impl Stages {
 
 /// Each `OpEntryPoint` with its stage.
 pub fn entry_points(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Stages)> {
-    let entry_points = module.outline().section(module, Section::EntryPoints);
+    let entry_points = module.section(Section::EntryPoints);
     opaque!(entry_points.filter_map(|entry| Some((entry, Stages::of(entry.enumerant()?)?))))
 }
 

@@ -81,7 +81,7 @@ impl<'m> TypeLayouts<'m> {
             holds_matrix: DenseMap::filled(module.id_count(), false),
             members: HashMap::default(),
         };
-        for id in module.outline().section(module, Section::Declarations).filter_map(Instruction::result) {
+        for id in module.section(Section::Declarations).filter_map(Instruction::result) {
             layouts.footprints[id] = layouts.lay_out(id);
         }
         layouts

@@ -337,7 +337,7 @@ fn written_parameters(module: &Module, function: FunctionIndex) -> HashSet<usize
     let own = &module.outline().functions[function];
     let mut written = HashSet::from_iter(positions.values().copied().filter(|_| !own.has_label));
     for instruction in own.handles().map(|handle| module.get(handle)) {
-        if instruction.opcode() == op::Load || instruction.is_remark() {
+        if instruction.opcode() == op::Load || instruction.only_describes() {
             continue;
         }
         let position = instruction.base_pointer().and_then(|base| positions.get(&base.id).copied());

@@ -51,7 +51,7 @@ impl Skips {
         let block = &outline.functions[outline.function_of(access)?].blocks[outline.block_of(access)?];
         let label = module.get(block.label?).result()?;
         let terminator = block.terminator?;
-        let merge = block.body.iter().copied().rfind(|&handle| !module.get(handle).is_remark());
+        let merge = block.body.iter().copied().rfind(|&handle| !module.get(handle).only_describes());
         let loop_merge = merge.filter(|&handle| module.get(handle).opcode() == op::LoopMerge);
         let piece = match (self.last_pieces.get(&label), loop_merge) {
             (Some(&piece), _) => piece,

@@ -25,7 +25,7 @@ pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Ve
     }
     let by_number = HashMap::from_iter(originals().filter(|_| is_binary).map(|id| (module.number(id).0, id)));
     let find = |name: &str| {
-        let mut ids = Vec::from_iter(own.get(name).map(|&id| module.survivor(id)));
+        let mut ids = Vec::from_iter(own.get(name).map(|&id| module.representative(id)));
         if is_binary || ids.is_empty() {
             ids.extend(by_debug_name.get(name).into_iter().flatten());
             ids.extend(name.parse::<u32>().ok().and_then(|number| by_number.get(&number)));
