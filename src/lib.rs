@@ -37,7 +37,7 @@
 //! On the SPIR-V target, on targets without an operating system, and with `default-features = false`,
 //! the crate is `no_std` and has only [`spirv_asm!`], [`include_spvasm!`] and [`mod@reference`].
 
-#![no_std]
+#![cfg_attr(not(all(feature = "std", not(any(target_arch = "spirv", target_os = "none")))), no_std)]
 
 mod expansion;
 mod macros;
@@ -52,15 +52,21 @@ macro_rules! with_library {
 
 with_library! {
     mod assertions;
-
-    pub use spirv_asm_core::{
-        Assembler, Assembly, BinaryWarning, BlockLayout, Check, Checked, Checker, Diagnostic, Disassembler, Disassembly, Error,
-        InstructionSource, Label, Legalizer, Linker, NotSpirv, Severity, SourceMap, TargetEnv, UnknownName, assemble, build, check,
-        disassemble, legalize, link, tokenizer,
-    };
-
+    #[path = "build_script.rs"]
+    pub mod build;
     #[cfg(feature = "rspirv")]
-    pub use spirv_asm_core::splice;
+    pub mod splice;
+
+    pub use spirv_asm_compile::{
+        Assembler, Assembly, Checked, Checker, InstructionSource, Legalizer, SourceMap, assemble, check, legalize,
+    };
+    pub use spirv_asm_core::{
+        BinaryWarning, Check, Diagnostic, Disassembler, Disassembly, Error, Label, NotSpirv, Severity, TargetEnv, UnknownName,
+        tokenizer,
+    };
+    pub use spirv_asm_core::disassemble::disassemble;
+    pub use spirv_asm_ir::target::BlockLayout;
+    pub use spirv_asm_link::{Linker, link};
 }
 
 /// Every opcode, with its signature and what it needs. An item's value is the opcode's number.
@@ -82,14 +88,10 @@ pub mod __private {
     pub use crate::{__by_target as by_target, __needs_rspirv as needs_rspirv};
 
     with_library! {
-        pub use spirv_asm_core::internal::expansion::{Extent, compare};
+        pub use spirv_asm_compare::{Extent, compare};
 
         #[cfg(feature = "rspirv")]
-        pub use spirv_asm_core::internal::expansion::{
-            AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
-            OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result,
-            named_result, spirv,
-        };
+        pub use crate::splice::runtime::{AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput, OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result, named_result, spirv};
     }
 }
 

@@ -11,9 +11,10 @@ mod process;
 
 use std::time::Instant;
 
+use serde_json::json;
+
 use editor::{Editor, position};
 use process::{median, time};
-use serde_json::json;
 
 const LINES: usize = 10_000;
 const RUNS: usize = 41;

@@ -4,8 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use spirv_asm_core::internal::cli::{Destination, MAX_INPUT_BYTES, too_large, write_text};
-use spirv_asm_core::{Assembler, Assembly};
+use spirv_asm_compile::write_text;
+use spirv_asm_compile::{Assembler, Assembly};
+use spirv_asm_core::binary::MAX_INPUT_BYTES;
+use spirv_asm_core::disassemble::Destination;
+use spirv_asm_core::parse::too_large;
 
 use crate::args::{AsArgs, AsManyArgs, Emit, Reading, with_checking};
 use crate::batch::{self, BINARY, Batch, TEXT};

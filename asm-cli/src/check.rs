@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::slice;
 
-use spirv_asm_core::internal::cli::holds_binary;
-use spirv_asm_core::{Assembler, Checker, TargetEnv};
+use spirv_asm_compile::{Assembler, Checker};
+use spirv_asm_core::TargetEnv;
+use spirv_asm_core::foreign::holds_binary;
 
 use crate::args::{CheckArgs, Reading, with_checking};
 use crate::assemble::{NamedContents, build, read_inputs};

@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use clap::builder::styling::{AnsiColor, Style};
-use spirv_asm_core::internal::cli::{DiffLine, MAX_INPUT_BYTES};
+use spirv_asm_core::binary::MAX_INPUT_BYTES;
+use spirv_asm_diff::DiffLine;
 
 use crate::args::DiffArgs;
 use crate::files;
@@ -21,7 +22,7 @@ fn are_equal(args: &DiffArgs, reporter: Reporter) -> Result<bool, Reported> {
     let [old, new] =
         paths.map(|path| files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error)));
     let [old_name, new_name] = paths.map(|path| files::name(path));
-    let diff = spirv_asm_core::internal::cli::diff([(&old_name, &old?), (&new_name, &new?)])
+    let diff = spirv_asm_diff::diff([(&old_name, &old?), (&new_name, &new?)])
         .map_err(|errors| errors.iter().fold(Reported, |_, error| reporter.located_errors(error)))?;
     for warning in &diff.warnings {
         reporter.warning(warning);

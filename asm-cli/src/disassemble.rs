@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::Path;
 
-use spirv_asm_core::internal::cli::{
-    Binary, Destination, MAGIC, MAX_INPUT_BYTES, printable, write_disassembly,
-};
+use spirv_asm_core::binary::{MAGIC, MAX_INPUT_BYTES};
+use spirv_asm_core::diagnostic::printable;
+use spirv_asm_core::disassemble::{Binary, Destination, write_disassembly};
 use spirv_asm_core::{Disassembler, Disassembly, NotSpirv};
 
 use crate::args::{DisFlags, DisManyArgs, MessageFormat};

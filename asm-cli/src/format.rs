@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use spirv_asm_core::internal::cli::{MAX_INPUT_BYTES, printable_lines};
-use spirv_asm_core::internal::editor::line_ends;
+use spirv_asm_core::binary::MAX_INPUT_BYTES;
+use spirv_asm_core::diagnostic::line_ends;
+use spirv_asm_core::diagnostic::printable_lines;
 
 use crate::args::{FmtArgs, MessageFormat};
 use crate::batch::{Batch, TEXT};
@@ -20,8 +21,8 @@ fn format_file(path: &Path, args: &FmtArgs, reporter: Reporter) -> Result<(), Re
     let name = files::name(path);
     let (contents, encoding) =
         files::read_with_encoding(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
-    let formatted = spirv_asm_core::internal::cli::format(&name, &contents)
-        .map_err(|error| reporter.located_errors(&error))?;
+    let formatted =
+        spirv_asm_core::format::format(&name, &contents).map_err(|error| reporter.located_errors(&error))?;
     if let Some(line) = formatted.first_unparsed_line {
         reporter.warning(format_args!(
             "{name}:{line}: what does not parse is left as it is; `spvasm check` says what is wrong"

@@ -1,7 +1,7 @@
 //! `spvasm legalize`.
 
-use spirv_asm_core::internal::cli::holds_binary;
-use spirv_asm_core::{Assembler, Legalizer};
+use spirv_asm_compile::{Assembler, Legalizer};
+use spirv_asm_core::foreign::holds_binary;
 
 use crate::args::{AsArgs, LegalizeArgs, with_checking};
 use crate::assemble::{assemble_texts, read_module, write};

@@ -1,6 +1,6 @@
 //! `spvasm link`.
 
-use spirv_asm_core::Linker;
+use spirv_asm_link::Linker;
 
 use crate::args::{Emit, LinkArgs, with_checking};
 use crate::assemble::{read_inputs, write};

@@ -14,15 +14,17 @@ mod reference;
 mod report;
 mod run;
 mod validate;
+mod validator_finding;
 mod write_behind;
 
 use std::process::ExitCode;
 
-use args::{Cli, Command};
 use clap::CommandFactory;
+use spirv_asm_link::Linker;
+use spirv_asm_run::command::{DRIVER_PROCESS_FLAG, serve_parent};
+
+use args::{Cli, Command};
 use report::{Reported, Reporter};
-use spirv_asm_core::Linker;
-use spirv_asm_run::internal::{DRIVER_PROCESS_FLAG, serve_parent};
 
 fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq([DRIVER_PROCESS_FLAG]) {

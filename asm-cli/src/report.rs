@@ -10,9 +10,9 @@ use clap::builder::styling::AnsiColor;
 use clap::error::ErrorKind;
 use serde::Serialize;
 use serde_json::{Value, json};
-use spirv_asm_core::internal::cli::{BinaryOffset, printable};
+use spirv_asm_core::diagnostic::{BinaryOffset, printable};
 use spirv_asm_core::{Diagnostic, Error, Label, Severity};
-use spirv_asm_run::internal::json_serializer;
+use spirv_asm_run::command::json_serializer;
 
 use crate::args::MessageFormat;
 

@@ -4,10 +4,12 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::process::{Command, Output};
 
-use spirv_asm_core::internal::cli::{
-    Binary, assembly_target, validator_finding, validator_finding_in_binary,
-};
-use spirv_asm_core::{Assembly, BlockLayout, Error, TargetEnv};
+use crate::validator_finding::{validator_finding, validator_finding_in_binary};
+use spirv_asm_compile::Assembly;
+use spirv_asm_compile::assembly_target;
+use spirv_asm_core::disassemble::Binary;
+use spirv_asm_core::{Error, TargetEnv};
+use spirv_asm_ir::target::BlockLayout;
 
 use crate::args::Reading;
 use crate::assemble::NamedContents;

@@ -3,7 +3,6 @@
 /// One conversion of a format, such as `%v3f`.
 pub struct Conversion {
     /// Its offset in the format.
-    #[cfg_attr(not(feature = "run"), expect(dead_code, reason = "only printing needs it"))]
     pub start: usize,
     /// From its `%` to its letter.
     pub text: Vec<u8>,

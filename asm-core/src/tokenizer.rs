@@ -6,7 +6,6 @@
 //! and a UTF-8 byte order mark at the start.
 //!
 //! ```
-//! # use spirv_asm_core as spirv_asm;
 //! use spirv_asm::tokenizer::{TokenKind, tokenize};
 //!
 //! let text = "%u32 = OpTypeInt 32 0 ; unsigned";

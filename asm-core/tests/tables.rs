@@ -1,6 +1,6 @@
 //! The generated tables against the `spirv` crate, which is generated apart from them.
 
-use spirv_asm_core::internal::grammar::{CORE, KINDS, Set, Table};
+use spirv_asm_core::grammar::{CORE, KINDS, Set, Table};
 
 /// Compares every value that the `spirv` crate knows. Its grammar is a little older, so ours has more.
 fn agrees(table: &Table, prefix: &str, their_name: impl Fn(u32) -> Option<String>) {

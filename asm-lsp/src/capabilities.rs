@@ -1,7 +1,7 @@
-//! What the server offers, and the protocol's names for the sorts of tokens.
+//! What the server offers, and the protocol's names for the classes of tokens.
 
+use crate::editor::SymbolClass;
 use lsp_types::*;
-use spirv_asm_core::internal::editor::SymbolClass;
 
 use crate::client::Client;
 
@@ -38,18 +38,18 @@ impl Legend {
     }
 
     /// The token's type, and its modifiers as bits.
-    pub fn encode(&self, sort: SymbolClass, is_definition: bool) -> (u32, u32) {
-        let row = SORTS.iter().find(|row| row.0 == sort);
+    pub fn encode(&self, class: SymbolClass, is_definition: bool) -> (u32, u32) {
+        let row = SORTS.iter().find(|row| row.0 == class);
         let position = row.and_then(|row| self.0.iter().position(|token_type| *token_type == row.1));
         (
             position.unwrap_or(0) as u32,
-            u32::from(is_definition) | u32::from(sort == SymbolClass::Constant) << 1,
+            u32::from(is_definition) | u32::from(class == SymbolClass::Constant) << 1,
         )
     }
 }
 
-pub fn completion_kind(sort: SymbolClass) -> Option<CompletionItemKind> {
-    SORTS.iter().find(|row| row.0 == sort).map(|row| row.2)
+pub fn completion_kind(class: SymbolClass) -> Option<CompletionItemKind> {
+    SORTS.iter().find(|row| row.0 == class).map(|row| row.2)
 }
 
 pub fn capabilities(client: &Client) -> ServerCapabilities {

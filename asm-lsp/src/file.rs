@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use crate::editor::{Document, Replacement};
 use lsp_types::{Position, TextDocumentContentChangeEvent, TextEdit, Uri};
-use spirv_asm_core::internal::editor::{Document, Replacement, line_ends};
+use spirv_asm_core::diagnostic::line_ends;
 
 pub struct File {
     pub uri: Uri,

@@ -3,6 +3,7 @@
 mod capabilities;
 mod client;
 mod diagnostics;
+mod editor;
 mod file;
 mod framing;
 mod requests;

@@ -1,10 +1,10 @@
 //! Turns each request about a file into a question to its document, and the answer into the protocol's terms.
 
+use crate::editor::{Symbol, SymbolClass};
 use lsp_server::ErrorCode;
 use lsp_types::request::*;
 use lsp_types::*;
 use serde_json::Value;
-use spirv_asm_core::internal::editor::{Symbol, SymbolClass};
 
 use crate::capabilities::{Legend, completion_kind};
 use crate::client::Client;
@@ -80,7 +80,7 @@ fn completions(file: &File, client: &Client, position: Position) -> Vec<Completi
     let completions = file.document.completions(file.offset(position));
     let range = file.range(completions.range);
     let items = completions.candidates.into_iter().enumerate().map(|(rank, candidate)| CompletionItem {
-        kind: completion_kind(candidate.sort).map(|kind| client.completion_kind(kind)),
+        kind: completion_kind(candidate.class).map(|kind| client.completion_kind(kind)),
         detail: Some(candidate.detail).filter(|detail| !detail.is_empty()),
         sort_text: Some(format!("{rank:07}")),
         text_edit: file.is_in_sync.then(|| TextEdit::new(range, candidate.text.clone()).into()),
@@ -180,7 +180,7 @@ fn symbols(file: &File, client: &Client, of_text: Vec<Symbol>) -> Vec<DocumentSy
     Vec::from_iter(of_text.into_iter().map(|symbol| DocumentSymbol {
         name: file.document.text()[symbol.name.clone()].into(),
         detail: Some(symbol.detail).filter(|detail| !detail.is_empty()),
-        kind: client.symbol_kind(match symbol.sort {
+        kind: client.symbol_kind(match symbol.class {
             SymbolClass::Function => SymbolKind::FUNCTION,
             SymbolClass::Type => SymbolKind::STRUCT,
             SymbolClass::Label => SymbolKind::KEY,
@@ -209,7 +209,7 @@ fn tokens(file: &File) -> SemanticTokens {
     let mut previous = Position::default();
     let mut data = Vec::new();
     for highlight in file.document.highlights() {
-        let (token_type, token_modifiers_bitset) = legend.encode(highlight.sort, highlight.is_definition);
+        let (token_type, token_modifiers_bitset) = legend.encode(highlight.class, highlight.is_definition);
         for Range { start, end } in file.lines_of(highlight.range).filter(|part| part.start < part.end) {
             let delta_line = start.line - previous.line;
             let delta_start = start.character - if delta_line == 0 { previous.character } else { 0 };

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use spirv_asm_core::internal::macros::{Argument, Assertion, Assertions, Operator, Step};
+use spirv_asm_ir::symbolic::{Argument, Assertion, Assertions, Operator, Step};
 
 use crate::messages::how_to_allow;
 use crate::render::Rendered;

@@ -18,6 +18,7 @@ mod values;
 mod warnings;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
 use tokens::{group_of, is_punct, see_through};
 
 /// Takes the path of the `spirv_asm` crate, and the user's tokens in braces.

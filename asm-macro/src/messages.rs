@@ -1,7 +1,8 @@
 //! The library's diagnostics in the words that rustc shows.
 
 use proc_macro2::Span;
-use spirv_asm_core::{BlockLayout, Check, Diagnostic};
+use spirv_asm_core::{Check, Diagnostic};
+use spirv_asm_ir::target::BlockLayout;
 
 use crate::render::Rendered;
 use crate::tokens::line_of;

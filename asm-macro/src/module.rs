@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::quote;
-use spirv_asm_core::internal::macros::module_with_holes;
+use spirv_asm_compile::macro_support::module_with_holes;
 
 use crate::errors::Errors;
 use crate::messages::{on_tokens, with_snippet};

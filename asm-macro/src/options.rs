@@ -3,8 +3,10 @@
 use std::str::FromStr;
 
 use proc_macro2::{Delimiter, TokenTree};
-use spirv_asm_core::internal::macros::checking_to_embed;
-use spirv_asm_core::{Assembler, BlockLayout, Check, UnknownName};
+use spirv_asm_compile::Assembler;
+use spirv_asm_compile::checking_to_embed;
+use spirv_asm_core::{Check, UnknownName};
+use spirv_asm_ir::target::BlockLayout;
 
 use crate::errors::Errors;
 use crate::tokens::{group_of, is_punct, see_through, string_of};

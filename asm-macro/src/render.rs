@@ -7,7 +7,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
-use spirv_asm_core::internal::macros::{NumberType, Stands, is_name_byte, rust_number_type};
+use spirv_asm_compile::shader::{Stands, rust_number_type};
+use spirv_asm_core::number::NumberType;
+use spirv_asm_core::tokenizer::window::is_name_byte;
 
 use crate::errors::Errors;
 use crate::expressions::{expression_length, is_one_expression, starts_expression};

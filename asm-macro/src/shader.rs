@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
-use spirv_asm_core::internal::macros::{Lowered, Passing, Returns, TypeBound, lower};
+use spirv_asm_compile::shader::{Lowered, Passing, Returns, TypeBound, lower};
 
 use crate::errors::Errors;
 use crate::render::{InputForm, Rendered, number_type_of};

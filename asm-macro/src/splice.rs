@@ -2,7 +2,7 @@
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
-use spirv_asm_core::internal::macros::{
+use spirv_asm_compile::macro_support::{
     FragmentError, FragmentInput, FragmentShape, TakesIds, fragment_shape,
 };
 

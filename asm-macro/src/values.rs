@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use spirv_asm_core::internal::macros::{FloatFormat, NarrowFloat, NumberType};
+use spirv_asm_core::number::{FloatFormat, NarrowFloat, NumberType};
 
 use crate::errors::Errors;
 use crate::render::{InputForm, RustInput};

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use spirv_asm_core::Diagnostic;
-use spirv_asm_core::internal::run::printable;
+use spirv_asm_core::diagnostic::printable;
 
 /// A mistake in the module or in its inputs, an index out of bounds, or a failure of the driver.
 ///

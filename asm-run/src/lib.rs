@@ -17,6 +17,8 @@ mod error;
 mod inputs;
 mod outcome;
 mod printf;
+#[doc(hidden)]
+pub mod program;
 mod render;
 mod runner;
 mod steps;
@@ -29,8 +31,8 @@ pub use spirv_asm_core::TargetEnv;
 
 /// For `spirv-asm-cli`, which depends on this crate's exact version.
 #[doc(hidden)]
-pub mod internal {
-    pub use spirv_asm_core::internal::run::{Api, LOG_BYTES, RunComment, run_comments};
+pub mod command {
+    pub use crate::program::{Api, LOG_BYTES, RunComment, run_comments};
 
     pub use crate::driver::{DRIVER_PROCESS_FLAG, Isolation, list_devices, serve_parent};
     pub use crate::error::{Cause, Failure, cause};

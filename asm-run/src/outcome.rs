@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use crate::program::{Logged, Probe, Seen};
 use serde_json::Value;
 use spirv_asm_core::Diagnostic;
-use spirv_asm_core::internal::run::{Logged, Probe, Seen, printable};
+use spirv_asm_core::diagnostic::printable;
 
 use crate::inputs::Inputs;
 use crate::printf;

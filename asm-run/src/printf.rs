@@ -1,7 +1,8 @@
 //! The text of a `DebugPrintf`.
 
+use crate::program::sign_extended;
 use fish_printf::{Arg, printf_c_locale};
-use spirv_asm_core::internal::run::{Conversion, conversions, sign_extended};
+use spirv_asm_core::printf::{Conversion, conversions};
 
 use crate::value::{Level, Number, View, one_line};
 

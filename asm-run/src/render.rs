@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
-use spirv_asm_core::internal::run::printable;
+use spirv_asm_core::diagnostic::printable;
 
 use crate::inputs::Inputs;
 use crate::value::{WIDTH, fill_lines, one_line, shortened, type_name_of};

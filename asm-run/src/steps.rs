@@ -5,10 +5,9 @@
 
 use std::collections::HashSet;
 
-use spirv_asm_core::internal::run::{
-    Api, Instrumented, Launch, Program, ReadOptions, Watching, with_program,
-};
-use spirv_asm_core::{Assembler, TargetEnv};
+use crate::program::{Api, Instrumented, Launch, Program, ReadOptions, Watching, with_program};
+use spirv_asm_compile::Assembler;
+use spirv_asm_core::TargetEnv;
 
 use crate::driver::{self, Buffer, Isolation, Job, Slot};
 use crate::error::{Failure, failure};

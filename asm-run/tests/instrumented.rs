@@ -4,7 +4,7 @@
 mod support;
 
 use spirv_asm::Assembler;
-use spirv_asm_core::internal::run::{Api, Launch, ReadOptions, VariableExtent, Watching, with_program};
+use spirv_asm_run::program::{Api, Launch, ReadOptions, VariableExtent, Watching, with_program};
 
 #[test]
 #[ignore = "needs spirv-val and the corpus"]

@@ -1,7 +1,7 @@
 //! The limits on the code that a run adds. No driver is needed.
 
 use spirv_asm::Assembler;
-use spirv_asm_core::internal::run::{Launch, ReadOptions, Watching, with_program};
+use spirv_asm_run::program::{Launch, ReadOptions, Watching, with_program};
 
 /// The number of places that log, or the refusal. Without any id to watch, every value is.
 fn instrument(declarations: &str, code: &str, ids: &[String]) -> Result<usize, String> {

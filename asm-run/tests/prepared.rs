@@ -4,10 +4,9 @@
 mod support;
 
 use spirv_asm::Assembler;
-use spirv_asm_core::internal::run::{
-    DeviceNeeds, Enumerant, Launch, ReadOptions, VariableExtent, Watching, with_program,
-};
+use spirv_asm_core::grammar::Enumerant;
 use spirv_asm_run::Runner;
+use spirv_asm_run::program::{DeviceNeeds, Launch, ReadOptions, VariableExtent, Watching, with_program};
 
 struct Prepared {
     words: Vec<u32>,

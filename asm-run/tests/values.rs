@@ -1,7 +1,7 @@
 //! An input is laid out as it is written or is refused, and an expectation can fail. No driver is needed:
 //! each expectation is compared with the buffers as they were set.
 
-use spirv_asm_run::internal::{Expectation, Input, Options, Setting, without_driver};
+use spirv_asm_run::command::{Expectation, Input, Options, Setting, without_driver};
 use spirv_asm_run::{Error, Outcome};
 
 /// The entry point uses every variable but `%unused`.

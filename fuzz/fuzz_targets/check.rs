@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use spirv_asm_core::{Assembler, assemble};
+use spirv_asm_compile::{Assembler, assemble};
 
 spirv_asm_fuzz::target!(|text: &[u8]| {
     match Assembler::new().check(true).source_map(true).assemble(text) {

@@ -3,7 +3,8 @@
 
 #![no_main]
 
-use spirv_asm_core::{Assembler, Checker, Disassembler, check};
+use spirv_asm_compile::{Assembler, Checker, check};
+use spirv_asm_core::{Disassembler};
 use spirv_asm_fuzz::{
     Shape, assert_valid, assert_well_formed, binary_words, mutate, reached, reached_deep, validator,
 };

@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use spirv_asm_core::internal::cli::{DiffLine, diff};
+use spirv_asm_diff::{DiffLine, diff};
 use spirv_asm_fuzz::{
     Shape, assert_no_diff, assert_well_formed, bytes_of, files, instructions, mutate, reached, reached_deep,
     words_of,

@@ -3,7 +3,8 @@
 
 #![no_main]
 
-use spirv_asm_core::{Assembler, Disassembler, check};
+use spirv_asm_compile::{Assembler, check};
+use spirv_asm_core::{Disassembler};
 use spirv_asm_fuzz::{
     Shape, assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, mutate, reached,
     reached_deep, validator, words_of,

@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::spirv::Op;
-use spirv_asm_core::{Check, Checker, Linker, check};
+use spirv_asm_core::{Check};
+use spirv_asm_compile::{Checker, check};
+use spirv_asm_link::{Linker};
 use spirv_asm_fuzz::{
     Shape, assert_no_diff, assert_well_formed, bytes_of, files, mutate, reached, reached_deep, validator,
     words_of,

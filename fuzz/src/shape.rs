@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use rspirv::spirv::{Decoration, LinkageType, Op};
 use spirv_asm_core::tokenizer::{TokenKind, tokenize};
-use spirv_asm_core::{Assembler, Disassembler};
+use spirv_asm_compile::{Assembler};
+use spirv_asm_core::{Disassembler};
 
 use crate::{BOUND, HEADER_WORDS, hash, instructions};
 

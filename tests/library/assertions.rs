@@ -1,7 +1,7 @@
 use std::panic::catch_unwind;
 
 use spirv_asm::{assemble, assert_spirv_contains, assert_spirv_eq};
-use spirv_asm_core::internal::expansion::{Extent, compare};
+use spirv_asm_compare::{Extent, compare};
 
 use crate::support::{SUM, assert_saved};
 

@@ -1,7 +1,7 @@
 //! Expected texts with `...`, with declarations beside their code, or with a `; spvasm:` line.
 
 use spirv_asm::{assemble, assert_spirv_contains, assert_spirv_eq};
-use spirv_asm_core::internal::expansion::{Extent, compare};
+use spirv_asm_compare::{Extent, compare};
 
 use crate::support::{assert_saved, files_in, root, seeds};
 

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use fastrand::Rng;
 use spirv_asm::tokenizer::tokenize;
 use spirv_asm::{Assembler, Disassembler, assemble};
-use spirv_asm_core::internal::cli::DiffLine;
+use spirv_asm_diff::DiffLine;
 
 use crate::slips;
 use crate::support::{Case, SUM, assert_saved, bytes_of, cases, corpus, erfc_and_libclc, seeds, words_of};
 
 fn diff(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> Vec<DiffLine> {
-    let outcome = spirv_asm_core::internal::cli::diff([("old", old.as_ref()), ("new", new.as_ref())]);
+    let outcome = spirv_asm_diff::diff([("old", old.as_ref()), ("new", new.as_ref())]);
     outcome.unwrap_or_else(|errors| panic!("{}", errors[0])).lines
 }
 

@@ -213,7 +213,7 @@ fn two_modules_are_named_by_every_reader() {
     let twice = bytes_of(&assemble(SUM).unwrap()).repeat(2);
     let disassembly = Disassembler::new().disassemble_bytes(&twice).unwrap();
     assert!(disassembly.warnings()[0].to_string().contains("a second module"));
-    let errors = spirv_asm_core::internal::cli::diff([("a", SUM.as_bytes()), ("b", &twice)]).err().unwrap();
+    let errors = spirv_asm_diff::diff([("a", SUM.as_bytes()), ("b", &twice)]).err().unwrap();
     assert_eq!(errors[0].diagnostics()[0].code(), "several_modules");
 }
 

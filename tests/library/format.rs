@@ -1,7 +1,7 @@
 //! The formatter. `spirv-dis` starts an opcode after 15 columns, and a comment after 52 or more.
 
 use spirv_asm::{Assembler, assemble};
-use spirv_asm_core::internal::cli::format;
+use spirv_asm_core::format::format;
 
 use crate::formatting::{formatted, scrambled};
 use crate::support::{Case, SUM, bytes_of, case, files_in, root, seeds};

@@ -2,8 +2,8 @@
 
 use rspirv::spirv as backend_spirv;
 use spirv_asm::spirv_asm;
-use spirv_asm_core::internal::grammar::{CORE, KINDS};
-use spirv_asm_core::internal::macros::{Returns, Stands, lower, rust_number_type};
+use spirv_asm_compile::shader::{Returns, Stands, lower, rust_number_type};
+use spirv_asm_core::grammar::{CORE, KINDS};
 
 use crate::samples;
 

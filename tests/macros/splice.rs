@@ -3,7 +3,7 @@ use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{self, FunctionControl, Word};
 use spirv_asm::splice::{Fragment, Splicer};
 use spirv_asm::{Error, assert_spirv_contains, assert_spirv_eq, spirv_asm};
-use spirv_asm_core::internal::grammar::CORE;
+use spirv_asm_core::grammar::CORE;
 
 use crate::samples;
 

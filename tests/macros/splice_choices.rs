@@ -8,8 +8,8 @@ use rspirv::spirv::{
 use spirv_asm::splice::{Fragment, Input, Splicer};
 use spirv_asm::tokenizer::{TokenKind, tokenize};
 use spirv_asm::{Check, Checker, Error, assert_spirv_eq, spirv_asm};
-use spirv_asm_core::internal::grammar::{CORE, KINDS, Set, Table};
-use spirv_asm_core::internal::macros::fragment_shape;
+use spirv_asm_compile::macro_support::fragment_shape;
+use spirv_asm_core::grammar::{CORE, KINDS, Set, Table};
 
 use crate::samples;
 use crate::splice::{in_a_block, words};

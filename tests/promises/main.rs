@@ -9,7 +9,8 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use spirv_asm::{Assembler, Check};
-use spirv_asm_core::internal::grammar::CORE;
+use spirv_asm_core::grammar::CORE;
+
 use support::{Case, assert_listed, files_in, root};
 
 #[test]

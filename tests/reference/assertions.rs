@@ -1,7 +1,7 @@
 //! The assertions on real modules, with parts of what `spirv-dis` prints as the expected text.
 
 use spirv_asm::assemble;
-use spirv_asm_core::internal::expansion::{Extent, compare};
+use spirv_asm_compare::{Extent, compare};
 
 use crate::support::{Case, bytes_of, corpus, seeds, tool};
 

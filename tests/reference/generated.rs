@@ -7,10 +7,10 @@ use std::collections::HashSet;
 use std::fmt::Write as _;
 
 use fastrand::Rng;
-use samples::{DECLARATIONS, enumerant, instruction, operands};
-use spirv_asm_core::internal::grammar::{CORE, Entry, Kind, Operand, Set, Table};
+use spirv_asm_core::grammar::{CORE, Entry, Kind, Operand, Set, Table};
 
 use crate::support::{bytes_of, spirv_as, tool};
+use samples::{DECLARATIONS, enumerant, instruction, operands};
 
 fn names(entry: &Entry) -> impl Iterator<Item = &'static str> {
     [entry.name].into_iter().chain(entry.aliases.iter().copied())
@@ -120,7 +120,7 @@ fn every_opcode_enumerant_and_extended_instruction() {
 #[ignore = "needs SPIRV-Tools"]
 fn every_built_in_and_generator_has_the_same_name() {
     let built_ins =
-        spirv_asm_core::internal::grammar::KINDS.iter().find(|kind| kind.name == "BuiltIn").unwrap().entries;
+        spirv_asm_core::grammar::KINDS.iter().find(|kind| kind.name == "BuiltIn").unwrap().entries;
     let text: String =
         built_ins.iter().map(|entry| format!("OpDecorate %{0} BuiltIn {0}\n", entry.name)).collect();
     assert_same_both_ways(&text);

@@ -1,7 +1,7 @@
 //! What the formatter promises of any text, and white space to try it with.
 
 use spirv_asm::tokenizer::{TokenKind, tokenize};
-use spirv_asm_core::internal::cli::format;
+use spirv_asm_core::format::format;
 
 /// Every token in its spelling, without the NUL that may end a file. A comment may lose the blanks at its end.
 fn tokens(text: &[u8]) -> Vec<&[u8]> {

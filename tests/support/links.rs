@@ -11,7 +11,8 @@
 use std::fs;
 
 use spirv_asm::{Assembly, Error, Linker};
-use spirv_asm_core::internal::cli::{Destination, write_text};
+use spirv_asm_compile::write_text;
+use spirv_asm_core::disassemble::Destination;
 
 use crate::support::root;
 

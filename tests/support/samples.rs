@@ -1,6 +1,6 @@
 //! Instructions written from the grammar tables.
 
-use spirv_asm_core::internal::grammar::{Entry, Kind, Operand, Quantifier};
+use spirv_asm_core::grammar::{Entry, Kind, Operand, Quantifier};
 
 /// What the ids in a sample need before it.
 pub const DECLARATIONS: &str =

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::json;
-use spirv_asm_core::Assembler;
+use spirv_asm_compile::Assembler;
 use tempfile::TempDir;
 
 /// The line between two modules of one shape.

@@ -8,9 +8,10 @@ use std::path::PathBuf;
 
 use clap::{Args, FromArgMatches, Parser, Subcommand, ValueHint};
 use spirv_asm_core::TargetEnv;
-use spirv_asm_core::internal::cli::printable;
+use spirv_asm_core::diagnostic::printable;
 
 use crate::run::args::RunArgs;
+
 pub(crate) use shared::with_checking;
 use shared::{Checking, Colouring, target_env};
 pub use shared::{Emit, MessageFormat, Reading, Writing};

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anstream::AutoStream;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, ValueEnum};
-use spirv_asm_core::{BlockLayout, Check, TargetEnv};
+use spirv_asm_core::{Check, TargetEnv};
+use spirv_asm_ir::target::BlockLayout;
 
 use crate::files::{self, Content};
 use crate::report::Reporter;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use spirv_asm_core::internal::cli::MAGIC;
+use spirv_asm_core::binary::MAGIC;
 
 use super::system::{FileId, file_id, stream_id};
 use super::write::output_name;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, ValueHint};
-use spirv_asm_run::internal::Tolerance;
+use spirv_asm_run::command::Tolerance;
 
 use crate::args::Reading;
 

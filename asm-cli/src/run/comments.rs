@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 use spirv_asm_core::Error;
-use spirv_asm_core::internal::cli::holds_binary;
-use spirv_asm_run::internal::{RunComment, run_comments};
+use spirv_asm_core::foreign::holds_binary;
+use spirv_asm_run::command::{RunComment, run_comments};
 
 use super::args::RunFlags;
 use crate::files;

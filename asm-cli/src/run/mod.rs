@@ -6,10 +6,10 @@ mod comments;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use spirv_asm_core::Assembler;
-use spirv_asm_core::internal::cli::printable;
+use spirv_asm_compile::Assembler;
+use spirv_asm_core::diagnostic::printable;
 use spirv_asm_run::Outcome;
-use spirv_asm_run::internal::{
+use spirv_asm_run::command::{
     self as engine, Api, Cause, Expectation, Input, Isolation, LOG_BYTES, MAX_BYTES, MAX_PRINTED_BYTES,
     Options, Setting, cause, write_json, write_text,
 };

@@ -5,7 +5,7 @@ use super::*;
 /// `a` as text and `b` as a binary, beside an old `out.spv`.
 pub fn inputs(name: &str) -> TempDir {
     let [(_, a), (_, b)] = support::pair_of_files(&format!("link/reports/{name}"));
-    folder_with(&[("a", &a), ("b", &bytes_of(&spirv_asm_core::assemble(b).unwrap())), ("out.spv", b"old")])
+    folder_with(&[("a", &a), ("b", &bytes_of(&spirv_asm_compile::assemble(b).unwrap())), ("out.spv", b"old")])
 }
 
 fn link(folder: &TempDir, arguments: &str) -> Output {
@@ -24,7 +24,7 @@ fn each_flag_turns_its_error_into_a_module() {
         assert_eq!((failed.status.code(), output()), (Some(1), b"old".into()));
         assert!(stderr(&failed).contains(code) && stderr(&failed).contains(flag), "{}", stderr(&failed));
         assert_eq!(stderr(&link(&folder, &format!("a b --verify-ids {flag}"))), "");
-        spirv_asm_core::check(&support::words_of(&output())).unwrap();
+        spirv_asm_compile::check(&support::words_of(&output())).unwrap();
     }
 }
 

@@ -26,8 +26,9 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use support::{SUM, bytes_of, case, run};
 use tempfile::{TempDir, tempdir};
+
+use support::{SUM, bytes_of, case, run};
 
 const SPVASM: &str = env!("CARGO_BIN_EXE_spvasm");
 /// What `spirv-as` makes of `OpCapability Shader`, but for the generator word.

@@ -4,10 +4,11 @@
 ///
 /// Each `find`, `any` or `collect` on a chain of adapters compiles a copy of every adapter in the chain. On the result
 /// of this macro it compiles one loop. A function would not do, since its result's type would still name the whole chain.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! opaque {
     ($iterator:expr) => {{
         let mut iterator = $iterator;
         std::iter::from_fn(move || iterator.next())
     }};
 }
-pub(crate) use opaque;

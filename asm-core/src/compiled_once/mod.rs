@@ -5,5 +5,5 @@
 mod iterator;
 mod sort;
 
-pub(crate) use iterator::opaque;
+pub use crate::opaque;
 pub use sort::{sort, sort_by, sort_by_key, sorted_set};

@@ -139,7 +139,6 @@ pub fn starts_line(text: &[u8], offset: u32) -> bool {
 }
 
 /// The offset of the last byte of each line end, which is LF, CRLF or a lone CR.
-#[cfg(feature = "tools")]
 pub fn line_ends(text: &[u8]) -> impl Iterator<Item = usize> {
     (0..text.len()).filter(|&at| is_line_break(&text[at]) && !text[at..].starts_with(b"\r\n"))
 }

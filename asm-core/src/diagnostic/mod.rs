@@ -14,7 +14,6 @@ use std::fmt;
 use std::ops::Range;
 
 pub use code::{Check, Code};
-#[cfg(feature = "tools")]
 pub use locate::line_ends;
 pub use locate::{Locate, Remarked, Sources, starts_line};
 pub use log::{Log, MAX_DIAGNOSTICS, Reported, Span, Strictness};

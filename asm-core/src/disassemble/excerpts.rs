@@ -79,7 +79,6 @@ impl<'a> BinaryFile<'a> {
     }
 
     /// Uses the id names of the text that the binary was assembled from. They are sorted by id.
-    #[cfg(feature = "tools")]
     pub fn with_names(self, chosen_names: Vec<(IdNumber, String)>) -> Self {
         Self { chosen_names, ..self }
     }
@@ -92,7 +91,6 @@ impl<'a> BinaryFile<'a> {
     }
 
     /// For each instruction, the line on which it starts in a disassembly with default options. A string may take several.
-    #[cfg(feature = "run")]
     pub fn disassembly_lines(&self) -> Vec<usize> {
         let mut printer = LinePrinter::new(self.words);
         // The header has a comment line for each of its words.

@@ -16,7 +16,6 @@ pub use excerpts::{BinaryFile, LinePrinter};
 pub use input::{Binary, NotSpirv};
 pub use names::built_in_name;
 pub use writer::write_disassembly;
-#[cfg(feature = "tools")]
 pub use {
     print::pad,
     writer::{CommentColumn, OPCODE_COLUMN},
@@ -31,7 +30,6 @@ use crate::id::IdNumber;
 /// options, for the warnings about such damage, and for bytes.
 ///
 /// ```
-/// # use spirv_asm_core as spirv_asm;
 /// let words = spirv_asm::assemble("%t = OpTypeFloat 32")?;
 /// assert!(spirv_asm::disassemble(&words)?.ends_with("%float = OpTypeFloat 32\n"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -43,7 +41,6 @@ pub fn disassemble(words: &[u32]) -> Result<String, NotSpirv> {
 /// Disassembles modules, with the options of `spirv-dis` and one more.
 ///
 /// ```
-/// # use spirv_asm_core as spirv_asm;
 /// let words = [0x0723_0203, 0x0001_0300, 0x0008_000b, 64, 0, 0x0002_0014, 30];
 /// let text = spirv_asm::Disassembler::new().lossless(true).disassemble(&words)?.into_text();
 /// assert!(text.contains("%bool = OpTypeBool"));

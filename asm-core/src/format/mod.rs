@@ -4,14 +4,13 @@ mod writer;
 
 use std::ops::Range;
 
-use writer::{CommentPosition, FormatWriter};
-
 use crate::diagnostic::{Error, Locate, Log, Sources, Span};
 use crate::parse::{
     Cause, Detail, Dialect, Ids, ParseOptions, Statement, StatementForm, parse, refuse_unreadable,
     without_terminator,
 };
 use crate::tokenizer::{TokenKind, Tokens};
+use writer::{CommentPosition, FormatWriter};
 
 /// What [`format()`] makes.
 pub struct Formatted {

@@ -10,6 +10,8 @@ pub trait Key: Copy {
 }
 
 /// Declares a [`Key`] that takes four bytes, also in an `Option`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! key_type {
     ($(#[$doc:meta])+ $name:ident) => {
         $(#[$doc])+
@@ -29,7 +31,6 @@ macro_rules! key_type {
         }
     };
 }
-pub(crate) use key_type;
 
 /// One value for each key.
 #[derive(Clone, Debug)]

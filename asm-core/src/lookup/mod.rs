@@ -4,7 +4,7 @@ mod by_index;
 mod by_name;
 mod by_number;
 
-pub(crate) use by_index::key_type;
+pub use crate::key_type;
 pub use by_index::{DenseLists, DenseMap, Key, concatenate};
 pub use by_name::{NameHash, NameIndex};
 pub use by_number::NumberMap;

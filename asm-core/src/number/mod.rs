@@ -3,13 +3,11 @@
 mod float;
 mod integer;
 mod print;
-#[cfg(any(feature = "run", feature = "tools"))]
 mod value;
 
 use std::fmt;
 
 pub use float::{FloatFormat, NarrowFloat};
-#[cfg(feature = "rspirv")]
 pub use integer::integer_from_value;
 pub use integer::{integer_range, parse_integer_text, parse_u32};
 pub use print::push_decimal;

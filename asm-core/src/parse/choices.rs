@@ -15,7 +15,6 @@ pub enum Choices<'a> {
     Refused,
     /// Their values come later.
     Open,
-    #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
     Made(&'a dyn ChoiceReader),
 }
 

@@ -55,7 +55,6 @@ pub enum Awaits {
     /// The items of a `#(#name)*`, after skipping this many, which fill fixed operands.
     List(u8),
     /// One item of a `#(#name)*`, by its position.
-    #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
     Item(u8),
     /// A value with which the text may have to be read again. No word stands in for it.
     Choice(Wanted),

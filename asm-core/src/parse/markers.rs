@@ -13,7 +13,6 @@ pub enum Marker {
     /// `; spvasm:`, for reading the text.
     Options,
     /// `; spvasm run:`, for running it.
-    #[cfg(any(feature = "run", feature = "tools"))]
     Run,
 }
 
@@ -21,7 +20,6 @@ impl Marker {
     fn spelling(self) -> &'static str {
         match self {
             Self::Options => "; spvasm:",
-            #[cfg(any(feature = "run", feature = "tools"))]
             Self::Run => "; spvasm run:",
         }
     }

@@ -234,7 +234,6 @@ pub(super) fn refused_input(reason: &str) -> Message {
     Message::new("this cannot be a value from Rust").note(reason)
 }
 
-#[cfg(feature = "rspirv")]
 pub fn no_value(input: &[u8]) -> Message {
     Message::new(format!("no value was given for {}", quoted(input)))
 }

@@ -11,10 +11,8 @@
 
 mod cause;
 mod choices;
-#[cfg(feature = "rspirv")]
 mod chosen;
 mod cursor;
-#[cfg(feature = "tools")]
 mod expected;
 mod feed;
 mod id_key;
@@ -35,19 +33,15 @@ use std::collections::BTreeMap;
 
 pub use cause::Cause;
 pub use choices::{Choices, Wanted};
-#[cfg(feature = "rspirv")]
 pub use chosen::{Choice, Chosen, Name};
 use cursor::Cursor;
-#[cfg(feature = "tools")]
 pub use expected::{CursorContext, context_after};
 use feed::Feed;
 pub use ids::{Ids, TypeFact, WrittenId};
 pub use listing::{Awaits, Hole, Listing, Statement, StatementForm};
 pub use markers::Marker;
 pub use messages::{bad_literal, number_error, too_long};
-#[cfg(feature = "rspirv")]
 pub use messages::{no_value, unknown_extended};
-#[cfg(feature = "tools")]
 pub use omitted::is_number;
 pub use operand::unescape;
 pub use preamble::{Preamble, leading_comments, refuse_unreadable, too_large, wrong_encoding};
@@ -186,10 +180,8 @@ struct Current {
     has_input: bool,
     has_several_mask_bits: bool,
     /// The last mask, whose bits may have brought parameters.
-    #[cfg(feature = "tools")]
     mask: Option<(&'static crate::grammar::Table, u32)>,
     /// The last operand that could not be read, with the token that stood in its place.
-    #[cfg(feature = "tools")]
     unmet: Option<(&'static crate::grammar::Operand, Span)>,
 }
 

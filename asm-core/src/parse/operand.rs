@@ -35,7 +35,6 @@ pub enum OperandError {
     /// It is an input that decides the operands after it, which have been skipped.
     Passed,
     /// It is an input that starts the next instruction.
-    #[cfg_attr(not(feature = "rspirv"), expect(dead_code))]
     Ended,
 }
 
@@ -120,7 +119,6 @@ impl Parser<'_> {
     /// Writes a mask, and expects the parameters of its bits next.
     #[inline(always)]
     pub(super) fn push_mask(&mut self, operand: &'static Operand, table: &'static Table, mask: u32) {
-        #[cfg(feature = "tools")]
         self.current.mask.replace((table, mask));
         self.walk.insert_mask(table, mask);
         self.current.has_several_mask_bits = mask.count_ones() > 1;

@@ -220,7 +220,6 @@ impl Parser<'_> {
     ) -> Result<(), Reported> {
         let span = self.cursor.span();
         let text = self.cursor.text();
-        #[cfg(feature = "tools")]
         self.current.unmet.replace((operand, span));
         let current = &self.current;
         let mut can_resume = false;

@@ -7,15 +7,15 @@ mod enumerants;
 mod hash;
 mod json;
 mod registry;
-mod rspirv;
 mod tables;
 
 use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
-use json::{list, text};
 use jzon::JsonValue as Value;
+
+use json::{list, text};
 use tables::Tables;
 
 /// The import name of each `extinst.*.grammar.json`, which the files themselves do not give.
@@ -69,17 +69,20 @@ pub fn generate(grammar_dir: &Path, out_dir: &Path) {
     source += &opcode_constants(&core);
     source += &registry::generators(&grammar_dir.join("spir-v.xml"));
 
-    let set_types = Vec::from_iter(listed.map(|(stem, _)| rspirv::set_type(stem)));
+    let set_types = Vec::from_iter(listed.map(|(stem, _)| rspirv_type(stem)));
     writeln!(source, "static RSPIRV_SET_TYPES: &[&str] = &{set_types:?};").unwrap();
 
-    for (file, source) in [
-        ("tables.rs", source),
-        ("enumerants.rs", enumerants),
-        ("rspirv_operand.rs", rspirv::operand(&core)),
-        ("rspirv_names.rs", rspirv::names(&core, &set_types)),
-    ] {
+    for (file, source) in [("tables.rs", source), ("enumerants.rs", enumerants)] {
         fs::write(out_dir.join(file), source).expect("OUT_DIR is writable");
     }
+}
+
+/// rspirv's enum of a set's instructions, from the name of its grammar file: `GlslStd450Op` for `glsl.std.450`.
+fn rspirv_type(stem: &str) -> String {
+    // rspirv has only the first version of this set, which the later ones extend.
+    let version = (stem == "nonsemantic.shader.debuginfo").then_some("100");
+    let parts = stem.split(['.', '-']).chain(version).chain(["op"]);
+    parts.map(|part| part[..1].to_uppercase() + &part[1..]).collect()
 }
 
 fn refuse_unlisted_sets(grammar_dir: &Path) {
@@ -94,9 +97,8 @@ fn refuse_unlisted_sets(grammar_dir: &Path) {
 }
 
 fn opcode_constants(core: &Value) -> String {
-    let mut source = String::from(
-        "#[allow(non_upper_case_globals, dead_code)]\npub(crate) mod op {\nuse super::Opcode;\n",
-    );
+    let mut source =
+        String::from("#[allow(non_upper_case_globals, dead_code)]\npub mod op {\nuse super::Opcode;\n");
     for instruction in list(core, "instructions") {
         let name = &text(instruction, "opname")[2..];
         let number = &instruction["opcode"];

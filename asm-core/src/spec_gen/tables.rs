@@ -41,16 +41,21 @@ impl<'a> Tables<'a> {
         let core = self.core;
         let mut kinds = String::new();
         let mut all = String::new();
-        for (name, enumerants, _) in enumerations(core) {
+        let mut masks = String::new();
+        for (name, enumerants, is_mask) in enumerations(core) {
             let fields = self.table_fields(name, enumerants, core);
             let table = self.numbered_table(&fields, format!("kind::{name}"));
             writeln!(kinds, "pub static {name}: Table = {table};").unwrap();
             write!(all, "&kind::{name}, ").unwrap();
+            if is_mask {
+                write!(masks, "&kind::{name}, ").unwrap();
+            }
         }
         writeln!(
             self.statics,
-            "#[allow(non_upper_case_globals)]\npub(crate) mod kind {{\nuse super::*;\n{kinds}}}\n\
-             /// The core operand kinds that have enumerants.\npub static KINDS: &[&Table] = &[{all}];"
+            "#[allow(non_upper_case_globals)]\npub mod kind {{\nuse super::*;\n{kinds}}}\n\
+             /// The core operand kinds that have enumerants.\npub static KINDS: &[&Table] = &[{all}];\n\
+             /// Those of them that are masks.\npub static MASKS: &[&Table] = &[{masks}];"
         )
         .unwrap();
         self.instructions("opcode", core)

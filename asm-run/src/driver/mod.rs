@@ -7,12 +7,11 @@ mod vulkan;
 pub use child::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
 
 use serde::{Deserialize, Serialize};
-use spirv_asm_core::internal::run::{
-    AddressingModel, Api, ArgumentPassing, Capability, Delivery, DeviceNeeds, Enumerant,
-};
+use spirv_asm_core::grammar::{AddressingModel, Capability, Enumerant};
 
 use crate::Error;
 use crate::error::{Failure, failure};
+use crate::program::{Api, ArgumentPassing, Delivery, DeviceNeeds};
 use child::DriverOutput;
 
 /// The note on a run that a device has given up.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spirv_asm_core::internal::run::{ArgumentPassing, Delivery};
+use crate::program::{ArgumentPassing, Delivery};
 
 use super::{Inputs, MAX_BYTES, count_of};
 use crate::error::{Failure, failure};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use spirv_asm_core::internal::run::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
+use crate::program::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
 
 use super::{Directory, Inputs, MAX_BYTES, count_of};
 use crate::Error;

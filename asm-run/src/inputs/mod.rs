@@ -8,10 +8,9 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use spirv_asm_core::internal::run::{Count, Delivery, Shape, Variable, VariableExtent};
-
 use crate::driver::{Buffer, Slot};
 use crate::error::{Failure, failure};
+use crate::program::{Count, Delivery, Shape, Variable, VariableExtent};
 use crate::value::{Encoder, View};
 use names::Directory;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use spirv_asm_core::internal::run::{Count, Delivery, Variable, nearest};
+use crate::program::{Count, Delivery, Variable, nearest};
 
 use crate::error::{Failure, failure};
 use crate::value::type_name;

@@ -1,7 +1,7 @@
 //! Values are laid out and read back without a driver.
 
+use crate::program::{ReadOptions, with_program};
 use serde_json::{Value, json};
-use spirv_asm_core::internal::run::{ReadOptions, with_program};
 
 use super::Inputs;
 use crate::steps::{Expectation, Options, Setting};

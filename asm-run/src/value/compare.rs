@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use spirv_asm_core::internal::run::Shape;
+use crate::program::Shape;
 
 use super::{Encoded, Level, Number, Path, Step, View};
 use crate::error::{Failure, failure};

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::program::{Count, Shape};
 use serde_json::Value;
-use spirv_asm_core::internal::run::{Count, Shape};
 
 use super::json::check_unique_keys;
 use super::write::Writer;

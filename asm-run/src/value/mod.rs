@@ -19,7 +19,7 @@ pub(crate) use view::{Level, View};
 
 use std::fmt;
 
-use spirv_asm_core::internal::run::Member;
+use crate::program::Member;
 
 /// The way to a part of a value, which displays as `lights[2].colour`.
 struct Path<'a> {

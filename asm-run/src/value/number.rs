@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use crate::program::{Scalar, sign_extended};
 use serde::{Serialize, Serializer};
-use spirv_asm_core::internal::run::{FloatFormat, NumberType, Scalar, sign_extended};
+use spirv_asm_core::number::{FloatFormat, NumberType};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {

@@ -1,6 +1,8 @@
 //! Types and values as a person reads them.
 
-use spirv_asm_core::internal::run::{FloatFormat, Form, ListKind, NumberType, Scalar, Shape, printable};
+use crate::program::{Form, ListKind, Scalar, Shape};
+use spirv_asm_core::diagnostic::printable;
+use spirv_asm_core::number::{FloatFormat, NumberType};
 
 use super::view::member_names;
 use super::{Level, View};

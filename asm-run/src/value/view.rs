@@ -1,7 +1,7 @@
 //! Bytes as a value of some shape, and that value as JSON.
 
+use crate::program::{Form, Member, Shape, Tail};
 use serde::{Serialize, Serializer};
-use spirv_asm_core::internal::run::{Form, Member, Shape, Tail};
 
 use super::Number;
 

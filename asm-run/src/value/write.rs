@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Arguments;
 use std::ops::Range;
 
+use crate::program::{Form, List, ListKind, Member, Scalar, Shape, nearest};
 use serde_json::{Map, Value};
-use spirv_asm_core::internal::run::{Form, List, ListKind, Member, Scalar, Shape, nearest};
 
 use super::literal::{Literal, integer, is_hex};
 use super::{Encoded, Encoder, Number, Path, Step, type_name};

@@ -12,6 +12,7 @@ pub mod support;
 pub mod inside;
 
 use spirv_asm_run::Runner;
+
 use support::{bytes_of, spirv_val, words_of};
 
 /// Names each buffer by `prefix` and its position. Returns the first as the run has left it.

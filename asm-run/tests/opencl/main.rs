@@ -5,9 +5,10 @@ mod assembled;
 mod common;
 mod symbols;
 
-use common::inside::Kind;
 use serde_json::json;
 use spirv_asm_run::Runner;
+
+use common::inside::Kind;
 
 const KIND: Kind = Kind {
     preamble: r#"; spvasm: --infer

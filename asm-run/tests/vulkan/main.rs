@@ -9,11 +9,12 @@ mod gotos;
 #[path = "../../../tests/support/interpreter.rs"]
 mod interpreter;
 
+use serde_json::json;
+use spirv_asm_run::Runner;
+
 use common::inside::Kind;
 use common::support::seeds;
 use gotos::Gotos;
-use serde_json::json;
-use spirv_asm_run::Runner;
 
 const KIND: Kind = Kind {
     preamble: r#"; spvasm: --infer --target-env vulkan1.1

@@ -1,7 +1,7 @@
 //! Diagnostics and quick fixes.
 
 use serde_json::{Value, json};
-use spirv_asm_core::internal::cli::holds_binary;
+use spirv_asm_core::foreign::holds_binary;
 
 use super::{FRAGMENT, edited, items, offsets, with};
 use crate::editor::{Editor, URI, position};

@@ -1,7 +1,7 @@
 //! What a device says that it has, and whether that is enough for a job.
 
 use opencl3::device::Device;
-use spirv_asm_core::internal::run::Capability;
+use spirv_asm_core::grammar::Capability;
 
 use crate::driver::{Job, Slot};
 

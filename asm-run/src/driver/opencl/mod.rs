@@ -18,7 +18,7 @@ use opencl3::error_codes::{
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
-use spirv_asm_core::internal::run::{Enumerant, Scope};
+use spirv_asm_core::grammar::{Enumerant, Scope};
 
 use super::{Buffer, Job, LOST_DEVICE, Slot, candidates};
 use crate::error::{Failure, failure};

@@ -77,7 +77,7 @@ fn create_by_extension(context: &Context, device: &Device, bytes: &[u8]) -> Resu
 fn the_function_of_the_extension_builds_a_kernel() {
     let text = r#"OpEntryPoint Kernel %main "work"  %main = OpFunction %void None _
         %data = OpFunctionParameter %_ptr_CrossWorkgroup_uint  OpReturn  OpFunctionEnd"#;
-    let assembler = spirv_asm_core::Assembler::new().infer(true).target_env("spv1.0".parse().unwrap());
+    let assembler = spirv_asm_compile::Assembler::new().infer(true).target_env("spv1.0".parse().unwrap());
     let device = super::loader::devices().unwrap()[0];
     let context = Context::from_device(&device).unwrap();
     let program = Program::read(&context, &device, assembler.assemble(text).unwrap().words(), true).unwrap();

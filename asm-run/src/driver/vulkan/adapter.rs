@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use ash::{Entry, Instance, vk};
-use spirv_asm_core::internal::run::ExecutionMode;
+use spirv_asm_core::grammar::ExecutionMode;
 
 use crate::driver::{Job, Slot};
 

@@ -3,11 +3,11 @@
 use std::ffi::c_void;
 use std::{fmt, mem, ptr};
 
+use crate::program::{CooperativeMatrix, MatrixProduct};
 use ash::vk::{self, ComponentTypeKHR as Component};
 use serde::{Deserialize, Serialize};
-use spirv_asm_core::internal::run::{
-    CooperativeMatrix, CooperativeMatrixUse as Use, Enumerant, FloatFormat, MatrixProduct, NumberType,
-};
+use spirv_asm_core::grammar::{CooperativeMatrixUse as Use, Enumerant};
+use spirv_asm_core::number::{FloatFormat, NumberType};
 
 use super::adapter::Adapter;
 use super::requirements::Enabled;

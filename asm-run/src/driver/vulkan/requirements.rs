@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ash::vk;
-use spirv_asm_core::internal::run::{Capability, Enumerant, ExecutionMode};
+use spirv_asm_core::grammar::{Capability, Enumerant, ExecutionMode};
 
 use super::adapter::{Adapter, FeatureStruct};
 use crate::driver::{Job, SentNeeds};

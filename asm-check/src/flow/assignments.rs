@@ -1,0 +1,106 @@
+//! An id that a function assigns many times keeps one type, and has a value on every path to each use.
+
+use foldhash::HashSet;
+
+use super::Body;
+use crate::context::Progress;
+use spirv_asm_core::diagnostic::{Check, Message};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::Key;
+use spirv_asm_ir::analysis::{Assignments, ControlFlow, Frontiers, Point, Reach};
+use spirv_asm_ir::module::{BlockIndex, Place};
+
+const ASSIGNMENTS_SHOWN: usize = 3;
+
+pub(super) fn check(body: Body<'_>) {
+    let module = body.cx.module;
+    let names = Assignments::of(module, body.function);
+    let mut frontiers = None;
+    let mut unassigned = Vec::new();
+    for (&id, name) in &names {
+        if check_types(body, id, name).is_some() && !name.far_reads.is_empty() {
+            let frontiers =
+                frontiers.get_or_insert_with(|| Frontiers::of(ControlFlow::of(module, body.function)));
+            unassigned.extend(unassigned_read(body, frontiers, id, name).map(|read| (read, (id, name))));
+            if frontiers.spend(0).is_err() {
+                break;
+            }
+        }
+    }
+    let Some(mut frontiers) = frontiers else { return };
+    // Building a message searches the function, and the log keeps only the earliest ones. In source order, none is
+    // built only to be dropped.
+    unassigned.sort_by_key(|&((place, _), _)| module.get(place.instruction).span().start);
+    for ((place, point), (id, name)) in unassigned {
+        report_path(body, &frontiers.flow, id, name, place, point);
+    }
+    if frontiers.spend(0).is_err() {
+        body.cx.give_up_on(body.function);
+    }
+}
+
+fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> Progress {
+    let cx = body.cx;
+    let types = name.writes.iter().filter_map(|&(_, handle)| cx.module.get(handle).result_type());
+    // A `_` that inference could not settle follows from another error.
+    let mut types = types.filter(|written| cx.source.placeholder(written.id).is_none());
+    let first = types.next()?;
+    let Some(other) = types.find(|other| other.id != first.id) else { return Some(()) };
+    cx.fail(Check::DuplicateId, other.place, &|| {
+        let was = cx.describe(first.id);
+        let is = cx.describe(other.id);
+        let message = Message::new(format!("{} is assigned again, with another type", cx.name(id)))
+            .label(format!("this is {is}"));
+        cx.show(message, first.place, &format!("first assigned as {was}"))
+            .help("give the new value a name of its own")
+    })
+}
+
+/// The first read that a path reaches without an assignment.
+fn unassigned_read(
+    body: Body<'_>,
+    frontiers: &mut Frontiers,
+    id: Id,
+    name: &Assignments,
+) -> Option<(Place, Point)> {
+    let assignments = Vec::from_iter(name.writes.iter().map(|&(block, _)| (block, id)));
+    let reaching = frontiers.solve(&assignments, &|_, _| false).ok()?;
+    // Each block where paths meet is visited once, for the first use that depends on it.
+    let mut seen = HashSet::default();
+    for &(place, point) in &name.far_reads {
+        let only_describes = body.cx.module.get(place.instruction).only_describes();
+        if only_describes || !frontiers.dominators.is_reachable(point.block()) {
+            continue;
+        }
+        let mut pending = vec![point];
+        while let Some(next) = pending.pop() {
+            match next.reach(&reaching, &frontiers.dominators) {
+                Reach::Nothing => return Some((place, point)),
+                Reach::Join(block) if block.index() == 0 => return Some((place, point)),
+                Reach::Join(block) if seen.insert(block) => {
+                    frontiers.spend(frontiers.flow.predecessors(block).len()).ok()?;
+                    let parents = frontiers.flow.predecessors(block).iter().copied();
+                    let reachable = parents.filter(|&parent| frontiers.dominators.is_reachable(parent));
+                    pending.extend(reachable.map(Point::End));
+                }
+                Reach::Join(_) | Reach::Value(_) => {}
+            }
+        }
+    }
+    None
+}
+
+fn report_path(body: Body<'_>, flow: &ControlFlow, id: Id, name: &Assignments, place: Place, point: Point) {
+    let cx = body.cx;
+    cx.fail(Check::Dominance, place, &|| {
+        let assigning: HashSet<BlockIndex> = name.writes.iter().map(|&(block, _)| block).collect();
+        let path = body.show_path(&flow.path_avoiding(&|block| assigning.contains(&block), point.block()));
+        let mut message = Message::new(format!("{} may have no value here", cx.name(id)))
+            .note(format!("the path {path} gets here without assigning it"))
+            .help("assign it before the paths part");
+        for &(_, handle) in name.writes.iter().take(ASSIGNMENTS_SHOWN) {
+            message = cx.show(message, cx.module.get(handle).result_place(), "assigned here");
+        }
+        message
+    });
+}

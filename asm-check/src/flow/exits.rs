@@ -1,0 +1,164 @@
+//! The branches into and out of constructs.
+
+use std::cell::LazyCell;
+
+use super::{Body, switches};
+use crate::context::Progress;
+use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::diagnostic::{Check, Message};
+use spirv_asm_ir::analysis::{Construct, ConstructKind, Constructs, ControlFlow, Dominators};
+use spirv_asm_ir::module::{BlockIndex, Place};
+
+/// Relies on `merges::check`: every loop has one back edge, and every header dominates the blocks that it names.
+pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+    let exits = Exits { body, flow, constructs };
+    let mut fall_throughs = Vec::new();
+    for &from in &constructs.structural_dominators.reverse_post_order {
+        exits.check_stays_in_continue_construct(from)?;
+        for &to in flow.successors(from) {
+            match (exits.construct(from), exits.case_starting_at(to)) {
+                (Some(case), Some(next))
+                    if case.kind == ConstructKind::Case && case.header == next.header =>
+                {
+                    fall_throughs.push(switches::FallThrough { case, from, to });
+                }
+                _ => exits.check_edge(from, to)?,
+            }
+        }
+    }
+    // `spirv-val` follows a case only along its branches, and not to a merge block that nothing reaches.
+    let dominators = LazyCell::new(|| Dominators::of(flow));
+    fall_throughs.retain(|fall| dominators.is_reachable(fall.from));
+    switches::check(body, constructs, &fall_throughs)
+}
+
+struct Exits<'a> {
+    body: Body<'a>,
+    flow: &'a ControlFlow,
+    constructs: &'a Constructs<'a>,
+}
+
+impl Exits<'_> {
+    /// The innermost construct around a block's terminator.
+    fn construct(&self, block: BlockIndex) -> Option<Construct> {
+        Some(self.constructs.all[self.constructs.within[block]?])
+    }
+
+    fn case_starting_at(&self, block: BlockIndex) -> Option<Construct> {
+        let construct = self.constructs.all[self.constructs.around[block]?];
+        (construct.kind == ConstructKind::Case && construct.first_block == block).then_some(construct)
+    }
+
+    fn nearest_loop(&self, block: BlockIndex) -> Option<Construct> {
+        Some(self.constructs.all[self.construct(block)?.nearest_loop?])
+    }
+
+    /// Only the back-edge block may leave a continue construct, or end the function.
+    fn check_stays_in_continue_construct(&self, from: BlockIndex) -> Progress {
+        let Some(looping) = self.construct(from).and_then(|inner| inner.nearest_continue) else {
+            return Some(());
+        };
+        let looping = self.constructs.all[looping];
+        let body = self.body;
+        let cx = body.cx;
+        let merge = self.constructs.merges[looping.header]?;
+        let successors = self.constructs.structural_flow.successors(from);
+        if successors.contains(&looping.header) && self.flow.successors(from).contains(&looping.header)
+            || !successors.is_empty() && !successors.contains(&merge.block)
+        {
+            return Some(());
+        }
+        let exit = body.branch(from, merge.block).unwrap_or(body.terminator(from)?.place());
+        cx.fail(Check::StructuredFlow, merge.instruction.labels().nth(1)?.place, &|| {
+            let first = body.name(looping.first_block);
+            let text = format!("the continue construct that starts at {first} is left before its back edge");
+            cx.show(Message::new(text).label("the continue target"), exit, "it is left here")
+                .note("only the block that branches back to the header may leave a continue construct")
+                .help("add a last block that only goes back to the header, and make that the continue target")
+        })
+    }
+
+    fn check_edge(&self, from: BlockIndex, to: BlockIndex) -> Progress {
+        let constructs = self.constructs;
+        let place = || self.body.branch(from, to);
+        let construct = self.construct(from);
+        let dominators = &constructs.structural_dominators;
+        if dominators.dominates(to, from) {
+            let goes_back_properly =
+                construct.is_some_and(|inner| inner.kind == ConstructKind::Continue && inner.header == to);
+            return if goes_back_properly { Some(()) } else { self.report_back_edge(place()?, to) };
+        }
+        let is_back_edge_block = construct.is_some_and(|inner| {
+            inner.kind == ConstructKind::Continue
+                && self.flow.predecessors(inner.header).binary_search(&from).is_ok()
+        });
+        let starts_case = self.case_starting_at(to).is_some_and(|case| case.header == from);
+        let is_inside = constructs.around[to] == constructs.within[from] && !is_back_edge_block;
+        if is_inside || starts_case || self.exits(from).any(|exit| exit == to) {
+            return Some(());
+        }
+        self.report_edge(from, to, place()?)
+    }
+
+    /// The blocks outside its construct that a block may branch to.
+    fn exits(&self, from: BlockIndex) -> impl Iterator<Item = BlockIndex> {
+        let merge_of = |header: Option<BlockIndex>| self.constructs.merges[header?];
+        let construct = self.construct(from);
+        // The targets of an `OpSwitch` start its cases, and so must lie inside it.
+        let may_break = construct.filter(|inner| inner.kind != ConstructKind::Switch);
+        let looping = may_break.and(self.nearest_loop(from));
+        let headers = [
+            construct.map(|inner| inner.header),
+            may_break.and_then(|inner| inner.nearest_switch),
+            looping.map(|outer| outer.header),
+        ];
+        let body_of = looping.filter(|outer| outer.kind == ConstructKind::Loop).map(|outer| outer.header);
+        let merges = headers.map(|header| merge_of(header).map(|merge| merge.block));
+        let continue_target = merge_of(body_of).and_then(|merge| merge.continue_target);
+        opaque!(merges.into_iter().chain([continue_target]).flatten())
+    }
+
+    fn report_back_edge(&self, place: Place, header: BlockIndex) -> Progress {
+        let body = self.body;
+        let cx = body.cx;
+        let target = self.constructs.merges[header]?.instruction.labels().nth(1)?;
+        cx.fail(Check::StructuredFlow, place, &|| {
+            let text =
+                format!("only the end of its continue construct may branch back to {}", body.name(header));
+            cx.show(Message::new(text), target.place, "the continue construct starts at this block")
+        })
+    }
+
+    fn report_edge(&self, from: BlockIndex, to: BlockIndex, place: Place) -> Progress {
+        let body = self.body;
+        let cx = body.cx;
+        let constructs = self.constructs;
+        let entered = constructs.around[to].map(|index| constructs.all[index]).filter(|entered| {
+            let merge = constructs.merges[entered.header].map(|merge| merge.block);
+            merge.is_some_and(|merge| constructs.structural_dominators.dominates(merge, from))
+        });
+        let construct =
+            entered.or(self.construct(from)).or(constructs.around[to].map(|index| constructs.all[index]))?;
+        let declaration = constructs.merges[construct.header]?.instruction.place();
+        cx.fail(Check::StructuredFlow, place, &|| {
+            let kind = match construct.kind {
+                ConstructKind::Selection => "selection",
+                ConstructKind::Switch => "switch",
+                ConstructKind::Case => "case",
+                ConstructKind::Loop => "loop",
+                ConstructKind::Continue => "continue construct",
+            };
+            let first = body.name(construct.first_block);
+            let target = body.name(to);
+            let mut exits = Vec::from_iter(self.exits(from).map(|exit| body.name(exit)));
+            exits.dedup();
+            let message = if entered.is_some() || exits.is_empty() {
+                Message::new(format!("this branch to {target} enters the {kind} {first} from outside"))
+            } else {
+                Message::new(format!("the {kind} {first} cannot be left for {target}"))
+                    .note(format!("from here it may be left for {}", exits.join(" or ")))
+            };
+            cx.show(message, declaration, "its merge instruction")
+        })
+    }
+}

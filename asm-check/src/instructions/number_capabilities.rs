@@ -1,0 +1,79 @@
+//! The rules and capabilities that depend on the numbers which an instruction works on. The grammar does not state them.
+
+use crate::context::{Context, Progress, bail, require};
+use spirv_asm_core::grammar::{Capability, PackedVectorFormat, op};
+use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::typing::{Class, Numbers};
+
+pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let [operand] = instruction.first_ids()?;
+    let numbers = cx.types.numbers(cx.types.of_value(operand.id)?)?;
+    check_factors(cx, instruction, numbers)?;
+    let capability = match (numbers.count, numbers.width) {
+        (1, _) => Capability::DotProductInput4x8BitPacked,
+        (4, 8) if !cx.may_use(Capability::DotProductInputAll) => Capability::DotProductInput4x8Bit,
+        _ => Capability::DotProductInputAll,
+    };
+    need(cx, instruction, capability)
+}
+
+/// A scalar stands for a vector that is packed into it. `numbers` are those of the first factor.
+fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -> Progress {
+    let [first, second] = product.first_ids()?;
+    if numbers.count == 1 {
+        require!(cx, numbers.width == 32, TypeMismatch, first.place, "a packed vector is a 32-bit integer");
+        if product.enumerant::<PackedVectorFormat>().is_none() {
+            bail!(
+                cx,
+                TypeMismatch,
+                product.place(),
+                "on scalars, `{}` needs `PackedVectorFormat4x8Bit` as its last operand",
+                product.name()
+            );
+        }
+        return Some(());
+    }
+    let result_type = product.result_type()?;
+    if cx.types.numbers(result_type.id)?.width < numbers.width {
+        bail!(
+            cx,
+            TypeMismatch,
+            result_type.place,
+            "the result needs at least the {} bits of the vectors' components",
+            numbers.width
+        );
+    }
+    let unsigned = match product.opcode() {
+        op::UDot | op::UDotAccSat => &[first, second][..],
+        op::SUDot | op::SUDotAccSat => &[second],
+        _ => &[],
+    };
+    for factor in unsigned {
+        if cx.types.numbers(cx.types.of_value(factor.id)?)?.class != Class::Unsigned {
+            bail!(cx, TypeMismatch, factor.place, "{} must have unsigned components", cx.name(factor.id));
+        }
+    }
+    Some(())
+}
+
+pub(super) fn check_float_atomic(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+    let numbers = cx.types.numbers(instruction.result_type()?.id).filter(|numbers| numbers.count == 1);
+    let (add, min_max) = match numbers.map(|numbers| numbers.width) {
+        Some(16) => (Capability::AtomicFloat16AddEXT, Capability::AtomicFloat16MinMaxEXT),
+        Some(32) => (Capability::AtomicFloat32AddEXT, Capability::AtomicFloat32MinMaxEXT),
+        Some(64) => (Capability::AtomicFloat64AddEXT, Capability::AtomicFloat64MinMaxEXT),
+        _ => return Some(()),
+    };
+    need(cx, instruction, if instruction.opcode() == op::AtomicFAddEXT { add } else { min_max })
+}
+
+/// An instruction with none of its capabilities has a finding already.
+fn need(cx: &Context<'_>, instruction: Instruction<'_>, capability: Capability) -> Progress {
+    let is_enabled = instruction.entry()?.needs.capabilities().any(|needed| cx.declared.includes(needed));
+    if is_enabled && !cx.needs(capability) {
+        let name = instruction.name();
+        let place = instruction.place();
+        bail!(cx, TypeMismatch, place, "on these numbers, `{name}` needs the capability `{capability}`");
+    }
+    Some(())
+}

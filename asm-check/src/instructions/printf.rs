@@ -1,0 +1,60 @@
+//! The format of a `DebugPrintf` against its arguments.
+
+use foldhash::HashMap;
+
+use crate::context::{Context, Progress};
+use spirv_asm_core::diagnostic::{Check, Message, quoted};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::printf::{Conversion, conversions};
+use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::typing::{Class, Numbers};
+
+/// Each format is read once, however many calls use it. `None` is an unreadable one.
+#[derive(Default)]
+pub(super) struct Formats(HashMap<Id, Option<Vec<Conversion>>>);
+
+impl Formats {
+    pub fn check(&mut self, cx: &Context<'_>, call: Instruction<'_>) -> Progress {
+        if !call.extended_set()?.is_printf() || call.has_hole() {
+            return None;
+        }
+        let [format] = call.first_ids()?;
+        let read = || {
+            let string = cx.sound_definition(format.id).filter(|string| string.result_type().is_none())?;
+            conversions(&string.string()?)
+        };
+        let conversions = self.0.entry(format.id).or_insert_with(read).as_ref()?;
+        let warn = |place, text: &dyn Fn() -> String| {
+            cx.warn(Check::PrintfFormat, place, &|| cx.show_definition(Message::new(text()), format.id));
+            None
+        };
+        let wanted = conversions.len();
+        let given = call.id_arguments().count() - 1;
+        if wanted != given {
+            let place = call.id_arguments().nth(wanted + 1).unwrap_or(format).place;
+            let plural = if wanted == 1 { "" } else { "s" };
+            return warn(place, &|| {
+                format!("the format takes {wanted} value{plural}, and this call gives {given}")
+            });
+        }
+        for (argument, conversion) in call.id_arguments().skip(1).zip(conversions) {
+            let Some(known) = cx.types.of_value(argument.id).and_then(|id| cx.types.get(id)) else {
+                continue;
+            };
+            let suits = match known.numbers {
+                Some(Numbers { class, count, columns, .. }) => {
+                    (class == Class::Float) == conversion.is_float
+                        && count == conversion.count
+                        && columns == 0
+                }
+                None => cx.types.pointer(known.id).is_some() && !conversion.is_float,
+            };
+            if !suits {
+                return warn(argument.place, &|| {
+                    format!("{} does not print {}", quoted(&conversion.text), cx.describe(known.id))
+                });
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,169 @@
+//! Instructions, scopes and storage classes that only some stages have.
+
+use foldhash::HashSet;
+
+use super::{EntryPoint, EntryPoints};
+use crate::context::{Context, Progress};
+use crate::instructions::is_scope;
+use spirv_asm_core::diagnostic::{Check, Message};
+use spirv_asm_core::grammar::{Dim, Scope, StorageClass, op};
+use spirv_asm_core::target::Version;
+use spirv_asm_ir::analysis::Stages;
+use spirv_asm_ir::module::{Handle, Instruction, Place, Section};
+
+pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
+    // A wrong execution model makes many instructions wrong, so each entry point gets one finding.
+    let has_all_modes = cx.is_complete(Section::ExecutionModes);
+    let mut limits = Limits { cx, entry_points, reported: HashSet::default(), has_all_modes };
+    for (index, function) in cx.outline.functions.iter() {
+        let reaching = entry_points.reaching(index);
+        if reaching.is_empty() {
+            continue;
+        }
+        for instruction in function.handles().map(|handle| cx.module.get(handle)) {
+            if cx.is_sound(instruction) {
+                limits.check_instruction(instruction, reaching);
+            }
+        }
+    }
+    for variable in cx.sound_section(Section::Declarations) {
+        limits.check_variable(variable);
+    }
+}
+
+struct Limits<'a> {
+    cx: &'a Context<'a>,
+    entry_points: &'a EntryPoints<'a>,
+    reported: HashSet<Handle>,
+    /// Whether no execution mode has a mistake, so that one that is not found is surely missing.
+    has_all_modes: bool,
+}
+
+impl Limits<'_> {
+    fn require(
+        &mut self,
+        entry_point: EntryPoint<'_>,
+        stages: Stages,
+        what: &dyn Fn() -> String,
+        place: Place,
+    ) -> Progress {
+        if stages.includes(entry_point.stage) {
+            return Some(());
+        }
+        let cx = self.cx;
+        if !cx.is_sound(entry_point.instruction)
+            || !cx.is_hypothetical() && !self.reported.insert(entry_point.instruction.handle)
+        {
+            return None;
+        }
+        cx.fail(Check::WrongStage, place, &|| {
+            let message = Message::new(format!("the {} stage cannot use {}", entry_point.stage, what()));
+            entry_point.show(cx, message).note(format!("it is for {stages}"))
+        })
+    }
+
+    #[inline]
+    fn check_instruction(&mut self, instruction: Instruction<'_>, reaching: &[EntryPoint<'_>]) -> Progress {
+        let cx = self.cx;
+        let name = instruction.own_name();
+        let takes_derivatives = instruction.entry()?.class == "Derivative"
+            || name.ends_with("ImplicitLod")
+            || instruction.opcode() == op::ImageQueryLod;
+        let stages = match takes_derivatives {
+            true => Stages::FRAGMENT.or(Stages::WORKGROUP),
+            false => stages_of(cx, instruction),
+        };
+        for &entry_point in reaching {
+            self.require(entry_point, stages, &|| format!("`{name}`"), instruction.place())?;
+            if takes_derivatives
+                && Stages::COMPUTE.or(Stages::TASK_EXT).or(Stages::MESH_EXT).includes(entry_point.stage)
+                && !self.entry_points.has_derivatives(entry_point)
+            {
+                let help = "add the execution mode `DerivativeGroupQuadsKHR`, or give a level of detail";
+                return self.report_missing_mode(entry_point, instruction, "derivatives", help);
+            }
+            if is_interlock(instruction) && !self.entry_points.has_interlock(entry_point) {
+                let help = "add an execution mode such as `PixelInterlockOrderedEXT`";
+                return self.report_missing_mode(entry_point, instruction, "an interlock", help);
+            }
+            for (operand, _) in instruction.scopes().filter(|_| cx.is_vulkan) {
+                cx.for_all_inputs(|| {
+                    let limited = Stages::WORKGROUP.or(Stages::CONTROL);
+                    let stages = if is_scope(cx, operand, Scope::Workgroup)? { limited } else { Stages::ALL };
+                    self.require(entry_point, stages, &|| "the scope `Workgroup`".into(), operand.place)
+                })?;
+            }
+        }
+        Some(())
+    }
+
+    fn report_missing_mode(
+        &mut self,
+        entry_point: EntryPoint<'_>,
+        instruction: Instruction<'_>,
+        needed: &str,
+        help: &str,
+    ) -> Progress {
+        let cx = self.cx;
+        let name = instruction.name();
+        if !self.reported.insert(entry_point.instruction.handle) || !self.has_all_modes {
+            return None;
+        }
+        cx.fail(Check::WrongStage, instruction.place(), &|| {
+            let text = format!("`{name}` needs {needed}, which this stage does not have by itself");
+            entry_point.show(cx, Message::new(text)).help(help)
+        })
+    }
+
+    fn check_variable(&mut self, variable: Instruction<'_>) -> Progress {
+        use StorageClass::*;
+        let class = variable.storage_class()?;
+        let stages = match class {
+            Workgroup if self.cx.is_vulkan => Stages::WORKGROUP,
+            Output if self.cx.is_vulkan => Stages::ALL.without(Stages::COMPUTE).without(Stages::RAY),
+            TaskPayloadWorkgroupEXT => Stages::TASK.or(Stages::MESH),
+            RayPayloadKHR => Stages::TRACING,
+            IncomingRayPayloadKHR => Stages::ANY_HIT.or(Stages::CLOSEST_HIT).or(Stages::MISS),
+            HitAttributeKHR => Stages::HIT,
+            CallableDataKHR => Stages::TRACING.or(Stages::CALLABLE),
+            IncomingCallableDataKHR => Stages::CALLABLE,
+            ShaderRecordBufferKHR => Stages::RAY,
+            _ => return None,
+        };
+        let mut uses = self.entry_points.uses_of(variable.result()?).iter();
+        uses.try_for_each(|&(entry_point, place)| {
+            self.require(entry_point, stages, &|| format!("memory in `{class}`"), place)
+        })
+    }
+}
+
+fn is_interlock(instruction: Instruction<'_>) -> bool {
+    matches!(instruction.opcode(), op::BeginInvocationInterlockEXT | op::EndInvocationInterlockEXT)
+}
+
+fn stages_of(cx: &Context<'_>, instruction: Instruction<'_>) -> Stages {
+    let reads_subpass = || {
+        let image = instruction.first_ids().and_then(|[image]| cx.types.image(cx.types.of_value(image.id)?));
+        image.is_some_and(|image| image.dim == Dim::SubpassData)
+    };
+    match instruction.opcode() {
+        op::Kill | op::TerminateInvocation | op::DemoteToHelperInvocation | op::IsHelperInvocationEXT => {
+            Stages::FRAGMENT
+        }
+        _ if is_interlock(instruction) => Stages::FRAGMENT,
+        // The prefix also covers `InterpolateAtVertexAMD`, which is of another set.
+        op::ExtInst if instruction.own_name().starts_with("InterpolateAt") => Stages::FRAGMENT,
+        op::ImageRead if reads_subpass() => Stages::FRAGMENT,
+        op::EmitVertex | op::EndPrimitive | op::EmitStreamVertex | op::EndStreamPrimitive => Stages::GEOMETRY,
+        op::ControlBarrier if cx.version < Version::v1(3) => {
+            Stages::WORKGROUP.or(Stages::CONTROL).or(Stages::KERNEL)
+        }
+        op::SetMeshOutputsEXT => Stages::MESH_EXT,
+        op::EmitMeshTasksEXT => Stages::TASK,
+        op::TraceRayKHR => Stages::TRACING,
+        op::ExecuteCallableKHR => Stages::TRACING.or(Stages::CALLABLE),
+        op::ReportIntersectionKHR => Stages::INTERSECTION,
+        op::IgnoreIntersectionKHR | op::TerminateRayKHR => Stages::ANY_HIT,
+        _ => Stages::ALL,
+    }
+}

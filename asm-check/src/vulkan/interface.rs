@@ -1,0 +1,57 @@
+//! An entry point has each built-in at most once, and at most one variable in some storage classes.
+
+use foldhash::HashMap;
+
+use super::{SoundVariable, global_variables, sound_decoration};
+use crate::context::{Context, Progress};
+use crate::stages::{EntryPoint, EntryPoints};
+use spirv_asm_core::diagnostic::{Check, Message};
+use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
+use spirv_asm_ir::analysis::AppliedDecoration;
+use spirv_asm_ir::module::Place;
+
+pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
+    for entry_point in entry_points.sound(cx) {
+        let mut variables = Vec::from_iter(SoundVariable::listed_by(cx, entry_point));
+        // Before SPIR-V 1.4 an interface lists no push constants. Their uses are recorded for each stage, so
+        // they can be attributed to an entry point only if it is the only one.
+        for variable in global_variables(cx).take_while(|_| entry_points.all.len() == 1) {
+            if variable.class == StorageClass::PushConstant
+                && let Some(&(_, place)) = entry_points.uses_of(variable.id).first()
+            {
+                variables.push((variable, place));
+            }
+        }
+        check_entry_point(cx, entry_point, &variables);
+    }
+}
+
+fn check_entry_point(
+    cx: &Context<'_>,
+    entry_point: EntryPoint<'_>,
+    variables: &[(SoundVariable<'_>, Place)],
+) -> Progress {
+    use StorageClass::*;
+    let mut seen = HashMap::default();
+    for &(SoundVariable { id, class, .. }, place) in variables {
+        let built_in =
+            sound_decoration(cx, id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant::<BuiltIn>);
+        let check = match class {
+            PushConstant | IncomingRayPayloadKHR | HitAttributeKHR | IncomingCallableDataKHR => {
+                Check::Resource
+            }
+            Input | Output if built_in.is_some() => Check::BuiltIn,
+            _ => continue,
+        };
+        let earlier = seen.insert((class, built_in), (id, place));
+        if let Some((_, first)) = earlier.filter(|&(other, _)| other != id) {
+            return cx.fail(check, place, &|| {
+                let function = cx.name(entry_point.function.id);
+                let what = built_in.map_or(class.name(), BuiltIn::name);
+                let text = format!("{function} can have only one `{what}` variable");
+                cx.show(Message::new(text), first, "the other one")
+            });
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,64 @@
+//! Finds the closest match in the actual module, which a failed assertion shows.
+
+use std::cmp::Reverse;
+
+use super::matcher::Matcher;
+use super::search::positions_by_mention;
+use spirv_asm_core::compiled_once::sort_by_key;
+
+/// The budget of instruction comparisons. It is exceeded where needed to try the fewest places below.
+const COMPARISONS: usize = 1 << 20;
+const FEWEST_PLACES_TRIED: usize = 8;
+
+/// The actual position from which most of the expected instructions at `positions` match.
+/// Ties go to the most equal opcodes, and then to the most equal words.
+pub(super) fn start(matcher: &mut Matcher<'_>, positions: &[usize], earliest: usize) -> usize {
+    if let Some(definition) = definition_of_result(matcher, positions).filter(|&start| start >= earliest) {
+        return definition;
+    }
+    let mut starts = likeliest_starts(matcher, positions, earliest);
+    starts.truncate((COMPARISONS / positions.len()).max(FEWEST_PLACES_TRIED));
+    let score = |matcher: &mut Matcher<'_>, start: usize| {
+        let pairs = || positions.iter().copied().zip(start..);
+        let instructions = pairs().filter_map(|(expected, actual)| matcher.instructions(expected, actual));
+        let same_opcodes =
+            instructions.filter(|(expected, actual)| expected.opcode() == actual.opcode()).count();
+        let matching = pairs().filter(|&(expected, actual)| matcher.matches(expected, actual)).count();
+        let same_words: usize = pairs().map(|(expected, actual)| matcher.same_words(expected, actual)).sum();
+        (matching, same_opcodes, same_words, Reverse(start))
+    };
+    let best = starts.into_iter().max_by_key(|&start| matcher.tentatively(|matcher| score(matcher, start)));
+    best.unwrap_or(earliest)
+}
+
+/// If there is one expected instruction and its result is paired, the position of its partner's definition.
+fn definition_of_result(matcher: &Matcher<'_>, positions: &[usize]) -> Option<usize> {
+    let &[position] = positions else { return None };
+    let number = matcher.partner(matcher.expected.module.at_position(position)?.result()?)?;
+    let mut results = matcher.actual.instructions().map(|instruction| instruction.result());
+    results.position(|result| result.is_some_and(|id| matcher.actual.number(id) == number))
+}
+
+/// Every start from `earliest` on, sorted by how many expected opcodes it lines up. Rare opcodes are counted first.
+fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize) -> Vec<usize> {
+    let of_opcode = positions_by_mention(matcher.actual, false);
+    let expected = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
+    let mut found = Vec::new();
+    for (offset, instruction) in expected.enumerate() {
+        found.extend(of_opcode.get(&(instruction.opcode(), None)).map(|positions| (offset, positions)));
+    }
+    sort_by_key(&mut found, |(_, positions)| positions.len());
+
+    let mut votes = vec![0; matcher.lengths().1];
+    let mut votes_left = COMPARISONS + FEWEST_PLACES_TRIED * votes.len();
+    for (offset, positions) in found {
+        let Some(left) = votes_left.checked_sub(positions.len()) else { break };
+        votes_left = left;
+        for start in positions.iter().filter_map(|position| position.checked_sub(offset)) {
+            votes[start] += 1;
+        }
+    }
+    let mut starts = Vec::from_iter(earliest..votes.len());
+    sort_by_key(&mut starts, |&start| Reverse(votes[start]));
+    starts
+}

@@ -1,0 +1,164 @@
+//! An assembled module, and the way back from it to its text.
+
+use std::io;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use spirv_asm_core::binary::{Framing, instructions};
+use spirv_asm_core::compiled_once::sort;
+use spirv_asm_core::diagnostic::{Diagnostic, Report, Span};
+use spirv_asm_core::disassemble::{Binary, Destination, Disassembler, write_disassembly};
+use spirv_asm_core::id::IdNumber;
+use spirv_asm_core::target::TargetEnv;
+use spirv_asm_ir::module::{Module, ReadFrom};
+use spirv_asm_ir::target::{BlockLayout, Target};
+
+/// What an [`Assembler`](crate::Assembler), a [`Legalizer`](crate::Legalizer) or a [`Linker`](spirv_asm_link::Linker) makes.
+#[derive(Clone, Debug)]
+pub struct Assembly {
+    pub(super) words: Vec<u32>,
+    pub(super) framing: Framing,
+    pub(super) warnings: Report,
+    pub(super) source_map: Option<SourceMap>,
+    pub(super) target: Target,
+}
+
+impl Assembly {
+    pub fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report, target: Target) -> Self {
+        Self { words, framing, warnings, source_map: None, target }
+    }
+
+    pub fn into_parts(self) -> (Binary<'static>, Option<SourceMap>) {
+        (Binary { words: self.words.into(), framing: self.framing }, self.source_map)
+    }
+
+    pub fn with_source_map(self, source_map: Option<SourceMap>) -> Self {
+        Self { source_map, ..self }
+    }
+
+    /// The module, header included.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// The module, header included.
+    pub fn into_words(self) -> Vec<u32> {
+        self.words
+    }
+
+    /// Writes the module as a `.spv` file: little-endian, unless it came from a file that was not, or
+    /// from the lossless text of one.
+    pub fn write_to(&self, out: impl io::Write) -> io::Result<()> {
+        self.framing.write(&self.words, out)
+    }
+
+    /// The first 100 warnings, in the order of the text.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings.diagnostics
+    }
+
+    /// How many more warnings there were.
+    pub fn omitted_warnings(&self) -> usize {
+        self.warnings.omitted
+    }
+
+    /// The source map, if [`Assembler::source_map`](crate::Assembler::source_map) asked for it.
+    pub fn source_map(&self) -> Option<&SourceMap> {
+        self.source_map.as_ref()
+    }
+}
+
+/// The environment and the block layouts that a module was made for, which its text may have chosen.
+pub fn assembly_target(assembly: &Assembly) -> (Option<TargetEnv>, Vec<BlockLayout>) {
+    (assembly.target.env, assembly.target.layouts().collect())
+}
+
+/// Writes the module as plain assembly text, with the names of its source map.
+pub fn write_text(assembly: &Assembly, destination: Destination, out: &mut dyn io::Write) -> io::Result<()> {
+    let names = assembly.source_map.as_ref().map_or(Vec::new(), SourceMap::names);
+    let disassembler = Disassembler::new().with_names(names);
+    let binary = Binary::from_words(&assembly.words).map_err(io::Error::other)?;
+    write_disassembly(&disassembler, &binary, destination, out).map(drop)
+}
+
+/// Leads from a module's ids and instructions back to its text, as a validator's findings need.
+///
+/// ```
+/// let text = "OpNop\n%flag = OpTypeBool";
+/// let assembly = spirv_asm::Assembler::new().source_map(true).assemble(text)?;
+/// let map = assembly.source_map().unwrap();
+/// assert_eq!(map.id_name(1), Some("flag"));
+/// assert_eq!(&text[map.instructions()[1].range()], "%flag = OpTypeBool");
+/// # Ok::<(), spirv_asm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct SourceMap {
+    names: HashMap<IdNumber, String>,
+    instructions: Vec<InstructionSource>,
+}
+
+impl SourceMap {
+    /// `words` is the encoded module.
+    pub fn new(module: &Module, words: &[u32], input: ReadFrom<'_>) -> Self {
+        // Raw words can make one statement several instructions, or several statements one.
+        let mut statements = module.offsets().peekable();
+        let mut span = Span::default();
+        let instructions = instructions(words).map(|(word_offset, _)| {
+            while let Some((_, statement)) = statements.next_if(|&(offset, _)| offset <= word_offset) {
+                span = statement.span();
+            }
+            let (file, range) = input.split(span);
+            InstructionSource { word_offset, file, range }
+        });
+        // Of ids that merged, the first mentioned comes last, and so gives the name.
+        let source = input.source(module);
+        let names = module.ids().rev().filter_map(|id| {
+            let name = source.written_name_without_percent(id)?;
+            Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
+        });
+        Self { names: names.collect(), instructions: instructions.collect() }
+    }
+
+    /// The name that the text gives an id, without its `%`.
+    pub fn id_name(&self, id: u32) -> Option<&str> {
+        self.names.get(&IdNumber(id)).map(String::as_str)
+    }
+
+    /// In the order of the ids.
+    pub fn names(&self) -> Vec<(IdNumber, String)> {
+        let mut names = Vec::from_iter(self.names.iter().map(|(&id, name)| (id, name.clone())));
+        sort(&mut names);
+        names
+    }
+
+    /// One entry for each instruction, in the order of the module.
+    pub fn instructions(&self) -> &[InstructionSource] {
+        &self.instructions
+    }
+}
+
+/// Where one instruction of a module was written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InstructionSource {
+    word_offset: usize,
+    file: usize,
+    range: Range<usize>,
+}
+
+impl InstructionSource {
+    /// The position of its first word in the module.
+    pub fn word_offset(&self) -> usize {
+        self.word_offset
+    }
+
+    /// The position of its file among the inputs.
+    pub fn file(&self) -> usize {
+        self.file
+    }
+
+    /// Its bytes in that file. For an instruction that nobody wrote, those of the name that called for it.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+}

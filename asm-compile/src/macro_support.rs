@@ -1,0 +1,176 @@
+//! What the procedural macros ask of the parser while a user's crate compiles.
+
+use crate::assemble::Assembler;
+use crate::template::Template;
+use spirv_asm_check::check_fragment;
+use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Log, Sources, Span, Strictness, nearest, quoted};
+use spirv_asm_core::grammar::{Kind, Quantifier};
+use spirv_asm_core::number::NumberType;
+use spirv_asm_core::parse::{Awaits, Choices, Hole, Wanted, refuse_unreadable};
+use spirv_asm_core::tokenizer::{TokenKind, tokenize};
+use spirv_asm_ir::symbolic::Assertions;
+
+/// A module's words, some of which are stand-ins.
+#[derive(Debug)]
+pub struct ModuleWithHoles {
+    /// The header included.
+    pub words: Vec<u32>,
+    /// In the order of the words.
+    pub inputs: Vec<SuppliedNumber>,
+    /// What the checks ask of the inputs.
+    pub assertions: Assertions,
+    /// In the order of the text.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A number that Rust supplies.
+#[derive(Debug)]
+pub struct SuppliedNumber {
+    /// The position of its first word.
+    pub word: usize,
+    /// Its `#name` in the text.
+    pub span: Span,
+    /// Its type.
+    pub number_type: NumberType,
+}
+
+/// Assembles a text in which `#name` may stand for a number.
+pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWithHoles, Error> {
+    let files = [("<tokens>", text.as_bytes())];
+    refuse_unreadable(&files)?;
+    let assembled = assembler.assemble_to_expand(&Sources::new(&files))?;
+    let inputs = assembled.module.offsets().flat_map(|(offset, instruction)| {
+        instruction.holes().filter_map(move |(place, hole)| {
+            let Awaits::Input(Some(number_type)) = hole.awaits else { return None };
+            Some(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type })
+        })
+    });
+    Ok(ModuleWithHoles {
+        inputs: inputs.collect(),
+        assertions: assembled.assertions,
+        warnings: assembled.warnings.diagnostics,
+        words: assembled.words,
+    })
+}
+
+/// Why the text of a fragment is refused.
+#[derive(Debug)]
+pub enum FragmentError {
+    /// No splice could succeed, whichever checks are allowed.
+    Unspliceable(Error),
+    /// Allowing their checks would let these through.
+    Findings(Error),
+}
+
+/// What a fragment takes and gives.
+#[derive(Debug)]
+pub struct FragmentShape {
+    /// Each `#name` in the text, in order.
+    pub inputs: Vec<FragmentInput>,
+    /// Each `%name` that it defines.
+    names: Vec<String>,
+    /// Whether its last instruction has a result.
+    pub has_result: bool,
+    /// In the order of the text.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A `#name` in the text of a fragment.
+#[derive(Debug)]
+pub struct FragmentInput {
+    /// Where it stands.
+    pub span: Span,
+    /// The name of the trait that its value must implement.
+    pub class: &'static str,
+    /// The trait's parameter, which is a type of `rspirv::spirv`.
+    pub parameter: Option<&'static str>,
+    /// Whether its integers are ids.
+    pub ids: TakesIds,
+}
+
+/// Whether an operand of a fragment takes an integer for an id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TakesIds {
+    /// Every integer is an id.
+    Only,
+    /// It depends on another input, or on the position in a list.
+    Perhaps,
+    /// No integer is an id.
+    Never,
+}
+
+impl FragmentShape {
+    /// The message for a `%name` that the fragment does not define.
+    pub fn unknown_result(&self, name: &str) -> Option<String> {
+        let names = self.names.iter().map(String::as_str);
+        let message = format!("the fragment does not define {}", quoted(name.as_bytes()));
+        match nearest(name.as_bytes(), names.clone()) {
+            _ if names.clone().any(|known| known == name) => None,
+            Some(near) => Some(format!("{message}\nhelp: did you mean `{near}`?")),
+            None => Some(message),
+        }
+    }
+}
+
+/// Checks the text of a fragment, with every check but those `allowed`.
+pub fn fragment_shape(text: &str, allowed: &[Check]) -> Result<FragmentShape, FragmentError> {
+    let mut template =
+        Template::parse("<tokens>", text.as_bytes(), Choices::Open).map_err(FragmentError::Unspliceable)?;
+    let mut log = Log::new(Strictness::All, allowed);
+    check_fragment(template.source(), &mut log);
+    let mut warnings = log.finish(&template.sources).map_err(FragmentError::Findings)?.diagnostics;
+    warnings.append(&mut template.warnings);
+    sort_by_key(&mut warnings, |warning| warning.location().range().start);
+
+    let literals = template.holes.iter().filter_map(input_for);
+    // The macro gives each mention of a Rust value a name of its own, so an id's first mention is its only one.
+    let ids = template.ids.all().filter(|&id| template.input_name(id).is_some());
+    let ids = ids.map(|id| FragmentInput {
+        span: template.ids[id].mention,
+        class: "IdInput",
+        parameter: None,
+        ids: TakesIds::Only,
+    });
+    let mut inputs = Vec::from_iter(literals.chain(ids));
+    // A scope is among both, and the stable sort keeps its wider class first.
+    sort_by_key(&mut inputs, |input| input.span.start);
+    inputs.dedup_by_key(|input| input.span);
+
+    let names = template.ids.all().map(|id| &text[template.ids[id].mention.range()]);
+    // An instruction that waits for a choice has no words yet, so only its text tells.
+    let second_token = template.last_written().and_then(|last| tokenize(template.text(last.span())).nth(1));
+    Ok(FragmentShape {
+        inputs,
+        names: names.filter(|name| name.starts_with('%')).map(String::from).collect(),
+        has_result: second_token.is_some_and(|token| token.kind() == TokenKind::Equals),
+        warnings,
+    })
+}
+
+/// `None` for a literal of the text that waits for its type.
+fn input_for(hole: &Hole) -> Option<FragmentInput> {
+    let (class, parameter) = match hole.awaits {
+        Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => ("TextInput", None),
+        Awaits::Input(Some(NumberType::Integer { .. })) => ("IntegerInput", None),
+        Awaits::Input(Some(NumberType::Float(_))) => ("FloatInput", None),
+        Awaits::Input(None) => ("NumberInput", None),
+        Awaits::List(_) | Awaits::Item(_) => ("ListInput", None),
+        Awaits::Choice(Wanted::Name(rust_type)) => ("NameInput", Some(rust_type)),
+        Awaits::Choice(Wanted::OptionalName(rust_type)) => ("OptionalNameInput", Some(rust_type)),
+        Awaits::Choice(Wanted::Extended) => ("ExtendedInput", None),
+        Awaits::Choice(Wanted::Scope) => ("ScopeInput", None),
+        Awaits::Choice(Wanted::Semantics) => ("SemanticsInput", None),
+        Awaits::Choice(Wanted::Anything) => ("AnyInput", None),
+        Awaits::Context => return None,
+    };
+    let ids = match hole.awaits {
+        Awaits::Choice(Wanted::Scope | Wanted::Semantics) => TakesIds::Only,
+        Awaits::List(_) if hole.operand.kind.is_id() && hole.operand.quantifier != Quantifier::Pairs => {
+            TakesIds::Only
+        }
+        Awaits::List(_) | Awaits::Item(_) | Awaits::Choice(Wanted::Anything) => TakesIds::Perhaps,
+        _ => TakesIds::Never,
+    };
+    Some(FragmentInput { span: hole.span, class, parameter, ids })
+}

@@ -1,0 +1,162 @@
+//! Refuses what rust-gpu would refuse or crash on, and says what to write instead.
+
+use foldhash::HashSet;
+
+use super::Returns;
+use crate::template::Template;
+use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
+use spirv_asm_core::grammar::{Role, StorageClass, op};
+use spirv_asm_core::parse::Awaits;
+use spirv_asm_ir::analysis::ControlFlow;
+use spirv_asm_ir::module::{IdOperand, Instruction, Place};
+
+pub(super) fn refuse(template: &Template, returns: Returns, log: &mut Log) {
+    let source = template.source();
+    let mut has_function = false;
+    for instruction in template.module.instructions() {
+        let is_repeat = is_function_frame(instruction) && std::mem::replace(&mut has_function, true);
+        if let Some((place, message)) = refusal(instruction, template).filter(|_| !is_repeat) {
+            source.error(Code::RUST_GPU, place, log, |_| message);
+        }
+    }
+    if let Some(label) = template.code().next().filter(|first| first.opcode() == op::Label) {
+        source.error(Code::RUST_GPU, label.place(), log, |_| {
+            Message::new("the block starts inside Rust's own, which has no terminator yet")
+                .help("branch to this label first: `OpBranch %name`")
+        });
+    }
+    if !log.has_errors() {
+        refuse_labels_from_rust(template, log);
+        check_phi_parents(template, log);
+    }
+    if !log.has_errors() {
+        check_ending(template, returns, log);
+    }
+}
+
+/// Whether it is part of a function and of none of its blocks.
+fn is_function_frame(instruction: Instruction<'_>) -> bool {
+    matches!(instruction.opcode(), op::Function | op::FunctionParameter | op::FunctionEnd)
+}
+
+fn check_ending(template: &Template, returns: Returns, log: &mut Log) {
+    let last = template.last_written();
+    let terminator = template.code().next_back().filter(|last| last.opcode().is_terminator());
+    let gives_value = last.is_some_and(|last| last.result_type().is_some());
+    let (culprit, message) = match (returns, terminator) {
+        (Returns::Never, Some(_)) => return,
+        (Returns::Never, None) => {
+            (last, Message::new("a block of type `!` must end in a terminator, such as `OpKill`"))
+        }
+        (_, Some(_)) => (
+            terminator,
+            Message::new("the Rust code after this block would be cut off")
+                .help("end with the label that it continues at, or write `-> !`"),
+        ),
+        _ if returns.is_value() && !gives_value => (
+            last,
+            Message::new("the block's last instruction must give its value")
+                .help("write `-> ()` for a block without one"),
+        ),
+        _ => return,
+    };
+    let span = culprit.map_or(Span::default(), |culprit| template.source().span(culprit.place()));
+    log.error(Code::RUST_GPU, span, || message);
+}
+
+fn refuse_labels_from_rust(template: &Template, log: &mut Log) {
+    let labels = template.code().flat_map(Instruction::labels);
+    for label in labels.filter(|label| template.input_name(label.id).is_some()) {
+        template.source().error(Code::RUST_GPU, label.place, log, |_| {
+            Message::new("expected a label of this block, found Rust code")
+        });
+    }
+}
+
+/// An `OpPhi` must know every way into its block, since each parent stores its value.
+fn check_phi_parents(template: &Template, log: &mut Log) {
+    let module = &template.module;
+    let outline = template.module.outline();
+    for (index, function) in outline.functions.iter() {
+        let flow = ControlFlow::of(module, index);
+        let blocks = function.blocks.iter();
+        let code = blocks.flat_map(|(block, code)| module.each(&code.body).map(move |phi| (block, phi)));
+        for (block, phi) in code.filter(|(_, instruction)| instruction.opcode() == op::Phi) {
+            let parents: HashSet<_> = phi
+                .incoming()
+                .map(|incoming| outline.block_named(module, index, incoming.parent?.id))
+                .collect();
+            if parents.is_empty() || parents != flow.predecessors(block).iter().copied().map(Some).collect() {
+                template.source().report(Check::PhiParents, phi.place(), log, || {
+                    Message::new("the parents of this `OpPhi` are not the labels that branch to its block")
+                        .note("the code before the first label has no name; start with `OpBranch %start  %start = OpLabel` to give it one")
+                });
+            }
+        }
+    }
+}
+
+fn refusal(instruction: Instruction<'_>, template: &Template) -> Option<(Place, Message)> {
+    let opcode = instruction.place();
+    let refused = |place, what: &str, instead: &str| {
+        Some((place, Message::new(format!("rust-gpu does not take {what}")).help(instead)))
+    };
+    let raw_operand = instruction.operands().find(|operand| operand.kind.is_raw()).map(|raw| raw.place);
+    if let Some(place) = instruction.origin().is_raw_text().then_some(opcode).or(raw_operand) {
+        return refused(place, "raw words", "write the instruction and its operands by name");
+    }
+    if let Some((list, _)) = instruction.holes().find(|(_, hole)| matches!(hole.awaits, Awaits::List(_))) {
+        return refused(list, "lists", "write each operand");
+    }
+    let entry = instruction.entry()?;
+    let from_rust = |operand: Option<IdOperand>| template.input_name(operand?.id).and(Some(operand?.place));
+    if let Some(result) = from_rust(instruction.result_operand()).filter(|_| !entry.has_result_type()) {
+        let message = Message::new(format!("`{}` gives no value to assign", entry.name));
+        return Some((result, message.help("give its result a `%name`")));
+    }
+    let target = from_rust(instruction.target().or(instruction.applied_group()));
+    if let Some(target) = target.filter(|_| entry.opcode() != op::MemberName) {
+        let instead = "put it on a copy: `%copy = OpCopyObject typeof(x) #x`";
+        return refused(target, "a decoration or a name for Rust code", instead);
+    }
+    if let Some(import) = from_rust(instruction.extended_import()) {
+        let instead = "import the set in the block, with `OpExtInstImport`";
+        return refused(import, "a Rust value for an instruction set", instead);
+    }
+    match instruction.opcode() {
+        op::Return | op::ReturnValue => {
+            refused(opcode, "a return from inside a block", "let the block give a value, and return in Rust")
+        }
+        _ if is_function_frame(instruction) => {
+            refused(opcode, "functions inside a block", "write the function in Rust")
+        }
+        op::Switch => {
+            let instead = "use `OpBranchConditional`, or `match` in Rust";
+            refused(instruction.first_case()?.place, "the cases of `OpSwitch`", instead)
+        }
+        op::TypeStruct | op::TypeArray | op::TypeVector => {
+            let instead = "use a Rust type where the id is due, as in `type(Vec4)` or `typeof(x)`";
+            refused(opcode, &format!("`{}`", entry.name), instead)
+        }
+        op::TypePointer if instruction.storage_class() != Some(StorageClass::Generic) => {
+            let instead = "write `Generic`; the backend infers the real class";
+            refused(instruction.storage_class_operand()?.place, "a storage class in a pointer type", instead)
+        }
+        op::TypeFloat => {
+            refused(instruction.float_encoding()?.place, "float encodings", "keep the bits in an integer")
+        }
+        op::SpecConstantOp => {
+            let instead = "use the operation as an ordinary instruction";
+            refused(opcode, "the operands of `OpSpecConstantOp`", instead)
+        }
+        op::ExtInst | op::ExtInstWithForwardRefsKHR => {
+            let literal = instruction.extended_operands().find(|operand| !operand.kind.is_id())?;
+            let instead = "choose an instruction whose operands are ids";
+            refused(literal.place, "anything but ids after an extended instruction", instead)
+        }
+        _ if entry.role == Role::Continuation => {
+            refused(opcode, "continued instructions", "write the value in Rust")
+        }
+        _ => None,
+    }
+}

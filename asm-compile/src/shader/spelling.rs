@@ -1,0 +1,101 @@
+//! Literals and names as rust-gpu spells them.
+
+use super::literals::decimal;
+use spirv_asm_core::binary::string_bytes;
+use spirv_asm_core::diagnostic::Message;
+use spirv_asm_core::grammar::{
+    CooperativeMatrixOperands, Entry, FPFastMathMode, FunctionControl, ImageOperands, Kind, LoopControl,
+    MemoryAccess, SelectionControl, Table, WordKind, kind,
+};
+use spirv_asm_core::number::NumberType;
+use spirv_asm_core::parse::{Awaits, Hole};
+use spirv_asm_ir::module::{Instruction, Module, OperandValue};
+
+/// The masks that the backend reads, each with the highest bit that its hand-kept list has a name for.
+static MASKS: [(&Table, u32); 7] = [
+    (&kind::ImageOperands, ImageOperands::ZeroExtend.0),
+    (&kind::FPFastMathMode, FPFastMathMode::Fast.0),
+    (&kind::SelectionControl, SelectionControl::DontFlatten.0),
+    (&kind::LoopControl, LoopControl::PartialCount.0),
+    (&kind::FunctionControl, FunctionControl::Const.0),
+    (&kind::MemoryAccess, MemoryAccess::NonPrivatePointer.0),
+    (&kind::CooperativeMatrixOperands, CooperativeMatrixOperands::SaturatingAccumulationKHR.0),
+];
+
+pub(super) fn literal(
+    module: &Module,
+    instruction: Instruction<'_>,
+    operand: OperandValue<'_>,
+) -> Result<String, Message> {
+    let literal_type = || module.number_type(module.type_of_literals(instruction)?);
+    match operand.kind {
+        WordKind::String => Ok(string(operand.words)),
+        WordKind::Enum(enumeration) => {
+            let name = operand.entry().map_or("", |enumerant| enumerant.name);
+            Ok(if enumeration == kind::Dim.enumeration { format!("Dim{name}") } else { name.into() })
+        }
+        WordKind::Mask(enumeration) => mask(enumeration.table(), operand.word()),
+        WordKind::Float => decimal(NumberType::F32, operand.word().into()),
+        WordKind::TypedNumber => {
+            decimal(literal_type().unwrap_or(NumberType::U32), NumberType::bits(operand.words))
+        }
+        _ => Ok(operand.word().to_string()),
+    }
+}
+
+/// Whether a Rust constant can stand for this literal.
+pub(super) fn allow_constant(hole: &Hole) -> Result<(), Message> {
+    match (hole.operand.kind, hole.awaits) {
+        (Kind::String, _) => {
+            Err(Message::new("rust-gpu does not take a string from Rust")
+                .help("write the string in the block"))
+        }
+        (_, Awaits::Input(Some(NumberType::Float(_)))) => {
+            Err(Message::new("rust-gpu takes only integers as constants")
+                .help("use the Rust value itself where the constant's id would go"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A string literal with the backend's escapes, and then those of a format string.
+fn string(words: &[u32]) -> String {
+    let mut spelt = String::from("\"");
+    for character in String::from_utf8_lossy(&string_bytes(words).collect::<Vec<_>>()).chars() {
+        match character {
+            '\n' | '\r' | '\t' | '\\' | '"' => spelt.extend(character.escape_default()),
+            '{' | '}' => spelt.extend([character; 2]),
+            _ => spelt.push(character),
+        }
+    }
+    spelt + "\""
+}
+
+fn mask(table: &Table, value: u32) -> Result<String, Message> {
+    let is = |other: &Table| other.enumeration == table.enumeration;
+    let highest = MASKS.iter().find(|(listed, _)| is(listed)).map(|&(_, highest)| highest);
+    let name = |bit: &Entry| match FPFastMathMode(bit.value) {
+        _ if highest.is_none_or(|highest| bit.value > highest) => {
+            Err(Message::new(format!("rust-gpu has no name for `{}` of `{}`", bit.name, table.name))
+                .help("leave it out"))
+        }
+        FPFastMathMode::NotNaN if is(&kind::FPFastMathMode) => Ok("NotNan".into()),
+        FPFastMathMode::NSZ if is(&kind::FPFastMathMode) => Ok("Nsz".into()),
+        _ if is(&kind::CooperativeMatrixOperands) => Ok(screaming_snake_case(bit.name)),
+        _ => Ok(bit.name.into()),
+    };
+    let none = table.by_value(0).filter(|_| value == 0);
+    Ok(table.bits(value).flatten().chain(none).map(name).collect::<Result<Vec<String>, _>>()?.join("|"))
+}
+
+/// `MatrixASignedComponentsKHR` becomes `MATRIX_A_SIGNED_COMPONENTS_KHR`.
+fn screaming_snake_case(name: &str) -> String {
+    let mut spelt = String::new();
+    for character in name.trim_end_matches("KHR").chars() {
+        if character.is_ascii_uppercase() && !spelt.is_empty() {
+            spelt.push('_');
+        }
+        spelt.push(character.to_ascii_uppercase());
+    }
+    spelt + "_KHR"
+}

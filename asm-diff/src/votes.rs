@@ -1,0 +1,54 @@
+//! Lets instructions that are lined up vote on which ids are the same, so that one changed use is outvoted.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::pairing::{NEW, OLD, Pairing};
+use spirv_asm_core::id::{Id, IdNumber};
+
+/// An old id and a new one.
+pub(super) type IdPair = (Id, IdNumber);
+
+#[derive(Default)]
+pub(super) struct Votes {
+    /// In the order of their first votes, which settles ties.
+    counts: Vec<(IdPair, usize)>,
+    index_of: HashMap<IdPair, usize>,
+}
+
+impl Votes {
+    pub fn add(&mut self, pair: IdPair) {
+        let index = *self.index_of.entry(pair).or_insert(self.counts.len());
+        match self.counts.get_mut(index) {
+            Some((_, count)) => *count += 1,
+            None => self.counts.push((pair, 1)),
+        }
+    }
+
+    /// Pairs the ids with the most votes first. Returns the pairs that are new.
+    pub fn elect(mut self, pairing: &mut Pairing<'_>) -> Vec<IdPair> {
+        self.counts.sort_by_key(|&(_, count)| Reverse(count));
+        let pairs = self.counts.into_iter().map(|(pair, _)| pair);
+        let matcher = &mut pairing.matcher;
+        pairs.filter(|&(old, new)| matcher.partner(old).is_none() && matcher.pair(old, new)).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.counts.is_empty()
+    }
+}
+
+/// The ids without partners that stand in the same places of two instructions.
+pub(super) fn proposals<'p>(
+    pairing: &'p Pairing<'_>,
+    [old, new]: [usize; 2],
+) -> impl Iterator<Item = IdPair> + 'p {
+    let old = pairing.inputs[OLD].at(old);
+    let new = pairing.inputs[NEW].at(new);
+    old.ids().filter(|operand| pairing.shared(OLD, operand.id).is_none()).filter_map(move |operand| {
+        let word = operand.place.word as usize;
+        let other = new.id_at(word).filter(|_| new.kinds()[word] == old.kinds()[word])?.id;
+        pairing.shared(NEW, other).is_none().then(|| (operand.id, pairing.inputs[NEW].module.number(other)))
+    })
+}

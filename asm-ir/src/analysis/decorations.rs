@@ -1,0 +1,180 @@
+//! The decorations of each id, whether they are given directly or through a group.
+
+use foldhash::HashMap;
+
+use crate::module::{Decorated, Handle, Instruction, Module, OperandValue, Place, Section};
+use crate::symbolic::Value;
+use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, LinkageType, WordKind};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::DenseLists;
+
+/// An id with at most this many annotations is scanned at each query. One with more gets a summary.
+const MAX_SCANNED: usize = 16;
+
+pub struct Decorations<'m> {
+    module: &'m Module,
+    applications: DenseLists<Id, Application>,
+    /// For an id with many annotations or with a group: the first decoration of each kind, members' excluded.
+    summaries: HashMap<Id, Vec<AppliedDecoration<'m>>>,
+}
+
+/// An annotation that names an id, or one of its members. It gives one decoration, or applies a group.
+#[derive(Clone, Copy)]
+pub struct Application {
+    pub annotation: Handle,
+    pub member: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct AppliedDecoration<'m> {
+    pub kind: Decoration,
+    pub member: Option<u32>,
+    pub parameters: &'m [u32],
+    /// The instruction that names the decoration, which may give it to a group.
+    pub annotation: Instruction<'m>,
+}
+
+impl<'m> AppliedDecoration<'m> {
+    /// The one decoration that an annotation names.
+    pub fn given_by(annotation: Instruction<'m>) -> Option<Self> {
+        let (decoration, parameters) = annotation.decoration()?;
+        let kind = Decoration::from_word(decoration)?;
+        let member = annotation.decorated().next()?.member;
+        Some(Self { kind, member, parameters, annotation })
+    }
+
+    /// Whether it is the `LinkageAttributes` of an import.
+    pub fn is_import(self) -> bool {
+        self.annotation.enumerant() == Some(LinkageType::Import)
+    }
+
+    pub fn first_parameter(self) -> Option<OperandValue<'m>> {
+        self.annotation.operand_at(self.annotation.words().len() - self.parameters.len())
+    }
+
+    /// The first parameter, if it is an enumerant of this kind.
+    pub fn enumerant<E: Enumerant>(self) -> Option<E> {
+        self.first_parameter()?.enumerant()
+    }
+
+    /// The first parameter, if it is an integer that is known.
+    pub fn value(self) -> Option<u32> {
+        let parameter = self.first_parameter().filter(|&first| !self.annotation.skip_if_hole(first))?;
+        (parameter.kind == WordKind::Integer).then(|| parameter.word())
+    }
+
+    /// The first parameter, if it is an integer, which Rust may supply.
+    pub fn number(self) -> Option<Value<'m>> {
+        self.annotation.number(self.first_parameter()?)
+    }
+
+    /// The place of the decoration's name.
+    pub fn place(self) -> Place {
+        let name = self.annotation.enumerant_and_place::<Decoration>();
+        name.map_or(self.annotation.place(), |(_, place)| place)
+    }
+
+    /// The place of the first parameter, or else of the name.
+    pub fn value_place(self) -> Place {
+        self.first_parameter().map_or(self.place(), |parameter| parameter.place)
+    }
+}
+
+impl<'m> Decorations<'m> {
+    pub fn of(module: &'m Module) -> Self {
+        let mut pairs = Vec::new();
+        for annotation in module.section(Section::Annotations) {
+            for Decorated { target, member } in annotation.decorated() {
+                pairs.push((target.id, Application { annotation: annotation.handle, member }));
+            }
+        }
+        let applications = DenseLists::new(module.id_count(), &pairs);
+        let mut decorations = Self { module, applications, summaries: HashMap::default() };
+        // A group's decorations are all direct, so they are known before the groups are applied.
+        for of_groups in [false, true] {
+            for &(id, application) in &pairs {
+                let is_group = module.get(application.annotation).applied_group().is_some();
+                if is_group == of_groups && (is_group || decorations.applications(id).len() > MAX_SCANNED) {
+                    decorations.summarize(id, application);
+                }
+            }
+        }
+        decorations
+    }
+
+    /// The constants that are the built-in `WorkgroupSize`, each with the decoration that makes it so.
+    pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, AppliedDecoration<'m>)> {
+        let declarations = self.module.section(Section::Declarations);
+        opaque!(declarations.filter(|global| global.is_constant()).filter_map(|constant| {
+            let built_in = self.find(constant.result()?, Decoration::BuiltIn)?;
+            (built_in.enumerant() == Some(BuiltIn::WorkgroupSize)).then_some((constant.result()?, built_in))
+        }))
+    }
+
+    fn summarize(&mut self, id: Id, application: Application) {
+        let has_few = self.applications(id).len() <= MAX_SCANNED && !self.summaries.contains_key(&id);
+        let direct = has_few.then(|| self.own(id)).into_iter().flatten();
+        let added = Vec::from_iter(direct.chain(self.expand(application)));
+        let summary = self.summaries.entry(id).or_default();
+        for decoration in added {
+            if decoration.member.is_none() && summary.iter().all(|other| other.kind != decoration.kind) {
+                summary.push(decoration);
+            }
+        }
+    }
+
+    /// The annotations that name an id, in the module's order.
+    pub fn applications(&self, id: Id) -> &[Application] {
+        &self.applications[id]
+    }
+
+    /// The number and the parameters of the decoration that an annotation gives, or of each in the group that it applies.
+    pub fn given_by(&self, application: Application) -> impl Iterator<Item = (u32, &'m [u32])> {
+        let annotation = self.module.get(application.annotation);
+        let of_group = annotation.applied_group().map_or(&[][..], |group| self.applications(group.id));
+        let members = of_group.iter().map(|applied| self.module.get(applied.annotation));
+        opaque!([annotation].into_iter().chain(members).filter_map(Instruction::decoration))
+    }
+
+    /// The decoration that an application gives, or all those of the group that it applies.
+    fn expand(&self, application: Application) -> impl Iterator<Item = AppliedDecoration<'m>> {
+        let annotation = self.module.get(application.annotation);
+        let of_group = annotation.applied_group().into_iter().flat_map(|group| self.own(group.id));
+        let given = AppliedDecoration::given_by(annotation).into_iter().chain(of_group);
+        opaque!(given.map(move |decoration| AppliedDecoration { member: application.member, ..decoration }))
+    }
+
+    /// The decorations of the id and of its members, with groups expanded.
+    pub fn on(&self, id: Id) -> impl Iterator<Item = AppliedDecoration<'m>> {
+        opaque!(self.applications(id).iter().flat_map(|&application| self.expand(application)))
+    }
+
+    /// The decorations of the id, not of its members. Repeats of a kind may be left out, which bounds their number.
+    pub fn own(&self, id: Id) -> impl Iterator<Item = AppliedDecoration<'m>> {
+        let summary = self.summaries.get(&id);
+        let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { MAX_SCANNED });
+        let direct = direct.filter(|applied| applied.member.is_none());
+        let direct = direct.filter_map(|own| AppliedDecoration::given_by(self.module.get(own.annotation)));
+        opaque!(summary.into_iter().flatten().copied().chain(direct))
+    }
+
+    pub fn find(&self, id: Id, kind: Decoration) -> Option<AppliedDecoration<'m>> {
+        self.own(id).find(|decoration| decoration.kind == kind)
+    }
+
+    pub fn has(&self, id: Id, kind: Decoration) -> bool {
+        self.find(id, kind).is_some()
+    }
+
+    /// The decorations of each member of a struct.
+    pub fn by_member(&self, id: Id) -> Vec<Vec<AppliedDecoration<'m>>> {
+        let mut members = vec![Vec::new(); self.module.part_count(id)];
+        for decoration in self.on(id) {
+            if let Some(member) = decoration.member.and_then(|member| members.get_mut(member as usize)) {
+                member.push(decoration);
+            }
+        }
+        members
+    }
+}

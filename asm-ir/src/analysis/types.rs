@@ -1,0 +1,185 @@
+//! The types of ids, and what each type consists of.
+
+use crate::module::{IdOperand, Instruction, Module};
+use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::decode::declared_number_type;
+use spirv_asm_core::grammar::{Dim, Enumerant, ImageFormat, Role, StorageClass, WordKind, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::number::NumberType;
+
+/// One level of a type. Its parts are ids, so reading a type costs the same however deep it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Void,
+    Bool,
+    Int {
+        width: u32,
+        is_signed: bool,
+    },
+    Float {
+        width: u32,
+    },
+    Vector {
+        component: Id,
+        count: u32,
+    },
+    Matrix {
+        column: Id,
+        count: u32,
+    },
+    /// `length` is the id of a constant.
+    Array {
+        element: Id,
+        length: Id,
+    },
+    RuntimeArray {
+        element: Id,
+    },
+    /// [`Module::type_parts`] gives the members.
+    Struct,
+    /// An untyped pointer has no pointee.
+    Pointer {
+        storage_class: StorageClass,
+        pointee: Option<Id>,
+    },
+    /// [`Module::type_parts`] gives the return type, then the parameters' types.
+    Function,
+    /// An image, a sampler, an event or any other type.
+    Other,
+}
+
+/// The operands of an `OpTypeImage`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub id: Id,
+    pub sampled_type: Id,
+    pub dim: Dim,
+    pub is_arrayed: bool,
+    pub is_multisampled: bool,
+    /// 1 if it is used with a sampler, 2 if without, and 0 if that is known only at run time.
+    pub sampled: u32,
+    pub format: ImageFormat,
+}
+
+impl Image {
+    /// Whether it can have levels of detail.
+    pub fn has_levels(&self) -> bool {
+        matches!(self.dim, Dim::Dim1D | Dim::Dim2D | Dim::Dim3D | Dim::Cube) && !self.is_multisampled
+    }
+
+    /// The components of a coordinate within one layer.
+    pub fn plane_size(&self) -> u8 {
+        match self.dim {
+            Dim::Dim1D | Dim::Buffer => 1,
+            Dim::Dim3D | Dim::Cube => 3,
+            _ => 2,
+        }
+    }
+}
+
+impl Module {
+    /// The result type of the instruction that defines a value.
+    pub fn type_of(&self, value: Id) -> Option<Id> {
+        Some(self.first_definition(value)?.result_type()?.id)
+    }
+
+    /// The type that a value points to.
+    pub fn pointee_of(&self, pointer: Id) -> Option<Id> {
+        let Type::Pointer { pointee, .. } = self.as_type(self.type_of(pointer)?)? else { return None };
+        pointee
+    }
+
+    /// `None` unless a readable instruction without holes declares the id as a type.
+    pub fn as_type(&self, id: Id) -> Option<Type> {
+        let declaration = self.definition(id).filter(|definition| definition.has_role(Role::Type))?;
+        // A struct may be very wide, so it is searched for holes only in a fragment, where it can have some.
+        let may_have_hole = declaration.opcode() != op::TypeStruct || self.is_fragment();
+        if !declaration.is_readable() || may_have_hole && declaration.has_hole() {
+            return None;
+        }
+        let id = Id::from_word;
+        let [_opcode, _result, ref operands @ ..] = *declaration.words() else { return None };
+        Some(match (declaration.opcode(), operands) {
+            (op::TypeVoid, _) => Type::Void,
+            (op::TypeBool, _) => Type::Bool,
+            (op::TypeInt, &[width, signedness]) => Type::Int { width, is_signed: signedness != 0 },
+            (op::TypeFloat, &[width, ..]) => Type::Float { width },
+            (op::TypeVector, &[component, count]) => Type::Vector { component: id(component), count },
+            (op::TypeMatrix, &[column, count]) => Type::Matrix { column: id(column), count },
+            (op::TypeArray, &[element, length]) => Type::Array { element: id(element), length: id(length) },
+            (op::TypeRuntimeArray, &[element]) => Type::RuntimeArray { element: id(element) },
+            (op::TypeStruct, _) => Type::Struct,
+            (op::TypePointer | op::TypeUntypedPointerKHR, &[_, ref pointee @ ..]) => Type::Pointer {
+                storage_class: declaration.storage_class()?,
+                pointee: pointee.first().copied().map(id),
+            },
+            (op::TypeFunction, _) => Type::Function,
+            _ => Type::Other,
+        })
+    }
+
+    /// The ids that a type's declaration names, those in its continuations included.
+    pub fn type_parts(&self, id: Id) -> impl Iterator<Item = Id> {
+        let first = self.definition(id).into_iter();
+        let declarations = first.flat_map(|first| self.outline().with_continuations(first.handle));
+        opaque!(declarations.flat_map(|handle| self.get(handle).used_ids()).map(|part| part.id))
+    }
+
+    /// One member of a struct, or the return type or a parameter of a function type. Continuations do not count.
+    pub fn type_part(&self, id: Id, position: usize) -> Option<Id> {
+        Some(self.type_part_operand(id, position)?.id)
+    }
+
+    pub fn type_part_operand(&self, id: Id, position: usize) -> Option<IdOperand> {
+        self.definition(id)?.id_at(position.checked_add(2)?)
+    }
+
+    /// The number of positions that [`Self::type_part`] takes.
+    pub fn part_count(&self, id: Id) -> usize {
+        self.definition(id).map_or(0, |declaration| declaration.words().len().saturating_sub(2))
+    }
+
+    /// An image type, or the one inside a sampled image type.
+    pub fn image_type(&self, id: Id) -> Option<Image> {
+        let is_sampled = self.definition(id)?.opcode() == op::TypeSampledImage;
+        let id = if is_sampled { self.type_part(id, 0)? } else { id };
+        let declaration = self.as_type(id).and(self.definition(id))?;
+        let operands = declaration.words().get(2..).filter(|_| declaration.opcode() == op::TypeImage)?;
+        let &[sampled_type, dim, _depth, arrayed, multisampled, sampled, format] = operands.first_chunk()?;
+        Some(Image {
+            id,
+            sampled_type: Id::from_word(sampled_type),
+            dim: Dim::from_word(dim)?,
+            is_arrayed: arrayed != 0,
+            is_multisampled: multisampled != 0,
+            sampled,
+            format: ImageFormat::from_word(format)?,
+        })
+    }
+
+    /// How the literals of a type are read, if it has any.
+    pub fn number_type(&self, id: Id) -> Option<NumberType> {
+        declared_number_type(self.first_definition(id).filter(|declaration| !declaration.has_hole())?.words())
+    }
+
+    /// The type that decides how the numbers of a constant or of an `OpSwitch` are read.
+    pub fn type_of_literals(&self, instruction: Instruction<'_>) -> Option<Id> {
+        match instruction.selector() {
+            Some(selector) => self.type_of(selector.id),
+            None => Some(instruction.result_type()?.id),
+        }
+    }
+
+    /// The bits of an `OpConstant`, which no specialization can change.
+    pub fn fixed_bits(&self, id: Id) -> Option<u64> {
+        if self.definition(id)?.opcode() == op::Constant { self.constant_bits(id) } else { None }
+    }
+
+    /// The bits of a scalar constant. For a specialization constant, they are those of its default.
+    pub fn constant_bits(&self, id: Id) -> Option<u64> {
+        let is_scalar = |opcode| matches!(opcode, op::Constant | op::SpecConstant);
+        let constant = self.definition(id).filter(|constant| is_scalar(constant.opcode()))?;
+        let value = constant.arguments().next().filter(|&value| !constant.skip_if_hole(value))?;
+        (value.kind == WordKind::TypedNumber).then(|| NumberType::bits(value.words))
+    }
+}

@@ -1,0 +1,63 @@
+//! Maps the spans and ids of joined modules back to those of each module's own input.
+
+use std::ops::Range;
+
+use super::ReadFrom;
+use spirv_asm_core::diagnostic::{Label, Locate, Span};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::Key;
+
+/// One of several inputs that lie end to end.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub input: ReadFrom<'a>,
+    /// The amount by which its spans are shifted in the joined module.
+    pub offset: u32,
+    pub ids_before: usize,
+}
+
+impl ReadFrom<'_> {
+    /// The input that an id comes from, and the id within that input.
+    pub(super) fn of_id(self, id: Id) -> (Self, Id) {
+        let Self::Parts(parts) = self else { return (self, id) };
+        let part = parts[parts.partition_point(|part| part.ids_before <= id.index()) - 1];
+        (part.input, Id::new(id.index() - part.ids_before))
+    }
+
+    /// The input that a span lies in, and the span within that input.
+    pub(super) fn of_span(self, span: Span) -> (Self, Span) {
+        let Self::Parts(parts) = self else { return (self, span) };
+        let (position, range) = self.split(span);
+        (parts[position].input, Span::new(range))
+    }
+
+    /// The position among the input files of the one that holds `span`, and the range within that file.
+    pub fn split(self, span: Span) -> (usize, Range<usize>) {
+        match self {
+            Self::Text(sources, _) => sources.split(span),
+            Self::Binary(_) => (0, span.range()),
+            Self::Parts(parts) => {
+                let position = parts.partition_point(|part| part.offset <= span.start) - 1;
+                let offset = parts[position].offset;
+                (position, (span.start - offset) as usize..(span.end - offset) as usize)
+            }
+        }
+    }
+}
+
+impl Locate for ReadFrom<'_> {
+    fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
+        match self {
+            Self::Text(sources, _) => sources.locate(remarks),
+            Self::Binary(file) => file.locate(remarks),
+            Self::Parts(_) => {
+                let mut labels = Vec::new();
+                for chunk in remarks.chunk_by(|a, b| self.split(a.0).0 == self.split(b.0).0) {
+                    let own = Vec::from_iter(chunk.iter().map(|&(span, text)| (self.of_span(span).1, text)));
+                    labels.extend(self.of_span(chunk[0].0).0.locate(&own));
+                }
+                labels
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Casts the arguments of calls whose import has other pointer types than its export.
+
+use super::remap::IdRemap;
+use super::resolve::Casts;
+use spirv_asm_core::diagnostic::{Code, Log, Message};
+use spirv_asm_core::grammar::{Role, op};
+use spirv_asm_core::id::IdNumber;
+use spirv_asm_ir::module::{IdOperand, Module, Source, Term};
+
+/// Only a call has arguments to cast. Any other use of the function would see its type change.
+pub(super) fn refuse_other_uses(source: Source<'_>, casts: &Casts, log: &mut Log) {
+    for user in source.module.instructions().take_while(|_| !casts.is_empty()) {
+        if user.opcode() == op::Name || user.has_role(Role::Annotation) || user.only_describes() {
+            continue;
+        }
+        let is_refused = |used: &IdOperand| casts.contains_key(&used.id) && Some(*used) != user.callee();
+        for used in user.used_ids().filter(is_refused) {
+            log.error(Code::LINK_MISMATCH, source.span(used.place), || {
+                let problem = "has other pointer types than its export, so it can only be called";
+                Message::new(format!("{} {problem}", source.name(used.id)))
+            });
+        }
+    }
+}
+
+pub(super) fn cast_arguments(module: &mut Module, casts: &Casts, remap: &mut IdRemap) {
+    if casts.is_empty() {
+        return;
+    }
+    let mut order = Vec::new();
+    for handle in Vec::from_iter(module.instructions().map(|instruction| instruction.handle)) {
+        let call = module.get(handle);
+        if let Some(parameters) = call.callee().and_then(|callee| casts.get(&callee.id)) {
+            let span = call.span();
+            let arguments = Vec::from_iter(call.id_arguments().skip(1));
+            for (argument, to) in parameters.iter().filter_map(|&(at, to)| Some((arguments.get(at)?, to))) {
+                let cast = module.add_id(IdNumber::default(), Some(argument.id));
+                remap.add(cast);
+                order.push(module.imply(op::Bitcast, span, &[to, cast, argument.id].map(Term::Id)));
+                module.set_id(argument.place, cast);
+            }
+        }
+        order.push(handle);
+    }
+    module.set_order(order);
+}

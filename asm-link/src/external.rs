@@ -1,0 +1,186 @@
+//! Merges the variables of several inputs that stand for the same thing outside the module.
+//!
+//! An entry point may have each built-in only once, and only one block of push constants.
+
+use foldhash::{HashMap, HashSet};
+
+use super::decorations::{Compare, compared};
+use super::matching::TypeMatcher;
+use super::remap::IdRemap;
+use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::grammar::{BuiltIn, Decoration, StorageClass};
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Stages, Type, entry_points};
+use spirv_asm_ir::module::{Instruction, Module, Section, Source};
+
+/// A variable is compared with at most this many earlier ones that have its decorations.
+const MAX_CANDIDATES: usize = 16;
+
+/// Whether an entry point has at most one variable in this storage class.
+#[rustfmt::skip]
+pub(super) fn allows_one_variable(class: StorageClass) -> bool {
+    use StorageClass::*;
+    matches!(class, PushConstant | ShaderRecordBufferKHR | HitAttributeKHR | IncomingRayPayloadKHR
+        | IncomingCallableDataKHR | TaskPayloadWorkgroupEXT)
+}
+
+struct External<'m> {
+    variable: Instruction<'m>,
+    id: Id,
+    class: StorageClass,
+    /// Which of its own decorations, and which of its type's, another variable must share to merge with it.
+    compare: (Compare, Compare),
+    /// The stages that may use the variable.
+    stages: Stages,
+    stays_exported: bool,
+}
+
+pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, remap: &mut IdRemap) {
+    let mut externals = externals(source, matcher.decorations, remap);
+    // The first of equal variables is kept, so those with an export, an initializer or a stage come first.
+    sort_by_key(&mut externals, |external| {
+        (!external.stays_exported, external.variable.initializer().is_none(), external.stages == Stages::NONE)
+    });
+    let mut kept = HashMap::<_, Vec<External<'_>>>::default();
+    for external in externals {
+        let own = compared(matcher.decorations, external.id, external.compare.0);
+        if own.iter().any(|(_, decoration)| decoration.annotation.used_ids().nth(1).is_some()) {
+            continue;
+        }
+        let keys = Vec::from_iter(own.into_iter().map(|(key, _)| key));
+        let alike = kept.entry((external.variable.opcode(), external.class, keys)).or_default();
+        let mut candidates = alike.iter_mut().rev().take(MAX_CANDIDATES);
+        match candidates.find(|other| unify(source, matcher, &external, other)) {
+            Some(first) => {
+                first.stages = first.stages.or(external.stages);
+                remap.canonical[external.id] = first.id;
+            }
+            None => alike.push(external),
+        }
+    }
+    // An import maps to whatever its export was merged into.
+    for &import in &remap.replaced_symbols {
+        remap.canonical[import] = remap.canonical[remap.canonical[import]];
+    }
+}
+
+fn unify(
+    source: Source<'_>,
+    matcher: &mut TypeMatcher<'_>,
+    later: &External<'_>,
+    first: &External<'_>,
+) -> bool {
+    // Inputs or outputs of different stages are distinct variables.
+    let is_same_interface = !matches!(later.class, StorageClass::Input | StorageClass::Output)
+        || later.stages == Stages::NONE
+        || later.stages.overlaps(first.stages);
+    let parts =
+        |variable: Instruction<'_>| [variable.result_type(), variable.data_type(), variable.initializer()];
+    let start = matcher.checkpoint();
+    let mut parts = parts(later.variable).into_iter().zip(parts(first.variable));
+    let is_same = is_same_interface
+        && !later.stays_exported
+        && source.file_of(later.variable) != source.file_of(first.variable)
+        && parts.all(|pair| match pair {
+            (Some(ours), Some(theirs)) => matcher.unify([ours.id, theirs.id], later.compare.1),
+            (ours, _) => ours.is_none(),
+        });
+    if !is_same {
+        matcher.undo(start);
+    }
+    is_same
+}
+
+fn externals<'m>(source: Source<'m>, decorations: &Decorations<'_>, remap: &IdRemap) -> Vec<External<'m>> {
+    let module = source.module;
+    let (of_variables, of_inputs) = stages(source, remap);
+    let mut built_ins = BuiltIns::new(module, decorations);
+    let external = |variable: Instruction<'m>| {
+        let id = variable.result().filter(|&id| variable.opcode().is_variable() && remap.keeps(id))?;
+        let class = variable.storage_class()?;
+        let compare = match class {
+            _ if built_ins.of(id).next().is_some() => (Compare::BuiltIn, Compare::Layout),
+            // A buffer that one input only reads must not become writable in its stage.
+            _ if decorations.has(id, Decoration::Binding) => (Compare::All, Compare::All),
+            _ if allows_one_variable(class) || decorations.has(id, Decoration::Location) => {
+                (Compare::Layout, Compare::Layout)
+            }
+            _ => return None,
+        };
+        let is_kept =
+            |linkage: &AppliedDecoration<'_>| !remap.removed_decorations.contains(&(id, linkage.kind));
+        let linkage = decorations.find(id, Decoration::LinkageAttributes).filter(is_kept);
+        let stages = of_variables.get(&id).or(of_inputs.get(&source.file_of(variable)));
+        let stages = stages.copied().unwrap_or(Stages::NONE);
+        let external = External { variable, id, class, compare, stages, stays_exported: linkage.is_some() };
+        (!linkage.is_some_and(AppliedDecoration::is_import)).then_some(external)
+    };
+    module.section(Section::Declarations).filter_map(external).collect()
+}
+
+/// Returns, for each variable, the stages whose interface lists it; and for each input, the stages of its own
+/// entry points and of the inputs that import from it.
+fn stages(source: Source<'_>, remap: &IdRemap) -> (HashMap<Id, Stages>, HashMap<usize, Stages>) {
+    let module = source.module;
+    let mut of_variables = HashMap::default();
+    let mut pending = Vec::new();
+    for (entry_point, stage) in entry_points(module) {
+        pending.push((source.file_of(entry_point), stage));
+        for listed in entry_point.interface() {
+            let stages = of_variables.entry(remap.canonical[listed.id]).or_insert(stage);
+            *stages = stages.or(stage);
+        }
+    }
+    let mut exporters = HashMap::<_, Vec<_>>::default();
+    let mut of_inputs = HashMap::default();
+    for &import in &remap.replaced_symbols {
+        if let [Some(from), Some(to)] = [import, remap.canonical[import]].map(|id| module.definition(id)) {
+            exporters.entry(source.file_of(from)).or_default().push(source.file_of(to));
+        }
+    }
+    while let Some((input, stage)) = pending.pop() {
+        let stages = of_inputs.entry(input).or_insert(Stages::NONE);
+        if !std::mem::replace(stages, stages.or(stage)).includes(stage) {
+            pending.extend(exporters.get(&input).into_iter().flatten().map(|&exporter| (exporter, stage)));
+        }
+    }
+    (of_variables, of_inputs)
+}
+
+/// The type that a variable holds, or the element of that if it is an array.
+pub(super) fn stored_type(module: &Module, variable: Id) -> Option<Id> {
+    let definition = module.definition(variable)?;
+    let Type::Pointer { pointee, .. } = module.as_type(definition.result_type()?.id)? else { return None };
+    let stored = pointee.or(definition.data_type().map(|data| data.id))?;
+    Some(if let Some(Type::Array { element, .. }) = module.as_type(stored) { element } else { stored })
+}
+
+pub(super) struct BuiltIns<'a> {
+    module: &'a Module,
+    decorations: &'a Decorations<'a>,
+    /// Many variables may hold one wide block, so each is read once.
+    of_blocks: HashMap<Id, Vec<BuiltIn>>,
+}
+
+impl<'a> BuiltIns<'a> {
+    pub fn new(module: &'a Module, decorations: &'a Decorations<'a>) -> Self {
+        Self { module, decorations, of_blocks: HashMap::default() }
+    }
+
+    /// The `BuiltIn` of a variable, or those of the members of a block such as `gl_PerVertex`.
+    pub fn of(&mut self, variable: Id) -> impl Iterator<Item = BuiltIn> {
+        let class = self.module.definition(variable).and_then(Instruction::storage_class);
+        let mut of_members: &[BuiltIn] = &[];
+        if matches!(class, Some(StorageClass::Input | StorageClass::Output))
+            && let Some(block) = stored_type(self.module, variable)
+        {
+            of_members = self.of_blocks.entry(block).or_insert_with(|| {
+                let mut seen = HashSet::default();
+                let built_ins = self.decorations.on(block).filter_map(AppliedDecoration::enumerant);
+                built_ins.filter(|&built_in| seen.insert(built_in)).collect()
+            });
+        }
+        let own = self.decorations.find(variable, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant);
+        own.into_iter().chain(of_members.iter().copied())
+    }
+}

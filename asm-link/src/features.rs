@@ -1,0 +1,196 @@
+//! Removes the capabilities and extensions that only linking needed, and those that only pruned code needed.
+//!
+//! The grammar does not state every need, so a feature is removed only if its purpose is known.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+
+use super::contents::{ModuleContents, Usage};
+use super::remap::IdRemap;
+use spirv_asm_core::grammar::{Capability, Enumerant, LinkageType, Needs, WordKind, op};
+use spirv_asm_ir::analysis::Features;
+use spirv_asm_ir::module::{Handle, Instruction, Module, Section, Source};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Feature {
+    Capability(Capability),
+    Extension(Cow<'static, [u8]>),
+}
+
+/// What was true of the features before pruning.
+pub(super) struct UnprunedFeatures {
+    /// The features that enabled some instruction or operand.
+    enabling: HashSet<Feature>,
+    /// The features that are declared or implied by an input of which some code or variable stays.
+    of_kept_inputs: HashSet<Feature>,
+}
+
+impl UnprunedFeatures {
+    pub fn of(source: Source<'_>, remap: &IdRemap) -> Self {
+        let module = source.module;
+        let stays = |id| !remap.is_removed(id) && !remap.replaced_symbols.contains(&id);
+        let mut kept_inputs = HashSet::default();
+        for instruction in module.instructions() {
+            let opcode = instruction.opcode();
+            let is_code = matches!(opcode, op::Function | op::GraphARM) || opcode.is_variable();
+            if is_code && instruction.result().is_some_and(stays) {
+                kept_inputs.insert(source.file_of(instruction));
+            }
+        }
+        let mut pending = declarations(module);
+        pending.retain(|&(handle, _)| kept_inputs.contains(&source.file_of(module.get(handle))));
+        let mut of_kept_inputs = HashSet::default();
+        while let Some((handle, feature)) = pending.pop() {
+            if of_kept_inputs.insert(feature.clone())
+                && let Feature::Capability(capability) = feature
+            {
+                let implied = capabilities(capability.entry().needs);
+                pending.extend(implied.map(|implied| (handle, Feature::Capability(implied))));
+            }
+        }
+        Self { enabling: Enabling::of(module.instructions()).all, of_kept_inputs }
+    }
+}
+
+/// A module needs `Linkage` for its imports and exports, or to do without an entry point.
+pub(super) fn fit_to_linkage(module: &mut Module) {
+    let annotations = module.section(Section::Annotations);
+    let linkages = HashSet::from_iter(annotations.filter_map(Instruction::enumerant::<LinkageType>));
+    let needs_linkage = !linkages.is_empty() || !has_entry_point(module);
+    let is_unneeded = |feature: &Feature| match feature {
+        Feature::Capability(capability) => *capability == Capability::Linkage && !needs_linkage,
+        Feature::Extension(name) => {
+            **name == *b"SPV_KHR_linkonce_odr" && !linkages.contains(&LinkageType::LinkOnceODR)
+        }
+    };
+    let dropped = declarations(module).into_iter().filter(|(_, feature)| is_unneeded(feature));
+    let dropped = dropped.map(|(handle, _)| handle).collect();
+    let is_missing = needs_linkage && !Features::of(module).has_capability(Capability::Linkage);
+    replace(module, &dropped, if is_missing { &[Capability::Linkage] } else { &[] });
+}
+
+pub(super) fn has_entry_point(module: &Module) -> bool {
+    let section = |section| module.section(section);
+    section(Section::EntryPoints).next().is_some()
+        || section(Section::Trailer).any(|instruction| instruction.opcode() == op::GraphEntryPointARM)
+}
+
+pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
+    let mut enabling = Enabling::of(module.instructions().filter(|user| user.opcode() != op::Capability));
+    let contents = ModuleContents::of(module);
+    let is_needed = |feature: &Feature, enabling: &Enabling| match contents.usage_of(feature) {
+        _ if *feature == Feature::Capability(Capability::Linkage) || enabling.sole.contains(feature) => true,
+        _ if !before.of_kept_inputs.contains(feature) => false,
+        Usage::Used => true,
+        Usage::Unused => false,
+        Usage::OnlyByGrammar => enabling.all.contains(feature),
+        Usage::Unknown => enabling.all.contains(feature) || !before.enabling.contains(feature),
+    };
+    let mut kept = Vec::new();
+    let mut features = Features::default();
+    let mut removed = Vec::new();
+    let mut dropped = HashSet::default();
+    for (handle, feature) in declarations(module) {
+        let Feature::Capability(capability) = feature else { continue };
+        if is_needed(&feature, &enabling) {
+            kept.push(capability);
+            features.add_capability(capability.entry());
+        } else {
+            removed.push(capability);
+            dropped.insert(handle);
+        }
+    }
+    // A capability that only a removed one implied may still be needed.
+    let mut added = Vec::new();
+    while let Some(capability) = removed.pop() {
+        for implied in capabilities(capability.entry().needs) {
+            if !is_needed(&Feature::Capability(implied), &enabling) {
+                removed.push(implied);
+            } else if !features.has_capability(implied) {
+                features.add_capability(implied.entry());
+                added.push(implied);
+            }
+        }
+    }
+    enabling.sole.extend(kept.iter().chain(&added).flat_map(|kept| extensions(kept.entry().needs)));
+    for (handle, feature) in declarations(module) {
+        if matches!(feature, Feature::Extension(_)) && !is_needed(&feature, &enabling) {
+            dropped.insert(handle);
+        }
+    }
+    replace(module, &dropped, &added);
+}
+
+fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[Capability]) {
+    if dropped.is_empty() && added.is_empty() {
+        return;
+    }
+    let span = module.memory_model().map(Instruction::span).unwrap_or_default();
+    let mut order =
+        Vec::from_iter(added.iter().map(|&added| module.imply(op::Capability, span, &[added.into()])));
+    order.extend(module.instructions().map(|kept| kept.handle).filter(|handle| !dropped.contains(handle)));
+    module.set_order(order);
+}
+
+/// Each `OpCapability` and `OpExtension`, with the feature that it declares.
+fn declarations(module: &Module) -> Vec<(Handle, Feature)> {
+    let section = |section| module.section(section);
+    let declared = |declaration: Instruction<'_>| match declaration.opcode() {
+        op::Capability => Some((declaration.handle, Feature::Capability(declaration.enumerant()?))),
+        op::Extension => Some((declaration.handle, Feature::Extension(declaration.string()?.into()))),
+        _ => None,
+    };
+    section(Section::Capabilities).chain(section(Section::Extensions)).filter_map(declared).collect()
+}
+
+fn capabilities(needs: &'static Needs) -> impl Iterator<Item = Capability> {
+    needs.capabilities().filter_map(|entry| Capability::from_word(entry.value))
+}
+
+fn extensions(needs: &'static Needs) -> impl Iterator<Item = Feature> {
+    needs.extensions.iter().map(|name| Feature::Extension(name.as_bytes().into()))
+}
+
+/// The capabilities and extensions that the grammar lists for some instructions and their operands.
+#[derive(Default)]
+struct Enabling {
+    all: HashSet<Feature>,
+    /// The extensions, and the capabilities that are the only choice for something.
+    sole: HashSet<Feature>,
+}
+
+impl Enabling {
+    fn of<'m>(instructions: impl Iterator<Item = Instruction<'m>>) -> Self {
+        let mut enabling = Self::default();
+        for instruction in instructions {
+            let mut add = |needs| enabling.add(needs, instruction.opcode() == op::Capability);
+            let inner =
+                instruction.operation().and_then(|inner| inner.entry()).or(instruction.extended_entry());
+            for entry in instruction.entry().into_iter().chain(inner) {
+                add(entry.needs);
+            }
+            for operand in instruction.literals() {
+                if let WordKind::Mask(mask) = operand.kind {
+                    for bit in mask.table().bits(operand.word()).flatten() {
+                        add(bit.needs);
+                    }
+                } else if let Some(entry) = operand.entry() {
+                    add(entry.needs);
+                }
+            }
+            if instruction.extended_set().is_some_and(|set| set.is_non_semantic()) {
+                add(&Needs::NON_SEMANTIC_IMPORT);
+            }
+        }
+        enabling
+    }
+
+    /// The capabilities that the grammar lists for a capability are those that it implies, so they are skipped.
+    fn add(&mut self, needs: &'static Needs, is_of_capability: bool) {
+        let listed = || capabilities(needs).filter(|_| !is_of_capability).map(Feature::Capability);
+        let has_choice = listed().count() > 1;
+        self.all.extend(listed().chain(extensions(needs)));
+        self.sole.extend(listed().filter(|_| !has_choice).chain(extensions(needs)));
+    }
+}

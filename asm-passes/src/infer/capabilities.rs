@@ -1,0 +1,130 @@
+//! The capabilities and extensions that legalizing leaves out, because the grammar does not ask for them or offers a choice.
+
+use foldhash::HashSet;
+
+use super::accesses::{as_pointer, built_in_accesses, decorated_as};
+use super::{Declarer, descriptor_indexing};
+use spirv_asm_core::binary::push_string;
+use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
+use spirv_asm_core::grammar::AddressingModel::{Logical, PhysicalStorageBuffer64};
+use spirv_asm_core::grammar::StorageClass::{StorageBuffer, Workgroup};
+use spirv_asm_core::grammar::{BuiltIn, Capability, Enumerant, LinkageType, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::analysis::{Features, Type};
+use spirv_asm_ir::module::{Instruction, Module, Section, Term};
+use spirv_asm_ir::target::Target;
+
+pub(super) fn add(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
+    let module = &*declarer.module;
+    let mut features = Features::of(declarer.module);
+    let mut needed = Vec::from_iter(needed_by_drivers(module).chain(variable_pointers(module, &features)));
+    if let Some(span) = lacks_linkage(module, &features).filter(|_| !target.is_vulkan()) {
+        log.check_warning(Check::EntryPoint, span, || {
+            Message::new("the module has no entry point, so it becomes a library")
+                .help("add an `OpEntryPoint`, or `OpCapability Linkage` if it is one")
+        });
+        needed.push((Capability::Linkage, span));
+    }
+    for (capability, span) in needed {
+        if !features.has_capability(capability) {
+            features.add_capability(capability.entry());
+            declarer.add(op::Capability, span, &[capability.into()]);
+        }
+    }
+    add_extensions(declarer, features);
+}
+
+/// The capabilities that the specifications require and `spirv-val` does not, each with the code that needs it.
+pub fn needed_by_drivers(module: &Module) -> impl Iterator<Item = (Capability, Span)> {
+    let clip = first_access(module, BuiltIn::ClipDistance).map(|span| (Capability::ClipDistance, span));
+    let cull = first_access(module, BuiltIn::CullDistance).map(|span| (Capability::CullDistance, span));
+    clip.into_iter().chain(cull).chain(descriptor_indexing::needed(module))
+}
+
+/// Each of AMD's instruction sets has the name of its extension.
+fn add_extensions(declarer: &mut Declarer<'_>, mut features: Features) {
+    let imports = declarer.module.section(Section::Imports);
+    let names =
+        imports.filter_map(|import| Some((declarer.module.set(import.result()?)?.name(), import.span())));
+    for (name, span) in Vec::from_iter(names) {
+        if name.starts_with("SPV_AMD_") && !features.has_extension(name) {
+            features.add_extension(name);
+            let mut words = Vec::new();
+            push_string(&mut words, name.as_bytes());
+            declarer.add(op::Extension, span, &[Term::Words(&words)]);
+        }
+    }
+}
+
+/// Where the code first accesses a built-in. A block may list one unused, which needs no capability.
+fn first_access(module: &Module, built_in: BuiltIn) -> Option<Span> {
+    let members: HashSet<_> =
+        decorated_as(module, built_in).filter_map(|(id, member)| Some((id, member?.into()))).collect();
+    let to_member = module.instructions().find(|&chain| {
+        !members.is_empty()
+            && matches!(chain.opcode(), op::AccessChain | op::InBoundsAccessChain)
+            && member_reached(module, chain).is_some_and(|member| members.contains(&member))
+    });
+    let uses = built_in_accesses(module, built_in).into_iter().map(|access| access.instruction);
+    uses.chain(to_member).map(Instruction::span).min_by_key(|span| span.start)
+}
+
+/// The block and its member that a chain leads into, through any array of vertices.
+fn member_reached(module: &Module, chain: Instruction<'_>) -> Option<(Id, u64)> {
+    let mut operands = chain.id_arguments().map(|operand| operand.id);
+    let pointee = as_pointer(module, module.type_of(operands.next()?)?)?.1?;
+    match module.as_type(pointee)? {
+        Type::Array { element, .. } => Some((element, module.constant_bits(operands.nth(1)?)?)),
+        _ => Some((pointee, module.constant_bits(operands.next()?)?)),
+    }
+}
+
+/// The capability that lets the code treat logical pointers as values. `VariablePointersStorageBuffer` keeps each
+/// within one buffer, which only the author can promise of a pointer that is chosen, stored or returned.
+fn variable_pointers(module: &Module, features: &Features) -> Option<(Capability, Span)> {
+    if !matches!(module.addressing_model()?, Logical | PhysicalStorageBuffer64) {
+        return None;
+    }
+    let pointer = |type_id| as_pointer(module, type_id);
+    let class_of = |value: Id| Some(pointer(module.type_of(value)?)?.0);
+    let is_whole = |value| {
+        let opcode = module.definition(value).map(Instruction::opcode);
+        opcode.is_some_and(|opcode| opcode.is_variable() || opcode == op::FunctionParameter)
+    };
+    let class_of_argument = |id| class_of(id).filter(|&class| class != Workgroup || !is_whole(id));
+    let has_weaker = features.has_capability(Capability::VariablePointersStorageBuffer);
+    let mut weaker = None;
+    for instruction in module.instructions() {
+        let result = || pointer(instruction.result_type()?.id);
+        let operands = || instruction.id_arguments().map(|operand| operand.id);
+        let classes = match instruction.opcode() {
+            op::Phi | op::Select | op::Load | op::PtrAccessChain | op::ConstantNull => {
+                Vec::from_iter(result().map(|(class, _)| class))
+            }
+            op::PtrEqual | op::PtrNotEqual | op::PtrDiff | op::ReturnValue => {
+                operands().filter_map(class_of).collect()
+            }
+            op::Variable => Vec::from_iter(result().and_then(|(_, pointee)| Some(pointer(pointee?)?.0))),
+            op::FunctionCall => operands().skip(1).filter_map(class_of_argument).collect(),
+            _ => continue,
+        };
+        let may_choose =
+            matches!(instruction.opcode(), op::Phi | op::Select | op::Load | op::Variable | op::ReturnValue);
+        if classes.contains(&Workgroup) || classes.contains(&StorageBuffer) && may_choose && !has_weaker {
+            return Some((Capability::VariablePointers, instruction.span()));
+        }
+        weaker = weaker.or(classes.contains(&StorageBuffer).then(|| instruction.span()));
+    }
+    Some((Capability::VariablePointersStorageBuffer, weaker?))
+}
+
+/// The start of a module that has no entry point, and nothing that would make it a library.
+fn lacks_linkage(module: &Module, features: &Features) -> Option<Span> {
+    let outline = module.outline();
+    let may_have_entry_point =
+        module.section(Section::EntryPoints).next().is_some() || outline.has_unknown_opcode;
+    let mut annotations = module.section(Section::Annotations);
+    let links = annotations.any(|annotation| annotation.enumerant::<LinkageType>().is_some());
+    let start = module.instructions().map(Instruction::span).min_by_key(|span| span.start);
+    start.filter(|_| !may_have_entry_point && !links && !features.has_capability(Capability::Linkage))
+}

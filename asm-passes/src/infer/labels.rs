@@ -1,0 +1,69 @@
+//! Adds the `OpLabel` that a function's first block lacks, and an `OpBranch` where a block falls through to a label.
+
+use super::Declarer;
+use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::diagnostic::Span;
+use spirv_asm_core::grammar::op;
+use spirv_asm_ir::module::{Function, Handle, Instruction, Module, Term};
+
+pub(super) fn add_labels(module: &mut Module) {
+    // Each new instruction, with the position of the instruction that it goes before.
+    let mut added = Vec::<(usize, Handle)>::new();
+    Declarer::lend(module, |declarer| {
+        let module = &*declarer.module;
+        let mut starts = Vec::new();
+        let mut entered = Vec::new();
+        let functions = module.outline().functions.values();
+        for function in functions.iter().filter(|function| function.definition().is_some()) {
+            let start = unlabelled_start(module, function);
+            starts.extend(start);
+            for label in module.each(&fallthrough_labels(module, function, start.is_some())) {
+                entered.extend(label.result().map(|id| (id, label.position(), label.span())));
+            }
+        }
+        for (position, span) in starts {
+            let label = declarer.new_id(None);
+            added.push((position, declarer.module.imply(op::Label, span, &[Term::Id(label)])));
+        }
+        for (label, position, span) in entered {
+            added.push((position, declarer.module.imply(op::Branch, span, &[Term::Id(label)])));
+        }
+    });
+    if !added.is_empty() {
+        added.extend(module.instructions().map(|instruction| (instruction.position(), instruction.handle)));
+        sort_by_key(&mut added, |&(position, _)| position);
+        module.set_order(added.into_iter().map(|(_, handle)| handle).collect());
+    }
+}
+
+/// The position after the parameters, and the span of the first code there, if code comes before any label.
+fn unlabelled_start(module: &Module, function: &Function) -> Option<(usize, Span)> {
+    let before_label = function.blocks.values().first().filter(|block| block.label.is_none());
+    let written =
+        function.header.iter().copied().chain(before_label.into_iter().flat_map(|block| block.code()));
+    let mut written = written.map(|handle| module.get(handle));
+    // Arranging moves variables into the block that follows them.
+    let is_code = |instruction: &Instruction<'_>| {
+        let opcode = instruction.opcode();
+        let describes = opcode.is_line() || instruction.extended_set().is_some_and(|set| set.is_debug_info());
+        opcode != op::FunctionParameter && !opcode.is_variable() && !describes
+    };
+    // An unknown opcode may be the label.
+    let first = written.find(is_code).filter(|first| first.entry().is_some())?;
+    let parameters = function.parameters(module);
+    let last = parameters.take_while(|parameter| parameter.position() < first.position()).last();
+    Some((last.unwrap_or(module.get(function.definition()?)).position() + 1, first.span()))
+}
+
+/// The labels that follow a block without a terminator. `is_open` says whether code comes before the first label.
+fn fallthrough_labels(module: &Module, function: &Function, mut is_open: bool) -> Vec<Handle> {
+    let is_unknown = |&handle: &Handle| module.get(handle).entry().is_none();
+    let mut labels = Vec::new();
+    for block in function.blocks.values() {
+        labels.extend(block.label.filter(|_| is_open));
+        // An unknown opcode may be the terminator, or the label of a block that has none.
+        let may_end = block.terminator.is_some() || block.body.last().is_some_and(is_unknown);
+        is_open = !may_end && (is_open || block.label.is_some() || function.has_unknown_opcode);
+    }
+    labels
+}

@@ -1,0 +1,269 @@
+//! Gives the types in buffers the `Block`, offsets, strides and matrix order that they lack.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::accesses::as_pointer;
+use super::{Declarer, Text};
+use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
+use spirv_asm_core::grammar::Decoration::{
+    ArrayStride, ArrayStrideIdEXT, Block, BufferBlock, ColMajor, MatrixStride, Offset, OffsetIdEXT, RowMajor,
+};
+use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::DenseMap;
+use spirv_asm_ir::analysis::{
+    AppliedDecoration, Decorations, LayoutRules, MATRIX_ARRAY_DEPTH, Type, TypeLayouts,
+};
+use spirv_asm_ir::module::{Handle, Instruction, Module, Section, Term};
+use spirv_asm_ir::target::Target;
+
+/// A type that a buffer holds.
+#[derive(Clone, Copy)]
+struct Root {
+    type_id: Id,
+    rules: LayoutRules,
+    /// The variable, or the physical pointer's type.
+    cause: Handle,
+    needs_block: bool,
+}
+
+/// An id or one of its members, and a decoration for it.
+type Key = (Id, Option<u32>, Decoration);
+
+/// Each decoration to add, with its value. The key has the decoration's name, which orders those of one target.
+type Added = BTreeMap<(Id, Option<u32>, &'static str), (Decoration, Option<u32>, Root)>;
+
+pub(super) fn lay_out_buffers(declarer: &mut Declarer<'_>, text: Text<'_>, target: Target, log: &mut Log) {
+    let module = &*declarer.module;
+    let decorations = Decorations::of(module);
+    let declarations = module.section(Section::Declarations);
+    let roots = Vec::from_iter(declarations.filter_map(|global| root(module, &decorations, global, target)));
+    if roots.is_empty() {
+        return;
+    }
+    let mut layout = LayoutPass::new(module, &decorations, text, log);
+    for &root in roots.iter().filter(|root| root.needs_block) {
+        layout.insert((root.type_id, None, Block), None, root);
+    }
+    for rules in LayoutRules::ALL {
+        layout.lay_out(rules, &roots);
+    }
+    for ((id, member, _), (kind, value, root)) in layout.added {
+        let target = [Term::Id(id)].into_iter().chain(member.map(Term::Word));
+        let terms = Vec::from_iter(target.chain([kind.into()]).chain(value.map(Term::Word)));
+        let span = declarer.module.get(root.cause).span();
+        declarer.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
+    }
+}
+
+fn root(
+    module: &Module,
+    decorations: &Decorations<'_>,
+    declaration: Instruction<'_>,
+    target: Target,
+) -> Option<Root> {
+    use StorageClass::*;
+    let class = declaration.storage_class()?;
+    let cause = declaration.handle;
+    let pointee = |id| as_pointer(module, id)?.1;
+    let has = |id, kind| decorations.has(id, kind);
+    let contents = match declaration.opcode() {
+        op::TypePointer if class == PhysicalStorageBuffer => {
+            let rules = target.layout_rules(class, false);
+            let type_id = pointee(declaration.result()?)?;
+            // Vulkan lets only a block end in a runtime array.
+            let last =
+                module.part_count(type_id).checked_sub(1).and_then(|last| module.type_part(type_id, last));
+            let ends_open = module.as_type(type_id) == Some(Type::Struct)
+                && matches!(last.and_then(|id| module.as_type(id)), Some(Type::RuntimeArray { .. }));
+            let needs_block = ends_open && !has(type_id, Block) && !has(type_id, BufferBlock);
+            return Some(Root { type_id, rules, cause, needs_block });
+        }
+        op::Variable => pointee(declaration.result_type()?.id)?,
+        op::UntypedVariableKHR => declaration.id_arguments().next()?.id,
+        _ => return None,
+    };
+    // In an array of buffers, each element is the buffer.
+    let type_id =
+        elements(module, contents).take(2).last().filter(|&id| module.as_type(id) == Some(Type::Struct))?;
+    let is_buffer = matches!(class, Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR)
+        || class == Workgroup && has(type_id, Block);
+    let rules = target.layout_rules(class, has(type_id, BufferBlock));
+    let needs_block = !has(type_id, Block) && !has(type_id, BufferBlock);
+    is_buffer.then_some(Root { type_id, rules, cause, needs_block })
+}
+
+/// A type, then the element of each array in turn. A cycle makes it endless.
+fn elements(module: &Module, id: Id) -> impl Iterator<Item = Id> {
+    std::iter::successors(Some(id), |&id| match module.as_type(id)? {
+        Type::Array { element, .. } | Type::RuntimeArray { element } => Some(element),
+        _ => None,
+    })
+}
+
+struct LayoutPass<'a> {
+    module: &'a Module,
+    decorations: &'a Decorations<'a>,
+    text: Text<'a>,
+    log: &'a mut Log,
+    /// Whether the size of a type follows from numbers that are known now.
+    is_sized: DenseMap<Id, bool>,
+    /// For an array, the element type inside all its nested arrays. For any other id, the id itself.
+    innermost: DenseMap<Id, Id>,
+    added: Added,
+    /// The types for which an error has been reported.
+    refused: HashSet<Id>,
+}
+
+impl<'a> LayoutPass<'a> {
+    fn new(module: &'a Module, decorations: &'a Decorations<'a>, text: Text<'a>, log: &'a mut Log) -> Self {
+        let mut is_sized = DenseMap::filled(module.id_count(), true);
+        let mut innermost = DenseMap::from_iter(module.ids());
+        for id in module.section(Section::Declarations).filter_map(Instruction::result) {
+            let has_sized_parts = match module.as_type(id) {
+                Some(Type::Array { element, length }) => {
+                    is_sized[element]
+                        && module.constant_bits(length).is_some()
+                        && !decorations.has(length, Decoration::SpecId)
+                }
+                Some(Type::RuntimeArray { .. }) => false,
+                Some(Type::Struct) => module.type_parts(id).all(|part| is_sized[part]),
+                _ => continue,
+            };
+            is_sized[id] = has_sized_parts && !decorations.on(id).any(is_unknown_size);
+            innermost[id] = elements(module, id).nth(1).map_or(id, |element| innermost[element]);
+        }
+        let refused = HashSet::default();
+        Self { module, decorations, text, log, is_sized, innermost, added: Added::new(), refused }
+    }
+
+    fn lay_out(&mut self, rules: LayoutRules, roots: &[Root]) {
+        let roots = roots.iter().rev().filter(|root| root.rules == rules);
+        let mut pending = Vec::from_iter(roots.map(|&root| (root.type_id, root)));
+        if pending.is_empty() {
+            return;
+        }
+        let layouts = TypeLayouts::of(self.module, self.decorations, rules);
+        let mut seen = HashSet::default();
+        while let Some((id, root)) = pending.pop() {
+            match self.module.as_type(id).filter(|_| seen.insert(id)) {
+                Some(Type::Struct) => {
+                    pending.extend(self.module.type_parts(id).map(|part| (part, root)));
+                    self.lay_out_struct(&layouts, id, root);
+                }
+                Some(Type::Array { element, .. } | Type::RuntimeArray { element }) => {
+                    pending.push((element, root));
+                    // The stride of an array of matrices depends on the member that holds it.
+                    if id == root.type_id || !self.is_matrix(self.innermost[id]) {
+                        let stride = layouts.footprint(id).and_then(|footprint| footprint.stride);
+                        self.add_stride(id, element, stride, root);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn is_matrix(&self, id: Id) -> bool {
+        matches!(self.module.as_type(id), Some(Type::Matrix { .. }))
+    }
+
+    fn lay_out_struct(&mut self, layouts: &TypeLayouts<'_>, id: Id, root: Root) {
+        let module = self.module;
+        let written = self.decorations.by_member(id);
+        let mut is_start_known = true;
+        for (position, (part, written)) in module.type_parts(id).zip(&written).enumerate() {
+            let member = layouts.members(id).get(position).copied();
+            let index = Some(position as u32);
+            let lacks = |kinds: &[Decoration]| !written.iter().any(|given| kinds.contains(&given.kind));
+            if lacks(&[Offset, OffsetIdEXT]) {
+                let offset = member.filter(|_| is_start_known).map(|member| member.offset);
+                self.add((id, index, Offset), offset, root);
+            } else {
+                is_start_known = true;
+            }
+            is_start_known &= self.is_sized[part] && !written.iter().copied().any(is_unknown_size);
+            if !self.is_matrix(self.innermost[part]) {
+                continue;
+            }
+            let is_known = !written.iter().any(|&given| given.kind == MatrixStride && is_unknown_size(given));
+            let stride_of = |id| layouts.part_of_member(id, member.filter(|_| is_known)?)?.stride;
+            if lacks(&[ColMajor, RowMajor]) {
+                self.insert((id, index, ColMajor), None, root);
+            }
+            if lacks(&[MatrixStride]) {
+                self.add((id, index, MatrixStride), stride_of(self.innermost[part]), root);
+            }
+            let arrays = elements(module, part).take(MATRIX_ARRAY_DEPTH);
+            for (array, element) in arrays.zip(elements(module, part).skip(1)) {
+                self.add_stride(array, element, stride_of(array), root);
+            }
+        }
+    }
+
+    fn add_stride(&mut self, array: Id, element: Id, stride: Option<u64>, root: Root) {
+        let has = |id, kinds: [Decoration; 2]| kinds.iter().any(|&kind| self.decorations.has(id, kind));
+        if !has(array, [ArrayStride, ArrayStrideIdEXT]) && !has(self.innermost[array], [Block, BufferBlock]) {
+            self.add((array, None, ArrayStride), stride.filter(|_| self.is_sized[element]), root);
+        }
+    }
+
+    /// Returns the decoration's value and cause, which are the earlier ones if it had been added already.
+    fn insert(&mut self, (id, member, kind): Key, value: Option<u32>, root: Root) -> (Option<u32>, Root) {
+        let (_, value, root) = *self.added.entry((id, member, kind.name())).or_insert((kind, value, root));
+        (value, root)
+    }
+
+    /// Adds an offset or a stride. `bytes` is `None` if it depends on a size that is not known.
+    fn add(&mut self, key: Key, bytes: Option<u64>, root: Root) {
+        let (id, member, name) = key;
+        let module = self.module;
+        let source = self.text.source(self.module);
+        let subject = move || match member {
+            Some(member) => format!("the `{name}` of member {member} of {}", source.name(id)),
+            None => format!("the `{name}` of {}", source.describe(id)),
+        };
+        let value = bytes.and_then(|bytes| u32::try_from(bytes).ok());
+        let earlier = value.map(|_| self.insert(key, value, root));
+        if earlier.is_some_and(|(earlier, _)| earlier == value) || !self.refused.insert(id) {
+            return;
+        }
+        // The checks would report what is missing once more.
+        self.log.allow(Check::ExplicitLayout);
+        let cause = |root: Root| -> Span { source.result_span(module.get(root.cause)) };
+        let span = module.get(root.cause).span();
+        match (bytes, earlier) {
+            (Some(bytes), Some((Some(earlier), other))) => self.log.error(Code::INFER, span, || {
+                let first = other.rules.name();
+                let second = root.rules.name();
+                Message::new(format!("{} would be both {earlier} and {bytes}", subject()))
+                    .at(cause(root))
+                    .label(format!("this needs {bytes}, under {second}"))
+                    .related(cause(other), format!("this needs {earlier}, under {first}"))
+                    .note("a type has one layout, wherever it is used")
+                    .help("declare the type a second time under another name, and use that for one of them")
+            }),
+            (Some(bytes), _) => self.log.error(Code::LIMIT, span, || {
+                Message::new(format!("{} would be {bytes}, which does not fit 32 bits", subject())).at(cause(root))
+            }),
+            (None, _) => self.log.fallback_error(Code::INFER, span, || {
+                Message::new(format!("{} depends on a size that is not known", subject()))
+                    .at(cause(root))
+                    .note("an array has a known size only if its length is a plain constant, which no specialization can change")
+                    .note("a Boolean or a handle has no size, and an offset or a stride from Rust is not known yet")
+                    .help(match member {
+                        Some(member) => format!("write `OpMemberDecorate {} {member} {name} N`, with room for the largest size", source.bare_name(id)),
+                        None => format!("write `OpDecorate {} {name} N`, with room for the largest size", source.bare_name(id)),
+                    })
+            }),
+        }
+    }
+}
+
+/// Whether the decoration's value is an id, a raw word, or a number that Rust supplies.
+fn is_unknown_size(decoration: AppliedDecoration<'_>) -> bool {
+    matches!(decoration.kind, Offset | OffsetIdEXT | ArrayStride | ArrayStrideIdEXT | MatrixStride)
+        && decoration.value().is_none()
+}

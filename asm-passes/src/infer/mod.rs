@@ -1,0 +1,152 @@
+//! Adds what a text leaves out. Whatever is written wins, and what the text does not decide is an error.
+//!
+//! The parser leaves a placeholder id for each `_` and each number, and a hole for a literal whose type it cannot
+//! know. It says nothing of undefined names. The passes put real ids in those places, and add instructions through a
+//! [`Declarer`]. An id that cannot be settled stays undefined, so the checks skip it. Where the cause may be a mistake
+//! that the checks explain better, inference's own error is a [`Log::fallback_error`].
+//!
+//! | Modules, in order | Step |
+//! |---|---|
+//! | `names`, `spelling`, `misspelt` | Declare the types and constants that undefined names spell |
+//! | `labels`, `literals`, `preamble` | Add first labels, branches and the memory model, and read waiting literals |
+//! | `layout` | Add offsets and strides |
+//! | `built_ins`, `built_in_names`, `accesses` | Declare built-ins to suit the stages that reach them |
+//! | `signatures`, `worklist`, `result_types`, `constants`, `messages` | Settle each `_` and each number by `Site::implied`, once the operands have types. A splice runs only this step |
+//! | `preamble`, `capabilities`, `descriptor_indexing` | Add execution modes, and the capabilities that the grammar does not ask for |
+
+mod accesses;
+mod built_in_names;
+mod built_ins;
+mod capabilities;
+mod constants;
+mod declarer;
+mod descriptor_indexing;
+mod labels;
+mod layout;
+mod literals;
+mod messages;
+mod misspelt;
+mod names;
+mod preamble;
+mod result_types;
+mod signatures;
+mod spelling;
+mod worklist;
+
+pub use capabilities::needed_by_drivers;
+pub use declarer::Declarer;
+pub use declarer::NewType;
+pub use names::defined_parts;
+
+use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span};
+use spirv_asm_core::grammar::{Decoration, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::parse::{Ids, WrittenId};
+use spirv_asm_ir::analysis::Decorations;
+use spirv_asm_ir::module::{Module, ReadFrom, Source};
+use spirv_asm_ir::target::Target;
+
+use crate::place;
+
+/// Runs all passes in order. The module is left arranged, and lacks only what legalizing adds.
+pub fn infer_module(module: &mut Module, sources: &Sources<'_>, ids: &Ids, target: Target, log: &mut Log) {
+    let text = Text { sources, ids };
+    let built_ins = Declarer::lend(module, |declarer| {
+        let only_annotated = names::only_annotated(declarer.module, text);
+        names::declare_spelled(declarer, text, &only_annotated, log)
+    });
+    labels::add_labels(module);
+    place::store_initializers(module, place::ContinuedFunction::default());
+    Declarer::lend(module, |declarer| constants::declare_plain_unsigned(declarer, text, log));
+    literals::read_late(module, text, &[op::Constant, op::SpecConstant], log);
+    Declarer::lend(module, |declarer| preamble::add_memory_model(declarer, target));
+    // Layout comes before merging, so that two equal arrays can get two strides.
+    place::sort(module, ReadFrom::Text(sources, ids), log);
+    Declarer::lend(module, |declarer| layout::lay_out_buffers(declarer, text, target, log));
+    Declarer::lend(module, |declarer| built_ins::declare(declarer, text, &built_ins, target, log));
+    // The type rules compare types by id, so equal types are merged first. Sorting has reported any placement errors.
+    place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
+    infer_types(module, text, &[], target, log);
+    literals::read_late(module, text, &[op::Switch], log);
+    Declarer::lend(module, |declarer| preamble::add_modes(declarer, target));
+    Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));
+    place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
+    if module.bound() == u32::MAX {
+        log.error(Code::LIMIT, Span::default(), Message::out_of_id_numbers);
+    }
+}
+
+/// Reads the cases of each `OpSwitch` whose selector is defined below it.
+pub fn read_late_cases(module: &mut Module, sources: &Sources<'_>, ids: &Ids, log: &mut Log) {
+    literals::read_late(module, Text { sources, ids }, &[op::Switch], log);
+}
+
+/// Declares spelled names in a part of a module, where a name that spells nothing is defined elsewhere.
+/// A built-in gets only its decoration, since its type and storage class depend on the stage.
+pub fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &Ids) {
+    let text = Text { sources, ids };
+    Declarer::lend(module, |declarer| {
+        let mut built_ins = names::declare_spelled(declarer, text, &Default::default(), &mut Log::muted());
+        let decorations = Decorations::of(declarer.module);
+        built_ins.retain(|&(id, _)| !decorations.has(id, Decoration::BuiltIn));
+        for (id, named) in built_ins {
+            declarer.decorate(id, text.mention(id), &[Decoration::BuiltIn.into(), named.built_in.into()]);
+        }
+    });
+    // This lets a constant of a spelled type merge with a spelled constant. One of an unknown type keeps its hole.
+    literals::read_late(module, text, &[op::Constant, op::SpecConstant], &mut Log::muted());
+}
+
+/// The scalar types and the built-ins that a text may name without declaring them. The names have no `%`.
+pub fn implicit_names() -> (Vec<String>, Vec<String>) {
+    let types = spelling::PLAIN_NAMES.iter().map(|&(name, ..)| name.into());
+    (types.collect(), built_in_names::BuiltInNames::new().all().map(String::from).collect())
+}
+
+/// Settles each `_` and each number. `outside` has the types of values that the module does not define.
+pub fn infer_types(module: &mut Module, text: Text<'_>, outside: &[(Id, Id)], target: Target, log: &mut Log) {
+    Declarer::lend(module, |declarer| {
+        for function in declarer.module.outline().functions.keys() {
+            signatures::infer(declarer, text, function, log);
+        }
+        worklist::infer(declarer, text, outside, target, log);
+    });
+}
+
+/// The text that a module was read from.
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    pub sources: &'a Sources<'a>,
+    pub ids: &'a Ids,
+}
+
+impl<'a> Text<'a> {
+    fn source<'m>(self, module: &'m Module) -> Source<'m>
+    where
+        'a: 'm,
+    {
+        Source::text(module, self.sources, self.ids)
+    }
+
+    fn is_blank(self, id: Id) -> bool {
+        self.ids.written(id) == WrittenId::Blank
+    }
+
+    fn is_number(self, id: Id) -> bool {
+        self.ids.written(id) == WrittenId::Number
+    }
+
+    /// The first mention of a name, or the only one of a placeholder.
+    fn mention(self, id: Id) -> Span {
+        self.ids[id].mention
+    }
+
+    fn at(self, span: Span) -> &'a [u8] {
+        &self.sources.text[span.range()]
+    }
+
+    /// The name of one of the text's ids, without its `%`.
+    fn name(self, id: Id) -> Option<&'a str> {
+        str::from_utf8(self.at(self.mention(id)).strip_prefix(b"%")?).ok()
+    }
+}

@@ -1,0 +1,111 @@
+//! The memory model, and the execution modes that have one possible value.
+
+use foldhash::HashSet;
+
+use super::Declarer;
+use super::accesses::{AccessKind, built_in_accesses, function_of, with_callers};
+use spirv_asm_core::diagnostic::Span;
+use spirv_asm_core::grammar::StorageClass::PhysicalStorageBuffer;
+use spirv_asm_core::grammar::{
+    AddressingModel, BuiltIn, Capability, Entry, Enumerant, ExecutionMode, MemoryModel, WordKind, kind, op,
+};
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::analysis::{Features, NarrowTypes, Stages, Unmet, entry_points, find_unmet};
+use spirv_asm_ir::module::{IdOperand, Instruction, Module, Section, Term};
+use spirv_asm_ir::target::Target;
+
+/// An output, and the mode that a fragment shader needs to write it.
+const REPLACING: [(BuiltIn, ExecutionMode); 2] = [
+    (BuiltIn::FragDepth, ExecutionMode::DepthReplacing),
+    (BuiltIn::FragStencilRefEXT, ExecutionMode::StencilRefReplacingEXT),
+];
+
+pub(super) fn add_memory_model(declarer: &mut Declarer<'_>, target: Target) {
+    let module = &*declarer.module;
+    if module.memory_model().is_some() {
+        return;
+    }
+    let features = Features::of(module);
+    let is_kernel = features.has_capability(Capability::Kernel)
+        || entry_points(module).any(|(_, stage)| stage == Stages::KERNEL)
+        || target.env.is_some_and(|env| env.name().starts_with("opencl"));
+    let mut classes = module.instructions().filter_map(Instruction::storage_class);
+    let addressing = match is_kernel {
+        true => AddressingModel::Physical64,
+        false if classes.any(|class| class == PhysicalStorageBuffer) => {
+            AddressingModel::PhysicalStorageBuffer64
+        }
+        false => AddressingModel::Logical,
+    };
+    let memory = match is_kernel {
+        true => MemoryModel::OpenCL,
+        false if needs_vulkan_model(module, features) => MemoryModel::Vulkan,
+        false => MemoryModel::GLSL450,
+    };
+    let cause = entry_points(module).next().map(|(entry_point, _)| entry_point).or(module.at_position(0));
+    let span = cause.map(Instruction::span).unwrap_or_default();
+    declarer.add(op::MemoryModel, span, &[addressing.into(), memory.into()]);
+}
+
+/// Whether `capability` is among those that enable `entry`.
+fn is_enabled_by(entry: &Entry, capability: Capability) -> bool {
+    entry.needs.capabilities().any(|listed| listed.value == capability.word())
+}
+
+fn needs_vulkan_model(module: &Module, mut features: Features) -> bool {
+    let mut is_needed = features.has_capability(Capability::VulkanMemoryModel);
+    find_unmet(module, &mut features, NarrowTypes::Pass, &mut |need, _, _| {
+        let Unmet::Capability(entry) = need else { return };
+        is_needed |= is_enabled_by(entry, Capability::VulkanMemoryModel)
+            || is_enabled_by(entry, Capability::CooperativeMatrixKHR);
+    });
+    is_needed || module.instructions().any(|user| user.ids().any(|id| has_vulkan_constant(module, user, id)))
+}
+
+/// Whether an operand is a scope or semantics that only Vulkan's memory model has.
+fn has_vulkan_constant(module: &Module, instruction: Instruction<'_>, operand: IdOperand) -> bool {
+    let asks = |entry| is_enabled_by(entry, Capability::VulkanMemoryModel);
+    let value = || module.constant_bits(operand.id).map(|bits| bits as u32);
+    match instruction.kinds()[operand.place.word as usize] {
+        WordKind::Scope => value().and_then(|word| kind::Scope.by_value(word)).is_some_and(asks),
+        WordKind::Semantics => kind::MemorySemantics.bits(value().unwrap_or(0)).flatten().any(asks),
+        _ => false,
+    }
+}
+
+pub(super) fn add_modes(declarer: &mut Declarer<'_>, target: Target) {
+    for (function, mode, span) in missing_modes(declarer.module, target) {
+        declarer.add(op::ExecutionMode, span, &[Term::Id(function), mode.into()]);
+    }
+}
+
+/// Each missing execution mode with its function, and the text that calls for it.
+fn missing_modes(module: &Module, target: Target) -> Vec<(Id, ExecutionMode, Span)> {
+    let fragments = Vec::from_iter(entry_points(module).filter(|&(_, stage)| stage == Stages::FRAGMENT));
+    let modes = module.section(Section::ExecutionModes);
+    // An instruction with an error may be the mode that seems to be missing.
+    let given = modes.map(|mode| Some((mode.id_at(1)?.id, mode.enumerant::<ExecutionMode>()?)));
+    let Some(mut given) = given.collect::<Option<HashSet<_>>>().filter(|_| !fragments.is_empty()) else {
+        return Vec::new();
+    };
+    // OpenGL has both origins.
+    let has_one_origin = !target.env.is_some_and(|env| env.name().starts_with("opengl"));
+    let replacing = REPLACING.map(|(built_in, mode)| {
+        let mut writes = built_in_accesses(module, built_in);
+        writes.retain(|access| access.kind == AccessKind::Write);
+        (mode, with_callers(module, writes.iter().map(|access| access.function).collect()))
+    });
+    let mut missing = Vec::new();
+    for (entry_point, _) in fragments {
+        let Some(IdOperand { id, .. }) = entry_point.entry_function() else { continue };
+        let Some(function) = function_of(module, entry_point) else { continue };
+        let needs_origin = has_one_origin && !given.contains(&(id, ExecutionMode::OriginLowerLeft));
+        let written = replacing.iter().map(|(mode, writes)| (*mode, writes[function]));
+        for (mode, is_needed) in [(ExecutionMode::OriginUpperLeft, needs_origin)].into_iter().chain(written) {
+            if is_needed && given.insert((id, mode)) {
+                missing.push((id, mode, entry_point.span()));
+            }
+        }
+    }
+    missing
+}

@@ -1,0 +1,240 @@
+//! Settles the `_` and the numbers of each instruction once the types of its operands are known, in linear time.
+
+use std::collections::VecDeque;
+
+use foldhash::HashSet;
+
+use super::constants::{NoType, declare_constant, type_of_number};
+use super::messages::{has_fitting_operand_types, report_blank, report_number};
+use super::result_types::{known_site, result_type, site_of};
+use super::{Declarer, Text};
+use spirv_asm_core::diagnostic::Log;
+use spirv_asm_core::grammar::op;
+use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::{DenseLists, DenseMap};
+use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module};
+use spirv_asm_ir::target::Target;
+use spirv_asm_ir::typing::{Expected, Meaning, Slot, TypeTable, Types};
+
+/// `outside` has the types of values that the module does not define.
+pub(super) fn infer(
+    declarer: &mut Declarer<'_>,
+    text: Text<'_>,
+    outside: &[(Id, Id)],
+    target: Target,
+    log: &mut Log,
+) {
+    let module = &*declarer.module;
+    let is_pending = |instruction: &Instruction<'_>| {
+        let has_signature = instruction.opcode() == op::Function
+            || instruction.opcode() == op::FunctionParameter
+                && module.function_around(*instruction).is_some()
+                && module.outline().block_of(instruction.handle).is_none();
+        !has_signature && instruction.ids().any(|used| text.is_blank(used.id) || text.is_number(used.id))
+    };
+    let pending = Vec::from_iter(module.instructions().filter(is_pending).map(|pending| pending.handle));
+    if pending.is_empty() {
+        return;
+    }
+    let types = written_types(module, text, outside);
+    let mut is_awaited = DenseMap::filled(module.id_count(), false);
+    for id in module.each(&pending).filter_map(Instruction::result) {
+        is_awaited[id] = types.of_value(id).is_none();
+    }
+    let mut waits = Vec::new();
+    let mut unknown_operands = DenseMap::filled(module.handle_count(), 0);
+    let mut ready = VecDeque::new();
+    for user in module.each(&pending) {
+        for used in user.id_arguments().filter(|used| is_awaited[used.id]) {
+            waits.push((used.id, user.handle));
+            unknown_operands[user.handle] += 1;
+        }
+        if unknown_operands[user.handle] == 0 || user.opcode() == op::Phi {
+            ready.push_back(user.handle);
+        }
+    }
+
+    let mut worklist = Worklist {
+        waiting: DenseLists::new(module.id_count(), &waits),
+        ready,
+        unknown_operands,
+        is_awaited,
+        woken_phis: HashSet::default(),
+        table: types.suspend(),
+        declarer,
+        text,
+        target,
+    };
+    let mut muted = Log::muted();
+    worklist.drain(&mut muted);
+    // The instructions that are left wait for each other, around a loop. One's known operands may be enough to settle it.
+    for &handle in &pending {
+        worklist.settle_result(handle);
+        worklist.drain(&mut muted);
+    }
+    for handle in pending {
+        // The store of a variable's initializer would repeat the variable's error.
+        let instruction = worklist.declarer.module.get(handle);
+        let stores_initializer = instruction.opcode() == op::Store && instruction.origin().is_implied();
+        worklist.settle(handle, if stores_initializer { &mut muted } else { log });
+    }
+}
+
+/// A value that is assigned several times has the type that any of its assignments gives it.
+fn written_types<'m>(module: &'m Module, text: Text<'_>, outside: &[(Id, Id)]) -> Types<'m> {
+    let types = Types::of(module);
+    let typed = || {
+        let values = module.instructions().filter(|instruction| instruction.opcode() != op::Function);
+        values.filter_map(|value| Some((value.result()?, value.result_type()?.id)))
+    };
+    for (value, _) in typed().filter(|&(_, type_id)| text.is_blank(type_id)) {
+        types.forget(value);
+    }
+    for (value, type_id) in typed().chain(outside.iter().copied()) {
+        if types.meaning(value) == Meaning::Unknown && !text.is_blank(type_id) {
+            types.assume(value, type_id);
+        }
+    }
+    types
+}
+
+struct Worklist<'a, 'm> {
+    declarer: &'a mut Declarer<'m>,
+    text: Text<'a>,
+    target: Target,
+    table: TypeTable,
+    /// For each id that the module had at the start: whether its type is awaited, and the instructions that wait.
+    is_awaited: DenseMap<Id, bool>,
+    waiting: DenseLists<Id, Handle>,
+    unknown_operands: DenseMap<Handle, u32>,
+    ready: VecDeque<Handle>,
+    woken_phis: HashSet<Handle>,
+}
+
+impl Worklist<'_, '_> {
+    fn drain(&mut self, log: &mut Log) {
+        while let Some(handle) = self.ready.pop_front() {
+            match self.unknown_operands[handle] {
+                0 => self.settle(handle, log),
+                _ => _ = self.settle_result(handle),
+            }
+        }
+    }
+
+    fn with_types<T>(&mut self, ask: impl FnOnce(&Types<'_>) -> T) -> T {
+        let types = Types::resume(self.declarer.module, std::mem::take(&mut self.table));
+        let answer = ask(&types);
+        self.table = types.suspend();
+        answer
+    }
+
+    fn blank(&self, handle: Handle) -> Option<IdOperand> {
+        self.declarer.module.get(handle).result_type().filter(|operand| self.text.is_blank(operand.id))
+    }
+
+    /// Numbers are settled twice: some, such as indices, decide the result type, and that decides the others.
+    fn settle(&mut self, handle: Handle, log: &mut Log) {
+        let text = self.text;
+        let has_all_operands = self.unknown_operands[handle] == 0;
+        if self.blank(handle).is_some() {
+            let are_numbers_sound = !has_all_operands || self.settle_numbers(handle, log);
+            if !self.settle_result(handle) {
+                self.with_types(|types| report_blank(types, text, handle, are_numbers_sound, log));
+                return;
+            }
+        }
+        self.settle_numbers(handle, log);
+    }
+
+    /// Returns whether it has replaced a `_` with a type.
+    fn settle_result(&mut self, handle: Handle) -> bool {
+        let Some(blank) = self.blank(handle) else { return false };
+        let Self { target, text, .. } = *self;
+        let new_type = self.with_types(|types| result_type(types, types.module.get(handle), target));
+        let Some(new_type) = new_type else { return false };
+        let type_id = self.declarer.declare_type(&new_type, text.mention(blank.id));
+        if text.is_blank(type_id) {
+            return false;
+        }
+        self.declarer.module.set_id(blank.place, type_id);
+        let Some(result) = self.declarer.module.get(handle).result() else { return false };
+        if std::mem::take(&mut self.is_awaited[result]) {
+            self.with_types(|types| types.assume(result, type_id));
+            for &user in &self.waiting[result] {
+                self.unknown_operands[user] -= 1;
+                // One value is enough for a phi, whose others may depend on it.
+                let is_phi = self.declarer.module.get(user).opcode() == op::Phi;
+                if self.unknown_operands[user] == 0 || is_phi && self.woken_phis.insert(user) {
+                    self.ready.push_back(user);
+                }
+            }
+        }
+        true
+    }
+
+    /// Returns whether all of the instruction's numbers are free of errors.
+    fn settle_numbers(&mut self, handle: Handle, log: &mut Log) -> bool {
+        let text = self.text;
+        let numbers = self.with_types(|types| numbers_of(types, text, handle));
+        let Some(&first) = numbers.first() else { return true };
+        // Where another operand has a wrong type, that is the mistake, and not that a number does not fit it.
+        let (fits, are_operands_sound) = self.with_types(|types| match known_site(types, text, handle) {
+            Some(site) if !has_fitting_operand_types(&site, text) => (site.fits(), false),
+            _ => (true, true),
+        });
+        let mut muted = Log::muted();
+        let mut are_sound = true;
+        for number in numbers {
+            let log = if fits { &mut *log } else { &mut muted };
+            are_sound &= self.settle_number(number, are_operands_sound, log);
+        }
+        if !fits && !are_sound {
+            let reason = NoType::Open(Expected::Any);
+            self.with_types(|types| report_number(types, text, first, reason, false, log));
+        }
+        are_sound
+    }
+
+    /// Returns whether the number is free of errors. While the result type is not known, a number that is tied to it may stay as it is.
+    fn settle_number(
+        &mut self,
+        (slot, number): (Option<Slot>, IdOperand),
+        are_operands_sound: bool,
+        log: &mut Log,
+    ) -> bool {
+        let text = self.text;
+        let handle = number.place.instruction;
+        let awaits_result = self.blank(handle).is_some();
+        let (found, may_wait) = self.with_types(|types| match known_site(types, text, handle).zip(slot) {
+            Some((site, slot)) => {
+                let may_wait = awaits_result && site.are_related(slot, Slot::Result);
+                (type_of_number(&site, slot, text.at(text.mention(number.id)), !may_wait), may_wait)
+            }
+            None => (Err(NoType::Open(Expected::Any)), awaits_result),
+        });
+        match found {
+            Ok(constant_type) => {
+                let constant = declare_constant(self.declarer, text, number.id, &constant_type, log);
+                let Some(constant) = constant else { return false };
+                self.declarer.module.set_id(number.place, constant);
+                true
+            }
+            Err(_) if may_wait => true,
+            Err(reason) => {
+                self.with_types(|types| {
+                    report_number(types, text, (slot, number), reason, are_operands_sound, log)
+                });
+                false
+            }
+        }
+    }
+}
+
+/// Each operand that is a number, with its slot if a type rule covers it.
+fn numbers_of(types: &Types<'_>, text: Text<'_>, handle: Handle) -> Vec<(Option<Slot>, IdOperand)> {
+    let instruction = types.module.get(handle);
+    let mut slots = site_of(types, instruction, None).into_iter().flat_map(|site| site.operands()).peekable();
+    let mut slot_of = |operand| slots.next_if(|&(_, next)| next == operand).map(|(slot, _)| slot);
+    let operands = instruction.ids().map(|operand| (slot_of(operand), operand));
+    operands.filter(|(_, operand)| text.is_number(operand.id)).collect()
+}

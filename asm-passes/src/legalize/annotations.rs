@@ -1,0 +1,95 @@
+//! Copies names and decorations to the new ids of a value, and removes those of the ids that are dropped.
+
+use foldhash::{HashMap, HashSet};
+
+use super::editor::Refusal;
+use crate::place::LONGEST_COPIED;
+use spirv_asm_core::diagnostic::{Code, Message};
+use spirv_asm_core::grammar::{Decoration, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::DenseMap;
+use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
+use spirv_asm_ir::module::{Handle, Module, Section, Term};
+
+/// The decorations that are about a value, and not about the instruction that computes it or the memory that holds it.
+pub(super) const VALUE_DECORATIONS: [Decoration; 2] = [Decoration::RelaxedPrecision, Decoration::NonUniform];
+
+/// What a derived id copies from its original, unless it has the same already. A very long name is not copied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Inheritance {
+    /// The name and every decoration.
+    All,
+    /// The name and the [`VALUE_DECORATIONS`].
+    Value,
+    Name,
+}
+
+pub(super) struct DerivedId {
+    pub from: Id,
+    pub to: Id,
+    pub inheritance: Inheritance,
+}
+
+/// Returns the new instructions, each with its section.
+pub(super) fn copy_to_derived_ids(
+    module: &mut Module,
+    derived_ids: &[DerivedId],
+    is_dropped: &DenseMap<Id, bool>,
+) -> Result<Vec<(Section, Handle)>, Refusal> {
+    // A name that is too long to copy is `None`.
+    let mut names = HashMap::default();
+    for name in module.section(Section::Names).filter(|name| name.opcode() == op::Name) {
+        let is_short = name.string().is_none_or(|bytes| bytes.len() <= LONGEST_COPIED);
+        names.extend(name.target().map(|target| (target.id, is_short.then_some(name.handle))));
+    }
+    let decorations = Decorations::of(module);
+    let mut given = HashSet::default();
+    let mut copies = Vec::new();
+    for &DerivedId { from, to, inheritance } in derived_ids.iter().filter(|derived| !is_dropped[derived.to]) {
+        if let Some(&Some(name)) = names.get(&from).filter(|_| !names.contains_key(&to)) {
+            names.insert(to, Some(name));
+            copies.push((Section::Names, name, to));
+        }
+        for decoration in decorations.own(from) {
+            let follows = inheritance == Inheritance::All
+                || inheritance == Inheritance::Value && VALUE_DECORATIONS.contains(&decoration.kind);
+            if follows && !decorations.has(to, decoration.kind) && given.insert((to, decoration.kind)) {
+                if size_of_val(decoration.parameters) > LONGEST_COPIED {
+                    return Err(too_long(decoration));
+                }
+                copies.push((Section::Annotations, decoration.annotation.handle, to));
+            }
+        }
+    }
+    let copy = |(section, handle, to)| {
+        let copy = module.duplicate(handle);
+        module.set_id(module.get(copy).target()?.place, to);
+        Some((section, copy))
+    };
+    Ok(copies.into_iter().filter_map(copy).collect())
+}
+
+fn too_long(decoration: AppliedDecoration<'_>) -> Refusal {
+    let message = Message::new(format!("this `{}` has more than {LONGEST_COPIED} bytes", decoration.kind))
+        .note("its target becomes several values, and each would need a copy of it");
+    Refusal { code: Code::LIMIT, span: decoration.annotation.span(), message }
+}
+
+/// Takes the dropped ids out of a name or an annotation. Returns whether anything is left of it.
+pub(super) fn remove_dropped_ids(
+    module: &mut Module,
+    handle: &mut Handle,
+    is_dropped: &DenseMap<Id, bool>,
+) -> bool {
+    let annotation = module.get(*handle);
+    if annotation.ids().all(|operand| !is_dropped[operand.id]) {
+        return true;
+    }
+    let kept = annotation.ids().filter(|operand| !is_dropped[operand.id]);
+    let kept = Vec::from_iter(kept.map(|operand| Term::Id(operand.id)));
+    let applies_group_to_others = annotation.opcode() == op::GroupDecorate && kept.len() > 1;
+    if applies_group_to_others {
+        *handle = module.imply(op::GroupDecorate, annotation.span(), &kept);
+    }
+    applies_group_to_others
+}

@@ -1,0 +1,83 @@
+//! Gives each named id an `OpName`, so that the names reach debuggers and disassemblies.
+
+use foldhash::HashSet;
+
+use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
+use spirv_asm_core::grammar::{Capability, Role, WordKind, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::{DenseMap, Key};
+use spirv_asm_core::parse::Ids;
+use spirv_asm_ir::analysis::{Features, Type};
+use spirv_asm_ir::module::{Module, Origin, Placement, Section};
+
+/// The size in bytes of the longest name or decoration that is copied to derived ids. Legalizing may derive any number
+/// of ids from one, so this bounds the growth of the module.
+pub const LONGEST_COPIED: usize = 1024;
+
+pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
+    // Raw words can spell a name too. Ids go by number, which the decoded module shares.
+    let decoded = module.with_raw_words_decoded();
+    let decoded = decoded.as_ref().unwrap_or(module);
+    let names = decoded.instructions().filter(|instruction| instruction.opcode() == op::Name);
+    let mut has_name: HashSet<_> = names.filter_map(|name| Some(decoded.number(name.target()?.id))).collect();
+    let is_only_for_storage = types_only_for_storage(module);
+    let is_pointer = |type_id| matches!(module.as_type(type_id), Some(Type::Pointer { .. }));
+    let forbids_name = |type_id: Id| is_only_for_storage[type_id] && !is_pointer(type_id);
+    let mut to_name = Vec::new();
+    for id in module.ids() {
+        // Legalizing drops some of the text's ids, and derives more from others.
+        let original = module.original(id);
+        let target = module.representative(id);
+        let is_written = original.index() < ids.len() && ids[original].is_defined();
+        if !is_written || decoded.first_definition(target).is_none() {
+            continue;
+        }
+        let name = &ids.name(text, original)[1..];
+        if (original == id || name.len() <= LONGEST_COPIED)
+            && is_worth_a_name(name)
+            && !module.type_of(target).is_some_and(forbids_name)
+            && has_name.insert(module.number(id))
+        {
+            to_name.push((target, original));
+        }
+    }
+
+    let follows_names = |home| !matches!(home, Placement::Global(section) if section <= Section::Names);
+    let position = module.instructions().take_while(|early| !early.home().is_some_and(follows_names)).count();
+    let mut string = Vec::new();
+    let add_name = |(target, id)| {
+        string.clear();
+        push_string(&mut string, &ids.name(text, id)[1..]);
+        let mut draft = module.draft(op::Name);
+        draft.push_id(WordKind::Id, target);
+        draft.push(WordKind::String, &string);
+        draft.add(Origin::ImpliedBy(ids[id].mention))
+    };
+    let added = to_name.into_iter().map(add_name).collect();
+    module.insert(position, added);
+}
+
+fn is_worth_a_name(name: &[u8]) -> bool {
+    let word_count = 2 + name.len() / 4 + 1;
+    !name.iter().all(u8::is_ascii_digit) && word_count <= MAX_INSTRUCTION_WORDS
+}
+
+/// Marks the types that hold an 8- or 16-bit number which a shader may store but not compute with.
+/// `spirv-val` allows a value of such a type only a few uses, and `OpName` is not among them.
+fn types_only_for_storage(module: &Module) -> DenseMap<Id, bool> {
+    let mut is_only_for_storage = DenseMap::filled(module.id_count(), false);
+    let features = Features::of(module);
+    let types = module.section(Section::Declarations).filter(|declaration| declaration.has_role(Role::Type));
+    for declaration in types.filter(|_| features.has_capability(Capability::Shader)) {
+        let Some(id) = declaration.result() else { continue };
+        is_only_for_storage[id] = match module.as_type(id) {
+            Some(Type::Int { width: 8, .. }) => !features.has_capability(Capability::Int8),
+            Some(Type::Int { width: 16, .. }) => !features.has_capability(Capability::Int16),
+            Some(Type::Float { width: 16 }) => {
+                declaration.float_encoding().is_none() && !features.has_capability(Capability::Float16)
+            }
+            _ => module.type_parts(id).any(|part| is_only_for_storage[part]),
+        };
+    }
+    is_only_for_storage
+}

@@ -1,0 +1,136 @@
+//! Chooses the entry point, and refuses one whose inputs a run cannot supply.
+
+use foldhash::HashSet;
+
+use super::{Api, ChosenEntryPoint, value_type};
+use spirv_asm_core::diagnostic::{Message, Span, one_of, printable, quoted};
+use spirv_asm_core::grammar::{Decoration, ExecutionModel, StorageClass, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::analysis::{
+    AppliedDecoration, CallGraph, Decorations, Stages, Type, entry_points, listed_since,
+};
+use spirv_asm_ir::module::{IdOperand, Instruction, Module, Source};
+
+const NAMES_SHOWN: usize = 20;
+
+type EntryRefusal = (Span, Message);
+
+pub(super) fn choose(source: Source<'_>, name: Option<&str>) -> Result<ChosenEntryPoint, EntryRefusal> {
+    let module = source.module;
+    let all = Vec::from_iter(entry_points(source.module));
+    let Some(&(first, _)) = all.first() else {
+        return Err((Span::default(), Message::new("this module has no entry point to run")));
+    };
+    let mut named = all.clone();
+    named.retain(|(entry, _)| name.is_none_or(|name| entry.string().as_deref() == Some(name.as_bytes())));
+    let computes = |(_, stage): &&(_, Stages)| Stages::COMPUTE.or(Stages::KERNEL).includes(*stage);
+    let choices = || {
+        let names = all.iter().filter(computes).filter_map(|(entry, _)| entry.string()).take(NAMES_SHOWN);
+        let names = Vec::from_iter(names.map(|name| printable(&name)));
+        format!("give `--entry` with {}", one_of(names.iter().map(String::as_str)))
+    };
+    let mut fitting = named.iter().filter(computes);
+    match (fitting.next(), fitting.next(), named.first()) {
+        (Some(&(declaration, stage)), None, _) => {
+            let api = if stage == Stages::KERNEL { Api::OpenCl } else { Api::Vulkan };
+            let no_function = || (declaration.span(), Message::new("this entry point names no function"));
+            with_callees(module, declaration, api).ok_or_else(no_function)
+        }
+        (Some(_), Some((second, _)), _) => {
+            let message = Message::new("this module has several entry points that could run");
+            Err((second.span(), message.help(choices())))
+        }
+        (None, _, Some((entry, stage))) => {
+            let place =
+                entry.enumerant_and_place::<ExecutionModel>().map_or(entry.place(), |(_, place)| place);
+            let message = Message::new(format!("a {stage} shader cannot be run"));
+            Err((source.span(place), message.note("only `GLCompute` and `Kernel` entry points can")))
+        }
+        (None, _, None) => {
+            let name = quoted(name.unwrap_or_default().as_bytes());
+            let message = Message::new(format!("no entry point is called {name}"));
+            let has_choices = all.iter().any(|entry| computes(&entry));
+            Err((first.span(), if has_choices { message.help(choices()) } else { message }))
+        }
+    }
+}
+
+fn with_callees(module: &Module, declaration: Instruction<'_>, api: Api) -> Option<ChosenEntryPoint> {
+    let own = module.outline().function_named(module, declaration.entry_function()?.id)?;
+    let calls = CallGraph::of(module);
+    let mut functions = vec![own];
+    let mut seen = HashSet::from_iter([own]);
+    let mut next = 0;
+    while let Some(&caller) = functions.get(next) {
+        functions.extend(calls.callees(caller).iter().filter(|&&callee| seen.insert(callee)));
+        next += 1;
+    }
+    let mut entry =
+        ChosenEntryPoint { declaration: declaration.handle, api, functions, variables: HashSet::default() };
+    entry.variables = global_uses(module, &entry).map(|used| used.id).collect();
+    Some(entry)
+}
+
+fn global_uses<'a>(module: &'a Module, entry: &'a ChosenEntryPoint) -> impl Iterator<Item = IdOperand> {
+    let uses = entry.instructions(module).flat_map(Instruction::used_ids);
+    uses.filter(|used| listed_since(module, used.id).is_some())
+}
+
+pub(super) fn refuse_unsupported(source: Source<'_>, entry: &ChosenEntryPoint) -> Result<(), EntryRefusal> {
+    let module = source.module;
+    let decorations = Decorations::of(source.module);
+    let is_import = |id| {
+        decorations.find(id, Decoration::LinkageAttributes).is_some_and(AppliedDecoration::is_import)
+            && !decorations.has(id, Decoration::BuiltIn)
+    };
+    let callees = entry.instructions(module).filter_map(Instruction::callee);
+    // A driver may supply a kernel's functions, by the mangled names of OpenCL C. Only it knows which.
+    let mut imports = callees.chain(global_uses(module, entry)).filter(|_| entry.api == Api::Vulkan);
+    if let Some(used) = imports.find(|used| is_import(used.id)) {
+        let message = Message::new(format!("{} is imported, and nothing exports it", source.name(used.id)));
+        return Err((source.span(used.place), message.help("give the module that does with `--link`")));
+    }
+
+    let globals = global_uses(module, entry).filter_map(|used| module.definition(used.id));
+    for input in globals.chain(entry.parameters(module)) {
+        if let Some(id) = input.result()
+            && let Some(handle) = handle_in(module, id, entry.api)
+        {
+            let message = Message::new(format!("{} is {handle}, which a run cannot supply", source.name(id)));
+            return Err((source.result_span(input), message.note("a run has only buffers and plain values")));
+        }
+    }
+
+    for pointer in entry.instructions(module).flat_map(Instruction::accessed_pointers) {
+        if let Some(Type::Pointer { storage_class, .. }) = value_type(module, pointer.id)
+            && storage_class == StorageClass::PhysicalStorageBuffer
+        {
+            let message = Message::new("memory behind a `PhysicalStorageBuffer` address cannot be supplied");
+            let note = "a run reaches its buffers only through their bindings";
+            return Err((source.span(pointer.place), message.note(note)));
+        }
+    }
+    Ok(())
+}
+
+/// Describes the opaque object that a variable or a parameter holds, if the host would have to create one.
+fn handle_in(module: &Module, input: Id, api: Api) -> Option<&'static str> {
+    let is_supplied = match module.definition(input)?.storage_class() {
+        Some(class) => api == Api::Vulkan && class == StorageClass::UniformConstant,
+        None => true,
+    };
+    let mut type_id = module.type_of(input).filter(|_| is_supplied)?;
+    if let Some(Type::Pointer { pointee, .. }) = module.as_type(type_id) {
+        type_id = pointee?;
+    }
+    if let Some(Type::Array { element, .. } | Type::RuntimeArray { element }) = module.as_type(type_id) {
+        type_id = element;
+    }
+    match module.definition(type_id)?.opcode() {
+        op::TypeImage | op::TypeSampledImage => Some("an image"),
+        op::TypeSampler => Some("a sampler"),
+        op::TypeAccelerationStructureKHR => Some("an acceleration structure"),
+        op::TypeOpaque => None,
+        opcode => (api == Api::Vulkan || opcode.is_opaque_type()).then_some("an opaque object"),
+    }
+}

@@ -1,0 +1,148 @@
+//! What a module requires of a device, in SPIR-V's terms.
+
+use std::collections::BTreeSet;
+
+use super::shape::{OffsetSource, Shapes};
+use super::{Api, CooperativeMatrix, MatrixProduct, NeededFeature, Program};
+use spirv_asm_core::grammar::{
+    AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask, StorageClass,
+};
+use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
+use spirv_asm_ir::module::{Instruction, Section};
+
+/// The modes that a device may have for some widths of floats only.
+const FLOAT_CONTROLS: [ExecutionMode; 5] = {
+    use ExecutionMode::*;
+    [DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve, RoundingModeRTE, RoundingModeRTZ]
+};
+
+/// What a device must have to run a module.
+#[derive(Clone, Debug)]
+pub struct DeviceNeeds {
+    /// The `N` of SPIR-V 1.N.
+    pub minor_version: u8,
+    /// The addressing model.
+    pub addressing: Option<AddressingModel>,
+    /// The declared capabilities, and all that they imply.
+    pub capabilities: Vec<Capability>,
+    /// The SPIR-V extensions.
+    pub extensions: Vec<String>,
+    /// Each execution mode that controls floats, with their width.
+    pub float_controls: Vec<(ExecutionMode, u32)>,
+    /// What a Vulkan device must have beyond the capabilities and extensions.
+    pub features: Vec<NeededFeature>,
+    /// The types of cooperative matrices.
+    pub matrices: Vec<CooperativeMatrix>,
+    /// The multiplications of cooperative matrices.
+    pub matrix_products: Vec<MatrixProduct>,
+    /// The bytes that the `Workgroup` variables of the entry point take at least.
+    pub workgroup_bytes: u64,
+    /// The functions that the entry point calls and the module lacks, which a driver may know by their names.
+    pub imports: Vec<String>,
+    /// If there is a log: the index of the word that holds the scope of its atomic instructions.
+    /// For a device that lacks that scope, another can be written there.
+    pub log_scope_word: Option<usize>,
+}
+
+impl Program<'_> {
+    pub(super) fn needs(&self) -> DeviceNeeds {
+        let module = &self.module;
+        let features = Features::of(&self.module);
+        let decorations = Decorations::of(module);
+        let mut capabilities = Capability::ALL.to_vec();
+        capabilities.retain(|&capability| features.has_capability(capability));
+        let mut float_controls = Vec::new();
+        for (mode, declaration) in self.modes().filter(|(mode, _)| FLOAT_CONTROLS.contains(mode)) {
+            float_controls.extend(declaration.integers().next().map(|width| (mode, width.word())));
+        }
+        for width in self.widths_without_fast_math() {
+            float_controls.push((ExecutionMode::SignedZeroInfNanPreserve, width));
+        }
+        DeviceNeeds {
+            minor_version: (module.version.version.0 >> 8) as u8,
+            addressing: module.addressing_model(),
+            capabilities,
+            extensions: self.extensions(),
+            float_controls,
+            features: match self.entry.api {
+                Api::Vulkan => self.vulkan_features(&decorations),
+                Api::OpenCl => Vec::new(),
+            },
+            matrices: self.cooperative_matrices(),
+            matrix_products: self.matrix_products(),
+            workgroup_bytes: self.workgroup_bytes(&decorations),
+            imports: self.imports(&decorations),
+            log_scope_word: None,
+        }
+    }
+
+    /// The widths of the floats whose fast-math flags ask that signed zeros, infinities or NaNs be kept.
+    fn widths_without_fast_math(&self) -> BTreeSet<u32> {
+        let module = &self.module;
+        let all = FPFastMathMode::NSZ.with(FPFastMathMode::NotInf).with(FPFastMathMode::NotNaN).word();
+        let mut types = Vec::new();
+        for (_, mode) in self.modes().filter(|&(mode, _)| mode == ExecutionMode::FPFastMathDefault) {
+            if let Some([_, float, flags]) = mode.first_ids()
+                && self.constants.scalar(flags.id).is_some_and(|flags| flags as u32 & all != all)
+            {
+                types.push(float.id);
+            }
+        }
+        for annotation in self.section(Section::Annotations) {
+            if let Some(decoration) = AppliedDecoration::given_by(annotation)
+                && decoration.kind == Decoration::FPFastMathMode
+                && decoration.first_parameter().is_some_and(|flags| flags.word() & all != all)
+                && let Some(decorated) = annotation.target().and_then(|target| module.definition(target.id))
+            {
+                types.extend(decorated.ids().filter_map(|value| module.type_of(value.id)));
+            }
+        }
+        let float_width = |type_id| {
+            // The first part of a matrix is its column, and that of a vector is its component.
+            let mut parts = std::iter::successors(Some(type_id), |&whole| module.type_part(whole, 0)).take(3);
+            parts.find_map(|part| match module.as_type(part)? {
+                Type::Float { width } => Some(width),
+                _ => None,
+            })
+        };
+        types.into_iter().filter_map(float_width).collect()
+    }
+
+    pub(super) fn extensions(&self) -> Vec<String> {
+        let names = self.section(Section::Extensions).filter_map(|extension| extension.string());
+        names.map(|name| String::from_utf8_lossy(&name).into()).collect()
+    }
+
+    /// A lower bound: `Workgroup` blocks alias each other, and a driver may pad the other variables.
+    fn workgroup_bytes(&self, decorations: &Decorations<'_>) -> u64 {
+        let module = &self.module;
+        let mut shapes = Shapes::new(self, decorations, OffsetSource::Explicit);
+        let mut largest_block = 0;
+        let mut rest = 0_u64;
+        for &variable in &self.entry.variables {
+            let class = module.definition(variable).and_then(Instruction::storage_class);
+            if class == Some(StorageClass::Workgroup)
+                && let Some(pointee) = module.pointee_of(variable)
+                && let Ok(shape) = shapes.of(pointee)
+            {
+                if decorations.has(pointee, Decoration::Block) {
+                    largest_block = shape.end_of_data().max(largest_block);
+                } else {
+                    rest = rest.saturating_add(shape.end_of_data());
+                }
+            }
+        }
+        rest.saturating_add(largest_block)
+    }
+
+    fn imports(&self, decorations: &Decorations<'_>) -> Vec<String> {
+        let module = &self.module;
+        let imported_name = |&function| {
+            let id = module.get(module.outline().functions[function].definition()?).result()?;
+            let import =
+                decorations.find(id, Decoration::LinkageAttributes).filter(|linkage| linkage.is_import())?;
+            Some(String::from_utf8_lossy(&import.annotation.string()?).into())
+        };
+        self.entry.functions.iter().filter_map(imported_name).collect()
+    }
+}

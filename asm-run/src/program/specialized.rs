@@ -1,0 +1,133 @@
+//! Checks the module again once its specialization constants have their values.
+//!
+//! The first check skips whatever depends on such a constant: the room that an array takes in a block, the
+//! length that a composite must have, a scope. A driver assumes that all of it is valid.
+
+use super::read::check_with_looser_layouts;
+use super::{Program, sign_extended, value_type};
+use spirv_asm_check::check_module;
+use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Strictness};
+use spirv_asm_core::grammar::{Decoration, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::number::NumberType;
+use spirv_asm_ir::analysis::{AppliedDecoration, Type};
+use spirv_asm_ir::module::{Handle, Instruction, Number, Section, Term};
+
+/// An error lists at most this many of the constants.
+const CONSTANTS_SHOWN: usize = 8;
+
+const HELP: &str = "give the specialization constants other values with `--set`";
+
+impl Program<'_> {
+    /// `given` are the constants that the user has set. Adds to the target any looser block layout that the values need.
+    pub(super) fn check_specialized(&mut self, given: &[Id]) -> Result<(), Error> {
+        self.refuse_bad_lengths()?;
+        let declarations = self.section(Section::Declarations);
+        let integers = Vec::from_iter(declarations.filter_map(|constant| self.specialized_integer(constant)));
+        if integers.is_empty() {
+            return Ok(());
+        }
+
+        // The checks see an `OpConstant` in the place of each. The driver gets the module as it was.
+        let order = Vec::from_iter(self.module.instructions().map(|instruction| instruction.handle));
+        let frozen_order = self.frozen_order(&integers);
+        self.module.set_order(frozen_order);
+        let mut log = Log::new(Strictness::All, &self.allowed);
+        if self.may_loosen_layouts {
+            (self.target, log) = check_with_looser_layouts(self.source(), self.target, &self.allowed);
+        } else {
+            check_module(self.source(), self.target, &mut log);
+        }
+        self.module.set_order(order);
+
+        if !log.has_errors() {
+            return Ok(());
+        }
+        let first = given.first().copied().unwrap_or(integers[0].id);
+        let span = self.module.definition(first).map(|constant| self.source().result_span(constant));
+        log.error(Code::RUN, span.unwrap_or_default(), || self.invalid_values_message(given));
+        Err(log.into_error(&self.input))
+    }
+
+    fn invalid_values_message(&self, given: &[Id]) -> Message {
+        let values = given
+            .iter()
+            .filter_map(|&id| Some(format!("{} = {}", self.source().name(id), self.integer_value(id)?)));
+        let values = Vec::from_iter(values.take(CONSTANTS_SHOWN));
+        let text = if values.is_empty() {
+            "the module is not valid with the defaults of its specialization constants".into()
+        } else {
+            format!("the module is not valid once it is specialized with {}", values.join(", "))
+        };
+        Message::new(text).help(HELP)
+    }
+
+    fn specialized_integer(&self, constant: Instruction<'_>) -> Option<SpecializedInteger> {
+        if !matches!(constant.opcode(), op::SpecConstant | op::SpecConstantOp) {
+            return None;
+        }
+        let id = constant.result()?;
+        let type_id = constant.result_type()?.id;
+        Some(SpecializedInteger {
+            handle: constant.handle,
+            id,
+            type_id,
+            number_type: self.module.number_type(type_id)?,
+            value: self.integer_value(id)?,
+        })
+    }
+
+    /// The order of the module with a new `OpConstant` for each of `integers`, and without any `SpecId`.
+    fn frozen_order(&mut self, integers: &[SpecializedInteger]) -> Vec<Handle> {
+        let mut frozen = foldhash::HashMap::default();
+        for integer in integers {
+            let span = self.module.get(integer.handle).span();
+            let value = Term::Number(integer.number_type, Number::Bits(integer.value as u64));
+            let terms = [Term::Id(integer.type_id), Term::Id(integer.id), value];
+            frozen.insert(integer.handle, self.module.imply(op::Constant, span, &terms));
+        }
+        let is_spec_id = |instruction: Instruction<'_>| {
+            AppliedDecoration::given_by(instruction)
+                .is_some_and(|decoration| decoration.kind == Decoration::SpecId)
+        };
+        let kept = self.module.instructions().filter(|&instruction| !is_spec_id(instruction));
+        kept.map(|instruction| frozen.get(&instruction.handle).copied().unwrap_or(instruction.handle))
+            .collect()
+    }
+
+    /// The value of an integer constant, with the sign that its type gives it.
+    fn integer_value(&self, constant: Id) -> Option<i128> {
+        let bits = self.constants.scalar(constant)?;
+        match value_type(&self.module, constant)? {
+            Type::Int { width, is_signed: true } => Some(sign_extended(bits, width).into()),
+            Type::Int { .. } => Some(bits.into()),
+            _ => None,
+        }
+    }
+
+    fn refuse_bad_lengths(&self) -> Result<(), Error> {
+        for array in self.section(Section::Declarations) {
+            let declared = array.result().and_then(|id| self.module.as_type(id));
+            let Some(Type::Array { length, .. }) = declared else { continue };
+            let value = match self.integer_value(length) {
+                Some(value @ ..=0) => value.to_string(),
+                None if self.constants.is_undefined(length) => {
+                    "undefined: it divides by 0 or shifts too far".into()
+                }
+                _ => continue,
+            };
+            let text = format!("the length of this array, {}, is {value}", self.source().name(length));
+            return Err(self.refuse(array.span(), Message::new(text).help(HELP)));
+        }
+        Ok(())
+    }
+}
+
+/// An integer specialization constant whose value is known.
+struct SpecializedInteger {
+    handle: Handle,
+    id: Id,
+    type_id: Id,
+    number_type: NumberType,
+    value: i128,
+}

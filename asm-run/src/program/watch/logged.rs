@@ -1,0 +1,143 @@
+//! Reads the log after a run.
+
+use std::collections::BTreeMap;
+
+use super::Instrumented;
+use super::bounds::{Bound, BoundedValue, Length};
+use super::log::{
+    CHUNK_COUNTER, CHUNK_HEADER_WORDS, FAULT_COUNTER, FAULT_WORDS, FIRST_CHUNK, FIRST_FAULT, MOST_FAULTS,
+    ROOM_FOR_CHUNKS,
+};
+use crate::program::constants::sign_extended;
+use spirv_asm_core::diagnostic::{Code, Error, Log, Message};
+use spirv_asm_core::grammar::AddressingModel;
+
+/// What the added code has written.
+#[derive(Default)]
+pub struct Logged {
+    /// By invocation, and for each in the order in which it ran.
+    pub seen: Vec<Seen>,
+    /// Whether some values or prints found no room.
+    pub has_overflowed: bool,
+    /// An error for each index that lay outside its array.
+    pub faults: Option<Error>,
+}
+
+/// One execution of a probe.
+pub struct Seen {
+    /// Its position in [`Instrumented::probes`].
+    pub probe: usize,
+    /// The global invocation id.
+    pub invocation: [u32; 3],
+    /// The values.
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct Fault {
+    bound: usize,
+    invocation: u32,
+    index: u64,
+}
+
+impl Instrumented<'_> {
+    /// `bytes` may lack the zeros in which the log ends. Without checks a module can damage it, so nothing in
+    /// it is trusted.
+    pub fn read_log(&self, bytes: &[u8]) -> Logged {
+        let word = |position: u32| {
+            u32::from_le_bytes(std::array::from_fn(|at| {
+                bytes.get(4 * position as usize + at).copied().unwrap_or(0)
+            }))
+        };
+        let mut chunks = Vec::new();
+        let mut start = FIRST_CHUNK;
+        while let length @ CHUNK_HEADER_WORDS..=ROOM_FOR_CHUNKS = word(start + 1) {
+            chunks.push((word(start), start + CHUNK_HEADER_WORDS..start + length));
+            start += length;
+        }
+        chunks.sort_by_key(|&(invocation, _)| invocation);
+        let mut seen = Vec::new();
+        for (invocation, chunk) in chunks {
+            let mut words = chunk.map(word);
+            let mut next = words.next();
+            while let Some(number) = next
+                && let Some(probe) = self.probes.get(number as usize)
+            {
+                let count = probe.shapes.iter().map(|shape| shape.size as usize / 4).sum();
+                let bytes = words.by_ref().take(count).flat_map(u32::to_le_bytes).collect();
+                seen.push(Seen { probe: number as usize, invocation: self.global_id(invocation), bytes });
+                let has_follower = self.probes.get(number as usize + 1).is_some_and(|next| next.follows);
+                next = if has_follower && words.len() > 0 { Some(number + 1) } else { words.next() };
+            }
+        }
+        Logged { seen, has_overflowed: word(CHUNK_COUNTER) > ROOM_FOR_CHUNKS, faults: self.faults(&word) }
+    }
+
+    fn faults(&self, word: &dyn Fn(u32) -> u32) -> Option<Error> {
+        let fault = |position: u32| {
+            let [number, invocation, low, high] =
+                std::array::from_fn(|at| word(FIRST_FAULT + position * FAULT_WORDS + at as u32));
+            let bound = (number as usize).checked_sub(1).filter(|&bound| bound < self.bounds.len())?;
+            Some(Fault { bound, invocation, index: u64::from(low) | u64::from(high) << 32 })
+        };
+        let count = word(FAULT_COUNTER);
+        let mut faults = Vec::from_iter((0..count.min(MOST_FAULTS)).filter_map(fault));
+        faults.sort_by_key(|fault| fault.invocation);
+        let mut by_bound = BTreeMap::new();
+        for fault in faults {
+            by_bound.entry(fault.bound).or_insert((fault, 0)).1 += 1;
+        }
+        let mut log = Log::strict();
+        for (first, invocations) in by_bound.into_values() {
+            let bound = &self.bounds[first.bound];
+            let at_least = if count > MOST_FAULTS { "at least " } else { "" };
+            log.error(Code::OUT_OF_BOUNDS, bound.span, || {
+                let message = self.describe(bound, first);
+                match invocations - 1 {
+                    0 => message,
+                    1 => message.note(format!("{at_least}1 more invocation does the same")),
+                    others => message.note(format!("{at_least}{others} more invocations do the same")),
+                }
+            });
+        }
+        log.finish(&self.program.input).err()
+    }
+
+    fn describe(&self, bound: &Bound, fault: Fault) -> Message {
+        let (length, index_bits) = match (bound.length, bound.subject) {
+            (Length::Known(length), _) => (Some(length), fault.index),
+            (Length::Measured(_), BoundedValue::Index { width: ..=32, .. }) => {
+                (Some(fault.index >> 32), fault.index & u64::from(u32::MAX))
+            }
+            (Length::Measured(_), _) => (None, fault.index),
+        };
+        let (noun, index) = match bound.subject {
+            BoundedValue::Index { noun, width, is_signed, .. } if is_signed || width < 32 => {
+                (noun, i128::from(sign_extended(index_bits, width.max(32))))
+            }
+            BoundedValue::Index { noun, .. } => (noun, index_bits.into()),
+            BoundedValue::Address { stride, access_size, .. } => {
+                let width = if self.needs.addressing == Some(AddressingModel::Physical64) { 64 } else { 32 };
+                let offset = i128::from(sign_extended(fault.index, width));
+                let furthest = if offset < 0 { offset } else { offset + i128::from(access_size) - 1 };
+                let first = offset.div_euclid(stride.into());
+                let starts_outside = Some(first) >= length.map(i128::from);
+                ("an array", if starts_outside { first } else { furthest.div_euclid(stride.into()) })
+            }
+        };
+        let [x, y, z] = self.global_id(fault.invocation);
+        let length = length.map(|length| format!(" of length {length}")).unwrap_or_default();
+        let within =
+            bound.root.map(|root| format!(" in {}", self.program.source().name(root))).unwrap_or_default();
+        let text = format!("index {index} is outside {noun}{length}{within}, in invocation {x},{y},{z}");
+        match bound.access {
+            Some(span) => Message::new(text).related(span, "memory is reached through it here"),
+            None => Message::new(text),
+        }
+    }
+
+    fn global_id(&self, position: u32) -> [u32; 3] {
+        let [width, height, _] = self.invocations;
+        [position % width, position / width % height, position / width / height]
+    }
+}

@@ -1,0 +1,211 @@
+//! Assembles `.spvasm` files from a build script, and links them.
+//!
+//! ```no_run
+//! // In build.rs:
+//! spirv_asm::build::assemble("shaders");
+//! ```
+//!
+//! For each file this sets an environment variable that is named after the file's path, in capitals
+//! and with `_` for every other character. It holds the path of a Rust expression for the words:
+//!
+//! ```text
+//! const SUM: &[u32] = include!(env!("SHADERS_SUM_SPVASM"));
+//! ```
+//!
+//! The binary is written too, as `shaders/sum.spv` under `OUT_DIR`. Two files that would share a
+//! variable or a binary are an error, also if they come in separate calls.
+//!
+//! [`link`] makes one module of several files, under a name that you choose.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::{env, fs, process};
+
+use spirv_asm_compile::{Assembler, Assembly};
+use spirv_asm_core::compiled_once::{sort};
+use spirv_asm_core::diagnostic::{printable};
+use spirv_asm_link::{Linker};
+
+/// For each variable and each binary of this build script: its source files, and the path by which errors name them.
+static CLAIMED: Mutex<BTreeMap<String, (Vec<PathBuf>, PathBuf)>> = Mutex::new(BTreeMap::new());
+
+/// Assembles a file, or every `.spvasm` file in and below a folder, into `OUT_DIR`.
+///
+/// The path starts at the package's root, and symbolic links are followed. Every [`Check`](spirv_asm_core::Check) runs, and
+/// each finding is an error. Warnings become cargo warnings. After errors, it prints those of every file and ends the build script with exit code 1.
+pub fn assemble(path: impl AsRef<Path>) {
+    assemble_with(&Assembler::new(), path);
+}
+
+/// As [`assemble`], with the options of `assembler`. [`Assembler::allow`] turns a check off.
+pub fn assemble_with(assembler: &Assembler, path: impl AsRef<Path>) {
+    exit_after(&assemble_all(&spirv_asm_compile::checking_to_embed(assembler.clone()), path.as_ref()));
+}
+
+/// Links texts and binaries into the file `name` under `OUT_DIR`, and sets the variable that is named after that.
+///
+/// A folder stands for every `.spvasm` file in and below it. Paths, warnings and errors are as for [`assemble`].
+///
+/// ```no_run
+/// // The crate then has `include!(env!("CLOUDS_SPV"))`.
+/// spirv_asm::build::link("clouds.spv", &["shaders/clouds.spvasm", "vendor/noise.spv"]);
+/// ```
+pub fn link(name: impl AsRef<Path>, paths: &[impl AsRef<Path>]) {
+    link_with(&Linker::new(), name, paths);
+}
+
+/// As [`link`], with the options of `linker`.
+pub fn link_with(linker: &Linker, name: impl AsRef<Path>, paths: &[impl AsRef<Path>]) {
+    let paths = Vec::from_iter(paths.iter().map(AsRef::as_ref));
+    exit_after(link_all(linker, name.as_ref(), &paths).err().as_slice());
+}
+
+fn exit_after(errors: &[String]) {
+    if !errors.is_empty() {
+        eprintln!("{}", errors.join("\n\n"));
+        process::exit(1);
+    }
+}
+
+fn assemble_all(assembler: &Assembler, path: &Path) -> Vec<String> {
+    let assemble_file = |file: &Path, out_dir: &Path| {
+        let (name, text) = read(file)?;
+        let in_package =
+            env::var_os("CARGO_MANIFEST_DIR").and_then(|root| file.strip_prefix(root).ok()).unwrap_or(file);
+        let real_path = fs::canonicalize(file).map_err(|error| error_about(file, error))?;
+        let output = Output::claim(in_package, vec![real_path], file)?;
+        let assembly = assembler.assemble_files(&[(name, text)]).map_err(|error| error.to_string())?;
+        output.write(&assembly, name, out_dir)
+    };
+    match out_dir().and_then(|out_dir| Ok((out_dir, files_at(path)?))) {
+        Ok((out_dir, files)) => files.iter().filter_map(|file| assemble_file(file, &out_dir).err()).collect(),
+        Err(error) => vec![error],
+    }
+}
+
+fn link_all(linker: &Linker, name: &Path, paths: &[&Path]) -> Result<(), String> {
+    let out_dir = out_dir()?;
+    let shown = one_line(name)?;
+    if name.file_name().is_none() {
+        return Err(error_about(name, "the linked module needs a file name, such as `shader.spv`"));
+    }
+    let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let contents = files.iter().map(|file| read(file)).collect::<Result<Vec<_>, _>>()?;
+    let output = Output::claim(name, [vec![name.into()], files.clone()].concat(), name)?;
+    output.write(&linker.link_files(&contents).map_err(|error| error.to_string())?, shown, &out_dir)
+}
+
+fn out_dir() -> Result<PathBuf, String> {
+    let missing = || "error: OUT_DIR is not set; `spirv_asm::build` is for build scripts".into();
+    env::var_os("OUT_DIR").map(PathBuf::from).ok_or_else(missing)
+}
+
+/// A file, or the `.spvasm` files in and below a folder.
+fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
+    let name = one_line(path)?;
+    let mut files = Vec::new();
+    collect(path, &mut Vec::new(), &mut files)?;
+    println!("cargo::rerun-if-changed={name}");
+    if files.is_empty() {
+        return Err(error_about(path, "the folder has no .spvasm file"));
+    }
+    sort(&mut files);
+    Ok(files)
+}
+
+/// `enclosing` holds the real paths of the folders being read, so that a link back to one of them ends the search.
+fn collect(path: &Path, enclosing: &mut Vec<PathBuf>, files: &mut Vec<PathBuf>) -> Result<(), String> {
+    let real_path = fs::canonicalize(path).map_err(|error| error_about(path, error))?;
+    if !real_path.is_dir() {
+        files.push(path.into());
+    } else if !enclosing.contains(&real_path) {
+        enclosing.push(real_path);
+        for entry in fs::read_dir(path).map_err(|error| error_about(path, error))? {
+            let child = entry.map_err(|error| error_about(path, error))?.path();
+            if child.is_dir() || is_source(&child) {
+                collect(&child, enclosing, files)?;
+            }
+        }
+        enclosing.pop();
+    }
+    Ok(())
+}
+
+/// Emacs's lock files and macOS's attribute files have the extension of the file that they belong to.
+fn is_source(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    path.extension().is_some_and(|extension| extension == "spvasm")
+        && !matches!(name, [b'.', b'#' | b'_', ..])
+}
+
+/// A file's name in diagnostics, and its contents.
+fn read(file: &Path) -> Result<(&str, Vec<u8>), String> {
+    let name = one_line(file)?;
+    println!("cargo::rerun-if-changed={name}");
+    Ok((name, fs::read(file).map_err(|error| error_about(file, error))?))
+}
+
+/// Where one module goes.
+struct Output {
+    /// Below `OUT_DIR`, with any extension.
+    relative: PathBuf,
+    variable: String,
+}
+
+impl Output {
+    /// Reserves the variable and the binary for `path`. The same `sources` may do so again. `shown` is what errors call them.
+    fn claim(path: &Path, sources: Vec<PathBuf>, shown: &Path) -> Result<Self, String> {
+        let relative: PathBuf =
+            path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let capital =
+            |character: char| if character.is_alphanumeric() { character.to_ascii_uppercase() } else { '_' };
+        let variable: String = relative.to_string_lossy().chars().map(capital).collect();
+        let mut claimed = CLAIMED.lock().unwrap_or_else(PoisonError::into_inner);
+        let binary = relative.with_extension("spv");
+        for what in [format!("sets the variable {variable}"), format!("writes {}", binary.display())] {
+            let (owner, other) =
+                claimed.entry(what.clone()).or_insert_with(|| (sources.clone(), shown.into()));
+            if *owner != sources {
+                let cause = format!("{} also {what}; rename one of them", other.display());
+                return Err(error_about(shown, cause));
+            }
+        }
+        Ok(Self { relative, variable })
+    }
+
+    fn write(&self, assembly: &Assembly, name: &str, out_dir: &Path) -> Result<(), String> {
+        for warning in assembly.warnings() {
+            for line in warning.to_string().lines() {
+                println!("cargo::warning={line}");
+            }
+        }
+        if assembly.omitted_warnings() > 0 {
+            println!("cargo::warning={name}: {} more not shown", assembly.omitted_warnings());
+        }
+        let target = out_dir.join(&self.relative);
+        let binary = target.with_extension("spv");
+        let expression = target.with_extension("spv.rs");
+        let write = || {
+            fs::create_dir_all(target.parent().unwrap_or(out_dir))?;
+            assembly.write_to(fs::File::create(&binary)?)?;
+            let words: String = assembly.words().iter().map(|word| format!("{word}u32,")).collect();
+            fs::write(&expression, format!("&[{words}]\n"))
+        };
+        write().map_err(|error| error_about(&binary, error))?;
+        println!("cargo::rustc-env={}={}", self.variable, one_line(&expression)?);
+        Ok(())
+    }
+}
+
+/// Cargo reads its instructions line by line, so a line break in a path would start a new one.
+fn one_line(path: &Path) -> Result<&str, String> {
+    let text = path.to_str().filter(|text| !text.contains(char::is_control));
+    text.ok_or_else(|| {
+        error_about(path, "cargo cannot track a path that is not UTF-8 or has a control character")
+    })
+}
+
+fn error_about(path: &Path, cause: impl std::fmt::Display) -> String {
+    printable(format!("error: {}: {cause}", path.display()).as_bytes())
+}

@@ -1,0 +1,199 @@
+//! A builder with an index of its declarations.
+
+use std::borrow::BorrowMut;
+use std::cell::LazyCell;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use foldhash::HashMap;
+use rspirv::dr::{Builder, Module, Operand};
+use rspirv::spirv::{Decoration, Word};
+
+use super::callers::Callers;
+use super::index::DeclarationIndex;
+use super::input::{Supplied, supplied};
+use super::values::ValueTypes;
+use super::{Fragment, Input, Spliced};
+use spirv_asm_compile::{Assembly};
+use spirv_asm_core::binary::{Header};
+use spirv_asm_compile::{Checked, Checker};
+use spirv_asm_core::diagnostic::{Error, printable};
+use spirv_asm_core::disassemble::{Binary};
+use spirv_asm_compile::{Legalizer};
+use crate::splice::words::{rspirv_words};
+use spirv_asm_core::target::{TargetEnv};
+
+/// A [`Builder`], or a `&mut` to one, that keeps an index of its declarations between splices,
+/// so that a splice takes the same time however large the module is.
+///
+/// It dereferences to the builder, and notices what is added, inserted or removed that way.
+/// To change a declaration in place, go through [`Splicer::module_mut`].
+///
+/// After the builder has been borrowed mutably, any annotation may have changed. So the next merge of a declaration whose
+/// meaning a decoration can change, such as an array or a pointer into a buffer, costs a look at every annotation.
+/// [`Splicer::id`], [`Splicer::decorate`] and [`Splicer::member_decorate`] do not borrow it.
+pub struct Splicer<B = Builder> {
+    builder: B,
+    earlier: EarlierSplices,
+    named_ids: HashMap<String, Word>,
+}
+
+/// What a splicer knows from its earlier splices.
+#[derive(Default)]
+pub struct EarlierSplices {
+    pub(super) index: DeclarationIndex,
+    pub(super) callers: Callers,
+    pub(super) value_types: ValueTypes,
+}
+
+impl<B: BorrowMut<Builder>> Splicer<B> {
+    /// Wraps a builder, which may hold anything already.
+    pub fn new(builder: B) -> Self {
+        Self { builder, earlier: EarlierSplices::default(), named_ids: HashMap::default() }
+    }
+
+    /// As [`Fragment::splice`].
+    #[track_caller]
+    pub fn splice<'f>(
+        &mut self,
+        fragment: &'f Fragment,
+        inputs: &[(&str, &dyn Input)],
+    ) -> Result<Spliced<'f>, Error> {
+        self.splice_supplied(fragment, &supplied(inputs))
+    }
+
+    #[track_caller]
+    pub fn splice_supplied<'f>(
+        &mut self,
+        fragment: &'f Fragment,
+        inputs: &[(&str, Supplied)],
+    ) -> Result<Spliced<'f>, Error> {
+        fragment.splice_into(self.builder.borrow_mut(), Some(&mut self.earlier), inputs)
+    }
+
+    /// Runs every [`Check`](spirv_asm_core::Check) on what the builder holds, which diagnostics call `<builder>`.
+    ///
+    /// The label on an instruction that this splicer wrote names the Rust file and line of the splice.
+    pub fn check(&self) -> Result<(), Error> {
+        self.check_with(&Checker::new()).map(drop)
+    }
+
+    /// As [`Splicer::check`], with options such as a Vulkan target, and with the warnings.
+    pub fn check_with(&self, checker: &Checker) -> Result<Checked, Error> {
+        let binary = Binary::from_words(self.words(checker.chosen_env()));
+        checker.check_binary("<builder>", binary, &self.remarks())
+    }
+
+    /// The words of what the builder holds, [legalized](spirv_asm_compile::legalize()) and checked. The builder stays as it is.
+    ///
+    /// So a compiler may write plain branches, assign an id many times, and leave out capabilities and
+    /// interfaces. An error names the Rust line, as those of [`Splicer::check`] do.
+    pub fn finish(&self) -> Result<Vec<u32>, Error> {
+        self.finish_with(&Legalizer::new()).map(Assembly::into_words)
+    }
+
+    /// As [`Splicer::finish`], with options such as a Vulkan target, and with the warnings.
+    pub fn finish_with(&self, legalizer: &Legalizer) -> Result<Assembly, Error> {
+        let binary = Binary::from_words(self.words(legalizer.chosen_env()));
+        legalizer.legalize_binary("<builder>", binary, &self.remarks())
+    }
+
+    /// A builder that has no version takes that of the target.
+    fn words(&self, target: Option<TargetEnv>) -> Vec<u32> {
+        let module = self.module_ref();
+        let mut words = rspirv_words(module);
+        if let Some(target) = target.filter(|_| module.header.is_none()) {
+            words[Header::VERSION_WORD] = target.version().0;
+        }
+        words
+    }
+
+    /// For the line of an instruction, where it was spliced.
+    fn remarks(&self) -> impl Fn(usize) -> Option<String> {
+        let callers = LazyCell::new(|| self.earlier.callers.of_each(self.module_ref()));
+        move |line| {
+            let caller = callers[..].get(line.checked_sub(1)?).copied().flatten()?;
+            Some(format!("spliced at {}:{}", printable(caller.file().as_bytes()), caller.line()))
+        }
+    }
+
+    /// As [`Builder::id`].
+    pub fn id(&mut self) -> Word {
+        self.builder.borrow_mut().id()
+    }
+
+    /// The id for a name of the caller's, such as a variable or a label of the source language.
+    ///
+    /// The first call with a name allocates the id. It adds nothing to the module, and `%names` are not involved.
+    pub fn id_for(&mut self, name: &str) -> Word {
+        if let Some(&id) = self.named_ids.get(name) {
+            return id;
+        }
+        let id = self.id();
+        self.named_ids.insert(name.into(), id);
+        id
+    }
+
+    /// The result type of the instruction that first assigned `value`, or `None` if there is none so far.
+    ///
+    /// This takes constant time on average. After the builder has been borrowed mutably, the first id that is
+    /// neither spliced nor the builder's latest result costs a look at every instruction.
+    pub fn type_of(&mut self, value: Word) -> Option<Word> {
+        self.earlier.value_types.get(value, self.builder.borrow(), &self.earlier.callers)
+    }
+
+    /// As [`Builder::decorate`].
+    pub fn decorate(
+        &mut self,
+        target: Word,
+        decoration: Decoration,
+        parameters: impl IntoIterator<Item = Operand>,
+    ) {
+        self.builder.borrow_mut().decorate(target, decoration, parameters);
+    }
+
+    /// As [`Builder::member_decorate`].
+    pub fn member_decorate(
+        &mut self,
+        structure_type: Word,
+        member: u32,
+        decoration: Decoration,
+        parameters: impl IntoIterator<Item = Operand>,
+    ) {
+        self.builder.borrow_mut().member_decorate(structure_type, member, decoration, parameters);
+    }
+
+    /// The module, for any change at all. The next splice reads it afresh.
+    pub fn module_mut(&mut self) -> &mut Module {
+        self.earlier.index = DeclarationIndex::default();
+        self.earlier.value_types.reset(&self.earlier.callers);
+        self.builder.borrow_mut().module_mut()
+    }
+
+    /// Gives the builder back.
+    pub fn into_inner(self) -> B {
+        self.builder
+    }
+}
+
+impl<B: BorrowMut<Builder>> Deref for Splicer<B> {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        self.builder.borrow()
+    }
+}
+
+impl<B: BorrowMut<Builder>> DerefMut for Splicer<B> {
+    fn deref_mut(&mut self) -> &mut Builder {
+        self.earlier.index.annotations_may_differ = true;
+        self.earlier.value_types.is_complete = false;
+        self.builder.borrow_mut()
+    }
+}
+
+impl<B> fmt::Debug for Splicer<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Splicer").finish_non_exhaustive()
+    }
+}
