@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::contents::{Contents, TypeContents};
 use super::form::{ModuleForm, Repeat};
+use super::stop::{CheckResult, OrContinue, OrUnknown, Stop};
 use super::{Target, ToLegalize};
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::diagnostic::{Check, Log, Message};
@@ -14,34 +15,12 @@ use spirv_asm_core::grammar::{AddressingModel, Capability, Decoration, Enumerant
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{Decorations, Features, Type};
+use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
 use spirv_asm_ir::module::{
     FunctionIndex, Handle, Instruction, Module, Outline, Place, Placement, Section, Source,
 };
-use spirv_asm_ir::symbolic::Explorer;
-use spirv_asm_ir::typing::Types;
-
-/// Whether the check of one instruction, function or variable goes on. `None` stops it, either after a finding
-/// or because a fact that it needs is unknown. `?` thus skips whatever an earlier mistake has left unknown.
-pub(super) type Progress = Option<()>;
-
-/// `require!(cx, condition, Check, place, format...)` returns with a finding unless the condition holds.
-macro_rules! require {
-    ($cx:expr, $holds:expr, $($finding:tt)+) => {
-        let holds: bool = $holds;
-        if !holds {
-            $crate::context::bail!($cx, $($finding)+);
-        }
-    };
-}
-
-/// `bail!(cx, Check, place, format...)` returns with a finding.
-macro_rules! bail {
-    ($cx:expr, $check:ident, $place:expr, $($text:tt)+) => {
-        return $cx.refuse(spirv_asm_core::diagnostic::Check::$check, $place, format_args!($($text)+))
-    };
-}
-pub(super) use {bail, require};
+use spirv_asm_ir::symbolic::{Explorer, Value};
+use spirv_asm_ir::typing::{Numbers, Types};
 
 pub(super) struct Context<'a> {
     pub source: Source<'a>,
@@ -144,14 +123,17 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Runs a rule that compares [`Value`](spirv_asm_ir::symbolic::Value)s, once for each outcome that the numbers from Rust can
-    /// give. A finding that depends on those becomes an assertion.
+    /// Runs a rule that compares [`Value`]s, once for each outcome that the numbers from Rust can
+    /// give. A finding that depends on those becomes an assertion. The check stops only if every run stops.
     #[inline]
-    pub fn for_all_inputs(&self, mut rule: impl FnMut() -> Progress) -> Progress {
-        match self.module.explorer() {
-            Some(explorer) => explorer.explore(&mut || rule().is_some()).then_some(()),
-            None => rule(),
-        }
+    pub fn for_all_inputs(&self, mut rule: impl FnMut() -> CheckResult) -> CheckResult {
+        let Some(explorer) = self.module.explorer() else { return rule() };
+        let mut last = Ok(());
+        let has_passed = explorer.explore(&mut || {
+            last = rule();
+            last.is_ok()
+        });
+        if has_passed { Ok(()) } else { last }
     }
 
     /// Whether the running rule assumes something about the numbers from Rust, so that it must not affect later checks.
@@ -186,6 +168,11 @@ impl<'a> Context<'a> {
 
     pub fn sound_definition(&self, id: Id) -> Option<Instruction<'a>> {
         self.module.definition(id).filter(|&definition| self.is_sound(definition))
+    }
+
+    /// An id's decoration, unless its annotation has a finding.
+    pub fn sound_decoration(&self, id: Id, kind: Decoration) -> Option<AppliedDecoration<'a>> {
+        self.decorations.find(id, kind).filter(|decoration| self.is_sound(decoration.annotation))
     }
 
     pub fn sound_section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
@@ -264,6 +251,30 @@ impl<'a> Context<'a> {
         self.is_logical || self.has_physical_buffers && class != StorageClass::PhysicalStorageBuffer
     }
 
+    /// The type of a value. This and the next four stop the check where [`Types`] has no answer.
+    #[inline]
+    pub fn type_of(&self, value: Id) -> CheckResult<Id> {
+        self.types.of_value(value).or_unknown()
+    }
+
+    #[inline]
+    pub fn shape(&self, type_id: Id) -> CheckResult<Type> {
+        self.types.shape(type_id).or_unknown()
+    }
+
+    #[inline]
+    pub fn pointer(&self, type_id: Id) -> CheckResult<(StorageClass, Id)> {
+        self.types.pointer(type_id).or_unknown()
+    }
+
+    pub fn numbers(&self, type_id: Id) -> CheckResult<Numbers> {
+        self.types.numbers(type_id).or_unknown()
+    }
+
+    pub fn constant(&self, id: Id) -> CheckResult<Value<'a>> {
+        self.types.constant(id).or_unknown()
+    }
+
     /// Whether a type that is known has any of `contents`, itself or in a part.
     #[inline]
     pub fn holds(&self, type_id: Id, contents: Contents) -> bool {
@@ -278,9 +289,9 @@ impl<'a> Context<'a> {
         self.without_skipping(|| self.source.describe(type_id))
     }
 
-    /// Reports a finding, and makes its instruction unsound. Returns `None`.
+    /// Reports a finding, and makes its instruction unsound.
     #[cold]
-    pub fn fail(&self, check: Check, place: Place, message: &dyn Fn() -> Message) -> Progress {
+    pub fn reject(&self, check: Check, place: Place, message: &dyn Fn() -> Message) {
         if self.findings_are_warnings.get() {
             self.warn(check, place, message);
         } else if let Some(to_legalize) = self.to_legalize.filter(|_| check.is_fixed_by_structurizing()) {
@@ -289,11 +300,17 @@ impl<'a> Context<'a> {
             self.mark_unsound(self.module.get(place.instruction));
             self.report(check, place, message);
         }
-        None
+    }
+
+    /// As [`Self::reject`], and stops the check.
+    #[cold]
+    pub fn fail(&self, check: Check, place: Place, message: &dyn Fn() -> Message) -> CheckResult {
+        self.reject(check, place, message);
+        Err(Stop::Reported)
     }
 
     #[cold]
-    pub fn refuse(&self, check: Check, place: Place, text: fmt::Arguments<'_>) -> Progress {
+    pub fn fail_with_text(&self, check: Check, place: Place, text: fmt::Arguments<'_>) -> CheckResult {
         self.fail(check, place, &|| Message::new(text.to_string()))
     }
 
@@ -310,28 +327,27 @@ impl<'a> Context<'a> {
 
     /// Runs a check of a rule that `spirv-val` does not enforce, so that its finding is a warning.
     #[cold]
-    pub fn only_warn(&self, check: &dyn Fn() -> Progress) {
+    pub fn only_warn(&self, check: &dyn Fn() -> CheckResult) {
         self.findings_are_warnings.set(true);
-        check();
+        check().or_continue();
         self.findings_are_warnings.set(false);
     }
 
     /// Runs a check whose finding is only a warning unless `spirv-val` enforces the rule here.
-    pub fn error_if(&self, is_enforced: bool, check: &dyn Fn() -> Progress) -> Progress {
+    pub fn error_if(&self, is_enforced: bool, check: &dyn Fn() -> CheckResult) -> CheckResult {
         if is_enforced {
             return check();
         }
         self.only_warn(check);
-        Some(())
+        Ok(())
     }
 
     /// Forgets an array or struct type after a finding about its number of parts, since the type may be the mistake.
-    pub fn suspect_aggregate(&self, type_id: Id) -> Progress {
-        if matches!(self.types.shape(type_id)?, Type::Array { .. } | Type::Struct) && !self.is_hypothetical()
-        {
+    pub fn suspect_aggregate(&self, type_id: Id) {
+        let is_aggregate = matches!(self.types.shape(type_id), Some(Type::Array { .. } | Type::Struct));
+        if is_aggregate && !self.is_hypothetical() {
             self.types.forget(type_id);
         }
-        None
     }
 
     /// Reports something that `spirv-val` accepts, as a warning.

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::context::{Context, Progress, bail, require};
+use super::context::Context;
+use super::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message, one_of};
 use spirv_asm_core::grammar::{
     self, Decoration, Enumerant, FIRST_OF_EXTENSIONS, Opcode, Role, StorageClass, op,
@@ -41,10 +42,10 @@ pub(super) fn check(cx: &Context<'_>) {
             // It is checked later, once for each member.
             cx.mark_unsound(annotation);
         } else if let Some(group) = annotation.applied_group() {
-            check_group_use(cx, annotation, group);
+            check_group_use(cx, annotation, group).or_continue();
         } else if let Some(decoration) = AppliedDecoration::given_by(annotation)
             && let Some(target) = annotation.target()
-            && check_annotation(cx, decoration, target).is_some()
+            && check_annotation(cx, decoration, target).is_ok()
             && cx.decorations.applications(target.id).len() > 1
         {
             // Decorations that contradict each other share a key.
@@ -64,43 +65,44 @@ fn takes_member_from_rust(annotation: Instruction<'_>) -> bool {
     annotation.has_hole() && operands.any(|operand| annotation.hole(operand).is_some())
 }
 
-fn check_group_use(cx: &Context<'_>, annotation: Instruction<'_>, group: IdOperand) -> Progress {
+fn check_group_use(cx: &Context<'_>, annotation: Instruction<'_>, group: IdOperand) -> CheckResult {
     let name = || cx.name(group.id);
-    let is_group = |id| Some(cx.sound_definition(id)?.opcode() == op::DecorationGroup);
+    let is_group = |id| Ok(cx.sound_definition(id).or_unknown()?.opcode() == op::DecorationGroup);
     require!(cx, is_group(group.id)?, Decoration, group.place, "{} is no decoration group", name());
     for target in annotation.decorated().map(|decorated| decorated.target) {
         require!(cx, !is_group(target.id)?, Decoration, target.place, "a group cannot be applied to a group");
         if annotation.opcode() == op::GroupMemberDecorate {
-            check_member(cx, target, annotation.operand_at(target.place.word as usize + 1)?)?;
+            check_member(cx, target, annotation.operand_at(target.place.word as usize + 1).or_unknown()?)?;
         }
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_member(cx: &Context<'_>, structure: IdOperand, member: OperandValue<'_>) -> Progress {
+pub(super) fn check_member(cx: &Context<'_>, structure: IdOperand, member: OperandValue<'_>) -> CheckResult {
     if matches!(cx.types.meaning(structure.id), Meaning::Unknown | Meaning::Type(None)) {
-        return None;
+        return Err(Stop::Unknown);
     }
     let count = cx.module.part_count(structure.id);
     let name = || cx.name(structure.id);
     let is_struct = cx.types.shape(structure.id) == Some(Type::Struct);
     let place = structure.place;
     require!(cx, is_struct, Decoration, place, "{} is no struct type, so it has no members", name());
-    let Some(number) = cx.module.get(member.place.instruction).number(member) else { return Some(()) };
+    let Some(number) = cx.module.get(member.place.instruction).number(member) else { return Ok(()) };
     cx.for_all_inputs(|| {
         if number < count {
-            return Some(());
+            return Ok(());
         }
-        cx.fail(Check::Decoration, member.place, &|| {
+        cx.reject(Check::Decoration, member.place, &|| {
             let text = format!("{} has no member {number}", name());
             cx.show_definition(Message::new(text), structure.id)
                 .note(format!("it has {count}, numbered from 0"))
         });
-        cx.suspect_aggregate(structure.id)
+        cx.suspect_aggregate(structure.id);
+        Err(Stop::Reported)
     })
 }
 
-fn check_annotation(cx: &Context<'_>, decoration: AppliedDecoration<'_>, target: IdOperand) -> Progress {
+fn check_annotation(cx: &Context<'_>, decoration: AppliedDecoration<'_>, target: IdOperand) -> CheckResult {
     let annotation = decoration.annotation;
     let name = decoration.kind;
     let place = decoration.place();
@@ -110,14 +112,21 @@ fn check_annotation(cx: &Context<'_>, decoration: AppliedDecoration<'_>, target:
     let opcode = if takes_id { op::DecorateId } else { op::Decorate };
     let is_plain = matches!(annotation.opcode(), op::Decorate | op::DecorateId);
     if is_plain && annotation.opcode() != opcode && !is_exempt() {
-        bail!(cx, Decoration, annotation.place(), "`{name}` is given with `{}`", opcode.entry()?.name);
+        bail!(
+            cx,
+            Decoration,
+            annotation.place(),
+            "`{name}` is given with `{}`",
+            opcode.entry().or_unknown()?.name
+        );
     }
     if decoration.member.is_some() {
-        check_member(cx, target, annotation.operand_at(target.place.word as usize + 1)?)?;
+        check_member(cx, target, annotation.operand_at(target.place.word as usize + 1).or_unknown()?)?;
         require!(cx, may_decorate_member(name), Decoration, place, "`{name}` cannot decorate a member");
-        return Some(());
+        return Ok(());
     }
-    let definition = cx.sound_definition(target.id).filter(|found| found.opcode() != op::DecorationGroup)?;
+    let definition =
+        cx.sound_definition(target.id).filter(|found| found.opcode() != op::DecorationGroup).or_unknown()?;
     if let Some(wanted) = expected_target(cx, decoration, definition) {
         return cx.fail(Check::Decoration, target.place, &|| {
             let message =
@@ -131,7 +140,7 @@ fn check_annotation(cx: &Context<'_>, decoration: AppliedDecoration<'_>, target:
         });
     }
     if let Some(classes) = vulkan_classes(name).filter(|_| cx.is_vulkan) {
-        let (class, _) = cx.types.pointer(definition.result_type()?.id)?;
+        let (class, _) = cx.pointer(definition.result_type().or_unknown()?.id)?;
         let is_from_extension = class.word() >= FIRST_OF_EXTENSIONS
             && classes.len() > 1
             && class != StorageClass::PhysicalStorageBuffer;
@@ -146,7 +155,7 @@ fn check_annotation(cx: &Context<'_>, decoration: AppliedDecoration<'_>, target:
     }
     let is_for_opengl = matches!(name, Decoration::GLSLShared | Decoration::GLSLPacked);
     require!(cx, !cx.is_vulkan || !is_for_opengl, Environment, place, "Vulkan has no `{name}`");
-    Some(())
+    Ok(())
 }
 
 /// Describes the target that a decoration needs. `None` if `target` is one, or if that is not known.
@@ -244,7 +253,7 @@ fn check_repeat(cx: &Context<'_>, decoration: AppliedDecoration<'_>, first: Appl
     if may_repeat || !is_plain(decoration) || !is_plain(first) {
         return;
     }
-    cx.fail(Check::Decoration, decoration.place(), &|| {
+    cx.reject(Check::Decoration, decoration.place(), &|| {
         let member = decoration.member.map(|member| format!("member {member} of ")).unwrap_or_default();
         let target = decoration.annotation.target().map(|target| cx.name(target.id)).unwrap_or_default();
         let message = Message::new(match first.kind == decoration.kind {

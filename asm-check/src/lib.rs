@@ -12,7 +12,7 @@
 //!
 //! A false alarm is worse than a miss, so whatever an unreadable instruction could explain is not reported.
 //! One mistake should give one finding. An instruction is *sound* while it is readable and has no finding.
-//! Later checks skip an unsound instruction, and treat the type of its result as unknown.
+//! Later checks skip an unsound instruction, and treat the type of its result as unknown. `stop` says how a check ends early.
 
 mod binary;
 mod contents;
@@ -23,6 +23,7 @@ mod form;
 mod instructions;
 mod limits;
 mod stages;
+mod stop;
 pub mod supplied;
 mod vulkan;
 

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::Body;
-use crate::context::Progress;
+use crate::stop::{CheckResult, OrUnknown};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
@@ -18,7 +18,7 @@ pub(super) fn check(body: Body<'_>) {
     let mut frontiers = None;
     let mut unassigned = Vec::new();
     for (&id, name) in &names {
-        if check_types(body, id, name).is_some() && !name.far_reads.is_empty() {
+        if check_types(body, id, name).is_ok() && !name.far_reads.is_empty() {
             let frontiers =
                 frontiers.get_or_insert_with(|| Frontiers::of(ControlFlow::of(module, body.function)));
             unassigned.extend(unassigned_read(body, frontiers, id, name).map(|read| (read, (id, name))));
@@ -39,13 +39,13 @@ pub(super) fn check(body: Body<'_>) {
     }
 }
 
-fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> Progress {
+fn check_types(body: Body<'_>, id: Id, name: &Assignments) -> CheckResult {
     let cx = body.cx;
     let types = name.writes.iter().filter_map(|&(_, handle)| cx.module.get(handle).result_type());
     // A `_` that inference could not settle follows from another error.
     let mut types = types.filter(|written| cx.source.placeholder(written.id).is_none());
-    let first = types.next()?;
-    let Some(other) = types.find(|other| other.id != first.id) else { return Some(()) };
+    let first = types.next().or_unknown()?;
+    let Some(other) = types.find(|other| other.id != first.id) else { return Ok(()) };
     cx.fail(Check::DuplicateId, other.place, &|| {
         let was = cx.describe(first.id);
         let is = cx.describe(other.id);
@@ -92,7 +92,7 @@ fn unassigned_read(
 
 fn report_path(body: Body<'_>, flow: &ControlFlow, id: Id, name: &Assignments, place: Place, point: Point) {
     let cx = body.cx;
-    cx.fail(Check::Dominance, place, &|| {
+    cx.reject(Check::Dominance, place, &|| {
         let assigning: HashSet<BlockIndex> = name.writes.iter().map(|&(block, _)| block).collect();
         let path = body.show_path(&flow.path_avoiding(&|block| assigning.contains(&block), point.block()));
         let mut message = Message::new(format!("{} may have no value here", cx.name(id)))

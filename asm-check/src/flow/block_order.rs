@@ -1,12 +1,12 @@
 //! A block stands after the blocks that dominate it, and nothing branches to the first.
 
 use super::Body;
-use crate::context::{Progress, bail};
+use crate::stop::{CheckResult, OrContinue, OrUnknown, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::analysis::{ControlFlow, Dominators};
 
-pub(super) fn check(body: Body<'_>) -> Progress {
+pub(super) fn check(body: Body<'_>) -> CheckResult {
     let cx = body.cx;
     // Dominators need not be computed if each block is first reached from an earlier one: a path of forward
     // branches then leads to it, and passes all its dominators.
@@ -14,8 +14,8 @@ pub(super) fn check(body: Body<'_>) -> Progress {
     let mut is_any_reached_from_below = false;
     for (from, _) in body.blocks() {
         let is_reachable = from.index() == 0 || is_reached[from];
-        for label in body.terminator(from)?.labels() {
-            let to = body.block_named(label.id)?;
+        for label in body.terminator(from).or_unknown()?.labels() {
+            let to = body.block_named(label.id).or_unknown()?;
             if to.index() == 0 {
                 let place = label.place;
                 let name = body.name(to);
@@ -26,18 +26,18 @@ pub(super) fn check(body: Body<'_>) -> Progress {
         }
     }
     if is_any_reached_from_below {
-        report_early_block(body);
+        report_early_block(body).or_continue();
     }
-    Some(())
+    Ok(())
 }
 
-fn report_early_block(body: Body<'_>) -> Progress {
+fn report_early_block(body: Body<'_>) -> CheckResult {
     let cx = body.cx;
     let dominators = Dominators::of(&ControlFlow::of(cx.module, body.function));
     let mut pairs = body.blocks().filter_map(|(block, _)| Some((block, dominators.immediate(block)?)));
-    let (block, dominator) = pairs.find(|(block, dominator)| block < dominator)?;
-    let later = body.label(dominator)?.result_place();
-    cx.fail(Check::BlockOrder, body.label(block)?.result_place(), &|| {
+    let (block, dominator) = pairs.find(|(block, dominator)| block < dominator).or_unknown()?;
+    let later = body.label(dominator).or_unknown()?.result_place();
+    cx.fail(Check::BlockOrder, body.label(block).or_unknown()?.result_place(), &|| {
         let name = body.name(block);
         let dominator = body.name(dominator);
         let message = Message::new(format!("the block {name} stands before {dominator}, which dominates it"));

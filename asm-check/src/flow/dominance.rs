@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 
 use super::{Body, is_old_debug_info};
-use crate::context::{Context, Progress, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::Key;
@@ -14,22 +15,24 @@ use spirv_asm_ir::typing::Meaning;
 /// `form::order` checks the order of declarations among themselves.
 pub(super) fn check_declarations(cx: &Context<'_>) {
     for user in cx.sound_section(Section::Declarations).filter(|_| !cx.module.is_fragment()) {
-        user.used_ids().try_for_each(|used| check_use_in_declaration(cx, user, used));
+        user.used_ids().try_for_each(|used| check_use_in_declaration(cx, user, used)).or_continue();
     }
 }
 
-fn check_use_in_declaration(cx: &Context<'_>, user: Instruction<'_>, used: IdOperand) -> Progress {
+fn check_use_in_declaration(cx: &Context<'_>, user: Instruction<'_>, used: IdOperand) -> CheckResult {
     let is_later = |definition: &Instruction<'_>| definition.position() >= user.position();
-    let Some(definition) = cx.sound_definition(used.id).filter(is_later) else { return Some(()) };
+    let Some(definition) = cx.sound_definition(used.id).filter(is_later) else { return Ok(()) };
     let is_local = cx.outline.function_of(definition.handle).is_some() && definition.opcode() != op::Function;
     let must_precede = match user.opcode() {
-        op::ExtInst => user.extended_set()?.is_non_semantic() && definition.opcode() != op::Function,
+        op::ExtInst => {
+            user.extended_set().or_unknown()?.is_non_semantic() && definition.opcode() != op::Function
+        }
         op::ExtInstWithForwardRefsKHR | op::TypeForwardPointer => false,
         _ => is_local || user.home() == Some(Placement::Either) || definition.handle == user.handle,
     };
     let problem = if is_local { "belongs to a function" } else { "is used before it is defined" };
     require!(cx, !must_precede, Dominance, used.place, "{} {problem}", cx.name(used.id));
-    Some(())
+    Ok(())
 }
 
 /// Without `has_known_edges`, only the uses within one block or across functions can be judged.
@@ -44,7 +47,7 @@ pub(super) fn check(body: Body<'_>, has_known_edges: bool) {
     let dominance = Dominance { body, has_known_edges, graph: OnceCell::new() };
     for (index, block) in body.blocks() {
         for user in block.code().map(|handle| cx.module.get(handle)).filter(|&user| cx.is_sound(user)) {
-            dominance.check_instruction(user, index);
+            dominance.check_instruction(user, index).or_continue();
         }
     }
 }
@@ -66,30 +69,30 @@ impl Dominance<'_> {
     }
 
     #[inline]
-    fn check_instruction(&self, user: Instruction<'_>, block: BlockIndex) -> Progress {
+    fn check_instruction(&self, user: Instruction<'_>, block: BlockIndex) -> CheckResult {
         match user.opcode() {
             op::Phi => user.incoming().try_for_each(|incoming| {
-                let parent = self.body.block_named(incoming.parent?.id)?;
+                let parent = self.body.block_named(incoming.parent.or_unknown()?.id).or_unknown()?;
                 self.check_use(user, incoming.value, parent)
             }),
-            op::ExtInst if is_old_debug_info(user.extended_set()?) => None,
-            op::ExtInstWithForwardRefsKHR => None,
+            op::ExtInst if is_old_debug_info(user.extended_set().or_unknown()?) => Ok(()),
+            op::ExtInstWithForwardRefsKHR => Ok(()),
             _ => user.id_arguments().try_for_each(|used| self.check_use(user, used, block)),
         }
     }
 
     /// An `OpPhi` uses its value at the end of the parent, which is then `block`.
     #[inline(always)]
-    fn check_use(&self, user: Instruction<'_>, used: IdOperand, block: BlockIndex) -> Progress {
+    fn check_use(&self, user: Instruction<'_>, used: IdOperand, block: BlockIndex) -> CheckResult {
         let cx = self.body.cx;
-        let Meaning::Value(_) = cx.types.meaning(used.id) else { return Some(()) };
+        let Meaning::Value(_) = cx.types.meaning(used.id) else { return Ok(()) };
         // An id with several assignments has no single definition. `assignments` checks its uses.
-        let Some(definition) = cx.module.definition(used.id) else { return Some(()) };
-        let Some(owner) = cx.outline.function_of(definition.handle) else { return Some(()) };
+        let Some(definition) = cx.module.definition(used.id) else { return Ok(()) };
+        let Some(owner) = cx.outline.function_of(definition.handle) else { return Ok(()) };
         let is_near =
             cx.outline.block_of(definition.handle).is_none_or(|home| home == block || home.index() == 0);
         match owner == self.body.function && is_near && definition.position() < user.position() {
-            true => Some(()),
+            true => Ok(()),
             false => self.check_far_use(user, used, block, owner),
         }
     }
@@ -101,18 +104,18 @@ impl Dominance<'_> {
         used: IdOperand,
         block: BlockIndex,
         owner: FunctionIndex,
-    ) -> Progress {
+    ) -> CheckResult {
         let cx = self.body.cx;
-        let definition = cx.module.definition(used.id)?;
+        let definition = cx.module.definition(used.id).or_unknown()?;
         // A splice moves variables and declarations.
         let moves = || definition.opcode().is_variable() || definition.home() != Some(Placement::Function);
         if cx.module.is_fragment() && (moves() || owner != self.body.function) {
-            return Some(());
+            return Ok(());
         }
         if owner != self.body.function {
             let owner = &cx.outline.functions[owner];
             if owner.definition().is_none() || owner.end.is_none() {
-                return None;
+                return Err(Stop::Unknown);
             }
             return cx.error_if(!self.is_unreachable(block), &|| {
                 self.fail(used, &|name| {
@@ -120,7 +123,7 @@ impl Dominance<'_> {
                 })
             });
         }
-        let Some(home) = cx.outline.block_of(definition.handle) else { return Some(()) };
+        let Some(home) = cx.outline.block_of(definition.handle) else { return Ok(()) };
         let is_written_later = user.opcode() != op::Phi && definition.position() >= user.position();
         if home != block && home.index() != 0 && self.has_known_edges {
             let (flow, dominators) = self.graph();
@@ -135,7 +138,7 @@ impl Dominance<'_> {
                 false => Message::new(format!("{name} is used before it is defined")),
             });
         }
-        Some(())
+        Ok(())
     }
 
     fn is_unreachable(&self, block: BlockIndex) -> bool {
@@ -144,7 +147,7 @@ impl Dominance<'_> {
 
     /// Reports a use and forgets the value, so that its other uses get no finding.
     #[cold]
-    fn fail(&self, used: IdOperand, message: &dyn Fn(&str) -> Message) -> Progress {
+    fn fail(&self, used: IdOperand, message: &dyn Fn(&str) -> Message) -> CheckResult {
         let cx = self.body.cx;
         cx.types.forget(used.id);
         cx.fail(Check::Dominance, used.place, &|| message(&cx.name(used.id)))

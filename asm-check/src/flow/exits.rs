@@ -3,14 +3,14 @@
 use std::cell::LazyCell;
 
 use super::{Body, switches};
-use crate::context::Progress;
+use crate::stop::{CheckResult, OrUnknown};
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_ir::analysis::{Construct, ConstructKind, Constructs, ControlFlow, Dominators};
 use spirv_asm_ir::module::{BlockIndex, Place};
 
 /// Relies on `merges::check`: every loop has one back edge, and every header dominates the blocks that it names.
-pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     let exits = Exits { body, flow, constructs };
     let mut fall_throughs = Vec::new();
     for &from in &constructs.structural_dominators.reverse_post_order {
@@ -54,22 +54,22 @@ impl Exits<'_> {
     }
 
     /// Only the back-edge block may leave a continue construct, or end the function.
-    fn check_stays_in_continue_construct(&self, from: BlockIndex) -> Progress {
+    fn check_stays_in_continue_construct(&self, from: BlockIndex) -> CheckResult {
         let Some(looping) = self.construct(from).and_then(|inner| inner.nearest_continue) else {
-            return Some(());
+            return Ok(());
         };
         let looping = self.constructs.all[looping];
         let body = self.body;
         let cx = body.cx;
-        let merge = self.constructs.merges[looping.header]?;
+        let merge = self.constructs.merges[looping.header].or_unknown()?;
         let successors = self.constructs.structural_flow.successors(from);
         if successors.contains(&looping.header) && self.flow.successors(from).contains(&looping.header)
             || !successors.is_empty() && !successors.contains(&merge.block)
         {
-            return Some(());
+            return Ok(());
         }
-        let exit = body.branch(from, merge.block).unwrap_or(body.terminator(from)?.place());
-        cx.fail(Check::StructuredFlow, merge.instruction.labels().nth(1)?.place, &|| {
+        let exit = body.branch(from, merge.block).unwrap_or(body.terminator(from).or_unknown()?.place());
+        cx.fail(Check::StructuredFlow, merge.instruction.labels().nth(1).or_unknown()?.place, &|| {
             let first = body.name(looping.first_block);
             let text = format!("the continue construct that starts at {first} is left before its back edge");
             cx.show(Message::new(text).label("the continue target"), exit, "it is left here")
@@ -78,7 +78,7 @@ impl Exits<'_> {
         })
     }
 
-    fn check_edge(&self, from: BlockIndex, to: BlockIndex) -> Progress {
+    fn check_edge(&self, from: BlockIndex, to: BlockIndex) -> CheckResult {
         let constructs = self.constructs;
         let place = || self.body.branch(from, to);
         let construct = self.construct(from);
@@ -86,7 +86,11 @@ impl Exits<'_> {
         if dominators.dominates(to, from) {
             let goes_back_properly =
                 construct.is_some_and(|inner| inner.kind == ConstructKind::Continue && inner.header == to);
-            return if goes_back_properly { Some(()) } else { self.report_back_edge(place()?, to) };
+            return if goes_back_properly {
+                Ok(())
+            } else {
+                self.report_back_edge(place().or_unknown()?, to)
+            };
         }
         let is_back_edge_block = construct.is_some_and(|inner| {
             inner.kind == ConstructKind::Continue
@@ -95,9 +99,9 @@ impl Exits<'_> {
         let starts_case = self.case_starting_at(to).is_some_and(|case| case.header == from);
         let is_inside = constructs.around[to] == constructs.within[from] && !is_back_edge_block;
         if is_inside || starts_case || self.exits(from).any(|exit| exit == to) {
-            return Some(());
+            return Ok(());
         }
-        self.report_edge(from, to, place()?)
+        self.report_edge(from, to, place().or_unknown()?)
     }
 
     /// The blocks outside its construct that a block may branch to.
@@ -118,10 +122,10 @@ impl Exits<'_> {
         opaque!(merges.into_iter().chain([continue_target]).flatten())
     }
 
-    fn report_back_edge(&self, place: Place, header: BlockIndex) -> Progress {
+    fn report_back_edge(&self, place: Place, header: BlockIndex) -> CheckResult {
         let body = self.body;
         let cx = body.cx;
-        let target = self.constructs.merges[header]?.instruction.labels().nth(1)?;
+        let target = self.constructs.merges[header].or_unknown()?.instruction.labels().nth(1).or_unknown()?;
         cx.fail(Check::StructuredFlow, place, &|| {
             let text =
                 format!("only the end of its continue construct may branch back to {}", body.name(header));
@@ -129,7 +133,7 @@ impl Exits<'_> {
         })
     }
 
-    fn report_edge(&self, from: BlockIndex, to: BlockIndex, place: Place) -> Progress {
+    fn report_edge(&self, from: BlockIndex, to: BlockIndex, place: Place) -> CheckResult {
         let body = self.body;
         let cx = body.cx;
         let constructs = self.constructs;
@@ -137,9 +141,11 @@ impl Exits<'_> {
             let merge = constructs.merges[entered.header].map(|merge| merge.block);
             merge.is_some_and(|merge| constructs.structural_dominators.dominates(merge, from))
         });
-        let construct =
-            entered.or(self.construct(from)).or(constructs.around[to].map(|index| constructs.all[index]))?;
-        let declaration = constructs.merges[construct.header]?.instruction.place();
+        let construct = entered
+            .or(self.construct(from))
+            .or(constructs.around[to].map(|index| constructs.all[index]))
+            .or_unknown()?;
+        let declaration = constructs.merges[construct.header].or_unknown()?.instruction.place();
         cx.fail(Check::StructuredFlow, place, &|| {
             let kind = match construct.kind {
                 ConstructKind::Selection => "selection",

@@ -1,14 +1,14 @@
 //! Each selection and loop has a merge instruction, and the blocks that it names belong to it alone.
 
 use super::Body;
-use crate::context::{Progress, bail, require};
+use crate::stop::{CheckResult, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::analysis::{Constructs, ControlFlow, Dominators, Merge};
 use spirv_asm_ir::module::{BlockIndex, Place};
 
-pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     check_named_blocks(body, constructs)?;
     check_entry_as_continue_target(body, flow, constructs)?;
     check_back_edges(body, flow, constructs)?;
@@ -17,12 +17,12 @@ pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
     check_selections(body, flow, constructs)
 }
 
-fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
+fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> CheckResult {
     let cx = body.cx;
     let is_reachable = |block| constructs.structural_dominators.is_reachable(block);
     let mut claimed_at = DenseMap::filled(constructs.merges.len(), None);
     for (header, merge) in constructs.merges.iter().filter_map(|(header, merge)| Some((header, (*merge)?))) {
-        let place = merge.instruction.labels().next()?.place;
+        let place = merge.instruction.labels().next().or_unknown()?.place;
         let is_checked = merge.continue_target.is_some() || is_reachable(header);
         let is_own = merge.block == header && is_checked;
         require!(cx, !is_own, StructuredFlow, place, "a block cannot be its own merge block");
@@ -40,7 +40,7 @@ fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> Progress {
             });
         }
     }
-    Some(())
+    Ok(())
 }
 
 /// A loop that names the function's first block as its continue target is invalid. But `spirv-val` accepts it
@@ -49,11 +49,11 @@ fn check_entry_as_continue_target(
     body: Body<'_>,
     flow: &ControlFlow,
     constructs: &Constructs<'_>,
-) -> Progress {
-    let Some(entry) = constructs.merges.keys().next() else { return Some(()) };
-    let &[header] = flow.successors(entry) else { return Some(()) };
+) -> CheckResult {
+    let Some(entry) = constructs.merges.keys().next() else { return Ok(()) };
+    let &[header] = flow.successors(entry) else { return Ok(()) };
     let Some(merge) = constructs.merges[header].filter(|merge| merge.continue_target == Some(entry)) else {
-        return Some(());
+        return Ok(());
     };
     let mut follows_merge = DenseMap::filled(flow.block_count, false);
     let mut pending = vec![merge.block];
@@ -70,29 +70,29 @@ fn check_entry_as_continue_target(
         (Some(_), Some(_)) => false,
     };
     if !is_accepted {
-        return Some(());
+        return Ok(());
     }
-    let place = merge.instruction.labels().nth(1)?.place;
+    let place = merge.instruction.labels().nth(1).or_unknown()?.place;
     warn_and_stop(body, place, &|| Message::new("the function's first block cannot be a continue target"))
 }
 
 /// For a broken rule that `spirv-val` accepts. The rest of the function goes unchecked, so legalizing cannot take it as it is.
-fn warn_and_stop(body: Body<'_>, place: Place, message: &dyn Fn() -> Message) -> Progress {
+fn warn_and_stop(body: Body<'_>, place: Place, message: &dyn Fn() -> Message) -> CheckResult {
     if body.cx.precedes_legalizing() {
         return body.cx.fail(Check::StructuredFlow, place, message);
     }
     body.cx.warn(Check::StructuredFlow, place, message);
-    None
+    Err(Stop::Reported)
 }
 
-fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     let cx = body.cx;
     let dominators = &constructs.structural_dominators;
     let mut rank = DenseMap::filled(constructs.merges.len(), None);
     for (at, &block) in dominators.reverse_post_order.iter().enumerate() {
         rank[block] = Some(at);
     }
-    let mut progress = Some(());
+    let mut result = Ok(());
     for &header in &dominators.reverse_post_order {
         let mut sources =
             flow.predecessors(header).iter().copied().filter(|&from| rank[from] >= rank[header]);
@@ -100,15 +100,15 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
         let second = sources.next();
         let is_loop = |merge: &_| matches!(merge, &Merge { continue_target: Some(_), .. });
         match (constructs.merges[header].filter(is_loop), first, second) {
-            (None, Some(from), _) => progress = report_loop_without_merge(body, constructs, from, header),
-            (Some(merge), None, _) if progress.is_some() => {
+            (None, Some(from), _) => result = report_loop_without_merge(body, constructs, from, header),
+            (Some(merge), None, _) if result.is_ok() => {
                 let name = body.name(header);
                 let place = merge.instruction.place();
                 bail!(cx, StructuredFlow, place, "nothing branches back to the loop header {name}");
             }
-            (Some(_), Some(first), Some(second)) if progress.is_some() => {
-                let other = body.branch(first, header)?;
-                return cx.fail(Check::StructuredFlow, body.branch(second, header)?, &|| {
+            (Some(_), Some(first), Some(second)) if result.is_ok() => {
+                let other = body.branch(first, header).or_unknown()?;
+                return cx.fail(Check::StructuredFlow, body.branch(second, header).or_unknown()?, &|| {
                     let message = Message::new(format!("the loop {} has two back edges", body.name(header)));
                     cx.show(message, other, "the other one")
                         .help("branch to the continue target instead, and go back from there alone")
@@ -117,18 +117,22 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
             (Some(merge), Some(from), None)
                 if from == merge.block && merge.continue_target != Some(header) =>
             {
-                return cx.fail(Check::StructuredFlow, merge.instruction.labels().next()?.place, &|| {
-                    let name = body.name(from);
-                    Message::new(format!("the merge block {name} branches back to its loop's header"))
-                        .help("name the block after the loop first, and then the continue target")
-                });
+                return cx.fail(
+                    Check::StructuredFlow,
+                    merge.instruction.labels().next().or_unknown()?.place,
+                    &|| {
+                        let name = body.name(from);
+                        Message::new(format!("the merge block {name} branches back to its loop's header"))
+                            .help("name the block after the loop first, and then the continue target")
+                    },
+                );
             }
             (Some(merge), Some(from), None)
                 if merge.continue_target == Some(header)
                     && dominators.dominates(header, merge.block)
                     && dominators.dominates(merge.block, from) =>
             {
-                return warn_and_stop(body, body.branch(from, header)?, &|| {
+                return warn_and_stop(body, body.branch(from, header).or_unknown()?, &|| {
                     let name = body.name(header);
                     Message::new(format!("this branch goes back to {name} from after its loop"))
                 });
@@ -136,16 +140,16 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
             _ => {}
         }
     }
-    progress
+    result
 }
 
 /// Finds back edges in unreachable code as `spirv-val` does: by a depth-first search from the blocks without
 /// predecessors, and then from any block not yet visited.
-fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     let Constructs { merges, structural_flow, structural_dominators, .. } = constructs;
     let unreachable = merges.keys().filter(|&block| !structural_dominators.is_reachable(block));
     if unreachable.clone().all(|block| flow.successors(block).is_empty()) {
-        return Some(());
+        return Ok(());
     }
     let starts = unreachable.clone().filter(|&block| structural_flow.predecessors(block).is_empty());
     let from_entry = starts.chain(unreachable.clone()).map(|start| (BlockIndex::new(0), start));
@@ -157,11 +161,11 @@ fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Con
     for header in unreachable.filter(|&block| !is_loop_header(block)) {
         let is_back_edge = |&&from: &&BlockIndex| search.position(from) >= search.position(header);
         let Some(&from) = flow.predecessors(header).iter().find(is_back_edge) else { continue };
-        return body.cx.fail(Check::MissingMerge, body.branch(from, header)?, &|| {
+        return body.cx.fail(Check::MissingMerge, body.branch(from, header).or_unknown()?, &|| {
             no_loop_merge(body, header).note("a loop needs one even if it is unreachable")
         });
     }
-    Some(())
+    Ok(())
 }
 
 fn no_loop_merge(body: Body<'_>, header: BlockIndex) -> Message {
@@ -173,16 +177,16 @@ fn report_loop_without_merge(
     constructs: &Constructs<'_>,
     from: BlockIndex,
     header: BlockIndex,
-) -> Progress {
+) -> CheckResult {
     let cx = body.cx;
-    let back_edge = body.branch(from, header)?;
+    let back_edge = body.branch(from, header).or_unknown()?;
     if !constructs.structural_dominators.dominates(header, from) {
         let name = body.name(header);
         bail!(cx, StructuredFlow, back_edge, "this branch goes back to {name}, which is no loop header");
     }
     let (place, label) = match constructs.merges[header] {
         Some(selection) => (selection.instruction.place(), "a loop needs one in the place of this"),
-        None => (body.terminator(header)?.place(), "a loop needs one before this"),
+        None => (body.terminator(header).or_unknown()?.place(), "a loop needs one before this"),
     };
     cx.fail(Check::MissingMerge, back_edge, &|| {
         cx.show(no_loop_merge(body, header), place, label)
@@ -190,7 +194,7 @@ fn report_loop_without_merge(
     })
 }
 
-fn check_dominance(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+fn check_dominance(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     let cx = body.cx;
     let dominators = &constructs.structural_dominators;
     for &header in &dominators.reverse_post_order {
@@ -212,17 +216,17 @@ fn check_dominance(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'
             });
         }
     }
-    Some(())
+    Ok(())
 }
 
 /// A conditional branch needs no merge instruction if one of its targets is a break, a continue or a fall-through.
-fn check_selections(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> Progress {
+fn check_selections(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     let cx = body.cx;
     let mut is_named = DenseMap::filled(constructs.merges.len(), false);
-    let mut progress = Some(());
+    let mut result = Ok(());
     for &block in &constructs.structural_dominators.reverse_post_order {
         let merge = constructs.merges[block];
-        let terminator = body.terminator(block)?;
+        let terminator = body.terminator(block).or_unknown()?;
         for named in merge.iter().flat_map(|merge| [Some(merge.block), merge.continue_target]).flatten() {
             is_named[named] = true;
         }
@@ -233,7 +237,7 @@ fn check_selections(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
             flow.successors(block).iter().filter(|&&to| !std::mem::replace(&mut is_named[to], true));
         let is_selection = new_targets.count() > 1 || terminator.opcode() == op::Switch;
         if is_selection && merge.is_none_or(|merge| merge.continue_target.is_some()) {
-            progress = cx.fail(Check::MissingMerge, terminator.place(), &|| {
+            result = cx.fail(Check::MissingMerge, terminator.place(), &|| {
                 let message = Message::new(format!("this `{}` has no `OpSelectionMerge`", terminator.name()));
                 let Some(merge) = merge else {
                     return message.help(
@@ -245,5 +249,5 @@ fn check_selections(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
             });
         }
     }
-    progress
+    result
 }

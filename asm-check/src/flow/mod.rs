@@ -11,6 +11,7 @@ mod switches;
 
 pub(super) use recursion::check as check_recursion;
 
+use crate::stop::OrContinue;
 use spirv_asm_core::grammar::Set;
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Constructs, ControlFlow};
@@ -27,7 +28,7 @@ pub(super) fn check_order(cx: &Context<'_>) {
     for function in cx.outline.functions.keys() {
         let body = Body { cx, function };
         let is_in_order =
-            cx.has_known_edges[function] && (block_order::check(body).is_some() || cx.precedes_legalizing());
+            cx.has_known_edges[function] && (block_order::check(body).is_ok() || cx.precedes_legalizing());
         if is_in_order {
             positions::check(body);
         }
@@ -51,8 +52,8 @@ pub(super) fn check_structure(cx: &Context<'_>) {
         if code.filter(is_control_flow).all(|code| cx.is_sound(code)) {
             let flow = ControlFlow::of(cx.module, function);
             let constructs = Constructs::of(cx.module, function, &flow);
-            if merges::check(body, &flow, &constructs).is_some() {
-                exits::check(body, &flow, &constructs);
+            if merges::check(body, &flow, &constructs).is_ok() {
+                exits::check(body, &flow, &constructs).or_continue();
             }
         }
     }

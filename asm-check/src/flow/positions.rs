@@ -1,7 +1,7 @@
 //! What must stand at the start of its block: phis, and variables among debug information.
 
 use super::{Body, is_old_debug_info};
-use crate::context::{Progress, bail};
+use crate::stop::{CheckResult, OrContinue, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::Key;
@@ -9,11 +9,11 @@ use spirv_asm_ir::module::{Block, Instruction};
 
 pub(super) fn check(body: Body<'_>) {
     for (index, block) in body.blocks() {
-        check_block(body, block, index.index() == 0);
+        check_block(body, block, index.index() == 0).or_continue();
     }
 }
 
-fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> Progress {
+fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> CheckResult {
     let cx = body.cx;
     let mut first_code: Option<Instruction<'_>> = None;
     for instruction in cx.module.each(&block.body) {
@@ -27,7 +27,7 @@ fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> Progress {
             continue;
         }
         if !cx.is_sound(instruction) {
-            return None;
+            return Err(Stop::Reported);
         }
         let place = instruction.place();
         if is_first && opcode == op::Phi {
@@ -40,5 +40,5 @@ fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> Progress {
             });
         }
     }
-    Some(())
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! A case may fall through to one other, which follows it in the `OpSwitch`.
 
 use super::Body;
-use crate::context::Progress;
+use crate::stop::{CheckResult, OrUnknown};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::analysis::{Construct, Constructs};
@@ -18,7 +18,11 @@ pub(super) struct FallThrough {
 /// For the first block of each case.
 type FallThroughs = DenseMap<BlockIndex, Option<FallThrough>>;
 
-pub(super) fn check(body: Body<'_>, constructs: &Constructs<'_>, fall_throughs: &[FallThrough]) -> Progress {
+pub(super) fn check(
+    body: Body<'_>,
+    constructs: &Constructs<'_>,
+    fall_throughs: &[FallThrough],
+) -> CheckResult {
     let cx = body.cx;
     let mut leaving: FallThroughs = DenseMap::filled(constructs.merges.len(), None);
     let mut entering = leaving.clone();
@@ -31,8 +35,8 @@ pub(super) fn check(body: Body<'_>, constructs: &Constructs<'_>, fall_throughs: 
             }
             _ => continue,
         };
-        let other = body.branch(other.from, other.to)?;
-        return cx.fail(Check::StructuredFlow, body.branch(fall.from, fall.to)?, &|| {
+        let other = body.branch(other.from, other.to).or_unknown()?;
+        return cx.fail(Check::StructuredFlow, body.branch(fall.from, fall.to).or_unknown()?, &|| {
             cx.show(Message::new(format!("the case {} {problem}", body.name(block))), other, "the other one")
         });
     }
@@ -42,14 +46,14 @@ pub(super) fn check(body: Body<'_>, constructs: &Constructs<'_>, fall_throughs: 
             check_order(body, header, &leaving)?;
         }
     }
-    Some(())
+    Ok(())
 }
 
-fn check_order(body: Body<'_>, header: BlockIndex, leaving: &FallThroughs) -> Progress {
+fn check_order(body: Body<'_>, header: BlockIndex, leaving: &FallThroughs) -> CheckResult {
     let cx = body.cx;
-    let switch = body.terminator(header)?;
+    let switch = body.terminator(header).or_unknown()?;
     let mut targets = switch.labels().filter_map(|label| body.block_named(label.id));
-    let default = targets.next()?;
+    let default = targets.next().or_unknown()?;
     let mut cases = Vec::from_iter(targets);
     cases.dedup();
     let is_default_listed = cases.contains(&default);
@@ -60,7 +64,7 @@ fn check_order(body: Body<'_>, header: BlockIndex, leaving: &FallThroughs) -> Pr
             fall => fall,
         };
         let Some(fall) = fall.filter(|fall| cases.get(position + 1) != Some(&fall.to)) else { continue };
-        return cx.fail(Check::StructuredFlow, body.branch(fall.from, fall.to)?, &|| {
+        return cx.fail(Check::StructuredFlow, body.branch(fall.from, fall.to).or_unknown()?, &|| {
             let case = body.name(case);
             let next = body.name(fall.to);
             let message =
@@ -68,5 +72,5 @@ fn check_order(body: Body<'_>, header: BlockIndex, leaving: &FallThroughs) -> Pr
             cx.show(message, switch.place(), &format!("list {next} directly after {case}"))
         });
     }
-    Some(())
+    Ok(())
 }

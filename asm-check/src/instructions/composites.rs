@@ -3,7 +3,8 @@
 use super::declarations::refuse_function_type;
 use super::pointers::check_chosen;
 use crate::contents::Contents;
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, op};
 use spirv_asm_core::id::Id;
@@ -18,19 +19,19 @@ const PARTS_COMPARED: usize = 1024;
 /// Marks a component of a shuffle as undefined.
 const NO_COMPONENT: u32 = u32::MAX;
 
-fn component_count(cx: &Context<'_>, value: Id) -> Option<u32> {
-    Some(cx.types.numbers(cx.types.of_value(value)?)?.count.into())
+fn component_count(cx: &Context<'_>, value: Id) -> CheckResult<u32> {
+    Ok(cx.numbers(cx.type_of(value)?)?.count.into())
 }
 
-pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let composite = instruction.result_type()?;
+pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
+    let composite = instruction.result_type().or_unknown()?;
     let mut given = instruction.id_arguments().count() as i128;
     let mut is_enforced = true;
-    let (wanted, parts): (Value<'_>, _) = match cx.types.shape(composite.id)? {
+    let (wanted, parts): (Value<'_>, _) = match cx.shape(composite.id)? {
         Type::Vector { count, .. } if instruction.opcode() == op::CompositeConstruct => {
             let is_several = given > 1;
             let counts = instruction.id_arguments().map(|part| component_count(cx, part.id).map(i128::from));
-            given = counts.sum::<Option<_>>()?;
+            given = counts.sum::<CheckResult<_>>()?;
             if !is_several && given == count.into() {
                 bail!(cx, Composite, instruction.place(), "a vector is made of at least two constituents");
             }
@@ -40,12 +41,11 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
         Type::Matrix { count, .. } => (count.into(), "columns"),
         Type::Array { length, .. } => {
             // `spirv-val` counts a constant's elements only against a 32-bit length.
-            is_enforced =
-                !instruction.is_constant() || cx.types.numbers(cx.types.of_value(length)?)?.width == 32;
-            (cx.types.constant(length)?, "elements")
+            is_enforced = !instruction.is_constant() || cx.numbers(cx.type_of(length)?)?.width == 32;
+            (cx.constant(length)?, "elements")
         }
         Type::Struct => (cx.module.part_count(composite.id).into(), "members"),
-        _ => return None,
+        _ => return Err(Stop::Unknown),
     };
     if wanted != given {
         let place = instruction.id_arguments().last().filter(|_| wanted < given).unwrap_or(composite).place;
@@ -54,28 +54,29 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
                 format!("the number of {parts} is {given}, but {} has {wanted}", cx.describe(composite.id));
             cx.show_definition(Message::new(text), composite.id)
         };
-        cx.error_if(is_enforced, &|| cx.fail(Check::Composite, place, &message));
-        return cx.suspect_aggregate(composite.id);
+        cx.error_if(is_enforced, &|| cx.fail(Check::Composite, place, &message)).or_continue();
+        cx.suspect_aggregate(composite.id);
+        return Err(Stop::Reported);
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_has_index(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+pub(super) fn check_has_index(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     let has_index = instruction.numbers().next().is_some();
     require!(cx, has_index, Composite, instruction.place(), "`{}` needs an index", instruction.name());
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> Progress {
+pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> CheckResult {
     let picked = shuffle.numbers().count();
-    let wanted = cx.types.numbers(shuffle.result_type()?.id)?.count;
+    let wanted = cx.numbers(shuffle.result_type().or_unknown()?.id)?.count;
     if picked != wanted.into() {
         bail!(cx, Composite, shuffle.place(), "the result has {wanted} components, and this picks {picked}");
     }
-    let [first, second] = shuffle.first_ids()?;
+    let [first, second] = shuffle.first_ids().or_unknown()?;
     let count = component_count(cx, first.id)? + component_count(cx, second.id)?;
     for component in shuffle.numbers() {
-        let index = shuffle.number(component)?;
+        let index = shuffle.number(component).or_unknown()?;
         cx.for_all_inputs(|| {
             require!(
                 cx,
@@ -84,21 +85,21 @@ pub(super) fn check_shuffle(cx: &Context<'_>, shuffle: Instruction<'_>) -> Progr
                 component.place,
                 "the index {index} is out of range: the two vectors have {count} components"
             );
-            Some(())
+            Ok(())
         })?;
     }
-    Some(())
+    Ok(())
 }
 
 /// `OpPhi`, `OpSelect`, `OpUndef` and `OpCopyObject`, which give a value of nearly any type.
-pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let result_type = instruction.result_type()?;
+pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
+    let result_type = instruction.result_type().or_unknown()?;
     let name = instruction.name();
-    let known = cx.types.get(result_type.id)?;
+    let known = cx.types.get(result_type.id).or_unknown()?;
     require!(cx, known.shape != Type::Void, TypeMismatch, result_type.place, "`{name}` cannot give `void`");
     refuse_function_type(cx, result_type)?;
     if matches!(instruction.opcode(), op::Undef | op::CopyObject) {
-        return Some(());
+        return Ok(());
     }
     if let Type::Pointer { storage_class, .. } = known.shape {
         check_chosen(cx, instruction, storage_class)?;
@@ -112,14 +113,14 @@ pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Pr
     }
     match instruction.opcode() {
         op::Select => check_condition(cx, instruction, known.id),
-        _ => Some(()),
+        _ => Ok(()),
     }
 }
 
-fn check_condition(cx: &Context<'_>, select: Instruction<'_>, result_type: Id) -> Progress {
-    let [condition] = select.first_ids()?;
+fn check_condition(cx: &Context<'_>, select: Instruction<'_>, result_type: Id) -> CheckResult {
+    let [condition] = select.first_ids().or_unknown()?;
     let given = component_count(cx, condition.id)?;
-    let shape = cx.types.shape(result_type)?;
+    let shape = cx.shape(result_type)?;
     let name = || cx.describe(result_type);
     let wanted = if let Type::Vector { count, .. } = shape { count } else { 1 };
     let is_aggregate = matches!(shape, Type::Matrix { .. } | Type::Array { .. } | Type::Struct);
@@ -137,15 +138,15 @@ fn check_condition(cx: &Context<'_>, select: Instruction<'_>, result_type: Id) -
         let result = name();
         bail!(cx, TypeMismatch, condition.place, "a condition of {given} components cannot select {result}");
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_bitcast(cx: &Context<'_>, cast: Instruction<'_>) -> Progress {
-    let result_type = cast.result_type()?;
-    let [operand] = cast.first_ids()?;
-    let sides = [(result_type.id, result_type.place), (cx.types.of_value(operand.id)?, operand.place)];
+pub(super) fn check_bitcast(cx: &Context<'_>, cast: Instruction<'_>) -> CheckResult {
+    let result_type = cast.result_type().or_unknown()?;
+    let [operand] = cast.first_ids().or_unknown()?;
+    let sides = [(result_type.id, result_type.place), (cx.type_of(operand.id)?, operand.place)];
     for (type_id, place) in sides {
-        let known = cx.types.get(type_id)?;
+        let known = cx.types.get(type_id).or_unknown()?;
         let is_logical = cx.is_logical
             && cx.holds(type_id, Contents::LOGICAL_POINTER)
             && !cx.may_use(Capability::UntypedPointersKHR);
@@ -159,13 +160,13 @@ pub(super) fn check_bitcast(cx: &Context<'_>, cast: Instruction<'_>) -> Progress
             bail!(cx, TypeMismatch, place, "`OpBitcast` converts numbers and pointers, not {found}");
         }
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Progress {
-    let to = copy.result_type()?;
-    let [operand] = copy.first_ids()?;
-    let from = cx.types.of_value(operand.id)?;
+pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> CheckResult {
+    let to = copy.result_type().or_unknown()?;
+    let [operand] = copy.first_ids().or_unknown()?;
+    let from = cx.type_of(operand.id)?;
     if to.id == from && !cx.module.is_fragment() {
         return cx.fail(Check::TypeMismatch, copy.place(), &|| {
             Message::new("`OpCopyLogical` converts between two types, and these are one")
@@ -175,12 +176,12 @@ pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Pro
     let mut pending = vec![(to.id, from)];
     for _ in 0..PARTS_COMPARED {
         let Some((a, b)) = pending.pop() else { break };
-        let count = match (cx.types.shape(a)?, cx.types.shape(b)?) {
+        let count = match (cx.shape(a)?, cx.shape(b)?) {
             (Type::Struct, Type::Struct) => {
                 Some(cx.module.part_count(a)).filter(|&count| count == cx.module.part_count(b))
             }
             (Type::Array { length: m, .. }, Type::Array { length: n, .. }) => {
-                (m == n || cx.types.constant(m)? == cx.types.constant(n)?).then_some(1)
+                (m == n || cx.constant(m)? == cx.constant(n)?).then_some(1)
             }
             _ => (!cx.types.differ(a, b)).then_some(0),
         };
@@ -191,5 +192,5 @@ pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Pro
         let parts = cx.module.type_parts(a).zip(cx.module.type_parts(b)).take(count.min(PARTS_COMPARED));
         pending.extend(parts.filter(|(a, b)| a != b));
     }
-    Some(())
+    Ok(())
 }

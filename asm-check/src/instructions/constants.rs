@@ -3,14 +3,15 @@
 use super::composites::check_constituent_count;
 use super::operands::require_constant;
 use crate::contents::Contents;
-use crate::context::{Context, Progress, bail};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::Instruction;
 
-pub(super) fn check(cx: &Context<'_>, constant: Instruction<'_>) -> Progress {
+pub(super) fn check(cx: &Context<'_>, constant: Instruction<'_>) -> CheckResult {
     match constant.opcode() {
         op::ConstantComposite | op::SpecConstantComposite => {
             for constituent in constant.id_arguments() {
@@ -28,29 +29,29 @@ pub(super) fn check(cx: &Context<'_>, constant: Instruction<'_>) -> Progress {
                 });
             }
             if cx.outline.with_continuations(constant.handle).nth(1).is_some() {
-                return None;
+                return Err(Stop::Unknown);
             }
             check_constituent_count(cx, constant)
         }
         op::ConstantNull => {
-            let result_type = constant.result_type()?;
-            let known = cx.types.get(result_type.id)?;
+            let result_type = constant.result_type().or_unknown()?;
+            let known = cx.types.get(result_type.id).or_unknown()?;
             let lacks_null = Contents::IMAGE | Contents::RUNTIME_ARRAY | Contents::PHYSICAL_POINTER;
             let has_null =
                 !matches!(known.shape, Type::Void | Type::Function) && !cx.holds(known.id, lacks_null);
             if !has_null {
                 bail!(cx, TypeMismatch, result_type.place, "{} has no null value", cx.describe(known.id));
             }
-            Some(())
+            Ok(())
         }
-        _ => Some(()),
+        _ => Ok(()),
     }
 }
 
 /// A shader's specialization constants are computed from integers and booleans alone.
-pub(super) fn check_operation(cx: &Context<'_>, constant: Instruction<'_>) -> Progress {
-    let operation = constant.operation()?;
-    let name = operation.entry()?.name;
+pub(super) fn check_operation(cx: &Context<'_>, constant: Instruction<'_>) -> CheckResult {
+    let operation = constant.operation().or_unknown()?;
+    let name = operation.entry().or_unknown()?.name;
     let is_for_kernels = name.starts_with("OpF") && operation != op::FConvert
         || name.starts_with("OpConvert")
         || name.contains("Cast")
@@ -59,7 +60,7 @@ pub(super) fn check_operation(cx: &Context<'_>, constant: Instruction<'_>) -> Pr
     if is_for_kernels && !cx.may_use(Capability::Kernel) {
         bail!(cx, Environment, constant.place(), "only a kernel can compute a constant with `{name}`");
     }
-    Some(())
+    Ok(())
 }
 
 pub(super) fn is_specialized(cx: &Context<'_>, id: Id) -> bool {

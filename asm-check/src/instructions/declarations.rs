@@ -2,7 +2,8 @@
 
 use super::operands::{require_admitted, require_constant, require_type};
 use crate::contents::Contents;
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, Dim, Enumerant, ImageFormat, StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -11,66 +12,68 @@ use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{IdOperand, Instruction};
 use spirv_asm_ir::typing::{Class, Expected, Meaning, Numbers};
 
-pub(super) fn check(cx: &Context<'_>, declaration: Instruction<'_>) -> Progress {
-    let id = declaration.result()?;
-    check_operands(cx, declaration, id);
+pub(super) fn check(cx: &Context<'_>, declaration: Instruction<'_>) -> CheckResult {
+    let id = declaration.result().or_unknown()?;
+    check_operands(cx, declaration, id).or_continue();
     // A type with a wrong part is as doubtful as that part.
     let has_unknown_part = declaration.used_ids().any(|part| cx.types.meaning(part.id) == Meaning::Unknown);
     if has_unknown_part && !cx.module.is_fragment() {
         cx.types.forget(id);
     }
-    Some(())
+    Ok(())
 }
 
-fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progress {
+fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> CheckResult {
     let first_part = cx.module.type_part_operand(id, 0);
-    match cx.module.as_type(id)? {
+    match cx.module.as_type(id).or_unknown()? {
         Type::Int { width, .. } => check_integer(cx, declaration, width),
         Type::Float { width } if declaration.float_encoding().is_none() => {
-            let place = declaration.width()?.place;
+            let place = declaration.width().or_unknown()?.place;
             if !matches!(width, 16 | 32 | 64) {
                 bail!(cx, TypeDeclaration, place, "a float has 16, 32 or 64 bits");
             }
-            Some(())
+            Ok(())
         }
-        Type::Vector { count, .. } => check_vector(cx, declaration, first_part?, count),
+        Type::Vector { count, .. } => check_vector(cx, declaration, first_part.or_unknown()?, count),
         Type::Matrix { count, .. } => {
-            let column = first_part?;
+            let column = first_part.or_unknown()?;
             require_type(cx, column)?;
-            let numbers = cx.types.get(column.id)?.numbers;
+            let numbers = cx.types.get(column.id).or_unknown()?.numbers;
             if !matches!(numbers, Some(Numbers { class: Class::Float, count: 2.., columns: 0, .. })) {
                 let found = cx.describe(column.id);
                 bail!(cx, TypeDeclaration, column.place, "a column is a vector of floats, not {found}");
             }
-            let place = declaration.integers().next()?.place;
+            let place = declaration.integers().next().or_unknown()?.place;
             require!(cx, (2..=4).contains(&count), TypeDeclaration, place, "a matrix has 2, 3 or 4 columns");
-            Some(())
+            Ok(())
         }
         Type::Array { .. } => {
-            check_element(cx, id, first_part?)?;
-            check_length(cx, cx.module.type_part_operand(id, 1)?)
+            check_element(cx, id, first_part.or_unknown()?)?;
+            check_length(cx, cx.module.type_part_operand(id, 1).or_unknown()?)
         }
-        Type::RuntimeArray { .. } => check_element(cx, id, first_part?),
+        Type::RuntimeArray { .. } => check_element(cx, id, first_part.or_unknown()?),
         Type::Struct => check_struct(cx, declaration, id),
         Type::Pointer { pointee: Some(_), .. } => {
-            let pointee = declaration.used_ids().next()?;
+            let pointee = declaration.used_ids().next().or_unknown()?;
             require_type(cx, pointee)?;
             refuse_function_type(cx, pointee)
         }
         Type::Function => {
-            require_type(cx, first_part?)?;
-            refuse_function_type(cx, first_part?)?;
+            require_type(cx, first_part.or_unknown()?)?;
+            refuse_function_type(cx, first_part.or_unknown()?)?;
             declaration.used_ids().skip(1).try_for_each(|part| require_object_type(cx, part, "a parameter"))
         }
-        _ if declaration.opcode() == op::TypeImage => check_image(cx, declaration, first_part?),
-        _ if declaration.opcode() == op::TypeSampledImage => check_sampled_image(cx, first_part?),
-        _ => Some(()),
+        _ if declaration.opcode() == op::TypeImage => check_image(cx, declaration, first_part.or_unknown()?),
+        _ if declaration.opcode() == op::TypeSampledImage => {
+            check_sampled_image(cx, first_part.or_unknown()?)
+        }
+        _ => Ok(()),
     }
 }
 
-fn check_integer(cx: &Context<'_>, declaration: Instruction<'_>, width: u32) -> Progress {
-    let width_operand = declaration.width()?;
-    let signedness = declaration.integers().nth(1)?;
+fn check_integer(cx: &Context<'_>, declaration: Instruction<'_>, width: u32) -> CheckResult {
+    let width_operand = declaration.width().or_unknown()?;
+    let signedness = declaration.integers().nth(1).or_unknown()?;
     let is_usual =
         matches!(width, 4 | 8 | 16 | 32 | 64) || cx.may_use(Capability::ArbitraryPrecisionIntegersALTERA);
     require!(cx, is_usual, TypeDeclaration, width_operand.place, "an integer has 8, 16, 32 or 64 bits");
@@ -81,7 +84,7 @@ fn check_integer(cx: &Context<'_>, declaration: Instruction<'_>, width: u32) -> 
         if value != 0 && cx.is_kernel {
             bail!(cx, TypeDeclaration, place, "a kernel's integers have the signedness 0");
         }
-        Some(())
+        Ok(())
     })
 }
 
@@ -90,9 +93,9 @@ fn check_vector(
     declaration: Instruction<'_>,
     component: IdOperand,
     count: u32,
-) -> Progress {
+) -> CheckResult {
     require_type(cx, component)?;
-    let is_scalar = match cx.types.shape(component.id)? {
+    let is_scalar = match cx.shape(component.id)? {
         Type::Pointer { .. } => cx.may_use(Capability::MaskedGatherScatterINTEL),
         shape => matches!(shape, Type::Bool | Type::Int { .. } | Type::Float { .. }),
     };
@@ -100,7 +103,7 @@ fn check_vector(
         let found = cx.describe(component.id);
         bail!(cx, TypeDeclaration, component.place, "a component is a scalar, not {found}");
     }
-    let place = declaration.integers().next()?.place;
+    let place = declaration.integers().next().or_unknown()?.place;
     if !cx.may_use(Capability::LongVectorEXT) {
         if !matches!(count, 2..=4 | 8 | 16) {
             bail!(cx, TypeDeclaration, place, "a vector has 2, 3, 4, 8 or 16 components");
@@ -111,11 +114,11 @@ fn check_vector(
             bail!(cx, TypeDeclaration, place, "a vector of {count} needs the capability `Vector16`");
         }
     }
-    Some(())
+    Ok(())
 }
 
 /// `role` is what has the type, such as "a member".
-fn require_object_type(cx: &Context<'_>, part: IdOperand, role: &str) -> Progress {
+fn require_object_type(cx: &Context<'_>, part: IdOperand, role: &str) -> CheckResult {
     require_type(cx, part)?;
     if cx.types.shape(part.id) == Some(Type::Void) {
         bail!(cx, TypeDeclaration, part.place, "{role} cannot be `void`");
@@ -123,12 +126,12 @@ fn require_object_type(cx: &Context<'_>, part: IdOperand, role: &str) -> Progres
     refuse_function_type(cx, part)
 }
 
-pub(super) fn refuse_function_type(cx: &Context<'_>, operand: IdOperand) -> Progress {
+pub(super) fn refuse_function_type(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     if cx.types.shape(operand.id) == Some(Type::Function) && !cx.may_use(Capability::FunctionPointersINTEL) {
         let name = cx.name(operand.id);
         bail!(cx, TypeDeclaration, operand.place, "only an `OpFunction` may name the function type {name}");
     }
-    Some(())
+    Ok(())
 }
 
 fn is_runtime_array(cx: &Context<'_>, id: Id) -> bool {
@@ -139,30 +142,31 @@ fn is_block(cx: &Context<'_>, id: Id) -> bool {
     cx.decorations.has(id, Decoration::Block) || cx.decorations.has(id, Decoration::BufferBlock)
 }
 
-fn check_element(cx: &Context<'_>, array: Id, element: IdOperand) -> Progress {
+fn check_element(cx: &Context<'_>, array: Id, element: IdOperand) -> CheckResult {
     require_object_type(cx, element, "an element")?;
     let is_refused = cx.is_vulkan && is_runtime_array(cx, element.id);
     require!(cx, !is_refused, TypeDeclaration, element.place, "Vulkan has no arrays of runtime arrays");
-    if cx.is_shader && cx.holds(element.id, Contents::BLOCK) && is_block(cx, element.id) {
-        let stride = cx.decorations.find(array, Decoration::ArrayStride);
-        if let Some(stride) = stride.filter(|stride| cx.is_sound(stride.annotation)) {
-            return cx.fail(Check::ExplicitLayout, stride.place(), &|| {
-                Message::new("an array of blocks has no stride, since each is a buffer of its own")
-            });
-        }
+    if cx.is_shader
+        && cx.holds(element.id, Contents::BLOCK)
+        && is_block(cx, element.id)
+        && let Some(stride) = cx.sound_decoration(array, Decoration::ArrayStride)
+    {
+        return cx.fail(Check::ExplicitLayout, stride.place(), &|| {
+            Message::new("an array of blocks has no stride, since each is a buffer of its own")
+        });
     }
-    Some(())
+    Ok(())
 }
 
-fn check_length(cx: &Context<'_>, length: IdOperand) -> Progress {
+fn check_length(cx: &Context<'_>, length: IdOperand) -> CheckResult {
     require_constant(cx, length)?;
     require_admitted(cx, length, Expected::INTEGER)?;
-    let is_positive = cx.types.constant(length.id)? > 0;
+    let is_positive = cx.constant(length.id)? > 0;
     require!(cx, is_positive, TypeDeclaration, length.place, "an array has at least one element");
-    Some(())
+    Ok(())
 }
 
-fn check_struct(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progress {
+fn check_struct(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> CheckResult {
     let count = cx.module.part_count(id);
     let is_a_block = is_block(cx, id);
     for (position, member) in declaration.used_ids().enumerate() {
@@ -198,24 +202,24 @@ fn check_struct(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progr
     check_all_or_no_built_ins(cx, declaration, id)
 }
 
-fn check_all_or_no_built_ins(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Progress {
+fn check_all_or_no_built_ins(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> CheckResult {
     if !cx.holds(id, Contents::BUILT_IN) || cx.may_be_in_faulty_annotation(Decoration::BuiltIn) {
-        return Some(());
+        return Ok(());
     }
     let members = cx.decorations.by_member(id);
     let is_built_in = Vec::from_iter(
         members.iter().map(|member| member.iter().any(|applied| applied.kind == Decoration::BuiltIn)),
     );
     let other = declaration.used_ids().zip(&is_built_in).position(|(_, &is_built_in)| !is_built_in);
-    let Some(position) = other.filter(|_| is_built_in.contains(&true)) else { return Some(()) };
-    let place = cx.module.type_part_operand(id, position)?.place;
+    let Some(position) = other.filter(|_| is_built_in.contains(&true)) else { return Ok(()) };
+    let place = cx.module.type_part_operand(id, position).or_unknown()?.place;
     bail!(cx, TypeDeclaration, place, "member {position} is no built-in, but others of {} are", cx.name(id))
 }
 
-fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdOperand) -> Progress {
+fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdOperand) -> CheckResult {
     require_type(cx, sampled_type)?;
-    let image = cx.module.image_type(declaration.result()?)?;
-    let (is_usable, wanted) = match cx.types.shape(sampled_type.id)? {
+    let image = cx.module.image_type(declaration.result().or_unknown()?).or_unknown()?;
+    let (is_usable, wanted) = match cx.shape(sampled_type.id)? {
         Type::Int { width: 64, .. } => {
             (cx.needs(Capability::Int64ImageEXT), "64-bit only with the capability `Int64ImageEXT`")
         }
@@ -230,13 +234,13 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
             bail!(cx, TypeDeclaration, operand.place, "an image's {name} operand is at most {most}");
         }
     }
-    let sampled = declaration.integers().nth(3)?.place;
-    let dim = declaration.enumerant_and_place::<Dim>()?.1;
+    let sampled = declaration.integers().nth(3).or_unknown()?.place;
+    let dim = declaration.enumerant_and_place::<Dim>().or_unknown()?.1;
     if image.sampled == 0 && cx.is_vulkan {
         bail!(cx, TypeDeclaration, sampled, "under Vulkan this is 1, for use with a sampler, or 2");
     }
     require!(cx, image.dim != Dim::Rect || !cx.is_vulkan, Environment, dim, "Vulkan has no `Rect` images");
-    let has_floats = matches!(cx.types.shape(sampled_type.id)?, Type::Float { .. });
+    let has_floats = matches!(cx.shape(sampled_type.id)?, Type::Float { .. });
     let format = image.format;
     if cx.is_vulkan && format != ImageFormat::Unknown && format.name().ends_with('i') == has_floats {
         let found = cx.describe(sampled_type.id);
@@ -263,42 +267,42 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
             );
         }
     }
-    Some(())
+    Ok(())
 }
 
-fn check_sampled_image(cx: &Context<'_>, operand: IdOperand) -> Progress {
+fn check_sampled_image(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     require_type(cx, operand)?;
-    let is_image = cx.types.get(operand.id)?.opcode == op::TypeImage;
+    let is_image = cx.types.get(operand.id).or_unknown()?.opcode == op::TypeImage;
     let name = || cx.describe(operand.id);
     require!(cx, is_image, TypeDeclaration, operand.place, "expected an image type, found {}", name());
-    let image = cx.types.image(operand.id)?;
+    let image = cx.types.image(operand.id).or_unknown()?;
     if image.sampled == 2 {
         bail!(cx, TypeDeclaration, operand.place, "{} is declared for use without a sampler", name());
     }
     if image.dim == Dim::Buffer && cx.version >= Version::v1(6) && !cx.module.is_fragment() {
         bail!(cx, TypeDeclaration, operand.place, "from SPIR-V 1.6 on, a `Buffer` image takes no sampler");
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_forward_pointer(cx: &Context<'_>, forward: Instruction<'_>) -> Progress {
-    let pointer = forward.forward_pointer()?;
-    let class = forward.storage_class_operand()?.place;
+pub(super) fn check_forward_pointer(cx: &Context<'_>, forward: Instruction<'_>) -> CheckResult {
+    let pointer = forward.forward_pointer().or_unknown()?;
+    let class = forward.storage_class_operand().or_unknown()?.place;
     if matches!(cx.types.meaning(pointer.id), Meaning::Unknown | Meaning::Type(None)) {
-        return None;
+        return Err(Stop::Unknown);
     }
     let Some((declared_class, pointee)) = cx.types.pointer(pointer.id) else {
         bail!(cx, TypeDeclaration, pointer.place, "{} is no pointer type", cx.name(pointer.id));
     };
     let name = || cx.describe(pointer.id);
-    if forward.storage_class()? != declared_class {
+    if forward.storage_class().or_unknown()? != declared_class {
         bail!(cx, TypeDeclaration, class, "the pointer is declared as {}", name());
     }
-    if cx.types.shape(pointee)? != Type::Struct {
+    if cx.shape(pointee)? != Type::Struct {
         bail!(cx, TypeDeclaration, pointer.place, "a forward pointer points to a struct, unlike {}", name());
     }
     if cx.is_vulkan && declared_class != StorageClass::PhysicalStorageBuffer {
         bail!(cx, StorageClass, class, "under Vulkan a forward pointer is in `PhysicalStorageBuffer`");
     }
-    Some(())
+    Ok(())
 }

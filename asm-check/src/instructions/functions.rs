@@ -2,7 +2,8 @@
 
 use super::operands::{refuse_kind, require_type};
 use super::pointers::{check_argument, require_variable_pointers};
-use crate::context::{Context, Progress, bail};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Decoration, LoopControl, Mask, op};
 use spirv_asm_core::id::Id;
@@ -10,15 +11,15 @@ use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{Instruction, Section};
 
-pub(super) fn check_definition(cx: &Context<'_>, function: Instruction<'_>) -> Progress {
-    let signature = function.function_type()?;
-    let returned = function.result_type()?;
+pub(super) fn check_definition(cx: &Context<'_>, function: Instruction<'_>) -> CheckResult {
+    let signature = function.function_type().or_unknown()?;
+    let returned = function.result_type().or_unknown()?;
     require_type(cx, signature)?;
-    if cx.types.shape(signature.id)? != Type::Function {
+    if cx.shape(signature.id)? != Type::Function {
         let found = cx.describe(signature.id);
         bail!(cx, FunctionSignature, signature.place, "expected a function type, found {found}");
     }
-    let declared = cx.module.type_part_operand(signature.id, 0)?;
+    let declared = cx.module.type_part_operand(signature.id, 0).or_unknown()?;
     if cx.types.differ(declared.id, returned.id) {
         return cx.fail(Check::FunctionSignature, returned.place, &|| {
             let written = cx.describe(returned.id);
@@ -32,8 +33,8 @@ pub(super) fn check_definition(cx: &Context<'_>, function: Instruction<'_>) -> P
     check_body(cx, function)
 }
 
-fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id) -> Progress {
-    let function = &cx.outline.functions[cx.outline.function_of(definition.handle)?];
+fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id) -> CheckResult {
+    let function = &cx.outline.functions[cx.outline.function_of(definition.handle).or_unknown()?];
     let code = function.handles().map(|handle| cx.module.get(handle)).take(function.header.len() + 1);
     let parameters = Vec::from_iter(code.filter(|code| code.opcode() == op::FunctionParameter));
     let given = parameters.len();
@@ -42,22 +43,22 @@ fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id
     // A parameter that is lost or misplaced shifts the others, and has a finding of its own.
     if given < wanted && !function.handles().all(|handle| cx.is_sound(cx.module.get(handle))) {
         cx.mark_unsound(definition);
-        return None;
+        return Err(Stop::Reported);
     }
     for (position, parameter) in parameters.iter().enumerate() {
         if !cx.is_sound(*parameter) {
             continue;
         }
-        let written = parameter.result_type()?;
+        let written = parameter.result_type().or_unknown()?;
         match cx.module.type_part_operand(signature, position + 1) {
             Some(declared) if !cx.types.differ(declared.id, written.id) => continue,
-            Some(declared) => cx.fail(Check::FunctionSignature, written.place, &|| {
+            Some(declared) => cx.reject(Check::FunctionSignature, written.place, &|| {
                 let written = cx.describe(written.id);
                 let text = format!("this parameter is {written}, but the function's type is {}", name());
                 let message = cx.show(Message::new(text), declared.place, "the type of this parameter");
                 cx.offer(message, declared.id)
             }),
-            None => cx.fail(Check::FunctionSignature, parameter.place(), &|| {
+            None => cx.reject(Check::FunctionSignature, parameter.place(), &|| {
                 let text = format!("one parameter too many for the type {}", name());
                 cx.show_definition(Message::new(text), signature)
             }),
@@ -67,20 +68,20 @@ fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id
             cx.mark_unsound(later);
         }
         cx.mark_unsound(definition);
-        return None;
+        return Err(Stop::Reported);
     }
     if given < wanted {
-        cx.warn(Check::FunctionSignature, definition.function_type()?.place, &|| {
+        cx.warn(Check::FunctionSignature, definition.function_type().or_unknown()?.place, &|| {
             Message::new(format!("the function declares {given} of the {wanted} parameters of {}", name()))
                 .help("add an `OpFunctionParameter` for each")
         });
     }
-    Some(())
+    Ok(())
 }
 
-fn check_body(cx: &Context<'_>, definition: Instruction<'_>) -> Progress {
-    let id = definition.result()?;
-    let index = cx.outline.function_of(definition.handle)?;
+fn check_body(cx: &Context<'_>, definition: Instruction<'_>) -> CheckResult {
+    let id = definition.result().or_unknown()?;
+    let index = cx.outline.function_of(definition.handle).or_unknown()?;
     let function = &cx.outline.functions[index];
     let is_import = cx.is_import(id);
     let place = definition.result_place();
@@ -92,17 +93,17 @@ fn check_body(cx: &Context<'_>, definition: Instruction<'_>) -> Progress {
         let name = cx.name(id);
         bail!(cx, FunctionSignature, place, "{name} has no body, and no `LinkageAttributes` that import it");
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_call(cx: &Context<'_>, call: Instruction<'_>) -> Progress {
-    let callee = call.callee()?;
+pub(super) fn check_call(cx: &Context<'_>, call: Instruction<'_>) -> CheckResult {
+    let callee = call.callee().or_unknown()?;
     if !cx.types.is_function(callee.id) {
         return refuse_kind(cx, callee, "a function");
     }
-    let signature = cx.module.definition(callee.id)?.function_type()?.id;
-    if cx.types.shape(signature)? != Type::Function {
-        return None;
+    let signature = cx.module.definition(callee.id).or_unknown()?.function_type().or_unknown()?.id;
+    if cx.shape(signature)? != Type::Function {
+        return Err(Stop::Unknown);
     }
     let given = call.id_arguments().count() - 1;
     let wanted = cx.module.part_count(signature) - 1;
@@ -121,13 +122,14 @@ pub(super) fn check_call(cx: &Context<'_>, call: Instruction<'_>) -> Progress {
             check_argument(cx, argument)?;
         }
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_return(cx: &Context<'_>, terminator: Instruction<'_>) -> Progress {
-    let function = cx.module.function_around(terminator).filter(|&function| cx.is_sound(function))?;
-    let returned = function.result_type()?;
-    let shape = cx.types.shape(returned.id)?;
+pub(super) fn check_return(cx: &Context<'_>, terminator: Instruction<'_>) -> CheckResult {
+    let function =
+        cx.module.function_around(terminator).filter(|&function| cx.is_sound(function)).or_unknown()?;
+    let returned = function.result_type().or_unknown()?;
+    let shape = cx.shape(returned.id)?;
     let gives_value = terminator.opcode() == op::ReturnValue;
     if gives_value == (shape == Type::Void) {
         return cx.fail(Check::FunctionSignature, terminator.place(), &|| {
@@ -139,28 +141,28 @@ pub(super) fn check_return(cx: &Context<'_>, terminator: Instruction<'_>) -> Pro
     }
     match shape {
         Type::Pointer { .. } => require_variable_pointers(cx, terminator),
-        _ => Some(()),
+        _ => Ok(()),
     }
 }
 
-pub(super) fn check_conditional_branch(cx: &Context<'_>, branch: Instruction<'_>) -> Progress {
-    let [_, if_true, if_false] = branch.first_ids()?;
+pub(super) fn check_conditional_branch(cx: &Context<'_>, branch: Instruction<'_>) -> CheckResult {
+    let [_, if_true, if_false] = branch.first_ids().or_unknown()?;
     if if_true.id == if_false.id && cx.version >= Version::v1(6) && !cx.module.is_fragment() {
         bail!(cx, StructuredFlow, if_false.place, "from SPIR-V 1.6 on, the two targets must differ");
     }
     if !matches!(branch.numbers().count(), 0 | 2) {
         bail!(cx, StructuredFlow, branch.place(), "a branch has two weights or none");
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_loop_control(cx: &Context<'_>, merge: Instruction<'_>) -> Progress {
-    let mask = merge.mask_operand::<LoopControl>()?;
+pub(super) fn check_loop_control(cx: &Context<'_>, merge: Instruction<'_>) -> CheckResult {
+    let mask = merge.mask_operand::<LoopControl>().or_unknown()?;
     let control = LoopControl(mask.word());
     for unrolling in [LoopControl::Unroll, LoopControl::PeelCount, LoopControl::PartialCount] {
         if control.has(LoopControl::DontUnroll) && control.has(unrolling) {
             bail!(cx, StructuredFlow, mask.place, "`DontUnroll` contradicts `{}`", unrolling.name());
         }
     }
-    Some(())
+    Ok(())
 }

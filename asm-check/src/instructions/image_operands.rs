@@ -2,7 +2,8 @@
 
 use super::operands::require_constant;
 use super::synchronization::check_scope_operands;
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, bail, require};
 use spirv_asm_core::grammar::{Capability, Dim, ImageOperands, Mask, op};
 use spirv_asm_ir::analysis::Image;
 use spirv_asm_ir::module::Instruction;
@@ -11,7 +12,7 @@ use spirv_asm_ir::typing::image_operands;
 const OFFSETS: [ImageOperands; 4] =
     [ImageOperands::Offset, ImageOperands::ConstOffset, ImageOperands::ConstOffsets, ImageOperands::Offsets];
 
-pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, image: Image) -> Progress {
+pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, image: Image) -> CheckResult {
     let opcode = instruction.opcode();
     let name = instruction.name();
     let mask = instruction.mask_operand::<ImageOperands>();

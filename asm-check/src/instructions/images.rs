@@ -2,20 +2,21 @@
 
 use super::image_operands;
 use super::operands::require_constant;
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Dim, ImageFormat, Opcode, op};
 use spirv_asm_ir::analysis::Image;
 use spirv_asm_ir::module::{IdOperand, Instruction};
 use spirv_asm_ir::typing::Rule;
 
-pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     use Dim::*;
-    let [operand] = Rule::of(instruction).and(instruction.first_ids())?;
+    let [operand] = Rule::of(instruction).and(instruction.first_ids()).or_unknown()?;
     if instruction.opcode() == op::ImageTexelPointer {
         return check_texel_pointer(cx, instruction);
     }
-    let image = cx.types.image(cx.types.of_value(operand.id)?)?;
+    let image = cx.types.image(cx.type_of(operand.id)?).or_unknown()?;
     let opcode = instruction.opcode();
     let name = instruction.name();
     let place = operand.place;
@@ -56,7 +57,7 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress 
             check_storage_access(cx, instruction, operand, image)?
         }
         op::ImageGather | op::ImageSparseGather if cx.is_vulkan => {
-            require_constant(cx, instruction.first_ids::<3>()?[2])?
+            require_constant(cx, instruction.first_ids::<3>().or_unknown()?[2])?
         }
         _ => {}
     }
@@ -68,7 +69,7 @@ fn check_sampler_use(
     instruction: Instruction<'_>,
     operand: IdOperand,
     image: Image,
-) -> Progress {
+) -> CheckResult {
     let (suits, instead) = match instruction.opcode() {
         op::ImageFetch | op::ImageSparseFetch => (image.sampled == 1, Some(op::ImageRead)),
         op::ImageRead | op::ImageSparseRead => (image.sampled != 1, Some(op::ImageFetch)),
@@ -76,10 +77,10 @@ fn check_sampler_use(
         op::ImageQuerySize => (image.sampled != 1 || !image.has_levels(), Some(op::ImageQuerySizeLod)),
         op::ImageQuerySizeLod => (image.sampled == 1 || !cx.is_vulkan, Some(op::ImageQuerySize)),
         op::ImageQueryLevels => (image.sampled == 1 || !cx.is_vulkan, None),
-        _ => return Some(()),
+        _ => return Ok(()),
     };
     if suits {
-        return Some(());
+        return Ok(());
     }
     cx.fail(Check::ImageAccess, operand.place, &|| {
         let name = instruction.name();
@@ -99,7 +100,7 @@ fn check_storage_access(
     access: Instruction<'_>,
     operand: IdOperand,
     image: Image,
-) -> Progress {
+) -> CheckResult {
     let capability = match image.dim {
         _ if image.sampled != 2 => None,
         Dim::Dim1D => Some(Capability::Image1D),
@@ -122,18 +123,18 @@ fn check_storage_access(
         }
     }
     if access.opcode() == op::ImageRead && cx.is_vulkan {
-        let texel = access.result_type()?;
-        if cx.types.numbers(texel.id)?.count != 4 {
+        let texel = access.result_type().or_unknown()?;
+        if cx.numbers(texel.id)?.count != 4 {
             bail!(cx, TypeMismatch, texel.place, "under Vulkan `OpImageRead` gives 4 components");
         }
     }
-    Some(())
+    Ok(())
 }
 
-fn check_texel_pointer(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+fn check_texel_pointer(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     use ImageFormat::*;
-    let [pointer, _, sample] = instruction.first_ids()?;
-    let image = cx.types.image(cx.types.pointer(cx.types.of_value(pointer.id)?)?.1)?;
+    let [pointer, _, sample] = instruction.first_ids().or_unknown()?;
+    let image = cx.types.image(cx.pointer(cx.type_of(pointer.id)?)?.1).or_unknown()?;
     let has_atomics = matches!(image.format, R32f | R32i | R32ui | R64i | R64ui)
         || cx.may_use(Capability::AtomicFloat16VectorNV);
     if !has_atomics && cx.is_vulkan {
@@ -141,10 +142,10 @@ fn check_texel_pointer(cx: &Context<'_>, instruction: Instruction<'_>) -> Progre
         let place = pointer.place;
         bail!(cx, ImageAccess, place, "under Vulkan atomics need a format such as `R32ui`, not `{format}`");
     }
-    if !image.is_multisampled && cx.types.constant(sample.id)? != 0 {
+    if !image.is_multisampled && cx.constant(sample.id)? != 0 {
         bail!(cx, ImageAccess, sample.place, "an image that is not multisampled has only sample 0");
     }
-    Some(())
+    Ok(())
 }
 
 fn check_combination(
@@ -152,20 +153,20 @@ fn check_combination(
     combination: Instruction<'_>,
     operand: IdOperand,
     image: Image,
-) -> Progress {
-    let result_type = combination.result_type()?;
-    let inner = cx.types.image(result_type.id)?;
+) -> CheckResult {
+    let result_type = combination.result_type().or_unknown()?;
+    let inner = cx.types.image(result_type.id).or_unknown()?;
     // The two may differ in their depth operand, which `Image` leaves out.
     let is_same = Image { id: image.id, ..inner } == image || cx.module.is_fragment();
     if !is_same {
         let found = cx.describe(image.id);
         bail!(cx, TypeMismatch, operand.place, "{found} is not the image of {}", cx.describe(result_type.id));
     }
-    Some(())
+    Ok(())
 }
 
-fn require_same_block(cx: &Context<'_>, user: Instruction<'_>, operand: IdOperand) -> Progress {
-    let Some(made) = cx.module.definition(operand.id) else { return Some(()) };
+fn require_same_block(cx: &Context<'_>, user: Instruction<'_>, operand: IdOperand) -> CheckResult {
+    let Some(made) = cx.module.definition(operand.id) else { return Ok(()) };
     let must_be_local =
         made.opcode() == op::SampledImage && !cx.module.is_fragment() && !cx.precedes_legalizing();
     if must_be_local && cx.outline.block_of(made.handle) != cx.outline.block_of(user.handle) {
@@ -174,5 +175,5 @@ fn require_same_block(cx: &Context<'_>, user: Instruction<'_>, operand: IdOperan
                 .help("make it again in this block")
         });
     }
-    Some(())
+    Ok(())
 }

@@ -3,7 +3,8 @@
 use super::pointers::require_traceable;
 use super::synchronization::check_scope_operands;
 use crate::contents::Contents;
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, Mask, MemoryAccess, StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -15,10 +16,10 @@ use spirv_asm_ir::symbolic::Value;
 const STEPS_TRACED: usize = 32;
 
 #[inline]
-pub(super) fn check(cx: &Context<'_>, access: Instruction<'_>) -> Progress {
-    let [pointer] = access.first_ids()?;
+pub(super) fn check(cx: &Context<'_>, access: Instruction<'_>) -> CheckResult {
+    let [pointer] = access.first_ids().or_unknown()?;
     let opcode = access.opcode();
-    let (class, pointee) = cx.types.pointer(cx.types.of_value(pointer.id)?)?;
+    let (class, pointee) = cx.pointer(cx.type_of(pointer.id)?)?;
     if opcode != op::CopyMemorySized {
         let is_void = matches!(cx.types.shape(pointee), Some(Type::Void));
         require!(cx, !is_void, TypeMismatch, pointer.place, "{} points to `void`", cx.name(pointer.id));
@@ -50,7 +51,7 @@ pub(super) fn check(cx: &Context<'_>, access: Instruction<'_>) -> Progress {
     let common = MemoryAccess::Aligned.with(MemoryAccess::Volatile);
     match mask {
         Some(mask) if mask.word() & !common.word() != 0 => check_visibility(cx, access, mask, class),
-        _ => Some(()),
+        _ => Ok(()),
     }
 }
 
@@ -59,7 +60,7 @@ fn check_visibility(
     access: Instruction<'_>,
     mask: OperandValue<'_>,
     class: StorageClass,
-) -> Progress {
+) -> CheckResult {
     use StorageClass::*;
     let bits = MemoryAccess(mask.word());
     let is_non_private = bits.has(MemoryAccess::NonPrivatePointer);
@@ -88,12 +89,12 @@ fn check_visibility(
 }
 
 #[inline]
-fn check_store(cx: &Context<'_>, pointer: IdOperand, class: StorageClass, pointee: Id) -> Progress {
+fn check_store(cx: &Context<'_>, pointer: IdOperand, class: StorageClass, pointee: Id) -> CheckResult {
     use StorageClass::*;
     let is_read_only = matches!(class, UniformConstant | Input | PushConstant | ShaderRecordBufferKHR);
     require!(cx, !is_read_only, StorageClass, pointer.place, "memory in `{class}` cannot be written");
     if !cx.is_vulkan {
-        return Some(());
+        return Ok(());
     }
     if cx.holds(pointee, Contents::IMAGE) && !cx.may_use(Capability::BindlessTextureNV) {
         bail!(cx, MemoryAccess, pointer.place, "under Vulkan an image or a sampler cannot be stored");
@@ -106,7 +107,7 @@ fn check_store(cx: &Context<'_>, pointer: IdOperand, class: StorageClass, pointe
             cx.show_definition(Message::new(text), block).help("declare it in `StorageBuffer`")
         });
     }
-    Some(())
+    Ok(())
 }
 
 /// The variable that a pointer leads into, if it holds a `Block`.

@@ -22,7 +22,8 @@ mod variables;
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_ir::module::{Instruction, Item};
 
-use super::context::{Context, Progress};
+use super::context::Context;
+use super::stop::{CheckResult, OrContinue, OrUnknown, Stop};
 use mismatches::Mismatches;
 
 pub(super) use synchronization::is_scope;
@@ -39,35 +40,35 @@ pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
     let mut check_instruction = |handle| {
         let instruction = cx.module.get(handle);
         if !cx.is_sound(instruction) {
-            return None;
+            return Err(Stop::Unknown);
         }
         if instruction.opcode() == op::ExtInst {
-            printf.check(cx, instruction);
+            printf.check(cx, instruction).or_continue();
         }
         cx.for_all_inputs(|| operands::check(cx, instruction, &mut mismatches))?;
         cx.for_all_inputs(|| check_family(cx, instruction))?;
-        narrow::check(cx, instruction, narrow?)
+        narrow.map_or(Ok(()), |limited| narrow::check(cx, instruction, limited))
     };
     for item in &cx.outline.items {
         if let Item::Global(handle, _) = *item {
-            check_instruction(handle);
+            check_instruction(handle).or_continue();
         }
     }
     between();
     for function in cx.outline.functions.values() {
         for handle in function.handles() {
-            check_instruction(handle);
+            check_instruction(handle).or_continue();
         }
     }
     mismatches.report();
 }
 
 #[inline]
-fn check_family(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let entry = instruction.entry()?;
+fn check_family(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
+    let entry = instruction.entry().or_unknown()?;
     // An input may stand for any value, or for any number of operands.
     if cx.module.is_fragment() && instruction.has_hole() {
-        return None;
+        return Err(Stop::Unknown);
     }
     if instruction.opcode() == op::SpecConstantOp {
         constants::check_operation(cx, instruction)?;
@@ -100,7 +101,7 @@ fn check_family(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
         op::Line | op::Source | op::MemberName => operands::check_debug_operand(cx, instruction),
         op::ExtInst => operands::check_remark(cx, instruction),
         op::TypeForwardPointer => declarations::check_forward_pointer(cx, instruction),
-        op::AccessChain | op::InBoundsAccessChain | op::Label | op::Branch => Some(()),
+        op::AccessChain | op::InBoundsAccessChain | op::Label | op::Branch => Ok(()),
         _ if entry.role == Role::Type => declarations::check(cx, instruction),
         _ if instruction.is_constant() => constants::check(cx, instruction),
         _ if entry.class == "Image" => images::check(cx, instruction),

@@ -1,7 +1,8 @@
 //! A shader that has 8- or 16-bit numbers only for storage may load, store and convert them, and nothing else.
 
 use crate::contents::Contents;
-use crate::context::{Context, Progress};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -26,23 +27,27 @@ pub(super) fn limited_contents(cx: &Context<'_>) -> Option<Contents> {
     limited
 }
 
-pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Contents) -> Progress {
+pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Contents) -> CheckResult {
     let result_type = instruction.result_type();
     // The type of the result, if that must not hold a limited number.
     let made = match instruction.opcode() {
         op::Variable => {
-            let (class, pointee) = cx.types.pointer(result_type?.id)?;
+            let (class, pointee) = cx.pointer(result_type.or_unknown()?.id)?;
             check_storage(cx, instruction, class, pointee, limited)?;
             let is_stored =
                 !matches!(class, StorageClass::Function | StorageClass::Private | StorageClass::Workgroup)
                     || cx.may_use(Capability::WorkgroupMemoryExplicitLayoutKHR);
             (!is_stored).then_some(pointee)
         }
-        op::Load => {
-            cx.types.get(result_type?.id).filter(|known| known.numbers.is_none()).map(|known| known.id)
-        }
+        op::Load => cx
+            .types
+            .get(result_type.or_unknown()?.id)
+            .filter(|known| known.numbers.is_none())
+            .map(|known| known.id),
         op::Store | op::CopyObject | op::FConvert | op::UConvert | op::SConvert => None,
-        _ if instruction.is_constant() || instruction.opcode() == op::Undef => Some(result_type?.id),
+        _ if instruction.is_constant() || instruction.opcode() == op::Undef => {
+            Some(result_type.or_unknown()?.id)
+        }
         _ if cx.outline.block_of(instruction.handle).is_none() || instruction.only_describes() => None,
         _ => {
             for operand in instruction.id_arguments() {
@@ -52,7 +57,8 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
             None
         }
     };
-    require_unlimited(cx, made?, result_type?.place, limited)
+    let Some(made) = made else { return Ok(()) };
+    require_unlimited(cx, made, result_type.or_unknown()?.place, limited)
 }
 
 /// The entries of `NARROW` that are among `limited`, and that a type holds.
@@ -73,7 +79,7 @@ fn check_storage(
     class: StorageClass,
     pointee: Id,
     limited: Contents,
-) -> Progress {
+) -> CheckResult {
     use {Capability::*, StorageClass::*};
     let is_old_buffer = || !cx.lacks(cx.types.without_array(pointee), Decoration::BufferBlock);
     for (contents, _) in limited_in(cx, pointee, limited) {
@@ -88,21 +94,22 @@ fn check_storage(
             (Input | Output, 16) => StorageInputOutput16,
             _ => continue,
         };
-        let place = variable.storage_class_operand()?.place;
+        let place = variable.storage_class_operand().or_unknown()?.place;
         if !cx.needs(capability) {
             let text = format!("{bits}-bit numbers in `{class}` need the capability `{capability}`");
-            cx.fail(Check::StorageClass, place, &|| Message::new(&text));
-            return forget_types(cx, contents);
+            cx.reject(Check::StorageClass, place, &|| Message::new(&text));
+            forget_types(cx, contents);
+            return Err(Stop::Reported);
         }
     }
-    Some(())
+    Ok(())
 }
 
 /// Reports a type that holds a number which is only for storage.
-fn require_unlimited(cx: &Context<'_>, type_id: Id, place: Place, limited: Contents) -> Progress {
+fn require_unlimited(cx: &Context<'_>, type_id: Id, place: Place, limited: Contents) -> CheckResult {
     let missing = limited_in(cx, type_id, limited).find(|&(_, capability)| !cx.needs(capability));
-    let Some((contents, capability)) = missing else { return Some(()) };
-    cx.fail(Check::TypeMismatch, place, &|| {
+    let Some((contents, capability)) = missing else { return Ok(()) };
+    cx.reject(Check::TypeMismatch, place, &|| {
         let subject = if cx.types.numbers(type_id).is_some() { "" } else { "each single number in " };
         Message::new(format!(
             "without the capability `{capability}`, {subject}{} can only be loaded, stored and converted",
@@ -110,13 +117,13 @@ fn require_unlimited(cx: &Context<'_>, type_id: Id, place: Place, limited: Conte
         ))
         .help(format!("add `OpCapability {capability}`"))
     });
-    forget_types(cx, contents)
+    forget_types(cx, contents);
+    Err(Stop::Reported)
 }
 
-/// Forgets every type with such numbers, so that one missing capability is one finding. Returns `None`.
-fn forget_types(cx: &Context<'_>, contents: Contents) -> Progress {
+/// Forgets every type with such numbers, so that one missing capability is one finding.
+fn forget_types(cx: &Context<'_>, contents: Contents) {
     for known in cx.types.all().filter(|known| cx.holds(known.id, contents)) {
         cx.types.forget(known.id);
     }
-    None
 }

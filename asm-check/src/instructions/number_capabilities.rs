@@ -1,13 +1,14 @@
 //! The rules and capabilities that depend on the numbers which an instruction works on. The grammar does not state them.
 
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::grammar::{Capability, PackedVectorFormat, op};
 use spirv_asm_ir::module::Instruction;
 use spirv_asm_ir::typing::{Class, Numbers};
 
-pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let [operand] = instruction.first_ids()?;
-    let numbers = cx.types.numbers(cx.types.of_value(operand.id)?)?;
+pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
+    let [operand] = instruction.first_ids().or_unknown()?;
+    let numbers = cx.numbers(cx.type_of(operand.id)?)?;
     check_factors(cx, instruction, numbers)?;
     let capability = match (numbers.count, numbers.width) {
         (1, _) => Capability::DotProductInput4x8BitPacked,
@@ -18,8 +19,8 @@ pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) 
 }
 
 /// A scalar stands for a vector that is packed into it. `numbers` are those of the first factor.
-fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -> Progress {
-    let [first, second] = product.first_ids()?;
+fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -> CheckResult {
+    let [first, second] = product.first_ids().or_unknown()?;
     if numbers.count == 1 {
         require!(cx, numbers.width == 32, TypeMismatch, first.place, "a packed vector is a 32-bit integer");
         if product.enumerant::<PackedVectorFormat>().is_none() {
@@ -31,10 +32,10 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
                 product.name()
             );
         }
-        return Some(());
+        return Ok(());
     }
-    let result_type = product.result_type()?;
-    if cx.types.numbers(result_type.id)?.width < numbers.width {
+    let result_type = product.result_type().or_unknown()?;
+    if cx.numbers(result_type.id)?.width < numbers.width {
         bail!(
             cx,
             TypeMismatch,
@@ -49,31 +50,33 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
         _ => &[],
     };
     for factor in unsigned {
-        if cx.types.numbers(cx.types.of_value(factor.id)?)?.class != Class::Unsigned {
+        if cx.numbers(cx.type_of(factor.id)?)?.class != Class::Unsigned {
             bail!(cx, TypeMismatch, factor.place, "{} must have unsigned components", cx.name(factor.id));
         }
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_float_atomic(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let numbers = cx.types.numbers(instruction.result_type()?.id).filter(|numbers| numbers.count == 1);
+pub(super) fn check_float_atomic(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
+    let numbers =
+        cx.types.numbers(instruction.result_type().or_unknown()?.id).filter(|numbers| numbers.count == 1);
     let (add, min_max) = match numbers.map(|numbers| numbers.width) {
         Some(16) => (Capability::AtomicFloat16AddEXT, Capability::AtomicFloat16MinMaxEXT),
         Some(32) => (Capability::AtomicFloat32AddEXT, Capability::AtomicFloat32MinMaxEXT),
         Some(64) => (Capability::AtomicFloat64AddEXT, Capability::AtomicFloat64MinMaxEXT),
-        _ => return Some(()),
+        _ => return Ok(()),
     };
     need(cx, instruction, if instruction.opcode() == op::AtomicFAddEXT { add } else { min_max })
 }
 
 /// An instruction with none of its capabilities has a finding already.
-fn need(cx: &Context<'_>, instruction: Instruction<'_>, capability: Capability) -> Progress {
-    let is_enabled = instruction.entry()?.needs.capabilities().any(|needed| cx.declared.includes(needed));
+fn need(cx: &Context<'_>, instruction: Instruction<'_>, capability: Capability) -> CheckResult {
+    let is_enabled =
+        instruction.entry().or_unknown()?.needs.capabilities().any(|needed| cx.declared.includes(needed));
     if is_enabled && !cx.needs(capability) {
         let name = instruction.name();
         let place = instruction.place();
         bail!(cx, TypeMismatch, place, "on these numbers, `{name}` needs the capability `{capability}`");
     }
-    Some(())
+    Ok(())
 }

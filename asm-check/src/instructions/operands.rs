@@ -1,7 +1,8 @@
 //! Checks an instruction's operands and result against its rule.
 
 use super::mismatches::{Mismatches, TypeMismatch};
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
@@ -17,15 +18,15 @@ pub(super) fn check<'a>(
     cx: &'a Context<'a>,
     instruction: Instruction<'a>,
     mismatches: &mut Mismatches<'a>,
-) -> Progress {
-    let Some(rule) = Rule::of(instruction) else { return Some(()) };
+) -> CheckResult {
+    let Some(rule) = Rule::of(instruction) else { return Ok(()) };
     let site = Site::new(&cx.types, instruction, rule);
     let mut fits = true;
     for (slot, operand) in site.operands() {
         match cx.types.meaning(operand.id) {
             Meaning::Value(found) if site.admits(slot, found) => {}
             Meaning::Value(found) if is_accepted_by_spirv_val(site, slot, Some(found)) => {
-                cx.only_warn(&|| require_admitted(cx, operand, site.expected(slot).ok()?));
+                cx.only_warn(&|| require_admitted(cx, operand, site.expected(slot).ok().or_unknown()?));
             }
             Meaning::Value(_) => fits = false,
             _ if matches!(rule.want(slot), Constraint::Unchecked) => {}
@@ -34,21 +35,21 @@ pub(super) fn check<'a>(
         }
     }
     if fits && site.result_type.is_none_or(|found| site.admits(Slot::Result, found)) {
-        return Some(());
+        return Ok(());
     }
     // `spirv-val` does not follow the indices of an access chain that is a constant.
     if matches!(rule.want(Slot::Result), Constraint::Derived(Derived::Chain)) && instruction.is_constant() {
-        return Some(());
+        return Ok(());
     }
     match first_mismatch(site) {
         Ok(mismatch) if cx.is_hypothetical() => {
-            let TypeMismatch { slot, found, expected, .. } = mismatch?;
-            refuse_type(cx, site.operand(slot)?, expected, found)?
+            let TypeMismatch { slot, found, expected, .. } = mismatch.or_unknown()?;
+            refuse_type(cx, site.operand(slot).or_unknown()?, expected, found)?
         }
-        Ok(mismatch) => mismatches.push(mismatch?),
-        Err(index) => report_index(cx, index)?,
+        Ok(mismatch) => mismatches.push(mismatch.or_unknown()?),
+        Err(index) => report_index(cx, index),
     }
-    None
+    Err(Stop::Reported)
 }
 
 /// Whether `spirv-val` accepts an operand that the specification refuses. `found` is its type, if it is a value.
@@ -95,8 +96,8 @@ fn first_mismatch(site: Site<'_>) -> Result<Option<TypeMismatch<'_>>, BadIndex> 
     Ok(Some(TypeMismatch { site, slot, found, expected: site.expected(slot)? }))
 }
 
-fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> Progress {
-    cx.fail(Check::Composite, place, &|| {
+fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) {
+    cx.reject(Check::Composite, place, &|| {
         let name = cx.describe(into);
         let parts = match cx.types.shape(into) {
             Some(Type::Struct) => "member",
@@ -123,15 +124,15 @@ fn report_index(cx: &Context<'_>, BadIndex { place, into, fault }: BadIndex) -> 
         };
         cx.show_definition(message, into)
     });
-    cx.suspect_aggregate(into)
+    cx.suspect_aggregate(into);
 }
 
 /// Reports that an operand is not `wanted`, such as "a value".
 #[cold]
-pub(super) fn refuse_kind(cx: &Context<'_>, operand: IdOperand, wanted: &str) -> Progress {
+pub(super) fn refuse_kind(cx: &Context<'_>, operand: IdOperand, wanted: &str) -> CheckResult {
     let name = cx.name(operand.id);
     let found = match cx.types.meaning(operand.id) {
-        Meaning::Unknown => return None,
+        Meaning::Unknown => return Err(Stop::Unknown),
         Meaning::Other => bail!(cx, OperandKind, operand.place, "{name} is not {wanted}"),
         Meaning::Value(_) => "a value",
         Meaning::Type(_) => "a type",
@@ -141,63 +142,63 @@ pub(super) fn refuse_kind(cx: &Context<'_>, operand: IdOperand, wanted: &str) ->
     bail!(cx, OperandKind, operand.place, "expected {wanted}, but {name} is {found}")
 }
 
-pub(super) fn require_value(cx: &Context<'_>, operand: IdOperand) -> Progress {
+pub(super) fn require_value(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     match cx.types.meaning(operand.id) {
-        Meaning::Value(_) | Meaning::Unknown => Some(()),
+        Meaning::Value(_) | Meaning::Unknown => Ok(()),
         _ => refuse_kind(cx, operand, "a value"),
     }
 }
 
-pub(super) fn require_type(cx: &Context<'_>, operand: IdOperand) -> Progress {
+pub(super) fn require_type(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     match cx.types.meaning(operand.id) {
-        Meaning::Type(_) | Meaning::Unknown => Some(()),
+        Meaning::Type(_) | Meaning::Unknown => Ok(()),
         _ => refuse_kind(cx, operand, "a type"),
     }
 }
 
 /// A specialization constant will do.
-pub(super) fn require_constant(cx: &Context<'_>, operand: IdOperand) -> Progress {
+pub(super) fn require_constant(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     require_value(cx, operand)?;
     let definition = cx.types.of_value(operand.id).and(cx.module.definition(operand.id));
     if definition.is_some_and(|made| !made.is_constant() && !made.opcode().is_from_extension()) {
         bail!(cx, OperandKind, operand.place, "{} must be a constant here", cx.name(operand.id));
     }
-    Some(())
+    Ok(())
 }
 
 /// Checks the type of an operand that the rules of `typing` do not cover.
-pub(super) fn require_admitted(cx: &Context<'_>, operand: IdOperand, expected: Expected) -> Progress {
+pub(super) fn require_admitted(cx: &Context<'_>, operand: IdOperand, expected: Expected) -> CheckResult {
     require_value(cx, operand)?;
     match cx.types.of_value(operand.id) {
         Some(found) if !expected.admits(found, &cx.types) => refuse_type(cx, operand, expected, found),
-        _ => Some(()),
+        _ => Ok(()),
     }
 }
 
 #[cold]
-fn refuse_type(cx: &Context<'_>, operand: IdOperand, expected: Expected, found: Id) -> Progress {
+fn refuse_type(cx: &Context<'_>, operand: IdOperand, expected: Expected, found: Id) -> CheckResult {
     let expected = cx.without_skipping(|| cx.source.describe_expected(expected));
     let found = cx.describe(found);
     bail!(cx, TypeMismatch, operand.place, "expected {expected}, found {found}")
 }
 
 /// The file of an `OpLine` or an `OpSource`, or the struct of an `OpMemberName`.
-pub(super) fn check_debug_operand(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
-    let [operand] = instruction.first_ids()?;
+pub(super) fn check_debug_operand(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
+    let [operand] = instruction.first_ids().or_unknown()?;
     if instruction.opcode() == op::MemberName {
-        return crate::decorations::check_member(cx, operand, instruction.numbers().next()?);
+        return crate::decorations::check_member(cx, operand, instruction.numbers().next().or_unknown()?);
     }
-    let is_string = cx.sound_definition(operand.id)?.opcode() == op::String;
+    let is_string = cx.sound_definition(operand.id).or_unknown()?.opcode() == op::String;
     require!(cx, is_string, OperandKind, operand.place, "{} is not an `OpString`", cx.name(operand.id));
-    Some(())
+    Ok(())
 }
 
 /// Debug information computes nothing.
-pub(super) fn check_remark(cx: &Context<'_>, extended: Instruction<'_>) -> Progress {
-    let result_type = extended.result_type()?;
-    let set = extended.extended_set()?;
-    if cx.types.shape(result_type.id)? != Type::Void && set.is_non_semantic() && set.is_debug_info() {
+pub(super) fn check_remark(cx: &Context<'_>, extended: Instruction<'_>) -> CheckResult {
+    let result_type = extended.result_type().or_unknown()?;
+    let set = extended.extended_set().or_unknown()?;
+    if cx.shape(result_type.id)? != Type::Void && set.is_non_semantic() && set.is_debug_info() {
         bail!(cx, TypeMismatch, result_type.place, "debug information has the result type `void`");
     }
-    Some(())
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! What may be done with a pointer, which under logical addressing is little.
 
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, op};
@@ -8,7 +9,7 @@ use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{IdOperand, Instruction};
 
 /// `user` makes a pointer depend on a value.
-pub(super) fn require_variable_pointers(cx: &Context<'_>, user: Instruction<'_>) -> Progress {
+pub(super) fn require_variable_pointers(cx: &Context<'_>, user: Instruction<'_>) -> CheckResult {
     if cx.is_logical && !cx.has_variable_pointers() {
         return cx.fail(Check::MemoryAccess, user.place(), &|| {
             let name = user.name();
@@ -16,12 +17,12 @@ pub(super) fn require_variable_pointers(cx: &Context<'_>, user: Instruction<'_>)
                 .help("work on the loaded values, or add `OpCapability VariablePointers`")
         });
     }
-    Some(())
+    Ok(())
 }
 
 /// A pointer that is read or written through comes from a variable, by steps that a compiler can follow.
-pub(super) fn require_traceable(cx: &Context<'_>, pointer: IdOperand) -> Progress {
-    let Some(source) = cx.sound_definition(pointer.id).filter(|_| cx.is_logical) else { return Some(()) };
+pub(super) fn require_traceable(cx: &Context<'_>, pointer: IdOperand) -> CheckResult {
+    let Some(source) = cx.sound_definition(pointer.id).filter(|_| cx.is_logical) else { return Ok(()) };
     let is_traceable = match source.opcode() {
         op::Undef | op::CompositeExtract | op::Bitcast => false,
         op::Load | op::FunctionCall | op::ConstantNull => cx.has_variable_pointers(),
@@ -32,7 +33,7 @@ pub(super) fn require_traceable(cx: &Context<'_>, pointer: IdOperand) -> Progres
         let place = pointer.place;
         bail!(cx, MemoryAccess, place, "under `Logical` addressing, no pointer may come from `{name}`");
     }
-    Some(())
+    Ok(())
 }
 
 /// Whether the module's capabilities let a logical pointer in this class depend on a value.
@@ -45,11 +46,11 @@ fn is_variable_class(cx: &Context<'_>, class: StorageClass) -> bool {
 }
 
 /// An `OpPhi` or an `OpSelect` of pointers in `class`.
-pub(super) fn check_chosen(cx: &Context<'_>, choice: Instruction<'_>, class: StorageClass) -> Progress {
+pub(super) fn check_chosen(cx: &Context<'_>, choice: Instruction<'_>, class: StorageClass) -> CheckResult {
     if !cx.is_logical_class(class) || is_variable_class(cx, class) || class == PhysicalStorageBuffer {
-        return Some(());
+        return Ok(());
     }
-    cx.fail(Check::MemoryAccess, choice.result_type()?.place, &|| {
+    cx.fail(Check::MemoryAccess, choice.result_type().or_unknown()?.place, &|| {
         let or_capability = match class {
             StorageBuffer | Workgroup => ", or add `OpCapability VariablePointers`",
             _ => "",
@@ -59,9 +60,9 @@ pub(super) fn check_chosen(cx: &Context<'_>, choice: Instruction<'_>, class: Sto
     })
 }
 
-pub(super) fn check_argument(cx: &Context<'_>, argument: IdOperand) -> Progress {
+pub(super) fn check_argument(cx: &Context<'_>, argument: IdOperand) -> CheckResult {
     let pointer = cx.types.of_value(argument.id).and_then(|type_id| cx.types.pointer(type_id));
-    let Some((class, _)) = pointer.filter(|&(class, _)| cx.is_logical_class(class)) else { return Some(()) };
+    let Some((class, _)) = pointer.filter(|&(class, _)| cx.is_logical_class(class)) else { return Ok(()) };
     let is_variable_class = is_variable_class(cx, class);
     let is_restricted =
         matches!(class, Input | Output | Uniform | PushConstant | StorageBuffer | Image | CrossWorkgroup);
@@ -73,7 +74,7 @@ pub(super) fn check_argument(cx: &Context<'_>, argument: IdOperand) -> Progress 
             "a pointer in `{class}` cannot be an argument under `Logical` addressing"
         );
     }
-    let source = cx.sound_definition(argument.id)?.opcode();
+    let source = cx.sound_definition(argument.id).or_unknown()?.opcode();
     let is_whole = source.is_variable() || source == op::FunctionParameter;
     if !is_whole && !is_variable_class && class != UniformConstant {
         return cx.fail(Check::MemoryAccess, argument.place, &|| {
@@ -82,13 +83,13 @@ pub(super) fn check_argument(cx: &Context<'_>, argument: IdOperand) -> Progress 
             Message::new(text).help("copy the part into a `Function` variable, and pass that")
         });
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_element_chain(cx: &Context<'_>, chain: Instruction<'_>) -> Progress {
-    let [base, _] = chain.first_ids()?;
-    let base_type = cx.types.of_value(base.id)?;
-    let (class, _) = cx.types.pointer(base_type)?;
+pub(super) fn check_element_chain(cx: &Context<'_>, chain: Instruction<'_>) -> CheckResult {
+    let [base, _] = chain.first_ids().or_unknown()?;
+    let base_type = cx.type_of(base.id)?;
+    let (class, _) = cx.pointer(base_type)?;
     let has_layout = matches!(class, Uniform | PhysicalStorageBuffer | PushConstant | StorageBuffer)
         || class == Workgroup && cx.may_use(Capability::WorkgroupMemoryExplicitLayoutKHR);
     require_variable_pointers(cx, chain)?;
@@ -107,31 +108,31 @@ pub(super) fn check_element_chain(cx: &Context<'_>, chain: Instruction<'_>) -> P
         let name = chain.name();
         bail!(cx, StorageClass, base.place, "under Vulkan `{name}` cannot step a pointer in `{class}`");
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_array_length(cx: &Context<'_>, length: Instruction<'_>) -> Progress {
-    let [pointer] = length.first_ids()?;
-    let member = length.numbers().next()?;
-    let (_, structure) = cx.types.pointer(cx.types.of_value(pointer.id)?)?;
-    let last = cx.module.part_count(cx.types.get(structure)?.id).checked_sub(1)?;
+pub(super) fn check_array_length(cx: &Context<'_>, length: Instruction<'_>) -> CheckResult {
+    let [pointer] = length.first_ids().or_unknown()?;
+    let member = length.numbers().next().or_unknown()?;
+    let (_, structure) = cx.pointer(cx.type_of(pointer.id)?)?;
+    let last = cx.module.part_count(cx.types.get(structure).or_unknown()?.id).checked_sub(1).or_unknown()?;
     let ends_open =
-        matches!(cx.types.shape(cx.module.type_part(structure, last)?)?, Type::RuntimeArray { .. });
+        matches!(cx.shape(cx.module.type_part(structure, last).or_unknown()?)?, Type::RuntimeArray { .. });
     if !ends_open {
         bail!(cx, TypeMismatch, pointer.place, "{} does not end in a runtime array", cx.describe(structure));
     }
-    let is_last = length.number(member)? == last;
+    let is_last = length.number(member).or_unknown()? == last;
     require!(cx, is_last, Composite, member.place, "the runtime array is member {last}");
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_comparison(cx: &Context<'_>, comparison: Instruction<'_>) -> Progress {
+pub(super) fn check_comparison(cx: &Context<'_>, comparison: Instruction<'_>) -> CheckResult {
     require_variable_pointers(cx, comparison)?;
-    let [first, second] = comparison.first_ids()?;
-    let first_type = cx.types.of_value(first.id)?;
-    let second_type = cx.types.of_value(second.id)?;
-    let class = cx.types.pointer(first_type)?.0;
-    let other_class = cx.types.pointer(second_type)?.0;
+    let [first, second] = comparison.first_ids().or_unknown()?;
+    let first_type = cx.type_of(first.id)?;
+    let second_type = cx.type_of(second.id)?;
+    let class = cx.pointer(first_type)?.0;
+    let other_class = cx.pointer(second_type)?.0;
     if class != other_class {
         bail!(
             cx,
@@ -146,27 +147,27 @@ pub(super) fn check_comparison(cx: &Context<'_>, comparison: Instruction<'_>) ->
         _ => !cx.is_logical || class == StorageBuffer,
     };
     require!(cx, is_allowed, StorageClass, first.place, "pointers in `{class}` cannot be compared");
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_conversion(cx: &Context<'_>, conversion: Instruction<'_>) -> Progress {
-    let result_type = conversion.result_type()?;
-    let [operand] = conversion.first_ids()?;
+pub(super) fn check_conversion(cx: &Context<'_>, conversion: Instruction<'_>) -> CheckResult {
+    let result_type = conversion.result_type().or_unknown()?;
+    let [operand] = conversion.first_ids().or_unknown()?;
     let name = conversion.name();
     require!(cx, !cx.is_logical, MemoryAccess, conversion.place(), "`{name}` needs physical addressing");
-    let mut sides = [(result_type.id, result_type.place), (cx.types.of_value(operand.id)?, operand.place)];
+    let mut sides = [(result_type.id, result_type.place), (cx.type_of(operand.id)?, operand.place)];
     if conversion.opcode() == op::ConvertPtrToU {
         sides.reverse();
     }
     let [(pointer, pointer_place), (integer, integer_place)] = sides;
     if cx.has_physical_buffers {
-        if cx.types.pointer(pointer)?.0 != PhysicalStorageBuffer {
+        if cx.pointer(pointer)?.0 != PhysicalStorageBuffer {
             let place = pointer_place;
             bail!(cx, StorageClass, place, "only a pointer in `PhysicalStorageBuffer` has an address");
         }
-        if cx.is_vulkan && cx.types.numbers(integer)?.width != 64 {
+        if cx.is_vulkan && cx.numbers(integer)?.width != 64 {
             bail!(cx, TypeMismatch, integer_place, "an address has 64 bits");
         }
     }
-    Some(())
+    Ok(())
 }

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::context::{Context, Progress};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message, quoted};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::printf::{Conversion, conversions};
@@ -14,19 +15,19 @@ use spirv_asm_ir::typing::{Class, Numbers};
 pub(super) struct Formats(HashMap<Id, Option<Vec<Conversion>>>);
 
 impl Formats {
-    pub fn check(&mut self, cx: &Context<'_>, call: Instruction<'_>) -> Progress {
-        if !call.extended_set()?.is_printf() || call.has_hole() {
-            return None;
+    pub fn check(&mut self, cx: &Context<'_>, call: Instruction<'_>) -> CheckResult {
+        if !call.extended_set().or_unknown()?.is_printf() || call.has_hole() {
+            return Ok(());
         }
-        let [format] = call.first_ids()?;
+        let [format] = call.first_ids().or_unknown()?;
         let read = || {
             let string = cx.sound_definition(format.id).filter(|string| string.result_type().is_none())?;
             conversions(&string.string()?)
         };
-        let conversions = self.0.entry(format.id).or_insert_with(read).as_ref()?;
+        let conversions = self.0.entry(format.id).or_insert_with(read).as_ref().or_unknown()?;
         let warn = |place, text: &dyn Fn() -> String| {
             cx.warn(Check::PrintfFormat, place, &|| cx.show_definition(Message::new(text()), format.id));
-            None
+            Err(Stop::Reported)
         };
         let wanted = conversions.len();
         let given = call.id_arguments().count() - 1;
@@ -55,6 +56,6 @@ impl Formats {
                 });
             }
         }
-        Some(())
+        Ok(())
     }
 }

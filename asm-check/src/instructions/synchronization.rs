@@ -2,7 +2,8 @@
 
 use super::constants::is_specialized;
 use super::operands::{require_admitted, require_constant};
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{
     Capability, Enumerant, GroupOperation, Mask, MemorySemantics as Semantics, Scope, StorageClass, WordKind,
@@ -22,14 +23,14 @@ const NEED_MEMORY_MODEL: [Semantics; 4] =
     [Semantics::OutputMemory, Semantics::MakeAvailable, Semantics::MakeVisible, Semantics::Volatile];
 
 #[inline]
-pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     let is_barrier = matches!(instruction.opcode(), op::ControlBarrier | op::MemoryBarrier);
     if !instruction.kinds().contains(&WordKind::Scope) || !is_barrier && Rule::of(instruction).is_none() {
-        return Some(());
+        return Ok(());
     }
-    if instruction.entry()?.class == "Group" && !is_non_uniform(instruction) {
+    if instruction.entry().or_unknown()?.class == "Group" && !is_non_uniform(instruction) {
         cx.only_warn(&|| check_scope_operands(cx, instruction));
-        return Some(());
+        return Ok(());
     }
     check_scope_operands(cx, instruction)?;
     let semantics =
@@ -37,10 +38,10 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress 
     for (position, operand) in semantics.enumerate() {
         cx.for_all_inputs(|| check_semantics(cx, instruction, operand, position == 1))?;
     }
-    match instruction.entry()?.class {
+    match instruction.entry().or_unknown()?.class {
         "Atomic" => check_atomic_memory(cx, instruction),
         "Non-Uniform" => check_group_operands(cx, instruction),
-        _ => Some(()),
+        _ => Ok(()),
     }
 }
 
@@ -48,26 +49,26 @@ fn is_non_uniform(instruction: Instruction<'_>) -> bool {
     instruction.name().starts_with("OpGroupNonUniform")
 }
 
-/// The value of a scope or of memory semantics, if it is a constant. The outer `None` stops the check.
-fn constant_value<'a>(cx: &Context<'a>, operand: IdOperand) -> Option<Option<Value<'a>>> {
+/// The value of a scope or of memory semantics, if it is a constant.
+fn constant_value<'a>(cx: &Context<'a>, operand: IdOperand) -> CheckResult<Option<Value<'a>>> {
     require_admitted(cx, operand, Expected::INT32)?;
     if cx.is_shader {
         require_fixed(cx, operand)?;
     }
-    Some(cx.types.constant(operand.id).map(|value| value & u32::MAX))
+    Ok(cx.types.constant(operand.id).map(|value| value & u32::MAX))
 }
 
-fn require_fixed(cx: &Context<'_>, operand: IdOperand) -> Progress {
+fn require_fixed(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     require_constant(cx, operand)?;
     let may_vary =
         cx.may_use(Capability::CooperativeMatrixNV) || cx.may_use(Capability::CooperativeMatrixKHR);
     if !may_vary && is_specialized(cx, operand.id) {
         bail!(cx, OperandKind, operand.place, "a shader cannot specialize a scope or memory semantics");
     }
-    Some(())
+    Ok(())
 }
 
-pub(super) fn check_scope_operands(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+pub(super) fn check_scope_operands(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     for (operand, is_execution) in instruction.scopes() {
         let Some(value) = constant_value(cx, operand)? else { continue };
         cx.for_all_inputs(|| {
@@ -80,10 +81,10 @@ pub(super) fn check_scope_operands(cx: &Context<'_>, instruction: Instruction<'_
             }
         })?;
     }
-    Some(())
+    Ok(())
 }
 
-fn check_execution_scope(cx: &Context<'_>, user: Instruction<'_>, place: Place, scope: Scope) -> Progress {
+fn check_execution_scope(cx: &Context<'_>, user: Instruction<'_>, place: Place, scope: Scope) -> CheckResult {
     let is_non_uniform = is_non_uniform(user);
     let name = user.name();
     let (is_allowed, allowed) = match is_non_uniform {
@@ -91,15 +92,15 @@ fn check_execution_scope(cx: &Context<'_>, user: Instruction<'_>, place: Place, 
         _ if is_non_uniform || cx.is_vulkan && user.opcode() == op::ControlBarrier => {
             (matches!(scope, Scope::Workgroup | Scope::Subgroup), "`Workgroup` (2) or `Subgroup` (3)")
         }
-        _ => return Some(()),
+        _ => return Ok(()),
     };
     if !is_allowed {
         bail!(cx, Synchronization, place, "the execution scope of `{name}` must be {allowed}, not `{scope}`");
     }
-    Some(())
+    Ok(())
 }
 
-fn check_memory_scope(cx: &Context<'_>, place: Place, scope: Scope) -> Progress {
+fn check_memory_scope(cx: &Context<'_>, place: Place, scope: Scope) -> CheckResult {
     let missing = match scope {
         Scope::QueueFamily => Some(Capability::VulkanMemoryModel).filter(|&model| !cx.may_use(model)),
         Scope::Device if cx.features.has_capability(Capability::VulkanMemoryModel) => {
@@ -117,14 +118,14 @@ fn check_memory_scope(cx: &Context<'_>, place: Place, scope: Scope) -> Progress 
             || cx.may_use(Capability::GroupNonUniformPartitionedEXT)
     };
     if cx.is_vulkan && (scope == Scope::CrossDevice || scope == Scope::Subgroup && !has_subgroups()) {
-        bail!(cx, Synchronization, place, "`{}` has no memory scope `{scope}`", cx.target.env?);
+        bail!(cx, Synchronization, place, "`{}` has no memory scope `{scope}`", cx.target.env.or_unknown()?);
     }
-    Some(())
+    Ok(())
 }
 
-/// Whether an operand is this scope. `None` if it is no constant.
-pub(crate) fn is_scope(cx: &Context<'_>, operand: IdOperand, scope: Scope) -> Option<bool> {
-    Some(cx.types.constant(operand.id)? == scope.word())
+/// Whether an operand is this scope. That is unknown unless it is a constant.
+pub(crate) fn is_scope(cx: &Context<'_>, operand: IdOperand, scope: Scope) -> CheckResult<bool> {
+    Ok(cx.constant(operand.id)? == scope.word())
 }
 
 /// `is_unequal` marks the semantics for a comparison that fails.
@@ -133,8 +134,8 @@ fn check_semantics(
     instruction: Instruction<'_>,
     operand: IdOperand,
     is_unequal: bool,
-) -> Progress {
-    let Some(value) = constant_value(cx, operand)? else { return Some(()) };
+) -> CheckResult {
+    let Some(value) = constant_value(cx, operand)? else { return Ok(()) };
     let opcode = instruction.opcode();
     let name = instruction.name();
     let place = operand.place;
@@ -161,7 +162,13 @@ fn check_semantics(
     let releases = matches!(order, Some(Semantics::Release | Semantics::AcquireRelease));
     let only_reads = opcode == op::AtomicLoad || is_unequal;
     if only_reads && releases || matches!(opcode, op::AtomicStore | op::AtomicFlagClear) && acquires {
-        bail!(cx, Synchronization, place, "`{name}` cannot have the order `{}` here", order?.name());
+        bail!(
+            cx,
+            Synchronization,
+            place,
+            "`{name}` cannot have the order `{}` here",
+            order.or_unknown()?.name()
+        );
     }
     if has(&Semantics::MakeAvailable) && !releases {
         bail!(cx, Synchronization, place, "`MakeAvailable` needs `Release` or `AcquireRelease`");
@@ -170,7 +177,7 @@ fn check_semantics(
         bail!(cx, Synchronization, place, "`MakeVisible` needs `Acquire` or `AcquireRelease`");
     }
     if !cx.is_vulkan {
-        return Some(());
+        return Ok(());
     }
     if order == Some(Semantics::SequentiallyConsistent) {
         bail!(cx, Synchronization, place, "Vulkan has no `SequentiallyConsistent` order");
@@ -194,17 +201,17 @@ fn check_semantics(
                 .help(format!("use {workgroup} for workgroup memory, {buffers} for buffers{none}"))
         });
     }
-    let (scope, _) = instruction.scopes().find(|&(_, is_execution)| !is_execution)?;
+    let (scope, _) = instruction.scopes().find(|&(_, is_execution)| !is_execution).or_unknown()?;
     if order.is_some() && is_scope(cx, scope, Scope::Invocation)? {
         bail!(cx, Synchronization, place, "the memory scope `Invocation` takes no order under Vulkan");
     }
-    Some(())
+    Ok(())
 }
 
-fn check_atomic_memory(cx: &Context<'_>, atomic: Instruction<'_>) -> Progress {
+fn check_atomic_memory(cx: &Context<'_>, atomic: Instruction<'_>) -> CheckResult {
     use StorageClass::*;
-    let [pointer] = atomic.first_ids()?;
-    let (class, pointee) = cx.types.pointer(cx.types.of_value(pointer.id)?)?;
+    let [pointer] = atomic.first_ids().or_unknown()?;
+    let (class, pointee) = cx.pointer(cx.type_of(pointer.id)?)?;
     let is_allowed = match class {
         Uniform | StorageBuffer | Workgroup | Image | PhysicalStorageBuffer | TaskPayloadWorkgroupEXT => true,
         CrossWorkgroup | Generic | AtomicCounter => !cx.is_vulkan,
@@ -212,27 +219,27 @@ fn check_atomic_memory(cx: &Context<'_>, atomic: Instruction<'_>) -> Progress {
         _ => false,
     };
     require!(cx, is_allowed, StorageClass, pointer.place, "atomics do not work on memory in `{class}`");
-    let is_wide = matches!(cx.types.shape(pointee)?, Type::Int { width: 64, .. });
+    let is_wide = matches!(cx.shape(pointee)?, Type::Int { width: 64, .. });
     if is_wide && !cx.needs(Capability::Int64Atomics) {
         bail!(cx, Synchronization, pointer.place, "64-bit atomics need the capability `Int64Atomics`");
     }
-    Some(())
+    Ok(())
 }
 
-fn check_group_operands(cx: &Context<'_>, instruction: Instruction<'_>) -> Progress {
+fn check_group_operands(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     let second = instruction.id_arguments().nth(1);
     match (instruction.opcode(), instruction.enumerant_and_place::<GroupOperation>()) {
         (op::GroupNonUniformBroadcast | op::GroupNonUniformQuadBroadcast, _)
             if cx.version < Version::v1(5) =>
         {
-            require_constant(cx, second?)
+            require_constant(cx, second.or_unknown()?)
         }
-        (op::GroupNonUniformQuadSwap, _) => require_constant(cx, second?),
-        (op::GroupNonUniformBallotBitCount, _) => Some(()),
+        (op::GroupNonUniformQuadSwap, _) => require_constant(cx, second.or_unknown()?),
+        (op::GroupNonUniformBallotBitCount, _) => Ok(()),
         (_, Some((GroupOperation::ClusteredReduce, place))) => {
             require!(cx, second.is_some(), Synchronization, place, "`ClusteredReduce` needs a cluster size");
-            require_constant(cx, second?)
+            require_constant(cx, second.or_unknown()?)
         }
-        _ => Some(()),
+        _ => Ok(()),
     }
 }

@@ -2,23 +2,24 @@
 
 use super::operands::require_constant;
 use crate::contents::Contents;
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass, op};
 use spirv_asm_ir::module::{IdOperand, Instruction, Place};
 
 #[inline]
-pub(super) fn check(cx: &Context<'_>, variable: Instruction<'_>) -> Progress {
-    let pointer = variable.result_type()?;
-    let class = variable.storage_class()?;
-    let place = variable.storage_class_operand()?.place;
-    let (declared_class, pointee) = cx.types.pointer(pointer.id)?;
+pub(super) fn check(cx: &Context<'_>, variable: Instruction<'_>) -> CheckResult {
+    let pointer = variable.result_type().or_unknown()?;
+    let class = variable.storage_class().or_unknown()?;
+    let place = variable.storage_class_operand().or_unknown()?.place;
+    let (declared_class, pointee) = cx.pointer(pointer.id)?;
     if class != declared_class {
-        report_other_class(cx, pointer, place, class);
+        report_other_class(cx, pointer, place, class).or_continue();
         // The type may be what is wrong, and other variables may have it too.
         cx.types.forget(pointer.id);
-        return None;
+        return Err(Stop::Reported);
     }
     if matches!(class, Generic | PhysicalStorageBuffer) {
         bail!(cx, StorageClass, place, "no variable can be in `{class}`");
@@ -51,12 +52,17 @@ pub(super) fn check(cx: &Context<'_>, variable: Instruction<'_>) -> Progress {
     }
     match variable.initializer() {
         Some(initializer) => check_initializer(cx, variable, initializer),
-        None => Some(()),
+        None => Ok(()),
     }
 }
 
-fn report_other_class(cx: &Context<'_>, pointer: IdOperand, place: Place, class: StorageClass) -> Progress {
-    let (declared_class, pointee) = cx.types.pointer(pointer.id)?;
+fn report_other_class(
+    cx: &Context<'_>,
+    pointer: IdOperand,
+    place: Place,
+    class: StorageClass,
+) -> CheckResult {
+    let (declared_class, pointee) = cx.pointer(pointer.id)?;
     let is_in_function = cx.outline.block_of(place.instruction).is_some();
     // In a function the class is surely right, and the type wrong.
     cx.fail(Check::StorageClass, if is_in_function { pointer.place } else { place }, &|| {
@@ -72,9 +78,9 @@ fn report_other_class(cx: &Context<'_>, pointer: IdOperand, place: Place, class:
     })
 }
 
-fn check_initializer(cx: &Context<'_>, variable: Instruction<'_>, initializer: IdOperand) -> Progress {
-    let source = cx.sound_definition(initializer.id)?;
-    let class = variable.storage_class()?;
+fn check_initializer(cx: &Context<'_>, variable: Instruction<'_>, initializer: IdOperand) -> CheckResult {
+    let source = cx.sound_definition(initializer.id).or_unknown()?;
+    let class = variable.storage_class().or_unknown()?;
     let place = initializer.place;
     if !source.opcode().is_variable() || source.is_function_variable() {
         require_constant(cx, initializer)?;
@@ -93,7 +99,7 @@ fn check_initializer(cx: &Context<'_>, variable: Instruction<'_>, initializer: I
             "under Vulkan only `OpConstantNull` can initialize `Workgroup` memory"
         );
     }
-    let is_import = cx.is_import(variable.result()?);
+    let is_import = cx.is_import(variable.result().or_unknown()?);
     require!(cx, !is_import, Decoration, place, "an imported variable can have no initializer");
-    Some(())
+    Ok(())
 }

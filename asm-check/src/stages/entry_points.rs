@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{EntryPoint, EntryPoints};
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, WordKind};
 use spirv_asm_ir::analysis::{Stages, Type, lists_every_global};
@@ -14,12 +15,12 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     check_presence(cx);
     let mut names = HashMap::default();
     for &entry_point in &entry_points.all {
-        if check_function(cx, entry_point).is_some()
-            && check_interface(cx, entry_point).is_some()
+        if check_function(cx, entry_point).is_ok()
+            && check_interface(cx, entry_point).is_ok()
             && let Some(name) = entry_point.instruction.operand_of_kind(WordKind::String)
             && let Some(first) = names.insert((entry_point.stage, name.words), name.place)
         {
-            cx.fail(Check::EntryPoint, name.place, &|| {
+            cx.reject(Check::EntryPoint, name.place, &|| {
                 let text = format!("two {} entry points have this name", entry_point.stage);
                 cx.show(Message::new(text), first, "the other one")
             });
@@ -42,15 +43,15 @@ fn check_presence(cx: &Context<'_>) {
     }
 }
 
-fn check_function(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> Progress {
+fn check_function(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> CheckResult {
     let IdOperand { id, place } = entry_point.function;
-    let function = cx.sound_definition(id)?;
+    let function = cx.sound_definition(id).or_unknown()?;
     let name = || cx.name(id);
     require!(cx, cx.types.is_function(id), EntryPoint, place, "{} is no function", name());
-    let signature = cx.types.get(function.function_type()?.id)?.id;
+    let signature = cx.types.get(function.function_type().or_unknown()?.id).or_unknown()?.id;
     let refuse_signature =
         |rule: &str| bail!(cx, EntryPoint, place, "{rule}, but {} is {}", name(), cx.describe(signature));
-    if cx.types.shape(function.result_type()?.id)? != Type::Void {
+    if cx.shape(function.result_type().or_unknown()?.id)? != Type::Void {
         return refuse_signature("an entry point returns `void`");
     }
     if cx.module.part_count(signature) != 1 && entry_point.stage != Stages::KERNEL {
@@ -60,22 +61,22 @@ fn check_function(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> Progress {
         let place = linkage.place();
         bail!(cx, EntryPoint, place, "the entry point {} can be neither imported nor exported", name());
     }
-    Some(())
+    Ok(())
 }
 
-fn check_interface(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> Progress {
+fn check_interface(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> CheckResult {
     let mut listed = HashSet::default();
     let lists_all = lists_every_global(cx.version);
     for IdOperand { id, place } in entry_point.instruction.interface() {
         if cx.types.meaning(id) == Meaning::Unknown {
             continue;
         }
-        let variable = cx.module.definition(id)?;
+        let variable = cx.module.definition(id).or_unknown()?;
         let name = || cx.name(id);
         if !variable.opcode().is_variable() || variable.is_function_variable() {
             bail!(cx, EntryPoint, place, "an interface lists global variables, which {} is not", name());
         }
-        let class = variable.storage_class()?;
+        let class = variable.storage_class().or_unknown()?;
         if !lists_all && !matches!(class, StorageClass::Input | StorageClass::Output) {
             return cx.fail(Check::EntryPoint, place, &|| {
                 let rule = "before SPIR-V 1.4 an interface lists only `Input` and `Output`";
@@ -85,7 +86,7 @@ fn check_interface(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> Progress {
         }
         require!(cx, listed.insert(id) || !lists_all, EntryPoint, place, "{} is listed twice", name());
     }
-    Some(())
+    Ok(())
 }
 
 fn check_calls(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
@@ -94,7 +95,7 @@ fn check_calls(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         if let Some(callee) = call.callee().filter(|_| cx.is_sound(call))
             && let Some(entry_point) = by_function.get(&callee.id)
         {
-            cx.fail(Check::EntryPoint, callee.place, &|| {
+            cx.reject(Check::EntryPoint, callee.place, &|| {
                 let text = format!("the entry point {} cannot be called", cx.name(callee.id));
                 cx.show(Message::new(text), entry_point.function.place, "made an entry point here")
             });

@@ -3,8 +3,9 @@
 use foldhash::HashSet;
 
 use super::{EntryPoint, EntryPoints};
-use crate::context::{Context, Progress};
+use crate::context::Context;
 use crate::instructions::is_scope;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Dim, Scope, StorageClass, op};
 use spirv_asm_core::target::Version;
@@ -22,12 +23,12 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         }
         for instruction in function.handles().map(|handle| cx.module.get(handle)) {
             if cx.is_sound(instruction) {
-                limits.check_instruction(instruction, reaching);
+                limits.check_instruction(instruction, reaching).or_continue();
             }
         }
     }
     for variable in cx.sound_section(Section::Declarations) {
-        limits.check_variable(variable);
+        limits.check_variable(variable).or_continue();
     }
 }
 
@@ -46,15 +47,15 @@ impl Limits<'_> {
         stages: Stages,
         what: &dyn Fn() -> String,
         place: Place,
-    ) -> Progress {
+    ) -> CheckResult {
         if stages.includes(entry_point.stage) {
-            return Some(());
+            return Ok(());
         }
         let cx = self.cx;
         if !cx.is_sound(entry_point.instruction)
             || !cx.is_hypothetical() && !self.reported.insert(entry_point.instruction.handle)
         {
-            return None;
+            return Err(Stop::Reported);
         }
         cx.fail(Check::WrongStage, place, &|| {
             let message = Message::new(format!("the {} stage cannot use {}", entry_point.stage, what()));
@@ -63,10 +64,14 @@ impl Limits<'_> {
     }
 
     #[inline]
-    fn check_instruction(&mut self, instruction: Instruction<'_>, reaching: &[EntryPoint<'_>]) -> Progress {
+    fn check_instruction(
+        &mut self,
+        instruction: Instruction<'_>,
+        reaching: &[EntryPoint<'_>],
+    ) -> CheckResult {
         let cx = self.cx;
         let name = instruction.own_name();
-        let takes_derivatives = instruction.entry()?.class == "Derivative"
+        let takes_derivatives = instruction.entry().or_unknown()?.class == "Derivative"
             || name.ends_with("ImplicitLod")
             || instruction.opcode() == op::ImageQueryLod;
         let stages = match takes_derivatives {
@@ -94,7 +99,7 @@ impl Limits<'_> {
                 })?;
             }
         }
-        Some(())
+        Ok(())
     }
 
     fn report_missing_mode(
@@ -103,11 +108,11 @@ impl Limits<'_> {
         instruction: Instruction<'_>,
         needed: &str,
         help: &str,
-    ) -> Progress {
+    ) -> CheckResult {
         let cx = self.cx;
         let name = instruction.name();
         if !self.reported.insert(entry_point.instruction.handle) || !self.has_all_modes {
-            return None;
+            return Err(Stop::Reported);
         }
         cx.fail(Check::WrongStage, instruction.place(), &|| {
             let text = format!("`{name}` needs {needed}, which this stage does not have by itself");
@@ -115,9 +120,9 @@ impl Limits<'_> {
         })
     }
 
-    fn check_variable(&mut self, variable: Instruction<'_>) -> Progress {
+    fn check_variable(&mut self, variable: Instruction<'_>) -> CheckResult {
         use StorageClass::*;
-        let class = variable.storage_class()?;
+        let Some(class) = variable.storage_class() else { return Ok(()) };
         let stages = match class {
             Workgroup if self.cx.is_vulkan => Stages::WORKGROUP,
             Output if self.cx.is_vulkan => Stages::ALL.without(Stages::COMPUTE).without(Stages::RAY),
@@ -128,9 +133,9 @@ impl Limits<'_> {
             CallableDataKHR => Stages::TRACING.or(Stages::CALLABLE),
             IncomingCallableDataKHR => Stages::CALLABLE,
             ShaderRecordBufferKHR => Stages::RAY,
-            _ => return None,
+            _ => return Ok(()),
         };
-        let mut uses = self.entry_points.uses_of(variable.result()?).iter();
+        let mut uses = self.entry_points.uses_of(variable.result().or_unknown()?).iter();
         uses.try_for_each(|&(entry_point, place)| {
             self.require(entry_point, stages, &|| format!("memory in `{class}`"), place)
         })

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{EntryPoint, EntryPoints};
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message, one_of};
 use spirv_asm_core::grammar::ExecutionMode::{self, *};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, Enumerant, FIRST_OF_EXTENSIONS, op};
@@ -76,13 +77,13 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     }
     let mut given = HashMap::default();
     for mode in cx.sound_section(Section::ExecutionModes) {
-        if check_mode(cx, entry_points, mode, &by_function, has_size).is_some()
+        if check_mode(cx, entry_points, mode, &by_function, has_size).is_ok()
             && let Some([function]) = mode.first_ids()
             && let Some((name, place)) = mode.enumerant_and_place::<ExecutionMode>()
             && name.word() < FIRST_OF_EXTENSIONS
             && let Some(first) = given.insert((function.id, name), place)
         {
-            cx.fail(Check::ExecutionMode, place, &|| {
+            cx.reject(Check::ExecutionMode, place, &|| {
                 let text = format!("{} has `{name}` twice", cx.name(function.id));
                 cx.show(Message::new(text), first, "first given here")
             });
@@ -90,7 +91,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     }
     if cx.is_complete(Section::ExecutionModes) {
         for entry_point in distinct {
-            check_choices(cx, entry_points, entry_point, has_size);
+            check_choices(cx, entry_points, entry_point, has_size).or_continue();
         }
     }
 }
@@ -102,15 +103,15 @@ fn check_mode(
     mode: Instruction<'_>,
     by_function: &HashMap<Id, Vec<EntryPoint<'_>>>,
     has_size: bool,
-) -> Progress {
-    let [function] = mode.first_ids()?;
-    let (name, place) = mode.enumerant_and_place::<ExecutionMode>()?;
+) -> CheckResult {
+    let [function] = mode.first_ids().or_unknown()?;
+    let (name, place) = mode.enumerant_and_place::<ExecutionMode>().or_unknown()?;
     let Some(entry_points) = by_function.get(&function.id) else {
         // Where a module has no entry point, that is the one mistake.
         if by_function.is_empty() && !cx.may_use(Capability::Linkage) {
-            return None;
+            return Err(Stop::Reported);
         }
-        cx.sound_definition(function.id)?;
+        cx.sound_definition(function.id).or_unknown()?;
         bail!(cx, ExecutionMode, function.place, "{} is no entry point", cx.name(function.id));
     };
     let stages = stages_of(name);
@@ -121,7 +122,7 @@ fn check_mode(
     }
     let opcode = if mode.id_arguments().count() > 1 { op::ExecutionModeId } else { op::ExecutionMode };
     let is_refused = mode.opcode() != opcode && stages != Stages::ALL;
-    let expected = opcode.entry()?.name;
+    let expected = opcode.entry().or_unknown()?.name;
     require!(cx, !is_refused, ExecutionMode, mode.place(), "`{name}` is given with `{expected}`");
     for IdOperand { id, place } in mode.id_arguments().skip(1).filter(|_| stages != Stages::ALL) {
         let is_constant = cx.sound_definition(id).is_none_or(Instruction::is_constant);
@@ -130,7 +131,7 @@ fn check_mode(
     let refuse_zero = |size: Option<Value<'_>>, place: Place| {
         cx.for_all_inputs(|| {
             require!(cx, !size.is_some_and(|size| size == 0), ExecutionMode, place, "`{name}` cannot be 0");
-            Some(())
+            Ok(())
         })
     };
     let is_size = match name {
@@ -149,11 +150,18 @@ fn check_mode(
         }
     }
     let is_refused = match name {
-        LocalSizeId => cx.target.env?.version() < Version::v1(6),
+        LocalSizeId => cx.target.env.or_unknown()?.version() < Version::v1(6),
         _ => matches!(name, OriginLowerLeft | PixelCenterInteger),
     };
-    require!(cx, !is_refused || !cx.is_vulkan, Environment, place, "`{}` has no `{name}`", cx.target.env?);
-    Some(())
+    require!(
+        cx,
+        !is_refused || !cx.is_vulkan,
+        Environment,
+        place,
+        "`{}` has no `{name}`",
+        cx.target.env.or_unknown()?
+    );
+    Ok(())
 }
 
 fn check_choices(
@@ -161,7 +169,7 @@ fn check_choices(
     entry_points: &EntryPoints<'_>,
     entry_point: EntryPoint<'_>,
     has_size: bool,
-) -> Progress {
+) -> CheckResult {
     let report_missing = |modes: &[ExecutionMode], operands: &str| {
         cx.fail(Check::ExecutionMode, entry_point.place, &|| {
             let names = one_of(modes.iter().map(|mode| mode.name()));
@@ -189,5 +197,5 @@ fn check_choices(
     if cx.is_vulkan && Stages::WORKGROUP.includes(entry_point.stage) && !is_sized {
         return report_missing(&[LocalSize], " 1 1 1");
     }
-    Some(())
+    Ok(())
 }

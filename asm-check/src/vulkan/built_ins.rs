@@ -3,8 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{SoundVariable, global_variables};
-use crate::context::{Context, Progress, bail};
+use crate::context::Context;
 use crate::stages::EntryPoints;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -33,8 +34,9 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         let mut checked = None;
         cx.for_all_inputs(|| {
             checked = Some(check_type(cx, decoration, target.id, used.contains(&target.id))?);
-            Some(())
-        });
+            Ok(())
+        })
+        .or_continue();
         if let Some(built_in) = checked {
             let of_target = declared.entry(target.id).or_default();
             if of_target.iter().all(|other| other.name != built_in.name) {
@@ -45,7 +47,9 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     let has_all_modes = cx.is_complete(Section::ExecutionModes);
     for variable in global_variables(cx) {
         let mut built_ins = owners(variable).into_iter().filter_map(|owner| declared.get(&owner)).flatten();
-        built_ins.try_for_each(|built_in| check_uses(cx, entry_points, variable, built_in, has_all_modes));
+        built_ins
+            .try_for_each(|built_in| check_uses(cx, entry_points, variable, built_in, has_all_modes))
+            .or_continue();
     }
 }
 
@@ -54,20 +58,20 @@ fn check_type(
     decoration: AppliedDecoration<'_>,
     target: Id,
     is_used: bool,
-) -> Option<BuiltInDecoration> {
-    let name = decoration.enumerant::<BuiltIn>()?;
+) -> CheckResult<BuiltInDecoration> {
+    let name = decoration.enumerant::<BuiltIn>().or_unknown()?;
     let place = decoration.value_place();
     if name == BuiltIn::VertexId {
         cx.fail(Check::BuiltIn, place, &|| Message::new("Vulkan has no `VertexId`").suggest("VertexIndex"))?;
     }
-    let rules = BuiltInRule::of_shaders(name)?;
-    let definition = cx.sound_definition(target)?;
+    let rules = BuiltInRule::of_shaders(name).or_unknown()?;
+    let definition = cx.sound_definition(target).or_unknown()?;
     let written = match decoration.member {
-        Some(member) => cx.module.type_part_operand(target, member as usize)?,
-        None => definition.result_type()?,
+        Some(member) => cx.module.type_part_operand(target, member as usize).or_unknown()?,
+        None => definition.result_type().or_unknown()?,
     };
     let is_variable = definition.opcode() == op::Variable;
-    let stored = if is_variable { cx.types.pointer(written.id)?.1 } else { written.id };
+    let stored = if is_variable { cx.pointer(written.id)?.1 } else { written.id };
     let fits = |id: Id| match (rules.holds, cx.types.shape(id)) {
         (_, None) => true,
         (BuiltInType::One(expected), _) => expected.admits(id, &cx.types),
@@ -95,12 +99,12 @@ fn check_type(
         if may_be_arrayed && !is_used {
             cx.warn(Check::BuiltIn, place, &message);
         } else {
-            cx.fail(Check::BuiltIn, place, &message);
+            cx.reject(Check::BuiltIn, place, &message);
             cx.mark_unsound(definition);
         }
-        return None;
+        return Err(Stop::Reported);
     }
-    Some(BuiltInDecoration { name, place, rules })
+    Ok(BuiltInDecoration { name, place, rules })
 }
 
 fn check_uses(
@@ -109,13 +113,13 @@ fn check_uses(
     variable: SoundVariable<'_>,
     built_in: &BuiltInDecoration,
     has_all_modes: bool,
-) -> Progress {
+) -> CheckResult {
     let &BuiltInDecoration { name, place, ref rules } = built_in;
     let SoundVariable { class, pointee, .. } = variable;
     // Several variables may hold the decorated struct, and its decoration gets only one finding.
     let annotation = cx.module.get(place.instruction);
     if !cx.is_sound(annotation) {
-        return None;
+        return Err(Stop::Reported);
     }
     let stages = match class {
         StorageClass::Input => rules.input,
@@ -124,9 +128,17 @@ fn check_uses(
     };
     if stages == Stages::NONE {
         cx.mark_unsound(annotation);
-        return cx.fail(Check::BuiltIn, variable.instruction.storage_class_operand()?.place, &|| {
-            cx.show(Message::new(format!("`{name}` cannot be in `{class}`")), place, "made a built-in here")
-        });
+        return cx.fail(
+            Check::BuiltIn,
+            variable.instruction.storage_class_operand().or_unknown()?.place,
+            &|| {
+                cx.show(
+                    Message::new(format!("`{name}` cannot be in `{class}`")),
+                    place,
+                    "made a built-in here",
+                )
+            },
+        );
     }
     let missing = match name {
         _ if cx.types.shape(pointee) == Some(Type::Struct) => Some((pointee, Decoration::Block)),
@@ -138,7 +150,7 @@ fn check_uses(
         && !uses.is_empty()
         && cx.lacks(id, decoration)
     {
-        return cx.fail(Check::BuiltIn, cx.sound_definition(id)?.result_place(), &|| {
+        return cx.fail(Check::BuiltIn, cx.sound_definition(id).or_unknown()?.result_place(), &|| {
             let text = format!("{} has the built-in `{name}`, so it needs `{decoration}`", cx.name(id));
             cx.suggest_decoration(Message::new(text), id, decoration)
         });
@@ -175,5 +187,5 @@ fn check_uses(
             bail!(cx, ExecutionMode, place, "`FragDepth` needs the execution mode `DepthReplacing`");
         }
     }
-    Some(())
+    Ok(())
 }

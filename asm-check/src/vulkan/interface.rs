@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::{SoundVariable, global_variables, sound_decoration};
-use crate::context::{Context, Progress};
+use super::{SoundVariable, global_variables};
+use crate::context::Context;
 use crate::stages::{EntryPoint, EntryPoints};
+use crate::stop::{CheckResult, OrContinue};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
 use spirv_asm_ir::analysis::AppliedDecoration;
@@ -22,7 +23,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
                 variables.push((variable, place));
             }
         }
-        check_entry_point(cx, entry_point, &variables);
+        check_entry_point(cx, entry_point, &variables).or_continue();
     }
 }
 
@@ -30,12 +31,12 @@ fn check_entry_point(
     cx: &Context<'_>,
     entry_point: EntryPoint<'_>,
     variables: &[(SoundVariable<'_>, Place)],
-) -> Progress {
+) -> CheckResult {
     use StorageClass::*;
     let mut seen = HashMap::default();
     for &(SoundVariable { id, class, .. }, place) in variables {
         let built_in =
-            sound_decoration(cx, id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant::<BuiltIn>);
+            cx.sound_decoration(id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant::<BuiltIn>);
         let check = match class {
             PushConstant | IncomingRayPayloadKHR | HitAttributeKHR | IncomingCallableDataKHR => {
                 Check::Resource
@@ -53,5 +54,5 @@ fn check_entry_point(
             });
         }
     }
-    Some(())
+    Ok(())
 }

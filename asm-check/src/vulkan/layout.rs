@@ -7,7 +7,8 @@ use foldhash::HashSet;
 use super::offsets::Offsets;
 use super::{SoundVariable, global_variables};
 use crate::contents::Contents;
-use crate::context::{Context, Progress};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrContinue, OrUnknown};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass};
 use spirv_asm_core::id::Id;
@@ -43,12 +44,12 @@ pub(super) fn check(cx: &Context<'_>) {
         let layouts = cx.without_skipping(|| TypeLayouts::of(cx.module, &cx.decorations, rules));
         let mut offsets = Offsets::new(cx, &layouts, rules);
         for &(block, _) in blocks.iter().filter(|&&(_, used)| used == rules) {
-            offsets.check(block);
+            offsets.check(block).or_continue();
         }
     }
     seen.clear();
     for variable in cx.module.instructions().filter_map(|instruction| SoundVariable::of(cx, instruction)) {
-        check_absence(cx, variable, &mut seen);
+        check_absence(cx, variable, &mut seen).or_continue();
     }
 }
 
@@ -80,34 +81,34 @@ fn check_presence(cx: &Context<'_>, block: Id, is_indirect: bool, seen: &mut Has
                         false => pending.push_front((part, false)),
                     }
                 }
-                check_members(cx, id, is_indirect);
+                check_members(cx, id, is_indirect).or_continue();
             }
             Some(shape @ (Type::Array { element, .. } | Type::RuntimeArray { element })) => {
                 pending.push_back((element, true));
                 let is_enforced = checks_values || !is_indirect && matches!(shape, Type::Array { .. });
-                cx.error_if(is_enforced, &|| check_stride(cx, id, block));
+                cx.error_if(is_enforced, &|| check_stride(cx, id, block)).or_continue();
             }
             _ => {}
         }
     }
 }
 
-fn check_stride(cx: &Context<'_>, array: Id, block: Id) -> Progress {
+fn check_stride(cx: &Context<'_>, array: Id, block: Id) -> CheckResult {
     let lacks_stride =
         cx.lacks(array, Decoration::ArrayStride) && cx.lacks(array, Decoration::ArrayStrideIdEXT);
     if !lacks_stride || cx.holds(array, Contents::BLOCK) {
-        return Some(());
+        return Ok(());
     }
-    cx.fail(Check::ExplicitLayout, cx.module.definition(array)?.result_place(), &|| {
+    cx.fail(Check::ExplicitLayout, cx.module.definition(array).or_unknown()?.result_place(), &|| {
         let text = format!("{} lies in a buffer, but has no `ArrayStride`", cx.describe(array));
         cx.suggest_decoration(cx.show_definition(Message::new(text), block), array, "ArrayStride <bytes>")
     })
 }
 
-fn check_members(cx: &Context<'_>, structure: Id, is_indirect: bool) -> Progress {
+fn check_members(cx: &Context<'_>, structure: Id, is_indirect: bool) -> CheckResult {
     use Decoration::{ColMajor, MatrixStride, Offset, OffsetIdEXT, RowMajor};
     for (position, decorations) in cx.decorations.by_member(structure).iter().enumerate() {
-        let member = cx.module.type_part_operand(structure, position)?;
+        let member = cx.module.type_part_operand(structure, position).or_unknown()?;
         let lacks = |kinds: &[Decoration]| {
             !decorations.iter().any(|decoration| kinds.contains(&decoration.kind))
                 && !kinds.iter().any(|&kind| cx.may_be_in_faulty_annotation(kind))
@@ -129,11 +130,11 @@ fn check_members(cx: &Context<'_>, structure: Id, is_indirect: bool) -> Progress
         let is_enforced = !is_indirect || lacks_offset;
         return cx.error_if(is_enforced, &|| cx.fail(Check::ExplicitLayout, member.place, &message));
     }
-    Some(())
+    Ok(())
 }
 
 /// Checks that a variable outside buffers has no explicit layout. `reported` holds the types that have a finding.
-fn check_absence(cx: &Context<'_>, variable: SoundVariable<'_>, reported: &mut HashSet<Id>) -> Progress {
+fn check_absence(cx: &Context<'_>, variable: SoundVariable<'_>, reported: &mut HashSet<Id>) -> CheckResult {
     let SoundVariable { instruction, class, pointee, .. } = variable;
     let is_refused = match class {
         StorageClass::Function | StorageClass::Private => cx.version > Version::v1(4),
@@ -142,13 +143,13 @@ fn check_absence(cx: &Context<'_>, variable: SoundVariable<'_>, reported: &mut H
     };
     let has_layout = |id: &Id| cx.holds(*id, Contents::LAYOUT | Contents::BLOCK);
     if !is_refused || !has_layout(&pointee) || !reported.insert(pointee) {
-        return Some(());
+        return Ok(());
     }
     let is_layout = |decoration: &AppliedDecoration<'_>| {
         use Decoration::*;
         matches!(decoration.kind, Offset | ArrayStride | MatrixStride | Block | BufferBlock)
     };
-    cx.fail(Check::ExplicitLayout, instruction.result_type()?.place, &|| {
+    cx.fail(Check::ExplicitLayout, instruction.result_type().or_unknown()?.place, &|| {
         let text = format!("{} is laid out for a buffer, so it cannot be in `{class}`", cx.describe(pointee));
         let message =
             Message::new(text).help("declare the type a second time, without decorations, and use that here");

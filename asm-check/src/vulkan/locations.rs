@@ -2,11 +2,12 @@
 
 use foldhash::HashSet;
 
+use super::SoundVariable;
 use super::taken_locations::{LocationRange, Space, TakenLocations, TypeSize};
-use super::{SoundVariable, sound_decoration};
 use crate::contents::Contents;
-use crate::context::{Context, Progress, bail, require};
+use crate::context::Context;
 use crate::stages::EntryPoints;
+use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Decoration, StorageClass};
 use spirv_asm_core::id::Id;
@@ -30,11 +31,11 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
             if !has_location || !seen.insert(variable.id) {
                 continue;
             }
-            if interface.spend_on(cx.types.without_array(variable.pointee)).is_none() {
+            if interface.spend_on(cx.types.without_array(variable.pointee)).is_err() {
                 return;
             }
-            if check_interpolation(cx, entry_point.stage, variable).is_some() {
-                interface.check_variable(entry_point.stage, variable);
+            if check_interpolation(cx, entry_point.stage, variable).is_ok() {
+                interface.check_variable(entry_point.stage, variable).or_continue();
             }
         }
     }
@@ -73,7 +74,7 @@ fn sizes<'a>(cx: &Context<'a>) -> DenseMap<Id, Option<TypeSize<'a>>> {
     sizes
 }
 
-fn check_interpolation(cx: &Context<'_>, stage: Stages, variable: SoundVariable<'_>) -> Progress {
+fn check_interpolation(cx: &Context<'_>, stage: Stages, variable: SoundVariable<'_>) -> CheckResult {
     use Decoration::{Centroid, Flat, NoPerspective, Sample};
     let SoundVariable { instruction, id, class, pointee } = variable;
     let side = (stage, class);
@@ -99,7 +100,7 @@ fn check_interpolation(cx: &Context<'_>, stage: Stages, variable: SoundVariable<
         let is_enforced = numbers.is_some_and(|numbers| numbers.class != Class::Float || numbers.count == 1);
         return cx.error_if(is_enforced, &|| cx.fail(Check::Location, instruction.result_place(), &message));
     }
-    Some(())
+    Ok(())
 }
 
 struct Interface<'a> {
@@ -110,13 +111,17 @@ struct Interface<'a> {
 }
 
 impl<'a> Interface<'a> {
-    /// Takes a step for each annotation of a type. `None` if too few are left.
-    fn spend_on(&mut self, type_id: Id) -> Progress {
-        self.steps_left = self.steps_left.checked_sub(self.cx.decorations.applications(type_id).len())?;
-        Some(())
+    fn spend(&mut self, steps: usize) -> CheckResult {
+        self.steps_left = self.steps_left.checked_sub(steps).ok_or(Stop::TooCostly)?;
+        Ok(())
     }
 
-    fn check_variable(&mut self, stage: Stages, variable: SoundVariable<'_>) -> Progress {
+    /// Takes a step for each annotation of a type.
+    fn spend_on(&mut self, type_id: Id) -> CheckResult {
+        self.spend(self.cx.decorations.applications(type_id).len())
+    }
+
+    fn check_variable(&mut self, stage: Stages, variable: SoundVariable<'_>) -> CheckResult {
         use Decoration::{Block, BuiltIn, Index, Location, Patch, PerVertexKHR, Stream};
         let cx = self.cx;
         let SoundVariable { id, class, pointee, .. } = variable;
@@ -124,15 +129,15 @@ impl<'a> Interface<'a> {
         let has = |kind| find(&own, kind).is_some();
         let name = || cx.name(id);
         if has(BuiltIn) {
-            let place = sound_decoration(cx, id, Location)?.place();
-            bail!(cx, Location, place, "the built-in {} can have no location", name());
+            let Some(location) = cx.sound_decoration(id, Location) else { return Ok(()) };
+            bail!(cx, Location, location.place(), "the built-in {} can have no location", name());
         }
         let may_be_built_in =
             cx.holds(pointee, Contents::BUILT_IN) || cx.may_be_in_faulty_annotation(BuiltIn);
         let checked_stages =
             Stages::VERTEX.or(Stages::TESSELLATION).or(Stages::GEOMETRY).or(Stages::FRAGMENT);
         if may_be_built_in || !checked_stages.includes(stage) {
-            return None;
+            return Ok(());
         }
         let is_per_vertex = match class {
             _ if has(Patch) => false,
@@ -143,9 +148,14 @@ impl<'a> Interface<'a> {
         };
         let stored = if is_per_vertex { cx.types.without_array(pointee) } else { pointee };
         let number = |kind| find(&own, kind).map_or(Some(0.into()), AppliedDecoration::number);
-        let space = Space { class, is_patch: has(Patch), index: number(Index)?, stream: number(Stream)? };
+        let space = Space {
+            class,
+            is_patch: has(Patch),
+            index: number(Index).or_unknown()?,
+            stream: number(Stream).or_unknown()?,
+        };
         if stage != Stages::FRAGMENT
-            && let Some(index) = sound_decoration(cx, id, Index)
+            && let Some(index) = cx.sound_decoration(id, Index)
         {
             bail!(cx, Location, index.place(), "only the outputs of a `Fragment` shader have an `Index`");
         }
@@ -157,9 +167,9 @@ impl<'a> Interface<'a> {
             };
             bail!(cx, Location, inner.place(), "{} has a location, so its members can have none", name());
         }
-        cx.types.get(stored)?;
+        cx.types.get(stored).or_unknown()?;
         if cx.may_be_in_faulty_annotation(Location) || cx.may_be_in_faulty_annotation(Block) {
-            return None;
+            return Err(Stop::Unknown);
         }
         if !cx.decorations.has(stored, Block) {
             return cx.fail(Check::Location, variable.instruction.result_place(), &|| {
@@ -168,14 +178,14 @@ impl<'a> Interface<'a> {
             });
         }
         for (position, decorations) in cx.decorations.by_member(stored).iter().enumerate() {
-            let member = cx.module.type_part_operand(stored, position)?;
+            let member = cx.module.type_part_operand(stored, position).or_unknown()?;
             if find(decorations, Location).is_none() {
                 let what = format!("member {position} of {}", cx.name(stored));
                 bail!(cx, Location, member.place, "{what} has no `Location`, and neither has {}", name());
             }
             self.take(space, decorations, member.id)?;
         }
-        Some(())
+        Ok(())
     }
 
     fn take(
@@ -183,32 +193,34 @@ impl<'a> Interface<'a> {
         space: Space<Value<'a>>,
         decorations: &[AppliedDecoration<'a>],
         type_id: Id,
-    ) -> Progress {
+    ) -> CheckResult {
         let cx = self.cx;
-        let size = self.sizes[type_id]?;
-        let location =
-            find(decorations, Decoration::Location).filter(|location| cx.is_sound(location.annotation))?;
-        let first = location.number()?;
+        let size = self.sizes[type_id].or_unknown()?;
+        let location = find(decorations, Decoration::Location)
+            .filter(|location| cx.is_sound(location.annotation))
+            .or_unknown()?;
+        let first = location.number().or_unknown()?;
         let component = find(decorations, Decoration::Component);
         let first_component = component
             .map_or(Some(0.into()), AppliedDecoration::number)
-            .filter(|_| !cx.may_be_in_faulty_annotation(Decoration::Component))?;
+            .filter(|_| !cx.may_be_in_faulty_annotation(Decoration::Component))
+            .or_unknown()?;
         let end_component = first_component + size.components;
         cx.for_all_inputs(|| {
             require!(
                 cx,
                 end_component <= 4,
                 Location,
-                component?.value_place(),
+                component.or_unknown()?.value_place(),
                 "{} does not fit into a location from component {first_component} on",
                 cx.describe(type_id)
             );
-            Some(())
+            Ok(())
         })?;
         let place = location.value_place();
         let range = LocationRange { space, first, size, first_component, end_component, place };
         let steps = (range.end() - first).max(0).known().unwrap_or(0);
-        self.steps_left = self.steps_left.checked_sub(steps as usize)?;
+        self.spend(steps as usize)?;
         self.taken.take(cx, range)
     }
 }

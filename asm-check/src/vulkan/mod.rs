@@ -11,10 +11,10 @@ mod offsets;
 mod resources;
 mod taken_locations;
 
+use crate::stop::OrContinue;
 use spirv_asm_core::compiled_once::opaque;
-use spirv_asm_core::grammar::{Decoration, StorageClass, op};
+use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::AppliedDecoration;
 use spirv_asm_ir::module::{Instruction, Place, Section};
 
 use super::context::Context;
@@ -24,7 +24,7 @@ use super::stages::{EntryPoint, EntryPoints};
 pub(super) fn check_variables(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     if cx.is_vulkan {
         for variable in global_variables(cx) {
-            resources::check(cx, variable);
+            resources::check(cx, variable).or_continue();
         }
         built_ins::check(cx, entry_points);
     }
@@ -64,11 +64,6 @@ impl<'a> SoundVariable<'a> {
         let listed = entry_point.instruction.interface();
         listed.filter_map(|operand| Some((Self::of(cx, cx.module.definition(operand.id)?)?, operand.place)))
     }
-}
-
-/// An id's decoration, unless its annotation has a finding.
-fn sound_decoration<'a>(cx: &Context<'a>, id: Id, kind: Decoration) -> Option<AppliedDecoration<'a>> {
-    cx.decorations.find(id, kind).filter(|decoration| cx.is_sound(decoration.annotation))
 }
 
 fn global_variables<'a>(cx: &'a Context<'_>) -> impl Iterator<Item = SoundVariable<'a>> {

@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 
 use super::extents::Extents;
-use crate::context::{Context, Progress};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown};
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::Decoration;
@@ -73,13 +74,13 @@ impl<'a> Offsets<'a> {
     }
 
     /// Stops at the first finding, since one wrong number shifts everything after it.
-    pub fn check(&mut self, block: Id) -> Progress {
+    pub fn check(&mut self, block: Id) -> CheckResult {
         self.pending.clear();
         self.visit(PlacedStruct { id: block, start: 0.into(), start_in_line: 0.into(), element_of: None });
         while let Some(placed) = self.pending.pop() {
             self.check_struct(placed)?;
         }
-        Some(())
+        Ok(())
     }
 
     fn visit(&mut self, placed: PlacedStruct<'a>) {
@@ -95,9 +96,9 @@ impl<'a> Offsets<'a> {
         self.pending.push(placed);
     }
 
-    fn check_struct(&mut self, placed: PlacedStruct<'a>) -> Progress {
+    fn check_struct(&mut self, placed: PlacedStruct<'a>) -> CheckResult {
         let cx = self.cx;
-        let decorations = cx.decorations.by_member(cx.types.get(placed.id)?.id);
+        let decorations = cx.decorations.by_member(cx.types.get(placed.id).or_unknown()?.id);
         let layouts = self.layouts.members(placed.id);
         let mut members = Vec::new();
         for (position, (decorations, &layout)) in decorations.iter().zip(layouts).enumerate() {
@@ -110,7 +111,7 @@ impl<'a> Offsets<'a> {
         }
         let mut earlier = Vec::<PlacedMember<'a>>::new();
         for &(_, member) in &members {
-            let member = member?;
+            let member = member.or_unknown()?;
             let previous = earlier.last().copied();
             let free_from = previous.map_or(0.into(), |previous| previous.end);
             self.check_parts(member)?;
@@ -128,7 +129,7 @@ impl<'a> Offsets<'a> {
             cx.for_all_inputs(|| self.check_straddling(member, free_from))?;
             earlier.push(member);
         }
-        Some(())
+        Ok(())
     }
 
     /// `None` if the member's type, offset or extent is not known.
@@ -180,10 +181,10 @@ impl<'a> Offsets<'a> {
         if size <= LINE { start + size > LINE } else { start != 0 }
     }
 
-    fn check_alignment(&self, member: PlacedMember<'a>, free_from: Value<'a>) -> Progress {
+    fn check_alignment(&self, member: PlacedMember<'a>, free_from: Value<'a>) -> CheckResult {
         let alignment = self.alignment(member);
         if member.offset % alignment == 0 {
-            return Some(());
+            return Ok(());
         }
         self.cx.fail(Check::ExplicitLayout, member.decoration.value_place(), &|| {
             let text = format!("{} is not aligned to {alignment} bytes", self.describe(member));
@@ -192,7 +193,7 @@ impl<'a> Offsets<'a> {
     }
 
     /// Known offsets have been sorted, so only those from Rust can be out of order.
-    fn check_order(&self, previous: PlacedMember<'a>, member: PlacedMember<'a>) -> Progress {
+    fn check_order(&self, previous: PlacedMember<'a>, member: PlacedMember<'a>) -> CheckResult {
         if member.offset >= previous.offset {
             return self.check_overlap(previous, member);
         }
@@ -207,9 +208,9 @@ impl<'a> Offsets<'a> {
     }
 
     /// `later` does not start before `earlier`.
-    fn check_overlap(&self, earlier: PlacedMember<'a>, later: PlacedMember<'a>) -> Progress {
+    fn check_overlap(&self, earlier: PlacedMember<'a>, later: PlacedMember<'a>) -> CheckResult {
         if later.offset >= earlier.end {
-            return Some(());
+            return Ok(());
         }
         self.cx.fail(Check::ExplicitLayout, later.decoration.value_place(), &|| {
             let other = earlier.position;
@@ -220,9 +221,9 @@ impl<'a> Offsets<'a> {
         })
     }
 
-    fn check_straddling(&self, member: PlacedMember<'a>, free_from: Value<'a>) -> Progress {
+    fn check_straddling(&self, member: PlacedMember<'a>, free_from: Value<'a>) -> CheckResult {
         if !self.straddles(member, member.offset) {
-            return Some(());
+            return Ok(());
         }
         let cx = self.cx;
         cx.fail(Check::ExplicitLayout, member.decoration.value_place(), &|| {
@@ -266,7 +267,7 @@ impl<'a> Offsets<'a> {
     }
 
     /// Checks the strides of a member's arrays and matrix, and queues the structs in it.
-    fn check_parts(&mut self, member: PlacedMember<'a>) -> Progress {
+    fn check_parts(&mut self, member: PlacedMember<'a>) -> CheckResult {
         let cx = self.cx;
         let mut id = member.type_id;
         let first = PlacedStruct {
@@ -276,12 +277,15 @@ impl<'a> Offsets<'a> {
         };
         let mut later_elements = Vec::new();
         for _ in 0..LEVELS_CHECKED {
-            let alignment = cx.without_skipping(|| self.layouts.part_of_member(id, member.layout))?.alignment;
-            let (element, length) = match cx.types.shape(id)? {
+            let alignment = cx
+                .without_skipping(|| self.layouts.part_of_member(id, member.layout))
+                .or_unknown()?
+                .alignment;
+            let (element, length) = match cx.shape(id)? {
                 Type::Array { element, length } => (element, cx.types.constant(length)),
                 Type::RuntimeArray { element } => (element, None),
                 Type::Matrix { .. } => {
-                    return self.check_stride(member.matrix_stride?, id, alignment, 0.into());
+                    return self.check_stride(member.matrix_stride.or_unknown()?, id, alignment, 0.into());
                 }
                 Type::Struct => {
                     for placed in later_elements.into_iter().rev().chain([first]) {
@@ -291,15 +295,20 @@ impl<'a> Offsets<'a> {
                 }
                 _ => break,
             };
-            let stride = cx.decorations.find(id, Decoration::ArrayStride)?;
-            let extent = self.extents.in_member(element, member.layout, member.matrix_stride)?;
+            let stride = cx.decorations.find(id, Decoration::ArrayStride).or_unknown()?;
+            let extent = self.extents.in_member(element, member.layout, member.matrix_stride).or_unknown()?;
             self.check_stride(stride, id, alignment, extent.max(1))?;
             // `spirv-val` tries the positions that the innermost array gives.
-            later_elements =
-                elements_after(first, id, length.unwrap_or(1.into()), stride.number()?, alignment);
+            later_elements = elements_after(
+                first,
+                id,
+                length.unwrap_or(1.into()),
+                stride.number().or_unknown()?,
+                alignment,
+            );
             id = element;
         }
-        Some(())
+        Ok(())
     }
 
     fn check_stride(
@@ -308,12 +317,12 @@ impl<'a> Offsets<'a> {
         type_id: Id,
         alignment: u64,
         least: Value<'a>,
-    ) -> Progress {
+    ) -> CheckResult {
         let cx = self.cx;
-        let value = stride.number().filter(|_| cx.is_sound(stride.annotation))?;
+        let value = stride.number().filter(|_| cx.is_sound(stride.annotation)).or_unknown()?;
         cx.for_all_inputs(|| {
             if value >= least && value % alignment == 0 {
-                return Some(());
+                return Ok(());
             }
             cx.fail(Check::ExplicitLayout, stride.value_place(), &|| {
                 let problem = match value < least {

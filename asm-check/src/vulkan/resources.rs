@@ -1,21 +1,22 @@
 //! Buffers, images and push constants have the types and the decorations by which Vulkan finds them.
 
-use super::{SoundVariable, sound_decoration};
+use super::SoundVariable;
 use crate::contents::Contents;
-use crate::context::{Context, Progress, bail};
+use crate::context::Context;
+use crate::stop::{CheckResult, OrUnknown, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Capability, Decoration};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::Type;
 
-pub(super) fn check(cx: &Context<'_>, variable: SoundVariable<'_>) -> Progress {
+pub(super) fn check(cx: &Context<'_>, variable: SoundVariable<'_>) -> CheckResult {
     let SoundVariable { instruction, id, class, pointee } = variable;
-    let place = instruction.result_type()?.place;
+    let place = instruction.result_type().or_unknown()?.place;
     let name = || cx.describe(pointee);
     let is_descriptor = matches!(class, Uniform | StorageBuffer | UniformConstant);
     let element = if is_descriptor { cx.types.without_array(pointee) } else { pointee };
-    let shape = cx.types.shape(element)?;
+    let shape = cx.shape(element)?;
     let expected = match class {
         UniformConstant => (shape != Type::Other).then_some("images, samplers or one array of them"),
         Uniform | StorageBuffer => (shape != Type::Struct).then_some("a struct or one array of structs"),
@@ -31,17 +32,17 @@ pub(super) fn check(cx: &Context<'_>, variable: SoundVariable<'_>) -> Progress {
     if matches!(class, Input | Output | Private | Workgroup) && cx.holds(pointee, Contents::RUNTIME_ARRAY) {
         bail!(cx, Resource, place, "memory in `{class}` cannot hold the runtime array in {}", name());
     }
-    let is_unsized = is_descriptor && matches!(cx.types.shape(pointee)?, Type::RuntimeArray { .. });
+    let is_unsized = is_descriptor && matches!(cx.shape(pointee)?, Type::RuntimeArray { .. });
     let capability = Capability::RuntimeDescriptorArray;
     if is_unsized && !cx.needs(capability) {
         bail!(cx, Resource, place, "a runtime array of resources needs the capability `{capability}`");
     }
     if !is_descriptor || cx.may_use(Capability::DescriptorHeapEXT) {
-        return Some(());
+        return Ok(());
     }
     let mut missing =
         [Decoration::DescriptorSet, Decoration::Binding].into_iter().filter(|&kind| cx.lacks(id, kind));
-    let first = missing.next()?;
+    let Some(first) = missing.next() else { return Ok(()) };
     let second = missing.next().map(|kind| format!(" and no `{kind}`")).unwrap_or_default();
     cx.fail(Check::Resource, instruction.result_place(), &|| {
         let message = Message::new(format!("{} has no `{first}`{second}", cx.name(id)));
@@ -49,13 +50,13 @@ pub(super) fn check(cx: &Context<'_>, variable: SoundVariable<'_>) -> Progress {
     })
 }
 
-fn check_block(cx: &Context<'_>, variable: SoundVariable<'_>, structure: Id) -> Progress {
+fn check_block(cx: &Context<'_>, variable: SoundVariable<'_>, structure: Id) -> CheckResult {
     let SoundVariable { instruction, id, class, .. } = variable;
     let name = || cx.name(structure);
-    let declaration = cx.sound_definition(structure)?;
-    if let Some(buffer_block) = sound_decoration(cx, structure, Decoration::BufferBlock) {
+    let declaration = cx.sound_definition(structure).or_unknown()?;
+    if let Some(buffer_block) = cx.sound_decoration(structure, Decoration::BufferBlock) {
         if class == Uniform {
-            return Some(());
+            return Ok(());
         }
         return cx.fail(Check::Resource, buffer_block.place(), &|| {
             let text = format!("`BufferBlock` is for `Uniform`, and {} is in `{class}`", cx.name(id));
@@ -72,8 +73,8 @@ fn check_block(cx: &Context<'_>, variable: SoundVariable<'_>, structure: Id) -> 
         return cx.error_if(is_enforced, &|| cx.fail(Check::Resource, declaration.result_place(), &message));
     }
     if class == PushConstant && cx.holds(structure, Contents::RUNTIME_ARRAY) {
-        let place = instruction.storage_class_operand()?.place;
+        let place = instruction.storage_class_operand().or_unknown()?.place;
         bail!(cx, Resource, place, "{} has a runtime array, which a block in `{class}` cannot", name());
     }
-    Some(())
+    Ok(())
 }

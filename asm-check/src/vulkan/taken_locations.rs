@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::context::{Context, Progress};
+use crate::context::Context;
+use crate::stop::{CheckResult, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_ir::module::Place;
@@ -93,16 +94,16 @@ pub(super) struct TakenLocations<'a> {
 }
 
 impl<'a> TakenLocations<'a> {
-    pub fn take(&mut self, cx: &Context<'_>, range: LocationRange<'a>) -> Progress {
+    pub fn take(&mut self, cx: &Context<'_>, range: LocationRange<'a>) -> CheckResult {
         let Some(components) = range.known_components() else {
             if self.known.len() + self.supplied.len() >= MOST_COMPARED {
                 let Space { index, stream, .. } = range.space;
                 (range.end() + range.first_component + index + stream).skip();
-                return None;
+                return Err(Stop::TooCostly);
             }
             self.known.iter().chain(&self.supplied).try_for_each(|other| compare(cx, range, other))?;
             self.supplied.push(range);
-            return Some(());
+            return Ok(());
         };
         for component @ (_, location, _) in components {
             if let Some(other) = self.by_component.insert(component, range.place) {
@@ -114,14 +115,14 @@ impl<'a> TakenLocations<'a> {
     }
 }
 
-fn compare<'a>(cx: &Context<'_>, range: LocationRange<'a>, other: &LocationRange<'a>) -> Progress {
+fn compare<'a>(cx: &Context<'_>, range: LocationRange<'a>, other: &LocationRange<'a>) -> CheckResult {
     cx.for_all_inputs(|| match range.shared_location(other) {
         Some(location) => report(cx, range, other.place, location),
-        None => Some(()),
+        None => Ok(()),
     })
 }
 
-fn report(cx: &Context<'_>, range: LocationRange<'_>, other: Place, location: Value<'_>) -> Progress {
+fn report(cx: &Context<'_>, range: LocationRange<'_>, other: Place, location: Value<'_>) -> CheckResult {
     cx.fail(Check::Location, range.place, &|| {
         let message = Message::new(format!("`{}` location {location} is taken twice", range.space.class));
         cx.show(message, other, "the other one starts here")
