@@ -22,6 +22,9 @@ pub(super) const SIDES: [Side; 2] = [OLD, NEW];
 /// A hash that is equal for things that may be the same.
 pub(super) type Fingerprint = u64;
 
+/// A map that iterates in the order of insertion, so that a diff does not depend on the hasher's seed.
+pub(super) type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+
 pub(super) fn fingerprint_of(value: impl Hash) -> Fingerprint {
     FixedState::default().hash_one(value)
 }
@@ -112,21 +115,17 @@ pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Fingerpr
 
 /// Groups items by fingerprint. Keeps the groups that have items on both sides, in the order of the old side.
 pub(super) fn classes<T>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[Vec<T>; 2]> {
-    let mut index_of = HashMap::default();
-    let mut classes: Vec<[Vec<T>; 2]> = Vec::new();
+    let mut classes = IndexMap::<Fingerprint, [Vec<T>; 2]>::default();
     let [old, new] = keyed;
     for (fingerprint, item) in old {
-        let index = *index_of.entry(fingerprint).or_insert(classes.len());
-        classes.resize_with(index_of.len(), Default::default);
-        classes[index][OLD].push(item);
+        classes.entry(fingerprint).or_default()[OLD].push(item);
     }
     for (fingerprint, item) in new {
-        if let Some(&index) = index_of.get(&fingerprint) {
-            classes[index][NEW].push(item);
+        if let Some(class) = classes.get_mut(&fingerprint) {
+            class[NEW].push(item);
         }
     }
-    classes.retain(|class| !class[NEW].is_empty());
-    classes
+    classes.into_values().filter(|class| !class[NEW].is_empty()).collect()
 }
 
 /// The pairs of items with a fingerprint that each side has once.

@@ -5,7 +5,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairing::{Fingerprint, NEW, Pairing, SIDES, Side, classes, fingerprint_of, unique_pairs};
+use super::pairing::{
+    Fingerprint, IndexMap, NEW, Pairing, SIDES, Side, classes, fingerprint_of, unique_pairs,
+};
 use super::units::UnitIndex;
 use super::votes::IdPair;
 use spirv_asm_core::id::Id;
@@ -61,8 +63,7 @@ impl Refinement {
         let input = &pairing.inputs[side];
         let fingerprints = &mut self.fingerprints[side];
         self.open_units[side].retain(|&unit| unpaired_in(pairing, side, unit).next().is_some());
-        let mut sums = Vec::<(Fingerprint, Id)>::new();
-        let mut index_of = HashMap::default();
+        let mut sums = IndexMap::<Id, Fingerprint>::default();
         for &unit in &self.open_units[side] {
             let mut fingerprint = 0;
             for position in input.units().all[unit].positions.clone() {
@@ -71,16 +72,17 @@ impl Refinement {
                 self.words_left = self.words_left.saturating_sub(input.at(position).words().len());
             }
             for (place, id) in unpaired_in(pairing, side, unit).enumerate() {
-                let index = *index_of.entry(id).or_insert(sums.len());
-                sums.extend((index == sums.len()).then_some((0, id)));
-                sums[index].0 = sums[index].0.wrapping_add(fingerprint_of((fingerprint, place)));
+                let sum = sums.entry(id).or_default();
+                *sum = sum.wrapping_add(fingerprint_of((fingerprint, place)));
             }
         }
-        for &(fingerprint, id) in &sums {
-            fingerprints[id] = fingerprint;
+        for (&id, &sum) in &sums {
+            fingerprints[id] = sum;
         }
-        sums.retain(|_| self.words_left > 0);
-        sums
+        if self.words_left == 0 {
+            return Vec::new();
+        }
+        sums.into_iter().map(|(id, sum)| (sum, id)).collect()
     }
 
     /// Ids that no chain of units connects do not constrain each other, so one round can choose in each component.

@@ -2,9 +2,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
-
-use super::pairing::{NEW, OLD, Pairing};
+use super::pairing::{IndexMap, NEW, OLD, Pairing};
 use spirv_asm_core::id::{Id, IdNumber};
 
 /// An old id and a new one.
@@ -13,23 +11,18 @@ pub(super) type IdPair = (Id, IdNumber);
 #[derive(Default)]
 pub(super) struct Votes {
     /// In the order of their first votes, which settles ties.
-    counts: Vec<(IdPair, usize)>,
-    index_of: HashMap<IdPair, usize>,
+    counts: IndexMap<IdPair, usize>,
 }
 
 impl Votes {
     pub fn add(&mut self, pair: IdPair) {
-        let index = *self.index_of.entry(pair).or_insert(self.counts.len());
-        match self.counts.get_mut(index) {
-            Some((_, count)) => *count += 1,
-            None => self.counts.push((pair, 1)),
-        }
+        *self.counts.entry(pair).or_default() += 1;
     }
 
     /// Pairs the ids with the most votes first. Returns the pairs that are new.
     pub fn elect(mut self, pairing: &mut Pairing<'_>) -> Vec<IdPair> {
-        self.counts.sort_by_key(|&(_, count)| Reverse(count));
-        let pairs = self.counts.into_iter().map(|(pair, _)| pair);
+        self.counts.sort_by_key(|_, &count| Reverse(count));
+        let pairs = self.counts.into_keys();
         let matcher = &mut pairing.matcher;
         pairs.filter(|&(old, new)| matcher.partner(old).is_none() && matcher.pair(old, new)).collect()
     }
