@@ -1,4 +1,5 @@
-//! Finds the ways in which a module is invalid. The checks only read the module.
+//! Finds the ways in which a module is invalid. A rule belongs here if it only reads the module and reports.
+//! Code that changes a module is in `spirv-asm-passes`, and the analyses that both use are in `spirv-asm-ir`.
 //!
 //! | Module | Checks |
 //! |---|---|

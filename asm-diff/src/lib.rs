@@ -1,5 +1,7 @@
 //! Compares two modules up to the renaming of ids and the order of declarations.
 //!
+//! Code that only `spvasm diff` needs belongs here. What the assertions need too is in `spirv-asm-compare`.
+//!
 //! Heuristics choose which ids are the same. The assertions' matcher then judges each instruction under
 //! that choice, so a poor choice can only make a diff longer, and never hides a difference.
 //!

@@ -1,4 +1,7 @@
-//! The language server for SPIR-V assembly. `spvasm lsp` starts it, and `spirv-asm-core` does all the analysis.
+//! The language server for SPIR-V assembly. `spvasm lsp` starts it.
+//!
+//! All that only an editor needs belongs here. `editor` answers questions about a text in byte offsets, and the other
+//! modules speak the protocol. Parsing, inference and the checks are those of the assembler.
 
 mod capabilities;
 mod client;

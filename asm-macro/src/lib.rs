@@ -1,8 +1,8 @@
 //! The procedural macros of [spirv-asm](https://docs.rs/spirv-asm): Rust tokens in, Rust tokens out.
 //!
-//! Depend on `spirv-asm`, whose macros call these. Nothing here parses SPIR-V: tokens are rendered
-//! to text for the one parser, and its diagnostics are mapped back to them. A fragment's text is checked
-//! while compiling, and parsed once more at its first splice.
+//! Depend on `spirv-asm`, whose macros call these. Only code that reads or writes Rust tokens belongs here.
+//! Nothing here parses SPIR-V: tokens are rendered to text for the one parser, and its diagnostics are mapped back
+//! to them. A fragment's text is checked while compiling, and parsed once more at its first splice.
 
 mod assertions;
 mod errors;

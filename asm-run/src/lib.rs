@@ -12,6 +12,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// All that only running needs belongs here: preparing a checked module (`program`), its inputs and their values
+// (`inputs`, `value`), the devices (`driver`) and the results (`outcome`, `render`). `steps` calls them in order.
+
 mod driver;
 mod error;
 mod inputs;
