@@ -12,6 +12,7 @@ use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::grammar::Set;
 use spirv_asm_core::id::{Id, IdNumber};
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::{Type, Uses};
 use spirv_asm_ir::module::{Instruction, Module, Source};
@@ -217,7 +218,7 @@ fn has_no_number_type(source: Source<'_>, instruction: Instruction<'_>) -> bool 
     let module = source.module;
     // An id that is undefined, or defined by something unreadable, has its own finding.
     let is_readable = |id| module.definition(id).is_some_and(Instruction::is_readable);
-    let is_number = |id| matches!(module.as_type(id), Some(Type::Int { .. } | Type::Float { .. }));
+    let is_number = |id| matches!(module.as_type(id), Some(Type::Scalar(scalar)) if scalar != Scalar::Bool);
     instruction.selector().is_none_or(|selector| is_readable(selector.id))
         && module
             .type_of_literals(instruction)

@@ -5,6 +5,7 @@ use std::ops::BitOr;
 use spirv_asm_core::grammar::{Decoration, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{Decorations, Type};
 use spirv_asm_ir::module::Section;
 use spirv_asm_ir::typing::Types;
@@ -52,10 +53,10 @@ impl TypeContents {
         for declaration in module.section(Section::Declarations) {
             let Some(known) = declaration.result().and_then(|id| types.get(id)) else { continue };
             let own = match known.shape {
-                Type::Bool => Contents::BOOL,
-                Type::Int { width: 8, .. } => Contents::INT8,
-                Type::Int { width: 16, .. } => Contents::INT16,
-                Type::Float { width: 16 } => Contents::FLOAT16,
+                Type::Scalar(Scalar::Bool) => Contents::BOOL,
+                Type::Scalar(Scalar::Int { width: 8, .. }) => Contents::INT8,
+                Type::Scalar(Scalar::Int { width: 16, .. }) => Contents::INT16,
+                Type::Scalar(float) if float.width() == 16 => Contents::FLOAT16,
                 Type::Matrix { .. } => Contents::MATRIX,
                 Type::RuntimeArray { .. } => Contents::RUNTIME_ARRAY,
                 Type::Pointer { storage_class: StorageClass::PhysicalStorageBuffer, .. } => {

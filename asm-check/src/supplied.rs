@@ -59,7 +59,7 @@ pub fn assertions_for(
     assertions
 }
 
-fn assert_same_with_either_sign(explorer: &Explorer, span: Span, width: u8) {
+fn assert_same_with_either_sign(explorer: &Explorer, span: Span, width: u32) {
     let value = explorer.input(span);
     explorer.explore(&mut || {
         let is_negative = value < 0;

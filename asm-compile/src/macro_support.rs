@@ -6,7 +6,7 @@ use spirv_asm_check::check_fragment;
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Log, Sources, Span, Strictness, nearest, quoted};
 use spirv_asm_core::grammar::{Kind, Quantifier};
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::{Awaits, Choices, Hole, Wanted, refuse_unreadable};
 use spirv_asm_core::tokenizer::{TokenKind, tokenize};
 use spirv_asm_ir::symbolic::Assertions;
@@ -32,7 +32,7 @@ pub struct SuppliedNumber {
     /// Its `#name` in the text.
     pub span: Span,
     /// Its type.
-    pub number_type: NumberType,
+    pub number_type: Scalar,
 }
 
 /// Assembles a text in which `#name` may stand for a number.
@@ -152,8 +152,8 @@ pub fn fragment_shape(text: &str, allowed: &[Check]) -> Result<FragmentShape, Fr
 fn input_for(hole: &Hole) -> Option<FragmentInput> {
     let (class, parameter) = match hole.awaits {
         Awaits::Input(_) if matches!(hole.operand.kind, Kind::String) => ("TextInput", None),
-        Awaits::Input(Some(NumberType::Integer { .. })) => ("IntegerInput", None),
-        Awaits::Input(Some(NumberType::Float(_))) => ("FloatInput", None),
+        Awaits::Input(Some(Scalar::Int { .. })) => ("IntegerInput", None),
+        Awaits::Input(Some(_)) => ("FloatInput", None),
         Awaits::Input(None) => ("NumberInput", None),
         Awaits::List(_) | Awaits::Item(_) => ("ListInput", None),
         Awaits::Choice(Wanted::Name(rust_type)) => ("NameInput", Some(rust_type)),

@@ -9,7 +9,7 @@ use crate::grammar::{
 };
 use crate::id::IdNumber;
 use crate::lookup::NumberMap;
-use crate::number::NumberType;
+use crate::number::{Scalar, literal_bits};
 
 /// One operand of a decoded instruction.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub struct Field {
 pub enum Decoded {
     Result(IdNumber),
     Id(IdNumber),
-    Number(NumberType, u64),
+    Number(Scalar, u64),
     /// Its length in words.
     String(usize),
     Enumerant(&'static Entry),
@@ -77,11 +77,15 @@ impl fmt::Display for DecodeError {
 
 /// What the decoder remembers of an id.
 #[derive(Clone, Copy, Default)]
-struct Known {
-    value_type: IdNumber,
-    as_number: Option<NumberType>,
-    as_set: Option<Set>,
-    is_defined: bool,
+enum Known {
+    #[default]
+    Undefined,
+    /// A value, with its type.
+    Value(IdNumber),
+    /// A type that has literals.
+    NumberType(Scalar),
+    Set(Set),
+    Other,
 }
 
 #[derive(Default)]
@@ -162,18 +166,21 @@ impl Decoder {
     fn literal(&mut self, kind: Kind, words: &[u32], at: usize) -> Result<(Decoded, usize), DecodeError> {
         let word = words[at];
         // A constant's result type or a switch's selector, which decides how its numbers are read.
-        let first_operand = || self.known.get(words[1]);
-        let number = |number_type: Option<NumberType>| {
+        let first_operand = || IdNumber(words[1]);
+        let number = |number_type: Option<Scalar>| {
             let number_type = number_type.ok_or(DecodeError::UnknownLiteralType)?;
             let literal = words.get(at..at + number_type.word_count()).ok_or(DecodeError::MissingWords)?;
-            Ok((Decoded::Number(number_type, NumberType::bits(literal)), literal.len()))
+            Ok((Decoded::Number(number_type, literal_bits(literal)), literal.len()))
         };
         let value = match kind {
-            Kind::Float => return number(Some(NumberType::F32)),
-            Kind::Number => return number(first_operand().as_number),
+            Kind::Float => return number(Some(Scalar::F32)),
+            Kind::Number => return number(self.number_type(first_operand())),
             Kind::Case => {
-                let selector_type = self.known.get(first_operand().value_type.0).as_number;
-                return number(selector_type.filter(|number| matches!(number, NumberType::Integer { .. })));
+                let selector_type = match self.known.get(first_operand().0) {
+                    Known::Value(type_id) => self.number_type(type_id),
+                    _ => None,
+                };
+                return number(selector_type.filter(|number| matches!(number, Scalar::Int { .. })));
             }
             Kind::String => {
                 let last = words[at..].iter().position(|word| word.to_le_bytes().contains(&0));
@@ -207,7 +214,7 @@ impl Decoder {
                 self.walk.insert(spec_constant_operation(entry).ok_or(unknown)?);
                 Decoded::Operation(entry)
             }
-            _ => Decoded::Number(NumberType::U32, word.into()),
+            _ => Decoded::Number(Scalar::U32, word.into()),
         };
         Ok((value, 1))
     }
@@ -217,24 +224,30 @@ impl Decoder {
     pub fn learn(&mut self, entry: &Entry, words: &[u32]) {
         let Some(result) = result_id(entry, words) else { return };
         let known = self.known.get_mut(result.0);
-        if std::mem::replace(&mut known.is_defined, true) {
+        if !matches!(known, Known::Undefined) {
             return;
         }
-        match *words {
-            [_, result_type, ..] if entry.has_result_type() => known.value_type = IdNumber(result_type),
-            _ if entry.role == Role::Type => known.as_number = declared_number_type(words),
-            _ if entry.opcode() == op::ExtInstImport => known.as_set = Some(imported_set(words)),
-            _ => {}
-        }
+        *known = match *words {
+            [_, result_type, ..] if entry.has_result_type() => Known::Value(IdNumber(result_type)),
+            _ if entry.role == Role::Type => {
+                declared_number_type(words).map_or(Known::Other, Known::NumberType)
+            }
+            _ if entry.opcode() == op::ExtInstImport => Known::Set(imported_set(words)),
+            _ => Known::Other,
+        };
     }
 
     #[inline]
     pub fn is_defined(&self, id: IdNumber) -> bool {
-        self.known.get(id.0).is_defined
+        !matches!(self.known.get(id.0), Known::Undefined)
     }
 
     pub fn set(&self, id: IdNumber) -> Option<Set> {
-        self.known.get(id.0).as_set
+        if let Known::Set(set) = self.known.get(id.0) { Some(set) } else { None }
+    }
+
+    fn number_type(&self, id: IdNumber) -> Option<Scalar> {
+        if let Known::NumberType(scalar) = self.known.get(id.0) { Some(scalar) } else { None }
     }
 }
 
@@ -251,7 +264,7 @@ pub fn imported_set(words: &[u32]) -> Set {
 }
 
 /// The type that an instruction's words declare, if that type has literals.
-pub fn declared_number_type(words: &[u32]) -> Option<NumberType> {
+pub fn declared_number_type(words: &[u32]) -> Option<Scalar> {
     let [first_word, _result, operands @ ..] = words else { return None };
-    NumberType::declared_by(Opcode::of(*first_word), operands)
+    Scalar::declared_by(Opcode::of(*first_word), operands).filter(|scalar| scalar.has_literals())
 }

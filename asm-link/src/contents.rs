@@ -6,6 +6,7 @@ use super::features::Feature;
 use spirv_asm_core::grammar::{
     Capability, Enumerant, Mask, MemorySemantics, Scope, StorageClass, WordKind, op,
 };
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{Features, Type};
 use spirv_asm_ir::module::{Instruction, Module};
 
@@ -38,8 +39,10 @@ impl ModuleContents {
         let mut contents = Self { has_group_arithmetic, ..Self::default() };
         for instruction in module.instructions() {
             match instruction.result().and_then(|id| module.as_type(id)) {
-                Some(Type::Int { width, .. }) => _ = contents.integer_widths.insert(width),
-                Some(Type::Float { width }) => _ = contents.float_widths.insert(width),
+                Some(Type::Scalar(Scalar::Int { width, .. })) => _ = contents.integer_widths.insert(width),
+                Some(Type::Scalar(float)) if float.is_float() => {
+                    _ = contents.float_widths.insert(float.width())
+                }
                 Some(Type::Vector { count, .. }) => contents.has_long_vector |= count > 4,
                 _ => {}
             }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use spirv_asm_compile::shader::{Stands, rust_number_type};
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::tokenizer::window::is_name_byte;
 
 use crate::errors::Errors;
@@ -63,7 +63,7 @@ impl RustInput {
 }
 
 /// The SPIR-V type of a Rust type that is written as the name of a number, such as `f32`.
-pub fn number_type_of(rust_type: TokenStream) -> Option<NumberType> {
+pub fn number_type_of(rust_type: TokenStream) -> Option<Scalar> {
     match &Vec::from_iter(rust_type)[..] {
         [only] => rust_number_type(&see_through(only).to_string()),
         _ => None,

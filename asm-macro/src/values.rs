@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use spirv_asm_core::number::{FloatFormat, NarrowFloat, NumberType};
+use spirv_asm_core::number::{FloatFormat, NarrowFloat, Scalar};
 
 use crate::errors::Errors;
 use crate::render::{InputForm, RustInput};
@@ -25,7 +25,7 @@ pub fn binding(
     krate: &TokenStream,
     position: usize,
     input: &RustInput,
-    number_type: NumberType,
+    number_type: Scalar,
 ) -> Result<TokenStream, Errors> {
     let value = variable(position);
     let code = &input.tokens;
@@ -34,21 +34,21 @@ pub fn binding(
         quote_spanned!(input.span=> ::core::primitive::#name)
     };
     match number_type {
-        NumberType::Integer { width: 8 | 16 | 32 | 64, signed } => {
+        Scalar::Int { width: 8 | 16 | 32 | 64, signed } => {
             let integer = primitive(if signed { 'i' } else { 'u' });
             Ok(quote!(let #value: #integer = #code;))
         }
-        NumberType::Integer { .. } => {
-            let message = format!("no Rust type matches {number_type}\nhelp: write the number itself");
-            Err(Errors::at(input.span, message))
-        }
-        NumberType::Float(FloatFormat::F32 | FloatFormat::F64) => {
+        Scalar::Float(FloatFormat::F32 | FloatFormat::F64) => {
             let float = primitive('f');
             Ok(quote!(let #value: #float = #code; let #value = #value.to_bits();))
         }
-        NumberType::Float(format) => {
+        Scalar::Float(format) => {
             let bits = narrow_float_bits(krate, &value, input, &primitive('u'), format);
             Ok(quote!(let #value = #code; let #value = #bits;))
+        }
+        _ => {
+            let message = format!("no Rust type matches {number_type}\nhelp: write the number itself");
+            Err(Errors::at(input.span, message))
         }
     }
 }
@@ -66,7 +66,7 @@ fn narrow_float_bits(
         Some(bits) => quote!(::core::option::Option::Some(#bits)),
         None => quote!(::core::option::Option::None),
     };
-    let too_large = format!("{} does not fit {}", describe(input), NumberType::Float(format));
+    let too_large = format!("{} does not fit {}", describe(input), Scalar::Float(format));
     let borrowed = Ident::new("borrowed", Span::mixed_site().located_at(input.span));
     quote!({
         use #krate::__private::{NarrowFloat, is_bits};
@@ -81,7 +81,7 @@ fn narrow_float_bits(
 }
 
 /// The elements of the module's array for a bound input, each with its comma.
-pub fn words(position: usize, number_type: NumberType) -> TokenStream {
+pub fn words(position: usize, number_type: Scalar) -> TokenStream {
     let value = variable(position);
     let high = (number_type.width() > 32).then(|| quote!((#value >> 32) as ::core::primitive::u32,));
     quote!(#value as ::core::primitive::u32, #high)

@@ -1,7 +1,7 @@
 //! The text of a `DebugPrintf`.
 
-use crate::program::sign_extended;
 use fish_printf::{Arg, printf_c_locale};
+use spirv_asm_core::number::{low_bits, sign_extended};
 use spirv_asm_core::printf::{Conversion, conversions};
 
 use crate::value::{Level, Number, View, one_line};
@@ -47,7 +47,7 @@ fn convert(conversion: &Conversion, value: View<'_>, bits: u32) -> Option<String
             Level::Number(Number::Integer(value)) if !conversion.is_float => match text.ends_with(['d', 'i'])
             {
                 true => Arg::SInt(sign_extended(value as u64, bits), 64),
-                false => Arg::UInt(value as u64 & u64::MAX >> (64 - bits)),
+                false => Arg::UInt(low_bits(value as u64, bits)),
             },
             _ => return None,
         };

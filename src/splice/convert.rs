@@ -5,11 +5,11 @@ use rspirv::dr::{self, Operand};
 use rspirv::grammar::Instruction as Class;
 use rspirv::spirv;
 
-use spirv_asm_core::binary::{string_bytes};
+use spirv_asm_core::binary::string_bytes;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{KINDS, Opcode, WordKind};
+use spirv_asm_core::number::literal_bits;
 use spirv_asm_ir::module::{Instruction, OperandValue, Source};
-use spirv_asm_core::number::{NumberType};
 
 /// The ids in the result are still those of the fragment, as [`Id::to_word`](spirv_asm_core::id::Id::to_word) gives them.
 pub(super) fn convert(
@@ -72,7 +72,7 @@ fn rspirv_operand(operand: OperandValue<'_>) -> Option<Operand> {
         {
             enumerant(kind.table().name, word)?
         }
-        _ if words.len() == 2 => Operand::LiteralBit64(NumberType::bits(words)),
+        _ if words.len() == 2 => Operand::LiteralBit64(literal_bits(words)),
         _ => Operand::LiteralBit32(word),
     })
 }

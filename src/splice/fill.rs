@@ -6,15 +6,15 @@ use super::blanks::{self, TypeOf};
 use super::host::Host;
 use super::id_map::IdMap;
 use super::input::{Integer, Supplied};
+use spirv_asm_compile::template::Template;
 use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span, quoted};
 use spirv_asm_core::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
-use spirv_asm_core::id::{IdNumber};
-use spirv_asm_ir::module::{Draft, Instruction, Module};
-use spirv_asm_core::number::{FloatFormat, NumberType, integer_from_value};
+use spirv_asm_core::id::IdNumber;
+use spirv_asm_core::number::{FloatFormat, Scalar, integer_from_value};
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, no_value, too_long, unknown_extended};
+use spirv_asm_ir::module::{Draft, Instruction, Module};
 use spirv_asm_passes::place::{Identities, Identity};
-use spirv_asm_compile::template::{Template};
 
 /// Up to this many inputs, comparing names is quicker than hashing them.
 const FEW_INPUTS: usize = 16;
@@ -234,7 +234,7 @@ impl<'a> Filler<'a> {
         written: Instruction<'_>,
         kind: Kind,
         module: &Module,
-    ) -> Result<NumberType, InputError> {
+    ) -> Result<Scalar, InputError> {
         let Self { host, id_map, .. } = self;
         let instruction = module.get(written.handle);
         let found = || match module.type_of_literals(instruction) {
@@ -248,17 +248,17 @@ impl<'a> Filler<'a> {
                 (found(), "the type of this constant is not an integer or float type of the module")
             }
             Kind::Case => (
-                found().filter(|number_type| matches!(number_type, NumberType::Integer { .. })),
+                found().filter(|number_type| matches!(number_type, Scalar::Int { .. })),
                 "the selector is not an integer of the selected function or of the module",
             ),
-            Kind::Float => return Ok(NumberType::F32),
-            _ => return Ok(NumberType::U32),
+            Kind::Float => return Ok(Scalar::F32),
+            _ => return Ok(Scalar::U32),
         };
         found.ok_or_else(|| (Code::LITERAL_TYPE, Message::new(otherwise)))
     }
 }
 
-fn push_number(operand: &Operand, number_type: NumberType, bits: u64, draft: &mut Draft<'_>) {
+fn push_number(operand: &Operand, number_type: Scalar, bits: u64, draft: &mut Draft<'_>) {
     draft.push(WordKind::of(operand.kind), &[bits as u32, (bits >> 32) as u32][..number_type.word_count()]);
 }
 
@@ -306,10 +306,10 @@ fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
     }
 }
 
-fn bits_of(value: &Supplied, number_type: NumberType) -> Result<u64, InputError> {
-    use NumberType::Float;
+fn bits_of(value: &Supplied, number_type: Scalar) -> Result<u64, InputError> {
+    use Scalar::Float;
     let (bits, shown): (_, &dyn std::fmt::Debug) = match (number_type, value) {
-        (NumberType::Integer { width, signed }, Supplied::Integer(Integer { value, .. })) => {
+        (Scalar::Int { width, signed }, Supplied::Integer(Integer { value, .. })) => {
             (integer_from_value(*value, width, signed), value)
         }
         (Float(FloatFormat::F32), Supplied::Single(value)) => return Ok(value.to_bits().into()),

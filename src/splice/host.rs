@@ -12,9 +12,9 @@ use super::convert::{anonymous_words, opcode};
 use super::index::{DeclarationIndex, decorated_ids};
 use spirv_asm_core::decode::{declared_number_type, imported_set};
 use spirv_asm_core::grammar::{Enumerant, Opcode, Role, Set, StorageClass, op};
-use spirv_asm_core::id::{IdNumber};
+use spirv_asm_core::id::IdNumber;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::module::{Handle, Section};
-use spirv_asm_core::number::{NumberType};
 use spirv_asm_passes::place::{Identity, Surroundings};
 
 pub(super) struct Host<'b> {
@@ -54,7 +54,7 @@ impl<'b> Host<'b> {
         if may_exist { self.declaration(id) } else { None }
     }
 
-    pub fn number_type(&self, id: IdNumber) -> Option<NumberType> {
+    pub fn number_type(&self, id: IdNumber) -> Option<Scalar> {
         declared_number_type(&self.declaration(id)?.assemble())
     }
 
@@ -85,7 +85,7 @@ impl<'b> Host<'b> {
             (op::ConstantComposite, &[_, _type, _result, x, _y, _z]) => {
                 let component_type =
                     self.declaration(IdNumber(x)).and_then(|x| self.number_type(IdNumber(x.result_type?)));
-                !matches!(component_type, Some(NumberType::Integer { .. }))
+                !matches!(component_type, Some(Scalar::Int { .. }))
             }
             (opcode, _) => {
                 matches!(opcode, op::Constant | op::ConstantTrue | op::ConstantFalse | op::ConstantComposite)

@@ -7,6 +7,7 @@ use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, Dim, Enumerant, ImageFormat, StorageClass, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{IdOperand, Instruction};
@@ -26,13 +27,10 @@ pub(super) fn check(cx: &Context<'_>, declaration: Instruction<'_>) -> CheckResu
 fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> CheckResult {
     let first_part = cx.module.type_part_operand(id, 0);
     match cx.module.as_type(id).or_unknown()? {
-        Type::Int { width, .. } => check_integer(cx, declaration, width),
-        Type::Float { width } if declaration.float_encoding().is_none() => {
+        Type::Scalar(Scalar::Int { width, .. }) => check_integer(cx, declaration, width),
+        Type::Scalar(Scalar::UnknownFloat { has_encoding: false, .. }) => {
             let place = declaration.width().or_unknown()?.place;
-            if !matches!(width, 16 | 32 | 64) {
-                bail!(cx, TypeDeclaration, place, "a float has 16, 32 or 64 bits");
-            }
-            Ok(())
+            bail!(cx, TypeDeclaration, place, "a float has 16, 32 or 64 bits")
         }
         Type::Vector { count, .. } => check_vector(cx, declaration, first_part.or_unknown()?, count),
         Type::Matrix { count, .. } => {
@@ -97,7 +95,7 @@ fn check_vector(
     require_type(cx, component)?;
     let is_scalar = match cx.shape(component.id)? {
         Type::Pointer { .. } => cx.may_use(Capability::MaskedGatherScatterINTEL),
-        shape => matches!(shape, Type::Bool | Type::Int { .. } | Type::Float { .. }),
+        shape => matches!(shape, Type::Scalar(_)),
     };
     if !is_scalar {
         let found = cx.describe(component.id);
@@ -220,12 +218,15 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
     require_type(cx, sampled_type)?;
     let image = cx.module.image_type(declaration.result().or_unknown()?).or_unknown()?;
     let (is_usable, wanted) = match cx.shape(sampled_type.id)? {
-        Type::Int { width: 64, .. } => {
+        Type::Scalar(Scalar::Int { width: 64, .. }) => {
             (cx.needs(Capability::Int64ImageEXT), "64-bit only with the capability `Int64ImageEXT`")
         }
-        Type::Int { width: 32, .. } | Type::Float { width: 32 } => (true, ""),
+        Type::Scalar(scalar) if scalar.width() == 32 => (true, ""),
         _ if cx.is_vulkan => (false, "a 32-bit integer or float under Vulkan"),
-        shape => (matches!(shape, Type::Void | Type::Int { .. } | Type::Float { .. }), "a number or `void`"),
+        shape => (
+            matches!(shape, Type::Void | Type::Scalar(_)) && shape != Type::Scalar(Scalar::Bool),
+            "a number or `void`",
+        ),
     };
     require!(cx, is_usable, TypeDeclaration, sampled_type.place, "an image's sampled type is {wanted}");
     let limits = [("depth", 2), ("arrayed", 1), ("multisampled", 1), ("sampled", 2)];
@@ -240,7 +241,7 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
         bail!(cx, TypeDeclaration, sampled, "under Vulkan this is 1, for use with a sampler, or 2");
     }
     require!(cx, image.dim != Dim::Rect || !cx.is_vulkan, Environment, dim, "Vulkan has no `Rect` images");
-    let has_floats = matches!(cx.shape(sampled_type.id)?, Type::Float { .. });
+    let has_floats = matches!(cx.shape(sampled_type.id)?, Type::Scalar(scalar) if scalar.is_float());
     let format = image.format;
     if cx.is_vulkan && format != ImageFormat::Unknown && format.name().ends_with('i') == has_floats {
         let found = cx.describe(sampled_type.id);

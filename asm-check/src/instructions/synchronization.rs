@@ -9,6 +9,7 @@ use spirv_asm_core::grammar::{
     Capability, Enumerant, GroupOperation, Mask, MemorySemantics as Semantics, Scope, StorageClass, WordKind,
     op,
 };
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{IdOperand, Instruction, Place};
@@ -219,7 +220,7 @@ fn check_atomic_memory(cx: &Context<'_>, atomic: Instruction<'_>) -> CheckResult
         _ => false,
     };
     require!(cx, is_allowed, StorageClass, pointer.place, "atomics do not work on memory in `{class}`");
-    let is_wide = matches!(cx.shape(pointee)?, Type::Int { width: 64, .. });
+    let is_wide = matches!(cx.shape(pointee)?, Type::Scalar(Scalar::Int { width: 64, .. }));
     if is_wide && !cx.needs(Capability::Int64Atomics) {
         bail!(cx, Synchronization, pointer.place, "64-bit atomics need the capability `Int64Atomics`");
     }

@@ -1,15 +1,15 @@
 //! Numbers for the backend, which reads them with Rust's `parse` and not by SPIR-V's rules.
 
 use spirv_asm_core::diagnostic::{Message, Span, quoted};
-use spirv_asm_core::number::{FloatFormat, NumberError, NumberType, parse_integer_text};
+use spirv_asm_core::number::{FloatFormat, NumberError, Scalar, parse_integer_text};
 use spirv_asm_core::parse::number_error;
 
-const fn integer(width: u8, signed: bool) -> NumberType {
-    NumberType::Integer { width, signed }
+const fn integer(width: u32, signed: bool) -> Scalar {
+    Scalar::Int { width, signed }
 }
 
 /// Rust's numbers that the backend has constants of. A pointer on the GPU has 32 bits.
-const RUST_NUMBERS: [(&str, NumberType); 12] = [
+const RUST_NUMBERS: [(&str, Scalar); 12] = [
     ("u8", integer(8, false)),
     ("u16", integer(16, false)),
     ("u32", integer(32, false)),
@@ -20,12 +20,12 @@ const RUST_NUMBERS: [(&str, NumberType); 12] = [
     ("i32", integer(32, true)),
     ("i64", integer(64, true)),
     ("isize", integer(32, true)),
-    ("f32", NumberType::F32),
-    ("f64", NumberType::Float(FloatFormat::F64)),
+    ("f32", Scalar::F32),
+    ("f64", Scalar::Float(FloatFormat::F64)),
 ];
 
 /// The SPIR-V type of a Rust type, if `name` is that of a number.
-pub fn rust_number_type(name: &str) -> Option<NumberType> {
+pub fn rust_number_type(name: &str) -> Option<Scalar> {
     RUST_NUMBERS.iter().find(|(rust_name, _)| *rust_name == name).map(|&(_, number_type)| number_type)
 }
 
@@ -46,7 +46,7 @@ impl TypeBound {
     /// `spelt` is what the backend gets for the literal `text`.
     pub(super) fn for_literal(text: &[u8], spelt: &str, input: Option<usize>, span: Span) -> Option<Self> {
         // The backend refuses an integer that does not fit, so only a float can come out wrong.
-        let is_misread = |&(name, number_type): &(&str, NumberType)| {
+        let is_misread = |&(name, number_type): &(&str, Scalar)| {
             let backends = match name {
                 "f32" => spelt.parse::<f32>().ok().map(|value| value.to_bits().into()),
                 "f64" => spelt.parse::<f64>().ok().map(f64::to_bits),
@@ -69,7 +69,7 @@ impl TypeBound {
 }
 
 /// Reads a literal as the assembler does everywhere else.
-pub(super) fn of_type(number_type: NumberType, text: &[u8]) -> Result<String, Message> {
+pub(super) fn of_type(number_type: Scalar, text: &[u8]) -> Result<String, Message> {
     let bits = number_type.parse(text).map_err(|error| {
         let message = number_error(number_type, error, text);
         // The usual advice for a hex integer as a float is a raw word, which a block cannot have.
@@ -83,7 +83,7 @@ pub(super) fn of_type(number_type: NumberType, text: &[u8]) -> Result<String, Me
 }
 
 /// In decimal, as Rust's `parse` reads it.
-pub(super) fn decimal(number_type: NumberType, bits: u64) -> Result<String, Message> {
+pub(super) fn decimal(number_type: Scalar, bits: u64) -> Result<String, Message> {
     let reads_back = |text: String| {
         if number_type.parse(text.to_ascii_lowercase().as_bytes()) == Ok(bits) {
             return Ok(text);
@@ -91,13 +91,13 @@ pub(super) fn decimal(number_type: NumberType, bits: u64) -> Result<String, Mess
         Err(Message::new("rust-gpu cannot spell this NaN").help("use `OpBitcast` on an integer constant"))
     };
     match number_type {
-        NumberType::Integer { width: 8 | 16 | 32 | 64, .. } => {
+        Scalar::Int { width: 8 | 16 | 32 | 64, .. } => {
             let mut text = Vec::new();
             number_type.print(bits, &mut text);
             Ok(String::from_utf8_lossy(&text).into())
         }
-        NumberType::Float(FloatFormat::F32) => reads_back(format!("{:?}", f32::from_bits(bits as u32))),
-        NumberType::Float(FloatFormat::F64) => reads_back(format!("{:?}", f64::from_bits(bits))),
+        Scalar::Float(FloatFormat::F32) => reads_back(format!("{:?}", f32::from_bits(bits as u32))),
+        Scalar::Float(FloatFormat::F64) => reads_back(format!("{:?}", f64::from_bits(bits))),
         _ => Err(Message::new(format!("rust-gpu does not take a constant of {number_type}"))
             .help("convert a 32-bit constant")),
     }
@@ -105,7 +105,7 @@ pub(super) fn decimal(number_type: NumberType, bits: u64) -> Result<String, Mess
 
 /// Spells a literal whose type only the backend knows. A decimal float stays as it is, so that it is rounded once.
 pub(super) fn of_unknown_type(text: &[u8]) -> Result<String, Message> {
-    let widest = NumberType::Float(FloatFormat::F64);
+    let widest = Scalar::Float(FloatFormat::F64);
     match (parse_integer_text(text), widest.parse(text)) {
         (Ok(integer), _) if integer != 0 => Ok(integer.to_string()),
         (Ok(_), Err(_)) => Ok("0".into()),

@@ -18,7 +18,7 @@ use spirv_asm_core::diagnostic::{Error, Log, Span};
 use spirv_asm_core::grammar::{WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::Choices;
 use spirv_asm_ir::module::{Instruction, OperandValue, Section};
 use spirv_asm_passes::place::Placed;
@@ -29,7 +29,7 @@ pub enum Returns {
     /// The result of its last instruction, stored through `{result}`.
     Value,
     /// The same, where the type is written as one of Rust's numbers.
-    Number(NumberType),
+    Number(Scalar),
     /// `()`
     Nothing,
     /// `!`
@@ -51,7 +51,7 @@ pub enum Stands {
     /// `type(T)` or `typeof(x)`
     ForType,
     /// `type(T)`, where `T` is written as one of Rust's numbers.
-    ForNumberType(NumberType),
+    ForNumberType(Scalar),
     /// `_`
     ForInferredType,
 }

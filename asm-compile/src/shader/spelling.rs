@@ -7,7 +7,7 @@ use spirv_asm_core::grammar::{
     CooperativeMatrixOperands, Entry, FPFastMathMode, FunctionControl, ImageOperands, Kind, LoopControl,
     MemoryAccess, SelectionControl, Table, WordKind, kind,
 };
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::{Scalar, literal_bits};
 use spirv_asm_core::parse::{Awaits, Hole};
 use spirv_asm_ir::module::{Instruction, Module, OperandValue};
 
@@ -35,10 +35,8 @@ pub(super) fn literal(
             Ok(if enumeration == kind::Dim.enumeration { format!("Dim{name}") } else { name.into() })
         }
         WordKind::Mask(enumeration) => mask(enumeration.table(), operand.word()),
-        WordKind::Float => decimal(NumberType::F32, operand.word().into()),
-        WordKind::TypedNumber => {
-            decimal(literal_type().unwrap_or(NumberType::U32), NumberType::bits(operand.words))
-        }
+        WordKind::Float => decimal(Scalar::F32, operand.word().into()),
+        WordKind::TypedNumber => decimal(literal_type().unwrap_or(Scalar::U32), literal_bits(operand.words)),
         _ => Ok(operand.word().to_string()),
     }
 }
@@ -50,7 +48,7 @@ pub(super) fn allow_constant(hole: &Hole) -> Result<(), Message> {
             Err(Message::new("rust-gpu does not take a string from Rust")
                 .help("write the string in the block"))
         }
-        (_, Awaits::Input(Some(NumberType::Float(_)))) => {
+        (_, Awaits::Input(Some(Scalar::Float(_)))) => {
             Err(Message::new("rust-gpu takes only integers as constants")
                 .help("use the Rust value itself where the constant's id would go"))
         }

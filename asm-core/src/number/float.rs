@@ -2,6 +2,7 @@
 
 use super::NumberError::{self, Malformed, OutOfRange};
 use super::integer::split_sign;
+use crate::grammar::{Enumerant, FPEncoding};
 
 /// A binary floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,16 @@ impl Magnitude {
 }
 
 impl FloatFormat {
+    /// The format that the word of an `FPEncoding` operand names. `None` for an unknown value.
+    pub fn encoded_as(encoding: u32) -> Option<Self> {
+        Some(match FPEncoding::from_word(encoding)? {
+            FPEncoding::BFloat16KHR => Self::BFloat16,
+            FPEncoding::Float8E4M3EXT => Self::E4M3,
+            FPEncoding::Float8E5M2EXT => Self::E5M2,
+        })
+    }
+
+    #[inline]
     pub fn width(self) -> u32 {
         match self {
             Self::E4M3 | Self::E5M2 => 8,

@@ -3,13 +3,12 @@
 use std::io::Write as _;
 
 use super::float::Magnitude;
-use super::{FloatFormat, NumberType};
+use super::{FloatFormat, Scalar};
 
-impl NumberType {
+impl Scalar {
     pub fn print(self, bits: u64, out: &mut Vec<u8>) {
         match self {
-            Self::Integer { signed: false, .. } => push_decimal(bits, out),
-            Self::Integer { width, signed: true } => {
+            Self::Int { width, signed: true } => {
                 let value = if width > 32 { bits as i64 } else { i64::from(bits as i32) };
                 if value < 0 {
                     out.push(b'-');
@@ -30,6 +29,7 @@ impl NumberType {
                     _ => push_hex(format.magnitude(bits), out),
                 }
             }
+            _ => push_decimal(bits, out),
         }
     }
 }

@@ -9,14 +9,14 @@ use crate::diagnostic::{Code, Log, Message, Sources, Span, quoted};
 use crate::grammar::Set;
 use crate::id::{Id, IdNumber};
 use crate::lookup::{Key, NameHash, NameIndex, NumberMap};
-use crate::number::{NumberType, parse_u32};
+use crate::number::{Scalar, parse_u32};
 use crate::tokenizer::{TokenKind, Tokens};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TypeFact {
     #[default]
     NoType,
-    Number(NumberType),
+    Number(Scalar),
     /// A type that has no literals.
     Other,
 }

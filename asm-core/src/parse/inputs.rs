@@ -4,7 +4,7 @@ use super::operand::OperandError;
 use super::{Awaits, Choices, Dialect, Hole, Parser, WrittenId};
 use crate::diagnostic::Span;
 use crate::grammar::{Kind, Operand, Quantifier, op};
-use crate::number::NumberType;
+use crate::number::Scalar;
 use crate::tokenizer::is_name_byte;
 
 const ONLY_REPEATED: &str = "a list can fill only ids and numbers that may be repeated";
@@ -41,8 +41,8 @@ impl Parser<'_> {
                     "it would decide how the constants of this type are read, and how many words they take",
                 );
             }
-            Kind::Integer | Kind::Raw => Some(NumberType::U32),
-            Kind::Float => Some(NumberType::F32),
+            Kind::Integer | Kind::Raw => Some(Scalar::U32),
+            Kind::Float => Some(Scalar::F32),
             Kind::Number | Kind::Case => self.literal_type(operand.kind)?,
             Kind::String if is_fragment => None,
             Kind::String => {

@@ -7,7 +7,7 @@ use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::diagnostic::{Check, Code, Message, Span, quoted, starts_line};
 use crate::grammar::{Entry, Kind, Operand, Quantifier, Role, WordKind, op};
 use crate::id::Id;
-use crate::number::{FloatFormat, NumberType};
+use crate::number::{FloatFormat, Scalar};
 use crate::tokenizer::TokenKind;
 
 impl Parser<'_> {
@@ -194,7 +194,7 @@ impl Parser<'_> {
             return Err(Reported);
         }
         if entry.is_tracked_type() {
-            let number = NumberType::declared_by(entry.opcode(), operands);
+            let number = Scalar::declared_by(entry.opcode(), operands).filter(|scalar| scalar.has_literals());
             self.ids[id].as_type = number.map_or(TypeFact::Other, TypeFact::Number);
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::Wanted;
 use crate::diagnostic::Span;
 use crate::grammar::{Opcode, Operand, WordKind};
 use crate::id::Id;
-use crate::number::NumberType;
+use crate::number::Scalar;
 
 /// With [`Detail::Words`](super::Detail::Words), only `words` is filled, and it holds the numbers of ids.
 /// Otherwise a word that is an id holds [`Id::to_word`], and is numbered when the module is encoded.
@@ -51,7 +51,7 @@ pub struct Hole {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Awaits {
     /// The value of a `#name`, with the literal's type if it is a number and that is known.
-    Input(Option<NumberType>),
+    Input(Option<Scalar>),
     /// The items of a `#(#name)*`, after skipping this many, which fill fixed operands.
     List(u8),
     /// One item of a `#(#name)*`, by its position.

@@ -8,7 +8,7 @@ use crate::binary::MAX_INSTRUCTION_WORDS;
 use crate::compiled_once::sort_by_key;
 use crate::diagnostic::{Code, Message, nearest, one_of, printable, quoted};
 use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, op, spec_constant_operation};
-use crate::number::{FloatFormat, NumberError, NumberType, integer_range, parse_integer_text, parse_u32};
+use crate::number::{FloatFormat, NumberError, Scalar, integer_range, parse_integer_text, parse_u32};
 use crate::tokenizer::is_name_byte;
 
 pub(super) fn with_signature(mut message: Message, current: &Current) -> Message {
@@ -245,19 +245,20 @@ pub fn too_long(entry: &Entry, count: usize) -> Message {
     ))
 }
 
-pub fn bad_literal(number_type: NumberType, error: NumberError, text: &[u8]) -> (Code, Message) {
+pub fn bad_literal(number_type: Scalar, error: NumberError, text: &[u8]) -> (Code, Message) {
     let code = if error == NumberError::OutOfRange { Code::OUT_OF_RANGE } else { Code::BAD_NUMBER };
     (code, number_error(number_type, error, text))
 }
 
-pub fn number_error(number_type: NumberType, error: NumberError, text: &[u8]) -> Message {
+pub fn number_error(number_type: Scalar, error: NumberError, text: &[u8]) -> Message {
     if error == NumberError::Malformed {
         return malformed_number(number_type, text);
     }
     let message = Message::new(format!("{} does not fit {number_type}", quoted(text)));
     match number_type {
-        NumberType::Integer { width, signed } => integer_out_of_range(message, width, signed, text),
-        NumberType::Float(format) => float_out_of_range(message, format),
+        Scalar::Int { width, signed } => integer_out_of_range(message, width, signed, text),
+        Scalar::Float(format) => float_out_of_range(message, format),
+        _ => message,
     }
 }
 
@@ -270,7 +271,7 @@ fn float_out_of_range(message: Message, format: FloatFormat) -> Message {
     if format == FloatFormat::E4M3 { message } else { message.help("for infinity, write `inf` or `-inf`") }
 }
 
-fn integer_out_of_range(message: Message, width: u8, signed: bool, text: &[u8]) -> Message {
+fn integer_out_of_range(message: Message, width: u32, signed: bool, text: &[u8]) -> Message {
     let range = integer_range(width, signed);
     let message = message.note(format!("the range is {} to {}", range.start(), range.end()));
     let (prefix, digits) = text.strip_prefix(b"!").map_or(("", text), |digits| ("!", digits));
@@ -284,11 +285,11 @@ fn integer_out_of_range(message: Message, width: u8, signed: bool, text: &[u8]) 
     }
 }
 
-fn malformed_number(number_type: NumberType, text: &[u8]) -> Message {
+fn malformed_number(number_type: Scalar, text: &[u8]) -> Message {
     let message = Message::new(format!("expected {number_type}, found {}", quoted(text)));
     let written = printable(&text[..text.len().min(100)]).to_ascii_lowercase();
     let is_hex = written.contains("0x");
-    let is_float = matches!(number_type, NumberType::Float(_));
+    let is_float = matches!(number_type, Scalar::Float(_));
     if is_hex && is_float && !written.contains(['.', 'p']) {
         return message.help(format!(
             "a hex float needs an exponent, as in `0x1.8p+1`; for these very bits, write `!{written}`"

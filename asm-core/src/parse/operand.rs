@@ -8,7 +8,7 @@ use crate::grammar::{
     CORE, EXTENDED_SET_WORD, Entry, Kind, Operand, Set, Table, kind, op, spec_constant_operation,
 };
 use crate::id::Id;
-use crate::number::{FloatFormat, NumberError, NumberType, parse_integer_text};
+use crate::number::{FloatFormat, NumberError, Scalar, parse_integer_text};
 use crate::tokenizer::{TokenKind, length_before};
 
 /// Why the current token is not the expected operand. Its message is made only if it is reported.
@@ -16,7 +16,7 @@ use crate::tokenizer::{TokenKind, length_before};
 pub enum OperandError {
     Absent,
     WrongKind,
-    Number(NumberType, NumberError),
+    Number(Scalar, NumberError),
     /// The span is that of one name, which may be part of a mask.
     Name(&'static Table, Span),
     Extended(Set),
@@ -88,8 +88,8 @@ impl Parser<'_> {
             return self.omitted_id(operand);
         }
         match operand.kind {
-            Kind::Integer => self.number(operand, NumberType::U32)?,
-            Kind::Float => self.number(operand, NumberType::F32)?,
+            Kind::Integer => self.number(operand, Scalar::U32)?,
+            Kind::Float => self.number(operand, Scalar::F32)?,
             Kind::Number | Kind::Case => match self.literal_type(operand.kind)? {
                 Some(number_type) => self.number(operand, number_type)?,
                 None => self.late_number(operand)?,
@@ -140,7 +140,7 @@ impl Parser<'_> {
     pub(super) fn number(
         &mut self,
         operand: &'static Operand,
-        number_type: NumberType,
+        number_type: Scalar,
     ) -> Result<(), OperandError> {
         let text = self.cursor.text();
         let bits = number_type.parse(text).map_err(|error| OperandError::Number(number_type, error))?;
@@ -152,7 +152,7 @@ impl Parser<'_> {
     /// A number whose type will be known later. It is refused here only if no type could take it.
     fn late_number(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         let text = self.cursor.text();
-        let is_float = || NumberType::Float(FloatFormat::F64).parse(text).is_ok();
+        let is_float = || Scalar::Float(FloatFormat::F64).parse(text).is_ok();
         if parse_integer_text(text).is_err() && (matches!(operand.kind, Kind::Case) || !is_float()) {
             return Err(OperandError::WrongKind);
         }
@@ -161,7 +161,7 @@ impl Parser<'_> {
     }
 
     /// The type of a constant's value or a case's literal, or `None` if it will be known only later.
-    pub(super) fn literal_type(&mut self, kind: Kind) -> Result<Option<NumberType>, OperandError> {
+    pub(super) fn literal_type(&mut self, kind: Kind) -> Result<Option<Scalar>, OperandError> {
         let (id, span) = self.current.first_id.ok_or(OperandError::WrongKind)?;
         let (need, type_id) = match kind {
             Kind::Case => (Need::Selector, self.ids[id].value_type.unwrap_or(id)),
@@ -169,7 +169,7 @@ impl Parser<'_> {
         };
         match (need, self.ids[type_id].as_type) {
             (Need::Type, TypeFact::Number(number_type)) => Ok(Some(number_type)),
-            (_, TypeFact::Number(integer @ NumberType::Integer { .. })) if type_id != id => Ok(Some(integer)),
+            (_, TypeFact::Number(integer @ Scalar::Int { .. })) if type_id != id => Ok(Some(integer)),
             (_, TypeFact::NoType) if self.options.will_be_inferred => Ok(None),
             // Legalizing puts the blocks in order, so the selector may be defined further down.
             (Need::Selector, _) if self.options.will_be_legalized && !self.ids[id].is_defined() => Ok(None),
@@ -294,7 +294,7 @@ impl Parser<'_> {
     pub(super) fn declare_named_constants(&mut self) {
         let Some(&(_, span)) = self.named_constants.values().next() else { return };
         let unsigned = self.ids.anonymous();
-        self.ids[unsigned].as_type = TypeFact::Number(NumberType::U32);
+        self.ids[unsigned].as_type = TypeFact::Number(Scalar::U32);
         self.listing.imply(op::TypeInt, span, &[unsigned], &[32, 0]);
         for (&value, &(id, span)) in &self.named_constants {
             self.listing.imply(op::Constant, span, &[unsigned, id], &[value]);

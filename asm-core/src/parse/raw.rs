@@ -5,7 +5,7 @@ use super::{Parser, Reported};
 use crate::diagnostic::{Code, Message, Span, starts_line};
 use crate::grammar::{EXTENDED_SET_WORD, Entry, Kind, Opcode, Operand, Quantifier, op};
 use crate::id::{Id, IdNumber};
-use crate::number::{NumberError, NumberType, parse_u32};
+use crate::number::{NumberError, Scalar, parse_u32};
 use crate::tokenizer::TokenKind;
 
 impl Parser<'_> {
@@ -155,9 +155,9 @@ impl Parser<'_> {
             self.input(Operand::RAW)?;
         } else {
             let number_type = match text {
-                _ if text.contains(&b'.') => NumberType::F32,
-                [b'-', ..] => NumberType::I32,
-                _ => NumberType::U32,
+                _ if text.contains(&b'.') => Scalar::F32,
+                [b'-', ..] => Scalar::I32,
+                _ => Scalar::U32,
             };
             self.number(Operand::RAW, number_type).map_err(|error| match error {
                 OperandError::Number(_, NumberError::Malformed) => OperandError::WrongKind,
@@ -169,9 +169,9 @@ impl Parser<'_> {
 
     fn immediate(&self) -> Result<u32, OperandError> {
         let digits = &self.cursor.text()[1..];
-        let is_minus_zero = || NumberType::I32.parse(digits) == Ok(0);
+        let is_minus_zero = || Scalar::I32.parse(digits) == Ok(0);
         parse_u32(digits).or_else(|error| {
-            if is_minus_zero() { Ok(0) } else { Err(OperandError::Number(NumberType::U32, error)) }
+            if is_minus_zero() { Ok(0) } else { Err(OperandError::Number(Scalar::U32, error)) }
         })
     }
 }

@@ -4,7 +4,7 @@ use super::{Dialect, Ids, Parser, TypeFact, messages, unescape};
 use crate::diagnostic::{Check, Code, Message, Span, nearest, quoted};
 use crate::id::Id;
 use crate::lookup::Key;
-use crate::number::NumberType;
+use crate::number::Scalar;
 use crate::tokenizer::{TokenKind, Tokens, is_name_byte};
 
 /// A misspelt id is compared with this many ids on either side of it, and as many at the start.
@@ -81,7 +81,7 @@ impl Parser<'_> {
             let type_of_selector = facts.value_type.map(|type_id| ids[type_id].as_type);
             let fits = match need {
                 Need::Type => matches!(facts.as_type, TypeFact::Number(_)),
-                Need::Selector => matches!(type_of_selector, Some(TypeFact::Number(NumberType::Integer { .. }))),
+                Need::Selector => matches!(type_of_selector, Some(TypeFact::Number(Scalar::Int { .. }))),
                 Need::Import | Need::Names => facts.as_set.is_some(),
             };
             let message = match need {

@@ -11,6 +11,7 @@ use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::grammar::Enumerant;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
+use spirv_asm_core::number::Scalar;
 
 /// A module whose ids have the numbers of the text.
 fn module(text: &str) -> Module {
@@ -149,7 +150,10 @@ fn a_group_gives_its_decorations_and_a_continuation_its_members() {
         .collect();
     assert_eq!(of_struct, [("Offset", Some(1), &[4][..]), ("Block", None, &[])]);
     let members: Vec<_> = module.type_parts(id(&module, 3)).map(|member| module.as_type(member)).collect();
-    assert_eq!(members, [Some(Type::Int { width: 32, is_signed: true }), Some(Type::Bool)]);
+    assert_eq!(
+        members,
+        [Some(Type::Scalar(Scalar::Int { width: 32, signed: true })), Some(Type::Scalar(Scalar::Bool))]
+    );
     assert_eq!(module.id_count(), 4);
 }
 

@@ -9,6 +9,7 @@ use crate::module::{Instruction, Module, Section};
 use spirv_asm_core::grammar::{Decoration, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
+use spirv_asm_core::number::Scalar;
 
 /// The most arrays around a matrix that get a layout. It bounds the work, since each member lays them out anew.
 pub const MATRIX_ARRAY_DEPTH: usize = 32;
@@ -109,7 +110,7 @@ impl<'m> TypeLayouts<'m> {
 
     fn lay_out(&mut self, id: Id) -> Option<Footprint> {
         match self.module.as_type(id)? {
-            Type::Int { width, .. } | Type::Float { width } => Some(Footprint::scalar(width)),
+            Type::Scalar(scalar) if scalar != Scalar::Bool => Some(Footprint::scalar(scalar.width())),
             Type::Pointer { .. } => self.part(id),
             Type::Vector { component, count } => self.vector(component, count),
             Type::Matrix { .. } => {

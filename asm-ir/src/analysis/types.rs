@@ -5,20 +5,13 @@ use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::decode::declared_number_type;
 use spirv_asm_core::grammar::{Dim, Enumerant, ImageFormat, Role, StorageClass, WordKind, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::{Scalar, literal_bits};
 
 /// One level of a type. Its parts are ids, so reading a type costs the same however deep it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Void,
-    Bool,
-    Int {
-        width: u32,
-        is_signed: bool,
-    },
-    Float {
-        width: u32,
-    },
+    Scalar(Scalar),
     Vector {
         component: Id,
         count: u32,
@@ -101,9 +94,9 @@ impl Module {
         let [_opcode, _result, ref operands @ ..] = *declaration.words() else { return None };
         Some(match (declaration.opcode(), operands) {
             (op::TypeVoid, _) => Type::Void,
-            (op::TypeBool, _) => Type::Bool,
-            (op::TypeInt, &[width, signedness]) => Type::Int { width, is_signed: signedness != 0 },
-            (op::TypeFloat, &[width, ..]) => Type::Float { width },
+            (opcode @ (op::TypeBool | op::TypeInt | op::TypeFloat), _) => {
+                Type::Scalar(Scalar::declared_by(opcode, operands)?)
+            }
             (op::TypeVector, &[component, count]) => Type::Vector { component: id(component), count },
             (op::TypeMatrix, &[column, count]) => Type::Matrix { column: id(column), count },
             (op::TypeArray, &[element, length]) => Type::Array { element: id(element), length: id(length) },
@@ -158,7 +151,7 @@ impl Module {
     }
 
     /// How the literals of a type are read, if it has any.
-    pub fn number_type(&self, id: Id) -> Option<NumberType> {
+    pub fn number_type(&self, id: Id) -> Option<Scalar> {
         declared_number_type(self.first_definition(id).filter(|declaration| !declaration.has_hole())?.words())
     }
 
@@ -180,6 +173,6 @@ impl Module {
         let is_scalar = |opcode| matches!(opcode, op::Constant | op::SpecConstant);
         let constant = self.definition(id).filter(|constant| is_scalar(constant.opcode()))?;
         let value = constant.arguments().next().filter(|&value| !constant.skip_if_hole(value))?;
-        (value.kind == WordKind::TypedNumber).then(|| NumberType::bits(value.words))
+        (value.kind == WordKind::TypedNumber).then(|| literal_bits(value.words))
     }
 }

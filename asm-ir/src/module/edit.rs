@@ -6,7 +6,7 @@ use super::{Handle, IdRecord, Module, Origin, Outline, Place, Record};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{Opcode, Operand, WordKind};
 use spirv_asm_core::id::{Id, IdNumber};
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::{Awaits, Hole};
 
 /// The value of a constant or of a case.
@@ -198,7 +198,7 @@ impl Draft<'_> {
     }
 
     /// Adds a number, or a hole for one that Rust supplies. The hole records the number's type.
-    pub fn push_number(&mut self, number_type: NumberType, number: Number) {
+    pub fn push_number(&mut self, number_type: Scalar, number: Number) {
         let (kind, bits) = match number {
             Number::Bits(bits) => (WordKind::TypedNumber, bits),
             Number::Input(span) => {

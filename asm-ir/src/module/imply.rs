@@ -4,14 +4,14 @@ use super::{Handle, Module, Number, Origin};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{Enumerant, Kind, Opcode, Walk, WordKind};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 
 /// One operand.
 #[derive(Clone, Copy)]
 pub enum Term<'a> {
     Id(Id),
     Word(u32),
-    Number(NumberType, Number),
+    Number(Scalar, Number),
     /// A literal of any length, such as a string.
     Words(&'a [u32]),
 }

@@ -69,7 +69,7 @@ pub struct Module {
     ids: DenseMap<Id, IdRecord>,
     holes: Vec<Hole>,
     /// The span and width of each Rust integer that an instruction reads with the opposite signedness to its type's.
-    pub inputs_of_other_sign: Vec<(Span, u8)>,
+    pub inputs_of_other_sign: Vec<(Span, u32)>,
     /// Present while the checks turn their rules for the holes into assertions.
     explorer: Option<Box<Explorer>>,
     /// For each instruction of a binary that could not be decoded, the reason.

@@ -4,6 +4,7 @@ use super::Source;
 use crate::analysis::Type;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 
 /// The name that `spirv-dis` gives an integer or an IEEE 754 float, without its `%`.
 pub fn scalar_name(is_float: bool, is_signed: bool, width: u32) -> Option<&'static str> {
@@ -24,11 +25,11 @@ impl Source<'_> {
         let part = |id| self.friendly_name(id, depth.checked_sub(1)?);
         Some(match self.module.as_type(id)? {
             Type::Void => "void".into(),
-            Type::Bool => "bool".into(),
-            Type::Int { width, is_signed } => scalar_name(false, is_signed, width)?.into(),
-            Type::Float { width } if self.module.definition(id)?.float_encoding().is_none() => {
-                scalar_name(true, true, width)?.into()
+            Type::Scalar(Scalar::Bool) => "bool".into(),
+            Type::Scalar(Scalar::Int { width, signed: is_signed }) => {
+                scalar_name(false, is_signed, width)?.into()
             }
+            Type::Scalar(float) if !float.has_encoding() => scalar_name(true, true, float.width())?.into(),
             Type::Vector { component, count } => format!("v{count}{}", part(component)?),
             Type::Matrix { column, count } => format!("mat{count}{}", part(column)?),
             Type::Pointer { storage_class, pointee } => format!("_ptr_{storage_class}_{}", part(pointee?)?),

@@ -9,6 +9,7 @@ use crate::symbolic::{Argument, Value};
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{Dim, ImageOperands, Mask, StorageClass, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 
 /// An index that selects no part of the type `into`.
 #[derive(Clone, Copy)]
@@ -115,7 +116,8 @@ impl<'a> Site<'a> {
     fn is_variable_integer(&self, value: Id) -> bool {
         let shape = self.types.of_value(value).and_then(|type_id| self.types.shape(type_id));
         let opcode = self.types.module.definition(value).map(Instruction::opcode);
-        matches!(shape, Some(Type::Int { .. })) && opcode.is_some_and(|opcode| opcode != op::Constant)
+        matches!(shape, Some(Type::Scalar(Scalar::Int { .. })))
+            && opcode.is_some_and(|opcode| opcode != op::Constant)
     }
 
     fn shuffled(&self) -> Option<Expected> {

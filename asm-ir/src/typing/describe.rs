@@ -28,9 +28,7 @@ impl Source<'_> {
         };
         match shape {
             Type::Void => "void".into(),
-            Type::Bool => "bool".into(),
-            Type::Int { width, is_signed } => format!("{}{width}", if is_signed { 'i' } else { 'u' }),
-            Type::Float { width } if declaration.float_encoding().is_none() => format!("f{width}"),
+            Type::Scalar(scalar) if !scalar.has_encoding() => scalar.short_name(),
             _ if depth == 0 => name(id),
             Type::Vector { component, count } => format!("vec{count}<{}>", part(component)),
             Type::Matrix { column, count } => match module.as_type(column) {

@@ -9,6 +9,7 @@ use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{Opcode, Role, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key, key_type};
+use spirv_asm_core::number::{Scalar, sign_extended};
 
 /// A fragment's types are compared by at most this many of their parts.
 const MAX_COMPARED: usize = 32;
@@ -178,14 +179,15 @@ impl<'m> Types<'m> {
 
     /// The value of an integer `OpConstant` or `OpConstantNull`, sign-extended if its type is signed.
     pub fn integer(&self, value: Id) -> Option<i128> {
-        let Type::Int { width, is_signed } = self.shape(self.of_value(value)?)? else { return None };
+        let Type::Scalar(Scalar::Int { width, signed }) = self.shape(self.of_value(value)?)? else {
+            return None;
+        };
         let bits = match self.module.definition(value)?.opcode() {
             op::Constant => self.module.constant_bits(value)?,
             op::ConstantNull => 0,
             _ => return None,
         };
-        let spare = u64::BITS - width;
-        Some(if is_signed { ((bits << spare) as i64 >> spare).into() } else { bits.into() })
+        Some(if signed { sign_extended(bits, width).into() } else { bits.into() })
     }
 
     /// As [`Self::integer`], but Rust may supply the value.
@@ -196,7 +198,7 @@ impl<'m> Types<'m> {
 
     fn supplied_integer(&self, value: Id) -> Option<Value<'m>> {
         self.module.explorer()?;
-        let Type::Int { .. } = self.shape(self.of_value(value)?)? else { return None };
+        let Type::Scalar(Scalar::Int { .. }) = self.shape(self.of_value(value)?)? else { return None };
         let constant = self.module.definition(value).filter(|constant| constant.opcode() == op::Constant)?;
         constant.supplied(constant.arguments().next()?)
     }
@@ -238,7 +240,7 @@ fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<Kn
     let shape = module.as_type(id)?;
     let is_continued = || module.outline().with_continuations(declaration.handle).nth(1).is_some();
     let numbers = match shape {
-        Type::Bool | Type::Int { .. } | Type::Float { .. } => Some(scalar(module, id)?),
+        Type::Scalar(_) => Some(scalar(module, id)?),
         Type::Vector { .. } => Some(vector(module, id)?),
         Type::Matrix { column, count } => {
             Some(Numbers { columns: small_count(count)?, ..vector(module, column)? })
@@ -253,12 +255,13 @@ fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<Kn
 
 /// `None` for a float that is not IEEE 754, since other encodings have rules of their own.
 fn scalar(module: &Module, id: Id) -> Option<Numbers> {
-    let is_ieee = module.definition(id)?.float_encoding().is_none();
     let (class, width) = match module.as_type(id)? {
-        Type::Bool => (Class::Bool, 0),
-        Type::Int { width: width @ 1..=64, is_signed: true } => (Class::Signed, width),
-        Type::Int { width: width @ 1..=64, is_signed: false } => (Class::Unsigned, width),
-        Type::Float { width: width @ 1..=64 } if is_ieee => (Class::Float, width),
+        Type::Scalar(Scalar::Bool) => (Class::Bool, 0),
+        Type::Scalar(Scalar::Int { width: width @ 1..=64, signed: true }) => (Class::Signed, width),
+        Type::Scalar(Scalar::Int { width: width @ 1..=64, signed: false }) => (Class::Unsigned, width),
+        Type::Scalar(float) if !float.has_encoding() && (1..=64).contains(&float.width()) => {
+            (Class::Float, float.width())
+        }
         _ => return None,
     };
     Some(Numbers { class, width: width as u8, count: 1, columns: 0, component: id })

@@ -9,7 +9,7 @@ use spirv_asm_compile::InferredModule;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::grammar::{CORE, Entry, Kind, Role, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::WrittenId;
 use spirv_asm_core::tokenizer::TokenKind;
 use spirv_asm_ir::analysis::{Decorations, Type};
@@ -156,7 +156,7 @@ impl Document {
                 let number_type = module.number_type(module.type_of(id)?)?;
                 let bits = module.constant_bits(id)?;
                 // The disassembler would write narrow floats in hexadecimal.
-                if let NumberType::Float(format) = number_type
+                if let Scalar::Float(format) = number_type
                     && number_type.width() < 32
                 {
                     return Some((format.value(bits) as f32).to_string());

@@ -13,7 +13,7 @@ use spirv_asm_core::grammar::ExecutionMode::{LocalSize, LocalSizeId};
 use spirv_asm_core::grammar::StorageClass::{Input, Output};
 use spirv_asm_core::grammar::{AddressingModel, BuiltIn, Decoration, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::{NumberType, parse_integer_text};
+use spirv_asm_core::number::{Scalar, parse_integer_text};
 use spirv_asm_ir::analysis::{Decorations, Stages, Type, entry_points};
 use spirv_asm_ir::module::{Instruction, Module, Number, OperandValue, Section, Term};
 use spirv_asm_ir::target::Target;
@@ -98,7 +98,7 @@ fn declare_size(declarer: &mut Declarer<'_>, id: Id, size: [Term<'_>; 3], span: 
 /// An operand of `LocalSize` or `LocalSizeId`.
 fn size_term(mode: Instruction<'_>, size: OperandValue<'_>) -> Term<'static> {
     let number = mode.hole(size).map_or(Number::Bits(size.word().into()), |hole| Number::Input(hole.span));
-    size.id().map_or(Term::Number(NumberType::U32, number), Term::Id)
+    size.id().map_or(Term::Number(Scalar::U32, number), Term::Id)
 }
 
 /// The input and output variables that have a built-in's name, and neither a `BuiltIn` nor a `Location`.

@@ -7,7 +7,7 @@ use super::{Declarer, Text};
 use spirv_asm_core::diagnostic::{Code, Log, Reported, Span};
 use spirv_asm_core::grammar::{AddressingModel, Opcode, OpenClStd, Role, WordKind, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::{NumberError, NumberType, parse_integer_text};
+use spirv_asm_core::number::{NumberError, Scalar, parse_integer_text};
 use spirv_asm_core::parse::number_error;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{IdOperand, Instruction, Number, Term};
@@ -31,7 +31,7 @@ pub(super) fn declare_plain_unsigned(declarer: &mut Declarer<'_>, text: Text<'_>
     }
     for IdOperand { id, place } in numbers {
         let span = text.mention(id);
-        let constant = match read_number(text, span, NumberType::U32, log) {
+        let constant = match read_number(text, span, Scalar::U32, log) {
             Ok(number) => declarer.unsigned(number, span, Some(id)),
             // An id that nothing defines, so that the number gets no second error.
             Err(Reported) => declarer.new_id(Some(id)),
@@ -151,7 +151,7 @@ pub(super) fn declare_constant(
     };
     let number_type = declarer.module.number_type(scalar)?;
     let value = match number_type {
-        NumberType::Integer { width, signed }
+        Scalar::Int { width, signed }
             if constant_type.read_as.is_some_and(|class| signed != (class == Class::Signed)) =>
         {
             let value = read_with_other_sign(text, span, width, signed, log).ok()?;
@@ -161,7 +161,7 @@ pub(super) fn declare_constant(
             value
         }
         // The usual advice is a raw word, which would be an id's number here.
-        NumberType::Float(_) if token.starts_with(b"0x") && parse_integer_text(token).is_ok() => {
+        Scalar::Float(_) if token.starts_with(b"0x") && parse_integer_text(token).is_ok() => {
             log.error(Code::BAD_NUMBER, span, || {
                 number_error(number_type, NumberError::Malformed, token)
                     .help("a hex float needs an exponent, as in `0x1.8p+1`; for these very bits, declare an `OpConstant`")
@@ -183,12 +183,12 @@ pub(super) fn declare_constant(
 fn read_with_other_sign(
     text: Text<'_>,
     span: Span,
-    width: u8,
+    width: u32,
     signed: bool,
     log: &mut Log,
 ) -> Result<Number, Reported> {
     let token = text.at(span);
-    let read_type = NumberType::Integer { width, signed: !signed };
+    let read_type = Scalar::Int { width, signed: !signed };
     if read_type.parse(token) == Err(NumberError::OutOfRange) {
         log.error(Code::OUT_OF_RANGE, span, || {
             let sign = if signed { "unsigned" } else { "signed" };
@@ -198,10 +198,8 @@ fn read_with_other_sign(
         return Err(Reported);
     }
     // A constant's bits are extended as its own type's sign says.
-    let spare = 64 - width;
     Ok(match read_number(text, span, read_type, log)? {
-        Number::Bits(bits) if signed => Number::Bits(((bits << spare) as i64 >> spare) as u64),
-        Number::Bits(bits) => Number::Bits(bits << spare >> spare),
+        Number::Bits(bits) => Number::Bits(Scalar::Int { width, signed }.extend(bits)),
         input => input,
     })
 }

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{Decoration, Entry, Opcode, Role, StorageClass, op};
 use spirv_asm_core::id::{Id, IdNumber};
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::AppliedDecoration;
 use spirv_asm_ir::module::{Handle, Instruction, Module, Number, Term};
 use spirv_asm_ir::typing::{Class, NumberShape};
@@ -99,7 +99,7 @@ impl Declarer<'_> {
     /// A 32-bit constant.
     pub fn unsigned(&mut self, number: Number, span: Span, original: Option<Id>) -> Id {
         let type_id = self.numbers(NumberShape::U32, span);
-        self.declare(op::Constant, span, Some(type_id), &[Term::Number(NumberType::U32, number)], original)
+        self.declare(op::Constant, span, Some(type_id), &[Term::Number(Scalar::U32, number)], original)
     }
 
     /// A type or a constant, whose operands after the result are `terms`.

@@ -5,7 +5,7 @@ use super::messages::report;
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
 use spirv_asm_core::grammar::{Opcode, Role, WordKind, op};
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, too_long};
 use spirv_asm_ir::module::{Handle, Instruction, Module, Number};
 
@@ -28,7 +28,7 @@ pub(super) fn read_late(module: &mut Module, text: Text<'_>, opcodes: &[Opcode],
 pub(super) fn read_number(
     text: Text<'_>,
     span: Span,
-    number_type: NumberType,
+    number_type: Scalar,
     log: &mut Log,
 ) -> Result<Number, Reported> {
     let token = text.at(span);
@@ -72,11 +72,11 @@ fn literal_type(
     text: Text<'_>,
     instruction: Instruction<'_>,
     log: &mut Log,
-) -> Option<NumberType> {
+) -> Option<Scalar> {
     let type_id = module.type_of_literals(instruction);
     let is_switch = instruction.opcode() == op::Switch;
     let found = type_id.and_then(|id| module.number_type(id));
-    if found.is_some_and(|found| !is_switch || matches!(found, NumberType::Integer { .. })) {
+    if found.is_some_and(|found| !is_switch || matches!(found, Scalar::Int { .. })) {
         return found;
     }
     let source = text.source(module);

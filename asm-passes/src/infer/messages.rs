@@ -7,6 +7,7 @@ use super::result_types::site_of;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span, one_of, quoted};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{Handle, IdOperand, Instruction};
 use spirv_asm_ir::typing::{Class, Constraint, Expected, NumberShape, Numbers, Rule, Site, Slot, Types};
@@ -97,7 +98,7 @@ pub(super) fn report_number(
         NoType::NoNumber(expected) => {
             let wanted = source.describe_expected(expected);
             let message = Message::new(format!("`{name}` takes {wanted} here, not a number"));
-            let is_bool = |id: Id| types.shape(id) == Some(Type::Bool);
+            let is_bool = |id: Id| types.shape(id) == Some(Type::Scalar(Scalar::Bool));
             match (expected, text.at(span)) {
                 (Expected::Type(id), _) if !is_bool(id) => message,
                 (Expected::Numbers(set), _) if !set.has_class(Class::Bool) => message,

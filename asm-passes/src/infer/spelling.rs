@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use spirv_asm_core::grammar::FPEncoding::{BFloat16KHR, Float8E4M3EXT, Float8E5M2EXT};
 use spirv_asm_core::grammar::{AccessQualifier, Enumerant, Opcode, StorageClass, op};
-use spirv_asm_core::number::{NumberError, NumberType};
+use spirv_asm_core::number::{NumberError, Scalar};
 
 /// A longer name spells nothing. This also bounds the depth of the recursion.
 const LONGEST_NAME: usize = 1024;
@@ -30,7 +30,7 @@ pub(super) const PLAIN_NAMES: &[(&str, Opcode, &[u32])] = &[
 /// What a name stands for, which decides whether it can be a part of another name.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum NameSort {
-    Type(Option<NumberType>),
+    Type(Option<Scalar>),
     Constant,
     Other,
 }
@@ -64,7 +64,7 @@ impl<'t> Spelling<'t> {
 pub(super) enum SpelledPart<'t> {
     Name(&'t str),
     Word(u32),
-    Number(NumberType, u64),
+    Number(Scalar, u64),
 }
 
 /// Why a name spells nothing.
@@ -76,7 +76,7 @@ pub(super) enum Unspelled<'t> {
     /// It is a constant of either of these types.
     AmbiguousConstant([&'t str; 2]),
     /// It is a constant whose value, given here as a literal, is out of its type's range.
-    OutOfRange(NumberType, String),
+    OutOfRange(Scalar, String),
 }
 
 pub(super) struct Speller<'w, 't> {
@@ -135,7 +135,7 @@ impl<'w, 't> Speller<'w, 't> {
         let mut number_type = None;
         let plain = PLAIN_NAMES.iter().find(|(plain, ..)| *plain == name);
         let (opcode, parts) = if let Some(&(_, opcode, words)) = plain {
-            number_type = NumberType::declared_by(opcode, words);
+            number_type = Scalar::declared_by(opcode, words).filter(|scalar| scalar.has_literals());
             (opcode, words.iter().copied().map(SpelledPart::Word).collect())
         } else if let Some((count, component)) = counted(name, "v") {
             (op::TypeVector, vec![self.type_part(component)?, SpelledPart::Word(count)])

@@ -6,6 +6,7 @@ use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use spirv_asm_core::grammar::{Capability, Role, WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
+use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_core::parse::Ids;
 use spirv_asm_ir::analysis::{Features, Type};
 use spirv_asm_ir::module::{Module, Origin, Placement, Section};
@@ -71,10 +72,10 @@ fn types_only_for_storage(module: &Module) -> DenseMap<Id, bool> {
     for declaration in types.filter(|_| features.has_capability(Capability::Shader)) {
         let Some(id) = declaration.result() else { continue };
         is_only_for_storage[id] = match module.as_type(id) {
-            Some(Type::Int { width: 8, .. }) => !features.has_capability(Capability::Int8),
-            Some(Type::Int { width: 16, .. }) => !features.has_capability(Capability::Int16),
-            Some(Type::Float { width: 16 }) => {
-                declaration.float_encoding().is_none() && !features.has_capability(Capability::Float16)
+            Some(Type::Scalar(Scalar::Int { width: 8, .. })) => !features.has_capability(Capability::Int8),
+            Some(Type::Scalar(Scalar::Int { width: 16, .. })) => !features.has_capability(Capability::Int16),
+            Some(Type::Scalar(Scalar::Float(FloatFormat::F16))) => {
+                !features.has_capability(Capability::Float16)
             }
             _ => module.type_parts(id).any(|part| is_only_for_storage[part]),
         };

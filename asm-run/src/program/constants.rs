@@ -6,7 +6,7 @@ use super::{Program, Variable};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, ExecutionMode, Opcode, WordKind, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::{Scalar, low_bits, sign_extended};
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
 use spirv_asm_ir::module::{Instruction, Module, Number, Section};
 
@@ -93,8 +93,7 @@ impl Constants {
                 (0..count).map(compute).collect::<Option<_>>()?
             }
         };
-        (components.len() == count)
-            .then(|| components.iter().map(|bits| bits & u64::MAX >> (64 - width)).collect())
+        (components.len() == count).then(|| components.iter().map(|&bits| low_bits(bits, width)).collect())
     }
 }
 
@@ -104,8 +103,8 @@ fn width_and_count(module: &Module, type_id: Id) -> Option<(u32, usize)> {
         scalar => (scalar, 1),
     };
     match scalar {
-        Type::Bool => Some((1, count)),
-        Type::Int { width: width @ 1..=64, .. } => Some((width, count)),
+        Type::Scalar(Scalar::Bool) => Some((1, count)),
+        Type::Scalar(Scalar::Int { width: width @ 1..=64, .. }) => Some((width, count)),
         _ => None,
     }
 }
@@ -151,11 +150,6 @@ fn operate(operation: Opcode, [a, b, c]: [u64; 3], width: u32) -> Option<u64> {
     })
 }
 
-/// The value of the lowest `width` bits as a signed integer.
-pub fn sign_extended(bits: u64, width: u32) -> i64 {
-    (bits << (64 - width)) as i64 >> (64 - width)
-}
-
 impl Program<'_> {
     /// Makes each value the default of its constant, and of all with the same `SpecId`. That works alike on every driver.
     /// It is an error if the module is then invalid.
@@ -183,12 +177,7 @@ impl Program<'_> {
             draft.push_id(WordKind::ResultType, type_id);
             draft.push_id(WordKind::Result, id);
             if let Some(number_type) = number_type {
-                let width = number_type.width();
-                let bits = match number_type {
-                    NumberType::Integer { signed: true, .. } => sign_extended(bits, width) as u64,
-                    _ => bits & u64::MAX >> (64 - width),
-                };
-                draft.push_number(number_type, Number::Bits(bits));
+                draft.push_number(number_type, Number::Bits(number_type.extend(bits)));
             }
             draft.replace(handle);
         }

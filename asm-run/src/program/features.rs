@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use super::{Program, value_type};
 use spirv_asm_core::grammar::{Capability, Decoration, Enumerant, ExecutionMode, Scope, StorageClass, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{Decorations, Features, Type};
 use spirv_asm_ir::module::{Instruction, Module, Section};
 use spirv_asm_ir::target::BlockLayout;
@@ -90,8 +91,9 @@ impl Collector<'_> {
         if instruction.opcode() == op::Variable {
             self.variable(instruction);
         } else if name.starts_with("OpGroup")
-            && let Some(Type::Int { width: width @ (8 | 16 | 64), .. } | Type::Float { width: width @ 16 }) =
+            && let Some(Type::Scalar(scalar)) =
                 instruction.first_ids().and_then(|[value]| self.scalar_type(value.id))
+            && let (width @ (8 | 64), false) | (width @ 16, _) = (scalar.width(), scalar.is_float())
         {
             self.need(&["shaderSubgroupExtendedTypes"], &format!("`{name}` on {width}-bit numbers"));
         }
@@ -118,7 +120,10 @@ impl Collector<'_> {
                 (format!("shader{scope}Clock"), format!("`{name}` with the scope `{scope}`"))
             }
             op::FmaKHR => {
-                let Type::Float { width } = self.scalar_type(instruction.result()?)? else { return None };
+                let Type::Scalar(Scalar::Float(format)) = self.scalar_type(instruction.result()?)? else {
+                    return None;
+                };
+                let width = format.width();
                 (format!("shaderFmaFloat{width}"), format!("`{name}` on {width}-bit floats"))
             }
             op::BitCount
@@ -126,7 +131,9 @@ impl Collector<'_> {
             | op::BitFieldInsert
             | op::BitFieldSExtract
             | op::BitFieldUExtract => {
-                let Type::Int { width: width @ (8 | 16 | 64), .. } = self.scalar_type(operand(0)?)? else {
+                let Type::Scalar(Scalar::Int { width: width @ (8 | 16 | 64), .. }) =
+                    self.scalar_type(operand(0)?)?
+                else {
                     return None;
                 };
                 ("maintenance9".into(), format!("`{name}` on {width}-bit integers"))
@@ -161,8 +168,11 @@ impl Collector<'_> {
         // `OpAtomicStore` has no result, and its value comes last.
         let value = atomic.result().or(atomic.id_arguments().last().map(|operand| operand.id))?;
         let (feature, number) = match value_type(self.module, value)? {
-            Type::Int { width: 64, .. } => (format!("shader{memory}Int64Atomics"), "a 64-bit integer".into()),
-            Type::Float { width } => {
+            Type::Scalar(Scalar::Int { width: 64, .. }) => {
+                (format!("shader{memory}Int64Atomics"), "a 64-bit integer".into())
+            }
+            Type::Scalar(Scalar::Float(format)) => {
+                let width = format.width();
                 (format!("shader{memory}Float{width}{operation}"), format!("a {width}-bit float"))
             }
             Type::Vector { .. } => ("shaderFloat16VectorAtomics".into(), "a vector".into()),
@@ -257,7 +267,7 @@ fn narrow_widths(module: &Module) -> HashMap<Id, u32> {
     let mut widths = HashMap::default();
     for id in module.section(Section::Declarations).filter_map(Instruction::result) {
         let found = match module.as_type(id) {
-            Some(Type::Int { width, .. } | Type::Float { width }) if matches!(width, 8 | 16) => width,
+            Some(Type::Scalar(scalar)) if matches!(scalar.width(), 8 | 16) => scalar.width(),
             Some(Type::Pointer { .. }) | None => 0,
             Some(_) => module.type_parts(id).fold(0, |all, part| all | widths.get(&part).unwrap_or(&0)),
         };

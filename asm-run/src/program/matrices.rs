@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{NumberType, Program};
+use super::{Program, Scalar};
 use spirv_asm_core::grammar::{CooperativeMatrixOperands as Operands, Mask, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::module::Instruction;
@@ -11,7 +11,7 @@ use spirv_asm_ir::module::Instruction;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct CooperativeMatrix {
-    pub component: NumberType,
+    pub component: Scalar,
     /// The number of a `Scope`. A specialization constant may give one that the grammar lacks.
     pub scope: u32,
     pub rows: u32,
@@ -53,7 +53,7 @@ impl Program<'_> {
         let operands = Operands(operands);
         let operand = |type_id, signed_bit| {
             let mut matrix = self.cooperative_matrix(type_id)?;
-            if let NumberType::Integer { signed, .. } = &mut matrix.component {
+            if let Scalar::Int { signed, .. } = &mut matrix.component {
                 *signed = operands.has(signed_bit);
             }
             Some(matrix)

@@ -27,17 +27,16 @@ mod version;
 mod watch;
 
 pub use comment::{RunComment, run_comments};
-pub use constants::sign_extended;
 pub use features::NeededFeature;
 pub use matrices::{CooperativeMatrix, MatrixProduct};
 pub use needs::DeviceNeeds;
 pub use read::{ReadOptions, with_program};
-pub use shape::{Form, List, ListKind, Member, Scalar, Shape, Tail};
+pub use shape::{Form, List, ListKind, Member, Shape, Tail};
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};
 pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, VariableExtent, Watching};
 
 pub use spirv_asm_core::diagnostic::nearest;
-pub use spirv_asm_core::number::{FloatFormat, NumberType};
+pub use spirv_asm_core::number::{FloatFormat, Scalar};
 
 use foldhash::HashSet;
 use spirv_asm_core::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Span};

@@ -7,6 +7,7 @@ use super::{Api, CooperativeMatrix, MatrixProduct, NeededFeature, Program};
 use spirv_asm_core::grammar::{
     AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask, StorageClass,
 };
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
 use spirv_asm_ir::module::{Instruction, Section};
 
@@ -101,7 +102,7 @@ impl Program<'_> {
             // The first part of a matrix is its column, and that of a vector is its component.
             let mut parts = std::iter::successors(Some(type_id), |&whole| module.type_part(whole, 0)).take(3);
             parts.find_map(|part| match module.as_type(part)? {
-                Type::Float { width } => Some(width),
+                Type::Scalar(Scalar::Float(format)) => Some(format.width()),
                 _ => None,
             })
         };

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Program;
 use spirv_asm_core::grammar::{AddressingModel, Decoration};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type, round_up};
 
 /// The deepest nesting of types. It bounds every recursion over a [`Shape`].
@@ -37,15 +37,6 @@ pub enum Form {
     List(List),
     /// Its members.
     Struct(Vec<Member>),
-}
-
-/// The type of a scalar. An address is an integer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scalar {
-    /// Zero is false.
-    Bool,
-    /// An integer or a float.
-    Number(NumberType),
 }
 
 /// Equal elements at equal distances.
@@ -123,8 +114,8 @@ impl Shape {
     }
 
     pub(super) fn scalar(scalar: Scalar) -> Self {
-        let size = if let Scalar::Number(number) = scalar { number.width().div_ceil(8).into() } else { 4 };
-        let has_floats = matches!(scalar, Scalar::Number(NumberType::Float(_)));
+        let size = if scalar == Scalar::Bool { 4 } else { scalar.width().div_ceil(8).into() };
+        let has_floats = scalar.is_float();
         Self { form: Form::Scalar(scalar), size, leaves: 1, has_floats, alignment: size, depth: 0 }
     }
 
@@ -207,18 +198,16 @@ impl<'p> Shapes<'p> {
         let module = &program.module;
         let unfit = || format!("a {}", program.source().describe(id));
         Ok(match module.as_type(id).ok_or_else(unfit)? {
-            Type::Bool => Shape::scalar(Scalar::Bool),
-            Type::Int { .. } | Type::Float { .. } => {
-                Shape::scalar(Scalar::Number(match module.number_type(id).ok_or_else(unfit)? {
-                    number if layout != OffsetSource::Logged || number.width() >= 32 => number,
-                    NumberType::Integer { signed, .. } => NumberType::Integer { width: 32, signed },
-                    NumberType::Float(_) => NumberType::F32,
-                }))
-            }
+            Type::Scalar(Scalar::Bool) => Shape::scalar(Scalar::Bool),
+            Type::Scalar(_) => Shape::scalar(match module.number_type(id).ok_or_else(unfit)? {
+                number if layout != OffsetSource::Logged || number.width() >= 32 => number,
+                Scalar::Int { signed, .. } => Scalar::Int { width: 32, signed },
+                _ => Scalar::F32,
+            }),
             Type::Pointer { .. } if layout != OffsetSource::Logged => {
                 let width =
                     if module.addressing_model() == Some(AddressingModel::Physical32) { 32 } else { 64 };
-                Shape::scalar(Scalar::Number(NumberType::Integer { width, signed: false }))
+                Shape::scalar(Scalar::Int { width, signed: false })
             }
             Type::Vector { component, count } => {
                 let component = self.part(component, Matrices::default(), depth)?;

@@ -4,12 +4,12 @@
 //! length that a composite must have, a scope. A driver assumes that all of it is valid.
 
 use super::read::check_with_looser_layouts;
-use super::{Program, sign_extended, value_type};
+use super::{Program, value_type};
 use spirv_asm_check::check_module;
 use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Strictness};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::{Scalar, sign_extended};
 use spirv_asm_ir::analysis::{AppliedDecoration, Type};
 use spirv_asm_ir::module::{Handle, Instruction, Number, Section, Term};
 
@@ -99,8 +99,8 @@ impl Program<'_> {
     fn integer_value(&self, constant: Id) -> Option<i128> {
         let bits = self.constants.scalar(constant)?;
         match value_type(&self.module, constant)? {
-            Type::Int { width, is_signed: true } => Some(sign_extended(bits, width).into()),
-            Type::Int { .. } => Some(bits.into()),
+            Type::Scalar(Scalar::Int { width, signed: true }) => Some(sign_extended(bits, width).into()),
+            Type::Scalar(Scalar::Int { .. }) => Some(bits.into()),
             _ => None,
         }
     }
@@ -128,6 +128,6 @@ struct SpecializedInteger {
     handle: Handle,
     id: Id,
     type_id: Id,
-    number_type: NumberType,
+    number_type: Scalar,
     value: i128,
 }

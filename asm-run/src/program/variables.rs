@@ -6,11 +6,11 @@ use foldhash::HashMap;
 
 use super::constants::is_specializable;
 use super::shape::{OffsetSource, Shapes};
-use super::{Api, ListKind, Program, Scalar, Shape};
+use super::{Api, ListKind, Program, Shape};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, FunctionParameterAttribute, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
 use spirv_asm_ir::module::{Instruction, Section};
 
@@ -101,7 +101,7 @@ impl Program<'_> {
         let mut shapes = Shapes::new(self, &decorations, layout);
         let mut variables = Vec::new();
         for (variable, data_type) in described {
-            let byte = Scalar::Number(NumberType::Integer { width: 8, signed: false });
+            let byte = Scalar::Int { width: 8, signed: false };
             let shape = data_type.map_or_else(|| Ok(Shape::scalar(byte).into()), |id| shapes.of(id));
             if variable.is_used
                 && let Err(obstacle) = &shape

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use crate::program::{Scalar, sign_extended};
 use serde::{Serialize, Serializer};
-use spirv_asm_core::number::{FloatFormat, NumberType};
+use spirv_asm_core::number::{FloatFormat, Scalar, sign_extended};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
@@ -19,12 +18,10 @@ impl Number {
     pub fn from_bits(scalar: Scalar, bits: u64) -> Self {
         match scalar {
             Scalar::Bool => Self::Bool(bits != 0),
-            Scalar::Number(NumberType::Integer { signed: false, .. }) => Self::Integer(bits.into()),
-            Scalar::Number(NumberType::Integer { width, signed: true }) => {
-                Self::Integer(sign_extended(bits, width.into()).into())
-            }
-            Scalar::Number(NumberType::Float(FloatFormat::F64)) => Self::Double(f64::from_bits(bits)),
-            Scalar::Number(NumberType::Float(format)) => Self::Single(format.value(bits) as f32),
+            Scalar::Int { width, signed: true } => Self::Integer(sign_extended(bits, width).into()),
+            Scalar::Int { .. } | Scalar::UnknownFloat { .. } => Self::Integer(bits.into()),
+            Scalar::Float(FloatFormat::F64) => Self::Double(f64::from_bits(bits)),
+            Scalar::Float(format) => Self::Single(format.value(bits) as f32),
         }
     }
 
@@ -33,13 +30,13 @@ impl Number {
         match (scalar, self) {
             (Scalar::Bool, Self::Bool(value)) => Some(value.into()),
             (Scalar::Bool, Self::Integer(value @ (0 | 1))) => Some(value as u64),
-            (Scalar::Bool, _) | (_, Self::Bool(_)) => None,
-            (Scalar::Number(float @ NumberType::Float(format)), _) => {
+            (Scalar::Bool | Scalar::UnknownFloat { .. }, _) | (_, Self::Bool(_)) => None,
+            (Scalar::Float(format), _) => {
                 // Rounding drops the sign of a NaN.
-                let sign = u64::from(self.as_f64().is_sign_negative()) << (float.width() - 1);
+                let sign = u64::from(self.as_f64().is_sign_negative()) << (format.width() - 1);
                 Some(format.nearest(self.as_f64())? | sign)
             }
-            (Scalar::Number(NumberType::Integer { width, signed }), _) => {
+            (Scalar::Int { width, signed }, _) => {
                 let half = 1 << (width - 1);
                 let range = if signed || signless { -half } else { 0 }..if signed { half } else { 2 * half };
                 self.as_integer().filter(|value| range.contains(value)).map(|value| value as u64)

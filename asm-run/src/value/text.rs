@@ -1,8 +1,7 @@
 //! Types and values as a person reads them.
 
-use crate::program::{Form, ListKind, Scalar, Shape};
+use crate::program::{Form, ListKind, Shape};
 use spirv_asm_core::diagnostic::printable;
-use spirv_asm_core::number::{FloatFormat, NumberType};
 
 use super::view::member_names;
 use super::{Level, View};
@@ -34,14 +33,7 @@ pub(crate) fn type_name_of(view: View<'_>) -> String {
 
 fn spell(shape: &Shape, runtime_length: Option<u64>, parts_left: &mut usize) -> String {
     match &shape.form {
-        Form::Scalar(Scalar::Bool) => "bool".into(),
-        Form::Scalar(Scalar::Number(number)) => match number {
-            NumberType::Integer { width, signed } => format!("{}{width}", if *signed { 'i' } else { 'u' }),
-            NumberType::Float(FloatFormat::BFloat16) => "bf16".into(),
-            NumberType::Float(FloatFormat::E4M3) => "e4m3".into(),
-            NumberType::Float(FloatFormat::E5M2) => "e5m2".into(),
-            NumberType::Float(_) => format!("f{}", number.width()),
-        },
+        Form::Scalar(scalar) => scalar.short_name(),
         Form::List(list) => {
             let element = spell(&list.element, None, parts_left);
             match (list.kind, list.length.or(runtime_length)) {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Arguments;
 use std::ops::Range;
 
-use crate::program::{Form, List, ListKind, Member, Scalar, Shape, nearest};
+use crate::program::{Form, List, ListKind, Member, Shape, nearest};
+use spirv_asm_core::number::Scalar;
 use serde_json::{Map, Value};
 
 use super::literal::{Literal, integer, is_hex};
@@ -248,11 +249,7 @@ impl<'a> Writer<'a, '_> {
 }
 
 fn has_room_for(scalar: Scalar, bits: u64) -> bool {
-    let width = match scalar {
-        Scalar::Bool => 1,
-        Scalar::Number(number) => number.width(),
-    };
-    u64::BITS - bits.leading_zeros() <= width
+    u64::BITS - bits.leading_zeros() <= scalar.width()
 }
 
 /// Whether a value is that of a struct whose one member is `member`, and not that of the member itself.

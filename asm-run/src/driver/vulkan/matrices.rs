@@ -7,7 +7,7 @@ use crate::program::{CooperativeMatrix, MatrixProduct};
 use ash::vk::{self, ComponentTypeKHR as Component};
 use serde::{Deserialize, Serialize};
 use spirv_asm_core::grammar::{CooperativeMatrixUse as Use, Enumerant};
-use spirv_asm_core::number::{FloatFormat, NumberType};
+use spirv_asm_core::number::{FloatFormat, Scalar};
 
 use super::adapter::Adapter;
 use super::requirements::Enabled;
@@ -60,17 +60,19 @@ pub(crate) struct Product {
 impl From<&CooperativeMatrix> for Matrix {
     fn from(&CooperativeMatrix { component, scope, rows, columns, usage }: &CooperativeMatrix) -> Self {
         let component = match component {
-            NumberType::Integer { width, signed } => {
+            Scalar::Int { width, signed } => {
                 let narrowest = if signed { Component::SINT8 } else { Component::UINT8 };
                 // The types of 8, 16, 32 and 64 bits follow each other.
                 Component::from_raw(narrowest.as_raw() + width.max(8).ilog2() as i32 - 3)
             }
-            NumberType::Float(FloatFormat::E4M3) => FLOAT8_E4M3,
-            NumberType::Float(FloatFormat::E5M2) => FLOAT8_E5M2,
-            NumberType::Float(FloatFormat::BFloat16) => BFLOAT16,
-            NumberType::Float(FloatFormat::F16) => Component::FLOAT16,
-            NumberType::Float(FloatFormat::F32) => Component::FLOAT32,
-            NumberType::Float(FloatFormat::F64) => Component::FLOAT64,
+            Scalar::Float(FloatFormat::E4M3) => FLOAT8_E4M3,
+            Scalar::Float(FloatFormat::E5M2) => FLOAT8_E5M2,
+            Scalar::Float(FloatFormat::BFloat16) => BFLOAT16,
+            Scalar::Float(FloatFormat::F16) => Component::FLOAT16,
+            Scalar::Float(FloatFormat::F32) => Component::FLOAT32,
+            Scalar::Float(FloatFormat::F64) => Component::FLOAT64,
+            // The component of a `CooperativeMatrix` has literals.
+            Scalar::Bool | Scalar::UnknownFloat { .. } => Component::from_raw(i32::MAX),
         };
         Self { component: component.as_raw(), scope: scope as i32, rows, columns, usage }
     }

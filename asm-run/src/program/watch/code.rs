@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{Opcode, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::module::{Handle, Module, Number, Term};
 use spirv_asm_ir::typing::{Class, NumberShape};
 use spirv_asm_passes::infer::{Declarer, NewType};
@@ -193,7 +193,7 @@ impl CodeWriter<'_, '_> {
 
     pub fn unsigned(&mut self, width: u32, value: u64) -> Id {
         let type_id = self.unsigned_type(width, 1);
-        let number_type = NumberType::Integer { width: width as u8, signed: false };
+        let number_type = Scalar::Int { width, signed: false };
         let literal = Term::Number(number_type, Number::Bits(value));
         self.declarer.declare(op::Constant, self.span, Some(type_id), &[literal], None)
     }

@@ -19,6 +19,7 @@ use crate::program::{Api, Delivery, Program, Variable, value_type};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
 use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction};
 
@@ -216,7 +217,9 @@ impl BoundsPlanner<'_> {
         let stride = |type_id| {
             self.decorations.find(type_id, Decoration::ArrayStride).and_then(AppliedDecoration::value)
         };
-        let is_word = |&term: &Id| matches!(value_type(module, term), Some(Type::Int { width: 32, .. }));
+        let is_word = |&term: &Id| {
+            matches!(value_type(module, term), Some(Type::Scalar(Scalar::Int { width: 32, .. })))
+        };
         let element = from.element.filter(|element| {
             element.terms.len() <= MAX_STEPS
                 && element.terms.iter().chain([&step.id]).all(is_word)
@@ -288,7 +291,9 @@ impl BoundsPlanner<'_> {
         root: Option<Id>,
     ) -> Option<usize> {
         let module = &self.program.module;
-        let Type::Int { width, is_signed } = value_type(module, operand.id)? else { return None };
+        let Type::Scalar(Scalar::Int { width, signed: is_signed }) = value_type(module, operand.id)? else {
+            return None;
+        };
         if let Length::Known(length) = length {
             let is_inside = self.program.constants.scalar(operand.id).is_some_and(|index| index < length);
             if is_inside || length > i32::MAX as u64 {

@@ -5,6 +5,7 @@ use super::probes::{Sample, SampleSource};
 use crate::program::{Form, Shape};
 use spirv_asm_core::grammar::{AddressingModel, Mask, MemorySemantics, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::typing::Class;
 
@@ -51,9 +52,9 @@ fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id,
         scalar => (scalar, 1),
     };
     let (opcode, class) = match scalar {
-        Type::Int { width: ..32, is_signed: true } => (op::SConvert, Class::Signed),
-        Type::Int { width: ..32, is_signed: false } => (op::UConvert, Class::Unsigned),
-        Type::Float { width: ..32 } => (op::FConvert, Class::Float),
+        Type::Scalar(Scalar::Int { width: ..32, signed: true }) => (op::SConvert, Class::Signed),
+        Type::Scalar(Scalar::Int { width: ..32, signed: false }) => (op::UConvert, Class::Unsigned),
+        Type::Scalar(Scalar::Float(format)) if format.width() < 32 => (op::FConvert, Class::Float),
         _ => return None,
     };
     let wide_type = code.numbers(class, 32, count);
@@ -63,17 +64,17 @@ fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id,
 /// The words of a scalar of 32 or 64 bits. The low word comes first.
 pub(super) fn scalar_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
     match code.module().as_type(type_id) {
-        Some(Type::Bool) => {
+        Some(Type::Scalar(Scalar::Bool)) => {
             let [one, zero] = code.constants([1, 0]);
             vec![code.word(op::Select, &[value, one, zero])]
         }
-        Some(Type::Int { width: 64, .. } | Type::Float { width: 64 }) => {
+        Some(Type::Scalar(scalar)) if scalar.width() == 64 => {
             let word = code.unsigned_type(32, 1);
             let pair_type = code.unsigned_type(32, 2);
             let pair = code.value(op::Bitcast, pair_type, &[value]);
             vec![code.extract(word, pair, 0), code.extract(word, pair, 1)]
         }
-        Some(Type::Int { is_signed: false, .. }) => vec![value],
+        Some(Type::Scalar(Scalar::Int { signed: false, .. })) => vec![value],
         _ => vec![code.word(op::Bitcast, &[value])],
     }
 }

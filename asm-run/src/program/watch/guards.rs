@@ -11,6 +11,7 @@ use super::state::State;
 use crate::program::value_type;
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::Term;
 
@@ -68,7 +69,7 @@ fn measure(code: &mut CodeWriter<'_, '_>, ArrayInBlock { block, member }: ArrayI
     // them the length of the first one's buffer.
     let module = code.module();
     let Type::Pointer { storage_class, pointee } = value_type(module, block.base)? else { return None };
-    let Type::Int { width, .. } = value_type(module, index)? else { return None };
+    let Type::Scalar(Scalar::Int { width, .. }) = value_type(module, index)? else { return None };
     let block_type = module.type_part(pointee?, 0)?;
     let pointer_type = code.pointer_type(storage_class, block_type);
     let index = if width == 32 { index } else { code.word(op::SConvert, &[index]) };

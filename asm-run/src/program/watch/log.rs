@@ -11,7 +11,7 @@ use spirv_asm_core::grammar::{
     Decoration, Enumerant, Mask, MemoryModel, MemorySemantics, Scope, StorageClass, op,
 };
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::NumberType;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::module::{Number, Term};
 
 /// The room for watched values and prints.
@@ -202,7 +202,7 @@ pub(super) fn declare_log_scope(code: &mut CodeWriter<'_, '_>) -> Id {
     let scope = if model == Some(MemoryModel::Vulkan) { Scope::QueueFamily } else { Scope::Device };
     let word = code.unsigned_type(32, 1);
     let id = code.declarer.new_id(None);
-    let value = Term::Number(NumberType::U32, Number::Bits(scope.word().into()));
+    let value = Term::Number(Scalar::U32, Number::Bits(scope.word().into()));
     code.declarer.add(op::Constant, code.span, &[Term::Id(word), Term::Id(id), value]);
     id
 }

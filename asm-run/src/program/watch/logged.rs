@@ -8,9 +8,9 @@ use super::log::{
     CHUNK_COUNTER, CHUNK_HEADER_WORDS, FAULT_COUNTER, FAULT_WORDS, FIRST_CHUNK, FIRST_FAULT, MOST_FAULTS,
     ROOM_FOR_CHUNKS,
 };
-use crate::program::constants::sign_extended;
 use spirv_asm_core::diagnostic::{Code, Error, Log, Message};
 use spirv_asm_core::grammar::AddressingModel;
+use spirv_asm_core::number::sign_extended;
 
 /// What the added code has written.
 #[derive(Default)]

@@ -12,6 +12,7 @@ use crate::program::{Program, Shape, called_function, parameters};
 use spirv_asm_core::diagnostic::{Error, Message, Span, quoted};
 use spirv_asm_core::grammar::{Capability, Set, StorageClass, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_ir::analysis::{Decorations, Features, Type};
 use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Origin, Section};
 
@@ -112,10 +113,10 @@ pub(super) fn storage_only(program: &Program<'_>) -> HashSet<Id> {
     for declaration in program.section(Section::Declarations) {
         let Some(id) = declaration.result() else { continue };
         let is_storage_only = match module.as_type(id) {
-            Some(Type::Int { width: 8, .. }) => !features.has_capability(Capability::Int8),
-            Some(Type::Int { width: 16, .. }) => !features.has_capability(Capability::Int16),
-            Some(Type::Float { width: 16 }) => {
-                declaration.float_encoding().is_none() && !features.has_capability(Capability::Float16)
+            Some(Type::Scalar(Scalar::Int { width: 8, .. })) => !features.has_capability(Capability::Int8),
+            Some(Type::Scalar(Scalar::Int { width: 16, .. })) => !features.has_capability(Capability::Int16),
+            Some(Type::Scalar(Scalar::Float(FloatFormat::F16))) => {
+                !features.has_capability(Capability::Float16)
             }
             Some(_) => module.type_parts(id).any(|part| types.contains(&part)),
             None => false,
@@ -270,7 +271,7 @@ impl ProbePlanner<'_> {
         let mut changes = Vec::new();
         for pointer in self.written_pointers(instruction) {
             let pointee = module.pointee_of(pointer).and_then(|pointee| module.as_type(pointee));
-            let is_integer = matches!(pointee, Some(Type::Int { .. }));
+            let is_integer = matches!(pointee, Some(Type::Scalar(Scalar::Int { .. })));
             let part = match (instruction.opcode(), instruction.first_ids(), instruction.scopes().next()) {
                 (op::Store, Some([_, object]), _) => (object.id, SampleSource::Itself),
                 (.., Some((scope, _))) if is_integer && instruction.name().starts_with("OpAtomic") => {
@@ -318,7 +319,7 @@ impl ProbePlanner<'_> {
         let shape = self.shapes.of(type_id)?;
         let converts_whole = matches!(
             module.as_type(type_id),
-            Some(Type::Int { .. } | Type::Float { .. } | Type::Vector { .. })
+            Some(Type::Scalar(Scalar::Int { .. } | Scalar::Float(_)) | Type::Vector { .. })
         );
         if shape.leaves > MAX_SCALARS || shape.tail().is_some() {
             Err(format!("more than {MAX_SCALARS} scalars"))

@@ -13,6 +13,7 @@ use spirv_asm_core::grammar::{
     AddressingModel, BuiltIn, Capability, Decoration, FunctionControl, Mask, StorageClass, op,
 };
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
 use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Section, Term};
@@ -241,7 +242,9 @@ impl State {
         let module = code.module();
         let vector = module.pointee_of(variable)?;
         let Type::Vector { component, count: 3 } = module.as_type(vector)? else { return None };
-        let Type::Int { width, is_signed } = module.as_type(component)? else { return None };
+        let Type::Scalar(Scalar::Int { width, signed: is_signed }) = module.as_type(component)? else {
+            return None;
+        };
         let loaded = code.value(op::Load, vector, &[variable]);
         Some([0, 1, 2].map(|index| match code.extract(component, loaded, index) {
             part if width != 32 => code.word(op::UConvert, &[part]),
