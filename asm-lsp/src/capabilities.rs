@@ -1,9 +1,9 @@
 //! What the server offers, and the protocol's names for the classes of tokens.
 
-use crate::editor::SymbolClass;
 use lsp_types::*;
 
 use crate::client::Client;
+use crate::editor::SymbolClass;
 
 /// The legend of the semantic tokens is the second column.
 static SORTS: [(SymbolClass, SemanticTokenType, CompletionItemKind); 15] = [

@@ -1,6 +1,5 @@
 //! Turns each request about a file into a question to its document, and the answer into the protocol's terms.
 
-use crate::editor::{Symbol, SymbolClass};
 use lsp_server::ErrorCode;
 use lsp_types::request::*;
 use lsp_types::*;
@@ -9,6 +8,7 @@ use serde_json::Value;
 use crate::capabilities::{Legend, completion_kind};
 use crate::client::Client;
 use crate::diagnostics::{edit_of, quick_fixes};
+use crate::editor::{Symbol, SymbolClass};
 use crate::file::File;
 
 pub type RequestError = (ErrorCode, String);

@@ -5,11 +5,13 @@
 
 use std::collections::HashSet;
 
-use crate::program::{Api, Instrumented, Launch, Program, ReadOptions, Watching, with_program};
+use crate::program::{
+    Api, ArgumentPassing, Instrumented, Launch, Program, ReadOptions, Watching, with_program,
+};
 use spirv_asm_compile::Assembler;
 use spirv_asm_core::TargetEnv;
 
-use crate::driver::{self, Buffer, Isolation, Job, Slot};
+use crate::driver::{self, Buffer, Isolation, Job};
 use crate::error::{Failure, failure};
 use crate::inputs::Inputs;
 use crate::value::{Input, Tolerance};
@@ -123,7 +125,7 @@ fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, 
         program.instrument(watching, Launch { invocations, extents: &inputs.extents() })?;
     let buffers = buffers_for_driver(&mut inputs, &instrumented);
     let words = std::mem::take(&mut instrumented.words);
-    let needs = driver::SentNeeds::from(&instrumented.needs);
+    let needs = instrumented.needs.clone();
     let job = Job { words, entry, needs, device: options.device.clone(), groups, local, dimensions, buffers };
     let (mut buffers, mut from_driver) = driver::run(api, job, options.isolation.as_ref())?;
 
@@ -170,14 +172,18 @@ fn unreached_watches(outcome: &Outcome, options: &Options) -> Vec<String> {
 fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented<'_>) -> Vec<Buffer> {
     let mut buffers = inputs.take_for_driver();
     for buffer in &mut buffers {
-        if matches!(buffer.slot, Slot::Global(_) | Slot::Local(_)) {
+        if matches!(buffer.delivery.passing(), Some(ArgumentPassing::Buffer | ArgumentPassing::Local)) {
             buffer.size = instrumented.size_with_spare_room(buffer.size);
         }
     }
-    let log = instrumented.log.and_then(|log| {
-        Some(Buffer { slot: Slot::of(log.delivery)?, bytes: Vec::new(), size: log.size, is_read_back: true })
-    });
-    buffers.extend(log);
+    if let Some(log) = instrumented.log {
+        buffers.push(Buffer {
+            delivery: log.delivery,
+            bytes: Vec::new(),
+            size: log.size,
+            is_read_back: true,
+        });
+    }
     buffers
 }
 

@@ -133,7 +133,7 @@ fn fast_math_flags_that_keep_nans_need_the_float_control() {
     let controls = |flags| {
         let decoration = format!("OpCapability FloatControls2  OpDecorate %sum FPFastMathMode {flags}");
         let needs = prepare(&shader(&decoration, "%sum = OpFAdd %double 1 2")).needs;
-        Vec::from_iter(needs.float_controls.iter().map(|&(mode, width)| (mode.name(), width)))
+        Vec::from_iter(needs.float_controls.iter().map(|&(mode, width)| (mode.0.name(), width)))
     };
     assert_eq!(controls("NSZ|NotInf"), [("SignedZeroInfNanPreserve", 64)]);
     assert_eq!(controls("NSZ|NotInf|NotNaN"), []);

@@ -8,9 +8,9 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use crate::driver::{Buffer, Slot};
+use crate::driver::Buffer;
 use crate::error::{Failure, failure};
-use crate::program::{Count, Delivery, Shape, Variable, VariableExtent};
+use crate::program::{ArgumentPassing, Count, Delivery, Shape, Variable, VariableExtent};
 use crate::value::{Encoder, View};
 use names::Directory;
 
@@ -67,17 +67,18 @@ impl Inputs {
 
     /// Moves out the buffers that the entry point uses. [`Self::take_back`] restores them.
     pub fn take_for_driver(&mut self) -> Vec<Buffer> {
-        let slots = BTreeMap::from_iter(
-            self.used().filter_map(|(owner, variable, _)| Some((owner, Slot::of(variable.delivery)?))),
-        );
+        let mut deliveries =
+            BTreeMap::from_iter(self.used().map(|(owner, variable, _)| (owner, variable.delivery)));
+        deliveries.retain(|_, &mut delivery| delivery != Delivery::SpecConstant);
         let mut buffers = Vec::new();
-        for (owner, slot) in slots {
+        for (owner, delivery) in deliveries {
             // A `NonWritable` buffer may still be written, through another variable or in breach of the decoration.
-            let is_read_back = matches!(slot, Slot::Descriptor { is_uniform: false, .. } | Slot::Global(_));
+            let is_read_back = matches!(delivery, Delivery::Descriptor { is_uniform: false, .. })
+                || delivery.passing() == Some(ArgumentPassing::Buffer);
             for (position, bytes) in self.memory.entry(owner).or_default().iter_mut().enumerate() {
                 self.sent.push((owner, position, bytes.len()));
                 let bytes = std::mem::take(bytes);
-                buffers.push(Buffer { slot, size: bytes.len() as u64, bytes, is_read_back });
+                buffers.push(Buffer { delivery, size: bytes.len() as u64, bytes, is_read_back });
             }
         }
         buffers

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::program::{Count, Delivery, Variable, nearest};
+use crate::program::{Count, Delivery, Variable};
+use spirv_asm_core::diagnostic::nearest;
 
 use crate::error::{Failure, failure};
 use crate::value::type_name;

@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Program, value_type};
 use spirv_asm_core::grammar::{Capability, Decoration, Enumerant, ExecutionMode, Scope, StorageClass, op};
@@ -17,7 +18,7 @@ use spirv_asm_ir::module::{Instruction, Module, Section};
 use spirv_asm_ir::target::BlockLayout;
 
 /// A feature that a Vulkan device must have.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NeededFeature {
     /// The names of the features, of which any one will do.
     pub any_of: Vec<String>,

@@ -1,18 +1,46 @@
 //! The cooperative matrices of a shader. A device has them only in some sizes and component types.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
-use super::{Program, Scalar};
+use ash::vk::ComponentTypeKHR as Component;
+use serde::{Deserialize, Serialize};
+
+use super::Program;
 use spirv_asm_core::grammar::{CooperativeMatrixOperands as Operands, Mask, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_ir::module::Instruction;
 
-/// An `OpTypeCooperativeMatrixKHR`, with the values that its constants have in this run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The component types that are newer than `ash`.
+const BFLOAT16: Component = Component::from_raw(1_000_141_000);
+const FLOAT8_E4M3: Component = Component::from_raw(1_000_491_002);
+const FLOAT8_E5M2: Component = Component::from_raw(1_000_491_003);
+
+const COMPONENT_NAMES: [(Component, &str); 14] = [
+    (Component::FLOAT16, "f16"),
+    (Component::FLOAT32, "f32"),
+    (Component::FLOAT64, "f64"),
+    (BFLOAT16, "bf16"),
+    (FLOAT8_E4M3, "e4m3"),
+    (FLOAT8_E5M2, "e5m2"),
+    (Component::SINT8, "i8"),
+    (Component::SINT16, "i16"),
+    (Component::SINT32, "i32"),
+    (Component::SINT64, "i64"),
+    (Component::UINT8, "u8"),
+    (Component::UINT16, "u16"),
+    (Component::UINT32, "u32"),
+    (Component::UINT64, "u64"),
+];
+
+/// An `OpTypeCooperativeMatrixKHR`, with the values that its constants have in this run, or one that a device lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct CooperativeMatrix {
-    pub component: Scalar,
-    /// The number of a `Scope`. A specialization constant may give one that the grammar lacks.
+    /// A `VkComponentTypeKHR`, since a device may list one that SPIR-V has no type for.
+    pub component: i32,
+    /// The number of a `Scope`, which Vulkan numbers alike. A specialization constant may give one that the grammar lacks.
     pub scope: u32,
     pub rows: u32,
     pub columns: u32,
@@ -21,7 +49,7 @@ pub struct CooperativeMatrix {
 }
 
 /// An `OpCooperativeMatrixMulAddKHR`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MatrixProduct {
     /// A, B, C and the result. An integer is signed if the instruction takes it so, whatever its type says.
     pub matrices: [CooperativeMatrix; 4],
@@ -33,7 +61,7 @@ impl Program<'_> {
     pub(super) fn cooperative_matrices(&self) -> Vec<CooperativeMatrix> {
         let types =
             self.module.instructions().filter(|declared| declared.opcode() == op::TypeCooperativeMatrixKHR);
-        types.filter_map(|declared| self.cooperative_matrix(declared.result()?)).collect()
+        types.filter_map(|declared| self.cooperative_matrix(declared.result()?, None)).collect()
     }
 
     /// One for each combination of types and operands.
@@ -51,13 +79,7 @@ impl Program<'_> {
 
     fn matrix_product(&self, [a, b, c, result]: [Id; 4], operands: u32) -> Option<MatrixProduct> {
         let operands = Operands(operands);
-        let operand = |type_id, signed_bit| {
-            let mut matrix = self.cooperative_matrix(type_id)?;
-            if let Scalar::Int { signed, .. } = &mut matrix.component {
-                *signed = operands.has(signed_bit);
-            }
-            Some(matrix)
-        };
+        let operand = |type_id, signed_bit| self.cooperative_matrix(type_id, Some(operands.has(signed_bit)));
         let matrices = [
             operand(a, Operands::MatrixASignedComponentsKHR)?,
             operand(b, Operands::MatrixBSignedComponentsKHR)?,
@@ -67,17 +89,54 @@ impl Program<'_> {
         Some(MatrixProduct { matrices, saturates: operands.has(Operands::SaturatingAccumulationKHR) })
     }
 
-    fn cooperative_matrix(&self, type_id: Id) -> Option<CooperativeMatrix> {
+    /// `is_signed` overrides the sign of an integer component.
+    fn cooperative_matrix(&self, type_id: Id, is_signed: Option<bool>) -> Option<CooperativeMatrix> {
         let constant = |position| {
             let value = self.constants.scalar(self.module.type_part(type_id, position)?)?;
             Some(u32::try_from(value).unwrap_or(u32::MAX))
         };
+        let component = match self.module.number_type(self.module.type_part(type_id, 0)?)? {
+            Scalar::Int { width, signed } => Scalar::Int { width, signed: is_signed.unwrap_or(signed) },
+            float => float,
+        };
         Some(CooperativeMatrix {
-            component: self.module.number_type(self.module.type_part(type_id, 0)?)?,
+            component: vulkan_component(component).as_raw(),
             scope: constant(1)?,
             rows: constant(2)?,
             columns: constant(3)?,
             usage: constant(4)?,
         })
+    }
+}
+
+fn vulkan_component(scalar: Scalar) -> Component {
+    match scalar {
+        Scalar::Int { width, signed } => {
+            let narrowest = if signed { Component::SINT8 } else { Component::UINT8 };
+            // The types of 8, 16, 32 and 64 bits follow each other.
+            Component::from_raw(narrowest.as_raw() + width.max(8).ilog2() as i32 - 3)
+        }
+        Scalar::Float(FloatFormat::E4M3) => FLOAT8_E4M3,
+        Scalar::Float(FloatFormat::E5M2) => FLOAT8_E5M2,
+        Scalar::Float(FloatFormat::BFloat16) => BFLOAT16,
+        Scalar::Float(FloatFormat::F16) => Component::FLOAT16,
+        Scalar::Float(FloatFormat::F32) => Component::FLOAT32,
+        Scalar::Float(FloatFormat::F64) => Component::FLOAT64,
+        // A checked module has no matrix of these.
+        Scalar::Bool | Scalar::UnknownFloat { .. } => Component::from_raw(i32::MAX),
+    }
+}
+
+impl fmt::Display for CooperativeMatrix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = COMPONENT_NAMES.iter().find(|(component, _)| component.as_raw() == self.component);
+        write!(f, "{}x{} {}", self.rows, self.columns, known.map_or("other", |(_, name)| name))
+    }
+}
+
+impl fmt::Display for MatrixProduct {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [a, b, c, result] = &self.matrices;
+        write!(f, "{a} * {b} + {c} = {result}{}", if self.saturates { ", saturating" } else { "" })
     }
 }

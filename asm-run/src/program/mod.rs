@@ -9,7 +9,7 @@
 //!    (`needs`, `features`, `matrices`), and removes the names that a driver would take for symbols (`symbols`).
 //! 5. After the run, [`Instrumented::read_log`] turns the log into values and diagnostics.
 //!
-//! `spirv-asm-run` calls these in order, fills the buffers and calls the driver.
+//! `steps` calls these in order, fills the buffers and calls the driver.
 
 mod comment;
 mod constants;
@@ -29,16 +29,14 @@ mod watch;
 pub use comment::{RunComment, run_comments};
 pub use features::NeededFeature;
 pub use matrices::{CooperativeMatrix, MatrixProduct};
-pub use needs::DeviceNeeds;
+pub use needs::{DeviceNeeds, Serializable};
 pub use read::{ReadOptions, with_program};
 pub use shape::{Form, List, ListKind, Member, Shape, Tail};
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};
 pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, VariableExtent, Watching};
 
-pub use spirv_asm_core::diagnostic::nearest;
-pub use spirv_asm_core::number::{FloatFormat, Scalar};
-
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use spirv_asm_core::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::TargetEnv;
@@ -50,7 +48,7 @@ use constants::Constants;
 use names::DebugNames;
 
 /// The interface to the drivers that can run an entry point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Api {
     /// For `GLCompute`.
     Vulkan,

@@ -1,6 +1,8 @@
-//! What a module requires of a device, in SPIR-V's terms.
+//! What a module requires of a device, which is sent to the driver's process with the job.
 
 use std::collections::BTreeSet;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::shape::{OffsetSource, Shapes};
 use super::{Api, CooperativeMatrix, MatrixProduct, NeededFeature, Program};
@@ -18,18 +20,18 @@ const FLOAT_CONTROLS: [ExecutionMode; 5] = {
 };
 
 /// What a device must have to run a module.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DeviceNeeds {
     /// The `N` of SPIR-V 1.N.
     pub minor_version: u8,
-    /// The addressing model.
-    pub addressing: Option<AddressingModel>,
+    /// The width of an address, if the addressing model is `Physical32` or `Physical64`.
+    pub address_bits: Option<u32>,
     /// The declared capabilities, and all that they imply.
-    pub capabilities: Vec<Capability>,
+    pub capabilities: Vec<Serializable<Capability>>,
     /// The SPIR-V extensions.
     pub extensions: Vec<String>,
     /// Each execution mode that controls floats, with their width.
-    pub float_controls: Vec<(ExecutionMode, u32)>,
+    pub float_controls: Vec<(Serializable<ExecutionMode>, u32)>,
     /// What a Vulkan device must have beyond the capabilities and extensions.
     pub features: Vec<NeededFeature>,
     /// The types of cooperative matrices.
@@ -45,6 +47,29 @@ pub struct DeviceNeeds {
     pub log_scope_word: Option<usize>,
 }
 
+impl DeviceNeeds {
+    pub(crate) fn has_capability(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&Serializable(capability))
+    }
+}
+
+/// An enumerant that is serialized as its number, since the grammar's crate does not depend on serde.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Serializable<E>(pub E);
+
+impl<E: Enumerant> Serialize for Serializable<E> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.word().serialize(serializer)
+    }
+}
+
+impl<'de, E: Enumerant> Deserialize<'de> for Serializable<E> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let enumerant = E::from_word(u32::deserialize(deserializer)?);
+        enumerant.map(Self).ok_or_else(|| de::Error::custom("unknown enumerant"))
+    }
+}
+
 impl Program<'_> {
     pub(super) fn needs(&self) -> DeviceNeeds {
         let module = &self.module;
@@ -54,15 +79,20 @@ impl Program<'_> {
         capabilities.retain(|&capability| features.has_capability(capability));
         let mut float_controls = Vec::new();
         for (mode, declaration) in self.modes().filter(|(mode, _)| FLOAT_CONTROLS.contains(mode)) {
-            float_controls.extend(declaration.integers().next().map(|width| (mode, width.word())));
+            float_controls
+                .extend(declaration.integers().next().map(|width| (Serializable(mode), width.word())));
         }
         for width in self.widths_without_fast_math() {
-            float_controls.push((ExecutionMode::SignedZeroInfNanPreserve, width));
+            float_controls.push((Serializable(ExecutionMode::SignedZeroInfNanPreserve), width));
         }
         DeviceNeeds {
             minor_version: (module.version.version.0 >> 8) as u8,
-            addressing: module.addressing_model(),
-            capabilities,
+            address_bits: match module.addressing_model() {
+                Some(AddressingModel::Physical32) => Some(32),
+                Some(AddressingModel::Physical64) => Some(64),
+                _ => None,
+            },
+            capabilities: capabilities.into_iter().map(Serializable).collect(),
             extensions: self.extensions(),
             float_controls,
             features: match self.entry.api {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::constants::is_specializable;
 use super::shape::{OffsetSource, Shapes};
@@ -32,7 +33,7 @@ pub struct Variable {
 }
 
 /// How a value gets to the entry point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Delivery {
     SpecConstant,
@@ -41,8 +42,15 @@ pub enum Delivery {
     Argument { position: u32, passing: ArgumentPassing },
 }
 
+impl Delivery {
+    /// `None` unless it is a kernel's argument.
+    pub(crate) fn passing(self) -> Option<ArgumentPassing> {
+        if let Self::Argument { passing, .. } = self { Some(passing) } else { None }
+    }
+}
+
 /// How many buffers a binding has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Count {
     /// It is no array.
     One,
@@ -53,7 +61,7 @@ pub enum Count {
 }
 
 /// How a kernel takes an argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgumentPassing {
     /// As its bytes.
     Value,

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::fmt::Arguments;
 use std::ops::Range;
 
-use crate::program::{Form, List, ListKind, Member, Shape, nearest};
-use spirv_asm_core::number::Scalar;
+use crate::program::{Form, List, ListKind, Member, Shape};
 use serde_json::{Map, Value};
+use spirv_asm_core::diagnostic::nearest;
+use spirv_asm_core::number::Scalar;
 
 use super::literal::{Literal, integer, is_hex};
 use super::{Encoded, Encoder, Number, Path, Step, type_name};

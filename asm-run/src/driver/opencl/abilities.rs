@@ -3,7 +3,8 @@
 use opencl3::device::Device;
 use spirv_asm_core::grammar::Capability;
 
-use crate::driver::{Job, Slot};
+use crate::driver::Job;
+use crate::program::ArgumentPassing;
 
 /// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`.
 const ATOMIC_SCOPE_DEVICE: u64 = 1 << 5;
@@ -78,14 +79,14 @@ impl Abilities {
     /// Why the device cannot take the job at all.
     pub fn obstacle(&self, job: &Job) -> Option<String> {
         let Self { address_bits, most_items, buffer_bytes, local_bytes, .. } = *self;
-        let needed_bits = job.needs.address_bits;
+        let needed_bits = job.needs.address_bits.unwrap_or(64);
         let items = job.workgroup_size();
-        let sizes = |is_kind: fn(Slot) -> bool| {
-            job.buffers.iter().filter(move |buffer| is_kind(buffer.slot)).map(|buffer| buffer.size)
+        let sizes = |passing| {
+            let buffers = job.buffers.iter().filter(move |buffer| buffer.delivery.passing() == Some(passing));
+            buffers.map(|buffer| buffer.size)
         };
-        let largest_buffer = sizes(|slot| matches!(slot, Slot::Global(_))).max().unwrap_or(0);
-        let local =
-            sizes(|slot| matches!(slot, Slot::Local(_))).fold(job.needs.workgroup_bytes, u64::saturating_add);
+        let largest_buffer = sizes(ArgumentPassing::Buffer).max().unwrap_or(0);
+        let local = sizes(ArgumentPassing::Local).fold(job.needs.workgroup_bytes, u64::saturating_add);
         let mut axes = ["x", "y", "z"].into_iter().zip(job.local).zip(&self.most_items_along);
         let spare_room = "without `--unchecked`, each pointer argument takes a little more than its size";
         Some(if !self.languages.contains("SPIR-V") {
@@ -147,7 +148,7 @@ fn parse_version(text: &str) -> Option<(u32, u32)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::driver::SentNeeds;
+    use crate::program::{DeviceNeeds, Serializable};
 
     fn device(version: &str) -> Abilities {
         Abilities {
@@ -167,12 +168,17 @@ mod tests {
 
     #[test]
     fn the_first_device_that_promises_all_is_tried_first() {
-        let capabilities = vec!["Float64".into(), "GenericPointer".into()];
+        let capabilities = vec![Serializable(Capability::Float64), Serializable(Capability::GenericPointer)];
         let job = Job {
             dimensions: 1,
             words: Vec::new(),
             entry: Vec::new(),
-            needs: SentNeeds { minor_version: 2, address_bits: 64, capabilities, ..SentNeeds::default() },
+            needs: DeviceNeeds {
+                minor_version: 2,
+                address_bits: Some(64),
+                capabilities,
+                ..DeviceNeeds::default()
+            },
             device: None,
             groups: [1; 3],
             local: [1, 1, 128],

@@ -20,8 +20,9 @@ use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 use spirv_asm_core::grammar::{Enumerant, Scope};
 
-use super::{Buffer, Job, LOST_DEVICE, Slot, candidates};
+use super::{Buffer, Job, LOST_DEVICE, candidates};
 use crate::error::{Failure, failure};
+use crate::program::{ArgumentPassing, Delivery};
 use abilities::{Abilities, in_order_of_trial};
 use loader::devices;
 use program::Program;
@@ -124,21 +125,21 @@ fn set_argument(
     kernel: &Kernel,
     buffer: &Buffer,
 ) -> Result<Option<memory::Buffer<u8>>, ClError> {
+    let Delivery::Argument { position, passing } = buffer.delivery else { return Ok(None) };
     let size = buffer.size as usize;
     let mut contents = vec![0; size];
     contents[..buffer.bytes.len()].copy_from_slice(&buffer.bytes);
     // SAFETY: each pointer leads to as many bytes as the size beside it, and the driver copies them before it returns.
     unsafe {
-        match buffer.slot {
-            Slot::Global(position) => {
+        match passing {
+            ArgumentPassing::Buffer => {
                 let mut memory = memory::Buffer::create(context, CL_MEM_READ_WRITE, size, null_mut())?;
                 queue.enqueue_write_buffer(&mut memory, CL_BLOCKING, 0, &contents, &[])?;
                 kernel.set_arg(position, &memory.get())?;
                 return Ok(Some(memory));
             }
-            Slot::Local(position) => kernel.set_arg_local_buffer(position, size)?,
-            Slot::Value(position) => set_kernel_arg(kernel.get(), position, size, contents.as_ptr().cast())?,
-            Slot::Descriptor { .. } | Slot::PushConstants => {}
+            ArgumentPassing::Local => kernel.set_arg_local_buffer(position, size)?,
+            ArgumentPassing::Value => set_kernel_arg(kernel.get(), position, size, contents.as_ptr().cast())?,
         }
     }
     Ok(None)

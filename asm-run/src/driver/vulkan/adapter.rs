@@ -5,7 +5,8 @@ use std::ffi::c_void;
 use ash::{Entry, Instance, vk};
 use spirv_asm_core::grammar::ExecutionMode;
 
-use crate::driver::{Job, Slot};
+use crate::driver::Job;
+use crate::program::Delivery;
 
 /// The most features in any of Vulkan's feature structs.
 pub(super) const MOST_FEATURES: usize = 128;
@@ -166,7 +167,7 @@ impl<'i> Adapter<'i> {
         check("bytes of `Workgroup` memory", job.needs.workgroup_bytes, most_shared);
         let mut counts = [0, 0];
         for buffer in &job.buffers {
-            let Slot::Descriptor { set, binding, is_uniform } = buffer.slot else {
+            let Delivery::Descriptor { set, binding, is_uniform, .. } = buffer.delivery else {
                 check("bytes of push constants", buffer.size, limits.max_push_constants_size);
                 continue;
             };

@@ -9,8 +9,9 @@ use ash::vk;
 use super::adapter::Adapter;
 use super::failed;
 use super::requirements::Enabled;
-use crate::driver::{Buffer, Job, Slot};
+use crate::driver::{Buffer, Job};
 use crate::error::Failure;
+use crate::program::Delivery;
 
 const COMPUTE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
 
@@ -42,7 +43,7 @@ pub(super) fn run(adapter: &Adapter<'_>, enabled: &Enabled, job: &mut Job) -> Re
     let mut mapped = Vec::new();
     let mut push = Vec::new();
     for (position, buffer) in job.buffers.iter().enumerate() {
-        let Slot::Descriptor { set, binding: number, is_uniform } = buffer.slot else {
+        let Delivery::Descriptor { set, binding: number, is_uniform, .. } = buffer.delivery else {
             push.clone_from(&buffer.bytes);
             push.resize(buffer.size.next_multiple_of(4) as usize, 0);
             continue;

@@ -3,86 +3,15 @@
 use std::ffi::c_void;
 use std::{fmt, mem, ptr};
 
-use crate::program::{CooperativeMatrix, MatrixProduct};
 use ash::vk::{self, ComponentTypeKHR as Component};
-use serde::{Deserialize, Serialize};
 use spirv_asm_core::grammar::{CooperativeMatrixUse as Use, Enumerant};
-use spirv_asm_core::number::{FloatFormat, Scalar};
 
 use super::adapter::Adapter;
 use super::requirements::Enabled;
 use crate::driver::Job;
-
-/// The component types that are newer than `ash`.
-const BFLOAT16: Component = Component::from_raw(1_000_141_000);
-const FLOAT8_E4M3: Component = Component::from_raw(1_000_491_002);
-const FLOAT8_E5M2: Component = Component::from_raw(1_000_491_003);
-
-const COMPONENT_NAMES: [(Component, &str); 14] = [
-    (Component::FLOAT16, "f16"),
-    (Component::FLOAT32, "f32"),
-    (Component::FLOAT64, "f64"),
-    (BFLOAT16, "bf16"),
-    (FLOAT8_E4M3, "e4m3"),
-    (FLOAT8_E5M2, "e5m2"),
-    (Component::SINT8, "i8"),
-    (Component::SINT16, "i16"),
-    (Component::SINT32, "i32"),
-    (Component::SINT64, "i64"),
-    (Component::UINT8, "u8"),
-    (Component::UINT16, "u16"),
-    (Component::UINT32, "u32"),
-    (Component::UINT64, "u64"),
-];
+use crate::program::{CooperativeMatrix, MatrixProduct};
 
 const OFFERS_SHOWN: usize = 12;
-
-/// A type of the shader. Vulkan numbers the scopes as SPIR-V does.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Matrix {
-    /// A `VkComponentTypeKHR`.
-    component: i32,
-    scope: i32,
-    rows: u32,
-    columns: u32,
-    /// The number of a `CooperativeMatrixUse`.
-    usage: u32,
-}
-
-/// A multiplication in the shader.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Product {
-    /// A, B, C and the result.
-    matrices: [Matrix; 4],
-    saturates: bool,
-}
-
-impl From<&CooperativeMatrix> for Matrix {
-    fn from(&CooperativeMatrix { component, scope, rows, columns, usage }: &CooperativeMatrix) -> Self {
-        let component = match component {
-            Scalar::Int { width, signed } => {
-                let narrowest = if signed { Component::SINT8 } else { Component::UINT8 };
-                // The types of 8, 16, 32 and 64 bits follow each other.
-                Component::from_raw(narrowest.as_raw() + width.max(8).ilog2() as i32 - 3)
-            }
-            Scalar::Float(FloatFormat::E4M3) => FLOAT8_E4M3,
-            Scalar::Float(FloatFormat::E5M2) => FLOAT8_E5M2,
-            Scalar::Float(FloatFormat::BFloat16) => BFLOAT16,
-            Scalar::Float(FloatFormat::F16) => Component::FLOAT16,
-            Scalar::Float(FloatFormat::F32) => Component::FLOAT32,
-            Scalar::Float(FloatFormat::F64) => Component::FLOAT64,
-            // The component of a `CooperativeMatrix` has literals.
-            Scalar::Bool | Scalar::UnknownFloat { .. } => Component::from_raw(i32::MAX),
-        };
-        Self { component: component.as_raw(), scope: scope as i32, rows, columns, usage }
-    }
-}
-
-impl From<&MatrixProduct> for Product {
-    fn from(product: &MatrixProduct) -> Self {
-        Self { matrices: product.matrices.each_ref().map(Matrix::from), saturates: product.saturates }
-    }
-}
 
 /// A multiplication that a device has. It is laid out as `VkCooperativeMatrixFlexibleDimensionsPropertiesNV`, which
 /// is newer than `ash`.
@@ -122,11 +51,11 @@ struct Offer {
 
 impl Offer {
     /// The multiplication with the sizes that are listed.
-    fn product(&self) -> Product {
+    fn product(&self) -> MatrixProduct {
         let Properties { sizes: [m, n, k], components: [a, b, c, result], saturates, scope, .. } =
             self.properties;
-        let scope = scope.as_raw();
-        let matrix = |usage: Use, rows, columns, component: Component| Matrix {
+        let scope = scope.as_raw() as u32;
+        let matrix = |usage: Use, rows, columns, component: Component| CooperativeMatrix {
             component: component.as_raw(),
             scope,
             rows,
@@ -139,11 +68,11 @@ impl Offer {
             matrix(Use::MatrixAccumulatorKHR, m, n, c),
             matrix(Use::MatrixAccumulatorKHR, m, n, result),
         ];
-        Product { matrices, saturates: saturates != 0 }
+        MatrixProduct { matrices, saturates: saturates != 0 }
     }
 
     /// Whether `matrix` can stand for `offered`, which is one of this offer's. The signs of integers are not compared.
-    fn takes(&self, matrix: &Matrix, offered: &Matrix) -> bool {
+    fn takes(&self, matrix: &CooperativeMatrix, offered: &CooperativeMatrix) -> bool {
         let fits = |size: u32, offered| {
             if self.is_flexible { size.checked_rem(offered) == Some(0) } else { size == offered }
         };
@@ -154,9 +83,9 @@ impl Offer {
             && unsigned(matrix.component) == unsigned(offered.component)
     }
 
-    fn computes(&self, product: &Product) -> bool {
-        let Product { matrices, saturates } = self.product();
-        let fits = |(matrix, offered): (&Matrix, &Matrix)| {
+    fn computes(&self, product: &MatrixProduct) -> bool {
+        let MatrixProduct { matrices, saturates } = self.product();
+        let fits = |(matrix, offered): (&CooperativeMatrix, &CooperativeMatrix)| {
             self.takes(matrix, offered) && matrix.component == offered.component
         };
         product.saturates == saturates && product.matrices.iter().zip(&matrices).all(fits)
@@ -180,7 +109,8 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
     if needs.matrices.is_empty() || !adapter.has_extension("VK_KHR_cooperative_matrix") {
         return Vec::new();
     }
-    let has_scope = |scope: vk::ScopeKHR| needs.matrices.iter().any(|matrix| matrix.scope == scope.as_raw());
+    let has_scope =
+        |scope: vk::ScopeKHR| needs.matrices.iter().any(|matrix| matrix.scope == scope.as_raw() as u32);
     let mut lacks = Vec::new();
     if has_scope(vk::ScopeKHR::WORKGROUP) && !enabled.take_feature(adapter, "cooperativeMatrixWorkgroupScope")
     {
@@ -206,7 +136,7 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
                 || invocations == u64::from(properties.workgroup_invocations)
         }));
     }
-    let is_offered = |matrix: &Matrix| {
+    let is_offered = |matrix: &CooperativeMatrix| {
         offers.iter().any(|offer| offer.product().matrices.iter().any(|offered| offer.takes(matrix, offered)))
     };
     let missing = if let Some(matrix) = needs.matrices.iter().find(|matrix| !is_offered(matrix)) {
@@ -264,20 +194,6 @@ fn flexible_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
         }
         listed.truncate(count as usize);
         listed.into_iter().map(|properties| Offer { properties, is_flexible: true }).collect()
-    }
-}
-
-impl fmt::Display for Matrix {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = COMPONENT_NAMES.iter().find(|(component, _)| component.as_raw() == self.component);
-        write!(f, "{}x{} {}", self.rows, self.columns, known.map_or("other", |(_, name)| name))
-    }
-}
-
-impl fmt::Display for Product {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [a, b, c, result] = &self.matrices;
-        write!(f, "{a} * {b} + {c} = {result}{}", if self.saturates { ", saturating" } else { "" })
     }
 }
 

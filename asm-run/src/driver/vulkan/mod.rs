@@ -8,8 +8,6 @@ mod loader;
 mod matrices;
 mod requirements;
 
-pub(super) use matrices::{Matrix, Product};
-
 use ash::{Entry, vk};
 
 use super::{Buffer, Job, LOST_DEVICE, candidates};

@@ -9,7 +9,8 @@ use ash::vk;
 use spirv_asm_core::grammar::{Capability, Enumerant, ExecutionMode};
 
 use super::adapter::{Adapter, FeatureStruct};
-use crate::driver::{Job, SentNeeds};
+use crate::driver::Job;
+use crate::program::{DeviceNeeds, NeededFeature, Serializable};
 
 const TABLE: &str = include_str!("requirements.txt");
 
@@ -97,14 +98,19 @@ fn feature_ways(name: &str) -> Vec<Way> {
 }
 
 /// Each completes a sentence that starts with the device's name. The device must have the module's capabilities.
-fn lacking_float_controls(adapter: &Adapter<'_>, controls: &[(String, u32)]) -> Vec<String> {
+fn lacking_float_controls(adapter: &Adapter<'_>, needs: &DeviceNeeds) -> Vec<String> {
     use ExecutionMode::{DenormFlushToZero, DenormPreserve, RoundingModeRTE, RoundingModeRTZ};
+    let mut controls =
+        Vec::from_iter(needs.float_controls.iter().map(|&(Serializable(mode), width)| (mode, width)));
+    controls.sort_by_key(|&(mode, width)| (mode.name(), width));
+    controls.dedup();
     let mut lacks = Vec::new();
     let mut present = Vec::new();
-    for &(ref name, width) in BTreeSet::from_iter(controls) {
-        match ExecutionMode::from_name(name.as_bytes()) {
-            Some(mode) if adapter.has_float_control(mode, width) => present.push((mode, width)),
-            _ => lacks.push(format!("lacks the execution mode `{name}` for {width}-bit floats")),
+    for (mode, width) in controls {
+        if adapter.has_float_control(mode, width) {
+            present.push((mode, width));
+        } else {
+            lacks.push(format!("lacks the execution mode `{mode}` for {width}-bit floats"));
         }
     }
     for &(mode, width) in &present {
@@ -128,7 +134,7 @@ fn lacking_float_controls(adapter: &Adapter<'_>, controls: &[(String, u32)]) -> 
 
 impl Enabled {
     /// Also returns what the device lacks. Each completes a sentence that starts with its name.
-    pub fn for_needs(adapter: &Adapter<'_>, needs: &SentNeeds) -> (Self, Vec<String>) {
+    pub fn for_needs(adapter: &Adapter<'_>, needs: &DeviceNeeds) -> (Self, Vec<String>) {
         let mut enabled = Self::default();
         let mut lacks = Vec::new();
         if adapter.minor_version() == 0 {
@@ -142,15 +148,15 @@ impl Enabled {
         };
         let version = version.iter().copied().filter_map(Way::parse).collect();
         let mut required = vec![(version, format!("SPIR-V 1.{}", needs.minor_version))];
-        for name in &needs.capabilities {
-            required.push((ways("capability", name), format!("the capability `{name}`")));
+        for Serializable(capability) in &needs.capabilities {
+            required.push((ways("capability", capability.name()), format!("the capability `{capability}`")));
         }
         for name in &needs.extensions {
             let ways = ways("extension", name);
             // The registry omits some that need nothing, such as `SPV_KHR_no_integer_wrap_decoration`.
             required.extend((!ways.is_empty()).then(|| (ways, format!("the extension `{name}`"))));
         }
-        for (any_of, cause) in &needs.features {
+        for NeededFeature { any_of, cause } in &needs.features {
             required.push((any_of.iter().flat_map(|name| feature_ways(name)).collect(), cause.clone()));
         }
         for (ways, cause) in required {
@@ -162,7 +168,7 @@ impl Enabled {
             }
         }
         if lacks.is_empty() {
-            lacks = lacking_float_controls(adapter, &needs.float_controls);
+            lacks = lacking_float_controls(adapter, needs);
         }
         for feature in OPTIONAL_FEATURES {
             enabled.take_feature(adapter, feature);

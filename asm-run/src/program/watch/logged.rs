@@ -9,7 +9,6 @@ use super::log::{
     ROOM_FOR_CHUNKS,
 };
 use spirv_asm_core::diagnostic::{Code, Error, Log, Message};
-use spirv_asm_core::grammar::AddressingModel;
 use spirv_asm_core::number::sign_extended;
 
 /// What the added code has written.
@@ -117,7 +116,7 @@ impl Instrumented<'_> {
             }
             BoundedValue::Index { noun, .. } => (noun, index_bits.into()),
             BoundedValue::Address { stride, access_size, .. } => {
-                let width = if self.needs.addressing == Some(AddressingModel::Physical64) { 64 } else { 32 };
+                let width = self.needs.address_bits.unwrap_or(32);
                 let offset = i128::from(sign_extended(fault.index, width));
                 let furthest = if offset < 0 { offset } else { offset + i128::from(access_size) - 1 };
                 let first = offset.div_euclid(stride.into());
