@@ -10,7 +10,7 @@ use clap::builder::styling::AnsiColor;
 use clap::error::ErrorKind;
 use serde::Serialize;
 use serde_json::{Value, json};
-use spirv_asm_core::diagnostic::{BinaryOffset, printable};
+use spirv_asm_core::diagnostic::{BinaryOffset, Reported, printable};
 use spirv_asm_core::{Diagnostic, Error, Label, Severity};
 use spirv_asm_run::command::json_serializer;
 
@@ -23,10 +23,6 @@ pub const BAD_USAGE: i32 = 2;
 pub fn refuse_arguments(message: &str) -> ! {
     clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
 }
-
-/// A failure whose reason has been printed.
-#[derive(Clone, Copy)]
-pub struct Reported;
 
 #[derive(Clone, Copy, Default)]
 pub struct Reporter<'h> {

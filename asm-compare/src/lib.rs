@@ -15,13 +15,16 @@ pub use matcher::Matcher;
 use pattern::{Piece, Undef};
 use skips::{ONLY_WHOLE_INSTRUCTIONS, Skips};
 
-use spirv_asm_compile::{Assembler, TextModule};
-use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Sources};
+use spirv_asm_compile::{Linkage, Loaded, Options, ParsedText, Switch, VersionChoice, load_text};
+use spirv_asm_core::compiled_once::sort;
+use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message, Sources, Strictness};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::grammar::op;
-use spirv_asm_core::parse::{Ids, Preamble, refuse_unreadable};
+use spirv_asm_core::parse::{Dialect, Preamble, refuse_unreadable};
 use spirv_asm_core::target::VersionOrigin;
-use spirv_asm_ir::module::{Module, Source};
+use spirv_asm_ir::module::{Module, ReadFrom};
+use spirv_asm_passes::infer::declare_spelled_names;
+use spirv_asm_passes::place;
 
 /// How much of the module the text stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,37 +42,64 @@ pub fn compare(actual: &[u32], expected: &[u8], extent: Extent) -> Result<(), St
     let (skips, without_skips) = Skips::taken_from(expected);
     let shown = Sources::new(&[(NAME, expected)]);
     let sources = Sources::new(&[(NAME, &without_skips)]);
-    let assembler = Assembler::new().with_options_of(&sources).map_err(unusable)?;
-    let usable = |TextModule { module, ids, mut log }| {
+    let options = Options { linkage: Linkage::AsTarget, ..Options::default() };
+    let options = options.with_comments_of(&sources).map_err(unusable)?;
+    let refuse_unusable = |text: &mut Loaded<'_>| {
+        let mut log = std::mem::take(&mut text.log);
         if let Some(skip) = skips.first().filter(|_| extent == Extent::Whole) {
             log.error(Code::EXPECTED_INSTRUCTION, skip, || {
                 Message::new("`...` skips instructions only in `assert_spirv_contains!`")
             });
         }
-        skips.refuse_those_among_operands(&module, &mut log);
-        log.finish(&shown).map(|_| (module, ids)).map_err(unusable)
+        skips.refuse_those_among_operands(&text.module, &mut log);
+        log.finish(&shown).map_err(unusable)
+    };
+    let load_whole = || {
+        let mut whole = load_text(sources.clone(), options.clone());
+        refuse_unusable(&mut whole).map(|_| whole)
     };
     let actual = Module::from_binary(&binary);
-    let judge = |(module, ids): &(Module, Ids)| {
-        refuse_other_version(&sources, &assembler, &binary)?;
-        let mut matcher = Matcher::new(Source::text(module, &sources, ids), &actual, &binary.words);
+    let judge = |text: &Loaded<'_>| {
+        refuse_other_version(&sources, &options, &binary)?;
+        let mut matcher = Matcher::new(text.source(), &actual, &binary.words);
         if extent == Extent::Whole { is_equal(&mut matcher) } else { contains(&mut matcher, &skips) }
     };
-    if extent == Extent::Whole && assembler.has_passes() {
-        return judge(&usable(assembler.read_module(&sources, None))?);
+    if extent == Extent::Whole && options.has_passes() {
+        return judge(&load_whole()?);
     }
-    let pattern = usable(assembler.read_pattern(&sources))?;
+    let mut pattern = load_pattern(sources.clone(), options.clone());
+    refuse_unusable(&mut pattern)?;
     let verdict = judge(&pattern);
     // The passes add labels, merges and phis only to whole functions.
-    let has = |opcode| pattern.0.instructions().any(|instruction| instruction.opcode() == opcode);
-    if verdict.is_ok() || !assembler.has_passes() || !has(op::FunctionEnd) || skips.first().is_some() {
+    let has = |opcode| pattern.module.instructions().any(|instruction| instruction.opcode() == opcode);
+    if verdict.is_ok() || !options.has_passes() || !has(op::FunctionEnd) || skips.first().is_some() {
         return verdict;
     }
-    match usable(assembler.read_module(&sources, None)) {
+    match load_whole() {
         Ok(whole) => judge(&whole),
         Err(_) if has(op::Label) => verdict,
         Err(error) => verdict.map_err(|failure| format!("{failure}note: no label was added, since {error}")),
     }
+}
+
+/// Loads part of a module. Its instructions keep the order of the text, followed by the declarations that their names imply.
+/// Each `_` and each number in the place of an id keeps its placeholder.
+fn load_pattern(sources: Sources<'_>, options: Options) -> Loaded<'_> {
+    let mut options = Options { version: VersionChoice::Comment, ignores_our_comments: true, ..options };
+    options.set(Switch::PreserveNumericIds, false);
+    let log = Log::new(Strictness::All, &[Check::DuplicateId]);
+    let mut pattern = ParsedText::new(sources, Dialect::Pattern, options, log);
+    let ParsedText { sources, ids, module, options, log, .. } = &mut pattern;
+    if options.has(Switch::Infer) {
+        declare_spelled_names(module, sources, ids);
+    }
+    if options.arranges() {
+        place::arrange(module, ReadFrom::Text(sources, ids), log);
+        let mut kept = Vec::from_iter(module.instructions().map(|instruction| instruction.handle));
+        sort(&mut kept);
+        module.set_order(kept);
+    }
+    pattern.into_loaded()
 }
 
 const NAME: &str = "<expected>";
@@ -79,13 +109,9 @@ fn unusable(error: Error) -> String {
 }
 
 /// Compares versions only if the text has a `; Version:` comment. A target environment overrides that comment's value.
-fn refuse_other_version(
-    sources: &Sources<'_>,
-    assembler: &Assembler,
-    actual: &Binary<'_>,
-) -> Result<(), String> {
+fn refuse_other_version(sources: &Sources<'_>, options: &Options, actual: &Binary<'_>) -> Result<(), String> {
     let stated = Preamble::read(sources, None, false, &mut Log::muted()).version;
-    let wanted = assembler.chosen_env().map_or(stated.version, |env| env.version());
+    let wanted = options.checks.target.env.map_or(stated.version, |env| env.version());
     let found = actual.header().version;
     match matches!(stated.origin, VersionOrigin::Comment(_)) && wanted != found {
         true => Err(format!("expected SPIR-V {wanted}, but the module is {found}")),

@@ -1,11 +1,11 @@
 //! Checking a binary module. For text, [`Assembler::check`](crate::Assembler::check) runs the same checks.
 
-use spirv_asm_check::{check_encoding, check_module};
-use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Log, Remarked, Report, Strictness};
-use spirv_asm_core::disassemble::{Binary, BinaryFile, NotSpirv};
+use crate::load::load_binary;
+use crate::options::{CheckOptions, Options};
+use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Remarked, Report};
+use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::module::{Module, Source};
-use spirv_asm_ir::target::{BlockLayout, Target};
+use spirv_asm_ir::target::BlockLayout;
 
 /// Runs every [`Check`] on a binary module of either byte order.
 ///
@@ -38,8 +38,7 @@ pub fn check(words: &[u32]) -> Result<(), Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Checker {
-    target: Target,
-    allowed: Vec<Check>,
+    checks: CheckOptions,
 }
 
 impl Checker {
@@ -49,18 +48,20 @@ impl Checker {
     }
 
     /// Names the environment that the module is for. The module's version is still that of its header.
-    pub fn target_env(self, target_env: TargetEnv) -> Self {
-        Self { target: self.target.with_env(target_env), ..self }
+    pub fn target_env(mut self, target_env: TargetEnv) -> Self {
+        self.checks.target.env = Some(target_env);
+        self
     }
 
     /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
-    pub fn block_layout(self, layout: BlockLayout) -> Self {
-        Self { target: self.target.with_layout(layout), ..self }
+    pub fn block_layout(mut self, layout: BlockLayout) -> Self {
+        self.checks.add_layout(layout);
+        self
     }
 
     /// Turns one check off.
     pub fn allow(mut self, check: Check) -> Self {
-        self.allowed.push(check);
+        self.checks.allowed.push(check);
         self
     }
 
@@ -74,11 +75,13 @@ impl Checker {
         self.check_binary(name, Binary::from_bytes(bytes), &|_| None)
     }
 
+    #[doc(hidden)]
     pub fn chosen_env(&self) -> Option<TargetEnv> {
-        self.target.env
+        self.checks.target.env
     }
 
     /// `remark` may add to the labels on an instruction, by its line.
+    #[doc(hidden)]
     pub fn check_binary(
         &self,
         name: &str,
@@ -86,14 +89,8 @@ impl Checker {
         remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Checked, Error> {
         let binary = binary.map_err(|error| error.in_file(name))?;
-        let module = Module::from_binary(&binary);
-        let file = BinaryFile::new(name, &binary.words);
-        let source = Source::binary(&module, &file);
-        let mut log = Log::new(Strictness::All, &self.allowed);
-        if check_encoding(source, &binary, self.target, &mut log) {
-            check_module(source, self.target, &mut log);
-        }
-        log.finish(&Remarked { input: &file, remark }).map(Checked)
+        let loaded = load_binary(name, binary, Options::checking(self.checks.clone()));
+        loaded.log.finish(&Remarked { input: &loaded.input.borrowed(), remark }).map(Checked)
     }
 }
 

@@ -1,15 +1,12 @@
 //! Legalizing a binary module. For text, [`Assembler::legalize`](crate::Assembler::legalize) runs the same passes.
 
-use crate::assemble::Assembly;
-use crate::legalize::{RELIED_ON, legalize_module};
-use spirv_asm_check::check_encoding;
-use spirv_asm_core::binary::Header;
-use spirv_asm_core::diagnostic::{Check, Error, Log, Remarked, Strictness};
-use spirv_asm_core::disassemble::{Binary, BinaryFile, NotSpirv};
+use crate::assembly::Assembly;
+use crate::load::load_binary;
+use crate::options::{CheckOptions, Options, Switch};
+use spirv_asm_core::diagnostic::{Check, Error, Remarked};
+use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::module::{Module, ReadFrom};
-use spirv_asm_ir::target::{BlockLayout, Target};
-use spirv_asm_passes::legalize::Variables;
+use spirv_asm_ir::target::BlockLayout;
 
 /// Gives a binary module the merge instructions, phis, capabilities, extensions and interfaces that it lacks, and checks it.
 ///
@@ -54,9 +51,8 @@ pub fn legalize(words: &[u32]) -> Result<Vec<u32>, Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Legalizer {
-    target: Target,
-    allowed: Vec<Check>,
-    variables: Variables,
+    checks: CheckOptions,
+    promote: bool,
 }
 
 impl Legalizer {
@@ -67,22 +63,24 @@ impl Legalizer {
 
     /// Turns the `Function` variables that are only loaded and stored into values.
     pub fn promote(self, promote: bool) -> Self {
-        Self { variables: if promote { Variables::Promote } else { Variables::Keep }, ..self }
+        Self { promote, ..self }
     }
 
     /// Names the environment that the module is checked for. The module's version is still that of its header.
-    pub fn target_env(self, target_env: TargetEnv) -> Self {
-        Self { target: self.target.with_env(target_env), ..self }
+    pub fn target_env(mut self, target_env: TargetEnv) -> Self {
+        self.checks.target.env = Some(target_env);
+        self
     }
 
     /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
-    pub fn block_layout(self, layout: BlockLayout) -> Self {
-        Self { target: self.target.with_layout(layout), ..self }
+    pub fn block_layout(mut self, layout: BlockLayout) -> Self {
+        self.checks.add_layout(layout);
+        self
     }
 
     /// Turns one check off, unless legalizing relies on it, as on those of ids, blocks and dominance.
     pub fn allow(mut self, check: Check) -> Self {
-        self.allowed.push(check);
+        self.checks.allowed.push(check);
         self
     }
 
@@ -96,11 +94,13 @@ impl Legalizer {
         self.legalize_binary(name, Binary::from_bytes(bytes), &|_| None)
     }
 
+    #[doc(hidden)]
     pub fn chosen_env(&self) -> Option<TargetEnv> {
-        self.target.env
+        self.checks.target.env
     }
 
     /// `remark` takes an instruction's line number, and may return text to add to the labels on that instruction.
+    #[doc(hidden)]
     pub fn legalize_binary(
         &self,
         name: &str,
@@ -108,21 +108,11 @@ impl Legalizer {
         remark: &dyn Fn(usize) -> Option<String>,
     ) -> Result<Assembly, Error> {
         let binary = binary.map_err(|error| error.in_file(name))?;
-        let mut module = Module::from_binary_in_any_block_order(&binary);
-        let file = BinaryFile::new(name, &binary.words);
-        let input = ReadFrom::Binary(&file);
-        let mut log = Log::new(Strictness::All, &self.allowed);
-        for check in RELIED_ON {
-            log.deny(check);
-        }
-        module.may_reassign = true;
-        if check_encoding(input.source(&module), &binary, self.target, &mut log) {
-            legalize_module(&mut module, input, self.target, self.variables, &mut log);
-        }
-        let warnings = log.finish(&Remarked { input: &file, remark })?;
-        let header = binary.header();
-        let bound = header.bound.max(module.bound());
-        let words = module.encode(Header { bound, ..header });
-        Ok(Assembly::of_binary(words, binary.framing.clone(), warnings, self.target))
+        let mut options = Options { legalizes_binary: true, ..Options::checking(self.checks.clone()) };
+        options.set(Switch::Promote, self.promote);
+        let mut loaded = load_binary(name, binary, options);
+        let log = std::mem::take(&mut loaded.log);
+        let warnings = log.finish(&Remarked { input: &loaded.input.borrowed(), remark })?;
+        Ok(loaded.to_assembly(warnings, false))
     }
 }

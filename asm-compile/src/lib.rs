@@ -1,16 +1,36 @@
 //! From a user's input to a finished module: options, loading, and the order of the checks and passes.
 //!
-//! Fragments and the lines for rust-gpu are also made here, so this is the last crate that the macros need. Code that they do not
-//! need belongs in a later one, since every user of the macros waits for this one to build.
+//! | Module | Holds |
+//! |---|---|
+//! | `options` | [`Options`], and the `; spvasm:` line that sets them from inside a text |
+//! | `load` | [`load()`], which takes a text or a binary through the passes and checks |
+//! | `checked` | [`CheckedModule`], a valid module that owns its input and its analyses |
+//! | `assembler`, `checker`, `legalizer`, `assembly` | The types that `spirv-asm` exports |
+//! | `template`, `macro_support`, `shader` | Fragments, what the macros ask of a text, and the lines for rust-gpu |
+//!
+//! This is the last crate that the macros need. Code that they do not need belongs in a later one, since every user of the
+//! macros waits for this one to build.
 
-mod assemble;
+mod assembler;
+mod assembly;
+mod checked;
 mod checker;
-mod legalize;
 mod legalizer;
+mod load;
 pub mod macro_support;
+mod options;
 pub mod shader;
 pub mod template;
 
-pub use assemble::*;
+// `spirv-asm` exports these.
+pub use assembler::{Assembler, assemble};
+pub use assembly::{Assembly, InstructionSource, SourceMap};
 pub use checker::{Checked, Checker, check};
 pub use legalizer::{Legalizer, legalize};
+
+// Only our own crates use these.
+pub use assembler::{checking_to_embed, reference_assembler};
+pub use assembly::{assembly_target, write_text};
+pub use checked::CheckedModule;
+pub use load::{Loaded, ParsedText, load, load_binary, load_text};
+pub use options::{CheckOptions, Linkage, Options, Switch, VersionChoice};

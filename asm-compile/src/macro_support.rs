@@ -1,14 +1,18 @@
 //! What the procedural macros ask of the parser while a user's crate compiles.
 
-use crate::assemble::Assembler;
+use crate::assembler::Assembler;
+use crate::load::ParsedText;
+use crate::options::Options;
 use crate::template::Template;
 use spirv_asm_check::check_fragment;
+use spirv_asm_check::supplied::assertions_for;
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Log, Sources, Span, Strictness, nearest, quoted};
 use spirv_asm_core::grammar::{Kind, Quantifier};
 use spirv_asm_core::number::Scalar;
-use spirv_asm_core::parse::{Awaits, Choices, Hole, Wanted, refuse_unreadable};
+use spirv_asm_core::parse::{Awaits, Choices, Dialect, Hole, Wanted, refuse_unreadable};
 use spirv_asm_core::tokenizer::{TokenKind, tokenize};
+use spirv_asm_ir::module::Instruction;
 use spirv_asm_ir::symbolic::Assertions;
 
 /// A module's words, some of which are stand-ins.
@@ -39,19 +43,25 @@ pub struct SuppliedNumber {
 pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWithHoles, Error> {
     let files = [("<tokens>", text.as_bytes())];
     refuse_unreadable(&files)?;
-    let assembled = assembler.assemble_to_expand(&Sources::new(&files))?;
-    let inputs = assembled.module.offsets().flat_map(|(offset, instruction)| {
+    // Rust tokens have no `;` comments, so the text sets no options.
+    let options = Options::of(assembler);
+    let log = options.text_log();
+    let mut parsed = ParsedText::new(Sources::new(&files), Dialect::Numbers, options, log);
+    parsed.run_passes();
+    let ParsedText { sources, ids, module, options, log, .. } = &mut parsed;
+    let mut assertions = Assertions::default();
+    if !log.has_errors() && module.instructions().any(Instruction::has_hole) {
+        assertions = assertions_for(module, sources, ids, options.checks.target, log);
+    }
+    let mut loaded = parsed.into_loaded();
+    let warnings = loaded.take_warnings()?.diagnostics;
+    let inputs = loaded.module.offsets().flat_map(|(offset, instruction)| {
         instruction.holes().filter_map(move |(place, hole)| {
             let Awaits::Input(Some(number_type)) = hole.awaits else { return None };
             Some(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type })
         })
     });
-    Ok(ModuleWithHoles {
-        inputs: inputs.collect(),
-        assertions: assembled.assertions,
-        warnings: assembled.warnings.diagnostics,
-        words: assembled.words,
-    })
+    Ok(ModuleWithHoles { words: loaded.encode(), inputs: inputs.collect(), assertions, warnings })
 }
 
 /// Why the text of a fragment is refused.

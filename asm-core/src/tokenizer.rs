@@ -6,7 +6,7 @@
 //! and a UTF-8 byte order mark at the start.
 //!
 //! ```
-//! use spirv_asm::tokenizer::{TokenKind, tokenize};
+//! use spirv_asm_core::tokenizer::{TokenKind, tokenize};
 //!
 //! let text = "%u32 = OpTypeInt 32 0 ; unsigned";
 //! let comment = tokenize(text).find(|token| token.kind() == TokenKind::Comment).unwrap();

@@ -4,14 +4,12 @@ use std::cell::OnceCell;
 
 use super::units::{Unit, Units};
 use spirv_asm_check::second_header;
-use spirv_asm_compile::{Assembler, SourceMap};
-use spirv_asm_core::diagnostic::{Code, Error, Message, Sources, line_ends, printable};
+use spirv_asm_compile::{Options, SourceMap, load};
+use spirv_asm_core::diagnostic::{Code, Error, Message, line_ends, printable};
 use spirv_asm_core::disassemble::{Binary, BinaryFile};
-use spirv_asm_core::foreign::holds_binary;
 use spirv_asm_core::id::IdNumber;
-use spirv_asm_core::parse::refuse_unreadable;
 use spirv_asm_core::target::{Version, VersionOrigin};
-use spirv_asm_ir::module::{Instruction, Module};
+use spirv_asm_ir::module::{Input, Instruction, Module};
 
 pub(super) struct DiffInput<'a> {
     pub name: &'a str,
@@ -25,21 +23,18 @@ pub(super) struct DiffInput<'a> {
 
 impl<'a> DiffInput<'a> {
     pub fn read(name: &'a str, contents: &'a [u8]) -> Result<Self, Error> {
-        let (binary, text, states_version) = if holds_binary(contents) {
-            (Binary::from_bytes(contents), None, true)
+        let mut loaded = load(name, contents, &Options::default())?;
+        loaded.take_warnings()?;
+        let is_open = matches!(loaded.module.version.origin, VersionOrigin::Default);
+        let version = (!is_open).then_some(loaded.header.version);
+        let (module, binary, text) = if let Input::Binary(file) = loaded.input {
+            (loaded.module, file.binary, None)
         } else {
-            let files = [(name, contents)];
-            refuse_unreadable(&files)?;
-            let assembler = Assembler::new().source_map(true);
-            let (assembly, module) = assembler.assemble_sources(&Sources::new(&files))?;
-            let (binary, map) = assembly.into_parts();
-            let is_open =
-                module.is_some_and(|module| matches!(module.version.origin, VersionOrigin::Default));
-            (Ok(binary), map.map(|map| (contents, map)), !is_open)
+            let words = loaded.encode();
+            let map = loaded.source_map(&words);
+            let binary = Binary { words: words.into(), framing: loaded.framing };
+            (Module::from_binary(&binary), binary, Some((contents, map)))
         };
-        let binary = binary.map_err(|error| error.in_file(name))?;
-        let module = Module::from_binary(&binary);
-        let version = states_version.then_some(binary.header().version);
         if second_header(&module, &binary).is_some() {
             let message =
                 Message::new("the file has several modules").help("give each module a file of its own");

@@ -74,7 +74,7 @@ fn check_has_memory_model(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut
         has_one[source.file_of(model)] = true;
     }
     for (input, _) in inputs.all.iter().zip(has_one).filter(|(input, has_one)| !has_one && !input.is_broken) {
-        log.finding(Check::MemoryModel, input.start(), || {
+        log.finding(Check::MemoryModel, input.start, || {
             Message::new("an input without `OpMemoryModel` cannot be linked")
         });
     }

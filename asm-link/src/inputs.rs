@@ -1,31 +1,23 @@
 //! Reads each input as a module of its own, and puts them end to end.
 
-use spirv_asm_check::check_encoding;
-use spirv_asm_compile::read_to_link;
+use spirv_asm_compile::{CheckOptions, Loaded, Options, VersionChoice, load_binary, load_text};
 use spirv_asm_core::binary::Header;
 use spirv_asm_core::decode::DecodeError;
-use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Sources, Span};
-use spirv_asm_core::disassemble::{Binary, BinaryFile, NotSpirv};
+use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span, Strictness};
+use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::grammar::{Role, Set, op};
-use spirv_asm_core::parse::Ids;
-use spirv_asm_core::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
-use spirv_asm_ir::module::{Instruction, Module, Part, ReadFrom, Source};
-use spirv_asm_ir::target::Target;
+use spirv_asm_core::parse::{Preamble, wrong_encoding};
+use spirv_asm_core::target::{ChosenVersion, Version, VersionOrigin};
+use spirv_asm_ir::module::{Input, Instruction, Module, Part, Source};
 
 pub(super) enum InputContents<'a> {
     Text(&'a [u8]),
     Binary(Result<Binary<'a>, NotSpirv>),
 }
 
-enum InputSource<'a> {
-    Text(Sources<'a>, Box<Ids>),
-    Binary(Box<BinaryFile<'a>>, &'a Binary<'a>),
-}
-
-pub(super) struct LinkInput<'a> {
-    form: InputSource<'a>,
-    offset: u32,
-    ids_before: usize,
+pub(super) struct LinkInput {
+    /// The empty span at its start.
+    pub start: Span,
     /// With the span that states it, or else the start of the input. `None` if the input gave no module.
     pub version: Option<(ChosenVersion, Span)>,
     /// Whether it has an error of its own.
@@ -33,96 +25,60 @@ pub(super) struct LinkInput<'a> {
 }
 
 pub(super) struct LinkInputs<'a> {
-    pub all: Vec<LinkInput<'a>>,
-    /// What the result is for: the caller's environment, or else the latest that a text names.
-    pub target: Target,
-    /// By the caller, or by any text.
-    pub allowed: Vec<Check>,
+    pub all: Vec<LinkInput>,
+    /// One for each of `all`.
+    pub parts: Vec<Part<'a>>,
+    /// The environment is the caller's, or else the latest that a text names. The caller or any text may allow a check.
+    pub checks: CheckOptions,
 }
 
 impl<'a> LinkInputs<'a> {
     pub fn read(
-        files: &'a [(&str, InputContents<'a>)],
-        target: Target,
-        allowed: &[Check],
+        files: Vec<(&str, InputContents<'a>)>,
+        mut given: CheckOptions,
         log: &mut Log,
     ) -> (Self, Module) {
-        let mut target = target;
-        target.will_be_linked = true;
-        let mut inputs = Self { all: Vec::new(), target, allowed: allowed.into() };
+        given.target.will_be_linked = true;
+        let mut inputs = Self { all: Vec::new(), parts: Vec::new(), checks: given.clone() };
         let mut joined = Module::empty();
         let mut offset = 0;
         for (name, contents) in files {
-            let (form, module, own_log) = inputs.read_one(name, contents, target, allowed);
-            let version = module.as_ref().map(|module| module.version);
-            let version = version.map(|chosen| (chosen, span_of_version(chosen).shifted(offset)));
+            let size = contents.size();
             let ids_before = joined.id_count();
-            let size = form.size();
-            inputs.all.push(LinkInput { form, offset, ids_before, version, is_broken: own_log.has_errors() });
+            let mut version = None;
+            let (input, own_log) = match contents.load(name, &given) {
+                Err((sources, own_log)) => (Input::Text(sources, Box::default()), *own_log),
+                Ok(loaded) if loaded.is_unreadable => (loaded.input, loaded.log),
+                Ok(Loaded { module, input, options, log: mut own_log, .. }) => {
+                    refuse_unreadable(input.borrowed().source(&module), &mut own_log);
+                    inputs.add_checks(options.checks, &given);
+                    version = Some((module.version, span_of_version(module.version).shifted(offset)));
+                    joined.append(module, offset);
+                    (input, own_log)
+                }
+            };
+            inputs.all.push(LinkInput {
+                start: Span::default().shifted(offset),
+                version,
+                is_broken: own_log.has_errors(),
+            });
+            inputs.parts.push(Part { input, offset, ids_before });
             log.absorb(own_log, offset);
-            if let Some(module) = module {
-                joined.append(module, offset);
-            }
             // A gap separates the end of one input from the start of the next, which is aligned to a word.
             offset += (size + 1).next_multiple_of(4) as u32;
         }
         (inputs, joined)
     }
 
-    fn read_one(
-        &mut self,
-        name: &'a str,
-        contents: &'a InputContents<'a>,
-        target: Target,
-        allowed: &[Check],
-    ) -> (InputSource<'a>, Option<Module>, Log) {
-        let without_ids = |sources| InputSource::Text(sources, Box::new(Ids::in_order(b"")));
-        match contents {
-            InputContents::Text(text) => {
-                let sources = Sources::new(&[(name, text)]);
-                let (text, mut log) = read_to_link(&sources, target, allowed);
-                let Some(text) = text else { return (without_ids(sources), None, log) };
-                refuse_unreadable(Source::text(&text.module, &sources, &text.ids), &mut log);
-                self.add_target_of_text(text.target, target.env);
-                self.allowed.extend(text.allowed.iter().filter(|check| !allowed.contains(check)));
-                (InputSource::Text(sources, Box::new(text.ids)), Some(text.module), log)
-            }
-            InputContents::Binary(Ok(binary)) => {
-                let module = Module::from_binary(binary);
-                let file = BinaryFile::new(name, &binary.words);
-                let source = Source::binary(&module, &file);
-                let mut log = Log::strict();
-                let is_sound = check_encoding(source, binary, Target::default(), &mut log);
-                refuse_unreadable(source, &mut log);
-                (InputSource::Binary(Box::new(file), binary), is_sound.then_some(module), log)
-            }
-            InputContents::Binary(Err(error)) => {
-                let mut log = Log::strict();
-                log.error(Code::BAD_BINARY, Span::default(), || Message::new(error.to_string()));
-                (without_ids(Sources::new(&[(name, b"")])), None, log)
-            }
-        }
-    }
-
-    fn add_target_of_text(&mut self, of_text: Target, given: Option<TargetEnv>) {
+    fn add_checks(&mut self, of_input: CheckOptions, given: &CheckOptions) {
+        let target = &mut self.checks.target;
         // An environment such as `spv1.3` says only what version its own text has.
         let envs =
-            [self.target.env, of_text.env].into_iter().flatten().filter(|env| !env.is_only_a_version());
+            [target.env, of_input.target.env].into_iter().flatten().filter(|env| !env.is_only_a_version());
         let latest = envs.max_by_key(|env| (env.version(), env.is_vulkan(), env.name()));
-        self.target = self.target.or(of_text);
-        self.target.env = given.or(latest);
-    }
-
-    pub fn parts(&self) -> Vec<Part<'_>> {
-        let mut parts = Vec::new();
-        for &LinkInput { ref form, offset, ids_before, .. } in &self.all {
-            let input = match form {
-                InputSource::Text(sources, ids) => ReadFrom::Text(sources, ids),
-                InputSource::Binary(file, _) => ReadFrom::Binary(file),
-            };
-            parts.push(Part { input, offset, ids_before });
-        }
-        parts
+        *target = target.or(of_input.target);
+        target.env = given.target.env.or(latest);
+        self.checks.allowed.extend(of_input.allowed.iter().filter(|check| !given.allowed.contains(check)));
     }
 
     pub fn has_broken_input(&self) -> bool {
@@ -134,19 +90,50 @@ impl<'a> LinkInputs<'a> {
     }
 }
 
-impl LinkInput<'_> {
-    pub fn start(&self) -> Span {
-        Span::default().shifted(self.offset)
-    }
-}
-
-impl InputSource<'_> {
+impl<'a> InputContents<'a> {
     /// In bytes.
     fn size(&self) -> usize {
         match self {
-            Self::Text(sources, _) => sources.text.len(),
-            Self::Binary(_, binary) => 4 * binary.words.len() + binary.framing.tail.len(),
+            Self::Text(text) => text.len(),
+            Self::Binary(Ok(binary)) => 4 * binary.words.len() + binary.framing.tail.len(),
+            Self::Binary(Err(_)) => 0,
         }
+    }
+
+    /// A text's own environment and version take precedence over those that are `given`. It gets every check, and unless it
+    /// is legalized only those that linking relies on give errors. If nothing can be loaded, the log says why.
+    fn load(self, name: &str, given: &CheckOptions) -> Result<Loaded<'a>, (Sources<'a>, Box<Log>)> {
+        let mut log = Box::new(Log::strict());
+        let text = match self {
+            Self::Text(text) => text,
+            Self::Binary(Ok(binary)) => {
+                return Ok(load_binary(
+                    name,
+                    binary,
+                    Options { strictness: Strictness::Linking, ..Options::default() },
+                ));
+            }
+            Self::Binary(Err(error)) => {
+                log.error(Code::BAD_BINARY, Span::default(), || Message::new(error.to_string()));
+                return Err((Sources::new(&[(name, b"")]), log));
+            }
+        };
+        let sources = Sources::new(&[(name, text)]);
+        if let Some(message) = wrong_encoding(text) {
+            log.error(Code::ENCODING, Span::default(), || message);
+        }
+        let mut in_text = Options::of_comments(&sources, false, &mut log);
+        if log.has_errors() {
+            return Err((sources, log));
+        }
+        let stated = Preamble::read(&sources, None, false, &mut Log::muted()).version;
+        if in_text.checks.target.env.is_none() && matches!(stated.origin, VersionOrigin::Comment(_)) {
+            in_text.version = VersionChoice::Comment;
+        }
+        in_text.strictness = Strictness::Linking;
+        let mut loaded = load_text(sources, in_text.or(&Options::checking(given.clone())));
+        loaded.decode_raw_words();
+        Ok(loaded)
     }
 }
 

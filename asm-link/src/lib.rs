@@ -34,9 +34,7 @@ mod symbols;
 mod verify;
 mod workgroup_size;
 
-pub use linker::{Linker, link, reference_linker};
-
-pub use linker::link_to_run;
+pub use linker::{Linker, link, link_to_run, reference_linker};
 
 use spirv_asm_core::diagnostic::{Log, Reported};
 use spirv_asm_core::grammar::Capability;
@@ -61,11 +59,11 @@ struct LinkOptions {
 /// Runs the steps. Even on success, the log may have an error about the linked module.
 fn link_module(
     mut module: Module,
-    input: ReadFrom<'_>,
     inputs: &LinkInputs<'_>,
     options: LinkOptions,
     log: &mut Log,
 ) -> Result<Module, Reported> {
+    let input = ReadFrom::Parts(&inputs.parts);
     module.version = agreement::version(inputs, options, log)?;
     let source = input.source(&module);
     agreement::check(source, inputs, log);
@@ -118,7 +116,7 @@ fn link_module(
     // The rules that span functions are those of shaders, so kernels of one version cannot break each other.
     let may_be_broken = is_shader || options.prune || inputs.has_one_older_than(module.version.version);
     let has_faulty_text = log.failed().next().is_some();
-    if (may_be_broken || has_faulty_text || inputs.target.is_vulkan()) && !log.has_errors() {
+    if (may_be_broken || has_faulty_text || inputs.checks.target.is_vulkan()) && !log.has_errors() {
         verify::check(input.source(&module), inputs, log);
     }
     // Messages name the ids of a binary by their old numbers, so this comes last.

@@ -2,15 +2,15 @@
 
 use super::inputs::{InputContents, LinkInputs};
 use super::{LinkOptions, link_module};
-use spirv_asm_compile::{Assembly, SourceMap};
+use spirv_asm_compile::{Assembly, CheckOptions, Loaded, Options};
 use spirv_asm_core::binary::{Framing, Header, MAX_INPUT_BYTES};
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::foreign::holds_binary;
 use spirv_asm_core::parse::too_large;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::module::ReadFrom;
-use spirv_asm_ir::target::{BlockLayout, Target};
+use spirv_asm_ir::module::Input;
+use spirv_asm_ir::target::BlockLayout;
 
 /// Joins binary modules into one, in which each import is the export of its name.
 ///
@@ -58,8 +58,7 @@ pub fn link(modules: &[impl AsRef<[u32]>]) -> Result<Vec<u32>, Error> {
 #[must_use]
 pub struct Linker {
     options: LinkOptions,
-    target: Target,
-    allowed: Vec<Check>,
+    checks: CheckOptions,
     source_map: bool,
     generator: u32,
 }
@@ -101,22 +100,24 @@ impl Linker {
     }
 
     /// Names the environment that the result is checked for. It also chooses the version of a text that states none.
-    pub fn target_env(self, target_env: TargetEnv) -> Self {
-        Self { target: self.target.with_env(target_env), ..self }
+    pub fn target_env(mut self, target_env: TargetEnv) -> Self {
+        self.checks.target.env = Some(target_env);
+        self
     }
 
     /// Loosens Vulkan's rules for offsets and strides. Each call adds to the earlier ones.
-    pub fn block_layout(self, layout: BlockLayout) -> Self {
-        Self { target: self.target.with_layout(layout), ..self }
+    pub fn block_layout(mut self, layout: BlockLayout) -> Self {
+        self.checks.add_layout(layout);
+        self
     }
 
     /// Turns one check off, unless linking relies on it, as on those of ids.
     pub fn allow(mut self, check: Check) -> Self {
-        self.allowed.push(check);
+        self.checks.allowed.push(check);
         self
     }
 
-    /// Keeps a [`SourceMap`] in the result. It has the names of the texts, and ranges in texts and binaries.
+    /// Keeps a [`SourceMap`](spirv_asm_compile::SourceMap) in the result. It has the names of the texts, and ranges in texts and binaries.
     pub fn source_map(self, source_map: bool) -> Self {
         Self { source_map, ..self }
     }
@@ -137,51 +138,46 @@ impl Linker {
         let named = || names.iter().map(String::as_str).zip(modules);
         refuse_too_much(&mut named().map(|(name, words)| (name, size_of_val(*words))))?;
         let read = |(name, &words)| (name, InputContents::Binary(Binary::from_words(words)));
-        self.link_contents(&Vec::from_iter(named().map(read)))
+        self.link_contents(Vec::from_iter(named().map(read)))
     }
 
     fn link_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {
-        self.link_contents(&contents_of(files)?)
+        self.link_contents(contents_of(files)?)
     }
 
-    fn link_contents(&self, files: &[(&str, InputContents<'_>)]) -> Result<Assembly, Error> {
+    fn link_contents(&self, files: Vec<(&str, InputContents<'_>)>) -> Result<Assembly, Error> {
+        let mut linked = self.load(files)?;
+        let warnings = linked.take_warnings()?;
+        Ok(linked.to_assembly(warnings, self.source_map))
+    }
+
+    /// The log of the result has only warnings.
+    fn load<'a>(&self, files: Vec<(&str, InputContents<'a>)>) -> Result<Loaded<'a>, Error> {
         if files.is_empty() {
             return Err(Error::about_file("<input>", Code::LINK, Message::new("there is no module to link")));
         }
         let mut log = Log::strict();
-        let (inputs, joined) = LinkInputs::read(files, self.target, &self.allowed, &mut log);
-        let parts = inputs.parts();
-        let input = ReadFrom::Parts(&parts);
-        let linked = link_module(joined, input, &inputs, self.options, &mut log);
-        let Ok(module) = linked else { return Err(log.into_error(&input)) };
-        let warnings = log.finish(&input)?;
-
-        let version = module.version.version;
-        let generator = self.generator;
-        let words = module.encode(Header { version, generator, bound: module.bound(), schema: 0 });
-        let source_map = self.source_map.then(|| SourceMap::new(&module, &words, input));
-        Ok(Assembly::of_binary(words, Framing::default(), warnings, inputs.target)
-            .with_source_map(source_map))
+        let (inputs, joined) = LinkInputs::read(files, self.checks.clone(), &mut log);
+        let linked = link_module(joined, &inputs, self.options, &mut log);
+        let input = Input::Parts(inputs.parts);
+        let module = match linked {
+            Ok(module) if !log.has_errors() => module,
+            _ => return Err(log.into_error(&input.borrowed())),
+        };
+        let header = Header {
+            version: module.version.version,
+            generator: self.generator,
+            bound: module.bound(),
+            schema: 0,
+        };
+        let options = Options::checking(inputs.checks);
+        Ok(Loaded { module, input, options, log, header, framing: Framing::default(), is_unreadable: false })
     }
 }
 
-/// Links and prunes, and gives the module to `then` with its inputs, its target, the allowed checks and the warnings so far.
-pub fn link_to_run<T>(
-    files: &[(&str, &[u8])],
-    target: Target,
-    allowed: &[Check],
-    then: impl FnOnce(spirv_asm_ir::module::Module, ReadFrom<'_>, Target, &[Check], Log) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let files = contents_of(files)?;
-    let mut log = Log::strict();
-    let (inputs, joined) = LinkInputs::read(&files, target, allowed, &mut log);
-    let parts = inputs.parts();
-    let input = ReadFrom::Parts(&parts);
-    let options = LinkOptions { prune: true, use_highest_version: true, ..LinkOptions::default() };
-    match link_module(joined, input, &inputs, options, &mut log) {
-        Ok(module) if !log.has_errors() => then(module, input, inputs.target, &inputs.allowed, log),
-        _ => Err(log.into_error(&input)),
-    }
+/// Links and prunes. The result has had only the checks that linking may make it fail, and its log has only warnings.
+pub fn link_to_run<'a>(files: &[(&'a str, &'a [u8])], checks: CheckOptions) -> Result<Loaded<'a>, Error> {
+    Linker { checks, ..Linker::new() }.prune(true).use_highest_version(true).load(contents_of(files)?)
 }
 
 fn contents_of<'a>(files: &[(&'a str, &'a [u8])]) -> Result<Vec<(&'a str, InputContents<'a>)>, Error> {

@@ -1,13 +1,11 @@
 //! The steps of a run, in their order: see `run_program`.
 //!
-//! The core says what a module takes and adds code to it. `inputs` and `value` resolve names to variables, and turn
+//! `program` says what a module takes and adds code to it. `inputs` and `value` resolve names to variables, and turn
 //! values into bytes and back. `driver` chooses a device and runs the job, for the command in a child process.
 
 use std::collections::HashSet;
 
-use crate::program::{
-    Api, ArgumentPassing, Instrumented, Launch, Program, ReadOptions, Watching, with_program,
-};
+use crate::program::{Api, ArgumentPassing, Instrumented, Launch, Program, ReadOptions, Watching};
 use spirv_asm_compile::Assembler;
 use spirv_asm_core::TargetEnv;
 
@@ -85,25 +83,24 @@ pub struct Finished {
 
 /// Runs the first file, linked with the others.
 pub fn run(files: &[(&str, &[u8])], options: &Options) -> Result<Finished, Error> {
-    with_program(files, options.read_options(), |program| run_program(program, options))?
+    run_program(Program::read(files, options.read_options())?, options)
 }
 
 /// The version that [`run`] gives a text which states none, unless that is the default.
 pub fn chosen_version(files: &[(&str, &[u8])], options: &Options) -> Result<Option<TargetEnv>, Error> {
-    Ok(with_program(files, options.read_options(), |program| program.chosen_version())?)
+    Ok(Program::read(files, options.read_options())?.chosen_version())
 }
 
 /// For fuzzing: the buffers as a driver would get them, and the expectations that they do not meet.
 pub fn without_driver(files: &[(&str, &[u8])], options: &Options) -> Result<(Outcome, Vec<Failure>), Error> {
-    with_program(files, options.read_options(), |mut program| {
-        let inputs = Inputs::resolve(&mut program, options, &mut Vec::new())?;
-        let expected = inputs.expected(&options.expectations, options.tolerance)?;
-        let unmet = expected.iter().filter_map(|expected| inputs.compare(expected)).collect();
-        Ok((Outcome::new(inputs, Vec::new(), Default::default(), Vec::new()), unmet))
-    })?
+    let mut program = Program::read(files, options.read_options())?;
+    let inputs = Inputs::resolve(&mut program, options, &mut Vec::new())?;
+    let expected = inputs.expected(&options.expectations, options.tolerance)?;
+    let unmet = expected.iter().filter_map(|expected| inputs.compare(expected)).collect();
+    Ok((Outcome::new(inputs, Vec::new(), Default::default(), Vec::new()), unmet))
 }
 
-fn run_program(mut program: Program<'_>, options: &Options) -> Result<Finished, Error> {
+fn run_program(mut program: Program, options: &Options) -> Result<Finished, Error> {
     let mut warnings = Vec::new();
     let mut inputs = Inputs::resolve(&mut program, options, &mut warnings)?;
     let expected = inputs.expected(&options.expectations, options.tolerance)?;
@@ -169,7 +166,7 @@ fn unreached_watches(outcome: &Outcome, options: &Options) -> Vec<String> {
 }
 
 /// The log comes last.
-fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented<'_>) -> Vec<Buffer> {
+fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented) -> Vec<Buffer> {
     let mut buffers = inputs.take_for_driver();
     for buffer in &mut buffers {
         if matches!(buffer.delivery.passing(), Some(ArgumentPassing::Buffer | ArgumentPassing::Local)) {
@@ -187,7 +184,7 @@ fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented<'_>) -> V
     buffers
 }
 
-fn local_size(program: &Program<'_>, given: Option<[u32; 3]>) -> Result<[u32; 3], Error> {
+fn local_size(program: &Program, given: Option<[u32; 3]>) -> Result<[u32; 3], Error> {
     let stated = program.local_size()?;
     if let Some([x, y, z]) = stated
         && given.is_some_and(|given| given != [x, y, z])

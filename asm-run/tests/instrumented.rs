@@ -4,7 +4,7 @@
 mod support;
 
 use spirv_asm::Assembler;
-use spirv_asm_run::program::{Api, Launch, ReadOptions, VariableExtent, Watching, with_program};
+use spirv_asm_run::program::{Api, Launch, Program, ReadOptions, VariableExtent, Watching};
 
 #[test]
 #[ignore = "needs spirv-val and the corpus"]
@@ -13,7 +13,7 @@ fn the_corpus_stays_valid_when_it_is_traced() {
     let read_options = ReadOptions { assembler: &assembler, entry: None, to_be_watched: true };
     for case in support::corpus() {
         let instrument = |is_traced| {
-            let instrumented = with_program(&[(&case.name, &case.text)], read_options, |program| {
+            let instrumented = Program::read(&[(&case.name, &case.text)], read_options).map(|program| {
                 let (api, variables) = (program.api(), program.variables().ok()?);
                 let extents = Vec::from_iter(
                     variables.iter().map(|it| (it, VariableExtent { buffers: 1, size: 4096 })),

@@ -1,7 +1,7 @@
 //! The limits on the code that a run adds. No driver is needed.
 
 use spirv_asm::Assembler;
-use spirv_asm_run::program::{Launch, ReadOptions, Watching, with_program};
+use spirv_asm_run::program::{Launch, Program, ReadOptions, Watching};
 
 /// The number of places that log, or the refusal. Without any id to watch, every value is.
 fn instrument(declarations: &str, code: &str, ids: &[String]) -> Result<usize, String> {
@@ -11,7 +11,7 @@ fn instrument(declarations: &str, code: &str, ids: &[String]) -> Result<usize, S
     );
     let options = ReadOptions { assembler: &Assembler::new(), entry: None, to_be_watched: true };
     let watching = Watching { ids, traces: ids.is_empty(), invocation: None, checks_bounds: true };
-    let outcome = with_program(&[("in", text.as_bytes())], options, |program| {
+    let outcome = Program::read(&[("in", text.as_bytes())], options).map(|program| {
         program.instrument(watching, Launch { invocations: [1; 3], extents: &[] }).map(|it| it.probes.len())
     });
     outcome.unwrap_or_else(|error| panic!("{error}")).map_err(|error| error.to_string())

@@ -6,7 +6,7 @@ mod support;
 use spirv_asm::Assembler;
 use spirv_asm_core::grammar::Enumerant;
 use spirv_asm_run::Runner;
-use spirv_asm_run::program::{DeviceNeeds, Launch, ReadOptions, VariableExtent, Watching, with_program};
+use spirv_asm_run::program::{DeviceNeeds, Launch, Program, ReadOptions, VariableExtent, Watching};
 
 struct Prepared {
     words: Vec<u32>,
@@ -18,7 +18,7 @@ struct Prepared {
 fn prepare_files(files: &[(&str, &[u8])], watched: &[String]) -> Prepared {
     let assembler = Assembler::new();
     let options = ReadOptions { assembler: &assembler, entry: None, to_be_watched: true };
-    let prepared = with_program(files, options, |mut program| {
+    let prepared = Program::read(files, options).map(|mut program| {
         program.specialize(&[]).unwrap();
         let variables = program.variables().unwrap();
         let extent = VariableExtent { buffers: 1, size: 64 };

@@ -63,7 +63,7 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
     }
 
     #[track_caller]
-    pub fn splice_supplied<'f>(
+    pub(super) fn splice_supplied<'f>(
         &mut self,
         fragment: &'f Fragment,
         inputs: &[(&str, Supplied)],

@@ -8,9 +8,11 @@ mod workers;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use spirv_asm_core::diagnostic::Reported;
+
 use crate::args::MessageFormat;
 use crate::files::{self, RealPaths};
-use crate::report::{Reported, Reporter};
+use crate::report::Reporter;
 pub use search::is_folder;
 use search::search;
 

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use spirv_asm_core::diagnostic::Reported;
+
 use crate::files;
-use crate::report::{Reported, Reporter};
+use crate::report::Reporter;
 
 pub struct Found {
     pub path: PathBuf,

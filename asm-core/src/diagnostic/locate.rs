@@ -111,6 +111,7 @@ impl Locate for Sources<'_> {
 
 impl Label {
     /// A label in a binary. `parts` is the text of its instruction before, in and after the marked range.
+    #[doc(hidden)]
     pub fn in_binary(
         file: &str,
         (span, remark): (Span, &str),

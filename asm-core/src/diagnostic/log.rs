@@ -72,7 +72,7 @@ pub struct Log {
     fallback_error: Option<KeptDiagnostic>,
 }
 
-/// The failure of a step whose errors are in the [`Log`].
+/// A failure whose reason has been reported: to the [`Log`], or by the command on standard error.
 #[derive(Clone, Copy, Debug)]
 pub struct Reported;
 

@@ -138,7 +138,7 @@ impl Label {
 
 /// The mistakes in a text or a binary. It displays, and debug-prints, as their snippets.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Error(pub Box<Report>);
+pub struct Error(Box<Report>);
 
 /// The diagnostics of one run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -149,6 +149,7 @@ pub struct Report {
 
 impl Error {
     /// An error that concerns a file as a whole.
+    #[doc(hidden)]
     pub fn about_file(name: &str, code: Code, message: Message) -> Self {
         let mut log = Log::strict();
         log.error(code, Span::default(), || message);

@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 
+use super::Binary;
 use super::names::FriendlyNames;
 use super::print::Printer;
 use super::writer::friendly_names;
-use crate::binary::{HEADER_WORDS, Header, instructions};
+use crate::binary::{Framing, HEADER_WORDS, Header, instructions};
 use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::{Label, Locate, Span};
 use crate::grammar::Opcode;
@@ -67,15 +68,30 @@ impl LinePrinter {
 
 /// A binary as diagnostics show it. Nothing is disassembled until one needs it.
 pub struct BinaryFile<'a> {
-    name: &'a str,
-    words: &'a [u32],
+    name: String,
+    pub binary: Binary<'a>,
     chosen_names: Vec<(IdNumber, String)>,
     id_names: OnceCell<FriendlyNames>,
 }
 
 impl<'a> BinaryFile<'a> {
-    pub fn new(name: &'a str, words: &'a [u32]) -> Self {
-        Self { name, words, chosen_names: Vec::new(), id_names: OnceCell::new() }
+    /// `words` must start with a whole header, and be in the machine's byte order.
+    pub fn new(name: &str, words: &'a [u32]) -> Self {
+        Self::of(name, Binary { words: words.into(), framing: Framing::default() })
+    }
+
+    pub fn of(name: &str, binary: Binary<'a>) -> Self {
+        Self { name: name.into(), binary, chosen_names: Vec::new(), id_names: OnceCell::new() }
+    }
+
+    pub fn into_owned(self) -> BinaryFile<'static> {
+        let Self { name, binary: Binary { words, framing }, chosen_names, id_names } = self;
+        BinaryFile {
+            name,
+            binary: Binary { words: words.into_owned().into(), framing },
+            chosen_names,
+            id_names,
+        }
     }
 
     /// Uses the id names of the text that the binary was assembled from. They are sorted by id.
@@ -86,13 +102,15 @@ impl<'a> BinaryFile<'a> {
     /// The name that the disassembler gives an id, without its `%`.
     pub fn id_name(&self, id: IdNumber) -> Vec<u8> {
         let mut name = Vec::new();
-        self.id_names.get_or_init(|| friendly_names(self.words, &self.chosen_names)).push(id, &mut name);
+        self.id_names
+            .get_or_init(|| friendly_names(&self.binary.words, &self.chosen_names))
+            .push(id, &mut name);
         name
     }
 
     /// For each instruction, the line on which it starts in a disassembly with default options. A string may take several.
     pub fn disassembly_lines(&self) -> Vec<usize> {
-        let mut printer = LinePrinter::new(self.words);
+        let mut printer = LinePrinter::new(&self.binary.words);
         // The header has a comment line for each of its words.
         let mut next_line = HEADER_WORDS + 1;
         let start_line = |(_, words)| {
@@ -100,24 +118,24 @@ impl<'a> BinaryFile<'a> {
             next_line += 1 + printer.line(words, |_, _| ()).iter().filter(|&&byte| byte == b'\n').count();
             start
         };
-        instructions(self.words).map(start_line).collect()
+        instructions(&self.binary.words).map(start_line).collect()
     }
 
     /// A word of the header is shown as its comment in a disassembly.
     fn header_label(&self, remark: (Span, &str), word: usize) -> Label {
         let (title, value) = match word {
-            Header::VERSION_WORD => ("; Version: ", Version(self.words[word]).to_string()),
-            Header::BOUND_WORD => ("; Bound: ", self.words[word].to_string()),
+            Header::VERSION_WORD => ("; Version: ", Version(self.binary.words[word]).to_string()),
+            Header::BOUND_WORD => ("; Bound: ", self.binary.words[word].to_string()),
             _ => ("; ", "SPIR-V".into()),
         };
-        Label::in_binary(self.name, remark, 0, word * 4, [title.as_bytes(), value.as_bytes(), b""])
+        Label::in_binary(&self.name, remark, 0, word * 4, [title.as_bytes(), value.as_bytes(), b""])
     }
 }
 
 impl Locate for BinaryFile<'_> {
     fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
         let mut printer = None;
-        let mut ahead = (1..).zip(instructions(self.words)).peekable();
+        let mut ahead = (1..).zip(instructions(&self.binary.words)).peekable();
         let mut current = None;
         let label = |&remark: &(Span, &str)| {
             let word = remark.0.range().start / 4;
@@ -127,9 +145,9 @@ impl Locate for BinaryFile<'_> {
             let Some((line, (offset, words))) = current else {
                 return self.header_label(remark, word.min(HEADER_WORDS - 1));
             };
-            let printer = printer.get_or_insert_with(|| LinePrinter::new(self.words));
+            let printer = printer.get_or_insert_with(|| LinePrinter::new(&self.binary.words));
             let parts = printer.marked_line(words, word - offset, |id, out| out.extend(self.id_name(id)));
-            Label::in_binary(self.name, remark, line, offset * 4, parts.each_ref().map(Vec::as_slice))
+            Label::in_binary(&self.name, remark, line, offset * 4, parts.each_ref().map(Vec::as_slice))
         };
         remarks.iter().map(label).collect()
     }

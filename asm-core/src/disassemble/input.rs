@@ -15,6 +15,7 @@ use crate::tokenizer::without_byte_order_mark;
 pub struct NotSpirv(String);
 
 impl NotSpirv {
+    #[doc(hidden)]
     pub fn in_file(self, name: &str) -> Error {
         Error::about_file(name, Code::BAD_BINARY, Message::new(self.to_string()))
     }

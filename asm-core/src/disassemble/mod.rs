@@ -30,8 +30,8 @@ use crate::id::IdNumber;
 /// options, for the warnings about such damage, and for bytes.
 ///
 /// ```
-/// let words = spirv_asm::assemble("%t = OpTypeFloat 32")?;
-/// assert!(spirv_asm::disassemble(&words)?.ends_with("%float = OpTypeFloat 32\n"));
+/// let words = spirv_asm_core::assemble("%t = OpTypeFloat 32")?;
+/// assert!(spirv_asm_core::disassemble(&words)?.ends_with("%float = OpTypeFloat 32\n"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn disassemble(words: &[u32]) -> Result<String, NotSpirv> {
@@ -42,9 +42,9 @@ pub fn disassemble(words: &[u32]) -> Result<String, NotSpirv> {
 ///
 /// ```
 /// let words = [0x0723_0203, 0x0001_0300, 0x0008_000b, 64, 0, 0x0002_0014, 30];
-/// let text = spirv_asm::Disassembler::new().lossless(true).disassemble(&words)?.into_text();
+/// let text = spirv_asm_core::Disassembler::new().lossless(true).disassemble(&words)?.into_text();
 /// assert!(text.contains("%bool = OpTypeBool"));
-/// assert_eq!(spirv_asm::assemble(text)?, words);
+/// assert_eq!(spirv_asm_core::assemble(text)?, words);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -131,6 +131,7 @@ impl Disassembler {
         Self { lossless, ..self }
     }
 
+    #[doc(hidden)]
     pub fn with_names(self, names: Vec<(IdNumber, String)>) -> Self {
         Self { names, ..self }
     }

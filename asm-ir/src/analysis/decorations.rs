@@ -1,5 +1,7 @@
 //! The decorations of each id, whether they are given directly or through a group.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use crate::module::{Decorated, Handle, Instruction, Module, OperandValue, Place, Section};
@@ -14,9 +16,22 @@ const MAX_SCANNED: usize = 16;
 
 pub struct Decorations<'m> {
     module: &'m Module,
+    index: Cow<'m, DecorationIndex>,
+}
+
+/// What [`Decorations`] works out. It does not borrow the module, so it can be stored beside it.
+#[derive(Clone)]
+pub struct DecorationIndex {
     applications: DenseLists<Id, Application>,
-    /// For an id with many annotations or with a group: the first decoration of each kind, members' excluded.
-    summaries: HashMap<Id, Vec<AppliedDecoration<'m>>>,
+    /// For an id with many annotations or with a group: the annotation that gives the first decoration of each kind, members' excluded.
+    summaries: HashMap<Id, Vec<(Decoration, Handle)>>,
+}
+
+impl DecorationIndex {
+    /// `module` must be the one that was indexed, unchanged.
+    pub fn of<'m>(&'m self, module: &'m Module) -> Decorations<'m> {
+        Decorations { module, index: Cow::Borrowed(self) }
+    }
 }
 
 /// An annotation that names an id, or one of its members. It gives one decoration, or applies a group.
@@ -90,7 +105,8 @@ impl<'m> Decorations<'m> {
             }
         }
         let applications = DenseLists::new(module.id_count(), &pairs);
-        let mut decorations = Self { module, applications, summaries: HashMap::default() };
+        let index = DecorationIndex { applications, summaries: HashMap::default() };
+        let mut decorations = Self { module, index: Cow::Owned(index) };
         // A group's decorations are all direct, so they are known before the groups are applied.
         for of_groups in [false, true] {
             for &(id, application) in &pairs {
@@ -103,6 +119,10 @@ impl<'m> Decorations<'m> {
         decorations
     }
 
+    pub fn into_index(self) -> DecorationIndex {
+        self.index.into_owned()
+    }
+
     /// The constants that are the built-in `WorkgroupSize`, each with the decoration that makes it so.
     pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, AppliedDecoration<'m>)> {
         let declarations = self.module.section(Section::Declarations);
@@ -113,20 +133,20 @@ impl<'m> Decorations<'m> {
     }
 
     fn summarize(&mut self, id: Id, application: Application) {
-        let has_few = self.applications(id).len() <= MAX_SCANNED && !self.summaries.contains_key(&id);
+        let has_few = self.applications(id).len() <= MAX_SCANNED && !self.index.summaries.contains_key(&id);
         let direct = has_few.then(|| self.own(id)).into_iter().flatten();
         let added = Vec::from_iter(direct.chain(self.expand(application)));
-        let summary = self.summaries.entry(id).or_default();
+        let summary = self.index.to_mut().summaries.entry(id).or_default();
         for decoration in added {
-            if decoration.member.is_none() && summary.iter().all(|other| other.kind != decoration.kind) {
-                summary.push(decoration);
+            if decoration.member.is_none() && summary.iter().all(|&(kind, _)| kind != decoration.kind) {
+                summary.push((decoration.kind, decoration.annotation.handle));
             }
         }
     }
 
     /// The annotations that name an id, in the module's order.
     pub fn applications(&self, id: Id) -> &[Application] {
-        &self.applications[id]
+        &self.index.applications[id]
     }
 
     /// The number and the parameters of the decoration that an annotation gives, or of each in the group that it applies.
@@ -152,11 +172,11 @@ impl<'m> Decorations<'m> {
 
     /// The decorations of the id, not of its members. Repeats of a kind may be left out, which bounds their number.
     pub fn own(&self, id: Id) -> impl Iterator<Item = AppliedDecoration<'m>> {
-        let summary = self.summaries.get(&id);
+        let summary = self.index.summaries.get(&id);
         let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { MAX_SCANNED });
-        let direct = direct.filter(|applied| applied.member.is_none());
-        let direct = direct.filter_map(|own| AppliedDecoration::given_by(self.module.get(own.annotation)));
-        opaque!(summary.into_iter().flatten().copied().chain(direct))
+        let direct = direct.filter(|applied| applied.member.is_none()).map(|applied| applied.annotation);
+        let annotations = summary.into_iter().flatten().map(|&(_, annotation)| annotation).chain(direct);
+        opaque!(annotations.filter_map(|annotation| AppliedDecoration::given_by(self.module.get(annotation))))
     }
 
     pub fn find(&self, id: Id, kind: Decoration) -> Option<AppliedDecoration<'m>> {

@@ -26,7 +26,7 @@ pub use assignments::{Assignments, Point};
 pub use call_graph::CallGraph;
 pub use constructs::{Construct, ConstructKind, Constructs, Merge};
 pub use control_flow::ControlFlow;
-pub use decorations::{AppliedDecoration, Decorations};
+pub use decorations::{AppliedDecoration, DecorationIndex, Decorations};
 pub use dominators::Dominators;
 pub use features::Features;
 pub use interface::{GlobalUses, interface_must_list, listed_since, lists_every_global};

@@ -35,7 +35,7 @@ pub use edit::Number;
 pub use imply::Term;
 pub use instruction::{IdOperand, Instruction, OperandValue, Place};
 pub use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
-pub use parts::Part;
+pub use parts::{Input, Part};
 pub use roles::Decorated;
 pub use section::{Placement, Section};
 pub use source::{Origin, ReadFrom, Source};

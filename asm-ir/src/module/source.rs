@@ -62,7 +62,7 @@ pub struct Source<'a> {
     input: ReadFrom<'a>,
 }
 
-/// The input alone, which a pass can hold while it changes the module.
+/// An [`Input`](super::Input) by reference, which a pass can hold while it changes the module.
 #[derive(Clone, Copy)]
 pub enum ReadFrom<'a> {
     Text(&'a Sources<'a>, &'a Ids),

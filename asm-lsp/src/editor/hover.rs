@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Document;
+use super::InferredModule;
 use super::members::with_value;
 use super::statements::RangedToken;
-use spirv_asm_compile::InferredModule;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::grammar::{CORE, Entry, Kind, Role, op};
 use spirv_asm_core::id::Id;

@@ -11,6 +11,7 @@
 mod completion;
 mod highlight;
 mod hover;
+mod inferred;
 mod members;
 mod outline;
 mod rename;
@@ -23,10 +24,11 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 pub use highlight::SymbolClass;
+use inferred::InferredModule;
 pub use outline::Symbol;
 use statements::{RangedToken, Statements};
 
-use spirv_asm_compile::{Assembler, InferredModule};
+use spirv_asm_compile::Assembler;
 use spirv_asm_core::diagnostic::{Diagnostic, Error};
 use spirv_asm_core::format::format;
 use spirv_asm_core::id::Id;

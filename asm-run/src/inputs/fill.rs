@@ -13,7 +13,7 @@ use crate::value::{Encoder, Input, View, too_few_bytes, type_name};
 impl Inputs {
     /// Specializes the program first, since the layout of the rest may depend on that.
     pub fn resolve(
-        program: &mut Program<'_>,
+        program: &mut Program,
         options: &Options,
         warnings: &mut Vec<String>,
     ) -> Result<Self, Error> {

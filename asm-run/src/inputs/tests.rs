@@ -1,6 +1,6 @@
 //! Values are laid out and read back without a driver.
 
-use crate::program::{ReadOptions, with_program};
+use crate::program::{Program, ReadOptions};
 use serde_json::{Value, json};
 
 use super::Inputs;
@@ -23,10 +23,8 @@ const LIGHTS: &str = r#"%Light = OpTypeStruct %v3float %char  %Block = OpTypeStr
 
 fn resolve(types: &str, options: &Options) -> Result<Inputs, String> {
     let read_options = ReadOptions { assembler: &options.assembler, entry: None, to_be_watched: false };
-    let inputs = with_program(&[("shader", shader(types).as_bytes())], read_options, |mut program| {
-        Inputs::resolve(&mut program, options, &mut Vec::new())
-    });
-    inputs.unwrap().map_err(|error| error.to_string())
+    let mut program = Program::read(&[("shader", shader(types).as_bytes())], read_options).unwrap();
+    Inputs::resolve(&mut program, options, &mut Vec::new()).map_err(|error| error.to_string())
 }
 
 fn set(types: &str, name: &str, value: &str) -> Result<Inputs, String> {

@@ -150,7 +150,7 @@ fn operate(operation: Opcode, [a, b, c]: [u64; 3], width: u32) -> Option<u64> {
     })
 }
 
-impl Program<'_> {
+impl Program {
     /// Makes each value the default of its constant, and of all with the same `SpecId`. That works alike on every driver.
     /// It is an error if the module is then invalid.
     pub fn specialize(&mut self, values: &[(&Variable, u64)]) -> Result<(), Error> {

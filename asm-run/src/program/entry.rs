@@ -3,21 +3,20 @@
 use foldhash::HashSet;
 
 use super::{Api, ChosenEntryPoint, value_type};
+use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::diagnostic::{Message, Span, one_of, printable, quoted};
 use spirv_asm_core::grammar::{Decoration, ExecutionModel, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{
-    AppliedDecoration, CallGraph, Decorations, Stages, Type, entry_points, listed_since,
-};
-use spirv_asm_ir::module::{IdOperand, Instruction, Module, Source};
+use spirv_asm_ir::analysis::{AppliedDecoration, Stages, Type, entry_points, listed_since};
+use spirv_asm_ir::module::{IdOperand, Instruction, Module};
 
 const NAMES_SHOWN: usize = 20;
 
 type EntryRefusal = (Span, Message);
 
-pub(super) fn choose(source: Source<'_>, name: Option<&str>) -> Result<ChosenEntryPoint, EntryRefusal> {
-    let module = source.module;
-    let all = Vec::from_iter(entry_points(source.module));
+pub(super) fn choose(module: &CheckedModule, name: Option<&str>) -> Result<ChosenEntryPoint, EntryRefusal> {
+    let source = module.source();
+    let all = Vec::from_iter(entry_points(module));
     let Some(&(first, _)) = all.first() else {
         return Err((Span::default(), Message::new("this module has no entry point to run")));
     };
@@ -55,9 +54,9 @@ pub(super) fn choose(source: Source<'_>, name: Option<&str>) -> Result<ChosenEnt
     }
 }
 
-fn with_callees(module: &Module, declaration: Instruction<'_>, api: Api) -> Option<ChosenEntryPoint> {
+fn with_callees(module: &CheckedModule, declaration: Instruction<'_>, api: Api) -> Option<ChosenEntryPoint> {
     let own = module.outline().function_named(module, declaration.entry_function()?.id)?;
-    let calls = CallGraph::of(module);
+    let calls = module.call_graph();
     let mut functions = vec![own];
     let mut seen = HashSet::from_iter([own]);
     let mut next = 0;
@@ -76,9 +75,12 @@ fn global_uses<'a>(module: &'a Module, entry: &'a ChosenEntryPoint) -> impl Iter
     uses.filter(|used| listed_since(module, used.id).is_some())
 }
 
-pub(super) fn refuse_unsupported(source: Source<'_>, entry: &ChosenEntryPoint) -> Result<(), EntryRefusal> {
-    let module = source.module;
-    let decorations = Decorations::of(source.module);
+pub(super) fn refuse_unsupported(
+    module: &CheckedModule,
+    entry: &ChosenEntryPoint,
+) -> Result<(), EntryRefusal> {
+    let source = module.source();
+    let decorations = module.decorations();
     let is_import = |id| {
         decorations.find(id, Decoration::LinkageAttributes).is_some_and(AppliedDecoration::is_import)
             && !decorations.has(id, Decoration::BuiltIn)

@@ -34,7 +34,7 @@ struct Block {
 }
 
 struct Collector<'a> {
-    program: &'a Program<'a>,
+    program: &'a Program,
     module: &'a Module,
     blocks: HashMap<Id, Block>,
     has_untyped_pointers: bool,
@@ -44,7 +44,7 @@ struct Collector<'a> {
     needed: BTreeMap<Vec<String>, String>,
 }
 
-impl Program<'_> {
+impl Program {
     pub(super) fn vulkan_features(&self, decorations: &Decorations<'_>) -> Vec<NeededFeature> {
         let declared = Features::of(&self.module);
         let mut collector = Collector {
@@ -55,12 +55,12 @@ impl Program<'_> {
             narrow_widths: narrow_widths(&self.module),
             needed: BTreeMap::new(),
         };
-        if self.target.has(BlockLayout::Scalar) {
+        if self.module.checks.target.has(BlockLayout::Scalar) {
             collector.need(&["scalarBlockLayout"], "the layout of a buffer");
-        } else if self.target.has(BlockLayout::UniformBufferStandard) {
+        } else if self.module.checks.target.has(BlockLayout::UniformBufferStandard) {
             collector.need(&["uniformBufferStandardLayout"], "the layout of a uniform buffer");
         }
-        if self.target.has(BlockLayout::WorkgroupScalar)
+        if self.module.checks.target.has(BlockLayout::WorkgroupScalar)
             && declared.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)
         {
             let feature = "workgroupMemoryExplicitLayoutScalarBlockLayout";

@@ -57,7 +57,7 @@ pub struct MatrixProduct {
     pub saturates: bool,
 }
 
-impl Program<'_> {
+impl Program {
     pub(super) fn cooperative_matrices(&self) -> Vec<CooperativeMatrix> {
         let types =
             self.module.instructions().filter(|declared| declared.opcode() == op::TypeCooperativeMatrixKHR);

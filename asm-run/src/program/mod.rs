@@ -1,6 +1,6 @@
 //! Prepares a module for a driver: finds its inputs and what it needs of a device, and adds the code that watches it.
 //!
-//! 1. [`with_program`] reads and checks the module, chooses its version and entry point, and refuses inputs that no
+//! 1. [`Program::read`] reads and checks the module, chooses its version and entry point, and refuses inputs that no
 //!    flag can supply (`read`, `version`, `entry`).
 //! 2. [`Program::specialize`] writes the given values into the specialization constants and checks the module again
 //!    (`constants`, `specialized`).
@@ -30,19 +30,19 @@ pub use comment::{RunComment, run_comments};
 pub use features::NeededFeature;
 pub use matrices::{CooperativeMatrix, MatrixProduct};
 pub use needs::{DeviceNeeds, Serializable};
-pub use read::{ReadOptions, with_program};
+pub use read::ReadOptions;
 pub use shape::{Form, List, ListKind, Member, Shape, Tail};
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};
 pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, VariableExtent, Watching};
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
-use spirv_asm_core::diagnostic::{Check, Code, Diagnostic, Error, Log, Message, Span};
+use spirv_asm_compile::CheckedModule;
+use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Log, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::TargetEnv;
 use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{FunctionIndex, Handle, Instruction, Module, ReadFrom, Section, Source};
-use spirv_asm_ir::target::Target;
+use spirv_asm_ir::module::{FunctionIndex, Handle, Instruction, Module, Section, Source};
 
 use constants::Constants;
 use names::DebugNames;
@@ -57,19 +57,14 @@ pub enum Api {
 }
 
 /// A valid module, and the entry point that is to run.
-pub struct Program<'a> {
-    module: Module,
-    input: ReadFrom<'a>,
+pub struct Program {
+    module: CheckedModule,
     entry: ChosenEntryPoint,
-    /// The target for which the module has passed the checks.
-    target: Target,
-    /// Whether `target` may take looser block layouts, since the user has named no Vulkan environment.
+    /// Whether the module's target may take looser block layouts, since the user has named no Vulkan environment.
     may_loosen_layouts: bool,
-    allowed: Vec<Check>,
     chosen_version: Option<TargetEnv>,
     names: DebugNames,
     constants: Constants,
-    warnings: Vec<Diagnostic>,
 }
 
 /// An entry point, and all that it reaches.
@@ -107,7 +102,7 @@ fn called_function(module: &Module, call: Instruction<'_>) -> Option<FunctionInd
     module.outline().function_named(module, call.callee()?.id)
 }
 
-impl Program<'_> {
+impl Program {
     /// The kind of driver that runs it.
     pub fn api(&self) -> Api {
         self.entry.api
@@ -125,7 +120,7 @@ impl Program<'_> {
 
     /// What the checks warned of.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.warnings
+        &self.module.warnings
     }
 
     fn section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
@@ -133,16 +128,16 @@ impl Program<'_> {
     }
 
     fn source(&self) -> Source<'_> {
-        self.input.source(&self.module)
+        self.module.source()
     }
 
     fn refuse(&self, span: Span, message: Message) -> Error {
-        refusal(self.input, span, message)
+        refusal(&self.module, span, message)
     }
 }
 
-fn refusal(input: ReadFrom<'_>, span: Span, message: Message) -> Error {
+fn refusal(module: &CheckedModule, span: Span, message: Message) -> Error {
     let mut log = Log::strict();
     log.error(Code::RUN, span, || message);
-    log.into_error(&input)
+    log.into_error(&module.input())
 }

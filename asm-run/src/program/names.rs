@@ -30,10 +30,10 @@ impl DebugNames {
     }
 }
 
-impl Program<'_> {
+impl Program {
     /// The name that the text gives an id, or that the disassembler gives it in a binary, without its `%`.
     pub(super) fn id_name(&self, id: Id) -> Option<String> {
-        let name = match self.input {
+        let name = match self.module.input() {
             ReadFrom::Binary(file) => file.id_name(self.module.number(id)),
             _ => self.source().written_name_without_percent(id)?.into(),
         };

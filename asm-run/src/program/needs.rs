@@ -70,7 +70,7 @@ impl<'de, E: Enumerant> Deserialize<'de> for Serializable<E> {
     }
 }
 
-impl Program<'_> {
+impl Program {
     pub(super) fn needs(&self) -> DeviceNeeds {
         let module = &self.module;
         let features = Features::of(&self.module);

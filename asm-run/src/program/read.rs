@@ -1,16 +1,14 @@
 //! From files to a checked module. Drivers crash on invalid ones, so Vulkan's rules hold for any shader.
 
-use super::{Api, ChosenEntryPoint, Constants, DebugNames, Program, entry, version};
-use spirv_asm_check::{check_encoding, check_module};
-use spirv_asm_compile::{Assembler, TextModule};
+use super::{Api, Constants, DebugNames, Program, entry, refusal, version};
+use spirv_asm_compile::{Assembler, CheckedModule, Linkage, Loaded, Options, VersionChoice, load, load_text};
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
-use spirv_asm_core::disassemble::{Binary, BinaryFile};
+use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::foreign::holds_binary;
-use spirv_asm_core::parse::{Ids, Preamble, refuse_unreadable};
+use spirv_asm_core::parse::Preamble;
 use spirv_asm_core::target::{TargetEnv, Version, VersionOrigin};
 use spirv_asm_ir::analysis::{Stages, entry_points};
-use spirv_asm_ir::module::{Module, ReadFrom, Source};
-use spirv_asm_ir::target::{BlockLayout, Target};
+use spirv_asm_ir::target::BlockLayout;
 use spirv_asm_link::link_to_run;
 use spirv_asm_passes::place::complete_interfaces;
 
@@ -32,44 +30,58 @@ pub struct ReadOptions<'a> {
     pub to_be_watched: bool,
 }
 
-/// Reads pairs of a name and a text or a binary, links them if there are several, and passes the result to `then`.
-pub fn with_program<T>(
-    files: &[(&str, &[u8])],
-    read_options: ReadOptions<'_>,
-    then: impl FnOnce(Program<'_>) -> T,
-) -> Result<T, Error> {
-    let (target, allowed) = read_options.assembler.checking();
-    match *files {
-        [(name, bytes)] if holds_binary(bytes) => {
-            let binary = Binary::from_bytes(bytes).map_err(|error| error.in_file(name))?;
-            let module = Module::from_binary(&binary);
-            let file = BinaryFile::new(name, &binary.words);
-            let input = ReadFrom::Binary(&file);
-            let mut log = Log::new(Strictness::All, allowed);
-            if check_encoding(input.source(&module), &binary, target, &mut log) {
-                check_module(input.source(&module), target, &mut log);
-            }
-            let accepted = accept(&module, input, (target, allowed), read_options.entry, log)?;
-            Ok(then(accepted.into_program(module, input)))
+impl Program {
+    /// Reads pairs of a name and a text or a binary, and links them if there are several.
+    pub fn read(files: &[(&str, &[u8])], read_options: ReadOptions<'_>) -> Result<Self, Error> {
+        let options = Options {
+            strictness: Strictness::All,
+            linkage: Linkage::AsTarget,
+            keeps_variables: read_options.to_be_watched,
+            ..Options::of(read_options.assembler)
+        };
+        let [(name, bytes)] = *files else { return read_linked(files, options, read_options.entry) };
+        let loaded = load(name, bytes, &options)?;
+        match loaded.module.version.origin {
+            VersionOrigin::Default => choose_version(loaded, &Sources::new(files), read_options.entry),
+            _ => Self::new(loaded.into_checked()?, read_options.entry),
         }
-        [_] => {
-            refuse_unreadable(files)?;
-            let sources = Sources::new(files);
-            let (module, ids, accepted) = read_text(&sources, read_options)?;
-            Ok(then(accepted.into_program(module, ReadFrom::Text(&sources, &ids))))
-        }
-        _ => link_to_run(files, target, allowed, |mut module, input, mut target, allowed, log| {
-            target.will_be_linked = false;
-            let mut findings = Log::new(Strictness::All, allowed);
-            check_module(input.source(&module), target, &mut findings);
-            let log = if findings.has_errors() { findings } else { log };
-            let accepted = accept(&module, input, (target, allowed), read_options.entry, log)?;
-            if allowed.is_empty() && target.env.is_none() {
-                lower_version(&mut module, input, accepted.target, highest_stated_version(files)?);
-            }
-            Ok(then(accepted.into_program(module, input)))
-        }),
     }
+
+    /// Chooses the entry point, and holds a shader to Vulkan's rules if it has not been checked for them.
+    fn new(mut module: CheckedModule, entry_name: Option<&str>) -> Result<Self, Error> {
+        let entry =
+            entry::choose(&module, entry_name).map_err(|(span, message)| refusal(&module, span, message))?;
+        let may_loosen_layouts = entry.api == Api::Vulkan && !module.checks.target.is_vulkan();
+        if may_loosen_layouts {
+            module.checks.target.env = Some(VULKAN.parse().expect("the environment is listed"));
+            check_with_looser_layouts(&mut module).finish(&module.input())?;
+        }
+        entry::refuse_unsupported(&module, &entry)
+            .map_err(|(span, message)| refusal(&module, span, message))?;
+        let names = DebugNames::of(&module);
+        let constants = Constants::of(&module);
+        Ok(Self { module, entry, may_loosen_layouts, chosen_version: None, names, constants })
+    }
+}
+
+fn read_linked(
+    files: &[(&str, &[u8])],
+    options: Options,
+    entry_name: Option<&str>,
+) -> Result<Program, Error> {
+    let mut linked = link_to_run(files, options.checks)?;
+    linked.options.checks.target.will_be_linked = false;
+    let checks = &linked.options.checks;
+    let may_lower_version = checks.allowed.is_empty() && checks.target.env.is_none();
+    let findings = checks.check(linked.source());
+    if findings.has_errors() {
+        linked.log = findings;
+    }
+    let mut program = Program::new(linked.into_checked()?, entry_name)?;
+    if may_lower_version {
+        lower_version(&mut program.module, highest_stated_version(files)?);
+    }
+    Ok(program)
 }
 
 /// The highest version that one of the files states, or else 1.0.
@@ -83,7 +95,7 @@ fn highest_stated_version(files: &[(&str, &[u8])]) -> Result<Version, Error> {
         }
         let file = [(name, bytes)];
         let sources = Sources::new(&file);
-        let env = Assembler::new().with_options_of(&sources)?.chosen_env();
+        let env = Options::default().with_comments_of(&sources)?.checks.target.env;
         let stated = Preamble::read(&sources, env, true, &mut Log::muted()).version;
         if !matches!(stated.origin, VersionOrigin::Default) {
             highest = highest.max(stated.version);
@@ -92,21 +104,18 @@ fn highest_stated_version(files: &[(&str, &[u8])]) -> Result<Version, Error> {
     Ok(highest)
 }
 
-/// A text that states no version is linked in the latest. This gives the linked module, which is valid for `target`,
+/// A text that states no version is linked in the latest. This gives the linked module
 /// the earliest version from `lowest` on in which it is still valid.
-fn lower_version(module: &mut Module, input: ReadFrom<'_>, target: Target, lowest: Version) {
+fn lower_version(module: &mut CheckedModule, lowest: Version) {
     let candidates = lowest.max(version::earliest_unchecked(module))..=module.version.version;
     if candidates.start() >= candidates.end() {
         return;
     }
     for version in versions().map(TargetEnv::version).filter(|version| candidates.contains(version)) {
-        let mut log = Log::strict();
         module.version.version = version;
-        if complete_interfaces(module, &mut log).is_err() {
-            continue;
-        }
-        check_module(input.source(module), target, &mut log);
-        if !log.has_errors() {
+        if complete_interfaces(module, &mut Log::strict()).is_ok()
+            && !module.checks.check(module.source()).has_errors()
+        {
             return;
         }
     }
@@ -119,53 +128,50 @@ fn versions() -> impl Iterator<Item = TargetEnv> {
 
 /// A text that states no version gets the earliest in which it is valid, since more devices accept it. If there is
 /// none, the errors are those of the version that has the fewest.
-fn read_text(sources: &Sources<'_>, read_options: ReadOptions<'_>) -> Result<(Module, Ids, Accepted), Error> {
-    let assembler = read_options.assembler.for_running(sources, read_options.to_be_watched)?;
-    let judge = |TextModule { module, ids, log }, chosen_version| {
-        let accepted =
-            accept(&module, ReadFrom::Text(sources, &ids), assembler.checking(), read_options.entry, log)?;
-        Ok((module, ids, Accepted { chosen_version, ..accepted }))
+fn choose_version(
+    mut by_default: Loaded<'_>,
+    sources: &Sources<'_>,
+    entry_name: Option<&str>,
+) -> Result<Program, Error> {
+    by_default.decode_raw_words();
+    let is_kernel = entry_points(&by_default.module).any(|(_, stage)| stage == Stages::KERNEL);
+    let options = by_default.options.clone();
+    let read_in = |env| {
+        let loaded =
+            load_text(sources.clone(), Options { version: VersionChoice::Of(env), ..options.clone() });
+        let program = Program::new(loaded.into_checked()?, entry_name)?;
+        Ok(Program { chosen_version: Some(env), ..program })
     };
-    let as_stated = assembler.read_to_run(sources, None);
-    let is_open = matches!(as_stated.module.version.origin, VersionOrigin::Default);
-    let is_kernel = entry_points(&as_stated.module).any(|(_, stage)| stage == Stages::KERNEL);
-    if !is_open {
-        return judge(as_stated, None);
-    }
     // A shader is first read in the latest version, as `as` would read it. An earlier reading must agree with that.
     let mut search_order = Vec::from_iter(versions());
     if !is_kernel {
         search_order.reverse();
     }
-    let earlier_reading = |latest: &Module| {
+    let earlier_reading = |latest: &CheckedModule| {
         // With a check turned off, a text may pass in a version that it is too new for.
-        let (_, allowed) = assembler.checking();
         let candidates = version::earliest_unchecked(latest)..latest.version.version;
         versions()
-            .filter(|env| allowed.is_empty() && candidates.contains(&env.version()))
-            .filter_map(|env| judge(assembler.read_to_run(sources, Some(env)), Some(env)).ok())
-            .find(|(earlier, ..)| {
+            .filter(|env| options.checks.allowed.is_empty() && candidates.contains(&env.version()))
+            .filter_map(|env| read_in(env).ok())
+            .find(|Program { module: earlier, .. }| {
                 version::earliest_unchecked(earlier) <= earlier.version.version
                     && version::has_same_capabilities(earlier, latest)
             })
     };
     let mut errors = Vec::new();
-    let mut as_stated = Some(as_stated);
-    for version in search_order {
-        let judged = match as_stated.take_if(|reading| reading.module.version.version == version.version()) {
-            Some(as_stated) => judge(as_stated, None),
-            None => judge(assembler.read_to_run(sources, Some(version)), Some(version)),
+    let mut by_default = Some(by_default);
+    for env in search_order {
+        let reading = match by_default.take_if(|loaded| loaded.module.version.version == env.version()) {
+            Some(loaded) => loaded.into_checked().and_then(|module| Program::new(module, entry_name)),
+            None => read_in(env),
         };
-        match judged {
+        match reading {
             Err(error) if !is_refusal(&error) => errors.push(error),
-            Ok((module, ids, latest)) if !is_kernel => {
+            Ok(latest) if !is_kernel => {
+                let Some(mut earlier) = earlier_reading(&latest.module) else { return Ok(latest) };
                 // The warnings stay those that `check` gives. A chosen version would hide one about `; Version:`.
-                return Ok(match earlier_reading(&module) {
-                    Some((module, ids, earlier)) => {
-                        (module, ids, Accepted { warnings: latest.warnings, ..earlier })
-                    }
-                    None => (module, ids, latest),
-                });
+                earlier.module.warnings = latest.module.warnings;
+                return Ok(earlier);
             }
             outcome => return outcome,
         }
@@ -181,77 +187,14 @@ fn is_refusal(error: &Error) -> bool {
     error.diagnostics().iter().all(|diagnostic| diagnostic.code() == Code::RUN.0)
 }
 
-struct Accepted {
-    entry: ChosenEntryPoint,
-    target: Target,
-    may_loosen_layouts: bool,
-    allowed: Vec<Check>,
-    chosen_version: Option<TargetEnv>,
-    warnings: Vec<spirv_asm_core::Diagnostic>,
-}
-
-impl Accepted {
-    fn into_program(self, module: Module, input: ReadFrom<'_>) -> Program<'_> {
-        let Self { entry, target, may_loosen_layouts, allowed, chosen_version, warnings } = self;
-        let names = DebugNames::of(&module);
-        let constants = Constants::of(&module);
-        Program {
-            module,
-            input,
-            entry,
-            target,
-            may_loosen_layouts,
-            allowed,
-            chosen_version,
-            names,
-            constants,
-            warnings,
-        }
-    }
-}
-
-/// `log` has the findings for `target`.
-fn accept(
-    module: &Module,
-    input: ReadFrom<'_>,
-    (mut target, allowed): (Target, &[Check]),
-    entry_name: Option<&str>,
-    log: Log,
-) -> Result<Accepted, Error> {
-    let warnings = log.finish(&input)?.diagnostics;
-    let refuse = |(span, message)| super::refusal(input, span, message);
-    let entry = entry::choose(input.source(module), entry_name).map_err(refuse)?;
-    let may_loosen_layouts = entry.api == Api::Vulkan && !target.is_vulkan();
-    if may_loosen_layouts {
-        let strictest = target.with_env(VULKAN.parse().expect("the environment is listed"));
-        let (loosened, findings) = check_with_looser_layouts(input.source(module), strictest, allowed);
-        findings.finish(&input)?;
-        target = loosened;
-    }
-    entry::refuse_unsupported(input.source(module), &entry).map_err(refuse)?;
-    Ok(Accepted {
-        entry,
-        target,
-        may_loosen_layouts,
-        allowed: allowed.into(),
-        chosen_version: None,
-        warnings,
-    })
-}
-
-/// Adds looser block layouts to `target` until the shader passes. Returns the last target tried, and its findings.
-pub(super) fn check_with_looser_layouts(
-    source: Source<'_>,
-    mut target: Target,
-    allowed: &[Check],
-) -> (Target, Log) {
+/// Adds looser block layouts to the shader's target until it passes. Returns the findings for the last target tried.
+pub(super) fn check_with_looser_layouts(module: &mut CheckedModule) -> Log {
     let mut looser = LOOSER_LAYOUTS.into_iter();
     loop {
-        let mut log = Log::new(Strictness::All, allowed);
-        check_module(source, target, &mut log);
+        let log = module.checks.check(module.source());
         match looser.next().filter(|_| log.failed().any(|check| check == Check::ExplicitLayout)) {
-            Some(layout) if log.has_errors() => target = target.with_layout(layout),
-            _ => return (target, log),
+            Some(layout) if log.has_errors() => module.checks.add_layout(layout),
+            _ => return log,
         }
     }
 }

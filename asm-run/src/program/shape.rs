@@ -156,7 +156,7 @@ struct Matrices {
 pub(super) type Obstacle = String;
 
 pub(super) struct Shapes<'p> {
-    program: &'p Program<'p>,
+    program: &'p Program,
     decorations: &'p Decorations<'p>,
     layout: OffsetSource,
     known: HashMap<(Id, Matrices), Arc<Shape>>,
@@ -165,7 +165,7 @@ pub(super) struct Shapes<'p> {
 }
 
 impl<'p> Shapes<'p> {
-    pub fn new(program: &'p Program<'p>, decorations: &'p Decorations<'p>, layout: OffsetSource) -> Self {
+    pub fn new(program: &'p Program, decorations: &'p Decorations<'p>, layout: OffsetSource) -> Self {
         Self { program, decorations, layout, known: HashMap::default(), failed: HashMap::default() }
     }
 

@@ -5,8 +5,7 @@
 
 use super::read::check_with_looser_layouts;
 use super::{Program, value_type};
-use spirv_asm_check::check_module;
-use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Strictness};
+use spirv_asm_core::diagnostic::{Code, Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, sign_extended};
@@ -18,7 +17,7 @@ const CONSTANTS_SHOWN: usize = 8;
 
 const HELP: &str = "give the specialization constants other values with `--set`";
 
-impl Program<'_> {
+impl Program {
     /// `given` are the constants that the user has set. Adds to the target any looser block layout that the values need.
     pub(super) fn check_specialized(&mut self, given: &[Id]) -> Result<(), Error> {
         self.refuse_bad_lengths()?;
@@ -32,12 +31,10 @@ impl Program<'_> {
         let order = Vec::from_iter(self.module.instructions().map(|instruction| instruction.handle));
         let frozen_order = self.frozen_order(&integers);
         self.module.set_order(frozen_order);
-        let mut log = Log::new(Strictness::All, &self.allowed);
-        if self.may_loosen_layouts {
-            (self.target, log) = check_with_looser_layouts(self.source(), self.target, &self.allowed);
-        } else {
-            check_module(self.source(), self.target, &mut log);
-        }
+        let mut log = match self.may_loosen_layouts {
+            true => check_with_looser_layouts(&mut self.module),
+            false => self.module.checks.check(self.source()),
+        };
         self.module.set_order(order);
 
         if !log.has_errors() {
@@ -46,7 +43,7 @@ impl Program<'_> {
         let first = given.first().copied().unwrap_or(integers[0].id);
         let span = self.module.definition(first).map(|constant| self.source().result_span(constant));
         log.error(Code::RUN, span.unwrap_or_default(), || self.invalid_values_message(given));
-        Err(log.into_error(&self.input))
+        Err(log.into_error(&self.module.input()))
     }
 
     fn invalid_values_message(&self, given: &[Id]) -> Message {

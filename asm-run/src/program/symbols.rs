@@ -9,7 +9,7 @@ use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_ir::analysis::AppliedDecoration;
 use spirv_asm_ir::module::{Handle, Instruction};
 
-impl Program<'_> {
+impl Program {
     /// The exports, and the `OpName`s of functions and global variables.
     pub(super) fn needless_symbols(&self) -> impl Iterator<Item = Handle> {
         let module = &self.module;

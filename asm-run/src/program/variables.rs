@@ -71,7 +71,7 @@ pub enum ArgumentPassing {
     Local,
 }
 
-impl Program<'_> {
+impl Program {
     /// The scalar specialization constants.
     pub fn spec_constants(&self) -> Vec<Variable> {
         let decorations = Decorations::of(&self.module);

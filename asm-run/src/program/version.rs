@@ -3,9 +3,10 @@
 //! An earlier version runs on more devices: SPIR-V 1.6 needs Vulkan 1.3, and 1.3 only Vulkan 1.1.
 
 use super::value_type;
+use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::grammar::{Capability, MemoryAccess, op};
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{Features, Type};
+use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{Instruction, Module, Section};
 
 /// Extensions that a compute shader may use, each with the earliest minor version that a run gives such a shader.
@@ -36,8 +37,8 @@ const EXTENSIONS: [(&str, u8); 21] = [
 ];
 
 /// The earliest version that a module can have, by the rules that the checks do not enforce.
-pub(super) fn earliest_unchecked(module: &Module) -> Version {
-    let features = Features::of(module);
+pub(super) fn earliest_unchecked(module: &CheckedModule) -> Version {
+    let features = module.features();
     let extensions = EXTENSIONS.iter().filter(|(name, _)| features.has_extension(name));
     let of_extensions = extensions.map(|&(_, minor)| minor);
     let of_instructions = module.instructions().map(|instruction| minor_version_of(module, instruction));

@@ -14,7 +14,7 @@ pub(super) enum InvocationEnding {
 }
 
 impl InvocationEnding {
-    pub fn of(program: &Program<'_>) -> Self {
+    pub fn of(program: &Program) -> Self {
         let module = &program.module;
         let entry = &program.entry;
         if entry.api == Api::Vulkan {

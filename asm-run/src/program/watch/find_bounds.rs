@@ -63,7 +63,7 @@ struct Element {
 }
 
 struct BoundsPlanner<'p> {
-    program: &'p Program<'p>,
+    program: &'p Program,
     decorations: &'p Decorations<'p>,
     extents: HashMap<Id, (&'p Variable, VariableExtent)>,
     derivations: HashMap<Id, Derivation>,
@@ -79,7 +79,7 @@ struct BoundsPlanner<'p> {
 }
 
 pub(super) fn plan(
-    program: &Program<'_>,
+    program: &Program,
     decorations: &Decorations<'_>,
     launch: Launch<'_>,
 ) -> Result<Bounds, Error> {

@@ -39,7 +39,7 @@ struct Fault {
     index: u64,
 }
 
-impl Instrumented<'_> {
+impl Instrumented {
     /// `bytes` may lack the zeros in which the log ends. Without checks a module can damage it, so nothing in
     /// it is trusted.
     pub fn read_log(&self, bytes: &[u8]) -> Logged {
@@ -99,7 +99,7 @@ impl Instrumented<'_> {
                 }
             });
         }
-        log.finish(&self.program.input).err()
+        log.finish(&self.program.module.input()).err()
     }
 
     fn describe(&self, bound: &Bound, fault: Fault) -> Message {

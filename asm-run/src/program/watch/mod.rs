@@ -30,7 +30,7 @@ use std::sync::Arc;
 
 use spirv_asm_check::{check_module, check_undefined_ids};
 use spirv_asm_core::binary::Header;
-use spirv_asm_core::diagnostic::{Error, Locate, Log, Message, Span, Strictness};
+use spirv_asm_core::diagnostic::{Error, Locate, Message, Span};
 use spirv_asm_core::grammar::{Capability, Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Decorations, Features};
@@ -100,7 +100,7 @@ pub struct LogBuffer {
 }
 
 /// A module for the driver.
-pub struct Instrumented<'a> {
+pub struct Instrumented {
     /// The module.
     pub words: Vec<u32>,
     /// What it asks of the device.
@@ -109,26 +109,22 @@ pub struct Instrumented<'a> {
     pub log: Option<LogBuffer>,
     /// Indexed by [`Seen::probe`].
     pub probes: Vec<Probe>,
-    program: Program<'a>,
+    program: Program,
     bounds: Vec<Bound>,
     invocations: [u32; 3],
     spare_bytes: u64,
 }
 
-impl Instrumented<'_> {
+impl Instrumented {
     /// How much memory a kernel's argument of this size needs. An access outside it goes to the room after it.
     pub fn size_with_spare_room(&self, size: u64) -> u64 {
         if self.spare_bytes == 0 { size } else { guards::spare_room_offset(size) + self.spare_bytes }
     }
 }
 
-impl<'a> Program<'a> {
+impl Program {
     /// Adds the code that `watching` and the module's prints call for, and encodes the result.
-    pub fn instrument(
-        mut self,
-        watching: Watching<'_>,
-        launch: Launch<'_>,
-    ) -> Result<Instrumented<'a>, Error> {
+    pub fn instrument(mut self, watching: Watching<'_>, launch: Launch<'_>) -> Result<Instrumented, Error> {
         let decorations = Decorations::of(&self.module);
         let sites = probes::plan(&self, &decorations, watching)?;
         let bounds = if watching.checks_bounds {
@@ -236,14 +232,12 @@ impl<'a> Program<'a> {
     fn locate(&self, sites: &[LogSite]) -> Vec<Probe> {
         let mut spans = Vec::from_iter(sites.iter().map(|site| (site.span, "")));
         spans.sort_by_key(|(span, _)| span.start);
-        let labels = self.input.locate(&spans);
+        let labels = self.module.input().locate(&spans);
         let mut lines_by_file = foldhash::HashMap::default();
         let mut line_of = |span: Span| {
             let line = labels[spans.partition_point(|(own, _)| own.start < span.start)].line();
-            let (position, _) = self.input.split(span);
-            let input =
-                if let ReadFrom::Parts(parts) = self.input { parts[position].input } else { self.input };
-            let ReadFrom::Binary(file) = input else { return line };
+            let (position, _) = self.module.input().split(span);
+            let (ReadFrom::Binary(file), _) = self.module.input().of_span(span) else { return line };
             // A label counts the instructions of a binary, from 1.
             let lines = lines_by_file.entry(position).or_insert_with(|| file.disassembly_lines());
             line.checked_sub(1).and_then(|index| lines.get(index).copied()).unwrap_or(line)
@@ -298,16 +292,17 @@ impl<'a> Program<'a> {
 
     /// Puts the new declarations in their places, and checks the result.
     fn arrange_and_check(&mut self) -> Result<(), Error> {
-        let mut log = Log::new(Strictness::All, &self.allowed);
-        place::sort(&mut self.module, self.input, &mut log);
+        let mut log = self.module.checks.log();
+        let (module, input) = self.module.edit();
+        place::sort(module, input, &mut log);
         // A failure is in the log, which is read below.
         let _ = place::complete_interfaces(&mut self.module, &mut log);
         check_undefined_ids(self.source(), &mut log);
-        check_module(self.source(), self.target, &mut log);
+        check_module(self.source(), self.module.checks.target, &mut log);
         if self.module.bound() == u32::MAX {
             return Err(self.refuse(Span::default(), Message::out_of_id_numbers()));
         }
-        log.finish(&self.input).map(drop).map_err(|error| {
+        log.finish(&self.module.input()).map(drop).map_err(|error| {
             let first = error
                 .diagnostics()
                 .iter()

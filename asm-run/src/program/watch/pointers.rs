@@ -47,7 +47,7 @@ pub(super) fn observes_pointer(instruction: Instruction<'_>) -> bool {
 }
 
 /// The pointers whose values the code can observe, as by comparing them, and their bases. They must keep their indexes.
-pub(super) fn escaping_pointers(program: &Program<'_>) -> HashSet<Id> {
+pub(super) fn escaping_pointers(program: &Program) -> HashSet<Id> {
     let mut escaping = HashSet::default();
     let mut derived = Vec::new();
     for instruction in program.entry.instructions(&program.module) {

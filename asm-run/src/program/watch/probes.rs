@@ -61,7 +61,7 @@ pub(super) enum SampleSource {
 
 /// The sites that log, in the order in which each function runs them.
 pub(super) fn plan(
-    program: &Program<'_>,
+    program: &Program,
     decorations: &Decorations<'_>,
     watching: Watching<'_>,
 ) -> Result<Vec<LogSite>, Error> {
@@ -106,7 +106,7 @@ pub(super) fn plan(
 }
 
 /// The types that hold a narrow number which the shader may only load and store. It may not extract their parts.
-pub(super) fn storage_only(program: &Program<'_>) -> HashSet<Id> {
+pub(super) fn storage_only(program: &Program) -> HashSet<Id> {
     let module = &program.module;
     let features = Features::of(&program.module);
     let mut types = HashSet::default();
@@ -127,7 +127,7 @@ pub(super) fn storage_only(program: &Program<'_>) -> HashSet<Id> {
 }
 
 struct ProbePlanner<'p> {
-    program: &'p Program<'p>,
+    program: &'p Program,
     shapes: Shapes<'p>,
     storage_only: HashSet<Id>,
     /// The watched ids of the input. Legalizing may have derived further ids from each.

@@ -49,7 +49,7 @@ pub(super) struct StatePlan {
 
 impl StatePlan {
     pub fn of(
-        program: &Program<'_>,
+        program: &Program,
         decorations: &Decorations<'_>,
         delivery: Delivery,
         has_probes: bool,

@@ -11,14 +11,14 @@ use spirv_asm_ir::module::ReadFrom;
 
 /// The ids that each name stands for. In a text that is the id which is written so, or else all with that `OpName`.
 /// A binary's author knows only the `OpName`s, so there they always count, and so do the numbers.
-pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Vec<Id>>, Error> {
+pub(super) fn find_ids(program: &Program, names: &[String]) -> Result<Vec<Vec<Id>>, Error> {
     if names.is_empty() {
         return Ok(Vec::new());
     }
     let module = &program.module;
     let originals = || module.ids().filter(|&id| module.original(id) == id);
     let own: HashMap<_, _> = originals().rev().filter_map(|id| Some((program.id_name(id)?, id))).collect();
-    let is_binary = matches!(program.input, ReadFrom::Binary(_));
+    let is_binary = matches!(program.module.input(), ReadFrom::Binary(_));
     let mut by_debug_name = HashMap::<_, Vec<_>>::default();
     for (name, id) in originals().filter_map(|id| Some((program.names.of_id(id)?, id))) {
         by_debug_name.entry(name).or_default().push(id);
@@ -48,7 +48,7 @@ pub(super) fn find_ids(program: &Program<'_>, names: &[String]) -> Result<Vec<Ve
 }
 
 /// The error for a watched id that no probe logs.
-pub(super) fn never_shown(program: &Program<'_>, id: Id) -> Error {
+pub(super) fn never_shown(program: &Program, id: Id) -> Error {
     let module = &program.module;
     let name = program.source().name(id);
     let Some(definition) = module.definition(id) else {

@@ -1,5 +1,6 @@
 //! Runs the checks before and after the legalizing passes. The passes themselves call no check.
 
+use crate::options::CheckOptions;
 use spirv_asm_check::{self as check, ToLegalize};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Reported};
 use spirv_asm_ir::module::{Module, ReadFrom};
@@ -9,7 +10,7 @@ use spirv_asm_passes::legalize::{
 };
 
 /// The passes rely on what these checks establish, so they cannot be turned off.
-pub const RELIED_ON: [Check; 14] = [
+const RELIED_ON: [Check; 14] = [
     Check::UndefinedId,
     Check::DuplicateId,
     Check::Layout,
@@ -26,7 +27,16 @@ pub const RELIED_ON: [Check; 14] = [
     Check::InstructionPosition,
 ];
 
-pub fn legalize_text(
+/// A log in which every finding is an error, and the checks that the passes rely on are on.
+pub fn legalizing_log(checks: &CheckOptions) -> Log {
+    let mut log = checks.log();
+    for check in RELIED_ON {
+        log.deny(check);
+    }
+    log
+}
+
+pub(super) fn legalize_text(
     module: &mut Module,
     input: ReadFrom<'_>,
     target: Target,

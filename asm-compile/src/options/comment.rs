@@ -4,11 +4,11 @@
 
 use std::str::FromStr;
 
-use super::options::{Switch, TextOptions};
+use super::{Options, Switch};
+use spirv_asm_core::assemble::{OptionsComment, options_comments};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
-use spirv_asm_core::parse::{Marker, leading_comments};
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_core::tokenizer::{TokenKind, Tokens, length_before};
+use spirv_asm_core::tokenizer::length_before;
 use spirv_asm_ir::target::BlockLayout;
 
 const TARGET_ENV: &str = "--target-env";
@@ -21,39 +21,17 @@ const NOT_ABOUT_THE_TEXT: [&str; 6] =
 /// The commonest flags of `spvasm run`.
 const ABOUT_A_RUN: [&str; 6] = ["--set", "--expect", "--groups", "--watch", "--tolerance", "--link"];
 
-/// The options of all files together, wherever their lines stand. Their environments must agree, unless the caller `overrules_env`.
-pub(super) fn read(sources: &Sources<'_>, overrules_env: bool, log: &mut Log) -> TextOptions {
-    let text = &*sources.text;
-    let mut reader = CommentReader { text, options: TextOptions::default(), env_span: None, overrules_env };
-    for file in sources.file_spans().filter(|file| may_have_flags(&text[file.range()])) {
-        let end_of_top = leading_comments(text, file).last().map_or(0, |comment| comment.end);
-        for token in Tokens::within(text, file.range()).filter(|token| token.kind() == TokenKind::Comment) {
-            let comment = Span::new(token.range());
-            if let Err((span, message)) = reader.read_comment(comment, comment.end <= end_of_top) {
+impl Options {
+    /// The options of all files together, wherever their lines stand. Their environments must agree, unless the caller `overrules_env`.
+    pub fn of_comments(sources: &Sources<'_>, overrules_env: bool, log: &mut Log) -> Self {
+        let mut reader =
+            CommentReader { text: &sources.text, options: Self::default(), env_span: None, overrules_env };
+        for comment in options_comments(sources, log) {
+            if let Err((span, message)) = reader.read_comment(&comment) {
                 log.error(Code::OPTIONS_COMMENT, span, || message);
             }
         }
-    }
-    reader.options
-}
-
-/// Whether anything in a file looks like a marker, in a comment or not. Most texts thus avoid being tokenized twice.
-fn may_have_flags(mut file: &[u8]) -> bool {
-    loop {
-        file = &file[length_before([b';'], file)..];
-        let (comment, rest) = file.split_at(length_before([b'\n', b'\r'], file));
-        if comment.is_empty() {
-            return false;
-        }
-        // A string may hold a `;`, so any later one may be the start of the comment.
-        let mut starts = (0..comment.len()).filter(|&start| comment[start] == b';');
-        let has_marker = |comment| {
-            Marker::Options.flags(comment).is_some() || Marker::Options.misspelt_length(comment).is_some()
-        };
-        if starts.any(|start| has_marker(&comment[start..])) {
-            return true;
-        }
-        file = rest;
+        reader.options
     }
 }
 
@@ -67,7 +45,7 @@ fn parts<'t>(span: Span, bytes: &'t [u8], separators: &'t [u8]) -> impl Iterator
 
 struct CommentReader<'t> {
     text: &'t [u8],
-    options: TextOptions,
+    options: Options,
     /// Where the environment was first named.
     env_span: Option<Span>,
     overrules_env: bool,
@@ -77,16 +55,12 @@ type Mistake = (Span, Message);
 
 impl CommentReader<'_> {
     /// Stops at the line's first error, since the word after an unknown flag may be its value.
-    fn read_comment(&mut self, comment: Span, is_at_top: bool) -> Result<(), Mistake> {
-        let Some(rest) = Marker::Options.flags(&self.text[comment.range()]) else {
-            return Marker::Options.misspelling(self.text, comment).map_or(Ok(()), Err);
-        };
-        let flags = &rest[..length_before([b';'], rest)];
-        let end = comment.range().end;
-        let words = parts(Span::new(end - rest.len()..end), flags, b" \t\r\x0b\x0c");
+    fn read_comment(&mut self, comment: &OptionsComment) -> Result<(), Mistake> {
+        let rest = &self.text[comment.flags.range()];
+        let words = parts(comment.flags, &rest[..length_before([b';'], rest)], b" \t\r\x0b\x0c");
         let words = Vec::from_iter(words.filter(|word| word.start < word.end));
         // Below the leading comments, a line without flags, such as `; spvasm: see the manual`, is an ordinary comment.
-        if !is_at_top && !words.iter().any(|word| is_like_flag(&self.text[word.range()])) {
+        if !comment.is_at_top && !words.iter().any(|word| is_like_flag(&self.text[word.range()])) {
             return Ok(());
         }
         self.read_line(&mut words.into_iter())
@@ -108,7 +82,7 @@ impl CommentReader<'_> {
                 (ALLOW, ..) => {
                     let list = value()?;
                     for check in parts(list, &self.text[list.range()], b",") {
-                        self.options.allowed.push(self.parse(check)?);
+                        self.options.checks.allowed.push(self.parse(check)?);
                     }
                 }
                 (_, None, None) => return Err((flag, unknown_flag(&name))),
@@ -116,7 +90,7 @@ impl CommentReader<'_> {
                     return Err((word, Message::new(format!("`{name}` takes no value here"))));
                 }
                 (_, Some(&(switch, _)), _) => self.options.set(switch, true),
-                (_, _, Some(layout)) => self.options.target = self.options.target.with_layout(layout),
+                (_, _, Some(layout)) => self.options.checks.add_layout(layout),
             }
         }
         Ok(())
@@ -125,11 +99,13 @@ impl CommentReader<'_> {
     fn set_env(&mut self, span: Span) -> Result<(), Mistake> {
         let env = self.parse::<TargetEnv>(span)?;
         let first = *self.env_span.get_or_insert(span);
-        if let Some(earlier) = self.options.target.env.filter(|&other| other != env && !self.overrules_env) {
+        if let Some(earlier) =
+            self.options.checks.target.env.filter(|&other| other != env && !self.overrules_env)
+        {
             let message = Message::new(format!("one module cannot be for both `{earlier}` and `{env}`"));
             return Err((span, message.related(first, "the other environment")));
         }
-        self.options.target = self.options.target.with_env(env);
+        self.options.checks.target.env = Some(env);
         Ok(())
     }
 

@@ -5,36 +5,66 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use crate::load::Loaded;
 use spirv_asm_core::binary::{Framing, instructions};
 use spirv_asm_core::compiled_once::sort;
 use spirv_asm_core::diagnostic::{Diagnostic, Report, Span};
 use spirv_asm_core::disassemble::{Binary, Destination, Disassembler, write_disassembly};
 use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::module::{Module, ReadFrom};
 use spirv_asm_ir::target::{BlockLayout, Target};
 
-/// What an [`Assembler`](crate::Assembler), a [`Legalizer`](crate::Legalizer) or a [`Linker`](spirv_asm_link::Linker) makes.
+/// What an [`Assembler`](crate::Assembler), a [`Legalizer`](crate::Legalizer) or a `Linker` makes.
 #[derive(Clone, Debug)]
 pub struct Assembly {
-    pub(super) words: Vec<u32>,
-    pub(super) framing: Framing,
-    pub(super) warnings: Report,
-    pub(super) source_map: Option<SourceMap>,
-    pub(super) target: Target,
+    words: Vec<u32>,
+    framing: Framing,
+    warnings: Report,
+    source_map: Option<SourceMap>,
+    target: Target,
+}
+
+impl Loaded<'_> {
+    /// `warnings` are what the log held.
+    pub fn to_assembly(&self, warnings: Report, has_source_map: bool) -> Assembly {
+        let words = self.encode();
+        let source_map = has_source_map.then(|| self.source_map(&words));
+        Assembly {
+            words,
+            framing: self.framing.clone(),
+            warnings,
+            source_map,
+            target: self.options.checks.target,
+        }
+    }
+
+    /// `words` is the encoded module.
+    pub fn source_map(&self, words: &[u32]) -> SourceMap {
+        let module = &self.module;
+        let input = self.input.borrowed();
+        // Raw words can make one statement several instructions, or several statements one.
+        let mut statements = module.offsets().peekable();
+        let mut span = Span::default();
+        let instructions = instructions(words).map(|(word_offset, _)| {
+            while let Some((_, statement)) = statements.next_if(|&(offset, _)| offset <= word_offset) {
+                span = statement.span();
+            }
+            let (file, range) = input.split(span);
+            InstructionSource { word_offset, file, range }
+        });
+        // Of ids that merged, the first mentioned comes last, and so gives the name.
+        let source = input.source(module);
+        let names = module.ids().rev().filter_map(|id| {
+            let name = source.written_name_without_percent(id)?;
+            Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
+        });
+        SourceMap { names: names.collect(), instructions: instructions.collect() }
+    }
 }
 
 impl Assembly {
-    pub fn of_binary(words: Vec<u32>, framing: Framing, warnings: Report, target: Target) -> Self {
-        Self { words, framing, warnings, source_map: None, target }
-    }
-
-    pub fn into_parts(self) -> (Binary<'static>, Option<SourceMap>) {
-        (Binary { words: self.words.into(), framing: self.framing }, self.source_map)
-    }
-
-    pub fn with_source_map(self, source_map: Option<SourceMap>) -> Self {
-        Self { source_map, ..self }
+    pub(crate) fn of_binary(binary: Binary<'_>, warnings: Report, target: Target) -> Self {
+        Self { words: binary.words.into_owned(), framing: binary.framing, warnings, source_map: None, target }
     }
 
     /// The module, header included.
@@ -99,33 +129,13 @@ pub struct SourceMap {
 }
 
 impl SourceMap {
-    /// `words` is the encoded module.
-    pub fn new(module: &Module, words: &[u32], input: ReadFrom<'_>) -> Self {
-        // Raw words can make one statement several instructions, or several statements one.
-        let mut statements = module.offsets().peekable();
-        let mut span = Span::default();
-        let instructions = instructions(words).map(|(word_offset, _)| {
-            while let Some((_, statement)) = statements.next_if(|&(offset, _)| offset <= word_offset) {
-                span = statement.span();
-            }
-            let (file, range) = input.split(span);
-            InstructionSource { word_offset, file, range }
-        });
-        // Of ids that merged, the first mentioned comes last, and so gives the name.
-        let source = input.source(module);
-        let names = module.ids().rev().filter_map(|id| {
-            let name = source.written_name_without_percent(id)?;
-            Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
-        });
-        Self { names: names.collect(), instructions: instructions.collect() }
-    }
-
     /// The name that the text gives an id, without its `%`.
     pub fn id_name(&self, id: u32) -> Option<&str> {
         self.names.get(&IdNumber(id)).map(String::as_str)
     }
 
     /// In the order of the ids.
+    #[doc(hidden)]
     pub fn names(&self) -> Vec<(IdNumber, String)> {
         let mut names = Vec::from_iter(self.names.iter().map(|(&id, name)| (id, name.clone())));
         sort(&mut names);

@@ -1,10 +1,9 @@
 //! Reads a text for the editor, which needs the module as it was written, even if it has errors.
 
-use super::Assembler;
-use super::options::Switch;
-use spirv_asm_core::diagnostic::{Log, Sources};
+use spirv_asm_compile::{Options, ParsedText, Switch};
+use spirv_asm_core::diagnostic::Sources;
 use spirv_asm_core::id::Id;
-use spirv_asm_core::parse::{Detail, Dialect, Ids, Preamble, WrittenId};
+use spirv_asm_core::parse::{Dialect, Ids, WrittenId};
 use spirv_asm_ir::module::{Handle, Instruction, Module, Place, Source};
 use spirv_asm_passes::infer::infer_module;
 
@@ -25,23 +24,19 @@ impl InferredModule {
     /// A `; spvasm:` line with a mistake sets nothing.
     pub fn of(text: &[u8]) -> Self {
         let sources = Sources::new(&[("", text)]).into_owned();
-        let assembler = Assembler::new().with_options_of(&sources).unwrap_or_default();
-        let chosen = &assembler.options;
-        let mut log = assembler.log();
-        let mut preamble = Preamble::read(&sources, chosen.target.env, true, &mut Log::muted());
-        let (listing, ids) =
-            assembler.parse(&sources, &mut preamble, Dialect::Standard, Detail::Operands, &mut log);
-        let mut module = Module::from_text(listing, &ids, preamble.version);
+        let options = Options::default().with_comments_of(&sources).unwrap_or_default();
+        let log = options.text_log();
+        let ParsedText { sources, ids, mut module, options, mut log, .. } =
+            ParsedText::new(sources, Dialect::Standard, options, log);
         let instructions = module.instructions().filter(|instruction| !instruction.origin().is_implied());
         let mentions = instructions.clone().flat_map(Instruction::ids);
         let unnamed = mentions.filter(|operand| ids.written(operand.id) != WrittenId::Name);
         let placeholders = unnamed.map(|operand| (operand.id, operand.place)).collect();
         let written = instructions.map(|instruction| instruction.handle).collect();
-        let is_arranged = chosen.arranges();
-        let is_inferred = chosen.has(Switch::Infer);
-        module.may_reassign = chosen.legalizes();
+        let is_arranged = options.arranges();
+        let is_inferred = options.has(Switch::Infer);
         if is_inferred {
-            infer_module(&mut module, &sources, &ids, chosen.target, &mut log);
+            infer_module(&mut module, &sources, &ids, options.checks.target, &mut log);
         }
         Self { sources, module, ids, written, placeholders, is_arranged, is_inferred }
     }

@@ -1,0 +1,184 @@
+//! How an input is loaded. The default [`Options`] ask for no pass and no check.
+
+mod comment;
+
+use spirv_asm_check::check_module;
+use spirv_asm_core::assemble::PlainOptions;
+use spirv_asm_core::diagnostic::{Check, Error, Log, Sources, Strictness};
+use spirv_asm_core::target::TargetEnv;
+use spirv_asm_ir::module::Source;
+use spirv_asm_ir::target::{BlockLayout, Target};
+use spirv_asm_passes::legalize::Variables;
+
+use crate::load::legalizing_log;
+
+/// What a module is checked for, and the checks that are turned off.
+#[derive(Clone, Debug, Default)]
+pub struct CheckOptions {
+    pub target: Target,
+    pub allowed: Vec<Check>,
+}
+
+impl CheckOptions {
+    pub fn add_layout(&mut self, layout: BlockLayout) {
+        self.target = self.target.with_layout(layout);
+    }
+
+    /// A log in which each finding that is not allowed is an error.
+    pub fn log(&self) -> Log {
+        Log::new(Strictness::All, &self.allowed)
+    }
+
+    /// The findings of every check but those of ids and of the encoding.
+    pub fn check(&self, source: Source<'_>) -> Log {
+        let mut log = self.log();
+        check_module(source, self.target, &mut log);
+        log
+    }
+}
+
+/// An option that is about a text, and so may also be set inside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Switch {
+    Infer,
+    Arrange,
+    Legalize,
+    Promote,
+    DebugNames,
+    PreserveNumericIds,
+}
+
+impl Switch {
+    /// Each switch with its flag.
+    const ALL: [(Self, &str); 6] = [
+        (Self::Infer, "--infer"),
+        (Self::Arrange, "--arrange"),
+        (Self::Legalize, "--legalize"),
+        (Self::Promote, "--promote"),
+        (Self::DebugNames, "--debug-names"),
+        (Self::PreserveNumericIds, "--preserve-numeric-ids"),
+    ];
+}
+
+/// Which texts with imports or exports are checked as parts to be linked, which may have `Linkage` under Vulkan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    /// None, unless the target says so.
+    AsTarget,
+    /// Those without an entry point. A shader with an unresolved import would fail in a driver.
+    #[default]
+    InLibraries,
+    Anywhere,
+}
+
+/// What chooses the SPIR-V version of a text.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum VersionChoice {
+    /// The target's environment if there is one, and otherwise the text's `; Version:` comment.
+    #[default]
+    Target,
+    /// The comment alone.
+    Comment,
+    Of(TargetEnv),
+}
+
+/// The passes and checks that [`load`](crate::load()) runs.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub checks: CheckOptions,
+    /// With [`Strictness::None`] no check runs, unless the input is legalized. With [`Strictness::Linking`] a binary gets
+    /// only the checks of its encoding and its ids.
+    pub strictness: Strictness,
+    /// Indexed by [`Switch`]. `None` where the switch is not set.
+    pub switches: [Option<bool>; Switch::ALL.len()],
+    pub linkage: Linkage,
+    pub version: VersionChoice,
+    pub generator: Option<u32>,
+    /// Whether [`Switch::Promote`] only legalizes, so that every load is left to be watched.
+    pub keeps_variables: bool,
+    /// Whether a binary is legalized. The switches legalize only a text.
+    pub legalizes_binary: bool,
+    /// Whether a lossless header and a `; spvasm:` line are ordinary comments, as they are to `spirv-as`.
+    pub ignores_our_comments: bool,
+}
+
+impl Options {
+    /// Runs every check and no pass.
+    pub fn checking(checks: CheckOptions) -> Self {
+        Self { checks, strictness: Strictness::All, ..Self::default() }
+    }
+
+    /// These options, with those of the text's `; spvasm:` lines for the ones that are not set.
+    pub fn with_comments_of(&self, sources: &Sources<'_>) -> Result<Self, Error> {
+        if self.ignores_our_comments {
+            return Ok(self.clone());
+        }
+        let mut log = Log::strict();
+        let in_text = Self::of_comments(sources, self.checks.target.env.is_some(), &mut log);
+        log.finish(sources)?;
+        Ok(self.or(&in_text))
+    }
+
+    /// These options, with the switches and the environment of `fallback` where they are not set. Allowed checks and block
+    /// layouts add up.
+    pub fn or(&self, fallback: &Self) -> Self {
+        let mut options = self.clone();
+        options.checks.target = self.checks.target.or(fallback.checks.target);
+        options.checks.allowed.extend_from_slice(&fallback.checks.allowed);
+        options.switches = std::array::from_fn(|index| self.switches[index].or(fallback.switches[index]));
+        options
+    }
+
+    pub fn set(&mut self, switch: Switch, is_on: bool) {
+        self.switches[switch as usize] = Some(is_on);
+    }
+
+    pub fn has(&self, switch: Switch) -> bool {
+        self.switches[switch as usize] == Some(true)
+    }
+
+    pub fn arranges(&self) -> bool {
+        self.has(Switch::Arrange) || self.has(Switch::Infer)
+    }
+
+    /// Whether a text gets more than its instructions as they are written.
+    pub fn has_passes(&self) -> bool {
+        self.arranges() || self.legalizes() || self.has(Switch::DebugNames)
+    }
+
+    pub(crate) fn legalizes(&self) -> bool {
+        self.has(Switch::Legalize) || self.has(Switch::Promote) || self.has(Switch::Infer)
+    }
+
+    /// Whether a text is checked.
+    pub(crate) fn has_checks(&self) -> bool {
+        self.strictness != Strictness::None || self.legalizes()
+    }
+
+    pub(crate) fn variables(&self) -> Variables {
+        if self.has(Switch::Promote) && !self.keeps_variables { Variables::Promote } else { Variables::Keep }
+    }
+
+    pub(crate) fn plain(&self) -> PlainOptions {
+        PlainOptions {
+            env: self.checks.target.env,
+            generator: self.generator,
+            preserves_numeric_ids: self.has(Switch::PreserveNumericIds),
+            ignores_lossless: self.ignores_our_comments,
+        }
+    }
+
+    /// The log for a text. The checks that legalizing or linking relies on cannot be turned off in it.
+    pub fn text_log(&self) -> Log {
+        let mut log = match self.legalizes() {
+            true => legalizing_log(&self.checks),
+            false => Log::new(self.strictness, &self.checks.allowed),
+        };
+        if self.strictness == Strictness::Linking {
+            for check in Check::FOR_LINKING {
+                log.deny(check);
+            }
+        }
+        log
+    }
+}
