@@ -6,6 +6,8 @@
 #![allow(missing_docs)]
 
 pub mod analysis;
+pub mod constants;
+pub mod layout;
 pub mod module;
 pub mod symbolic;
 pub mod target;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::analysis::LayoutRules;
+use crate::layout::LayoutRules;
 use spirv_asm_core::diagnostic::UnknownName;
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_core::target::TargetEnv;

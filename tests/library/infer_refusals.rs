@@ -36,6 +36,37 @@ fn what_follows_an_array_that_can_be_specialized_needs_a_written_offset() {
     assert_has(&listing(for_vulkan(), &without_spec_id), "%B 1 Offset 8");
 }
 
+/// glslang puts `after` of `buffer B { uint cells[N * 3]; uint after; }` at offset 24 if `N` is 2.
+#[test]
+fn a_computed_length_is_laid_out_unless_it_can_be_specialized() {
+    let module = |length: &str| {
+        format!(
+            "%N = OpSpecConstant %uint 2  %three = OpConstant %uint 3  {length}
+            %B = OpTypeStruct %_arr_uint_L %uint  %b = OpVariable %_ptr_PushConstant_B PushConstant\n{}",
+            shader("Vertex", "")
+        )
+    };
+    for length in [
+        "%L = OpSpecConstantOp %uint IMul %N %three",
+        "%L = OpSpecConstantOp _ IMul %N 3",
+        "%both = OpSpecConstantComposite %v2uint %three %N  %n = OpSpecConstantOp %uint CompositeExtract %both 1
+        %L = OpSpecConstantOp %uint IMul %n 3",
+        "%small = OpSpecConstantOp _ ULessThan %N %three  %L = OpSpecConstantOp _ Select %small %uint_6 %three",
+    ] {
+        let text = module(length);
+        assert_has(&listing(for_vulkan(), &text), "%B 1 Offset 24");
+        let specializable = format!("{text}OpDecorate %N SpecId 0\n");
+        assert!(only_error(&specializable).help().unwrap().contains("`OpMemberDecorate %B 1 Offset N`"), "{length}");
+        assert_has(&listing(for_vulkan(), &format!("{specializable}OpMemberDecorate %B 1 Offset 64")), "%B 1 Offset 64");
+    }
+    for length in
+        ["%uint UDiv %N 0", "%uint ISub %N 2", "%int ISub %N %three", "%uint ShiftLeftLogical %N 32"]
+    {
+        let error = only_error(&module(&format!("%L = OpSpecConstantOp {length}")));
+        assert!(error.message().contains("depends on a size that is not known"), "{length}");
+    }
+}
+
 #[test]
 fn a_name_or_a_decoration_never_declares_its_target() {
     let error = only_error(&text_of("decoration-typo-declares-type"));

@@ -11,13 +11,13 @@ mod switches;
 
 pub(super) use recursion::check as check_recursion;
 
-use crate::stop::OrContinue;
 use spirv_asm_core::grammar::Set;
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Constructs, ControlFlow};
 use spirv_asm_ir::module::{Block, BlockIndex, FunctionIndex, Instruction, Place};
 
 use super::context::Context;
+use crate::stop::OrContinue;
 
 /// A message shows this many blocks at each end of a path.
 const PATH_END_SHOWN: usize = 4;

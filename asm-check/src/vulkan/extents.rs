@@ -8,9 +8,8 @@ use foldhash::HashMap;
 use crate::context::Context;
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{
-    AppliedDecoration, Footprint, MATRIX_ARRAY_DEPTH, MemberLayout, Type, TypeLayouts,
-};
+use spirv_asm_ir::analysis::{AppliedDecoration, Type};
+use spirv_asm_ir::layout::{Footprint, MatrixLayout, TypeLayouts};
 use spirv_asm_ir::module::{Instruction, Section};
 use spirv_asm_ir::symbolic::Value;
 
@@ -79,34 +78,29 @@ impl<'a> Extents<'a> {
     /// The extent of a member's type, or of a type inside that member's arrays.
     pub fn in_member(
         &self,
-        mut id: Id,
-        member: MemberLayout,
+        id: Id,
+        layout: MatrixLayout,
         matrix_stride: Option<AppliedDecoration<'a>>,
     ) -> Option<Value<'a>> {
         if !self.layouts.holds_matrix(id) {
             return self.of_part(id);
         }
-        let footprint = |id| self.cx.without_skipping(|| self.layouts.part_of_member(id, member));
-        let mut arrays = Vec::new();
-        while let Type::Array { element, .. } | Type::RuntimeArray { element } = self.cx.module.as_type(id)? {
-            arrays.push(std::mem::replace(&mut id, element));
-            if arrays.len() > MATRIX_ARRAY_DEPTH {
-                return None;
-            }
+        let footprint = |id| self.cx.without_skipping(|| self.layouts.part_of_member(id, layout));
+        let (matrix, arrays) = self.layouts.arrays_around_matrix(id)?;
+        let stride = written_or(matrix_stride, footprint(matrix)?.stride?)?;
+        let mut extent = self.of_matrix(matrix, layout, stride)?;
+        for array in arrays {
+            extent = self.of_array(array, footprint(array)?, extent)?;
         }
-        let stride = written_or(matrix_stride, footprint(id)?.stride?)?;
-        let matrix = self.of_matrix(id, member, stride)?;
-        arrays
-            .into_iter()
-            .try_rfold(matrix, |element, array| self.of_array(array, footprint(array)?, element))
+        Some(extent)
     }
 
     /// `spirv-val` counts the padding after the last column, and not that after the last row.
-    fn of_matrix(&self, id: Id, member: MemberLayout, stride: Value<'a>) -> Option<Value<'a>> {
+    fn of_matrix(&self, id: Id, layout: MatrixLayout, stride: Value<'a>) -> Option<Value<'a>> {
         let module = self.cx.module;
         let Type::Matrix { column, count: columns } = module.as_type(id)? else { return None };
         let Type::Vector { component, count: rows } = module.as_type(column)? else { return None };
-        if !member.is_row_major() {
+        if !layout.is_row_major {
             return Some(stride * columns);
         }
         Some(stride * rows.saturating_sub(1) + self.of_part(component)? * columns)

@@ -13,7 +13,8 @@ use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, LayoutRules, Type, TypeLayouts};
+use spirv_asm_ir::analysis::{AppliedDecoration, Type};
+use spirv_asm_ir::layout::{LayoutRules, TypeLayouts};
 use spirv_asm_ir::target::BlockLayout;
 
 pub(super) fn check(cx: &Context<'_>) {
@@ -36,12 +37,13 @@ pub(super) fn check(cx: &Context<'_>) {
             blocks.push((pointee, rules));
         }
     }
-    for rules in LayoutRules::ALL {
+    for rules in LayoutRules::VULKAN {
         if cx.target.has(BlockLayout::Skip) || blocks.iter().all(|&(_, used)| used != rules) {
             continue;
         }
         // The check takes only alignments from these layouts, and reads the offsets, strides and lengths itself.
-        let layouts = cx.without_skipping(|| TypeLayouts::of(cx.module, &cx.decorations, rules));
+        let length_of = |length| cx.module.constant_bits(length);
+        let layouts = cx.without_skipping(|| TypeLayouts::of(cx.module, &cx.decorations, rules, &length_of));
         let mut offsets = Offsets::new(cx, &layouts, rules);
         for &(block, _) in blocks.iter().filter(|&&(_, used)| used == rules) {
             offsets.check(block).or_continue();

@@ -11,7 +11,6 @@ mod offsets;
 mod resources;
 mod taken_locations;
 
-use crate::stop::OrContinue;
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -19,6 +18,7 @@ use spirv_asm_ir::module::{Instruction, Place, Section};
 
 use super::context::Context;
 use super::stages::{EntryPoint, EntryPoints};
+use crate::stop::OrContinue;
 
 /// Checks the types of global variables. This precedes the checks of code, which depends on them.
 pub(super) fn check_variables(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {

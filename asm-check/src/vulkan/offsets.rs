@@ -10,7 +10,8 @@ use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, LayoutRules, MemberLayout, Type, TypeLayouts};
+use spirv_asm_ir::analysis::{AppliedDecoration, Type};
+use spirv_asm_ir::layout::{LayoutRules, MemberLayout, TypeLayouts};
 use spirv_asm_ir::symbolic::{Argument, Value};
 use spirv_asm_ir::target::BlockLayout;
 
@@ -150,7 +151,7 @@ impl<'a> Offsets<'a> {
         let matrix_stride = find(Decoration::MatrixStride);
         let offset = decoration.number()?;
         let is_padded = self.rules != LayoutRules::Scalar && cx.types.numbers(type_id).is_none();
-        let end = offset + self.extents.in_member(type_id, layout, matrix_stride)?;
+        let end = offset + self.extents.in_member(type_id, layout.matrix, matrix_stride)?;
         let end = if is_padded { end.next_multiple_of(layout.footprint.alignment) } else { end };
         Some(PlacedMember { placed, position, layout, type_id, decoration, matrix_stride, offset, end })
     }
@@ -278,7 +279,7 @@ impl<'a> Offsets<'a> {
         let mut later_elements = Vec::new();
         for _ in 0..LEVELS_CHECKED {
             let alignment = cx
-                .without_skipping(|| self.layouts.part_of_member(id, member.layout))
+                .without_skipping(|| self.layouts.part_of_member(id, member.layout.matrix))
                 .or_unknown()?
                 .alignment;
             let (element, length) = match cx.shape(id)? {
@@ -296,7 +297,8 @@ impl<'a> Offsets<'a> {
                 _ => break,
             };
             let stride = cx.decorations.find(id, Decoration::ArrayStride).or_unknown()?;
-            let extent = self.extents.in_member(element, member.layout, member.matrix_stride).or_unknown()?;
+            let extent =
+                self.extents.in_member(element, member.layout.matrix, member.matrix_stride).or_unknown()?;
             self.check_stride(stride, id, alignment, extent.max(1))?;
             // `spirv-val` tries the positions that the innermost array gives.
             later_elements = elements_after(
@@ -342,7 +344,7 @@ impl<'a> Offsets<'a> {
         message.note(match self.rules {
             LayoutRules::Extended => "a uniform buffer follows std140, unless the device allows `--uniform-buffer-standard-layout` or `--scalar-block-layout`",
             LayoutRules::Base => "this block follows std430, unless the device allows `--scalar-block-layout`",
-            LayoutRules::Scalar => "this block follows the scalar layout",
+            _ => "this block follows the scalar layout",
         })
     }
 }

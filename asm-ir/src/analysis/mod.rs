@@ -1,5 +1,5 @@
 //! Analyses of a module: control flow, dominance, loops and constructs; assignments and uses of ids; calls and entry
-//! points; types and their layout; decorations; and the capabilities that are declared or missing.
+//! points; types; decorations; and the capabilities that are declared or missing.
 //!
 //! Each takes about linear time and does not recurse, so no depth of nesting overflows the stack.
 //! On broken input each returns as much as is known.
@@ -17,8 +17,7 @@ mod reaching;
 mod requirements;
 mod stages;
 #[cfg(test)]
-mod tests;
-mod type_layout;
+pub(crate) mod tests;
 mod types;
 mod uses;
 
@@ -34,7 +33,5 @@ pub use loops::Loops;
 pub use reaching::{Frontiers, Reach, Reaching, TooCostly};
 pub use requirements::{NarrowTypes, Unmet, find_unmet};
 pub use stages::{Stages, entry_points};
-pub use type_layout::round_up;
-pub use type_layout::{Footprint, LayoutRules, MATRIX_ARRAY_DEPTH, MemberLayout, TypeLayouts};
 pub use types::{Image, Type};
 pub use uses::Uses;

@@ -1,10 +1,9 @@
-//! The analyses against their definitions, and against glslang.
+//! The analyses against their definitions.
 
 use std::collections::BTreeSet;
 
 use super::dominators::Dominators;
 use super::loops::Loops;
-use super::type_layout::{LayoutRules, TypeLayouts};
 use super::{ControlFlow, Decorations, Type};
 use crate::module::{BlockIndex, FunctionIndex, Module};
 use spirv_asm_core::disassemble::Binary;
@@ -14,12 +13,12 @@ use spirv_asm_core::lookup::Key;
 use spirv_asm_core::number::Scalar;
 
 /// A module whose ids have the numbers of the text.
-fn module(text: &str) -> Module {
+pub(crate) fn module(text: &str) -> Module {
     let assembly = spirv_asm::Assembler::new().preserve_numeric_ids(true).assemble(text).unwrap();
     Module::from_binary(&Binary::from_words(assembly.words()).unwrap())
 }
 
-fn id(module: &Module, number: u32) -> Id {
+pub(crate) fn id(module: &Module, number: u32) -> Id {
     module.ids().find(|&id| module.number(id).0 == number).unwrap()
 }
 
@@ -155,46 +154,4 @@ fn a_group_gives_its_decorations_and_a_continuation_its_members() {
         [Some(Type::Scalar(Scalar::Int { width: 32, signed: true })), Some(Type::Scalar(Scalar::Bool))]
     );
     assert_eq!(module.id_count(), 4);
-}
-
-/// `struct Inner { double d; float f; };` and a buffer of `float; vec3; float; vec2[3]; mat2x3;
-/// layout(row_major) mat2x3[2]; Inner; float; Inner[2]; float; float[];`.
-const BUFFER: &str = "OpMemberDecorate %100 5 RowMajor
-    %float = OpTypeFloat 32  %double = OpTypeFloat 64  %uint = OpTypeInt 32 0
-    %two = OpConstant %uint 2  %three = OpConstant %uint 3
-    %vec2 = OpTypeVector %float 2  %vec3 = OpTypeVector %float 3  %mat = OpTypeMatrix %vec3 2
-    %vec2s = OpTypeArray %vec2 %three  %mats = OpTypeArray %mat %two  %101 = OpTypeRuntimeArray %float
-    %inner = OpTypeStruct %double %float  %inners = OpTypeArray %inner %two
-    %100 = OpTypeStruct %float %vec3 %float %vec2s %mat %mats %inner %float %inners %float %101";
-
-/// The buffer's offsets, and the strides of its arrays and its matrix.
-fn layout(text: &str, rules: LayoutRules) -> (Vec<u64>, Vec<u64>) {
-    let module = module(text);
-    let decorations = Decorations::of(&module);
-    let layouts = TypeLayouts::of(&module, &decorations, rules);
-    let members = layouts.members(id(&module, 100));
-    assert_eq!(layouts.part_of_member(id(&module, 101), members[0]), Some(members[10].footprint));
-    (
-        members.iter().map(|member| member.offset).collect(),
-        members.iter().filter_map(|member| member.footprint.stride).collect(),
-    )
-}
-
-#[test]
-fn offsets_and_strides_are_glslangs() {
-    let glslangs = [
-        (LayoutRules::Extended, [0, 16, 28, 32, 80, 112, 208, 224, 240, 272, 288], [16, 16, 48, 16, 16]),
-        (LayoutRules::Base, [0, 16, 28, 32, 64, 96, 144, 160, 168, 200, 204], [8, 16, 24, 16, 4]),
-        (LayoutRules::Scalar, [0, 4, 16, 20, 44, 68, 120, 132, 136, 164, 168], [8, 12, 24, 16, 4]),
-    ];
-    for (rules, offsets, strides) in glslangs {
-        assert_eq!(layout(BUFFER, rules), (offsets.into(), strides.into()), "{rules:?}");
-    }
-}
-
-#[test]
-fn a_written_offset_or_stride_is_kept_and_the_rest_follow_it() {
-    let written = "OpMemberDecorate %100 2 Offset 64  OpDecorate %vec2s ArrayStride 16  OpMemberDecorate %100 4 MatrixStride 32";
-    let (offsets, strides) = layout(&format!("{written} {BUFFER}"), LayoutRules::Base);
-    assert_eq!((&offsets[..6], &strides[..2]), (&[0, 16, 64, 72, 128, 192][..], &[16, 32][..]));
 }

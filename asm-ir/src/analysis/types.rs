@@ -3,9 +3,9 @@
 use crate::module::{IdOperand, Instruction, Module};
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::decode::declared_number_type;
-use spirv_asm_core::grammar::{Dim, Enumerant, ImageFormat, Role, StorageClass, WordKind, op};
+use spirv_asm_core::grammar::{Dim, Enumerant, ImageFormat, Role, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::{Scalar, literal_bits};
+use spirv_asm_core::number::Scalar;
 
 /// One level of a type. Its parts are ids, so reading a type costs the same however deep it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,18 +161,5 @@ impl Module {
             Some(selector) => self.type_of(selector.id),
             None => Some(instruction.result_type()?.id),
         }
-    }
-
-    /// The bits of an `OpConstant`, which no specialization can change.
-    pub fn fixed_bits(&self, id: Id) -> Option<u64> {
-        if self.definition(id)?.opcode() == op::Constant { self.constant_bits(id) } else { None }
-    }
-
-    /// The bits of a scalar constant. For a specialization constant, they are those of its default.
-    pub fn constant_bits(&self, id: Id) -> Option<u64> {
-        let is_scalar = |opcode| matches!(opcode, op::Constant | op::SpecConstant);
-        let constant = self.definition(id).filter(|constant| is_scalar(constant.opcode()))?;
-        let value = constant.arguments().next().filter(|&value| !constant.skip_if_hole(value))?;
-        (value.kind == WordKind::TypedNumber).then(|| literal_bits(value.words))
     }
 }

@@ -13,9 +13,9 @@ use spirv_asm_core::grammar::Decoration::{
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{
-    AppliedDecoration, Decorations, LayoutRules, MATRIX_ARRAY_DEPTH, Type, TypeLayouts,
-};
+use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
+use spirv_asm_ir::constants::{Constants, Specialization};
+use spirv_asm_ir::layout::{LayoutRules, MATRIX_ARRAY_DEPTH, TypeLayouts};
 use spirv_asm_ir::module::{Handle, Instruction, Module, Section, Term};
 use spirv_asm_ir::target::Target;
 
@@ -35,27 +35,44 @@ type Key = (Id, Option<u32>, Decoration);
 /// Each decoration to add, with its value. The key has the decoration's name, which orders those of one target.
 type Added = BTreeMap<(Id, Option<u32>, &'static str), (Decoration, Option<u32>, Root)>;
 
-pub(super) fn lay_out_buffers(declarer: &mut Declarer<'_>, text: Text<'_>, target: Target, log: &mut Log) {
+/// An `OpSpecConstantOp` may have a `_`, a number or a built-in that is settled only after the first round.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Round {
+    /// It leaves out what depends on a length that cannot be computed yet.
+    First,
+    Last,
+}
+
+/// Returns whether it has left anything for the last round.
+pub(super) fn lay_out_buffers(
+    declarer: &mut Declarer<'_>,
+    text: Text<'_>,
+    target: Target,
+    round: Round,
+    log: &mut Log,
+) -> bool {
     let module = &*declarer.module;
     let decorations = Decorations::of(module);
     let declarations = module.section(Section::Declarations);
     let roots = Vec::from_iter(declarations.filter_map(|global| root(module, &decorations, global, target)));
     if roots.is_empty() {
-        return;
+        return false;
     }
-    let mut layout = LayoutPass::new(module, &decorations, text, log);
+    let mut layout = LayoutPass::new(module, &decorations, text, round, log);
     for &root in roots.iter().filter(|root| root.needs_block) {
         layout.insert((root.type_id, None, Block), None, root);
     }
-    for rules in LayoutRules::ALL {
+    for rules in LayoutRules::VULKAN {
         layout.lay_out(rules, &roots);
     }
-    for ((id, member, _), (kind, value, root)) in layout.added {
+    let LayoutPass { added, has_deferred, .. } = layout;
+    for ((id, member, _), (kind, value, root)) in added {
         let target = [Term::Id(id)].into_iter().chain(member.map(Term::Word));
         let terms = Vec::from_iter(target.chain([kind.into()]).chain(value.map(Term::Word)));
         let span = declarer.module.get(root.cause).span();
         declarer.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
     }
+    has_deferred
 }
 
 fn root(
@@ -108,6 +125,11 @@ struct LayoutPass<'a> {
     decorations: &'a Decorations<'a>,
     text: Text<'a>,
     log: &'a mut Log,
+    /// The value of each array length that no specialization can change.
+    lengths: DenseMap<Id, Option<u64>>,
+    /// Whether a size that is not known is left for a later pass, and is no error yet.
+    may_defer: bool,
+    has_deferred: bool,
     /// Whether the size of a type follows from numbers that are known now.
     is_sized: DenseMap<Id, bool>,
     /// For an array, the element type inside all its nested arrays. For any other id, the id itself.
@@ -118,15 +140,32 @@ struct LayoutPass<'a> {
 }
 
 impl<'a> LayoutPass<'a> {
-    fn new(module: &'a Module, decorations: &'a Decorations<'a>, text: Text<'a>, log: &'a mut Log) -> Self {
+    fn new(
+        module: &'a Module,
+        decorations: &'a Decorations<'a>,
+        text: Text<'a>,
+        round: Round,
+        log: &'a mut Log,
+    ) -> Self {
+        let constants = Constants::specialized(module, &|id| match decorations.has(id, Decoration::SpecId) {
+            true => Specialization::Open,
+            false => Specialization::Default,
+        });
+        let mut lengths = DenseMap::filled(module.id_count(), None);
+        let mut may_defer = false;
         let mut is_sized = DenseMap::filled(module.id_count(), true);
         let mut innermost = DenseMap::from_iter(module.ids());
         for id in module.section(Section::Declarations).filter_map(Instruction::result) {
             let has_sized_parts = match module.as_type(id) {
                 Some(Type::Array { element, length }) => {
-                    is_sized[element]
-                        && module.constant_bits(length).is_some()
-                        && !decorations.has(length, Decoration::SpecId)
+                    if module.definition(length).and_then(Instruction::operation).is_some() {
+                        let value = constants.integer(module, length).filter(|&value| value > 0);
+                        lengths[length] = value.map(|value| value as u64);
+                        may_defer |= round == Round::First && value.is_none();
+                    } else if !decorations.has(length, Decoration::SpecId) {
+                        lengths[length] = module.constant_bits(length);
+                    }
+                    is_sized[element] && lengths[length].is_some()
                 }
                 Some(Type::RuntimeArray { .. }) => false,
                 Some(Type::Struct) => module.type_parts(id).all(|part| is_sized[part]),
@@ -136,7 +175,19 @@ impl<'a> LayoutPass<'a> {
             innermost[id] = elements(module, id).nth(1).map_or(id, |element| innermost[element]);
         }
         let refused = HashSet::default();
-        Self { module, decorations, text, log, is_sized, innermost, added: Added::new(), refused }
+        Self {
+            module,
+            decorations,
+            text,
+            log,
+            lengths,
+            may_defer,
+            has_deferred: false,
+            is_sized,
+            innermost,
+            added: Added::new(),
+            refused,
+        }
     }
 
     fn lay_out(&mut self, rules: LayoutRules, roots: &[Root]) {
@@ -145,7 +196,7 @@ impl<'a> LayoutPass<'a> {
         if pending.is_empty() {
             return;
         }
-        let layouts = TypeLayouts::of(self.module, self.decorations, rules);
+        let layouts = TypeLayouts::of(self.module, self.decorations, rules, &|length| self.lengths[length]);
         let mut seen = HashSet::default();
         while let Some((id, root)) = pending.pop() {
             match self.module.as_type(id).filter(|_| seen.insert(id)) {
@@ -189,7 +240,7 @@ impl<'a> LayoutPass<'a> {
                 continue;
             }
             let is_known = !written.iter().any(|&given| given.kind == MatrixStride && is_unknown_size(given));
-            let stride_of = |id| layouts.part_of_member(id, member.filter(|_| is_known)?)?.stride;
+            let stride_of = |id| layouts.part_of_member(id, member.filter(|_| is_known)?.matrix)?.stride;
             if lacks(&[ColMajor, RowMajor]) {
                 self.insert((id, index, ColMajor), None, root);
             }
@@ -218,6 +269,10 @@ impl<'a> LayoutPass<'a> {
 
     /// Adds an offset or a stride. `bytes` is `None` if it depends on a size that is not known.
     fn add(&mut self, key: Key, bytes: Option<u64>, root: Root) {
+        if bytes.is_none() && self.may_defer {
+            self.has_deferred = true;
+            return;
+        }
         let (id, member, name) = key;
         let module = self.module;
         let source = self.text.source(self.module);

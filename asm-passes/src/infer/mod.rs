@@ -62,11 +62,19 @@ pub fn infer_module(module: &mut Module, sources: &Sources<'_>, ids: &Ids, targe
     Declarer::lend(module, |declarer| preamble::add_memory_model(declarer, target));
     // Layout comes before merging, so that two equal arrays can get two strides.
     place::sort(module, ReadFrom::Text(sources, ids), log);
-    Declarer::lend(module, |declarer| layout::lay_out_buffers(declarer, text, target, log));
+    let is_layout_incomplete = Declarer::lend(module, |declarer| {
+        layout::lay_out_buffers(declarer, text, target, layout::Round::First, log)
+    });
     Declarer::lend(module, |declarer| built_ins::declare(declarer, text, &built_ins, target, log));
     // The type rules compare types by id, so equal types are merged first. Sorting has reported any placement errors.
     place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
     infer_types(module, text, &[], target, log);
+    if is_layout_incomplete {
+        place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
+        Declarer::lend(module, |declarer| {
+            layout::lay_out_buffers(declarer, text, target, layout::Round::Last, log)
+        });
+    }
     literals::read_late(module, text, &[op::Switch], log);
     Declarer::lend(module, |declarer| preamble::add_modes(declarer, target));
     Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));

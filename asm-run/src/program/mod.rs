@@ -42,9 +42,9 @@ use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Log, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::TargetEnv;
 use spirv_asm_ir::analysis::Type;
+use spirv_asm_ir::constants::Constants;
 use spirv_asm_ir::module::{FunctionIndex, Handle, Instruction, Module, Section, Source};
 
-use constants::Constants;
 use names::DebugNames;
 
 /// The interface to the drivers that can run an entry point.

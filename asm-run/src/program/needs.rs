@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::shape::{OffsetSource, Shapes};
+use super::shape::Shapes;
 use super::{Api, CooperativeMatrix, MatrixProduct, NeededFeature, Program};
 use spirv_asm_core::grammar::{
     AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask, StorageClass,
 };
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
+use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::module::{Instruction, Section};
 
 /// The modes that a device may have for some widths of floats only.
@@ -147,7 +148,7 @@ impl Program {
     /// A lower bound: `Workgroup` blocks alias each other, and a driver may pad the other variables.
     fn workgroup_bytes(&self, decorations: &Decorations<'_>) -> u64 {
         let module = &self.module;
-        let mut shapes = Shapes::new(self, decorations, OffsetSource::Explicit);
+        let mut shapes = Shapes::new(self, decorations, LayoutRules::Decorated);
         let mut largest_block = 0;
         let mut rest = 0_u64;
         for &variable in &self.entry.variables {

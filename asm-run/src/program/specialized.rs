@@ -3,12 +3,12 @@
 //! The first check skips whatever depends on such a constant: the room that an array takes in a block, the
 //! length that a composite must have, a scope. A driver assumes that all of it is valid.
 
+use super::Program;
 use super::read::check_with_looser_layouts;
-use super::{Program, value_type};
 use spirv_asm_core::diagnostic::{Code, Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::{Scalar, sign_extended};
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Type};
 use spirv_asm_ir::module::{Handle, Instruction, Number, Section, Term};
 
@@ -47,9 +47,9 @@ impl Program {
     }
 
     fn invalid_values_message(&self, given: &[Id]) -> Message {
-        let values = given
-            .iter()
-            .filter_map(|&id| Some(format!("{} = {}", self.source().name(id), self.integer_value(id)?)));
+        let values = given.iter().filter_map(|&id| {
+            Some(format!("{} = {}", self.source().name(id), self.constants.integer(&self.module, id)?))
+        });
         let values = Vec::from_iter(values.take(CONSTANTS_SHOWN));
         let text = if values.is_empty() {
             "the module is not valid with the defaults of its specialization constants".into()
@@ -70,7 +70,7 @@ impl Program {
             id,
             type_id,
             number_type: self.module.number_type(type_id)?,
-            value: self.integer_value(id)?,
+            value: self.constants.integer(&self.module, id)?,
         })
     }
 
@@ -92,21 +92,11 @@ impl Program {
             .collect()
     }
 
-    /// The value of an integer constant, with the sign that its type gives it.
-    fn integer_value(&self, constant: Id) -> Option<i128> {
-        let bits = self.constants.scalar(constant)?;
-        match value_type(&self.module, constant)? {
-            Type::Scalar(Scalar::Int { width, signed: true }) => Some(sign_extended(bits, width).into()),
-            Type::Scalar(Scalar::Int { .. }) => Some(bits.into()),
-            _ => None,
-        }
-    }
-
     fn refuse_bad_lengths(&self) -> Result<(), Error> {
         for array in self.section(Section::Declarations) {
             let declared = array.result().and_then(|id| self.module.as_type(id));
             let Some(Type::Array { length, .. }) = declared else { continue };
-            let value = match self.integer_value(length) {
+            let value = match self.constants.integer(&self.module, length) {
                 Some(value @ ..=0) => value.to_string(),
                 None if self.constants.is_undefined(length) => {
                     "undefined: it divides by 0 or shifts too far".into()

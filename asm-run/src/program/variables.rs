@@ -5,14 +5,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::constants::is_specializable;
-use super::shape::{OffsetSource, Shapes};
-use super::{Api, ListKind, Program, Shape};
+use super::shape::Shapes;
+use super::{Api, Program, Shape};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, FunctionParameterAttribute, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
+use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::module::{Instruction, Section};
 
 /// A variable, a parameter or a specialization constant.
@@ -75,7 +74,7 @@ impl Program {
     /// The scalar specialization constants.
     pub fn spec_constants(&self) -> Vec<Variable> {
         let decorations = Decorations::of(&self.module);
-        let mut shapes = Shapes::new(self, &decorations, OffsetSource::Explicit);
+        let mut shapes = Shapes::new(self, &decorations, LayoutRules::Decorated);
         let describe = |constant: Instruction<'_>| {
             let shape = shapes.of(constant.result_type()?.id).ok()?;
             let mut variable = self.variable(constant.result()?, Delivery::SpecConstant);
@@ -85,7 +84,7 @@ impl Program {
             Some(Variable { shape: Some(shape), ..variable })
         };
         self.section(Section::Declarations)
-            .filter(|&constant| is_specializable(constant))
+            .filter(|constant| constant.is_specializable())
             .filter_map(describe)
             .collect()
     }
@@ -94,23 +93,22 @@ impl Program {
     pub fn variables(&self) -> Result<Vec<Variable>, Error> {
         let decorations = Decorations::of(&self.module);
         let mut described = Vec::new();
-        let layout = if self.entry.api == Api::Vulkan {
+        let rules = if self.entry.api == Api::Vulkan {
             let mut writable_blocks = HashMap::default();
             for declaration in self.section(Section::Declarations) {
                 described.extend(self.resource(declaration, &decorations, &mut writable_blocks));
             }
-            OffsetSource::Explicit
+            LayoutRules::Decorated
         } else {
             for (position, parameter) in (0..).zip(self.entry.parameters(&self.module)) {
                 described.extend(self.argument(position, parameter, &decorations));
             }
-            OffsetSource::Natural
+            LayoutRules::OpenCl
         };
-        let mut shapes = Shapes::new(self, &decorations, layout);
+        let mut shapes = Shapes::new(self, &decorations, rules);
         let mut variables = Vec::new();
         for (variable, data_type) in described {
-            let byte = Scalar::Int { width: 8, signed: false };
-            let shape = data_type.map_or_else(|| Ok(Shape::scalar(byte).into()), |id| shapes.of(id));
+            let shape = data_type.map_or_else(|| Ok(Shape::byte().into()), |id| shapes.of(id));
             if variable.is_used
                 && let Err(obstacle) = &shape
             {
@@ -124,7 +122,8 @@ impl Program {
                 Delivery::Argument { passing, .. } => passing != ArgumentPassing::Value,
                 _ => data_type.is_none(),
             };
-            let shape = shape.ok().map(|shape| if is_array { runtime_array_of(shape) } else { shape });
+            let shape =
+                shape.ok().map(|shape| if is_array { Shape::runtime_array_of(shape).into() } else { shape });
             variables.push(Variable { shape, ..variable });
         }
         Ok(variables)
@@ -222,10 +221,4 @@ impl Program {
             && !is_read_only;
         Some((variable, data_type.filter(|&id| !is_opaque(id))))
     }
-}
-
-/// The shape of the memory behind a pointer to the first of many elements.
-fn runtime_array_of(element: Arc<Shape>) -> Arc<Shape> {
-    let stride = element.size;
-    Shape::list(ListKind::Array, element, None, stride).into()
 }

@@ -14,13 +14,14 @@ use super::pointers::{
 use super::probes::storage_only;
 use super::provenance::Provenance;
 use super::{Launch, VariableExtent};
-use crate::program::shape::{OffsetSource, Shapes};
+use crate::program::shape::Shapes;
 use crate::program::{Api, Delivery, Program, Variable, value_type};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
+use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction};
 
 /// At most this many indexes are checked for one access, so that the added code stays linear.
@@ -104,7 +105,7 @@ pub(super) fn plan(
         observes_pointers: program.entry.instructions(module).any(observes_pointer),
         bounds: Bounds::default(),
     };
-    let mut shapes = Shapes::new(program, decorations, OffsetSource::Natural);
+    let mut shapes = Shapes::new(program, decorations, LayoutRules::OpenCl);
     let storage_only = storage_only(program);
     let mut accessed_by_callee = HashMap::default();
     let provenance = (program.entry.api == Api::OpenCl).then(|| Provenance::of(module, &program.entry));

@@ -1,4 +1,4 @@
-//! Takes a value apart into words, in the order of its shape under `OffsetSource::Logged`.
+//! Takes a value apart into words, in the order of its shape under `LayoutRules::Words`.
 
 use super::code::CodeWriter;
 use super::probes::{Sample, SampleSource};

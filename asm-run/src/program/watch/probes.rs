@@ -7,13 +7,14 @@ use foldhash::{HashMap, HashSet};
 use super::Watching;
 use super::code::{Anchor, start_of};
 use super::wanted::{find_ids, never_shown};
-use crate::program::shape::{Obstacle, OffsetSource, Shapes};
+use crate::program::shape::{Obstacle, Shapes};
 use crate::program::{Program, Shape, called_function, parameters};
 use spirv_asm_core::diagnostic::{Error, Message, Span, quoted};
 use spirv_asm_core::grammar::{Capability, Set, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_ir::analysis::{Decorations, Features, Type};
+use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Origin, Section};
 
 /// The most scalars in one logged value. The added code extracts each separately, and so grows with them.
@@ -69,7 +70,7 @@ pub(super) fn plan(
     let wanted = find_ids(program, watching.ids)?;
     let mut planner = ProbePlanner {
         program,
-        shapes: Shapes::new(program, decorations, OffsetSource::Logged),
+        shapes: Shapes::new(program, decorations, LayoutRules::Words),
         storage_only: storage_only(program),
         wanted: wanted.iter().flatten().copied().collect(),
         traces: watching.traces,
