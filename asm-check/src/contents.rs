@@ -63,13 +63,13 @@ impl TypeContents {
                     Contents::PHYSICAL_POINTER
                 }
                 Type::Pointer { .. } => Contents::LOGICAL_POINTER,
-                _ if matches!(known.opcode, op::TypeImage | op::TypeSampler | op::TypeSampledImage) => {
-                    Contents::IMAGE
-                }
+                shape if shape.is_image_or_sampler() => Contents::IMAGE,
                 _ => Contents::NONE,
             };
             table[known.id] = own;
-            if matches!(known.shape, Type::Pointer { .. } | Type::Function | Type::Other) {
+            if known.shape.is_image_or_sampler()
+                || matches!(known.shape, Type::Pointer { .. } | Type::Function | Type::Other)
+            {
                 continue;
             }
             let decorated = decorations.on(known.id).map(|decoration| match decoration.kind {

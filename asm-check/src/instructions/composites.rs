@@ -8,6 +8,7 @@ use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::Instruction;
@@ -41,7 +42,7 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
         Type::Matrix { count, .. } => (count.into(), "columns"),
         Type::Array { length, .. } => {
             // `spirv-val` counts a constant's elements only against a 32-bit length.
-            is_enforced = !instruction.is_constant() || cx.numbers(cx.type_of(length)?)?.width == 32;
+            is_enforced = !instruction.is_constant() || cx.numbers(cx.type_of(length)?)?.width() == 32;
             (cx.constant(length)?, "elements")
         }
         Type::Struct => (cx.module.part_count(composite.id).into(), "members"),
@@ -104,9 +105,10 @@ pub(super) fn check_choice(cx: &Context<'_>, instruction: Instruction<'_>) -> Ch
     if let Type::Pointer { storage_class, .. } = known.shape {
         check_chosen(cx, instruction, storage_class)?;
     }
-    let is_image = known.shape == Type::Other && cx.holds(known.id, Contents::IMAGE);
-    let is_refused = is_image
-        && (cx.is_shader || known.opcode == op::TypeSampledImage || instruction.opcode() == op::Select)
+    let is_refused = known.shape.is_image_or_sampler()
+        && (cx.is_shader
+            || matches!(known.shape, Type::SampledImage { .. })
+            || instruction.opcode() == op::Select)
         && !cx.may_use(Capability::BindlessTextureNV);
     if is_refused {
         bail!(cx, TypeMismatch, result_type.place, "`{name}` cannot choose among images or samplers");
@@ -153,7 +155,8 @@ pub(super) fn check_bitcast(cx: &Context<'_>, cast: Instruction<'_>) -> CheckRes
         if is_logical {
             bail!(cx, MemoryAccess, place, "under `Logical` addressing a pointer has no bits to cast");
         }
-        let is_numeric = known.numbers.is_some_and(|numbers| numbers.width > 0 && numbers.columns == 0);
+        let is_numeric =
+            known.numbers.is_some_and(|numbers| numbers.scalar != Scalar::Bool && numbers.columns == 0);
         let has_bits = is_numeric || matches!(known.shape, Type::Pointer { .. });
         if !has_bits {
             let found = cx.describe(type_id);

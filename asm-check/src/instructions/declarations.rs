@@ -5,13 +5,13 @@ use crate::contents::Contents;
 use crate::context::Context;
 use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
-use spirv_asm_core::grammar::{Capability, Decoration, Dim, Enumerant, ImageFormat, StorageClass, op};
+use spirv_asm_core::grammar::{Capability, Decoration, Dim, Enumerant, ImageFormat, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::Type;
+use spirv_asm_ir::analysis::{Image, Type};
 use spirv_asm_ir::module::{IdOperand, Instruction};
-use spirv_asm_ir::typing::{Class, Expected, Meaning, Numbers};
+use spirv_asm_ir::typing::{Expected, Meaning, Numbers};
 
 pub(super) fn check(cx: &Context<'_>, declaration: Instruction<'_>) -> CheckResult {
     let id = declaration.result().or_unknown()?;
@@ -37,7 +37,7 @@ fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Che
             let column = first_part.or_unknown()?;
             require_type(cx, column)?;
             let numbers = cx.types.get(column.id).or_unknown()?.numbers;
-            if !matches!(numbers, Some(Numbers { class: Class::Float, count: 2.., columns: 0, .. })) {
+            if !matches!(numbers, Some(Numbers { scalar, count: 2.., columns: 0 }) if scalar.is_float()) {
                 let found = cx.describe(column.id);
                 bail!(cx, TypeDeclaration, column.place, "a column is a vector of floats, not {found}");
             }
@@ -61,10 +61,8 @@ fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Che
             refuse_function_type(cx, first_part.or_unknown()?)?;
             declaration.used_ids().skip(1).try_for_each(|part| require_object_type(cx, part, "a parameter"))
         }
-        _ if declaration.opcode() == op::TypeImage => check_image(cx, declaration, first_part.or_unknown()?),
-        _ if declaration.opcode() == op::TypeSampledImage => {
-            check_sampled_image(cx, first_part.or_unknown()?)
-        }
+        Type::Image(image) => check_image(cx, declaration, image, first_part.or_unknown()?),
+        Type::SampledImage { .. } => check_sampled_image(cx, first_part.or_unknown()?),
         _ => Ok(()),
     }
 }
@@ -214,9 +212,13 @@ fn check_all_or_no_built_ins(cx: &Context<'_>, declaration: Instruction<'_>, id:
     bail!(cx, TypeDeclaration, place, "member {position} is no built-in, but others of {} are", cx.name(id))
 }
 
-fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdOperand) -> CheckResult {
+fn check_image(
+    cx: &Context<'_>,
+    declaration: Instruction<'_>,
+    image: Image,
+    sampled_type: IdOperand,
+) -> CheckResult {
     require_type(cx, sampled_type)?;
-    let image = cx.module.image_type(declaration.result().or_unknown()?).or_unknown()?;
     let (is_usable, wanted) = match cx.shape(sampled_type.id)? {
         Type::Scalar(Scalar::Int { width: 64, .. }) => {
             (cx.needs(Capability::Int64ImageEXT), "64-bit only with the capability `Int64ImageEXT`")
@@ -273,10 +275,10 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, sampled_type: IdO
 
 fn check_sampled_image(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     require_type(cx, operand)?;
-    let is_image = cx.types.get(operand.id).or_unknown()?.opcode == op::TypeImage;
     let name = || cx.describe(operand.id);
-    require!(cx, is_image, TypeDeclaration, operand.place, "expected an image type, found {}", name());
-    let image = cx.types.image(operand.id).or_unknown()?;
+    let Type::Image(image) = cx.shape(operand.id)? else {
+        bail!(cx, TypeDeclaration, operand.place, "expected an image type, found {}", name());
+    };
     if image.sampled == 2 {
         bail!(cx, TypeDeclaration, operand.place, "{} is declared for use without a sampler", name());
     }

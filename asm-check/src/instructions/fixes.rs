@@ -7,10 +7,11 @@ use spirv_asm_core::grammar::{
     Entry, Enumerant, GlslStd450, MemoryAccess, Opcode, OpenClStd, StorageClass, WordKind, op,
 };
 use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::{AppliedDecoration, Type};
 use spirv_asm_ir::module::{Instruction, Place};
-use spirv_asm_ir::typing::{Class, Constraint, Expected, Pointee, Rule, Site, Slot, Storage};
+use spirv_asm_ir::typing::{Constraint, Expected, Pointee, Rule, Site, Slot, Storage};
 
 /// Groups of instructions that do the same work on other types. A signed one precedes its unsigned one.
 const CORE_SIBLINGS: &[&[Opcode]] = {
@@ -163,10 +164,9 @@ pub(super) fn sibling(site: Site<'_>) -> Option<&'static Entry> {
         rule.is_some_and(|rule| with_result_type(Site { rule, ..site }).fits())
     });
     // The signed and the unsigned instruction both fit any integers, so the types' signedness decides.
-    let classes =
-        [Slot::Operand(0), Slot::Result].map(|slot| Some(site.types.numbers(site.type_in(slot)?)?.class));
-    let is_unsigned =
-        classes.into_iter().flatten().find(|&class| class != Class::Float) == Some(Class::Unsigned);
+    let scalars = [Slot::Operand(0), Slot::Result].map(|slot| Some(site.numbers_in(slot)?.scalar));
+    let deciding = scalars.into_iter().flatten().find(|scalar| !scalar.is_float());
+    let is_unsigned = matches!(deciding, Some(Scalar::Int { signed: false, .. }));
     let is_for_unsigned = |entry: &&&Entry| entry.name.contains('U') || entry.name.starts_with("u_");
     fitting.iter().find(|entry| is_unsigned && is_for_unsigned(entry)).or(fitting.first()).copied()
 }

@@ -3,14 +3,15 @@
 use crate::context::Context;
 use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::grammar::{Capability, PackedVectorFormat, op};
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::module::Instruction;
-use spirv_asm_ir::typing::{Class, Numbers};
+use spirv_asm_ir::typing::Numbers;
 
 pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     let [operand] = instruction.first_ids().or_unknown()?;
     let numbers = cx.numbers(cx.type_of(operand.id)?)?;
     check_factors(cx, instruction, numbers)?;
-    let capability = match (numbers.count, numbers.width) {
+    let capability = match (numbers.count, numbers.width()) {
         (1, _) => Capability::DotProductInput4x8BitPacked,
         (4, 8) if !cx.may_use(Capability::DotProductInputAll) => Capability::DotProductInput4x8Bit,
         _ => Capability::DotProductInputAll,
@@ -22,7 +23,7 @@ pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) 
 fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -> CheckResult {
     let [first, second] = product.first_ids().or_unknown()?;
     if numbers.count == 1 {
-        require!(cx, numbers.width == 32, TypeMismatch, first.place, "a packed vector is a 32-bit integer");
+        require!(cx, numbers.width() == 32, TypeMismatch, first.place, "a packed vector is a 32-bit integer");
         if product.enumerant::<PackedVectorFormat>().is_none() {
             bail!(
                 cx,
@@ -35,13 +36,13 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
         return Ok(());
     }
     let result_type = product.result_type().or_unknown()?;
-    if cx.numbers(result_type.id)?.width < numbers.width {
+    if cx.numbers(result_type.id)?.width() < numbers.width() {
         bail!(
             cx,
             TypeMismatch,
             result_type.place,
             "the result needs at least the {} bits of the vectors' components",
-            numbers.width
+            numbers.width()
         );
     }
     let unsigned = match product.opcode() {
@@ -50,7 +51,7 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
         _ => &[],
     };
     for factor in unsigned {
-        if cx.numbers(cx.type_of(factor.id)?)?.class != Class::Unsigned {
+        if !matches!(cx.numbers(cx.type_of(factor.id)?)?.scalar, Scalar::Int { signed: false, .. }) {
             bail!(cx, TypeMismatch, factor.place, "{} must have unsigned components", cx.name(factor.id));
         }
     }
@@ -60,7 +61,7 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
 pub(super) fn check_float_atomic(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     let numbers =
         cx.types.numbers(instruction.result_type().or_unknown()?.id).filter(|numbers| numbers.count == 1);
-    let (add, min_max) = match numbers.map(|numbers| numbers.width) {
+    let (add, min_max) = match numbers.map(|numbers| numbers.width()) {
         Some(16) => (Capability::AtomicFloat16AddEXT, Capability::AtomicFloat16MinMaxEXT),
         Some(32) => (Capability::AtomicFloat32AddEXT, Capability::AtomicFloat32MinMaxEXT),
         Some(64) => (Capability::AtomicFloat64AddEXT, Capability::AtomicFloat64MinMaxEXT),

@@ -9,9 +9,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{IdOperand, Instruction};
 use spirv_asm_ir::symbolic::Argument;
-use spirv_asm_ir::typing::{
-    BadIndex, Class, Constraint, Derived, Expected, IndexFault, Meaning, Rule, Site, Slot,
-};
+use spirv_asm_ir::typing::{BadIndex, Constraint, Derived, Expected, IndexFault, Meaning, Rule, Site, Slot};
 
 #[inline(always)]
 pub(super) fn check<'a>(
@@ -63,7 +61,7 @@ fn is_accepted_by_spirv_val(site: Site<'_>, slot: Slot, found: Option<Id>) -> bo
                 || site.operand(slot).is_some_and(|operand| types.meaning(operand.id) == Meaning::Other)
         }
         (op::ImageRead | op::ImageSparseRead | op::ImageWrite, Slot::Operand(1)) => {
-            found.and_then(|found| types.numbers(found)).is_some_and(|numbers| numbers.class == Class::Float)
+            found.and_then(|found| types.numbers(found)).is_some_and(|numbers| numbers.scalar.is_float())
         }
         // `spirv-val` takes a function for a value of the type that the function returns.
         (op::FunctionCall, _) => {

@@ -165,7 +165,7 @@ pub(super) fn check_conversion(cx: &Context<'_>, conversion: Instruction<'_>) ->
             let place = pointer_place;
             bail!(cx, StorageClass, place, "only a pointer in `PhysicalStorageBuffer` has an address");
         }
-        if cx.is_vulkan && cx.numbers(integer)?.width != 64 {
+        if cx.is_vulkan && cx.numbers(integer)?.width() != 64 {
             bail!(cx, TypeMismatch, integer_place, "an address has 64 bits");
         }
     }

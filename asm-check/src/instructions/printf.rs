@@ -8,7 +8,7 @@ use spirv_asm_core::diagnostic::{Check, Message, quoted};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::printf::{Conversion, conversions};
 use spirv_asm_ir::module::Instruction;
-use spirv_asm_ir::typing::{Class, Numbers};
+use spirv_asm_ir::typing::Numbers;
 
 /// Each format is read once, however many calls use it. `None` is an unreadable one.
 #[derive(Default)]
@@ -43,10 +43,8 @@ impl Formats {
                 continue;
             };
             let suits = match known.numbers {
-                Some(Numbers { class, count, columns, .. }) => {
-                    (class == Class::Float) == conversion.is_float
-                        && count == conversion.count
-                        && columns == 0
+                Some(Numbers { scalar, count, columns }) => {
+                    scalar.is_float() == conversion.is_float && count == conversion.count && columns == 0
                 }
                 None => cx.types.pointer(known.id).is_some() && !conversion.is_float,
             };

@@ -12,10 +12,10 @@ use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Decoration, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Stages, Type};
 use spirv_asm_ir::module::{Instruction, Section};
 use spirv_asm_ir::symbolic::Value;
-use spirv_asm_ir::typing::Class;
 
 /// Many entry points that share large interfaces would cost their product, so the check stops after this many steps.
 const STEPS: usize = 4_000_000;
@@ -48,7 +48,7 @@ fn sizes<'a>(cx: &Context<'a>) -> DenseMap<Id, Option<TypeSize<'a>>> {
         let Some(known) = cx.types.get(id) else { continue };
         sizes[known.id] = match (known.numbers, known.shape) {
             (Some(numbers), _) => {
-                let components = u32::from(numbers.count) * if numbers.width == 64 { 2 } else { 1 };
+                let components = u32::from(numbers.count) * if numbers.width() == 64 { 2 } else { 1 };
                 let locations = components.div_ceil(4) * u32::from(numbers.columns.max(1));
                 Some(TypeSize {
                     locations: locations.into(),
@@ -87,9 +87,9 @@ fn check_interpolation(cx: &Context<'_>, stage: Stages, variable: SoundVariable<
         }
     }
     let numbers =
-        cx.types.numbers(pointee).filter(|numbers| numbers.columns == 0 && numbers.class != Class::Bool);
+        cx.types.numbers(pointee).filter(|numbers| numbers.columns == 0 && numbers.scalar != Scalar::Bool);
     let must_be_flat = side == (Stages::FRAGMENT, StorageClass::Input)
-        && numbers.is_some_and(|numbers| numbers.class != Class::Float || numbers.width == 64);
+        && numbers.is_some_and(|numbers| !numbers.scalar.is_float() || numbers.width() == 64);
     if must_be_flat && cx.lacks(id, Flat) {
         let message = || {
             let what = cx.describe(pointee);
@@ -97,7 +97,7 @@ fn check_interpolation(cx: &Context<'_>, stage: Stages, variable: SoundVariable<
             cx.suggest_decoration(Message::new(text), id, Flat)
         };
         // `spirv-val` overlooks vectors of 64-bit floats.
-        let is_enforced = numbers.is_some_and(|numbers| numbers.class != Class::Float || numbers.count == 1);
+        let is_enforced = numbers.is_some_and(|numbers| !numbers.scalar.is_float() || numbers.count == 1);
         return cx.error_if(is_enforced, &|| cx.fail(Check::Location, instruction.result_place(), &message));
     }
     Ok(())

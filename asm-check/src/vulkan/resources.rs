@@ -18,7 +18,9 @@ pub(super) fn check(cx: &Context<'_>, variable: SoundVariable<'_>) -> CheckResul
     let element = if is_descriptor { cx.types.without_array(pointee) } else { pointee };
     let shape = cx.shape(element)?;
     let expected = match class {
-        UniformConstant => (shape != Type::Other).then_some("images, samplers or one array of them"),
+        UniformConstant if !shape.is_image_or_sampler() && shape != Type::Other => {
+            Some("images, samplers or one array of them")
+        }
         Uniform | StorageBuffer => (shape != Type::Struct).then_some("a struct or one array of structs"),
         PushConstant => (shape != Type::Struct).then_some("a struct"),
         _ => None,

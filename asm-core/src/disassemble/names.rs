@@ -7,7 +7,7 @@ use crate::decode::{Decoded, Field};
 use crate::grammar::{BuiltIn, Decoration, Entry, Enumerant, Table, kind, op};
 use crate::id::IdNumber;
 use crate::lookup::{NameHash, NameIndex, NumberMap};
-use crate::number::{FloatFormat, parse_u32, push_decimal};
+use crate::number::{FloatFormat, Scalar, parse_u32, push_decimal};
 
 /// An id is shown by its number if its name would be longer than this, or built from more than
 /// `MOST_PARTS` other names. Otherwise a chain of types would make the text quadratic.
@@ -129,23 +129,18 @@ impl FriendlyNames {
             }
             (op::TypeVoid, _) => &[text("void")],
             (op::TypeBool, _) => &[text("bool")],
-            (op::TypeInt, &[width, signedness]) => match (width, if signedness == 0 { "u" } else { "" }) {
-                (8, sign) => &[text(sign), text("char")],
-                (16, sign) => &[text(sign), text("short")],
-                (32, sign) => &[text(sign), text("int")],
-                (64, sign) => &[text(sign), text("long")],
-                (_, "") => &[text("i"), number(width)],
-                (_, sign) => &[text(sign), number(width)],
-            },
+            (op::TypeInt, &[width, signedness]) => {
+                match (Scalar::Int { width, signed: signedness != 0 }).friendly_name() {
+                    Some(usual) => &[text(usual)],
+                    None => &[text(if signedness == 0 { "u" } else { "i" }), number(width)],
+                }
+            }
             (op::TypeFloat, &[width, ref encoding @ ..]) => {
-                match (width, encoding.first().copied().and_then(FloatFormat::encoded_as)) {
-                    (_, Some(FloatFormat::BFloat16)) => &[text("bfloat16")],
-                    (_, Some(FloatFormat::E4M3)) => &[text("fp8e4m3")],
-                    (_, Some(FloatFormat::E5M2)) => &[text("fp8e5m2")],
-                    (16, _) => &[text("half")],
-                    (32, _) => &[text("float")],
-                    (64, _) => &[text("double")],
-                    _ => &[text("fp"), number(width)],
+                // An encoding names the type even if the width contradicts it.
+                let encoded = encoding.first().copied().and_then(FloatFormat::encoded_as);
+                match encoded.map_or(Scalar::ieee_float(width), Scalar::Float).friendly_name() {
+                    Some(usual) => &[text(usual)],
+                    None => &[text("fp"), number(width)],
                 }
             }
             (op::TypeVector, &[component, count]) => &[text("v"), number(count), name(component)],

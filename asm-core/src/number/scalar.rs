@@ -117,6 +117,26 @@ impl Scalar {
         bits == low_bits(self.extend(bits), if self.width() > 32 { 64 } else { 32 })
     }
 
+    /// The name that `spirv-dis` gives a type of a usual width, without its `%`.
+    #[rustfmt::skip]
+    pub fn friendly_name(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Bool => "bool",
+            Self::Int { width: 8, signed } => if signed { "char" } else { "uchar" },
+            Self::Int { width: 16, signed } => if signed { "short" } else { "ushort" },
+            Self::Int { width: 32, signed } => if signed { "int" } else { "uint" },
+            Self::Int { width: 64, signed } => if signed { "long" } else { "ulong" },
+            Self::Float(FloatFormat::E4M3) => "fp8e4m3",
+            Self::Float(FloatFormat::E5M2) => "fp8e5m2",
+            Self::Float(FloatFormat::BFloat16) => "bfloat16",
+            Self::Float(FloatFormat::F16) => "half",
+            Self::Float(FloatFormat::F32) => "float",
+            Self::Float(FloatFormat::F64) => "double",
+            Self::UnknownFloat { width: 8, .. } => "fp8",
+            _ => return None,
+        })
+    }
+
     /// The name that messages use, such as `u32` or `bf16`.
     pub fn short_name(self) -> String {
         match self {

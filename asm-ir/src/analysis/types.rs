@@ -37,8 +37,19 @@ pub enum Type {
     },
     /// [`Module::type_parts`] gives the return type, then the parameters' types.
     Function,
-    /// An image, a sampler, an event or any other type.
+    Image(Image),
+    Sampler,
+    SampledImage {
+        image: Id,
+    },
+    /// An event, a cooperative matrix or any other type.
     Other,
+}
+
+impl Type {
+    pub fn is_image_or_sampler(self) -> bool {
+        matches!(self, Self::Image(_) | Self::Sampler | Self::SampledImage { .. })
+    }
 }
 
 /// The operands of an `OpTypeImage`.
@@ -90,23 +101,38 @@ impl Module {
         if !declaration.is_readable() || may_have_hole && declaration.has_hole() {
             return None;
         }
-        let id = Id::from_word;
+        let part = Id::from_word;
         let [_opcode, _result, ref operands @ ..] = *declaration.words() else { return None };
         Some(match (declaration.opcode(), operands) {
             (op::TypeVoid, _) => Type::Void,
             (opcode @ (op::TypeBool | op::TypeInt | op::TypeFloat), _) => {
                 Type::Scalar(Scalar::declared_by(opcode, operands)?)
             }
-            (op::TypeVector, &[component, count]) => Type::Vector { component: id(component), count },
-            (op::TypeMatrix, &[column, count]) => Type::Matrix { column: id(column), count },
-            (op::TypeArray, &[element, length]) => Type::Array { element: id(element), length: id(length) },
-            (op::TypeRuntimeArray, &[element]) => Type::RuntimeArray { element: id(element) },
+            (op::TypeVector, &[component, count]) => Type::Vector { component: part(component), count },
+            (op::TypeMatrix, &[column, count]) => Type::Matrix { column: part(column), count },
+            (op::TypeArray, &[element, length]) => {
+                Type::Array { element: part(element), length: part(length) }
+            }
+            (op::TypeRuntimeArray, &[element]) => Type::RuntimeArray { element: part(element) },
             (op::TypeStruct, _) => Type::Struct,
             (op::TypePointer | op::TypeUntypedPointerKHR, &[_, ref pointee @ ..]) => Type::Pointer {
                 storage_class: declaration.storage_class()?,
-                pointee: pointee.first().copied().map(id),
+                pointee: pointee.first().copied().map(part),
             },
             (op::TypeFunction, _) => Type::Function,
+            (op::TypeImage, &[sampled_type, dim, _depth, arrayed, multisampled, sampled, format, ..]) => {
+                Type::Image(Image {
+                    id,
+                    sampled_type: part(sampled_type),
+                    dim: Dim::from_word(dim)?,
+                    is_arrayed: arrayed != 0,
+                    is_multisampled: multisampled != 0,
+                    sampled,
+                    format: ImageFormat::from_word(format)?,
+                })
+            }
+            (op::TypeSampler, _) => Type::Sampler,
+            (op::TypeSampledImage, &[image]) => Type::SampledImage { image: part(image) },
             _ => Type::Other,
         })
     }
@@ -134,20 +160,9 @@ impl Module {
 
     /// An image type, or the one inside a sampled image type.
     pub fn image_type(&self, id: Id) -> Option<Image> {
-        let is_sampled = self.definition(id)?.opcode() == op::TypeSampledImage;
-        let id = if is_sampled { self.type_part(id, 0)? } else { id };
-        let declaration = self.as_type(id).and(self.definition(id))?;
-        let operands = declaration.words().get(2..).filter(|_| declaration.opcode() == op::TypeImage)?;
-        let &[sampled_type, dim, _depth, arrayed, multisampled, sampled, format] = operands.first_chunk()?;
-        Some(Image {
-            id,
-            sampled_type: Id::from_word(sampled_type),
-            dim: Dim::from_word(dim)?,
-            is_arrayed: arrayed != 0,
-            is_multisampled: multisampled != 0,
-            sampled,
-            format: ImageFormat::from_word(format)?,
-        })
+        let image_id = if let Type::SampledImage { image } = self.as_type(id)? { image } else { id };
+        let Type::Image(image) = self.as_type(image_id)? else { return None };
+        Some(image)
     }
 
     /// How the literals of a type are read, if it has any.

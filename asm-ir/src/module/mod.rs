@@ -39,7 +39,6 @@ pub use parts::{Input, Part};
 pub use roles::Decorated;
 pub use section::{Placement, Section};
 pub use source::{Origin, ReadFrom, Source};
-pub use type_names::scalar_name;
 
 use crate::symbolic::Explorer;
 use spirv_asm_core::binary::{HEADER_WORDS, Header};

@@ -1,8 +1,8 @@
 //! The types that follow from indices, from a function's type or from an image's.
 
-use super::expected::{NumberSet, Widths};
-use super::rule::{A, INTEGER_CLASSES, NUMBER_CLASSES, R};
-use super::{Class, Derived, Expected, Pointee, Site, Slot, Storage};
+use super::numbers::{NumberSet, Widths};
+use super::rule::{A, R};
+use super::{Classes, Derived, Expected, Pointee, Site, Slot, Storage};
 use crate::analysis::{Image, Type};
 use crate::module::{IdOperand, Instruction, Place};
 use crate::symbolic::{Argument, Value};
@@ -145,9 +145,11 @@ impl<'a> Site<'a> {
     fn same_bits(&self) -> Option<Expected> {
         let is_pointer = |slot| self.pointee_in(slot).is_some();
         let (classes, widths) = match (is_pointer(R), is_pointer(A), self.numbers_in(R)) {
-            (true, false, _) => (INTEGER_CLASSES, Widths::Any),
-            (_, true, Some(result)) if result.class == Class::Float => (NUMBER_CLASSES, total_bits(result)),
-            (_, false, Some(result)) => (NUMBER_CLASSES, total_bits(result)),
+            (true, false, _) => (Classes::INTEGERS, Widths::Any),
+            (_, true, Some(result)) if result.scalar.is_float() => {
+                (Classes::NUMBERS, Widths::Total(result.total_bits()))
+            }
+            (_, false, Some(result)) => (Classes::NUMBERS, Widths::Total(result.total_bits())),
             _ => return None,
         };
         Some(Expected::Numbers(NumberSet::new(classes, (1, u8::MAX), widths)))
@@ -178,17 +180,17 @@ impl<'a> Site<'a> {
         let opcode = self.instruction.opcode();
         let holder = self.pointee_in(A).or(self.type_in(A))?;
         let image = types.image(holder)?;
-        let is_sampled = types.get(holder)?.opcode == op::TypeSampledImage;
+        let is_sampled = matches!(types.shape(holder)?, Type::SampledImage { .. });
         let numbers = |classes, count, widths| Expected::Numbers(NumberSet::new(classes, count, widths));
         let texel = |count| match types.numbers(image.sampled_type) {
             Some(sampled) => NumberSet::with_components_of(sampled, count),
-            None => NumberSet::new(NUMBER_CLASSES, count, Widths::Any),
+            None => NumberSet::new(Classes::NUMBERS, count, Widths::Any),
         };
         Some(match derived {
             Derived::ImageOf => Expected::Type(image.id),
             Derived::Texel(min, max) => Expected::Numbers(texel((min, max))),
             Derived::SparseTexel(min, max) => {
-                Expected::Pair([NumberSet::new(INTEGER_CLASSES, (1, 1), Widths::Any), texel((min, max))])
+                Expected::Pair([NumberSet::new(Classes::INTEGERS, (1, 1), Widths::Any), texel((min, max))])
             }
             Derived::TexelPointer => {
                 Expected::Pointer(Storage::Only(StorageClass::Image), Pointee::Numbers(texel((1, u8::MAX))))
@@ -196,9 +198,9 @@ impl<'a> Site<'a> {
             Derived::Coordinate => {
                 let min = coordinate_count(self.instruction, &image);
                 let classes = match opcode {
-                    op::ImageSampleExplicitLod | op::ImageSparseSampleExplicitLod => NUMBER_CLASSES,
-                    _ if is_sampled => Class::Float as u8,
-                    _ => INTEGER_CLASSES,
+                    op::ImageSampleExplicitLod | op::ImageSparseSampleExplicitLod => Classes::NUMBERS,
+                    _ if is_sampled => Classes::FLOAT,
+                    _ => Classes::INTEGERS,
                 };
                 let max = if opcode == op::ImageTexelPointer { min } else { u8::MAX };
                 numbers(classes, (min, max), BITS_32)
@@ -206,19 +208,19 @@ impl<'a> Site<'a> {
             Derived::ImageSize => {
                 let dimensions = if image.dim == Dim::Cube { 2 } else { image.plane_size() };
                 let count = dimensions + u8::from(image.is_arrayed);
-                numbers(INTEGER_CLASSES, (count, count), Widths::Any)
+                numbers(Classes::INTEGERS, (count, count), Widths::Any)
             }
             _ => {
                 let (bit, _) = image_operands(self.instruction).nth(position - self.rule.operands.len())?;
-                let float = Class::Float as u8;
+                let float = Classes::FLOAT;
                 let plane = (image.plane_size(), image.plane_size());
                 match bit {
                     ImageOperands::Bias | ImageOperands::MinLod => numbers(float, (1, 1), BITS_32),
                     ImageOperands::Lod if is_sampled => numbers(float, (1, 1), BITS_32),
-                    ImageOperands::Lod | ImageOperands::Sample => numbers(INTEGER_CLASSES, (1, 1), BITS_32),
+                    ImageOperands::Lod | ImageOperands::Sample => numbers(Classes::INTEGERS, (1, 1), BITS_32),
                     ImageOperands::Grad => numbers(float, plane, BITS_32),
                     ImageOperands::Offset | ImageOperands::ConstOffset => {
-                        numbers(INTEGER_CLASSES, plane, BITS_32)
+                        numbers(Classes::INTEGERS, plane, BITS_32)
                     }
                     ImageOperands::ConstOffsets => Expected::Declared(op::TypeArray),
                     _ => return None,
@@ -231,10 +233,6 @@ impl<'a> Site<'a> {
 /// The words of an `OpFunctionCall` before its arguments.
 const CALL_WORDS: usize = 4;
 const BITS_32: Widths = Widths::exactly(32);
-
-pub(super) fn total_bits(numbers: super::Numbers) -> Widths {
-    Widths::Total(u16::from(numbers.width) * u16::from(numbers.count))
-}
 
 /// The fewest components that an image instruction's coordinate has.
 fn coordinate_count(instruction: Instruction<'_>, image: &Image) -> u8 {

@@ -1,10 +1,9 @@
 //! Describes types, and sets of types, for messages.
 
-use super::expected::{NumberSet, Widths};
-use super::rule::{INTEGER_CLASSES, NUMBER_CLASSES};
-use super::{Class, Expected, NumberShape, Pointee, Storage};
+use super::numbers::{NumberSet, Widths};
+use super::{Classes, Expected, Pointee, Storage};
 use crate::analysis::Type;
-use crate::module::{Source, scalar_name};
+use crate::module::Source;
 use spirv_asm_core::diagnostic::one_of;
 use spirv_asm_core::grammar::{Enumerant, ImageFormat, Opcode, op};
 use spirv_asm_core::id::Id;
@@ -23,9 +22,7 @@ impl Source<'_> {
         let module = self.module;
         let name = |id| self.bare_name(id);
         let part = |id| self.spell(id, depth - 1);
-        let Some((shape, declaration)) = module.as_type(id).zip(module.definition(id)) else {
-            return name(id);
-        };
+        let Some(shape) = module.as_type(id) else { return name(id) };
         match shape {
             Type::Void => "void".into(),
             Type::Scalar(scalar) if !scalar.has_encoding() => scalar.short_name(),
@@ -52,12 +49,12 @@ impl Source<'_> {
                 parameters.extend(parts.next().map(|_| "...".into()));
                 format!("fn({}) -> {result}", parameters.join(", "))
             }
-            _ if declaration.opcode() == op::TypeSampler => "sampler".into(),
+            Type::Sampler => "sampler".into(),
             _ => {
                 let Some(image) = module.image_type(id) else { return name(id) };
-                let usage = match image.sampled {
-                    _ if image.id != id => "sampled_",
-                    2 => "storage_",
+                let usage = match shape {
+                    Type::SampledImage { .. } => "sampled_",
+                    _ if image.sampled == 2 => "storage_",
                     _ => "",
                 };
                 let array = if image.is_arrayed { " array" } else { "" };
@@ -101,17 +98,6 @@ impl Source<'_> {
     }
 }
 
-impl NumberShape {
-    /// The name that `spirv-dis` gives a scalar or a vector, without its `%`.
-    pub fn friendly_name(self) -> Option<String> {
-        let scalar = match self.class {
-            Class::Bool => "bool",
-            class => scalar_name(class == Class::Float, class == Class::Signed, self.width.into())?,
-        };
-        Some(if self.count > 1 { format!("v{}{scalar}", self.count) } else { scalar.into() })
-    }
-}
-
 fn declared_by(opcode: Opcode) -> String {
     match opcode {
         op::TypeVoid => "`void`".into(),
@@ -126,19 +112,10 @@ fn declared_by(opcode: Opcode) -> String {
 
 impl NumberSet {
     fn describe(self) -> String {
-        const ALL_CLASSES: u8 = NUMBER_CLASSES | Class::Bool as u8;
-        let is = |class: Class| self.classes == class as u8;
-        let scalar = match self.widths {
-            _ if is(Class::Bool) => Some("bool".into()),
-            Widths::Either(width, other) if width == other => {
-                let letters = [(Class::Unsigned, 'u'), (Class::Signed, 'i'), (Class::Float, 'f')];
-                letters.iter().find(|(class, _)| is(*class)).map(|(_, letter)| format!("{letter}{width}"))
-            }
-            _ => None,
-        };
         let (min, max) = self.count;
         let (columns, max_columns) = self.columns;
-        if let Some(scalar) = scalar.as_ref().filter(|_| min == max && columns == max_columns) {
+        if let Some(scalar) = self.scalar().filter(|_| min == max && columns == max_columns) {
+            let scalar = scalar.short_name();
             return match (min, columns) {
                 (1, 0) => format!("`{scalar}`"),
                 (count, 0) => format!("`vec{count}<{scalar}>`"),
@@ -146,12 +123,12 @@ impl NumberSet {
             };
         }
         let noun = match self.classes {
-            INTEGER_CLASSES => "integer",
-            NUMBER_CLASSES => "number",
-            ALL_CLASSES => "scalar",
-            _ if is(Class::Float) => "float",
-            _ if is(Class::Bool) => "Boolean",
-            _ if is(Class::Signed) => "signed integer",
+            Classes::INTEGERS => "integer",
+            Classes::NUMBERS => "number",
+            Classes::ALL => "scalar",
+            Classes::FLOAT => "float",
+            Classes::BOOL => "Boolean",
+            Classes::SIGNED => "signed integer",
             _ => "unsigned integer",
         };
         let (noun, remark) = match self.widths {

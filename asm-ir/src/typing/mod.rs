@@ -12,14 +12,15 @@ mod describe;
 mod expected;
 mod extended_rules;
 mod implied;
+mod numbers;
 mod rule;
 mod site;
 mod types;
 
 pub use built_ins::{BuiltInRule, BuiltInType};
 pub use derived::{BadIndex, IndexFault, image_operands};
-pub use expected::{Expected, NumberSet, Pointee, Storage};
-pub use implied::NumberShape;
+pub use expected::{Expected, Pointee, Storage};
+pub use numbers::{Classes, NumberSet, Numbers};
 pub use rule::{Constraint, Derived, Rule, Slot};
 pub use site::Site;
-pub use types::{Class, Meaning, Numbers, TypeTable, Types};
+pub use types::{Meaning, TypeTable, Types};

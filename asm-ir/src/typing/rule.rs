@@ -1,7 +1,8 @@
 //! The terms in which the rules are written.
 
-use super::expected::{Storage, Widths};
-use super::{Class, core_rules, extended_rules};
+use super::expected::Storage;
+use super::numbers::Widths;
+use super::{Classes, core_rules, extended_rules};
 use crate::module::Instruction;
 use spirv_asm_core::grammar::{Enumerant, Opcode, op};
 
@@ -85,8 +86,7 @@ pub enum Constraint {
 
 #[derive(Clone, Copy)]
 pub struct Pattern {
-    /// A set of [`Class`] bits.
-    pub(super) classes: u8,
+    pub(super) classes: Classes,
     pub(super) count: ComponentCount,
     pub(super) columns: ComponentCount,
     pub(super) width: Width,
@@ -212,7 +212,7 @@ impl Constraint {
     }
 }
 
-const fn scalars_or_vectors(classes: u8) -> Constraint {
+const fn scalars_or_vectors(classes: Classes) -> Constraint {
     Constraint::Numbers(Pattern {
         classes,
         count: ComponentCount::Between(1, u8::MAX),
@@ -222,21 +222,18 @@ const fn scalars_or_vectors(classes: u8) -> Constraint {
     })
 }
 
-pub(super) const INTEGER_CLASSES: u8 = Class::Unsigned as u8 | Class::Signed as u8;
-pub(super) const NUMBER_CLASSES: u8 = INTEGER_CLASSES | Class::Float as u8;
-
 /// The result, and the first two operands.
 pub(super) const R: Slot = Slot::Result;
 pub(super) const A: Slot = Slot::Operand(0);
 pub(super) const B: Slot = Slot::Operand(1);
 
 // A plural stands for a scalar or a vector.
-pub(super) const BOOLS: Constraint = scalars_or_vectors(Class::Bool as u8);
-pub(super) const UINTS: Constraint = scalars_or_vectors(Class::Unsigned as u8);
-pub(super) const INTS: Constraint = scalars_or_vectors(INTEGER_CLASSES);
-pub(super) const FLOATS: Constraint = scalars_or_vectors(Class::Float as u8);
-pub(super) const NUMBERS: Constraint = scalars_or_vectors(NUMBER_CLASSES);
-pub(super) const NUMBERS_OR_BOOLS: Constraint = scalars_or_vectors(NUMBER_CLASSES | Class::Bool as u8);
+pub(super) const BOOLS: Constraint = scalars_or_vectors(Classes::BOOL);
+pub(super) const UINTS: Constraint = scalars_or_vectors(Classes::UNSIGNED);
+pub(super) const INTS: Constraint = scalars_or_vectors(Classes::INTEGERS);
+pub(super) const FLOATS: Constraint = scalars_or_vectors(Classes::FLOAT);
+pub(super) const NUMBERS: Constraint = scalars_or_vectors(Classes::NUMBERS);
+pub(super) const NUMBERS_OR_BOOLS: Constraint = scalars_or_vectors(Classes::ALL);
 pub(super) const BOOL: Constraint = BOOLS.count(1);
 pub(super) const UINT: Constraint = UINTS.count(1);
 pub(super) const INT: Constraint = INTS.count(1);

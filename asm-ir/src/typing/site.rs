@@ -1,6 +1,6 @@
 //! A rule applied to one instruction.
 
-use super::expected::{NumberSet, Widths};
+use super::numbers::{NumberSet, Widths};
 use super::rule::{ComponentCount, Pattern, Width};
 use super::{BadIndex, Constraint, Expected, Numbers, Pointee, Rule, Slot, Storage, Types};
 use crate::module::{IdOperand, Instruction};
@@ -48,7 +48,7 @@ impl<'a> Site<'a> {
     }
 
     #[inline]
-    pub(super) fn numbers_in(&self, slot: Slot) -> Option<Numbers> {
+    pub fn numbers_in(&self, slot: Slot) -> Option<Numbers> {
         self.types.numbers(self.type_in(slot)?)
     }
 
@@ -124,7 +124,7 @@ impl<'a> Site<'a> {
             };
             known.map_or((fallback_min, u8::MAX), |count| (count, count))
         };
-        let width_in = |slot| self.numbers_in(slot).map(|numbers| numbers.width);
+        let width_in = |slot| self.numbers_in(slot).map(|numbers| numbers.width());
         let widths = match pattern.width {
             Width::Fixed(widths) => Some(widths),
             Width::Of(slot) => width_in(slot).map(Widths::exactly),
@@ -140,7 +140,7 @@ impl<'a> Site<'a> {
         let count = range(pattern.count, 1);
         let columns = range(pattern.columns, 2);
         let component = pattern.component.and_then(|slot| self.numbers_in(slot));
-        match component.filter(|numbers| pattern.classes & numbers.class as u8 != 0) {
+        match component.filter(|numbers| pattern.classes.contains(numbers.scalar)) {
             Some(numbers) => NumberSet { columns, ..NumberSet::with_components_of(numbers, count) },
             None => NumberSet { columns, ..NumberSet::new(pattern.classes, count, widths) },
         }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::Numbers;
 use crate::analysis::{Image, Type};
 use crate::module::{Instruction, Module};
 use crate::symbolic::Value;
@@ -31,27 +32,6 @@ pub enum Meaning {
     Label,
     /// A string, an import, a decoration group, or the result of a non-semantic instruction.
     Other,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    Bool = 1,
-    Unsigned = 2,
-    Signed = 4,
-    Float = 8,
-}
-
-/// A scalar, a vector or a matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Numbers {
-    pub class: Class,
-    /// In bits, and 0 for a Boolean.
-    pub width: u8,
-    /// The components of a vector or of a matrix's column, and 1 for a scalar.
-    pub count: u8,
-    /// 0 unless it is a matrix.
-    pub columns: u8,
-    pub component: Id,
 }
 
 #[derive(Clone, Copy)]
@@ -173,8 +153,9 @@ impl<'m> Types<'m> {
 
     /// An image type, or the one inside a sampled image type.
     pub fn image(&self, type_id: Id) -> Option<Image> {
-        self.get(type_id)?;
-        self.module.image_type(type_id).filter(|image| self.get(image.id).is_some())
+        let image_id = if let Type::SampledImage { image } = self.shape(type_id)? { image } else { type_id };
+        let Type::Image(image) = self.shape(image_id)? else { return None };
+        Some(image)
     }
 
     /// The value of an integer `OpConstant` or `OpConstantNull`, sign-extended if its type is signed.
@@ -240,7 +221,7 @@ fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<Kn
     let shape = module.as_type(id)?;
     let is_continued = || module.outline().with_continuations(declaration.handle).nth(1).is_some();
     let numbers = match shape {
-        Type::Scalar(_) => Some(scalar(module, id)?),
+        Type::Scalar(_) => Some(Numbers::new(plain_scalar(module, id)?, 1)),
         Type::Vector { .. } => Some(vector(module, id)?),
         Type::Matrix { column, count } => {
             Some(Numbers { columns: small_count(count)?, ..vector(module, column)? })
@@ -253,23 +234,15 @@ fn read_type(module: &Module, id: Id, declaration: Instruction<'_>) -> Option<Kn
     Some(KnownType { id, opcode, shape, numbers })
 }
 
-/// `None` for a float that is not IEEE 754, since other encodings have rules of their own.
-fn scalar(module: &Module, id: Id) -> Option<Numbers> {
-    let (class, width) = match module.as_type(id)? {
-        Type::Scalar(Scalar::Bool) => (Class::Bool, 0),
-        Type::Scalar(Scalar::Int { width: width @ 1..=64, signed: true }) => (Class::Signed, width),
-        Type::Scalar(Scalar::Int { width: width @ 1..=64, signed: false }) => (Class::Unsigned, width),
-        Type::Scalar(float) if !float.has_encoding() && (1..=64).contains(&float.width()) => {
-            (Class::Float, float.width())
-        }
-        _ => return None,
-    };
-    Some(Numbers { class, width: width as u8, count: 1, columns: 0, component: id })
+/// A scalar of a width that literals can have. `None` for a float with an encoding, which has rules of its own.
+fn plain_scalar(module: &Module, id: Id) -> Option<Scalar> {
+    let Type::Scalar(scalar) = module.as_type(id)? else { return None };
+    (!scalar.has_encoding() && matches!(scalar.width(), 1..=64)).then_some(scalar)
 }
 
 fn vector(module: &Module, id: Id) -> Option<Numbers> {
     let Type::Vector { component, count } = module.as_type(id)? else { return None };
-    Some(Numbers { count: small_count(count)?, ..scalar(module, component)? })
+    Some(Numbers::new(plain_scalar(module, component)?, small_count(count)?))
 }
 
 fn small_count(count: u32) -> Option<u8> {

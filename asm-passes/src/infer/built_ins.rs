@@ -17,7 +17,7 @@ use spirv_asm_core::number::{Scalar, parse_integer_text};
 use spirv_asm_ir::analysis::{Decorations, Stages, Type, entry_points};
 use spirv_asm_ir::module::{Instruction, Module, Number, OperandValue, Section, Term};
 use spirv_asm_ir::target::Target;
-use spirv_asm_ir::typing::{BuiltInRule, BuiltInType, Class, Expected, NumberShape, Types};
+use spirv_asm_ir::typing::{BuiltInRule, BuiltInType, Classes, Expected, Numbers, Types};
 
 /// Whether GLSL declares the built-in with `int`, and not `uint`.
 #[rustfmt::skip]
@@ -85,7 +85,7 @@ pub(super) fn declare(
 }
 
 fn declare_size(declarer: &mut Declarer<'_>, id: Id, size: [Term<'_>; 3], span: Span) {
-    let vector = declarer.numbers(NumberShape { count: 3, ..NumberShape::U32 }, span);
+    let vector = declarer.numbers(Numbers::new(Scalar::U32, 3), span);
     let is_fixed = matches!(size[0], Term::Number(..));
     let components = size.map(|term| match term {
         Term::Number(_, number) => Term::Id(declarer.unsigned(number, span, None)),
@@ -198,7 +198,7 @@ impl Usage<'_> {
             return Err(Message::new(problem).help(DECLARE_IT));
         }
         let (BuiltInType::One(part) | BuiltInType::Array(part, _)) = rules.holds;
-        let is_integer = matches!(part, Expected::Numbers(set) if set.has_class(Class::Unsigned));
+        let is_integer = matches!(part, Expected::Numbers(set) if set.has_any(Classes::UNSIGNED));
         let mut decorations = vec![Decoration::BuiltIn];
         if matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner) {
             decorations.push(Decoration::Patch);
@@ -326,10 +326,10 @@ impl Usage<'_> {
             return Ok(NewType::Declared(id));
         }
         let pointed = direct().find_map(|chain| types.numbers(types.pointer(chain.result_type()?.id)?.1));
-        let usual = if is_signed(self.built_in) { Class::Signed } else { Class::Unsigned };
+        let usual = if is_signed(self.built_in) { Classes::SIGNED } else { Classes::UNSIGNED };
         let no_type = || Message::new("this built-in has no usual type").help(DECLARE_IT);
         let Expected::Numbers(set) = part else { return Err(no_type()) };
-        let set = pointed.map_or(set, |numbers| set.with_class(numbers.class));
+        let set = pointed.map_or(set, |numbers| set.with_class(Classes::of(numbers.scalar)));
         let part = NewType::Numbers(set.with_class(usual).with_width(32).only().ok_or_else(no_type)?);
         Ok(match holds {
             BuiltInType::One(_) => part,

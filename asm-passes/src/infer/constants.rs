@@ -11,7 +11,7 @@ use spirv_asm_core::number::{NumberError, Scalar, parse_integer_text};
 use spirv_asm_core::parse::number_error;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{IdOperand, Instruction, Number, Term};
-use spirv_asm_ir::typing::{Class, Constraint, Derived, Expected, NumberSet, NumberShape, Site, Slot};
+use spirv_asm_ir::typing::{Classes, Constraint, Derived, Expected, NumberSet, Numbers, Site, Slot};
 
 /// Scopes, semantics, and the operands of types, modes, decorations and debug information are 32-bit unsigned
 /// integers. Their constants are declared first, since an array's length is part of its type.
@@ -44,7 +44,7 @@ pub(super) fn declare_plain_unsigned(declarer: &mut Declarer<'_>, text: Text<'_>
 pub(super) struct ConstantType {
     new_type: NewType,
     /// The sign with which the instruction reads an integer, whatever its type's. The number must fit that reading.
-    read_as: Option<Class>,
+    read_as: Option<Classes>,
 }
 
 /// Why a number has no type.
@@ -69,7 +69,7 @@ pub(super) fn type_of_number(
     let is_negative = token.starts_with(b"-");
     let is_kernel = is_kernel(module);
     // A kernel has only unsigned types, so there a negative number is its two's complement.
-    let read_as = instruction_sign.or((is_negative && is_kernel).then_some(Class::Signed));
+    let read_as = instruction_sign.or((is_negative && is_kernel).then_some(Classes::SIGNED));
     let exactly = |new_type| Ok(ConstantType { new_type, read_as });
     let set = match expected {
         Expected::Type(id) => {
@@ -85,37 +85,38 @@ pub(super) fn type_of_number(
     if let Some(shape) = set.only() {
         return exactly(NewType::Numbers(shape));
     }
-    let sign = instruction_sign.or(is_negative.then_some(Class::Signed)).filter(|_| !is_kernel);
-    let shape = usual_shape(site, slot, set, sign).filter(|&shape| may_choose && set.holds_shape(shape));
+    let sign = instruction_sign.or(is_negative.then_some(Classes::SIGNED)).filter(|_| !is_kernel);
+    let shape = usual_shape(site, slot, set, sign).filter(|&shape| may_choose && set.contains(shape));
     // Most instructions read an integer of any width as signed, as access chains do.
-    let may_be_signed = set.has_class(Class::Signed) && (is_negative || !set.has_one_width());
-    let read_as = instruction_sign.or(may_be_signed.then_some(Class::Signed));
+    let may_be_signed = set.has_any(Classes::SIGNED) && (is_negative || !set.has_one_width());
+    let read_as = instruction_sign.or(may_be_signed.then_some(Classes::SIGNED));
     Ok(ConstantType { new_type: NewType::Numbers(shape.ok_or(NoType::Open(expected))?), read_as })
 }
 
 /// An integer has the same value at any width that holds it. A float does not, so it takes the width of the result or none.
-fn usual_shape(site: &Site<'_>, slot: Slot, set: NumberSet, sign: Option<Class>) -> Option<NumberShape> {
+fn usual_shape(site: &Site<'_>, slot: Slot, set: NumberSet, sign: Option<Classes>) -> Option<Numbers> {
     let is_texel = matches!(site.rule.want(slot), Constraint::Derived(Derived::Texel(..)));
     let is_address = site.instruction.opcode() == op::ConvertUToPtr
         && site.types.module.addressing_model() != Some(AddressingModel::Physical32);
     let set = set.with_count(if is_texel { 4 } else { 1 });
     let set = if is_address { set.with_width(64) } else { set };
-    let is_integer = set.has_class(Class::Unsigned) || set.has_class(Class::Signed);
-    match (set.has_class(Class::Float), is_integer) {
+    let is_integer = set.has_any(Classes::INTEGERS);
+    match (set.has_any(Classes::FLOAT), is_integer) {
         (true, true) => None,
         (true, false) => {
-            let result = site.result_type.and_then(|id| site.types.numbers(id));
-            let result = result.filter(|result| result.class == Class::Float);
-            result.map_or(set, |result| set.with_width(result.width)).only()
+            let result = site.numbers_in(Slot::Result).filter(|result| result.scalar.is_float());
+            result.map_or(set, |result| set.with_width(result.width())).only()
         }
-        (false, _) => {
-            set.with_class(sign.unwrap_or(Class::Unsigned)).with_class(Class::Unsigned).with_width(32).only()
-        }
+        (false, _) => set
+            .with_class(sign.unwrap_or(Classes::UNSIGNED))
+            .with_class(Classes::UNSIGNED)
+            .with_width(32)
+            .only(),
     }
 }
 
 /// How an instruction such as `OpConvertSToF`, `OpULessThan` or `OpAtomicSMin` reads an integer operand.
-fn sign_of_operand(instruction: Instruction<'_>, slot: Slot) -> Option<Class> {
+fn sign_of_operand(instruction: Instruction<'_>, slot: Slot) -> Option<Classes> {
     let operation = instruction.operation();
     let opcode = operation.unwrap_or(instruction.opcode());
     let is_mixed = matches!(opcode, op::SUDot | op::SUDotAccSat)
@@ -125,10 +126,10 @@ fn sign_of_operand(instruction: Instruction<'_>, slot: Slot) -> Option<Class> {
         name = name.strip_prefix(prefix).unwrap_or(name);
     }
     match (name.as_bytes(), slot) {
-        (_, Slot::Operand(0)) if opcode == op::ShiftRightArithmetic => Some(Class::Signed),
-        (_, Slot::Operand(1)) if is_mixed => Some(Class::Unsigned),
-        ([b'S', b'A'..=b'Z', ..] | [b's', b'_', ..], _) => Some(Class::Signed),
-        ([b'U', b'A'..=b'Z', ..] | [b'u', b'_', ..], _) => Some(Class::Unsigned),
+        (_, Slot::Operand(0)) if opcode == op::ShiftRightArithmetic => Some(Classes::SIGNED),
+        (_, Slot::Operand(1)) if is_mixed => Some(Classes::UNSIGNED),
+        ([b'S', b'A'..=b'Z', ..] | [b's', b'_', ..], _) => Some(Classes::SIGNED),
+        ([b'U', b'A'..=b'Z', ..] | [b'u', b'_', ..], _) => Some(Classes::UNSIGNED),
         _ => None,
     }
 }
@@ -152,7 +153,7 @@ pub(super) fn declare_constant(
     let number_type = declarer.module.number_type(scalar)?;
     let value = match number_type {
         Scalar::Int { width, signed }
-            if constant_type.read_as.is_some_and(|class| signed != (class == Class::Signed)) =>
+            if constant_type.read_as.is_some_and(|class| signed != (class == Classes::SIGNED)) =>
         {
             let value = read_with_other_sign(text, span, width, signed, log).ok()?;
             if let Number::Input(_) = value {

@@ -8,17 +8,17 @@ use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::AppliedDecoration;
 use spirv_asm_ir::module::{Handle, Instruction, Module, Number, Term};
-use spirv_asm_ir::typing::{Class, NumberShape};
+use spirv_asm_ir::typing::Numbers;
 
 /// A type that the module may not have yet.
 #[derive(Clone, Debug)]
 pub enum NewType {
     Declared(Id),
     Void,
-    Numbers(NumberShape),
+    Numbers(Numbers),
     Pointer(StorageClass, Box<Self>),
     Array(Box<Self>, u32),
-    Pair([NumberShape; 2]),
+    Pair([Numbers; 2]),
     SampledImage(Id),
 }
 
@@ -79,13 +79,11 @@ impl Declarer<'_> {
         self.declare(opcode, span, None, &terms, None)
     }
 
-    pub fn numbers(&mut self, NumberShape { class, width, count, columns }: NumberShape, span: Span) -> Id {
-        let width = Term::Word(width.into());
-        let is_signed = Term::Word((class == Class::Signed).into());
-        let (opcode, terms): (_, &[_]) = match class {
-            Class::Bool => (op::TypeBool, &[]),
-            Class::Float => (op::TypeFloat, &[width]),
-            Class::Signed | Class::Unsigned => (op::TypeInt, &[width, is_signed]),
+    pub fn numbers(&mut self, Numbers { scalar, count, columns }: Numbers, span: Span) -> Id {
+        let (opcode, terms): (_, &[_]) = match scalar {
+            Scalar::Bool => (op::TypeBool, &[]),
+            Scalar::Int { width, signed } => (op::TypeInt, &[Term::Word(width), Term::Word(signed.into())]),
+            float => (op::TypeFloat, &[Term::Word(float.width())]),
         };
         let mut id = self.declare(opcode, span, None, terms, None);
         for (opcode, count) in [(op::TypeVector, count), (op::TypeMatrix, columns)] {
@@ -98,7 +96,7 @@ impl Declarer<'_> {
 
     /// A 32-bit constant.
     pub fn unsigned(&mut self, number: Number, span: Span, original: Option<Id>) -> Id {
-        let type_id = self.numbers(NumberShape::U32, span);
+        let type_id = self.numbers(Numbers::new(Scalar::U32, 1), span);
         self.declare(op::Constant, span, Some(type_id), &[Term::Number(Scalar::U32, number)], original)
     }
 

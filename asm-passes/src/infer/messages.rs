@@ -10,7 +10,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{Handle, IdOperand, Instruction};
-use spirv_asm_ir::typing::{Class, Constraint, Expected, NumberShape, Numbers, Rule, Site, Slot, Types};
+use spirv_asm_ir::typing::{Classes, Constraint, Expected, Numbers, Rule, Site, Slot, Types};
 
 const CANDIDATES_SHOWN: usize = 6;
 
@@ -101,7 +101,7 @@ pub(super) fn report_number(
             let is_bool = |id: Id| types.shape(id) == Some(Type::Scalar(Scalar::Bool));
             match (expected, text.at(span)) {
                 (Expected::Type(id), _) if !is_bool(id) => message,
-                (Expected::Numbers(set), _) if !set.has_class(Class::Bool) => message,
+                (Expected::Numbers(set), _) if !set.has_any(Classes::BOOL) => message,
                 (Expected::Type(_) | Expected::Numbers(_), b"0") => message.suggest("%false"),
                 (Expected::Type(_) | Expected::Numbers(_), b"1") => message.suggest("%true"),
                 _ => message,
@@ -149,20 +149,18 @@ pub(super) fn has_fitting_operand_types(site: &Site<'_>, text: Text<'_>) -> bool
 
 fn has_mixed_signs(site: &Site<'_>) -> bool {
     let tied = || site.operands().filter(|&(slot, _)| site.are_related(slot, Slot::Result));
-    let has = |class| tied().filter_map(|(slot, _)| numbers_in(site, slot)).any(|shape| shape.class == class);
-    site.operands().count() <= 3 && has(Class::Signed) && has(Class::Unsigned)
-}
-
-fn numbers_in(site: &Site<'_>, slot: Slot) -> Option<NumberShape> {
-    Some(site.types.numbers(site.type_in(slot)?)?.shape())
+    let has = |class| {
+        tied().filter_map(|(slot, _)| site.numbers_in(slot)).any(|shape| Classes::of(shape.scalar) == class)
+    };
+    site.operands().count() <= 3 && has(Classes::SIGNED) && has(Classes::UNSIGNED)
 }
 
 /// The types that the result could have, as the text would name them.
 fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
     let types = site.types;
     let source = text.source(site.types.module);
-    let name = |shape: NumberShape| {
-        let mut declared = types.all().filter(|known| known.numbers.map(Numbers::shape) == Some(shape));
+    let name = |shape: Numbers| {
+        let mut declared = types.all().filter(|known| known.numbers == Some(shape));
         match declared.find(|known| source.written_name(known.id).is_some()) {
             Some(known) => source.bare_name(known.id),
             None => format!("%{}", shape.friendly_name().unwrap_or_default()),
@@ -170,9 +168,10 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
     };
     match site.implied(Slot::Result) {
         Ok(Expected::Numbers(set)) => {
-            let own = numbers_in(site, Slot::Operand(0)).filter(|_| site.instruction.opcode() == op::Bitcast);
-            let is_allowed = |shape: NumberShape| shape.class != Class::Signed || !is_kernel(types.module);
-            let others = set.usual().filter(|&shape| Some(shape) != own && is_allowed(shape));
+            let own = site.numbers_in(Slot::Operand(0)).filter(|_| site.instruction.opcode() == op::Bitcast);
+            let is_allowed =
+                |shape: Numbers| Classes::of(shape.scalar) != Classes::SIGNED || !is_kernel(types.module);
+            let others = set.usual().into_iter().filter(|&shape| Some(shape) != own && is_allowed(shape));
             others.take(CANDIDATES_SHOWN + 1).map(name).collect()
         }
         Ok(Expected::Composite) if is_construct(site.instruction) => {
@@ -201,11 +200,11 @@ fn is_construct(instruction: Instruction<'_>) -> bool {
 }
 
 /// The vector that has the components of all operands. A number counts as one.
-fn joined(site: &Site<'_>) -> Option<NumberShape> {
-    let shapes = Vec::from_iter(site.operands().take(5).map(|(slot, _)| numbers_in(site, slot)));
+fn joined(site: &Site<'_>) -> Option<Numbers> {
+    let shapes = Vec::from_iter(site.operands().take(5).map(|(slot, _)| site.numbers_in(slot)));
     let first = shapes.iter().flatten().copied().next()?;
     let count = shapes.iter().map(|known| known.map_or(1, |shape| shape.count)).sum();
-    let scalar = NumberShape { count: 1, columns: 0, ..first };
-    let agree = shapes.iter().flatten().all(|&shape| NumberShape { count: 1, ..shape } == scalar);
-    (agree && (2..=4).contains(&count)).then_some(NumberShape { count, ..first })
+    let scalar = Numbers::new(first.scalar, 1);
+    let agree = shapes.iter().flatten().all(|&shape| Numbers { count: 1, ..shape } == scalar);
+    (agree && (2..=4).contains(&count)).then_some(Numbers { count, ..first })
 }

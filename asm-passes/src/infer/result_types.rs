@@ -4,6 +4,7 @@ use super::Text;
 use super::declarer::NewType;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_ir::analysis::Type;
 use spirv_asm_ir::module::{Handle, Instruction};
 use spirv_asm_ir::target::Target;
 use spirv_asm_ir::typing::{Expected, NumberSet, Pointee, Rule, Site, Slot, Storage, Types};
@@ -59,7 +60,7 @@ fn by_operands(types: &Types<'_>, instruction: Instruction<'_>, target: Target) 
         }
         (op::Variable, _) => pointer(instruction.storage_class()?, NewType::Declared(first()?)),
         (op::SampledImage, _) => {
-            NewType::SampledImage(first().filter(|&id| types.image(id).is_some_and(|image| image.id == id))?)
+            NewType::SampledImage(first().filter(|&id| matches!(types.shape(id), Some(Type::Image(_))))?)
         }
         (_, Expected::Type(id)) => NewType::Declared(id),
         (_, Expected::Numbers(set)) => NewType::Numbers(narrowed(opcode, set, target).only()?),

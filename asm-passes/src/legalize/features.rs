@@ -137,7 +137,7 @@ fn fitting_capability(
     };
     let has_width = |width| {
         let numbers = user.result_type().and_then(|result_type| Types::of(module).numbers(result_type.id));
-        numbers.is_some_and(|numbers| numbers.count == 1 && numbers.width == width)
+        numbers.is_some_and(|numbers| numbers.count == 1 && numbers.width() == width)
     };
     let suits_instruction = |capability| match capability {
         AtomicFloat16AddEXT | AtomicFloat16MinMaxEXT | AtomicFloat16VectorNV => has_width(16),

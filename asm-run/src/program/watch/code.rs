@@ -7,7 +7,7 @@ use spirv_asm_core::grammar::{Opcode, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::module::{Handle, Module, Number, Term};
-use spirv_asm_ir::typing::{Class, NumberShape};
+use spirv_asm_ir::typing::Numbers;
 use spirv_asm_passes::infer::{Declarer, NewType};
 
 /// Where new instructions go. Those with one anchor keep the order in which they were written.
@@ -174,17 +174,16 @@ impl CodeWriter<'_, '_> {
         self.declarer.declare(opcode, self.span, None, &id_terms(parts), None)
     }
 
-    pub fn numbers(&mut self, class: Class, width: u32, count: u32) -> Id {
-        self.declarer
-            .numbers(NumberShape { class, width: width as u8, count: count as u8, columns: 0 }, self.span)
+    pub fn numbers(&mut self, scalar: Scalar, count: u32) -> Id {
+        self.declarer.numbers(Numbers::new(scalar, count as u8), self.span)
     }
 
     pub fn unsigned_type(&mut self, width: u32, count: u32) -> Id {
-        self.numbers(Class::Unsigned, width, count)
+        self.numbers(Scalar::Int { width, signed: false }, count)
     }
 
     pub fn bool_type(&mut self) -> Id {
-        self.numbers(Class::Bool, 0, 1)
+        self.numbers(Scalar::Bool, 1)
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {

@@ -7,7 +7,6 @@ use spirv_asm_core::grammar::{AddressingModel, Mask, MemorySemantics, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::typing::Class;
 
 pub(super) fn words_of(code: &mut CodeWriter<'_, '_>, samples: &[Sample]) -> Vec<Id> {
     let mut words = Vec::new();
@@ -51,13 +50,13 @@ fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id,
         Type::Vector { component, count } => (code.module().as_type(component)?, count),
         scalar => (scalar, 1),
     };
-    let (opcode, class) = match scalar {
-        Type::Scalar(Scalar::Int { width: ..32, signed: true }) => (op::SConvert, Class::Signed),
-        Type::Scalar(Scalar::Int { width: ..32, signed: false }) => (op::UConvert, Class::Unsigned),
-        Type::Scalar(Scalar::Float(format)) if format.width() < 32 => (op::FConvert, Class::Float),
+    let (opcode, wide) = match scalar {
+        Type::Scalar(Scalar::Int { width: ..32, signed: true }) => (op::SConvert, Scalar::I32),
+        Type::Scalar(Scalar::Int { width: ..32, signed: false }) => (op::UConvert, Scalar::U32),
+        Type::Scalar(Scalar::Float(format)) if format.width() < 32 => (op::FConvert, Scalar::F32),
         _ => return None,
     };
-    let wide_type = code.numbers(class, 32, count);
+    let wide_type = code.numbers(wide, count);
     Some((code.value(opcode, wide_type, &[value]), wide_type))
 }
 
