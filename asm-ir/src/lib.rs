@@ -6,6 +6,7 @@
 #![allow(missing_docs)]
 
 pub mod analysis;
+pub mod builder;
 pub mod constants;
 pub mod layout;
 pub mod module;

@@ -4,8 +4,10 @@ use super::remap::IdRemap;
 use super::resolve::Casts;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Role, op};
-use spirv_asm_core::id::IdNumber;
-use spirv_asm_ir::module::{IdOperand, Module, Source, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::module::{IdOperand, Module, Source};
+use spirv_asm_ir::terms;
 
 /// Only a call has arguments to cast. Any other use of the function would see its type change.
 pub(super) fn refuse_other_uses(source: Source<'_>, casts: &Casts, log: &mut Log) {
@@ -27,20 +29,20 @@ pub(super) fn cast_arguments(module: &mut Module, casts: &Casts, remap: &mut IdR
     if casts.is_empty() {
         return;
     }
-    let mut order = Vec::new();
-    for handle in Vec::from_iter(module.instructions().map(|instruction| instruction.handle)) {
-        let call = module.get(handle);
+    let mut to_cast = Vec::new();
+    for call in module.instructions() {
         if let Some(parameters) = call.callee().and_then(|callee| casts.get(&callee.id)) {
-            let span = call.span();
             let arguments = Vec::from_iter(call.id_arguments().skip(1));
-            for (argument, to) in parameters.iter().filter_map(|&(at, to)| Some((arguments.get(at)?, to))) {
-                let cast = module.add_id(IdNumber::default(), Some(argument.id));
-                remap.add(cast);
-                order.push(module.imply(op::Bitcast, span, &[to, cast, argument.id].map(Term::Id)));
-                module.set_id(argument.place, cast);
-            }
+            to_cast.extend(
+                parameters.iter().filter_map(|&(at, to)| Some((*arguments.get(at)?, to, call.span()))),
+            );
         }
-        order.push(handle);
     }
-    module.set_order(order);
+    let mut builder = Builder::new(module);
+    for (IdOperand { id, place }, to, span) in to_cast {
+        let cast = remap.add_id(builder.module, Some(id));
+        builder.insert(Anchor::Before(place.instruction), op::Bitcast, span, terms![to, cast, id]);
+        builder.module.set_id(place, cast);
+    }
+    builder.finish();
 }

@@ -10,7 +10,10 @@ use super::contents::{ModuleContents, Usage};
 use super::remap::IdRemap;
 use spirv_asm_core::grammar::{Capability, Enumerant, LinkageType, Needs, WordKind, op};
 use spirv_asm_ir::analysis::Features;
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::builder::Builder;
 use spirv_asm_ir::module::{Handle, Instruction, Module, Section, Source};
+use spirv_asm_ir::terms;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Feature {
@@ -123,14 +126,16 @@ pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
 }
 
 fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[Capability]) {
-    if dropped.is_empty() && added.is_empty() {
-        return;
-    }
     let span = module.memory_model().map(Instruction::span).unwrap_or_default();
-    let mut order =
-        Vec::from_iter(added.iter().map(|&added| module.imply(op::Capability, span, &[added.into()])));
-    order.extend(module.instructions().map(|kept| kept.handle).filter(|handle| !dropped.contains(handle)));
-    module.set_order(order);
+    let Some(&first) = module.order().first() else { return };
+    let mut builder = Builder::new(module);
+    for &capability in added {
+        builder.insert(Anchor::Before(first), op::Capability, span, terms![capability]);
+    }
+    for &declaration in dropped {
+        builder.remove(declaration);
+    }
+    builder.finish();
 }
 
 /// Each `OpCapability` and `OpExtension`, with the feature that it declares.

@@ -3,10 +3,12 @@
 use super::remap::IdRemap;
 use super::workgroup_size::entry_points_with_workgroups;
 use spirv_asm_core::grammar::{DebugInfo, Decoration, op};
-use spirv_asm_core::id::{Id, IdNumber};
+use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
 use spirv_asm_ir::analysis::Decorations;
-use spirv_asm_ir::module::{Item, Module, Section, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::module::{Item, Module, Section};
+use spirv_asm_ir::terms;
 
 /// Debug information about the whole module, which no code refers to.
 const ABOUT_THE_MODULE: [DebugInfo; 3] =
@@ -51,24 +53,18 @@ pub(super) fn forget_dropped_subjects(module: &mut Module, remap: &mut IdRemap) 
             gone.extend(user.used_ids().filter(|used| remap.is_removed(used.id)));
         }
     }
-    if gone.is_empty() {
-        return;
-    }
-    let mut order = Vec::from_iter(module.instructions().map(|instruction| instruction.handle));
+    let mut builder = Builder::appending(module);
     for operand in gone {
-        let user = module.get(operand.place.instruction);
+        let user = builder.module.get(operand.place.instruction);
         let Some(void) = user.result_type() else { continue };
         let Some(set) = user.extended_import() else { continue };
         let span = user.span();
-        let none = module.add_id(IdNumber::default(), None);
-        remap.add(none);
-        // `DebugInfoNone` has the same number in every set of debug information.
-        let terms = [Term::Id(void.id), Term::Id(none), Term::Id(set.id), DebugInfo::DebugInfoNone.into()];
-        // Sorting the module later moves this `DebugInfoNone` ahead of its user.
-        order.push(module.imply(op::ExtInst, span, &terms));
-        module.set_id(operand.place, none);
+        let none = remap.add_id(builder.module, None);
+        // `DebugInfoNone` has the same number in every set of debug information. Sorting moves it ahead of its user.
+        builder.add(op::ExtInst, span, terms![void.id, none, set.id, DebugInfo::DebugInfoNone]);
+        builder.module.set_id(operand.place, none);
     }
-    module.set_order(order);
+    builder.finish();
 }
 
 fn is_function_or_variable(module: &Module, id: Id) -> bool {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::Id;
+use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::module::Module;
 
@@ -29,10 +30,12 @@ impl IdRemap {
         }
     }
 
-    /// Makes room for the id that was added to the module last.
-    pub fn add(&mut self, id: Id) {
+    /// Adds an id to the module and to this map. It gets its number when the module is renumbered.
+    pub fn add_id(&mut self, module: &mut Module, original: Option<Id>) -> Id {
+        let id = module.add_id(IdNumber::default(), original);
         self.canonical.push(id);
         self.is_dropped.push(false);
+        id
     }
 
     pub fn replace_symbol(&mut self, id: Id, canonical: Id) {

@@ -6,7 +6,10 @@ use super::remap::IdRemap;
 use super::{LinkOptions, annotations};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::module::{Function, Handle, Item, Module, ReadFrom, Section, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Function, Handle, Item, Module, ReadFrom, Section};
 use spirv_asm_passes::place::{Placed, Plan, merge_declarations};
 
 /// The functions that stay, by their `OpFunction`.
@@ -50,9 +53,10 @@ pub(super) fn rewrite(
             }
         }
     }
-    let order = [with_lines_ended(module, input, order), annotations].concat();
-    module.merge_ids(|id| remap.canonical[id]);
-    module.set_order(order);
+    let mut builder = Builder::new(module);
+    let order = [with_lines_ended(&mut builder, input, order), annotations].concat();
+    builder.module.merge_ids(|id| remap.canonical[id]);
+    builder.finish_with_order(&order);
     Bodies(bodies)
 }
 
@@ -114,15 +118,15 @@ fn drop_late_forward_pointers(module: &Module, plan: &mut Plan, remap: &IdRemap)
 }
 
 /// A line marker among one input's declarations must not reach those of the next.
-fn with_lines_ended(module: &mut Module, input: ReadFrom<'_>, order: Vec<Handle>) -> Vec<Handle> {
+fn with_lines_ended(builder: &mut Builder<'_>, input: ReadFrom<'_>, order: Vec<Handle>) -> Vec<Handle> {
     let file_of = |span| input.split(span).0;
     let mut ended = Vec::with_capacity(order.len());
     let mut open_line = None;
     for handle in order {
-        let span = module.get(handle).span();
-        let opcode = module.get(handle).opcode();
+        let span = builder.module.get(handle).span();
+        let opcode = builder.module.get(handle).opcode();
         if let Some(line) = open_line.take_if(|line| file_of(*line) != file_of(span)) {
-            ended.push(module.imply(op::NoLine, line, &[]));
+            ended.push(builder.create(op::NoLine, line, &[]));
         }
         if opcode.is_line() {
             open_line = (opcode == op::Line).then_some(span);
@@ -141,13 +145,9 @@ fn simplify_logical_copies(module: &mut Module) {
         (module.type_of(operand.id) == Some(result_type)).then_some((copy.handle, copy.span(), ids))
     });
     let copies = Vec::from_iter(copies);
-    if copies.is_empty() {
-        return;
-    }
-    let mut order = Vec::from_iter(module.instructions().map(|instruction| instruction.handle));
+    let mut builder = Builder::new(module);
     for (copy, span, ids) in copies {
-        let position = module.get(copy).position();
-        order[position] = module.imply(op::CopyObject, span, &ids.map(Term::Id));
+        builder.insert(Anchor::InPlaceOf(copy), op::CopyObject, span, &ids.map(Term::Id));
     }
-    module.set_order(order);
+    builder.finish();
 }

@@ -11,7 +11,9 @@ use spirv_asm_core::diagnostic::{Code, Log, Message, Span};
 use spirv_asm_core::grammar::{Decoration, ExecutionMode, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{AppliedDecoration, Stages, entry_points};
-use spirv_asm_ir::module::{Instruction, Module, Source, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::module::{Instruction, Module, Source};
+use spirv_asm_ir::terms;
 
 /// The mode that takes the place of the built-in for one entry point.
 pub(super) struct LocalSize {
@@ -88,14 +90,15 @@ pub(super) fn set_local_sizes(module: &mut Module, local_sizes: &[LocalSize]) {
         matches!(mode.enumerant(), Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId))
             && mode.mode_function().is_some_and(|function| functions.contains(&function.id))
     };
-    let mut order =
-        Vec::from_iter(module.instructions().filter(|mode| !is_overruled(mode)).map(|kept| kept.handle));
-    for &LocalSize { function, size, span } in local_sizes {
+    let overruled = Vec::from_iter(module.instructions().filter(is_overruled).map(|mode| mode.handle));
+    let mut builder = Builder::appending(module);
+    for mode in overruled {
+        builder.remove(mode);
+    }
+    for &LocalSize { function, size: [x, y, z], span } in local_sizes {
         if functions.remove(&function) {
-            let [x, y, z] = size.map(Term::Word);
-            let terms = [Term::Id(function), ExecutionMode::LocalSize.into(), x, y, z];
-            order.push(module.imply(op::ExecutionMode, span, &terms));
+            builder.add(op::ExecutionMode, span, terms![function, ExecutionMode::LocalSize, x, y, z]);
         }
     }
-    module.set_order(order);
+    builder.finish();
 }

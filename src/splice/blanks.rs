@@ -11,7 +11,8 @@ use spirv_asm_core::diagnostic::{Log, Span};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_passes::infer::{Text, infer_types};
-use spirv_asm_ir::module::{Module, Term};
+use spirv_asm_ir::builder::{Builder, Term};
+use spirv_asm_ir::module::Module;
 use spirv_asm_core::parse::{WrittenId};
 use spirv_asm_passes::place::{Identity};
 use spirv_asm_compile::template::{Template};
@@ -47,17 +48,20 @@ pub(super) fn infer(
         }
     }
     wanted.extend(operands.into_iter().chain(outside.iter().map(|&(_, type_id)| type_id)));
-    copy_declarations(module, wanted, id_map, host);
+    let mut builder = Builder::appending(module);
+    copy_declarations(&mut builder, wanted, id_map, host);
     let text = Text { sources: &template.sources, ids: &template.ids };
-    infer_types(module, text, &outside, Target::default(), log);
+    infer_types(&mut builder, text, &outside, Target::default(), log);
+    builder.finish();
     id_map.identities.extend(module.ids().skip(id_map.identities.len()).map(Identity::Own));
 }
 
-/// Defines copies of the builder's types and plain constants among `wanted`, and of their parts, for the type rules
+/// Defines copies of the host's types and plain constants among `wanted`, and of their parts, for the type rules
 /// to read. The copies stay out of the module's order, so they are not spliced.
-fn copy_declarations(module: &mut Module, mut wanted: Vec<Id>, id_map: &mut IdMap, host: &Host<'_>) {
+fn copy_declarations(builder: &mut Builder<'_>, mut wanted: Vec<Id>, id_map: &mut IdMap, host: &Host<'_>) {
     let mut seen = HashSet::default();
     while let Some(id) = wanted.pop() {
+        let module = &mut *builder.module;
         let number = id_map.number(id).filter(|_| module.first_definition(id).is_none() && seen.insert(id));
         let Some(declaration) = number.and_then(|number| host.any_declaration(number)) else { continue };
         let opcode = opcode(declaration);
@@ -76,7 +80,7 @@ fn copy_declarations(module: &mut Module, mut wanted: Vec<Id>, id_map: &mut IdMa
         for (operand, words) in declaration.operands.iter().zip(&words) {
             terms.push(operand.id_ref_any().map_or(Term::Words(words), &mut part));
         }
-        let handle = module.imply(opcode, Span::default(), &terms);
-        module.define_ahead(handle);
+        let handle = builder.create(opcode, Span::default(), &terms);
+        builder.module.define_ahead(handle);
     }
 }

@@ -1,4 +1,4 @@
-//! The ways in which a pass changes a module.
+//! Changes a module's order, ids and words. A [`Builder`](crate::builder::Builder) adds instructions through these.
 
 use std::ops::Range;
 
@@ -48,13 +48,6 @@ impl Module {
         self.set_order(outline.order());
         outline.locate_code();
         self.outline = outline.into();
-    }
-
-    /// Puts instructions that are not in the order yet before the one at `position`.
-    pub fn insert(&mut self, position: usize, handles: Vec<Handle>) {
-        let mut order = std::mem::take(&mut self.order);
-        order.splice(position..position, handles);
-        self.set_order(order);
     }
 
     /// Lets an instruction that is not in the order count as the definition of its result, until the next [`Self::set_order`].

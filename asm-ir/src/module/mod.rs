@@ -8,13 +8,13 @@
 //! - A *hole* is a literal that the text does not decide: an input or a list from Rust, or a number of unknown type.
 //!
 //! Broken input is kept in its written order. An instruction with an error, raw words or an unknown set is not
-//! *readable*, and the checks do not report what it could explain. A pass adds instructions with [`Module::draft`]
-//! or [`Module::imply`], replaces ids with [`Module::merge_ids`], and reorders with [`Module::set_order`].
+//! *readable*, and the checks do not report what it could explain. A pass adds instructions with a
+//! [`Builder`](crate::builder::Builder), rewrites one with [`Module::draft`], replaces ids with [`Module::merge_ids`],
+//! and reorders with [`Module::set_order`].
 
 mod edit;
 mod from_text;
 mod from_words;
-mod imply;
 mod instruction;
 mod join;
 mod outline;
@@ -30,9 +30,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-pub use edit::Draft;
-pub use edit::Number;
-pub use imply::Term;
+pub use edit::{Draft, Number};
 pub use instruction::{IdOperand, Instruction, OperandValue, Place};
 pub use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
 pub use parts::{Input, Part};
@@ -171,6 +169,11 @@ impl Module {
     /// The instructions, in the module's order.
     pub fn instructions(&self) -> Instructions<'_, '_> {
         self.each(&self.order)
+    }
+
+    /// The handles of [`Self::instructions`].
+    pub fn order(&self) -> &[Handle] {
+        &self.order
     }
 
     pub fn each<'h>(&self, handles: &'h [Handle]) -> Instructions<'_, 'h> {

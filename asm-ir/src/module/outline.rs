@@ -6,10 +6,10 @@
 use foldhash::HashMap;
 
 use super::{Handle, Instruction, Module, Section};
-use spirv_asm_core::compiled_once::{opaque, sort_by_key};
+use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_core::lookup::{DenseMap, key_type};
+use spirv_asm_core::lookup::{DenseMap, Key, key_type};
 
 key_type! {
     /// A function's position among the functions of its module, in the order in which they start.
@@ -93,16 +93,16 @@ impl Module {
 }
 
 impl Outline {
-    /// The innermost function that was open where an instruction stands.
+    /// The innermost function that was open where an instruction stands. `None` for one that is newer than the outline.
     #[inline]
     pub fn function_of(&self, instruction: Handle) -> Option<FunctionIndex> {
-        self.locations[instruction].function
+        self.locations.values().get(instruction.index())?.function
     }
 
     /// The block, within [`Self::function_of`], that has the instruction as its label, its terminator or in its body.
     #[inline]
     pub fn block_of(&self, instruction: Handle) -> Option<BlockIndex> {
-        self.locations[instruction].block
+        self.locations.values().get(instruction.index())?.block
     }
 
     /// The function whose `OpFunction` defines an id.
@@ -130,19 +130,6 @@ impl Outline {
         match item {
             Item::Global(handle, _) => Some(handle),
             Item::Function(index) => self.functions[index].handles().next(),
-        }
-    }
-
-    /// Puts each instruction at the end of its section.
-    pub fn add_globals(&mut self, mut added: Vec<(Section, Handle)>) {
-        sort_by_key(&mut added, |&(section, _)| section);
-        let mut added = added.into_iter().peekable();
-        for item in std::mem::take(&mut self.items).into_iter().map(Some).chain([None]) {
-            let current = if let Some(Item::Global(_, section)) = item { section } else { Section::Trailer };
-            while let Some((section, handle)) = added.next_if(|&(section, _)| section < current) {
-                self.items.push(Item::Global(handle, section));
-            }
-            self.items.extend(item);
         }
     }
 

@@ -4,7 +4,7 @@ use super::Instruction;
 use spirv_asm_core::grammar::{DebugInfo, Role, Set, op};
 
 /// The sections, in the order in which a module holds them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Section {
     Capabilities,
     Extensions,

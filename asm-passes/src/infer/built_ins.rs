@@ -4,10 +4,9 @@ use std::cell::LazyCell;
 
 use foldhash::HashMap;
 
+use super::Text;
 use super::accesses::{AccessKind, VariableAccess, accesses, decorated_as, is_kernel, stages_of_functions};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
-use super::declarer::NewType;
-use super::{Declarer, Text};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span};
 use spirv_asm_core::grammar::ExecutionMode::{LocalSize, LocalSizeId};
 use spirv_asm_core::grammar::StorageClass::{Input, Output};
@@ -15,9 +14,13 @@ use spirv_asm_core::grammar::{AddressingModel, BuiltIn, Decoration, StorageClass
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, parse_integer_text};
 use spirv_asm_ir::analysis::{Decorations, Stages, Type, entry_points};
-use spirv_asm_ir::module::{Instruction, Module, Number, OperandValue, Section, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::NewType;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Instruction, Module, Number, OperandValue, Section};
 use spirv_asm_ir::target::Target;
 use spirv_asm_ir::typing::{BuiltInRule, BuiltInType, Classes, Expected, Numbers, Types};
+use spirv_asm_ir::terms;
 
 /// Whether GLSL declares the built-in with `int`, and not `uint`.
 #[rustfmt::skip]
@@ -45,16 +48,16 @@ enum BuiltInDefinition {
 }
 
 pub(super) fn declare(
-    declarer: &mut Declarer<'_>,
+    builder: &mut Builder<'_>,
     text: Text<'_>,
     named: &[(Id, NamedBuiltIn)],
     target: Target,
     log: &mut Log,
 ) {
-    let undecorated = undecorated_variables(declarer.module, text);
-    let definitions = definitions(declarer.module, text, named, target, log);
+    let undecorated = undecorated_variables(builder.module, text);
+    let definitions = definitions(builder.module, text, named, target, log);
     for (id, built_in) in undecorated {
-        declarer.decorate(id, text.mention(id), &[Decoration::BuiltIn.into(), built_in.into()]);
+        builder.decorate(id, text.mention(id), terms![Decoration::BuiltIn, built_in]);
     }
     let mut by_built_in = HashMap::default();
     let mut others = HashMap::default();
@@ -62,7 +65,7 @@ pub(super) fn declare(
         let span = text.mention(id);
         match definition {
             BuiltInDefinition::Declared(other) => _ = others.insert(id, other),
-            BuiltInDefinition::WorkgroupSize(size) => declare_size(declarer, id, size, span),
+            BuiltInDefinition::WorkgroupSize(size) => declare_size(builder, id, size, span),
             BuiltInDefinition::Variable { class, pointee, decorations } => {
                 // A built-in has several names, and one variable.
                 let first = *by_built_in.entry((built_in, class)).or_insert(id);
@@ -70,29 +73,29 @@ pub(super) fn declare(
                     others.insert(id, first);
                     continue;
                 }
-                let pointer = declarer.declare_type(&NewType::Pointer(class, pointee.into()), span);
-                declarer.add(op::Variable, span, &[Term::Id(pointer), Term::Id(id), class.into()]);
+                let pointer = builder.declare_type(&NewType::Pointer(class, pointee.into()), span);
+                builder.add(op::Variable, span, terms![pointer, id, class]);
                 for kind in decorations {
-                    let terms = [kind.into(), built_in.into()];
-                    declarer.decorate(id, span, &terms[..if kind == Decoration::BuiltIn { 2 } else { 1 }]);
+                    let terms = terms![kind, built_in];
+                    builder.decorate(id, span, &terms[..if kind == Decoration::BuiltIn { 2 } else { 1 }]);
                 }
             }
         }
     }
     if !others.is_empty() {
-        declarer.module.merge_ids(|id| others.get(&id).copied().unwrap_or(id));
+        builder.module.merge_ids(|id| others.get(&id).copied().unwrap_or(id));
     }
 }
 
-fn declare_size(declarer: &mut Declarer<'_>, id: Id, size: [Term<'_>; 3], span: Span) {
-    let vector = declarer.numbers(Numbers::new(Scalar::U32, 3), span);
+fn declare_size(builder: &mut Builder<'_>, id: Id, size: [Term<'_>; 3], span: Span) {
+    let vector = builder.numbers(Numbers::new(Scalar::U32, 3), span);
     let is_fixed = matches!(size[0], Term::Number(..));
-    let components = size.map(|term| match term {
-        Term::Number(_, number) => Term::Id(declarer.unsigned(number, span, None)),
+    let [x, y, z] = size.map(|term| match term {
+        Term::Number(_, number) => Term::Id(builder.unsigned(number, span, None)),
         id => id,
     });
     let opcode = if is_fixed { op::ConstantComposite } else { op::SpecConstantComposite };
-    declarer.add(opcode, span, &[&[Term::Id(vector), Term::Id(id)][..], &components].concat());
+    builder.add(opcode, span, terms![vector, id, x, y, z]);
 }
 
 /// An operand of `LocalSize` or `LocalSizeId`.

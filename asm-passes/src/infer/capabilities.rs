@@ -3,20 +3,22 @@
 use foldhash::HashSet;
 
 use super::accesses::{as_pointer, built_in_accesses, decorated_as};
-use super::{Declarer, descriptor_indexing};
-use spirv_asm_core::binary::push_string;
+use super::descriptor_indexing;
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
 use spirv_asm_core::grammar::AddressingModel::{Logical, PhysicalStorageBuffer64};
 use spirv_asm_core::grammar::StorageClass::{StorageBuffer, Workgroup};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Enumerant, LinkageType, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::module::{Instruction, Module, Section, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Instruction, Module, Section};
 use spirv_asm_ir::target::Target;
+use spirv_asm_ir::terms;
 
-pub(super) fn add(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
-    let module = &*declarer.module;
-    let mut features = Features::of(declarer.module);
+pub(super) fn add(builder: &mut Builder<'_>, target: Target, log: &mut Log) {
+    let module = &*builder.module;
+    let mut features = Features::of(builder.module);
     let mut needed = Vec::from_iter(needed_by_drivers(module).chain(variable_pointers(module, &features)));
     if let Some(span) = lacks_linkage(module, &features).filter(|_| !target.is_vulkan()) {
         log.check_warning(Check::EntryPoint, span, || {
@@ -28,10 +30,10 @@ pub(super) fn add(declarer: &mut Declarer<'_>, target: Target, log: &mut Log) {
     for (capability, span) in needed {
         if !features.has_capability(capability) {
             features.add_capability(capability.entry());
-            declarer.add(op::Capability, span, &[capability.into()]);
+            builder.add(op::Capability, span, terms![capability]);
         }
     }
-    add_extensions(declarer, features);
+    add_extensions(builder, features);
 }
 
 /// The capabilities that the specifications require and `spirv-val` does not, each with the code that needs it.
@@ -42,16 +44,14 @@ pub fn needed_by_drivers(module: &Module) -> impl Iterator<Item = (Capability, S
 }
 
 /// Each of AMD's instruction sets has the name of its extension.
-fn add_extensions(declarer: &mut Declarer<'_>, mut features: Features) {
-    let imports = declarer.module.section(Section::Imports);
+fn add_extensions(builder: &mut Builder<'_>, mut features: Features) {
+    let imports = builder.module.section(Section::Imports);
     let names =
-        imports.filter_map(|import| Some((declarer.module.set(import.result()?)?.name(), import.span())));
+        imports.filter_map(|import| Some((builder.module.set(import.result()?)?.name(), import.span())));
     for (name, span) in Vec::from_iter(names) {
         if name.starts_with("SPV_AMD_") && !features.has_extension(name) {
             features.add_extension(name);
-            let mut words = Vec::new();
-            push_string(&mut words, name.as_bytes());
-            declarer.add(op::Extension, span, &[Term::Words(&words)]);
+            builder.add(op::Extension, span, &[Term::String(name.as_bytes())]);
         }
     }
 }

@@ -1,23 +1,25 @@
 //! Makes a constant of a number that stands for an id.
 
+use super::Text;
 use super::accesses::is_kernel;
-use super::declarer::NewType;
 use super::literals::read_number;
-use super::{Declarer, Text};
 use spirv_asm_core::diagnostic::{Code, Log, Reported, Span};
 use spirv_asm_core::grammar::{AddressingModel, Opcode, OpenClStd, Role, WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{NumberError, Scalar, parse_integer_text};
 use spirv_asm_core::parse::number_error;
 use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{IdOperand, Instruction, Number, Term};
+use spirv_asm_ir::module::{IdOperand, Instruction, Number};
 use spirv_asm_ir::typing::{Classes, Constraint, Derived, Expected, NumberSet, Numbers, Site, Slot};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::NewType;
+use spirv_asm_ir::builder::Term;
 
 /// Scopes, semantics, and the operands of types, modes, decorations and debug information are 32-bit unsigned
 /// integers. Their constants are declared first, since an array's length is part of its type.
-pub(super) fn declare_plain_unsigned(declarer: &mut Declarer<'_>, text: Text<'_>, log: &mut Log) {
+pub(super) fn declare_plain_unsigned(builder: &mut Builder<'_>, text: Text<'_>, log: &mut Log) {
     let mut numbers = Vec::new();
-    for user in declarer.module.instructions() {
+    for user in builder.module.instructions() {
         for operand in user.ids().filter(|operand| text.is_number(operand.id)) {
             let word = operand.place.word as usize;
             let annotates =
@@ -32,11 +34,11 @@ pub(super) fn declare_plain_unsigned(declarer: &mut Declarer<'_>, text: Text<'_>
     for IdOperand { id, place } in numbers {
         let span = text.mention(id);
         let constant = match read_number(text, span, Scalar::U32, log) {
-            Ok(number) => declarer.unsigned(number, span, Some(id)),
+            Ok(number) => builder.unsigned(number, span, Some(id)),
             // An id that nothing defines, so that the number gets no second error.
-            Err(Reported) => declarer.new_id(Some(id)),
+            Err(Reported) => builder.new_id(Some(id)),
         };
-        declarer.module.set_id(place, constant);
+        builder.module.set_id(place, constant);
     }
 }
 
@@ -137,7 +139,7 @@ fn sign_of_operand(instruction: Instruction<'_>, slot: Slot) -> Option<Classes> 
 /// Declares the constant for a number. A vector has the number in every component.
 /// `None` if the type cannot be read, or if the number does not fit it, which is reported.
 pub(super) fn declare_constant(
-    declarer: &mut Declarer<'_>,
+    builder: &mut Builder<'_>,
     text: Text<'_>,
     placeholder: Id,
     constant_type: &ConstantType,
@@ -145,19 +147,19 @@ pub(super) fn declare_constant(
 ) -> Option<Id> {
     let span = text.mention(placeholder);
     let token = text.at(span);
-    let type_id = declarer.declare_type(&constant_type.new_type, span);
-    let (scalar, count) = match declarer.module.as_type(type_id)? {
+    let type_id = builder.declare_type(&constant_type.new_type, span);
+    let (scalar, count) = match builder.module.as_type(type_id)? {
         Type::Vector { component, count } => (component, Some(count)),
         _ => (type_id, None),
     };
-    let number_type = declarer.module.number_type(scalar)?;
+    let number_type = builder.module.number_type(scalar)?;
     let value = match number_type {
         Scalar::Int { width, signed }
             if constant_type.read_as.is_some_and(|class| signed != (class == Classes::SIGNED)) =>
         {
             let value = read_with_other_sign(text, span, width, signed, log).ok()?;
             if let Number::Input(_) = value {
-                declarer.module.inputs_of_other_sign.push((span, width));
+                builder.module.inputs_of_other_sign.push((span, width));
             }
             value
         }
@@ -172,10 +174,10 @@ pub(super) fn declare_constant(
         _ => read_number(text, span, number_type, log).ok()?,
     };
     let number = Term::Number(number_type, value);
-    let mut id = declarer.declare(op::Constant, span, Some(scalar), &[number], Some(placeholder));
+    let mut id = builder.constant(op::Constant, span, scalar, &[number], Some(placeholder));
     if let Some(count) = count {
         let components = vec![Term::Id(id); count.min(LONGEST_VECTOR) as usize];
-        id = declarer.declare(op::ConstantComposite, span, Some(type_id), &components, Some(placeholder));
+        id = builder.constant(op::ConstantComposite, span, type_id, &components, Some(placeholder));
     }
     Some(id)
 }

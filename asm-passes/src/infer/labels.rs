@@ -1,43 +1,36 @@
 //! Adds the `OpLabel` that a function's first block lacks, and an `OpBranch` where a block falls through to a label.
 
-use super::Declarer;
-use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::module::{Function, Handle, Instruction, Module, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::module::{Function, Handle, Instruction, Module};
+use spirv_asm_ir::terms;
 
-pub(super) fn add_labels(module: &mut Module) {
-    // Each new instruction, with the position of the instruction that it goes before.
-    let mut added = Vec::<(usize, Handle)>::new();
-    Declarer::lend(module, |declarer| {
-        let module = &*declarer.module;
-        let mut starts = Vec::new();
-        let mut entered = Vec::new();
-        let functions = module.outline().functions.values();
-        for function in functions.iter().filter(|function| function.definition().is_some()) {
-            let start = unlabelled_start(module, function);
-            starts.extend(start);
-            for label in module.each(&fallthrough_labels(module, function, start.is_some())) {
-                entered.extend(label.result().map(|id| (id, label.position(), label.span())));
-            }
+pub(super) fn add_labels(builder: &mut Builder<'_>) {
+    let module = &*builder.module;
+    let mut starts = Vec::new();
+    let mut entered = Vec::new();
+    for function in
+        module.outline().functions.values().iter().filter(|function| function.definition().is_some())
+    {
+        let start = unlabelled_start(module, function);
+        starts.extend(start);
+        for label in module.each(&fallthrough_labels(module, function, start.is_some())) {
+            entered.extend(label.result().map(|id| (id, label.handle, label.span())));
         }
-        for (position, span) in starts {
-            let label = declarer.new_id(None);
-            added.push((position, declarer.module.imply(op::Label, span, &[Term::Id(label)])));
-        }
-        for (label, position, span) in entered {
-            added.push((position, declarer.module.imply(op::Branch, span, &[Term::Id(label)])));
-        }
-    });
-    if !added.is_empty() {
-        added.extend(module.instructions().map(|instruction| (instruction.position(), instruction.handle)));
-        sort_by_key(&mut added, |&(position, _)| position);
-        module.set_order(added.into_iter().map(|(_, handle)| handle).collect());
+    }
+    for (anchor, span) in starts {
+        let label = builder.new_id(None);
+        builder.insert(anchor, op::Label, span, terms![label]);
+    }
+    for (label, handle, span) in entered {
+        builder.insert(Anchor::Before(handle), op::Branch, span, terms![label]);
     }
 }
 
-/// The position after the parameters, and the span of the first code there, if code comes before any label.
-fn unlabelled_start(module: &Module, function: &Function) -> Option<(usize, Span)> {
+/// The place after the parameters, and the span of the first code there, if code comes before any label.
+fn unlabelled_start(module: &Module, function: &Function) -> Option<(Anchor, Span)> {
     let before_label = function.blocks.values().first().filter(|block| block.label.is_none());
     let written =
         function.header.iter().copied().chain(before_label.into_iter().flat_map(|block| block.code()));
@@ -52,7 +45,7 @@ fn unlabelled_start(module: &Module, function: &Function) -> Option<(usize, Span
     let first = written.find(is_code).filter(|first| first.entry().is_some())?;
     let parameters = function.parameters(module);
     let last = parameters.take_while(|parameter| parameter.position() < first.position()).last();
-    Some((last.unwrap_or(module.get(function.definition()?)).position() + 1, first.span()))
+    Some((Anchor::After(last.map_or(function.definition()?, |last| last.handle)), first.span()))
 }
 
 /// The labels that follow a block without a terminator. `is_open` says whether code comes before the first label.

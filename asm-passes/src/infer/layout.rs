@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
+use super::Text;
 use super::accesses::as_pointer;
-use super::{Declarer, Text};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::grammar::Decoration::{
     ArrayStride, ArrayStrideIdEXT, Block, BufferBlock, ColMajor, MatrixStride, Offset, OffsetIdEXT, RowMajor,
@@ -16,7 +16,9 @@ use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
 use spirv_asm_ir::constants::{Constants, Specialization};
 use spirv_asm_ir::layout::{LayoutRules, MATRIX_ARRAY_DEPTH, TypeLayouts};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Section, Term};
+use spirv_asm_ir::module::{Handle, Instruction, Module, Section};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
 use spirv_asm_ir::target::Target;
 
 /// A type that a buffer holds.
@@ -45,13 +47,13 @@ pub(super) enum Round {
 
 /// Returns whether it has left anything for the last round.
 pub(super) fn lay_out_buffers(
-    declarer: &mut Declarer<'_>,
+    builder: &mut Builder<'_>,
     text: Text<'_>,
     target: Target,
     round: Round,
     log: &mut Log,
 ) -> bool {
-    let module = &*declarer.module;
+    let module = &*builder.module;
     let decorations = Decorations::of(module);
     let declarations = module.section(Section::Declarations);
     let roots = Vec::from_iter(declarations.filter_map(|global| root(module, &decorations, global, target)));
@@ -69,8 +71,8 @@ pub(super) fn lay_out_buffers(
     for ((id, member, _), (kind, value, root)) in added {
         let target = [Term::Id(id)].into_iter().chain(member.map(Term::Word));
         let terms = Vec::from_iter(target.chain([kind.into()]).chain(value.map(Term::Word)));
-        let span = declarer.module.get(root.cause).span();
-        declarer.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
+        let span = builder.module.get(root.cause).span();
+        builder.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
     }
     has_deferred
 }

@@ -2,7 +2,7 @@
 //!
 //! The parser leaves a placeholder id for each `_` and each number, and a hole for a literal whose type it cannot
 //! know. It says nothing of undefined names. The passes put real ids in those places, and add instructions through a
-//! [`Declarer`]. An id that cannot be settled stays undefined, so the checks skip it. Where the cause may be a mistake
+//! [`Builder`]. An id that cannot be settled stays undefined, so the checks skip it. Where the cause may be a mistake
 //! that the checks explain better, inference's own error is a [`Log::fallback_error`].
 //!
 //! | Modules, in order | Step |
@@ -19,7 +19,6 @@ mod built_in_names;
 mod built_ins;
 mod capabilities;
 mod constants;
-mod declarer;
 mod descriptor_indexing;
 mod labels;
 mod layout;
@@ -34,8 +33,6 @@ mod spelling;
 mod worklist;
 
 pub use capabilities::needed_by_drivers;
-pub use declarer::Declarer;
-pub use declarer::NewType;
 pub use names::defined_parts;
 
 use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span};
@@ -43,41 +40,43 @@ use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{Ids, WrittenId};
 use spirv_asm_ir::analysis::Decorations;
+use spirv_asm_ir::builder::Builder;
 use spirv_asm_ir::module::{Module, ReadFrom, Source};
 use spirv_asm_ir::target::Target;
+use spirv_asm_ir::terms;
 
 use crate::place;
 
 /// Runs all passes in order. The module is left arranged, and lacks only what legalizing adds.
 pub fn infer_module(module: &mut Module, sources: &Sources<'_>, ids: &Ids, target: Target, log: &mut Log) {
     let text = Text { sources, ids };
-    let built_ins = Declarer::lend(module, |declarer| {
-        let only_annotated = names::only_annotated(declarer.module, text);
-        names::declare_spelled(declarer, text, &only_annotated, log)
+    let built_ins = append(module, |builder| {
+        let only_annotated = names::only_annotated(builder.module, text);
+        names::declare_spelled(builder, text, &only_annotated, log)
     });
-    labels::add_labels(module);
+    append(module, labels::add_labels);
     place::store_initializers(module, place::ContinuedFunction::default());
-    Declarer::lend(module, |declarer| constants::declare_plain_unsigned(declarer, text, log));
+    append(module, |builder| constants::declare_plain_unsigned(builder, text, log));
     literals::read_late(module, text, &[op::Constant, op::SpecConstant], log);
-    Declarer::lend(module, |declarer| preamble::add_memory_model(declarer, target));
+    append(module, |builder| preamble::add_memory_model(builder, target));
     // Layout comes before merging, so that two equal arrays can get two strides.
     place::sort(module, ReadFrom::Text(sources, ids), log);
-    let is_layout_incomplete = Declarer::lend(module, |declarer| {
-        layout::lay_out_buffers(declarer, text, target, layout::Round::First, log)
+    let is_layout_incomplete = append(module, |builder| {
+        layout::lay_out_buffers(builder, text, target, layout::Round::First, log)
     });
-    Declarer::lend(module, |declarer| built_ins::declare(declarer, text, &built_ins, target, log));
+    append(module, |builder| built_ins::declare(builder, text, &built_ins, target, log));
     // The type rules compare types by id, so equal types are merged first. Sorting has reported any placement errors.
     place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
-    infer_types(module, text, &[], target, log);
+    append(module, |builder| infer_types(builder, text, &[], target, log));
     if is_layout_incomplete {
         place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
-        Declarer::lend(module, |declarer| {
-            layout::lay_out_buffers(declarer, text, target, layout::Round::Last, log)
+        append(module, |builder| {
+            layout::lay_out_buffers(builder, text, target, layout::Round::Last, log)
         });
     }
     literals::read_late(module, text, &[op::Switch], log);
-    Declarer::lend(module, |declarer| preamble::add_modes(declarer, target));
-    Declarer::lend(module, |declarer| capabilities::add(declarer, target, log));
+    append(module, |builder| preamble::add_modes(builder, target));
+    append(module, |builder| capabilities::add(builder, target, log));
     place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
     if module.bound() == u32::MAX {
         log.error(Code::LIMIT, Span::default(), Message::out_of_id_numbers);
@@ -93,12 +92,12 @@ pub fn read_late_cases(module: &mut Module, sources: &Sources<'_>, ids: &Ids, lo
 /// A built-in gets only its decoration, since its type and storage class depend on the stage.
 pub fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &Ids) {
     let text = Text { sources, ids };
-    Declarer::lend(module, |declarer| {
-        let mut built_ins = names::declare_spelled(declarer, text, &Default::default(), &mut Log::muted());
-        let decorations = Decorations::of(declarer.module);
+    append(module, |builder| {
+        let mut built_ins = names::declare_spelled(builder, text, &Default::default(), &mut Log::muted());
+        let decorations = Decorations::of(builder.module);
         built_ins.retain(|&(id, _)| !decorations.has(id, Decoration::BuiltIn));
         for (id, named) in built_ins {
-            declarer.decorate(id, text.mention(id), &[Decoration::BuiltIn.into(), named.built_in.into()]);
+            builder.decorate(id, text.mention(id), terms![Decoration::BuiltIn, named.built_in]);
         }
     });
     // This lets a constant of a spelled type merge with a spelled constant. One of an unknown type keeps its hole.
@@ -112,13 +111,25 @@ pub fn implicit_names() -> (Vec<String>, Vec<String>) {
 }
 
 /// Settles each `_` and each number. `outside` has the types of values that the module does not define.
-pub fn infer_types(module: &mut Module, text: Text<'_>, outside: &[(Id, Id)], target: Target, log: &mut Log) {
-    Declarer::lend(module, |declarer| {
-        for function in declarer.module.outline().functions.keys() {
-            signatures::infer(declarer, text, function, log);
-        }
-        worklist::infer(declarer, text, outside, target, log);
-    });
+pub fn infer_types(
+    builder: &mut Builder<'_>,
+    text: Text<'_>,
+    outside: &[(Id, Id)],
+    target: Target,
+    log: &mut Log,
+) {
+    for function in builder.module.outline().functions.keys() {
+        signatures::infer(builder, text, function, log);
+    }
+    worklist::infer(builder, text, outside, target, log);
+}
+
+/// Runs one pass. What it declares goes to the end of the module, and is left for arranging.
+fn append<T>(module: &mut Module, pass: impl FnOnce(&mut Builder<'_>) -> T) -> T {
+    let mut builder = Builder::appending(module);
+    let outcome = pass(&mut builder);
+    builder.finish();
+    outcome
 }
 
 /// The text that a module was read from.

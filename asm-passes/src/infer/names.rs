@@ -4,13 +4,15 @@ use foldhash::{HashMap, HashSet};
 
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::spelling::{NameSort, SpelledPart, Speller, Spelling};
-use super::{Declarer, Text, misspelt};
+use super::{Text, misspelt};
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::{Check, Log, Span};
 use spirv_asm_core::grammar::{Decoration, Role};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::AppliedDecoration;
-use spirv_asm_ir::module::{Instruction, Module, Number, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Instruction, Module, Number};
 
 /// The undefined ids that stand only as the target of a debug name or a decoration. A mistyped target
 /// must not declare what it happens to spell, as `%double` for `%doubled` would.
@@ -47,7 +49,7 @@ pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
 /// Declares what the undefined names spell, and returns those that are built-ins, in the order of the text.
 /// A name that is `only_annotated` is declared only as a part of another name.
 pub(super) fn declare_spelled(
-    declarer: &mut Declarer<'_>,
+    builder: &mut Builder<'_>,
     text: Text<'_>,
     only_annotated: &HashSet<Id>,
     log: &mut Log,
@@ -57,7 +59,7 @@ pub(super) fn declare_spelled(
     if undefined.is_empty() {
         return Vec::new();
     }
-    let defined = defined_names(declarer.module, text);
+    let defined = defined_names(builder.module, text);
     let declared = defined.keys().copied().collect();
     let mut names = SpelledNames { speller: Speller::new(&defined), ids: named().collect(), declared };
     let built_in_names = BuiltInNames::new();
@@ -70,7 +72,7 @@ pub(super) fn declare_spelled(
                 log.finding(Check::UndefinedId, span, || misspelt::unused_target(text, id));
             }
             (Some(built_in), _) => built_ins.push((id, built_in)),
-            (None, Ok(_)) => _ = names.declare(declarer, name, span),
+            (None, Ok(_)) => _ = names.declare(builder, name, span),
             (None, Err(_)) if text.ids[id].may_be_defined_elsewhere => {}
             (None, Err(reason)) => log.finding(Check::UndefinedId, span, || {
                 misspelt::message(text, id, reason, &defined, &built_in_names)
@@ -124,20 +126,20 @@ struct SpelledNames<'w, 't> {
 
 impl<'t> SpelledNames<'_, 't> {
     /// Declares `name` and its parts, unless that is done. `span` is that of the first name that needs it.
-    fn declare(&mut self, declarer: &mut Declarer<'_>, name: &'t str, span: Span) -> Id {
-        let id = *self.ids.entry(name).or_insert_with(|| declarer.new_id(None));
+    fn declare(&mut self, builder: &mut Builder<'_>, name: &'t str, span: Span) -> Id {
+        let id = *self.ids.entry(name).or_insert_with(|| builder.new_id(None));
         if self.declared.insert(name)
             && let Ok(Spelling { opcode, result_type, parts, .. }) = self.speller.spell(name)
         {
             let mut terms =
-                Vec::from_iter(result_type.map(|name| Term::Id(self.declare(declarer, name, span))));
+                Vec::from_iter(result_type.map(|name| Term::Id(self.declare(builder, name, span))));
             terms.push(Term::Id(id));
             terms.extend(parts.into_iter().map(|part| match part {
-                SpelledPart::Name(name) => Term::Id(self.declare(declarer, name, span)),
+                SpelledPart::Name(name) => Term::Id(self.declare(builder, name, span)),
                 SpelledPart::Word(word) => Term::Word(word),
                 SpelledPart::Number(number_type, bits) => Term::Number(number_type, Number::Bits(bits)),
             }));
-            declarer.add(opcode, span, &terms);
+            builder.add(opcode, span, &terms);
         }
         id
     }

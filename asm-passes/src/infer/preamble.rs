@@ -2,7 +2,6 @@
 
 use foldhash::HashSet;
 
-use super::Declarer;
 use super::accesses::{AccessKind, built_in_accesses, function_of, with_callers};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::StorageClass::PhysicalStorageBuffer;
@@ -11,8 +10,10 @@ use spirv_asm_core::grammar::{
 };
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Features, NarrowTypes, Stages, Unmet, entry_points, find_unmet};
-use spirv_asm_ir::module::{IdOperand, Instruction, Module, Section, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::module::{IdOperand, Instruction, Module, Section};
 use spirv_asm_ir::target::Target;
+use spirv_asm_ir::terms;
 
 /// An output, and the mode that a fragment shader needs to write it.
 const REPLACING: [(BuiltIn, ExecutionMode); 2] = [
@@ -20,8 +21,8 @@ const REPLACING: [(BuiltIn, ExecutionMode); 2] = [
     (BuiltIn::FragStencilRefEXT, ExecutionMode::StencilRefReplacingEXT),
 ];
 
-pub(super) fn add_memory_model(declarer: &mut Declarer<'_>, target: Target) {
-    let module = &*declarer.module;
+pub(super) fn add_memory_model(builder: &mut Builder<'_>, target: Target) {
+    let module = &*builder.module;
     if module.memory_model().is_some() {
         return;
     }
@@ -44,7 +45,7 @@ pub(super) fn add_memory_model(declarer: &mut Declarer<'_>, target: Target) {
     };
     let cause = entry_points(module).next().map(|(entry_point, _)| entry_point).or(module.at_position(0));
     let span = cause.map(Instruction::span).unwrap_or_default();
-    declarer.add(op::MemoryModel, span, &[addressing.into(), memory.into()]);
+    builder.add(op::MemoryModel, span, terms![addressing, memory]);
 }
 
 /// Whether `capability` is among those that enable `entry`.
@@ -73,9 +74,9 @@ fn has_vulkan_constant(module: &Module, instruction: Instruction<'_>, operand: I
     }
 }
 
-pub(super) fn add_modes(declarer: &mut Declarer<'_>, target: Target) {
-    for (function, mode, span) in missing_modes(declarer.module, target) {
-        declarer.add(op::ExecutionMode, span, &[Term::Id(function), mode.into()]);
+pub(super) fn add_modes(builder: &mut Builder<'_>, target: Target) {
+    for (function, mode, span) in missing_modes(builder.module, target) {
+        builder.add(op::ExecutionMode, span, terms![function, mode]);
     }
 }
 

@@ -1,10 +1,10 @@
 //! The result type that an instruction's operands decide.
 
 use super::Text;
-use super::declarer::NewType;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::Type;
+use spirv_asm_ir::builder::NewType;
 use spirv_asm_ir::module::{Handle, Instruction};
 use spirv_asm_ir::target::Target;
 use spirv_asm_ir::typing::{Expected, NumberSet, Pointee, Rule, Site, Slot, Storage, Types};

@@ -1,16 +1,18 @@
 //! Settles the `_` in a function's header: its function type from its other types, or those from its function type.
 
-use super::declarer::NewType;
+use super::Text;
 use super::messages::report;
-use super::{Declarer, Text};
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::NewType;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction};
 
-pub(super) fn infer(declarer: &mut Declarer<'_>, text: Text<'_>, index: FunctionIndex, log: &mut Log) {
-    let module = &*declarer.module;
+pub(super) fn infer(builder: &mut Builder<'_>, text: Text<'_>, index: FunctionIndex, log: &mut Log) {
+    let module = &*builder.module;
     let function = &module.outline().functions[index];
     let Some(definition) = function.definition().map(|handle| module.get(handle)) else { return };
     let Some(signature) = definition.function_type() else { return };
@@ -26,10 +28,10 @@ pub(super) fn infer(declarer: &mut Declarer<'_>, text: Text<'_>, index: Function
     let mut terms = Vec::new();
     for (position, &part) in parts.iter().enumerate() {
         let Some(IdOperand { id, place }) = part else { continue };
-        let found = match declarer.module.type_part(signature.id, position).filter(|_| has_signature) {
+        let found = match builder.module.type_part(signature.id, position).filter(|_| has_signature) {
             _ if !text.is_blank(id) => Some(id),
             None if position == 0 && returns_nothing => {
-                Some(declarer.declare_type(&NewType::Void, text.mention(id)))
+                Some(builder.declare_type(&NewType::Void, text.mention(id)))
             }
             part => part,
         };
@@ -41,7 +43,7 @@ pub(super) fn infer(declarer: &mut Declarer<'_>, text: Text<'_>, index: Function
             report(text.is_blank(signature.id), Code::INFER, text.mention(id), log, &message);
             continue;
         };
-        declarer.module.set_id(place, found);
+        builder.module.set_id(place, found);
         terms.push(Term::Id(found));
     }
     if !text.is_blank(signature.id) {
@@ -53,8 +55,8 @@ pub(super) fn infer(declarer: &mut Declarer<'_>, text: Text<'_>, index: Function
             Message::new("this function has more parameters than an `OpTypeFunction` holds")
         });
     } else if terms.len() == parts.len() {
-        let found = declarer.declare(op::TypeFunction, span, None, &terms, None);
-        declarer.module.set_id(signature.place, found);
+        let found = builder.type_with(op::TypeFunction, span, &terms);
+        builder.module.set_id(signature.place, found);
     } else {
         log.fallback_error(Code::INFER, span, || Message::new("the type of a parameter is not known"));
     }

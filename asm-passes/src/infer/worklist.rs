@@ -4,27 +4,28 @@ use std::collections::VecDeque;
 
 use foldhash::HashSet;
 
+use super::Text;
 use super::constants::{NoType, declare_constant, type_of_number};
 use super::messages::{has_fitting_operand_types, report_blank, report_number};
 use super::result_types::{known_site, result_type, site_of};
-use super::{Declarer, Text};
 use spirv_asm_core::diagnostic::Log;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
+use spirv_asm_ir::builder::Builder;
 use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module};
 use spirv_asm_ir::target::Target;
 use spirv_asm_ir::typing::{Expected, Meaning, Slot, TypeTable, Types};
 
 /// `outside` has the types of values that the module does not define.
 pub(super) fn infer(
-    declarer: &mut Declarer<'_>,
+    builder: &mut Builder<'_>,
     text: Text<'_>,
     outside: &[(Id, Id)],
     target: Target,
     log: &mut Log,
 ) {
-    let module = &*declarer.module;
+    let module = &*builder.module;
     let is_pending = |instruction: &Instruction<'_>| {
         let has_signature = instruction.opcode() == op::Function
             || instruction.opcode() == op::FunctionParameter
@@ -61,7 +62,7 @@ pub(super) fn infer(
         is_awaited,
         woken_phis: HashSet::default(),
         table: types.suspend(),
-        declarer,
+        builder,
         text,
         target,
     };
@@ -74,7 +75,7 @@ pub(super) fn infer(
     }
     for handle in pending {
         // The store of a variable's initializer would repeat the variable's error.
-        let instruction = worklist.declarer.module.get(handle);
+        let instruction = worklist.builder.module.get(handle);
         let stores_initializer = instruction.opcode() == op::Store && instruction.origin().is_implied();
         worklist.settle(handle, if stores_initializer { &mut muted } else { log });
     }
@@ -99,7 +100,7 @@ fn written_types<'m>(module: &'m Module, text: Text<'_>, outside: &[(Id, Id)]) -
 }
 
 struct Worklist<'a, 'm> {
-    declarer: &'a mut Declarer<'m>,
+    builder: &'a mut Builder<'m>,
     text: Text<'a>,
     target: Target,
     table: TypeTable,
@@ -122,14 +123,14 @@ impl Worklist<'_, '_> {
     }
 
     fn with_types<T>(&mut self, ask: impl FnOnce(&Types<'_>) -> T) -> T {
-        let types = Types::resume(self.declarer.module, std::mem::take(&mut self.table));
+        let types = Types::resume(self.builder.module, std::mem::take(&mut self.table));
         let answer = ask(&types);
         self.table = types.suspend();
         answer
     }
 
     fn blank(&self, handle: Handle) -> Option<IdOperand> {
-        self.declarer.module.get(handle).result_type().filter(|operand| self.text.is_blank(operand.id))
+        self.builder.module.get(handle).result_type().filter(|operand| self.text.is_blank(operand.id))
     }
 
     /// Numbers are settled twice: some, such as indices, decide the result type, and that decides the others.
@@ -152,18 +153,18 @@ impl Worklist<'_, '_> {
         let Self { target, text, .. } = *self;
         let new_type = self.with_types(|types| result_type(types, types.module.get(handle), target));
         let Some(new_type) = new_type else { return false };
-        let type_id = self.declarer.declare_type(&new_type, text.mention(blank.id));
+        let type_id = self.builder.declare_type(&new_type, text.mention(blank.id));
         if text.is_blank(type_id) {
             return false;
         }
-        self.declarer.module.set_id(blank.place, type_id);
-        let Some(result) = self.declarer.module.get(handle).result() else { return false };
+        self.builder.module.set_id(blank.place, type_id);
+        let Some(result) = self.builder.module.get(handle).result() else { return false };
         if std::mem::take(&mut self.is_awaited[result]) {
             self.with_types(|types| types.assume(result, type_id));
             for &user in &self.waiting[result] {
                 self.unknown_operands[user] -= 1;
                 // One value is enough for a phi, whose others may depend on it.
-                let is_phi = self.declarer.module.get(user).opcode() == op::Phi;
+                let is_phi = self.builder.module.get(user).opcode() == op::Phi;
                 if self.unknown_operands[user] == 0 || is_phi && self.woken_phis.insert(user) {
                     self.ready.push_back(user);
                 }
@@ -214,9 +215,9 @@ impl Worklist<'_, '_> {
         });
         match found {
             Ok(constant_type) => {
-                let constant = declare_constant(self.declarer, text, number.id, &constant_type, log);
+                let constant = declare_constant(self.builder, text, number.id, &constant_type, log);
                 let Some(constant) = constant else { return false };
-                self.declarer.module.set_id(number.place, constant);
+                self.builder.module.set_id(number.place, constant);
                 true
             }
             Err(_) if may_wait => true,

@@ -9,7 +9,10 @@ use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
-use spirv_asm_ir::module::{Handle, Module, Section, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Handle, Section};
 
 /// The decorations that are about a value, and not about the instruction that computes it or the memory that holds it.
 pub(super) const VALUE_DECORATIONS: [Decoration; 2] = [Decoration::RelaxedPrecision, Decoration::NonUniform];
@@ -30,12 +33,12 @@ pub(super) struct DerivedId {
     pub inheritance: Inheritance,
 }
 
-/// Returns the new instructions, each with its section.
 pub(super) fn copy_to_derived_ids(
-    module: &mut Module,
+    builder: &mut Builder<'_>,
     derived_ids: &[DerivedId],
     is_dropped: &DenseMap<Id, bool>,
-) -> Result<Vec<(Section, Handle)>, Refusal> {
+) -> Result<(), Refusal> {
+    let module = &*builder.module;
     // A name that is too long to copy is `None`.
     let mut names = HashMap::default();
     for name in module.section(Section::Names).filter(|name| name.opcode() == op::Name) {
@@ -61,12 +64,14 @@ pub(super) fn copy_to_derived_ids(
             }
         }
     }
-    let copy = |(section, handle, to)| {
-        let copy = module.duplicate(handle);
-        module.set_id(module.get(copy).target()?.place, to);
-        Some((section, copy))
-    };
-    Ok(copies.into_iter().filter_map(copy).collect())
+    for (section, original, to) in copies {
+        let copy = builder.module.duplicate(original);
+        if let Some(target) = builder.module.get(copy).target() {
+            builder.module.set_id(target.place, to);
+            builder.place(Anchor::Section(section), copy);
+        }
+    }
+    Ok(())
 }
 
 fn too_long(decoration: AppliedDecoration<'_>) -> Refusal {
@@ -77,11 +82,11 @@ fn too_long(decoration: AppliedDecoration<'_>) -> Refusal {
 
 /// Takes the dropped ids out of a name or an annotation. Returns whether anything is left of it.
 pub(super) fn remove_dropped_ids(
-    module: &mut Module,
+    builder: &mut Builder<'_>,
     handle: &mut Handle,
     is_dropped: &DenseMap<Id, bool>,
 ) -> bool {
-    let annotation = module.get(*handle);
+    let annotation = builder.module.get(*handle);
     if annotation.ids().all(|operand| !is_dropped[operand.id]) {
         return true;
     }
@@ -89,7 +94,7 @@ pub(super) fn remove_dropped_ids(
     let kept = Vec::from_iter(kept.map(|operand| Term::Id(operand.id)));
     let applies_group_to_others = annotation.opcode() == op::GroupDecorate && kept.len() > 1;
     if applies_group_to_others {
-        *handle = module.imply(op::GroupDecorate, annotation.span(), &kept);
+        *handle = builder.create(op::GroupDecorate, annotation.span(), &kept);
     }
     applies_group_to_others
 }

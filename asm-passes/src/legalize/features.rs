@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use spirv_asm_core::binary::push_string;
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::grammar::{Capability, Entry, Enumerant, ExecutionModel, kind, op};
 use spirv_asm_ir::analysis::{Features, NarrowTypes, Unmet, find_unmet};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Placement, Section, Term};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Handle, Instruction, Module, Section};
+use spirv_asm_ir::terms;
 use spirv_asm_ir::typing::Types;
 
 /// Adds what the grammar requires, and the capabilities with the numbers `also`.
@@ -54,10 +56,11 @@ pub(super) fn complete_features(
         implied.add_capability(capability);
     }
     capabilities.retain(|(capability, _)| !implied.includes(capability));
-    let declare =
-        |&(entry, span): &(&Entry, _)| module.imply(op::Capability, span, &[Term::Word(entry.value)]);
-    let added = capabilities.iter().map(declare).collect();
-    insert(module, Section::Capabilities, added);
+    let mut builder = Builder::new(module);
+    for (capability, span) in capabilities {
+        builder.add(op::Capability, span, terms![capability.value]);
+    }
+    builder.finish();
     add_extensions(module, features);
     true
 }
@@ -72,22 +75,11 @@ fn add_extensions(module: &mut Module, mut features: Features) {
             extensions.push((extension, module.get(place.instruction).span()));
         }
     });
-    let mut added = Vec::new();
+    let mut builder = Builder::new(module);
     for (name, span) in extensions {
-        let mut words = Vec::new();
-        push_string(&mut words, name.as_bytes());
-        added.push(module.imply(op::Extension, span, &[Term::Words(&words)]));
+        builder.add(op::Extension, span, &[Term::String(name.as_bytes())]);
     }
-    insert(module, Section::Extensions, added);
-}
-
-/// Inserts after the module's leading instructions of `section` and of earlier sections. The rest may be in any order.
-fn insert(module: &mut Module, section: Section, added: Vec<Handle>) {
-    let is_earlier =
-        |home: &Option<Placement>| matches!(*home, Some(Placement::Global(home)) if home <= section);
-    if !added.is_empty() {
-        module.insert(module.instructions().map(Instruction::home).take_while(is_earlier).count(), added);
-    }
+    builder.finish();
 }
 
 /// Each unmet need with its instruction. Of the instructions with one need and one result type, only the first is given.

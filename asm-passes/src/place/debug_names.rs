@@ -2,14 +2,17 @@
 
 use foldhash::HashSet;
 
-use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
-use spirv_asm_core::grammar::{Capability, Role, WordKind, op};
+use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
+use spirv_asm_core::grammar::{Capability, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_core::parse::Ids;
 use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::module::{Module, Origin, Placement, Section};
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Module, Section};
+use spirv_asm_ir::terms;
 
 /// The size in bytes of the longest name or decoration that is copied to derived ids. Legalizing may derive any number
 /// of ids from one, so this bounds the growth of the module.
@@ -43,19 +46,11 @@ pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
         }
     }
 
-    let follows_names = |home| !matches!(home, Placement::Global(section) if section <= Section::Names);
-    let position = module.instructions().take_while(|early| !early.home().is_some_and(follows_names)).count();
-    let mut string = Vec::new();
-    let add_name = |(target, id)| {
-        string.clear();
-        push_string(&mut string, &ids.name(text, id)[1..]);
-        let mut draft = module.draft(op::Name);
-        draft.push_id(WordKind::Id, target);
-        draft.push(WordKind::String, &string);
-        draft.add(Origin::ImpliedBy(ids[id].mention))
-    };
-    let added = to_name.into_iter().map(add_name).collect();
-    module.insert(position, added);
+    let mut builder = Builder::new(module);
+    for (target, id) in to_name {
+        builder.add(op::Name, ids[id].mention, terms![target, Term::String(&ids.name(text, id)[1..])]);
+    }
+    builder.finish();
 }
 
 fn is_worth_a_name(name: &[u8]) -> bool {

@@ -39,7 +39,7 @@ pub(super) fn sort_declarations(
     // Depth first, on a stack of our own: a declaration, and where its unvisited needs start in `needs`.
     let mut stack: Vec<(Handle, usize)> = Vec::new();
     let mut needs = Vec::new();
-    for root in module.instructions().map(|instruction| instruction.handle) {
+    for &root in module.order() {
         let section = destinations[root].filter(|section| SORTED.contains(section));
         let mut next = (section.is_some() && progress[root] == VisitState::New).then_some(root);
         loop {

@@ -1,8 +1,10 @@
 //! Moves a function's variables to the start of its entry block.
 
-use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::module::{Block, Function, Handle, Instruction, Module, Opening, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::module::{Block, Function, Handle, Instruction, Module, Opening};
+use spirv_asm_ir::terms;
 
 /// The state of the function that a fragment continues, at the start of the fragment.
 #[derive(Clone, Copy, Default)]
@@ -29,16 +31,13 @@ pub fn store_initializers(module: &mut Module, continued: ContinuedFunction) {
             }
         }
     }
-    if variables.is_empty() {
-        return;
-    }
-    let mut order =
-        Vec::from_iter(module.instructions().map(|instruction| (instruction.position(), instruction.handle)));
+    let mut builder = Builder::new(module);
     for (position, variable) in variables {
-        order.extend(initializing_store(module, variable).map(|store| (position, store)));
+        if let Some(store) = initializing_store(&mut builder, variable) {
+            builder.place(Anchor::After(builder.module.order()[position]), store);
+        }
     }
-    sort_by_key(&mut order, |&(position, _)| position);
-    module.set_order(order.into_iter().map(|(_, handle)| handle).collect());
+    builder.finish();
 }
 
 /// Each variable that has an initializer, with the position of the instruction that its store follows.
@@ -55,10 +54,9 @@ fn initialized_variables(module: &Module, block: &Block) -> Vec<(usize, Handle)>
 }
 
 /// A new `OpStore` of a variable's initializer, if it has one. The store is in no block yet.
-pub fn initializing_store(module: &mut Module, variable: Handle) -> Option<Handle> {
-    let variable = module.get(variable);
-    let operands = [variable.result()?, variable.initializer()?.id];
-    Some(module.imply(op::Store, variable.span(), &operands.map(Term::Id)))
+pub fn initializing_store(builder: &mut Builder<'_>, variable: Handle) -> Option<Handle> {
+    let variable = builder.module.get(variable);
+    Some(builder.create(op::Store, variable.span(), terms![variable.result()?, variable.initializer()?.id]))
 }
 
 /// Moves the variables to the start of the entry block. Those of a function that began before a fragment are moved when they are spliced.

@@ -10,7 +10,11 @@ use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::module::{Handle, Instruction, Number, Section, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::{Handle, Instruction, Number, Section};
+use spirv_asm_ir::terms;
 
 /// An error lists at most this many of the constants.
 const CONSTANTS_SHOWN: usize = 8;
@@ -28,9 +32,8 @@ impl Program {
         }
 
         // The checks see an `OpConstant` in the place of each. The driver gets the module as it was.
-        let order = Vec::from_iter(self.module.instructions().map(|instruction| instruction.handle));
-        let frozen_order = self.frozen_order(&integers);
-        self.module.set_order(frozen_order);
+        let order = self.module.order().to_vec();
+        self.freeze(&integers);
         let mut log = match self.may_loosen_layouts {
             true => check_with_looser_layouts(&mut self.module),
             false => self.module.checks.check(self.source()),
@@ -74,22 +77,22 @@ impl Program {
         })
     }
 
-    /// The order of the module with a new `OpConstant` for each of `integers`, and without any `SpecId`.
-    fn frozen_order(&mut self, integers: &[SpecializedInteger]) -> Vec<Handle> {
-        let mut frozen = foldhash::HashMap::default();
-        for integer in integers {
-            let span = self.module.get(integer.handle).span();
-            let value = Term::Number(integer.number_type, Number::Bits(integer.value as u64));
-            let terms = [Term::Id(integer.type_id), Term::Id(integer.id), value];
-            frozen.insert(integer.handle, self.module.imply(op::Constant, span, &terms));
+    /// Puts an `OpConstant` in the place of each of `integers`, and removes every `SpecId`.
+    fn freeze(&mut self, integers: &[SpecializedInteger]) {
+        let decorations = self.module.instructions().filter_map(AppliedDecoration::given_by);
+        let spec_ids = decorations.filter(|decoration| decoration.kind == Decoration::SpecId);
+        let spec_ids = Vec::from_iter(spec_ids.map(|decoration| decoration.annotation.handle));
+        let mut builder = Builder::new(&mut self.module);
+        for handle in spec_ids {
+            builder.remove(handle);
         }
-        let is_spec_id = |instruction: Instruction<'_>| {
-            AppliedDecoration::given_by(instruction)
-                .is_some_and(|decoration| decoration.kind == Decoration::SpecId)
-        };
-        let kept = self.module.instructions().filter(|&instruction| !is_spec_id(instruction));
-        kept.map(|instruction| frozen.get(&instruction.handle).copied().unwrap_or(instruction.handle))
-            .collect()
+        for integer in integers {
+            let span = builder.module.get(integer.handle).span();
+            let value = Term::Number(integer.number_type, Number::Bits(integer.value as u64));
+            let operands = terms![integer.type_id, integer.id, value];
+            builder.insert(Anchor::InPlaceOf(integer.handle), op::Constant, span, operands);
+        }
+        builder.finish();
     }
 
     fn refuse_bad_lengths(&self) -> Result<(), Error> {

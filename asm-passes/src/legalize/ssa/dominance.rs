@@ -116,7 +116,8 @@ impl Repair<'_, '_> {
                 self.phis.spend(COPY_STEPS, span)?;
                 let copy = self.editor.module.duplicate(original);
                 let id = self.editor.derive_id(used.id, Inheritance::All);
-                self.editor.module.set_id(self.editor.module.get(copy).result_place(), id);
+                let result = self.editor.module.get(copy).result_place();
+                self.editor.module.set_id(result, id);
                 self.copies.insert((block, used.id), id);
                 pending.push(Step::Insert(copy));
                 let operands = self.editor.module.get(copy).used_ids();

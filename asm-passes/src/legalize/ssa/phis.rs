@@ -106,7 +106,11 @@ impl Phis {
             while let Some(&resolved) = values.get(&reach) {
                 reach = resolved;
             }
-            if let Reach::Value(id) = reach { id } else { editor.undefined(type_id, span) }
+            if let Reach::Value(id) = reach {
+                id
+            } else {
+                editor.constant(op::Undef, span, type_id, &[], None)
+            }
         };
         for (block, incoming) in meetings.into_values() {
             let edges = incoming.into_iter().zip(self.flow().predecessors(block));

@@ -13,7 +13,8 @@ use spirv_asm_core::grammar::{DebugInfo, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::analysis::{ControlFlow, Point};
-use spirv_asm_ir::module::{BlockIndex, FunctionIndex, Handle, Instruction, Term};
+use spirv_asm_ir::module::{BlockIndex, FunctionIndex, Handle, Instruction};
+use spirv_asm_ir::terms;
 
 pub(in crate::legalize) fn promote(
     editor: &mut IrEditor<'_>,
@@ -83,7 +84,8 @@ impl Promotion<'_, '_> {
                     body.push(handle);
                     return self.loads.push((variable, handle, whole));
                 }
-                body.push(self.editor.add(op::CompositeExtract, span, &[type_id.id, result, whole], indices));
+                let operands = terms![type_id.id, result, whole, &indices[..]];
+                body.push(self.editor.create(op::CompositeExtract, span, operands));
                 self.editor.inherit(candidate.id, result, Inheritance::Value);
             }
             (op::Store, _) => {
@@ -92,8 +94,8 @@ impl Promotion<'_, '_> {
                 if !indices.is_empty() {
                     let whole = self.current(block, variable);
                     value = self.editor.derive_id(candidate.id, Inheritance::Value);
-                    let operands = [candidate.value_type, value, stored, whole];
-                    body.push(self.editor.add(op::CompositeInsert, span, &operands, indices));
+                    let operands = terms![candidate.value_type, value, stored, whole, &indices[..]];
+                    body.push(self.editor.create(op::CompositeInsert, span, operands));
                 } else if self.is_computed(value) {
                     self.editor.inherit(candidate.id, value, Inheritance::Name);
                 }
@@ -139,12 +141,12 @@ impl Promotion<'_, '_> {
         }
         let type_id = declaration.result_type()?.id;
         let import = declaration.extended_import()?.id;
-        let mut operands = Vec::from_iter(declaration.id_arguments().map(|operand| Term::Id(operand.id)));
+        let mut operands = Vec::from_iter(declaration.id_arguments().map(|operand| operand.id));
         const VARIABLE: usize = 1;
-        operands[VARIABLE] = Term::Id(value);
-        let head = [type_id, self.editor.new_id(None), import].map(Term::Id);
-        let terms = [&head[..], &[DebugInfo::DebugValue.into()], &operands].concat();
-        Some(self.editor.module.imply(op::ExtInst, span, &terms))
+        operands[VARIABLE] = value;
+        let result = self.editor.new_id(None);
+        let operands = terms![type_id, result, import, DebugInfo::DebugValue, &operands[..]];
+        Some(self.editor.create(op::ExtInst, span, operands))
     }
 
     /// Finds the value of each placeholder, and adds the phis that this takes, with their debug information.
@@ -187,7 +189,8 @@ impl Promotion<'_, '_> {
             let known = |id: Id| self.promotable.value_decorations.values().get(id.index()).copied();
             let bits = |id| known(id).or_else(|| known(module.original(id))).unwrap_or(0);
             if (bits(result) | bits(variable)) & !bits(value) != 0 {
-                let copy = self.editor.add(op::CopyObject, load.span(), &[type_id.id, result, value], &[]);
+                let span = load.span();
+                let copy = self.editor.create(op::CopyObject, span, terms![type_id.id, result, value]);
                 copies.insert(handle, copy);
                 self.editor.inherit(variable, result, Inheritance::Value);
             } else {

@@ -43,7 +43,8 @@ pub(in crate::legalize) fn rename_assignments(
         let mut assignments = vec![(writes[0].0, name)];
         for &(block, handle) in &writes[1..] {
             let id = editor.derive_id(name, Inheritance::All);
-            editor.module.set_id(editor.module.get(handle).result_place(), id);
+            let result = editor.module.get(handle).result_place();
+            editor.module.set_id(result, id);
             assignments.push((block, id));
         }
         for &(place, write) in near_reads {

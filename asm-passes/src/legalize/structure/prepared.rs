@@ -9,6 +9,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::module::{Block, BlockIndex, FunctionIndex, Handle, Instruction, Module};
+use spirv_asm_ir::terms;
 
 pub(super) fn blocks(editor: &mut IrEditor<'_>, function: FunctionIndex) -> Blocks {
     let mut blocks = editor.blocks(function);
@@ -21,7 +22,8 @@ pub(super) fn blocks(editor: &mut IrEditor<'_>, function: FunctionIndex) -> Bloc
                 && if_true.id == if_false.id
             {
                 block.body.pop_if(|last| editor.module.get(*last).opcode() == op::SelectionMerge);
-                block.terminator = Some(editor.add(op::Branch, branch.span(), &[if_true.id], &[]));
+                let span = branch.span();
+                block.terminator = Some(editor.create(op::Branch, span, terms![if_true.id]));
             }
         }
     }
@@ -49,13 +51,13 @@ fn with_plain_entry(editor: &mut IrEditor<'_>, mut blocks: Blocks) -> Blocks {
     let body =
         Vec::from_iter(blocks[entry].body.extract_if(.., |handle| must_stay_first(module.get(*handle))));
     let variables = variables_written_in_entry(module, &blocks, &body);
-    let stores = variables.into_iter().filter_map(|variable| initializing_store(editor.module, variable));
+    let stores = variables.into_iter().filter_map(|variable| initializing_store(editor, variable));
     blocks[entry].body.splice(..0, stores);
     let new_label = editor.new_id(None);
     let first = Block {
-        label: Some(editor.add(op::Label, span, &[new_label], &[])),
+        label: Some(editor.create(op::Label, span, terms![new_label])),
         body,
-        terminator: Some(editor.add(op::Branch, span, &[label], &[])),
+        terminator: Some(editor.create(op::Branch, span, terms![label])),
         trailing: Vec::new(),
     };
     [first].into_iter().chain(blocks.into_values()).collect()

@@ -8,13 +8,19 @@ use super::graph::{BlockEnding, blocks_by_label};
 use super::plan::{Edge, Planned, Selector, StructurePlan};
 use super::regions::Regions;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal, span_of};
+use spirv_asm_core::number::Scalar;
 use spirv_asm_core::compiled_once::{opaque, sort_by_key};
 use spirv_asm_core::diagnostic::Span;
+use spirv_asm_core::grammar::LoopControl;
+use spirv_asm_core::grammar::SelectionControl;
 use spirv_asm_core::grammar::{Opcode, WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::analysis::{ControlFlow, Dominators};
+use spirv_asm_ir::module::Number;
 use spirv_asm_ir::module::{Block, BlockIndex, Handle, Instruction, Origin};
+use spirv_asm_ir::terms;
+use spirv_asm_ir::typing::Numbers;
 
 /// The blocks of a structured function, at their indices in the plan.
 pub(super) struct WrittenBlocks {
@@ -43,7 +49,7 @@ pub(super) fn write(
     for &block in &order {
         let old_label = blocks[block].label.and_then(|label| editor.module.get(label).result());
         let label = old_label.unwrap_or_else(|| editor.new_id(None));
-        blocks[block].label.get_or_insert_with(|| editor.add(op::Label, spans[block], &[label], &[]));
+        blocks[block].label.get_or_insert_with(|| editor.create(op::Label, spans[block], terms![label]));
         labels.insert(block, label);
     }
     let live = by_label.into_iter().filter(|&(_, block)| plan.graph[block].ending != BlockEnding::Dead);
@@ -124,7 +130,7 @@ struct BlockWriter<'a, 'm> {
 #[derive(Default)]
 struct Selectors {
     /// The number that stands for each goal in a selector.
-    codes: HashMap<BlockIndex, u32>,
+    codes: HashMap<BlockIndex, u64>,
     /// The selector phis that some test depends on.
     phis: HashMap<BlockIndex, Id>,
     pending_phis: Vec<BlockIndex>,
@@ -147,9 +153,8 @@ impl BlockWriter<'_, '_> {
         let Selectors { codes, phis, pending_phis } = &mut self.selectors;
         match selector {
             Selector::Goal(goal) => {
-                let next_code = codes.len() as u32;
-                let type_id = self.editor.unsigned_type(span);
-                self.editor.constant(type_id, &[*codes.entry(goal).or_insert(next_code)], span)
+                let next_code = codes.len() as u64;
+                self.editor.unsigned(Number::Bits(*codes.entry(goal).or_insert(next_code)), span, None)
             }
             Selector::Phi(block) => *phis.entry(block).or_insert_with(|| {
                 pending_phis.push(block);
@@ -161,8 +166,7 @@ impl BlockWriter<'_, '_> {
     /// Adds an instruction to the end of a block's body. Returns its result.
     fn compute(&mut self, block: BlockIndex, opcode: Opcode, type_id: Id, operands: &[Id]) -> Id {
         let result = self.editor.new_id(None);
-        let instruction =
-            self.editor.add(opcode, self.spans[block], &[&[type_id, result], operands].concat(), &[]);
+        let instruction = self.editor.create(opcode, self.spans[block], terms![type_id, result, operands]);
         self.blocks[block].body.push(instruction);
         result
     }
@@ -172,7 +176,7 @@ impl BlockWriter<'_, '_> {
         let span = self.spans[block];
         let Some((selector, goals)) = &planned.test else { return };
         let selector = self.value(*selector, span);
-        let bool_type = self.editor.bool_type(span);
+        let bool_type = self.editor.type_with(op::TypeBool, span, &[]);
         let mut condition = None;
         for &goal in goals {
             let code = self.value(Selector::Goal(goal), span);
@@ -182,7 +186,8 @@ impl BlockWriter<'_, '_> {
         }
         let targets = planned.targets.iter().map(|target| self.labels[target]);
         let operands = Vec::from_iter(condition.into_iter().chain(targets));
-        self.blocks[block].terminator = Some(self.editor.add(op::BranchConditional, span, &operands, &[]));
+        self.blocks[block].terminator =
+            Some(self.editor.create(op::BranchConditional, span, terms![&operands[..]]));
     }
 
     fn write_selector_phis(&mut self) -> Result<(), Refusal> {
@@ -190,7 +195,7 @@ impl BlockWriter<'_, '_> {
             let mut arrivals = self.plan.blocks[block].arrivals.clone();
             let span = self.spans[block];
             sort_by_key(&mut arrivals, |edge| (edge.from, edge.slot));
-            let type_id = self.editor.unsigned_type(span);
+            let type_id = self.editor.numbers(Numbers::new(Scalar::U32, 1), span);
             let mut incoming = Vec::new();
             for edges in arrivals.chunk_by(|a, b| a.from == b.from) {
                 let parent = self.ends[edges[0].from];
@@ -220,8 +225,8 @@ impl BlockWriter<'_, '_> {
             Some((literal.words.to_vec(), values[position]))
         });
         Vec::from_iter(cases).into_iter().fold(values[0], |otherwise, (literal, value)| {
-            let bool_type = self.editor.bool_type(span);
-            let literal = self.editor.constant(case_type, &literal, span);
+            let bool_type = self.editor.type_with(op::TypeBool, span, &[]);
+            let literal = self.editor.constant(op::Constant, span, case_type, terms![&literal[..]], None);
             let is_case = self.compute(parent, op::IEqual, bool_type, &[chooser.id, literal]);
             self.compute(parent, op::Select, type_id, &[is_case, value, otherwise])
         })
@@ -238,14 +243,19 @@ impl BlockWriter<'_, '_> {
             }
             self.blocks[block].body.push(merge);
         } else if !named.is_empty() {
-            let opcode = if planned.loop_merge.is_some() { op::LoopMerge } else { op::SelectionMerge };
-            self.blocks[block].body.push(self.editor.add(opcode, span, &named, &[0]));
+            let merge = match planned.loop_merge {
+                Some(_) => self.editor.create(op::LoopMerge, span, terms![&named[..], LoopControl::None]),
+                None => {
+                    self.editor.create(op::SelectionMerge, span, terms![&named[..], SelectionControl::None])
+                }
+            };
+            self.blocks[block].body.push(merge);
         }
         let terminator = match (self.blocks[block].terminator, &planned.targets[..]) {
-            (None, []) => self.editor.add(op::Unreachable, span, &[], &[]),
-            (None, [target, ..]) => self.editor.add(op::Branch, span, &[self.labels[target]], &[]),
+            (None, []) => self.editor.create(op::Unreachable, span, &[]),
+            (None, [target, ..]) => self.editor.create(op::Branch, span, terms![self.labels[target]]),
             (Some(_), [target, other]) if target == other && planned.selection_merge.is_none() => {
-                self.editor.add(op::Branch, span, &[self.labels[target]], &[])
+                self.editor.create(op::Branch, span, terms![self.labels[target]])
             }
             (Some(test), _) if planned.test.is_some() => test,
             (Some(written), targets) => self.retarget(written, targets, regions),

@@ -1,8 +1,9 @@
 //! Finds where an invocation ends, which is where it writes its log out.
 
-use super::code::{Anchor, CodeWriter};
+use super::code::CodeWriter;
 use crate::program::{Api, Program};
 use spirv_asm_core::grammar::op;
+use spirv_asm_ir::builder::Anchor;
 use spirv_asm_ir::module::{Handle, IdOperand};
 
 pub(super) enum InvocationEnding {
@@ -27,7 +28,7 @@ impl InvocationEnding {
         Self::Returns(terminators.filter(|&handle| module.get(handle).opcode() == op::Return).collect())
     }
 
-    pub fn write(self, code: &mut CodeWriter<'_, '_>, last: impl Fn(&mut CodeWriter<'_, '_>)) {
+    pub fn write(self, code: &mut CodeWriter<'_>, last: impl Fn(&mut CodeWriter<'_>)) {
         match self {
             Self::Returns(returns) => {
                 for handle in returns {
@@ -41,7 +42,7 @@ impl InvocationEnding {
                     last(code);
                 });
                 for operand in operands {
-                    code.declarer.module.set_id(operand.place, caller);
+                    code.builder.module.set_id(operand.place, caller);
                 }
             }
         }

@@ -8,7 +8,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::Type;
 
-pub(super) fn words_of(code: &mut CodeWriter<'_, '_>, samples: &[Sample]) -> Vec<Id> {
+pub(super) fn words_of(code: &mut CodeWriter<'_>, samples: &[Sample]) -> Vec<Id> {
     let mut words = Vec::new();
     for sample in samples {
         let value = match sample.reading {
@@ -24,7 +24,7 @@ pub(super) fn words_of(code: &mut CodeWriter<'_, '_>, samples: &[Sample]) -> Vec
     words
 }
 
-fn push_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id, shape: &Shape, words: &mut Vec<Id>) {
+fn push_words(code: &mut CodeWriter<'_>, value: Id, type_id: Id, shape: &Shape, words: &mut Vec<Id>) {
     let (value, type_id) = widened(code, value, type_id).unwrap_or((value, type_id));
     let parts = match &shape.form {
         Form::Scalar(_) => return words.extend(scalar_words(code, value, type_id)),
@@ -42,7 +42,7 @@ fn push_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id, shape: &Sha
 
 /// A narrow number as a 32-bit one. A shader's vector is converted whole, which is all that it may do with numbers
 /// that it has only for storage. A kernel's is taken apart first, since PoCL cannot convert a vector of halves.
-fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
+fn widened(code: &mut CodeWriter<'_>, value: Id, type_id: Id) -> Option<(Id, Id)> {
     use AddressingModel::{Physical32, Physical64};
     let is_kernel = matches!(code.module().addressing_model(), Some(Physical32 | Physical64));
     let (scalar, count) = match code.module().as_type(type_id)? {
@@ -61,7 +61,7 @@ fn widened(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Option<(Id,
 }
 
 /// The words of a scalar of 32 or 64 bits. The low word comes first.
-pub(super) fn scalar_words(code: &mut CodeWriter<'_, '_>, value: Id, type_id: Id) -> Vec<Id> {
+pub(super) fn scalar_words(code: &mut CodeWriter<'_>, value: Id, type_id: Id) -> Vec<Id> {
     match code.module().as_type(type_id) {
         Some(Type::Scalar(Scalar::Bool)) => {
             let [one, zero] = code.constants([1, 0]);

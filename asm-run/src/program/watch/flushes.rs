@@ -5,11 +5,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::code::{Anchor, start_of};
+use super::code::start_of;
 use super::probes::LogSite;
 use crate::program::called_function;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::analysis::{CallGraph, ControlFlow, Dominators};
+use spirv_asm_ir::builder::Anchor;
 use spirv_asm_ir::module::{BlockIndex, FunctionIndex, Handle, Module};
 
 /// The most words in the array, unless one probe needs more. A GPU allocates the array for each resident invocation.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::bounds::{ArrayInBlock, Bound, BoundedValue, Bounds, Length, Substitute};
-use super::code::{Anchor, CodeWriter};
+use super::code::CodeWriter;
 use super::flatten::scalar_words;
 use super::log::Logger;
 use super::skips::Skips;
@@ -13,7 +13,8 @@ use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::Term;
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::terms;
 
 /// Whether an index or an offset is inside, and its words. The second word of a 32-bit index is the length if that is measured.
 type Verdict = (Id, [Id; 2]);
@@ -23,7 +24,7 @@ pub(super) fn spare_room_offset(buffer_size: u64) -> u64 {
     buffer_size.next_multiple_of(128)
 }
 
-pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logger<'_>, bounds: &Bounds) {
+pub(super) fn write(code: &mut CodeWriter<'_>, state: &State, logger: &Logger<'_>, bounds: &Bounds) {
     let mut verdicts = HashMap::default();
     let mut skips = Skips::default();
     // `OpCopyMemory` has two pointers.
@@ -54,14 +55,14 @@ pub(super) fn write(code: &mut CodeWriter<'_, '_>, state: &State, logger: &Logge
             .entry(number)
             .or_insert_with(|| compare(code, state, state.pointer_in(function), &bounds.all[number]));
     }
-    skips.reconnect_phis(code.declarer.module);
+    skips.reconnect_phis(code.builder.module);
 }
 
 /// The length of a runtime array, as a `u32`.
-fn measure(code: &mut CodeWriter<'_, '_>, ArrayInBlock { block, member }: ArrayInBlock) -> Option<Id> {
+fn measure(code: &mut CodeWriter<'_>, ArrayInBlock { block, member }: ArrayInBlock) -> Option<Id> {
     let word = code.unsigned_type(32, 1);
-    let length_in = |code: &mut CodeWriter<'_, '_>, pointer| {
-        code.value_of_terms(op::ArrayLength, word, &[Term::Id(pointer), Term::Word(member)])
+    let length_in = |code: &mut CodeWriter<'_>, pointer| {
+        code.value_of_terms(op::ArrayLength, word, terms![pointer, member])
     };
     let Some((index, count)) = block.choice else { return Some(length_in(code, block.base)) };
 
@@ -85,7 +86,7 @@ fn measure(code: &mut CodeWriter<'_, '_>, ArrayInBlock { block, member }: ArrayI
 }
 
 /// Writes one comparison. Where the plan says so, it also replaces the operand by one that is safe if the check fails.
-fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
+fn compare(code: &mut CodeWriter<'_>, state: &State, own: Id, bound: &Bound) -> Option<Verdict> {
     let operand = bound.operand.id;
     let type_id = code.module().type_of(bound.operand.id)?;
     code.go_to(Anchor::Before(bound.operand.place.instruction));
@@ -115,7 +116,7 @@ fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound)
                 Some(code.value(op::Select, index_type, &[is_inside, index, other]))
             });
             if let Some(safe) = safe.filter(|_| is_non_uniform) {
-                code.declarer.decorate(safe, code.span, &[Decoration::NonUniform.into()]);
+                code.builder.decorate(safe, code.span, terms![Decoration::NonUniform]);
             }
             (index, is_inside, safe)
         }
@@ -134,7 +135,7 @@ fn compare(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, bound: &Bound)
         }
     };
     if let Some(safe) = safe {
-        code.declarer.module.set_id(bound.operand.place, safe);
+        code.builder.module.set_id(bound.operand.place, safe);
     }
     let number_type = code.module().type_of(number)?;
     let words = scalar_words(code, number, number_type);

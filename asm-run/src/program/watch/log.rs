@@ -12,7 +12,9 @@ use spirv_asm_core::grammar::{
 };
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::module::{Number, Term};
+use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::module::Number;
+use spirv_asm_ir::terms;
 
 /// The room for watched values and prints.
 pub const LOG_BYTES: u32 = 16 << 20;
@@ -31,20 +33,19 @@ pub(super) fn log_words(has_probes: bool) -> u32 {
 }
 
 /// Declares the block that holds the log's array.
-pub(super) fn declare_log_type(code: &mut CodeWriter<'_, '_>, class: StorageClass, has_probes: bool) -> Id {
+pub(super) fn declare_log_type(code: &mut CodeWriter<'_>, class: StorageClass, has_probes: bool) -> Id {
     let word = code.unsigned_type(32, 1);
     let length = code.constant(log_words(has_probes));
-    let declarer = &mut *code.declarer;
     let span = code.span;
-    let [words, block] = [(); 2].map(|()| declarer.new_id(None));
-    declarer.add(op::TypeArray, span, &[words, word, length].map(Term::Id));
-    declarer.add(op::TypeStruct, span, &[block, words].map(Term::Id));
+    let [words, block] = code.new_ids();
+    let builder = &mut code.builder;
+    builder.add(op::TypeArray, span, terms![words, word, length]);
+    builder.add(op::TypeStruct, span, terms![block, words]);
     if class != StorageClass::CrossWorkgroup {
         let kind = if class == StorageClass::Uniform { Decoration::BufferBlock } else { Decoration::Block };
-        declarer.decorate(words, span, &[Decoration::ArrayStride.into(), Term::Word(4)]);
-        declarer.decorate(block, span, &[kind.into()]);
-        let offset = [Term::Id(block), Term::Word(0), Decoration::Offset.into(), Term::Word(0)];
-        declarer.add(op::MemberDecorate, span, &offset);
+        builder.decorate(words, span, terms![Decoration::ArrayStride, 4]);
+        builder.decorate(block, span, terms![kind]);
+        builder.add(op::MemberDecorate, span, terms![block, 0, Decoration::Offset, 0]);
     }
     block
 }
@@ -61,12 +62,7 @@ pub(super) const FAULT_FIELDS: [StateMember; 3] =
     [StateMember::Fault, StateMember::IndexLow, StateMember::IndexHigh];
 
 impl<'s> Logger<'s> {
-    pub fn define(
-        code: &mut CodeWriter<'_, '_>,
-        state: &'s State,
-        has_probes: bool,
-        has_bounds: bool,
-    ) -> Self {
+    pub fn define(code: &mut CodeWriter<'_>, state: &'s State, has_probes: bool, has_bounds: bool) -> Self {
         let word = code.unsigned_type(32, 1);
         let flag = code.bool_type();
         let flush =
@@ -79,7 +75,7 @@ impl<'s> Logger<'s> {
         Self { state, flush, faults }
     }
 
-    pub fn gather(&self, code: &mut CodeWriter<'_, '_>, own: Id, probe: Option<usize>, words: &[Id]) {
+    pub fn gather(&self, code: &mut CodeWriter<'_>, own: Id, probe: Option<usize>, words: &[Id]) {
         let number = probe.map(|number| code.constant(number as u32));
         let one = code.constant(1);
         let mut position = self.state.get(code, own, StateMember::Gathered);
@@ -91,7 +87,7 @@ impl<'s> Logger<'s> {
         self.state.set(code, own, StateMember::Gathered, position);
     }
 
-    pub fn flush(&self, code: &mut CodeWriter<'_, '_>, own: Id) {
+    pub fn flush(&self, code: &mut CodeWriter<'_>, own: Id) {
         if let Some(flush) = self.flush {
             self.state.call(code, flush, own, &[]);
         }
@@ -99,7 +95,7 @@ impl<'s> Logger<'s> {
 
     pub fn note_fault(
         &self,
-        code: &mut CodeWriter<'_, '_>,
+        code: &mut CodeWriter<'_>,
         own: Id,
         bound: usize,
         is_inside: Id,
@@ -112,7 +108,7 @@ impl<'s> Logger<'s> {
     }
 
     /// Writes an invocation's last words and its fault to the log.
-    pub fn finish(&self, code: &mut CodeWriter<'_, '_>, own: Id) {
+    pub fn finish(&self, code: &mut CodeWriter<'_>, own: Id) {
         self.flush(code, own);
         if let Some((_, report)) = self.faults {
             self.state.call(code, report, own, &[]);
@@ -120,7 +116,7 @@ impl<'s> Logger<'s> {
     }
 }
 
-fn write_flush(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
+fn write_flush(code: &mut CodeWriter<'_>, state: &State, own: Id) {
     let [zero, one, header, first, room, full] =
         code.constants([0, 1, CHUNK_HEADER_WORDS, FIRST_CHUNK, ROOM_FOR_CHUNKS, ROOM_FOR_CHUNKS + 1]);
     let length = state.get(code, own, StateMember::Gathered);
@@ -158,7 +154,7 @@ fn write_flush(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
 
 /// An invocation keeps only its first fault, since later ones may follow from it. The parameters are those
 /// of `note_fault`.
-fn write_note(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, parameters: &[Id]) {
+fn write_note(code: &mut CodeWriter<'_>, state: &State, own: Id, parameters: &[Id]) {
     let earlier = FAULT_FIELDS.map(|field| state.get(code, own, field));
     let zero = code.constant(0);
     let has_earlier = code.condition(op::INotEqual, &[earlier[0], zero]);
@@ -169,7 +165,7 @@ fn write_note(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, parameters:
     }
 }
 
-fn write_report(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
+fn write_report(code: &mut CodeWriter<'_>, state: &State, own: Id) {
     let [zero, one, most, size, first] = code.constants([0, 1, MOST_FAULTS, FAULT_WORDS, FIRST_FAULT]);
     let [number, low, high] = FAULT_FIELDS.map(|field| state.get(code, own, field));
     let has_fault = code.condition(op::INotEqual, &[number, zero]);
@@ -190,19 +186,19 @@ fn write_report(code: &mut CodeWriter<'_, '_>, state: &State, own: Id) {
 }
 
 /// The pointer, the scope and the semantics of an atomic instruction.
-fn counter_operands(code: &mut CodeWriter<'_, '_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
+fn counter_operands(code: &mut CodeWriter<'_>, state: &State, own: Id, counter: u32) -> [Id; 3] {
     let [position, relaxed] = code.constants([counter, MemorySemantics::Relaxed.word()]);
     [state.log_word(code, own, position), state.log_scope, relaxed]
 }
 
 /// The scope of the log's atomic instructions. Nothing else uses this constant, so its value can be changed to suit a device.
-pub(super) fn declare_log_scope(code: &mut CodeWriter<'_, '_>) -> Id {
+pub(super) fn declare_log_scope(code: &mut CodeWriter<'_>) -> Id {
     // Under Vulkan's memory model, `Device` needs a capability of its own.
     let model = code.module().memory_model().and_then(|model| model.enumerant());
     let scope = if model == Some(MemoryModel::Vulkan) { Scope::QueueFamily } else { Scope::Device };
     let word = code.unsigned_type(32, 1);
-    let id = code.declarer.new_id(None);
+    let id = code.new_id();
     let value = Term::Number(Scalar::U32, Number::Bits(scope.word().into()));
-    code.declarer.add(op::Constant, code.span, &[Term::Id(word), Term::Id(id), value]);
+    code.builder.add(op::Constant, code.span, terms![word, id, value]);
     id
 }

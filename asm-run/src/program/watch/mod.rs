@@ -34,13 +34,13 @@ use spirv_asm_core::diagnostic::{Error, Locate, Message, Span};
 use spirv_asm_core::grammar::{Capability, Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Decorations, Features};
+use spirv_asm_ir::builder::Builder;
 use spirv_asm_ir::module::{Handle, Instruction, ReadFrom, Section};
-use spirv_asm_passes::infer::Declarer;
 use spirv_asm_passes::place;
 
 use super::{Api, Count, Delivery, DeviceNeeds, Program, Shape, Variable};
 use bounds::{Bound, Bounds};
-use code::Edits;
+use code::CodeWriter;
 use ending::InvocationEnding;
 use log::{Logger, log_words};
 use probes::LogSite;
@@ -151,9 +151,11 @@ impl Program {
         if self.entry.api == Api::OpenCl {
             dropped.extend(self.needless_symbols());
         }
-        if !dropped.is_empty() {
-            Edits::dropping(dropped).apply(&mut self.module);
+        let mut builder = Builder::new(&mut self.module);
+        for handle in dropped {
+            builder.remove(handle);
         }
+        builder.finish();
         needs.log_scope_word = log_scope.and_then(|scope| self.last_word_of(scope));
         let version = self.module.version.version;
         let header = Header { version, generator: 0, bound: self.module.bound(), schema: 0 };
@@ -186,34 +188,37 @@ impl Program {
     ) -> Result<Id, Error> {
         let entry = &self.entry;
         let ending = InvocationEnding::of(self);
-        let mut edits = Edits::dropping(self.superseded());
+        let superseded = self.superseded();
         let flushes = flushes::plan(&self.module, entry.functions[0], sites);
-        let added = Declarer::lend(&mut self.module, |declarer| {
-            let code = &mut edits.writer(declarer);
-            let state = State::declare(code, plan, entry, flushes.most_words);
-            let logger = Logger::define(code, &state, !sites.is_empty(), !bounds.accesses.is_empty());
-            state.start(code, entry, invocations, watched)?;
-            guards::write(code, &state, &logger, bounds);
-            for &(function, anchor) in &flushes.at {
-                code.go_to(anchor);
-                logger.flush(code, state.pointer_in(function));
+        let mut builder = Builder::new(&mut self.module);
+        for handle in superseded {
+            builder.remove(handle);
+        }
+        let mut writer = CodeWriter::new(builder);
+        let code = &mut writer;
+        let state = State::declare(code, plan, entry, flushes.most_words);
+        let logger = Logger::define(code, &state, !sites.is_empty(), !bounds.accesses.is_empty());
+        if let Err(reason) = state.start(code, entry, invocations, watched) {
+            return Err(self.cannot_instrument(reason));
+        }
+        guards::write(code, &state, &logger, bounds);
+        for &(function, anchor) in &flushes.at {
+            code.go_to(anchor);
+            logger.flush(code, state.pointer_in(function));
+        }
+        for (number, site) in sites.iter().enumerate() {
+            code.go_to(site.anchor);
+            let own = state.pointer_in(site.function);
+            let flushes_first = flushes.before_sites.contains(&number);
+            if flushes_first {
+                logger.flush(code, own);
             }
-            for (number, site) in sites.iter().enumerate() {
-                code.go_to(site.anchor);
-                let own = state.pointer_in(site.function);
-                let flushes_first = flushes.before_sites.contains(&number);
-                if flushes_first {
-                    logger.flush(code, own);
-                }
-                let words = flatten::words_of(code, &site.samples);
-                logger.gather(code, own, (flushes_first || !site.follows).then_some(number), &words);
-            }
-            ending.write(code, |code| logger.finish(code, state.pointer_in(entry.functions[0])));
-            Ok(state.log_scope)
-        });
-        let log_scope = added.map_err(|reason| self.cannot_instrument(reason))?;
-        edits.apply(&mut self.module);
-        Ok(log_scope)
+            let words = flatten::words_of(code, &site.samples);
+            logger.gather(code, own, (flushes_first || !site.follows).then_some(number), &words);
+        }
+        ending.write(code, |code| logger.finish(code, state.pointer_in(entry.functions[0])));
+        writer.builder.finish();
+        Ok(state.log_scope)
     }
 
     fn free_delivery(&self, decorations: &Decorations<'_>) -> Delivery {
@@ -290,7 +295,7 @@ impl Program {
         printing.chain(self.other_entry_points()).collect()
     }
 
-    /// Puts the new declarations in their places, and checks the result.
+    /// Sorts the module, lists the new variables in the interface, and checks the result.
     fn arrange_and_check(&mut self) -> Result<(), Error> {
         let mut log = self.module.checks.log();
         let (module, input) = self.module.edit();

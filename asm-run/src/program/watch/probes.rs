@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::Watching;
-use super::code::{Anchor, start_of};
+use super::code::start_of;
 use super::wanted::{find_ids, never_shown};
 use crate::program::shape::{Obstacle, Shapes};
 use crate::program::{Program, Shape, called_function, parameters};
@@ -15,6 +15,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_ir::analysis::{Decorations, Features, Type};
 use spirv_asm_ir::layout::LayoutRules;
+use spirv_asm_ir::builder::Anchor;
 use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Origin, Section};
 
 /// The most scalars in one logged value. The added code extracts each separately, and so grows with them.

@@ -7,10 +7,13 @@
 
 use foldhash::HashMap;
 
-use super::code::{Anchor, CodeWriter};
+use super::code::CodeWriter;
+use spirv_asm_core::grammar::SelectionControl;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module};
+use spirv_asm_ir::terms;
 
 #[derive(Default)]
 pub(super) struct Skips {
@@ -23,11 +26,11 @@ pub(super) struct Skips {
 impl Skips {
     /// Makes `access` run only if `is_inside` holds. Its result is otherwise zero.
     /// The accesses of one block must come in their order, each once.
-    pub fn skip_unless(&mut self, code: &mut CodeWriter<'_, '_>, access: Handle, is_inside: Id) {
+    pub fn skip_unless(&mut self, code: &mut CodeWriter<'_>, access: Handle, is_inside: Id) {
         let Some((label, before)) = self.piece_before(code, access) else { return };
-        let [inside, after] = [(); 2].map(|()| code.declarer.new_id(None));
+        let [inside, after] = code.new_ids();
         code.go_to(Anchor::Before(access));
-        code.write(op::SelectionMerge, &[Term::Id(after), Term::Word(0)]);
+        code.write(op::SelectionMerge, terms![after, SelectionControl::None]);
         code.effect(op::BranchConditional, &[is_inside, inside, after]);
         code.effect(op::Label, &[inside]);
         code.go_to(Anchor::After(access));
@@ -37,15 +40,15 @@ impl Skips {
         // A phi takes over the result, so all its uses stay as they are.
         let instruction = code.module().get(access);
         if let Some((result_type, result)) = instruction.result_type().zip(instruction.result_operand()) {
-            let reached = code.declarer.new_id(None);
+            let reached = code.new_id();
             let zero = code.null(result_type.id);
-            code.declarer.module.set_id(result.place, reached);
+            code.builder.module.set_id(result.place, reached);
             code.effect(op::Phi, &[result_type.id, result.id, reached, inside, zero, before]);
         }
     }
 
     /// The label of the author's block that holds `access`, and of the piece of it that runs just before `access`.
-    fn piece_before(&mut self, code: &mut CodeWriter<'_, '_>, access: Handle) -> Option<(Id, Id)> {
+    fn piece_before(&mut self, code: &mut CodeWriter<'_>, access: Handle) -> Option<(Id, Id)> {
         let module = code.module();
         let outline = module.outline();
         let block = &outline.functions[outline.function_of(access)?].blocks[outline.block_of(access)?];
@@ -65,7 +68,7 @@ impl Skips {
     /// block becomes the first of the body. Returns the label of that block.
     fn end_header(
         &mut self,
-        code: &mut CodeWriter<'_, '_>,
+        code: &mut CodeWriter<'_>,
         header: Id,
         access: Handle,
         loop_merge: Handle,
@@ -73,15 +76,15 @@ impl Skips {
     ) -> Option<Id> {
         let [_merge_block, continue_target] = code.module().get(loop_merge).first_ids()?;
         let targets = Vec::from_iter(code.module().get(terminator).labels().map(|target| target.id));
-        let body = code.declarer.new_id(None);
+        let body = code.new_id();
         code.go_to(Anchor::Before(access));
         code.move_here(loop_merge);
         code.run_into(body);
 
         if continue_target.id == header && targets.contains(&header) {
             // The loop was one block. Its back edge gets a block of its own.
-            let back = code.declarer.new_id(None);
-            code.declarer.module.set_id(continue_target.place, back);
+            let back = code.new_id();
+            code.builder.module.set_id(continue_target.place, back);
             code.go_to(Anchor::Before(terminator));
             code.run_into(back);
             self.continue_targets.insert(header, back);

@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 
 use super::Bounds;
-use super::code::{Anchor, CodeWriter, start_of};
+use super::code::{CodeWriter, start_of};
 use super::log::{CHUNK_HEADER_WORDS, FAULT_FIELDS, declare_log_scope, declare_log_type};
 use crate::program::{Api, ChosenEntryPoint, Delivery, Program, parameters};
 use spirv_asm_core::grammar::{
@@ -16,7 +16,9 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
-use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Section, Term};
+use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Section};
+use spirv_asm_ir::terms;
 
 /// The state's members that are a `u32`. The array of gathered words follows, and in a kernel the log and the
 /// addresses of its buffers.
@@ -86,7 +88,7 @@ pub(super) struct State {
 
 impl State {
     pub fn declare(
-        code: &mut CodeWriter<'_, '_>,
+        code: &mut CodeWriter<'_>,
         plan: StatePlan,
         entry: &ChosenEntryPoint,
         most_gathered: u32,
@@ -100,21 +102,21 @@ impl State {
             _ => (StorageClass::Private, StorageClass::StorageBuffer),
         };
         if address_width == 64 && !Features::of(code.module()).has_capability(Capability::Int64) {
-            code.declarer.add(op::Capability, code.span, &[Capability::Int64.into()]);
+            code.builder.add(op::Capability, code.span, terms![Capability::Int64]);
         }
         let log_type = declare_log_type(code, log_class, plan.has_probes);
         let log_pointer_type = code.pointer_type(log_class, log_type);
         let word = code.unsigned_type(32, 1);
         let length = code.constant(CHUNK_HEADER_WORDS + most_gathered);
         let mut members = vec![word; ARRAY_MEMBER];
-        members.push(code.declare(op::TypeArray, &[word, length]));
+        members.push(code.declare(op::TypeArray, terms![word, length]));
         if is_kernel {
             members.push(log_pointer_type);
             members.resize(members.len() + plan.buffers.len(), code.unsigned_type(address_width, 1));
         }
-        let state_type = code.declare(op::TypeStruct, &members);
+        let state_type = code.declare(op::TypeStruct, terms![&members[..]]);
         let pointer_type = code.pointer_type(class, state_type);
-        let [log, own] = [(); 2].map(|()| code.declarer.new_id(None));
+        let [log, own] = code.new_ids();
         let mut state = Self {
             plan,
             is_kernel,
@@ -130,21 +132,21 @@ impl State {
         };
         match state.plan.delivery {
             Delivery::Descriptor { set, binding, .. } => {
-                global_variable(code, pointer_type, own, class);
-                global_variable(code, log_pointer_type, log, log_class);
+                code.builder.add(op::Variable, code.span, terms![pointer_type, own, class]);
+                code.builder.add(op::Variable, code.span, terms![log_pointer_type, log, log_class]);
                 for (kind, number) in [(Decoration::DescriptorSet, set), (Decoration::Binding, binding)] {
-                    code.declarer.decorate(log, code.span, &[kind.into(), Term::Word(number)]);
+                    code.builder.decorate(log, code.span, terms![kind, number]);
                 }
             }
             _ => state.add_parameters(code, entry),
         }
         for &function in &entry.functions {
-            allow_side_effects(code.declarer.module, function);
+            allow_side_effects(code.builder.module, function);
         }
         state
     }
 
-    fn add_parameters(&mut self, code: &mut CodeWriter<'_, '_>, entry: &ChosenEntryPoint) {
+    fn add_parameters(&mut self, code: &mut CodeWriter<'_>, entry: &ChosenEntryPoint) {
         // For each function that changes, the type of its new parameter.
         let mut changed = HashMap::default();
         for (position, &index) in entry.functions.iter().enumerate() {
@@ -156,14 +158,13 @@ impl State {
                 continue;
             };
             let last = parameters(module, index).last().unwrap_or(definition).handle;
-            let mut parts = Vec::from_iter(module.type_parts(signature.id));
+            let parts = Vec::from_iter(module.type_parts(signature.id));
             let (type_id, parameter) = match position {
                 0 => (self.log_pointer_type, self.log),
-                _ => (self.pointer_type, *self.passed.entry(index).or_insert(code.declarer.new_id(None))),
+                _ => (self.pointer_type, *self.passed.entry(index).or_insert(code.new_id())),
             };
-            parts.push(type_id);
-            let longer = code.declare(op::TypeFunction, &parts);
-            code.declarer.module.set_id(signature.place, longer);
+            let longer = code.declare(op::TypeFunction, terms![&parts[..], type_id]);
+            code.builder.module.set_id(signature.place, longer);
             code.go_to(Anchor::After(last));
             code.effect(op::FunctionParameter, &[type_id, parameter]);
             changed.insert(name, type_id);
@@ -187,7 +188,7 @@ impl State {
     /// Fills the state at the start of the entry point. The error says why the module cannot be instrumented.
     pub fn start(
         &self,
-        code: &mut CodeWriter<'_, '_>,
+        code: &mut CodeWriter<'_>,
         entry: &ChosenEntryPoint,
         invocations: [u32; 3],
         watched: Option<[u32; 3]>,
@@ -196,8 +197,7 @@ impl State {
         let first_block = code.module().outline().functions[entry.functions[0]].blocks.values().first();
         code.go_to(first_block.and_then(|block| start_of(code.module(), block)).ok_or(obstacle)?);
         if self.is_kernel {
-            let terms = [Term::Id(self.pointer_type), Term::Id(self.own), self.class.into()];
-            code.write(op::Variable, &terms);
+            code.write(op::Variable, terms![self.pointer_type, self.own, self.class]);
             let member = self.member(code, self.own, LOG_MEMBER, self.log_pointer_type);
             code.effect(op::Store, &[member, self.log]);
         }
@@ -229,14 +229,17 @@ impl State {
         Ok(())
     }
 
-    fn load_invocation_id(&self, code: &mut CodeWriter<'_, '_>) -> Option<[Id; 3]> {
+    fn load_invocation_id(&self, code: &mut CodeWriter<'_>) -> Option<[Id; 3]> {
         let variable = self.plan.invocation_id.unwrap_or_else(|| {
             let vector = code.unsigned_type(self.address_width, 3);
-            let variable = code.declarer.new_id(None);
+            let variable = code.new_id();
             let pointer_type = code.pointer_type(StorageClass::Input, vector);
-            global_variable(code, pointer_type, variable, StorageClass::Input);
-            let built_in = [Decoration::BuiltIn.into(), BuiltIn::GlobalInvocationId.into()];
-            code.declarer.decorate(variable, code.span, &built_in);
+            code.builder.add(op::Variable, code.span, terms![pointer_type, variable, StorageClass::Input]);
+            code.builder.decorate(
+                variable,
+                code.span,
+                terms![Decoration::BuiltIn, BuiltIn::GlobalInvocationId],
+            );
             variable
         });
         let module = code.module();
@@ -260,9 +263,9 @@ impl State {
     /// A function that takes `parameter_types`. `body` gets its pointer to the state, and those parameters.
     pub fn function(
         &self,
-        code: &mut CodeWriter<'_, '_>,
+        code: &mut CodeWriter<'_>,
         parameter_types: &[Id],
-        body: impl FnOnce(&mut CodeWriter<'_, '_>, Id, &[Id]),
+        body: impl FnOnce(&mut CodeWriter<'_>, Id, &[Id]),
     ) -> Id {
         let mut all = parameter_types.to_vec();
         all.extend(self.is_kernel.then_some(self.pointer_type));
@@ -273,47 +276,47 @@ impl State {
     }
 
     /// Calls a function that [`Self::function`] made.
-    pub fn call(&self, code: &mut CodeWriter<'_, '_>, function: Id, state: Id, arguments: &[Id]) {
+    pub fn call(&self, code: &mut CodeWriter<'_>, function: Id, state: Id, arguments: &[Id]) {
         let mut arguments = arguments.to_vec();
         arguments.extend(self.is_kernel.then_some(state));
         code.call(function, &arguments);
     }
 
-    pub fn get(&self, code: &mut CodeWriter<'_, '_>, state: Id, field: StateMember) -> Id {
+    pub fn get(&self, code: &mut CodeWriter<'_>, state: Id, field: StateMember) -> Id {
         let word = code.unsigned_type(32, 1);
         self.load(code, state, field as usize, word)
     }
 
-    pub fn set(&self, code: &mut CodeWriter<'_, '_>, state: Id, field: StateMember, value: Id) {
+    pub fn set(&self, code: &mut CodeWriter<'_>, state: Id, field: StateMember, value: Id) {
         let word = code.unsigned_type(32, 1);
         let member = self.member(code, state, field as usize, word);
         code.effect(op::Store, &[member, value]);
     }
 
     /// The address of one of [`Bounds::buffers`].
-    pub fn address(&self, code: &mut CodeWriter<'_, '_>, state: Id, buffer: usize) -> Id {
+    pub fn address(&self, code: &mut CodeWriter<'_>, state: Id, buffer: usize) -> Id {
         let size_type = code.unsigned_type(self.address_width, 1);
         self.load(code, state, FIRST_ADDRESS_MEMBER + buffer, size_type)
     }
 
     /// A pointer to a word of the log.
-    pub fn log_word(&self, code: &mut CodeWriter<'_, '_>, state: Id, position: Id) -> Id {
+    pub fn log_word(&self, code: &mut CodeWriter<'_>, state: Id, position: Id) -> Id {
         let log =
             if self.is_kernel { self.load(code, state, LOG_MEMBER, self.log_pointer_type) } else { self.log };
         word_of_array(code, self.log_class, log, 0, position)
     }
 
     /// A pointer to a word of the invocation's own array.
-    pub fn gathered_word(&self, code: &mut CodeWriter<'_, '_>, state: Id, position: Id) -> Id {
+    pub fn gathered_word(&self, code: &mut CodeWriter<'_>, state: Id, position: Id) -> Id {
         word_of_array(code, self.class, state, ARRAY_MEMBER, position)
     }
 
-    fn load(&self, code: &mut CodeWriter<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
+    fn load(&self, code: &mut CodeWriter<'_>, state: Id, member: usize, type_id: Id) -> Id {
         let member = self.member(code, state, member, type_id);
         code.value(op::Load, type_id, &[member])
     }
 
-    fn member(&self, code: &mut CodeWriter<'_, '_>, state: Id, member: usize, type_id: Id) -> Id {
+    fn member(&self, code: &mut CodeWriter<'_>, state: Id, member: usize, type_id: Id) -> Id {
         let pointer_type = code.pointer_type(self.class, type_id);
         let index = code.constant(member as u32);
         code.value(op::AccessChain, pointer_type, &[state, index])
@@ -321,7 +324,7 @@ impl State {
 }
 
 fn word_of_array(
-    code: &mut CodeWriter<'_, '_>,
+    code: &mut CodeWriter<'_>,
     class: StorageClass,
     holder: Id,
     member: usize,
@@ -331,10 +334,6 @@ fn word_of_array(
     let member = code.constant(member as u32);
     let pointer_type = code.pointer_type(class, word);
     code.value(op::AccessChain, pointer_type, &[holder, member, position])
-}
-
-fn global_variable(code: &mut CodeWriter<'_, '_>, pointer_type: Id, variable: Id, class: StorageClass) {
-    code.declarer.add(op::Variable, code.span, &[Term::Id(pointer_type), Term::Id(variable), class.into()]);
 }
 
 /// A compiler may drop or merge the calls of a function that claims to write nothing.
