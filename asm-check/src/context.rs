@@ -251,7 +251,7 @@ impl<'a> Context<'a> {
         self.is_logical || self.has_physical_buffers && class != StorageClass::PhysicalStorageBuffer
     }
 
-    /// The type of a value. This and the next four stop the check where [`Types`] has no answer.
+    /// The type of a value. This and the next six stop the check where [`Types`] has no answer.
     #[inline]
     pub fn type_of(&self, value: Id) -> CheckResult<Id> {
         self.types.of_value(value).or_unknown()
@@ -269,6 +269,15 @@ impl<'a> Context<'a> {
 
     pub fn numbers(&self, type_id: Id) -> CheckResult<Numbers> {
         self.types.numbers(type_id).or_unknown()
+    }
+
+    #[inline]
+    pub fn pointer_of(&self, value: Id) -> CheckResult<(StorageClass, Id)> {
+        self.pointer(self.type_of(value)?)
+    }
+
+    pub fn numbers_of(&self, value: Id) -> CheckResult<Numbers> {
+        self.numbers(self.type_of(value)?)
     }
 
     pub fn constant(&self, id: Id) -> CheckResult<Value<'a>> {

@@ -21,7 +21,7 @@ const PARTS_COMPARED: usize = 1024;
 const NO_COMPONENT: u32 = u32::MAX;
 
 fn component_count(cx: &Context<'_>, value: Id) -> CheckResult<u32> {
-    Ok(cx.numbers(cx.type_of(value)?)?.count.into())
+    Ok(cx.numbers_of(value)?.count.into())
 }
 
 pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
@@ -42,7 +42,7 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
         Type::Matrix { count, .. } => (count.into(), "columns"),
         Type::Array { length, .. } => {
             // `spirv-val` counts a constant's elements only against a 32-bit length.
-            is_enforced = !instruction.is_constant() || cx.numbers(cx.type_of(length)?)?.width() == 32;
+            is_enforced = !instruction.is_constant() || cx.numbers_of(length)?.width() == 32;
             (cx.constant(length)?, "elements")
         }
         Type::Struct => (cx.module.part_count(composite.id).into(), "members"),

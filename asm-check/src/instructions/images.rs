@@ -134,7 +134,7 @@ fn check_storage_access(
 fn check_texel_pointer(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     use ImageFormat::*;
     let [pointer, _, sample] = instruction.first_ids().or_unknown()?;
-    let image = cx.types.image(cx.pointer(cx.type_of(pointer.id)?)?.1).or_unknown()?;
+    let image = cx.types.image(cx.pointer_of(pointer.id)?.1).or_unknown()?;
     let has_atomics = matches!(image.format, R32f | R32i | R32ui | R64i | R64ui)
         || cx.may_use(Capability::AtomicFloat16VectorNV);
     if !has_atomics && cx.is_vulkan {

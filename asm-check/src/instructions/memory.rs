@@ -19,7 +19,7 @@ const STEPS_TRACED: usize = 32;
 pub(super) fn check(cx: &Context<'_>, access: Instruction<'_>) -> CheckResult {
     let [pointer] = access.first_ids().or_unknown()?;
     let opcode = access.opcode();
-    let (class, pointee) = cx.pointer(cx.type_of(pointer.id)?)?;
+    let (class, pointee) = cx.pointer_of(pointer.id)?;
     if opcode != op::CopyMemorySized {
         let is_void = matches!(cx.types.shape(pointee), Some(Type::Void));
         require!(cx, !is_void, TypeMismatch, pointer.place, "{} points to `void`", cx.name(pointer.id));

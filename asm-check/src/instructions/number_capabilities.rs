@@ -9,7 +9,7 @@ use spirv_asm_ir::typing::Numbers;
 
 pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     let [operand] = instruction.first_ids().or_unknown()?;
-    let numbers = cx.numbers(cx.type_of(operand.id)?)?;
+    let numbers = cx.numbers_of(operand.id)?;
     check_factors(cx, instruction, numbers)?;
     let capability = match (numbers.count, numbers.width()) {
         (1, _) => Capability::DotProductInput4x8BitPacked,
@@ -51,7 +51,7 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
         _ => &[],
     };
     for factor in unsigned {
-        if !matches!(cx.numbers(cx.type_of(factor.id)?)?.scalar, Scalar::Int { signed: false, .. }) {
+        if !matches!(cx.numbers_of(factor.id)?.scalar, Scalar::Int { signed: false, .. }) {
             bail!(cx, TypeMismatch, factor.place, "{} must have unsigned components", cx.name(factor.id));
         }
     }

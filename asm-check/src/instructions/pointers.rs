@@ -114,7 +114,7 @@ pub(super) fn check_element_chain(cx: &Context<'_>, chain: Instruction<'_>) -> C
 pub(super) fn check_array_length(cx: &Context<'_>, length: Instruction<'_>) -> CheckResult {
     let [pointer] = length.first_ids().or_unknown()?;
     let member = length.numbers().next().or_unknown()?;
-    let (_, structure) = cx.pointer(cx.type_of(pointer.id)?)?;
+    let (_, structure) = cx.pointer_of(pointer.id)?;
     let last = cx.module.part_count(cx.types.get(structure).or_unknown()?.id).checked_sub(1).or_unknown()?;
     let ends_open =
         matches!(cx.shape(cx.module.type_part(structure, last).or_unknown()?)?, Type::RuntimeArray { .. });

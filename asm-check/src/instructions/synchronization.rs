@@ -212,7 +212,7 @@ fn check_semantics(
 fn check_atomic_memory(cx: &Context<'_>, atomic: Instruction<'_>) -> CheckResult {
     use StorageClass::*;
     let [pointer] = atomic.first_ids().or_unknown()?;
-    let (class, pointee) = cx.pointer(cx.type_of(pointer.id)?)?;
+    let (class, pointee) = cx.pointer_of(pointer.id)?;
     let is_allowed = match class {
         Uniform | StorageBuffer | Workgroup | Image | PhysicalStorageBuffer | TaskPayloadWorkgroupEXT => true,
         CrossWorkgroup | Generic | AtomicCounter => !cx.is_vulkan,

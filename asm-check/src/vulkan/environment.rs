@@ -41,7 +41,7 @@ fn check_instruction(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckRes
         }
         op::BitCount | op::BitReverse | op::BitFieldInsert | op::BitFieldSExtract | op::BitFieldUExtract => {
             let [base] = instruction.first_ids().or_unknown()?;
-            let width = cx.numbers(cx.type_of(base.id)?)?.width();
+            let width = cx.numbers_of(base.id)?.width();
             let rule = || format!("Vulkan has `{}` only for 32-bit integers", instruction.name());
             require!(cx, width == 32, Environment, base.place, "without `maintenance9`, {}", rule());
         }

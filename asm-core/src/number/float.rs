@@ -1,7 +1,7 @@
 //! Float literals: decimal, hex, `inf` and `nan`, with the rounding of `spirv-as`.
 
 use super::NumberError::{self, Malformed, OutOfRange};
-use super::integer::split_sign;
+use super::integer::{low_bits, split_sign};
 use crate::grammar::{Enumerant, FPEncoding};
 
 /// A binary floating-point format.
@@ -175,7 +175,8 @@ impl NarrowFloat {
         let bits_of = |value: f32| format.bits_of(value.into()).ok().map(|bits| bits as u32);
         let largest = format.largest() as f32;
         // Rounding toward zero drops the lower bits, so they may all be set.
-        let dropped_bits = (1 << (FloatFormat::F32.fraction_bits() - format.fraction_bits())) - 1;
+        let dropped_bits =
+            low_bits(u64::MAX, FloatFormat::F32.fraction_bits() - format.fraction_bits()) as u32;
         let rounded_down = f32::from_bits(largest.to_bits() | dropped_bits);
         Self {
             width: format.width(),

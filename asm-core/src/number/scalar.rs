@@ -163,3 +163,23 @@ impl fmt::Display for Scalar {
         }
     }
 }
+
+#[test]
+fn only_numbers_of_known_formats_and_widths_have_literals() {
+    // The values of `FPEncoding` in the specification.
+    const BFLOAT16: u32 = 0;
+    const E4M3: u32 = 4214;
+    let cases: [(Opcode, &[u32], Scalar, bool); 7] = [
+        (op::TypeBool, &[], Scalar::Bool, false),
+        (op::TypeInt, &[48, 1], Scalar::Int { width: 48, signed: true }, true),
+        (op::TypeInt, &[128, 0], Scalar::Int { width: 128, signed: false }, false),
+        (op::TypeFloat, &[16], Scalar::Float(FloatFormat::F16), true),
+        (op::TypeFloat, &[16, BFLOAT16], Scalar::Float(FloatFormat::BFloat16), true),
+        (op::TypeFloat, &[16, E4M3], Scalar::UnknownFloat { width: 16, has_encoding: true }, false),
+        (op::TypeFloat, &[24], Scalar::UnknownFloat { width: 24, has_encoding: false }, false),
+    ];
+    for (opcode, operands, scalar, has_literals) in cases {
+        assert_eq!(Scalar::declared_by(opcode, operands), Some(scalar));
+        assert_eq!((scalar.has_literals(), scalar.parse(b"1").is_ok()), (has_literals, has_literals));
+    }
+}

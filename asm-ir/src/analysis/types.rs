@@ -1,4 +1,6 @@
 //! The types of ids, and what each type consists of.
+//!
+//! [`Module::type_of`] gives the id of a value's type, and [`Module::as_type`] reads that id as a [`Type`] to match on.
 
 use crate::module::{IdOperand, Instruction, Module};
 use spirv_asm_core::compiled_once::opaque;
@@ -156,6 +158,13 @@ impl Module {
     /// The number of positions that [`Self::type_part`] takes.
     pub fn part_count(&self, id: Id) -> usize {
         self.definition(id).map_or(0, |declaration| declaration.words().len().saturating_sub(2))
+    }
+
+    /// A scalar type, or the component of a vector type.
+    pub fn component_type(&self, id: Id) -> Option<Scalar> {
+        let component = if let Type::Vector { component, .. } = self.as_type(id)? { component } else { id };
+        let Type::Scalar(scalar) = self.as_type(component)? else { return None };
+        Some(scalar)
     }
 
     /// An image type, or the one inside a sampled image type.

@@ -315,12 +315,5 @@ fn count_of(constant: Constant) -> u64 {
 
 /// The width of a scalar type or of a vector type's component, if it is from 1 to 64 bits.
 fn component_width(module: &Module, type_id: Id) -> Result<u32, NoValue> {
-    let component = match module.as_type(type_id) {
-        Some(Type::Vector { component, .. }) => module.as_type(component),
-        other => other,
-    };
-    match component {
-        Some(Type::Scalar(scalar)) if (1..=64).contains(&scalar.width()) => Ok(scalar.width()),
-        _ => Err(Unknown),
-    }
+    module.component_type(type_id).map(Scalar::width).filter(|width| (1..=64).contains(width)).ok_or(Unknown)
 }

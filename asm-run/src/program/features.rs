@@ -92,8 +92,7 @@ impl Collector<'_> {
         if instruction.opcode() == op::Variable {
             self.variable(instruction);
         } else if name.starts_with("OpGroup")
-            && let Some(Type::Scalar(scalar)) =
-                instruction.first_ids().and_then(|[value]| self.scalar_type(value.id))
+            && let Some(scalar) = instruction.first_ids().and_then(|[value]| self.scalar_type(value.id))
             && let (width @ (8 | 64), false) | (width @ 16, _) = (scalar.width(), scalar.is_float())
         {
             self.need(&["shaderSubgroupExtendedTypes"], &format!("`{name}` on {width}-bit numbers"));
@@ -121,7 +120,7 @@ impl Collector<'_> {
                 (format!("shader{scope}Clock"), format!("`{name}` with the scope `{scope}`"))
             }
             op::FmaKHR => {
-                let Type::Scalar(Scalar::Float(format)) = self.scalar_type(instruction.result()?)? else {
+                let Scalar::Float(format) = self.scalar_type(instruction.result()?)? else {
                     return None;
                 };
                 let width = format.width();
@@ -132,9 +131,7 @@ impl Collector<'_> {
             | op::BitFieldInsert
             | op::BitFieldSExtract
             | op::BitFieldUExtract => {
-                let Type::Scalar(Scalar::Int { width: width @ (8 | 16 | 64), .. }) =
-                    self.scalar_type(operand(0)?)?
-                else {
+                let Scalar::Int { width: width @ (8 | 16 | 64), .. } = self.scalar_type(operand(0)?)? else {
                     return None;
                 };
                 ("maintenance9".into(), format!("`{name}` on {width}-bit integers"))
@@ -239,11 +236,8 @@ impl Collector<'_> {
     }
 
     /// The type of a value, or of its components if it is a vector.
-    fn scalar_type(&self, value: Id) -> Option<Type> {
-        match value_type(self.module, value)? {
-            Type::Vector { component, .. } => self.module.as_type(component),
-            scalar => Some(scalar),
-        }
+    fn scalar_type(&self, value: Id) -> Option<Scalar> {
+        self.module.component_type(self.module.type_of(value)?)
     }
 
     fn is_constant(&self, value: Id) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
-use spirv_asm_core::number::{FloatFormat, Scalar, sign_extended};
+use spirv_asm_core::number::{FloatFormat, Scalar, integer_range, sign_extended};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
@@ -37,8 +37,8 @@ impl Number {
                 Some(format.nearest(self.as_f64())? | sign)
             }
             (Scalar::Int { width, signed }, _) => {
-                let half = 1 << (width - 1);
-                let range = if signed || signless { -half } else { 0 }..if signed { half } else { 2 * half };
+                let lowest = *integer_range(width, signed || signless).start();
+                let range = lowest..=*integer_range(width, signed).end();
                 self.as_integer().filter(|value| range.contains(value)).map(|value| value as u64)
             }
         }
