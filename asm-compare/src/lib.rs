@@ -95,7 +95,7 @@ fn load_pattern(sources: Sources<'_>, options: Options) -> Loaded<'_> {
     }
     if options.arranges() {
         place::arrange(module, ReadFrom::Text(sources, ids), log);
-        let mut kept = Vec::from_iter(module.instructions().map(|instruction| instruction.handle));
+        let mut kept = module.order().to_vec();
         sort(&mut kept);
         module.set_order(kept);
     }

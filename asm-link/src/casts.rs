@@ -4,8 +4,7 @@ use super::remap::IdRemap;
 use super::resolve::Casts;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Role, op};
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::{Anchor, Builder};
 use spirv_asm_ir::module::{IdOperand, Module, Source};
 use spirv_asm_ir::terms;
 

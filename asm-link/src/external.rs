@@ -150,7 +150,7 @@ fn stages(source: Source<'_>, remap: &IdRemap) -> (HashMap<Id, Stages>, HashMap<
 /// The type that a variable holds, or the element of that if it is an array.
 pub(super) fn stored_type(module: &Module, variable: Id) -> Option<Id> {
     let definition = module.definition(variable)?;
-    let Type::Pointer { pointee, .. } = module.as_type(definition.result_type()?.id)? else { return None };
+    let (_, pointee) = module.as_pointer(definition.result_type()?.id)?;
     let stored = pointee.or(definition.data_type().map(|data| data.id))?;
     Some(if let Some(Type::Array { element, .. }) = module.as_type(stored) { element } else { stored })
 }

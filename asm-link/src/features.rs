@@ -10,8 +10,7 @@ use super::contents::{ModuleContents, Usage};
 use super::remap::IdRemap;
 use spirv_asm_core::grammar::{Capability, Enumerant, LinkageType, Needs, WordKind, op};
 use spirv_asm_ir::analysis::Features;
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::{Anchor, Builder};
 use spirv_asm_ir::module::{Handle, Instruction, Module, Section, Source};
 use spirv_asm_ir::terms;
 
@@ -132,9 +131,7 @@ fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[Capability])
     for &capability in added {
         builder.insert(Anchor::Before(first), op::Capability, span, terms![capability]);
     }
-    for &declaration in dropped {
-        builder.remove(declaration);
-    }
+    builder.remove(&Vec::from_iter(dropped.iter().copied()));
     builder.finish();
 }
 

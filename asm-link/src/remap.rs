@@ -3,8 +3,7 @@
 use foldhash::HashSet;
 
 use spirv_asm_core::grammar::Decoration;
-use spirv_asm_core::id::Id;
-use spirv_asm_core::id::IdNumber;
+use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::module::Module;
 

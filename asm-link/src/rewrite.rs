@@ -6,9 +6,7 @@ use super::remap::IdRemap;
 use super::{LinkOptions, annotations};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Anchor, Builder, Term};
 use spirv_asm_ir::module::{Function, Handle, Item, Module, ReadFrom, Section};
 use spirv_asm_passes::place::{Placed, Plan, merge_declarations};
 

@@ -92,9 +92,7 @@ pub(super) fn set_local_sizes(module: &mut Module, local_sizes: &[LocalSize]) {
     };
     let overruled = Vec::from_iter(module.instructions().filter(is_overruled).map(|mode| mode.handle));
     let mut builder = Builder::appending(module);
-    for mode in overruled {
-        builder.remove(mode);
-    }
+    builder.remove(&overruled);
     for &LocalSize { function, size: [x, y, z], span } in local_sizes {
         if functions.remove(&function) {
             builder.add(op::ExecutionMode, span, terms![function, ExecutionMode::LocalSize, x, y, z]);

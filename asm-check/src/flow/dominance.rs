@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::{Body, is_old_debug_info};
+use super::Body;
 use crate::context::Context;
 use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, require};
 use spirv_asm_core::diagnostic::{Check, Message};
@@ -75,7 +75,7 @@ impl Dominance<'_> {
                 let parent = self.body.block_named(incoming.parent.or_unknown()?.id).or_unknown()?;
                 self.check_use(user, incoming.value, parent)
             }),
-            op::ExtInst if is_old_debug_info(user.extended_set().or_unknown()?) => Ok(()),
+            op::ExtInst if user.extended_set().or_unknown()?.is_old_debug_info() => Ok(()),
             op::ExtInstWithForwardRefsKHR => Ok(()),
             _ => user.id_arguments().try_for_each(|used| self.check_use(user, used, block)),
         }

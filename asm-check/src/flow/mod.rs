@@ -11,7 +11,6 @@ mod switches;
 
 pub(super) use recursion::check as check_recursion;
 
-use spirv_asm_core::grammar::Set;
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Constructs, ControlFlow};
 use spirv_asm_ir::module::{Block, BlockIndex, FunctionIndex, Instruction, Place};
@@ -57,11 +56,6 @@ pub(super) fn check_structure(cx: &Context<'_>) {
             }
         }
     }
-}
-
-/// `DebugInfo` and `OpenCL.DebugInfo.100`, whose instructions may stand anywhere and refer ahead.
-fn is_old_debug_info(set: Set) -> bool {
-    set.is_debug_info() && !set.is_non_semantic()
 }
 
 /// The blocks of one function.

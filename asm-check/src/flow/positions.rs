@@ -1,6 +1,6 @@
 //! What must stand at the start of its block: phis, and variables among debug information.
 
-use super::{Body, is_old_debug_info};
+use super::Body;
 use crate::stop::{CheckResult, OrContinue, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
@@ -20,7 +20,7 @@ fn check_block(body: Body<'_>, block: &Block, is_first: bool) -> CheckResult {
         let opcode = instruction.opcode();
         if opcode != op::Phi && !opcode.is_variable() {
             // Non-semantic instructions count as code.
-            let is_exempt = || instruction.extended_set().is_some_and(is_old_debug_info);
+            let is_exempt = || instruction.extended_set().is_some_and(|set| set.is_old_debug_info());
             if first_code.is_none() && !opcode.is_line() && !is_exempt() {
                 first_code = Some(instruction);
             }

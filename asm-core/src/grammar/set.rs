@@ -88,6 +88,11 @@ impl Set {
         self.name().contains("DebugInfo")
     }
 
+    /// Whether it is `DebugInfo` or `OpenCL.DebugInfo.100`, whose instructions may stand anywhere and refer ahead.
+    pub fn is_old_debug_info(self) -> bool {
+        self.is_debug_info() && !self.is_non_semantic()
+    }
+
     /// Whether the set's instructions compute something, and so can stand only in a block.
     /// Nothing is known of a set without a grammar.
     pub fn computes(self) -> bool {

@@ -1,9 +1,12 @@
 //! Which functions call which.
 
 use crate::module::{FunctionIndex, Module};
-use spirv_asm_core::lookup::DenseLists;
+use spirv_asm_core::lookup::{DenseLists, DenseMap, Key};
 
-pub struct CallGraph(DenseLists<FunctionIndex, FunctionIndex>);
+pub struct CallGraph {
+    callees: DenseLists<FunctionIndex, FunctionIndex>,
+    function_count: usize,
+}
 
 impl CallGraph {
     pub fn of(module: &Module) -> Self {
@@ -12,11 +15,40 @@ impl CallGraph {
             let callee = outline.function_named(module, instruction.callee()?.id)?;
             Some((outline.function_of(instruction.handle)?, callee))
         });
-        Self(DenseLists::new(outline.functions.len(), &Vec::from_iter(calls)))
+        let function_count = outline.functions.len();
+        Self { callees: DenseLists::new(function_count, &Vec::from_iter(calls)), function_count }
     }
 
     /// One callee for each call, in the order of the code. A call of an id that is not a function is left out.
     pub fn callees(&self, caller: FunctionIndex) -> &[FunctionIndex] {
-        &self.0[caller]
+        &self.callees[caller]
+    }
+
+    /// The graph whose edges lead from each function to its callers.
+    pub fn reversed(&self) -> Self {
+        let mut calls = Vec::new();
+        for caller in (0..self.function_count).map(FunctionIndex::new) {
+            calls.extend(self.callees(caller).iter().map(|&callee| (callee, caller)));
+        }
+        Self { callees: DenseLists::new(self.function_count, &calls), ..*self }
+    }
+
+    /// Gives each function the `join` of its own `seeds` and those of all functions that reach it, or else `none`.
+    pub fn propagate<T: Copy + Eq>(
+        &self,
+        mut seeds: Vec<(FunctionIndex, T)>,
+        none: T,
+        join: fn(T, T) -> T,
+    ) -> DenseMap<FunctionIndex, T> {
+        let mut found = DenseMap::filled(self.function_count, none);
+        while let Some((function, value)) = seeds.pop() {
+            let joined = join(found[function], value);
+            if joined != std::mem::replace(&mut found[function], joined) {
+                for &callee in self.callees(function) {
+                    seeds.push((callee, value));
+                }
+            }
+        }
+        found
     }
 }

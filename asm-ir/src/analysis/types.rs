@@ -91,8 +91,13 @@ impl Module {
 
     /// The type that a value points to.
     pub fn pointee_of(&self, pointer: Id) -> Option<Id> {
-        let Type::Pointer { pointee, .. } = self.as_type(self.type_of(pointer)?)? else { return None };
-        pointee
+        self.as_pointer(self.type_of(pointer)?)?.1
+    }
+
+    /// The storage class of a pointer type, and its pointee if it is typed.
+    pub fn as_pointer(&self, type_id: Id) -> Option<(StorageClass, Option<Id>)> {
+        let Type::Pointer { storage_class, pointee } = self.as_type(type_id)? else { return None };
+        Some((storage_class, pointee))
     }
 
     /// `None` unless a readable instruction without holes declares the id as a type.

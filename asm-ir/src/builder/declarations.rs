@@ -56,7 +56,9 @@ impl Builder<'_> {
     pub fn numbers(&mut self, Numbers { scalar, count, columns }: Numbers, span: Span) -> Id {
         let mut id = match scalar {
             Scalar::Bool => self.type_with(op::TypeBool, span, &[]),
-            Scalar::Int { width, signed } => self.type_with(op::TypeInt, span, terms![width, u32::from(signed)]),
+            Scalar::Int { width, signed } => {
+                self.type_with(op::TypeInt, span, terms![width, u32::from(signed)])
+            }
             float => self.type_with(op::TypeFloat, span, terms![float.width()]),
         };
         for (opcode, count) in [(op::TypeVector, count), (op::TypeMatrix, columns)] {
@@ -69,28 +71,17 @@ impl Builder<'_> {
 
     /// The type that has `terms` after its result.
     pub fn type_with(&mut self, opcode: Opcode, span: Span, terms: &[Term<'_>]) -> Id {
-        self.find_or_declare(opcode, span, None, terms, None)
+        self.declare(opcode, span, None, terms, None)
     }
 
     /// A 32-bit constant. `original` is as for [`Self::new_id`].
     pub fn unsigned(&mut self, number: Number, span: Span, original: Option<Id>) -> Id {
         let type_id = self.numbers(Numbers::new(Scalar::U32, 1), span);
-        self.constant(op::Constant, span, type_id, &[Term::Number(Scalar::U32, number)], original)
+        self.declare(op::Constant, span, Some(type_id), &[Term::Number(Scalar::U32, number)], original)
     }
 
-    /// The constant or the `OpUndef` that has `terms` after its result. `original` is as for [`Self::new_id`].
-    pub fn constant(
-        &mut self,
-        opcode: Opcode,
-        span: Span,
-        type_id: Id,
-        terms: &[Term<'_>],
-        original: Option<Id>,
-    ) -> Id {
-        self.find_or_declare(opcode, span, Some(type_id), terms, original)
-    }
-
-    fn find_or_declare(
+    /// The type, constant or `OpUndef` that has `terms` after its result. `original` is as for [`Self::new_id`].
+    pub fn declare(
         &mut self,
         opcode: Opcode,
         span: Span,

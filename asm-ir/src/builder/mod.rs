@@ -15,6 +15,8 @@
 mod declarations;
 mod order;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 pub use declarations::NewType;
 pub use order::Anchor;
@@ -102,9 +104,10 @@ impl<'m> Builder<'m> {
         self.edits.push(Edit { anchor, added: Some(handle) });
     }
 
-    /// Removes one of the instructions that the module had at the start.
-    pub fn remove(&mut self, handle: Handle) {
-        self.edits.push(Edit { anchor: Anchor::InPlaceOf(handle), added: None });
+    /// Removes instructions that the module had at the start.
+    pub fn remove(&mut self, handles: &[Handle]) {
+        self.edits
+            .extend(handles.iter().map(|&handle| Edit { anchor: Anchor::InPlaceOf(handle), added: None }));
     }
 
     /// Brings the module's order, definitions and outline up to date. That costs nothing if there were no edits.

@@ -48,64 +48,49 @@ convert!(
     => |value| Self::Word(value.word())
 );
 
+/// Writes an instruction, with each operand of the kind that the grammar expects there.
 pub(super) fn draft<'m>(module: &'m mut Module, opcode: Opcode, terms: &[Term<'_>]) -> Draft<'m> {
-    let mut writer = OperandWriter { draft: module.draft(opcode), walk: Walk::default() };
-    writer.walk.start(opcode.entry().map_or(&[], |entry| entry.operands));
+    let mut draft = module.draft(opcode);
+    let mut walk = Walk::default();
+    walk.start(opcode.entry().map_or(&[], |entry| entry.operands));
     for &term in terms {
-        writer.push(term);
-    }
-    writer.draft
-}
-
-struct OperandWriter<'m> {
-    draft: Draft<'m>,
-    walk: Walk,
-}
-
-impl OperandWriter<'_> {
-    fn push(&mut self, term: Term<'_>) {
         match term {
-            Term::Id(id) => self.push_ids(&[id]),
-            Term::Ids(ids) => self.push_ids(ids),
-            Term::Word(word) => self.push_words(&[word]),
-            Term::Words(words) => self.push_words(words),
+            Term::Id(id) => push_ids(&mut draft, &mut walk, &[id]),
+            Term::Ids(ids) => push_ids(&mut draft, &mut walk, ids),
+            Term::Word(word) => push_words(&mut draft, &mut walk, &[word]),
+            Term::Words(words) => push_words(&mut draft, &mut walk, words),
             Term::Number(scalar, number) => {
-                self.walk.next();
-                self.draft.push_number(scalar, number);
+                walk.next();
+                draft.push_number(scalar, number);
             }
             Term::String(bytes) => {
                 let mut words = Vec::new();
                 push_string(&mut words, bytes);
-                self.push_words(&words);
+                push_words(&mut draft, &mut walk, &words);
             }
         }
     }
+    draft
+}
 
-    fn next_kind(&mut self) -> Kind {
-        self.walk.next().map_or(Kind::Raw, |operand| operand.kind)
+fn push_ids(draft: &mut Draft<'_>, walk: &mut Walk, ids: &[Id]) {
+    for &id in ids {
+        // The core grammar does not list the operands of an extended instruction.
+        let listed = walk.next().filter(|operand| operand.kind.is_id());
+        draft.push_id(listed.map_or(WordKind::Id, |operand| WordKind::of(operand.kind)), id);
     }
+}
 
-    fn push_ids(&mut self, ids: &[Id]) {
-        for &id in ids {
-            // The core grammar does not list the operands of an extended instruction.
-            let kind = self.next_kind();
-            self.draft.push_id(if kind.is_id() { WordKind::of(kind) } else { WordKind::Id }, id);
+fn push_words(draft: &mut Draft<'_>, walk: &mut Walk, mut words: &[u32]) {
+    while let Some(&first) = words.first() {
+        let kind = walk.next().map_or(Kind::Raw, |operand| operand.kind);
+        match kind {
+            Kind::Enum(table) => walk.insert(table.by_value(first).map_or(&[], |entry| entry.operands)),
+            Kind::Mask(table) => walk.insert_mask(table, first),
+            _ => {}
         }
-    }
-
-    fn push_words(&mut self, mut words: &[u32]) {
-        while let Some(&first) = words.first() {
-            let kind = self.next_kind();
-            match kind {
-                Kind::Enum(table) => {
-                    self.walk.insert(table.by_value(first).map_or(&[], |entry| entry.operands))
-                }
-                Kind::Mask(table) => self.walk.insert_mask(table, first),
-                _ => {}
-            }
-            let (operand, rest) = words.split_at(if matches!(kind, Kind::Integer) { 1 } else { words.len() });
-            self.draft.push(WordKind::of(kind), operand);
-            words = rest;
-        }
+        let (operand, rest) = words.split_at(if matches!(kind, Kind::Integer) { 1 } else { words.len() });
+        draft.push(WordKind::of(kind), operand);
+        words = rest;
     }
 }

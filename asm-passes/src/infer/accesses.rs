@@ -4,10 +4,10 @@ use foldhash::HashMap;
 
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::GlslStd450::{Frexp, Modf};
-use spirv_asm_core::grammar::{BuiltIn, MemoryModel, StorageClass, op};
+use spirv_asm_core::grammar::{BuiltIn, MemoryModel, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::lookup::{DenseLists, DenseMap};
-use spirv_asm_ir::analysis::{CallGraph, Stages, Type, entry_points};
+use spirv_asm_core::lookup::DenseMap;
+use spirv_asm_ir::analysis::{CallGraph, Stages, entry_points};
 use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Section};
 
 #[derive(Clone, Copy)]
@@ -64,45 +64,14 @@ pub(super) fn is_kernel(module: &Module) -> bool {
     module.memory_model().and_then(Instruction::enumerant) == Some(MemoryModel::OpenCL)
 }
 
-/// The storage class of a pointer type, and its pointee if it is typed.
-pub(super) fn as_pointer(module: &Module, type_id: Id) -> Option<(StorageClass, Option<Id>)> {
-    let Type::Pointer { storage_class, pointee } = module.as_type(type_id)? else { return None };
-    Some((storage_class, pointee))
-}
-
 pub(super) fn function_of(module: &Module, entry_point: Instruction<'_>) -> Option<FunctionIndex> {
     module.outline().function_named(module, entry_point.entry_function()?.id)
 }
 
 /// The stages in which each function runs.
 pub(super) fn stages_of_functions(module: &Module) -> DenseMap<FunctionIndex, Stages> {
-    let calls = CallGraph::of(module);
-    let mut stages = DenseMap::filled(module.outline().functions.len(), Stages::NONE);
     let starts = entry_points(module).filter_map(|(entry, stage)| Some((function_of(module, entry)?, stage)));
-    let mut pending = Vec::from_iter(starts);
-    while let Some((function, stage)) = pending.pop() {
-        if !stages[function].includes(stage) {
-            stages[function] = stages[function].or(stage);
-            pending.extend(calls.callees(function).iter().map(|&callee| (callee, stage)));
-        }
-    }
-    stages
-}
-
-/// Marks the functions `seeds` and all that call them, directly or not.
-pub(super) fn with_callers(module: &Module, mut seeds: Vec<FunctionIndex>) -> DenseMap<FunctionIndex, bool> {
-    let calls = CallGraph::of(module);
-    let all = &module.outline().functions;
-    let pairs =
-        all.keys().flat_map(|caller| calls.callees(caller).iter().map(move |&callee| (callee, caller)));
-    let callers = DenseLists::new(all.len(), &Vec::from_iter(pairs));
-    let mut is_marked = DenseMap::filled(all.len(), false);
-    while let Some(function) = seeds.pop() {
-        if !std::mem::replace(&mut is_marked[function], true) {
-            seeds.extend(&callers[function]);
-        }
-    }
-    is_marked
+    CallGraph::of(module).propagate(starts.collect(), Stages::NONE, Stages::or)
 }
 
 /// The accesses of all variables that are decorated as `built_in`.

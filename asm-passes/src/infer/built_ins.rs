@@ -14,13 +14,11 @@ use spirv_asm_core::grammar::{AddressingModel, BuiltIn, Decoration, StorageClass
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, parse_integer_text};
 use spirv_asm_ir::analysis::{Decorations, Stages, Type, entry_points};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::NewType;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Builder, NewType, Term};
 use spirv_asm_ir::module::{Instruction, Module, Number, OperandValue, Section};
 use spirv_asm_ir::target::Target;
-use spirv_asm_ir::typing::{BuiltInRule, BuiltInType, Classes, Expected, Numbers, Types};
 use spirv_asm_ir::terms;
+use spirv_asm_ir::typing::{BuiltInRule, BuiltInType, Classes, Expected, Numbers, Types};
 
 /// Whether GLSL declares the built-in with `int`, and not `uint`.
 #[rustfmt::skip]

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::accesses::{as_pointer, built_in_accesses, decorated_as};
+use super::accesses::{built_in_accesses, decorated_as};
 use super::descriptor_indexing;
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
 use spirv_asm_core::grammar::AddressingModel::{Logical, PhysicalStorageBuffer64};
@@ -10,8 +10,7 @@ use spirv_asm_core::grammar::StorageClass::{StorageBuffer, Workgroup};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Enumerant, LinkageType, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Builder, Term};
 use spirv_asm_ir::module::{Instruction, Module, Section};
 use spirv_asm_ir::target::Target;
 use spirv_asm_ir::terms;
@@ -72,7 +71,7 @@ fn first_access(module: &Module, built_in: BuiltIn) -> Option<Span> {
 /// The block and its member that a chain leads into, through any array of vertices.
 fn member_reached(module: &Module, chain: Instruction<'_>) -> Option<(Id, u64)> {
     let mut operands = chain.id_arguments().map(|operand| operand.id);
-    let pointee = as_pointer(module, module.type_of(operands.next()?)?)?.1?;
+    let pointee = module.as_pointer(module.type_of(operands.next()?)?)?.1?;
     match module.as_type(pointee)? {
         Type::Array { element, .. } => Some((element, module.constant_bits(operands.nth(1)?)?)),
         _ => Some((pointee, module.constant_bits(operands.next()?)?)),
@@ -85,7 +84,7 @@ fn variable_pointers(module: &Module, features: &Features) -> Option<(Capability
     if !matches!(module.addressing_model()?, Logical | PhysicalStorageBuffer64) {
         return None;
     }
-    let pointer = |type_id| as_pointer(module, type_id);
+    let pointer = |type_id| module.as_pointer(type_id);
     let class_of = |value: Id| Some(pointer(module.type_of(value)?)?.0);
     let is_whole = |value| {
         let opcode = module.definition(value).map(Instruction::opcode);

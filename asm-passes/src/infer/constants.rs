@@ -9,11 +9,9 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{NumberError, Scalar, parse_integer_text};
 use spirv_asm_core::parse::number_error;
 use spirv_asm_ir::analysis::Type;
+use spirv_asm_ir::builder::{Builder, NewType, Term};
 use spirv_asm_ir::module::{IdOperand, Instruction, Number};
 use spirv_asm_ir::typing::{Classes, Constraint, Derived, Expected, NumberSet, Numbers, Site, Slot};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::NewType;
-use spirv_asm_ir::builder::Term;
 
 /// Scopes, semantics, and the operands of types, modes, decorations and debug information are 32-bit unsigned
 /// integers. Their constants are declared first, since an array's length is part of its type.
@@ -174,10 +172,10 @@ pub(super) fn declare_constant(
         _ => read_number(text, span, number_type, log).ok()?,
     };
     let number = Term::Number(number_type, value);
-    let mut id = builder.constant(op::Constant, span, scalar, &[number], Some(placeholder));
+    let mut id = builder.declare(op::Constant, span, Some(scalar), &[number], Some(placeholder));
     if let Some(count) = count {
         let components = vec![Term::Id(id); count.min(LONGEST_VECTOR) as usize];
-        id = builder.constant(op::ConstantComposite, span, type_id, &components, Some(placeholder));
+        id = builder.declare(op::ConstantComposite, span, Some(type_id), &components, Some(placeholder));
     }
     Some(id)
 }

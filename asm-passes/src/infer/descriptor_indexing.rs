@@ -2,7 +2,6 @@
 
 use foldhash::HashSet;
 
-use super::accesses::as_pointer;
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::StorageClass::{StorageBuffer, Uniform, UniformConstant};
 use spirv_asm_core::grammar::{Capability, Decoration, Dim, StorageClass, op};
@@ -50,7 +49,7 @@ impl<'m> DescriptorChain<'m> {
             }
             _ => return None,
         };
-        let (class, pointee) = as_pointer(module, module.type_of(base.id)?)?;
+        let (class, pointee) = module.as_pointer(module.type_of(base.id)?)?;
         let array = base_type.or(pointee)?;
         let index = index.id;
         let (Type::Array { element, .. } | Type::RuntimeArray { element }) = module.as_type(array)? else {

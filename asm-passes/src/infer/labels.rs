@@ -2,8 +2,7 @@
 
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::{Anchor, Builder};
 use spirv_asm_ir::module::{Function, Handle, Instruction, Module};
 use spirv_asm_ir::terms;
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::Text;
-use super::accesses::as_pointer;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::grammar::Decoration::{
     ArrayStride, ArrayStrideIdEXT, Block, BufferBlock, ColMajor, MatrixStride, Offset, OffsetIdEXT, RowMajor,
@@ -14,11 +13,10 @@ use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
+use spirv_asm_ir::builder::{Builder, Term};
 use spirv_asm_ir::constants::{Constants, Specialization};
 use spirv_asm_ir::layout::{LayoutRules, MATRIX_ARRAY_DEPTH, TypeLayouts};
 use spirv_asm_ir::module::{Handle, Instruction, Module, Section};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::Term;
 use spirv_asm_ir::target::Target;
 
 /// A type that a buffer holds.
@@ -86,7 +84,7 @@ fn root(
     use StorageClass::*;
     let class = declaration.storage_class()?;
     let cause = declaration.handle;
-    let pointee = |id| as_pointer(module, id)?.1;
+    let pointee = |id| module.as_pointer(id)?.1;
     let has = |id, kind| decorations.has(id, kind);
     let contents = match declaration.opcode() {
         op::TypePointer if class == PhysicalStorageBuffer => {

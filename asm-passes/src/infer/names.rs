@@ -10,8 +10,7 @@ use spirv_asm_core::diagnostic::{Check, Log, Span};
 use spirv_asm_core::grammar::{Decoration, Role};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::analysis::AppliedDecoration;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Builder, Term};
 use spirv_asm_ir::module::{Instruction, Module, Number};
 
 /// The undefined ids that stand only as the target of a debug name or a decoration. A mistyped target

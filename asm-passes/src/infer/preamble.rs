@@ -2,14 +2,14 @@
 
 use foldhash::HashSet;
 
-use super::accesses::{AccessKind, built_in_accesses, function_of, with_callers};
+use super::accesses::{AccessKind, built_in_accesses, function_of};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::StorageClass::PhysicalStorageBuffer;
 use spirv_asm_core::grammar::{
     AddressingModel, BuiltIn, Capability, Entry, Enumerant, ExecutionMode, MemoryModel, WordKind, kind, op,
 };
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{Features, NarrowTypes, Stages, Unmet, entry_points, find_unmet};
+use spirv_asm_ir::analysis::{CallGraph, Features, NarrowTypes, Stages, Unmet, entry_points, find_unmet};
 use spirv_asm_ir::builder::Builder;
 use spirv_asm_ir::module::{IdOperand, Instruction, Module, Section};
 use spirv_asm_ir::target::Target;
@@ -91,10 +91,12 @@ fn missing_modes(module: &Module, target: Target) -> Vec<(Id, ExecutionMode, Spa
     };
     // OpenGL has both origins.
     let has_one_origin = !target.env.is_some_and(|env| env.name().starts_with("opengl"));
+    let callers = CallGraph::of(module).reversed();
     let replacing = REPLACING.map(|(built_in, mode)| {
         let mut writes = built_in_accesses(module, built_in);
         writes.retain(|access| access.kind == AccessKind::Write);
-        (mode, with_callers(module, writes.iter().map(|access| access.function).collect()))
+        let writers = writes.iter().map(|access| (access.function, true));
+        (mode, callers.propagate(writers.collect(), false, bool::max))
     });
     let mut missing = Vec::new();
     for (entry_point, _) in fragments {

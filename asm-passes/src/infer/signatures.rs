@@ -6,9 +6,7 @@ use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::NewType;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Builder, NewType, Term};
 use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction};
 
 pub(super) fn infer(builder: &mut Builder<'_>, text: Text<'_>, index: FunctionIndex, log: &mut Log) {

@@ -9,9 +9,7 @@ use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Anchor, Builder, Term};
 use spirv_asm_ir::module::{Handle, Section};
 
 /// The decorations that are about a value, and not about the instruction that computes it or the memory that holds it.

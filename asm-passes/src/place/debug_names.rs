@@ -9,8 +9,7 @@ use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_core::parse::Ids;
 use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Builder, Term};
 use spirv_asm_ir::module::{Module, Section};
 use spirv_asm_ir::terms;
 

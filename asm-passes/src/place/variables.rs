@@ -1,8 +1,7 @@
 //! Moves a function's variables to the start of its entry block.
 
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::builder::Builder;
+use spirv_asm_ir::builder::{Anchor, Builder};
 use spirv_asm_ir::module::{Block, Function, Handle, Instruction, Module, Opening};
 use spirv_asm_ir::terms;
 
@@ -86,8 +85,7 @@ pub(super) fn hoist(module: &Module, function: &mut Function) {
 /// `spirv-val` lets the debug sets of OpenCL stand among the variables, but no non-semantic set.
 /// Global debug information is on its way to the declarations.
 fn may_precede_variables(instruction: Instruction<'_>) -> bool {
-    let is_tolerated =
-        instruction.extended_set().is_some_and(|set| set.is_debug_info() && !set.is_non_semantic());
+    let is_tolerated = instruction.extended_set().is_some_and(|set| set.is_old_debug_info());
     instruction.opcode().is_variable()
         || instruction.opcode().is_line()
         || is_tolerated

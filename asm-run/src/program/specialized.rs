@@ -10,9 +10,7 @@ use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::builder::Term;
+use spirv_asm_ir::builder::{Anchor, Builder, Term};
 use spirv_asm_ir::module::{Handle, Instruction, Number, Section};
 use spirv_asm_ir::terms;
 
@@ -83,9 +81,7 @@ impl Program {
         let spec_ids = decorations.filter(|decoration| decoration.kind == Decoration::SpecId);
         let spec_ids = Vec::from_iter(spec_ids.map(|decoration| decoration.annotation.handle));
         let mut builder = Builder::new(&mut self.module);
-        for handle in spec_ids {
-            builder.remove(handle);
-        }
+        builder.remove(&spec_ids);
         for integer in integers {
             let span = builder.module.get(integer.handle).span();
             let value = Term::Number(integer.number_type, Number::Bits(integer.value as u64));

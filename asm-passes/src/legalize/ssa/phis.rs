@@ -109,7 +109,7 @@ impl Phis {
             if let Reach::Value(id) = reach {
                 id
             } else {
-                editor.constant(op::Undef, span, type_id, &[], None)
+                editor.declare(op::Undef, span, Some(type_id), &[], None)
             }
         };
         for (block, incoming) in meetings.into_values() {

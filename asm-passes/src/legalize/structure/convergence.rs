@@ -1,7 +1,7 @@
 //! The operations that work across invocations, and so must not run before those have met.
 
 use spirv_asm_core::grammar::op;
-use spirv_asm_core::lookup::{DenseLists, DenseMap};
+use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::analysis::CallGraph;
 use spirv_asm_ir::module::{Block, FunctionIndex, Instruction, Module};
 
@@ -37,24 +37,12 @@ pub(in crate::legalize) struct Convergence(DenseMap<FunctionIndex, Dependence>);
 impl Convergence {
     /// An imported function may do anything, so it counts as having a subgroup operation.
     pub fn of(module: &Module) -> Self {
-        let functions = &module.outline().functions;
-        let calls = CallGraph::of(module);
-        let mut callers = Vec::new();
-        let mut pending = Vec::new();
-        for (index, function) in functions.iter() {
-            callers.extend(calls.callees(index).iter().map(|&callee| (callee, index)));
+        let mut seeds = Vec::new();
+        for (index, function) in module.outline().functions.iter() {
             let own = function.handles().map(|handle| dependence(module.get(handle))).max();
-            pending.push((index, own.filter(|_| function.has_label).unwrap_or(Dependence::SeesActive)));
+            seeds.push((index, own.filter(|_| function.has_label).unwrap_or(Dependence::SeesActive)));
         }
-        let callers = DenseLists::new(functions.len(), &callers);
-        let mut found = DenseMap::filled(functions.len(), Dependence::None);
-        while let Some((function, dependence)) = pending.pop() {
-            if dependence > found[function] {
-                found[function] = dependence;
-                pending.extend(callers[function].iter().map(|&caller| (caller, dependence)));
-            }
-        }
-        Self(found)
+        Self(CallGraph::of(module).reversed().propagate(seeds, Dependence::None, Dependence::max))
     }
 
     /// The first instruction of a block that has the block's highest dependence, unless that is none.

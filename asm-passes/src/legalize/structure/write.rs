@@ -8,17 +8,14 @@ use super::graph::{BlockEnding, blocks_by_label};
 use super::plan::{Edge, Planned, Selector, StructurePlan};
 use super::regions::Regions;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal, span_of};
-use spirv_asm_core::number::Scalar;
 use spirv_asm_core::compiled_once::{opaque, sort_by_key};
 use spirv_asm_core::diagnostic::Span;
-use spirv_asm_core::grammar::LoopControl;
-use spirv_asm_core::grammar::SelectionControl;
-use spirv_asm_core::grammar::{Opcode, WordKind, op};
+use spirv_asm_core::grammar::{LoopControl, Opcode, SelectionControl, WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::analysis::{ControlFlow, Dominators};
-use spirv_asm_ir::module::Number;
-use spirv_asm_ir::module::{Block, BlockIndex, Handle, Instruction, Origin};
+use spirv_asm_ir::module::{Block, BlockIndex, Handle, Instruction, Number, Origin};
 use spirv_asm_ir::terms;
 use spirv_asm_ir::typing::Numbers;
 
@@ -226,7 +223,8 @@ impl BlockWriter<'_, '_> {
         });
         Vec::from_iter(cases).into_iter().fold(values[0], |otherwise, (literal, value)| {
             let bool_type = self.editor.type_with(op::TypeBool, span, &[]);
-            let literal = self.editor.constant(op::Constant, span, case_type, terms![&literal[..]], None);
+            let literal =
+                self.editor.declare(op::Constant, span, Some(case_type), terms![&literal[..]], None);
             let is_case = self.compute(parent, op::IEqual, bool_type, &[chooser.id, literal]);
             self.compute(parent, op::Select, type_id, &[is_case, value, otherwise])
         })

@@ -46,7 +46,7 @@ impl<'m> CodeWriter<'m> {
 
     /// Moves one of the module's own instructions to the anchor.
     pub fn move_here(&mut self, handle: Handle) {
-        self.builder.remove(handle);
+        self.builder.remove(&[handle]);
         self.builder.place(self.anchor, handle);
     }
 
@@ -162,7 +162,7 @@ impl<'m> CodeWriter<'m> {
         let type_id = self.unsigned_type(width, 1);
         let number_type = Scalar::Int { width, signed: false };
         let literal = Term::Number(number_type, Number::Bits(value));
-        self.builder.constant(op::Constant, self.span, type_id, &[literal], None)
+        self.builder.declare(op::Constant, self.span, Some(type_id), &[literal], None)
     }
 
     pub fn constant(&mut self, value: u32) -> Id {
@@ -174,7 +174,7 @@ impl<'m> CodeWriter<'m> {
     }
 
     pub fn null(&mut self, type_id: Id) -> Id {
-        self.builder.constant(op::ConstantNull, self.span, type_id, &[], None)
+        self.builder.declare(op::ConstantNull, self.span, Some(type_id), &[], None)
     }
 }
 

@@ -152,9 +152,7 @@ impl Program {
             dropped.extend(self.needless_symbols());
         }
         let mut builder = Builder::new(&mut self.module);
-        for handle in dropped {
-            builder.remove(handle);
-        }
+        builder.remove(&dropped);
         builder.finish();
         needs.log_scope_word = log_scope.and_then(|scope| self.last_word_of(scope));
         let version = self.module.version.version;
@@ -191,9 +189,7 @@ impl Program {
         let superseded = self.superseded();
         let flushes = flushes::plan(&self.module, entry.functions[0], sites);
         let mut builder = Builder::new(&mut self.module);
-        for handle in superseded {
-            builder.remove(handle);
-        }
+        builder.remove(&superseded);
         let mut writer = CodeWriter::new(builder);
         let code = &mut writer;
         let state = State::declare(code, plan, entry, flushes.most_words);

@@ -14,8 +14,8 @@ use spirv_asm_core::grammar::{Capability, Set, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_ir::analysis::{Decorations, Features, Type};
-use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::builder::Anchor;
+use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Origin, Section};
 
 /// The most scalars in one logged value. The added code extracts each separately, and so grows with them.

@@ -8,8 +8,7 @@
 use foldhash::HashMap;
 
 use super::code::CodeWriter;
-use spirv_asm_core::grammar::SelectionControl;
-use spirv_asm_core::grammar::op;
+use spirv_asm_core::grammar::{SelectionControl, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::builder::Anchor;
 use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module};
