@@ -10,7 +10,8 @@ use clap::builder::styling::AnsiColor;
 use clap::error::ErrorKind;
 use serde::Serialize;
 use serde_json::{Value, json};
-use spirv_asm_core::diagnostic::{BinaryOffset, Reported, printable};
+pub use spirv_asm_core::diagnostic::Reported;
+use spirv_asm_core::diagnostic::{BinaryOffset, printable};
 use spirv_asm_core::{Diagnostic, Error, Label, Severity};
 use spirv_asm_run::command::json_serializer;
 

@@ -8,11 +8,9 @@ mod workers;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use spirv_asm_core::diagnostic::Reported;
-
 use crate::args::MessageFormat;
 use crate::files::{self, RealPaths};
-use crate::report::Reporter;
+use crate::report::{Reported, Reporter};
 pub use search::is_folder;
 use search::search;
 

@@ -5,12 +5,10 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::{fs, process};
 
-use spirv_asm_core::diagnostic::Reported;
-
 use super::search::{Found, has_extension};
 use super::{BINARY, Job, TEXT};
 use crate::files::{self, RealPaths};
-use crate::report::{BAD_USAGE, Reporter, refuse_arguments};
+use crate::report::{BAD_USAGE, Reported, Reporter, refuse_arguments};
 
 pub fn refuse_standard_streams(inputs: &[PathBuf], out_dir: &Path) {
     if files::is_standard(out_dir) {

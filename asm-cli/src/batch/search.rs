@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use spirv_asm_core::diagnostic::Reported;
-
 use crate::files;
-use crate::report::Reporter;
+use crate::report::{Reported, Reporter};
 
 pub struct Found {
     pub path: PathBuf,

@@ -6,13 +6,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::{mem, thread};
 
-use spirv_asm_core::diagnostic::Reported;
-
 use super::Job;
 use super::progress::{self, Progress};
 use crate::args::MessageFormat;
 use crate::files;
-use crate::report::{self, Reporter};
+use crate::report::{self, Reported, Reporter};
 
 /// The limit on the running jobs' inputs plus the reports that wait to be printed. A larger input runs alone.
 const MAX_LOAD_BYTES: u64 = 128 << 20;

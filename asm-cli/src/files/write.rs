@@ -4,11 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use spirv_asm_core::diagnostic::Reported;
-
 use super::replace::replace;
 use super::{FileError, MAX_LINKS, is_standard, system};
-use crate::report::Reporter;
+use crate::report::{Reported, Reporter};
 
 /// Writes an output's contents. The second argument says whether the output is a terminal.
 pub trait Produce: FnOnce(&mut dyn Write, bool) -> io::Result<()> {}

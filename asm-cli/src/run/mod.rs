@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use spirv_asm_compile::Assembler;
-use spirv_asm_core::diagnostic::{Reported, printable};
+use spirv_asm_core::diagnostic::printable;
 use spirv_asm_run::Outcome;
 use spirv_asm_run::command::{
     self as engine, Api, Cause, Expectation, Input, Isolation, LOG_BYTES, MAX_BYTES, MAX_PRINTED_BYTES,
@@ -17,7 +17,7 @@ use spirv_asm_run::command::{
 use crate::assemble::{configured, read_inputs};
 use crate::check;
 use crate::files::{self, Content, Sink, print};
-use crate::report::{Reporter, refuse_arguments};
+use crate::report::{Reported, Reporter, refuse_arguments};
 use args::{RunArgs, RunFlags};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
