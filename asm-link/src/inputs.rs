@@ -85,6 +85,19 @@ impl<'a> LinkInputs<'a> {
         self.all.iter().any(|input| input.is_broken)
     }
 
+    /// 1.0 if no input states a version.
+    pub fn highest_stated_version(&self) -> Version {
+        let mut highest = Version::v1(0);
+        for input in &self.all {
+            if let Some((own, _)) = input.version
+                && !matches!(own.origin, VersionOrigin::Default)
+            {
+                highest = highest.max(own.version);
+            }
+        }
+        highest
+    }
+
     pub fn has_one_older_than(&self, version: Version) -> bool {
         self.all.iter().filter_map(|input| input.version).any(|(own, _)| own.version < version)
     }

@@ -8,7 +8,7 @@ use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::foreign::holds_binary;
 use spirv_asm_core::parse::too_large;
-use spirv_asm_core::target::TargetEnv;
+use spirv_asm_core::target::{TargetEnv, Version};
 use spirv_asm_ir::module::Input;
 use spirv_asm_ir::target::BlockLayout;
 
@@ -146,19 +146,20 @@ impl Linker {
     }
 
     fn link_contents(&self, files: Vec<(&str, InputContents<'_>)>) -> Result<Assembly, Error> {
-        let mut linked = self.load(files)?;
+        let (mut linked, _) = self.load(files)?;
         let warnings = linked.take_warnings()?;
         Ok(linked.to_assembly(warnings, self.source_map))
     }
 
-    /// The log of the result has only warnings.
-    fn load<'a>(&self, files: Vec<(&str, InputContents<'a>)>) -> Result<Loaded<'a>, Error> {
+    /// The linked module, whose log has only warnings, and the highest version that an input states.
+    fn load<'a>(&self, files: Vec<(&str, InputContents<'a>)>) -> Result<(Loaded<'a>, Version), Error> {
         if files.is_empty() {
             return Err(Error::about_file("<input>", Code::LINK, Message::new("there is no module to link")));
         }
         let mut log = Log::strict();
         let (inputs, joined) = LinkInputs::read(files, self.checks.clone(), &mut log);
         let linked = link_module(joined, &inputs, self.options, &mut log);
+        let stated_version = inputs.highest_stated_version();
         let input = Input::Parts(inputs.parts);
         let module = match linked {
             Ok(module) if !log.has_errors() => module,
@@ -171,12 +172,17 @@ impl Linker {
             schema: 0,
         };
         let options = Options::checking(inputs.checks);
-        Ok(Loaded { module, input, options, log, header, framing: Framing::default(), is_unreadable: false })
+        let framing = Framing::default();
+        Ok((Loaded { module, input, options, log, header, framing, is_unreadable: false }, stated_version))
     }
 }
 
-/// Links and prunes. The result has had only the checks that linking may make it fail, and its log has only warnings.
-pub fn link_to_run<'a>(files: &[(&'a str, &'a [u8])], checks: CheckOptions) -> Result<Loaded<'a>, Error> {
+/// Links and prunes, and also returns the highest version that an input states. The module has had only the checks that
+/// linking may make it fail, and its log has only warnings.
+pub fn link_to_run<'a>(
+    files: &[(&'a str, &'a [u8])],
+    checks: CheckOptions,
+) -> Result<(Loaded<'a>, Version), Error> {
     Linker { checks, ..Linker::new() }.prune(true).use_highest_version(true).load(contents_of(files)?)
 }
 

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::{Program, Variable};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, ExecutionMode, WordKind, op};
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
+use spirv_asm_ir::analysis::AppliedDecoration;
 use spirv_asm_ir::constants::{Constants, Specialization};
 use spirv_asm_ir::module::{Instruction, Number, Section};
 
@@ -14,7 +14,7 @@ impl Program {
     /// It is an error if the module is then invalid.
     pub fn specialize(&mut self, values: &[(&Variable, u64)]) -> Result<(), Error> {
         let given = Vec::from_iter(values.iter().map(|(variable, _)| variable.id));
-        let decorations = Decorations::of(&self.module);
+        let decorations = self.module.decorations();
         // A constant without a `SpecId` is keyed by its own id.
         let key = |id| decorations.find(id, Decoration::SpecId).and_then(AppliedDecoration::value).ok_or(id);
         let values = HashMap::from_iter(values.iter().map(|&(variable, bits)| (key(variable.id), bits)));
@@ -49,7 +49,7 @@ impl Program {
     /// The size of a workgroup, if the module states it.
     pub fn local_size(&self) -> Result<Option<[u32; 3]>, Error> {
         use ExecutionMode::{LocalSize, LocalSizeId};
-        let decorations = Decorations::of(&self.module);
+        let decorations = self.module.decorations();
         let built_in = decorations.workgroup_sizes().find_map(|(id, _)| self.module.definition(id));
         let mode = || Some(self.modes().find(|(mode, _)| matches!(mode, LocalSize | LocalSizeId))?.1);
         let Some(statement) = built_in.or_else(mode) else { return Ok(None) };

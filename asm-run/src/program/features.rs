@@ -13,7 +13,7 @@ use super::{Program, value_type};
 use spirv_asm_core::grammar::{Capability, Decoration, Enumerant, ExecutionMode, Scope, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{Decorations, Features, Type};
+use spirv_asm_ir::analysis::{Decorations, Type};
 use spirv_asm_ir::module::{Instruction, Module, Section};
 use spirv_asm_ir::target::BlockLayout;
 
@@ -46,7 +46,7 @@ struct Collector<'a> {
 
 impl Program {
     pub(super) fn vulkan_features(&self, decorations: &Decorations<'_>) -> Vec<NeededFeature> {
-        let declared = Features::of(&self.module);
+        let declared = self.module.features();
         let mut collector = Collector {
             program: self,
             module: &self.module,

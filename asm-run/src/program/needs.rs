@@ -10,7 +10,7 @@ use spirv_asm_core::grammar::{
     AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask, StorageClass,
 };
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
+use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
 use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::module::{Instruction, Section};
 
@@ -74,8 +74,8 @@ impl<'de, E: Enumerant> Deserialize<'de> for Serializable<E> {
 impl Program {
     pub(super) fn needs(&self) -> DeviceNeeds {
         let module = &self.module;
-        let features = Features::of(&self.module);
-        let decorations = Decorations::of(module);
+        let features = self.module.features();
+        let decorations = module.decorations();
         let mut capabilities = Capability::ALL.to_vec();
         capabilities.retain(|&capability| features.has_capability(capability));
         let mut float_controls = Vec::new();

@@ -3,9 +3,6 @@
 use super::{Api, Constants, DebugNames, Program, entry, refusal, version};
 use spirv_asm_compile::{Assembler, CheckedModule, Linkage, Loaded, Options, VersionChoice, load, load_text};
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
-use spirv_asm_core::disassemble::Binary;
-use spirv_asm_core::foreign::holds_binary;
-use spirv_asm_core::parse::Preamble;
 use spirv_asm_core::target::{TargetEnv, Version, VersionOrigin};
 use spirv_asm_ir::analysis::{Stages, entry_points};
 use spirv_asm_ir::target::BlockLayout;
@@ -69,7 +66,7 @@ fn read_linked(
     options: Options,
     entry_name: Option<&str>,
 ) -> Result<Program, Error> {
-    let mut linked = link_to_run(files, options.checks)?;
+    let (mut linked, stated_version) = link_to_run(files, options.checks)?;
     linked.options.checks.target.will_be_linked = false;
     let checks = &linked.options.checks;
     let may_lower_version = checks.allowed.is_empty() && checks.target.env.is_none();
@@ -79,29 +76,9 @@ fn read_linked(
     }
     let mut program = Program::new(linked.into_checked()?, entry_name)?;
     if may_lower_version {
-        lower_version(&mut program.module, highest_stated_version(files)?);
+        lower_version(&mut program.module, stated_version);
     }
     Ok(program)
-}
-
-/// The highest version that one of the files states, or else 1.0.
-fn highest_stated_version(files: &[(&str, &[u8])]) -> Result<Version, Error> {
-    let mut highest = Version::v1(0);
-    for &(name, bytes) in files {
-        if holds_binary(bytes) {
-            let binary = Binary::from_bytes(bytes).map_err(|error| error.in_file(name))?;
-            highest = highest.max(binary.header().version);
-            continue;
-        }
-        let file = [(name, bytes)];
-        let sources = Sources::new(&file);
-        let env = Options::default().with_comments_of(&sources)?.checks.target.env;
-        let stated = Preamble::read(&sources, env, true, &mut Log::muted()).version;
-        if !matches!(stated.origin, VersionOrigin::Default) {
-            highest = highest.max(stated.version);
-        }
-    }
-    Ok(highest)
 }
 
 /// A text that states no version is linked in the latest. This gives the linked module

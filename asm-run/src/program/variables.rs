@@ -73,7 +73,7 @@ pub enum ArgumentPassing {
 impl Program {
     /// The scalar specialization constants.
     pub fn spec_constants(&self) -> Vec<Variable> {
-        let decorations = Decorations::of(&self.module);
+        let decorations = self.module.decorations();
         let mut shapes = Shapes::new(self, &decorations, LayoutRules::Decorated);
         let describe = |constant: Instruction<'_>| {
             let shape = shapes.of(constant.result_type()?.id).ok()?;
@@ -91,7 +91,7 @@ impl Program {
 
     /// The other inputs, laid out for the current values of the specialization constants.
     pub fn variables(&self) -> Result<Vec<Variable>, Error> {
-        let decorations = Decorations::of(&self.module);
+        let decorations = self.module.decorations();
         let mut described = Vec::new();
         let rules = if self.entry.api == Api::Vulkan {
             let mut writable_blocks = HashMap::default();
