@@ -36,7 +36,7 @@ fn what_follows_an_array_that_can_be_specialized_needs_a_written_offset() {
     assert_has(&listing(for_vulkan(), &without_spec_id), "%B 1 Offset 8");
 }
 
-/// glslang puts `after` of `buffer B { uint cells[N * 3]; uint after; }` at offset 24 if `N` is 2.
+/// Each length is 6. glslang puts `after` of `{ uint cells[6]; uint after; }` at offset 24 under std430.
 #[test]
 fn a_computed_length_is_laid_out_unless_it_can_be_specialized() {
     let module = |length: &str| {

@@ -9,23 +9,22 @@
 //! read one instruction. The checks use these, since a verdict must hold for every specialization.
 
 pub mod arithmetic;
+mod evaluator;
 #[cfg(test)]
 mod tests;
 
 pub use arithmetic::NoValue;
 
 use crate::analysis::Type;
-use crate::module::{Instruction, Module, Section};
+use crate::module::{Instruction, Module};
 use NoValue::{Undefined, Unknown};
-use spirv_asm_core::grammar::{Opcode, Role, WordKind, op};
+use spirv_asm_core::grammar::{WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_core::number::{Scalar, literal_bits, low_bits, sign_extended};
+use spirv_asm_core::number::{Scalar, literal_bits, sign_extended};
 
 /// The most components of a vector that an operation computes.
 const MAX_COMPONENTS: u32 = 16;
-/// The most constituents that `CompositeInsert` copies in all of a module. It keeps the cost linear.
-const MAX_COPIED: u64 = 1 << 20;
 
 impl Module {
     /// The bits of an `OpConstant`, which no specialization can change.
@@ -72,8 +71,6 @@ type Evaluation = Result<Constant, NoValue>;
 pub struct Constants {
     values: DenseMap<Id, Evaluation>,
     constituents: Vec<Constant>,
-    /// Counts toward [`MAX_COPIED`].
-    copied: u64,
 }
 
 impl Constants {
@@ -83,22 +80,7 @@ impl Constants {
     }
 
     pub fn specialized(module: &Module, specialization: &dyn Fn(Id) -> Specialization) -> Self {
-        let unknown = || DenseMap::filled(module.id_count(), Err(Unknown));
-        let mut constants = Self { values: unknown(), constituents: Vec::new(), copied: 0 };
-        let mut nulls = unknown();
-        for declaration in module.section(Section::Declarations) {
-            let Some(id) = declaration.result().filter(|&id| module.definition(id).is_some()) else {
-                continue;
-            };
-            if declaration.has_role(Role::Type) {
-                nulls[id] = constants.null(module, id, &nulls);
-            } else if declaration.is_constant() && declaration.is_readable() && !declaration.has_hole() {
-                let chosen =
-                    if declaration.is_specializable() { specialization(id) } else { Specialization::Default };
-                constants.values[id] = constants.evaluate(module, declaration, chosen, &nulls);
-            }
-        }
-        constants
+        evaluator::evaluate_all(module, specialization)
     }
 
     /// The bits of a scalar constant, with zeros beyond its width.
@@ -141,165 +123,6 @@ impl Constants {
             _ => Err(Unknown),
         }
     }
-
-    fn composite(&mut self, constituents: &[Constant]) -> Constant {
-        let first = self.constituents.len();
-        self.constituents.extend_from_slice(constituents);
-        Constant::Composite { first, count: constituents.len() as u64, is_repeated: false }
-    }
-
-    fn repeated(&mut self, constituent: Constant, count: u64) -> Constant {
-        self.constituents.push(constituent);
-        Constant::Composite { first: self.constituents.len() - 1, count, is_repeated: true }
-    }
-
-    /// The null value of a type. `nulls` has those of the types before it.
-    fn null(&mut self, module: &Module, type_id: Id, nulls: &DenseMap<Id, Evaluation>) -> Evaluation {
-        let (part, count) = match module.as_type(type_id).ok_or(Unknown)? {
-            Type::Scalar(_) => return Ok(Constant::Scalar(0)),
-            Type::Vector { component: part, count } | Type::Matrix { column: part, count } => {
-                (part, count.into())
-            }
-            Type::Array { element, length } => (element, self.scalar(length).ok_or(Unknown)?),
-            Type::Struct => {
-                let mut members = Vec::new();
-                for member in module.type_parts(type_id) {
-                    members.push(nulls[member]?);
-                }
-                return Ok(self.composite(&members));
-            }
-            _ => return Err(Unknown),
-        };
-        Ok(self.repeated(nulls[part]?, count))
-    }
-
-    fn evaluate(
-        &mut self,
-        module: &Module,
-        constant: Instruction<'_>,
-        chosen: Specialization,
-        nulls: &DenseMap<Id, Evaluation>,
-    ) -> Evaluation {
-        let type_id = constant.result_type().ok_or(Unknown)?.id;
-        let id = constant.result().ok_or(Unknown)?;
-        let bits = match (constant.opcode(), chosen) {
-            (_, Specialization::Open) => return Err(Unknown),
-            (op::SpecConstant, Specialization::Given(bits)) => bits,
-            (_, Specialization::Given(bits)) => (bits != 0).into(),
-            (op::Constant | op::SpecConstant, _) => module.constant_bits(id).ok_or(Unknown)?,
-            (op::ConstantTrue | op::SpecConstantTrue, _) => 1,
-            (op::ConstantFalse | op::SpecConstantFalse, _) => 0,
-            (op::ConstantNull, _) => return nulls[type_id],
-            _ => return self.derive(module, constant, type_id, nulls[type_id].map(count_of)),
-        };
-        Ok(Constant::Scalar(low_bits(bits, component_width(module, type_id)?)))
-    }
-
-    /// Evaluates a constant that is made from other constants. `count` is the number of constituents that its type has.
-    fn derive(
-        &mut self,
-        module: &Module,
-        constant: Instruction<'_>,
-        type_id: Id,
-        count: Result<u64, NoValue>,
-    ) -> Evaluation {
-        let operands = self.operands(module, constant)?;
-        let indexes = Vec::from_iter(constant.integers().map(|index| u64::from(index.word())));
-        match (constant.operation().unwrap_or(constant.opcode()), &operands[..]) {
-            (op::ConstantComposite | op::SpecConstantComposite, _) => Ok(self.composite(&operands)),
-            (op::ConstantCompositeReplicateEXT | op::SpecConstantCompositeReplicateEXT, &[constituent]) => {
-                Ok(self.repeated(constituent, count?))
-            }
-            (op::CompositeExtract, &[composite]) => {
-                indexes.iter().try_fold(composite, |outer, &index| self.constituent(outer, index))
-            }
-            (op::CompositeInsert, &[object, composite]) => self.insert(object, composite, &indexes),
-            (op::VectorShuffle, &[first, second]) => {
-                let mut components = Vec::new();
-                for index in indexes {
-                    components.push(match index.checked_sub(count_of(first)) {
-                        None => self.constituent(first, index)?,
-                        Some(index) => self.constituent(second, index)?,
-                    });
-                }
-                Ok(self.composite(&components))
-            }
-            (op::Select, &[Constant::Scalar(condition), if_true, if_false]) => {
-                Ok(if condition != 0 { if_true } else { if_false })
-            }
-            (operation, _) => {
-                let first_type = constant.first_ids().and_then(|[first]| module.type_of(first.id));
-                let operand_width = component_width(module, first_type.ok_or(Unknown)?)?;
-                self.operate(operation, &operands, count?, operand_width, component_width(module, type_id)?)
-            }
-        }
-    }
-
-    /// The values of the ids that a constant names, those in its continuations included.
-    fn operands(&self, module: &Module, constant: Instruction<'_>) -> Result<Vec<Constant>, NoValue> {
-        // `Select` may choose the operand that is defined, and a composite may be used for its other constituents.
-        let needs_all = constant.operation().is_some_and(|operation| operation != op::Select);
-        let mut operands = Vec::new();
-        let mut is_complete = true;
-        for handle in module.outline().with_continuations(constant.handle) {
-            for operand in module.get(handle).id_arguments() {
-                match self.values[operand.id] {
-                    Ok(value) => operands.push(value),
-                    Err(Undefined) if needs_all => return Err(Undefined),
-                    _ => is_complete = false,
-                }
-            }
-        }
-        if is_complete { Ok(operands) } else { Err(Unknown) }
-    }
-
-    /// A copy of `composite` in which `object` replaces the part that `indexes` lead to.
-    fn insert(&mut self, object: Constant, composite: Constant, indexes: &[u64]) -> Evaluation {
-        let mut path = Vec::new();
-        let mut reached = composite;
-        for &index in indexes {
-            path.push((reached, index));
-            reached = self.constituent(reached, index)?;
-        }
-        let mut changed = object;
-        while let Some((outer, changed_index)) = path.pop() {
-            if count_of(outer) > MAX_COPIED - self.copied {
-                return Err(Unknown);
-            }
-            self.copied += count_of(outer);
-            let mut copy = Vec::new();
-            for index in 0..count_of(outer) {
-                copy.push(if index == changed_index { changed } else { self.constituent(outer, index)? });
-            }
-            changed = self.composite(&copy);
-        }
-        Ok(changed)
-    }
-
-    /// Applies an operation to each of `count` components, or to scalars if `count` is 0.
-    fn operate(
-        &mut self,
-        operation: Opcode,
-        operands: &[Constant],
-        count: u64,
-        operand_width: u32,
-        result_width: u32,
-    ) -> Evaluation {
-        if count > MAX_COMPONENTS.into() {
-            return Err(Unknown);
-        }
-        let mut components = Vec::new();
-        for index in 0..count.max(1) {
-            let mut arguments = [0; 3];
-            for (argument, &operand) in arguments.iter_mut().zip(operands) {
-                *argument =
-                    scalar_bits(if count == 0 { operand } else { self.constituent(operand, index)? })?;
-            }
-            let bits = arithmetic::operate(operation, arguments, operand_width)?;
-            components.push(Constant::Scalar(low_bits(bits, result_width)));
-        }
-        Ok(if count == 0 { components[0] } else { self.composite(&components) })
-    }
 }
 
 fn scalar_bits(constant: Constant) -> Result<u64, NoValue> {
@@ -311,9 +134,4 @@ fn scalar_bits(constant: Constant) -> Result<u64, NoValue> {
 fn count_of(constant: Constant) -> u64 {
     let Constant::Composite { count, .. } = constant else { return 0 };
     count
-}
-
-/// The width of a scalar type or of a vector type's component, if it is from 1 to 64 bits.
-fn component_width(module: &Module, type_id: Id) -> Result<u32, NoValue> {
-    module.component_type(type_id).map(Scalar::width).filter(|width| (1..=64).contains(width)).ok_or(Unknown)
 }
