@@ -159,11 +159,12 @@ fn has_mixed_signs(site: &Site<'_>) -> bool {
 fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
     let types = site.types;
     let source = text.source(site.types.module);
+    let usual_name = |shape: Numbers| format!("%{}", shape.friendly_name().unwrap_or_default());
     let name = |shape: Numbers| {
         let mut declared = types.all().filter(|known| known.numbers == Some(shape));
         match declared.find(|known| source.written_name(known.id).is_some()) {
             Some(known) => source.bare_name(known.id),
-            None => format!("%{}", shape.friendly_name().unwrap_or_default()),
+            None => usual_name(shape),
         }
     };
     match site.implied(Slot::Result) {
@@ -172,7 +173,9 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
             let is_allowed =
                 |shape: Numbers| Classes::of(shape.scalar) != Classes::SIGNED || !is_kernel(types.module);
             let others = set.usual().into_iter().filter(|&shape| Some(shape) != own && is_allowed(shape));
-            others.take(CANDIDATES_SHOWN + 1).map(name).collect()
+            let shown =
+                |shape: Numbers| if shape.scalar == Scalar::Bool { usual_name(shape) } else { name(shape) };
+            others.take(CANDIDATES_SHOWN + 1).map(shown).collect()
         }
         Ok(Expected::Composite) if is_construct(site.instruction) => {
             let count = site.operands().count();
