@@ -16,7 +16,8 @@ use crate::tokenizer::{TokenKind, Tokens};
 pub enum TypeFact {
     #[default]
     NoType,
-    Number(Scalar),
+    /// A position in `Ids::number_types`, which takes less room in each id's facts than the type would.
+    Number(u8),
     /// A type that has no literals.
     Other,
 }
@@ -75,6 +76,8 @@ impl IdFacts {
 #[derive(Default)]
 pub struct Ids {
     facts: Vec<IdFacts>,
+    /// The distinct types with literals that the text declares. Only 134 exist.
+    number_types: Vec<Scalar>,
     numeric: NumberMap<Option<Id>>,
     hashed: NameIndex,
     /// The ids of the current file's serials.
@@ -234,6 +237,26 @@ impl Ids {
         self[id].mention = span;
         self[id].is_unknowable = true;
         id
+    }
+
+    /// Records that an id is a type, and which scalar if it is one.
+    pub(super) fn set_type(&mut self, id: Id, scalar: Option<Scalar>) {
+        let Some(scalar) = scalar.filter(|scalar| scalar.has_literals()) else {
+            self[id].as_type = TypeFact::Other;
+            return;
+        };
+        let position = self.number_types.iter().position(|&known| known == scalar).unwrap_or_else(|| {
+            self.number_types.push(scalar);
+            self.number_types.len() - 1
+        });
+        self[id].as_type = TypeFact::Number(position as u8);
+    }
+
+    /// The type that an id names, if that type has literals.
+    #[inline]
+    pub(super) fn number_type(&self, id: Id) -> Option<Scalar> {
+        let TypeFact::Number(position) = self[id].as_type else { return None };
+        Some(self.number_types[usize::from(position)])
     }
 
     /// How the id was written. An id that a pass added after parsing counts as a name.

@@ -194,8 +194,7 @@ impl Parser<'_> {
             return Err(Reported);
         }
         if entry.is_tracked_type() {
-            let number = Scalar::declared_by(entry.opcode(), operands).filter(|scalar| scalar.has_literals());
-            self.ids[id].as_type = number.map_or(TypeFact::Other, TypeFact::Number);
+            self.ids.set_type(id, Scalar::declared_by(entry.opcode(), operands));
         }
         Ok(())
     }

@@ -167,10 +167,10 @@ impl Parser<'_> {
             Kind::Case => (Need::Selector, self.ids[id].value_type.unwrap_or(id)),
             _ => (Need::Type, id),
         };
-        match (need, self.ids[type_id].as_type) {
-            (Need::Type, TypeFact::Number(number_type)) => Ok(Some(number_type)),
-            (_, TypeFact::Number(integer @ Scalar::Int { .. })) if type_id != id => Ok(Some(integer)),
-            (_, TypeFact::NoType) if self.options.will_be_inferred => Ok(None),
+        match (need, self.ids.number_type(type_id)) {
+            (Need::Type, Some(number_type)) => Ok(Some(number_type)),
+            (_, Some(integer @ Scalar::Int { .. })) if type_id != id => Ok(Some(integer)),
+            _ if self.options.will_be_inferred && self.ids[type_id].as_type == TypeFact::NoType => Ok(None),
             // Legalizing puts the blocks in order, so the selector may be defined further down.
             (Need::Selector, _) if self.options.will_be_legalized && !self.ids[id].is_defined() => Ok(None),
             _ => self.known_later(type_id, OperandError::Context(need, id, span)).map(|()| None),
@@ -294,7 +294,7 @@ impl Parser<'_> {
     pub(super) fn declare_named_constants(&mut self) {
         let Some(&(_, span)) = self.named_constants.values().next() else { return };
         let unsigned = self.ids.anonymous();
-        self.ids[unsigned].as_type = TypeFact::Number(Scalar::U32);
+        self.ids.set_type(unsigned, Some(Scalar::U32));
         self.listing.imply(op::TypeInt, span, &[unsigned], &[32, 0]);
         for (&value, &(id, span)) in &self.named_constants {
             self.listing.imply(op::Constant, span, &[unsigned, id], &[value]);

@@ -78,10 +78,10 @@ impl Parser<'_> {
         let must_precede_use = !self.options.will_be_placed;
         self.log.error(code, span, || {
             let name = quoted(&text[span.range()]);
-            let type_of_selector = facts.value_type.map(|type_id| ids[type_id].as_type);
+            let type_of_selector = facts.value_type.and_then(|type_id| ids.number_type(type_id));
             let fits = match need {
                 Need::Type => matches!(facts.as_type, TypeFact::Number(_)),
-                Need::Selector => matches!(type_of_selector, Some(TypeFact::Number(Scalar::Int { .. }))),
+                Need::Selector => matches!(type_of_selector, Some(Scalar::Int { .. })),
                 Need::Import | Need::Names => facts.as_set.is_some(),
             };
             let message = match need {
