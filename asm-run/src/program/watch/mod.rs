@@ -33,7 +33,7 @@ use spirv_asm_core::binary::Header;
 use spirv_asm_core::diagnostic::{Error, Locate, Message, Span};
 use spirv_asm_core::grammar::{Capability, Decoration, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{Decorations, Features};
+use spirv_asm_ir::analysis::Decorations;
 use spirv_asm_ir::builder::Builder;
 use spirv_asm_ir::module::{Handle, Instruction, ReadFrom, Section};
 use spirv_asm_passes::place;
@@ -125,7 +125,7 @@ impl Instrumented {
 impl Program {
     /// Adds the code that `watching` and the module's prints call for, and encodes the result.
     pub fn instrument(mut self, watching: Watching<'_>, launch: Launch<'_>) -> Result<Instrumented, Error> {
-        let decorations = Decorations::of(&self.module);
+        let decorations = self.module.decorations();
         let sites = probes::plan(&self, &decorations, watching)?;
         let bounds = if watching.checks_bounds {
             find_bounds::plan(&self, &decorations, launch)?
@@ -255,7 +255,7 @@ impl Program {
 
     /// A kernel's functions get another parameter, which a call through a pointer would not pass.
     fn refuse_function_pointers(&self) -> Result<(), Error> {
-        let features = Features::of(&self.module);
+        let features = self.module.features();
         for capability in [Capability::DeviceEnqueue, Capability::FunctionPointersINTEL] {
             if features.has_capability(capability) {
                 return Err(self.cannot_instrument(&format!("it has `{capability}`")));

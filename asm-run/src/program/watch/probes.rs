@@ -13,7 +13,7 @@ use spirv_asm_core::diagnostic::{Error, Message, Span, quoted};
 use spirv_asm_core::grammar::{Capability, Set, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
-use spirv_asm_ir::analysis::{Decorations, Features, Type};
+use spirv_asm_ir::analysis::{Decorations, Type};
 use spirv_asm_ir::builder::Anchor;
 use spirv_asm_ir::layout::LayoutRules;
 use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Origin, Section};
@@ -110,7 +110,7 @@ pub(super) fn plan(
 /// The types that hold a narrow number which the shader may only load and store. It may not extract their parts.
 pub(super) fn storage_only(program: &Program) -> HashSet<Id> {
     let module = &program.module;
-    let features = Features::of(&program.module);
+    let features = program.module.features();
     let mut types = HashSet::default();
     for declaration in program.section(Section::Declarations) {
         let Some(id) = declaration.result() else { continue };
