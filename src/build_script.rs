@@ -17,7 +17,7 @@
 //!
 //! [`link`] makes one module of several files, under a name that you choose.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};

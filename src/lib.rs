@@ -65,7 +65,7 @@ with_library! {
         tokenizer,
     };
     pub use spirv_asm_core::disassemble::disassemble;
-    pub use spirv_asm_ir::target::BlockLayout;
+    pub use spirv_asm_ir::BlockLayout;
     pub use spirv_asm_link::{Linker, link};
 }
 

@@ -14,8 +14,7 @@ use spirv_asm_core::grammar::Set;
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{Type, Uses};
-use spirv_asm_ir::module::{Instruction, Module, Source};
+use spirv_asm_ir::{Instruction, Module, Source, Type, Uses};
 
 /// How the words that are checked were given.
 #[derive(Clone, Copy)]

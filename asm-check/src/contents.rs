@@ -6,9 +6,7 @@ use spirv_asm_core::grammar::{Decoration, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{Decorations, Type};
-use spirv_asm_ir::module::Section;
-use spirv_asm_ir::typing::Types;
+use spirv_asm_ir::{Decorations, Section, Type, Types};
 
 /// A set of the things that a type may hold. What a pointer points to does not count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -9,18 +9,16 @@ use super::contents::{Contents, TypeContents};
 use super::form::{ModuleForm, Repeat};
 use super::stop::{CheckResult, OrContinue, OrUnknown, Stop};
 use super::{Target, ToLegalize};
-use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::{AddressingModel, Capability, Decoration, Enumerant, Role, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
-use spirv_asm_ir::module::{
-    FunctionIndex, Handle, Instruction, Module, Outline, Place, Placement, Section, Source,
+use spirv_asm_ir::{
+    AppliedDecoration, Decorations, Explorer, Features, FunctionIndex, Handle, Instruction, Module, Numbers,
+    Outline, Place, Placement, Section, Source, Type, Types, Value,
 };
-use spirv_asm_ir::symbolic::{Explorer, Value};
-use spirv_asm_ir::typing::{Numbers, Types};
 
 pub(super) struct Context<'a> {
     pub source: Source<'a>,
@@ -97,8 +95,7 @@ impl<'a> Context<'a> {
 
     /// Makes each instruction unsound for which the log already has a finding.
     fn mark_earlier_findings(&self) {
-        let mut starts =
-            Vec::from_iter(self.log.borrow().finding_spans().iter().map(|span| span.range().start));
+        let mut starts = collect_vec(self.log.borrow().finding_spans().iter().map(|span| span.range().start));
         if starts.is_empty() {
             return;
         }

@@ -9,9 +9,7 @@ use spirv_asm_core::grammar::{
     self, Decoration, Enumerant, FIRST_OF_EXTENSIONS, Opcode, Role, StorageClass, op,
 };
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::module::{IdOperand, Instruction, OperandValue, Section};
-use spirv_asm_ir::typing::Meaning;
+use spirv_asm_ir::{AppliedDecoration, IdOperand, Instruction, Meaning, OperandValue, Section, Type};
 
 /// Pairs of decorations that contradict each other.
 const EXCLUSIVE: [[Decoration; 2]; 4] = [

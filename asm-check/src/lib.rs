@@ -38,13 +38,10 @@ pub use limits::{check_bound_limit, check_variable_count};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use spirv_asm_core::diagnostic::Log;
-use spirv_asm_ir::analysis::NarrowTypes;
-use spirv_asm_ir::module::{FunctionIndex, Source};
-use spirv_asm_ir::target::Target;
-
 use context::Context;
 use form::ModuleForm;
+use spirv_asm_core::diagnostic::Log;
+use spirv_asm_ir::{FunctionIndex, NarrowTypes, Source, Target};
 use stages::EntryPoints;
 
 /// The findings that legalizing fixes.

@@ -1,7 +1,7 @@
 //! The specification's universal limits on the size of a module. Every driver meets them, and may refuse more.
 
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
-use spirv_asm_ir::module::{Section, Source};
+use spirv_asm_ir::{Section, Source};
 
 pub(super) const HIGHEST_BOUND: u32 = 4_194_303;
 const MOST_GLOBAL_VARIABLES: usize = 65_535;

@@ -8,8 +8,7 @@ use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::{Code, Diagnostic, Log, Message, Severity, Sources, Span};
 use spirv_asm_core::grammar::{OpenClStd, Role, op};
 use spirv_asm_core::parse::Ids;
-use spirv_asm_ir::module::{Instruction, Module, Place, Source};
-use spirv_asm_ir::symbolic::{Assertions, Decision, Explorer};
+use spirv_asm_ir::{Assertions, Decision, Explorer, Instruction, Module, Place, Source};
 
 /// The whole module is checked at most this many times.
 const MOST_RUNS: usize = 1000;

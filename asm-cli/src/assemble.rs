@@ -4,17 +4,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use spirv_asm_compile::write_text;
-use spirv_asm_compile::{Assembler, Assembly};
+use crate::args::{AsArgs, AsManyArgs, Emit, Reading, with_checking};
+use crate::batch::{self, BINARY, Batch, TEXT};
+use crate::report::{Reported, Reporter, refuse_arguments};
+use crate::{files, validate};
+use spirv_asm_compile::{Assembler, Assembly, write_text};
 use spirv_asm_core::binary::MAX_INPUT_BYTES;
 use spirv_asm_core::disassemble::Destination;
 use spirv_asm_core::parse::too_large;
-
-use crate::args::{AsArgs, AsManyArgs, Emit, Reading, with_checking};
-use crate::batch::{self, BINARY, Batch, TEXT};
-use crate::files;
-use crate::report::{Reported, Reporter, refuse_arguments};
-use crate::validate;
 
 /// `spvasm as`, which unlike `spirv-as` takes folders and `--out-dir`.
 pub fn assemble_many(AsManyArgs { out_dir, assembling: args }: &AsManyArgs) -> Result<(), Reported> {

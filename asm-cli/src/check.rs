@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::slice;
 
-use spirv_asm_compile::{Assembler, Checker};
-use spirv_asm_core::TargetEnv;
-use spirv_asm_core::foreign::holds_binary;
-
 use crate::args::{CheckArgs, Reading, with_checking};
 use crate::assemble::{NamedContents, build, read_inputs};
 use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::report::{Reported, Reporter};
 use crate::validate;
+use spirv_asm_compile::{Assembler, Checker};
+use spirv_asm_core::TargetEnv;
+use spirv_asm_core::foreign::holds_binary;
 
 pub fn check(CheckArgs { files, reading }: &CheckArgs) -> Result<(), Reported> {
     let format = reading.checking.message_format;

@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use clap::builder::styling::{AnsiColor, Style};
-use spirv_asm_core::binary::MAX_INPUT_BYTES;
-use spirv_asm_diff::DiffLine;
 
 use crate::args::DiffArgs;
 use crate::files;
 use crate::report::{Reported, Reporter};
+use spirv_asm_core::binary::MAX_INPUT_BYTES;
+use spirv_asm_diff::DiffLine;
 
 pub fn diff(args: &DiffArgs) -> ExitCode {
     ExitCode::from(are_equal(args, Reporter::default()).map_or(2, |are_equal| u8::from(!are_equal)))

@@ -3,16 +3,15 @@
 use std::io::Write;
 use std::path::Path;
 
-use spirv_asm_core::binary::{MAGIC, MAX_INPUT_BYTES};
-use spirv_asm_core::diagnostic::printable;
-use spirv_asm_core::disassemble::{Binary, Destination, write_disassembly};
-use spirv_asm_core::{Disassembler, Disassembly, NotSpirv};
-
 use crate::args::{DisFlags, DisManyArgs, MessageFormat};
 use crate::batch::{self, BINARY, Batch, TEXT};
 use crate::files::{self, Content};
 use crate::report::{Reported, Reporter, refuse_arguments};
 use crate::write_behind::write_behind;
+use spirv_asm_core::binary::{MAGIC, MAX_INPUT_BYTES};
+use spirv_asm_core::diagnostic::printable;
+use spirv_asm_core::disassemble::{Binary, Destination, write_disassembly};
+use spirv_asm_core::{Disassembler, Disassembly, NotSpirv};
 
 const WORTH_A_THREAD: usize = 1 << 20;
 

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use spirv_asm_core::binary::MAX_INPUT_BYTES;
-use spirv_asm_core::diagnostic::line_ends;
-use spirv_asm_core::diagnostic::printable_lines;
-
 use crate::args::{FmtArgs, MessageFormat};
 use crate::batch::{Batch, TEXT};
 use crate::files::{self, Sink};
 use crate::report::{Reported, Reporter};
+use spirv_asm_core::binary::MAX_INPUT_BYTES;
+use spirv_asm_core::diagnostic::{line_ends, printable_lines};
 
 pub fn format(args: &FmtArgs) -> Result<(), Reported> {
     Batch::in_place(&args.files, &[TEXT], MessageFormat::Human)

@@ -1,12 +1,11 @@
 //! `spvasm legalize`.
 
-use spirv_asm_compile::{Assembler, Legalizer};
-use spirv_asm_core::foreign::holds_binary;
-
 use crate::args::{AsArgs, LegalizeArgs, with_checking};
 use crate::assemble::{assemble_texts, read_module, write};
 use crate::report::{Reported, Reporter, refuse_arguments};
 use crate::validate;
+use spirv_asm_compile::{Assembler, Legalizer};
+use spirv_asm_core::foreign::holds_binary;
 
 pub fn legalize(LegalizeArgs { promote, assembling: args }: &LegalizeArgs) -> Result<(), Reported> {
     match &read_module(args)?[..] {

@@ -1,11 +1,10 @@
 //! `spvasm link`.
 
-use spirv_asm_link::Linker;
-
 use crate::args::{Emit, LinkArgs, with_checking};
 use crate::assemble::{read_inputs, write};
 use crate::report::{Reported, Reporter, refuse_arguments};
 use crate::validate;
+use spirv_asm_link::Linker;
 
 pub fn link(args: &LinkArgs, linker: Linker) -> Result<(), Reported> {
     if args.variants.are_asked_for() {

@@ -20,11 +20,11 @@ mod write_behind;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use spirv_asm_link::Linker;
-use spirv_asm_run::command::{DRIVER_PROCESS_FLAG, serve_parent};
 
 use args::{Cli, Command};
 use report::{Reported, Reporter};
+use spirv_asm_link::Linker;
+use spirv_asm_run::command::{DRIVER_PROCESS_FLAG, serve_parent};
 
 fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq([DRIVER_PROCESS_FLAG]) {

@@ -5,14 +5,14 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
-use spirv_asm_compile::reference_assembler;
-use spirv_asm_core::TargetEnv;
-use spirv_asm_core::diagnostic::printable;
-use spirv_asm_link::reference_linker;
 
 use crate::args::{self, AsArgs, DisArgs, LinkArgs};
 use crate::report::{Reported, Reporter};
 use crate::{assemble, disassemble, link};
+use spirv_asm_compile::reference_assembler;
+use spirv_asm_core::TargetEnv;
+use spirv_asm_core::diagnostic::printable;
+use spirv_asm_link::reference_linker;
 
 const VERSION: &str = concat!(
     "(spvasm ",

@@ -4,16 +4,14 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::process::{Command, Output};
 
-use crate::validator_finding::{validator_finding, validator_finding_in_binary};
-use spirv_asm_compile::Assembly;
-use spirv_asm_compile::assembly_target;
-use spirv_asm_core::disassemble::Binary;
-use spirv_asm_core::{Error, TargetEnv};
-use spirv_asm_ir::target::BlockLayout;
-
 use crate::args::Reading;
 use crate::assemble::NamedContents;
 use crate::report::{Reported, Reporter};
+use crate::validator_finding::{validator_finding, validator_finding_in_binary};
+use spirv_asm_compile::{Assembly, assembly_target};
+use spirv_asm_core::disassemble::Binary;
+use spirv_asm_core::{Error, TargetEnv};
+use spirv_asm_ir::BlockLayout;
 
 const HOW_TO_GET_IT: &str = "--validate needs spirv-val, which is not on PATH. It comes with the Vulkan SDK, \
     and with the package `spirv-tools` of conda-forge, Debian, Ubuntu, Fedora and Homebrew";

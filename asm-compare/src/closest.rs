@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::matcher::Matcher;
 use super::search::positions_by_mention;
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 
 /// The budget of instruction comparisons. It is exceeded where needed to try the fewest places below.
 const COMPARISONS: usize = 1 << 20;
@@ -58,7 +58,7 @@ fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize)
             votes[start] += 1;
         }
     }
-    let mut starts = Vec::from_iter(earliest..votes.len());
+    let mut starts = collect_vec(earliest..votes.len());
     sort_by_key(&mut starts, |&start| Reverse(votes[start]));
     starts
 }

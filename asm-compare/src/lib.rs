@@ -16,13 +16,13 @@ use pattern::{Piece, Undef};
 use skips::{ONLY_WHOLE_INSTRUCTIONS, Skips};
 
 use spirv_asm_compile::{Linkage, Loaded, Options, ParsedText, Switch, VersionChoice, load_text};
-use spirv_asm_core::compiled_once::sort;
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message, Sources, Strictness};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::parse::{Dialect, Preamble, refuse_unreadable};
 use spirv_asm_core::target::VersionOrigin;
-use spirv_asm_ir::module::{Module, ReadFrom};
+use spirv_asm_ir::{Module, ReadFrom};
 use spirv_asm_passes::infer::declare_spelled_names;
 use spirv_asm_passes::place;
 
@@ -123,7 +123,7 @@ fn is_equal(matcher: &mut Matcher<'_>) -> Result<(), String> {
     if matcher.matches_in_order() {
         return Ok(());
     }
-    let lines = align(matcher, &Vec::from_iter(0..matcher.lengths().0), 0, Extent::Whole);
+    let lines = align(matcher, &collect_vec(0..matcher.lengths().0), 0, Extent::Whole);
     let diff = render(&lines, matcher);
     Err(format!("the module differs from the expected text (- expected, + actual):\n{diff}"))
 }

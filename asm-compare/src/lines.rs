@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::matcher::Matcher;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::disassemble::{BinaryFile, LinePrinter};
 use spirv_asm_core::grammar::op;
@@ -42,7 +43,7 @@ impl<'a> Lines<'a> {
         }
         let ids = instruction.ids().map(|operand| operand.id);
         let names = ids.map(|id| (source.module.number(id), self.name(id))).collect();
-        line(&mut self.expected_printer, &Vec::from_iter(instruction.encoded_words()), &names)
+        line(&mut self.expected_printer, &collect_vec(instruction.encoded_words()), &names)
     }
 
     pub fn actual(&mut self, position: usize) -> String {

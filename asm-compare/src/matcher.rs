@@ -3,7 +3,7 @@
 use spirv_asm_core::grammar::{Role, WordKind, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, NumberMap};
-use spirv_asm_ir::module::{Instruction, Module, OperandValue, Source};
+use spirv_asm_ir::{Instruction, Module, OperandValue, Source};
 
 /// A one-to-one map between expected and actual ids. Its methods name instructions by their positions in the modules.
 #[derive(Clone)]

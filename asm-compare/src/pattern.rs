@@ -3,10 +3,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::skips::Skips;
-use spirv_asm_core::compiled_once::{opaque, sort_by_key};
+use spirv_asm_core::compiled_once::{collect_vec, opaque, sort_by_key};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::module::{Instruction, Module, Placement, Section};
+use spirv_asm_ir::{Instruction, Module, Placement, Section};
 
 /// Instructions that the module must have in a row.
 #[derive(Clone, PartialEq, Eq)]
@@ -98,7 +98,7 @@ impl Piece {
         for (index, piece) in pieces.iter().enumerate() {
             let users = std::iter::successors(first_user[index], |&user| first_user[user]);
             let users =
-                Vec::from_iter(users.take_while(|&user| !std::mem::replace(&mut has_preview[user], true)));
+                collect_vec(users.take_while(|&user| !std::mem::replace(&mut has_preview[user], true)));
             for &user in users.iter().rev() {
                 all.push(Self { order: PieceOrder::Preview, ..pieces[user].clone() });
             }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::matcher::Matcher;
 use spirv_asm_core::grammar::Opcode;
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RunSymbol {

@@ -9,7 +9,7 @@ use super::pattern::{Piece, PieceOrder};
 use super::runs::Runs;
 use spirv_asm_core::grammar::Opcode;
 use spirv_asm_core::id::IdNumber;
-use spirv_asm_ir::module::Module;
+use spirv_asm_ir::Module;
 
 /// The budget of instruction comparisons: a fixed part, and a part for each instruction of the two modules.
 /// Without it, pieces that share ids could take exponential time.

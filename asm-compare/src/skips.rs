@@ -2,7 +2,7 @@
 
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span, starts_line};
 use spirv_asm_core::tokenizer::tokenize;
-use spirv_asm_ir::module::{Instruction, Module};
+use spirv_asm_ir::{Instruction, Module};
 
 pub(super) const ONLY_WHOLE_INSTRUCTIONS: &str = "`...` stands for whole instructions, not for operands";
 

@@ -6,7 +6,7 @@ use crate::options::{Linkage, Options, Switch};
 use spirv_asm_core::diagnostic::{Check, Error, Sources, Strictness};
 use spirv_asm_core::parse::refuse_unreadable;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::BlockLayout;
 
 /// Assembles SPIR-V text into the words that `spirv-as` gives, with a generator word of 0.
 ///

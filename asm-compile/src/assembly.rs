@@ -7,12 +7,12 @@ use foldhash::HashMap;
 
 use crate::load::Loaded;
 use spirv_asm_core::binary::{Framing, instructions};
-use spirv_asm_core::compiled_once::sort;
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Diagnostic, Report, Span};
 use spirv_asm_core::disassemble::{Binary, Destination, Disassembler, write_disassembly};
 use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::target::{BlockLayout, Target};
+use spirv_asm_ir::{BlockLayout, Target};
 
 /// What an [`Assembler`](crate::Assembler), a [`Legalizer`](crate::Legalizer) or a `Linker` makes.
 #[derive(Clone, Debug)]
@@ -137,7 +137,7 @@ impl SourceMap {
     /// In the order of the ids.
     #[doc(hidden)]
     pub fn names(&self) -> Vec<(IdNumber, String)> {
-        let mut names = Vec::from_iter(self.names.iter().map(|(&id, name)| (id, name.clone())));
+        let mut names = collect_vec(self.names.iter().map(|(&id, name)| (id, name.clone())));
         sort(&mut names);
         names
     }

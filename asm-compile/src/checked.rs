@@ -9,8 +9,7 @@ use std::ops::{Deref, DerefMut};
 use crate::load::Loaded;
 use crate::options::CheckOptions;
 use spirv_asm_core::diagnostic::{Diagnostic, Error};
-use spirv_asm_ir::analysis::{CallGraph, DecorationIndex, Decorations, Features};
-use spirv_asm_ir::module::{Input, Module, ReadFrom, Source};
+use spirv_asm_ir::{CallGraph, DecorationIndex, Decorations, Features, Input, Module, ReadFrom, Source};
 
 /// A module that has passed its checks. Whoever changes it must keep it valid, or check it again.
 pub struct CheckedModule {

@@ -5,7 +5,7 @@ use crate::options::{CheckOptions, Options};
 use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Remarked, Report};
 use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::BlockLayout;
 
 /// Runs every [`Check`] on a binary module of either byte order.
 ///

@@ -6,7 +6,7 @@ use crate::options::{CheckOptions, Options, Switch};
 use spirv_asm_core::diagnostic::{Check, Error, Remarked};
 use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::BlockLayout;
 
 /// Gives a binary module the merge instructions, phis, capabilities, extensions and interfaces that it lacks, and checks it.
 ///

@@ -6,14 +6,13 @@ use crate::options::Options;
 use crate::template::Template;
 use spirv_asm_check::check_fragment;
 use spirv_asm_check::supplied::assertions_for;
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Log, Sources, Span, Strictness, nearest, quoted};
 use spirv_asm_core::grammar::{Kind, Quantifier};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::{Awaits, Choices, Dialect, Hole, Wanted, refuse_unreadable};
 use spirv_asm_core::tokenizer::{TokenKind, tokenize};
-use spirv_asm_ir::module::Instruction;
-use spirv_asm_ir::symbolic::Assertions;
+use spirv_asm_ir::{Assertions, Instruction};
 
 /// A module's words, some of which are stand-ins.
 #[derive(Debug)]
@@ -142,7 +141,7 @@ pub fn fragment_shape(text: &str, allowed: &[Check]) -> Result<FragmentShape, Fr
         parameter: None,
         ids: TakesIds::Only,
     });
-    let mut inputs = Vec::from_iter(literals.chain(ids));
+    let mut inputs = collect_vec(literals.chain(ids));
     // A scope is among both, and the stable sort keeps its wider class first.
     sort_by_key(&mut inputs, |input| input.span.start);
     inputs.dedup_by_key(|input| input.span);

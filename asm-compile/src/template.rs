@@ -4,7 +4,7 @@ use spirv_asm_check::check_fragment_form;
 use spirv_asm_core::diagnostic::{Diagnostic, Error, Log, Sources, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{Choices, Hole, Ids, ParseOptions, parse_with, refuse_unreadable};
-use spirv_asm_ir::module::{Instruction, Module, Section, Source};
+use spirv_asm_ir::{Instruction, Module, Section, Source};
 use spirv_asm_passes::place::Plan;
 
 pub struct Template {

@@ -11,7 +11,7 @@ use super::units::{Unit, UnitIndex};
 use super::votes::{IdPair, Votes, proposals};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 
 pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
     let is_paired = pairing.inputs.each_ref().map(|input| DenseMap::filled(input.units().all.len(), false));

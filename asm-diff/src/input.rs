@@ -9,7 +9,7 @@ use spirv_asm_core::diagnostic::{Code, Error, Message, line_ends, printable};
 use spirv_asm_core::disassemble::{Binary, BinaryFile};
 use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::{Version, VersionOrigin};
-use spirv_asm_ir::module::{Input, Instruction, Module};
+use spirv_asm_ir::{Input, Instruction, Module};
 
 pub(super) struct DiffInput<'a> {
     pub name: &'a str,

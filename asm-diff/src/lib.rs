@@ -26,11 +26,10 @@ mod symmetry;
 mod units;
 mod votes;
 
-use spirv_asm_core::diagnostic::Error;
-
 use input::DiffInput;
 use pairing::Pairing;
 use script::Script;
+use spirv_asm_core::diagnostic::Error;
 
 /// One line of a unified diff, without its line end. Control characters in it are visible.
 #[derive(Clone, Debug, PartialEq, Eq)]

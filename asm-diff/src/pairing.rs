@@ -11,7 +11,7 @@ use spirv_asm_compare::Matcher;
 use spirv_asm_core::disassemble::BinaryFile;
 use spirv_asm_core::grammar::WordKind;
 use spirv_asm_core::id::{Id, IdNumber};
-use spirv_asm_ir::module::{Instruction, Source};
+use spirv_asm_ir::{Instruction, Source};
 
 /// An index into an array with one element for each module.
 pub(super) type Side = usize;

@@ -10,7 +10,7 @@ use super::script::{Edit, Script};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::disassemble::{BinaryFile, LinePrinter};
 use spirv_asm_core::id::{Id, IdNumber};
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 
 /// How many kept instructions are shown on either side of a change.
 const CONTEXT: usize = 3;

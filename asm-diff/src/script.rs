@@ -4,7 +4,7 @@ use super::align::{self, Alignment};
 use super::pairing::{NEW, OLD, Pairing, SIDES, classes};
 use super::units::UnitIndex;
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 
 /// One step of a script. It holds the instruction's position in each module that has it.
 #[derive(Clone, Copy, PartialEq, Eq)]

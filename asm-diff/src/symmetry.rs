@@ -12,7 +12,7 @@ use super::units::UnitIndex;
 use super::votes::IdPair;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 
 /// The budget of words that all rounds together may read: a fixed part, and a part for each word of the modules.
 const WORDS_READ: usize = 1 << 22;

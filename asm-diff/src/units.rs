@@ -8,7 +8,7 @@ use super::pairing::{Fingerprint, shape};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, NumberMap, key_type};
-use spirv_asm_ir::module::{Instruction, Module, Placement, Section};
+use spirv_asm_ir::{Instruction, Module, Placement, Section};
 
 key_type! {
     /// A unit's position among those of its module.

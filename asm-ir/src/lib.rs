@@ -5,11 +5,34 @@
 
 #![allow(missing_docs)]
 
-pub mod analysis;
-pub mod builder;
-pub mod constants;
-pub mod layout;
-pub mod module;
-pub mod symbolic;
-pub mod target;
-pub mod typing;
+mod analysis;
+mod builder;
+mod constants;
+mod layout;
+mod module;
+mod symbolic;
+mod target;
+mod typing;
+
+pub use analysis::{
+    AppliedDecoration, Assignments, CallGraph, Construct, ConstructKind, Constructs, ControlFlow,
+    DecorationIndex, Decorations, Dominators, Features, Frontiers, GlobalUses, Image, Loops, Merge,
+    NarrowTypes, Point, Reach, Reaching, Stages, TooCostly, Type, Unmet, Uses, entry_points, find_unmet,
+    interface_must_list, listed_since, lists_every_global,
+};
+pub use builder::{Anchor, Builder, NewType, Term};
+pub use constants::{Constants, Specialization};
+pub use layout::{
+    Footprint, LayoutRules, MATRIX_ARRAY_DEPTH, MAX_DEPTH, MatrixLayout, MemberLayout, TypeLayouts,
+};
+pub use module::{
+    Block, BlockIndex, Decorated, Draft, Function, FunctionIndex, Handle, IdOperand, Input, Instruction,
+    Item, Module, Number, Opening, OperandValue, Origin, Outline, Part, Place, Placement, ReadFrom, Section,
+    Source,
+};
+pub use symbolic::{Argument, Assertion, Assertions, Decision, Explorer, Operator, Step, Value};
+pub use target::{BlockLayout, Target};
+pub use typing::{
+    BadIndex, BuiltInRule, BuiltInType, Classes, Constraint, Derived, Expected, IndexFault, Meaning,
+    NumberSet, Numbers, Pointee, Rule, Site, Slot, Storage, TypeTable, Types, image_operands,
+};

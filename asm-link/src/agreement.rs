@@ -4,11 +4,11 @@ use foldhash::HashMap;
 
 use super::LinkOptions;
 use super::inputs::LinkInputs;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Reported, quoted};
 use spirv_asm_core::grammar::{AddressingModel, Decoration, Enumerant, ExecutionModel, Role, WordKind, op};
 use spirv_asm_core::target::{ChosenVersion, VersionOrigin};
-use spirv_asm_ir::analysis::Decorations;
-use spirv_asm_ir::module::{Instruction, Section, Source};
+use spirv_asm_ir::{Decorations, Instruction, Section, Source};
 
 /// The highest version among the inputs. Fails if none of them could be read.
 pub(super) fn version(
@@ -16,7 +16,7 @@ pub(super) fn version(
     options: LinkOptions,
     log: &mut Log,
 ) -> Result<ChosenVersion, Reported> {
-    let versions = Vec::from_iter(inputs.all.iter().filter_map(|input| input.version));
+    let versions = collect_vec(inputs.all.iter().filter_map(|input| input.version));
     let &(first, first_span) = versions.first().ok_or(Reported)?;
     let highest = versions.iter().fold(first.version, |highest, (chosen, _)| highest.max(chosen.version));
     for (later, span) in versions {

@@ -5,17 +5,19 @@ use foldhash::{HashMap, HashSet};
 use super::LinkOptions;
 use super::decorations::{DecorationKey, Effect, effect};
 use super::remap::IdRemap;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Decoration, Role, WordKind, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
-use spirv_asm_ir::module::{Decorated, Draft, Handle, IdOperand, Instruction, Module, Origin, Section};
+use spirv_asm_ir::{
+    AppliedDecoration, Decorated, Decorations, Draft, Handle, IdOperand, Instruction, Module, Origin, Section,
+};
 
 /// Returns the names and the annotations that stay, and drops the groups that do not.
 pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, options: LinkOptions) -> Vec<Handle> {
     let decorations = Decorations::of(module);
     let mut merger = DecorationMerger::new(module, &decorations, remap);
     let annotations = || module.section(Section::Annotations);
-    let mut kept = Vec::from_iter(annotations().map(|annotation| annotation.handle));
+    let mut kept = collect_vec(annotations().map(|annotation| annotation.handle));
     let groups = Groups::of(&mut merger, annotations());
     let mut unused_groups = HashSet::from_iter(annotations().filter_map(Instruction::result));
     unused_groups
@@ -153,7 +155,7 @@ impl Groups {
                     };
                     merger.keeps(target.id, AppliedDecoration { member, ..given })
                 };
-                let kept = is_changed.then(|| Vec::from_iter(of_group(group).filter(keeps)));
+                let kept = is_changed.then(|| collect_vec(of_group(group).filter(keeps)));
                 let kept = if merger.remap.is_removed(target.id) { Some(Vec::new()) } else { kept };
                 groups.applied.insert(group);
                 match &kept {
@@ -207,7 +209,7 @@ fn push_target(draft: &mut Draft<'_>, Decorated { target, member }: Decorated) {
 fn give_directly(module: &mut Module, annotation: Handle, target: Decorated) -> Handle {
     let of_group = module.get(annotation);
     let decoration =
-        Vec::from_iter(of_group.operands().skip(1).map(|operand| (operand.kind, operand.words.to_vec())));
+        collect_vec(of_group.operands().skip(1).map(|operand| (operand.kind, operand.words.to_vec())));
     let span = of_group.span();
     let opcode = of_group.opcode();
     let mut draft = module.draft(match (opcode, target.member) {

@@ -2,11 +2,10 @@
 
 use super::remap::IdRemap;
 use super::resolve::Casts;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Role, op};
-use spirv_asm_ir::builder::{Anchor, Builder};
-use spirv_asm_ir::module::{IdOperand, Module, Source};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Anchor, Builder, IdOperand, Module, Source, terms};
 
 /// Only a call has arguments to cast. Any other use of the function would see its type change.
 pub(super) fn refuse_other_uses(source: Source<'_>, casts: &Casts, log: &mut Log) {
@@ -31,7 +30,7 @@ pub(super) fn cast_arguments(module: &mut Module, casts: &Casts, remap: &mut IdR
     let mut to_cast = Vec::new();
     for call in module.instructions() {
         if let Some(parameters) = call.callee().and_then(|callee| casts.get(&callee.id)) {
-            let arguments = Vec::from_iter(call.id_arguments().skip(1));
+            let arguments = collect_vec(call.id_arguments().skip(1));
             to_cast.extend(
                 parameters.iter().filter_map(|&(at, to)| Some((*arguments.get(at)?, to, call.span()))),
             );

@@ -5,11 +5,11 @@
 use foldhash::HashMap;
 
 use super::external::{BuiltIns, allows_one_variable, stored_type};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{Decorations, GlobalUses};
-use spirv_asm_ir::module::{Instruction, Section, Source};
+use spirv_asm_ir::{Decorations, GlobalUses, Instruction, Section, Source};
 
 pub(super) fn refuse(source: Source<'_>, log: &mut Log) {
     let module = source.module;
@@ -18,7 +18,7 @@ pub(super) fn refuse(source: Source<'_>, log: &mut Log) {
     let mut built_ins = BuiltIns::new(module, &decorations);
     for entry_point in module.section(Section::EntryPoints) {
         let used = entry_point.interface().chain(global_uses.omitted_by(entry_point).into_iter().flatten());
-        let variables = Vec::from_iter(used.filter_map(|used| Some((used.id, module.definition(used.id)?))));
+        let variables = collect_vec(used.filter_map(|used| Some((used.id, module.definition(used.id)?))));
         let mut conflicts = Conflicts { source, entry_point, log };
         conflicts.refuse_repeats(&mut built_ins, &variables);
         conflicts.refuse_workgroup_blocks(&decorations, &variables);

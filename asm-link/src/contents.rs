@@ -7,8 +7,7 @@ use spirv_asm_core::grammar::{
     Capability, Enumerant, Mask, MemorySemantics, Scope, StorageClass, WordKind, op,
 };
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::module::{Instruction, Module};
+use spirv_asm_ir::{Features, Instruction, Module, Type};
 
 /// Whether a module uses a capability or an extension.
 pub(super) enum Usage {

@@ -3,10 +3,10 @@
 use foldhash::HashSet;
 
 use super::matching::Pair;
-use spirv_asm_core::compiled_once::sort_by;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by};
 use spirv_asm_core::grammar::{Decoration, Enumerant};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
+use spirv_asm_ir::{AppliedDecoration, Decorations};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effect {
@@ -81,7 +81,7 @@ pub(super) fn compared<'m>(
     compare: Compare,
 ) -> Vec<(DecorationKey, AppliedDecoration<'m>)> {
     let covered = decorations.on(id).filter(|decoration| compare.covers(decoration.kind));
-    let mut all = Vec::from_iter(covered.map(|decoration| (DecorationKey::of(decoration), decoration)));
+    let mut all = collect_vec(covered.map(|decoration| (DecorationKey::of(decoration), decoration)));
     // The order is by name, and decides which difference a message shows.
     sort_by(&mut all, |(a, _), (b, _)| {
         a.member.cmp(&b.member).then_with(|| (a.kind.name(), &a.literals).cmp(&(b.kind.name(), &b.literals)))

@@ -7,11 +7,12 @@ use foldhash::{HashMap, HashSet};
 use super::decorations::{Compare, compared};
 use super::matching::TypeMatcher;
 use super::remap::IdRemap;
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::grammar::{BuiltIn, Decoration, StorageClass};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Stages, Type, entry_points};
-use spirv_asm_ir::module::{Instruction, Module, Section, Source};
+use spirv_asm_ir::{
+    AppliedDecoration, Decorations, Instruction, Module, Section, Source, Stages, Type, entry_points,
+};
 
 /// A variable is compared with at most this many earlier ones that have its decorations.
 const MAX_CANDIDATES: usize = 16;
@@ -47,7 +48,7 @@ pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, remap: &m
         if own.iter().any(|(_, decoration)| decoration.annotation.used_ids().nth(1).is_some()) {
             continue;
         }
-        let keys = Vec::from_iter(own.into_iter().map(|(key, _)| key));
+        let keys = collect_vec(own.into_iter().map(|(key, _)| key));
         let alike = kept.entry((external.variable.opcode(), external.class, keys)).or_default();
         let mut candidates = alike.iter_mut().rev().take(MAX_CANDIDATES);
         match candidates.find(|other| unify(source, matcher, &external, other)) {

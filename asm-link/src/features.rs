@@ -8,11 +8,9 @@ use foldhash::HashSet;
 
 use super::contents::{ModuleContents, Usage};
 use super::remap::IdRemap;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Capability, Enumerant, LinkageType, Needs, WordKind, op};
-use spirv_asm_ir::analysis::Features;
-use spirv_asm_ir::builder::{Anchor, Builder};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Section, Source};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Anchor, Builder, Features, Handle, Instruction, Module, Section, Source, terms};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Feature {
@@ -131,7 +129,7 @@ fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[Capability])
     for &capability in added {
         builder.insert(Anchor::Before(first), op::Capability, span, terms![capability]);
     }
-    builder.remove(&Vec::from_iter(dropped.iter().copied()));
+    builder.remove(&collect_vec(dropped.iter().copied()));
     builder.finish();
 }
 

@@ -8,7 +8,7 @@ use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::grammar::{Role, Set, op};
 use spirv_asm_core::parse::{Preamble, wrong_encoding};
 use spirv_asm_core::target::{ChosenVersion, Version, VersionOrigin};
-use spirv_asm_ir::module::{Input, Instruction, Module, Part, Source};
+use spirv_asm_ir::{Input, Instruction, Module, Part, Source};
 
 pub(super) enum InputContents<'a> {
     Text(&'a [u8]),

@@ -36,16 +36,14 @@ mod workgroup_size;
 
 pub use linker::{Linker, link, link_to_run, reference_linker};
 
-use spirv_asm_core::diagnostic::{Log, Reported};
-use spirv_asm_core::grammar::Capability;
-use spirv_asm_ir::analysis::{Decorations, Features};
-use spirv_asm_ir::module::{Module, ReadFrom};
-use spirv_asm_passes::place;
-
 use features::UnprunedFeatures;
 use inputs::LinkInputs;
 use matching::TypeMatcher;
 use remap::IdRemap;
+use spirv_asm_core::diagnostic::{Log, Reported};
+use spirv_asm_core::grammar::Capability;
+use spirv_asm_ir::{Decorations, Features, Module, ReadFrom};
+use spirv_asm_passes::place;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct LinkOptions {

@@ -4,13 +4,13 @@ use super::inputs::{InputContents, LinkInputs};
 use super::{LinkOptions, link_module};
 use spirv_asm_compile::{Assembly, CheckOptions, Loaded, Options};
 use spirv_asm_core::binary::{Framing, Header, MAX_INPUT_BYTES};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::foreign::holds_binary;
 use spirv_asm_core::parse::too_large;
 use spirv_asm_core::target::{TargetEnv, Version};
-use spirv_asm_ir::module::Input;
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::{BlockLayout, Input};
 
 /// Joins binary modules into one, in which each import is the export of its name.
 ///
@@ -124,21 +124,21 @@ impl Linker {
 
     /// Links words of either byte order, which diagnostics call `<input 1>`, `<input 2>` and so on.
     pub fn link(&self, modules: &[impl AsRef<[u32]>]) -> Result<Assembly, Error> {
-        self.link_words(&Vec::from_iter(modules.iter().map(AsRef::as_ref)))
+        self.link_words(&collect_vec(modules.iter().map(AsRef::as_ref)))
     }
 
     /// Links pairs of a file name and its contents, which are a binary or a text.
     /// Each text has ids of its own, and its own `; spvasm:` line.
     pub fn link_files(&self, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Assembly, Error> {
-        self.link_named(&Vec::from_iter(files.iter().map(|(name, bytes)| (name.as_ref(), bytes.as_ref()))))
+        self.link_named(&collect_vec(files.iter().map(|(name, bytes)| (name.as_ref(), bytes.as_ref()))))
     }
 
     fn link_words(&self, modules: &[&[u32]]) -> Result<Assembly, Error> {
-        let names = Vec::from_iter((1..=modules.len()).map(|position| format!("<input {position}>")));
+        let names = collect_vec((1..=modules.len()).map(|position| format!("<input {position}>")));
         let named = || names.iter().map(String::as_str).zip(modules);
         refuse_too_much(&mut named().map(|(name, words)| (name, size_of_val(*words))))?;
         let read = |(name, &words)| (name, InputContents::Binary(Binary::from_words(words)));
-        self.link_contents(Vec::from_iter(named().map(read)))
+        self.link_contents(collect_vec(named().map(read)))
     }
 
     fn link_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {

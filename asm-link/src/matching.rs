@@ -12,8 +12,7 @@ use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
 use spirv_asm_core::grammar::{Opcode, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::Decorations;
-use spirv_asm_ir::module::{Instruction, Module, OperandValue};
+use spirv_asm_ir::{Decorations, Instruction, Module, OperandValue};
 
 /// An undone comparison may be repeated for each import and variable, so all comparisons together read at most
 /// this many words and decorations, and `STEPS_PER_WORD` more for each word of the module.

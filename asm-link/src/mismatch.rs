@@ -6,8 +6,7 @@ use super::symbols::LinkageSymbol;
 use spirv_asm_core::diagnostic::{Message, Span};
 use spirv_asm_core::grammar::{LinkageType, Role, WordKind, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::AppliedDecoration;
-use spirv_asm_ir::module::Source;
+use spirv_asm_ir::{AppliedDecoration, Source};
 
 /// Of a long path into a type, only this many steps at each end are named.
 const STEPS_SHOWN: usize = 3;

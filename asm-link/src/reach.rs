@@ -2,13 +2,11 @@
 
 use super::remap::IdRemap;
 use super::workgroup_size::entry_points_with_workgroups;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{DebugInfo, Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
-use spirv_asm_ir::analysis::Decorations;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::module::{Item, Module, Section};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Builder, Decorations, Item, Module, Section, terms};
 
 /// Debug information about the whole module, which no code refers to.
 const ABOUT_THE_MODULE: [DebugInfo; 3] =
@@ -35,7 +33,7 @@ pub(super) fn drop_unreached(
         }
     }
     if entry_points_with_workgroups(module).next().is_some() {
-        let mut sizes = Vec::from_iter(decorations.workgroup_sizes().map(|(id, _)| id));
+        let mut sizes = collect_vec(decorations.workgroup_sizes().map(|(id, _)| id));
         sizes.retain(|&id| !remap.removed_decorations.contains(&(id, Decoration::BuiltIn)));
         search.reach(sizes);
     }
@@ -150,7 +148,7 @@ impl<'a> ReachSearch<'a> {
         for remark in module.instructions().filter(|remark| remark.is_global_debug_info()) {
             let is_continuation = remark.extended() == Some(DebugInfo::DebugSourceContinued);
             if is_continuation && previous.is_some_and(|id| self.has(id)) {
-                self.reach(Vec::from_iter(remark.result()));
+                self.reach(collect_vec(remark.result()));
             }
             previous = remark.result();
         }

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::Module;
+use spirv_asm_ir::Module;
 
 pub(super) struct IdRemap {
     /// The id that replaces each id in the result. A canonical id maps to itself.

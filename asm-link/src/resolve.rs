@@ -12,8 +12,7 @@ use spirv_asm_core::diagnostic::{Code, Log, Message, nearest};
 use spirv_asm_core::grammar::LinkageType::{Import, LinkOnceODR};
 use spirv_asm_core::grammar::{AddressingModel, Decoration, StorageClass};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{Instruction, Module, Source};
+use spirv_asm_ir::{Instruction, Module, Source, Type};
 
 #[derive(Default)]
 pub(super) struct Resolved<'s> {

@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::remap::IdRemap;
 use super::{LinkOptions, annotations};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::builder::{Anchor, Builder, Term};
-use spirv_asm_ir::module::{Function, Handle, Item, Module, ReadFrom, Section};
+use spirv_asm_ir::{Anchor, Builder, Function, Handle, Item, Module, ReadFrom, Section, Term};
 use spirv_asm_passes::place::{Placed, Plan, merge_declarations};
 
 /// The functions that stay, by their `OpFunction`.
@@ -37,7 +37,7 @@ pub(super) fn rewrite(
     let mut bodies = HashMap::default();
     let mut order = Vec::new();
     let mut kept = plan.order.iter().peekable();
-    let mut functions = Vec::from_iter(outline.functions.into_values().map(Some));
+    let mut functions = collect_vec(outline.functions.into_values().map(Some));
     for item in items {
         match item {
             Item::Global(handle, _) => {
@@ -142,7 +142,7 @@ fn simplify_logical_copies(module: &mut Module) {
         let ids = [result_type, copy.result()?, operand.id];
         (module.type_of(operand.id) == Some(result_type)).then_some((copy.handle, copy.span(), ids))
     });
-    let copies = Vec::from_iter(copies);
+    let copies = collect_vec(copies);
     let mut builder = Builder::new(module);
     for (copy, span, ids) in copies {
         builder.insert(Anchor::InPlaceOf(copy), op::CopyObject, span, &ids.map(Term::Id));

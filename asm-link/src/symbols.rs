@@ -7,8 +7,7 @@ use spirv_asm_core::binary::string_bytes;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span, quoted};
 use spirv_asm_core::grammar::{Decoration, Enumerant, LinkageType, WordKind, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
-use spirv_asm_ir::module::{Instruction, Section, Source};
+use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, Section, Source};
 
 pub(super) struct LinkageSymbol<'m> {
     pub id: Id,

@@ -5,7 +5,7 @@ use super::features::has_entry_point;
 use super::inputs::LinkInputs;
 use spirv_asm_check::{check_bound_limit, check_module, check_undefined_ids, check_variable_count};
 use spirv_asm_core::diagnostic::{Check, Log, Message};
-use spirv_asm_ir::module::Source;
+use spirv_asm_ir::Source;
 
 /// A finding in a text was only a warning, since linking may fix it or prune it. One that is left in the result is an error.
 pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {

@@ -6,14 +6,11 @@ use foldhash::{HashMap, HashSet};
 use super::decorations::Compare;
 use super::matching::TypeMatcher;
 use super::remap::IdRemap;
-use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span};
 use spirv_asm_core::grammar::{Decoration, ExecutionMode, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Stages, entry_points};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::module::{Instruction, Module, Source};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{AppliedDecoration, Builder, Instruction, Module, Source, Stages, entry_points, terms};
 
 /// The mode that takes the place of the built-in for one entry point.
 pub(super) struct LocalSize {
@@ -36,10 +33,10 @@ pub(super) fn confine(
     log: &mut Log,
 ) -> Vec<LocalSize> {
     let module = source.module;
-    let constants = Vec::from_iter(matcher.decorations.workgroup_sizes());
+    let constants = collect_vec(matcher.decorations.workgroup_sizes());
     let file_of = |&(_, decoration): &(Id, AppliedDecoration<'_>)| source.file_of(decoration.annotation);
     let by_file = HashMap::from_iter(constants.iter().map(|constant| (file_of(constant), *constant)));
-    let entry_points = Vec::from_iter(entry_points_with_workgroups(module));
+    let entry_points = collect_vec(entry_points_with_workgroups(module));
     let files = HashSet::from_iter(entry_points.iter().map(|&entry_point| source.file_of(entry_point)));
 
     let start = matcher.checkpoint();
@@ -90,7 +87,7 @@ pub(super) fn set_local_sizes(module: &mut Module, local_sizes: &[LocalSize]) {
         matches!(mode.enumerant(), Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId))
             && mode.mode_function().is_some_and(|function| functions.contains(&function.id))
     };
-    let overruled = Vec::from_iter(module.instructions().filter(is_overruled).map(|mode| mode.handle));
+    let overruled = collect_vec(module.instructions().filter(is_overruled).map(|mode| mode.handle));
     let mut builder = Builder::appending(module);
     builder.remove(&overruled);
     for &LocalSize { function, size: [x, y, z], span } in local_sizes {

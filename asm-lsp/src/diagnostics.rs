@@ -4,10 +4,10 @@ use lsp_types::{
     CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, DiagnosticRelatedInformation,
     DiagnosticSeverity, Location, NumberOrString, TextEdit, WorkspaceEdit,
 };
-use spirv_asm_core::{Diagnostic, Severity};
 
 use crate::client::Client;
 use crate::file::File;
+use spirv_asm_core::{Diagnostic, Severity};
 
 pub fn diagnostics(file: &File, client: &Client) -> Vec<lsp_types::Diagnostic> {
     let (found, omitted) = file.document.diagnostics();

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::editor::{Document, Replacement};
 use lsp_types::{Position, TextDocumentContentChangeEvent, TextEdit, Uri};
+
+use crate::editor::{Document, Replacement};
 use spirv_asm_core::diagnostic::line_ends;
 
 pub struct File {

@@ -2,11 +2,12 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use spirv_asm_ir::symbolic::{Argument, Assertion, Assertions, Operator, Step};
 
 use crate::messages::how_to_allow;
 use crate::render::Rendered;
 use crate::values::{describe, variable};
+use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_ir::{Argument, Assertion, Assertions, Operator, Step};
 
 /// A block that panics if the values break a rule. Under `is_strict` that includes the rules that give warnings.
 pub fn expand(
@@ -15,7 +16,7 @@ pub fn expand(
     rendered: &Rendered,
     is_strict: bool,
 ) -> TokenStream {
-    let kept = Vec::from_iter(assertions.all.iter().filter(|assertion| is_strict || !assertion.is_warning));
+    let kept = collect_vec(assertions.all.iter().filter(|assertion| is_strict || !assertion.is_warning));
     if kept.is_empty() {
         return TokenStream::new();
     }

@@ -2,10 +2,10 @@
 
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use spirv_asm_core::{Diagnostic, Error, Severity};
 
 use crate::messages::{Placed, check_of, on_tokens, with_snippet};
 use crate::render::Rendered;
+use spirv_asm_core::{Diagnostic, Error, Severity};
 
 #[derive(Default)]
 pub struct Errors(pub Vec<Placed>);

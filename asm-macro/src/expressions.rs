@@ -3,6 +3,7 @@
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::tokens::{is_punct, see_through};
+use spirv_asm_core::compiled_once::collect_vec;
 
 /// How many tokens make up the expression that starts with the first: its fields, calls, indexes, paths and `?`.
 pub fn expression_length(tokens: &[TokenTree]) -> usize {
@@ -56,7 +57,7 @@ fn segment_length(tokens: &[TokenTree]) -> usize {
 /// For each item of a list, with its pairs flattened, whether it is an integer literal. Any other value is one item.
 pub fn integer_literal_items(expression: &TokenStream) -> Vec<bool> {
     let mut items = Vec::new();
-    push_items(&Vec::from_iter(expression.clone()), &mut items);
+    push_items(&collect_vec(expression.clone()), &mut items);
     items
 }
 
@@ -72,7 +73,7 @@ fn push_items(tokens: &[TokenTree], items: &mut Vec<bool>) {
             push_items(std::slice::from_ref(list), items);
         }
         [TokenTree::Group(group)] => {
-            let inside = Vec::from_iter(group.stream());
+            let inside = collect_vec(group.stream());
             match inside.iter().position(|token| is_punct(token, ';')) {
                 // A block with statements may give anything.
                 Some(_) if group.delimiter() == Delimiter::Brace => items.push(false),
@@ -93,7 +94,7 @@ fn is_integer_arithmetic(tokens: &[TokenTree]) -> bool {
     let mut is_in_cast = false;
     let is_arithmetic = |token: &TokenTree| match see_through(token) {
         TokenTree::Literal(literal) => matches!(syn::Lit::new(literal), syn::Lit::Int(_) | syn::Lit::Byte(_)),
-        TokenTree::Group(group) => is_integer_arithmetic(&Vec::from_iter(group.stream())),
+        TokenTree::Group(group) => is_integer_arithmetic(&collect_vec(group.stream())),
         TokenTree::Ident(name) => {
             is_in_cast |= name == "as";
             is_in_cast

@@ -19,15 +19,16 @@ mod warnings;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
+use spirv_asm_core::compiled_once::collect_vec;
 use tokens::{group_of, is_punct, see_through};
 
 /// Takes the path of the `spirv_asm` crate, and the user's tokens in braces.
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let mut input = Vec::from_iter(TokenStream::from(input));
+    let mut input = collect_vec(TokenStream::from(input));
     let body = input.pop().and_then(|body| group_of(&body, Delimiter::Brace));
-    let tokens = Vec::from_iter(body.unwrap_or_default());
+    let tokens = collect_vec(body.unwrap_or_default());
     let krate = TokenStream::from_iter(input);
     let is_arrow =
         |first: &TokenTree, shaft: char, head: &TokenTree| is_punct(first, shaft) && is_punct(head, '>');

@@ -1,11 +1,12 @@
 //! The library's diagnostics in the words that rustc shows.
 
 use proc_macro2::Span;
-use spirv_asm_core::{Check, Diagnostic};
-use spirv_asm_ir::target::BlockLayout;
 
 use crate::render::Rendered;
 use crate::tokens::line_of;
+use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::{Check, Diagnostic};
+use spirv_asm_ir::BlockLayout;
 
 /// A message with the first and the last token that it is about.
 pub type Placed = (Span, Span, String);
@@ -32,10 +33,10 @@ pub fn with_snippet(diagnostic: &Diagnostic, span: Span) -> Placed {
     // Notes and help start with `=`. The other lines may show the user's text, which stays as it is.
     let reworded =
         |line: &str| if line.trim_start().starts_with('=') { with_macro_options(line) } else { line.into() };
-    let snippet = Vec::from_iter(diagnostic.to_string().lines().map(reworded)).join("\n");
+    let snippet = collect_vec(diagnostic.to_string().lines().map(reworded)).join("\n");
     let without_level = snippet.split_once("]: ").map_or(&*snippet, |(_, rest)| rest).to_owned();
     let lines = [without_level].into_iter().chain(check_of(diagnostic).and_then(how_to_allow));
-    (span, span, Vec::from_iter(lines).join("\n"))
+    (span, span, collect_vec(lines).join("\n"))
 }
 
 /// Replaces the command's flags, which the library's advice names, with the macro's options.

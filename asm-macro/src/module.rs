@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::quote;
-use spirv_asm_compile::macro_support::module_with_holes;
 
 use crate::errors::Errors;
 use crate::messages::{on_tokens, with_snippet};
@@ -14,6 +13,7 @@ use crate::options::{self, Options, Subject};
 use crate::render::Rendered;
 use crate::tokens::{is_punct, line_of, see_through, string_of};
 use crate::{assertions, values, warnings};
+use spirv_asm_compile::macro_support::module_with_holes;
 
 pub fn expand(krate: &TokenStream, mut tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
     let mut errors = Errors::default();

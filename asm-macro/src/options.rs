@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 use proc_macro2::{Delimiter, TokenTree};
-use spirv_asm_compile::Assembler;
-use spirv_asm_compile::checking_to_embed;
-use spirv_asm_core::{Check, UnknownName};
-use spirv_asm_ir::target::BlockLayout;
 
 use crate::errors::Errors;
 use crate::tokens::{group_of, is_punct, see_through, string_of};
+use spirv_asm_compile::{Assembler, checking_to_embed};
+use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::{Check, UnknownName};
+use spirv_asm_ir::BlockLayout;
 
 const OPTIONS: &str = "the options are `#![target_env = \"vulkan1.2\"]`, `#![preserve_numeric_ids]`, \
     `#![infer]`, `#![arrange]`, `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, \
@@ -43,7 +43,7 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
     {
         *tokens = rest;
         let ungrouped = |token| group_of(&token, Delimiter::None).unwrap_or(token.into());
-        let inside = Vec::from_iter(inside.into_iter().flat_map(ungrouped));
+        let inside = collect_vec(inside.into_iter().flat_map(ungrouped));
         let name = inside.first().map(ToString::to_string).unwrap_or_default();
         let place = inside.first().unwrap_or(brackets).span();
         match (name.as_str(), inside.get(1..).unwrap_or_default()) {

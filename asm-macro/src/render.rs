@@ -7,13 +7,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
-use spirv_asm_compile::shader::{Stands, rust_number_type};
-use spirv_asm_core::number::Scalar;
-use spirv_asm_core::tokenizer::window::is_name_byte;
 
 use crate::errors::Errors;
 use crate::expressions::{expression_length, is_one_expression, starts_expression};
 use crate::tokens::{group_of, is_punct, line_of, see_through, string_of};
+use spirv_asm_compile::shader::{Stands, rust_number_type};
+use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::number::Scalar;
+use spirv_asm_core::tokenizer::window::is_name_byte;
 
 #[derive(Default)]
 pub struct Rendered {
@@ -64,7 +65,7 @@ impl RustInput {
 
 /// The SPIR-V type of a Rust type that is written as the name of a number, such as `f32`.
 pub fn number_type_of(rust_type: TokenStream) -> Option<Scalar> {
-    match &Vec::from_iter(rust_type)[..] {
+    match &collect_vec(rust_type)[..] {
         [only] => rust_number_type(&see_through(only).to_string()),
         _ => None,
     }
@@ -226,7 +227,7 @@ impl Renderer<'_> {
                 if is_punct(star, '*') && group.delimiter() == Delimiter::Parenthesis =>
             {
                 self.push("#(", hash);
-                match &Vec::from_iter(group.stream())[..] {
+                match &collect_vec(group.stream())[..] {
                     [inner_hash, list @ ..] if is_punct(inner_hash, '#') && is_one_expression(list) => {
                         _ = self.after_hash(inner_hash.span(), list)
                     }

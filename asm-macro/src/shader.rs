@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
-use spirv_asm_compile::shader::{Lowered, Passing, Returns, TypeBound, lower};
 
 use crate::errors::Errors;
 use crate::render::{InputForm, Rendered, number_type_of};
 use crate::tokens::{group_of, is_punct, see_through};
+use spirv_asm_compile::shader::{Lowered, Passing, Returns, TypeBound, lower};
+use spirv_asm_core::compiled_once::collect_vec;
 
 const ON_THE_CPU: &str =
     "this spirv_asm! block runs only on the GPU; add `else { ... }` after it to give the CPU a fallback";
@@ -24,7 +25,7 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         _ => number_type_of(result_type.iter().cloned().collect()).map_or(Returns::Value, Returns::Number),
     };
     let mut errors = Errors::default();
-    let rendered = Rendered::new(&Vec::from_iter(body), true, &mut errors);
+    let rendered = Rendered::new(&collect_vec(body), true, &mut errors);
     let input =
         |name: &[u8]| rendered.input_named(name).map(|number| (number, rendered.inputs[number].stands()));
     let lowered = errors.and(

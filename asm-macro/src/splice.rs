@@ -2,9 +2,6 @@
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
-use spirv_asm_compile::macro_support::{
-    FragmentError, FragmentInput, FragmentShape, TakesIds, fragment_shape,
-};
 
 use crate::errors::Errors;
 use crate::expressions::integer_literal_items;
@@ -13,6 +10,10 @@ use crate::options::{self, Subject};
 use crate::render::{Rendered, RustInput};
 use crate::tokens::{group_of, is_punct, line_of, see_through};
 use crate::warnings;
+use spirv_asm_compile::macro_support::{
+    FragmentError, FragmentInput, FragmentShape, TakesIds, fragment_shape,
+};
+use spirv_asm_core::compiled_once::collect_vec;
 
 const LITERAL_FOR_ID: &str = "this operand takes an id, and an integer literal is a number\n\
     help: declare a constant, as in `%four = OpConstant #type 4`, and write `%four` here";
@@ -28,7 +29,7 @@ pub fn expand(
         return Err(Errors::at(body.span(), "expected `builder => { instructions }`"));
     };
     let mut errors = Errors::default();
-    let mut tokens = &Vec::from_iter(tokens)[..];
+    let mut tokens = &collect_vec(tokens)[..];
     let options = options::read(&mut tokens, Subject::Fragment, &mut errors);
     let rendered = Rendered::new(tokens, false, &mut errors);
     let shape = fragment_shape(&rendered.text, &options.allowed).map_err(|error| match error {
@@ -45,7 +46,7 @@ pub fn expand(
     let values = Ident::new("inputs", Span::mixed_site());
     // In one array expression, rustc would plan how to drop all earlier values for each one that might panic.
     let mut errors = Errors::default();
-    let inputs = Vec::from_iter(shape.inputs.iter().filter_map(|wanted| {
+    let inputs = collect_vec(shape.inputs.iter().filter_map(|wanted| {
         let input = &rendered.inputs[rendered.position_at(wanted.span.range())];
         let value = errors.collect(supplied_value(wanted, input))?;
         let name = &input.name;
@@ -98,7 +99,7 @@ fn named_results(
     const FORM: &str = "results are written `-> (%first, %second)`";
     let list = if let [only] = results { group_of(&see_through(only), Delimiter::Parenthesis) } else { None };
     let list =
-        Vec::from_iter(list.ok_or_else(|| Errors::at(results.first().map_or(arrow, TokenTree::span), FORM))?);
+        collect_vec(list.ok_or_else(|| Errors::at(results.first().map_or(arrow, TokenTree::span), FORM))?);
     let spliced = Ident::new("spliced", Span::mixed_site());
     let mut errors = Errors::default();
     let mut ids = TokenStream::new();

@@ -2,10 +2,10 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use spirv_asm_core::number::{FloatFormat, NarrowFloat, Scalar};
 
 use crate::errors::Errors;
 use crate::render::{InputForm, RustInput};
+use spirv_asm_core::number::{FloatFormat, NarrowFloat, Scalar};
 
 /// The variable that holds the input at this position, once [`binding`] has run.
 pub fn variable(position: usize) -> Ident {

@@ -2,11 +2,12 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use spirv_asm_core::Diagnostic;
 
 use crate::errors::Errors;
 use crate::messages::Placed;
 use crate::options::Options;
+use spirv_asm_core::Diagnostic;
+use spirv_asm_core::compiled_once::collect_vec;
 
 /// The expression with its warnings, or under `#![strict]` those as errors.
 pub fn attach(
@@ -19,7 +20,7 @@ pub fn attach(
         return Ok(expression);
     }
     if options.is_strict {
-        return Err(Errors(Vec::from_iter(warnings.iter().map(|warning| {
+        return Err(Errors(collect_vec(warnings.iter().map(|warning| {
             let (first, last, message) = place(warning);
             (first, last, message + "\nnote: `#![strict]` makes this warning an error")
         }))));

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
 use spirv_asm_core::Diagnostic;
 use spirv_asm_core::diagnostic::printable;
 

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use spirv_asm_core::Diagnostic;
-use spirv_asm_core::diagnostic::printable;
 
 use crate::inputs::Inputs;
 use crate::printf;
 use crate::program::{Logged, Probe, Seen};
 use crate::value::{View, one_line};
+use spirv_asm_core::Diagnostic;
+use spirv_asm_core::diagnostic::printable;
 
 /// A print takes little of the log however long its format is, so the texts have a limit of their own.
 pub const MAX_PRINTED_BYTES: usize = 64 << 20;

@@ -1,10 +1,10 @@
 //! The text of a `DebugPrintf`.
 
 use fish_printf::{Arg, printf_c_locale};
-use spirv_asm_core::number::{low_bits, sign_extended};
-use spirv_asm_core::printf::{Conversion, conversions};
 
 use crate::value::{Level, Number, View, one_line};
+use spirv_asm_core::number::{low_bits, sign_extended};
+use spirv_asm_core::printf::{Conversion, conversions};
 
 /// A width or a precision has at most this many digits, so that a format cannot ask for gigabytes.
 const MOST_DIGITS: usize = 3;

@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
-use spirv_asm_core::diagnostic::printable;
 
 use crate::inputs::Inputs;
 use crate::value::{WIDTH, fill_lines, one_line, shortened, type_name_of};
 use crate::{Outcome, Watched};
+use spirv_asm_core::diagnostic::printable;
 
 /// Writes compact JSON that is safe to show: control and bidirectional characters become `\u` escapes.
 pub fn json_serializer<W: Write>(out: W) -> serde_json::Serializer<W, impl Formatter> {

@@ -5,15 +5,14 @@
 
 use std::collections::HashSet;
 
-use crate::program::{Api, ArgumentPassing, Instrumented, Launch, Program, ReadOptions, Watching};
-use spirv_asm_compile::Assembler;
-use spirv_asm_core::TargetEnv;
-
 use crate::driver::{self, Buffer, Isolation, Job};
 use crate::error::{Failure, failure};
 use crate::inputs::Inputs;
+use crate::program::{Api, ArgumentPassing, Instrumented, Launch, Program, ReadOptions, Watching};
 use crate::value::{Input, Tolerance};
 use crate::{Error, Outcome};
+use spirv_asm_compile::Assembler;
+use spirv_asm_core::TargetEnv;
 
 /// The log numbers the invocations, and counts their faults, in 32 bits.
 const MAX_INVOCATIONS: u64 = 1 << 31;

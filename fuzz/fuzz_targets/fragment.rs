@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use rspirv::binary::Assemble;
-use rspirv::dr::Builder;
+use rspirv::binary::{Assemble};
+use rspirv::dr::{Builder};
 use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, MemoryAccess, Op};
 use spirv_asm_compare::{Extent, compare};
 use spirv_asm_compile::shader::{Returns, Stands, lower};

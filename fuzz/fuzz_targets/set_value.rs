@@ -4,9 +4,9 @@
 
 #![no_main]
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock};
 
-use serde_json::Value;
+use serde_json::{Value};
 use spirv_asm_compile::{Assembler};
 use spirv_asm_fuzz::{bytes_of, mutate, reached, reached_deep};
 use spirv_asm_run::command::{Expectation, Input, Options, Setting, without_driver};

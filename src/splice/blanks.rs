@@ -1,18 +1,16 @@
 //! Infers a fragment's `_` from the types that the builder has.
 
-use foldhash::HashSet;
-use rspirv::binary::Assemble;
+use foldhash::{HashSet};
+use rspirv::binary::{Assemble};
 
-use super::convert::opcode;
-use super::host::Host;
-use super::id_map::IdMap;
-use spirv_asm_ir::target::{Target};
+use super::convert::{opcode};
+use super::host::{Host};
+use super::id_map::{IdMap};
+use spirv_asm_ir::{Target, Builder, Term, Module};
 use spirv_asm_core::diagnostic::{Log, Span};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_passes::infer::{Text, infer_types};
-use spirv_asm_ir::builder::{Builder, Term};
-use spirv_asm_ir::module::Module;
 use spirv_asm_core::parse::{WrittenId};
 use spirv_asm_passes::place::{Identity};
 use spirv_asm_compile::template::{Template};

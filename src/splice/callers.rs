@@ -2,13 +2,13 @@
 //!
 //! The builder may insert and remove instructions in between, so each is known by what it is, not by where it is.
 
-use std::collections::VecDeque;
+use std::collections::{VecDeque};
 use std::hash::{BuildHasher, Hash};
-use std::panic::Location;
+use std::panic::{Location};
 
-use foldhash::HashMap;
-use foldhash::fast::FixedState;
-use rspirv::binary::Assemble;
+use foldhash::{HashMap};
+use foldhash::fast::{FixedState};
+use rspirv::binary::{Assemble};
 use rspirv::dr::{Instruction, Module};
 use rspirv::spirv::{Op, Word};
 

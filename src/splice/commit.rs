@@ -5,13 +5,13 @@ use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
 use super::callers::{Caller, Callers};
 use super::convert::{convert, opcode};
-use super::host::selected_function;
-use super::index::annotations;
+use super::host::{selected_function};
+use super::index::{annotations};
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::module::{Handle, Section, Source};
+use spirv_asm_ir::{Handle, Section, Source};
 use spirv_asm_passes::place::{Identities, Identity, Placed, Plan};
 
 pub(super) struct CommitStep {

@@ -1,19 +1,19 @@
 //! Fills a template's inputs in, and reads the literals that had to wait for their types.
 
-use foldhash::HashMap;
+use foldhash::{HashMap};
 
 use super::blanks::{self, TypeOf};
-use super::host::Host;
-use super::id_map::IdMap;
+use super::host::{Host};
+use super::id_map::{IdMap};
 use super::input::{Integer, Supplied};
-use spirv_asm_compile::template::Template;
+use spirv_asm_compile::template::{Template};
 use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span, quoted};
 use spirv_asm_core::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
-use spirv_asm_core::id::IdNumber;
+use spirv_asm_core::id::{IdNumber};
 use spirv_asm_core::number::{FloatFormat, Scalar, integer_from_value};
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, no_value, too_long, unknown_extended};
-use spirv_asm_ir::module::{Draft, Instruction, Module};
+use spirv_asm_ir::{Draft, Instruction, Module};
 use spirv_asm_passes::place::{Identities, Identity};
 
 /// Up to this many inputs, comparing names is quicker than hashing them.

@@ -1,10 +1,10 @@
 //! Where a builder's declarations are, by their words and by their ids, and which of them are decorated.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher};
 
-use foldhash::fast::RandomState;
+use foldhash::fast::{RandomState};
 use foldhash::{HashMap, HashSet};
-use rspirv::dr;
+use rspirv::{dr};
 
 use super::convert::{anonymous_words, opcode};
 use spirv_asm_core::grammar::{op};

@@ -3,8 +3,7 @@
 use spirv_asm_check::{check_fragment};
 use spirv_asm_core::diagnostic::{Check, Error, Log, Sources, Strictness};
 use spirv_asm_core::grammar::{Kind, op};
-use spirv_asm_ir::module::{Instruction, Source};
-use spirv_asm_ir::symbolic::{Explorer};
+use spirv_asm_ir::{Instruction, Source, Explorer};
 use spirv_asm_compile::template::{Template};
 
 /// Runs the checks of a fragment, apart from those `allowed`.

@@ -1,6 +1,6 @@
 //! rspirv's enums and masks as inputs.
 
-use rspirv::spirv;
+use rspirv::{spirv};
 
 use super::input::{ExtendedInput, Input, Supplied};
 use spirv_asm_core::parse::{Name};

@@ -14,7 +14,7 @@ pub use super::input::{
 pub use super::names::{NameInput, OptionalNameInput};
 use super::{Fragment, Spliced, Splicer};
 use spirv_asm_core::diagnostic::{Check, Error};
-use spirv_asm_ir::module::{Instruction, Origin};
+use spirv_asm_ir::{Instruction, Origin};
 
 /// The text of one invocation, which was checked while compiling and is parsed at its first splice.
 #[derive(Debug)]

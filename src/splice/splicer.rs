@@ -1,25 +1,23 @@
 //! A builder with an index of its declarations.
 
-use std::borrow::BorrowMut;
-use std::cell::LazyCell;
-use std::fmt;
+use std::borrow::{BorrowMut};
+use std::cell::{LazyCell};
+use std::{fmt};
 use std::ops::{Deref, DerefMut};
 
-use foldhash::HashMap;
+use foldhash::{HashMap};
 use rspirv::dr::{Builder, Module, Operand};
 use rspirv::spirv::{Decoration, Word};
 
-use super::callers::Callers;
-use super::index::DeclarationIndex;
+use super::callers::{Callers};
+use super::index::{DeclarationIndex};
 use super::input::{Supplied, supplied};
-use super::values::ValueTypes;
+use super::values::{ValueTypes};
 use super::{Fragment, Input, Spliced};
-use spirv_asm_compile::{Assembly};
+use spirv_asm_compile::{Assembly, Checked, Checker, Legalizer};
 use spirv_asm_core::binary::{Header};
-use spirv_asm_compile::{Checked, Checker};
 use spirv_asm_core::diagnostic::{Error, printable};
 use spirv_asm_core::disassemble::{Binary};
-use spirv_asm_compile::{Legalizer};
 use crate::splice::words::{rspirv_words};
 use spirv_asm_core::target::{TargetEnv};
 

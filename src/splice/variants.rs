@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap};
 
-use super::input::Supplied;
-use super::reading::Reading;
+use super::input::{Supplied};
+use super::reading::{Reading};
 use spirv_asm_core::diagnostic::{Error};
 use spirv_asm_core::parse::{Choice, Choices, Chosen};
 

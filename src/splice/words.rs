@@ -1,7 +1,7 @@
 //! A module from an rspirv module, by way of its words.
 
-use rspirv::binary::Assemble;
-use rspirv::dr;
+use rspirv::binary::{Assemble};
+use rspirv::{dr};
 
 use spirv_asm_core::binary::{HEADER_WORDS, Header};
 use spirv_asm_core::target::{Version};

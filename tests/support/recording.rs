@@ -1,7 +1,8 @@
 //! The format of the reference tools' results in `tests/recorded`.
 
-use crate::support::{Case, cases};
 use spirv_asm::Disassembler;
+
+use crate::support::{Case, cases};
 
 /// Each flag of `spirv-dis`, then some together.
 pub const DIS_FLAGS: &[&[&str]] = &[

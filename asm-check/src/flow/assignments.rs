@@ -4,11 +4,11 @@ use foldhash::HashSet;
 
 use super::Body;
 use crate::stop::{CheckResult, OrUnknown};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::analysis::{Assignments, ControlFlow, Frontiers, Point, Reach};
-use spirv_asm_ir::module::{BlockIndex, Place};
+use spirv_asm_ir::{Assignments, BlockIndex, ControlFlow, Frontiers, Place, Point, Reach};
 
 const ASSIGNMENTS_SHOWN: usize = 3;
 
@@ -63,7 +63,7 @@ fn unassigned_read(
     id: Id,
     name: &Assignments,
 ) -> Option<(Place, Point)> {
-    let assignments = Vec::from_iter(name.writes.iter().map(|&(block, _)| (block, id)));
+    let assignments = collect_vec(name.writes.iter().map(|&(block, _)| (block, id)));
     let reaching = frontiers.solve(&assignments, &|_, _| false).ok()?;
     // Each block where paths meet is visited once, for the first use that depends on it.
     let mut seen = HashSet::default();

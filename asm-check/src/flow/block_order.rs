@@ -4,7 +4,7 @@ use super::Body;
 use crate::stop::{CheckResult, OrContinue, OrUnknown, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::analysis::{ControlFlow, Dominators};
+use spirv_asm_ir::{ControlFlow, Dominators};
 
 pub(super) fn check(body: Body<'_>) -> CheckResult {
     let cx = body.cx;

@@ -8,9 +8,9 @@ use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::analysis::{ControlFlow, Dominators};
-use spirv_asm_ir::module::{BlockIndex, FunctionIndex, IdOperand, Instruction, Placement, Section};
-use spirv_asm_ir::typing::Meaning;
+use spirv_asm_ir::{
+    BlockIndex, ControlFlow, Dominators, FunctionIndex, IdOperand, Instruction, Meaning, Placement, Section,
+};
 
 /// `form::order` checks the order of declarations among themselves.
 pub(super) fn check_declarations(cx: &Context<'_>) {

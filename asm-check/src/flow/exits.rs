@@ -4,10 +4,9 @@ use std::cell::LazyCell;
 
 use super::{Body, switches};
 use crate::stop::{CheckResult, OrUnknown};
-use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Check, Message};
-use spirv_asm_ir::analysis::{Construct, ConstructKind, Constructs, ControlFlow, Dominators};
-use spirv_asm_ir::module::{BlockIndex, Place};
+use spirv_asm_ir::{BlockIndex, Construct, ConstructKind, Constructs, ControlFlow, Dominators, Place};
 
 /// Relies on `merges::check`: every loop has one back edge, and every header dominates the blocks that it names.
 pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
@@ -156,7 +155,7 @@ impl Exits<'_> {
             };
             let first = body.name(construct.first_block);
             let target = body.name(to);
-            let mut exits = Vec::from_iter(self.exits(from).map(|exit| body.name(exit)));
+            let mut exits = collect_vec(self.exits(from).map(|exit| body.name(exit)));
             exits.dedup();
             let message = if entered.is_some() || exits.is_empty() {
                 Message::new(format!("this branch to {target} enters the {kind} {first} from outside"))

@@ -5,8 +5,7 @@ use crate::stop::{CheckResult, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::analysis::{Constructs, ControlFlow, Dominators, Merge};
-use spirv_asm_ir::module::{BlockIndex, Place};
+use spirv_asm_ir::{BlockIndex, Constructs, ControlFlow, Dominators, Merge, Place};
 
 pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     check_named_blocks(body, constructs)?;

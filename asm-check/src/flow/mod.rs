@@ -11,12 +11,11 @@ mod switches;
 
 pub(super) use recursion::check as check_recursion;
 
-use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{Constructs, ControlFlow};
-use spirv_asm_ir::module::{Block, BlockIndex, FunctionIndex, Instruction, Place};
-
 use super::context::Context;
 use crate::stop::OrContinue;
+use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::{Block, BlockIndex, Constructs, ControlFlow, FunctionIndex, Instruction, Place};
 
 /// A message shows this many blocks at each end of a path.
 const PATH_END_SHOWN: usize = 4;
@@ -105,7 +104,7 @@ impl<'a> Body<'a> {
             PATH_END_SHOWN => Some("...".into()),
             _ => None,
         });
-        Vec::from_iter(shown).join(" -> ")
+        collect_vec(shown).join(" -> ")
     }
 
     /// The operand of a terminator that makes an edge.

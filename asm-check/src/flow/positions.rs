@@ -5,7 +5,7 @@ use crate::stop::{CheckResult, OrContinue, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::module::{Block, Instruction};
+use spirv_asm_ir::{Block, Instruction};
 
 pub(super) fn check(body: Body<'_>) {
     for (index, block) in body.blocks() {

@@ -2,9 +2,10 @@
 
 use crate::context::Context;
 use crate::stages::EntryPoints;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::{FunctionIndex, Instruction};
+use spirv_asm_ir::{FunctionIndex, Instruction};
 
 /// A message shows this many functions of a cycle.
 const CYCLE_SHOWN: usize = 8;
@@ -33,7 +34,7 @@ pub(crate) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
                     let caller = path[path.len() - 1].0;
                     if !std::mem::replace(&mut is_reported[caller], true) {
                         let cycle = path[start..].iter().take(CYCLE_SHOWN).map(|&(function, _)| function);
-                        report(cx, entry_points, caller, &Vec::from_iter(cycle));
+                        report(cx, entry_points, caller, &collect_vec(cycle));
                     }
                 }
                 _ => {}
@@ -57,7 +58,7 @@ fn report(cx: &Context<'_>, entry_points: &EntryPoints<'_>, caller: FunctionInde
     let Some(call) = calls.find(|callee| Some(callee.id) == id_of(cycle[0])) else { return };
     let message = || {
         let mut names =
-            Vec::from_iter(cycle.iter().filter_map(|&function| id_of(function)).map(|id| cx.name(id)));
+            collect_vec(cycle.iter().filter_map(|&function| id_of(function)).map(|id| cx.name(id)));
         if cycle.last() != Some(&caller) {
             names.push("...".into());
         }

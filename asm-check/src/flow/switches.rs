@@ -2,10 +2,10 @@
 
 use super::Body;
 use crate::stop::{CheckResult, OrUnknown};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{Construct, Constructs};
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::{BlockIndex, Construct, Constructs};
 
 /// A branch from a block of one case to the start of another.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ fn check_order(body: Body<'_>, header: BlockIndex, leaving: &FallThroughs) -> Ch
     let switch = body.terminator(header).or_unknown()?;
     let mut targets = switch.labels().filter_map(|label| body.block_named(label.id));
     let default = targets.next().or_unknown()?;
-    let mut cases = Vec::from_iter(targets);
+    let mut cases = collect_vec(targets);
     cases.dedup();
     let is_default_listed = cases.contains(&default);
     for (position, &case) in cases.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::module::{Block, BlockIndex, Function, Handle, Instruction, Source};
+use spirv_asm_ir::{Block, BlockIndex, Function, Handle, Instruction, Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum CheckedExtent {

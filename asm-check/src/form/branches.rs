@@ -3,12 +3,11 @@
 use std::cell::LazyCell;
 
 use super::blocks::FunctionForm;
-use spirv_asm_core::compiled_once::sort;
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::ControlFlow;
-use spirv_asm_ir::module::{BlockIndex, FunctionIndex, IdOperand, Instruction, Source};
+use spirv_asm_ir::{BlockIndex, ControlFlow, FunctionIndex, IdOperand, Instruction, Source};
 
 /// A message lists this many predecessors.
 const PREDECESSORS_SHOWN: usize = 8;
@@ -118,7 +117,7 @@ fn check_parents(
             }
             _ => "this `OpPhi` names a parent twice".into(),
         });
-        let names = Vec::from_iter(predecessors.iter().take(PREDECESSORS_SHOWN).map(name)).join(", ");
+        let names = collect_vec(predecessors.iter().take(PREDECESSORS_SHOWN).map(name)).join(", ");
         message.note(match predecessors.len() {
             0 => format!("nothing branches to {block}"),
             1..=PREDECESSORS_SHOWN => format!("the predecessors of {block} are: {names}"),

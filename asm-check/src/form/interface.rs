@@ -2,8 +2,7 @@
 
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::analysis::{GlobalUses, lists_every_global};
-use spirv_asm_ir::module::{IdOperand, Section, Source};
+use spirv_asm_ir::{GlobalUses, IdOperand, Section, Source, lists_every_global};
 
 pub(super) fn check(source: Source<'_>, log: &mut Log) {
     let module = source.module;

@@ -9,12 +9,10 @@ mod requirements;
 mod sections;
 mod types;
 
+use blocks::CheckedExtent;
 use spirv_asm_core::diagnostic::Log;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{Features, NarrowTypes};
-use spirv_asm_ir::module::{Function, FunctionIndex, Module, Opening, Section, Source};
-
-use blocks::CheckedExtent;
+use spirv_asm_ir::{Features, Function, FunctionIndex, Module, NarrowTypes, Opening, Section, Source};
 
 pub(super) use types::Repeat;
 

@@ -4,7 +4,7 @@ use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Placement, Section, Source};
+use spirv_asm_ir::{Handle, IdOperand, Instruction, Placement, Section, Source};
 
 /// `declarations` holds those that stand in their section. Any other has a finding for that.
 pub(super) fn check(source: Source<'_>, declarations: &[Handle], log: &mut Log) {

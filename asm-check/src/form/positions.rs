@@ -3,7 +3,7 @@
 use super::blocks::FunctionForm;
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::module::{Block, Function, Instruction, Source};
+use spirv_asm_ir::{Block, Function, Instruction, Source};
 
 pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionForm, log: &mut Log) {
     let module = source.module;

@@ -4,8 +4,7 @@ use spirv_asm_core::diagnostic::{Check, Log, Message, one_of};
 use spirv_asm_core::grammar::Capability::{self, Addresses, Kernel, Shader};
 use spirv_asm_core::grammar::{Entry, Enumerant};
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{Features, NarrowTypes, Unmet, find_unmet};
-use spirv_asm_ir::module::Source;
+use spirv_asm_ir::{Features, NarrowTypes, Source, Unmet, find_unmet};
 
 /// Returns the features plus those reported as missing, so that one missing line is one finding.
 pub(super) fn check(

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
 use spirv_asm_core::grammar::Role;
-use spirv_asm_ir::module::{Function, Handle, Instruction, Item, Placement, Section, Source};
+use spirv_asm_ir::{Function, Handle, Instruction, Item, Placement, Section, Source};
 
 /// Returns the declarations that stand in their section, in the module's order.
 pub(super) fn check(source: Source<'_>, log: &mut Log) -> Vec<Handle> {

@@ -4,8 +4,7 @@ use foldhash::HashMap;
 
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::Role;
-use spirv_asm_ir::analysis::Features;
-use spirv_asm_ir::module::{IdOperand, Instruction, Module, Section, Source};
+use spirv_asm_ir::{Features, IdOperand, Instruction, Module, Section, Source};
 
 /// The results of a type's first declaration, and of a later one.
 pub(crate) type Repeat = [IdOperand; 2];

@@ -10,9 +10,7 @@ use spirv_asm_core::grammar::{Capability, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::Instruction;
-use spirv_asm_ir::symbolic::Value;
+use spirv_asm_ir::{Instruction, Type, Value};
 
 /// `OpCopyLogical` is checked for this many pairs of parts.
 const PARTS_COMPARED: usize = 1024;

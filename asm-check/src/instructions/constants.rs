@@ -8,8 +8,7 @@ use crate::stop::{CheckResult, OrUnknown, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Role, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::{Instruction, Type};
 
 pub(super) fn check(cx: &Context<'_>, constant: Instruction<'_>) -> CheckResult {
     match constant.opcode() {

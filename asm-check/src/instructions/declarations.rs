@@ -4,14 +4,13 @@ use super::operands::{require_admitted, require_constant, require_type};
 use crate::contents::Contents;
 use crate::context::Context;
 use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, Dim, Enumerant, ImageFormat, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{Image, Type};
-use spirv_asm_ir::module::{IdOperand, Instruction};
-use spirv_asm_ir::typing::{Expected, Meaning, Numbers};
+use spirv_asm_ir::{Expected, IdOperand, Image, Instruction, Meaning, Numbers, Type};
 
 pub(super) fn check(cx: &Context<'_>, declaration: Instruction<'_>) -> CheckResult {
     let id = declaration.result().or_unknown()?;
@@ -203,7 +202,7 @@ fn check_all_or_no_built_ins(cx: &Context<'_>, declaration: Instruction<'_>, id:
         return Ok(());
     }
     let members = cx.decorations.by_member(id);
-    let is_built_in = Vec::from_iter(
+    let is_built_in = collect_vec(
         members.iter().map(|member| member.iter().any(|applied| applied.kind == Decoration::BuiltIn)),
     );
     let other = declaration.used_ids().zip(&is_built_in).position(|(_, &is_built_in)| !is_built_in);

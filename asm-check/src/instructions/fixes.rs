@@ -9,9 +9,9 @@ use spirv_asm_core::grammar::{
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::module::{Instruction, Place};
-use spirv_asm_ir::typing::{Constraint, Expected, Pointee, Rule, Site, Slot, Storage};
+use spirv_asm_ir::{
+    AppliedDecoration, Constraint, Expected, Instruction, Place, Pointee, Rule, Site, Slot, Storage, Type,
+};
 
 /// Groups of instructions that do the same work on other types. A signed one precedes its unsigned one.
 const CORE_SIBLINGS: &[&[Opcode]] = {

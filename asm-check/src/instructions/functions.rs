@@ -4,12 +4,12 @@ use super::operands::{refuse_kind, require_type};
 use super::pointers::{check_argument, require_variable_pointers};
 use crate::context::Context;
 use crate::stop::{CheckResult, OrUnknown, Stop, bail};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Decoration, LoopControl, Mask, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{Instruction, Section};
+use spirv_asm_ir::{Instruction, Section, Type};
 
 pub(super) fn check_definition(cx: &Context<'_>, function: Instruction<'_>) -> CheckResult {
     let signature = function.function_type().or_unknown()?;
@@ -36,7 +36,7 @@ pub(super) fn check_definition(cx: &Context<'_>, function: Instruction<'_>) -> C
 fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id) -> CheckResult {
     let function = &cx.outline.functions[cx.outline.function_of(definition.handle).or_unknown()?];
     let code = function.handles().map(|handle| cx.module.get(handle)).take(function.header.len() + 1);
-    let parameters = Vec::from_iter(code.filter(|code| code.opcode() == op::FunctionParameter));
+    let parameters = collect_vec(code.filter(|code| code.opcode() == op::FunctionParameter));
     let given = parameters.len();
     let wanted = cx.module.part_count(signature) - 1;
     let name = || cx.describe(signature);

@@ -5,9 +5,7 @@ use super::synchronization::check_scope_operands;
 use crate::context::Context;
 use crate::stop::{CheckResult, bail, require};
 use spirv_asm_core::grammar::{Capability, Dim, ImageOperands, Mask, op};
-use spirv_asm_ir::analysis::Image;
-use spirv_asm_ir::module::Instruction;
-use spirv_asm_ir::typing::image_operands;
+use spirv_asm_ir::{Image, Instruction, image_operands};
 
 const OFFSETS: [ImageOperands; 4] =
     [ImageOperands::Offset, ImageOperands::ConstOffset, ImageOperands::ConstOffsets, ImageOperands::Offsets];

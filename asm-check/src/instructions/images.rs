@@ -6,9 +6,7 @@ use crate::context::Context;
 use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Dim, ImageFormat, Opcode, op};
-use spirv_asm_ir::analysis::Image;
-use spirv_asm_ir::module::{IdOperand, Instruction};
-use spirv_asm_ir::typing::Rule;
+use spirv_asm_ir::{IdOperand, Image, Instruction, Rule};
 
 pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     use Dim::*;

@@ -8,9 +8,7 @@ use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, Mask, MemoryAccess, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{IdOperand, Instruction, OperandValue};
-use spirv_asm_ir::symbolic::Value;
+use spirv_asm_ir::{IdOperand, Instruction, OperandValue, Type, Value};
 
 /// A pointer is followed back to its variable through this many instructions.
 const STEPS_TRACED: usize = 32;

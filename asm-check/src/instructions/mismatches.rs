@@ -6,11 +6,11 @@ use foldhash::HashMap;
 
 use super::fixes;
 use crate::context::Context;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::IdOperand;
-use spirv_asm_ir::typing::{Constraint, Derived, Expected, Rule, Site, Slot};
+use spirv_asm_ir::{Constraint, Derived, Expected, IdOperand, Rule, Site, Slot};
 
 /// This many equal mismatches are likelier one wrong declaration than separate mistakes. For a result type that
 /// follows from an operand, two are enough.
@@ -89,7 +89,7 @@ impl<'a> Mismatches<'a> {
     fn by_cause(&self) -> Vec<Vec<usize>> {
         let has_correct_use = LazyCell::new(|| self.values_used_correctly());
         let mut counts = HashMap::<_, usize>::default();
-        let signatures = Vec::from_iter(self.all.iter().map(TypeMismatch::signature));
+        let signatures = collect_vec(self.all.iter().map(TypeMismatch::signature));
         for &signature in &signatures {
             *counts.entry(signature).or_default() += 1;
         }
@@ -98,7 +98,7 @@ impl<'a> Mismatches<'a> {
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (position, mismatch) in self.all.iter().enumerate() {
             let types = signatures[position];
-            let suspects = Vec::from_iter(mismatch.suspects().filter(|&value| !has_correct_use[value]));
+            let suspects = collect_vec(mismatch.suspects().filter(|&value| !has_correct_use[value]));
             let earlier =
                 suspects.iter().find_map(|value| group_of_value.get(value)).or(group_of_types.get(&types));
             let group = earlier.copied().unwrap_or(groups.len());

@@ -19,12 +19,11 @@ mod printf;
 mod synchronization;
 mod variables;
 
-use spirv_asm_core::grammar::{Role, op};
-use spirv_asm_ir::module::{Instruction, Item};
-
 use super::context::Context;
 use super::stop::{CheckResult, OrContinue, OrUnknown, Stop};
 use mismatches::Mismatches;
+use spirv_asm_core::grammar::{Role, op};
+use spirv_asm_ir::{Instruction, Item};
 
 pub(super) use synchronization::is_scope;
 

@@ -6,7 +6,7 @@ use crate::stop::{CheckResult, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::module::{Instruction, Place};
+use spirv_asm_ir::{Instruction, Place};
 
 /// Each kind of number, with the capability that lifts its limits.
 const NARROW: [(Contents, Capability); 3] = [

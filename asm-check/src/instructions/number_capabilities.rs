@@ -4,8 +4,7 @@ use crate::context::Context;
 use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::grammar::{Capability, PackedVectorFormat, op};
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::module::Instruction;
-use spirv_asm_ir::typing::Numbers;
+use spirv_asm_ir::{Instruction, Numbers};
 
 pub(super) fn check_dot_product(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     let [operand] = instruction.first_ids().or_unknown()?;

@@ -3,13 +3,14 @@
 use super::mismatches::{Mismatches, TypeMismatch};
 use crate::context::Context;
 use crate::stop::{CheckResult, OrUnknown, Stop, bail, require};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{IdOperand, Instruction};
-use spirv_asm_ir::symbolic::Argument;
-use spirv_asm_ir::typing::{BadIndex, Constraint, Derived, Expected, IndexFault, Meaning, Rule, Site, Slot};
+use spirv_asm_ir::{
+    Argument, BadIndex, Constraint, Derived, Expected, IdOperand, IndexFault, Instruction, Meaning, Rule,
+    Site, Slot, Type,
+};
 
 #[inline(always)]
 pub(super) fn check<'a>(
@@ -80,7 +81,7 @@ fn is_accepted_by_spirv_val(site: Site<'_>, slot: Slot, found: Option<Id>) -> bo
 #[cold]
 fn first_mismatch(site: Site<'_>) -> Result<Option<TypeMismatch<'_>>, BadIndex> {
     let operands = site.operands().map(|(slot, operand)| (slot, site.types.of_value(operand.id)));
-    let typed = Vec::from_iter([(Slot::Result, site.result_type)].into_iter().chain(operands));
+    let typed = collect_vec([(Slot::Result, site.result_type)].into_iter().chain(operands));
     // An extension that brings a type, such as a cooperative matrix, changes the rules of the instructions that take it.
     if typed.iter().any(|(_, found)| found.is_some_and(|id| site.types.meaning(id) == Meaning::Type(None))) {
         return Ok(None);

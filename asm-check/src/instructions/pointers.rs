@@ -5,8 +5,7 @@ use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, op};
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{IdOperand, Instruction};
+use spirv_asm_ir::{IdOperand, Instruction, Type};
 
 /// `user` makes a pointer depend on a value.
 pub(super) fn require_variable_pointers(cx: &Context<'_>, user: Instruction<'_>) -> CheckResult {

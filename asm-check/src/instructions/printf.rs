@@ -7,8 +7,7 @@ use crate::stop::{CheckResult, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message, quoted};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::printf::{Conversion, conversions};
-use spirv_asm_ir::module::Instruction;
-use spirv_asm_ir::typing::Numbers;
+use spirv_asm_ir::{Instruction, Numbers};
 
 /// Each format is read once, however many calls use it. `None` is an unreadable one.
 #[derive(Default)]

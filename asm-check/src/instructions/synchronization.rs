@@ -11,10 +11,7 @@ use spirv_asm_core::grammar::{
 };
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{IdOperand, Instruction, Place};
-use spirv_asm_ir::symbolic::Value;
-use spirv_asm_ir::typing::{Expected, Rule};
+use spirv_asm_ir::{Expected, IdOperand, Instruction, Place, Rule, Type, Value};
 
 const ORDERS: [Semantics; 4] =
     [Semantics::Acquire, Semantics::Release, Semantics::AcquireRelease, Semantics::SequentiallyConsistent];

@@ -7,7 +7,7 @@ use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass, op};
-use spirv_asm_ir::module::{IdOperand, Instruction, Place};
+use spirv_asm_ir::{IdOperand, Instruction, Place};
 
 #[inline]
 pub(super) fn check(cx: &Context<'_>, variable: Instruction<'_>) -> CheckResult {

@@ -7,9 +7,7 @@ use crate::context::Context;
 use crate::stop::{CheckResult, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, WordKind};
-use spirv_asm_ir::analysis::{Stages, Type, lists_every_global};
-use spirv_asm_ir::module::{Function, IdOperand, Section};
-use spirv_asm_ir::typing::Meaning;
+use spirv_asm_ir::{Function, IdOperand, Meaning, Section, Stages, Type, lists_every_global};
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     check_presence(cx);

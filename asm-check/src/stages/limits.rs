@@ -9,8 +9,7 @@ use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Dim, Scope, StorageClass, op};
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::Stages;
-use spirv_asm_ir::module::{Handle, Instruction, Place, Section};
+use spirv_asm_ir::{Handle, Instruction, Place, Section, Stages};
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     // A wrong execution model makes many instructions wrong, so each entry point gets one finding.

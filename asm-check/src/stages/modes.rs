@@ -10,9 +10,7 @@ use spirv_asm_core::grammar::ExecutionMode::{self, *};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, Enumerant, FIRST_OF_EXTENSIONS, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::Stages;
-use spirv_asm_ir::module::{IdOperand, Instruction, Place, Section};
-use spirv_asm_ir::symbolic::Value;
+use spirv_asm_ir::{IdOperand, Instruction, Place, Section, Stages, Value};
 
 /// How many modes of one group a stage may have.
 enum ModeCount {

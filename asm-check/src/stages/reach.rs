@@ -6,12 +6,12 @@ use foldhash::HashMap;
 
 use super::modes::INTERLOCK_MODES;
 use crate::context::Context;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Message;
 use spirv_asm_core::grammar::{ExecutionMode, ExecutionModel, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{CallGraph, Stages};
-use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction, Module, Place, Section};
+use spirv_asm_ir::{CallGraph, FunctionIndex, IdOperand, Instruction, Module, Place, Section, Stages};
 
 /// Bounds the search for an execution mode. No valid entry point has so many.
 const MODES_SEARCHED: usize = 64;
@@ -69,7 +69,7 @@ impl<'a> EntryPoints<'a> {
     fn mark_reached(&mut self, entry_point: EntryPoint<'a>) {
         let profile = self.profile(entry_point);
         let mut pending =
-            Vec::from_iter(self.module.outline().function_named(self.module, entry_point.function.id));
+            collect_vec(self.module.outline().function_named(self.module, entry_point.function.id));
         while let Some(function) = pending.pop() {
             if !self.reached_by[function].iter().any(|&other| self.profile(other) == profile) {
                 self.reached_by[function].push(entry_point);

@@ -10,9 +10,7 @@ use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, Stages, Type};
-use spirv_asm_ir::module::{Place, Section};
-use spirv_asm_ir::typing::{BuiltInRule, BuiltInType};
+use spirv_asm_ir::{AppliedDecoration, BuiltInRule, BuiltInType, Place, Section, Stages, Type};
 
 /// A `BuiltIn` decoration whose target has the right type.
 struct BuiltInDecoration {

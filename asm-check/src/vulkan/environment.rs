@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::stop::{CheckResult, OrContinue, OrUnknown, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{AddressingModel, Capability, ImageOperands, Mask, StorageClass, op};
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 
 /// Whether it is a core capability for kernels, for linking or for OpenGL.
 #[rustfmt::skip]

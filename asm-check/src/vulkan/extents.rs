@@ -8,10 +8,9 @@ use foldhash::HashMap;
 use crate::context::Context;
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::layout::{Footprint, MatrixLayout, TypeLayouts};
-use spirv_asm_ir::module::{Instruction, Section};
-use spirv_asm_ir::symbolic::Value;
+use spirv_asm_ir::{
+    AppliedDecoration, Footprint, Instruction, MatrixLayout, Section, Type, TypeLayouts, Value,
+};
 
 pub(super) struct Extents<'a> {
     cx: &'a Context<'a>,

@@ -6,14 +6,14 @@ use super::{SoundVariable, global_variables};
 use crate::context::Context;
 use crate::stages::{EntryPoint, EntryPoints};
 use crate::stop::{CheckResult, OrContinue};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
-use spirv_asm_ir::analysis::AppliedDecoration;
-use spirv_asm_ir::module::Place;
+use spirv_asm_ir::{AppliedDecoration, Place};
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     for entry_point in entry_points.sound(cx) {
-        let mut variables = Vec::from_iter(SoundVariable::listed_by(cx, entry_point));
+        let mut variables = collect_vec(SoundVariable::listed_by(cx, entry_point));
         // Before SPIR-V 1.4 an interface lists no push constants. Their uses are recorded for each stage, so
         // they can be attributed to an entry point only if it is the only one.
         for variable in global_variables(cx).take_while(|_| entry_points.all.len() == 1) {

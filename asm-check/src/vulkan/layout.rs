@@ -13,9 +13,7 @@ use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::layout::{LayoutRules, TypeLayouts};
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::{AppliedDecoration, BlockLayout, LayoutRules, Type, TypeLayouts};
 
 pub(super) fn check(cx: &Context<'_>) {
     let mut blocks = Vec::new();

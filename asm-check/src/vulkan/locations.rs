@@ -8,14 +8,13 @@ use crate::contents::Contents;
 use crate::context::Context;
 use crate::stages::EntryPoints;
 use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Decoration, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{AppliedDecoration, Stages, Type};
-use spirv_asm_ir::module::{Instruction, Section};
-use spirv_asm_ir::symbolic::Value;
+use spirv_asm_ir::{AppliedDecoration, Instruction, Section, Stages, Type, Value};
 
 /// Many entry points that share large interfaces would cost their product, so the check stops after this many steps.
 const STEPS: usize = 4_000_000;
@@ -125,7 +124,7 @@ impl<'a> Interface<'a> {
         use Decoration::{Block, BuiltIn, Index, Location, Patch, PerVertexKHR, Stream};
         let cx = self.cx;
         let SoundVariable { id, class, pointee, .. } = variable;
-        let own = Vec::from_iter(cx.decorations.own(id));
+        let own = collect_vec(cx.decorations.own(id));
         let has = |kind| find(&own, kind).is_some();
         let name = || cx.name(id);
         if has(BuiltIn) {

@@ -11,14 +11,13 @@ mod offsets;
 mod resources;
 mod taken_locations;
 
-use spirv_asm_core::compiled_once::opaque;
-use spirv_asm_core::grammar::{StorageClass, op};
-use spirv_asm_core::id::Id;
-use spirv_asm_ir::module::{Instruction, Place, Section};
-
 use super::context::Context;
 use super::stages::{EntryPoint, EntryPoints};
 use crate::stop::OrContinue;
+use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::grammar::{StorageClass, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::{Instruction, Place, Section};
 
 /// Checks the types of global variables. This precedes the checks of code, which depends on them.
 pub(super) fn check_variables(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {

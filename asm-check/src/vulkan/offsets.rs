@@ -10,10 +10,9 @@ use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::layout::{LayoutRules, MemberLayout, TypeLayouts};
-use spirv_asm_ir::symbolic::{Argument, Value};
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::{
+    AppliedDecoration, Argument, BlockLayout, LayoutRules, MemberLayout, Type, TypeLayouts, Value,
+};
 
 /// A vector may not straddle a multiple of this many bytes, so only a struct's start modulo this matters.
 const LINE: u64 = 16;

@@ -8,7 +8,7 @@ use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Capability, Decoration};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
+use spirv_asm_ir::Type;
 
 pub(super) fn check(cx: &Context<'_>, variable: SoundVariable<'_>) -> CheckResult {
     let SoundVariable { instruction, id, class, pointee } = variable;

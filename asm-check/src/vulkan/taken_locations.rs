@@ -6,8 +6,7 @@ use crate::context::Context;
 use crate::stop::{CheckResult, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass;
-use spirv_asm_ir::module::Place;
-use spirv_asm_ir::symbolic::Value;
+use spirv_asm_ir::{Place, Value};
 
 /// No device has so many, and `spirv-val` looks no further.
 const LOCATIONS_CHECKED: u32 = 4096;

@@ -7,10 +7,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, FromArgMatches, Parser, Subcommand, ValueHint};
-use spirv_asm_core::TargetEnv;
-use spirv_asm_core::diagnostic::printable;
 
 use crate::run::args::RunArgs;
+use spirv_asm_core::TargetEnv;
+use spirv_asm_core::diagnostic::printable;
 
 pub(crate) use shared::with_checking;
 use shared::{Checking, Colouring, target_env};

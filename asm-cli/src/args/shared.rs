@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anstream::AutoStream;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, ValueEnum};
-use spirv_asm_core::{Check, TargetEnv};
-use spirv_asm_ir::target::BlockLayout;
 
 use crate::files::{self, Content};
 use crate::report::Reporter;
+use spirv_asm_core::{Check, TargetEnv};
+use spirv_asm_ir::BlockLayout;
 
 /// What `as`, `check`, `legalize` and `run` share.
 #[derive(Args)]

@@ -5,12 +5,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use spirv_asm_core::binary::MAGIC;
-
 use super::system::{FileId, file_id, stream_id};
 use super::write::output_name;
 use super::{RealPaths, Sink, is_standard};
 use crate::report::Reporter;
+use spirv_asm_core::binary::MAGIC;
 
 /// What an output holds, which decides the inputs that it may replace.
 #[derive(Clone, Copy, PartialEq, Eq)]

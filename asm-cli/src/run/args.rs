@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, ValueHint};
-use spirv_asm_run::command::Tolerance;
 
 use crate::args::Reading;
+use spirv_asm_run::command::Tolerance;
 
 #[derive(Args)]
 #[command(mut_arg("arrange", |arrange| arrange.help("Move each instruction of a text to its section, sort declarations and merge equal ones")))]

@@ -6,12 +6,12 @@ use std::path::{Component, Path, PathBuf};
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches};
-use spirv_asm_core::Error;
-use spirv_asm_core::foreign::holds_binary;
-use spirv_asm_run::command::{RunComment, run_comments};
 
 use super::args::RunFlags;
 use crate::files;
+use spirv_asm_core::Error;
+use spirv_asm_core::foreign::holds_binary;
+use spirv_asm_run::command::{RunComment, run_comments};
 
 /// The flags that decide a run's verdict and take one value. With two values, a file would seem to hold two
 /// cases, and only one of them would run.

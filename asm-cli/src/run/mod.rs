@@ -6,6 +6,11 @@ mod comments;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::assemble::{configured, read_inputs};
+use crate::check;
+use crate::files::{self, Content, Sink, print};
+use crate::report::{Reported, Reporter, refuse_arguments};
+use args::{RunArgs, RunFlags};
 use spirv_asm_compile::Assembler;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_run::Outcome;
@@ -13,12 +18,6 @@ use spirv_asm_run::command::{
     self as engine, Api, Cause, Expectation, Input, Isolation, LOG_BYTES, MAX_BYTES, MAX_PRINTED_BYTES,
     Options, Setting, cause, write_json, write_text,
 };
-
-use crate::assemble::{configured, read_inputs};
-use crate::check;
-use crate::files::{self, Content, Sink, print};
-use crate::report::{Reported, Reporter, refuse_arguments};
-use args::{RunArgs, RunFlags};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 

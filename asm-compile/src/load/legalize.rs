@@ -3,8 +3,7 @@
 use crate::options::CheckOptions;
 use spirv_asm_check::{self as check, ToLegalize};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Reported};
-use spirv_asm_ir::module::{Module, ReadFrom};
-use spirv_asm_ir::target::Target;
+use spirv_asm_ir::{Module, ReadFrom, Target};
 use spirv_asm_passes::legalize::{
     Variables, add_capabilities, may_compute_with_narrow_types, prepare, run_passes,
 };

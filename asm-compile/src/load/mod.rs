@@ -17,15 +17,14 @@ mod text;
 pub(crate) use legalize::legalizing_log;
 pub use text::ParsedText;
 
+use crate::options::Options;
 use spirv_asm_check::{check_encoding, check_module};
 use spirv_asm_core::binary::{Framing, Header};
 use spirv_asm_core::diagnostic::{Error, Log, Report, Sources, Strictness};
 use spirv_asm_core::disassemble::{Binary, BinaryFile};
 use spirv_asm_core::foreign::holds_binary;
 use spirv_asm_core::parse::{Dialect, refuse_unreadable};
-use spirv_asm_ir::module::{Input, Module, ReadFrom, Source};
-
-use crate::options::Options;
+use spirv_asm_ir::{Input, Module, ReadFrom, Source};
 
 /// A module with its input and its findings. It is broken if the log has errors.
 pub struct Loaded<'a> {

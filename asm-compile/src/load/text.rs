@@ -8,7 +8,7 @@ use spirv_asm_core::assemble::report_root_cause;
 use spirv_asm_core::diagnostic::{Check, Log, Sources};
 use spirv_asm_core::grammar::LinkageType;
 use spirv_asm_core::parse::{Detail, Dialect, Ids, ParseOptions, Preamble};
-use spirv_asm_ir::module::{Input, Instruction, Module, ReadFrom, Section, Source};
+use spirv_asm_ir::{Input, Instruction, Module, ReadFrom, Section, Source};
 use spirv_asm_passes::infer::{infer_module, read_late_cases};
 use spirv_asm_passes::place;
 

@@ -6,10 +6,11 @@ use std::str::FromStr;
 
 use super::{Options, Switch};
 use spirv_asm_core::assemble::{OptionsComment, options_comments};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span, UnknownName, nearest, one_of, quoted};
 use spirv_asm_core::target::TargetEnv;
 use spirv_asm_core::tokenizer::length_before;
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::BlockLayout;
 
 const TARGET_ENV: &str = "--target-env";
 const ALLOW: &str = "--allow";
@@ -58,7 +59,7 @@ impl CommentReader<'_> {
     fn read_comment(&mut self, comment: &OptionsComment) -> Result<(), Mistake> {
         let rest = &self.text[comment.flags.range()];
         let words = parts(comment.flags, &rest[..length_before([b';'], rest)], b" \t\r\x0b\x0c");
-        let words = Vec::from_iter(words.filter(|word| word.start < word.end));
+        let words = collect_vec(words.filter(|word| word.start < word.end));
         // Below the leading comments, a line without flags, such as `; spvasm: see the manual`, is an ordinary comment.
         if !comment.is_at_top && !words.iter().any(|word| is_like_flag(&self.text[word.range()])) {
             return Ok(());
@@ -127,7 +128,7 @@ fn usual_flags<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 fn unknown_flag(name: &str) -> Message {
-    let layouts = Vec::from_iter(BlockLayout::all().map(|layout| format!("--{layout}")));
+    let layouts = collect_vec(BlockLayout::all().map(|layout| format!("--{layout}")));
     let usual = one_of(usual_flags());
     let message = Message::new(format!("{} is no flag of a `; spvasm:` line", quoted(name.as_bytes())));
     match nearest(name.as_bytes(), usual_flags().chain(layouts.iter().map(String::as_str))) {

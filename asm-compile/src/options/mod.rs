@@ -2,15 +2,13 @@
 
 mod comment;
 
+use crate::load::legalizing_log;
 use spirv_asm_check::check_module;
 use spirv_asm_core::assemble::PlainOptions;
 use spirv_asm_core::diagnostic::{Check, Error, Log, Sources, Strictness};
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::module::Source;
-use spirv_asm_ir::target::{BlockLayout, Target};
+use spirv_asm_ir::{BlockLayout, Source, Target};
 use spirv_asm_passes::legalize::Variables;
-
-use crate::load::legalizing_log;
 
 /// What a module is checked for, and the checks that are turned off.
 #[derive(Clone, Debug, Default)]

@@ -20,7 +20,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::Choices;
-use spirv_asm_ir::module::{Instruction, OperandValue, Section};
+use spirv_asm_ir::{Instruction, OperandValue, Section};
 use spirv_asm_passes::place::Placed;
 
 /// What a block evaluates to.

@@ -7,7 +7,7 @@ use spirv_asm_core::grammar::{WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_core::parse::{Awaits, Hole};
-use spirv_asm_ir::module::{Instruction, OperandValue};
+use spirv_asm_ir::{Instruction, OperandValue};
 
 const ONLY_A_RESULT_TYPE: &str = "`_` can stand only for a result type";
 

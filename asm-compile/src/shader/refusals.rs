@@ -7,8 +7,7 @@ use crate::template::Template;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::grammar::{Role, StorageClass, op};
 use spirv_asm_core::parse::Awaits;
-use spirv_asm_ir::analysis::ControlFlow;
-use spirv_asm_ir::module::{IdOperand, Instruction, Place};
+use spirv_asm_ir::{ControlFlow, IdOperand, Instruction, Place};
 
 pub(super) fn refuse(template: &Template, returns: Returns, log: &mut Log) {
     let source = template.source();

@@ -9,7 +9,7 @@ use spirv_asm_core::grammar::{
 };
 use spirv_asm_core::number::{Scalar, literal_bits};
 use spirv_asm_core::parse::{Awaits, Hole};
-use spirv_asm_ir::module::{Instruction, Module, OperandValue};
+use spirv_asm_ir::{Instruction, Module, OperandValue};
 
 /// The masks that the backend reads, each with the highest bit that its hand-kept list has a name for.
 static MASKS: [(&Table, u32); 7] = [

@@ -12,3 +12,13 @@ macro_rules! opaque {
         std::iter::from_fn(move || iterator.next())
     }};
 }
+
+/// As `Vec::from_iter`, which compiles several loops and the `size_hint` of every adapter for each caller.
+#[inline]
+pub fn collect_vec<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut collected = Vec::new();
+    for item in items {
+        collected.push(item);
+    }
+    collected
+}

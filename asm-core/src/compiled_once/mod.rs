@@ -6,4 +6,5 @@ mod iterator;
 mod sort;
 
 pub use crate::opaque;
+pub use iterator::collect_vec;
 pub use sort::{sort, sort_by, sort_by_key, sorted_set};

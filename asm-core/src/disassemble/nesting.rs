@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::compiled_once::collect_vec;
 use crate::decode::{Decoded, Field};
 use crate::grammar::{Opcode, op};
 use crate::id::IdNumber;
@@ -57,7 +58,7 @@ pub(super) fn structure(blocks: &mut [NestedBlock]) -> Vec<usize> {
         blocks.iter().enumerate().map(|(index, block)| (block.label, index)).collect();
     let mut is_visited = vec![false; blocks.len()];
     let mut order = Vec::new();
-    let mut stack = Vec::from_iter((!blocks.is_empty()).then_some((0, false)));
+    let mut stack = collect_vec((!blocks.is_empty()).then_some((0, false)));
     while let Some((index, is_leaving)) = stack.pop() {
         if is_leaving {
             order.push(index);

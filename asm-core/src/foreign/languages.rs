@@ -1,6 +1,7 @@
 //! The languages and listings that are mistaken for SPIR-V assembly.
 
 use super::{code_lines, is_meant_as_instruction};
+use crate::compiled_once::collect_vec;
 
 /// Only the start of a text is searched for marks.
 const BYTES_SEARCHED: usize = 1 << 16;
@@ -92,7 +93,7 @@ impl Language {
         }
         let start = String::from_utf8_lossy(&text[..text.len().min(BYTES_SEARCHED)]);
         let lines = start.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|line| !line.is_empty());
-        let spaced = |line: &str| format!("\n{}", Vec::from_iter(line.split_ascii_whitespace()).join(" "));
+        let spaced = |line: &str| format!("\n{}", collect_vec(line.split_ascii_whitespace()).join(" "));
         let start = String::from_iter(lines.map(spaced));
         LANGUAGES.iter().find(|language| language.marks.iter().any(|mark| start.contains(mark)))
     }

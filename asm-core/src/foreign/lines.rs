@@ -1,6 +1,6 @@
 //! Judges a text line by line, since the quotes and semicolons of another language would mislead the tokenizer.
 
-use crate::compiled_once::opaque;
+use crate::compiled_once::{collect_vec, opaque};
 use crate::grammar::CORE;
 use crate::tokenizer::without_byte_order_mark;
 
@@ -29,7 +29,7 @@ pub fn has_line_numbers(text: &[u8]) -> bool {
         let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
         str::from_utf8(&line[..digits]).ok()?.parse::<u32>().ok()
     };
-    let numbers = Vec::from_iter(code_lines(text).take(NUMBERED_LINES).map_while(number));
+    let numbers = collect_vec(code_lines(text).take(NUMBERED_LINES).map_while(number));
     numbers.len() == NUMBERED_LINES && numbers.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(1))
 }
 

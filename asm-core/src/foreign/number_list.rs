@@ -2,6 +2,7 @@
 
 use super::Dump;
 use crate::binary::is_binary;
+use crate::compiled_once::collect_vec;
 use crate::diagnostic::quoted;
 use crate::grammar::CORE;
 use crate::number::parse_u32;
@@ -79,7 +80,7 @@ fn integer(token: &[u8]) -> Option<u32> {
     if !matches!(&suffix[..], b"" | b"u" | b"l" | b"ul" | b"lu" | b"u8" | b"u32" | b"i32") {
         return None;
     }
-    parse_u32(&Vec::from_iter(digits.iter().copied().filter(|&byte| byte != b'_'))).ok()
+    parse_u32(&collect_vec(digits.iter().copied().filter(|&byte| byte != b'_'))).ok()
 }
 
 /// The words, strings, preprocessor lines and single marks of source code, without its comments.

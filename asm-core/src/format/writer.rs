@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::has_line_break;
+use crate::compiled_once::collect_vec;
 use crate::diagnostic::line_ends;
 use crate::disassemble::{CommentColumn, OPCODE_COLUMN, pad};
 use crate::tokenizer::{Token, TokenKind, Tokens, tokenize, without_byte_order_mark};
@@ -186,7 +187,7 @@ fn line_breaks(gap: &[u8]) -> impl Iterator<Item = u8> {
 
 /// Blanks between a CR and an LF are not written, which leaves one line end.
 fn has_blank_line(gap: &[u8]) -> bool {
-    line_ends(&Vec::from_iter(line_breaks(gap))).nth(1).is_some()
+    line_ends(&collect_vec(line_breaks(gap))).nth(1).is_some()
 }
 
 fn column_after(text: &[u8]) -> usize {

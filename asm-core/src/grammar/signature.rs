@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Entry, Kind, Operand, Quantifier};
+use crate::compiled_once::collect_vec;
 
 const SPECIFICATION: &str = "https://registry.khronos.org/SPIR-V/specs/unified1/SPIRV.html";
 
@@ -37,8 +38,7 @@ impl Entry {
 
     /// A Markdown list of the versions, capabilities and extensions that enable it.
     pub fn requirements(&self) -> String {
-        let list =
-            |names: Vec<&str>| Vec::from_iter(names.iter().map(|name| format!("`{name}`"))).join(" or ");
+        let list = |names: Vec<&str>| collect_vec(names.iter().map(|name| format!("`{name}`"))).join(" or ");
         let version = match (self.needs.since, self.needs.until) {
             (Some(since), Some(until)) => format!("{since} to {until}"),
             (Some(since), None) => format!("{since} and later"),

@@ -5,7 +5,7 @@ use super::omitted::is_number;
 use super::operand::StringError;
 use super::recovery::with_op_prefix;
 use crate::binary::MAX_INSTRUCTION_WORDS;
-use crate::compiled_once::sort_by_key;
+use crate::compiled_once::{collect_vec, sort_by_key};
 use crate::diagnostic::{Code, Message, nearest, one_of, printable, quoted};
 use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, op, spec_constant_operation};
 use crate::number::{FloatFormat, NumberError, Scalar, integer_range, parse_integer_text, parse_u32};
@@ -191,7 +191,7 @@ fn nearest_set(written: &[u8]) -> Option<String> {
     if matches!(Set::named(written), Set::Listed(_)) {
         return None;
     }
-    let mut names = Vec::from_iter(Set::import_names());
+    let mut names = collect_vec(Set::import_names());
     sort_by_key(&mut names, String::len);
     let parts = format!(".{}.", printable(written).to_ascii_lowercase());
     let has_parts = |name: &&str| format!(".{}.", name.to_ascii_lowercase()).contains(&parts);

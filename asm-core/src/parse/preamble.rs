@@ -1,6 +1,7 @@
 //! What is settled before the first instruction: that the input is text, and its version.
 
 use crate::binary::{MAX_INPUT_BYTES, is_binary};
+use crate::compiled_once::collect_vec;
 use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
 use crate::foreign::holds_binary;
 use crate::lossless::LosslessHeader;
@@ -65,9 +66,8 @@ impl Preamble {
         let has_several_files = sources.file_spans().count() > 1;
         // A target overrules the comments silently, as in `spirv-as`.
         let comment_log = if target.is_some() { &mut Log::muted() } else { &mut *log };
-        let stated = Vec::from_iter(
-            sources.file_spans().map(|file| version_comment(text, comments(file), comment_log)),
-        );
+        let stated =
+            collect_vec(sources.file_spans().map(|file| version_comment(text, comments(file), comment_log)));
         let latest = stated.iter().flatten().copied().max_by_key(|chosen| chosen.version);
         let version = match target {
             Some(env) => ChosenVersion { version: env.version(), origin: VersionOrigin::Target(env) },

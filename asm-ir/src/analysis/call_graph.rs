@@ -1,6 +1,7 @@
 //! Which functions call which.
 
 use crate::module::{FunctionIndex, Module};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::lookup::{DenseLists, DenseMap, Key};
 
 pub struct CallGraph {
@@ -16,7 +17,7 @@ impl CallGraph {
             Some((outline.function_of(instruction.handle)?, callee))
         });
         let function_count = outline.functions.len();
-        Self { callees: DenseLists::new(function_count, &Vec::from_iter(calls)), function_count }
+        Self { callees: DenseLists::new(function_count, &collect_vec(calls)), function_count }
     }
 
     /// One callee for each call, in the order of the code. A call of an id that is not a function is left out.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::module::{BlockIndex, FunctionIndex, Module};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::lookup::{DenseLists, DenseMap, Key};
 
 /// A function's edges. Its first block is the entry. Two branches between the same blocks are one edge.
@@ -57,7 +58,7 @@ impl ControlFlow {
                 }
             }
         }
-        let mut path = Vec::from_iter(std::iter::successors(Some(goal), |&block| reached_from[block]));
+        let mut path = collect_vec(std::iter::successors(Some(goal), |&block| reached_from[block]));
         path.reverse();
         path
     }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::module::{Decorated, Handle, Instruction, Module, OperandValue, Place, Section};
 use crate::symbolic::Value;
-use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, LinkageType, WordKind};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseLists;
@@ -135,7 +135,7 @@ impl<'m> Decorations<'m> {
     fn summarize(&mut self, id: Id, application: Application) {
         let has_few = self.applications(id).len() <= MAX_SCANNED && !self.index.summaries.contains_key(&id);
         let direct = has_few.then(|| self.own(id)).into_iter().flatten();
-        let added = Vec::from_iter(direct.chain(self.expand(application)));
+        let added = collect_vec(direct.chain(self.expand(application)));
         let summary = self.index.to_mut().summaries.entry(id).or_default();
         for decoration in added {
             if decoration.member.is_none() && summary.iter().all(|&(kind, _)| kind != decoration.kind) {

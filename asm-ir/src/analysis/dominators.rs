@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::ControlFlow;
 use crate::module::BlockIndex;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::lookup::{DenseMap, Key, key_type};
 
 key_type! {
@@ -49,7 +50,7 @@ impl Dominators {
             let immediate = (dominator != visit).then(|| search.blocks[dominator]);
             nodes[block] = Some(TreeNode { immediate, rank, size, position: 0 });
         }
-        let reverse_post_order = Vec::from_iter(search.post_order.into_iter().rev());
+        let reverse_post_order = collect_vec(search.post_order.into_iter().rev());
         for (position, &block) in (0..).zip(&reverse_post_order) {
             if let Some(node) = &mut nodes[block] {
                 node.position = position;

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use crate::module::{FunctionIndex, IdOperand, Instruction, Module, Section};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
@@ -67,7 +68,7 @@ impl<'m> GlobalUses<'m> {
         let mut seen_variables: HashSet<_> = entry_point.interface().map(|listed| listed.id).collect();
         let outline = self.module.outline();
         let root = entry_point.entry_function().and_then(|root| outline.function_named(self.module, root.id));
-        let mut pending = Vec::from_iter(root);
+        let mut pending = collect_vec(root);
         let mut seen_functions = HashSet::from_iter(root);
         let mut omitted = Vec::new();
         while let Some(function) = pending.pop() {

@@ -2,17 +2,17 @@
 
 use foldhash::{HashMap, HashSet};
 
-use spirv_asm_core::binary::push_string;
-use spirv_asm_core::diagnostic::Span;
-use spirv_asm_core::grammar::{Decoration, Entry, Opcode, Role, StorageClass, op};
-use spirv_asm_core::id::Id;
-use spirv_asm_core::number::Scalar;
-
 use super::{Builder, Term};
 use crate::analysis::AppliedDecoration;
 use crate::module::{Instruction, Module, Number, Section};
 use crate::terms;
 use crate::typing::Numbers;
+use spirv_asm_core::binary::push_string;
+use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::diagnostic::Span;
+use spirv_asm_core::grammar::{Decoration, Entry, Opcode, Role, StorageClass, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
 
 /// A type that the module may not have yet.
 #[derive(Clone, Debug)]
@@ -132,7 +132,7 @@ fn key_of(declaration: Instruction<'_>) -> Option<Vec<u32>> {
 /// Of equal declarations, the last counts in a module that `is_arranged`. In any other, it is the first,
 /// which is the one that arranging keeps.
 fn reusable_in(module: &Module, is_arranged: bool) -> Reusable {
-    let annotations = Vec::from_iter(module.section(Section::Annotations));
+    let annotations = collect_vec(module.section(Section::Annotations));
     let mut decorated = HashSet::default();
     for annotation in &annotations {
         decorated.extend(annotation.decorated().map(|decorated| decorated.target.id));

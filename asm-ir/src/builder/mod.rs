@@ -22,13 +22,12 @@ pub use declarations::NewType;
 pub use order::Anchor;
 pub use terms::Term;
 
-use spirv_asm_core::diagnostic::Span;
-use spirv_asm_core::grammar::{Opcode, op};
-use spirv_asm_core::id::{Id, IdNumber};
-
 use crate::module::{Handle, Module, Origin, Placement, Section};
 use declarations::Reusable;
 use order::Edit;
+use spirv_asm_core::diagnostic::Span;
+use spirv_asm_core::grammar::{Opcode, op};
+use spirv_asm_core::id::{Id, IdNumber};
 
 #[must_use = "the edits take effect at `finish`"]
 pub struct Builder<'m> {

@@ -1,8 +1,7 @@
 //! Where new instructions go, and the order that results.
 
-use spirv_asm_core::compiled_once::sort_by_key;
-
 use crate::module::{Handle, Instruction, Module, Placement, Section};
+use spirv_asm_core::compiled_once::sort_by_key;
 
 /// Where an instruction goes. A handle must be that of an instruction which the module had when the builder started.
 ///

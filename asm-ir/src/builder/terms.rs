@@ -1,11 +1,10 @@
 //! The operands of a new instruction. Their kinds come from the grammar.
 
+use crate::module::{Draft, Module, Number};
 use spirv_asm_core::binary::push_string;
 use spirv_asm_core::grammar::{self, Enumerant, Kind, Mask, Opcode, Walk, WordKind};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-
-use crate::module::{Draft, Module, Number};
 
 /// One operand, or a list of them. [`terms!`](crate::terms) makes these of plain values.
 #[derive(Clone, Copy)]
@@ -23,7 +22,7 @@ pub enum Term<'a> {
 /// A slice of [`Term`]s, made of ids, words, slices of either, enumerants and masks.
 #[macro_export]
 macro_rules! terms {
-    ($($term:expr),* $(,)?) => { &[$($crate::builder::Term::from($term)),*] };
+    ($($term:expr),* $(,)?) => { &[$($crate::Term::from($term)),*] };
 }
 
 macro_rules! convert {

@@ -1,13 +1,12 @@
 //! Each edited module against the text that it should equal, whose sections follow the specification's logical layout.
 
+use super::{Anchor, Builder, Term};
+use crate::module::{Module, Number};
+use crate::terms;
 use spirv_asm_core::binary::HEADER_WORDS;
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::grammar::{Capability, Decoration, op};
-
-use super::{Anchor, Builder, Term};
-use crate::module::{Module, Number};
-use crate::terms;
 
 fn module(text: &str) -> Module {
     let assembly = spirv_asm::Assembler::new().preserve_numeric_ids(true).assemble(text).unwrap();

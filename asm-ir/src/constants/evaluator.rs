@@ -6,6 +6,7 @@ use super::{
 };
 use crate::analysis::Type;
 use crate::module::{Instruction, Module, Section};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Opcode, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
@@ -90,7 +91,7 @@ impl Evaluator<'_> {
     /// Evaluates a constant that is made from other constants.
     fn derive(&mut self, constant: Instruction<'_>, type_id: Id) -> Evaluation {
         let operands = self.operands(constant)?;
-        let indexes = Vec::from_iter(constant.integers().map(|index| u64::from(index.word())));
+        let indexes = collect_vec(constant.integers().map(|index| u64::from(index.word())));
         let count = self.nulls[type_id].map(count_of);
         match (constant.operation().unwrap_or(constant.opcode()), &operands[..]) {
             (op::ConstantComposite | op::SpecConstantComposite, _) => Ok(self.composite(&operands)),

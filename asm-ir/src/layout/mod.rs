@@ -16,6 +16,7 @@ pub use rules::{Footprint, LayoutRules};
 use crate::analysis::{AppliedDecoration, Decorations, Type};
 use crate::module::{Instruction, Module, Section};
 use rules::round_up;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{AddressingModel, Decoration, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
@@ -178,7 +179,7 @@ impl<'m> TypeLayouts<'m> {
     }
 
     fn structure(&self, id: Id) -> Option<TypeLayout> {
-        let types = Vec::from_iter(self.module.type_parts(id));
+        let types = collect_vec(self.module.type_parts(id));
         let written = self.written_layout(id, types.len());
         let is_packed = self.rules == LayoutRules::OpenCl && self.decorations.has(id, Decoration::CPacked);
         let mut members = Vec::with_capacity(types.len());

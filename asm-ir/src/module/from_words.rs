@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Module, Origin, Record};
 use spirv_asm_core::binary::{instructions, word_count};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::decode::{Decoded, Decoder};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::disassemble::Binary;
@@ -66,7 +67,7 @@ impl Module {
             numbering.ids.get_mut(self.number(id).0).get_or_insert(self.representative(id));
         }
         // Raw words can make one statement several instructions, or several statements one.
-        let statements = Vec::from_iter(self.offsets());
+        let statements = collect_vec(self.offsets());
         let origin = |words: Range<usize>| {
             let position = statements.partition_point(|&(offset, _)| offset <= words.start) - 1;
             let (offset, statement) = statements[position];

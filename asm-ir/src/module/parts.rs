@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::ReadFrom;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Label, Locate, Sources, Span};
 use spirv_asm_core::disassemble::BinaryFile;
 use spirv_asm_core::id::Id;
@@ -86,7 +87,7 @@ impl Locate for ReadFrom<'_> {
             Self::Parts(_) => {
                 let mut labels = Vec::new();
                 for chunk in remarks.chunk_by(|a, b| self.split(a.0).0 == self.split(b.0).0) {
-                    let own = Vec::from_iter(chunk.iter().map(|&(span, text)| (self.of_span(span).1, text)));
+                    let own = collect_vec(chunk.iter().map(|&(span, text)| (self.of_span(span).1, text)));
                     labels.extend(self.of_span(chunk[0].0).0.locate(&own));
                 }
                 labels

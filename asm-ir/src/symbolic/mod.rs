@@ -14,6 +14,7 @@ use std::fmt;
 pub use explorer::Explorer;
 pub use value::Value;
 
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Span};
 
 /// Delimits a step's position inside a message. No other text of a message has a control character.
@@ -88,7 +89,7 @@ pub struct Assertion {
 impl Assertion {
     /// The pieces of the message, each with the step whose value follows it.
     pub fn message_parts(&self) -> Vec<(&str, Option<usize>)> {
-        let pieces = Vec::from_iter(self.message.split(STEP_MARK));
+        let pieces = collect_vec(self.message.split(STEP_MARK));
         pieces.chunks(2).map(|pair| (pair[0], pair.get(1).and_then(|step| step.parse().ok()))).collect()
     }
 }

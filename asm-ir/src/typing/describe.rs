@@ -4,6 +4,7 @@ use super::numbers::{NumberSet, Widths};
 use super::{Classes, Expected, Pointee, Storage};
 use crate::analysis::Type;
 use crate::module::Source;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::one_of;
 use spirv_asm_core::grammar::{Enumerant, ImageFormat, Opcode, op};
 use spirv_asm_core::id::Id;
@@ -45,7 +46,7 @@ impl Source<'_> {
             Type::Function => {
                 let mut parts = module.type_parts(id).map(|id| self.spell(id, depth.min(3) - 1));
                 let result = parts.next().unwrap_or_default();
-                let mut parameters = Vec::from_iter(parts.by_ref().take(MAX_PARAMETERS));
+                let mut parameters = collect_vec(parts.by_ref().take(MAX_PARAMETERS));
                 parameters.extend(parts.next().map(|_| "...".into()));
                 format!("fn({}) -> {result}", parameters.join(", "))
             }

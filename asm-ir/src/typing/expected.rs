@@ -3,6 +3,7 @@
 use super::numbers::Widths;
 use super::{Classes, NumberSet, Types};
 use crate::analysis::Type;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Opcode, StorageClass};
 use spirv_asm_core::id::Id;
 
@@ -84,7 +85,7 @@ impl Expected {
             Self::Type(id) => !types.differ(id, type_id),
             Self::Numbers(set) => known.numbers.is_some_and(|numbers| set.contains(numbers)),
             Self::Pair(sets) => {
-                let members = Vec::from_iter(types.module.type_parts(type_id).take(3));
+                let members = collect_vec(types.module.type_parts(type_id).take(3));
                 known.shape == Type::Struct
                     && members.len() == 2
                     && members.iter().zip(sets).all(|(&member, set)| Self::Numbers(set).admits(member, types))

@@ -2,18 +2,16 @@
 
 use std::ops::Range;
 
-use super::Document;
-use super::InferredModule;
 use super::members::with_value;
 use super::statements::RangedToken;
+use super::{Document, InferredModule};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::grammar::{CORE, Entry, Kind, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::WrittenId;
 use spirv_asm_core::tokenizer::TokenKind;
-use spirv_asm_ir::analysis::{Decorations, Type};
-use spirv_asm_ir::typing::{Constraint, Expected, Rule, Site, Slot, Types};
+use spirv_asm_ir::{Constraint, Decorations, Expected, Rule, Site, Slot, Type, Types};
 
 /// No more definitions, members, constituents or operands than this are listed.
 const MOST_LISTED: usize = 32;

@@ -4,7 +4,7 @@ use spirv_asm_compile::{Options, ParsedText, Switch};
 use spirv_asm_core::diagnostic::Sources;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{Dialect, Ids, WrittenId};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Place, Source};
+use spirv_asm_ir::{Handle, Instruction, Module, Place, Source};
 use spirv_asm_passes::infer::infer_module;
 
 /// The module after inference, but before legalizing changes its code.

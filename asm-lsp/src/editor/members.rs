@@ -6,8 +6,7 @@ use super::Document;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
-use spirv_asm_ir::module::{Instruction, Module, OperandValue, Section};
+use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, Module, OperandValue, Section, Type};
 
 /// A struct, and a position in it.
 pub(super) type MemberPosition = (Id, u32);

@@ -34,7 +34,7 @@ use spirv_asm_core::format::format;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_core::tokenizer::TokenKind;
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 use spirv_asm_passes::infer::{Text, defined_parts};
 
 /// New text for a range.

@@ -7,8 +7,7 @@ use spirv_asm_core::grammar::GlslStd450::{Frexp, Modf};
 use spirv_asm_core::grammar::{BuiltIn, MemoryModel, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{CallGraph, Stages, entry_points};
-use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Section};
+use spirv_asm_ir::{CallGraph, FunctionIndex, Instruction, Module, Section, Stages, entry_points};
 
 #[derive(Clone, Copy)]
 pub(super) struct VariableAccess<'m> {

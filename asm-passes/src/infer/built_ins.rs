@@ -7,18 +7,17 @@ use foldhash::HashMap;
 use super::Text;
 use super::accesses::{AccessKind, VariableAccess, accesses, decorated_as, is_kernel, stages_of_functions};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span};
 use spirv_asm_core::grammar::ExecutionMode::{LocalSize, LocalSizeId};
 use spirv_asm_core::grammar::StorageClass::{Input, Output};
 use spirv_asm_core::grammar::{AddressingModel, BuiltIn, Decoration, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, parse_integer_text};
-use spirv_asm_ir::analysis::{Decorations, Stages, Type, entry_points};
-use spirv_asm_ir::builder::{Builder, NewType, Term};
-use spirv_asm_ir::module::{Instruction, Module, Number, OperandValue, Section};
-use spirv_asm_ir::target::Target;
-use spirv_asm_ir::terms;
-use spirv_asm_ir::typing::{BuiltInRule, BuiltInType, Classes, Expected, Numbers, Types};
+use spirv_asm_ir::{
+    Builder, BuiltInRule, BuiltInType, Classes, Decorations, Expected, Instruction, Module, NewType, Number,
+    Numbers, OperandValue, Section, Stages, Target, Term, Type, Types, entry_points, terms,
+};
 
 /// Whether GLSL declares the built-in with `int`, and not `uint`.
 #[rustfmt::skip]
@@ -284,7 +283,7 @@ impl Usage<'_> {
 
     fn workgroup_size(&self) -> Result<BuiltInDefinition, Message> {
         let module = self.types.module;
-        let mut sizes = Vec::from_iter(module.section(Section::ExecutionModes));
+        let mut sizes = collect_vec(module.section(Section::ExecutionModes));
         sizes.retain(|mode| matches!(mode.enumerant(), Some(LocalSize | LocalSizeId)));
         if sizes.len() > 1
             && let Some((_, input)) = sizes.iter().find_map(|size| size.holes().next())
@@ -299,8 +298,7 @@ impl Usage<'_> {
             let size = first.words().get(AFTER_ENTRY_POINT..);
             first.is_readable() && sizes.iter().all(|other| other.words().get(AFTER_ENTRY_POINT..) == size)
         });
-        let size =
-            agreed.map(|&mode| Vec::from_iter(mode.operands().skip(2).map(|size| size_term(mode, size))));
+        let size = agreed.map(|&mode| collect_vec(mode.operands().skip(2).map(|size| size_term(mode, size))));
         size.unwrap_or_default().try_into().map(BuiltInDefinition::WorkgroupSize).map_err(|_| {
             Message::new("the module has no one size of a workgroup for this name to stand for")
                 .help("give every entry point the same `LocalSize`, or declare the constant")

@@ -4,21 +4,18 @@ use foldhash::HashSet;
 
 use super::accesses::{built_in_accesses, decorated_as};
 use super::descriptor_indexing;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
 use spirv_asm_core::grammar::AddressingModel::{Logical, PhysicalStorageBuffer64};
 use spirv_asm_core::grammar::StorageClass::{StorageBuffer, Workgroup};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Enumerant, LinkageType, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::builder::{Builder, Term};
-use spirv_asm_ir::module::{Instruction, Module, Section};
-use spirv_asm_ir::target::Target;
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Builder, Features, Instruction, Module, Section, Target, Term, Type, terms};
 
 pub(super) fn add(builder: &mut Builder<'_>, target: Target, log: &mut Log) {
     let module = &*builder.module;
     let mut features = Features::of(builder.module);
-    let mut needed = Vec::from_iter(needed_by_drivers(module).chain(variable_pointers(module, &features)));
+    let mut needed = collect_vec(needed_by_drivers(module).chain(variable_pointers(module, &features)));
     if let Some(span) = lacks_linkage(module, &features).filter(|_| !target.is_vulkan()) {
         log.check_warning(Check::EntryPoint, span, || {
             Message::new("the module has no entry point, so it becomes a library")
@@ -47,7 +44,7 @@ fn add_extensions(builder: &mut Builder<'_>, mut features: Features) {
     let imports = builder.module.section(Section::Imports);
     let names =
         imports.filter_map(|import| Some((builder.module.set(import.result()?)?.name(), import.span())));
-    for (name, span) in Vec::from_iter(names) {
+    for (name, span) in collect_vec(names) {
         if name.starts_with("SPV_AMD_") && !features.has_extension(name) {
             features.add_extension(name);
             builder.add(op::Extension, span, &[Term::String(name.as_bytes())]);
@@ -98,12 +95,12 @@ fn variable_pointers(module: &Module, features: &Features) -> Option<(Capability
         let operands = || instruction.id_arguments().map(|operand| operand.id);
         let classes = match instruction.opcode() {
             op::Phi | op::Select | op::Load | op::PtrAccessChain | op::ConstantNull => {
-                Vec::from_iter(result().map(|(class, _)| class))
+                collect_vec(result().map(|(class, _)| class))
             }
             op::PtrEqual | op::PtrNotEqual | op::PtrDiff | op::ReturnValue => {
                 operands().filter_map(class_of).collect()
             }
-            op::Variable => Vec::from_iter(result().and_then(|(_, pointee)| Some(pointer(pointee?)?.0))),
+            op::Variable => collect_vec(result().and_then(|(_, pointee)| Some(pointer(pointee?)?.0))),
             op::FunctionCall => operands().skip(1).filter_map(class_of_argument).collect(),
             _ => continue,
         };

@@ -8,10 +8,10 @@ use spirv_asm_core::grammar::{AddressingModel, Opcode, OpenClStd, Role, WordKind
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{NumberError, Scalar, parse_integer_text};
 use spirv_asm_core::parse::number_error;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::builder::{Builder, NewType, Term};
-use spirv_asm_ir::module::{IdOperand, Instruction, Number};
-use spirv_asm_ir::typing::{Classes, Constraint, Derived, Expected, NumberSet, Numbers, Site, Slot};
+use spirv_asm_ir::{
+    Builder, Classes, Constraint, Derived, Expected, IdOperand, Instruction, NewType, Number, NumberSet,
+    Numbers, Site, Slot, Term, Type,
+};
 
 /// Scopes, semantics, and the operands of types, modes, decorations and debug information are 32-bit unsigned
 /// integers. Their constants are declared first, since an array's length is part of its type.

@@ -2,16 +2,16 @@
 
 use foldhash::HashSet;
 
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::StorageClass::{StorageBuffer, Uniform, UniformConstant};
 use spirv_asm_core::grammar::{Capability, Decoration, Dim, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{Decorations, Type};
-use spirv_asm_ir::module::{Instruction, Module};
+use spirv_asm_ir::{Decorations, Instruction, Module, Type};
 
 /// Each capability with the access chain that needs it.
 pub(super) fn needed(module: &Module) -> Vec<(Capability, Span)> {
-    let chains = Vec::from_iter(module.instructions().filter_map(|chain| DescriptorChain::of(module, chain)));
+    let chains = collect_vec(module.instructions().filter_map(|chain| DescriptorChain::of(module, chain)));
     if chains.is_empty() {
         return Vec::new();
     }

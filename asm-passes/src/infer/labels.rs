@@ -2,9 +2,7 @@
 
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::builder::{Anchor, Builder};
-use spirv_asm_ir::module::{Function, Handle, Instruction, Module};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Anchor, Builder, Function, Handle, Instruction, Module, terms};
 
 pub(super) fn add_labels(builder: &mut Builder<'_>) {
     let module = &*builder.module;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::Text;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::grammar::Decoration::{
     ArrayStride, ArrayStrideIdEXT, Block, BufferBlock, ColMajor, MatrixStride, Offset, OffsetIdEXT, RowMajor,
@@ -12,12 +13,10 @@ use spirv_asm_core::grammar::Decoration::{
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
-use spirv_asm_ir::builder::{Builder, Term};
-use spirv_asm_ir::constants::{Constants, Specialization};
-use spirv_asm_ir::layout::{LayoutRules, MATRIX_ARRAY_DEPTH, TypeLayouts};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Section};
-use spirv_asm_ir::target::Target;
+use spirv_asm_ir::{
+    AppliedDecoration, Builder, Constants, Decorations, Handle, Instruction, LayoutRules, MATRIX_ARRAY_DEPTH,
+    Module, Section, Specialization, Target, Term, Type, TypeLayouts,
+};
 
 /// A type that a buffer holds.
 #[derive(Clone, Copy)]
@@ -54,7 +53,7 @@ pub(super) fn lay_out_buffers(
     let module = &*builder.module;
     let decorations = Decorations::of(module);
     let declarations = module.section(Section::Declarations);
-    let roots = Vec::from_iter(declarations.filter_map(|global| root(module, &decorations, global, target)));
+    let roots = collect_vec(declarations.filter_map(|global| root(module, &decorations, global, target)));
     if roots.is_empty() {
         return false;
     }
@@ -68,7 +67,7 @@ pub(super) fn lay_out_buffers(
     let LayoutPass { added, has_deferred, .. } = layout;
     for ((id, member, _), (kind, value, root)) in added {
         let target = [Term::Id(id)].into_iter().chain(member.map(Term::Word));
-        let terms = Vec::from_iter(target.chain([kind.into()]).chain(value.map(Term::Word)));
+        let terms = collect_vec(target.chain([kind.into()]).chain(value.map(Term::Word)));
         let span = builder.module.get(root.cause).span();
         builder.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
     }
@@ -192,7 +191,7 @@ impl<'a> LayoutPass<'a> {
 
     fn lay_out(&mut self, rules: LayoutRules, roots: &[Root]) {
         let roots = roots.iter().rev().filter(|root| root.rules == rules);
-        let mut pending = Vec::from_iter(roots.map(|&root| (root.type_id, root)));
+        let mut pending = collect_vec(roots.map(|&root| (root.type_id, root)));
         if pending.is_empty() {
             return;
         }

@@ -3,11 +3,12 @@
 use super::Text;
 use super::messages::report;
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
 use spirv_asm_core::grammar::{Opcode, Role, WordKind, op};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, too_long};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Number};
+use spirv_asm_ir::{Handle, Instruction, Module, Number};
 
 enum PendingOperand {
     Kept(WordKind, Vec<u32>),
@@ -19,7 +20,7 @@ pub(super) fn read_late(module: &mut Module, text: Text<'_>, opcodes: &[Opcode],
     let is_unread = |(_, hole): (_, &Hole)| matches!(hole.awaits, Awaits::Context | Awaits::Input(None));
     let listed = module.instructions().filter(|instruction| opcodes.contains(&instruction.opcode()));
     let waiting = listed.filter(|instruction| instruction.holes().any(is_unread));
-    for handle in Vec::from_iter(waiting.map(|instruction| instruction.handle)) {
+    for handle in collect_vec(waiting.map(|instruction| instruction.handle)) {
         rewrite(module, text, handle, log);
     }
 }
@@ -50,7 +51,7 @@ fn rewrite(module: &mut Module, text: Text<'_>, handle: Handle, log: &mut Log) {
         None => Ok(PendingOperand::Kept(operand.kind, operand.words.into())),
     });
     // Every number is read first, so that each wrong one gets its error.
-    let pieces: Result<Vec<_>, _> = Vec::from_iter(pieces).into_iter().collect();
+    let pieces: Result<Vec<_>, _> = collect_vec(pieces).into_iter().collect();
     let (Ok(pieces), Some(entry)) = (pieces, instruction.entry()) else { return };
     let span = instruction.span();
     let mut draft = module.draft(entry.opcode());

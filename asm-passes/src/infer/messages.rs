@@ -4,13 +4,14 @@ use super::Text;
 use super::accesses::is_kernel;
 use super::constants::NoType;
 use super::result_types::site_of;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span, one_of, quoted};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{Handle, IdOperand, Instruction};
-use spirv_asm_ir::typing::{Classes, Constraint, Expected, Numbers, Rule, Site, Slot, Types};
+use spirv_asm_ir::{
+    Classes, Constraint, Expected, Handle, IdOperand, Instruction, Numbers, Rule, Site, Slot, Type, Types,
+};
 
 const CANDIDATES_SHOWN: usize = 6;
 
@@ -204,7 +205,7 @@ fn is_construct(instruction: Instruction<'_>) -> bool {
 
 /// The vector that has the components of all operands. A number counts as one.
 fn joined(site: &Site<'_>) -> Option<Numbers> {
-    let shapes = Vec::from_iter(site.operands().take(5).map(|(slot, _)| site.numbers_in(slot)));
+    let shapes = collect_vec(site.operands().take(5).map(|(slot, _)| site.numbers_in(slot)));
     let first = shapes.iter().flatten().copied().next()?;
     let count = shapes.iter().map(|known| known.map_or(1, |shape| shape.count)).sum();
     let scalar = Numbers::new(first.scalar, 1);

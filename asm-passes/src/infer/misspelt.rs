@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::Text;
 use super::built_in_names::BuiltInNames;
 use super::spelling::{NameSort, PLAIN_NAMES, Speller, Unspelled, counted};
-use spirv_asm_core::compiled_once::sort;
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Message, nearest, quoted};
 use spirv_asm_core::grammar::{Enumerant, StorageClass};
 use spirv_asm_core::id::Id;
@@ -74,9 +74,9 @@ pub(super) fn unused_target(text: Text<'_>, id: Id) -> Message {
 
 /// A name that spells a declaration, and differs from `name` in one part or by a missing `_` or `uint`.
 fn corrected(name: &str, defined: &HashMap<&str, NameSort>) -> Option<String> {
-    let parts = Some(Vec::from_iter(name.split('_'))).filter(|parts| parts.len() <= MOST_PARTS)?;
+    let parts = Some(collect_vec(name.split('_'))).filter(|parts| parts.len() <= MOST_PARTS)?;
     let types = defined.iter().filter(|(_, sort)| matches!(sort, NameSort::Type(_)));
-    let mut types = Vec::from_iter(types.map(|(&name, _)| name));
+    let mut types = collect_vec(types.map(|(&name, _)| name));
     sort(&mut types);
     let with_other_part = (0..parts.len()).filter_map(|index| {
         let fixed = corrected_part(parts[index], &types).filter(|fixed| fixed != parts[index])?;

@@ -35,17 +35,12 @@ mod worklist;
 pub use capabilities::needed_by_drivers;
 pub use names::defined_parts;
 
+use crate::place;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{Ids, WrittenId};
-use spirv_asm_ir::analysis::Decorations;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::module::{Module, ReadFrom, Source};
-use spirv_asm_ir::target::Target;
-use spirv_asm_ir::terms;
-
-use crate::place;
+use spirv_asm_ir::{Builder, Decorations, Module, ReadFrom, Source, Target, terms};
 
 /// Runs all passes in order. The module is left arranged, and lacks only what legalizing adds.
 pub fn infer_module(module: &mut Module, sources: &Sources<'_>, ids: &Ids, target: Target, log: &mut Log) {

@@ -5,20 +5,18 @@ use foldhash::{HashMap, HashSet};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::spelling::{NameSort, SpelledPart, Speller, Spelling};
 use super::{Text, misspelt};
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Log, Span};
 use spirv_asm_core::grammar::{Decoration, Role};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::AppliedDecoration;
-use spirv_asm_ir::builder::{Builder, Term};
-use spirv_asm_ir::module::{Instruction, Module, Number};
+use spirv_asm_ir::{AppliedDecoration, Builder, Instruction, Module, Number, Term};
 
 /// The undefined ids that stand only as the target of a debug name or a decoration. A mistyped target
 /// must not declare what it happens to spell, as `%double` for `%doubled` would.
 pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
     let targets_of = |instruction: Instruction<'_>| {
         let decorated = instruction.decorated().map(|decorated| decorated.target);
-        Vec::from_iter(decorated.chain(instruction.target()))
+        collect_vec(decorated.chain(instruction.target()))
     };
     let targets = module.instructions().flat_map(targets_of).map(|target| target.id);
     let mut ids: HashSet<_> = targets.filter(|&id| !text.ids[id].is_defined()).collect();
@@ -54,7 +52,7 @@ pub(super) fn declare_spelled(
     log: &mut Log,
 ) -> Vec<(Id, NamedBuiltIn)> {
     let named = || text.ids.all().filter_map(|id| Some((text.name(id)?, id)));
-    let mut undefined = Vec::from_iter(named().filter(|&(_, id)| !text.ids[id].is_defined()));
+    let mut undefined = collect_vec(named().filter(|&(_, id)| !text.ids[id].is_defined()));
     if undefined.is_empty() {
         return Vec::new();
     }
@@ -130,8 +128,7 @@ impl<'t> SpelledNames<'_, 't> {
         if self.declared.insert(name)
             && let Ok(Spelling { opcode, result_type, parts, .. }) = self.speller.spell(name)
         {
-            let mut terms =
-                Vec::from_iter(result_type.map(|name| Term::Id(self.declare(builder, name, span))));
+            let mut terms = collect_vec(result_type.map(|name| Term::Id(self.declare(builder, name, span))));
             terms.push(Term::Id(id));
             terms.extend(parts.into_iter().map(|part| match part {
                 SpelledPart::Name(name) => Term::Id(self.declare(builder, name, span)),

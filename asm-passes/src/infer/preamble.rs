@@ -3,17 +3,17 @@
 use foldhash::HashSet;
 
 use super::accesses::{AccessKind, built_in_accesses, function_of};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::StorageClass::PhysicalStorageBuffer;
 use spirv_asm_core::grammar::{
     AddressingModel, BuiltIn, Capability, Entry, Enumerant, ExecutionMode, MemoryModel, WordKind, kind, op,
 };
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{CallGraph, Features, NarrowTypes, Stages, Unmet, entry_points, find_unmet};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::module::{IdOperand, Instruction, Module, Section};
-use spirv_asm_ir::target::Target;
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{
+    Builder, CallGraph, Features, IdOperand, Instruction, Module, NarrowTypes, Section, Stages, Target,
+    Unmet, entry_points, find_unmet, terms,
+};
 
 /// An output, and the mode that a fragment shader needs to write it.
 const REPLACING: [(BuiltIn, ExecutionMode); 2] = [
@@ -82,7 +82,7 @@ pub(super) fn add_modes(builder: &mut Builder<'_>, target: Target) {
 
 /// Each missing execution mode with its function, and the text that calls for it.
 fn missing_modes(module: &Module, target: Target) -> Vec<(Id, ExecutionMode, Span)> {
-    let fragments = Vec::from_iter(entry_points(module).filter(|&(_, stage)| stage == Stages::FRAGMENT));
+    let fragments = collect_vec(entry_points(module).filter(|&(_, stage)| stage == Stages::FRAGMENT));
     let modes = module.section(Section::ExecutionModes);
     // An instruction with an error may be the mode that seems to be missing.
     let given = modes.map(|mode| Some((mode.id_at(1)?.id, mode.enumerant::<ExecutionMode>()?)));

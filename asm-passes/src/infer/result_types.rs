@@ -3,11 +3,10 @@
 use super::Text;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::builder::NewType;
-use spirv_asm_ir::module::{Handle, Instruction};
-use spirv_asm_ir::target::Target;
-use spirv_asm_ir::typing::{Expected, NumberSet, Pointee, Rule, Site, Slot, Storage, Types};
+use spirv_asm_ir::{
+    Expected, Handle, Instruction, NewType, NumberSet, Pointee, Rule, Site, Slot, Storage, Target, Type,
+    Types,
+};
 
 /// The site of an instruction, where `result_type` is its result type if that is known.
 pub(super) fn site_of<'a>(

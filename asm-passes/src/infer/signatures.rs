@@ -3,11 +3,10 @@
 use super::Text;
 use super::messages::report;
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::builder::{Builder, NewType, Term};
-use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction};
+use spirv_asm_ir::{Builder, FunctionIndex, IdOperand, Instruction, NewType, Term, Type};
 
 pub(super) fn infer(builder: &mut Builder<'_>, text: Text<'_>, index: FunctionIndex, log: &mut Log) {
     let module = &*builder.module;
@@ -16,7 +15,7 @@ pub(super) fn infer(builder: &mut Builder<'_>, text: Text<'_>, index: FunctionIn
     let Some(signature) = definition.function_type() else { return };
     let parameters = function.parameters(module);
     // The return type comes first, as in a function type. An instruction with an error has no type.
-    let parts = Vec::from_iter([definition].into_iter().chain(parameters).map(Instruction::result_type));
+    let parts = collect_vec([definition].into_iter().chain(parameters).map(Instruction::result_type));
     let ends =
         || function.blocks.values().iter().filter_map(|block| Some(module.get(block.terminator?).opcode()));
     let ends_in = |wanted| ends().any(|opcode| opcode == wanted);

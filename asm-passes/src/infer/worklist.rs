@@ -8,14 +8,14 @@ use super::Text;
 use super::constants::{NoType, declare_constant, type_of_number};
 use super::messages::{has_fitting_operand_types, report_blank, report_number};
 use super::result_types::{known_site, result_type, site_of};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Log;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module};
-use spirv_asm_ir::target::Target;
-use spirv_asm_ir::typing::{Expected, Meaning, Slot, TypeTable, Types};
+use spirv_asm_ir::{
+    Builder, Expected, Handle, IdOperand, Instruction, Meaning, Module, Slot, Target, TypeTable, Types,
+};
 
 /// `outside` has the types of values that the module does not define.
 pub(super) fn infer(
@@ -33,7 +33,7 @@ pub(super) fn infer(
                 && module.outline().block_of(instruction.handle).is_none();
         !has_signature && instruction.ids().any(|used| text.is_blank(used.id) || text.is_number(used.id))
     };
-    let pending = Vec::from_iter(module.instructions().filter(is_pending).map(|pending| pending.handle));
+    let pending = collect_vec(module.instructions().filter(is_pending).map(|pending| pending.handle));
     if pending.is_empty() {
         return;
     }

@@ -4,13 +4,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::editor::Refusal;
 use crate::place::LONGEST_COPIED;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations};
-use spirv_asm_ir::builder::{Anchor, Builder, Term};
-use spirv_asm_ir::module::{Handle, Section};
+use spirv_asm_ir::{Anchor, AppliedDecoration, Builder, Decorations, Handle, Section, Term};
 
 /// The decorations that are about a value, and not about the instruction that computes it or the memory that holds it.
 pub(super) const VALUE_DECORATIONS: [Decoration; 2] = [Decoration::RelaxedPrecision, Decoration::NonUniform];
@@ -89,7 +88,7 @@ pub(super) fn remove_dropped_ids(
         return true;
     }
     let kept = annotation.ids().filter(|operand| !is_dropped[operand.id]);
-    let kept = Vec::from_iter(kept.map(|operand| Term::Id(operand.id)));
+    let kept = collect_vec(kept.map(|operand| Term::Id(operand.id)));
     let applies_group_to_others = annotation.opcode() == op::GroupDecorate && kept.len() > 1;
     if applies_group_to_others {
         *handle = builder.create(op::GroupDecorate, annotation.span(), &kept);

@@ -13,11 +13,9 @@ use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::module::{
-    Block, BlockIndex, FunctionIndex, Handle, Item, Module, ReadFrom, Section, Source,
+use spirv_asm_ir::{
+    Block, BlockIndex, Builder, FunctionIndex, Handle, Item, Module, ReadFrom, Section, Source, terms,
 };
-use spirv_asm_ir::terms;
 
 pub(super) type Blocks = DenseMap<BlockIndex, Block>;
 

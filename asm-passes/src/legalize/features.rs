@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::grammar::{Capability, Entry, Enumerant, ExecutionModel, kind, op};
-use spirv_asm_ir::analysis::{Features, NarrowTypes, Unmet, find_unmet};
-use spirv_asm_ir::builder::{Builder, Term};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Section};
-use spirv_asm_ir::terms;
-use spirv_asm_ir::typing::Types;
+use spirv_asm_ir::{
+    Builder, Features, Handle, Instruction, Module, NarrowTypes, Section, Term, Types, Unmet, find_unmet,
+    terms,
+};
 
 /// Adds what the grammar requires, and the capabilities with the numbers `also`.
 /// Where several capabilities would do and none fits best, none is added, and the checks ask for one.
@@ -146,7 +145,7 @@ fn fitting_capability(
         (!is_in_core(choice), !has_extension, rank.filter(|_| !is_in_core(choice)))
     };
 
-    let mut choices = Vec::from_iter(entry.needs.usable_capabilities());
+    let mut choices = collect_vec(entry.needs.usable_capabilities());
     if choices.len() > 1 {
         let suits = |capability| suits_stages(capability) && suits_instruction(capability);
         choices.retain(|choice| Capability::from_word(choice.value).is_some_and(suits));

@@ -15,16 +15,14 @@ mod structure;
 
 use std::collections::BTreeSet;
 
-use spirv_asm_core::compiled_once::sorted_set;
-use spirv_asm_core::diagnostic::{Code, Log, Message, Reported};
-use spirv_asm_core::grammar::{Capability, Enumerant, Set, op};
-use spirv_asm_ir::analysis::{Features, NarrowTypes};
-use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, ReadFrom, Section, Source};
-
 use crate::infer::needed_by_drivers;
 use crate::place::complete_interfaces;
 use editor::{IrEditor, Refusal};
 use features::complete_features;
+use spirv_asm_core::compiled_once::sorted_set;
+use spirv_asm_core::diagnostic::{Code, Log, Message, Reported};
+use spirv_asm_core::grammar::{Capability, Enumerant, Set, op};
+use spirv_asm_ir::{Features, FunctionIndex, Instruction, Module, NarrowTypes, ReadFrom, Section, Source};
 use ssa::{PhiTypes, Promotable, Renamed, rename_assignments};
 use structure::{Convergence, structurize};
 

@@ -5,8 +5,7 @@ use super::merge::{Identities, Identity, WholeModule};
 use spirv_asm_core::diagnostic::Log;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::Features;
-use spirv_asm_ir::module::{Module, ReadFrom};
+use spirv_asm_ir::{Features, Module, ReadFrom};
 
 /// Puts each instruction in its place, and leaves equal declarations apart.
 pub fn sort(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {

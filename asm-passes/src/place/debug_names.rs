@@ -8,10 +8,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_core::parse::Ids;
-use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::builder::{Builder, Term};
-use spirv_asm_ir::module::{Module, Section};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Builder, Features, Module, Section, Term, Type, terms};
 
 /// The size in bytes of the longest name or decoration that is copied to derived ids. Legalizing may derive any number
 /// of ids from one, so this bounds the growth of the module.

@@ -7,12 +7,14 @@ use std::ops::RangeInclusive;
 use foldhash::HashSet;
 
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported};
 use spirv_asm_core::grammar::{WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{GlobalUses, interface_must_list, listed_since, lists_every_global};
-use spirv_asm_ir::module::{Handle, Instruction, Module, Section};
+use spirv_asm_ir::{
+    GlobalUses, Handle, Instruction, Module, Section, interface_must_list, listed_since, lists_every_global,
+};
 
 /// Keeps entry points valid where files were written for versions on both sides of 1.4.
 /// `written_for` spans the module's version and those that its files were written for.
@@ -69,7 +71,7 @@ pub fn drop_repeats_from_interfaces(module: &mut Module) {
     let mut shortened = Vec::new();
     for entry_point in module.section(Section::EntryPoints) {
         let mut listed = HashSet::default();
-        let mut interface = Vec::from_iter(entry_point.interface().map(|variable| variable.id));
+        let mut interface = collect_vec(entry_point.interface().map(|variable| variable.id));
         interface.retain(|&id| listed.insert(id));
         if interface.len() < entry_point.interface().count() {
             shortened.push((entry_point.handle, interface));
@@ -102,7 +104,7 @@ fn replace_interface(module: &mut Module, handle: Handle, interface: &[Id]) -> b
     let operand_count = entry_point.operands().count() - entry_point.interface().count();
     let head =
         entry_point.operands().take(operand_count).map(|operand| (operand.kind, operand.words.to_vec()));
-    let head = Vec::from_iter(head);
+    let head = collect_vec(head);
     let head_length = entry_point.words().len() - entry_point.interface().count();
     let fits = head_length + interface.len() <= MAX_INSTRUCTION_WORDS;
     if fits {

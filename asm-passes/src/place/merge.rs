@@ -6,7 +6,7 @@ use super::{Placed, Plan};
 use spirv_asm_core::grammar::{Role, WordKind, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::{Handle, Instruction, Module, Section};
+use spirv_asm_ir::{Handle, Instruction, Module, Section};
 
 /// What an id stands for once equal declarations are one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -22,7 +22,7 @@ pub use variables::{ContinuedFunction, initializing_store, store_initializers};
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::Log;
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::module::{Handle, Instruction, Item, Module, Opening, Outline, Placement, Section, Source};
+use spirv_asm_ir::{Handle, Instruction, Item, Module, Opening, Outline, Placement, Section, Source};
 
 /// The section that each instruction goes to, or `None` for one that is dropped.
 type Destinations = DenseMap<Handle, Option<Section>>;

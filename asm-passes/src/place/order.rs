@@ -10,7 +10,7 @@ use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{DebugInfo, Quantifier, Role, WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module, Outline, Section, Source};
+use spirv_asm_ir::{Handle, IdOperand, Instruction, Module, Outline, Section, Source};
 
 #[derive(Clone, Copy, PartialEq)]
 enum VisitState {

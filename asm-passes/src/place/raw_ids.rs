@@ -2,7 +2,7 @@
 
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message};
 use spirv_asm_core::grammar::WordKind;
-use spirv_asm_ir::module::Module;
+use spirv_asm_ir::Module;
 
 pub fn refuse_raw_ids(module: &Module, log: &mut Log) {
     let Some(decoded) = module.with_raw_words_decoded() else { return };

@@ -3,12 +3,11 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Destinations;
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Decoration, Enumerant, Kind, Role, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Decorations;
-use spirv_asm_ir::module::{Instruction, OperandValue, Section, Source};
+use spirv_asm_ir::{Decorations, Instruction, OperandValue, Section, Source};
 
 /// Pairs of decorations of which one id or member can have only one.
 const EXCLUSIVE: [[Decoration; 2]; 2] =
@@ -35,7 +34,7 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
     });
     for repeats in repeats.chunk_by(|(a, _), (b, _)| a == b) {
         let id = repeats[0].0;
-        let mut definitions = Vec::from_iter(module.first_definition(id));
+        let mut definitions = collect_vec(module.first_definition(id));
         definitions.extend(repeats.iter().map(|&(_, later)| later));
         let mut words_agree = true;
         for &later in &definitions[1..] {

@@ -1,9 +1,8 @@
 //! Moves a function's variables to the start of its entry block.
 
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::builder::{Anchor, Builder};
-use spirv_asm_ir::module::{Block, Function, Handle, Instruction, Module, Opening};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Anchor, Block, Builder, Function, Handle, Instruction, Module, Opening, terms};
 
 /// The state of the function that a fragment continues, at the start of the fragment.
 #[derive(Clone, Copy, Default)]
@@ -74,7 +73,7 @@ pub(super) fn hoist(module: &Module, function: &mut Function) {
     let mut code = entry_body.split_off(in_place);
     let start = std::mem::take(entry_body);
     let mut earlier = Vec::new();
-    let mut later = Vec::from_iter(code.extract_if(.., |handle| is_variable(*handle)));
+    let mut later = collect_vec(code.extract_if(.., |handle| is_variable(*handle)));
     for index in function.blocks.keys() {
         let found = function.blocks[index].body.extract_if(.., |handle| is_variable(*handle));
         if index < entry { earlier.extend(found) } else { later.extend(found) }

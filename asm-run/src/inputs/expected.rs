@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::program::{ArgumentPassing, Delivery};
-
 use super::{Inputs, MAX_BYTES, count_of};
 use crate::error::{Failure, failure};
+use crate::program::{ArgumentPassing, Delivery};
 use crate::steps::Expectation;
 use crate::value::{Encoded, Leeway, Tolerance, compares_a_number, differences};
 

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::program::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
-
 use super::{Directory, Inputs, MAX_BYTES, count_of};
 use crate::Error;
 use crate::error::{Failure, failure};
+use crate::program::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
 use crate::steps::{Options, Setting};
 use crate::value::{Encoder, Input, View, too_few_bytes, type_name};
 

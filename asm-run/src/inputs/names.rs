@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::program::{Count, Delivery, Variable};
-use spirv_asm_core::diagnostic::nearest;
-
 use crate::error::{Failure, failure};
+use crate::program::{Count, Delivery, Variable};
 use crate::value::type_name;
+use spirv_asm_core::diagnostic::nearest;
 
 const VARIABLES_SHOWN: usize = 50;
 

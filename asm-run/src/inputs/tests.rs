@@ -1,9 +1,9 @@
 //! Values are laid out and read back without a driver.
 
-use crate::program::{Program, ReadOptions};
 use serde_json::{Value, json};
 
 use super::Inputs;
+use crate::program::{Program, ReadOptions};
 use crate::steps::{Expectation, Options, Setting};
 use crate::value::Input;
 

@@ -5,9 +5,7 @@ use foldhash::HashMap;
 use super::{Program, Variable};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, ExecutionMode, WordKind, op};
-use spirv_asm_ir::analysis::AppliedDecoration;
-use spirv_asm_ir::constants::{Constants, Specialization};
-use spirv_asm_ir::module::{Instruction, Number, Section};
+use spirv_asm_ir::{AppliedDecoration, Constants, Instruction, Number, Section, Specialization};
 
 impl Program {
     /// Makes each value the default of its constant, and of all with the same `SpecId`. That works alike on every driver.

@@ -7,8 +7,9 @@ use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::diagnostic::{Message, Span, one_of, printable, quoted};
 use spirv_asm_core::grammar::{Decoration, ExecutionModel, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Stages, Type, entry_points, listed_since};
-use spirv_asm_ir::module::{IdOperand, Instruction, Module};
+use spirv_asm_ir::{
+    AppliedDecoration, IdOperand, Instruction, Module, Stages, Type, entry_points, listed_since,
+};
 
 const NAMES_SHOWN: usize = 20;
 

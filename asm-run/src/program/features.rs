@@ -13,9 +13,7 @@ use super::{Program, value_type};
 use spirv_asm_core::grammar::{Capability, Decoration, Enumerant, ExecutionMode, Scope, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{Decorations, Type};
-use spirv_asm_ir::module::{Instruction, Module, Section};
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::{BlockLayout, Decorations, Instruction, Module, Section, Type};
 
 /// A feature that a Vulkan device must have.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use super::Program;
 use spirv_asm_core::grammar::{CooperativeMatrixOperands as Operands, Mask, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
-use spirv_asm_ir::module::Instruction;
+use spirv_asm_ir::Instruction;
 
 /// The component types that are newer than `ash`.
 const BFLOAT16: Component = Component::from_raw(1_000_141_000);

@@ -37,15 +37,13 @@ pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen,
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
+
+use names::DebugNames;
 use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Log, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::constants::Constants;
-use spirv_asm_ir::module::{FunctionIndex, Handle, Instruction, Module, Section, Source};
-
-use names::DebugNames;
+use spirv_asm_ir::{Constants, FunctionIndex, Handle, Instruction, Module, Section, Source, Type};
 
 /// The interface to the drivers that can run an entry point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::Program;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::module::{Module, OperandValue, ReadFrom, Section};
+use spirv_asm_ir::{Module, OperandValue, ReadFrom, Section};
 
 /// The names from `OpName` and `OpMemberName`, where they are not empty.
 pub(super) struct DebugNames(HashMap<(Id, Option<u32>), String>);

@@ -10,9 +10,7 @@ use spirv_asm_core::grammar::{
     AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask, StorageClass,
 };
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
-use spirv_asm_ir::layout::LayoutRules;
-use spirv_asm_ir::module::{Instruction, Section};
+use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, LayoutRules, Section, Type};
 
 /// The modes that a device may have for some widths of floats only.
 const FLOAT_CONTROLS: [ExecutionMode; 5] = {

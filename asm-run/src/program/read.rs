@@ -4,8 +4,7 @@ use super::{Api, Constants, DebugNames, Program, entry, refusal, version};
 use spirv_asm_compile::{Assembler, CheckedModule, Linkage, Loaded, Options, VersionChoice, load, load_text};
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
 use spirv_asm_core::target::{TargetEnv, Version, VersionOrigin};
-use spirv_asm_ir::analysis::{Stages, entry_points};
-use spirv_asm_ir::target::BlockLayout;
+use spirv_asm_ir::{BlockLayout, Stages, entry_points};
 use spirv_asm_link::link_to_run;
 use spirv_asm_passes::place::complete_interfaces;
 

@@ -9,8 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::Program;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{Decorations, Type};
-use spirv_asm_ir::layout::{Footprint, LayoutRules, MAX_DEPTH, MatrixLayout, TypeLayouts};
+use spirv_asm_ir::{Decorations, Footprint, LayoutRules, MAX_DEPTH, MatrixLayout, Type, TypeLayouts};
 
 /// A type with its layout. It nests at most [`MAX_DEPTH`] deep, which bounds every recursion over it.
 #[derive(Debug)]

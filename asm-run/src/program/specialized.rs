@@ -9,10 +9,9 @@ use spirv_asm_core::diagnostic::{Code, Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{AppliedDecoration, Type};
-use spirv_asm_ir::builder::{Anchor, Builder, Term};
-use spirv_asm_ir::module::{Handle, Instruction, Number, Section};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{
+    Anchor, AppliedDecoration, Builder, Handle, Instruction, Number, Section, Term, Type, terms,
+};
 
 /// An error lists at most this many of the constants.
 const CONSTANTS_SHOWN: usize = 8;

@@ -6,8 +6,7 @@
 
 use super::Program;
 use spirv_asm_core::grammar::{Decoration, op};
-use spirv_asm_ir::analysis::AppliedDecoration;
-use spirv_asm_ir::module::{Handle, Instruction};
+use spirv_asm_ir::{AppliedDecoration, Handle, Instruction};
 
 impl Program {
     /// The exports, and the `OpName`s of functions and global variables.

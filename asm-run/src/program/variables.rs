@@ -10,9 +10,7 @@ use super::{Api, Program, Shape};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, FunctionParameterAttribute, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
-use spirv_asm_ir::layout::LayoutRules;
-use spirv_asm_ir::module::{Instruction, Section};
+use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, LayoutRules, Section, Type};
 
 /// A variable, a parameter or a specialization constant.
 #[derive(Clone)]

@@ -6,8 +6,7 @@ use super::value_type;
 use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::grammar::{Capability, MemoryAccess, op};
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{Instruction, Module, Section};
+use spirv_asm_ir::{Instruction, Module, Section, Type};
 
 /// Extensions that a compute shader may use, each with the earliest minor version that a run gives such a shader.
 const EXTENSIONS: [(&str, u8); 21] = [

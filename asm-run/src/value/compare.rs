@@ -2,10 +2,9 @@
 
 use std::str::FromStr;
 
-use crate::program::Shape;
-
 use super::{Encoded, Level, Number, Path, Step, View};
 use crate::error::{Failure, failure};
+use crate::program::Shape;
 
 const DIFFERENCES_SHOWN: usize = 8;
 

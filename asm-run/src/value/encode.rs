@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::program::{Count, Shape};
 use serde_json::Value;
 
 use super::json::check_unique_keys;
@@ -10,6 +9,7 @@ use super::write::Writer;
 use super::{Path, Step, View, type_name};
 use crate::error::{Failure, failure};
 use crate::inputs::MAX_BYTES;
+use crate::program::{Count, Shape};
 
 /// Each buffer of an array is an allocation, and a Vulkan device may have as few as 4,096.
 const MAX_BUFFERS: u64 = 1024;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
+
 use spirv_asm_core::number::{FloatFormat, Scalar, integer_range, sign_extended};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

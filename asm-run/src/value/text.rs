@@ -1,10 +1,9 @@
 //! Types and values as a person reads them.
 
-use crate::program::{Form, ListKind, Shape};
-use spirv_asm_core::diagnostic::printable;
-
 use super::view::member_names;
 use super::{Level, View};
+use crate::program::{Form, ListKind, Shape};
+use spirv_asm_core::diagnostic::printable;
 
 pub(crate) const WIDTH: usize = 100;
 

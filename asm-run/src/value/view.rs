@@ -1,9 +1,9 @@
 //! Bytes as a value of some shape, and that value as JSON.
 
-use crate::program::{Form, Member, Shape, Tail};
 use serde::{Serialize, Serializer};
 
 use super::Number;
+use crate::program::{Form, Member, Shape, Tail};
 
 #[derive(Clone, Copy)]
 pub(crate) enum View<'a> {

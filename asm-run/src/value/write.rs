@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::fmt::Arguments;
 use std::ops::Range;
 
-use crate::program::{Form, List, ListKind, Member, Shape};
 use serde_json::{Map, Value};
-use spirv_asm_core::diagnostic::nearest;
-use spirv_asm_core::number::Scalar;
 
 use super::literal::{Literal, integer, is_hex};
 use super::{Encoded, Encoder, Number, Path, Step, type_name};
 use crate::error::{Failure, failure};
+use crate::program::{Form, List, ListKind, Member, Shape};
+use spirv_asm_core::diagnostic::nearest;
+use spirv_asm_core::number::Scalar;
 
 pub(super) struct Writer<'a, 'n> {
     pub encoder: &'a mut Encoder<'n>,

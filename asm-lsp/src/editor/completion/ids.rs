@@ -13,9 +13,7 @@ use crate::editor::{Document, SymbolClass};
 use spirv_asm_core::grammar::{Kind, Quantifier, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{CursorContext, context_after};
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{IdOperand, Instruction, Module};
-use spirv_asm_ir::typing::{Expected, Rule, Site, Slot, Types};
+use spirv_asm_ir::{Expected, IdOperand, Instruction, Module, Rule, Site, Slot, Type, Types};
 use spirv_asm_passes::infer::implicit_names;
 
 /// Stand-ins for the id at the cursor and for the ids after it. No text defines them.

@@ -4,12 +4,11 @@ mod ids;
 
 use std::ops::Range;
 
+use super::{Document, SymbolClass};
 use spirv_asm_core::diagnostic::starts_line;
 use spirv_asm_core::grammar::{CORE, Entry, Kind, Set, Table, kind, op, spec_constant_operation};
 use spirv_asm_core::parse::CursorContext;
 use spirv_asm_core::tokenizer::TokenKind;
-
-use super::{Document, SymbolClass};
 
 /// What may replace the word at the cursor.
 pub struct Completions {

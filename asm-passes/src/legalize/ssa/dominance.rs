@@ -10,11 +10,13 @@ use super::phi_types::{PhiSupport, PhiTypes};
 use super::phis::{Lifetime, Phis, SsaVariable};
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{IrEditor, Refusal};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Message};
 use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::{ControlFlow, Point, Type};
-use spirv_asm_ir::module::{BlockIndex, FunctionIndex, Handle, IdOperand, Instruction, Module, Place};
+use spirv_asm_ir::{
+    BlockIndex, ControlFlow, FunctionIndex, Handle, IdOperand, Instruction, Module, Place, Point, Type,
+};
 
 /// What a copied instruction counts as, against the limit on the work for one function.
 const COPY_STEPS: usize = 10;
@@ -35,7 +37,7 @@ pub(in crate::legalize) fn restore_dominance(
             let reads = repair.editor.module.reads(function, block, handle);
             let broken =
                 reads.filter(|&(used, point)| repair.unusable_definition(used.id, point.block()).is_some());
-            for (used, point) in Vec::from_iter(broken) {
+            for (used, point) in collect_vec(broken) {
                 repair.fix_use(used, point)?;
             }
         }
@@ -49,7 +51,7 @@ pub(in crate::legalize) fn restore_dominance(
         let Some(home) = editor.module.outline().block_of(definition.handle) else { continue };
         let Some(IdOperand { id: type_id, .. }) = definition.result_type() else { continue };
         let variable = SsaVariable { name, type_id, span: definition.span(), assignments: &[(home, name)] };
-        let points = Vec::from_iter(reads.iter().map(|&(_, point)| point));
+        let points = collect_vec(reads.iter().map(|&(_, point)| point));
         for (&(place, _), value) in reads.iter().zip(phis.values(editor, &variable, &points)?) {
             editor.module.set_id(place, value);
         }

@@ -6,8 +6,7 @@ use spirv_asm_core::grammar::StorageClass::{PhysicalStorageBuffer, StorageBuffer
 use spirv_asm_core::grammar::{Capability, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::analysis::{Features, Type};
-use spirv_asm_ir::module::Module;
+use spirv_asm_ir::{Features, Module, Type};
 
 /// Whether a type's values may go through a phi, in rising order of restriction.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,13 +7,14 @@ use foldhash::HashMap;
 
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal};
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Code, Message, Span};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{ControlFlow, Dominators, Frontiers, Point, Reach, Reaching, TooCostly};
-use spirv_asm_ir::module::{BlockIndex, Handle, Module};
+use spirv_asm_ir::{
+    BlockIndex, ControlFlow, Dominators, Frontiers, Handle, Module, Point, Reach, Reaching, TooCostly,
+};
 
 pub(in crate::legalize) struct SsaVariable<'a> {
     /// The id whose name and decorations its phis take.
@@ -84,7 +85,7 @@ impl Phis {
         }
         let SsaVariable { name, type_id, span, .. } = *variable;
         let reaching = self.solve(variable).map_err(|TooCostly| too_costly(span))?;
-        let reads = Vec::from_iter(reads.iter().map(|read| read.reach(&reaching, self.dominators())));
+        let reads = collect_vec(reads.iter().map(|read| read.reach(&reaching, self.dominators())));
         let mut meetings = self.meetings(&reaching, &reads).map_err(|TooCostly| too_costly(span))?;
         let mut values = HashMap::default();
         // The meetings are in reverse post-order, so each sees the values of those before it.
@@ -114,7 +115,7 @@ impl Phis {
         };
         for (block, incoming) in meetings.into_values() {
             let edges = incoming.into_iter().zip(self.flow().predecessors(block));
-            let pairs = Vec::from_iter(edges.map(|(reach, &from)| [value(reach, editor), self.label(from)]));
+            let pairs = collect_vec(edges.map(|(reach, &from)| [value(reach, editor), self.label(from)]));
             let result = value(Reach::Join(block), editor);
             self.added.push((block, editor.phi(type_id, result, &pairs, span)?));
         }
@@ -147,7 +148,7 @@ impl Phis {
             let Reach::Join(block) = reach else { continue };
             if let Entry::Vacant(entry) = meetings.entry(self.dominators().position(block)) {
                 let at_end = |&parent: &BlockIndex| reaching.at_end(self.dominators(), parent);
-                let incoming = Vec::from_iter(self.flow().predecessors(block).iter().map(at_end));
+                let incoming = collect_vec(self.flow().predecessors(block).iter().map(at_end));
                 self.graph.spend(incoming.len())?;
                 pending.extend(&incoming);
                 entry.insert((block, incoming));

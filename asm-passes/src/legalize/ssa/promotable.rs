@@ -6,9 +6,7 @@ use crate::legalize::declarations;
 use spirv_asm_core::grammar::{DebugInfo, Decoration, Mask, MemoryAccess, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, key_type};
-use spirv_asm_ir::analysis::{Decorations, Type};
-use spirv_asm_ir::module::{FunctionIndex, Handle, Instruction, Module};
-use spirv_asm_ir::typing::Types;
+use spirv_asm_ir::{Decorations, FunctionIndex, Handle, Instruction, Module, Type, Types};
 
 /// The most indices that `OpCompositeExtract` may have.
 const MAX_INDICES: usize = 255;

@@ -8,13 +8,12 @@ use super::phis::{Lifetime, Phis, SsaVariable};
 use super::promotable::{FunctionVariables, Pointer, Promotable, VariableIndex};
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{DebugInfo, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::analysis::{ControlFlow, Point};
-use spirv_asm_ir::module::{BlockIndex, FunctionIndex, Handle, Instruction};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{BlockIndex, ControlFlow, FunctionIndex, Handle, Instruction, Point, terms};
 
 pub(in crate::legalize) fn promote(
     editor: &mut IrEditor<'_>,
@@ -141,7 +140,7 @@ impl Promotion<'_, '_> {
         }
         let type_id = declaration.result_type()?.id;
         let import = declaration.extended_import()?.id;
-        let mut operands = Vec::from_iter(declaration.id_arguments().map(|operand| operand.id));
+        let mut operands = collect_vec(declaration.id_arguments().map(|operand| operand.id));
         const VARIABLE: usize = 1;
         operands[VARIABLE] = value;
         let result = self.editor.new_id(None);
@@ -159,7 +158,7 @@ impl Promotion<'_, '_> {
             let variable =
                 SsaVariable { name: candidate.id, type_id: candidate.value_type, span, assignments };
             let phis_before = phis.added.len();
-            let reads = Vec::from_iter(placeholders.iter().map(|&(block, _)| Point::Start(block)));
+            let reads = collect_vec(placeholders.iter().map(|&(block, _)| Point::Start(block)));
             let values = phis.values(self.editor, &variable, &reads)?;
             for (&(_, placeholder), value) in placeholders.iter().zip(values) {
                 self.editor.replace(placeholder, value);

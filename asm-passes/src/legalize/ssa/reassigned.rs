@@ -4,9 +4,9 @@ use super::phi_types::{PhiSupport, PhiTypes};
 use super::phis::{Lifetime, Phis, SsaVariable};
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{IrEditor, Refusal};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Message};
-use spirv_asm_ir::analysis::{Assignments, ControlFlow};
-use spirv_asm_ir::module::{FunctionIndex, IdOperand};
+use spirv_asm_ir::{Assignments, ControlFlow, FunctionIndex, IdOperand};
 
 /// The reassigned ids that one run renames.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub(in crate::legalize) fn rename_assignments(
             editor.module.set_id(place, assignments[write].1);
         }
         let phis_before = phis.added.len();
-        let reads = Vec::from_iter(far_reads.iter().map(|&(_, point)| point));
+        let reads = collect_vec(far_reads.iter().map(|&(_, point)| point));
         let values =
             phis.values(editor, &SsaVariable { name, type_id, span, assignments: &assignments }, &reads)?;
         let new_phis =

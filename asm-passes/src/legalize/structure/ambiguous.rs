@@ -11,7 +11,7 @@ use foldhash::HashSet;
 
 use super::graph::{BlockEnding, Graph, GraphFacts};
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 /// A loop without an `OpLoopMerge`, and a block whose subgroup operation could belong to more than one loop, or to none.
 pub(super) struct Ambiguity {

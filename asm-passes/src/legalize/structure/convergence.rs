@@ -2,8 +2,7 @@
 
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::CallGraph;
-use spirv_asm_ir::module::{Block, FunctionIndex, Instruction, Module};
+use spirv_asm_ir::{Block, CallGraph, FunctionIndex, Instruction, Module};
 
 /// Parts of the names of such operations, beside those that have an execution scope.
 const NAME_PARTS: [&str; 12] = [

@@ -2,7 +2,7 @@
 
 use super::graph::{BlockEnding, DeclaredMerge, Graph, GraphFacts, Route};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 /// Takes the blocks that cannot serve out of the declarations. Returns the facts of the graph with the declared edges.
 /// The error is a block that has an `OpLoopMerge` and heads no loop.

@@ -9,8 +9,7 @@ use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{ControlFlow, Dominators, Loops};
-use spirv_asm_ir::module::{Block, BlockIndex, Instruction, Module};
+use spirv_asm_ir::{Block, BlockIndex, ControlFlow, Dominators, Instruction, Loops, Module};
 
 /// A switch with more cases gets a block for each edge instead of a chain of `OpSelect`s.
 const MAX_CHOSEN_CASES: usize = 8;

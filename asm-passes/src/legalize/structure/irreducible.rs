@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 
 use super::graph::{Graph, GraphFacts, Node, Route};
 use super::nesting::MAX_NESTING;
-use spirv_asm_core::compiled_once::sort;
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 /// The error is a block of a cycle that is nested too deep.
 pub(super) fn add_dispatching_headers(graph: &mut Graph, facts: &GraphFacts) -> Result<(), BlockIndex> {
@@ -22,9 +22,9 @@ pub(super) fn add_dispatching_headers(graph: &mut Graph, facts: &GraphFacts) -> 
     }
     let marks = DenseMap::filled(count, Marks::default());
     let mut search = Cycles { graph, facts, incoming, marks, last_set: 0, keeps_forward_edges: false };
-    let whole = Vec::from_iter(facts.order());
+    let whole = collect_vec(facts.order());
     search.mark_set(&whole);
-    let mut pending = Vec::from_iter(search.components(&whole[..1]).into_iter().map(|cycle| (cycle, 1)));
+    let mut pending = collect_vec(search.components(&whole[..1]).into_iter().map(|cycle| (cycle, 1)));
     while let Some((cycle, depth)) = pending.pop() {
         if depth > MAX_NESTING {
             return Err(cycle[0]);
@@ -78,7 +78,7 @@ impl Cycles<'_> {
         self.mark_set(cycle);
         let is_entry =
             |&block: &BlockIndex| self.incoming[block].iter().any(|&(from, _)| !self.is_in_set(from));
-        let mut entries = Vec::from_iter(cycle.iter().copied().filter(is_entry));
+        let mut entries = collect_vec(cycle.iter().copied().filter(is_entry));
         sort(&mut entries);
         let has_several = entries.len() > 1;
         for &entry in &entries {
@@ -141,7 +141,7 @@ impl Cycles<'_> {
         let finished = self.post_order(roots);
         let mut components = Vec::new();
         for &root in finished.iter().rev() {
-            let mut members = Vec::from_iter(self.marks[root].component.is_none().then_some(root));
+            let mut members = collect_vec(self.marks[root].component.is_none().then_some(root));
             self.marks[root].component.get_or_insert(root);
             let mut next = 0;
             while let Some(&to) = members.get(next) {
@@ -174,7 +174,7 @@ impl Cycles<'_> {
                 !self.is_in_set(from)
                     || self.is_cut(from, entry) && self.marks[from].component != self.marks[entry].component
             };
-            for (from, slot) in Vec::from_iter(incoming.extract_if(.., |edge| goes_by_header(edge))) {
+            for (from, slot) in collect_vec(incoming.extract_if(.., |edge| goes_by_header(edge))) {
                 self.graph[from].routes[slot].next = header;
             }
             incoming.push((header, own_slot));

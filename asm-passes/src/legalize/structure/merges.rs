@@ -9,9 +9,9 @@ use std::mem::take;
 use super::graph::{BlockEnding, Graph, Route};
 use super::plan::{OpenEdges, Selector, StructurePlan};
 use super::regions::{EnclosingConstructs, Exit, Regions};
-use spirv_asm_core::compiled_once::sorted_set;
+use spirv_asm_core::compiled_once::{collect_vec, sorted_set};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 pub(super) fn plan<'g>(graph: &'g Graph, regions: &Regions) -> StructurePlan<'g> {
     let pieces = graph.keys().map(|_| OpenRegion::default()).collect();
@@ -106,7 +106,7 @@ impl Builder<'_, '_> {
         surroundings: EnclosingConstructs,
     ) -> OpenEdges {
         // If all other ways have left, one arm can be the merge block. The longest keeps the nesting shallow.
-        let going_on = Vec::from_iter(arms.iter().copied().filter(|&arm| !self.pieces[arm].open.is_empty()));
+        let going_on = collect_vec(arms.iter().copied().filter(|&arm| !self.pieces[arm].open.is_empty()));
         let candidates = if going_on.is_empty() { arms } else { &going_on };
         let has_one_way_on = going_on.len() <= 1 && sides.is_empty() && followers.is_empty();
         if has_one_way_on && let Some(arm) = self.longest(candidates) {
@@ -161,7 +161,7 @@ impl Builder<'_, '_> {
             breaks.join(open);
         }
         let nothing_follows = breaks.is_empty() && followers.is_empty();
-        if nothing_follows && let Some(merge) = self.longest(&Vec::from_iter(alone)).or(last_detour) {
+        if nothing_follows && let Some(merge) = self.longest(&collect_vec(alone)).or(last_detour) {
             self.plan.blocks[header].selection_merge = Some(merge);
             return OpenEdges::default();
         }

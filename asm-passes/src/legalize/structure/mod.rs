@@ -28,16 +28,16 @@ mod write;
 pub(super) use convergence::Convergence;
 pub(super) use nesting::check_nesting;
 
-use spirv_asm_core::diagnostic::{Check, Code, Log, Message};
-use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::module::{Block, BlockIndex, FunctionIndex, Instruction, Module, Source};
-
 use super::editor::{Blocks, IrEditor, Refusal, span_of};
 use ambiguous::Ambiguity;
 use convergence::Dependence;
 use graph::{BlockEnding, Graph, GraphFacts};
 use nesting::too_deep;
 use regions::Regions;
+use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::diagnostic::{Check, Code, Log, Message};
+use spirv_asm_core::lookup::Key;
+use spirv_asm_ir::{Block, BlockIndex, FunctionIndex, Instruction, Module, Source};
 
 /// Afterwards a value's definition may fail to dominate its uses.
 pub(super) fn structurize(
@@ -56,7 +56,7 @@ pub(super) fn structurize(
         let operation = highest_in(&blocks[operation]).map(|(_, operation)| operation);
         needs_loop_merge(editor.source(), label, operation)
     };
-    let as_written = Vec::from_iter(graph.values().iter().map(|node| node.declared));
+    let as_written = collect_vec(graph.values().iter().map(|node| node.declared));
     let branches = make_reducible(&mut graph, editor.module, &blocks, &ask_for_merge)?;
     let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
     let facts =

@@ -3,8 +3,7 @@
 use crate::legalize::editor::{Refusal, span_of};
 use spirv_asm_core::diagnostic::{Code, Message, Span};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{Constructs, ControlFlow};
-use spirv_asm_ir::module::{FunctionIndex, Module};
+use spirv_asm_ir::{Constructs, ControlFlow, FunctionIndex, Module};
 
 pub(super) const MAX_NESTING: usize = 1023;
 

@@ -5,10 +5,10 @@ use foldhash::HashSet;
 use super::write::WrittenBlocks;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal};
 use crate::legalize::ssa::{Lifetime, Phis, SsaVariable};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::analysis::Point;
-use spirv_asm_ir::module::{IdOperand, Origin};
+use spirv_asm_ir::{IdOperand, Origin, Point};
 
 /// Each phi is taken as a variable that its parents assign at their ends, and that it reads from its new predecessors.
 /// The first `count` blocks are those of the input.
@@ -21,15 +21,15 @@ pub(super) fn reconnect(
     let mut phis = Phis::new(editor.module, flow, &blocks, Lifetime::OneIteration);
     for &block in order.iter().filter(|block| block.index() < count) {
         let parents = phis.flow().predecessors(block).to_vec();
-        let labels = Vec::from_iter(parents.iter().map(|&parent| phis.label(parent)));
+        let labels = collect_vec(parents.iter().map(|&parent| phis.label(parent)));
         let is_parent = HashSet::from_iter(&labels);
-        let reads = Vec::from_iter(parents.iter().map(|&parent| Point::End(parent)));
+        let reads = collect_vec(parents.iter().map(|&parent| Point::End(parent)));
         for handle in &mut blocks[block].body {
             let phi = editor.module.get(*handle);
             let Some(name) = phi.result().filter(|_| phi.opcode() == op::Phi) else { continue };
             let Some(IdOperand { id: type_id, .. }) = phi.result_type() else { continue };
             let incoming =
-                Vec::from_iter(phi.incoming().filter_map(|pair| Some((pair.parent?.id, pair.value.id))));
+                collect_vec(phi.incoming().filter_map(|pair| Some((pair.parent?.id, pair.value.id))));
             if incoming.len() == labels.len()
                 && incoming.iter().all(|(parent, _)| ends.contains_key(parent) && is_parent.contains(parent))
             {
@@ -38,9 +38,9 @@ pub(super) fn reconnect(
             let assignments =
                 incoming.iter().filter_map(|(parent, value)| Some((*ends.get(parent)?, *value)));
             let span = phi.span();
-            let variable = SsaVariable { name, type_id, span, assignments: &Vec::from_iter(assignments) };
+            let variable = SsaVariable { name, type_id, span, assignments: &collect_vec(assignments) };
             let values = phis.values(editor, &variable, &reads)?;
-            let pairs = Vec::from_iter(values.into_iter().zip(&labels).map(|(value, &label)| [value, label]));
+            let pairs = collect_vec(values.into_iter().zip(&labels).map(|(value, &label)| [value, label]));
             *handle = editor.phi(type_id, name, &pairs, span)?;
             editor.module.set_origin(*handle, Origin::Rewritten(span));
         }

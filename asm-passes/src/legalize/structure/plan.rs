@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::graph::{BlockEnding, Graph, Node, Route};
 use spirv_asm_core::compiled_once::{opaque, sorted_set};
 use spirv_asm_core::lookup::{DenseMap, Key};
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 /// The value by which a later block tells where an edge was going.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -4,12 +4,12 @@ use foldhash::HashSet;
 
 use crate::legalize::editor::{Blocks, IrEditor};
 use crate::place::initializing_store;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{DebugInfo, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::module::{Block, BlockIndex, FunctionIndex, Handle, Instruction, Module};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Block, BlockIndex, FunctionIndex, Handle, Instruction, Module, terms};
 
 pub(super) fn blocks(editor: &mut IrEditor<'_>, function: FunctionIndex) -> Blocks {
     let mut blocks = editor.blocks(function);
@@ -48,8 +48,7 @@ fn with_plain_entry(editor: &mut IrEditor<'_>, mut blocks: Blocks) -> Blocks {
     let must_stay_first = |code: Instruction<'_>| {
         code.opcode().is_variable() || code.extended() == Some(DebugInfo::DebugFunctionDefinition)
     };
-    let body =
-        Vec::from_iter(blocks[entry].body.extract_if(.., |handle| must_stay_first(module.get(*handle))));
+    let body = collect_vec(blocks[entry].body.extract_if(.., |handle| must_stay_first(module.get(*handle))));
     let variables = variables_written_in_entry(module, &blocks, &body);
     let stores = variables.into_iter().filter_map(|variable| initializing_store(editor, variable));
     blocks[entry].body.splice(..0, stores);

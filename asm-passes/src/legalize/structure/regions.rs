@@ -9,7 +9,7 @@ use super::ambiguous::{self, Ambiguity};
 use super::graph::{BlockEnding, Graph, GraphFacts, Node};
 use super::tails;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 /// The constructs around a branch that it may leave directly.
 #[derive(Clone, Copy, Default)]

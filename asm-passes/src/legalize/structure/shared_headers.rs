@@ -8,8 +8,9 @@ use foldhash::HashSet;
 use super::ambiguous::Ambiguity;
 use super::graph::{Graph, GraphFacts, Node, Route};
 use crate::legalize::editor::Refusal;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Message, Span};
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 /// The whole function is analysed again for each loop that is separated from a header.
 pub(super) const MAX_LOOPS: usize = 32;
@@ -34,7 +35,7 @@ pub(super) fn add_outer_headers(
     let headers =
         facts.order().filter(|&block| facts.loops.is_header(block) && !graph[block].declared.is_loop());
     let shared = headers.filter_map(|header| Some((header, meeting_point(graph, facts, header)?)));
-    let shared = Vec::from_iter(shared);
+    let shared = collect_vec(shared);
     for &(header, meeting) in &shared {
         if graph[meeting].has_subgroup_operation {
             return Err(Ambiguity { header, operation: meeting });
@@ -74,7 +75,7 @@ fn meeting_point(graph: &Graph, facts: &GraphFacts, header: BlockIndex) -> Optio
         Some([*blocks.iter().min_by_key(rank)?, *blocks.iter().max_by_key(rank)?])
     };
     let is_exiting = |&block: &BlockIndex| flow.successors(block).iter().any(|to| !members.contains(to));
-    let exiting = extremes(&Vec::from_iter(members.iter().copied().filter(is_exiting)))?;
+    let exiting = extremes(&collect_vec(members.iter().copied().filter(is_exiting)))?;
     let all_latches = extremes(&latches)?;
     let dominates_all = |block, [first, last]: [BlockIndex; 2]| {
         dominators.dominates(block, first) && dominators.dominates(block, last)

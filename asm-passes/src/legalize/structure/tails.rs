@@ -6,9 +6,9 @@
 use foldhash::HashSet;
 
 use super::graph::{BlockEnding, Graph, GraphFacts};
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
-use spirv_asm_ir::module::BlockIndex;
+use spirv_asm_ir::BlockIndex;
 
 /// A tail stays outside if it has more blocks than this, and more than half of those that the loop's header dominates.
 /// That keeps a sequence of loops from becoming a nest.
@@ -69,7 +69,7 @@ pub(super) fn adopt_tails(
     facts: &mut GraphFacts,
     dominates_convergent: &DenseMap<BlockIndex, bool>,
 ) {
-    let mut by_rank = Vec::from_iter(facts.order());
+    let mut by_rank = collect_vec(facts.order());
     sort_by_key(&mut by_rank, |&block| facts.dominators.subtree(block).start);
     let mut exits = Vec::new();
     for from in facts.order() {
@@ -81,7 +81,7 @@ pub(super) fn adopt_tails(
     let exits = DenseLists::new(graph.len(), &exits);
     let headers =
         facts.order().filter(|&header| !exits[header].is_empty() && may_adopt(graph, facts, header));
-    for header in Vec::from_iter(headers) {
+    for header in collect_vec(headers) {
         Tails { graph, facts, dominates_convergent, by_rank: &by_rank, header }.choose(&exits[header]);
     }
 }

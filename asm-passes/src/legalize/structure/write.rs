@@ -8,16 +8,15 @@ use super::graph::{BlockEnding, blocks_by_label};
 use super::plan::{Edge, Planned, Selector, StructurePlan};
 use super::regions::Regions;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal, span_of};
-use spirv_asm_core::compiled_once::{opaque, sort_by_key};
+use spirv_asm_core::compiled_once::{collect_vec, opaque, sort_by_key};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{LoopControl, Opcode, SelectionControl, WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{ControlFlow, Dominators};
-use spirv_asm_ir::module::{Block, BlockIndex, Handle, Instruction, Number, Origin};
-use spirv_asm_ir::terms;
-use spirv_asm_ir::typing::Numbers;
+use spirv_asm_ir::{
+    Block, BlockIndex, ControlFlow, Dominators, Handle, Instruction, Number, Numbers, Origin, terms,
+};
 
 /// The blocks of a structured function, at their indices in the plan.
 pub(super) struct WrittenBlocks {
@@ -182,7 +181,7 @@ impl BlockWriter<'_, '_> {
             condition = Some(condition.map_or(is_goal, either));
         }
         let targets = planned.targets.iter().map(|target| self.labels[target]);
-        let operands = Vec::from_iter(condition.into_iter().chain(targets));
+        let operands = collect_vec(condition.into_iter().chain(targets));
         self.blocks[block].terminator =
             Some(self.editor.create(op::BranchConditional, span, terms![&operands[..]]));
     }
@@ -207,7 +206,7 @@ impl BlockWriter<'_, '_> {
     /// The selector of the one among `edges` that the terminator of `parent` takes. They are in the order of their slots.
     fn selector_of(&mut self, parent: BlockIndex, edges: &[Edge], type_id: Id) -> Id {
         let span = self.spans[parent];
-        let values = Vec::from_iter(edges.iter().map(|edge| self.value(edge.selector, span)));
+        let values = collect_vec(edges.iter().map(|edge| self.value(edge.selector, span)));
         let Some(terminator) = self.blocks[parent].terminator.filter(|_| edges.len() > 1) else {
             return values[0];
         };
@@ -221,7 +220,7 @@ impl BlockWriter<'_, '_> {
             let position = edges.iter().position(|edge| edge.slot == slot).filter(|&index| index > 0)?;
             Some((literal.words.to_vec(), values[position]))
         });
-        Vec::from_iter(cases).into_iter().fold(values[0], |otherwise, (literal, value)| {
+        collect_vec(cases).into_iter().fold(values[0], |otherwise, (literal, value)| {
             let bool_type = self.editor.type_with(op::TypeBool, span, &[]);
             let literal =
                 self.editor.declare(op::Constant, span, Some(case_type), terms![&literal[..]], None);
@@ -234,9 +233,9 @@ impl BlockWriter<'_, '_> {
         let planned = &self.plan.blocks[block];
         let span = self.spans[block];
         let named = [planned.loop_merge, planned.continue_target, planned.selection_merge];
-        let named = Vec::from_iter(named.into_iter().flatten().map(|block| self.labels[&block]));
+        let named = collect_vec(named.into_iter().flatten().map(|block| self.labels[&block]));
         if let Some(merge) = declared {
-            for (old, &new) in Vec::from_iter(self.editor.module.get(merge).labels()).iter().zip(&named) {
+            for (old, &new) in collect_vec(self.editor.module.get(merge).labels()).iter().zip(&named) {
                 self.editor.module.set_id(old.place, new);
             }
             self.blocks[block].body.push(merge);
@@ -263,9 +262,9 @@ impl BlockWriter<'_, '_> {
 
     fn retarget(&mut self, terminator: Handle, targets: &[BlockIndex], regions: &Regions) -> Handle {
         let written = self.editor.module.get(terminator);
-        let cases = Vec::from_iter(slots(written).map(|slot| targets[slot]));
+        let cases = collect_vec(slots(written).map(|slot| targets[slot]));
         let is_switch = written.opcode() == op::Switch;
-        for (old, target) in Vec::from_iter(written.labels()).into_iter().zip(&cases) {
+        for (old, target) in collect_vec(written.labels()).into_iter().zip(&cases) {
             self.editor.module.set_id(old.place, self.labels[target]);
         }
         let falls_to = |case: BlockIndex| *regions.fall_throughs.values().get(case.index())?;
@@ -297,8 +296,8 @@ impl BlockWriter<'_, '_> {
         let listed = written.cases().zip(&cases[1..]).map(|((literal, label), case)| {
             (positions[case], literal.kind, literal.words.to_vec(), label.id)
         });
-        let mut listed = Vec::from_iter(listed);
-        let head = Vec::from_iter(written.ids().take(2));
+        let mut listed = collect_vec(listed);
+        let head = collect_vec(written.ids().take(2));
         sort_by_key(&mut listed, |&(position, ..)| position);
         let origin = Origin::ImpliedBy(written.span());
         let mut draft = self.editor.module.draft(op::Switch);

@@ -1,10 +1,10 @@
 //! What a device says that it has, and whether that is enough for a job.
 
 use opencl3::device::Device;
-use spirv_asm_core::grammar::Capability;
 
 use crate::driver::Job;
 use crate::program::ArgumentPassing;
+use spirv_asm_core::grammar::Capability;
 
 /// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`.
 const ATOMIC_SCOPE_DEVICE: u64 = 1 << 5;

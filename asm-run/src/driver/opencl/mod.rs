@@ -18,7 +18,6 @@ use opencl3::error_codes::{
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
-use spirv_asm_core::grammar::{Enumerant, Scope};
 
 use super::{Buffer, Job, LOST_DEVICE, candidates};
 use crate::error::{Failure, failure};
@@ -26,6 +25,7 @@ use crate::program::{ArgumentPassing, Delivery};
 use abilities::{Abilities, in_order_of_trial};
 use loader::devices;
 use program::Program;
+use spirv_asm_core::grammar::{Enumerant, Scope};
 
 /// PoCL fails or crashes when two threads start it at once.
 static DRIVER: Mutex<()> = Mutex::new(());

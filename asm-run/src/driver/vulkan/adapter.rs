@@ -3,10 +3,10 @@
 use std::ffi::c_void;
 
 use ash::{Entry, Instance, vk};
-use spirv_asm_core::grammar::ExecutionMode;
 
 use crate::driver::Job;
 use crate::program::Delivery;
+use spirv_asm_core::grammar::ExecutionMode;
 
 /// The most features in any of Vulkan's feature structs.
 pub(super) const MOST_FEATURES: usize = 128;

@@ -4,12 +4,12 @@ use std::ffi::c_void;
 use std::{fmt, mem, ptr};
 
 use ash::vk::{self, ComponentTypeKHR as Component};
-use spirv_asm_core::grammar::{CooperativeMatrixUse as Use, Enumerant};
 
 use super::adapter::Adapter;
 use super::requirements::Enabled;
 use crate::driver::Job;
 use crate::program::{CooperativeMatrix, MatrixProduct};
+use spirv_asm_core::grammar::{CooperativeMatrixUse as Use, Enumerant};
 
 const OFFERS_SHOWN: usize = 12;
 

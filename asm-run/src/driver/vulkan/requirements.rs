@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ash::vk;
-use spirv_asm_core::grammar::{Capability, Enumerant, ExecutionMode};
 
 use super::adapter::{Adapter, FeatureStruct};
 use crate::driver::Job;
 use crate::program::{DeviceNeeds, NeededFeature, Serializable};
+use spirv_asm_core::grammar::{Capability, Enumerant, ExecutionMode};
 
 const TABLE: &str = include_str!("requirements.txt");
 

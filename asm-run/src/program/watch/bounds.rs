@@ -2,7 +2,7 @@
 
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::module::{FunctionIndex, IdOperand};
+use spirv_asm_ir::{FunctionIndex, IdOperand};
 
 /// One comparison of an index or an address with a length.
 pub(super) struct Bound {

@@ -4,10 +4,7 @@ use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{FunctionControl, LoopControl, Opcode, SelectionControl, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::builder::{Anchor, Builder, Term};
-use spirv_asm_ir::module::{Block, Handle, Module, Number};
-use spirv_asm_ir::terms;
-use spirv_asm_ir::typing::Numbers;
+use spirv_asm_ir::{Anchor, Block, Builder, Handle, Module, Number, Numbers, Term, terms};
 
 pub(super) struct CodeWriter<'m> {
     pub builder: Builder<'m>,

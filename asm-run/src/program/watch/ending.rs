@@ -3,8 +3,7 @@
 use super::code::CodeWriter;
 use crate::program::{Api, Program};
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::module::{Handle, IdOperand};
+use spirv_asm_ir::{Anchor, Handle, IdOperand};
 
 pub(super) enum InvocationEnding {
     /// Before each of a kernel's returns.

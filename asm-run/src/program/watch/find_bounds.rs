@@ -20,9 +20,9 @@ use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Type};
-use spirv_asm_ir::layout::LayoutRules;
-use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction};
+use spirv_asm_ir::{
+    AppliedDecoration, Decorations, FunctionIndex, IdOperand, Instruction, LayoutRules, Type,
+};
 
 /// At most this many indexes are checked for one access, so that the added code stays linear.
 const MAX_INDEXES: usize = 64;

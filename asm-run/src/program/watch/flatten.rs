@@ -6,7 +6,7 @@ use crate::program::{Form, Shape};
 use spirv_asm_core::grammar::{AddressingModel, Mask, MemorySemantics, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::Type;
+use spirv_asm_ir::Type;
 
 pub(super) fn words_of(code: &mut CodeWriter<'_>, samples: &[Sample]) -> Vec<Id> {
     let mut words = Vec::new();

@@ -9,9 +9,7 @@ use super::code::start_of;
 use super::probes::LogSite;
 use crate::program::called_function;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::analysis::{CallGraph, ControlFlow, Dominators};
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::module::{BlockIndex, FunctionIndex, Handle, Module};
+use spirv_asm_ir::{Anchor, BlockIndex, CallGraph, ControlFlow, Dominators, FunctionIndex, Handle, Module};
 
 /// The most words in the array, unless one probe needs more. A GPU allocates the array for each resident invocation.
 const USUAL_CAPACITY: u32 = 512;

@@ -12,9 +12,7 @@ use crate::program::value_type;
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Anchor, Type, terms};
 
 /// Whether an index or an offset is inside, and its words. The second word of a 32-bit index is the length if that is measured.
 type Verdict = (Id, [Id; 2]);

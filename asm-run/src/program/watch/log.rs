@@ -12,9 +12,7 @@ use spirv_asm_core::grammar::{
 };
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::builder::Term;
-use spirv_asm_ir::module::Number;
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Number, Term, terms};
 
 /// The room for watched values and prints.
 pub const LOG_BYTES: u32 = 16 << 20;

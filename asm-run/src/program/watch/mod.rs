@@ -28,22 +28,19 @@ pub use logged::{Logged, Seen};
 
 use std::sync::Arc;
 
-use spirv_asm_check::{check_module, check_undefined_ids};
-use spirv_asm_core::binary::Header;
-use spirv_asm_core::diagnostic::{Error, Locate, Message, Span};
-use spirv_asm_core::grammar::{Capability, Decoration, op};
-use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Decorations;
-use spirv_asm_ir::builder::Builder;
-use spirv_asm_ir::module::{Handle, Instruction, ReadFrom, Section};
-use spirv_asm_passes::place;
-
 use super::{Api, Count, Delivery, DeviceNeeds, Program, Shape, Variable};
 use bounds::{Bound, Bounds};
 use code::CodeWriter;
 use ending::InvocationEnding;
 use log::{Logger, log_words};
 use probes::LogSite;
+use spirv_asm_check::{check_module, check_undefined_ids};
+use spirv_asm_core::binary::Header;
+use spirv_asm_core::diagnostic::{Error, Locate, Message, Span};
+use spirv_asm_core::grammar::{Capability, Decoration, op};
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::{Builder, Decorations, Handle, Instruction, ReadFrom, Section};
+use spirv_asm_passes::place;
 use state::{State, StatePlan};
 
 /// What to log and to check.

@@ -5,8 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::program::{Program, called_function, parameters, value_type};
 use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{FunctionIndex, IdOperand, Instruction, Module};
+use spirv_asm_ir::{FunctionIndex, IdOperand, Instruction, Module, Type};
 
 pub(super) fn is_in_buffer(module: &Module, pointer: Id) -> bool {
     use StorageClass::{StorageBuffer, Uniform};

@@ -13,10 +13,9 @@ use spirv_asm_core::diagnostic::{Error, Message, Span, quoted};
 use spirv_asm_core::grammar::{Capability, Set, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
-use spirv_asm_ir::analysis::{Decorations, Type};
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::layout::LayoutRules;
-use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Origin, Section};
+use spirv_asm_ir::{
+    Anchor, Decorations, FunctionIndex, Instruction, LayoutRules, Module, Origin, Section, Type,
+};
 
 /// The most scalars in one logged value. The added code extracts each separately, and so grows with them.
 const MAX_SCALARS: u64 = 256;

@@ -5,8 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::program::{ChosenEntryPoint, called_function, parameters, value_type};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::{Instruction, Module};
+use spirv_asm_ir::{Instruction, Module, Type};
 
 /// A pointer, or the pointers that a variable holds or a function returns.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

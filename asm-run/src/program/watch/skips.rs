@@ -10,9 +10,7 @@ use foldhash::HashMap;
 use super::code::CodeWriter;
 use spirv_asm_core::grammar::{SelectionControl, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::module::{Handle, IdOperand, Instruction, Module};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{Anchor, Handle, IdOperand, Instruction, Module, terms};
 
 #[derive(Default)]
 pub(super) struct Skips {

@@ -15,10 +15,10 @@ use spirv_asm_core::grammar::{
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
-use spirv_asm_ir::analysis::{AppliedDecoration, Decorations, Features, Type};
-use spirv_asm_ir::builder::Anchor;
-use spirv_asm_ir::module::{FunctionIndex, Instruction, Module, Section};
-use spirv_asm_ir::terms;
+use spirv_asm_ir::{
+    Anchor, AppliedDecoration, Decorations, Features, FunctionIndex, Instruction, Module, Section, Type,
+    terms,
+};
 
 /// The state's members that are a `u32`. The array of gathered words follows, and in a kernel the log and the
 /// addresses of its buffers.

@@ -6,8 +6,7 @@ use crate::program::{Program, value_type};
 use spirv_asm_core::diagnostic::{Error, Message, nearest, quoted};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::analysis::Type;
-use spirv_asm_ir::module::ReadFrom;
+use spirv_asm_ir::{ReadFrom, Type};
 
 /// The ids that each name stands for. In a text that is the id which is written so, or else all with that `OpName`.
 /// A binary's author knows only the `OpName`s, so there they always count, and so do the numbers.
