@@ -110,14 +110,17 @@ impl TargetEnv {
         self.name
     }
 
+    #[doc(hidden)]
     pub fn is_vulkan(self) -> bool {
         self.name.starts_with("vulkan")
     }
 
+    #[doc(hidden)]
     pub fn is_only_a_version(self) -> bool {
         self.name.starts_with("spv")
     }
 
+    #[doc(hidden)]
     pub fn version(self) -> Version {
         Version::v1(self.minor_version)
     }

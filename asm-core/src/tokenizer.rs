@@ -15,7 +15,7 @@
 
 mod lexeme;
 mod search;
-pub mod window;
+mod window;
 
 use std::fmt;
 use std::iter::FusedIterator;
@@ -23,9 +23,9 @@ use std::ops::Range;
 
 use lexeme::Lexeme;
 use logos::Logos;
-pub use search::length_before;
 use window::Window;
-pub use window::is_name_byte;
+#[doc(hidden)]
+pub use {search::length_before, window::is_name_byte};
 
 /// Returns the tokens of `text`, comments included.
 pub fn tokenize<T: AsRef<[u8]> + ?Sized>(text: &T) -> Tokens<'_> {
@@ -86,12 +86,14 @@ pub struct Tokens<'t> {
 }
 
 impl<'t> Tokens<'t> {
+    #[doc(hidden)]
     pub fn starting_at(text: &'t [u8], start: usize) -> Self {
         let offset = text.len() - without_byte_order_mark(&text[start..]).len();
         Self { text, offset, window: Window::EMPTY }
     }
 
     /// The tokens in `range`. Their offsets count from the start of `text`.
+    #[doc(hidden)]
     pub fn within(text: &'t [u8], range: Range<usize>) -> Self {
         Self::starting_at(&text[..range.end], range.start)
     }
@@ -133,10 +135,10 @@ impl fmt::Debug for Tokens<'_> {
     }
 }
 
-pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[inline]
-pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+pub(crate) fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }
 

@@ -14,7 +14,7 @@ use crate::tokens::{group_of, is_punct, line_of, see_through, string_of};
 use spirv_asm_compile::shader::{Stands, rust_number_type};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_core::tokenizer::window::is_name_byte;
+use spirv_asm_core::tokenizer::is_name_byte;
 
 #[derive(Default)]
 pub struct Rendered {

@@ -77,7 +77,7 @@ impl Fragment {
     }
 
     /// With `checks_except`, each splice's inputs must pass every check but those.
-    pub fn parse_named(
+    pub(crate) fn parse_named(
         name: &str,
         text: &[u8],
         checks_except: Option<&'static [Check]>,
@@ -99,7 +99,7 @@ impl Fragment {
     }
 
     #[track_caller]
-    pub fn splice_into(
+    pub(crate) fn splice_into(
         &self,
         builder: &mut Builder,
         earlier: Option<&mut EarlierSplices>,

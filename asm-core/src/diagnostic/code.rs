@@ -174,6 +174,7 @@ checks! {
 
 impl Check {
     /// The checks that the linker relies on. They cannot be turned off when linking.
+    #[doc(hidden)]
     pub const FOR_LINKING: [Self; 5] = [
         Self::UndefinedId,
         Self::DuplicateId,
@@ -183,6 +184,7 @@ impl Check {
     ];
 
     /// Whether structurizing a function fixes the findings of this check.
+    #[doc(hidden)]
     pub fn is_fixed_by_structurizing(self) -> bool {
         matches!(self, Self::BlockOrder | Self::MissingMerge | Self::StructuredFlow)
     }

@@ -108,6 +108,7 @@ pub fn one_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
 pub struct UnknownName(String);
 
 impl UnknownName {
+    #[doc(hidden)]
     pub fn new<'c>(what: &str, written: &str, known: impl Iterator<Item = &'c str>) -> Self {
         let known: Vec<_> = known.collect();
         let advice = match nearest(written.as_bytes(), known.iter().copied()) {
