@@ -224,7 +224,7 @@ impl<'a> Context<'a> {
         let Some(to_legalize) = self.to_legalize.filter(|_| !self.findings_are_warnings.get()) else {
             return false;
         };
-        to_legalize.borrow_mut().capabilities.insert(capability.word());
+        to_legalize.borrow_mut().capabilities.push(capability.word());
         true
     }
 

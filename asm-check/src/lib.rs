@@ -36,7 +36,6 @@ pub use form::check_fragment as check_fragment_form;
 pub use limits::{check_bound_limit, check_variable_count};
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 
 use context::Context;
 use form::ModuleForm;
@@ -44,13 +43,13 @@ use spirv_asm_core::diagnostic::Log;
 use spirv_asm_ir::{FunctionIndex, NarrowTypes, Source, Target};
 use stages::EntryPoints;
 
-/// The findings that legalizing fixes.
+/// The findings that legalizing fixes. The lists are in no order, and may have repeats.
 #[derive(Default)]
 pub struct ToLegalize {
     /// The functions whose blocks are out of order, or whose control flow is not structured.
-    pub unstructured: BTreeSet<FunctionIndex>,
+    pub unstructured: Vec<FunctionIndex>,
     /// The numbers of the capabilities that are needed by rules which the grammar does not state.
-    pub capabilities: BTreeSet<u32>,
+    pub capabilities: Vec<u32>,
     /// The functions whose reassigned ids take too many steps to analyze.
     pub too_costly: Vec<FunctionIndex>,
 }

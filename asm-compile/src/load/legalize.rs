@@ -74,12 +74,12 @@ pub(super) fn legalize_module(
             check::check_before_legalizing(input.source(module), target, log);
         log.stop_on_errors()?;
         let missing = (lacked_features || !capabilities.is_empty()).then_some(capabilities);
-        run_passes(module, input, &unstructured, missing, &too_costly, variables, log)
+        run_passes(module, input, unstructured, missing, &too_costly, variables, log)
     };
     let has_changed = matches!(check_and_fix(), Ok(true));
     if has_changed && may_compute_with_narrow_types(module) {
         let found = check::check_before_legalizing(input.source(module), target, &mut log.sibling());
-        add_capabilities(module, &found.capabilities);
+        add_capabilities(module, found.capabilities);
     }
     module.may_reassign = false;
     if has_changed {

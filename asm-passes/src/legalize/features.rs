@@ -1,9 +1,8 @@
 //! Adds the capabilities and extensions that a module needs.
 
-use std::collections::BTreeSet;
-
 use foldhash::HashSet;
 
+use super::sorted_unique;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::grammar::{Capability, Entry, Enumerant, ExecutionModel, kind, op};
 use spirv_asm_ir::{
@@ -15,15 +14,11 @@ use spirv_asm_ir::{
 /// Where several capabilities would do and none fits best, none is added, and the checks ask for one.
 ///
 /// Returns whether anything was missing, even a narrow type's capability that `narrow_types` leaves for later.
-pub(super) fn complete_features(
-    module: &mut Module,
-    also: &BTreeSet<u32>,
-    narrow_types: NarrowTypes,
-) -> bool {
+pub(super) fn complete_features(module: &mut Module, also: Vec<u32>, narrow_types: NarrowTypes) -> bool {
     let mut features = Features::of(module);
     let span = module.memory_model().map(Instruction::span).unwrap_or_default();
     let mut capabilities = Vec::new();
-    for capability in also.iter().filter_map(|&number| kind::Capability.by_value(number)) {
+    for capability in sorted_unique(also).into_iter().filter_map(|number| kind::Capability.by_value(number)) {
         features.add_capability(capability);
         capabilities.push((capability, span));
     }

@@ -13,13 +13,11 @@ mod features;
 mod ssa;
 mod structure;
 
-use std::collections::BTreeSet;
-
 use crate::infer::needed_by_drivers;
 use crate::place::complete_interfaces;
 use editor::{IrEditor, Refusal};
 use features::complete_features;
-use spirv_asm_core::compiled_once::sorted_set;
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported};
 use spirv_asm_core::grammar::{Capability, Enumerant, Set, op};
 use spirv_asm_ir::{Features, FunctionIndex, Instruction, Module, NarrowTypes, ReadFrom, Section, Source};
@@ -33,17 +31,15 @@ pub enum Variables {
     Promote,
 }
 
-type Functions = BTreeSet<FunctionIndex>;
-
 /// Completes the features and the interfaces, which the checks need. Returns whether any feature was missing.
 pub fn prepare(module: &mut Module, log: &mut Log) -> Result<bool, Reported> {
-    let lacked_features = add_capabilities(module, &BTreeSet::new());
+    let lacked_features = add_capabilities(module, Vec::new());
     complete_interfaces(module, log)?;
     Ok(lacked_features)
 }
 
 /// Adds the capabilities with these numbers, and whatever the grammar requires. Returns whether anything was missing.
-pub fn add_capabilities(module: &mut Module, capabilities: &BTreeSet<u32>) -> bool {
+pub fn add_capabilities(module: &mut Module, capabilities: Vec<u32>) -> bool {
     complete_features(module, capabilities, NarrowTypes::Pass)
 }
 
@@ -54,20 +50,24 @@ pub fn add_capabilities(module: &mut Module, capabilities: &BTreeSet<u32>) -> bo
 pub fn run_passes(
     module: &mut Module,
     input: ReadFrom<'_>,
-    unstructured: &Functions,
-    missing_capabilities: Option<BTreeSet<u32>>,
+    unstructured: Vec<FunctionIndex>,
+    missing_capabilities: Option<Vec<u32>>,
     too_costly: &[FunctionIndex],
     variables: Variables,
     log: &mut Log,
 ) -> Result<bool, Reported> {
-    let all = sorted_set(module.outline().functions.keys());
+    let unstructured = &sorted_unique(unstructured);
+    let all = collect_vec(module.outline().functions.keys());
     let reassigning =
         functions_with(module, module.has_id_defined_twice(), &|code| module.is_reassignment(code));
     // A sampled image must be used in the block that makes it.
     let may_sample = declarations(module).any(|declaration| declaration.opcode() == op::TypeSampledImage);
     let mut to_repair = functions_with(module, may_sample, &|code| code.opcode() == op::SampledImage);
-    to_repair.extend(unstructured);
-    let will_change = |function| unstructured.contains(&function) || reassigning.contains(&function);
+    to_repair.extend_from_slice(unstructured);
+    let to_repair = sorted_unique(to_repair);
+    let will_change = |function| {
+        unstructured.binary_search(&function).is_ok() || reassigning.binary_search(&function).is_ok()
+    };
     refuse_unreadable(input.source(module), &will_change, log)?;
 
     let mut has_changed = false;
@@ -76,7 +76,7 @@ pub fn run_passes(
         let features = Features::of(module);
         let for_drivers = needed_by_drivers(module).filter(|&(needed, _)| !features.has_capability(needed));
         capabilities.extend(for_drivers.map(|(needed, _)| needed.word()));
-        has_changed = complete_features(module, &capabilities, NarrowTypes::NeedCapability);
+        has_changed = complete_features(module, capabilities, NarrowTypes::NeedCapability);
     }
     for &function in too_costly {
         let definition = module.outline().functions[function].definition();
@@ -128,7 +128,7 @@ type FunctionPass<'a> = dyn Fn(&mut IrEditor<'_>, FunctionIndex, &mut Log) -> Re
 
 impl Passes<'_> {
     /// Runs one pass on all the `functions`, and then fails if it refused any.
-    fn run(&mut self, functions: &Functions, pass: &FunctionPass<'_>) -> Result<(), Reported> {
+    fn run(&mut self, functions: &[FunctionIndex], pass: &FunctionPass<'_>) -> Result<(), Reported> {
         if functions.is_empty() {
             return Ok(());
         }
@@ -153,12 +153,20 @@ fn functions_with(
     module: &Module,
     may_exist: bool,
     is_wanted: &dyn Fn(Instruction<'_>) -> bool,
-) -> Functions {
+) -> Vec<FunctionIndex> {
     if !may_exist {
-        return Functions::new();
+        return Vec::new();
     }
     let wanted = module.instructions().filter(|&instruction| is_wanted(instruction));
-    sorted_set(wanted.filter_map(|instruction| module.outline().function_of(instruction.handle)))
+    sorted_unique(collect_vec(
+        wanted.filter_map(|instruction| module.outline().function_of(instruction.handle)),
+    ))
+}
+
+fn sorted_unique<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    sort(&mut items);
+    items.dedup();
+    items
 }
 
 /// Any word of an instruction without a grammar may be an id. One from an unknown set is harmless while its function stays as it is.
