@@ -321,3 +321,21 @@ fn every_target_environment_stays() {
     }
     assert_eq!(TargetEnv::all().count(), names.split_whitespace().count(), "add the new names here");
 }
+
+/// `spirv-asm-core` has these by itself. Its types are the very ones of `spirv-asm`.
+mod core_alone {
+    use spirv_asm_core as own;
+    use spirv_asm_core::{
+        BinaryWarning, Check, Diagnostic, Disassembler, Disassembly, Error, Label, NotSpirv, Severity,
+        TargetEnv, UnknownName,
+    };
+
+    fn functions(text: &[u8], words: &[u32]) {
+        let _: Result<Vec<u32>, spirv_asm::Error> = own::assemble(text);
+        let _: Result<String, spirv_asm::NotSpirv> = own::disassemble(words);
+        let _: spirv_asm::tokenizer::Tokens<'_> = own::tokenizer::tokenize(text);
+    }
+
+    fn diagnostics(_: Check, _: Diagnostic, _: Error, _: Label, _: Severity, _: UnknownName) {}
+    fn disassembling(_: BinaryWarning, _: Disassembler, _: Disassembly, _: NotSpirv, _: TargetEnv) {}
+}
