@@ -5,6 +5,7 @@
 
 #![allow(missing_docs)]
 
+mod collect;
 pub mod infer;
 pub mod legalize;
 pub mod place;

@@ -1,8 +1,7 @@
 //! Finds how the code accesses global variables, and in which stages. It runs before result types are known.
 
-use foldhash::HashMap;
-
-use spirv_asm_core::compiled_once::opaque;
+use crate::collect::collect_map;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::GlslStd450::{Frexp, Modf};
 use spirv_asm_core::grammar::{BuiltIn, MemoryModel, op};
 use spirv_asm_core::id::Id;
@@ -26,14 +25,11 @@ pub(super) enum AccessKind {
     Read,
 }
 
-/// The accesses of each of `variables`, in the order of the code.
-pub(super) fn accesses<'m>(
-    module: &'m Module,
-    variables: impl Iterator<Item = Id>,
-) -> HashMap<Id, Vec<VariableAccess<'m>>> {
-    let mut roots: HashMap<Id, Id> = variables.map(|id| (id, id)).collect();
-    let mut all: HashMap<_, _> = roots.keys().map(|&id| (id, Vec::new())).collect();
-    if all.is_empty() {
+/// The accesses of `variables`, each with its variable, in the order of the code.
+pub(super) fn accesses<'m>(module: &'m Module, variables: &[Id]) -> Vec<(Id, VariableAccess<'m>)> {
+    let mut roots = collect_map(variables.iter().map(|&id| (id, id)));
+    let mut all = Vec::new();
+    if roots.is_empty() {
         return all;
     }
     for (function, code) in module.outline().functions.iter() {
@@ -48,11 +44,13 @@ pub(super) fn accesses<'m>(
                     (op::AccessChain | op::InBoundsAccessChain | op::CopyObject, 0) => AccessKind::Pointer,
                     _ => AccessKind::Read,
                 };
-                if kind == AccessKind::Pointer {
-                    roots.extend(instruction.result().map(|id| (id, root)));
+                if kind == AccessKind::Pointer
+                    && let Some(pointer) = instruction.result()
+                {
+                    roots.insert(pointer, root);
                 }
                 let is_direct = root == operand.id;
-                all.entry(root).or_default().push(VariableAccess { instruction, function, kind, is_direct });
+                all.push((root, VariableAccess { instruction, function, kind, is_direct }));
             }
         }
     }
@@ -70,18 +68,24 @@ pub(super) fn function_of(module: &Module, entry_point: Instruction<'_>) -> Opti
 /// The stages in which each function runs.
 pub(super) fn stages_of_functions(module: &Module) -> DenseMap<FunctionIndex, Stages> {
     let starts = entry_points(module).filter_map(|(entry, stage)| Some((function_of(module, entry)?, stage)));
-    CallGraph::of(module).propagate(starts.collect(), Stages::NONE, Stages::or)
+    CallGraph::of(module).propagate(collect_vec(starts), Stages::NONE, Stages::or)
 }
 
 /// The accesses of all variables that are decorated as `built_in`.
-pub(super) fn built_in_accesses(module: &Module, built_in: BuiltIn) -> Vec<VariableAccess<'_>> {
-    let variables = decorated_as(module, built_in).filter(|(_, member)| member.is_none()).map(|(id, _)| id);
-    accesses(module, variables).into_values().flatten().collect()
+pub(super) fn built_in_accesses(module: &Module, built_in: BuiltIn) -> Vec<(Id, VariableAccess<'_>)> {
+    let variables =
+        decorated_as(module, built_in).into_iter().filter(|(_, member)| member.is_none()).map(|(id, _)| id);
+    accesses(module, &collect_vec(variables))
 }
 
 /// The ids, or their members, that are decorated as `built_in`.
-pub(super) fn decorated_as(module: &Module, built_in: BuiltIn) -> impl Iterator<Item = (Id, Option<u32>)> {
-    let annotations = module.section(Section::Annotations);
-    let of_built_in = annotations.filter(move |annotation| annotation.enumerant() == Some(built_in));
-    opaque!(of_built_in.flat_map(Instruction::decorated).map(|given| (given.target.id, given.member)))
+pub(super) fn decorated_as(module: &Module, built_in: BuiltIn) -> Vec<(Id, Option<u32>)> {
+    let mut targets = Vec::new();
+    for annotation in module.section(Section::Annotations).filter(|given| given.enumerant() == Some(built_in))
+    {
+        for given in annotation.decorated() {
+            targets.push((given.target.id, given.member));
+        }
+    }
+    targets
 }

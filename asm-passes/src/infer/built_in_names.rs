@@ -1,7 +1,6 @@
 //! The names that stand for built-ins.
 
-use std::collections::BTreeMap;
-
+use spirv_asm_core::compiled_once::sort_by;
 use spirv_asm_core::disassemble::built_in_name;
 use spirv_asm_core::grammar::BuiltIn::{self, *};
 use spirv_asm_core::grammar::Enumerant;
@@ -27,30 +26,36 @@ pub(super) struct NamedBuiltIn {
     pub is_input: bool,
 }
 
-pub(super) struct BuiltInNames(BTreeMap<String, NamedBuiltIn>);
+/// Sorted by name.
+pub(super) struct BuiltInNames(Vec<(String, NamedBuiltIn)>);
 
 impl BuiltInNames {
     pub fn new() -> Self {
-        let mut names = BTreeMap::new();
-        for &built_in in BuiltIn::ALL {
-            for name in [built_in_name(built_in).concat(), format!("gl_{built_in}")] {
-                names.insert(name, NamedBuiltIn { built_in, is_input: false });
+        let mut names = Vec::new();
+        for &(name, built_in) in GLSL_NAMES {
+            names.push((name.into(), NamedBuiltIn { built_in, is_input: name.ends_with("In") }));
+        }
+        for &built_in in BuiltIn::ALL.iter().rev() {
+            let named = NamedBuiltIn { built_in, is_input: false };
+            names.push((format!("gl_{built_in}"), named));
+            // `spirv-dis` has no name for some built-ins.
+            let name = built_in_name(built_in).concat();
+            if !name.is_empty() {
+                names.push((name, named));
             }
         }
-        // `spirv-dis` has no name for some built-ins.
-        names.remove("");
-        for &(name, built_in) in GLSL_NAMES {
-            names.insert(name.into(), NamedBuiltIn { built_in, is_input: name.ends_with("In") });
-        }
+        // Of two equal names, the one that was added first stays.
+        sort_by(&mut names, |(a, _), (b, _)| a.cmp(b));
+        names.dedup_by(|(a, _), (b, _)| a == b);
         Self(names)
     }
 
     /// `name` has no `%`.
     pub fn get(&self, name: &str) -> Option<NamedBuiltIn> {
-        self.0.get(name).copied()
+        Some(self.0[self.0.binary_search_by(|(known, _)| known.as_str().cmp(name)).ok()?].1)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.0.iter().map(|(name, _)| name.as_str())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Text;
 use super::accesses::{AccessKind, VariableAccess, accesses, decorated_as, is_kernel, stages_of_functions};
@@ -11,8 +11,9 @@ use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span};
 use spirv_asm_core::grammar::ExecutionMode::{LocalSize, LocalSizeId};
 use spirv_asm_core::grammar::StorageClass::{Input, Output};
-use spirv_asm_core::grammar::{AddressingModel, BuiltIn, Decoration, StorageClass, op};
+use spirv_asm_core::grammar::{AddressingModel, BuiltIn, Decoration, Enumerant, StorageClass, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::DenseLists;
 use spirv_asm_core::number::{Scalar, parse_integer_text};
 use spirv_asm_ir::{
     Builder, BuiltInRule, BuiltInType, Classes, Decorations, Expected, Instruction, Module, NewType, Number,
@@ -65,7 +66,7 @@ pub(super) fn declare(
             BuiltInDefinition::WorkgroupSize(size) => declare_size(builder, id, size, span),
             BuiltInDefinition::Variable { class, pointee, decorations } => {
                 // A built-in has several names, and one variable.
-                let first = *by_built_in.entry((built_in, class)).or_insert(id);
+                let first = *by_built_in.entry(vec![built_in.word(), class.word()]).or_insert(id);
                 if first != id {
                     others.insert(id, first);
                     continue;
@@ -115,7 +116,7 @@ fn undecorated_variables(module: &Module, text: Text<'_>) -> Vec<(Id, BuiltIn)> 
         let is_plain = !is_block && !has(Decoration::BuiltIn) && !has(Decoration::Location);
         is_plain.then_some((id, names.get(name)?.built_in))
     };
-    module.section(Section::Declarations).filter_map(undecorated).collect()
+    collect_vec(module.section(Section::Declarations).filter_map(undecorated))
 }
 
 /// The type that a variable points to, or its element type if that is an array.
@@ -136,12 +137,13 @@ fn definitions(
     let types = &Types::of(module);
     let decorations = Decorations::of(module);
     let function_stages = stages_of_functions(module);
-    let all_accesses = accesses(module, named.iter().map(|&(id, _)| id));
+    let all_accesses = accesses(module, &collect_vec(named.iter().map(|&(id, _)| id)));
+    let all_accesses = DenseLists::new(module.id_count(), &all_accesses);
     let mut definitions = Vec::new();
     for &(id, NamedBuiltIn { built_in, is_input }) in named {
         let written = decorations.find(id, Decoration::BuiltIn).and_then(|given| given.enumerant());
         let built_in = written.unwrap_or(built_in);
-        let accesses = &all_accesses[&id][..];
+        let accesses = &all_accesses[id];
         let mut stages =
             accesses.iter().fold(Stages::NONE, |all, access| all.or(function_stages[access.function]));
         if stages == Stages::NONE {
@@ -264,15 +266,19 @@ impl Usage<'_> {
     fn declared(&self, class: Option<StorageClass>) -> Result<Option<BuiltInDefinition>, Message> {
         let Self { built_in, types, .. } = *self;
         let module = types.module;
-        let is_member: HashMap<_, _> =
-            decorated_as(module, built_in).map(|(id, member)| (id, member.is_some())).collect();
+        let mut decorated = HashSet::default();
+        let mut blocks = HashSet::default();
+        for (id, member) in decorated_as(module, built_in) {
+            decorated.insert(id);
+            _ = if member.is_some() { blocks.insert(id) } else { blocks.remove(&id) };
+        }
         let declarations = module.section(Section::Declarations);
         for value in declarations.filter(|value| value.storage_class() == class) {
             let Some(id) = value.result_type().and(value.result()) else { continue };
-            if is_member.contains_key(&id) {
+            if decorated.contains(&id) {
                 return Ok(Some(BuiltInDefinition::Declared(id)));
             }
-            if variable_type(types, id).is_some_and(|block| is_member.get(&block) == Some(&true)) {
+            if variable_type(types, id).is_some_and(|block| blocks.contains(&block)) {
                 let name = self.text.source(module).name(id);
                 let message = Message::new(format!("the module has `{built_in}` as a member of {name}"));
                 return Err(message.help("reach it with `OpAccessChain`"));
@@ -283,8 +289,9 @@ impl Usage<'_> {
 
     fn workgroup_size(&self) -> Result<BuiltInDefinition, Message> {
         let module = self.types.module;
-        let mut sizes = collect_vec(module.section(Section::ExecutionModes));
-        sizes.retain(|mode| matches!(mode.enumerant(), Some(LocalSize | LocalSizeId)));
+        let modes = module.section(Section::ExecutionModes);
+        let sizes =
+            collect_vec(modes.filter(|mode| matches!(mode.enumerant(), Some(LocalSize | LocalSizeId))));
         if sizes.len() > 1
             && let Some((_, input)) = sizes.iter().find_map(|size| size.holes().next())
         {

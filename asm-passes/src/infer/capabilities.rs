@@ -1,9 +1,8 @@
 //! The capabilities and extensions that legalizing leaves out, because the grammar does not ask for them or offers a choice.
 
-use foldhash::HashSet;
-
 use super::accesses::{built_in_accesses, decorated_as};
 use super::descriptor_indexing;
+use crate::collect::collect_set;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
 use spirv_asm_core::grammar::AddressingModel::{Logical, PhysicalStorageBuffer64};
@@ -15,7 +14,8 @@ use spirv_asm_ir::{Builder, Features, Instruction, Module, Section, Target, Term
 pub(super) fn add(builder: &mut Builder<'_>, target: Target, log: &mut Log) {
     let module = &*builder.module;
     let mut features = Features::of(builder.module);
-    let mut needed = collect_vec(needed_by_drivers(module).chain(variable_pointers(module, &features)));
+    let mut needed = needed_by_drivers(module);
+    needed.extend(variable_pointers(module, &features));
     if let Some(span) = lacks_linkage(module, &features).filter(|_| !target.is_vulkan()) {
         log.check_warning(Check::EntryPoint, span, || {
             Message::new("the module has no entry point, so it becomes a library")
@@ -33,10 +33,12 @@ pub(super) fn add(builder: &mut Builder<'_>, target: Target, log: &mut Log) {
 }
 
 /// The capabilities that the specifications require and `spirv-val` does not, each with the code that needs it.
-pub fn needed_by_drivers(module: &Module) -> impl Iterator<Item = (Capability, Span)> {
-    let clip = first_access(module, BuiltIn::ClipDistance).map(|span| (Capability::ClipDistance, span));
-    let cull = first_access(module, BuiltIn::CullDistance).map(|span| (Capability::CullDistance, span));
-    clip.into_iter().chain(cull).chain(descriptor_indexing::needed(module))
+pub fn needed_by_drivers(module: &Module) -> Vec<(Capability, Span)> {
+    let mut needed = Vec::new();
+    needed.extend(first_access(module, BuiltIn::ClipDistance).map(|span| (Capability::ClipDistance, span)));
+    needed.extend(first_access(module, BuiltIn::CullDistance).map(|span| (Capability::CullDistance, span)));
+    needed.append(&mut descriptor_indexing::needed(module));
+    needed
 }
 
 /// Each of AMD's instruction sets has the name of its extension.
@@ -54,25 +56,28 @@ fn add_extensions(builder: &mut Builder<'_>, mut features: Features) {
 
 /// Where the code first accesses a built-in. A block may list one unused, which needs no capability.
 fn first_access(module: &Module, built_in: BuiltIn) -> Option<Span> {
-    let members: HashSet<_> =
-        decorated_as(module, built_in).filter_map(|(id, member)| Some((id, member?.into()))).collect();
+    let members =
+        collect_set(decorated_as(module, built_in).iter().filter_map(|&(id, member)| Some((id, member?))));
     let to_member = module.instructions().find(|&chain| {
         !members.is_empty()
             && matches!(chain.opcode(), op::AccessChain | op::InBoundsAccessChain)
             && member_reached(module, chain).is_some_and(|member| members.contains(&member))
     });
-    let uses = built_in_accesses(module, built_in).into_iter().map(|access| access.instruction);
-    uses.chain(to_member).map(Instruction::span).min_by_key(|span| span.start)
+    let mut uses =
+        collect_vec(built_in_accesses(module, built_in).iter().map(|(_, access)| access.instruction));
+    uses.extend(to_member);
+    uses.iter().map(|user| user.span()).min_by_key(|span| span.start)
 }
 
 /// The block and its member that a chain leads into, through any array of vertices.
-fn member_reached(module: &Module, chain: Instruction<'_>) -> Option<(Id, u64)> {
+fn member_reached(module: &Module, chain: Instruction<'_>) -> Option<(Id, u32)> {
     let mut operands = chain.id_arguments().map(|operand| operand.id);
     let pointee = module.as_pointer(module.type_of(operands.next()?)?)?.1?;
-    match module.as_type(pointee)? {
-        Type::Array { element, .. } => Some((element, module.constant_bits(operands.nth(1)?)?)),
-        _ => Some((pointee, module.constant_bits(operands.next()?)?)),
-    }
+    let (block, index) = match module.as_type(pointee)? {
+        Type::Array { element, .. } => (element, operands.nth(1)?),
+        _ => (pointee, operands.next()?),
+    };
+    Some((block, module.constant_bits(index)?.try_into().ok()?))
 }
 
 /// The capability that lets the code treat logical pointers as values. `VariablePointersStorageBuffer` keeps each
@@ -98,10 +103,10 @@ fn variable_pointers(module: &Module, features: &Features) -> Option<(Capability
                 collect_vec(result().map(|(class, _)| class))
             }
             op::PtrEqual | op::PtrNotEqual | op::PtrDiff | op::ReturnValue => {
-                operands().filter_map(class_of).collect()
+                collect_vec(operands().filter_map(class_of))
             }
             op::Variable => collect_vec(result().and_then(|(_, pointee)| Some(pointer(pointee?)?.0))),
-            op::FunctionCall => operands().skip(1).filter_map(class_of_argument).collect(),
+            op::FunctionCall => collect_vec(operands().skip(1).filter_map(class_of_argument)),
             _ => continue,
         };
         let may_choose =

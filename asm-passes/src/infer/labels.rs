@@ -8,9 +8,8 @@ pub(super) fn add_labels(builder: &mut Builder<'_>) {
     let module = &*builder.module;
     let mut starts = Vec::new();
     let mut entered = Vec::new();
-    for function in
-        module.outline().functions.values().iter().filter(|function| function.definition().is_some())
-    {
+    let functions = module.outline().functions.values();
+    for function in functions.iter().filter(|function| function.definition().is_some()) {
         let start = unlabelled_start(module, function);
         starts.extend(start);
         for label in module.each(&fallthrough_labels(module, function, start.is_some())) {
@@ -29,9 +28,7 @@ pub(super) fn add_labels(builder: &mut Builder<'_>) {
 /// The place after the parameters, and the span of the first code there, if code comes before any label.
 fn unlabelled_start(module: &Module, function: &Function) -> Option<(Anchor, Span)> {
     let before_label = function.blocks.values().first().filter(|block| block.label.is_none());
-    let written =
-        function.header.iter().copied().chain(before_label.into_iter().flat_map(|block| block.code()));
-    let mut written = written.map(|handle| module.get(handle));
+    let mut written = module.each(&function.header);
     // Arranging moves variables into the block that follows them.
     let is_code = |instruction: &Instruction<'_>| {
         let opcode = instruction.opcode();
@@ -39,7 +36,9 @@ fn unlabelled_start(module: &Module, function: &Function) -> Option<(Anchor, Spa
         opcode != op::FunctionParameter && !opcode.is_variable() && !describes
     };
     // An unknown opcode may be the label.
-    let first = written.find(is_code).filter(|first| first.entry().is_some())?;
+    let first =
+        written.find(is_code).or_else(|| before_label?.code().map(|handle| module.get(handle)).find(is_code));
+    let first = first.filter(|first| first.entry().is_some())?;
     let parameters = function.parameters(module);
     let last = parameters.take_while(|parameter| parameter.position() < first.position()).last();
     Some((Anchor::After(last.map_or(function.definition()?, |last| last.handle)), first.span()))

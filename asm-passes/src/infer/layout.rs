@@ -1,11 +1,9 @@
 //! Gives the types in buffers the `Block`, offsets, strides and matrix order that they lack.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::Text;
-use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::grammar::Decoration::{
     ArrayStride, ArrayStrideIdEXT, Block, BufferBlock, ColMajor, MatrixStride, Offset, OffsetIdEXT, RowMajor,
@@ -30,9 +28,6 @@ struct Root {
 
 /// An id or one of its members, and a decoration for it.
 type Key = (Id, Option<u32>, Decoration);
-
-/// Each decoration to add, with its value. The key has the decoration's name, which orders those of one target.
-type Added = BTreeMap<(Id, Option<u32>, &'static str), (Decoration, Option<u32>, Root)>;
 
 /// An `OpSpecConstantOp` may have a `_`, a number or a built-in that is settled only after the first round.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,10 +59,12 @@ pub(super) fn lay_out_buffers(
     for rules in LayoutRules::VULKAN {
         layout.lay_out(rules, &roots);
     }
-    let LayoutPass { added, has_deferred, .. } = layout;
-    for ((id, member, _), (kind, value, root)) in added {
-        let target = [Term::Id(id)].into_iter().chain(member.map(Term::Word));
-        let terms = collect_vec(target.chain([kind.into()]).chain(value.map(Term::Word)));
+    let has_deferred = layout.has_deferred;
+    let mut added = collect_vec(layout.added.iter().map(|(&key, &value)| (key, value)));
+    sort_by_key(&mut added, |&((id, member, kind), _)| (id, member, kind.name()));
+    for &((id, member, kind), (value, root)) in &added {
+        let terms = [Some(Term::Id(id)), member.map(Term::Word), Some(kind.into()), value.map(Term::Word)];
+        let terms = collect_vec(terms.into_iter().flatten());
         let span = builder.module.get(root.cause).span();
         builder.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
     }
@@ -102,21 +99,24 @@ fn root(
         _ => return None,
     };
     // In an array of buffers, each element is the buffer.
-    let type_id =
-        elements(module, contents).take(2).last().filter(|&id| module.as_type(id) == Some(Type::Struct))?;
+    let type_id = element(module, contents).unwrap_or(contents);
     let is_buffer = matches!(class, Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR)
         || class == Workgroup && has(type_id, Block);
     let rules = target.layout_rules(class, has(type_id, BufferBlock));
     let needs_block = !has(type_id, Block) && !has(type_id, BufferBlock);
-    is_buffer.then_some(Root { type_id, rules, cause, needs_block })
+    (is_buffer && module.as_type(type_id) == Some(Type::Struct)).then_some(Root {
+        type_id,
+        rules,
+        cause,
+        needs_block,
+    })
 }
 
-/// A type, then the element of each array in turn. A cycle makes it endless.
-fn elements(module: &Module, id: Id) -> impl Iterator<Item = Id> {
-    std::iter::successors(Some(id), |&id| match module.as_type(id)? {
+fn element(module: &Module, array: Id) -> Option<Id> {
+    match module.as_type(array)? {
         Type::Array { element, .. } | Type::RuntimeArray { element } => Some(element),
         _ => None,
-    })
+    }
 }
 
 struct LayoutPass<'a> {
@@ -133,7 +133,8 @@ struct LayoutPass<'a> {
     is_sized: DenseMap<Id, bool>,
     /// For an array, the element type inside all its nested arrays. For any other id, the id itself.
     innermost: DenseMap<Id, Id>,
-    added: Added,
+    /// Each decoration to add, with its value.
+    added: HashMap<Key, (Option<u32>, Root)>,
     /// The types for which an error has been reported.
     refused: HashSet<Id>,
 }
@@ -171,9 +172,9 @@ impl<'a> LayoutPass<'a> {
                 _ => continue,
             };
             is_sized[id] = has_sized_parts && !decorations.on(id).any(is_unknown_size);
-            innermost[id] = elements(module, id).nth(1).map_or(id, |element| innermost[element]);
+            innermost[id] = element(module, id).map_or(id, |element| innermost[element]);
         }
-        let refused = HashSet::default();
+
         Self {
             module,
             decorations,
@@ -184,8 +185,8 @@ impl<'a> LayoutPass<'a> {
             has_deferred: false,
             is_sized,
             innermost,
-            added: Added::new(),
-            refused,
+            added: HashMap::default(),
+            refused: HashSet::default(),
         }
     }
 
@@ -200,7 +201,7 @@ impl<'a> LayoutPass<'a> {
         while let Some((id, root)) = pending.pop() {
             match self.module.as_type(id).filter(|_| seen.insert(id)) {
                 Some(Type::Struct) => {
-                    pending.extend(self.module.type_parts(id).map(|part| (part, root)));
+                    pending.extend(collect_vec(self.module.type_parts(id).map(|part| (part, root))));
                     self.lay_out_struct(&layouts, id, root);
                 }
                 Some(Type::Array { element, .. } | Type::RuntimeArray { element }) => {
@@ -246,9 +247,11 @@ impl<'a> LayoutPass<'a> {
             if lacks(&[MatrixStride]) {
                 self.add((id, index, MatrixStride), stride_of(self.innermost[part]), root);
             }
-            let arrays = elements(module, part).take(MATRIX_ARRAY_DEPTH);
-            for (array, element) in arrays.zip(elements(module, part).skip(1)) {
+            let mut array = part;
+            for _ in 0..MATRIX_ARRAY_DEPTH {
+                let Some(element) = element(module, array) else { break };
                 self.add_stride(array, element, stride_of(array), root);
+                array = element;
             }
         }
     }
@@ -261,9 +264,8 @@ impl<'a> LayoutPass<'a> {
     }
 
     /// Returns the decoration's value and cause, which are the earlier ones if it had been added already.
-    fn insert(&mut self, (id, member, kind): Key, value: Option<u32>, root: Root) -> (Option<u32>, Root) {
-        let (_, value, root) = *self.added.entry((id, member, kind.name())).or_insert((kind, value, root));
-        (value, root)
+    fn insert(&mut self, key: Key, value: Option<u32>, root: Root) -> (Option<u32>, Root) {
+        *self.added.entry(key).or_insert((value, root))
     }
 
     /// Adds an offset or a stride. `bytes` is `None` if it depends on a size that is not known.

@@ -176,7 +176,7 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
             let others = set.usual().into_iter().filter(|&shape| Some(shape) != own && is_allowed(shape));
             let shown =
                 |shape: Numbers| if shape.scalar == Scalar::Bool { usual_name(shape) } else { name(shape) };
-            others.take(CANDIDATES_SHOWN + 1).map(shown).collect()
+            collect_vec(others.take(CANDIDATES_SHOWN + 1).map(shown))
         }
         Ok(Expected::Composite) if is_construct(site.instruction) => {
             let count = site.operands().count();
@@ -190,7 +190,7 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
             let declared = all.filter(|&id| has_parts(id) && source.written_name(id).is_some());
             let fitting =
                 declared.take(MOST_TRIED).filter(|&id| Site { result_type: Some(id), ..*site }.fits());
-            joined(site).map(name).into_iter().chain(fitting.map(|id| source.bare_name(id))).collect()
+            collect_vec(joined(site).map(name).into_iter().chain(fitting.map(|id| source.bare_name(id))))
         }
         _ => Vec::new(),
     }
@@ -206,9 +206,9 @@ fn is_construct(instruction: Instruction<'_>) -> bool {
 /// The vector that has the components of all operands. A number counts as one.
 fn joined(site: &Site<'_>) -> Option<Numbers> {
     let shapes = collect_vec(site.operands().take(5).map(|(slot, _)| site.numbers_in(slot)));
-    let first = shapes.iter().flatten().copied().next()?;
+    let first = shapes.iter().find_map(|&known| known)?;
     let count = shapes.iter().map(|known| known.map_or(1, |shape| shape.count)).sum();
     let scalar = Numbers::new(first.scalar, 1);
-    let agree = shapes.iter().flatten().all(|&shape| Numbers { count: 1, ..shape } == scalar);
+    let agree = shapes.iter().all(|known| known.is_none_or(|shape| Numbers { count: 1, ..shape } == scalar));
     (agree && (2..=4).contains(&count)).then_some(Numbers { count, ..first })
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::Text;
 use super::built_in_names::BuiltInNames;
 use super::spelling::{NameSort, PLAIN_NAMES, Speller, Unspelled, counted};
-use spirv_asm_core::compiled_once::{collect_vec, sort};
+use spirv_asm_core::compiled_once::{collect_vec, opaque, sort};
 use spirv_asm_core::diagnostic::{Message, nearest, quoted};
 use spirv_asm_core::grammar::{Enumerant, StorageClass};
 use spirv_asm_core::id::Id;
@@ -36,21 +36,18 @@ pub(super) fn message(
 ) -> Message {
     let name = text.name(id).unwrap_or_default();
     let shown = quoted(text.at(text.mention(id)));
+    let ambiguous = |what, [first, second]: [&str; 2], opcode| {
+        let quote = |name| quoted(format!("%{name}").as_bytes());
+        Message::new(format!("{shown} could be {what} of {} or of {}", quote(first), quote(second)))
+            .help(format!("declare it with `{opcode}`"))
+    };
     match reason {
         Unspelled::OutOfRange(number_type, literal) => {
             let message = number_error(number_type, NumberError::OutOfRange, literal.as_bytes());
             message.replacement(None).label("this name spells that number")
         }
-        Unspelled::AmbiguousArray(elements) => {
-            let [first, second] = elements.map(|element| quoted(format!("%{element}").as_bytes()));
-            Message::new(format!("{shown} could be an array of {first} or of {second}"))
-                .help("declare it with `OpTypeArray`")
-        }
-        Unspelled::AmbiguousConstant(types) => {
-            let [first, second] = types.map(|name| quoted(format!("%{name}").as_bytes()));
-            Message::new(format!("{shown} could be a constant of {first} or of {second}"))
-                .help("declare it with `OpConstant`")
-        }
+        Unspelled::AmbiguousArray(elements) => ambiguous("an array", elements, "OpTypeArray"),
+        Unspelled::AmbiguousConstant(types) => ambiguous("a constant", types, "OpConstant"),
         Unspelled::Unknown => {
             let spelled = || {
                 let near = nearest(name.as_bytes(), built_ins.all()).filter(|_| name.starts_with("gl"));
@@ -83,7 +80,7 @@ fn corrected(name: &str, defined: &HashMap<&str, NameSort>) -> Option<String> {
         Some([&parts[..index], &[&*fixed], &parts[index + 1..]].concat().join("_"))
     });
     let with_unsigned_length = name.rsplit_once('_').map(|(array, length)| format!("{array}_uint_{length}"));
-    let mut candidates = with_other_part.chain([format!("_{name}")]).chain(with_unsigned_length);
+    let mut candidates = opaque!(with_other_part.chain([format!("_{name}")]).chain(with_unsigned_length));
     candidates.find(|candidate| Speller::new(defined).spell(candidate).is_ok())
 }
 
@@ -101,10 +98,10 @@ fn corrected_part(part: &str, types: &[&str]) -> Option<String> {
     for prefix in ["mat", "v"] {
         rest = counted(rest, prefix).map_or(rest, |(_, inner)| inner);
     }
-    let words = PLAIN_NAMES.iter().map(|plain| plain.0).chain(["true", "false", "ptr", "arr", "runtimearr"]);
-    let classes = StorageClass::ALL.iter().map(|class| class.name());
+    let plain = collect_vec(PLAIN_NAMES.iter().map(|plain| plain.0));
+    let classes = collect_vec(StorageClass::ALL.iter().map(|class| class.name()));
+    let words = [&plain[..], &["true", "false", "ptr", "arr", "runtimearr"], &classes, types].concat();
     let other = OTHER_NAMES.iter().find(|(other, _)| *other == rest).map(|&(_, usual)| usual);
-    let near =
-        other.or_else(|| nearest(rest.as_bytes(), words.chain(classes).chain(types.iter().copied())))?;
+    let near = other.or_else(|| nearest(rest.as_bytes(), words.iter().copied()))?;
     Some(format!("{}{near}", &part[..part.len() - rest.len()]))
 }

@@ -36,6 +36,7 @@ pub use capabilities::needed_by_drivers;
 pub use names::defined_parts;
 
 use crate::place;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
@@ -99,7 +100,7 @@ pub fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &I
 /// The scalar types and the built-ins that a text may name without declaring them. The names have no `%`.
 pub fn implicit_names() -> (Vec<String>, Vec<String>) {
     let types = spelling::PLAIN_NAMES.iter().map(|&(name, ..)| name.into());
-    (types.collect(), built_in_names::BuiltInNames::new().all().map(String::from).collect())
+    (collect_vec(types), collect_vec(built_in_names::BuiltInNames::new().all().map(String::from)))
 }
 
 /// Settles each `_` and each number. `outside` has the types of values that the module does not define.
@@ -132,10 +133,7 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    fn source<'m>(self, module: &'m Module) -> Source<'m>
-    where
-        'a: 'm,
-    {
+    fn source(self, module: &'a Module) -> Source<'a> {
         Source::text(module, self.sources, self.ids)
     }
 

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::spelling::{NameSort, SpelledPart, Speller, Spelling};
 use super::{Text, misspelt};
+use crate::collect::{collect_map, collect_set};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Log, Span};
 use spirv_asm_core::grammar::{Decoration, Role};
@@ -19,7 +20,7 @@ pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
         collect_vec(decorated.chain(instruction.target()))
     };
     let targets = module.instructions().flat_map(targets_of).map(|target| target.id);
-    let mut ids: HashSet<_> = targets.filter(|&id| !text.ids[id].is_defined()).collect();
+    let mut ids = collect_set(targets.filter(|&id| !text.ids[id].is_defined()));
     // A pointer type with a stride counts as used: the access chains whose type is `_` may take it.
     for given in module.instructions().filter_map(AppliedDecoration::given_by) {
         if given.kind == Decoration::ArrayStride
@@ -57,15 +58,18 @@ pub(super) fn declare_spelled(
         return Vec::new();
     }
     let defined = defined_names(builder.module, text);
-    let declared = defined.keys().copied().collect();
-    let mut names = SpelledNames { speller: Speller::new(&defined), ids: named().collect(), declared };
+    let ids = collect_map(named());
+    let declared =
+        collect_set(named().filter(|&(_, id)| text.ids[id].is_defined()).map(|(name, _)| ids[name]));
+    let mut names = SpelledNames { speller: Speller::new(&defined), ids, declared };
     let built_in_names = BuiltInNames::new();
     let mut built_ins = Vec::new();
     sort_by_key(&mut undefined, |(_, id)| only_annotated.contains(id));
     for (name, id) in undefined {
         let span = text.mention(id);
+        let is_unused = only_annotated.contains(&id) && !names.declared.contains(&names.ids[name]);
         match (built_in_names.get(name), names.speller.spell(name)) {
-            (Some(_), _) | (_, Ok(_)) if only_annotated.contains(&id) && !names.declared.contains(name) => {
+            (Some(_), _) | (_, Ok(_)) if is_unused => {
                 log.finding(Check::UndefinedId, span, || misspelt::unused_target(text, id));
             }
             (Some(built_in), _) => built_ins.push((id, built_in)),
@@ -81,11 +85,12 @@ pub(super) fn declare_spelled(
 
 fn defined_names<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, NameSort> {
     let defined = text.ids.all().filter(|&id| text.ids[id].is_defined());
-    defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.representative(id))))).collect()
+    collect_map(defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.representative(id))))))
 }
 
 /// For each name that spells a declaration, where the names that the text defines stand in it, as `Light` does
 /// in `_ptr_Uniform_Light`. No name has its `%`.
+#[inline] // Only the language server calls it, so only that crate compiles it.
 pub fn defined_parts<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, Vec<std::ops::Range<usize>>> {
     let defined = defined_names(module, text);
     let mut speller = Speller::new(&defined);
@@ -118,14 +123,14 @@ struct SpelledNames<'w, 't> {
     speller: Speller<'w, 't>,
     /// A name that is only a part of others gets an id too, so that it means one type in all of them.
     ids: HashMap<&'t str, Id>,
-    declared: HashSet<&'t str>,
+    declared: HashSet<Id>,
 }
 
 impl<'t> SpelledNames<'_, 't> {
     /// Declares `name` and its parts, unless that is done. `span` is that of the first name that needs it.
     fn declare(&mut self, builder: &mut Builder<'_>, name: &'t str, span: Span) -> Id {
         let id = *self.ids.entry(name).or_insert_with(|| builder.new_id(None));
-        if self.declared.insert(name)
+        if self.declared.insert(id)
             && let Ok(Spelling { opcode, result_type, parts, .. }) = self.speller.spell(name)
         {
             let mut terms = collect_vec(result_type.map(|name| Term::Id(self.declare(builder, name, span))));

@@ -15,12 +15,6 @@ use spirv_asm_ir::{
     Unmet, entry_points, find_unmet, terms,
 };
 
-/// An output, and the mode that a fragment shader needs to write it.
-const REPLACING: [(BuiltIn, ExecutionMode); 2] = [
-    (BuiltIn::FragDepth, ExecutionMode::DepthReplacing),
-    (BuiltIn::FragStencilRefEXT, ExecutionMode::StencilRefReplacingEXT),
-];
-
 pub(super) fn add_memory_model(builder: &mut Builder<'_>, target: Target) {
     let module = &*builder.module;
     if module.memory_model().is_some() {
@@ -31,17 +25,13 @@ pub(super) fn add_memory_model(builder: &mut Builder<'_>, target: Target) {
         || entry_points(module).any(|(_, stage)| stage == Stages::KERNEL)
         || target.env.is_some_and(|env| env.name().starts_with("opencl"));
     let mut classes = module.instructions().filter_map(Instruction::storage_class);
-    let addressing = match is_kernel {
-        true => AddressingModel::Physical64,
-        false if classes.any(|class| class == PhysicalStorageBuffer) => {
-            AddressingModel::PhysicalStorageBuffer64
-        }
-        false => AddressingModel::Logical,
-    };
-    let memory = match is_kernel {
-        true => MemoryModel::OpenCL,
-        false if needs_vulkan_model(module, features) => MemoryModel::Vulkan,
-        false => MemoryModel::GLSL450,
+    let is_physical = classes.any(|class| class == PhysicalStorageBuffer);
+    let addressing =
+        if is_physical { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
+    let (addressing, memory) = match is_kernel {
+        true => (AddressingModel::Physical64, MemoryModel::OpenCL),
+        false if needs_vulkan_model(module, features) => (addressing, MemoryModel::Vulkan),
+        false => (addressing, MemoryModel::GLSL450),
     };
     let cause = entry_points(module).next().map(|(entry_point, _)| entry_point).or(module.at_position(0));
     let span = cause.map(Instruction::span).unwrap_or_default();
@@ -69,7 +59,9 @@ fn has_vulkan_constant(module: &Module, instruction: Instruction<'_>, operand: I
     let value = || module.constant_bits(operand.id).map(|bits| bits as u32);
     match instruction.kinds()[operand.place.word as usize] {
         WordKind::Scope => value().and_then(|word| kind::Scope.by_value(word)).is_some_and(asks),
-        WordKind::Semantics => kind::MemorySemantics.bits(value().unwrap_or(0)).flatten().any(asks),
+        WordKind::Semantics => {
+            kind::MemorySemantics.bits(value().unwrap_or(0)).any(|bit| bit.is_some_and(asks))
+        }
         _ => false,
     }
 }
@@ -83,29 +75,38 @@ pub(super) fn add_modes(builder: &mut Builder<'_>, target: Target) {
 /// Each missing execution mode with its function, and the text that calls for it.
 fn missing_modes(module: &Module, target: Target) -> Vec<(Id, ExecutionMode, Span)> {
     let fragments = collect_vec(entry_points(module).filter(|&(_, stage)| stage == Stages::FRAGMENT));
-    let modes = module.section(Section::ExecutionModes);
-    // An instruction with an error may be the mode that seems to be missing.
-    let given = modes.map(|mode| Some((mode.id_at(1)?.id, mode.enumerant::<ExecutionMode>()?)));
-    let Some(mut given) = given.collect::<Option<HashSet<_>>>().filter(|_| !fragments.is_empty()) else {
+    if fragments.is_empty() {
         return Vec::new();
-    };
+    }
+    let mut given = HashSet::default();
+    for mode in module.section(Section::ExecutionModes) {
+        // An instruction with an error may be the mode that seems to be missing.
+        let Some((function, mode)) = mode.id_at(1).zip(mode.enumerant::<ExecutionMode>()) else {
+            return Vec::new();
+        };
+        given.insert((function.id, mode.word()));
+    }
     // OpenGL has both origins.
     let has_one_origin = !target.env.is_some_and(|env| env.name().starts_with("opengl"));
     let callers = CallGraph::of(module).reversed();
-    let replacing = REPLACING.map(|(built_in, mode)| {
-        let mut writes = built_in_accesses(module, built_in);
-        writes.retain(|access| access.kind == AccessKind::Write);
-        let writers = writes.iter().map(|access| (access.function, true));
-        (mode, callers.propagate(writers.collect(), false, bool::max))
-    });
+    let writers = |built_in| {
+        let accesses = built_in_accesses(module, built_in);
+        let seeds = accesses.iter().map(|(_, access)| (access.function, access.kind == AccessKind::Write));
+        callers.propagate(collect_vec(seeds), false, bool::max)
+    };
+    let writes_depth = writers(BuiltIn::FragDepth);
+    let writes_stencil = writers(BuiltIn::FragStencilRefEXT);
     let mut missing = Vec::new();
     for (entry_point, _) in fragments {
         let Some(IdOperand { id, .. }) = entry_point.entry_function() else { continue };
         let Some(function) = function_of(module, entry_point) else { continue };
-        let needs_origin = has_one_origin && !given.contains(&(id, ExecutionMode::OriginLowerLeft));
-        let written = replacing.iter().map(|(mode, writes)| (*mode, writes[function]));
-        for (mode, is_needed) in [(ExecutionMode::OriginUpperLeft, needs_origin)].into_iter().chain(written) {
-            if is_needed && given.insert((id, mode)) {
+        let needs_origin = has_one_origin && !given.contains(&(id, ExecutionMode::OriginLowerLeft.word()));
+        for (mode, is_needed) in [
+            (ExecutionMode::OriginUpperLeft, needs_origin),
+            (ExecutionMode::DepthReplacing, writes_depth[function]),
+            (ExecutionMode::StencilRefReplacingEXT, writes_stencil[function]),
+        ] {
+            if is_needed && given.insert((id, mode.word())) {
                 missing.push((id, mode, entry_point.span()));
             }
         }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::FPEncoding::{BFloat16KHR, Float8E4M3EXT, Float8E5M2EXT};
 use spirv_asm_core::grammar::{AccessQualifier, Enumerant, Opcode, StorageClass, op};
 use spirv_asm_core::number::{NumberError, Scalar};
@@ -136,7 +137,7 @@ impl<'w, 't> Speller<'w, 't> {
         let plain = PLAIN_NAMES.iter().find(|(plain, ..)| *plain == name);
         let (opcode, parts) = if let Some(&(_, opcode, words)) = plain {
             number_type = Scalar::declared_by(opcode, words).filter(|scalar| scalar.has_literals());
-            (opcode, words.iter().copied().map(SpelledPart::Word).collect())
+            (opcode, collect_vec(words.iter().copied().map(SpelledPart::Word)))
         } else if let Some((count, component)) = counted(name, "v") {
             (op::TypeVector, vec![self.type_part(component)?, SpelledPart::Word(count)])
         } else if let Some((count, column)) = counted(name, "mat") {
@@ -144,7 +145,8 @@ impl<'w, 't> Speller<'w, 't> {
         } else if let Some(element) = name.strip_prefix("_runtimearr_") {
             (op::TypeRuntimeArray, vec![self.type_part(element)?])
         } else if let Some(rest) = name.strip_prefix("_arr_") {
-            (op::TypeArray, self.element_and_length(rest)?.map(SpelledPart::Name).into())
+            let (element, length) = self.element_and_length(rest)?;
+            (op::TypeArray, vec![SpelledPart::Name(element), SpelledPart::Name(length)])
         } else if let Some(rest) = name.strip_prefix("_ptr_") {
             match rest.split_once('_') {
                 Some((class, to)) => {
@@ -159,11 +161,11 @@ impl<'w, 't> Speller<'w, 't> {
         Ok(Spelling { opcode, result_type: None, parts, sort: NameSort::Type(number_type) })
     }
 
-    fn element_and_length(&mut self, both: &'t str) -> Result<[&'t str; 2], Unspelled<'t>> {
+    fn element_and_length(&mut self, both: &'t str) -> Result<(&'t str, &'t str), Unspelled<'t>> {
         let mut readings = splits(both)
             .filter(|&(element, length)| self.is_constant(length) && self.type_part(element).is_ok());
         match (readings.next(), readings.next()) {
-            (Some(only), None) => Ok(only.into()),
+            (Some(only), None) => Ok(only),
             (Some((first, _)), Some((second, _))) => Err(Unspelled::AmbiguousArray([first, second])),
             _ => Err(Unspelled::Unknown),
         }

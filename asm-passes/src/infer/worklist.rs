@@ -2,8 +2,6 @@
 
 use std::collections::VecDeque;
 
-use foldhash::HashSet;
-
 use super::Text;
 use super::constants::{NoType, declare_constant, type_of_number};
 use super::messages::{has_fitting_operand_types, report_blank, report_number};
@@ -60,7 +58,7 @@ pub(super) fn infer(
         ready,
         unknown_operands,
         is_awaited,
-        woken_phis: HashSet::default(),
+        is_woken: DenseMap::filled(module.handle_count(), false),
         table: types.suspend(),
         builder,
         text,
@@ -109,7 +107,7 @@ struct Worklist<'a, 'm> {
     waiting: DenseLists<Id, Handle>,
     unknown_operands: DenseMap<Handle, u32>,
     ready: VecDeque<Handle>,
-    woken_phis: HashSet<Handle>,
+    is_woken: DenseMap<Handle, bool>,
 }
 
 impl Worklist<'_, '_> {
@@ -165,7 +163,9 @@ impl Worklist<'_, '_> {
                 self.unknown_operands[user] -= 1;
                 // One value is enough for a phi, whose others may depend on it.
                 let is_phi = self.builder.module.get(user).opcode() == op::Phi;
-                if self.unknown_operands[user] == 0 || is_phi && self.woken_phis.insert(user) {
+                if self.unknown_operands[user] == 0
+                    || is_phi && !std::mem::replace(&mut self.is_woken[user], true)
+                {
                     self.ready.push_back(user);
                 }
             }
@@ -234,8 +234,9 @@ impl Worklist<'_, '_> {
 /// Each operand that is a number, with its slot if a type rule covers it.
 fn numbers_of(types: &Types<'_>, text: Text<'_>, handle: Handle) -> Vec<(Option<Slot>, IdOperand)> {
     let instruction = types.module.get(handle);
-    let mut slots = site_of(types, instruction, None).into_iter().flat_map(|site| site.operands()).peekable();
-    let mut slot_of = |operand| slots.next_if(|&(_, next)| next == operand).map(|(slot, _)| slot);
+    let covered = site_of(types, instruction, None).map_or(Vec::new(), |site| collect_vec(site.operands()));
+    let mut slots = covered.iter().peekable();
+    let mut slot_of = |operand| slots.next_if(|&&(_, next)| next == operand).map(|&(slot, _)| slot);
     let operands = instruction.ids().map(|operand| (slot_of(operand), operand));
-    operands.filter(|(_, operand)| text.is_number(operand.id)).collect()
+    collect_vec(operands.filter(|(_, operand)| text.is_number(operand.id)))
 }

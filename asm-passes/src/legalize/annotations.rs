@@ -1,12 +1,12 @@
 //! Copies names and decorations to the new ids of a value, and removes those of the ids that are dropped.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::editor::Refusal;
 use crate::place::LONGEST_COPIED;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Message};
-use spirv_asm_core::grammar::{Decoration, op};
+use spirv_asm_core::grammar::{Decoration, Enumerant, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::{Anchor, AppliedDecoration, Builder, Decorations, Handle, Section, Term};
@@ -36,24 +36,26 @@ pub(super) fn copy_to_derived_ids(
     is_dropped: &DenseMap<Id, bool>,
 ) -> Result<(), Refusal> {
     let module = &*builder.module;
-    // A name that is too long to copy is `None`.
-    let mut names = HashMap::default();
-    for name in module.section(Section::Names).filter(|name| name.opcode() == op::Name) {
+    // A name that is too long to copy is `Some(None)`.
+    let mut names = DenseMap::filled(module.id_count(), None);
+    for name in module.section(Section::Names) {
+        let Some(target) = name.target().filter(|_| name.opcode() == op::Name) else { continue };
         let is_short = name.string().is_none_or(|bytes| bytes.len() <= LONGEST_COPIED);
-        names.extend(name.target().map(|target| (target.id, is_short.then_some(name.handle))));
+        names[target.id] = Some(is_short.then_some(name.handle));
     }
     let decorations = Decorations::of(module);
     let mut given = HashSet::default();
     let mut copies = Vec::new();
     for &DerivedId { from, to, inheritance } in derived_ids.iter().filter(|derived| !is_dropped[derived.to]) {
-        if let Some(&Some(name)) = names.get(&from).filter(|_| !names.contains_key(&to)) {
-            names.insert(to, Some(name));
+        if let (Some(Some(name)), None) = (names[from], names[to]) {
+            names[to] = names[from];
             copies.push((Section::Names, name, to));
         }
         for decoration in decorations.own(from) {
+            let kind = decoration.kind;
             let follows = inheritance == Inheritance::All
-                || inheritance == Inheritance::Value && VALUE_DECORATIONS.contains(&decoration.kind);
-            if follows && !decorations.has(to, decoration.kind) && given.insert((to, decoration.kind)) {
+                || inheritance == Inheritance::Value && VALUE_DECORATIONS.contains(&kind);
+            if follows && !decorations.has(to, kind) && given.insert((to, kind.word())) {
                 if size_of_val(decoration.parameters) > LONGEST_COPIED {
                     return Err(too_long(decoration));
                 }

@@ -5,8 +5,6 @@
 
 use std::ops::{Deref, DerefMut};
 
-use foldhash::HashMap;
-
 use super::annotations::{self, DerivedId, Inheritance};
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
@@ -41,7 +39,7 @@ pub(super) fn span_of(module: &Module, instruction: Option<Handle>) -> Span {
 pub(super) struct IrEditor<'m> {
     builder: Builder<'m>,
     input: ReadFrom<'m>,
-    new_blocks: HashMap<FunctionIndex, Blocks>,
+    new_blocks: Vec<(FunctionIndex, Blocks)>,
     derived_ids: Vec<DerivedId>,
     /// By an id's index, the value that takes its place.
     replacements: Vec<Option<Id>>,
@@ -49,13 +47,8 @@ pub(super) struct IrEditor<'m> {
 
 impl<'m> IrEditor<'m> {
     pub fn new(module: &'m mut Module, input: ReadFrom<'m>) -> Self {
-        Self {
-            builder: Builder::new(module),
-            input,
-            new_blocks: HashMap::default(),
-            derived_ids: Vec::new(),
-            replacements: Vec::new(),
-        }
+        let builder = Builder::new(module);
+        Self { builder, input, new_blocks: Vec::new(), derived_ids: Vec::new(), replacements: Vec::new() }
     }
 
     pub fn source(&self) -> Source<'_> {
@@ -67,7 +60,7 @@ impl<'m> IrEditor<'m> {
     }
 
     pub fn set_blocks(&mut self, function: FunctionIndex, blocks: Blocks) {
-        self.new_blocks.insert(function, blocks);
+        self.new_blocks.push((function, blocks));
     }
 
     /// A new id for one of the values of `from`, which inherits its name and decorations.
@@ -122,8 +115,8 @@ impl<'m> IrEditor<'m> {
         }
         let mut is_dropped = DenseMap::filled(self.module.id_count(), false);
         let result = |handle| self.module.get(handle).result();
-        for (&function, new_blocks) in &self.new_blocks {
-            let old = &self.module.outline().functions[function];
+        for (function, new_blocks) in &self.new_blocks {
+            let old = &self.module.outline().functions[*function];
             for id in old.blocks.values().iter().flat_map(Block::handles).filter_map(result) {
                 is_dropped[id] = true;
             }

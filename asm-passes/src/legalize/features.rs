@@ -18,7 +18,7 @@ pub(super) fn complete_features(module: &mut Module, also: Vec<u32>, narrow_type
     let mut features = Features::of(module);
     let span = module.memory_model().map(Instruction::span).unwrap_or_default();
     let mut capabilities = Vec::new();
-    for capability in sorted_unique(also).into_iter().filter_map(|number| kind::Capability.by_value(number)) {
+    for capability in sorted_unique(also).iter().filter_map(|&number| kind::Capability.by_value(number)) {
         features.add_capability(capability);
         capabilities.push((capability, span));
     }
@@ -48,9 +48,8 @@ pub(super) fn complete_features(module: &mut Module, also: Vec<u32>, narrow_type
     for capability in capabilities.iter().flat_map(|(capability, _)| capability.needs.capabilities()) {
         implied.add_capability(capability);
     }
-    capabilities.retain(|(capability, _)| !implied.includes(capability));
     let mut builder = Builder::new(module);
-    for (capability, span) in capabilities {
+    for &(capability, span) in capabilities.iter().filter(|(capability, _)| !implied.includes(capability)) {
         builder.add(op::Capability, span, terms![capability.value]);
     }
     builder.finish();
@@ -81,8 +80,8 @@ fn unmet(module: &Module, features: &Features) -> Vec<(Unmet, Handle)> {
     let mut seen = HashSet::default();
     find_unmet(module, &mut features.clone(), NarrowTypes::NeedCapability, &mut |need, place, _| {
         let result_type = module.get(place.instruction).result_type().map(|operand| operand.id);
-        if !matches!(need, Unmet::Capability(entry) if !seen.insert((std::ptr::from_ref(entry), result_type)))
-        {
+        let mut is_repeat = |entry| !seen.insert((std::ptr::from_ref(entry), result_type));
+        if !matches!(need, Unmet::Capability(entry) if is_repeat(entry)) {
             needs.push((need, place.instruction));
         }
     });
@@ -143,10 +142,11 @@ fn fitting_capability(
     let mut choices = collect_vec(entry.needs.usable_capabilities());
     if choices.len() > 1 {
         let suits = |capability| suits_stages(capability) && suits_instruction(capability);
-        choices.retain(|choice| Capability::from_word(choice.value).is_some_and(suits));
-        choices.retain(|choice| is_in_core(choice) || !choice.needs.extensions.is_empty());
+        let is_available = |choice: &Entry| is_in_core(choice) || !choice.needs.extensions.is_empty();
+        choices
+            .retain(|choice| Capability::from_word(choice.value).is_some_and(suits) && is_available(choice));
     }
-    let best = choices.iter().map(|choice| preference(choice)).min()?;
-    choices.retain(|choice| preference(choice) == best);
-    choices.pop().filter(|_| choices.is_empty())
+    sort_by_key(&mut choices, |choice| preference(choice));
+    let (&best, others) = choices.split_first()?;
+    others.first().is_none_or(|next| preference(next) != preference(best)).then_some(best)
 }

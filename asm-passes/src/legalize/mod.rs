@@ -1,6 +1,6 @@
 //! Makes a valid module of one with plain branches, reassigned ids, and missing capabilities or interfaces.
 //!
-//! `with_checks` runs the checks between [`prepare`] and [`run_passes`]. They report what cannot be fixed and return
+//! The caller runs the checks between [`prepare`] and [`run_passes`]. They report what cannot be fixed and return
 //! the rest as work to do, so a valid module keeps its words. They run again on the result, so a fault in a pass gives
 //! an error and not an invalid module.
 //!
@@ -19,7 +19,7 @@ use editor::{IrEditor, Refusal};
 use features::complete_features;
 use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported};
-use spirv_asm_core::grammar::{Capability, Enumerant, Set, op};
+use spirv_asm_core::grammar::{Capability, Enumerant, Role, Set, op};
 use spirv_asm_ir::{Features, FunctionIndex, Instruction, Module, NarrowTypes, ReadFrom, Section, Source};
 use ssa::{PhiTypes, Promotable, Renamed, rename_assignments};
 use structure::{Convergence, structurize};
@@ -61,7 +61,8 @@ pub fn run_passes(
     let reassigning =
         functions_with(module, module.has_id_defined_twice(), &|code| module.is_reassignment(code));
     // A sampled image must be used in the block that makes it.
-    let may_sample = declarations(module).any(|declaration| declaration.opcode() == op::TypeSampledImage);
+    let may_sample =
+        module.section(Section::Declarations).any(|global| global.opcode() == op::TypeSampledImage);
     let mut to_repair = functions_with(module, may_sample, &|code| code.opcode() == op::SampledImage);
     to_repair.extend_from_slice(unstructured);
     let to_repair = sorted_unique(to_repair);
@@ -74,8 +75,9 @@ pub fn run_passes(
     if let Some(mut capabilities) = missing_capabilities {
         // Only a module that lacks some feature gets those that drivers ask for. Any other keeps its words.
         let features = Features::of(module);
-        let for_drivers = needed_by_drivers(module).filter(|&(needed, _)| !features.has_capability(needed));
-        capabilities.extend(for_drivers.map(|(needed, _)| needed.word()));
+        for (needed, _) in needed_by_drivers(module) {
+            capabilities.extend((!features.has_capability(needed)).then(|| needed.word()));
+        }
         has_changed = complete_features(module, capabilities, NarrowTypes::NeedCapability);
     }
     for &function in too_costly {
@@ -113,7 +115,7 @@ pub fn run_passes(
 
 /// Whether new phis may call for more capabilities. A shader that may only store an 8- or 16-bit type may have no phi of it.
 pub fn may_compute_with_narrow_types(module: &Module) -> bool {
-    declarations(module).filter_map(Instruction::width).any(|width| width.word() < 32)
+    module.section(Section::Declarations).filter_map(Instruction::width).any(|width| width.word() < 32)
         && Features::of(module).has_capability(Capability::Shader)
 }
 
@@ -144,8 +146,8 @@ impl Passes<'_> {
     }
 }
 
-fn declarations(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    module.section(Section::Declarations)
+pub(crate) fn declared_types(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
+    module.section(Section::Declarations).filter(|declaration| declaration.has_role(Role::Type))
 }
 
 /// The functions that have a wanted instruction. The search is skipped unless one `may_exist`.
@@ -178,11 +180,9 @@ fn refuse_unreadable(
     for unreadable in source.module.instructions().filter(|instruction| !instruction.is_readable()) {
         let function = source.module.outline().function_of(unreadable.handle);
         if unreadable.extended_set() != Some(Set::Unlisted) || function.is_some_and(will_change) {
+            let text = "this instruction has no known grammar, so the code around it cannot be legalized";
             log.error(Code::LEGALIZE, source.span(unreadable.place()), || {
-                Message::new(
-                    "this instruction has no known grammar, so the code around it cannot be legalized",
-                )
-                .note("any of its operands may be an id that would have to change")
+                Message::new(text).note("any of its operands may be an id that would have to change")
             });
             return Err(Reported);
         }

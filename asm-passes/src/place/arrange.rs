@@ -10,7 +10,7 @@ use spirv_asm_ir::{Features, Module, ReadFrom};
 /// Puts each instruction in its place, and leaves equal declarations apart.
 pub fn sort(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
     let plan = Plan::new(input.source(module), log);
-    module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
+    module.set_order(plan.handles());
 }
 
 /// Puts each instruction in its place, and merges equal declarations. The ids keep their numbers.
@@ -18,7 +18,7 @@ pub fn arrange(module: &mut Module, input: ReadFrom<'_>, log: &mut Log) {
     let mut plan = Plan::new(input.source(module), log);
     let representatives = merge_declarations(module, &mut plan, &module.ids().collect());
     module.merge_ids(|id| representatives[id]);
-    module.set_order(plan.order.iter().map(|placed| placed.handle).collect());
+    module.set_order(plan.handles());
 }
 
 /// Drops the plan's repeated declarations, and returns the id that stands for each id.

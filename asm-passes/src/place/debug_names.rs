@@ -1,14 +1,14 @@
 //! Gives each named id an `OpName`, so that the names reach debuggers and disassemblies.
 
-use foldhash::HashSet;
-
+use crate::collect::collect_set;
+use crate::legalize::declared_types;
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
-use spirv_asm_core::grammar::{Capability, Role, op};
+use spirv_asm_core::grammar::{Capability, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_core::parse::Ids;
-use spirv_asm_ir::{Builder, Features, Module, Section, Term, Type, terms};
+use spirv_asm_ir::{Builder, Features, Module, Term, Type, terms};
 
 /// The size in bytes of the longest name or decoration that is copied to derived ids. Legalizing may derive any number
 /// of ids from one, so this bounds the growth of the module.
@@ -19,7 +19,7 @@ pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     let decoded = module.with_raw_words_decoded();
     let decoded = decoded.as_ref().unwrap_or(module);
     let names = decoded.instructions().filter(|instruction| instruction.opcode() == op::Name);
-    let mut has_name: HashSet<_> = names.filter_map(|name| Some(decoded.number(name.target()?.id))).collect();
+    let mut has_name = collect_set(names.filter_map(|name| Some(decoded.number(name.target()?.id))));
     let is_only_for_storage = types_only_for_storage(module);
     let is_pointer = |type_id| matches!(module.as_type(type_id), Some(Type::Pointer { .. }));
     let forbids_name = |type_id: Id| is_only_for_storage[type_id] && !is_pointer(type_id);
@@ -59,15 +59,13 @@ fn is_worth_a_name(name: &[u8]) -> bool {
 fn types_only_for_storage(module: &Module) -> DenseMap<Id, bool> {
     let mut is_only_for_storage = DenseMap::filled(module.id_count(), false);
     let features = Features::of(module);
-    let types = module.section(Section::Declarations).filter(|declaration| declaration.has_role(Role::Type));
-    for declaration in types.filter(|_| features.has_capability(Capability::Shader)) {
+    let lacks = |capability| !features.has_capability(capability);
+    for declaration in declared_types(module).filter(|_| features.has_capability(Capability::Shader)) {
         let Some(id) = declaration.result() else { continue };
         is_only_for_storage[id] = match module.as_type(id) {
-            Some(Type::Scalar(Scalar::Int { width: 8, .. })) => !features.has_capability(Capability::Int8),
-            Some(Type::Scalar(Scalar::Int { width: 16, .. })) => !features.has_capability(Capability::Int16),
-            Some(Type::Scalar(Scalar::Float(FloatFormat::F16))) => {
-                !features.has_capability(Capability::Float16)
-            }
+            Some(Type::Scalar(Scalar::Int { width: 8, .. })) => lacks(Capability::Int8),
+            Some(Type::Scalar(Scalar::Int { width: 16, .. })) => lacks(Capability::Int16),
+            Some(Type::Scalar(Scalar::Float(FloatFormat::F16))) => lacks(Capability::Float16),
             _ => module.type_parts(id).any(|part| is_only_for_storage[part]),
         };
     }

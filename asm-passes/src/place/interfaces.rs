@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 
+use crate::collect::collect_set;
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported};
@@ -41,24 +42,25 @@ fn rewrite_interfaces(
     let mut unfinished = None;
     let entry_points = module.section(Section::EntryPoints);
     for entry_point in entry_points.filter(|entry| entry.opcode() == op::EntryPoint && entry.is_readable()) {
-        let mut interface: Vec<_> = entry_point.interface().map(|listed| listed.id).collect();
+        let written = collect_vec(entry_point.interface().map(|listed| listed.id));
         let global_uses = global_uses.get_or_insert_with(|| GlobalUses::of(module));
         let Some(omitted) = global_uses.omitted_by(entry_point) else {
             unfinished = Some(entry_point.handle);
             break;
         };
-        interface
-            .retain(|&id| lists_every_global(module.version.version) || !is_listed_only_from_1_4(module, id));
-        interface.extend(omitted.iter().map(|used| used.id).filter(|&id| may_add(module, id)));
+        let may_stay =
+            |&id: &Id| lists_every_global(module.version.version) || !is_listed_only_from_1_4(module, id);
+        let kept = written.iter().copied().filter(may_stay);
+        let mut interface =
+            collect_vec(kept.chain(omitted.iter().map(|used| used.id).filter(|&id| may_add(module, id))));
         add_initializers(module, &mut interface);
-        if entry_point.interface().map(|listed| listed.id).ne(interface.iter().copied()) {
+        if interface != written {
             fitted.push((entry_point.handle, interface));
         }
     }
     fitted.retain(|(entry_point, interface)| !replace_interface(module, *entry_point, interface));
-    let Some(entry_point) = fitted.first().map(|&(too_long, _)| too_long).or(unfinished) else {
-        return Ok(());
-    };
+    let too_long = fitted.first().map(|&(entry_point, _)| entry_point);
+    let Some(entry_point) = too_long.or(unfinished) else { return Ok(()) };
     log.error(Code::LIMIT, module.get(entry_point).span(), || {
         Message::new("the interface of this entry point cannot be completed")
             .note("it would be too long, or there are too many entry points for so large a call tree")
@@ -71,8 +73,8 @@ pub fn drop_repeats_from_interfaces(module: &mut Module) {
     let mut shortened = Vec::new();
     for entry_point in module.section(Section::EntryPoints) {
         let mut listed = HashSet::default();
-        let mut interface = collect_vec(entry_point.interface().map(|variable| variable.id));
-        interface.retain(|&id| listed.insert(id));
+        let variables = entry_point.interface().map(|variable| variable.id);
+        let interface = collect_vec(variables.filter(|&id| listed.insert(id)));
         if interface.len() < entry_point.interface().count() {
             shortened.push((entry_point.handle, interface));
         }
@@ -88,7 +90,7 @@ fn is_listed_only_from_1_4(module: &Module, id: Id) -> bool {
 
 /// A variable whose address initializes a listed one counts as used too.
 fn add_initializers(module: &Module, interface: &mut Vec<Id>) {
-    let mut listed: HashSet<_> = interface.iter().copied().collect();
+    let mut listed = collect_set(interface.iter().copied());
     let mut next = 0;
     while let Some(&variable) = interface.get(next) {
         let initializer =

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Placed, Plan};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::grammar::{Role, WordKind, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::DenseMap;
@@ -62,7 +63,7 @@ impl Plan {
         &mut self,
         module: &Module,
         identities: &mut Identities,
-        surroundings: &mut impl Surroundings,
+        surroundings: &mut dyn Surroundings,
     ) {
         let must_stay_apart = unmergeable_ids(module);
         // For an instruction without a result, only the key matters.
@@ -130,9 +131,9 @@ impl Plan {
             let first = *first_with_key.entry(key(instruction, identities)).or_insert(position);
             if must_stay_apart[id] { (position, true) } else { (first, false) }
         };
-        let mut ranked: Vec<_> = self.order.iter().enumerate().map(|entry| (rank(entry), *entry.1)).collect();
-        ranked.sort_by_key(|&(rank, _)| rank);
-        self.order = ranked.into_iter().map(|(_, placed)| placed).collect();
+        let mut ranked = collect_vec(self.order.iter().enumerate().map(|entry| (rank(entry), *entry.1)));
+        sort_by_key(&mut ranked, |&(rank, _)| rank);
+        self.order = collect_vec(ranked.iter().map(|&(_, placed)| placed));
     }
 }
 

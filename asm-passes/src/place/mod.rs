@@ -57,10 +57,15 @@ impl Plan {
         let mut order = Vec::with_capacity(module.handle_count());
         // Taking each destination places an instruction once, at its first mention here.
         for handle in sorted.into_iter().chain(outline.order()) {
-            order.extend(destinations[handle].take().map(|section| Placed { handle, section }));
+            let Some(section) = destinations[handle].take() else { continue };
+            order.push(Placed { handle, section });
         }
         sort_by_key(&mut order, |placed| placed.section);
         Self { order }
+    }
+
+    fn handles(&self) -> Vec<Handle> {
+        self.order.iter().map(|placed| placed.handle).collect()
     }
 }
 
@@ -77,11 +82,12 @@ fn destinations(module: &Module, outline: &Outline) -> Destinations {
             }
         }
     }
-    for instruction in
-        module.instructions().filter(|instruction| instruction.home() == Some(Placement::Either))
-    {
+    for instruction in module.instructions() {
         let is_in_graph = destinations[instruction.handle] == Some(Section::Trailer);
-        if !is_in_graph && is_declaration(instruction, outline) {
+        if instruction.home() == Some(Placement::Either)
+            && !is_in_graph
+            && is_declaration(instruction, outline)
+        {
             destinations[instruction.handle] = Some(Section::Declarations);
         }
     }
@@ -90,10 +96,8 @@ fn destinations(module: &Module, outline: &Outline) -> Destinations {
 
 /// Whether an instruction that may stand in a function or among the declarations is meant for the latter.
 fn is_declaration(instruction: Instruction<'_>, outline: &Outline) -> bool {
-    let Some(function) = outline.function_of(instruction.handle).map(|index| &outline.functions[index])
-    else {
-        return true;
-    };
+    let Some(function) = outline.function_of(instruction.handle) else { return true };
+    let function = &outline.functions[function];
     let is_between_blocks = outline.block_of(instruction.handle).is_some_and(|block| {
         let continues_builders_block = function.opening == Opening::BeforeFragment && block.index() == 0;
         function.blocks[block].label.is_none() && !continues_builders_block && !function.has_unknown_opcode

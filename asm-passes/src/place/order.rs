@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::Destinations;
-use spirv_asm_core::compiled_once::{opaque, sort_by_key};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{DebugInfo, Quantifier, Role, WordKind, op};
 use spirv_asm_core::id::Id;
@@ -47,7 +47,9 @@ pub(super) fn sort_declarations(
                 progress[handle] = VisitState::Open(stack.len() as u32);
                 let start = needs.len();
                 stack.push((handle, start));
-                needs.extend(outline.with_continuations(handle).flat_map(|part| dependencies.needs(part)));
+                for part in outline.with_continuations(handle) {
+                    dependencies.add_needs(part, &mut needs);
+                }
                 sort_by_key(&mut needs[start..], |&need| Reverse(need));
             }
             let Some(&(handle, start)) = stack.last() else { break };
@@ -114,21 +116,23 @@ impl<'a> Dependencies<'a> {
         Self { module, forward_pointers, may_lack_forward_pointer, decoration_needs }
     }
 
-    /// The instructions that must come before this one.
-    fn needs(&self, handle: Handle) -> impl Iterator<Item = Handle> {
+    /// Adds the instructions that must come before this one.
+    fn add_needs(&self, handle: Handle, needs: &mut Vec<Handle>) {
         let user = self.module.get(handle);
         let is_type = user.has_role(Role::Type) || user.has_role(Role::Continuation);
         let may_name_later_ids = user.opcode() == op::TypeForwardPointer || decoration_target(user).is_some();
         let result = user.result_operand();
-        let definitions = user.ids().filter(move |_| !may_name_later_ids).filter_map(move |operand| {
+        for operand in user.ids().filter(|_| !may_name_later_ids) {
             let forward_pointer = self.forward_pointers.get(&operand.id).copied();
             if Some(operand) == result || is_type && forward_pointer.is_some() {
-                return forward_pointer;
+                needs.extend(forward_pointer);
+            } else if let Some(definition) = self.module.first_definition(operand.id)
+                && !may_refer_forward(user, operand, definition)
+            {
+                needs.push(definition.handle);
             }
-            let definition = self.module.first_definition(operand.id)?;
-            (!may_refer_forward(user, operand, definition)).then_some(definition.handle)
-        });
-        opaque!(definitions.chain(self.decoration_needs.get(&handle).into_iter().flatten().copied()))
+        }
+        needs.extend_from_slice(self.decoration_needs.get(&handle).map_or(&[], Vec::as_slice));
     }
 
     /// The section of a non-semantic instruction that needs a function. One that was written after the
@@ -138,7 +142,9 @@ impl<'a> Dependencies<'a> {
         if user.extended_set().is_none_or(|set| !set.is_non_semantic() || set.is_debug_info()) {
             return None;
         }
-        let late_needs = self.needs(handle).filter(|&need| destinations[need] > Some(Section::Declarations));
+        let mut needs = Vec::new();
+        self.add_needs(handle, &mut needs);
+        let late_needs = needs.into_iter().filter(|&need| destinations[need] > Some(Section::Declarations));
         let stays = |need| {
             self.module.get(need).position() < user.position() && destinations[need] != Some(Section::Trailer)
         };
@@ -170,7 +176,7 @@ fn report_cycle(source: Source<'_>, members: &[(Handle, usize)], log: &mut Log) 
     let place = |&(handle, _): &(Handle, usize)| source.module.get(handle).result_place();
     source.error(Code::DECLARATION_CYCLE, place(&members[0]), log, |first| {
         let name = |member| source.quote(place(member));
-        let mut path: Vec<_> = members.iter().take(SHOWN).map(name).collect();
+        let mut path = collect_vec(members.iter().take(SHOWN).map(name));
         path.extend((members.len() > SHOWN).then(|| format!("{} more", members.len() - SHOWN)));
         Message::new(format!("{first} depends on itself: {} -> {first}", path.join(" -> ")))
             .help("a type may refer to itself only through a pointer that `OpTypeForwardPointer` declares")

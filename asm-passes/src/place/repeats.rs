@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Destinations;
+use crate::collect::collect_set;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Decoration, Enumerant, Kind, Role, op};
@@ -16,12 +17,12 @@ const EXCLUSIVE: [[Decoration; 2]; 2] =
 /// Drops each later definition of an id, with its continuations and the names and decorations that it repeats.
 pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, log: &mut Log) {
     let module = source.module;
-    let mut repeats: Vec<(Id, Instruction<'_>)> = module
-        .instructions()
-        .filter_map(|later| Some((later.result()?, later)))
-        .filter(|&(id, later)| module.first_definition(id).is_some_and(|first| first.handle != later.handle))
-        .filter(|&(id, later)| !module.is_reassignment(later) && !reassigns_input(source, id, later))
-        .collect();
+    let mut repeats = collect_vec(module.instructions().filter_map(|later| {
+        let id = later.result()?;
+        let is_later = module.first_definition(id)?.handle != later.handle;
+        (is_later && !module.is_reassignment(later) && !reassigns_input(source, id, later))
+            .then_some((id, later))
+    }));
     if repeats.is_empty() {
         return;
     }
@@ -35,15 +36,17 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
     for repeats in repeats.chunk_by(|(a, _), (b, _)| a == b) {
         let id = repeats[0].0;
         let mut definitions = collect_vec(module.first_definition(id));
-        definitions.extend(repeats.iter().map(|&(_, later)| later));
+
         let mut words_agree = true;
-        for &later in &definitions[1..] {
+        for &(_, later) in repeats {
+            definitions.push(later);
             for part in module.outline().with_continuations(later.handle) {
                 destinations[part] = None;
             }
             words_agree &= check_words(source, definitions[0], later, log);
         }
         let mut given = Vec::new();
+        let mut firsts = HashMap::default();
         for &application in decorations.applications(id) {
             let annotation = module.get(application.annotation);
             // A fragment's inputs are compared when it is spliced.
@@ -52,27 +55,35 @@ pub(super) fn drop_repeats(source: Source<'_>, destinations: &mut Destinations, 
             }
             for (decoration, parameters) in decorations.given_by(application) {
                 let meaning = AnnotationKey { member: application.member, decoration, parameters };
-                given.push(FileDecoration { annotation, file: source.file_of(annotation), meaning });
+                let first_alike = *firsts.entry(meaning).or_insert(given.len());
+                given.push(FileDecoration {
+                    annotation,
+                    file: source.file_of(annotation) as u32,
+                    meaning,
+                    first_alike,
+                });
             }
         }
         if words_agree && check_contradictions(source, id, &given, log) && !may_lack_decoration {
             check_files_agree(source, id, &definitions, &given, log);
         }
-        let mut meanings = HashSet::default();
+
         let mut instructions = HashMap::default();
-        for FileDecoration { annotation, meaning, .. } in given {
+        for (position, &FileDecoration { annotation, first_alike, .. }) in given.iter().enumerate() {
             // An instruction that applies a group may say more than this, so only an exact copy of one is dropped.
             let first_copy = *instructions.entry(annotation.words()).or_insert(annotation.handle);
-            let says_nothing_new = !meanings.insert(meaning) && annotation.applied_group().is_none();
+            let says_nothing_new = first_alike != position && annotation.applied_group().is_none();
             if says_nothing_new || first_copy != annotation.handle {
                 destinations[annotation.handle] = None;
             }
         }
     }
-    let mut seen = HashSet::default();
+    let mut seen = HashMap::default();
     for name in module.section(Section::Names) {
         let is_repeated = |id| module.definition(id).is_none() && module.first_definition(id).is_some();
-        if name.target().is_some_and(|target| is_repeated(target.id)) && !seen.insert(name.words()) {
+        if name.target().is_some_and(|target| is_repeated(target.id))
+            && seen.insert(name.words(), name.handle).is_some()
+        {
             destinations[name.handle] = None;
         }
     }
@@ -118,8 +129,10 @@ fn check_words(source: Source<'_>, first: Instruction<'_>, later: Instruction<'_
 /// A decoration that a file gives to a repeated id.
 struct FileDecoration<'a> {
     annotation: Instruction<'a>,
-    file: usize,
+    file: u32,
     meaning: AnnotationKey<'a>,
+    /// The position, among those of the id, of the first with this meaning.
+    first_alike: usize,
 }
 
 /// Equal for two annotations that say the same, whichever opcode spells them, and through a group or not.
@@ -144,10 +157,11 @@ fn unique_property(decoration: Decoration) -> Option<Decoration> {
 fn check_contradictions(source: Source<'_>, id: Id, given: &[FileDecoration<'_>], log: &mut Log) -> bool {
     let mut firsts = HashMap::default();
     let mut agree = true;
-    for later in given {
+    for (position, later) in given.iter().enumerate() {
         let decoration = Decoration::from_word(later.meaning.decoration);
         let Some(property) = decoration.and_then(unique_property) else { continue };
-        let first = *firsts.entry((later.meaning.member, property)).or_insert(later);
+        let key = AnnotationKey { decoration: property.word(), parameters: &[], ..later.meaning };
+        let first = &given[*firsts.entry(key).or_insert(position)];
         if first.meaning != later.meaning {
             agree = false;
             log.error(Code::REDEFINED, later.annotation.span(), || {
@@ -167,17 +181,17 @@ fn check_files_agree(
     given: &[FileDecoration<'_>],
     log: &mut Log,
 ) {
-    let mut by_file: Vec<_> =
-        definitions.iter().map(|&definition| (source.file_of(definition), definition)).collect();
-    by_file.dedup_by_key(|(file, _)| *file);
-    let defining_files: HashSet<_> = by_file.iter().map(|&(file, _)| file).collect();
-    let mut files_that_give = HashMap::<_, HashSet<_>>::default();
+    let file_of = |&definition: &Instruction<'_>| source.file_of(definition) as u32;
+    let defining_files = collect_set(definitions.iter().map(file_of));
+    let mut files_that_give = vec![HashSet::default(); given.len()];
     for given in given.iter().filter(|given| defining_files.contains(&given.file)) {
-        files_that_give.entry(given.meaning).or_default().insert(given.file);
+        files_that_give[given.first_alike].insert(given.file);
     }
     let lacking = given.iter().find_map(|given| {
-        let files = files_that_give.get(&given.meaning).filter(|files| files.len() < by_file.len())?;
-        Some((given, by_file.iter().find(|(file, _)| !files.contains(file))?.1))
+        let files = &files_that_give[given.first_alike];
+        let is_partial = !files.is_empty() && files.len() < defining_files.len();
+        is_partial
+            .then(|| Some((given, definitions.iter().find(|other| !files.contains(&file_of(other)))?)))?
     });
     if let Some((given, definition)) = lacking {
         source.error(Code::REDEFINED, definition.result_place(), log, |_| {

@@ -25,7 +25,7 @@ pub fn store_initializers(module: &mut Module, continued: ContinuedFunction) {
                 None => is_continued && position == 0 && continued.is_past_entry_block,
             };
             if is_past_entry_block {
-                variables.extend(initialized_variables(module, block));
+                variables.append(&mut initialized_variables(module, block));
             }
         }
     }
@@ -48,7 +48,7 @@ fn initialized_variables(module: &Module, block: &Block) -> Vec<(usize, Handle)>
     let latest = merge.map_or(usize::MAX, |merge| merge.position().saturating_sub(1));
     let variables =
         body.filter(|variable| variable.is_function_variable() && variable.initializer().is_some());
-    variables.map(|variable| (variable.position().max(earliest).min(latest), variable.handle)).collect()
+    collect_vec(variables.map(|variable| (variable.position().max(earliest).min(latest), variable.handle)))
 }
 
 /// A new `OpStore` of a variable's initializer, if it has one. The store is in no block yet.

@@ -2,15 +2,13 @@
 //!
 //! The definition still runs before each use, since structurizing changes no path that is ever taken.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 
 use super::phi_types::{PhiSupport, PhiTypes};
 use super::phis::{Lifetime, Phis, SsaVariable};
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{IrEditor, Refusal};
-use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Code, Message};
 use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -31,7 +29,7 @@ pub(in crate::legalize) fn restore_dominance(
     let phis =
         Phis::new(editor.module, ControlFlow::of(editor.module, function), &blocks, Lifetime::OneIteration);
     let mut repair =
-        Repair { editor, function, phi_types, phis, uses: BTreeMap::new(), copies: HashMap::default() };
+        Repair { editor, function, phi_types, phis, uses: Vec::new(), copies: HashMap::default() };
     for (block, contents) in blocks.iter() {
         for handle in contents.code() {
             let reads = repair.editor.module.reads(function, block, handle);
@@ -42,18 +40,20 @@ pub(in crate::legalize) fn restore_dominance(
             }
         }
     }
-    let Repair { editor, mut phis, uses, .. } = repair;
+    let Repair { editor, mut phis, mut uses, .. } = repair;
     if uses.is_empty() && phis.after_phis.is_empty() {
         return Ok(());
     }
-    for (name, reads) in uses {
+    sort_by_key(&mut uses, |(used, _)| used.id);
+    for reads in uses.chunk_by(|(a, _), (b, _)| a.id == b.id) {
+        let name = reads[0].0.id;
         let Some(definition) = editor.module.definition(name) else { continue };
         let Some(home) = editor.module.outline().block_of(definition.handle) else { continue };
         let Some(IdOperand { id: type_id, .. }) = definition.result_type() else { continue };
         let variable = SsaVariable { name, type_id, span: definition.span(), assignments: &[(home, name)] };
         let points = collect_vec(reads.iter().map(|&(_, point)| point));
-        for (&(place, _), value) in reads.iter().zip(phis.values(editor, &variable, &points)?) {
-            editor.module.set_id(place, value);
+        for ((used, _), value) in reads.iter().zip(phis.values(editor, &variable, &points)?) {
+            editor.module.set_id(used.place, value);
         }
     }
     phis.insert_into(editor.module, &mut blocks);
@@ -67,7 +67,7 @@ struct Repair<'a, 'm> {
     phi_types: &'a PhiTypes,
     phis: Phis,
     /// The uses that get their value through phis.
-    uses: BTreeMap<Id, Vec<(Place, Point)>>,
+    uses: Vec<(IdOperand, Point)>,
     /// The values that have been computed again at the start of a block.
     copies: HashMap<(BlockIndex, Id), Id>,
 }
@@ -109,7 +109,7 @@ impl Repair<'_, '_> {
             if !is_copied && support == PhiSupport::Forbidden {
                 return Err(self.refuse(definition, first.place));
             } else if !is_copied {
-                self.uses.entry(used.id).or_default().push((used.place, point));
+                self.uses.push((used, point));
                 continue;
             }
             if !self.copies.contains_key(&(block, used.id)) {
@@ -122,8 +122,9 @@ impl Repair<'_, '_> {
                 self.editor.module.set_id(result, id);
                 self.copies.insert((block, used.id), id);
                 pending.push(Step::Insert(copy));
-                let operands = self.editor.module.get(copy).used_ids();
-                pending.extend(operands.map(|operand| Step::Fix(operand, Point::Start(block))));
+                for operand in self.editor.module.get(copy).used_ids() {
+                    pending.push(Step::Fix(operand, Point::Start(block)));
+                }
             }
             self.editor.module.set_id(used.place, self.copies[&(block, used.id)]);
         }

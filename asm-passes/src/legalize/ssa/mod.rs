@@ -12,7 +12,7 @@ mod reassigned;
 
 pub(super) use dominance::restore_dominance;
 pub(super) use phi_types::PhiTypes;
-pub(super) use phis::{Lifetime, Phis, SsaVariable, too_costly};
+pub(super) use phis::{Lifetime, Phis, SsaVariable, extremes, too_costly};
 pub(super) use promotable::Promotable;
 pub(super) use promote::promote;
 pub(super) use reassigned::{Renamed, rename_assignments};

@@ -1,10 +1,8 @@
 //! Makes the phis that carry a variable's assignments to its reads, and no others.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use foldhash::{HashMap, HashSet};
 
-use foldhash::HashMap;
-
+use crate::collect::collect_dense;
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
@@ -39,6 +37,7 @@ pub(in crate::legalize) struct Phis {
     graph: Frontiers,
     labels: DenseMap<BlockIndex, Option<Id>>,
     lifetime: Lifetime,
+
     pub added: Vec<(BlockIndex, Handle)>,
     /// Other new instructions, which go directly after the phis of their blocks.
     pub after_phis: Vec<(BlockIndex, Handle)>,
@@ -53,7 +52,8 @@ pub(in crate::legalize) fn too_costly(span: Span) -> Refusal {
 
 impl Phis {
     pub fn new(module: &Module, flow: ControlFlow, blocks: &Blocks, lifetime: Lifetime) -> Self {
-        let labels = blocks.values().iter().map(|block| module.get(block.label?).result()).collect();
+        let labels = collect_dense(blocks.values().iter().map(|block| module.get(block.label?).result()));
+
         Self { graph: Frontiers::of(flow), labels, lifetime, added: Vec::new(), after_phis: Vec::new() }
     }
 
@@ -90,7 +90,7 @@ impl Phis {
         let mut values = HashMap::default();
         // The meetings are in reverse post-order, so each sees the values of those before it.
         // One to which all paths bring the same value needs no phi.
-        meetings.retain(|_, (block, incoming)| {
+        meetings.retain_mut(|(block, incoming)| {
             for reach in incoming.iter_mut() {
                 *reach = *values.get(reach).unwrap_or(reach);
             }
@@ -113,47 +113,48 @@ impl Phis {
                 editor.declare(op::Undef, span, Some(type_id), &[], None)
             }
         };
-        for (block, incoming) in meetings.into_values() {
-            let edges = incoming.into_iter().zip(self.flow().predecessors(block));
-            let pairs = collect_vec(edges.map(|(reach, &from)| [value(reach, editor), self.label(from)]));
+        for (block, incoming) in meetings {
+            let edges = incoming.iter().zip(self.flow().predecessors(block));
+            let pairs = collect_vec(edges.map(|(&reach, &from)| [value(reach, editor), self.label(from)]));
             let result = value(Reach::Join(block), editor);
             self.added.push((block, editor.phi(type_id, result, &pairs, span)?));
         }
-        Ok(reads.into_iter().map(|reach| value(reach, editor)).collect())
+        Ok(collect_vec(reads.iter().map(|&reach| value(reach, editor))))
     }
 
     fn solve(&mut self, variable: &SsaVariable<'_>) -> Result<Reaching, TooCostly> {
-        let blocks = variable.assignments.iter().map(|&(block, _)| block);
-        let blocks = blocks.filter(|&block| self.dominators().is_reachable(block));
-        let rank = |block: &BlockIndex| self.dominators().subtree(*block).start;
-        let extremes = blocks.clone().min_by_key(rank).zip(blocks.max_by_key(rank));
-        let extremes = extremes.filter(|_| self.lifetime == Lifetime::OneIteration);
+        let assigning = variable.assignments.iter().map(|&(block, _)| block);
+        let assigning = collect_vec(assigning.filter(|&block| self.dominators().is_reachable(block)));
+        let extremes =
+            extremes(self.dominators(), &assigning).filter(|_| self.lifetime == Lifetime::OneIteration);
         self.graph.solve(variable.assignments, &|dominators, block| {
-            extremes.is_some_and(|(first, last)| {
+            extremes.is_some_and(|[first, last]| {
                 dominators.dominates(block, first) && dominators.dominates(block, last)
             })
         })
     }
 
-    /// The blocks where assignments meet on the way to the reads, by position in reverse post-order.
+    /// The blocks where assignments meet on the way to the reads, in reverse post-order.
     /// Each comes with what reaches it from each predecessor.
     fn meetings(
         &mut self,
         reaching: &Reaching,
         reads: &[Reach],
-    ) -> Result<BTreeMap<usize, (BlockIndex, Vec<Reach>)>, TooCostly> {
-        let mut meetings = BTreeMap::new();
+    ) -> Result<Vec<(BlockIndex, Vec<Reach>)>, TooCostly> {
+        let mut meetings = Vec::new();
+        let mut seen = HashSet::default();
         let mut pending = reads.to_vec();
         while let Some(reach) = pending.pop() {
             let Reach::Join(block) = reach else { continue };
-            if let Entry::Vacant(entry) = meetings.entry(self.dominators().position(block)) {
+            if seen.insert(block) {
                 let at_end = |&parent: &BlockIndex| reaching.at_end(self.dominators(), parent);
                 let incoming = collect_vec(self.flow().predecessors(block).iter().map(at_end));
                 self.graph.spend(incoming.len())?;
-                pending.extend(&incoming);
-                entry.insert((block, incoming));
+                pending.extend_from_slice(&incoming);
+                meetings.push((block, incoming));
             }
         }
+        sort_by_key(&mut meetings, |&(block, _)| self.dominators().position(block));
         Ok(meetings)
     }
 
@@ -164,12 +165,19 @@ impl Phis {
     }
 }
 
+/// The first and the last of `blocks` in the dominator tree's pre-order. A block that dominates both dominates them all.
+pub(crate) fn extremes(dominators: &Dominators, blocks: &[BlockIndex]) -> Option<[BlockIndex; 2]> {
+    let rank = |block: &&BlockIndex| dominators.subtree(**block).start;
+    Some([*blocks.iter().min_by_key(rank)?, *blocks.iter().max_by_key(rank)?])
+}
+
 /// Inserts each block's new instructions, in their order, at a `position` in its body.
 fn insert(blocks: &mut Blocks, mut added: Vec<(BlockIndex, Handle)>, position: &dyn Fn(&[Handle]) -> usize) {
     sort_by_key(&mut added, |&(block, _)| block);
     for group in added.chunk_by(|(a, _), (b, _)| a == b) {
         let body = &mut blocks[group[0].0].body;
         let start = position(body);
-        body.splice(start..start, group.iter().map(|&(_, handle)| handle));
+        let new = collect_vec(group.iter().map(|&(_, handle)| handle));
+        *body = [&body[..start], &new, &body[start..]].concat();
     }
 }

@@ -1,9 +1,10 @@
 //! Finds the `Function` variables that are only loaded and stored, whole or by constant indices.
 
 use super::phi_types::{PhiSupport, PhiTypes};
+use crate::collect::collect_dense;
 use crate::legalize::annotations::VALUE_DECORATIONS;
-use crate::legalize::declarations;
-use spirv_asm_core::grammar::{DebugInfo, Decoration, Mask, MemoryAccess, Role, op};
+use crate::legalize::declared_types;
+use spirv_asm_core::grammar::{DebugInfo, Decoration, Mask, MemoryAccess, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseMap, key_type};
 use spirv_asm_ir::{Decorations, FunctionIndex, Handle, Instruction, Module, Type, Types};
@@ -16,12 +17,8 @@ key_type! {
     VariableIndex
 }
 
-key_type! {
-    /// A position in [`FunctionVariables::pointers`].
-    PointerIndex
-}
-
-type PointerIndices = DenseMap<Id, Option<(FunctionIndex, PointerIndex)>>;
+/// For a pointer into a variable, its function and its position in [`FunctionVariables::pointers`].
+type PointerIndices = DenseMap<Id, Option<(FunctionIndex, u32)>>;
 
 pub(super) struct FunctionVariable {
     pub id: Id,
@@ -44,13 +41,13 @@ pub(super) struct Pointer {
 pub(super) struct FunctionVariables {
     pub function: FunctionIndex,
     pub candidates: DenseMap<VariableIndex, FunctionVariable>,
-    pointers: DenseMap<PointerIndex, Pointer>,
+    pointers: Vec<Pointer>,
 }
 
 impl FunctionVariables {
     /// Debug information may name a pointer of another function.
-    fn pointer_index(&self, indices: &PointerIndices, id: Id) -> Option<PointerIndex> {
-        indices[id].filter(|&(function, _)| function == self.function).map(|(_, index)| index)
+    fn pointer_index(&self, indices: &PointerIndices, id: Id) -> Option<usize> {
+        indices[id].filter(|&(function, _)| function == self.function).map(|(_, index)| index as usize)
     }
 }
 
@@ -81,15 +78,13 @@ impl Promotable {
                 }
             }
         }
-        let types = declarations(module).filter(|declaration| declaration.has_role(Role::Type));
-        for id in types.filter_map(Instruction::result) {
+        for id in declared_types(module).filter_map(Instruction::result) {
             let is_aggregate = matches!(module.as_type(id), Some(Type::Struct | Type::Array { .. }));
             is_volatile[id] |= is_aggregate && module.type_parts(id).any(|part| is_volatile[part]);
         }
         let pointer_indices = DenseMap::filled(module.id_count(), None);
         let mut finder = Finder { module, types: Types::of(module), phi_types, is_volatile, pointer_indices };
-        let functions =
-            module.outline().functions.keys().map(|function| finder.variables(function)).collect();
+        let functions = collect_dense(module.outline().functions.keys().map(|index| finder.variables(index)));
         Self { functions, value_decorations, pointer_indices: finder.pointer_indices }
     }
 }
@@ -104,8 +99,7 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn variables(&mut self, function: FunctionIndex) -> FunctionVariables {
-        let mut found =
-            FunctionVariables { function, candidates: DenseMap::default(), pointers: DenseMap::default() };
+        let mut found = FunctionVariables { function, candidates: DenseMap::default(), pointers: Vec::new() };
         let module = self.module;
         let mut is_readable = true;
         let code = || module.outline().functions[function].handles().map(|handle| module.get(handle));
@@ -117,7 +111,8 @@ impl Finder<'_> {
                 _ => continue,
             };
             if let Some((id, pointer)) = instruction.result().zip(pointer) {
-                self.pointer_indices[id] = Some((function, found.pointers.push(pointer)));
+                self.pointer_indices[id] = Some((function, found.pointers.len() as u32));
+                found.pointers.push(pointer);
             }
         }
         // An instruction that cannot be read may use any variable.
@@ -135,17 +130,15 @@ impl Finder<'_> {
             let Some(index) = found.pointer_index(&self.pointer_indices, used.id) else { continue };
             let pointer = &found.pointers[index];
             let candidate = &mut found.candidates[pointer.variable];
+            let is_pointer = |id| self.pointer_indices[id].is_some();
             match (user.opcode(), position) {
-                (op::Load | op::Store, 0) => {
-                    candidate.stays |= user.mask::<MemoryAccess>().has(MemoryAccess::Volatile)
-                }
+                (op::Load | op::Store, 0) if !user.mask::<MemoryAccess>().has(MemoryAccess::Volatile) => {}
+                (op::Load | op::Store, 0) => candidate.stays = true,
                 (op::LifetimeStart | op::LifetimeStop, 0) => {}
                 (op::ExtInst, 1) if self.declares_whole(user) && pointer.indices.is_empty() => {
                     candidate.declarations.push(user.handle)
                 }
-                (opcode, 0)
-                    if opcode != op::Variable
-                        && user.result().is_some_and(|part| self.pointer_indices[part].is_some()) => {}
+                (opcode, 0) if opcode != op::Variable && user.result().is_some_and(is_pointer) => {}
                 _ => candidate.stays = true,
             }
         }

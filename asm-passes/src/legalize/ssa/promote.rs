@@ -25,14 +25,14 @@ pub(in crate::legalize) fn promote(
         return Ok(());
     }
     let mut blocks = editor.blocks(function);
-    let histories = variables.candidates.keys().map(|_| History::default()).collect();
+    let histories = DenseMap::filled(variables.candidates.len(), History::default());
     let mut promotion = Promotion { editor, variables, promotable, histories, loads: Vec::new() };
-    let mut body = Vec::new();
     for block in blocks.keys() {
-        for handle in blocks[block].body.drain(..) {
+        let mut body = Vec::with_capacity(blocks[block].body.len());
+        for &handle in &blocks[block].body {
             promotion.rewrite(block, handle, &mut body);
         }
-        blocks[block].body.append(&mut body);
+        blocks[block].body = body;
     }
     if promotion.histories.values().iter().any(|history| !history.placeholders.is_empty()) {
         promotion.connect_blocks(&mut blocks)?;
@@ -43,7 +43,7 @@ pub(in crate::legalize) fn promote(
 }
 
 /// What happens to one variable, in the order of the code.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct History {
     assignments: Vec<(BlockIndex, Id)>,
     /// The blocks that read it before they assign it, each with a placeholder id for its value at the block's start.
@@ -160,14 +160,14 @@ impl Promotion<'_, '_> {
             let phis_before = phis.added.len();
             let reads = collect_vec(placeholders.iter().map(|&(block, _)| Point::Start(block)));
             let values = phis.values(self.editor, &variable, &reads)?;
-            for (&(_, placeholder), value) in placeholders.iter().zip(values) {
-                self.editor.replace(placeholder, value);
+            for (position, &value) in values.iter().enumerate() {
+                self.editor.replace(placeholders[position].1, value);
             }
             for &(block, phi) in &phis.added[phis_before..] {
                 let Some(value) = self.editor.module.get(phi).result() else { continue };
                 for &declaration in &candidate.declarations {
-                    phis.after_phis
-                        .extend(self.debug_value(declaration, value, span).map(|debug| (block, debug)));
+                    let Some(debug) = self.debug_value(declaration, value, span) else { continue };
+                    phis.after_phis.push((block, debug));
                 }
             }
         }
@@ -190,7 +190,7 @@ impl Promotion<'_, '_> {
             if (bits(result) | bits(variable)) & !bits(value) != 0 {
                 let span = load.span();
                 let copy = self.editor.create(op::CopyObject, span, terms![type_id.id, result, value]);
-                copies.insert(handle, copy);
+                copies.insert(result, copy);
                 self.editor.inherit(variable, result, Inheritance::Value);
             } else {
                 self.editor.replace(result, value);
@@ -201,8 +201,9 @@ impl Promotion<'_, '_> {
         }
         for block in blocks.values_mut() {
             block.body.retain_mut(|handle| {
-                *handle = copies.get(handle).copied().unwrap_or(*handle);
-                self.editor.module.get(*handle).result().is_none_or(|id| self.editor.replacement(id) == id)
+                let Some(id) = self.editor.module.get(*handle).result() else { return true };
+                *handle = copies.get(&id).copied().unwrap_or(*handle);
+                self.editor.replacement(id) == id
             });
             for handle in block.handles() {
                 self.editor.use_replacements(handle);

@@ -24,19 +24,19 @@ pub(in crate::legalize) fn rename_assignments(
     phi_types: &PhiTypes,
     renamed: Renamed,
 ) -> Result<(), Refusal> {
-    let mut names = Assignments::of(editor.module, function);
-    names.retain(|_, name| {
+    let all = Assignments::of(editor.module, function);
+    let names = collect_vec(all.iter().filter(|(_, name)| {
         let type_id = editor.module.get(name.writes[0].1).result_type();
         renamed == Renamed::All
             || type_id.is_some_and(|operand| phi_types.of_type(operand.id) == PhiSupport::Forbidden)
-    });
+    }));
     if names.is_empty() {
         return Ok(());
     }
     let mut blocks = editor.blocks(function);
-    let mut phis =
-        Phis::new(editor.module, ControlFlow::of(editor.module, function), &blocks, Lifetime::WholeFunction);
-    for (&name, Assignments { writes, near_reads, far_reads }) in &names {
+    let flow = ControlFlow::of(editor.module, function);
+    let mut phis = Phis::new(editor.module, flow, &blocks, Lifetime::WholeFunction);
+    for (&name, Assignments { writes, near_reads, far_reads }) in names {
         let first = editor.module.get(writes[0].1);
         let Some(IdOperand { id: type_id, .. }) = first.result_type() else { continue };
         let span = first.span();

@@ -1,13 +1,13 @@
 //! A function's blocks and branches, as structurizing sees them.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::convergence::Dependence;
 use super::nesting::MAX_NESTING;
+use crate::collect::{collect_dense, collect_map};
 use crate::legalize::editor::Blocks;
-use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::grammar::{Opcode, op};
-use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::{Block, BlockIndex, ControlFlow, Dominators, Instruction, Loops, Module};
 
@@ -70,7 +70,7 @@ impl Node {
     pub fn leading_to(graph: &Graph, goals: &[BlockIndex]) -> Self {
         Self {
             ending: if goals.len() > 1 { BlockEnding::Dispatch } else { BlockEnding::Plain },
-            routes: goals.iter().map(|&goal| Route { next: goal, goal }).collect(),
+            routes: collect_vec(goals.iter().map(|&goal| Route { next: goal, goal })),
             declared: DeclaredMerge::default(),
             is_convergent: false,
             has_subgroup_operation: false,
@@ -83,25 +83,25 @@ impl Node {
 /// The function's own blocks come first, at their own indices.
 pub(super) type Graph = DenseMap<BlockIndex, Node>;
 
-pub(super) fn blocks_by_label(module: &Module, blocks: &Blocks) -> HashMap<Id, BlockIndex> {
-    blocks.iter().filter_map(|(index, block)| Some((module.get(block.label?).result()?, index))).collect()
-}
-
 pub(super) fn read(module: &Module, blocks: &Blocks, dependence_of: &dyn Fn(&Block) -> Dependence) -> Graph {
-    let by_label = blocks_by_label(module, blocks);
+    let labelled =
+        blocks.iter().filter_map(|(index, block)| Some((module.get(block.label?).result()?, index)));
+    let by_label = collect_map(labelled);
+    let targets = |instruction: Option<Instruction<'_>>| {
+        instruction.map_or(Vec::new(), |user| collect_vec(user.labels().map(|label| by_label[&label.id])))
+    };
     let mut edges = HashSet::default();
     let node = |(index, block): (BlockIndex, &Block)| {
         let terminator = block.terminator.map(|handle| module.get(handle));
-        let targets = terminator.into_iter().flat_map(Instruction::labels).map(|label| by_label[&label.id]);
-        let goals = targets.filter(|&goal| edges.insert((index, goal)));
+        let goals = targets(terminator).into_iter().filter(|&goal| edges.insert((index, goal)));
         let switch = terminator.filter(|branch| branch.opcode() == op::Switch);
         let merge = block.body.last().map(|&last| module.get(last)).filter(|last| last.opcode().is_merge());
-        let mut named = merge.into_iter().flat_map(Instruction::labels).map(|label| by_label[&label.id]);
+        let mut named = targets(merge).into_iter();
         let opcode = merge.map(Instruction::opcode);
         let dependence = dependence_of(block);
         Node {
             ending: if switch.is_some() { BlockEnding::Switch } else { BlockEnding::Plain },
-            routes: goals.map(|goal| Route { next: goal, goal }).collect(),
+            routes: collect_vec(goals.map(|goal| Route { next: goal, goal })),
             declared: DeclaredMerge { opcode, merge: named.next(), continue_target: named.next() },
             is_convergent: dependence != Dependence::None,
             has_subgroup_operation: dependence == Dependence::SeesActive,
@@ -113,7 +113,7 @@ pub(super) fn read(module: &Module, blocks: &Blocks, dependence_of: &dyn Fn(&Blo
             },
         }
     };
-    blocks.iter().map(node).collect()
+    collect_dense(blocks.iter().map(node))
 }
 
 /// What follows from a graph's edges.
@@ -138,7 +138,9 @@ impl GraphFacts {
         let mut edges = Vec::new();
         for (from, node) in graph.iter() {
             let named = named_by(node).into_iter().flatten().filter(|&to| to != from);
-            edges.extend(named.chain(node.routes.iter().rev().map(|route| route.next)).map(|to| (from, to)));
+            for to in named.chain(node.routes.iter().rev().map(|route| route.next)) {
+                edges.push((from, to));
+            }
         }
         let flow = ControlFlow::from_edges(graph.len(), edges.into_iter());
         let dominators = Dominators::of(&flow);

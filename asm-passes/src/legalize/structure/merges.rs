@@ -9,12 +9,13 @@ use std::mem::take;
 use super::graph::{BlockEnding, Graph, Route};
 use super::plan::{OpenEdges, Selector, StructurePlan};
 use super::regions::{EnclosingConstructs, Exit, Regions};
+use crate::collect::{collect_dense, collect_set};
 use spirv_asm_core::compiled_once::{collect_vec, sorted_set};
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::BlockIndex;
 
 pub(super) fn plan<'g>(graph: &'g Graph, regions: &Regions) -> StructurePlan<'g> {
-    let pieces = graph.keys().map(|_| OpenRegion::default()).collect();
+    let pieces = collect_dense(graph.keys().map(|_| OpenRegion::default()));
     let mut builder = Builder { graph, regions, plan: StructurePlan::new(graph), pieces };
     for block in regions.facts.order().rev() {
         let mut open = match graph[block].ending {
@@ -129,7 +130,7 @@ impl Builder<'_, '_> {
         let (cases, followers): (Vec<_>, Vec<_>) =
             regions.below[header].iter().partition(|&&block| regions.starts_case(header, block));
         let mut breaks = take(&mut self.pieces[header].switch_breaks);
-        let mut alone = sorted_set(cases.iter().copied());
+        let mut alone = collect_set(cases.iter().copied());
         for &case in &cases {
             let mut open = take(&mut self.pieces[case].open);
             if let Some(next) = regions.fall_throughs[case] {
@@ -204,7 +205,7 @@ impl Builder<'_, '_> {
 
     /// Links the routes to `next` from one block, as a back edge or a fall-through must be. Returns the others.
     fn lead_out(&mut self, open: OpenEdges, next: BlockIndex) -> OpenEdges {
-        let routes = open.routes_to(next).collect();
+        let routes = sorted_set(open.routes_to(next));
         let open = self.plan.close(open);
         let [chosen, others] = self.plan.split(open, routes);
         self.plan.link(chosen.edges, next);
@@ -256,7 +257,7 @@ impl Builder<'_, '_> {
                 awaiting = Awaiting::Nothing(next);
                 continue;
             }
-            let routes = open.routes_to(next).collect();
+            let routes = sorted_set(open.routes_to(next));
             let (guard, gathered) = self.plan.gather(open, next);
             self.name(awaiting, guard);
             let [chosen, mut others] = self.plan.split(gathered, routes);

@@ -29,6 +29,7 @@ pub(super) use convergence::Convergence;
 pub(super) use nesting::check_nesting;
 
 use super::editor::{Blocks, IrEditor, Refusal, span_of};
+use crate::collect::collect_dense;
 use ambiguous::Ambiguity;
 use convergence::Dependence;
 use graph::{BlockEnding, Graph, GraphFacts};
@@ -56,7 +57,7 @@ pub(super) fn structurize(
         let operation = highest_in(&blocks[operation]).map(|(_, operation)| operation);
         needs_loop_merge(editor.source(), label, operation)
     };
-    let as_written = collect_vec(graph.values().iter().map(|node| node.declared));
+    let as_written = collect_dense(graph.values().iter().map(|node| node.declared));
     let branches = make_reducible(&mut graph, editor.module, &blocks, &ask_for_merge)?;
     let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
     let facts =
@@ -64,9 +65,8 @@ pub(super) fn structurize(
     let regions = Regions::of(&graph, facts).map_err(|ambiguity| ask_for_merge(&graph, ambiguity))?;
     let plan = merges::plan(&graph, &regions);
     let count = blocks.len();
-    for (header, written) in
-        blocks.keys().zip(as_written).filter(|&(header, _)| graph[header].ending != BlockEnding::Dead)
-    {
+    for header in blocks.keys().filter(|&header| graph[header].ending != BlockEnding::Dead) {
+        let written = as_written[header];
         let kept = graph[header].declared;
         let planned = &plan.blocks[header];
         // A new block may stand in front of the author's.
@@ -90,10 +90,15 @@ pub(super) fn structurize(
 
 /// A kernel needs only each block to follow its dominators.
 pub(super) fn sort_blocks(editor: &mut IrEditor<'_>, function: FunctionIndex) {
-    let mut blocks = prepared::blocks(editor, function);
+    let blocks = prepared::blocks(editor, function);
     let facts = GraphFacts::of_branches(&graph::read(editor.module, &blocks, &|_| Dependence::None));
-    let order = facts.order().chain(blocks.keys().filter(|&block| !facts.dominators.is_reachable(block)));
-    editor.set_blocks(function, order.map(|block| std::mem::take(&mut blocks[block])).collect());
+    let mut order = facts.dominators.reverse_post_order.clone();
+    order.extend(collect_vec(blocks.keys().filter(|&block| !facts.dominators.is_reachable(block))));
+    editor.set_blocks(function, reordered(blocks, &order));
+}
+
+fn reordered(mut blocks: Blocks, order: &[BlockIndex]) -> Blocks {
+    collect_dense(order.iter().map(|&block| std::mem::take(&mut blocks[block])))
 }
 
 /// Gives each loop one entry and a header of its own. Returns the facts of the resulting graph.
@@ -129,8 +134,8 @@ fn make_reducible(
 
 /// `is_kept` has an answer for each block that the merge instruction names.
 fn warn_of_replaced(source: Source<'_>, merge: Instruction<'_>, is_kept: [bool; 2], log: &mut Log) {
-    let roles = merge.labels().zip(["merge block", "continue target"]).zip(is_kept);
-    for ((label, role), _) in roles.filter(|&(_, is_kept)| !is_kept) {
+    for (position, label) in merge.labels().take(2).enumerate().filter(|&(position, _)| !is_kept[position]) {
+        let role = ["merge block", "continue target"][position];
         log.check_warning(Check::StructuredFlow, source.span(label.place), || {
             let name = source.name(label.id);
             Message::new(format!("{name} cannot be the {role} here, so another block takes its place"))

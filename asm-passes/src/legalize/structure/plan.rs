@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::graph::{BlockEnding, Graph, Node, Route};
-use spirv_asm_core::compiled_once::{opaque, sorted_set};
+use crate::collect::collect_dense;
+use spirv_asm_core::compiled_once::{collect_vec, opaque, sorted_set};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::BlockIndex;
 
@@ -28,7 +29,7 @@ pub(super) struct Edge {
 #[derive(Default)]
 pub(super) struct OpenEdges {
     pub edges: Vec<Edge>,
-    /// Where they lead in the end.
+    /// Where they lead in the end. A vector would make a long chain of joins and splits quadratic.
     pub routes: BTreeSet<Route>,
     /// The first conditional branch that has one of the edges and no merge instruction. It dominates
     /// the other edges, and is valid only if they go to a block that some merge instruction names.
@@ -58,8 +59,8 @@ impl OpenEdges {
         if other.routes.len() > self.routes.len() {
             std::mem::swap(&mut self.routes, &mut other.routes);
         }
-        self.edges.extend(other.edges);
-        self.routes.extend(other.routes);
+        self.edges.append(&mut other.edges);
+        self.routes.extend(&other.routes);
         self.unmerged = self.unmerged.or(other.unmerged);
     }
 
@@ -73,7 +74,8 @@ impl OpenEdges {
     }
 
     pub fn all_go_to(&self, next: BlockIndex) -> bool {
-        self.routes.first().into_iter().chain(self.routes.last()).all(|route| route.next == next)
+        let goes_there = |route: &Route| route.next == next;
+        self.routes.first().is_none_or(goes_there) && self.routes.last().is_none_or(goes_there)
     }
 }
 
@@ -92,6 +94,13 @@ pub(super) struct Planned {
     pub cause: Option<BlockIndex>,
 }
 
+impl Planned {
+    /// The blocks that its merge instruction names.
+    pub fn named(&self) -> Vec<BlockIndex> {
+        collect_vec([self.loop_merge, self.continue_target, self.selection_merge].into_iter().flatten())
+    }
+}
+
 pub(super) struct StructurePlan<'g> {
     pub graph: &'g Graph,
     /// The blocks of the graph, then the new ones.
@@ -104,10 +113,11 @@ impl<'g> StructurePlan<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let planned = |node: &Node| {
             let slots = if node.ending == BlockEnding::Dispatch { &node.routes[..1] } else { &node.routes };
-            let targets = slots.iter().map(|route| route.next).collect();
+            let targets = collect_vec(slots.iter().map(|route| route.next));
             Planned { targets, cause: Some(node.cause), ..Planned::default() }
         };
-        Self { graph, blocks: graph.values().iter().map(planned).collect(), fixed_edges: HashSet::default() }
+        let blocks = collect_dense(graph.values().iter().map(planned));
+        Self { graph, blocks, fixed_edges: HashSet::default() }
     }
 
     /// `None` for a block that the plan has added.
@@ -142,7 +152,7 @@ impl<'g> StructurePlan<'g> {
         match edges.first().map(|first| first.selector) {
             Some(first) if !dispatches && edges.iter().all(|edge| edge.selector == first) => first,
             _ => {
-                self.blocks[target].arrivals.extend(edges);
+                self.blocks[target].arrivals.append(&mut edges);
                 Selector::Phi(target)
             }
         }
@@ -173,7 +183,7 @@ impl<'g> StructurePlan<'g> {
         }
         match open.edges[..] {
             [Edge { from, selector, .. }] => {
-                self.blocks[from].test = Some((selector, chosen.iter().map(|route| route.goal).collect()));
+                self.blocks[from].test = Some((selector, collect_vec(chosen.iter().map(|route| route.goal))));
                 self.blocks[from].targets.push(from);
                 [OpenEdges::new(from, 0, selector, chosen), OpenEdges::new(from, 1, selector, open.routes)]
             }
@@ -182,7 +192,8 @@ impl<'g> StructurePlan<'g> {
                 let from = open.edges[0].from;
                 let routes = &self.graph[from].routes;
                 let first = usize::from(!chosen.contains(&routes[0]));
-                [first, 1 - first].map(|slot| OpenEdges::of_route(from, slot, routes[slot]))
+                let side = |slot| OpenEdges::of_route(from, slot, routes[slot]);
+                [side(first), side(1 - first)]
             }
         }
     }

@@ -1,12 +1,10 @@
 //! Fixes the branches that no function may have, whatever its structure.
 
-use foldhash::HashSet;
-
+use crate::collect::{collect_dense, collect_set};
 use crate::legalize::editor::{Blocks, IrEditor};
 use crate::place::initializing_store;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{DebugInfo, op};
-use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::{Block, BlockIndex, FunctionIndex, Handle, Instruction, Module, terms};
@@ -50,8 +48,8 @@ fn with_plain_entry(editor: &mut IrEditor<'_>, mut blocks: Blocks) -> Blocks {
     };
     let body = collect_vec(blocks[entry].body.extract_if(.., |handle| must_stay_first(module.get(*handle))));
     let variables = variables_written_in_entry(module, &blocks, &body);
-    let stores = variables.into_iter().filter_map(|variable| initializing_store(editor, variable));
-    blocks[entry].body.splice(..0, stores);
+    let stores = collect_vec(variables.iter().filter_map(|&variable| initializing_store(editor, variable)));
+    blocks[entry].body = [&stores[..], &blocks[entry].body].concat();
     let new_label = editor.new_id(None);
     let first = Block {
         label: Some(editor.create(op::Label, span, terms![new_label])),
@@ -59,7 +57,7 @@ fn with_plain_entry(editor: &mut IrEditor<'_>, mut blocks: Blocks) -> Blocks {
         terminator: Some(editor.create(op::Branch, span, terms![label])),
         trailing: Vec::new(),
     };
-    [first].into_iter().chain(blocks.into_values()).collect()
+    collect_dense([first].into_iter().chain(blocks.into_values()))
 }
 
 /// The `variables` that the author wrote in the entry block. Arranging has moved the others there, either from above
@@ -67,11 +65,10 @@ fn with_plain_entry(editor: &mut IrEditor<'_>, mut blocks: Blocks) -> Blocks {
 fn variables_written_in_entry(module: &Module, blocks: &Blocks, variables: &[Handle]) -> Vec<Handle> {
     let code = blocks.values().iter().flat_map(|block| module.each(&block.body));
     let added_stores = code.filter(|store| store.opcode() == op::Store && store.origin().is_implied());
-    let stored: HashSet<Id> =
-        added_stores.filter_map(|store| Some(store.id_arguments().next()?.id)).collect();
+    let stored = collect_set(added_stores.filter_map(|store| Some(store.id_arguments().next()?.id)));
     let label = blocks[BlockIndex::new(0)].label;
     let is_written_there = |variable: &Instruction<'_>| {
         Some(variable.handle) > label && variable.result().is_some_and(|id| !stored.contains(&id))
     };
-    module.each(variables).filter(is_written_there).map(|variable| variable.handle).collect()
+    collect_vec(module.each(variables).filter(is_written_there).map(|variable| variable.handle))
 }

@@ -3,11 +3,11 @@
 //! A block is placed by its immediate dominator, so that the paths to it have met as early as they can.
 //! If that dominator lies in a loop and the block does not, it is placed after the loop.
 
-use std::collections::BTreeMap;
-
 use super::ambiguous::{self, Ambiguity};
 use super::graph::{BlockEnding, Graph, GraphFacts, Node};
 use super::tails;
+use crate::collect::collect_dense;
+use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
 use spirv_asm_ir::BlockIndex;
 
@@ -64,8 +64,7 @@ pub(super) struct Regions {
 
 impl Regions {
     pub fn of(graph: &Graph, mut facts: GraphFacts) -> Result<Self, Ambiguity> {
-        let mut is_convergent: DenseMap<_, _> =
-            graph.values().iter().map(|node| node.is_convergent).collect();
+        let mut is_convergent = collect_dense(graph.values().iter().map(|node| node.is_convergent));
         let mut dominates_convergent = is_convergent.clone();
         for block in facts.order().rev() {
             let above = facts.dominators.immediate(block).unwrap_or(block);
@@ -78,7 +77,8 @@ impl Regions {
         for block in facts.order().rev() {
             is_convergent[facts.loops.holding(block).unwrap_or(block)] |= is_convergent[block];
         }
-        let continue_targets = graph.keys().map(|header| continue_target(graph, &facts, header)).collect();
+        let continue_targets =
+            collect_dense(graph.keys().map(|header| continue_target(graph, &facts, header)));
         let mut placed = [const { Vec::new() }; 3];
         for block in facts.order() {
             if let Some((placement, owner)) = placement(graph, &facts, &continue_targets, block) {
@@ -141,7 +141,9 @@ impl Regions {
         let merge = declared.merge.filter(|_| declared.is_selection());
         // All paths that get to any join get to the last one, so that is where the cases meet.
         let last_join = self.below[switch].iter().copied().rfind(|&block| facts.is_join(block));
-        let mut cases_by_rank = BTreeMap::new();
+        let rank = |block| facts.dominators.subtree(block).start;
+        let mut by_rank = self.below[switch].to_vec();
+        sort_by_key(&mut by_rank, |&block| rank(block));
         for &block in &self.below[switch] {
             let is_target = facts.flow.predecessors(block).binary_search(&switch).is_ok();
             let dispatches = graph[block].ending == BlockEnding::Dispatch;
@@ -149,8 +151,8 @@ impl Regions {
                 continue;
             }
             let case_of = |from: BlockIndex| {
-                let (_, &case) = cases_by_rank.range(..=facts.dominators.subtree(from).start).next_back()?;
-                facts.dominators.dominates(case, from).then_some(case)
+                let case = *by_rank[..by_rank.partition_point(|&block| rank(block) <= rank(from))].last()?;
+                (self.starts_case(switch, case) && facts.dominators.dominates(case, from)).then_some(case)
             };
             let mut sources = facts.forward_predecessors(block).filter(|&from| from != switch).map(case_of);
             match sources.next() {
@@ -165,7 +167,7 @@ impl Regions {
                 }
                 Some(_) => continue,
             }
-            cases_by_rank.insert(facts.dominators.subtree(block).start, block);
+
             self.around[block].case = Some(Case { switch, first_block: block });
         }
     }

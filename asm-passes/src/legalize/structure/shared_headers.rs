@@ -3,11 +3,11 @@
 //! In `a: work; if (more) goto a; barrier; if (again) goto a` every invocation gets to the barrier. In one loop
 //! each would get there in an iteration of its own, so the first back edge must close a loop that ends before it.
 
-use foldhash::HashSet;
-
 use super::ambiguous::Ambiguity;
 use super::graph::{Graph, GraphFacts, Node, Route};
+use crate::collect::collect_set;
 use crate::legalize::editor::Refusal;
+use crate::legalize::ssa::extremes;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Message, Span};
 use spirv_asm_ir::BlockIndex;
@@ -57,26 +57,22 @@ pub(super) fn add_outer_headers(
 /// A convergent block that every way out of the loop passes, and that some back edges follow and some do not.
 fn meeting_point(graph: &Graph, facts: &GraphFacts, header: BlockIndex) -> Option<BlockIndex> {
     let GraphFacts { flow, dominators, .. } = facts;
-    let mut latches = flow.predecessors(header).to_vec();
-    latches.retain(|&from| dominators.dominates(header, from));
+    let predecessors = flow.predecessors(header).iter().copied();
+    let latches = collect_vec(predecessors.filter(|&from| dominators.dominates(header, from)));
     if latches.len() < 2 {
         return None;
     }
-    let mut members = HashSet::from_iter([header]);
+    let mut members = collect_set([header]);
     let mut pending = latches.clone();
     while let Some(block) = pending.pop() {
         if dominators.is_reachable(block) && members.insert(block) {
-            pending.extend(flow.predecessors(block));
+            pending.extend_from_slice(flow.predecessors(block));
         }
     }
-    // A block dominates all of a set if it dominates the first and the last in the dominator tree's pre-order.
-    let extremes = |blocks: &[BlockIndex]| {
-        let rank = |block: &&BlockIndex| dominators.subtree(**block).start;
-        Some([*blocks.iter().min_by_key(rank)?, *blocks.iter().max_by_key(rank)?])
-    };
+
     let is_exiting = |&block: &BlockIndex| flow.successors(block).iter().any(|to| !members.contains(to));
-    let exiting = extremes(&collect_vec(members.iter().copied().filter(is_exiting)))?;
-    let all_latches = extremes(&latches)?;
+    let exiting = extremes(dominators, &collect_vec(members.iter().copied().filter(is_exiting)))?;
+    let all_latches = extremes(dominators, &latches)?;
     let dominates_all = |block, [first, last]: [BlockIndex; 2]| {
         dominators.dominates(block, first) && dominators.dominates(block, last)
     };
@@ -84,6 +80,7 @@ fn meeting_point(graph: &Graph, facts: &GraphFacts, header: BlockIndex) -> Optio
         graph[block].is_convergent && dominates_all(block, exiting) && !dominates_all(block, all_latches)
     };
     let above_exits = std::iter::successors(Some(exiting[0]), |&block| dominators.immediate(block));
-    let meeting = above_exits.take_while(|&block| block != header).filter(separates).last()?;
+    let meeting =
+        collect_vec(above_exits.take_while(|&block| block != header)).into_iter().rfind(separates)?;
     latches.iter().any(|&latch| dominators.dominates(meeting, latch)).then_some(meeting)
 }

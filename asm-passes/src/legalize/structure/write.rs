@@ -1,14 +1,13 @@
 //! Turns a plan into blocks of instructions.
 
-use std::cmp::Reverse;
+use foldhash::HashMap;
 
-use foldhash::{HashMap, HashSet};
-
-use super::graph::{BlockEnding, blocks_by_label};
+use super::graph::BlockEnding;
 use super::plan::{Edge, Planned, Selector, StructurePlan};
 use super::regions::Regions;
+use crate::collect::{collect_dense, collect_set};
 use crate::legalize::editor::{Blocks, IrEditor, Refusal, span_of};
-use spirv_asm_core::compiled_once::{collect_vec, opaque, sort_by_key};
+use spirv_asm_core::compiled_once::{collect_vec, sort, sort_by_key};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{LoopControl, Opcode, SelectionControl, WordKind, op};
 use spirv_asm_core::id::Id;
@@ -34,36 +33,39 @@ pub(super) fn write(
     mut plan: StructurePlan<'_>,
     regions: &Regions,
 ) -> Result<WrittenBlocks, Refusal> {
-    let by_label = blocks_by_label(editor.module, &blocks);
     let ends = split_loop_headers(&mut plan);
     let order = order(&plan.blocks);
     let span =
         |planned: &Planned| span_of(editor.module, planned.cause.and_then(|cause| blocks[cause].label));
-    let spans: DenseMap<_, _> = plan.blocks.values().iter().map(span).collect();
+    let spans = collect_dense(plan.blocks.values().iter().map(span));
     blocks.extend(vec![Block::default(); plan.blocks.len() - blocks.len()]);
-    let mut labels = HashMap::default();
+    let mut ends_by_label = HashMap::default();
     for &block in &order {
-        let old_label = blocks[block].label.and_then(|label| editor.module.get(label).result());
-        let label = old_label.unwrap_or_else(|| editor.new_id(None));
-        blocks[block].label.get_or_insert_with(|| editor.create(op::Label, spans[block], terms![label]));
-        labels.insert(block, label);
+        match blocks[block].label.and_then(|label| editor.module.get(label).result()) {
+            Some(_) if plan.ending(block) == Some(BlockEnding::Dead) => {}
+            Some(label) => _ = ends_by_label.insert(label, ends[block]),
+            None => {
+                let label = editor.new_id(None);
+                blocks[block].label = Some(editor.create(op::Label, spans[block], terms![label]));
+            }
+        }
     }
-    let live = by_label.into_iter().filter(|&(_, block)| plan.graph[block].ending != BlockEnding::Dead);
-    let ends_by_label = live.map(|(label, block)| (label, ends[block])).collect();
 
     let plan = &plan;
-    let mut writer =
-        BlockWriter { editor, plan, blocks, labels, spans, ends, selectors: Selectors::default() };
-    let mut merges = HashMap::default();
+    let mut merges = DenseMap::filled(blocks.len(), None);
+
+    let mut writer = BlockWriter { editor, plan, blocks, spans, ends, selectors: Selectors::default() };
     for &block in &order {
-        merges.extend(writer.take_ending(block));
+        if let Some((owner, merge)) = writer.take_ending(block) {
+            merges[owner] = Some(merge);
+        }
     }
     for &block in &order {
         writer.write_test(block);
     }
     writer.write_selector_phis()?;
     for &block in &order {
-        writer.write_ending(block, merges.remove(&block), regions);
+        writer.write_ending(block, merges[block], regions);
     }
     let edges = order.iter().flat_map(|&from| plan.blocks[from].targets.iter().map(move |&to| (from, to)));
     let flow = ControlFlow::from_edges(plan.blocks.len(), edges);
@@ -73,7 +75,7 @@ pub(super) fn write(
 /// A block has one merge instruction, so a loop header that selects hands its terminator to a new block.
 /// Returns the block that has each block's terminator.
 fn split_loop_headers(plan: &mut StructurePlan<'_>) -> DenseMap<BlockIndex, BlockIndex> {
-    let mut ends: DenseMap<_, _> = plan.blocks.keys().collect();
+    let mut ends = collect_dense(plan.blocks.keys());
     for block in plan.blocks.keys() {
         let is_switch = plan.ending(block) == Some(BlockEnding::Switch);
         let planned = &mut plan.blocks[block];
@@ -97,27 +99,32 @@ fn order(blocks: &DenseMap<BlockIndex, Planned>) -> Vec<BlockIndex> {
     let mut edges = Vec::new();
     for (from, planned) in blocks.iter() {
         let mut targets = planned.targets.clone();
-        sort_by_key(&mut targets, |&target| Reverse(target));
-        let named = [planned.loop_merge, planned.continue_target, planned.selection_merge];
-        edges.extend(named.into_iter().flatten().chain(targets).map(|to| (from, to)));
+        sort(&mut targets);
+        targets.reverse();
+        for to in [planned.named(), targets].concat() {
+            edges.push((from, to));
+        }
     }
     Dominators::of(&ControlFlow::from_edges(blocks.len(), edges.into_iter())).reverse_post_order
 }
 
 /// The slot of each of a terminator's labels.
-fn slots(terminator: Instruction<'_>) -> impl Iterator<Item = usize> {
+fn slots(terminator: Instruction<'_>) -> Vec<usize> {
     let mut slots = HashMap::default();
-    opaque!(terminator.labels().map(move |label| {
-        let next_slot = slots.len();
-        *slots.entry(label.id).or_insert(next_slot)
-    }))
+    collect_vec(terminator.labels().map(|label| number(&mut slots, label.id.index())))
+}
+
+/// Numbers the keys in the order in which they first come.
+fn number(numbers: &mut HashMap<usize, usize>, key: usize) -> usize {
+    let next = numbers.len();
+    *numbers.entry(key).or_insert(next)
 }
 
 struct BlockWriter<'a, 'm> {
     editor: &'a mut IrEditor<'m>,
     plan: &'a StructurePlan<'a>,
     blocks: Blocks,
-    labels: HashMap<BlockIndex, Id>,
+
     spans: DenseMap<BlockIndex, Span>,
     ends: DenseMap<BlockIndex, BlockIndex>,
     selectors: Selectors,
@@ -126,13 +133,18 @@ struct BlockWriter<'a, 'm> {
 #[derive(Default)]
 struct Selectors {
     /// The number that stands for each goal in a selector.
-    codes: HashMap<BlockIndex, u64>,
+    codes: HashMap<usize, usize>,
     /// The selector phis that some test depends on.
     phis: HashMap<BlockIndex, Id>,
     pending_phis: Vec<BlockIndex>,
 }
 
 impl BlockWriter<'_, '_> {
+    fn label(&self, block: BlockIndex) -> Id {
+        let label = self.blocks[block].label.and_then(|label| self.editor.module.get(label).result());
+        label.expect("each block that is written has a label")
+    }
+
     /// Moves a block's terminator to where it belongs. Returns the author's merge instruction, with the block that it goes to.
     fn take_ending(&mut self, block: BlockIndex) -> Option<(BlockIndex, Handle)> {
         if self.plan.ending(block)? == BlockEnding::Dead {
@@ -149,8 +161,7 @@ impl BlockWriter<'_, '_> {
         let Selectors { codes, phis, pending_phis } = &mut self.selectors;
         match selector {
             Selector::Goal(goal) => {
-                let next_code = codes.len() as u64;
-                self.editor.unsigned(Number::Bits(*codes.entry(goal).or_insert(next_code)), span, None)
+                self.editor.unsigned(Number::Bits(number(codes, goal.index()) as u64), span, None)
             }
             Selector::Phi(block) => *phis.entry(block).or_insert_with(|| {
                 pending_phis.push(block);
@@ -180,7 +191,7 @@ impl BlockWriter<'_, '_> {
             let either = |earlier| self.compute(block, op::LogicalOr, bool_type, &[earlier, is_goal]);
             condition = Some(condition.map_or(is_goal, either));
         }
-        let targets = planned.targets.iter().map(|target| self.labels[target]);
+        let targets = planned.targets.iter().map(|&target| self.label(target));
         let operands = collect_vec(condition.into_iter().chain(targets));
         self.blocks[block].terminator =
             Some(self.editor.create(op::BranchConditional, span, terms![&operands[..]]));
@@ -195,9 +206,10 @@ impl BlockWriter<'_, '_> {
             let mut incoming = Vec::new();
             for edges in arrivals.chunk_by(|a, b| a.from == b.from) {
                 let parent = self.ends[edges[0].from];
-                incoming.push([self.selector_of(parent, edges, type_id), self.labels[&parent]]);
+                incoming.push([self.selector_of(parent, edges, type_id), self.label(parent)]);
             }
-            let phi = self.editor.phi(type_id, self.selectors.phis[&block], &incoming, span)?;
+            let result = self.value(Selector::Phi(block), span);
+            let phi = self.editor.phi(type_id, result, &incoming, span)?;
             self.blocks[block].body.insert(0, phi);
         }
         Ok(())
@@ -216,24 +228,24 @@ impl BlockWriter<'_, '_> {
         }
         let Some(chooser) = terminator.selector() else { return values[0] };
         let Some(case_type) = self.editor.module.type_of_literals(terminator) else { return values[0] };
-        let cases = terminator.cases().zip(slots(terminator).skip(1)).filter_map(|((literal, _), slot)| {
-            let position = edges.iter().position(|edge| edge.slot == slot).filter(|&index| index > 0)?;
-            Some((literal.words.to_vec(), values[position]))
-        });
-        collect_vec(cases).into_iter().fold(values[0], |otherwise, (literal, value)| {
+        let slots = slots(terminator);
+        let literals = collect_vec(terminator.cases().map(|(literal, _)| literal.words.to_vec()));
+        let mut chosen = values[0];
+        for (literal, &slot) in literals.iter().zip(&slots[1..]) {
+            let Some(position @ 1..) = edges.iter().position(|edge| edge.slot == slot) else { continue };
             let bool_type = self.editor.type_with(op::TypeBool, span, &[]);
             let literal =
                 self.editor.declare(op::Constant, span, Some(case_type), terms![&literal[..]], None);
             let is_case = self.compute(parent, op::IEqual, bool_type, &[chooser.id, literal]);
-            self.compute(parent, op::Select, type_id, &[is_case, value, otherwise])
-        })
+            chosen = self.compute(parent, op::Select, type_id, &[is_case, values[position], chosen]);
+        }
+        chosen
     }
 
     fn write_ending(&mut self, block: BlockIndex, declared: Option<Handle>, regions: &Regions) {
         let planned = &self.plan.blocks[block];
         let span = self.spans[block];
-        let named = [planned.loop_merge, planned.continue_target, planned.selection_merge];
-        let named = collect_vec(named.into_iter().flatten().map(|block| self.labels[&block]));
+        let named = collect_vec(planned.named().iter().map(|&block| self.label(block)));
         if let Some(merge) = declared {
             for (old, &new) in collect_vec(self.editor.module.get(merge).labels()).iter().zip(&named) {
                 self.editor.module.set_id(old.place, new);
@@ -250,9 +262,9 @@ impl BlockWriter<'_, '_> {
         }
         let terminator = match (self.blocks[block].terminator, &planned.targets[..]) {
             (None, []) => self.editor.create(op::Unreachable, span, &[]),
-            (None, [target, ..]) => self.editor.create(op::Branch, span, terms![self.labels[target]]),
-            (Some(_), [target, other]) if target == other && planned.selection_merge.is_none() => {
-                self.editor.create(op::Branch, span, terms![self.labels[target]])
+            (None, &[target, ..]) => self.branch(target, span),
+            (Some(_), &[target, other]) if target == other && planned.selection_merge.is_none() => {
+                self.branch(target, span)
             }
             (Some(test), _) if planned.test.is_some() => test,
             (Some(written), targets) => self.retarget(written, targets, regions),
@@ -260,15 +272,21 @@ impl BlockWriter<'_, '_> {
         self.blocks[block].terminator = Some(terminator);
     }
 
+    fn branch(&mut self, target: BlockIndex, span: Span) -> Handle {
+        let label = self.label(target);
+        self.editor.create(op::Branch, span, terms![label])
+    }
+
     fn retarget(&mut self, terminator: Handle, targets: &[BlockIndex], regions: &Regions) -> Handle {
         let written = self.editor.module.get(terminator);
-        let cases = collect_vec(slots(written).map(|slot| targets[slot]));
+        let cases = collect_vec(slots(written).iter().map(|&slot| targets[slot]));
         let is_switch = written.opcode() == op::Switch;
         for (old, target) in collect_vec(written.labels()).into_iter().zip(&cases) {
-            self.editor.module.set_id(old.place, self.labels[target]);
+            let label = self.label(*target);
+            self.editor.module.set_id(old.place, label);
         }
         let falls_to = |case: BlockIndex| *regions.fall_throughs.values().get(case.index())?;
-        let has_joined_slots = || HashSet::from_iter(targets).len() < targets.len();
+        let has_joined_slots = || collect_set(targets.iter().copied()).len() < targets.len();
         match is_switch && (cases.iter().any(|&case| falls_to(case).is_some()) || has_joined_slots()) {
             true => self.list_cases_in_order(terminator, &cases, &falls_to),
             false => terminator,
@@ -283,18 +301,18 @@ impl BlockWriter<'_, '_> {
         cases: &[BlockIndex],
         falls_to: &dyn Fn(BlockIndex) -> Option<BlockIndex>,
     ) -> Handle {
-        let fallen_to = HashSet::from_iter(cases.iter().filter_map(|&case| falls_to(case)));
+        let fallen_to = collect_set(cases.iter().filter_map(|&case| falls_to(case)));
         let mut positions = HashMap::default();
-        for &first in cases[1..].iter().chain(&cases[..1]).filter(|case| !fallen_to.contains(case)) {
-            if !positions.contains_key(&first) {
+        for first in [&cases[1..], &cases[..1]].concat() {
+            if !fallen_to.contains(&first) && !positions.contains_key(&first.index()) {
                 for case in std::iter::successors(Some(first), |&case| falls_to(case)) {
-                    positions.insert(case, positions.len());
+                    number(&mut positions, case.index());
                 }
             }
         }
         let written = self.editor.module.get(switch);
         let listed = written.cases().zip(&cases[1..]).map(|((literal, label), case)| {
-            (positions[case], literal.kind, literal.words.to_vec(), label.id)
+            (positions[&case.index()], literal.kind, literal.words.to_vec(), label.id)
         });
         let mut listed = collect_vec(listed);
         let head = collect_vec(written.ids().take(2));
@@ -304,8 +322,8 @@ impl BlockWriter<'_, '_> {
         for operand in head {
             draft.push_id(WordKind::Id, operand.id);
         }
-        for (_, kind, words, label) in listed {
-            draft.push(kind, &words);
+        for &(_, kind, ref words, label) in &listed {
+            draft.push(kind, words);
             draft.push_id(WordKind::Id, label);
         }
         draft.add(origin)
