@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::matcher::Matcher;
+use super::pattern::at_positions;
 use super::search::positions_by_mention;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 
@@ -19,12 +20,18 @@ pub(super) fn start(matcher: &mut Matcher<'_>, positions: &[usize], earliest: us
     let mut starts = likeliest_starts(matcher, positions, earliest);
     starts.truncate((COMPARISONS / positions.len()).max(FEWEST_PLACES_TRIED));
     let score = |matcher: &mut Matcher<'_>, start: usize| {
-        let pairs = || positions.iter().copied().zip(start..);
-        let instructions = pairs().filter_map(|(expected, actual)| matcher.instructions(expected, actual));
-        let same_opcodes =
-            instructions.filter(|(expected, actual)| expected.opcode() == actual.opcode()).count();
-        let matching = pairs().filter(|&(expected, actual)| matcher.matches(expected, actual)).count();
-        let same_words: usize = pairs().map(|(expected, actual)| matcher.same_words(expected, actual)).sum();
+        let mut matching = 0;
+        let mut same_opcodes = 0;
+        let mut same_words = 0;
+        for (&position, actual) in positions.iter().zip(start..) {
+            let pair = matcher.instructions(position, actual);
+            same_opcodes += usize::from(pair.is_some_and(|(a, b)| a.opcode() == b.opcode()));
+            matching += usize::from(matcher.matches(position, actual));
+        }
+        // By now every id that can be paired is.
+        for (&position, actual) in positions.iter().zip(start..) {
+            same_words += matcher.same_words(position, actual);
+        }
         (matching, same_opcodes, same_words, Reverse(start))
     };
     let best = starts.into_iter().max_by_key(|&start| matcher.tentatively(|matcher| score(matcher, start)));
@@ -35,26 +42,29 @@ pub(super) fn start(matcher: &mut Matcher<'_>, positions: &[usize], earliest: us
 fn definition_of_result(matcher: &Matcher<'_>, positions: &[usize]) -> Option<usize> {
     let &[position] = positions else { return None };
     let number = matcher.partner(matcher.expected.module.at_position(position)?.result()?)?;
-    let mut results = matcher.actual.instructions().map(|instruction| instruction.result());
-    results.position(|result| result.is_some_and(|id| matcher.actual.number(id) == number))
+    let actual = matcher.actual;
+    actual
+        .instructions()
+        .position(|instruction| instruction.result().is_some_and(|id| actual.number(id) == number))
 }
 
 /// Every start from `earliest` on, sorted by how many expected opcodes it lines up. Rare opcodes are counted first.
 fn likeliest_starts(matcher: &Matcher<'_>, positions: &[usize], earliest: usize) -> Vec<usize> {
     let of_opcode = positions_by_mention(matcher.actual, false);
-    let expected = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
     let mut found = Vec::new();
-    for (offset, instruction) in expected.enumerate() {
-        found.extend(of_opcode.get(&(instruction.opcode(), None)).map(|positions| (offset, positions)));
+    for (offset, instruction) in at_positions(matcher.expected.module, positions).enumerate() {
+        let Some(positions) = of_opcode.get(&(instruction.opcode(), None)) else { continue };
+        found.push((offset, positions));
     }
     sort_by_key(&mut found, |(_, positions)| positions.len());
 
     let mut votes = vec![0; matcher.lengths().1];
     let mut votes_left = COMPARISONS + FEWEST_PLACES_TRIED * votes.len();
-    for (offset, positions) in found {
+    for &(offset, positions) in &found {
         let Some(left) = votes_left.checked_sub(positions.len()) else { break };
         votes_left = left;
-        for start in positions.iter().filter_map(|position| position.checked_sub(offset)) {
+        for position in positions {
+            let Some(start) = position.checked_sub(offset) else { continue };
             votes[start] += 1;
         }
     }

@@ -140,8 +140,8 @@ fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
     readings.dedup();
     let mut gave_up = false;
     let mut plain_miss = None;
-    for pieces in readings {
-        let previewed = Piece::with_previews(expected, &pieces);
+    for pieces in &readings {
+        let previewed = Piece::with_previews(expected, pieces);
         let Err(miss) = search::find(matcher, &previewed) else { return Ok(()) };
         gave_up |= miss.gave_up;
         plain_miss = Some(miss).filter(|_| previewed == placed);

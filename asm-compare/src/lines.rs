@@ -8,6 +8,7 @@ use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::disassemble::{BinaryFile, LinePrinter};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::{Id, IdNumber};
+use spirv_asm_core::lookup::NumberMap;
 
 pub(super) struct Lines<'a> {
     matcher: &'a Matcher<'a>,
@@ -16,19 +17,23 @@ pub(super) struct Lines<'a> {
     /// Names the constants that the text has no name for.
     actual_file: BinaryFile<'a>,
     /// The expected id for each actual one. Unlike the matcher's map, it includes implied ids that share a partner.
-    partners: HashMap<IdNumber, Id>,
+    partners: NumberMap<Option<Id>>,
     expected_printer: LinePrinter,
     actual_printer: LinePrinter,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(matcher: &'a Matcher<'a>, expected_words: &'a [u32]) -> Self {
-        let ids = matcher.expected.module.ids();
+        let mut partners = NumberMap::new(matcher.actual_words.len());
+        for id in matcher.expected.module.ids() {
+            let Some(number) = matcher.partner(id) else { continue };
+            *partners.get_mut(number.0) = Some(id);
+        }
         Self {
             matcher,
             expected_file: BinaryFile::new("", expected_words),
             actual_file: BinaryFile::new("", matcher.actual_words),
-            partners: ids.filter_map(|id| Some((matcher.partner(id)?, id))).collect(),
+            partners,
             expected_printer: LinePrinter::new(expected_words),
             actual_printer: LinePrinter::new(matcher.actual_words),
         }
@@ -41,8 +46,10 @@ impl<'a> Lines<'a> {
         if !instruction.origin().is_implied() {
             return printable(&source.as_written(instruction.span()));
         }
-        let ids = instruction.ids().map(|operand| operand.id);
-        let names = ids.map(|id| (source.module.number(id), self.name(id))).collect();
+        let mut names = HashMap::default();
+        for operand in instruction.ids() {
+            names.insert(source.module.number(operand.id), self.name(operand.id));
+        }
         line(&mut self.expected_printer, &collect_vec(instruction.encoded_words()), &names)
     }
 
@@ -56,9 +63,11 @@ impl<'a> Lines<'a> {
                 names.insert(module.number(id), self.actual_file.id_name(module.number(id)));
             }
         }
-        for number in words.iter().copied().map(IdNumber) {
-            let partner = self.matcher.id_paired_with(number).or(self.partners.get(&number).copied());
-            names.extend(partner.map(|id| (number, self.name(id))));
+        for &word in words {
+            let Some(id) = self.matcher.id_paired_with(IdNumber(word)).or(self.partners.get(word)) else {
+                continue;
+            };
+            names.insert(IdNumber(word), self.name(id));
         }
         line(&mut self.actual_printer, words, &names)
     }
@@ -76,7 +85,7 @@ impl<'a> Lines<'a> {
 /// An id without a name appears as `%id_7`.
 fn line(printer: &mut LinePrinter, words: &[u32], names: &HashMap<IdNumber, Vec<u8>>) -> String {
     printable(&printer.line(words, |number, out| match names.get(&number) {
-        Some(name) => out.extend(name),
-        None => out.extend(format!("id_{}", number.0).bytes()),
+        Some(name) => out.extend_from_slice(name),
+        None => out.extend_from_slice(format!("id_{}", number.0).as_bytes()),
     }))
 }

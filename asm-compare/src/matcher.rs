@@ -30,13 +30,12 @@ impl Checkpoint {
 
 impl<'a> Matcher<'a> {
     pub fn new(expected: Source<'a>, actual: &'a Module, actual_words: &'a [u32]) -> Self {
-        let number_of = DenseMap::filled(expected.module.id_count(), None);
         Self {
             expected,
             actual,
             actual_words,
             lets_implied_ids_share: false,
-            number_of,
+            number_of: DenseMap::filled(expected.module.id_count(), None),
             id_of: NumberMap::new(actual_words.len()),
             trail: Vec::new(),
         }
@@ -91,11 +90,12 @@ impl<'a> Matcher<'a> {
     }
 
     pub fn undo_to(&mut self, checkpoint: Checkpoint) {
-        for id in self.trail.drain(checkpoint.0..) {
+        for &id in &self.trail[checkpoint.0..] {
             if let Some(number) = self.number_of[id].take() {
                 self.id_of.get_mut(number.0).take_if(|holder| *holder == id);
             }
         }
+        self.trail.truncate(checkpoint.0);
     }
 
     #[inline]
@@ -218,11 +218,14 @@ impl<'a> Matcher<'a> {
     /// How many words of two instructions are equal, or are paired ids.
     pub(super) fn same_words(&self, expected: usize, actual: usize) -> usize {
         let Some((expected, actual)) = self.instructions(expected, actual) else { return 0 };
-        let translated =
-            expected.words().iter().zip(expected.kinds()).map(|(&word, kind)| match kind.is_id() {
-                true => self.partner(Id::from_word(word)).map(|number| number.0),
-                false => Some(word),
-            });
-        translated.zip(self.encoded(actual)).filter(|&(expected, &actual)| expected == Some(actual)).count()
+        let mut count = 0;
+        for ((&word, kind), &actual) in
+            expected.words().iter().zip(expected.kinds()).zip(self.encoded(actual))
+        {
+            let partner = || self.partner(Id::from_word(word));
+            count +=
+                usize::from(if kind.is_id() { partner() == Some(IdNumber(actual)) } else { word == actual });
+        }
+        count
     }
 }

@@ -1,11 +1,10 @@
 //! Cuts an expected text into the pieces that are looked for one by one.
 
-use foldhash::{HashMap, HashSet};
-
 use super::skips::Skips;
-use spirv_asm_core::compiled_once::{collect_vec, opaque, sort_by_key};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::{Instruction, Module, Placement, Section};
 
 /// Instructions that the module must have in a row.
@@ -36,9 +35,8 @@ pub(super) enum Undef {
 impl Piece {
     /// Splits the written instructions only at `...`.
     pub fn as_written(module: &Module, skips: &Skips) -> Vec<Self> {
-        let (implied, written): (Vec<_>, Vec<_>) =
-            searched_for(module).partition(|&instruction| is_implied_global(instruction));
-        in_order_of_search(written.chunk_by(|&a, &b| !skips.lie_between(a, b)), &implied)
+        let (implied, written) = split_implied(&searched_for(module));
+        in_order_of_search(module, &written, &|a, b| !skips.lie_between(a, b), &implied)
     }
 
     /// Separates declarations from code. If there is code, each declaration may match anywhere.
@@ -46,11 +44,13 @@ impl Piece {
     pub fn in_sections(module: &Module, skips: &Skips, undef: Undef) -> Vec<Self> {
         let mut declarations = Vec::new();
         let mut code = Vec::<Instruction<'_>>::new();
-        let mut used_by_code = HashSet::default();
+        let mut is_used_by_code = DenseMap::filled(module.id_count(), false);
         for user in module.instructions().filter(|user| user.home() == Some(Placement::Function)) {
-            used_by_code.extend(user.used_ids().map(|operand| operand.id));
+            for operand in user.used_ids() {
+                is_used_by_code[operand.id] = true;
+            }
         }
-        for instruction in searched_for(module) {
+        for &instruction in &searched_for(module) {
             let follows_start_of_block = code.last().is_some_and(|&last| {
                 (last.opcode() == op::Label || last.opcode().is_variable())
                     && !skips.lie_between(last, instruction)
@@ -62,36 +62,37 @@ impl Piece {
                 }
                 // A variable that the code uses can match anywhere, since the use ties it to the right function.
                 _ if instruction.opcode().is_variable() => {
-                    !follows_start_of_block
-                        && instruction.result().is_some_and(|id| used_by_code.contains(&id))
+                    !follows_start_of_block && instruction.result().is_some_and(|id| is_used_by_code[id])
                 }
                 _ => instruction.is_global_debug_info(),
             };
             if is_declaration { &mut declarations } else { &mut code }.push(instruction);
         }
         if !code.is_empty() {
-            return in_order_of_search(code.chunk_by(|&a, &b| !skips.lie_between(a, b)), &declarations);
+            return in_order_of_search(module, &code, &|a, b| !skips.lie_between(a, b), &declarations);
         }
-        let (implied, mut written) =
-            declarations.into_iter().partition::<Vec<_>, _>(|declaration| is_implied_global(*declaration));
+        let (implied, mut written) = split_implied(&declarations);
         sort_by_key(&mut written, |&declaration| section_of(declaration));
-        let is_one_run = |&a: &_, &b: &_| section_of(a) == section_of(b) && !skips.lie_between(a, b);
-        in_order_of_search(written.chunk_by(is_one_run), &implied)
+        let is_one_run = |a, b| section_of(a) == section_of(b) && !skips.lie_between(a, b);
+        in_order_of_search(module, &written, &is_one_run, &implied)
     }
 
     /// Puts a preview of each piece's first user before it. This narrows the search: a definition may match thousands of
     /// places, but once a use is matched, only one is left.
     pub fn with_previews(module: &Module, pieces: &[Self]) -> Vec<Self> {
-        let mut defining = HashMap::<Id, usize>::default();
+        let mut defining = DenseMap::<Id, Option<usize>>::filled(module.id_count(), None);
         let mut first_user = vec![None; pieces.len()];
         for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.order == PieceOrder::Next) {
-            let instructions = piece.positions.iter().filter_map(|&position| module.at_position(position));
-            for used in instructions.clone().flat_map(Instruction::used_ids) {
-                if let Some(&earlier) = defining.get(&used.id) {
+            for instruction in at_positions(module, &piece.positions) {
+                for used in instruction.used_ids() {
+                    let Some(earlier) = defining[used.id] else { continue };
                     first_user[earlier].get_or_insert(index);
                 }
             }
-            defining.extend(instructions.filter_map(Instruction::result).map(|id| (id, index)));
+            for instruction in at_positions(module, &piece.positions) {
+                let Some(id) = instruction.result() else { continue };
+                defining[id] = Some(index);
+            }
         }
         let mut has_preview = vec![false; pieces.len()];
         let mut all = Vec::new();
@@ -108,17 +109,31 @@ impl Piece {
     }
 
     fn of(instructions: &[Instruction<'_>], order: PieceOrder) -> Self {
-        Self { positions: instructions.iter().map(|instruction| instruction.position()).collect(), order }
+        Self { positions: collect_vec(instructions.iter().map(|instruction| instruction.position())), order }
     }
 }
 
+pub(super) fn at_positions<'m>(
+    module: &'m Module,
+    positions: &[usize],
+) -> impl Iterator<Item = Instruction<'m>> {
+    positions.iter().map(|&position| module.get(module.order()[position]))
+}
+
 /// The instructions to search for. Leaves out what the passes add to make a module of the text alone, such as `OpCapability Linkage`.
-fn searched_for(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
+fn searched_for(module: &Module) -> Vec<Instruction<'_>> {
     use Section::{Capabilities, ExecutionModes, Extensions, MemoryModel};
-    opaque!(module.instructions().filter(|&instruction| {
+    collect_vec(module.instructions().filter(|&instruction| {
         !is_implied_global(instruction)
             || !matches!(section_of(instruction), Capabilities | Extensions | MemoryModel | ExecutionModes)
     }))
+}
+
+/// The global instructions that a pass added, and all others.
+fn split_implied<'m>(all: &[Instruction<'m>]) -> (Vec<Instruction<'m>>, Vec<Instruction<'m>>) {
+    let those =
+        |are_implied| collect_vec(all.iter().copied().filter(|&one| is_implied_global(one) == are_implied));
+    (those(true), those(false))
 }
 
 fn is_implied_global(instruction: Instruction<'_>) -> bool {
@@ -135,31 +150,39 @@ fn section_of(declaration: Instruction<'_>) -> Section {
 
 /// Puts each declaration after the first piece that mentions its result or target. That id is paired by then, which
 /// leaves the declaration few candidates.
-fn in_order_of_search<'a, 'm: 'a>(
-    runs: impl Iterator<Item = &'a [Instruction<'m>]>,
-    declarations: &'a [Instruction<'m>],
+fn in_order_of_search<'m>(
+    module: &Module,
+    ordered: &[Instruction<'m>],
+    is_one_run: &dyn Fn(Instruction<'m>, Instruction<'m>) -> bool,
+    declarations: &[Instruction<'m>],
 ) -> Vec<Piece> {
-    let mut about = HashMap::<Option<Id>, Vec<Instruction<'_>>>::default();
-    let subject =
-        |declaration: Instruction<'_>| declaration.result().or_else(|| Some(declaration.ids().next()?.id));
-    for &declaration in declarations {
-        about.entry(subject(declaration)).or_default().push(declaration);
+    // A subject is the index of an id. One more stands for the declarations that mention none.
+    let subject = |declaration: &Instruction<'_>| {
+        let id = declaration.result().or_else(|| Some(declaration.ids().next()?.id));
+        id.map_or(module.id_count(), Id::index)
+    };
+    let mut about = vec![Vec::new(); module.id_count() + 1];
+    for declaration in declarations {
+        about[subject(declaration)].push(*declaration);
     }
 
     let mut pieces = Vec::new();
-    let mut add_those_about = |mut subjects: Vec<Option<Id>>, pieces: &mut Vec<Piece>| {
+    let mut add_those_about = |mut subjects: Vec<usize>, pieces: &mut Vec<Piece>| {
         while let Some(subject) = subjects.pop() {
-            for declaration in about.remove(&subject).unwrap_or_default() {
+            for &declaration in &std::mem::take(&mut about[subject]) {
                 pieces.push(Piece::of(&[declaration], PieceOrder::Anywhere));
-                subjects.extend(declaration.ids().map(|operand| Some(operand.id)));
+                subjects.append(&mut mentions(&[declaration]));
             }
         }
     };
-    for run in runs {
+    for run in ordered.chunk_by(|&a, &b| is_one_run(a, b)) {
         pieces.push(Piece::of(run, PieceOrder::Next));
-        let mentions = run.iter().copied().flat_map(Instruction::ids);
-        add_those_about(mentions.map(|operand| Some(operand.id)).collect(), &mut pieces);
+        add_those_about(mentions(run), &mut pieces);
     }
-    add_those_about(declarations.iter().copied().map(subject).collect(), &mut pieces);
+    add_those_about(collect_vec(declarations.iter().map(subject)), &mut pieces);
     pieces
+}
+
+fn mentions(run: &[Instruction<'_>]) -> Vec<usize> {
+    collect_vec(run.iter().flat_map(|instruction| instruction.ids()).map(|operand| operand.id.index()))
 }

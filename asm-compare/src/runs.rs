@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::matcher::Matcher;
+use super::pattern::at_positions;
 use spirv_asm_core::grammar::Opcode;
 use spirv_asm_ir::Instruction;
 
@@ -29,8 +30,9 @@ impl RunSymbol {
 }
 
 /// What the symbols leave out for an opcode, because only the matcher can compare it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum LeftOut {
+    Nothing,
     /// The text does not say how a number or an extended instruction's name is to be read.
     Literals,
     /// Raw words do not say which of them are ids, and a `_` or a number does not say which id it is.
@@ -38,51 +40,52 @@ enum LeftOut {
 }
 
 pub(super) struct Runs {
-    left_out: HashMap<Opcode, LeftOut>,
+    /// Indexed by opcode.
+    left_out: Vec<LeftOut>,
     actual: Vec<RunSymbol>,
 }
 
 impl Runs {
     pub fn new(matcher: &Matcher<'_>) -> Self {
         let expected = matcher.expected;
-        let mut left_out = HashMap::default();
+        let mut left_out = vec![LeftOut::Nothing; usize::from(u16::MAX) + 1];
         for instruction in expected.module.instructions().chain(matcher.actual.instructions()) {
+            let left_out = &mut left_out[usize::from(instruction.opcode().0)];
             if !instruction.is_readable() {
-                left_out.insert(instruction.opcode(), LeftOut::Operands);
-            } else if instruction.has_hole() {
-                left_out.entry(instruction.opcode()).or_insert(LeftOut::Literals);
+                *left_out = LeftOut::Operands;
+            } else if instruction.has_hole() && *left_out == LeftOut::Nothing {
+                *left_out = LeftOut::Literals;
             }
         }
         for instruction in expected.module.instructions() {
             if instruction.ids().any(|operand| expected.placeholder(operand.id).is_some()) {
-                left_out.insert(instruction.opcode(), LeftOut::Operands);
+                left_out[usize::from(instruction.opcode().0)] = LeftOut::Operands;
             }
         }
-        Self { actual: symbols(matcher.actual.instructions(), &left_out), left_out }
+        Self { actual: symbols(&mut matcher.actual.instructions(), &left_out), left_out }
     }
 
     /// The actual positions from which the expected instructions at `positions` may match. No other position can.
     pub fn starts(&self, matcher: &Matcher<'_>, positions: &[usize]) -> Vec<usize> {
-        let run = positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
-        ends_of_runs(&symbols(run, &self.left_out), &self.actual).map(|end| end - positions.len()).collect()
+        let pattern = symbols(&mut at_positions(matcher.expected.module, positions), &self.left_out);
+        starts_of_runs(&pattern, positions.len(), &self.actual)
     }
 }
 
-fn symbols<'m>(
-    instructions: impl Iterator<Item = Instruction<'m>>,
-    left_out: &HashMap<Opcode, LeftOut>,
-) -> Vec<RunSymbol> {
+fn symbols(instructions: &mut dyn Iterator<Item = Instruction<'_>>, left_out: &[LeftOut]) -> Vec<RunSymbol> {
     let mut symbols = Vec::new();
     let mut last_mention = HashMap::default();
     for instruction in instructions {
-        let left_out = left_out.get(&instruction.opcode()).copied();
+        let left_out = left_out[usize::from(instruction.opcode().0)];
         symbols.push(RunSymbol::Start(instruction.opcode()));
-        for operand in instruction.operands().filter(|_| left_out != Some(LeftOut::Operands)) {
+        for operand in instruction.operands().filter(|_| left_out != LeftOut::Operands) {
             if let Some(id) = operand.id() {
                 let here = symbols.len();
                 symbols.push(RunSymbol::Id(last_mention.insert(id, here).map_or(0, |last| here - last)));
-            } else if left_out.is_none() {
-                symbols.extend(operand.words.iter().copied().map(RunSymbol::Word));
+            } else if left_out == LeftOut::Nothing {
+                for &word in operand.words {
+                    symbols.push(RunSymbol::Word(word));
+                }
             }
         }
         symbols.push(RunSymbol::End);
@@ -90,8 +93,8 @@ fn symbols<'m>(
     symbols
 }
 
-/// For each run of `text` that equals `pattern`, the number of instructions up to its end.
-fn ends_of_runs(pattern: &[RunSymbol], text: &[RunSymbol]) -> impl Iterator<Item = usize> {
+/// The position of the first instruction of each run of `text` that equals `pattern`, which has `count` instructions.
+fn starts_of_runs(pattern: &[RunSymbol], count: usize, text: &[RunSymbol]) -> Vec<usize> {
     // For each prefix of the pattern, the length of the longest shorter prefix that it ends in.
     let mut borders = vec![0; pattern.len() + 1];
     let extend = move |borders: &[usize], mut length: usize, symbol: RunSymbol| loop {
@@ -106,9 +109,13 @@ fn ends_of_runs(pattern: &[RunSymbol], text: &[RunSymbol]) -> impl Iterator<Item
     }
     let mut length = 0;
     let mut instruction_count = 0;
-    text.iter().filter_map(move |&symbol| {
+    let mut starts = Vec::new();
+    for &symbol in text {
         length = extend(&borders, length, symbol);
         instruction_count += usize::from(symbol == RunSymbol::End);
-        (length == pattern.len()).then_some(instruction_count)
-    })
+        if length == pattern.len() {
+            starts.push(instruction_count - count);
+        }
+    }
+    starts
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::matcher::{Checkpoint, Matcher};
-use super::pattern::{Piece, PieceOrder};
+use super::pattern::{Piece, PieceOrder, at_positions};
 use super::runs::Runs;
 use spirv_asm_core::grammar::Opcode;
 use spirv_asm_core::id::IdNumber;
@@ -67,7 +67,9 @@ pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Mi
         attempts.pop();
         if furthest.len() < index {
             furthest.truncate(shared);
-            furthest.extend(attempts[shared..].iter().map(|attempt| attempt.start));
+            for attempt in &attempts[shared..] {
+                furthest.push(attempt.start);
+            }
             shared = index;
             if !independent.fit(&places, index, &mut budget) {
                 break;
@@ -77,7 +79,7 @@ pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Mi
     Err(miss_after(&furthest, pieces, matcher, budget == 0))
 }
 
-/// CandidateIndex each piece at its first match, as though no two shared an id. If even that fails, backtracking cannot succeed.
+/// Places each piece at its first match, as though no two shared an id. If even that fails, backtracking cannot succeed.
 struct IndependentPlacement<'a> {
     matcher: Matcher<'a>,
     /// How many pieces have had their turn, and where the ordered ones among them end.
@@ -124,14 +126,15 @@ impl Attempt<'_> {
         while let Some(position) = self.positions.split_off_first().filter(|_| *budget > 0) {
             matcher.undo_to(self.checkpoint);
             let start = position - self.offset;
-            let suspects = [Some(self.failed_offset), self.failed_position.checked_sub(start)];
-            let suspects = suspects.into_iter().flatten().filter(|&offset| offset < expected.len());
-            let differs = |&offset: &usize| {
+            let mut differs = |offset: usize| {
                 *budget = budget.saturating_sub(1);
                 compared += 1;
                 !matcher.matches(expected[offset], start + offset)
             };
-            let Some(offset) = suspects.chain(0..expected.len()).find(differs) else {
+            let suspects =
+                [self.failed_offset, self.failed_position.checked_sub(start).unwrap_or(usize::MAX)];
+            let mut offsets = suspects.iter().copied().chain(0..expected.len());
+            let Some(offset) = offsets.find(|&offset| offset < expected.len() && differs(offset)) else {
                 self.start = start;
                 return true;
             };
@@ -177,25 +180,34 @@ impl<'a> CandidateIndex<'a> {
         self.starts_of_runs[index].get_or_init(|| runs.starts(matcher, &self.pieces[index].positions))
     }
 
-    fn attempt(
-        &self,
+    fn attempt<'s>(
+        &'s self,
         matcher: &Matcher<'_>,
         index: usize,
         earliest_start: usize,
         budget: &mut usize,
-    ) -> Attempt<'_> {
+    ) -> Attempt<'s> {
         let piece = &self.pieces[index];
         *budget = budget.saturating_sub(piece.positions.len());
-        let instructions =
-            piece.positions.iter().filter_map(|&position| matcher.expected.module.at_position(position));
-        let lists = instructions.enumerate().flat_map(|(offset, instruction)| {
-            let paired = instruction.ids().filter_map(|operand| matcher.partner(operand.id)).map(Some);
-            let keys = paired.chain([None]).map(move |number| (instruction.opcode(), number));
-            keys.map(move |key| (self.positions.get(&key).map_or(&[][..], Vec::as_slice), offset))
-        });
-        let known_starts = self.starts_of_runs[index].get().map(|starts| (&starts[..], 0));
-        let (positions, offset) =
-            lists.chain(known_starts).min_by_key(|(positions, _)| positions.len()).unwrap_or_default();
+        let mut shortest: Option<(&[usize], usize)> = None;
+        let mut consider = |positions: &'s [usize], offset| {
+            if shortest.is_none_or(|(earlier, _)| positions.len() < earlier.len()) {
+                shortest = Some((positions, offset));
+            }
+        };
+        for (offset, instruction) in at_positions(matcher.expected.module, &piece.positions).enumerate() {
+            let list =
+                |number| self.positions.get(&(instruction.opcode(), number)).map_or(&[][..], Vec::as_slice);
+            for operand in instruction.ids() {
+                let Some(number) = matcher.partner(operand.id) else { continue };
+                consider(list(Some(number)), offset);
+            }
+            consider(list(None), offset);
+        }
+        if let Some(starts) = self.starts_of_runs[index].get() {
+            consider(starts, 0);
+        }
+        let (positions, offset) = shortest.unwrap_or_default();
         let first_start = if piece.order == PieceOrder::Anywhere { 0 } else { earliest_start };
         Attempt {
             places: self,
@@ -221,14 +233,17 @@ pub(super) fn positions_by_mention(
 ) -> HashMap<(Opcode, Option<IdNumber>), Vec<usize>> {
     let mut positions = HashMap::<_, Vec<_>>::default();
     for instruction in module.instructions() {
-        // Any raw word may be an id, and so may any word that an expected raw word stands for.
-        let numbers = instruction.encoded_words().skip(1).filter(|_| with_ids).map(IdNumber).map(Some);
-        for number in numbers.chain([None]) {
+        let mut add = |number| {
             let list = positions.entry((instruction.opcode(), number)).or_default();
             if list.last() != Some(&instruction.position()) {
                 list.push(instruction.position());
             }
+        };
+        // Any raw word may be an id, and so may any word that an expected raw word stands for.
+        for word in instruction.encoded_words().skip(1).take(if with_ids { usize::MAX } else { 0 }) {
+            add(Some(IdNumber(word)));
         }
+        add(None);
     }
     positions
 }

@@ -3,6 +3,7 @@
 use crate::assembly::Assembly;
 use crate::load::load_text;
 use crate::options::{Linkage, Options, Switch};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Error, Sources, Strictness};
 use spirv_asm_core::parse::refuse_unreadable;
 use spirv_asm_core::target::TargetEnv;
@@ -133,7 +134,7 @@ impl Assembler {
         self
     }
 
-    /// Keeps a [`SourceMap`] in the result.
+    /// Keeps a [`SourceMap`](crate::SourceMap) in the result.
     pub fn source_map(self, source_map: bool) -> Self {
         Self { source_map, ..self }
     }
@@ -145,8 +146,7 @@ impl Assembler {
 
     /// Assembles pairs of a file name and its text, in order, as one module with one set of ids.
     pub fn assemble_files(&self, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Assembly, Error> {
-        let files: Vec<_> = files.iter().map(|(name, text)| (name.as_ref(), text.as_ref())).collect();
-        self.assemble_named(&files)
+        self.assemble_named(&collect_vec(files.iter().map(|(name, text)| (name.as_ref(), text.as_ref()))))
     }
 
     fn assemble_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {

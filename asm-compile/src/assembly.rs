@@ -3,11 +3,9 @@
 use std::io;
 use std::ops::Range;
 
-use foldhash::HashMap;
-
 use crate::load::Loaded;
 use spirv_asm_core::binary::{Framing, instructions};
-use spirv_asm_core::compiled_once::{collect_vec, sort};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Diagnostic, Report, Span};
 use spirv_asm_core::disassemble::{Binary, Destination, Disassembler, write_disassembly};
 use spirv_asm_core::id::IdNumber;
@@ -29,13 +27,8 @@ impl Loaded<'_> {
     pub fn to_assembly(&self, warnings: Report, has_source_map: bool) -> Assembly {
         let words = self.encode();
         let source_map = has_source_map.then(|| self.source_map(&words));
-        Assembly {
-            words,
-            framing: self.framing.clone(),
-            warnings,
-            source_map,
-            target: self.options.checks.target,
-        }
+        let target = self.options.checks.target;
+        Assembly { words, framing: self.framing.clone(), warnings, source_map, target }
     }
 
     /// `words` is the encoded module.
@@ -52,13 +45,15 @@ impl Loaded<'_> {
             let (file, range) = input.split(span);
             InstructionSource { word_offset, file, range }
         });
-        // Of ids that merged, the first mentioned comes last, and so gives the name.
-        let source = input.source(module);
-        let names = module.ids().rev().filter_map(|id| {
-            let name = source.written_name_without_percent(id)?;
-            Some((module.number(id), String::from_utf8_lossy(name).into_owned()))
-        });
-        SourceMap { names: names.collect(), instructions: instructions.collect() }
+        let mut names = Vec::new();
+        for id in module.ids() {
+            let Some(name) = input.source(module).written_name_without_percent(id) else { continue };
+            names.push((module.number(id), String::from_utf8_lossy(name).into_owned()));
+        }
+        // Of ids that merged, the first mentioned gives the name.
+        sort_by_key(&mut names, |&(number, _)| number);
+        names.dedup_by_key(|(number, _)| *number);
+        SourceMap { names, instructions: collect_vec(instructions) }
     }
 }
 
@@ -101,7 +96,7 @@ impl Assembly {
 
 /// The environment and the block layouts that a module was made for, which its text may have chosen.
 pub fn assembly_target(assembly: &Assembly) -> (Option<TargetEnv>, Vec<BlockLayout>) {
-    (assembly.target.env, assembly.target.layouts().collect())
+    (assembly.target.env, collect_vec(assembly.target.layouts()))
 }
 
 /// Writes the module as plain assembly text, with the names of its source map.
@@ -124,22 +119,22 @@ pub fn write_text(assembly: &Assembly, destination: Destination, out: &mut dyn i
 /// ```
 #[derive(Clone, Debug)]
 pub struct SourceMap {
-    names: HashMap<IdNumber, String>,
+    /// Sorted by number.
+    names: Vec<(IdNumber, String)>,
     instructions: Vec<InstructionSource>,
 }
 
 impl SourceMap {
     /// The name that the text gives an id, without its `%`.
     pub fn id_name(&self, id: u32) -> Option<&str> {
-        self.names.get(&IdNumber(id)).map(String::as_str)
+        let position = self.names.binary_search_by_key(&id, |(number, _)| number.0).ok()?;
+        Some(&self.names[position].1)
     }
 
     /// In the order of the ids.
     #[doc(hidden)]
     pub fn names(&self) -> Vec<(IdNumber, String)> {
-        let mut names = collect_vec(self.names.iter().map(|(&id, name)| (id, name.clone())));
-        sort(&mut names);
-        names
+        self.names.clone()
     }
 
     /// One entry for each instruction, in the order of the module.

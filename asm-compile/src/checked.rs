@@ -65,7 +65,7 @@ impl CheckedModule {
     }
 
     pub fn decorations(&self) -> Decorations<'_> {
-        self.analyses.decorations.get_or_init(|| Decorations::of(&self.module).into_index()).of(&self.module)
+        self.analyses.decorations.get_or_init(|| DecorationIndex::new(&self.module)).of(&self.module)
     }
 
     pub fn call_graph(&self) -> &CallGraph {

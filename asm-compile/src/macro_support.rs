@@ -54,13 +54,14 @@ pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWith
     }
     let mut loaded = parsed.into_loaded();
     let warnings = loaded.take_warnings()?.diagnostics;
-    let inputs = loaded.module.offsets().flat_map(|(offset, instruction)| {
-        instruction.holes().filter_map(move |(place, hole)| {
-            let Awaits::Input(Some(number_type)) = hole.awaits else { return None };
-            Some(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type })
-        })
-    });
-    Ok(ModuleWithHoles { words: loaded.encode(), inputs: inputs.collect(), assertions, warnings })
+    let mut inputs = Vec::new();
+    for (offset, instruction) in loaded.module.offsets() {
+        for (place, hole) in instruction.holes() {
+            let Awaits::Input(Some(number_type)) = hole.awaits else { continue };
+            inputs.push(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type });
+        }
+    }
+    Ok(ModuleWithHoles { words: loaded.encode(), inputs, assertions, warnings })
 }
 
 /// Why the text of a fragment is refused.
@@ -112,13 +113,12 @@ pub enum TakesIds {
 impl FragmentShape {
     /// The message for a `%name` that the fragment does not define.
     pub fn unknown_result(&self, name: &str) -> Option<String> {
-        let names = self.names.iter().map(String::as_str);
-        let message = format!("the fragment does not define {}", quoted(name.as_bytes()));
-        match nearest(name.as_bytes(), names.clone()) {
-            _ if names.clone().any(|known| known == name) => None,
-            Some(near) => Some(format!("{message}\nhelp: did you mean `{near}`?")),
-            None => Some(message),
+        if self.names.iter().any(|known| known == name) {
+            return None;
         }
+        let near = nearest(name.as_bytes(), self.names.iter().map(String::as_str));
+        let help = near.map_or(String::new(), |near| format!("\nhelp: did you mean `{near}`?"));
+        Some(format!("the fragment does not define {}{help}", quoted(name.as_bytes())))
     }
 }
 
@@ -132,29 +132,26 @@ pub fn fragment_shape(text: &str, allowed: &[Check]) -> Result<FragmentShape, Fr
     warnings.append(&mut template.warnings);
     sort_by_key(&mut warnings, |warning| warning.location().range().start);
 
-    let literals = template.holes.iter().filter_map(input_for);
-    // The macro gives each mention of a Rust value a name of its own, so an id's first mention is its only one.
-    let ids = template.ids.all().filter(|&id| template.input_name(id).is_some());
-    let ids = ids.map(|id| FragmentInput {
-        span: template.ids[id].mention,
-        class: "IdInput",
-        parameter: None,
-        ids: TakesIds::Only,
-    });
-    let mut inputs = collect_vec(literals.chain(ids));
+    let mut inputs = collect_vec(template.holes.iter().filter_map(input_for));
+    let mut names = Vec::new();
+    for id in template.ids.all() {
+        // The macro gives each mention of a Rust value a name of its own, so an id's first mention is its only one.
+        let span = template.ids[id].mention;
+        let name = &text[span.range()];
+        if name.starts_with('#') {
+            inputs.push(FragmentInput { span, class: "IdInput", parameter: None, ids: TakesIds::Only });
+        } else if name.starts_with('%') {
+            names.push(name.into());
+        }
+    }
     // A scope is among both, and the stable sort keeps its wider class first.
     sort_by_key(&mut inputs, |input| input.span.start);
     inputs.dedup_by_key(|input| input.span);
 
-    let names = template.ids.all().map(|id| &text[template.ids[id].mention.range()]);
     // An instruction that waits for a choice has no words yet, so only its text tells.
     let second_token = template.last_written().and_then(|last| tokenize(template.text(last.span())).nth(1));
-    Ok(FragmentShape {
-        inputs,
-        names: names.filter(|name| name.starts_with('%')).map(String::from).collect(),
-        has_result: second_token.is_some_and(|token| token.kind() == TokenKind::Equals),
-        warnings,
-    })
+    let has_result = second_token.is_some_and(|token| token.kind() == TokenKind::Equals);
+    Ok(FragmentShape { inputs, names, has_result, warnings })
 }
 
 /// `None` for a literal of the text that waits for its type.

@@ -1,6 +1,7 @@
 //! A fragment's text, parsed and checked as far as that is possible without its inputs.
 
 use spirv_asm_check::check_fragment_form;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Diagnostic, Error, Log, Sources, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{Choices, Hole, Ids, ParseOptions, parse_with, refuse_unreadable};
@@ -60,9 +61,11 @@ impl Template {
     }
 
     /// What runs in a function, in order. Variables are left out, since they move.
-    pub fn code(&self) -> impl DoubleEndedIterator<Item = Instruction<'_>> {
-        let in_functions = self.plan.order.iter().filter(|placed| placed.section == Section::Functions);
-        let code = in_functions.map(|placed| self.module.get(placed.handle));
-        code.filter(|instruction| !instruction.opcode().is_variable() && !instruction.opcode().is_line())
+    pub fn code(&self) -> Vec<Instruction<'_>> {
+        collect_vec(self.plan.order.iter().filter_map(|placed| {
+            let instruction = self.module.get(placed.handle);
+            let runs = !instruction.opcode().is_variable() && !instruction.opcode().is_line();
+            (runs && placed.section == Section::Functions).then_some(instruction)
+        }))
     }
 }

@@ -29,8 +29,8 @@ pub enum BlockLayout {
 impl BlockLayout {
     /// Every one.
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Relaxed, Self::UniformBufferStandard, Self::Scalar, Self::WorkgroupScalar, Self::Skip]
-            .into_iter()
+        use BlockLayout::*;
+        [Relaxed, UniformBufferStandard, Scalar, WorkgroupScalar, Skip].iter().copied()
     }
 
     /// The flag of `spirv-val`, without its dashes.
@@ -71,10 +71,6 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn with_env(self, env: TargetEnv) -> Self {
-        Self { env: Some(env), ..self }
-    }
-
     pub fn with_layout(self, layout: BlockLayout) -> Self {
         Self { layouts: self.layouts | 1 << layout as u8, ..self }
     }
@@ -102,14 +98,12 @@ impl Target {
 
     /// The rules for a buffer in a storage class. A `BufferBlock` in `Uniform` is a storage buffer.
     pub fn layout_rules(self, class: StorageClass, is_buffer_block: bool) -> LayoutRules {
-        let scalar =
-            if class == StorageClass::Workgroup { BlockLayout::WorkgroupScalar } else { BlockLayout::Scalar };
-        match class {
-            _ if self.has(scalar) => LayoutRules::Scalar,
-            StorageClass::Uniform if !is_buffer_block && !self.has(BlockLayout::UniformBufferStandard) => {
-                LayoutRules::Extended
-            }
-            _ => LayoutRules::Base,
+        use BlockLayout::{Scalar, UniformBufferStandard, WorkgroupScalar};
+        if self.has(if class == StorageClass::Workgroup { WorkgroupScalar } else { Scalar }) {
+            return LayoutRules::Scalar;
         }
+        let is_extended =
+            class == StorageClass::Uniform && !is_buffer_block && !self.has(UniformBufferStandard);
+        if is_extended { LayoutRules::Extended } else { LayoutRules::Base }
     }
 }

@@ -102,11 +102,8 @@ impl<'a> ParsedText<'a> {
             Linkage::InLibraries => self.module.section(Section::EntryPoints).next().is_none(),
             Linkage::Anywhere => true,
         };
-        may_link
-            && self
-                .module
-                .section(Section::Annotations)
-                .any(|annotation| annotation.enumerant::<LinkageType>().is_some())
+        let mut annotations = self.module.section(Section::Annotations);
+        may_link && annotations.any(|annotation| annotation.enumerant::<LinkageType>().is_some())
     }
 
     /// If the errors have a single cause, such as a text in another language, it replaces them.
@@ -115,14 +112,7 @@ impl<'a> ParsedText<'a> {
         let is_unreadable = report_root_cause(&sources, options.arranges(), &mut log);
         let header = options.plain().header(&preamble, module.bound());
         let framing = preamble.lossless.unwrap_or_default().framing;
-        Loaded {
-            module,
-            input: Input::Text(sources, Box::new(ids)),
-            options,
-            log,
-            header,
-            framing,
-            is_unreadable,
-        }
+        let input = Input::Text(sources, Box::new(ids));
+        Loaded { module, input, options, log, header, framing, is_unreadable }
     }
 }

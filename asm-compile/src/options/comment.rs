@@ -37,11 +37,14 @@ impl Options {
 }
 
 /// Splits `bytes` at `separators`, and gives each part's span. `bytes` starts at the start of `span`.
-fn parts<'t>(span: Span, bytes: &'t [u8], separators: &'t [u8]) -> impl Iterator<Item = Span> + 't {
-    bytes.split(|byte| separators.contains(byte)).scan(span.range().start, |start, part| {
-        let start = std::mem::replace(start, *start + part.len() + 1);
-        Some(Span::new(start..start + part.len()))
-    })
+fn parts(span: Span, bytes: &[u8], separators: &[u8]) -> Vec<Span> {
+    let mut parts = Vec::new();
+    let mut start = span.range().start;
+    for part in bytes.split(|byte| separators.contains(byte)) {
+        parts.push(Span::new(start..start + part.len()));
+        start += part.len() + 1;
+    }
+    parts
 }
 
 struct CommentReader<'t> {
@@ -59,17 +62,14 @@ impl CommentReader<'_> {
     fn read_comment(&mut self, comment: &OptionsComment) -> Result<(), Mistake> {
         let rest = &self.text[comment.flags.range()];
         let words = parts(comment.flags, &rest[..length_before([b';'], rest)], b" \t\r\x0b\x0c");
-        let words = collect_vec(words.filter(|word| word.start < word.end));
+        let words = collect_vec(words.into_iter().filter(|word| word.start < word.end));
         // Below the leading comments, a line without flags, such as `; spvasm: see the manual`, is an ordinary comment.
         if !comment.is_at_top && !words.iter().any(|word| is_like_flag(&self.text[word.range()])) {
             return Ok(());
         }
-        self.read_line(&mut words.into_iter())
-    }
-
-    fn read_line(&mut self, words: &mut dyn Iterator<Item = Span>) -> Result<(), Mistake> {
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
-            let flag = parts(word, &self.text[word.range()], b"=").next().unwrap_or(word);
+            let flag = parts(word, &self.text[word.range()], b"=")[0];
             let attached = (flag != word).then_some(Span { start: flag.end + 1, ..word });
             let name = String::from_utf8_lossy(&self.text[flag.range()]);
             let switch = Switch::ALL.iter().find(|(_, known)| *known == name);
@@ -100,13 +100,12 @@ impl CommentReader<'_> {
     fn set_env(&mut self, span: Span) -> Result<(), Mistake> {
         let env = self.parse::<TargetEnv>(span)?;
         let first = *self.env_span.get_or_insert(span);
-        if let Some(earlier) =
-            self.options.checks.target.env.filter(|&other| other != env && !self.overrules_env)
-        {
+        let chosen = &mut self.options.checks.target.env;
+        if let Some(earlier) = chosen.filter(|&other| other != env && !self.overrules_env) {
             let message = Message::new(format!("one module cannot be for both `{earlier}` and `{env}`"));
             return Err((span, message.related(first, "the other environment")));
         }
-        self.options.checks.target.env = Some(env);
+        *chosen = Some(env);
         Ok(())
     }
 
@@ -119,19 +118,25 @@ impl CommentReader<'_> {
 /// Whether a word may be meant as a flag: it starts with `-`, or is a flag without its dashes. Any character
 /// outside ASCII counts as `-`, since word processors and web pages turn dashes and spaces into such characters.
 fn is_like_flag(word: &[u8]) -> bool {
-    matches!(word, [b'-' | 0x80.., _, ..]) || usual_flags().any(|flag| word == &flag.as_bytes()[2..])
+    matches!(word, [b'-' | 0x80.., _, ..]) || usual_flags().iter().any(|flag| word == &flag.as_bytes()[2..])
 }
 
 /// Every flag but the block layouts.
-fn usual_flags<'a>() -> impl Iterator<Item = &'a str> {
-    Switch::ALL.iter().map(|&(_, flag)| flag).chain([TARGET_ENV, ALLOW])
+fn usual_flags() -> Vec<&'static str> {
+    let mut flags = collect_vec(Switch::ALL.iter().map(|&(_, flag)| flag));
+    flags.extend_from_slice(&[TARGET_ENV, ALLOW]);
+    flags
 }
 
 fn unknown_flag(name: &str) -> Message {
     let layouts = collect_vec(BlockLayout::all().map(|layout| format!("--{layout}")));
-    let usual = one_of(usual_flags());
+    let mut flags: Vec<&str> = usual_flags();
+    let usual = one_of(flags.iter().copied());
+    for layout in &layouts {
+        flags.push(layout);
+    }
     let message = Message::new(format!("{} is no flag of a `; spvasm:` line", quoted(name.as_bytes())));
-    match nearest(name.as_bytes(), usual_flags().chain(layouts.iter().map(String::as_str))) {
+    match nearest(name.as_bytes(), flags.iter().copied()) {
         _ if NOT_ABOUT_THE_TEXT.contains(&name) => message
             .note("the line takes only options about the text")
             .help("give this one on the command line"),

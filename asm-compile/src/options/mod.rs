@@ -123,7 +123,9 @@ impl Options {
         let mut options = self.clone();
         options.checks.target = self.checks.target.or(fallback.checks.target);
         options.checks.allowed.extend_from_slice(&fallback.checks.allowed);
-        options.switches = std::array::from_fn(|index| self.switches[index].or(fallback.switches[index]));
+        for index in 0..Switch::ALL.len() {
+            options.switches[index] = self.switches[index].or(fallback.switches[index]);
+        }
         options
     }
 
@@ -173,7 +175,7 @@ impl Options {
             false => Log::new(self.strictness, &self.checks.allowed),
         };
         if self.strictness == Strictness::Linking {
-            for check in Check::FOR_LINKING {
+            for &check in &Check::FOR_LINKING {
                 log.deny(check);
             }
         }

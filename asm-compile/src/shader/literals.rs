@@ -1,5 +1,6 @@
 //! Numbers for the backend, which reads them with Rust's `parse` and not by SPIR-V's rules.
 
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Message, Span, quoted};
 use spirv_asm_core::number::{FloatFormat, NumberError, Scalar, parse_integer_text};
 use spirv_asm_core::parse::number_error;
@@ -56,15 +57,12 @@ impl TypeBound {
             // A hex integer is no float literal, but there is only one value that it can mean.
             backends.is_some_and(|backends| ours != Ok(backends) && ours != Err(NumberError::Malformed))
         };
-        let types: Vec<_> =
-            RUST_NUMBERS.iter().filter(|number| !is_misread(number)).map(|&(name, _)| name).collect();
-        (types.len() < RUST_NUMBERS.len()).then(|| {
-            let message = format!(
-                "to read {} the macro must know its type; write that out, as in `type(f32)`",
-                quoted(text)
-            );
-            Self { input, types, span, message }
-        })
+        let types =
+            collect_vec(RUST_NUMBERS.iter().filter(|number| !is_misread(number)).map(|&(name, _)| name));
+        let literal = quoted(text);
+        let message =
+            format!("to read {literal} the macro must know its type; write that out, as in `type(f32)`");
+        (types.len() < RUST_NUMBERS.len()).then_some(Self { input, types, span, message })
     }
 }
 

@@ -9,19 +9,17 @@ mod spelling;
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
 pub use literals::{TypeBound, rust_number_type};
 
 use crate::template::Template;
-use spirv_asm_core::compiled_once::sort_by_key;
+use spirv_asm_core::compiled_once::{sort, sort_by_key};
 use spirv_asm_core::diagnostic::{Error, Log, Span};
 use spirv_asm_core::grammar::{WordKind, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::lookup::Key;
+use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::Choices;
-use spirv_asm_ir::{Instruction, OperandValue, Section};
-use spirv_asm_passes::place::Placed;
+use spirv_asm_ir::{Instruction, OperandValue, Place, Section};
 
 /// What a block evaluates to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +93,7 @@ pub fn lower(text: &str, returns: Returns, input: InputLookup<'_>) -> Result<Low
         lowered: Lowered::default(),
         loads: Vec::new(),
         block: None,
-        incoming: HashMap::default(),
+        incoming: DenseMap::filled(template.module.id_count(), Vec::new()),
     };
     refusals::refuse(&template, returns, &mut lowering.log);
     if !lowering.log.has_errors() {
@@ -115,19 +113,19 @@ struct Lowering<'a> {
     loads: Vec<(String, Span)>,
     /// The label of the block being lowered. The first block is Rust's, and has none.
     block: Option<Id>,
-    /// For each block, the `OpPhi`s that it is a parent of, with the value that it brings.
-    incoming: HashMap<Id, Vec<(Instruction<'a>, OperandValue<'a>)>>,
+    /// For each block, the value that it brings to each `OpPhi` that it is a parent of.
+    incoming: DenseMap<Id, Vec<Place>>,
 }
 
-impl<'a> Lowering<'a> {
+impl Lowering<'_> {
     fn block(&mut self) {
         let template = self.template;
-        let phis = || template.code().filter(|instruction| instruction.opcode() == op::Phi);
-        for phi in phis() {
+        let mut phis = template.code();
+        phis.retain(|instruction| instruction.opcode() == op::Phi);
+        for phi in &phis {
             for incoming in phi.incoming() {
-                if let (Some(parent), Some(value)) = (incoming.parent, phi.operand(incoming.value.place)) {
-                    self.incoming.entry(parent.id).or_default().push((phi, value));
-                }
+                let Some(parent) = incoming.parent else { continue };
+                self.incoming[parent.id].push(incoming.value.place);
             }
         }
         // The backend knows a type's id only after its declaration, even in a decoration.
@@ -135,27 +133,28 @@ impl<'a> Lowering<'a> {
         sort_by_key(&mut order, |placed| {
             !matches!(placed.section, Section::Imports | Section::Aliasing | Section::Declarations)
         });
-        // An assignment happens where it is written, even that of a constant.
-        let is_code = |placed: &Placed| {
-            placed.section == Section::Functions
-                || self.assigned_by(template.module.get(placed.handle)).is_some()
-        };
-        let (mut rest, declarations): (Vec<Placed>, Vec<Placed>) = order.into_iter().partition(is_code);
-        sort_by_key(&mut rest, |placed| placed.handle);
-        for placed in declarations {
-            self.instruction(template.module.get(placed.handle));
+        let mut code = Vec::new();
+        for placed in &order {
+            let instruction = template.module.get(placed.handle);
+            // An assignment happens where it is written, even that of a constant.
+            match placed.section == Section::Functions || self.assigned_by(instruction).is_some() {
+                true => code.push(placed.handle),
+                false => self.instruction(instruction),
+            }
         }
-        for phi in phis() {
+        for &phi in &phis {
             self.declare_phi(phi);
         }
-        for placed in rest {
-            self.instruction(template.module.get(placed.handle));
+        sort(&mut code);
+        for instruction in template.module.each(&code) {
+            self.instruction(instruction);
         }
 
         if let Some(last) = template.last_written().filter(|_| self.returns.is_value()) {
             self.push(format!("OpStore {{result}} {}", self.result_name(last)), last);
         }
-        self.lowered.lines.splice(0..0, std::mem::take(&mut self.loads));
+        self.loads.append(&mut self.lowered.lines);
+        self.lowered.lines = std::mem::take(&mut self.loads);
     }
 
     fn push(&mut self, line: String, instruction: Instruction<'_>) {
@@ -165,20 +164,20 @@ impl<'a> Lowering<'a> {
     /// The backend puts a line marker before every instruction, where `OpPhi` may not have one.
     /// So an `OpPhi` becomes a variable that its parents store to.
     fn declare_phi(&mut self, phi: Instruction<'_>) {
-        let operand = phi.result_type().and_then(|result_type| phi.operand(result_type.place));
-        let value_type = operand.map(|operand| self.operand(phi, operand)).unwrap_or_default();
+        let value_type = phi.result_type().map_or(String::new(), |operand| self.operand(operand.place));
         let name = phi_variable(phi);
         self.push(format!("{name}.type = OpTypePointer Generic {value_type}"), phi);
         self.push(format!("{name} = OpVariable {name}.type Function"), phi);
     }
 
-    fn instruction(&mut self, instruction: Instruction<'a>) {
+    fn instruction(&mut self, instruction: Instruction<'_>) {
         let opcode = instruction.opcode();
         if opcode.is_terminator()
             && let Some(block) = self.block
         {
-            for (phi, value) in self.incoming.remove(&block).unwrap_or_default() {
-                let value = self.operand(phi, value);
+            for &place in &std::mem::take(&mut self.incoming[block]) {
+                let phi = self.template.module.get(place.instruction);
+                let value = self.operand(place);
                 self.push(format!("OpStore {} {value}", phi_variable(phi)), phi);
             }
         }
@@ -188,12 +187,13 @@ impl<'a> Lowering<'a> {
             op::LoopMerge | op::SelectionMerge => return,
             op::Phi => format!("OpLoad _ {}", phi_variable(instruction)),
             _ => {
-                let operands = instruction.operands().filter(|operand| {
-                    operand.kind != WordKind::Result
-                        && initializer.is_none_or(|stored| stored.place != operand.place)
-                });
-                let name = instruction.name().to_owned();
-                operands.fold(name, |line, operand| line + " " + &self.operand(instruction, operand))
+                let mut line = instruction.name().to_owned();
+                for OperandValue { kind, place, .. } in instruction.operands() {
+                    if kind != WordKind::Result && initializer.is_none_or(|stored| stored.place != place) {
+                        line = line + " " + &self.operand(place);
+                    }
+                }
+                line
             }
         };
         if instruction.result().is_none() {
@@ -208,8 +208,8 @@ impl<'a> Lowering<'a> {
             self.push(format!("OpStore {{input_{number}}} {name}"), instruction);
         }
         // The backend moves the variable to the start of the function, where its initializer would take effect only once.
-        if let Some(initializer) = initializer.and_then(|stored| instruction.operand(stored.place)) {
-            let value = self.operand(instruction, initializer);
+        if let Some(initializer) = initializer {
+            let value = self.operand(initializer.place);
             self.push(format!("OpStore {name} {value}"), instruction);
         }
         if opcode == op::Label {

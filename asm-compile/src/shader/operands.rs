@@ -7,12 +7,14 @@ use spirv_asm_core::grammar::{WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_core::parse::{Awaits, Hole};
-use spirv_asm_ir::{Instruction, OperandValue};
+use spirv_asm_ir::{Instruction, OperandValue, Place};
 
 const ONLY_A_RESULT_TYPE: &str = "`_` can stand only for a result type";
 
 impl Lowering<'_> {
-    pub(super) fn operand(&mut self, instruction: Instruction<'_>, operand: OperandValue<'_>) -> String {
+    pub(super) fn operand(&mut self, place: Place) -> String {
+        let instruction = self.template.module.get(place.instruction);
+        let Some(operand) = instruction.operand(place) else { return String::new() };
         let spelt = match (operand.id(), instruction.hole(operand)) {
             (Some(id), _) => match self.input_of(id) {
                 Some(input) => self.id_input(instruction, operand, id, input),
@@ -26,7 +28,7 @@ impl Lowering<'_> {
         };
         let source = self.template.source();
         spelt
-            .map_err(|message| source.error(Code::RUST_GPU, operand.place, &mut self.log, |_| message))
+            .map_err(|message| source.error(Code::RUST_GPU, place, &mut self.log, |_| message))
             .unwrap_or_default()
     }
 
@@ -82,7 +84,9 @@ impl Lowering<'_> {
             _ => return literals::of_unknown_type(text),
         };
         let spelt = literals::of_unknown_type(text)?;
-        self.lowered.bounds.extend(TypeBound::for_literal(text, &spelt, input, span));
+        if let Some(bound) = TypeBound::for_literal(text, &spelt, input, span) {
+            self.lowered.bounds.push(bound);
+        }
         Ok(spelt)
     }
 

@@ -1,9 +1,8 @@
 //! Refuses what rust-gpu would refuse or crash on, and says what to write instead.
 
-use foldhash::HashSet;
-
 use super::Returns;
 use crate::template::Template;
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::grammar::{Role, StorageClass, op};
 use spirv_asm_core::parse::Awaits;
@@ -18,14 +17,19 @@ pub(super) fn refuse(template: &Template, returns: Returns, log: &mut Log) {
             source.error(Code::RUST_GPU, place, log, |_| message);
         }
     }
-    if let Some(label) = template.code().next().filter(|first| first.opcode() == op::Label) {
+    if let Some(label) = template.code().first().filter(|first| first.opcode() == op::Label) {
         source.error(Code::RUST_GPU, label.place(), log, |_| {
             Message::new("the block starts inside Rust's own, which has no terminator yet")
                 .help("branch to this label first: `OpBranch %name`")
         });
     }
     if !log.has_errors() {
-        refuse_labels_from_rust(template, log);
+        for instruction in &template.code() {
+            for label in instruction.labels().filter(|label| template.input_name(label.id).is_some()) {
+                let message = "expected a label of this block, found Rust code";
+                source.error(Code::RUST_GPU, label.place, log, |_| Message::new(message));
+            }
+        }
         check_phi_parents(template, log);
     }
     if !log.has_errors() {
@@ -40,7 +44,7 @@ fn is_function_frame(instruction: Instruction<'_>) -> bool {
 
 fn check_ending(template: &Template, returns: Returns, log: &mut Log) {
     let last = template.last_written();
-    let terminator = template.code().next_back().filter(|last| last.opcode().is_terminator());
+    let terminator = template.code().pop().filter(|last| last.opcode().is_terminator());
     let gives_value = last.is_some_and(|last| last.result_type().is_some());
     let (culprit, message) = match (returns, terminator) {
         (Returns::Never, Some(_)) => return,
@@ -63,29 +67,23 @@ fn check_ending(template: &Template, returns: Returns, log: &mut Log) {
     log.error(Code::RUST_GPU, span, || message);
 }
 
-fn refuse_labels_from_rust(template: &Template, log: &mut Log) {
-    let labels = template.code().flat_map(Instruction::labels);
-    for label in labels.filter(|label| template.input_name(label.id).is_some()) {
-        template.source().error(Code::RUST_GPU, label.place, log, |_| {
-            Message::new("expected a label of this block, found Rust code")
-        });
-    }
-}
-
 /// An `OpPhi` must know every way into its block, since each parent stores its value.
 fn check_phi_parents(template: &Template, log: &mut Log) {
     let module = &template.module;
     let outline = template.module.outline();
     for (index, function) in outline.functions.iter() {
         let flow = ControlFlow::of(module, index);
-        let blocks = function.blocks.iter();
-        let code = blocks.flat_map(|(block, code)| module.each(&code.body).map(move |phi| (block, phi)));
-        for (block, phi) in code.filter(|(_, instruction)| instruction.opcode() == op::Phi) {
-            let parents: HashSet<_> = phi
-                .incoming()
-                .map(|incoming| outline.block_named(module, index, incoming.parent?.id))
-                .collect();
-            if parents.is_empty() || parents != flow.predecessors(block).iter().copied().map(Some).collect() {
+        for handle in function.handles().filter(|&handle| module.get(handle).opcode() == op::Phi) {
+            let phi = module.get(handle);
+            let Some(block) = outline.block_of(handle) else { continue };
+            let parents =
+                phi.incoming().map(|incoming| outline.block_named(module, index, incoming.parent?.id));
+            let mut parents = collect_vec(parents);
+            sort(&mut parents);
+            parents.dedup();
+            if parents.is_empty()
+                || parents != collect_vec(flow.predecessors(block).iter().copied().map(Some))
+            {
                 template.source().report(Check::PhiParents, phi.place(), log, || {
                     Message::new("the parents of this `OpPhi` are not the labels that branch to its block")
                         .note("the code before the first label has no name; start with `OpBranch %start  %start = OpLabel` to give it one")

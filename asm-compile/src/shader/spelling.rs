@@ -4,7 +4,7 @@ use super::literals::decimal;
 use spirv_asm_core::binary::string_bytes;
 use spirv_asm_core::diagnostic::Message;
 use spirv_asm_core::grammar::{
-    CooperativeMatrixOperands, Entry, FPFastMathMode, FunctionControl, ImageOperands, Kind, LoopControl,
+    CooperativeMatrixOperands, FPFastMathMode, FunctionControl, ImageOperands, Kind, LoopControl,
     MemoryAccess, SelectionControl, Table, WordKind, kind,
 };
 use spirv_asm_core::number::{Scalar, literal_bits};
@@ -61,8 +61,9 @@ fn string(words: &[u32]) -> String {
     let mut spelt = String::from("\"");
     for character in String::from_utf8_lossy(&string_bytes(words).collect::<Vec<_>>()).chars() {
         match character {
-            '\n' | '\r' | '\t' | '\\' | '"' => spelt.extend(character.escape_default()),
-            '{' | '}' => spelt.extend([character; 2]),
+            '\n' | '\r' | '\t' | '\\' | '"' => spelt += &character.escape_default().to_string(),
+            '{' => spelt += "{{",
+            '}' => spelt += "}}",
             _ => spelt.push(character),
         }
     }
@@ -72,18 +73,20 @@ fn string(words: &[u32]) -> String {
 fn mask(table: &Table, value: u32) -> Result<String, Message> {
     let is = |other: &Table| other.enumeration == table.enumeration;
     let highest = MASKS.iter().find(|(listed, _)| is(listed)).map(|&(_, highest)| highest);
-    let name = |bit: &Entry| match FPFastMathMode(bit.value) {
-        _ if highest.is_none_or(|highest| bit.value > highest) => {
-            Err(Message::new(format!("rust-gpu has no name for `{}` of `{}`", bit.name, table.name))
-                .help("leave it out"))
+    let mut names = Vec::new();
+    for bit in table.bits(value).flatten().chain(table.by_value(0).filter(|_| value == 0)) {
+        if highest.is_none_or(|highest| bit.value > highest) {
+            let text = format!("rust-gpu has no name for `{}` of `{}`", bit.name, table.name);
+            return Err(Message::new(text).help("leave it out"));
         }
-        FPFastMathMode::NotNaN if is(&kind::FPFastMathMode) => Ok("NotNan".into()),
-        FPFastMathMode::NSZ if is(&kind::FPFastMathMode) => Ok("Nsz".into()),
-        _ if is(&kind::CooperativeMatrixOperands) => Ok(screaming_snake_case(bit.name)),
-        _ => Ok(bit.name.into()),
-    };
-    let none = table.by_value(0).filter(|_| value == 0);
-    Ok(table.bits(value).flatten().chain(none).map(name).collect::<Result<Vec<String>, _>>()?.join("|"))
+        names.push(match FPFastMathMode(bit.value) {
+            FPFastMathMode::NotNaN if is(&kind::FPFastMathMode) => "NotNan".into(),
+            FPFastMathMode::NSZ if is(&kind::FPFastMathMode) => "Nsz".into(),
+            _ if is(&kind::CooperativeMatrixOperands) => screaming_snake_case(bit.name),
+            _ => bit.name.into(),
+        });
+    }
+    Ok(names.join("|"))
 }
 
 /// `MatrixASignedComponentsKHR` becomes `MATRIX_A_SIGNED_COMPONENTS_KHR`.

@@ -55,8 +55,9 @@ impl Assignments {
             return all;
         }
         for (block, contents) in function.blocks.iter() {
-            let parameters = function.header.iter().copied().filter(|_| block.index() == 0);
-            for instruction in parameters.chain(contents.code()).map(|handle| module.get(handle)) {
+            let parameters = if block.index() == 0 { &function.header[..] } else { &[] };
+            for instruction in module.each(parameters).chain(contents.code().map(|handle| module.get(handle)))
+            {
                 for (used, point) in module.reads(index, block, instruction.handle) {
                     let Some(variable) = all.get_mut(&used.id) else { continue };
                     match (point, variable.writes.last()) {
@@ -84,7 +85,7 @@ impl Module {
         handle: Handle,
     ) -> impl Iterator<Item = (IdOperand, Point)> {
         let instruction = self.get(handle);
-        let plain = instruction.used_ids().filter(move |_| instruction.opcode() != op::Phi);
+        let plain = instruction.used_ids().take(if instruction.opcode() == op::Phi { 0 } else { usize::MAX });
         let incoming = instruction.incoming().filter_map(move |incoming| {
             let parent = self.outline().block_named(self, function, incoming.parent?.id)?;
             Some((incoming.value, Point::End(parent)))

@@ -29,7 +29,9 @@ impl CallGraph {
     pub fn reversed(&self) -> Self {
         let mut calls = Vec::new();
         for caller in (0..self.function_count).map(FunctionIndex::new) {
-            calls.extend(self.callees(caller).iter().map(|&callee| (callee, caller)));
+            for &callee in self.callees(caller) {
+                calls.push((callee, caller));
+            }
         }
         Self { callees: DenseLists::new(self.function_count, &calls), ..*self }
     }

@@ -1,7 +1,7 @@
 //! The constructs of structured control flow, from a function's merge instructions.
 
 use super::{ControlFlow, Dominators};
-use crate::module::{BlockIndex, FunctionIndex, Instruction, Module};
+use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Module};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::{DenseMap, Key, key_type};
 
@@ -59,20 +59,24 @@ impl<'m> Constructs<'m> {
     pub fn of(module: &'m Module, function: FunctionIndex, flow: &ControlFlow) -> Self {
         let outline = module.outline();
         let blocks = &outline.functions[function].blocks;
-        let merges = DenseMap::from_iter(blocks.values().iter().map(|block| {
+        let merge_in = |block: &Block| {
             let instruction = module.get(*block.body.last()?);
             let mut named = instruction.labels().map(|label| outline.block_named(module, function, label.id));
             let is_switch = module.get(block.terminator?).opcode() == op::Switch;
             let block = named.next()??;
             Some(Merge { instruction, block, continue_target: named.next().flatten(), is_switch })
-        }));
+        };
+        let mut merges = DenseMap::default();
         let mut edges = Vec::new();
-        for from in blocks.keys() {
+        for block in blocks.values() {
+            let from = merges.push(merge_in(block));
             if let Some(Merge { block, continue_target, .. }) = merges[from] {
                 edges.push((from, block));
-                edges.extend(continue_target.map(|target| (from, target)));
+                edges.extend_from_slice(continue_target.map(|target| (from, target)).as_slice());
             }
-            edges.extend(flow.successors(from).iter().map(|&to| (from, to)));
+            for &to in flow.successors(from) {
+                edges.push((from, to));
+            }
         }
         let structural_flow = ControlFlow::from_list(blocks.len(), edges);
         let none = DenseMap::filled(blocks.len(), None);
@@ -84,7 +88,7 @@ impl<'m> Constructs<'m> {
             around: none.clone(),
             within: none,
         };
-        for block in constructs.structural_dominators.reverse_post_order.clone() {
+        for &block in &constructs.structural_dominators.reverse_post_order.clone() {
             constructs.assign_block(block, flow);
         }
         constructs
@@ -125,26 +129,23 @@ impl<'m> Constructs<'m> {
     ) -> Option<ConstructIndex> {
         let index = Some(ConstructIndex::new(self.all.len()));
         let parent = parent.map(|parent| self.all[parent]);
-        let mut nearest_loop = parent.and_then(|parent| parent.nearest_loop);
-        let mut nearest_continue = parent.and_then(|parent| parent.nearest_continue);
-        let mut nearest_switch = parent.and_then(|parent| parent.nearest_switch);
-        if matches!(kind, ConstructKind::Loop | ConstructKind::Continue) {
-            nearest_loop = index;
-            nearest_switch = None;
-        }
-        match kind {
-            ConstructKind::Continue => nearest_continue = index,
-            ConstructKind::Switch => nearest_switch = Some(header),
-            _ => {}
-        }
-        self.all.push(Construct {
+        let mut construct = Construct {
             kind,
             header,
             first_block,
-            nearest_loop,
-            nearest_continue,
-            nearest_switch,
-        });
-        index
+            nearest_loop: parent.and_then(|parent| parent.nearest_loop),
+            nearest_continue: parent.and_then(|parent| parent.nearest_continue),
+            nearest_switch: parent.and_then(|parent| parent.nearest_switch),
+        };
+        if matches!(kind, ConstructKind::Loop | ConstructKind::Continue) {
+            construct.nearest_loop = index;
+            construct.nearest_switch = None;
+        }
+        match kind {
+            ConstructKind::Continue => construct.nearest_continue = index,
+            ConstructKind::Switch => construct.nearest_switch = Some(header),
+            _ => {}
+        }
+        Some(self.all.push(construct))
     }
 }

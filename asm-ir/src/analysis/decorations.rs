@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::module::{Decorated, Handle, Instruction, Module, OperandValue, Place, Section};
 use crate::symbolic::Value;
-use spirv_asm_core::compiled_once::{collect_vec, opaque};
+use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, LinkageType, WordKind};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseLists;
@@ -28,6 +28,28 @@ pub struct DecorationIndex {
 }
 
 impl DecorationIndex {
+    pub fn new(module: &Module) -> Self {
+        let mut pairs = Vec::new();
+        for annotation in module.section(Section::Annotations) {
+            for Decorated { target, member } in annotation.decorated() {
+                pairs.push((target.id, Application { annotation: annotation.handle, member }));
+            }
+        }
+        let applications = DenseLists::new(module.id_count(), &pairs);
+        let mut index = Self { applications, summaries: HashMap::default() };
+        // A group's decorations are all direct, so they are known before the groups are applied.
+        for &of_groups in &[false, true] {
+            for &(id, application) in &pairs {
+                let is_group = module.get(application.annotation).applied_group().is_some();
+                if is_group == of_groups && (is_group || index.applications[id].len() > MAX_SCANNED) {
+                    let summary = index.of(module).summary_with(id, application);
+                    index.summaries.insert(id, summary);
+                }
+            }
+        }
+        index
+    }
+
     /// `module` must be the one that was indexed, unchanged.
     pub fn of<'m>(&'m self, module: &'m Module) -> Decorations<'m> {
         Decorations { module, index: Cow::Borrowed(self) }
@@ -98,50 +120,32 @@ impl<'m> AppliedDecoration<'m> {
 
 impl<'m> Decorations<'m> {
     pub fn of(module: &'m Module) -> Self {
-        let mut pairs = Vec::new();
-        for annotation in module.section(Section::Annotations) {
-            for Decorated { target, member } in annotation.decorated() {
-                pairs.push((target.id, Application { annotation: annotation.handle, member }));
-            }
-        }
-        let applications = DenseLists::new(module.id_count(), &pairs);
-        let index = DecorationIndex { applications, summaries: HashMap::default() };
-        let mut decorations = Self { module, index: Cow::Owned(index) };
-        // A group's decorations are all direct, so they are known before the groups are applied.
-        for of_groups in [false, true] {
-            for &(id, application) in &pairs {
-                let is_group = module.get(application.annotation).applied_group().is_some();
-                if is_group == of_groups && (is_group || decorations.applications(id).len() > MAX_SCANNED) {
-                    decorations.summarize(id, application);
-                }
-            }
-        }
-        decorations
-    }
-
-    pub fn into_index(self) -> DecorationIndex {
-        self.index.into_owned()
+        Self { module, index: Cow::Owned(DecorationIndex::new(module)) }
     }
 
     /// The constants that are the built-in `WorkgroupSize`, each with the decoration that makes it so.
     pub fn workgroup_sizes(&self) -> impl Iterator<Item = (Id, AppliedDecoration<'m>)> {
         let declarations = self.module.section(Section::Declarations);
-        opaque!(declarations.filter(|global| global.is_constant()).filter_map(|constant| {
-            let built_in = self.find(constant.result()?, Decoration::BuiltIn)?;
-            (built_in.enumerant() == Some(BuiltIn::WorkgroupSize)).then_some((constant.result()?, built_in))
+        opaque!(declarations.filter_map(|global| {
+            let id = global.result().filter(|_| global.is_constant())?;
+            let built_in = self.find(id, Decoration::BuiltIn)?;
+            (built_in.enumerant() == Some(BuiltIn::WorkgroupSize)).then_some((id, built_in))
         }))
     }
 
-    fn summarize(&mut self, id: Id, application: Application) {
-        let has_few = self.applications(id).len() <= MAX_SCANNED && !self.index.summaries.contains_key(&id);
-        let direct = has_few.then(|| self.own(id)).into_iter().flatten();
-        let added = collect_vec(direct.chain(self.expand(application)));
-        let summary = self.index.to_mut().summaries.entry(id).or_default();
-        for decoration in added {
+    /// The summary of an id so far, and what `application` adds to it.
+    fn summary_with(&self, id: Id, application: Application) -> Vec<(Decoration, Handle)> {
+        let earlier = self.index.summaries.get(&id);
+        let has_few = earlier.is_none() && self.applications(id).len() <= MAX_SCANNED;
+        let mut summary = earlier.cloned().unwrap_or_default();
+        for decoration in
+            self.own(id).take(if has_few { MAX_SCANNED } else { 0 }).chain(self.expand(application))
+        {
             if decoration.member.is_none() && summary.iter().all(|&(kind, _)| kind != decoration.kind) {
                 summary.push((decoration.kind, decoration.annotation.handle));
             }
         }
+        summary
     }
 
     /// The annotations that name an id, in the module's order.
@@ -154,15 +158,18 @@ impl<'m> Decorations<'m> {
         let annotation = self.module.get(application.annotation);
         let of_group = annotation.applied_group().map_or(&[][..], |group| self.applications(group.id));
         let members = of_group.iter().map(|applied| self.module.get(applied.annotation));
-        opaque!([annotation].into_iter().chain(members).filter_map(Instruction::decoration))
+        opaque!(std::iter::once(annotation).chain(members).filter_map(Instruction::decoration))
     }
 
     /// The decoration that an application gives, or all those of the group that it applies.
     fn expand(&self, application: Application) -> impl Iterator<Item = AppliedDecoration<'m>> {
         let annotation = self.module.get(application.annotation);
-        let of_group = annotation.applied_group().into_iter().flat_map(|group| self.own(group.id));
-        let given = AppliedDecoration::given_by(annotation).into_iter().chain(of_group);
-        opaque!(given.map(move |decoration| AppliedDecoration { member: application.member, ..decoration }))
+        let mut direct = AppliedDecoration::given_by(annotation);
+        let mut of_group = annotation.applied_group().map(|group| self.own(group.id));
+        std::iter::from_fn(move || {
+            let decoration = direct.take().or_else(|| of_group.as_mut()?.next())?;
+            Some(AppliedDecoration { member: application.member, ..decoration })
+        })
     }
 
     /// The decorations of the id and of its members, with groups expanded.
@@ -173,10 +180,16 @@ impl<'m> Decorations<'m> {
     /// The decorations of the id, not of its members. Repeats of a kind may be left out, which bounds their number.
     pub fn own(&self, id: Id) -> impl Iterator<Item = AppliedDecoration<'m>> {
         let summary = self.index.summaries.get(&id);
-        let direct = self.applications(id).iter().take(if summary.is_some() { 0 } else { MAX_SCANNED });
-        let direct = direct.filter(|applied| applied.member.is_none()).map(|applied| applied.annotation);
-        let annotations = summary.into_iter().flatten().map(|&(_, annotation)| annotation).chain(direct);
-        opaque!(annotations.filter_map(|annotation| AppliedDecoration::given_by(self.module.get(annotation))))
+        let direct = self.applications(id);
+        let count = summary.map_or(direct.len().min(MAX_SCANNED), Vec::len);
+        opaque!((0..count).filter_map(move |position| {
+            let annotation = match summary {
+                Some(summary) => summary[position].1,
+                None if direct[position].member.is_some() => return None,
+                None => direct[position].annotation,
+            };
+            AppliedDecoration::given_by(self.module.get(annotation))
+        }))
     }
 
     pub fn find(&self, id: Id, kind: Decoration) -> Option<AppliedDecoration<'m>> {

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use super::ControlFlow;
 use crate::module::BlockIndex;
-use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::lookup::{DenseMap, Key, key_type};
 
 key_type! {
@@ -50,10 +49,11 @@ impl Dominators {
             let immediate = (dominator != visit).then(|| search.blocks[dominator]);
             nodes[block] = Some(TreeNode { immediate, rank, size, position: 0 });
         }
-        let reverse_post_order = collect_vec(search.post_order.into_iter().rev());
-        for (position, &block) in (0..).zip(&reverse_post_order) {
+        let mut reverse_post_order = search.post_order;
+        reverse_post_order.reverse();
+        for (position, &block) in reverse_post_order.iter().enumerate() {
             if let Some(node) = &mut nodes[block] {
-                node.position = position;
+                node.position = position as u32;
             }
         }
         Self { reverse_post_order, nodes }
@@ -145,7 +145,7 @@ impl DepthFirstSearch {
             }
         }
         // A block whose semidominator is not its immediate dominator has the same one as the block recorded for it.
-        for visit in self.blocks.keys().skip(1) {
+        for visit in (1..count).map(Visit::new) {
             if immediate[visit] != forest.semidominators[visit] {
                 immediate[visit] = immediate[immediate[visit]];
             }

@@ -67,10 +67,10 @@ impl Features {
     }
 
     pub fn add_capability(&mut self, capability: &'static Entry) {
-        let mut pending = vec![capability];
-        while let Some(capability) = pending.pop() {
-            if self.capabilities.insert(capability.value) {
-                pending.extend(capability.needs.capabilities());
+        // The grammar bounds the depth of this recursion.
+        if self.capabilities.insert(capability.value) {
+            for implied in capability.needs.capabilities() {
+                self.add_capability(implied);
             }
         }
     }

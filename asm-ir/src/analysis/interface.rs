@@ -25,7 +25,8 @@ pub struct GlobalUses<'m> {
 struct OwnUses {
     /// The uses of the variables that an interface must list.
     variables: Vec<IdOperand>,
-    callees: Vec<FunctionIndex>,
+    /// The id of the function that each call names.
+    callees: Vec<Id>,
 }
 
 impl OwnUses {
@@ -33,8 +34,11 @@ impl OwnUses {
         let outline = module.outline();
         let mut uses = Self::default();
         for instruction in outline.functions[function].handles().map(|handle| module.get(handle)) {
-            let callee = instruction.callee().and_then(|callee| outline.function_named(module, callee.id));
-            uses.callees.extend(callee);
+            if let Some(callee) = instruction.callee()
+                && outline.function_named(module, callee.id).is_some()
+            {
+                uses.callees.push(callee.id);
+            }
             if instruction.is_readable() && !instruction.only_describes() {
                 uses.variables.extend(instruction.ids().filter(|used| is_listed[used.id]));
             }
@@ -54,24 +58,23 @@ impl<'m> GlobalUses<'m> {
     }
 
     fn for_version(module: &'m Module, version: Version) -> Self {
-        let outline = module.outline();
         let mut is_listed = DenseMap::filled(module.id_count(), false);
         for id in module.section(Section::Declarations).filter_map(Instruction::result) {
             is_listed[id] = listed_since(module, id).is_some_and(|since| since <= version);
         }
-        let functions = DenseMap::filled(outline.functions.len(), None);
+        let functions = DenseMap::filled(module.outline().functions.len(), None);
         Self { module, is_listed, functions, steps_left: MAX_STEPS + module.word_count() }
     }
 
     /// One use of each variable that an `OpEntryPoint` must list and does not. `None` once the steps have run out.
     pub fn omitted_by(&mut self, entry_point: Instruction<'_>) -> Option<Vec<IdOperand>> {
         let mut seen_variables: HashSet<_> = entry_point.interface().map(|listed| listed.id).collect();
-        let outline = self.module.outline();
-        let root = entry_point.entry_function().and_then(|root| outline.function_named(self.module, root.id));
-        let mut pending = collect_vec(root);
-        let mut seen_functions = HashSet::from_iter(root);
+        let mut pending = collect_vec(entry_point.entry_function().map(|root| root.id));
+        let mut seen_functions = HashSet::default();
         let mut omitted = Vec::new();
-        while let Some(function) = pending.pop() {
+        while let Some(id) = pending.pop() {
+            let Some(function) = self.module.outline().function_named(self.module, id) else { continue };
+            seen_functions.insert(id);
             let OwnUses { variables: uses, callees } = self.functions[function]
                 .get_or_insert_with(|| OwnUses::of(self.module, function, &self.is_listed));
             self.steps_left = self.steps_left.checked_sub(uses.len() + callees.len())?;

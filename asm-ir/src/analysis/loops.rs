@@ -26,16 +26,20 @@ impl Loops {
         // In post-order, an inner header comes before the headers that dominate it.
         for &header in dominators.reverse_post_order.iter().rev() {
             is_later[header] = true;
-            let retreating = flow.predecessors(header).iter().filter(|&&source| is_later[source]);
-            let (mut pending, entering): (Vec<_>, Vec<_>) =
-                retreating.partition(|&&source| dominators.dominates(header, source));
-            loops.irreducible_edges.extend(entering.into_iter().map(|source| (source, header)));
+            let mut pending = Vec::new();
+            for &source in flow.predecessors(header) {
+                if dominators.dominates(header, source) {
+                    pending.push(source);
+                } else if is_later[source] {
+                    loops.irreducible_edges.push((source, header));
+                }
+            }
             if !pending.is_empty() {
                 loops.innermost[header] = Some(header);
             }
             while let Some(block) = pending.pop() {
                 let block = find_root(block, &mut collapsed_into);
-                if block == header {
+                if block == header || !dominators.is_reachable(block) {
                     continue;
                 }
                 collapsed_into[block] = Some(header);
@@ -43,8 +47,7 @@ impl Loops {
                     true => loops.outer[block] = Some(header),
                     false => loops.innermost[block] = Some(header),
                 }
-                let predecessors = flow.predecessors(block).iter();
-                pending.extend(predecessors.filter(|&&source| dominators.is_reachable(source)));
+                pending.extend_from_slice(flow.predecessors(block));
             }
         }
         loops

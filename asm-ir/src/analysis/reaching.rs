@@ -59,12 +59,15 @@ impl Frontiers {
         let steps = MAX_STEPS + STEPS_PER_BLOCK * count;
         for &block in &dominators.reverse_post_order {
             let end = dominators.immediate(block);
-            for &source in flow.predecessors(block).iter().filter(|&&from| dominators.is_reachable(from)) {
-                let above = std::iter::successors(Some(source), |&below| dominators.immediate(below));
-                let is_new = |&owner: &BlockIndex| {
-                    Some(owner) != end && last_member[owner].replace(block) != Some(block)
-                };
-                pairs.extend(above.take_while(is_new).map(|owner| (owner, block)));
+            for &source in flow.predecessors(block) {
+                let mut above = dominators.is_reachable(source).then_some(source);
+                while let Some(owner) = above
+                    && above != end
+                    && last_member[owner].replace(block) != Some(block)
+                {
+                    pairs.push((owner, block));
+                    above = dominators.immediate(owner);
+                }
             }
             if pairs.len() > steps {
                 break;
@@ -91,14 +94,18 @@ impl Frontiers {
     ) -> Result<Reaching, TooCostly> {
         let mut blocks = Vec::new();
         let mut steps = 0;
-        for &(block, value) in assignments.iter().filter(|(block, _)| self.dominators.is_reachable(*block)) {
+        for &(block, value) in assignments {
             let site = AssigningBlock { is_join: false, last_value: Some(value) };
-            blocks.extend(self.marks[block].replace(site).is_none().then_some(block));
+            if self.dominators.is_reachable(block) && self.marks[block].replace(site).is_none() {
+                blocks.push(block);
+            }
         }
         let mut next = 0;
         while let Some(&block) = blocks.get(next) {
             for &join in self.frontiers[block].iter().filter(|&&join| !is_fresh(&self.dominators, join)) {
-                blocks.extend(self.marks[join].is_none().then_some(join));
+                if self.marks[join].is_none() {
+                    blocks.push(join);
+                }
                 self.marks[join].get_or_insert_default().is_join = true;
             }
             next += 1;
@@ -107,14 +114,16 @@ impl Frontiers {
         sort_by_key(&mut blocks, |&block| self.dominators.subtree(block).start);
         let mut reaching = Reaching { joins: Vec::new(), runs: vec![(0, Reach::Nothing)] };
         let mut open = vec![(u32::MAX, Reach::Nothing)];
-        for block in blocks {
+        for &block in &blocks {
             let ranks = self.dominators.subtree(block);
             let site = self.marks[block].take().unwrap_or_default();
             reaching.close_runs(&mut open, ranks.start);
             let reach = site.last_value.map_or(Reach::Join(block), Reach::Value);
             reaching.runs.push((ranks.start, reach));
             open.push((ranks.end, reach));
-            reaching.joins.extend(site.is_join.then_some(block));
+            if site.is_join {
+                reaching.joins.push(block);
+            }
         }
         reaching.close_runs(&mut open, u32::MAX - 1);
         sort(&mut reaching.joins);
@@ -125,8 +134,11 @@ impl Frontiers {
 impl Reaching {
     /// Ends the subtrees that lie before `rank`. `open` is the stack of enclosing assignments, each with its end rank.
     fn close_runs(&mut self, open: &mut Vec<(u32, Reach)>, rank: u32) {
-        while let Some((end, _)) = open.pop_if(|(end, _)| *end <= rank) {
-            self.runs.extend(open.last().map(|&(_, outer)| (end, outer)));
+        while let [.., (_, outer), (end, _)] = open[..]
+            && end <= rank
+        {
+            open.pop();
+            self.runs.push((end, outer));
         }
     }
 

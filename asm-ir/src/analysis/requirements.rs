@@ -8,16 +8,12 @@ use spirv_asm_core::target::Version;
 /// This extension enables the group instructions and operations without their capabilities.
 const AMD_BALLOT: &str = "SPV_AMD_shader_ballot";
 
+/// Of a `Capability`, any of the entry's [`Needs::usable_capabilities`] would do. Of an `Extension`, any of the extensions
+/// would do, or the version if there is one.
 #[derive(Clone, Copy)]
 pub enum Unmet {
-    /// Any of the entry's [`Needs::usable_capabilities`] would do.
     Capability(&'static Entry),
-    Width {
-        width: u32,
-        is_float: bool,
-        capability: Capability,
-    },
-    /// Any of the extensions would do, or the version if there is one.
+    Width { width: u32, is_float: bool, capability: Capability },
     Extension(&'static str, &'static Needs),
     TooOld(&'static str, Version),
     RemovedAfter(&'static str, Version),

@@ -10,41 +10,23 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 
 /// One level of a type. Its parts are ids, so reading a type costs the same however deep it is.
+///
+/// An array's `length` is the id of a constant, and an untyped pointer has no `pointee`. [`Module::type_parts`] gives a struct's
+/// members, and a function's return type followed by its parameters' types. `Other` is an event, a cooperative matrix or the like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Void,
     Scalar(Scalar),
-    Vector {
-        component: Id,
-        count: u32,
-    },
-    Matrix {
-        column: Id,
-        count: u32,
-    },
-    /// `length` is the id of a constant.
-    Array {
-        element: Id,
-        length: Id,
-    },
-    RuntimeArray {
-        element: Id,
-    },
-    /// [`Module::type_parts`] gives the members.
+    Vector { component: Id, count: u32 },
+    Matrix { column: Id, count: u32 },
+    Array { element: Id, length: Id },
+    RuntimeArray { element: Id },
     Struct,
-    /// An untyped pointer has no pointee.
-    Pointer {
-        storage_class: StorageClass,
-        pointee: Option<Id>,
-    },
-    /// [`Module::type_parts`] gives the return type, then the parameters' types.
+    Pointer { storage_class: StorageClass, pointee: Option<Id> },
     Function,
     Image(Image),
     Sampler,
-    SampledImage {
-        image: Id,
-    },
-    /// An event, a cooperative matrix or any other type.
+    SampledImage { image: Id },
     Other,
 }
 
@@ -146,9 +128,10 @@ impl Module {
 
     /// The ids that a type's declaration names, those in its continuations included.
     pub fn type_parts(&self, id: Id) -> impl Iterator<Item = Id> {
-        let first = self.definition(id).into_iter();
-        let declarations = first.flat_map(|first| self.outline().with_continuations(first.handle));
-        opaque!(declarations.flat_map(|handle| self.get(handle).used_ids()).map(|part| part.id))
+        let mut declarations =
+            self.definition(id).map(|first| self.outline().with_continuations(first.handle));
+        let declarations = std::iter::from_fn(move || Some(self.get(declarations.as_mut()?.next()?)));
+        opaque!(declarations.flat_map(Instruction::used_ids).map(|part| part.id))
     }
 
     /// One member of a struct, or the return type or a parameter of a function type. Continuations do not count.

@@ -8,10 +8,10 @@ use crate::module::{Instruction, Module, Number, Section};
 use crate::terms;
 use crate::typing::Numbers;
 use spirv_asm_core::binary::push_string;
-use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{Decoration, Entry, Opcode, Role, StorageClass, op};
 use spirv_asm_core::id::Id;
+use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_core::number::Scalar;
 
 /// A type that the module may not have yet.
@@ -61,12 +61,10 @@ impl Builder<'_> {
             }
             float => self.type_with(op::TypeFloat, span, terms![float.width()]),
         };
-        for (opcode, count) in [(op::TypeVector, count), (op::TypeMatrix, columns)] {
-            if count > 1 {
-                id = self.type_with(opcode, span, terms![id, u32::from(count)]);
-            }
+        if count > 1 {
+            id = self.type_with(op::TypeVector, span, terms![id, u32::from(count)]);
         }
-        id
+        if columns > 1 { self.type_with(op::TypeMatrix, span, terms![id, u32::from(columns)]) } else { id }
     }
 
     /// The type that has `terms` after its result.
@@ -106,7 +104,7 @@ impl Builder<'_> {
 /// `None` if an operand's value is not known yet, so that the declaration equals no other.
 fn key_of_terms(opcode: Opcode, result_type: Option<Id>, terms: &[Term<'_>]) -> Option<Vec<u32>> {
     let mut key = vec![opcode.0.into()];
-    key.extend(result_type.map(Id::to_word));
+    key.extend_from_slice(result_type.map(Id::to_word).as_slice());
     for term in terms {
         match *term {
             Term::Id(id) => key.push(id.to_word()),
@@ -124,17 +122,18 @@ fn key_of_terms(opcode: Opcode, result_type: Option<Id>, terms: &[Term<'_>]) -> 
 /// `None` if some of the declaration's words are not known.
 fn key_of(declaration: Instruction<'_>) -> Option<Vec<u32>> {
     let mut key = vec![declaration.opcode().0.into()];
-    key.extend(declaration.result_type().map(|operand| operand.id.to_word()));
-    key.extend(declaration.arguments().flat_map(|argument| argument.words));
+    key.extend_from_slice(declaration.result_type().map(|operand| operand.id.to_word()).as_slice());
+    for argument in declaration.arguments() {
+        key.extend_from_slice(argument.words);
+    }
     (declaration.is_readable() && !declaration.has_hole()).then_some(key)
 }
 
 /// Of equal declarations, the last counts in a module that `is_arranged`. In any other, it is the first,
 /// which is the one that arranging keeps.
 fn reusable_in(module: &Module, is_arranged: bool) -> Reusable {
-    let annotations = collect_vec(module.section(Section::Annotations));
     let mut decorated = HashSet::default();
-    for annotation in &annotations {
+    for annotation in module.section(Section::Annotations) {
         decorated.extend(annotation.decorated().map(|decorated| decorated.target.id));
     }
     let mut reusable = Reusable::default();
@@ -153,30 +152,30 @@ fn reusable_in(module: &Module, is_arranged: bool) -> Reusable {
             }
         }
     }
-    add_strided_pointers(module, &annotations, &mut reusable);
+    add_strided_pointers(module, &mut reusable);
     reusable
 }
 
 /// Adds each pointer type whose `ArrayStride` is that of every other strided pointer to, and array of, its pointee.
 /// An access chain takes such a type if there is no plain one to reuse, so that `OpPtrAccessChain` can step from it.
-fn add_strided_pointers(module: &Module, annotations: &[Instruction<'_>], reusable: &mut Reusable) {
-    let mut agreed = HashMap::default();
+fn add_strided_pointers(module: &Module, reusable: &mut Reusable) {
+    let mut agreed = DenseMap::filled(module.id_count(), None);
     let mut pointers = Vec::new();
-    for &annotation in annotations {
+    for annotation in module.section(Section::Annotations) {
         if let Some(given) = AppliedDecoration::given_by(annotation)
             && given.kind == Decoration::ArrayStride
             && let Some(declaration) = annotation.target().and_then(|named| module.definition(named.id))
             && let Some((id, part)) = declaration.result().zip(declaration.used_ids().next())
         {
-            let agreed = agreed.entry(part.id).or_insert(given.value());
+            let agreed = agreed[part.id].get_or_insert(given.value());
             *agreed = agreed.filter(|_| *agreed == given.value());
             if declaration.opcode() == op::TypePointer {
-                pointers.extend(key_of(declaration).map(|key| (key, id, part.id)));
+                pointers.push((id, part.id));
             }
         }
     }
-    for (key, id, pointee) in pointers {
-        if agreed[&pointee].is_some() {
+    for &(id, pointee) in &pointers {
+        if let (Some(key), Some(Some(_))) = (module.definition(id).and_then(key_of), agreed[pointee]) {
             reusable.entry(key).or_insert(id);
         }
     }

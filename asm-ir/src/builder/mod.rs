@@ -105,8 +105,9 @@ impl<'m> Builder<'m> {
 
     /// Removes instructions that the module had at the start.
     pub fn remove(&mut self, handles: &[Handle]) {
-        self.edits
-            .extend(handles.iter().map(|&handle| Edit { anchor: Anchor::InPlaceOf(handle), added: None }));
+        for &handle in handles {
+            self.edits.push(Edit { anchor: Anchor::InPlaceOf(handle), added: None });
+        }
     }
 
     /// Brings the module's order, definitions and outline up to date. That costs nothing if there were no edits.

@@ -45,9 +45,9 @@ pub(super) fn edited(module: &Module, old: &[Handle], edits: &[Edit]) -> Vec<Han
     let mut order = Vec::with_capacity(old.len() + edits.len());
     // The instructions of `old` before this position have been copied or removed.
     let mut next = 0;
-    for (position, edit) in by_position {
+    for &(position, edit) in &by_position {
         order.extend_from_slice(&old[next.min(position)..position]);
-        order.extend(edit.added);
+        order.extend_from_slice(edit.added.as_slice());
         next = position + usize::from(matches!(edit.anchor, Anchor::InPlaceOf(_)));
     }
     order.extend_from_slice(&old[next..]);

@@ -1,7 +1,7 @@
 //! What the integer and logical operations give, and where the specification leaves them undefined.
 //!
-//! Call [`operate`] with an opcode, or one of the functions that it is made of. An operand is the bits of a scalar, with
-//! zeros beyond its `width` of 1 to 64; a Boolean is one bit. A result may have any bits beyond the width of its type.
+//! An operand is the bits of a scalar, with zeros beyond its `width` of 1 to 64; a Boolean is one bit.
+//! A result may have any bits beyond the width of its type.
 
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::number::sign_extended;
@@ -54,7 +54,7 @@ pub fn operate(operation: Opcode, [a, b, c]: [u64; 3], width: u32) -> Result<u64
 }
 
 /// The quotient, rounded toward zero, and the remainder, which has the sign of the dividend.
-pub fn signed_division(dividend: u64, divisor: u64, width: u32) -> Result<(i64, i64), NoValue> {
+fn signed_division(dividend: u64, divisor: u64, width: u32) -> Result<(i64, i64), NoValue> {
     let minimum = i64::MIN >> (64 - width);
     let dividend = sign_extended(dividend, width);
     let divisor = sign_extended(divisor, width);
@@ -65,12 +65,12 @@ pub fn signed_division(dividend: u64, divisor: u64, width: u32) -> Result<(i64, 
 }
 
 /// The remainder that has the sign of the divisor.
-pub fn signed_modulo(dividend: u64, divisor: u64, width: u32) -> Result<i64, NoValue> {
+fn signed_modulo(dividend: u64, divisor: u64, width: u32) -> Result<i64, NoValue> {
     let (_, remainder) = signed_division(dividend, divisor, width)?;
     let divisor = sign_extended(divisor, width);
     Ok(if remainder != 0 && (remainder < 0) != (divisor < 0) { remainder + divisor } else { remainder })
 }
 
-pub fn shift_count(count: u64, width: u32) -> Result<u64, NoValue> {
+fn shift_count(count: u64, width: u32) -> Result<u64, NoValue> {
     if count < width.into() { Ok(count) } else { Err(NoValue::Undefined) }
 }

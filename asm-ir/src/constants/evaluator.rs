@@ -24,21 +24,25 @@ struct Evaluator<'m> {
     copied: u64,
 }
 
-pub(super) fn evaluate_all(module: &Module, specialization: &dyn Fn(Id) -> Specialization) -> Constants {
-    let unknown = || DenseMap::filled(module.id_count(), Err(Unknown));
-    let constants = Constants { values: unknown(), constituents: Vec::new() };
-    let mut evaluator = Evaluator { module, constants, nulls: unknown(), copied: 0 };
-    for declaration in module.section(Section::Declarations) {
-        let Some(id) = declaration.result().filter(|&id| module.definition(id).is_some()) else { continue };
-        if declaration.has_role(Role::Type) {
-            evaluator.nulls[id] = evaluator.null(id);
-        } else if declaration.is_constant() && declaration.is_readable() && !declaration.has_hole() {
-            let chosen =
-                if declaration.is_specializable() { specialization(id) } else { Specialization::Default };
-            evaluator.constants.values[id] = evaluator.evaluate(declaration, chosen);
+impl Constants {
+    pub fn specialized(module: &Module, specialization: &dyn Fn(Id) -> Specialization) -> Self {
+        let unknown = || DenseMap::filled(module.id_count(), Err(Unknown));
+        let constants = Self { values: unknown(), constituents: Vec::new() };
+        let mut evaluator = Evaluator { module, constants, nulls: unknown(), copied: 0 };
+        for declaration in module.section(Section::Declarations) {
+            let Some(id) = declaration.result().filter(|&id| module.definition(id).is_some()) else {
+                continue;
+            };
+            if declaration.has_role(Role::Type) {
+                evaluator.nulls[id] = evaluator.null(id);
+            } else if declaration.is_constant() && declaration.is_readable() && !declaration.has_hole() {
+                let chosen =
+                    if declaration.is_specializable() { specialization(id) } else { Specialization::Default };
+                evaluator.constants.values[id] = evaluator.evaluate(declaration, chosen);
+            }
         }
+        evaluator.constants
     }
-    evaluator.constants
 }
 
 impl Evaluator<'_> {
@@ -104,7 +108,7 @@ impl Evaluator<'_> {
             (op::CompositeInsert, &[object, composite]) => self.insert(object, composite, &indexes),
             (op::VectorShuffle, &[first, second]) => {
                 let mut components = Vec::new();
-                for index in indexes {
+                for &index in &indexes {
                     components.push(match index.checked_sub(count_of(first)) {
                         None => self.constants.constituent(first, index)?,
                         Some(index) => self.constants.constituent(second, index)?,

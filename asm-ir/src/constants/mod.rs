@@ -8,7 +8,7 @@
 //! A caller that wants only a number as it is written needs no table: [`Module::fixed_bits`] and [`Module::constant_bits`]
 //! read one instruction. The checks use these, since a verdict must hold for every specialization.
 
-pub mod arithmetic;
+mod arithmetic;
 mod evaluator;
 #[cfg(test)]
 mod tests;
@@ -79,10 +79,6 @@ impl Constants {
         Self::specialized(module, &|_| Specialization::Default)
     }
 
-    pub fn specialized(module: &Module, specialization: &dyn Fn(Id) -> Specialization) -> Self {
-        evaluator::evaluate_all(module, specialization)
-    }
-
     /// The bits of a scalar constant, with zeros beyond its width.
     pub fn scalar(&self, id: Id) -> Option<u64> {
         self.value(id).and_then(scalar_bits).ok()
@@ -102,7 +98,11 @@ impl Constants {
     pub fn components(&self, id: Id) -> Option<Vec<u64>> {
         let vector = self.value(id).ok()?;
         let count = Some(count_of(vector)).filter(|&count| (1..=MAX_COMPONENTS.into()).contains(&count))?;
-        (0..count).map(|index| self.constituent(vector, index).and_then(scalar_bits).ok()).collect()
+        let mut components = Vec::new();
+        for index in 0..count {
+            components.push(self.constituent(vector, index).and_then(scalar_bits).ok()?);
+        }
+        Some(components)
     }
 
     /// Whether the constant is an undefined operation, or is computed from one.

@@ -118,7 +118,7 @@ impl<'m> TypeLayouts<'m> {
         }
         let (innermost, arrays) = self.arrays_around_matrix(id)?;
         let mut footprint = self.matrix(innermost, matrix)?;
-        for array in arrays {
+        for &array in &arrays {
             footprint = self.array(array, footprint, self.types.get(&array)?.length);
         }
         Some(footprint)
@@ -185,7 +185,8 @@ impl<'m> TypeLayouts<'m> {
         let mut members = Vec::with_capacity(types.len());
         let mut covered = Footprint { size: 0, end_of_data: 0, alignment: 1, stride: None };
         let mut previous_end = 0;
-        for (member_type, (offset, matrix)) in types.into_iter().zip(written) {
+        for (position, &member_type) in types.iter().enumerate() {
+            let (offset, matrix) = written[position];
             let footprint = self.part_of_member(member_type, matrix)?;
             let alignment = if is_packed { 1 } else { footprint.alignment };
             let offset = offset.unwrap_or(round_up(previous_end, alignment));

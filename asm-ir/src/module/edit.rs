@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Handle, IdRecord, Module, Origin, Outline, Place, Record};
 use spirv_asm_core::diagnostic::Span;
-use spirv_asm_core::grammar::{Opcode, Operand, WordKind};
+use spirv_asm_core::grammar::{Opcode, Operand, Set, WordKind};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::{Awaits, Hole};
@@ -32,7 +32,7 @@ impl Module {
         }
         for (position, &handle) in order.iter().enumerate() {
             self.records[handle].position = position as u32;
-            self.define_result(handle);
+            self.define_ahead(handle);
         }
         self.order = order;
         self.outline.take();
@@ -50,11 +50,6 @@ impl Module {
         self.outline = outline.into();
     }
 
-    /// Lets an instruction that is not in the order count as the definition of its result, until the next [`Self::set_order`].
-    pub fn define_ahead(&mut self, handle: Handle) {
-        self.define_result(handle);
-    }
-
     pub fn draft(&mut self, opcode: Opcode) -> Draft<'_> {
         let first_word = self.words.len();
         self.words.push(opcode.0.into());
@@ -64,8 +59,10 @@ impl Module {
 
     /// Adds an unused id. If `original` is given, messages call the new id by that one's name.
     pub fn add_id(&mut self, number: IdNumber, original: Option<Id>) -> Id {
-        let id = self.ids.push(IdRecord { number, ..IdRecord::default() });
-        self.originals.extend(original.map(|original| (id, self.original(original))));
+        let id = self.ids.push(IdRecord::new(number));
+        if let Some(original) = original {
+            self.originals.insert(id, self.original(original));
+        }
         id
     }
 
@@ -172,7 +169,7 @@ impl Module {
     }
 
     /// Says what set an id imports, where the import is in the module that a fragment joins.
-    pub fn assume_set(&mut self, id: Id, set: spirv_asm_core::grammar::Set) {
+    pub fn assume_set(&mut self, id: Id, set: Set) {
         self.ids[id].set = Some(set);
         self.outline.take();
     }
@@ -218,7 +215,7 @@ impl Draft<'_> {
     pub fn replace(mut self, handle: Handle) {
         let Record { origin, position, is_readable, .. } = self.module.records[handle];
         self.module.records[handle] = Record { position, ..self.finish(origin, is_readable) };
-        self.module.define_result(handle);
+        self.module.define_ahead(handle);
         self.module.outline.take();
     }
 
@@ -228,9 +225,7 @@ impl Draft<'_> {
         words[0] = Opcode::of(words[0]).with_count(word_count);
         Record::new(words, self.first_word, origin, is_readable)
     }
-}
 
-impl Draft<'_> {
     pub fn module(&self) -> &Module {
         self.module
     }

@@ -1,6 +1,6 @@
 //! A module from what the parser made of a text.
 
-use super::{Module, Origin, Record};
+use super::{IdRecord, Module, Origin, Record};
 use spirv_asm_core::grammar::Set;
 use spirv_asm_core::parse::{Ids, Listing, StatementForm};
 use spirv_asm_core::target::ChosenVersion;
@@ -10,8 +10,8 @@ impl Module {
     /// Raw words stay raw; [`Self::with_raw_words_decoded`] reads them.
     pub fn from_text(listing: Listing, ids: &Ids, version: ChosenVersion) -> Self {
         let Listing { words, kinds, statements, holes, has_raw_words } = listing;
-        let ends = statements.iter().skip(1).map(|next| next.first_word as usize).chain([words.len()]);
-        let records = statements.iter().zip(ends).map(|(statement, end)| {
+        let records = statements.iter().enumerate().map(|(index, statement)| {
+            let end = statements.get(index + 1).map_or(words.len(), |next| next.first_word as usize);
             let range = statement.first_word as usize..end;
             let (origin, is_named) = match statement.form {
                 StatementForm::Named => (Origin::Text(statement.span), true),
@@ -24,9 +24,8 @@ impl Module {
         });
         let records = records.collect();
         drop(statements);
-        let mut module = Self::new(version, (words, kinds), records, ids.all().map(|id| ids.number(id)));
-        module.holes = holes;
-        module.has_raw_words = has_raw_words;
+        let ids = ids.all().map(|id| IdRecord::new(ids.number(id))).collect();
+        let mut module = Self { holes, has_raw_words, ..Self::new(version, (words, kinds), records, ids) };
         // The parser accepts ids after an instruction of any set, but only a grammar says what they mean.
         if module.unlisted_imports().next().is_some() {
             for handle in module.records.keys() {

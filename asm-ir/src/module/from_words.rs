@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Module, Origin, Record};
+use super::{IdRecord, Module, Origin, Record};
 use spirv_asm_core::binary::{instructions, word_count};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::decode::{Decoded, Decoder};
@@ -18,18 +18,18 @@ const CACHED_OPCODES: usize = 256;
 
 /// Maps the id numbers of a binary to dense [`Id`]s, in the order of their first appearance.
 struct Numbering {
-    numbers: DenseMap<Id, IdNumber>,
+    records: DenseMap<Id, IdRecord>,
     ids: NumberMap<Option<Id>>,
 }
 
 impl Numbering {
     fn for_module(words: &[u32]) -> Self {
-        Self { numbers: DenseMap::default(), ids: NumberMap::new(words.len()) }
+        Self { records: DenseMap::default(), ids: NumberMap::new(words.len()) }
     }
 
     #[inline]
     fn id(&mut self, number: u32) -> Id {
-        *self.ids.get_mut(number).get_or_insert_with(|| self.numbers.push(IdNumber(number)))
+        *self.ids.get_mut(number).get_or_insert_with(|| self.records.push(IdRecord::new(IdNumber(number))))
     }
 }
 
@@ -63,7 +63,7 @@ impl Module {
         let words = self.encode_with_blank_header();
         let mut numbering = Numbering::for_module(&words);
         for id in self.ids() {
-            numbering.numbers.push(self.number(id));
+            numbering.records.push(IdRecord::new(self.number(id)));
             numbering.ids.get_mut(self.number(id).0).get_or_insert(self.representative(id));
         }
         // Raw words can make one statement several instructions, or several statements one.
@@ -142,8 +142,7 @@ impl Module {
                 }
             }
         }
-        let numbers = numbering.numbers.values().iter().copied();
-        Self { decode_errors, ..Self::new(version, (words, kinds), records, numbers) }
+        Self { decode_errors, ..Self::new(version, (words, kinds), records, numbering.records) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! One instruction of a module, and its operands in the order of the binary.
 
+use std::ops::Range;
+
 use super::{Handle, Module, Origin, Record};
 use spirv_asm_core::binary::string_bytes;
 use spirv_asm_core::compiled_once::opaque;
@@ -64,6 +66,34 @@ impl OperandValue<'_> {
     pub fn entry(self) -> Option<&'static Entry> {
         let WordKind::Enum(enumeration) = self.kind else { return None };
         enumeration.table().by_value(self.word())
+    }
+}
+
+/// One type for most iterators over ids, so that what is built on them is compiled once.
+#[derive(Clone)]
+pub(crate) struct IdOperands<'m> {
+    handle: Handle,
+    words: &'m [u32],
+    /// They end where the iteration does.
+    kinds: &'m [WordKind],
+    next_word: usize,
+    skipped_word: usize,
+}
+
+impl Iterator for IdOperands<'_> {
+    type Item = IdOperand;
+
+    #[inline]
+    fn next(&mut self) -> Option<IdOperand> {
+        loop {
+            let at = self.next_word;
+            let kind = self.kinds.get(at)?;
+            self.next_word += 1;
+            if kind.is_id() && at != self.skipped_word {
+                let place = Place { instruction: self.handle, word: at as u32 };
+                return Some(IdOperand { id: Id::from_word(self.words[at]), place });
+            }
+        }
     }
 }
 
@@ -171,14 +201,26 @@ impl<'m> Instruction<'m> {
     /// The operands that are not ids.
     #[inline]
     pub fn literals(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        let is_literal = |kind: WordKind| kind != WordKind::NoOperand && !kind.is_id();
-        let starts = self.kinds().iter().enumerate().filter(move |&(_, &kind)| is_literal(kind));
-        opaque!(starts.filter_map(move |(word, _)| self.operand_at(word)))
+        self.operands_where(|kind| kind != WordKind::NoOperand && !kind.is_id())
+    }
+
+    /// It takes a plain function, so that all callers share one type of iterator.
+    #[inline]
+    pub(super) fn operands_where(
+        self,
+        is_wanted: fn(WordKind) -> bool,
+    ) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
+        let mut kinds = self.kinds().iter().enumerate();
+        std::iter::from_fn(move || self.operand_at(kinds.find(|&(_, &kind)| is_wanted(kind))?.0))
     }
 
     /// The operands after the result and its type.
     pub fn arguments(self) -> impl Iterator<Item = OperandValue<'m>> + Clone + use<'m> {
-        opaque!(self.operands().skip(self.result_word()))
+        let mut operands = self.operands();
+        for _ in 0..self.result_word() {
+            operands.next();
+        }
+        operands
     }
 
     /// The plain ids after the result and after an extended instruction's set. They stop at a
@@ -187,20 +229,17 @@ impl<'m> Instruction<'m> {
     pub fn id_arguments(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
         let words = self.words();
         let kinds = self.kinds();
-        let mut next = if self.opcode().is_extended() { EXTENDED_SET_WORD } else { self.result_word() } + 1;
+        let mut at = if self.opcode().is_extended() { EXTENDED_SET_WORD } else { self.result_word() };
         std::iter::from_fn(move || {
             loop {
-                let at = next;
-                let kind = *kinds.get(next)?;
-                next += 1;
-                match kind {
-                    WordKind::Id => {
-                        return Some(IdOperand { id: Id::from_word(words[at]), place: self.place_at(at) });
-                    }
+                at += 1;
+                match *kinds.get(at)? {
+                    WordKind::Id => break,
                     WordKind::Hole if self.module.is_fragment() => return None,
                     _ => {}
                 }
             }
+            Some(IdOperand { id: Id::from_word(words[at]), place: self.place_at(at) })
         })
     }
 
@@ -218,14 +257,13 @@ impl<'m> Instruction<'m> {
     /// The plain integer operands, and the holes that stand for such. [`Self::number`] reads them.
     #[inline]
     pub fn numbers(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        opaque!(self.literals().filter(|operand| operand.is_number()))
+        self.operands_where(|kind| matches!(kind, WordKind::Integer | WordKind::Hole))
     }
 
     /// The plain integer operands, up to the first whose value is not known yet.
     #[inline]
     pub fn integers(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        let known = self.literals().take_while(move |&operand| !self.skip_if_hole(operand));
-        opaque!(known.filter(|operand| operand.kind == WordKind::Integer))
+        opaque!(self.numbers().take_while(move |&number| !self.skip_if_hole(number)))
     }
 
     /// Its first mask of this kind, which has no bit set if the instruction has no such mask.
@@ -284,17 +322,26 @@ impl<'m> Instruction<'m> {
     /// Every id that it mentions, its result included.
     #[inline]
     pub fn ids(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
-        let words = self.words().iter().zip(self.kinds()).enumerate();
-        let ids = words.filter(|(_, (_, kind))| kind.is_id());
-        opaque!(
-            ids.map(move |(at, (&word, _))| IdOperand { id: Id::from_word(word), place: self.place_at(at) })
-        )
+        self.ids_in(0..usize::MAX)
     }
 
     /// Every id that it mentions, except its result.
     #[inline]
     pub fn used_ids(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
-        opaque!(self.ids().filter(move |operand| operand.place.word as usize != self.result_word()))
+        IdOperands { skipped_word: self.result_word(), ..self.ids_in(0..usize::MAX) }
+    }
+
+    /// The ids among some of its words. The range may go past the last word.
+    #[inline]
+    pub(crate) fn ids_in(self, Range { start, end }: Range<usize>) -> IdOperands<'m> {
+        let words = self.words();
+        IdOperands {
+            handle: self.handle,
+            words,
+            kinds: &self.kinds()[..end.min(words.len())],
+            next_word: start,
+            skipped_word: 0,
+        }
     }
 
     pub fn has_hole(self) -> bool {
@@ -307,6 +354,9 @@ impl<'m> Instruction<'m> {
     }
 
     pub fn holes(self) -> impl Iterator<Item = (Place, &'m Hole)> + use<'m> {
-        opaque!(self.operands().filter_map(move |operand| Some((operand.place, self.hole(operand)?))))
+        let mut operands = self.operands_where(|kind| kind == WordKind::Hole);
+        std::iter::from_fn(move || {
+            operands.next().and_then(|operand| Some((operand.place, self.hole(operand)?)))
+        })
     }
 }

@@ -9,7 +9,7 @@ use spirv_asm_core::target::ChosenVersion;
 
 impl Module {
     pub fn empty() -> Self {
-        Self::new(ChosenVersion::DEFAULT, Default::default(), Default::default(), [].into_iter())
+        Self::new(ChosenVersion::DEFAULT, Default::default(), Default::default(), Default::default())
     }
 
     /// Appends a module whose input starts at the span `offset`. Its ids follow those of `self`, and keep their numbers.
@@ -22,9 +22,11 @@ impl Module {
         concatenate(&mut self.order, other.order);
         self.records.append(other.records);
         self.ids.append(other.ids);
-        self.holes.extend(other.holes);
-        self.decode_errors.extend(other.decode_errors);
-        self.originals.extend(other.originals);
+        self.holes.append(&mut other.holes);
+        self.decode_errors.append(&mut other.decode_errors);
+        for (&id, &original) in &other.originals {
+            self.originals.insert(id, original);
+        }
         self.outline.take();
     }
 
@@ -54,7 +56,8 @@ impl Module {
         for hole in &mut self.holes {
             hole.span = hole.span.shifted(offset);
         }
-        self.originals =
-            self.originals.iter().map(|(&id, &original)| (new_id(id), new_id(original))).collect();
+        for (&id, &original) in &std::mem::take(&mut self.originals) {
+            self.originals.insert(new_id(id), new_id(original));
+        }
     }
 }

@@ -4,7 +4,7 @@
 //!   reorder the module. Operands are read by role, as in `branch.labels()`, so no pass counts words.
 //! - An [`Id`] is an index, so tables by id are dense. Id numbers are put in only when the module is encoded.
 //! - Each instruction has an [`Origin`], from which [`Source`] finds the user's names and an operand's token.
-//! - The [`Outline`] groups the instructions into sections, functions and blocks. [`analysis`] builds on it.
+//! - The [`Outline`] groups the instructions into sections, functions and blocks. The analyses build on it.
 //! - A *hole* is a literal that the text does not decide: an input or a list from Rust, or a number of unknown type.
 //!
 //! Broken input is kept in its written order. An instruction with an error, raw words or an unknown set is not
@@ -24,7 +24,6 @@ mod roles;
 mod section;
 mod source;
 mod supplied;
-mod type_names;
 
 use std::sync::OnceLock;
 
@@ -130,6 +129,13 @@ struct IdRecord {
     /// The extended instruction set, if an `OpExtInstImport` defines the id.
     set: Option<Set>,
     merged_into: Option<Id>,
+}
+
+impl IdRecord {
+    #[inline]
+    fn new(number: IdNumber) -> Self {
+        Self { number, ..Self::default() }
+    }
 }
 
 /// Iterates over the instructions of a list of handles. A `map` adapter would be compiled again for each caller.
@@ -297,7 +303,7 @@ impl Module {
 
     pub fn encode(&self, header: Header) -> Vec<u32> {
         let mut words = Vec::with_capacity(self.words.len() + HEADER_WORDS);
-        words.extend(header.words());
+        words.extend_from_slice(&header.words());
         for instruction in self.instructions() {
             words.extend(instruction.encoded_words());
         }
@@ -309,12 +315,12 @@ impl Module {
         self.encode(Header::from_words([0; HEADER_WORDS]))
     }
 
-    /// A module whose order is that of its arena, and whose ids have `numbers`.
+    /// A module whose order is that of its arena.
     fn new(
         version: ChosenVersion,
         (words, mut kinds): (Vec<u32>, Vec<WordKind>),
         records: DenseMap<Handle, Record>,
-        numbers: impl Iterator<Item = IdNumber>,
+        ids: DenseMap<Id, IdRecord>,
     ) -> Self {
         // A text without instructions has a header, for which the parser notes no kinds.
         kinds.resize(words.len(), WordKind::NoOperand);
@@ -325,7 +331,7 @@ impl Module {
             kinds,
             records,
             order: Vec::new(),
-            ids: numbers.map(|number| IdRecord { number, ..IdRecord::default() }).collect(),
+            ids,
             holes: Vec::new(),
             inputs_of_other_sign: Vec::new(),
             explorer: None,
@@ -340,9 +346,9 @@ impl Module {
         module
     }
 
-    /// Records an instruction as the definition of its result.
+    /// Records an instruction as the definition of its result. If it is not in the order, that lasts until [`Self::set_order`].
     #[inline]
-    fn define_result(&mut self, handle: Handle) {
+    pub fn define_ahead(&mut self, handle: Handle) {
         let instruction = self.get(handle);
         let Some(result) = instruction.result() else { return };
         let is_import = instruction.opcode() == op::ExtInstImport && !instruction.has_hole();

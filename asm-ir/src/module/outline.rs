@@ -121,8 +121,7 @@ impl Outline {
     /// A declaration, then the instructions that carry its further operands.
     #[inline]
     pub fn with_continuations(&self, declaration: Handle) -> impl Iterator<Item = Handle> + Clone + use<'_> {
-        let continuations = self.continuations.get(&declaration).map_or(&[][..], Vec::as_slice);
-        opaque!([declaration].into_iter().chain(continuations.iter().copied()))
+        one_then(Some(declaration), self.continuations.get(&declaration).map_or(&[], Vec::as_slice))
     }
 
     /// An item's first instruction.
@@ -140,7 +139,7 @@ impl Outline {
                 self.locations[handle] = Location { function: Some(index), block: None };
             }
             for (position, block) in function.blocks.iter() {
-                for handle in block.label.into_iter().chain(block.code()) {
+                for handle in one_then(block.label, &block.body).chain(one_then(block.terminator, &[])) {
                     self.locations[handle].block = Some(position);
                 }
             }
@@ -163,10 +162,7 @@ impl Outline {
 impl Function {
     /// Its `OpFunction`.
     pub fn definition(&self) -> Option<Handle> {
-        match self.opening {
-            Opening::Written(handle) => Some(handle),
-            Opening::BeforeFragment | Opening::Missing => None,
-        }
+        if let Opening::Written(handle) = self.opening { Some(handle) } else { None }
     }
 
     pub fn parameters<'m>(&self, module: &'m Module) -> impl Iterator<Item = Instruction<'m>> {
@@ -176,15 +172,13 @@ impl Function {
     /// A complete function without blocks is a declaration. Any other counts as a definition.
     pub fn section(&self) -> Section {
         let may_have_body = self.has_label || self.has_unknown_opcode;
-        match self.definition().is_some() && self.end.is_some() && !may_have_body {
-            true => Section::FunctionDeclarations,
-            false => Section::Functions,
-        }
+        let is_declaration = self.definition().is_some() && self.end.is_some() && !may_have_body;
+        if is_declaration { Section::FunctionDeclarations } else { Section::Functions }
     }
 
     /// All its instructions, from `OpFunction` to `OpFunctionEnd`.
     pub fn handles(&self) -> impl Iterator<Item = Handle> {
-        let start = self.definition().into_iter().chain(self.header.iter().copied());
+        let start = one_then(self.definition(), &self.header);
         opaque!(start.chain(self.blocks.values().iter().flat_map(Block::handles)).chain(self.end))
     }
 }
@@ -196,6 +190,11 @@ impl Block {
     }
 
     pub fn handles(&self) -> impl Iterator<Item = Handle> {
-        opaque!(self.label.into_iter().chain(self.code()).chain(self.trailing.iter().copied()))
+        opaque!(one_then(self.label, &self.body).chain(one_then(self.terminator, &self.trailing)))
     }
+}
+
+#[inline]
+fn one_then(mut first: Option<Handle>, mut rest: &[Handle]) -> impl Iterator<Item = Handle> + Clone {
+    std::iter::from_fn(move || first.take().or_else(|| rest.split_off_first().copied()))
 }

@@ -88,7 +88,7 @@ impl Locate for ReadFrom<'_> {
                 let mut labels = Vec::new();
                 for chunk in remarks.chunk_by(|a, b| self.split(a.0).0 == self.split(b.0).0) {
                     let own = collect_vec(chunk.iter().map(|&(span, text)| (self.of_span(span).1, text)));
-                    labels.extend(self.of_span(chunk[0].0).0.locate(&own));
+                    labels.append(&mut self.of_span(chunk[0].0).0.locate(&own));
                 }
                 labels
             }

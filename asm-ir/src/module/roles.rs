@@ -5,7 +5,7 @@
 use super::{IdOperand, Instruction, OperandValue, Place};
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{
-    DebugInfo, EXTENDED_SET_WORD, Entry, Enumerant, Opcode, Role, Set, StorageClass, WordKind, op,
+    DebugInfo, EXTENDED_SET_WORD, Entry, Enumerant, GlslStd450, Opcode, Role, Set, StorageClass, WordKind, op,
 };
 use spirv_asm_core::id::Id;
 
@@ -101,14 +101,13 @@ impl<'m> Instruction<'m> {
     /// The labels that a terminator may go to, or that a merge instruction names.
     #[inline]
     pub fn labels(self) -> impl Iterator<Item = IdOperand> + use<'m> {
-        let (first_word, last_word) = match self.opcode() {
-            op::Branch | op::SelectionMerge => (1, 1),
-            op::LoopMerge => (1, 2),
-            op::BranchConditional => (2, 3),
-            op::Switch => (2, self.words().len()),
-            _ => (1, 0),
-        };
-        opaque!((first_word..=last_word).filter_map(move |word| self.id_at(word)))
+        self.ids_in(match self.opcode() {
+            op::Branch | op::SelectionMerge => 1..2,
+            op::LoopMerge => 1..3,
+            op::BranchConditional => 2..4,
+            op::Switch => 2..usize::MAX,
+            _ => 0..0,
+        })
     }
 
     pub fn condition(self) -> Option<IdOperand> {
@@ -126,8 +125,9 @@ impl<'m> Instruction<'m> {
 
     /// The literal and the label of each case of an `OpSwitch`.
     pub fn cases(self) -> impl Iterator<Item = (OperandValue<'m>, IdOperand)> + use<'m> {
-        let literals = self.literals().filter(move |_| self.opcode() == op::Switch);
-        opaque!(literals.zip(self.labels().skip(1)))
+        let mut literals = self.literals().take(if self.opcode() == op::Switch { usize::MAX } else { 0 });
+        let mut labels = self.labels().skip(1);
+        std::iter::from_fn(move || Some((literals.next()?, labels.next()?)))
     }
 
     /// The value and parent pairs of an `OpPhi`.
@@ -156,25 +156,23 @@ impl<'m> Instruction<'m> {
 
     /// Its scope operands, each with whether it is the execution scope and not a memory scope.
     pub fn scopes(self) -> impl Iterator<Item = (IdOperand, bool)> + use<'m> {
-        let scopes = self.ids().filter(move |id| self.kinds()[id.place.word as usize] == WordKind::Scope);
-        opaque!(scopes.map(move |scope| {
-            let operand = self.entry().and_then(|entry| entry.operands.get(scope.place.word as usize - 1));
-            (scope, operand.is_some_and(|operand| operand.name == "Execution"))
-        }))
+        let mut scopes = self.operands_where(|kind| kind == WordKind::Scope);
+        std::iter::from_fn(move || {
+            let word = scopes.next()?.place.word as usize;
+            let operand = self.entry().and_then(|entry| entry.operands.get(word - 1));
+            Some((self.id_at(word)?, operand.is_some_and(|operand| operand.name == "Execution")))
+        })
     }
 
     /// What an access chain starts from, or what `OpCopyObject` copies.
     pub fn base_pointer(self) -> Option<IdOperand> {
-        let is_chain = matches!(
-            self.opcode(),
-            op::AccessChain | op::InBoundsAccessChain | op::PtrAccessChain | op::InBoundsPtrAccessChain
-        );
-        self.id_at(3).filter(|_| is_chain || self.opcode() == op::CopyObject)
+        use op::{AccessChain, CopyObject, InBoundsAccessChain, InBoundsPtrAccessChain, PtrAccessChain};
+        let opcodes = [AccessChain, InBoundsAccessChain, PtrAccessChain, InBoundsPtrAccessChain, CopyObject];
+        self.id_at(3).filter(|_| opcodes.contains(&self.opcode()))
     }
 
     /// The pointers through which it reads or writes one whole pointee.
     pub fn accessed_pointers(self) -> impl Iterator<Item = IdOperand> + use<'m> {
-        use spirv_asm_core::grammar::GlslStd450;
         let (first, count) = match self.opcode() {
             op::Load | op::Store => (0, 1),
             op::CopyMemory => (0, 2),
@@ -197,7 +195,9 @@ impl<'m> Instruction<'m> {
 
     /// The variables that an `OpEntryPoint` lists.
     pub fn interface(self) -> impl Iterator<Item = IdOperand> + Clone + use<'m> {
-        opaque!(self.ids().filter(move |_| self.opcode() == op::EntryPoint).skip(1))
+        let mut ids = self.ids_in(if self.opcode() == op::EntryPoint { 0..usize::MAX } else { 0..0 });
+        let _function = ids.next();
+        ids
     }
 
     /// The id of the import that an extended instruction belongs to.
@@ -232,8 +232,8 @@ impl<'m> Instruction<'m> {
 
     /// The operands after an extended instruction's number.
     pub fn extended_operands(self) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
-        let operands = self.operands().filter(move |_| self.opcode().is_extended());
-        opaque!(operands.filter(|operand| operand.place.word as usize > EXTENDED_SET_WORD + 1))
+        let number_word = if self.opcode().is_extended() { EXTENDED_SET_WORD + 1 } else { usize::MAX };
+        opaque!(self.operands().filter(move |operand| operand.place.word as usize > number_word))
     }
 
     /// The one id that a debug name or a decoration is about.
@@ -257,9 +257,9 @@ impl<'m> Instruction<'m> {
             _ if self.has_role(Role::Annotation) => 1..2,
             _ => 0..0,
         };
-        opaque!(target_words.filter_map(move |word| {
-            let member = self.words().get(word + 1).copied().filter(|_| self.decorates_members());
-            Some(Decorated { target: self.id_at(word)?, member })
+        opaque!(self.ids_in(target_words).map(move |target| {
+            let next_word = self.words().get(target.place.word as usize + 1);
+            Decorated { target, member: next_word.copied().filter(|_| self.decorates_members()) }
         }))
     }
 

@@ -78,14 +78,10 @@ impl Instruction<'_> {
             op::String | op::Source | op::SourceContinued | op::SourceExtension => Section::Sources,
             op::Name | op::MemberName => Section::Names,
             op::ModuleProcessed => Section::Processing,
-            op::GraphEntryPointARM
-            | op::GraphARM
-            | op::GraphInputARM
-            | op::GraphSetOutputARM
-            | op::GraphEndARM => Section::Trailer,
-            op::TypeForwardPointer | op::GraphConstantARM | op::AsmTargetINTEL | op::AsmINTEL => {
-                Section::Declarations
-            }
+            op::GraphEntryPointARM | op::GraphARM | op::GraphEndARM => Section::Trailer,
+            op::GraphInputARM | op::GraphSetOutputARM => Section::Trailer,
+            op::TypeForwardPointer | op::GraphConstantARM => Section::Declarations,
+            op::AsmTargetINTEL | op::AsmINTEL => Section::Declarations,
             opcode if opcode.is_aliasing_declaration() => Section::Aliasing,
             op::Variable | op::UntypedVariableKHR if !self.is_function_variable() => Section::Declarations,
             op::ExtInst | op::ExtInstWithForwardRefsKHR => {

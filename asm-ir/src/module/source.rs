@@ -1,8 +1,9 @@
 //! Maps a module back to its input: the user's names, and the spans of operands.
 
 use super::{Instruction, Module, Part, Place};
-use spirv_asm_core::compiled_once::opaque;
-use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Sources, Span, quoted};
+use crate::analysis::Type;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
+use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Sources, Span, printable, quoted};
 use spirv_asm_core::disassemble::BinaryFile;
 use spirv_asm_core::grammar::{Entry, Role};
 use spirv_asm_core::id::Id;
@@ -97,6 +98,22 @@ impl<'a> Source<'a> {
                 .map_or("an inferred type".into(), |name| quoted(format!("%{name}").as_bytes())),
             _ => format!("id {}", number.0),
         }
+    }
+
+    /// The name, such as `v4float`, from which inference would declare a type. Parts keep their written names.
+    fn friendly_name(self, id: Id, depth: usize) -> Option<String> {
+        if let Some(name) = self.written_name(id) {
+            return Some(printable(name.strip_prefix(b"%")?));
+        }
+        let part = |id| self.friendly_name(id, depth.checked_sub(1)?);
+        Some(match self.module.as_type(id)? {
+            Type::Void => "void".into(),
+            Type::Scalar(scalar) if !scalar.has_encoding() => scalar.friendly_name()?.into(),
+            Type::Vector { component, count } => format!("v{count}{}", part(component)?),
+            Type::Matrix { column, count } => format!("mat{count}{}", part(column)?),
+            Type::Pointer { storage_class, pointee } => format!("_ptr_{storage_class}_{}", part(pointee?)?),
+            _ => return None,
+        })
     }
 
     /// The name without its backticks, to stand inside a longer piece of code.
@@ -212,7 +229,7 @@ impl<'a> Source<'a> {
     pub fn as_written(self, span: Span) -> Vec<u8> {
         let (input, span) = self.input.of_span(span);
         let ReadFrom::Text(Sources { text, .. }, _) = input else { return Vec::new() };
-        tokens(text, span).map(|(_, span)| &text[span.range()]).collect::<Vec<_>>().join(&b' ')
+        collect_vec(tokens(text, span).map(|(_, span)| &text[span.range()])).join(&b' ')
     }
 
     /// The token at a place of a text, in backticks.

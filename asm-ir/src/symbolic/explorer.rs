@@ -109,7 +109,8 @@ impl Explorer {
     /// Asserts that Rust's values do not lead to the current path.
     pub fn forbid_path(&self, check: Option<Check>, is_warning: bool, message: String) {
         let mut state = self.state();
-        let path = [&state.assumed[..], &state.path].concat();
+        let mut path = state.assumed.clone();
+        path.extend_from_slice(&state.path);
         let Some(last) = path.last() else { return };
         let input = state.origins[last.comparison];
         if is_warning || state.asserted_paths.insert(path.clone()) {

@@ -89,8 +89,10 @@ pub struct Assertion {
 impl Assertion {
     /// The pieces of the message, each with the step whose value follows it.
     pub fn message_parts(&self) -> Vec<(&str, Option<usize>)> {
-        let pieces = collect_vec(self.message.split(STEP_MARK));
-        pieces.chunks(2).map(|pair| (pair[0], pair.get(1).and_then(|step| step.parse().ok()))).collect()
+        let mut pieces = self.message.split(STEP_MARK);
+        collect_vec(std::iter::from_fn(|| {
+            Some((pieces.next()?, pieces.next().and_then(|step| step.parse().ok())))
+        }))
     }
 }
 

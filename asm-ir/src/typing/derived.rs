@@ -6,7 +6,6 @@ use super::{Classes, Derived, Expected, Pointee, Site, Slot, Storage};
 use crate::analysis::{Image, Type};
 use crate::module::{IdOperand, Instruction, Place};
 use crate::symbolic::{Argument, Value};
-use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{Dim, ImageOperands, Mask, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
@@ -19,14 +18,11 @@ pub struct BadIndex {
     pub fault: IndexFault,
 }
 
+/// `NotConstant` is about a struct, whose members only a constant can pick.
 #[derive(Clone, Copy)]
 pub enum IndexFault {
     NotComposite,
-    OutOfRange {
-        index: Argument,
-        count: Argument,
-    },
-    /// Only a constant can pick a struct's member.
+    OutOfRange { index: Argument, count: Argument },
     NotConstant,
 }
 
@@ -146,10 +142,8 @@ impl<'a> Site<'a> {
         let is_pointer = |slot| self.pointee_in(slot).is_some();
         let (classes, widths) = match (is_pointer(R), is_pointer(A), self.numbers_in(R)) {
             (true, false, _) => (Classes::INTEGERS, Widths::Any),
-            (_, true, Some(result)) if result.scalar.is_float() => {
-                (Classes::NUMBERS, Widths::Total(result.total_bits()))
-            }
-            (_, false, Some(result)) => (Classes::NUMBERS, Widths::Total(result.total_bits())),
+            (_, true, Some(result)) if !result.scalar.is_float() => return None,
+            (_, _, Some(result)) => (Classes::NUMBERS, Widths::Total(result.total_bits())),
             _ => return None,
         };
         Some(Expected::Numbers(NumberSet::new(classes, (1, u8::MAX), widths)))
@@ -203,7 +197,7 @@ impl<'a> Site<'a> {
                     _ => Classes::INTEGERS,
                 };
                 let max = if opcode == op::ImageTexelPointer { min } else { u8::MAX };
-                numbers(classes, (min, max), BITS_32)
+                numbers(classes, (min, max), Widths::exactly(32))
             }
             Derived::ImageSize => {
                 let dimensions = if image.dim == Dim::Cube { 2 } else { image.plane_size() };
@@ -212,16 +206,12 @@ impl<'a> Site<'a> {
             }
             _ => {
                 let (bit, _) = image_operands(self.instruction).nth(position - self.rule.operands.len())?;
-                let float = Classes::FLOAT;
-                let plane = (image.plane_size(), image.plane_size());
                 match bit {
-                    ImageOperands::Bias | ImageOperands::MinLod => numbers(float, (1, 1), BITS_32),
-                    ImageOperands::Lod if is_sampled => numbers(float, (1, 1), BITS_32),
-                    ImageOperands::Lod | ImageOperands::Sample => numbers(Classes::INTEGERS, (1, 1), BITS_32),
-                    ImageOperands::Grad => numbers(float, plane, BITS_32),
-                    ImageOperands::Offset | ImageOperands::ConstOffset => {
-                        numbers(Classes::INTEGERS, plane, BITS_32)
-                    }
+                    ImageOperands::Bias | ImageOperands::MinLod => Expected::floats(1),
+                    ImageOperands::Lod if is_sampled => Expected::floats(1),
+                    ImageOperands::Lod | ImageOperands::Sample => Expected::ints(1),
+                    ImageOperands::Grad => Expected::floats(image.plane_size()),
+                    ImageOperands::Offset | ImageOperands::ConstOffset => Expected::ints(image.plane_size()),
                     ImageOperands::ConstOffsets => Expected::Declared(op::TypeArray),
                     _ => return None,
                 }
@@ -232,7 +222,6 @@ impl<'a> Site<'a> {
 
 /// The words of an `OpFunctionCall` before its arguments.
 const CALL_WORDS: usize = 4;
-const BITS_32: Widths = Widths::exactly(32);
 
 /// The fewest components that an image instruction's coordinate has.
 fn coordinate_count(instruction: Instruction<'_>, image: &Image) -> u8 {
@@ -247,9 +236,9 @@ fn coordinate_count(instruction: Instruction<'_>, image: &Image) -> u8 {
 
 /// The ids after an instruction's image operands mask, each with the bit that asks for it.
 pub fn image_operands(instruction: Instruction<'_>) -> impl Iterator<Item = (ImageOperands, IdOperand)> {
-    opaque!(instruction.mask_operand::<ImageOperands>().into_iter().flat_map(move |mask| {
-        let entries = ImageOperands::table().bits(mask.word()).flatten();
-        let bits = entries.flat_map(|bit| bit.operands.iter().map(|_| ImageOperands(bit.value)));
-        bits.zip(instruction.ids().filter(move |id| id.place.word > mask.place.word))
-    }))
+    let mask = instruction.mask_operand::<ImageOperands>();
+    let entries = ImageOperands::table().bits(mask.map_or(0, |mask| mask.word())).flatten();
+    let mut bits = entries.flat_map(|bit| bit.operands.iter().map(|_| ImageOperands(bit.value)));
+    let mut ids = instruction.ids_in(mask.map_or(0, |mask| mask.place.word as usize)..usize::MAX);
+    std::iter::from_fn(move || Some((bits.next()?, ids.next()?)))
 }

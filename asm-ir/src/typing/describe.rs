@@ -46,9 +46,9 @@ impl Source<'_> {
             Type::Function => {
                 let mut parts = module.type_parts(id).map(|id| self.spell(id, depth.min(3) - 1));
                 let result = parts.next().unwrap_or_default();
-                let mut parameters = collect_vec(parts.by_ref().take(MAX_PARAMETERS));
-                parameters.extend(parts.next().map(|_| "...".into()));
-                format!("fn({}) -> {result}", parameters.join(", "))
+                let parameters = collect_vec(parts.by_ref().take(MAX_PARAMETERS));
+                let more = if parts.next().is_some() { ", ..." } else { "" };
+                format!("fn({}{more}) -> {result}", parameters.join(", "))
             }
             Type::Sampler => "sampler".into(),
             _ => {

@@ -2,8 +2,7 @@
 
 use super::numbers::Widths;
 use super::{Classes, NumberSet, Types};
-use crate::analysis::Type;
-use spirv_asm_core::compiled_once::collect_vec;
+use crate::analysis::Type::{Array, Matrix, Struct, Vector};
 use spirv_asm_core::grammar::{Opcode, StorageClass};
 use spirv_asm_core::id::Id;
 
@@ -84,19 +83,15 @@ impl Expected {
             Self::Any => true,
             Self::Type(id) => !types.differ(id, type_id),
             Self::Numbers(set) => known.numbers.is_some_and(|numbers| set.contains(numbers)),
-            Self::Pair(sets) => {
-                let members = collect_vec(types.module.type_parts(type_id).take(3));
-                known.shape == Type::Struct
-                    && members.len() == 2
-                    && members.iter().zip(sets).all(|(&member, set)| Self::Numbers(set).admits(member, types))
+            Self::Pair([first, second]) => {
+                let mut members = types.module.type_parts(type_id);
+                let mut next_is = |set| members.next().is_some_and(|id| Self::Numbers(set).admits(id, types));
+                known.shape == Struct && next_is(first) && next_is(second) && members.next().is_none()
             }
             Self::Pointer(storage, wanted) => types.pointer(type_id).is_some_and(|(class, pointee)| {
                 storage.holds(class) && (wanted == Pointee::Any || Self::from(wanted).admits(pointee, types))
             }),
-            Self::Composite => matches!(
-                known.shape,
-                Type::Vector { .. } | Type::Matrix { .. } | Type::Array { .. } | Type::Struct
-            ),
+            Self::Composite => matches!(known.shape, Vector { .. } | Matrix { .. } | Array { .. } | Struct),
             Self::Declared(opcode) => known.opcode == opcode,
         }
     }

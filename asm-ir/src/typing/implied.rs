@@ -23,8 +23,8 @@ impl Site<'_> {
             _ => false,
         };
         let operands = self.operands().take(MAX_RELATED_OPERANDS).map(|(slot, _)| slot);
-        for other in [Slot::Result].into_iter().chain(operands).filter(|&other| other != slot) {
-            let Some(found) = self.type_in(other) else { continue };
+        for other in std::iter::once(Slot::Result).chain(operands) {
+            let Some(found) = self.type_in(other).filter(|_| other != slot) else { continue };
             implied = implied.and(self.inverse(self.rule.want(other), found, slot));
             if (takes_width_from(slot, other) || takes_width_from(other, slot))
                 && let Some(numbers) = self.types.numbers(found)
@@ -55,11 +55,8 @@ impl Site<'_> {
             (Constraint::Pointer(_, want), Some((_, pointee)), _) => self.inverse(want, pointee, slot),
             (Constraint::Numbers(pattern), _, Some(numbers)) => pattern.inverse(numbers, slot),
             (Constraint::Derived(Derived::SameBits), _, Some(numbers)) if slot == Slot::Result => {
-                Expected::Numbers(NumberSet::new(
-                    Classes::NUMBERS,
-                    (1, u8::MAX),
-                    Widths::Total(numbers.total_bits()),
-                ))
+                let widths = Widths::Total(numbers.total_bits());
+                Expected::Numbers(NumberSet::new(Classes::NUMBERS, (1, u8::MAX), widths))
             }
             _ => Expected::Any,
         }
@@ -69,7 +66,7 @@ impl Site<'_> {
 impl Pattern {
     fn inverse(self, found: Numbers, slot: Slot) -> Expected {
         let mut set = NumberSet::ALL;
-        for (count, number) in [(self.count, found.count), (self.columns, found.columns)] {
+        for &(count, number) in &[(self.count, found.count), (self.columns, found.columns)] {
             match count {
                 ComponentCount::Of(from) if from == slot => set.count = (number, number),
                 ComponentCount::ColumnsOf(from) if from == slot => set.columns = (number, number),

@@ -200,7 +200,7 @@ impl NumberSet {
     /// Its scalars and vectors of the usual sizes, the commonest first.
     pub fn usual(self) -> Vec<Numbers> {
         let mut usual = Vec::new();
-        for width in [32, 64, 16, 8] {
+        for &width in &[32, 64, 16, 8] {
             let unsigned = Scalar::Int { width, signed: false };
             let signed = Scalar::Int { width, signed: true };
             let scalars: &[Scalar] = match width {
@@ -210,11 +210,12 @@ impl NumberSet {
             };
             for count in 1..=4 {
                 for &scalar in scalars {
-                    usual.push(Numbers::new(scalar, count));
+                    if self.contains(Numbers::new(scalar, count)) {
+                        usual.push(Numbers::new(scalar, count));
+                    }
                 }
             }
         }
-        usual.retain(|&numbers| self.contains(numbers));
         usual
     }
 }

@@ -80,9 +80,9 @@ impl<'a> Site<'a> {
 
     /// Whether every slot has a type that it may have.
     pub fn fits(&self) -> bool {
-        let operands = self.operands().map(|(slot, operand)| (slot, self.types.of_value(operand.id)));
-        let mut slots = [(Slot::Result, self.result_type)].into_iter().chain(operands);
-        slots.all(|(slot, found)| found.is_none_or(|found| self.admits(slot, found)))
+        let fits = |slot, found: Option<Id>| found.is_none_or(|found| self.admits(slot, found));
+        fits(Slot::Result, self.result_type)
+            && self.operands().all(|(slot, operand)| fits(slot, self.types.of_value(operand.id)))
     }
 
     fn resolve(&self, want: &Constraint) -> Option<Expected> {
@@ -96,15 +96,12 @@ impl<'a> Site<'a> {
             }
             Constraint::Pair(_) => Expected::Declared(op::TypeStruct),
             Constraint::Pointer(storage, Constraint::Any) => Expected::Pointer(storage, Pointee::Any),
-            Constraint::Pointer(storage, pointee) => Expected::Pointer(
-                storage,
-                match self.resolve(pointee) {
-                    Some(Expected::Type(id)) => Pointee::Type(id),
-                    Some(Expected::Numbers(set)) => Pointee::Numbers(set),
-                    Some(Expected::Declared(opcode)) => Pointee::Declared(opcode),
-                    _ => Pointee::Any,
-                },
-            ),
+            Constraint::Pointer(storage, pointee) => match self.resolve(pointee) {
+                Some(Expected::Type(id)) => Expected::Pointer(storage, Pointee::Type(id)),
+                Some(Expected::Numbers(set)) => Expected::Pointer(storage, Pointee::Numbers(set)),
+                Some(Expected::Declared(opcode)) => Expected::Pointer(storage, Pointee::Declared(opcode)),
+                _ => Expected::Pointer(storage, Pointee::Any),
+            },
             Constraint::Composite => Expected::Composite,
             Constraint::Declared(opcode) => Expected::Declared(opcode),
         })

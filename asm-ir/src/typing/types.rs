@@ -210,7 +210,9 @@ impl<'m> Types<'m> {
             if a.words()[0] != b.words()[0] || literals.any(|(a, b)| a.words != b.words) {
                 return true;
             }
-            pending.extend(a.used_ids().zip(b.used_ids()).map(|(a, b)| (a.id, b.id)).take(MAX_COMPARED));
+            for (a, b) in a.used_ids().zip(b.used_ids()).take(MAX_COMPARED) {
+                pending.push((a.id, b.id));
+            }
         }
         false
     }
