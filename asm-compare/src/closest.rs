@@ -42,10 +42,8 @@ pub(super) fn start(matcher: &mut Matcher<'_>, positions: &[usize], earliest: us
 fn definition_of_result(matcher: &Matcher<'_>, positions: &[usize]) -> Option<usize> {
     let &[position] = positions else { return None };
     let number = matcher.partner(matcher.expected.module.at_position(position)?.result()?)?;
-    let actual = matcher.actual;
-    actual
-        .instructions()
-        .position(|instruction| instruction.result().is_some_and(|id| actual.number(id) == number))
+    let is_partner = |id| matcher.actual.number(id) == number;
+    matcher.actual.instructions().position(|instruction| instruction.result().is_some_and(is_partner))
 }
 
 /// Every start from `earliest` on, sorted by how many expected opcodes it lines up. Rare opcodes are counted first.

@@ -48,9 +48,12 @@ pub(super) fn align(
             lines.push(ComparedLine::Cut);
             break;
         }
-        let (skip_expected, skip_actual) = shortest_skips(&mut |skip_expected, skip_actual| {
-            matcher.tentatively(|matcher| matches(matcher, expected + skip_expected, actual + skip_actual))
+        let mut skips = (1..=REACH).flat_map(|far| {
+            std::iter::once((far, far)).chain((0..far).flat_map(move |near| [(near, far), (far, near)]))
         });
+        let (skip_expected, skip_actual) = skips
+            .find(|&(e, a)| matcher.tentatively(|matcher| matches(matcher, expected + e, actual + a)))
+            .unwrap_or((1, 1));
         let expected_end = expected_count.min(expected + skip_expected);
         let actual_end = actual_count.min(actual + skip_actual);
         if expected_end - expected == actual_end - actual {
@@ -70,20 +73,6 @@ pub(super) fn align(
         actual = actual_end;
     }
     lines
-}
-
-/// How many expected and actual instructions to skip so that the next two match, or else one of each.
-fn shortest_skips(match_after: &mut dyn FnMut(usize, usize) -> bool) -> (usize, usize) {
-    for far in 1..=REACH {
-        for near in std::iter::once(far).chain(0..far) {
-            if match_after(near, far) {
-                return (near, far);
-            } else if match_after(far, near) {
-                return (far, near);
-            }
-        }
-    }
-    (1, 1)
 }
 
 pub(super) fn render(lines: &[ComparedLine], matcher: &Matcher<'_>) -> String {

@@ -159,10 +159,8 @@ fn contains(matcher: &mut Matcher<'_>, skips: &Skips) -> Result<(), String> {
         format!(" after `{}`", Lines::new(matcher, &expected.encode_with_blank_header()).expected(position))
     });
     let last = piece.positions.last().and_then(|&position| expected.at_position(position));
-    let note = match last.is_some_and(|last| skips.one_trails(last)) {
-        true => format!("note: {ONLY_WHOLE_INSTRUCTIONS}\n"),
-        false => String::new(),
-    };
+    let has_trailing_skip = last.is_some_and(|last| skips.one_trails(last));
+    let note = if has_trailing_skip { format!("note: {ONLY_WHOLE_INSTRUCTIONS}\n") } else { String::new() };
     let diff = render(&lines, matcher);
     Err(format!("{title}; this place is closest{after} (- expected, + actual):\n{diff}{note}"))
 }

@@ -1,5 +1,7 @@
 //! Matches the instructions of two modules, pairing their ids one to one on the way.
 
+use spirv_asm_core::compiled_once::opaque;
+use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::{Role, WordKind, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, NumberMap};
@@ -52,13 +54,8 @@ impl<'a> Matcher<'a> {
 
     /// Whether two instructions match. Keeps the new pairs of ids only if they do.
     pub fn matches(&mut self, expected: usize, actual: usize) -> bool {
-        let checkpoint = self.checkpoint();
         let Some((expected, actual)) = self.instructions(expected, actual) else { return false };
-        let matches = self.try_match(expected, actual);
-        if !matches {
-            self.undo_to(checkpoint);
-        }
-        matches
+        self.keeping_on_success(|matcher| matcher.try_match(expected, actual))
     }
 
     /// Whether all instructions match in their order. Keeps the pairs of ids only then.
@@ -69,8 +66,14 @@ impl<'a> Matcher<'a> {
 
     /// Takes pairs of an expected and an actual position. Keeps the pairs of ids only if all match.
     pub fn all_match(&mut self, mut positions: impl Iterator<Item = [usize; 2]>) -> bool {
+        self.keeping_on_success(|matcher| {
+            positions.all(|[expected, actual]| matcher.matches(expected, actual))
+        })
+    }
+
+    fn keeping_on_success(&mut self, trial: impl FnOnce(&mut Self) -> bool) -> bool {
         let checkpoint = self.checkpoint();
-        let matches = positions.all(|[expected, actual]| self.matches(expected, actual));
+        let matches = trial(self);
         if !matches {
             self.undo_to(checkpoint);
         }
@@ -124,9 +127,7 @@ impl<'a> Matcher<'a> {
                     }
                     .then_some(1),
                     _ if self.is_raw_pair(operand, actual, at) => Some(1),
-                    (_, Some(hole)) => {
-                        self.match_in_context(&self.expected.as_written(hole.span), actual, at)
-                    }
+                    (_, Some(hole)) => self.match_in_context(hole.span, actual, at),
                     _ => actual_words[at..].starts_with(operand.words).then_some(operand.words.len()),
                 };
                 at += length.unwrap_or(0);
@@ -137,11 +138,9 @@ impl<'a> Matcher<'a> {
 
     /// Whether two words that no grammar explains are the numbers of paired ids.
     fn is_raw_pair(&self, expected: OperandValue<'_>, actual: Instruction<'_>, at: usize) -> bool {
-        expected.kind == WordKind::Raw
-            && actual.kinds().get(at) == Some(&WordKind::Raw)
-            && self
-                .id_paired_with(IdNumber(actual.words()[at]))
-                .is_some_and(|id| self.expected.module.number(id).0 == expected.word())
+        let is_expected = |id| self.expected.module.number(id).0 == expected.word();
+        let are_raw = expected.kind == WordKind::Raw && actual.kinds().get(at) == Some(&WordKind::Raw);
+        are_raw && self.id_paired_with(IdNumber(actual.words()[at])).is_some_and(is_expected)
     }
 
     /// Whether a placeholder matches an id. `_` matches any, and a number matches a constant with that value in every component.
@@ -161,7 +160,8 @@ impl<'a> Matcher<'a> {
     }
 
     /// Parses a token with the actual instruction's number type or instruction set. Returns its length in words if it matches.
-    fn match_in_context(&self, token: &[u8], actual: Instruction<'_>, at: usize) -> Option<usize> {
+    fn match_in_context(&self, span: Span, actual: Instruction<'_>, at: usize) -> Option<usize> {
+        let token = &self.expected.as_written(span)[..];
         let operand = actual.operand_at(at).filter(|_| actual.is_readable())?;
         let mut words = Vec::new();
         match operand.kind {
@@ -218,14 +218,11 @@ impl<'a> Matcher<'a> {
     /// How many words of two instructions are equal, or are paired ids.
     pub(super) fn same_words(&self, expected: usize, actual: usize) -> usize {
         let Some((expected, actual)) = self.instructions(expected, actual) else { return 0 };
-        let mut count = 0;
-        for ((&word, kind), &actual) in
-            expected.words().iter().zip(expected.kinds()).zip(self.encoded(actual))
-        {
-            let partner = || self.partner(Id::from_word(word));
-            count +=
-                usize::from(if kind.is_id() { partner() == Some(IdNumber(actual)) } else { word == actual });
-        }
-        count
+        let words = expected.words().iter().zip(expected.kinds()).zip(self.encoded(actual));
+        let same = words.filter(|&((&word, kind), &actual)| match kind.is_id() {
+            true => self.partner(Id::from_word(word)) == Some(IdNumber(actual)),
+            false => word == actual,
+        });
+        opaque!(same).count()
     }
 }

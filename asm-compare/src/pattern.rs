@@ -113,10 +113,7 @@ impl Piece {
     }
 }
 
-pub(super) fn at_positions<'m>(
-    module: &'m Module,
-    positions: &[usize],
-) -> impl Iterator<Item = Instruction<'m>> {
+pub fn at_positions<'m>(module: &'m Module, positions: &[usize]) -> impl Iterator<Item = Instruction<'m>> {
     positions.iter().map(|&position| module.get(module.order()[position]))
 }
 

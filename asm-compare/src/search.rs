@@ -44,7 +44,9 @@ struct Attempt<'s> {
 /// After a miss, the matcher has the pairs of the pieces before the one that missed.
 pub(super) fn find(matcher: &mut Matcher<'_>, pieces: &[Piece]) -> Result<(), Miss> {
     matcher.undo_to(Checkpoint::START);
-    let places = CandidateIndex::new(matcher, pieces);
+    let positions = positions_by_mention(matcher.actual, pieces.len() > 1);
+    let starts_of_runs = vec![OnceCell::new(); pieces.len()];
+    let places = CandidateIndex { pieces, positions, runs: OnceCell::new(), starts_of_runs };
     let mut independent = IndependentPlacement { matcher: matcher.clone(), placed: 0, end: 0 };
     let (expected_count, actual_count) = matcher.lengths();
     let allowed = COMPARISONS + COMPARISONS_FOR_EACH * (expected_count + actual_count);
@@ -160,21 +162,18 @@ impl Attempt<'_> {
     }
 }
 
+/// The actual instructions of each opcode, and those among them that mention an id.
+type Positions = HashMap<(Opcode, Option<IdNumber>), Vec<usize>>;
+
 /// An index of the actual module, which gives short lists of the positions where a piece could match.
 struct CandidateIndex<'a> {
     pieces: &'a [Piece],
-    /// The actual instructions of each opcode, and those among them that mention an id.
-    positions: HashMap<(Opcode, Option<IdNumber>), Vec<usize>>,
+    positions: Positions,
     runs: OnceCell<Runs>,
     starts_of_runs: Vec<OnceCell<Vec<usize>>>,
 }
 
-impl<'a> CandidateIndex<'a> {
-    fn new(matcher: &Matcher<'_>, pieces: &'a [Piece]) -> Self {
-        let positions = positions_by_mention(matcher.actual, pieces.len() > 1);
-        Self { pieces, positions, runs: OnceCell::new(), starts_of_runs: vec![OnceCell::new(); pieces.len()] }
-    }
-
+impl CandidateIndex<'_> {
     fn starts_of_runs(&self, matcher: &Matcher<'_>, index: usize) -> &[usize] {
         let runs = self.runs.get_or_init(|| Runs::new(matcher));
         self.starts_of_runs[index].get_or_init(|| runs.starts(matcher, &self.pieces[index].positions))
@@ -227,11 +226,8 @@ fn from(sorted: &[usize], first: usize) -> &[usize] {
     &sorted[sorted.partition_point(|&position| position < first)..]
 }
 
-pub(super) fn positions_by_mention(
-    module: &Module,
-    with_ids: bool,
-) -> HashMap<(Opcode, Option<IdNumber>), Vec<usize>> {
-    let mut positions = HashMap::<_, Vec<_>>::default();
+pub(super) fn positions_by_mention(module: &Module, with_ids: bool) -> Positions {
+    let mut positions = Positions::default();
     for instruction in module.instructions() {
         let mut add = |number| {
             let list = positions.entry((instruction.opcode(), number)).or_default();

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut};
 
 use crate::load::Loaded;
-use crate::options::CheckOptions;
+use crate::options::{CheckOptions, Options};
 use spirv_asm_core::diagnostic::{Diagnostic, Error};
 use spirv_asm_ir::{CallGraph, DecorationIndex, Decorations, Features, Input, Module, ReadFrom, Source};
 
@@ -35,13 +35,9 @@ impl Loaded<'_> {
     pub fn into_checked(mut self) -> Result<CheckedModule, Error> {
         let warnings = self.take_warnings()?.diagnostics;
         self.decode_raw_words();
-        Ok(CheckedModule {
-            module: self.module,
-            input: self.input.into_owned(),
-            analyses: Analyses::default(),
-            checks: self.options.checks,
-            warnings,
-        })
+        let Self { module, input, options: Options { checks, .. }, .. } = self;
+        let input = input.into_owned();
+        Ok(CheckedModule { module, input, analyses: Analyses::default(), checks, warnings })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Numbers for the backend, which reads them with Rust's `parse` and not by SPIR-V's rules.
 
+use super::spelling::Spelling;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Message, Span, quoted};
 use spirv_asm_core::number::{FloatFormat, NumberError, Scalar, parse_integer_text};
@@ -67,7 +68,7 @@ impl TypeBound {
 }
 
 /// Reads a literal as the assembler does everywhere else.
-pub(super) fn of_type(number_type: Scalar, text: &[u8]) -> Result<String, Message> {
+pub(super) fn of_type(number_type: Scalar, text: &[u8]) -> Spelling {
     let bits = number_type.parse(text).map_err(|error| {
         let message = number_error(number_type, error, text);
         // The usual advice for a hex integer as a float is a raw word, which a block cannot have.
@@ -81,7 +82,7 @@ pub(super) fn of_type(number_type: Scalar, text: &[u8]) -> Result<String, Messag
 }
 
 /// In decimal, as Rust's `parse` reads it.
-pub(super) fn decimal(number_type: Scalar, bits: u64) -> Result<String, Message> {
+pub(super) fn decimal(number_type: Scalar, bits: u64) -> Spelling {
     let reads_back = |text: String| {
         if number_type.parse(text.to_ascii_lowercase().as_bytes()) == Ok(bits) {
             return Ok(text);
@@ -102,7 +103,7 @@ pub(super) fn decimal(number_type: Scalar, bits: u64) -> Result<String, Message>
 }
 
 /// Spells a literal whose type only the backend knows. A decimal float stays as it is, so that it is rounded once.
-pub(super) fn of_unknown_type(text: &[u8]) -> Result<String, Message> {
+pub(super) fn of_unknown_type(text: &[u8]) -> Spelling {
     let widest = Scalar::Float(FloatFormat::F64);
     match (parse_integer_text(text), widest.parse(text)) {
         (Ok(integer), _) if integer != 0 => Ok(integer.to_string()),

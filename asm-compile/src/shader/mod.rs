@@ -100,7 +100,8 @@ pub fn lower(text: &str, returns: Returns, input: InputLookup<'_>) -> Result<Low
         lowering.block();
     }
     lowering.log.finish(&template.sources)?;
-    Ok(lowering.lowered)
+    lowering.loads.append(&mut lowering.lowered.lines);
+    Ok(Lowered { lines: lowering.loads, ..lowering.lowered })
 }
 
 struct Lowering<'a> {
@@ -153,8 +154,6 @@ impl Lowering<'_> {
         if let Some(last) = template.last_written().filter(|_| self.returns.is_value()) {
             self.push(format!("OpStore {{result}} {}", self.result_name(last)), last);
         }
-        self.loads.append(&mut self.lowered.lines);
-        self.lowered.lines = std::mem::take(&mut self.loads);
     }
 
     fn push(&mut self, line: String, instruction: Instruction<'_>) {

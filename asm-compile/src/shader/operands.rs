@@ -1,6 +1,7 @@
 //! Spells one operand for the backend, and notes how the Rust value behind it must be passed.
 
 use super::Stands::{ForInferredType, ForNumberType, ForType, ForValue};
+use super::spelling::Spelling;
 use super::{Lowering, Passing, Returns, Stands, TypeBound, literals, spelling};
 use spirv_asm_core::diagnostic::{Code, Message, Span};
 use spirv_asm_core::grammar::{WordKind, op};
@@ -17,19 +18,18 @@ impl Lowering<'_> {
         let Some(operand) = instruction.operand(place) else { return String::new() };
         let spelt = match (operand.id(), instruction.hole(operand)) {
             (Some(id), _) => match self.input_of(id) {
-                Some(input) => self.id_input(instruction, operand, id, input),
+                Some((number, stands)) => self.id_input(operand, number, stands),
                 None => Ok(self.local_name(id)),
             },
-            (_, Some(hole)) if hole.awaits == Awaits::Context => {
-                self.literal_of_rust_type(instruction, hole.span)
+            (_, Some(&Hole { awaits: Awaits::Context, span, .. })) => {
+                self.rust_typed_literal(instruction, span)
             }
             (_, Some(hole)) => self.literal_input(hole),
             (None, None) => spelling::literal(&self.template.module, instruction, operand),
         };
         let source = self.template.source();
-        spelt
-            .map_err(|message| source.error(Code::RUST_GPU, place, &mut self.log, |_| message))
-            .unwrap_or_default()
+        let report = |message| source.error(Code::RUST_GPU, place, &mut self.log, |_| message);
+        spelt.map_err(report).unwrap_or_default()
     }
 
     fn input_of(&self, id: Id) -> Option<(usize, Stands)> {
@@ -70,7 +70,7 @@ impl Lowering<'_> {
     }
 
     /// The value of a constant whose type comes from Rust.
-    fn literal_of_rust_type(&mut self, constant: Instruction<'_>, span: Span) -> Result<String, Message> {
+    fn rust_typed_literal(&mut self, constant: Instruction<'_>, span: Span) -> Spelling {
         let text = self.template.text(span);
         let result_type = constant.result_type().and_then(|operand| self.input_of(operand.id));
         let input = match (result_type, self.assigned_by(constant)) {
@@ -90,7 +90,7 @@ impl Lowering<'_> {
         Ok(spelt)
     }
 
-    fn literal_input(&mut self, hole: &Hole) -> Result<String, Message> {
+    fn literal_input(&mut self, hole: &Hole) -> Spelling {
         let input = (self.input)(&self.template.text(hole.span)[1..]);
         match input.ok_or_else(|| Message::new("this is no value from Rust"))? {
             (_, ForInferredType) => Err(Message::new(ONLY_A_RESULT_TYPE)),
@@ -107,15 +107,10 @@ impl Lowering<'_> {
         }
     }
 
-    fn id_input(
-        &mut self,
-        instruction: Instruction<'_>,
-        operand: OperandValue<'_>,
-        id: Id,
-        (number, stands): (usize, Stands),
-    ) -> Result<String, Message> {
+    fn id_input(&mut self, operand: OperandValue<'_>, number: usize, stands: Stands) -> Spelling {
+        let instruction = self.template.module.get(operand.place.instruction);
         let is_result_type = operand.kind == WordKind::ResultType;
-        let is_assigned = self.template.ids[id].is_defined();
+        let is_assigned = operand.id().is_some_and(|id| self.template.ids[id].is_defined());
         match stands {
             ForInferredType if !is_result_type => Err(Message::new(ONLY_A_RESULT_TYPE)),
             ForInferredType => match self.rust_type_of_result(instruction) {

@@ -70,7 +70,7 @@ fn check_ending(template: &Template, returns: Returns, log: &mut Log) {
 /// An `OpPhi` must know every way into its block, since each parent stores its value.
 fn check_phi_parents(template: &Template, log: &mut Log) {
     let module = &template.module;
-    let outline = template.module.outline();
+    let outline = module.outline();
     for (index, function) in outline.functions.iter() {
         let flow = ControlFlow::of(module, index);
         for handle in function.handles().filter(|&handle| module.get(handle).opcode() == op::Phi) {

@@ -11,6 +11,9 @@ use spirv_asm_core::number::{Scalar, literal_bits};
 use spirv_asm_core::parse::{Awaits, Hole};
 use spirv_asm_ir::{Instruction, Module, OperandValue};
 
+/// An operand as the backend reads it, or the reason why it has no such form.
+pub(super) type Spelling = Result<String, Message>;
+
 /// The masks that the backend reads, each with the highest bit that its hand-kept list has a name for.
 static MASKS: [(&Table, u32); 7] = [
     (&kind::ImageOperands, ImageOperands::ZeroExtend.0),
@@ -22,11 +25,7 @@ static MASKS: [(&Table, u32); 7] = [
     (&kind::CooperativeMatrixOperands, CooperativeMatrixOperands::SaturatingAccumulationKHR.0),
 ];
 
-pub(super) fn literal(
-    module: &Module,
-    instruction: Instruction<'_>,
-    operand: OperandValue<'_>,
-) -> Result<String, Message> {
+pub(super) fn literal(module: &Module, instruction: Instruction<'_>, operand: OperandValue<'_>) -> Spelling {
     let literal_type = || module.number_type(module.type_of_literals(instruction)?);
     match operand.kind {
         WordKind::String => Ok(string(operand.words)),
@@ -70,7 +69,7 @@ fn string(words: &[u32]) -> String {
     spelt + "\""
 }
 
-fn mask(table: &Table, value: u32) -> Result<String, Message> {
+fn mask(table: &Table, value: u32) -> Spelling {
     let is = |other: &Table| other.enumeration == table.enumeration;
     let highest = MASKS.iter().find(|(listed, _)| is(listed)).map(|&(_, highest)| highest);
     let mut names = Vec::new();

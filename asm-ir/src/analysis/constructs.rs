@@ -2,6 +2,7 @@
 
 use super::{ControlFlow, Dominators};
 use crate::module::{Block, BlockIndex, FunctionIndex, Instruction, Module};
+use ConstructKind::{Case, Continue, Loop, Selection, Switch};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::{DenseMap, Key, key_type};
 
@@ -102,19 +103,19 @@ impl<'m> Constructs<'m> {
             match self.merges[above] {
                 Some(merge) if merge.block == block => outside,
                 Some(merge) if merge.continue_target == Some(block) => {
-                    self.open(ConstructKind::Continue, above, block, outside)
+                    self.open(Continue, above, block, outside)
                 }
                 Some(merge) if merge.is_switch && flow.predecessors(block).binary_search(&above).is_ok() => {
-                    self.open(ConstructKind::Case, above, block, inside)
+                    self.open(Case, above, block, inside)
                 }
                 _ => inside,
             }
         });
         let kind = self.merges[block].map(|merge| match merge.continue_target {
-            Some(target) if target == block => ConstructKind::Continue,
-            Some(_) => ConstructKind::Loop,
-            None if merge.is_switch => ConstructKind::Switch,
-            None => ConstructKind::Selection,
+            Some(target) if target == block => Continue,
+            Some(_) => Loop,
+            None if merge.is_switch => Switch,
+            None => Selection,
         });
         let around = self.around[block];
         self.within[block] = kind.map_or(around, |kind| self.open(kind, block, block, around));
@@ -137,13 +138,13 @@ impl<'m> Constructs<'m> {
             nearest_continue: parent.and_then(|parent| parent.nearest_continue),
             nearest_switch: parent.and_then(|parent| parent.nearest_switch),
         };
-        if matches!(kind, ConstructKind::Loop | ConstructKind::Continue) {
+        if matches!(kind, Loop | Continue) {
             construct.nearest_loop = index;
             construct.nearest_switch = None;
         }
         match kind {
-            ConstructKind::Continue => construct.nearest_continue = index,
-            ConstructKind::Switch => construct.nearest_switch = Some(header),
+            Continue => construct.nearest_continue = index,
+            Switch => construct.nearest_switch = Some(header),
             _ => {}
         }
         Some(self.all.push(construct))

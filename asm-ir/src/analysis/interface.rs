@@ -34,11 +34,8 @@ impl OwnUses {
         let outline = module.outline();
         let mut uses = Self::default();
         for instruction in outline.functions[function].handles().map(|handle| module.get(handle)) {
-            if let Some(callee) = instruction.callee()
-                && outline.function_named(module, callee.id).is_some()
-            {
-                uses.callees.push(callee.id);
-            }
+            let callee = instruction.callee().map(|callee| callee.id);
+            uses.callees.extend(callee.filter(|&id| outline.function_named(module, id).is_some()));
             if instruction.is_readable() && !instruction.only_describes() {
                 uses.variables.extend(instruction.ids().filter(|used| is_listed[used.id]));
             }

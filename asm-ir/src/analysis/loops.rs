@@ -43,10 +43,7 @@ impl Loops {
                     continue;
                 }
                 collapsed_into[block] = Some(header);
-                match loops.is_header(block) {
-                    true => loops.outer[block] = Some(header),
-                    false => loops.innermost[block] = Some(header),
-                }
+                loops.adopt(block, header);
                 pending.extend_from_slice(flow.predecessors(block));
             }
         }
@@ -62,7 +59,7 @@ impl Loops {
         if self.is_header(block) { self.outer[block] } else { self.innermost[block] }
     }
 
-    /// Adds a block to the loop of `header`, though it is on none of its cycles. If the block heads a loop, that is nested.
+    /// Adds a block to the loop of `header`, even one that is on none of its cycles. If the block heads a loop, that is nested.
     pub fn adopt(&mut self, block: BlockIndex, header: BlockIndex) {
         let holding = if self.is_header(block) { &mut self.outer } else { &mut self.innermost };
         holding[block] = Some(header);

@@ -130,9 +130,9 @@ impl Requirements<'_> {
 
     fn check_width(&mut self, is_float: bool, operand: OperandValue<'_>) {
         use Capability::*;
-        const STORAGE_8_BIT: &[Capability] =
-            &[StorageBuffer8BitAccess, StoragePushConstant8, WorkgroupMemoryExplicitLayout8BitAccessKHR];
-        const STORAGE_16_BIT: &[Capability] = &[
+        let storage_8 =
+            [StorageBuffer8BitAccess, StoragePushConstant8, WorkgroupMemoryExplicitLayout8BitAccessKHR];
+        let storage_16 = [
             StorageBuffer16BitAccess,
             StoragePushConstant16,
             StorageInputOutput16,
@@ -145,14 +145,14 @@ impl Requirements<'_> {
             (false, _) if features.has_capability(ArbitraryPrecisionIntegersALTERA) => return,
             (_, 8 | 16) if self.narrow_types == NarrowTypes::Pass => return,
             (false, 4) => (Int4TypeINTEL, false),
-            (false, 8) => (Int8, has_any(STORAGE_8_BIT)),
+            (false, 8) => (Int8, has_any(&storage_8)),
             (false, 16) => {
-                (Int16, has_any(STORAGE_16_BIT) || features.has_extension("SPV_AMD_gpu_shader_int16"))
+                (Int16, has_any(&storage_16) || features.has_extension("SPV_AMD_gpu_shader_int16"))
             }
             (false, 64) => (Int64, false),
             (true, 16) => {
                 let by_extension = ["SPV_AMD_gpu_shader_half_float", "SPV_AMD_gpu_shader_half_float_fetch"];
-                let by_capability = has_any(STORAGE_16_BIT) || features.has_capability(Float16Buffer);
+                let by_capability = has_any(&storage_16) || features.has_capability(Float16Buffer);
                 (Float16, by_capability || by_extension.iter().any(|name| features.has_extension(name)))
             }
             (true, 64) => (Float64, false),

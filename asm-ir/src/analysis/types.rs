@@ -99,9 +99,7 @@ impl Module {
             }
             (op::TypeVector, &[component, count]) => Type::Vector { component: part(component), count },
             (op::TypeMatrix, &[column, count]) => Type::Matrix { column: part(column), count },
-            (op::TypeArray, &[element, length]) => {
-                Type::Array { element: part(element), length: part(length) }
-            }
+            (op::TypeArray, &[element, size]) => Type::Array { element: part(element), length: part(size) },
             (op::TypeRuntimeArray, &[element]) => Type::RuntimeArray { element: part(element) },
             (op::TypeStruct, _) => Type::Struct,
             (op::TypePointer | op::TypeUntypedPointerKHR, &[_, ref pointee @ ..]) => Type::Pointer {

@@ -56,9 +56,7 @@ impl Builder<'_> {
     pub fn numbers(&mut self, Numbers { scalar, count, columns }: Numbers, span: Span) -> Id {
         let mut id = match scalar {
             Scalar::Bool => self.type_with(op::TypeBool, span, &[]),
-            Scalar::Int { width, signed } => {
-                self.type_with(op::TypeInt, span, terms![width, u32::from(signed)])
-            }
+            Scalar::Int { width, signed } => self.type_with(op::TypeInt, span, terms![width, signed as u32]),
             float => self.type_with(op::TypeFloat, span, terms![float.width()]),
         };
         if count > 1 {

@@ -36,7 +36,7 @@ pub struct Builder<'m> {
     /// Whether the module's instructions stand in their sections.
     is_arranged: bool,
     /// The arena's size at the start, which tells whether anything has been created.
-    old_handle_count: usize,
+    old_handles: usize,
     /// Found at the first new id.
     next_number: Option<u32>,
     /// Filled at the first search for a type or a constant.
@@ -47,15 +47,8 @@ pub struct Builder<'m> {
 impl<'m> Builder<'m> {
     /// A builder that adds each global instruction to the end of its section.
     pub fn new(module: &'m mut Module) -> Self {
-        let old_handle_count = module.handle_count();
-        Self {
-            module,
-            is_arranged: true,
-            old_handle_count,
-            next_number: None,
-            reusable: None,
-            edits: Vec::new(),
-        }
+        let old_handles = module.handle_count();
+        Self { module, is_arranged: true, old_handles, next_number: None, reusable: None, edits: Vec::new() }
     }
 
     /// A builder for a module that is yet to be arranged. It adds each global instruction to the end of the module.
@@ -112,7 +105,7 @@ impl<'m> Builder<'m> {
 
     /// Brings the module's order, definitions and outline up to date. That costs nothing if there were no edits.
     pub fn finish(self) {
-        if !self.edits.is_empty() || self.module.handle_count() > self.old_handle_count {
+        if !self.edits.is_empty() || self.module.handle_count() > self.old_handles {
             self.module.set_order(order::edited(self.module, self.module.order(), &self.edits));
         }
     }

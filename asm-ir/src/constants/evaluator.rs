@@ -121,8 +121,8 @@ impl Evaluator<'_> {
             }
             (operation, _) => {
                 let first_type = constant.first_ids().and_then(|[first]| self.module.type_of(first.id));
-                let operand_width = self.component_width(first_type.ok_or(Unknown)?)?;
-                self.operate(operation, &operands, count?, operand_width, self.component_width(type_id)?)
+                let width = self.component_width(first_type.ok_or(Unknown)?)?;
+                self.operate(operation, &operands, count?, [width, self.component_width(type_id)?])
             }
         }
     }
@@ -170,14 +170,8 @@ impl Evaluator<'_> {
     }
 
     /// Applies an operation to each of `count` components, or to scalars if `count` is 0.
-    fn operate(
-        &mut self,
-        operation: Opcode,
-        operands: &[Constant],
-        count: u64,
-        operand_width: u32,
-        result_width: u32,
-    ) -> Evaluation {
+    fn operate(&mut self, opcode: Opcode, operands: &[Constant], count: u64, widths: [u32; 2]) -> Evaluation {
+        let [operand_width, result_width] = widths;
         if count > MAX_COMPONENTS.into() {
             return Err(Unknown);
         }
@@ -189,7 +183,7 @@ impl Evaluator<'_> {
                     if count == 0 { Ok(operand) } else { self.constants.constituent(operand, index) };
                 *argument = scalar_bits(component?)?;
             }
-            let bits = arithmetic::operate(operation, arguments, operand_width)?;
+            let bits = arithmetic::operate(opcode, arguments, operand_width)?;
             components.push(Constant::Scalar(low_bits(bits, result_width)));
         }
         Ok(if count == 0 { components[0] } else { self.composite(&components) })

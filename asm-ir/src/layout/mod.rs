@@ -11,13 +11,15 @@ mod tests;
 
 use foldhash::HashMap;
 
+use spirv_asm_core::grammar::AddressingModel::Physical32;
+
 pub use rules::{Footprint, LayoutRules};
 
 use crate::analysis::{AppliedDecoration, Decorations, Type};
 use crate::module::{Instruction, Module, Section};
 use rules::round_up;
 use spirv_asm_core::compiled_once::collect_vec;
-use spirv_asm_core::grammar::{AddressingModel, Decoration, StorageClass};
+use spirv_asm_core::grammar::{Decoration, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 
@@ -103,9 +105,7 @@ impl<'m> TypeLayouts<'m> {
             Type::Pointer { storage_class, .. } if self.rules.is_vulkan() => {
                 address(64).filter(|_| storage_class == StorageClass::PhysicalStorageBuffer)
             }
-            Type::Pointer { .. } if self.module.addressing_model() == Some(AddressingModel::Physical32) => {
-                address(32)
-            }
+            Type::Pointer { .. } if self.module.addressing_model() == Some(Physical32) => address(32),
             Type::Pointer { .. } => address(64),
             _ => None,
         }

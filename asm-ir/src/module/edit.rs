@@ -59,7 +59,7 @@ impl Module {
 
     /// Adds an unused id. If `original` is given, messages call the new id by that one's name.
     pub fn add_id(&mut self, number: IdNumber, original: Option<Id>) -> Id {
-        let id = self.ids.push(IdRecord::new(number));
+        let id = self.ids.push(IdRecord { number, ..IdRecord::default() });
         if let Some(original) = original {
             self.originals.insert(id, self.original(original));
         }

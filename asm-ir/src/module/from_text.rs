@@ -24,7 +24,7 @@ impl Module {
         });
         let records = records.collect();
         drop(statements);
-        let ids = ids.all().map(|id| IdRecord::new(ids.number(id))).collect();
+        let ids = ids.all().map(|id| IdRecord { number: ids.number(id), ..IdRecord::default() }).collect();
         let mut module = Self { holes, has_raw_words, ..Self::new(version, (words, kinds), records, ids) };
         // The parser accepts ids after an instruction of any set, but only a grammar says what they mean.
         if module.unlisted_imports().next().is_some() {

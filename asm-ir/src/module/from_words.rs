@@ -29,7 +29,8 @@ impl Numbering {
 
     #[inline]
     fn id(&mut self, number: u32) -> Id {
-        *self.ids.get_mut(number).get_or_insert_with(|| self.records.push(IdRecord::new(IdNumber(number))))
+        let add = || self.records.push(IdRecord { number: IdNumber(number), ..IdRecord::default() });
+        *self.ids.get_mut(number).get_or_insert_with(add)
     }
 }
 
@@ -63,7 +64,7 @@ impl Module {
         let words = self.encode_with_blank_header();
         let mut numbering = Numbering::for_module(&words);
         for id in self.ids() {
-            numbering.records.push(IdRecord::new(self.number(id)));
+            numbering.records.push(IdRecord { number: self.number(id), ..IdRecord::default() });
             numbering.ids.get_mut(self.number(id).0).get_or_insert(self.representative(id));
         }
         // Raw words can make one statement several instructions, or several statements one.

@@ -206,12 +206,9 @@ impl<'m> Instruction<'m> {
 
     /// It takes a plain function, so that all callers share one type of iterator.
     #[inline]
-    pub(super) fn operands_where(
-        self,
-        is_wanted: fn(WordKind) -> bool,
-    ) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
+    pub(super) fn operands_where(self, test: fn(WordKind) -> bool) -> impl Iterator<Item = OperandValue<'m>> {
         let mut kinds = self.kinds().iter().enumerate();
-        std::iter::from_fn(move || self.operand_at(kinds.find(|&(_, &kind)| is_wanted(kind))?.0))
+        std::iter::from_fn(move || self.operand_at(kinds.find(|&(_, &kind)| test(kind))?.0))
     }
 
     /// The operands after the result and its type.
@@ -314,9 +311,8 @@ impl<'m> Instruction<'m> {
     #[inline(always)]
     pub fn id_at(self, word: usize) -> Option<IdOperand> {
         let at = (word < self.record.word_count as usize).then(|| self.record.first_word as usize + word)?;
-        self.module.kinds[at]
-            .is_id()
-            .then(|| IdOperand { id: Id::from_word(self.module.words[at]), place: self.place_at(word) })
+        let operand = || IdOperand { id: Id::from_word(self.module.words[at]), place: self.place_at(word) };
+        self.module.kinds[at].is_id().then(operand)
     }
 
     /// Every id that it mentions, its result included.
@@ -335,13 +331,8 @@ impl<'m> Instruction<'m> {
     #[inline]
     pub(crate) fn ids_in(self, Range { start, end }: Range<usize>) -> IdOperands<'m> {
         let words = self.words();
-        IdOperands {
-            handle: self.handle,
-            words,
-            kinds: &self.kinds()[..end.min(words.len())],
-            next_word: start,
-            skipped_word: 0,
-        }
+        let kinds = &self.kinds()[..end.min(words.len())];
+        IdOperands { handle: self.handle, words, kinds, next_word: start, skipped_word: 0 }
     }
 
     pub fn has_hole(self) -> bool {
@@ -354,9 +345,7 @@ impl<'m> Instruction<'m> {
     }
 
     pub fn holes(self) -> impl Iterator<Item = (Place, &'m Hole)> + use<'m> {
-        let mut operands = self.operands_where(|kind| kind == WordKind::Hole);
-        std::iter::from_fn(move || {
-            operands.next().and_then(|operand| Some((operand.place, self.hole(operand)?)))
-        })
+        let mut holes = self.operands_where(|kind| kind == WordKind::Hole);
+        std::iter::from_fn(move || holes.next().and_then(|hole| Some((hole.place, self.hole(hole)?))))
     }
 }

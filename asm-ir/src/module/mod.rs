@@ -131,13 +131,6 @@ struct IdRecord {
     merged_into: Option<Id>,
 }
 
-impl IdRecord {
-    #[inline]
-    fn new(number: IdNumber) -> Self {
-        Self { number, ..Self::default() }
-    }
-}
-
 /// Iterates over the instructions of a list of handles. A `map` adapter would be compiled again for each caller.
 #[derive(Clone)]
 pub struct Instructions<'m, 'h> {

@@ -89,13 +89,10 @@ impl Instruction<'_> {
                 return Some(if computes { Placement::Function } else { Placement::Either });
             }
             op::Line | op::NoLine | op::Undef | op::PoisonKHR => return Some(Placement::Either),
-            _ => match entry.role {
-                Role::Type | Role::Constant | Role::SpecConstant | Role::Continuation => {
-                    Section::Declarations
-                }
-                Role::Annotation => Section::Annotations,
-                Role::Other => return Some(Placement::Function),
-            },
+            _ if entry.role == Role::Annotation => Section::Annotations,
+            _ if entry.role == Role::Other => return Some(Placement::Function),
+            // A type, a constant, or the continuation of one.
+            _ => Section::Declarations,
         }))
     }
 

@@ -128,9 +128,8 @@ impl<'a> Site<'a> {
             Type::Vector { .. } if self.instruction.opcode() == op::CompositeConstruct => {
                 Expected::Numbers(NumberSet::with_components_of(self.numbers_in(R)?, (1, u8::MAX)))
             }
-            Type::Vector { component: part, .. }
-            | Type::Matrix { column: part, .. }
-            | Type::Array { element: part, .. } => Expected::Type(part),
+            Type::Vector { component: part, .. } | Type::Matrix { column: part, .. } => Expected::Type(part),
+            Type::Array { element, .. } => Expected::Type(element),
             Type::Struct => Expected::Type(self.types.module.type_part(composite, position)?),
             _ => return None,
         })

@@ -2,7 +2,9 @@
 
 use super::numbers::{NumberSet, Widths};
 use super::{Classes, Expected, Pointee, Storage};
-use crate::analysis::Type;
+use crate::analysis::Type::{
+    Array, Function, Matrix, Pointer, RuntimeArray, SampledImage, Sampler, Scalar, Vector, Void,
+};
 use crate::module::Source;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::one_of;
@@ -25,36 +27,34 @@ impl Source<'_> {
         let part = |id| self.spell(id, depth - 1);
         let Some(shape) = module.as_type(id) else { return name(id) };
         match shape {
-            Type::Void => "void".into(),
-            Type::Scalar(scalar) if !scalar.has_encoding() => scalar.short_name(),
+            Void => "void".into(),
+            Scalar(scalar) if !scalar.has_encoding() => scalar.short_name(),
             _ if depth == 0 => name(id),
-            Type::Vector { component, count } => format!("vec{count}<{}>", part(component)),
-            Type::Matrix { column, count } => match module.as_type(column) {
-                Some(Type::Vector { component, count: rows }) => {
+            Vector { component, count } => format!("vec{count}<{}>", part(component)),
+            Matrix { column, count } => match module.as_type(column) {
+                Some(Vector { component, count: rows }) => {
                     format!("mat{count}x{rows}<{}>", part(component))
                 }
                 _ => name(id),
             },
-            Type::Array { element, length } => {
+            Array { element, length } => {
                 let count = module.fixed_bits(length).map_or_else(|| name(length), |count| count.to_string());
                 format!("array<{}, {count}>", part(element))
             }
-            Type::RuntimeArray { element } => format!("array<{}>", part(element)),
-            Type::Pointer { storage_class, pointee: Some(pointee) } => {
-                format!("ptr<{storage_class}, {}>", part(pointee))
-            }
-            Type::Function => {
+            RuntimeArray { element } => format!("array<{}>", part(element)),
+            Pointer { storage_class, pointee: Some(to) } => format!("ptr<{storage_class}, {}>", part(to)),
+            Function => {
                 let mut parts = module.type_parts(id).map(|id| self.spell(id, depth.min(3) - 1));
                 let result = parts.next().unwrap_or_default();
                 let parameters = collect_vec(parts.by_ref().take(MAX_PARAMETERS));
                 let more = if parts.next().is_some() { ", ..." } else { "" };
                 format!("fn({}{more}) -> {result}", parameters.join(", "))
             }
-            Type::Sampler => "sampler".into(),
+            Sampler => "sampler".into(),
             _ => {
                 let Some(image) = module.image_type(id) else { return name(id) };
                 let usage = match shape {
-                    Type::SampledImage { .. } => "sampled_",
+                    SampledImage { .. } => "sampled_",
                     _ if image.sampled == 2 => "storage_",
                     _ => "",
                 };
@@ -75,9 +75,7 @@ impl Source<'_> {
             Expected::Any => "a value".into(),
             Expected::Type(id) => self.describe(id),
             Expected::Numbers(set) => set.describe(),
-            Expected::Pair([first, second]) => {
-                format!("a struct of {} and {}", first.describe(), second.describe())
-            }
+            Expected::Pair([a, b]) => format!("a struct of {} and {}", a.describe(), b.describe()),
             Expected::Pointer(Storage::Only(class), Pointee::Type(pointee)) => {
                 format!("`ptr<{class}, {}>`", self.spell(pointee, MAX_DEPTH - 1))
             }

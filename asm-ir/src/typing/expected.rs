@@ -34,17 +34,6 @@ pub enum Storage {
     OneOf(&'static [StorageClass]),
 }
 
-impl Storage {
-    #[inline]
-    fn holds(self, class: StorageClass) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Only(only) => only == class,
-            Self::OneOf(classes) => classes.contains(&class),
-        }
-    }
-}
-
 impl From<Pointee> for Expected {
     #[inline]
     fn from(pointee: Pointee) -> Self {
@@ -89,7 +78,12 @@ impl Expected {
                 known.shape == Struct && next_is(first) && next_is(second) && members.next().is_none()
             }
             Self::Pointer(storage, wanted) => types.pointer(type_id).is_some_and(|(class, pointee)| {
-                storage.holds(class) && (wanted == Pointee::Any || Self::from(wanted).admits(pointee, types))
+                let has_class = match storage {
+                    Storage::Any => true,
+                    Storage::Only(only) => only == class,
+                    Storage::OneOf(classes) => classes.contains(&class),
+                };
+                has_class && (wanted == Pointee::Any || Self::from(wanted).admits(pointee, types))
             }),
             Self::Composite => matches!(known.shape, Vector { .. } | Matrix { .. } | Array { .. } | Struct),
             Self::Declared(opcode) => known.opcode == opcode,

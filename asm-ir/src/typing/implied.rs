@@ -1,5 +1,6 @@
 //! The rules read in both directions: the types that one slot may have, given all the others.
 
+use super::Constraint::{PointeeOf, Pointer, Same};
 use super::numbers::Widths;
 use super::rule::{ComponentCount, Pattern, Width};
 use super::{
@@ -48,11 +49,9 @@ impl Site<'_> {
     /// What `slot` must be for `found` to meet `want`.
     fn inverse(&self, want: &Constraint, found: Id, slot: Slot) -> Expected {
         match (*want, self.types.pointer(found), self.types.numbers(found)) {
-            (Constraint::Same(from), ..) if from == slot => Expected::Type(found),
-            (Constraint::PointeeOf(from), ..) if from == slot => {
-                Expected::Pointer(Storage::Any, Pointee::Type(found))
-            }
-            (Constraint::Pointer(_, want), Some((_, pointee)), _) => self.inverse(want, pointee, slot),
+            (Same(from), ..) if from == slot => Expected::Type(found),
+            (PointeeOf(from), ..) if from == slot => Expected::Pointer(Storage::Any, Pointee::Type(found)),
+            (Pointer(_, want), Some((_, pointee)), _) => self.inverse(want, pointee, slot),
             (Constraint::Numbers(pattern), _, Some(numbers)) => pattern.inverse(numbers, slot),
             (Constraint::Derived(Derived::SameBits), _, Some(numbers)) if slot == Slot::Result => {
                 let widths = Widths::Total(numbers.total_bits());
@@ -93,9 +92,7 @@ impl Expected {
         match (self, other) {
             (Self::Numbers(a), Self::Numbers(b)) => Self::Numbers(a.and(b)),
             (Self::Any, _) | (Self::Numbers(_) | Self::Composite | Self::Declared(_), Self::Type(_)) => other,
-            (Self::Pointer(storage, Pointee::Any), Self::Pointer(_, pointee)) => {
-                Self::Pointer(storage, pointee)
-            }
+            (Self::Pointer(class, Pointee::Any), Self::Pointer(_, pointee)) => Self::Pointer(class, pointee),
             _ => self,
         }
     }

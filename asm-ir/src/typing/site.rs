@@ -1,6 +1,7 @@
 //! A rule applied to one instruction.
 
 use super::numbers::{NumberSet, Widths};
+use super::rule::ComponentCount::{Between, ColumnsOf, Literal, Of};
 use super::rule::{ComponentCount, Pattern, Width};
 use super::{BadIndex, Constraint, Expected, Numbers, Pointee, Rule, Slot, Storage, Types};
 use crate::module::{IdOperand, Instruction};
@@ -110,14 +111,12 @@ impl<'a> Site<'a> {
     fn number_set(&self, pattern: Pattern) -> NumberSet {
         let range = |count: ComponentCount, fallback_min: u8| {
             let known = match count {
-                ComponentCount::Between(min, max) => return (min, max),
-                ComponentCount::Of(slot) => self.numbers_in(slot).map(|numbers| numbers.count),
-                ComponentCount::ColumnsOf(slot) => {
+                Between(min, max) => return (min, max),
+                Of(slot) => self.numbers_in(slot).map(|numbers| numbers.count),
+                ColumnsOf(slot) => {
                     self.numbers_in(slot).map(|numbers| numbers.columns).filter(|&columns| columns > 0)
                 }
-                ComponentCount::Literal => {
-                    self.instruction.integers().next().map(|literal| literal.word().min(255) as u8)
-                }
+                Literal => self.instruction.integers().next().map(|literal| literal.word().min(255) as u8),
             };
             known.map_or((fallback_min, u8::MAX), |count| (count, count))
         };
