@@ -69,7 +69,12 @@ pub fn push_string(words: &mut Vec<u32>, bytes: &[u8]) {
 
 /// The bytes of the string that starts at `words[0]`.
 pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let byte = words.get(offset / 4)?.to_le_bytes()[offset % 4];
+        offset += usize::from(byte != 0);
+        (byte != 0).then_some(byte)
+    })
 }
 
 /// The instructions after a header, each with the offset of its first word.

@@ -6,6 +6,7 @@ use std::io::Write as _;
 use foldhash::HashMap;
 
 use crate::binary::{Framing, Header};
+use crate::compiled_once::split_bytes;
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
 use crate::id::IdNumber;
 use crate::number::parse_u32;
@@ -69,7 +70,6 @@ impl LosslessHeader {
     fn read_field(&mut self, field: &[u8]) -> Result<(), Damaged> {
         let (key, value) = str::from_utf8(field).or(Err(Damaged))?.split_once('=').ok_or(Damaged)?;
         let number = |text: &str| parse_u32(text.as_bytes()).or(Err(Damaged));
-        let byte = |text| u8::try_from(number(text)?).or(Err(Damaged));
         match key {
             "version" => self.version = Some(Version(number(value)?)),
             "generator" => self.generator = number(value)?,
@@ -79,7 +79,12 @@ impl LosslessHeader {
             }
             "schema" => self.schema = number(value)?,
             "order" if value == "big" => self.framing.big_endian = true,
-            "tail" => self.framing.tail = value.split(',').map(byte).collect::<Result<_, _>>()?,
+            "tail" => {
+                self.framing.tail.clear();
+                for byte in value.split(',') {
+                    self.framing.tail.push(u8::try_from(number(byte)?).or(Err(Damaged))?);
+                }
+            }
             _ => return Err(Damaged),
         }
         Ok(())
@@ -95,7 +100,7 @@ impl LosslessHeader {
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+    split_bytes(line, u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
 pub fn write_header(
@@ -122,6 +127,7 @@ pub fn write_header(
 }
 
 pub fn write_pin(name: &[u8], id: IdNumber, out: &mut Vec<u8>) {
-    out.extend(PIN.bytes().chain(*b" %").chain(name.iter().copied()));
+    let _ = write!(out, "{PIN} %");
+    out.extend_from_slice(name);
     let _ = writeln!(out, " {}", id.0);
 }

@@ -1,5 +1,7 @@
 //! The conversions in the format of a `DebugPrintf`.
 
+use crate::compiled_once::leading_length;
+
 /// One conversion of a format, such as `%v3f`.
 pub struct Conversion {
     /// Its offset in the format.
@@ -17,9 +19,9 @@ pub struct Conversion {
 pub fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
     let mut all = Vec::new();
     let mut rest = format;
-    while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
-        let length = 2 + rest[start + 1..].iter().position(|byte| !b"0123456789.-+ #*vlh".contains(byte))?;
-        let (text, after) = rest[start..].split_at(length);
+    while let from_percent @ [_, flags @ ..] = &rest[leading_length(rest, |&byte| byte != b'%')..] {
+        let length = 2 + leading_length(flags, |byte| b"0123456789.-+ #*vlh".contains(byte));
+        let (text, after) = from_percent.split_at_checked(length)?;
         rest = after;
         let is_float = match text[length - 1] {
             b'%' if length == 2 => continue,
@@ -27,8 +29,9 @@ pub fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
             b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b'p' => false,
             _ => return None,
         };
-        let count =
-            text.iter().position(|&byte| byte == b'v').map_or(1, |at| text[at + 1].wrapping_sub(b'0'));
+        let count = text
+            .get(leading_length(text, |&byte| byte != b'v') + 1)
+            .map_or(1, |digit| digit.wrapping_sub(b'0'));
         let start = format.len() - rest.len() - length;
         all.push(Conversion { start, text: text.into(), is_float, count });
     }

@@ -21,9 +21,12 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use lexeme::Lexeme;
 use logos::Logos;
+
+use crate::compiled_once::leading_length;
+use lexeme::Lexeme;
 use window::Window;
+
 #[doc(hidden)]
 pub use {search::length_before, window::is_name_byte};
 
@@ -102,7 +105,7 @@ impl<'t> Tokens<'t> {
 /// The first token at or after `offset`, as logos reads it: the general path, behind [`Window`].
 #[inline(never)]
 fn any_token(text: &[u8], offset: usize) -> Option<Token> {
-    let start = offset + text[offset..].iter().position(|&byte| !is_white_space(byte))?;
+    let start = offset + leading_length(&text[offset..], |&byte| is_white_space(byte));
     let mut lexer = Lexeme::lexer(&text[start..]);
     let kind = lexer.next()?.map_or(TokenKind::Word, Lexeme::kind);
     Some(Token { kind, start, end: start + lexer.span().end })

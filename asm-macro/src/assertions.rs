@@ -38,9 +38,10 @@ pub fn expand(
 fn needed_steps(steps: &[Step], assertions: &[&Assertion]) -> Vec<bool> {
     let mut is_needed = vec![false; steps.len()];
     for assertion in assertions {
-        let compared = assertion.path.iter().map(|decision| decision.comparison);
-        let shown = assertion.message_parts().into_iter().filter_map(|(_, step)| step);
-        for position in compared.chain(shown) {
+        for decision in &assertion.path {
+            is_needed[decision.comparison] = true;
+        }
+        for position in assertion.message_parts().iter().filter_map(|&(_, step)| step) {
             is_needed[position] = true;
         }
     }
@@ -99,8 +100,10 @@ fn test(assertion: &Assertion, rendered: &Rendered) -> TokenStream {
     let subject = format!("\nnote: {} is ", describe(input));
     let value = variable(position);
     let allow = assertion.check.and_then(how_to_allow).map(|note| format!("\n{note}")).unwrap_or_default();
-    let pieces = assertion.message_parts().into_iter().map(|(text, step)| piece(text, step.map(step_name)));
-    let pieces = pieces.chain([piece(&subject, Some(value)), piece(&allow, None)]);
+    let parts = assertion.message_parts();
+    let mut pieces = collect_vec(parts.iter().map(|(text, step)| piece(text, step.map(step_name))));
+    pieces.push(piece(&subject, Some(value)));
+    pieces.push(piece(&allow, None));
     let call = quote_spanned!(input.span=> fail(&[#(#pieces),*]));
     quote!(if #(#conditions)&&* { #call })
 }

@@ -5,6 +5,7 @@ use quote::{quote, quote_spanned};
 
 use crate::messages::{Placed, check_of, on_tokens, with_snippet};
 use crate::render::Rendered;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::{Diagnostic, Error, Severity};
 
 #[derive(Default)]
@@ -21,7 +22,7 @@ impl Errors {
 
     /// The outcome's value. If it has errors instead, they are added to these.
     pub fn collect<T>(&mut self, outcome: Result<T, Self>) -> Option<T> {
-        outcome.map_err(|more| self.0.extend(more.0)).ok()
+        outcome.map_err(|mut more| self.0.append(&mut more.0)).ok()
     }
 
     /// The outcome's value, or else all errors: these and its own.
@@ -31,22 +32,19 @@ impl Errors {
 
     /// Each diagnostic on its own tokens. `can_allow` says whether `#![allow]` would turn their checks off.
     pub fn on_tokens(error: &Error, rendered: &Rendered, can_allow: bool) -> Self {
-        let is_shown =
-            |diagnostic: &&Diagnostic| !rendered.lost_instructions || check_of(diagnostic).is_none();
-        Self::each(error, is_shown, |diagnostic| on_tokens(diagnostic, rendered, can_allow))
+        Self::each(error, &|diagnostic| {
+            let is_shown = !rendered.lost_instructions || check_of(diagnostic).is_none();
+            is_shown.then(|| on_tokens(diagnostic, rendered, can_allow))
+        })
     }
 
     pub fn with_snippets(error: &Error, span: Span) -> Self {
-        Self::each(error, |_| true, |diagnostic| with_snippet(diagnostic, span))
+        Self::each(error, &|diagnostic| Some(with_snippet(diagnostic, span)))
     }
 
-    fn each(
-        error: &Error,
-        is_shown: impl Fn(&&Diagnostic) -> bool,
-        convert: impl Fn(&Diagnostic) -> Placed,
-    ) -> Self {
+    fn each(error: &Error, place: &dyn Fn(&Diagnostic) -> Option<Placed>) -> Self {
         let errors = error.diagnostics().iter().filter(|diagnostic| diagnostic.severity() == Severity::Error);
-        let mut errors = Self(errors.filter(is_shown).map(convert).collect());
+        let mut errors = Self(collect_vec(errors.filter_map(place)));
         if error.omitted() > 0 {
             errors.push(Span::call_site(), format!("{} more not shown", error.omitted()));
         }

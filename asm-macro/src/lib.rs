@@ -53,6 +53,7 @@ pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStre
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_include_spvasm(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let tokens: Vec<_> = TokenStream::from(input).into_iter().collect();
-    module::include(&tokens).unwrap_or_else(errors::Errors::into_expression).into()
+    module::include(&collect_vec(TokenStream::from(input)))
+        .unwrap_or_else(errors::Errors::into_expression)
+        .into()
 }

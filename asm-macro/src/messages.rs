@@ -22,7 +22,9 @@ pub fn on_tokens(diagnostic: &Diagnostic, rendered: &Rendered, can_allow: bool) 
     for related in diagnostic.related() {
         lines.push(format!("line {}: {}", line_of(rendered.spans(related.range()).0), related.text()));
     }
-    lines.extend(diagnostic.notes().iter().map(|note| format!("note: {}", with_macro_options(note))));
+    for note in diagnostic.notes() {
+        lines.push(format!("note: {}", with_macro_options(note)));
+    }
     lines.extend(diagnostic.help().map(|help| format!("help: {}", with_macro_options(help))));
     lines.extend(check_of(diagnostic).filter(|_| can_allow).and_then(how_to_allow));
     (first, last, lines.join("\n"))
@@ -35,8 +37,9 @@ pub fn with_snippet(diagnostic: &Diagnostic, span: Span) -> Placed {
         |line: &str| if line.trim_start().starts_with('=') { with_macro_options(line) } else { line.into() };
     let snippet = collect_vec(diagnostic.to_string().lines().map(reworded)).join("\n");
     let without_level = snippet.split_once("]: ").map_or(&*snippet, |(_, rest)| rest).to_owned();
-    let lines = [without_level].into_iter().chain(check_of(diagnostic).and_then(how_to_allow));
-    (span, span, collect_vec(lines).join("\n"))
+    let mut lines = vec![without_level];
+    lines.extend(check_of(diagnostic).and_then(how_to_allow));
+    (span, span, lines.join("\n"))
 }
 
 /// Replaces the command's flags, which the library's advice names, with the macro's options.

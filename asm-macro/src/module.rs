@@ -1,6 +1,5 @@
 //! A whole module, from bare tokens, a string or a file.
 
-use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::path::PathBuf;
 
@@ -51,14 +50,11 @@ fn from_string(options: &Options, text: &str, literal: &TokenTree) -> Result<Tok
     let source = literal.to_string();
     let first_line = line + usize::from(source.starts_with("\"\\\n"));
     // Diagnostics can give the lines of the Rust file unless escapes have added or removed some.
-    let named = match first_line + text.matches('\n').count() == line + source.matches('\n').count() {
+    let (name, text) = match first_line + text.matches('\n').count() == line + source.matches('\n').count() {
         true => (file, "\n".repeat(first_line.saturating_sub(1)) + text.trim_start_matches('\u{feff}')),
         false => (format!("<string at {file}:{line}>"), text.into()),
     };
-    let assembly =
-        options.assembler.assemble_files(&[named]).map_err(|error| Errors::with_snippets(&error, span))?;
-    let words = literals(assembly.words());
-    warnings::attach(quote!([#words]), assembly.warnings(), options, |warning| with_snippet(warning, span))
+    from_text(options, (&name, text.as_bytes()), span, &|words| quote!([#words]))
 }
 
 fn from_file(options: &Options, path: &str, span: Span) -> Result<TokenStream, Errors> {
@@ -69,28 +65,39 @@ fn from_file(options: &Options, path: &str, span: Span) -> Result<TokenStream, E
     };
     let absolute = std::path::absolute(root.join(path)).map_err(unreadable)?;
     let text = std::fs::read(&absolute).map_err(unreadable)?;
-    let assembly = options.assembler.assemble_files(&[(path, text)]);
-    let assembly = assembly.map_err(|error| Errors::with_snippets(&error, span))?;
-    let words = literals(assembly.words());
     let absolute = absolute.to_string_lossy();
-    let expression = quote!({
-        // Tells cargo to rebuild when the file changes.
-        const _: &[::core::primitive::u8] = ::core::include_bytes!(#absolute);
-        &[#words]
-    });
-    warnings::attach(expression, assembly.warnings(), options, |warning| with_snippet(warning, span))
+    from_text(options, (path, &text), span, &|words| {
+        quote!({
+            // Tells cargo to rebuild when the file changes.
+            const _: &[::core::primitive::u8] = ::core::include_bytes!(#absolute);
+            &[#words]
+        })
+    })
+}
+
+/// `wrap` makes an expression of the module's words.
+fn from_text(
+    options: &Options,
+    file: (&str, &[u8]),
+    span: Span,
+    wrap: &dyn Fn(TokenStream) -> TokenStream,
+) -> Result<TokenStream, Errors> {
+    let assembly =
+        options.assembler.assemble_files(&[file]).map_err(|error| Errors::with_snippets(&error, span))?;
+    let expression = wrap(literals(assembly.words()));
+    warnings::attach(expression, assembly.warnings(), options, &|warning| with_snippet(warning, span))
 }
 
 fn from_tokens(krate: &TokenStream, options: &Options, rendered: &Rendered) -> Result<TokenStream, Errors> {
     let module = module_with_holes(&options.assembler, &rendered.text)
         .map_err(|error| Errors::on_tokens(&error, rendered, true))?;
     // Arranging moves instructions and inference may repeat a number, but Rust code runs once, in the written order.
-    let mut input_types = BTreeMap::new();
+    let mut input_types = vec![None; rendered.inputs.len()];
     let mut elements = TokenStream::new();
     let mut next_word = 0;
     for hole in &module.inputs {
         let position = rendered.position_at(hole.span.range());
-        input_types.insert(position, hole.number_type);
+        input_types[position] = Some(hole.number_type);
         elements.extend(literals(&module.words[next_word..hole.word]));
         elements.extend(values::words(position, hole.number_type));
         next_word = hole.word + hole.number_type.width().div_ceil(32) as usize;
@@ -102,16 +109,17 @@ fn from_tokens(krate: &TokenStream, options: &Options, rendered: &Rendered) -> R
     for (position, input) in rendered.inputs.iter().enumerate() {
         // An input has no word if its instruction was dropped as a repeat, or as unreachable code.
         let code = &input.tokens;
-        statements.extend(match input_types.get(&position) {
-            Some(&number_type) => errors.collect(values::binding(krate, position, input, number_type)),
+        statements.extend(match input_types[position] {
+            Some(number_type) => errors.collect(values::binding(krate, position, input, number_type)),
             None => Some(quote!(let _ = #code;)),
         });
     }
     statements.extend(assertions::expand(krate, &module.assertions, rendered, options.is_strict));
     let expression =
         if statements.is_empty() { quote!([#elements]) } else { quote!({ #statements [#elements] }) };
-    let place = |warning: &_| on_tokens(warning, rendered, true);
-    errors.and(warnings::attach(expression, &module.warnings, options, place))
+    errors.and(warnings::attach(expression, &module.warnings, options, &|warning| {
+        on_tokens(warning, rendered, true)
+    }))
 }
 
 /// One string is parsed much faster than a token is made for each word.

@@ -39,11 +39,13 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
     while let [hash, bang, brackets, rest @ ..] = *tokens
         && is_punct(hash, '#')
         && is_punct(bang, '!')
-        && let Some(inside) = group_of(brackets, Delimiter::Bracket)
+        && let Some(stream) = group_of(brackets, Delimiter::Bracket)
     {
         *tokens = rest;
-        let ungrouped = |token| group_of(&token, Delimiter::None).unwrap_or(token.into());
-        let inside = collect_vec(inside.into_iter().flat_map(ungrouped));
+        let mut inside = Vec::new();
+        for token in stream {
+            inside.append(&mut collect_vec(group_of(&token, Delimiter::None).unwrap_or(token.into())));
+        }
         let name = inside.first().map(ToString::to_string).unwrap_or_default();
         let place = inside.first().unwrap_or(brackets).span();
         match (name.as_str(), inside.get(1..).unwrap_or_default()) {
@@ -68,13 +70,16 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
             }
             ("allow", [TokenTree::Group(list)]) if list.delimiter() == Delimiter::Parenthesis => {
                 for name in list.stream().into_iter().filter(|token| !is_punct(token, ',')) {
-                    allowed.extend(parse::<Check>(&see_through(&name).to_string(), &name, errors));
+                    if let Some(check) = parse(&see_through(&name).to_string(), &name, errors) {
+                        assembler = assembler.allow(check);
+                        allowed.push(check);
+                    }
                 }
             }
             _ => errors.push(place, format!("this is not an option\nhelp: {OPTIONS}")),
         }
     }
-    Options { assembler: allowed.iter().copied().fold(assembler, Assembler::allow), allowed, is_strict }
+    Options { assembler, allowed, is_strict }
 }
 
 fn parse<T: FromStr<Err = UnknownName>>(name: &str, token: &TokenTree, errors: &mut Errors) -> Option<T> {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use quote::quote;
 
 use crate::errors::Errors;
 use crate::expressions::{expression_length, is_one_expression, starts_expression};
@@ -54,9 +55,8 @@ impl RustInput {
     pub fn stands(&self) -> Stands {
         match self.form {
             InputForm::Variable | InputForm::Expression => Stands::ForValue,
-            InputForm::Type => {
-                number_type_of(self.tokens.clone()).map_or(Stands::ForType, Stands::ForNumberType)
-            }
+            InputForm::Type => number_type_of(&collect_vec(self.tokens.clone()))
+                .map_or(Stands::ForType, Stands::ForNumberType),
             InputForm::TypeOf => Stands::ForType,
             InputForm::Inferred => Stands::ForInferredType,
         }
@@ -64,8 +64,8 @@ impl RustInput {
 }
 
 /// The SPIR-V type of a Rust type that is written as the name of a number, such as `f32`.
-pub fn number_type_of(rust_type: TokenStream) -> Option<Scalar> {
-    match &collect_vec(rust_type)[..] {
+pub fn number_type_of(rust_type: &[TokenTree]) -> Option<Scalar> {
+    match rust_type {
         [only] => rust_number_type(&see_through(only).to_string()),
         _ => None,
     }
@@ -76,10 +76,12 @@ impl Rendered {
     pub fn new(tokens: &[TokenTree], is_shader: bool, errors: &mut Errors) -> Self {
         let mut flat = Vec::with_capacity(tokens.len());
         flatten(tokens.iter().cloned(), &mut flat);
-        let is_assignment =
-            |window: &&[TokenTree]| is_shader && is_punct(&window[0], '#') && is_punct(&window[2], '=');
-        let assigned =
-            flat.windows(3).filter(is_assignment).map(|window| (window[1].to_string(), None)).collect();
+        let mut assigned = HashMap::new();
+        for window in flat.windows(3) {
+            if is_shader && is_punct(&window[0], '#') && is_punct(&window[2], '=') {
+                assigned.insert(window[1].to_string(), None);
+            }
+        }
         let rendered = Self::default();
         let mut renderer =
             Renderer { rendered, is_shader, assigned, errors, word_start: 0, joins_next: false, line: 0 };
@@ -209,9 +211,9 @@ impl Renderer<'_> {
             }
             ("_", _) => self.input("_", InputForm::Inferred, TokenStream::new(), span, span),
             ("type" | "typeof", Some((inside, last))) => {
-                let inside = inside.into_iter().skip_while(|token| is_punct(token, '#')).collect();
+                let code = inside.into_iter().skip_while(|token| is_punct(token, '#'));
                 let form = if name == "type" { InputForm::Type } else { InputForm::TypeOf };
-                self.input(name, form, inside, span, last);
+                self.input(name, form, quote!(#(#code)*), span, last);
                 return 1;
             }
             _ => self.push(name, span),
@@ -265,12 +267,12 @@ impl Renderer<'_> {
 
     /// Reports `#self.x` and the like, and takes it for the `#(self.x)` that was meant. Returns the number of its tokens.
     fn unwrapped_expression(&mut self, hash: Span, tokens: &[TokenTree]) -> usize {
-        let written = String::from_iter(tokens.iter().map(TokenTree::to_string));
+        let written = collect_vec(tokens.iter().map(TokenTree::to_string)).join("");
         let last = tokens.last().map_or(hash, TokenTree::span);
         let message =
             format!("`#` takes only a name, or an expression in parentheses\nhelp: write `#({written})`");
         self.errors.0.push((hash, last, message));
-        self.input(&written, InputForm::Expression, tokens.iter().cloned().collect(), hash, last);
+        self.input(&written, InputForm::Expression, quote!(#(#tokens)*), hash, last);
         tokens.len()
     }
 
@@ -314,8 +316,11 @@ impl Renderer<'_> {
     /// Returns how many further tokens it took.
     fn semicolon(&mut self, span: Span, rest: &[TokenTree]) -> usize {
         self.errors.push(span, "`;` does not start a comment among Rust tokens, and instructions need nothing between them\nhelp: write `//`, or put the whole text in a string literal");
-        let comment = rest.iter().take_while(|token| line_of(token.span()) == line_of(span));
-        self.rendered.lost_instructions |= comment.clone().any(|token| token.to_string().starts_with("Op"));
-        comment.count()
+        let mut length = 0;
+        while let Some(token) = rest.get(length).filter(|token| line_of(token.span()) == line_of(span)) {
+            self.rendered.lost_instructions |= token.to_string().starts_with("Op");
+            length += 1;
+        }
+        length
     }
 }

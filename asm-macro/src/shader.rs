@@ -1,7 +1,5 @@
 //! A block in rust-gpu shader code: `asm!` on the GPU, and the same Rust code, unrun, on the CPU.
 
-use std::collections::HashMap;
-
 use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
@@ -17,12 +15,12 @@ const ON_THE_CPU: &str =
 /// `tokens` are those after the arrow.
 pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
     let (result_type, body, fallback) = split(tokens)?;
-    let returns = match result_type.iter().map(see_through).collect::<Vec<_>>().as_slice() {
+    let returns = match collect_vec(result_type.iter().map(see_through)).as_slice() {
         [bang] if is_punct(bang, '!') => Returns::Never,
         [unit] if group_of(unit, Delimiter::Parenthesis).is_some_and(|inside| inside.is_empty()) => {
             Returns::Nothing
         }
-        _ => number_type_of(result_type.iter().cloned().collect()).map_or(Returns::Value, Returns::Number),
+        _ => number_type_of(result_type).map_or(Returns::Value, Returns::Number),
     };
     let mut errors = Errors::default();
     let rendered = Rendered::new(&collect_vec(body), true, &mut errors);
@@ -46,7 +44,7 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         Returns::Never => (Some(quote!(options(noreturn))), quote!(::core::hint::unreachable_unchecked())),
     };
     for bound in &lowered.bounds {
-        let pointer = bound.input.map_or_else(|| quote!(#result), |input| parts.pointers[&input].clone());
+        let pointer = bound.input.map_or_else(|| quote!(#result), |input| parts.pointers[input].clone());
         parts.before.push(check_type(bound, &pointer, rendered.spans(bound.span.range()).0));
     }
     let RustAround { before, operands, constants, after, .. } = parts;
@@ -57,7 +55,9 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         line.set_span(rendered.spans(span.range()).0);
         lines.push(line);
     }
-    lines.extend(lines.is_empty().then(|| Literal::string("")));
+    if lines.is_empty() {
+        lines.push(Literal::string(""));
+    }
 
     let assembly = quote!(::core::arch::asm!(#(#lines,)* #(#operands,)* #option));
     let on_gpu = match returns {
@@ -134,12 +134,12 @@ struct RustAround {
     constants: Vec<TokenStream>,
     after: Vec<TokenStream>,
     /// The expression that each input is passed as, by the input's number.
-    pointers: HashMap<usize, TokenStream>,
+    pointers: Vec<TokenStream>,
 }
 
 impl RustAround {
     fn new(lowered: &Lowered, rendered: &Rendered, place: &TokenStream) -> Self {
-        let mut parts = Self::default();
+        let mut parts = Self { pointers: vec![TokenStream::new(); rendered.inputs.len()], ..Self::default() };
         for (&number, &passing) in &lowered.operands {
             let input = &rendered.inputs[number];
             let operand = format_ident!("input_{number}");
@@ -164,7 +164,7 @@ impl RustAround {
             };
             parts.before.push(quote!(let #start;));
             parts.operands.push(quote!(#operand = in(reg) #pointer));
-            parts.pointers.insert(number, pointer);
+            parts.pointers[number] = pointer;
         }
         parts
     }

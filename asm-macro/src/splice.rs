@@ -69,8 +69,9 @@ pub fn expand(
             (#(#builder)*).#method(&__FRAGMENT, #values).map(#value)
         }
     }));
-    let place = |warning: &_| on_tokens(warning, &rendered, true);
-    errors.and(warnings::attach(expression, &shape.warnings, &options, place))
+    errors.and(warnings::attach(expression, &shape.warnings, &options, &|warning| {
+        on_tokens(warning, &rendered, true)
+    }))
 }
 
 /// An expression for an input's value, which compiles only if its type suits the operand.

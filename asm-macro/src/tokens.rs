@@ -2,6 +2,8 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
+use spirv_asm_core::compiled_once::collect_vec;
+
 pub fn is_punct(token: &TokenTree, wanted: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
 }
@@ -15,7 +17,7 @@ pub fn group_of(token: &TokenTree, delimiter: Delimiter) -> Option<TokenStream> 
 
 /// The token itself, without the invisible groups that `macro_rules` puts around a fragment.
 pub fn see_through(token: &TokenTree) -> TokenTree {
-    match group_of(token, Delimiter::None).map(Vec::from_iter).as_deref() {
+    match group_of(token, Delimiter::None).map(collect_vec).as_deref() {
         Some([only]) => see_through(only),
         _ => token.clone(),
     }

@@ -14,7 +14,7 @@ pub fn attach(
     expression: TokenStream,
     warnings: &[Diagnostic],
     options: &Options,
-    place: impl Fn(&Diagnostic) -> Placed,
+    place: &dyn Fn(&Diagnostic) -> Placed,
 ) -> Result<TokenStream, Errors> {
     if warnings.is_empty() {
         return Ok(expression);

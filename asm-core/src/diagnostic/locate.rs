@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{Label, Span, printable};
+use crate::compiled_once::{collect_vec, leading_length, split_bytes, trailing_length};
 use crate::tokenizer::{BYTE_ORDER_MARK, without_byte_order_mark};
 
 /// How many bytes of a line are shown on either side of a label, and of the label itself.
@@ -52,7 +53,7 @@ impl<'t> Sources<'t> {
     pub fn new(files: &[(&str, &'t [u8])]) -> Self {
         let text = match files {
             [(_, text)] => Cow::Borrowed(*text),
-            _ => files.iter().map(|(_, text)| *text).collect::<Vec<_>>().join(&b'\n').into(),
+            _ => collect_vec(files.iter().map(|(_, text)| *text)).join(&b'\n').into(),
         };
         let mut start = 0;
         let mut placed = Vec::new();
@@ -110,17 +111,18 @@ impl Locate for Sources<'_> {
 }
 
 impl Label {
-    /// A label in a binary. `parts` is the text of its instruction before, in and after the marked range.
+    /// A label in a binary. The last argument is the text of its instruction before, in and after the marked range.
     #[doc(hidden)]
     pub fn in_binary(
         file: &str,
         (span, remark): (Span, &str),
         line: usize,
         instruction_offset: usize,
-        parts: [&[u8]; 3],
+        [before, marked, after]: [&[u8]; 3],
     ) -> Self {
-        let [before, marked, after] = parts.map(printable);
-        let text = format!("{before}{marked}{after}");
+        let before = printable(before);
+        let marked = printable(marked);
+        let text = format!("{before}{marked}{}", printable(after));
         Self {
             file: printable(file.as_bytes()),
             range: span.range(),
@@ -135,8 +137,9 @@ impl Label {
 
 /// Whether only blanks stand before `offset` on its line.
 pub fn starts_line(text: &[u8], offset: u32) -> bool {
-    let before = text[..offset as usize].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
-    matches!(before, None | Some(b'\n' | b'\r')) || &text[..offset as usize] == BYTE_ORDER_MARK
+    let before = &text[..offset as usize];
+    let unindented = &before[..before.len() - trailing_length(before, |byte| matches!(byte, b' ' | b'\t'))];
+    matches!(unindented, [] | [.., b'\n' | b'\r']) || before == BYTE_ORDER_MARK
 }
 
 /// The offset of the last byte of each line end, which is LF, CRLF or a lone CR.
@@ -194,20 +197,17 @@ fn is_continuation(byte: u8) -> bool {
 
 impl Excerpt {
     fn new(text: &[u8], line_start: usize, range: Range<usize>) -> Self {
-        let boundary = |offset: usize| {
-            offset + text[offset..].iter().take(3).take_while(|&&byte| is_continuation(byte)).count()
-        };
-        let shown_end = |from: usize| {
-            let line = text[from..].iter().take_while(|byte| !is_line_break(byte));
-            boundary(from + line.take(EXCERPT_BYTES).count())
-        };
+        let ahead = |offset: usize, most: usize| &text[offset..text.len().min(offset + most)];
+        let boundary = |offset| offset + leading_length(ahead(offset, 3), |&byte| is_continuation(byte));
+        let shown_end =
+            |from| boundary(from + leading_length(ahead(from, EXCERPT_BYTES), |byte| !is_line_break(byte)));
         let start_is_cut = range.start - line_start > EXCERPT_BYTES;
         let start = if start_is_cut { boundary(range.start - EXCERPT_BYTES) } else { line_start };
         let mark_end = shown_end(range.start).min(range.end);
         let end = shown_end(mark_end);
 
         let shown = |range: Range<usize>| {
-            text[range].split(|&byte| byte == b'\t').map(printable).collect::<Vec<_>>().join("\t")
+            collect_vec(split_bytes(&text[range], |&byte| byte == b'\t').map(printable)).join("\t")
         };
         let mut excerpt = String::from(if start_is_cut { "..." } else { "" }) + &shown(start..range.start);
         let marked_start = excerpt.len();

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::message::{Message, Parts};
 use super::{Check, Code, Diagnostic, Error, Label, Locate, Report, Severity};
-use crate::compiled_once::sort_by_key;
+use crate::compiled_once::{collect_vec, sort_by_key};
 
 /// Past this many, diagnostics are only counted.
 pub const MAX_DIAGNOSTICS: usize = 100;
@@ -50,6 +50,15 @@ struct KeptDiagnostic {
     span: Span,
     code: Code,
     message: Box<Parts>,
+}
+
+/// Where a diagnostic goes in the log, and all of it but the message.
+#[derive(Clone, Copy)]
+struct Slot {
+    position: usize,
+    severity: Severity,
+    span: Span,
+    code: Code,
 }
 
 /// Keeps the earliest diagnostics, errors before warnings, in whatever order they come.
@@ -108,7 +117,9 @@ impl Log {
     }
 
     pub fn error(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
-        self.report(Severity::Error, code, span, message);
+        if let Some(slot) = self.make_room(Severity::Error, code, span) {
+            self.keep(slot, message());
+        }
     }
 
     /// Logs an error that is probably a symptom of one that another stage explains better.
@@ -121,17 +132,19 @@ impl Log {
     }
 
     pub fn warning(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
-        self.report(Severity::Warning, code, span, message);
-    }
-
-    pub fn finding(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
-        if let Some(severity) = self.note_finding(check, span) {
-            self.report(severity, Code(check.name()), span, message);
+        if let Some(slot) = self.make_room(Severity::Warning, code, span) {
+            self.keep(slot, message());
         }
     }
 
-    /// Records that `check` failed, and returns the severity to report it with. `None` if the check is allowed.
-    fn note_finding(&mut self, check: Check, span: Span) -> Option<Severity> {
+    pub fn finding(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
+        if let Some(slot) = self.note_finding(check, span) {
+            self.keep(slot, message());
+        }
+    }
+
+    /// Records that `check` failed, and makes room for its diagnostic unless the check is allowed.
+    fn note_finding(&mut self, check: Check, span: Span) -> Option<Slot> {
         // Later checks skip the instructions at these spans, so that an allowed mistake is not reported again under
         // another name. A missing declaration leaves the instruction itself sound, so if allowed it is not recorded.
         let is_missing_declaration = matches!(
@@ -148,7 +161,7 @@ impl Log {
             Strictness::Linking => Check::FOR_LINKING.contains(&check),
             Strictness::All => true,
         };
-        Some(if is_error { Severity::Error } else { Severity::Warning })
+        self.make_room(if is_error { Severity::Error } else { Severity::Warning }, Code(check.name()), span)
     }
 
     /// A finding that is a warning however strict the log is, since `spirv-val` accepts the module.
@@ -175,12 +188,15 @@ impl Log {
     /// Takes over the diagnostics of an input that starts at `offset`.
     pub fn absorb(&mut self, mut other: Self, offset: u32) {
         other.settle_fallback_error();
-        let kept_errors = other.kept.iter().filter(|kept| kept.severity == Severity::Error).count();
-        self.errors += other.errors - kept_errors;
+        self.errors += other.errors;
         self.count += other.count - other.kept.len();
         self.failed |= other.failed;
         for KeptDiagnostic { severity, span, code, message } in other.kept {
-            self.report(severity, code, span.shifted(offset), || Message(message).shifted(offset));
+            // Making room counts it again.
+            self.errors -= usize::from(severity == Severity::Error);
+            if let Some(slot) = self.make_room(severity, code, span.shifted(offset)) {
+                self.keep(slot, Message(message).shifted(offset));
+            }
         }
     }
 
@@ -197,28 +213,21 @@ impl Log {
         self.allowed |= 1 << check as u8;
     }
 
-    #[inline]
-    fn report(&mut self, severity: Severity, code: Code, span: Span, message: impl FnOnce() -> Message) {
-        if let Some(position) = self.make_room(severity, span) {
-            self.keep(position, severity, code, span, message());
-        }
-    }
-
-    /// Not part of [`Self::report`], because that is generic and compiled again for each message.
-    fn keep(&mut self, position: usize, severity: Severity, code: Code, span: Span, message: Message) {
+    /// The methods that take a closure are compiled again for each message, so they leave all work to this and `make_room`.
+    fn keep(&mut self, Slot { position, severity, span, code }: Slot, message: Message) {
         self.kept.insert(position, KeptDiagnostic { severity, span, code, message: message.0 });
     }
 
-    /// Counts a diagnostic, and returns its index in `kept` if it is to be kept.
+    /// Counts a diagnostic, and returns its slot if it is to be kept.
     #[cold]
-    fn make_room(&mut self, severity: Severity, span: Span) -> Option<usize> {
+    fn make_room(&mut self, severity: Severity, code: Code, span: Span) -> Option<Slot> {
         self.count += 1;
         self.errors += usize::from(severity == Severity::Error);
         let comes_first = |kept: &KeptDiagnostic| (kept.severity, kept.span.start) <= (severity, span.start);
         if self.is_muted || self.kept.len() == MAX_DIAGNOSTICS {
             self.kept.pop_if(|last| !comes_first(last))?;
         }
-        Some(self.kept.partition_point(comes_first))
+        Some(Slot { position: self.kept.partition_point(comes_first), severity, span, code })
     }
 
     pub fn has_errors(&self) -> bool {
@@ -261,18 +270,20 @@ impl Log {
         let mut remarks = Vec::new();
         for KeptDiagnostic { span, message, .. } in &self.kept {
             remarks.push((*span, message.label.as_str()));
-            remarks.extend(message.related.iter().map(|(span, text)| (*span, text.as_str())));
+            for (span, text) in &message.related {
+                remarks.push((*span, text));
+            }
         }
         let mut labels = locate_in_any_order(&remarks, input).into_iter();
         let omitted = self.count - self.kept.len();
         let mut diagnostics = Vec::new();
         for KeptDiagnostic { severity, code, message, .. } in self.kept {
-            let Parts { text, related, notes, help, replacement, .. } = *message;
-            let labels = labels.by_ref().take(1 + related.len()).collect();
+            let Parts { text: message, related, notes, help, replacement, .. } = *message;
+            let labels = collect_vec(labels.by_ref().take(1 + related.len()));
             diagnostics.push(Diagnostic {
                 severity,
                 code: code.0,
-                message: text,
+                message,
                 labels,
                 notes,
                 help,
@@ -284,10 +295,16 @@ impl Log {
 }
 
 fn locate_in_any_order(remarks: &[(Span, &str)], input: &dyn Locate) -> Vec<Label> {
-    let mut numbered: Vec<_> = remarks.iter().copied().enumerate().collect();
-    sort_by_key(&mut numbered, |(_, (span, _))| span.start);
-    let (numbers, sorted): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
-    let mut labels: Vec<_> = numbers.into_iter().zip(input.locate(&sorted)).collect();
-    sort_by_key(&mut labels, |(number, _)| *number);
-    labels.into_iter().map(|(_, label)| label).collect()
+    let mut order = Vec::from_iter(0..remarks.len());
+    sort_by_key(&mut order, |&position| remarks[position].0.start);
+    let mut labels = input.locate(&collect_vec(order.iter().map(|&position| remarks[position])));
+    // Each swap brings one label to the position of its remark.
+    for position in 0..order.len() {
+        while order[position] != position {
+            let target = order[position];
+            labels.swap(position, target);
+            order.swap(position, target);
+        }
+    }
+    labels
 }

@@ -49,8 +49,8 @@ impl Message {
     }
 
     pub(super) fn shifted(mut self, offset: u32) -> Self {
-        let Parts { span, related, .. } = &mut *self.0;
-        for span in span.iter_mut().chain(related.iter_mut().map(|(span, _)| span)) {
+        self.0.span = self.0.span.map(|span| span.shifted(offset));
+        for (span, _) in &mut self.0.related {
             *span = span.shifted(offset);
         }
         self

@@ -13,9 +13,9 @@ mod suggest;
 use std::fmt;
 use std::ops::Range;
 
+use crate::compiled_once::collect_vec;
 pub use code::{Check, Code};
-pub use locate::line_ends;
-pub use locate::{Locate, Remarked, Sources, starts_line};
+pub use locate::{Locate, Remarked, Sources, line_ends, starts_line};
 pub use log::{Log, MAX_DIAGNOSTICS, Reported, Span, Strictness};
 pub use message::Message;
 pub use render::BinaryOffset;
@@ -169,7 +169,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let snippets: Vec<_> = self.diagnostics().iter().map(Diagnostic::to_string).collect();
+        let snippets = collect_vec(self.diagnostics().iter().map(Diagnostic::to_string));
         f.write_str(&snippets.join("\n\n"))?;
         match self.omitted() {
             0 => Ok(()),

@@ -5,6 +5,7 @@ use std::fmt;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{Diagnostic, Label, Severity};
+use crate::compiled_once::collect_vec;
 
 impl Diagnostic {
     /// The snippet that `Display` gives, with ANSI colours.
@@ -22,14 +23,18 @@ impl Diagnostic {
         for label in self.related() {
             group = with_label(group, label, AnnotationKind::Context);
         }
-        let notes = self.notes.iter().map(|note| Level::NOTE.message(note));
-        let help = self.help.iter().map(|help| Level::HELP.message(help));
-        let rendered = renderer.render(&[group.elements(notes.chain(help))]);
+        for note in &self.notes {
+            group = group.element(Level::NOTE.message(note));
+        }
+        if let Some(help) = &self.help {
+            group = group.element(Level::HELP.message(help));
+        }
+        let rendered = renderer.render(&[group]);
         // After a separate `Origin`, the renderer still gives the snippet a `:::` line, with an empty path.
         let is_empty_path = |line: &&str| {
             line.contains(":::") && !line.contains('|') && line.trim_end_matches("\x1b[0m").ends_with("::: ")
         };
-        rendered.lines().filter(|line| !is_empty_path(line)).collect::<Vec<_>>().join("\n")
+        collect_vec(rendered.lines().filter(|line| !is_empty_path(line))).join("\n")
     }
 }
 

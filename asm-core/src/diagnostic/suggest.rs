@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::compiled_once::sort_by_key;
+use crate::compiled_once::{collect_vec, sort_by_key};
 
 /// Longer text is cut when quoted, and gets no suggestion.
 const LONGEST_NAME: usize = 80;
@@ -23,28 +23,33 @@ fn nearest_of<'c>(written: &[u8], next_candidate: &mut dyn FnMut() -> Option<&'c
         0..=1 => 0,
         length => (length / 3).clamp(1, 4),
     };
-    // One edit changes the length by one and the set of letters by two, at most.
-    let mut plausible: Vec<_> = std::iter::from_fn(next_candidate)
-        .filter(|candidate| candidate.len().abs_diff(written.len()) <= tolerance)
-        .enumerate()
-        .map(|(position, candidate)| (position, candidate, differing_parts(written, candidate)))
-        .filter(|(.., (ours, theirs))| {
-            (letter_set(ours) ^ letter_set(theirs)).count_ones() as usize <= 2 * tolerance
-        })
-        .collect();
+    let mut plausible = Vec::new();
+    while let Some(candidate) = next_candidate() {
+        // One edit changes the length by one and the set of letters by two, at most.
+        if candidate.len().abs_diff(written.len()) <= tolerance
+            && let (ours, theirs) = differing_parts(written, candidate)
+            && (letter_set(ours) ^ letter_set(theirs)).count_ones() as usize <= 2 * tolerance
+        {
+            let cost = ours.len() * theirs.len() + DISTANCE_SETUP;
+            plausible.push((cost, plausible.len(), candidate, ours, theirs));
+        }
+    }
     // Those that differ in the shortest part are the likeliest, and the cheapest to measure.
-    let cost = |(ours, theirs): (&str, &str)| ours.len() * theirs.len() + DISTANCE_SETUP;
-    sort_by_key(&mut plausible, |&(.., parts)| cost(parts));
+    sort_by_key(&mut plausible, |&(cost, ..)| cost);
     let mut spent = 0;
-    let affordable = plausible.into_iter().take_while(|&(.., parts)| {
-        spent += cost(parts);
-        spent <= DISTANCE_BUDGET
-    });
-    let scored = affordable.filter_map(|(position, candidate, (ours, theirs))| {
+    let mut best = None;
+    for &(cost, position, candidate, ours, theirs) in &plausible {
+        spent += cost;
+        if spent > DISTANCE_BUDGET {
+            break;
+        }
         let edits = strsim::osa_distance(&ours.to_ascii_lowercase(), &theirs.to_ascii_lowercase());
-        (edits <= tolerance).then(|| (edits, strsim::osa_distance(ours, theirs), position, candidate))
-    });
-    scored.min().map(|(.., candidate)| candidate)
+        if edits <= tolerance {
+            let score = (edits, strsim::osa_distance(ours, theirs), position);
+            best = best.filter(|&(lowest, _)| lowest < score).or(Some((score, candidate)));
+        }
+    }
+    best.map(|(_, candidate)| candidate)
 }
 
 /// Two names without the start and the end that they share, which add nothing to their edit distance.
@@ -79,12 +84,15 @@ pub fn printable(text: &[u8]) -> String {
 
 /// As [`printable`], but tabs and line ends stay.
 pub fn printable_lines(text: &[u8]) -> String {
-    let pieces = text.split_inclusive(|byte| matches!(byte, b'\n' | b'\t'));
-    String::from_iter(pieces.map(|piece| match piece {
-        [line @ .., b'\r', b'\n'] | [line @ .., b'\n'] => printable(line) + "\n",
-        [cell @ .., b'\t'] => printable(cell) + "\t",
-        _ => printable(piece),
-    }))
+    let mut shown = String::new();
+    for piece in text.split_inclusive(|byte| matches!(byte, b'\n' | b'\t')) {
+        shown += &match piece {
+            [line @ .., b'\r', b'\n'] | [line @ .., b'\n'] => printable(line) + "\n",
+            [cell @ .., b'\t'] => printable(cell) + "\t",
+            _ => printable(piece),
+        };
+    }
+    shown
 }
 
 /// The text in backticks, printable and of bounded length.
@@ -95,10 +103,7 @@ pub fn quoted(text: &[u8]) -> String {
 
 /// For instance "`a`, `b` or `c`".
 pub fn one_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
-    let mut quoted = Vec::new();
-    for name in names {
-        quoted.push(format!("`{name}`"));
-    }
+    let mut quoted = collect_vec(names.map(|name| format!("`{name}`")));
     let last = quoted.pop().unwrap_or_default();
     if quoted.is_empty() { last } else { format!("{} or {last}", quoted.join(", ")) }
 }
@@ -110,8 +115,8 @@ pub struct UnknownName(String);
 impl UnknownName {
     #[doc(hidden)]
     pub fn new<'c>(what: &str, written: &str, known: impl Iterator<Item = &'c str>) -> Self {
-        let known: Vec<_> = known.collect();
-        let advice = match nearest(written.as_bytes(), known.iter().copied()) {
+        let known = collect_vec(known);
+        let advice = match nearest(written.as_bytes(), known.clone().into_iter()) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("expected {}", one_of(known.into_iter())),
         };

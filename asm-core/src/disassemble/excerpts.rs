@@ -1,12 +1,14 @@
 //! Single instructions of a binary as text, for diagnostics and diffs.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use super::Binary;
 use super::names::FriendlyNames;
 use super::print::Printer;
 use super::writer::friendly_names;
 use crate::binary::{Framing, HEADER_WORDS, Header, instructions};
+use crate::compiled_once::{collect_vec, split_bytes};
 use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::{Label, Locate, Span};
 use crate::grammar::Opcode;
@@ -26,16 +28,16 @@ impl LinePrinter {
 
     /// `name` appends an id's name, without its `%`.
     pub fn line(&mut self, words: &[u32], name: impl Fn(IdNumber, &mut Vec<u8>)) -> Vec<u8> {
-        self.marked_line(words, 0, name).concat()
+        self.marked_line(words, 0, &name).0
     }
 
-    /// The line in three parts: before, in and after the operand at `marked_word`, or the opcode if none starts there.
+    /// The line, and the range in it of the operand at `marked_word`, or of the opcode if none starts there.
     fn marked_line(
         &mut self,
         words: &[u32],
         marked_word: usize,
-        name: impl Fn(IdNumber, &mut Vec<u8>),
-    ) -> [Vec<u8>; 3] {
+        name: &dyn Fn(IdNumber, &mut Vec<u8>),
+    ) -> (Vec<u8>, Range<usize>) {
         let printer = Printer { name, indent: 0, color: false, hide_controls: false };
         let decoding = self.0.decode(words);
         let fields = &self.0.fields;
@@ -46,7 +48,9 @@ impl LinePrinter {
                 let mut line = Vec::new();
                 printer.raw(error, &words[..words.len().min(limit)], fields, &mut line);
                 let known_name = Opcode::of(words[0]).entry().map(|entry| format!(" ; {}", entry.name));
-                return [Vec::new(), line, known_name.unwrap_or_default().into()];
+                let marked = 0..line.len();
+                line.extend_from_slice(known_name.unwrap_or_default().as_bytes());
+                return (line, marked);
             }
         };
         let with_fields = |count: usize| {
@@ -61,8 +65,7 @@ impl LinePrinter {
             Some(index) if matches!(fields[index].value, Decoded::Result(_)) => 0..opcode_start - " = ".len(),
             Some(index) => with_fields(index).len() + 1..with_fields(index + 1).len(),
         };
-        let line = with_fields(fields.len());
-        [&line[..marked.start], &line[marked.clone()], &line[marked.end..]].map(Vec::from)
+        (with_fields(fields.len()), marked)
     }
 }
 
@@ -86,12 +89,8 @@ impl<'a> BinaryFile<'a> {
 
     pub fn into_owned(self) -> BinaryFile<'static> {
         let Self { name, binary: Binary { words, framing }, chosen_names, id_names } = self;
-        BinaryFile {
-            name,
-            binary: Binary { words: words.into_owned().into(), framing },
-            chosen_names,
-            id_names,
-        }
+        let binary = Binary { words: words.into_owned().into(), framing };
+        BinaryFile { name, binary, chosen_names, id_names }
     }
 
     /// Uses the id names of the text that the binary was assembled from. They are sorted by id.
@@ -115,10 +114,10 @@ impl<'a> BinaryFile<'a> {
         let mut next_line = HEADER_WORDS + 1;
         let start_line = |(_, words)| {
             let start = next_line;
-            next_line += 1 + printer.line(words, |_, _| ()).iter().filter(|&&byte| byte == b'\n').count();
+            next_line += split_bytes(&printer.line(words, |_, _| ()), |&byte| byte == b'\n').count();
             start
         };
-        instructions(&self.binary.words).map(start_line).collect()
+        collect_vec(instructions(&self.binary.words).map(start_line))
     }
 
     /// A word of the header is shown as its comment in a disassembly.
@@ -146,9 +145,11 @@ impl Locate for BinaryFile<'_> {
                 return self.header_label(remark, word.min(HEADER_WORDS - 1));
             };
             let printer = printer.get_or_insert_with(|| LinePrinter::new(&self.binary.words));
-            let parts = printer.marked_line(words, word - offset, |id, out| out.extend(self.id_name(id)));
-            Label::in_binary(&self.name, remark, line, offset * 4, parts.each_ref().map(Vec::as_slice))
+            let (text, marked) =
+                printer.marked_line(words, word - offset, &|id, out| out.append(&mut self.id_name(id)));
+            let parts = [&text[..marked.start], &text[marked.clone()], &text[marked.end..]];
+            Label::in_binary(&self.name, remark, line, offset * 4, parts)
         };
-        remarks.iter().map(label).collect()
+        collect_vec(remarks.iter().map(label))
     }
 }

@@ -15,11 +15,8 @@ use std::fmt;
 pub use excerpts::{BinaryFile, LinePrinter};
 pub use input::{Binary, NotSpirv};
 pub use names::built_in_name;
-pub use writer::write_disassembly;
-pub use {
-    print::pad,
-    writer::{CommentColumn, OPCODE_COLUMN},
-};
+pub use print::pad;
+pub use writer::{CommentColumn, OPCODE_COLUMN, write_disassembly};
 
 use crate::diagnostic::{BinaryOffset, MAX_DIAGNOSTICS};
 use crate::id::IdNumber;

@@ -1,7 +1,5 @@
 //! Friendly names for ids, chosen as `spirv-dis` chooses them, in linear time.
 
-use foldhash::HashSet;
-
 use crate::binary::string_bytes;
 use crate::decode::{Decoded, Field};
 use crate::grammar::{BuiltIn, Decoration, Entry, Enumerant, Table, kind, op};
@@ -70,10 +68,19 @@ impl FriendlyNames {
 
     /// Gives ids the names that their author chose. Of those with one name, the first keeps it and the rest get a suffix.
     pub fn choose(&mut self, chosen: &[(IdNumber, String)]) {
-        let mut seen = HashSet::default();
-        let usable = chosen.iter().filter(|(_, name)| (1..=LONGEST_NAME).contains(&name.len()));
-        let (first, later): (Vec<_>, Vec<_>) = usable.partition(|(_, name)| seen.insert(name));
-        for (id, name) in first.into_iter().chain(later) {
+        let mut seen = NameIndex::default();
+        let mut later = Vec::new();
+        for (position, (id, name)) in chosen.iter().enumerate() {
+            let has_name = |earlier: u32| chosen[earlier as usize].1 == *name;
+            if (1..=LONGEST_NAME).contains(&name.len()) {
+                match seen.get_or_insert(NameHash::of(name.as_bytes()), position as u32, has_name) {
+                    None => self.assign(*id, &mut name.clone().into_bytes()),
+                    Some(_) => later.push(position),
+                }
+            }
+        }
+        for position in later {
+            let (id, name) = &chosen[position];
             self.assign(*id, &mut name.clone().into_bytes());
         }
     }
@@ -125,7 +132,8 @@ impl FriendlyNames {
         let parts: &[NamePart<'_>] = match (entry.opcode(), rest) {
             (op::Name, string) => &[NamePart::String(string)],
             (op::Decorate, &[_, built_in]) => {
-                &BuiltIn::from_word(built_in).map_or([""; 2], built_in_name).map(text)
+                let [start, end] = BuiltIn::from_word(built_in).map_or([""; 2], built_in_name);
+                &[text(start), text(end)]
             }
             (op::TypeVoid, _) => &[text("void")],
             (op::TypeBool, _) => &[text("bool")],

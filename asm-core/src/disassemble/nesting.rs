@@ -42,10 +42,10 @@ impl NestedBlock {
                 self.continue_target = ids.next();
             }
             op::Branch => {
-                self.targets = ids.collect();
+                self.targets = collect_vec(ids);
                 self.falls_through = self.merge.is_none();
             }
-            op::BranchConditional | op::Switch => self.targets = ids.skip(1).collect(),
+            op::BranchConditional | op::Switch => self.targets = collect_vec(ids.skip(1)),
             _ => {}
         }
     }
@@ -54,8 +54,10 @@ impl NestedBlock {
 /// Gives the reachable blocks their levels. Returns all blocks in reverse post-order, with the
 /// unreachable ones last.
 pub(super) fn structure(blocks: &mut [NestedBlock]) -> Vec<usize> {
-    let by_label: HashMap<_, _> =
-        blocks.iter().enumerate().map(|(index, block)| (block.label, index)).collect();
+    let mut by_label: HashMap<u32, u32> = HashMap::default();
+    for (index, block) in blocks.iter().enumerate() {
+        by_label.insert(block.label.0, index as u32);
+    }
     let mut is_visited = vec![false; blocks.len()];
     let mut order = Vec::new();
     let mut stack = collect_vec((!blocks.is_empty()).then_some((0, false)));
@@ -67,20 +69,26 @@ pub(super) fn structure(blocks: &mut [NestedBlock]) -> Vec<usize> {
             let block = &mut blocks[index];
             let level = *block.level.get_or_insert(0);
             let step = if block.falls_through { 0 } else { 2 };
-            let successors: Vec<_> = (block.targets.iter().map(|&target| (target, step)))
-                .chain(block.continue_target.map(|target| (target, 1)))
-                .chain(block.merge.map(|target| (target, 0)))
-                .filter_map(|(target, step)| Some((*by_label.get(&target)?, step)))
-                .collect();
+            let mut successors = Vec::new();
+            let mut add = |target: Option<IdNumber>, step| {
+                if let Some(&successor) = target.and_then(|target| by_label.get(&target.0)) {
+                    successors.push((successor as usize, step));
+                }
+            };
+            for &target in &block.targets {
+                add(Some(target), step);
+            }
+            add(block.continue_target, 1);
+            add(block.merge, 0);
             // A block keeps the first level that it gets, so the merge block is given its level first.
             // It is also walked first, which makes it print last.
             for &(successor, step) in successors.iter().rev() {
                 blocks[successor].level.get_or_insert((level + step).min(DEEPEST_LEVEL));
             }
-            stack.extend(successors.iter().map(|&(successor, _)| (successor, false)));
+            stack.append(&mut collect_vec(successors.iter().map(|&(successor, _)| (successor, false))));
         }
     }
     order.reverse();
-    order.extend((0..blocks.len()).filter(|&index| !is_visited[index]));
+    order.append(&mut collect_vec((0..blocks.len()).filter(|&index| !is_visited[index])));
     order
 }

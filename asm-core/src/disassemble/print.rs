@@ -3,6 +3,7 @@
 use std::io::Write as _;
 
 use crate::binary::string_bytes;
+use crate::compiled_once::leading_length;
 use crate::decode::{DecodeError, Decoded, Field, result_id};
 use crate::diagnostic::printable_lines;
 use crate::grammar::{Entry, Opcode};
@@ -141,7 +142,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Printer<N> {
         }
         if self.hide_controls {
             let visible = printable_lines(&out.split_off(start));
-            out.extend(visible.bytes());
+            out.extend_from_slice(visible.as_bytes());
         }
         self.paint(RESET, out);
         out.push(b'"');
@@ -185,6 +186,7 @@ pub fn pad(spaces: usize, out: &mut Vec<u8>) {
 /// The length of a line without its colour codes.
 pub(super) fn visible_length(line: &[u8]) -> usize {
     let mut pieces = line.split(|&byte| byte == 0x1b);
-    let after_code = |piece: &[u8]| piece.iter().skip_while(|&&byte| byte != b'm').skip(1).count();
+    let after_code =
+        |piece: &[u8]| piece.len().saturating_sub(leading_length(piece, |&byte| byte != b'm') + 1);
     pieces.next().map_or(0, <[u8]>::len) + pieces.map(after_code).sum::<usize>()
 }

@@ -10,6 +10,7 @@ use super::print::{GREY, Printer, RESET, pad, visible_length};
 use super::read::{Decoding, Reader};
 use super::{Binary, Destination, Disassembler, Disassembly};
 use crate::binary::{Header, MAGIC, instruction_at, instructions};
+use crate::compiled_once::{sort, trailing_length};
 use crate::decode::{DecodeError, Decoded, result_id};
 use crate::grammar::{Entry, Role, generator_name, op};
 use crate::id::IdNumber;
@@ -46,8 +47,10 @@ pub fn write_disassembly(
     }
     if let Some(survey) = survey.as_ref().filter(|_| options.lossless) {
         lossless::write_header(header, &binary.framing, survey.highest_id, !options.no_header, &mut text);
-        for (id, name) in names.into_iter().flat_map(FriendlyNames::pins) {
-            lossless::write_pin(name, id, &mut text);
+        if let Some(names) = names {
+            for (id, name) in names.pins() {
+                lossless::write_pin(name, id, &mut text);
+            }
         }
     }
     let printer = Printer {
@@ -203,7 +206,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
     ) -> io::Result<()> {
         let mut order = structure(blocks);
         if !self.options.reorder_blocks {
-            order.sort_unstable();
+            sort(&mut order);
         }
         for index in order {
             let end = blocks.get(index + 1).map_or(lines.len(), |next| next.start);
@@ -250,8 +253,8 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             Err(error) => {
                 let start = self.text.len();
                 self.printer.raw(error, words, &self.reader.decoder.fields, &mut self.text);
-                let line_break = self.text[start..].iter().rposition(|&byte| byte == b'\n');
-                self.trailing_comment(line_break.map_or(start, |at| start + at + 1), offset, None, words);
+                let last_line = trailing_length(&self.text[start..], |&byte| byte != b'\n');
+                self.trailing_comment(self.text.len() - last_line, offset, None, words);
             }
         }
         self.text.push(b'\n');
@@ -305,9 +308,10 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
                 && let Some(decorations) = self.comments.decorations.remove(&result)
             {
                 // A line break in a decoration's string would end the comment.
-                separated(&mut comment).extend(
-                    decorations.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }),
-                );
+                let comment = separated(&mut comment);
+                for byte in decorations {
+                    comment.push(if matches!(byte, b'\n' | b'\r') { b' ' } else { byte });
+                }
             }
         }
         if comment.is_empty() {
@@ -316,7 +320,8 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
         }
         let length = visible_length(&self.text[line_start..]);
         pad(self.comments.column.after(length) - length, &mut self.text);
-        self.text.extend(b"; ".iter().chain(&comment));
+        self.text.extend(b"; ");
+        self.text.extend_from_slice(&comment);
     }
 }
 

@@ -94,7 +94,7 @@ impl Language {
         let start = String::from_utf8_lossy(&text[..text.len().min(BYTES_SEARCHED)]);
         let lines = start.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|line| !line.is_empty());
         let spaced = |line: &str| format!("\n{}", collect_vec(line.split_ascii_whitespace()).join(" "));
-        let start = String::from_iter(lines.map(spaced));
+        let start = collect_vec(lines.map(spaced)).join("");
         LANGUAGES.iter().find(|language| language.marks.iter().any(|mark| start.contains(mark)))
     }
 }

@@ -2,10 +2,11 @@
 
 use super::Dump;
 use crate::binary::is_binary;
-use crate::compiled_once::collect_vec;
+use crate::compiled_once::{collect_vec, leading_length};
 use crate::diagnostic::quoted;
 use crate::grammar::CORE;
 use crate::number::parse_u32;
+use crate::tokenizer::is_name_byte;
 
 /// Reads the list that starts with the magic number. It stands in brackets, or is all that the text has.
 pub(super) fn read(text: &[u8]) -> Option<Dump> {
@@ -48,7 +49,7 @@ impl Notation {
     fn of_list(tokens: SourceTokens<'_>) -> Option<Self> {
         let all = [(4, false), (1, false), (4, true), (1, true)];
         let mut all =
-            all.into_iter().map(|(bytes_per_number, is_bare_hex)| Self { bytes_per_number, is_bare_hex });
+            all.iter().map(|&(bytes_per_number, is_bare_hex)| Self { bytes_per_number, is_bare_hex });
         all.find(|notation| notation.first_word(tokens.clone()).is_some_and(|word| is_binary(&word)))
     }
 
@@ -75,7 +76,7 @@ impl Notation {
 
 /// An integer of C or Rust, with any `_` and any suffix.
 fn integer(token: &[u8]) -> Option<u32> {
-    let digits = token.split(|byte| b"uUlLi".contains(byte)).next()?;
+    let digits = &token[..leading_length(token, |byte| !b"uUlLi".contains(byte))];
     let suffix = token[digits.len()..].to_ascii_lowercase();
     if !matches!(&suffix[..], b"" | b"u" | b"l" | b"ul" | b"lu" | b"u8" | b"u32" | b"i32") {
         return None;
@@ -122,10 +123,6 @@ impl SourceTokens<'_> {
         }
         length.min(self.0.len())
     }
-
-    fn length_while(&self, belongs: impl Fn(u8) -> bool) -> usize {
-        self.0.iter().take_while(|&&byte| belongs(byte)).count()
-    }
 }
 
 impl<'t> Iterator for SourceTokens<'t> {
@@ -139,17 +136,15 @@ impl<'t> Iterator for SourceTokens<'t> {
                 // DXC puts a disassembly in an `#if 0` above the bytes.
                 text if text.starts_with(b"#if 0") => self.length_past(0, b"#endif"),
                 // The list may be the body of a macro.
-                text if text.starts_with(b"#define") => self.length_while(|byte| !b"\n\r{".contains(&byte)),
+                text if text.starts_with(b"#define") => leading_length(text, |byte| !b"\n\r{".contains(byte)),
                 [b'/', b'/', ..] | [b'#', b'a'..=b'z' | b' ', ..] => {
-                    self.length_while(|byte| !matches!(byte, b'\n' | b'\r'))
+                    leading_length(self.0, |byte| !matches!(byte, b'\n' | b'\r'))
                 }
                 [b'/', b'*', ..] => self.length_past(2, b"*/"),
                 [b'"', ..] => self.length_of_string(),
                 [b'\'', b'"', b'\'', ..] => 3,
                 [b'\'', b'\\', b'"', b'\'', ..] => 4,
-                _ => self
-                    .length_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii())
-                    .max(1),
+                text => leading_length(text, |byte| is_name_byte(byte) || !byte.is_ascii()).max(1),
             };
             match self.0.split_off(..length)? {
                 [b'/', _, ..] | [b'\\'] => {}

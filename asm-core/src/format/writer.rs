@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::has_line_break;
-use crate::compiled_once::collect_vec;
+use crate::compiled_once::{collect_vec, leading_length, trailing_length};
 use crate::diagnostic::line_ends;
 use crate::disassemble::{CommentColumn, OPCODE_COLUMN, pad};
 use crate::tokenizer::{Token, TokenKind, Tokens, tokenize, without_byte_order_mark};
@@ -45,9 +45,9 @@ pub(super) struct FormatWriter<'t> {
 impl<'t> FormatWriter<'t> {
     pub fn new(text: &'t [u8]) -> Self {
         // The last line end decides, since it is the least likely to be inside a string, where the kind may differ.
-        let line_end: &[u8] = match text.iter().rposition(|&byte| byte == b'\n') {
-            Some(last) if text[..last].ends_with(b"\r") => b"\r\n",
-            None if text.contains(&b'\r') => b"\r",
+        let line_end: &[u8] = match text[..text.len() - trailing_length(text, |&byte| byte != b'\n')] {
+            [.., b'\r', b'\n'] => b"\r\n",
+            [] if text.contains(&b'\r') => b"\r",
             _ => b"\n",
         };
         let mark = &text[..text.len() - without_byte_order_mark(text).len()];
@@ -116,15 +116,15 @@ impl<'t> FormatWriter<'t> {
             };
             pad(column, &mut self.out);
         }
-        let blanks = self.text[range.clone()].iter().rev().take_while(is_blank).count();
+        let blanks = trailing_length(&self.text[range.clone()], is_blank);
         self.copy(range.start..range.end - blanks);
         self.last = Last::Comment;
     }
 
     /// Copies the lines that hold `range`, from their indentation to the end of any comment.
     pub fn verbatim(&mut self, range: Range<usize>) {
-        let start = range.start - self.gap(range.start).iter().rev().take_while(is_blank).count();
-        let mut end = range.end + self.text[range.end..].iter().take_while(is_blank).count();
+        let start = range.start - trailing_length(self.gap(range.start), is_blank);
+        let mut end = range.end + leading_length(&self.text[range.end..], is_blank);
         if self.text.get(end) == Some(&b';') {
             end = Tokens::within(self.text, end..self.text.len())
                 .next()
@@ -177,7 +177,7 @@ impl<'t> FormatWriter<'t> {
     }
 }
 
-fn is_blank(byte: &&u8) -> bool {
+fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
 
@@ -191,5 +191,5 @@ fn has_blank_line(gap: &[u8]) -> bool {
 }
 
 fn column_after(text: &[u8]) -> usize {
-    without_byte_order_mark(text).iter().rev().take_while(|byte| !b"\n\r".contains(byte)).count()
+    trailing_length(without_byte_order_mark(text), |byte| !b"\n\r".contains(byte))
 }

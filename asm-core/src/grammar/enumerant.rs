@@ -1,6 +1,6 @@
 //! Enumerants as Rust types, such as `StorageClass::Workgroup` and `MemoryAccess::Aligned`.
 //!
-//! The names are the grammar's main names. An alias has no item of its own.
+//! The names are the grammar's main names. An alias has no item of its own. `spec_gen` lists the kinds that have a type.
 
 // The grammar's spelling is kept, and most users name only a few of the items.
 #![allow(non_camel_case_types, non_upper_case_globals, dead_code, missing_docs)]

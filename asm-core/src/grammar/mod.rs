@@ -157,11 +157,12 @@ impl Table {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        opaque!(
-            self.entries
-                .iter()
-                .flat_map(|entry| [entry.name].into_iter().chain(entry.aliases.iter().copied()))
-        )
+        let mut names = Vec::new();
+        for entry in self.entries {
+            names.push(entry.name);
+            names.extend_from_slice(entry.aliases);
+        }
+        names.into_iter()
     }
 
     /// The entry of each set bit of a mask, lowest first.
@@ -173,7 +174,7 @@ impl Table {
 }
 
 /// An opcode, an enumerant or an extended instruction.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Entry {
     /// The main name.
     pub name: &'static str,
@@ -188,6 +189,26 @@ pub struct Entry {
     /// The specification's heading for an opcode.
     pub class: &'static str,
     pub role: Role,
+}
+
+/// An entry as `spec_gen` writes it: its name and value, then positions in `ALIASES`, `OPERAND_LISTS`, `NEEDS` and `CLASSES`.
+/// rustc checks numbers much faster than references.
+type Row = (&'static str, u32, usize, usize, usize, usize);
+
+const fn entries<const N: usize>(rows: [Row; N]) -> [Entry; N] {
+    let mut entries = [entry(rows[0]); N];
+    let mut position = 1;
+    while position < N {
+        entries[position] = entry(rows[position]);
+        position += 1;
+    }
+    entries
+}
+
+const fn entry((name, value, aliases, operands, needs, class): Row) -> Entry {
+    let (class, role) = CLASSES[class];
+    let aliases = ALIASES[aliases];
+    Entry { name, aliases, value, operands: OPERAND_LISTS[operands], needs: &NEEDS[needs], class, role }
 }
 
 impl Entry {

@@ -31,7 +31,7 @@ impl Entry {
                 Operand { name: if is_in_pair { "" } else { operand.name }, ..*operand }.placeholder();
             let start = text.len() + before.len();
             ranges.push((operand, start..start + shown.len()));
-            text.extend([before, &shown, after]);
+            text = text + before + &shown + after;
         }
         (text, ranges)
     }
@@ -46,11 +46,11 @@ impl Entry {
         };
         let facts = [
             ("SPIR-V version", version),
-            ("Capability", list(self.needs.capabilities().map(|capability| capability.name).collect())),
+            ("Capability", list(collect_vec(self.needs.capabilities().map(|capability| capability.name)))),
             ("Extension", list(self.needs.extensions.to_vec())),
         ];
         let stated = facts.iter().filter(|(_, fact)| !fact.is_empty());
-        stated.map(|(title, fact)| format!("- {title}: {fact}\n")).collect()
+        collect_vec(stated.map(|(title, fact)| format!("- {title}: {fact}\n"))).join("")
     }
 
     /// A Markdown link to the specification of an opcode.

@@ -44,8 +44,8 @@ impl Walk {
 
     /// Expects the parameters of a mask next, those of its lowest bit first.
     pub fn insert_mask(&mut self, table: &Table, mask: u32) {
-        for bit in table.bits(mask).rev().flatten() {
-            self.insert(bit.operands);
+        for bit in table.bits(mask).rev() {
+            self.insert(bit.map_or(&[], |bit| bit.operands));
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Finds the one cause of many errors. A text is searched only after it has failed.
 
-use foldhash::HashMap;
-
 use super::recovery::with_op_prefix;
 use super::without_terminator;
 use crate::diagnostic::{Code, Log, Message, Span, starts_line};
@@ -10,6 +8,7 @@ use crate::foreign::{
     is_meant_as_instruction,
 };
 use crate::grammar::{CORE, Entry, op};
+use crate::lookup::{NameHash, NameIndex};
 use crate::tokenizer::{TokenKind, Tokens};
 
 /// A text in no known language keeps its own errors if it has this many lines or fewer.
@@ -37,11 +36,11 @@ impl Cause {
 
     fn colour_codes(text: &[u8], file: Span) -> Option<Self> {
         // Strings and comments may hold any bytes. A `;` in a colour code ends the token, so the code is read from the text.
-        let words = Tokens::within(text, file.range())
+        let mut words = Tokens::within(text, file.range())
             .filter(|token| !matches!(token.kind(), TokenKind::String | TokenKind::Comment));
         let code_at =
             |start| Some(Span::new(start..start + colour_code_length(&text[start..file.range().end])?));
-        let span = words.flat_map(|word| word.range()).find_map(code_at)?;
+        let span = words.find_map(|word| word.range().find_map(&code_at))?;
         let message = Message::new("the text has a terminal's colour codes")
             .help("disassemble with `--no-color`, or remove them with `sed 's/\\x1b\\[[0-9;]*m//g'`");
         Some(Self { code: Code::NOT_ASSEMBLY, span, message })
@@ -112,7 +111,8 @@ impl Cause {
     /// With inference, a second module may have no capabilities or memory model. It is recognized by
     /// a header comment, followed by a function that the first module defines too.
     pub fn second_module_to_infer(text: &[u8], file: Span) -> Option<Self> {
-        let mut functions = HashMap::default();
+        let mut functions: Vec<Span> = Vec::new();
+        let mut by_name = NameIndex::default();
         let mut result = Span::default();
         let mut start = None;
         for token in Tokens::within(text, file.range()) {
@@ -122,7 +122,11 @@ impl Cause {
             } else if is_header_comment(text, span) && !functions.is_empty() {
                 start.get_or_insert(span);
             } else if CORE.by_name(&text[token.range()]).map(Entry::opcode) == Some(op::Function) {
-                let first = *functions.entry(&text[result.range()]).or_insert(result);
+                let name = &text[result.range()];
+                let has_name = |position: u32| text[functions[position as usize].range()] == *name;
+                let earlier = by_name.get_or_insert(NameHash::of(name), functions.len() as u32, has_name);
+                functions.push(result);
+                let first = earlier.map_or(result, |position| functions[position as usize]);
                 if let Some(span) = start.filter(|start| first.start < start.start) {
                     let message =
                         Message::second_module().related(first, "both modules define this function");

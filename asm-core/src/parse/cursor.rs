@@ -2,6 +2,7 @@
 
 use super::feed::{Feed, Lookahead};
 use super::id_key::IdKey;
+use crate::compiled_once::leading_length;
 use crate::diagnostic::Span;
 use crate::grammar::{CORE, Entry};
 use crate::tokenizer::TokenKind;
@@ -118,7 +119,7 @@ impl<'t> Cursor<'t> {
     /// The offset at which the current token's first line ends.
     pub fn line_end(&self) -> usize {
         let start = self.span().range().start;
-        start + self.text[start..].iter().take_while(|byte| !matches!(byte, b'\n' | b'\r')).count()
+        start + leading_length(&self.text[start..], |byte| !matches!(byte, b'\n' | b'\r'))
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Asks the parser what may follow the start of an instruction.
 
 use super::{Choices, Detail, Dialect, Ids, ParseOptions, Parser};
+use crate::compiled_once::collect_vec;
 use crate::diagnostic::{Log, Sources};
 use crate::grammar::{Entry, Operand, Set};
 
@@ -38,11 +39,14 @@ pub fn context_after(text: &str) -> Option<CursorContext> {
     let mut parser = Parser::new(probed.as_bytes(), options, Choices::Refused, &mut ids, &mut log);
     parser.read_files(&Sources::new(&[("", probed.as_bytes())]));
     let current = &parser.current;
-    let bits = current.mask.into_iter().flat_map(|(table, mask)| table.bits(mask).flatten());
+    let mut parts = vec![current.enumerant, current.inner];
+    if let Some((table, mask)) = current.mask {
+        parts.append(&mut collect_vec(table.bits(mask)));
+    }
     let unmet = current.unmet.filter(|(_, token)| token.range().start > text.len());
     Some(CursorContext {
         opcode: current.entry?,
-        parts: current.enumerant.into_iter().chain(current.inner).chain(bits).collect(),
+        parts: collect_vec(parts.into_iter().flatten()),
         set: parser.current_set().ok().flatten(),
         operand: unmet.map(|(operand, _)| operand),
     })

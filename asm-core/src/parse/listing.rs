@@ -95,12 +95,13 @@ impl Listing {
         let operands = opcode.entry().expect("the grammar has this opcode").operands;
         let first_word = self.words.len() as u32;
         self.words.push(opcode.with_count(1 + ids.len() + literals.len()));
-        let mut words = ids.iter().map(|id| id.to_word()).chain(literals.iter().copied());
-        for (operand, word) in operands.iter().zip(&mut words) {
-            self.start_operand(WordKind::of(operand.kind));
-            self.words.push(word);
+        for position in 0..ids.len() + literals.len() {
+            if let Some(operand) = operands.get(position) {
+                self.start_operand(WordKind::of(operand.kind));
+            }
+            self.words
+                .push(ids.get(position).map_or_else(|| literals[position - ids.len()], |id| id.to_word()));
         }
-        self.words.extend(words);
         self.end_statement(Statement { span, first_word, form: StatementForm::Implied });
     }
 }

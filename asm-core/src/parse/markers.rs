@@ -1,5 +1,6 @@
 //! The markers `; spvasm:` and `; spvasm run:`, which make a comment a line of flags, and their misspellings.
 
+use crate::compiled_once::collect_vec;
 use crate::diagnostic::{Message, Span};
 
 /// Only this many bytes of a comment are searched for a misspelt marker.
@@ -53,8 +54,8 @@ impl Marker {
         if is_about_the_program || shows_command || self.flags(comment).is_some() {
             return None;
         }
-        let letters = written.iter().filter(|byte| byte.is_ascii_alphanumeric());
-        let letters = String::from_iter(letters.map(|&byte| char::from(byte.to_ascii_lowercase())));
+        let letters = collect_vec(written.iter().copied().filter(u8::is_ascii_alphanumeric));
+        let letters = String::from_utf8_lossy(&letters).to_ascii_lowercase();
         let is_near = strsim::osa_distance(&letters, &format!("spvasm{}", self.subcommand())) <= 1
             || letters == format!("spirvasm{}", self.subcommand());
         // An ignored `--expect` would let a test pass wrongly, so it is reported after any `label:`, or after none.

@@ -5,7 +5,7 @@ use super::omitted::is_number;
 use super::operand::StringError;
 use super::recovery::with_op_prefix;
 use crate::binary::MAX_INSTRUCTION_WORDS;
-use crate::compiled_once::{collect_vec, sort_by_key};
+use crate::compiled_once::{collect_vec, sort_by_key, split_bytes};
 use crate::diagnostic::{Code, Message, nearest, one_of, printable, quoted};
 use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, op, spec_constant_operation};
 use crate::number::{FloatFormat, NumberError, Scalar, integer_range, parse_integer_text, parse_u32};
@@ -100,7 +100,7 @@ pub(super) fn wrong_kind(operand: &Operand, text: &[u8], current: &Current) -> M
     let message = Message::new(format!("expected {}, found {}", operand.description(), quoted(text)));
     let is_name = text.iter().all(is_name_byte);
     let names_constant =
-        |table: &Table| text.split(|&byte| byte == b'|').all(|name| table.by_name(name).is_some());
+        |table: &Table| split_bytes(text, |&byte| byte == b'|').all(|name| table.by_name(name).is_some());
     match operand.kind {
         Kind::Scope | Kind::Semantics if names_constant(&kind::Scope) || names_constant(&kind::MemorySemantics) => message
             .help("declare an `OpConstant` and give its id; the name itself works with `--arrange`, `#![arrange]` and in fragments"),
@@ -146,8 +146,9 @@ pub(super) fn unknown_name(table: &Table, operand: &Operand, name: &[u8], curren
         return message.help(format!("`{kind}` is not a mask: give one name"));
     }
     let near = nearest(name, table.names());
-    let others: Vec<_> =
-        KINDS.iter().filter(|other| other.by_name(name).is_some()).map(|other| other.name).take(3).collect();
+    let others = collect_vec(
+        KINDS.iter().filter(|other| other.by_name(name).is_some()).map(|other| other.name).take(3),
+    );
     if !others.is_empty() {
         let note = format!("{} belongs to {}", quoted(name), one_of(others.into_iter()));
         message = with_signature(message.note(note), current);
@@ -165,8 +166,11 @@ pub(super) fn unknown_name(table: &Table, operand: &Operand, name: &[u8], curren
 pub fn unknown_extended(set: Set, name: &[u8]) -> Message {
     let Some(table) = set.table() else {
         let message = Message::new(format!("unknown extended instruction {}", quoted(name)));
-        let near = nearest(name, Set::listed().flat_map(|(_, table)| table.names()));
-        return match near.filter(|near| near.as_bytes() != name) {
+        let mut names = Vec::new();
+        for (_, table) in Set::listed() {
+            names.extend(table.names());
+        }
+        return match nearest(name, names.into_iter()).filter(|near| near.as_bytes() != name) {
             Some(near) => message.suggest(near),
             None => message.help("for a set without a grammar, give the instruction as a decimal number"),
         };

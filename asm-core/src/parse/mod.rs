@@ -29,8 +29,6 @@ mod raw;
 mod recovery;
 mod undefined;
 
-use std::collections::BTreeMap;
-
 pub use cause::Cause;
 pub use choices::{Choices, Wanted};
 pub use chosen::{Choice, Chosen, Name};
@@ -40,8 +38,8 @@ use feed::Feed;
 pub use ids::{Ids, TypeFact, WrittenId};
 pub use listing::{Awaits, Hole, Listing, Statement, StatementForm};
 pub use markers::Marker;
-pub use messages::{bad_literal, number_error, too_long};
-pub use messages::{no_value, unknown_extended};
+pub use messages::{bad_literal, no_value, number_error, too_long, unknown_extended};
+use omitted::Implied;
 pub use omitted::is_number;
 pub use operand::unescape;
 pub use preamble::{Preamble, leading_comments, refuse_unreadable, too_large, wrong_encoding};
@@ -145,10 +143,10 @@ pub struct Parser<'a> {
     ids: &'a mut Ids,
     log: &'a mut Log,
     listing: Listing,
-    /// Constants that scope and semantics names stand for, by value, with their first use.
-    named_constants: BTreeMap<u32, (Id, Span)>,
-    /// Imports whose names stand for them, with their first use.
-    named_imports: BTreeMap<Vec<u8>, (Id, Span)>,
+    /// The constants that scope and semantics names stand for, by their big-endian bytes, which sort as the values do.
+    named_constants: Implied,
+    /// The imports whose names stand for them.
+    named_imports: Implied,
     early_uses: Vec<undefined::EarlyUse>,
     /// Holds a string while its escapes are removed.
     scratch: Vec<u8>,
@@ -203,8 +201,8 @@ impl<'a> Parser<'a> {
             ids,
             log,
             listing: Listing { words: vec![0; HEADER_WORDS], ..Listing::default() },
-            named_constants: BTreeMap::new(),
-            named_imports: BTreeMap::new(),
+            named_constants: Implied::default(),
+            named_imports: Implied::default(),
             early_uses: Vec::new(),
             scratch: Vec::new(),
         }

@@ -1,10 +1,39 @@
 //! What may stand for an id that the text leaves out: `_`, a number, or the name of an import.
 
 use super::operand::OperandError;
-use super::{Detail, Parser, WrittenId, unescape};
+use super::{Detail, Ids, Parser, WrittenId, unescape};
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
+use crate::compiled_once::sort_by;
+use crate::diagnostic::Span;
 use crate::grammar::{EXTENDED_SET_WORD, Kind, Opcode, Operand, Set, op};
+use crate::id::Id;
+use crate::lookup::{NameHash, NameIndex};
 use crate::tokenizer::TokenKind;
+
+/// The declarations that the parser adds at the end, each with its key, its id and its first use.
+#[derive(Default)]
+pub(super) struct Implied {
+    all: Vec<(Vec<u8>, Id, Span)>,
+    index: NameIndex,
+}
+
+impl Implied {
+    pub fn id(&mut self, key: &[u8], span: Span, ids: &mut Ids) -> Id {
+        let has_key = |position: u32| self.all[position as usize].0 == key;
+        if let Some(position) = self.index.get_or_insert(NameHash::of(key), self.all.len() as u32, has_key) {
+            return self.all[position as usize].1;
+        }
+        let id = ids.anonymous();
+        self.all.push((key.into(), id, span));
+        id
+    }
+
+    /// In the order of their keys.
+    pub fn take(&mut self) -> Vec<(Vec<u8>, Id, Span)> {
+        sort_by(&mut self.all, |a, b| a.0.cmp(&b.0));
+        std::mem::take(self).all
+    }
+}
 
 impl Parser<'_> {
     /// Reads a token that is neither an id nor a literal of the expected kind.
@@ -48,8 +77,7 @@ impl Parser<'_> {
         if set == Set::Unlisted || self.scratch.len() / 4 + 3 > MAX_INSTRUCTION_WORDS {
             return Err(OperandError::Import);
         }
-        let (id, _) =
-            *self.named_imports.entry(self.scratch.clone()).or_insert_with(|| (self.ids.anonymous(), span));
+        let id = self.named_imports.id(&self.scratch, span, self.ids);
         self.ids[id].as_set = Some(set);
         self.remember_id(EXTENDED_SET_WORD, id, span);
         self.push_known_id(operand, id);
@@ -57,9 +85,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn declare_named_imports(&mut self) {
-        for (name, &(id, span)) in &self.named_imports {
+        for (name, id, span) in self.named_imports.take() {
             let mut words = Vec::new();
-            push_string(&mut words, name);
+            push_string(&mut words, &name);
             self.listing.imply(op::ExtInstImport, span, &[id], &words);
         }
     }

@@ -259,7 +259,8 @@ impl Parser<'_> {
 
     fn operation(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         self.scratch.clear();
-        self.scratch.extend(b"Op".iter().chain(self.cursor.text()));
+        self.scratch.extend_from_slice(b"Op");
+        self.scratch.extend_from_slice(self.cursor.text());
         self.push_operation(operand, CORE.by_name(&self.scratch).ok_or(OperandError::Operation)?)
     }
 
@@ -286,17 +287,18 @@ impl Parser<'_> {
     }
 
     pub(super) fn push_constant(&mut self, operand: &'static Operand, value: u32) {
-        let span = self.cursor.span();
-        let (id, _) = *self.named_constants.entry(value).or_insert_with(|| (self.ids.anonymous(), span));
+        let id = self.named_constants.id(&value.to_be_bytes(), self.cursor.span(), self.ids);
         self.push_known_id(operand, id);
     }
 
     pub(super) fn declare_named_constants(&mut self) {
-        let Some(&(_, span)) = self.named_constants.values().next() else { return };
+        let constants = self.named_constants.take();
+        let Some(&(.., span)) = constants.first() else { return };
         let unsigned = self.ids.anonymous();
         self.ids.set_type(unsigned, Some(Scalar::U32));
         self.listing.imply(op::TypeInt, span, &[unsigned], &[32, 0]);
-        for (&value, &(id, span)) in &self.named_constants {
+        for (bytes, id, span) in constants {
+            let value = u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
             self.listing.imply(op::Constant, span, &[unsigned, id], &[value]);
         }
     }

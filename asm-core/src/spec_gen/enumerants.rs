@@ -1,4 +1,4 @@
-//! Writes a Rust type for each operand kind that has enumerants, and for the main extended instruction sets.
+//! Writes a Rust type for the main operand kinds that have enumerants, and for the main extended instruction sets.
 
 use std::fmt::Write as _;
 
@@ -6,10 +6,17 @@ use jzon::JsonValue as Value;
 
 use super::json::{enumerations, list, number, text};
 
+/// The kinds whose enumerants our code names. Types for the other half would only lengthen the build.
+const TYPED_KINDS: &str = "AccessQualifier AddressingModel BuiltIn Capability CooperativeMatrixOperands Decoration Dim \
+    ExecutionMode ExecutionModel FPEncoding FPFastMathMode FunctionControl FunctionParameterAttribute GroupOperation \
+    ImageFormat ImageOperands LinkageType LoopControl MemoryAccess MemoryModel MemorySemantics PackedVectorFormat Scope \
+    SelectionControl StorageClass";
+
 /// An enum for each kind of which an operand is one enumerant, and a struct of bits for each mask.
 pub fn operand_kinds(core: &Value) -> String {
     let mut source = String::new();
-    for (name, enumerants, is_mask) in enumerations(core) {
+    let is_typed = |name: &str| TYPED_KINDS.split(' ').any(|typed| typed == name);
+    for (name, enumerants, is_mask) in enumerations(core).filter(|(name, ..)| is_typed(name)) {
         let macro_name = if is_mask { "mask" } else { "enumeration" };
         let items = items(name, enumerants, "enumerant", "value");
         writeln!(source, "{macro_name}!({name}, &kind::{name}, {items});").unwrap();

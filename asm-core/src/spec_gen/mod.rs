@@ -51,7 +51,7 @@ pub fn generate(grammar_dir: &Path, out_dir: &Path) {
     refuse_unlisted_sets(grammar_dir);
     let core = json::read(&grammar_dir.join("spirv.core.grammar.json"));
     let mut tables = Tables::new(&core);
-    let mut source = format!("/// The opcodes.\npub static CORE: Table = {};\n", tables.core());
+    let mut source = format!("/// The opcodes.\npub static CORE: Table = {};\n", tables.core(&core));
 
     let mut enumerants = enumerants::operand_kinds(&core);
 

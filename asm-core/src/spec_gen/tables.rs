@@ -1,4 +1,4 @@
-//! Writes opcodes, enumerants and extended instructions as `Table`s of `Entry`s.
+//! Writes opcodes, enumerants and extended instructions as `Table`s of `Row`s.
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
@@ -15,11 +15,39 @@ const ENTRY_FIELDS: &[&str] = &[
     "aliases", "version", "lastVersion", "capabilities", "capability", "extensions", "provisional",
 ];
 
+/// The distinct items of one static array. rustc checks and evaluates that much faster than a static for each item.
+#[derive(Default)]
+struct Pool {
+    positions: HashMap<String, usize>,
+    source: String,
+}
+
+impl Pool {
+    /// Adds the item if it is new.
+    fn position(&mut self, item: String) -> usize {
+        let next = self.positions.len();
+        *self.positions.entry(item).or_insert_with_key(|item| {
+            writeln!(self.source, "{item},").unwrap();
+            next
+        })
+    }
+
+    fn declaration(&self, name: &str, item_type: &str) -> String {
+        format!("static {name}: [{item_type}; {}] = [\n{}];\n", self.positions.len(), self.source)
+    }
+}
+
+#[derive(Default)]
 pub struct Tables<'a> {
-    core: &'a Value,
+    /// The operand kinds of the core grammar.
+    core_kinds: &'a [Value],
     capabilities: HashMap<&'a str, u32>,
-    /// Statics by their source, so that equal ones are written once.
-    shared: HashMap<String, String>,
+    aliases: Pool,
+    operand_lists: Pool,
+    needs: Pool,
+    classes: Pool,
+    /// The path of the static for each operand kind of an instruction set, by the source of its fields.
+    kinds_of_sets: HashMap<String, String>,
     statics: String,
     /// The path of the static for each operand kind that has enumerants, the core's first.
     enumerations: Vec<String>,
@@ -27,18 +55,17 @@ pub struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     pub fn new(core: &'a Value) -> Self {
-        let kind = find_kind(core, "Capability").expect("the core grammar lists capabilities");
+        let core_kinds = list(core, "operand_kinds");
+        let kind = find_kind(core_kinds, "Capability").expect("the core grammar lists capabilities");
         let capabilities = list(kind, "enumerants")
             .iter()
             .flat_map(|entry| names(entry).into_iter().map(|name| (name, number(&entry["value"]))))
             .collect();
-        let statics = String::from("const NO_ALIASES: &[&str] = &[];\n");
-        Self { core, capabilities, shared: HashMap::new(), statics, enumerations: Vec::new() }
+        Self { core_kinds, capabilities, ..Self::default() }
     }
 
     /// The table of opcodes. Each core operand kind becomes a static in `mod kind`.
-    pub fn core(&mut self) -> String {
-        let core = self.core;
+    pub fn core(&mut self, core: &Value) -> String {
         let mut kinds = String::new();
         let mut all = String::new();
         let mut masks = String::new();
@@ -63,7 +90,12 @@ impl<'a> Tables<'a> {
 
     pub fn finish(self) -> String {
         let all: String = self.enumerations.iter().map(|path| format!("&{path}, ")).collect();
-        self.statics + &format!("static ENUMERATIONS: &[&Table] = &[{all}];\n")
+        self.statics
+            + &format!("static ENUMERATIONS: &[&Table] = &[{all}];\n")
+            + &self.aliases.declaration("ALIASES", "&[&str]")
+            + &self.operand_lists.declaration("OPERAND_LISTS", "&[Operand]")
+            + &self.needs.declaration("NEEDS", "Needs")
+            + &self.classes.declaration("CLASSES", "(&str, Role)")
     }
 
     /// A table of instructions. It is not an operand kind, so nothing reads its `enumeration`.
@@ -80,20 +112,20 @@ impl<'a> Tables<'a> {
     }
 
     fn table_fields(&mut self, name: &str, entries: &[Value], grammar: &Value) -> String {
-        let mut source = format!("name: {name:?}, entries: &[\n");
+        let mut source = format!("name: {name:?}, entries: &entries([\n");
         let mut by_name = Vec::new();
         let mut by_value = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
-            source += &self.entry(entry, grammar);
+            source += &self.row(entry, grammar);
             by_name.extend(names(entry).iter().map(|name| (hash::of_name(name.as_bytes()), index)));
             by_value.push((hash::of_value(value(entry)), index));
         }
         let by_name = hash_index(&by_name);
         let by_value = hash_index(&by_value);
-        source + &format!("], by_name: &{by_name:?}, by_value: &{by_value:?}")
+        source + &format!("]), by_name: &{by_name:?}, by_value: &{by_value:?}")
     }
 
-    fn entry(&mut self, entry: &Value, grammar: &Value) -> String {
+    fn row(&mut self, entry: &Value, grammar: &Value) -> String {
         refuse_fields_beyond(entry, ENTRY_FIELDS);
         let names = names(entry);
         let mut written = [list(entry, "operands"), list(entry, "parameters")].concat();
@@ -102,30 +134,21 @@ impl<'a> Tables<'a> {
             written.truncate(at + 1);
         }
         let operands: String = written.iter().map(|operand| self.operand(operand, grammar)).collect();
-        let operands = self.share("&[Operand]", format!("&[{operands}]"));
+        let operands = self.operand_lists.position(format!("&[{operands}]"));
         let needs = self.needs(entry);
-        // One shared constant builds faster: rustc evaluates each `&[]` separately.
-        let aliases = match &names[1..] {
-            [] => "NO_ALIASES".into(),
-            aliases => format!("&{aliases:?}"),
-        };
-        format!(
-            "Entry {{ name: {:?}, aliases: {aliases}, value: {}, operands: {operands}, needs: &{needs}, \
-             class: {:?}, role: Role::{} }},\n",
-            names[0],
-            value(entry),
-            entry["class"].as_str().unwrap_or(""),
-            role(entry),
-        )
+        let aliases = self.aliases.position(format!("&{:?}", &names[1..]));
+        let class = entry["class"].as_str().unwrap_or("");
+        let class = self.classes.position(format!("({class:?}, Role::{})", role(entry)));
+        format!("({:?}, {}, {aliases}, {operands}, {needs}, {class}),\n", names[0], value(entry))
     }
 
     fn operand(&mut self, operand: &Value, grammar: &Value) -> String {
         refuse_fields_beyond(operand, &["kind", "name", "quantifier"]);
         let kind = text(operand, "kind");
         let name = operand_name(operand["name"].as_str().unwrap_or(""));
-        let mut pair = |first: &str, second: &str, second_is: &str| {
+        let pair = |first: &str, second: &str, second_is: &str| {
             assert_eq!(operand["quantifier"], "*", "pairs are variadic");
-            self.operand_item(first, "Pairs", &name) + &self.operand_item(second, second_is, "")
+            operand_item(first, "Pairs", &name) + &operand_item(second, second_is, "")
         };
         let kind = match kind {
             "PairLiteralIntegerIdRef" => return pair("Case", "Id", "One"),
@@ -151,21 +174,17 @@ impl<'a> Tables<'a> {
             Some("*") => "Many",
             Some(other) => panic!("unknown quantifier `{other}`"),
         };
-        self.operand_item(&kind, quantifier, &name)
-    }
-
-    fn operand_item(&mut self, kind: &str, quantifier: &str, name: &str) -> String {
-        let fields = format!("kind: Kind::{kind}, quantifier: Quantifier::{quantifier}, name: {name:?}");
-        self.share("Operand", format!("Operand {{ {fields} }}")) + ", "
+        operand_item(&kind, quantifier, &name)
     }
 
     /// An instruction set's own kinds hide the core's.
     fn enumeration(&mut self, name: &str, grammar: &Value) -> String {
-        let own = find_kind(grammar, name).filter(|_| !std::ptr::eq(grammar, self.core));
+        let kinds = list(grammar, "operand_kinds");
+        let own = find_kind(kinds, name).filter(|_| !std::ptr::eq(kinds, self.core_kinds));
         let (kind, table) = match own {
             Some(kind) => (kind, self.kind_of_a_set(name, kind, grammar)),
             None => {
-                let kind = find_kind(self.core, name).unwrap_or_else(|| panic!("unknown kind {name}"));
+                let kind = find_kind(self.core_kinds, name).unwrap_or_else(|| panic!("unknown kind {name}"));
                 (kind, format!("kind::{name}"))
             }
         };
@@ -179,16 +198,16 @@ impl<'a> Tables<'a> {
     /// Returns the name of the kind's static, which sets with equal kinds share.
     fn kind_of_a_set(&mut self, name: &str, kind: &Value, grammar: &Value) -> String {
         let fields = self.table_fields(name, list(kind, "enumerants"), grammar);
-        if !self.shared.contains_key(&fields) {
-            let path = format!("S{}", self.shared.len());
+        if !self.kinds_of_sets.contains_key(&fields) {
+            let path = format!("SET_KIND_{}", self.kinds_of_sets.len());
             let table = self.numbered_table(&fields, path.clone());
             writeln!(self.statics, "static {path}: Table = {table};").unwrap();
-            self.shared.insert(fields.clone(), path);
+            self.kinds_of_sets.insert(fields.clone(), path);
         }
-        self.shared[&fields].clone()
+        self.kinds_of_sets[&fields].clone()
     }
 
-    fn needs(&mut self, entry: &Value) -> String {
+    fn needs(&mut self, entry: &Value) -> usize {
         let mut capabilities = texts(entry, "capabilities");
         capabilities.extend(entry["capability"].as_str());
         let capabilities: Vec<u32> =
@@ -203,22 +222,16 @@ impl<'a> Tables<'a> {
             version(entry["version"].as_str().or(Some("1.0"))),
             version(entry["lastVersion"].as_str()),
         );
-        self.share("Needs", format!("Needs {{ {fields} }}"))
-    }
-
-    fn share(&mut self, type_name: &str, source: String) -> String {
-        let next = self.shared.len();
-        let statics = &mut self.statics;
-        let name = self.shared.entry(source).or_insert_with_key(|source| {
-            writeln!(statics, "static S{next}: {type_name} = {source};").unwrap();
-            format!("S{next}")
-        });
-        name.clone()
+        self.needs.position(format!("Needs {{ {fields} }}"))
     }
 }
 
-fn find_kind<'a>(grammar: &'a Value, name: &str) -> Option<&'a Value> {
-    list(grammar, "operand_kinds").iter().find(|kind| kind["kind"] == name)
+fn operand_item(kind: &str, quantifier: &str, name: &str) -> String {
+    format!("Operand {{ kind: Kind::{kind}, quantifier: Quantifier::{quantifier}, name: {name:?} }}, ")
+}
+
+fn find_kind<'a>(kinds: &'a [Value], name: &str) -> Option<&'a Value> {
+    kinds.iter().find(|kind| kind["kind"] == name)
 }
 
 /// The main name, then the aliases.
