@@ -1,17 +1,13 @@
 //! A binary's header, encoding and ids. In a text the parser checks these, but for raw words and a lossless header.
 
-use std::cell::LazyCell;
-
-use foldhash::HashSet;
-
-use super::Target;
 use super::limits::{HIGHEST_BOUND, check_bound_limit};
+use crate::{AppendSet, Target};
 use spirv_asm_core::binary::{Framing, Header, MAGIC};
 use spirv_asm_core::decode::DecodeError;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::grammar::Set;
-use spirv_asm_core::id::{Id, IdNumber};
+use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::{Instruction, Module, Source, Type, Uses};
@@ -54,11 +50,8 @@ pub fn check_encoding(source: Source<'_>, binary: &Binary<'_>, target: Target, l
     }
     if let Some(env) = target.env.filter(|env| env.version() < header.version) {
         log.finding(Check::WrongVersion, header_word(Header::VERSION_WORD), || {
-            let highest = env.version();
-            Message::new(format!(
-                "this module is SPIR-V {}, and `{env}` takes at most {highest}",
-                header.version
-            ))
+            let limit = format!("`{env}` takes at most {}", env.version());
+            Message::new(format!("this module is SPIR-V {}, and {limit}", header.version))
         });
     }
     check_bound(source, header.bound, header_word(Header::BOUND_WORD), log);
@@ -135,7 +128,12 @@ pub fn second_header<'m>(module: &'m Module, binary: &Binary<'_>) -> Option<Inst
 /// The instructions that could not be decoded, and the ids of the rest.
 fn check_decoded(source: Source<'_>, given: Given, log: &mut Log) {
     for (instruction, error) in source.module.decode_errors() {
-        report_decode_error(source, instruction, error, given, log);
+        let Some(code) = code_of(source, instruction, error) else { continue };
+        given.report(code, source.span(instruction.place()), log, &|| match instruction.entry() {
+            Some(entry) => Message::new(format!("`{}` has {}", entry.name, with_article(error)))
+                .note(format!("the form is `{}`", entry.signature())),
+            None => Message::new(error.to_string()),
+        });
     }
     check_duplicate_ids(source, log);
     check_undefined_ids(source, log);
@@ -170,15 +168,9 @@ fn warn_of_unlisted_sets(source: Source<'_>, log: &mut Log) {
     }
 }
 
-/// Each error gets the code that the same mistake has in a text.
-fn report_decode_error(
-    source: Source<'_>,
-    instruction: Instruction<'_>,
-    error: DecodeError,
-    given: Given,
-    log: &mut Log,
-) {
-    let code = match error {
+/// The code that the same mistake has in a text. `None` if the error is not reported.
+fn code_of(source: Source<'_>, instruction: Instruction<'_>, error: DecodeError) -> Option<Code> {
+    Some(match error {
         DecodeError::UnknownOpcode(_) => Code::UNKNOWN_OPCODE,
         DecodeError::UnknownValue(..) => Code::UNKNOWN_NAME,
         DecodeError::MissingWords => Code::MISSING_OPERAND,
@@ -186,13 +178,8 @@ fn report_decode_error(
         DecodeError::IdZero => Code::BAD_ID,
         DecodeError::UnknownSet if names_no_import(source, instruction) => Code::MISSING_IMPORT,
         DecodeError::UnknownLiteralType if has_no_number_type(source, instruction) => Code::LITERAL_TYPE,
-        _ => return,
-    };
-    given.report(code, source.span(instruction.place()), log, &|| match instruction.entry() {
-        Some(entry) => Message::new(format!("`{}` has {}", entry.name, with_article(error)))
-            .note(format!("the form is `{}`", entry.signature())),
-        None => Message::new(error.to_string()),
-    });
+        _ => return None,
+    })
 }
 
 fn with_article(error: DecodeError) -> String {
@@ -231,9 +218,8 @@ pub fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
     }
     for instruction in module.instructions().filter(|&instruction| !module.is_reassignment(instruction)) {
         let Some(result) = instruction.result_operand() else { continue };
-        if let Some(first) =
-            module.first_definition(result.id).filter(|first| first.handle != instruction.handle)
-        {
+        let Some(first) = module.first_definition(result.id) else { continue };
+        if first.handle != instruction.handle {
             source.report(Check::DuplicateId, result.place, log, || {
                 Message::defined_twice(&source.name(result.id), source.result_span(first))
             });
@@ -251,14 +237,12 @@ pub fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
     }
     let uses = Uses::of(module);
     // Any word of an unknown opcode may be its result.
-    let may_be_defined: LazyCell<HashSet<IdNumber>, _> = LazyCell::new(|| {
-        let undecoded = module.decode_errors().map(|(instruction, _)| instruction);
-        let unknown = undecoded.filter(|instruction| instruction.entry().is_none());
-        unknown.flat_map(Instruction::operands).map(|operand| IdNumber(operand.word())).collect()
-    });
+    let undecoded = module.decode_errors().map(|(instruction, _)| instruction);
+    let unknown = undecoded.filter(|instruction| instruction.entry().is_none());
+    let may_be_defined = AppendSet::of(unknown.flat_map(Instruction::operands).map(|operand| operand.word()));
     for id in module.ids().filter(|&id| is_undefined(id)) {
         let Some(&first_use) = uses.places(id).first() else { continue };
-        if !may_be_defined.contains(&module.number(id)) {
+        if !may_be_defined.contains(&module.number(id).0) {
             source.report(Check::UndefinedId, first_use, log, || Message::never_defined(&source.name(id)));
         }
     }

@@ -14,22 +14,22 @@ pub(super) struct Contents(u16);
 
 impl Contents {
     pub const BOOL: Self = Self(1);
-    pub const INT8: Self = Self(1 << 2);
-    pub const INT16: Self = Self(1 << 3);
-    pub const FLOAT16: Self = Self(1 << 4);
+    pub const INT8: Self = Self(1 << 1);
+    pub const INT16: Self = Self(1 << 2);
+    pub const FLOAT16: Self = Self(1 << 3);
     /// An image, a sampler or a sampled image.
-    pub const IMAGE: Self = Self(1 << 6);
-    pub const RUNTIME_ARRAY: Self = Self(1 << 8);
+    pub const IMAGE: Self = Self(1 << 4);
+    pub const RUNTIME_ARRAY: Self = Self(1 << 5);
     /// A pointer of any storage class but `PhysicalStorageBuffer`.
-    pub const LOGICAL_POINTER: Self = Self(1 << 9);
-    pub const PHYSICAL_POINTER: Self = Self(1 << 10);
+    pub const LOGICAL_POINTER: Self = Self(1 << 6);
+    pub const PHYSICAL_POINTER: Self = Self(1 << 7);
     /// A struct with `Block` or `BufferBlock`.
-    pub const BLOCK: Self = Self(1 << 11);
+    pub const BLOCK: Self = Self(1 << 8);
     /// An offset or a stride.
-    pub const LAYOUT: Self = Self(1 << 12);
-    pub const BUILT_IN: Self = Self(1 << 1);
+    pub const LAYOUT: Self = Self(1 << 9);
+    pub const BUILT_IN: Self = Self(1 << 10);
     /// A matrix, or arrays of one. A struct does not pass this on.
-    pub const MATRIX: Self = Self(1 << 5);
+    pub const MATRIX: Self = Self(1 << 11);
     pub const NONE: Self = Self(0);
 }
 
@@ -46,6 +46,7 @@ pub(super) struct TypeContents(DenseMap<Id, Contents>);
 impl TypeContents {
     /// One pass is enough, since a type follows its parts.
     pub fn of(types: &Types<'_>, decorations: &Decorations<'_>) -> Self {
+        use Decoration::{ArrayStride, Block, BufferBlock, BuiltIn, MatrixStride, Offset};
         let module = types.module;
         let mut table = DenseMap::filled(module.id_count(), Contents::NONE);
         for declaration in module.section(Section::Declarations) {
@@ -71,14 +72,12 @@ impl TypeContents {
                 continue;
             }
             let decorated = decorations.on(known.id).map(|decoration| match decoration.kind {
-                Decoration::Block | Decoration::BufferBlock if known.shape == Type::Struct => Contents::BLOCK,
-                Decoration::ArrayStride if matches!(known.opcode, op::TypeArray | op::TypeRuntimeArray) => {
+                Block | BufferBlock if known.shape == Type::Struct => Contents::BLOCK,
+                ArrayStride if matches!(known.opcode, op::TypeArray | op::TypeRuntimeArray) => {
                     Contents::LAYOUT
                 }
-                Decoration::Offset | Decoration::MatrixStride if decoration.member.is_some() => {
-                    Contents::LAYOUT
-                }
-                Decoration::BuiltIn => Contents::BUILT_IN,
+                Offset | MatrixStride if decoration.member.is_some() => Contents::LAYOUT,
+                BuiltIn => Contents::BUILT_IN,
                 _ => Contents::NONE,
             });
             let parts = declaration.used_ids().map(|part| table[part.id]);

@@ -3,13 +3,10 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 
-use foldhash::HashSet;
-
 use super::contents::{Contents, TypeContents};
 use super::form::{ModuleForm, Repeat};
-use super::stop::{CheckResult, OrContinue, OrUnknown, Stop};
-use super::{Target, ToLegalize};
-use spirv_asm_core::compiled_once::{collect_vec, opaque};
+use crate::{AppendSet, CheckResult, OrContinue, OrUnknown, Stop, Target, ToLegalize};
+use spirv_asm_core::compiled_once::{collect_vec, opaque, sort};
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::{AddressingModel, Capability, Decoration, Enumerant, Role, StorageClass};
 use spirv_asm_core::id::Id;
@@ -44,7 +41,7 @@ pub(super) struct Context<'a> {
     log: RefCell<Log>,
     has_finding: DenseMap<Handle, Cell<bool>>,
     /// The decorations that faulty annotations give. `None` is an unreadable one, which may be any.
-    faulty_decorations: OnceCell<HashSet<Option<Decoration>>>,
+    faulty_decorations: OnceCell<AppendSet<Option<Decoration>>>,
     findings_are_warnings: Cell<bool>,
     /// Present before legalizing. What legalizing will fix is recorded here and not reported.
     to_legalize: Option<&'a RefCell<ToLegalize>>,
@@ -99,7 +96,7 @@ impl<'a> Context<'a> {
         if starts.is_empty() {
             return;
         }
-        starts.sort_unstable();
+        sort(&mut starts);
         for instruction in self.module.instructions() {
             let range = instruction.span().range();
             let next = starts.get(starts.partition_point(|&start| start < range.start));
@@ -176,6 +173,12 @@ impl<'a> Context<'a> {
         opaque!(self.module.section(section).filter(|&instruction| self.is_sound(instruction)))
     }
 
+    /// A function's instructions, from its `OpFunction` to its end.
+    pub fn code_of(&self, function: FunctionIndex) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        let module = self.module;
+        opaque!(self.outline.functions[function].handles().map(|handle| module.get(handle)))
+    }
+
     /// Whether a section has no faulty instruction, so that what seems to be missing from it really is.
     pub fn is_complete(&self, section: Section) -> bool {
         self.module.section(section).all(|instruction| !self.is_faulty(instruction))
@@ -193,7 +196,7 @@ impl<'a> Context<'a> {
     pub fn may_be_in_faulty_annotation(&self, decoration: Decoration) -> bool {
         let faulty = self.faulty_decorations.get_or_init(|| {
             let annotations = self.module.section(Section::Annotations);
-            annotations.filter(|&annotation| self.is_faulty(annotation)).map(Instruction::enumerant).collect()
+            AppendSet::of(annotations.filter(|&found| self.is_faulty(found)).map(Instruction::enumerant))
         });
         self.module.is_fragment()
             || self.outline.has_unknown_opcode

@@ -1,9 +1,6 @@
 //! Each decoration suits its target, and contradicts no other.
 
-use foldhash::HashMap;
-
-use super::context::Context;
-use super::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
+use crate::{AppendMap, CheckResult, Context, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message, one_of};
 use spirv_asm_core::grammar::{
     self, Decoration, Enumerant, FIRST_OF_EXTENSIONS, Opcode, Role, StorageClass, op,
@@ -33,7 +30,7 @@ fn may_decorate_member(decoration: Decoration) -> bool {
 }
 
 pub(super) fn check(cx: &Context<'_>) {
-    let mut given = HashMap::default();
+    let mut given = AppendMap::default();
     for annotation in cx.sound_section(Section::Annotations) {
         if takes_member_from_rust(annotation) {
             // Rust supplies the member, so this may be the decoration that any member seems to lack.
@@ -110,13 +107,8 @@ fn check_annotation(cx: &Context<'_>, decoration: AppliedDecoration<'_>, target:
     let opcode = if takes_id { op::DecorateId } else { op::Decorate };
     let is_plain = matches!(annotation.opcode(), op::Decorate | op::DecorateId);
     if is_plain && annotation.opcode() != opcode && !is_exempt() {
-        bail!(
-            cx,
-            Decoration,
-            annotation.place(),
-            "`{name}` is given with `{}`",
-            opcode.entry().or_unknown()?.name
-        );
+        let expected = opcode.entry().or_unknown()?.name;
+        bail!(cx, Decoration, annotation.place(), "`{name}` is given with `{expected}`");
     }
     if decoration.member.is_some() {
         check_member(cx, target, annotation.operand_at(target.place.word as usize + 1).or_unknown()?)?;
@@ -183,7 +175,7 @@ fn expected_target(
             (opcode.is_variable(), "a variable")
         }
         NonWritable | NonReadable if opcode == op::Variable => {
-            (may_limit_access(cx, decoration, target)?, "a buffer or a storage image")
+            (may_limit_access(cx, decoration.kind, target)?, "a buffer or a storage image")
         }
         NoPerspective | Flat | Patch | Centroid | Sample | Restrict | Volatile | Coherent | NonWritable
         | NonReadable | XfbBuffer | XfbStride | Component | Stream | PerPrimitiveEXT | Aliased
@@ -215,16 +207,12 @@ fn expected_target(
 }
 
 /// Whether `NonWritable` or `NonReadable` suits a variable.
-fn may_limit_access(
-    cx: &Context<'_>,
-    decoration: AppliedDecoration<'_>,
-    variable: Instruction<'_>,
-) -> Option<bool> {
+fn may_limit_access(cx: &Context<'_>, decoration: Decoration, variable: Instruction<'_>) -> Option<bool> {
     use StorageClass::*;
     let (class, pointee) = cx.types.pointer(variable.result_type()?.id)?;
     Some(match class {
         _ if variable.storage_class()? != class => true,
-        Private | Function => cx.version >= Version::v1(4) && decoration.kind == Decoration::NonWritable,
+        Private | Function => cx.version >= Version::v1(4) && decoration == Decoration::NonWritable,
         UniformConstant => cx.types.image(cx.types.without_array(pointee))?.sampled == 2,
         _ => !matches!(class, Input | Output | Workgroup | PushConstant | CrossWorkgroup),
     })

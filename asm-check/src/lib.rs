@@ -15,6 +15,7 @@
 //! One mistake should give one finding. An instruction is *sound* while it is readable and has no finding.
 //! Later checks skip an unsound instruction, and treat the type of its result as unknown. `stop` says how a check ends early.
 
+mod append_map;
 mod binary;
 mod contents;
 mod context;
@@ -28,20 +29,23 @@ mod stop;
 pub mod supplied;
 mod vulkan;
 
-pub use binary::second_header;
+pub use append_map::{AppendMap, AppendSet};
 pub use binary::{
     check_duplicate_ids, check_encoding, check_lossless_header, check_text_as_encoded, check_undefined_ids,
+    second_header,
 };
 pub use form::check_fragment as check_fragment_form;
 pub use limits::{check_bound_limit, check_variable_count};
 
 use std::cell::RefCell;
 
+use contents::Contents;
 use context::Context;
 use form::ModuleForm;
 use spirv_asm_core::diagnostic::Log;
 use spirv_asm_ir::{FunctionIndex, NarrowTypes, Source, Target};
-use stages::EntryPoints;
+use stages::{EntryPoint, EntryPoints};
+use stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
 
 /// The findings that legalizing fixes. The lists are in no order, and may have repeats.
 #[derive(Default)]

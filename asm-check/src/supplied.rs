@@ -3,7 +3,7 @@
 //! Most rules read such a number as a symbolic value. A number that shapes a type would change what every rule sees,
 //! so the whole module is checked once for each value that it can have.
 
-use super::{Target, check_module};
+use crate::{Target, check_module};
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::diagnostic::{Code, Diagnostic, Log, Message, Severity, Sources, Span};
 use spirv_asm_core::grammar::{OpenClStd, Role, op};
@@ -86,9 +86,8 @@ fn shaping_inputs(module: &Module) -> Vec<ShapingInput> {
     let mut shaping = Vec::new();
     for instruction in module.instructions().filter(|instruction| instruction.is_readable()) {
         for (place, hole) in instruction.holes() {
-            if let Some(highest) = highest_to_try(module, instruction, place) {
-                shaping.push(ShapingInput { place, span: hole.span, highest });
-            }
+            let Some(highest) = highest_to_try(module, instruction, place) else { continue };
+            shaping.push(ShapingInput { place, span: hole.span, highest });
         }
     }
     shaping

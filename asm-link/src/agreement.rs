@@ -1,26 +1,20 @@
 //! Checks that the inputs agree on what a module has only once: the version, the memory model and each entry point.
 
-use foldhash::HashMap;
-
-use super::LinkOptions;
 use super::inputs::LinkInputs;
+use spirv_asm_check::AppendMap;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Reported, quoted};
 use spirv_asm_core::grammar::{AddressingModel, Decoration, Enumerant, ExecutionModel, Role, WordKind, op};
 use spirv_asm_core::target::{ChosenVersion, VersionOrigin};
-use spirv_asm_ir::{Decorations, Instruction, Section, Source};
+use spirv_asm_ir::{Decorations, Instruction, OperandValue, Section, Source};
 
 /// The highest version among the inputs. Fails if none of them could be read.
-pub(super) fn version(
-    inputs: &LinkInputs<'_>,
-    options: LinkOptions,
-    log: &mut Log,
-) -> Result<ChosenVersion, Reported> {
+pub(super) fn version(inputs: &LinkInputs<'_>, log: &mut Log) -> Result<ChosenVersion, Reported> {
     let versions = collect_vec(inputs.all.iter().filter_map(|input| input.version));
     let &(first, first_span) = versions.first().ok_or(Reported)?;
     let highest = versions.iter().fold(first.version, |highest, (chosen, _)| highest.max(chosen.version));
     for (later, span) in versions {
-        if later.version == first.version || options.use_highest_version {
+        if later.version == first.version || inputs.options.use_highest_version {
             continue;
         }
         log.error(Code::LINK_CLASH, span, || {
@@ -30,7 +24,9 @@ pub(super) fn version(
                 _ => format!("this input is {}", chosen.version),
             };
             let mut help = format!("link with `--use-highest-version` to get a module of {highest}");
-            if [first, later].iter().any(|chosen| matches!(chosen.origin, VersionOrigin::Default)) {
+            if matches!(first.origin, VersionOrigin::Default)
+                || matches!(later.origin, VersionOrigin::Default)
+            {
                 let lower = first.version.min(later.version);
                 help = format!("start the text with `; Version: {lower}`, or {help}");
             }
@@ -91,9 +87,10 @@ fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
                 true => "addressing model",
                 false => section.title(),
             };
-            let [one, other] = [ours, theirs]
-                .map(|operand| operand.entry().map_or(operand.word().to_string(), |entry| entry.name.into()));
-            Message::new(format!("the inputs have two {what}s, `{one}` and `{other}`"))
+            let spell = |operand: OperandValue<'_>| {
+                operand.entry().map_or(operand.word().to_string(), |entry| entry.name.into())
+            };
+            Message::new(format!("the inputs have two {what}s, `{}` and `{}`", spell(ours), spell(theirs)))
                 .related(source.span(ours.place), "the other one")
                 .note("a module has only one")
         });
@@ -103,11 +100,11 @@ fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
 fn check_entry_points(source: Source<'_>, log: &mut Log) {
     let is_graph = |global: &Instruction<'_>| global.opcode() == op::GraphEntryPointARM;
     let graphs = source.module.section(Section::Trailer).filter(is_graph);
-    let mut seen = HashMap::default();
+    let mut seen = AppendMap::default();
     for entry_point in source.module.section(Section::EntryPoints).chain(graphs) {
         let Some(name) = entry_point.operand_of_kind(WordKind::String) else { continue };
         let stage = entry_point.enumerant().map_or("graph", ExecutionModel::name);
-        let first = *seen.entry((stage, name.words)).or_insert(name.place);
+        let first = *seen.get_or_insert((stage, name.words), name.place);
         if first != name.place {
             log.error(Code::LINK_CLASH, source.span(name.place), || {
                 let name = quoted(&entry_point.string().unwrap_or_default());
@@ -122,14 +119,14 @@ fn check_entry_points(source: Source<'_>, log: &mut Log) {
 /// Specializing one of two constants with the same `SpecId` changes both. If they differ, that is probably a mistake.
 pub(super) fn warn_of_shared_spec_ids(source: Source<'_>, decorations: &Decorations<'_>, log: &mut Log) {
     let module = source.module;
-    let mut seen = HashMap::default();
+    let mut seen = AppendMap::default();
     for constant in module.section(Section::Declarations) {
         let Some(id) = constant.result().filter(|_| constant.has_role(Role::SpecConstant)) else { continue };
         let Some(spec_id) = decorations.find(id, Decoration::SpecId) else { continue };
         let Some(number) = spec_id.value() else { continue };
         let shape = module.type_of(id).and_then(|type_id| module.as_type(type_id));
         let default = (constant.opcode(), shape, module.constant_bits(id));
-        let (first, first_default) = *seen.entry(number).or_insert((spec_id, default));
+        let (first, first_default) = *seen.get_or_insert(number, (spec_id, default));
         if default != first_default && source.file_of(first.annotation) != source.file_of(constant) {
             log.warning(Code::LINK_CLASH, source.span(spec_id.value_place()), || {
                 Message::new(format!("two inputs give `SpecId {number}` to constants that differ"))

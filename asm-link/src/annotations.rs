@@ -1,10 +1,8 @@
 //! Rewrites names and decorations: those of removed ids go, and merged ids get each only once.
 
-use foldhash::{HashMap, HashSet};
-
-use super::LinkOptions;
 use super::decorations::{DecorationKey, Effect, effect};
 use super::remap::IdRemap;
+use spirv_asm_check::{AppendMap, AppendSet};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Decoration, Role, WordKind, op};
 use spirv_asm_core::id::Id;
@@ -13,15 +11,14 @@ use spirv_asm_ir::{
 };
 
 /// Returns the names and the annotations that stay, and drops the groups that do not.
-pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, options: LinkOptions) -> Vec<Handle> {
+pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, prune: bool) -> Vec<Handle> {
     let decorations = Decorations::of(module);
     let mut merger = DecorationMerger::new(module, &decorations, remap);
     let annotations = || module.section(Section::Annotations);
+    let groups = Groups::of(&mut merger);
+    let is_unused = |group: &Id| !groups.in_use.contains(group) && (prune || groups.applied.contains(group));
+    let unused_groups = AppendSet::of(annotations().filter_map(Instruction::result).filter(is_unused));
     let mut kept = collect_vec(annotations().map(|annotation| annotation.handle));
-    let groups = Groups::of(&mut merger, annotations());
-    let mut unused_groups = HashSet::from_iter(annotations().filter_map(Instruction::result));
-    unused_groups
-        .retain(|group| !groups.in_use.contains(group) && (options.prune || groups.applied.contains(group)));
     kept.retain(|&handle| {
         let annotation = module.get(handle);
         match (annotation.decorated().next(), AppliedDecoration::given_by(annotation)) {
@@ -30,11 +27,11 @@ pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, options: LinkOpt
                     && !groups.unwanted.contains(&handle)
                     && merger.keeps(target.id, decoration)
             }
-            _ if annotation.applied_group().is_some() => groups.targets.contains_key(&handle),
+            _ if annotation.applied_group().is_some() => groups.targets.contains(&handle),
             _ => annotation.result().is_none_or(|group| !unused_groups.contains(&group)),
         }
     });
-    for group in unused_groups {
+    for &(group, ()) in unused_groups.entries() {
         remap.is_dropped[group] = true;
     }
 
@@ -53,16 +50,16 @@ pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, options: LinkOpt
 
 /// A canonical id keeps its own names. It inherits the name of an id merged into it only if it has none.
 fn names(module: &Module, remap: &IdRemap) -> Vec<Handle> {
-    let names = module.section(Section::Names);
-    let targets =
-        names.filter_map(|name| Some((name, name.target()?.id))).filter(|&(_, id)| !remap.is_removed(id));
-    let (own, inherited): (Vec<_>, Vec<_>) = targets.partition(|&(_, id)| remap.keeps(id));
+    let names = module.section(Section::Names).filter_map(|name| Some((name, name.target()?.id)));
+    let names = collect_vec(names.filter(|&(_, id)| !remap.is_removed(id)));
+    let own = names.iter().filter(|&&(_, id)| remap.keeps(id));
+    let inherited = collect_vec(names.iter().filter(|&&(_, id)| !remap.keeps(id)));
     let key = |&(name, id): &(Instruction<'_>, Id)| {
         (remap.canonical[id], name.integers().next().map(|member| member.word()))
     };
-    let mut named = HashSet::from_iter(own.iter().take_while(|_| !inherited.is_empty()).map(key));
-    let inherited = inherited.iter().filter(|name| named.insert(key(name)));
-    own.iter().chain(inherited).map(|(name, _)| name.handle).collect()
+    let mut named = AppendSet::of(own.clone().take_while(|_| !inherited.is_empty()).map(key));
+    let inherited = inherited.into_iter().filter(|name| named.add(key(name)));
+    collect_vec(own.chain(inherited).map(|(name, _)| name.handle))
 }
 
 /// Decides for each decoration whether it stays.
@@ -71,33 +68,36 @@ struct DecorationMerger<'a> {
     decorations: &'a Decorations<'a>,
     remap: &'a IdRemap,
     /// For each canonical id of a merge, how many ids it stands for. Imports are not counted.
-    counts: HashMap<Id, usize>,
+    counts: AppendMap<Id, usize>,
     /// How many of those have each decoration.
-    given: HashMap<(Id, DecorationKey), usize>,
+    given: AppendMap<(Id, DecorationKey), usize>,
     /// The decorations that each canonical id of a merge has so far.
-    present: HashSet<(Id, DecorationKey)>,
+    present: AppendSet<(Id, DecorationKey)>,
     /// The ids that take part in a merge or lose a decoration.
-    changed: HashSet<Id>,
+    changed: AppendSet<Id>,
 }
 
 impl<'a> DecorationMerger<'a> {
     fn new(module: &'a Module, decorations: &'a Decorations<'a>, remap: &'a IdRemap) -> Self {
         let merged = remap.canonical.iter().filter(|&(id, &canonical)| id != canonical);
-        let mut changed = HashSet::from_iter(merged.flat_map(|(id, &canonical)| [id, canonical]));
-        let mut counts = HashMap::default();
-        let mut given = HashMap::default();
-        let mut present = HashSet::default();
-        for &id in changed.iter().filter(|id| !remap.replaced_symbols.contains(id)) {
+        let mut changed = AppendSet::of(merged.flat_map(|(id, &canonical)| [id, canonical]));
+        let mut counts = AppendMap::default();
+        let mut given = AppendMap::default();
+        let mut present = AppendSet::default();
+        for &(id, ()) in changed.entries().iter().filter(|(id, ())| !remap.replaced_symbols.contains(id)) {
             let canonical = remap.canonical[id];
-            *counts.entry(canonical).or_default() += 1;
-            for key in HashSet::from_iter(decorations.on(id).map(DecorationKey::of)) {
+            *counts.get_or_insert(canonical, 0) += 1;
+            let keys = AppendSet::of(
+                decorations.on(id).map(|decoration| (canonical, DecorationKey::of(decoration))),
+            );
+            for (key, ()) in keys.entries() {
+                *given.get_or_insert(key.clone(), 0) += 1;
                 if id == canonical {
-                    present.insert((canonical, key.clone()));
+                    present.add(key.clone());
                 }
-                *given.entry((canonical, key)).or_default() += 1;
             }
         }
-        changed.extend(remap.removed_decorations.iter().map(|&(id, _)| id));
+        changed.add_all(remap.removed_decorations.entries().iter().map(|&((id, _), ())| id));
         Self { module, decorations, remap, counts, given, present, changed }
     }
 
@@ -113,11 +113,11 @@ impl<'a> DecorationMerger<'a> {
         match effect(decoration.kind) {
             Effect::Permits => id == canonical && self.given.get(&key) == Some(&count),
             _ if id == canonical => true,
-            Effect::Adds => self.present.insert(key),
+            Effect::Adds => self.present.add(key),
             // Of variables that differ in `Flat`, only built-ins are merged.
-            Effect::Defines if decoration.kind == Decoration::Flat => self.present.insert(key),
+            Effect::Defines if decoration.kind == Decoration::Flat => self.present.add(key),
             // A type that may be declared only once merges whatever decorates it.
-            Effect::Defines => is_type() && self.present.insert(key),
+            Effect::Defines => is_type() && self.present.add(key),
         }
     }
 }
@@ -125,58 +125,56 @@ impl<'a> DecorationMerger<'a> {
 /// What becomes of the decoration groups.
 #[derive(Default)]
 struct Groups {
-    applied: HashSet<Id>,
-    in_use: HashSet<Id>,
+    applied: AppendSet<Id>,
+    in_use: AppendSet<Id>,
     /// The annotations of groups that no target keeps.
-    unwanted: HashSet<Handle>,
+    unwanted: AppendSet<Handle>,
     /// For each instruction that applies a group, the targets that keep all that is left of the group.
-    targets: HashMap<Handle, Vec<Decorated>>,
+    targets: AppendMap<Handle, Vec<Decorated>>,
     /// An annotation of a group, and a target that keeps it but not the whole group.
     given_directly: Vec<(Handle, Decorated)>,
 }
 
 impl Groups {
-    fn of<'m>(merger: &mut DecorationMerger<'_>, annotations: impl Iterator<Item = Instruction<'m>>) -> Self {
+    fn of(merger: &mut DecorationMerger<'_>) -> Self {
         let module = merger.module;
         let decorations = merger.decorations;
         let of_group = |group| decorations.applications(group).iter().map(|applied| applied.annotation);
         // Each application with its group, one target, and the annotations which that keeps (`None` for all).
         let mut uses = Vec::new();
         let mut groups = Self::default();
-        let mut wholly_kept = HashSet::default();
-        let mut wanted = HashSet::default();
-        for application in annotations {
+        let mut wholly_kept = AppendSet::default();
+        let mut wanted = AppendSet::default();
+        for application in module.section(Section::Annotations) {
             let Some(IdOperand { id: group, .. }) = application.applied_group() else { continue };
             for decorated @ Decorated { target, member } in application.decorated() {
                 let is_changed = merger.changed.contains(&target.id);
                 let keeps = |&annotation: &Handle| {
-                    let Some(given) = AppliedDecoration::given_by(module.get(annotation)) else {
-                        return false;
-                    };
-                    merger.keeps(target.id, AppliedDecoration { member, ..given })
+                    AppliedDecoration::given_by(module.get(annotation))
+                        .is_some_and(|given| merger.keeps(target.id, AppliedDecoration { member, ..given }))
                 };
                 let kept = is_changed.then(|| collect_vec(of_group(group).filter(keeps)));
                 let kept = if merger.remap.is_removed(target.id) { Some(Vec::new()) } else { kept };
-                groups.applied.insert(group);
+                groups.applied.add(group);
                 match &kept {
-                    Some(kept) => wanted.extend(kept.iter().copied()),
-                    None => _ = wholly_kept.insert(group),
+                    Some(kept) => wanted.add_all(kept.iter().copied()),
+                    None => _ = wholly_kept.add(group),
                 }
                 uses.push((application.handle, group, decorated, kept));
             }
         }
-        let mut sizes = HashMap::default();
-        for &group in &groups.applied {
+        let mut sizes = AppendMap::default();
+        for &(group, ()) in groups.applied.entries() {
             let is_wanted = |annotation: &Handle| wholly_kept.contains(&group) || wanted.contains(annotation);
-            groups.unwanted.extend(of_group(group).filter(|given| !is_wanted(given)));
+            groups.unwanted.add_all(of_group(group).filter(|given| !is_wanted(given)));
             sizes.insert(group, of_group(group).filter(is_wanted).count());
         }
         for (application, group, decorated, kept) in uses {
-            match kept.filter(|kept| kept.is_empty() || kept.len() < sizes[&group]) {
-                Some(kept) => groups.given_directly.extend(kept.into_iter().map(|given| (given, decorated))),
+            match kept.filter(|kept| kept.is_empty() || Some(&kept.len()) < sizes.get(&group)) {
+                Some(kept) => groups.given_directly.extend(kept.iter().map(|&given| (given, decorated))),
                 None => {
-                    groups.in_use.insert(group);
-                    groups.targets.entry(application).or_default().push(decorated);
+                    groups.in_use.add(group);
+                    groups.targets.get_or_insert(application, Vec::new()).push(decorated);
                 }
             }
         }

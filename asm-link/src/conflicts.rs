@@ -2,10 +2,9 @@
 //!
 //! This holds in every environment. With two of one built-in, each input would see only its own writes.
 
-use foldhash::HashMap;
-
 use super::external::{BuiltIns, allows_one_variable, stored_type};
-use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_check::AppendMap;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass};
 use spirv_asm_core::id::Id;
@@ -17,27 +16,29 @@ pub(super) fn refuse(source: Source<'_>, log: &mut Log) {
     let mut global_uses = GlobalUses::of_every_version(module);
     let mut built_ins = BuiltIns::new(module, &decorations);
     for entry_point in module.section(Section::EntryPoints) {
-        let used = entry_point.interface().chain(global_uses.omitted_by(entry_point).into_iter().flatten());
-        let variables = collect_vec(used.filter_map(|used| Some((used.id, module.definition(used.id)?))));
-        let mut conflicts = Conflicts { source, entry_point, log };
-        conflicts.refuse_repeats(&mut built_ins, &variables);
-        conflicts.refuse_workgroup_blocks(&decorations, &variables);
+        let used = entry_point.interface().chain(global_uses.omitted_by(entry_point).unwrap_or_default());
+        let variables =
+            collect_vec(opaque!(used).filter_map(|used| Some((used.id, module.definition(used.id)?))));
+        let mut conflicts = Conflicts { source, entry_point, variables: &variables, log };
+        conflicts.refuse_repeats(&mut built_ins);
+        conflicts.refuse_workgroup_blocks(&decorations);
     }
 }
 
 struct Conflicts<'a> {
     source: Source<'a>,
     entry_point: Instruction<'a>,
+    variables: &'a [(Id, Instruction<'a>)],
     log: &'a mut Log,
 }
 
 impl Conflicts<'_> {
-    fn refuse_repeats(&mut self, built_ins: &mut BuiltIns<'_>, variables: &[(Id, Instruction<'_>)]) {
-        let mut seen = HashMap::default();
-        for &(id, variable) in variables {
+    fn refuse_repeats(&mut self, built_ins: &mut BuiltIns<'_>) {
+        let mut seen = AppendMap::default();
+        for &(id, variable) in self.variables {
             let Some(class) = variable.storage_class() else { continue };
             for built_in in built_ins.of(id).map(Some).chain(allows_one_variable(class).then_some(None)) {
-                let first = *seen.entry((class, built_in)).or_insert(variable);
+                let first = *seen.get_or_insert((class, built_in), variable);
                 let message = || {
                     let name = built_in.map_or(class.name(), Enumerant::name);
                     Message::new(format!(
@@ -54,16 +55,12 @@ impl Conflicts<'_> {
     }
 
     /// Blocks in `Workgroup` all lie in the same memory, and no other variable may be there with them.
-    fn refuse_workgroup_blocks(
-        &mut self,
-        decorations: &Decorations<'_>,
-        variables: &[(Id, Instruction<'_>)],
-    ) {
+    fn refuse_workgroup_blocks(&mut self, decorations: &Decorations<'_>) {
         let module = self.source.module;
         let is_block =
             |id| stored_type(module, id).is_some_and(|stored| decorations.has(stored, Decoration::Block));
         let is_shared = |variable: Instruction<'_>| variable.storage_class() == Some(StorageClass::Workgroup);
-        let mut shared = variables.iter().filter(|&&(_, variable)| is_shared(variable));
+        let mut shared = self.variables.iter().filter(|&&(_, variable)| is_shared(variable));
         let Some(&(block_id, block)) = shared.clone().find(|&&(id, _)| is_block(id)) else { return };
         let may_overlap = |id| is_block(id) && decorations.has(id, Decoration::Aliased);
         shared.any(|&(id, variable)| {

@@ -1,8 +1,7 @@
 //! Finds the uses of capabilities and extensions that the grammar leaves out, or states too loosely.
 
-use foldhash::HashSet;
-
 use super::features::Feature;
+use spirv_asm_check::AppendSet;
 use spirv_asm_core::grammar::{
     Capability, Enumerant, Mask, MemorySemantics, Scope, StorageClass, WordKind, op,
 };
@@ -21,8 +20,8 @@ pub(super) enum Usage {
 
 #[derive(Default)]
 pub(super) struct ModuleContents {
-    integer_widths: HashSet<u32>,
-    float_widths: HashSet<u32>,
+    integer_widths: AppendSet<u32>,
+    float_widths: AppendSet<u32>,
     has_long_vector: bool,
     has_image: bool,
     has_atomic: bool,
@@ -38,10 +37,8 @@ impl ModuleContents {
         let mut contents = Self { has_group_arithmetic, ..Self::default() };
         for instruction in module.instructions() {
             match instruction.result().and_then(|id| module.as_type(id)) {
-                Some(Type::Scalar(Scalar::Int { width, .. })) => _ = contents.integer_widths.insert(width),
-                Some(Type::Scalar(float)) if float.is_float() => {
-                    _ = contents.float_widths.insert(float.width())
-                }
+                Some(Type::Scalar(Scalar::Int { width, .. })) => _ = contents.integer_widths.add(width),
+                Some(Type::Scalar(float)) if float.is_float() => _ = contents.float_widths.add(float.width()),
                 Some(Type::Vector { count, .. }) => contents.has_long_vector |= count > 4,
                 _ => {}
             }
@@ -53,13 +50,13 @@ impl ModuleContents {
                 let bits = || operand.id().and_then(|id| module.fixed_bits(id)).map(|bits| bits as u32);
                 match operand.kind {
                     WordKind::Scope => {
-                        contents.may_have_shader_call_scope |=
-                            bits().is_none_or(|bits| bits == Scope::ShaderCallKHR.word())
+                        let is_shader_call = |bits| bits == Scope::ShaderCallKHR.word();
+                        contents.may_have_shader_call_scope |= bits().is_none_or(is_shader_call);
                     }
                     WordKind::Semantics => {
-                        let semantics = bits().map_or(MemorySemantics(!0), MemorySemantics);
-                        contents.may_order_atomic_counters |=
-                            semantics.has(MemorySemantics::AtomicCounterMemory);
+                        let orders_counters =
+                            |bits| MemorySemantics(bits).has(MemorySemantics::AtomicCounterMemory);
+                        contents.may_order_atomic_counters |= bits().is_none_or(orders_counters);
                     }
                     _ => {}
                 }
@@ -97,7 +94,9 @@ impl ModuleContents {
             GroupNonUniformClustered | GroupNonUniformPartitionedEXT if self.has_group_arithmetic => {
                 return Usage::Unused;
             }
-            _ if [16, 32, 64].into_iter().any(lacks_atomic_type) => return Usage::Unused,
+            _ if lacks_atomic_type(16) || lacks_atomic_type(32) || lacks_atomic_type(64) => {
+                return Usage::Unused;
+            }
             _ if name.contains("16Bit") || name.starts_with("Storage") && name.ends_with("16") => {
                 integer(16) || float(16)
             }
@@ -113,11 +112,9 @@ impl ModuleContents {
 
 /// Whether it makes, holds or compares a pointer that a logical module may treat as a value.
 fn may_use_pointer_as_value(module: &Module, instruction: Instruction<'_>) -> bool {
+    use StorageClass::{StorageBuffer, Workgroup};
     let is_variable_pointer = |id| {
-        matches!(
-            module.as_type(id),
-            Some(Type::Pointer { storage_class: StorageClass::StorageBuffer | StorageClass::Workgroup, .. })
-        )
+        matches!(module.as_type(id), Some(Type::Pointer { storage_class: StorageBuffer | Workgroup, .. }))
     };
     match instruction.opcode() {
         op::Variable | op::UntypedVariableKHR | op::AccessChain | op::InBoundsAccessChain => false,

@@ -1,8 +1,8 @@
 //! Which decorations two ids must share to become one, and what becomes of the others.
 
-use foldhash::HashSet;
+use std::cmp::Ordering;
 
-use super::matching::Pair;
+use super::matching::{Pair, both};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by};
 use spirv_asm_core::grammar::{Decoration, Enumerant};
 use spirv_asm_core::id::Id;
@@ -70,22 +70,23 @@ impl DecorationKey {
         let AppliedDecoration { kind, member, parameters, annotation } = decoration;
         let kinds = &annotation.kinds()[annotation.words().len() - parameters.len()..];
         let literals = parameters.iter().zip(kinds).filter(|(_, kind)| !kind.is_id()).map(|(&word, _)| word);
-        Self { member, kind, literals: literals.collect() }
+        Self { member, kind, literals: collect_vec(literals) }
+    }
+
+    /// The order is by name, and decides which difference a message shows.
+    fn order(&self, other: &Self) -> Ordering {
+        let by_name = || (self.kind.name(), &self.literals).cmp(&(other.kind.name(), &other.literals));
+        self.member.cmp(&other.member).then_with(by_name)
     }
 }
 
+type Keyed<'m> = (DecorationKey, AppliedDecoration<'m>);
+
 /// The decorations of an id and its members, sorted, and each once.
-pub(super) fn compared<'m>(
-    decorations: &Decorations<'m>,
-    id: Id,
-    compare: Compare,
-) -> Vec<(DecorationKey, AppliedDecoration<'m>)> {
+pub(super) fn compared<'m>(decorations: &Decorations<'m>, id: Id, compare: Compare) -> Vec<Keyed<'m>> {
     let covered = decorations.on(id).filter(|decoration| compare.covers(decoration.kind));
     let mut all = collect_vec(covered.map(|decoration| (DecorationKey::of(decoration), decoration)));
-    // The order is by name, and decides which difference a message shows.
-    sort_by(&mut all, |(a, _), (b, _)| {
-        a.member.cmp(&b.member).then_with(|| (a.kind.name(), &a.literals).cmp(&(b.kind.name(), &b.literals)))
-    });
+    sort_by(&mut all, |(a, _), (b, _)| a.order(b));
     all.dedup_by(|(a, _), (b, _)| a == b);
     all
 }
@@ -98,10 +99,10 @@ pub(super) fn first_unmatched<'m>(
     pair: Pair,
     compare: Compare,
 ) -> Option<Unmatched<'m>> {
-    let lists = pair.map(|id| compared(decorations, id, compare));
+    let lists = both(pair, |id| compared(decorations, id, compare));
     let only_in = |side: usize| {
-        let others = HashSet::from_iter(lists[1 - side].iter().map(|(key, _)| key));
-        lists[side].iter().find(|(key, _)| !others.contains(key)).map(|&(_, decoration)| decoration)
+        let is_shared = |key| lists[1 - side].binary_search_by(|(other, _)| other.order(key)).is_ok();
+        lists[side].iter().find(|(key, _)| !is_shared(key)).map(|&(_, decoration)| decoration)
     };
     match only_in(0) {
         Some(ours) => {

@@ -2,16 +2,16 @@
 //!
 //! An entry point may have each built-in only once, and only one block of push constants.
 
-use foldhash::{HashMap, HashSet};
-
 use super::decorations::{Compare, compared};
 use super::matching::TypeMatcher;
 use super::remap::IdRemap;
+use spirv_asm_check::{AppendMap, AppendSet};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
-use spirv_asm_core::grammar::{BuiltIn, Decoration, StorageClass};
+use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{
-    AppliedDecoration, Decorations, Instruction, Module, Section, Source, Stages, Type, entry_points,
+    AppliedDecoration, Decorations, IdOperand, Instruction, Module, Section, Source, Stages, Type,
+    entry_points,
 };
 
 /// A variable is compared with at most this many earlier ones that have its decorations.
@@ -29,6 +29,8 @@ struct External<'m> {
     variable: Instruction<'m>,
     id: Id,
     class: StorageClass,
+    /// The input that declares it.
+    file: usize,
     /// Which of its own decorations, and which of its type's, another variable must share to merge with it.
     compare: (Compare, Compare),
     /// The stages that may use the variable.
@@ -42,16 +44,16 @@ pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, remap: &m
     sort_by_key(&mut externals, |external| {
         (!external.stays_exported, external.variable.initializer().is_none(), external.stages == Stages::NONE)
     });
-    let mut kept = HashMap::<_, Vec<External<'_>>>::default();
+    let mut kept = AppendMap::default();
     for external in externals {
         let own = compared(matcher.decorations, external.id, external.compare.0);
         if own.iter().any(|(_, decoration)| decoration.annotation.used_ids().nth(1).is_some()) {
             continue;
         }
         let keys = collect_vec(own.into_iter().map(|(key, _)| key));
-        let alike = kept.entry((external.variable.opcode(), external.class, keys)).or_default();
+        let alike = kept.get_or_insert((external.variable.opcode(), external.class, keys), Vec::new());
         let mut candidates = alike.iter_mut().rev().take(MAX_CANDIDATES);
-        match candidates.find(|other| unify(source, matcher, &external, other)) {
+        match candidates.find(|other| unify(matcher, &external, other)) {
             Some(first) => {
                 first.stages = first.stages.or(external.stages);
                 remap.canonical[external.id] = first.id;
@@ -60,32 +62,28 @@ pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, remap: &m
         }
     }
     // An import maps to whatever its export was merged into.
-    for &import in &remap.replaced_symbols {
+    for &(import, ()) in remap.replaced_symbols.entries() {
         remap.canonical[import] = remap.canonical[remap.canonical[import]];
     }
 }
 
-fn unify(
-    source: Source<'_>,
-    matcher: &mut TypeMatcher<'_>,
-    later: &External<'_>,
-    first: &External<'_>,
-) -> bool {
+fn unify<'m>(matcher: &mut TypeMatcher<'_>, later: &External<'m>, first: &External<'m>) -> bool {
     // Inputs or outputs of different stages are distinct variables.
     let is_same_interface = !matches!(later.class, StorageClass::Input | StorageClass::Output)
         || later.stages == Stages::NONE
         || later.stages.overlaps(first.stages);
-    let parts =
-        |variable: Instruction<'_>| [variable.result_type(), variable.data_type(), variable.initializer()];
     let start = matcher.checkpoint();
-    let mut parts = parts(later.variable).into_iter().zip(parts(first.variable));
-    let is_same = is_same_interface
-        && !later.stays_exported
-        && source.file_of(later.variable) != source.file_of(first.variable)
-        && parts.all(|pair| match pair {
+    let mut is_alike =
+        |part: fn(Instruction<'m>) -> Option<IdOperand>| match (part(later.variable), part(first.variable)) {
             (Some(ours), Some(theirs)) => matcher.unify([ours.id, theirs.id], later.compare.1),
             (ours, _) => ours.is_none(),
-        });
+        };
+    let is_same = is_same_interface
+        && !later.stays_exported
+        && later.file != first.file
+        && is_alike(Instruction::result_type)
+        && is_alike(Instruction::data_type)
+        && is_alike(Instruction::initializer);
     if !is_same {
         matcher.undo(start);
     }
@@ -111,38 +109,43 @@ fn externals<'m>(source: Source<'m>, decorations: &Decorations<'_>, remap: &IdRe
         let is_kept =
             |linkage: &AppliedDecoration<'_>| !remap.removed_decorations.contains(&(id, linkage.kind));
         let linkage = decorations.find(id, Decoration::LinkageAttributes).filter(is_kept);
-        let stages = of_variables.get(&id).or(of_inputs.get(&source.file_of(variable)));
-        let stages = stages.copied().unwrap_or(Stages::NONE);
-        let external = External { variable, id, class, compare, stages, stays_exported: linkage.is_some() };
+        let file = source.file_of(variable);
+        let stages = *of_variables.get(&id).or(of_inputs.get(&file)).unwrap_or(&Stages::NONE);
+        let stays_exported = linkage.is_some();
+        let external = External { variable, id, class, file, compare, stages, stays_exported };
         (!linkage.is_some_and(AppliedDecoration::is_import)).then_some(external)
     };
-    module.section(Section::Declarations).filter_map(external).collect()
+    collect_vec(module.section(Section::Declarations).filter_map(external))
 }
 
 /// Returns, for each variable, the stages whose interface lists it; and for each input, the stages of its own
 /// entry points and of the inputs that import from it.
-fn stages(source: Source<'_>, remap: &IdRemap) -> (HashMap<Id, Stages>, HashMap<usize, Stages>) {
+fn stages(source: Source<'_>, remap: &IdRemap) -> (AppendMap<Id, Stages>, AppendMap<usize, Stages>) {
     let module = source.module;
-    let mut of_variables = HashMap::default();
+    let mut of_variables = AppendMap::default();
     let mut pending = Vec::new();
     for (entry_point, stage) in entry_points(module) {
         pending.push((source.file_of(entry_point), stage));
         for listed in entry_point.interface() {
-            let stages = of_variables.entry(remap.canonical[listed.id]).or_insert(stage);
+            let stages = of_variables.get_or_insert(remap.canonical[listed.id], stage);
             *stages = stages.or(stage);
         }
     }
-    let mut exporters = HashMap::<_, Vec<_>>::default();
-    let mut of_inputs = HashMap::default();
-    for &import in &remap.replaced_symbols {
-        if let [Some(from), Some(to)] = [import, remap.canonical[import]].map(|id| module.definition(id)) {
-            exporters.entry(source.file_of(from)).or_default().push(source.file_of(to));
+    let mut exporters = AppendMap::default();
+    let mut of_inputs = AppendMap::default();
+    for &(import, ()) in remap.replaced_symbols.entries() {
+        if let (Some(from), Some(to)) =
+            (module.definition(import), module.definition(remap.canonical[import]))
+        {
+            exporters.get_or_insert(source.file_of(from), Vec::new()).push(source.file_of(to));
         }
     }
     while let Some((input, stage)) = pending.pop() {
-        let stages = of_inputs.entry(input).or_insert(Stages::NONE);
-        if !std::mem::replace(stages, stages.or(stage)).includes(stage) {
-            pending.extend(exporters.get(&input).into_iter().flatten().map(|&exporter| (exporter, stage)));
+        let stages = of_inputs.get_or_insert(input, Stages::NONE);
+        if !std::mem::replace(stages, stages.or(stage)).includes(stage)
+            && let Some(exporters) = exporters.get(&input)
+        {
+            pending.extend(exporters.iter().map(|&exporter| (exporter, stage)));
         }
     }
     (of_variables, of_inputs)
@@ -160,12 +163,12 @@ pub(super) struct BuiltIns<'a> {
     module: &'a Module,
     decorations: &'a Decorations<'a>,
     /// Many variables may hold one wide block, so each is read once.
-    of_blocks: HashMap<Id, Vec<BuiltIn>>,
+    of_blocks: AppendMap<Id, Option<Vec<BuiltIn>>>,
 }
 
 impl<'a> BuiltIns<'a> {
     pub fn new(module: &'a Module, decorations: &'a Decorations<'a>) -> Self {
-        Self { module, decorations, of_blocks: HashMap::default() }
+        Self { module, decorations, of_blocks: AppendMap::default() }
     }
 
     /// The `BuiltIn` of a variable, or those of the members of a block such as `gl_PerVertex`.
@@ -175,10 +178,10 @@ impl<'a> BuiltIns<'a> {
         if matches!(class, Some(StorageClass::Input | StorageClass::Output))
             && let Some(block) = stored_type(self.module, variable)
         {
-            of_members = self.of_blocks.entry(block).or_insert_with(|| {
-                let mut seen = HashSet::default();
+            of_members = self.of_blocks.get_or_insert(block, None).get_or_insert_with(|| {
+                let mut seen = AppendSet::default();
                 let built_ins = self.decorations.on(block).filter_map(AppliedDecoration::enumerant);
-                built_ins.filter(|&built_in| seen.insert(built_in)).collect()
+                collect_vec(built_ins.filter(|built_in: &BuiltIn| seen.add(built_in.word())))
             });
         }
         let own = self.decorations.find(variable, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant);

@@ -4,11 +4,10 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashSet;
-
 use super::contents::{ModuleContents, Usage};
 use super::remap::IdRemap;
-use spirv_asm_core::compiled_once::collect_vec;
+use spirv_asm_check::AppendSet;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::grammar::{Capability, Enumerant, LinkageType, Needs, WordKind, op};
 use spirv_asm_ir::{Anchor, Builder, Features, Handle, Instruction, Module, Section, Source, terms};
 
@@ -21,63 +20,60 @@ pub(super) enum Feature {
 /// What was true of the features before pruning.
 pub(super) struct UnprunedFeatures {
     /// The features that enabled some instruction or operand.
-    enabling: HashSet<Feature>,
+    enabling: AppendSet<Feature>,
     /// The features that are declared or implied by an input of which some code or variable stays.
-    of_kept_inputs: HashSet<Feature>,
+    of_kept_inputs: AppendSet<Feature>,
 }
 
 impl UnprunedFeatures {
     pub fn of(source: Source<'_>, remap: &IdRemap) -> Self {
         let module = source.module;
         let stays = |id| !remap.is_removed(id) && !remap.replaced_symbols.contains(&id);
-        let mut kept_inputs = HashSet::default();
-        for instruction in module.instructions() {
-            let opcode = instruction.opcode();
-            let is_code = matches!(opcode, op::Function | op::GraphARM) || opcode.is_variable();
-            if is_code && instruction.result().is_some_and(stays) {
-                kept_inputs.insert(source.file_of(instruction));
-            }
-        }
+        let is_kept_code = |code: &Instruction<'_>| {
+            (matches!(code.opcode(), op::Function | op::GraphARM) || code.opcode().is_variable())
+                && code.result().is_some_and(stays)
+        };
+        let kept_code = module.instructions().filter(is_kept_code);
+        let kept_inputs = AppendSet::of(kept_code.map(|code| source.file_of(code)));
         let mut pending = declarations(module);
-        pending.retain(|&(handle, _)| kept_inputs.contains(&source.file_of(module.get(handle))));
-        let mut of_kept_inputs = HashSet::default();
+        let mut of_kept_inputs = AppendSet::default();
         while let Some((handle, feature)) = pending.pop() {
-            if of_kept_inputs.insert(feature.clone())
+            if kept_inputs.contains(&source.file_of(module.get(handle)))
+                && of_kept_inputs.add(feature.clone())
                 && let Feature::Capability(capability) = feature
             {
-                let implied = capabilities(capability.entry().needs);
-                pending.extend(implied.map(|implied| (handle, Feature::Capability(implied))));
+                for implied in capabilities(capability.entry().needs) {
+                    pending.push((handle, Feature::Capability(implied)));
+                }
             }
         }
-        Self { enabling: Enabling::of(module.instructions()).all, of_kept_inputs }
+        Self { enabling: Enabling::of(&mut module.instructions()).all, of_kept_inputs }
     }
 }
 
 /// A module needs `Linkage` for its imports and exports, or to do without an entry point.
 pub(super) fn fit_to_linkage(module: &mut Module) {
     let annotations = module.section(Section::Annotations);
-    let linkages = HashSet::from_iter(annotations.filter_map(Instruction::enumerant::<LinkageType>));
+    let linkages = collect_vec(annotations.filter_map(Instruction::enumerant::<LinkageType>));
     let needs_linkage = !linkages.is_empty() || !has_entry_point(module);
-    let is_unneeded = |feature: &Feature| match feature {
+    let has_link_once = linkages.contains(&LinkageType::LinkOnceODR);
+    let unneeded = declarations(module).into_iter().filter(|(_, feature)| match feature {
         Feature::Capability(capability) => *capability == Capability::Linkage && !needs_linkage,
-        Feature::Extension(name) => {
-            **name == *b"SPV_KHR_linkonce_odr" && !linkages.contains(&LinkageType::LinkOnceODR)
-        }
-    };
-    let dropped = declarations(module).into_iter().filter(|(_, feature)| is_unneeded(feature));
-    let dropped = dropped.map(|(handle, _)| handle).collect();
+        Feature::Extension(name) => **name == *b"SPV_KHR_linkonce_odr" && !has_link_once,
+    });
+    let dropped = collect_vec(unneeded.map(|(handle, _)| handle));
     let is_missing = needs_linkage && !Features::of(module).has_capability(Capability::Linkage);
     replace(module, &dropped, if is_missing { &[Capability::Linkage] } else { &[] });
 }
 
 pub(super) fn has_entry_point(module: &Module) -> bool {
-    let section = |section| module.section(section);
-    section(Section::EntryPoints).next().is_some()
-        || section(Section::Trailer).any(|instruction| instruction.opcode() == op::GraphEntryPointARM)
+    module.section(Section::EntryPoints).next().is_some()
+        || module.section(Section::Trailer).any(|global| global.opcode() == op::GraphEntryPointARM)
 }
 
 pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
-    let mut enabling = Enabling::of(module.instructions().filter(|user| user.opcode() != op::Capability));
+    let mut enabling =
+        Enabling::of(&mut module.instructions().filter(|user| user.opcode() != op::Capability));
     let contents = ModuleContents::of(module);
     let is_needed = |feature: &Feature, enabling: &Enabling| match contents.usage_of(feature) {
         _ if *feature == Feature::Capability(Capability::Linkage) || enabling.sole.contains(feature) => true,
@@ -90,7 +86,7 @@ pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
     let mut kept = Vec::new();
     let mut features = Features::default();
     let mut removed = Vec::new();
-    let mut dropped = HashSet::default();
+    let mut dropped = Vec::new();
     for (handle, feature) in declarations(module) {
         let Feature::Capability(capability) = feature else { continue };
         if is_needed(&feature, &enabling) {
@@ -98,7 +94,7 @@ pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
             features.add_capability(capability.entry());
         } else {
             removed.push(capability);
-            dropped.insert(handle);
+            dropped.push(handle);
         }
     }
     // A capability that only a removed one implied may still be needed.
@@ -113,39 +109,41 @@ pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
             }
         }
     }
-    enabling.sole.extend(kept.iter().chain(&added).flat_map(|kept| extensions(kept.entry().needs)));
+    for capability in [&kept[..], &added].concat() {
+        enabling.sole.add_all(extensions(capability.entry().needs));
+    }
     for (handle, feature) in declarations(module) {
         if matches!(feature, Feature::Extension(_)) && !is_needed(&feature, &enabling) {
-            dropped.insert(handle);
+            dropped.push(handle);
         }
     }
     replace(module, &dropped, &added);
 }
 
-fn replace(module: &mut Module, dropped: &HashSet<Handle>, added: &[Capability]) {
+fn replace(module: &mut Module, dropped: &[Handle], added: &[Capability]) {
     let span = module.memory_model().map(Instruction::span).unwrap_or_default();
     let Some(&first) = module.order().first() else { return };
     let mut builder = Builder::new(module);
     for &capability in added {
         builder.insert(Anchor::Before(first), op::Capability, span, terms![capability]);
     }
-    builder.remove(&collect_vec(dropped.iter().copied()));
+    builder.remove(dropped);
     builder.finish();
 }
 
 /// Each `OpCapability` and `OpExtension`, with the feature that it declares.
 fn declarations(module: &Module) -> Vec<(Handle, Feature)> {
-    let section = |section| module.section(section);
     let declared = |declaration: Instruction<'_>| match declaration.opcode() {
         op::Capability => Some((declaration.handle, Feature::Capability(declaration.enumerant()?))),
         op::Extension => Some((declaration.handle, Feature::Extension(declaration.string()?.into()))),
         _ => None,
     };
-    section(Section::Capabilities).chain(section(Section::Extensions)).filter_map(declared).collect()
+    let all = module.section(Section::Capabilities).chain(module.section(Section::Extensions));
+    collect_vec(opaque!(all).filter_map(declared))
 }
 
 fn capabilities(needs: &'static Needs) -> impl Iterator<Item = Capability> {
-    needs.capabilities().filter_map(|entry| Capability::from_word(entry.value))
+    opaque!(needs.capabilities()).filter_map(|entry| Capability::from_word(entry.value))
 }
 
 fn extensions(needs: &'static Needs) -> impl Iterator<Item = Feature> {
@@ -155,13 +153,13 @@ fn extensions(needs: &'static Needs) -> impl Iterator<Item = Feature> {
 /// The capabilities and extensions that the grammar lists for some instructions and their operands.
 #[derive(Default)]
 struct Enabling {
-    all: HashSet<Feature>,
+    all: AppendSet<Feature>,
     /// The extensions, and the capabilities that are the only choice for something.
-    sole: HashSet<Feature>,
+    sole: AppendSet<Feature>,
 }
 
 impl Enabling {
-    fn of<'m>(instructions: impl Iterator<Item = Instruction<'m>>) -> Self {
+    fn of(instructions: &mut dyn Iterator<Item = Instruction<'_>>) -> Self {
         let mut enabling = Self::default();
         for instruction in instructions {
             let mut add = |needs| enabling.add(needs, instruction.opcode() == op::Capability);
@@ -189,8 +187,8 @@ impl Enabling {
     /// The capabilities that the grammar lists for a capability are those that it implies, so they are skipped.
     fn add(&mut self, needs: &'static Needs, is_of_capability: bool) {
         let listed = || capabilities(needs).filter(|_| !is_of_capability).map(Feature::Capability);
-        let has_choice = listed().count() > 1;
-        self.all.extend(listed().chain(extensions(needs)));
-        self.sole.extend(listed().filter(|_| !has_choice).chain(extensions(needs)));
+        let has_choice = listed().nth(1).is_some();
+        self.all.add_all(listed().chain(extensions(needs)));
+        self.sole.add_all(listed().filter(|_| !has_choice).chain(extensions(needs)));
     }
 }

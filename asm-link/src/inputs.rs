@@ -1,5 +1,6 @@
 //! Reads each input as a module of its own, and puts them end to end.
 
+use super::{LinkOptions, Linker};
 use spirv_asm_compile::{CheckOptions, Loaded, Options, VersionChoice, load_binary, load_text};
 use spirv_asm_core::binary::Header;
 use spirv_asm_core::decode::DecodeError;
@@ -7,7 +8,7 @@ use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span, Strictness};
 use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::grammar::{Role, Set, op};
 use spirv_asm_core::parse::{Preamble, wrong_encoding};
-use spirv_asm_core::target::{ChosenVersion, Version, VersionOrigin};
+use spirv_asm_core::target::{ChosenVersion, TargetEnv, Version, VersionOrigin};
 use spirv_asm_ir::{Input, Instruction, Module, Part, Source};
 
 pub(super) enum InputContents<'a> {
@@ -30,16 +31,15 @@ pub(super) struct LinkInputs<'a> {
     pub parts: Vec<Part<'a>>,
     /// The environment is the caller's, or else the latest that a text names. The caller or any text may allow a check.
     pub checks: CheckOptions,
+    pub options: LinkOptions,
 }
 
 impl<'a> LinkInputs<'a> {
-    pub fn read(
-        files: Vec<(&str, InputContents<'a>)>,
-        mut given: CheckOptions,
-        log: &mut Log,
-    ) -> (Self, Module) {
+    pub fn read(files: Vec<(&str, InputContents<'a>)>, linker: &Linker, log: &mut Log) -> (Self, Module) {
+        let mut given = linker.checks.clone();
         given.target.will_be_linked = true;
-        let mut inputs = Self { all: Vec::new(), parts: Vec::new(), checks: given.clone() };
+        let mut inputs =
+            Self { all: Vec::new(), parts: Vec::new(), checks: given.clone(), options: linker.options };
         let mut joined = Module::empty();
         let mut offset = 0;
         for (name, contents) in files {
@@ -57,11 +57,8 @@ impl<'a> LinkInputs<'a> {
                     (input, own_log)
                 }
             };
-            inputs.all.push(LinkInput {
-                start: Span::default().shifted(offset),
-                version,
-                is_broken: own_log.has_errors(),
-            });
+            let start = Span::default().shifted(offset);
+            inputs.all.push(LinkInput { start, version, is_broken: own_log.has_errors() });
             inputs.parts.push(Part { input, offset, ids_before });
             log.absorb(own_log, offset);
             // A gap separates the end of one input from the start of the next, which is aligned to a word.
@@ -73,9 +70,10 @@ impl<'a> LinkInputs<'a> {
     fn add_checks(&mut self, of_input: CheckOptions, given: &CheckOptions) {
         let target = &mut self.checks.target;
         // An environment such as `spv1.3` says only what version its own text has.
-        let envs =
-            [target.env, of_input.target.env].into_iter().flatten().filter(|env| !env.is_only_a_version());
-        let latest = envs.max_by_key(|env| (env.version(), env.is_vulkan(), env.name()));
+        let rank = |env: Option<TargetEnv>| env.map(|env| (env.version(), env.is_vulkan(), env.name()));
+        let ours = target.env.filter(|env| !env.is_only_a_version());
+        let theirs = of_input.target.env.filter(|env| !env.is_only_a_version());
+        let latest = if rank(ours) > rank(theirs) { ours } else { theirs };
         *target = target.or(of_input.target);
         target.env = given.target.env.or(latest);
         self.checks.allowed.extend(of_input.allowed.iter().filter(|check| !given.allowed.contains(check)));
@@ -99,7 +97,7 @@ impl<'a> LinkInputs<'a> {
     }
 
     pub fn has_one_older_than(&self, version: Version) -> bool {
-        self.all.iter().filter_map(|input| input.version).any(|(own, _)| own.version < version)
+        self.all.iter().any(|input| input.version.is_some_and(|(own, _)| own.version < version))
     }
 }
 
@@ -120,11 +118,8 @@ impl<'a> InputContents<'a> {
         let text = match self {
             Self::Text(text) => text,
             Self::Binary(Ok(binary)) => {
-                return Ok(load_binary(
-                    name,
-                    binary,
-                    Options { strictness: Strictness::Linking, ..Options::default() },
-                ));
+                let options = Options { strictness: Strictness::Linking, ..Options::default() };
+                return Ok(load_binary(name, binary, options));
             }
             Self::Binary(Err(error)) => {
                 log.error(Code::BAD_BINARY, Span::default(), || Message::new(error.to_string()));

@@ -55,14 +55,10 @@ struct LinkOptions {
 }
 
 /// Runs the steps. Even on success, the log may have an error about the linked module.
-fn link_module(
-    mut module: Module,
-    inputs: &LinkInputs<'_>,
-    options: LinkOptions,
-    log: &mut Log,
-) -> Result<Module, Reported> {
+fn link_module(mut module: Module, inputs: &LinkInputs<'_>, log: &mut Log) -> Result<Module, Reported> {
+    let options = inputs.options;
     let input = ReadFrom::Parts(&inputs.parts);
-    module.version = agreement::version(inputs, options, log)?;
+    module.version = agreement::version(inputs, log)?;
     let source = input.source(&module);
     agreement::check(source, inputs, log);
 
@@ -95,11 +91,11 @@ fn link_module(
     }
     casts::cast_arguments(&mut module, &to_cast, &mut remap);
     workgroup_size::set_local_sizes(&mut module, &local_sizes);
-    let bodies = rewrite::rewrite(&mut module, input, remap, options);
+    let bodies = rewrite::rewrite(&mut module, input, remap, options.prune);
     place::sort(&mut module, input, log);
     features::fit_to_linkage(&mut module);
     place::drop_repeats_from_interfaces(&mut module);
-    verify::check_purpose(input.source(&module), inputs, options, log);
+    verify::check_purpose(input.source(&module), inputs, log);
     bodies.restore(&mut module);
     let is_shader = Features::of(&module).has_capability(Capability::Shader);
     if let Some(unpruned) = unpruned {

@@ -57,8 +57,8 @@ pub fn link(modules: &[impl AsRef<[u32]>]) -> Result<Vec<u32>, Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Linker {
-    options: LinkOptions,
-    checks: CheckOptions,
+    pub(super) options: LinkOptions,
+    pub(super) checks: CheckOptions,
     source_map: bool,
     generator: u32,
 }
@@ -130,7 +130,8 @@ impl Linker {
     /// Links pairs of a file name and its contents, which are a binary or a text.
     /// Each text has ids of its own, and its own `; spvasm:` line.
     pub fn link_files(&self, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Assembly, Error> {
-        self.link_named(&collect_vec(files.iter().map(|(name, bytes)| (name.as_ref(), bytes.as_ref()))))
+        let files = collect_vec(files.iter().map(|(name, bytes)| (name.as_ref(), bytes.as_ref())));
+        self.link_contents(contents_of(&files)?)
     }
 
     fn link_words(&self, modules: &[&[u32]]) -> Result<Assembly, Error> {
@@ -139,10 +140,6 @@ impl Linker {
         refuse_too_much(&mut named().map(|(name, words)| (name, size_of_val(*words))))?;
         let read = |(name, &words)| (name, InputContents::Binary(Binary::from_words(words)));
         self.link_contents(collect_vec(named().map(read)))
-    }
-
-    fn link_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {
-        self.link_contents(contents_of(files)?)
     }
 
     fn link_contents(&self, files: Vec<(&str, InputContents<'_>)>) -> Result<Assembly, Error> {
@@ -157,20 +154,16 @@ impl Linker {
             return Err(Error::about_file("<input>", Code::LINK, Message::new("there is no module to link")));
         }
         let mut log = Log::strict();
-        let (inputs, joined) = LinkInputs::read(files, self.checks.clone(), &mut log);
-        let linked = link_module(joined, &inputs, self.options, &mut log);
+        let (inputs, joined) = LinkInputs::read(files, self, &mut log);
+        let linked = link_module(joined, &inputs, &mut log);
         let stated_version = inputs.highest_stated_version();
         let input = Input::Parts(inputs.parts);
         let module = match linked {
             Ok(module) if !log.has_errors() => module,
             _ => return Err(log.into_error(&input.borrowed())),
         };
-        let header = Header {
-            version: module.version.version,
-            generator: self.generator,
-            bound: module.bound(),
-            schema: 0,
-        };
+        let version = module.version.version;
+        let header = Header { version, generator: self.generator, bound: module.bound(), schema: 0 };
         let options = Options::checking(inputs.checks);
         let framing = Framing::default();
         Ok((Loaded { module, input, options, log, header, framing, is_unreadable: false }, stated_version))
@@ -192,7 +185,7 @@ fn contents_of<'a>(files: &[(&'a str, &'a [u8])]) -> Result<Vec<(&'a str, InputC
         true => InputContents::Binary(Binary::from_bytes(bytes)),
         false => InputContents::Text(bytes),
     };
-    Ok(files.iter().map(|&(name, bytes)| (name, read(bytes))).collect())
+    Ok(collect_vec(files.iter().map(|&(name, bytes)| (name, read(bytes)))))
 }
 
 fn refuse_too_much(sizes: &mut dyn Iterator<Item = (&str, usize)>) -> Result<(), Error> {

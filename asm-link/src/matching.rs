@@ -3,11 +3,10 @@
 //! Two types are assumed to match while their parts are compared, so a comparison of recursive types
 //! terminates. If a part differs, every such assumption is undone.
 
-use foldhash::HashMap;
-
 use super::decorations::{Compare, compared};
 use super::remap::IdRemap;
-use spirv_asm_core::compiled_once::{opaque, sort_by_key};
+use spirv_asm_check::AppendMap;
+use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
 use spirv_asm_core::grammar::{Opcode, Role, op};
 use spirv_asm_core::id::Id;
@@ -21,6 +20,11 @@ const STEPS_PER_WORD: usize = 4;
 
 /// The importer's id, then the exporter's.
 pub(super) type Pair = [Id; 2];
+
+/// As `array::map`, of which each use compiles a good deal of code.
+pub(super) fn both<T, U>([ours, theirs]: [T; 2], map: impl Fn(T) -> U) -> [U; 2] {
+    [map(ours), map(theirs)]
+}
 
 /// A step from a type to one of its parts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +60,6 @@ impl TypeStep {
 }
 
 /// A point to which [`TypeMatcher::undo`] goes back.
-#[derive(Clone, Copy)]
 pub(super) struct UndoPoint(usize);
 
 pub(super) struct TypeMatcher<'m> {
@@ -67,7 +70,7 @@ pub(super) struct TypeMatcher<'m> {
     /// The ids that have a parent, in the order in which they got it.
     joined: Vec<Id>,
     /// The pairs that are known to differ, each with the part in which it does, unless it differs itself.
-    differences: HashMap<(Pair, Compare), Option<(TypeStep, Pair)>>,
+    differences: AppendMap<(Pair, Compare), Option<(TypeStep, Pair)>>,
     steps_left: usize,
     /// The type at which the steps ran out. No two types match from then on.
     gave_up_at: Option<Id>,
@@ -76,7 +79,7 @@ pub(super) struct TypeMatcher<'m> {
 impl<'m> TypeMatcher<'m> {
     pub fn new(module: &'m Module, decorations: &'m Decorations<'m>) -> Self {
         let forest = module.ids().map(|id| (id, 1)).collect();
-        let differences = HashMap::default();
+        let differences = AppendMap::default();
         let steps_left = STEPS + STEPS_PER_WORD * module.word_count();
         Self { module, decorations, forest, joined: Vec::new(), differences, steps_left, gave_up_at: None }
     }
@@ -88,12 +91,12 @@ impl<'m> TypeMatcher<'m> {
         let mut pairs = vec![(pair, None::<(usize, TypeStep)>)];
         let mut next = 0;
         while let Some(&(pair, _)) = pairs.get(next) {
-            let roots = pair.map(|id| self.root(id));
+            let roots = both(pair, |id| self.root(id));
             if roots[0] != roots[1] {
-                let is_known_to_differ = self.differences.contains_key(&(pair, compare));
+                let is_known_to_differ = self.differences.contains(&(pair, compare));
                 let may_match = !is_known_to_differ && self.spend_on(pair);
                 let Some(parts) = may_match.then(|| self.parts(pair, compare)).flatten() else {
-                    self.differences.entry((pair, compare)).or_insert(None);
+                    self.differences.get_or_insert((pair, compare), None);
                     while let (part, Some((whole, step))) = pairs[next] {
                         self.differences.insert((pairs[whole].0, compare), Some((step, part)));
                         next = whole;
@@ -102,7 +105,7 @@ impl<'m> TypeMatcher<'m> {
                     return false;
                 };
                 self.join(roots);
-                pairs.extend(parts.into_iter().map(|(step, part)| (part, Some((next, step)))));
+                pairs.extend(parts.iter().map(|&(step, part)| (part, Some((next, step)))));
             }
             next += 1;
         }
@@ -145,13 +148,17 @@ impl<'m> TypeMatcher<'m> {
     /// The pairs that must match for this one to. `None` if it differs whatever those are.
     fn parts(&self, pair: Pair, compare: Compare) -> Option<Vec<(TypeStep, Pair)>> {
         let mut parts = self.declared_parts(pair)?;
-        let [ours, theirs] = pair.map(|id| compared(self.decorations, id, compare));
-        if !ours.iter().map(|(key, _)| key).eq(theirs.iter().map(|(key, _)| key)) {
+        let [ours, theirs] = both(pair, |id| compared(self.decorations, id, compare));
+        if ours.len() != theirs.len()
+            || ours.iter().zip(&theirs).any(|((ours, _), (theirs, _))| ours != theirs)
+        {
             return None;
         }
-        for ((_, ours), (_, theirs)) in ours.into_iter().zip(theirs) {
-            let parameters = ours.annotation.used_ids().zip(theirs.annotation.used_ids()).skip(1);
-            parts.extend(parameters.map(|(ours, theirs)| (TypeStep::Operand, [ours.id, theirs.id])));
+        for ((_, ours), (_, theirs)) in ours.iter().zip(&theirs) {
+            for (ours, theirs) in ours.annotation.used_ids().skip(1).zip(theirs.annotation.used_ids().skip(1))
+            {
+                parts.push((TypeStep::Operand, [ours.id, theirs.id]));
+            }
         }
         Some(parts)
     }
@@ -187,10 +194,8 @@ impl<'m> TypeMatcher<'m> {
     fn operands(&self, declaration: Instruction<'m>) -> impl Iterator<Item = OperandValue<'m>> + use<'m> {
         let module = self.module;
         let result = declaration.result_place();
-        let parts = module.outline().with_continuations(declaration.handle);
-        opaque!(
-            parts.flat_map(|part| module.get(part).operands()).filter(move |operand| operand.place != result)
-        )
+        let parts = module.outline().with_continuations(declaration.handle).map(|part| module.get(part));
+        opaque!(parts.flat_map(Instruction::operands).filter(move |operand| operand.place != result))
     }
 
     fn root(&self, mut id: Id) -> Id {
@@ -201,9 +206,8 @@ impl<'m> TypeMatcher<'m> {
     }
 
     /// The smaller tree goes under the larger, which keeps all of them shallow.
-    fn join(&mut self, mut roots: Pair) {
-        sort_by_key(&mut roots, |&root| self.forest[root].1);
-        let [smaller, larger] = roots;
+    fn join(&mut self, [a, b]: Pair) {
+        let [smaller, larger] = if self.forest[a].1 <= self.forest[b].1 { [a, b] } else { [b, a] };
         self.forest[smaller].0 = larger;
         self.forest[larger].1 += self.forest[smaller].1;
         self.joined.push(smaller);
@@ -214,7 +218,7 @@ impl<'m> TypeMatcher<'m> {
     }
 
     pub fn undo(&mut self, UndoPoint(length): UndoPoint) {
-        for id in self.joined.split_off(length).into_iter().rev() {
+        for &id in self.joined.split_off(length).iter().rev() {
             let (parent, size) = self.forest[id];
             self.forest[parent].1 -= size;
             self.forest[id].0 = id;
@@ -224,13 +228,16 @@ impl<'m> TypeMatcher<'m> {
     /// Of each set of merged ids, the first to be declared becomes canonical, since it precedes the uses of all.
     pub fn merge_into(self, remap: &mut IdRemap) {
         let position = |id| self.module.definition(id).map(Instruction::position);
-        let mut by_root = HashMap::default();
+        let mut by_root = AppendMap::default();
         for &id in &self.joined {
-            let first = by_root.entry(self.root(id)).or_insert(self.root(id));
+            let first = by_root.get_or_insert(self.root(id), self.root(id));
             *first = std::cmp::min_by_key(*first, id, |&id| position(id));
         }
-        for id in self.joined.iter().chain(by_root.keys()) {
-            remap.canonical[*id] = by_root[&self.root(*id)];
+        for &(root, first) in by_root.entries() {
+            remap.canonical[root] = first;
+        }
+        for &id in &self.joined {
+            remap.canonical[id] = remap.canonical[self.root(id)];
         }
     }
 }

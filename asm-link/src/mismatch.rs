@@ -1,7 +1,7 @@
 //! Says how an import differs from its export.
 
 use super::decorations::{Compare, Unmatched, first_unmatched};
-use super::matching::{Pair, TypeMatcher, TypeStep};
+use super::matching::{Pair, TypeMatcher, TypeStep, both};
 use super::symbols::LinkageSymbol;
 use spirv_asm_core::diagnostic::{Message, Span};
 use spirv_asm_core::grammar::{LinkageType, Role, WordKind, op};
@@ -31,12 +31,16 @@ pub(super) fn explain(
     let [import, export] = symbols;
     let name = import.quoted_name();
     let is_import = import.linkage == LinkageType::Import;
-    let [ours, theirs] = symbols.map(|symbol| signature(source, symbol));
+
     let sides = if is_import { ["the import", "the export"] } else { ["this copy", "the first copy"] };
     let explainer = Explainer { source, sides };
     let message = Message::new(format!("{} of {name} does not match {}", sides[0], sides[1]))
-        .label(format!("{} as {ours}", if is_import { "imported" } else { "exported" }))
-        .related(export.span(source), format!("exported as {theirs}"));
+        .label(format!(
+            "{} as {}",
+            if is_import { "imported" } else { "exported" },
+            signature(source, import)
+        ))
+        .related(export.span(source), format!("exported as {}", signature(source, export)));
     match mismatch {
         SymbolMismatch::Outline => message,
         SymbolMismatch::Decoration(unmatched) => explainer.decoration(message, &name, *unmatched),
@@ -102,21 +106,16 @@ impl Explainer<'_> {
             let declaration = self.source.module.definition(id)?;
             (!declaration.origin().is_implied()).then(|| self.source.result_span(declaration))
         };
-        self.contrast(message, &format!("{subject} is"), parts.map(|id| self.part(id)), parts.map(span))
+        self.contrast(message, &format!("{subject} is"), both(parts, |id| self.part(id)), both(parts, span))
     }
 
     /// Notes what each side has, and labels the declarations that say so.
-    fn contrast(
-        &self,
-        message: Message,
-        start: &str,
-        [ours, theirs]: [String; 2],
-        spans: [Option<Span>; 2],
-    ) -> Message {
+    fn contrast(&self, message: Message, start: &str, has: [String; 2], spans: [Option<Span>; 2]) -> Message {
+        let [ours, theirs] = has;
         let [our_side, their_side] = self.sides;
         let mut message = message.note(format!("{start} {ours} in {our_side}, and {theirs} in {their_side}"));
-        for (span, side) in spans.into_iter().zip(self.sides) {
-            if let Some(span) = span {
+        for (span, side) in spans.iter().zip(&self.sides) {
+            if let Some(span) = *span {
                 message = message.related(span, format!("in {side}"));
             }
         }
@@ -142,12 +141,12 @@ impl Explainer<'_> {
     }
 
     fn decoration(&self, message: Message, subject: &str, unmatched: Unmatched<'_>) -> Message {
-        let Some(&AppliedDecoration { kind, member, .. }) = unmatched.iter().flatten().next() else {
+        let Some(AppliedDecoration { kind, member, .. }) = unmatched[0].or(unmatched[1]) else {
             return message;
         };
         let member = member.map(|member| format!("member {member} of ")).unwrap_or_default();
-        let spelled = unmatched.map(|decoration| decoration.map_or(format!("no `{kind}`"), spell));
-        let spans = unmatched.map(|decoration| Some(self.source.span(decoration?.value_place())));
+        let spelled = both(unmatched, |decoration| decoration.map_or(format!("no `{kind}`"), spell));
+        let spans = both(unmatched, |decoration| Some(self.source.span(decoration?.value_place())));
         self.contrast(message, &format!("{member}{subject} has"), spelled, spans)
     }
 }

@@ -29,13 +29,14 @@ pub(super) fn drop_unreached(
             _ => section < Section::Names && instruction.result().is_none(),
         };
         if is_root {
-            search.reach(instruction.ids().map(|operand| operand.id).collect());
+            search.reach(collect_vec(instruction.ids().map(|operand| operand.id)));
         }
     }
     if entry_points_with_workgroups(module).next().is_some() {
-        let mut sizes = collect_vec(decorations.workgroup_sizes().map(|(id, _)| id));
-        sizes.retain(|&id| !remap.removed_decorations.contains(&(id, Decoration::BuiltIn)));
-        search.reach(sizes);
+        let sizes = decorations.workgroup_sizes().map(|(id, _)| id);
+        search.reach(collect_vec(
+            sizes.filter(|&id| !remap.removed_decorations.contains(&(id, Decoration::BuiltIn))),
+        ));
     }
     search.reach_remarks();
     search.reach_continued_sources();
@@ -48,7 +49,7 @@ pub(super) fn forget_dropped_subjects(module: &mut Module, remap: &mut IdRemap) 
     let mut gone = Vec::new();
     for user in module.instructions().filter(|user| user.is_global_debug_info()) {
         if user.result().is_some_and(|id| remap.keeps(id)) {
-            gone.extend(user.used_ids().filter(|used| remap.is_removed(used.id)));
+            gone.extend(collect_vec(user.used_ids().filter(|used| remap.is_removed(used.id))));
         }
     }
     let mut builder = Builder::appending(module);
@@ -83,7 +84,7 @@ impl<'a> ReachSearch<'a> {
         for annotation in module.section(Section::Annotations) {
             let named = match annotation.applied_group() {
                 Some(group) => vec![group],
-                None => annotation.used_ids().skip(1).collect(),
+                None => collect_vec(annotation.used_ids().skip(1)),
             };
             for target in annotation.decorated().map(|decorated| remap.canonical[decorated.target.id]) {
                 annotating.extend(named.iter().map(|named| (target, named.id)));
@@ -102,16 +103,16 @@ impl<'a> ReachSearch<'a> {
                 continue;
             }
             pending.extend(&self.annotating[id]);
-            let ids_of = |handle| module.get(handle).ids().map(|operand| operand.id);
             let Some(definition) = module.definition(id) else { continue };
-            if let Some(function) = outline.function_named(module, id) {
-                pending.extend(outline.functions[function].handles().flat_map(ids_of));
-            } else if definition.is_global_debug_info() {
+            let ids_of = |handle| module.get(handle).ids().map(|operand| operand.id);
+            pending.append(&mut match outline.function_named(module, id) {
+                Some(function) => collect_vec(outline.functions[function].handles().flat_map(ids_of)),
                 // The scope of an inlined function must not keep the function.
-                pending.extend(ids_of(definition.handle).filter(|&id| !is_function_or_variable(module, id)));
-            } else {
-                pending.extend(outline.with_continuations(definition.handle).flat_map(ids_of));
-            }
+                None if definition.is_global_debug_info() => {
+                    collect_vec(ids_of(definition.handle).filter(|&id| !is_function_or_variable(module, id)))
+                }
+                None => collect_vec(outline.with_continuations(definition.handle).flat_map(ids_of)),
+            });
         }
     }
 
@@ -159,13 +160,12 @@ impl<'a> ReachSearch<'a> {
         let module = self.module;
         let mut next_stays = false;
         for item in module.outline().items.iter().rev() {
-            let Some(instruction) = module.outline().first_of(*item).map(|handle| module.get(handle)) else {
-                continue;
-            };
+            let Some(first) = module.outline().first_of(*item) else { continue };
+            let instruction = module.get(first);
             if !instruction.opcode().is_line() {
                 next_stays = instruction.result().is_none_or(|id| self.is_reached[id]);
             } else if next_stays {
-                self.reach(instruction.ids().map(|file| file.id).collect());
+                self.reach(collect_vec(instruction.ids().map(|operand| operand.id)));
             }
         }
     }

@@ -1,7 +1,6 @@
 //! Records which ids linking merges, and which it removes.
 
-use foldhash::HashSet;
-
+use spirv_asm_check::AppendSet;
 use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::DenseMap;
@@ -13,9 +12,9 @@ pub(super) struct IdRemap {
     /// The ids that are removed without a replacement.
     pub is_dropped: DenseMap<Id, bool>,
     /// The replaced imports and duplicate `LinkOnceODR` exports. Only their replacement's decorations count.
-    pub replaced_symbols: HashSet<Id>,
+    pub replaced_symbols: AppendSet<Id>,
     /// The decorations to remove, each with its target.
-    pub removed_decorations: HashSet<(Id, Decoration)>,
+    pub removed_decorations: AppendSet<(Id, Decoration)>,
 }
 
 impl IdRemap {
@@ -24,8 +23,8 @@ impl IdRemap {
         Self {
             canonical: module.ids().collect(),
             is_dropped: DenseMap::filled(module.id_count(), false),
-            replaced_symbols: HashSet::default(),
-            removed_decorations: HashSet::default(),
+            replaced_symbols: AppendSet::default(),
+            removed_decorations: AppendSet::default(),
         }
     }
 
@@ -39,7 +38,7 @@ impl IdRemap {
 
     pub fn replace_symbol(&mut self, id: Id, canonical: Id) {
         self.canonical[id] = canonical;
-        self.replaced_symbols.insert(id);
+        self.replaced_symbols.add(id);
     }
 
     /// Whether the instruction that defines the id stays.

@@ -1,13 +1,13 @@
 //! Gives each import its export, and makes sure that the two agree.
 
-use foldhash::HashMap;
-
 use super::LinkOptions;
 use super::decorations::{Compare, first_unmatched};
-use super::matching::{Pair, TypeMatcher, TypeStep};
+use super::matching::{Pair, TypeMatcher, TypeStep, both};
 use super::mismatch::{SymbolMismatch, explain};
 use super::remap::IdRemap;
 use super::symbols::LinkageSymbol;
+use spirv_asm_check::AppendMap;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Code, Log, Message, nearest};
 use spirv_asm_core::grammar::LinkageType::{Import, LinkOnceODR};
 use spirv_asm_core::grammar::{AddressingModel, Decoration, StorageClass};
@@ -23,7 +23,7 @@ pub(super) struct Resolved<'s> {
 }
 
 /// For each imported function whose calls need casts, the positions of those parameters and the export's types.
-pub(super) type Casts = HashMap<Id, Vec<(usize, Id)>>;
+pub(super) type Casts = AppendMap<Id, Vec<(usize, Id)>>;
 
 pub(super) fn resolve<'s>(
     source: Source<'_>,
@@ -34,13 +34,13 @@ pub(super) fn resolve<'s>(
     log: &mut Log,
 ) -> Resolved<'s> {
     let mut resolved = Resolved::default();
-    let mut exports = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
+    let mut exports = AppendMap::<&[u8], &LinkageSymbol<'_>>::default();
     for symbol in symbols.iter().filter(|symbol| symbol.linkage != Import) {
-        exports.entry(&symbol.name).or_insert(symbol);
+        exports.get_or_insert(&symbol.name, symbol);
     }
-    let mut first_open = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
+    let mut first_open = AppendMap::<&[u8], &LinkageSymbol<'_>>::default();
     for symbol in symbols {
-        match (exports.get(&*symbol.name), symbol.linkage) {
+        match (exports.get(&&symbol.name[..]), symbol.linkage) {
             (Some(export), _) if export.id == symbol.id && options.create_library => {
                 resolved.kept_exports.push(symbol.id);
                 continue;
@@ -64,7 +64,7 @@ pub(super) fn resolve<'s>(
             // The driver supplies a built-in, which needs no linkage for that.
             (None, _) if matcher.decorations.has(symbol.id, Decoration::BuiltIn) => {}
             (None, _) => {
-                let first = *first_open.entry(&symbol.name).or_insert(symbol);
+                let first = *first_open.get_or_insert(&symbol.name, symbol);
                 let is_repeat = options.allow_partial_linkage && first.id != symbol.id;
                 if !(is_repeat && match_symbols(matcher, [symbol, first], None).is_ok()) {
                     resolved.open_imports.push(symbol);
@@ -73,7 +73,7 @@ pub(super) fn resolve<'s>(
                 remap.replace_symbol(symbol.id, first.id);
             }
         }
-        remap.removed_decorations.insert((symbol.id, Decoration::LinkageAttributes));
+        remap.removed_decorations.add((symbol.id, Decoration::LinkageAttributes));
     }
     resolved
 }
@@ -85,51 +85,49 @@ fn match_symbols<'m>(
     symbols: [&LinkageSymbol<'_>; 2],
     mut casts: Option<&mut Vec<(usize, Id)>>,
 ) -> Result<(), SymbolMismatch<'m>> {
-    let [Some(import), Some(export)] = symbols.map(|symbol| symbol.definition) else { return Ok(()) };
+    let [Some(import), Some(export)] = both(symbols, |symbol| symbol.definition) else { return Ok(()) };
     let module = matcher.module;
     if import.opcode() != export.opcode() || import.storage_class() != export.storage_class() {
         return Err(SymbolMismatch::Outline);
     }
-    let [ours, theirs] = [import, export].map(|side| types_of(module, side));
+    let [ours, theirs] = both([import, export], |side| types_of(module, side));
     if ours.len() != theirs.len() {
         return Err(SymbolMismatch::Outline);
     }
     // A mismatch further on must not leave the earlier types merged.
     let start = matcher.checkpoint();
-    let mut parts = ours.into_iter().zip(theirs).map(|((step, ours), (_, theirs))| (step, [ours, theirs]));
-    let outcome = parts.try_for_each(|(step, pair)| match (step, &mut casts) {
-        _ if matcher.unify(pair, Compare::Layout) => Ok(()),
-        (TypeStep::Parameter(position), Some(casts)) if can_cast(module, pair) => {
-            casts.push((position, pair[1]));
-            Ok(())
+    for (&(step, ours), &(_, theirs)) in ours.iter().zip(&theirs) {
+        let pair = [ours, theirs];
+        match (step, &mut casts) {
+            _ if matcher.unify(pair, Compare::Layout) => {}
+            (TypeStep::Parameter(at), Some(casts)) if can_cast(module, pair) => casts.push((at, theirs)),
+            _ => {
+                matcher.undo(start);
+                return Err(SymbolMismatch::Type { step, pair, can_cast: can_cast(module, pair) });
+            }
         }
-        _ => Err(SymbolMismatch::Type { step, pair, can_cast: can_cast(module, pair) }),
-    });
-    let outcome = outcome.and_then(|()| {
-        let compare = Compare::Symbol { is_function: import.function_type().is_some() };
-        let unmatched = first_unmatched(matcher.decorations, symbols.map(|symbol| symbol.id), compare);
-        unmatched.map_or(Ok(()), |unmatched| Err(SymbolMismatch::Decoration(Box::new(unmatched))))
-    });
-    outcome.inspect_err(|_| matcher.undo(start))
+    }
+    let compare = Compare::Symbol { is_function: import.function_type().is_some() };
+    let unmatched = first_unmatched(matcher.decorations, both(symbols, |symbol| symbol.id), compare);
+    let Some(unmatched) = unmatched else { return Ok(()) };
+    matcher.undo(start);
+    Err(SymbolMismatch::Decoration(Box::new(unmatched)))
 }
 
 /// The types that code on both sides relies on.
 fn types_of(module: &Module, definition: Instruction<'_>) -> Vec<(TypeStep, Id)> {
     if let Some(signature) = definition.function_type() {
         let parts = module.type_parts(signature.id).enumerate();
-        return parts.map(|(position, id)| (TypeStep::in_signature(position), id)).collect();
+        return collect_vec(parts.map(|(position, id)| (TypeStep::in_signature(position), id)));
     }
     let types = definition.result_type().into_iter().chain(definition.data_type());
-    types.map(|operand| (TypeStep::Whole, operand.id)).collect()
+    collect_vec(types.map(|operand| (TypeStep::Whole, operand.id)))
 }
 
 /// Whether `OpBitcast` turns one pointer into the other.
 fn can_cast(module: &Module, pair: Pair) -> bool {
-    let [Some(Type::Pointer { storage_class: ours, .. }), Some(Type::Pointer { storage_class: theirs, .. })] =
-        pair.map(|id| module.as_type(id))
-    else {
-        return false;
-    };
+    let Some(Type::Pointer { storage_class: ours, .. }) = module.as_type(pair[0]) else { return false };
+    let Some(Type::Pointer { storage_class: theirs, .. }) = module.as_type(pair[1]) else { return false };
     let is_physical =
         matches!(module.addressing_model(), Some(AddressingModel::Physical32 | AddressingModel::Physical64));
     ours == theirs && (is_physical || ours == StorageClass::PhysicalStorageBuffer)
@@ -156,7 +154,7 @@ pub(super) fn report_open_imports(
         log.error(Code::UNRESOLVED_IMPORT, import.span(source), || {
             let message =
                 Message::new(format!("no input exports {}", import.quoted_name())).label("imported here");
-            let Some(near) = nearest_export(import, symbols) else {
+            let Some(near) = nearest_export(&import.name, symbols) else {
                 return message
                     .help("add the module that exports it, or leave it open with `--allow-partial-linkage`");
             };
@@ -170,14 +168,11 @@ pub(super) fn report_open_imports(
 }
 
 /// The export with the most similar spelling, or else one whose mangled C++ name has the same function name.
-fn nearest_export<'s>(
-    import: &LinkageSymbol<'_>,
-    symbols: &'s [LinkageSymbol<'s>],
-) -> Option<&'s LinkageSymbol<'s>> {
-    let exports = || symbols.iter().filter(|symbol| symbol.linkage != Import);
-    match nearest(&import.name, exports().filter_map(|export| str::from_utf8(&export.name).ok())) {
+fn nearest_export<'s>(import: &[u8], symbols: &'s [LinkageSymbol<'s>]) -> Option<&'s LinkageSymbol<'s>> {
+    let exports = || opaque!(symbols.iter().filter(|symbol| symbol.linkage != Import));
+    match nearest(import, exports().filter_map(|export| str::from_utf8(&export.name).ok())) {
         Some(name) => exports().find(|export| export.name == name.as_bytes()),
-        None => exports().find(|export| unmangled(&export.name) == unmangled(&import.name)),
+        None => exports().find(|export| unmangled(&export.name) == unmangled(import)),
     }
 }
 

@@ -1,26 +1,24 @@
 //! Applies the [`IdRemap`] to the module, and merges the declarations that become equal.
 
-use foldhash::{HashMap, HashSet};
-
+use super::annotations;
 use super::remap::IdRemap;
-use super::{LinkOptions, annotations};
+use spirv_asm_check::{AppendMap, AppendSet};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Role, op};
-use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::{Anchor, Builder, Function, Handle, Item, Module, ReadFrom, Section, Term};
+use spirv_asm_core::lookup::DenseMap;
+use spirv_asm_ir::{Anchor, Builder, Function, FunctionIndex, Handle, Item, Module, ReadFrom, Section, Term};
 use spirv_asm_passes::place::{Placed, Plan, merge_declarations};
 
-/// The functions that stay, by their `OpFunction`.
-pub(super) struct Bodies(HashMap<Handle, Function>);
+/// The whole functions, while the module has only their outlines.
+pub(super) struct Bodies {
+    functions: DenseMap<FunctionIndex, Function>,
+    /// Those that stay, by their `OpFunction`.
+    by_definition: AppendMap<Handle, FunctionIndex>,
+}
 
 /// The instructions keep the order of the inputs, and are left for sorting to put in their sections. Until the bodies are
 /// restored, a function has only its start, its first label and its end, so sorting neither moves nor reads its code.
-pub(super) fn rewrite(
-    module: &mut Module,
-    input: ReadFrom<'_>,
-    mut remap: IdRemap,
-    options: LinkOptions,
-) -> Bodies {
+pub(super) fn rewrite(module: &mut Module, input: ReadFrom<'_>, mut remap: IdRemap, prune: bool) -> Bodies {
     let items = kept_items(module, &mut remap);
     let globals = items.iter().filter_map(|item| match *item {
         Item::Global(handle, section) if !matches!(section, Section::Names | Section::Annotations) => {
@@ -28,26 +26,28 @@ pub(super) fn rewrite(
         }
         _ => None,
     });
-    let mut plan = Plan { order: globals.collect() };
+    let mut plan = Plan { order: collect_vec(globals) };
     remap.canonical = merge_declarations(module, &mut plan, &remap.canonical);
     drop_late_forward_pointers(module, &mut plan, &remap);
 
-    let annotations = annotations::rewrite(module, &mut remap, options);
-    let outline = module.take_outline();
-    let mut bodies = HashMap::default();
+    let annotations = annotations::rewrite(module, &mut remap, prune);
+    let functions = module.take_outline().functions;
+    let mut by_definition = AppendMap::default();
     let mut order = Vec::new();
     let mut kept = plan.order.iter().peekable();
-    let mut functions = collect_vec(outline.functions.into_values().map(Some));
     for item in items {
         match item {
             Item::Global(handle, _) => {
-                order.extend(kept.next_if(|placed| placed.handle == handle).map(|_| handle))
+                order.extend(kept.next_if(|next| next.handle == handle).and(Some(handle)))
             }
             Item::Function(index) => {
-                let Some(function) = functions[index.index()].take() else { continue };
-                let first_label = function.blocks.values().iter().find_map(|block| block.label);
-                order.extend([function.definition(), first_label, function.end].into_iter().flatten());
-                bodies.extend(function.definition().map(|start| (start, function)));
+                let function = &functions[index];
+                if let Some(definition) = function.definition() {
+                    order.push(definition);
+                    by_definition.insert(definition, index);
+                }
+                order.extend(function.blocks.values().iter().find_map(|block| block.label));
+                order.extend(function.end);
             }
         }
     }
@@ -55,16 +55,17 @@ pub(super) fn rewrite(
     let order = [with_lines_ended(&mut builder, input, order), annotations].concat();
     builder.module.merge_ids(|id| remap.canonical[id]);
     builder.finish_with_order(&order);
-    Bodies(bodies)
+    Bodies { functions, by_definition }
 }
 
 impl Bodies {
     pub fn restore(mut self, module: &mut Module) {
         let mut outline = module.take_outline();
         for function in outline.functions.values_mut() {
-            if let Some(whole) = function.definition().and_then(|start| self.0.remove(&start)) {
+            if let Some(&index) = function.definition().and_then(|start| self.by_definition.get(&start)) {
+                std::mem::swap(function, &mut self.functions[index]);
                 // A function that was written inside another now follows it, and the other may be gone.
-                *function = Function { enclosing: None, ..whole };
+                function.enclosing = None;
             }
         }
         module.set_outline(outline);
@@ -105,13 +106,12 @@ fn kept_items(module: &Module, remap: &mut IdRemap) -> Vec<Item> {
 
 /// Of the forward declarations of merged pointer types, only the first can precede the pointer.
 fn drop_late_forward_pointers(module: &Module, plan: &mut Plan, remap: &IdRemap) {
-    let mut declared = HashSet::default();
+    let mut declared = AppendSet::default();
     plan.order.retain(|placed| {
         let instruction = module.get(placed.handle);
-        declared.extend(instruction.result().filter(|_| instruction.opcode() == op::TypePointer));
-        instruction.forward_pointer().is_none_or(|pointer| {
-            !remap.is_removed(pointer.id) && declared.insert(remap.canonical[pointer.id])
-        })
+        declared.add_all(instruction.result().filter(|_| instruction.opcode() == op::TypePointer));
+        let Some(pointer) = instruction.forward_pointer() else { return true };
+        !remap.is_removed(pointer.id) && declared.add(remap.canonical[pointer.id])
     });
 }
 
@@ -139,13 +139,13 @@ fn simplify_logical_copies(module: &mut Module) {
     let copies = module.instructions().filter(|copy| copy.opcode() == op::CopyLogical).filter_map(|copy| {
         let [operand] = copy.first_ids()?;
         let result_type = copy.result_type()?.id;
-        let ids = [result_type, copy.result()?, operand.id];
+        let ids = [Term::Id(result_type), Term::Id(copy.result()?), Term::Id(operand.id)];
         (module.type_of(operand.id) == Some(result_type)).then_some((copy.handle, copy.span(), ids))
     });
     let copies = collect_vec(copies);
     let mut builder = Builder::new(module);
-    for (copy, span, ids) in copies {
-        builder.insert(Anchor::InPlaceOf(copy), op::CopyObject, span, &ids.map(Term::Id));
+    for (copy, span, ids) in &copies {
+        builder.insert(Anchor::InPlaceOf(*copy), op::CopyObject, *span, ids);
     }
     builder.finish();
 }

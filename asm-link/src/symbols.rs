@@ -1,9 +1,9 @@
 //! The functions and variables that the inputs import and export.
 
-use foldhash::HashSet;
-
 use super::inputs::LinkInputs;
+use spirv_asm_check::AppendSet;
 use spirv_asm_core::binary::string_bytes;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span, quoted};
 use spirv_asm_core::grammar::{Decoration, Enumerant, LinkageType, WordKind, op};
 use spirv_asm_core::id::Id;
@@ -44,14 +44,16 @@ pub(super) fn find<'m>(
         annotation.applied_group().is_some() || annotation.kinds().contains(&linkage_type)
     };
     let annotations = module.section(Section::Annotations).filter(may_link);
-    let mut seen = HashSet::default();
+    let mut seen = AppendSet::default();
     for id in annotations.flat_map(Instruction::decorated).map(|decorated| decorated.target.id) {
-        if !seen.insert(id) || is_group(id) {
+        if !seen.add(id) || is_group(id) {
             continue;
         }
-        let given = decorations.on(id).filter(|given| given.kind == Decoration::LinkageAttributes);
-        let mut given = given.filter(|given| given.annotation.is_readable()).map(|decoration| {
-            let name = string_bytes(decoration.parameters).collect();
+        let is_linkage = |given: &AppliedDecoration<'_>| {
+            given.kind == Decoration::LinkageAttributes && given.annotation.is_readable()
+        };
+        let mut given = decorations.on(id).filter(is_linkage).map(|decoration| {
+            let name = collect_vec(string_bytes(decoration.parameters));
             let linkage = decoration.annotation.enumerant().unwrap_or(LinkageType::Export);
             LinkageSymbol { id, name, linkage, decoration, definition: None }
         });

@@ -1,6 +1,5 @@
 //! Refuses a module that linking has made invalid, and warns of what may surprise.
 
-use super::LinkOptions;
 use super::features::has_entry_point;
 use super::inputs::LinkInputs;
 use spirv_asm_check::{check_bound_limit, check_module, check_undefined_ids, check_variable_count};
@@ -20,15 +19,10 @@ pub(super) fn check(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) 
 }
 
 /// Whether the result can be used: it has an entry point or exports, and a version that its environment takes.
-pub(super) fn check_purpose(
-    source: Source<'_>,
-    inputs: &LinkInputs<'_>,
-    options: LinkOptions,
-    log: &mut Log,
-) {
+pub(super) fn check_purpose(source: Source<'_>, inputs: &LinkInputs<'_>, log: &mut Log) {
     let version = source.module.version.version;
     let is_enabled = |check| !inputs.checks.allowed.contains(&check);
-    if !options.create_library && !has_entry_point(source.module) && is_enabled(Check::EntryPoint) {
+    if !inputs.options.create_library && !has_entry_point(source.module) && is_enabled(Check::EntryPoint) {
         log.check_warning(Check::EntryPoint, inputs.all[0].start, || {
             Message::new("no input has an entry point, and the result exports nothing")
                 .help("link with `--create-library` to keep the exports")

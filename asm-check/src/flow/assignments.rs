@@ -1,14 +1,12 @@
 //! An id that a function assigns many times keeps one type, and has a value on every path to each use.
 
-use foldhash::HashSet;
-
 use super::Body;
-use crate::stop::{CheckResult, OrUnknown};
-use spirv_asm_core::compiled_once::collect_vec;
+use crate::{AppendSet, CheckResult, OrUnknown};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::Key;
-use spirv_asm_ir::{Assignments, BlockIndex, ControlFlow, Frontiers, Place, Point, Reach};
+use spirv_asm_ir::{Assignments, ControlFlow, Frontiers, Place, Point, Reach};
 
 const ASSIGNMENTS_SHOWN: usize = 3;
 
@@ -30,7 +28,7 @@ pub(super) fn check(body: Body<'_>) {
     let Some(mut frontiers) = frontiers else { return };
     // Building a message searches the function, and the log keeps only the earliest ones. In source order, none is
     // built only to be dropped.
-    unassigned.sort_by_key(|&((place, _), _)| module.get(place.instruction).span().start);
+    sort_by_key(&mut unassigned, |&((place, _), _)| module.get(place.instruction).span().start);
     for ((place, point), (id, name)) in unassigned {
         report_path(body, &frontiers.flow, id, name, place, point);
     }
@@ -66,7 +64,7 @@ fn unassigned_read(
     let assignments = collect_vec(name.writes.iter().map(|&(block, _)| (block, id)));
     let reaching = frontiers.solve(&assignments, &|_, _| false).ok()?;
     // Each block where paths meet is visited once, for the first use that depends on it.
-    let mut seen = HashSet::default();
+    let mut seen = AppendSet::default();
     for &(place, point) in &name.far_reads {
         let only_describes = body.cx.module.get(place.instruction).only_describes();
         if only_describes || !frontiers.dominators.is_reachable(point.block()) {
@@ -77,11 +75,11 @@ fn unassigned_read(
             match next.reach(&reaching, &frontiers.dominators) {
                 Reach::Nothing => return Some((place, point)),
                 Reach::Join(block) if block.index() == 0 => return Some((place, point)),
-                Reach::Join(block) if seen.insert(block) => {
+                Reach::Join(block) if seen.add(block) => {
                     frontiers.spend(frontiers.flow.predecessors(block).len()).ok()?;
                     let parents = frontiers.flow.predecessors(block).iter().copied();
                     let reachable = parents.filter(|&parent| frontiers.dominators.is_reachable(parent));
-                    pending.extend(reachable.map(Point::End));
+                    pending.append(&mut collect_vec(reachable.map(Point::End)));
                 }
                 Reach::Join(_) | Reach::Value(_) => {}
             }
@@ -93,7 +91,7 @@ fn unassigned_read(
 fn report_path(body: Body<'_>, flow: &ControlFlow, id: Id, name: &Assignments, place: Place, point: Point) {
     let cx = body.cx;
     cx.reject(Check::Dominance, place, &|| {
-        let assigning: HashSet<BlockIndex> = name.writes.iter().map(|&(block, _)| block).collect();
+        let assigning = AppendSet::of(name.writes.iter().map(|&(block, _)| block));
         let path = body.show_path(&flow.path_avoiding(&|block| assigning.contains(&block), point.block()));
         let mut message = Message::new(format!("{} may have no value here", cx.name(id)))
             .note(format!("the path {path} gets here without assigning it"))

@@ -1,7 +1,7 @@
 //! A block stands after the blocks that dominate it, and nothing branches to the first.
 
 use super::Body;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, bail};
+use crate::{CheckResult, OrContinue, OrUnknown, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::{ControlFlow, Dominators};

@@ -3,13 +3,12 @@
 use std::cell::OnceCell;
 
 use super::Body;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, require};
+use crate::{CheckResult, Context, OrContinue, OrUnknown, Stop, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::Key;
 use spirv_asm_ir::{
-    BlockIndex, ControlFlow, Dominators, FunctionIndex, IdOperand, Instruction, Meaning, Placement, Section,
+    BlockIndex, ControlFlow, Dominators, IdOperand, Instruction, Meaning, Placement, Section,
 };
 
 /// `form::order` checks the order of declarations among themselves.
@@ -93,20 +92,14 @@ impl Dominance<'_> {
             cx.outline.block_of(definition.handle).is_none_or(|home| home == block || home.index() == 0);
         match owner == self.body.function && is_near && definition.position() < user.position() {
             true => Ok(()),
-            false => self.check_far_use(user, used, block, owner),
+            false => self.check_far_use(user, used, block),
         }
     }
 
-    /// `owner` is the function that defines the value.
-    fn check_far_use(
-        &self,
-        user: Instruction<'_>,
-        used: IdOperand,
-        block: BlockIndex,
-        owner: FunctionIndex,
-    ) -> CheckResult {
+    fn check_far_use(&self, user: Instruction<'_>, used: IdOperand, block: BlockIndex) -> CheckResult {
         let cx = self.body.cx;
         let definition = cx.module.definition(used.id).or_unknown()?;
+        let owner = cx.outline.function_of(definition.handle).or_unknown()?;
         // A splice moves variables and declarations.
         let moves = || definition.opcode().is_variable() || definition.home() != Some(Placement::Function);
         if cx.module.is_fragment() && (moves() || owner != self.body.function) {

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::{Body, switches};
-use crate::stop::{CheckResult, OrUnknown};
+use crate::{CheckResult, OrUnknown};
 use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_ir::{BlockIndex, Construct, ConstructKind, Constructs, ControlFlow, Dominators, Place};
@@ -28,7 +28,7 @@ pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
     // `spirv-val` follows a case only along its branches, and not to a merge block that nothing reaches.
     let dominators = LazyCell::new(|| Dominators::of(flow));
     fall_throughs.retain(|fall| dominators.is_reachable(fall.from));
-    switches::check(body, constructs, &fall_throughs)
+    switches::check(body, constructs.merges.len(), &fall_throughs)
 }
 
 struct Exits<'a> {
@@ -85,11 +85,10 @@ impl Exits<'_> {
         if dominators.dominates(to, from) {
             let goes_back_properly =
                 construct.is_some_and(|inner| inner.kind == ConstructKind::Continue && inner.header == to);
-            return if goes_back_properly {
-                Ok(())
-            } else {
-                self.report_back_edge(place().or_unknown()?, to)
-            };
+            if goes_back_properly {
+                return Ok(());
+            }
+            return self.report_back_edge(place().or_unknown()?, to);
         }
         let is_back_edge_block = construct.is_some_and(|inner| {
             inner.kind == ConstructKind::Continue
@@ -110,15 +109,14 @@ impl Exits<'_> {
         // The targets of an `OpSwitch` start its cases, and so must lie inside it.
         let may_break = construct.filter(|inner| inner.kind != ConstructKind::Switch);
         let looping = may_break.and(self.nearest_loop(from));
-        let headers = [
-            construct.map(|inner| inner.header),
-            may_break.and_then(|inner| inner.nearest_switch),
-            looping.map(|outer| outer.header),
-        ];
         let body_of = looping.filter(|outer| outer.kind == ConstructKind::Loop).map(|outer| outer.header);
-        let merges = headers.map(|header| merge_of(header).map(|merge| merge.block));
-        let continue_target = merge_of(body_of).and_then(|merge| merge.continue_target);
-        opaque!(merges.into_iter().chain([continue_target]).flatten())
+        let exits = [
+            merge_of(construct.map(|inner| inner.header)).map(|merge| merge.block),
+            merge_of(may_break.and_then(|inner| inner.nearest_switch)).map(|merge| merge.block),
+            merge_of(looping.map(|outer| outer.header)).map(|merge| merge.block),
+            merge_of(body_of).and_then(|merge| merge.continue_target),
+        ];
+        opaque!(exits.into_iter().flatten())
     }
 
     fn report_back_edge(&self, place: Place, header: BlockIndex) -> CheckResult {
@@ -136,14 +134,12 @@ impl Exits<'_> {
         let body = self.body;
         let cx = body.cx;
         let constructs = self.constructs;
-        let entered = constructs.around[to].map(|index| constructs.all[index]).filter(|entered| {
+        let around = constructs.around[to].map(|index| constructs.all[index]);
+        let entered = around.filter(|entered| {
             let merge = constructs.merges[entered.header].map(|merge| merge.block);
             merge.is_some_and(|merge| constructs.structural_dominators.dominates(merge, from))
         });
-        let construct = entered
-            .or(self.construct(from))
-            .or(constructs.around[to].map(|index| constructs.all[index]))
-            .or_unknown()?;
+        let construct = entered.or(self.construct(from)).or(around).or_unknown()?;
         let declaration = constructs.merges[construct.header].or_unknown()?.instruction.place();
         cx.fail(Check::StructuredFlow, place, &|| {
             let kind = match construct.kind {

@@ -1,7 +1,8 @@
 //! Each selection and loop has a merge instruction, and the blocks that it names belong to it alone.
 
 use super::Body;
-use crate::stop::{CheckResult, OrUnknown, Stop, bail, require};
+use crate::{CheckResult, OrUnknown, Stop, bail, require};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::{DenseMap, Key};
@@ -9,7 +10,7 @@ use spirv_asm_ir::{BlockIndex, Constructs, ControlFlow, Dominators, Merge, Place
 
 pub(super) fn check(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     check_named_blocks(body, constructs)?;
-    check_entry_as_continue_target(body, flow, constructs)?;
+    check_continue_to_entry(body, flow, constructs)?;
     check_back_edges(body, flow, constructs)?;
     check_unreachable_cycles(body, flow, constructs)?;
     check_dominance(body, flow, constructs)?;
@@ -44,11 +45,7 @@ fn check_named_blocks(body: Body<'_>, constructs: &Constructs<'_>) -> CheckResul
 
 /// A loop that names the function's first block as its continue target is invalid. But `spirv-val` accepts it
 /// if the only branch back to the header is unreachable, or comes after the merge block.
-fn check_entry_as_continue_target(
-    body: Body<'_>,
-    flow: &ControlFlow,
-    constructs: &Constructs<'_>,
-) -> CheckResult {
+fn check_continue_to_entry(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     let Some(entry) = constructs.merges.keys().next() else { return Ok(()) };
     let &[header] = flow.successors(entry) else { return Ok(()) };
     let Some(merge) = constructs.merges[header].filter(|merge| merge.continue_target == Some(entry)) else {
@@ -62,11 +59,11 @@ fn check_entry_as_continue_target(
         }
     }
     let sources = flow.predecessors(header).iter().copied().filter(|&from| from != entry);
-    let mut reachable = sources.clone().filter(|&from| constructs.structural_dominators.is_reachable(from));
-    let is_accepted = match (reachable.next(), reachable.next()) {
-        (None, _) => sources.count() > 0,
-        (Some(only), None) => follows_merge[only],
-        (Some(_), Some(_)) => false,
+    let reachable = sources.filter(|&from| constructs.structural_dominators.is_reachable(from));
+    let is_accepted = match collect_vec(reachable)[..] {
+        [] => flow.predecessors(header).iter().any(|&from| from != entry),
+        [only] => follows_merge[only],
+        _ => false,
     };
     if !is_accepted {
         return Ok(());
@@ -95,10 +92,8 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
     for &header in &dominators.reverse_post_order {
         let mut sources =
             flow.predecessors(header).iter().copied().filter(|&from| rank[from] >= rank[header]);
-        let first = sources.next();
-        let second = sources.next();
         let is_loop = |merge: &_| matches!(merge, &Merge { continue_target: Some(_), .. });
-        match (constructs.merges[header].filter(is_loop), first, second) {
+        match (constructs.merges[header].filter(is_loop), sources.next(), sources.next()) {
             (None, Some(from), _) => result = report_loop_without_merge(body, constructs, from, header),
             (Some(merge), None, _) if result.is_ok() => {
                 let name = body.name(header);
@@ -116,15 +111,12 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
             (Some(merge), Some(from), None)
                 if from == merge.block && merge.continue_target != Some(header) =>
             {
-                return cx.fail(
-                    Check::StructuredFlow,
-                    merge.instruction.labels().next().or_unknown()?.place,
-                    &|| {
-                        let name = body.name(from);
-                        Message::new(format!("the merge block {name} branches back to its loop's header"))
-                            .help("name the block after the loop first, and then the continue target")
-                    },
-                );
+                let place = merge.instruction.labels().next().or_unknown()?.place;
+                return cx.fail(Check::StructuredFlow, place, &|| {
+                    let name = body.name(from);
+                    Message::new(format!("the merge block {name} branches back to its loop's header"))
+                        .help("name the block after the loop first, and then the continue target")
+                });
             }
             (Some(merge), Some(from), None)
                 if merge.continue_target == Some(header)
@@ -146,18 +138,18 @@ fn check_back_edges(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
 /// predecessors, and then from any block not yet visited.
 fn check_unreachable_cycles(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<'_>) -> CheckResult {
     let Constructs { merges, structural_flow, structural_dominators, .. } = constructs;
-    let unreachable = merges.keys().filter(|&block| !structural_dominators.is_reachable(block));
-    if unreachable.clone().all(|block| flow.successors(block).is_empty()) {
+    let unreachable = collect_vec(merges.keys().filter(|&block| !structural_dominators.is_reachable(block)));
+    if unreachable.iter().all(|&block| flow.successors(block).is_empty()) {
         return Ok(());
     }
-    let starts = unreachable.clone().filter(|&block| structural_flow.predecessors(block).is_empty());
-    let from_entry = starts.chain(unreachable.clone()).map(|start| (BlockIndex::new(0), start));
-    let own = unreachable
-        .clone()
-        .flat_map(|from| structural_flow.successors(from).iter().map(move |&to| (from, to)));
-    let search = Dominators::of(&ControlFlow::from_edges(merges.len(), from_entry.chain(own)));
+    let starts = unreachable.iter().filter(|&&block| structural_flow.predecessors(block).is_empty());
+    let mut edges = collect_vec(starts.chain(&unreachable).map(|&start| (BlockIndex::new(0), start)));
+    for &from in &unreachable {
+        edges.extend(structural_flow.successors(from).iter().map(|&to| (from, to)));
+    }
+    let search = Dominators::of(&ControlFlow::from_edges(merges.len(), edges.into_iter()));
     let is_loop_header = |block| merges[block].is_some_and(|merge| merge.continue_target.is_some());
-    for header in unreachable.filter(|&block| !is_loop_header(block)) {
+    for &header in unreachable.iter().filter(|&&block| !is_loop_header(block)) {
         let is_back_edge = |&&from: &&BlockIndex| search.position(from) >= search.position(header);
         let Some(&from) = flow.predecessors(header).iter().find(is_back_edge) else { continue };
         return body.cx.fail(Check::MissingMerge, body.branch(from, header).or_unknown()?, &|| {
@@ -226,8 +218,9 @@ fn check_selections(body: Body<'_>, flow: &ControlFlow, constructs: &Constructs<
     for &block in &constructs.structural_dominators.reverse_post_order {
         let merge = constructs.merges[block];
         let terminator = body.terminator(block).or_unknown()?;
-        for named in merge.iter().flat_map(|merge| [Some(merge.block), merge.continue_target]).flatten() {
-            is_named[named] = true;
+        if let Some(merge) = merge {
+            is_named[merge.block] = true;
+            is_named[merge.continue_target.unwrap_or(merge.block)] = true;
         }
         if terminator.opcode() == op::Branch {
             continue;

@@ -11,8 +11,7 @@ mod switches;
 
 pub(super) use recursion::check as check_recursion;
 
-use super::context::Context;
-use crate::stop::OrContinue;
+use crate::{Context, OrContinue};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{Block, BlockIndex, Constructs, ControlFlow, FunctionIndex, Instruction, Place};
@@ -45,9 +44,8 @@ pub(super) fn check_structure(cx: &Context<'_>) {
     for (function, _) in cx.has_known_edges.iter().filter(|&(_, &is_known)| is_known && cx.is_shader) {
         let body = Body { cx, function };
         let is_control_flow =
-            |code: &Instruction<'_>| code.opcode().is_merge() || code.opcode().is_terminator();
-        let code = cx.outline.functions[function].handles().map(|handle| cx.module.get(handle));
-        if code.filter(is_control_flow).all(|code| cx.is_sound(code)) {
+            |code: Instruction<'_>| code.opcode().is_merge() || code.opcode().is_terminator();
+        if cx.code_of(function).all(|code| !is_control_flow(code) || cx.is_sound(code)) {
             let flow = ControlFlow::of(cx.module, function);
             let constructs = Constructs::of(cx.module, function, &flow);
             if merges::check(body, &flow, &constructs).is_ok() {
@@ -71,10 +69,8 @@ impl<'a> Body<'a> {
 
     /// An instruction with a syntax error has no result, though it may be one of a name's assignments.
     fn may_hide_assignment(self) -> bool {
-        let module = self.cx.module;
-        let mut instructions =
-            self.cx.outline.functions[self.function].handles().map(|handle| module.get(handle));
-        module.may_reassign && instructions.any(|instruction| instruction.origin().is_erroneous_text())
+        let mut code = self.cx.code_of(self.function);
+        self.cx.module.may_reassign && code.any(|instruction| instruction.origin().is_erroneous_text())
     }
 
     fn block(self, index: BlockIndex) -> &'a Block {

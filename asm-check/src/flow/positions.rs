@@ -1,7 +1,7 @@
 //! What must stand at the start of its block: phis, and variables among debug information.
 
 use super::Body;
-use crate::stop::{CheckResult, OrContinue, Stop, bail};
+use crate::{CheckResult, OrContinue, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::Key;

@@ -1,7 +1,6 @@
 //! A shader's functions do not call themselves, directly or through others.
 
-use crate::context::Context;
-use crate::stages::EntryPoints;
+use crate::{Context, EntryPoints};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::DenseMap;
@@ -53,8 +52,7 @@ pub(crate) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 fn report(cx: &Context<'_>, entry_points: &EntryPoints<'_>, caller: FunctionIndex, cycle: &[FunctionIndex]) {
     let id_of =
         |function: FunctionIndex| cx.module.get(cx.outline.functions[function].definition()?).result();
-    let code = cx.outline.functions[caller].handles().map(|handle| cx.module.get(handle));
-    let mut calls = code.filter(|&instruction| cx.is_sound(instruction)).filter_map(Instruction::callee);
+    let mut calls = cx.code_of(caller).filter(|&code| cx.is_sound(code)).filter_map(Instruction::callee);
     let Some(call) = calls.find(|callee| Some(callee.id) == id_of(cycle[0])) else { return };
     let message = || {
         let mut names =

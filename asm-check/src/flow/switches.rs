@@ -1,11 +1,11 @@
 //! A case may fall through to one other, which follows it in the `OpSwitch`.
 
 use super::Body;
-use crate::stop::{CheckResult, OrUnknown};
+use crate::{CheckResult, OrUnknown};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::{BlockIndex, Construct, Constructs};
+use spirv_asm_ir::{BlockIndex, Construct};
 
 /// A branch from a block of one case to the start of another.
 #[derive(Clone, Copy)]
@@ -18,13 +18,9 @@ pub(super) struct FallThrough {
 /// For the first block of each case.
 type FallThroughs = DenseMap<BlockIndex, Option<FallThrough>>;
 
-pub(super) fn check(
-    body: Body<'_>,
-    constructs: &Constructs<'_>,
-    fall_throughs: &[FallThrough],
-) -> CheckResult {
+pub(super) fn check(body: Body<'_>, block_count: usize, fall_throughs: &[FallThrough]) -> CheckResult {
     let cx = body.cx;
-    let mut leaving: FallThroughs = DenseMap::filled(constructs.merges.len(), None);
+    let mut leaving: FallThroughs = DenseMap::filled(block_count, None);
     let mut entering = leaving.clone();
     for &fall in fall_throughs {
         let case = fall.case.first_block;
@@ -40,7 +36,7 @@ pub(super) fn check(
             cx.show(Message::new(format!("the case {} {problem}", body.name(block))), other, "the other one")
         });
     }
-    let mut is_checked = DenseMap::filled(constructs.merges.len(), false);
+    let mut is_checked = DenseMap::filled(block_count, false);
     for header in fall_throughs.iter().map(|fall| fall.case.header) {
         if !std::mem::replace(&mut is_checked[header], true) {
             check_order(body, header, &leaving)?;

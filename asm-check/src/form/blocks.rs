@@ -26,7 +26,7 @@ pub(super) fn check(
     log: &mut Log,
 ) -> FunctionForm {
     let blocks = BlockCheck { source, function, extent };
-    let mut shape = FunctionForm {
+    let mut form = FunctionForm {
         proper_blocks: Vec::with_capacity(function.blocks.len()),
         is_well_formed: !function.has_unknown_opcode,
     };
@@ -36,14 +36,14 @@ pub(super) fn check(
     let mut all = function.blocks.iter().peekable();
     while let Some((index, block)) = all.next() {
         if blocks.lacks_label(block, previous) {
-            shape.is_well_formed = false;
+            form.is_well_formed = false;
             has_reported_run = has_reported_run || blocks.report_outside_block(block.code(), previous, log);
         } else {
             has_reported_run = false;
-            shape.proper_blocks.push(index);
+            form.proper_blocks.push(index);
             let is_readable =
                 |handle: Option<Handle>| handle.is_some_and(|handle| source.module.get(handle).is_readable());
-            shape.is_well_formed &= is_readable(block.label) && is_readable(block.terminator);
+            form.is_well_formed &= is_readable(block.label) && is_readable(block.terminator);
             if block.terminator.is_none() {
                 let next = all.peek().map_or(function.end, |(_, next)| next.label);
                 blocks.report_missing_terminator(block, next, log);
@@ -53,7 +53,7 @@ pub(super) fn check(
             has_reported_run || blocks.report_outside_block(block.trailing.iter().copied(), Some(block), log);
         previous = Some(block);
     }
-    shape
+    form
 }
 
 struct BlockCheck<'a> {
@@ -62,7 +62,7 @@ struct BlockCheck<'a> {
     extent: CheckedExtent,
 }
 
-impl<'a> BlockCheck<'a> {
+impl BlockCheck<'_> {
     fn lacks_label(&self, block: &Block, previous: Option<&Block>) -> bool {
         let before = previous.map_or(&self.function.header, |previous| &previous.trailing);
         let follows_unknown_opcode =
@@ -153,10 +153,8 @@ impl<'a> BlockCheck<'a> {
                         "end it with a branch, `OpReturn`, `OpReturnValue`, `OpKill` or `OpUnreachable`";
                     let text = format!("{name} has no terminator");
                     let message = Message::new(text).label("the block ends after this").help(help);
-                    match label.filter(|_| last_code.is_some()) {
-                        Some(label) => message.related(source.span(label.place()), "it starts here"),
-                        None => message,
-                    }
+                    let Some(label) = label.filter(|_| last_code.is_some()) else { return message };
+                    message.related(source.span(label.place()), "it starts here")
                 })
             }
         }

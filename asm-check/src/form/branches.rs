@@ -13,18 +13,13 @@ use spirv_asm_ir::{BlockIndex, ControlFlow, FunctionIndex, IdOperand, Instructio
 const PREDECESSORS_SHOWN: usize = 8;
 
 /// Returns whether the edges are known.
-pub(super) fn check(
-    source: Source<'_>,
-    function: FunctionIndex,
-    shape: &FunctionForm,
-    log: &mut Log,
-) -> bool {
+pub(super) fn check(source: Source<'_>, function: FunctionIndex, form: &FunctionForm, log: &mut Log) -> bool {
     let module = source.module;
     let outline = module.outline();
     let blocks = &outline.functions[function].blocks;
-    let mut edges_are_known = shape.is_well_formed;
+    let mut edges_are_known = form.is_well_formed;
     let mut phis = Vec::new();
-    for &block in &shape.proper_blocks {
+    for &block in &form.proper_blocks {
         let code = blocks[block].code().map(|handle| module.get(handle));
         for instruction in code.filter(|instruction| instruction.is_readable()) {
             if instruction.opcode() == op::Phi {
@@ -93,7 +88,7 @@ fn check_parents(
     let outline = module.outline();
     let written = phi.incoming().filter_map(|incoming| incoming.parent);
     let block_of = |parent: IdOperand| outline.block_named(module, function, parent.id);
-    let mut parents: Vec<_> = written.clone().map(block_of).collect();
+    let mut parents = collect_vec(written.clone().map(block_of));
     sort(&mut parents);
     let has_undefined_parent = || written.clone().any(|parent| module.definition(parent.id).is_none());
     if parents.iter().copied().eq(predecessors.iter().copied().map(Some)) || has_undefined_parent() {

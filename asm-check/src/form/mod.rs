@@ -17,6 +17,7 @@ use spirv_asm_ir::{Features, Function, FunctionIndex, Module, NarrowTypes, Openi
 pub(super) use types::Repeat;
 
 /// What the later checks may rely on.
+#[derive(Default)]
 pub(super) struct ModuleForm {
     pub declared: Features,
     /// The declared features, plus those that a finding has reported as missing.
@@ -30,12 +31,7 @@ impl ModuleForm {
     /// The form of a fragment, which the code around it decides.
     pub fn unknown(module: &Module) -> Self {
         let has_known_edges = DenseMap::filled(module.outline().functions.len(), false);
-        Self {
-            declared: Features::default(),
-            features: Features::default(),
-            has_known_edges,
-            repeated_types: Vec::new(),
-        }
+        Self { has_known_edges, ..Self::default() }
     }
 }
 
@@ -50,9 +46,9 @@ pub(super) fn check_module(source: Source<'_>, narrow_types: NarrowTypes, log: &
         if function.definition().is_none() {
             return false;
         }
-        let shape = blocks::check(source, function, CheckedExtent::WholeModule, log);
-        positions::check(source, function, &shape, log);
-        branches::check(source, index, &shape, log) && function.end.is_some()
+        let form = blocks::check(source, function, CheckedExtent::WholeModule, log);
+        positions::check(source, function, &form, log);
+        branches::check(source, index, &form, log) && function.end.is_some()
     };
     let has_known_edges = source.module.outline().functions.iter().map(check_function).collect();
     interface::check(source, log);

@@ -5,7 +5,7 @@ use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::op;
 use spirv_asm_ir::{Block, Function, Instruction, Source};
 
-pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionForm, log: &mut Log) {
+pub(super) fn check(source: Source<'_>, function: &Function, form: &FunctionForm, log: &mut Log) {
     let module = source.module;
     // The outline puts a parameter in a block only if a label precedes it.
     for parameter in function.blocks.values().iter().flat_map(|block| module.each(&block.body)) {
@@ -17,7 +17,7 @@ pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionFor
     }
     // The first instruction after which no variable may come.
     let mut first_code: Option<Instruction<'_>> = None;
-    for (number, block) in shape.proper_blocks.iter().map(|&index| &function.blocks[index]).enumerate() {
+    for (number, block) in form.proper_blocks.iter().map(|&index| &function.blocks[index]).enumerate() {
         for (position, instruction) in block.code().map(|handle| module.get(handle)).enumerate() {
             let opcode = instruction.opcode();
             if !instruction.is_readable() {
@@ -27,7 +27,10 @@ pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionFor
             } else if opcode.is_variable() && (first_code.is_some() || number > 0) {
                 let above = first_code.or(function.definition().map(|handle| module.get(handle)));
                 source.report(Check::VariablePosition, instruction.place(), log, || {
-                    late_variable(source, above)
+                    let message =
+                        Message::new("a `Function` variable must stand at the start of the entry block");
+                    let Some(above) = above else { return message };
+                    message.related(source.span(above.place()), "move it above this")
                 });
             }
             if first_code.is_none()
@@ -38,14 +41,6 @@ pub(super) fn check(source: Source<'_>, function: &Function, shape: &FunctionFor
                 first_code = Some(instruction);
             }
         }
-    }
-}
-
-fn late_variable(source: Source<'_>, above: Option<Instruction<'_>>) -> Message {
-    let message = Message::new("a `Function` variable must stand at the start of the entry block");
-    match above {
-        Some(above) => message.related(source.span(above.place()), "move it above this"),
-        None => message,
     }
 }
 

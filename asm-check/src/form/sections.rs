@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
 use spirv_asm_core::grammar::Role;
 use spirv_asm_ir::{Function, Handle, Instruction, Item, Placement, Section, Source};
@@ -149,7 +150,7 @@ impl<'a> Sections<'a> {
             }
         }
         let kept = in_order.into_iter().map(|index| ordered[index]);
-        kept.filter(|member| member.section == Section::Declarations).map(|member| member.handle).collect()
+        collect_vec(kept.filter(|member| member.section == Section::Declarations).map(|member| member.handle))
     }
 }
 
@@ -206,7 +207,7 @@ fn longest_ordered_run(members: &[SectionMember]) -> Vec<usize> {
         best[member.section as usize] = (length.saturating_add(weight), Some(index as u32));
     }
     let backwards = std::iter::successors(longest(&best).1, |&index| previous[index as usize]);
-    let mut run: Vec<_> = backwards.map(|index| index as usize).collect();
+    let mut run = collect_vec(backwards.map(|index| index as usize));
     run.reverse();
     run
 }

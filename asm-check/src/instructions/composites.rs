@@ -2,9 +2,8 @@
 
 use super::declarations::refuse_function_type;
 use super::pointers::check_chosen;
-use crate::contents::Contents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
+use crate::{CheckResult, Contents, Context, OrContinue, OrUnknown, Stop, bail, require};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, op};
 use spirv_asm_core::id::Id;
@@ -29,8 +28,10 @@ pub(super) fn check_constituent_count(cx: &Context<'_>, instruction: Instruction
     let (wanted, parts): (Value<'_>, _) = match cx.shape(composite.id)? {
         Type::Vector { count, .. } if instruction.opcode() == op::CompositeConstruct => {
             let is_several = given > 1;
-            let counts = instruction.id_arguments().map(|part| component_count(cx, part.id).map(i128::from));
-            given = counts.sum::<CheckResult<_>>()?;
+            given = 0;
+            for part in instruction.id_arguments() {
+                given += i128::from(component_count(cx, part.id)?);
+            }
             if !is_several && given == count.into() {
                 bail!(cx, Composite, instruction.place(), "a vector is made of at least two constituents");
             }
@@ -191,7 +192,7 @@ pub(super) fn check_copy_logical(cx: &Context<'_>, copy: Instruction<'_>) -> Che
             bail!(cx, TypeMismatch, operand.place, "`OpCopyLogical` cannot make {to} of {}", cx.describe(b));
         };
         let parts = cx.module.type_parts(a).zip(cx.module.type_parts(b)).take(count.min(PARTS_COMPARED));
-        pending.extend(parts.filter(|(a, b)| a != b));
+        pending.extend(collect_vec(parts.filter(|(a, b)| a != b)));
     }
     Ok(())
 }

@@ -2,9 +2,7 @@
 
 use super::composites::check_constituent_count;
 use super::operands::require_constant;
-use crate::contents::Contents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, Stop, bail};
+use crate::{CheckResult, Contents, Context, OrUnknown, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Role, op};
 use spirv_asm_core::id::Id;

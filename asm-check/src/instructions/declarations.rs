@@ -1,9 +1,7 @@
 //! The operands of type declarations.
 
 use super::operands::{require_admitted, require_constant, require_type};
-use crate::contents::Contents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
+use crate::{CheckResult, Contents, Context, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, Dim, Enumerant, ImageFormat, StorageClass};
@@ -60,7 +58,7 @@ fn check_operands(cx: &Context<'_>, declaration: Instruction<'_>, id: Id) -> Che
             refuse_function_type(cx, first_part.or_unknown()?)?;
             declaration.used_ids().skip(1).try_for_each(|part| require_object_type(cx, part, "a parameter"))
         }
-        Type::Image(image) => check_image(cx, declaration, image, first_part.or_unknown()?),
+        Type::Image(image) => check_image(cx, declaration, image),
         Type::SampledImage { .. } => check_sampled_image(cx, first_part.or_unknown()?),
         _ => Ok(()),
     }
@@ -83,12 +81,7 @@ fn check_integer(cx: &Context<'_>, declaration: Instruction<'_>, width: u32) -> 
     })
 }
 
-fn check_vector(
-    cx: &Context<'_>,
-    declaration: Instruction<'_>,
-    component: IdOperand,
-    count: u32,
-) -> CheckResult {
+fn check_vector(cx: &Context<'_>, vector: Instruction<'_>, component: IdOperand, count: u32) -> CheckResult {
     require_type(cx, component)?;
     let is_scalar = match cx.shape(component.id)? {
         Type::Pointer { .. } => cx.may_use(Capability::MaskedGatherScatterINTEL),
@@ -98,16 +91,16 @@ fn check_vector(
         let found = cx.describe(component.id);
         bail!(cx, TypeDeclaration, component.place, "a component is a scalar, not {found}");
     }
-    let place = declaration.integers().next().or_unknown()?.place;
-    if !cx.may_use(Capability::LongVectorEXT) {
-        if !matches!(count, 2..=4 | 8 | 16) {
-            bail!(cx, TypeDeclaration, place, "a vector has 2, 3, 4, 8 or 16 components");
-        }
-        let is_enabled =
-            || cx.may_use(Capability::Vector16) || cx.is_kernel && cx.needs(Capability::Vector16);
-        if count > 4 && !is_enabled() {
-            bail!(cx, TypeDeclaration, place, "a vector of {count} needs the capability `Vector16`");
-        }
+    let place = vector.integers().next().or_unknown()?.place;
+    if cx.may_use(Capability::LongVectorEXT) {
+        return Ok(());
+    }
+    if !matches!(count, 2..=4 | 8 | 16) {
+        bail!(cx, TypeDeclaration, place, "a vector has 2, 3, 4, 8 or 16 components");
+    }
+    let is_enabled = || cx.may_use(Capability::Vector16) || cx.is_kernel && cx.needs(Capability::Vector16);
+    if count > 4 && !is_enabled() {
+        bail!(cx, TypeDeclaration, place, "a vector of {count} needs the capability `Vector16`");
     }
     Ok(())
 }
@@ -211,12 +204,8 @@ fn check_all_or_no_built_ins(cx: &Context<'_>, declaration: Instruction<'_>, id:
     bail!(cx, TypeDeclaration, place, "member {position} is no built-in, but others of {} are", cx.name(id))
 }
 
-fn check_image(
-    cx: &Context<'_>,
-    declaration: Instruction<'_>,
-    image: Image,
-    sampled_type: IdOperand,
-) -> CheckResult {
+fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, image: Image) -> CheckResult {
+    let sampled_type = cx.module.type_part_operand(declaration.result().or_unknown()?, 0).or_unknown()?;
     require_type(cx, sampled_type)?;
     let (is_usable, wanted) = match cx.shape(sampled_type.id)? {
         Type::Scalar(Scalar::Int { width: 64, .. }) => {
@@ -258,16 +247,11 @@ fn check_image(
         if image.is_arrayed && cx.is_vulkan {
             bail!(cx, TypeDeclaration, dim, "`SubpassData` cannot be arrayed");
         }
-    } else if image.is_multisampled && image.sampled == 2 && image.dim != Dim::TileImageDataEXT {
-        let needed = Capability::StorageImageMultisample;
-        if !cx.needs(needed) {
-            bail!(
-                cx,
-                TypeDeclaration,
-                sampled,
-                "a multisampled storage image needs the capability `{needed}`"
-            );
-        }
+    }
+    let is_storage = image.sampled == 2 && !matches!(image.dim, Dim::SubpassData | Dim::TileImageDataEXT);
+    let needed = Capability::StorageImageMultisample;
+    if is_storage && image.is_multisampled && !cx.needs(needed) {
+        bail!(cx, TypeDeclaration, sampled, "a multisampled storage image needs the capability `{needed}`");
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! Ways to fix a wrong type. Each is tried against the rule before it is offered.
 
 use super::mismatches::TypeMismatch;
-use crate::context::Context;
+use crate::Context;
+use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::Message;
 use spirv_asm_core::grammar::{
     Entry, Enumerant, GlslStd450, MemoryAccess, Opcode, OpenClStd, StorageClass, WordKind, op,
@@ -126,17 +127,20 @@ fn is_swapped(site: Site<'_>) -> Option<bool> {
 fn types_before(site: Site<'_>) -> impl Iterator<Item = Id> {
     let position_of = move |id| Some(site.types.module.definition(id)?.position());
     let is_before = move |&id: &Id| position_of(id).is_some_and(|at| at < site.instruction.position());
-    site.types.all().filter(|known| known.shape != Type::Void).map(|known| known.id).filter(is_before)
+    let types = site.types.all().filter(|known| known.shape != Type::Void);
+    opaque!(types.map(|known| known.id).filter(is_before))
 }
 
 /// The first group of siblings that has the instruction.
 fn siblings(instruction: Instruction<'_>) -> Option<Vec<&'static Entry>> {
     fn entries<E: Enumerant>(groups: &[&[E]], member: Option<E>) -> Option<Vec<&'static Entry>> {
         let member = member?;
-        Some(groups.iter().find(|group| group.contains(&member))?.iter().map(|other| other.entry()).collect())
+        Some(collect_vec(
+            groups.iter().find(|group| group.contains(&member))?.iter().map(|other| other.entry()),
+        ))
     }
     match CORE_SIBLINGS.iter().find(|group| group.contains(&instruction.opcode())) {
-        Some(group) => group.iter().map(|opcode| opcode.entry()).collect(),
+        Some(group) => Some(collect_vec(group.iter().filter_map(|opcode| opcode.entry()))),
         None => entries(GLSL_SIBLINGS, instruction.extended())
             .or_else(|| entries(OPENCL_SIBLINGS, instruction.extended())),
     }
@@ -154,18 +158,19 @@ pub(super) fn sibling(site: Site<'_>) -> Option<&'static Entry> {
     if !site.operands().all(is_known) {
         return None;
     }
-    // One that differs only in its sign would silently compute something else.
-    fitting.retain(|other| other.name.replace('U', "S") != instruction.own_name().replace('U', "S"));
+
     fitting.retain(|other| {
         let rule = match instruction.extended_set() {
             Some(_) => Rule::of_extended(instruction, other.value),
             None => Rule::of_opcode(other.opcode()),
         };
-        rule.is_some_and(|rule| with_result_type(Site { rule, ..site }).fits())
+        // One that differs only in its sign would silently compute something else.
+        other.name.replace('U', "S") != instruction.own_name().replace('U', "S")
+            && rule.is_some_and(|rule| with_result_type(Site { rule, ..site }).fits())
     });
     // The signed and the unsigned instruction both fit any integers, so the types' signedness decides.
-    let scalars = [Slot::Operand(0), Slot::Result].map(|slot| Some(site.numbers_in(slot)?.scalar));
-    let deciding = scalars.into_iter().flatten().find(|scalar| !scalar.is_float());
+    let non_float = |slot| Some(site.numbers_in(slot)?.scalar).filter(|scalar| !scalar.is_float());
+    let deciding = non_float(Slot::Operand(0)).or(non_float(Slot::Result));
     let is_unsigned = matches!(deciding, Some(Scalar::Int { signed: false, .. }));
     let is_for_unsigned = |entry: &&&Entry| entry.name.contains('U') || entry.name.starts_with("u_");
     fitting.iter().find(|entry| is_unsigned && is_for_unsigned(entry)).or(fitting.first()).copied()
@@ -221,7 +226,7 @@ fn look_alike(cx: &Context<'_>, expected: Expected, found: Id) -> Option<Fix> {
         }
         difference = difference.or_else(|| only_on(cx, a, b)).or_else(|| only_on(cx, b, a));
         let parts = cx.module.type_parts(a).zip(cx.module.type_parts(b)).take(PARTS_COMPARED);
-        pending.extend(parts.filter(|&(a, b)| a != b && cx.types.get(a).is_some()));
+        pending.extend(collect_vec(parts.filter(|&(a, b)| a != b && cx.types.get(a).is_some())));
     }
     (expected != found).then_some(Fix::LookAlike { expected, found, difference })
 }

@@ -2,8 +2,7 @@
 
 use super::operands::{refuse_kind, require_type};
 use super::pointers::{check_argument, require_variable_pointers};
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, Stop, bail};
+use crate::{CheckResult, Context, OrUnknown, Stop, bail};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Decoration, LoopControl, Mask, op};
@@ -34,14 +33,14 @@ pub(super) fn check_definition(cx: &Context<'_>, function: Instruction<'_>) -> C
 }
 
 fn check_parameters(cx: &Context<'_>, definition: Instruction<'_>, signature: Id) -> CheckResult {
-    let function = &cx.outline.functions[cx.outline.function_of(definition.handle).or_unknown()?];
-    let code = function.handles().map(|handle| cx.module.get(handle)).take(function.header.len() + 1);
+    let function = cx.outline.function_of(definition.handle).or_unknown()?;
+    let code = cx.code_of(function).take(cx.outline.functions[function].header.len() + 1);
     let parameters = collect_vec(code.filter(|code| code.opcode() == op::FunctionParameter));
     let given = parameters.len();
     let wanted = cx.module.part_count(signature) - 1;
     let name = || cx.describe(signature);
     // A parameter that is lost or misplaced shifts the others, and has a finding of its own.
-    if given < wanted && !function.handles().all(|handle| cx.is_sound(cx.module.get(handle))) {
+    if given < wanted && !cx.code_of(function).all(|code| cx.is_sound(code)) {
         cx.mark_unsound(definition);
         return Err(Stop::Reported);
     }

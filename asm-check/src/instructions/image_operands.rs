@@ -2,8 +2,7 @@
 
 use super::operands::require_constant;
 use super::synchronization::check_scope_operands;
-use crate::context::Context;
-use crate::stop::{CheckResult, bail, require};
+use crate::{CheckResult, Context, bail, require};
 use spirv_asm_core::grammar::{Capability, Dim, ImageOperands, Mask, op};
 use spirv_asm_ir::{Image, Instruction, image_operands};
 

@@ -2,11 +2,10 @@
 
 use super::image_operands;
 use super::operands::require_constant;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, bail, require};
+use crate::{CheckResult, Context, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Dim, ImageFormat, Opcode, op};
-use spirv_asm_ir::{IdOperand, Image, Instruction, Rule};
+use spirv_asm_ir::{IdOperand, Image, Instruction, Place, Rule};
 
 pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
     use Dim::*;
@@ -19,7 +18,7 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResu
     let name = instruction.name();
     let place = operand.place;
     if opcode == op::SampledImage {
-        return check_combination(cx, instruction, operand, image);
+        return check_combination(cx, instruction, place, image);
     }
     require_same_block(cx, instruction, operand)?;
     let is_sampling = name.contains("Sample") && name.ends_with("Lod");
@@ -49,10 +48,10 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResu
     }
     let is_refused = cx.is_vulkan && name.contains("Dref") && image.dim == Dim3D;
     require!(cx, !is_refused, ImageAccess, place, "under Vulkan `{name}` does not take a `3D` image");
-    check_sampler_use(cx, instruction, operand, image)?;
+    check_sampler_use(cx, instruction, place, image)?;
     match opcode {
         op::ImageRead | op::ImageSparseRead | op::ImageWrite => {
-            check_storage_access(cx, instruction, operand, image)?
+            check_storage_access(cx, instruction, place, image)?
         }
         op::ImageGather | op::ImageSparseGather if cx.is_vulkan => {
             require_constant(cx, instruction.first_ids::<3>().or_unknown()?[2])?
@@ -62,13 +61,8 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResu
     image_operands::check(cx, instruction, image)
 }
 
-fn check_sampler_use(
-    cx: &Context<'_>,
-    instruction: Instruction<'_>,
-    operand: IdOperand,
-    image: Image,
-) -> CheckResult {
-    let (suits, instead) = match instruction.opcode() {
+fn check_sampler_use(cx: &Context<'_>, user: Instruction<'_>, place: Place, image: Image) -> CheckResult {
+    let (suits, instead) = match user.opcode() {
         op::ImageFetch | op::ImageSparseFetch => (image.sampled == 1, Some(op::ImageRead)),
         op::ImageRead | op::ImageSparseRead => (image.sampled != 1, Some(op::ImageFetch)),
         op::ImageWrite => (image.sampled != 1, None),
@@ -80,8 +74,8 @@ fn check_sampler_use(
     if suits {
         return Ok(());
     }
-    cx.fail(Check::ImageAccess, operand.place, &|| {
-        let name = instruction.name();
+    cx.fail(Check::ImageAccess, place, &|| {
+        let name = user.name();
         let text = format!("`{name}` does not take an image whose sampled operand is {}", image.sampled);
         let message = cx
             .show_definition(Message::new(text), image.id)
@@ -93,12 +87,7 @@ fn check_sampler_use(
     })
 }
 
-fn check_storage_access(
-    cx: &Context<'_>,
-    access: Instruction<'_>,
-    operand: IdOperand,
-    image: Image,
-) -> CheckResult {
+fn check_storage_access(cx: &Context<'_>, user: Instruction<'_>, place: Place, image: Image) -> CheckResult {
     let capability = match image.dim {
         _ if image.sampled != 2 => None,
         Dim::Dim1D => Some(Capability::Image1D),
@@ -109,19 +98,18 @@ fn check_storage_access(
     };
     let lacks_format = image.format == ImageFormat::Unknown
         && !matches!(image.dim, Dim::SubpassData | Dim::TileImageDataEXT);
-    let without_format = match access.opcode() {
+    let without_format = match user.opcode() {
         _ if !lacks_format || !cx.is_vulkan => None,
         op::ImageWrite => Some(Capability::StorageImageWriteWithoutFormat),
         _ => Some(Capability::StorageImageReadWithoutFormat),
     };
     for needed in [capability, without_format].into_iter().flatten() {
         if !cx.needs(needed) {
-            let place = operand.place;
             bail!(cx, ImageAccess, place, "access to this storage image needs the capability `{needed}`");
         }
     }
-    if access.opcode() == op::ImageRead && cx.is_vulkan {
-        let texel = access.result_type().or_unknown()?;
+    if user.opcode() == op::ImageRead && cx.is_vulkan {
+        let texel = user.result_type().or_unknown()?;
         if cx.numbers(texel.id)?.count != 4 {
             bail!(cx, TypeMismatch, texel.place, "under Vulkan `OpImageRead` gives 4 components");
         }
@@ -146,19 +134,14 @@ fn check_texel_pointer(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckR
     Ok(())
 }
 
-fn check_combination(
-    cx: &Context<'_>,
-    combination: Instruction<'_>,
-    operand: IdOperand,
-    image: Image,
-) -> CheckResult {
-    let result_type = combination.result_type().or_unknown()?;
+fn check_combination(cx: &Context<'_>, user: Instruction<'_>, place: Place, image: Image) -> CheckResult {
+    let result_type = user.result_type().or_unknown()?;
     let inner = cx.types.image(result_type.id).or_unknown()?;
     // The two may differ in their depth operand, which `Image` leaves out.
     let is_same = Image { id: image.id, ..inner } == image || cx.module.is_fragment();
     if !is_same {
         let found = cx.describe(image.id);
-        bail!(cx, TypeMismatch, operand.place, "{found} is not the image of {}", cx.describe(result_type.id));
+        bail!(cx, TypeMismatch, place, "{found} is not the image of {}", cx.describe(result_type.id));
     }
     Ok(())
 }

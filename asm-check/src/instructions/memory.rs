@@ -2,13 +2,11 @@
 
 use super::pointers::require_traceable;
 use super::synchronization::check_scope_operands;
-use crate::contents::Contents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, bail, require};
+use crate::{CheckResult, Contents, Context, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, Mask, MemoryAccess, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::{IdOperand, Instruction, OperandValue, Type, Value};
+use spirv_asm_ir::{IdOperand, Instruction, Type, Value};
 
 /// A pointer is followed back to its variable through this many instructions.
 const STEPS_TRACED: usize = 32;
@@ -48,18 +46,14 @@ pub(super) fn check(cx: &Context<'_>, access: Instruction<'_>) -> CheckResult {
     // Nearly every mask has only these bits, which need no further check.
     let common = MemoryAccess::Aligned.with(MemoryAccess::Volatile);
     match mask {
-        Some(mask) if mask.word() & !common.word() != 0 => check_visibility(cx, access, mask, class),
+        Some(mask) if mask.word() & !common.word() != 0 => check_visibility(cx, access, class),
         _ => Ok(()),
     }
 }
 
-fn check_visibility(
-    cx: &Context<'_>,
-    access: Instruction<'_>,
-    mask: OperandValue<'_>,
-    class: StorageClass,
-) -> CheckResult {
+fn check_visibility(cx: &Context<'_>, access: Instruction<'_>, class: StorageClass) -> CheckResult {
     use StorageClass::*;
+    let mask = access.mask_operand::<MemoryAccess>().or_unknown()?;
     let bits = MemoryAccess(mask.word());
     let is_non_private = bits.has(MemoryAccess::NonPrivatePointer);
     let pairs =
@@ -76,12 +70,8 @@ fn check_visibility(
     let is_shared = matches!(class, Uniform | Workgroup | CrossWorkgroup | Generic | Image | StorageBuffer)
         || matches!(class, PhysicalStorageBuffer | TaskPayloadWorkgroupEXT | NodePayloadAMDX);
     if is_non_private && !is_shared {
-        bail!(
-            cx,
-            MemoryAccess,
-            mask.place,
-            "memory in `{class}` is private, so `NonPrivatePointer` does not suit it"
-        );
+        let problem = "is private, so `NonPrivatePointer` does not suit it";
+        bail!(cx, MemoryAccess, mask.place, "memory in `{class}` {problem}");
     }
     check_scope_operands(cx, access)
 }

@@ -2,10 +2,8 @@
 
 use std::cell::LazyCell;
 
-use foldhash::HashMap;
-
 use super::fixes;
-use crate::context::Context;
+use crate::{AppendMap, Context};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::id::Id;
@@ -45,37 +43,35 @@ impl TypeMismatch<'_> {
 }
 
 pub(super) struct Mismatches<'a> {
-    cx: &'a Context<'a>,
-    all: Vec<TypeMismatch<'a>>,
+    pub cx: &'a Context<'a>,
+    pub all: Vec<TypeMismatch<'a>>,
 }
 
 impl<'a> Mismatches<'a> {
-    pub fn new(cx: &'a Context<'a>) -> Self {
-        Self { cx, all: Vec::new() }
-    }
-
     pub fn push(&mut self, mismatch: TypeMismatch<'a>) {
         self.cx.mark_unsound(mismatch.site.instruction);
         self.all.push(mismatch);
     }
 
     pub fn report(self) {
+        let cx = self.cx;
         for group in self.by_cause() {
             let first = self.all[group[0]];
             let Some(operand) = first.site.operand(first.slot) else { continue };
             let repeats = &group[1..];
-            let fix = LazyCell::new(|| fixes::find(self.cx, first));
-            self.cx.report(Check::TypeMismatch, operand.place, &|| {
-                let mut message = explain(self.cx, first, operand, &fix);
+            let fix = LazyCell::new(|| fixes::find(cx, first));
+            cx.report(Check::TypeMismatch, operand.place, &|| {
+                let mut message = explain(cx, first, operand);
+                if let Some(fix) = &*fix {
+                    message = fix.offer(cx, first, message);
+                }
                 for repeat in repeats.iter().take(REPEATS_SHOWN).map(|&at| self.all[at]) {
                     let Some(operand) = repeat.site.operand(repeat.slot) else { continue };
                     let label = match (repeat.found, repeat.expected) == (first.found, first.expected) {
                         true => "the same mismatch".into(),
-                        false => {
-                            format!("expected {} here", self.cx.source.describe_expected(repeat.expected))
-                        }
+                        false => format!("expected {} here", cx.source.describe_expected(repeat.expected)),
                     };
-                    message = self.cx.show(message, operand.place, &label);
+                    message = cx.show(message, operand.place, &label);
                 }
                 match repeats.len().saturating_sub(REPEATS_SHOWN) {
                     0 => message,
@@ -88,13 +84,13 @@ impl<'a> Mismatches<'a> {
     /// Positions in `all`, with the earliest of each group first.
     fn by_cause(&self) -> Vec<Vec<usize>> {
         let has_correct_use = LazyCell::new(|| self.values_used_correctly());
-        let mut counts = HashMap::<_, usize>::default();
+        let mut counts = AppendMap::<_, usize>::default();
         let signatures = collect_vec(self.all.iter().map(TypeMismatch::signature));
         for &signature in &signatures {
-            *counts.entry(signature).or_default() += 1;
+            *counts.get_or_insert(signature, 0) += 1;
         }
-        let mut group_of_value = HashMap::default();
-        let mut group_of_types = HashMap::default();
+        let mut group_of_value = AppendMap::default();
+        let mut group_of_types = AppendMap::default();
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (position, mismatch) in self.all.iter().enumerate() {
             let types = signatures[position];
@@ -102,14 +98,16 @@ impl<'a> Mismatches<'a> {
             let earlier =
                 suspects.iter().find_map(|value| group_of_value.get(value)).or(group_of_types.get(&types));
             let group = earlier.copied().unwrap_or(groups.len());
-            groups.resize_with(groups.len().max(group + 1), Vec::new);
+            if group == groups.len() {
+                groups.push(Vec::new());
+            }
             groups[group].push(position);
             for value in suspects {
-                group_of_value.entry(value).or_insert(group);
+                group_of_value.get_or_insert(value, group);
             }
             let is_derived = mismatch.slot == Slot::Result && mismatch.deciding_operand().is_some();
-            if is_derived || counts[&types] >= SAME_CAUSE_FROM {
-                group_of_types.entry(types).or_insert(group);
+            if is_derived || counts.get(&types) >= Some(&SAME_CAUSE_FROM) {
+                group_of_types.get_or_insert(types, group);
             }
         }
         groups
@@ -119,10 +117,8 @@ impl<'a> Mismatches<'a> {
     fn values_used_correctly(&self) -> DenseMap<Id, bool> {
         let cx = self.cx;
         let mut is_used_correctly = DenseMap::filled(cx.module.id_count(), false);
-        for instruction in
-            cx.module.instructions().filter(|&user| cx.is_sound(user) && Rule::of(user).is_some())
-        {
-            for operand in instruction.id_arguments() {
+        for user in cx.module.instructions().filter(|&user| cx.is_sound(user) && Rule::of(user).is_some()) {
+            for operand in user.id_arguments() {
                 is_used_correctly[operand.id] = true;
             }
         }
@@ -130,12 +126,7 @@ impl<'a> Mismatches<'a> {
     }
 }
 
-fn explain(
-    cx: &Context<'_>,
-    mismatch: TypeMismatch<'_>,
-    operand: IdOperand,
-    fix: &Option<fixes::Fix>,
-) -> Message {
+fn explain(cx: &Context<'_>, mismatch: TypeMismatch<'_>, operand: IdOperand) -> Message {
     let TypeMismatch { site, slot, found, expected } = mismatch;
     let name = site.instruction.own_name();
     let mut expected_text = cx.source.describe_expected(expected);
@@ -156,21 +147,15 @@ fn explain(
         }
     };
     let message = cx.show_definition(Message::new(text), operand.id);
-    let message = show_deciding_operand(cx, mismatch, message.label(format!("expected {expected_text}")));
-    match fix {
-        Some(fix) => fix.offer(cx, mismatch, message),
-        None => message,
-    }
+    show_deciding_operand(cx, mismatch, message.label(format!("expected {expected_text}")))
 }
 
 fn show_deciding_operand(cx: &Context<'_>, mismatch: TypeMismatch<'_>, message: Message) -> Message {
-    let instruction = mismatch.site.instruction;
     match (mismatch.site.rule.want(mismatch.slot), mismatch.deciding_operand()) {
         (Constraint::Derived(Derived::Returned), _) => {
-            match cx.module.function_around(instruction).and_then(|function| function.result_type()) {
-                Some(returned) => cx.show(message, returned.place, "the function returns this"),
-                None => message,
-            }
+            let function = cx.module.function_around(mismatch.site.instruction);
+            let Some(returned) = function.and_then(|function| function.result_type()) else { return message };
+            cx.show(message, returned.place, "the function returns this")
         }
         (_, Some((Slot::Result, result_type))) if cx.source.is_blank(result_type.id) => message,
         (_, Some((Slot::Result, result_type))) => {

@@ -19,8 +19,7 @@ mod printf;
 mod synchronization;
 mod variables;
 
-use super::context::Context;
-use super::stop::{CheckResult, OrContinue, OrUnknown, Stop};
+use crate::{CheckResult, Context, OrContinue, OrUnknown, Stop};
 use mismatches::Mismatches;
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_ir::{Instruction, Item};
@@ -29,7 +28,7 @@ pub(super) use synchronization::is_scope;
 
 /// `between` runs after the instructions outside functions, so that a wrong declaration is not found again in the code.
 pub(super) fn check(cx: &Context<'_>, between: &dyn Fn()) {
-    let mut mismatches = Mismatches::new(cx);
+    let mut mismatches = Mismatches { cx, all: Vec::new() };
     // Where a type is declared twice, a mismatch between the two is no further mistake.
     for declared in cx.repeated_types.iter().flatten() {
         cx.types.forget(declared.id);

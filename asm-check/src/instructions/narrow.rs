@@ -1,15 +1,15 @@
 //! A shader that has 8- or 16-bit numbers only for storage may load, store and convert them, and nothing else.
 
-use crate::contents::Contents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, Stop};
+use crate::{CheckResult, Contents, Context, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{Instruction, Place};
 
-/// Each kind of number, with the capability that lifts its limits.
-const NARROW: [(Contents, Capability); 3] = [
+/// A kind of number, with the capability that lifts its limits.
+type Narrow = (Contents, Capability);
+
+const NARROW: [Narrow; 3] = [
     (Contents::INT8, Capability::Int8),
     (Contents::INT16, Capability::Int16),
     (Contents::FLOAT16, Capability::Float16),
@@ -33,17 +33,16 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
     let made = match instruction.opcode() {
         op::Variable => {
             let (class, pointee) = cx.pointer(result_type.or_unknown()?.id)?;
-            check_storage(cx, instruction, class, pointee, limited)?;
+            check_storage(cx, instruction, limited)?;
             let is_stored =
                 !matches!(class, StorageClass::Function | StorageClass::Private | StorageClass::Workgroup)
                     || cx.may_use(Capability::WorkgroupMemoryExplicitLayoutKHR);
             (!is_stored).then_some(pointee)
         }
-        op::Load => cx
-            .types
-            .get(result_type.or_unknown()?.id)
-            .filter(|known| known.numbers.is_none())
-            .map(|known| known.id),
+        op::Load => {
+            let loaded = cx.types.get(result_type.or_unknown()?.id);
+            loaded.filter(|known| known.numbers.is_none()).map(|known| known.id)
+        }
         op::Store | op::CopyObject | op::FConvert | op::UConvert | op::SConvert => None,
         _ if instruction.is_constant() || instruction.opcode() == op::Undef => {
             Some(result_type.or_unknown()?.id)
@@ -62,25 +61,15 @@ pub(super) fn check(cx: &Context<'_>, instruction: Instruction<'_>, limited: Con
 }
 
 /// The entries of `NARROW` that are among `limited`, and that a type holds.
-fn limited_in(
-    cx: &Context<'_>,
-    type_id: Id,
-    limited: Contents,
-) -> impl Iterator<Item = (Contents, Capability)> {
-    NARROW
-        .into_iter()
-        .filter(move |&(contents, _)| contents | limited == limited && cx.holds(type_id, contents))
+fn limited_in(cx: &Context<'_>, type_id: Id, limited: Contents) -> impl Iterator<Item = Narrow> {
+    let is_held = move |contents| contents | limited == limited && cx.holds(type_id, contents);
+    NARROW.into_iter().filter(move |&(contents, _)| is_held(contents))
 }
 
 /// Each storage class has a capability of its own for each width.
-fn check_storage(
-    cx: &Context<'_>,
-    variable: Instruction<'_>,
-    class: StorageClass,
-    pointee: Id,
-    limited: Contents,
-) -> CheckResult {
+fn check_storage(cx: &Context<'_>, variable: Instruction<'_>, limited: Contents) -> CheckResult {
     use {Capability::*, StorageClass::*};
+    let (class, pointee) = cx.pointer(variable.result_type().or_unknown()?.id)?;
     let is_old_buffer = || !cx.lacks(cx.types.without_array(pointee), Decoration::BufferBlock);
     for (contents, _) in limited_in(cx, pointee, limited) {
         let bits = if contents == Contents::INT8 { 8 } else { 16 };

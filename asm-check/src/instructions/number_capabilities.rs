@@ -1,7 +1,6 @@
 //! The rules and capabilities that depend on the numbers which an instruction works on. The grammar does not state them.
 
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, bail, require};
+use crate::{CheckResult, Context, OrUnknown, bail, require};
 use spirv_asm_core::grammar::{Capability, PackedVectorFormat, op};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::{Instruction, Numbers};
@@ -24,25 +23,15 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
     if numbers.count == 1 {
         require!(cx, numbers.width() == 32, TypeMismatch, first.place, "a packed vector is a 32-bit integer");
         if product.enumerant::<PackedVectorFormat>().is_none() {
-            bail!(
-                cx,
-                TypeMismatch,
-                product.place(),
-                "on scalars, `{}` needs `PackedVectorFormat4x8Bit` as its last operand",
-                product.name()
-            );
+            let needed = "`PackedVectorFormat4x8Bit` as its last operand";
+            bail!(cx, TypeMismatch, product.place(), "on scalars, `{}` needs {needed}", product.name());
         }
         return Ok(());
     }
     let result_type = product.result_type().or_unknown()?;
     if cx.numbers(result_type.id)?.width() < numbers.width() {
-        bail!(
-            cx,
-            TypeMismatch,
-            result_type.place,
-            "the result needs at least the {} bits of the vectors' components",
-            numbers.width()
-        );
+        let least = format!("the {} bits of the vectors' components", numbers.width());
+        bail!(cx, TypeMismatch, result_type.place, "the result needs at least {least}");
     }
     let unsigned = match product.opcode() {
         op::UDot | op::UDotAccSat => &[first, second][..],
@@ -58,9 +47,8 @@ fn check_factors(cx: &Context<'_>, product: Instruction<'_>, numbers: Numbers) -
 }
 
 pub(super) fn check_float_atomic(cx: &Context<'_>, instruction: Instruction<'_>) -> CheckResult {
-    let numbers =
-        cx.types.numbers(instruction.result_type().or_unknown()?.id).filter(|numbers| numbers.count == 1);
-    let (add, min_max) = match numbers.map(|numbers| numbers.width()) {
+    let numbers = cx.types.numbers(instruction.result_type().or_unknown()?.id);
+    let (add, min_max) = match numbers.filter(|numbers| numbers.count == 1).map(|numbers| numbers.width()) {
         Some(16) => (Capability::AtomicFloat16AddEXT, Capability::AtomicFloat16MinMaxEXT),
         Some(32) => (Capability::AtomicFloat32AddEXT, Capability::AtomicFloat32MinMaxEXT),
         Some(64) => (Capability::AtomicFloat64AddEXT, Capability::AtomicFloat64MinMaxEXT),

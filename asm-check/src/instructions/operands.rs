@@ -1,8 +1,7 @@
 //! Checks an instruction's operands and result against its rule.
 
 use super::mismatches::{Mismatches, TypeMismatch};
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, Stop, bail, require};
+use crate::{CheckResult, Context, OrUnknown, Stop, bail, require};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::op;

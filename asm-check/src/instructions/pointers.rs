@@ -1,7 +1,6 @@
 //! What may be done with a pointer, which under logical addressing is little.
 
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, bail, require};
+use crate::{CheckResult, Context, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, op};
@@ -66,12 +65,8 @@ pub(super) fn check_argument(cx: &Context<'_>, argument: IdOperand) -> CheckResu
     let is_restricted =
         matches!(class, Input | Output | Uniform | PushConstant | StorageBuffer | Image | CrossWorkgroup);
     if !is_variable_class && is_restricted {
-        bail!(
-            cx,
-            MemoryAccess,
-            argument.place,
-            "a pointer in `{class}` cannot be an argument under `Logical` addressing"
-        );
+        let problem = "cannot be an argument under `Logical` addressing";
+        bail!(cx, MemoryAccess, argument.place, "a pointer in `{class}` {problem}");
     }
     let source = cx.sound_definition(argument.id).or_unknown()?.opcode();
     let is_whole = source.is_variable() || source == op::FunctionParameter;
@@ -128,17 +123,11 @@ pub(super) fn check_array_length(cx: &Context<'_>, length: Instruction<'_>) -> C
 pub(super) fn check_comparison(cx: &Context<'_>, comparison: Instruction<'_>) -> CheckResult {
     require_variable_pointers(cx, comparison)?;
     let [first, second] = comparison.first_ids().or_unknown()?;
-    let first_type = cx.type_of(first.id)?;
-    let second_type = cx.type_of(second.id)?;
-    let class = cx.pointer(first_type)?.0;
-    let other_class = cx.pointer(second_type)?.0;
+    let (class, _) = cx.pointer_of(first.id)?;
+    let (other_class, _) = cx.pointer_of(second.id)?;
     if class != other_class {
-        bail!(
-            cx,
-            TypeMismatch,
-            second.place,
-            "a pointer in `{other_class}` cannot be compared with one in `{class}`"
-        );
+        let problem = format!("cannot be compared with one in `{class}`");
+        bail!(cx, TypeMismatch, second.place, "a pointer in `{other_class}` {problem}");
     }
     let is_allowed = match class {
         PhysicalStorageBuffer => cx.is_logical,

@@ -1,9 +1,6 @@
 //! The format of a `DebugPrintf` against its arguments.
 
-use foldhash::HashMap;
-
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, Stop};
+use crate::{AppendMap, CheckResult, Context, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message, quoted};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::printf::{Conversion, conversions};
@@ -11,7 +8,7 @@ use spirv_asm_ir::{Instruction, Numbers};
 
 /// Each format is read once, however many calls use it. `None` is an unreadable one.
 #[derive(Default)]
-pub(super) struct Formats(HashMap<Id, Option<Vec<Conversion>>>);
+pub(super) struct Formats(AppendMap<Id, Option<Vec<Conversion>>>);
 
 impl Formats {
     pub fn check(&mut self, cx: &Context<'_>, call: Instruction<'_>) -> CheckResult {
@@ -23,7 +20,10 @@ impl Formats {
             let string = cx.sound_definition(format.id).filter(|string| string.result_type().is_none())?;
             conversions(&string.string()?)
         };
-        let conversions = self.0.entry(format.id).or_insert_with(read).as_ref().or_unknown()?;
+        if !self.0.contains(&format.id) {
+            self.0.insert(format.id, read());
+        }
+        let conversions = self.0.get(&format.id).and_then(Option::as_ref).or_unknown()?;
         let warn = |place, text: &dyn Fn() -> String| {
             cx.warn(Check::PrintfFormat, place, &|| cx.show_definition(Message::new(text()), format.id));
             Err(Stop::Reported)
@@ -38,9 +38,8 @@ impl Formats {
             });
         }
         for (argument, conversion) in call.id_arguments().skip(1).zip(conversions) {
-            let Some(known) = cx.types.of_value(argument.id).and_then(|id| cx.types.get(id)) else {
-                continue;
-            };
+            let Some(type_id) = cx.types.of_value(argument.id) else { continue };
+            let Some(known) = cx.types.get(type_id) else { continue };
             let suits = match known.numbers {
                 Some(Numbers { scalar, count, columns }) => {
                     scalar.is_float() == conversion.is_float && count == conversion.count && columns == 0

@@ -2,8 +2,7 @@
 
 use super::constants::is_specialized;
 use super::operands::{require_admitted, require_constant};
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, bail, require};
+use crate::{CheckResult, Context, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{
     Capability, Enumerant, GroupOperation, Mask, MemorySemantics as Semantics, Scope, StorageClass, WordKind,
@@ -145,12 +144,8 @@ fn check_semantics(
     }
     for bit in NEED_MEMORY_MODEL.into_iter().filter(has).map(Mask::name) {
         if !cx.may_use(Capability::VulkanMemoryModel) {
-            bail!(
-                cx,
-                Synchronization,
-                place,
-                "`{bit}` in the memory semantics {value} needs the capability `VulkanMemoryModel`"
-            );
+            let needed = "the capability `VulkanMemoryModel`";
+            bail!(cx, Synchronization, place, "`{bit}` in the memory semantics {value} needs {needed}");
         }
     }
     if has(&Semantics::UniformMemory) && !cx.may_use(Capability::Shader) {
@@ -160,13 +155,8 @@ fn check_semantics(
     let releases = matches!(order, Some(Semantics::Release | Semantics::AcquireRelease));
     let only_reads = opcode == op::AtomicLoad || is_unequal;
     if only_reads && releases || matches!(opcode, op::AtomicStore | op::AtomicFlagClear) && acquires {
-        bail!(
-            cx,
-            Synchronization,
-            place,
-            "`{name}` cannot have the order `{}` here",
-            order.or_unknown()?.name()
-        );
+        let order = order.or_unknown()?.name();
+        bail!(cx, Synchronization, place, "`{name}` cannot have the order `{order}` here");
     }
     if has(&Semantics::MakeAvailable) && !releases {
         bail!(cx, Synchronization, place, "`MakeAvailable` needs `Release` or `AcquireRelease`");

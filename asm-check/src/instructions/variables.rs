@@ -1,9 +1,7 @@
 //! A variable's storage class suits its type and its initializer.
 
 use super::operands::require_constant;
-use crate::contents::Contents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
+use crate::{CheckResult, Contents, Context, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass, op};
@@ -16,7 +14,7 @@ pub(super) fn check(cx: &Context<'_>, variable: Instruction<'_>) -> CheckResult 
     let place = variable.storage_class_operand().or_unknown()?.place;
     let (declared_class, pointee) = cx.pointer(pointer.id)?;
     if class != declared_class {
-        report_other_class(cx, pointer, place, class).or_continue();
+        refuse_class(cx, pointer, place, class).or_continue();
         // The type may be what is wrong, and other variables may have it too.
         cx.types.forget(pointer.id);
         return Err(Stop::Reported);
@@ -38,30 +36,15 @@ pub(super) fn check(cx: &Context<'_>, variable: Instruction<'_>) -> CheckResult 
             bail!(cx, StorageClass, pointer.place, "a `bool` has no size, so it cannot be in `{class}`");
         }
     }
-    if cx.is_logical && cx.holds(pointee, Contents::LOGICAL_POINTER) {
-        let is_allowed = cx.has_variable_pointers() && matches!(class, Function | Private);
-        if !is_allowed {
-            bail!(
-                cx,
-                StorageClass,
-                pointer.place,
-                "under `Logical` addressing this variable cannot hold the pointer in {}",
-                cx.describe(pointee)
-            );
-        }
+    let may_hold_pointer = || cx.has_variable_pointers() && matches!(class, Function | Private);
+    if cx.is_logical && cx.holds(pointee, Contents::LOGICAL_POINTER) && !may_hold_pointer() {
+        let rule = "under `Logical` addressing this variable cannot hold the pointer";
+        bail!(cx, StorageClass, pointer.place, "{rule} in {}", cx.describe(pointee));
     }
-    match variable.initializer() {
-        Some(initializer) => check_initializer(cx, variable, initializer),
-        None => Ok(()),
-    }
+    variable.initializer().map_or(Ok(()), |initializer| check_initializer(cx, variable, initializer))
 }
 
-fn report_other_class(
-    cx: &Context<'_>,
-    pointer: IdOperand,
-    place: Place,
-    class: StorageClass,
-) -> CheckResult {
+fn refuse_class(cx: &Context<'_>, pointer: IdOperand, place: Place, class: StorageClass) -> CheckResult {
     let (declared_class, pointee) = cx.pointer(pointer.id)?;
     let is_in_function = cx.outline.block_of(place.instruction).is_some();
     // In a function the class is surely right, and the type wrong.
@@ -92,12 +75,8 @@ fn check_initializer(cx: &Context<'_>, variable: Instruction<'_>, initializer: I
     };
     require!(cx, may_have_one, StorageClass, place, "a variable in `{class}` can have no initializer");
     if cx.is_vulkan && class == Workgroup && source.opcode() != op::ConstantNull {
-        bail!(
-            cx,
-            StorageClass,
-            place,
-            "under Vulkan only `OpConstantNull` can initialize `Workgroup` memory"
-        );
+        let rule = "under Vulkan only `OpConstantNull` can initialize `Workgroup` memory";
+        bail!(cx, StorageClass, place, "{rule}");
     }
     let is_import = cx.is_import(variable.result().or_unknown()?);
     require!(cx, !is_import, Decoration, place, "an imported variable can have no initializer");

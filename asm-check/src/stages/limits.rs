@@ -1,11 +1,8 @@
 //! Instructions, scopes and storage classes that only some stages have.
 
-use foldhash::HashSet;
-
 use super::{EntryPoint, EntryPoints};
-use crate::context::Context;
 use crate::instructions::is_scope;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop};
+use crate::{AppendSet, CheckResult, Context, OrContinue, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Dim, Scope, StorageClass, op};
 use spirv_asm_core::target::Version;
@@ -14,16 +11,12 @@ use spirv_asm_ir::{Handle, Instruction, Place, Section, Stages};
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     // A wrong execution model makes many instructions wrong, so each entry point gets one finding.
     let has_all_modes = cx.is_complete(Section::ExecutionModes);
-    let mut limits = Limits { cx, entry_points, reported: HashSet::default(), has_all_modes };
-    for (index, function) in cx.outline.functions.iter() {
-        let reaching = entry_points.reaching(index);
-        if reaching.is_empty() {
-            continue;
-        }
-        for instruction in function.handles().map(|handle| cx.module.get(handle)) {
-            if cx.is_sound(instruction) {
-                limits.check_instruction(instruction, reaching).or_continue();
-            }
+    let mut limits = Limits { cx, entry_points, reported: AppendSet::default(), has_all_modes };
+    for function in cx.outline.functions.keys() {
+        let reaching = entry_points.reaching(function);
+        let code = cx.code_of(function).take_while(|_| !reaching.is_empty());
+        for instruction in code.filter(|&instruction| cx.is_sound(instruction)) {
+            limits.check_code(instruction, reaching).or_continue();
         }
     }
     for variable in cx.sound_section(Section::Declarations) {
@@ -34,7 +27,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 struct Limits<'a> {
     cx: &'a Context<'a>,
     entry_points: &'a EntryPoints<'a>,
-    reported: HashSet<Handle>,
+    reported: AppendSet<Handle>,
     /// Whether no execution mode has a mistake, so that one that is not found is surely missing.
     has_all_modes: bool,
 }
@@ -52,7 +45,7 @@ impl Limits<'_> {
         }
         let cx = self.cx;
         if !cx.is_sound(entry_point.instruction)
-            || !cx.is_hypothetical() && !self.reported.insert(entry_point.instruction.handle)
+            || !cx.is_hypothetical() && !self.reported.add(entry_point.instruction.handle)
         {
             return Err(Stop::Reported);
         }
@@ -63,11 +56,7 @@ impl Limits<'_> {
     }
 
     #[inline]
-    fn check_instruction(
-        &mut self,
-        instruction: Instruction<'_>,
-        reaching: &[EntryPoint<'_>],
-    ) -> CheckResult {
+    fn check_code(&mut self, instruction: Instruction<'_>, reaching: &[EntryPoint<'_>]) -> CheckResult {
         let cx = self.cx;
         let name = instruction.own_name();
         let takes_derivatives = instruction.entry().or_unknown()?.class == "Derivative"
@@ -101,6 +90,7 @@ impl Limits<'_> {
         Ok(())
     }
 
+    /// `help` names a mode that would give the stage what is `needed`.
     fn report_missing_mode(
         &mut self,
         entry_point: EntryPoint<'_>,
@@ -108,14 +98,13 @@ impl Limits<'_> {
         needed: &str,
         help: &str,
     ) -> CheckResult {
-        let cx = self.cx;
-        let name = instruction.name();
-        if !self.reported.insert(entry_point.instruction.handle) || !self.has_all_modes {
+        if !self.reported.add(entry_point.instruction.handle) || !self.has_all_modes {
             return Err(Stop::Reported);
         }
-        cx.fail(Check::WrongStage, instruction.place(), &|| {
-            let text = format!("`{name}` needs {needed}, which this stage does not have by itself");
-            entry_point.show(cx, Message::new(text)).help(help)
+        self.cx.fail(Check::WrongStage, instruction.place(), &|| {
+            let text =
+                format!("`{}` needs {needed}, which this stage does not have by itself", instruction.name());
+            entry_point.show(self.cx, Message::new(text)).help(help)
         })
     }
 

@@ -7,7 +7,7 @@ mod reach;
 
 pub(super) use reach::{EntryPoint, EntryPoints};
 
-use super::context::Context;
+use crate::Context;
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     entry_points::check(cx, entry_points);

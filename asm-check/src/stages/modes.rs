@@ -1,10 +1,7 @@
 //! Execution modes suit their stage, and each stage has those that it needs.
 
-use foldhash::{HashMap, HashSet};
-
 use super::{EntryPoint, EntryPoints};
-use crate::context::Context;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail, require};
+use crate::{AppendMap, CheckResult, Context, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message, one_of};
 use spirv_asm_core::grammar::ExecutionMode::{self, *};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, Enumerant, FIRST_OF_EXTENSIONS, op};
@@ -66,14 +63,16 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         return;
     }
     // Modes belong to a function, so one entry point for each stage of each function is enough.
-    let mut seen = HashSet::default();
-    let mut distinct = entry_points.all.clone();
-    distinct.retain(|entry_point| seen.insert((entry_point.function.id, entry_point.stage)));
-    let mut by_function = HashMap::<Id, Vec<_>>::default();
-    for &entry_point in &distinct {
-        by_function.entry(entry_point.function.id).or_default().push(entry_point);
+    let mut distinct = Vec::new();
+    let mut by_function = AppendMap::<Id, Vec<EntryPoint<'_>>>::default();
+    for &entry_point in &entry_points.all {
+        let of_function = by_function.get_or_insert(entry_point.function.id, Vec::new());
+        if of_function.iter().all(|other| other.stage != entry_point.stage) {
+            of_function.push(entry_point);
+            distinct.push(entry_point);
+        }
     }
-    let mut given = HashMap::default();
+    let mut given = AppendMap::default();
     for mode in cx.sound_section(Section::ExecutionModes) {
         if check_mode(cx, entry_points, mode, &by_function, has_size).is_ok()
             && let Some([function]) = mode.first_ids()
@@ -97,23 +96,23 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 /// `has_size` says whether a constant gives the size of a workgroup.
 fn check_mode(
     cx: &Context<'_>,
-    modes: &EntryPoints<'_>,
+    entry_points: &EntryPoints<'_>,
     mode: Instruction<'_>,
-    by_function: &HashMap<Id, Vec<EntryPoint<'_>>>,
+    by_function: &AppendMap<Id, Vec<EntryPoint<'_>>>,
     has_size: bool,
 ) -> CheckResult {
     let [function] = mode.first_ids().or_unknown()?;
     let (name, place) = mode.enumerant_and_place::<ExecutionMode>().or_unknown()?;
-    let Some(entry_points) = by_function.get(&function.id) else {
+    let Some(of_function) = by_function.get(&function.id) else {
         // Where a module has no entry point, that is the one mistake.
-        if by_function.is_empty() && !cx.may_use(Capability::Linkage) {
+        if by_function.entries().is_empty() && !cx.may_use(Capability::Linkage) {
             return Err(Stop::Reported);
         }
         cx.sound_definition(function.id).or_unknown()?;
         bail!(cx, ExecutionMode, function.place, "{} is no entry point", cx.name(function.id));
     };
     let stages = stages_of(name);
-    if let Some(entry_point) = entry_points.iter().find(|entry| !stages.includes(entry.stage)) {
+    if let Some(entry_point) = of_function.iter().find(|entry| !stages.includes(entry.stage)) {
         return cx.fail(Check::ExecutionMode, place, &|| {
             entry_point.show(cx, Message::new(format!("`{name}` is for {stages}, not {}", entry_point.stage)))
         });
@@ -133,8 +132,8 @@ fn check_mode(
         })
     };
     let is_size = match name {
-        LocalSize => !has_size && !modes.has_mode(entry_points[0], &[LocalSizeId]),
-        OutputVertices | OutputPrimitivesEXT => cx.is_vulkan && entry_points[0].stage == Stages::MESH_EXT,
+        LocalSize => !has_size && !entry_points.has_mode(of_function[0], &[LocalSizeId]),
+        OutputVertices | OutputPrimitivesEXT => cx.is_vulkan && of_function[0].stage == Stages::MESH_EXT,
         _ => false,
     };
     for size in mode.numbers().filter(|_| is_size) {
@@ -151,14 +150,9 @@ fn check_mode(
         LocalSizeId => cx.target.env.or_unknown()?.version() < Version::v1(6),
         _ => matches!(name, OriginLowerLeft | PixelCenterInteger),
     };
-    require!(
-        cx,
-        !is_refused || !cx.is_vulkan,
-        Environment,
-        place,
-        "`{}` has no `{name}`",
-        cx.target.env.or_unknown()?
-    );
+    if is_refused && cx.is_vulkan {
+        bail!(cx, Environment, place, "`{}` has no `{name}`", cx.target.env.or_unknown()?);
+    }
     Ok(())
 }
 

@@ -2,10 +2,8 @@
 
 use std::cell::OnceCell;
 
-use foldhash::HashMap;
-
 use super::modes::INTERLOCK_MODES;
-use crate::context::Context;
+use crate::{AppendMap, Context};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Message;
 use spirv_asm_core::grammar::{ExecutionMode, ExecutionModel, op};
@@ -29,12 +27,12 @@ pub(crate) struct EntryPoints<'a> {
     module: &'a Module,
     pub all: Vec<EntryPoint<'a>>,
     /// The execution modes of each function, with their places.
-    modes: HashMap<Id, Vec<(ExecutionMode, Place)>>,
+    modes: AppendMap<Id, Vec<(ExecutionMode, Place)>>,
     calls: OnceCell<CallGraph>,
     /// For each function, one entry point of each [profile](Self::profile) that reaches it.
     reached_by: DenseMap<FunctionIndex, Vec<EntryPoint<'a>>>,
     /// For each global variable, its first use by each stage.
-    uses: HashMap<Id, Vec<(EntryPoint<'a>, Place)>>,
+    uses: AppendMap<Id, Vec<(EntryPoint<'a>, Place)>>,
 }
 
 impl<'a> EntryPoints<'a> {
@@ -47,15 +45,15 @@ impl<'a> EntryPoints<'a> {
         });
         let mut entry_points = Self {
             module,
-            all: all.collect(),
-            modes: HashMap::default(),
+            all: collect_vec(all),
+            modes: AppendMap::default(),
             calls: OnceCell::new(),
             reached_by: DenseMap::filled(cx.outline.functions.len(), Vec::new()),
-            uses: HashMap::default(),
+            uses: AppendMap::default(),
         };
         for mode in cx.sound_section(Section::ExecutionModes) {
             if let Some(([function], mode)) = mode.first_ids().zip(mode.enumerant_and_place()) {
-                entry_points.modes.entry(function.id).or_default().push(mode);
+                entry_points.modes.get_or_insert(function.id, Vec::new()).push(mode);
             }
         }
         for entry_point in entry_points.all.clone() {
@@ -94,10 +92,9 @@ impl<'a> EntryPoints<'a> {
             if !cx.is_shader || reached_by.is_empty() {
                 continue;
             }
-            let code = cx.outline.functions[function].handles().map(|handle| cx.module.get(handle));
-            let code = code.filter(|&instruction| cx.is_sound(instruction) && !instruction.only_describes());
+            let code = cx.code_of(function).filter(|&code| cx.is_sound(code) && !code.only_describes());
             for used in code.flat_map(Instruction::id_arguments).filter(|used| is_global(used.id)) {
-                let uses = self.uses.entry(used.id).or_default();
+                let uses = self.uses.get_or_insert(used.id, Vec::new());
                 for &entry_point in reached_by {
                     if !uses.iter().any(|(other, _)| other.stage == entry_point.stage) {
                         uses.push((entry_point, used.place));

@@ -1,11 +1,7 @@
 //! The types of built-in variables, and the stages that read and write them.
 
-use foldhash::{HashMap, HashSet};
-
 use super::{SoundVariable, global_variables};
-use crate::context::Context;
-use crate::stages::EntryPoints;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, Stop, bail};
+use crate::{AppendMap, AppendSet, CheckResult, Context, EntryPoints, OrContinue, OrUnknown, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -22,8 +18,8 @@ struct BuiltInDecoration {
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     let owners = |variable: SoundVariable<'_>| [variable.id, cx.types.without_array(variable.pointee)];
     let is_used = |variable: &SoundVariable<'_>| !entry_points.uses_of(variable.id).is_empty();
-    let used = HashSet::from_iter(global_variables(cx).filter(is_used).flat_map(owners));
-    let mut declared = HashMap::<Id, Vec<BuiltInDecoration>>::default();
+    let used = AppendSet::of(global_variables(cx).filter(is_used).flat_map(owners));
+    let mut declared = AppendMap::<Id, Vec<BuiltInDecoration>>::default();
     for annotation in cx.sound_section(Section::Annotations) {
         let Some(decoration) = AppliedDecoration::given_by(annotation) else { continue };
         let Some(target) = annotation.target().filter(|_| decoration.kind == Decoration::BuiltIn) else {
@@ -36,7 +32,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         })
         .or_continue();
         if let Some(built_in) = checked {
-            let of_target = declared.entry(target.id).or_default();
+            let of_target = declared.get_or_insert(target.id, Vec::new());
             if of_target.iter().all(|other| other.name != built_in.name) {
                 of_target.push(built_in);
             }
@@ -126,17 +122,10 @@ fn check_uses(
     };
     if stages == Stages::NONE {
         cx.mark_unsound(annotation);
-        return cx.fail(
-            Check::BuiltIn,
-            variable.instruction.storage_class_operand().or_unknown()?.place,
-            &|| {
-                cx.show(
-                    Message::new(format!("`{name}` cannot be in `{class}`")),
-                    place,
-                    "made a built-in here",
-                )
-            },
-        );
+        let written = variable.instruction.storage_class_operand().or_unknown()?;
+        return cx.fail(Check::BuiltIn, written.place, &|| {
+            cx.show(Message::new(format!("`{name}` cannot be in `{class}`")), place, "made a built-in here")
+        });
     }
     let missing = match name {
         _ if cx.types.shape(pointee) == Some(Type::Struct) => Some((pointee, Decoration::Block)),
@@ -171,12 +160,8 @@ fn check_uses(
             let preferred =
                 if cx.version >= Version::v1(5) { capability } else { ShaderViewportIndexLayerEXT };
             if !cx.may_use(capability) && !cx.may_use(ShaderViewportIndexLayerEXT) && !cx.needs(preferred) {
-                bail!(
-                    cx,
-                    BuiltIn,
-                    place,
-                    "the {stage} stage needs the capability `{capability}` for `{name}`"
-                );
+                let needed = format!("the capability `{capability}` for `{name}`");
+                bail!(cx, BuiltIn, place, "the {stage} stage needs {needed}");
             }
         }
         let lacks_mode =

@@ -1,7 +1,6 @@
 //! What SPIR-V has and Vulkan does not.
 
-use crate::context::Context;
-use crate::stop::{CheckResult, OrContinue, OrUnknown, require};
+use crate::{CheckResult, Context, OrContinue, OrUnknown, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{AddressingModel, Capability, ImageOperands, Mask, StorageClass, op};
 use spirv_asm_ir::Instruction;

@@ -1,14 +1,11 @@
 //! An entry point has each built-in at most once, and at most one variable in some storage classes.
 
-use foldhash::HashMap;
-
 use super::{SoundVariable, global_variables};
-use crate::context::Context;
-use crate::stages::{EntryPoint, EntryPoints};
-use crate::stop::{CheckResult, OrContinue};
+use crate::{AppendMap, CheckResult, Context, EntryPoints, OrContinue};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
+use spirv_asm_core::id::Id;
 use spirv_asm_ir::{AppliedDecoration, Place};
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
@@ -23,17 +20,13 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
                 variables.push((variable, place));
             }
         }
-        check_entry_point(cx, entry_point, &variables).or_continue();
+        check_repeats(cx, entry_point.function.id, &variables).or_continue();
     }
 }
 
-fn check_entry_point(
-    cx: &Context<'_>,
-    entry_point: EntryPoint<'_>,
-    variables: &[(SoundVariable<'_>, Place)],
-) -> CheckResult {
+fn check_repeats(cx: &Context<'_>, function: Id, variables: &[(SoundVariable<'_>, Place)]) -> CheckResult {
     use StorageClass::*;
-    let mut seen = HashMap::default();
+    let mut seen = AppendMap::default();
     for &(SoundVariable { id, class, .. }, place) in variables {
         let built_in =
             cx.sound_decoration(id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant::<BuiltIn>);
@@ -47,9 +40,8 @@ fn check_entry_point(
         let earlier = seen.insert((class, built_in), (id, place));
         if let Some((_, first)) = earlier.filter(|&(other, _)| other != id) {
             return cx.fail(check, place, &|| {
-                let function = cx.name(entry_point.function.id);
                 let what = built_in.map_or(class.name(), BuiltIn::name);
-                let text = format!("{function} can have only one `{what}` variable");
+                let text = format!("{} can have only one `{what}` variable", cx.name(function));
                 cx.show(Message::new(text), first, "the other one")
             });
         }

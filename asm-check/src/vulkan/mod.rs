@@ -11,9 +11,7 @@ mod offsets;
 mod resources;
 mod taken_locations;
 
-use super::context::Context;
-use super::stages::{EntryPoint, EntryPoints};
-use crate::stop::OrContinue;
+use crate::{Context, EntryPoint, EntryPoints, OrContinue};
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;

@@ -1,11 +1,8 @@
 //! The values of offsets and strides, by Vulkan's "Offset and Stride Assignment".
 
-use foldhash::HashSet;
-
 use super::extents::Extents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown};
-use spirv_asm_core::compiled_once::sort_by_key;
+use crate::{AppendSet, CheckResult, Context, OrUnknown};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::Id;
@@ -53,24 +50,16 @@ pub(super) struct Offsets<'a> {
     layouts: &'a TypeLayouts<'a>,
     extents: Extents<'a>,
     rules: LayoutRules,
-
     pending: Vec<PlacedStruct<'a>>,
-    seen: HashSet<(Id, Argument)>,
+    seen: AppendSet<(Id, Argument)>,
     supplied_positions: usize,
 }
 
 impl<'a> Offsets<'a> {
     pub fn new(cx: &'a Context<'a>, layouts: &'a TypeLayouts<'a>, rules: LayoutRules) -> Self {
         let extents = Extents::of(cx, layouts);
-        Self {
-            cx,
-            layouts,
-            extents,
-            rules,
-            pending: Vec::new(),
-            seen: HashSet::default(),
-            supplied_positions: 0,
-        }
+        let seen = AppendSet::default();
+        Self { cx, layouts, extents, rules, pending: Vec::new(), seen, supplied_positions: 0 }
     }
 
     /// Stops at the first finding, since one wrong number shifts everything after it.
@@ -84,7 +73,7 @@ impl<'a> Offsets<'a> {
     }
 
     fn visit(&mut self, placed: PlacedStruct<'a>) {
-        if !self.seen.insert((placed.id, (placed.start_in_line % LINE).argument())) {
+        if !self.seen.add((placed.id, (placed.start_in_line % LINE).argument())) {
             return;
         }
         if placed.start_in_line.known().is_none() {
@@ -198,12 +187,9 @@ impl<'a> Offsets<'a> {
             return self.check_overlap(previous, member);
         }
         self.cx.fail(Check::ExplicitLayout, member.decoration.value_place(), &|| {
-            Message::new(format!(
-                "{} lies before member {}, and offsets from Rust must ascend in a struct of more than \
-                 {MOST_UNORDERED_MEMBERS} members",
-                self.describe(member),
-                previous.position
-            ))
+            let rule = format!("must ascend in a struct of more than {MOST_UNORDERED_MEMBERS} members");
+            let order = format!("{} lies before member {}", self.describe(member), previous.position);
+            Message::new(format!("{order}, and offsets from Rust {rule}"))
         })
     }
 
@@ -277,10 +263,8 @@ impl<'a> Offsets<'a> {
         };
         let mut later_elements = Vec::new();
         for _ in 0..LEVELS_CHECKED {
-            let alignment = cx
-                .without_skipping(|| self.layouts.part_of_member(id, member.layout.matrix))
-                .or_unknown()?
-                .alignment;
+            let footprint = cx.without_skipping(|| self.layouts.part_of_member(id, member.layout.matrix));
+            let alignment = footprint.or_unknown()?.alignment;
             let (element, length) = match cx.shape(id)? {
                 Type::Array { element, length } => (element, cx.types.constant(length)),
                 Type::RuntimeArray { element } => (element, None),
@@ -288,9 +272,10 @@ impl<'a> Offsets<'a> {
                     return self.check_stride(member.matrix_stride.or_unknown()?, id, alignment, 0.into());
                 }
                 Type::Struct => {
-                    for placed in later_elements.into_iter().rev().chain([first]) {
+                    while let Some(placed) = later_elements.pop() {
                         self.visit(PlacedStruct { id, ..placed });
                     }
+                    self.visit(PlacedStruct { id, ..first });
                     break;
                 }
                 _ => break,
@@ -300,13 +285,8 @@ impl<'a> Offsets<'a> {
                 self.extents.in_member(element, member.layout.matrix, member.matrix_stride).or_unknown()?;
             self.check_stride(stride, id, alignment, extent.max(1))?;
             // `spirv-val` tries the positions that the innermost array gives.
-            later_elements = elements_after(
-                first,
-                id,
-                length.unwrap_or(1.into()),
-                stride.number().or_unknown()?,
-                alignment,
-            );
+            let stride = stride.number().or_unknown()?;
+            later_elements = elements_after(first, id, length.unwrap_or(1.into()), stride, alignment);
             id = element;
         }
         Ok(())
@@ -369,5 +349,5 @@ fn elements_after<'a>(
         }
     };
     let exists = |&index: &u64| length.known().is_none_or(|length| i128::from(index) < length);
-    (1..period).filter(exists).map(element).collect()
+    collect_vec((1..period).filter(exists).map(element))
 }

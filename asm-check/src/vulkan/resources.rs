@@ -1,9 +1,7 @@
 //! Buffers, images and push constants have the types and the decorations by which Vulkan finds them.
 
 use super::SoundVariable;
-use crate::contents::Contents;
-use crate::context::Context;
-use crate::stop::{CheckResult, OrUnknown, bail};
+use crate::{CheckResult, Contents, Context, OrUnknown, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass::*;
 use spirv_asm_core::grammar::{Capability, Decoration};

@@ -1,9 +1,6 @@
 //! Which components of which locations the inputs and outputs of one entry point take.
 
-use foldhash::HashMap;
-
-use crate::context::Context;
-use crate::stop::{CheckResult, Stop};
+use crate::{AppendMap, CheckResult, Context, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_ir::{Place, Value};
@@ -61,7 +58,9 @@ impl<'a> LocationRange<'a> {
         let mut components = Vec::new();
         for location in self.first.known()?..self.end().known()? {
             let end = self.end_component_in(location.into()).known()?;
-            components.extend((first_component..end).map(|component| (space, location, component)));
+            for component in first_component..end {
+                components.push((space, location, component));
+            }
         }
         Some(components)
     }
@@ -88,7 +87,7 @@ type Component = (Space<i128>, i128, i128);
 pub(super) struct TakenLocations<'a> {
     /// The ranges that depend on no number from Rust, and for each of their components the place of its range.
     known: Vec<LocationRange<'a>>,
-    by_component: HashMap<Component, Place>,
+    by_component: AppendMap<Component, Place>,
     supplied: Vec<LocationRange<'a>>,
 }
 
