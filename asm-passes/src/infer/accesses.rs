@@ -44,9 +44,7 @@ pub(super) fn accesses<'m>(module: &'m Module, variables: &[Id]) -> Vec<(Id, Var
                     (op::AccessChain | op::InBoundsAccessChain | op::CopyObject, 0) => AccessKind::Pointer,
                     _ => AccessKind::Read,
                 };
-                if kind == AccessKind::Pointer
-                    && let Some(pointer) = instruction.result()
-                {
+                if let (AccessKind::Pointer, Some(pointer)) = (kind, instruction.result()) {
                     roots.insert(pointer, root);
                 }
                 let is_direct = root == operand.id;
@@ -81,8 +79,8 @@ pub(super) fn built_in_accesses(module: &Module, built_in: BuiltIn) -> Vec<(Id, 
 /// The ids, or their members, that are decorated as `built_in`.
 pub(super) fn decorated_as(module: &Module, built_in: BuiltIn) -> Vec<(Id, Option<u32>)> {
     let mut targets = Vec::new();
-    for annotation in module.section(Section::Annotations).filter(|given| given.enumerant() == Some(built_in))
-    {
+    let annotations = module.section(Section::Annotations);
+    for annotation in annotations.filter(|given| given.enumerant() == Some(built_in)) {
         for given in annotation.decorated() {
             targets.push((given.target.id, given.member));
         }

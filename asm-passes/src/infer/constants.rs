@@ -151,10 +151,10 @@ pub(super) fn declare_constant(
         _ => (type_id, None),
     };
     let number_type = builder.module.number_type(scalar)?;
+    let is_read_otherwise =
+        |signed| constant_type.read_as.is_some_and(|class| signed != (class == Classes::SIGNED));
     let value = match number_type {
-        Scalar::Int { width, signed }
-            if constant_type.read_as.is_some_and(|class| signed != (class == Classes::SIGNED)) =>
-        {
+        Scalar::Int { width, signed } if is_read_otherwise(signed) => {
             let value = read_with_other_sign(text, span, width, signed, log).ok()?;
             if let Number::Input(_) = value {
                 builder.module.inputs_of_other_sign.push((span, width));

@@ -48,7 +48,8 @@ pub(super) fn lay_out_buffers(
     let module = &*builder.module;
     let decorations = Decorations::of(module);
     let declarations = module.section(Section::Declarations);
-    let roots = collect_vec(declarations.filter_map(|global| root(module, &decorations, global, target)));
+    let roots =
+        collect_vec(declarations.filter_map(|global| root(module, &decorations, global.handle, target)));
     if roots.is_empty() {
         return false;
     }
@@ -71,15 +72,11 @@ pub(super) fn lay_out_buffers(
     has_deferred
 }
 
-fn root(
-    module: &Module,
-    decorations: &Decorations<'_>,
-    declaration: Instruction<'_>,
-    target: Target,
-) -> Option<Root> {
+fn root(module: &Module, decorations: &Decorations<'_>, cause: Handle, target: Target) -> Option<Root> {
     use StorageClass::*;
+    let declaration = module.get(cause);
     let class = declaration.storage_class()?;
-    let cause = declaration.handle;
+
     let pointee = |id| module.as_pointer(id)?.1;
     let has = |id, kind| decorations.has(id, kind);
     let contents = match declaration.opcode() {

@@ -8,7 +8,7 @@ use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
 use spirv_asm_core::grammar::{Opcode, Role, WordKind, op};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, too_long};
-use spirv_asm_ir::{Handle, Instruction, Module, Number};
+use spirv_asm_ir::{Handle, Instruction, Module, Number, Source};
 
 enum PendingOperand {
     Kept(WordKind, Vec<u32>),
@@ -45,7 +45,7 @@ pub(super) fn read_number(
 
 fn rewrite(module: &mut Module, text: Text<'_>, handle: Handle, log: &mut Log) {
     let instruction = module.get(handle);
-    let Some(number_type) = literal_type(module, text, instruction, log) else { return };
+    let Some(number_type) = literal_type(text.source(module), instruction, log) else { return };
     let pieces = instruction.operands().map(|operand| match instruction.hole(operand) {
         Some(hole) => read_number(text, hole.span, number_type, log).map(PendingOperand::Read),
         None => Ok(PendingOperand::Kept(operand.kind, operand.words.into())),
@@ -68,19 +68,15 @@ fn rewrite(module: &mut Module, text: Text<'_>, handle: Handle, log: &mut Log) {
 }
 
 /// The type of the instruction's literals. If it is unknown, the operand that should decide it gets an error.
-fn literal_type(
-    module: &Module,
-    text: Text<'_>,
-    instruction: Instruction<'_>,
-    log: &mut Log,
-) -> Option<Scalar> {
+fn literal_type(source: Source<'_>, instruction: Instruction<'_>, log: &mut Log) -> Option<Scalar> {
+    let module = source.module;
     let type_id = module.type_of_literals(instruction);
     let is_switch = instruction.opcode() == op::Switch;
     let found = type_id.and_then(|id| module.number_type(id));
     if found.is_some_and(|found| !is_switch || matches!(found, Scalar::Int { .. })) {
         return found;
     }
-    let source = text.source(module);
+
     let subject = instruction.used_ids().next()?.place;
     let message = || {
         let name = source.quote(subject);

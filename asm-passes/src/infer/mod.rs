@@ -34,6 +34,7 @@ mod worklist;
 
 pub use capabilities::needed_by_drivers;
 pub use names::defined_parts;
+pub use worklist::infer_types;
 
 use crate::place;
 use spirv_asm_core::compiled_once::collect_vec;
@@ -101,20 +102,6 @@ pub fn declare_spelled_names(module: &mut Module, sources: &Sources<'_>, ids: &I
 pub fn implicit_names() -> (Vec<String>, Vec<String>) {
     let types = spelling::PLAIN_NAMES.iter().map(|&(name, ..)| name.into());
     (collect_vec(types), collect_vec(built_in_names::BuiltInNames::new().all().map(String::from)))
-}
-
-/// Settles each `_` and each number. `outside` has the types of values that the module does not define.
-pub fn infer_types(
-    builder: &mut Builder<'_>,
-    text: Text<'_>,
-    outside: &[(Id, Id)],
-    target: Target,
-    log: &mut Log,
-) {
-    for function in builder.module.outline().functions.keys() {
-        signatures::infer(builder, text, function, log);
-    }
-    worklist::infer(builder, text, outside, target, log);
 }
 
 /// Runs one pass. What it declares goes to the end of the module, and is left for arranging.

@@ -59,9 +59,7 @@ fn has_vulkan_constant(module: &Module, instruction: Instruction<'_>, operand: I
     let value = || module.constant_bits(operand.id).map(|bits| bits as u32);
     match instruction.kinds()[operand.place.word as usize] {
         WordKind::Scope => value().and_then(|word| kind::Scope.by_value(word)).is_some_and(asks),
-        WordKind::Semantics => {
-            kind::MemorySemantics.bits(value().unwrap_or(0)).any(|bit| bit.is_some_and(asks))
-        }
+        WordKind::Semantics => kind::MemorySemantics.bits(value().unwrap_or(0)).flatten().any(asks),
         _ => false,
     }
 }

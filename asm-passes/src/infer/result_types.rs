@@ -26,16 +26,12 @@ pub(super) fn known_site<'a>(types: &'a Types<'a>, text: Text<'_>, handle: Handl
 }
 
 /// A name that is assigned again keeps its type, unless the operands ask for another, which the checks then report.
-pub(super) fn result_type(
-    types: &Types<'_>,
-    instruction: Instruction<'_>,
-    target: Target,
-) -> Option<NewType> {
+pub(super) fn result_type(types: &Types<'_>, handle: Handle, target: Target) -> Option<NewType> {
+    let instruction = types.module.get(handle);
     let known = types.of_value(instruction.result()?);
-    if known.is_some() && site_of(types, instruction, known).is_none_or(|site| site.fits()) {
-        return known.map(NewType::Declared);
-    }
-    by_operands(types, instruction, target).or(known.map(NewType::Declared))
+    let fits = known.is_some() && site_of(types, instruction, known).is_none_or(|site| site.fits());
+    let known = known.map(NewType::Declared);
+    if fits { known } else { by_operands(types, instruction, target).or(known) }
 }
 
 fn by_operands(types: &Types<'_>, instruction: Instruction<'_>, target: Target) -> Option<NewType> {
@@ -43,36 +39,31 @@ fn by_operands(types: &Types<'_>, instruction: Instruction<'_>, target: Target) 
         return Some(NewType::Void);
     }
     let site = site_of(types, instruction, None)?;
+    use NewType::Declared;
     let first = || site.type_in(Slot::Operand(0));
     let opcode = instruction.operation().unwrap_or(instruction.opcode());
     let pointer = |class, pointee: NewType| NewType::Pointer(class, pointee.into());
     Some(match (opcode, site.implied(Slot::Result).ok()?) {
-        (op::Phi, _) => {
-            NewType::Declared(site.operands().find_map(|(_, operand)| types.of_value(operand.id))?)
-        }
+        (op::Phi, _) => Declared(site.operands().find_map(|(_, operand)| types.of_value(operand.id))?),
         // A function that a fragment does not define counts as a value of its return type.
         (op::FunctionCall, Expected::Any) => {
             let callee = instruction.callee()?.id;
-            NewType::Declared(
-                types.module.type_of(callee).filter(|_| types.is_function(callee)).or_else(first)?,
-            )
+            Declared(types.module.type_of(callee).filter(|_| types.is_function(callee)).or_else(first)?)
         }
-        (op::Variable, _) => pointer(instruction.storage_class()?, NewType::Declared(first()?)),
+        (op::Variable, _) => pointer(instruction.storage_class()?, Declared(first()?)),
         (op::SampledImage, _) => {
             NewType::SampledImage(first().filter(|&id| matches!(types.shape(id), Some(Type::Image(_))))?)
         }
-        (_, Expected::Type(id)) => NewType::Declared(id),
+        (_, Expected::Type(id)) => Declared(id),
         (_, Expected::Numbers(set)) => NewType::Numbers(narrowed(opcode, set, target).only()?),
         (_, Expected::Pair([first, second])) => NewType::Pair([first.only()?, second.only()?]),
         // The base's type has the stride by which the next such chain steps.
         (op::PtrAccessChain | op::InBoundsPtrAccessChain, Expected::Pointer(_, Pointee::Type(id)))
             if types.pointer(first()?)?.1 == id =>
         {
-            NewType::Declared(first()?)
+            Declared(first()?)
         }
-        (_, Expected::Pointer(Storage::Only(class), Pointee::Type(id))) => {
-            pointer(class, NewType::Declared(id))
-        }
+        (_, Expected::Pointer(Storage::Only(class), Pointee::Type(id))) => pointer(class, Declared(id)),
         (op::ImageTexelPointer, Expected::Pointer(Storage::Only(class), Pointee::Numbers(set))) => {
             pointer(class, NewType::Numbers(set.with_count(1).only()?))
         }

@@ -1,11 +1,12 @@
 //! Settles the `_` and the numbers of each instruction once the types of its operands are known, in linear time.
 
 use std::collections::VecDeque;
+use std::mem::{replace, take};
 
-use super::Text;
 use super::constants::{NoType, declare_constant, type_of_number};
 use super::messages::{has_fitting_operand_types, report_blank, report_number};
 use super::result_types::{known_site, result_type, site_of};
+use super::{Text, signatures};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Log;
 use spirv_asm_core::grammar::op;
@@ -15,14 +16,17 @@ use spirv_asm_ir::{
     Builder, Expected, Handle, IdOperand, Instruction, Meaning, Module, Slot, Target, TypeTable, Types,
 };
 
-/// `outside` has the types of values that the module does not define.
-pub(super) fn infer(
+/// Settles each `_` and each number. `outside` has the types of values that the module does not define.
+pub fn infer_types(
     builder: &mut Builder<'_>,
     text: Text<'_>,
     outside: &[(Id, Id)],
     target: Target,
     log: &mut Log,
 ) {
+    for function in builder.module.outline().functions.keys() {
+        signatures::infer(builder, text, function, log);
+    }
     let module = &*builder.module;
     let is_pending = |instruction: &Instruction<'_>| {
         let has_signature = instruction.opcode() == op::Function
@@ -121,7 +125,7 @@ impl Worklist<'_, '_> {
     }
 
     fn with_types<T>(&mut self, ask: impl FnOnce(&Types<'_>) -> T) -> T {
-        let types = Types::resume(self.builder.module, std::mem::take(&mut self.table));
+        let types = Types::resume(self.builder.module, take(&mut self.table));
         let answer = ask(&types);
         self.table = types.suspend();
         answer
@@ -149,7 +153,7 @@ impl Worklist<'_, '_> {
     fn settle_result(&mut self, handle: Handle) -> bool {
         let Some(blank) = self.blank(handle) else { return false };
         let Self { target, text, .. } = *self;
-        let new_type = self.with_types(|types| result_type(types, types.module.get(handle), target));
+        let new_type = self.with_types(|types| result_type(types, handle, target));
         let Some(new_type) = new_type else { return false };
         let type_id = self.builder.declare_type(&new_type, text.mention(blank.id));
         if text.is_blank(type_id) {
@@ -157,15 +161,13 @@ impl Worklist<'_, '_> {
         }
         self.builder.module.set_id(blank.place, type_id);
         let Some(result) = self.builder.module.get(handle).result() else { return false };
-        if std::mem::take(&mut self.is_awaited[result]) {
+        if take(&mut self.is_awaited[result]) {
             self.with_types(|types| types.assume(result, type_id));
             for &user in &self.waiting[result] {
                 self.unknown_operands[user] -= 1;
                 // One value is enough for a phi, whose others may depend on it.
                 let is_phi = self.builder.module.get(user).opcode() == op::Phi;
-                if self.unknown_operands[user] == 0
-                    || is_phi && !std::mem::replace(&mut self.is_woken[user], true)
-                {
+                if self.unknown_operands[user] == 0 || is_phi && !replace(&mut self.is_woken[user], true) {
                     self.ready.push_back(user);
                 }
             }

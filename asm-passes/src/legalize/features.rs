@@ -101,6 +101,7 @@ fn fitting_capability(
     user: Instruction<'_>,
 ) -> Option<&'static Entry> {
     use Capability::*;
+    use ExecutionModel::{Fragment, TessellationEvaluation, Vertex};
     let has_stage = |stages: [ExecutionModel; 2]| {
         let entry_points = module.section(Section::EntryPoints);
         entry_points.filter_map(Instruction::enumerant).any(|stage| stages.contains(&stage))
@@ -110,9 +111,9 @@ fn fitting_capability(
         Kernel | Addresses => features.has_capability(Kernel),
         Shader | ImageQuery => features.has_capability(Shader),
         BitInstructions => !features.has_capability(Shader),
-        Geometry | MultiViewport => has_stage([ExecutionModel::Fragment, ExecutionModel::Geometry]),
+        Geometry | MultiViewport => has_stage([Fragment, ExecutionModel::Geometry]),
         ShaderLayer | ShaderViewportIndex | ShaderViewportIndexLayerEXT => {
-            has_stage([ExecutionModel::Vertex, ExecutionModel::TessellationEvaluation])
+            has_stage([Vertex, TessellationEvaluation])
         }
         // A module with one of these stages, or with this addressing model, has the capability already.
         Tessellation | TessellationPointSize | RayTracingNV | RayTracingKHR => false,
@@ -143,8 +144,8 @@ fn fitting_capability(
     if choices.len() > 1 {
         let suits = |capability| suits_stages(capability) && suits_instruction(capability);
         let is_available = |choice: &Entry| is_in_core(choice) || !choice.needs.extensions.is_empty();
-        choices
-            .retain(|choice| Capability::from_word(choice.value).is_some_and(suits) && is_available(choice));
+        let is_suitable = |choice: &Entry| Capability::from_word(choice.value).is_some_and(suits);
+        choices.retain(|choice| is_suitable(choice) && is_available(choice));
     }
     sort_by_key(&mut choices, |choice| preference(choice));
     let (&best, others) = choices.split_first()?;

@@ -61,8 +61,7 @@ pub fn run_passes(
     let reassigning =
         functions_with(module, module.has_id_defined_twice(), &|code| module.is_reassignment(code));
     // A sampled image must be used in the block that makes it.
-    let may_sample =
-        module.section(Section::Declarations).any(|global| global.opcode() == op::TypeSampledImage);
+    let may_sample = declared_types(module).any(|declaration| declaration.opcode() == op::TypeSampledImage);
     let mut to_repair = functions_with(module, may_sample, &|code| code.opcode() == op::SampledImage);
     to_repair.extend_from_slice(unstructured);
     let to_repair = sorted_unique(to_repair);

@@ -84,10 +84,8 @@ fn destinations(module: &Module, outline: &Outline) -> Destinations {
     }
     for instruction in module.instructions() {
         let is_in_graph = destinations[instruction.handle] == Some(Section::Trailer);
-        if instruction.home() == Some(Placement::Either)
-            && !is_in_graph
-            && is_declaration(instruction, outline)
-        {
+        let may_move = instruction.home() == Some(Placement::Either) && !is_in_graph;
+        if may_move && is_declaration(instruction, outline) {
             destinations[instruction.handle] = Some(Section::Declarations);
         }
     }

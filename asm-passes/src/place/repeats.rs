@@ -189,9 +189,9 @@ fn check_files_agree(
     }
     let lacking = given.iter().find_map(|given| {
         let files = &files_that_give[given.first_alike];
-        let is_partial = !files.is_empty() && files.len() < defining_files.len();
-        is_partial
-            .then(|| Some((given, definitions.iter().find(|other| !files.contains(&file_of(other)))?)))?
+        let is_partial = (1..defining_files.len()).contains(&files.len());
+        let lacks = |definition: &&Instruction<'_>| !files.contains(&file_of(definition));
+        if is_partial { Some((given, definitions.iter().find(lacks)?)) } else { None }
     });
     if let Some((given, definition)) = lacking {
         source.error(Code::REDEFINED, definition.result_place(), log, |_| {

@@ -32,6 +32,9 @@ pub(in crate::legalize) enum Lifetime {
     OneIteration,
 }
 
+/// A block where assignments meet, and what reaches it from each predecessor.
+type Meeting = (BlockIndex, Vec<Reach>);
+
 /// The phis that are added to one function.
 pub(in crate::legalize) struct Phis {
     graph: Frontiers,
@@ -135,12 +138,7 @@ impl Phis {
     }
 
     /// The blocks where assignments meet on the way to the reads, in reverse post-order.
-    /// Each comes with what reaches it from each predecessor.
-    fn meetings(
-        &mut self,
-        reaching: &Reaching,
-        reads: &[Reach],
-    ) -> Result<Vec<(BlockIndex, Vec<Reach>)>, TooCostly> {
+    fn meetings(&mut self, reaching: &Reaching, reads: &[Reach]) -> Result<Vec<Meeting>, TooCostly> {
         let mut meetings = Vec::new();
         let mut seen = HashSet::default();
         let mut pending = reads.to_vec();

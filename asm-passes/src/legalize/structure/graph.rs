@@ -83,6 +83,8 @@ impl Node {
 /// The function's own blocks come first, at their own indices.
 pub(super) type Graph = DenseMap<BlockIndex, Node>;
 
+pub(super) type BlockSet = DenseMap<BlockIndex, bool>;
+
 pub(super) fn read(module: &Module, blocks: &Blocks, dependence_of: &dyn Fn(&Block) -> Dependence) -> Graph {
     let labelled =
         blocks.iter().filter_map(|(index, block)| Some((module.get(block.label?).result()?, index)));

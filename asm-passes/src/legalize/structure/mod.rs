@@ -35,6 +35,7 @@ use convergence::Dependence;
 use graph::{BlockEnding, Graph, GraphFacts};
 use nesting::too_deep;
 use regions::Regions;
+use shared_headers::add_outer_headers;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message};
 use spirv_asm_core::lookup::Key;
@@ -83,7 +84,7 @@ pub(super) fn structurize(
         }
     }
     let written = write::write(editor, blocks, plan, &regions)?;
-    let blocks = old_phis::reconnect(editor, written, count)?;
+    let blocks = old_phis::reconnect(editor, written)?;
     editor.set_blocks(function, blocks);
     Ok(())
 }
@@ -116,9 +117,7 @@ fn make_reducible(
     declared::cut_dead_blocks(graph, &facts);
     let mut facts = limited(graph, facts)?;
     let mut loops_of_a_header = 1;
-    while let Some(header) = shared_headers::add_outer_headers(graph, &facts)
-        .map_err(|ambiguity| ask_for_merge(graph, ambiguity))?
-    {
+    while let Some(header) = add_outer_headers(graph, &facts).map_err(|found| ask_for_merge(graph, found))? {
         loops_of_a_header += 1;
         if loops_of_a_header > shared_headers::MAX_LOOPS {
             return Err(shared_headers::too_many_loops(span(graph, header)));

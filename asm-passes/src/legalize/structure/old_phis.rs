@@ -10,15 +10,10 @@ use spirv_asm_core::lookup::Key;
 use spirv_asm_ir::{IdOperand, Origin, Point};
 
 /// Each phi is taken as a variable that its parents assign at their ends, and that it reads from its new predecessors.
-/// The first `count` blocks are those of the input.
-pub(super) fn reconnect(
-    editor: &mut IrEditor<'_>,
-    written: WrittenBlocks,
-    count: usize,
-) -> Result<Blocks, Refusal> {
-    let WrittenBlocks { mut blocks, flow, order, ends } = written;
+pub(super) fn reconnect(editor: &mut IrEditor<'_>, written: WrittenBlocks) -> Result<Blocks, Refusal> {
+    let WrittenBlocks { mut blocks, flow, order, ends, input_count } = written;
     let mut phis = Phis::new(editor.module, flow, &blocks, Lifetime::OneIteration);
-    for &block in order.iter().filter(|block| block.index() < count) {
+    for &block in order.iter().filter(|block| block.index() < input_count) {
         let parents = phis.flow().predecessors(block).to_vec();
         let labels = collect_vec(parents.iter().map(|&parent| phis.label(parent)));
         let is_parent = collect_set(labels.iter().copied());

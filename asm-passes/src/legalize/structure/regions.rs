@@ -4,7 +4,7 @@
 //! If that dominator lies in a loop and the block does not, it is placed after the loop.
 
 use super::ambiguous::{self, Ambiguity};
-use super::graph::{BlockEnding, Graph, GraphFacts, Node};
+use super::graph::{BlockEnding, BlockSet, Graph, GraphFacts, Node};
 use super::tails;
 use crate::collect::collect_dense;
 use spirv_asm_core::compiled_once::sort_by_key;
@@ -59,7 +59,7 @@ pub(super) struct Regions {
     /// The constructs around each block, not counting a loop of which it is the header.
     pub around: DenseMap<BlockIndex, EnclosingConstructs>,
     /// For each loop, whether it has an operation that needs the invocations together in each iteration.
-    pub is_convergent: DenseMap<BlockIndex, bool>,
+    pub is_convergent: BlockSet,
 }
 
 impl Regions {
@@ -130,12 +130,7 @@ impl Regions {
     }
 
     /// A target of a switch starts a case unless other paths lead to it, but for a fall-through from one other case.
-    fn find_cases(
-        &mut self,
-        graph: &Graph,
-        switch: BlockIndex,
-        dominates_convergent: &DenseMap<BlockIndex, bool>,
-    ) {
+    fn find_cases(&mut self, graph: &Graph, switch: BlockIndex, dominates_convergent: &BlockSet) {
         let facts = &self.facts;
         let declared = graph[switch].declared;
         let merge = declared.merge.filter(|_| declared.is_selection());

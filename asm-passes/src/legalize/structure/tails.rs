@@ -3,7 +3,7 @@
 //! The code of `if (found) { ...; break; }` lies on no cycle. Left outside, it would give the loop a
 //! second place to go to, and so cost a selector.
 
-use super::graph::{BlockEnding, Graph, GraphFacts};
+use super::graph::{BlockEnding, BlockSet, Graph, GraphFacts};
 use crate::collect::collect_set;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
@@ -63,11 +63,7 @@ pub(super) fn adopt_declared(graph: &Graph, facts: &mut GraphFacts) {
 }
 
 /// A tail is what one exit alone leads to. One with a convergent operation stays outside, where the invocations have met.
-pub(super) fn adopt_tails(
-    graph: &Graph,
-    facts: &mut GraphFacts,
-    dominates_convergent: &DenseMap<BlockIndex, bool>,
-) {
+pub(super) fn adopt_tails(graph: &Graph, facts: &mut GraphFacts, dominates_convergent: &BlockSet) {
     let mut by_rank = collect_vec(facts.order());
     sort_by_key(&mut by_rank, |&block| facts.dominators.subtree(block).start);
     let mut exits = Vec::new();
@@ -97,7 +93,7 @@ fn may_adopt(graph: &Graph, facts: &GraphFacts, header: BlockIndex) -> bool {
 struct Tails<'a> {
     graph: &'a Graph,
     facts: &'a mut GraphFacts,
-    dominates_convergent: &'a DenseMap<BlockIndex, bool>,
+    dominates_convergent: &'a BlockSet,
     /// The blocks in a pre-order of the dominator tree.
     by_rank: &'a [BlockIndex],
     header: BlockIndex,

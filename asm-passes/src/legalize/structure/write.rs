@@ -20,6 +20,8 @@ use spirv_asm_ir::{
 /// The blocks of a structured function, at their indices in the plan.
 pub(super) struct WrittenBlocks {
     pub blocks: Blocks,
+    /// How many blocks the input had. They come first.
+    pub input_count: usize,
     pub flow: ControlFlow,
     /// The blocks that the function consists of.
     pub order: Vec<BlockIndex>,
@@ -33,6 +35,7 @@ pub(super) fn write(
     mut plan: StructurePlan<'_>,
     regions: &Regions,
 ) -> Result<WrittenBlocks, Refusal> {
+    let input_count = blocks.len();
     let ends = split_loop_headers(&mut plan);
     let order = order(&plan.blocks);
     let span =
@@ -69,7 +72,7 @@ pub(super) fn write(
     }
     let edges = order.iter().flat_map(|&from| plan.blocks[from].targets.iter().map(move |&to| (from, to)));
     let flow = ControlFlow::from_edges(plan.blocks.len(), edges);
-    Ok(WrittenBlocks { flow, blocks: writer.blocks, order, ends: ends_by_label })
+    Ok(WrittenBlocks { flow, blocks: writer.blocks, order, ends: ends_by_label, input_count })
 }
 
 /// A block has one merge instruction, so a loop header that selects hands its terminator to a new block.
