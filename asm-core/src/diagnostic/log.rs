@@ -52,15 +52,6 @@ struct KeptDiagnostic {
     message: Box<Parts>,
 }
 
-/// Where a diagnostic goes in the log, and all of it but the message.
-#[derive(Clone, Copy)]
-struct Slot {
-    position: usize,
-    severity: Severity,
-    span: Span,
-    code: Code,
-}
-
 /// Keeps the earliest diagnostics, errors before warnings, in whatever order they come.
 /// A message is built only if it is kept, so that a text full of mistakes costs little.
 #[derive(Default)]
@@ -117,8 +108,8 @@ impl Log {
     }
 
     pub fn error(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
-        if let Some(slot) = self.make_room(Severity::Error, code, span) {
-            self.keep(slot, message());
+        if let Some(position) = self.make_room(Severity::Error, code, span) {
+            self.keep(position, message());
         }
     }
 
@@ -132,19 +123,19 @@ impl Log {
     }
 
     pub fn warning(&mut self, code: Code, span: Span, message: impl FnOnce() -> Message) {
-        if let Some(slot) = self.make_room(Severity::Warning, code, span) {
-            self.keep(slot, message());
+        if let Some(position) = self.make_room(Severity::Warning, code, span) {
+            self.keep(position, message());
         }
     }
 
     pub fn finding(&mut self, check: Check, span: Span, message: impl FnOnce() -> Message) {
-        if let Some(slot) = self.note_finding(check, span) {
-            self.keep(slot, message());
+        if let Some(position) = self.note_finding(check, span) {
+            self.keep(position, message());
         }
     }
 
     /// Records that `check` failed, and makes room for its diagnostic unless the check is allowed.
-    fn note_finding(&mut self, check: Check, span: Span) -> Option<Slot> {
+    fn note_finding(&mut self, check: Check, span: Span) -> Option<usize> {
         // Later checks skip the instructions at these spans, so that an allowed mistake is not reported again under
         // another name. A missing declaration leaves the instruction itself sound, so if allowed it is not recorded.
         let is_missing_declaration = matches!(
@@ -194,8 +185,8 @@ impl Log {
         for KeptDiagnostic { severity, span, code, message } in other.kept {
             // Making room counts it again.
             self.errors -= usize::from(severity == Severity::Error);
-            if let Some(slot) = self.make_room(severity, code, span.shifted(offset)) {
-                self.keep(slot, Message(message).shifted(offset));
+            if let Some(position) = self.make_room(severity, code, span.shifted(offset)) {
+                self.keep(position, Message(message).shifted(offset));
             }
         }
     }
@@ -214,20 +205,22 @@ impl Log {
     }
 
     /// The methods that take a closure are compiled again for each message, so they leave all work to this and `make_room`.
-    fn keep(&mut self, Slot { position, severity, span, code }: Slot, message: Message) {
-        self.kept.insert(position, KeptDiagnostic { severity, span, code, message: message.0 });
+    fn keep(&mut self, position: usize, message: Message) {
+        self.kept[position].message = message.0;
     }
 
-    /// Counts a diagnostic, and returns its slot if it is to be kept.
+    /// Counts a diagnostic. If it is to be kept, adds it with an empty message and returns its position.
     #[cold]
-    fn make_room(&mut self, severity: Severity, code: Code, span: Span) -> Option<Slot> {
+    fn make_room(&mut self, severity: Severity, code: Code, span: Span) -> Option<usize> {
         self.count += 1;
         self.errors += usize::from(severity == Severity::Error);
         let comes_first = |kept: &KeptDiagnostic| (kept.severity, kept.span.start) <= (severity, span.start);
         if self.is_muted || self.kept.len() == MAX_DIAGNOSTICS {
             self.kept.pop_if(|last| !comes_first(last))?;
         }
-        Some(Slot { position: self.kept.partition_point(comes_first), severity, span, code })
+        let position = self.kept.partition_point(comes_first);
+        self.kept.insert(position, KeptDiagnostic { severity, span, code, message: Box::default() });
+        Some(position)
     }
 
     pub fn has_errors(&self) -> bool {
@@ -277,18 +270,10 @@ impl Log {
         let mut labels = locate_in_any_order(&remarks, input).into_iter();
         let omitted = self.count - self.kept.len();
         let mut diagnostics = Vec::new();
-        for KeptDiagnostic { severity, code, message, .. } in self.kept {
+        for KeptDiagnostic { severity, code: Code(code), message, .. } in self.kept {
             let Parts { text: message, related, notes, help, replacement, .. } = *message;
             let labels = collect_vec(labels.by_ref().take(1 + related.len()));
-            diagnostics.push(Diagnostic {
-                severity,
-                code: code.0,
-                message,
-                labels,
-                notes,
-                help,
-                replacement,
-            });
+            diagnostics.push(Diagnostic { severity, code, message, labels, notes, help, replacement });
         }
         Report { diagnostics, omitted }
     }

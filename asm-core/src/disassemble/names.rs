@@ -75,12 +75,11 @@ impl FriendlyNames {
             if (1..=LONGEST_NAME).contains(&name.len()) {
                 match seen.get_or_insert(NameHash::of(name.as_bytes()), position as u32, has_name) {
                     None => self.assign(*id, &mut name.clone().into_bytes()),
-                    Some(_) => later.push(position),
+                    Some(_) => later.push((id, name)),
                 }
             }
         }
-        for position in later {
-            let (id, name) = &chosen[position];
+        for (id, name) in later {
             self.assign(*id, &mut name.clone().into_bytes());
         }
     }

@@ -69,17 +69,11 @@ pub(super) fn structure(blocks: &mut [NestedBlock]) -> Vec<usize> {
             let block = &mut blocks[index];
             let level = *block.level.get_or_insert(0);
             let step = if block.falls_through { 0 } else { 2 };
-            let mut successors = Vec::new();
-            let mut add = |target: Option<IdNumber>, step| {
-                if let Some(&successor) = target.and_then(|target| by_label.get(&target.0)) {
-                    successors.push((successor as usize, step));
-                }
-            };
-            for &target in &block.targets {
-                add(Some(target), step);
-            }
-            add(block.continue_target, 1);
-            add(block.merge, 0);
+            let mut targets = collect_vec(block.targets.iter().map(|&target| (Some(target), step)));
+            targets.extend_from_slice(&[(block.continue_target, 1), (block.merge, 0)]);
+            let find =
+                |&(target, step): &(Option<IdNumber>, _)| Some((*by_label.get(&target?.0)? as usize, step));
+            let successors = collect_vec(targets.iter().filter_map(find));
             // A block keeps the first level that it gets, so the merge block is given its level first.
             // It is also walked first, which makes it print last.
             for &(successor, step) in successors.iter().rev() {

@@ -47,10 +47,8 @@ pub fn write_disassembly(
     }
     if let Some(survey) = survey.as_ref().filter(|_| options.lossless) {
         lossless::write_header(header, &binary.framing, survey.highest_id, !options.no_header, &mut text);
-        if let Some(names) = names {
-            for (id, name) in names.pins() {
-                lossless::write_pin(name, id, &mut text);
-            }
+        for (id, name) in survey.names.pins().filter(|_| !options.raw_ids) {
+            lossless::write_pin(name, id, &mut text);
         }
     }
     let printer = Printer {

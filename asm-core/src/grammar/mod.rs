@@ -243,15 +243,9 @@ impl Entry {
 
     /// Whether a module may declare this type only once.
     pub fn is_unique_type(&self) -> bool {
-        let may_repeat = matches!(
-            self.opcode(),
-            op::TypeArray
-                | op::TypeRuntimeArray
-                | op::TypeStruct
-                | op::TypePointer
-                | op::TypeUntypedPointerKHR
-        );
-        self.is_tracked_type() && self.class == "Type-Declaration" && !may_repeat
+        let is_aggregate = matches!(self.opcode(), op::TypeArray | op::TypeRuntimeArray | op::TypeStruct);
+        let is_pointer = matches!(self.opcode(), op::TypePointer | op::TypeUntypedPointerKHR);
+        self.is_tracked_type() && self.class == "Type-Declaration" && !is_aggregate && !is_pointer
     }
 }
 

@@ -65,10 +65,8 @@ impl WordKind {
 
     #[inline(always)]
     pub fn is_id(self) -> bool {
-        matches!(
-            self,
-            Self::ResultType | Self::Result | Self::Id | Self::Scope | Self::Semantics | Self::RawId
-        )
+        use WordKind::*;
+        matches!(self, ResultType | Result | Id | Scope | Semantics | RawId)
     }
 
     pub fn is_raw(self) -> bool {

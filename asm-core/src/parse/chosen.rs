@@ -23,11 +23,9 @@ impl Name {
     /// The error for an extended instruction that is not of `set`.
     pub fn not_of(self, set: Set) -> Message {
         let message = Message::new(format!("this input is a `spirv::{}`, of another set", self.rust_type));
+        let name = set.name().trim_end_matches('.');
         match set.rspirv_type() {
-            Some(wanted) => message.note(format!(
-                "the set is `{}`, which takes a `spirv::{wanted}`",
-                set.name().trim_end_matches('.')
-            )),
+            Some(wanted) => message.note(format!("the set is `{name}`, which takes a `spirv::{wanted}`")),
             None => message.note("the instructions of this set have no names"),
         }
     }

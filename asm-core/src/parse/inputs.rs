@@ -45,9 +45,7 @@ impl Parser<'_> {
             Kind::Float => Some(Scalar::F32),
             Kind::Number | Kind::Case => self.literal_type(operand.kind)?,
             Kind::String if is_fragment => None,
-            Kind::String => {
-                return refuse("a string's length would decide the length of the module");
-            }
+            Kind::String => return refuse("a string's length would decide the length of the module"),
             _ if is_fragment => {
                 let id = self.id(operand);
                 self.ids[id].is_unknowable = true;
@@ -58,9 +56,7 @@ impl Parser<'_> {
                 self.push_placeholder(operand, WrittenId::Number);
                 return Ok(());
             }
-            _ => {
-                return refuse("a whole module numbers its own ids; only numbers can come from Rust");
-            }
+            _ => return refuse("a whole module numbers its own ids; only numbers can come from Rust"),
         };
         self.current.has_input = true;
         self.push_hole(operand, Awaits::Input(number_type));

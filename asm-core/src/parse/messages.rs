@@ -86,11 +86,9 @@ pub(super) fn unknown_opcode(name: &[u8]) -> Message {
 
 pub(super) fn bad_id(text: &[u8]) -> Message {
     let message = Message::new(format!("{} is not an id", quoted(text)));
+    let form = "an id is `%` and one or more ASCII letters, digits or underscores";
     match text {
-        [b'%', ..] | [] => with_lexical_help(
-            message.note("an id is `%` and one or more ASCII letters, digits or underscores"),
-            text,
-        ),
+        [b'%', ..] | [] => with_lexical_help(message.note(form), text),
         _ if text.iter().all(is_name_byte) => message.suggest(format!("%{}", printable(text))),
         _ => with_lexical_help(message, text),
     }

@@ -119,7 +119,7 @@ impl Parser<'_> {
     /// Writes a mask, and expects the parameters of its bits next.
     #[inline(always)]
     pub(super) fn push_mask(&mut self, operand: &'static Operand, table: &'static Table, mask: u32) {
-        self.current.mask.replace((table, mask));
+        self.current.mask = Some((table, mask));
         self.walk.insert_mask(table, mask);
         self.current.has_several_mask_bits = mask.count_ones() > 1;
         self.push_word(operand, mask);
@@ -298,7 +298,7 @@ impl Parser<'_> {
         self.ids.set_type(unsigned, Some(Scalar::U32));
         self.listing.imply(op::TypeInt, span, &[unsigned], &[32, 0]);
         for (bytes, id, span) in constants {
-            let value = u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
+            let value = u32::from_be_bytes(*bytes.first_chunk().expect("the key is a word"));
             self.listing.imply(op::Constant, span, &[unsigned, id], &[value]);
         }
     }

@@ -51,11 +51,8 @@ impl Parser<'_> {
         let operands = count - 1;
         for found in 0..operands {
             if self.cursor.at_boundary() {
-                self.log.error(Code::MISSING_OPERAND, head, || {
-                    Message::new(format!(
-                        "a word count of {count} calls for {operands} operands, not {found}"
-                    ))
-                });
+                let text = || format!("a word count of {count} calls for {operands} operands, not {found}");
+                self.log.error(Code::MISSING_OPERAND, head, || Message::new(text()));
                 return Err(Reported);
             }
             self.raw_operand()?;

@@ -96,13 +96,10 @@ impl Parser<'_> {
             None => {
                 // In `OpLabel %top`, the result is there, in the wrong place.
                 let first = self.cursor.span();
-                let is_new_id = self.cursor.is(TokenKind::Id)
-                    && !self.cursor.at_boundary()
-                    && !entry.has_result_type()
-                    && {
-                        let id = self.ids.id_without_key(self.text, first);
-                        !self.ids[id].is_defined()
-                    };
+                let is_id = self.cursor.is(TokenKind::Id) && !self.cursor.at_boundary();
+                let id =
+                    (is_id && !entry.has_result_type()).then(|| self.ids.id_without_key(self.text, first));
+                let is_new_id = id.is_some_and(|id| !self.ids[id].is_defined());
                 self.current.result = is_new_id.then_some(first);
                 self.log.error(Code::RESULT_ID, opcode, || {
                     Message::new(format!("`{name}` needs a result id"))
@@ -163,11 +160,8 @@ impl Parser<'_> {
             Message::new("`=` needs a space on each side")
                 .suggest(printable(String::from_utf8_lossy(&spaced).trim().as_bytes()))
         });
-        let name = if equals == 0 {
-            self.cursor.previous()
-        } else {
-            Span { end: span.start + equals as u32, ..span }
-        };
+        let before_equals = Span { end: span.start + equals as u32, ..span };
+        let name = if equals == 0 { self.cursor.previous() } else { before_equals };
         self.current.result = Some(name).filter(|name| self.slice(*name).starts_with(b"%"));
         if equals + 1 == text.len() && self.cursor.next_is(TokenKind::Opcode) {
             self.cursor.advance();
@@ -183,10 +177,9 @@ impl Parser<'_> {
     fn report_missing_equals(&mut self, result: Span) {
         self.current.result = Some(result);
         self.log.error(Code::EXPECTED_INSTRUCTION, result, || {
-            Message::new("expected `=` after the result id, with a space on each side").help(format!(
-                "write {} before the opcode",
-                quoted(&[&self.text[result.range()], b" ="].concat())
-            ))
+            let assignment = quoted(&[&self.text[result.range()], b" ="].concat());
+            Message::new("expected `=` after the result id, with a space on each side")
+                .help(format!("write {assignment} before the opcode"))
         });
     }
 
@@ -220,7 +213,7 @@ impl Parser<'_> {
     ) -> Result<(), Reported> {
         let span = self.cursor.span();
         let text = self.cursor.text();
-        self.current.unmet.replace((operand, span));
+        self.current.unmet = Some((operand, span));
         let current = &self.current;
         let mut can_resume = false;
         match error {
