@@ -7,10 +7,11 @@ use jzon::JsonValue as Value;
 use super::json::{enumerations, list, number, text};
 
 /// The kinds whose enumerants our code names. Types for the other half would only lengthen the build.
-const TYPED_KINDS: &str = "AccessQualifier AddressingModel BuiltIn Capability CooperativeMatrixOperands Decoration Dim \
-    ExecutionMode ExecutionModel FPEncoding FPFastMathMode FunctionControl FunctionParameterAttribute GroupOperation \
-    ImageFormat ImageOperands LinkageType LoopControl MemoryAccess MemoryModel MemorySemantics PackedVectorFormat Scope \
-    SelectionControl StorageClass";
+const TYPED_KINDS: &str = "\
+    AccessQualifier AddressingModel BuiltIn Capability CooperativeMatrixOperands CooperativeMatrixUse \
+    Decoration Dim ExecutionMode ExecutionModel FPEncoding FPFastMathMode FunctionControl \
+    FunctionParameterAttribute GroupOperation ImageFormat ImageOperands LinkageType LoopControl MemoryAccess \
+    MemoryModel MemorySemantics PackedVectorFormat Scope SelectionControl StorageClass";
 
 /// An enum for each kind of which an operand is one enumerant, and a struct of bits for each mask.
 pub fn operand_kinds(core: &Value) -> String {
