@@ -36,7 +36,10 @@ pub fn check_contents(
     match files {
         // Only text can be arranged, and the assembler says so of a binary.
         [(name, bytes)] if holds_binary(bytes) && !reading.arrange => {
-            check_binary(name, bytes, reading, reporter)
+            let checker = with_checking!(Checker::new(), reading.checking, reading.target_env);
+            let checked = checker.check_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
+            reporter.diagnostics(checked.warnings(), checked.omitted_warnings());
+            if reading.checking.validate { validate::binary(name, bytes, reading, reporter) } else { Ok(()) }
         }
         texts => {
             let assembler = Assembler::new().check(true);
@@ -44,14 +47,4 @@ pub fn check_contents(
             build(texts, reading, assembler, reporter).map(drop)
         }
     }
-}
-
-fn check_binary(name: &str, bytes: &[u8], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
-    let checker = with_checking!(Checker::new(), reading.checking, reading.target_env);
-    let checked = checker.check_file(name, bytes).map_err(|error| reporter.located_errors(&error))?;
-    reporter.diagnostics(checked.warnings(), checked.omitted_warnings());
-    if reading.checking.validate {
-        validate::binary(name, bytes, reading, reporter)?;
-    }
-    Ok(())
 }

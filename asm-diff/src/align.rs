@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 
-use super::pairing::{Fingerprint, NEW, OLD, Pairing, SIDES, Side, shape};
-use super::subsequence::common_subsequence;
-use super::votes::{IdPair, Votes, proposals};
+use crate::pairing::{Fingerprint, NEW, OLD, Pairing, SIDES, Side, shape};
+use crate::subsequence::common_subsequence;
+use crate::votes::{IdPair, Votes, proposals};
 
 /// Positions in the old and in the new module.
-pub(super) type Sequences<'s> = [&'s [usize]; 2];
+pub type Sequences<'s> = [&'s [usize]; 2];
 
 /// Pairs of an old and a new position, both rising.
-pub(super) type Alignment = Vec<[usize; 2]>;
+pub type Alignment = Vec<[usize; 2]>;
 
 /// The instructions that are the same in both sequences. It may pair further ids.
-pub(super) fn matched(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> Alignment {
+pub fn matched(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> Alignment {
     if matches_in_order(pairing, sequences) {
         return zipped(sequences).collect();
     }
@@ -23,19 +23,16 @@ pub(super) fn matched(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> Al
 }
 
 /// Keeps the pairs of ids only if all instructions match.
-pub(super) fn matches_in_order(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> bool {
+pub fn matches_in_order(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> bool {
     sequences[OLD].len() == sequences[NEW].len() && pairing.matcher.all_match(zipped(sequences))
 }
 
-pub(super) fn zipped([old, new]: Sequences<'_>) -> impl DoubleEndedIterator<Item = [usize; 2]> {
+pub fn zipped([old, new]: Sequences<'_>) -> impl DoubleEndedIterator<Item = [usize; 2]> {
     old.iter().zip(new).map(|(&old, &new)| [old, new])
 }
 
 /// Aligns the sequences in several ways, and returns the one that leaves the fewest changes, with the id pairs that it elects.
-pub(super) fn with_fewest_changes(
-    pairing: &mut Pairing<'_>,
-    sequences: Sequences<'_>,
-) -> (Alignment, Vec<IdPair>) {
+pub fn with_fewest_changes(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) -> (Alignment, Vec<IdPair>) {
     let mut best = Default::default();
     let mut best_score = None;
     for anchor in [Some(End::First), Some(End::Last), None] {
@@ -73,7 +70,7 @@ pub(super) fn with_fewest_changes(
 }
 
 /// Pairs the ids that [`with_fewest_changes`] elects.
-pub(super) fn pair_ids(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) {
+pub fn pair_ids(pairing: &mut Pairing<'_>, sequences: Sequences<'_>) {
     for (old, new) in with_fewest_changes(pairing, sequences).1 {
         pairing.matcher.pair(old, new);
     }
@@ -110,10 +107,10 @@ fn anchored(pairing: &mut Pairing<'_>, sequences: Sequences<'_>, anchor: Option<
 /// In words. A longer definition is left out of a similarity key, since it would be hashed again for each of its uses.
 const WIDEST_DEFINITION: usize = 16;
 
-type SimilarityKey = fn(&Pairing<'_>, Side, usize) -> Fingerprint;
+type Similarity = fn(&Pairing<'_>, Side, usize) -> Fingerprint;
 
 /// Keys from the strictest to the loosest: with the definitions and annotations of the ids, without them, and by opcode alone.
-const SIMILARITY_KEYS: &[SimilarityKey] = &[
+const SIMILARITY_KEYS: &[Similarity] = &[
     |pairing, side, position| {
         let module = &pairing.inputs[side].module;
         let shared = |id| pairing.shared(side, id).map_or(0, |number| number.0.into());
@@ -129,12 +126,7 @@ const SIMILARITY_KEYS: &[SimilarityKey] = &[
 ];
 
 /// Aligns by the first key, and fills the gaps with the looser keys. Gaps of equal length that remain are aligned one to one.
-fn by_similarity(
-    pairing: &Pairing<'_>,
-    sequences: Sequences<'_>,
-    keys: &[SimilarityKey],
-    out: &mut Alignment,
-) {
+fn by_similarity(pairing: &Pairing<'_>, sequences: Sequences<'_>, keys: &[Similarity], out: &mut Alignment) {
     let lengths = sequences.map(<[usize]>::len);
     let Some((key, looser)) = keys.split_first().filter(|_| !lengths.contains(&0)) else {
         return out.extend(zipped(sequences).filter(|_| lengths[OLD] == lengths[NEW]));

@@ -4,16 +4,16 @@
 
 use std::mem::take;
 
-use super::align;
-use super::pairing::{Fingerprint, NEW, OLD, Pairing, SIDES, fingerprint_of, shape, unique_pairs};
-use super::symmetry::Refinement;
-use super::units::{Unit, UnitIndex};
-use super::votes::{IdPair, Votes, proposals};
+use crate::align;
+use crate::pairing::{Fingerprint, NEW, OLD, Pairing, SIDES, fingerprint_of, shape, unique_pairs};
+use crate::symmetry::Refinement;
+use crate::units::{Unit, UnitIndex};
+use crate::votes::{IdPair, Votes, proposals};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::Instruction;
 
-pub(super) fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
+pub fn pair(pairing: Pairing<'_>) -> Pairing<'_> {
     let is_paired = pairing.inputs.each_ref().map(|input| DenseMap::filled(input.units().all.len(), false));
     let mut search =
         PairSearch { pairing, is_paired, for_functions: Votes::default(), for_others: Votes::default() };

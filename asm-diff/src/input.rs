@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::units::{Unit, Units};
+use crate::units::{Unit, Units};
 use spirv_asm_check::second_header;
 use spirv_asm_compile::{Options, SourceMap, load};
 use spirv_asm_core::diagnostic::{Code, Error, Message, line_ends, printable};
@@ -11,7 +11,7 @@ use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::{Version, VersionOrigin};
 use spirv_asm_ir::{Input, Instruction, Module};
 
-pub(super) struct DiffInput<'a> {
+pub struct DiffInput<'a> {
     pub name: &'a str,
     binary: Binary<'a>,
     pub module: Module,

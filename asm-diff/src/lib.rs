@@ -49,11 +49,8 @@ pub enum DiffLine {
 impl DiffLine {
     /// The line as it is printed.
     pub fn text(&self) -> &str {
-        let (Self::File(text)
-        | Self::Hunk(text)
-        | Self::Context(text)
-        | Self::Removed(text)
-        | Self::Added(text)) = self;
+        use DiffLine::*;
+        let (File(text) | Hunk(text) | Context(text) | Removed(text) | Added(text)) = self;
         text
     }
 }

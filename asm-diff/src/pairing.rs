@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::input::DiffInput;
-use super::units::Unit;
+use crate::input::DiffInput;
+use crate::units::Unit;
 use spirv_asm_compare::Matcher;
 use spirv_asm_core::disassemble::BinaryFile;
 use spirv_asm_core::grammar::WordKind;
@@ -14,23 +14,23 @@ use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_ir::{Instruction, Source};
 
 /// An index into an array with one element for each module.
-pub(super) type Side = usize;
-pub(super) const OLD: Side = 0;
-pub(super) const NEW: Side = 1;
-pub(super) const SIDES: [Side; 2] = [OLD, NEW];
+pub type Side = usize;
+pub const OLD: Side = 0;
+pub const NEW: Side = 1;
+pub const SIDES: [Side; 2] = [OLD, NEW];
 
 /// A hash that is equal for things that may be the same.
-pub(super) type Fingerprint = u64;
+pub type Fingerprint = u64;
 
 /// A map that iterates in the order of insertion, so that a diff does not depend on the hasher's seed.
-pub(super) type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+pub type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
-pub(super) fn fingerprint_of(value: impl Hash) -> Fingerprint {
+pub fn fingerprint_of(value: impl Hash) -> Fingerprint {
     FixedState::default().hash_one(value)
 }
 
 #[derive(Clone)]
-pub(super) struct Pairing<'a> {
+pub struct Pairing<'a> {
     pub inputs: &'a [DiffInput<'a>; 2],
     /// Its expected side is the old module.
     pub matcher: Matcher<'a>,
@@ -101,7 +101,7 @@ impl<'a> Pairing<'a> {
 
 /// Hashes an instruction, with `of_id` for its ids. Raw words are left out, since they may be the numbers of ids.
 #[inline]
-pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Fingerprint) -> Fingerprint {
+pub fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Fingerprint) -> Fingerprint {
     let mut hasher = FixedState::default().build_hasher();
     for (&word, &kind) in instruction.words().iter().zip(instruction.kinds()) {
         match kind {
@@ -114,7 +114,7 @@ pub(super) fn shape(instruction: Instruction<'_>, of_id: impl Fn(Id) -> Fingerpr
 }
 
 /// Groups items by fingerprint. Keeps the groups that have items on both sides, in the order of the old side.
-pub(super) fn classes<T>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[Vec<T>; 2]> {
+pub fn classes<T>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[Vec<T>; 2]> {
     let mut classes = IndexMap::<Fingerprint, [Vec<T>; 2]>::default();
     let [old, new] = keyed;
     for (fingerprint, item) in old {
@@ -129,7 +129,7 @@ pub(super) fn classes<T>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[Vec<T>; 2]> 
 }
 
 /// The pairs of items with a fingerprint that each side has once.
-pub(super) fn unique_pairs<T: Copy>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[T; 2]> {
+pub fn unique_pairs<T: Copy>(keyed: [Vec<(Fingerprint, T)>; 2]) -> Vec<[T; 2]> {
     let only = |[old, new]: [Vec<T>; 2]| (old.len() == 1 && new.len() == 1).then(|| [old[0], new[0]]);
     classes(keyed).into_iter().filter_map(only).collect()
 }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::DiffLine;
-use super::pairing::{NEW, OLD, Pairing, SIDES, Side};
-use super::script::{Edit, Script};
+use crate::DiffLine;
+use crate::pairing::{NEW, OLD, Pairing, SIDES, Side};
+use crate::script::{Edit, Script};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::disassemble::{BinaryFile, LinePrinter};
 use spirv_asm_core::id::{Id, IdNumber};
@@ -15,7 +15,7 @@ use spirv_asm_ir::Instruction;
 /// How many kept instructions are shown on either side of a change.
 const CONTEXT: usize = 3;
 
-pub(super) fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<DiffLine> {
+pub fn unified(script: &Script<'_>, files: &[BinaryFile<'_>; 2]) -> Vec<DiffLine> {
     let inputs = script.pairing.inputs;
     let mut lines = Vec::new();
     let [old_header, new_header] = inputs.each_ref().map(|input| input.header_lines());

@@ -1,14 +1,14 @@
 //! The edits that turn the old module into the new one, once their ids are paired.
 
-use super::align::{self, Alignment};
-use super::pairing::{NEW, OLD, Pairing, SIDES, classes};
-use super::units::UnitIndex;
+use crate::align::{self, Alignment};
+use crate::pairing::{NEW, OLD, Pairing, SIDES, classes};
+use crate::units::UnitIndex;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::Instruction;
 
 /// One step of a script. It holds the instruction's position in each module that has it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Edit {
+pub enum Edit {
     Kept([usize; 2]),
     Removed(usize),
     Added(usize),
@@ -20,7 +20,7 @@ impl Edit {
     }
 }
 
-pub(super) struct Script<'a> {
+pub struct Script<'a> {
     pub pairing: Pairing<'a>,
     /// In the order of the old module.
     pub edits: Vec<Edit>,
@@ -110,9 +110,7 @@ fn partners(pairing: &Pairing<'_>) -> DenseMap<UnitIndex, Option<UnitIndex>> {
     let keyed = SIDES.map(|side| {
         let is_free = |index| if side == OLD { partners[index].is_none() } else { !is_taken[index] };
         let units = inputs[side].units().all.iter().filter(|&(index, _)| is_free(index));
-        Vec::from_iter(
-            units.map(|(index, unit)| (pairing.unit_key(side, unit, unit.is_misplaced.into()), index)),
-        )
+        units.map(|(index, unit)| (pairing.unit_key(side, unit, unit.is_misplaced.into()), index)).collect()
     });
     for (old, new) in classes(keyed).into_iter().flat_map(|[old, new]| old.into_iter().zip(new)) {
         partners[old] = Some(new).filter(|_| old_units[old].is_misplaced == new_units[new].is_misplaced);

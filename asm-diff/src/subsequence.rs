@@ -3,13 +3,13 @@
 use foldhash::HashMap;
 use imara_diff::{Algorithm, Diff, Token};
 
-use super::pairing::{Fingerprint, NEW, OLD, SIDES};
+use crate::pairing::{Fingerprint, NEW, OLD, SIDES};
 
 /// The cost of Myers's search grows with the square of the length, so it runs on windows of this many items.
 const WINDOW: usize = 4096;
 
 /// Pairs of an old and a new index, both rising.
-pub(super) fn common_subsequence(keys: [&[Fingerprint]; 2]) -> Vec<[usize; 2]> {
+pub fn common_subsequence(keys: [&[Fingerprint]; 2]) -> Vec<[usize; 2]> {
     let [old, new] = keys;
     let front = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let back = old[front..].iter().rev().zip(new[front..].iter().rev()).take_while(|(a, b)| a == b).count();

@@ -5,11 +5,11 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairing::{
+use crate::pairing::{
     Fingerprint, IndexMap, NEW, Pairing, SIDES, Side, classes, fingerprint_of, unique_pairs,
 };
-use super::units::UnitIndex;
-use super::votes::IdPair;
+use crate::units::UnitIndex;
+use crate::votes::IdPair;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::Instruction;
@@ -18,7 +18,7 @@ use spirv_asm_ir::Instruction;
 const WORDS_READ: usize = 1 << 22;
 const WORDS_READ_FOR_EACH: usize = 16;
 
-pub(super) struct Refinement {
+pub struct Refinement {
     fingerprints: [DenseMap<Id, Fingerprint>; 2],
     /// The units that mention an id without a partner.
     open_units: [Vec<UnitIndex>; 2],

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::pairing::{Fingerprint, shape};
+use crate::pairing::{Fingerprint, shape};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, NumberMap, key_type};
@@ -16,7 +16,7 @@ key_type! {
 }
 
 /// A function, a graph, or one global instruction with its continuations. Any `OpLine` before it belongs to it.
-pub(super) struct Unit {
+pub struct Unit {
     pub positions: Range<usize>,
     /// The result of its first instruction after any `OpLine` or `OpNoLine`.
     pub id: Option<IdNumber>,
@@ -25,7 +25,7 @@ pub(super) struct Unit {
     pub is_misplaced: bool,
 }
 
-pub(super) struct Units {
+pub struct Units {
     pub all: DenseMap<UnitIndex, Unit>,
     defining: NumberMap<Option<UnitIndex>>,
     /// For each id, the sum of the shapes of its names and decorations, or 0.

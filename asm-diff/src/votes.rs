@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use super::pairing::{IndexMap, NEW, OLD, Pairing};
+use crate::pairing::{IndexMap, NEW, OLD, Pairing};
 use spirv_asm_core::id::{Id, IdNumber};
 
 /// An old id and a new one.
-pub(super) type IdPair = (Id, IdNumber);
+pub type IdPair = (Id, IdNumber);
 
 #[derive(Default)]
-pub(super) struct Votes {
+pub struct Votes {
     /// In the order of their first votes, which settles ties.
     counts: IndexMap<IdPair, usize>,
 }
@@ -33,10 +33,7 @@ impl Votes {
 }
 
 /// The ids without partners that stand in the same places of two instructions.
-pub(super) fn proposals<'p>(
-    pairing: &'p Pairing<'_>,
-    [old, new]: [usize; 2],
-) -> impl Iterator<Item = IdPair> + 'p {
+pub fn proposals<'p>(pairing: &'p Pairing<'_>, [old, new]: [usize; 2]) -> impl Iterator<Item = IdPair> + 'p {
     let old = pairing.inputs[OLD].at(old);
     let new = pairing.inputs[NEW].at(new);
     old.ids().filter(|operand| pairing.shared(OLD, operand.id).is_none()).filter_map(move |operand| {

@@ -6,7 +6,7 @@ use crate::client::Client;
 use crate::editor::SymbolClass;
 
 /// The legend of the semantic tokens is the second column.
-static SORTS: [(SymbolClass, SemanticTokenType, CompletionItemKind); 15] = [
+static CLASSES: [(SymbolClass, SemanticTokenType, CompletionItemKind); 15] = [
     (SymbolClass::Opcode, SemanticTokenType::KEYWORD, CompletionItemKind::KEYWORD),
     (SymbolClass::ExtendedInstruction, SemanticTokenType::METHOD, CompletionItemKind::METHOD),
     (SymbolClass::Enumerant, SemanticTokenType::ENUM_MEMBER, CompletionItemKind::ENUM_MEMBER),
@@ -24,56 +24,47 @@ static SORTS: [(SymbolClass, SemanticTokenType, CompletionItemKind); 15] = [
     (SymbolClass::Value, SemanticTokenType::VARIABLE, CompletionItemKind::VARIABLE),
 ];
 
-pub struct Legend(Vec<SemanticTokenType>);
-
-impl Legend {
-    pub fn new() -> Self {
-        let mut types = Vec::new();
-        for (_, token_type, _) in &SORTS {
-            if !types.contains(token_type) {
-                types.push(token_type.clone());
-            }
+/// The types of semantic tokens, each once.
+pub fn legend() -> Vec<SemanticTokenType> {
+    let mut types = Vec::new();
+    for (_, token_type, _) in &CLASSES {
+        if !types.contains(token_type) {
+            types.push(token_type.clone());
         }
-        Self(types)
     }
+    types
+}
 
-    /// The token's type, and its modifiers as bits.
-    pub fn encode(&self, class: SymbolClass, is_definition: bool) -> (u32, u32) {
-        let row = SORTS.iter().find(|row| row.0 == class);
-        let position = row.and_then(|row| self.0.iter().position(|token_type| *token_type == row.1));
-        (
-            position.unwrap_or(0) as u32,
-            u32::from(is_definition) | u32::from(class == SymbolClass::Constant) << 1,
-        )
-    }
+/// The position of a token's type in the legend, and its modifiers as bits.
+pub fn encode_token(legend: &[SemanticTokenType], class: SymbolClass, is_definition: bool) -> (u32, u32) {
+    let row = CLASSES.iter().find(|row| row.0 == class);
+    let position = row.and_then(|row| legend.iter().position(|token_type| *token_type == row.1));
+    let modifiers = u32::from(is_definition) | u32::from(class == SymbolClass::Constant) << 1;
+    (position.unwrap_or(0) as u32, modifiers)
 }
 
 pub fn completion_kind(class: SymbolClass) -> Option<CompletionItemKind> {
-    SORTS.iter().find(|row| row.0 == class).map(|row| row.2)
+    CLASSES.iter().find(|row| row.0 == class).map(|row| row.2)
 }
 
 pub fn capabilities(client: &Client) -> ServerCapabilities {
     let characters = |characters: &str| Some(characters.chars().map(String::from).collect());
     let token_modifiers = vec![SemanticTokenModifier::DECLARATION, SemanticTokenModifier::READONLY];
     let tokens = SemanticTokensOptions {
-        legend: SemanticTokensLegend { token_types: Legend::new().0, token_modifiers },
+        legend: SemanticTokensLegend { token_types: legend(), token_modifiers },
         full: Some(SemanticTokensFullOptions::Bool(true)),
         ..Default::default()
     };
+    let completion = CompletionOptions { trigger_characters: characters("%|"), ..Default::default() };
+    let signatures = SignatureHelpOptions { trigger_characters: characters(" "), ..Default::default() };
     let rename =
         RenameOptions { prepare_provider: Some(true), work_done_progress_options: Default::default() };
     ServerCapabilities {
         position_encoding: Some(PositionEncodingKind::UTF16),
         text_document_sync: Some(TextDocumentSyncKind::INCREMENTAL.into()),
         code_action_provider: client.takes_code_action_literals.then_some(true.into()),
-        completion_provider: Some(CompletionOptions {
-            trigger_characters: characters("%|"),
-            ..Default::default()
-        }),
-        signature_help_provider: Some(SignatureHelpOptions {
-            trigger_characters: characters(" "),
-            ..Default::default()
-        }),
+        completion_provider: Some(completion),
+        signature_help_provider: Some(signatures),
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
         definition_provider: Some(OneOf::Left(true)),

@@ -81,17 +81,16 @@ impl Format {
 
     /// A block of assembly, followed by `prose` in Markdown.
     pub fn code_and_prose(self, code: &str, prose: &str) -> MarkupContent {
-        match self {
-            Self::PlainText => {
-                MarkupContent { kind: MarkupKind::PlainText, value: format!("{code}\n{}", plain_text(prose)) }
-            }
-            Self::Markdown => {
-                // No run of backticks in the user's strings can close a longer fence.
-                let longest_run = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-                let fence = "`".repeat(3.max(longest_run + 1));
-                let value = format!("{fence}spvasm\n{code}\n{fence}\n{prose}");
-                MarkupContent { kind: MarkupKind::Markdown, value }
-            }
+        if let Self::PlainText = self {
+            let value = format!("{code}\n{}", plain_text(prose));
+            return MarkupContent { kind: MarkupKind::PlainText, value };
+        }
+        // No run of backticks in the user's strings can close a longer fence.
+        let longest_run = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(3.max(longest_run + 1));
+        MarkupContent {
+            kind: MarkupKind::Markdown,
+            value: format!("{fence}spvasm\n{code}\n{fence}\n{prose}"),
         }
     }
 

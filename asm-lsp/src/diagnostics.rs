@@ -1,9 +1,6 @@
 //! The findings of `check`, and their replacements as quick fixes.
 
-use lsp_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, DiagnosticRelatedInformation,
-    DiagnosticSeverity, Location, NumberOrString, TextEdit, WorkspaceEdit,
-};
+use lsp_types::*;
 
 use crate::client::Client;
 use crate::file::File;

@@ -7,27 +7,14 @@ use std::io::{self, BufRead, Read, Write};
 
 use lsp_server::{ErrorCode, Message, RequestId};
 use lsp_types::notification::{DidChangeTextDocument, DidOpenTextDocument, Notification as _};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::surrogates::replace_lone_surrogates;
 
 const MAX_MESSAGE_BYTES: u64 = 1 << 30;
 const LENGTH_HEADER: &str = "content-length:";
-/// Some editors leave these in a file's path, and `lsp-types` would refuse the whole message.
-const UNFIT_FOR_A_URI: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'<')
-    .add(b'>')
-    .add(b'[')
-    .add(b'\\')
-    .add(b']')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
+/// Some editors leave these in a file's path, like spaces and non-ASCII characters. `lsp-types` would refuse the whole message.
+const UNFIT_FOR_A_URI: &[u8] = br#""<>[\]^`{|}"#;
 
 /// A message, and what was lost in reading it.
 pub struct Incoming {
@@ -114,7 +101,11 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
 
 fn message_in(mut value: Value) -> Result<Message, Malformed> {
     if let Some(Value::String(uri)) = value.pointer_mut("/params/textDocument/uri") {
-        *uri = utf8_percent_encode(uri, UNFIT_FOR_A_URI).to_string();
+        let encode = |byte: u8| match byte.is_ascii_graphic() && !UNFIT_FOR_A_URI.contains(&byte) {
+            true => char::from(byte).into(),
+            false => format!("%{byte:02X}"),
+        };
+        *uri = uri.bytes().map(encode).collect();
     }
     let id = value.get("id").cloned().unwrap_or_default();
     let reason = "the message is no request, response or notification".into();

@@ -5,7 +5,7 @@ use lsp_types::request::*;
 use lsp_types::*;
 use serde_json::Value;
 
-use crate::capabilities::{Legend, completion_kind};
+use crate::capabilities::{completion_kind, encode_token, legend};
 use crate::client::Client;
 use crate::diagnostics::{edit_of, quick_fixes};
 use crate::editor::{Symbol, SymbolClass};
@@ -13,8 +13,10 @@ use crate::file::File;
 
 pub type RequestError = (ErrorCode, String);
 
-/// Returns serialized JSON, since a tree of `Value`s for a large outline would take gigabytes.
-type Handler = fn(&File, &Client, Value) -> Result<String, RequestError>;
+/// Serialized JSON, since a tree of `Value`s for a large outline would take gigabytes.
+pub type Reply = Result<String, RequestError>;
+
+type Handler = fn(&File, &Client, Value) -> Reply;
 
 pub fn handler(method: &str) -> Option<Handler> {
     macro_rules! route {
@@ -62,14 +64,9 @@ pub fn handler(method: &str) -> Option<Handler> {
 }
 
 /// The error is a sentence for the user.
-type Answer<R> = Result<<R as Request>::Result, String>;
+type Answer<R> = fn(&File, &Client, <R as Request>::Params) -> Result<<R as Request>::Result, String>;
 
-fn typed<R: Request>(
-    file: &File,
-    client: &Client,
-    params: Value,
-    answer: fn(&File, &Client, R::Params) -> Answer<R>,
-) -> Result<String, RequestError> {
+fn typed<R: Request>(file: &File, client: &Client, params: Value, answer: Answer<R>) -> Reply {
     let params =
         serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))?;
     let result = answer(file, client, params).map_err(|reason| (ErrorCode::RequestFailed, reason))?;
@@ -147,21 +144,12 @@ fn mentions(file: &File, position: Position) -> Vec<DocumentHighlight> {
 
 fn outline(file: &File, client: &Client) -> DocumentSymbolResponse {
     let nested = symbols(file, client, file.document.symbols());
-    if client.takes_nested_symbols {
-        return nested.into();
-    }
-    let mut flat = Vec::new();
-    flatten(file, nested, None, &mut flat);
-    flat.into()
+    if client.takes_nested_symbols { nested.into() } else { flatten(file, nested, None).into() }
 }
 
 #[expect(deprecated, reason = "the struct cannot be made without its deprecated field")]
-fn flatten(
-    file: &File,
-    nested: Vec<DocumentSymbol>,
-    container: Option<&str>,
-    flat: &mut Vec<SymbolInformation>,
-) {
+fn flatten(file: &File, nested: Vec<DocumentSymbol>, container: Option<&str>) -> Vec<SymbolInformation> {
+    let mut flat = Vec::new();
     for symbol in nested {
         flat.push(SymbolInformation {
             name: symbol.name.clone(),
@@ -171,8 +159,9 @@ fn flatten(
             tags: None,
             deprecated: None,
         });
-        flatten(file, symbol.children.unwrap_or_default(), Some(&symbol.name), flat);
+        flat.extend(flatten(file, symbol.children.unwrap_or_default(), Some(&symbol.name)));
     }
+    flat
 }
 
 #[expect(deprecated, reason = "the struct cannot be made without its deprecated field")]
@@ -205,11 +194,12 @@ fn folds(file: &File) -> Vec<FoldingRange> {
 }
 
 fn tokens(file: &File) -> SemanticTokens {
-    let legend = Legend::new();
+    let legend = legend();
     let mut previous = Position::default();
     let mut data = Vec::new();
     for highlight in file.document.highlights() {
-        let (token_type, token_modifiers_bitset) = legend.encode(highlight.class, highlight.is_definition);
+        let (token_type, token_modifiers_bitset) =
+            encode_token(&legend, highlight.class, highlight.is_definition);
         for Range { start, end } in file.lines_of(highlight.range).filter(|part| part.start < part.end) {
             let delta_line = start.line - previous.line;
             let delta_start = start.character - if delta_line == 0 { previous.character } else { 0 };

@@ -19,7 +19,7 @@ use crate::client::Client;
 use crate::diagnostics::diagnostics;
 use crate::file::File;
 use crate::framing::{Incoming, write_result};
-use crate::requests::{RequestError, handler};
+use crate::requests::{Reply, RequestError, handler};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -40,13 +40,8 @@ pub struct Server<W> {
 
 impl<W: Write> Server<W> {
     pub fn new(output: W) -> Self {
-        Self {
-            output,
-            state: State::Started,
-            client: Client::default(),
-            files: BTreeMap::new(),
-            unchecked: Vec::new(),
-        }
+        let client = Client::default();
+        Self { output, state: State::Started, client, files: BTreeMap::new(), unchecked: Vec::new() }
     }
 
     pub fn handle(&mut self, incoming: Incoming) -> io::Result<ControlFlow<()>> {
@@ -58,19 +53,8 @@ impl<W: Write> Server<W> {
             Ok(Message::Notification(Notification { method, .. })) if method == Exit::METHOD => {
                 return Ok(ControlFlow::Break(()));
             }
-            Ok(Message::Notification(Notification { method, params }))
-                if self.state == State::Initialized =>
-            {
-                let uri = params["textDocument"]["uri"].as_str().map(String::from);
-                let outcome = self.apply_notification(&method, uri.clone().unwrap_or_default(), params)?;
-                let is_change =
-                    [DidOpenTextDocument::METHOD, DidChangeTextDocument::METHOD].contains(&&*method);
-                if is_change && (outcome.is_err() || incoming.has_replaced_bytes) {
-                    self.mark_out_of_sync(uri.as_deref());
-                }
-                if let Err(reason) = outcome {
-                    self.log(format!("`{method}` is ignored: {reason}"))?;
-                }
+            Ok(Message::Notification(notification)) if self.state == State::Initialized => {
+                self.apply(notification, incoming.has_replaced_bytes)?;
             }
             Ok(Message::Request(Request { id, method, params })) => {
                 self.publish_diagnostics()?;
@@ -95,7 +79,8 @@ impl<W: Write> Server<W> {
         }
     }
 
-    fn answer(&mut self, method: &str, params: Value) -> Result<String, RequestError> {
+    fn answer(&mut self, method: &str, params: Value) -> Reply {
+        use ErrorCode::{InvalidParams, InvalidRequest, MethodNotFound, ServerNotInitialized};
         match (self.state, method) {
             (State::Started, Initialize::METHOD) => {
                 self.state = State::Initialized;
@@ -103,58 +88,49 @@ impl<W: Write> Server<W> {
                 let about = json!({ "name": "spvasm", "version": env!("CARGO_PKG_VERSION") });
                 Ok(json!({ "capabilities": capabilities(&self.client), "serverInfo": about }).to_string())
             }
-            (State::Started, _) => {
-                Err((ErrorCode::ServerNotInitialized, "`initialize` must come first".into()))
-            }
-            (State::ShutDown, _) => Err((ErrorCode::InvalidRequest, "the server has shut down".into())),
-            (_, Initialize::METHOD) => {
-                Err((ErrorCode::InvalidRequest, "the server is initialized already".into()))
-            }
+            (State::Started, _) => Err((ServerNotInitialized, "`initialize` must come first".into())),
+            (State::ShutDown, _) => Err((InvalidRequest, "the server has shut down".into())),
+            (_, Initialize::METHOD) => Err((InvalidRequest, "the server is initialized already".into())),
             (_, Shutdown::METHOD) => {
                 self.state = State::ShutDown;
                 Ok(Value::Null.to_string())
             }
             _ => {
-                let handler = handler(method)
-                    .ok_or((ErrorCode::MethodNotFound, format!("`{method}` is not served")))?;
+                let handler = handler(method).ok_or((MethodNotFound, format!("`{method}` is not served")))?;
                 let uri = params["textDocument"]["uri"].as_str();
-                let uri =
-                    uri.ok_or((ErrorCode::InvalidParams, "the request names no text document".into()))?;
+                let uri = uri.ok_or((InvalidParams, "the request names no text document".into()))?;
                 let Some(file) = self.files.get(uri) else { return Ok(Value::Null.to_string()) };
                 handler(file, &self.client, params)
             }
         }
     }
 
-    /// The inner error says why the notification has no effect.
-    fn apply_notification(
-        &mut self,
-        method: &str,
-        uri: String,
-        params: Value,
-    ) -> io::Result<Result<(), String>> {
-        let outcome = match method {
+    /// Opens, changes or closes a file. Other notifications have no effect.
+    fn apply(&mut self, notification: Notification, has_replaced_bytes: bool) -> io::Result<()> {
+        let Notification { method, params } = notification;
+        let uri = params["textDocument"]["uri"].as_str().map(String::from);
+        let key = uri.clone().unwrap_or_default();
+        let changed = match method.as_str() {
             DidOpenTextDocument::METHOD => parsed::<DidOpenTextDocument>(params).map(|params| {
                 let opened = params.text_document;
-                self.store(uri, File::new(opened.uri, opened.version, opened.text));
+                File::new(opened.uri, opened.version, opened.text)
             }),
             DidChangeTextDocument::METHOD => parsed::<DidChangeTextDocument>(params).and_then(|params| {
-                let mut file = self.files.remove(&uri).ok_or("the file is not open")?;
-                for change in params.content_changes {
-                    file = file.changed(params.text_document.version, change);
-                }
-                self.store(uri, file);
-                Ok(())
+                let file = self.files.remove(&key).ok_or("the file is not open")?;
+                let changes = params.content_changes.into_iter();
+                Ok(changes.fold(file, |file, change| file.changed(params.text_document.version, change)))
             }),
             DidCloseTextDocument::METHOD => {
-                if let Some(file) = self.files.remove(&uri) {
-                    self.publish(file.uri, Vec::new(), None)?;
-                }
-                Ok(())
+                let Some(file) = self.files.remove(&key) else { return Ok(()) };
+                return self.publish(file.uri, Vec::new(), None);
             }
-            _ => Ok(()),
+            _ => return Ok(()),
         };
-        Ok(outcome)
+        let stored = changed.map(|file| self.store(key, file));
+        if stored.is_err() || has_replaced_bytes {
+            self.mark_out_of_sync(uri.as_deref());
+        }
+        stored.or_else(|reason| self.log(format!("`{method}` is ignored: {reason}")))
     }
 
     fn store(&mut self, uri: String, file: File) {

@@ -63,15 +63,11 @@ impl Outcome {
 
     /// The watched ids, with their `%`, of which the log has no value.
     pub(crate) fn ids_without_values(&self) -> Vec<&str> {
-        let mut is_reached = vec![false; self.probes.len()];
-        for seen in &self.watched {
-            is_reached[seen.probe] = true;
-        }
-        let watches = self.probes.iter().zip(is_reached).filter(|(probe, _)| !probe.is_print);
-        let (reached, missed): (Vec<_>, Vec<_>) = watches.partition(|&(_, is_reached)| is_reached);
+        let reached: HashSet<usize> = self.watched.iter().map(|seen| seen.probe).collect();
         // An id has a probe at each of its assignments, and is listed at most once.
-        let mut skipped: HashSet<&str> = reached.iter().map(|(probe, _)| &*probe.text).collect();
-        missed.iter().map(|(probe, _)| &*probe.text).filter(|id| skipped.insert(id)).collect()
+        let mut skipped: HashSet<&str> = reached.iter().map(|&probe| &*self.probes[probe].text).collect();
+        let watches = self.probes.iter().filter(|probe| !probe.is_print);
+        watches.map(|probe| &*probe.text).filter(|id| skipped.insert(id)).collect()
     }
 
     /// A buffer in the shape that [`Runner::set`](crate::Runner::set) takes, by any of its names.

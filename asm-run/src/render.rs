@@ -68,8 +68,7 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
         object.serialize_entry("overflowed", &true)?;
     }
     SerializeMap::end(object)?;
-    let out = serializer.into_inner();
-    writeln!(out)
+    writeln!(serializer.into_inner())
 }
 
 /// Writes the prints, the watched values and the buffers.

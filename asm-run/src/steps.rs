@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use crate::driver::{self, Buffer, Isolation, Job};
 use crate::error::{Failure, failure};
 use crate::inputs::Inputs;
-use crate::program::{Api, ArgumentPassing, Instrumented, Launch, Program, ReadOptions, Watching};
+use crate::program::{Api, ArgumentPassing, Instrumented, Launch, LogBuffer, Program, ReadOptions, Watching};
 use crate::value::{Input, Tolerance};
 use crate::{Error, Outcome};
 use spirv_asm_compile::Assembler;
@@ -42,9 +42,10 @@ pub struct Options {
 }
 
 impl Options {
-    fn read_options(&self) -> ReadOptions<'_> {
+    fn read(&self, files: &[(&str, &[u8])]) -> Result<Program, spirv_asm_core::Error> {
         let to_be_watched = self.trace || !self.watch.is_empty();
-        ReadOptions { assembler: &self.assembler, entry: self.entry.as_deref(), to_be_watched }
+        let entry = self.entry.as_deref();
+        Program::read(files, ReadOptions { assembler: &self.assembler, entry, to_be_watched })
     }
 }
 
@@ -82,17 +83,17 @@ pub struct Finished {
 
 /// Runs the first file, linked with the others.
 pub fn run(files: &[(&str, &[u8])], options: &Options) -> Result<Finished, Error> {
-    run_program(Program::read(files, options.read_options())?, options)
+    run_program(options.read(files)?, options)
 }
 
 /// The version that [`run`] gives a text which states none, unless that is the default.
 pub fn chosen_version(files: &[(&str, &[u8])], options: &Options) -> Result<Option<TargetEnv>, Error> {
-    Ok(Program::read(files, options.read_options())?.chosen_version())
+    Ok(options.read(files)?.chosen_version())
 }
 
 /// For fuzzing: the buffers as a driver would get them, and the expectations that they do not meet.
 pub fn without_driver(files: &[(&str, &[u8])], options: &Options) -> Result<(Outcome, Vec<Failure>), Error> {
-    let mut program = Program::read(files, options.read_options())?;
+    let mut program = options.read(files)?;
     let inputs = Inputs::resolve(&mut program, options, &mut Vec::new())?;
     let expected = inputs.expected(&options.expectations, options.tolerance)?;
     let unmet = expected.iter().filter_map(|expected| inputs.compare(expected)).collect();
@@ -105,7 +106,7 @@ fn run_program(mut program: Program, options: &Options) -> Result<Finished, Erro
     let expected = inputs.expected(&options.expectations, options.tolerance)?;
     let groups = options.groups.unwrap_or([1; 3]);
     let local = local_size(&program, options.local)?;
-    let invocations = count_invocations(groups, local, options.invocation)?;
+    let invocations = count_invocations(groups, local, options)?;
     let dimensions = count_dimensions(invocations, options.dimensions)?;
     let api = program.api();
     let entry = program.entry_name();
@@ -172,13 +173,8 @@ fn buffers_for_driver(inputs: &mut Inputs, instrumented: &Instrumented) -> Vec<B
             buffer.size = instrumented.size_with_spare_room(buffer.size);
         }
     }
-    if let Some(log) = instrumented.log {
-        buffers.push(Buffer {
-            delivery: log.delivery,
-            bytes: Vec::new(),
-            size: log.size,
-            is_read_back: true,
-        });
+    if let Some(LogBuffer { delivery, size }) = instrumented.log {
+        buffers.push(Buffer { delivery, bytes: Vec::new(), size, is_read_back: true });
     }
     buffers
 }
@@ -203,11 +199,7 @@ fn count_dimensions(invocations: [u32; 3], least: Option<u32>) -> Result<u32, Fa
     }
 }
 
-fn count_invocations(
-    groups: [u32; 3],
-    local: [u32; 3],
-    watched: Option<[u32; 3]>,
-) -> Result<[u32; 3], Failure> {
+fn count_invocations(groups: [u32; 3], local: [u32; 3], options: &Options) -> Result<[u32; 3], Failure> {
     let counts = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(local[axis]));
     let [width, height, depth] = counts;
     let total = counts.into_iter().fold(1, u64::saturating_mul);
@@ -218,7 +210,7 @@ fn count_invocations(
     if total >= MAX_INVOCATIONS {
         return Err(failure!("{extent} invocations are past the limit of {}", MAX_INVOCATIONS - 1));
     }
-    if let Some(id @ [x, y, z]) = watched
+    if let Some(id @ [x, y, z]) = options.invocation
         && (0..3).any(|axis| u64::from(id[axis]) >= counts[axis])
     {
         return Err(failure!("there is no invocation {x},{y},{z}: this run has {extent}")

@@ -1,19 +1,19 @@
 //! Infers a fragment's `_` from the types that the builder has.
 
-use foldhash::{HashSet};
-use rspirv::binary::{Assemble};
+use foldhash::HashSet;
+use rspirv::binary::Assemble;
 
-use super::convert::{opcode};
-use super::host::{Host};
-use super::id_map::{IdMap};
-use spirv_asm_ir::{Target, Builder, Term, Module};
+use super::convert::opcode;
+use super::host::Host;
+use super::id_map::IdMap;
+use spirv_asm_compile::template::Template;
 use spirv_asm_core::diagnostic::{Log, Span};
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::{Id, IdNumber};
+use spirv_asm_core::parse::WrittenId;
+use spirv_asm_ir::{Builder, Module, Target, Term};
 use spirv_asm_passes::infer::{Text, infer_types};
-use spirv_asm_core::parse::{WrittenId};
-use spirv_asm_passes::place::{Identity};
-use spirv_asm_compile::template::{Template};
+use spirv_asm_passes::place::Identity;
 
 /// Gives the type of a value of the builder.
 pub(super) type TypeOf<'a> = &'a mut dyn FnMut(IdNumber) -> Option<IdNumber>;

@@ -5,10 +5,10 @@ use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
 use super::callers::{Caller, Callers};
 use super::convert::{convert, opcode};
-use super::host::{selected_function};
-use super::index::{annotations};
+use super::host::selected_function;
+use super::index::annotations;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
-use spirv_asm_core::grammar::{op};
+use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::{Handle, Section, Source};
@@ -166,7 +166,9 @@ pub(super) fn commit(
                 functions[index].end = Some(instruction);
                 (function, block) = outer.pop().unwrap_or_default();
             }
-            (_, Some(index)) => block = add_to_function(&mut functions[index], block, action, instruction),
+            (_, Some(index)) => {
+                block = add_to_function(&mut functions[index], block, CommitStep { action, instruction })
+            }
             (_, None) => unreachable!("`prepare` found a function for this step"),
         }
     }
@@ -199,12 +201,8 @@ fn position_in_block(code: &[dr::Instruction], action: Action, instruction: &dr:
 }
 
 /// Returns the block that is selected afterwards.
-fn add_to_function(
-    function: &mut Function,
-    block: Option<usize>,
-    action: Action,
-    instruction: dr::Instruction,
-) -> Option<usize> {
+fn add_to_function(function: &mut Function, block: Option<usize>, step: CommitStep) -> Option<usize> {
+    let CommitStep { action, instruction } = step;
     match action {
         Action::Parameter => function.parameters.push(instruction),
         Action::Label => {

@@ -1,14 +1,14 @@
 //! Turns an instruction into rspirv's typed form. rspirv's own loader refuses too much to be used.
 
-use rspirv::binary::{Assemble};
+use rspirv::binary::Assemble;
 use rspirv::dr::{self, Operand};
-use rspirv::grammar::{Instruction as Class};
-use rspirv::{spirv};
+use rspirv::grammar::Instruction as Class;
+use rspirv::spirv;
 
-use spirv_asm_core::binary::{string_bytes};
+use spirv_asm_core::binary::string_bytes;
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{KINDS, Opcode, WordKind};
-use spirv_asm_core::number::{literal_bits};
+use spirv_asm_core::number::literal_bits;
 use spirv_asm_ir::{Instruction, OperandValue, Source};
 
 /// The ids in the result are still those of the fragment, as [`Id::to_word`](spirv_asm_core::id::Id::to_word) gives them.

@@ -1,16 +1,16 @@
 //! Fills a template's inputs in, and reads the literals that had to wait for their types.
 
-use foldhash::{HashMap};
+use foldhash::HashMap;
 
 use super::blanks::{self, TypeOf};
-use super::host::{Host};
-use super::id_map::{IdMap};
+use super::host::Host;
+use super::id_map::IdMap;
 use super::input::{Integer, Supplied};
-use spirv_asm_compile::template::{Template};
+use spirv_asm_compile::template::Template;
 use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span, quoted};
 use spirv_asm_core::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
-use spirv_asm_core::id::{IdNumber};
+use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::number::{FloatFormat, Scalar, integer_from_value};
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, no_value, too_long, unknown_extended};
 use spirv_asm_ir::{Draft, Instruction, Module};
@@ -21,6 +21,7 @@ const FEW_INPUTS: usize = 16;
 
 /// What is wrong with the value for one hole.
 type InputError = (Code, Message);
+type Filled<T = ()> = Result<T, InputError>;
 
 /// Returns a module without holes, and what each of its ids stands for. The template's ids come first, then those
 /// from lists and those that inference needs. `type_of` is given if the template has a `_`.
@@ -75,7 +76,7 @@ struct Filler<'a> {
 
 impl<'a> Filler<'a> {
     /// The value for the `#name` at `span`.
-    fn input(&self, span: Span) -> Result<&'a Supplied, InputError> {
+    fn input(&self, span: Span) -> Filled<&'a Supplied> {
         let written = self.template.text(span);
         let wanted = &written[1..];
         let found = match &self.by_name {
@@ -134,12 +135,7 @@ impl<'a> Filler<'a> {
         }
     }
 
-    fn fill_hole(
-        &mut self,
-        written: Instruction<'_>,
-        hole: &Hole,
-        draft: &mut Draft<'_>,
-    ) -> Result<(), InputError> {
+    fn fill_hole(&mut self, written: Instruction<'_>, hole: &Hole, draft: &mut Draft<'_>) -> Filled {
         let Hole { operand, span, awaits } = *hole;
         match awaits {
             Awaits::Input(_) => self.push_value(written, operand, self.input(span)?, draft)?,
@@ -164,7 +160,7 @@ impl<'a> Filler<'a> {
     }
 
     /// The instruction at `span` in a set that the parser did not know.
-    fn extended_number(&self, set: Option<Set>, span: Span) -> Result<u32, InputError> {
+    fn extended_number(&self, set: Option<Set>, span: Span) -> Filled<u32> {
         let set = set.ok_or_else(|| {
             (Code::MISSING_IMPORT, Message::new("the set of this instruction is not an import of the module"))
         })?;
@@ -180,11 +176,7 @@ impl<'a> Filler<'a> {
     }
 
     /// The items of the list at `span`, after the first `skipped`.
-    fn items(
-        &self,
-        span: Span,
-        skipped: u8,
-    ) -> Result<impl Iterator<Item = &'a Supplied> + Clone + use<'a>, InputError> {
+    fn items(&self, span: Span, skipped: u8) -> Filled<impl Iterator<Item = &'a Supplied> + Clone + use<'a>> {
         Ok(self.input(span)?.items().ok_or_else(|| wrong_input("a list"))?.skip(skipped.into()))
     }
 
@@ -194,7 +186,7 @@ impl<'a> Filler<'a> {
         first: &'static Operand,
         flat: impl Iterator<Item = &'a Supplied> + Clone,
         draft: &mut Draft<'_>,
-    ) -> Result<(), InputError> {
+    ) -> Filled {
         let second = (first.quantifier == Quantifier::Pairs).then(|| second_of_pair(written));
         if second.is_some() && !flat.clone().count().is_multiple_of(2) {
             return Err(wrong_input("whole pairs"));
@@ -209,7 +201,7 @@ impl<'a> Filler<'a> {
         operand: &'static Operand,
         value: &Supplied,
         draft: &mut Draft<'_>,
-    ) -> Result<(), InputError> {
+    ) -> Filled {
         if operand.kind.is_id() {
             let id = self.id_map.id(as_id(value)?, || draft.new_id());
             draft.push_id(WordKind::of(operand.kind), id);
@@ -229,12 +221,7 @@ impl<'a> Filler<'a> {
     }
 
     /// The type of a literal operand. What the fragment does not define is looked up in the builder.
-    fn literal_type(
-        &self,
-        written: Instruction<'_>,
-        kind: Kind,
-        module: &Module,
-    ) -> Result<Scalar, InputError> {
+    fn literal_type(&self, written: Instruction<'_>, kind: Kind, module: &Module) -> Filled<Scalar> {
         let Self { host, id_map, .. } = self;
         let instruction = module.get(written.handle);
         let found = || match module.type_of_literals(instruction) {
@@ -243,18 +230,18 @@ impl<'a> Filler<'a> {
             }
             None => host.number_type(host.type_of_value(id_map.number(instruction.selector()?.id)?)?),
         };
-        let (found, otherwise) = match kind {
+        let is_integer = |number_type: &Scalar| matches!(number_type, Scalar::Int { .. });
+        let found = match kind {
             Kind::Number => {
-                (found(), "the type of this constant is not an integer or float type of the module")
+                found().ok_or("the type of this constant is not an integer or float type of the module")
             }
-            Kind::Case => (
-                found().filter(|number_type| matches!(number_type, Scalar::Int { .. })),
-                "the selector is not an integer of the selected function or of the module",
-            ),
-            Kind::Float => return Ok(Scalar::F32),
-            _ => return Ok(Scalar::U32),
+            Kind::Case => found()
+                .filter(is_integer)
+                .ok_or("the selector is not an integer of the selected function or of the module"),
+            Kind::Float => Ok(Scalar::F32),
+            _ => Ok(Scalar::U32),
         };
-        found.ok_or_else(|| (Code::LITERAL_TYPE, Message::new(otherwise)))
+        found.map_err(|reason| (Code::LITERAL_TYPE, Message::new(reason)))
     }
 }
 
@@ -263,7 +250,7 @@ fn push_number(operand: &Operand, number_type: Scalar, bits: u64, draft: &mut Dr
 }
 
 /// The parser read the operands by the first set that has the name, so the real set must agree with that one.
-fn number_of_extended_name(set: Set, name: &[u8]) -> Result<u32, InputError> {
+fn number_of_extended_name(set: Set, name: &[u8]) -> Filled<u32> {
     let assumed = Set::listed().find_map(|(set, _)| set.by_name(name));
     let shape = |entry: &'static Entry| {
         entry.operands.iter().map(|operand| (std::mem::discriminant(&operand.kind), operand.quantifier))
@@ -291,7 +278,7 @@ fn wrong_input(wanted: &str) -> InputError {
     (Code::BAD_INPUT, Message::new(format!("this input must be {wanted}")))
 }
 
-fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
+fn as_id(value: &Supplied) -> Filled<IdNumber> {
     match *value {
         Supplied::Integer(
             Integer { unsigned_width: None, value, .. } | Integer { is_literal: true, value, .. },
@@ -306,7 +293,7 @@ fn as_id(value: &Supplied) -> Result<IdNumber, InputError> {
     }
 }
 
-fn bits_of(value: &Supplied, number_type: Scalar) -> Result<u64, InputError> {
+fn bits_of(value: &Supplied, number_type: Scalar) -> Filled<u64> {
     use Scalar::Float;
     let (bits, shown): (_, &dyn std::fmt::Debug) = match (number_type, value) {
         (Scalar::Int { width, signed }, Supplied::Integer(Integer { value, .. })) => {

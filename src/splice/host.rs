@@ -2,18 +2,18 @@
 //!
 //! Making a [`Module`](spirv_asm_ir::Module) of it for each splice would cost the size of the builder.
 
-use std::cell::{LazyCell};
+use std::cell::LazyCell;
 
-use foldhash::{HashSet};
-use rspirv::binary::{Assemble};
+use foldhash::HashSet;
+use rspirv::binary::Assemble;
 use rspirv::dr::{self, Builder};
 
 use super::convert::{anonymous_words, opcode};
 use super::index::{DeclarationIndex, decorated_ids};
 use spirv_asm_core::decode::{declared_number_type, imported_set};
 use spirv_asm_core::grammar::{Enumerant, Opcode, Role, Set, StorageClass, op};
-use spirv_asm_core::id::{IdNumber};
-use spirv_asm_core::number::{Scalar};
+use spirv_asm_core::id::IdNumber;
+use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::{Handle, Section};
 use spirv_asm_passes::place::{Identity, Surroundings};
 

@@ -1,6 +1,6 @@
 //! Maps a fragment's ids to the builder's id numbers, and back.
 
-use foldhash::{HashMap};
+use foldhash::HashMap;
 
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_passes::place::{Identities, Identity};

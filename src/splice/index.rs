@@ -1,14 +1,14 @@
 //! Where a builder's declarations are, by their words and by their ids, and which of them are decorated.
 
-use std::hash::{BuildHasher};
+use std::hash::BuildHasher;
 
-use foldhash::fast::{RandomState};
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
-use rspirv::{dr};
+use rspirv::dr;
 
 use super::convert::{anonymous_words, opcode};
-use spirv_asm_core::grammar::{op};
-use spirv_asm_core::id::{IdNumber};
+use spirv_asm_core::grammar::op;
+use spirv_asm_core::id::IdNumber;
 
 /// Comparing this many annotations takes about as long as a small splice.
 const ANNOTATIONS_PER_SPLICE: usize = 256;

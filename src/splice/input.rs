@@ -1,6 +1,6 @@
 //! The Rust values that a fragment takes.
 
-use rspirv::{spirv};
+use rspirv::spirv;
 
 use spirv_asm_core::parse::{Choice, Name};
 

@@ -1,10 +1,10 @@
 //! The checks that the macro could not run on a fragment while compiling, since they need the values of its inputs.
 
-use spirv_asm_check::{check_fragment};
+use spirv_asm_check::check_fragment;
+use spirv_asm_compile::template::Template;
 use spirv_asm_core::diagnostic::{Check, Error, Log, Sources, Strictness};
 use spirv_asm_core::grammar::{Kind, op};
-use spirv_asm_ir::{Instruction, Source, Explorer};
-use spirv_asm_compile::template::{Template};
+use spirv_asm_ir::{Explorer, Instruction, Source};
 
 /// Runs the checks of a fragment, apart from those `allowed`.
 pub(super) fn run(source: Source<'_>, sources: &Sources<'_>, allowed: &[Check]) -> Result<(), Error> {

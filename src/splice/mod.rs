@@ -36,13 +36,12 @@ pub(crate) mod runtime;
 mod splicer;
 mod values;
 mod variants;
-mod words;
 
-use std::{fmt};
-use std::sync::{Arc};
+use std::fmt;
+use std::sync::Arc;
 
-use rspirv::dr::{Builder};
-use rspirv::spirv::{Word};
+use rspirv::dr::Builder;
+use rspirv::spirv::Word;
 
 pub use input::Input;
 use input::Supplied;
@@ -52,8 +51,8 @@ pub use splicer::Splicer;
 use variants::Variants;
 
 use spirv_asm_core::diagnostic::{Check, Error};
-use spirv_asm_core::id::{Id};
-use spirv_asm_core::parse::{Choices};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::parse::Choices;
 use spirv_asm_passes::place::{Identities, Identity};
 
 /// Assembly text, parsed once, to be spliced any number of times.
@@ -77,11 +76,7 @@ impl Fragment {
     }
 
     /// With `checks_except`, each splice's inputs must pass every check but those.
-    pub(crate) fn parse_named(
-        name: &str,
-        text: &[u8],
-        checks_except: Option<&'static [Check]>,
-    ) -> Result<Self, Error> {
+    fn parse_named(name: &str, text: &[u8], checks_except: Option<&'static [Check]>) -> Result<Self, Error> {
         let general = Reading::new(name, text, Choices::Open, checks_except)?;
         Ok(Self { general, variants: Variants::default() })
     }

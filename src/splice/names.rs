@@ -1,9 +1,9 @@
 //! rspirv's enums and masks as inputs.
 
-use rspirv::{spirv};
+use rspirv::spirv;
 
 use super::input::{ExtendedInput, Input, Supplied};
-use spirv_asm_core::parse::{Name};
+use spirv_asm_core::parse::Name;
 
 /// The classes of input by which the macro has rustc check that a value is a `Kind`.
 macro_rules! classes {

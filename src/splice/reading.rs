@@ -1,22 +1,22 @@
 //! One reading of a fragment's text, and the steps by which it is spliced.
 
-use std::panic::{Location};
+use std::panic::Location;
 
-use rspirv::dr::{Builder};
+use rspirv::dr::Builder;
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
 use super::host::{Host, selected_function};
-use super::input::{Supplied};
-use super::splicer::{EarlierSplices};
+use super::input::Supplied;
+use super::splicer::EarlierSplices;
 use super::{commit, convert, fill, late_checks};
+use spirv_asm_compile::template::Template;
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message};
 use spirv_asm_core::grammar::{Entry, op};
 use spirv_asm_core::id::{Id, IdNumber};
-use spirv_asm_core::lookup::{DenseMap};
-use spirv_asm_ir::{Handle, Instruction, Placement, Section, Source};
+use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_core::parse::{Choices, WrittenId};
+use spirv_asm_ir::{Handle, Instruction, Placement, Section, Source};
 use spirv_asm_passes::place::{ContinuedFunction, Identities, Plan, store_initializers};
-use spirv_asm_compile::template::{Template};
 
 pub(super) struct Reading {
     /// What diagnostics call the text.

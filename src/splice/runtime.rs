@@ -53,33 +53,23 @@ impl Inputs {
     }
 }
 
+type Outcome<'f> = Result<Spliced<'f>, Error>;
+
 /// A method, so that the macro takes a builder, a reference to one, or anything that dereferences to one.
 pub trait Target {
     /// Splices the fragment.
-    fn spirv_asm_splice<'f>(
-        &mut self,
-        fragment: &'f StaticFragment,
-        inputs: &Inputs,
-    ) -> Result<Spliced<'f>, Error>;
+    fn spirv_asm_splice<'f>(&mut self, fragment: &'f StaticFragment, inputs: &Inputs) -> Outcome<'f>;
 }
 
 impl Target for Builder {
-    fn spirv_asm_splice<'f>(
-        &mut self,
-        fragment: &'f StaticFragment,
-        inputs: &Inputs,
-    ) -> Result<Spliced<'f>, Error> {
+    fn spirv_asm_splice<'f>(&mut self, fragment: &'f StaticFragment, inputs: &Inputs) -> Outcome<'f> {
         fragment.get()?.splice_into(self, None, &inputs.0)
     }
 }
 
 impl<B: BorrowMut<Builder>> Target for Splicer<B> {
     #[track_caller]
-    fn spirv_asm_splice<'f>(
-        &mut self,
-        fragment: &'f StaticFragment,
-        inputs: &Inputs,
-    ) -> Result<Spliced<'f>, Error> {
+    fn spirv_asm_splice<'f>(&mut self, fragment: &'f StaticFragment, inputs: &Inputs) -> Outcome<'f> {
         self.splice_supplied(fragment.get()?, &inputs.0)
     }
 }

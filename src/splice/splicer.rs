@@ -1,25 +1,25 @@
 //! A builder with an index of its declarations.
 
-use std::borrow::{BorrowMut};
-use std::cell::{LazyCell};
-use std::{fmt};
+use std::borrow::BorrowMut;
+use std::cell::LazyCell;
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use foldhash::{HashMap};
+use foldhash::HashMap;
+use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Module, Operand};
 use rspirv::spirv::{Decoration, Word};
 
-use super::callers::{Callers};
-use super::index::{DeclarationIndex};
+use super::callers::Callers;
+use super::index::DeclarationIndex;
 use super::input::{Supplied, supplied};
-use super::values::{ValueTypes};
+use super::values::ValueTypes;
 use super::{Fragment, Input, Spliced};
 use spirv_asm_compile::{Assembly, Checked, Checker, Legalizer};
-use spirv_asm_core::binary::{Header};
+use spirv_asm_core::binary::Header;
 use spirv_asm_core::diagnostic::{Error, printable};
-use spirv_asm_core::disassemble::{Binary};
-use crate::splice::words::{rspirv_words};
-use spirv_asm_core::target::{TargetEnv};
+use spirv_asm_core::disassemble::Binary;
+use spirv_asm_core::target::{TargetEnv, Version};
 
 /// A [`Builder`], or a `&mut` to one, that keeps an index of its declarations between splices,
 /// so that a splice takes the same time however large the module is.
@@ -96,12 +96,20 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         legalizer.legalize_binary("<builder>", binary, &self.remarks())
     }
 
-    /// A builder that has no version takes that of the target.
+    /// The binary of a module that may be unfinished. A builder that has no version takes that of the target.
     fn words(&self, target: Option<TargetEnv>) -> Vec<u32> {
         let module = self.module_ref();
-        let mut words = rspirv_words(module);
-        if let Some(target) = target.filter(|_| module.header.is_none()) {
-            words[Header::VERSION_WORD] = target.version().0;
+        let stated = module.header.as_ref().map(|header| Version(header.version));
+        let version = stated.or(target.map(TargetEnv::version)).unwrap_or(Version::LATEST);
+        // rspirv sets the bound only when the builder is finished.
+        let ids = module.all_inst_iter().flat_map(|instruction| {
+            let operands = instruction.operands.iter().filter_map(Operand::id_ref_any);
+            operands.chain(instruction.result_type).chain(instruction.result_id)
+        });
+        let bound = ids.max().unwrap_or(0).saturating_add(1);
+        let mut words = Header { version, generator: 0, bound, schema: 0 }.words().to_vec();
+        for instruction in module.all_inst_iter() {
+            instruction.assemble_into(&mut words);
         }
         words
     }

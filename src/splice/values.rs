@@ -1,10 +1,10 @@
 //! The type of each value in a builder, by its id.
 
-use foldhash::{HashMap};
+use foldhash::HashMap;
 use rspirv::dr::{Builder, Instruction};
-use rspirv::spirv::{Word};
+use rspirv::spirv::Word;
 
-use super::callers::{Callers};
+use super::callers::Callers;
 
 /// The types of a builder's values. The table is filled only when asked, so that a splice pays nothing for it.
 #[derive(Default)]

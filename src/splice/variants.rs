@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-use foldhash::{HashMap};
+use foldhash::HashMap;
 
-use super::input::{Supplied};
-use super::reading::{Reading};
-use spirv_asm_core::diagnostic::{Error};
+use super::input::Supplied;
+use super::reading::Reading;
+use spirv_asm_core::diagnostic::Error;
 use spirv_asm_core::parse::{Choice, Choices, Chosen};
 
 /// Masks and lists have more values than are worth keeping a reading for.

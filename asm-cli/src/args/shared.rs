@@ -43,13 +43,8 @@ impl Reading {
 #[derive(Args)]
 pub struct Writing {
     /// Where the module goes; `-` is standard output, which is the default for --emit text
-    #[arg(
-        short,
-        long,
-        value_name = "FILE",
-        default_value = "out.spv",
-        default_value_if("emit", "text", "-")
-    )]
+    #[arg(short, long, value_name = "FILE", default_value = "out.spv")]
+    #[arg(default_value_if("emit", "text", "-"))]
     pub output: PathBuf,
     /// What is written
     #[arg(long, value_name = "FORM", default_value = "binary")]

@@ -44,11 +44,8 @@ pub fn keep_outputs_apart(outputs: &[&Path], reporter: Reporter) {
     let mut earlier_outputs = HashMap::new();
     for &output in outputs.iter().filter(|output| matches!(Sink::of(output), Sink::File(_))) {
         if let Some(earlier) = earlier_outputs.insert(real_paths.identity(output), output) {
-            reporter.bad_usage(format_args!(
-                "the outputs {} and {} are one file, so the second would replace the first",
-                earlier.display(),
-                output.display()
-            ));
+            let both = format!("the outputs {} and {}", earlier.display(), output.display());
+            reporter.bad_usage(format_args!("{both} are one file, so the second would replace the first"));
         }
     }
 }

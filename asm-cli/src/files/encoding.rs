@@ -21,13 +21,10 @@ impl Encoding {
             [0xfe, 0xff, units @ ..] => (Self::Utf16BigEndian, UTF_16BE, units),
             _ => return Ok((bytes, Self::Plain)),
         };
-        match decoder.decode_without_bom_handling_and_without_replacement(units) {
-            Some(text) => Ok((text.into_owned().into_bytes(), encoding)),
-            None => Err(io::Error::new(
-                io::ErrorKind::InvalidData,
-                "it starts as UTF-16, but has half of a surrogate pair or an odd number of bytes",
-            )),
-        }
+        let reason = "it starts as UTF-16, but has half of a surrogate pair or an odd number of bytes";
+        let text = decoder.decode_without_bom_handling_and_without_replacement(units);
+        let text = text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, reason))?;
+        Ok((text.into_owned().into_bytes(), encoding))
     }
 
     /// The inverse of [`Self::decode`].

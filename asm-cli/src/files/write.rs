@@ -76,10 +76,7 @@ pub fn write(path: &Path, produce: impl Produce) -> Result<(), FileError> {
 }
 
 /// Writes to standard output through a buffer. A closed pipe is no error: the reader has seen enough.
-pub fn print(
-    reporter: Reporter,
-    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Reported> {
+pub fn print(reporter: Reporter, produce: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), Reported> {
     let buffered = |out: &mut dyn Write, _| {
         let mut out = BufWriter::new(out);
         produce(&mut out).and_then(|()| out.flush())

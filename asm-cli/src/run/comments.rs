@@ -18,20 +18,20 @@ use spirv_asm_run::command::{RunComment, run_comments};
 const SINGLE_FLAGS: [&str; 5] = ["entry", "groups", "local", "device", "tolerance"];
 
 /// The value that the comments so far have given to each of [`SINGLE_FLAGS`].
-type SingleValues = HashMap<&'static str, OsString>;
+type FirstValues = HashMap<&'static str, OsString>;
 
 /// The flags of all run comments. Paths in them are made relative to the working folder, like those of the command line.
 pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<RunFlags, Error> {
     let comments = if holds_binary(text) { Vec::new() } else { run_comments(name, text)? };
     let mut flags = RunFlags::default();
-    let mut single_values = SingleValues::new();
+    let mut first_values = FirstValues::new();
     for comment in &comments {
-        flags = parse(comment, path, &mut single_values)?.or(flags);
+        flags = parse(comment, path, &mut first_values)?.or(flags);
     }
     Ok(flags)
 }
 
-fn parse(comment: &RunComment<'_>, path: &Path, single_values: &mut SingleValues) -> Result<RunFlags, Error> {
+fn parse(comment: &RunComment<'_>, path: &Path, first_values: &mut FirstValues) -> Result<RunFlags, Error> {
     let mut command =
         RunFlags::command().no_binary_name(true).disable_help_flag(true).args_override_self(true);
     for flag in SINGLE_FLAGS {
@@ -48,7 +48,7 @@ fn parse(comment: &RunComment<'_>, path: &Path, single_values: &mut SingleValues
         comment.error(message, is_unknown.then_some(&help))
     };
     let matches = command.try_get_matches_from(&comment.words).map_err(explain)?;
-    refuse_second_values(comment, &matches, single_values)?;
+    refuse_second(comment, &matches, first_values)?;
     let mut flags = RunFlags::from_arg_matches(&matches).map_err(explain)?;
     if !flags.save.is_empty() {
         return Err(comment.error("a comment cannot write a file", Some("give `--save` on the command line")));
@@ -66,14 +66,10 @@ fn parse(comment: &RunComment<'_>, path: &Path, single_values: &mut SingleValues
     Ok(flags)
 }
 
-fn refuse_second_values(
-    comment: &RunComment<'_>,
-    matches: &ArgMatches,
-    single_values: &mut SingleValues,
-) -> Result<(), Error> {
+fn refuse_second(comment: &RunComment<'_>, given: &ArgMatches, seen: &mut FirstValues) -> Result<(), Error> {
     for flag in SINGLE_FLAGS {
-        for value in matches.get_raw(flag).into_iter().flatten() {
-            let first = single_values.entry(flag).or_insert_with(|| value.into());
+        for value in given.get_raw(flag).into_iter().flatten() {
+            let first = seen.entry(flag).or_insert_with(|| value.into());
             if first != value {
                 let first = first.display();
                 let text = format!("`--{flag}` is given twice, as `{first}` and as `{}`", value.display());

@@ -28,13 +28,6 @@ enum Success {
     NothingCompared,
 }
 
-/// How many values at the start of each list of flags come from comments, which the command line overrides.
-#[derive(Clone, Copy)]
-struct FromComments {
-    sets: usize,
-    expectations: usize,
-}
-
 pub fn run(args: &RunArgs) -> Result<(), Reported> {
     let reporter = Reporter::new(args.reading.checking.message_format);
     match &args.files[..] {
@@ -83,19 +76,18 @@ fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<Succes
     if args.no_expect {
         defaults.expect.clear();
     }
-    let from_comments = FromComments { sets: defaults.set.len(), expectations: defaults.expect.len() };
     let flags = args.flags.clone().or(defaults);
     refuse_harmful_saves(path, &flags, reporter);
     // With several files, each one's output and errors are labelled with its name.
-    let title = (args.files.len() > 1).then(|| name.clone());
-    if let Some(title) = title.as_ref().filter(|_| !flags.json) {
+    let title = (args.files.len() > 1).then_some(name.as_str());
+    if let Some(title) = title.filter(|_| !flags.json) {
         print(reporter, |out| writeln!(out, "==> {} <==", printable(title.as_bytes())))?;
     }
     let libraries = read_inputs(&flags.link, reporter)?;
-    let options = options(&flags, from_comments, configured(Assembler::new(), &args.reading), reporter)?;
+    let options = options(&flags, args, reporter)?;
     let all = modules.iter().chain(&libraries);
     let all = Vec::from_iter(all.map(|(name, contents)| (name.as_str(), contents.as_slice())));
-    let fail = |error| report(&error, title.as_deref(), reporter);
+    let fail = |error| report(&error, title, reporter);
     if args.reading.checking.validate {
         // A text that states no version is validated in the one that it runs in.
         let chosen = engine::chosen_version(&all, &options).map_err(fail)?;
@@ -106,14 +98,11 @@ fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<Succes
         reporter.diagnostics(finished.outcome.diagnostics(), 0);
     }
     for warning in finished.outcome.warnings() {
-        match &title {
-            Some(title) => reporter.warning(format_args!("{title}: {warning}")),
-            None => reporter.warning(warning),
-        }
+        reporter.warning(titled(title, warning));
     }
-    show(&finished.outcome, &flags, title.as_deref(), reporter)?;
+    show(&finished.outcome, &flags, title, reporter)?;
     for error in finished.out_of_bounds.iter().chain(&finished.unmet) {
-        report(error, title.as_deref(), reporter);
+        report(error, title, reporter);
     }
     if finished.has_missed_default && (!args.flags.set.is_empty() || args.flags.groups.is_some()) {
         reporter.note("the file's own `--expect` is for its own inputs; `--no-expect` turns it off");
@@ -157,22 +146,20 @@ fn save(outcome: &Outcome, flags: &RunFlags, reporter: Reporter) -> Result<(), R
     Ok(())
 }
 
-fn options(
-    flags: &RunFlags,
-    from_comments: FromComments,
-    assembler: Assembler,
-    reporter: Reporter,
-) -> Result<Options, Reported> {
+/// The lists of `flags` start with the values from comments, which those of `args` override.
+fn options(flags: &RunFlags, args: &RunArgs, reporter: Reporter) -> Result<Options, Reported> {
+    let default_sets = flags.set.len() - args.flags.set.len();
+    let default_expectations = flags.expect.len() - args.flags.expect.len();
     let mut sets = Vec::new();
     for (position, (name, value)) in load(&flags.set, reporter)?.into_iter().enumerate() {
-        sets.push(Setting { name, value, precedence: usize::from(position >= from_comments.sets) });
+        sets.push(Setting { name, value, precedence: usize::from(position >= default_sets) });
     }
     let mut expectations = Vec::new();
     for (position, (name, value)) in load(&flags.expect, reporter)?.into_iter().enumerate() {
-        expectations.push(Expectation { name, value, is_default: position < from_comments.expectations });
+        expectations.push(Expectation { name, value, is_default: position < default_expectations });
     }
     Ok(Options {
-        assembler,
+        assembler: configured(Assembler::new(), &args.reading),
         entry: flags.entry.clone(),
         sets,
         expectations,
@@ -209,16 +196,11 @@ fn isolation(flags: &RunFlags, reporter: Reporter) -> Result<Isolation, Reported
     Ok(Isolation { program, timeout: flags.timeout.unwrap_or(DEFAULT_TIMEOUT) })
 }
 
-fn show(
-    outcome: &Outcome,
-    flags: &RunFlags,
-    title: Option<&str>,
-    reporter: Reporter,
-) -> Result<(), Reported> {
+fn show(outcome: &Outcome, flags: &RunFlags, file: Option<&str>, reporter: Reporter) -> Result<(), Reported> {
     // Raw bytes on standard output must stand alone.
     if !flags.save.iter().any(|(_, path)| matches!(Sink::of(path.as_ref()), Sink::StandardOutput)) {
         print(reporter, |out| match flags.json {
-            true => write_json(outcome, title, out),
+            true => write_json(outcome, file, out),
             false => write_text(outcome, out),
         })?;
     }
@@ -233,13 +215,14 @@ fn show(
 }
 
 fn report(error: &spirv_asm_run::Error, title: Option<&str>, reporter: Reporter) -> Reported {
-    match (cause(error), title) {
-        (Cause::Located(error), _) => reporter.located_errors(error),
-        (Cause::Plain(failure), Some(title)) => {
-            reporter.error_with_notes(format_args!("{title}: {}", failure.message), &failure.notes)
-        }
-        (Cause::Plain(failure), None) => reporter.error_with_notes(&failure.message, &failure.notes),
+    match cause(error) {
+        Cause::Located(error) => reporter.located_errors(error),
+        Cause::Plain(failure) => reporter.error_with_notes(titled(title, &failure.message), &failure.notes),
     }
+}
+
+fn titled(title: Option<&str>, message: &str) -> String {
+    title.map_or(message.into(), |title| format!("{title}: {message}"))
 }
 
 /// Fails only if neither Vulkan nor OpenCL has a device.
@@ -250,9 +233,7 @@ fn list_devices(flags: &RunFlags, reporter: Reporter) -> Result<(), Reported> {
     for (api, title) in [(Api::Vulkan, "Vulkan"), (Api::OpenCl, "OpenCL")] {
         match engine::list_devices(api, &isolation) {
             Ok(devices) => {
-                for (number, device) in devices.iter().enumerate() {
-                    lines.push(format!("{title} {number}: {device}"));
-                }
+                lines.extend((0..).zip(devices).map(|(number, name)| format!("{title} {number}: {name}")))
             }
             Err(error) => errors.push(error),
         }

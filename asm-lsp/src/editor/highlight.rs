@@ -50,7 +50,6 @@ impl SymbolClass {
 pub struct Highlight {
     /// A string may span lines.
     pub range: Range<usize>,
-    /// What it stands for.
     pub class: SymbolClass,
     /// Whether it is the result of its instruction.
     pub is_definition: bool,
@@ -61,14 +60,8 @@ impl Document {
     pub fn highlights(&self) -> Vec<Highlight> {
         let statements = self.statements();
         let classes = self.classes();
-        let mut highlights = Vec::new();
-        for comment in &statements.comments {
-            highlights.push(Highlight {
-                range: comment.clone(),
-                class: SymbolClass::Comment,
-                is_definition: false,
-            });
-        }
+        let comment = |range| Highlight { range, class: SymbolClass::Comment, is_definition: false };
+        let mut highlights = Vec::from_iter(statements.comments.iter().cloned().map(comment));
         for statement in statements.all() {
             let extended_name = statement.set_and_name(&self.text).get(1).map(|name| name.range.start);
             for (index, token) in statement.0.iter().enumerate() {
@@ -106,9 +99,8 @@ impl Document {
         for name in self.statements().ids().map(|(token, _)| self.spelling(token)) {
             if !classes.contains_key(name) {
                 let module = &self.inferred().module;
-                let implied = self
-                    .id_named(name)
-                    .and_then(|id| module.first_definition(module.representative(id))?.entry());
+                let id = self.id_named(name).map(|id| module.representative(id));
+                let implied = id.and_then(|id| module.first_definition(id)?.entry());
                 classes.extend(implied.map(|entry| (name, SymbolClass::of_result(entry))));
             }
         }

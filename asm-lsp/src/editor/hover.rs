@@ -189,11 +189,8 @@ impl Document {
 
     fn about_entry(&self, entry: &Entry, range: Range<usize>, has_types: bool) -> Hover {
         let types = if has_types { self.types_in_rule(range.start) } else { None };
-        Hover {
-            range,
-            code: vec![entry.signature()],
-            prose: entry.requirements() + &types.unwrap_or_default(),
-        }
+        let prose = entry.requirements() + &types.unwrap_or_default();
+        Hover { range, code: vec![entry.signature()], prose }
     }
 
     /// A Markdown list of the types that the instruction at an offset gives and takes.

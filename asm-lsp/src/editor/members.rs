@@ -1,15 +1,13 @@
 //! The members of structs: which one an index picks, and what is known of it.
 
-use std::fmt::Write as _;
-
 use super::Document;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, Module, OperandValue, Section, Type};
+use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, Module, OperandValue, Place, Section, Type};
 
 /// A struct, and a position in it.
-pub(super) type MemberPosition = (Id, u32);
+pub type MemberPosition = (Id, u32);
 
 impl Document {
     /// The member whose index is at an offset, in an `OpMemberName`, a decoration, an access chain, an extract or an insert.
@@ -17,16 +15,13 @@ impl Document {
         let source = self.inferred().source();
         let instruction = self.instruction_at(offset)?;
         let mut members = indexed_members(source.module, instruction)?.into_iter();
-        let (_, member) = members.find(|(index, _)| source.span(index.place).range().contains(&offset))?;
+        let (_, member) = members.find(|&(index, _)| source.span(index).range().contains(&offset))?;
         Some(member)
     }
 
     /// Such as `1 colour: vec4<f32>, Offset 16`.
-    pub(super) fn member_line(
-        &self,
-        (structure, position): MemberPosition,
-        decorations: &Decorations<'_>,
-    ) -> Option<String> {
+    pub fn member_line(&self, member: MemberPosition, decorations: &Decorations<'_>) -> Option<String> {
+        let (structure, position) = member;
         let module = &self.inferred().module;
         let type_id = module.type_parts(structure).nth(position as usize)?;
         let name = module.section(Section::Names).find(|naming| {
@@ -37,7 +32,7 @@ impl Document {
         let name = name.and_then(Instruction::string).map(|name| format!(" {}", printable(&name)));
         let mut line = format!("{position}{}: {}", name.unwrap_or_default(), self.describe(type_id));
         for decoration in decorations.on(structure).filter(|decoration| decoration.member == Some(position)) {
-            let _ = write!(line, ", {}", with_value(decoration));
+            line += &format!(", {}", with_value(decoration));
         }
         Some(line)
     }
@@ -52,17 +47,14 @@ pub(super) fn with_value(decoration: AppliedDecoration<'_>) -> String {
 }
 
 /// The operands of an instruction that index a struct, each with the member that it selects.
-fn indexed_members<'m>(
-    module: &'m Module,
-    instruction: Instruction<'m>,
-) -> Option<Vec<(OperandValue<'m>, MemberPosition)>> {
+fn indexed_members(module: &Module, instruction: Instruction<'_>) -> Option<Vec<(Place, MemberPosition)>> {
     let mut operands = instruction.arguments();
     let pointee = |pointer: OperandValue<'_>| module.pointee_of(pointer.id()?);
     let mut reached = match instruction.opcode() {
         op::MemberName | op::MemberDecorate | op::MemberDecorateString => {
             let structure = operands.next()?.id()?;
             let index = operands.next()?;
-            return Some(vec![(index, (structure, index.word()))]);
+            return Some(vec![(index.place, (structure, index.word()))]);
         }
         op::AccessChain | op::InBoundsAccessChain => pointee(operands.next()?),
         op::PtrAccessChain | op::InBoundsPtrAccessChain => {
@@ -81,7 +73,7 @@ fn indexed_members<'m>(
             }
             _ => None,
         };
-        members.extend(position.map(|position| (index, (composite, position))));
+        members.extend(position.map(|position| (index.place, (composite, position))));
         reached = module.type_parts(composite).nth(position.unwrap_or(0) as usize);
     }
     Some(members)

@@ -56,7 +56,6 @@ impl Document {
         Self { text, ..Self::default() }
     }
 
-    /// The whole text.
     pub fn text(&self) -> &str {
         &self.text
     }

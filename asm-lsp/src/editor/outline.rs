@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::SymbolClass::{Function, Label, Type, Variable};
 use super::statements::TokenStatement;
 use super::{Document, SymbolClass};
 use spirv_asm_core::diagnostic::starts_line;
@@ -13,7 +14,6 @@ pub struct Symbol {
     pub name: Range<usize>,
     /// All its instructions.
     pub range: Range<usize>,
-    /// What it is.
     pub class: SymbolClass,
     /// Its type in words, or nothing.
     pub detail: String,
@@ -25,7 +25,6 @@ pub struct Symbol {
 pub struct Fold {
     /// It may lie within one line.
     pub range: Range<usize>,
-    /// Whether it is a run of comments.
     pub is_comment: bool,
 }
 
@@ -38,25 +37,20 @@ impl Document {
             let entry = statement.entry(&self.text);
             let symbol = entry.and_then(|entry| self.symbol(statement, SymbolClass::of_result(entry)));
             match (symbol, &mut open) {
-                (Some(function @ Symbol { class: SymbolClass::Function, .. }), _) => {
+                (Some(function @ Symbol { class: Function, .. }), _) => {
                     symbols.extend(open.replace(function))
                 }
-                (
-                    Some(child @ Symbol { class: SymbolClass::Label | SymbolClass::Type, .. }),
-                    Some(function),
-                ) => function.children.push(child),
-                (Some(global @ Symbol { class: SymbolClass::Type | SymbolClass::Variable, .. }), None) => {
-                    symbols.push(global)
+                (Some(child @ Symbol { class: Label | Type, .. }), Some(function)) => {
+                    function.children.push(child)
                 }
+                (Some(global @ Symbol { class: Type | Variable, .. }), None) => symbols.push(global),
                 _ => {}
             }
             let Some(function) = &mut open else { continue };
             function.range.end = statement.range().end;
             if entry.is_some_and(|entry| entry.opcode() == op::FunctionEnd) {
                 symbols.extend(open.take());
-            } else if let Some(block) =
-                function.children.last_mut().filter(|last| last.class == SymbolClass::Label)
-            {
+            } else if let Some(block) = function.children.last_mut().filter(|last| last.class == Label) {
                 block.range.end = function.range.end;
             }
         }
@@ -65,13 +59,7 @@ impl Document {
     }
 
     fn symbol(&self, statement: TokenStatement<'_>, class: SymbolClass) -> Option<Symbol> {
-        if !matches!(
-            class,
-            SymbolClass::Type | SymbolClass::Variable | SymbolClass::Function | SymbolClass::Label
-        ) {
-            return None;
-        }
-        let result = statement.result()?;
+        let result = statement.result().filter(|_| matches!(class, Type | Variable | Function | Label))?;
         let name = self.spelling(result);
         let summary = self.id_named(name).and_then(|id| self.summary(id));
         let detail = summary.filter(|summary| summary != name).unwrap_or_default();

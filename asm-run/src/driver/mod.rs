@@ -83,14 +83,10 @@ impl Request {
 }
 
 /// Returns the job's buffers as the run has left them.
-pub(crate) fn run(
-    api: Api,
-    job: Job,
-    isolation: Option<&Isolation>,
-) -> Result<(Vec<Buffer>, DriverOutput), Failure> {
+pub fn run(api: Api, job: Job, child: Option<&Isolation>) -> Result<(Vec<Buffer>, DriverOutput), Failure> {
     let request = Request::Run(api, Box::new(job));
-    let (reply, printed) = match isolation {
-        Some(isolation) => isolation.ask(request)?,
+    let (reply, printed) = match child {
+        Some(child) => child.ask(request)?,
         None => (request.serve()?, DriverOutput::default()),
     };
     Ok((reply.buffers, printed))
@@ -102,19 +98,15 @@ pub fn list_devices(api: Api, isolation: &Isolation) -> Result<Vec<String>, Erro
 }
 
 /// The devices that `wanted` allows, by number or by a part of the name. There is at least one.
-fn candidates<D>(
-    devices: Vec<D>,
-    describe: impl Fn(&D) -> String,
-    wanted: Option<&str>,
-) -> Result<Vec<D>, Failure> {
-    let Some(wanted) = wanted else { return Ok(devices) };
-    let lines = Vec::from_iter(devices.iter().map(describe));
+fn candidates<D>(all: Vec<D>, describe: fn(&D) -> String, wanted: Option<&str>) -> Result<Vec<D>, Failure> {
+    let Some(wanted) = wanted else { return Ok(all) };
+    let lines = Vec::from_iter(all.iter().map(describe));
     let fits = |number: usize| match wanted.parse::<usize>() {
         Ok(wanted) if wanted < lines.len().max(10) => wanted == number,
         _ => lines[number].to_lowercase().contains(&wanted.to_lowercase()),
     };
     let fitting =
-        Vec::from_iter((0..).zip(devices).filter_map(|(number, device)| fits(number).then_some(device)));
+        Vec::from_iter((0..).zip(all).filter_map(|(number, device)| fits(number).then_some(device)));
     if fitting.is_empty() {
         let listed = lines.iter().enumerate().map(|(number, line)| format!("{number}: {line}"));
         return Err(failure!("no device is `{wanted}`; those for this module are:").notes(listed));

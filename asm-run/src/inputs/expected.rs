@@ -23,24 +23,31 @@ impl Inputs {
         expectations: &[Expectation],
         tolerance: Option<Tolerance>,
     ) -> Result<Vec<Expected>, Failure> {
-        let expectations = self.without_overridden(expectations)?;
+        let mut found = Vec::new();
+        let mut overridden = BTreeSet::new();
+        for expectation in expectations {
+            let position = self.directory.find(&expectation.name)?;
+            overridden.extend((!expectation.is_default).then_some(self.owners[position]));
+            found.push((position, expectation));
+        }
+        // A default is dropped if another expectation is about its buffer.
+        found.retain(|&(position, given)| !given.is_default || !overridden.contains(&self.owners[position]));
+
         let has_floats = |position| self.shaped(position).is_ok_and(|(_, shape)| shape.has_floats);
         let leeway = match tolerance {
             None => Leeway::Exact,
-            Some(tolerance) if expectations.iter().any(|&(position, _)| has_floats(position)) => {
+            Some(tolerance) if found.iter().any(|&(position, _)| has_floats(position)) => {
                 Leeway::Floats(tolerance)
             }
             Some(tolerance) => Leeway::Integers(tolerance),
         };
         let variables = self.directory.variables.iter().zip(&self.owners);
-        let writable_owners: BTreeSet<usize> = variables
-            .filter(|(variable, _)| variable.is_used && variable.is_writable)
-            .map(|(_, &owner)| owner)
-            .collect();
+        let writable = variables.filter(|(variable, _)| variable.is_used && variable.is_writable);
+        let writable_owners = BTreeSet::from_iter(writable.map(|(_, &owner)| owner));
 
         let mut room = MAX_BYTES;
         let mut all = Vec::new();
-        for (position, Expectation { name, value, is_default }) in expectations {
+        for (position, Expectation { name, value, is_default }) in found {
             if !writable_owners.contains(&self.owners[position]) {
                 return Err(self.cannot_change(name, position));
             }
@@ -64,26 +71,6 @@ impl Inputs {
             Some(found) => differences(&expected.name, found, &expected.buffers, expected.leeway),
             None => Some(failure!("the run has left no buffer `{}` to compare", expected.name)),
         }
-    }
-
-    /// Each expectation with its variable's position. A default is dropped if another one is about its buffer.
-    fn without_overridden<'e>(
-        &self,
-        expectations: &'e [Expectation],
-    ) -> Result<Vec<(usize, &'e Expectation)>, Failure> {
-        let mut found = Vec::new();
-        let mut overridden = BTreeSet::new();
-        for expectation in expectations {
-            let position = self.directory.find(&expectation.name)?;
-            if !expectation.is_default {
-                overridden.insert(self.owners[position]);
-            }
-            found.push((position, expectation));
-        }
-        found.retain(|&(position, expectation)| {
-            !(expectation.is_default && overridden.contains(&self.owners[position]))
-        });
-        Ok(found)
     }
 
     fn cannot_change(&self, name: &str, position: usize) -> Failure {

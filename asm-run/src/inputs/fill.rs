@@ -160,16 +160,12 @@ impl Inputs {
 
     fn lacks_size(&self, position: usize, shape: &Shape) -> Failure {
         let name = self.name(position);
-        let (message, example) = match count_of(self.delivery(position)) {
-            Count::Runtime => {
-                (format!("`{name}` is a runtime array of buffers"), "'[...]'`, with a value for each buffer")
-            }
-            _ => (
-                format!("`{name}` has a runtime array"),
-                "zeros:64` for 64 elements, or give them as JSON, as a range or from a file",
-            ),
+        let elements = "zeros:64` for 64 elements, or give them as JSON, as a range or from a file";
+        let (subject, example) = match count_of(self.delivery(position)) {
+            Count::Runtime => ("is a runtime array of buffers", "'[...]'`, with a value for each buffer"),
+            _ => ("has a runtime array", elements),
         };
-        failure!("{message}, and nothing gives its size")
+        failure!("`{name}` {subject}, and nothing gives its size")
             .note(format!("the buffer's type is {}", type_name(shape)))
             .note(format!("add `--set {name}={example}"))
     }
@@ -181,7 +177,7 @@ impl Inputs {
     }
 
     fn is_local(&self, position: usize) -> bool {
-        matches!(self.delivery(position), Delivery::Argument { passing: ArgumentPassing::Local, .. })
+        self.delivery(position).passing() == Some(ArgumentPassing::Local)
     }
 }
 

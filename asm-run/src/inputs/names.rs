@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::count_of;
 use crate::error::{Failure, failure};
 use crate::program::{Count, Delivery, Variable};
 use crate::value::type_name;
@@ -86,12 +87,10 @@ impl Directory {
             }
             let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) };
             let own = variable.shape.as_deref().map_or("no layout".into(), type_name);
-            match variable.delivery {
-                Delivery::Descriptor { count: Count::Fixed(count), .. } => {
-                    format!("{name}{others}: array<{own}, {count}>")
-                }
-                Delivery::Descriptor { count: Count::Runtime, .. } => format!("{name}{others}: array<{own}>"),
-                _ => format!("{name}{others}: {own}"),
+            match count_of(variable.delivery) {
+                Count::One => format!("{name}{others}: {own}"),
+                Count::Fixed(count) => format!("{name}{others}: array<{own}, {count}>"),
+                Count::Runtime => format!("{name}{others}: array<{own}>"),
             }
         };
         let mut lines = Vec::from_iter(positions.iter().take(VARIABLES_SHOWN).map(line));

@@ -49,12 +49,10 @@ pub fn run_comments<'t>(name: &'t str, text: &'t [u8]) -> Result<Vec<RunComment<
             break;
         }
     }
-    match splitter.quote.or(splitter.brackets.pop()).zip(comments.last()) {
-        Some((open, comment)) => {
-            Err(comment.error(&format!("a `{open}` in this comment is not closed"), None))
-        }
-        None => log.finish(&Sources::new(&[(name, text)])).map(|_| comments),
+    if let Some((open, comment)) = splitter.quote.or(splitter.brackets.pop()).zip(comments.last()) {
+        return Err(comment.error(&format!("a `{open}` in this comment is not closed"), None));
     }
+    log.finish(&Sources::new(&[(name, text)])).map(|_| comments)
 }
 
 /// The word, the brackets and the quote that are still open.

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::{Api, ChosenEntryPoint, value_type};
+use super::{Api, ChosenEntryPoint, refusal, value_type};
 use spirv_asm_compile::CheckedModule;
-use spirv_asm_core::diagnostic::{Message, Span, one_of, printable, quoted};
+use spirv_asm_core::diagnostic::{Error, Message, Span, one_of, printable, quoted};
 use spirv_asm_core::grammar::{Decoration, ExecutionModel, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{
@@ -13,13 +13,12 @@ use spirv_asm_ir::{
 
 const NAMES_SHOWN: usize = 20;
 
-type EntryRefusal = (Span, Message);
-
-pub(super) fn choose(module: &CheckedModule, name: Option<&str>) -> Result<ChosenEntryPoint, EntryRefusal> {
+pub(super) fn choose(module: &CheckedModule, name: Option<&str>) -> Result<ChosenEntryPoint, Error> {
     let source = module.source();
+    let refuse = |span, message| refusal(module, span, message);
     let all = Vec::from_iter(entry_points(module));
     let Some(&(first, _)) = all.first() else {
-        return Err((Span::default(), Message::new("this module has no entry point to run")));
+        return Err(refuse(Span::default(), Message::new("this module has no entry point to run")));
     };
     let mut named = all.clone();
     named.retain(|(entry, _)| name.is_none_or(|name| entry.string().as_deref() == Some(name.as_bytes())));
@@ -33,24 +32,24 @@ pub(super) fn choose(module: &CheckedModule, name: Option<&str>) -> Result<Chose
     match (fitting.next(), fitting.next(), named.first()) {
         (Some(&(declaration, stage)), None, _) => {
             let api = if stage == Stages::KERNEL { Api::OpenCl } else { Api::Vulkan };
-            let no_function = || (declaration.span(), Message::new("this entry point names no function"));
-            with_callees(module, declaration, api).ok_or_else(no_function)
+            with_callees(module, declaration, api)
+                .ok_or_else(|| refuse(declaration.span(), Message::new("this entry point names no function")))
         }
         (Some(_), Some((second, _)), _) => {
             let message = Message::new("this module has several entry points that could run");
-            Err((second.span(), message.help(choices())))
+            Err(refuse(second.span(), message.help(choices())))
         }
         (None, _, Some((entry, stage))) => {
             let place =
                 entry.enumerant_and_place::<ExecutionModel>().map_or(entry.place(), |(_, place)| place);
             let message = Message::new(format!("a {stage} shader cannot be run"));
-            Err((source.span(place), message.note("only `GLCompute` and `Kernel` entry points can")))
+            Err(refuse(source.span(place), message.note("only `GLCompute` and `Kernel` entry points can")))
         }
         (None, _, None) => {
             let name = quoted(name.unwrap_or_default().as_bytes());
             let message = Message::new(format!("no entry point is called {name}"));
             let has_choices = all.iter().any(|entry| computes(&entry));
-            Err((first.span(), if has_choices { message.help(choices()) } else { message }))
+            Err(refuse(first.span(), if has_choices { message.help(choices()) } else { message }))
         }
     }
 }
@@ -76,11 +75,9 @@ fn global_uses<'a>(module: &'a Module, entry: &'a ChosenEntryPoint) -> impl Iter
     uses.filter(|used| listed_since(module, used.id).is_some())
 }
 
-pub(super) fn refuse_unsupported(
-    module: &CheckedModule,
-    entry: &ChosenEntryPoint,
-) -> Result<(), EntryRefusal> {
+pub(super) fn refuse_unsupported(module: &CheckedModule, entry: &ChosenEntryPoint) -> Result<(), Error> {
     let source = module.source();
+    let refuse = |span, message| refusal(module, span, message);
     let decorations = module.decorations();
     let is_import = |id| {
         decorations.find(id, Decoration::LinkageAttributes).is_some_and(AppliedDecoration::is_import)
@@ -91,7 +88,7 @@ pub(super) fn refuse_unsupported(
     let mut imports = callees.chain(global_uses(module, entry)).filter(|_| entry.api == Api::Vulkan);
     if let Some(used) = imports.find(|used| is_import(used.id)) {
         let message = Message::new(format!("{} is imported, and nothing exports it", source.name(used.id)));
-        return Err((source.span(used.place), message.help("give the module that does with `--link`")));
+        return Err(refuse(source.span(used.place), message.help("give the module that does with `--link`")));
     }
 
     let globals = global_uses(module, entry).filter_map(|used| module.definition(used.id));
@@ -100,7 +97,8 @@ pub(super) fn refuse_unsupported(
             && let Some(handle) = handle_in(module, id, entry.api)
         {
             let message = Message::new(format!("{} is {handle}, which a run cannot supply", source.name(id)));
-            return Err((source.result_span(input), message.note("a run has only buffers and plain values")));
+            let note = "a run has only buffers and plain values";
+            return Err(refuse(source.result_span(input), message.note(note)));
         }
     }
 
@@ -110,7 +108,7 @@ pub(super) fn refuse_unsupported(
         {
             let message = Message::new("memory behind a `PhysicalStorageBuffer` address cannot be supplied");
             let note = "a run reaches its buffers only through their bindings";
-            return Err((source.span(pointer.place), message.note(note)));
+            return Err(refuse(source.span(pointer.place), message.note(note)));
         }
     }
     Ok(())

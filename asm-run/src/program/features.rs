@@ -43,12 +43,12 @@ struct Collector<'a> {
 }
 
 impl Program {
-    pub(super) fn vulkan_features(&self, decorations: &Decorations<'_>) -> Vec<NeededFeature> {
+    pub(super) fn vulkan_features(&self) -> Vec<NeededFeature> {
         let declared = self.module.features();
         let mut collector = Collector {
             program: self,
             module: &self.module,
-            blocks: blocks(&self.module, decorations),
+            blocks: blocks(&self.module, &self.module.decorations()),
             has_untyped_pointers: declared.has_capability(Capability::UntypedPointersKHR),
             narrow_widths: narrow_widths(&self.module),
             needed: BTreeMap::new(),
@@ -118,9 +118,8 @@ impl Collector<'_> {
                 (format!("shader{scope}Clock"), format!("`{name}` with the scope `{scope}`"))
             }
             op::FmaKHR => {
-                let Scalar::Float(format) = self.scalar_type(instruction.result()?)? else {
-                    return None;
-                };
+                let scalar = self.scalar_type(instruction.result()?)?;
+                let Scalar::Float(format) = scalar else { return None };
                 let width = format.width();
                 (format!("shaderFmaFloat{width}"), format!("`{name}` on {width}-bit floats"))
             }
@@ -129,9 +128,8 @@ impl Collector<'_> {
             | op::BitFieldInsert
             | op::BitFieldSExtract
             | op::BitFieldUExtract => {
-                let Scalar::Int { width: width @ (8 | 16 | 64), .. } = self.scalar_type(operand(0)?)? else {
-                    return None;
-                };
+                let scalar = self.scalar_type(operand(0)?)?;
+                let Scalar::Int { width: width @ (8 | 16 | 64), .. } = scalar else { return None };
                 ("maintenance9".into(), format!("`{name}` on {width}-bit integers"))
             }
             op::GroupNonUniformBroadcast | op::GroupNonUniformQuadBroadcast

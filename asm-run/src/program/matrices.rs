@@ -17,26 +17,25 @@ const BFLOAT16: Component = Component::from_raw(1_000_141_000);
 const FLOAT8_E4M3: Component = Component::from_raw(1_000_491_002);
 const FLOAT8_E5M2: Component = Component::from_raw(1_000_491_003);
 
-const COMPONENT_NAMES: [(Component, &str); 14] = [
-    (Component::FLOAT16, "f16"),
-    (Component::FLOAT32, "f32"),
-    (Component::FLOAT64, "f64"),
-    (BFLOAT16, "bf16"),
-    (FLOAT8_E4M3, "e4m3"),
-    (FLOAT8_E5M2, "e5m2"),
-    (Component::SINT8, "i8"),
-    (Component::SINT16, "i16"),
-    (Component::SINT32, "i32"),
-    (Component::SINT64, "i64"),
-    (Component::UINT8, "u8"),
-    (Component::UINT16, "u16"),
-    (Component::UINT32, "u32"),
-    (Component::UINT64, "u64"),
+const COMPONENTS: [(Scalar, Component, &str); 14] = [
+    (Scalar::Float(FloatFormat::F16), Component::FLOAT16, "f16"),
+    (Scalar::Float(FloatFormat::F32), Component::FLOAT32, "f32"),
+    (Scalar::Float(FloatFormat::F64), Component::FLOAT64, "f64"),
+    (Scalar::Float(FloatFormat::BFloat16), BFLOAT16, "bf16"),
+    (Scalar::Float(FloatFormat::E4M3), FLOAT8_E4M3, "e4m3"),
+    (Scalar::Float(FloatFormat::E5M2), FLOAT8_E5M2, "e5m2"),
+    (Scalar::Int { width: 8, signed: true }, Component::SINT8, "i8"),
+    (Scalar::Int { width: 16, signed: true }, Component::SINT16, "i16"),
+    (Scalar::Int { width: 32, signed: true }, Component::SINT32, "i32"),
+    (Scalar::Int { width: 64, signed: true }, Component::SINT64, "i64"),
+    (Scalar::Int { width: 8, signed: false }, Component::UINT8, "u8"),
+    (Scalar::Int { width: 16, signed: false }, Component::UINT16, "u16"),
+    (Scalar::Int { width: 32, signed: false }, Component::UINT32, "u32"),
+    (Scalar::Int { width: 64, signed: false }, Component::UINT64, "u64"),
 ];
 
 /// An `OpTypeCooperativeMatrixKHR`, with the values that its constants have in this run, or one that a device lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct CooperativeMatrix {
     /// A `VkComponentTypeKHR`, since a device may list one that SPIR-V has no type for.
     pub component: i32,
@@ -95,12 +94,16 @@ impl Program {
             let value = self.constants.scalar(self.module.type_part(type_id, position)?)?;
             Some(u32::try_from(value).unwrap_or(u32::MAX))
         };
-        let component = match self.module.number_type(self.module.type_part(type_id, 0)?)? {
-            Scalar::Int { width, signed } => Scalar::Int { width, signed: is_signed.unwrap_or(signed) },
+        let scalar = match self.module.number_type(self.module.type_part(type_id, 0)?)? {
+            // Vulkan has no integer of fewer than 8 bits.
+            Scalar::Int { width, signed } => {
+                Scalar::Int { width: width.max(8), signed: is_signed.unwrap_or(signed) }
+            }
             float => float,
         };
+        let listed = COMPONENTS.iter().find(|&&(listed, ..)| listed == scalar);
         Some(CooperativeMatrix {
-            component: vulkan_component(component).as_raw(),
+            component: listed.map_or(i32::MAX, |(_, component, _)| component.as_raw()),
             scope: constant(1)?,
             rows: constant(2)?,
             columns: constant(3)?,
@@ -109,28 +112,10 @@ impl Program {
     }
 }
 
-fn vulkan_component(scalar: Scalar) -> Component {
-    match scalar {
-        Scalar::Int { width, signed } => {
-            let narrowest = if signed { Component::SINT8 } else { Component::UINT8 };
-            // The types of 8, 16, 32 and 64 bits follow each other.
-            Component::from_raw(narrowest.as_raw() + width.max(8).ilog2() as i32 - 3)
-        }
-        Scalar::Float(FloatFormat::E4M3) => FLOAT8_E4M3,
-        Scalar::Float(FloatFormat::E5M2) => FLOAT8_E5M2,
-        Scalar::Float(FloatFormat::BFloat16) => BFLOAT16,
-        Scalar::Float(FloatFormat::F16) => Component::FLOAT16,
-        Scalar::Float(FloatFormat::F32) => Component::FLOAT32,
-        Scalar::Float(FloatFormat::F64) => Component::FLOAT64,
-        // A checked module has no matrix of these.
-        Scalar::Bool | Scalar::UnknownFloat { .. } => Component::from_raw(i32::MAX),
-    }
-}
-
 impl fmt::Display for CooperativeMatrix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = COMPONENT_NAMES.iter().find(|(component, _)| component.as_raw() == self.component);
-        write!(f, "{}x{} {}", self.rows, self.columns, known.map_or("other", |(_, name)| name))
+        let known = COMPONENTS.iter().find(|(_, component, _)| component.as_raw() == self.component);
+        write!(f, "{}x{} {}", self.rows, self.columns, known.map_or("other", |(.., name)| name))
     }
 }
 

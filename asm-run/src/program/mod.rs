@@ -101,12 +101,10 @@ fn called_function(module: &Module, call: Instruction<'_>) -> Option<FunctionInd
 }
 
 impl Program {
-    /// The kind of driver that runs it.
     pub fn api(&self) -> Api {
         self.entry.api
     }
 
-    /// The name of the entry point.
     pub fn entry_name(&self) -> Vec<u8> {
         self.module.get(self.entry.declaration).string().unwrap_or_default()
     }
@@ -116,7 +114,6 @@ impl Program {
         self.chosen_version
     }
 
-    /// What the checks warned of.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.module.warnings
     }

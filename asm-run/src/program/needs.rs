@@ -10,7 +10,7 @@ use spirv_asm_core::grammar::{
     AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask, StorageClass,
 };
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, LayoutRules, Section, Type};
+use spirv_asm_ir::{AppliedDecoration, Instruction, LayoutRules, Section, Type};
 
 /// The modes that a device may have for some widths of floats only.
 const FLOAT_CONTROLS: [ExecutionMode; 5] = {
@@ -27,15 +27,12 @@ pub struct DeviceNeeds {
     pub address_bits: Option<u32>,
     /// The declared capabilities, and all that they imply.
     pub capabilities: Vec<Serializable<Capability>>,
-    /// The SPIR-V extensions.
     pub extensions: Vec<String>,
     /// Each execution mode that controls floats, with their width.
     pub float_controls: Vec<(Serializable<ExecutionMode>, u32)>,
     /// What a Vulkan device must have beyond the capabilities and extensions.
     pub features: Vec<NeededFeature>,
-    /// The types of cooperative matrices.
     pub matrices: Vec<CooperativeMatrix>,
-    /// The multiplications of cooperative matrices.
     pub matrix_products: Vec<MatrixProduct>,
     /// The bytes that the `Workgroup` variables of the entry point take at least.
     pub workgroup_bytes: u64,
@@ -73,13 +70,13 @@ impl Program {
     pub(super) fn needs(&self) -> DeviceNeeds {
         let module = &self.module;
         let features = self.module.features();
-        let decorations = module.decorations();
+
         let mut capabilities = Capability::ALL.to_vec();
         capabilities.retain(|&capability| features.has_capability(capability));
         let mut float_controls = Vec::new();
         for (mode, declaration) in self.modes().filter(|(mode, _)| FLOAT_CONTROLS.contains(mode)) {
-            float_controls
-                .extend(declaration.integers().next().map(|width| (Serializable(mode), width.word())));
+            let width = declaration.integers().next();
+            float_controls.extend(width.map(|width| (Serializable(mode), width.word())));
         }
         for width in self.widths_without_fast_math() {
             float_controls.push((Serializable(ExecutionMode::SignedZeroInfNanPreserve), width));
@@ -94,14 +91,11 @@ impl Program {
             capabilities: capabilities.into_iter().map(Serializable).collect(),
             extensions: self.extensions(),
             float_controls,
-            features: match self.entry.api {
-                Api::Vulkan => self.vulkan_features(&decorations),
-                Api::OpenCl => Vec::new(),
-            },
+            features: if self.entry.api == Api::Vulkan { self.vulkan_features() } else { Vec::new() },
             matrices: self.cooperative_matrices(),
             matrix_products: self.matrix_products(),
-            workgroup_bytes: self.workgroup_bytes(&decorations),
-            imports: self.imports(&decorations),
+            workgroup_bytes: self.workgroup_bytes(),
+            imports: self.imports(),
             log_scope_word: None,
         }
     }
@@ -144,8 +138,9 @@ impl Program {
     }
 
     /// A lower bound: `Workgroup` blocks alias each other, and a driver may pad the other variables.
-    fn workgroup_bytes(&self, decorations: &Decorations<'_>) -> u64 {
+    fn workgroup_bytes(&self) -> u64 {
         let module = &self.module;
+        let decorations = &module.decorations();
         let mut shapes = Shapes::new(self, decorations, LayoutRules::Decorated);
         let mut largest_block = 0;
         let mut rest = 0_u64;
@@ -165,13 +160,13 @@ impl Program {
         rest.saturating_add(largest_block)
     }
 
-    fn imports(&self, decorations: &Decorations<'_>) -> Vec<String> {
+    fn imports(&self) -> Vec<String> {
         let module = &self.module;
         let imported_name = |&function| {
             let id = module.get(module.outline().functions[function].definition()?).result()?;
-            let import =
-                decorations.find(id, Decoration::LinkageAttributes).filter(|linkage| linkage.is_import())?;
-            Some(String::from_utf8_lossy(&import.annotation.string()?).into())
+            let linkage = module.decorations().find(id, Decoration::LinkageAttributes)?;
+            let name = linkage.annotation.string().filter(|_| linkage.is_import())?;
+            Some(String::from_utf8_lossy(&name).into())
         };
         self.entry.functions.iter().filter_map(imported_name).collect()
     }

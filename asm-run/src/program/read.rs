@@ -1,6 +1,6 @@
 //! From files to a checked module. Drivers crash on invalid ones, so Vulkan's rules hold for any shader.
 
-use super::{Api, Constants, DebugNames, Program, entry, refusal, version};
+use super::{Api, Constants, DebugNames, Program, entry, version};
 use spirv_asm_compile::{Assembler, CheckedModule, Linkage, Loaded, Options, VersionChoice, load, load_text};
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
 use spirv_asm_core::target::{TargetEnv, Version, VersionOrigin};
@@ -15,7 +15,6 @@ const VULKAN: &str = "vulkan1.3";
 const LOOSER_LAYOUTS: [BlockLayout; 3] =
     [BlockLayout::UniformBufferStandard, BlockLayout::Scalar, BlockLayout::WorkgroupScalar];
 
-/// How a module is read.
 #[derive(Clone, Copy)]
 pub struct ReadOptions<'a> {
     /// The options for a text. Those of the checks hold for a binary too.
@@ -45,26 +44,20 @@ impl Program {
 
     /// Chooses the entry point, and holds a shader to Vulkan's rules if it has not been checked for them.
     fn new(mut module: CheckedModule, entry_name: Option<&str>) -> Result<Self, Error> {
-        let entry =
-            entry::choose(&module, entry_name).map_err(|(span, message)| refusal(&module, span, message))?;
+        let entry = entry::choose(&module, entry_name)?;
         let may_loosen_layouts = entry.api == Api::Vulkan && !module.checks.target.is_vulkan();
         if may_loosen_layouts {
             module.checks.target.env = Some(VULKAN.parse().expect("the environment is listed"));
             check_with_looser_layouts(&mut module).finish(&module.input())?;
         }
-        entry::refuse_unsupported(&module, &entry)
-            .map_err(|(span, message)| refusal(&module, span, message))?;
+        entry::refuse_unsupported(&module, &entry)?;
         let names = DebugNames::of(&module);
         let constants = Constants::of(&module);
         Ok(Self { module, entry, may_loosen_layouts, chosen_version: None, names, constants })
     }
 }
 
-fn read_linked(
-    files: &[(&str, &[u8])],
-    options: Options,
-    entry_name: Option<&str>,
-) -> Result<Program, Error> {
+fn read_linked(files: &[(&str, &[u8])], options: Options, entry: Option<&str>) -> Result<Program, Error> {
     let (mut linked, stated_version) = link_to_run(files, options.checks)?;
     linked.options.checks.target.will_be_linked = false;
     let checks = &linked.options.checks;
@@ -73,7 +66,7 @@ fn read_linked(
     if findings.has_errors() {
         linked.log = findings;
     }
-    let mut program = Program::new(linked.into_checked()?, entry_name)?;
+    let mut program = Program::new(linked.into_checked()?, entry)?;
     if may_lower_version {
         lower_version(&mut program.module, stated_version);
     }
@@ -107,7 +100,7 @@ fn versions() -> impl Iterator<Item = TargetEnv> {
 fn choose_version(
     mut by_default: Loaded<'_>,
     sources: &Sources<'_>,
-    entry_name: Option<&str>,
+    entry: Option<&str>,
 ) -> Result<Program, Error> {
     by_default.decode_raw_words();
     let is_kernel = entry_points(&by_default.module).any(|(_, stage)| stage == Stages::KERNEL);
@@ -115,7 +108,7 @@ fn choose_version(
     let read_in = |env| {
         let loaded =
             load_text(sources.clone(), Options { version: VersionChoice::Of(env), ..options.clone() });
-        let program = Program::new(loaded.into_checked()?, entry_name)?;
+        let program = Program::new(loaded.into_checked()?, entry)?;
         Ok(Program { chosen_version: Some(env), ..program })
     };
     // A shader is first read in the latest version, as `as` would read it. An earlier reading must agree with that.
@@ -138,7 +131,7 @@ fn choose_version(
     let mut by_default = Some(by_default);
     for env in search_order {
         let reading = match by_default.take_if(|loaded| loaded.module.version.version == env.version()) {
-            Some(loaded) => loaded.into_checked().and_then(|module| Program::new(module, entry_name)),
+            Some(loaded) => loaded.into_checked().and_then(|module| Program::new(module, entry)),
             None => read_in(env),
         };
         match reading {
@@ -152,10 +145,8 @@ fn choose_version(
             outcome => return outcome,
         }
     }
-    Err(errors
-        .into_iter()
-        .min_by_key(|error| error.diagnostics().len() + error.omitted())
-        .expect("there are versions"))
+    let fewest = errors.into_iter().min_by_key(|error| error.diagnostics().len() + error.omitted());
+    Err(fewest.expect("there are versions"))
 }
 
 /// Whether an error only says that a valid module cannot be run.

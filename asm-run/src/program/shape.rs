@@ -14,13 +14,11 @@ use spirv_asm_ir::{Decorations, Footprint, LayoutRules, MAX_DEPTH, MatrixLayout,
 /// A type with its layout. It nests at most [`MAX_DEPTH`] deep, which bounds every recursion over it.
 #[derive(Debug)]
 pub struct Shape {
-    /// Its parts.
     pub form: Form,
     /// In bytes, with no element in a runtime array. It saturates.
     pub size: u64,
     /// How many scalars and empty structs lie in those bytes. It saturates.
     pub leaves: u64,
-    /// Whether any of its scalars is a float.
     pub has_floats: bool,
     footprint: Footprint,
     depth: usize,
@@ -33,16 +31,13 @@ pub enum Form {
     Scalar(Scalar),
     /// A vector, a matrix's columns or an array.
     List(List),
-    /// Its members.
     Struct(Vec<Member>),
 }
 
 /// Equal elements at equal distances.
 #[derive(Debug)]
 pub struct List {
-    /// Which type of the module it is.
     pub kind: ListKind,
-    /// The shape of each element.
     pub element: Arc<Shape>,
     /// `None` for a runtime array.
     pub length: Option<u64>,
@@ -52,21 +47,18 @@ pub struct List {
 
 /// The types that are lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum ListKind {
     Vector,
     Matrix,
     Array,
 }
 
-/// A member of a struct.
 #[derive(Debug)]
 pub struct Member {
     /// Its `OpMemberName`, unless an earlier member has the same.
     pub name: Option<String>,
     /// In bytes.
     pub offset: u64,
-    /// Its own shape.
     pub shape: Arc<Shape>,
 }
 
@@ -75,7 +67,6 @@ pub struct Member {
 pub struct Tail<'s> {
     /// In bytes, from the start of the value.
     pub offset: u64,
-    /// The array.
     pub array: &'s List,
 }
 
@@ -159,19 +150,17 @@ impl<'p> Shapes<'p> {
         if let Some((_, obstacle)) = self.failed.get(&id).filter(|&&(tried_at, _)| tried_at <= depth) {
             return Err(obstacle.clone());
         }
+        let too_deep = || format!("types that nest more than {MAX_DEPTH} deep");
         let shape = match self.known.get(&(id, matrix)) {
-            Some(shape) => Some(shape.clone()),
-            None if depth > MAX_DEPTH => None,
+            Some(shape) => shape.clone(),
+            None if depth > MAX_DEPTH => return Err(too_deep()),
             None => {
-                let shape = self.build(id, matrix, depth + 1);
-                let remember = |obstacle: &Obstacle| _ = self.failed.insert(id, (depth, obstacle.clone()));
-                Some(shape.inspect_err(remember)?.into())
+                let built = self.build(id, matrix, depth + 1);
+                let shape = built.inspect_err(|why| _ = self.failed.insert(id, (depth, why.clone())))?;
+                self.known.entry((id, matrix)).insert_entry(shape.into()).get().clone()
             }
         };
-        self.known.extend(shape.clone().map(|shape| ((id, matrix), shape)));
-        shape
-            .filter(|shape| shape.depth <= MAX_DEPTH)
-            .ok_or_else(|| format!("types that nest more than {MAX_DEPTH} deep"))
+        if shape.depth <= MAX_DEPTH { Ok(shape) } else { Err(too_deep()) }
     }
 
     fn build(&mut self, id: Id, matrix: MatrixLayout, depth: usize) -> Result<Shape, Obstacle> {

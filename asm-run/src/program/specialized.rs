@@ -8,22 +8,22 @@ use super::read::check_with_looser_layouts;
 use spirv_asm_core::diagnostic::{Code, Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::{
-    Anchor, AppliedDecoration, Builder, Handle, Instruction, Number, Section, Term, Type, terms,
-};
+use spirv_asm_ir::{Anchor, AppliedDecoration, Builder, Handle, Instruction, Number, Section, Term, Type};
 
 /// An error lists at most this many of the constants.
 const CONSTANTS_SHOWN: usize = 8;
 
 const HELP: &str = "give the specialization constants other values with `--set`";
 
+/// A specialization constant, and the operands of the `OpConstant` that has its value.
+type Frozen = (Handle, [Term<'static>; 3]);
+
 impl Program {
     /// `given` are the constants that the user has set. Adds to the target any looser block layout that the values need.
     pub(super) fn check_specialized(&mut self, given: &[Id]) -> Result<(), Error> {
         self.refuse_bad_lengths()?;
         let declarations = self.section(Section::Declarations);
-        let integers = Vec::from_iter(declarations.filter_map(|constant| self.specialized_integer(constant)));
+        let integers = Vec::from_iter(declarations.filter_map(|constant| self.frozen(constant)));
         if integers.is_empty() {
             return Ok(());
         }
@@ -40,9 +40,9 @@ impl Program {
         if !log.has_errors() {
             return Ok(());
         }
-        let first = given.first().copied().unwrap_or(integers[0].id);
-        let span = self.module.definition(first).map(|constant| self.source().result_span(constant));
-        log.error(Code::RUN, span.unwrap_or_default(), || self.invalid_values_message(given));
+        let first_given = given.first().and_then(|&id| self.module.definition(id));
+        let first = first_given.unwrap_or(self.module.get(integers[0].0));
+        log.error(Code::RUN, self.source().result_span(first), || self.invalid_values_message(given));
         Err(log.into_error(&self.module.input()))
     }
 
@@ -59,33 +59,26 @@ impl Program {
         Message::new(text).help(HELP)
     }
 
-    fn specialized_integer(&self, constant: Instruction<'_>) -> Option<SpecializedInteger> {
-        if !matches!(constant.opcode(), op::SpecConstant | op::SpecConstantOp) {
-            return None;
-        }
-        let id = constant.result()?;
+    /// `None` unless it is an integer specialization constant whose value is known.
+    fn frozen(&self, constant: Instruction<'_>) -> Option<Frozen> {
+        let is_specialized = matches!(constant.opcode(), op::SpecConstant | op::SpecConstantOp);
+        let id = constant.result().filter(|_| is_specialized)?;
         let type_id = constant.result_type()?.id;
-        Some(SpecializedInteger {
-            handle: constant.handle,
-            id,
-            type_id,
-            number_type: self.module.number_type(type_id)?,
-            value: self.constants.integer(&self.module, id)?,
-        })
+        let bits = Number::Bits(self.constants.integer(&self.module, id)? as u64);
+        let value = Term::Number(self.module.number_type(type_id)?, bits);
+        Some((constant.handle, [Term::Id(type_id), Term::Id(id), value]))
     }
 
     /// Puts an `OpConstant` in the place of each of `integers`, and removes every `SpecId`.
-    fn freeze(&mut self, integers: &[SpecializedInteger]) {
+    fn freeze(&mut self, integers: &[Frozen]) {
         let decorations = self.module.instructions().filter_map(AppliedDecoration::given_by);
         let spec_ids = decorations.filter(|decoration| decoration.kind == Decoration::SpecId);
         let spec_ids = Vec::from_iter(spec_ids.map(|decoration| decoration.annotation.handle));
         let mut builder = Builder::new(&mut self.module);
         builder.remove(&spec_ids);
-        for integer in integers {
-            let span = builder.module.get(integer.handle).span();
-            let value = Term::Number(integer.number_type, Number::Bits(integer.value as u64));
-            let operands = terms![integer.type_id, integer.id, value];
-            builder.insert(Anchor::InPlaceOf(integer.handle), op::Constant, span, operands);
+        for (handle, operands) in integers {
+            let span = builder.module.get(*handle).span();
+            builder.insert(Anchor::InPlaceOf(*handle), op::Constant, span, operands);
         }
         builder.finish();
     }
@@ -106,13 +99,4 @@ impl Program {
         }
         Ok(())
     }
-}
-
-/// An integer specialization constant whose value is known.
-struct SpecializedInteger {
-    handle: Handle,
-    id: Id,
-    type_id: Id,
-    number_type: Scalar,
-    value: i128,
 }

@@ -6,11 +6,11 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::shape::Shapes;
-use super::{Api, Program, Shape};
+use super::{Api, Program, Shape, value_type};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, FunctionParameterAttribute, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, LayoutRules, Section, Type};
+use spirv_asm_ir::{AppliedDecoration, Instruction, LayoutRules, Section, Type};
 
 /// A variable, a parameter or a specialization constant.
 #[derive(Clone)]
@@ -19,7 +19,6 @@ pub struct Variable {
     /// Its id's name, its `OpName`, its slot (`0.1`, `push`, `arg2` or `spec3`), and the `OpName` of its block.
     /// Where two variables have one name, the earlier kind of name counts.
     pub names: [Option<String>; 4],
-    /// How it gets to the entry point.
     pub delivery: Delivery,
     /// The shape of one buffer, if it is an array of buffers. Only a variable that is not used can lack one.
     pub shape: Option<Arc<Shape>>,
@@ -31,7 +30,6 @@ pub struct Variable {
 
 /// How a value gets to the entry point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Delivery {
     SpecConstant,
     Descriptor { set: u32, binding: u32, is_uniform: bool, count: Count },
@@ -68,6 +66,9 @@ pub enum ArgumentPassing {
     Local,
 }
 
+/// A variable that has no shape yet, and the type of its data.
+type Unshaped = (Variable, Option<Id>);
+
 impl Program {
     /// The scalar specialization constants.
     pub fn spec_constants(&self) -> Vec<Variable> {
@@ -81,10 +82,8 @@ impl Program {
             variable.names[2] = spec_id.map(|spec_id| format!("spec{spec_id}"));
             Some(Variable { shape: Some(shape), ..variable })
         };
-        self.section(Section::Declarations)
-            .filter(|constant| constant.is_specializable())
-            .filter_map(describe)
-            .collect()
+        let constants = self.section(Section::Declarations).filter(|constant| constant.is_specializable());
+        constants.filter_map(describe).collect()
     }
 
     /// The other inputs, laid out for the current values of the specialization constants.
@@ -94,12 +93,12 @@ impl Program {
         let rules = if self.entry.api == Api::Vulkan {
             let mut writable_blocks = HashMap::default();
             for declaration in self.section(Section::Declarations) {
-                described.extend(self.resource(declaration, &decorations, &mut writable_blocks));
+                described.extend(self.resource(declaration, &mut writable_blocks));
             }
             LayoutRules::Decorated
         } else {
             for (position, parameter) in (0..).zip(self.entry.parameters(&self.module)) {
-                described.extend(self.argument(position, parameter, &decorations));
+                described.extend(self.argument(position, parameter));
             }
             LayoutRules::OpenCl
         };
@@ -139,17 +138,12 @@ impl Program {
     }
 
     /// A shader's buffer or push constants, with the type of the block. That of an untyped variable may be missing.
-    fn resource(
-        &self,
-        declaration: Instruction<'_>,
-        decorations: &Decorations<'_>,
-        writable_blocks: &mut HashMap<Id, bool>,
-    ) -> Option<(Variable, Option<Id>)> {
+    /// `writable` caches for each block whether it has a writable member.
+    fn resource(&self, declaration: Instruction<'_>, writable: &mut HashMap<Id, bool>) -> Option<Unshaped> {
         let module = &self.module;
+        let decorations = module.decorations();
         let id = declaration.result().filter(|_| declaration.opcode().is_variable())?;
-        let Type::Pointer { storage_class, pointee } = module.as_type(declaration.result_type()?.id)? else {
-            return None;
-        };
+        let Type::Pointer { storage_class, pointee } = value_type(module, id)? else { return None };
         let data_type = pointee.or(declaration.data_type().map(|operand| operand.id));
         let (block, count) = match data_type.and_then(|id| module.as_type(id)) {
             Some(Type::Array { element, length }) => {
@@ -172,7 +166,7 @@ impl Program {
             _ => return None,
         };
         let has_writable_member = |block| {
-            *writable_blocks.entry(block).or_insert_with(|| {
+            *writable.entry(block).or_insert_with(|| {
                 let is_read_only =
                     |decoration: &AppliedDecoration<'_>| decoration.kind == Decoration::NonWritable;
                 decorations.by_member(block).iter().any(|member| !member.iter().any(is_read_only))
@@ -188,19 +182,13 @@ impl Program {
     }
 
     /// A kernel's argument, with the type of the value, or of each element behind the pointer unless that is opaque.
-    fn argument(
-        &self,
-        position: u32,
-        parameter: Instruction<'_>,
-        decorations: &Decorations<'_>,
-    ) -> Option<(Variable, Option<Id>)> {
+    fn argument(&self, position: u32, parameter: Instruction<'_>) -> Option<Unshaped> {
         use FunctionParameterAttribute::{NoReadWrite, NoWrite};
         let module = &self.module;
         let id = parameter.result()?;
         let type_id = parameter.result_type()?.id;
-        let is_read_only = decorations
-            .on(id)
-            .any(|decoration| matches!(decoration.enumerant(), Some(NoWrite | NoReadWrite)));
+        let forbids_writes =
+            |decoration: AppliedDecoration<'_>| matches!(decoration.enumerant(), Some(NoWrite | NoReadWrite));
         let is_opaque = |id| {
             module.definition(id).is_none_or(|data| matches!(data.opcode(), op::TypeVoid | op::TypeOpaque))
         };
@@ -216,7 +204,7 @@ impl Program {
         let mut variable = self.variable(id, Delivery::Argument { position, passing });
         variable.is_writable = passing == ArgumentPassing::Buffer
             && class != Some(StorageClass::UniformConstant)
-            && !is_read_only;
+            && !module.decorations().on(id).any(forbids_writes);
         Some((variable, data_type.filter(|&id| !is_opaque(id))))
     }
 }

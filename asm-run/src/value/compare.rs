@@ -80,12 +80,7 @@ pub(crate) fn compares_a_number(shape: &Shape, expected: &Encoded) -> bool {
 }
 
 /// Lists where `found` differs from `expected`. `None` if it does not.
-pub(crate) fn differences(
-    name: &str,
-    found: View<'_>,
-    expected: &[Encoded],
-    leeway: Leeway,
-) -> Option<Failure> {
+pub fn differences(name: &str, found: View<'_>, expected: &[Encoded], leeway: Leeway) -> Option<Failure> {
     let mut walk = Walk { path: Path { root: name, steps: Vec::new() }, leeway, shown: Vec::new(), count: 0 };
     match found {
         View::Part { shape, bytes, .. } => {

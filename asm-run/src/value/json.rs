@@ -22,6 +22,12 @@ impl<'de> Deserialize<'de> for UniqueKeys {
     }
 }
 
+macro_rules! accept_scalars {
+    ($($method:ident($($value:ty)?)),*) => {
+        $(fn $method<E>(self $(, _: $value)?) -> Result<Self, E> { Ok(self) })*
+    };
+}
+
 impl<'de> Visitor<'de> for UniqueKeys {
     type Value = Self;
 
@@ -45,27 +51,6 @@ impl<'de> Visitor<'de> for UniqueKeys {
         Ok(self)
     }
 
-    fn visit_unit<E>(self) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_str<E>(self, _: &str) -> Result<Self, E> {
-        Ok(self)
-    }
+    accept_scalars!(visit_unit(), visit_bool(bool), visit_str(&str));
+    accept_scalars!(visit_i64(i64), visit_u64(u64), visit_f64(f64));
 }

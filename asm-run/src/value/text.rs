@@ -92,12 +92,10 @@ impl Shown {
         let mut parts = Vec::new();
         let mut index = 0;
         while index < count {
-            let next = if *scalars_left == 0 {
-                count
-            } else if index == gap.start {
-                gap.end
-            } else {
-                index
+            let next = match index {
+                _ if *scalars_left == 0 => count,
+                _ if index == gap.start => gap.end,
+                _ => index,
             };
             let label =
                 names.as_ref().map(|names| format!("{}: ", printable(names[index as usize].as_bytes())));

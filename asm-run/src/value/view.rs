@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::Number;
-use crate::program::{Form, Member, Shape, Tail};
+use crate::program::{Form, List, Member, Shape, Tail};
 
 #[derive(Clone, Copy)]
 pub(crate) enum View<'a> {
@@ -33,9 +33,8 @@ impl<'a> View<'a> {
         };
         match &shape.form {
             Form::Scalar(scalar) => Level::Number(Number::from_bits(*scalar, self.bits())),
-            Form::List(array) => Level::List(
-                array.length.unwrap_or_else(|| Tail { offset, array }.length_in(bytes.len() as u64)),
-            ),
+            Form::List(List { length: Some(length), .. }) => Level::List(*length),
+            Form::List(array) => Level::List(Tail { offset, array }.length_in(bytes.len() as u64)),
             Form::Struct(members) => Level::Struct(members),
         }
     }

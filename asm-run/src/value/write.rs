@@ -1,7 +1,7 @@
 //! Walks a JSON value and a shape together, and writes each scalar to its place.
 
 use std::collections::HashMap;
-use std::fmt::Arguments;
+use std::fmt::Display;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
@@ -21,6 +21,7 @@ pub(super) struct Writer<'a, 'n> {
     pub member_positions: HashMap<*const Shape, HashMap<&'a str, usize>>,
 }
 
+type Object = Map<String, Value>;
 type Written = Result<(), Failure>;
 
 /// What is left of a range such as `0..64`.
@@ -69,13 +70,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// A key is the name or the position of a member.
-    fn object(
-        &mut self,
-        shape: &Shape,
-        members: &'a [Member],
-        offset: u64,
-        object: &Map<String, Value>,
-    ) -> Written {
+    fn object(&mut self, shape: &Shape, members: &'a [Member], offset: u64, object: &Object) -> Written {
         let positions = self.member_positions.entry(shape).or_insert_with(|| {
             let named = members.iter().enumerate();
             named.filter_map(|(index, member)| Some((member.name.as_deref()?, index))).collect()
@@ -126,20 +121,18 @@ impl<'a> Writer<'a, '_> {
         let range = integer(start).filter(|&start| start <= end)?..end;
         let count = u64::try_from(range.end - range.start).unwrap_or(u64::MAX);
         let mut numbers = Numbers { range, is_hex: is_hex(text) };
+        let path = &self.path;
+        let misfit = |has: String| Err(failure!("`{path}` has {has}, and {text} is {count} numbers"));
         // Only an array may be given fewer elements than it has.
         Some(match array.filter(|(list, _)| list.kind == ListKind::Array) {
-            Some((list, _)) if list.element.leaves == 0 || count % list.element.leaves != 0 => Err(failure!(
-                "`{}` has {} scalars in each element, and {text} is {count} numbers",
-                self.path,
-                list.element.leaves
-            )),
+            Some((list, _)) if count.checked_rem(list.element.leaves) != Some(0) => {
+                misfit(format!("{} scalars in each element", list.element.leaves))
+            }
             Some((list, offset)) => self
                 .make_room(shape, list, offset, count / list.element.leaves)
                 .and_then(|()| self.count_through(list, offset, &mut numbers)),
             None if count == shape.leaves => self.count_up(shape, offset, &mut numbers),
-            None => {
-                Err(failure!("`{}` has {} scalars, and {text} is {count} numbers", self.path, shape.leaves))
-            }
+            None => misfit(format!("{} scalars", shape.leaves)),
         })
     }
 
@@ -175,7 +168,7 @@ impl<'a> Writer<'a, '_> {
     /// Gives a runtime array this length. Any other array must be at least this long.
     fn make_room(&mut self, shape: &Shape, list: &List, offset: u64, length: u64) -> Written {
         if let Some(most) = list.length {
-            let too_long = || self.failure(shape, format_args!("and is given {length} elements"));
+            let too_long = || self.failure(shape, format!("and is given {length} elements"));
             return if length > most { Err(too_long()) } else { Ok(()) };
         }
         let fixed = self.encoded.bytes.len() as u64;
@@ -191,7 +184,7 @@ impl<'a> Writer<'a, '_> {
     fn scalar(&mut self, shape: &Shape, scalar: Scalar, offset: u64, literal: Literal) -> Written {
         let bits_of = |number: Number| {
             let bits = number.to_bits(scalar, self.encoder.is_signless);
-            bits.ok_or_else(|| self.failure(shape, format_args!("which cannot hold {number}")))
+            bits.ok_or_else(|| self.failure(shape, format!("which cannot hold {number}")))
         };
         let bits = match literal {
             Literal::Hex(value) if shape.has_floats => return Err(self.ambiguous_hex(shape, scalar, value)),
@@ -202,7 +195,7 @@ impl<'a> Writer<'a, '_> {
                 bits
             }
             Literal::Bits(bits) => {
-                return Err(self.failure(shape, format_args!("which cannot hold bits:{bits:#x}")));
+                return Err(self.failure(shape, format!("which cannot hold bits:{bits:#x}")));
             }
         };
         let size = shape.size as usize;
@@ -211,7 +204,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// An error that says what type the current part has, and then `reason`.
-    fn failure(&self, shape: &Shape, reason: Arguments<'_>) -> Failure {
+    fn failure(&self, shape: &Shape, reason: impl Display) -> Failure {
         failure!("`{}` is {}, {reason}", self.path, type_name(shape))
     }
 
@@ -221,12 +214,8 @@ impl<'a> Writer<'a, '_> {
             let number = Number::from_bits(scalar, bits);
             format!("write `bits:{bits:#x}` for the float with these bits, which is {number}")
         });
-        self.failure(
-            shape,
-            format_args!("so {sign}{:#x} could mean a number or its bits", value.unsigned_abs()),
-        )
-        .notes(as_bits)
-        .note(format!("write `{value}` for the number"))
+        let reason = format!("so {sign}{:#x} could mean a number or its bits", value.unsigned_abs());
+        self.failure(shape, reason).notes(as_bits).note(format!("write `{value}` for the number"))
     }
 
     fn within(&mut self, step: Step<'a>, write: impl FnOnce(&mut Self) -> Written) -> Written {
@@ -245,7 +234,7 @@ impl<'a> Writer<'a, '_> {
         };
         let advice = "a value is JSON, a rising range such as `0..64`, `zeros:N` for an array, or `@FILE`";
         let needs_advice = value.is_string() && !matches!(shape.form, Form::Scalar(_));
-        self.failure(shape, format_args!("and is given {given}")).notes(needs_advice.then(|| advice.into()))
+        self.failure(shape, format!("and is given {given}")).notes(needs_advice.then(|| advice.into()))
     }
 }
 

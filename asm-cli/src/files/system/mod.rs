@@ -1,14 +1,10 @@
 //! The questions about files that Unix and Windows answer in different ways.
 
-#[cfg(unix)]
-mod unix;
-#[cfg(windows)]
-mod windows;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
 
-#[cfg(unix)]
-pub use unix::{file_id, is_device, stream_id};
-#[cfg(windows)]
-pub use windows::{file_id, is_device, stream_id};
+pub use os::{file_id, is_device, stream_id};
 
 /// Identifies an existing regular file, whichever path, link or descriptor leads to it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

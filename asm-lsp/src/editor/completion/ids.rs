@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::Candidate;
 use crate::editor::statements::TokenStatement;
-use crate::editor::{Document, SymbolClass};
+use crate::editor::{Document, SymbolClass as Class};
 use spirv_asm_core::grammar::{Kind, Quantifier, Role, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{CursorContext, context_after};
@@ -23,16 +23,15 @@ const STAND_IN: &str = "%__stand_in";
 const MOST_STAND_INS: usize = 32;
 
 /// What an operand should name.
-struct WantedId {
-    classes: &'static [SymbolClass],
+struct Wanted {
+    classes: &'static [Class],
     /// The value's type, or the id itself if it is a type, should satisfy one of these. Empty allows any.
     types: Vec<Expected>,
 }
 
 const SCALARS: &[Expected] =
     &[Expected::Declared(op::TypeInt), Expected::Declared(op::TypeFloat), Expected::Declared(op::TypeBool)];
-const VALUES: &[SymbolClass] =
-    &[SymbolClass::Value, SymbolClass::Variable, SymbolClass::Parameter, SymbolClass::Constant];
+const VALUES: &[Class] = &[Class::Value, Class::Variable, Class::Parameter, Class::Constant];
 
 impl Document {
     pub(super) fn ids_for(&self, context: &CursorContext, word: &Range<usize>) -> Vec<Candidate> {
@@ -84,7 +83,7 @@ impl Document {
         let wanted = wanted_by(context, instruction.zip(operand), &types);
 
         let mut functions = self.symbols();
-        functions.retain(|symbol| symbol.class == SymbolClass::Function);
+        functions.retain(|symbol| symbol.class == Class::Function);
         let function_at = |offset: usize| {
             let started = functions.partition_point(|function| function.range.start <= offset);
             functions[..started].last().map(|function| &function.range).filter(|range| offset < range.end)
@@ -99,7 +98,7 @@ impl Document {
             let at = token.range.start;
             let (Some(&class), Some(id)) = (classes.get(name), self.id_named(name)) else { continue };
             let is_local = is_written
-                && (matches!(class, SymbolClass::Value | SymbolClass::Parameter | SymbolClass::Label)
+                && (matches!(class, Class::Value | Class::Parameter | Class::Label)
                     || module.first_definition(id).is_some_and(Instruction::is_function_variable));
             let function = function_at(at).filter(|_| is_local);
             let is_out_of_reach = function.zip(function_at(start)).is_some_and(|(own, here)| own != here);
@@ -107,14 +106,14 @@ impl Document {
                 continue;
             }
             let type_id =
-                if class == SymbolClass::Type { Some(module.representative(id)) } else { self.type_of(id) };
-            let has_sort = wanted.classes.contains(&class);
+                if class == Class::Type { Some(module.representative(id)) } else { self.type_of(id) };
+            let has_class = wanted.classes.contains(&class);
             let has_type = wanted.types.is_empty()
                 || wanted.types.iter().any(|&expected| fits(expected, type_id, &types));
-            let is_later = function.is_some() && at > start && class != SymbolClass::Label;
+            let is_later = function.is_some() && at > start && class != Class::Label;
             let value = self.value(module.representative(id), 1);
             let detail = Vec::from_iter(self.summary(id).into_iter().chain(value)).join(" = ");
-            let fit = (has_sort && has_type, has_sort, !is_later, function.is_some());
+            let fit = (has_class && has_type, has_class, !is_later, function.is_some());
             // Among equal fits, the nearest local value is the likeliest.
             let rank = (Reverse(fit), function.map(|_| at.abs_diff(start)));
             ranked.push((rank, Candidate { text: name.into(), class, detail }));
@@ -123,11 +122,8 @@ impl Document {
         let mut candidates = Vec::from_iter(ranked.into_iter().map(|(_, candidate)| candidate));
         if inferred.is_inferred {
             let (types, built_ins) = implicit_names();
-            let (names, class) = if wanted.classes == [SymbolClass::Type] {
-                (types, SymbolClass::Type)
-            } else {
-                (built_ins, SymbolClass::Variable)
-            };
+            let wants_type = wanted.classes == [Class::Type];
+            let (names, class) = if wants_type { (types, Class::Type) } else { (built_ins, Class::Variable) };
             if wanted.classes.contains(&class) {
                 let names = names.into_iter().map(|name| format!("%{name}"));
                 let unused = names.filter(|name| !seen.contains(name.as_str()));
@@ -147,30 +143,26 @@ fn fits(expected: Expected, type_id: Option<Id>, types: &Types<'_>) -> bool {
     }
 }
 
-fn wanted_by<'m>(
-    context: &CursorContext,
-    at: Option<(Instruction<'m>, IdOperand)>,
-    types: &'m Types<'m>,
-) -> WantedId {
-    let with = |classes, types: &[Expected]| WantedId { classes, types: types.into() };
-    let only = |classes| WantedId { classes, types: Vec::new() };
+fn wanted_by(context: &CursorContext, at: Option<(Instruction<'_>, IdOperand)>, types: &Types<'_>) -> Wanted {
+    let with = |classes, types: &[Expected]| Wanted { classes, types: types.into() };
+    let only = |classes| Wanted { classes, types: Vec::new() };
     let (kind, name) = context.operand.map(|operand| (operand.kind, operand.name)).unzip();
     let is_result_type = matches!(kind, Some(Kind::ResultType));
     match context.opcode.opcode() {
         _ if matches!(kind, Some(Kind::Scope | Kind::Semantics)) => {
-            return with(&[SymbolClass::Constant], &[Expected::INT32]);
+            return with(&[Class::Constant], &[Expected::INT32]);
         }
-        _ if context.is_set() => return only(&[SymbolClass::Import]),
-        op::Function if is_result_type => return only(&[SymbolClass::Type]),
-        op::TypeFunction if name == Some("Return Type") => return only(&[SymbolClass::Type]),
-        op::TypeVector => return with(&[SymbolClass::Type], SCALARS),
-        op::TypeMatrix => return with(&[SymbolClass::Type], &[Expected::Declared(op::TypeVector)]),
-        op::Constant | op::SpecConstant => return with(&[SymbolClass::Type], &SCALARS[..2]),
+        _ if context.is_set() => return only(&[Class::Import]),
+        op::Function if is_result_type => return only(&[Class::Type]),
+        op::TypeFunction if name == Some("Return Type") => return only(&[Class::Type]),
+        op::TypeVector => return with(&[Class::Type], SCALARS),
+        op::TypeMatrix => return with(&[Class::Type], &[Expected::Declared(op::TypeVector)]),
+        op::Constant | op::SpecConstant => return with(&[Class::Type], &SCALARS[..2]),
         _ if name == Some("Composite") => return with(VALUES, &[Expected::Composite]),
         _ => {}
     }
     let Some((instruction, operand)) = at else {
-        return with(if is_result_type { &[SymbolClass::Type] } else { VALUES }, &[Expected::Any]);
+        return with(if is_result_type { &[Class::Type] } else { VALUES }, &[Expected::Any]);
     };
     let is = |role: Option<IdOperand>| role == Some(operand);
     let by_rule = Rule::of(instruction).and_then(|rule| {
@@ -185,23 +177,17 @@ fn wanted_by<'m>(
     let mut labels = instruction.labels().chain(instruction.incoming().filter_map(|edge| edge.parent));
     let functions = [instruction.callee(), instruction.entry_function(), instruction.mode_function()];
     match instruction.opcode() {
-        _ if is_result_type => typed(&[SymbolClass::Type]),
-        _ if labels.any(|label| label == operand) => only(&[SymbolClass::Label]),
-        _ if functions.contains(&Some(operand)) => only(&[SymbolClass::Function]),
-        _ if is(instruction.function_type()) => {
-            with(&[SymbolClass::Type], &[Expected::Declared(op::TypeFunction)])
-        }
-        _ if is_length => with(&[SymbolClass::Constant], &[Expected::INTEGER]),
-        op::MemberName | op::MemberDecorate => {
-            with(&[SymbolClass::Type], &[Expected::Declared(op::TypeStruct)])
-        }
-        op::EntryPoint => only(&[SymbolClass::Variable]),
-        op::Line | op::Source => only(&[SymbolClass::String]),
-        _ if is(instruction.target()) => {
-            only(&[SymbolClass::Variable, SymbolClass::Type, SymbolClass::Function])
-        }
-        _ if instruction.has_role(Role::Type) => with(&[SymbolClass::Type], &[Expected::Any]),
-        _ if instruction.is_constant() => typed(&[SymbolClass::Constant]),
+        _ if is_result_type => typed(&[Class::Type]),
+        _ if labels.any(|label| label == operand) => only(&[Class::Label]),
+        _ if functions.contains(&Some(operand)) => only(&[Class::Function]),
+        _ if is(instruction.function_type()) => with(&[Class::Type], &[Expected::Declared(op::TypeFunction)]),
+        _ if is_length => with(&[Class::Constant], &[Expected::INTEGER]),
+        op::MemberName | op::MemberDecorate => with(&[Class::Type], &[Expected::Declared(op::TypeStruct)]),
+        op::EntryPoint => only(&[Class::Variable]),
+        op::Line | op::Source => only(&[Class::String]),
+        _ if is(instruction.target()) => only(&[Class::Variable, Class::Type, Class::Function]),
+        _ if instruction.has_role(Role::Type) => with(&[Class::Type], &[Expected::Any]),
+        _ if instruction.is_constant() => typed(&[Class::Constant]),
         _ => typed(VALUES),
     }
 }

@@ -20,9 +20,7 @@ pub struct Completions {
 
 /// One thing that may be typed.
 pub struct Candidate {
-    /// As it is typed.
     pub text: String,
-    /// What it is.
     pub class: SymbolClass,
     /// Its operands or its type, or nothing.
     pub detail: String,

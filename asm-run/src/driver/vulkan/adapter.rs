@@ -16,6 +16,7 @@ const MOST_BINDINGS: u32 = 1 << 16;
 
 /// Any of Vulkan's structs of features, which are all a header and Booleans. So a struct may be newer than `ash`.
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub(super) struct FeatureStruct {
     pub structure_type: vk::StructureType,
     pub next: *mut c_void,
@@ -24,11 +25,8 @@ pub(super) struct FeatureStruct {
 
 impl FeatureStruct {
     pub fn new(structure_type: i32) -> Self {
-        Self {
-            structure_type: vk::StructureType::from_raw(structure_type),
-            next: std::ptr::null_mut(),
-            features: [0; MOST_FEATURES],
-        }
+        let structure_type = vk::StructureType::from_raw(structure_type);
+        Self { structure_type, next: std::ptr::null_mut(), features: [0; MOST_FEATURES] }
     }
 }
 

@@ -61,7 +61,7 @@ pub(super) fn run(adapter: &Adapter<'_>, enabled: &Enabled, job: &mut Job) -> Re
     device.lay_out(&bindings, push.len() as u32).map_err(failed("lay out the bindings"))?;
     device.compile(job, enabled).map_err(failed("compile the shader"))?;
     let sets = device.bind(&bindings).map_err(failed("bind the buffers"))?;
-    device.dispatch(adapter.family, &sets, &push, job.groups).map_err(failed("run the shader"))?;
+    device.dispatch(adapter.family, &sets, &push, job).map_err(failed("run the shader"))?;
     for (position, contents) in mapped {
         let buffer = &mut job.buffers[position];
         if buffer.is_read_back {
@@ -82,7 +82,7 @@ impl Device {
         let pointers = Vec::from_iter(names.iter().map(|name| name.as_ptr()));
         let mut info =
             vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&pointers);
-        let mut features = enabled.feature_structs();
+        let mut features = Vec::from_iter(enabled.features.values().copied());
         for own in &mut features {
             own.next = info.p_next.cast_mut();
             info.p_next = ptr::from_mut(own).cast_const().cast();
@@ -196,13 +196,8 @@ impl Device {
         Ok(sets)
     }
 
-    fn dispatch(
-        &mut self,
-        family: u32,
-        sets: &[vk::DescriptorSet],
-        push: &[u8],
-        [x, y, z]: [u32; 3],
-    ) -> VkResult<()> {
+    fn dispatch(&mut self, family: u32, sets: &[vk::DescriptorSet], push: &[u8], job: &Job) -> VkResult<()> {
+        let [x, y, z] = job.groups;
         let calls = &self.calls;
         let point = vk::PipelineBindPoint::COMPUTE;
         let to_host = vk::MemoryBarrier::default()

@@ -30,12 +30,11 @@ pub(super) fn loader() -> Result<&'static Entry, Failure> {
 }
 
 fn load() -> Result<Entry, Vec<String>> {
-    let mut reasons = Vec::new();
     // SAFETY, for both calls: the library is a Vulkan loader that is installed on this system.
-    match unsafe { Entry::load() } {
+    let mut reasons = match unsafe { Entry::load() } {
         Ok(entry) => return Ok(entry),
-        Err(error) => reasons.push(error.to_string()),
-    }
+        Err(error) => vec![error.to_string()],
+    };
     for path in unsearched_loaders(env::consts::OS, |name| env::var_os(name)) {
         match unsafe { Entry::load_from(&path) } {
             Ok(entry) => return Ok(entry),
@@ -69,10 +68,8 @@ pub(super) fn no_driver(loader: &Entry, message: &str) -> Failure {
 
 /// What the environment says about which drivers to load.
 fn restriction() -> Vec<String> {
-    let Some((name, list)) = DRIVER_VARIABLES.into_iter().find_map(|name| Some((name, env::var_os(name)?)))
-    else {
-        return Vec::new();
-    };
+    let first_set = DRIVER_VARIABLES.into_iter().find_map(|name| Some((name, env::var_os(name)?)));
+    let Some((name, list)) = first_set else { return Vec::new() };
     let describe = |path: PathBuf| {
         let fault = if path.exists() { "" } else { ", which does not exist" };
         format!("{name} limits the loader to `{}`{fault}", path.display())

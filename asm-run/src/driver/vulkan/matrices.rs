@@ -112,11 +112,9 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
     let has_scope =
         |scope: vk::ScopeKHR| needs.matrices.iter().any(|matrix| matrix.scope == scope.as_raw() as u32);
     let mut lacks = Vec::new();
-    if has_scope(vk::ScopeKHR::WORKGROUP) && !enabled.take_feature(adapter, "cooperativeMatrixWorkgroupScope")
-    {
-        lacks.push(
-            "lacks `cooperativeMatrixWorkgroupScope`, which a cooperative matrix of a workgroup needs".into(),
-        );
+    let feature = "cooperativeMatrixWorkgroupScope";
+    if has_scope(vk::ScopeKHR::WORKGROUP) && !enabled.take_feature(adapter, feature) {
+        lacks.push(format!("lacks `{feature}`, which a cooperative matrix of a workgroup needs"));
     }
     let subgroup_size = adapter.subgroup_size();
     if has_scope(vk::ScopeKHR::SUBGROUP) && job.local[0].checked_rem(subgroup_size) != Some(0) {
@@ -181,10 +179,8 @@ fn flexible_offers(adapter: &Adapter<'_>) -> Vec<Offer> {
     let name = c"vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV";
     // SAFETY: the function has this signature, and it writes at most `count` structs.
     unsafe {
-        let Some(list) = adapter.loader.get_instance_proc_addr(adapter.instance.handle(), name.as_ptr())
-        else {
-            return Vec::new();
-        };
+        let address = adapter.loader.get_instance_proc_addr(adapter.instance.handle(), name.as_ptr());
+        let Some(list) = address else { return Vec::new() };
         let list = mem::transmute::<unsafe extern "system" fn(), List>(list);
         let mut count = 0;
         let _ = list(adapter.handle, &raw mut count, ptr::null_mut());

@@ -58,9 +58,8 @@ impl Instance {
         let names = [portability.as_ptr()];
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(portability)) {
-            info = info
-                .flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR)
-                .enabled_extension_names(&names);
+            info.flags = vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
+            info = info.enabled_extension_names(&names);
         }
         // SAFETY: all that `info` points to outlives the call.
         match unsafe { loader.create_instance(&info, None) } {
@@ -76,9 +75,8 @@ impl Instance {
     fn adapters(&self) -> Result<Vec<Adapter<'_>>, Failure> {
         // SAFETY: the instance is alive.
         let handles = unsafe { self.calls.enumerate_physical_devices() }.unwrap_or_default();
-        let mut adapters = Vec::from_iter(
-            handles.into_iter().filter_map(|handle| Adapter::new(self.loader, &self.calls, handle)),
-        );
+        let adapter = |handle| Adapter::new(self.loader, &self.calls, handle);
+        let mut adapters = Vec::from_iter(handles.into_iter().filter_map(adapter));
         adapters.sort_by_key(Adapter::rank);
         if adapters.is_empty() {
             return Err(no_driver(self.loader, "no Vulkan driver has a device that computes"));

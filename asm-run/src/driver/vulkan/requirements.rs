@@ -38,8 +38,8 @@ const NARROW_STORAGE: [Capability; 6] = [
 #[derive(Default)]
 pub(super) struct Enabled {
     pub extensions: BTreeSet<&'static str>,
-    /// By the type of their struct.
-    features: BTreeMap<i32, BTreeSet<usize>>,
+    /// By their type. They are not chained yet.
+    pub features: BTreeMap<i32, FeatureStruct>,
     pub stage_flags: vk::PipelineShaderStageCreateFlags,
 }
 
@@ -104,15 +104,10 @@ fn lacking_float_controls(adapter: &Adapter<'_>, needs: &DeviceNeeds) -> Vec<Str
         Vec::from_iter(needs.float_controls.iter().map(|&(Serializable(mode), width)| (mode, width)));
     controls.sort_by_key(|&(mode, width)| (mode.name(), width));
     controls.dedup();
-    let mut lacks = Vec::new();
-    let mut present = Vec::new();
-    for (mode, width) in controls {
-        if adapter.has_float_control(mode, width) {
-            present.push((mode, width));
-        } else {
-            lacks.push(format!("lacks the execution mode `{mode}` for {width}-bit floats"));
-        }
-    }
+    let (present, absent): (Vec<_>, Vec<_>) =
+        controls.into_iter().partition(|&(mode, width)| adapter.has_float_control(mode, width));
+    let lack = |(mode, width)| format!("lacks the execution mode `{mode}` for {width}-bit floats");
+    let mut lacks = Vec::from_iter(absent.into_iter().map(lack));
     for &(mode, width) in &present {
         for &(other_mode, other_width) in &present {
             let (denormals_may_differ, rounding_may_differ) =
@@ -216,7 +211,8 @@ impl Enabled {
                 Condition::Feature { structure_type, index } => adapter.has_feature(structure_type, index),
             };
             if let (true, Condition::Feature { structure_type, index }) = (leads_there, way.condition) {
-                self.features.entry(structure_type).or_default().insert(index);
+                let own = self.features.entry(structure_type).or_insert(FeatureStruct::new(structure_type));
+                own.features[index] = vk::TRUE;
             }
             let mut pending = Vec::from_iter(leads_there.then_some(way.gate));
             while let Some(extension) = pending.pop() {
@@ -229,19 +225,6 @@ impl Enabled {
             has_way |= leads_there;
         }
         has_way
-    }
-
-    /// The structs are not chained yet.
-    pub fn feature_structs(&self) -> Vec<FeatureStruct> {
-        let mut structs = Vec::new();
-        for (&structure_type, indexes) in &self.features {
-            let mut filled = FeatureStruct::new(structure_type);
-            for &index in indexes {
-                filled.features[index] = vk::TRUE;
-            }
-            structs.push(filled);
-        }
-        structs
     }
 }
 

@@ -2,7 +2,7 @@
 
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::{FunctionIndex, IdOperand};
+use spirv_asm_ir::{FunctionIndex, Handle, IdOperand};
 
 /// One comparison of an index or an address with a length.
 pub(super) struct Bound {
@@ -23,14 +23,8 @@ pub(super) struct Bound {
 pub(super) enum Length {
     Known(u64),
     /// From `OpArrayLength`, for a runtime array whose buffer is known only while the shader runs.
-    Measured(ArrayInBlock),
-}
-
-/// Locates a runtime array.
-#[derive(Clone, Copy)]
-pub(super) struct ArrayInBlock {
-    pub block: BlockPointer,
-    pub member: u32,
+    /// It is the member of the block that has this position.
+    Measured(BlockPointer, u32),
 }
 
 /// Locates a block.
@@ -66,7 +60,7 @@ pub(super) enum BoundedValue {
 
 /// An instruction that must not run unless some bounds hold.
 pub(super) struct GuardedAccess {
-    pub pointer: IdOperand,
+    pub instruction: Handle,
     pub function: FunctionIndex,
     pub bounds: Vec<usize>,
     /// Whether a branch leads around the instruction when a bound does not hold.

@@ -88,9 +88,8 @@ impl<'m> CodeWriter<'m> {
         let void = self.declare(op::TypeVoid, &[]);
         let signature = self.declare(op::TypeFunction, terms![void, parameter_types]);
         let function = self.value_of_terms(op::Function, void, terms![FunctionControl::None, signature]);
-        let parameters = Vec::from_iter(
-            parameter_types.iter().map(|&type_id| self.value(op::FunctionParameter, type_id, &[])),
-        );
+        let parameter = |&type_id| self.value(op::FunctionParameter, type_id, &[]);
+        let parameters = Vec::from_iter(parameter_types.iter().map(parameter));
         let label = self.new_id();
         self.effect(op::Label, &[label]);
         body(self, &parameters);
@@ -177,8 +176,7 @@ impl<'m> CodeWriter<'m> {
 
 /// The first place in a block at which ordinary code may stand: after its label, its phis and its variables.
 pub(super) fn start_of(module: &Module, block: &Block) -> Option<Anchor> {
-    let is_leading = |&handle: &Handle| {
-        module.get(handle).opcode() == op::Phi || module.get(handle).opcode().is_variable()
-    };
-    block.body.iter().copied().rfind(is_leading).or(block.label).map(Anchor::After)
+    let leading =
+        module.each(&block.body).rfind(|code| code.opcode() == op::Phi || code.opcode().is_variable());
+    leading.map(|last| last.handle).or(block.label).map(Anchor::After)
 }

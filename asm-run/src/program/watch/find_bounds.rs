@@ -5,12 +5,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::bounds::{
-    ArrayInBlock, BlockPointer, Bound, BoundedValue, Bounds, GuardedAccess, Length, Substitute,
-};
-use super::pointers::{
-    accessed_arguments, chain_parts, escaping_pointers, is_in_buffer, observes_pointer, steps_pointer,
-};
+use super::bounds::{BlockPointer, Bound, BoundedValue, Bounds, GuardedAccess, Length, Substitute};
+use super::pointers::*;
 use super::probes::storage_only;
 use super::provenance::Provenance;
 use super::{Launch, VariableExtent};
@@ -79,12 +75,9 @@ struct BoundsPlanner<'p> {
     bounds: Bounds,
 }
 
-pub(super) fn plan(
-    program: &Program,
-    decorations: &Decorations<'_>,
-    launch: Launch<'_>,
-) -> Result<Bounds, Error> {
+pub(super) fn plan(program: &Program, launch: Launch<'_>) -> Result<Bounds, Error> {
     let module = &program.module;
+    let decorations = &module.decorations();
     let extents =
         launch.extents.iter().map(|&(variable, extent)| (variable.id, (variable, extent))).collect();
     let is_block =
@@ -145,7 +138,8 @@ pub(super) fn plan(
             && !instruction.result_type().is_some_and(|result_type| storage_only.contains(&result_type.id));
         for (pointer, bounds) in accesses.into_iter().filter(|(_, bounds)| !bounds.is_empty()) {
             let is_skipped = can_be_skipped && is_in_buffer(module, pointer.id);
-            planner.bounds.accesses.push(GuardedAccess { pointer, function, bounds, is_skipped });
+            let instruction = instruction.handle;
+            planner.bounds.accesses.push(GuardedAccess { instruction, function, bounds, is_skipped });
         }
     }
     Ok(planner.bounds)
@@ -227,13 +221,9 @@ impl BoundsPlanner<'_> {
                 && module.type_of(base).and_then(stride) == stride(element.array)
         });
         let Some(mut element) = element else { return Derivation::starting_at(from.root, None) };
-        let subject = BoundedValue::Index {
-            noun: "an array",
-            width: 32,
-            is_signed: true,
-            substitute: None,
-            is_non_uniform: false,
-        };
+        let noun = "an array";
+        let subject =
+            BoundedValue::Index { noun, width: 32, is_signed: true, substitute: None, is_non_uniform: false };
         let bound = self.add(subject, step, element.length, Some(from.root));
         self.bounds.all[bound].steps_from.clone_from(&element.terms);
         element.terms.push(step.id);
@@ -249,18 +239,15 @@ impl BoundsPlanner<'_> {
     }
 
     fn is_array_of_blocks(&self, type_id: Id) -> bool {
-        match self.program.module.as_type(type_id) {
-            Some(Type::Array { element, .. } | Type::RuntimeArray { element }) => {
-                self.blocks.contains(&element)
-            }
-            _ => false,
-        }
+        let module = &self.program.module;
+        matches!(module.as_type(type_id), Some(Type::Array { .. } | Type::RuntimeArray { .. }))
+            && module.type_part(type_id, 0).is_some_and(|element| self.blocks.contains(&element))
     }
 
     /// The length of the runtime array in a buffer that a pointer leads to.
     fn runtime_length(&self, derivation: &Derivation) -> Option<Length> {
         let in_block = derivation.block.zip(derivation.member);
-        let measured = in_block.map(|(block, member)| Length::Measured(ArrayInBlock { block, member }));
+        let measured = in_block.map(|(block, member)| Length::Measured(block, member));
         let Some(&(variable, extent)) = self.extents.get(&derivation.root) else {
             return measured
                 .filter(|_| !self.chooses_blocks && is_in_buffer(&self.program.module, derivation.root));

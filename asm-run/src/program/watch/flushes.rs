@@ -55,7 +55,7 @@ pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[LogSite]) -> 
         };
         let blocks = module.outline().functions[function].blocks.values();
         let events = blocks.iter().map(|block| block.handles().flat_map(events_at).collect());
-        let most = flushes.add_function(module, function, &events.collect(), capacity);
+        let most = flushes.add(module, function, &events.collect(), capacity);
         most_words.insert(function, most);
     }
     Flushes { most_words: most_words.into_values().max().unwrap_or(0), ..flushes }
@@ -63,13 +63,7 @@ pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[LogSite]) -> 
 
 impl Flushes {
     /// Plans the flushes of one function. Returns the most words that a call of it adds to the array.
-    fn add_function(
-        &mut self,
-        module: &Module,
-        function: FunctionIndex,
-        events: &Events,
-        capacity: u32,
-    ) -> u32 {
+    fn add(&mut self, module: &Module, function: FunctionIndex, events: &Events, capacity: u32) -> u32 {
         let blocks = &module.outline().functions[function].blocks;
         if events.values().iter().flatten().all(|&(_, words)| words == 0) {
             return 0;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::bounds::{ArrayInBlock, Bound, BoundedValue, Bounds, Length, Substitute};
+use super::bounds::{BlockPointer, Bound, BoundedValue, Bounds, Length, Substitute};
 use super::code::CodeWriter;
 use super::flatten::scalar_words;
 use super::log::Logger;
@@ -15,7 +15,7 @@ use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::{Anchor, Type, terms};
 
 /// Whether an index or an offset is inside, and its words. The second word of a 32-bit index is the length if that is measured.
-type Verdict = (Id, [Id; 2]);
+pub(super) type Verdict = (Id, [Id; 2]);
 
 /// The room after a buffer is aligned for any type of OpenCL C.
 pub(super) fn spare_room_offset(buffer_size: u64) -> u64 {
@@ -26,19 +26,17 @@ pub(super) fn write(code: &mut CodeWriter<'_>, state: &State, logger: &Logger<'_
     let mut verdicts = HashMap::default();
     let mut skips = Skips::default();
     // `OpCopyMemory` has two pointers.
-    for accesses in
-        bounds.accesses.chunk_by(|a, b| a.pointer.place.instruction == b.pointer.place.instruction)
-    {
-        let instruction = accesses[0].pointer.place.instruction;
+    for accesses in bounds.accesses.chunk_by(|a, b| a.instruction == b.instruction) {
+        let instruction = accesses[0].instruction;
         let own = state.pointer_in(accesses[0].function);
         let mut conditions = Vec::new();
         for access in accesses {
             for &number in &access.bounds {
                 let verdict =
                     *verdicts.entry(number).or_insert_with(|| compare(code, state, own, &bounds.all[number]));
-                let Some((is_inside, words)) = verdict else { continue };
+                let Some(verdict @ (is_inside, _)) = verdict else { continue };
                 code.go_to(Anchor::Before(instruction));
-                logger.note_fault(code, own, number, is_inside, words);
+                logger.note_fault(code, own, number, verdict);
                 conditions.extend(access.is_skipped.then_some(is_inside));
             }
         }
@@ -49,15 +47,14 @@ pub(super) fn write(code: &mut CodeWriter<'_>, state: &State, logger: &Logger<'_
         }
     }
     for &(number, function) in &bounds.passed_on {
-        verdicts
-            .entry(number)
-            .or_insert_with(|| compare(code, state, state.pointer_in(function), &bounds.all[number]));
+        let own = state.pointer_in(function);
+        verdicts.entry(number).or_insert_with(|| compare(code, state, own, &bounds.all[number]));
     }
     skips.reconnect_phis(code.builder.module);
 }
 
 /// The length of a runtime array, as a `u32`.
-fn measure(code: &mut CodeWriter<'_>, ArrayInBlock { block, member }: ArrayInBlock) -> Option<Id> {
+fn measure(code: &mut CodeWriter<'_>, block: BlockPointer, member: u32) -> Option<Id> {
     let word = code.unsigned_type(32, 1);
     let length_in = |code: &mut CodeWriter<'_>, pointer| {
         code.value_of_terms(op::ArrayLength, word, terms![pointer, member])
@@ -96,12 +93,12 @@ fn compare(code: &mut CodeWriter<'_>, state: &State, own: Id, bound: &Bound) -> 
             let index = bound.steps_from.iter().fold(index, |sum, &term| code.word(op::IAdd, &[sum, term]));
             let length = match bound.length {
                 Length::Known(length) => code.unsigned(width.max(32), length),
-                Length::Measured(array) if width > 32 => {
-                    let length = measure(code, array)?;
+                Length::Measured(block, member) if width > 32 => {
+                    let length = measure(code, block, member)?;
                     let wide = code.unsigned_type(width, 1);
                     code.value(op::UConvert, wide, &[length])
                 }
-                Length::Measured(array) => *measured.insert(measure(code, array)?),
+                Length::Measured(block, member) => *measured.insert(measure(code, block, member)?),
             };
             let is_inside = code.condition(op::ULessThan, &[index, length]);
             let safe = substitute.and_then(|substitute| {

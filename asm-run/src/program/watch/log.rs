@@ -6,6 +6,7 @@
 //! another has no number there.
 
 use super::code::CodeWriter;
+use super::guards::Verdict;
 use super::state::{State, StateMember};
 use spirv_asm_core::grammar::{
     Decoration, Enumerant, Mask, MemoryModel, MemorySemantics, Scope, StorageClass, op,
@@ -30,10 +31,10 @@ pub(super) fn log_words(has_probes: bool) -> u32 {
     FIRST_CHUNK + if has_probes { ROOM_FOR_CHUNKS } else { 0 }
 }
 
-/// Declares the block that holds the log's array.
-pub(super) fn declare_log_type(code: &mut CodeWriter<'_>, class: StorageClass, has_probes: bool) -> Id {
+/// Declares the block that holds the log's array of `size` bytes.
+pub(super) fn declare_log_type(code: &mut CodeWriter<'_>, class: StorageClass, size: u64) -> Id {
     let word = code.unsigned_type(32, 1);
-    let length = code.constant(log_words(has_probes));
+    let length = code.unsigned(32, size / 4);
     let span = code.span;
     let [words, block] = code.new_ids();
     let builder = &mut code.builder;
@@ -91,14 +92,8 @@ impl<'s> Logger<'s> {
         }
     }
 
-    pub fn note_fault(
-        &self,
-        code: &mut CodeWriter<'_>,
-        own: Id,
-        bound: usize,
-        is_inside: Id,
-        [low, high]: [Id; 2],
-    ) {
+    pub fn note_fault(&self, code: &mut CodeWriter<'_>, own: Id, bound: usize, verdict: Verdict) {
+        let (is_inside, [low, high]) = verdict;
         let number = code.constant(bound as u32 + 1);
         if let Some((note, _)) = self.faults {
             self.state.call(code, note, own, &[is_inside, number, low, high]);

@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Instrumented;
 use super::bounds::{Bound, BoundedValue, Length};
-use super::log::{
-    CHUNK_COUNTER, CHUNK_HEADER_WORDS, FAULT_COUNTER, FAULT_WORDS, FIRST_CHUNK, FIRST_FAULT, MOST_FAULTS,
-    ROOM_FOR_CHUNKS,
-};
+use super::log::*;
 use spirv_asm_core::diagnostic::{Code, Error, Log, Message};
 use spirv_asm_core::number::sign_extended;
 
@@ -28,7 +25,6 @@ pub struct Seen {
     pub probe: usize,
     /// The global invocation id.
     pub invocation: [u32; 3],
-    /// The values.
     pub bytes: Vec<u8>,
 }
 
@@ -105,10 +101,10 @@ impl Instrumented {
     fn describe(&self, bound: &Bound, fault: Fault) -> Message {
         let (length, index_bits) = match (bound.length, bound.subject) {
             (Length::Known(length), _) => (Some(length), fault.index),
-            (Length::Measured(_), BoundedValue::Index { width: ..=32, .. }) => {
+            (Length::Measured(..), BoundedValue::Index { width: ..=32, .. }) => {
                 (Some(fault.index >> 32), fault.index & u64::from(u32::MAX))
             }
-            (Length::Measured(_), _) => (None, fault.index),
+            (Length::Measured(..), _) => (None, fault.index),
         };
         let (noun, index) = match bound.subject {
             BoundedValue::Index { noun, width, is_signed, .. } if is_signed || width < 32 => {

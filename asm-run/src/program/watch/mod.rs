@@ -28,6 +28,8 @@ pub use logged::{Logged, Seen};
 
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
+
 use super::{Api, Count, Delivery, DeviceNeeds, Program, Shape, Variable};
 use bounds::{Bound, Bounds};
 use code::CodeWriter;
@@ -35,13 +37,14 @@ use ending::InvocationEnding;
 use log::{Logger, log_words};
 use probes::LogSite;
 use spirv_asm_check::{check_module, check_undefined_ids};
+use spirv_asm_core::Severity;
 use spirv_asm_core::binary::Header;
 use spirv_asm_core::diagnostic::{Error, Locate, Message, Span};
 use spirv_asm_core::grammar::{Capability, Decoration, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::{Builder, Decorations, Handle, Instruction, ReadFrom, Section};
+use spirv_asm_ir::{Builder, Handle, Instruction, ReadFrom, Section};
 use spirv_asm_passes::place;
-use state::{State, StatePlan};
+use state::{State, find_invocation_id};
 
 /// What to log and to check.
 #[derive(Clone, Copy)]
@@ -52,7 +55,6 @@ pub struct Watching<'a> {
     pub traces: bool,
     /// The one global invocation id that logs values and prints.
     pub invocation: Option<[u32; 3]>,
-    /// Whether indexes are checked.
     pub checks_bounds: bool,
 }
 
@@ -98,9 +100,7 @@ pub struct LogBuffer {
 
 /// A module for the driver.
 pub struct Instrumented {
-    /// The module.
     pub words: Vec<u32>,
-    /// What it asks of the device.
     pub needs: DeviceNeeds,
     /// `None` if there was nothing to add.
     pub log: Option<LogBuffer>,
@@ -122,26 +122,20 @@ impl Instrumented {
 impl Program {
     /// Adds the code that `watching` and the module's prints call for, and encodes the result.
     pub fn instrument(mut self, watching: Watching<'_>, launch: Launch<'_>) -> Result<Instrumented, Error> {
-        let decorations = self.module.decorations();
-        let sites = probes::plan(&self, &decorations, watching)?;
-        let bounds = if watching.checks_bounds {
-            find_bounds::plan(&self, &decorations, launch)?
-        } else {
-            Bounds::default()
-        };
+        let sites = probes::plan(&self, watching)?;
+        let bounds =
+            if watching.checks_bounds { find_bounds::plan(&self, launch)? } else { Bounds::default() };
         let is_needed = !sites.is_empty() || !bounds.accesses.is_empty() || !bounds.passed_on.is_empty();
         let size = 4 * u64::from(log_words(!sites.is_empty()));
-        let log = is_needed.then(|| LogBuffer { delivery: self.free_delivery(&decorations), size });
+        let log = is_needed.then(|| LogBuffer { delivery: self.free_delivery(), size });
         let probes = self.locate(&sites);
         let mut needs = self.needs();
         let mut log_scope = None;
-        if let Some(LogBuffer { delivery, .. }) = log {
+        if let Some(log) = log {
             self.refuse_function_pointers()?;
-            let state = StatePlan::of(&self, &decorations, delivery, !sites.is_empty(), &bounds);
-            let scope = self.add_code(state, &sites, &bounds, (launch.invocations, watching.invocation))?;
+            log_scope = Some(self.add_code(log, &sites, &bounds, launch.invocations, watching.invocation)?);
             self.arrange_and_check()?;
             needs.extensions = self.extensions();
-            log_scope = Some(scope);
         }
         // What another entry point needs of a device does not matter to this run.
         let mut dropped = Vec::from_iter(self.other_entry_points());
@@ -176,22 +170,24 @@ impl Program {
     /// Code with the same anchor runs in the order in which it is written here. Returns the constant of the log's scope.
     fn add_code(
         &mut self,
-        plan: StatePlan,
+        log: LogBuffer,
         sites: &[LogSite],
         bounds: &Bounds,
-        (invocations, watched): ([u32; 3], Option<[u32; 3]>),
+        invocations: [u32; 3],
+        watched: Option<[u32; 3]>,
     ) -> Result<Id, Error> {
         let entry = &self.entry;
         let ending = InvocationEnding::of(self);
+        let invocation_id = find_invocation_id(self);
         let superseded = self.superseded();
         let flushes = flushes::plan(&self.module, entry.functions[0], sites);
         let mut builder = Builder::new(&mut self.module);
         builder.remove(&superseded);
         let mut writer = CodeWriter::new(builder);
         let code = &mut writer;
-        let state = State::declare(code, plan, entry, flushes.most_words);
+        let state = State::declare(code, entry, log, &bounds.buffers, flushes.most_words);
         let logger = Logger::define(code, &state, !sites.is_empty(), !bounds.accesses.is_empty());
-        if let Err(reason) = state.start(code, entry, invocations, watched) {
+        if let Err(reason) = state.start(code, entry, invocation_id, invocations, watched) {
             return Err(self.cannot_instrument(reason));
         }
         guards::write(code, &state, &logger, bounds);
@@ -214,15 +210,14 @@ impl Program {
         Ok(state.log_scope)
     }
 
-    fn free_delivery(&self, decorations: &Decorations<'_>) -> Delivery {
+    fn free_delivery(&self) -> Delivery {
         if self.entry.api == Api::OpenCl {
             let position = self.entry.parameters(&self.module).count() as u32;
             return Delivery::Argument { position, passing: super::ArgumentPassing::Buffer };
         }
-        let number = |id, kind| decorations.find(id, kind)?.value();
+        let number = |id, kind| self.module.decorations().find(id, kind)?.value();
         let in_first_set = self.module.ids().filter(|&id| number(id, Decoration::DescriptorSet) == Some(0));
-        let taken =
-            foldhash::HashSet::from_iter(in_first_set.filter_map(|id| number(id, Decoration::Binding)));
+        let taken = HashSet::from_iter(in_first_set.filter_map(|id| number(id, Decoration::Binding)));
         let binding = (0..).find(|binding| !taken.contains(binding)).unwrap_or(0);
         Delivery::Descriptor { set: 0, binding, is_uniform: false, count: Count::One }
     }
@@ -231,7 +226,7 @@ impl Program {
         let mut spans = Vec::from_iter(sites.iter().map(|site| (site.span, "")));
         spans.sort_by_key(|(span, _)| span.start);
         let labels = self.module.input().locate(&spans);
-        let mut lines_by_file = foldhash::HashMap::default();
+        let mut lines_by_file = HashMap::default();
         let mut line_of = |span: Span| {
             let line = labels[spans.partition_point(|(own, _)| own.start < span.start)].line();
             let (position, _) = self.module.input().split(span);
@@ -263,7 +258,7 @@ impl Program {
 
     /// The entry points that do not run, with their execution modes.
     fn other_entry_points(&self) -> impl Iterator<Item = Handle> {
-        let own_modes = foldhash::HashSet::from_iter(self.modes().map(|(_, mode)| mode.handle));
+        let own_modes = HashSet::from_iter(self.modes().map(|(_, mode)| mode.handle));
         let all = self.section(Section::EntryPoints).chain(self.section(Section::ExecutionModes));
         all.map(|instruction| instruction.handle)
             .filter(move |handle| *handle != self.entry.declaration && !own_modes.contains(handle))
@@ -301,10 +296,7 @@ impl Program {
             return Err(self.refuse(Span::default(), Message::out_of_id_numbers()));
         }
         log.finish(&self.module.input()).map(drop).map_err(|error| {
-            let first = error
-                .diagnostics()
-                .iter()
-                .find(|finding| finding.severity() == spirv_asm_core::Severity::Error);
+            let first = error.diagnostics().iter().find(|finding| finding.severity() == Severity::Error);
             let reason =
                 first.map(|finding| format!("on line {}, {}", finding.location().line(), finding.message()));
             self.cannot_instrument(&reason.unwrap_or_default())
@@ -312,11 +304,8 @@ impl Program {
     }
 
     fn cannot_instrument(&self, reason: &str) -> Error {
-        let message =
-            Message::new(format!("this module cannot take the code that looks inside it: {reason}"));
-        self.refuse(
-            self.module.get(self.entry.declaration).span(),
-            message.help("run it with `--unchecked`, and without `--watch`, `--trace` or `DebugPrintf`"),
-        )
+        let text = format!("this module cannot take the code that looks inside it: {reason}");
+        let help = "run it with `--unchecked`, and without `--watch`, `--trace` or `DebugPrintf`";
+        self.refuse(self.module.get(self.entry.declaration).span(), Message::new(text).help(help))
     }
 }

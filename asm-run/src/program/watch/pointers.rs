@@ -25,24 +25,18 @@ pub(super) fn accessed_arguments(
         let code = first_block.into_iter().flat_map(|block| module.each(&block.body));
         let accessed =
             HashSet::from_iter(code.flat_map(Instruction::accessed_pointers).map(|pointer| pointer.id));
-        parameters(module, callee)
-            .map(|parameter| parameter.result().is_some_and(|id| accessed.contains(&id)))
-            .collect()
+        let results = parameters(module, callee).map(Instruction::result);
+        results.map(|result| result.is_some_and(|id| accessed.contains(&id))).collect()
     });
     let arguments = call.id_arguments().skip(1).zip(is_accessed.iter());
     arguments.filter(|&(_, &is_accessed)| is_accessed).map(|(argument, _)| argument).collect()
 }
 
 pub(super) fn observes_pointer(instruction: Instruction<'_>) -> bool {
+    let opcode = instruction.opcode();
     steps_pointer(instruction)
-        || matches!(
-            instruction.opcode(),
-            op::PtrEqual
-                | op::PtrNotEqual
-                | op::PtrDiff
-                | op::UntypedPtrAccessChainKHR
-                | op::UntypedInBoundsPtrAccessChainKHR
-        )
+        || matches!(opcode, op::PtrEqual | op::PtrNotEqual | op::PtrDiff)
+        || matches!(opcode, op::UntypedPtrAccessChainKHR | op::UntypedInBoundsPtrAccessChainKHR)
 }
 
 /// The pointers whose values the code can observe, as by comparing them, and their bases. They must keep their indexes.

@@ -13,9 +13,7 @@ use spirv_asm_core::diagnostic::{Error, Message, Span, quoted};
 use spirv_asm_core::grammar::{Capability, Set, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
-use spirv_asm_ir::{
-    Anchor, Decorations, FunctionIndex, Instruction, LayoutRules, Module, Origin, Section, Type,
-};
+use spirv_asm_ir::{Anchor, FunctionIndex, Instruction, LayoutRules, Module, Origin, Section, Type};
 
 /// The most scalars in one logged value. The added code extracts each separately, and so grows with them.
 const MAX_SCALARS: u64 = 256;
@@ -61,12 +59,9 @@ pub(super) enum SampleSource {
 }
 
 /// The sites that log, in the order in which each function runs them.
-pub(super) fn plan(
-    program: &Program,
-    decorations: &Decorations<'_>,
-    watching: Watching<'_>,
-) -> Result<Vec<LogSite>, Error> {
+pub(super) fn plan(program: &Program, watching: Watching<'_>) -> Result<Vec<LogSite>, Error> {
     let module = &program.module;
+    let decorations = &module.decorations();
     let wanted = find_ids(program, watching.ids)?;
     let mut planner = ProbePlanner {
         program,
@@ -76,6 +71,7 @@ pub(super) fn plan(
         traces: watching.traces,
         roots: HashMap::default(),
         written_parameters: HashMap::default(),
+        function: program.entry.functions[0],
         is_in_run: false,
         shown: HashSet::default(),
         texts: HashMap::default(),
@@ -83,6 +79,7 @@ pub(super) fn plan(
         sites: Vec::new(),
     };
     for &function in &program.entry.functions {
+        planner.function = function;
         let is_entry = function == program.entry.functions[0];
         let globals = program.section(Section::Declarations).take_while(|_| is_entry);
         let mut inputs = Some(globals.chain(parameters(module, function)));
@@ -90,13 +87,13 @@ pub(super) fn plan(
             let Some(start) = start_of(module, block) else { continue };
             planner.is_in_run = false;
             for input in inputs.take().into_iter().flatten() {
-                planner.visit(input, function, start)?;
+                planner.visit(input, start)?;
             }
             for instruction in module.each(&block.body) {
                 let follows_it = |last| module.get(last).position() >= instruction.position();
                 let is_leading = matches!(start, Anchor::After(last) if follows_it(last));
                 let anchor = if is_leading { start } else { Anchor::After(instruction.handle) };
-                planner.visit(instruction, function, anchor)?;
+                planner.visit(instruction, anchor)?;
             }
         }
     }
@@ -109,16 +106,13 @@ pub(super) fn plan(
 /// The types that hold a narrow number which the shader may only load and store. It may not extract their parts.
 pub(super) fn storage_only(program: &Program) -> HashSet<Id> {
     let module = &program.module;
-    let features = program.module.features();
+    let lacks = |capability| !module.features().has_capability(capability);
     let mut types = HashSet::default();
-    for declaration in program.section(Section::Declarations) {
-        let Some(id) = declaration.result() else { continue };
+    for id in program.section(Section::Declarations).filter_map(Instruction::result) {
         let is_storage_only = match module.as_type(id) {
-            Some(Type::Scalar(Scalar::Int { width: 8, .. })) => !features.has_capability(Capability::Int8),
-            Some(Type::Scalar(Scalar::Int { width: 16, .. })) => !features.has_capability(Capability::Int16),
-            Some(Type::Scalar(Scalar::Float(FloatFormat::F16))) => {
-                !features.has_capability(Capability::Float16)
-            }
+            Some(Type::Scalar(Scalar::Int { width: 8, .. })) => lacks(Capability::Int8),
+            Some(Type::Scalar(Scalar::Int { width: 16, .. })) => lacks(Capability::Int16),
+            Some(Type::Scalar(Scalar::Float(FloatFormat::F16))) => lacks(Capability::Float16),
             Some(_) => module.type_parts(id).any(|part| types.contains(&part)),
             None => false,
         };
@@ -138,6 +132,8 @@ struct ProbePlanner<'p> {
     roots: HashMap<Id, Vec<Id>>,
     /// For a function, the positions of the parameters through which it may write.
     written_parameters: HashMap<FunctionIndex, HashSet<usize>>,
+    /// The function that is being visited.
+    function: FunctionIndex,
     /// Whether the current block has a site since its start or its last call.
     is_in_run: bool,
     shown: HashSet<Id>,
@@ -148,23 +144,12 @@ struct ProbePlanner<'p> {
 }
 
 impl ProbePlanner<'_> {
-    fn visit(
-        &mut self,
-        instruction: Instruction<'_>,
-        function: FunctionIndex,
-        anchor: Anchor,
-    ) -> Result<(), Error> {
-        let program = self.program;
+    fn visit(&mut self, instruction: Instruction<'_>, anchor: Anchor) -> Result<(), Error> {
+        let Self { program, function, .. } = *self;
         let span = instruction.span();
-        let site = |text, is_print, samples| LogSite {
-            function,
-            anchor,
-            span,
-            text,
-            is_print,
-            follows: false,
-            samples,
-        };
+        let follows = false;
+        let site =
+            |text, is_print, samples| LogSite { function, anchor, span, text, is_print, follows, samples };
         self.is_in_run &= instruction.callee().is_none();
         if instruction.extended_set().is_some_and(Set::is_printf) {
             let (format, samples) = self.print(instruction)?;
@@ -318,10 +303,8 @@ impl ProbePlanner<'_> {
             if reading == SampleSource::Itself { module.type_of(id) } else { module.pointee_of(id) };
         let type_id = type_id.ok_or("no value")?;
         let shape = self.shapes.of(type_id)?;
-        let converts_whole = matches!(
-            module.as_type(type_id),
-            Some(Type::Scalar(Scalar::Int { .. } | Scalar::Float(_)) | Type::Vector { .. })
-        );
+        let is_vector = matches!(module.as_type(type_id), Some(Type::Vector { .. }));
+        let converts_whole = is_vector || module.number_type(type_id).is_some();
         if shape.leaves > MAX_SCALARS || shape.tail().is_some() {
             Err(format!("more than {MAX_SCALARS} scalars"))
         } else if self.storage_only.contains(&type_id) && !converts_whole {

@@ -45,48 +45,40 @@ impl Skips {
     }
 
     /// The label of the author's block that holds `access`, and of the piece of it that runs just before `access`.
+    /// If that block is a loop's header, this splits it first.
     fn piece_before(&mut self, code: &mut CodeWriter<'_>, access: Handle) -> Option<(Id, Id)> {
         let module = code.module();
         let outline = module.outline();
         let block = &outline.functions[outline.function_of(access)?].blocks[outline.block_of(access)?];
         let label = module.get(block.label?).result()?;
         let terminator = block.terminator?;
-        let merge = block.body.iter().copied().rfind(|&handle| !module.get(handle).only_describes());
-        let loop_merge = merge.filter(|&handle| module.get(handle).opcode() == op::LoopMerge);
-        let piece = match (self.last_pieces.get(&label), loop_merge) {
-            (Some(&piece), _) => piece,
-            (None, Some(loop_merge)) => self.end_header(code, label, access, loop_merge, terminator)?,
-            (None, None) => label,
+        if let Some(&piece) = self.last_pieces.get(&label) {
+            return Some((label, piece));
+        }
+        let last = module.each(&block.body).rfind(|instruction| !instruction.only_describes());
+        let Some(loop_merge) = last.filter(|last| last.opcode() == op::LoopMerge) else {
+            return Some((label, label));
         };
-        Some((label, piece))
-    }
 
-    /// A loop's header must end with its `OpLoopMerge`, so that moves up to before `access`, and the rest of the
-    /// block becomes the first of the body. Returns the label of that block.
-    fn end_header(
-        &mut self,
-        code: &mut CodeWriter<'_>,
-        header: Id,
-        access: Handle,
-        loop_merge: Handle,
-        terminator: Handle,
-    ) -> Option<Id> {
-        let [_merge_block, continue_target] = code.module().get(loop_merge).first_ids()?;
-        let targets = Vec::from_iter(code.module().get(terminator).labels().map(|target| target.id));
+        // A loop's header must end with its `OpLoopMerge`, so that moves up to before `access`, and the rest of the
+        // block becomes the first of the body.
+        let [_merge_block, continue_target] = loop_merge.first_ids()?;
+        let is_one_block =
+            continue_target.id == label && module.get(terminator).labels().any(|target| target.id == label);
+        let loop_merge = loop_merge.handle;
         let body = code.new_id();
         code.go_to(Anchor::Before(access));
         code.move_here(loop_merge);
         code.run_into(body);
-
-        if continue_target.id == header && targets.contains(&header) {
-            // The loop was one block. Its back edge gets a block of its own.
+        if is_one_block {
+            // The back edge gets a block of its own.
             let back = code.new_id();
             code.builder.module.set_id(continue_target.place, back);
             code.go_to(Anchor::Before(terminator));
             code.run_into(back);
-            self.continue_targets.insert(header, back);
+            self.continue_targets.insert(label, back);
         }
-        Some(body)
+        Some((label, body))
     }
 
     /// Makes the author's phis name the last piece of each parent block.

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::Bounds;
+use super::LogBuffer;
 use super::code::{CodeWriter, start_of};
 use super::log::{CHUNK_HEADER_WORDS, FAULT_FIELDS, declare_log_scope, declare_log_type};
 use crate::program::{Api, ChosenEntryPoint, Delivery, Program, parameters};
@@ -16,8 +16,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::{
-    Anchor, AppliedDecoration, Decorations, Features, FunctionIndex, Instruction, Module, Section, Type,
-    terms,
+    Anchor, AppliedDecoration, Features, FunctionIndex, Instruction, Module, Section, Type, terms,
 };
 
 /// The state's members that are a `u32`. The array of gathered words follows, and in a kernel the log and the
@@ -40,36 +39,20 @@ const ARRAY_MEMBER: usize = StateMember::IndexHigh as usize + 1;
 const LOG_MEMBER: usize = ARRAY_MEMBER + 1;
 const FIRST_ADDRESS_MEMBER: usize = LOG_MEMBER + 1;
 
-/// What has to be known of the module before anything is added.
-pub(super) struct StatePlan {
-    delivery: Delivery,
-    has_probes: bool,
-    invocation_id: Option<Id>,
-    /// The arguments whose addresses are kept.
-    buffers: Vec<Id>,
-}
-
-impl StatePlan {
-    pub fn of(
-        program: &Program,
-        decorations: &Decorations<'_>,
-        delivery: Delivery,
-        has_probes: bool,
-        bounds: &Bounds,
-    ) -> Self {
-        let module = &program.module;
-        let listed = module.get(program.entry.declaration).interface().map(|variable| variable.id);
-        let variables =
-            program.section(Section::Declarations).filter(|global| global.opcode() == op::Variable);
-        let mut candidates = listed.chain(variables.filter_map(Instruction::result));
-        let built_in = |id| decorations.find(id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant);
-        let invocation_id = candidates.find(|&id| built_in(id) == Some(BuiltIn::GlobalInvocationId));
-        Self { delivery, has_probes, invocation_id, buffers: bounds.buffers.clone() }
-    }
+/// The module's `GlobalInvocationId` variable. One that the entry point lists is preferred.
+pub(super) fn find_invocation_id(program: &Program) -> Option<Id> {
+    let module = &program.module;
+    let decorations = module.decorations();
+    let listed = module.get(program.entry.declaration).interface().map(|variable| variable.id);
+    let variables = program.section(Section::Declarations).filter(|global| global.opcode() == op::Variable);
+    let mut candidates = listed.chain(variables.filter_map(Instruction::result));
+    let built_in = |id| decorations.find(id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant);
+    candidates.find(|&id| built_in(id) == Some(BuiltIn::GlobalInvocationId))
 }
 
 pub(super) struct State {
-    plan: StatePlan,
+    /// The arguments whose addresses are kept.
+    buffers: Vec<Id>,
     is_kernel: bool,
     /// The width of a `size_t`, which is that of a global invocation id.
     pub address_width: u32,
@@ -89,8 +72,9 @@ pub(super) struct State {
 impl State {
     pub fn declare(
         code: &mut CodeWriter<'_>,
-        plan: StatePlan,
         entry: &ChosenEntryPoint,
+        LogBuffer { delivery, size }: LogBuffer,
+        buffers: &[Id],
         most_gathered: u32,
     ) -> Self {
         let is_kernel = entry.api == Api::OpenCl;
@@ -104,7 +88,7 @@ impl State {
         if address_width == 64 && !Features::of(code.module()).has_capability(Capability::Int64) {
             code.builder.add(op::Capability, code.span, terms![Capability::Int64]);
         }
-        let log_type = declare_log_type(code, log_class, plan.has_probes);
+        let log_type = declare_log_type(code, log_class, size);
         let log_pointer_type = code.pointer_type(log_class, log_type);
         let word = code.unsigned_type(32, 1);
         let length = code.constant(CHUNK_HEADER_WORDS + most_gathered);
@@ -112,13 +96,13 @@ impl State {
         members.push(code.declare(op::TypeArray, terms![word, length]));
         if is_kernel {
             members.push(log_pointer_type);
-            members.resize(members.len() + plan.buffers.len(), code.unsigned_type(address_width, 1));
+            members.resize(members.len() + buffers.len(), code.unsigned_type(address_width, 1));
         }
         let state_type = code.declare(op::TypeStruct, terms![&members[..]]);
         let pointer_type = code.pointer_type(class, state_type);
         let [log, own] = code.new_ids();
         let mut state = Self {
-            plan,
+            buffers: buffers.into(),
             is_kernel,
             address_width,
             class,
@@ -130,7 +114,7 @@ impl State {
             own,
             passed: HashMap::default(),
         };
-        match state.plan.delivery {
+        match delivery {
             Delivery::Descriptor { set, binding, .. } => {
                 code.builder.add(op::Variable, code.span, terms![pointer_type, own, class]);
                 code.builder.add(op::Variable, code.span, terms![log_pointer_type, log, log_class]);
@@ -154,9 +138,8 @@ impl State {
             let function = &module.outline().functions[index];
             let Some(definition) = function.definition().filter(|_| function.has_label) else { continue };
             let definition = module.get(definition);
-            let Some((name, signature)) = definition.result().zip(definition.function_type()) else {
-                continue;
-            };
+            let Some(name) = definition.result() else { continue };
+            let Some(signature) = definition.function_type() else { continue };
             let last = parameters(module, index).last().unwrap_or(definition).handle;
             let parts = Vec::from_iter(module.type_parts(signature.id));
             let (type_id, parameter) = match position {
@@ -190,6 +173,7 @@ impl State {
         &self,
         code: &mut CodeWriter<'_>,
         entry: &ChosenEntryPoint,
+        invocation_id: Option<Id>,
         invocations: [u32; 3],
         watched: Option<[u32; 3]>,
     ) -> Result<(), &'static str> {
@@ -201,14 +185,14 @@ impl State {
             let member = self.member(code, self.own, LOG_MEMBER, self.log_pointer_type);
             code.effect(op::Store, &[member, self.log]);
         }
-        for (position, &buffer) in self.plan.buffers.iter().enumerate() {
+        for (position, &buffer) in self.buffers.iter().enumerate() {
             let size_type = code.unsigned_type(self.address_width, 1);
             let address = code.value(op::ConvertPtrToU, size_type, &[buffer]);
             let member = self.member(code, self.own, FIRST_ADDRESS_MEMBER + position, size_type);
             code.effect(op::Store, &[member, address]);
         }
 
-        let [x, y, mut position] = self.load_invocation_id(code).ok_or(obstacle)?;
+        let [x, y, mut position] = self.load_invocation_id(code, invocation_id).ok_or(obstacle)?;
         for (coordinate, size) in [(y, invocations[1]), (x, invocations[0])] {
             let size = code.constant(size);
             let before = code.word(op::IMul, &[position, size]);
@@ -229,25 +213,20 @@ impl State {
         Ok(())
     }
 
-    fn load_invocation_id(&self, code: &mut CodeWriter<'_>) -> Option<[Id; 3]> {
-        let variable = self.plan.invocation_id.unwrap_or_else(|| {
+    fn load_invocation_id(&self, code: &mut CodeWriter<'_>, declared: Option<Id>) -> Option<[Id; 3]> {
+        let variable = declared.unwrap_or_else(|| {
             let vector = code.unsigned_type(self.address_width, 3);
             let variable = code.new_id();
             let pointer_type = code.pointer_type(StorageClass::Input, vector);
             code.builder.add(op::Variable, code.span, terms![pointer_type, variable, StorageClass::Input]);
-            code.builder.decorate(
-                variable,
-                code.span,
-                terms![Decoration::BuiltIn, BuiltIn::GlobalInvocationId],
-            );
+            let built_in = terms![Decoration::BuiltIn, BuiltIn::GlobalInvocationId];
+            code.builder.decorate(variable, code.span, built_in);
             variable
         });
         let module = code.module();
         let vector = module.pointee_of(variable)?;
         let Type::Vector { component, count: 3 } = module.as_type(vector)? else { return None };
-        let Type::Scalar(Scalar::Int { width, signed: is_signed }) = module.as_type(component)? else {
-            return None;
-        };
+        let Scalar::Int { width, signed: is_signed } = module.number_type(component)? else { return None };
         let loaded = code.value(op::Load, vector, &[variable]);
         Some([0, 1, 2].map(|index| match code.extract(component, loaded, index) {
             part if width != 32 => code.word(op::UConvert, &[part]),
@@ -293,7 +272,7 @@ impl State {
         code.effect(op::Store, &[member, value]);
     }
 
-    /// The address of one of [`Bounds::buffers`].
+    /// The address of one of [`Bounds::buffers`](super::Bounds::buffers).
     pub fn address(&self, code: &mut CodeWriter<'_>, state: Id, buffer: usize) -> Id {
         let size_type = code.unsigned_type(self.address_width, 1);
         self.load(code, state, FIRST_ADDRESS_MEMBER + buffer, size_type)
@@ -303,12 +282,12 @@ impl State {
     pub fn log_word(&self, code: &mut CodeWriter<'_>, state: Id, position: Id) -> Id {
         let log =
             if self.is_kernel { self.load(code, state, LOG_MEMBER, self.log_pointer_type) } else { self.log };
-        word_of_array(code, self.log_class, log, 0, position)
+        word_in(code, self.log_class, log, 0, position)
     }
 
     /// A pointer to a word of the invocation's own array.
     pub fn gathered_word(&self, code: &mut CodeWriter<'_>, state: Id, position: Id) -> Id {
-        word_of_array(code, self.class, state, ARRAY_MEMBER, position)
+        word_in(code, self.class, state, ARRAY_MEMBER, position)
     }
 
     fn load(&self, code: &mut CodeWriter<'_>, state: Id, member: usize, type_id: Id) -> Id {
@@ -323,13 +302,8 @@ impl State {
     }
 }
 
-fn word_of_array(
-    code: &mut CodeWriter<'_>,
-    class: StorageClass,
-    holder: Id,
-    member: usize,
-    position: Id,
-) -> Id {
+/// A pointer to a word of the array that is a member of `holder`.
+fn word_in(code: &mut CodeWriter<'_>, class: StorageClass, holder: Id, member: usize, position: Id) -> Id {
     let word = code.unsigned_type(32, 1);
     let member = code.constant(member as u32);
     let pointer_type = code.pointer_type(class, word);
