@@ -17,15 +17,14 @@
 //!
 //! [`link`] makes one module of several files, under a name that you choose.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
 use spirv_asm_compile::{Assembler, Assembly};
-use spirv_asm_core::compiled_once::{sort};
-use spirv_asm_core::diagnostic::{printable};
-use spirv_asm_link::{Linker};
+use spirv_asm_core::diagnostic::printable;
+use spirv_asm_link::Linker;
 
 /// For each variable and each binary of this build script: its source files, and the path by which errors name them.
 static CLAIMED: Mutex<BTreeMap<String, (Vec<PathBuf>, PathBuf)>> = Mutex::new(BTreeMap::new());
@@ -110,7 +109,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
     if files.is_empty() {
         return Err(error_about(path, "the folder has no .spvasm file"));
     }
-    sort(&mut files);
+    files.sort();
     Ok(files)
 }
 

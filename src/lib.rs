@@ -37,10 +37,22 @@
 //! On the SPIR-V target, on targets without an operating system, and with `default-features = false`,
 //! the crate is `no_std` and has only [`spirv_asm!`], [`include_spvasm!`] and [`mod@reference`].
 
+// What users name belongs here: re-exports, the macros' entry points, and the two parts that need the user's side,
+// which are splicing into rspirv and the helper for build scripts.
+
 #![cfg_attr(not(all(feature = "std", not(any(target_arch = "spirv", target_os = "none")))), no_std)]
 
 mod expansion;
 mod macros;
+
+// rustfmt does not follow a `mod` inside a macro, so these state the condition of `with_library!` themselves.
+#[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]
+mod assertions;
+#[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]
+#[path = "build_script.rs"]
+pub mod build;
+#[cfg(all(feature = "rspirv", not(any(target_arch = "spirv", target_os = "none"))))]
+pub mod splice;
 
 /// Gives each item the condition under which there is a run-time library.
 macro_rules! with_library {
@@ -51,12 +63,6 @@ macro_rules! with_library {
 }
 
 with_library! {
-    mod assertions;
-    #[path = "build_script.rs"]
-    pub mod build;
-    #[cfg(feature = "rspirv")]
-    pub mod splice;
-
     pub use spirv_asm_compile::{
         Assembler, Assembly, Checked, Checker, InstructionSource, Legalizer, SourceMap, assemble, check, legalize,
     };

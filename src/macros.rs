@@ -62,7 +62,8 @@
 /// use rspirv::spirv::{Op, StorageClass};
 ///
 /// let mut builder = rspirv::dr::Builder::new();
-/// let (op, class) = (Op::TypeFloat, StorageClass::Private);
+/// let op = Op::TypeFloat;
+/// let class = StorageClass::Private;
 /// let (float, pointer) = spirv_asm::spirv_asm!(builder => {
 ///     %float = #op 32
 ///     %pointer = OpTypePointer #class %float

@@ -1,7 +1,9 @@
 //! A binary's header, encoding and ids. In a text the parser checks these, but for raw words and a lossless header.
 
+use foldhash::HashSet;
+
 use super::limits::{HIGHEST_BOUND, check_bound_limit};
-use crate::{AppendSet, Target};
+use crate::Target;
 use spirv_asm_core::binary::{Framing, Header, MAGIC};
 use spirv_asm_core::decode::DecodeError;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
@@ -211,6 +213,7 @@ fn has_no_number_type(source: Source<'_>, instruction: Instruction<'_>) -> bool 
             .is_none_or(|id| is_readable(id) && (!is_number(id) || module.number_type(id).is_some()))
 }
 
+/// Reports each id that a second instruction defines, unless it may be reassigned.
 pub fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
     let module = source.module;
     if !module.has_id_defined_twice() {
@@ -227,6 +230,7 @@ pub fn check_duplicate_ids(source: Source<'_>, log: &mut Log) {
     }
 }
 
+/// Reports each id that is used and never defined.
 pub fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
     let module = source.module;
     let is_undefined = |id: Id| module.first_definition(id).is_none();
@@ -239,7 +243,8 @@ pub fn check_undefined_ids(source: Source<'_>, log: &mut Log) {
     // Any word of an unknown opcode may be its result.
     let undecoded = module.decode_errors().map(|(instruction, _)| instruction);
     let unknown = undecoded.filter(|instruction| instruction.entry().is_none());
-    let may_be_defined = AppendSet::of(unknown.flat_map(Instruction::operands).map(|operand| operand.word()));
+    let may_be_defined =
+        HashSet::from_iter(unknown.flat_map(Instruction::operands).map(|operand| operand.word()));
     for id in module.ids().filter(|&id| is_undefined(id)) {
         let Some(&first_use) = uses.places(id).first() else { continue };
         if !may_be_defined.contains(&module.number(id).0) {

@@ -3,9 +3,11 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 
+use foldhash::HashSet;
+
 use super::contents::{Contents, TypeContents};
 use super::form::{ModuleForm, Repeat};
-use crate::{AppendSet, CheckResult, OrContinue, OrUnknown, Stop, Target, ToLegalize};
+use crate::{CheckResult, OrContinue, OrUnknown, Stop, Target, ToLegalize};
 use spirv_asm_core::compiled_once::{collect_vec, opaque, sort};
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::{AddressingModel, Capability, Decoration, Enumerant, Role, StorageClass};
@@ -41,7 +43,7 @@ pub(super) struct Context<'a> {
     log: RefCell<Log>,
     has_finding: DenseMap<Handle, Cell<bool>>,
     /// The decorations that faulty annotations give. `None` is an unreadable one, which may be any.
-    faulty_decorations: OnceCell<AppendSet<Option<Decoration>>>,
+    faulty_decorations: OnceCell<HashSet<Option<Decoration>>>,
     findings_are_warnings: Cell<bool>,
     /// Present before legalizing. What legalizing will fix is recorded here and not reported.
     to_legalize: Option<&'a RefCell<ToLegalize>>,
@@ -196,7 +198,7 @@ impl<'a> Context<'a> {
     pub fn may_be_in_faulty_annotation(&self, decoration: Decoration) -> bool {
         let faulty = self.faulty_decorations.get_or_init(|| {
             let annotations = self.module.section(Section::Annotations);
-            AppendSet::of(annotations.filter(|&found| self.is_faulty(found)).map(Instruction::enumerant))
+            HashSet::from_iter(annotations.filter(|&found| self.is_faulty(found)).map(Instruction::enumerant))
         });
         self.module.is_fragment()
             || self.outline.has_unknown_opcode

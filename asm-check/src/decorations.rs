@@ -1,6 +1,8 @@
 //! Each decoration suits its target, and contradicts no other.
 
-use crate::{AppendMap, CheckResult, Context, OrContinue, OrUnknown, Stop, bail, require};
+use foldhash::HashMap;
+
+use crate::{CheckResult, Context, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message, one_of};
 use spirv_asm_core::grammar::{
     self, Decoration, Enumerant, FIRST_OF_EXTENSIONS, Opcode, Role, StorageClass, op,
@@ -30,7 +32,7 @@ fn may_decorate_member(decoration: Decoration) -> bool {
 }
 
 pub(super) fn check(cx: &Context<'_>) {
-    let mut given = AppendMap::default();
+    let mut given = HashMap::default();
     for annotation in cx.sound_section(Section::Annotations) {
         if takes_member_from_rust(annotation) {
             // Rust supplies the member, so this may be the decoration that any member seems to lack.

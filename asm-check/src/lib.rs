@@ -15,7 +15,6 @@
 //! One mistake should give one finding. An instruction is *sound* while it is readable and has no finding.
 //! Later checks skip an unsound instruction, and treat the type of its result as unknown. `stop` says how a check ends early.
 
-mod append_map;
 mod binary;
 mod contents;
 mod context;
@@ -29,7 +28,6 @@ mod stop;
 pub mod supplied;
 mod vulkan;
 
-pub use append_map::{AppendMap, AppendSet};
 pub use binary::{
     check_duplicate_ids, check_encoding, check_lossless_header, check_text_as_encoded, check_undefined_ids,
     second_header,

@@ -27,6 +27,7 @@ pub(super) fn check_highest_id(source: Source<'_>, log: &mut Log) {
     check_bound_limit(module.bound(), &highest_result, log);
 }
 
+/// Reports more global variables than the specification's universal limit.
 pub fn check_variable_count(source: Source<'_>, log: &mut Log) {
     let declarations = source.module.section(Section::Declarations);
     let mut variables = declarations.filter(|declaration| declaration.opcode().is_variable());

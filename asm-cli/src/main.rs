@@ -1,4 +1,6 @@
 //! `spvasm`: assembles, checks, legalizes, links, runs, formats, compares and disassembles SPIR-V.
+//!
+//! Only flags, files and printing belong here. What knows SPIR-V is in the library crates.
 
 mod args;
 mod assemble;

@@ -1,8 +1,12 @@
 //! Compares a module with assembly text, up to the renaming of ids, for the assertion macros.
+//!
+//! The matcher that pairs the ids of two modules belongs here, with the search for a pattern and the text of a failed
+//! assertion. What only `spvasm diff` needs is in `spirv-asm-diff`, which users of the macros do not build.
 
 mod closest;
 mod failure;
 mod lines;
+#[allow(missing_docs)]
 mod matcher;
 mod pattern;
 mod runs;

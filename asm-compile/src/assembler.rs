@@ -168,6 +168,7 @@ impl Assembler {
 }
 
 impl Options {
+    /// The options that the methods of an assembler have set.
     pub fn of(assembler: &Assembler) -> Self {
         assembler.options.clone()
     }

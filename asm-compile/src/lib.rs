@@ -13,13 +13,17 @@
 
 mod assembler;
 mod assembly;
+#[allow(missing_docs)]
 mod checked;
 mod checker;
 mod legalizer;
+#[allow(missing_docs)]
 mod load;
 pub mod macro_support;
+#[allow(missing_docs)]
 mod options;
 pub mod shader;
+#[allow(missing_docs)]
 pub mod template;
 
 // `spirv-asm` exports these.

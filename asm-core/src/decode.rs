@@ -127,7 +127,7 @@ impl Decoder {
         self.walk.start(entry.operands);
         let mut at = 1;
         while let Some(&word) = words.get(at) {
-            let operand = self.walk.next().ok_or(DecodeError::SurplusWords)?;
+            let operand = self.walk.next_operand().ok_or(DecodeError::SurplusWords)?;
             let kind = operand.kind;
             if !kind.is_id() {
                 at += self.push_literal(operand, words, at)?;
@@ -140,7 +140,7 @@ impl Decoder {
             self.fields.push(Field { word: at, operand, value });
             at += 1;
         }
-        let next = self.walk.next();
+        let next = self.walk.next_operand();
         self.is_open_ended = next.is_some();
         match next {
             Some(operand) if operand.quantifier == Quantifier::One => Err(DecodeError::MissingWords),

@@ -6,7 +6,6 @@ use std::io::Write as _;
 use foldhash::HashMap;
 
 use crate::binary::{Framing, Header};
-use crate::compiled_once::split_bytes;
 use crate::diagnostic::{Code, Log, Message, Span, quoted};
 use crate::id::IdNumber;
 use crate::number::parse_u32;
@@ -100,7 +99,7 @@ impl LosslessHeader {
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    split_bytes(line, u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
 pub fn write_header(

@@ -1,7 +1,5 @@
 //! The conversions in the format of a `DebugPrintf`.
 
-use crate::compiled_once::leading_length;
-
 /// One conversion of a format, such as `%v3f`.
 pub struct Conversion {
     /// Its offset in the format.
@@ -19,8 +17,9 @@ pub struct Conversion {
 pub fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
     let mut all = Vec::new();
     let mut rest = format;
-    while let from_percent @ [_, flags @ ..] = &rest[leading_length(rest, |&byte| byte != b'%')..] {
-        let length = 2 + leading_length(flags, |byte| b"0123456789.-+ #*vlh".contains(byte));
+    while let from_percent @ [_, flags @ ..] = &rest[rest.iter().take_while(|&&byte| byte != b'%').count()..]
+    {
+        let length = 2 + flags.iter().take_while(|&byte| b"0123456789.-+ #*vlh".contains(byte)).count();
         let (text, after) = from_percent.split_at_checked(length)?;
         rest = after;
         let is_float = match text[length - 1] {
@@ -30,7 +29,7 @@ pub fn conversions(format: &[u8]) -> Option<Vec<Conversion>> {
             _ => return None,
         };
         let count = text
-            .get(leading_length(text, |&byte| byte != b'v') + 1)
+            .get(text.iter().take_while(|&&byte| byte != b'v').count() + 1)
             .map_or(1, |digit| digit.wrapping_sub(b'0'));
         let start = format.len() - rest.len() - length;
         all.push(Conversion { start, text: text.into(), is_float, count });

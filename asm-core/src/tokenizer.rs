@@ -23,7 +23,6 @@ use std::ops::Range;
 
 use logos::Logos;
 
-use crate::compiled_once::leading_length;
 use lexeme::Lexeme;
 use window::Window;
 
@@ -105,7 +104,7 @@ impl<'t> Tokens<'t> {
 /// The first token at or after `offset`, as logos reads it: the general path, behind [`Window`].
 #[inline(never)]
 fn any_token(text: &[u8], offset: usize) -> Option<Token> {
-    let start = offset + leading_length(&text[offset..], |&byte| is_white_space(byte));
+    let start = offset + text[offset..].iter().take_while(|&&byte| is_white_space(byte)).count();
     let mut lexer = Lexeme::lexer(&text[start..]);
     let kind = lexer.next()?.map_or(TokenKind::Word, Lexeme::kind);
     Some(Token { kind, start, end: start + lexer.span().end })

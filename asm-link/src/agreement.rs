@@ -1,7 +1,8 @@
 //! Checks that the inputs agree on what a module has only once: the version, the memory model and each entry point.
 
+use foldhash::HashMap;
+
 use super::inputs::LinkInputs;
-use spirv_asm_check::AppendMap;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Reported, quoted};
 use spirv_asm_core::grammar::{AddressingModel, Decoration, Enumerant, ExecutionModel, Role, WordKind, op};
@@ -100,11 +101,11 @@ fn check_all_equal(source: Source<'_>, section: Section, log: &mut Log) {
 fn check_entry_points(source: Source<'_>, log: &mut Log) {
     let is_graph = |global: &Instruction<'_>| global.opcode() == op::GraphEntryPointARM;
     let graphs = source.module.section(Section::Trailer).filter(is_graph);
-    let mut seen = AppendMap::default();
+    let mut seen = HashMap::default();
     for entry_point in source.module.section(Section::EntryPoints).chain(graphs) {
         let Some(name) = entry_point.operand_of_kind(WordKind::String) else { continue };
         let stage = entry_point.enumerant().map_or("graph", ExecutionModel::name);
-        let first = *seen.get_or_insert((stage, name.words), name.place);
+        let first = *seen.entry((stage, name.words)).or_insert(name.place);
         if first != name.place {
             log.error(Code::LINK_CLASH, source.span(name.place), || {
                 let name = quoted(&entry_point.string().unwrap_or_default());
@@ -119,14 +120,14 @@ fn check_entry_points(source: Source<'_>, log: &mut Log) {
 /// Specializing one of two constants with the same `SpecId` changes both. If they differ, that is probably a mistake.
 pub(super) fn warn_of_shared_spec_ids(source: Source<'_>, decorations: &Decorations<'_>, log: &mut Log) {
     let module = source.module;
-    let mut seen = AppendMap::default();
+    let mut seen = HashMap::default();
     for constant in module.section(Section::Declarations) {
         let Some(id) = constant.result().filter(|_| constant.has_role(Role::SpecConstant)) else { continue };
         let Some(spec_id) = decorations.find(id, Decoration::SpecId) else { continue };
         let Some(number) = spec_id.value() else { continue };
         let shape = module.type_of(id).and_then(|type_id| module.as_type(type_id));
         let default = (constant.opcode(), shape, module.constant_bits(id));
-        let (first, first_default) = *seen.get_or_insert(number, (spec_id, default));
+        let (first, first_default) = *seen.entry(number).or_insert((spec_id, default));
         if default != first_default && source.file_of(first.annotation) != source.file_of(constant) {
             log.warning(Code::LINK_CLASH, source.span(spec_id.value_place()), || {
                 Message::new(format!("two inputs give `SpecId {number}` to constants that differ"))

@@ -1,8 +1,9 @@
 //! Rewrites names and decorations: those of removed ids go, and merged ids get each only once.
 
+use foldhash::{HashMap, HashSet};
+
 use super::decorations::{DecorationKey, Effect, effect};
 use super::remap::IdRemap;
-use spirv_asm_check::{AppendMap, AppendSet};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Decoration, Role, WordKind, op};
 use spirv_asm_core::id::Id;
@@ -17,7 +18,7 @@ pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, prune: bool) -> 
     let annotations = || module.section(Section::Annotations);
     let groups = Groups::of(&mut merger);
     let is_unused = |group: &Id| !groups.in_use.contains(group) && (prune || groups.applied.contains(group));
-    let unused_groups = AppendSet::of(annotations().filter_map(Instruction::result).filter(is_unused));
+    let unused_groups = HashSet::from_iter(annotations().filter_map(Instruction::result).filter(is_unused));
     let mut kept = collect_vec(annotations().map(|annotation| annotation.handle));
     kept.retain(|&handle| {
         let annotation = module.get(handle);
@@ -27,11 +28,11 @@ pub(super) fn rewrite(module: &mut Module, remap: &mut IdRemap, prune: bool) -> 
                     && !groups.unwanted.contains(&handle)
                     && merger.keeps(target.id, decoration)
             }
-            _ if annotation.applied_group().is_some() => groups.targets.contains(&handle),
+            _ if annotation.applied_group().is_some() => groups.targets.contains_key(&handle),
             _ => annotation.result().is_none_or(|group| !unused_groups.contains(&group)),
         }
     });
-    for &(group, ()) in unused_groups.entries() {
+    for &group in &unused_groups {
         remap.is_dropped[group] = true;
     }
 
@@ -57,8 +58,8 @@ fn names(module: &Module, remap: &IdRemap) -> Vec<Handle> {
     let key = |&(name, id): &(Instruction<'_>, Id)| {
         (remap.canonical[id], name.integers().next().map(|member| member.word()))
     };
-    let mut named = AppendSet::of(own.clone().take_while(|_| !inherited.is_empty()).map(key));
-    let inherited = inherited.into_iter().filter(|name| named.add(key(name)));
+    let mut named = HashSet::from_iter(own.clone().take_while(|_| !inherited.is_empty()).map(key));
+    let inherited = inherited.into_iter().filter(|name| named.insert(key(name)));
     collect_vec(own.chain(inherited).map(|(name, _)| name.handle))
 }
 
@@ -68,36 +69,36 @@ struct DecorationMerger<'a> {
     decorations: &'a Decorations<'a>,
     remap: &'a IdRemap,
     /// For each canonical id of a merge, how many ids it stands for. Imports are not counted.
-    counts: AppendMap<Id, usize>,
+    counts: HashMap<Id, usize>,
     /// How many of those have each decoration.
-    given: AppendMap<(Id, DecorationKey), usize>,
+    given: HashMap<(Id, DecorationKey), usize>,
     /// The decorations that each canonical id of a merge has so far.
-    present: AppendSet<(Id, DecorationKey)>,
+    present: HashSet<(Id, DecorationKey)>,
     /// The ids that take part in a merge or lose a decoration.
-    changed: AppendSet<Id>,
+    changed: HashSet<Id>,
 }
 
 impl<'a> DecorationMerger<'a> {
     fn new(module: &'a Module, decorations: &'a Decorations<'a>, remap: &'a IdRemap) -> Self {
         let merged = remap.canonical.iter().filter(|&(id, &canonical)| id != canonical);
-        let mut changed = AppendSet::of(merged.flat_map(|(id, &canonical)| [id, canonical]));
-        let mut counts = AppendMap::default();
-        let mut given = AppendMap::default();
-        let mut present = AppendSet::default();
-        for &(id, ()) in changed.entries().iter().filter(|(id, ())| !remap.replaced_symbols.contains(id)) {
+        let mut changed = HashSet::from_iter(merged.flat_map(|(id, &canonical)| [id, canonical]));
+        let mut counts = HashMap::default();
+        let mut given = HashMap::default();
+        let mut present = HashSet::default();
+        for &id in changed.iter().filter(|id| !remap.replaced_symbols.contains(id)) {
             let canonical = remap.canonical[id];
-            *counts.get_or_insert(canonical, 0) += 1;
-            let keys = AppendSet::of(
+            *counts.entry(canonical).or_default() += 1;
+            let keys = HashSet::from_iter(
                 decorations.on(id).map(|decoration| (canonical, DecorationKey::of(decoration))),
             );
-            for (key, ()) in keys.entries() {
-                *given.get_or_insert(key.clone(), 0) += 1;
+            for key in &keys {
+                *given.entry(key.clone()).or_default() += 1;
                 if id == canonical {
-                    present.add(key.clone());
+                    present.insert(key.clone());
                 }
             }
         }
-        changed.add_all(remap.removed_decorations.entries().iter().map(|&((id, _), ())| id));
+        changed.extend(remap.removed_decorations.iter().map(|&(id, _)| id));
         Self { module, decorations, remap, counts, given, present, changed }
     }
 
@@ -113,11 +114,11 @@ impl<'a> DecorationMerger<'a> {
         match effect(decoration.kind) {
             Effect::Permits => id == canonical && self.given.get(&key) == Some(&count),
             _ if id == canonical => true,
-            Effect::Adds => self.present.add(key),
+            Effect::Adds => self.present.insert(key),
             // Of variables that differ in `Flat`, only built-ins are merged.
-            Effect::Defines if decoration.kind == Decoration::Flat => self.present.add(key),
+            Effect::Defines if decoration.kind == Decoration::Flat => self.present.insert(key),
             // A type that may be declared only once merges whatever decorates it.
-            Effect::Defines => is_type() && self.present.add(key),
+            Effect::Defines => is_type() && self.present.insert(key),
         }
     }
 }
@@ -125,12 +126,12 @@ impl<'a> DecorationMerger<'a> {
 /// What becomes of the decoration groups.
 #[derive(Default)]
 struct Groups {
-    applied: AppendSet<Id>,
-    in_use: AppendSet<Id>,
+    applied: HashSet<Id>,
+    in_use: HashSet<Id>,
     /// The annotations of groups that no target keeps.
-    unwanted: AppendSet<Handle>,
+    unwanted: HashSet<Handle>,
     /// For each instruction that applies a group, the targets that keep all that is left of the group.
-    targets: AppendMap<Handle, Vec<Decorated>>,
+    targets: HashMap<Handle, Vec<Decorated>>,
     /// An annotation of a group, and a target that keeps it but not the whole group.
     given_directly: Vec<(Handle, Decorated)>,
 }
@@ -143,8 +144,8 @@ impl Groups {
         // Each application with its group, one target, and the annotations which that keeps (`None` for all).
         let mut uses = Vec::new();
         let mut groups = Self::default();
-        let mut wholly_kept = AppendSet::default();
-        let mut wanted = AppendSet::default();
+        let mut wholly_kept = HashSet::default();
+        let mut wanted = HashSet::default();
         for application in module.section(Section::Annotations) {
             let Some(IdOperand { id: group, .. }) = application.applied_group() else { continue };
             for decorated @ Decorated { target, member } in application.decorated() {
@@ -155,26 +156,26 @@ impl Groups {
                 };
                 let kept = is_changed.then(|| collect_vec(of_group(group).filter(keeps)));
                 let kept = if merger.remap.is_removed(target.id) { Some(Vec::new()) } else { kept };
-                groups.applied.add(group);
+                groups.applied.insert(group);
                 match &kept {
-                    Some(kept) => wanted.add_all(kept.iter().copied()),
-                    None => _ = wholly_kept.add(group),
+                    Some(kept) => wanted.extend(kept.iter().copied()),
+                    None => _ = wholly_kept.insert(group),
                 }
                 uses.push((application.handle, group, decorated, kept));
             }
         }
-        let mut sizes = AppendMap::default();
-        for &(group, ()) in groups.applied.entries() {
+        let mut sizes = HashMap::default();
+        for &group in &groups.applied {
             let is_wanted = |annotation: &Handle| wholly_kept.contains(&group) || wanted.contains(annotation);
-            groups.unwanted.add_all(of_group(group).filter(|given| !is_wanted(given)));
+            groups.unwanted.extend(of_group(group).filter(|given| !is_wanted(given)));
             sizes.insert(group, of_group(group).filter(is_wanted).count());
         }
         for (application, group, decorated, kept) in uses {
             match kept.filter(|kept| kept.is_empty() || Some(&kept.len()) < sizes.get(&group)) {
                 Some(kept) => groups.given_directly.extend(kept.iter().map(|&given| (given, decorated))),
                 None => {
-                    groups.in_use.add(group);
-                    groups.targets.get_or_insert(application, Vec::new()).push(decorated);
+                    groups.in_use.insert(group);
+                    groups.targets.entry(application).or_default().push(decorated);
                 }
             }
         }
@@ -220,5 +221,5 @@ fn give_directly(module: &mut Module, annotation: Handle, target: Decorated) -> 
     for (kind, words) in decoration {
         draft.push(kind, &words);
     }
-    draft.add(Origin::ImpliedBy(span))
+    draft.create(Origin::ImpliedBy(span))
 }

@@ -9,11 +9,11 @@ use spirv_asm_ir::{Anchor, Builder, IdOperand, Module, Source, terms};
 
 /// Only a call has arguments to cast. Any other use of the function would see its type change.
 pub(super) fn refuse_other_uses(source: Source<'_>, casts: &Casts, log: &mut Log) {
-    for user in source.module.instructions().take_while(|_| !casts.entries().is_empty()) {
+    for user in source.module.instructions().take_while(|_| !casts.is_empty()) {
         if user.opcode() == op::Name || user.has_role(Role::Annotation) || user.only_describes() {
             continue;
         }
-        let is_refused = |used: &IdOperand| casts.contains(&used.id) && Some(*used) != user.callee();
+        let is_refused = |used: &IdOperand| casts.contains_key(&used.id) && Some(*used) != user.callee();
         for used in user.used_ids().filter(is_refused) {
             log.error(Code::LINK_MISMATCH, source.span(used.place), || {
                 let problem = "has other pointer types than its export, so it can only be called";
@@ -24,7 +24,7 @@ pub(super) fn refuse_other_uses(source: Source<'_>, casts: &Casts, log: &mut Log
 }
 
 pub(super) fn cast_arguments(module: &mut Module, casts: &Casts, remap: &mut IdRemap) {
-    if casts.entries().is_empty() {
+    if casts.is_empty() {
         return;
     }
     let mut to_cast = Vec::new();

@@ -2,8 +2,9 @@
 //!
 //! This holds in every environment. With two of one built-in, each input would see only its own writes.
 
+use foldhash::HashMap;
+
 use super::external::{BuiltIns, allows_one_variable, stored_type};
-use spirv_asm_check::AppendMap;
 use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Decoration, Enumerant, StorageClass};
@@ -34,11 +35,11 @@ struct Conflicts<'a> {
 
 impl Conflicts<'_> {
     fn refuse_repeats(&mut self, built_ins: &mut BuiltIns<'_>) {
-        let mut seen = AppendMap::default();
+        let mut seen = HashMap::default();
         for &(id, variable) in self.variables {
             let Some(class) = variable.storage_class() else { continue };
             for built_in in built_ins.of(id).map(Some).chain(allows_one_variable(class).then_some(None)) {
-                let first = *seen.get_or_insert((class, built_in), variable);
+                let first = *seen.entry((class, built_in)).or_insert(variable);
                 let message = || {
                     let name = built_in.map_or(class.name(), Enumerant::name);
                     Message::new(format!(

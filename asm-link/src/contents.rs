@@ -1,7 +1,8 @@
 //! Finds the uses of capabilities and extensions that the grammar leaves out, or states too loosely.
 
+use foldhash::HashSet;
+
 use super::features::Feature;
-use spirv_asm_check::AppendSet;
 use spirv_asm_core::grammar::{
     Capability, Enumerant, Mask, MemorySemantics, Scope, StorageClass, WordKind, op,
 };
@@ -20,8 +21,8 @@ pub(super) enum Usage {
 
 #[derive(Default)]
 pub(super) struct ModuleContents {
-    integer_widths: AppendSet<u32>,
-    float_widths: AppendSet<u32>,
+    integer_widths: HashSet<u32>,
+    float_widths: HashSet<u32>,
     has_long_vector: bool,
     has_image: bool,
     has_atomic: bool,
@@ -37,13 +38,15 @@ impl ModuleContents {
         let mut contents = Self { has_group_arithmetic, ..Self::default() };
         for instruction in module.instructions() {
             match instruction.result().and_then(|id| module.as_type(id)) {
-                Some(Type::Scalar(Scalar::Int { width, .. })) => _ = contents.integer_widths.add(width),
-                Some(Type::Scalar(float)) if float.is_float() => _ = contents.float_widths.add(float.width()),
+                Some(Type::Scalar(Scalar::Int { width, .. })) => _ = contents.integer_widths.insert(width),
+                Some(Type::Scalar(float)) if float.is_float() => {
+                    _ = contents.float_widths.insert(float.width())
+                }
                 Some(Type::Vector { count, .. }) => contents.has_long_vector |= count > 4,
                 _ => {}
             }
             contents.has_image |= matches!(instruction.opcode(), op::TypeImage | op::TypeSampler);
-            contents.has_atomic |= instruction.name().starts_with("OpAtomic");
+            contents.has_atomic |= instruction.opcode().is_atomic();
             contents.has_pointer_as_value |= may_use_pointer_as_value(module, instruction);
             for operand in instruction.operands() {
                 // A value that is not a fixed constant may be anything.

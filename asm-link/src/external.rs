@@ -2,10 +2,11 @@
 //!
 //! An entry point may have each built-in only once, and only one block of push constants.
 
+use foldhash::{HashMap, HashSet};
+
 use super::decorations::{Compare, compared};
 use super::matching::TypeMatcher;
 use super::remap::IdRemap;
-use spirv_asm_check::{AppendMap, AppendSet};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
 use spirv_asm_core::id::Id;
@@ -44,14 +45,14 @@ pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, remap: &m
     sort_by_key(&mut externals, |external| {
         (!external.stays_exported, external.variable.initializer().is_none(), external.stages == Stages::NONE)
     });
-    let mut kept = AppendMap::default();
+    let mut kept = HashMap::default();
     for external in externals {
         let own = compared(matcher.decorations, external.id, external.compare.0);
         if own.iter().any(|(_, decoration)| decoration.annotation.used_ids().nth(1).is_some()) {
             continue;
         }
         let keys = collect_vec(own.into_iter().map(|(key, _)| key));
-        let alike = kept.get_or_insert((external.variable.opcode(), external.class, keys), Vec::new());
+        let alike: &mut Vec<_> = kept.entry((external.variable.opcode(), external.class, keys)).or_default();
         let mut candidates = alike.iter_mut().rev().take(MAX_CANDIDATES);
         match candidates.find(|other| unify(matcher, &external, other)) {
             Some(first) => {
@@ -62,7 +63,7 @@ pub(super) fn merge(source: Source<'_>, matcher: &mut TypeMatcher<'_>, remap: &m
         }
     }
     // An import maps to whatever its export was merged into.
-    for &(import, ()) in remap.replaced_symbols.entries() {
+    for &import in &remap.replaced_symbols {
         remap.canonical[import] = remap.canonical[remap.canonical[import]];
     }
 }
@@ -120,28 +121,28 @@ fn externals<'m>(source: Source<'m>, decorations: &Decorations<'_>, remap: &IdRe
 
 /// Returns, for each variable, the stages whose interface lists it; and for each input, the stages of its own
 /// entry points and of the inputs that import from it.
-fn stages(source: Source<'_>, remap: &IdRemap) -> (AppendMap<Id, Stages>, AppendMap<usize, Stages>) {
+fn stages(source: Source<'_>, remap: &IdRemap) -> (HashMap<Id, Stages>, HashMap<usize, Stages>) {
     let module = source.module;
-    let mut of_variables = AppendMap::default();
+    let mut of_variables = HashMap::default();
     let mut pending = Vec::new();
     for (entry_point, stage) in entry_points(module) {
         pending.push((source.file_of(entry_point), stage));
         for listed in entry_point.interface() {
-            let stages = of_variables.get_or_insert(remap.canonical[listed.id], stage);
+            let stages = of_variables.entry(remap.canonical[listed.id]).or_insert(stage);
             *stages = stages.or(stage);
         }
     }
-    let mut exporters = AppendMap::default();
-    let mut of_inputs = AppendMap::default();
-    for &(import, ()) in remap.replaced_symbols.entries() {
+    let mut exporters = HashMap::<usize, Vec<usize>>::default();
+    let mut of_inputs = HashMap::default();
+    for &import in &remap.replaced_symbols {
         if let (Some(from), Some(to)) =
             (module.definition(import), module.definition(remap.canonical[import]))
         {
-            exporters.get_or_insert(source.file_of(from), Vec::new()).push(source.file_of(to));
+            exporters.entry(source.file_of(from)).or_default().push(source.file_of(to));
         }
     }
     while let Some((input, stage)) = pending.pop() {
-        let stages = of_inputs.get_or_insert(input, Stages::NONE);
+        let stages = of_inputs.entry(input).or_insert(Stages::NONE);
         if !std::mem::replace(stages, stages.or(stage)).includes(stage)
             && let Some(exporters) = exporters.get(&input)
         {
@@ -163,12 +164,12 @@ pub(super) struct BuiltIns<'a> {
     module: &'a Module,
     decorations: &'a Decorations<'a>,
     /// Many variables may hold one wide block, so each is read once.
-    of_blocks: AppendMap<Id, Option<Vec<BuiltIn>>>,
+    of_blocks: HashMap<Id, Option<Vec<BuiltIn>>>,
 }
 
 impl<'a> BuiltIns<'a> {
     pub fn new(module: &'a Module, decorations: &'a Decorations<'a>) -> Self {
-        Self { module, decorations, of_blocks: AppendMap::default() }
+        Self { module, decorations, of_blocks: HashMap::default() }
     }
 
     /// The `BuiltIn` of a variable, or those of the members of a block such as `gl_PerVertex`.
@@ -178,10 +179,10 @@ impl<'a> BuiltIns<'a> {
         if matches!(class, Some(StorageClass::Input | StorageClass::Output))
             && let Some(block) = stored_type(self.module, variable)
         {
-            of_members = self.of_blocks.get_or_insert(block, None).get_or_insert_with(|| {
-                let mut seen = AppendSet::default();
+            of_members = self.of_blocks.entry(block).or_insert(None).get_or_insert_with(|| {
+                let mut seen = HashSet::default();
                 let built_ins = self.decorations.on(block).filter_map(AppliedDecoration::enumerant);
-                collect_vec(built_ins.filter(|built_in: &BuiltIn| seen.add(built_in.word())))
+                collect_vec(built_ins.filter(|built_in: &BuiltIn| seen.insert(built_in.word())))
             });
         }
         let own = self.decorations.find(variable, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant);

@@ -4,9 +4,10 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
+
 use super::contents::{ModuleContents, Usage};
 use super::remap::IdRemap;
-use spirv_asm_check::AppendSet;
 use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::grammar::{Capability, Enumerant, LinkageType, Needs, WordKind, op};
 use spirv_asm_ir::{Anchor, Builder, Features, Handle, Instruction, Module, Section, Source, terms};
@@ -20,9 +21,9 @@ pub(super) enum Feature {
 /// What was true of the features before pruning.
 pub(super) struct UnprunedFeatures {
     /// The features that enabled some instruction or operand.
-    enabling: AppendSet<Feature>,
+    enabling: HashSet<Feature>,
     /// The features that are declared or implied by an input of which some code or variable stays.
-    of_kept_inputs: AppendSet<Feature>,
+    of_kept_inputs: HashSet<Feature>,
 }
 
 impl UnprunedFeatures {
@@ -34,12 +35,12 @@ impl UnprunedFeatures {
                 && code.result().is_some_and(stays)
         };
         let kept_code = module.instructions().filter(is_kept_code);
-        let kept_inputs = AppendSet::of(kept_code.map(|code| source.file_of(code)));
+        let kept_inputs = HashSet::from_iter(kept_code.map(|code| source.file_of(code)));
         let mut pending = declarations(module);
-        let mut of_kept_inputs = AppendSet::default();
+        let mut of_kept_inputs = HashSet::default();
         while let Some((handle, feature)) = pending.pop() {
             if kept_inputs.contains(&source.file_of(module.get(handle)))
-                && of_kept_inputs.add(feature.clone())
+                && of_kept_inputs.insert(feature.clone())
                 && let Feature::Capability(capability) = feature
             {
                 for implied in capabilities(capability.entry().needs) {
@@ -110,7 +111,7 @@ pub(super) fn prune(module: &mut Module, before: &UnprunedFeatures) {
         }
     }
     for capability in [&kept[..], &added].concat() {
-        enabling.sole.add_all(extensions(capability.entry().needs));
+        enabling.sole.extend(extensions(capability.entry().needs));
     }
     for (handle, feature) in declarations(module) {
         if matches!(feature, Feature::Extension(_)) && !is_needed(&feature, &enabling) {
@@ -153,9 +154,9 @@ fn extensions(needs: &'static Needs) -> impl Iterator<Item = Feature> {
 /// The capabilities and extensions that the grammar lists for some instructions and their operands.
 #[derive(Default)]
 struct Enabling {
-    all: AppendSet<Feature>,
+    all: HashSet<Feature>,
     /// The extensions, and the capabilities that are the only choice for something.
-    sole: AppendSet<Feature>,
+    sole: HashSet<Feature>,
 }
 
 impl Enabling {
@@ -188,7 +189,7 @@ impl Enabling {
     fn add(&mut self, needs: &'static Needs, is_of_capability: bool) {
         let listed = || capabilities(needs).filter(|_| !is_of_capability).map(Feature::Capability);
         let has_choice = listed().nth(1).is_some();
-        self.all.add_all(listed().chain(extensions(needs)));
-        self.sole.add_all(listed().filter(|_| !has_choice).chain(extensions(needs)));
+        self.all.extend(listed().chain(extensions(needs)));
+        self.sole.extend(listed().filter(|_| !has_choice).chain(extensions(needs)));
     }
 }

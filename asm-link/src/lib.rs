@@ -1,4 +1,4 @@
-//! Joins modules by their `LinkageAttributes`.
+//! Joins modules by their `LinkageAttributes`. Code belongs here if only several inputs, or pruning, call for it.
 //!
 //! The inputs are concatenated into one module, in which each keeps its own ids and spans. The first steps only
 //! read that module: they report every disagreement, and record in an [`IdRemap`] which ids are merged and

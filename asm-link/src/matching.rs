@@ -3,9 +3,10 @@
 //! Two types are assumed to match while their parts are compared, so a comparison of recursive types
 //! terminates. If a part differs, every such assumption is undone.
 
+use foldhash::HashMap;
+
 use super::decorations::{Compare, compared};
 use super::remap::IdRemap;
-use spirv_asm_check::AppendMap;
 use spirv_asm_core::compiled_once::opaque;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span};
 use spirv_asm_core::grammar::{Opcode, Role, op};
@@ -70,7 +71,7 @@ pub(super) struct TypeMatcher<'m> {
     /// The ids that have a parent, in the order in which they got it.
     joined: Vec<Id>,
     /// The pairs that are known to differ, each with the part in which it does, unless it differs itself.
-    differences: AppendMap<(Pair, Compare), Option<(TypeStep, Pair)>>,
+    differences: HashMap<(Pair, Compare), Option<(TypeStep, Pair)>>,
     steps_left: usize,
     /// The type at which the steps ran out. No two types match from then on.
     gave_up_at: Option<Id>,
@@ -79,7 +80,7 @@ pub(super) struct TypeMatcher<'m> {
 impl<'m> TypeMatcher<'m> {
     pub fn new(module: &'m Module, decorations: &'m Decorations<'m>) -> Self {
         let forest = module.ids().map(|id| (id, 1)).collect();
-        let differences = AppendMap::default();
+        let differences = HashMap::default();
         let steps_left = STEPS + STEPS_PER_WORD * module.word_count();
         Self { module, decorations, forest, joined: Vec::new(), differences, steps_left, gave_up_at: None }
     }
@@ -93,10 +94,10 @@ impl<'m> TypeMatcher<'m> {
         while let Some(&(pair, _)) = pairs.get(next) {
             let roots = both(pair, |id| self.root(id));
             if roots[0] != roots[1] {
-                let is_known_to_differ = self.differences.contains(&(pair, compare));
+                let is_known_to_differ = self.differences.contains_key(&(pair, compare));
                 let may_match = !is_known_to_differ && self.spend_on(pair);
                 let Some(parts) = may_match.then(|| self.parts(pair, compare)).flatten() else {
-                    self.differences.get_or_insert((pair, compare), None);
+                    self.differences.entry((pair, compare)).or_insert(None);
                     while let (part, Some((whole, step))) = pairs[next] {
                         self.differences.insert((pairs[whole].0, compare), Some((step, part)));
                         next = whole;
@@ -228,12 +229,12 @@ impl<'m> TypeMatcher<'m> {
     /// Of each set of merged ids, the first to be declared becomes canonical, since it precedes the uses of all.
     pub fn merge_into(self, remap: &mut IdRemap) {
         let position = |id| self.module.definition(id).map(Instruction::position);
-        let mut by_root = AppendMap::default();
+        let mut by_root = HashMap::default();
         for &id in &self.joined {
-            let first = by_root.get_or_insert(self.root(id), self.root(id));
+            let first = by_root.entry(self.root(id)).or_insert(self.root(id));
             *first = std::cmp::min_by_key(*first, id, |&id| position(id));
         }
-        for &(root, first) in by_root.entries() {
+        for (root, first) in by_root {
             remap.canonical[root] = first;
         }
         for &id in &self.joined {

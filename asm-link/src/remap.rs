@@ -1,6 +1,7 @@
 //! Records which ids linking merges, and which it removes.
 
-use spirv_asm_check::AppendSet;
+use foldhash::HashSet;
+
 use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::DenseMap;
@@ -12,9 +13,9 @@ pub(super) struct IdRemap {
     /// The ids that are removed without a replacement.
     pub is_dropped: DenseMap<Id, bool>,
     /// The replaced imports and duplicate `LinkOnceODR` exports. Only their replacement's decorations count.
-    pub replaced_symbols: AppendSet<Id>,
+    pub replaced_symbols: HashSet<Id>,
     /// The decorations to remove, each with its target.
-    pub removed_decorations: AppendSet<(Id, Decoration)>,
+    pub removed_decorations: HashSet<(Id, Decoration)>,
 }
 
 impl IdRemap {
@@ -23,8 +24,8 @@ impl IdRemap {
         Self {
             canonical: module.ids().collect(),
             is_dropped: DenseMap::filled(module.id_count(), false),
-            replaced_symbols: AppendSet::default(),
-            removed_decorations: AppendSet::default(),
+            replaced_symbols: HashSet::default(),
+            removed_decorations: HashSet::default(),
         }
     }
 
@@ -38,7 +39,7 @@ impl IdRemap {
 
     pub fn replace_symbol(&mut self, id: Id, canonical: Id) {
         self.canonical[id] = canonical;
-        self.replaced_symbols.add(id);
+        self.replaced_symbols.insert(id);
     }
 
     /// Whether the instruction that defines the id stays.

@@ -1,12 +1,13 @@
 //! Gives each import its export, and makes sure that the two agree.
 
+use foldhash::HashMap;
+
 use super::LinkOptions;
 use super::decorations::{Compare, first_unmatched};
 use super::matching::{Pair, TypeMatcher, TypeStep, both};
 use super::mismatch::{SymbolMismatch, explain};
 use super::remap::IdRemap;
 use super::symbols::LinkageSymbol;
-use spirv_asm_check::AppendMap;
 use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Code, Log, Message, nearest};
 use spirv_asm_core::grammar::LinkageType::{Import, LinkOnceODR};
@@ -23,7 +24,7 @@ pub(super) struct Resolved<'s> {
 }
 
 /// For each imported function whose calls need casts, the positions of those parameters and the export's types.
-pub(super) type Casts = AppendMap<Id, Vec<(usize, Id)>>;
+pub(super) type Casts = HashMap<Id, Vec<(usize, Id)>>;
 
 pub(super) fn resolve<'s>(
     source: Source<'_>,
@@ -34,11 +35,11 @@ pub(super) fn resolve<'s>(
     log: &mut Log,
 ) -> Resolved<'s> {
     let mut resolved = Resolved::default();
-    let mut exports = AppendMap::<&[u8], &LinkageSymbol<'_>>::default();
+    let mut exports = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
     for symbol in symbols.iter().filter(|symbol| symbol.linkage != Import) {
-        exports.get_or_insert(&symbol.name, symbol);
+        exports.entry(&symbol.name).or_insert(symbol);
     }
-    let mut first_open = AppendMap::<&[u8], &LinkageSymbol<'_>>::default();
+    let mut first_open = HashMap::<&[u8], &LinkageSymbol<'_>>::default();
     for symbol in symbols {
         match (exports.get(&&symbol.name[..]), symbol.linkage) {
             (Some(export), _) if export.id == symbol.id && options.create_library => {
@@ -64,7 +65,7 @@ pub(super) fn resolve<'s>(
             // The driver supplies a built-in, which needs no linkage for that.
             (None, _) if matcher.decorations.has(symbol.id, Decoration::BuiltIn) => {}
             (None, _) => {
-                let first = *first_open.get_or_insert(&symbol.name, symbol);
+                let first = *first_open.entry(&symbol.name).or_insert(symbol);
                 let is_repeat = options.allow_partial_linkage && first.id != symbol.id;
                 if !(is_repeat && match_symbols(matcher, [symbol, first], None).is_ok()) {
                     resolved.open_imports.push(symbol);
@@ -73,7 +74,7 @@ pub(super) fn resolve<'s>(
                 remap.replace_symbol(symbol.id, first.id);
             }
         }
-        remap.removed_decorations.add((symbol.id, Decoration::LinkageAttributes));
+        remap.removed_decorations.insert((symbol.id, Decoration::LinkageAttributes));
     }
     resolved
 }

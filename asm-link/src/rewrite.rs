@@ -1,8 +1,9 @@
 //! Applies the [`IdRemap`] to the module, and merges the declarations that become equal.
 
+use foldhash::{HashMap, HashSet};
+
 use super::annotations;
 use super::remap::IdRemap;
-use spirv_asm_check::{AppendMap, AppendSet};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::lookup::DenseMap;
@@ -13,7 +14,7 @@ use spirv_asm_passes::place::{Placed, Plan, merge_declarations};
 pub(super) struct Bodies {
     functions: DenseMap<FunctionIndex, Function>,
     /// Those that stay, by their `OpFunction`.
-    by_definition: AppendMap<Handle, FunctionIndex>,
+    by_definition: HashMap<Handle, FunctionIndex>,
 }
 
 /// The instructions keep the order of the inputs, and are left for sorting to put in their sections. Until the bodies are
@@ -32,7 +33,7 @@ pub(super) fn rewrite(module: &mut Module, input: ReadFrom<'_>, mut remap: IdRem
 
     let annotations = annotations::rewrite(module, &mut remap, prune);
     let functions = module.take_outline().functions;
-    let mut by_definition = AppendMap::default();
+    let mut by_definition = HashMap::default();
     let mut order = Vec::new();
     let mut kept = plan.order.iter().peekable();
     for item in items {
@@ -106,12 +107,12 @@ fn kept_items(module: &Module, remap: &mut IdRemap) -> Vec<Item> {
 
 /// Of the forward declarations of merged pointer types, only the first can precede the pointer.
 fn drop_late_forward_pointers(module: &Module, plan: &mut Plan, remap: &IdRemap) {
-    let mut declared = AppendSet::default();
+    let mut declared = HashSet::default();
     plan.order.retain(|placed| {
         let instruction = module.get(placed.handle);
-        declared.add_all(instruction.result().filter(|_| instruction.opcode() == op::TypePointer));
+        declared.extend(instruction.result().filter(|_| instruction.opcode() == op::TypePointer));
         let Some(pointer) = instruction.forward_pointer() else { return true };
-        !remap.is_removed(pointer.id) && declared.add(remap.canonical[pointer.id])
+        !remap.is_removed(pointer.id) && declared.insert(remap.canonical[pointer.id])
     });
 }
 

@@ -1,7 +1,8 @@
 //! The functions and variables that the inputs import and export.
 
+use foldhash::HashSet;
+
 use super::inputs::LinkInputs;
-use spirv_asm_check::AppendSet;
 use spirv_asm_core::binary::string_bytes;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span, quoted};
@@ -44,9 +45,9 @@ pub(super) fn find<'m>(
         annotation.applied_group().is_some() || annotation.kinds().contains(&linkage_type)
     };
     let annotations = module.section(Section::Annotations).filter(may_link);
-    let mut seen = AppendSet::default();
+    let mut seen = HashSet::default();
     for id in annotations.flat_map(Instruction::decorated).map(|decorated| decorated.target.id) {
-        if !seen.add(id) || is_group(id) {
+        if !seen.insert(id) || is_group(id) {
             continue;
         }
         let is_linkage = |given: &AppliedDecoration<'_>| {

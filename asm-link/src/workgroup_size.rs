@@ -1,10 +1,11 @@
 //! A constant that is the built-in `WorkgroupSize` overrules the `LocalSize` of every entry point in its module.
 //! Linking must not let it reach those of another input.
 
+use foldhash::{HashMap, HashSet};
+
 use super::decorations::Compare;
 use super::matching::TypeMatcher;
 use super::remap::IdRemap;
-use spirv_asm_check::{AppendMap, AppendSet};
 use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Span};
 use spirv_asm_core::grammar::{Decoration, ExecutionMode, op};
@@ -36,27 +37,27 @@ pub(super) fn confine(
     let module = source.module;
     let constants = collect_vec(matcher.decorations.workgroup_sizes());
     let file_of = |&(_, decoration): &(Id, AppliedDecoration<'_>)| source.file_of(decoration.annotation);
-    let mut by_file = AppendMap::default();
+    let mut by_file = HashMap::default();
     for constant in &constants {
         by_file.insert(file_of(constant), *constant);
     }
     let entry_points = collect_vec(entry_points_with_workgroups(module));
-    let files = AppendSet::of(entry_points.iter().map(|&entry_point| source.file_of(entry_point)));
+    let files = HashSet::from_iter(entry_points.iter().map(|&entry_point| source.file_of(entry_point)));
 
     let start = matcher.checkpoint();
-    let all_have_one = files.entries().iter().all(|(file, ())| by_file.contains(file));
+    let all_have_one = files.iter().all(|file| by_file.contains_key(file));
     if all_have_one && constants.windows(2).all(|pair| matcher.unify([pair[1].0, pair[0].0], Compare::All)) {
         return Vec::new();
     }
     matcher.undo(start);
     for constant in &constants {
-        if files.entries().len() != 1 || !files.contains(&file_of(constant)) {
-            remap.removed_decorations.add((constant.0, Decoration::BuiltIn));
+        if files.len() != 1 || !files.contains(&file_of(constant)) {
+            remap.removed_decorations.insert((constant.0, Decoration::BuiltIn));
         }
     }
 
     let mut local_sizes = Vec::new();
-    for &entry_point in entry_points.iter().filter(|_| files.entries().len() > 1) {
+    for &entry_point in entry_points.iter().filter(|_| files.len() > 1) {
         let file = source.file_of(entry_point);
         let Some(&(constant, decoration)) = by_file.get(&file) else { continue };
         match fixed_size(module, constant).zip(entry_point.entry_function()) {
@@ -86,8 +87,8 @@ pub(super) fn set_local_sizes(module: &mut Module, local_sizes: &[LocalSize]) {
     if local_sizes.is_empty() {
         return;
     }
-    let mut functions = AppendSet::default();
-    let distinct = collect_vec(local_sizes.iter().filter(|size| functions.add(size.function)));
+    let mut functions = HashSet::default();
+    let distinct = collect_vec(local_sizes.iter().filter(|size| functions.insert(size.function)));
     let is_overruled = |mode: &Instruction<'_>| {
         matches!(mode.enumerant(), Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId))
             && mode.mode_function().is_some_and(|function| functions.contains(&function.id))

@@ -5,7 +5,6 @@
 
 #![allow(missing_docs)]
 
-mod collect;
 pub mod infer;
 pub mod legalize;
 pub mod place;

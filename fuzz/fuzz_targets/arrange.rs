@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use spirv_asm_compile::{Assembler};
-use spirv_asm_core::{disassemble};
+use spirv_asm_compile::Assembler;
+use spirv_asm_core::disassemble;
 
 spirv_asm_fuzz::target!(|text: &[u8]| {
     let assembler = Assembler::new().arrange(true).debug_names(true).source_map(true);

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use spirv_asm_compile::{Assembler};
-use spirv_asm_core::{Severity};
+use spirv_asm_compile::Assembler;
+use spirv_asm_core::Severity;
 
 spirv_asm_fuzz::target!(|text: &[u8]| {
     for preserve in [false, true] {

@@ -4,8 +4,10 @@
 #![no_main]
 
 use spirv_asm_compile::{Assembler, Checker, check};
-use spirv_asm_core::{Disassembler};
-use spirv_asm_fuzz::{Shape, assert_valid, assert_well_formed, binary_words, mutate, reached, reached_deep, validator};
+use spirv_asm_core::Disassembler;
+use spirv_asm_fuzz::{
+    Shape, assert_valid, assert_well_formed, binary_words, mutate, reached, reached_deep, validator,
+};
 
 spirv_asm_fuzz::target!(mutate::instruction, |bytes: &[u8]| {
     let verdict = Checker::new().check_file("input", bytes).inspect_err(assert_well_formed);

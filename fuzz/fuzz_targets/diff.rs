@@ -4,7 +4,10 @@
 #![no_main]
 
 use spirv_asm_diff::{DiffLine, diff};
-use spirv_asm_fuzz::{Shape, assert_no_diff, assert_well_formed, bytes_of, files, instructions, mutate, reached, reached_deep, words_of};
+use spirv_asm_fuzz::{
+    Shape, assert_no_diff, assert_well_formed, bytes_of, files, instructions, mutate, reached, reached_deep,
+    words_of,
+};
 
 spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     let files = files(input);

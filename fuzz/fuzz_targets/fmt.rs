@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use spirv_asm_compile::{assemble};
-use spirv_asm_core::format::{format};
+use spirv_asm_compile::assemble;
+use spirv_asm_core::format::format;
 use spirv_asm_fuzz::{assert_well_formed, mutate, reached, reached_deep};
 
 fn ink(text: &[u8]) -> impl Iterator<Item = &u8> {

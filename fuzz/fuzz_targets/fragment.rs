@@ -2,12 +2,12 @@
 
 #![no_main]
 
-use rspirv::binary::{Assemble};
-use rspirv::dr::{Builder};
+use rspirv::binary::Assemble;
+use rspirv::dr::Builder;
 use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, MemoryAccess, Op};
+use spirv_asm::splice::{Fragment, Input, Splicer};
 use spirv_asm_compare::{Extent, compare};
 use spirv_asm_compile::shader::{Returns, Stands, lower};
-use spirv_asm::splice::{Fragment, Input, Splicer};
 
 spirv_asm_fuzz::target!(|text: &[u8]| {
     if let Ok(text) = str::from_utf8(text) {

@@ -4,8 +4,11 @@
 #![no_main]
 
 use spirv_asm_compile::{Assembler, check};
-use spirv_asm_core::{Disassembler};
-use spirv_asm_fuzz::{Shape, assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, mutate, reached, reached_deep, validator, words_of};
+use spirv_asm_core::Disassembler;
+use spirv_asm_fuzz::{
+    Shape, assert_no_diff, assert_valid, assert_well_formed, bytes_of, may_evade_checks, mutate, reached,
+    reached_deep, validator, words_of,
+};
 
 fn code(words: &[u32]) -> Option<Vec<u64>> {
     let mut code = Vec::from_iter(Shape::of(words)?.functions().iter().map(|it| it.code));

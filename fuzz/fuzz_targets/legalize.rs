@@ -3,10 +3,12 @@
 
 #![no_main]
 
-use spirv_asm_core::foreign::{holds_binary};
 use spirv_asm_compile::{Assembler, Legalizer, check, legalize};
-use spirv_asm_fuzz::trace::{assert_same_effects};
-use spirv_asm_fuzz::{assert_valid, assert_well_formed, may_evade_checks, mutate, reached, reached_deep, validator, words_of};
+use spirv_asm_core::foreign::holds_binary;
+use spirv_asm_fuzz::trace::assert_same_effects;
+use spirv_asm_fuzz::{
+    assert_valid, assert_well_formed, may_evade_checks, mutate, reached, reached_deep, validator, words_of,
+};
 
 spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
     let words = words_of(input);

@@ -5,11 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rspirv::spirv::{Op};
-use spirv_asm_core::{Check};
+use rspirv::spirv::Op;
 use spirv_asm_compile::{Checker, check};
-use spirv_asm_link::{Linker};
-use spirv_asm_fuzz::{Shape, assert_no_diff, assert_well_formed, bytes_of, files, mutate, reached, reached_deep, validator, words_of};
+use spirv_asm_core::Check;
+use spirv_asm_fuzz::{
+    Shape, assert_no_diff, assert_well_formed, bytes_of, files, mutate, reached, reached_deep, validator,
+    words_of,
+};
+use spirv_asm_link::Linker;
 
 /// For each entry point, the code of each function that it reaches, with that of its callees in order.
 fn reached_code(modules: &[Shape]) -> BTreeMap<u64, BTreeSet<Vec<Option<u64>>>> {

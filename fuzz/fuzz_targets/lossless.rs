@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use spirv_asm_compile::{Assembler};
-use spirv_asm_core::{Disassembler};
+use spirv_asm_compile::Assembler;
+use spirv_asm_core::Disassembler;
 
 fn assembled(text: &[u8]) -> Result<Vec<u8>, spirv_asm_core::Error> {
     let mut bytes = Vec::new();

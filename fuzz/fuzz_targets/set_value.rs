@@ -4,10 +4,10 @@
 
 #![no_main]
 
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
-use serde_json::{Value};
-use spirv_asm_compile::{Assembler};
+use serde_json::Value;
+use spirv_asm_compile::Assembler;
 use spirv_asm_fuzz::{bytes_of, mutate, reached, reached_deep};
 use spirv_asm_run::command::{Expectation, Input, Options, Setting, without_driver};
 use spirv_asm_run::{Error, Outcome};

@@ -1,10 +1,10 @@
 //! Keeps a run on inputs that give a pass work. Most new coverage is that of messages, which would fill the corpus.
 
-use std::collections::{BTreeMap};
-use std::sync::{Mutex};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{hash};
+use crate::hash;
 
 /// Of the inputs that do not get deep, one in so many may join the corpus.
 const SHALLOW_SHARE: u64 = 16;

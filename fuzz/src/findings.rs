@@ -1,13 +1,13 @@
 //! Lets a run go on after a panic, so that one frequent finding does not hide the others.
 
-use std::collections::{BTreeMap};
-use std::path::{PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 use std::{env, fs, panic};
 
-use libfuzzer_sys::{Corpus};
+use libfuzzer_sys::Corpus;
 
-use crate::{hash};
+use crate::hash;
 
 /// The place and the message of the last panic.
 static PANIC: Mutex<String> = Mutex::new(String::new());

@@ -11,13 +11,12 @@ pub use depth::{is_worth_keeping, reached, reached_deep};
 pub use findings::keep_findings;
 pub use shape::Shape;
 
-
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use spirv_asm_diff::{Diff, diff};
-use spirv_asm_core::foreign::{holds_binary};
-use spirv_asm_core::{Error, Severity};
 use spirv_asm_compile::{assemble, check};
+use spirv_asm_core::foreign::holds_binary;
+use spirv_asm_core::{Error, Severity};
+use spirv_asm_diff::{Diff, diff};
 
 pub const HEADER_WORDS: usize = 5;
 const MAGIC: u32 = 0x0723_0203;

@@ -1,6 +1,6 @@
 //! Changes whole instructions, operands and values, since few changes of bytes get past the parser.
 
-use fastrand::{Rng};
+use fastrand::Rng;
 use spirv_asm_core::grammar::{CORE, KINDS};
 
 use crate::{HEADER_WORDS, binary_words, bytes_of, files, instructions};

@@ -9,11 +9,10 @@ mod split;
 #[path = "../../tests/support/strip.rs"]
 mod strip;
 
-
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use fastrand::{Rng};
+use fastrand::Rng;
 use spirv_asm::{check, disassemble};
 use spirv_asm_fuzz::{bytes_of, files, hash, words_of};
 

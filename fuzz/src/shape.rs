@@ -1,11 +1,11 @@
 //! What a module is whatever the numbers of its ids. It asks neither the diff nor the linker.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
 use rspirv::spirv::{Decoration, LinkageType, Op};
+use spirv_asm_compile::Assembler;
+use spirv_asm_core::Disassembler;
 use spirv_asm_core::tokenizer::{TokenKind, tokenize};
-use spirv_asm_compile::{Assembler};
-use spirv_asm_core::{Disassembler};
 
 use crate::{BOUND, HEADER_WORDS, hash, instructions};
 

@@ -3,12 +3,12 @@
 //! Only branches, phis, `Function` variables, composites and a few operations have their meaning. Any other
 //! result is a hash of its operands, and what the outside could see of an instruction goes into a trace.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
 use rspirv::dr::{Function, Instruction, Module, Operand, load_words};
 use rspirv::spirv::{Op, StorageClass, Word};
 
-use crate::{hash};
+use crate::hash;
 
 const SEEDS: u64 = 3;
 const MOST_SCALARS: usize = 256;

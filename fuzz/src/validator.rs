@@ -1,7 +1,7 @@
 //! `spirv-val` as a second judge. It is slow, so it is asked only where `SPIRV_ASM_VALIDATE` is set.
 
-use std::{env};
-use std::io::{Write};
+use std::env;
+use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::{bytes_of, reached};

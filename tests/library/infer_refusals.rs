@@ -150,3 +150,30 @@ fn an_instruction_is_suggested_only_if_it_takes_the_operands() {
         assert_eq!(only_error(&shader("Vertex", code)).replacement(), suggested, "{code}");
     }
 }
+
+/// Three floats take bytes 0 to 11, and the checks do not know the size of an array with a computed length.
+#[test]
+fn a_written_offset_inside_an_array_of_computed_length_is_an_error() {
+    let module = |length: &str, offset: u32| {
+        format!(
+            "%L = OpSpecConstantOp {length}  OpMemberDecorate %B 2 Offset {offset}
+            %B = OpTypeStruct %_arr_float_L %float %float  %b = OpVariable %_ptr_PushConstant_B PushConstant\n{}",
+            shader("Vertex", "")
+        )
+    };
+    for length in ["%uint IAdd %uint_1 %uint_2", "_ IAdd %uint_1 2"] {
+        assert_eq!(only_error(&module(length, 8)).message(), "member 2 of `%B` overlaps member 0");
+        assert_has(&listing(for_vulkan(), &module(length, 16)), "%B 1 Offset 12");
+    }
+}
+
+#[test]
+fn a_length_that_is_settled_late_repeats_no_error_of_another_buffer() {
+    let text = format!(
+        "%L = OpSpecConstantOp _ IAdd %uint_1 2
+        %A = OpTypeStruct %_arr_float_L %float  %a = OpVariable %_ptr_PushConstant_A PushConstant
+        %B = OpTypeStruct %_arr_float_uint_4000000000 %float  %b = OpVariable %_ptr_PushConstant_B PushConstant\n{}",
+        shader("Vertex", "")
+    );
+    assert!(only_error(&text).message().ends_with("does not fit 32 bits"));
+}

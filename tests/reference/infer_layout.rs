@@ -102,8 +102,10 @@ fn inferred_layouts_are_those_of_glslang() {
         let (wanted, _) = layout_of(&listing, &Assembler::new());
         let stripped = Vec::from_iter(kept).join("\n");
         // The same length, computed by an `OpSpecConstantOp`.
-        let computed =
-            stripped.replace("%uint_3 = OpConstant %uint 3", "%uint_3 = OpSpecConstantOp _ UDiv %uint_21 7");
+        let computed = stripped.replace(
+            "%uint_3 = OpConstant %uint 3",
+            "%uint_3 = OpSpecConstantOp %uint UDiv %uint_21 %uint_7",
+        );
         for text in [stripped, computed] {
             let (found, words) = layout_of(&text, &assembler);
             assert_eq!(found, wanted, "seed {seed}\n{source}");

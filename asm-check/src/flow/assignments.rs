@@ -1,7 +1,9 @@
 //! An id that a function assigns many times keeps one type, and has a value on every path to each use.
 
+use foldhash::HashSet;
+
 use super::Body;
-use crate::{AppendSet, CheckResult, OrUnknown};
+use crate::{CheckResult, OrUnknown};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::id::Id;
@@ -64,7 +66,7 @@ fn unassigned_read(
     let assignments = collect_vec(name.writes.iter().map(|&(block, _)| (block, id)));
     let reaching = frontiers.solve(&assignments, &|_, _| false).ok()?;
     // Each block where paths meet is visited once, for the first use that depends on it.
-    let mut seen = AppendSet::default();
+    let mut seen = HashSet::default();
     for &(place, point) in &name.far_reads {
         let only_describes = body.cx.module.get(place.instruction).only_describes();
         if only_describes || !frontiers.dominators.is_reachable(point.block()) {
@@ -75,7 +77,7 @@ fn unassigned_read(
             match next.reach(&reaching, &frontiers.dominators) {
                 Reach::Nothing => return Some((place, point)),
                 Reach::Join(block) if block.index() == 0 => return Some((place, point)),
-                Reach::Join(block) if seen.add(block) => {
+                Reach::Join(block) if seen.insert(block) => {
                     frontiers.spend(frontiers.flow.predecessors(block).len()).ok()?;
                     let parents = frontiers.flow.predecessors(block).iter().copied();
                     let reachable = parents.filter(|&parent| frontiers.dominators.is_reachable(parent));
@@ -91,7 +93,7 @@ fn unassigned_read(
 fn report_path(body: Body<'_>, flow: &ControlFlow, id: Id, name: &Assignments, place: Place, point: Point) {
     let cx = body.cx;
     cx.reject(Check::Dominance, place, &|| {
-        let assigning = AppendSet::of(name.writes.iter().map(|&(block, _)| block));
+        let assigning = HashSet::from_iter(name.writes.iter().map(|&(block, _)| block));
         let path = body.show_path(&flow.path_avoiding(&|block| assigning.contains(&block), point.block()));
         let mut message = Message::new(format!("{} may have no value here", cx.name(id)))
             .note(format!("the path {path} gets here without assigning it"))

@@ -1,6 +1,7 @@
 //! Result types that are no types, and types that are declared twice.
 
-use crate::AppendMap;
+use foldhash::HashMap;
+
 use spirv_asm_core::diagnostic::{Check, Log, Message};
 use spirv_asm_core::grammar::Role;
 use spirv_asm_ir::{Features, IdOperand, Instruction, Module, Section, Source};
@@ -38,14 +39,14 @@ fn check_result_type(source: Source<'_>, instruction: Instruction<'_>, log: &mut
 }
 
 fn repeats(module: &Module) -> Vec<Repeat> {
-    let mut declared = AppendMap::default();
+    let mut declared = HashMap::default();
     let mut repeats = Vec::new();
     for declaration in module.section(Section::Declarations) {
         let is_unique =
             declaration.is_readable() && declaration.entry().is_some_and(|entry| entry.is_unique_type());
         let Some(result) = declaration.result_operand().filter(|_| is_unique) else { continue };
         let operands = &declaration.words()[result.place.word as usize + 1..];
-        let first = *declared.get_or_insert((declaration.opcode(), operands), result);
+        let first = *declared.entry((declaration.opcode(), operands)).or_insert(result);
         if first != result {
             repeats.push([first, result]);
         }

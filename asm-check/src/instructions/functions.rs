@@ -87,7 +87,7 @@ fn check_body(cx: &Context<'_>, definition: Instruction<'_>) -> CheckResult {
     if is_import && function.has_label {
         bail!(cx, FunctionSignature, place, "{} is imported, so it can have no body", cx.name(id));
     }
-    let lacks_body = function.section() == Section::FunctionDeclarations && function.blocks.len() == 0;
+    let lacks_body = function.section() == Section::FunctionDeclarations && function.blocks.is_empty();
     if lacks_body && !is_import && !cx.may_be_in_faulty_annotation(Decoration::LinkageAttributes) {
         let name = cx.name(id);
         bail!(cx, FunctionSignature, place, "{name} has no body, and no `LinkageAttributes` that import it");

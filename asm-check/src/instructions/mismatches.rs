@@ -2,8 +2,10 @@
 
 use std::cell::LazyCell;
 
+use foldhash::HashMap;
+
 use super::fixes;
-use crate::{AppendMap, Context};
+use crate::Context;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::id::Id;
@@ -84,13 +86,13 @@ impl<'a> Mismatches<'a> {
     /// Positions in `all`, with the earliest of each group first.
     fn by_cause(&self) -> Vec<Vec<usize>> {
         let has_correct_use = LazyCell::new(|| self.values_used_correctly());
-        let mut counts = AppendMap::<_, usize>::default();
+        let mut counts = HashMap::<_, usize>::default();
         let signatures = collect_vec(self.all.iter().map(TypeMismatch::signature));
         for &signature in &signatures {
-            *counts.get_or_insert(signature, 0) += 1;
+            *counts.entry(signature).or_default() += 1;
         }
-        let mut group_of_value = AppendMap::default();
-        let mut group_of_types = AppendMap::default();
+        let mut group_of_value = HashMap::default();
+        let mut group_of_types = HashMap::default();
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (position, mismatch) in self.all.iter().enumerate() {
             let types = signatures[position];
@@ -103,11 +105,11 @@ impl<'a> Mismatches<'a> {
             }
             groups[group].push(position);
             for value in suspects {
-                group_of_value.get_or_insert(value, group);
+                group_of_value.entry(value).or_insert(group);
             }
             let is_derived = mismatch.slot == Slot::Result && mismatch.deciding_operand().is_some();
             if is_derived || counts.get(&types) >= Some(&SAME_CAUSE_FROM) {
-                group_of_types.get_or_insert(types, group);
+                group_of_types.entry(types).or_insert(group);
             }
         }
         groups

@@ -1,6 +1,8 @@
 //! The format of a `DebugPrintf` against its arguments.
 
-use crate::{AppendMap, CheckResult, Context, OrUnknown, Stop};
+use foldhash::HashMap;
+
+use crate::{CheckResult, Context, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message, quoted};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::printf::{Conversion, conversions};
@@ -8,7 +10,7 @@ use spirv_asm_ir::{Instruction, Numbers};
 
 /// Each format is read once, however many calls use it. `None` is an unreadable one.
 #[derive(Default)]
-pub(super) struct Formats(AppendMap<Id, Option<Vec<Conversion>>>);
+pub(super) struct Formats(HashMap<Id, Option<Vec<Conversion>>>);
 
 impl Formats {
     pub fn check(&mut self, cx: &Context<'_>, call: Instruction<'_>) -> CheckResult {
@@ -20,10 +22,7 @@ impl Formats {
             let string = cx.sound_definition(format.id).filter(|string| string.result_type().is_none())?;
             conversions(&string.string()?)
         };
-        if !self.0.contains(&format.id) {
-            self.0.insert(format.id, read());
-        }
-        let conversions = self.0.get(&format.id).and_then(Option::as_ref).or_unknown()?;
+        let conversions = self.0.entry(format.id).or_insert_with(read).as_ref().or_unknown()?;
         let warn = |place, text: &dyn Fn() -> String| {
             cx.warn(Check::PrintfFormat, place, &|| cx.show_definition(Message::new(text()), format.id));
             Err(Stop::Reported)

@@ -1,14 +1,16 @@
 //! An entry point's function, name and interface.
 
+use foldhash::{HashMap, HashSet};
+
 use super::{EntryPoint, EntryPoints};
-use crate::{AppendMap, AppendSet, CheckResult, Context, OrUnknown, bail, require};
+use crate::{CheckResult, Context, OrUnknown, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass, WordKind};
 use spirv_asm_ir::{Function, IdOperand, Meaning, Section, Stages, Type, lists_every_global};
 
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     check_presence(cx);
-    let mut names = AppendMap::default();
+    let mut names = HashMap::default();
     for &entry_point in &entry_points.all {
         if check_function(cx, entry_point).is_ok()
             && check_interface(cx, entry_point).is_ok()
@@ -60,7 +62,7 @@ fn check_function(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> CheckResult 
 }
 
 fn check_interface(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> CheckResult {
-    let mut listed = AppendSet::default();
+    let mut listed = HashSet::default();
     let lists_all = lists_every_global(cx.version);
     for IdOperand { id, place } in entry_point.instruction.interface() {
         if cx.types.meaning(id) == Meaning::Unknown {
@@ -79,17 +81,17 @@ fn check_interface(cx: &Context<'_>, entry_point: EntryPoint<'_>) -> CheckResult
                 cx.module.version.explain(cx.show_definition(message, id)).help("remove it from the list")
             });
         }
-        require!(cx, listed.add(id) || !lists_all, EntryPoint, place, "{} is listed twice", name());
+        require!(cx, listed.insert(id) || !lists_all, EntryPoint, place, "{} is listed twice", name());
     }
     Ok(())
 }
 
 fn check_calls(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
-    let mut by_function = AppendMap::default();
+    let mut by_function = HashMap::default();
     for sound in entry_points.sound(cx) {
         by_function.insert(sound.function.id, sound.function.place);
     }
-    for call in cx.module.instructions().take_while(|_| !by_function.entries().is_empty()) {
+    for call in cx.module.instructions().take_while(|_| !by_function.is_empty()) {
         if let Some(callee) = call.callee().filter(|_| cx.is_sound(call))
             && let Some(&declared) = by_function.get(&callee.id)
         {

@@ -1,8 +1,10 @@
 //! Instructions, scopes and storage classes that only some stages have.
 
+use foldhash::HashSet;
+
 use super::{EntryPoint, EntryPoints};
 use crate::instructions::is_scope;
-use crate::{AppendSet, CheckResult, Context, OrContinue, OrUnknown, Stop};
+use crate::{CheckResult, Context, OrContinue, OrUnknown, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Dim, Scope, StorageClass, op};
 use spirv_asm_core::target::Version;
@@ -11,7 +13,7 @@ use spirv_asm_ir::{Handle, Instruction, Place, Section, Stages};
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     // A wrong execution model makes many instructions wrong, so each entry point gets one finding.
     let has_all_modes = cx.is_complete(Section::ExecutionModes);
-    let mut limits = Limits { cx, entry_points, reported: AppendSet::default(), has_all_modes };
+    let mut limits = Limits { cx, entry_points, reported: HashSet::default(), has_all_modes };
     for function in cx.outline.functions.keys() {
         let reaching = entry_points.reaching(function);
         let code = cx.code_of(function).take_while(|_| !reaching.is_empty());
@@ -27,7 +29,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 struct Limits<'a> {
     cx: &'a Context<'a>,
     entry_points: &'a EntryPoints<'a>,
-    reported: AppendSet<Handle>,
+    reported: HashSet<Handle>,
     /// Whether no execution mode has a mistake, so that one that is not found is surely missing.
     has_all_modes: bool,
 }
@@ -45,7 +47,7 @@ impl Limits<'_> {
         }
         let cx = self.cx;
         if !cx.is_sound(entry_point.instruction)
-            || !cx.is_hypothetical() && !self.reported.add(entry_point.instruction.handle)
+            || !cx.is_hypothetical() && !self.reported.insert(entry_point.instruction.handle)
         {
             return Err(Stop::Reported);
         }
@@ -98,7 +100,7 @@ impl Limits<'_> {
         needed: &str,
         help: &str,
     ) -> CheckResult {
-        if !self.reported.add(entry_point.instruction.handle) || !self.has_all_modes {
+        if !self.reported.insert(entry_point.instruction.handle) || !self.has_all_modes {
             return Err(Stop::Reported);
         }
         self.cx.fail(Check::WrongStage, instruction.place(), &|| {

@@ -1,7 +1,9 @@
 //! Execution modes suit their stage, and each stage has those that it needs.
 
+use foldhash::HashMap;
+
 use super::{EntryPoint, EntryPoints};
-use crate::{AppendMap, CheckResult, Context, OrContinue, OrUnknown, Stop, bail, require};
+use crate::{CheckResult, Context, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::diagnostic::{Check, Message, one_of};
 use spirv_asm_core::grammar::ExecutionMode::{self, *};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, Enumerant, FIRST_OF_EXTENSIONS, op};
@@ -64,15 +66,15 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     }
     // Modes belong to a function, so one entry point for each stage of each function is enough.
     let mut distinct = Vec::new();
-    let mut by_function = AppendMap::<Id, Vec<EntryPoint<'_>>>::default();
+    let mut by_function = HashMap::<Id, Vec<EntryPoint<'_>>>::default();
     for &entry_point in &entry_points.all {
-        let of_function = by_function.get_or_insert(entry_point.function.id, Vec::new());
+        let of_function = by_function.entry(entry_point.function.id).or_default();
         if of_function.iter().all(|other| other.stage != entry_point.stage) {
             of_function.push(entry_point);
             distinct.push(entry_point);
         }
     }
-    let mut given = AppendMap::default();
+    let mut given = HashMap::default();
     for mode in cx.sound_section(Section::ExecutionModes) {
         if check_mode(cx, entry_points, mode, &by_function, has_size).is_ok()
             && let Some([function]) = mode.first_ids()
@@ -98,14 +100,14 @@ fn check_mode(
     cx: &Context<'_>,
     entry_points: &EntryPoints<'_>,
     mode: Instruction<'_>,
-    by_function: &AppendMap<Id, Vec<EntryPoint<'_>>>,
+    by_function: &HashMap<Id, Vec<EntryPoint<'_>>>,
     has_size: bool,
 ) -> CheckResult {
     let [function] = mode.first_ids().or_unknown()?;
     let (name, place) = mode.enumerant_and_place::<ExecutionMode>().or_unknown()?;
     let Some(of_function) = by_function.get(&function.id) else {
         // Where a module has no entry point, that is the one mistake.
-        if by_function.entries().is_empty() && !cx.may_use(Capability::Linkage) {
+        if by_function.is_empty() && !cx.may_use(Capability::Linkage) {
             return Err(Stop::Reported);
         }
         cx.sound_definition(function.id).or_unknown()?;

@@ -2,8 +2,10 @@
 
 use std::cell::OnceCell;
 
+use foldhash::HashMap;
+
 use super::modes::INTERLOCK_MODES;
-use crate::{AppendMap, Context};
+use crate::Context;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::Message;
 use spirv_asm_core::grammar::{ExecutionMode, ExecutionModel, op};
@@ -27,12 +29,12 @@ pub(crate) struct EntryPoints<'a> {
     module: &'a Module,
     pub all: Vec<EntryPoint<'a>>,
     /// The execution modes of each function, with their places.
-    modes: AppendMap<Id, Vec<(ExecutionMode, Place)>>,
+    modes: HashMap<Id, Vec<(ExecutionMode, Place)>>,
     calls: OnceCell<CallGraph>,
     /// For each function, one entry point of each [profile](Self::profile) that reaches it.
     reached_by: DenseMap<FunctionIndex, Vec<EntryPoint<'a>>>,
     /// For each global variable, its first use by each stage.
-    uses: AppendMap<Id, Vec<(EntryPoint<'a>, Place)>>,
+    uses: HashMap<Id, Vec<(EntryPoint<'a>, Place)>>,
 }
 
 impl<'a> EntryPoints<'a> {
@@ -46,14 +48,14 @@ impl<'a> EntryPoints<'a> {
         let mut entry_points = Self {
             module,
             all: collect_vec(all),
-            modes: AppendMap::default(),
+            modes: HashMap::default(),
             calls: OnceCell::new(),
             reached_by: DenseMap::filled(cx.outline.functions.len(), Vec::new()),
-            uses: AppendMap::default(),
+            uses: HashMap::default(),
         };
         for mode in cx.sound_section(Section::ExecutionModes) {
             if let Some(([function], mode)) = mode.first_ids().zip(mode.enumerant_and_place()) {
-                entry_points.modes.get_or_insert(function.id, Vec::new()).push(mode);
+                entry_points.modes.entry(function.id).or_default().push(mode);
             }
         }
         for entry_point in entry_points.all.clone() {
@@ -94,7 +96,7 @@ impl<'a> EntryPoints<'a> {
             }
             let code = cx.code_of(function).filter(|&code| cx.is_sound(code) && !code.only_describes());
             for used in code.flat_map(Instruction::id_arguments).filter(|used| is_global(used.id)) {
-                let uses = self.uses.get_or_insert(used.id, Vec::new());
+                let uses = self.uses.entry(used.id).or_default();
                 for &entry_point in reached_by {
                     if !uses.iter().any(|(other, _)| other.stage == entry_point.stage) {
                         uses.push((entry_point, used.place));

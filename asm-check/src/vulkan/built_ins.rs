@@ -1,7 +1,9 @@
 //! The types of built-in variables, and the stages that read and write them.
 
+use foldhash::{HashMap, HashSet};
+
 use super::{SoundVariable, global_variables};
-use crate::{AppendMap, AppendSet, CheckResult, Context, EntryPoints, OrContinue, OrUnknown, Stop, bail};
+use crate::{CheckResult, Context, EntryPoints, OrContinue, OrUnknown, Stop, bail};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -18,8 +20,8 @@ struct BuiltInDecoration {
 pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
     let owners = |variable: SoundVariable<'_>| [variable.id, cx.types.without_array(variable.pointee)];
     let is_used = |variable: &SoundVariable<'_>| !entry_points.uses_of(variable.id).is_empty();
-    let used = AppendSet::of(global_variables(cx).filter(is_used).flat_map(owners));
-    let mut declared = AppendMap::<Id, Vec<BuiltInDecoration>>::default();
+    let used = HashSet::from_iter(global_variables(cx).filter(is_used).flat_map(owners));
+    let mut declared = HashMap::<Id, Vec<BuiltInDecoration>>::default();
     for annotation in cx.sound_section(Section::Annotations) {
         let Some(decoration) = AppliedDecoration::given_by(annotation) else { continue };
         let Some(target) = annotation.target().filter(|_| decoration.kind == Decoration::BuiltIn) else {
@@ -32,7 +34,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         })
         .or_continue();
         if let Some(built_in) = checked {
-            let of_target = declared.get_or_insert(target.id, Vec::new());
+            let of_target = declared.entry(target.id).or_default();
             if of_target.iter().all(|other| other.name != built_in.name) {
                 of_target.push(built_in);
             }

@@ -3,7 +3,9 @@
 //! An extent reaches to the end of the type's last part, without the padding after it. It follows from offsets, strides
 //! and lengths that Rust may supply, so it is a [`Value`]. `None` means that one of those is not known.
 
-use crate::{AppendMap, Context};
+use foldhash::HashMap;
+
+use crate::Context;
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{
@@ -14,13 +16,13 @@ pub(super) struct Extents<'a> {
     cx: &'a Context<'a>,
     layouts: &'a TypeLayouts<'a>,
     /// The extent of each type but matrices and their arrays, whose extent depends on the member that has them.
-    by_type: AppendMap<Id, Value<'a>>,
+    by_type: HashMap<Id, Value<'a>>,
 }
 
 impl<'a> Extents<'a> {
     /// One pass is enough, since a type is declared after its parts.
     pub fn of(cx: &'a Context<'a>, layouts: &'a TypeLayouts<'a>) -> Self {
-        let mut extents = Self { cx, layouts, by_type: AppendMap::default() };
+        let mut extents = Self { cx, layouts, by_type: HashMap::default() };
         for id in cx.module.section(Section::Declarations).filter_map(Instruction::result) {
             if let Some(extent) = extents.of_type(id) {
                 extents.by_type.insert(id, extent);

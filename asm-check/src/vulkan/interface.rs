@@ -1,7 +1,9 @@
 //! An entry point has each built-in at most once, and at most one variable in some storage classes.
 
+use foldhash::HashMap;
+
 use super::{SoundVariable, global_variables};
-use crate::{AppendMap, CheckResult, Context, EntryPoints, OrContinue};
+use crate::{CheckResult, Context, EntryPoints, OrContinue};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{BuiltIn, Decoration, Enumerant, StorageClass};
@@ -26,7 +28,7 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
 
 fn check_repeats(cx: &Context<'_>, function: Id, variables: &[(SoundVariable<'_>, Place)]) -> CheckResult {
     use StorageClass::*;
-    let mut seen = AppendMap::default();
+    let mut seen = HashMap::default();
     for &(SoundVariable { id, class, .. }, place) in variables {
         let built_in =
             cx.sound_decoration(id, Decoration::BuiltIn).and_then(AppliedDecoration::enumerant::<BuiltIn>);

@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashSet;
+
 use super::offsets::Offsets;
 use super::{SoundVariable, global_variables};
-use crate::{AppendSet, CheckResult, Contents, Context, OrContinue, OrUnknown};
+use crate::{CheckResult, Contents, Context, OrContinue, OrUnknown};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Capability, Decoration, StorageClass};
 use spirv_asm_core::id::Id;
@@ -17,7 +19,7 @@ pub(super) fn check(cx: &Context<'_>) {
         let block = cx.types.without_array(variable.pointee);
         blocks.extend(rules_of(cx, variable.class, block).map(|rules| (block, rules)));
     }
-    let mut seen = AppendSet::default();
+    let mut seen = HashSet::default();
     for &(block, _) in &blocks {
         check_presence(cx, block, false, &mut seen);
     }
@@ -43,7 +45,7 @@ pub(super) fn check(cx: &Context<'_>) {
             offsets.check(block).or_continue();
         }
     }
-    let mut reported = AppendSet::default();
+    let mut reported = HashSet::default();
     for variable in cx.module.instructions().filter_map(|instruction| SoundVariable::of(cx, instruction)) {
         check_absence(cx, variable, &mut reported).or_continue();
     }
@@ -64,12 +66,12 @@ fn rules_of(cx: &Context<'_>, class: StorageClass, id: Id) -> Option<LayoutRules
 
 /// Checks that a block and its parts have offsets and strides. Inside an array or behind a pointer (`is_indirect`),
 /// `spirv-val` asks only for offsets, and for those strides that its check of their values needs.
-fn check_presence(cx: &Context<'_>, block: Id, is_indirect: bool, seen: &mut AppendSet<Id>) {
+fn check_presence(cx: &Context<'_>, block: Id, is_indirect: bool, seen: &mut HashSet<Id>) {
     let checks_values = cx.is_vulkan && !cx.target.has(BlockLayout::Skip);
     // Each type is visited once, so direct parts, whose rules are stricter, come first.
     let mut pending = VecDeque::from([(block, is_indirect)]);
     while let Some((id, is_indirect)) = pending.pop_front() {
-        match cx.types.shape(id).filter(|_| seen.add(id)) {
+        match cx.types.shape(id).filter(|_| seen.insert(id)) {
             Some(Type::Struct) => {
                 for part in cx.module.type_parts(id) {
                     match is_indirect {
@@ -130,7 +132,7 @@ fn check_members(cx: &Context<'_>, structure: Id, is_indirect: bool) -> CheckRes
 }
 
 /// Checks that a variable outside buffers has no explicit layout. `reported` holds the types that have a finding.
-fn check_absence(cx: &Context<'_>, variable: SoundVariable<'_>, reported: &mut AppendSet<Id>) -> CheckResult {
+fn check_absence(cx: &Context<'_>, variable: SoundVariable<'_>, reported: &mut HashSet<Id>) -> CheckResult {
     let SoundVariable { instruction, class, pointee, .. } = variable;
     let is_refused = match class {
         StorageClass::Function | StorageClass::Private => cx.version > Version::v1(4),
@@ -138,7 +140,7 @@ fn check_absence(cx: &Context<'_>, variable: SoundVariable<'_>, reported: &mut A
         _ => class == StorageClass::UniformConstant,
     };
     let has_layout = |id: &Id| cx.holds(*id, Contents::LAYOUT | Contents::BLOCK);
-    if !is_refused || !has_layout(&pointee) || !reported.add(pointee) {
+    if !is_refused || !has_layout(&pointee) || !reported.insert(pointee) {
         return Ok(());
     }
     let is_layout = |decoration: &AppliedDecoration<'_>| {

@@ -1,10 +1,10 @@
 //! Each input and output of a graphics stage has locations of its own, and is interpolated as its type allows.
 
+use foldhash::HashSet;
+
 use super::SoundVariable;
 use super::taken_locations::{LocationRange, Space, TakenLocations, TypeSize};
-use crate::{
-    AppendSet, CheckResult, Contents, Context, EntryPoints, OrContinue, OrUnknown, Stop, bail, require,
-};
+use crate::{CheckResult, Contents, Context, EntryPoints, OrContinue, OrUnknown, Stop, bail, require};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::{Decoration, StorageClass};
@@ -21,10 +21,10 @@ pub(super) fn check(cx: &Context<'_>, entry_points: &EntryPoints<'_>) {
         Interface { cx, sizes: sizes(cx), taken: TakenLocations::default(), steps_left: STEPS };
     for entry_point in entry_points.sound(cx) {
         interface.taken = TakenLocations::default();
-        let mut seen = AppendSet::default();
+        let mut seen = HashSet::default();
         for (variable, _) in SoundVariable::listed_by(cx, entry_point) {
             let has_location = matches!(variable.class, StorageClass::Input | StorageClass::Output);
-            if !has_location || !seen.add(variable.id) {
+            if !has_location || !seen.insert(variable.id) {
                 continue;
             }
             if interface.spend_on(cx.types.without_array(variable.pointee)).is_err() {

@@ -1,7 +1,9 @@
 //! The values of offsets and strides, by Vulkan's "Offset and Stride Assignment".
 
+use foldhash::HashSet;
+
 use super::extents::Extents;
-use crate::{AppendSet, CheckResult, Context, OrUnknown};
+use crate::{CheckResult, Context, OrUnknown};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::Decoration;
@@ -51,14 +53,14 @@ pub(super) struct Offsets<'a> {
     extents: Extents<'a>,
     rules: LayoutRules,
     pending: Vec<PlacedStruct<'a>>,
-    seen: AppendSet<(Id, Argument)>,
+    seen: HashSet<(Id, Argument)>,
     supplied_positions: usize,
 }
 
 impl<'a> Offsets<'a> {
     pub fn new(cx: &'a Context<'a>, layouts: &'a TypeLayouts<'a>, rules: LayoutRules) -> Self {
         let extents = Extents::of(cx, layouts);
-        let seen = AppendSet::default();
+        let seen = HashSet::default();
         Self { cx, layouts, extents, rules, pending: Vec::new(), seen, supplied_positions: 0 }
     }
 
@@ -73,7 +75,7 @@ impl<'a> Offsets<'a> {
     }
 
     fn visit(&mut self, placed: PlacedStruct<'a>) {
-        if !self.seen.add((placed.id, (placed.start_in_line % LINE).argument())) {
+        if !self.seen.insert((placed.id, (placed.start_in_line % LINE).argument())) {
             return;
         }
         if placed.start_in_line.known().is_none() {

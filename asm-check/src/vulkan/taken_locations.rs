@@ -1,6 +1,8 @@
 //! Which components of which locations the inputs and outputs of one entry point take.
 
-use crate::{AppendMap, CheckResult, Context, Stop};
+use foldhash::HashMap;
+
+use crate::{CheckResult, Context, Stop};
 use spirv_asm_core::diagnostic::{Check, Message};
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_ir::{Place, Value};
@@ -87,7 +89,7 @@ type Component = (Space<i128>, i128, i128);
 pub(super) struct TakenLocations<'a> {
     /// The ranges that depend on no number from Rust, and for each of their components the place of its range.
     known: Vec<LocationRange<'a>>,
-    by_component: AppendMap<Component, Place>,
+    by_component: HashMap<Component, Place>,
     supplied: Vec<LocationRange<'a>>,
 }
 

@@ -2,11 +2,9 @@
 //!
 //! Every user of the macros builds this crate, and most of that time goes to copies of the standard library's generic code.
 
-mod bytes;
 mod iterator;
 mod sort;
 
 pub use crate::opaque;
-pub use bytes::{leading_length, split_bytes, trailing_length};
 pub use iterator::collect_vec;
 pub use sort::{sort, sort_by, sort_by_key, sorted_set};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{Label, Span, printable};
-use crate::compiled_once::{collect_vec, leading_length, split_bytes, trailing_length};
+use crate::compiled_once::collect_vec;
 use crate::tokenizer::{BYTE_ORDER_MARK, without_byte_order_mark};
 
 /// How many bytes of a line are shown on either side of a label, and of the label itself.
@@ -138,7 +138,8 @@ impl Label {
 /// Whether only blanks stand before `offset` on its line.
 pub fn starts_line(text: &[u8], offset: u32) -> bool {
     let before = &text[..offset as usize];
-    let unindented = &before[..before.len() - trailing_length(before, |byte| matches!(byte, b' ' | b'\t'))];
+    let unindented = &before
+        [..before.len() - before.iter().rev().take_while(|&byte| matches!(byte, b' ' | b'\t')).count()];
     matches!(unindented, [] | [.., b'\n' | b'\r']) || before == BYTE_ORDER_MARK
 }
 
@@ -198,16 +199,20 @@ fn is_continuation(byte: u8) -> bool {
 impl Excerpt {
     fn new(text: &[u8], line_start: usize, range: Range<usize>) -> Self {
         let ahead = |offset: usize, most: usize| &text[offset..text.len().min(offset + most)];
-        let boundary = |offset| offset + leading_length(ahead(offset, 3), |&byte| is_continuation(byte));
-        let shown_end =
-            |from| boundary(from + leading_length(ahead(from, EXCERPT_BYTES), |byte| !is_line_break(byte)));
+        let boundary =
+            |offset| offset + ahead(offset, 3).iter().take_while(|&&byte| is_continuation(byte)).count();
+        let shown_end = |from| {
+            boundary(
+                from + ahead(from, EXCERPT_BYTES).iter().take_while(|&byte| !is_line_break(byte)).count(),
+            )
+        };
         let start_is_cut = range.start - line_start > EXCERPT_BYTES;
         let start = if start_is_cut { boundary(range.start - EXCERPT_BYTES) } else { line_start };
         let mark_end = shown_end(range.start).min(range.end);
         let end = shown_end(mark_end);
 
         let shown = |range: Range<usize>| {
-            collect_vec(split_bytes(&text[range], |&byte| byte == b'\t').map(printable)).join("\t")
+            collect_vec(text[range].split(|&byte| byte == b'\t').map(printable)).join("\t")
         };
         let mut excerpt = String::from(if start_is_cut { "..." } else { "" }) + &shown(start..range.start);
         let marked_start = excerpt.len();

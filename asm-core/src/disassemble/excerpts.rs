@@ -8,7 +8,7 @@ use super::names::FriendlyNames;
 use super::print::Printer;
 use super::writer::friendly_names;
 use crate::binary::{Framing, HEADER_WORDS, Header, instructions};
-use crate::compiled_once::{collect_vec, split_bytes};
+use crate::compiled_once::collect_vec;
 use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::{Label, Locate, Span};
 use crate::grammar::Opcode;
@@ -114,7 +114,7 @@ impl<'a> BinaryFile<'a> {
         let mut next_line = HEADER_WORDS + 1;
         let start_line = |(_, words)| {
             let start = next_line;
-            next_line += split_bytes(&printer.line(words, |_, _| ()), |&byte| byte == b'\n').count();
+            next_line += printer.line(words, |_, _| ()).split(|&byte| byte == b'\n').count();
             start
         };
         collect_vec(instructions(&self.binary.words).map(start_line))

@@ -3,7 +3,6 @@
 use std::io::Write as _;
 
 use crate::binary::string_bytes;
-use crate::compiled_once::leading_length;
 use crate::decode::{DecodeError, Decoded, Field, result_id};
 use crate::diagnostic::printable_lines;
 use crate::grammar::{Entry, Opcode};
@@ -187,6 +186,6 @@ pub fn pad(spaces: usize, out: &mut Vec<u8>) {
 pub(super) fn visible_length(line: &[u8]) -> usize {
     let mut pieces = line.split(|&byte| byte == 0x1b);
     let after_code =
-        |piece: &[u8]| piece.len().saturating_sub(leading_length(piece, |&byte| byte != b'm') + 1);
+        |piece: &[u8]| piece.len().saturating_sub(piece.iter().take_while(|&&byte| byte != b'm').count() + 1);
     pieces.next().map_or(0, <[u8]>::len) + pieces.map(after_code).sum::<usize>()
 }

@@ -10,7 +10,7 @@ use super::print::{GREY, Printer, RESET, pad, visible_length};
 use super::read::{Decoding, Reader};
 use super::{Binary, Destination, Disassembler, Disassembly};
 use crate::binary::{Header, MAGIC, instruction_at, instructions};
-use crate::compiled_once::{sort, trailing_length};
+use crate::compiled_once::sort;
 use crate::decode::{DecodeError, Decoded, result_id};
 use crate::grammar::{Entry, Role, generator_name, op};
 use crate::id::IdNumber;
@@ -251,7 +251,7 @@ impl<N: Fn(IdNumber, &mut Vec<u8>)> Writer<'_, N> {
             Err(error) => {
                 let start = self.text.len();
                 self.printer.raw(error, words, &self.reader.decoder.fields, &mut self.text);
-                let last_line = trailing_length(&self.text[start..], |&byte| byte != b'\n');
+                let last_line = self.text[start..].iter().rev().take_while(|&&byte| byte != b'\n').count();
                 self.trailing_comment(self.text.len() - last_line, offset, None, words);
             }
         }

@@ -1,6 +1,6 @@
 //! Judges a text line by line, since the quotes and semicolons of another language would mislead the tokenizer.
 
-use crate::compiled_once::{collect_vec, leading_length, opaque, split_bytes};
+use crate::compiled_once::{collect_vec, opaque};
 use crate::grammar::CORE;
 use crate::tokenizer::without_byte_order_mark;
 
@@ -9,7 +9,7 @@ const NUMBERED_LINES: usize = 4;
 
 /// The lines that are neither blank nor a `;` comment, without their indentation.
 pub fn code_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-    let lines = split_bytes(without_byte_order_mark(text), |byte| matches!(byte, b'\n' | b'\r'));
+    let lines = without_byte_order_mark(text).split(|byte| matches!(byte, b'\n' | b'\r'));
     opaque!(lines.map(<[u8]>::trim_ascii_start).filter(|line| !matches!(line, [] | [b';', ..])))
 }
 
@@ -26,7 +26,7 @@ pub fn is_meant_as_instruction(line: &[u8]) -> bool {
 /// Whether the first lines start with numbers that count upwards, as a viewer or `cat -n` shows them.
 pub fn has_line_numbers(text: &[u8]) -> bool {
     let number = |line: &[u8]| {
-        let digits = leading_length(line, u8::is_ascii_digit);
+        let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
         str::from_utf8(&line[..digits]).ok()?.parse::<u32>().ok()
     };
     let numbers = collect_vec(code_lines(text).take(NUMBERED_LINES).map_while(number));
@@ -35,8 +35,8 @@ pub fn has_line_numbers(text: &[u8]) -> bool {
 
 /// The word that would be the opcode, if the line were an instruction.
 pub fn first_word_after_result(line: &[u8]) -> &[u8] {
-    let code = &line[..leading_length(line, |byte| !matches!(byte, b';' | b'"' | b'/'))];
-    let after_result = code.get(leading_length(code, |&byte| byte != b'=') + 1..).unwrap_or(code);
-    let mut words = split_bytes(after_result, |byte| !byte.is_ascii_alphanumeric() && !b"%_".contains(byte));
+    let code = &line[..line.iter().take_while(|&byte| !matches!(byte, b';' | b'"' | b'/')).count()];
+    let after_result = code.get(code.iter().take_while(|&&byte| byte != b'=').count() + 1..).unwrap_or(code);
+    let mut words = after_result.split(|byte| !byte.is_ascii_alphanumeric() && !b"%_".contains(byte));
     words.find(|word| !matches!(word, [] | [b'%', ..])).unwrap_or_default()
 }

@@ -9,7 +9,6 @@ pub use languages::Language;
 pub use lines::{code_lines, first_word_after_result, has_line_numbers, is_meant_as_instruction};
 
 use crate::binary::is_binary;
-use crate::compiled_once::leading_length;
 use crate::tokenizer::without_byte_order_mark;
 
 /// Whether a file is a binary, or has the words or the bytes of one as text.
@@ -47,6 +46,6 @@ pub fn starts_like_assembly(file: &[u8]) -> bool {
 /// The length of the terminal's colour code, such as `ESC[31m`, with which a text starts.
 pub fn colour_code_length(text: &[u8]) -> Option<usize> {
     let rest = text.strip_prefix(b"\x1b[")?;
-    let parameters = leading_length(rest, |byte| matches!(byte, b'0'..=b'9' | b';'));
+    let parameters = rest.iter().take_while(|&byte| matches!(byte, b'0'..=b'9' | b';')).count();
     (rest.get(parameters) == Some(&b'm')).then_some(parameters + "\x1b[m".len())
 }

@@ -2,7 +2,7 @@
 
 use super::Dump;
 use crate::binary::is_binary;
-use crate::compiled_once::{collect_vec, leading_length};
+use crate::compiled_once::collect_vec;
 use crate::diagnostic::quoted;
 use crate::grammar::CORE;
 use crate::number::parse_u32;
@@ -76,7 +76,7 @@ impl Notation {
 
 /// An integer of C or Rust, with any `_` and any suffix.
 fn integer(token: &[u8]) -> Option<u32> {
-    let digits = &token[..leading_length(token, |byte| !b"uUlLi".contains(byte))];
+    let digits = &token[..token.iter().take_while(|&byte| !b"uUlLi".contains(byte)).count()];
     let suffix = token[digits.len()..].to_ascii_lowercase();
     if !matches!(&suffix[..], b"" | b"u" | b"l" | b"ul" | b"lu" | b"u8" | b"u32" | b"i32") {
         return None;
@@ -136,15 +136,17 @@ impl<'t> Iterator for SourceTokens<'t> {
                 // DXC puts a disassembly in an `#if 0` above the bytes.
                 text if text.starts_with(b"#if 0") => self.length_past(0, b"#endif"),
                 // The list may be the body of a macro.
-                text if text.starts_with(b"#define") => leading_length(text, |byte| !b"\n\r{".contains(byte)),
+                text if text.starts_with(b"#define") => {
+                    text.iter().take_while(|&byte| !b"\n\r{".contains(byte)).count()
+                }
                 [b'/', b'/', ..] | [b'#', b'a'..=b'z' | b' ', ..] => {
-                    leading_length(self.0, |byte| !matches!(byte, b'\n' | b'\r'))
+                    self.0.iter().take_while(|&byte| !matches!(byte, b'\n' | b'\r')).count()
                 }
                 [b'/', b'*', ..] => self.length_past(2, b"*/"),
                 [b'"', ..] => self.length_of_string(),
                 [b'\'', b'"', b'\'', ..] => 3,
                 [b'\'', b'\\', b'"', b'\'', ..] => 4,
-                text => leading_length(text, |byte| is_name_byte(byte) || !byte.is_ascii()).max(1),
+                text => text.iter().take_while(|&byte| is_name_byte(byte) || !byte.is_ascii()).count().max(1),
             };
             match self.0.split_off(..length)? {
                 [b'/', _, ..] | [b'\\'] => {}

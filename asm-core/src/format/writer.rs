@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::has_line_break;
-use crate::compiled_once::{collect_vec, leading_length, trailing_length};
+use crate::compiled_once::collect_vec;
 use crate::diagnostic::line_ends;
 use crate::disassemble::{CommentColumn, OPCODE_COLUMN, pad};
 use crate::tokenizer::{Token, TokenKind, Tokens, tokenize, without_byte_order_mark};
@@ -45,11 +45,12 @@ pub(super) struct FormatWriter<'t> {
 impl<'t> FormatWriter<'t> {
     pub fn new(text: &'t [u8]) -> Self {
         // The last line end decides, since it is the least likely to be inside a string, where the kind may differ.
-        let line_end: &[u8] = match text[..text.len() - trailing_length(text, |&byte| byte != b'\n')] {
-            [.., b'\r', b'\n'] => b"\r\n",
-            [] if text.contains(&b'\r') => b"\r",
-            _ => b"\n",
-        };
+        let line_end: &[u8] =
+            match text[..text.len() - text.iter().rev().take_while(|&&byte| byte != b'\n').count()] {
+                [.., b'\r', b'\n'] => b"\r\n",
+                [] if text.contains(&b'\r') => b"\r",
+                _ => b"\n",
+            };
         let mark = &text[..text.len() - without_byte_order_mark(text).len()];
         Self {
             text,
@@ -116,15 +117,16 @@ impl<'t> FormatWriter<'t> {
             };
             pad(column, &mut self.out);
         }
-        let blanks = trailing_length(&self.text[range.clone()], is_blank);
+        let blanks = self.text[range.clone()].iter().rev().take_while(|byte| is_blank(byte)).count();
         self.copy(range.start..range.end - blanks);
         self.last = Last::Comment;
     }
 
     /// Copies the lines that hold `range`, from their indentation to the end of any comment.
     pub fn verbatim(&mut self, range: Range<usize>) {
-        let start = range.start - trailing_length(self.gap(range.start), is_blank);
-        let mut end = range.end + leading_length(&self.text[range.end..], is_blank);
+        let start =
+            range.start - self.gap(range.start).iter().rev().take_while(|byte| is_blank(byte)).count();
+        let mut end = range.end + self.text[range.end..].iter().take_while(|byte| is_blank(byte)).count();
         if self.text.get(end) == Some(&b';') {
             end = Tokens::within(self.text, end..self.text.len())
                 .next()
@@ -191,5 +193,5 @@ fn has_blank_line(gap: &[u8]) -> bool {
 }
 
 fn column_after(text: &[u8]) -> usize {
-    trailing_length(without_byte_order_mark(text), |byte| !b"\n\r".contains(byte))
+    without_byte_order_mark(text).iter().rev().take_while(|&byte| !b"\n\r".contains(byte)).count()
 }

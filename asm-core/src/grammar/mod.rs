@@ -99,6 +99,10 @@ impl Opcode {
         u32::from(self.0) >= FIRST_OF_EXTENSIONS
     }
 
+    pub fn is_atomic(self) -> bool {
+        self.entry().is_some_and(|entry| entry.name.starts_with("OpAtomic"))
+    }
+
     pub fn is_merge(self) -> bool {
         matches!(self, op::LoopMerge | op::SelectionMerge)
     }

@@ -19,7 +19,7 @@ impl Walk {
 
     /// A variadic operand comes again and again: the caller stops when the instruction ends.
     #[inline]
-    pub fn next(&mut self) -> Option<&'static Operand> {
+    pub fn next_operand(&mut self) -> Option<&'static Operand> {
         loop {
             let Some((operand, rest)) = self.current.split_first() else {
                 self.current = self.outer.pop()?;

@@ -55,6 +55,10 @@ impl<K: Key, V> DenseMap<K, V> {
         self.0.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = K> + Clone + use<K, V> {
         (0..self.len()).map(K::new)
     }

@@ -98,7 +98,7 @@ impl ChoiceReader for Chosen<'_> {
             }
             parser.current.has_input = true;
             parser.listing.push_hole(Hole { operand, span: list.span, awaits: Awaits::Item(taken) });
-            expected = parser.walk.next();
+            expected = parser.walk.next_operand();
             taken += 1;
         }
         if usize::from(taken) == length { Ok(()) } else { Err(too_many(parser, list.span, taken)) }

@@ -2,7 +2,6 @@
 
 use super::feed::{Feed, Lookahead};
 use super::id_key::IdKey;
-use crate::compiled_once::leading_length;
 use crate::diagnostic::Span;
 use crate::grammar::{CORE, Entry};
 use crate::tokenizer::TokenKind;
@@ -119,7 +118,7 @@ impl<'t> Cursor<'t> {
     /// The offset at which the current token's first line ends.
     pub fn line_end(&self) -> usize {
         let start = self.span().range().start;
-        start + leading_length(&self.text[start..], |byte| !matches!(byte, b'\n' | b'\r'))
+        start + self.text[start..].iter().take_while(|&byte| !matches!(byte, b'\n' | b'\r')).count()
     }
 
     #[inline(always)]

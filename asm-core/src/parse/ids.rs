@@ -311,7 +311,7 @@ impl Ids {
 
     /// The lowest bound that every id's number lies below.
     pub fn bound(&self) -> u32 {
-        let Some(preserved) = &self.preserved else { return self.len() as u32 + 1 };
+        let Some(preserved) = &self.preserved else { return self.count() as u32 + 1 };
         preserved.numbers.iter().fold(1, |bound, number| bound.max(number.0.wrapping_add(1)))
     }
 
@@ -328,16 +328,18 @@ impl Ids {
                 let position = numbers.partition_point(is_earlier);
                 (numbers.get(position) == Some(&wanted)).then(|| Id::new(position))
             }),
-            None => (wanted.0 as usize).checked_sub(1).filter(|&position| position < self.len()).map(Id::new),
+            None => {
+                (wanted.0 as usize).checked_sub(1).filter(|&position| position < self.count()).map(Id::new)
+            }
         }
     }
 
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.facts.len()
     }
 
     pub fn all(&self) -> impl DoubleEndedIterator<Item = Id> + use<> {
-        (0..self.len()).map(Id::new)
+        (0..self.count()).map(Id::new)
     }
 
     /// The name as written, with its `%` or `#`.

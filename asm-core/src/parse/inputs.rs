@@ -112,7 +112,7 @@ impl Parser<'_> {
             _ => {}
         }
         if operand.quantifier == Quantifier::Pairs {
-            self.walk.next();
+            self.walk.next_operand();
         }
         self.listing.push_hole(Hole { operand, span: name, awaits: Awaits::List(skipped) });
         Ok(())

@@ -88,7 +88,7 @@ impl Parser<'_> {
         let mut result = None;
         let mut has_no_error = true;
         self.walk.start(entry.operands);
-        while let Some(operand) = self.walk.next() {
+        while let Some(operand) = self.walk.next_operand() {
             if let (Kind::Result, Some(span)) = (operand.kind, self.current.result) {
                 result = Some((self.push_id(operand, span, self.current.result_key), span));
                 continue;

@@ -5,7 +5,7 @@ use super::omitted::is_number;
 use super::operand::StringError;
 use super::recovery::with_op_prefix;
 use crate::binary::MAX_INSTRUCTION_WORDS;
-use crate::compiled_once::{collect_vec, sort_by_key, split_bytes};
+use crate::compiled_once::{collect_vec, sort_by_key};
 use crate::diagnostic::{Code, Message, nearest, one_of, printable, quoted};
 use crate::grammar::{CORE, Entry, KINDS, Kind, Operand, Set, Table, kind, op, spec_constant_operation};
 use crate::number::{FloatFormat, NumberError, Scalar, integer_range, parse_integer_text, parse_u32};
@@ -98,7 +98,7 @@ pub(super) fn wrong_kind(operand: &Operand, text: &[u8], current: &Current) -> M
     let message = Message::new(format!("expected {}, found {}", operand.description(), quoted(text)));
     let is_name = text.iter().all(is_name_byte);
     let names_constant =
-        |table: &Table| split_bytes(text, |&byte| byte == b'|').all(|name| table.by_name(name).is_some());
+        |table: &Table| text.split(|&byte| byte == b'|').all(|name| table.by_name(name).is_some());
     match operand.kind {
         Kind::Scope | Kind::Semantics if names_constant(&kind::Scope) || names_constant(&kind::MemorySemantics) => message
             .help("declare an `OpConstant` and give its id; the name itself works with `--arrange`, `#![arrange]` and in fragments"),

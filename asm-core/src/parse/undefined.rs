@@ -121,7 +121,7 @@ pub fn nearest_defined(ids: &Ids, text: &[u8], id: Id) -> Option<String> {
     if name[1..].iter().all(u8::is_ascii_digit) {
         return None;
     }
-    let around = id.index().saturating_sub(SUGGESTION_REACH)..ids.len().min(id.index() + SUGGESTION_REACH);
+    let around = id.index().saturating_sub(SUGGESTION_REACH)..ids.count().min(id.index() + SUGGESTION_REACH);
     let candidates = (0..around.start.min(SUGGESTION_REACH))
         .chain(around)
         .map(Id::new)

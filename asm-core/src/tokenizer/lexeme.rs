@@ -3,7 +3,6 @@
 use logos::{Lexer, Logos};
 
 use super::{TokenKind, length_before};
-use crate::compiled_once::leading_length;
 
 /// A separate type from [`TokenKind`], so that logos is not part of the public API.
 #[derive(Logos, Clone, Copy)]
@@ -69,7 +68,7 @@ fn finish_comment(lexer: &mut Lexer<'_, Lexeme>) {
     let mut length = 0;
     loop {
         length += length_before([b'\n', b'\r'], &rest[length..]);
-        let blanks = leading_length(&rest[length..], |byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        let blanks = rest[length..].iter().take_while(|&byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
         match rest[length + blanks..] {
             [] | [b'\n' | b';' | b'%' | b'!' | b'"', ..] | [b'O', b'p', b'A'..=b'Z', ..] => break,
             _ => length += blanks,

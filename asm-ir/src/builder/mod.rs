@@ -66,7 +66,7 @@ impl<'m> Builder<'m> {
     /// An instruction that stands nowhere and defines nothing yet, for a pass that sets the order itself.
     /// `terms` has every operand, the result included.
     pub fn create(&mut self, opcode: Opcode, span: Span, terms: &[Term<'_>]) -> Handle {
-        terms::draft(self.module, opcode, terms).add(Origin::ImpliedBy(span))
+        terms::draft(self.module, opcode, terms).create(Origin::ImpliedBy(span))
     }
 
     /// Adds an instruction that stands outside functions.

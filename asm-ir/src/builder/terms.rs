@@ -59,7 +59,7 @@ pub(super) fn draft<'m>(module: &'m mut Module, opcode: Opcode, terms: &[Term<'_
             Term::Word(word) => push_words(&mut draft, &mut walk, &[word]),
             Term::Words(words) => push_words(&mut draft, &mut walk, words),
             Term::Number(scalar, number) => {
-                walk.next();
+                walk.next_operand();
                 draft.push_number(scalar, number);
             }
             Term::String(bytes) => {
@@ -75,14 +75,14 @@ pub(super) fn draft<'m>(module: &'m mut Module, opcode: Opcode, terms: &[Term<'_
 fn push_ids(draft: &mut Draft<'_>, walk: &mut Walk, ids: &[Id]) {
     for &id in ids {
         // The core grammar does not list the operands of an extended instruction.
-        let listed = walk.next().filter(|operand| operand.kind.is_id());
+        let listed = walk.next_operand().filter(|operand| operand.kind.is_id());
         draft.push_id(listed.map_or(WordKind::Id, |operand| WordKind::of(operand.kind)), id);
     }
 }
 
 fn push_words(draft: &mut Draft<'_>, walk: &mut Walk, mut words: &[u32]) {
     while let Some(&first) = words.first() {
-        let kind = walk.next().map_or(Kind::Raw, |operand| operand.kind);
+        let kind = walk.next_operand().map_or(Kind::Raw, |operand| operand.kind);
         match kind {
             Kind::Enum(table) => walk.insert(table.by_value(first).map_or(&[], |entry| entry.operands)),
             Kind::Mask(table) => walk.insert_mask(table, first),

@@ -189,7 +189,9 @@ impl<'m> TypeLayouts<'m> {
             let (offset, matrix) = written[position];
             let footprint = self.part_of_member(member_type, matrix)?;
             let alignment = if is_packed { 1 } else { footprint.alignment };
-            let offset = offset.unwrap_or(round_up(previous_end, alignment));
+            // Where the module's decorations are the only rule, a member without an offset must overlap no earlier one.
+            let start = if self.rules == LayoutRules::Decorated { covered.size } else { previous_end };
+            let offset = offset.unwrap_or(round_up(start, alignment));
             previous_end = offset.saturating_add(footprint.size);
             covered.size = covered.size.max(previous_end);
             covered.end_of_data = offset.saturating_add(footprint.end_of_data);
@@ -208,9 +210,10 @@ impl<'m> TypeLayouts<'m> {
         for decoration in self.decorations.on(id) {
             let member = decoration.member.and_then(|member| written.get_mut(member as usize));
             let Some((offset, matrix)) = member else { continue };
+            let value = decoration.value().map(u64::from);
             match decoration.kind {
-                Decoration::Offset => *offset = decoration.value().map(u64::from),
-                Decoration::MatrixStride => matrix.stride = decoration.value().map(u64::from),
+                Decoration::Offset => *offset = offset.or(value),
+                Decoration::MatrixStride => matrix.stride = matrix.stride.or(value),
                 Decoration::RowMajor => matrix.is_row_major = true,
                 _ => {}
             }

@@ -206,7 +206,7 @@ impl Draft<'_> {
     }
 
     /// Finishes the draft as a new instruction, which is part of the module once it is put in the order.
-    pub fn add(mut self, origin: Origin) -> Handle {
+    pub fn create(mut self, origin: Origin) -> Handle {
         let record = self.finish(origin, true);
         self.module.records.push(record)
     }

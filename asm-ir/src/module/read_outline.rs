@@ -46,7 +46,7 @@ impl OutlineReader {
             _ if self.is_in_graph => Some(Section::Trailer),
             Some(Placement::Function) => None,
             Some(Placement::Either) if is_in_function => None,
-            Some(Placement::Either) if instruction.only_describes() && self.outline.functions.len() > 0 => {
+            Some(Placement::Either) if instruction.only_describes() && !self.outline.functions.is_empty() => {
                 Some(Section::Functions)
             }
             Some(Placement::Either) => Some(Section::Declarations),

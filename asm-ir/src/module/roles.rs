@@ -176,7 +176,7 @@ impl<'m> Instruction<'m> {
         let (first, count) = match self.opcode() {
             op::Load | op::Store => (0, 1),
             op::CopyMemory => (0, 2),
-            _ if self.name().starts_with("OpAtomic") => (0, 1),
+            _ if self.opcode().is_atomic() => (0, 1),
             op::ExtInst if matches!(self.extended(), Some(GlslStd450::Modf | GlslStd450::Frexp)) => (1, 1),
             _ => (0, 0),
         };

@@ -125,7 +125,7 @@ impl<'a> Source<'a> {
     pub fn written_name(self, id: Id) -> Option<&'a [u8]> {
         let (input, id) = self.input.of_id(self.module.original(id));
         let ReadFrom::Text(sources, ids) = input else { return None };
-        (id.index() < ids.len()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
+        (id.index() < ids.count()).then(|| ids.name(&sources.text, id)).filter(|name| !name.is_empty())
     }
 
     /// The name that a text gives the id, without its `%`. `None` for the `#name` of a Rust input.

@@ -165,7 +165,7 @@ impl Document {
             module.first_definition(module.representative(written)).and_then(Instruction::result_type);
         let type_id = module.representative(match in_module {
             Some(operand) => operand.id,
-            None if written.index() < ids.len() => ids[written].value_type?,
+            None if written.index() < ids.count() => ids[written].value_type?,
             None => return None,
         });
         module.first_definition(type_id).map(|_| type_id)

@@ -1,6 +1,7 @@
 //! Finds how the code accesses global variables, and in which stages. It runs before result types are known.
 
-use crate::collect::collect_map;
+use foldhash::HashMap;
+
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::GlslStd450::{Frexp, Modf};
 use spirv_asm_core::grammar::{BuiltIn, MemoryModel, op};
@@ -27,7 +28,7 @@ pub(super) enum AccessKind {
 
 /// The accesses of `variables`, each with its variable, in the order of the code.
 pub(super) fn accesses<'m>(module: &'m Module, variables: &[Id]) -> Vec<(Id, VariableAccess<'m>)> {
-    let mut roots = collect_map(variables.iter().map(|&id| (id, id)));
+    let mut roots = HashMap::from_iter(variables.iter().map(|&id| (id, id)));
     let mut all = Vec::new();
     if roots.is_empty() {
         return all;

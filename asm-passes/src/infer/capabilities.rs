@@ -1,8 +1,9 @@
 //! The capabilities and extensions that legalizing leaves out, because the grammar does not ask for them or offers a choice.
 
+use foldhash::HashSet;
+
 use super::accesses::{built_in_accesses, decorated_as};
 use super::descriptor_indexing;
-use crate::collect::collect_set;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Log, Message, Span};
 use spirv_asm_core::grammar::AddressingModel::{Logical, PhysicalStorageBuffer64};
@@ -56,8 +57,9 @@ fn add_extensions(builder: &mut Builder<'_>, mut features: Features) {
 
 /// Where the code first accesses a built-in. A block may list one unused, which needs no capability.
 fn first_access(module: &Module, built_in: BuiltIn) -> Option<Span> {
-    let members =
-        collect_set(decorated_as(module, built_in).iter().filter_map(|&(id, member)| Some((id, member?))));
+    let members = HashSet::from_iter(
+        decorated_as(module, built_in).iter().filter_map(|&(id, member)| Some((id, member?))),
+    );
     let to_member = module.instructions().find(|&chain| {
         !members.is_empty()
             && matches!(chain.opcode(), op::AccessChain | op::InBoundsAccessChain)

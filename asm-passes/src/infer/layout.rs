@@ -29,38 +29,38 @@ struct Root {
 /// An id or one of its members, and a decoration for it.
 type Key = (Id, Option<u32>, Decoration);
 
-/// An `OpSpecConstantOp` may have a `_`, a number or a built-in that is settled only after the first round.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Round {
-    /// It leaves out what depends on a length that cannot be computed yet.
-    First,
-    Last,
+/// An `OpSpecConstantOp` may have a `_`, a number or a built-in that is settled only after a first round of layout.
+/// That round leaves out what depends on such a length, and a second one adds it.
+#[derive(Default)]
+pub(super) struct Rounds {
+    /// Whether the first round has left anything for a second.
+    pub needs_second: bool,
+    /// The types for which an error has been reported, in either round.
+    refused: HashSet<Id>,
 }
 
-/// Returns whether it has left anything for the last round.
 pub(super) fn lay_out_buffers(
     builder: &mut Builder<'_>,
     text: Text<'_>,
     target: Target,
-    round: Round,
+    rounds: &mut Rounds,
     log: &mut Log,
-) -> bool {
+) {
     let module = &*builder.module;
     let decorations = Decorations::of(module);
     let declarations = module.section(Section::Declarations);
     let roots =
         collect_vec(declarations.filter_map(|global| root(module, &decorations, global.handle, target)));
     if roots.is_empty() {
-        return false;
+        return;
     }
-    let mut layout = LayoutPass::new(module, &decorations, text, round, log);
+    let mut layout = LayoutPass::new(module, &decorations, text, rounds, log);
     for &root in roots.iter().filter(|root| root.needs_block) {
         layout.insert((root.type_id, None, Block), None, root);
     }
     for rules in LayoutRules::VULKAN {
         layout.lay_out(rules, &roots);
     }
-    let has_deferred = layout.has_deferred;
     let mut added = collect_vec(layout.added.iter().map(|(&key, &value)| (key, value)));
     sort_by_key(&mut added, |&((id, member, kind), _)| (id, member, kind.name()));
     for &((id, member, kind), (value, root)) in &added {
@@ -69,7 +69,6 @@ pub(super) fn lay_out_buffers(
         let span = builder.module.get(root.cause).span();
         builder.add(if member.is_some() { op::MemberDecorate } else { op::Decorate }, span, &terms);
     }
-    has_deferred
 }
 
 fn root(module: &Module, decorations: &Decorations<'_>, cause: Handle, target: Target) -> Option<Root> {
@@ -125,15 +124,16 @@ struct LayoutPass<'a> {
     lengths: DenseMap<Id, Option<u64>>,
     /// Whether a size that is not known is left for a later pass, and is no error yet.
     may_defer: bool,
-    has_deferred: bool,
+    is_second_round: bool,
+    rounds: &'a mut Rounds,
+    /// Whether a type holds an array whose length is an `OpSpecConstantOp`. The checks do not know its size.
+    is_computed: DenseMap<Id, bool>,
     /// Whether the size of a type follows from numbers that are known now.
     is_sized: DenseMap<Id, bool>,
     /// For an array, the element type inside all its nested arrays. For any other id, the id itself.
     innermost: DenseMap<Id, Id>,
     /// Each decoration to add, with its value.
     added: HashMap<Key, (Option<u32>, Root)>,
-    /// The types for which an error has been reported.
-    refused: HashSet<Id>,
 }
 
 impl<'a> LayoutPass<'a> {
@@ -141,7 +141,7 @@ impl<'a> LayoutPass<'a> {
         module: &'a Module,
         decorations: &'a Decorations<'a>,
         text: Text<'a>,
-        round: Round,
+        rounds: &'a mut Rounds,
         log: &'a mut Log,
     ) -> Self {
         let constants = Constants::specialized(module, &|id| match decorations.has(id, Decoration::SpecId) {
@@ -151,6 +151,7 @@ impl<'a> LayoutPass<'a> {
         let mut lengths = DenseMap::filled(module.id_count(), None);
         let mut may_defer = false;
         let mut is_sized = DenseMap::filled(module.id_count(), true);
+        let mut is_computed = DenseMap::filled(module.id_count(), false);
         let mut innermost = DenseMap::from_iter(module.ids());
         for id in module.section(Section::Declarations).filter_map(Instruction::result) {
             let has_sized_parts = match module.as_type(id) {
@@ -158,7 +159,8 @@ impl<'a> LayoutPass<'a> {
                     if module.definition(length).and_then(Instruction::operation).is_some() {
                         let value = constants.integer(module, length).filter(|&value| value > 0);
                         lengths[length] = value.map(|value| value as u64);
-                        may_defer |= round == Round::First && value.is_none();
+                        may_defer |= !rounds.needs_second && value.is_none();
+                        is_computed[id] = true;
                     } else if !decorations.has(length, Decoration::SpecId) {
                         lengths[length] = module.constant_bits(length);
                     }
@@ -169,6 +171,7 @@ impl<'a> LayoutPass<'a> {
                 _ => continue,
             };
             is_sized[id] = has_sized_parts && !decorations.on(id).any(is_unknown_size);
+            is_computed[id] |= module.type_parts(id).any(|part| is_computed[part]);
             innermost[id] = element(module, id).map_or(id, |element| innermost[element]);
         }
 
@@ -179,11 +182,12 @@ impl<'a> LayoutPass<'a> {
             log,
             lengths,
             may_defer,
-            has_deferred: false,
+            is_second_round: rounds.needs_second,
+            rounds,
+            is_computed,
             is_sized,
             innermost,
             added: HashMap::default(),
-            refused: HashSet::default(),
         }
     }
 
@@ -200,6 +204,7 @@ impl<'a> LayoutPass<'a> {
                 Some(Type::Struct) => {
                     pending.extend(collect_vec(self.module.type_parts(id).map(|part| (part, root))));
                     self.lay_out_struct(&layouts, id, root);
+                    self.refuse_overlap(&layouts, id);
                 }
                 Some(Type::Array { element, .. } | Type::RuntimeArray { element }) => {
                     pending.push((element, root));
@@ -253,6 +258,35 @@ impl<'a> LayoutPass<'a> {
         }
     }
 
+    /// Reports a written offset inside a member of a computed size, where other offsets of the struct have been added.
+    fn refuse_overlap(&mut self, layouts: &TypeLayouts<'_>, id: Id) {
+        let members = layouts.members(id);
+        let is_added = |position: usize| self.added.contains_key(&(id, Some(position as u32), Offset));
+        if !self.is_computed[id] || !(1..members.len()).any(is_added) {
+            return;
+        }
+        let mut by_offset = collect_vec(self.module.type_parts(id).zip(members).enumerate());
+        sort_by_key(&mut by_offset, |(_, (_, member))| member.offset);
+        for pair in by_offset.windows(2) {
+            let &[(first, (part, earlier)), (second, (_, later))] = pair else { continue };
+            let end = earlier.offset.saturating_add(earlier.footprint.end_of_data);
+            if self.is_computed[part]
+                && self.is_sized[part]
+                && later.offset < end
+                && self.rounds.refused.insert(id)
+            {
+                let source = self.text.source(self.module);
+                self.log.finding(Check::ExplicitLayout, self.text.mention(id), || {
+                    Message::new(format!("member {second} of {} overlaps member {first}", source.name(id)))
+                        .note(format!(
+                            "it starts at byte {}, and member {first} ends at byte {end}",
+                            later.offset
+                        ))
+                });
+            }
+        }
+    }
+
     fn add_stride(&mut self, array: Id, element: Id, stride: Option<u64>, root: Root) {
         let has = |id, kinds: [Decoration; 2]| kinds.iter().any(|&kind| self.decorations.has(id, kind));
         if !has(array, [ArrayStride, ArrayStrideIdEXT]) && !has(self.innermost[array], [Block, BufferBlock]) {
@@ -268,7 +302,7 @@ impl<'a> LayoutPass<'a> {
     /// Adds an offset or a stride. `bytes` is `None` if it depends on a size that is not known.
     fn add(&mut self, key: Key, bytes: Option<u64>, root: Root) {
         if bytes.is_none() && self.may_defer {
-            self.has_deferred = true;
+            self.rounds.needs_second = true;
             return;
         }
         let (id, member, name) = key;
@@ -280,7 +314,7 @@ impl<'a> LayoutPass<'a> {
         };
         let value = bytes.and_then(|bytes| u32::try_from(bytes).ok());
         let earlier = value.map(|_| self.insert(key, value, root));
-        if earlier.is_some_and(|(earlier, _)| earlier == value) || !self.refused.insert(id) {
+        if earlier.is_some_and(|(earlier, _)| earlier == value) || !self.rounds.refused.insert(id) {
             return;
         }
         // The checks would report what is missing once more.
@@ -296,7 +330,11 @@ impl<'a> LayoutPass<'a> {
                     .label(format!("this needs {bytes}, under {second}"))
                     .related(cause(other), format!("this needs {earlier}, under {first}"))
                     .note("a type has one layout, wherever it is used")
-                    .help("declare the type a second time under another name, and use that for one of them")
+                    .help(match self.is_second_round {
+                        // Equal arrays were merged while they waited for the length.
+                        true => "use a type of its own for each, and write the `OpSpecConstantOp` of its length without `_` or numbers",
+                        false => "declare the type a second time under another name, and use that for one of them",
+                    })
             }),
             (Some(bytes), _) => self.log.error(Code::LIMIT, span, || {
                 Message::new(format!("{} would be {bytes}, which does not fit 32 bits", subject())).at(cause(root))
@@ -304,7 +342,7 @@ impl<'a> LayoutPass<'a> {
             (None, _) => self.log.fallback_error(Code::INFER, span, || {
                 Message::new(format!("{} depends on a size that is not known", subject()))
                     .at(cause(root))
-                    .note("an array has a known size only if its length is a plain constant, which no specialization can change")
+                    .note("an array has a known size only if its length is a positive integer that no specialization can change")
                     .note("a Boolean or a handle has no size, and an offset or a stride from Rust is not known yet")
                     .help(match member {
                         Some(member) => format!("write `OpMemberDecorate {} {member} {name} N`, with room for the largest size", source.bare_name(id)),

@@ -174,9 +174,7 @@ fn candidates(site: &Site<'_>, text: Text<'_>) -> Vec<String> {
             let is_allowed =
                 |shape: Numbers| Classes::of(shape.scalar) != Classes::SIGNED || !is_kernel(types.module);
             let others = set.usual().into_iter().filter(|&shape| Some(shape) != own && is_allowed(shape));
-            let shown =
-                |shape: Numbers| if shape.scalar == Scalar::Bool { usual_name(shape) } else { name(shape) };
-            collect_vec(others.take(CANDIDATES_SHOWN + 1).map(shown))
+            collect_vec(others.take(CANDIDATES_SHOWN + 1).map(name))
         }
         Ok(Expected::Composite) if is_construct(site.instruction) => {
             let count = site.operands().count();

@@ -58,15 +58,15 @@ pub fn infer_module(module: &mut Module, sources: &Sources<'_>, ids: &Ids, targe
     append(module, |builder| preamble::add_memory_model(builder, target));
     // Layout comes before merging, so that two equal arrays can get two strides.
     place::sort(module, ReadFrom::Text(sources, ids), log);
-    let is_layout_incomplete =
-        append(module, |builder| layout::lay_out_buffers(builder, text, target, layout::Round::First, log));
+    let mut rounds = layout::Rounds::default();
+    append(module, |builder| layout::lay_out_buffers(builder, text, target, &mut rounds, log));
     append(module, |builder| built_ins::declare(builder, text, &built_ins, target, log));
     // The type rules compare types by id, so equal types are merged first. Sorting has reported any placement errors.
     place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
     append(module, |builder| infer_types(builder, text, &[], target, log));
-    if is_layout_incomplete {
+    if rounds.needs_second {
         place::arrange(module, ReadFrom::Text(sources, ids), &mut Log::muted());
-        append(module, |builder| layout::lay_out_buffers(builder, text, target, layout::Round::Last, log));
+        append(module, |builder| layout::lay_out_buffers(builder, text, target, &mut rounds, log));
     }
     literals::read_late(module, text, &[op::Switch], log);
     append(module, |builder| preamble::add_modes(builder, target));

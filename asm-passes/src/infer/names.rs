@@ -5,7 +5,6 @@ use foldhash::{HashMap, HashSet};
 use super::built_in_names::{BuiltInNames, NamedBuiltIn};
 use super::spelling::{NameSort, SpelledPart, Speller, Spelling};
 use super::{Text, misspelt};
-use crate::collect::{collect_map, collect_set};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Log, Span};
 use spirv_asm_core::grammar::{Decoration, Role};
@@ -20,7 +19,7 @@ pub(super) fn only_annotated(module: &Module, text: Text<'_>) -> HashSet<Id> {
         collect_vec(decorated.chain(instruction.target()))
     };
     let targets = module.instructions().flat_map(targets_of).map(|target| target.id);
-    let mut ids = collect_set(targets.filter(|&id| !text.ids[id].is_defined()));
+    let mut ids = HashSet::from_iter(targets.filter(|&id| !text.ids[id].is_defined()));
     // A pointer type with a stride counts as used: the access chains whose type is `_` may take it.
     for given in module.instructions().filter_map(AppliedDecoration::given_by) {
         if given.kind == Decoration::ArrayStride
@@ -58,9 +57,9 @@ pub(super) fn declare_spelled(
         return Vec::new();
     }
     let defined = defined_names(builder.module, text);
-    let ids = collect_map(named());
+    let ids = HashMap::from_iter(named());
     let declared =
-        collect_set(named().filter(|&(_, id)| text.ids[id].is_defined()).map(|(name, _)| ids[name]));
+        HashSet::from_iter(named().filter(|&(_, id)| text.ids[id].is_defined()).map(|(name, _)| ids[name]));
     let mut names = SpelledNames { speller: Speller::new(&defined), ids, declared };
     let built_in_names = BuiltInNames::new();
     let mut built_ins = Vec::new();
@@ -85,7 +84,9 @@ pub(super) fn declare_spelled(
 
 fn defined_names<'t>(module: &Module, text: Text<'t>) -> HashMap<&'t str, NameSort> {
     let defined = text.ids.all().filter(|&id| text.ids[id].is_defined());
-    collect_map(defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.representative(id))))))
+    HashMap::from_iter(
+        defined.filter_map(|id| Some((text.name(id)?, sort_of(module, module.representative(id))))),
+    )
 }
 
 /// For each name that spells a declaration, where the names that the text defines stand in it, as `Light` does

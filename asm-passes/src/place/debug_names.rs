@@ -1,6 +1,7 @@
 //! Gives each named id an `OpName`, so that the names reach debuggers and disassemblies.
 
-use crate::collect::collect_set;
+use foldhash::HashSet;
+
 use crate::legalize::declared_types;
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
 use spirv_asm_core::grammar::{Capability, op};
@@ -19,7 +20,7 @@ pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
     let decoded = module.with_raw_words_decoded();
     let decoded = decoded.as_ref().unwrap_or(module);
     let names = decoded.instructions().filter(|instruction| instruction.opcode() == op::Name);
-    let mut has_name = collect_set(names.filter_map(|name| Some(decoded.number(name.target()?.id))));
+    let mut has_name = HashSet::from_iter(names.filter_map(|name| Some(decoded.number(name.target()?.id))));
     let is_only_for_storage = types_only_for_storage(module);
     let is_pointer = |type_id| matches!(module.as_type(type_id), Some(Type::Pointer { .. }));
     let forbids_name = |type_id: Id| is_only_for_storage[type_id] && !is_pointer(type_id);
@@ -28,7 +29,7 @@ pub fn add_debug_names(module: &mut Module, text: &[u8], ids: &Ids) {
         // Legalizing drops some of the text's ids, and derives more from others.
         let original = module.original(id);
         let target = module.representative(id);
-        let is_written = original.index() < ids.len() && ids[original].is_defined();
+        let is_written = original.index() < ids.count() && ids[original].is_defined();
         if !is_written || decoded.first_definition(target).is_none() {
             continue;
         }

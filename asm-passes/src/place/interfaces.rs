@@ -6,7 +6,6 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 
-use crate::collect::collect_set;
 use spirv_asm_core::binary::MAX_INSTRUCTION_WORDS;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported};
@@ -90,7 +89,7 @@ fn is_listed_only_from_1_4(module: &Module, id: Id) -> bool {
 
 /// A variable whose address initializes a listed one counts as used too.
 fn add_initializers(module: &Module, interface: &mut Vec<Id>) {
-    let mut listed = collect_set(interface.iter().copied());
+    let mut listed = HashSet::from_iter(interface.iter().copied());
     let mut next = 0;
     while let Some(&variable) = interface.get(next) {
         let initializer =

@@ -3,7 +3,6 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Destinations;
-use crate::collect::collect_set;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Code, Log, Message};
 use spirv_asm_core::grammar::{Decoration, Enumerant, Kind, Role, op};
@@ -182,7 +181,7 @@ fn check_files_agree(
     log: &mut Log,
 ) {
     let file_of = |&definition: &Instruction<'_>| source.file_of(definition) as u32;
-    let defining_files = collect_set(definitions.iter().map(file_of));
+    let defining_files = HashSet::from_iter(definitions.iter().map(file_of));
     let mut files_that_give = vec![HashSet::default(); given.len()];
     for given in given.iter().filter(|given| defining_files.contains(&given.file)) {
         files_that_give[given.first_alike].insert(given.file);

@@ -140,7 +140,7 @@ impl Collector<'_> {
             op::GroupNonUniformRotateKHR if operand(2).is_some() => {
                 ("shaderSubgroupRotateClustered".into(), format!("`{name}` with a cluster size"))
             }
-            _ if name.starts_with("OpAtomic") => self.atomic_feature(instruction)?,
+            _ if instruction.opcode().is_atomic() => self.atomic_feature(instruction)?,
             _ => return None,
         })
     }

@@ -90,7 +90,7 @@ impl Program {
             let value = match self.constants.integer(&self.module, length) {
                 Some(value @ ..=0) => value.to_string(),
                 None if self.constants.is_undefined(length) => {
-                    "undefined: it divides by 0 or shifts too far".into()
+                    "undefined: it divides by 0 or shifts too far, or a signed division overflows".into()
                 }
                 _ => continue,
             };

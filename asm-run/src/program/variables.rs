@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::shape::Shapes;
-use super::{Api, Program, Shape, value_type};
+use super::{Api, Program, Shape};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, FunctionParameterAttribute, StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -143,7 +143,7 @@ impl Program {
         let module = &self.module;
         let decorations = module.decorations();
         let id = declaration.result().filter(|_| declaration.opcode().is_variable())?;
-        let Type::Pointer { storage_class, pointee } = value_type(module, id)? else { return None };
+        let (storage_class, pointee) = module.as_pointer(declaration.result_type()?.id)?;
         let data_type = pointee.or(declaration.data_type().map(|operand| operand.id));
         let (block, count) = match data_type.and_then(|id| module.as_type(id)) {
             Some(Type::Array { element, length }) => {

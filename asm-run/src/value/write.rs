@@ -25,12 +25,12 @@ type Object = Map<String, Value>;
 type Written = Result<(), Failure>;
 
 /// What is left of a range such as `0..64`.
-struct Numbers {
+struct RestOfRange {
     range: Range<i128>,
     is_hex: bool,
 }
 
-impl Numbers {
+impl RestOfRange {
     fn next(&mut self) -> Option<Literal> {
         let value = self.range.next()?;
         Some(if self.is_hex { Literal::Hex(value) } else { Literal::Number(Number::Integer(value)) })
@@ -120,7 +120,7 @@ impl<'a> Writer<'a, '_> {
         let end = end.strip_prefix('=').map_or_else(|| integer(end), |last| Some(integer(last)? + 1))?;
         let range = integer(start).filter(|&start| start <= end)?..end;
         let count = u64::try_from(range.end - range.start).unwrap_or(u64::MAX);
-        let mut numbers = Numbers { range, is_hex: is_hex(text) };
+        let mut numbers = RestOfRange { range, is_hex: is_hex(text) };
         let path = &self.path;
         let misfit = |has: String| Err(failure!("`{path}` has {has}, and {text} is {count} numbers"));
         // Only an array may be given fewer elements than it has.
@@ -137,7 +137,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// Gives the next numbers to the scalars of a value, in their order.
-    fn count_up(&mut self, shape: &'a Shape, offset: u64, numbers: &mut Numbers) -> Written {
+    fn count_up(&mut self, shape: &'a Shape, offset: u64, numbers: &mut RestOfRange) -> Written {
         match &shape.form {
             Form::Scalar(scalar) => {
                 numbers.next().map_or(Ok(()), |literal| self.scalar(shape, *scalar, offset, literal))
@@ -154,7 +154,7 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    fn count_through(&mut self, list: &'a List, offset: u64, numbers: &mut Numbers) -> Written {
+    fn count_through(&mut self, list: &'a List, offset: u64, numbers: &mut RestOfRange) -> Written {
         for index in 0..list.length.unwrap_or(u64::MAX) {
             if numbers.range.is_empty() {
                 break;

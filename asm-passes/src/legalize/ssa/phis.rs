@@ -2,7 +2,6 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::collect::collect_dense;
 use crate::legalize::annotations::Inheritance;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
@@ -55,7 +54,8 @@ pub(in crate::legalize) fn too_costly(span: Span) -> Refusal {
 
 impl Phis {
     pub fn new(module: &Module, flow: ControlFlow, blocks: &Blocks, lifetime: Lifetime) -> Self {
-        let labels = collect_dense(blocks.values().iter().map(|block| module.get(block.label?).result()));
+        let labels =
+            DenseMap::from_iter(blocks.values().iter().map(|block| module.get(block.label?).result()));
 
         Self { graph: Frontiers::of(flow), labels, lifetime, added: Vec::new(), after_phis: Vec::new() }
     }

@@ -1,7 +1,6 @@
 //! Finds the `Function` variables that are only loaded and stored, whole or by constant indices.
 
 use super::phi_types::{PhiSupport, PhiTypes};
-use crate::collect::collect_dense;
 use crate::legalize::annotations::VALUE_DECORATIONS;
 use crate::legalize::declared_types;
 use spirv_asm_core::grammar::{DebugInfo, Decoration, Mask, MemoryAccess, op};
@@ -84,7 +83,8 @@ impl Promotable {
         }
         let pointer_indices = DenseMap::filled(module.id_count(), None);
         let mut finder = Finder { module, types: Types::of(module), phi_types, is_volatile, pointer_indices };
-        let functions = collect_dense(module.outline().functions.keys().map(|index| finder.variables(index)));
+        let functions =
+            DenseMap::from_iter(module.outline().functions.keys().map(|index| finder.variables(index)));
         Self { functions, value_decorations, pointer_indices: finder.pointer_indices }
     }
 }

@@ -10,7 +10,6 @@
 use foldhash::HashSet;
 
 use super::graph::{BlockEnding, Graph, GraphFacts};
-use crate::collect::{collect_dense, collect_set};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
 use spirv_asm_ir::BlockIndex;
@@ -51,9 +50,9 @@ struct LoopExits<'a> {
 impl<'a> LoopExits<'a> {
     fn of(graph: &'a Graph, facts: &'a GraphFacts) -> Self {
         let GraphFacts { dominators, loops, .. } = facts;
-        let mut last_written = collect_dense(graph.values().iter().map(|node| node.cause));
+        let mut last_written = DenseMap::from_iter(graph.values().iter().map(|node| node.cause));
         let own_operations = graph.iter().map(|(block, node)| node.has_subgroup_operation.then_some(block));
-        let mut first_operation = collect_dense(own_operations);
+        let mut first_operation = DenseMap::from_iter(own_operations);
         let mut followers = Vec::new();
         for block in facts.order().rev().filter(|&block| graph[block].ending != BlockEnding::Dead) {
             let Some(above) = dominators.immediate(block) else { continue };
@@ -86,7 +85,7 @@ impl<'a> LoopExits<'a> {
         // An exit that is written among the loop's blocks, as the body of an `if` is, does not end the loop.
         let other_ends =
             followers.filter(|&block| block != start && (is_written_below(block) || !could_be_inside(block)));
-        if !is_written_below(operation) || !self.all_lead_to(header, collect_set(other_ends), start) {
+        if !is_written_below(operation) || !self.all_lead_to(header, HashSet::from_iter(other_ends), start) {
             return Some(operation);
         }
         self.operation_before_plain_branch(start)
@@ -94,7 +93,7 @@ impl<'a> LoopExits<'a> {
 
     /// Whether `goal` can be reached from each of `blocks`, without going back into the loop.
     fn all_lead_to(&self, header: BlockIndex, mut blocks: HashSet<BlockIndex>, goal: BlockIndex) -> bool {
-        let mut seen = collect_set([header]);
+        let mut seen = HashSet::from_iter([header]);
         let mut pending = vec![goal];
         while let Some(block) = pending.pop() {
             if !blocks.is_empty() && seen.insert(block) {

@@ -1,10 +1,9 @@
 //! A function's blocks and branches, as structurizing sees them.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::convergence::Dependence;
 use super::nesting::MAX_NESTING;
-use crate::collect::{collect_dense, collect_map};
 use crate::legalize::editor::Blocks;
 use spirv_asm_core::compiled_once::{collect_vec, opaque};
 use spirv_asm_core::grammar::{Opcode, op};
@@ -88,7 +87,7 @@ pub(super) type BlockSet = DenseMap<BlockIndex, bool>;
 pub(super) fn read(module: &Module, blocks: &Blocks, dependence_of: &dyn Fn(&Block) -> Dependence) -> Graph {
     let labelled =
         blocks.iter().filter_map(|(index, block)| Some((module.get(block.label?).result()?, index)));
-    let by_label = collect_map(labelled);
+    let by_label = HashMap::from_iter(labelled);
     let targets = |instruction: Option<Instruction<'_>>| {
         instruction.map_or(Vec::new(), |user| collect_vec(user.labels().map(|label| by_label[&label.id])))
     };
@@ -115,7 +114,7 @@ pub(super) fn read(module: &Module, blocks: &Blocks, dependence_of: &dyn Fn(&Blo
             },
         }
     };
-    collect_dense(blocks.iter().map(node))
+    DenseMap::from_iter(blocks.iter().map(node))
 }
 
 /// What follows from a graph's edges.

@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashSet;
+
 use super::graph::{Graph, GraphFacts, Node, Route};
 use super::nesting::MAX_NESTING;
-use crate::collect::collect_set;
 use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::BlockIndex;
@@ -100,7 +101,7 @@ impl Cycles<'_> {
     fn entry_after_convergence(&mut self, cycle: &[BlockIndex]) -> Option<BlockIndex> {
         let start = cycle.iter().copied().filter(|&block| self.graph[block].is_convergent).max()?;
         let mut pending = VecDeque::from([start]);
-        let mut seen = collect_set([start]);
+        let mut seen = HashSet::from_iter([start]);
         while let Some(block) = pending.pop_front() {
             for next in self.graph[block].routes.iter().map(|route| route.next) {
                 if self.is_in_set(next) && seen.insert(next) {

@@ -6,17 +6,18 @@
 
 use std::mem::take;
 
+use foldhash::HashSet;
+
 use super::graph::{BlockEnding, Graph, Route};
 use super::plan::{OpenEdges, Selector, StructurePlan};
 use super::regions::{EnclosingConstructs, Exit, Regions};
-use crate::collect::{collect_dense, collect_set};
 use spirv_asm_core::compiled_once::{collect_vec, sorted_set};
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::BlockIndex;
 
 pub(super) fn plan<'g>(graph: &'g Graph, regions: &Regions) -> StructurePlan<'g> {
-    let pieces = collect_dense(graph.keys().map(|_| OpenRegion::default()));
-    let mut builder = Builder { graph, regions, plan: StructurePlan::new(graph), pieces };
+    let pieces = DenseMap::from_iter(graph.keys().map(|_| OpenRegion::default()));
+    let mut builder = ConstructBuilder { graph, regions, plan: StructurePlan::new(graph), pieces };
     for block in regions.facts.order().rev() {
         let mut open = match graph[block].ending {
             BlockEnding::Plain | BlockEnding::Dead => builder.branch(block),
@@ -50,14 +51,14 @@ enum Awaiting {
     ContinueTarget(BlockIndex),
 }
 
-struct Builder<'a, 'g> {
+struct ConstructBuilder<'a, 'g> {
     graph: &'g Graph,
     regions: &'a Regions,
     plan: StructurePlan<'g>,
     pieces: DenseMap<BlockIndex, OpenRegion>,
 }
 
-impl Builder<'_, '_> {
+impl ConstructBuilder<'_, '_> {
     fn branch(&mut self, block: BlockIndex) -> OpenEdges {
         let node = &self.graph[block];
         let regions = self.regions;
@@ -130,7 +131,7 @@ impl Builder<'_, '_> {
         let (cases, followers): (Vec<_>, Vec<_>) =
             regions.below[header].iter().partition(|&&block| regions.starts_case(header, block));
         let mut breaks = take(&mut self.pieces[header].switch_breaks);
-        let mut alone = collect_set(cases.iter().copied());
+        let mut alone = HashSet::from_iter(cases.iter().copied());
         for &case in &cases {
             let mut open = take(&mut self.pieces[case].open);
             if let Some(next) = regions.fall_throughs[case] {

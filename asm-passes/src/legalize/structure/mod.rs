@@ -29,7 +29,6 @@ pub(super) use convergence::Convergence;
 pub(super) use nesting::check_nesting;
 
 use super::editor::{Blocks, IrEditor, Refusal, span_of};
-use crate::collect::collect_dense;
 use ambiguous::Ambiguity;
 use convergence::Dependence;
 use graph::{BlockEnding, Graph, GraphFacts};
@@ -38,7 +37,7 @@ use regions::Regions;
 use shared_headers::add_outer_headers;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message};
-use spirv_asm_core::lookup::Key;
+use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::{Block, BlockIndex, FunctionIndex, Instruction, Module, Source};
 
 /// Afterwards a value's definition may fail to dominate its uses.
@@ -58,7 +57,7 @@ pub(super) fn structurize(
         let operation = highest_in(&blocks[operation]).map(|(_, operation)| operation);
         needs_loop_merge(editor.source(), label, operation)
     };
-    let as_written = collect_dense(graph.values().iter().map(|node| node.declared));
+    let as_written = DenseMap::from_iter(graph.values().iter().map(|node| node.declared));
     let branches = make_reducible(&mut graph, editor.module, &blocks, &ask_for_merge)?;
     let merge_of = |header: BlockIndex| blocks[header].body.last().map(|&last| editor.module.get(last));
     let facts =
@@ -99,7 +98,7 @@ pub(super) fn sort_blocks(editor: &mut IrEditor<'_>, function: FunctionIndex) {
 }
 
 fn reordered(mut blocks: Blocks, order: &[BlockIndex]) -> Blocks {
-    collect_dense(order.iter().map(|&block| std::mem::take(&mut blocks[block])))
+    DenseMap::from_iter(order.iter().map(|&block| std::mem::take(&mut blocks[block])))
 }
 
 /// Gives each loop one entry and a header of its own. Returns the facts of the resulting graph.

@@ -1,7 +1,8 @@
 //! Keeps the author's phis right, where new blocks stand between them and their parents.
 
+use foldhash::HashSet;
+
 use super::write::WrittenBlocks;
-use crate::collect::collect_set;
 use crate::legalize::editor::{Blocks, IrEditor, Refusal};
 use crate::legalize::ssa::{Lifetime, Phis, SsaVariable};
 use spirv_asm_core::compiled_once::collect_vec;
@@ -16,7 +17,7 @@ pub(super) fn reconnect(editor: &mut IrEditor<'_>, written: WrittenBlocks) -> Re
     for &block in order.iter().filter(|block| block.index() < input_count) {
         let parents = phis.flow().predecessors(block).to_vec();
         let labels = collect_vec(parents.iter().map(|&parent| phis.label(parent)));
-        let is_parent = collect_set(labels.iter().copied());
+        let is_parent = HashSet::from_iter(labels.iter().copied());
         let reads = collect_vec(parents.iter().map(|&parent| Point::End(parent)));
         for handle in &mut blocks[block].body {
             let phi = editor.module.get(*handle);

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::graph::{BlockEnding, Graph, Node, Route};
-use crate::collect::collect_dense;
 use spirv_asm_core::compiled_once::{collect_vec, opaque, sorted_set};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::BlockIndex;
@@ -116,7 +115,7 @@ impl<'g> StructurePlan<'g> {
             let targets = collect_vec(slots.iter().map(|route| route.next));
             Planned { targets, cause: Some(node.cause), ..Planned::default() }
         };
-        let blocks = collect_dense(graph.values().iter().map(planned));
+        let blocks = DenseMap::from_iter(graph.values().iter().map(planned));
         Self { graph, blocks, fixed_edges: HashSet::default() }
     }
 

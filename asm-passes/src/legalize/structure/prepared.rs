@@ -1,11 +1,12 @@
 //! Fixes the branches that no function may have, whatever its structure.
 
-use crate::collect::{collect_dense, collect_set};
+use foldhash::HashSet;
+
 use crate::legalize::editor::{Blocks, IrEditor};
 use crate::place::initializing_store;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{DebugInfo, op};
-use spirv_asm_core::lookup::Key;
+use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::target::Version;
 use spirv_asm_ir::{Block, BlockIndex, FunctionIndex, Handle, Instruction, Module, terms};
 
@@ -57,7 +58,7 @@ fn with_plain_entry(editor: &mut IrEditor<'_>, mut blocks: Blocks) -> Blocks {
         terminator: Some(editor.create(op::Branch, span, terms![label])),
         trailing: Vec::new(),
     };
-    collect_dense([first].into_iter().chain(blocks.into_values()))
+    DenseMap::from_iter([first].into_iter().chain(blocks.into_values()))
 }
 
 /// The `variables` that the author wrote in the entry block. Arranging has moved the others there, either from above
@@ -65,7 +66,7 @@ fn with_plain_entry(editor: &mut IrEditor<'_>, mut blocks: Blocks) -> Blocks {
 fn variables_written_in_entry(module: &Module, blocks: &Blocks, variables: &[Handle]) -> Vec<Handle> {
     let code = blocks.values().iter().flat_map(|block| module.each(&block.body));
     let added_stores = code.filter(|store| store.opcode() == op::Store && store.origin().is_implied());
-    let stored = collect_set(added_stores.filter_map(|store| Some(store.id_arguments().next()?.id)));
+    let stored = HashSet::from_iter(added_stores.filter_map(|store| Some(store.id_arguments().next()?.id)));
     let label = blocks[BlockIndex::new(0)].label;
     let is_written_there = |variable: &Instruction<'_>| {
         Some(variable.handle) > label && variable.result().is_some_and(|id| !stored.contains(&id))

@@ -6,7 +6,6 @@
 use super::ambiguous::{self, Ambiguity};
 use super::graph::{BlockEnding, BlockSet, Graph, GraphFacts, Node};
 use super::tails;
-use crate::collect::collect_dense;
 use spirv_asm_core::compiled_once::sort_by_key;
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
 use spirv_asm_ir::BlockIndex;
@@ -64,7 +63,7 @@ pub(super) struct Regions {
 
 impl Regions {
     pub fn of(graph: &Graph, mut facts: GraphFacts) -> Result<Self, Ambiguity> {
-        let mut is_convergent = collect_dense(graph.values().iter().map(|node| node.is_convergent));
+        let mut is_convergent = DenseMap::from_iter(graph.values().iter().map(|node| node.is_convergent));
         let mut dominates_convergent = is_convergent.clone();
         for block in facts.order().rev() {
             let above = facts.dominators.immediate(block).unwrap_or(block);
@@ -78,7 +77,7 @@ impl Regions {
             is_convergent[facts.loops.holding(block).unwrap_or(block)] |= is_convergent[block];
         }
         let continue_targets =
-            collect_dense(graph.keys().map(|header| continue_target(graph, &facts, header)));
+            DenseMap::from_iter(graph.keys().map(|header| continue_target(graph, &facts, header)));
         let mut placed = [const { Vec::new() }; 3];
         for block in facts.order() {
             if let Some((placement, owner)) = placement(graph, &facts, &continue_targets, block) {

@@ -3,9 +3,10 @@
 //! In `a: work; if (more) goto a; barrier; if (again) goto a` every invocation gets to the barrier. In one loop
 //! each would get there in an iteration of its own, so the first back edge must close a loop that ends before it.
 
+use foldhash::HashSet;
+
 use super::ambiguous::Ambiguity;
 use super::graph::{Graph, GraphFacts, Node, Route};
-use crate::collect::collect_set;
 use crate::legalize::editor::Refusal;
 use crate::legalize::ssa::extremes;
 use spirv_asm_core::compiled_once::collect_vec;
@@ -62,7 +63,7 @@ fn meeting_point(graph: &Graph, facts: &GraphFacts, header: BlockIndex) -> Optio
     if latches.len() < 2 {
         return None;
     }
-    let mut members = collect_set([header]);
+    let mut members = HashSet::from_iter([header]);
     let mut pending = latches.clone();
     while let Some(block) = pending.pop() {
         if dominators.is_reachable(block) && members.insert(block) {

@@ -3,8 +3,9 @@
 //! The code of `if (found) { ...; break; }` lies on no cycle. Left outside, it would give the loop a
 //! second place to go to, and so cost a selector.
 
+use foldhash::HashSet;
+
 use super::graph::{BlockEnding, BlockSet, Graph, GraphFacts};
-use crate::collect::collect_set;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::lookup::{DenseLists, DenseMap};
 use spirv_asm_ir::BlockIndex;
@@ -111,7 +112,7 @@ impl<'a> Tails<'a> {
             let must_stay_outside = self.dominates_convergent[to] || leaves_continue_construct;
             is_own && !must_stay_outside && self.tail(to).len() <= longest
         });
-        let mut targets = collect_set(fixed.iter().map(|&(_, to)| to));
+        let mut targets = HashSet::from_iter(fixed.iter().map(|&(_, to)| to));
         // The exit that most looks like the loop's own comes last. It is adopted only if the others give it a place to go to.
         sort_by_key(&mut candidates, |&(from, to)| {
             let goes_on_around = self.facts.loops.holding(to) == self.facts.loops.holding(header);
@@ -123,7 +124,7 @@ impl<'a> Tails<'a> {
             let routes = self.tail(start).iter().flat_map(|&block| &self.graph[block].routes);
             let leaves =
                 |to: &BlockIndex| !self.facts.dominators.dominates(start, *to) && !targets.contains(to);
-            let new_targets = collect_set(routes.map(|route| route.next).filter(leaves));
+            let new_targets = HashSet::from_iter(routes.map(|route| route.next).filter(leaves));
             let is_last = position + 1 == candidates.len();
             let belongs_inside =
                 if is_last { new_targets.is_empty() && !targets.is_empty() } else { new_targets.len() <= 1 };

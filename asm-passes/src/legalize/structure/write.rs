@@ -1,11 +1,10 @@
 //! Turns a plan into blocks of instructions.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::graph::BlockEnding;
 use super::plan::{Edge, Planned, Selector, StructurePlan};
 use super::regions::Regions;
-use crate::collect::{collect_dense, collect_set};
 use crate::legalize::editor::{Blocks, IrEditor, Refusal, span_of};
 use spirv_asm_core::compiled_once::{collect_vec, sort, sort_by_key};
 use spirv_asm_core::diagnostic::Span;
@@ -40,7 +39,7 @@ pub(super) fn write(
     let order = order(&plan.blocks);
     let span =
         |planned: &Planned| span_of(editor.module, planned.cause.and_then(|cause| blocks[cause].label));
-    let spans = collect_dense(plan.blocks.values().iter().map(span));
+    let spans = DenseMap::from_iter(plan.blocks.values().iter().map(span));
     blocks.extend(vec![Block::default(); plan.blocks.len() - blocks.len()]);
     let mut ends_by_label = HashMap::default();
     for &block in &order {
@@ -78,7 +77,7 @@ pub(super) fn write(
 /// A block has one merge instruction, so a loop header that selects hands its terminator to a new block.
 /// Returns the block that has each block's terminator.
 fn split_loop_headers(plan: &mut StructurePlan<'_>) -> DenseMap<BlockIndex, BlockIndex> {
-    let mut ends = collect_dense(plan.blocks.keys());
+    let mut ends = DenseMap::from_iter(plan.blocks.keys());
     for block in plan.blocks.keys() {
         let is_switch = plan.ending(block) == Some(BlockEnding::Switch);
         let planned = &mut plan.blocks[block];
@@ -289,7 +288,7 @@ impl BlockWriter<'_, '_> {
             self.editor.module.set_id(old.place, label);
         }
         let falls_to = |case: BlockIndex| *regions.fall_throughs.values().get(case.index())?;
-        let has_joined_slots = || collect_set(targets.iter().copied()).len() < targets.len();
+        let has_joined_slots = || HashSet::from_iter(targets.iter().copied()).len() < targets.len();
         match is_switch && (cases.iter().any(|&case| falls_to(case).is_some()) || has_joined_slots()) {
             true => self.list_cases_in_order(terminator, &cases, &falls_to),
             false => terminator,
@@ -304,7 +303,7 @@ impl BlockWriter<'_, '_> {
         cases: &[BlockIndex],
         falls_to: &dyn Fn(BlockIndex) -> Option<BlockIndex>,
     ) -> Handle {
-        let fallen_to = collect_set(cases.iter().filter_map(|&case| falls_to(case)));
+        let fallen_to = HashSet::from_iter(cases.iter().filter_map(|&case| falls_to(case)));
         let mut positions = HashMap::default();
         for first in [&cases[1..], &cases[..1]].concat() {
             if !fallen_to.contains(&first) && !positions.contains_key(&first.index()) {
@@ -329,6 +328,6 @@ impl BlockWriter<'_, '_> {
             draft.push(kind, words);
             draft.push_id(WordKind::Id, label);
         }
-        draft.add(origin)
+        draft.create(origin)
     }
 }

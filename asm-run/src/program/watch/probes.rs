@@ -260,7 +260,7 @@ impl ProbePlanner<'_> {
             let is_integer = matches!(pointee, Some(Type::Scalar(Scalar::Int { .. })));
             let part = match (instruction.opcode(), instruction.first_ids(), instruction.scopes().next()) {
                 (op::Store, Some([_, object]), _) => (object.id, SampleSource::Itself),
-                (.., Some((scope, _))) if is_integer && instruction.name().starts_with("OpAtomic") => {
+                (.., Some((scope, _))) if is_integer && instruction.opcode().is_atomic() => {
                     (pointer, SampleSource::AtomicLoad(scope.id))
                 }
                 _ => (pointer, SampleSource::Load),
