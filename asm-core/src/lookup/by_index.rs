@@ -3,8 +3,6 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-use crate::compiled_once::collect_vec;
-
 /// A newtype over a position, so that a table of blocks cannot be asked about an id.
 pub trait Key: Copy {
     fn new(index: usize) -> Self;
@@ -106,7 +104,7 @@ impl<K, V> Default for DenseMap<K, V> {
 
 impl<K, V> FromIterator<V> for DenseMap<K, V> {
     fn from_iter<I: IntoIterator<Item = V>>(values: I) -> Self {
-        Self(collect_vec(values), PhantomData)
+        Self(Vec::from_iter(values), PhantomData)
     }
 }
 

@@ -266,8 +266,9 @@ impl Ids {
 
     #[inline(always)]
     fn numeric_value(&self, name: &[u8]) -> Option<u32> {
-        let takes_any_spelling = self.preserved.is_some() && name.first().is_some_and(u8::is_ascii_digit);
-        if takes_any_spelling { parse_u32(name).ok() } else { plain_number(name) }
+        name.first().filter(|first| first.is_ascii_digit())?;
+        // A preserved id may spell its number in any way, as in `%0x10`.
+        plain_number(name).or_else(|| self.preserved.as_ref().and_then(|_| parse_u32(name).ok()))
     }
 
     #[inline]

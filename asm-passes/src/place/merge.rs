@@ -63,7 +63,7 @@ impl Plan {
         &mut self,
         module: &Module,
         identities: &mut Identities,
-        surroundings: &mut dyn Surroundings,
+        surroundings: &mut impl Surroundings,
     ) {
         let must_stay_apart = unmergeable_ids(module);
         // For an instruction without a result, only the key matters.
