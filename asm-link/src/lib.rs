@@ -1,7 +1,7 @@
 //! Joins modules by their `LinkageAttributes`. Code belongs here if only several inputs, or pruning, call for it.
 //!
 //! The inputs are concatenated into one module, in which each keeps its own ids and spans. The first steps only
-//! read that module: they report every disagreement, and record in an [`IdRemap`] which ids are merged and
+//! read that module: they report every disagreement, and record in an `IdRemap` which ids are merged and
 //! which are removed. The module is rewritten only if there is no error.
 //!
 //! | Modules, in order | Step |

@@ -5,7 +5,7 @@
 //! an error and not an invalid module.
 //!
 //! `features` adds capabilities and extensions, `structure` adds merge instructions, and `ssa` adds phis. The last two
-//! change the module through an [`IrEditor`], which also copies names and decorations to new ids.
+//! change the module through an `IrEditor`, which also copies names and decorations to new ids.
 
 mod annotations;
 mod editor;
