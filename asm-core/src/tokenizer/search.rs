@@ -2,6 +2,7 @@
 
 /// How many bytes come before the first that is one of `stops`.
 #[inline(always)]
+#[doc(hidden)]
 pub fn length_before<const N: usize>(stops: [u8; N], bytes: &[u8]) -> usize {
     let found = match stops[..] {
         [stop] => memchr::memchr(stop, bytes),

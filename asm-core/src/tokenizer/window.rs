@@ -82,6 +82,7 @@ fn classify(bytes: &[u8; WIDTH]) -> (u64, u64) {
 
 /// Whether the byte may stand in a `%name` or a `#name`.
 #[inline(always)]
+#[doc(hidden)]
 pub fn is_name_byte(&byte: &u8) -> bool {
     ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
