@@ -1,5 +1,6 @@
 //! Where a builder's declarations are, by their words and by their ids, and which of them are decorated.
 
+use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -110,10 +111,12 @@ impl DeclarationIndex {
         for (position, declaration) in declarations.iter().enumerate().skip(self.declarations.length) {
             anonymous_words(declaration, &mut self.words);
             self.next.push(None);
-            let (_, last) =
-                self.chains.entry(self.hasher.hash_one(&self.words[..])).or_insert((position, position));
-            if *last != position {
-                self.next[std::mem::replace(last, position)] = Some(position);
+            match self.chains.entry(self.hasher.hash_one(&self.words[..])) {
+                Entry::Vacant(chain) => _ = chain.insert((position, position)),
+                Entry::Occupied(chain) => {
+                    let (_, last) = chain.into_mut();
+                    self.next[std::mem::replace(last, position)] = Some(position);
+                }
             }
             self.by_id.extend(declaration.result_id.map(|id| (IdNumber(id), position)));
         }
