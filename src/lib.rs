@@ -37,8 +37,8 @@
 //! On the SPIR-V target, on targets without an operating system, and with `default-features = false`,
 //! the crate is `no_std` and has only [`spirv_asm!`], [`include_spvasm!`] and [`mod@reference`].
 
-// What users name belongs here: re-exports, the macros' entry points, and the two parts that need the user's side,
-// which are splicing into rspirv and the helper for build scripts.
+// This crate holds the public API: re-exports, the macros' entry points, splicing into rspirv, and the helper for
+// build scripts. Code that the macros run while compiling belongs in `spirv-asm-compile` or an earlier crate.
 
 #![cfg_attr(not(all(feature = "std", not(any(target_arch = "spirv", target_os = "none")))), no_std)]
 
@@ -97,7 +97,11 @@ pub mod __private {
         pub use spirv_asm_compare::{Extent, compare};
 
         #[cfg(feature = "rspirv")]
-        pub use crate::splice::runtime::{AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput, OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result, named_result, spirv};
+        pub use crate::splice::runtime::{
+            AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
+            OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result,
+            named_result, spirv,
+        };
     }
 }
 

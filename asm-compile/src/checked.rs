@@ -22,7 +22,7 @@ pub struct CheckedModule {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Each is that of the module as it is: borrowing the module mutably drops them all.
+/// Cached results for the current module. Borrowing the module mutably clears them.
 #[derive(Default)]
 struct Analyses {
     features: OnceCell<Features>,

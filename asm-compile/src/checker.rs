@@ -80,7 +80,7 @@ impl Checker {
         self.checks.target.env
     }
 
-    /// `remark` may add to the labels on an instruction, by its line.
+    /// `remark` takes an instruction's line number, and may return text to add to the labels on that instruction.
     #[doc(hidden)]
     pub fn check_binary(
         &self,

@@ -1,6 +1,6 @@
 //! Forms of generic code that rustc compiles once, and not again for each caller.
 //!
-//! Every user of the macros builds this crate, and most of that time goes to copies of the standard library's generic code.
+//! Every user of the macros builds the crates that call these, and most of that time goes to copies of the standard library's generic code.
 
 mod iterator;
 mod sort;

@@ -60,7 +60,7 @@ pub trait Mask: Copy + Eq + 'static {
         self.word() & bits.word() != 0
     }
 
-    /// The bits that are set in either. Unlike `|`, it needs no operator for each type.
+    /// The bits that are set in either.
     #[inline]
     fn with(self, bits: Self) -> Self {
         Self::from_word(self.word() | bits.word())

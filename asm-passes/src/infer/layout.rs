@@ -122,7 +122,7 @@ struct LayoutPass<'a> {
     log: &'a mut Log,
     /// The value of each array length that no specialization can change.
     lengths: DenseMap<Id, Option<u64>>,
-    /// Whether a size that is not known is left for a later pass, and is no error yet.
+    /// Whether a size that is not known is left for the second round, and is no error yet.
     may_defer: bool,
     is_second_round: bool,
     rounds: &'a mut Rounds,
