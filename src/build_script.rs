@@ -15,16 +15,22 @@
 //! The binary is written too, as `shaders/sum.spv` under `OUT_DIR`. Two files that would share a
 //! variable or a binary are an error, also if they come in separate calls.
 //!
-//! [`link`] makes one module of several files, under a name that you choose.
+//! [`link`] makes one module of several files, under a name that you choose. [`typed_module`] writes a module's
+//! interface as Rust.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
+use spirv_asm_compile::macro_support::{Wants, module_of_file};
+use spirv_asm_compile::typed_module::{ALLOWED_LINTS, BUILT_IN_TRAITS, is_identifier};
 use spirv_asm_compile::{Assembler, Assembly};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_link::Linker;
+
+/// Clippy passes over what a macro writes, but not over an included file.
+const ALLOWED_IN_FILES: &str = "#[allow(clippy::all, clippy::pedantic, clippy::nursery)]";
 
 /// For each variable and each binary of this build script: its source files, and the path by which errors name them.
 static CLAIMED: Mutex<BTreeMap<String, (Vec<PathBuf>, PathBuf)>> = Mutex::new(BTreeMap::new());
@@ -60,6 +66,24 @@ pub fn link_with(linker: &Linker, name: impl AsRef<Path>, paths: &[impl AsRef<Pa
     exit_after(link_all(linker, name.as_ref(), &paths).err().as_slice());
 }
 
+/// Writes the [typed module](crate::typed) of a text or a binary, as `pub mod NAME { ... }`, into `NAME.rs` under `OUT_DIR`.
+///
+/// It names the crate `spirv_asm`, so that must be a dependency of the program too. Paths, warnings and errors are as for [`assemble`].
+///
+/// ```no_run
+/// // The crate then has `include!(concat!(env!("OUT_DIR"), "/blur.rs"));`.
+/// spirv_asm::build::typed_module("blur", "shaders/blur.spv");
+/// ```
+pub fn typed_module(name: &str, path: impl AsRef<Path>) {
+    typed_module_with(&Assembler::new(), &[], name, path);
+}
+
+/// As [`typed_module`], with the options of `assembler`, and with more derives for each struct, such as `serde::Serialize`.
+pub fn typed_module_with(assembler: &Assembler, derives: &[&str], name: &str, path: impl AsRef<Path>) {
+    let assembler = spirv_asm_compile::checking_to_embed(assembler.clone());
+    exit_after(write_typed_module(&assembler, derives, name, path.as_ref()).err().as_slice());
+}
+
 fn exit_after(errors: &[String]) {
     if !errors.is_empty() {
         eprintln!("{}", errors.join("\n\n"));
@@ -93,6 +117,64 @@ fn link_all(linker: &Linker, name: &Path, paths: &[&Path]) -> Result<(), String>
     let contents = files.iter().map(|file| read(file)).collect::<Result<Vec<_>, _>>()?;
     let output = Output::claim(name, [vec![name.into()], files.clone()].concat(), name)?;
     output.write(&linker.link_files(&contents).map_err(|error| error.to_string())?, shown, &out_dir)
+}
+
+fn write_typed_module(
+    assembler: &Assembler,
+    derives: &[&str],
+    name: &str,
+    path: &Path,
+) -> Result<(), String> {
+    let out_dir = out_dir()?;
+    if !is_identifier(name) {
+        return Err(error_about(
+            path,
+            format!("a module cannot be called {name:?}; give a name such as `blur`"),
+        ));
+    }
+    if let Some(derive) =
+        derives.iter().find(|derive| !derive.trim_start_matches("::").split("::").all(is_path_segment))
+    {
+        return Err(error_about(
+            path,
+            format!("{derive:?} is no path of a derive, as `serde::Serialize` is"),
+        ));
+    }
+    let (shown, contents) = read(path)?;
+    let target = out_dir.join(name).with_extension("rs");
+    claim(
+        &format!("writes {name}.rs"),
+        &[fs::canonicalize(path).map_err(|error| error_about(path, error))?],
+        path,
+    )?;
+    let (assembly, source) =
+        module_of_file(assembler, shown, &contents, Wants::Types).map_err(|error| error.to_string())?;
+    print_warnings(&assembly, shown);
+
+    let is_extra = |derive: &&str| !BUILT_IN_TRAITS.contains(&derive.rsplit("::").next().unwrap_or_default());
+    let derives = Vec::from_iter(derives.iter().copied().filter(is_extra)).join(", ");
+    let (imports, derives) = match derives.is_empty() {
+        true => ("", derives),
+        false => ("#[allow(unused_imports)]\nuse super::*;\n", format!("#[derive({derives})]\n")),
+    };
+    let structs: String =
+        source.structs.iter().map(|declaration| format!("{derives}{declaration}")).collect();
+    let text = format!(
+        "/// A SPIR-V module and its interface.\n{ALLOWED_LINTS}\n{ALLOWED_IN_FILES}\npub mod {name} {{\n{imports}\
+         use ::spirv_asm::typed as __typed;\n/// The binary module, header included.\n\
+         pub const WORDS: &[u32] = {};\n{structs}{}}}\n",
+        slice_of(assembly.words()),
+        source.items,
+    );
+    fs::write(&target, text).map_err(|error| error_about(&target, error))
+}
+
+fn is_path_segment(segment: &str) -> bool {
+    is_identifier(segment) || ["crate", "super"].contains(&segment)
+}
+
+fn slice_of(words: &[u32]) -> String {
+    format!("&[{}]", words.iter().map(|word| format!("{word}u32,")).collect::<String>())
 }
 
 fn out_dir() -> Result<PathBuf, String> {
@@ -141,7 +223,10 @@ fn is_source(path: &Path) -> bool {
 /// A file's name in diagnostics, and its contents.
 fn read(file: &Path) -> Result<(&str, Vec<u8>), String> {
     let name = one_line(file)?;
-    println!("cargo::rerun-if-changed={name}");
+    // A file that this script has just written would always count as changed.
+    if !out_dir().is_ok_and(|out_dir| file.starts_with(out_dir)) {
+        println!("cargo::rerun-if-changed={name}");
+    }
     Ok((name, fs::read(file).map_err(|error| error_about(file, error))?))
 }
 
@@ -160,40 +245,45 @@ impl Output {
         let capital =
             |character: char| if character.is_alphanumeric() { character.to_ascii_uppercase() } else { '_' };
         let variable: String = relative.to_string_lossy().chars().map(capital).collect();
-        let mut claimed = CLAIMED.lock().unwrap_or_else(PoisonError::into_inner);
-        let binary = relative.with_extension("spv");
-        for what in [format!("sets the variable {variable}"), format!("writes {}", binary.display())] {
-            let (owner, other) =
-                claimed.entry(what.clone()).or_insert_with(|| (sources.clone(), shown.into()));
-            if *owner != sources {
-                let cause = format!("{} also {what}; rename one of them", other.display());
-                return Err(error_about(shown, cause));
-            }
-        }
+        claim(&format!("sets the variable {variable}"), &sources, shown)?;
+        claim(&format!("writes {}", relative.with_extension("spv").display()), &sources, shown)?;
         Ok(Self { relative, variable })
     }
 
     fn write(&self, assembly: &Assembly, name: &str, out_dir: &Path) -> Result<(), String> {
-        for warning in assembly.warnings() {
-            for line in warning.to_string().lines() {
-                println!("cargo::warning={line}");
-            }
-        }
-        if assembly.omitted_warnings() > 0 {
-            println!("cargo::warning={name}: {} more not shown", assembly.omitted_warnings());
-        }
+        print_warnings(assembly, name);
         let target = out_dir.join(&self.relative);
         let binary = target.with_extension("spv");
         let expression = target.with_extension("spv.rs");
         let write = || {
             fs::create_dir_all(target.parent().unwrap_or(out_dir))?;
             assembly.write_to(fs::File::create(&binary)?)?;
-            let words: String = assembly.words().iter().map(|word| format!("{word}u32,")).collect();
-            fs::write(&expression, format!("&[{words}]\n"))
+            fs::write(&expression, slice_of(assembly.words()) + "\n")
         };
         write().map_err(|error| error_about(&binary, error))?;
         println!("cargo::rustc-env={}={}", self.variable, one_line(&expression)?);
         Ok(())
+    }
+}
+
+/// Fails if other `sources` have made the same claim. `shown` is what errors call these.
+fn claim(what: &str, sources: &[PathBuf], shown: &Path) -> Result<(), String> {
+    let mut claimed = CLAIMED.lock().unwrap_or_else(PoisonError::into_inner);
+    let (owner, other) = claimed.entry(what.into()).or_insert_with(|| (sources.into(), shown.into()));
+    if owner != sources {
+        return Err(error_about(shown, format!("{} also {what}; rename one of them", other.display())));
+    }
+    Ok(())
+}
+
+fn print_warnings(assembly: &Assembly, name: &str) {
+    for warning in assembly.warnings() {
+        for line in warning.to_string().lines() {
+            println!("cargo::warning={line}");
+        }
+    }
+    if assembly.omitted_warnings() > 0 {
+        println!("cargo::warning={name}: {} more not shown", assembly.omitted_warnings());
     }
 }
 

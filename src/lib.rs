@@ -3,6 +3,8 @@
 //! | To | Use |
 //! |---|---|
 //! | write a module in Rust source | [`spirv_asm!`], [`include_spvasm!`] |
+//! | get a shader's bindings and structs as Rust items | [`spirv_asm!`], [`typed`] |
+//! | get them at run time | [`mod@reflect`] |
 //! | assemble, check or arrange text at run time | [`assemble`], [`Assembler`] |
 //! | check a binary module | [`check`], [`Checker`] |
 //! | get merge instructions, phis and capabilities written | [`legalize`], [`Legalizer`], [`Assembler::legalize`] |
@@ -35,7 +37,7 @@
 //! ```
 //!
 //! On the SPIR-V target, on targets without an operating system, and with `default-features = false`,
-//! the crate is `no_std` and has only [`spirv_asm!`], [`include_spvasm!`] and [`mod@reference`].
+//! the crate is `no_std` and has only [`spirv_asm!`], [`include_spvasm!`], [`typed`] and [`mod@reference`].
 
 // This crate holds the public API: re-exports, the macros' entry points, splicing into rspirv, and the helper for
 // build scripts. Code that the macros run while compiling belongs in `spirv-asm-compile` or an earlier crate.
@@ -44,6 +46,7 @@
 
 mod expansion;
 mod macros;
+pub mod typed;
 
 // rustfmt does not follow a `mod` inside a macro, so these state the condition of `with_library!` themselves.
 #[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]
@@ -51,6 +54,8 @@ mod assertions;
 #[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]
 #[path = "build_script.rs"]
 pub mod build;
+#[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]
+pub mod reflect;
 #[cfg(all(feature = "rspirv", not(any(target_arch = "spirv", target_os = "none"))))]
 pub mod splice;
 
@@ -73,6 +78,7 @@ with_library! {
     pub use spirv_asm_core::disassemble::disassemble;
     pub use spirv_asm_ir::BlockLayout;
     pub use spirv_asm_link::{Linker, link};
+    pub use spirv_asm_compile::{reflect, reflect_file};
 }
 
 /// Every opcode, with its signature and what it needs. An item's value is the opcode's number.

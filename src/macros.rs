@@ -94,7 +94,7 @@
 #[macro_export]
 macro_rules! spirv_asm {
     ($($tokens:tt)*) => {
-        $crate::__private::expand_spirv_asm!($crate { $($tokens)* })
+        $crate::__private::expand_spirv_asm! { $crate { $($tokens)* } }
     };
 }
 

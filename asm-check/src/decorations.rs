@@ -215,7 +215,9 @@ fn may_limit_access(cx: &Context<'_>, decoration: Decoration, variable: Instruct
     Some(match class {
         _ if variable.storage_class()? != class => true,
         Private | Function => cx.version >= Version::v1(4) && decoration == Decoration::NonWritable,
-        UniformConstant => cx.types.image(cx.types.without_array(pointee))?.sampled == 2,
+        UniformConstant => {
+            cx.types.image(cx.types.without_array(pointee))?.sampled == spirv_asm_ir::Image::STORAGE
+        }
         _ => !matches!(class, Input | Output | Workgroup | PushConstant | CrossWorkgroup),
     })
 }

@@ -8,8 +8,8 @@ use std::ops::{Deref, DerefMut};
 
 use crate::load::Loaded;
 use crate::options::{CheckOptions, Options};
-use spirv_asm_core::diagnostic::{Diagnostic, Error};
-use spirv_asm_ir::{CallGraph, DecorationIndex, Decorations, Features, Input, Module, ReadFrom, Source};
+use spirv_asm_core::diagnostic::{Diagnostic, Error, Log};
+use spirv_asm_ir::{DecorationIndex, Decorations, Features, Input, Module, ReadFrom, Source};
 
 /// A module that has passed its checks. Whoever changes it must keep it valid, or check it again.
 pub struct CheckedModule {
@@ -27,7 +27,6 @@ pub struct CheckedModule {
 struct Analyses {
     features: OnceCell<Features>,
     decorations: OnceCell<DecorationIndex>,
-    call_graph: OnceCell<CallGraph>,
 }
 
 impl Loaded<'_> {
@@ -56,16 +55,17 @@ impl CheckedModule {
         (&mut self.module, self.input.borrowed())
     }
 
+    /// As [`CheckOptions::check_for_any_vulkan`], with its own options.
+    pub fn check_for_any_vulkan(&mut self) -> Log {
+        self.checks.check_for_any_vulkan(self.input.borrowed().source(&self.module))
+    }
+
     pub fn features(&self) -> &Features {
         self.analyses.features.get_or_init(|| Features::of(&self.module))
     }
 
     pub fn decorations(&self) -> Decorations<'_> {
         self.analyses.decorations.get_or_init(|| DecorationIndex::new(&self.module)).of(&self.module)
-    }
-
-    pub fn call_graph(&self) -> &CallGraph {
-        self.analyses.call_graph.get_or_init(|| CallGraph::of(&self.module))
     }
 }
 

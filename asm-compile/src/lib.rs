@@ -5,8 +5,9 @@
 //! | `options` | [`Options`], and the `; spvasm:` line that sets them from inside a text |
 //! | `load` | [`load()`], which takes a text or a binary through the passes and checks |
 //! | `checked` | [`CheckedModule`], a valid module that owns its input and its analyses |
-//! | `assembler`, `checker`, `legalizer`, `assembly` | The types that `spirv-asm` exports |
+//! | `assembler`, `checker`, `legalizer`, `assembly`, `reflection` | The types that `spirv-asm` exports |
 //! | `template`, `macro_support`, `shader` | Fragments, what the macros ask of a text, and the lines for rust-gpu |
+//! | `typed_module` | The Rust source for a module's interface |
 //!
 //! This is the last crate that the macros need. Code that they do not need belongs in a later one, since every user of the
 //! macros waits for this one to build.
@@ -22,15 +23,18 @@ mod load;
 pub mod macro_support;
 #[allow(missing_docs)]
 mod options;
+mod reflection;
 pub mod shader;
 #[allow(missing_docs)]
 pub mod template;
+pub mod typed_module;
 
 // `spirv-asm` exports these.
 pub use assembler::{Assembler, assemble};
 pub use assembly::{Assembly, InstructionSource, SourceMap};
 pub use checker::{Checked, Checker, check};
 pub use legalizer::{Legalizer, legalize};
+pub use reflection::{Reflection, reflect, reflect_file};
 
 // Only our own crates use these.
 pub use assembler::{checking_to_embed, reference_assembler};
@@ -38,3 +42,4 @@ pub use assembly::{assembly_target, write_text};
 pub use checked::CheckedModule;
 pub use load::{Loaded, ParsedText, load, load_binary, load_text};
 pub use options::{CheckOptions, Linkage, Options, Switch, VersionChoice};
+pub use reflection::reflect_with;

@@ -1,9 +1,11 @@
 //! What the procedural macros ask of the parser while a user's crate compiles.
 
 use crate::assembler::Assembler;
-use crate::load::ParsedText;
+use crate::assembly::Assembly;
+use crate::load::{ParsedText, load};
 use crate::options::Options;
 use crate::template::Template;
+use crate::typed_module::TypedSource;
 use spirv_asm_check::check_fragment;
 use spirv_asm_check::supplied::assertions_for;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
@@ -25,6 +27,17 @@ pub struct ModuleWithHoles {
     pub assertions: Assertions,
     /// In the order of the text.
     pub warnings: Vec<Diagnostic>,
+    /// Empty unless it was asked for.
+    pub source: TypedSource,
+}
+
+/// What a macro makes of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wants {
+    /// Only its words.
+    Words,
+    /// A typed module.
+    Types,
 }
 
 /// A number that Rust supplies.
@@ -39,7 +52,7 @@ pub struct SuppliedNumber {
 }
 
 /// Assembles a text in which `#name` may stand for a number.
-pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWithHoles, Error> {
+pub fn module_with_holes(assembler: &Assembler, text: &str, wants: Wants) -> Result<ModuleWithHoles, Error> {
     let files = [("<tokens>", text.as_bytes())];
     refuse_unreadable(&files)?;
     // Rust tokens have no `;` comments, so the text sets no options.
@@ -61,7 +74,23 @@ pub fn module_with_holes(assembler: &Assembler, text: &str) -> Result<ModuleWith
             inputs.push(SuppliedNumber { word: offset + place.word as usize, span: hole.span, number_type });
         }
     }
-    Ok(ModuleWithHoles { words: loaded.encode(), inputs, assertions, warnings })
+    let source = if wants == Wants::Types { loaded.typed_source()? } else { TypedSource::default() };
+    Ok(ModuleWithHoles { words: loaded.encode(), inputs, assertions, warnings, source })
+}
+
+/// Assembles a text. For a typed module, the file may also be a binary, which is then checked.
+pub fn module_of_file(
+    assembler: &Assembler,
+    name: &str,
+    contents: &[u8],
+    wants: Wants,
+) -> Result<(Assembly, TypedSource), Error> {
+    if wants == Wants::Words {
+        return Ok((assembler.assemble_files(&[(name, contents)])?, TypedSource::default()));
+    }
+    let mut loaded = load(name, contents, &Options::of(assembler))?;
+    let warnings = loaded.take_warnings()?;
+    Ok((loaded.to_assembly(warnings, false), loaded.typed_source()?))
 }
 
 /// Why the text of a fragment is refused.

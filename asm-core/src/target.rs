@@ -16,6 +16,11 @@ impl Version {
         Self(0x0001_0000 | (minor as u32) << 8)
     }
 
+    /// The `N` of 1.N.
+    pub fn minor(self) -> u8 {
+        (self.0 >> 8) as u8
+    }
+
     pub fn is_known(self) -> bool {
         (Self::v1(0)..=Self::LATEST).contains(&self) && self.0 & 0xff == 0
     }

@@ -1,7 +1,7 @@
 //! The SPIR-V module that every check and pass works on, and the facts that follow from it.
 //!
 //! What belongs here is what more than one later crate must agree on: the module and its builder, the analyses, types with their
-//! rules and layouts, and the values of constants. Nothing here judges a module or decides how to change one.
+//! rules and layouts, the values of constants, and its interface. Nothing here judges a module or decides how to change one.
 
 #![allow(missing_docs)]
 
@@ -10,15 +10,16 @@ mod builder;
 mod constants;
 mod layout;
 mod module;
+pub mod reflect;
 mod symbolic;
 mod target;
 mod typing;
 
 pub use analysis::{
-    AppliedDecoration, Assignments, CallGraph, Construct, ConstructKind, Constructs, ControlFlow,
+    AppliedDecoration, Assignments, CallGraph, Construct, ConstructKind, Constructs, ControlFlow, DebugNames,
     DecorationIndex, Decorations, Dominators, Features, Frontiers, GlobalUses, Image, Loops, Merge,
-    NarrowTypes, Point, Reach, Reaching, Stages, TooCostly, Type, Unmet, Uses, entry_points, find_unmet,
-    interface_must_list, listed_since, lists_every_global,
+    NarrowTypes, Point, Reach, Reached, Reaching, Stages, TooCostly, Type, Unmet, Uses, entry_points,
+    find_unmet, interface_must_list, listed_since, lists_every_global,
 };
 pub use builder::{Anchor, Builder, NewType, Term};
 pub use constants::{Constants, Specialization};

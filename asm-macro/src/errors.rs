@@ -53,14 +53,23 @@ impl Errors {
 
     /// An expression of rustc's error type, which fits wherever the macro stands.
     pub fn into_expression(self) -> TokenStream {
+        let errors = self.invocations();
+        quote!({ #(#errors);* })
+    }
+
+    pub fn into_items(self) -> TokenStream {
+        let errors = self.invocations();
+        quote!(#(#errors;)*)
+    }
+
+    fn invocations(self) -> Vec<TokenStream> {
         // rustc underlines from the macro's name to its arguments, which is how two spans are joined.
-        let errors = self.0.into_iter().map(|(first, last, message)| {
+        collect_vec(self.0.into_iter().map(|(first, last, message)| {
             let mut message = Literal::string(&message);
             message.set_span(last);
             let name = quote_spanned!(first=> compile_error!);
             let arguments = quote_spanned!(last=> (#message));
             quote!(#name #arguments)
-        });
-        quote!({ #(#errors);* })
+        }))
     }
 }

@@ -14,6 +14,7 @@ mod render;
 mod shader;
 mod splice;
 mod tokens;
+mod typed;
 mod values;
 mod warnings;
 
@@ -30,6 +31,9 @@ pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStre
     let body = input.pop().and_then(|body| group_of(&body, Delimiter::Brace));
     let tokens = collect_vec(body.unwrap_or_default());
     let krate = TokenStream::from_iter(input);
+    if typed::starts_module(&tokens) {
+        return typed::expand(&krate, &tokens).into();
+    }
     let is_arrow =
         |first: &TokenTree, shaft: char, head: &TokenTree| is_punct(first, shaft) && is_punct(head, '>');
     let names_results =

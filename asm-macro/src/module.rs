@@ -10,31 +10,50 @@ use crate::errors::Errors;
 use crate::messages::{on_tokens, with_snippet};
 use crate::options::{self, Options, Subject};
 use crate::render::Rendered;
-use crate::tokens::{is_punct, line_of, see_through, string_of};
+use crate::tokens::{is_punct, line_of, parse, see_through, string_of};
 use crate::{assertions, values, warnings};
-use spirv_asm_compile::macro_support::module_with_holes;
+pub use spirv_asm_compile::macro_support::Wants;
+use spirv_asm_compile::macro_support::{module_of_file, module_with_holes};
+use spirv_asm_compile::typed_module::TypedSource;
+
+pub struct Assembled {
+    /// An expression of an array, or for a file of a reference to one.
+    pub words: TokenStream,
+    pub source: TypedSource,
+}
 
 pub fn expand(krate: &TokenStream, mut tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
     let mut errors = Errors::default();
     let options = options::read(&mut tokens, Subject::Module, &mut errors);
-    let expansion = match only_string(tokens) {
-        Some((text, literal)) => from_string(&options, &text, &literal),
-        None => from_tokens(krate, &options, &Rendered::new(tokens, false, &mut errors)),
-    };
-    errors.and(expansion)
+    Ok(errors.and(from_body(krate, &options, tokens, Wants::Words))?.words)
 }
 
 pub fn include(mut tokens: &[TokenTree]) -> Result<TokenStream, Errors> {
     let mut errors = Errors::default();
     let options = options::read(&mut tokens, Subject::Module, &mut errors);
     let expansion = match only_string(tokens) {
-        Some((path, literal)) => from_file(&options, &path, literal.span()),
+        Some((path, literal)) => from_file(&options, &path, literal.span(), Wants::Words),
         None => Err(Errors::at(
             tokens.first().map_or_else(Span::call_site, TokenTree::span),
             "expected one string literal: a path from the package's root\nhelp: options go before it, as in `include_spvasm!(#![arrange] \"a.spvasm\")`",
         )),
     };
-    errors.and(expansion)
+    Ok(errors.and(expansion)?.words)
+}
+
+/// `tokens` are what follows the options: bare tokens, or one string.
+pub fn from_body(
+    krate: &TokenStream,
+    options: &Options,
+    tokens: &[TokenTree],
+    wants: Wants,
+) -> Result<Assembled, Errors> {
+    if let Some((text, literal)) = only_string(tokens) {
+        return from_string(options, &text, &literal, wants);
+    }
+    let mut errors = Errors::default();
+    let rendered = Rendered::new(tokens, false, &mut errors);
+    errors.and(from_tokens(krate, options, &rendered, wants))
 }
 
 fn only_string(tokens: &[TokenTree]) -> Option<(String, TokenTree)> {
@@ -43,7 +62,12 @@ fn only_string(tokens: &[TokenTree]) -> Option<(String, TokenTree)> {
     if is_alone { Some((string_of(literal)?, see_through(literal))) } else { None }
 }
 
-fn from_string(options: &Options, text: &str, literal: &TokenTree) -> Result<TokenStream, Errors> {
+fn from_string(
+    options: &Options,
+    text: &str,
+    literal: &TokenTree,
+    wants: Wants,
+) -> Result<Assembled, Errors> {
     let span = literal.span();
     let file = span.unwrap().file();
     let line = line_of(span);
@@ -54,10 +78,10 @@ fn from_string(options: &Options, text: &str, literal: &TokenTree) -> Result<Tok
         true => (file, "\n".repeat(first_line.saturating_sub(1)) + text.trim_start_matches('\u{feff}')),
         false => (format!("<string at {file}:{line}>"), text.into()),
     };
-    from_text(options, (&name, text.as_bytes()), span, &|words| quote!([#words]))
+    from_text(options, (&name, text.as_bytes()), span, wants, &|words| quote!([#words]))
 }
 
-fn from_file(options: &Options, path: &str, span: Span) -> Result<TokenStream, Errors> {
+pub fn from_file(options: &Options, path: &str, span: Span, wants: Wants) -> Result<Assembled, Errors> {
     let root = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).unwrap_or_default();
     let unreadable = |error| {
         let note = "note: the path starts at the package's root, where Cargo.toml is";
@@ -66,7 +90,7 @@ fn from_file(options: &Options, path: &str, span: Span) -> Result<TokenStream, E
     let absolute = std::path::absolute(root.join(path)).map_err(unreadable)?;
     let text = std::fs::read(&absolute).map_err(unreadable)?;
     let absolute = absolute.to_string_lossy();
-    from_text(options, (path, &text), span, &|words| {
+    from_text(options, (path, &text), span, wants, &|words| {
         quote!({
             // Tells cargo to rebuild when the file changes.
             const _: &[::core::primitive::u8] = ::core::include_bytes!(#absolute);
@@ -78,18 +102,26 @@ fn from_file(options: &Options, path: &str, span: Span) -> Result<TokenStream, E
 /// `wrap` makes an expression of the module's words.
 fn from_text(
     options: &Options,
-    file: (&str, &[u8]),
+    (name, contents): (&str, &[u8]),
     span: Span,
+    wants: Wants,
     wrap: &dyn Fn(TokenStream) -> TokenStream,
-) -> Result<TokenStream, Errors> {
-    let assembly =
-        options.assembler.assemble_files(&[file]).map_err(|error| Errors::with_snippets(&error, span))?;
+) -> Result<Assembled, Errors> {
+    let (assembly, source) = module_of_file(&options.assembler, name, contents, wants)
+        .map_err(|error| Errors::with_snippets(&error, span))?;
     let expression = wrap(literals(assembly.words()));
-    warnings::attach(expression, assembly.warnings(), options, &|warning| with_snippet(warning, span))
+    let words =
+        warnings::attach(expression, assembly.warnings(), options, &|warning| with_snippet(warning, span))?;
+    Ok(Assembled { words, source })
 }
 
-fn from_tokens(krate: &TokenStream, options: &Options, rendered: &Rendered) -> Result<TokenStream, Errors> {
-    let module = module_with_holes(&options.assembler, &rendered.text)
+fn from_tokens(
+    krate: &TokenStream,
+    options: &Options,
+    rendered: &Rendered,
+    wants: Wants,
+) -> Result<Assembled, Errors> {
+    let module = module_with_holes(&options.assembler, &rendered.text, wants)
         .map_err(|error| Errors::on_tokens(&error, rendered, true))?;
     // Arranging moves instructions and inference may repeat a number, but Rust code runs once, in the written order.
     let mut input_types = vec![None; rendered.inputs.len()];
@@ -117,9 +149,10 @@ fn from_tokens(krate: &TokenStream, options: &Options, rendered: &Rendered) -> R
     statements.extend(assertions::expand(krate, &module.assertions, rendered, options.is_strict));
     let expression =
         if statements.is_empty() { quote!([#elements]) } else { quote!({ #statements [#elements] }) };
-    errors.and(warnings::attach(expression, &module.warnings, options, &|warning| {
+    let words = warnings::attach(expression, &module.warnings, options, &|warning| {
         on_tokens(warning, rendered, true)
-    }))
+    });
+    Ok(Assembled { words: errors.and(words)?, source: module.source })
 }
 
 /// One string is parsed much faster than a token is made for each word.
@@ -128,5 +161,5 @@ fn literals(words: &[u32]) -> TokenStream {
     for word in words {
         _ = write!(text, "{word}u32,");
     }
-    text.parse::<proc_macro::TokenStream>().expect("integer literals and commas are tokens").into()
+    parse(&text)
 }

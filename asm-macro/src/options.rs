@@ -19,6 +19,7 @@ const FRAGMENT_OPTIONS: &str = "a fragment takes `#![strict]` and `#![allow(chec
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
     Module,
+    TypedModule,
     Fragment,
 }
 
@@ -63,6 +64,7 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
             ("promote", []) => assembler = assembler.promote(true),
             ("debug_names", []) => assembler = assembler.debug_names(true),
             ("doc", _) => {}
+            ("derive", [_]) if subject == Subject::TypedModule => {}
             ("target_env", [equals, value]) if is_punct(equals, '=') && string_of(value).is_some() => {
                 if let Some(env) = parse(&string_of(value).unwrap_or_default(), value, errors) {
                     assembler = assembler.target_env(env);

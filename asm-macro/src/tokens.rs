@@ -36,3 +36,8 @@ pub fn string_of(token: &TokenTree) -> Option<String> {
 pub fn line_of(span: proc_macro2::Span) -> usize {
     span.unwrap().line()
 }
+
+/// The tokens of source that we have written. rustc's own lexer is faster than that of `proc_macro2`.
+pub fn parse(source: &str) -> TokenStream {
+    source.parse::<proc_macro::TokenStream>().expect("generated source consists of tokens").into()
+}

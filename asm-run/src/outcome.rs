@@ -4,12 +4,14 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::error::failure;
 use crate::inputs::Inputs;
-use crate::printf;
-use crate::program::{Logged, Probe, Seen};
-use crate::value::{View, one_line};
+use crate::program::{Logged, Probe, Seen, slot_name};
+use crate::value::{OTHER_TYPE, View, one_line};
+use crate::{Error, printf};
 use spirv_asm_core::Diagnostic;
 use spirv_asm_core::diagnostic::printable;
+use spirv_asm_typed::{Decode, Encode, Slot};
 
 /// A print takes little of the log however long its format is, so the texts have a limit of their own.
 pub const MAX_PRINTED_BYTES: usize = 64 << 20;
@@ -80,6 +82,20 @@ impl Outcome {
         self.inputs.named(name).map(View::bytes)
     }
 
+    /// The buffer in a slot of a typed module, as its Rust type. It fails if the buffer's size does not suit that type.
+    pub fn output<T: Decode + Encode>(&self, slot: impl Slot<Data = T>) -> Result<T, Error> {
+        match self.inputs.in_slot(&slot_name(slot.destination()))? {
+            (name, [bytes]) => decode(&name, bytes),
+            (name, _) => Err(failure!("`{name}` is an array of buffers, which `output_array` gives").into()),
+        }
+    }
+
+    /// As [`Self::output`], with a value for each buffer of an array of buffers.
+    pub fn output_array<T: Decode + Encode>(&self, slot: impl Slot<Data = T>) -> Result<Vec<T>, Error> {
+        let (name, buffers) = self.inputs.in_slot(&slot_name(slot.destination()))?;
+        buffers.iter().map(|bytes| decode(&name, bytes)).collect()
+    }
+
     /// By invocation, with x changing fastest, and for each in the order in which it ran.
     pub fn watched(&self) -> impl Iterator<Item = Watched<'_>> {
         self.watched.iter().map(|seen| Watched { probe: &self.probes[seen.probe], seen })
@@ -137,6 +153,17 @@ impl<'a> Watched<'a> {
 
     pub(crate) fn view(self) -> View<'a> {
         View::of(&self.probe.shapes[0], &self.seen.bytes)
+    }
+}
+
+/// Decoding alone would take the start of a longer buffer, and so hide elements of an array that was specialized.
+fn decode<T: Decode + Encode>(name: &str, bytes: &[u8]) -> Result<T, Error> {
+    let size = bytes.len();
+    match T::read_bytes(bytes) {
+        Ok(value) if value.byte_len().next_multiple_of(4) == size.next_multiple_of(4) => Ok(value),
+        _ => Err(failure!("`{name}` has {size} bytes, which do not fit `{}`", std::any::type_name::<T>())
+            .note(OTHER_TYPE)
+            .into()),
     }
 }
 

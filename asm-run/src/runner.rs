@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::driver::Isolation;
+use crate::program::slot_name;
 use crate::steps::{Options, Setting, run};
 use crate::value::Input;
 use crate::{Error, Outcome, TargetEnv};
+use spirv_asm_typed::SlotFor;
 
-/// Runs a module once. Each method stands for the flag of `spvasm run` that has its name.
+/// Runs a module once. Most methods stand for the flag of `spvasm run` that has their name.
 ///
 /// A text is read under its own `; spvasm:` line. Its `; spvasm run:` comments are for the command alone.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +36,22 @@ impl Runner {
     /// inside an element of its runtime array. Too many get one of the [`Outcome::warnings`].
     pub fn set_bytes(self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         self.set_input(name, Input::Bytes(bytes.into()))
+    }
+
+    /// Gives a value of a [typed module](https://docs.rs/spirv-asm/latest/spirv_asm/typed) to one of its bindings, its push
+    /// constants, an argument or a specialization constant. The run fails if the value's size does not suit the module that runs.
+    pub fn input<V>(self, slot: impl SlotFor<V>, value: &V) -> Self {
+        self.input_array(slot, std::slice::from_ref(value))
+    }
+
+    /// As [`Self::input`], with a value for each buffer of an array of buffers.
+    pub fn input_array<V>(self, slot: impl SlotFor<V>, values: &[V]) -> Self {
+        let encode = |value| {
+            let mut bytes = vec![0; slot.byte_len(value)];
+            slot.write_bytes(value, &mut bytes).expect("the buffer has the value's size");
+            bytes
+        };
+        self.set_input(&slot_name(slot.destination()), Input::Typed(values.iter().map(encode).collect()))
     }
 
     fn set_input(mut self, name: &str, value: Input) -> Self {

@@ -20,6 +20,7 @@ const FEATURES: &[&str] = &[
     "shaderBufferFloat32Atomics",
     "shaderBufferFloat64Atomics",
     "shaderDeviceClock",
+    "shaderImageFloat32Atomics",
     "shaderMaximalReconvergence",
     "shaderRelaxedExtendedInstruction",
     "shaderSharedFloat16Atomics",
@@ -51,7 +52,7 @@ fn the_table_of_requirements_is_that_of_the_registry() {
     let text = fs::read_to_string(env::var("SPIRV_ASM_VK_XML").expect("SPIRV_ASM_VK_XML is set")).unwrap();
     let document = Document::parse(&text).unwrap();
     let table = Registry::of(&document).table();
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/driver/vulkan/requirements.txt");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../asm-ir/src/reflect/requirements.txt");
     if env::var_os("SPIRV_ASM_BLESS").is_some() {
         fs::write(&path, &table).unwrap();
     }

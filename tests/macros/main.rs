@@ -14,6 +14,7 @@ mod splice_choices;
 mod splice_values;
 #[path = "../support/mod.rs"]
 mod support;
+mod typed;
 
 /// The messages are ours, so any compiler prints them alike.
 #[test]

@@ -238,7 +238,7 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, image: Image) -> 
         bail!(cx, TypeDeclaration, sampled_type.place, "the format `{format}` does not hold {found}");
     }
     if image.dim == Dim::SubpassData {
-        if image.sampled != 2 {
+        if image.sampled != Image::STORAGE {
             bail!(cx, TypeDeclaration, sampled, "this is 2 for `SubpassData`, which takes no sampler");
         }
         if image.format != ImageFormat::Unknown {
@@ -248,7 +248,8 @@ fn check_image(cx: &Context<'_>, declaration: Instruction<'_>, image: Image) -> 
             bail!(cx, TypeDeclaration, dim, "`SubpassData` cannot be arrayed");
         }
     }
-    let is_storage = image.sampled == 2 && !matches!(image.dim, Dim::SubpassData | Dim::TileImageDataEXT);
+    let is_storage =
+        image.sampled == Image::STORAGE && !matches!(image.dim, Dim::SubpassData | Dim::TileImageDataEXT);
     let needed = Capability::StorageImageMultisample;
     if is_storage && image.is_multisampled && !cx.needs(needed) {
         bail!(cx, TypeDeclaration, sampled, "a multisampled storage image needs the capability `{needed}`");
@@ -262,7 +263,7 @@ fn check_sampled_image(cx: &Context<'_>, operand: IdOperand) -> CheckResult {
     let Type::Image(image) = cx.shape(operand.id)? else {
         bail!(cx, TypeDeclaration, operand.place, "expected an image type, found {}", name());
     };
-    if image.sampled == 2 {
+    if image.sampled == Image::STORAGE {
         bail!(cx, TypeDeclaration, operand.place, "{} is declared for use without a sampler", name());
     }
     if image.dim == Dim::Buffer && cx.version >= Version::v1(6) && !cx.module.is_fragment() {

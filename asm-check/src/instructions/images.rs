@@ -89,7 +89,7 @@ fn check_sampler_use(cx: &Context<'_>, user: Instruction<'_>, place: Place, imag
 
 fn check_storage_access(cx: &Context<'_>, user: Instruction<'_>, place: Place, image: Image) -> CheckResult {
     let capability = match image.dim {
-        _ if image.sampled != 2 => None,
+        _ if image.sampled != Image::STORAGE => None,
         Dim::Dim1D => Some(Capability::Image1D),
         Dim::Rect => Some(Capability::ImageRect),
         Dim::Buffer => Some(Capability::ImageBuffer),

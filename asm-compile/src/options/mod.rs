@@ -33,6 +33,35 @@ impl CheckOptions {
         check_module(source, self.target, &mut log);
         log
     }
+
+    /// Checks a shader for the most lenient Vulkan, and adds to the target the least block layouts that it needs.
+    /// If none will do, the target gets no layout, and the findings are those of the loosest.
+    pub fn check_for_any_vulkan(&mut self, source: Source<'_>) -> Log {
+        use BlockLayout::{Scalar, UniformBufferStandard, WorkgroupScalar};
+        const CHOICES: [&[BlockLayout]; 6] = [
+            &[],
+            &[UniformBufferStandard],
+            &[Scalar],
+            &[WorkgroupScalar],
+            &[UniformBufferStandard, WorkgroupScalar],
+            &[Scalar, WorkgroupScalar],
+        ];
+        // It accepts every version of SPIR-V.
+        self.target.env = Some("vulkan1.3".parse().expect("the environment is listed"));
+        let mut log = Log::default();
+        for layouts in CHOICES {
+            let mut looser = self.clone();
+            for &layout in layouts {
+                looser.add_layout(layout);
+            }
+            log = looser.check(source);
+            if !log.has_errors() || log.failed().all(|check| check != Check::ExplicitLayout) {
+                *self = looser;
+                break;
+            }
+        }
+        log
+    }
 }
 
 /// An option that is about a text, and so may also be set inside it.

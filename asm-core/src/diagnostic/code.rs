@@ -38,6 +38,7 @@ impl Code {
     pub const OUT_OF_RANGE: Self = Self("out_of_range");
     pub const RAW_WORDS: Self = Self("raw_words");
     pub const REDEFINED: Self = Self("redefined");
+    pub const REFLECT: Self = Self("reflect");
     pub const RESULT_ID: Self = Self("result_id");
     pub const RUN: Self = Self("run");
     pub const RUN_COMMENT: Self = Self("run_comment");

@@ -157,6 +157,11 @@ impl<K: Key, V: Copy> DenseLists<K, V> {
         }
         Self { starts, values, key: PhantomData }
     }
+
+    /// Empty for a key beyond the count that it was made with.
+    pub fn get(&self, key: K) -> &[V] {
+        if key.index() + 1 < self.starts.len() { &self[key] } else { &[] }
+    }
 }
 
 impl<K: Key, V> Index<K> for DenseLists<K, V> {

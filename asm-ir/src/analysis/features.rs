@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use crate::module::{Item, Module, Section};
 use spirv_asm_core::binary::string_bytes;
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Capability, Entry, Enumerant, WordKind};
 
 #[derive(Clone, Default)]
@@ -60,6 +61,11 @@ impl Features {
     #[inline]
     pub fn includes(&self, capability: &Entry) -> bool {
         self.capabilities.contains(&capability.value)
+    }
+
+    /// The declared capabilities and all that they imply, in the order of their numbers.
+    pub fn capabilities(&self) -> Vec<Capability> {
+        collect_vec(Capability::ALL.iter().copied().filter(|&capability| self.has_capability(capability)))
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

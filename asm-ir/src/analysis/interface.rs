@@ -1,9 +1,6 @@
 //! The global variables that an entry point uses, in its function or in any that it calls.
 
-use foldhash::HashSet;
-
-use crate::module::{FunctionIndex, IdOperand, Instruction, Module, Section};
-use spirv_asm_core::compiled_once::collect_vec;
+use crate::module::{FunctionIndex, Handle, IdOperand, Instruction, Module, Section};
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
@@ -18,27 +15,46 @@ pub struct GlobalUses<'m> {
     is_listed: DenseMap<Id, bool>,
     /// Filled when an entry point first reaches a function. Most functions of a library are never reached.
     functions: DenseMap<FunctionIndex, Option<OwnUses>>,
+    /// For each variable and function, the number of the last search that has seen it.
+    seen_in: DenseMap<Id, u32>,
+    search: u32,
     steps_left: usize,
+}
+
+/// All that an entry point reaches.
+#[derive(Default)]
+pub struct Reached {
+    /// Its own function comes first.
+    pub functions: Vec<FunctionIndex>,
+    /// The first use of each variable that an interface must list.
+    pub variables: Vec<IdOperand>,
+    /// The instructions that are not readable, and so may use any other variable.
+    pub unreadable: Vec<Handle>,
+    /// Whether a callee is no function, or a function has no end.
+    pub lacks_code: bool,
 }
 
 #[derive(Clone, Default)]
 struct OwnUses {
     /// The uses of the variables that an interface must list.
     variables: Vec<IdOperand>,
-    /// The id of the function that each call names.
+    /// The id that each call names.
     callees: Vec<Id>,
+    unreadable: Vec<Handle>,
 }
 
 impl OwnUses {
     fn of(module: &Module, function: FunctionIndex, is_listed: &DenseMap<Id, bool>) -> Self {
-        let outline = module.outline();
         let mut uses = Self::default();
-        for instruction in outline.functions[function].handles().map(|handle| module.get(handle)) {
-            let callee = instruction.callee().map(|callee| callee.id);
-            uses.callees.extend(callee.filter(|&id| outline.function_named(module, id).is_some()));
-            if instruction.is_readable() && !instruction.only_describes() {
-                uses.variables.extend(instruction.ids().filter(|used| is_listed[used.id]));
+        for instruction in module.outline().functions[function].handles().map(|handle| module.get(handle)) {
+            uses.callees.extend(instruction.callee().map(|callee| callee.id));
+            if instruction.only_describes() {
+                continue;
+            } else if !instruction.is_readable() {
+                uses.unreadable.push(instruction.handle);
+                continue;
             }
+            uses.variables.extend(instruction.ids().filter(|used| is_listed[used.id]));
         }
         uses
     }
@@ -56,29 +72,61 @@ impl<'m> GlobalUses<'m> {
 
     fn for_version(module: &'m Module, version: Version) -> Self {
         let mut is_listed = DenseMap::filled(module.id_count(), false);
-        for id in module.section(Section::Declarations).filter_map(Instruction::result) {
+        let variables =
+            module.section(Section::Declarations).filter(|declaration| declaration.opcode().is_variable());
+        for id in variables.filter_map(Instruction::result) {
             is_listed[id] = listed_since(module, id).is_some_and(|since| since <= version);
         }
         let functions = DenseMap::filled(module.outline().functions.len(), None);
-        Self { module, is_listed, functions, steps_left: MAX_STEPS + module.word_count() }
+        let seen_in = DenseMap::filled(module.id_count(), 0);
+        Self {
+            module,
+            is_listed,
+            functions,
+            seen_in,
+            search: 0,
+            steps_left: MAX_STEPS + module.stored_words(),
+        }
+    }
+
+    /// What an `OpEntryPoint` reaches. `None` once the steps have run out.
+    pub fn reached_by(&mut self, entry_point: Instruction<'_>) -> Option<Reached> {
+        self.search += 1;
+        self.go_on_from(entry_point)
     }
 
     /// One use of each variable that an `OpEntryPoint` must list and does not. `None` once the steps have run out.
     pub fn omitted_by(&mut self, entry_point: Instruction<'_>) -> Option<Vec<IdOperand>> {
-        let mut seen_variables: HashSet<_> = entry_point.interface().map(|listed| listed.id).collect();
-        let mut pending = collect_vec(entry_point.entry_function().map(|root| root.id));
-        let mut seen_functions = HashSet::default();
-        let mut omitted = Vec::new();
-        while let Some(id) = pending.pop() {
-            let Some(function) = self.module.outline().function_named(self.module, id) else { continue };
-            seen_functions.insert(id);
-            let OwnUses { variables: uses, callees } = self.functions[function]
-                .get_or_insert_with(|| OwnUses::of(self.module, function, &self.is_listed));
-            self.steps_left = self.steps_left.checked_sub(uses.len() + callees.len())?;
-            omitted.extend(uses.iter().filter(|used| seen_variables.insert(used.id)));
-            pending.extend(callees.iter().filter(|&&callee| seen_functions.insert(callee)));
+        self.search += 1;
+        for listed in entry_point.interface().filter(|listed| self.is_listed[listed.id]) {
+            self.seen_in[listed.id] = self.search;
         }
-        Some(omitted)
+        Some(self.go_on_from(entry_point)?.variables)
+    }
+
+    /// Leaves out what the current search has seen already.
+    fn go_on_from(&mut self, entry_point: Instruction<'_>) -> Option<Reached> {
+        let module = self.module;
+        let mut is_new = |id| std::mem::replace(&mut self.seen_in[id], self.search) != self.search;
+        let mut reached = Reached::default();
+        let mut pending = Vec::new();
+        pending.extend(entry_point.entry_function().map(|root| root.id).filter(|&root| is_new(root)));
+        while let Some(id) = pending.pop() {
+            let Some(function) = module.outline().function_named(module, id) else {
+                reached.lacks_code = true;
+                continue;
+            };
+            let OwnUses { variables, callees, unreadable } = self.functions[function]
+                .get_or_insert_with(|| OwnUses::of(module, function, &self.is_listed));
+            self.steps_left =
+                self.steps_left.checked_sub(variables.len() + callees.len() + unreadable.len())?;
+            reached.functions.push(function);
+            reached.lacks_code |= module.outline().functions[function].end.is_none();
+            reached.variables.extend(variables.iter().filter(|used| is_new(used.id)));
+            reached.unreadable.extend_from_slice(unreadable);
+            pending.extend(callees.iter().filter(|&&callee| is_new(callee)));
+        }
+        Some(reached)
     }
 }
 

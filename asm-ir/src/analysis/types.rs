@@ -50,6 +50,9 @@ pub struct Image {
 }
 
 impl Image {
+    /// The value of `sampled` for an image that is used without a sampler.
+    pub const STORAGE: u32 = 2;
+
     /// Whether it can have levels of detail.
     pub fn has_levels(&self) -> bool {
         matches!(self.dim, Dim::Dim1D | Dim::Dim2D | Dim::Dim3D | Dim::Cube) && !self.is_multisampled

@@ -31,6 +31,8 @@ pub const MAX_DEPTH: usize = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemberLayout {
     pub offset: u64,
+    /// Whether a decoration gives the offset, even one whose value Rust supplies.
+    pub has_offset: bool,
     pub footprint: Footprint,
     pub matrix: MatrixLayout,
 }
@@ -39,7 +41,17 @@ pub struct MemberLayout {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MatrixLayout {
     pub is_row_major: bool,
+    /// Whether a decoration gives the stride, even one whose value Rust supplies.
+    pub has_stride: bool,
     stride: Option<u64>,
+}
+
+/// What the decorations say of a member.
+#[derive(Clone, Copy, Default)]
+struct WrittenLayout {
+    offset: Option<u64>,
+    has_offset: bool,
+    matrix: MatrixLayout,
 }
 
 struct TypeLayout {
@@ -186,7 +198,7 @@ impl<'m> TypeLayouts<'m> {
         let mut covered = Footprint { size: 0, end_of_data: 0, alignment: 1, stride: None };
         let mut previous_end = 0;
         for (position, &member_type) in types.iter().enumerate() {
-            let (offset, matrix) = written[position];
+            let WrittenLayout { offset, has_offset, matrix } = written[position];
             let footprint = self.part_of_member(member_type, matrix)?;
             let alignment = if is_packed { 1 } else { footprint.alignment };
             // Where the module's decorations are the only rule, a member without an offset must overlap no earlier one.
@@ -196,24 +208,26 @@ impl<'m> TypeLayouts<'m> {
             covered.size = covered.size.max(previous_end);
             covered.end_of_data = offset.saturating_add(footprint.end_of_data);
             covered.alignment = covered.alignment.max(alignment);
-            members.push(MemberLayout { offset, footprint, matrix });
+            members.push(MemberLayout { offset, has_offset, footprint, matrix });
         }
         Some(TypeLayout { footprint: self.rules.structure(covered), length: 0, holds_matrix: false, members })
     }
 
-    /// The offset and the matrix layout that the decorations give each of a struct's `count` members.
-    fn written_layout(&self, id: Id, count: usize) -> Vec<(Option<u64>, MatrixLayout)> {
-        let mut written = vec![(None, MatrixLayout::default()); count];
+    /// For each of a struct's `count` members.
+    fn written_layout(&self, id: Id, count: usize) -> Vec<WrittenLayout> {
+        let mut written = vec![WrittenLayout::default(); count];
         if !self.rules.reads_decorations() {
             return written;
         }
         for decoration in self.decorations.on(id) {
             let member = decoration.member.and_then(|member| written.get_mut(member as usize));
-            let Some((offset, matrix)) = member else { continue };
+            let Some(WrittenLayout { offset, has_offset, matrix }) = member else { continue };
             let value = decoration.value().map(u64::from);
             match decoration.kind {
-                Decoration::Offset => *offset = offset.or(value),
-                Decoration::MatrixStride => matrix.stride = matrix.stride.or(value),
+                Decoration::Offset => (*offset, *has_offset) = (offset.or(value), true),
+                Decoration::MatrixStride => {
+                    (matrix.stride, matrix.has_stride) = (matrix.stride.or(value), true)
+                }
                 Decoration::RowMajor => matrix.is_row_major = true,
                 _ => {}
             }

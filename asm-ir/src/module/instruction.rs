@@ -1,6 +1,7 @@
 //! One instruction of a module, and its operands in the order of the binary.
 
 use std::ops::Range;
+use std::string::FromUtf8Error;
 
 use super::{Handle, Module, Origin, Record};
 use spirv_asm_core::binary::string_bytes;
@@ -293,7 +294,16 @@ impl<'m> Instruction<'m> {
 
     /// The bytes of its first string.
     pub fn string(self) -> Option<Vec<u8>> {
-        Some(string_bytes(self.operand_of_kind(WordKind::String)?.words).collect())
+        let words = self.operand_of_kind(WordKind::String)?.words;
+        let mut bytes = Vec::with_capacity(size_of_val(words));
+        bytes.extend(string_bytes(words));
+        Some(bytes)
+    }
+
+    /// Its first string, with U+FFFD for bytes that are not UTF-8.
+    pub fn text(self) -> Option<String> {
+        let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+        Some(String::from_utf8(self.string()?).unwrap_or_else(lossy))
     }
 
     /// The operand at `place`, which must be a place in this instruction.

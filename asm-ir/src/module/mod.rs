@@ -194,6 +194,11 @@ impl Module {
         self.instructions().map(|instruction| instruction.words().len()).sum()
     }
 
+    /// At least [`Self::word_count`], without counting. Limits on cost are derived from it.
+    pub fn stored_words(&self) -> usize {
+        self.words.len()
+    }
+
     /// The length of a table that is indexed by [`Handle`].
     pub fn handle_count(&self) -> usize {
         self.records.len()

@@ -55,7 +55,7 @@ impl Source<'_> {
                 let Some(image) = module.image_type(id) else { return name(id) };
                 let usage = match shape {
                     SampledImage { .. } => "sampled_",
-                    _ if image.sampled == 2 => "storage_",
+                    _ if image.sampled == crate::Image::STORAGE => "storage_",
                     _ => "",
                 };
                 let array = if image.is_arrayed { " array" } else { "" };

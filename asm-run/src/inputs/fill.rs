@@ -21,8 +21,8 @@ impl Inputs {
         let unspecialized = with_constants(program.variables()?);
         refuse_repeated_settings(&unspecialized, &options.sets)?;
         let mut values = Vec::new();
-        for Setting { name, value, .. } in &options.sets {
-            if let Some(constant) = constants.get(unspecialized.find(name)?)
+        for setting @ Setting { name, value, .. } in &options.sets {
+            if let Some(constant) = constants.get(unspecialized.find_for(setting)?)
                 && let Some(shape) = &constant.shape
             {
                 let mut encoder = Encoder::new(name, MAX_BYTES, program.api() == Api::OpenCl);
@@ -49,8 +49,10 @@ impl Inputs {
 
     fn fill(&mut self, options: &Options, warnings: &mut Vec<String>) -> Result<(), Failure> {
         let mut given = BTreeMap::new();
-        for Setting { name, value, .. } in &options.sets {
-            let position = self.ask_for(name)?;
+        for setting @ Setting { name, value, .. } in &options.sets {
+            let position = self.directory.find_for(setting)?;
+            let name = if let Input::Typed(_) = value { self.directory.name(position) } else { name.clone() };
+            self.asked_as[position] = Some(name.clone());
             given.insert(self.owners[position], (position, name, value));
         }
         for name in options.expectations.iter().map(|expectation| &expectation.name).chain(&options.saved) {
@@ -64,7 +66,7 @@ impl Inputs {
         let mut given_as_bytes = BTreeSet::new();
         for (owner, (position, name, value)) in given {
             let (variable, shape) = self.shaped(position)?;
-            let mut encoder = self.encoder(name, room, position);
+            let mut encoder = self.encoder(&name, room, position);
             let buffers = match variable.delivery {
                 Delivery::SpecConstant => continue,
                 Delivery::Argument { passing: ArgumentPassing::Value, .. } => {
@@ -83,7 +85,7 @@ impl Inputs {
                 return Err(Failure::new(text).note(format!("give `--set {name}=zeros:N`")));
             }
             room = encoder.finish(warnings);
-            if matches!(value, Input::Bytes(_)) {
+            if matches!(value, Input::Bytes(_) | Input::Typed(_)) {
                 given_as_bytes.insert(owner);
             }
             self.memory.insert(owner, buffers.into_iter().map(|buffer| buffer.bytes).collect());
@@ -184,8 +186,8 @@ impl Inputs {
 /// With two values for one variable, only one would count, and the other would be dropped silently.
 fn refuse_repeated_settings(directory: &Directory, settings: &[Setting]) -> Result<(), Failure> {
     let mut earlier_names = BTreeMap::new();
-    for Setting { name, precedence, .. } in settings {
-        let position = directory.find(name)?;
+    for setting @ Setting { name, precedence, .. } in settings {
+        let position = directory.find_for(setting)?;
         // Variables with one binding share a buffer, and constants with one `SpecId` share a value.
         let storage = directory.slot(position).ok_or(position);
         if let Some(earlier) = earlier_names.insert((storage, precedence), name) {

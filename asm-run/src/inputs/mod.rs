@@ -102,6 +102,18 @@ impl Inputs {
         self.view(self.directory.find(name).ok()?)
     }
 
+    /// The name and the buffers of the variable in a slot.
+    pub fn in_slot(&self, slot: &str) -> Result<(String, &[Vec<u8>]), Failure> {
+        let position = self.directory.find_slot(slot, None)?;
+        let name = self.name(position);
+        match self.memory.get(&self.owners[position]) {
+            Some(buffers) => Ok((name, buffers)),
+            None => Err(failure!(
+                "`{name}` is neither set nor used by the entry point, so the run has left nothing in it"
+            )),
+        }
+    }
+
     fn view(&self, position: usize) -> Option<View<'_>> {
         let (variable, shape) = self.shaped(position).ok()?;
         let buffers = self.memory.get(&self.owners[position])?;

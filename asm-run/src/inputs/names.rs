@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::count_of;
 use crate::error::{Failure, failure};
 use crate::program::{Count, Delivery, Variable};
-use crate::value::type_name;
+use crate::steps::Setting;
+use crate::value::{Input, fits_typed, type_name};
 use spirv_asm_core::diagnostic::nearest;
 
 const VARIABLES_SHOWN: usize = 50;
@@ -58,6 +59,28 @@ impl Directory {
                     .notes(near.map(|near| format!("did you mean `{near}`?"))))
             }
         }
+    }
+
+    /// The variable that a setting is for.
+    pub fn find_for(&self, setting: &Setting) -> Result<usize, Failure> {
+        match &setting.value {
+            Input::Typed(buffers) => self.find_slot(&setting.name, buffers.first().map(Vec::len)),
+            _ => self.find(&setting.name),
+        }
+    }
+
+    /// The variable in a slot, whatever else has that name. Of several, it prefers one that `size` bytes fit, and then one that is used.
+    pub fn find_slot(&self, slot: &str, size: Option<usize>) -> Result<usize, Failure> {
+        let all = Vec::from_iter(0..self.variables.len());
+        let rank = |&position: &usize| {
+            let Variable { shape, is_used, .. } = &self.variables[position];
+            let fits = shape.as_ref().zip(size).is_some_and(|(shape, size)| fits_typed(shape, size));
+            // Variables with one binding share a buffer, but each block of push constants has its own.
+            (!is_used && self.variables[position].delivery == Delivery::PushConstant, !fits, !is_used)
+        };
+        let found =
+            all.iter().copied().filter(|&position| self.slot(position) == Some(slot)).min_by_key(rank);
+        found.ok_or_else(|| failure!("the module has no `{slot}`; it has:").notes(self.list(&all)))
     }
 
     /// A variable's name of the form `SET.BINDING`, `push`, `argN` or `specN`.

@@ -41,25 +41,17 @@ impl Program {
             }
             draft.replace(handle);
         }
-        self.check_specialized(&given)
+        self.check_specialized(&given)?;
+        if values.is_empty() { Ok(()) } else { self.reflect() }
     }
 
     /// The size of a workgroup, if the module states it.
     pub fn local_size(&self) -> Result<Option<[u32; 3]>, Error> {
-        use ExecutionMode::{LocalSize, LocalSizeId};
-        let decorations = self.module.decorations();
-        let built_in = decorations.workgroup_sizes().find_map(|(id, _)| self.module.definition(id));
-        let mode = || Some(self.modes().find(|(mode, _)| matches!(mode, LocalSize | LocalSizeId))?.1);
-        let Some(statement) = built_in.or_else(mode) else { return Ok(None) };
-        let sizes = match statement.result() {
-            Some(id) => self.constants.components(id),
-            None if statement.opcode() == op::ExecutionMode => {
-                Some(statement.integers().map(|size| size.word().into()).collect())
-            }
-            None => statement.ids().skip(1).map(|size| self.constants.scalar(size.id)).collect(),
+        let entry = self.reflected_entry();
+        let Some(statement) = entry.size_statement.map(|handle| self.module.get(handle)) else {
+            return Ok(None);
         };
-        let sizes = sizes.and_then(|sizes| <[u64; 3]>::try_from(sizes).ok());
-        let text = match sizes.map(|sizes| sizes.map(|size| u32::try_from(size).unwrap_or(u32::MAX))) {
+        let text = match entry.local_size {
             Some(sizes) if !sizes.contains(&0) => return Ok(Some(sizes)),
             Some(_) => "a workgroup of this size has no invocations",
             None => "the size of a workgroup cannot be worked out",

@@ -1,15 +1,11 @@
 //! Chooses the entry point, and refuses one whose inputs a run cannot supply.
 
-use foldhash::HashSet;
-
 use super::{Api, ChosenEntryPoint, refusal, value_type};
 use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::diagnostic::{Error, Message, Span, one_of, printable, quoted};
 use spirv_asm_core::grammar::{Decoration, ExecutionModel, StorageClass, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::{
-    AppliedDecoration, IdOperand, Instruction, Module, Stages, Type, entry_points, listed_since,
-};
+use spirv_asm_ir::{AppliedDecoration, GlobalUses, Instruction, Module, Reached, Stages, Type, entry_points};
 
 const NAMES_SHOWN: usize = 20;
 
@@ -54,25 +50,15 @@ pub(super) fn choose(module: &CheckedModule, name: Option<&str>) -> Result<Chose
     }
 }
 
-fn with_callees(module: &CheckedModule, declaration: Instruction<'_>, api: Api) -> Option<ChosenEntryPoint> {
-    let own = module.outline().function_named(module, declaration.entry_function()?.id)?;
-    let calls = module.call_graph();
-    let mut functions = vec![own];
-    let mut seen = HashSet::from_iter([own]);
-    let mut next = 0;
-    while let Some(&caller) = functions.get(next) {
-        functions.extend(calls.callees(caller).iter().filter(|&&callee| seen.insert(callee)));
-        next += 1;
-    }
-    let mut entry =
-        ChosenEntryPoint { declaration: declaration.handle, api, functions, variables: HashSet::default() };
-    entry.variables = global_uses(module, &entry).map(|used| used.id).collect();
-    Some(entry)
-}
-
-fn global_uses<'a>(module: &'a Module, entry: &'a ChosenEntryPoint) -> impl Iterator<Item = IdOperand> {
-    let uses = entry.instructions(module).flat_map(Instruction::used_ids);
-    uses.filter(|used| listed_since(module, used.id).is_some())
+fn with_callees(module: &Module, declaration: Instruction<'_>, api: Api) -> Option<ChosenEntryPoint> {
+    let Reached { functions, variables, .. } =
+        GlobalUses::of_every_version(module).reached_by(declaration)?;
+    (!functions.is_empty()).then_some(ChosenEntryPoint {
+        declaration: declaration.handle,
+        api,
+        functions,
+        variables,
+    })
 }
 
 pub(super) fn refuse_unsupported(module: &CheckedModule, entry: &ChosenEntryPoint) -> Result<(), Error> {
@@ -85,13 +71,13 @@ pub(super) fn refuse_unsupported(module: &CheckedModule, entry: &ChosenEntryPoin
     };
     let callees = entry.instructions(module).filter_map(Instruction::callee);
     // A driver may supply a kernel's functions, by the mangled names of OpenCL C. Only it knows which.
-    let mut imports = callees.chain(global_uses(module, entry)).filter(|_| entry.api == Api::Vulkan);
+    let mut imports = callees.chain(entry.variables.iter().copied()).filter(|_| entry.api == Api::Vulkan);
     if let Some(used) = imports.find(|used| is_import(used.id)) {
         let message = Message::new(format!("{} is imported, and nothing exports it", source.name(used.id)));
         return Err(refuse(source.span(used.place), message.help("give the module that does with `--link`")));
     }
 
-    let globals = global_uses(module, entry).filter_map(|used| module.definition(used.id));
+    let globals = entry.variables.iter().filter_map(|used| module.definition(used.id));
     for input in globals.chain(entry.parameters(module)) {
         if let Some(id) = input.result()
             && let Some(handle) = handle_in(module, id, entry.api)

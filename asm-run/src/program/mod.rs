@@ -4,9 +4,9 @@
 //!    flag can supply (`read`, `version`, `entry`).
 //! 2. [`Program::specialize`] writes the given values into the specialization constants and checks the module again
 //!    (`constants`, `specialized`).
-//! 3. [`Program::variables`] lays out each other input as a [`Shape`] (`variables`, `shape`).
+//! 3. [`Program::variables`] gives each other input with its [`Shape`], as reflection has them (`variables`).
 //! 4. [`Program::instrument`] adds the logging and the index checks (`watch`), lists what the device must have
-//!    (`needs`, `features`, `matrices`), and removes the names that a driver would take for symbols (`symbols`).
+//!    (`needs`, `matrices`), and removes the names that a driver would take for symbols (`symbols`).
 //! 5. After the run, [`Instrumented::read_log`] turns the log into values and diagnostics.
 //!
 //! `steps` calls these in order, fills the buffers and calls the driver.
@@ -14,12 +14,9 @@
 mod comment;
 mod constants;
 mod entry;
-mod features;
 mod matrices;
-mod names;
 mod needs;
 mod read;
-mod shape;
 mod specialized;
 mod symbols;
 mod variables;
@@ -27,23 +24,25 @@ mod version;
 mod watch;
 
 pub use comment::{RunComment, run_comments};
-pub use features::NeededFeature;
 pub use matrices::{CooperativeMatrix, MatrixProduct};
-pub use needs::{DeviceNeeds, Serializable};
+pub use needs::{DeviceNeeds, NeededFeature, Serializable};
 pub use read::ReadOptions;
-pub use shape::{Form, List, ListKind, Member, Shape, Tail};
+pub use spirv_asm_ir::reflect::{Form, List, ListKind, Member, Shape};
+pub(crate) use variables::slot_name;
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};
 pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, VariableExtent, Watching};
 
-use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use names::DebugNames;
 use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Log, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::{Constants, FunctionIndex, Handle, Instruction, Module, Section, Source, Type};
+use spirv_asm_ir::reflect::{EntryPoint, Facts, Interface};
+use spirv_asm_ir::{
+    Constants, DebugNames, FunctionIndex, Handle, IdOperand, Instruction, Module, ReadFrom, Section, Source,
+    Type,
+};
 
 /// The interface to the drivers that can run an entry point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +62,8 @@ pub struct Program {
     chosen_version: Option<TargetEnv>,
     names: DebugNames,
     constants: Constants,
+    /// It has only the chosen entry point, and follows the values of the specialization constants.
+    interface: Interface,
 }
 
 /// An entry point, and all that it reaches.
@@ -71,8 +72,8 @@ struct ChosenEntryPoint {
     api: Api,
     /// The entry point's own function comes first.
     functions: Vec<FunctionIndex>,
-    /// The global variables that those functions use.
-    variables: HashSet<Id>,
+    /// The first use of each global variable in those functions.
+    variables: Vec<IdOperand>,
 }
 
 impl ChosenEntryPoint {
@@ -116,6 +117,35 @@ impl Program {
 
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.module.warnings
+    }
+
+    fn facts(&self) -> Facts<'_> {
+        Facts::new(self.source(), self.module.decorations(), &self.names)
+    }
+
+    /// Reflects the module as it is now.
+    fn reflect(&mut self) -> Result<(), Error> {
+        let interface = Interface::of(&self.facts(), Some(self.entry.declaration));
+        self.interface =
+            interface.map_err(|problem| self.refuse(problem.span, Message::new(problem.text)))?;
+        Ok(())
+    }
+
+    fn reflected_entry(&self) -> &EntryPoint {
+        &self.interface.entry_points[0]
+    }
+
+    fn debug_name(&self, id: Id) -> Option<String> {
+        self.names.of_id(&self.module, id)
+    }
+
+    /// The name that the text gives an id, or that the disassembler gives it in a binary, without its `%`.
+    fn id_name(&self, id: Id) -> Option<String> {
+        let name = match self.module.input() {
+            ReadFrom::Binary(file) => file.id_name(self.module.number(id)),
+            _ => self.source().written_name_without_percent(id)?.into(),
+        };
+        Some(String::from_utf8_lossy(&name).into_owned())
     }
 
     fn section(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {

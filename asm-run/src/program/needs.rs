@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::shape::Shapes;
-use super::{Api, CooperativeMatrix, MatrixProduct, NeededFeature, Program};
+use super::{Api, CooperativeMatrix, MatrixProduct, Program};
 use spirv_asm_core::grammar::{
-    AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask, StorageClass,
+    AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, FPFastMathMode, Mask,
 };
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::{AppliedDecoration, Instruction, LayoutRules, Section, Type};
+use spirv_asm_ir::reflect::{entry_point_features, module_features};
+use spirv_asm_ir::{AppliedDecoration, Section, Type};
 
 /// The modes that a device may have for some widths of floats only.
 const FLOAT_CONTROLS: [ExecutionMode; 5] = {
@@ -43,6 +43,13 @@ pub struct DeviceNeeds {
     pub log_scope_word: Option<usize>,
 }
 
+/// A `DeviceFeature` of reflection, in a type that can be serialized.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NeededFeature {
+    pub any_of: Vec<String>,
+    pub cause: String,
+}
+
 impl DeviceNeeds {
     pub(crate) fn has_capability(&self, capability: Capability) -> bool {
         self.capabilities.contains(&Serializable(capability))
@@ -69,10 +76,6 @@ impl<'de, E: Enumerant> Deserialize<'de> for Serializable<E> {
 impl Program {
     pub(super) fn needs(&self) -> DeviceNeeds {
         let module = &self.module;
-        let features = self.module.features();
-
-        let mut capabilities = Capability::ALL.to_vec();
-        capabilities.retain(|&capability| features.has_capability(capability));
         let mut float_controls = Vec::new();
         for (mode, declaration) in self.modes().filter(|(mode, _)| FLOAT_CONTROLS.contains(mode)) {
             let width = declaration.integers().next();
@@ -82,19 +85,19 @@ impl Program {
             float_controls.push((Serializable(ExecutionMode::SignedZeroInfNanPreserve), width));
         }
         DeviceNeeds {
-            minor_version: (module.version.version.0 >> 8) as u8,
+            minor_version: module.version.version.minor(),
             address_bits: match module.addressing_model() {
                 Some(AddressingModel::Physical32) => Some(32),
                 Some(AddressingModel::Physical64) => Some(64),
                 _ => None,
             },
-            capabilities: capabilities.into_iter().map(Serializable).collect(),
+            capabilities: module.features().capabilities().into_iter().map(Serializable).collect(),
             extensions: self.extensions(),
             float_controls,
             features: if self.entry.api == Api::Vulkan { self.vulkan_features() } else { Vec::new() },
             matrices: self.cooperative_matrices(),
             matrix_products: self.matrix_products(),
-            workgroup_bytes: self.workgroup_bytes(),
+            workgroup_bytes: self.reflected_entry().workgroup_bytes,
             imports: self.imports(),
             log_scope_word: None,
         }
@@ -133,31 +136,16 @@ impl Program {
     }
 
     pub(super) fn extensions(&self) -> Vec<String> {
-        let names = self.section(Section::Extensions).filter_map(|extension| extension.string());
-        names.map(|name| String::from_utf8_lossy(&name).into()).collect()
+        self.section(Section::Extensions).filter_map(|extension| extension.text()).collect()
     }
 
-    /// A lower bound: `Workgroup` blocks alias each other, and a driver may pad the other variables.
-    fn workgroup_bytes(&self) -> u64 {
-        let module = &self.module;
-        let decorations = &module.decorations();
-        let mut shapes = Shapes::new(self, decorations, LayoutRules::Decorated);
-        let mut largest_block = 0;
-        let mut rest = 0_u64;
-        for &variable in &self.entry.variables {
-            let class = module.definition(variable).and_then(Instruction::storage_class);
-            if class == Some(StorageClass::Workgroup)
-                && let Some(pointee) = module.pointee_of(variable)
-                && let Ok(shape) = shapes.of(pointee)
-            {
-                if decorations.has(pointee, Decoration::Block) {
-                    largest_block = shape.end_of_data().max(largest_block);
-                } else {
-                    rest = rest.saturating_add(shape.end_of_data());
-                }
-            }
-        }
-        rest.saturating_add(largest_block)
+    fn vulkan_features(&self) -> Vec<NeededFeature> {
+        let mut features = module_features(&self.facts(), self.module.features(), self.module.checks.target);
+        features.append(&mut entry_point_features(self.reflected_entry(), &self.interface.bindings));
+        features
+            .into_iter()
+            .map(|feature| NeededFeature { any_of: feature.any_of, cause: feature.cause })
+            .collect()
     }
 
     fn imports(&self) -> Vec<String> {
@@ -165,8 +153,7 @@ impl Program {
         let imported_name = |&function| {
             let id = module.get(module.outline().functions[function].definition()?).result()?;
             let linkage = module.decorations().find(id, Decoration::LinkageAttributes)?;
-            let name = linkage.annotation.string().filter(|_| linkage.is_import())?;
-            Some(String::from_utf8_lossy(&name).into())
+            linkage.annotation.text().filter(|_| linkage.is_import())
         };
         self.entry.functions.iter().filter_map(imported_name).collect()
     }

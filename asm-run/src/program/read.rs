@@ -1,19 +1,12 @@
 //! From files to a checked module. Drivers crash on invalid ones, so Vulkan's rules hold for any shader.
 
-use super::{Api, Constants, DebugNames, Program, entry, version};
+use super::{Api, Constants, DebugNames, Interface, Program, entry, version};
 use spirv_asm_compile::{Assembler, CheckedModule, Linkage, Loaded, Options, VersionChoice, load, load_text};
-use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Sources, Strictness};
+use spirv_asm_core::diagnostic::{Code, Error, Log, Sources, Strictness};
 use spirv_asm_core::target::{TargetEnv, Version, VersionOrigin};
-use spirv_asm_ir::{BlockLayout, Stages, entry_points};
+use spirv_asm_ir::{Stages, entry_points};
 use spirv_asm_link::link_to_run;
 use spirv_asm_passes::place::complete_interfaces;
-
-/// The environment for a shader that names no Vulkan one. It accepts every version of SPIR-V.
-const VULKAN: &str = "vulkan1.3";
-
-/// The layout rules that such a shader may turn out to need, the most common first.
-const LOOSER_LAYOUTS: [BlockLayout; 3] =
-    [BlockLayout::UniformBufferStandard, BlockLayout::Scalar, BlockLayout::WorkgroupScalar];
 
 #[derive(Clone, Copy)]
 pub struct ReadOptions<'a> {
@@ -47,13 +40,16 @@ impl Program {
         let entry = entry::choose(&module, entry_name)?;
         let may_loosen_layouts = entry.api == Api::Vulkan && !module.checks.target.is_vulkan();
         if may_loosen_layouts {
-            module.checks.target.env = Some(VULKAN.parse().expect("the environment is listed"));
-            check_with_looser_layouts(&mut module).finish(&module.input())?;
+            module.check_for_any_vulkan().finish(&module.input())?;
         }
         entry::refuse_unsupported(&module, &entry)?;
         let names = DebugNames::of(&module);
         let constants = Constants::of(&module);
-        Ok(Self { module, entry, may_loosen_layouts, chosen_version: None, names, constants })
+        let interface = Interface::default();
+        let mut program =
+            Self { module, entry, may_loosen_layouts, chosen_version: None, names, constants, interface };
+        program.reflect()?;
+        Ok(program)
     }
 }
 
@@ -152,16 +148,4 @@ fn choose_version(
 /// Whether an error only says that a valid module cannot be run.
 fn is_refusal(error: &Error) -> bool {
     error.diagnostics().iter().all(|diagnostic| diagnostic.code() == Code::RUN.0)
-}
-
-/// Adds looser block layouts to the shader's target until it passes. Returns the findings for the last target tried.
-pub(super) fn check_with_looser_layouts(module: &mut CheckedModule) -> Log {
-    let mut looser = LOOSER_LAYOUTS.into_iter();
-    loop {
-        let log = module.checks.check(module.source());
-        match looser.next().filter(|_| log.failed().any(|check| check == Check::ExplicitLayout)) {
-            Some(layout) if log.has_errors() => module.checks.add_layout(layout),
-            _ => return log,
-        }
-    }
 }

@@ -4,7 +4,6 @@
 //! length that a composite must have, a scope. A driver assumes that all of it is valid.
 
 use super::Program;
-use super::read::check_with_looser_layouts;
 use spirv_asm_core::diagnostic::{Code, Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
@@ -32,7 +31,7 @@ impl Program {
         let order = self.module.order().to_vec();
         self.freeze(&integers);
         let mut log = match self.may_loosen_layouts {
-            true => check_with_looser_layouts(&mut self.module),
+            true => self.module.check_for_any_vulkan(),
             false => self.module.checks.check(self.source()),
         };
         self.module.set_order(order);

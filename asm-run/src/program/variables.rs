@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::shape::Shapes;
 use super::{Api, Program, Shape};
 use spirv_asm_core::diagnostic::{Error, Message};
-use spirv_asm_core::grammar::{Decoration, FunctionParameterAttribute, StorageClass, op};
+use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_core::id::Id;
-use spirv_asm_ir::{AppliedDecoration, Instruction, LayoutRules, Section, Type};
+use spirv_asm_ir::reflect::{Binding, Passing, Shapes, SpecConstant};
+use spirv_asm_ir::{Instruction, LayoutRules};
+use spirv_asm_typed::{DescriptorKind, Destination};
 
 /// A variable, a parameter or a specialization constant.
 #[derive(Clone)]
@@ -66,145 +67,104 @@ pub enum ArgumentPassing {
     Local,
 }
 
-/// A variable that has no shape yet, and the type of its data.
-type Unshaped = (Variable, Option<Id>);
+/// The name of a slot: `0.1`, `push`, `arg2` or `spec3`.
+pub(crate) fn slot_name(destination: Destination) -> String {
+    match destination {
+        Destination::Binding { set, binding } => format!("{set}.{binding}"),
+        Destination::Argument { position } => format!("arg{position}"),
+        Destination::SpecConstant { id } => format!("spec{id}"),
+        _ => "push".into(),
+    }
+}
 
 impl Program {
     /// The scalar specialization constants.
     pub fn spec_constants(&self) -> Vec<Variable> {
-        let decorations = self.module.decorations();
-        let mut shapes = Shapes::new(self, &decorations, LayoutRules::Decorated);
-        let describe = |constant: Instruction<'_>| {
-            let shape = shapes.of(constant.result_type()?.id).ok()?;
-            let mut variable = self.variable(constant.result()?, Delivery::SpecConstant);
-            let spec_id =
-                decorations.find(variable.id, Decoration::SpecId).and_then(AppliedDecoration::value);
-            variable.names[2] = spec_id.map(|spec_id| format!("spec{spec_id}"));
-            Some(Variable { shape: Some(shape), ..variable })
+        let facts = self.facts();
+        let mut shapes = Shapes::new(&facts, LayoutRules::Decorated);
+        let describe = |&SpecConstant { id, constant, .. }: &SpecConstant| {
+            let shape = shapes.of(self.module.type_of(constant)?).ok()?;
+            let slot = id.map(|id| Destination::SpecConstant { id });
+            Some(self.variable(constant, Delivery::SpecConstant, slot, Some(&shape)))
         };
-        let constants = self.section(Section::Declarations).filter(|constant| constant.is_specializable());
-        constants.filter_map(describe).collect()
+        self.interface.spec_constants.iter().filter_map(describe).collect()
     }
 
-    /// The other inputs, laid out for the current values of the specialization constants.
+    /// The other inputs in the order of their declarations, laid out for the current values of the specialization constants.
     pub fn variables(&self) -> Result<Vec<Variable>, Error> {
-        let decorations = self.module.decorations();
-        let mut described = Vec::new();
-        let rules = if self.entry.api == Api::Vulkan {
-            let mut writable_blocks = HashMap::default();
-            for declaration in self.section(Section::Declarations) {
-                described.extend(self.resource(declaration, &mut writable_blocks));
-            }
-            LayoutRules::Decorated
-        } else {
-            for (position, parameter) in (0..).zip(self.entry.parameters(&self.module)) {
-                described.extend(self.argument(position, parameter));
-            }
-            LayoutRules::OpenCl
+        let mut variables = if self.entry.api == Api::Vulkan { self.resources() } else { self.arguments() };
+        variables
+            .sort_by_key(|variable| self.module.first_definition(variable.id).map(Instruction::position));
+        let listed = HashMap::from_iter(variables.iter().map(|variable| (variable.id, variable.is_used)));
+        let used = HashSet::from_iter(self.entry.variables.iter().map(|used| used.id));
+        // Reflection leaves out a resource whose binding or count it does not know.
+        let is_needed = |id| {
+            let class = self.module.definition(id).and_then(Instruction::storage_class);
+            let is_buffer = matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer));
+            listed.get(&id).copied().unwrap_or(is_buffer && used.contains(&id))
         };
-        let mut shapes = Shapes::new(self, &decorations, rules);
-        let mut variables = Vec::new();
-        for (variable, data_type) in described {
-            let shape = data_type.map_or_else(|| Ok(Shape::byte().into()), |id| shapes.of(id));
-            if variable.is_used
-                && let Err(obstacle) = &shape
-            {
-                let source = self.source();
-                let text = format!("{} cannot be laid out: it holds {obstacle}", source.name(variable.id));
-                let span =
-                    self.module.definition(variable.id).map(|definition| source.result_span(definition));
-                return Err(self.refuse(span.unwrap_or_default(), Message::new(text)));
-            }
-            let is_array = match variable.delivery {
-                Delivery::Argument { passing, .. } => passing != ArgumentPassing::Value,
-                _ => data_type.is_none(),
-            };
-            let shape =
-                shape.ok().map(|shape| if is_array { Shape::runtime_array_of(shape).into() } else { shape });
-            variables.push(Variable { shape, ..variable });
+        match self.interface.problems.iter().find(|problem| is_needed(problem.subject)) {
+            Some(problem) => Err(self.refuse(problem.span, Message::new(&problem.text))),
+            None => Ok(variables),
         }
-        Ok(variables)
     }
 
-    fn variable(&self, id: Id, delivery: Delivery) -> Variable {
-        let slot = match delivery {
-            Delivery::SpecConstant => None,
-            Delivery::Descriptor { set, binding, .. } => Some(format!("{set}.{binding}")),
-            Delivery::PushConstant => Some("push".into()),
-            Delivery::Argument { position, .. } => Some(format!("arg{position}")),
-        };
-        let names = [self.id_name(id), self.names.of_id(id).map(String::from), slot, None];
-        Variable { id, names, delivery, shape: None, is_used: true, is_writable: false }
+    fn variable(
+        &self,
+        id: Id,
+        delivery: Delivery,
+        slot: Option<Destination>,
+        shape: Option<&Arc<Shape>>,
+    ) -> Variable {
+        let names = [self.id_name(id), self.debug_name(id), slot.map(slot_name), None];
+        Variable { id, names, delivery, shape: shape.cloned(), is_used: true, is_writable: false }
     }
 
-    /// A shader's buffer or push constants, with the type of the block. That of an untyped variable may be missing.
-    /// `writable` caches for each block whether it has a writable member.
-    fn resource(&self, declaration: Instruction<'_>, writable: &mut HashMap<Id, bool>) -> Option<Unshaped> {
-        let module = &self.module;
-        let decorations = module.decorations();
-        let id = declaration.result().filter(|_| declaration.opcode().is_variable())?;
-        let (storage_class, pointee) = module.as_pointer(declaration.result_type()?.id)?;
-        let data_type = pointee.or(declaration.data_type().map(|operand| operand.id));
-        let (block, count) = match data_type.and_then(|id| module.as_type(id)) {
-            Some(Type::Array { element, length }) => {
-                (Some(element), self.constants.scalar(length).map_or(Count::Runtime, Count::Fixed))
-            }
-            Some(Type::RuntimeArray { element }) => (Some(element), Count::Runtime),
-            _ => (data_type, Count::One),
-        };
-        let is_uniform = storage_class != StorageClass::StorageBuffer
-            && !block.is_some_and(|block| decorations.has(block, Decoration::BufferBlock));
-        let number = |kind| decorations.find(id, kind).and_then(AppliedDecoration::value);
-        let delivery = match storage_class {
-            StorageClass::PushConstant => Delivery::PushConstant,
-            StorageClass::Uniform | StorageClass::StorageBuffer => Delivery::Descriptor {
-                set: number(Decoration::DescriptorSet)?,
-                binding: number(Decoration::Binding)?,
-                is_uniform,
-                count,
-            },
+    /// A shader's buffers and push constants.
+    fn resources(&self) -> Vec<Variable> {
+        let mut variables =
+            Vec::from_iter(self.interface.bindings.iter().filter_map(|binding| self.buffer(binding)));
+        for block in &self.interface.push_constants {
+            let slot = Some(Destination::PushConstants);
+            let mut variable = self.variable(block.id, Delivery::PushConstant, slot, block.shape.as_ref());
+            variable.names[3] = block.shape.as_ref().and_then(|shape| self.debug_name(shape.type_id?));
+            variables.push(Variable { is_used: block.is_used, ..variable });
+        }
+        variables
+    }
+
+    fn buffer(&self, reflected: &Binding) -> Option<Variable> {
+        let Binding { set, binding, is_used, is_writable, .. } = *reflected;
+        let is_uniform = match reflected.kind {
+            DescriptorKind::UniformBuffer => true,
+            DescriptorKind::StorageBuffer => false,
             _ => return None,
         };
-        let has_writable_member = |block| {
-            *writable.entry(block).or_insert_with(|| {
-                let is_read_only =
-                    |decoration: &AppliedDecoration<'_>| decoration.kind == Decoration::NonWritable;
-                decorations.by_member(block).iter().any(|member| !member.iter().any(is_read_only))
-            })
+        let count = match reflected.count {
+            _ if !reflected.is_array => Count::One,
+            Some(count) => Count::Fixed(count.into()),
+            None => Count::Runtime,
         };
-        let mut variable = self.variable(id, delivery);
-        variable.names[3] = block.and_then(|block| self.names.of_id(block)).map(String::from);
-        variable.is_used = self.entry.variables.contains(&id);
-        variable.is_writable = !is_uniform
-            && !decorations.has(id, Decoration::NonWritable)
-            && block.is_none_or(has_writable_member);
-        Some((variable, block))
+        let delivery = Delivery::Descriptor { set, binding, is_uniform, count };
+        let slot = Some(Destination::Binding { set, binding });
+        let mut variable = self.variable(reflected.id, delivery, slot, reflected.shape.as_ref());
+        variable.names[3] = reflected.type_id.and_then(|block| self.debug_name(block));
+        Some(Variable { is_used, is_writable, ..variable })
     }
 
-    /// A kernel's argument, with the type of the value, or of each element behind the pointer unless that is opaque.
-    fn argument(&self, position: u32, parameter: Instruction<'_>) -> Option<Unshaped> {
-        use FunctionParameterAttribute::{NoReadWrite, NoWrite};
-        let module = &self.module;
-        let id = parameter.result()?;
-        let type_id = parameter.result_type()?.id;
-        let forbids_writes =
-            |decoration: AppliedDecoration<'_>| matches!(decoration.enumerant(), Some(NoWrite | NoReadWrite));
-        let is_opaque = |id| {
-            module.definition(id).is_none_or(|data| matches!(data.opcode(), op::TypeVoid | op::TypeOpaque))
-        };
-        let (class, data_type) = match module.as_type(type_id)? {
-            Type::Pointer { storage_class, pointee } => (Some(storage_class), pointee),
-            _ => (None, Some(type_id)),
-        };
-        let passing = match class {
-            None | Some(StorageClass::Function) => ArgumentPassing::Value,
-            Some(StorageClass::Workgroup) => ArgumentPassing::Local,
-            Some(_) => ArgumentPassing::Buffer,
-        };
-        let mut variable = self.variable(id, Delivery::Argument { position, passing });
-        variable.is_writable = passing == ArgumentPassing::Buffer
-            && class != Some(StorageClass::UniformConstant)
-            && !module.decorations().on(id).any(forbids_writes);
-        Some((variable, data_type.filter(|&id| !is_opaque(id))))
+    fn arguments(&self) -> Vec<Variable> {
+        let mut variables = Vec::new();
+        for (position, argument) in (0..).zip(&self.reflected_entry().arguments) {
+            let passing = match argument.passing {
+                Passing::Buffer => ArgumentPassing::Buffer,
+                Passing::Local => ArgumentPassing::Local,
+                _ => ArgumentPassing::Value,
+            };
+            let delivery = Delivery::Argument { position, passing };
+            let slot = Some(Destination::Argument { position });
+            let variable = self.variable(argument.id, delivery, slot, argument.shape.as_ref());
+            variables.push(Variable { is_writable: argument.is_writable, ..variable });
+        }
+        variables
     }
 }

@@ -17,6 +17,10 @@ const MAX_BUFFERS: u64 = 1024;
 /// A buffer may go on to the next multiple of this without a warning, as std140 pads it.
 const PADDING: u64 = 16;
 
+/// The note on a typed module's struct whose size does not suit a buffer.
+pub(crate) const OTHER_TYPE: &str =
+    "the Rust type is from another module, or has the lengths of other specialization constants";
+
 /// A value as the user gives it.
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -24,6 +28,8 @@ pub enum Input {
     Text(String),
     /// Little-endian, and laid out already.
     Bytes(Vec<u8>),
+    /// The bytes of each buffer, from a typed module. The name that goes with it is that of a slot.
+    Typed(Vec<Vec<u8>>),
 }
 
 /// One buffer.
@@ -127,6 +133,17 @@ impl<'n> Encoder<'n> {
                 let size = total / count;
                 return (0..count).map(|index| self.raw(shape, &bytes[index * size..][..size])).collect();
             }
+            Input::Typed(buffers) => {
+                let count = self.buffer_count(count, buffers.len())?;
+                if count != buffers.len() {
+                    return Err(failure!("`{name}` takes {count} buffers and is given {}", buffers.len()));
+                }
+                let typed = |bytes: &Vec<u8>| match fits_typed(shape, bytes.len()) {
+                    true => self.raw(shape, bytes),
+                    false => Err(typed_misfit(name, shape, bytes.len())),
+                };
+                return buffers.iter().map(typed).collect();
+            }
         };
         let value = match serde_json::from_str(text) {
             Ok(value) => {
@@ -196,4 +213,18 @@ pub(crate) fn too_few_bytes(name: &str, shape: &Shape, given: u64) -> Failure {
     let at_least = if shape.tail().is_some() { "at least " } else { "" };
     failure!("`{name}` takes {at_least}{} bytes and is given {given}", shape.size)
         .note(format!("its type is {}, and raw bytes include the padding of its layout", type_name(shape)))
+}
+
+/// Whether a typed module's struct of `size` bytes can be of this shape. That of push constants is rounded up to whole words.
+pub(crate) fn fits_typed(shape: &Shape, size: usize) -> bool {
+    match (shape.tail(), (size as u64).checked_sub(shape.size)) {
+        (_, None) => false,
+        (Some(tail), Some(_)) => (size as u64 - tail.offset).checked_rem(tail.array.stride) == Some(0),
+        (None, Some(spare)) => spare == 0 || size as u64 == shape.size.next_multiple_of(4),
+    }
+}
+
+fn typed_misfit(name: &str, shape: &Shape, size: usize) -> Failure {
+    failure!("`{name}` is {}, which a Rust value of {size} bytes does not fit", type_name(shape))
+        .note(OTHER_TYPE)
 }

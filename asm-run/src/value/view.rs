@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::Number;
-use crate::program::{Form, List, Member, Shape, Tail};
+use crate::program::{Form, List, Member, Shape};
 
 #[derive(Clone, Copy)]
 pub(crate) enum View<'a> {
@@ -34,7 +34,7 @@ impl<'a> View<'a> {
         match &shape.form {
             Form::Scalar(scalar) => Level::Number(Number::from_bits(*scalar, self.bits())),
             Form::List(List { length: Some(length), .. }) => Level::List(*length),
-            Form::List(array) => Level::List(Tail { offset, array }.length_in(bytes.len() as u64)),
+            Form::List(array) => Level::List(array.length_between(offset, bytes.len() as u64)),
             Form::Struct(members) => Level::Struct(members),
         }
     }
@@ -80,9 +80,12 @@ impl<'a> View<'a> {
     }
 }
 
-/// The names of the members, if each has one.
+/// The names of the members, if each has one of its own.
 pub(super) fn member_names(members: &[Member]) -> Option<Vec<&str>> {
-    members.iter().map(|member| member.name.as_deref()).collect()
+    let names: Vec<_> = members.iter().map(|member| member.name.as_deref()).collect::<Option<_>>()?;
+    let mut sorted = names.clone();
+    sorted.sort_unstable();
+    sorted.windows(2).all(|pair| pair[0] != pair[1]).then_some(names)
 }
 
 /// A struct is an object if its members have names, and otherwise an array.

@@ -72,7 +72,8 @@ impl<'a> Writer<'a, '_> {
     /// A key is the name or the position of a member.
     fn object(&mut self, shape: &Shape, members: &'a [Member], offset: u64, object: &Object) -> Written {
         let positions = self.member_positions.entry(shape).or_insert_with(|| {
-            let named = members.iter().enumerate();
+            // Of members with one name, the first has it.
+            let named = members.iter().enumerate().rev();
             named.filter_map(|(index, member)| Some((member.name.as_deref()?, index))).collect()
         });
         let mut given = Vec::new();

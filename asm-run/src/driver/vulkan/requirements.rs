@@ -1,7 +1,4 @@
-//! The features and extensions of a device that a module needs.
-//!
-//! `requirements.txt` has the facts of `vk.xml`, and a test compares the two. Each line has a kind, a name, and
-//! the ways to have it. A way is a gate, which is a version or an extension, and perhaps what must be true behind it.
+//! Chooses the features and extensions of a device that a module needs, and says what the device lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,8 +8,7 @@ use super::adapter::{Adapter, FeatureStruct};
 use crate::driver::Job;
 use crate::program::{DeviceNeeds, NeededFeature, Serializable};
 use spirv_asm_core::grammar::{Capability, Enumerant, ExecutionMode};
-
-const TABLE: &str = include_str!("requirements.txt");
+use spirv_asm_ir::reflect::requirements::{Condition, Way, declared_needs, feature_ways, ways};
 
 /// Features that are turned on wherever a device has them. Robustness limits the harm of an access that has no index
 /// check. An index check may turn a constant index into a dynamic one. No instruction shows a need for the last.
@@ -43,58 +39,8 @@ pub(super) struct Enabled {
     pub stage_flags: vk::PipelineShaderStageCreateFlags,
 }
 
-#[derive(Clone, Copy)]
-struct Way {
-    gate: &'static str,
-    /// The name of the feature or of the subgroup operation, or else the gate.
-    name: &'static str,
-    condition: Condition,
-}
-
-#[derive(Clone, Copy)]
-enum Condition {
-    None,
-    Feature { structure_type: i32, index: usize },
-    SubgroupOperation(u32),
-}
-
-impl Way {
-    /// `GATE`, `GATE:FEATURE:STRUCTURE_TYPE:INDEX` or `GATE:OPERATION:BIT`.
-    fn parse(text: &'static str) -> Option<Self> {
-        let (gate, name, condition) = match Vec::from_iter(text.split(':'))[..] {
-            [gate, name, bit] => (gate, name, Condition::SubgroupOperation(bit.parse().ok()?)),
-            [gate, name, structure_type, index] => {
-                let structure_type = structure_type.parse().ok()?;
-                (gate, name, Condition::Feature { structure_type, index: index.parse().ok()? })
-            }
-            _ => (text, text, Condition::None),
-        };
-        Some(Self { gate, name, condition })
-    }
-
-    fn minor_version(self) -> Option<u32> {
-        self.gate.strip_prefix("1.")?.parse().ok()
-    }
-
-    fn describe(self) -> String {
-        match self.condition {
-            Condition::None if self.minor_version().is_some() => format!("Vulkan {}", self.gate),
-            _ => format!("`{}`", self.name),
-        }
-    }
-}
-
-fn ways(kind: &str, name: &str) -> Vec<Way> {
-    let main_name = |alias: &str| Capability::from_name(alias.as_bytes()).map(Capability::name);
-    let rows = TABLE.lines().filter_map(|line| line.strip_prefix(kind)?.trim_start().split_once(' '));
-    let named = rows.filter(|&(row, _)| row == name || kind == "capability" && main_name(row) == Some(name));
-    named.flat_map(|(_, ways)| ways.split(' ').filter_map(Way::parse)).collect()
-}
-
-/// The ways to a feature. It has a row of its own, unless that of a capability names it.
-fn feature_ways(name: &str) -> Vec<Way> {
-    let texts = TABLE.split_ascii_whitespace().filter(|text| text.split(':').nth(1) == Some(name));
-    texts.filter_map(Way::parse).collect()
+fn describe(way: Way) -> String {
+    if way.is_version() { way.title() } else { format!("`{}`", way.name) }
 }
 
 /// Each completes a sentence that starts with the device's name. The device must have the module's capabilities.
@@ -135,22 +81,8 @@ impl Enabled {
         if adapter.minor_version() == 0 {
             return (enabled, vec!["lacks Vulkan 1.1, which every run needs".into()]);
         }
-        let version: &[_] = match needs.minor_version {
-            ..=3 => &["1.1"],
-            4 => &["1.2", "VK_KHR_spirv_1_4"],
-            5 => &["1.2"],
-            _ => &["1.3"],
-        };
-        let version = version.iter().copied().filter_map(Way::parse).collect();
-        let mut required = vec![(version, format!("SPIR-V 1.{}", needs.minor_version))];
-        for Serializable(capability) in &needs.capabilities {
-            required.push((ways("capability", capability.name()), format!("the capability `{capability}`")));
-        }
-        for name in &needs.extensions {
-            let ways = ways("extension", name);
-            // The registry omits some that need nothing, such as `SPV_KHR_no_integer_wrap_decoration`.
-            required.extend((!ways.is_empty()).then(|| (ways, format!("the extension `{name}`"))));
-        }
+        let capabilities = Vec::from_iter(needs.capabilities.iter().map(|capability| capability.0));
+        let mut required = declared_needs(needs.minor_version, &capabilities, &needs.extensions);
         for NeededFeature { any_of, cause } in &needs.features {
             required.push((any_of.iter().flat_map(|name| feature_ways(name)).collect(), cause.clone()));
         }
@@ -158,7 +90,7 @@ impl Enabled {
             if ways.is_empty() {
                 lacks.push(format!("lacks {cause}, which Vulkan 1.4 does not have"));
             } else if !enabled.take(adapter, &ways) {
-                let names = BTreeSet::from_iter(ways.iter().map(|way| way.describe()));
+                let names = BTreeSet::from_iter(ways.iter().map(|&way| describe(way)));
                 lacks.push(format!("lacks {}, which {cause} needs", Vec::from_iter(names).join(" or ")));
             }
         }
@@ -230,7 +162,7 @@ impl Enabled {
 
 #[test]
 fn every_way_can_be_read_and_every_feature_that_is_asked_for_is_listed() {
-    for text in TABLE.lines().flat_map(|line| line.split(' ').skip(2)) {
+    for text in spirv_asm_ir::reflect::requirements::TABLE.lines().flat_map(|line| line.split(' ').skip(2)) {
         let way = Way::parse(text).unwrap();
         assert!(way.minor_version().is_some() || way.gate.starts_with("VK_"), "{text}");
         assert!(!matches!(way.condition, Condition::Feature { index: super::adapter::MOST_FEATURES.., .. }));

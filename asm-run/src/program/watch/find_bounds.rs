@@ -10,12 +10,12 @@ use super::pointers::*;
 use super::probes::storage_only;
 use super::provenance::Provenance;
 use super::{Launch, VariableExtent};
-use crate::program::shape::Shapes;
 use crate::program::{Api, Delivery, Program, Variable, value_type};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
+use spirv_asm_ir::reflect::Shapes;
 use spirv_asm_ir::{
     AppliedDecoration, Decorations, FunctionIndex, IdOperand, Instruction, LayoutRules, Type,
 };
@@ -98,7 +98,8 @@ pub(super) fn plan(program: &Program, launch: Launch<'_>) -> Result<Bounds, Erro
         observes_pointers: program.entry.instructions(module).any(observes_pointer),
         bounds: Bounds::default(),
     };
-    let mut shapes = Shapes::new(program, decorations, LayoutRules::OpenCl);
+    let facts = program.facts();
+    let mut shapes = Shapes::new(&facts, LayoutRules::OpenCl);
     let storage_only = storage_only(program);
     let mut accessed_by_callee = HashMap::default();
     let provenance = (program.entry.api == Api::OpenCl).then(|| Provenance::of(module, &program.entry));

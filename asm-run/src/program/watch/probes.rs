@@ -7,12 +7,12 @@ use foldhash::{HashMap, HashSet};
 use super::Watching;
 use super::code::start_of;
 use super::wanted::{find_ids, never_shown};
-use crate::program::shape::{Obstacle, Shapes};
 use crate::program::{Program, Shape, called_function, parameters};
 use spirv_asm_core::diagnostic::{Error, Message, Span, quoted};
 use spirv_asm_core::grammar::{Capability, Set, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
+use spirv_asm_ir::reflect::{Obstacle, Shapes};
 use spirv_asm_ir::{Anchor, FunctionIndex, Instruction, LayoutRules, Module, Origin, Section, Type};
 
 /// The most scalars in one logged value. The added code extracts each separately, and so grows with them.
@@ -61,11 +61,11 @@ pub(super) enum SampleSource {
 /// The sites that log, in the order in which each function runs them.
 pub(super) fn plan(program: &Program, watching: Watching<'_>) -> Result<Vec<LogSite>, Error> {
     let module = &program.module;
-    let decorations = &module.decorations();
+    let facts = program.facts();
     let wanted = find_ids(program, watching.ids)?;
     let mut planner = ProbePlanner {
         program,
-        shapes: Shapes::new(program, decorations, LayoutRules::Words),
+        shapes: Shapes::new(&facts, LayoutRules::Words),
         storage_only: storage_only(program),
         wanted: wanted.iter().flatten().copied().collect(),
         traces: watching.traces,
@@ -198,7 +198,7 @@ impl ProbePlanner<'_> {
         let program = self.program;
         let id = self.program.module.original(id);
         let name = self.texts.entry(id).or_insert_with(|| {
-            let name = program.id_name(id).or_else(|| program.names.of_id(id).map(String::from));
+            let name = program.id_name(id).or_else(|| program.debug_name(id));
             format!("%{}", name.unwrap_or_else(|| program.module.number(id).0.to_string())).into()
         });
         name.clone()

@@ -19,7 +19,7 @@ pub(super) fn find_ids(program: &Program, names: &[String]) -> Result<Vec<Vec<Id
     let own: HashMap<_, _> = originals().rev().filter_map(|id| Some((program.id_name(id)?, id))).collect();
     let is_binary = matches!(program.module.input(), ReadFrom::Binary(_));
     let mut by_debug_name = HashMap::<_, Vec<_>>::default();
-    for (name, id) in originals().filter_map(|id| Some((program.names.of_id(id)?, id))) {
+    for (name, id) in originals().filter_map(|id| Some((program.debug_name(id)?, id))) {
         by_debug_name.entry(name).or_default().push(id);
     }
     let by_number = HashMap::from_iter(originals().filter(|_| is_binary).map(|id| (module.number(id).0, id)));

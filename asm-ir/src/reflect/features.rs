@@ -4,25 +4,19 @@
 //! capability. The rules are those of "Runtime SPIR-V Validation" in Vulkan's specification. They hold for all
 //! functions of the module, also those that the entry point does not call.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
-use super::{Program, value_type};
-use spirv_asm_core::grammar::{Capability, Decoration, Enumerant, ExecutionMode, Scope, StorageClass, op};
+use super::{Binding, DeviceFeature, EntryPoint, Facts};
+use crate::analysis::{Decorations, Features, Image, Type};
+use crate::module::{Instruction, Module, Section};
+use crate::target::{BlockLayout, Target};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by};
+use spirv_asm_core::grammar::{
+    Capability, Decoration, Dim, Enumerant, ExecutionMode, Scope, StorageClass, op,
+};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::{BlockLayout, Decorations, Instruction, Module, Section, Type};
-
-/// A feature that a Vulkan device must have.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NeededFeature {
-    /// The names of the features, of which any one will do.
-    pub any_of: Vec<String>,
-    /// What calls for it, such as "`OpAtomicFAddEXT` on a 32-bit float in a buffer".
-    pub cause: String,
-}
+use spirv_asm_typed::Stage;
 
 /// A struct that is decorated as a block.
 #[derive(Clone, Copy)]
@@ -32,57 +26,90 @@ struct Block {
 }
 
 struct Collector<'a> {
-    program: &'a Program,
+    facts: &'a Facts<'a>,
     module: &'a Module,
     blocks: HashMap<Id, Block>,
     has_untyped_pointers: bool,
     /// For each type that holds 8-bit or 16-bit numbers, the bitwise or of those widths.
     narrow_widths: HashMap<Id, u32>,
-    /// Each list of alternative features, with its first cause.
-    needed: BTreeMap<Vec<String>, String>,
+    needed: Vec<DeviceFeature>,
 }
 
-impl Program {
-    pub(super) fn vulkan_features(&self) -> Vec<NeededFeature> {
-        let declared = self.module.features();
-        let mut collector = Collector {
-            program: self,
-            module: &self.module,
-            blocks: blocks(&self.module, &self.module.decorations()),
-            has_untyped_pointers: declared.has_capability(Capability::UntypedPointersKHR),
-            narrow_widths: narrow_widths(&self.module),
-            needed: BTreeMap::new(),
+/// What every entry point of a module needs. `target` has the block layouts that the module is valid with.
+pub fn module_features(facts: &Facts<'_>, declared: &Features, target: Target) -> Vec<DeviceFeature> {
+    let module = facts.module;
+    let mut collector = Collector {
+        facts,
+        module,
+        blocks: blocks(module, &facts.decorations),
+        has_untyped_pointers: declared.has_capability(Capability::UntypedPointersKHR),
+        narrow_widths: narrow_widths(module),
+        needed: Vec::new(),
+    };
+    if target.has(BlockLayout::Scalar) {
+        collector.need(&["scalarBlockLayout"], "the layout of a buffer");
+    } else if target.has(BlockLayout::UniformBufferStandard) {
+        collector.need(&["uniformBufferStandardLayout"], "the layout of a uniform buffer");
+    }
+    if target.has(BlockLayout::WorkgroupScalar)
+        && declared.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)
+    {
+        let feature = "workgroupMemoryExplicitLayoutScalarBlockLayout";
+        collector.need(&[feature], "the layout of a `Workgroup` block");
+    }
+    for instruction in module.instructions() {
+        collector.visit(instruction);
+    }
+    sort_by(&mut collector.needed, |a, b| a.any_of.cmp(&b.any_of));
+    collector.needed
+}
+
+/// What one entry point needs beyond [`module_features`]. `bindings` are those of its module.
+pub fn entry_point_features(entry: &EntryPoint, bindings: &[Binding]) -> Vec<DeviceFeature> {
+    let mut needed = Vec::new();
+    for mode in &entry.modes {
+        let feature = match mode {
+            ExecutionMode::LocalSizeId => "maintenance4",
+            ExecutionMode::MaximallyReconvergesKHR => "shaderMaximalReconvergence",
+            ExecutionMode::SubgroupUniformControlFlowKHR => "shaderSubgroupUniformControlFlow",
+            _ => continue,
         };
-        if self.module.checks.target.has(BlockLayout::Scalar) {
-            collector.need(&["scalarBlockLayout"], "the layout of a buffer");
-        } else if self.module.checks.target.has(BlockLayout::UniformBufferStandard) {
-            collector.need(&["uniformBufferStandardLayout"], "the layout of a uniform buffer");
+        add_need(&mut needed, &[feature], &format!("`{mode}`"));
+    }
+    let for_stores = match entry.stage {
+        Stage::Fragment => "fragmentStoresAndAtomics",
+        Stage::Vertex | Stage::TessellationControl | Stage::TessellationEvaluation | Stage::Geometry => {
+            "vertexPipelineStoresAndAtomics"
         }
-        if self.module.checks.target.has(BlockLayout::WorkgroupScalar)
-            && declared.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)
-        {
-            let feature = "workgroupMemoryExplicitLayoutScalarBlockLayout";
-            collector.need(&[feature], "the layout of a `Workgroup` block");
-        }
-        for (mode, _) in self.modes() {
-            let feature = match mode {
-                ExecutionMode::LocalSizeId => "maintenance4",
-                ExecutionMode::MaximallyReconvergesKHR => "shaderMaximalReconvergence",
-                ExecutionMode::SubgroupUniformControlFlowKHR => "shaderSubgroupUniformControlFlow",
-                _ => continue,
-            };
-            collector.need(&[feature], &format!("`{mode}`"));
-        }
-        for instruction in self.module.instructions() {
-            collector.visit(instruction);
-        }
-        collector.needed.into_iter().map(|(any_of, cause)| NeededFeature { any_of, cause }).collect()
+        _ => return needed,
+    };
+    if entry
+        .bindings
+        .iter()
+        .any(|&position| bindings.get(position).is_some_and(|binding| binding.is_writable))
+    {
+        add_need(
+            &mut needed,
+            &[for_stores],
+            &format!("storage that is not `NonWritable` in the {} stage", entry.stage),
+        );
+    }
+    needed
+}
+
+/// Keeps the first cause of each need. There are only some dozens of needs, so searching them is cheap.
+fn add_need(needed: &mut Vec<DeviceFeature>, any_of: &[&str], cause: &str) {
+    if needed.iter().all(|earlier| earlier.any_of != any_of) {
+        needed.push(DeviceFeature {
+            any_of: collect_vec(any_of.iter().map(|&name| name.into())),
+            cause: cause.into(),
+        });
     }
 }
 
 impl Collector<'_> {
     fn need(&mut self, any_of: &[&str], cause: &str) {
-        self.needed.entry(any_of.iter().map(|&name| name.into()).collect()).or_insert_with(|| cause.into());
+        add_need(&mut self.needed, any_of, cause);
     }
 
     fn visit(&mut self, instruction: Instruction<'_>) {
@@ -106,12 +133,13 @@ impl Collector<'_> {
         let operand = |position| Some(instruction.id_arguments().nth(position)?.id);
         Some(match instruction.opcode() {
             op::AccessChain | op::InBoundsAccessChain => {
-                let feature = self.dynamic_indexing_feature(operand(0)?, operand(1)?)?;
-                (feature.into(), "an index into an array of buffers that is no constant".into())
+                let (descriptor, plural) = self.dynamically_indexed(operand(0)?, operand(1)?)?;
+                let cause = format!("an index into an array of {plural} that is no constant");
+                (format!("shader{descriptor}ArrayDynamicIndexing"), cause)
             }
             op::ExtInstWithForwardRefsKHR => ("shaderRelaxedExtendedInstruction".into(), format!("`{name}`")),
             op::ReadClockKHR => {
-                let scope = self.program.constants.scalar(instruction.scopes().next()?.0.id)?;
+                let scope = self.facts.number(instruction.scopes().next()?.0.id)?;
                 let scope @ (Scope::Device | Scope::Subgroup) = Scope::from_word(scope as u32)? else {
                     return None;
                 };
@@ -146,12 +174,13 @@ impl Collector<'_> {
     }
 
     fn atomic_feature(&self, atomic: Instruction<'_>) -> Option<(String, String)> {
-        use StorageClass::*;
+        use StorageClass::{PhysicalStorageBuffer, StorageBuffer, Uniform, Workgroup};
         let [pointer] = atomic.first_ids()?;
-        let Type::Pointer { storage_class, .. } = value_type(self.module, pointer.id)? else { return None };
+        let (storage_class, _) = self.module.as_pointer(self.module.type_of(pointer.id)?)?;
         let (memory, place) = match storage_class {
             Workgroup => ("Shared", "`Workgroup` memory"),
             StorageBuffer | Uniform | PhysicalStorageBuffer => ("Buffer", "a buffer"),
+            StorageClass::Image => ("Image", "an image"),
             _ => return None,
         };
         let operation = match atomic.opcode() {
@@ -161,7 +190,7 @@ impl Collector<'_> {
         };
         // `OpAtomicStore` has no result, and its value comes last.
         let value = atomic.result().or(atomic.id_arguments().last().map(|operand| operand.id))?;
-        let (feature, number) = match value_type(self.module, value)? {
+        let (feature, number) = match self.module.as_type(self.module.type_of(value)?)? {
             Type::Scalar(Scalar::Int { width: 64, .. }) => {
                 (format!("shader{memory}Int64Atomics"), "a 64-bit integer".into())
             }
@@ -205,15 +234,25 @@ impl Collector<'_> {
         }
     }
 
-    fn dynamic_indexing_feature(&self, base: Id, index: Id) -> Option<&'static str> {
-        let variable = self.module.definition(base).filter(|base| base.opcode() == op::Variable)?;
-        let (class, block) = self.block_of(variable)?;
-        let is_array = self.module.pointee_of(base) != Some(block);
-        match class {
-            _ if !is_array || self.is_constant(index) => None,
-            StorageClass::StorageBuffer => Some("shaderStorageBufferArrayDynamicIndexing"),
-            StorageClass::Uniform => Some("shaderUniformBufferArrayDynamicIndexing"),
-            _ => None,
+    /// If `base` is an array of descriptors and `index` is no constant: their kind in the feature's name, and in words.
+    fn dynamically_indexed(&self, base: Id, index: Id) -> Option<(&'static str, &'static str)> {
+        let variable = self
+            .module
+            .definition(base)
+            .filter(|base| base.opcode() == op::Variable && !self.is_constant(index))?;
+        let (Type::Array { element, .. } | Type::RuntimeArray { element }) =
+            self.module.as_type(self.module.pointee_of(base)?)?
+        else {
+            return None;
+        };
+        match (self.block_of(variable), self.module.image_type(element)) {
+            (Some((StorageClass::StorageBuffer, _)), _) => Some(("StorageBuffer", "buffers")),
+            (Some((StorageClass::Uniform, _)), _) => Some(("UniformBuffer", "buffers")),
+            // These need a capability, which names its feature.
+            (_, Some(Image { dim: Dim::Buffer | Dim::SubpassData, .. })) => None,
+            (_, Some(Image { sampled: Image::STORAGE, .. })) => Some(("StorageImage", "images")),
+            (_, Some(_)) => Some(("SampledImage", "images")),
+            _ => (self.module.as_type(element)? == Type::Sampler).then_some(("SampledImage", "samplers")),
         }
     }
 
@@ -251,7 +290,11 @@ fn blocks(module: &Module, decorations: &Decorations<'_>) -> HashMap<Id, Block> 
         let ends_in_runtime_array = matches!(last_member, Some(Type::RuntimeArray { .. }));
         Some((id, Block { is_buffer_block, ends_in_runtime_array }))
     };
-    module.ids().filter_map(describe).collect()
+    let mut blocks = HashMap::default();
+    for (id, block) in module.ids().filter_map(describe) {
+        blocks.insert(id, block);
+    }
+    blocks
 }
 
 fn narrow_widths(module: &Module) -> HashMap<Id, u32> {

@@ -1,0 +1,202 @@
+//! Typed modules: `pub mod name { ... }` and `pub mod name = "path";`.
+
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use quote::quote;
+
+use crate::errors::Errors;
+use crate::module::{self, Wants};
+use crate::options::{self, Subject};
+use crate::tokens::{group_of, is_punct, parse, see_through, string_of};
+use spirv_asm_compile::typed_module::{ALLOWED_LINTS, BUILT_IN_TRAITS};
+use spirv_asm_core::compiled_once::collect_vec;
+
+const FORMS: &str = "a typed module is `pub mod name { ... }` or `pub mod name = \"path\";`";
+
+/// All that stands before a module's body or path.
+struct Head<'t> {
+    /// The contents of each `#[...]`.
+    attributes: Vec<TokenStream>,
+    visibility: &'t [TokenTree],
+    name: Ident,
+}
+
+/// Whether the tokens start with a module. Options before it are for all modules that follow.
+pub fn starts_module(mut tokens: &[TokenTree]) -> bool {
+    take_attributes(&mut tokens, true);
+    take_attributes(&mut tokens, false);
+    take_visibility(&mut tokens);
+    tokens.first().is_some_and(|keyword| is_word(keyword, "mod"))
+}
+
+pub fn expand(krate: &TokenStream, all: &[TokenTree]) -> TokenStream {
+    let mut tokens = all;
+    take_attributes(&mut tokens, true);
+    let shared = &all[..all.len() - tokens.len()];
+    let mut items = TokenStream::new();
+    while let Some(first) = tokens.first() {
+        let head = take_head(&mut tokens);
+        let Some((head, (body, is_path))) = head.zip(take_body(&mut tokens)) else {
+            let message = format!("expected a typed module\nhelp: {FORMS}");
+            items.extend(Errors::at(first.span(), message).into_items());
+            break;
+        };
+        items.extend(
+            expand_one(krate, &head, &[shared, &body].concat(), is_path).unwrap_or_else(Errors::into_items),
+        );
+    }
+    items
+}
+
+fn expand_one(
+    krate: &TokenStream,
+    head: &Head<'_>,
+    body: &[TokenTree],
+    is_path: bool,
+) -> Result<TokenStream, Errors> {
+    let mut errors = Errors::default();
+    let mut rest = body;
+    let options = options::read(&mut rest, Subject::TypedModule, &mut errors);
+    let assembled = match rest {
+        [path] if is_path => {
+            module::from_file(&options, &string_of(path).unwrap_or_default(), path.span(), Wants::Types)
+        }
+        _ => module::from_body(krate, &options, rest, Wants::Types),
+    };
+    let module::Assembled { words, source } = errors.and(assembled)?;
+
+    let mut derives = Vec::new();
+    let mut on_module = TokenStream::new();
+    let mut conditions = TokenStream::new();
+    let mut has_doc = false;
+    let inner = take_attributes(&mut { body }, true)
+        .into_iter()
+        .filter(|inner| is_named(inner, "derive") || is_named(inner, "doc"));
+    for attribute in head.attributes.iter().cloned().chain(inner) {
+        has_doc |= is_named(&attribute, "doc");
+        if is_named(&attribute, "derive") {
+            add_derives(attribute, &mut derives);
+            continue;
+        } else if is_named(&attribute, "cfg") {
+            conditions.extend(quote!(#[#attribute]));
+        }
+        on_module.extend(quote!(#[#attribute]));
+    }
+    let doc = (!has_doc).then(|| quote!(#[doc = "A SPIR-V module and its interface."]));
+    // A derive is named as it is where the macro stands.
+    let imports = (!derives.is_empty()).then(|| {
+        quote!(
+            #[allow(unused_imports)]
+            use super::*;
+        )
+    });
+    let mut structs = TokenStream::new();
+    for declaration in &source.structs {
+        structs.extend(quote!(#[derive(#(#derives),*)]));
+        structs.extend(parse(declaration));
+    }
+    let items = parse(&source.items);
+    let allowed_lints = parse(ALLOWED_LINTS);
+    let Head { visibility, name, .. } = head;
+    let reference = (!is_path).then(|| quote!(&));
+    // The words are evaluated outside the module, so that a Rust value in them means what it does where the macro stands.
+    Ok(quote! {
+        #allowed_lints #doc #on_module
+        #(#visibility)* mod #name {
+            #imports
+            use #krate::typed as __typed;
+
+            pub(super) struct __Supplied;
+
+            /// The binary module, header included.
+            pub const WORDS: &[::core::primitive::u32] = __Supplied::WORDS;
+
+            #structs
+            #items
+        }
+
+        #conditions
+        impl #name::__Supplied {
+            const WORDS: &'static [::core::primitive::u32] = #reference #words;
+        }
+    })
+}
+
+/// Adds the paths in `derive(...)`, apart from the traits that every struct has anyway.
+fn add_derives(attribute: TokenStream, derives: &mut Vec<TokenStream>) {
+    for list in attribute.into_iter().filter_map(|token| group_of(&token, Delimiter::Parenthesis)) {
+        for path in collect_vec(list).split(|token| is_punct(token, ',')) {
+            let is_built_in = |last: &TokenTree| BUILT_IN_TRAITS.iter().any(|name| is_word(last, name));
+            if path.last().is_some_and(|last| !is_built_in(last)) {
+                derives.push(quote!(#(#path)*));
+            }
+        }
+    }
+}
+
+fn take_head<'t>(tokens: &mut &'t [TokenTree]) -> Option<Head<'t>> {
+    let attributes = take_attributes(tokens, false);
+    let visibility = take_visibility(tokens);
+    let [keyword, name, rest @ ..] = *tokens else { return None };
+    let TokenTree::Ident(name) = see_through(name) else { return None };
+    *tokens = rest;
+    is_word(keyword, "mod").then_some(Head { attributes, visibility, name })
+}
+
+/// The tokens in braces, or those between `=` and `;`, and whether they are the second kind and end in a path.
+fn take_body(tokens: &mut &[TokenTree]) -> Option<(Vec<TokenTree>, bool)> {
+    let (first, mut rest) = tokens.split_first()?;
+    if let Some(body) = group_of(first, Delimiter::Brace) {
+        *tokens = rest;
+        return Some((collect_vec(body), false));
+    }
+    let start = rest;
+    take_attributes(&mut rest, true);
+    let (path, after) =
+        rest.split_first().filter(|(path, _)| is_punct(first, '=') && string_of(path).is_some())?;
+    *tokens = match after {
+        [semicolon, later @ ..] if is_punct(semicolon, ';') => later,
+        [] => after,
+        _ => return None,
+    };
+    Some(([&start[..start.len() - rest.len()], std::slice::from_ref(path)].concat(), true))
+}
+
+/// The contents of each leading `#![...]`, or of each `#[...]`.
+fn take_attributes(tokens: &mut &[TokenTree], is_inner: bool) -> Vec<TokenStream> {
+    let mut attributes = Vec::new();
+    let length = if is_inner { 3 } else { 2 };
+    while let Some((attribute, rest)) = tokens.split_at_checked(length)
+        && is_punct(&attribute[0], '#')
+        && is_punct(&attribute[1], '!') == is_inner
+        && let Some(inside) = group_of(&attribute[length - 1], Delimiter::Bracket)
+    {
+        // `macro_rules` puts an invisible group around a `$attribute:meta`.
+        let whole = inside.clone().into_iter().next().and_then(|only| group_of(&only, Delimiter::None));
+        attributes.push(whole.filter(|_| inside.clone().into_iter().count() == 1).unwrap_or(inside));
+        *tokens = rest;
+    }
+    attributes
+}
+
+fn take_visibility<'t>(tokens: &mut &'t [TokenTree]) -> &'t [TokenTree] {
+    let length = match *tokens {
+        [public, scope, ..]
+            if is_word(public, "pub") && group_of(scope, Delimiter::Parenthesis).is_some() =>
+        {
+            2
+        }
+        [public, ..] if is_word(public, "pub") => 1,
+        // From a `$visibility:vis`.
+        [group, keyword, ..] if group_of(group, Delimiter::None).is_some() && is_word(keyword, "mod") => 1,
+        _ => 0,
+    };
+    tokens.split_off(..length).unwrap_or_default()
+}
+
+fn is_word(token: &TokenTree, word: &str) -> bool {
+    matches!(see_through(token), TokenTree::Ident(ident) if ident == word)
+}
+
+fn is_named(attribute: &TokenStream, name: &str) -> bool {
+    attribute.clone().into_iter().next().is_some_and(|first| is_word(&first, name))
+}
