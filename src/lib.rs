@@ -13,6 +13,7 @@
 //! | test a compiler's output | [`assert_spirv_eq!`], [`assert_spirv_contains!`] |
 //! | add instructions to an rspirv `Builder` | [`spirv_asm!`] and `splice`, with the feature `rspirv` |
 //! | write inline assembly in a rust-gpu shader | [`spirv_asm!`] |
+//! | walk or rewrite a module's instructions | [`instructions()`], [`mod@instructions`] |
 //! | highlight assembly | [`tokenizer`] |
 //! | look up an opcode | [`mod@reference`] |
 //!
@@ -68,7 +69,7 @@ with_library! {
     };
     pub use spirv_asm_core::{
         BinaryWarning, Check, Diagnostic, Disassembler, Disassembly, Error, Label, NotSpirv, Severity, TargetEnv, UnknownName,
-        tokenizer,
+        instructions, tokenizer,
     };
     pub use spirv_asm_core::disassemble::disassemble;
     pub use spirv_asm_ir::BlockLayout;
@@ -112,6 +113,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/infer.md")]
     struct Inference;
+    #[doc = include_str!("../docs/instructions.md")]
+    struct Instructions;
     #[doc = include_str!("../docs/legalize.md")]
     struct Legalizing;
     #[doc = include_str!("../docs/link.md")]

@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
 use crate::disassemble::Binary;
 use crate::id::IdNumber;
 use crate::parse::{
-    Cause, Detail, Dialect, Ids, Listing, Marker, ParseOptions, Preamble, leading_comments, parse,
+    Cause, Dialect, Ids, Listing, Marker, ParseOptions, Preamble, leading_comments, parse,
     refuse_unreadable,
 };
 use crate::target::TargetEnv;
@@ -71,15 +71,7 @@ pub struct PlainOptions {
 impl PlainOptions {
     /// The words are meaningless if `log` gets an error.
     pub fn assemble(self, sources: &Sources<'_>, log: &mut Log) -> Binary<'static> {
-        let options = ParseOptions {
-            dialect: Dialect::Standard,
-            detail: Detail::Words,
-            will_be_placed: false,
-            will_be_legalized: false,
-            will_be_inferred: false,
-            version: None,
-        };
-        let (preamble, Listing { mut words, .. }, ids) = self.parse(sources, options, log);
+        let (preamble, Listing { mut words, .. }, ids) = self.parse(sources, ParseOptions::PLAIN, log);
         report_root_cause(sources, false, log);
         words[..HEADER_WORDS].copy_from_slice(&self.header(&preamble, ids.bound()).words());
         Binary { words: words.into(), framing: preamble.lossless.unwrap_or_default().framing }

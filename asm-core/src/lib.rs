@@ -1,4 +1,4 @@
-//! SPIR-V as text and as words: the tokenizer, and plain assembling and disassembling.
+//! SPIR-V as text and as words: the tokenizer, plain assembling and disassembling, and instructions one by one.
 //!
 //! This is the lowest layer of [`spirv-asm`](https://docs.rs/spirv-asm). A highlighter, a formatter or a test harness can
 //! depend on it alone, and builds no checker, linker or procedural macro of ours.
@@ -8,6 +8,9 @@
 //! | split a text into tokens | [`tokenizer`] |
 //! | get the words that `spirv-as` gives | [`assemble()`] |
 //! | get the text that `spirv-dis` gives | [`disassemble()`], [`Disassembler`] |
+//! | walk the instructions of words or a text | [`instructions()`], [`instructions::Text`] |
+//! | drop, replace or insert instructions | [`instructions::Rewriter`] |
+//! | look up an opcode or an enumerant | [`instructions::Opcode`], [`instructions::Enumeration`] |
 //! | show a mistake in your own way | [`Error`], [`Diagnostic`], [`Label`] |
 //!
 //! ```
@@ -22,10 +25,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! The feature `spirv` converts opcodes and enumerants to and from the types of the crate `spirv` 0.4.
+//!
 //! # What belongs here
 //!
 //! Whatever reads or writes one instruction at a time: the grammar's tables, the tokenizer, the parser, the decoder, the
-//! disassembler, the formatter, and diagnostics. Whatever needs the module as a whole, as checking, arranging, inferring,
+//! disassembler, the formatter, the rewriter, and diagnostics. Whatever needs the module as a whole, as checking, arranging, inferring,
 //! legalizing and linking do, is in `spirv-asm`. So are the assembler's options and warnings.
 //!
 //! # Stable names
@@ -34,6 +39,7 @@
 //! exports under that name. The hidden modules and methods are for the other crates of `spirv-asm`, which depend on this
 //! crate's exact version, and may change in any release.
 
+pub mod instructions;
 pub mod tokenizer;
 
 #[doc(hidden)]
@@ -75,5 +81,7 @@ pub use assemble::assemble;
 pub use diagnostic::{Check, Diagnostic, Error, Label, Severity, UnknownName};
 #[doc(inline)]
 pub use disassemble::{BinaryWarning, Disassembler, Disassembly, NotSpirv, disassemble};
+#[doc(inline)]
+pub use instructions::instructions;
 #[doc(inline)]
 pub use target::TargetEnv;

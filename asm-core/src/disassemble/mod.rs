@@ -15,6 +15,7 @@ use std::fmt;
 pub use excerpts::{BinaryFile, LinePrinter};
 pub use input::{Binary, NotSpirv};
 pub use names::built_in_name;
+pub(crate) use print::Printer;
 pub use print::pad;
 pub use writer::{CommentColumn, OPCODE_COLUMN, write_disassembly};
 

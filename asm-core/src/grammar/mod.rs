@@ -10,6 +10,7 @@ mod word_kind;
 
 pub use enumerant::*;
 pub use operation::spec_constant_operation;
+pub(crate) use set::every_table;
 pub use set::{EXTENDED_SET_WORD, Set};
 pub use walk::Walk;
 use word_kind::Enumeration;
@@ -23,16 +24,21 @@ include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 /// Opcodes and enumerants from this number on were made by extensions, though a later version may have taken them in.
 pub const FIRST_OF_EXTENSIONS: u32 = 4096;
 
-/// The number of a core instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The number of a core instruction. It may be one that the grammar lacks.
+///
+/// [`op`] has a constant for each name. An opcode displays as its name, or else as its number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Opcode(pub u16);
 
+#[doc(hidden)]
 impl Opcode {
     /// The opcode in an instruction's first word.
+    #[inline]
     pub fn of(first_word: u32) -> Self {
         Self(first_word as u16)
     }
 
+    #[inline]
     pub fn entry(self) -> Option<&'static Entry> {
         CORE.by_value(self.0.into())
     }
@@ -216,15 +222,18 @@ const fn entry((name, value, aliases, operands, needs, class): Row) -> Entry {
 }
 
 impl Entry {
+    #[inline]
     pub fn opcode(&self) -> Opcode {
         Opcode(self.value as u16)
     }
 
+    #[inline]
     pub fn has_result_type(&self) -> bool {
         matches!(self.operands, [Operand { kind: Kind::ResultType, .. }, ..])
     }
 
     /// The word of the instruction that holds its result id.
+    #[inline]
     pub fn result_word(&self) -> Option<usize> {
         match self.operands.first()?.kind {
             Kind::Result => Some(1),
@@ -365,6 +374,7 @@ pub enum Kind {
 
 impl Kind {
     /// Whether the operand is an id of any sort.
+    #[inline]
     pub fn is_id(self) -> bool {
         matches!(self, Self::ResultType | Self::Result | Self::Id | Self::Scope | Self::Semantics)
     }

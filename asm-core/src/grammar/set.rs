@@ -1,6 +1,6 @@
 //! Extended instruction sets.
 
-use super::{Entry, Operand, RSPIRV_SET_TYPES, SETS, Table, Walk};
+use super::{ENUMERATIONS, Entry, Operand, RSPIRV_SET_TYPES, SETS, Table, Walk};
 
 /// What an `OpExtInstImport` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,12 @@ pub enum Set {
 pub const EXTENDED_SET_WORD: usize = 3;
 
 const NON_SEMANTIC: &str = "NonSemantic.";
+
+/// The operand kinds of the core grammar, then those of the sets, then the sets themselves.
+#[inline]
+pub fn every_table() -> impl Iterator<Item = &'static Table> {
+    ENUMERATIONS.iter().copied().chain(SETS)
+}
 
 impl Set {
     /// Every set that has a grammar.

@@ -85,6 +85,16 @@ pub struct ParseOptions {
 }
 
 impl ParseOptions {
+    /// The language of `spirv-as`, to words alone.
+    pub const PLAIN: Self = Self {
+        dialect: Dialect::Standard,
+        detail: Detail::Words,
+        will_be_placed: false,
+        will_be_legalized: false,
+        will_be_inferred: false,
+        version: None,
+    };
+
     pub const FRAGMENT: Self = Self {
         dialect: Dialect::Fragment,
         detail: Detail::Operands,

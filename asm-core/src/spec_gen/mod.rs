@@ -15,7 +15,7 @@ use std::path::Path;
 
 use jzon::JsonValue as Value;
 
-use json::{list, text};
+use json::list;
 use tables::Tables;
 
 /// The import name of each `extinst.*.grammar.json`, which the files themselves do not give.
@@ -72,7 +72,9 @@ pub fn generate(grammar_dir: &Path, out_dir: &Path) {
     let set_types = Vec::from_iter(listed.map(|(stem, _)| rspirv_type(stem)));
     writeln!(source, "static RSPIRV_SET_TYPES: &[&str] = &{set_types:?};").unwrap();
 
-    for (file, source) in [("tables.rs", source), ("enumerants.rs", enumerants)] {
+    let conversions = spirv_conversions(&core, &set_types);
+
+    for (file, source) in [("tables.rs", source), ("enumerants.rs", enumerants), ("spirv.rs", conversions)] {
         fs::write(out_dir.join(file), source).expect("OUT_DIR is writable");
     }
 }
@@ -97,12 +99,29 @@ fn refuse_unlisted_sets(grammar_dir: &Path) {
 }
 
 fn opcode_constants(core: &Value) -> String {
-    let mut source =
-        String::from("#[allow(non_upper_case_globals, dead_code)]\npub mod op {\nuse super::Opcode;\n");
+    let mut source = String::from(
+        "/// A constant for each opcode and each of its aliases, named without the `Op`.\n\
+         #[allow(non_upper_case_globals, missing_docs)]\npub mod op {\nuse super::Opcode;\n",
+    );
     for instruction in list(core, "instructions") {
-        let name = &text(instruction, "opname")[2..];
         let number = &instruction["opcode"];
-        writeln!(source, "pub const {name}: Opcode = Opcode({number});").unwrap();
+        for name in tables::names(instruction) {
+            writeln!(source, "pub const {}: Opcode = Opcode({number});", &name[2..]).unwrap();
+        }
+    }
+    source + "}\n"
+}
+
+/// A macro call for each of the `spirv` crate's types of enumerants, masks and extended instructions.
+/// They stand inside one call of `each!`, so that a test can include them as an expression.
+fn spirv_conversions(core: &Value, set_types: &[String]) -> String {
+    let mut source = String::from("each! {\n");
+    for (name, _, is_mask) in json::enumerations(core) {
+        let macro_name = if is_mask { "mask" } else { "enumerant" };
+        writeln!(source, "{macro_name}!({name}, &kind::{name});").unwrap();
+    }
+    for (position, name) in set_types.iter().enumerate() {
+        writeln!(source, "extended!({name}, {position});").unwrap();
     }
     source + "}\n"
 }

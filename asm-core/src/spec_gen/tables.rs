@@ -235,7 +235,7 @@ fn find_kind<'a>(kinds: &'a [Value], name: &str) -> Option<&'a Value> {
 }
 
 /// The main name, then the aliases.
-fn names(entry: &Value) -> Vec<&str> {
+pub fn names(entry: &Value) -> Vec<&str> {
     let main = entry["opname"].as_str().unwrap_or_else(|| text(entry, "enumerant"));
     [vec![main], texts(entry, "aliases")].concat()
 }

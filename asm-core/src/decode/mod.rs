@@ -1,15 +1,16 @@
 //! Words in, typed operands out: the parser's mirror image, for the module and the disassembler.
 
+mod fields;
+
 use std::fmt;
 
+pub use fields::{FieldReader, Words};
+
 use crate::binary::{instructions, string_bytes, word_count};
-use crate::grammar::{
-    CORE, EXTENDED_SET_WORD, Entry, Kind, Opcode, Operand, Quantifier, Role, Set, Table, Walk, op,
-    spec_constant_operation,
-};
+use crate::grammar::{EXTENDED_SET_WORD, Entry, Kind, Opcode, Operand, Role, Set, Table, op};
 use crate::id::IdNumber;
 use crate::lookup::NumberMap;
-use crate::number::{Scalar, literal_bits};
+use crate::number::Scalar;
 
 /// One operand of a decoded instruction.
 #[derive(Clone, Copy, Debug)]
@@ -77,20 +78,21 @@ impl fmt::Display for DecodeError {
 
 /// What the decoder remembers of an id.
 #[derive(Clone, Copy, Default)]
-enum Known {
+pub enum Known {
     #[default]
     Undefined,
     /// A value, with its type.
     Value(IdNumber),
     /// A type that has literals.
     NumberType(Scalar),
+    /// An integer of over 64 bits, or a float of an unknown format.
+    UnreadableNumberType,
     Set(Set),
     Other,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Decoder {
-    walk: Walk,
     known: NumberMap<Known>,
     /// The operands of the last instruction, as far as they could be read.
     pub fields: Vec<Field>,
@@ -117,106 +119,30 @@ impl Decoder {
     #[inline]
     pub fn decode(&mut self, words: &[u32]) -> Result<&'static Entry, DecodeError> {
         self.fields.clear();
-        match word_count(words[0]) {
-            0 => return Err(DecodeError::ZeroCount),
-            count if count > words.len() => return Err(DecodeError::Truncated),
-            _ => {}
+        let entry = entry_of(words)?;
+        let mut reader = FieldReader::new(entry, Words::native(words), Known::Undefined);
+        while !reader.is_at_end() {
+            let operand = reader.next_operand()?;
+            let field = reader.read(operand, Some(self))?;
+            self.fields.push(field);
         }
-        let opcode = Opcode::of(words[0]);
-        let entry = opcode.entry().ok_or(DecodeError::UnknownOpcode(opcode))?;
-        self.walk.start(entry.operands);
-        let mut at = 1;
-        while let Some(&word) = words.get(at) {
-            let operand = self.walk.next_operand().ok_or(DecodeError::SurplusWords)?;
-            let kind = operand.kind;
-            if !kind.is_id() {
-                at += self.push_literal(operand, words, at)?;
-                continue;
-            } else if word == 0 {
-                return Err(DecodeError::IdZero);
-            }
-            let id = IdNumber(word);
-            let value = if matches!(kind, Kind::Result) { Decoded::Result(id) } else { Decoded::Id(id) };
-            self.fields.push(Field { word: at, operand, value });
-            at += 1;
-        }
-        let next = self.walk.next_operand();
-        self.is_open_ended = next.is_some();
-        match next {
-            Some(operand) if operand.quantifier == Quantifier::One => Err(DecodeError::MissingWords),
-            _ => Ok(entry),
-        }
+        let next = reader.finish();
+        self.is_open_ended = !matches!(next, Ok(None));
+        next.map(|_| entry)
     }
 
-    /// Returns the literal's length in words. Not inlined, to keep the loop over ids in `decode` short.
-    #[inline(never)]
-    fn push_literal(
-        &mut self,
-        operand: &'static Operand,
-        words: &[u32],
-        at: usize,
-    ) -> Result<usize, DecodeError> {
-        let (value, length) = self.literal(operand.kind, words, at)?;
-        self.fields.push(Field { word: at, operand, value });
-        Ok(length)
-    }
-
-    /// The operand at `words[at]`, and its length in words.
-    #[inline(always)]
-    fn literal(&mut self, kind: Kind, words: &[u32], at: usize) -> Result<(Decoded, usize), DecodeError> {
-        let word = words[at];
-        // A constant's result type or a switch's selector, which decides how its numbers are read.
-        let first_operand = || IdNumber(words[1]);
-        let number = |number_type: Option<Scalar>| {
-            let number_type = number_type.ok_or(DecodeError::UnknownLiteralType)?;
-            let literal = words.get(at..at + number_type.word_count()).ok_or(DecodeError::MissingWords)?;
-            Ok((Decoded::Number(number_type, literal_bits(literal)), literal.len()))
-        };
-        let value = match kind {
-            Kind::Float => return number(Some(Scalar::F32)),
-            Kind::Number => return number(self.number_type(first_operand())),
-            Kind::Case => {
-                let selector_type = match self.known.get(first_operand().0) {
-                    Known::Value(type_id) => self.number_type(type_id),
-                    _ => None,
-                };
-                return number(selector_type.filter(|number| matches!(number, Scalar::Int { .. })));
-            }
-            Kind::String => {
-                let last = words[at..].iter().position(|word| word.to_le_bytes().contains(&0));
-                let length = last.ok_or(DecodeError::MissingWords)? + 1;
-                return Ok((Decoded::String(length), length));
-            }
-            Kind::Enum(table) => {
-                let enumerant = table.by_value(word).ok_or(DecodeError::UnknownValue(table, word))?;
-                self.walk.insert(enumerant.operands);
-                Decoded::Enumerant(enumerant)
-            }
-            Kind::Mask(table) => {
-                if table.bits(word).any(|bit| bit.is_none()) || word == 0 && table.by_value(0).is_none() {
-                    return Err(DecodeError::UnknownValue(table, word));
-                }
-                self.walk.insert_mask(table, word);
-                Decoded::Mask(table, word)
-            }
-            Kind::Extended => {
-                let set = self.set(IdNumber(words[EXTENDED_SET_WORD])).ok_or(DecodeError::UnknownSet)?;
-                let instruction = set.by_value(word);
-                if instruction.is_none() && !set.is_non_semantic() {
-                    return Err(DecodeError::UnknownValue(set.table().ok_or(DecodeError::UnknownSet)?, word));
-                }
-                set.expect_operands(instruction, &mut self.walk);
-                Decoded::Extended(instruction, word)
-            }
-            Kind::Operation => {
-                let unknown = DecodeError::UnknownValue(&CORE, word);
-                let entry = CORE.by_value(word).ok_or(unknown)?;
-                self.walk.insert(spec_constant_operation(entry).ok_or(unknown)?);
-                Decoded::Operation(entry)
-            }
-            _ => Decoded::Number(Scalar::U32, word.into()),
-        };
-        Ok((value, 1))
+    /// What is known of the id that decides how an operand of this kind is read: a constant's type, the type of
+    /// a switch's selector, or an extended instruction's set.
+    fn context(&self, kind: Kind, words: &[u32]) -> Known {
+        match kind {
+            Kind::Extended => self.known.get(words[EXTENDED_SET_WORD]),
+            Kind::Case => match self.known.get(words[1]) {
+                Known::Value(type_id) => self.known.get(type_id.0),
+                Known::Undefined => Known::Undefined,
+                _ => Known::Other,
+            },
+            _ => self.known.get(words[1]),
+        }
     }
 
     /// Records the facts about a result that decide how later literals are read, as the parser does for a text.
@@ -229,9 +155,7 @@ impl Decoder {
         }
         *known = match *words {
             [_, result_type, ..] if entry.has_result_type() => Known::Value(IdNumber(result_type)),
-            _ if entry.role == Role::Type => {
-                declared_number_type(words).map_or(Known::Other, Known::NumberType)
-            }
+            _ if entry.role == Role::Type => known_type(entry, words),
             _ if entry.opcode() == op::ExtInstImport => Known::Set(imported_set(words)),
             _ => Known::Other,
         };
@@ -245,9 +169,24 @@ impl Decoder {
     pub fn set(&self, id: IdNumber) -> Option<Set> {
         if let Known::Set(set) = self.known.get(id.0) { Some(set) } else { None }
     }
+}
 
-    fn number_type(&self, id: IdNumber) -> Option<Scalar> {
-        if let Known::NumberType(scalar) = self.known.get(id.0) { Some(scalar) } else { None }
+/// The grammar's entry for an instruction whose word count is right.
+#[inline(always)]
+pub fn entry_of(words: &[u32]) -> Result<&'static Entry, DecodeError> {
+    let opcode = Opcode::of(words[0]);
+    match word_count(words[0]) {
+        0 => Err(DecodeError::ZeroCount),
+        count if count > words.len() => Err(DecodeError::Truncated),
+        _ => opcode.entry().ok_or(DecodeError::UnknownOpcode(opcode)),
+    }
+}
+
+fn known_type(entry: &Entry, words: &[u32]) -> Known {
+    match declared_number_type(words) {
+        Some(scalar) => Known::NumberType(scalar),
+        None if matches!(entry.opcode(), op::TypeInt | op::TypeFloat) => Known::UnreadableNumberType,
+        None => Known::Other,
     }
 }
 
