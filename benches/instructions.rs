@@ -14,7 +14,9 @@ use divan::counter::BytesCount;
 use spirv_asm::instructions::{Rewriter, Value, instructions, op};
 
 static WORDS: LazyLock<Vec<u32>> = LazyLock::new(|| match env::var_os("SPIRV_ASM_LIBCLC") {
-    Some(path) => fs::read(path).unwrap().as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect(),
+    Some(path) => {
+        fs::read(path).unwrap().as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
+    }
     None => spirv_asm::assemble(generate::module(6_000_000)).unwrap(),
 });
 

@@ -8,8 +8,7 @@ use crate::diagnostic::{Code, Error, Log, Message, Sources, Span};
 use crate::disassemble::Binary;
 use crate::id::IdNumber;
 use crate::parse::{
-    Cause, Dialect, Ids, Listing, Marker, ParseOptions, Preamble, leading_comments, parse,
-    refuse_unreadable,
+    Cause, Dialect, Ids, Listing, Marker, ParseOptions, Preamble, leading_comments, parse, refuse_unreadable,
 };
 use crate::target::TargetEnv;
 use crate::tokenizer::{TokenKind, Tokens, length_before};

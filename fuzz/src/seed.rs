@@ -89,7 +89,7 @@ fn in_forms(target: &str, text: &[u8]) -> Vec<Vec<u8>> {
     let binary = words_of(text).map(|words| bytes_of(&words));
     match target {
         "check_binary" => Vec::from_iter(binary),
-        "lossless" => binary.into_iter().chain([text.into()]).collect(),
+        "lossless" | "instructions" => binary.into_iter().chain([text.into()]).collect(),
         "legalize" => {
             let unstructured = listing(text).map(|it| without_merges(&it).into_bytes());
             let as_binary = unstructured.as_deref().and_then(words_of).map(|words| bytes_of(&words));

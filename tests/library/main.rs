@@ -22,6 +22,7 @@ mod infer_descriptors;
 mod infer_random;
 mod infer_refusals;
 mod initializers;
+mod instructions;
 #[path = "../support/interpreter.rs"]
 mod interpreter;
 mod legalize_features;
@@ -35,11 +36,14 @@ mod link;
 mod links;
 mod messages;
 mod one_verdict;
+#[path = "../support/operands.rs"]
+mod operands;
 mod options_comment;
 #[path = "../../benches/support/plain_flow.rs"]
 mod plain_flow;
 #[path = "../support/recording.rs"]
 mod recording;
+mod rewriter;
 mod rules;
 #[path = "../support/slips.rs"]
 mod slips;

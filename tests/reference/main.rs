@@ -11,11 +11,14 @@ mod generated;
 mod gotos;
 mod infer;
 mod infer_layout;
+mod instructions;
 mod legalize;
 mod link;
 #[path = "../support/links.rs"]
 mod links;
 mod modules;
+#[path = "../support/operands.rs"]
+mod operands;
 #[path = "../support/recording.rs"]
 mod recording;
 mod rules;

@@ -57,9 +57,7 @@ impl<'w> FieldReader<'w> {
     /// A reader that expects `operands` from the word `at` on.
     #[inline(always)]
     pub fn resuming(operands: &'static [Operand], words: Words<'w>, at: usize, context: Known) -> Self {
-        let mut walk = Walk::default();
-        walk.start(operands);
-        Self { words, at, walk, context }
+        Self { words, at, walk: Walk::new(operands), context }
     }
 
     #[inline(always)]
@@ -83,7 +81,11 @@ impl<'w> FieldReader<'w> {
 
     /// A `decoder` supplies the context, and needs words in the machine's byte order. After an error, `at` is unchanged.
     #[inline(always)]
-    pub fn read(&mut self, operand: &'static Operand, decoder: Option<&Decoder>) -> Result<Field, DecodeError> {
+    pub fn read(
+        &mut self,
+        operand: &'static Operand,
+        decoder: Option<&Decoder>,
+    ) -> Result<Field, DecodeError> {
         let at = self.at;
         let word = self.words.at(at);
         let value = match operand.kind {
@@ -91,22 +93,36 @@ impl<'w> FieldReader<'w> {
             Kind::Result => Decoded::Result(IdNumber(word)),
             kind if kind.is_id() => Decoded::Id(IdNumber(word)),
             Kind::Integer => Decoded::Number(Scalar::U32, word.into()),
-            Kind::Enum(table) => {
-                let enumerant = table.by_value(word).ok_or(DecodeError::UnknownValue(table, word))?;
-                self.walk.insert(enumerant.operands);
-                Decoded::Enumerant(enumerant)
-            }
+            Kind::Enum(table) => Decoded::Enumerant(self.enumerant(table, word)?),
             Kind::Mask(table) => {
-                match table.by_value(word) {
-                    Some(only_bit) => self.walk.insert(only_bit.operands),
-                    None => self.expect_bits(table, word)?,
-                }
+                self.mask(table, word)?;
                 Decoded::Mask(table, word)
             }
             kind => self.rarer_literal(kind, decoder)?,
         };
         self.at += 1;
         Ok(Field { word: at, operand, value })
+    }
+
+    /// Passes over an operand of one word, and returns that.
+    #[inline(always)]
+    pub fn take_word(&mut self) -> u32 {
+        self.at += 1;
+        self.words.at(self.at - 1)
+    }
+
+    /// Finds an enumerant, and expects its parameters next.
+    #[inline(always)]
+    pub fn enumerant(&mut self, table: &'static Table, word: u32) -> Result<&'static Entry, DecodeError> {
+        let enumerant = table.by_value(word).ok_or(DecodeError::UnknownValue(table, word))?;
+        self.walk.insert(enumerant.operands);
+        Ok(enumerant)
+    }
+
+    /// Expects the parameters of a mask's bits next. Most masks have one bit or none, and so are an enumerant.
+    #[inline(always)]
+    pub fn mask(&mut self, table: &'static Table, word: u32) -> Result<(), DecodeError> {
+        if self.enumerant(table, word).is_ok() { Ok(()) } else { self.expect_bits(table, word) }
     }
 
     #[inline(never)]

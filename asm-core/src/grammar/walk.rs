@@ -10,16 +10,28 @@ const MOST_OUTER_LISTS: usize = 4;
 pub struct Walk {
     current: &'static [Operand],
     /// Lists to come back to, innermost last. Only the first `depth` are in use.
-    outer: [Option<&'static [Operand]>; MOST_OUTER_LISTS],
-    depth: u8,
+    outer: [&'static [Operand]; MOST_OUTER_LISTS],
+    depth: usize,
     /// The kind of a mask whose bits have parameters still to come.
     mask_table: Option<&'static Table>,
     mask_bits: u32,
     /// The depth at which those parameters come, before any of the outer lists.
-    mask_depth: u8,
+    mask_depth: usize,
 }
 
 impl Walk {
+    #[inline(always)]
+    pub fn new(current: &'static [Operand]) -> Self {
+        Self {
+            current,
+            outer: [&[]; MOST_OUTER_LISTS],
+            depth: 0,
+            mask_table: None,
+            mask_bits: 0,
+            mask_depth: 0,
+        }
+    }
+
     #[inline]
     pub fn start(&mut self, operands: &'static [Operand]) {
         self.current = operands;
@@ -28,7 +40,7 @@ impl Walk {
     }
 
     /// A variadic operand comes again and again: the caller stops when the instruction ends.
-    #[inline]
+    #[inline(always)]
     pub fn next_operand(&mut self) -> Option<&'static Operand> {
         loop {
             let Some((operand, rest)) = self.current.split_first() else {
@@ -50,7 +62,7 @@ impl Walk {
             return Some(self.parameters_of_next_bit());
         }
         self.depth = self.depth.checked_sub(1)?;
-        self.outer[usize::from(self.depth)]
+        Some(self.outer[self.depth])
     }
 
     #[inline(never)]
@@ -81,7 +93,7 @@ impl Walk {
     #[inline]
     fn suspend_current(&mut self) {
         if !self.current.is_empty() {
-            self.outer[usize::from(self.depth)] = Some(self.current);
+            self.outer[self.depth] = self.current;
             self.depth += 1;
         }
     }

@@ -99,7 +99,10 @@ impl<'a> Draft<'a> {
         }
         let count = words.len();
         if count > MAX_INSTRUCTION_WORDS {
-            return Err((Code::LIMIT, format!("has {count} words, and the limit is {MAX_INSTRUCTION_WORDS}")));
+            return Err((
+                Code::LIMIT,
+                format!("has {count} words, and the limit is {MAX_INSTRUCTION_WORDS}"),
+            ));
         }
         words[0] = self.opcode.with_count(count);
         Ok(words)

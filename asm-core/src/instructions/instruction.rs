@@ -113,10 +113,11 @@ impl<'a> Instruction<'a> {
 
 impl fmt::Display for Instruction<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name: &dyn Fn(IdNumber, &mut Vec<u8>) = &|id, out| match self.text.and_then(|text| text.id_name(id.0)) {
-            Some(name) => out.extend_from_slice(name.as_bytes()),
-            None => push_decimal(id.0.into(), out),
-        };
+        let name: &dyn Fn(IdNumber, &mut Vec<u8>) =
+            &|id, out| match self.text.and_then(|text| text.id_name(id.0)) {
+                Some(name) => out.extend_from_slice(name.as_bytes()),
+                None => push_decimal(id.0.into(), out),
+            };
         let printer = Printer { name, indent: 0, color: false, hide_controls: true };
         let mut words = Vec::new();
         self.words.append_to(&mut words);

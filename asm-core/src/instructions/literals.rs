@@ -33,8 +33,9 @@ impl Number {
     /// The `FPEncoding` of a float that is not IEEE 754, such as `BFloat16KHR`.
     #[inline]
     pub fn encoding(self) -> Option<Enumerant> {
-        let is_ours =
-            |encoding: &Enumerant| FloatFormat::encoded_as(encoding.number()).map(Scalar::Float) == Some(self.scalar);
+        let is_ours = |encoding: &Enumerant| {
+            FloatFormat::encoded_as(encoding.number()).map(Scalar::Float) == Some(self.scalar)
+        };
         Enumeration(&kind::FPEncoding).enumerants().find(is_ours)
     }
 

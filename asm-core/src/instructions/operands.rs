@@ -10,6 +10,8 @@ use crate::grammar::{self, Kind, Quantifier, kind};
 /// What an operand holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+// With a tag of four bytes, an id shares no eight bytes with a larger variant. Such sharing stalls a loop over operands.
+#[repr(u32)]
 pub enum Value<'a> {
     /// An id, also that of a scope or of memory semantics.
     Id(u32),
@@ -138,18 +140,29 @@ impl fmt::Debug for Operand<'_> {
 pub struct Operands<'a>(pub(super) FieldReader<'a>);
 
 impl<'a> Operands<'a> {
-    /// The value of an operand that the grammar lacks. Nothing is known of the words after it.
-    #[cold]
-    fn unknown(&mut self, kind: Kind) -> Value<'a> {
+    #[inline(never)]
+    fn rarer_value(&mut self, grammar: &'static grammar::Operand) -> Value<'a> {
         let reader = &mut self.0;
-        let word = reader.words.at(reader.at);
-        reader.at += 1;
-        reader.walk.start(&[]);
-        match kind {
-            Kind::Enum(table) => Value::Enumerant(Enumeration(table).enumerant(word)),
-            Kind::Mask(table) => Value::Mask(Enumeration(table).mask(word)),
-            Kind::Operation => u16::try_from(word).map_or(Value::Raw(word), |word| Value::Operation(Opcode(word))),
-            Kind::Extended => self.extended(word),
+        let start = reader.at;
+        let word = reader.words.at(start);
+        let Ok(field) = reader.read(grammar, None) else {
+            // The grammar lacks the value, so nothing is known of the words after it.
+            reader.at += 1;
+            reader.walk.start(&[]);
+            return match (grammar.kind, u16::try_from(word)) {
+                (Kind::Operation, Ok(opcode)) => Value::Operation(Opcode(opcode)),
+                (Kind::Extended, _) => self.extended(word),
+                _ => Value::Raw(word),
+            };
+        };
+        match field.value {
+            Decoded::Number(scalar, bits) if !matches!(grammar.kind, Kind::Raw) => {
+                Value::Number(Number { scalar, bits })
+            }
+            Decoded::String(length) => Value::String(LiteralString::of(reader.words.part(start, length))),
+            Decoded::Extended(Some(_), number) => self.extended(number),
+            Decoded::Extended(None, number) => self.extended_by_number(number),
+            Decoded::Operation(entry) => Value::Operation(entry.opcode()),
             _ => Value::Raw(word),
         }
     }
@@ -181,24 +194,26 @@ impl<'a> Iterator for Operands<'a> {
             return None;
         }
         let word = reader.at;
-        let Ok(grammar) = reader.next_operand() else {
-            reader.at += 1;
-            return Some(Operand { value: Value::Raw(reader.words.at(word)), grammar: grammar::Operand::RAW, word });
-        };
-        let value = match (reader.read(grammar, None).map(|field| field.value), grammar.kind) {
-            (Ok(Decoded::Id(id) | Decoded::Result(id)), _) => Value::Id(id.0),
-            (Ok(Decoded::Number(_, bits)), Kind::Integer) => Value::Integer(bits as u32),
-            (Ok(Decoded::Number(scalar, bits)), _) => Value::Number(Number { scalar, bits }),
-            (Ok(Decoded::String(length)), _) => Value::String(LiteralString::of(reader.words.part(word, length))),
-            (Ok(Decoded::Enumerant(entry)), Kind::Enum(table)) => {
-                Value::Enumerant(Enumeration(table).enumerant(entry.value))
+        let grammar = reader.next_operand().unwrap_or(grammar::Operand::RAW);
+        // After an enumerant or a bit that the grammar lacks, no operand is expected, and so the other words are raw.
+        let value = match grammar.kind {
+            Kind::Id | Kind::Scope | Kind::Semantics => Value::Id(reader.take_word()),
+            Kind::Integer => Value::Integer(reader.take_word()),
+            Kind::Enum(table) => {
+                let number = reader.take_word();
+                if reader.enumerant(table, number).is_err() {
+                    reader.walk.start(&[]);
+                }
+                Value::Enumerant(Enumeration(table).enumerant(number))
             }
-            (Ok(Decoded::Mask(table, bits)), _) => Value::Mask(Enumeration(table).mask(bits)),
-            (Ok(Decoded::Extended(Some(_), number)), _) => self.extended(number),
-            (Ok(Decoded::Extended(None, number)), _) => self.extended_by_number(number),
-            (Ok(Decoded::Operation(entry)), _) => Value::Operation(entry.opcode()),
-            (Ok(Decoded::Enumerant(entry)), _) => Value::Raw(entry.value),
-            (Err(_), kind) => self.unknown(kind),
+            Kind::Mask(table) => {
+                let bits = reader.take_word();
+                if reader.mask(table, bits).is_err() {
+                    reader.walk.start(&[]);
+                }
+                Value::Mask(Enumeration(table).mask(bits))
+            }
+            _ => self.rarer_value(grammar),
         };
         Some(Operand { value, grammar, word })
     }

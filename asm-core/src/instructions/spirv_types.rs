@@ -36,7 +36,8 @@ impl TryFrom<Opcode> for spirv::Op {
     type Error = ConversionError;
 
     fn try_from(opcode: Opcode) -> Result<Self, ConversionError> {
-        Self::from_u32(opcode.0.into()).ok_or_else(|| ConversionError::new(format_args!("the opcode {opcode}"), "Op"))
+        Self::from_u32(opcode.0.into())
+            .ok_or_else(|| ConversionError::new(format_args!("the opcode {opcode}"), "Op"))
     }
 }
 
@@ -64,7 +65,8 @@ macro_rules! conversions {
             fn try_from(value: $ours) -> Result<Self, ConversionError> {
                 let kind = value.enumeration();
                 let converted = Self::$from_word(value.$word()).filter(|_| kind == Enumeration($table));
-                converted.ok_or_else(|| ConversionError::new(format_args!("{kind} {value}"), stringify!($theirs)))
+                converted
+                    .ok_or_else(|| ConversionError::new(format_args!("{kind} {value}"), stringify!($theirs)))
             }
         }
     };
@@ -122,7 +124,9 @@ mod tests {
                     let Ok(theirs) = spirv::$theirs::try_from(ours) else { continue };
                     let name = format!("{theirs:?}");
                     // A name that starts with a digit has a prefix there.
-                    let has_name = |known: &str| name == known || known.starts_with(char::is_numeric) && name.ends_with(known);
+                    let has_name = |known: &str| {
+                        name == known || known.starts_with(char::is_numeric) && name.ends_with(known)
+                    };
                     assert!(ours.aliases().iter().copied().chain(ours.name()).any(has_name), "{name}");
                     assert_eq!(Enumerant::from(theirs), ours);
                     kinds.push(ours.enumeration());

@@ -9,7 +9,7 @@ use crate::binary::{self, HEADER_WORDS, MAGIC, MAX_INPUT_BYTES, word_count};
 use crate::decode::{DecodeError, Decoder, FieldReader, Known, Words, entry_of};
 use crate::diagnostic::{Code, Log, Message, Span};
 use crate::disassemble::{Binary, BinaryFile};
-use crate::grammar::{Entry, Opcode, Set};
+use crate::grammar::{Entry, Opcode, Operand, Quantifier, Set};
 
 /// What diagnostics call the words or the text that is walked.
 pub(super) const INPUT: &str = "<input>";
@@ -124,7 +124,9 @@ impl<'a> Instructions<'a> {
             DecodeError::MissingWords => (Code::MISSING_OPERAND, &error),
             DecodeError::SurplusWords => (Code::EXTRA_OPERAND, &error),
             DecodeError::IdZero => (Code::BAD_ID, &"it has the id 0"),
-            DecodeError::UnknownSet => (Code::MISSING_IMPORT, &"no earlier `OpExtInstImport` declares its set"),
+            DecodeError::UnknownSet => {
+                (Code::MISSING_IMPORT, &"no earlier `OpExtInstImport` declares its set")
+            }
             DecodeError::UnknownLiteralType => {
                 (Code::LITERAL_TYPE, &"no earlier `OpTypeInt` or `OpTypeFloat` suits its literal")
             }
@@ -138,7 +140,7 @@ impl<'a> Instructions<'a> {
 impl<'a> Iterator for Instructions<'a> {
     type Item = Result<Instruction<'a>, Error>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.rest.is_empty() {
             return std::mem::take(&mut self.owes_header_error).then(|| Err(self.header_error()));
@@ -192,14 +194,34 @@ fn has_header(module: Words<'_>) -> bool {
 
 /// Reads every operand only to see that it can be read.
 #[inline(always)]
-fn read_operands(decoder: &Decoder, entry: &Entry, words: &[u32], context: &mut Known) -> Result<(), DecodeError> {
-    let mut reader = FieldReader::new(entry, Words::native(words), Known::Undefined);
+fn read_operands(
+    decoder: &Decoder,
+    entry: &Entry,
+    words: &[u32],
+    context: &mut Known,
+) -> Result<(), DecodeError> {
+    // Most operands are ids at the start of their instruction, and those need no reader.
+    let mut operands = entry.operands;
+    let mut at = 1;
+    while let [Operand { kind, quantifier: Quantifier::One, .. }, rest @ ..] = operands
+        && kind.is_id()
+        && words.get(at).is_some_and(|&id| id != 0)
+    {
+        operands = rest;
+        at += 1;
+    }
+    if operands.is_empty() && at == words.len() {
+        return Ok(());
+    }
+    let mut reader = FieldReader::resuming(operands, Words::native(words), at, Known::Undefined);
     while !reader.is_at_end() {
         let operand = reader.next_operand()?;
-        let field = reader.read(operand, Some(decoder));
-        *context = reader.context;
-        field?;
+        if let Err(error) = reader.read(operand, Some(decoder)) {
+            *context = reader.context;
+            return Err(error);
+        }
     }
+    *context = reader.context;
     reader.finish().map(|_| ())
 }
 
