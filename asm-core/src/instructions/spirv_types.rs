@@ -123,10 +123,8 @@ mod tests {
                 for ours in Enumeration::all().flat_map(Enumeration::enumerants) {
                     let Ok(theirs) = spirv::$theirs::try_from(ours) else { continue };
                     let name = format!("{theirs:?}");
-                    // A name that starts with a digit has a prefix there.
-                    let has_name = |known: &str| {
-                        name == known || known.starts_with(char::is_numeric) && name.ends_with(known)
-                    };
+                    // The names of `Dim` have a prefix there.
+                    let has_name = |known: &str| name.trim_start_matches("Dim") == known || name == known;
                     assert!(ours.aliases().iter().copied().chain(ours.name()).any(has_name), "{name}");
                     assert_eq!(Enumerant::from(theirs), ours);
                     kinds.push(ours.enumeration());
