@@ -7,22 +7,26 @@ use crate::load::{Loaded, load, load_binary};
 use crate::options::{CheckOptions, Options};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Log, Message, Strictness};
-use spirv_asm_core::disassemble::Binary;
+use spirv_asm_core::disassemble::{Binary, BinaryFile};
+use spirv_asm_core::binary::{MAGIC, MAX_INPUT_BYTES};
 use spirv_asm_core::grammar::{Capability, Enumerant};
 use spirv_asm_ir::reflect::requirements::declared_needs;
 use spirv_asm_ir::reflect::{
     Binding, Block, DeviceFeature, EntryPoint, Facts, Function, Interface, Pointee, Problem, SpecConstant,
-    entry_point_features, functions, module_features,
+    entry_point_features, excerpt, functions, module_features,
 };
-use spirv_asm_ir::{DebugNames, Decorations, Features, Instruction, Section};
+use spirv_asm_ir::{DebugNames, Decorations, Features, Instruction, Module, Section, Source};
 
 /// What diagnostics call words that come from no file.
 const UNNAMED: &str = "<input>";
 
 /// Gives the interface of a binary module of either byte order.
 ///
-/// It fails on damaged words, but does not [`check`](crate::check) that the module is valid.
+/// It fails if the module is cut short or its interface is damaged. It does not [`check`](crate::check) that the module is valid.
 pub fn reflect(words: &[u32]) -> Result<Reflection, Error> {
+    if let Some(interface) = interface_of_excerpt(words) {
+        return Ok(Reflection { interface, warnings: Vec::new(), details: OnceLock::new(), words: words.to_vec() });
+    }
     let mut loaded = load_words(words)?;
     loaded.take_warnings()?;
     let source = loaded.source();
@@ -49,6 +53,20 @@ pub fn reflect_with(assembler: &Assembler, name: &str, contents: &[u8]) -> Resul
     let reflection = Reflection::of(&loaded, &facts, Vec::new())?;
     // A text's names are not among its words, so the details cannot wait.
     Ok(Reflection { details: Details::of(&facts).into(), ..reflection })
+}
+
+/// `None` if there is anything to report, which only the whole module can locate.
+fn interface_of_excerpt(words: &[u32]) -> Option<Interface> {
+    let excerpt = excerpt(words.starts_with(&[MAGIC]).then_some(words)?)?;
+    let file = BinaryFile::new(UNNAMED, &excerpt);
+    let module = Module::from_binary(&file.binary);
+    let is_whole = size_of_val(words) <= MAX_INPUT_BYTES && module.version.version.is_known();
+    if !is_whole || module.decode_errors().next().is_some() || module.has_id_defined_twice() {
+        return None;
+    }
+    let names = DebugNames::of(&module);
+    let facts = Facts::new(Source::binary(&module, &file), Decorations::of(&module), &names);
+    Interface::of(&facts, None).ok().filter(|interface| interface.problems.is_empty())
 }
 
 fn load_words(words: &[u32]) -> Result<Loaded<'_>, Error> {

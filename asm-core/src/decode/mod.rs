@@ -102,7 +102,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn for_module(words: &[u32]) -> Self {
-        Self { known: NumberMap::new(words.len()), ..Self::default() }
+        Self { known: NumberMap::new(words.len()), fields: Vec::with_capacity(16), ..Self::default() }
     }
 
     /// A decoder that has seen the whole module, and so can decode its instructions in any order.

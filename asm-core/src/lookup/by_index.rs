@@ -44,6 +44,10 @@ impl<K: Key, V> DenseMap<K, V> {
         Self(vec![value; key_count], PhantomData)
     }
 
+    pub fn with_capacity(key_count: usize) -> Self {
+        Self(Vec::with_capacity(key_count), PhantomData)
+    }
+
     /// Returns the new value's key.
     #[inline(always)]
     pub fn push(&mut self, value: V) -> K {

@@ -42,7 +42,7 @@ impl<T: Copy + Default> NumberMap<T> {
         if index >= self.dense_limit {
             return self.sparse.entry(number).or_default();
         }
-        self.dense.resize((index + 256).min(self.dense_limit), T::default());
+        self.dense.resize((index + index / 2 + 32).min(self.dense_limit), T::default());
         &mut self.dense[index]
     }
 }

@@ -29,7 +29,7 @@ pub struct DecorationIndex {
 
 impl DecorationIndex {
     pub fn new(module: &Module) -> Self {
-        let mut pairs = Vec::new();
+        let mut pairs = Vec::with_capacity(module.outline().items.len());
         for annotation in module.section(Section::Annotations) {
             for Decorated { target, member } in annotation.decorated() {
                 pairs.push((target.id, Application { annotation: annotation.handle, member }));
@@ -77,7 +77,7 @@ impl<'m> AppliedDecoration<'m> {
     pub fn given_by(annotation: Instruction<'m>) -> Option<Self> {
         let (decoration, parameters) = annotation.decoration()?;
         let kind = Decoration::from_word(decoration)?;
-        let member = annotation.decorated().next()?.member;
+        let member = annotation.decorated_member();
         Some(Self { kind, member, parameters, annotation })
     }
 
@@ -179,21 +179,29 @@ impl<'m> Decorations<'m> {
 
     /// The decorations of the id, not of its members. Repeats of a kind may be left out, which bounds their number.
     pub fn own(&self, id: Id) -> impl Iterator<Item = AppliedDecoration<'m>> {
+        opaque!(self.own_annotations(id).filter_map(AppliedDecoration::given_by))
+    }
+
+    #[inline]
+    fn own_annotations(&self, id: Id) -> impl Iterator<Item = Instruction<'m>> {
         let summary = self.index.summaries.get(&id);
         let direct = self.applications(id);
-        let count = summary.map_or(direct.len().min(MAX_SCANNED), Vec::len);
-        opaque!((0..count).filter_map(move |position| {
-            let annotation = match summary {
-                Some(summary) => summary[position].1,
-                None if direct[position].member.is_some() => return None,
-                None => direct[position].annotation,
-            };
-            AppliedDecoration::given_by(self.module.get(annotation))
-        }))
+        let mut positions = 0..summary.map_or(direct.len().min(MAX_SCANNED), Vec::len);
+        std::iter::from_fn(move || {
+            loop {
+                let position = positions.next()?;
+                match summary {
+                    Some(summary) => return Some(self.module.get(summary[position].1)),
+                    None if direct[position].member.is_none() => return Some(self.module.get(direct[position].annotation)),
+                    None => {}
+                }
+            }
+        })
     }
 
     pub fn find(&self, id: Id, kind: Decoration) -> Option<AppliedDecoration<'m>> {
-        self.own(id).find(|decoration| decoration.kind == kind)
+        let gives_kind = |annotation: &Instruction<'_>| annotation.decoration().is_some_and(|(given, _)| given == kind.word());
+        AppliedDecoration::given_by(self.own_annotations(id).find(gives_kind)?)
     }
 
     pub fn has(&self, id: Id, kind: Decoration) -> bool {

@@ -9,7 +9,7 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use spirv_asm_core::grammar::AddressingModel::Physical32;
 
@@ -19,7 +19,7 @@ use crate::analysis::{AppliedDecoration, Decorations, Type};
 use crate::module::{Instruction, Module, Section};
 use rules::round_up;
 use spirv_asm_core::compiled_once::collect_vec;
-use spirv_asm_core::grammar::{Decoration, StorageClass};
+use spirv_asm_core::grammar::{Decoration, Role, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 
@@ -78,8 +78,14 @@ impl<'m> TypeLayouts<'m> {
         rules: LayoutRules,
         length_of: &dyn Fn(Id) -> Option<u64>,
     ) -> Self {
-        let mut layouts = Self { module, decorations, rules, types: HashMap::default() };
-        for id in module.section(Section::Declarations).filter_map(Instruction::result) {
+        // A pointer may be declared after its use, so its footprint is worked out on demand.
+        let is_listed = |declaration: &Instruction<'_>| {
+            declaration.has_role(Role::Type) && declaration.storage_class_operand().is_none()
+        };
+        let ids = collect_vec(module.section(Section::Declarations).filter(is_listed).filter_map(Instruction::result));
+        let types = HashMap::with_capacity(ids.len());
+        let mut layouts = Self { module, decorations, rules, types };
+        for id in ids {
             if let Some(layout) = layouts.lay_out(id, length_of) {
                 layouts.types.insert(id, layout);
             }
@@ -89,7 +95,10 @@ impl<'m> TypeLayouts<'m> {
 
     /// `None` for a type that cannot lie in memory under these rules.
     pub fn footprint(&self, id: Id) -> Option<Footprint> {
-        Some(self.types.get(&id)?.footprint)
+        match self.types.get(&id) {
+            Some(layout) => Some(layout.footprint),
+            None => Some(self.rules.scalar(self.module.as_pointer(id).and_then(|_| self.stored_scalar(id))?)),
+        }
     }
 
     /// Empty unless the id is a struct that has a footprint.
@@ -126,7 +135,7 @@ impl<'m> TypeLayouts<'m> {
     /// The footprint that a type has as a member, or inside that member's arrays.
     pub fn part_of_member(&self, id: Id, matrix: MatrixLayout) -> Option<Footprint> {
         if matrix == MatrixLayout::default() || !self.holds_matrix(id) {
-            return self.part(id);
+            return self.footprint(id);
         }
         let (innermost, arrays) = self.arrays_around_matrix(id)?;
         let mut footprint = self.matrix(innermost, matrix)?;
@@ -153,11 +162,11 @@ impl<'m> TypeLayouts<'m> {
     fn lay_out(&self, id: Id, length_of: &dyn Fn(Id) -> Option<u64>) -> Option<TypeLayout> {
         let plain = |footprint| TypeLayout { footprint, length: 0, holds_matrix: false, members: Vec::new() };
         let array = |element, length| {
-            let footprint = self.array(id, self.part(element)?, length);
+            let footprint = self.array(id, self.footprint(element)?, length);
             Some(TypeLayout { length, holds_matrix: self.holds_matrix(element), ..plain(footprint) })
         };
         match self.module.as_type(id)? {
-            Type::Vector { component, count } => Some(plain(self.rules.vector(self.part(component)?, count))),
+            Type::Vector { component, count } => Some(plain(self.rules.vector(self.footprint(component)?, count))),
             Type::Matrix { .. } => {
                 Some(TypeLayout { holds_matrix: true, ..plain(self.matrix(id, MatrixLayout::default())?) })
             }
@@ -168,19 +177,11 @@ impl<'m> TypeLayouts<'m> {
         }
     }
 
-    /// The footprint of a part of a type. A pointer may be declared after its use, so it is not looked up.
-    fn part(&self, id: Id) -> Option<Footprint> {
-        match self.module.as_type(id)? {
-            Type::Pointer { .. } => Some(self.rules.scalar(self.stored_scalar(id)?)),
-            _ => self.footprint(id),
-        }
-    }
-
     fn matrix(&self, id: Id, layout: MatrixLayout) -> Option<Footprint> {
         let Type::Matrix { column, count: columns } = self.module.as_type(id)? else { return None };
         let Type::Vector { component, count: rows } = self.module.as_type(column)? else { return None };
         let (vectors, components) = if layout.is_row_major { (rows, columns) } else { (columns, rows) };
-        let vector = self.rules.vector(self.part(component)?, components);
+        let vector = self.rules.vector(self.footprint(component)?, components);
         Some(self.rules.repeated(vector, vectors.into(), layout.stride))
     }
 

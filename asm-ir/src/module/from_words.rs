@@ -22,9 +22,14 @@ struct Numbering {
     ids: NumberMap<Option<Id>>,
 }
 
+/// About the most instructions, and ids, that a real module of this size has. Reserving them spares a small module most of its allocations.
+fn usual_count(words: &[u32]) -> usize {
+    words.len() / 3
+}
+
 impl Numbering {
     fn for_module(words: &[u32]) -> Self {
-        Self { records: DenseMap::default(), ids: NumberMap::new(words.len()) }
+        Self { records: DenseMap::with_capacity(usual_count(words)), ids: NumberMap::new(words.len()) }
     }
 
     #[inline]
@@ -89,7 +94,7 @@ impl Module {
     ) -> Self {
         let mut words = binary.to_vec();
         let mut kinds = vec![WordKind::NoOperand; binary.len()];
-        let mut records = DenseMap::default();
+        let mut records = DenseMap::with_capacity(usual_count(binary));
         let mut decode_errors = Vec::new();
         // The entry and offset of the last decoded instruction of each common opcode. Most instructions have the same
         // operand kinds as that one, so they copy its kinds and skip the decoder.

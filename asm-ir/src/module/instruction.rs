@@ -296,7 +296,12 @@ impl<'m> Instruction<'m> {
     pub fn string(self) -> Option<Vec<u8>> {
         let words = self.operand_of_kind(WordKind::String)?.words;
         let mut bytes = Vec::with_capacity(size_of_val(words));
-        bytes.extend(string_bytes(words));
+        for word in words {
+            bytes.extend_from_slice(&word.to_le_bytes());
+        }
+        // Only the last word has a NUL.
+        let last_word = bytes.len() - size_of::<u32>();
+        bytes.truncate(last_word + string_bytes(&words[words.len() - 1..]).count());
         Some(bytes)
     }
 

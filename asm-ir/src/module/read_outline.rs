@@ -11,6 +11,7 @@ impl Outline {
     pub fn of(module: &Module) -> Self {
         let mut reader = OutlineReader::default();
         reader.outline.locations = DenseMap::filled(module.handle_count(), Location::default());
+        reader.outline.items.reserve(module.handle_count().min(256));
         if module.starts_in_function {
             let function = reader.open_function(Opening::BeforeFragment);
             reader.outline.functions[function].blocks.push(Block::default());

@@ -46,15 +46,22 @@ impl<'m> Instruction<'m> {
     }
 
     /// The storage class of a variable or a pointer type.
+    #[inline]
     pub fn storage_class(self) -> Option<StorageClass> {
-        let class = self.storage_class_operand().filter(|class| class.id().is_none())?;
-        StorageClass::from_word(class.word())
+        let word = self.storage_class_word()?;
+        StorageClass::from_word(*self.words().get(word).filter(|_| !self.kinds()[word].is_id())?)
     }
 
+    #[inline]
     pub fn storage_class_operand(self) -> Option<OperandValue<'m>> {
+        self.operand_at(self.storage_class_word()?)
+    }
+
+    #[inline]
+    fn storage_class_word(self) -> Option<usize> {
         match self.opcode() {
-            op::Variable | op::UntypedVariableKHR => self.operand_at(3),
-            op::TypePointer | op::TypeUntypedPointerKHR | op::TypeForwardPointer => self.operand_at(2),
+            op::Variable | op::UntypedVariableKHR => Some(3),
+            op::TypePointer | op::TypeUntypedPointerKHR | op::TypeForwardPointer => Some(2),
             _ => None,
         }
     }
@@ -237,6 +244,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The one id that a debug name or a decoration is about.
+    #[inline]
     pub fn target(self) -> Option<IdOperand> {
         let is_about_groups =
             matches!(self.opcode(), op::DecorationGroup | op::GroupDecorate | op::GroupMemberDecorate);
@@ -264,12 +272,20 @@ impl<'m> Instruction<'m> {
     }
 
     /// The number of the decoration that an annotation gives, and the words of its parameters.
+    #[inline]
     pub fn decoration(self) -> Option<(u32, &'m [u32])> {
         let at = 2 + usize::from(self.decorates_members());
         let (&decoration, parameters) = self.words().get(at..)?.split_first()?;
         (self.target().is_some() && self.has_role(Role::Annotation)).then_some((decoration, parameters))
     }
 
+    /// The member that an annotation gives its one decoration to.
+    #[inline]
+    pub fn decorated_member(self) -> Option<u32> {
+        self.words().get(2).copied().filter(|_| self.decorates_members())
+    }
+
+    #[inline]
     fn decorates_members(self) -> bool {
         matches!(
             self.opcode(),

@@ -9,10 +9,12 @@
 //! | `facts`, `shapes` | The analyses behind them, and the layout of each type |
 //! | `resources`, `entry_points`, `arguments` | The module's variables and constants; each entry point; a kernel's parameters |
 //! | `functions` | The call tree |
+//! | `excerpt` | The part of a binary that the interface depends on, which is quicker to decode |
 //! | `features`, `requirements` | What a Vulkan device needs for the instructions; and for each capability and extension |
 
 mod arguments;
 mod entry_points;
+mod excerpt;
 mod facts;
 mod features;
 mod functions;
@@ -27,6 +29,7 @@ mod shapes;
 use std::sync::Arc;
 
 pub use entry_points::size_operands;
+pub use excerpt::excerpt;
 pub use facts::Facts;
 pub use features::{entry_point_features, module_features};
 pub use functions::functions;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Facts, Form, List, ListKind, Member, Shape};
 use crate::analysis::Type;
@@ -27,7 +27,7 @@ impl<'f> Shapes<'f> {
     pub fn new(facts: &'f Facts<'f>, rules: LayoutRules) -> Self {
         let layouts =
             TypeLayouts::of(facts.module, &facts.decorations, rules, &|length| facts.number(length));
-        Self { facts, layouts, known: HashMap::default(), failed: HashMap::default() }
+        Self { facts, layouts, known: HashMap::with_capacity(14), failed: HashMap::default() }
     }
 
     pub fn of(&mut self, type_id: Id) -> Result<Arc<Shape>, Obstacle> {
