@@ -131,6 +131,8 @@ mod manual {
     struct Splicing;
     #[doc = include_str!("../docs/shaders.md")]
     struct Shaders;
+    #[doc = include_str!("../docs/typed.md")]
+    struct TypedModules;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
 }

@@ -1,6 +1,6 @@
 //! The macros that run while compiling. They pass `$crate` on, so that the dependency may be renamed.
 
-/// Inline SPIR-V assembly, checked while compiling. It has three forms.
+/// Inline SPIR-V assembly, checked while compiling. It has four forms.
 ///
 /// # A whole module
 ///
@@ -30,6 +30,20 @@
 /// The options are `#![target_env = "..."]`, `#![preserve_numeric_ids]`, `#![infer]`, `#![arrange]`,
 /// `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, and the name of any
 /// [`BlockLayout`](crate::BlockLayout), such as `#![scalar_block_layout]`.
+///
+/// # A typed module
+///
+/// `pub mod name { ... }` with the same contents, or `pub mod name = "path";` with a text or a binary, declares a Rust module.
+/// It has the `WORDS`, the entry point's `ENTRY` and `LOCAL_SIZE`, the `bindings`, `PUSH_CONSTANTS` and specialization `constants`,
+/// and a struct with `to_bytes` and `from_bytes` for each one that the shader shares with the host. `#[derive(...)]` on the module goes to
+/// each struct. [`typed`](crate::typed) has the types of these items.
+///
+/// ```
+/// spirv_asm::spirv_asm! { pub mod halvings = "examples/halvings.spvasm"; }
+///
+/// assert_eq!((halvings::LOCAL_SIZE, halvings::bindings::DATA.binding), ([4, 1, 1], 0));
+/// assert_eq!(halvings::Data { _0: [1, 8] }.to_bytes(), [1, 0, 0, 0, 8, 0, 0, 0]);
+/// ```
 ///
 /// # A fragment for an rspirv `Builder`
 ///

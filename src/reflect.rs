@@ -14,7 +14,7 @@
 //! # Ok::<(), spirv_asm::Error>(())
 //! ```
 
-pub use spirv_asm_compile::Reflection;
+pub use spirv_asm_compile::{Details, Reflection};
 #[doc(inline)]
 pub use spirv_asm_core::number::{FloatFormat, Scalar};
 pub use spirv_asm_ir::reflect::{

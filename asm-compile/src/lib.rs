@@ -34,7 +34,7 @@ pub use assembler::{Assembler, assemble};
 pub use assembly::{Assembly, InstructionSource, SourceMap};
 pub use checker::{Checked, Checker, check};
 pub use legalizer::{Legalizer, legalize};
-pub use reflection::{Reflection, reflect, reflect_file};
+pub use reflection::{Details, Reflection, reflect, reflect_file};
 
 // Only our own crates use these.
 pub use assembler::{checking_to_embed, reference_assembler};

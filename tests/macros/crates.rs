@@ -7,6 +7,8 @@ use std::process::{Command, Output};
 
 use crate::support::{Case, SUM, corpus, pair_of_files, root, run, spirv_as};
 
+const HALVINGS: &str = include_str!("../../examples/halvings.spvasm");
+
 /// Crates share one target folder, so that the dependencies are built once.
 fn new_crate(name: &str, dependencies: &str, files: &[(&str, &str)]) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -133,9 +135,146 @@ fn the_macros_need_no_std() {
                 #![infer] OpCapability Linkage  %v = OpTypeVector %float #count  %c = OpConstant %half #half
             }.len()
         }
+        spirv_asm::spirv_asm! { pub mod halvings = \"halvings.spvasm\"; }
+        pub fn round_trip(bytes: &mut [u8], storage: &mut [u32]) -> Result<usize, spirv_asm::typed::SizeError> {
+            let size = spirv_asm::typed::Encode::write_bytes(&halvings::Data { _0: [1, 2] }, bytes)?;
+            Ok(halvings::Data::from_bytes_into(&bytes[..size], storage)?._0.len())
+        }
         #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }";
     let manifest = "[dependencies]\nspirv-asm = { path = ROOT, default-features = false }";
-    assert!(cargo(&new_crate("bare", manifest, &[("src/lib.rs", library)]), &["build"]).status.success());
+    printed(cargo(
+        &new_crate("bare", manifest, &[("src/lib.rs", library), ("halvings.spvasm", HALVINGS)]),
+        &["build"],
+    ));
+}
+
+/// A crate with the same typed module from the macro and from a build script. It denies every warning that it can.
+fn crate_of_typed_modules(name: &str) -> PathBuf {
+    let script = r#"//! The build script.
+        fn main() {
+            let assembler = spirv_asm::Assembler::new();
+            spirv_asm::build::typed_module_with(&assembler, &["PartialOrd", "Debug"], "built", "shader.spv");
+        }"#;
+    let main = r#"//! The program.
+        #![forbid(unsafe_code)]
+        #![deny(warnings, missing_docs, missing_debug_implementations, unused_qualifications, clippy::pedantic)]
+        include!(concat!(env!("OUT_DIR"), "/built.rs"));
+        spirv_asm::spirv_asm! { #[derive(PartialOrd)] pub mod expanded = "shader.spv"; mod unused = "shader.spv"; }
+        macro_rules! show {
+            ($module:ident) => {{
+                let data = $module::Data { viewProj: [[1.0, 2.0], [3.0, 4.0]], _1: [5_u32] };
+                assert!(data <= data);
+                println!("{:?} {:?} {:?} {:?}", $module::WORDS, $module::BINDINGS, $module::constants::GAIN, data.to_bytes());
+            }};
+        }
+        fn main() {
+            show!(built);
+            show!(expanded);
+        }"#;
+    let dependency = "spirv-asm = { path = ROOT }";
+    let manifest = format!("[dependencies]\n{dependency}\n[build-dependencies]\n{dependency}");
+    let folder = new_crate(name, &manifest, &[("build.rs", script), ("src/main.rs", main)]);
+    write_shader(&folder, 3);
+    folder
+}
+
+fn write_shader(folder: &Path, binding: u32) {
+    let text = format!(
+        r#"OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+        %gain = OpSpecConstant %float 3.14159  OpDecorate %gain SpecId 0
+        %Data = OpTypeStruct %mat2v2float %_runtimearr_uint  OpMemberName %Data 0 "viewProj"
+        %data = OpVariable %_ptr_StorageBuffer_Data StorageBuffer
+        OpDecorate %data DescriptorSet 0  OpDecorate %data Binding {binding}
+        %push_t = OpTypeStruct %uint  %push = OpVariable %_ptr_PushConstant_push_t PushConstant
+        %main = OpFunction %void None _  OpReturn  OpFunctionEnd"#
+    );
+    let assembly = spirv_asm::Assembler::new().infer(true).debug_names(true).assemble(text).unwrap();
+    assembly.write_to(fs::File::create(folder.join("shader.spv")).unwrap()).unwrap();
+}
+
+#[test]
+fn a_build_script_writes_the_typed_module_of_the_macro_and_both_follow_their_binary() {
+    let folder = crate_of_typed_modules("typed");
+    for binding in [3, 4] {
+        write_shader(&folder, binding);
+        let output = printed(cargo(&folder, &["run"]));
+        let (built, expanded) = output.trim_end().split_once('\n').unwrap();
+        assert_eq!(built, expanded);
+        assert!(built.contains(&format!("set: 0, binding: {binding}, kind: StorageBuffer")), "{built}");
+    }
+    fs::write(
+        folder.join("build.rs"),
+        r#"fn main() { spirv_asm::build::typed_module("a/b", "shader.spv") }"#,
+    )
+    .unwrap();
+    let errors = String::from_utf8(cargo(&folder, &["build"]).stderr).unwrap();
+    assert!(errors.contains("a module cannot be called \"a/b\""), "{errors}");
+}
+
+#[test]
+#[ignore = "needs clippy"]
+fn typed_modules_raise_no_clippy_warning() {
+    printed(cargo(&crate_of_typed_modules("linted"), &["clippy"]));
+}
+
+/// Reflection is held to glslang elsewhere. This holds the sizes that rustc works out to those of reflection.
+#[test]
+#[ignore = "needs a corpus"]
+fn real_modules_give_typed_modules_that_compile() {
+    let mut main = String::from("#![deny(warnings)]\nuse spirv_asm::typed::{Binding, Decode, Encode};\n");
+    let mut calls = String::new();
+    let mut files = Vec::new();
+    for (index, Case { text, .. }) in corpus().into_iter().enumerate() {
+        let checked = spirv_asm::Assembler::new().check(true).assemble(&text);
+        let Ok(Ok(reflection)) = checked.map(|assembly| spirv_asm::reflect(assembly.words())) else {
+            continue;
+        };
+        // The kernels are many, and much alike.
+        let is_kernel = reflection.details().unwrap().capabilities().contains(&"Kernel");
+        if !reflection.warnings().is_empty() || is_kernel && index % 8 != 0 {
+            continue;
+        }
+        writeln!(
+            main,
+            "spirv_asm::spirv_asm! {{ #![allow(wrong_version)] mod m{index} = \"{index}.spvasm\"; }}"
+        )
+        .unwrap();
+        let slots = Vec::from_iter(
+            reflection.bindings().iter().map(|binding| (binding.set, binding.binding, binding.count)),
+        );
+        writeln!(calls, "assert_eq!(slots(m{index}::BINDINGS), {slots:?});").unwrap();
+        for binding in reflection.bindings() {
+            let Some((name, shape)) = binding.name.as_ref().zip(binding.shape.as_ref()) else { continue };
+            let has_name = |other: &&spirv_asm::reflect::Binding| {
+                other.name.as_ref().is_some_and(|other| other.eq_ignore_ascii_case(name))
+            };
+            if name.bytes().all(|byte| byte.is_ascii_lowercase())
+                && reflection.bindings().iter().filter(has_name).count() == 1
+            {
+                writeln!(
+                    calls,
+                    "assert_eq!(size(m{index}::bindings::{}, {1}), {1});",
+                    name.to_uppercase(),
+                    shape.size
+                )
+                .unwrap();
+            }
+        }
+        files.push((format!("{index}.spvasm"), String::from_utf8(text).unwrap()));
+    }
+    assert!(files.len() > 300);
+    main += "fn slots(all: &[Binding]) -> Vec<(u32, u32, Option<u32>)> {
+            all.iter().map(|binding| (binding.set, binding.binding, binding.count)).collect()
+        }
+        fn size<T: Decode + Encode>(_: Binding<T>, size: usize) -> usize {
+            T::read_bytes(&vec![0; size]).unwrap().byte_len()
+        }";
+    files.push(("src/main.rs".into(), format!("{main}\nfn main() {{\n{calls}}}")));
+    let files: Vec<_> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
+    printed(cargo(
+        &new_crate("typed-corpus", "[dependencies]\nspirv-asm = { path = ROOT }", &files),
+        &["run"],
+    ));
 }
 
 #[test]

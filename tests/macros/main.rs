@@ -1,4 +1,4 @@
-//! The three forms of the macro, and what stands behind them.
+//! The forms of the macro, and what stands behind them.
 
 mod crates;
 mod module;

@@ -13,7 +13,10 @@ use spirv_asm_core::grammar::Decoration;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar, sign_extended};
 use spirv_asm_ir::Type;
-use spirv_asm_ir::reflect::{Binding, Block, EntryPoint, Interface, Problem, SpecConstant, size_operands};
+use spirv_asm_ir::reflect::{
+    Binding, Block, EntryPoint, Interface, Problem, SpecConstant, StageVariable, StageVariables,
+    size_operands,
+};
 use spirv_asm_typed::Stage;
 
 /// The names that generated code uses beside those of structs, entry points and generic parameters.
@@ -32,6 +35,7 @@ struct Writer<'w> {
 
 pub fn write<'w>(
     interface: &'w Interface,
+    variables: &[StageVariables],
     structs: &'w Structs<'w>,
     text: &'w mut String,
 ) -> Result<(), Problem> {
@@ -46,7 +50,7 @@ pub fn write<'w>(
     let mut pushed = interface.push_constants.first().filter(|_| interface.push_constants.len() == 1);
     if let [only] = &interface.entry_points[..] {
         pushed = only.push_constants.map(|position| &interface.push_constants[position]).or(pushed);
-        writer.entry_point(TOP, only)?;
+        writer.entry_point(TOP, only, &variables[0])?;
     } else {
         for (position, entry) in interface.entry_points.iter().enumerate() {
             let name = structs.entry_point_name(position);
@@ -55,7 +59,7 @@ pub fn write<'w>(
                 "/// An entry point of the {} stage.\npub mod {name} {{",
                 entry.stage.name().replace('_', " ")
             );
-            writer.entry_point(Root(1), entry)?;
+            writer.entry_point(Root(1), entry, &variables[position])?;
             writer.binding_list(Root(1), &entry.bindings, "The bindings that the entry point uses");
             writer.push_constants(
                 Root(1),
@@ -115,7 +119,7 @@ impl Writer<'_> {
         let mut product = known.to_string();
         let module = self.structs.numbers.facts.module;
         let mut outer =
-            module.pointee_of(binding.id).or_else(|| Some(module.definition(binding.id)?.data_type()?.id));
+            module.definition(binding.id).and_then(|variable| self.structs.numbers.facts.data_type(variable));
         while let Some(Type::Array { element, length }) = outer.and_then(|id| module.as_type(id)) {
             if let Some(supplied) = self.structs.numbers.constant(root, length) {
                 _ = write!(product, " * {}", as_u32(Some(supplied), 1));
@@ -211,7 +215,12 @@ impl Writer<'_> {
         })
     }
 
-    fn entry_point(&mut self, root: Root, entry: &EntryPoint) -> Result<(), Problem> {
+    fn entry_point(
+        &mut self,
+        root: Root,
+        entry: &EntryPoint,
+        variables: &StageVariables,
+    ) -> Result<(), Problem> {
         self.constant("The name of the entry point", "ENTRY", "&str", &format!("{:?}", entry.name));
         let c_name = format!("{root}__typed::c_name({:?})", entry.name.clone() + "\0");
         self.constant("`ENTRY` for C", "ENTRY_C", "&::core::ffi::CStr", &c_name);
@@ -231,15 +240,15 @@ impl Writer<'_> {
             self.constant(doc, "LOCAL_SIZE", "[u32; 3]", &format!("[{}, {}, {}]", size(0), size(1), size(2)));
         }
         match entry.stage {
-            Stage::Vertex => self.vertex_inputs(Root(root.0 + 1), entry),
+            Stage::Vertex => self.vertex_inputs(Root(root.0 + 1), &variables.inputs),
             Stage::Kernel => self.arguments(Root(root.0 + 1), entry)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn vertex_inputs(&mut self, root: Root, entry: &EntryPoint) {
-        let inputs = collect_vec(entry.inputs.iter().filter_map(|input| Some((input, input.location?))));
+    fn vertex_inputs(&mut self, root: Root, inputs: &[StageVariable]) {
+        let inputs = collect_vec(inputs.iter().filter_map(|input| Some((input, input.location?))));
         let wanted = collect_vec(inputs.iter().map(|(input, location)| {
             Wanted::named(input.name.as_deref(), &|| format!("location_{location}")).in_capitals()
         }));

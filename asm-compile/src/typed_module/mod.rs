@@ -14,11 +14,11 @@ mod types;
 pub use names::is_identifier;
 
 use crate::load::Loaded;
-use crate::reflection::log_of_errors;
+use crate::reflection::error_of;
 use numbers::Numbers;
 use spirv_asm_core::diagnostic::Error;
-use spirv_asm_core::grammar::StorageClass::{Input, Output, Workgroup};
-use spirv_asm_ir::reflect::{Facts, Interface, Problem};
+use spirv_asm_core::grammar::StorageClass::Workgroup;
+use spirv_asm_ir::reflect::{Facts, Interface, Problem, stage_variables};
 use spirv_asm_ir::{DebugNames, Decorations, Instruction};
 use structs::Structs;
 
@@ -26,7 +26,10 @@ use structs::Structs;
 pub const BUILT_IN_TRAITS: [&str; 5] = ["Clone", "Copy", "Debug", "Default", "PartialEq"];
 
 /// The lints that a shader's own names and unused parts would raise.
-pub const ALLOWED_LINTS: &str = "#[allow(dead_code, non_camel_case_types, non_snake_case)]";
+pub const ALLOWED_LINTS: &str =
+    "#[allow(dead_code, non_camel_case_types, non_snake_case, clippy::pub_underscore_fields)]";
+
+const RUST_VALUES: &str = "in the types of a typed module, a Rust value can only be an offset, a stride or the very length of an array";
 
 /// The contents of a typed module.
 #[derive(Debug, Default)]
@@ -45,17 +48,17 @@ impl Loaded<'_> {
         let source = input.source(decoded.as_ref().unwrap_or(&self.module));
         let names = DebugNames::of(source.module);
         let facts = Facts::new(source, Decorations::of(source.module), &names);
-        generate(&facts).map_err(|problems| log_of_errors(problems).into_error(&input))
+        let has_holes = source.module.instructions().any(Instruction::has_hole);
+        generate(&facts).map_err(|problems| error_of(problems, has_holes.then_some(RUST_VALUES), input))
     }
 }
 
 fn generate<'f>(facts: &'f Facts<'f>) -> Result<TypedSource, Vec<Problem>> {
     let numbers = Numbers::of(facts).map_err(|problem| vec![problem])?;
     let mut interface = Interface::of(facts, None).map_err(|problem| vec![problem])?;
-    // The host gives no bytes to these, so a typed module needs no layout for them.
+    // The host gives no bytes to workgroup memory, so a typed module needs no layout for it.
     interface.problems.retain(|problem| {
-        let class = facts.module.definition(problem.subject).and_then(Instruction::storage_class);
-        !matches!(class, Some(Input | Output | Workgroup))
+        facts.module.definition(problem.subject).and_then(Instruction::storage_class) != Some(Workgroup)
     });
     if !interface.problems.is_empty() {
         return Err(interface.problems);
@@ -63,7 +66,7 @@ fn generate<'f>(facts: &'f Facts<'f>) -> Result<TypedSource, Vec<Problem>> {
     let write = || {
         let structs = Structs::of(&interface, &numbers)?;
         let mut source = TypedSource::default();
-        items::write(&interface, &structs, &mut source.items)?;
+        items::write(&interface, &stage_variables(facts)?, &structs, &mut source.items)?;
         structs.write(&mut source)?;
         Ok(source)
     };

@@ -57,6 +57,11 @@ impl<'f> Numbers<'f> {
         Ok(numbers)
     }
 
+    /// Whether Rust supplies any number of the module.
+    pub fn has_supplied(&self) -> bool {
+        !self.offsets.is_empty()
+    }
+
     fn word_of(&self, operand: OperandValue<'_>) -> Option<usize> {
         let offset =
             self.offsets.get(&operand.place.instruction).filter(|_| operand.kind == WordKind::Hole)?;

@@ -111,8 +111,24 @@ impl Structs<'_> {
     pub fn write(&self, source: &mut TypedSource) -> Result<(), Problem> {
         for (own, name) in self.all.iter().zip(&self.names) {
             let fields = fields(&own.shape);
+            self.refuse_overlap(own, &fields)?;
             source.structs.push(self.declaration(own, name, &fields)?);
             self.write_layout(own, name, &fields, &mut source.items)?;
+        }
+        Ok(())
+    }
+
+    /// Generated code checks this too, for the numbers that are not known here, but rustc cannot point at the struct.
+    fn refuse_overlap(&self, own: &Struct, fields: &[Field<'_>]) -> Result<(), Problem> {
+        let ordered = self.in_memory_order(fields);
+        for pair in ordered.windows(2).filter(|_| !self.numbers.has_supplied()) {
+            if pair[0].offset + pair[0].shape.end_of_data() > pair[1].offset {
+                let predicate = format!(
+                    "has members that overlap: `{}` would overwrite `{}`",
+                    pair[1].name, pair[0].name
+                );
+                return Err(self.numbers.facts.problem(own.subject, &predicate));
+            }
         }
         Ok(())
     }

@@ -192,7 +192,9 @@ impl<'m> Decorations<'m> {
                 let position = positions.next()?;
                 match summary {
                     Some(summary) => return Some(self.module.get(summary[position].1)),
-                    None if direct[position].member.is_none() => return Some(self.module.get(direct[position].annotation)),
+                    None if direct[position].member.is_none() => {
+                        return Some(self.module.get(direct[position].annotation));
+                    }
                     None => {}
                 }
             }
@@ -200,7 +202,9 @@ impl<'m> Decorations<'m> {
     }
 
     pub fn find(&self, id: Id, kind: Decoration) -> Option<AppliedDecoration<'m>> {
-        let gives_kind = |annotation: &Instruction<'_>| annotation.decoration().is_some_and(|(given, _)| given == kind.word());
+        let gives_kind = |annotation: &Instruction<'_>| {
+            annotation.decoration().is_some_and(|(given, _)| given == kind.word())
+        };
         AppliedDecoration::given_by(self.own_annotations(id).find(gives_kind)?)
     }
 

@@ -82,7 +82,9 @@ impl<'m> TypeLayouts<'m> {
         let is_listed = |declaration: &Instruction<'_>| {
             declaration.has_role(Role::Type) && declaration.storage_class_operand().is_none()
         };
-        let ids = collect_vec(module.section(Section::Declarations).filter(is_listed).filter_map(Instruction::result));
+        let ids = collect_vec(
+            module.section(Section::Declarations).filter(is_listed).filter_map(Instruction::result),
+        );
         let types = HashMap::with_capacity(ids.len());
         let mut layouts = Self { module, decorations, rules, types };
         for id in ids {
@@ -166,7 +168,9 @@ impl<'m> TypeLayouts<'m> {
             Some(TypeLayout { length, holds_matrix: self.holds_matrix(element), ..plain(footprint) })
         };
         match self.module.as_type(id)? {
-            Type::Vector { component, count } => Some(plain(self.rules.vector(self.footprint(component)?, count))),
+            Type::Vector { component, count } => {
+                Some(plain(self.rules.vector(self.footprint(component)?, count)))
+            }
             Type::Matrix { .. } => {
                 Some(TypeLayout { holds_matrix: true, ..plain(self.matrix(id, MatrixLayout::default())?) })
             }

@@ -1,16 +1,12 @@
-//! Each entry point: its workgroup, its inputs and outputs, and the resources that it uses.
+//! Each entry point: its workgroup and the resources that it uses.
 
-use foldhash::HashSet;
-
-use super::facts::{STAND_IN, value_of};
-use super::{Block, EntryPoint, Form, List, Problem, Reflector, Shapes, StageVariable};
-use crate::analysis::{AppliedDecoration, GlobalUses, Reached, listed_since};
+use super::facts::STAND_IN;
+use super::{Block, EntryPoint, Problem, Reflector, Shapes};
+use crate::analysis::GlobalUses;
 use crate::layout::LayoutRules;
 use crate::module::{Handle, Instruction, OperandValue, Section};
 use spirv_asm_core::compiled_once::{collect_vec, sort};
-use spirv_asm_core::grammar::{
-    BuiltIn, Decoration, Enumerant, ExecutionMode, ExecutionModel, StorageClass, WordKind, op,
-};
+use spirv_asm_core::grammar::{Decoration, ExecutionMode, ExecutionModel, StorageClass, WordKind, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::{DenseLists, DenseMap, Key};
 use spirv_asm_typed::Stage;
@@ -28,8 +24,6 @@ enum Listed {
 struct Shared<'f> {
     uses: GlobalUses<'f>,
     listed: DenseMap<Id, Listed>,
-    /// For each variable, 1 more than the position of the last entry point that uses it.
-    last_user: DenseMap<Id, usize>,
     /// The execution modes of each function.
     modes: DenseLists<Id, Handle>,
     /// The constant that is the built-in `WorkgroupSize`, which overrides the execution modes.
@@ -46,10 +40,8 @@ impl<'f> Reflector<'f> {
         for declaration in declarations {
             let Some(function) = declaration.entry_function() else { continue };
             let entry = self.entry_point(declaration, function.id, &mut shared)?;
-            self.facts.count_copied(
-                entry.modes.len() + entry.inputs.len() + entry.outputs.len() + entry.arguments.len(),
-            );
-            self.refuse_too_many_copies(function.id)?;
+            self.facts.count_copied(entry.modes.len() + entry.arguments.len());
+            self.facts.refuse_too_many_copies(function.id)?;
             self.interface.entry_points.push(entry);
         }
         Ok(())
@@ -72,7 +64,6 @@ impl<'f> Reflector<'f> {
         Shared {
             uses: GlobalUses::of_every_version(module),
             listed,
-            last_user: DenseMap::filled(module.id_count(), 0),
             modes: DenseLists::new(module.id_count(), &modes),
             workgroup_size: self
                 .facts
@@ -96,12 +87,7 @@ impl<'f> Reflector<'f> {
             declaration.enumerant().map(stage_of).ok_or_else(|| refuse("has no known execution model"))?;
         let name = declaration.string().and_then(|name| String::from_utf8(name).ok());
         let name = name.ok_or_else(|| refuse("is an entry point whose name is not UTF-8"))?;
-        let reached = shared.uses.reached_by(declaration).ok_or_else(|| self.too_large(id))?;
-        let function =
-            *reached.functions.first().ok_or_else(|| refuse("is an entry point, but no function"))?;
-        if reached.lacks_code {
-            return Err(refuse("has code that is missing, so what it uses is not known"));
-        }
+        let (function, used) = facts.uses_of(declaration, &mut shared.uses)?;
         let mut entry = EntryPoint {
             name,
             stage,
@@ -109,14 +95,13 @@ impl<'f> Reflector<'f> {
             local_size_ids: [None; 3],
             bindings: Vec::new(),
             push_constants: None,
-            inputs: Vec::new(),
-            outputs: Vec::new(),
             arguments: Vec::new(),
             workgroup_variables: Vec::new(),
             workgroup_bytes: 0,
             function: function.index(),
             modes: collect_vec(module.each(&shared.modes[id]).filter_map(Instruction::enumerant)),
             size_statement: None,
+            position: self.interface.entry_points.len(),
         };
         if matches!(stage, Stage::Compute | Stage::Task | Stage::Mesh | Stage::Kernel) {
             let is_size = |mode: &Instruction<'_>| {
@@ -128,12 +113,7 @@ impl<'f> Reflector<'f> {
                 self.add_local_size(&mut entry, statement, id);
             }
         }
-        self.add_uses(&mut entry, &reached, shared);
-        let this_user = self.interface.entry_points.len() + 1;
-        for listed in declaration.interface() {
-            self.add_stage_variable(&mut entry, listed.id, shared.last_user[listed.id] == this_user);
-            self.refuse_too_many_copies(id)?;
-        }
+        self.add_uses(&mut entry, &used, &shared.listed);
         if stage == Stage::Kernel {
             let shapes = shared.kernel_shapes.get_or_insert_with(|| Shapes::new(facts, LayoutRules::OpenCl));
             for parameter in module.outline().functions[function].parameters(module) {
@@ -168,17 +148,11 @@ impl<'f> Reflector<'f> {
         }
     }
 
-    fn add_uses(&mut self, entry: &mut EntryPoint, reached: &Reached, shared: &mut Shared<'_>) {
+    fn add_uses(&mut self, entry: &mut EntryPoint, variables: &[Id], listed: &DenseMap<Id, Listed>) {
         let module = self.facts.module;
-        let this_user = self.interface.entry_points.len() + 1;
         let mut largest_block = 0;
-        for used in
-            reached.variables.iter().map(|used| used.id).chain(self.possible_uses(&reached.unreadable))
-        {
-            if std::mem::replace(&mut shared.last_user[used], this_user) == this_user {
-                continue;
-            }
-            match shared.listed[used] {
+        for &used in variables {
+            match listed[used] {
                 Listed::Binding(position) => {
                     self.interface.bindings[position as usize].is_used = true;
                     entry.bindings.push(position as usize);
@@ -207,95 +181,6 @@ impl<'f> Reflector<'f> {
         }
         entry.workgroup_bytes = entry.workgroup_bytes.saturating_add(largest_block);
         sort(&mut entry.bindings);
-    }
-
-    /// The global variables whose numbers are among the words of instructions that the grammar does not explain.
-    fn possible_uses(&self, unreadable: &[Handle]) -> Vec<Id> {
-        if unreadable.is_empty() {
-            return Vec::new();
-        }
-        let module = self.facts.module;
-        let mut words = HashSet::default();
-        for instruction in module.each(unreadable) {
-            self.facts.count_copied(instruction.words().len());
-            for word in instruction.encoded_words() {
-                words.insert(word);
-            }
-        }
-        self.facts.count_copied(module.id_count());
-        collect_vec(
-            module
-                .ids()
-                .filter(|&id| words.contains(&module.number(id).0) && listed_since(module, id).is_some()),
-        )
-    }
-
-    /// Does nothing unless the id is an `Input` or an `Output` variable.
-    fn add_stage_variable(&mut self, entry: &mut EntryPoint, id: Id, is_used: bool) {
-        let facts = self.facts;
-        let Some(variable) = facts.module.definition(id) else { return };
-        let list = match variable.storage_class() {
-            Some(StorageClass::Input) => &mut entry.inputs,
-            Some(StorageClass::Output) => &mut entry.outputs,
-            _ => return,
-        };
-        let shape =
-            self.data_type(variable).map_or(Err("no stated type".into()), |data| self.shapes.of(data));
-        let shape = self.or_problem(id, shape);
-        let blank = StageVariable {
-            name: None,
-            location: None,
-            component: 0,
-            built_in: None,
-            shape: None,
-            is_used,
-            id,
-            member: None,
-        };
-        let mut whole = StageVariable { name: facts.name(id), shape, ..blank.clone() };
-        for decoration in facts.decorations.own(id) {
-            whole.apply(decoration);
-        }
-        // Tessellation, geometry and mesh shaders have an array of blocks, with one for each vertex.
-        let block = whole.shape.as_ref().map(|shape| match &shape.form {
-            Form::List(List { element, .. }) => element,
-            _ => shape,
-        });
-        let has_own_place = whole.location.is_some() || whole.built_in.is_some();
-        let Some(block) = block.filter(|block| !has_own_place && !block.members().is_empty()) else {
-            return list.push(whole);
-        };
-        let id = block.type_id.unwrap_or(id);
-        let first = list.len();
-        for (position, member) in (0..).zip(block.members()) {
-            facts.count_copied(1 + member.name.as_ref().map_or(0, String::len));
-            let shape = Some(member.shape.clone());
-            list.push(StageVariable {
-                name: member.name.clone(),
-                shape,
-                id,
-                member: Some(position),
-                ..blank.clone()
-            });
-        }
-        for decoration in facts.decorations.on(id) {
-            facts.count_copied(1);
-            if let Some(member) = decoration.member.and_then(|member| list[first..].get_mut(member as usize))
-            {
-                member.apply(decoration);
-            }
-        }
-    }
-}
-
-impl StageVariable {
-    fn apply(&mut self, decoration: AppliedDecoration<'_>) {
-        match decoration.kind {
-            Decoration::Location => self.location = Some(value_of(decoration)),
-            Decoration::Component => self.component = value_of(decoration),
-            Decoration::BuiltIn => self.built_in = decoration.enumerant().map(BuiltIn::name),
-            _ => {}
-        }
     }
 }
 

@@ -5,7 +5,9 @@
 //! excerpt to that of its whole module.
 
 use spirv_asm_core::binary::{HEADER_WORDS, Header, word_count};
-use spirv_asm_core::grammar::{Decoration, Enumerant, ExecutionModel, Opcode, Role, StorageClass, op};
+use spirv_asm_core::grammar::{
+    BuiltIn, Decoration, Enumerant, ExecutionModel, Opcode, Role, StorageClass, op,
+};
 
 /// What is known of an id.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,7 +15,9 @@ enum Mark {
     Unneeded,
     Needed,
     /// A variable whose uses count, and the offset of the last function that is sure to use it.
-    Variable { used_by: u32 },
+    Variable {
+        used_by: u32,
+    },
 }
 
 struct Marks(Vec<Mark>);
@@ -76,7 +80,10 @@ pub fn excerpt(words: &[u32]) -> Option<Vec<u32>> {
                 true
             }
             // No operand of these is a variable, but for the one above. Their literals often equal one.
-            (op::Load | op::AccessChain | op::Line | op::Switch | op::CompositeExtract | op::VectorShuffle, _) => false,
+            (
+                op::Load | op::AccessChain | op::Line | op::Switch | op::CompositeExtract | op::VectorShuffle,
+                _,
+            ) => false,
             (op::Variable, &[_, _, _, class, ..]) if class != StorageClass::Function.word() => return None,
             _ => instruction[1..].iter().any(|&word| marks.is_new_use(word, function)),
         };
@@ -95,17 +102,39 @@ fn take_instruction<'w>(rest: &mut &'w [u32]) -> Option<&'w [u32]> {
 /// Whether an instruction before the functions can matter. It marks the ids that reflection starts from.
 #[inline]
 fn may_matter(instruction: &[u32], marks: &mut Marks) -> Option<bool> {
-    use StorageClass::{PhysicalStorageBuffer, Private};
+    use StorageClass::{Input, Output, PhysicalStorageBuffer, Private};
     match (Opcode::of(instruction[0]), &instruction[1..]) {
         (op::Capability | op::Extension | op::String | op::Line | op::NoLine | op::ModuleProcessed, _)
-        | (op::Source | op::SourceContinued | op::SourceExtension | op::ExtInst | op::ExtInstWithForwardRefsKHR, _)
+        | (
+            op::Source
+            | op::SourceContinued
+            | op::SourceExtension
+            | op::ExtInst
+            | op::ExtInstWithForwardRefsKHR,
+            _,
+        )
         | (op::TypeForwardPointer, _) => return Some(false),
+        (op::Decorate, &[_, decoration]) | (op::MemberDecorate, &[_, _, decoration])
+            if [Decoration::RelaxedPrecision.word(), Decoration::ColMajor.word()].contains(&decoration) =>
+        {
+            return Some(false);
+        }
         (op::EntryPoint, &[model, ..]) if model == ExecutionModel::Kernel.word() => return None,
         (op::ExecutionModeId, [_, _, operands @ ..]) => marks.need(operands),
-        (op::Decorate, &[target, decoration, ..]) if decoration == Decoration::BuiltIn.word() => marks.need(&[target]),
-        (op::SpecConstant | op::SpecConstantTrue | op::SpecConstantFalse, &[_, result, ..]) => marks.need(&[result]),
-        (op::TypePointer, &[result, class, ..]) if class == PhysicalStorageBuffer.word() => marks.need(&[result]),
-        (op::Variable | op::UntypedVariableKHR, &[_, result, class, ..]) if class != Private.word() => {
+        (op::Decorate, &[target, decoration, built_in])
+            if [decoration, built_in] == [Decoration::BuiltIn.word(), BuiltIn::WorkgroupSize.word()] =>
+        {
+            marks.need(&[target])
+        }
+        (op::SpecConstant | op::SpecConstantTrue | op::SpecConstantFalse, &[_, result, ..]) => {
+            marks.need(&[result])
+        }
+        (op::TypePointer, &[result, class, ..]) if class == PhysicalStorageBuffer.word() => {
+            marks.need(&[result])
+        }
+        (op::Variable | op::UntypedVariableKHR, &[_, result, class, ..])
+            if ![Input, Output, Private].iter().any(|other| other.word() == class) =>
+        {
             *marks.0.get_mut(result as usize)? = Mark::Variable { used_by: 0 };
         }
         _ => {}
@@ -117,7 +146,9 @@ fn may_matter(instruction: &[u32], marks: &mut Marks) -> Option<bool> {
 #[inline]
 fn is_needed(instruction: &[u32], marks: &mut Marks) -> Option<bool> {
     let result_word = match Opcode::of(instruction[0]) {
-        op::ExtInstImport | op::MemoryModel | op::EntryPoint | op::ExecutionMode | op::ExecutionModeId => return Some(true),
+        op::ExtInstImport | op::MemoryModel | op::EntryPoint | op::ExecutionMode | op::ExecutionModeId => {
+            return Some(true);
+        }
         op::Name | op::MemberName | op::Decorate | op::MemberDecorate => {
             return Some(marks.get(*instruction.get(1)?) != Mark::Unneeded);
         }

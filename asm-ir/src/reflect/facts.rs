@@ -2,16 +2,23 @@
 
 use std::cell::{Cell, OnceCell};
 
+use foldhash::HashSet;
+
 use super::Problem;
-use crate::analysis::{AppliedDecoration, DebugNames, Decorations};
+use crate::analysis::{AppliedDecoration, DebugNames, Decorations, GlobalUses, listed_since};
 use crate::constants::Constants;
-use crate::module::{Module, Source};
+use crate::module::{FunctionIndex, Handle, Instruction, Module, Source};
+use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, low_bits};
 
 /// What a number from Rust counts as. Whoever reflects a module with holes must put the real expression in its place.
 pub(super) const STAND_IN: u32 = 1;
+
+/// Many variables or entry points can share one long name or one wide block, and each gets a copy. This bounds the bytes and
+/// items that are copied, beyond the module's own size.
+const MAX_COPIED: usize = 4_000_000;
 
 pub struct Facts<'m> {
     pub source: Source<'m>,
@@ -21,7 +28,7 @@ pub struct Facts<'m> {
     /// Most modules compute no constant, and never need these.
     constants: OnceCell<Constants>,
     /// The bytes of names and the items of lists that have been copied into the results.
-    pub(super) copied: Cell<usize>,
+    copied: Cell<usize>,
 }
 
 impl<'m> Facts<'m> {
@@ -68,6 +75,69 @@ impl<'m> Facts<'m> {
         })?;
         self.count_copied(name.len());
         Some(name)
+    }
+
+    /// The type of what a variable holds. An untyped one need not state it.
+    pub fn data_type(&self, variable: Instruction<'_>) -> Option<Id> {
+        let pointee = self.module.as_pointer(variable.result_type()?.id)?.1;
+        pointee.or(variable.data_type().map(|operand| operand.id))
+    }
+
+    /// The function of an `OpEntryPoint` that names one, and each global variable that it may use.
+    pub(super) fn uses_of(
+        &self,
+        entry_point: Instruction<'_>,
+        uses: &mut GlobalUses<'_>,
+    ) -> Result<(FunctionIndex, Vec<Id>), Problem> {
+        let id = entry_point.entry_function().expect("the caller has looked").id;
+        let reached = uses.reached_by(entry_point).ok_or_else(|| self.too_large(id))?;
+        let function = *reached
+            .functions
+            .first()
+            .ok_or_else(|| self.problem(id, "is an entry point, but no function"))?;
+        if reached.lacks_code {
+            return Err(self.problem(id, "has code that is missing, so what it uses is not known"));
+        }
+        let mut used = collect_vec(reached.variables.iter().map(|used| used.id));
+        if !reached.unreadable.is_empty() {
+            used.append(&mut self.possible_uses(&reached.unreadable));
+            sort(&mut used);
+            used.dedup();
+        }
+        Ok((function, used))
+    }
+
+    /// The global variables whose numbers are among the words of instructions that the grammar does not explain.
+    fn possible_uses(&self, unreadable: &[Handle]) -> Vec<Id> {
+        let module = self.module;
+        let mut words = HashSet::default();
+        for instruction in module.each(unreadable) {
+            self.count_copied(instruction.words().len());
+            for word in instruction.encoded_words() {
+                words.insert(word);
+            }
+        }
+        self.count_copied(module.id_count());
+        collect_vec(
+            module
+                .ids()
+                .filter(|&id| words.contains(&module.number(id).0) && listed_since(module, id).is_some()),
+        )
+    }
+
+    pub(super) fn refuse_too_many_copies(&self, subject: Id) -> Result<(), Problem> {
+        if self.copied.get() > MAX_COPIED + 4 * self.module.stored_words() {
+            Err(self.too_large(subject))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn too_large(&self, subject: Id) -> Problem {
+        self.problem(
+            subject,
+            "takes the interface past its limit: too many entry points or variables share the same parts",
+        )
     }
 
     pub(super) fn count_copied(&self, amount: usize) {

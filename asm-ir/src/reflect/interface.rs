@@ -25,10 +25,6 @@ pub struct EntryPoint {
     pub bindings: Vec<usize>,
     /// The position, among the module's push constants, of those that it uses.
     pub push_constants: Option<usize>,
-    /// The inputs that it lists, built-ins included.
-    pub inputs: Vec<StageVariable>,
-    /// The outputs that it lists, built-ins included.
-    pub outputs: Vec<StageVariable>,
     /// A kernel's arguments.
     pub arguments: Vec<Argument>,
     /// The `Workgroup` variables that it uses.
@@ -42,6 +38,9 @@ pub struct EntryPoint {
     /// The execution mode or the constant that states the local size.
     #[doc(hidden)]
     pub size_statement: Option<Handle>,
+    /// Among the module's entry points.
+    #[doc(hidden)]
+    pub position: usize,
 }
 
 /// A variable that a descriptor supplies. Several may share one binding.
@@ -156,7 +155,7 @@ pub struct StageVariable {
     pub component: u32,
     /// The name of its `BuiltIn`.
     pub built_in: Option<&'static str>,
-    /// Its type, whose offsets and strides mean nothing. `None` if a warning says why.
+    /// Its type, whose offsets and strides mean nothing. `None` if it is no data, as an image is not.
     pub shape: Option<Arc<Shape>>,
     /// Whether the entry point uses the variable.
     pub is_used: bool,

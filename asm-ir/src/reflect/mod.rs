@@ -8,7 +8,7 @@
 //! | `interface`, `shape` | The results |
 //! | `facts`, `shapes` | The analyses behind them, and the layout of each type |
 //! | `resources`, `entry_points`, `arguments` | The module's variables and constants; each entry point; a kernel's parameters |
-//! | `functions` | The call tree |
+//! | `stage_variables`, `functions` | Inputs and outputs; the call tree |
 //! | `excerpt` | The part of a binary that the interface depends on, which is quicker to decode |
 //! | `features`, `requirements` | What a Vulkan device needs for the instructions; and for each capability and extension |
 
@@ -25,6 +25,7 @@ mod resources;
 #[warn(missing_docs)]
 mod shape;
 mod shapes;
+mod stage_variables;
 
 use std::sync::Arc;
 
@@ -39,15 +40,12 @@ pub use interface::{
 };
 pub use shape::{Form, List, ListKind, Member, Shape, Tail};
 pub use shapes::{Obstacle, Shapes};
+pub use stage_variables::{StageVariables, stage_variables};
 
 use crate::layout::LayoutRules;
 use crate::module::{Handle, Section};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::id::Id;
-
-/// Many variables or entry points can share one long name or one wide block, and each gets a copy. This bounds the bytes and
-/// items that are copied, beyond the module's own size.
-const MAX_COPIED: usize = 4_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Interface {
@@ -103,19 +101,5 @@ impl Reflector<'_> {
         let problem = self.facts.problem(subject, predicate);
         self.facts.count_copied(problem.text.len() / 16);
         self.interface.problems.push(problem);
-    }
-
-    fn refuse_too_many_copies(&self, subject: Id) -> Result<(), Problem> {
-        if self.facts.copied.get() > MAX_COPIED + 4 * self.facts.module.stored_words() {
-            return Err(self.too_large(subject));
-        }
-        Ok(())
-    }
-
-    fn too_large(&self, subject: Id) -> Problem {
-        self.facts.problem(
-            subject,
-            "takes the interface past its limit: too many entry points or variables share the same parts",
-        )
     }
 }

@@ -3,6 +3,8 @@
 //! `requirements.txt` has the facts of `vk.xml`, and a test compares the two. Each line has a kind, a name, and
 //! the ways to have it. A way is a gate, which is a version or an extension, and perhaps what must be true behind it.
 
+use std::sync::LazyLock;
+
 use super::DeviceFeature;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Capability, Enumerant};
@@ -53,16 +55,21 @@ impl Way {
     }
 }
 
+/// Each line's kind, name and ways. A capability has its main name, where the registry has an alias.
+static ROWS: LazyLock<Vec<[&str; 3]>> = LazyLock::new(|| {
+    collect_vec(TABLE.lines().filter_map(|line| {
+        let (kind, rest) = line.split_once(' ')?;
+        let (name, ways) = rest.split_once(' ')?;
+        let capability = Capability::from_name(name.as_bytes()).filter(|_| kind == "capability");
+        Some([kind, capability.map_or(name, Capability::name), ways])
+    }))
+});
+
 /// The ways in the rows of a kind, such as `capability`, that have this name.
 pub fn ways(kind: &str, name: &str) -> Vec<Way> {
-    let main_name = |alias: &str| Capability::from_name(alias.as_bytes()).map(Capability::name);
     let mut found = Vec::new();
-    for line in TABLE.lines() {
-        if let Some((row, ways)) = line.strip_prefix(kind).and_then(|rest| rest.trim_start().split_once(' '))
-            && (row == name || kind == "capability" && main_name(row) == Some(name))
-        {
-            found.append(&mut collect_vec(ways.split(' ').filter_map(Way::parse)));
-        }
+    for [.., ways] in ROWS.iter().filter(|row| row[1] == name && row[0] == kind) {
+        found.append(&mut collect_vec(ways.split(' ').filter_map(Way::parse)));
     }
     found
 }

@@ -28,12 +28,12 @@ impl Reflector<'_> {
             let Some(id) = declaration.result() else { continue };
             if declaration.opcode().is_variable() {
                 self.add_variable(declaration, id, &mut writable_blocks);
-                self.refuse_too_many_copies(id)?;
+                self.facts.refuse_too_many_copies(id)?;
             } else if declaration.is_specializable() {
                 self.add_spec_constant(id);
             } else if declaration.storage_class() == Some(StorageClass::PhysicalStorageBuffer) {
                 self.add_pointee(id, &mut pointees);
-                self.refuse_too_many_copies(id)?;
+                self.facts.refuse_too_many_copies(id)?;
             }
         }
         sort_by_key(&mut self.interface.bindings, |binding| (binding.set, binding.binding));
@@ -70,15 +70,9 @@ impl Reflector<'_> {
         }
     }
 
-    /// The type of what a variable holds. An untyped one need not state it.
-    pub(super) fn data_type(&self, variable: Instruction<'_>) -> Option<Id> {
-        let pointee = self.facts.module.as_pointer(variable.result_type()?.id)?.1;
-        pointee.or(variable.data_type().map(|operand| operand.id))
-    }
-
     /// A variable without a binding. Only in `Workgroup` memory may it lack offsets.
     pub(super) fn block(&mut self, variable: Instruction<'_>, id: Id) -> Block {
-        let shape = match self.data_type(variable) {
+        let shape = match self.facts.data_type(variable) {
             Some(data) if variable.storage_class() == Some(StorageClass::Workgroup) => self.shapes.of(data),
             Some(data) => self.shapes.of_buffer(data),
             None => Err("no stated type".into()),
@@ -141,7 +135,8 @@ impl Reflector<'_> {
     fn descriptors(&self, variable: Instruction<'_>) -> Option<Descriptors> {
         let module = self.facts.module;
         module.as_pointer(variable.result_type()?.id)?;
-        let mut found = Descriptors { type_id: self.data_type(variable), count: Some(1), is_array: false };
+        let mut found =
+            Descriptors { type_id: self.facts.data_type(variable), count: Some(1), is_array: false };
         for _ in 0..MAX_DIMENSIONS {
             let Some(type_id) = found.type_id else { return Some(found) };
             let (element, count) = match (module.as_type(type_id)?, found.count) {
