@@ -1,4 +1,4 @@
-//! `spvasm`: assembles, checks, legalizes, links, runs, formats, compares and disassembles SPIR-V.
+//! `spvasm`: assembles, checks, legalizes, links, runs, describes, formats, compares and disassembles SPIR-V.
 //!
 //! Only flags, files and printing belong here. What knows SPIR-V is in the library crates.
 
@@ -10,6 +10,7 @@ mod diff;
 mod disassemble;
 mod files;
 mod format;
+mod info;
 mod legalize;
 mod link;
 mod reference;
@@ -49,6 +50,7 @@ fn run(command: Command) -> ExitCode {
         Command::Legalize(args) => legalize::legalize(&args),
         Command::Link(args) => link::link(&args, Linker::new()),
         Command::Run(args) => run::run(&args),
+        Command::Info(args) => info::info(&args),
         Command::Dis(args) => disassemble::disassemble_many(&args),
         Command::Fmt(args) => format::format(&args),
         Command::Diff(args) => return diff::diff(&args),

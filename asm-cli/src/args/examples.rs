@@ -7,6 +7,7 @@ Examples:
   spvasm legalize gotos.spvasm -o shader.spv
   spvasm link main.spvasm library.spv -o shader.spv
   spvasm run sum.spvasm --set data=0..64 --watch %sum
+  spvasm info shader.spv
   spvasm dis shader.spv
   spvasm fmt shaders/*.spvasm
   spvasm diff before.spv after.spv
@@ -46,6 +47,12 @@ Examples:
   spvasm run tests/*.spvasm
 
 A text's `; spvasm run: FLAGS` comments hold default flags, so one file is a whole test.";
+
+pub const INFO: &str = "\
+Examples:
+  spvasm info shader.spv
+  spvasm info --infer shader.spvasm
+  spvasm info --json shaders | jq '.bindings[] | select(.used | not) | .name'";
 
 pub const DIS: &str = "\
 Examples:

@@ -16,7 +16,7 @@ pub(crate) use shared::with_checking;
 use shared::{Checking, Colouring, target_env};
 pub use shared::{Emit, MessageFormat, Reading, Writing};
 
-/// Assembles, checks, legalizes, links, runs, formats, compares and disassembles SPIR-V.
+/// Assembles, checks, legalizes, links, runs, describes, formats, compares and disassembles SPIR-V.
 #[derive(Parser)]
 #[command(name = "spvasm", version, propagate_version = true, after_help = examples::SPVASM)]
 pub struct Cli {
@@ -41,6 +41,9 @@ pub enum Command {
     /// Run a compute shader on Vulkan or a kernel on OpenCL, and show its buffers and the values inside it
     #[command(after_help = examples::RUN)]
     Run(Box<RunArgs>),
+    /// Show the entry points, bindings, layouts, constants and calls of each text or binary
+    #[command(after_help = examples::INFO)]
+    Info(InfoArgs),
     /// Disassemble a binary module, or its words in a hex dump, a C header or a Rust array
     #[command(after_help = examples::DIS)]
     Dis(DisManyArgs),
@@ -164,6 +167,18 @@ impl FunctionVariants {
     pub fn are_asked_for(&self) -> bool {
         self.fnvar_targets.is_some() || self.fnvar_architectures.is_some() || self.fnvar_capabilities
     }
+}
+
+#[derive(Args)]
+pub struct InfoArgs {
+    /// Texts, binaries, or folders with .spvasm and .spv files; `-` is standard input. Each file is a module of its own
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
+    pub files: Vec<PathBuf>,
+    /// Print one JSON object for each file, each on one line
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]

@@ -11,7 +11,7 @@ use crate::report::Reporter;
 use spirv_asm_core::{Check, TargetEnv};
 use spirv_asm_ir::BlockLayout;
 
-/// What `as`, `check`, `legalize` and `run` share.
+/// What `as`, `check`, `legalize`, `run` and `info` share.
 #[derive(Args)]
 pub struct Reading {
     /// The environment, which chooses the SPIR-V version and turns on Vulkan's rules [default: the `; Version:` comment, or 1.6]

@@ -82,9 +82,18 @@ impl Batch {
 
     /// Runs every job, even if others fail, and reports in the jobs' order.
     pub fn run(&self, work: impl Fn(&Job, Reporter) -> Result<(), Reported> + Sync) -> Result<(), Reported> {
+        self.run_and_print(|job, reporter| work(job, reporter).map(|()| Vec::new()))
+    }
+
+    /// As [`Self::run`], for jobs that return bytes for standard output. Those are printed in the jobs' order too.
+    pub fn run_and_print(
+        &self,
+        work: impl Fn(&Job, Reporter) -> Result<Vec<u8>, Reported> + Sync,
+    ) -> Result<(), Reported> {
+        let reporter = Reporter::new(self.format);
         let outcome = match &self.jobs[..] {
             [] => Ok(()),
-            [job] => work(job, Reporter::new(self.format)),
+            [job] => work(job, reporter).and_then(|output| files::print(reporter, |out| out.write_all(&output))),
             jobs => workers::run(jobs, self.format, &work),
         };
         outcome.and(self.planning)

@@ -1,4 +1,4 @@
-//! Does jobs on all cores, and prints their reports in the jobs' order.
+//! Does jobs on all cores, and prints their reports and outputs in the jobs' order.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
@@ -9,10 +9,10 @@ use std::{mem, thread};
 use super::Job;
 use super::progress::{self, Progress};
 use crate::args::MessageFormat;
-use crate::files;
+use crate::files::{self, FileError};
 use crate::report::{self, Reported, Reporter};
 
-/// The limit on the running jobs' inputs plus the reports that wait to be printed. A larger input runs alone.
+/// The limit on the running jobs' inputs plus the reports and outputs that wait to be printed. A larger input runs alone.
 const MAX_LOAD_BYTES: u64 = 128 << 20;
 /// Replacing a small file is mostly waiting for the disk, and meanwhile another thread can have the core.
 const THREADS_PER_CORE: usize = 4;
@@ -20,7 +20,7 @@ const THREADS_PER_CORE: usize = 4;
 const MAX_THREADS: usize = 64;
 const UNPOISONED: &str = "no job runs under the lock";
 
-type Work<'w> = dyn Fn(&Job, Reporter) -> Result<(), Reported> + Sync + 'w;
+type Work<'w> = dyn Fn(&Job, Reporter) -> Result<Vec<u8>, Reported> + Sync + 'w;
 
 pub fn run(jobs: &[Job], format: MessageFormat, work: &Work<'_>) -> Result<(), Reported> {
     let queue = Queue { jobs, state: Mutex::default(), has_room: Condvar::new(), has_ended: Condvar::new() };
@@ -37,7 +37,10 @@ pub fn run(jobs: &[Job], format: MessageFormat, work: &Work<'_>) -> Result<(), R
         }
         queue.work(format, work);
     });
-    let failed = queue.lock().failed;
+    let State { failed, write_error, .. } = queue.state.into_inner().expect(UNPOISONED);
+    if let Some(error) = write_error.filter(|error| !error.is_closed_pipe()) {
+        return Err(Reporter::new(format).error(error));
+    }
     if failed > 0 && is_terminal {
         Reporter::new(format).note(format_args!("{failed} of {} files have failed", jobs.len()));
     }
@@ -56,15 +59,45 @@ struct State {
     started: usize,
     printed: usize,
     failed: usize,
-    /// The reports of finished jobs that come after an unfinished one, by position.
-    waiting: BTreeMap<usize, String>,
+    /// The finished jobs that come after an unfinished one, by position.
+    waiting: BTreeMap<usize, Finished>,
+    /// Once standard output has failed, no further job starts.
+    write_error: Option<FileError>,
     load_bytes: u64,
     /// Whether a thread waits on `has_room`. Notifying costs a system call even if none does.
     is_room_awaited: bool,
     progress: Progress,
 }
 
+/// What a job has for standard error and for standard output.
+struct Finished {
+    report: String,
+    output: Vec<u8>,
+}
+
+impl Finished {
+    fn size(&self) -> u64 {
+        (self.report.len() + self.output.len()) as u64
+    }
+}
+
 impl State {
+    fn print(&mut self, Finished { report, output }: Finished) {
+        if !report.is_empty() {
+            self.progress.erase();
+            report::print(&report);
+        }
+        if !output.is_empty() && self.write_error.is_none() {
+            self.progress.erase();
+            self.write_error = files::write("-".as_ref(), |out, _| out.write_all(&output)).err();
+        }
+    }
+
+    /// Whether all that will ever start of that many jobs has been printed.
+    fn has_ended(&self, jobs: usize) -> bool {
+        self.printed == if self.write_error.is_some() { self.started } else { jobs }
+    }
+
     /// There is always room while no job runs, so the queue cannot stall.
     fn has_room_for(&self, job: &Job) -> bool {
         self.started == self.printed || self.load_bytes.saturating_add(job.size) <= MAX_LOAD_BYTES
@@ -96,35 +129,33 @@ impl Queue<'_> {
         };
         let mut state = self.has_room.wait_while(self.lock(), must_wait).expect(UNPOISONED);
         let position = state.started;
-        let job = self.jobs.get(state.started)?;
+        let job = self.jobs.get(state.started).filter(|_| state.write_error.is_none())?;
         state.started += 1;
         state.load_bytes += job.size;
         Some((position, job))
     }
 
-    fn finish(&self, position: usize, outcome: Result<(), Reported>, report: String) {
+    fn finish(&self, position: usize, outcome: Result<Vec<u8>, Reported>, report: String) {
         let state = &mut *self.lock();
         state.failed += usize::from(outcome.is_err());
-        state.load_bytes = state.load_bytes - self.jobs[position].size + report.len() as u64;
-        state.waiting.insert(position, report);
-        while let Some(report) = state.waiting.remove(&state.printed) {
+        let finished = Finished { report, output: outcome.unwrap_or_default() };
+        state.load_bytes = state.load_bytes - self.jobs[position].size + finished.size();
+        state.waiting.insert(position, finished);
+        while let Some(finished) = state.waiting.remove(&state.printed) {
             state.printed += 1;
-            state.load_bytes -= report.len() as u64;
-            if !report.is_empty() {
-                state.progress.erase();
-                report::print(&report);
-            }
+            state.load_bytes -= finished.size();
+            state.print(finished);
         }
         if mem::take(&mut state.is_room_awaited) {
             self.has_room.notify_all();
         }
-        if state.printed == self.jobs.len() {
+        if state.has_ended(self.jobs.len()) {
             self.has_ended.notify_all();
         }
     }
 
     fn show_progress(&self) {
-        let is_running = |state: &mut State| state.printed < self.jobs.len();
+        let is_running = |state: &mut State| !state.has_ended(self.jobs.len());
         let mut pause = progress::DELAY;
         loop {
             let (mut state, wait) =
