@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::constant_uses::ConstantUses;
 use super::facts::{STAND_IN, value_of};
 use super::{Block, EntryPoint, Form, List, Problem, Reflector, Shapes, StageVariable};
 use crate::analysis::{AppliedDecoration, GlobalUses, Reached, listed_since};
@@ -35,6 +36,8 @@ struct Shared<'f> {
     /// The constant that is the built-in `WorkgroupSize`, which overrides the execution modes.
     workgroup_size: Option<Instruction<'f>>,
     kernel_shapes: Option<Shapes<'f>>,
+    /// Only a kernel's constants can hold addresses, so the first kernel fills it.
+    constant_uses: Option<ConstantUses>,
 }
 
 impl<'f> Reflector<'f> {
@@ -80,6 +83,7 @@ impl<'f> Reflector<'f> {
                 .workgroup_sizes()
                 .find_map(|(id, _)| module.definition(id)),
             kernel_shapes: None,
+            constant_uses: None,
         }
     }
 
@@ -172,11 +176,26 @@ impl<'f> Reflector<'f> {
         let module = self.facts.module;
         let this_user = self.interface.entry_points.len() + 1;
         let mut largest_block = 0;
-        for used in
-            reached.variables.iter().map(|used| used.id).chain(self.possible_uses(&reached.unreadable))
-        {
+        let mut uses = collect_vec(reached.variables.iter().map(|used| used.id));
+        uses.append(&mut self.possible_uses(&reached.unreadable));
+        let direct_uses = uses.len();
+        if entry.stage == Stage::Kernel {
+            let constants = shared.constant_uses.get_or_insert_with(|| ConstantUses::of(module));
+            for &function in &reached.functions {
+                uses.extend_from_slice(constants.in_function(function));
+            }
+        }
+        let mut position = 0;
+        while let Some(&used) = uses.get(position) {
+            position += 1;
             if std::mem::replace(&mut shared.last_user[used], this_user) == this_user {
                 continue;
+            }
+            // An initializer or a constant may hold the address of another variable.
+            let definition = module.definition(used);
+            uses.extend(definition.and_then(Instruction::initializer).map(|initializer| initializer.id));
+            if let Some(constants) = &shared.constant_uses {
+                uses.extend_from_slice(constants.sources_of(used));
             }
             match shared.listed[used] {
                 Listed::Binding(position) => {
@@ -192,9 +211,10 @@ impl<'f> Reflector<'f> {
                 }
                 Listed::Nowhere => {}
             }
-            let is_shared =
-                |variable: &Instruction<'_>| variable.storage_class() == Some(StorageClass::Workgroup);
-            let Some(variable) = module.definition(used).filter(is_shared) else { continue };
+            let is_shared = |variable: &Instruction<'_>| {
+                variable.opcode().is_variable() && variable.storage_class() == Some(StorageClass::Workgroup)
+            };
+            let Some(variable) = definition.filter(is_shared) else { continue };
             let block = Block { is_used: true, ..self.block(variable, used) };
             if let Some(shape) = &block.shape {
                 if shape.type_id.is_some_and(|id| self.facts.decorations.has(id, Decoration::Block)) {
@@ -206,6 +226,7 @@ impl<'f> Reflector<'f> {
             entry.workgroup_variables.push(block);
         }
         entry.workgroup_bytes = entry.workgroup_bytes.saturating_add(largest_block);
+        self.facts.count_copied(uses.len() - direct_uses);
         sort(&mut entry.bindings);
     }
 

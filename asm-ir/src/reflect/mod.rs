@@ -12,6 +12,7 @@
 //! | `features`, `requirements` | What a Vulkan device needs for the instructions; and for each capability and extension |
 
 mod arguments;
+mod constant_uses;
 mod entry_points;
 mod facts;
 mod features;
