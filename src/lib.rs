@@ -124,6 +124,8 @@ mod manual {
     struct Linking;
     #[doc = include_str!("../docs/macros.md")]
     struct Macros;
+    #[doc = include_str!("../docs/reflection.md")]
+    struct Reflection;
     #[doc = include_str!("../docs/splicing.md")]
     struct Splicing;
     #[doc = include_str!("../docs/shaders.md")]

@@ -40,6 +40,8 @@ const FOR_ANY_MODULE: &[&str] = &[
     "check --target-env vulkan1.3 binary",
     "legalize --promote binary -o result",
     "link --prune binary -o result",
+    "info text",
+    "info --json binary",
     "dis binary -o result",
     "dis --lossless binary -o result",
     "dis --comment --reorder-blocks binary -o result",

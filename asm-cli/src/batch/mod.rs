@@ -93,7 +93,9 @@ impl Batch {
         let reporter = Reporter::new(self.format);
         let outcome = match &self.jobs[..] {
             [] => Ok(()),
-            [job] => work(job, reporter).and_then(|output| files::print(reporter, |out| out.write_all(&output))),
+            [job] => {
+                work(job, reporter).and_then(|output| files::print(reporter, |out| out.write_all(&output)))
+            }
             jobs => workers::run(jobs, self.format, &work),
         };
         outcome.and(self.planning)

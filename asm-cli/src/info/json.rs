@@ -85,7 +85,9 @@ impl<'r> EntryPoint<'r> {
             outputs: Each(&entry.outputs, StageVariable::of),
             workgroup_variables: Each(&entry.workgroup_variables, WorkgroupVariable::of),
             workgroup_bytes: entry.workgroup_bytes,
-            device_features: features.map(|need| DeviceFeature { any_of: need.any_of, cause: need.cause }).collect(),
+            device_features: features
+                .map(|need| DeviceFeature { any_of: need.any_of, cause: need.cause })
+                .collect(),
             function: entry.function,
         }
     }
@@ -154,7 +156,11 @@ struct Block<'r> {
 
 impl<'r> Block<'r> {
     fn of(block: &'r reflect::Block) -> Self {
-        Self { name: block.name.as_deref(), used: block.is_used, contents: Contents::of(block.shape.as_deref()) }
+        Self {
+            name: block.name.as_deref(),
+            used: block.is_used,
+            contents: Contents::of(block.shape.as_deref()),
+        }
     }
 }
 

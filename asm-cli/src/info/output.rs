@@ -19,7 +19,10 @@ pub struct Output {
 
 impl Output {
     pub fn for_input(size: usize) -> Self {
-        Self { bytes: Vec::new(), limit: size.saturating_mul(BYTES_PER_INPUT_BYTE).saturating_add(BASE_BYTES) }
+        Self {
+            bytes: Vec::new(),
+            limit: size.saturating_mul(BYTES_PER_INPUT_BYTE).saturating_add(BASE_BYTES),
+        }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {

@@ -9,7 +9,7 @@ use super::output::{Output, Table};
 use super::values::{DefaultValue, Dimensions, passing_name};
 use spirv_asm_compile::Reflection;
 use spirv_asm_core::diagnostic::printable;
-use spirv_asm_ir::reflect::{Binding, Block, EntryPoint, ImageType, Shape, StageVariable};
+use spirv_asm_ir::reflect::{Binding, Block, DeviceFeature, EntryPoint, ImageType, Shape, StageVariable};
 
 /// A deeper call is not indented further, and shows its depth as a number.
 const MAX_INDENTS: usize = 16;
@@ -45,10 +45,12 @@ pub fn write(reflection: &Reflection, title: Option<&str>, output: &mut Output) 
 impl Page<'_> {
     fn entry_point(&mut self, entry: &EntryPoint) -> io::Result<()> {
         let reflection = self.reflection;
-        let mut table = Table::new(self.output, format_args!("entry point {}: {}", entry.name, entry.stage), 0)?;
+        let mut table =
+            Table::new(self.output, format_args!("entry point {}: {}", entry.name, entry.stage), 0)?;
         if let Some([x, y, z]) = entry.local_size {
             let axes = ["x", "y", "z"].into_iter().zip(entry.local_size_ids);
-            let ids = axes.filter_map(|(axis, id)| Some(format!("{axis} is specialization constant {}", id?)));
+            let ids =
+                axes.filter_map(|(axis, id)| Some(format!("{axis} is specialization constant {}", id?)));
             table.row(&[&"local size", &with_remarks(format!("{x} x {y} x {z}"), ids.map(Some))])?;
         }
         for argument in &entry.arguments {
@@ -77,7 +79,7 @@ impl Page<'_> {
         if entry.workgroup_variables.len() > 1 {
             table.row(&[&"workgroup", &format_args!("at least {} in all", bytes(entry.workgroup_bytes))])?;
         }
-        for feature in reflection.device_features(entry) {
+        for feature in without_repeats(reflection.device_features(entry)) {
             let ways = match &feature.any_of[..] {
                 [] => "what no Vulkan device has".into(),
                 ways => ways.join(" or "),
@@ -132,6 +134,7 @@ impl Page<'_> {
         remarks: Vec<Option<String>>,
     ) -> io::Result<()> {
         let contents = shape.map(|shape| match shape.tail() {
+            Some(tail) if tail.offset == 0 => format!("{shape} of {} * n bytes", tail.array.stride),
             Some(tail) => format!("{shape} of {} + {} * n bytes", tail.offset, tail.array.stride),
             None => format!("{shape} of {}", bytes(shape.size)),
         });
@@ -157,7 +160,12 @@ impl Page<'_> {
         table.row(&[&"id", &"name", &"type", &"default"])?;
         for constant in self.reflection.spec_constants() {
             let id = constant.id.map_or("none".into(), |id| id.to_string());
-            table.row(&[&id, &name(&constant.name), &constant.scalar.short_name(), &DefaultValue::of(constant)])?;
+            table.row(&[
+                &id,
+                &name(&constant.name),
+                &constant.scalar.short_name(),
+                &DefaultValue::of(constant),
+            ])?;
         }
         table.finish()
     }
@@ -206,13 +214,28 @@ fn add_members(
         let offset = format!("{}{}", if depth > 0 { "+" } else { "" }, member.offset);
         let size = if member.shape.tail().is_some() { String::new() } else { member.shape.size.to_string() };
         let name = "  ".repeat(depth) + name(&member.name);
-        let remarks = joined(strides(&dimensions).into_iter().chain([flag(is_struct && !is_new, "members as above")]));
+        let remarks =
+            joined(strides(&dimensions).into_iter().chain([flag(is_struct && !is_new, "members as above")]));
         table.row(&[&offset, &size, &name, &member.shape, &remarks])?;
         if is_new {
             add_members(table, dimensions.element, depth + 1, listed)?;
         }
     }
     Ok(())
+}
+
+/// Leaves out each need that an earlier one satisfies. There are only some hundreds of different needs.
+fn without_repeats(features: Vec<DeviceFeature>) -> Vec<DeviceFeature> {
+    let mut kept = Vec::<DeviceFeature>::new();
+    for feature in features {
+        let satisfies = |earlier: &DeviceFeature| {
+            !earlier.any_of.is_empty() && earlier.any_of.iter().all(|way| feature.any_of.contains(way))
+        };
+        if !kept.iter().any(satisfies) {
+            kept.push(feature);
+        }
+    }
+    kept
 }
 
 fn strides(dimensions: &Dimensions<'_>) -> [Option<String>; 4] {

@@ -7,6 +7,7 @@ mod editor;
 mod expectations;
 mod format;
 mod infer;
+mod info;
 mod link;
 mod lsp;
 mod printable;
