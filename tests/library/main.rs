@@ -40,6 +40,7 @@ mod options_comment;
 mod plain_flow;
 #[path = "../support/recording.rs"]
 mod recording;
+mod reflect;
 mod rules;
 #[path = "../support/slips.rs"]
 mod slips;

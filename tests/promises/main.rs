@@ -2,6 +2,7 @@
 //! The command's tests check those about it.
 
 mod api;
+mod reflect_api;
 #[path = "../support/mod.rs"]
 mod support;
 

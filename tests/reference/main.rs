@@ -18,6 +18,7 @@ mod links;
 mod modules;
 #[path = "../support/recording.rs"]
 mod recording;
+mod reflect;
 mod rules;
 #[path = "../support/slips.rs"]
 mod slips;

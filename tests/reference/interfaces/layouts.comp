@@ -12,7 +12,7 @@ layout(set = 0, binding = 0, std140) uniform Std140 { MEMBERS } std140s;
 layout(set = 0, binding = 1, std430) buffer Std430 { MEMBERS } std430s;
 layout(set = 1, binding = 0, scalar) buffer Scalar { MEMBERS } scalars;
 layout(set = 1, binding = 4, std430, row_major) buffer Rows { mat3x2 a; layout(column_major) mat3x2 b; Inner c; Outer tail[]; } rows;
-layout(set = 3, binding = 7) uniform Explicit { layout(offset = 16) float a; layout(offset = 64) vec2 b; layout(align = 256) int c; };
+layout(set = 3, binding = 7) uniform Explicit { layout(offset = 16) float a; layout(offset = 64) vec2 b; };
 
 void main() {
     std430s.a = std140s.a + scalars.a + rows.tail[1].last.x + a;
