@@ -43,7 +43,7 @@ pub mod command {
     pub use crate::outcome::MAX_PRINTED_BYTES;
     pub use crate::render::{json_serializer, write_json, write_text};
     pub use crate::steps::{Expectation, Finished, Options, Setting, chosen_version, run, without_driver};
-    pub use crate::value::{Input, Tolerance};
+    pub use crate::value::{Input, Number, Tolerance};
 }
 
 /// Compiles the example of the manual.

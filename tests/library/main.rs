@@ -43,6 +43,7 @@ mod options_comment;
 mod plain_flow;
 #[path = "../support/recording.rs"]
 mod recording;
+mod reflect;
 mod rewriter;
 mod rules;
 #[path = "../support/slips.rs"]

@@ -3,6 +3,7 @@
 
 mod api;
 mod instructions_api;
+mod reflect_api;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -21,6 +21,7 @@ mod modules;
 mod operands;
 #[path = "../support/recording.rs"]
 mod recording;
+mod reflect;
 mod rules;
 #[path = "../support/slips.rs"]
 mod slips;

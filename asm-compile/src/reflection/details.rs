@@ -74,10 +74,21 @@ impl Details {
         &self.extensions
     }
 
-    /// What a device must have, beyond Vulkan 1.0, to run an entry point. It is empty for a kernel.
+    /// What a device must have, beyond Vulkan 1.0, to run an entry point. A need that an earlier one satisfies is left out.
+    /// It is empty for a kernel.
     pub fn device_features(&self, entry_point: &EntryPoint) -> Vec<DeviceFeature> {
         let shared = if entry_point.stage == Stage::Kernel { &[][..] } else { &self.features };
-        [shared, &self.own_features[entry_point.position]].concat()
+        let mut kept = Vec::<DeviceFeature>::new();
+        // There are only some hundreds of different needs, so comparing each with the earlier ones is cheap.
+        for feature in shared.iter().chain(&self.own_features[entry_point.position]) {
+            let satisfies = |earlier: &DeviceFeature| {
+                !earlier.any_of.is_empty() && earlier.any_of.iter().all(|way| feature.any_of.contains(way))
+            };
+            if !kept.iter().any(satisfies) {
+                kept.push(feature.clone());
+            }
+        }
+        kept
     }
 }
 

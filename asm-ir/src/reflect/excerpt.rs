@@ -5,6 +5,7 @@
 //! excerpt to that of its whole module.
 
 use spirv_asm_core::binary::{HEADER_WORDS, Header, word_count};
+use spirv_asm_core::grammar::AddressingModel::{Physical32, Physical64};
 use spirv_asm_core::grammar::{
     BuiltIn, Decoration, Enumerant, ExecutionModel, Opcode, Role, StorageClass, op,
 };
@@ -120,6 +121,17 @@ fn may_matter(instruction: &[u32], marks: &mut Marks) -> Option<bool> {
             return Some(false);
         }
         (op::EntryPoint, &[model, ..]) if model == ExecutionModel::Kernel.word() => return None,
+        (op::MemoryModel, &[addressing, ..])
+            if [Physical32.word(), Physical64.word()].contains(&addressing) =>
+        {
+            return None;
+        }
+        // Using such a variable uses the one that it points to.
+        (op::Variable | op::UntypedVariableKHR, &[_, _, _, .., initializer])
+            if marks.is_new_use(initializer, u32::MAX) =>
+        {
+            return None;
+        }
         (op::ExecutionModeId, [_, _, operands @ ..]) => marks.need(operands),
         (op::Decorate, &[target, decoration, built_in])
             if [decoration, built_in] == [Decoration::BuiltIn.word(), BuiltIn::WorkgroupSize.word()] =>

@@ -5,10 +5,11 @@ use std::cell::{Cell, OnceCell};
 use foldhash::HashSet;
 
 use super::Problem;
+use super::constant_uses::ConstantUses;
 use crate::analysis::{AppliedDecoration, DebugNames, Decorations, GlobalUses, listed_since};
 use crate::constants::Constants;
 use crate::module::{FunctionIndex, Handle, Instruction, Module, Source};
-use spirv_asm_core::compiled_once::{collect_vec, sort};
+use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, low_bits};
@@ -27,6 +28,7 @@ pub struct Facts<'m> {
     pub names: &'m DebugNames,
     /// Most modules compute no constant, and never need these.
     constants: OnceCell<Constants>,
+    constant_uses: OnceCell<ConstantUses>,
     /// The bytes of names and the items of lists that have been copied into the results.
     copied: Cell<usize>,
 }
@@ -39,6 +41,7 @@ impl<'m> Facts<'m> {
             decorations,
             names,
             constants: OnceCell::new(),
+            constant_uses: OnceCell::new(),
             copied: Cell::new(0),
         }
     }
@@ -99,16 +102,43 @@ impl<'m> Facts<'m> {
             return Err(self.problem(id, "has code that is missing, so what it uses is not known"));
         }
         let mut used = collect_vec(reached.variables.iter().map(|used| used.id));
-        if !reached.unreadable.is_empty() {
-            used.append(&mut self.possible_uses(&reached.unreadable));
-            sort(&mut used);
-            used.dedup();
+        let mut indirect = self.possible_uses(&reached.unreadable);
+        let constants = self.constant_uses.get_or_init(|| ConstantUses::of(self.module));
+        for &function in &reached.functions {
+            indirect.extend_from_slice(constants.in_function(function));
+        }
+        indirect.extend(used.iter().filter_map(|&variable| self.initializer(variable)));
+        if !indirect.is_empty() {
+            self.add_indirect_uses(&mut used, indirect, constants);
         }
         Ok((function, used))
     }
 
+    fn initializer(&self, variable: Id) -> Option<Id> {
+        Some(self.module.definition(variable)?.initializer()?.id)
+    }
+
+    /// An initializer or a kernel's constant may hold the address of another variable. `pending` may have ids of any kind.
+    fn add_indirect_uses(&self, used: &mut Vec<Id>, mut pending: Vec<Id>, constants: &ConstantUses) {
+        let mut seen = HashSet::default();
+        for &variable in used.iter() {
+            seen.insert(variable);
+        }
+        while let Some(id) = pending.pop() {
+            self.count_copied(1);
+            if seen.insert(id) {
+                used.extend(listed_since(self.module, id).map(|_| id));
+                pending.extend(self.initializer(id));
+                pending.extend_from_slice(constants.sources_of(id));
+            }
+        }
+    }
+
     /// The global variables whose numbers are among the words of instructions that the grammar does not explain.
     fn possible_uses(&self, unreadable: &[Handle]) -> Vec<Id> {
+        if unreadable.is_empty() {
+            return Vec::new();
+        }
         let module = self.module;
         let mut words = HashSet::default();
         for instruction in module.each(unreadable) {

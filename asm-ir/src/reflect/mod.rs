@@ -6,13 +6,14 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `interface`, `shape` | The results |
-//! | `facts`, `shapes` | The analyses behind them, and the layout of each type |
+//! | `facts`, `constant_uses`, `shapes` | The analyses behind them, and the layout of each type |
 //! | `resources`, `entry_points`, `arguments` | The module's variables and constants; each entry point; a kernel's parameters |
 //! | `stage_variables`, `functions` | Inputs and outputs; the call tree |
 //! | `excerpt` | The part of a binary that the interface depends on, which is quicker to decode |
 //! | `features`, `requirements` | What a Vulkan device needs for the instructions; and for each capability and extension |
 
 mod arguments;
+mod constant_uses;
 mod entry_points;
 mod excerpt;
 mod facts;

@@ -6,8 +6,10 @@ use serde::{Serialize, Serializer};
 
 use spirv_asm_core::number::{FloatFormat, Scalar, integer_range, sign_extended};
 
+/// The value of a scalar.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Number {
+#[allow(missing_docs)]
+pub enum Number {
     Bool(bool),
     Integer(i128),
     /// Any narrower float is exact as a single.
@@ -15,6 +17,7 @@ pub(crate) enum Number {
     Double(f64),
 }
 
+#[allow(missing_docs)]
 impl Number {
     pub fn from_bits(scalar: Scalar, bits: u64) -> Self {
         match scalar {
