@@ -84,16 +84,31 @@ impl Outcome {
 
     /// The buffer in a slot of a typed module, as its Rust type. It fails if the buffer's size does not suit that type.
     pub fn output<T: Decode + Encode>(&self, slot: impl Slot<Data = T>) -> Result<T, Error> {
-        match self.inputs.in_slot(&slot_name(slot.destination()))? {
-            (name, [bytes]) => decode(&name, bytes),
+        let slot = slot_name(slot.destination());
+        match self.inputs.in_slot(&slot)? {
+            (name, [bytes]) => self.decode(&slot, &name, bytes),
             (name, _) => Err(failure!("`{name}` is an array of buffers, which `output_array` gives").into()),
         }
     }
 
     /// As [`Self::output`], with a value for each buffer of an array of buffers.
     pub fn output_array<T: Decode + Encode>(&self, slot: impl Slot<Data = T>) -> Result<Vec<T>, Error> {
-        let (name, buffers) = self.inputs.in_slot(&slot_name(slot.destination()))?;
-        buffers.iter().map(|bytes| decode(&name, bytes)).collect()
+        let slot = slot_name(slot.destination());
+        let (name, buffers) = self.inputs.in_slot(&slot)?;
+        buffers.iter().map(|bytes| self.decode(&slot, &name, bytes)).collect()
+    }
+
+    /// Decoding alone would take the start of any longer buffer, and so hide elements of an array that was specialized.
+    /// A struct may be shorter than its buffer only if a variable of the module is, as where several share a binding.
+    fn decode<T: Decode + Encode>(&self, slot: &str, name: &str, bytes: &[u8]) -> Result<T, Error> {
+        let size = bytes.len();
+        let fits =
+            |value: &T| value.byte_len() == size || self.inputs.has_fixed_variable(slot, value.byte_len());
+        T::read_bytes(bytes).ok().filter(fits).ok_or_else(|| {
+            let failure =
+                failure!("`{name}` has {size} bytes, which do not fit `{}`", std::any::type_name::<T>());
+            failure.note(OTHER_TYPE).into()
+        })
     }
 
     /// By invocation, with x changing fastest, and for each in the order in which it ran.
@@ -153,17 +168,6 @@ impl<'a> Watched<'a> {
 
     pub(crate) fn view(self) -> View<'a> {
         View::of(&self.probe.shapes[0], &self.seen.bytes)
-    }
-}
-
-/// Decoding alone would take the start of a longer buffer, and so hide elements of an array that was specialized.
-fn decode<T: Decode + Encode>(name: &str, bytes: &[u8]) -> Result<T, Error> {
-    let size = bytes.len();
-    match T::read_bytes(bytes) {
-        Ok(value) if value.byte_len().next_multiple_of(4) == size.next_multiple_of(4) => Ok(value),
-        _ => Err(failure!("`{name}` has {size} bytes, which do not fit `{}`", std::any::type_name::<T>())
-            .note(OTHER_TYPE)
-            .into()),
     }
 }
 

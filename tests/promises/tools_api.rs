@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 use spirv_asm_core::Diagnostic;
 use spirv_asm_run::{Error, Outcome, Runner, TargetEnv, Watched};
+use spirv_asm_typed::{Decode, Encode, Slot, SlotFor};
 
 fn traits(runner: Runner, outcome: Outcome, watched: Watched<'_>, error: Error) {
     fn is_builder(_: impl Clone + Debug + Default + Send + Sync) {}
@@ -45,6 +46,16 @@ fn running(
     let runner: &Runner =
         &Runner::new().set("a", value).set_bytes("b", bytes).isolate(spvasm, Duration::ZERO);
     runner.run_file("name", contents)
+}
+
+fn typed<V, T: Decode + Encode>(
+    input: impl SlotFor<V> + Copy,
+    values: &[V],
+    output: impl Slot<Data = T> + Copy,
+    outcome: &Outcome,
+) -> Result<(Runner, T, Vec<T>), Error> {
+    let runner = Runner::new().input(input, &values[0]).input_array(input, values);
+    Ok((runner, outcome.output(output)?, outcome.output_array(output)?))
 }
 
 fn watching(outcome: &Outcome) -> impl Iterator<Item = (&str, usize, [u32; 3], Value)> {

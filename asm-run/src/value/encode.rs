@@ -113,6 +113,11 @@ impl<'n> Encoder<'n> {
             let subject = format!("`{}` is {}", self.name, type_name(shape));
             return Err(failure!("{subject}, which takes {size} bytes, not {}", bytes.len()));
         }
+        if let Input::Typed(buffers) = input
+            && let Some(bytes) = buffers.iter().find(|bytes| bytes.len() as u64 != size)
+        {
+            return Err(typed_misfit(self.name, shape, bytes.len()));
+        }
         Ok(self.buffers(shape, Count::One, input)?.pop().unwrap_or_default())
     }
 

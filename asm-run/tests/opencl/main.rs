@@ -4,6 +4,7 @@ mod assembled;
 #[path = "../common/mod.rs"]
 mod common;
 mod symbols;
+mod typed;
 
 use serde_json::json;
 use spirv_asm_run::Runner;

@@ -11,7 +11,7 @@ use crate::common::support;
 /// For each kind of module: `BufferBlock`s, the first with `StorageBuffer`, and one with `LocalSizeId`.
 const TARGETS: [&str; 3] = ["vulkan1.0", "vulkan1.1", "vulkan1.3"];
 
-fn compile(source: &str, target: &str) -> Vec<u8> {
+pub fn compile(source: &str, target: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let (input, output) = (folder.path().join("shader.comp"), folder.path().join("shader.spv"));
     fs::write(&input, format!("#version 460\n{source}")).unwrap();
@@ -19,7 +19,11 @@ fn compile(source: &str, target: &str) -> Vec<u8> {
         Command::new("glslang").args(["--target-env", target, "-o"]).arg(&output).arg(input),
         b"",
     );
-    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stdout));
+    assert!(
+        ran.status.success(),
+        "{source}\n{}",
+        String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat())
+    );
     fs::read(output).unwrap()
 }
 

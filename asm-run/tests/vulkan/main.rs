@@ -4,16 +4,20 @@ mod assembled;
 #[path = "../common/mod.rs"]
 mod common;
 mod compiled;
+#[path = "../../../tests/support/crates.rs"]
+mod crates;
 #[path = "../../../tests/support/gotos.rs"]
 mod gotos;
 #[path = "../../../tests/support/interpreter.rs"]
 mod interpreter;
+mod random_blocks;
+mod typed;
 
 use serde_json::json;
 use spirv_asm_run::Runner;
 
 use common::inside::Kind;
-use common::support::seeds;
+use common::support::{self, seeds};
 use gotos::Gotos;
 
 const KIND: Kind = Kind {
