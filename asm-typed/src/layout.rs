@@ -4,7 +4,6 @@
 //! So each field has a *format* beside its type, such as `Strided<Half, 2>`. Formats are types, so every offset is a
 //! constant, and rustc can merge the fields of a struct into a few wide copies.
 
-use core::array::from_fn;
 use core::marker::PhantomData;
 
 use crate::SizeError;
@@ -29,13 +28,23 @@ pub trait Part<F>: Copy {
     const END: usize;
     /// [`Self::END`], with the padding after the last element of an array.
     const SIZE: usize = Self::END;
+    /// The bytes of its scalars together, which is [`Self::END`] if no padding lies between them.
+    const FILLED: usize = Self::END;
 
     fn zero() -> Self;
 
     /// Leaves the padding as it is.
     fn put(&self, bytes: &mut [u8]);
 
-    fn get(bytes: &[u8]) -> Self;
+    /// Reading in place spares the copies of nested arrays that rustc would make for a returned value.
+    fn load(&mut self, bytes: &[u8]);
+
+    #[inline]
+    fn get(bytes: &[u8]) -> Self {
+        let mut value = Self::zero();
+        value.load(bytes);
+        value
+    }
 }
 
 macro_rules! numbers {
@@ -54,8 +63,8 @@ macro_rules! numbers {
             }
 
             #[inline]
-            fn get(bytes: &[u8]) -> Self {
-                Self::from_le_bytes(*bytes.first_chunk().expect("the caller has checked the size"))
+            fn load(&mut self, bytes: &[u8]) {
+                *self = Self::from_le_bytes(*bytes.first_chunk().expect("the caller has checked the size"));
             }
         }
     )+};
@@ -78,8 +87,8 @@ impl Part<Native> for bool {
     }
 
     #[inline]
-    fn get(bytes: &[u8]) -> Self {
-        u32::get(bytes) != 0
+    fn load(&mut self, bytes: &[u8]) {
+        *self = u32::get(bytes) != 0;
     }
 }
 
@@ -87,6 +96,7 @@ impl<T: Part<F>, F, const LENGTH: usize, const STRIDE: usize> Part<Strided<F, ST
     const END: usize = end_of_elements(LENGTH, STRIDE, T::END);
     const SIZE: usize =
         if LENGTH == 0 { 0 } else { highest(&[LENGTH * STRIDE, (LENGTH - 1) * STRIDE + T::SIZE]) };
+    const FILLED: usize = LENGTH * T::FILLED;
 
     #[inline]
     fn zero() -> Self {
@@ -102,9 +112,11 @@ impl<T: Part<F>, F, const LENGTH: usize, const STRIDE: usize> Part<Strided<F, ST
     }
 
     #[inline]
-    fn get(bytes: &[u8]) -> Self {
+    fn load(&mut self, bytes: &[u8]) {
         let bytes = &bytes[..<Self as Part<Strided<F, STRIDE>>>::END];
-        from_fn(|index| T::get(&bytes[index * STRIDE..]))
+        for (index, element) in self.iter_mut().enumerate() {
+            element.load(&bytes[index * STRIDE..]);
+        }
     }
 }
 
@@ -113,6 +125,7 @@ impl<T: Part<F>, F, const COLUMNS: usize, const ROWS: usize, const STRIDE: usize
 {
     const END: usize = end_of_elements(ROWS, STRIDE, COLUMNS * T::END);
     const SIZE: usize = ROWS * STRIDE;
+    const FILLED: usize = ROWS * COLUMNS * T::FILLED;
 
     #[inline]
     fn zero() -> Self {
@@ -130,9 +143,13 @@ impl<T: Part<F>, F, const COLUMNS: usize, const ROWS: usize, const STRIDE: usize
     }
 
     #[inline]
-    fn get(bytes: &[u8]) -> Self {
+    fn load(&mut self, bytes: &[u8]) {
         let bytes = &bytes[..<Self as Part<RowMajor<F, STRIDE>>>::END];
-        from_fn(|column| from_fn(|row| T::get(&bytes[row * STRIDE + column * T::END..])))
+        for (column, components) in self.iter_mut().enumerate() {
+            for (row, component) in components.iter_mut().enumerate() {
+                component.load(&bytes[row * STRIDE + column * T::END..]);
+            }
+        }
     }
 }
 
@@ -184,6 +201,15 @@ pub fn prepare(buffer: &mut [u8], fixed: usize, size: usize) -> Result<&mut [u8]
     Ok(&mut buffer[..size])
 }
 
+/// Writes `value` and its padding into the first `size` bytes of a buffer.
+#[doc(hidden)]
+#[inline]
+pub fn write_padded<T: Part<F>, F>(value: &T, size: usize, buffer: &mut [u8]) -> Result<usize, SizeError> {
+    let padded = if T::FILLED == size { 0 } else { size };
+    value.put(prepare(buffer, padded, size)?);
+    Ok(size)
+}
+
 /// The elements of a runtime array.
 #[doc(hidden)]
 impl<F, const STRIDE: usize> Strided<F, STRIDE> {
@@ -193,28 +219,57 @@ impl<F, const STRIDE: usize> Strided<F, STRIDE> {
         const { assert!(T::END <= STRIDE && STRIDE > 0, "the elements of an array are larger than its stride") }
     }
 
+    /// Visits each index below `count` once. Without padding it goes in order, which rustc turns into wide copies. Any other loop
+    /// waits for memory, so it goes through four parts of the array side by side, which the CPU prefetches at the same time.
+    #[inline]
+    fn each_index<T: Part<F>>(count: usize, mut visit: impl FnMut(usize)) {
+        const PARTS: usize = 4;
+        let part_length = if T::FILLED == STRIDE { 0 } else { count / PARTS };
+        for index in 0..part_length {
+            for part in 0..PARTS {
+                visit(part * part_length + index);
+            }
+        }
+        (PARTS * part_length..count).for_each(visit);
+    }
+
     /// Zeroing each element just before it is written lets rustc drop the zeros that its fields overwrite.
     #[inline]
     pub fn put_all<T: Part<F>>(elements: &[T], bytes: &mut [u8]) {
         Self::require_room_for::<T>();
-        for (element, room) in elements.iter().zip(bytes.as_chunks_mut::<STRIDE>().0) {
-            room.fill(0);
-            element.put(room);
+        let rooms = &mut bytes.as_chunks_mut::<STRIDE>().0[..elements.len()];
+        Self::each_index::<T>(elements.len(), |index| {
+            rooms[index].fill(0);
+            elements[index].put(&mut rooms[index]);
+        });
+    }
+
+    /// The bytes that [`Self::put_all`] writes. A `Vec` takes them without being zeroed first, which would double the time.
+    #[inline]
+    pub fn bytes_of<T: Part<F>>(elements: &[T]) -> impl Iterator<Item = u8> {
+        Self::require_room_for::<T>();
+        elements.iter().flat_map(|element| {
+            let mut room = [0; STRIDE];
+            element.put(&mut room);
+            room
+        })
+    }
+
+    /// The bytes of each element from `offset` to the end of `bytes`.
+    #[inline]
+    fn split(bytes: &[u8], offset: usize) -> Result<&[[u8; STRIDE]], SizeError> {
+        first_bytes(bytes, offset)?;
+        match bytes[offset..].as_chunks::<STRIDE>() {
+            (elements, []) => Ok(elements),
+            (_, spare) => Err(SizeError::PartialElement { spare: spare.len(), stride: STRIDE }),
         }
     }
 
     /// The elements from `offset` to the end of `bytes`.
     #[inline]
-    pub fn get_all<T: Part<F>>(
-        bytes: &[u8],
-        offset: usize,
-    ) -> Result<impl ExactSizeIterator<Item = T>, SizeError> {
+    pub fn get_all<T: Part<F>>(bytes: &[u8], offset: usize) -> Result<impl Iterator<Item = T>, SizeError> {
         Self::require_room_for::<T>();
-        first_bytes(bytes, offset)?;
-        match bytes[offset..].as_chunks::<STRIDE>() {
-            (elements, []) => Ok(elements.iter().map(|element| T::get(element))),
-            (_, spare) => Err(SizeError::PartialElement { spare: spare.len(), stride: STRIDE }),
-        }
+        Ok(Self::split(bytes, offset)?.iter().map(|element| T::get(element)))
     }
 
     /// As [`Self::get_all`], into the start of `storage`.
@@ -224,12 +279,31 @@ impl<F, const STRIDE: usize> Strided<F, STRIDE> {
         offset: usize,
         storage: &'s mut [T],
     ) -> Result<&'s mut [T], SizeError> {
-        let elements = Self::get_all(bytes, offset)?;
+        Self::require_room_for::<T>();
+        let elements = Self::split(bytes, offset)?;
         let too_few = SizeError::TooFewElements { needed: elements.len(), given: storage.len() };
         let storage = storage.get_mut(..elements.len()).ok_or(too_few)?;
-        for (slot, element) in storage.iter_mut().zip(elements) {
-            *slot = element;
-        }
+        Self::each_index::<T>(elements.len(), |index| storage[index].load(&elements[index]));
         Ok(storage)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Native, Strided};
+
+    #[test]
+    fn padded_elements_of_any_count_keep_their_places() {
+        type Padded = Strided<Native, 2>;
+        let elements: [u8; 11] = core::array::from_fn(|index| index as u8 + 1);
+        let padded = elements.map(|element| [element, 0]);
+        for count in 0..=elements.len() {
+            let expected = padded[..count].as_flattened();
+            let bytes = &mut [0xff; 22][..expected.len()];
+            Padded::put_all(&elements[..count], bytes);
+            assert_eq!(bytes, expected);
+            assert!(Padded::bytes_of(&elements[..count]).eq(expected.iter().copied()));
+            assert_eq!(Padded::get_into(expected, 0, &mut [0_u8; 11]).unwrap(), &elements[..count]);
+        }
     }
 }

@@ -92,8 +92,8 @@ macro_rules! formats {
             }
 
             #[inline]
-            fn get(bytes: &[u8]) -> Self {
-                $name::FORMAT.widen(<$bits>::get(bytes).into())
+            fn load(&mut self, bytes: &[u8]) {
+                *self = $name::FORMAT.widen(<$bits>::get(bytes).into());
             }
         }
     )+};

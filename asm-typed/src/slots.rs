@@ -4,7 +4,7 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
 
-use crate::layout::{Native, Part, prepare};
+use crate::layout::{Native, Part, write_padded};
 use crate::{DescriptorKind, Encode, SizeError};
 
 /// A descriptor binding, whose buffers hold a `T`. For images and the like, `T` is `()`.
@@ -159,8 +159,7 @@ impl<T: Part<F>, F> SlotFor<T> for SpecConstant<T, F> {
     }
 
     fn write_bytes(&self, value: &T, buffer: &mut [u8]) -> Result<usize, SizeError> {
-        value.put(prepare(buffer, T::SIZE, T::SIZE)?);
-        Ok(T::SIZE)
+        write_padded(value, T::SIZE, buffer)
     }
 }
 

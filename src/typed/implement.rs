@@ -16,7 +16,7 @@ macro_rules! __implement {
     ) => {
         const _: () = {
             use ::core::primitive::{u8, usize};
-            use $crate::typed::layout::{end_of_members, first_bytes, highest, prepare};
+            use $crate::typed::layout::{end_of_members, first_bytes, highest, write_padded};
 
             impl<$(const $length: usize),*> $crate::typed::layout::Part<$crate::typed::layout::Native> for $name<$($length),*> {
                 const END: usize = end_of_members(
@@ -24,6 +24,7 @@ macro_rules! __implement {
                     ::core::concat!("the members of `", ::core::stringify!($name), "` overlap"),
                 );
                 const SIZE: usize = highest(&[Self::END, $($offset + <$type as $crate::typed::layout::Part<$format>>::SIZE),*]);
+                const FILLED: usize = 0 $(+ <$type as $crate::typed::layout::Part<$format>>::FILLED)*;
 
                 #[inline]
                 fn zero() -> Self {
@@ -37,9 +38,9 @@ macro_rules! __implement {
                 }
 
                 #[inline]
-                fn get(_bytes: &[u8]) -> Self {
+                fn load(&mut self, _bytes: &[u8]) {
                     let _bytes = &_bytes[..Self::END];
-                    Self { $($field: $crate::typed::layout::Part::<$format>::get(&_bytes[$offset..])),* }
+                    $($crate::typed::layout::Part::<$format>::load(&mut self.$field, &_bytes[$offset..]);)*
                 }
             }
 
@@ -58,8 +59,7 @@ macro_rules! __implement {
 
                 #[inline]
                 fn write_bytes(&self, buffer: &mut [u8]) -> ::core::result::Result<usize, $crate::typed::SizeError> {
-                    $crate::typed::layout::Part::put(self, prepare(buffer, Self::PADDED, Self::PADDED)?);
-                    ::core::result::Result::Ok(Self::PADDED)
+                    write_padded(self, Self::PADDED, buffer)
                 }
             }
 
@@ -184,7 +184,16 @@ macro_rules! __implement {
                     #[inline]
                     #[must_use]
                     pub fn to_bytes(&self) -> $crate::typed::Owned<u8> {
-                        $crate::typed::to_vec(self)
+                        // `bytes_of` makes each element on the stack.
+                        if $stride > 1024 {
+                            return $crate::typed::to_vec(self);
+                        }
+                        let mut bytes = $crate::typed::Owned::with_capacity($crate::typed::Encode::byte_len(self));
+                        bytes.resize(Self::START, 0);
+                        $($crate::typed::layout::Part::<$format>::put(&self.$field, &mut bytes[$offset..]);)*
+                        let elements = ::core::convert::AsRef::as_ref(&self.$tail);
+                        ::core::iter::Extend::extend(&mut bytes, $crate::typed::layout::Strided::<$element_format, { $stride }>::bytes_of(elements));
+                        bytes
                     }
                 }
 

@@ -65,7 +65,7 @@ impl Block {
 
         let order = |random: &mut Rng| ["", "layout(row_major) ", "layout(column_major) "][random.usize(..3)];
         let mut qualifiers = Vec::from_iter(members.iter().map(|_| order(random).to_string()));
-        let longest = Lengths { specialized: DEFAULT_LENGTH, runtime: random.usize(1..=3) };
+        let longest = Lengths { specialized: DEFAULT_LENGTH, runtime: random.usize(1..=9) };
         let has_offsets = random.u32(..4) == 0;
         let mut end = 0;
         for index in in_memory_order {
