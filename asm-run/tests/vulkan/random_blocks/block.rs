@@ -51,8 +51,8 @@ impl Block {
 
     fn within_limits(layout: &str, storage: Storage, random: &mut Rng) -> Option<Self> {
         let mut structs = Vec::new();
-        for index in 0..random.usize(..=3) {
-            let members = Vec::from_iter((0..random.usize(1..=4)).map(|_| Type::any(random, &structs)));
+        for index in 0..random.usize(1..=3) {
+            let members = Vec::from_iter((0..random.usize(1..=3)).map(|_| Type::any(random, &structs)));
             structs.push(Type::Struct { name: format!("S{index}"), members });
         }
         let mut members = Vec::from_iter((0..random.usize(2..=8)).map(|_| Type::any(random, &structs)));

@@ -31,7 +31,7 @@ struct Case {
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
 fn shaders_read_what_to_bytes_writes_and_from_bytes_reads_what_they_write() {
-    let cases = Vec::from_iter(seeds(45).map(|(seed, mut random)| {
+    let cases = Vec::from_iter(seeds(54).map(|(seed, mut random)| {
         let block = Block::any(seed, &mut random);
         let binary = compile(&block.glsl(), ["vulkan1.1", "vulkan1.2", "vulkan1.3"][random.usize(..3)]);
         let before = block.numbers(&mut random);

@@ -142,6 +142,9 @@ impl Type {
     pub fn array(random: &mut Rng, structs: &[Self], length: Length) -> Self {
         let element = match Self::any(random, structs) {
             Self::Array(element, Length::Specialized) => Self::Array(element, Length::Fixed(2)),
+            Self::Scalar(_) if !structs.is_empty() && random.bool() => {
+                structs[random.usize(..structs.len())].clone()
+            }
             other => other,
         };
         Self::Array(element.into(), length)
