@@ -15,6 +15,8 @@ mod splice_values;
 #[path = "../support/mod.rs"]
 mod support;
 mod typed;
+#[path = "../support/crates.rs"]
+mod user_crates;
 
 /// The messages are ours, so any compiler prints them alike.
 #[test]

@@ -208,6 +208,10 @@ fn assembling(
     let _: std::io::Result<()> = assembly.unwrap().write_to(out);
     let _: (Vec<Check>, Vec<TargetEnv>) = (Check::all().collect(), TargetEnv::all().collect());
     let ((), ()) = (build::assemble(path), build::assemble_with(&Assembler::new(), path));
+    let ((), ()) = (
+        build::typed_module("name", path),
+        build::typed_module_with(&Assembler::new(), &["Hash"], "name", path),
+    );
 }
 
 fn linking(

@@ -6,6 +6,7 @@ mod instructions_api;
 mod reflect_api;
 #[path = "../support/mod.rs"]
 mod support;
+mod typed_api;
 
 use std::collections::BTreeSet;
 use std::fs;
