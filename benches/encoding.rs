@@ -12,7 +12,7 @@ use encase::{ShaderType, StorageBuffer};
 use spirv_asm::typed::Encode;
 
 const COUNT: usize = 1_000_000;
-const SAMPLES: usize = 30;
+const SAMPLES: usize = 20;
 
 spirv_asm::spirv_asm! {
     mod shader {

@@ -59,7 +59,8 @@ macro_rules! numbers {
 
             #[inline]
             fn put(&self, bytes: &mut [u8]) {
-                bytes[..size_of::<Self>()].copy_from_slice(&self.to_le_bytes());
+                // `copy_from_slice` stays a call in a build with several codegen units and no LTO.
+                *bytes.first_chunk_mut().expect("the caller has checked the size") = self.to_le_bytes();
             }
 
             #[inline]
@@ -215,7 +216,7 @@ pub fn write_padded<T: Part<F>, F>(value: &T, size: usize, buffer: &mut [u8]) ->
 impl<F, const STRIDE: usize> Strided<F, STRIDE> {
     /// Stops the build, and not the program, if elements of type `T` would overlap.
     #[inline]
-    fn require_room_for<T: Part<F>>() {
+    pub fn require_room_for<T: Part<F>>() {
         const { assert!(T::END <= STRIDE && STRIDE > 0, "the elements of an array are larger than its stride") }
     }
 
@@ -239,20 +240,9 @@ impl<F, const STRIDE: usize> Strided<F, STRIDE> {
         Self::require_room_for::<T>();
         let rooms = &mut bytes.as_chunks_mut::<STRIDE>().0[..elements.len()];
         Self::each_index::<T>(elements.len(), |index| {
-            rooms[index].fill(0);
+            rooms[index] = [0; STRIDE];
             elements[index].put(&mut rooms[index]);
         });
-    }
-
-    /// The bytes that [`Self::put_all`] writes. A `Vec` takes them without being zeroed first, which would double the time.
-    #[inline]
-    pub fn bytes_of<T: Part<F>>(elements: &[T]) -> impl Iterator<Item = u8> {
-        Self::require_room_for::<T>();
-        elements.iter().flat_map(|element| {
-            let mut room = [0; STRIDE];
-            element.put(&mut room);
-            room
-        })
     }
 
     /// The bytes of each element from `offset` to the end of `bytes`.
@@ -302,7 +292,6 @@ mod tests {
             let bytes = &mut [0xff; 22][..expected.len()];
             Padded::put_all(&elements[..count], bytes);
             assert_eq!(bytes, expected);
-            assert!(Padded::bytes_of(&elements[..count]).eq(expected.iter().copied()));
             assert_eq!(Padded::get_into(expected, 0, &mut [0_u8; 11]).unwrap(), &elements[..count]);
         }
     }

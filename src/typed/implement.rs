@@ -184,16 +184,10 @@ macro_rules! __implement {
                     #[inline]
                     #[must_use]
                     pub fn to_bytes(&self) -> $crate::typed::Owned<u8> {
-                        // `bytes_of` makes each element on the stack.
-                        if $stride > 1024 {
-                            return $crate::typed::to_vec(self);
-                        }
-                        let mut bytes = $crate::typed::Owned::with_capacity($crate::typed::Encode::byte_len(self));
-                        bytes.resize(Self::START, 0);
-                        $($crate::typed::layout::Part::<$format>::put(&self.$field, &mut bytes[$offset..]);)*
                         let elements = ::core::convert::AsRef::as_ref(&self.$tail);
-                        ::core::iter::Extend::extend(&mut bytes, $crate::typed::layout::Strided::<$element_format, { $stride }>::bytes_of(elements));
-                        bytes
+                        let mut _bytes = $crate::typed::elements_after::<_, $element_format, { $stride }>(Self::START, elements);
+                        $($crate::typed::layout::Part::<$format>::put(&self.$field, &mut _bytes[$offset..]);)*
+                        _bytes
                     }
                 }
 

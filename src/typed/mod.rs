@@ -40,6 +40,34 @@ pub fn to_vec(value: &impl Encode) -> Vec<u8> {
     bytes
 }
 
+/// `start` zeros, and then the bytes of a runtime array. Zeroing the whole `Vec` first would double the time.
+#[doc(hidden)]
+#[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]
+#[inline]
+pub fn elements_after<T: layout::Part<F>, F, const STRIDE: usize>(start: usize, elements: &[T]) -> Vec<u8> {
+    /// So many bytes suit the stack, and stay in the fastest cache between being zeroed and being written.
+    const PIECE: usize = 1024;
+    layout::Strided::<F, STRIDE>::require_room_for::<T>();
+    if STRIDE <= PIECE && start.is_multiple_of(STRIDE) {
+        let mut rooms = Vec::with_capacity(start / STRIDE + elements.len());
+        rooms.resize(start / STRIDE, [0; STRIDE]);
+        rooms.extend(elements.iter().map(|element| {
+            let mut room = [0; STRIDE];
+            element.put(&mut room);
+            room
+        }));
+        return rooms.into_flattened();
+    }
+    let mut bytes = Vec::with_capacity(elements.len().saturating_mul(STRIDE).saturating_add(start));
+    bytes.resize(start, 0);
+    for piece in elements.chunks(PIECE.div_ceil(STRIDE)) {
+        let end = bytes.len();
+        bytes.resize(end + piece.len() * STRIDE, 0);
+        layout::Strided::<F, STRIDE>::put_all(piece, &mut bytes[end..]);
+    }
+    bytes
+}
+
 /// `name` ends in its only NUL.
 #[doc(hidden)]
 pub const fn c_name(name: &str) -> &core::ffi::CStr {
