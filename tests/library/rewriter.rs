@@ -1,6 +1,8 @@
 //! Dropping, replacing and inserting instructions.
 
-use spirv_asm::instructions::{Draft, Enumerant, Enumeration, Instruction, Number, Rewriter, Value, op};
+use spirv_asm::instructions::{
+    Draft, Enumerant, Enumeration, Instruction, Number, Opcode, Rewriter, Value, op,
+};
 use spirv_asm::{Assembler, Error};
 
 use crate::support::{SUM, seeds};
@@ -51,6 +53,7 @@ fn a_draft_that_would_not_read_back_is_refused() {
         (Draft::new(op::Name).id(1), "missing_operand", "fewer words"),
         (Draft::new(op::Name).id(1).with_operand(1, "a"), "missing_operand", "no operand 1"),
         (Draft::new(op::Name).id(5).operand("a"), "bad_id", "id 5 is not below"),
+        (Draft::new(Opcode(9999)).result(77).id(99), "bad_id", "id 99 is not below"),
         (Draft::new(op::Name).operand(1).operand("a"), "wrong_operand", "would be read as an id"),
         (Draft::new(op::TypeBool), "result_id", "needs a result"),
         (Draft::new(op::Undef).result(4), "result_id", "needs a result type"),
@@ -69,6 +72,16 @@ fn a_draft_that_would_not_read_back_is_refused() {
         assert_eq!(error.diagnostics()[0].code(), code, "{error}");
         assert!(error.diagnostics()[0].message().contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_draft_that_a_later_change_replaces_is_no_error() {
+    let words = assemble("OpNop");
+    let mut rewriter = Rewriter::new(&words).unwrap();
+    let only = rewriter.instructions().next().unwrap();
+    rewriter.replace(only, Draft::new(op::Label));
+    rewriter.remove(only);
+    assert_eq!(rewriter.finish().unwrap(), words[..5]);
 }
 
 #[test]

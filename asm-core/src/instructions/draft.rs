@@ -116,6 +116,11 @@ impl<'a> Draft<'a> {
     }
 
     #[inline]
+    pub(super) fn highest_id(&self) -> Option<u32> {
+        self.operands.iter().map(|operand| operand.id()).fold(self.result.max(self.result_type), Option::max)
+    }
+
+    #[inline]
     fn result_fault(&self, entry: &Entry) -> Option<&'static str> {
         match (self.result, self.result_type) {
             (None, _) if entry.result_word().is_some() => Some("needs a result"),

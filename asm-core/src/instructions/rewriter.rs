@@ -31,7 +31,7 @@ pub struct Rewriter<'a> {
     module: Words<'a>,
     bound: u32,
     edits: Vec<Edit>,
-    first_error: Option<Error>,
+    names_other_module: bool,
 }
 
 #[derive(Clone)]
@@ -41,9 +41,11 @@ struct Edit {
     side: Side,
     /// The length of that instruction.
     length: usize,
-    /// Empty for a removal.
-    words: Vec<u32>,
+    /// Empty for a removal. The error says why the draft cannot be written.
+    words: Result<Vec<u32>, (Code, String)>,
     meanings: Vec<Meaning>,
+    /// The highest id in the draft. Reading it back shows only the ids that the grammar explains.
+    highest_id: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +63,7 @@ impl<'a> Rewriter<'a> {
         let header = walk.header()?;
         verify(walk, &[])?;
         let module = Words { stored: words, is_swapped: header.is_swapped };
-        Ok(Self { module, bound: header.bound, edits: Vec::new(), first_error: None })
+        Ok(Self { module, bound: header.bound, edits: Vec::new(), names_other_module: false })
     }
 
     /// The instructions as they were before any change. The rewriter may be used while they are walked.
@@ -115,27 +117,24 @@ impl<'a> Rewriter<'a> {
         let offset = instruction.map_or(module.len(), |instruction| instruction.word_offset());
         let old = instruction.map_or(&module[module.len()..], |instruction| instruction.words.stored);
         if !module.get(offset..offset + old.len()).is_some_and(|own| std::ptr::eq(own, old)) {
-            return self.fail(0, Code::BAD_INPUT, "a change names an instruction of another module".into());
+            self.names_other_module = true;
+            return;
         }
-        let mut edit = Edit { offset, side, length: old.len(), words: Vec::new(), meanings: Vec::new() };
+        let mut edit = Edit {
+            offset,
+            side,
+            length: old.len(),
+            words: Ok(Vec::new()),
+            meanings: Vec::new(),
+            highest_id: None,
+        };
         if let Some(new) = new {
+            edit.words =
+                new.encode().map_err(|(code, fault)| (code, format!("the new `{}` {fault}", new.opcode)));
             edit.meanings = new.meanings();
-            edit.words = match new.encode() {
-                Ok(words) => words,
-                Err((code, fault)) => {
-                    let word = offset.min(module.len() - 1);
-                    return self.fail(word, code, format!("the new `{}` {fault}", new.opcode));
-                }
-            };
+            edit.highest_id = new.highest_id();
         }
         self.edits.push(edit);
-    }
-
-    #[inline]
-    fn fail(&mut self, word: usize, code: Code, message: String) {
-        if self.first_error.is_none() {
-            self.first_error = Some(instructions(self.module.stored).error_at(word, code, message));
-        }
     }
 
     /// The changed module, in the byte order of the input. Of its header only the bound can differ.
@@ -145,9 +144,16 @@ impl<'a> Rewriter<'a> {
     /// Whether the module is valid is not checked.
     #[inline]
     pub fn finish(self) -> Result<Vec<u32>, Error> {
-        let Self { module, bound, mut edits, first_error } = self;
-        if let Some(error) = first_error {
-            return Err(error);
+        let Self { module, bound, mut edits, names_other_module } = self;
+        let error_at = |word: usize, code, message| {
+            instructions(module.stored).error_at(word.min(module.stored.len() - 1), code, message)
+        };
+        if names_other_module {
+            return Err(error_at(
+                0,
+                Code::BAD_INPUT,
+                "a change names an instruction of another module".into(),
+            ));
         }
         sort_by_key(&mut edits, |edit| (edit.offset, edit.side));
         let mut words = Vec::with_capacity(module.stored.len());
@@ -168,9 +174,11 @@ impl<'a> Rewriter<'a> {
             };
             module.part(copied, copy_to - copied).append_to(&mut words);
             copied = resume_at;
-            if !edit.words.is_empty() {
+            let new =
+                edit.words.as_ref().map_err(|(code, fault)| error_at(edit.offset, *code, fault.clone()))?;
+            if !new.is_empty() {
                 written.push((words.len(), edit));
-                words.extend_from_slice(&edit.words);
+                words.extend_from_slice(new);
             }
         }
         module.part(copied, module.stored.len() - copied).append_to(&mut words);
@@ -201,13 +209,14 @@ fn verify(mut walk: Instructions<'_>, mut written: &[(usize, &Edit)]) -> Result<
         let instruction = instruction?;
         let offset = instruction.word_offset();
         let mut meanings: &[Meaning] = &[];
+        let mut highest = instruction.result().max(instruction.result_type());
         if let [(start, edit), rest @ ..] = written
             && *start == offset
         {
             meanings = &edit.meanings;
+            highest = highest.max(edit.highest_id);
             written = rest;
         }
-        let mut highest = instruction.result().max(instruction.result_type());
         for (index, operand) in instruction.operands().enumerate() {
             highest = highest.max(operand.value().id());
             if let Some(&given) = meanings.get(index)
