@@ -10,7 +10,8 @@ use crate::tokens::{group_of, is_punct, parse, see_through, string_of};
 use spirv_asm_compile::typed_module::{ALLOWED_LINTS, BUILT_IN_TRAITS};
 use spirv_asm_core::compiled_once::collect_vec;
 
-const FORMS: &str = "a typed module is `pub mod name { ... }` or `pub mod name = \"path\";`";
+const FORMS: &str =
+    "a typed module is `pub mod name { ... }` or `pub mod name = \"path\";`, with a literal path";
 
 /// All that stands before a module's body or path.
 struct Head<'t> {
@@ -40,9 +41,16 @@ pub fn expand(krate: &TokenStream, all: &[TokenTree]) -> TokenStream {
             items.extend(Errors::at(first.span(), message).into_items());
             break;
         };
-        items.extend(
-            expand_one(krate, &head, &[shared, &body].concat(), is_path).unwrap_or_else(Errors::into_items),
-        );
+        let conditions = head.attributes.iter().filter(|attribute| is_named(attribute, "cfg"));
+        let conditions = quote!(#(#[#conditions])*);
+        match expand_one(krate, &head, &conditions, &[shared, &body].concat(), is_path) {
+            Ok(module) => items.extend(module),
+            // The file of a module that is configured out may be missing.
+            Err(errors) => {
+                let errors = errors.into_items();
+                items.extend(quote!(#conditions const _: () = { #errors };));
+            }
+        }
     }
     items
 }
@@ -50,6 +58,7 @@ pub fn expand(krate: &TokenStream, all: &[TokenTree]) -> TokenStream {
 fn expand_one(
     krate: &TokenStream,
     head: &Head<'_>,
+    conditions: &TokenStream,
     body: &[TokenTree],
     is_path: bool,
 ) -> Result<TokenStream, Errors> {
@@ -64,26 +73,19 @@ fn expand_one(
     };
     let module::Assembled { words, source } = errors.and(assembled)?;
 
-    let mut derives = Vec::new();
-    let mut on_module = TokenStream::new();
-    let mut conditions = TokenStream::new();
+    let mut attributes = Attributes::default();
     let mut has_doc = false;
     let inner = take_attributes(&mut { body }, true)
         .into_iter()
         .filter(|inner| is_named(inner, "derive") || is_named(inner, "doc"));
     for attribute in head.attributes.iter().cloned().chain(inner) {
         has_doc |= is_named(&attribute, "doc");
-        if is_named(&attribute, "derive") {
-            add_derives(attribute, &mut derives);
-            continue;
-        } else if is_named(&attribute, "cfg") {
-            conditions.extend(quote!(#[#attribute]));
-        }
-        on_module.extend(quote!(#[#attribute]));
+        attributes.add(attribute, &[]);
     }
+    let Attributes { on_module, on_structs } = attributes;
     let doc = (!has_doc).then(|| quote!(#[doc = "A SPIR-V module and its interface."]));
     // A derive is named as it is where the macro stands.
-    let imports = (!derives.is_empty()).then(|| {
+    let imports = (!on_structs.is_empty()).then(|| {
         quote!(
             #[allow(unused_imports)]
             use super::*;
@@ -91,7 +93,7 @@ fn expand_one(
     });
     let mut structs = TokenStream::new();
     for declaration in &source.structs {
-        structs.extend(quote!(#[derive(#(#derives),*)]));
+        structs.extend(on_structs.clone());
         structs.extend(parse(declaration));
     }
     let items = parse(&source.items);
@@ -115,22 +117,66 @@ fn expand_one(
         }
 
         #conditions
+        #[allow(deprecated)]
         impl #name::__Supplied {
             const WORDS: &'static [::core::primitive::u32] = #reference #words;
         }
     })
 }
 
-/// Adds the paths in `derive(...)`, apart from the traits that every struct has anyway.
-fn add_derives(attribute: TokenStream, derives: &mut Vec<TokenStream>) {
-    for list in attribute.into_iter().filter_map(|token| group_of(&token, Delimiter::Parenthesis)) {
-        for path in collect_vec(list).split(|token| is_punct(token, ',')) {
-            let is_built_in = |last: &TokenTree| BUILT_IN_TRAITS.iter().any(|name| is_word(last, name));
-            if path.last().is_some_and(|last| !is_built_in(last)) {
-                derives.push(quote!(#(#path)*));
+/// A module's attributes, by where they go.
+#[derive(Default)]
+struct Attributes {
+    on_module: TokenStream,
+    /// Its derives, apart from the traits that every struct has anyway.
+    on_structs: TokenStream,
+}
+
+impl Attributes {
+    /// `conditions` are those of each `cfg_attr` around the attribute.
+    fn add(&mut self, attribute: TokenStream, conditions: &[TokenStream]) {
+        let conditional = |attribute| match conditions {
+            [] => quote!(#[#attribute]),
+            _ => quote!(#[cfg_attr(all(#(#conditions),*), #attribute)]),
+        };
+        let arguments = arguments_of(&attribute);
+        if is_named(&attribute, "derive") {
+            for path in arguments.iter().filter(|path| !is_built_in(path)) {
+                self.on_structs.extend(conditional(quote!(derive(#path))));
             }
+        } else if is_named(&attribute, "cfg_attr")
+            && let [condition, inner @ ..] = &arguments[..]
+        {
+            for attribute in inner {
+                self.add(attribute.clone(), &[conditions, std::slice::from_ref(condition)].concat());
+            }
+        } else {
+            self.on_module.extend(conditional(attribute));
         }
     }
+}
+
+/// What stands between the commas of `name(...)`.
+fn arguments_of(attribute: &TokenStream) -> Vec<TokenStream> {
+    let list = attribute.clone().into_iter().find_map(|token| group_of(&token, Delimiter::Parenthesis));
+    let tokens = collect_vec(list.unwrap_or_default());
+    let arguments = tokens.split(|token| is_punct(token, ',')).filter(|argument| !argument.is_empty());
+    collect_vec(arguments.map(|argument| without_invisible_group(quote!(#(#argument)*))))
+}
+
+/// `macro_rules` puts one around a `$attribute:meta` or a `$name:path`.
+fn without_invisible_group(tokens: TokenStream) -> TokenStream {
+    match &collect_vec(tokens.clone())[..] {
+        [only] => group_of(only, Delimiter::None).map_or(tokens, without_invisible_group),
+        _ => tokens,
+    }
+}
+
+fn is_built_in(path: &TokenStream) -> bool {
+    path.clone()
+        .into_iter()
+        .last()
+        .is_some_and(|last| BUILT_IN_TRAITS.iter().any(|name| is_word(&last, name)))
 }
 
 fn take_head<'t>(tokens: &mut &'t [TokenTree]) -> Option<Head<'t>> {
@@ -170,9 +216,7 @@ fn take_attributes(tokens: &mut &[TokenTree], is_inner: bool) -> Vec<TokenStream
         && is_punct(&attribute[1], '!') == is_inner
         && let Some(inside) = group_of(&attribute[length - 1], Delimiter::Bracket)
     {
-        // `macro_rules` puts an invisible group around a `$attribute:meta`.
-        let whole = inside.clone().into_iter().next().and_then(|only| group_of(&only, Delimiter::None));
-        attributes.push(whole.filter(|_| inside.clone().into_iter().count() == 1).unwrap_or(inside));
+        attributes.push(without_invisible_group(inside));
         *tokens = rest;
     }
     attributes

@@ -104,11 +104,15 @@ impl Outcome {
         let size = bytes.len();
         let fits =
             |value: &T| value.byte_len() == size || self.inputs.has_fixed_variable(slot, value.byte_len());
-        T::read_bytes(bytes).ok().filter(fits).ok_or_else(|| {
-            let failure =
-                failure!("`{name}` has {size} bytes, which do not fit `{}`", std::any::type_name::<T>());
-            failure.note(OTHER_TYPE).into()
-        })
+        match T::read_bytes(bytes) {
+            Ok(value) if fits(&value) => Ok(value),
+            _ => {
+                let type_name = std::any::type_name::<T>();
+                Err(failure!("`{name}` has {size} bytes, which do not fit `{type_name}`")
+                    .note(OTHER_TYPE)
+                    .into())
+            }
+        }
     }
 
     /// By invocation, with x changing fastest, and for each in the order in which it ran.

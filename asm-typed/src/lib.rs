@@ -5,12 +5,14 @@
 
 #![no_std]
 
+mod binding_list;
 mod bytes;
 mod kinds;
 pub mod layout;
 mod narrow_floats;
 mod slots;
 
+pub use binding_list::BindingList;
 pub use bytes::{Decode, Encode, SizeError};
 pub use kinds::{DescriptorKind, Stage};
 pub use slots::{Argument, Binding, Destination, PushConstants, Slot, SlotFor, SpecConstant, VertexInput};

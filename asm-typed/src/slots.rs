@@ -101,11 +101,11 @@ slot!(PushConstants { offset: u32, size: u32 }, |_slot| Destination::PushConstan
 slot!(Argument { position: u32 }, |slot| Destination::Argument { position: slot.position });
 
 impl<T> PushConstants<T> {
-    /// The range from `first_member` to `end`, widened to multiples of 4.
+    /// The range from `first_member` to the end of the struct `S`, widened to multiples of 4.
     #[doc(hidden)]
-    pub const fn covering(first_member: usize, end: usize) -> Self {
+    pub const fn covering<S: Part<Native>>(first_member: usize) -> Self {
         let offset = first_member / 4 * 4;
-        Self::new(offset as u32, (end.next_multiple_of(4) - offset) as u32)
+        Self::new(offset as u32, (S::SIZE.next_multiple_of(4) - offset) as u32)
     }
 
     /// The part of `T::to_bytes()` to push. That starts at byte 0, also if the first member does not.

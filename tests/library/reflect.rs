@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use spirv_asm::instructions::{Enumerant, instructions, op};
 use spirv_asm::reflect::{DescriptorKind, Form, List, Passing, Reflection, Shape, Stage};
 use spirv_asm::{assemble, reflect, reflect_file};
 
@@ -139,6 +140,36 @@ fn a_variable_is_also_used_through_a_constant_or_an_initializer() {
 }
 
 #[test]
+fn a_callback_counts_as_called() {
+    let words = assemble(case("reflect/callback")).unwrap();
+    let reflection = reflect(&words).unwrap();
+    assert_eq!(reflection.entry_points()[0].bindings, [0]);
+    assert_eq!(reflection.details().unwrap().functions()[0].callees, [1]);
+    // `spirv-val` does not ask an interface to list what only a callback uses.
+    spirv_asm::check(&words).unwrap();
+}
+
+#[test]
+fn an_array_behind_an_address_gives_its_struct_and_stride() {
+    let declarations = "OpCapability PhysicalStorageBufferAddresses  OpMemoryModel PhysicalStorageBuffer64 GLSL450
+        %Vertex = OpTypeStruct %v3float  OpMemberDecorate %Vertex 0 Offset 0
+        %Quad = OpTypeArray %Vertex %uint_4  OpDecorate %Quad ArrayStride 32
+        %Quads = OpTypeRuntimeArray %Quad  OpDecorate %Quads ArrayStride 128
+        %to_quads = OpTypePointer PhysicalStorageBuffer %Quads  %to_quad = OpTypePointer PhysicalStorageBuffer %Quad";
+    let reflection = reflect(&assemble(shader(declarations, "")).unwrap()).unwrap();
+    let [vertex] = reflection.pointees() else { panic!("{reflection:?}") };
+    assert_eq!((vertex.shape.size, vertex.stride), (12, Some(32)));
+}
+
+#[test]
+fn a_kernel_lays_out_its_workgroup_memory_as_opencl_c_does() {
+    let kernel = "; spvasm: --infer
+        OpEntryPoint Kernel %main \"main\"  %tile = OpVariable %_ptr_Workgroup__arr_v3float_uint_3 Workgroup
+        %main = OpFunction %void None _  %all = OpLoad _ %tile  OpReturn  OpFunctionEnd";
+    assert_eq!(reflect_file("kernel", kernel).unwrap().entry_points()[0].workgroup_bytes, 3 * 16);
+}
+
+#[test]
 fn layouts_are_those_that_the_module_states() {
     let reflection = of_case("shaders");
     let scene = &reflection.bindings()[0].shape;
@@ -196,6 +227,24 @@ fn device_features_follow_from_capabilities_instructions_and_stages() {
     let atomic = features(&reflect_file("atomic", text).unwrap(), 0);
     assert!(has(&atomic, "shaderInt64") && has(&atomic, "shaderSharedInt64Atomics"), "{atomic:?}");
     assert_eq!(features(&reflect_file("empty", shader("", "")).unwrap(), 0), ["Vulkan 1.1"]);
+
+    for (offset, is_relaxed) in [(4, true), (16, false)] {
+        let declarations = format!(
+            "%Light = OpTypeStruct %float %v3float  OpMemberDecorate %Light 0 Offset 0  OpMemberDecorate %Light 1 Offset {offset}
+            %light = OpVariable %_ptr_Uniform_Light Uniform  OpDecorate %light DescriptorSet 0  OpDecorate %light Binding 0"
+        );
+        let mut words = assemble(shader(&declarations, "")).unwrap();
+        words[1] = 0x1_0000;
+        assert_eq!(has(&features(&reflect(&words).unwrap(), 0), "VK_KHR_relaxed_block_layout"), is_relaxed);
+    }
+    for (model, feature) in [("TaskEXT", "taskShader"), ("MeshEXT", "meshShader")] {
+        let mut words = assemble(shader("", "")).unwrap();
+        let entry_point =
+            instructions(&words).flatten().find(|instruction| instruction.opcode() == op::EntryPoint);
+        let model_word = entry_point.unwrap().word_offset() + 1;
+        words[model_word] = Enumerant::named("ExecutionModel", model).unwrap().number();
+        assert!(has(&features(&reflect(&words).unwrap(), 0), feature));
+    }
 }
 
 #[test]

@@ -283,6 +283,60 @@ fn rust_values_reach_the_interface() {
     assert_eq!(data.to_bytes()[..], expected);
 }
 
+#[test]
+fn the_list_of_bindings_is_sorted_and_has_one_for_variables_that_share_a_descriptor() {
+    spirv_asm! {
+        mod shared {
+            #![infer] OpCapability Linkage
+            %Data = OpTypeStruct %uint
+            %one = OpVariable %_ptr_StorageBuffer_Data StorageBuffer
+            OpDecorate %one DescriptorSet 0  OpDecorate %one Binding #(8)
+            %Image = OpTypeImage %float 2D 0 0 0 1 Unknown  %Sampler = OpTypeSampler
+            %image = OpVariable %_ptr_UniformConstant_Image UniformConstant
+            OpDecorate %image DescriptorSet 0  OpDecorate %image Binding #(5)
+            %three = OpVariable %_ptr_StorageBuffer__arr_Data_uint_3 StorageBuffer
+            OpDecorate %three DescriptorSet 0  OpDecorate %three Binding 8
+            %sampler = OpVariable %_ptr_UniformConstant_Sampler UniformConstant
+            OpDecorate %sampler DescriptorSet 0  OpDecorate %sampler Binding 5
+            %uniform = OpVariable %_ptr_Uniform_Data Uniform
+            OpDecorate %uniform DescriptorSet 0  OpDecorate %uniform Binding 5
+            %1 = OpSpecConstant %uint 1  OpDecorate %1 SpecId #(10)
+            %2 = OpSpecConstant %uint 2  OpDecorate %2 SpecId #(11)
+        }
+    }
+    use DescriptorKind::{CombinedImageSampler, StorageBuffer, UniformBuffer};
+    assert_eq!(
+        Vec::from_iter(shared::BINDINGS.iter().map(|binding| (binding.binding, binding.kind, binding.count))),
+        [(5, CombinedImageSampler, Some(1)), (5, UniformBuffer, Some(1)), (8, StorageBuffer, Some(3))]
+    );
+    assert_eq!((shared::constants::CONSTANT.id, shared::constants::CONSTANT_2.id), (10, 11));
+}
+
+#[test]
+fn a_struct_in_an_array_behind_an_address_has_the_size_of_its_stride() {
+    spirv_asm! {
+        #[cfg_attr(all(), derive(Debug, Eq), cfg_attr(any(), derive(Missing)), doc = "Derives may have conditions.")]
+        mod quad {
+            #![infer] OpCapability Linkage  OpCapability PhysicalStorageBufferAddresses
+            OpMemoryModel PhysicalStorageBuffer64 GLSL450
+            %Vertex = OpTypeStruct %v3uint  OpMemberDecorate %Vertex 0 Offset 0
+            %Quad = OpTypeArray %Vertex %uint_4  OpDecorate %Quad ArrayStride 32
+            %address = OpTypePointer PhysicalStorageBuffer %Quad
+        }
+    }
+    fn is_eq(_: impl Eq) {}
+    is_eq(quad::Vertex::default());
+    assert_eq!(quad::Vertex::SIZE, 32);
+}
+
+macro_rules! derived {
+    ($name:ident $derive:path) => {
+        spirv_asm! { #[deprecated] #[derive($derive)] mod $name = "examples/sum.spvasm"; }
+    };
+}
+
+derived!(already_debug std::fmt::Debug);
+
 macro_rules! wrapped {
     ($(#[$attribute:meta])* $visibility:vis $name:ident $path:literal) => {
         spirv_asm! { $(#[$attribute])* $visibility mod $name = $path; }
@@ -290,7 +344,7 @@ macro_rules! wrapped {
 }
 
 wrapped!(#[derive(PartialOrd)] pub(crate) kernel "examples/kernel.spvasm");
-wrapped!(#[cfg(any())] absent "examples/sum.spvasm");
+wrapped!(#[cfg(any())] absent "no such file");
 wrapped!(absent "examples/halvings.spvasm");
 
 spirv_asm! {

@@ -13,7 +13,7 @@ pub(super) fn check(source: Source<'_>, log: &mut Log) {
         if entry_point.opcode() != op::EntryPoint || !entry_point.is_readable() || lists_undefined_id {
             continue;
         }
-        let global_uses = global_uses.get_or_insert_with(|| GlobalUses::of(module));
+        let global_uses = global_uses.get_or_insert_with(|| GlobalUses::of(module).without_callbacks());
         let Some(omitted) = global_uses.omitted_by(entry_point) else { return };
         for used in omitted {
             source.report(Check::MissingInterface, entry_point.place(), log, || omission(source, used));

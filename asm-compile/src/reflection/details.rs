@@ -3,12 +3,12 @@
 use super::error_of;
 use crate::options::CheckOptions;
 use spirv_asm_core::compiled_once::collect_vec;
-use spirv_asm_core::diagnostic::Error;
+use spirv_asm_core::diagnostic::{Check, Error, Log};
 use spirv_asm_core::grammar::{Capability, Enumerant};
 use spirv_asm_ir::reflect::requirements::declared_needs;
 use spirv_asm_ir::reflect::{
     DeviceFeature, EntryPoint, Facts, Function, Interface, StageVariable, StageVariables,
-    entry_point_features, functions, module_features, stage_variables,
+    entry_point_features, functions, module_features, relaxed_layout_feature, stage_variables,
 };
 use spirv_asm_ir::{Features, Instruction, ReadFrom, Section};
 use spirv_asm_typed::Stage;
@@ -104,7 +104,12 @@ fn shader_features(facts: &Facts<'_>, extensions: &[String]) -> Vec<DeviceFeatur
         features.extend(feature.filter(|feature| !features.contains(feature)));
     }
     let mut checks = CheckOptions::default();
-    checks.check_for_any_vulkan(facts.source);
+    let breaks_layout = |log: Log| log.failed().any(|check| check == Check::ExplicitLayout);
+    if !breaks_layout(checks.check_for_any_vulkan(facts.source)) && minor_version == 0 {
+        let mut strict = checks.clone();
+        strict.target.env = Some("vulkan1.0".parse().expect("the environment is listed"));
+        features.extend(breaks_layout(strict.check(facts.source)).then(relaxed_layout_feature));
+    }
     features.append(&mut module_features(facts, &declared, checks.target));
     features
 }

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use foldhash::HashSet;
 
 use super::names::{Wanted, distinct};
-use super::numbers::{Root, TOP, as_u32};
+use super::numbers::{Numbers, Root, TOP, as_u32};
 use super::structs::Structs;
 use super::types::{described, scalar_type};
 use spirv_asm_core::compiled_once::collect_vec;
@@ -39,10 +39,8 @@ pub fn write<'w>(
     structs: &'w Structs<'w>,
     text: &'w mut String,
 ) -> Result<(), Problem> {
-    let wanted = collect_vec(interface.bindings.iter().map(|binding| {
-        let fallback = || format!("set_{}_binding_{}", binding.set, binding.binding);
-        Wanted::named(binding.name.as_deref(), &fallback).in_capitals()
-    }));
+    let name_of = |binding| binding_name(binding, structs.numbers).in_capitals();
+    let wanted = collect_vec(interface.bindings.iter().map(name_of));
     let mut writer = Writer { interface, structs, binding_names: distinct(&wanted, &[]), text };
     writer.bindings()?;
     writer.binding_list(TOP, &Vec::from_iter(0..wanted.len()), "Every binding that the module declares");
@@ -69,6 +67,18 @@ pub fn write<'w>(
         }
     }
     writer.push_constants(TOP, pushed)
+}
+
+/// A binding without a name is called after its numbers, unless Rust supplies them.
+pub fn binding_name(binding: &Binding, numbers: &Numbers<'_>) -> Wanted {
+    let is_supplied = |kind| numbers.decoration(TOP, binding.id, None, kind).is_some();
+    Wanted::named(binding.name.as_deref(), &|| {
+        if is_supplied(Decoration::DescriptorSet) || is_supplied(Decoration::Binding) {
+            "binding".into()
+        } else {
+            format!("set_{}_binding_{}", binding.set, binding.binding)
+        }
+    })
 }
 
 impl Writer<'_> {
@@ -134,7 +144,8 @@ impl Writer<'_> {
         for &position in positions {
             _ = write!(list, "{root}bindings::{}.cast(), ", self.binding_names[position]);
         }
-        self.constant(doc, "BINDINGS", &format!("&[{root}__typed::Binding]"), &format!("&[{list}]"));
+        let value = format!("const {{ {root}__typed::BindingList::of([{list}]) }}.as_slice()");
+        self.constant(doc, "BINDINGS", &format!("&[{root}__typed::Binding]"), &value);
     }
 
     fn push_constants(&mut self, root: Root, block: Option<&Block>) -> Result<(), Problem> {
@@ -142,7 +153,7 @@ impl Writer<'_> {
         let data = self.structs.data_type(root, *id, Some(shape))?;
         let first = self.structs.first_offset(root, shape);
         let name = self.structs.name_for(root, *id, shape);
-        let value = format!("{root}__typed::PushConstants::covering({first}, {name}::SIZE)");
+        let value = format!("{root}__typed::PushConstants::covering::<{name}>({first})");
         self.constant(
             "The range of the push constants",
             "PUSH_CONSTANTS",
@@ -157,17 +168,23 @@ impl Writer<'_> {
         let mut constants = Vec::new();
         let mut wanted = Vec::new();
         let mut ids = HashSet::default();
-        let size_ids =
-            if let [only] = &self.interface.entry_points[..] { only.local_size_ids } else { [None; 3] };
+        let is_supplied = |constant: &SpecConstant| {
+            self.structs.numbers.decoration(TOP, constant.constant, None, Decoration::SpecId).is_some()
+        };
+        // An id that Rust supplies has a stand-in, so it can neither name a constant nor show that two are one.
+        let knows_ids = !self.interface.spec_constants.iter().any(is_supplied);
+        let size_ids = match &self.interface.entry_points[..] {
+            [only] if knows_ids => only.local_size_ids,
+            _ => [None; 3],
+        };
         for constant in &self.interface.spec_constants {
             let Some(id) = constant.id else { continue };
             // glslang declares the constants of a workgroup's size twice, without names.
-            if ids.insert(id) || constant.name.is_some() {
-                let axis = size_ids.iter().position(|&size_id| size_id == Some(id));
-                let fallback = || {
-                    axis.map_or(format!("constant_{id}"), |axis| {
-                        format!("local_size_{}", ["x", "y", "z"][axis])
-                    })
+            if is_supplied(constant) || ids.insert(id) || constant.name.is_some() {
+                let fallback = || match size_ids.iter().position(|&size_id| size_id == Some(id)) {
+                    Some(axis) => format!("local_size_{}", ["x", "y", "z"][axis]),
+                    None if is_supplied(constant) => "constant".into(),
+                    None => format!("constant_{id}"),
                 };
                 wanted.push(Wanted::named(constant.name.as_deref(), &fallback).in_capitals());
                 constants.push((constant, id));
@@ -250,7 +267,10 @@ impl Writer<'_> {
     fn vertex_inputs(&mut self, root: Root, inputs: &[StageVariable]) {
         let inputs = collect_vec(inputs.iter().filter_map(|input| Some((input, input.location?))));
         let wanted = collect_vec(inputs.iter().map(|(input, location)| {
-            Wanted::named(input.name.as_deref(), &|| format!("location_{location}")).in_capitals()
+            let supplied = self.structs.numbers.decoration(TOP, input.id, input.member, Decoration::Location);
+            let fallback =
+                || if supplied.is_some() { "input".into() } else { format!("location_{location}") };
+            Wanted::named(input.name.as_deref(), &fallback).in_capitals()
         }));
         self.open_module("The inputs that come from vertex buffers", "inputs");
         for ((input, location), name) in inputs.into_iter().zip(distinct(&wanted, &[])) {

@@ -25,11 +25,11 @@ use structs::Structs;
 /// What every generated struct implements, so that deriving it again would be an error.
 pub const BUILT_IN_TRAITS: [&str; 5] = ["Clone", "Copy", "Debug", "Default", "PartialEq"];
 
-/// The lints that a shader's own names and unused parts would raise.
-pub const ALLOWED_LINTS: &str =
-    "#[allow(dead_code, non_camel_case_types, non_snake_case, clippy::pub_underscore_fields)]";
+/// The lints that a shader's own names, types and unused parts would raise.
+pub const ALLOWED_LINTS: &str = "#[allow(dead_code, non_camel_case_types, non_snake_case, \
+    clippy::derive_partial_eq_without_eq, clippy::large_stack_arrays, clippy::pub_underscore_fields)]";
 
-const RUST_VALUES: &str = "in the types of a typed module, a Rust value can only be an offset, a stride or the very length of an array";
+const RUST_VALUES: &str = "if a Rust value is the cause: a typed module takes one as it is, and cannot work out a length or a size from it";
 
 /// The contents of a typed module.
 #[derive(Debug, Default)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::items::RESERVED;
+use super::items::{RESERVED, binding_name};
 use super::names::{Wanted, distinct};
 use super::numbers::{Numbers, TOP, as_usize};
 use spirv_asm_core::grammar::Decoration::ArrayStride;
@@ -29,6 +29,16 @@ pub struct Struct {
     pub is_pushed: bool,
     /// Whether OpenCL C lays it out. Then it ends in padding, and its offsets follow from the lengths of its arrays.
     pub is_in_kernel: bool,
+}
+
+impl Struct {
+    /// The first stride of a runtime array counts, or else the first of any array.
+    fn offer_stride(&mut self, offered: Option<(String, bool)>) {
+        let rank = |stride: &Option<(String, bool)>| stride.as_ref().map(|&(_, is_runtime)| is_runtime);
+        if rank(&offered) > rank(&self.stride) {
+            self.stride = offered;
+        }
+    }
 }
 
 pub struct Field<'s> {
@@ -69,12 +79,7 @@ impl<'f> Structs<'f> {
             is_in_kernel: false,
         };
         for binding in &interface.bindings {
-            let fallback = || format!("set_{}_binding_{}", binding.set, binding.binding);
-            structs.add_data(
-                binding.id,
-                binding.shape.as_ref(),
-                Wanted::named(binding.name.as_deref(), &fallback),
-            )?;
+            structs.add_data(binding.id, binding.shape.as_ref(), binding_name(binding, numbers))?;
         }
         for block in &interface.push_constants {
             let owner = Wanted::named(block.name.as_deref(), &|| "push_constants".into());
@@ -90,11 +95,11 @@ impl<'f> Structs<'f> {
             )?;
         }
         for pointee in &interface.pointees {
-            let position = structs.add(pointee.pointer, &pointee.shape, "Pointee")?;
-            if let Some(stride) = pointee.stride {
-                let supplied = numbers.decoration(TOP, pointee.pointer, None, ArrayStride);
-                structs.all[position].stride.get_or_insert((as_usize(supplied, stride.into()), true));
-            }
+            let position = structs.add(pointee.holder, &pointee.shape, "Pointee")?;
+            let supplied = numbers.decoration(TOP, pointee.holder, None, ArrayStride);
+            let is_fixed = matches!(numbers.facts.module.as_type(pointee.holder), Some(Type::Array { .. }));
+            let stride = pointee.stride.map(|stride| (as_usize(supplied, stride.into()), !is_fixed));
+            structs.all[position].offer_stride(stride);
         }
         structs.is_in_kernel = true;
         let mut wanted_for_entries = Vec::new();
@@ -205,11 +210,7 @@ impl<'f> Structs<'f> {
             let position = self.add(id, shape, fallback)?;
             let inner = &mut self.all[position];
             lengths.extend_from_slice(&inner.lengths);
-            if innermost.as_ref().map(|(_, is_runtime)| is_runtime)
-                > inner.stride.as_ref().map(|(_, is_runtime)| is_runtime)
-            {
-                inner.stride = innermost;
-            }
+            inner.offer_stride(innermost);
         }
         for id in lengths {
             if !owner.lengths.contains(&id) {

@@ -1,7 +1,6 @@
 //! Which functions call which.
 
 use crate::module::{FunctionIndex, Module};
-use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::lookup::{DenseLists, DenseMap, Key};
 
 pub struct CallGraph {
@@ -12,15 +11,18 @@ pub struct CallGraph {
 impl CallGraph {
     pub fn of(module: &Module) -> Self {
         let outline = module.outline();
-        let calls = module.instructions().filter_map(|instruction| {
-            let callee = outline.function_named(module, instruction.callee()?.id)?;
-            Some((outline.function_of(instruction.handle)?, callee))
-        });
+        let mut calls = Vec::new();
+        for instruction in module.instructions() {
+            for callee in instruction.callee().into_iter().chain(instruction.callbacks()) {
+                let caller = outline.function_of(instruction.handle);
+                calls.extend(caller.zip(outline.function_named(module, callee.id)));
+            }
+        }
         let function_count = outline.functions.len();
-        Self { callees: DenseLists::new(function_count, &collect_vec(calls)), function_count }
+        Self { callees: DenseLists::new(function_count, &calls), function_count }
     }
 
-    /// One callee for each call, in the order of the code. A call of an id that is not a function is left out.
+    /// One callee for each call or callback, in the order of the code. A call of an id that is not a function is left out.
     pub fn callees(&self, caller: FunctionIndex) -> &[FunctionIndex] {
         &self.callees[caller]
     }

@@ -13,6 +13,7 @@ const MAX_STEPS: usize = 4_000_000;
 pub struct GlobalUses<'m> {
     module: &'m Module,
     is_listed: DenseMap<Id, bool>,
+    follows_callbacks: bool,
     /// Filled when an entry point first reaches a function. Most functions of a library are never reached.
     functions: DenseMap<FunctionIndex, Option<OwnUses>>,
     /// For each variable and function, the number of the last search that has seen it.
@@ -40,6 +41,7 @@ struct OwnUses {
     variables: Vec<IdOperand>,
     /// The id that each call names.
     callees: Vec<Id>,
+    callbacks: Vec<Id>,
     unreadable: Vec<Handle>,
 }
 
@@ -48,6 +50,7 @@ impl OwnUses {
         let mut uses = Self::default();
         for instruction in module.outline().functions[function].handles().map(|handle| module.get(handle)) {
             uses.callees.extend(instruction.callee().map(|callee| callee.id));
+            uses.callbacks.extend(instruction.callbacks().map(|callback| callback.id));
             if instruction.only_describes() {
                 continue;
             } else if !instruction.is_readable() {
@@ -70,6 +73,11 @@ impl<'m> GlobalUses<'m> {
         Self::for_version(module, EVERY_GLOBAL_SINCE)
     }
 
+    /// Follows only `OpFunctionCall`, as `spirv-val` does when it checks an interface.
+    pub fn without_callbacks(self) -> Self {
+        Self { follows_callbacks: false, ..self }
+    }
+
     fn for_version(module: &'m Module, version: Version) -> Self {
         let mut is_listed = DenseMap::filled(module.id_count(), false);
         let variables =
@@ -82,6 +90,7 @@ impl<'m> GlobalUses<'m> {
         Self {
             module,
             is_listed,
+            follows_callbacks: true,
             functions,
             seen_in,
             search: 0,
@@ -116,15 +125,16 @@ impl<'m> GlobalUses<'m> {
                 reached.lacks_code = true;
                 continue;
             };
-            let OwnUses { variables, callees, unreadable } = self.functions[function]
+            let OwnUses { variables, callees, callbacks, unreadable } = self.functions[function]
                 .get_or_insert_with(|| OwnUses::of(module, function, &self.is_listed));
-            self.steps_left =
-                self.steps_left.checked_sub(variables.len() + callees.len() + unreadable.len())?;
+            let steps = variables.len() + callees.len() + callbacks.len() + unreadable.len();
+            self.steps_left = self.steps_left.checked_sub(steps)?;
             reached.functions.push(function);
             reached.lacks_code |= module.outline().functions[function].end.is_none();
             reached.variables.extend(variables.iter().filter(|used| is_new(used.id)));
             reached.unreadable.extend_from_slice(unreadable);
             pending.extend(callees.iter().filter(|&&callee| is_new(callee)));
+            pending.extend(callbacks.iter().filter(|&&callback| self.follows_callbacks && is_new(callback)));
         }
         Some(reached)
     }

@@ -34,6 +34,7 @@ pub use instruction::{IdOperand, Instruction, OperandValue, Place};
 pub use outline::{Block, BlockIndex, Function, FunctionIndex, Item, Opening, Outline};
 pub use parts::{Input, Part};
 pub use roles::Decorated;
+pub(crate) use roles::TAKE_CALLBACKS;
 pub use section::{Placement, Section};
 pub use source::{Origin, ReadFrom, Source};
 

@@ -9,6 +9,10 @@ use spirv_asm_core::grammar::{
 };
 use spirv_asm_core::id::Id;
 
+/// The instructions of a shader that name a function for the driver to call.
+pub(crate) const TAKE_CALLBACKS: [Opcode; 3] =
+    [op::CooperativeMatrixLoadTensorNV, op::CooperativeMatrixPerElementOpNV, op::CooperativeMatrixReduceNV];
+
 /// One pair of a value and a parent block in an `OpPhi`.
 #[derive(Clone, Copy)]
 pub struct Incoming {
@@ -147,6 +151,16 @@ impl<'m> Instruction<'m> {
     #[inline]
     pub fn callee(self) -> Option<IdOperand> {
         (self.opcode() == op::FunctionCall).then(|| self.id_at(3))?
+    }
+
+    /// The functions that it has the driver call, any number of times.
+    #[inline]
+    pub fn callbacks(self) -> impl Iterator<Item = IdOperand> + use<'m> {
+        let is_function = move |operand: &IdOperand| {
+            self.module.definition(operand.id).is_some_and(|definition| definition.opcode() == op::Function)
+        };
+        let operands = TAKE_CALLBACKS.contains(&self.opcode()).then(|| self.id_arguments());
+        operands.into_iter().flatten().filter(is_function)
     }
 
     /// The `OpTypeFunction` that an `OpFunction` names.

@@ -113,9 +113,10 @@ impl<'f> Reflector<'f> {
                 self.add_local_size(&mut entry, statement, id);
             }
         }
-        self.add_uses(&mut entry, &used, &shared.listed);
-        if stage == Stage::Kernel {
-            let shapes = shared.kernel_shapes.get_or_insert_with(|| Shapes::new(facts, LayoutRules::OpenCl));
+        let mut kernel_shapes = (stage == Stage::Kernel)
+            .then(|| shared.kernel_shapes.get_or_insert_with(|| Shapes::new(facts, LayoutRules::OpenCl)));
+        self.add_uses(&mut entry, &used, &shared.listed, kernel_shapes.as_deref_mut());
+        if let Some(shapes) = kernel_shapes {
             for parameter in module.outline().functions[function].parameters(module) {
                 entry.arguments.push(
                     self.argument(parameter, shapes)
@@ -148,7 +149,13 @@ impl<'f> Reflector<'f> {
         }
     }
 
-    fn add_uses(&mut self, entry: &mut EntryPoint, variables: &[Id], listed: &DenseMap<Id, Listed>) {
+    fn add_uses(
+        &mut self,
+        entry: &mut EntryPoint,
+        variables: &[Id],
+        listed: &DenseMap<Id, Listed>,
+        mut kernel_shapes: Option<&mut Shapes<'f>>,
+    ) {
         let module = self.facts.module;
         let mut largest_block = 0;
         for &used in variables {
@@ -169,12 +176,13 @@ impl<'f> Reflector<'f> {
             let is_shared =
                 |variable: &Instruction<'_>| variable.storage_class() == Some(StorageClass::Workgroup);
             let Some(variable) = module.definition(used).filter(is_shared) else { continue };
-            let block = Block { is_used: true, ..self.block(variable, used) };
+            let block = Block { is_used: true, ..self.block(variable, used, kernel_shapes.as_deref_mut()) };
             if let Some(shape) = &block.shape {
                 if shape.type_id.is_some_and(|id| self.facts.decorations.has(id, Decoration::Block)) {
                     largest_block = shape.end_of_data().max(largest_block);
                 } else {
-                    entry.workgroup_bytes = entry.workgroup_bytes.saturating_add(shape.end_of_data());
+                    let size = if kernel_shapes.is_some() { shape.size } else { shape.end_of_data() };
+                    entry.workgroup_bytes = entry.workgroup_bytes.saturating_add(size);
                 }
             }
             entry.workgroup_variables.push(block);

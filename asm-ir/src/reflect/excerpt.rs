@@ -4,6 +4,7 @@
 //! word that equals an id for a mention of it. So it may keep too much, but never too little. A test holds the interface of each
 //! excerpt to that of its whole module.
 
+use crate::module::TAKE_CALLBACKS;
 use spirv_asm_core::binary::{HEADER_WORDS, Header, word_count};
 use spirv_asm_core::grammar::AddressingModel::{Physical32, Physical64};
 use spirv_asm_core::grammar::{
@@ -43,7 +44,7 @@ impl Marks {
 }
 
 /// A module with the same [`Interface`](super::Interface) as `words`, which are in the machine's byte order. It is not valid, since
-/// it lacks definitions. `None` for a kernel, for damaged words, and for rare instructions that tie one declaration to another.
+/// it lacks definitions. `None` for a kernel, for damaged words, and for rare instructions that name a callback or tie one declaration to another.
 pub fn excerpt(words: &[u32]) -> Option<Vec<u32>> {
     // A bound far above the module's size would make the table of marks cost more than it saves.
     let bound = Some(*words.get(Header::BOUND_WORD)? as usize).filter(|&bound| bound <= 8 * words.len())?;
@@ -76,6 +77,7 @@ pub fn excerpt(words: &[u32]) -> Option<Vec<u32>> {
                 true
             }
             (op::FunctionEnd | op::FunctionCall, _) => true,
+            (opcode, _) if TAKE_CALLBACKS.contains(&opcode) => return None,
             (op::Load | op::AccessChain, &[_, _, _, pointer, ..]) if marks.is_new_use(pointer, function) => {
                 marks.0[pointer as usize] = Mark::Variable { used_by: function };
                 true

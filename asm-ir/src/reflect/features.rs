@@ -81,6 +81,14 @@ pub fn entry_point_features(entry: &EntryPoint, bindings: &[Binding]) -> Vec<Dev
         Stage::Vertex | Stage::TessellationControl | Stage::TessellationEvaluation | Stage::Geometry => {
             "vertexPipelineStoresAndAtomics"
         }
+        Stage::Task | Stage::Mesh => {
+            add_need(
+                &mut needed,
+                &[&format!("{}Shader", entry.stage)],
+                &format!("the {} stage", entry.stage),
+            );
+            return needed;
+        }
         _ => return needed,
     };
     if entry
@@ -95,6 +103,14 @@ pub fn entry_point_features(entry: &EntryPoint, bindings: &[Binding]) -> Vec<Dev
         );
     }
     needed
+}
+
+/// What a module of SPIR-V 1.0 needs if its offsets break the rules of Vulkan 1.0 only.
+pub fn relaxed_layout_feature() -> DeviceFeature {
+    DeviceFeature {
+        any_of: vec!["Vulkan 1.1".into(), "VK_KHR_relaxed_block_layout".into()],
+        cause: "the offset of a vector in a buffer".into(),
+    }
 }
 
 /// Keeps the first cause of each need. There are only some dozens of needs, so searching them is cheap.

@@ -121,10 +121,11 @@ impl Block {
 pub struct Pointee {
     /// The struct.
     pub shape: Arc<Shape>,
-    /// The `ArrayStride` of the pointer, if it may step from one such struct to the next.
+    /// The bytes from one such struct to the next, if the address is that of an array or has an `ArrayStride` itself.
     pub stride: Option<u32>,
+    /// The type of that array, or else of the pointer.
     #[doc(hidden)]
-    pub pointer: Id,
+    pub holder: Id,
 }
 
 /// A scalar specialization constant.

@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use entry_points::size_operands;
 pub use excerpt::excerpt;
 pub use facts::Facts;
-pub use features::{entry_point_features, module_features};
+pub use features::{entry_point_features, module_features, relaxed_layout_feature};
 pub use functions::functions;
 pub use interface::{
     Argument, Binding, Block, DeviceFeature, EntryPoint, Function, ImageType, Passing, Pointee, SpecConstant,

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Binding, Block, Facts, ImageType, Pointee, Problem, Reflector, Shape, SpecConstant};
+use super::{Binding, Block, Facts, ImageType, Pointee, Problem, Reflector, Shape, Shapes, SpecConstant};
 use crate::analysis::{Image, Type};
 use crate::module::{Instruction, Section};
 use spirv_asm_core::compiled_once::sort_by_key;
@@ -10,7 +10,7 @@ use spirv_asm_core::grammar::{Decoration, Dim, Enumerant, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_typed::DescriptorKind;
 
-/// Arrays of descriptors may nest this deep. It also ends the search in a type that contains itself.
+/// Arrays of descriptors, or behind an address, may nest this deep. It also ends the search in a type that contains itself.
 const MAX_DIMENSIONS: usize = 64;
 
 /// One descriptor's type, if the variable states it, and how many there are.
@@ -44,13 +44,14 @@ impl Reflector<'_> {
         use StorageClass::*;
         match variable.storage_class() {
             Some(PushConstant) => {
-                let block = self.block(variable, id);
+                let block = self.block(variable, id, None);
                 self.interface.push_constants.push(block);
             }
             Some(ShaderRecordBufferKHR) => {
-                let block = self.block(variable, id);
+                let block = self.block(variable, id, None);
                 self.interface.shader_records.push(block);
             }
+            Some(Input | Output | Private) => {}
             Some(class) if self.facts.decorations.has(id, Decoration::Binding) => {
                 match self.binding(variable, class, writable_blocks) {
                     Some(binding) => self.interface.bindings.push(binding),
@@ -70,12 +71,20 @@ impl Reflector<'_> {
         }
     }
 
-    /// A variable without a binding. Only in `Workgroup` memory may it lack offsets.
-    pub(super) fn block(&mut self, variable: Instruction<'_>, id: Id) -> Block {
-        let shape = match self.facts.data_type(variable) {
-            Some(data) if variable.storage_class() == Some(StorageClass::Workgroup) => self.shapes.of(data),
-            Some(data) => self.shapes.of_buffer(data),
-            None => Err("no stated type".into()),
+    /// A variable without a binding. Only in `Workgroup` memory may it lack offsets. A kernel brings its own `shapes`.
+    pub(super) fn block(
+        &mut self,
+        variable: Instruction<'_>,
+        id: Id,
+        shapes: Option<&mut Shapes<'_>>,
+    ) -> Block {
+        let shape = match (self.facts.data_type(variable), shapes) {
+            (Some(data), Some(shapes)) => shapes.of(data),
+            (Some(data), None) if variable.storage_class() == Some(StorageClass::Workgroup) => {
+                self.shapes.of(data)
+            }
+            (Some(data), None) => self.shapes.of_buffer(data),
+            (None, _) => Err("no stated type".into()),
         };
         let shape = self.or_problem(id, shape);
         Block { name: self.name_or_type(id, shape.as_deref()), shape, is_used: false, id }
@@ -227,18 +236,24 @@ impl Reflector<'_> {
         });
     }
 
-    /// `seen` holds the structs that an earlier pointer type leads to.
-    fn add_pointee(&mut self, pointer: Id, seen: &mut HashSet<Id>) {
+    /// `seen` holds the structs that earlier pointer types lead to, alone and with each stride.
+    fn add_pointee(&mut self, pointer: Id, seen: &mut HashSet<(Id, Option<u32>)>) {
         let module = self.facts.module;
-        let pointee = module.as_pointer(pointer).and_then(|(_, pointee)| pointee);
-        let Some(pointee) = pointee.filter(|&pointee| module.as_type(pointee) == Some(Type::Struct)) else {
-            return;
-        };
-        let stride = self.facts.decoration(pointer, Decoration::ArrayStride);
-        if seen.insert(pointee) || stride.is_some() {
+        let Some((_, Some(mut pointee))) = module.as_pointer(pointer) else { return };
+        let mut holder = pointer;
+        for _ in 0..MAX_DIMENSIONS {
+            let Some(Type::Array { element, .. } | Type::RuntimeArray { element }) = module.as_type(pointee)
+            else {
+                break;
+            };
+            (holder, pointee) = (pointee, element);
+        }
+        let stride = self.facts.decoration(holder, Decoration::ArrayStride);
+        if module.as_type(pointee) == Some(Type::Struct) && seen.insert((pointee, stride)) {
+            seen.insert((pointee, None));
             let shape = self.shapes.of_buffer(pointee);
             if let Some(shape) = self.or_problem(pointee, shape) {
-                self.interface.pointees.push(Pointee { shape, stride, pointer });
+                self.interface.pointees.push(Pointee { shape, stride, holder });
             }
         }
     }

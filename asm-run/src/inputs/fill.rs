@@ -7,7 +7,7 @@ use crate::Error;
 use crate::error::{Failure, failure};
 use crate::program::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
 use crate::steps::{Options, Setting};
-use crate::value::{Encoder, Input, View, too_few_bytes, type_name};
+use crate::value::{Encoder, Input, View, too_few_bytes, type_name, typed_misfit};
 
 impl Inputs {
     /// Specializes the program first, since the layout of the rest may depend on that.
@@ -66,6 +66,11 @@ impl Inputs {
         let mut given_as_bytes = BTreeSet::new();
         for (owner, (position, name, value)) in given {
             let (variable, shape) = self.shaped(position)?;
+            if let Input::Typed(buffers) = value
+                && let Some(bytes) = buffers.iter().find(|bytes| !variable.fits_typed(bytes.len()))
+            {
+                return Err(typed_misfit(&name, shape, bytes.len()));
+            }
             let mut encoder = self.encoder(&name, room, position);
             let buffers = match variable.delivery {
                 Delivery::SpecConstant => continue,

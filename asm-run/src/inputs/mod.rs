@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use crate::driver::Buffer;
 use crate::error::{Failure, failure};
 use crate::program::{ArgumentPassing, Count, Delivery, Shape, Variable, VariableExtent};
-use crate::value::{Encoder, View, fits_typed};
+use crate::value::{Encoder, View};
 use names::Directory;
 
 /// The limit on the bytes of all buffers together.
@@ -117,8 +117,10 @@ impl Inputs {
     /// Whether a slot has a variable of a fixed size that a typed module's struct of `size` bytes fits.
     pub fn has_fixed_variable(&self, slot: &str, size: usize) -> bool {
         let in_slot = (0..self.owners.len()).filter(|&position| self.directory.slot(position) == Some(slot));
-        let mut shapes = in_slot.filter_map(|position| self.directory.variables[position].shape.as_deref());
-        shapes.any(|shape| shape.tail().is_none() && fits_typed(shape, size))
+        let is_fixed =
+            |variable: &&Variable| variable.shape.as_ref().is_some_and(|shape| shape.tail().is_none());
+        let variables = in_slot.map(|position| &self.directory.variables[position]);
+        variables.filter(is_fixed).any(|variable| variable.fits_typed(size))
     }
 
     fn view(&self, position: usize) -> Option<View<'_>> {

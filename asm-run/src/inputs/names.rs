@@ -6,7 +6,7 @@ use super::count_of;
 use crate::error::{Failure, failure};
 use crate::program::{Count, Delivery, Variable};
 use crate::steps::Setting;
-use crate::value::{Input, fits_typed, type_name};
+use crate::value::{Input, type_name};
 use spirv_asm_core::diagnostic::nearest;
 
 const VARIABLES_SHOWN: usize = 50;
@@ -73,10 +73,10 @@ impl Directory {
     pub fn find_slot(&self, slot: &str, size: Option<usize>) -> Result<usize, Failure> {
         let all = Vec::from_iter(0..self.variables.len());
         let rank = |&position: &usize| {
-            let Variable { shape, is_used, .. } = &self.variables[position];
-            let fits = shape.as_ref().zip(size).is_some_and(|(shape, size)| fits_typed(shape, size));
+            let variable @ Variable { is_used, .. } = &self.variables[position];
+            let fits = size.is_some_and(|size| variable.fits_typed(size));
             // Variables with one binding share a buffer, but each block of push constants has its own.
-            (!is_used && self.variables[position].delivery == Delivery::PushConstant, !fits, !is_used)
+            (!is_used && variable.delivery == Delivery::PushConstant, !fits, !is_used)
         };
         let found =
             all.iter().copied().filter(|&position| self.slot(position) == Some(slot)).min_by_key(rank);

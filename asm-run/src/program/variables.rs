@@ -27,6 +27,20 @@ pub struct Variable {
     pub is_used: bool,
     /// Whether the entry point may change it for the host to see.
     pub is_writable: bool,
+    /// The size of its struct in a typed module, where that can differ from its shape's.
+    padded_size: Option<u64>,
+}
+
+impl Variable {
+    /// Whether a typed module's struct of `size` bytes can be its value.
+    pub(crate) fn fits_typed(&self, size: usize) -> bool {
+        let size = size as u64;
+        self.shape.as_ref().is_some_and(|shape| match shape.tail() {
+            _ if size < shape.size => false,
+            Some(tail) => (size - tail.offset).checked_rem(tail.array.stride) == Some(0),
+            None => size == shape.size || Some(size) == self.padded_size,
+        })
+    }
 }
 
 /// How a value gets to the entry point.
@@ -117,7 +131,8 @@ impl Program {
         shape: Option<&Arc<Shape>>,
     ) -> Variable {
         let names = [self.id_name(id), self.debug_name(id), slot.map(slot_name), None];
-        Variable { id, names, delivery, shape: shape.cloned(), is_used: true, is_writable: false }
+        let shape = shape.cloned();
+        Variable { id, names, delivery, shape, is_used: true, is_writable: false, padded_size: None }
     }
 
     /// A shader's buffers and push constants.
@@ -130,7 +145,26 @@ impl Program {
             variable.names[3] = block.shape.as_ref().and_then(|shape| self.debug_name(shape.type_id?));
             variables.push(Variable { is_used: block.is_used, ..variable });
         }
+        self.add_padded_sizes(&mut variables);
         variables
+    }
+
+    /// A typed module pads a struct to the stride of an address that leads to it, and push constants to whole words.
+    fn add_padded_sizes(&self, variables: &mut [Variable]) {
+        let mut strides = HashMap::default();
+        for pointee in &self.interface.pointees {
+            if let Some(stride) = pointee.stride {
+                strides.entry(pointee.shape.type_id).or_insert(u64::from(stride));
+            }
+        }
+        let blocks = self.interface.push_constants.iter();
+        let pushed = HashSet::from_iter(blocks.filter_map(|block| Some(block.shape.as_ref()?.type_id)));
+        for variable in variables {
+            let Some(shape) = &variable.shape else { continue };
+            let least = strides.get(&shape.type_id).map_or(shape.size, |&stride| stride.max(shape.size));
+            let multiple = if pushed.contains(&shape.type_id) { 4 } else { 1 };
+            variable.padded_size = least.checked_next_multiple_of(multiple);
+        }
     }
 
     fn buffer(&self, reflected: &Binding) -> Option<Variable> {

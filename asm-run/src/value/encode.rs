@@ -143,11 +143,9 @@ impl<'n> Encoder<'n> {
                 if count != buffers.len() {
                     return Err(failure!("`{name}` takes {count} buffers and is given {}", buffers.len()));
                 }
-                let typed = |bytes: &Vec<u8>| match fits_typed(shape, bytes.len()) {
-                    true => self.raw(shape, bytes),
-                    false => Err(typed_misfit(name, shape, bytes.len())),
-                };
-                return buffers.iter().map(typed).collect();
+                // The caller has seen that they fit, so what follows a struct of a fixed size is padding.
+                let end = if shape.tail().is_some() { usize::MAX } else { shape.size as usize };
+                return buffers.iter().map(|bytes| self.raw(shape, &bytes[..end.min(bytes.len())])).collect();
             }
         };
         let value = match serde_json::from_str(text) {
@@ -220,16 +218,7 @@ pub(crate) fn too_few_bytes(name: &str, shape: &Shape, given: u64) -> Failure {
         .note(format!("its type is {}, and raw bytes include the padding of its layout", type_name(shape)))
 }
 
-/// Whether a typed module's struct of `size` bytes can be of this shape. That of push constants is rounded up to whole words.
-pub(crate) fn fits_typed(shape: &Shape, size: usize) -> bool {
-    match (shape.tail(), (size as u64).checked_sub(shape.size)) {
-        (_, None) => false,
-        (Some(tail), Some(_)) => (size as u64 - tail.offset).checked_rem(tail.array.stride) == Some(0),
-        (None, Some(spare)) => spare == 0 || size as u64 == shape.size.next_multiple_of(4),
-    }
-}
-
-fn typed_misfit(name: &str, shape: &Shape, size: usize) -> Failure {
+pub(crate) fn typed_misfit(name: &str, shape: &Shape, size: usize) -> Failure {
     failure!("`{name}` is {}, which a Rust value of {size} bytes does not fit", type_name(shape))
         .note(OTHER_TYPE)
 }

@@ -12,7 +12,7 @@ mod write;
 pub use compare::Tolerance;
 pub(crate) use compare::{Leeway, compares_a_number, differences};
 pub use encode::Input;
-pub(crate) use encode::{Encoded, Encoder, OTHER_TYPE, fits_typed, too_few_bytes};
+pub(crate) use encode::{Encoded, Encoder, OTHER_TYPE, too_few_bytes, typed_misfit};
 pub use number::Number;
 pub(crate) use text::{WIDTH, fill_lines, one_line, shortened, type_name, type_name_of};
 pub(crate) use view::{Level, View};

@@ -152,3 +152,26 @@ fn a_variable_of_the_source_can_be_watched_by_its_name() {
     let outcome = Runner::new().watch("total").run_file("shader.spv", compile(source, "vulkan1.1")).unwrap();
     assert_eq!(Vec::from_iter(outcome.watched().map(|it| it.value())), [-1, 4, 8, 13, 26]);
 }
+
+#[test]
+#[ignore = "needs a Vulkan driver and glslang"]
+fn a_callback_gets_its_buffers_and_can_be_traced() {
+    let source = "#extension GL_NV_cooperative_matrix2 : require
+        #extension GL_KHR_cooperative_matrix : require
+        #extension GL_KHR_memory_scope_semantics : require
+        layout(local_size_x = 8) in;
+        layout(binding = 0) buffer Cells { float cells[64]; };
+        float store(const in uint row, const in uint column, const in float element) {
+            return cells[8 * row + column] = element + row;
+        }
+        void main() {
+            coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> ones =
+                coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator>(1);
+            coopMatPerElementNV(ones, ones, store);
+        }";
+    let binary = compile(source, "vulkan1.3");
+    let expected = Vec::from_iter((0..64_u8).flat_map(|cell| f32::from(1 + cell / 8).to_le_bytes()));
+    for runner in [Runner::new(), Runner::new().trace(true)] {
+        assert_eq!(runner.run_file("shader.spv", &binary).unwrap().bytes("Cells").unwrap(), expected);
+    }
+}

@@ -70,6 +70,25 @@ spirv_asm! {
         OpReturn  OpFunctionEnd
     }
 
+    /// Copies its push constants to a buffer. An address of their struct has a stride.
+    mod strided {
+        #![infer] #![target_env = "vulkan1.2"]
+        OpCapability PhysicalStorageBufferAddresses  OpMemoryModel PhysicalStorageBuffer64 GLSL450
+        OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+        %Point = OpTypeStruct %v3float
+        %address = OpTypePointer PhysicalStorageBuffer %Point  OpDecorate %address ArrayStride 64
+        %push = OpVariable %_ptr_PushConstant_Point PushConstant
+        %copy = OpVariable %_ptr_StorageBuffer_Point StorageBuffer
+        OpDecorate %copy DescriptorSet 0  OpDecorate %copy Binding 0
+        %length = OpSpecConstant %uint 3  %Array = OpTypeArray %ushort %length  %Shorts = OpTypeStruct %Array
+        %shorts = OpVariable %_ptr_StorageBuffer_Shorts StorageBuffer
+        OpDecorate %shorts DescriptorSet 0  OpDecorate %shorts Binding 1
+
+        %main = OpFunction %void None _
+        OpCopyMemory %copy %push
+        OpReturn  OpFunctionEnd
+    }
+
     /// Sets the last of `length` numbers to that length.
     mod sized {
         #![infer] #![target_env = "vulkan1.2"]
@@ -176,4 +195,18 @@ fn a_type_from_another_module_is_refused() {
     let outcome = Runner::new().run(sized::WORDS).unwrap();
     assert_refused(outcome.output(arrays::bindings::PAIR), "the Rust type is from another module");
     assert_refused(outcome.output(scene::PUSH_CONSTANTS), "the module has no `push`");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_struct_may_be_longer_than_its_block_only_by_its_own_padding() {
+    use strided::{PUSH_CONSTANTS, Point, Shorts, bindings};
+    assert_eq!((Point::SIZE, PUSH_CONSTANTS.size), (64, 12));
+    let point = Point { _0: [1.0, 2.0, 3.0] };
+    let runner = Runner::new().input(PUSH_CONSTANTS, &point);
+    let outcome = runner.run(strided::WORDS).unwrap();
+    assert_eq!((outcome.output(bindings::COPY).unwrap(), outcome.warnings()), (point, &[][..]));
+
+    let runner = runner.input(bindings::SHORTS.cast::<Shorts<4>>(), &Shorts { _0: [1; 4] });
+    assert_refused(runner.run(strided::WORDS), "which a Rust value of 8 bytes does not fit");
 }

@@ -16,7 +16,7 @@ const USUAL_CAPACITY: u32 = 512;
 
 #[derive(Default)]
 pub(super) struct Flushes {
-    /// At the start of a loop, or before a call.
+    /// At the start of a loop or a callback, or before a call.
     pub at: Vec<(FunctionIndex, Anchor)>,
     /// The sites that flush first.
     pub before_sites: HashSet<usize>,
@@ -45,18 +45,27 @@ pub(super) fn plan(module: &Module, entry: FunctionIndex, sites: &[LogSite]) -> 
     }
     let mut flushes = Flushes::default();
     let mut most_words = HashMap::default();
+    let all_callbacks = HashSet::from_iter(
+        module.instructions().flat_map(|instruction| callbacks(module, instruction.handle)),
+    );
     for function in callees_first(module, entry) {
         let events_at = |handle: Handle| {
             // Only recursion leaves a callee unknown.
             let words_of = |callee| most_words.get(&callee).copied().unwrap_or(capacity);
             let call = called_function(module, module.get(handle))
                 .map(|callee| (Event::Call(handle), words_of(callee)));
+            // A callback runs any number of times, so it flushes at its start and may leave the array full.
+            let logs = callbacks(module, handle).any(|callback| words_of(callback) > 0);
+            let call = call.or(logs.then_some((Event::Call(handle), capacity)));
             call.into_iter().chain(by_anchor.get(&Anchor::After(handle)).into_iter().flatten().copied())
         };
         let blocks = module.outline().functions[function].blocks.values();
         let events = blocks.iter().map(|block| block.handles().flat_map(events_at).collect());
         let most = flushes.add(module, function, &events.collect(), capacity);
         most_words.insert(function, most);
+        if most > 0 && all_callbacks.contains(&function) {
+            flushes.at.extend(start_of(module, &blocks[0]).map(|start| (function, start)));
+        }
     }
     Flushes { most_words: most_words.into_values().max().unwrap_or(0), ..flushes }
 }
@@ -115,6 +124,10 @@ impl Flushes {
         }
         unreachable!("no loop grows once each has a flush")
     }
+}
+
+fn callbacks(module: &Module, handle: Handle) -> impl Iterator<Item = FunctionIndex> {
+    module.get(handle).callbacks().filter_map(|callback| module.outline().function_named(module, callback.id))
 }
 
 /// The functions that `entry` reaches, each after those that it calls.
