@@ -220,29 +220,15 @@ impl<F, const STRIDE: usize> Strided<F, STRIDE> {
         const { assert!(T::END <= STRIDE && STRIDE > 0, "the elements of an array are larger than its stride") }
     }
 
-    /// Visits each index below `count` once. Without padding it goes in order, which rustc turns into wide copies. Any other loop
-    /// waits for memory, so it goes through four parts of the array side by side, which the CPU prefetches at the same time.
-    #[inline]
-    fn each_index<T: Part<F>>(count: usize, mut visit: impl FnMut(usize)) {
-        const PARTS: usize = 4;
-        let part_length = if T::FILLED == STRIDE { 0 } else { count / PARTS };
-        for index in 0..part_length {
-            for part in 0..PARTS {
-                visit(part * part_length + index);
-            }
-        }
-        (PARTS * part_length..count).for_each(visit);
-    }
-
     /// Zeroing each element just before it is written lets rustc drop the zeros that its fields overwrite.
     #[inline]
     pub fn put_all<T: Part<F>>(elements: &[T], bytes: &mut [u8]) {
         Self::require_room_for::<T>();
         let rooms = &mut bytes.as_chunks_mut::<STRIDE>().0[..elements.len()];
-        Self::each_index::<T>(elements.len(), |index| {
-            rooms[index] = [0; STRIDE];
-            elements[index].put(&mut rooms[index]);
-        });
+        for (element, room) in elements.iter().zip(rooms) {
+            *room = [0; STRIDE];
+            element.put(room);
+        }
     }
 
     /// The bytes of each element from `offset` to the end of `bytes`.
@@ -273,7 +259,9 @@ impl<F, const STRIDE: usize> Strided<F, STRIDE> {
         let elements = Self::split(bytes, offset)?;
         let too_few = SizeError::TooFewElements { needed: elements.len(), given: storage.len() };
         let storage = storage.get_mut(..elements.len()).ok_or(too_few)?;
-        Self::each_index::<T>(elements.len(), |index| storage[index].load(&elements[index]));
+        for (element, room) in storage.iter_mut().zip(elements) {
+            element.load(room);
+        }
         Ok(storage)
     }
 }
