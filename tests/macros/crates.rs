@@ -190,6 +190,28 @@ fn typed_modules_raise_no_clippy_warning() {
     printed(cargo(&crate_of_typed_modules("linted"), &["clippy"]));
 }
 
+/// The set, binding and count of each descriptor that `variables` need. Those that can share one give the largest count.
+fn layout_slots(variables: &[spirv_asm::reflect::Binding]) -> Vec<(u32, u32, Option<u32>)> {
+    use spirv_asm::typed::DescriptorKind::{CombinedImageSampler, SampledImage, Sampler};
+    let descriptor = |variable: &spirv_asm::reflect::Binding| {
+        let kind = match variable.kind {
+            Sampler | SampledImage => CombinedImageSampler,
+            other => other,
+        };
+        (variable.set, variable.binding, kind)
+    };
+    let mut slots = Vec::new();
+    for (index, variable) in variables.iter().enumerate() {
+        let shares = |other: &&spirv_asm::reflect::Binding| descriptor(other) == descriptor(variable);
+        if !variables[..index].iter().any(|earlier| shares(&earlier)) {
+            let counts = variables.iter().filter(shares).map(|other| other.count);
+            let largest = counts.max_by_key(|count| count.unwrap_or(u32::MAX)).unwrap();
+            slots.push((variable.set, variable.binding, largest));
+        }
+    }
+    slots
+}
+
 /// Reflection is held to glslang elsewhere. This holds the sizes that rustc works out to those of reflection.
 #[test]
 #[ignore = "needs a corpus"]
@@ -212,9 +234,7 @@ fn real_modules_give_typed_modules_that_compile() {
             "spirv_asm::spirv_asm! {{ #![allow(wrong_version)] mod m{index} = \"{index}.spvasm\"; }}"
         )
         .unwrap();
-        let slots = Vec::from_iter(
-            reflection.bindings().iter().map(|binding| (binding.set, binding.binding, binding.count)),
-        );
+        let slots = layout_slots(reflection.bindings());
         writeln!(calls, "assert_eq!(slots(m{index}::BINDINGS), {slots:?});").unwrap();
         for binding in reflection.bindings() {
             let Some((name, shape)) = binding.name.as_ref().zip(binding.shape.as_ref()) else { continue };
