@@ -82,7 +82,7 @@ impl Outcome {
         self.inputs.named(name).map(View::bytes)
     }
 
-    /// The buffer in a slot of a typed module, as its Rust type. It fails if the buffer's size does not suit that type.
+    /// The buffer in a slot of a typed module, as its Rust type. It fails if the module that ran has another layout there.
     pub fn output<T: Decode + Encode>(&self, slot: impl Slot<Data = T>) -> Result<T, Error> {
         let slot = slot_name(slot.destination());
         match self.inputs.in_slot(&slot)? {
@@ -98,21 +98,14 @@ impl Outcome {
         buffers.iter().map(|bytes| self.decode(&slot, &name, bytes)).collect()
     }
 
-    /// Decoding alone would take the start of any longer buffer, and so hide elements of an array that was specialized.
-    /// A struct may be shorter than its buffer only if a variable of the module is, as where several share a binding.
     fn decode<T: Decode + Encode>(&self, slot: &str, name: &str, bytes: &[u8]) -> Result<T, Error> {
-        let size = bytes.len();
-        let fits =
-            |value: &T| value.byte_len() == size || self.inputs.has_fixed_variable(slot, value.byte_len());
-        match T::read_bytes(bytes) {
-            Ok(value) if fits(&value) => Ok(value),
-            _ => {
-                let type_name = std::any::type_name::<T>();
-                Err(failure!("`{name}` has {size} bytes, which do not fit `{type_name}`")
-                    .note(OTHER_TYPE)
-                    .into())
-            }
+        let type_name = std::any::type_name::<T>();
+        if !self.inputs.has_layout(slot, T::DIGEST) {
+            return Err(failure!("`{name}` and `{type_name}` have different layouts")
+                .note(OTHER_TYPE)
+                .into());
         }
+        T::read_bytes(bytes).map_err(|error| failure!("`{name}` does not fit `{type_name}`: {error}").into())
     }
 
     /// By invocation, with x changing fastest, and for each in the order in which it ran.

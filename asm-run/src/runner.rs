@@ -39,19 +39,20 @@ impl Runner {
     }
 
     /// Gives a value of a [typed module](https://docs.rs/spirv-asm/latest/spirv_asm/typed) to one of its bindings, its push
-    /// constants, an argument or a specialization constant. The run fails if the value's size does not suit the module that runs.
+    /// constants, an argument or a specialization constant. The run fails if the module that runs has another layout there.
     pub fn input<V>(self, slot: impl SlotFor<V>, value: &V) -> Self {
         self.input_array(slot, std::slice::from_ref(value))
     }
 
     /// As [`Self::input`], with a value for each buffer of an array of buffers.
-    pub fn input_array<V>(self, slot: impl SlotFor<V>, values: &[V]) -> Self {
+    pub fn input_array<V, S: SlotFor<V>>(self, slot: S, values: &[V]) -> Self {
         let encode = |value| {
             let mut bytes = vec![0; slot.byte_len(value)];
             slot.write_bytes(value, &mut bytes).expect("the buffer has the value's size");
             bytes
         };
-        self.set_input(&slot_name(slot.destination()), Input::Typed(values.iter().map(encode).collect()))
+        let input = Input::Typed { buffers: values.iter().map(encode).collect(), digest: S::DIGEST };
+        self.set_input(&slot_name(slot.destination()), input)
     }
 
     fn set_input(mut self, name: &str, value: Input) -> Self {

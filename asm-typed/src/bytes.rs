@@ -7,6 +7,10 @@ pub trait Encode {
     /// The same struct as it is read back: with a `Vec` for its runtime array, if it has one.
     type Owned;
 
+    /// The [digest](crate::digest) of its layout.
+    #[doc(hidden)]
+    const DIGEST: u64;
+
     /// The number of bytes that this value takes.
     fn byte_len(&self) -> usize;
 

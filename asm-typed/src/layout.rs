@@ -6,8 +6,8 @@
 
 use core::marker::PhantomData;
 
-use crate::SizeError;
 pub use crate::narrow_floats::{BFloat16, E4M3, E5M2, Half};
+use crate::{SizeError, digest};
 
 /// The format of a struct, and of a number that is stored as Rust's type of that name is, in little-endian order.
 #[derive(Debug)]
@@ -30,6 +30,8 @@ pub trait Part<F>: Copy {
     const SIZE: usize = Self::END;
     /// The bytes of its scalars together, which is [`Self::END`] if no padding lies between them.
     const FILLED: usize = Self::END;
+    /// The [`digest`] of its layout.
+    const DIGEST: u64;
 
     fn zero() -> Self;
 
@@ -51,6 +53,7 @@ macro_rules! numbers {
     ($($number:ty),+) => {$(
         impl Part<Native> for $number {
             const END: usize = size_of::<Self>();
+            const DIGEST: u64 = digest::scalar(stringify!($number));
 
             #[inline]
             fn zero() -> Self {
@@ -76,6 +79,7 @@ numbers!(u8, u16, u32, u64, i8, i16, i32, i64, f32, f64);
 /// A Boolean is a `VkBool32`.
 impl Part<Native> for bool {
     const END: usize = size_of::<u32>();
+    const DIGEST: u64 = digest::scalar("bool");
 
     #[inline]
     fn zero() -> Self {
@@ -98,6 +102,7 @@ impl<T: Part<F>, F, const LENGTH: usize, const STRIDE: usize> Part<Strided<F, ST
     const SIZE: usize =
         if LENGTH == 0 { 0 } else { highest(&[LENGTH * STRIDE, (LENGTH - 1) * STRIDE + T::SIZE]) };
     const FILLED: usize = LENGTH * T::FILLED;
+    const DIGEST: u64 = digest::list(T::DIGEST, Some(LENGTH as u64), STRIDE as u64);
 
     #[inline]
     fn zero() -> Self {
@@ -127,6 +132,8 @@ impl<T: Part<F>, F, const COLUMNS: usize, const ROWS: usize, const STRIDE: usize
     const END: usize = end_of_elements(ROWS, STRIDE, COLUMNS * T::END);
     const SIZE: usize = ROWS * STRIDE;
     const FILLED: usize = ROWS * COLUMNS * T::FILLED;
+    const DIGEST: u64 =
+        digest::list(<[T; ROWS] as Part<Strided<F, STRIDE>>>::DIGEST, Some(COLUMNS as u64), T::END as u64);
 
     #[inline]
     fn zero() -> Self {

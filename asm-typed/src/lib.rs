@@ -7,6 +7,8 @@
 
 mod binding_list;
 mod bytes;
+#[doc(hidden)]
+pub mod digest;
 mod kinds;
 pub mod layout;
 mod narrow_floats;

@@ -69,7 +69,7 @@ impl Format {
 }
 
 macro_rules! formats {
-    ($($(#[$doc:meta])+ $name:ident: $bits:ty, $fraction_bits:literal, $has_infinity:literal;)+) => {$(
+    ($($(#[$doc:meta])+ $name:ident: $short_name:literal, $bits:ty, $fraction_bits:literal, $has_infinity:literal;)+) => {$(
         $(#[$doc])+
         #[derive(Debug)]
         pub struct $name;
@@ -80,6 +80,7 @@ macro_rules! formats {
 
         impl Part<$name> for f32 {
             const END: usize = size_of::<$bits>();
+            const DIGEST: u64 = crate::digest::scalar($short_name);
 
             #[inline]
             fn zero() -> Self {
@@ -101,13 +102,13 @@ macro_rules! formats {
 
 formats! {
     /// The format of IEEE 754's half precision.
-    Half: u16, 10, true;
+    Half: "f16", u16, 10, true;
     /// The format of the upper half of an `f32`.
-    BFloat16: u16, 7, true;
+    BFloat16: "bf16", u16, 7, true;
     /// The 8-bit format with four exponent bits, one NaN and no infinity.
-    E4M3: u8, 3, false;
+    E4M3: "e4m3", u8, 3, false;
     /// The 8-bit format with five exponent bits.
-    E5M2: u8, 2, true;
+    E5M2: "e5m2", u8, 2, true;
 }
 
 #[cfg(test)]

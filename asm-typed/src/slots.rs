@@ -83,6 +83,8 @@ macro_rules! slot {
         }
 
         impl<V: Encode> SlotFor<V> for $type<V::Owned> {
+            const DIGEST: u64 = V::DIGEST;
+
             fn byte_len(&self, value: &V) -> usize {
                 value.byte_len()
             }
@@ -154,6 +156,8 @@ impl<T, F> Slot for SpecConstant<T, F> {
 
 /// The bytes are those of a `VkSpecializationInfo`, in which a Boolean takes four.
 impl<T: Part<F>, F> SlotFor<T> for SpecConstant<T, F> {
+    const DIGEST: u64 = T::DIGEST;
+
     fn byte_len(&self, _: &T) -> usize {
         T::SIZE
     }
@@ -192,6 +196,10 @@ pub trait Slot {
 /// A [`Slot`] that takes a `V`. That is its data, with any kind of slice for a runtime array.
 #[diagnostic::on_unimplemented(message = "`{Self}` does not take a `{V}`")]
 pub trait SlotFor<V>: Slot {
+    /// As [`Encode::DIGEST`].
+    #[doc(hidden)]
+    const DIGEST: u64;
+
     /// As [`Encode::byte_len`].
     fn byte_len(&self, value: &V) -> usize;
 

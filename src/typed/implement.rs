@@ -15,7 +15,7 @@ macro_rules! __implement {
         at_least $least:expr, multiple_of $multiple:expr
     ) => {
         const _: () = {
-            use ::core::primitive::{u8, usize};
+            use ::core::primitive::{u8, u64, usize};
             use $crate::typed::layout::{end_of_members, first_bytes, highest, write_padded};
 
             impl<$(const $length: usize),*> $crate::typed::layout::Part<$crate::typed::layout::Native> for $name<$($length),*> {
@@ -25,6 +25,7 @@ macro_rules! __implement {
                 );
                 const SIZE: usize = highest(&[Self::END, $($offset + <$type as $crate::typed::layout::Part<$format>>::SIZE),*]);
                 const FILLED: usize = 0 $(+ <$type as $crate::typed::layout::Part<$format>>::FILLED)*;
+                const DIGEST: u64 = $crate::typed::digest::members(&[$(($offset as u64, <$type as $crate::typed::layout::Part<$format>>::DIGEST),)*]);
 
                 #[inline]
                 fn zero() -> Self {
@@ -51,6 +52,7 @@ macro_rules! __implement {
 
             impl<$(const $length: usize),*> $crate::typed::Encode for $name<$($length),*> {
                 type Owned = Self;
+                const DIGEST: u64 = <Self as $crate::typed::layout::Part<$crate::typed::layout::Native>>::DIGEST;
 
                 #[inline]
                 fn byte_len(&self) -> usize {
@@ -104,7 +106,7 @@ macro_rules! __implement {
         then $tail:ident: $storage:ident, $element:ty, $default_element:ty, $element_format:ty, $stride:expr, $start:expr
     ) => {
         const _: () = {
-            use ::core::primitive::{u8, usize};
+            use ::core::primitive::{u8, u64, usize};
             use $crate::typed::layout::{end_of_members, prepare};
 
             impl<$storage, $(const $length: usize),*> $name<$storage, $($length),*> {
@@ -129,6 +131,14 @@ macro_rules! __implement {
                 for $name<$storage, $($length),*>
             {
                 type Owned = $name<$crate::typed::Owned<$element>, $($length),*>;
+                const DIGEST: u64 = $crate::typed::digest::members(&[
+                    $(($offset as u64, <$type as $crate::typed::layout::Part<$format>>::DIGEST),)*
+                    ($start as u64, $crate::typed::digest::list(
+                        <$element as $crate::typed::layout::Part<$element_format>>::DIGEST,
+                        ::core::option::Option::None,
+                        $stride as u64,
+                    )),
+                ]);
 
                 #[inline]
                 fn byte_len(&self) -> usize {

@@ -24,7 +24,7 @@ pub use spirv_asm_typed::{
 #[doc(hidden)]
 pub use crate::__implement as implement;
 #[doc(hidden)]
-pub use spirv_asm_typed::BindingList;
+pub use spirv_asm_typed::{BindingList, digest};
 
 /// What holds a runtime array that has been read back: a `Vec`, or without `std` a slice.
 #[cfg(all(feature = "std", not(any(target_arch = "spirv", target_os = "none"))))]

@@ -212,7 +212,7 @@ fn layout_slots(variables: &[spirv_asm::reflect::Binding]) -> Vec<(u32, u32, Opt
     slots
 }
 
-/// Reflection is held to glslang elsewhere. This holds the sizes that rustc works out to those of reflection.
+/// Reflection is held to glslang elsewhere. This holds the sizes and digests that rustc works out to those of reflection.
 #[test]
 #[ignore = "needs a corpus"]
 fn real_modules_give_typed_modules_that_compile() {
@@ -251,6 +251,8 @@ fn real_modules_give_typed_modules_that_compile() {
                     shape.size
                 )
                 .unwrap();
+                let (name, digest) = (name.to_uppercase(), shape.digest());
+                writeln!(calls, "assert_eq!(digest(m{index}::bindings::{name}), {digest});").unwrap();
             }
         }
         files.push((format!("{index}.spvasm"), String::from_utf8(text).unwrap()));
@@ -258,6 +260,9 @@ fn real_modules_give_typed_modules_that_compile() {
     assert!(files.len() > 300);
     main += "fn slots(all: &[Binding]) -> Vec<(u32, u32, Option<u32>)> {
             all.iter().map(|binding| (binding.set, binding.binding, binding.count)).collect()
+        }
+        fn digest<T: Encode>(_: Binding<T>) -> u64 {
+            T::DIGEST
         }
         fn size<T: Decode + Encode>(_: Binding<T>, size: usize) -> usize {
             T::read_bytes(&vec![0; size]).unwrap().byte_len()

@@ -369,3 +369,18 @@ fn a_file_gives_the_same_words_and_a_kernel_has_arguments() {
     assert_eq!(padded_kernel::Offset { value: [1.0; 3] }.to_bytes()[..], floats(&[1.0, 1.0, 1.0, 0.0]));
     assert_eq!(padded_kernel::arguments::OFFSET.position, 1);
 }
+
+/// If they differed, `Runner` would refuse a module's own structs.
+#[test]
+fn a_struct_has_the_digest_of_its_reflected_shape() {
+    fn digest<T: spirv_asm::typed::Encode>(slot: spirv_asm::typed::Binding<T>) -> (u32, u32, u64) {
+        (slot.set, slot.binding, T::DIGEST)
+    }
+    let reflection = spirv_asm::reflect(layouts::WORDS).unwrap();
+    let reflected = reflection.bindings().iter();
+    let reflected = reflected.map(|slot| (slot.set, slot.binding, slot.shape.as_ref().unwrap().digest()));
+    assert_eq!(
+        Vec::from_iter(reflected),
+        [digest(layouts::bindings::PARTICLES), digest(layouts::bindings::WORLD)]
+    );
+}

@@ -3,10 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use crate::layout::{Footprint, LayoutRules};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
+use spirv_asm_typed::digest;
 
 /// A type with its layout. It nests at most 64 deep.
 ///
@@ -143,6 +146,29 @@ impl Shape {
     #[doc(hidden)]
     pub fn end_of_data(&self) -> u64 {
         self.footprint.end_of_data
+    }
+
+    /// The digest of its layout, which is also that of its Rust type in a typed module.
+    #[doc(hidden)]
+    #[inline]
+    pub fn digest(&self) -> u64 {
+        self.digest_once(&mut HashMap::default())
+    }
+
+    #[inline]
+    fn digest_once(&self, known: &mut HashMap<*const Self, u64>) -> u64 {
+        if let Some(&digest) = known.get(&std::ptr::from_ref(self)) {
+            return digest;
+        }
+        let digest = match &self.form {
+            Form::Scalar(scalar) => digest::scalar(&scalar.short_name()),
+            Form::List(list) => digest::list(list.element.digest_once(known), list.length, list.stride),
+            Form::Struct(members) => digest::members(&Vec::from_iter(
+                members.iter().map(|member| (member.offset, member.shape.digest_once(known))),
+            )),
+        };
+        known.insert(self, digest);
+        digest
     }
 
     /// The memory behind a pointer to the first of many elements. Without `element`, those are bytes.

@@ -7,7 +7,7 @@ use crate::Error;
 use crate::error::{Failure, failure};
 use crate::program::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
 use crate::steps::{Options, Setting};
-use crate::value::{Encoder, Input, View, too_few_bytes, type_name, typed_misfit};
+use crate::value::{Encoder, Input, OTHER_TYPE, View, too_few_bytes, type_name, typed_misfit};
 
 impl Inputs {
     /// Specializes the program first, since the layout of the rest may depend on that.
@@ -51,7 +51,8 @@ impl Inputs {
         let mut given = BTreeMap::new();
         for setting @ Setting { name, value, .. } in &options.sets {
             let position = self.directory.find_for(setting)?;
-            let name = if let Input::Typed(_) = value { self.directory.name(position) } else { name.clone() };
+            let name =
+                if let Input::Typed { .. } = value { self.directory.name(position) } else { name.clone() };
             self.asked_as[position] = Some(name.clone());
             given.insert(self.owners[position], (position, name, value));
         }
@@ -66,10 +67,15 @@ impl Inputs {
         let mut given_as_bytes = BTreeSet::new();
         for (owner, (position, name, value)) in given {
             let (variable, shape) = self.shaped(position)?;
-            if let Input::Typed(buffers) = value
-                && let Some(bytes) = buffers.iter().find(|bytes| !variable.fits_typed(bytes.len()))
-            {
-                return Err(typed_misfit(&name, shape, bytes.len()));
+            if let Input::Typed { buffers, digest } = value {
+                if let Some(bytes) = buffers.iter().find(|bytes| !variable.fits_typed(bytes.len())) {
+                    return Err(typed_misfit(&name, shape, bytes.len()));
+                }
+                if !variable.has_layout(*digest) {
+                    let text =
+                        format!("`{name}` is {}, and the Rust value has another layout", type_name(shape));
+                    return Err(Failure::new(text).note(OTHER_TYPE));
+                }
             }
             let mut encoder = self.encoder(&name, room, position);
             let buffers = match variable.delivery {
@@ -90,7 +96,7 @@ impl Inputs {
                 return Err(Failure::new(text).note(format!("give `--set {name}=zeros:N`")));
             }
             room = encoder.finish(warnings);
-            if matches!(value, Input::Bytes(_) | Input::Typed(_)) {
+            if matches!(value, Input::Bytes(_) | Input::Typed { .. }) {
                 given_as_bytes.insert(owner);
             }
             self.memory.insert(owner, buffers.into_iter().map(|buffer| buffer.bytes).collect());

@@ -114,13 +114,11 @@ impl Inputs {
         }
     }
 
-    /// Whether a slot has a variable of a fixed size that a typed module's struct of `size` bytes fits.
-    pub fn has_fixed_variable(&self, slot: &str, size: usize) -> bool {
-        let in_slot = (0..self.owners.len()).filter(|&position| self.directory.slot(position) == Some(slot));
-        let is_fixed =
-            |variable: &&Variable| variable.shape.as_ref().is_some_and(|shape| shape.tail().is_none());
-        let variables = in_slot.map(|position| &self.directory.variables[position]);
-        variables.filter(is_fixed).any(|variable| variable.fits_typed(size))
+    /// Whether one of the variables in a slot is laid out as the Rust type with this digest is.
+    pub fn has_layout(&self, slot: &str, digest: u64) -> bool {
+        let mut in_slot =
+            (0..self.owners.len()).filter(|&position| self.directory.slot(position) == Some(slot));
+        in_slot.any(|position| self.directory.variables[position].has_layout(digest))
     }
 
     fn view(&self, position: usize) -> Option<View<'_>> {

@@ -64,17 +64,17 @@ impl Directory {
     /// The variable that a setting is for.
     pub fn find_for(&self, setting: &Setting) -> Result<usize, Failure> {
         match &setting.value {
-            Input::Typed(buffers) => self.find_slot(&setting.name, buffers.first().map(Vec::len)),
+            Input::Typed { digest, .. } => self.find_slot(&setting.name, Some(*digest)),
             _ => self.find(&setting.name),
         }
     }
 
-    /// The variable in a slot, whatever else has that name. Of several, it prefers one that `size` bytes fit, and then one that is used.
-    pub fn find_slot(&self, slot: &str, size: Option<usize>) -> Result<usize, Failure> {
+    /// The variable in a slot, whatever else has that name. Of several, it prefers one whose layout has `digest`, and then one that is used.
+    pub fn find_slot(&self, slot: &str, digest: Option<u64>) -> Result<usize, Failure> {
         let all = Vec::from_iter(0..self.variables.len());
         let rank = |&position: &usize| {
             let variable @ Variable { is_used, .. } = &self.variables[position];
-            let fits = size.is_some_and(|size| variable.fits_typed(size));
+            let fits = digest.is_some_and(|digest| variable.has_layout(digest));
             // Variables with one binding share a buffer, but each block of push constants has its own.
             (!is_used && variable.delivery == Delivery::PushConstant, !fits, !is_used)
         };

@@ -32,6 +32,11 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// Whether it is laid out as the Rust type with this digest is.
+    pub(crate) fn has_layout(&self, digest: u64) -> bool {
+        self.shape.as_ref().is_some_and(|shape| shape.digest() == digest)
+    }
+
     /// Whether a typed module's struct of `size` bytes can be its value.
     pub(crate) fn fits_typed(&self, size: usize) -> bool {
         let size = size as u64;

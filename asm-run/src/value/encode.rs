@@ -17,7 +17,7 @@ const MAX_BUFFERS: u64 = 1024;
 /// A buffer may go on to the next multiple of this without a warning, as std140 pads it.
 const PADDING: u64 = 16;
 
-/// The note on a typed module's struct whose size does not suit a buffer.
+/// The note on a typed module's struct that does not suit a buffer.
 pub(crate) const OTHER_TYPE: &str =
     "the Rust type is from another module, or has the lengths of other specialization constants";
 
@@ -28,8 +28,13 @@ pub enum Input {
     Text(String),
     /// Little-endian, and laid out already.
     Bytes(Vec<u8>),
-    /// The bytes of each buffer, from a typed module. The name that goes with it is that of a slot.
-    Typed(Vec<Vec<u8>>),
+    /// From a typed module. The name that goes with it is that of a slot.
+    Typed {
+        /// The bytes of each buffer.
+        buffers: Vec<Vec<u8>>,
+        /// The digest of their layout.
+        digest: u64,
+    },
 }
 
 /// One buffer.
@@ -113,7 +118,7 @@ impl<'n> Encoder<'n> {
             let subject = format!("`{}` is {}", self.name, type_name(shape));
             return Err(failure!("{subject}, which takes {size} bytes, not {}", bytes.len()));
         }
-        if let Input::Typed(buffers) = input
+        if let Input::Typed { buffers, .. } = input
             && let Some(bytes) = buffers.iter().find(|bytes| bytes.len() as u64 != size)
         {
             return Err(typed_misfit(self.name, shape, bytes.len()));
@@ -138,7 +143,7 @@ impl<'n> Encoder<'n> {
                 let size = total / count;
                 return (0..count).map(|index| self.raw(shape, &bytes[index * size..][..size])).collect();
             }
-            Input::Typed(buffers) => {
+            Input::Typed { buffers, .. } => {
                 let count = self.buffer_count(count, buffers.len())?;
                 if count != buffers.len() {
                     return Err(failure!("`{name}` takes {count} buffers and is given {}", buffers.len()));

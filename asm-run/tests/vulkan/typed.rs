@@ -210,3 +210,45 @@ fn a_struct_may_be_longer_than_its_block_only_by_its_own_padding() {
     let runner = runner.input(bindings::SHORTS.cast::<Shorts<4>>(), &Shorts { _0: [1; 4] });
     assert_refused(runner.run(strided::WORDS), "which a Rust value of 8 bytes does not fit");
 }
+
+/// A module that leaves its one buffer as it is. The arguments declare `%Data`, the type of that buffer.
+macro_rules! module_with_buffer {
+    ($name:ident: $($declarations:tt)+) => {
+        spirv_asm! {
+            mod $name {
+                #![infer] #![target_env = "vulkan1.2"]
+                OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+                $($declarations)+
+                %data = OpVariable %_ptr_StorageBuffer_Data StorageBuffer
+                OpDecorate %data DescriptorSet 0  OpDecorate %data Binding 0
+                %main = OpFunction %void None _  OpReturn  OpFunctionEnd
+            }
+        }
+    };
+}
+
+module_with_buffer!(integers: %Data = OpTypeStruct %_runtimearr_uint);
+module_with_buffer!(named: %Data = OpTypeStruct %_runtimearr_uint  OpMemberName %Data 0 "all");
+module_with_buffer!(floats: %Data = OpTypeStruct %_runtimearr_float);
+module_with_buffer!(spaced: %Array = OpTypeRuntimeArray %uint  OpDecorate %Array ArrayStride 8  %Data = OpTypeStruct %Array);
+module_with_buffer!(shifted: %Data = OpTypeStruct %_runtimearr_uint  OpMemberDecorate %Data 0 Offset 8);
+module_with_buffer!(by_columns: %Data = OpTypeStruct %mat2v2float);
+module_with_buffer!(by_rows: %Data = OpTypeStruct %mat2v2float  OpMemberDecorate %Data 0 RowMajor);
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_type_of_a_fitting_size_must_also_have_the_layout() {
+    let runner = Runner::new().input(integers::bindings::DATA, &integers::Data { _0: [1, 2, 3, 4] });
+    for words in [floats::WORDS, spaced::WORDS, shifted::WORDS] {
+        assert_refused(runner.run(words), "the Rust value has another layout");
+    }
+    let outcome = runner.run(named::WORDS).unwrap();
+    assert_eq!(outcome.output(named::bindings::DATA).unwrap().all, [1, 2, 3, 4]);
+    assert_refused(outcome.output(floats::bindings::DATA), "have different layouts");
+    assert_refused(outcome.output(spaced::bindings::DATA), "have different layouts");
+
+    let matrix = by_rows::Data { _0: [[1.0, 2.0], [3.0, 4.0]] };
+    let runner = Runner::new().input(by_rows::bindings::DATA, &matrix);
+    assert_eq!(runner.run(by_rows::WORDS).unwrap().output(by_rows::bindings::DATA).unwrap(), matrix);
+    assert_refused(runner.run(by_columns::WORDS), "the Rust value has another layout");
+}
