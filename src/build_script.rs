@@ -13,20 +13,22 @@
 //! ```
 //!
 //! The binary is written too, as `shaders/sum.spv` under `OUT_DIR`. Two files that would share a
-//! variable or a binary are an error, also if they come in separate calls.
+//! variable or a binary are an error, also if they come in separate calls. In a folder, a file
+//! that another includes is no module of its own, unless it has an entry point.
 //!
 //! [`link`] makes one module of several files, under a name that you choose. [`typed_module`] writes a module's
 //! interface as Rust.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
-use spirv_asm_compile::macro_support::{Wants, module_of_file};
+use spirv_asm_compile::macro_support::{Wants, module_of_files};
 use spirv_asm_compile::typed_module::{ALLOWED_LINTS, BUILT_IN_TRAITS, is_identifier};
-use spirv_asm_compile::{Assembler, Assembly};
+use spirv_asm_compile::{Assembler, Assembly, included_paths};
 use spirv_asm_core::diagnostic::printable;
+use spirv_asm_core::tokenizer::tokenize;
 use spirv_asm_link::Linker;
 
 /// Clippy passes over what a macro writes, but not over an included file.
@@ -101,7 +103,7 @@ fn assemble_all(assembler: &Assembler, path: &Path) -> Vec<String> {
         let assembly = assembler.assemble_files(&[(name, text)]).map_err(|error| error.to_string())?;
         output.write(&assembly, name, out_dir)
     };
-    match out_dir().and_then(|out_dir| Ok((out_dir, files_at(path)?))) {
+    match out_dir().and_then(|out_dir| Ok((out_dir, without_parts(files_at(path)?)))) {
         Ok((out_dir, files)) => files.iter().filter_map(|file| assemble_file(file, &out_dir).err()).collect(),
         Err(error) => vec![error],
     }
@@ -113,7 +115,8 @@ fn link_all(linker: &Linker, name: &Path, paths: &[&Path]) -> Result<(), String>
     if name.file_name().is_none() {
         return Err(error_about(name, "the linked module needs a file name, such as `shader.spv`"));
     }
-    let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let files =
+        paths.iter().map(|path| files_at(path).map(without_parts)).collect::<Result<Vec<_>, _>>()?.concat();
     let contents = files.iter().map(|file| read(file)).collect::<Result<Vec<_>, _>>()?;
     let output = Output::claim(name, [vec![name.into()], files.clone()].concat(), name)?;
     output.write(&linker.link_files(&contents).map_err(|error| error.to_string())?, shown, &out_dir)
@@ -147,8 +150,8 @@ fn write_typed_module(
         &[fs::canonicalize(path).map_err(|error| error_about(path, error))?],
         path,
     )?;
-    let (assembly, source) =
-        module_of_file(assembler, shown, &contents, Wants::Types).map_err(|error| error.to_string())?;
+    let (assembly, source) = module_of_files(assembler, &[(shown, &contents)], Wants::Types, None)
+        .map_err(|error| error.to_string())?;
     print_warnings(&assembly, shown);
 
     let is_extra = |derive: &&str| !BUILT_IN_TRAITS.contains(&derive.rsplit("::").next().unwrap_or_default());
@@ -195,6 +198,20 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(files)
 }
 
+/// Leaves out each file that another one includes, unless it has an entry point of its own.
+fn without_parts(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    // A file that cannot be read gets its error later.
+    let contents = |file: &Path| fs::read(file).unwrap_or_default();
+    let parts = files.iter().flat_map(|file| included_paths(&file.to_string_lossy(), &contents(file)));
+    let parts = HashSet::<PathBuf>::from_iter(parts);
+    files.retain(|file| {
+        let has_entry_point =
+            |text: Vec<u8>| tokenize(&text).any(|token| text[token.range()] == *b"OpEntryPoint");
+        !fs::canonicalize(file).is_ok_and(|path| parts.contains(&path)) || has_entry_point(contents(file))
+    });
+    files
+}
+
 /// `enclosing` holds the real paths of the folders being read, so that a link back to one of them ends the search.
 fn collect(path: &Path, enclosing: &mut Vec<PathBuf>, files: &mut Vec<PathBuf>) -> Result<(), String> {
     let real_path = fs::canonicalize(path).map_err(|error| error_about(path, error))?;
@@ -223,11 +240,24 @@ fn is_source(path: &Path) -> bool {
 /// A file's name in diagnostics, and its contents.
 fn read(file: &Path) -> Result<(&str, Vec<u8>), String> {
     let name = one_line(file)?;
-    // A file that this script has just written would always count as changed.
-    if !out_dir().is_ok_and(|out_dir| file.starts_with(out_dir)) {
-        println!("cargo::rerun-if-changed={name}");
+    watch(file)?;
+    let contents = fs::read(file).map_err(|error| error_about(file, error))?;
+    for included in included_paths(name, &contents) {
+        watch(&included)?;
     }
-    Ok((name, fs::read(file).map_err(|error| error_about(file, error))?))
+    Ok((name, contents))
+}
+
+/// Has cargo run the script again when a file changes.
+fn watch(file: &Path) -> Result<(), String> {
+    // A file that this script has just written would always count as changed.
+    let is_below = |out_dir: PathBuf| {
+        file.starts_with(&out_dir) || fs::canonicalize(out_dir).is_ok_and(|real| file.starts_with(real))
+    };
+    if !out_dir().is_ok_and(is_below) {
+        println!("cargo::rerun-if-changed={}", one_line(file)?);
+    }
+    Ok(())
 }
 
 /// Where one module goes.

@@ -97,7 +97,9 @@ pub mod reference {
 pub mod __private {
     pub use spirv_asm_macro::{expand_include_spvasm, expand_spirv_asm};
 
-    pub use crate::expansion::{NarrowFloat, NarrowFloatInput, Number, fail, is_bits};
+    pub use crate::expansion::shader_types::{Indexed, Pointer, element, pointee, pointer_to, same_type};
+    pub use crate::expansion::values::{NarrowFloat, NarrowFloatInput, Number, fail, is_bits};
+    pub use crate::expansion::writer::Writer;
     pub use crate::{__by_target as by_target, __needs_rspirv as needs_rspirv};
 
     with_library! {
@@ -105,7 +107,7 @@ pub mod __private {
 
         #[cfg(feature = "rspirv")]
         pub use crate::splice::runtime::{
-            AnyInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
+            AnyInput, ConstantInput, ExtendedInput, FloatInput, IdInput, Inputs, IntegerInput, ListInput, NameInput, NumberInput,
             OptionalNameInput, ScopeInput, SemanticsInput, StaticFragment, Target, TextInput, last_result,
             named_result, spirv,
         };

@@ -88,6 +88,18 @@ fn check_whole(source: Source<'_>, target: Target, to_legalize: Option<&RefCell<
     });
 }
 
+/// The reads of a reassigned `%name` that a path reaches without an assignment. The fragment must branch only to its own labels.
+pub fn check_fragment_assignments(source: Source<'_>, log: &mut Log) {
+    Context::run(
+        source,
+        ModuleForm::unknown(source.module),
+        Target::default(),
+        None,
+        log,
+        &flow::check_assignments,
+    );
+}
+
 /// The mistakes in a fragment's types and in the order of its code, as far as its text says.
 pub fn check_fragment(source: Source<'_>, log: &mut Log) {
     Context::run(source, ModuleForm::unknown(source.module), Target::default(), None, log, &|cx| {

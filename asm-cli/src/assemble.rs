@@ -78,6 +78,7 @@ pub fn assemble_texts(
 }
 
 pub fn write(assembly: &Assembly, emit: Emit, output: &Path, reporter: Reporter) -> Result<(), Reported> {
+    files::protect_inputs(&Vec::from_iter(assembly.included()), output, files::Content::Other, reporter);
     let written = files::write(output, |out, is_terminal| match emit {
         Emit::Binary => assembly.write_to(out),
         Emit::Text => {

@@ -8,7 +8,7 @@ use crate::args::Reading;
 use crate::assemble::NamedContents;
 use crate::report::{Reported, Reporter};
 use crate::validator_finding::{validator_finding, validator_finding_in_binary};
-use spirv_asm_compile::{Assembly, assembly_target};
+use spirv_asm_compile::{Assembly, assembly_target, included_files};
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::{Error, TargetEnv};
 use spirv_asm_ir::BlockLayout;
@@ -19,7 +19,9 @@ const HOW_TO_GET_IT: &str = "--validate needs spirv-val, which is not on PATH. I
 type Target = (Option<TargetEnv>, Vec<BlockLayout>);
 
 pub fn assembly(assembly: &Assembly, texts: &[NamedContents], reporter: Reporter) -> Result<(), Reported> {
-    let files: Vec<_> = texts.iter().map(|(name, text)| (name.as_str(), text.as_slice())).collect();
+    let included = included_files(assembly).iter().map(|file| (&file.name, &file.text));
+    let files = texts.iter().map(|(name, text)| (name, text)).chain(included);
+    let files = Vec::from_iter(files.map(|(name, text)| (name.as_str(), text.as_slice())));
     let locate = |printed: &str| Some(validator_finding(printed, &files, assembly.source_map()?));
     validate(|file| assembly.write_to(file), locate, assembly_target(assembly), reporter)
 }

@@ -1,11 +1,10 @@
 //! Assembling text, with options. Unless one of them needs a module, the parser's words are the result.
 
 use crate::assembly::Assembly;
-use crate::load::load_text;
+use crate::load::{Including, load_text};
 use crate::options::{Linkage, Options, Switch};
 use spirv_asm_core::compiled_once::collect_vec;
-use spirv_asm_core::diagnostic::{Check, Error, Sources, Strictness};
-use spirv_asm_core::parse::refuse_unreadable;
+use spirv_asm_core::diagnostic::{Check, Error, Strictness};
 use spirv_asm_core::target::TargetEnv;
 use spirv_asm_ir::BlockLayout;
 
@@ -145,14 +144,14 @@ impl Assembler {
     }
 
     /// Assembles pairs of a file name and its text, in order, as one module with one set of ids.
+    ///
+    /// If a name is the path of a file, its text may have a `; spvasm: --include PATH` line, which reads another file of the same project.
     pub fn assemble_files(&self, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Assembly, Error> {
         self.assemble_named(&collect_vec(files.iter().map(|(name, text)| (name.as_ref(), text.as_ref()))))
     }
 
     fn assemble_named(&self, files: &[(&str, &[u8])]) -> Result<Assembly, Error> {
-        refuse_unreadable(files)?;
-        let sources = Sources::new(files);
-        let options = self.options.with_comments_of(&sources)?;
+        let (sources, options) = self.options.read_texts(files)?;
         if !options.has_passes() && !options.has_checks() && !self.source_map {
             let mut log = options.text_log();
             let binary = options.plain().assemble(&sources, &mut log);
@@ -172,6 +171,12 @@ impl Options {
     pub fn of(assembler: &Assembler) -> Self {
         assembler.options.clone()
     }
+}
+
+/// Says where the assembler finds the files to include, and adds some.
+pub fn including(mut assembler: Assembler, including: Including) -> Assembler {
+    assembler.options.including = including;
+    assembler
 }
 
 /// Makes every finding an error, for a module that a macro or a build script embeds. That module is meant for a driver, so

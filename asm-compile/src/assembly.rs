@@ -2,15 +2,16 @@
 
 use std::io;
 use std::ops::Range;
+use std::path::Path;
 
-use crate::load::Loaded;
+use crate::load::{IncludedFile, Loaded};
 use spirv_asm_core::binary::{Framing, instructions};
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Diagnostic, Report, Span};
 use spirv_asm_core::disassemble::{Binary, Destination, Disassembler, write_disassembly};
 use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::{BlockLayout, Target};
+use spirv_asm_ir::{BlockLayout, Input, ReadFrom, Target};
 
 /// What an [`Assembler`](crate::Assembler), a [`Legalizer`](crate::Legalizer) or a `Linker` makes.
 #[derive(Clone, Debug)]
@@ -20,6 +21,7 @@ pub struct Assembly {
     warnings: Report,
     source_map: Option<SourceMap>,
     target: Target,
+    included: Vec<IncludedFile>,
 }
 
 impl Loaded<'_> {
@@ -28,13 +30,30 @@ impl Loaded<'_> {
         let words = self.encode();
         let source_map = has_source_map.then(|| self.source_map(&words));
         let target = self.options.checks.target;
-        Assembly { words, framing: self.framing.clone(), warnings, source_map, target }
+        Assembly {
+            words,
+            framing: self.framing.clone(),
+            warnings,
+            source_map,
+            target,
+            included: self.options.included.clone(),
+        }
     }
 
     /// `words` is the encoded module.
     pub fn source_map(&self, words: &[u32]) -> SourceMap {
         let module = &self.module;
         let input = self.input.borrowed();
+        let mut first_included = Vec::new();
+        if let ReadFrom::Parts(parts) = input {
+            let mut next = parts.len();
+            for part in parts {
+                first_included.push(next);
+                if let Input::Text(sources, _) = &part.input {
+                    next += sources.file_spans().count() - 1;
+                }
+            }
+        }
         // Raw words can make one statement several instructions, or several statements one.
         let mut statements = module.offsets().peekable();
         let mut span = Span::default();
@@ -43,6 +62,14 @@ impl Loaded<'_> {
                 span = statement.span();
             }
             let (file, range) = input.split(span);
+            // Each input of a link has its own included files, which are numbered after all inputs.
+            let (file, range) = match (input, input.of_span(span)) {
+                (ReadFrom::Parts(_), (own @ ReadFrom::Text(..), span)) if own.split(span).0 > 0 => {
+                    let (included, range) = own.split(span);
+                    (first_included[file] + included - 1, range)
+                }
+                _ => (file, range),
+            };
             InstructionSource { word_offset, file, range }
         });
         let mut names = Vec::new();
@@ -59,7 +86,14 @@ impl Loaded<'_> {
 
 impl Assembly {
     pub(crate) fn of_binary(binary: Binary<'_>, warnings: Report, target: Target) -> Self {
-        Self { words: binary.words.into_owned(), framing: binary.framing, warnings, source_map: None, target }
+        Self {
+            words: binary.words.into_owned(),
+            framing: binary.framing,
+            warnings,
+            source_map: None,
+            target,
+            included: Vec::new(),
+        }
     }
 
     /// The module, header included.
@@ -88,6 +122,11 @@ impl Assembly {
         self.warnings.omitted
     }
 
+    /// The real path of each file that was read for an `--include`. A [`SourceMap`](crate::SourceMap) numbers them after the inputs.
+    pub fn included(&self) -> impl Iterator<Item = &Path> {
+        self.included.iter().map(|file| &*file.path)
+    }
+
     /// The source map, if [`Assembler::source_map`](crate::Assembler::source_map) asked for it.
     pub fn source_map(&self) -> Option<&SourceMap> {
         self.source_map.as_ref()
@@ -97,6 +136,11 @@ impl Assembly {
 /// The environment and the block layouts that a module was made for, which its text may have chosen.
 pub fn assembly_target(assembly: &Assembly) -> (Option<TargetEnv>, Vec<BlockLayout>) {
     (assembly.target.env, collect_vec(assembly.target.layouts()))
+}
+
+/// The files of [`Assembly::included`], with their names and texts.
+pub fn included_files(assembly: &Assembly) -> &[IncludedFile] {
+    &assembly.included
 }
 
 /// Writes the module as plain assembly text, with the names of its source map.

@@ -2,7 +2,7 @@
 
 use crate::load::load_binary;
 use crate::options::{CheckOptions, Options};
-use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Remarked, Report};
+use spirv_asm_core::diagnostic::{Check, Diagnostic, Error, Report};
 use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::target::TargetEnv;
 use spirv_asm_ir::BlockLayout;
@@ -67,36 +67,27 @@ impl Checker {
 
     /// Checks words of either byte order, which diagnostics call `<input>`.
     pub fn check(&self, words: &[u32]) -> Result<Checked, Error> {
-        self.check_binary("<input>", Binary::from_words(words), &|_| None)
+        self.check_binary("<input>", Binary::from_words(words))
     }
 
     /// Checks the contents of a `.spv` file of either byte order, which diagnostics call `name`.
     pub fn check_file(&self, name: &str, bytes: &[u8]) -> Result<Checked, Error> {
-        self.check_binary(name, Binary::from_bytes(bytes), &|_| None)
+        self.check_binary(name, Binary::from_bytes(bytes))
     }
 
-    #[doc(hidden)]
-    pub fn chosen_env(&self) -> Option<TargetEnv> {
-        self.checks.target.env
-    }
-
-    /// `remark` takes an instruction's line number, and may return text to add to the labels on that instruction.
-    #[doc(hidden)]
-    pub fn check_binary(
-        &self,
-        name: &str,
-        binary: Result<Binary<'_>, NotSpirv>,
-        remark: &dyn Fn(usize) -> Option<String>,
-    ) -> Result<Checked, Error> {
+    fn check_binary(&self, name: &str, binary: Result<Binary<'_>, NotSpirv>) -> Result<Checked, Error> {
         let binary = binary.map_err(|error| error.in_file(name))?;
-        let loaded = load_binary(name, binary, Options::checking(self.checks.clone()));
-        loaded.log.finish(&Remarked { input: &loaded.input.borrowed(), remark }).map(Checked)
+        load_binary(name, binary, self.options()).take_warnings().map(Checked)
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        Options::checking(self.checks.clone())
     }
 }
 
 /// What a [`Checker`] has to say of a module in which it found no error.
 #[derive(Clone, Debug)]
-pub struct Checked(Report);
+pub struct Checked(pub(crate) Report);
 
 impl Checked {
     /// The first 100 warnings, in the order of the module.

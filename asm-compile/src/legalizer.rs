@@ -3,7 +3,7 @@
 use crate::assembly::Assembly;
 use crate::load::load_binary;
 use crate::options::{CheckOptions, Options, Switch};
-use spirv_asm_core::diagnostic::{Check, Error, Remarked};
+use spirv_asm_core::diagnostic::{Check, Error};
 use spirv_asm_core::disassemble::{Binary, NotSpirv};
 use spirv_asm_core::target::TargetEnv;
 use spirv_asm_ir::BlockLayout;
@@ -86,33 +86,24 @@ impl Legalizer {
 
     /// Legalizes words of either byte order, which diagnostics call `<input>`.
     pub fn legalize(&self, words: &[u32]) -> Result<Assembly, Error> {
-        self.legalize_binary("<input>", Binary::from_words(words), &|_| None)
+        self.legalize_binary("<input>", Binary::from_words(words))
     }
 
     /// Legalizes the contents of a `.spv` file of either byte order, which diagnostics call `name`.
     pub fn legalize_file(&self, name: &str, bytes: &[u8]) -> Result<Assembly, Error> {
-        self.legalize_binary(name, Binary::from_bytes(bytes), &|_| None)
+        self.legalize_binary(name, Binary::from_bytes(bytes))
     }
 
-    #[doc(hidden)]
-    pub fn chosen_env(&self) -> Option<TargetEnv> {
-        self.checks.target.env
-    }
-
-    /// `remark` takes an instruction's line number, and may return text to add to the labels on that instruction.
-    #[doc(hidden)]
-    pub fn legalize_binary(
-        &self,
-        name: &str,
-        binary: Result<Binary<'_>, NotSpirv>,
-        remark: &dyn Fn(usize) -> Option<String>,
-    ) -> Result<Assembly, Error> {
+    fn legalize_binary(&self, name: &str, binary: Result<Binary<'_>, NotSpirv>) -> Result<Assembly, Error> {
         let binary = binary.map_err(|error| error.in_file(name))?;
+        let mut loaded = load_binary(name, binary, self.options());
+        let warnings = loaded.take_warnings()?;
+        Ok(loaded.to_assembly(warnings, false))
+    }
+
+    pub(crate) fn options(&self) -> Options {
         let mut options = Options { legalizes_binary: true, ..Options::checking(self.checks.clone()) };
         options.set(Switch::Promote, self.promote);
-        let mut loaded = load_binary(name, binary, options);
-        let log = std::mem::take(&mut loaded.log);
-        let warnings = log.finish(&Remarked { input: &loaded.input.borrowed(), remark })?;
-        Ok(loaded.to_assembly(warnings, false))
+        options
     }
 }

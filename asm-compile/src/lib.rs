@@ -6,7 +6,8 @@
 //! | `load` | [`load()`], which takes a text or a binary through the passes and checks |
 //! | `checked` | [`CheckedModule`], a valid module that owns its input and its analyses |
 //! | `assembler`, `checker`, `legalizer`, `assembly`, `reflection` | The types that `spirv-asm` exports |
-//! | `template`, `macro_support`, `shader` | Fragments, what the macros ask of a text, and the lines for rust-gpu |
+//! | `built` | Checking and finishing what an rspirv builder holds |
+//! | `template`, `macro_support`, `supplied_constants`, `shader` | Fragments, what the macros ask of a text, and the lines for rust-gpu |
 //! | `typed_module` | The Rust source for a module's interface |
 //!
 //! This is the last crate that the macros need. Code that they do not need belongs in a later one, since every user of the
@@ -14,6 +15,7 @@
 
 mod assembler;
 mod assembly;
+mod built;
 #[allow(missing_docs)]
 mod checked;
 mod checker;
@@ -25,6 +27,7 @@ pub mod macro_support;
 mod options;
 mod reflection;
 pub mod shader;
+mod supplied_constants;
 #[allow(missing_docs)]
 pub mod template;
 pub mod typed_module;
@@ -37,9 +40,12 @@ pub use legalizer::{Legalizer, legalize};
 pub use reflection::{Details, Reflection, reflect, reflect_file};
 
 // Only our own crates use these.
-pub use assembler::{checking_to_embed, reference_assembler};
-pub use assembly::{assembly_target, write_text};
+pub use assembler::{checking_to_embed, including, reference_assembler};
+pub use assembly::{assembly_target, included_files, write_text};
+pub use built::Built;
 pub use checked::CheckedModule;
-pub use load::{Loaded, ParsedText, load, load_binary, load_text};
+pub use load::{
+    IncludeCause, IncludedFile, Including, Loaded, ParsedText, included_paths, load, load_binary, load_text,
+};
 pub use options::{CheckOptions, Linkage, Options, Switch, VersionChoice};
 pub use reflection::reflect_with;

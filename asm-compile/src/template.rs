@@ -4,17 +4,22 @@ use spirv_asm_check::check_fragment_form;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Diagnostic, Error, Log, Sources, Span};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::parse::{Choices, Hole, Ids, ParseOptions, parse_with, refuse_unreadable};
+use spirv_asm_core::parse::{
+    Awaits, Choices, Hole, Ids, ParseOptions, WrittenId, parse_with, refuse_unreadable,
+};
 use spirv_asm_ir::{Instruction, Module, Section, Source};
+use spirv_asm_passes::infer::{NamedBuiltIn, Text, infer_from_text};
 use spirv_asm_passes::place::Plan;
 
 pub struct Template {
     pub sources: Sources<'static>,
     pub ids: Ids,
-    /// In the written order, with a hole for each literal that the text does not decide.
+    /// In the written order, with what spelled names declare at its end, and with a hole for each literal that the text does not decide.
     pub module: Module,
     /// The holes of the module, and those of instructions that wait for a choice.
     pub holes: Vec<Hole>,
+    /// The names that stand for built-ins, which only a splice can declare.
+    pub built_ins: Vec<(Id, NamedBuiltIn)>,
     /// Where its instructions go when it is spliced inside a function.
     pub plan: Plan,
     /// The parser's warnings.
@@ -22,16 +27,22 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn parse(name: &str, text: &[u8], choices: Choices<'_>) -> Result<Self, Error> {
-        let files = [(name, text)];
-        refuse_unreadable(&files)?;
-        let sources = Sources::new(&files).into_owned();
+    /// `files` has the name and the text of the fragment, and then those of the files that it includes.
+    pub fn parse(files: &[(&str, &[u8])], choices: Choices<'_>) -> Result<Self, Error> {
+        refuse_unreadable(files)?;
+        let are_included = collect_vec((0..files.len()).map(|position| position > 0));
+        let sources = Sources::new(files).into_owned().with_included(are_included);
         let mut log = Log::strict();
-        let mut ids = Ids::in_order(text);
+        let mut ids = Ids::in_order(&sources.text);
         let listing = parse_with(&sources, ParseOptions::FRAGMENT, choices, &mut ids, &mut log);
-        let holes = listing.holes.clone();
+        let mut holes = listing.holes.clone();
+        let mut module = Module::from_fragment(listing, &ids);
+        module.may_reassign = true;
+        // A block of shader code takes no choices, and always starts inside Rust's own block.
+        let starts_in_block = matches!(choices, Choices::Refused);
+        let built_ins = infer_from_text(&mut module, Text::new(&sources, &ids), starts_in_block, &mut log);
+        type_inputs(&module, &mut holes);
         let is_well_written = !log.has_errors();
-        let module = Module::from_fragment(listing, &ids);
         let source = Source::text(&module, &sources, &ids);
         let plan = Plan::new(source, &mut log);
         let is_lost = |instruction: Instruction<'_>| instruction.origin().is_erroneous_text();
@@ -39,7 +50,7 @@ impl Template {
             check_fragment_form(source, &mut log);
         }
         let warnings = log.finish(&sources)?.diagnostics;
-        Ok(Self { sources, ids, module, holes, plan, warnings })
+        Ok(Self { sources, ids, module, holes, built_ins, plan, warnings })
     }
 
     pub fn source(&self) -> Source<'_> {
@@ -52,12 +63,25 @@ impl Template {
 
     /// The name of the input that an id stands for, without its `#`.
     pub fn input_name(&self, id: Id) -> Option<&[u8]> {
-        self.text(self.ids[id].mention).strip_prefix(b"#")
+        self.source().written_name(id)?.strip_prefix(b"#").filter(|_| self.ids.written(id) == WrittenId::Name)
+    }
+
+    /// The `%name` of an id, unless only an included file knows it.
+    pub fn name(&self, id: Id) -> Option<&[u8]> {
+        self.source().written_name(id).filter(|name| name.starts_with(b"%") && !self.ids[id].is_private)
+    }
+
+    /// Each `const(#name)`, by the span of its `#name`, in the order of the text.
+    pub fn constant_inputs(&self) -> Vec<Span> {
+        let numbers = self.ids.all().filter(|&id| self.ids.written(id) == WrittenId::Number);
+        collect_vec(numbers.map(|id| self.ids[id].mention).filter(|&span| self.text(span).starts_with(b"#")))
     }
 
     /// The instruction whose result is the fragment's value.
     pub fn last_written(&self) -> Option<Instruction<'_>> {
-        self.module.instructions().rfind(|instruction| !instruction.origin().is_implied())
+        self.module
+            .instructions()
+            .rfind(|last| !last.origin().is_implied() && !self.sources.is_included(last.span()))
     }
 
     /// What runs in a function, in order. Variables are left out, since they move.
@@ -67,5 +91,17 @@ impl Template {
             let runs = !instruction.opcode().is_variable() && !instruction.opcode().is_line();
             (runs && placed.section == Section::Functions).then_some(instruction)
         }))
+    }
+}
+
+/// Notes the type of each constant's input where a name spells that type, which the parser did not know.
+fn type_inputs(module: &Module, holes: &mut [Hole]) {
+    for constant in module.instructions().filter(|constant| constant.is_constant()) {
+        let number_type = constant.result_type().and_then(|operand| module.number_type(operand.id));
+        for operand in constant.operands() {
+            if constant.hole(operand).is_some_and(|hole| hole.awaits == Awaits::Input(None)) {
+                holes[Hole::position(operand.word())].awaits = Awaits::Input(number_type);
+            }
+        }
     }
 }

@@ -27,9 +27,9 @@ pub use layout::{
     Footprint, LayoutRules, MATRIX_ARRAY_DEPTH, MAX_DEPTH, MatrixLayout, MemberLayout, TypeLayouts,
 };
 pub use module::{
-    Block, BlockIndex, Decorated, Draft, Function, FunctionIndex, Handle, IdOperand, Input, Instruction,
-    Item, Module, Number, Opening, OperandValue, Origin, Outline, Part, Place, Placement, ReadFrom, Section,
-    Source,
+    Assumed, Block, BlockIndex, Decorated, Draft, Function, FunctionIndex, Handle, IdOperand, Input,
+    Instruction, Item, Module, Number, Opening, OperandValue, Origin, Outline, Part, Place, Placement,
+    ReadFrom, Section, Source,
 };
 pub use symbolic::{Argument, Assertion, Assertions, Decision, Explorer, Operator, Step, Value};
 pub use target::{BlockLayout, Target};

@@ -1,7 +1,7 @@
 //! Reads each input as a module of its own, and puts them end to end.
 
 use super::{LinkOptions, Linker};
-use spirv_asm_compile::{CheckOptions, Loaded, Options, VersionChoice, load_binary, load_text};
+use spirv_asm_compile::{CheckOptions, IncludedFile, Loaded, Options, VersionChoice, load_binary, load_text};
 use spirv_asm_core::binary::Header;
 use spirv_asm_core::decode::DecodeError;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span, Strictness};
@@ -32,18 +32,25 @@ pub(super) struct LinkInputs<'a> {
     /// The environment is the caller's, or else the latest that a text names. The caller or any text may allow a check.
     pub checks: CheckOptions,
     pub options: LinkOptions,
+    /// The files that the texts include.
+    pub included: Vec<IncludedFile>,
 }
 
 impl<'a> LinkInputs<'a> {
     pub fn read(files: Vec<(&str, InputContents<'a>)>, linker: &Linker, log: &mut Log) -> (Self, Module) {
         let mut given = linker.checks.clone();
         given.target.will_be_linked = true;
-        let mut inputs =
-            Self { all: Vec::new(), parts: Vec::new(), checks: given.clone(), options: linker.options };
+        let mut inputs = Self {
+            all: Vec::new(),
+            parts: Vec::new(),
+            checks: given.clone(),
+            options: linker.options,
+            included: Vec::new(),
+        };
         let mut joined = Module::empty();
         let mut offset = 0;
         for (name, contents) in files {
-            let size = contents.size();
+            let mut size = contents.size();
             let ids_before = joined.id_count();
             let mut version = None;
             let (input, own_log) = match contents.load(name, &given) {
@@ -52,11 +59,16 @@ impl<'a> LinkInputs<'a> {
                 Ok(Loaded { module, input, options, log: mut own_log, .. }) => {
                     refuse_unreadable(input.borrowed().source(&module), &mut own_log);
                     inputs.add_checks(options.checks, &given);
+                    inputs.included.extend(options.included);
                     version = Some((module.version, span_of_version(module.version).shifted(offset)));
                     joined.append(module, offset);
                     (input, own_log)
                 }
             };
+            if let Input::Text(sources, _) = &input {
+                // It may have grown by the files that it includes.
+                size = sources.text.len();
+            }
             let start = Span::default().shifted(offset);
             inputs.all.push(LinkInput { start, version, is_broken: own_log.has_errors() });
             inputs.parts.push(Part { input, offset, ids_before });
@@ -126,11 +138,10 @@ impl<'a> InputContents<'a> {
                 return Err((Sources::new(&[(name, b"")]), log));
             }
         };
-        let sources = Sources::new(&[(name, text)]);
         if let Some(message) = wrong_encoding(text) {
             log.error(Code::ENCODING, Span::default(), || message);
         }
-        let mut in_text = Options::of_comments(&sources, false, &mut log);
+        let (sources, mut in_text) = Options::default().read_texts_alone(&[(name, text)], &mut log);
         if log.has_errors() {
             return Err((sources, log));
         }

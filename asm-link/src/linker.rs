@@ -164,7 +164,7 @@ impl Linker {
         };
         let version = module.version.version;
         let header = Header { version, generator: self.generator, bound: module.bound(), schema: 0 };
-        let options = Options::checking(inputs.checks);
+        let options = Options { included: inputs.included, ..Options::checking(inputs.checks) };
         let framing = Framing::default();
         Ok((Loaded { module, input, options, log, header, framing, is_unreadable: false }, stated_version))
     }

@@ -23,7 +23,8 @@ pub fn quick_fixes(file: &File, client: &Client, params: CodeActionParams) -> Ve
     }
     let mut fixes = Vec::new();
     for found in file.document.diagnostics().0 {
-        let Some(text) = found.replacement() else { continue };
+        let is_own = file.document.included_file(found.location().file()).is_none();
+        let Some(text) = found.replacement().filter(|_| is_own) else { continue };
         let range = file.range(found.location().range());
         if range.start.line <= params.range.end.line && params.range.start.line <= range.end.line {
             fixes.push(CodeActionOrCommand::CodeAction(CodeAction {
@@ -47,19 +48,41 @@ fn converted(file: &File, client: &Client, diagnostic: &Diagnostic) -> lsp_types
     let mut lines = vec![diagnostic.message().to_owned(), place.text().to_owned()];
     lines.retain(|line| !line.is_empty());
     let mut related = Vec::new();
+    let mut range = place.range();
+    // A mistake in an included file is shown on the path that leads to that file.
+    if let Some((included, path)) = file.document.included_file(place.file()) {
+        lines[0] = format!("{}:{}: {}", place.file(), place.line(), lines[0]);
+        let location = File::location_in(included, range).filter(|_| client.takes_related_information);
+        related.extend(
+            location.map(|location| DiagnosticRelatedInformation {
+                location,
+                message: diagnostic.message().into(),
+            }),
+        );
+        range = path;
+    }
     for label in diagnostic.related() {
-        if client.takes_related_information {
-            let location = Location::new(file.uri.clone(), file.range(label.range()));
-            related.push(DiagnosticRelatedInformation { location, message: label.text().into() });
-        } else {
-            lines.push(format!("note: line {}: {}", label.line(), label.text()));
+        let included = file.document.included_file(label.file());
+        let location = match included {
+            _ if !client.takes_related_information => None,
+            Some((included, _)) => File::location_in(included, label.range()),
+            None => Some(Location::new(file.uri.clone(), file.range(label.range()))),
+        };
+        match (location, included) {
+            (Some(location), _) => {
+                related.push(DiagnosticRelatedInformation { location, message: label.text().into() })
+            }
+            (None, Some(_)) => {
+                lines.push(format!("note: {}:{}: {}", label.file(), label.line(), label.text()))
+            }
+            (None, None) => lines.push(format!("note: line {}: {}", label.line(), label.text())),
         }
     }
     lines.extend(diagnostic.notes().iter().map(|note| format!("note: {note}")));
     lines.extend(diagnostic.help().map(|help| format!("help: {help}")));
     let is_error = diagnostic.severity() == Severity::Error;
     lsp_types::Diagnostic {
-        range: file.range(place.range()),
+        range: file.range(range),
         severity: Some(if is_error { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
         code: Some(NumberOrString::String(diagnostic.code().into())),
         source: Some("spvasm".into()),

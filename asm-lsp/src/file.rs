@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use lsp_types::{Position, TextDocumentContentChangeEvent, TextEdit, Uri};
+use lsp_types::{Location, Position, TextDocumentContentChangeEvent, TextEdit, Uri};
 
-use crate::editor::{Document, Replacement};
+use crate::editor::{Document, Replacement, Surroundings};
+use crate::paths::{path_of, uri_of};
+use spirv_asm_compile::IncludedFile;
 use spirv_asm_core::diagnostic::line_ends;
 
 pub struct File {
@@ -20,6 +22,19 @@ pub struct File {
 
 impl File {
     pub fn new(uri: Uri, version: i32, text: String) -> Self {
+        let surroundings = Surroundings { path: path_of(&uri), unsaved: Vec::new() };
+        Self::of(uri, version, Document::new(text, surroundings))
+    }
+
+    /// Where a range of an included file is.
+    pub fn location_in(included: &IncludedFile, range: Range<usize>) -> Option<Location> {
+        let file = Self::new(uri_of(&included.path)?, 0, String::from_utf8_lossy(&included.text).into());
+        let range = file.range(range);
+        Some(Location::new(file.uri, range))
+    }
+
+    fn of(uri: Uri, version: i32, document: Document) -> Self {
+        let text = document.text();
         let line_starts = [0].into_iter().chain(line_ends(text.as_bytes()).map(|end| end + 1)).collect();
         let mut surplus = 0;
         let mut non_ascii_ends = Vec::new();
@@ -28,11 +43,13 @@ impl File {
             surplus += character.len_utf8() - character.len_utf16();
             non_ascii_ends.push((end, end - surplus));
         }
-        Self { uri, version, is_in_sync: true, line_starts, non_ascii_ends, document: Document::new(text) }
+        Self { uri, version, is_in_sync: true, line_starts, non_ascii_ends, document }
     }
 
     pub fn changed(self, version: i32, change: TextDocumentContentChangeEvent) -> Self {
-        let Some(range) = change.range else { return Self::new(self.uri, version, change.text) };
+        let Some(range) = change.range else {
+            return Self::of(self.uri, version, self.document.with_text(change.text));
+        };
         let splits_a_character =
             self.is_inside_a_character(range.start) || self.is_inside_a_character(range.end);
         let range = self.offsets(range);
@@ -45,7 +62,7 @@ impl File {
         });
         let is_in_sync =
             self.is_in_sync && version >= self.version && !splits_a_character && !may_join_surrogates;
-        Self { is_in_sync, ..Self::new(self.uri, version, text) }
+        Self { is_in_sync, ..Self::of(self.uri, version, self.document.with_text(text)) }
     }
 
     /// Whether a position lies between the two UTF-16 units of one character.

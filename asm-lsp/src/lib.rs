@@ -9,6 +9,7 @@ mod diagnostics;
 mod editor;
 mod file;
 mod framing;
+mod paths;
 mod requests;
 mod server;
 mod surrogates;

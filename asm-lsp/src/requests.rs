@@ -38,8 +38,11 @@ pub fn handler(method: &str) -> Option<Handler> {
         HoverRequest => |file, client, params| Ok(hover(file, client, params.text_document_position_params.position)),
         InlayHintRequest => |file, _, params| Ok(Some(hints(file, params.range))),
         GotoDefinition => |file, _, params| {
-            let definitions = file.document.definitions(file.offset(params.text_document_position_params.position));
-            Ok(Some(locations(file, definitions).into()))
+            let offset = file.offset(params.text_document_position_params.position);
+            let mut found = locations(file, file.document.definitions(offset));
+            let included = file.document.included_definitions(offset).into_iter();
+            found.extend(included.filter_map(|(included, range)| File::location_in(included, range)));
+            Ok(Some(found.into()))
         },
         References => |file, _, params| {
             let mentions = file.document.mentions(file.offset(params.text_document_position.position)).into_iter();

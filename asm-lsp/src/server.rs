@@ -7,8 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{
-    DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, Exit, LogMessage,
-    Notification as Notifies, PublishDiagnostics,
+    DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument, Exit,
+    LogMessage, Notification as Notifies, PublishDiagnostics,
 };
 use lsp_types::request::{Initialize, Request as _, Shutdown};
 use lsp_types::{Diagnostic, LogMessageParams, MessageType, PublishDiagnosticsParams, Uri};
@@ -36,12 +36,21 @@ pub struct Server<W> {
     files: BTreeMap<String, File>,
     /// The URIs of the files that have changed since their diagnostics were sent.
     unchecked: Vec<String>,
+    /// Whether any file has changed since then, which another may include.
+    has_changed_files: bool,
 }
 
 impl<W: Write> Server<W> {
     pub fn new(output: W) -> Self {
         let client = Client::default();
-        Self { output, state: State::Started, client, files: BTreeMap::new(), unchecked: Vec::new() }
+        Self {
+            output,
+            state: State::Started,
+            client,
+            files: BTreeMap::new(),
+            unchecked: Vec::new(),
+            has_changed_files: false,
+        }
     }
 
     pub fn handle(&mut self, incoming: Incoming) -> io::Result<ControlFlow<()>> {
@@ -105,7 +114,7 @@ impl<W: Write> Server<W> {
         }
     }
 
-    /// Opens, changes or closes a file. Other notifications have no effect.
+    /// Opens, changes or closes a file, or notes that one has changed on disk. Other notifications have no effect.
     fn apply(&mut self, notification: Notification, has_replaced_bytes: bool) -> io::Result<()> {
         let Notification { method, params } = notification;
         let uri = params["textDocument"]["uri"].as_str().map(String::from);
@@ -122,7 +131,12 @@ impl<W: Write> Server<W> {
             }),
             DidCloseTextDocument::METHOD => {
                 let Some(file) = self.files.remove(&key) else { return Ok(()) };
+                self.has_changed_files = true;
                 return self.publish(file.uri, Vec::new(), None);
+            }
+            DidChangeWatchedFiles::METHOD => {
+                self.has_changed_files = true;
+                return Ok(());
             }
             _ => return Ok(()),
         };
@@ -138,9 +152,29 @@ impl<W: Write> Server<W> {
             self.unchecked.push(uri.clone());
         }
         self.files.insert(uri, file);
+        self.has_changed_files = true;
+    }
+
+    /// Has each file with includes read them again, from the editor where they are open.
+    fn refresh_includes(&mut self) {
+        if !self.files.values().any(|file| file.document.may_include()) {
+            return;
+        }
+        let documents = self.files.values().map(|file| &file.document);
+        let unsaved =
+            Vec::from_iter(documents.filter_map(|open| Some((open.path()?.into(), open.text().into()))));
+        for (uri, file) in self.files.iter_mut().filter(|(_, file)| file.document.may_include()) {
+            file.document.set_unsaved(unsaved.clone());
+            if !self.unchecked.contains(uri) {
+                self.unchecked.push(uri.clone());
+            }
+        }
     }
 
     pub fn publish_diagnostics(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.has_changed_files) {
+            self.refresh_includes();
+        }
         for uri in std::mem::take(&mut self.unchecked) {
             let Some(file) = self.files.get(&uri) else { continue };
             match catch_panic(|| Ok(diagnostics(file, &self.client))) {

@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-use crate::messages::{Placed, check_of, on_tokens, with_snippet};
+use crate::messages::{Placed, check_of, on_tokens};
 use crate::render::Rendered;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::{Diagnostic, Error, Severity};
@@ -38,11 +38,7 @@ impl Errors {
         })
     }
 
-    pub fn with_snippets(error: &Error, span: Span) -> Self {
-        Self::each(error, &|diagnostic| Some(with_snippet(diagnostic, span)))
-    }
-
-    fn each(error: &Error, place: &dyn Fn(&Diagnostic) -> Option<Placed>) -> Self {
+    pub fn each(error: &Error, place: &dyn Fn(&Diagnostic) -> Option<Placed>) -> Self {
         let errors = error.diagnostics().iter().filter(|diagnostic| diagnostic.severity() == Severity::Error);
         let mut errors = Self(collect_vec(errors.filter_map(place)));
         if error.omitted() > 0 {

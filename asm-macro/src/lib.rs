@@ -5,21 +5,28 @@
 //! to them. A fragment's text is checked while compiling, and parsed once more at its first splice.
 
 mod assertions;
+mod conditions;
 mod errors;
 mod expressions;
 mod messages;
 mod module;
 mod options;
+mod paths;
 mod render;
 mod shader;
+mod shader_types;
 mod splice;
+mod tables;
 mod tokens;
 mod typed;
 mod values;
 mod warnings;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::quote;
 
+use conditions::Bodies;
+use errors::Errors;
 use spirv_asm_core::compiled_once::collect_vec;
 use tokens::{group_of, is_punct, see_through};
 
@@ -31,33 +38,75 @@ pub fn expand_spirv_asm(input: proc_macro::TokenStream) -> proc_macro::TokenStre
     let body = input.pop().and_then(|body| group_of(&body, Delimiter::Brace));
     let tokens = collect_vec(body.unwrap_or_default());
     let krate = TokenStream::from_iter(input);
-    if typed::starts_module(&tokens) {
-        return typed::expand(&krate, &tokens).into();
-    }
-    let is_arrow =
-        |first: &TokenTree, shaft: char, head: &TokenTree| is_punct(first, shaft) && is_punct(head, '>');
-    let names_results =
-        |window: &[TokenTree]| is_arrow(&window[0], '=', &window[1]) && is_arrow(&window[3], '-', &window[4]);
-    let expansion = match &tokens[..] {
-        [minus, head, rest @ ..] if is_arrow(minus, '-', head) => shader::expand(&krate, rest),
-        [builder @ .., equals, head, body] if is_arrow(equals, '=', head) => {
-            splice::expand(&krate, builder, &see_through(body), None)
-        }
-        _ => match tokens.windows(5).position(names_results).map(|arrow| tokens.split_at(arrow)) {
-            Some((builder, [_, _, body, _, head, results @ ..])) => {
-                splice::expand(&krate, builder, &see_through(body), Some((head.span(), results)))
+    let form = Form::of(&tokens);
+    let expansion = match conditions::split(
+        &krate,
+        &tokens,
+        &form.bodies(&tokens),
+        matches!(form, Form::Splice { .. }),
+    ) {
+        Some(Ok([first, second])) if form == Form::Typed => Ok(quote!(#first #second)),
+        Some(calls) => calls.map(|[first, second]| quote!({ #first #second })),
+        None => match form {
+            Form::Typed => Ok(typed::expand(&krate, &tokens)),
+            Form::Shader => shader::expand(&krate, &tokens[2..]),
+            Form::Splice { body } => {
+                let results = tokens.get(body + 2).map(|head| (head.span(), &tokens[body + 3..]));
+                splice::expand(&krate, &tokens[..body - 2], &see_through(&tokens[body]), results)
             }
-            _ => module::expand(&krate, &tokens),
+            Form::Module => module::expand(&krate, &tokens),
         },
     };
-    expansion.unwrap_or_else(errors::Errors::into_expression).into()
+    expansion
+        .unwrap_or_else(if form == Form::Typed { Errors::into_items } else { Errors::into_expression })
+        .into()
+}
+
+/// The four forms of `spirv_asm!`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Module,
+    Typed,
+    Shader,
+    /// With the position of the token after its `=>`.
+    Splice {
+        body: usize,
+    },
+}
+
+impl Form {
+    fn of(tokens: &[TokenTree]) -> Self {
+        let is_arrow = |position: usize, shaft: char| matches!(&tokens[position..], [first, head, ..] if is_punct(first, shaft) && is_punct(head, '>'));
+        if typed::starts_module(tokens) {
+            return Self::Typed;
+        } else if is_arrow(0, '-') {
+            return Self::Shader;
+        }
+        let ends_splice =
+            |body: usize| is_arrow(body - 2, '=') && (body + 1 == tokens.len() || is_arrow(body + 1, '-'));
+        (2..tokens.len()).find(|&body| ends_splice(body)).map_or(Self::Module, |body| Self::Splice { body })
+    }
+
+    fn bodies(self, tokens: &[TokenTree]) -> Bodies {
+        let has_instructions = |&position: &usize| {
+            let is_fallback = matches!(&tokens[..position], [.., TokenTree::Ident(word)] if word == "else");
+            group_of(&see_through(&tokens[position]), Delimiter::Brace).is_some() && !is_fallback
+        };
+        match self {
+            Self::Module => Bodies::Bare,
+            Self::Splice { body } => {
+                Bodies::InBraces(collect_vec([body].into_iter().filter(has_instructions)))
+            }
+            Self::Typed | Self::Shader => {
+                Bodies::InBraces(collect_vec((0..tokens.len()).filter(has_instructions)))
+            }
+        }
+    }
 }
 
 /// Takes the user's tokens.
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_include_spvasm(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    module::include(&collect_vec(TokenStream::from(input)))
-        .unwrap_or_else(errors::Errors::into_expression)
-        .into()
+    module::include(&collect_vec(TokenStream::from(input))).unwrap_or_else(Errors::into_expression).into()
 }

@@ -4,6 +4,7 @@ use proc_macro2::Span;
 
 use crate::render::Rendered;
 use crate::tokens::line_of;
+use spirv_asm_compile::macro_support::TOKENS;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::{Check, Diagnostic};
 use spirv_asm_ir::BlockLayout;
@@ -16,11 +17,23 @@ pub fn check_of(diagnostic: &Diagnostic) -> Option<Check> {
 }
 
 pub fn on_tokens(diagnostic: &Diagnostic, rendered: &Rendered, can_allow: bool) -> Placed {
-    let (first, last) = rendered.spans(diagnostic.location().range());
+    let place = diagnostic.location();
+    if place.file() != TOKENS {
+        // The mistake is in an included file. The tokens have a part in it, or else the path that leads there.
+        let own = diagnostic.related().iter().find(|related| related.file() == TOKENS);
+        let path =
+            rendered.includes.iter().find(|(name, _)| name == place.file()).or(rendered.includes.first());
+        let span = own.map(|own| rendered.spans(own.range()).0).or(path.map(|&(_, span)| span));
+        return with_snippet(diagnostic, span.unwrap_or_else(Span::call_site));
+    }
+    let (first, last) = rendered.spans(place.range());
     let mut lines = vec![diagnostic.message().to_owned()];
     lines.extend(Some(diagnostic.location().text().to_owned()).filter(|label| !label.is_empty()));
     for related in diagnostic.related() {
-        lines.push(format!("line {}: {}", line_of(rendered.spans(related.range()).0), related.text()));
+        lines.push(match related.file() {
+            TOKENS => format!("line {}: {}", line_of(rendered.spans(related.range()).0), related.text()),
+            file => format!("{file}:{}: {}", related.line(), related.text()),
+        });
     }
     for note in diagnostic.notes() {
         lines.push(format!("note: {}", with_macro_options(note)));

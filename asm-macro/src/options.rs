@@ -5,31 +5,56 @@ use std::str::FromStr;
 use proc_macro2::{Delimiter, TokenTree};
 
 use crate::errors::Errors;
+use crate::paths::{FilePath, package_root};
+use crate::render::Rendered;
 use crate::tokens::{group_of, is_punct, see_through, string_of};
-use spirv_asm_compile::{Assembler, checking_to_embed};
+use spirv_asm_compile::{Assembler, Including, checking_to_embed, including};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::{Check, UnknownName};
 use spirv_asm_ir::BlockLayout;
 
 const OPTIONS: &str = "the options are `#![target_env = \"vulkan1.2\"]`, `#![preserve_numeric_ids]`, \
-    `#![infer]`, `#![arrange]`, `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, \
+    `#![infer]`, `#![arrange]`, `#![legalize]`, `#![promote]`, `#![include = \"path\"]`, `#![debug_names]`, `#![debug_info]`, `#![strict]`, `#![allow(check_name, ...)]`, \
     and block layouts such as `#![scalar_block_layout]`";
-const FRAGMENT_OPTIONS: &str = "a fragment takes `#![strict]` and `#![allow(check_name, ...)]`";
+const FRAGMENT_OPTIONS: &str =
+    "a fragment takes `#![include = \"path\"]`, `#![strict]` and `#![allow(check_name, ...)]`";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
     Module,
     TypedModule,
     Fragment,
+    Shader,
 }
 
 pub struct Options {
     /// It runs every check, and makes each finding an error.
-    pub assembler: Assembler,
+    assembler: Assembler,
     /// The checks that the assembler leaves out.
     pub allowed: Vec<Check>,
     /// Whether warnings are errors too.
     pub is_strict: bool,
+    /// Whether the module gets an `OpLine` for each line of code.
+    pub has_lines: bool,
+    pub includes: Vec<FilePath>,
+}
+
+impl Options {
+    /// The assembler for texts that are files of the package, or else stand in its Rust code.
+    pub fn assembler(&self, is_inline: bool) -> Assembler {
+        let paths = collect_vec(self.includes.iter().map(|path| path.name.clone()));
+        including(
+            self.assembler.clone(),
+            Including { base: package_root(), is_inline, paths, unsaved: Vec::new() },
+        )
+    }
+
+    /// Renders instructions that have these options.
+    pub fn render(&self, tokens: &[TokenTree], subject: Subject, errors: &mut Errors) -> Rendered {
+        let mut rendered = Rendered::new(tokens, subject, errors);
+        rendered.includes = collect_vec(self.includes.iter().map(|path| (path.name.clone(), path.span)));
+        rendered
+    }
 }
 
 /// Reads the options at the start of `tokens`, and leaves the rest.
@@ -37,6 +62,8 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
     let mut assembler = checking_to_embed(Assembler::new());
     let mut allowed = Vec::new();
     let mut is_strict = false;
+    let mut has_lines = false;
+    let mut includes = Vec::new();
     while let [hash, bang, brackets, rest @ ..] = *tokens
         && is_punct(hash, '#')
         && is_punct(bang, '!')
@@ -50,7 +77,17 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
         let name = inside.first().map(ToString::to_string).unwrap_or_default();
         let place = inside.first().unwrap_or(brackets).span();
         match (name.as_str(), inside.get(1..).unwrap_or_default()) {
-            _ if subject == Subject::Fragment && !matches!(name.as_str(), "strict" | "allow" | "doc") => {
+            ("doc", _) => {}
+            _ if subject == Subject::Shader => {
+                errors.push(place, "a block in shader code takes no options\nhelp: it always infers; to share code, write a Rust function");
+            }
+            ("include", [equals, path @ ..]) if is_punct(equals, '=') => {
+                includes.extend(errors.collect(FilePath::new(path, equals.span())));
+            }
+            ("infer", []) if subject == Subject::Fragment => {
+                errors.push(place, "a fragment always infers\nhelp: remove this option");
+            }
+            _ if subject == Subject::Fragment && !matches!(name.as_str(), "strict" | "allow") => {
                 errors.push(place, format!("this is not an option of a fragment\nhelp: {FRAGMENT_OPTIONS}"));
             }
             ("strict", []) => is_strict = true,
@@ -63,7 +100,10 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
             ("legalize", []) => assembler = assembler.legalize(true),
             ("promote", []) => assembler = assembler.promote(true),
             ("debug_names", []) => assembler = assembler.debug_names(true),
-            ("doc", _) => {}
+            ("debug_info", []) => {
+                assembler = assembler.debug_names(true);
+                has_lines = true;
+            }
             ("derive", [_]) if subject == Subject::TypedModule => {}
             ("target_env", [equals, value]) if is_punct(equals, '=') && string_of(value).is_some() => {
                 if let Some(env) = parse(&string_of(value).unwrap_or_default(), value, errors) {
@@ -81,7 +121,7 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
             _ => errors.push(place, format!("this is not an option\nhelp: {OPTIONS}")),
         }
     }
-    Options { assembler, allowed, is_strict }
+    Options { assembler, allowed, is_strict, has_lines, includes }
 }
 
 fn parse<T: FromStr<Err = UnknownName>>(name: &str, token: &TokenTree, errors: &mut Errors) -> Option<T> {

@@ -11,7 +11,8 @@ use quote::quote;
 
 use crate::errors::Errors;
 use crate::expressions::{expression_length, is_one_expression, starts_expression};
-use crate::tokens::{group_of, is_punct, line_of, see_through, string_of};
+use crate::options::Subject;
+use crate::tokens::{flattened, group_of, is_punct, line_of, see_through, string_of};
 use spirv_asm_compile::shader::{Stands, rust_number_type};
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::number::Scalar;
@@ -25,6 +26,8 @@ pub struct Rendered {
     pub lost_instructions: bool,
     /// The position among the inputs of each `#name` in the text.
     by_name: HashMap<String, usize>,
+    /// The path of each `#![include]`, with its token.
+    pub includes: Vec<(String, Span)>,
     /// Where each token's text starts.
     spans: Vec<(usize, Span)>,
 }
@@ -41,14 +44,12 @@ pub struct RustInput {
 pub enum InputForm {
     /// `#x`, or the `#xs` of a list.
     Variable,
-    /// `#(expr)`
+    /// `#(expr)` or `const(expr)`
     Expression,
     /// `type(T)`
     Type,
     /// `typeof(expr)`
     TypeOf,
-    /// `_`
-    Inferred,
 }
 
 impl RustInput {
@@ -58,7 +59,6 @@ impl RustInput {
             InputForm::Type => number_type_of(&collect_vec(self.tokens.clone()))
                 .map_or(Stands::ForType, Stands::ForNumberType),
             InputForm::TypeOf => Stands::ForType,
-            InputForm::Inferred => Stands::ForInferredType,
         }
     }
 }
@@ -72,19 +72,18 @@ pub fn number_type_of(rust_type: &[TokenTree]) -> Option<Scalar> {
 }
 
 impl Rendered {
-    /// `is_shader` admits `_`, `type(T)` and `typeof(x)`, and gives an assigned variable one name throughout.
-    pub fn new(tokens: &[TokenTree], is_shader: bool, errors: &mut Errors) -> Self {
-        let mut flat = Vec::with_capacity(tokens.len());
-        flatten(tokens.iter().cloned(), &mut flat);
+    /// Shader code may have `type(T)` and `typeof(x)`, and a variable that it assigns has one name throughout.
+    pub fn new(tokens: &[TokenTree], subject: Subject, errors: &mut Errors) -> Self {
+        let flat = flattened(tokens);
         let mut assigned = HashMap::new();
         for window in flat.windows(3) {
-            if is_shader && is_punct(&window[0], '#') && is_punct(&window[2], '=') {
+            if subject == Subject::Shader && is_punct(&window[0], '#') && is_punct(&window[2], '=') {
                 assigned.insert(window[1].to_string(), None);
             }
         }
         let rendered = Self::default();
         let mut renderer =
-            Renderer { rendered, is_shader, assigned, errors, word_start: 0, joins_next: false, line: 0 };
+            Renderer { rendered, subject, assigned, errors, word_start: 0, joins_next: false, line: 0 };
         renderer.tokens(&flat);
         renderer.rendered
     }
@@ -109,21 +108,9 @@ impl Rendered {
     }
 }
 
-/// Opens the invisible groups of `macro_rules`, except one that `#` makes an expression.
-fn flatten(tokens: impl Iterator<Item = TokenTree>, flat: &mut Vec<TokenTree>) {
-    for token in tokens {
-        match group_of(&token, Delimiter::None) {
-            Some(inside) if !flat.last().is_some_and(|last| is_punct(last, '#')) => {
-                flatten(inside.into_iter(), flat)
-            }
-            _ => flat.push(token),
-        }
-    }
-}
-
 struct Renderer<'e> {
     rendered: Rendered,
-    is_shader: bool,
+    subject: Subject,
     /// The code of each variable that a shader block assigns, with its name in the text once it has one.
     assigned: HashMap<String, Option<String>>,
     errors: &'e mut Errors,
@@ -160,8 +147,7 @@ impl Renderer<'_> {
                         Delimiter::Bracket => ("[", "]"),
                         _ => ("(", ")"),
                     };
-                    let mut inside = Vec::new();
-                    flatten(group.stream().into_iter(), &mut inside);
+                    let inside = flattened(&collect_vec(group.stream()));
                     self.push(open, group.span_open());
                     self.tokens(&inside);
                     self.push(close, group.span_close());
@@ -205,20 +191,29 @@ impl Renderer<'_> {
     /// Returns how many further tokens it took.
     fn name(&mut self, name: &str, span: Span, next: Option<&TokenTree>) -> usize {
         let argument = next.and_then(|next| Some((group_of(next, Delimiter::Parenthesis)?, next.span())));
-        match (name, argument) {
-            _ if !self.is_shader || self.joins_next => {
-                self.push(name.strip_prefix("r#").unwrap_or(name), span)
+        let Some((inside, last)) = argument.filter(|_| !self.joins_next) else {
+            self.push(name.strip_prefix("r#").unwrap_or(name), span);
+            return 0;
+        };
+        let code = TokenStream::from_iter(inside.into_iter().skip_while(|token| is_punct(token, '#')));
+        match (name, self.subject) {
+            // Only in a splice could the value be taken for an id.
+            ("const", Subject::Fragment) => {
+                self.push("const(", span);
+                self.joins_next = true;
+                self.input(&code.to_string(), InputForm::Expression, code, span, last);
+                self.joins_next = true;
+                self.push(")", last);
             }
-            ("_", _) => self.input("_", InputForm::Inferred, TokenStream::new(), span, span),
-            ("type" | "typeof", Some((inside, last))) => {
-                let code = inside.into_iter().skip_while(|token| is_punct(token, '#'));
-                let form = if name == "type" { InputForm::Type } else { InputForm::TypeOf };
-                self.input(name, form, quote!(#(#code)*), span, last);
-                return 1;
+            ("const", _) => self.input(&code.to_string(), InputForm::Expression, code, span, last),
+            ("type", Subject::Shader) => self.input(name, InputForm::Type, code, span, last),
+            ("typeof", Subject::Shader) => self.input(name, InputForm::TypeOf, code, span, last),
+            _ => {
+                self.push(name, span);
+                return 0;
             }
-            _ => self.push(name, span),
         }
-        0
+        1
     }
 
     /// Returns how many further tokens it took.
@@ -280,7 +275,7 @@ impl Renderer<'_> {
     fn attribute(&mut self, brackets: &TokenTree, length: usize) -> usize {
         let name = group_of(brackets, Delimiter::Bracket).and_then(|inside| inside.into_iter().next());
         if name.is_none_or(|name| name.to_string() != "doc") {
-            let message = "an option is written `#![...]`, before the first instruction of a whole module";
+            let message = "an instruction takes only `#[cfg(...)]`, and an option is written `#![...]`, before the first instruction";
             self.errors.push(brackets.span(), message);
         }
         length
@@ -288,7 +283,7 @@ impl Renderer<'_> {
 
     /// Each mention is an input of its own, since `macro_rules` can give two variables one name.
     fn input(&mut self, written: &str, form: InputForm, tokens: TokenStream, first: Span, last: Span) {
-        if tokens.is_empty() && form != InputForm::Inferred {
+        if tokens.is_empty() {
             self.errors.push(last, "expected Rust code between the parentheses");
         }
         let is_plain = !written.is_empty() && written.as_bytes().iter().all(is_name_byte);

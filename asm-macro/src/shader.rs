@@ -4,9 +4,11 @@ use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
 use crate::errors::Errors;
+use crate::options::{self, Subject};
 use crate::render::{InputForm, Rendered, number_type_of};
+use crate::shader_types::TypeNames;
 use crate::tokens::{group_of, is_punct, see_through};
-use spirv_asm_compile::shader::{Lowered, Passing, Returns, TypeBound, lower};
+use spirv_asm_compile::shader::{Lowered, Passing, Returns, lower};
 use spirv_asm_core::compiled_once::collect_vec;
 
 const ON_THE_CPU: &str =
@@ -23,7 +25,9 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         _ => number_type_of(result_type).map_or(Returns::Value, Returns::Number),
     };
     let mut errors = Errors::default();
-    let rendered = Rendered::new(&collect_vec(body), true, &mut errors);
+    let mut body = &collect_vec(body)[..];
+    let rendered =
+        options::read(&mut body, Subject::Shader, &mut errors).render(body, Subject::Shader, &mut errors);
     let input =
         |name: &[u8]| rendered.input_named(name).map(|number| (number, rendered.inputs[number].stands()));
     let lowered = errors.and(
@@ -43,10 +47,11 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
         Returns::Nothing => (None, quote!(::core::mem::MaybeUninit::new(()).assume_init())),
         Returns::Never => (Some(quote!(options(noreturn))), quote!(::core::hint::unreachable_unchecked())),
     };
-    for bound in &lowered.bounds {
-        let pointer = bound.input.map_or_else(|| quote!(#result), |input| parts.pointers[input].clone());
-        parts.before.push(check_type(bound, &pointer, rendered.spans(bound.span.range()).0));
-    }
+    let types =
+        TypeNames { krate, rendered: &rendered, result: &result, inputs: &parts.pointers, place: &place };
+    let (statements, operands) = types.declare(&lowered)?;
+    parts.before.push(statements);
+    parts.operands.extend(operands);
     let RustAround { before, operands, constants, after, .. } = parts;
     // Each line has the span of its instruction, where the backend then reports its own errors.
     let mut lines = Vec::new();
@@ -81,21 +86,6 @@ pub fn expand(krate: &TokenStream, tokens: &[TokenTree]) -> Result<TokenStream, 
     Ok(quote!(#krate::__private::by_target!(#on_gpu #on_cpu)))
 }
 
-/// A statement that compiles only if `pointer` points to one of the bound's types. An error lands on `literal`.
-fn check_type(bound: &TypeBound, pointer: &TokenStream, literal: Span) -> TokenStream {
-    let message = &bound.message;
-    let types = bound.types.iter().map(|name| format_ident!("{name}"));
-    let argument = Ident::new("pointer", Span::mixed_site().located_at(literal));
-    quote!(if false {
-        #[diagnostic::on_unimplemented(message = #message, label = "this is `{Self}`")]
-        trait ReadsLiteral {}
-        #(#[diagnostic::do_not_recommend] impl ReadsLiteral for ::core::primitive::#types {})*
-        fn reads_literal<T: ReadsLiteral>(_: *const T) {}
-        let #argument = #pointer;
-        reads_literal(#argument);
-    })
-}
-
 /// An expression for a pointer to an uninitialised variable of any type. `MaybeUninit` would not do:
 /// the backend cannot make a pointer to a `bool` out of one.
 fn fresh_place(krate: &TokenStream) -> TokenStream {
@@ -119,6 +109,10 @@ fn split(tokens: &[TokenTree]) -> Result<(&[TokenTree], TokenStream, Option<Toke
     };
     match tokens.split_last().and_then(|(last, result_type)| Some((result_type, braces(last)?))) {
         Some((result_type @ [_, ..], body)) => Ok((result_type, body, fallback)),
+        Some(([], _)) => Err(Errors::at(
+            tokens[0].span(),
+            "expected the block's type after `->`\nhelp: write `-> ()` for a block without a value",
+        )),
         _ => Err(Errors::at(
             tokens.last().map_or_else(Span::call_site, TokenTree::span),
             "expected `-> Type { instructions }`, which `else { Rust code }` may follow",
@@ -151,8 +145,10 @@ impl RustAround {
                     parts.constants.push(code.clone());
                     continue;
                 }
-                (Passing::Pointer, InputForm::Type) => (quote!(#local: *mut #code = #place), quote!(#local)),
-                (Passing::Pointer, _) => (quote!(#local = &(#code)), quote!(#local)),
+                (Passing::Pointer | Passing::Unused, InputForm::Type) => {
+                    (quote!(#local: *mut #code = #place), quote!(#local))
+                }
+                (Passing::Pointer | Passing::Unused, _) => (quote!(#local = &(#code)), quote!(#local)),
                 (Passing::Assigned { keeps_old_value: true }, _) => {
                     parts.after.push(quote!(#code = #local;));
                     (quote!(mut #local = #code), quote!(&mut #local))
@@ -163,7 +159,9 @@ impl RustAround {
                 }
             };
             parts.before.push(quote!(let #start;));
-            parts.operands.push(quote!(#operand = in(reg) #pointer));
+            if passing != Passing::Unused {
+                parts.operands.push(quote!(#operand = in(reg) #pointer));
+            }
             parts.pointers[number] = pointer;
         }
         parts

@@ -1,22 +1,24 @@
 //! A fragment for an rspirv builder: checked now, spliced at run time.
 
-use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::errors::Errors;
 use crate::expressions::integer_literal_items;
 use crate::messages::on_tokens;
 use crate::options::{self, Subject};
+use crate::paths::dependencies;
 use crate::render::{Rendered, RustInput};
 use crate::tokens::{group_of, is_punct, line_of, see_through};
 use crate::warnings;
+use spirv_asm_compile::IncludedFile;
 use spirv_asm_compile::macro_support::{
     FragmentError, FragmentInput, FragmentShape, TakesIds, fragment_shape,
 };
 use spirv_asm_core::compiled_once::collect_vec;
 
 const LITERAL_FOR_ID: &str = "this operand takes an id, and an integer literal is a number\n\
-    help: declare a constant, as in `%four = OpConstant #type 4`, and write `%four` here";
+    help: for a constant, write the number without `#`, or write `const(...)` around a Rust expression";
 
 /// `results` is the span of a `->` after the body, and what follows it.
 pub fn expand(
@@ -31,11 +33,14 @@ pub fn expand(
     let mut errors = Errors::default();
     let mut tokens = &collect_vec(tokens)[..];
     let options = options::read(&mut tokens, Subject::Fragment, &mut errors);
-    let rendered = Rendered::new(tokens, false, &mut errors);
-    let shape = fragment_shape(&rendered.text, &options.allowed).map_err(|error| match error {
-        FragmentError::Unspliceable(error) => Errors::on_tokens(&error, &rendered, false),
-        FragmentError::Findings(error) => Errors::on_tokens(&error, &rendered, true),
-    });
+    let rendered = options.render(tokens, Subject::Fragment, &mut errors);
+    let shape =
+        fragment_shape(&options.assembler(true), &rendered.text, &options.allowed).map_err(
+            |error| match error {
+                FragmentError::Unspliceable(error) => Errors::on_tokens(&error, &rendered, false),
+                FragmentError::Findings(error) => Errors::on_tokens(&error, &rendered, true),
+            },
+        );
     let shape = errors.and(shape)?;
 
     let value = match results {
@@ -55,17 +60,23 @@ pub fn expand(
     let allowed = options.allowed.iter().map(|check| format_ident!("{check:?}"));
     let place = body.span();
     let name = format!("<spirv_asm! at {}:{}>", place.unwrap().file(), line_of(place));
-    let text = &rendered.text;
+    let text = Literal::byte_string(rendered.text.as_bytes());
+    let included = shape.included.iter().map(|IncludedFile { name, path, .. }| {
+        let path = path.to_string_lossy();
+        quote!((#name, ::core::include_bytes!(#path)))
+    });
+    let dependencies = dependencies(&options.includes, &[]);
     let count = shape.inputs.len();
     let method = Ident::new("spirv_asm_splice", builder[0].span());
     let expression = quote!(#krate::__private::needs_rspirv!({
         use #krate::__private as __spirv_asm;
+        #dependencies
         // The inputs come first, so that they may use the builder.
         let #values = &mut __spirv_asm::Inputs::with_capacity(#count);
         #(#inputs)*
         {
             use #krate::__private::{StaticFragment as __StaticFragment, Target as _};
-            static __FRAGMENT: __StaticFragment = __StaticFragment::new(#name, #text, &[#(#krate::Check::#allowed),*]);
+            static __FRAGMENT: __StaticFragment = __StaticFragment::new(&[(#name, #text), #(#included),*], &[#(#krate::Check::#allowed),*]);
             (#(#builder)*).#method(&__FRAGMENT, #values).map(#value)
         }
     }));
@@ -107,7 +118,7 @@ fn named_results(
     for item in list.split_inclusive(|token| is_punct(token, ',')) {
         let (name, comma) = item.split_at(item.len() - usize::from(is_punct(&item[item.len() - 1], ',')));
         let place = name.last().unwrap_or(&item[0]).span();
-        let name = Rendered::new(name, false, &mut errors).text;
+        let name = Rendered::new(name, Subject::Fragment, &mut errors).text;
         if !name.starts_with('%') || name.contains(char::is_whitespace) {
             errors.push(place, FORM);
         } else if let Some(message) = shape.unknown_result(&name) {

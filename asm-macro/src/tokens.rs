@@ -23,6 +23,32 @@ pub fn see_through(token: &TokenTree) -> TokenTree {
     }
 }
 
+/// `macro_rules` puts one around a `$attribute:meta` or a `$name:path`.
+pub fn without_invisible_group(tokens: TokenStream) -> TokenStream {
+    match &collect_vec(tokens.clone())[..] {
+        [only] => group_of(only, Delimiter::None).map_or(tokens, without_invisible_group),
+        _ => tokens,
+    }
+}
+
+/// Opens the invisible groups of `macro_rules`, except one that `#` makes an expression.
+pub fn flattened(tokens: &[TokenTree]) -> Vec<TokenTree> {
+    let mut flat = Vec::with_capacity(tokens.len());
+    flatten(tokens, &mut flat);
+    flat
+}
+
+fn flatten(tokens: &[TokenTree], flat: &mut Vec<TokenTree>) {
+    for token in tokens {
+        match group_of(token, Delimiter::None) {
+            Some(inside) if !flat.last().is_some_and(|last| is_punct(last, '#')) => {
+                flatten(&collect_vec(inside), flat)
+            }
+            _ => flat.push(token.clone()),
+        }
+    }
+}
+
 /// The value of a string literal.
 pub fn string_of(token: &TokenTree) -> Option<String> {
     let TokenTree::Literal(literal) = see_through(token) else { return None };

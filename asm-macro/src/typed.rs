@@ -6,12 +6,12 @@ use quote::quote;
 use crate::errors::Errors;
 use crate::module::{self, Wants};
 use crate::options::{self, Subject};
-use crate::tokens::{group_of, is_punct, parse, see_through, string_of};
+use crate::tables;
+use crate::tokens::{group_of, is_punct, parse, see_through, without_invisible_group};
 use spirv_asm_compile::typed_module::{ALLOWED_LINTS, BUILT_IN_TRAITS};
 use spirv_asm_core::compiled_once::collect_vec;
 
-const FORMS: &str =
-    "a typed module is `pub mod name { ... }` or `pub mod name = \"path\";`, with a literal path";
+const FORMS: &str = "a typed module is `pub mod name { ... }` or `pub mod name = \"path\";`";
 
 /// All that stands before a module's body or path.
 struct Head<'t> {
@@ -65,13 +65,11 @@ fn expand_one(
     let mut errors = Errors::default();
     let mut rest = body;
     let options = options::read(&mut rest, Subject::TypedModule, &mut errors);
-    let assembled = match rest {
-        [path] if is_path => {
-            module::from_file(&options, &string_of(path).unwrap_or_default(), path.span(), Wants::Types)
-        }
-        _ => module::from_body(krate, &options, rest, Wants::Types),
+    let assembled = match is_path {
+        true => module::from_files(&options, rest, Wants::Types),
+        false => module::from_body(krate, &options, rest, Wants::Types),
     };
-    let module::Assembled { words, source } = errors.and(assembled)?;
+    let module::Assembled { draft, finished, source } = errors.and(assembled)?;
 
     let mut attributes = Attributes::default();
     let mut has_doc = false;
@@ -100,6 +98,11 @@ fn expand_one(
     let allowed_lints = parse(ALLOWED_LINTS);
     let Head { visibility, name, .. } = head;
     let reference = (!is_path).then(|| quote!(&));
+    let draft_name = tables::draft();
+    let words = finished.map_or_else(
+        || quote!(Self::DRAFT),
+        |finished| quote!(&{ let #draft_name = Self::DRAFT; #finished }),
+    );
     // The words are evaluated outside the module, so that a Rust value in them means what it does where the macro stands.
     Ok(quote! {
         #allowed_lints #doc #on_module
@@ -119,7 +122,8 @@ fn expand_one(
         #conditions
         #[allow(deprecated)]
         impl #name::__Supplied {
-            const WORDS: &'static [::core::primitive::u32] = #reference #words;
+            const DRAFT: &'static [::core::primitive::u32] = #reference #draft;
+            const WORDS: &'static [::core::primitive::u32] = #words;
         }
     })
 }
@@ -164,14 +168,6 @@ fn arguments_of(attribute: &TokenStream) -> Vec<TokenStream> {
     collect_vec(arguments.map(|argument| without_invisible_group(quote!(#(#argument)*))))
 }
 
-/// `macro_rules` puts one around a `$attribute:meta` or a `$name:path`.
-fn without_invisible_group(tokens: TokenStream) -> TokenStream {
-    match &collect_vec(tokens.clone())[..] {
-        [only] => group_of(only, Delimiter::None).map_or(tokens, without_invisible_group),
-        _ => tokens,
-    }
-}
-
 fn is_built_in(path: &TokenStream) -> bool {
     path.clone()
         .into_iter()
@@ -188,23 +184,16 @@ fn take_head<'t>(tokens: &mut &'t [TokenTree]) -> Option<Head<'t>> {
     is_word(keyword, "mod").then_some(Head { attributes, visibility, name })
 }
 
-/// The tokens in braces, or those between `=` and `;`, and whether they are the second kind and end in a path.
+/// The tokens in braces, or those between `=` and `;`, and whether they are the second kind, which ends in paths.
 fn take_body(tokens: &mut &[TokenTree]) -> Option<(Vec<TokenTree>, bool)> {
-    let (first, mut rest) = tokens.split_first()?;
+    let (first, rest) = tokens.split_first()?;
     if let Some(body) = group_of(first, Delimiter::Brace) {
         *tokens = rest;
         return Some((collect_vec(body), false));
     }
-    let start = rest;
-    take_attributes(&mut rest, true);
-    let (path, after) =
-        rest.split_first().filter(|(path, _)| is_punct(first, '=') && string_of(path).is_some())?;
-    *tokens = match after {
-        [semicolon, later @ ..] if is_punct(semicolon, ';') => later,
-        [] => after,
-        _ => return None,
-    };
-    Some(([&start[..start.len() - rest.len()], std::slice::from_ref(path)].concat(), true))
+    let end = rest.iter().position(|token| is_punct(token, ';')).unwrap_or(rest.len());
+    *tokens = rest.get(end + 1..).unwrap_or_default();
+    (is_punct(first, '=') && end > 0).then(|| (rest[..end].to_vec(), true))
 }
 
 /// The contents of each leading `#![...]`, or of each `#[...]`.

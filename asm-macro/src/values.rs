@@ -20,20 +20,24 @@ pub fn describe(input: &RustInput) -> String {
     }
 }
 
-/// Statements that evaluate an input. They leave an integer as it is, and a float as its bits.
+/// Statements that evaluate `code`, which is an input or one of its items. They leave an integer as it is, and a float as its bits.
 pub fn binding(
     krate: &TokenStream,
     position: usize,
     input: &RustInput,
+    code: &TokenStream,
     number_type: Scalar,
 ) -> Result<TokenStream, Errors> {
     let value = variable(position);
-    let code = &input.tokens;
     let primitive = |letter: char| {
         let name = format_ident!("{letter}{}", number_type.width(), span = input.span);
         quote_spanned!(input.span=> ::core::primitive::#name)
     };
     match number_type {
+        Scalar::Bool => {
+            let boolean = quote_spanned!(input.span=> ::core::primitive::bool);
+            Ok(quote!(let #value: #boolean = #code;))
+        }
         Scalar::Int { width: 8 | 16 | 32 | 64, signed } => {
             let integer = primitive(if signed { 'i' } else { 'u' });
             Ok(quote!(let #value: #integer = #code;))

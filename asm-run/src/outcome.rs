@@ -153,6 +153,12 @@ impl<'a> Watched<'a> {
         self.probe.line
     }
 
+    /// The file and the line where that instruction was written, if the module says so with an `OpLine`, as one from a macro
+    /// with `#![debug_info]` does. In a text, it names the included file that has the instruction.
+    pub fn source_line(self) -> Option<(&'a str, usize)> {
+        self.probe.source_line.as_ref().map(|(file, line)| (&**file, *line))
+    }
+
     /// The global invocation id.
     pub fn invocation(self) -> [u32; 3] {
         self.seen.invocation
@@ -163,8 +169,25 @@ impl<'a> Watched<'a> {
         as_value(self.view())
     }
 
+    /// Its file and line, or else its line with at least this many digits.
+    pub(crate) fn place(self, digits: usize) -> String {
+        match self.source_line() {
+            Some((file, line)) => format!("{file}:{line}"),
+            None => format!("line {:digits$}", self.line()),
+        }
+    }
+
     pub(crate) fn view(self) -> View<'a> {
         View::of(&self.probe.shapes[0], &self.seen.bytes)
+    }
+}
+
+/// Such as `src/blur.rs:41: %sum = 2.5, in invocation 0,0,0`.
+impl std::fmt::Display for Watched<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [x, y, z] = self.invocation();
+        let id = printable(self.id().as_bytes());
+        write!(f, "{}: {id} = {}, in invocation {x},{y},{z}", self.place(0), one_line(self.view()))
     }
 }
 

@@ -51,6 +51,10 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
             let mut entry = serializer.serialize_struct("Entry", 4)?;
             entry.serialize_field("id", self.0.id())?;
             entry.serialize_field("line", &self.0.line())?;
+            if let Some((file, line)) = self.0.source_line() {
+                entry.serialize_field("source_file", file)?;
+                entry.serialize_field("source_line", &line)?;
+            }
             entry.serialize_field("invocation", &self.0.invocation())?;
             entry.serialize_field("value", &self.0.view())?;
             entry.end()
@@ -84,8 +88,10 @@ pub fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     for of_invocation in watched.chunk_by(|a, b| a.invocation() == b.invocation()) {
         let [x, y, z] = of_invocation[0].invocation();
         writeln!(out, "invocation {x},{y},{z}")?;
-        for run in of_invocation.chunk_by(|a, b| (a.id(), a.line()) == (b.id(), b.line())) {
-            let start = format!("  line {:digits$}: {} = ", run[0].line(), printable(run[0].id().as_bytes()));
+        for run in of_invocation
+            .chunk_by(|a, b| (a.id(), a.line(), a.source_line()) == (b.id(), b.line(), b.source_line()))
+        {
+            let start = format!("  {}: {} = ", run[0].place(digits), printable(run[0].id().as_bytes()));
             let lines =
                 fill_lines(run.iter().map(|value| one_line(value.view())), WIDTH.saturating_sub(start.len()));
             writeln!(out, "{start}{}", lines.join(&format!(",\n{}", " ".repeat(start.len().min(WIDTH)))))?;

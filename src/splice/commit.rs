@@ -2,6 +2,7 @@
 
 use rspirv::dr::{self, Block, Builder, Function};
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
+use rspirv::spirv::Op;
 
 use super::callers::{Caller, Callers};
 use super::convert::{convert, opcode};
@@ -73,6 +74,22 @@ pub(super) fn prepare(
         let instruction = source.module.get(handle);
         let opcode = instruction.opcode();
         let is_code = matches!(section, Section::Functions | Section::FunctionDeclarations);
+        // A function's first label may be left out, and a block that reaches the next label branches to it.
+        let needs_block = is_code
+            && !matches!(
+                opcode,
+                op::Function | op::FunctionParameter | op::FunctionEnd | op::Label | op::Undef
+            )
+            && !opcode.is_line();
+        if selection == FunctionWithoutBlocks && needs_block {
+            let instruction = dr::Instruction::new(Op::Label, None, None, Vec::new());
+            steps.push(CommitStep { action: Action::Label, instruction });
+            selection = Block;
+        } else if let (op::Label, Block, Some(label)) = (opcode, selection, instruction.result()) {
+            let instruction =
+                dr::Instruction::new(Op::Branch, None, None, vec![dr::Operand::IdRef(label.to_word())]);
+            steps.push(CommitStep { action: Action::Code, instruction });
+        }
         let outcome = match (opcode, selection) {
             (op::MemoryModel, _) if std::mem::replace(&mut has_memory_model, true) => {
                 Err("differs from the memory model that the module has")
@@ -93,9 +110,7 @@ pub(super) fn prepare(
             (_, Nothing) => Err(NEEDS_FUNCTION),
             (op::FunctionParameter, FunctionWithoutBlocks) => Ok((Action::Parameter, selection)),
             (op::FunctionParameter, _) => Err("must come before the function's first block"),
-            (op::Label | op::FunctionEnd, Block) => {
-                Err("must follow a terminator, and the selected block has none")
-            }
+            (op::FunctionEnd, Block) => Err("must follow a terminator, and the selected block has none"),
             (op::Label, _) => Ok((Action::Label, Block)),
             (op::FunctionEnd, _) => Ok((Action::CloseFunction, outer.pop().unwrap_or(Nothing))),
             (_, Block | BetweenBlocks) if opcode.is_variable() => Ok((Action::Variable, selection)),
@@ -108,6 +123,7 @@ pub(super) fn prepare(
                 selection = next;
                 // Inference adds only declarations that rspirv has.
                 let class = classes.values().get(handle.index()).copied();
+                let class = class.filter(|class| class.opcode as u32 == opcode.0.into());
                 let class = class.or_else(|| INSTRUCTION_TABLE.lookup_opcode(opcode.0.into()));
                 if let Some(class) = class {
                     steps.push(CommitStep { action, instruction: convert(instruction, class, source, log) });
@@ -136,8 +152,11 @@ pub(super) fn commit(
     for CommitStep { action, mut instruction } in steps {
         let dr::Instruction { result_type, result_id, operands, .. } = &mut instruction;
         let used = operands.iter_mut().filter_map(dr::Operand::id_ref_any_mut);
-        for id in result_type.iter_mut().chain(result_id).chain(used) {
+        for id in result_type.iter_mut().chain(result_id.as_mut()).chain(used) {
             *id = number(Id::from_word(*id), identities, builder);
+        }
+        if matches!(action, Action::Label) {
+            result_id.get_or_insert_with(|| builder.id());
         }
         let module = builder.module_mut();
         let functions = &mut module.functions;

@@ -1,11 +1,13 @@
 //! Fills a template's inputs in, and reads the literals that had to wait for their types.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::blanks::{self, TypeOf};
 use super::host::Host;
 use super::id_map::IdMap;
+use super::infer::TypeOf;
 use super::input::{Integer, Supplied};
+use super::parts::SplicedParts;
+use super::reading::Reading;
 use spirv_asm_compile::template::Template;
 use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span, quoted};
@@ -13,34 +15,50 @@ use spirv_asm_core::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, o
 use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::number::{FloatFormat, Scalar, integer_from_value};
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, no_value, too_long, unknown_extended};
-use spirv_asm_ir::{Draft, Instruction, Module};
+use spirv_asm_ir::{Draft, Instruction, Module, Type};
 use spirv_asm_passes::place::{Identities, Identity};
 
 /// Up to this many inputs, comparing names is quicker than hashing them.
 const FEW_INPUTS: usize = 16;
 
 /// What is wrong with the value for one hole.
-type InputError = (Code, Message);
+pub(super) type InputError = (Code, Message);
 type Filled<T = ()> = Result<T, InputError>;
 
-/// Returns a module without holes, and what each of its ids stands for. The template's ids come first, then those
-/// from lists and those that inference needs. `type_of` is given if the template has a `_`.
+/// A template with its inputs filled in.
+pub(super) struct FilledModule {
+    pub module: Module,
+    /// What each id stands for. The template's ids come first, then those from lists and those that inference needs.
+    pub identities: Identities,
+    /// Whether it may have instructions that the template lacks.
+    pub is_inferred: bool,
+}
+
 pub(super) fn fill(
-    template: &Template,
+    reading: &Reading,
     inputs: &[(&str, Supplied)],
     host: &Host<'_>,
-    type_of: Option<TypeOf<'_>>,
+    type_of: TypeOf<'_>,
+    spliced_parts: Option<&SplicedParts>,
     log: &mut Log,
-) -> Result<(Module, Identities), Reported> {
+) -> Result<FilledModule, Reported> {
+    let Reading { template, omissions, parts, .. } = reading;
     let mut module = template.module.copy_to_fill(host.has_selected_function());
     let by_name = (inputs.len() > FEW_INPUTS)
         .then(|| inputs.iter().rev().map(|(name, value)| (name.as_bytes(), value)).collect());
-    let id_map = IdMap { identities: module.ids().map(Identity::Own).collect(), ids: HashMap::default() };
+    let mut id_map = IdMap { identities: module.ids().map(Identity::Own).collect(), ids: HashMap::default() };
+    if let Some(spliced) = spliced_parts.filter(|_| !parts.is_empty()) {
+        spliced.remove_known(parts, template, &mut module, &mut id_map);
+    }
     let mut filler = Filler { template, inputs, by_name, host, id_map };
     filler.map_input_ids(&mut module, log);
     log.stop_on_errors()?;
 
-    let with_holes = template.module.instructions().filter(|instruction| instruction.has_hole());
+    // The instructions of an included file may have been removed.
+    let in_copy = (!parts.is_empty()).then(|| HashSet::from_iter(module.order().iter().copied()));
+    let with_holes = template.module.instructions().filter(|instruction| {
+        instruction.has_hole() && in_copy.as_ref().is_none_or(|kept| kept.contains(&instruction.handle))
+    });
     // Other holes depend on number types and imports, wherever those stand.
     let gives_context = |opcode| matches!(opcode, op::TypeInt | op::TypeFloat | op::ExtInstImport);
     for written in with_holes.clone().filter(|written| gives_context(written.opcode())) {
@@ -48,35 +66,42 @@ pub(super) fn fill(
     }
     log.stop_on_errors()?;
     filler.look_up_imports(&mut module);
+    let mut tables = Vec::new();
     for written in with_holes.clone().filter(|written| !gives_context(written.opcode())) {
-        // A switch waits for inference, which may give its selector's type.
-        if type_of.is_none() || written.opcode() != op::Switch {
-            filler.fill_instruction(written, &mut module, log);
+        match filler.constant_input(written) {
+            Some((_, Supplied::List(_))) if written.opcode() == op::Constant => tables.push(written.handle),
+            Some((span, &Supplied::Boolean(value))) => {
+                filler.fill_boolean(written, (span, value), &mut module, log)
+            }
+            // A switch waits for inference, which may give its selector's type.
+            _ if written.opcode() == op::Switch && !omissions.is_empty() => {}
+            _ => filler.fill_instruction(written, &mut module, log),
         }
     }
     log.stop_on_errors()?;
-    if let Some(type_of) = type_of {
-        blanks::infer(&mut module, template, &mut filler.id_map, host, type_of, log);
-        for switch in with_holes.filter(|written| written.opcode() == op::Switch) {
+    let is_inferred = !omissions.is_empty() || !tables.is_empty();
+    if is_inferred {
+        filler.infer(&mut module, omissions, &tables, type_of, log);
+        for switch in with_holes.filter(|written| written.opcode() == op::Switch && !omissions.is_empty()) {
             log.stop_on_errors()?;
             filler.fill_instruction(switch, &mut module, log);
         }
     }
     log.stop_on_errors()?;
-    Ok((module, filler.id_map.identities))
+    Ok(FilledModule { module, identities: filler.id_map.identities, is_inferred })
 }
 
-struct Filler<'a> {
-    template: &'a Template,
+pub(super) struct Filler<'a> {
+    pub template: &'a Template,
     inputs: &'a [(&'a str, Supplied)],
     by_name: Option<HashMap<&'a [u8], &'a Supplied>>,
-    host: &'a Host<'a>,
-    id_map: IdMap,
+    pub host: &'a Host<'a>,
+    pub id_map: IdMap,
 }
 
 impl<'a> Filler<'a> {
     /// The value for the `#name` at `span`.
-    fn input(&self, span: Span) -> Filled<&'a Supplied> {
+    pub fn input(&self, span: Span) -> Filled<&'a Supplied> {
         let written = self.template.text(span);
         let wanted = &written[1..];
         let found = match &self.by_name {
@@ -114,11 +139,50 @@ impl<'a> Filler<'a> {
         }
     }
 
+    /// The value that Rust supplies for an `OpConstant` or an `OpSpecConstant`, unless the text says that it is a number.
+    fn constant_input(&self, written: Instruction<'_>) -> Option<(Span, &'a Supplied)> {
+        if !matches!(written.opcode(), op::Constant | op::SpecConstant) {
+            return None;
+        }
+        let (_, hole) = written.holes().next().filter(|(_, hole)| hole.awaits == Awaits::Input(None))?;
+        Some((hole.span, self.input(hole.span).ok()?))
+    }
+
+    fn fill_boolean(
+        &self,
+        written: Instruction<'_>,
+        (span, value): (Span, bool),
+        module: &mut Module,
+        log: &mut Log,
+    ) {
+        let constant = module.get(written.handle);
+        let Some((type_id, result)) = constant.result_type().map(|operand| operand.id).zip(constant.result())
+        else {
+            return;
+        };
+        let is_bool = module.as_type(type_id) == Some(Type::Scalar(Scalar::Bool))
+            || self.id_map.number(type_id).is_some_and(|number| self.host.is_bool(number));
+        if !is_bool {
+            return log.error(Code::BAD_INPUT, span, || {
+                Message::new("this input is a `bool`, and the constant has another type")
+            });
+        }
+        let mut draft = module.draft(match (written.opcode(), value) {
+            (op::Constant, true) => op::ConstantTrue,
+            (op::Constant, false) => op::ConstantFalse,
+            (_, true) => op::SpecConstantTrue,
+            (_, false) => op::SpecConstantFalse,
+        });
+        draft.push_id(WordKind::ResultType, type_id);
+        draft.push_id(WordKind::Result, result);
+        draft.replace(written.handle);
+    }
+
     /// Rewrites an instruction of the template, in the copy.
     fn fill_instruction(&mut self, written: Instruction<'a>, module: &mut Module, log: &mut Log) {
         let mut draft = module.draft(written.opcode());
         for operand in written.operands() {
-            match (written.hole(operand), operand.id()) {
+            match (written.hole(operand).filter(|hole| hole.awaits != Awaits::Member), operand.id()) {
                 (Some(hole), _) => {
                     if let Err((code, message)) = self.fill_hole(written, hole, &mut draft) {
                         return log.error(code, hole.span, || message);
@@ -144,7 +208,9 @@ impl<'a> Filler<'a> {
                 let item = self.items(span, position)?.next().ok_or_else(|| wrong_input("a longer list"))?;
                 self.push_value(written, operand, item, draft)?;
             }
-            Awaits::Choice(_) => unreachable!("no word stands in for a choice"),
+            Awaits::Choice(_) | Awaits::Member => {
+                unreachable!("no word stands in for a choice, and a member stays")
+            }
             Awaits::Context if matches!(operand.kind, Kind::Extended) => {
                 let set = draft.module().get(written.handle).extended_set();
                 draft.push(WordKind::Extended, &[self.extended_number(set, span)?]);
@@ -274,7 +340,7 @@ fn second_of_pair(instruction: Instruction<'_>) -> &'static Operand {
     }
 }
 
-fn wrong_input(wanted: &str) -> InputError {
+pub(super) fn wrong_input(wanted: &str) -> InputError {
     (Code::BAD_INPUT, Message::new(format!("this input must be {wanted}")))
 }
 
@@ -285,7 +351,7 @@ fn as_id(value: &Supplied) -> Filled<IdNumber> {
         ) => {
             let message = Message::new(format!("this input must be an id, and is the number {value}"))
                 .note("an id is a `Word`; a literal or a signed integer is never taken for one")
-                .help("declare a constant with `OpConstant`, and use its id");
+                .help("for a constant, write the number in the text, or write `const(...)` around the input");
             Err((Code::BAD_INPUT, message))
         }
         Supplied::Integer(Integer { value: id @ 1..=0xffff_ffff, .. }) => Ok(IdNumber(id as u32)),
@@ -293,7 +359,7 @@ fn as_id(value: &Supplied) -> Filled<IdNumber> {
     }
 }
 
-fn bits_of(value: &Supplied, number_type: Scalar) -> Filled<u64> {
+pub(super) fn bits_of(value: &Supplied, number_type: Scalar) -> Filled<u64> {
     use Scalar::Float;
     let (bits, shown): (_, &dyn std::fmt::Debug) = match (number_type, value) {
         (Scalar::Int { width, signed }, Supplied::Integer(Integer { value, .. })) => {

@@ -10,6 +10,7 @@ use rspirv::dr::{self, Builder};
 
 use super::convert::{anonymous_words, opcode};
 use super::index::{DeclarationIndex, decorated_ids};
+use super::surroundings::SectionIndexes;
 use spirv_asm_core::decode::{declared_number_type, imported_set};
 use spirv_asm_core::grammar::{Enumerant, Opcode, Role, Set, StorageClass, op};
 use spirv_asm_core::id::IdNumber;
@@ -37,7 +38,19 @@ impl<'b> Host<'b> {
         self.builder.selected_function().is_some()
     }
 
-    fn module(&self) -> &'b dr::Module {
+    pub fn selected_function(&self) -> Option<&'b dr::Function> {
+        selected_function(self.builder)
+    }
+
+    pub fn section_indexes(&self) -> Option<&SectionIndexes> {
+        Some(&self.index.as_ref()?.sections)
+    }
+
+    pub fn is_bool(&self, id: IdNumber) -> bool {
+        self.declaration(id).is_some_and(|declaration| opcode(declaration) == op::TypeBool)
+    }
+
+    pub fn module(&self) -> &'b dr::Module {
         self.builder.module_ref()
     }
 
@@ -131,6 +144,10 @@ impl Surroundings for Host<'_> {
         let module = self.module();
         let candidates = match section {
             Section::Declarations => return self.find_declaration(words).map(Identity::External),
+            Section::Sources => {
+                let equal = |string| equal_result(string, words, &mut Vec::new());
+                return self.strings_like(words).into_iter().find_map(equal).map(Identity::External);
+            }
             Section::Capabilities => &module.capabilities,
             Section::Extensions => &module.extensions,
             Section::Imports => &module.ext_inst_imports,

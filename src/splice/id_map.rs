@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use spirv_asm_core::id::{Id, IdNumber};
+use spirv_asm_ir::Module;
 use spirv_asm_passes::place::{Identities, Identity};
 
 pub(super) struct IdMap {
@@ -15,6 +16,16 @@ pub(super) struct IdMap {
 impl IdMap {
     pub fn number(&self, id: Id) -> Option<IdNumber> {
         if let Identity::External(number) = self.identities[id] { Some(number) } else { None }
+    }
+
+    /// Gives an identity to each id that a pass has added.
+    pub fn cover(&mut self, module: &Module) {
+        self.identities.extend(module.ids().skip(self.identities.len()).map(Identity::Own));
+    }
+
+    /// The fragment's id for a number. It is added to the module if there is none yet.
+    pub fn id_in(&mut self, module: &mut Module, number: IdNumber) -> Id {
+        self.id(number, || module.add_id(number, None))
     }
 
     /// `new_id` adds an id to the fragment, if it has none for the number yet.

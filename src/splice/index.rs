@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use rspirv::dr;
 
 use super::convert::{anonymous_words, opcode};
+use super::surroundings::SectionIndexes;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::IdNumber;
 
@@ -34,6 +35,7 @@ pub struct DeclarationIndex {
     declarations: Bookmark,
     annotations: Bookmark,
     words: Vec<u32>,
+    pub(super) sections: SectionIndexes,
 }
 
 /// How far a section has been read, and the hash of the instruction there.

@@ -10,6 +10,8 @@ use spirv_asm_core::parse::{Choice, Name};
 /// |---|---|
 /// | id | a [`Word`](rspirv::spirv::Word), or another unsigned integer that holds one. A bare literal such as `4` is no id |
 /// | number | any integer, `f32` or `f64` whose value fits the operand's type |
+/// | `const(#name)` | a number, which becomes a constant as one in the text does |
+/// | value of `OpConstant` | also a `bool`, or a slice, an array or a `Vec` for an array, a vector or a matrix |
 /// | string | `str`, `String` |
 /// | `#(#name)*` | a slice, an array or a `Vec` of the above, or of pairs of them |
 /// | opcode, operation of `OpSpecConstantOp` | [`spirv::Op`] |
@@ -33,6 +35,8 @@ pub enum Supplied {
     Single(f32),
     /// An `f64`.
     Double(f64),
+    /// The value of a Boolean constant.
+    Boolean(bool),
     /// A string.
     Text(String),
     /// A list, or a pair in one.
@@ -124,6 +128,7 @@ classes! {
     IntegerInput = "this operand takes an integer": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize;
     FloatInput = "this operand takes an `f32` or an `f64`": f32, f64;
     NumberInput = "this operand takes an integer or a float": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64;
+    ConstantInput = "this operand takes a number, a `bool`, or an array of numbers": u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64, bool;
     TextInput = "this operand takes a `&str` or a `String`": str, String;
     ListInput = "this operand takes a slice, an array or a `Vec`":;
     ExtendedInput = "this operand takes an extended instruction, such as a `spirv::GlslStd450Op`":;
@@ -189,6 +194,13 @@ impl<T: Input + ?Sized> AnyInput for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
+impl<T: ConstantInput> ConstantInput for [T] {}
+#[diagnostic::do_not_recommend]
+impl<T: ConstantInput> ConstantInput for Vec<T> {}
+#[diagnostic::do_not_recommend]
+impl<T: ConstantInput, const N: usize> ConstantInput for [T; N] {}
+
 impl<T: Input> ListInput for [T] {}
 impl<T: Input> ListInput for Vec<T> {}
 impl<T: Input, const N: usize> ListInput for [T; N] {}
@@ -215,6 +227,7 @@ inputs!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 inputs! {
     [] f32: |value| Supplied::Single(*value);
     [] f64: |value| Supplied::Double(*value);
+    [] bool: |value| Supplied::Boolean(*value);
     [] str: |text| Supplied::Text(text.into());
     [] String: |text| Supplied::Text(text.clone());
     [T: Input + ?Sized] &T: |input| T::supply(input);

@@ -20,7 +20,7 @@
 // everything before it changes the builder, and allocates ids last. An input that decides operands is skipped
 // in the first reading of the text, and `variants` has the same parser read it again for each value.
 
-mod blanks;
+mod built_ins;
 mod callers;
 mod commit;
 mod convert;
@@ -28,12 +28,17 @@ mod fill;
 mod host;
 mod id_map;
 mod index;
+mod infer;
 mod input;
 mod late_checks;
 mod names;
+mod parts;
+mod positions;
 mod reading;
 pub(crate) mod runtime;
 mod splicer;
+mod surroundings;
+mod tables;
 mod values;
 mod variants;
 
@@ -51,15 +56,15 @@ pub use splicer::Splicer;
 use variants::Variants;
 
 use spirv_asm_core::diagnostic::{Check, Error};
-use spirv_asm_core::id::Id;
+use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::parse::Choices;
 use spirv_asm_passes::place::{Identities, Identity};
 
 /// Assembly text, parsed once, to be spliced any number of times.
 ///
 /// In the text, `%names` are local to one splice, `#name` is an [`Input`], `#(#name)*` fills operands
-/// from a list, and `#name = Op...` assigns an id that the caller allocated. `_` is a result type that the
-/// operands decide.
+/// from a list, and `#name = Op...` assigns an id that the caller allocated. `const(#name)` makes a constant of a number.
+/// The text may leave out all that [`Assembler::infer`](crate::Assembler::infer) adds.
 ///
 /// An input may be an opcode, an enumerant or an extended instruction. The text is then parsed once more
 /// for each value, and the operands that the value decides are checked at the splice.
@@ -72,12 +77,12 @@ pub struct Fragment {
 impl Fragment {
     /// Parses and checks a text, which diagnostics call `<fragment>`.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self, Error> {
-        Self::parse_named("<fragment>", text.as_ref(), None)
+        Self::parse_files(&[("<fragment>", text.as_ref())], None)
     }
 
     /// With `checks_except`, each splice's inputs must pass every check but those.
-    fn parse_named(name: &str, text: &[u8], checks_except: Option<&'static [Check]>) -> Result<Self, Error> {
-        let general = Reading::new(name, text, Choices::Open, checks_except)?;
+    fn parse_files(files: &[(&str, &[u8])], checks_except: Option<&'static [Check]>) -> Result<Self, Error> {
+        let general = Reading::new(files, Choices::Open, checks_except)?;
         Ok(Self { general, variants: Variants::default() })
     }
 
@@ -134,7 +139,7 @@ impl Spliced<'_> {
     pub fn id(&self, name: &str) -> Option<Word> {
         let template = &self.reading().template;
         let wanted = name.strip_prefix('%').unwrap_or(name).as_bytes();
-        let is_wanted = |&id: &Id| template.text(template.ids[id].mention).strip_prefix(b"%") == Some(wanted);
+        let is_wanted = |&id: &Id| template.name(id).is_some_and(|name| name[1..] == *wanted);
         self.number(template.ids.all().find(is_wanted)?)
     }
 
@@ -142,13 +147,18 @@ impl Spliced<'_> {
         self.variant.as_deref().unwrap_or(&self.fragment.general)
     }
 
-    fn number(&self, mut id: Id) -> Option<Word> {
-        loop {
-            match self.identities[id] {
-                Identity::External(number) => return Some(number.0),
-                Identity::Own(merged) if merged != id => id = merged,
-                Identity::Own(_) => return None,
-            }
+    fn number(&self, id: Id) -> Option<Word> {
+        Some(number_of(&self.identities, id)?.0)
+    }
+}
+
+/// The builder's number for an id of a fragment that has been spliced.
+fn number_of(identities: &Identities, mut id: Id) -> Option<IdNumber> {
+    loop {
+        match identities[id] {
+            Identity::External(number) => return Some(number),
+            Identity::Own(merged) if merged != id => id = merged,
+            Identity::Own(_) => return None,
         }
     }
 }

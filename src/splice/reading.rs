@@ -5,23 +5,28 @@ use std::panic::Location;
 use rspirv::dr::Builder;
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction as Class};
 
+use super::fill::FilledModule;
 use super::host::{Host, selected_function};
+use super::infer::Omissions;
 use super::input::Supplied;
+use super::parts::{Part, parts_of};
 use super::splicer::EarlierSplices;
 use super::{commit, convert, fill, late_checks};
 use spirv_asm_compile::template::Template;
-use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message};
+use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message, Span};
 use spirv_asm_core::grammar::{Entry, op};
 use spirv_asm_core::id::{Id, IdNumber};
-use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_core::parse::{Choices, WrittenId};
+use spirv_asm_core::lookup::{DenseMap, Key};
+use spirv_asm_core::parse::Choices;
 use spirv_asm_ir::{Handle, Instruction, Placement, Section, Source};
 use spirv_asm_passes::place::{ContinuedFunction, Identities, Plan, store_initializers};
 
 pub(super) struct Reading {
-    /// What diagnostics call the text.
-    pub name: String,
+    /// What diagnostics call the text, and each file that it includes.
+    pub file_names: Vec<String>,
     pub template: Template,
+    pub omissions: Omissions,
+    pub parts: Vec<Part>,
     /// The result of the last instruction.
     pub result: Option<Id>,
     /// Whether an input decides how an instruction is read. If so, only a reading with its value can be spliced.
@@ -30,7 +35,6 @@ pub(super) struct Reading {
     classes: DenseMap<Handle, &'static Class<'static>>,
     /// Whether the template's plan holds for every splice in which each extended instruction computes something.
     has_fixed_plan: bool,
-    has_blank: bool,
     has_initializer: bool,
     /// For the macro's fragments, the checks that are allowed. The types in a text that arrives at run time are not checked.
     pub checks_except: Option<&'static [Check]>,
@@ -39,12 +43,11 @@ pub(super) struct Reading {
 
 impl Reading {
     pub fn new(
-        name: &str,
-        text: &[u8],
+        files: &[(&str, &[u8])],
         choices: Choices<'_>,
         checks_except: Option<&'static [Check]>,
     ) -> Result<Self, Error> {
-        let mut template = Template::parse(name, text, choices)?;
+        let mut template = Template::parse(files, choices)?;
         // The macro has checked the text as far as it says without any choices.
         if let (Some(allowed), Choices::Made(_)) = (checks_except, choices) {
             late_checks::run(template.source(), &template.sources, allowed)?;
@@ -54,7 +57,9 @@ impl Reading {
         let mut classes = DenseMap::default();
         let mut is_open = false;
         let source = template.source();
-        for instruction in template.module.instructions() {
+        for instruction in
+            (0..template.module.handle_count()).map(|index| template.module.get(Handle::new(index)))
+        {
             let class = INSTRUCTION_TABLE.lookup_opcode(instruction.opcode().0.into());
             match class.filter(|_| !instruction.origin().is_raw_text()) {
                 // The text has no errors, so this stands in for an instruction that waits for a choice.
@@ -65,12 +70,13 @@ impl Reading {
         }
         log.finish(&template.sources)?;
         let result = template.last_written().and_then(|last| last.result());
-        let has_blank = template.ids.all().any(|id| template.ids.written(id) == WrittenId::Blank);
+        let parts = parts_of(&template);
         let has_initializer = template.module.instructions().any(may_have_initializer);
         Ok(Self {
-            name: name.into(),
-            has_fixed_plan: !has_blank && !has_initializer && has_fixed_plan(&template),
-            has_blank,
+            file_names: files.iter().map(|&(name, _)| name.into()).collect(),
+            has_fixed_plan: parts.is_empty() && !has_initializer && has_fixed_plan(&template),
+            omissions: Omissions::of(&template),
+            parts,
             has_initializer,
             checks_except,
             checks_each_splice,
@@ -102,16 +108,24 @@ impl Reading {
     ) -> Result<Identities, Error> {
         let Template { sources, ids, plan, .. } = &self.template;
         let mut log = Log::strict();
-        let (index, mut tables) =
-            earlier.map(|all| (&mut all.index, (&mut all.value_types, &mut all.callers))).unzip();
+        let (index, tables) = earlier
+            .map(|all| (&mut all.index, (&mut all.parts, (&mut all.value_types, &mut all.callers))))
+            .unzip();
+        let (spliced_parts, mut tables) = tables.unzip();
+        if spliced_parts.is_none() && !self.parts.is_empty() {
+            log.error(Code::SPLICE, Span::default(), || {
+                Message::new("a plain builder cannot tell which files it has included already")
+                    .help("wrap it in a `Splicer`")
+            });
+            return Err(log.into_error(sources));
+        }
         let mut host = Host::new(builder, index);
         let mut type_of = |value: IdNumber| match &mut tables {
             Some((types, callers)) => types.get(value.0, builder, callers).map(IdNumber),
             None => host.type_of_value(value),
         };
-        let type_of = self.has_blank.then_some(&mut type_of as _);
-        let Ok((mut module, mut identities)) = fill::fill(&self.template, inputs, &host, type_of, &mut log)
-        else {
+        let filled = fill::fill(self, inputs, &host, &mut type_of, spliced_parts.as_deref(), &mut log);
+        let Ok(FilledModule { mut module, mut identities, is_inferred }) = filled else {
             return Err(log.into_error(sources));
         };
 
@@ -129,6 +143,7 @@ impl Reading {
         let source = Source::text(&module, sources, ids);
         let mut extended = module.instructions().filter(|instruction| instruction.opcode().is_extended());
         let keeps_plan = self.has_fixed_plan
+            && !is_inferred
             && extended.all(|instruction| instruction.home() == Some(Placement::Function));
         let mut plan = if keeps_plan { plan.clone() } else { Plan::new(source, &mut log) };
         debug_assert!(
@@ -150,6 +165,9 @@ impl Reading {
 
         let callers = tables.map(|(_, callers)| callers).zip(Some(Location::caller()));
         commit::commit(steps, &mut identities, builder, callers);
+        if let Some(spliced) = spliced_parts {
+            spliced.record(&self.parts, &self.template, &identities);
+        }
         Ok(identities)
     }
 }

@@ -8,31 +8,31 @@ pub use rspirv::spirv;
 use rspirv::spirv::Word;
 
 pub use super::input::{
-    AnyInput, ExtendedInput, FloatInput, IdInput, IntegerInput, ListInput, NumberInput, ScopeInput,
-    SemanticsInput, Supplied, TextInput,
+    AnyInput, ConstantInput, ExtendedInput, FloatInput, IdInput, IntegerInput, ListInput, NumberInput,
+    ScopeInput, SemanticsInput, Supplied, TextInput,
 };
 pub use super::names::{NameInput, OptionalNameInput};
 use super::{Fragment, Spliced, Splicer};
+use spirv_asm_compile::template::Template;
 use spirv_asm_core::diagnostic::{Check, Error};
 use spirv_asm_ir::{Instruction, Origin};
 
 /// The text of one invocation, which was checked while compiling and is parsed at its first splice.
 #[derive(Debug)]
 pub struct StaticFragment {
-    name: &'static str,
-    text: &'static str,
+    files: &'static [(&'static str, &'static [u8])],
     allowed: &'static [Check],
     parsed: OnceLock<Result<Fragment, Error>>,
 }
 
 impl StaticFragment {
-    /// `name` tells where the invocation is, and `allowed` has the checks of its `#![allow(...)]`.
-    pub const fn new(name: &'static str, text: &'static str, allowed: &'static [Check]) -> Self {
-        Self { name, text, allowed, parsed: OnceLock::new() }
+    /// `files` has the place and the text of the invocation, and then the files that it includes. `allowed` has the checks of its `#![allow(...)]`.
+    pub const fn new(files: &'static [(&'static str, &'static [u8])], allowed: &'static [Check]) -> Self {
+        Self { files, allowed, parsed: OnceLock::new() }
     }
 
     fn get(&self) -> Result<&Fragment, Error> {
-        let parse = || Fragment::parse_named(self.name, self.text.as_bytes(), Some(self.allowed));
+        let parse = || Fragment::parse_files(self.files, Some(self.allowed));
         self.parsed.get_or_init(parse).as_ref().map_err(Error::clone)
     }
 }
@@ -78,7 +78,8 @@ impl<B: BorrowMut<Builder>> Target for Splicer<B> {
 /// An input after it may turn out to start a further instruction, which has no result.
 pub fn last_result(spliced: Spliced<'_>) -> Word {
     let earlier = || {
-        let instructions = spliced.reading().template.module.instructions().rev();
+        let Template { module, sources, .. } = &spliced.reading().template;
+        let instructions = module.instructions().rev().filter(|own| !sources.is_included(own.span()));
         let mut written = instructions.filter(|instruction| matches!(instruction.origin(), Origin::Text(_)));
         spliced.number(written.find_map(Instruction::result)?)
     };

@@ -13,13 +13,15 @@ use rspirv::spirv::{Decoration, Word};
 use super::callers::Callers;
 use super::index::DeclarationIndex;
 use super::input::{Supplied, supplied};
+use super::parts::SplicedParts;
 use super::values::ValueTypes;
 use super::{Fragment, Input, Spliced};
-use spirv_asm_compile::{Assembly, Checked, Checker, Legalizer};
+use spirv_asm_compile::{Assembly, Built, Checked, Checker, Legalizer};
 use spirv_asm_core::binary::Header;
-use spirv_asm_core::diagnostic::{Error, printable};
-use spirv_asm_core::disassemble::Binary;
+use spirv_asm_core::diagnostic::Error;
+use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::{TargetEnv, Version};
+use spirv_asm_passes::place::SourceLine;
 
 /// A [`Builder`], or a `&mut` to one, that keeps an index of its declarations between splices,
 /// so that a splice takes the same time however large the module is.
@@ -34,6 +36,7 @@ pub struct Splicer<B = Builder> {
     builder: B,
     earlier: EarlierSplices,
     named_ids: HashMap<String, Word>,
+    has_debug_info: bool,
 }
 
 /// What a splicer knows from its earlier splices.
@@ -42,12 +45,25 @@ pub struct EarlierSplices {
     pub(super) index: DeclarationIndex,
     pub(super) callers: Callers,
     pub(super) value_types: ValueTypes,
+    pub(super) parts: SplicedParts,
 }
 
 impl<B: BorrowMut<Builder>> Splicer<B> {
     /// Wraps a builder, which may hold anything already.
     pub fn new(builder: B) -> Self {
-        Self { builder, earlier: EarlierSplices::default(), named_ids: HashMap::default() }
+        Self {
+            builder,
+            earlier: EarlierSplices::default(),
+            named_ids: HashMap::default(),
+            has_debug_info: false,
+        }
+    }
+
+    /// Makes [`Splicer::finish`] add an `OpName` for each name given to [`Splicer::id_for`], and an `OpLine` with the Rust line of
+    /// each splice. A watch or a finding in a run then names that line.
+    #[must_use]
+    pub fn debug_info(self, has_debug_info: bool) -> Self {
+        Self { has_debug_info, ..self }
     }
 
     /// As [`Fragment::splice`].
@@ -78,22 +94,20 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
 
     /// As [`Splicer::check`], with options such as a Vulkan target, and with the warnings.
     pub fn check_with(&self, checker: &Checker) -> Result<Checked, Error> {
-        let binary = Binary::from_words(self.words(checker.chosen_env()));
-        checker.check_binary("<builder>", binary, &self.remarks())
+        self.with_built(|built| built.check(checker))
     }
 
     /// The words of what the builder holds, [legalized](spirv_asm_compile::legalize()) and checked. The builder stays as it is.
     ///
-    /// So a compiler may write plain branches, assign an id many times, and leave out capabilities and
-    /// interfaces. An error names the Rust line, as those of [`Splicer::check`] do.
+    /// So a compiler may write plain branches, assign an id many times, and leave out the memory model, capabilities,
+    /// interfaces and the layout of buffers. An error names the Rust line, as those of [`Splicer::check`] do.
     pub fn finish(&self) -> Result<Vec<u32>, Error> {
         self.finish_with(&Legalizer::new()).map(Assembly::into_words)
     }
 
     /// As [`Splicer::finish`], with options such as a Vulkan target, and with the warnings.
     pub fn finish_with(&self, legalizer: &Legalizer) -> Result<Assembly, Error> {
-        let binary = Binary::from_words(self.words(legalizer.chosen_env()));
-        legalizer.legalize_binary("<builder>", binary, &self.remarks())
+        self.with_built(|built| built.finish(legalizer))
     }
 
     /// The binary of a module that may be unfinished. A builder that has no version takes that of the target.
@@ -114,13 +128,20 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         words
     }
 
-    /// For the line of an instruction, where it was spliced.
-    fn remarks(&self) -> impl Fn(usize) -> Option<String> {
+    fn with_built<T>(&self, work: impl FnOnce(&Built<'_>) -> T) -> T {
         let callers = LazyCell::new(|| self.earlier.callers.of_each(self.module_ref()));
-        move |line| {
-            let caller = callers[..].get(line.checked_sub(1)?).copied().flatten()?;
-            Some(format!("spliced at {}:{}", printable(caller.file().as_bytes()), caller.line()))
-        }
+        let caller = |position: usize| {
+            let caller = callers[..].get(position.checked_sub(1)?).copied().flatten()?;
+            Some(SourceLine { file: caller.file().into(), line: caller.line() })
+        };
+        let mut names = Vec::from_iter(self.named_ids.iter().map(|(name, &id)| (IdNumber(id), name.clone())));
+        names.sort_unstable();
+        work(&Built {
+            words: &|target| self.words(target),
+            names,
+            caller: &caller,
+            has_debug_info: self.has_debug_info,
+        })
     }
 
     /// As [`Builder::id`].
@@ -130,7 +151,8 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
 
     /// The id for a name of the caller's, such as a variable or a label of the source language.
     ///
-    /// The first call with a name allocates the id. It adds nothing to the module, and `%names` are not involved.
+    /// The first call with a name allocates the id. Messages call the id by that name. It adds nothing to the module,
+    /// and `%names` are not involved.
     pub fn id_for(&mut self, name: &str) -> Word {
         if let Some(&id) = self.named_ids.get(name) {
             return id;

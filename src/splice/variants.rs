@@ -34,9 +34,10 @@ impl Variants {
         let choice_of = |wanted: &[u8]| {
             inputs.iter().find(|(name, _)| name.as_bytes() == wanted).map(|(_, value)| value.choice())
         };
-        let text = &open.template.sources.text;
+        let texts = open.template.sources.file_spans().map(|file| open.template.text(file));
+        let files = Vec::from_iter(open.file_names.iter().map(String::as_str).zip(texts));
         let chosen = Chosen(&choice_of);
-        let reading = Arc::new(Reading::new(&open.name, text, Choices::Made(&chosen), open.checks_except)?);
+        let reading = Arc::new(Reading::new(&files, Choices::Made(&chosen), open.checks_except)?);
         let mut readings = self.readings.write().unwrap_or_else(PoisonError::into_inner);
         if readings.len() < MOST_VARIANTS {
             readings.insert(key, reading.clone());

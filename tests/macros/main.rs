@@ -1,8 +1,11 @@
 //! The forms of the macro, and what stands behind them.
 
 mod crates;
+#[path = "../support/interpreter.rs"]
+mod interpreter;
 mod module;
 mod narrow_floats;
+mod one_language;
 mod rust_values;
 #[path = "../support/samples.rs"]
 mod samples;
@@ -11,6 +14,7 @@ mod splice;
 mod splice_blanks;
 mod splice_checks;
 mod splice_choices;
+mod splice_inference;
 mod splice_values;
 #[path = "../support/mod.rs"]
 mod support;

@@ -7,10 +7,9 @@ use spirv_asm_core::grammar::{CORE, KINDS};
 
 use crate::samples;
 
-/// The lines for a text in which `#_` is `_`, `#t` is a type, and any other input's number is its length.
+/// The lines for a text in which `#t` is a type, and any other input's number is its length.
 fn lines(text: &str, returns: Returns) -> Vec<String> {
     let input = |name: &[u8]| match name {
-        b"_" => Some((0, Stands::ForInferredType)),
         b"t" => Some((9, Stands::ForType)),
         _ => Some((name.len(), Stands::ForValue)),
     };
@@ -19,13 +18,13 @@ fn lines(text: &str, returns: Returns) -> Vec<String> {
 
 #[test]
 fn standard_spellings_become_the_backends() {
-    let text = r#"%r = OpExtInst #_ %glsl FAbs #x
+    let text = r#"%r = OpExtInst _ %glsl FAbs #x
         %glsl = OpExtInstImport "GLSL.std.450"
         %f = OpTypeFloat 32  %image = OpTypeImage %f 2D 0 0 0 1 Unknown
         %a = OpConstant %f 0x1.8p1  %b = OpConstant #t 0x10  %c = OpConstant #t #count
         OpDecorate %r FPFastMathMode NSZ|NotNaN
         OpName %r "{\"\\"
-        %last = OpGroupNonUniformElect #_ Subgroup"#;
+        %last = OpGroupNonUniformElect _ Subgroup"#;
     let expected = [
         "%input.1 = OpLoad _ {input_1}",
         "%glsl = OpExtInstImport \"GLSL.std.450\"",
@@ -34,12 +33,12 @@ fn standard_spellings_become_the_backends() {
         "%a = OpConstant %f 3.0",
         "%b = OpConstant typeof*{input_9} 16",
         "%c = OpConstant typeof*{input_9} {input_5}",
-        "%implied.13 = OpTypeInt 32 0",
-        "%implied.12 = OpConstant %implied.13 3",
+        "%implied.14 = OpTypeInt 32 0",
+        "%implied.13 = OpConstant %implied.14 3",
         r#"OpName %r "{{\"\\""#,
         "OpDecorate %r FPFastMathMode NotNan|Nsz",
-        "%r = OpExtInst _ %glsl 4 %input.1",
-        "%last = OpGroupNonUniformElect typeof*{result} %implied.12",
+        "%r = OpExtInst typeof*{input_1} %glsl 4 %input.1",
+        "%last = OpGroupNonUniformElect typeof*{result} %implied.13",
         "OpStore {result} %last",
     ];
     assert_eq!(lines(text, Returns::Value), expected);
@@ -47,7 +46,7 @@ fn standard_spellings_become_the_backends() {
 
 #[test]
 fn a_phi_becomes_a_variable_and_merges_are_left_to_the_backend() {
-    let text = "OpBranch %a  %a = OpLabel  OpSelectionMerge %b None  OpBranchConditional #x %b %b  %b = OpLabel  #x = OpPhi #_ #one %a";
+    let text = "OpBranch %a  %a = OpLabel  OpSelectionMerge %b None  OpBranchConditional #x %b %b  %b = OpLabel  #x = OpPhi _ #one %a";
     let opcode = |line: &String| line.split(' ').find(|word| word.starts_with("Op")).unwrap().to_owned();
     let opcodes = Vec::from_iter(lines(text, Returns::Nothing).iter().map(opcode)).join(" ");
     assert_eq!(
@@ -58,7 +57,7 @@ fn a_phi_becomes_a_variable_and_merges_are_left_to_the_backend() {
 
 #[test]
 fn a_constant_is_assigned_where_it_is_written() {
-    let lines = lines("%old = OpCopyObject #t #x  #x = OpConstant #_ 5", Returns::Nothing);
+    let lines = lines("%old = OpCopyObject #t #x  #x = OpConstant _ 5", Returns::Nothing);
     assert!(lines[0].contains("OpLoad") && lines[3].starts_with("OpStore"), "{lines:?}");
 }
 
@@ -154,9 +153,7 @@ fn a_literal_of_a_rust_number_type_is_read_as_everywhere_else() {
         let written = lower(&format!("%c = OpConstant #t {text}"), Returns::Nothing, &|_| {
             Some((0, Stands::ForNumberType(number_type)))
         });
-        let inferred = lower(&format!("%c = OpConstant #_ {text}"), Returns::Number(number_type), &|_| {
-            Some((0, Stands::ForInferredType))
-        });
+        let inferred = lower(&format!("%c = OpConstant _ {text}"), Returns::Number(number_type), &|_| None);
         let [written, inferred] =
             [written, inferred].map(|it| Some(it.ok()?.lines[0].0.rsplit(' ').next()?.to_owned()));
         assert_eq!(written, inferred);

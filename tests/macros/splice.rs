@@ -120,7 +120,7 @@ fn a_failed_splice_names_its_range_and_changes_nothing() {
         ("OpCapability Shader  OpName #absent #text", "#absent", "bad_input"),
         ("%c = OpConstant #void 1", "1", "literal_type"),
         ("%r = OpExtInst #void #void Sqrt #void", "Sqrt", "missing_import"),
-        ("%t = OpTypeBool  %next = OpLabel", "OpLabel", "splice"),
+        ("%t = OpTypeBool  OpFunctionEnd", "OpFunctionEnd", "splice"),
         ("#big = OpTypeVoid", "#big", "splice"),
         ("OpMemoryModel Logical Simple  OpMemoryModel Logical GLSL450", "OpMemoryModel", "splice"),
         ("%u = OpUndef #void  OpAbortKHR #void %u", "OpAbortKHR", "splice"),

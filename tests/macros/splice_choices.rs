@@ -244,14 +244,14 @@ fn a_wrong_choice_names_its_range_and_changes_nothing() {
         ("%r = #class #id", "#class", "bad_input"),
         ("%r = #add #id #id", "#add", "missing_operand"),
         ("%r = #add #id #id #id #glsl", "#glsl", "extra_operand"),
-        ("%r = #add #id #id 4", "4", "wrong_operand"),
+        ("%r = #add #id #id \"4\"", "\"4\"", "wrong_operand"),
         ("%r = #add #id #id #class", "#class", "bad_input"),
         ("#add #id #id #id", "#add", "result_id"),
         ("%r = #store #id #id", "%r", "result_id"),
         ("OpNop #store #id #id", "#store", "extra_operand"),
         ("OpReturn  _ = #store #id #id", "#store #id #id", "code_outside_block"),
         ("%r = #add #id #id %nothing", "%nothing", "undefined_id"),
-        ("%r = #add #id #id #id  %r = #add #id #id #id", "%r", "redefined"),
+        ("%r = OpTypeVoid  %r = #add #id #id #id", "%r", "redefined"),
         ("%p = OpTypePointer #location #id", "#location", "bad_input"),
         ("OpDecorate #id #location", "OpDecorate", "missing_operand"),
         ("OpStore #id #id #bits", "#bits", "bad_input"),
@@ -327,7 +327,7 @@ fn the_checks_while_compiling_pass_over_what_an_input_decides() {
     let mut tried = 0;
     for case in crate::support::cases("rules") {
         let valid = String::from_utf8(case.text).unwrap();
-        if valid.contains("DebugInfo") || fragment_shape(&valid, &[]).is_err() {
+        if valid.contains("DebugInfo") || fragment_shape(&spirv_asm::Assembler::new(), &valid, &[]).is_err() {
             continue;
         }
         for rarity in (0..40).map(|round| 2 << (round % 5)) {
@@ -344,7 +344,7 @@ fn the_checks_while_compiling_pass_over_what_an_input_decides() {
                 };
                 (end, previous) = (token.range().end, token.kind());
             }
-            fragment_shape(&text, &[]).unwrap();
+            fragment_shape(&spirv_asm::Assembler::new(), &text, &[]).unwrap();
             tried += 1;
         }
     }
@@ -374,7 +374,6 @@ fn code_may_assign_an_id_from_rust_again() -> Result<(), Error> {
     assert_eq!(code[4].operands[2], Operand::LiteralBit64(1 << 32));
 
     for twice in [
-        "%x = OpNot %type %id  %x = OpNot %type %id",
         "#x = OpConstant %type 1  #x = OpNot %type %id",
         "#x = OpVariable %type Function  #y = OpNot %type %id",
         "OpBranch #x  #x = OpLabel  OpBranch #x  #y = OpLabel",

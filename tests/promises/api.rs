@@ -205,6 +205,7 @@ fn assembling(
     let _: Result<Vec<u32>, Error> = assemble(text);
     let _: Result<Assembly, Error> = Assembler::new().assemble_files(&[(name, text)]);
     let assembly: Result<Assembly, Error> = Assembler::new().assemble(text);
+    let _: Option<Vec<&std::path::Path>> = assembly.as_ref().ok().map(|assembly| assembly.included().collect());
     let _: std::io::Result<()> = assembly.unwrap().write_to(out);
     let _: (Vec<Check>, Vec<TargetEnv>) = (Check::all().collect(), TargetEnv::all().collect());
     let ((), ()) = (build::assemble(path), build::assemble_with(&Assembler::new(), path));
@@ -235,7 +236,7 @@ fn splicing<B: BorrowMut<Builder>>(text: impl AsRef<[u8]>, mut builder: B) -> Re
     let integers: [&dyn Input; 10] = [&0u8, &0u16, &0u32, &0u64, &0usize, &0i8, &0i16, &0i32, &0i64, &0isize];
     let _: [&dyn Input; 8] = [&0f32, &0f64, &"", &String::new(), &&mut 0, &&[0][..], &vec![0], &[(0, 0)]];
     let _: Spliced<'_> = fragment.splice(builder.borrow_mut(), &[("name", integers[0])])?;
-    let mut splicer: Splicer<B> = Splicer::new(builder);
+    let mut splicer: Splicer<B> = Splicer::new(builder).debug_info(true);
     let spliced: Spliced<'_> = splicer.splice(&fragment, &[("name", integers[0])])?;
     let _: &mut Module = splicer.module_mut();
     let _: [Option<u32>; 2] = [spliced.result(), spliced.id("name")];

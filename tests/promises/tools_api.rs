@@ -62,6 +62,10 @@ fn watching(outcome: &Outcome) -> impl Iterator<Item = (&str, usize, [u32; 3], V
     outcome.watched().map(|it: Watched<'_>| (it.id(), it.line(), it.invocation(), it.value()))
 }
 
+fn showing(watched: Watched<'_>) -> (Option<(&str, usize)>, String) {
+    (watched.source_line(), watched.to_string())
+}
+
 fn serving(input: impl Read + Send + 'static, output: impl Write) -> io::Result<bool> {
     spirv_asm_lsp::serve(input, output)
 }

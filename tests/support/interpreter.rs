@@ -193,6 +193,12 @@ impl<'m> Invocation<'m> {
                     .map_or(1, |case| 3 + 2 * case)));
             }
             Op::Return => return self.frames.truncate(self.frames.len() - 1),
+            Op::ReturnValue => {
+                self.frames.pop();
+                let caller = self.frames.last().unwrap();
+                let call = &caller.block.instructions[caller.next - 1];
+                return self.values.extend(call.result_id.zip(values.pop()));
+            }
             Op::FunctionCall => return self.call(id(0), values),
             Op::Store => return *self.place(&values[0]) = values[1].clone(),
             Op::Variable => {

@@ -5,7 +5,6 @@ fn main() {
     unsafe {
         spirv_asm!(-> f32 { %set = OpExtInstImport "GLSL.std.450"  %r = OpExtInst _ %set FAbz #x });
         spirv_asm!(-> () {
-            %vector = OpTypeVector type(f32) 4
             %pointer = OpTypePointer Function type(f32)
             OpSwitch #x %next 1 %next
             %next = OpLabel
@@ -14,13 +13,15 @@ fn main() {
             OpReturn
         });
         spirv_asm!(-> () {
-            %one = OpConstant _ 1
             %half = OpTypeFloat 16
             %small = OpConstant %half 0.5
-            %negated = OpFNegate #x _
+            %negated = OpFNegate #x #x
             %texel = OpImageFetch _ #x #x Nontemporal
             #out = OpCopyObject _ #x
         });
+        spirv_asm!(-> () { %pair = OpTypeStruct %f32 %f32 });
+        spirv_asm!(-> () { %one = OpConstant _ 1 });
+        spirv_asm!(-> f32 { %negated = OpFNegate _ _ });
         spirv_asm!(-> f32 { OpBranch %next  %next = OpLabel  %r = OpPhi _ #x %next });
         spirv_asm!(-> f32 { OpNop });
         spirv_asm!(-> () { OpKill });

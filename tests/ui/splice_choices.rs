@@ -10,9 +10,8 @@ fn lower(builder: &mut rspirv::dr::Builder, op: Op, class: StorageClass, x: u32)
     });
     let _ = spirv_asm!(builder => { %sum = #op #x #x #x  %carry = OpNot #x %sum } -> (%sum, %cary, #x));
     let _ = spirv_asm!(builder => { %sum = #op #x #x #x } -> %sum);
-    let _ = spirv_asm!(builder => { %x = OpNot #x #x  %x = OpNot #x #x });
+    let _ = spirv_asm!(builder => { %x = OpUndef #x  %x = OpLabel });
     let _: u32 = unsafe { spirv_asm!(-> u32 { %r = #op _ #x }) };
-    let _: u32 = unsafe { spirv_asm!(-> u32 { #x = OpNot _ #x  #x = OpNot _ #x }) };
 }
 
 fn main() {

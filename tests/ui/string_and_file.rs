@@ -4,6 +4,6 @@ const STRING: &[u32] = &spirv_asm!(
     "OpCapability Shader
     OpMemoryModel Logical GLSL540"
 );
-const NO_PATH: &[u32] = include_spvasm!(concat!("a", "b"));
+const NO_PATH: &[u32] = include_spvasm!(stringify!(a));
 
 fn main() {}

@@ -18,7 +18,12 @@ pub(super) fn check(body: Body<'_>) {
     let mut frontiers = None;
     let mut unassigned = Vec::new();
     for (&id, name) in &names {
-        if check_types(body, id, name).is_ok() && !name.far_reads.is_empty() {
+        // In a fragment, one type may have several ids, and a variable of Rust has its value from before.
+        let must_be_assigned = match module.is_fragment() {
+            true => body.cx.source.written_name_without_percent(id).is_some(),
+            false => check_types(body, id, name).is_ok(),
+        };
+        if must_be_assigned && !name.far_reads.is_empty() {
             let frontiers =
                 frontiers.get_or_insert_with(|| Frontiers::of(ControlFlow::of(module, body.function)));
             unassigned.extend(unassigned_read(body, frontiers, id, name).map(|read| (read, (id, name))));

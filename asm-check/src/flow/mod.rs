@@ -39,6 +39,12 @@ pub(super) fn check_order(cx: &Context<'_>) {
     }
 }
 
+pub(super) fn check_assignments(cx: &Context<'_>) {
+    for function in cx.outline.functions.keys() {
+        assignments::check(Body { cx, function });
+    }
+}
+
 /// Only the first broken rule of a function is reported, since it leaves the constructs in doubt.
 pub(super) fn check_structure(cx: &Context<'_>) {
     for (function, _) in cx.has_known_edges.iter().filter(|&(_, &is_known)| is_known && cx.is_shader) {

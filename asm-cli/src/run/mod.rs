@@ -11,7 +11,7 @@ use crate::check;
 use crate::files::{self, Content, Sink, print};
 use crate::report::{Reported, Reporter, refuse_arguments};
 use args::{RunArgs, RunFlags};
-use spirv_asm_compile::Assembler;
+use spirv_asm_compile::{Assembler, included_paths};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_run::Outcome;
 use spirv_asm_run::command::{
@@ -87,6 +87,11 @@ fn run_file(path: &PathBuf, args: &RunArgs, reporter: Reporter) -> Result<Succes
     let options = options(&flags, args, reporter)?;
     let all = modules.iter().chain(&libraries);
     let all = Vec::from_iter(all.map(|(name, contents)| (name.as_str(), contents.as_slice())));
+    for (_, output) in &flags.save {
+        let included =
+            Vec::from_iter(all.iter().flat_map(|&(name, contents)| included_paths(name, contents)));
+        files::protect_inputs(&included, output.as_ref(), Content::Other, reporter);
+    }
     let fail = |error| report(&error, title, reporter);
     if args.reading.checking.validate {
         // A text that states no version is validated in the one that it runs in.

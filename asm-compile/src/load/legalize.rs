@@ -5,7 +5,7 @@ use spirv_asm_check::{self as check, ToLegalize};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Reported};
 use spirv_asm_ir::{Module, ReadFrom, Target};
 use spirv_asm_passes::legalize::{
-    Variables, add_capabilities, may_compute_with_narrow_types, prepare, run_passes,
+    Removals, add_capabilities, may_compute_with_narrow_types, prepare, run_passes,
 };
 
 /// The passes rely on what these checks establish, so they cannot be turned off.
@@ -39,7 +39,7 @@ pub(super) fn legalize_text(
     module: &mut Module,
     input: ReadFrom<'_>,
     target: Target,
-    variables: Variables,
+    removals: Removals,
     log: &mut Log,
 ) {
     let decoded = module.with_raw_words_decoded();
@@ -56,7 +56,7 @@ pub(super) fn legalize_text(
     }
     check::check_duplicate_ids(input.source(module), log);
     if check::check_text_as_encoded(input.source(module), is_decoded, log) {
-        legalize_module(module, input, target, variables, log);
+        legalize_module(module, input, target, removals, log);
     }
 }
 
@@ -65,7 +65,7 @@ pub(super) fn legalize_module(
     module: &mut Module,
     input: ReadFrom<'_>,
     target: Target,
-    variables: Variables,
+    removals: Removals,
     log: &mut Log,
 ) {
     let mut check_and_fix = || -> Result<bool, Reported> {
@@ -74,7 +74,7 @@ pub(super) fn legalize_module(
             check::check_before_legalizing(input.source(module), target, log);
         log.stop_on_errors()?;
         let missing = (lacked_features || !capabilities.is_empty()).then_some(capabilities);
-        run_passes(module, input, unstructured, missing, &too_costly, variables, log)
+        run_passes(module, input, unstructured, missing, &too_costly, removals, log)
     };
     let has_changed = matches!(check_and_fix(), Ok(true));
     if has_changed && may_compute_with_narrow_types(module) {

@@ -5,26 +5,30 @@
 //!
 //! | Step | Gives |
 //! |---|---|
-//! | [`load`] tells a text from a binary, reads a text's `; spvasm:` lines, and calls one of the next two | [`Loaded`] |
+//! | [`load`] tells a text from a binary, reads a text's `; spvasm:` lines and its includes, and calls one of the next two | [`Loaded`] |
 //! | [`load_binary`] decodes, and legalizes or checks | [`Loaded`] |
 //! | [`load_text`] takes the steps of [`ParsedText`]: parsing, the passes and checks, and the search for a root cause | [`Loaded`] |
 //! | [`Loaded::take_warnings`] fails if there was an error, and copies nothing | The warnings |
 //! | [`Loaded::into_checked`] does that too, and copies the input | [`CheckedModule`](crate::CheckedModule) |
 
+mod include;
 mod legalize;
 mod text;
 
+pub use include::{IncludeCause, IncludedFile, Including, included_paths};
+pub(crate) use include::{gather, no_folder};
 pub(crate) use legalize::legalizing_log;
 pub use text::ParsedText;
 
 use crate::options::Options;
 use spirv_asm_check::{check_encoding, check_module};
 use spirv_asm_core::binary::{Framing, Header};
-use spirv_asm_core::diagnostic::{Error, Log, Report, Sources, Strictness};
+use spirv_asm_core::diagnostic::{Error, Label, Log, Report, Sources, Strictness};
 use spirv_asm_core::disassemble::{Binary, BinaryFile};
 use spirv_asm_core::foreign::holds_binary;
-use spirv_asm_core::parse::{Dialect, refuse_unreadable};
+use spirv_asm_core::parse::Dialect;
 use spirv_asm_ir::{Input, Module, ReadFrom, Source};
+use spirv_asm_passes::place::{SourceLine, add_lines};
 
 /// A module with its input and its findings. It is broken if the log has errors.
 pub struct Loaded<'a> {
@@ -47,10 +51,7 @@ pub fn load<'a>(name: &str, bytes: &'a [u8], options: &Options) -> Result<Loaded
         let binary = Binary::from_bytes(bytes).map_err(|error| error.in_file(name))?;
         return Ok(load_binary(name, binary, options.clone()));
     }
-    let files = [(name, bytes)];
-    refuse_unreadable(&files)?;
-    let sources = Sources::new(&files);
-    let options = options.with_comments_of(&sources)?;
+    let (sources, options) = options.read_texts(&[(name, bytes)])?;
     Ok(load_text(sources, options))
 }
 
@@ -63,20 +64,28 @@ pub fn load_text(sources: Sources<'_>, options: Options) -> Loaded<'_> {
 }
 
 pub fn load_binary<'a>(name: &str, binary: Binary<'a>, options: Options) -> Loaded<'a> {
+    load_binary_file(BinaryFile::of(name, binary), options)
+}
+
+pub(crate) fn load_binary_file(file: BinaryFile<'_>, options: Options) -> Loaded<'_> {
+    let file = Box::new(file);
+    let binary = &file.binary;
     let target = options.checks.target;
     let legalizes = options.legalizes_binary;
     let (mut module, mut log) = match legalizes {
-        true => (Module::from_binary_in_any_block_order(&binary), legalizing_log(&options.checks)),
-        false => (Module::from_binary(&binary), options.checks.log()),
+        true => (Module::from_binary_in_any_block_order(binary), legalizing_log(&options.checks)),
+        false => (Module::from_binary(binary), options.checks.log()),
     };
     module.may_reassign = legalizes;
-    let file = Box::new(BinaryFile::of(name, binary));
     let input = ReadFrom::Binary(&file);
     let is_checked = legalizes || options.strictness != Strictness::None;
     let is_unreadable = is_checked && !check_encoding(input.source(&module), &file.binary, target, &mut log);
     let mut header = file.binary.header();
     if !is_unreadable && legalizes {
-        legalize::legalize_module(&mut module, input, target, options.variables(), &mut log);
+        if let Some(complete) = options.completes_binary {
+            complete(&mut module, input, target, &mut log);
+        }
+        legalize::legalize_module(&mut module, input, target, options.removals(), &mut log);
         header.bound = header.bound.max(module.bound());
     } else if !is_unreadable && options.strictness == Strictness::All {
         check_module(input.source(&module), target, &mut log);
@@ -102,6 +111,12 @@ impl Loaded<'_> {
     /// Empties the log. Returns its warnings if it had no error, and otherwise all its diagnostics.
     pub fn take_warnings(&mut self) -> Result<Report, Error> {
         std::mem::take(&mut self.log).finish(&self.input.borrowed())
+    }
+
+    /// Marks the code with `OpLine`. `line_of` takes the place in the input that an instruction comes from.
+    pub fn add_lines(&mut self, line_of: &dyn Fn(&Label) -> Option<SourceLine>) {
+        add_lines(&mut self.module, &self.input.borrowed(), line_of);
+        self.header.bound = self.header.bound.max(self.module.bound());
     }
 
     pub fn encode(&self) -> Vec<u32> {

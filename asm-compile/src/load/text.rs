@@ -74,7 +74,7 @@ impl<'a> ParsedText<'a> {
             }
         }
         if options.legalizes() {
-            legalize_text(module, ReadFrom::Text(sources, ids), target, options.variables(), log);
+            legalize_text(module, ReadFrom::Text(sources, ids), target, options.removals(), log);
         } else if options.has_checks() {
             let decoded = module.with_raw_words_decoded_around_holes();
             let source = Source::text(decoded.as_ref().unwrap_or(module), sources, ids);

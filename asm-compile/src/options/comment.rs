@@ -14,6 +14,7 @@ use spirv_asm_ir::BlockLayout;
 
 const TARGET_ENV: &str = "--target-env";
 const ALLOW: &str = "--allow";
+const INCLUDE: &str = "--include";
 
 /// Command-line flags that a comment cannot have, since they choose the output or run other tools.
 const NOT_ABOUT_THE_TEXT: [&str; 6] =
@@ -86,6 +87,14 @@ impl CommentReader<'_> {
                         self.options.checks.allowed.push(self.parse(check)?);
                     }
                 }
+                (INCLUDE, ..) => {
+                    let first = value()?;
+                    let span = self.quoted_value(first, &mut words)?;
+                    let written = &self.text[span.range()];
+                    let path = written.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
+                    let path = String::from_utf8_lossy(path.unwrap_or(written)).into();
+                    self.options.written_includes.push((span, path));
+                }
                 (_, None, None) => return Err((flag, unknown_flag(&name))),
                 _ if attached.is_some() => {
                     return Err((word, Message::new(format!("`{name}` takes no value here"))));
@@ -95,6 +104,17 @@ impl CommentReader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A value that starts with a quote goes on to the word that ends with one.
+    fn quoted_value(&self, first: Span, words: &mut dyn Iterator<Item = Span>) -> Result<Span, Mistake> {
+        let mut span = first;
+        while self.text[first.range()].starts_with(b"\"") && !matches!(self.text[span.range()], [_, .., b'"'])
+        {
+            span = span
+                .to(words.next().ok_or_else(|| (span, Message::new("this path has no closing quote")))?);
+        }
+        Ok(span)
     }
 
     fn set_env(&mut self, span: Span) -> Result<(), Mistake> {
@@ -115,16 +135,17 @@ impl CommentReader<'_> {
     }
 }
 
-/// Whether a word may be meant as a flag: it starts with `-`, or is a flag without its dashes. Any character
+/// Whether a word may be meant as a flag: it starts with `-`, or is a flag other than `include` without its dashes. Any character
 /// outside ASCII counts as `-`, since word processors and web pages turn dashes and spaces into such characters.
 fn is_like_flag(word: &[u8]) -> bool {
-    matches!(word, [b'-' | 0x80.., _, ..]) || usual_flags().iter().any(|flag| word == &flag.as_bytes()[2..])
+    matches!(word, [b'-' | 0x80.., _, ..])
+        || usual_flags().iter().any(|&flag| flag != INCLUDE && word == &flag.as_bytes()[2..])
 }
 
 /// Every flag but the block layouts.
 fn usual_flags() -> Vec<&'static str> {
     let mut flags = collect_vec(Switch::ALL.iter().map(|&(_, flag)| flag));
-    flags.extend_from_slice(&[TARGET_ENV, ALLOW]);
+    flags.extend_from_slice(&[TARGET_ENV, ALLOW, INCLUDE]);
     flags
 }
 

@@ -2,13 +2,14 @@
 
 mod comment;
 
-use crate::load::legalizing_log;
+use crate::load::{IncludedFile, Including, gather, legalizing_log, no_folder};
 use spirv_asm_check::check_module;
 use spirv_asm_core::assemble::PlainOptions;
-use spirv_asm_core::diagnostic::{Check, Error, Log, Sources, Strictness};
+use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Sources, Span, Strictness};
+use spirv_asm_core::parse::refuse_unreadable;
 use spirv_asm_core::target::TargetEnv;
-use spirv_asm_ir::{BlockLayout, Source, Target};
-use spirv_asm_passes::legalize::Variables;
+use spirv_asm_ir::{BlockLayout, Module, ReadFrom, Source, Target};
+use spirv_asm_passes::legalize::Removals;
 
 /// What a module is checked for, and the checks that are turned off.
 #[derive(Clone, Debug, Default)]
@@ -121,12 +122,19 @@ pub struct Options {
     pub linkage: Linkage,
     pub version: VersionChoice,
     pub generator: Option<u32>,
-    /// Whether [`Switch::Promote`] only legalizes, so that every load is left to be watched.
-    pub keeps_variables: bool,
+    /// Whether legalizing leaves every load and every copy to be watched, even under [`Switch::Promote`].
+    pub is_watched: bool,
     /// Whether a binary is legalized. The switches legalize only a text.
     pub legalizes_binary: bool,
+    /// A pass that runs on a binary before it is legalized.
+    pub completes_binary: Option<fn(&mut Module, ReadFrom<'_>, Target, &mut Log)>,
     /// Whether a lossless header and a `; spvasm:` line are ordinary comments, as they are to `spirv-as`.
     pub ignores_our_comments: bool,
+    pub including: Including,
+    /// The path after each `--include` of the texts, with its span.
+    pub written_includes: Vec<(Span, String)>,
+    /// The files that have been included.
+    pub included: Vec<IncludedFile>,
 }
 
 impl Options {
@@ -135,13 +143,43 @@ impl Options {
         Self { checks, strictness: Strictness::All, ..Self::default() }
     }
 
-    /// These options, with those of the text's `; spvasm:` lines for the ones that are not set.
+    /// Joins the texts of one module with the files that they include. The options are these, with those of all
+    /// `; spvasm:` lines for the ones that are not set.
+    pub fn read_texts<'a>(&self, files: &[(&str, &'a [u8])]) -> Result<(Sources<'a>, Self), Error> {
+        refuse_unreadable(files)?;
+        let mut log = Log::strict();
+        let (sources, in_text) = self.read_texts_alone(files, &mut log);
+        log.finish(&sources)?;
+        let options = self.or(&in_text);
+        Ok((sources, Self { included: in_text.included, ..options }))
+    }
+
+    /// As [`Self::read_texts`], but the options are only those of the texts, and a mistake goes to the log.
+    pub fn read_texts_alone<'a>(&self, files: &[(&str, &'a [u8])], log: &mut Log) -> (Sources<'a>, Self) {
+        let sources = Sources::new(files);
+        if self.ignores_our_comments {
+            return (sources, Self::default());
+        }
+        let overrules_env = self.checks.target.env.is_some();
+        let in_text = Self::of_comments(&sources, overrules_env, log);
+        if log.has_errors() || in_text.written_includes.is_empty() && self.including.paths.is_empty() {
+            return (sources, in_text);
+        }
+        let (sources, included) = gather(files, &self.including, log);
+        let in_text = Self::of_comments(&sources, overrules_env, log);
+        (sources, Self { included, ..in_text })
+    }
+
+    /// As [`Self::read_texts`], for a text that is no file, and so can include none.
     pub fn with_comments_of(&self, sources: &Sources<'_>) -> Result<Self, Error> {
         if self.ignores_our_comments {
             return Ok(self.clone());
         }
         let mut log = Log::strict();
         let in_text = Self::of_comments(sources, self.checks.target.env.is_some(), &mut log);
+        for &(span, _) in &in_text.written_includes {
+            log.error(Code::INCLUDE, span, no_folder);
+        }
         log.finish(sources)?;
         Ok(self.or(&in_text))
     }
@@ -167,7 +205,7 @@ impl Options {
     }
 
     pub fn arranges(&self) -> bool {
-        self.has(Switch::Arrange) || self.has(Switch::Infer)
+        self.has(Switch::Arrange) || self.has(Switch::Infer) || !self.included.is_empty()
     }
 
     /// Whether a text gets more than its instructions as they are written.
@@ -184,8 +222,12 @@ impl Options {
         self.strictness != Strictness::None || self.legalizes()
     }
 
-    pub(crate) fn variables(&self) -> Variables {
-        if self.has(Switch::Promote) && !self.keeps_variables { Variables::Promote } else { Variables::Keep }
+    pub(crate) fn removals(&self) -> Removals {
+        let infers = self.has(Switch::Infer) || self.completes_binary.is_some();
+        Removals {
+            variables: self.has(Switch::Promote) && !self.is_watched,
+            copies: infers && !self.is_watched,
+        }
     }
 
     pub(crate) fn plain(&self) -> PlainOptions {

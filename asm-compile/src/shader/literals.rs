@@ -1,9 +1,10 @@
 //! Numbers for the backend, which reads them with Rust's `parse` and not by SPIR-V's rules.
 
+use super::RustType;
 use super::spelling::Spelling;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Message, Span, quoted};
-use spirv_asm_core::number::{FloatFormat, NumberError, Scalar, parse_integer_text};
+use spirv_asm_core::number::{FloatFormat, NumberError, Scalar, integer_from_value, parse_integer_text};
 use spirv_asm_core::parse::number_error;
 
 const fn integer(width: u32, signed: bool) -> Scalar {
@@ -31,11 +32,31 @@ pub fn rust_number_type(name: &str) -> Option<Scalar> {
     RUST_NUMBERS.iter().find(|(rust_name, _)| *rust_name == name).map(|&(_, number_type)| number_type)
 }
 
+/// The name in Rust of a scalar type.
+pub(super) fn rust_name(scalar: Scalar) -> Option<&'static str> {
+    let number = RUST_NUMBERS.iter().find(|(_, number_type)| *number_type == scalar).map(|&(name, _)| name);
+    number.or((scalar == Scalar::Bool).then_some("bool"))
+}
+
+/// The names of all scalar types.
+pub(super) fn all_scalars() -> Vec<&'static str> {
+    collect_vec(RUST_NUMBERS.iter().map(|&(name, _)| name).chain(["bool"]))
+}
+
+/// The bits that the backend makes of a literal. `None` if it refuses it.
+fn backend_bits(spelt: &str, number_type: Scalar) -> Option<u64> {
+    match number_type {
+        Scalar::Int { width, signed } => integer_from_value(spelt.parse().ok()?, width, signed).ok(),
+        Scalar::F32 => spelt.parse::<f32>().ok().map(|value| value.to_bits().into()),
+        _ => spelt.parse::<f64>().ok().map(f64::to_bits),
+    }
+}
+
 /// The Rust types for which the backend reads a literal correctly. With any other it would silently take a wrong value.
 #[derive(Debug)]
 pub struct TypeBound {
-    /// The number of the input that has the type, or `None` for the block's result.
-    pub input: Option<usize>,
+    /// The type to check.
+    pub of: RustType,
     /// The names of the types that it may be.
     pub types: Vec<&'static str>,
     /// The literal.
@@ -46,14 +67,10 @@ pub struct TypeBound {
 
 impl TypeBound {
     /// `spelt` is what the backend gets for the literal `text`.
-    pub(super) fn for_literal(text: &[u8], spelt: &str, input: Option<usize>, span: Span) -> Option<Self> {
+    pub(super) fn for_literal(text: &[u8], spelt: &str, of: RustType, span: Span) -> Option<Self> {
         // The backend refuses an integer that does not fit, so only a float can come out wrong.
-        let is_misread = |&(name, number_type): &(&str, Scalar)| {
-            let backends = match name {
-                "f32" => spelt.parse::<f32>().ok().map(|value| value.to_bits().into()),
-                "f64" => spelt.parse::<f64>().ok().map(f64::to_bits),
-                _ => None,
-            };
+        let is_misread = |&(_, number_type): &(&str, Scalar)| {
+            let backends = backend_bits(spelt, number_type).filter(|_| number_type.is_float());
             let ours = number_type.parse(text);
             // A hex integer is no float literal, but there is only one value that it can mean.
             backends.is_some_and(|backends| ours != Ok(backends) && ours != Err(NumberError::Malformed))
@@ -63,7 +80,26 @@ impl TypeBound {
         let literal = quoted(text);
         let message =
             format!("to read {literal} the macro must know its type; write that out, as in `type(f32)`");
-        (types.len() < RUST_NUMBERS.len()).then_some(Self { input, types, span, message })
+        (types.len() < RUST_NUMBERS.len()).then_some(Self { of, types, span, message })
+    }
+
+    /// For a number in the place of an id. `bits_as` gives the bits that it must have as a type, if it fits that type.
+    pub(super) fn for_number(
+        text: &[u8],
+        spelt: &str,
+        of: RustType,
+        span: Span,
+        bits_as: &dyn Fn(Scalar) -> Option<u64>,
+    ) -> Self {
+        let is_read_right = |&&(_, number_type): &&(&str, Scalar)| {
+            bits_as(number_type).is_some_and(|bits| backend_bits(spelt, number_type) == Some(bits))
+        };
+        let types = collect_vec(RUST_NUMBERS.iter().filter(is_read_right).map(|&(name, _)| name));
+        let message = format!(
+            "{} is no value of this type; beside a vector, write the result's type, as in `%v3f32`",
+            quoted(text)
+        );
+        Self { of, types, span, message }
     }
 }
 

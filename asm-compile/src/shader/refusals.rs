@@ -1,6 +1,7 @@
 //! Refuses what rust-gpu would refuse or crash on, and says what to write instead.
 
 use super::Returns;
+use super::types::as_rust_type;
 use crate::template::Template;
 use spirv_asm_core::compiled_once::{collect_vec, sort};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
@@ -17,10 +18,11 @@ pub(super) fn refuse(template: &Template, returns: Returns, log: &mut Log) {
             source.error(Code::RUST_GPU, place, log, |_| message);
         }
     }
-    if let Some(label) = template.code().first().filter(|first| first.opcode() == op::Label) {
-        source.error(Code::RUST_GPU, label.place(), log, |_| {
-            Message::new("the block starts inside Rust's own, which has no terminator yet")
-                .help("branch to this label first: `OpBranch %name`")
+    for &(id, _) in &template.built_ins {
+        log.error(Code::RUST_GPU, template.ids[id].mention, || {
+            Message::new("rust-gpu declares the built-ins itself").help(
+                "take it as a parameter of the entry point, as in `#[spirv(global_invocation_id)] id: UVec3`",
+            )
         });
     }
     if !log.has_errors() {
@@ -34,6 +36,20 @@ pub(super) fn refuse(template: &Template, returns: Returns, log: &mut Log) {
     }
     if !log.has_errors() {
         check_ending(template, returns, log);
+    }
+}
+
+/// Refuses the types that the backend cannot declare and that Rust has no type for. Call it after inference, which may add some.
+pub(super) fn refuse_types(template: &Template, log: &mut Log) {
+    let module = &template.module;
+    for declaration in module.instructions() {
+        let is_rusts = matches!(declaration.opcode(), op::TypeStruct | op::TypeArray | op::TypeVector);
+        if is_rusts && declaration.result().is_some_and(|id| as_rust_type(module, id).is_none()) {
+            template.source().error(Code::RUST_GPU, declaration.place(), log, |_| {
+                Message::new(format!("rust-gpu does not take this `{}`", declaration.name()))
+                    .help("use a Rust type where the id is due, as in `type(Light)` or `typeof(x)`")
+            });
+        }
     }
 }
 
@@ -116,8 +132,16 @@ fn refusal(instruction: Instruction<'_>, template: &Template) -> Option<(Place, 
         let instead = "put it on a copy: `%copy = OpCopyObject typeof(x) #x`";
         return refused(target, "a decoration or a name for Rust code", instead);
     }
+    let is_reassigned = |target: &IdOperand| {
+        template.module.definition(target.id).is_none()
+            && template.module.first_definition(target.id).is_some()
+    };
+    if let Some(target) = instruction.target().filter(is_reassigned) {
+        let instead = "put it on a copy that is assigned once";
+        return refused(target.place, "a decoration or a name for what is assigned again", instead);
+    }
     if let Some(import) = from_rust(instruction.extended_import()) {
-        let instead = "import the set in the block, with `OpExtInstImport`";
+        let instead = "write the set's name, as in `\"GLSL.std.450\"`";
         return refused(import, "a Rust value for an instruction set", instead);
     }
     match instruction.opcode() {
@@ -131,11 +155,10 @@ fn refusal(instruction: Instruction<'_>, template: &Template) -> Option<(Place, 
             let instead = "use `OpBranchConditional`, or `match` in Rust";
             refused(instruction.first_case()?.place, "the cases of `OpSwitch`", instead)
         }
-        op::TypeStruct | op::TypeArray | op::TypeVector => {
-            let instead = "use a Rust type where the id is due, as in `type(Vec4)` or `typeof(x)`";
-            refused(opcode, &format!("`{}`", entry.name), instead)
-        }
-        op::TypePointer if instruction.storage_class() != Some(StorageClass::Generic) => {
+        op::TypePointer
+            if instruction.storage_class() != Some(StorageClass::Generic)
+                && !instruction.origin().is_implied() =>
+        {
             let instead = "write `Generic`; the backend infers the real class";
             refused(instruction.storage_class_operand()?.place, "a storage class in a pointer type", instead)
         }

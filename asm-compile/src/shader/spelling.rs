@@ -8,8 +8,8 @@ use spirv_asm_core::grammar::{
     MemoryAccess, SelectionControl, Table, WordKind, kind,
 };
 use spirv_asm_core::number::{Scalar, literal_bits};
-use spirv_asm_core::parse::{Awaits, Hole};
-use spirv_asm_ir::{Instruction, Module, OperandValue};
+use spirv_asm_core::parse::Hole;
+use spirv_asm_ir::{Instruction, Module, OperandValue, Type};
 
 /// An operand as the backend reads it, or the reason why it has no such form.
 pub(super) type Spelling = Result<String, Message>;
@@ -41,13 +41,22 @@ pub(super) fn literal(module: &Module, instruction: Instruction<'_>, operand: Op
 }
 
 /// Whether a Rust constant can stand for this literal.
-pub(super) fn allow_constant(hole: &Hole) -> Result<(), Message> {
-    match (hole.operand.kind, hole.awaits) {
-        (Kind::String, _) => {
+pub(super) fn allow_constant(
+    module: &Module,
+    instruction: Instruction<'_>,
+    hole: &Hole,
+) -> Result<(), Message> {
+    let declared = instruction
+        .result_type()
+        .filter(|_| instruction.is_constant())
+        .and_then(|operand| module.as_type(operand.id));
+    let is_integer = declared.is_none_or(|declared| matches!(declared, Type::Scalar(Scalar::Int { .. })));
+    match hole.operand.kind {
+        Kind::String => {
             Err(Message::new("rust-gpu does not take a string from Rust")
                 .help("write the string in the block"))
         }
-        (_, Awaits::Input(Some(Scalar::Float(_)))) => {
+        kind if !is_integer || matches!(kind, Kind::Float) => {
             Err(Message::new("rust-gpu takes only integers as constants")
                 .help("use the Rust value itself where the constant's id would go"))
         }

@@ -225,6 +225,7 @@ impl Writer<'_> {
                     "is a float of under 32 bits, so a typed module needs its default in the text";
                 return Err(self.structs.numbers.facts.problem(constant.constant, predicate));
             }
+            (Scalar::Bool, Some(supplied)) => format!("{supplied} != 0"),
             (_, Some(supplied)) => format!("{supplied} as {rust_type}"),
             (Scalar::Bool, None) => (bits != 0).to_string(),
             (Scalar::Int { width, signed: true }, None) => sign_extended(bits, width).to_string(),

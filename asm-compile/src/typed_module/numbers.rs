@@ -1,7 +1,7 @@
 //! The numbers of an interface as Rust expressions.
 //!
 //! A number that Rust supplies to the macro is not known here, and reflection has only a stand-in for it. Its expression reads it
-//! back from `WORDS`. So each number that can be supplied must come through these methods.
+//! back from the macro's draft of the words, in which no table has grown yet. So each number that can be supplied must come through these methods.
 
 use foldhash::HashMap;
 
@@ -15,7 +15,7 @@ const MEMBER_WORD: usize = 2;
 
 pub struct Numbers<'f> {
     pub facts: &'f Facts<'f>,
-    /// The position in `WORDS` of each instruction that has a hole.
+    /// The position in the draft of each instruction that has a hole.
     offsets: HashMap<Handle, usize>,
     /// The word of each supplied decoration of a member.
     of_members: HashMap<(Id, u32, Decoration), usize>,
@@ -78,7 +78,7 @@ impl<'f> Numbers<'f> {
             Some(member) => *self.of_members.get(&(id, member, kind))?,
             None => self.word_of_parameter(self.facts.decorations.find(id, kind)?)?,
         };
-        Some(format!("{root}WORDS[{word}]"))
+        Some(format!("{root}__Supplied::DRAFT[{word}]"))
     }
 
     /// An expression that reads the bits of a scalar constant, as a `u32` or a `u64`. `None` if the module states them itself.
@@ -95,8 +95,11 @@ impl<'f> Numbers<'f> {
     fn literal(&self, root: Root, operand: OperandValue<'_>) -> Option<String> {
         let word = self.word_of(operand)?;
         Some(match operand.words.len() {
-            1 => format!("{root}WORDS[{word}]"),
-            _ => format!("({root}WORDS[{word}] as u64 | ({root}WORDS[{}] as u64) << 32)", word + 1),
+            1 => format!("{root}__Supplied::DRAFT[{word}]"),
+            _ => format!(
+                "({root}__Supplied::DRAFT[{word}] as u64 | ({root}__Supplied::DRAFT[{}] as u64) << 32)",
+                word + 1
+            ),
         })
     }
 }

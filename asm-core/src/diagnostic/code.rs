@@ -21,6 +21,7 @@ impl Code {
     pub const EXPECTED_INSTRUCTION: Self = Self("expected_instruction");
     pub const EXTRA_OPERAND: Self = Self("extra_operand");
     pub const ID_NUMBER: Self = Self("id_number");
+    pub const INCLUDE: Self = Self("include");
     pub const INFER: Self = Self("infer");
     pub const LEGALIZE: Self = Self("legalize");
     pub const LIMIT: Self = Self("limit");

@@ -27,7 +27,7 @@ impl Locate for Remarked<'_> {
         let mut labels = self.input.locate(remarks);
         for label in &mut labels {
             if let Some(remark) = (self.remark)(label.line) {
-                label.text = if label.text.is_empty() { remark } else { format!("{}; {remark}", label.text) };
+                label.add_remark(&remark);
             }
         }
         labels
@@ -39,6 +39,8 @@ impl Locate for Remarked<'_> {
 pub struct Sources<'t> {
     pub text: Cow<'t, [u8]>,
     files: Vec<(String, Span)>,
+    /// For each file, whether another includes it. It may be shorter than `files`.
+    are_included: Vec<bool>,
 }
 
 /// The part of a line that a snippet shows.
@@ -64,11 +66,21 @@ impl<'t> Sources<'t> {
         if placed.is_empty() {
             placed.push(Default::default());
         }
-        Self { text, files: placed }
+        Self { text, files: placed, are_included: Vec::new() }
+    }
+
+    /// Says for each file whether another includes it.
+    pub fn with_included(self, are_included: Vec<bool>) -> Self {
+        Self { are_included, ..self }
+    }
+
+    /// Whether a span lies in an included file.
+    pub fn is_included(&self, span: Span) -> bool {
+        !self.are_included.is_empty() && self.are_included[self.split(span).0]
     }
 
     pub fn into_owned(self) -> Sources<'static> {
-        Sources { text: self.text.into_owned().into(), files: self.files }
+        Sources { text: self.text.into_owned().into(), files: self.files, are_included: self.are_included }
     }
 
     pub fn file_spans(&self) -> impl Iterator<Item = Span> {
@@ -104,6 +116,7 @@ impl Locate for Sources<'_> {
                 excerpt: Excerpt::new(text, position.line_start.min(range.start), range.clone()),
                 range,
                 instruction_offset: None,
+                source_line: None,
             });
         }
         labels
@@ -131,7 +144,19 @@ impl Label {
             text: remark.into(),
             excerpt: Excerpt::new(text.as_bytes(), 0, before.len()..before.len() + marked.len()),
             instruction_offset: Some(instruction_offset),
+            source_line: None,
         }
+    }
+
+    /// Says where the instruction of a binary was written.
+    pub(crate) fn set_source_line(&mut self, file: &[u8], line: usize) {
+        let file = printable(file);
+        self.add_remark(&format!("written at {file}:{line}"));
+        self.source_line = Some((file, line).into());
+    }
+
+    fn add_remark(&mut self, remark: &str) {
+        self.text = if self.text.is_empty() { remark.into() } else { format!("{}; {remark}", self.text) };
     }
 }
 

@@ -191,6 +191,11 @@ impl Log {
         }
     }
 
+    /// Takes over the diagnostics of another log of the same input, but not its fallback error.
+    pub fn absorb_errors(&mut self, other: Self) {
+        self.absorb(Self { fallback_error: None, ..other }, 0);
+    }
+
     /// An empty log with the same rules.
     pub fn sibling(&self) -> Self {
         Self { allowed: self.allowed, strictness: self.strictness, ..Self::default() }

@@ -97,6 +97,7 @@ pub struct Label {
     text: String,
     excerpt: locate::Excerpt,
     instruction_offset: Option<usize>,
+    source_line: Option<Box<(String, usize)>>,
 }
 
 impl Label {
@@ -128,6 +129,11 @@ impl Label {
     /// In a binary, that instruction as text with friendly names. A long one is cut around the range.
     pub fn instruction(&self) -> Option<&str> {
         self.instruction_offset.map(|_| self.excerpt.text.as_str())
+    }
+
+    /// In a binary, the file and the line that an `OpLine` gives that instruction. The remark names them too.
+    pub fn source_line(&self) -> Option<(&str, usize)> {
+        self.source_line.as_deref().map(|(file, line)| (file.as_str(), *line))
     }
 
     /// The remark, which may be empty.

@@ -3,15 +3,17 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::Binary;
 use super::names::FriendlyNames;
 use super::print::Printer;
 use super::writer::friendly_names;
-use crate::binary::{Framing, HEADER_WORDS, Header, instructions};
+use crate::binary::{Framing, HEADER_WORDS, Header, instructions, string_bytes};
 use crate::compiled_once::collect_vec;
 use crate::decode::{Decoded, Decoder};
 use crate::diagnostic::{Label, Locate, Span};
-use crate::grammar::Opcode;
+use crate::grammar::{Opcode, op};
 use crate::id::IdNumber;
 use crate::target::Version;
 
@@ -131,15 +133,44 @@ impl<'a> BinaryFile<'a> {
     }
 }
 
+/// Follows the `OpLine`s of a module, from its start.
+#[derive(Default)]
+struct LineMarkers<'w> {
+    strings: HashMap<u32, &'w [u32]>,
+    /// The words of the file's name and the line, for the instruction that was read last.
+    current: Option<(&'w [u32], u32)>,
+    /// Whether that instruction ends a block, and with it the marker's reach.
+    ends_block: bool,
+}
+
+impl<'w> LineMarkers<'w> {
+    fn read(&mut self, words: &'w [u32]) {
+        let opcode = Opcode::of(words[0]);
+        if std::mem::replace(&mut self.ends_block, opcode.is_terminator()) {
+            self.current = None;
+        }
+        match (opcode, words) {
+            (op::String, [_, id, text @ ..]) => _ = self.strings.insert(*id, text),
+            (op::Line, &[_, file, line, _column]) => {
+                self.current = self.strings.get(&file).map(|&name| (name, line))
+            }
+            (op::NoLine, _) => self.current = None,
+            _ => {}
+        }
+    }
+}
+
 impl Locate for BinaryFile<'_> {
     fn locate(&self, remarks: &[(Span, &str)]) -> Vec<Label> {
         let mut printer = None;
         let mut ahead = (1..).zip(instructions(&self.binary.words)).peekable();
         let mut current = None;
+        let mut markers = LineMarkers::default();
         let label = |&remark: &(Span, &str)| {
             let word = remark.0.range().start / 4;
             while let Some(next) = ahead.next_if(|&(_, (offset, _))| offset <= word) {
                 current = Some(next);
+                markers.read(next.1.1);
             }
             let Some((line, (offset, words))) = current else {
                 return self.header_label(remark, word.min(HEADER_WORDS - 1));
@@ -148,7 +179,11 @@ impl Locate for BinaryFile<'_> {
             let (text, marked) =
                 printer.marked_line(words, word - offset, &|id, out| out.append(&mut self.id_name(id)));
             let parts = [&text[..marked.start], &text[marked.clone()], &text[marked.end..]];
-            Label::in_binary(&self.name, remark, line, offset * 4, parts)
+            let mut label = Label::in_binary(&self.name, remark, line, offset * 4, parts);
+            if let Some((file, line)) = markers.current.filter(|_| Opcode::of(words[0]) != op::Line) {
+                label.set_source_line(&collect_vec(string_bytes(file)), line as usize);
+            }
+            label
         };
         collect_vec(remarks.iter().map(label))
     }

@@ -116,6 +116,43 @@ impl Opcode {
     pub fn is_line(self) -> bool {
         matches!(self, op::Line | op::NoLine)
     }
+
+    /// Where it has indices that may select the members of structs.
+    pub fn index_path(self) -> Option<IndexPath> {
+        use IndexBase::{Pointee, Type, Value};
+        let (base, base_word, words) = match self {
+            op::MemberDecorate | op::MemberDecorateString | op::MemberDecorateIdEXT => (Type, 1, 2..3),
+            op::AccessChain | op::InBoundsAccessChain | op::ArrayLength => (Pointee, 3, 4..usize::MAX),
+            op::PtrAccessChain | op::InBoundsPtrAccessChain => (Pointee, 3, 5..usize::MAX),
+            op::UntypedAccessChainKHR | op::UntypedInBoundsAccessChainKHR | op::UntypedArrayLengthKHR => {
+                (Type, 3, 5..usize::MAX)
+            }
+            op::UntypedPtrAccessChainKHR | op::UntypedInBoundsPtrAccessChainKHR => (Type, 3, 6..usize::MAX),
+            op::CompositeExtract => (Value, 3, 4..usize::MAX),
+            op::CompositeInsert => (Value, 4, 5..usize::MAX),
+            _ => return None,
+        };
+        Some(IndexPath { base, base_word, words })
+    }
+}
+
+/// The indices of an instruction. Each takes one word.
+pub struct IndexPath {
+    pub base: IndexBase,
+    /// The word of the id that the indices start from.
+    pub base_word: usize,
+    pub words: std::ops::Range<usize>,
+}
+
+/// How the id that indices start from gives the type that they select in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IndexBase {
+    /// It is that type.
+    Type,
+    /// It is a value of that type.
+    Value,
+    /// It points to a value of that type.
+    Pointee,
 }
 
 /// The opcodes, the enumerants of one operand kind, or the instructions of one extended set.

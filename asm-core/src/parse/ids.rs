@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use foldhash::{HashMap, HashSet};
 
 use super::id_key::{IdKey, NameKey, plain_number};
+use super::private::{PrivateNames, private_names};
 use crate::diagnostic::{Code, Log, Message, Sources, Span, quoted};
 use crate::grammar::Set;
 use crate::id::{Id, IdNumber};
@@ -31,6 +32,8 @@ pub enum WrittenId {
     Blank,
     /// A number, for a constant whose type is to be inferred.
     Number,
+    /// The name of a struct's member, for the constant that is its index.
+    Member,
 }
 
 /// What the parser remembers of an id.
@@ -48,6 +51,8 @@ pub struct IdFacts {
     pub is_unknowable: bool,
     /// Raw words or the caller may define the id, where the parser cannot see it.
     pub may_be_defined_elsewhere: bool,
+    /// Only one included file knows the id by its name. Other files may have that name for other ids.
+    pub is_private: bool,
 }
 
 impl IdFacts {
@@ -89,6 +94,10 @@ pub struct Ids {
     preserved: Option<Preserved>,
     /// Whether code may assign a `#name` more than once.
     pub inputs_may_be_reassigned: bool,
+    /// For each file, its private names with their `%`, and the id of each once it has one.
+    private: Vec<PrivateNames>,
+    /// The file being read, if it has private names.
+    private_file: Option<usize>,
 }
 
 /// Numbering in which some names bring their own number, and the rest fill the gaps.
@@ -116,7 +125,7 @@ impl Ids {
         let pinned = pins.values().copied().collect();
         let preserved = Preserved { numbers: Vec::new(), pins, pinned, next_free: first_free.0 };
         let mut ids = Self { preserved: Some(preserved), ..Self::in_order(text) };
-        for file in sources.file_spans() {
+        for file in sources.file_spans().filter(|&file| !sources.is_included(file)) {
             for token in Tokens::within(text, file.range()) {
                 if token.kind() == TokenKind::Id && text[token.range().start + 1].is_ascii_digit() {
                     ids.claim_number(text, Span::new(token.range()), log);
@@ -153,6 +162,7 @@ impl Ids {
     #[inline(always)]
     pub fn id(&mut self, text: &[u8], span: Span, key: IdKey) -> Id {
         match key.unpack() {
+            _ if self.private_file.is_some() => self.id_without_key(text, span),
             NameKey::None => self.id_without_key(text, span),
             NameKey::Number(number) => self.numeric_id(number, span),
             NameKey::Serial(serial) => match self.by_serial.get(serial) {
@@ -175,12 +185,29 @@ impl Ids {
         id
     }
 
-    /// Call before each pass over a file, since the serials start from zero again.
-    pub(super) fn forget_serials(&mut self, text: &[u8]) {
+    /// Call before each pass over a file, with its position among the sources. The serials start from zero again.
+    pub(super) fn start_file(&mut self, sources: &Sources<'_>, position: usize, file: Span) {
         if !self.by_serial.is_empty() && !self.hashes_every_name {
-            self.hash_every_name(text);
+            self.hash_every_name(&sources.text);
         }
         self.by_serial.clear();
+        self.private_file = sources.is_included(file).then_some(position);
+        if self.private_file.is_some() && self.private.len() <= position {
+            self.private.resize(position, PrivateNames::default());
+            self.private.push(private_names(&sources.text, file));
+        }
+    }
+
+    fn private_id(&mut self, text: &[u8], span: Span) -> Option<Id> {
+        let file = self.private_file?;
+        let name = &text[span.range()];
+        if let Some(id) = *self.private[file].get(name)? {
+            return Some(id);
+        }
+        let id = self.add_named(b"", span);
+        self[id].is_private = true;
+        self.private[file].insert(name.into(), Some(id));
+        Some(id)
     }
 
     #[cold]
@@ -194,6 +221,9 @@ impl Ids {
 
     #[cold]
     pub fn id_without_key(&mut self, text: &[u8], span: Span) -> Id {
+        if let Some(id) = self.private_id(text, span) {
+            return id;
+        }
         let name = without_percent(&text[span.range()]);
         match self.numeric_value(name) {
             Some(number) => self.numeric_id(number, span),

@@ -1,4 +1,4 @@
-//! `#name` and `#(#name)*`: values that Rust supplies.
+//! `#name`, `const(#name)` and `#(#name)*`: values that Rust supplies.
 
 use super::operand::OperandError;
 use super::{Awaits, Choices, Dialect, Hole, Parser, WrittenId};
@@ -12,12 +12,30 @@ const ONLY_REPEATED: &str = "a list can fill only ids and numbers that may be re
 impl Parser<'_> {
     #[inline(always)]
     pub(super) fn at_input(&self) -> bool {
-        matches!(self.options.dialect, Dialect::Numbers | Dialect::Fragment)
+        self.takes_inputs
             && self.cursor.text().strip_prefix(b"#").is_some_and(|name| name.iter().all(is_name_byte))
     }
 
     pub(super) fn at_input_id(&self) -> bool {
         self.options.dialect == Dialect::Fragment && self.at_input() && self.cursor.text() != b"#"
+    }
+
+    pub(super) fn at_constant_input(&self) -> bool {
+        self.options.dialect == Dialect::Fragment
+            && self.cursor.text() == b"const"
+            && self.cursor.next_text() == b"("
+    }
+
+    /// Reads `const(#name)` up to its last token.
+    pub(super) fn constant_input(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
+        self.cursor.advance();
+        self.cursor.advance();
+        if !self.at_input_id() || self.cursor.next_text() != b")" {
+            return Err(OperandError::Input("a constant is written `const(#name)`"));
+        }
+        self.push_placeholder(operand, WrittenId::Number);
+        self.cursor.advance();
+        Ok(())
     }
 
     /// Leaves the cursor on the input's last token.
@@ -68,7 +86,11 @@ impl Parser<'_> {
 
     fn list(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
         if self.options.dialect != Dialect::Fragment {
-            return Err(OperandError::Input("a list's length would decide the length of the module"));
+            let is_table = self.current.entry.is_some_and(|entry| entry.opcode() == op::ConstantComposite);
+            return Err(OperandError::Input(match is_table {
+                true => "a table of constants is written `%table = OpConstant %type #TABLE`",
+                false => "a list's length would decide the length of the module",
+            }));
         }
         match self.choices {
             _ if operand.is_repeated() && !matches!(operand.kind, Kind::Enum(_)) => {

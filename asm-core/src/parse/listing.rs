@@ -33,7 +33,7 @@ pub enum StatementForm {
     Named,
     /// It starts with `!n` or `OpUnknown`.
     Raw,
-    /// Added by the parser: the declaration of a scope, semantics or import that the text gives by name.
+    /// Added by the parser: the declaration of a scope, semantics, import or string that the text gives by name.
     Implied,
     /// It has an error, or an input decides how it is read. One word stands in for it, which holds the opcode if that is known.
     Erroneous,
@@ -60,6 +60,8 @@ pub enum Awaits {
     Choice(Wanted),
     /// The type of a number, or the set of an extended instruction, which is not in the text.
     Context,
+    /// The index of the member that the token names.
+    Member,
 }
 
 impl Listing {

@@ -108,10 +108,11 @@ pub(super) fn wrong_kind(operand: &Operand, text: &[u8], current: &Current) -> M
         Kind::Id if text.starts_with(b"\"") && Set::named(text.get(1..text.len() - 1).unwrap_or(text)) != Set::Unlisted => {
             message.help("declare an `OpExtInstImport` and give its id; the name itself works under `--infer` and in fragments")
         }
+        _ if text == b"const" => message.help("`const(...)` stands for the id of a constant; a literal from Rust is `#name`"),
         Kind::ResultType if is_number(text) => message.help("an id starts with `%`"),
         Kind::Id if is_number(text) && operand.name.contains("Label") => message.help("an id starts with `%`"),
         kind if kind.is_id() && is_number(text) => message.help(
-            "an id starts with `%`; for a number, declare an `OpConstant` and give its id, or let `--infer` do so in a whole module",
+            "an id starts with `%`; for a number, declare an `OpConstant` and give its id, or let `--infer` do so",
         ),
         kind if kind.is_id() && is_name => message.suggest(format!("%{}", printable(text))),
         Kind::String if !text.iter().any(|byte| b"%\"\\".contains(byte)) && !b"(),/#".contains(&text[0]) => {

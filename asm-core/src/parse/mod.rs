@@ -25,6 +25,7 @@ mod messages;
 mod omitted;
 mod operand;
 mod preamble;
+mod private;
 mod raw;
 mod recovery;
 mod undefined;
@@ -57,7 +58,7 @@ pub enum Dialect {
     Standard,
     /// `#name` may stand for a number whose size is known.
     Numbers,
-    /// `#name` may stand for an id, a number or a string, and `#(#name)*` for a list.
+    /// `#name` may stand for an id, a number or a string, `const(#name)` for a constant, and `#(#name)*` for a list.
     Fragment,
     /// Ids may be defined outside the text.
     Pattern,
@@ -100,7 +101,7 @@ impl ParseOptions {
         detail: Detail::Operands,
         will_be_placed: true,
         will_be_legalized: false,
-        will_be_inferred: false,
+        will_be_inferred: true,
         version: None,
     };
 }
@@ -128,7 +129,7 @@ pub fn parse_with(
     let mut parser = Parser::new(&sources.text, options, choices, ids, log);
     parser.read_files(sources);
     parser.declare_named_constants();
-    parser.declare_named_imports();
+    parser.declare_quoted();
     parser.report_undefined_ids();
     parser.listing
 }
@@ -147,6 +148,8 @@ pub struct Parser<'a> {
     text: &'a [u8],
     options: ParseOptions,
     choices: Choices<'a>,
+    /// Whether the file being read may have a `#name`.
+    takes_inputs: bool,
     cursor: Cursor<'a>,
     walk: Walk,
     current: Current,
@@ -157,6 +160,8 @@ pub struct Parser<'a> {
     named_constants: Implied,
     /// The imports whose names stand for them.
     named_imports: Implied,
+    /// The strings that stand for their `OpString`.
+    strings: Implied,
     early_uses: Vec<undefined::EarlyUse>,
     /// Holds a string while its escapes are removed.
     scratch: Vec<u8>,
@@ -205,6 +210,7 @@ impl<'a> Parser<'a> {
             text,
             options,
             choices,
+            takes_inputs: false,
             cursor: Cursor::empty(),
             walk: Walk::default(),
             current: Current::default(),
@@ -213,16 +219,20 @@ impl<'a> Parser<'a> {
             listing: Listing { words: vec![0; HEADER_WORDS], ..Listing::default() },
             named_constants: Implied::default(),
             named_imports: Implied::default(),
+            strings: Implied::default(),
             early_uses: Vec::new(),
             scratch: Vec::new(),
         }
     }
 
     fn read_files(&mut self, sources: &Sources<'_>) {
-        for file in sources.file_spans() {
+        for (position, file) in sources.file_spans().enumerate() {
             let start = file.range().start;
             let text = without_terminator(&self.text[..file.range().end], start);
-            self.ids.forget_serials(self.text);
+            self.ids.start_file(sources, position, file);
+            // An included file takes no values from Rust.
+            self.takes_inputs = matches!(self.options.dialect, Dialect::Numbers | Dialect::Fragment)
+                && !sources.is_included(file);
             Feed::with_quickest(text, start, |feed| self.read(Cursor::new(text, feed)));
         }
     }

@@ -1,14 +1,14 @@
-//! What may stand for an id that the text leaves out: `_`, a number, or the name of an import.
+//! What may stand for an id that the text leaves out: `_`, a number, a string, or the name of an import or of a member.
 
 use super::operand::OperandError;
-use super::{Detail, Ids, Parser, WrittenId, unescape};
+use super::{Awaits, Detail, Dialect, Ids, Parser, WrittenId, too_long, unescape};
 use crate::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use crate::compiled_once::sort_by;
-use crate::diagnostic::Span;
-use crate::grammar::{EXTENDED_SET_WORD, Kind, Opcode, Operand, Set, op};
+use crate::diagnostic::{Code, Span};
+use crate::grammar::{EXTENDED_SET_WORD, Kind, Opcode, Operand, Set, kind, op};
 use crate::id::Id;
 use crate::lookup::{NameHash, NameIndex};
-use crate::tokenizer::TokenKind;
+use crate::tokenizer::{TokenKind, is_name_byte};
 
 /// The declarations that the parser adds at the end, each with its key, its id and its first use.
 #[derive(Default)]
@@ -42,11 +42,19 @@ impl Parser<'_> {
         let opcode = self.current.entry.map(|entry| entry.opcode());
         let is_set = opcode.is_some_and(Opcode::is_extended) && self.next_word() == EXTENDED_SET_WORD;
         let is_type = matches!(operand.kind, Kind::ResultType) || opcode == Some(op::Function);
-        let is_allowed = self.options.will_be_inferred || self.takes_choices();
         match self.cursor.text() {
-            _ if !is_allowed || !operand.kind.is_id() => return Err(OperandError::WrongKind),
+            _ if !self.options.will_be_inferred => return Err(OperandError::WrongKind),
+            _ if self.at_member_name() && operand.kind.is_id() => {
+                self.push_placeholder(operand, WrittenId::Member)
+            }
+            _ if self.at_member_name() => self.push_hole(operand, Awaits::Member),
+            _ if !operand.kind.is_id() => return Err(OperandError::WrongKind),
             b"_" if is_type => self.push_placeholder(operand, WrittenId::Blank),
             _ if is_set && self.cursor.is(TokenKind::String) => return self.named_import(operand),
+            _ if self.cursor.is(TokenKind::String) && self.takes_string_id() => {
+                return self.string_id(operand);
+            }
+            _ if !is_type && !is_set && self.at_constant_input() => return self.constant_input(operand),
             _ if !is_type && !is_set && self.at_number_for_id() => {
                 self.push_placeholder(operand, WrittenId::Number)
             }
@@ -56,7 +64,52 @@ impl Parser<'_> {
     }
 
     pub(super) fn at_number_for_id(&self) -> bool {
-        self.options.will_be_inferred && is_number(self.cursor.text())
+        self.options.will_be_inferred && (is_number(self.cursor.text()) || self.at_constant_input())
+    }
+
+    /// Whether an index is due, and the token is a name or a string.
+    #[cold]
+    pub(super) fn at_member_name(&self) -> bool {
+        let path = self.current.entry.and_then(|entry| entry.opcode().index_path());
+        let Some(path) = path.filter(|path| path.words.contains(&self.next_word())) else { return false };
+        let text = self.cursor.text();
+        // In `OpMemberDecorate %Light Offset 0`, the member has been forgotten.
+        let is_decoration = |word| kind::Decoration.by_name(word).is_some();
+        let is_next_operand =
+            path.words.len() == 1 && is_decoration(text) && !is_decoration(self.cursor.next_text());
+        let is_name = matches!(text, [b'a'..=b'z' | b'A'..=b'Z', ..] | [b'_', _, ..])
+            && text.iter().all(is_name_byte)
+            && !is_next_operand
+            && !self.at_constant_input()
+            && !self.at_misspelt_instruction();
+        self.options.will_be_inferred
+            && self.options.dialect != Dialect::Pattern
+            && (is_name || self.cursor.is(TokenKind::String) && unescape(text, &mut Vec::new()).is_ok())
+    }
+
+    /// Whether the operand being read may be the id of an `OpString`.
+    fn takes_string_id(&self) -> bool {
+        match self.current.entry.map(|entry| entry.opcode()) {
+            Some(op::Line | op::Source) => true,
+            Some(opcode) if opcode.is_extended() && self.next_word() > EXTENDED_SET_WORD => {
+                self.current_set().is_ok_and(|set| set.is_none_or(Set::only_describes))
+            }
+            _ => false,
+        }
+    }
+
+    fn string_id(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
+        self.unescape_string()?;
+        let span = self.cursor.span();
+        let word_count = self.scratch.len() / 4 + 3;
+        if word_count > MAX_INSTRUCTION_WORDS {
+            let entry = op::String.entry().expect("the grammar has this opcode");
+            self.log.error(Code::LIMIT, span, || too_long(entry, word_count));
+            return Err(OperandError::Consequence);
+        }
+        let id = self.strings.id(&self.scratch, span, self.ids);
+        self.push_known_id(operand, id);
+        Ok(())
     }
 
     pub(super) fn push_placeholder(&mut self, operand: &'static Operand, written: WrittenId) {
@@ -84,11 +137,16 @@ impl Parser<'_> {
         Ok(())
     }
 
-    pub(super) fn declare_named_imports(&mut self) {
-        for (name, id, span) in self.named_imports.take() {
-            let mut words = Vec::new();
-            push_string(&mut words, &name);
-            self.listing.imply(op::ExtInstImport, span, &[id], &words);
+    /// Declares the imports and the strings that the text has in the place of their ids.
+    pub(super) fn declare_quoted(&mut self) {
+        for (opcode, quoted) in
+            [(op::ExtInstImport, self.named_imports.take()), (op::String, self.strings.take())]
+        {
+            for (string, id, span) in quoted {
+                let mut words = Vec::new();
+                push_string(&mut words, &string);
+                self.listing.imply(opcode, span, &[id], &words);
+            }
         }
     }
 }

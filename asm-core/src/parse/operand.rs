@@ -88,7 +88,10 @@ impl Parser<'_> {
             return self.omitted_id(operand);
         }
         match operand.kind {
-            Kind::Integer => self.number(operand, Scalar::U32)?,
+            Kind::Integer => match self.number(operand, Scalar::U32) {
+                Err(_) if self.at_member_name() => self.omitted_id(operand)?,
+                outcome => outcome?,
+            },
             Kind::Float => self.number(operand, Scalar::F32)?,
             Kind::Number | Kind::Case => match self.literal_type(operand.kind)? {
                 Some(number_type) => self.number(operand, number_type)?,
@@ -170,11 +173,21 @@ impl Parser<'_> {
         match (need, self.ids.number_type(type_id)) {
             (Need::Type, Some(number_type)) => Ok(Some(number_type)),
             (_, Some(integer @ Scalar::Int { .. })) if type_id != id => Ok(Some(integer)),
-            _ if self.options.will_be_inferred && self.ids[type_id].as_type == TypeFact::NoType => Ok(None),
+            _ if self.may_become_type(type_id) => Ok(None),
+            // A Boolean or a table from Rust.
+            (Need::Type, None) if self.at_input() && self.ids[id].as_type == TypeFact::Other => Ok(None),
             // Legalizing puts the blocks in order, so the selector may be defined further down.
             (Need::Selector, _) if self.options.will_be_legalized && !self.ids[id].is_defined() => Ok(None),
             _ => self.known_later(type_id, OperandError::Context(need, id, span)).map(|()| None),
         }
+    }
+
+    /// Whether inference may yet declare `id` as a type. In a fragment, what the text defines otherwise is refused before any splice.
+    fn may_become_type(&self, id: Id) -> bool {
+        let facts = &self.ids[id];
+        self.options.will_be_inferred
+            && facts.as_type == TypeFact::NoType
+            && !(self.options.dialect == Dialect::Fragment && facts.is_defined())
     }
 
     /// Succeeds if `id` comes from outside a fragment or a pattern, so that its meaning is known only when that is used.
@@ -204,7 +217,8 @@ impl Parser<'_> {
         Ok(mask)
     }
 
-    pub(super) fn string(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
+    /// Leaves the bytes of the current string in `scratch`.
+    pub(super) fn unescape_string(&mut self) -> Result<(), OperandError> {
         let span = self.cursor.span();
         let oddity = unescape(self.cursor.text(), &mut self.scratch).map_err(OperandError::String)?;
         if let Some(oddity) = oddity {
@@ -213,6 +227,11 @@ impl Parser<'_> {
                     .help("write a quote inside a string as `\\\"`, and a backslash as `\\\\`")
             });
         }
+        Ok(())
+    }
+
+    pub(super) fn string(&mut self, operand: &'static Operand) -> Result<(), OperandError> {
+        self.unescape_string()?;
         if self.current.entry.is_some_and(|entry| entry.opcode() == op::ExtInstImport) {
             self.current.import = Some(Set::named(&self.scratch));
         }

@@ -76,6 +76,10 @@ impl Preamble {
         let mut earliest_version = version.version;
         let mut latest_version = version.version;
         for (file, comment) in sources.file_spans().zip(stated) {
+            // An included file that states no version is written for that of its includer.
+            if comment.is_none() && sources.is_included(file) {
+                continue;
+            }
             let own = comment.unwrap_or(ChosenVersion::DEFAULT);
             if target.is_none() {
                 warn_if_overruled(file, own, version, log);

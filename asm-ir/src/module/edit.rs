@@ -76,6 +76,12 @@ impl Module {
         self.words[(self.records[place.instruction].first_word + place.word) as usize] = word;
     }
 
+    /// Puts a plain integer in the place of a hole of one word.
+    pub fn set_integer(&mut self, place: Place, integer: u32) {
+        self.set_word(place, integer);
+        self.kinds[(self.records[place.instruction].first_word + place.word) as usize] = WordKind::Integer;
+    }
+
     pub fn set_origin(&mut self, handle: Handle, origin: Origin) {
         self.records[handle].origin = origin;
     }
@@ -145,6 +151,11 @@ impl Module {
             records: self.records.clone(),
             order: self.order.clone(),
             ids: self.ids.clone(),
+            // A member's name stays a hole until inference, which comes after filling.
+            holes: match self.holes.iter().any(|hole| hole.awaits == Awaits::Member) {
+                true => self.holes.clone(),
+                false => Vec::new(),
+            },
             has_raw_words: self.has_raw_words,
             starts_in_function,
             may_reassign: self.may_reassign,

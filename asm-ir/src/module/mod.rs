@@ -75,11 +75,21 @@ pub struct Module {
     has_raw_words: bool,
     /// Whether it is a fragment, which continues a function and a block that began before it.
     starts_in_function: bool,
+    pub assumed: Assumed,
     /// Whether a function may assign one id many times, as it may until it is legalized.
     pub may_reassign: bool,
     /// Maps each id that a pass made to the input's id whose value it holds.
     originals: HashMap<Id, Id>,
     outline: OnceLock<Outline>,
+}
+
+/// What a fragment's inference takes from the module that the fragment joins.
+#[derive(Clone, Copy, Default)]
+pub struct Assumed {
+    /// An `OpMemoryModel` that is not in the order. One that is counts instead.
+    pub memory_model: Option<Handle>,
+    /// That of the function which the fragment continues.
+    pub return_type: Option<Id>,
 }
 
 /// What the arena holds of an instruction, beside its words.
@@ -281,7 +291,7 @@ impl Module {
     }
 
     pub fn memory_model(&self) -> Option<Instruction<'_>> {
-        Some(self.get(self.outline().memory_model?))
+        Some(self.get(self.outline().memory_model.or(self.assumed.memory_model)?))
     }
 
     pub fn addressing_model(&self) -> Option<AddressingModel> {
@@ -337,6 +347,7 @@ impl Module {
             decode_errors: Vec::new(),
             has_raw_words: false,
             starts_in_function: false,
+            assumed: Assumed::default(),
             may_reassign: false,
             originals: HashMap::default(),
             outline: OnceLock::new(),

@@ -212,9 +212,11 @@ impl<'a> Source<'a> {
                 Some(result) if operand == result => 0,
                 Some(result) => operand + 2 + usize::from(operand < result),
             });
-        // Of a list, `#(#name)*`, only the name counts as the operand.
-        let mut spans =
-            tokens(text, whole).filter(|(_, span)| !matches!(&text[span.range()], b"#" | b"(" | b")" | b"*"));
+        // Of `#(#name)*` and `const(#name)`, only the name counts as the operand.
+        let mut spans = tokens(text, whole).filter(|(_, span)| {
+            !matches!(&text[span.range()], b"#" | b"(" | b")" | b"*")
+                && !text[span.range().start..].starts_with(b"const(")
+        });
         let found = token.and_then(|token| spans.nth(token));
         let opcode = || tokens(text, whole).take(3).find(|(kind, _)| *kind == TokenKind::Opcode);
         found.or_else(opcode).map_or(whole, |(_, span)| span)

@@ -161,11 +161,13 @@ impl<'a> Site<'a> {
     }
 
     fn returned(&self) -> Option<Expected> {
-        let function = self.types.module.function_around(self.instruction)?;
-        let returned = function.result_type()?.id;
-        let gives_value =
-            self.types.is_function(function.result()?) && self.types.shape(returned) != Some(Type::Void);
-        gives_value.then_some(Expected::Type(returned))
+        let module = self.types.module;
+        let returned = match module.function_around(self.instruction) {
+            Some(function) if self.types.is_function(function.result()?) => function.result_type()?.id,
+            Some(_) => return None,
+            None => module.assumed.return_type?,
+        };
+        (self.types.shape(returned) != Some(Type::Void)).then_some(Expected::Type(returned))
     }
 
     fn of_image(&self, derived: Derived, position: usize) -> Option<Expected> {

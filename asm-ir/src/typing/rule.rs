@@ -165,6 +165,28 @@ impl Constraint {
         }
     }
 
+    /// The other slot whose components this one's are as wide as.
+    pub fn width_from(&self) -> Option<Slot> {
+        match *self {
+            Self::Same(slot) | Self::Numbers(Pattern { width: Width::Of(slot), .. }) => Some(slot),
+            Self::Numbers(pattern) => pattern.component,
+            _ => None,
+        }
+    }
+
+    /// The other slot that has as many components as this one.
+    pub fn count_from(&self) -> Option<Slot> {
+        match *self {
+            Self::Same(slot) | Self::Numbers(Pattern { count: ComponentCount::Of(slot), .. }) => Some(slot),
+            _ => None,
+        }
+    }
+
+    /// Whether it admits only scalars.
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Self::Numbers(Pattern { count: ComponentCount::Between(1, 1), .. }))
+    }
+
     const fn pattern(self) -> Pattern {
         let Self::Numbers(pattern) = self else { panic!("only numbers have counts and widths") };
         pattern

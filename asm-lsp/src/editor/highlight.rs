@@ -96,7 +96,8 @@ impl Document {
                 classes.entry(self.spelling(result)).or_insert(class);
             }
         }
-        for name in self.statements().ids().map(|(token, _)| self.spelling(token)) {
+        let included = self.may_include().then(|| self.included_names()).into_iter().flatten();
+        for name in self.statements().ids().map(|(token, _)| self.spelling(token)).chain(included) {
             if !classes.contains_key(name) {
                 let module = &self.inferred().module;
                 let id = self.id_named(name).map(|id| module.representative(id));

@@ -113,6 +113,10 @@ impl Document {
                 code.push(shortened(&statement.spelling(&self.text)));
             }
         }
+        if let Some((definition, file)) = self.included_definition(id).filter(|_| code.is_empty()) {
+            code.push(shortened(&String::from_utf8_lossy(&definition)));
+            code.push(format!("; from {}", shortened(file)));
+        }
         if let Some(definition) = module.first_definition(id).filter(|_| code.is_empty()) {
             code.push(format!("; an inferred {}", definition.name()));
         }

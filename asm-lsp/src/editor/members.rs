@@ -2,7 +2,7 @@
 
 use super::Document;
 use spirv_asm_core::diagnostic::printable;
-use spirv_asm_core::grammar::op;
+use spirv_asm_core::grammar::{IndexBase, IndexPath, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{AppliedDecoration, Decorations, Instruction, Module, OperandValue, Place, Section, Type};
 
@@ -48,22 +48,18 @@ pub(super) fn with_value(decoration: AppliedDecoration<'_>) -> String {
 
 /// The operands of an instruction that index a struct, each with the member that it selects.
 fn indexed_members(module: &Module, instruction: Instruction<'_>) -> Option<Vec<(Place, MemberPosition)>> {
-    let mut operands = instruction.arguments();
-    let pointee = |pointer: OperandValue<'_>| module.pointee_of(pointer.id()?);
-    let mut reached = match instruction.opcode() {
-        op::MemberName | op::MemberDecorate | op::MemberDecorateString => {
-            let structure = operands.next()?.id()?;
-            let index = operands.next()?;
-            return Some(vec![(index.place, (structure, index.word()))]);
-        }
-        op::AccessChain | op::InBoundsAccessChain => pointee(operands.next()?),
-        op::PtrAccessChain | op::InBoundsPtrAccessChain => {
-            pointee(operands.next()?).filter(|_| operands.next().is_some())
-        }
-        op::CompositeExtract => module.type_of(operands.next()?.id()?),
-        op::CompositeInsert => module.type_of(operands.nth(1)?.id()?),
-        _ => None,
+    let path = instruction.opcode().index_path().or_else(|| {
+        let named_member = IndexPath { base: IndexBase::Type, base_word: 1, words: 2..3 };
+        (instruction.opcode() == op::MemberName).then_some(named_member)
+    })?;
+    let base = instruction.id_at(path.base_word)?.id;
+    let mut reached = match path.base {
+        IndexBase::Type => Some(base),
+        IndexBase::Value => module.type_of(base),
+        IndexBase::Pointee => module.pointee_of(base),
     };
+    let operands =
+        instruction.operands().filter(|operand| path.words.contains(&(operand.place.word as usize)));
     let mut members = Vec::new();
     for index in operands {
         let Some(composite) = reached else { break };

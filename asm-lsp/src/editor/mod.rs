@@ -11,6 +11,7 @@
 mod completion;
 mod highlight;
 mod hover;
+mod includes;
 mod inferred;
 mod members;
 mod outline;
@@ -20,15 +21,17 @@ mod statements;
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 pub use highlight::SymbolClass;
+pub use includes::Surroundings;
 use inferred::InferredModule;
 pub use outline::Symbol;
 use statements::{RangedToken, Statements};
 
-use spirv_asm_compile::Assembler;
 use spirv_asm_core::diagnostic::{Diagnostic, Error};
 use spirv_asm_core::format::format;
 use spirv_asm_core::id::Id;
@@ -44,6 +47,7 @@ pub type Replacement = (Range<usize>, String);
 #[derive(Default)]
 pub struct Document {
     text: String,
+    surroundings: Surroundings,
     statements: OnceCell<Statements>,
     inferred: OnceCell<InferredModule>,
     ids_by_name: OnceCell<HashMap<Vec<u8>, Id>>,
@@ -52,8 +56,25 @@ pub struct Document {
 
 impl Document {
     /// Stores the text without analyzing it.
-    pub fn new(text: String) -> Self {
-        Self { text, ..Self::default() }
+    pub fn new(text: String, surroundings: Surroundings) -> Self {
+        Self { text, surroundings, ..Self::default() }
+    }
+
+    /// Another text in the same place.
+    pub fn with_text(&self, text: String) -> Self {
+        Self::new(text, self.surroundings.clone())
+    }
+
+    /// Forgets all that is known of the included files.
+    pub fn set_unsaved(&mut self, unsaved: Vec<(PathBuf, Arc<str>)>) {
+        *self = Self::new(
+            std::mem::take(&mut self.text),
+            Surroundings { path: self.surroundings.path.take(), unsaved },
+        );
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.surroundings.path.as_deref()
     }
 
     pub fn text(&self) -> &str {
@@ -62,11 +83,13 @@ impl Document {
 
     /// The diagnostics of `spvasm check`, and how many more there are.
     pub fn diagnostics(&self) -> (&[Diagnostic], usize) {
-        let (diagnostics, omitted) =
-            self.findings.get_or_init(|| match Assembler::new().check(true).assemble(&self.text) {
+        let (diagnostics, omitted) = self.findings.get_or_init(|| {
+            let (name, assembler) = self.surroundings.assembler();
+            match assembler.check(true).assemble_files(&[(name, &self.text)]) {
                 Ok(assembly) => (assembly.warnings().into(), assembly.omitted_warnings()),
                 Err(error) => (error.diagnostics().into(), error.omitted()),
-            });
+            }
+        });
         (diagnostics, *omitted)
     }
 
@@ -92,11 +115,16 @@ impl Document {
 
     /// The definitions of the id at an offset. For an implicit name such as `%_ptr_Uniform_Light`, those of its parts.
     pub fn definitions(&self, offset: usize) -> Vec<Range<usize>> {
+        let names = self.names_in_id_at(offset);
+        let mentions = names.iter().flat_map(|name| self.whole_mentions(name));
+        mentions.filter(|&(_, is_definition)| is_definition).map(|(range, _)| range).collect()
+    }
+
+    /// The defined names that the id at an offset is made of, and that id itself.
+    fn names_in_id_at(&self, offset: usize) -> Vec<String> {
         let Some(name) = self.id_at(offset).map(|range| &self.text[range]) else { return Vec::new() };
         let parts = self.defined_parts().remove(&name[1..]).unwrap_or_default();
-        let names = parts.into_iter().map(|part| format!("%{}", &name[1..][part])).chain([name.into()]);
-        let mentions = names.flat_map(|name| Vec::from_iter(self.whole_mentions(&name)));
-        mentions.filter(|&(_, is_definition)| is_definition).map(|(range, _)| range).collect()
+        parts.into_iter().map(|part| format!("%{}", &name[1..][part])).chain([name.into()]).collect()
     }
 
     /// The id tokens that equal `name`, which includes its `%`, and whether each is a definition.
@@ -121,7 +149,7 @@ impl Document {
 
     fn defined_parts(&self) -> HashMap<&str, Vec<Range<usize>>> {
         let InferredModule { module, sources, ids, is_inferred, .. } = self.inferred();
-        if *is_inferred { defined_parts(module, Text { sources, ids }) } else { HashMap::default() }
+        if *is_inferred { defined_parts(module, Text::new(sources, ids)) } else { HashMap::default() }
     }
 
     fn statements(&self) -> &Statements {
@@ -129,7 +157,7 @@ impl Document {
     }
 
     fn inferred(&self) -> &InferredModule {
-        self.inferred.get_or_init(|| InferredModule::of(self.text.as_bytes()))
+        self.inferred.get_or_init(|| InferredModule::of(self.text.as_bytes(), &self.surroundings))
     }
 
     fn spelling(&self, token: &RangedToken) -> &str {
@@ -146,9 +174,12 @@ impl Document {
     /// `name` includes its `%`.
     fn id_named(&self, name: &str) -> Option<Id> {
         let InferredModule { ids, sources, .. } = self.inferred();
-        let by_name = self
-            .ids_by_name
-            .get_or_init(|| ids.all().map(|id| (ids.name(&sources.text, id).into(), id)).collect());
+        let by_name = self.ids_by_name.get_or_init(|| {
+            ids.all()
+                .filter(|&id| !ids[id].is_private)
+                .map(|id| (ids.name(&sources.text, id).into(), id))
+                .collect()
+        });
         by_name.get(name.as_bytes()).copied().filter(|_| name.starts_with('%'))
     }
 

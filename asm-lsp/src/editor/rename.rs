@@ -24,6 +24,16 @@ impl Document {
         if new != old && self.statements().ids().any(|(token, _)| self.spelling(token) == new) {
             return Err(format!("`{new}` is in use already"));
         }
+        if let Some((file, _)) = self
+            .included_definitions(offset)
+            .first()
+            .filter(|_| self.included_names().any(|name| name == old))
+        {
+            return Err(format!(
+                "`{old}` is defined in {}, which other files may include too",
+                quoted(file.name.as_bytes())
+            ));
+        }
         let old_bare = &old[1..];
         let new_bare = &new[1..];
         let whole = self.whole_mentions(old).map(|(range, _)| (range, new.clone()));
@@ -64,7 +74,7 @@ impl Document {
             text.extend([&self.text[copied..range.start], new]);
             copied = range.end;
         }
-        Self::new(text + &self.text[copied..])
+        self.with_text(text + &self.text[copied..])
     }
 
     fn words(&self) -> Vec<u32> {

@@ -19,8 +19,9 @@ const GLSL_NAMES: &[(&str, BuiltIn)] = &[
     ("gl_InstanceCustomIndexEXT", InstanceCustomIndexKHR), ("gl_GeometryIndexEXT", RayGeometryIndexKHR),
 ];
 
+/// The built-in that a name stands for.
 #[derive(Clone, Copy)]
-pub(super) struct NamedBuiltIn {
+pub struct NamedBuiltIn {
     pub built_in: BuiltIn,
     /// Whether the name means the input, in a stage where the built-in is both an input and an output.
     pub is_input: bool,

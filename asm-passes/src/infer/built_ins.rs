@@ -17,7 +17,7 @@ use spirv_asm_core::lookup::DenseLists;
 use spirv_asm_core::number::{Scalar, parse_integer_text};
 use spirv_asm_ir::{
     Builder, BuiltInRule, BuiltInType, Classes, Decorations, Expected, Instruction, Module, NewType, Number,
-    Numbers, OperandValue, Section, Stages, Target, Term, Type, Types, entry_points, terms,
+    Numbers, OperandValue, Section, Source, Stages, Target, Term, Type, Types, entry_points, terms,
 };
 
 /// Whether GLSL declares the built-in with `int`, and not `uint`.
@@ -52,7 +52,9 @@ pub(super) fn declare(
     target: Target,
     log: &mut Log,
 ) {
-    let undecorated = undecorated_variables(builder.module, text);
+    // A later splice may decorate the variable of a fragment.
+    let is_fragment = builder.module.is_fragment();
+    let undecorated = if is_fragment { Vec::new() } else { undecorated_variables(builder.module, text) };
     let definitions = definitions(builder.module, text, named, target, log);
     for (id, built_in) in undecorated {
         builder.decorate(id, text.mention(id), terms![Decoration::BuiltIn, built_in]);
@@ -83,6 +85,35 @@ pub(super) fn declare(
     if !others.is_empty() {
         builder.module.merge_ids(|id| others.get(&id).copied().unwrap_or(id));
     }
+}
+
+/// Reports a kernel's built-in variables of the wrong type. A splice has to choose the type before the module is whole.
+#[inline] // Only splicing calls it.
+pub(super) fn check_types_in_kernel(source: Source<'_>, log: &mut Log) {
+    let module = source.module;
+    if !is_kernel(module) {
+        return;
+    }
+    let types = Types::of(module);
+    let decorations = Decorations::of(module);
+    for variable in module.section(Section::Declarations).filter(|value| value.opcode() == op::Variable) {
+        let Some(id) = variable.result() else { continue };
+        if let Some(built_in) = decorations.find(id, Decoration::BuiltIn).and_then(|given| given.enumerant())
+            && let Some(BuiltInRule { holds: BuiltInType::One(expected), .. }) = kernel_rule(module, built_in)
+            && variable_type(&types, id).is_some_and(|stored| !expected.admits(stored, &types))
+        {
+            log.error(Code::INFER, variable.span(), || {
+                let expected = source.describe_expected(expected);
+                Message::new(format!("in this kernel, `{built_in}` is {expected}"))
+                    .help("splice `OpMemoryModel` before the first built-in, whose type depends on it")
+            });
+        }
+    }
+}
+
+fn kernel_rule(module: &Module, built_in: BuiltIn) -> Option<BuiltInRule> {
+    let is_32_bit = module.addressing_model() == Some(AddressingModel::Physical32);
+    BuiltInRule::of_kernels(built_in, if is_32_bit { 32 } else { 64 })
 }
 
 fn declare_size(builder: &mut Builder<'_>, id: Id, size: [Term<'_>; 3], span: Span) {
@@ -151,6 +182,9 @@ fn definitions(
                 entry_points(module).filter(|(entry, _)| entry.interface().any(|listed| listed.id == id));
             stages = listing.fold(stages, |all, (_, stage)| all.or(stage));
         }
+        if stages == Stages::NONE && module.is_fragment() {
+            stages = likely_stages(module, built_in);
+        }
         let is_kernel = stages == Stages::KERNEL || stages == Stages::NONE && is_kernel(module);
         let usage = Usage { built_in, is_input, stages, is_kernel, accesses, types, text };
         match usage.definition(target) {
@@ -164,6 +198,13 @@ fn definitions(
         }
     }
     definitions
+}
+
+/// The calls that reach a fragment's code may come later. Its stages are taken to be those of the entry points that have the built-in.
+fn likely_stages(module: &Module, built_in: BuiltIn) -> Stages {
+    let all = entry_points(module).fold(Stages::NONE, |all, (_, stage)| all.or(stage));
+    let allowed = BuiltInRule::of_shaders(built_in).map_or(Stages::NONE, |rule| rule.input.or(rule.output));
+    all.without(Stages::ALL.without(allowed))
 }
 
 /// One name of a built-in, with all that the module does with it.
@@ -213,9 +254,8 @@ impl Usage<'_> {
 
     fn rules(&self, target: Target) -> Result<BuiltInRule, Message> {
         let built_in = self.built_in;
-        let is_32_bit = self.types.module.addressing_model() == Some(AddressingModel::Physical32);
         let rules = match built_in {
-            _ if self.is_kernel => BuiltInRule::of_kernels(built_in, if is_32_bit { 32 } else { 64 }),
+            _ if self.is_kernel => kernel_rule(self.types.module, built_in),
             BuiltIn::VertexId | BuiltIn::InstanceId if !self.stages.overlaps(Stages::RAY) => {
                 let index =
                     if built_in == BuiltIn::VertexId { BuiltIn::VertexIndex } else { BuiltIn::InstanceIndex };
@@ -347,6 +387,11 @@ impl Usage<'_> {
 
     /// As in GLSL, an array without a length ends with the highest element that is used.
     fn length_by_indices(&self) -> Result<u32, Message> {
+        if self.types.module.is_fragment() {
+            let problem =
+                format!("a later splice may need more elements of `{}` than this one", self.built_in);
+            return Err(Message::new(problem).help(DECLARE_IT));
+        }
         let length_for = |access: &VariableAccess<'_>| {
             let [_, index] = access.instruction.first_ids().filter(|_| access.kind == AccessKind::Pointer)?;
             let value = match self.text.is_number(index.id) {

@@ -26,7 +26,9 @@ pub(super) fn declare_plain_unsigned(builder: &mut Builder<'_>, text: Text<'_>, 
                 || user.has_role(Role::Type)
                 || annotates && word > 1
                 || user.extended_set().is_some_and(|set| set.is_debug_info());
-            numbers.extend(is_plain.then_some(operand));
+            let awaits_splice =
+                builder.module.is_fragment() && text.at(text.mention(operand.id)).starts_with(b"#");
+            numbers.extend((is_plain && !awaits_splice).then_some(operand));
         }
     }
     for IdOperand { id, place } in numbers {
@@ -91,6 +93,20 @@ pub(super) fn type_of_number(
     let may_be_signed = set.has_any(Classes::SIGNED) && (is_negative || !set.has_one_width());
     let read_as = instruction_sign.or(may_be_signed.then_some(Classes::SIGNED));
     Ok(ConstantType { new_type: NewType::Numbers(shape.ok_or(NoType::Open(expected))?), read_as })
+}
+
+/// The bits that a number in an instruction's `slot` has as a `number_type`. `None` if it does not fit.
+pub fn number_bits(
+    instruction: Instruction<'_>,
+    slot: Slot,
+    token: &[u8],
+    number_type: Scalar,
+) -> Option<u64> {
+    let read_type = match (number_type, sign_of_operand(instruction, slot)) {
+        (Scalar::Int { width, .. }, Some(sign)) => Scalar::Int { width, signed: sign == Classes::SIGNED },
+        _ => number_type,
+    };
+    Some(number_type.extend(read_type.parse(token).ok()?))
 }
 
 /// An integer has the same value at any width that holds it. A float does not, so it takes the width of the result or none.

@@ -2,17 +2,21 @@
 
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::grammar::op;
-use spirv_asm_ir::{Anchor, Builder, Function, Handle, Instruction, Module, terms};
+use spirv_asm_ir::{Anchor, Builder, Function, Handle, Instruction, Module, Opening, Placement, terms};
 
-pub(super) fn add_labels(builder: &mut Builder<'_>) {
+/// `starts_in_block` says that a fragment is known to start inside a block.
+pub(super) fn add_labels(builder: &mut Builder<'_>, starts_in_block: bool) {
     let module = &*builder.module;
     let mut starts = Vec::new();
     let mut entered = Vec::new();
     let functions = module.outline().functions.values();
-    for function in functions.iter().filter(|function| function.definition().is_some()) {
+    for function in functions.iter().filter(|function| function.opening != Opening::Missing) {
         let start = unlabelled_start(module, function);
         starts.extend(start);
-        for label in module.each(&fallthrough_labels(module, function, start.is_some())) {
+        let is_continued = function.opening == Opening::BeforeFragment;
+        let is_open =
+            start.is_some() || is_continued && (starts_in_block || starts_with_code(module, function));
+        for label in module.each(&fallthrough_labels(module, function, is_open)) {
             entered.extend(label.result().map(|id| (id, label.handle, label.span())));
         }
     }
@@ -32,7 +36,9 @@ fn unlabelled_start(module: &Module, function: &Function) -> Option<(Anchor, Spa
     // Arranging moves variables into the block that follows them.
     let is_code = |instruction: &Instruction<'_>| {
         let opcode = instruction.opcode();
-        let describes = opcode.is_line() || instruction.extended_set().is_some_and(|set| set.is_debug_info());
+        // In a fragment, the set may be an input.
+        let may_describe = instruction.extended_set().map_or(module.is_fragment(), |set| set.is_debug_info());
+        let describes = opcode.is_line() || opcode.is_extended() && may_describe;
         opcode != op::FunctionParameter && !opcode.is_variable() && !describes
     };
     // An unknown opcode may be the label.
@@ -42,6 +48,15 @@ fn unlabelled_start(module: &Module, function: &Function) -> Option<(Anchor, Spa
     let parameters = function.parameters(module);
     let last = parameters.take_while(|parameter| parameter.position() < first.position()).last();
     Some((Anchor::After(last.map_or(function.definition()?, |last| last.handle)), first.span()))
+}
+
+/// Whether a fragment has an instruction before its first label that can stand only in a block.
+fn starts_with_code(module: &Module, function: &Function) -> bool {
+    let first = function.blocks.values().first().map_or(&[][..], |block| &block.body);
+    module.each(first).any(|code| match code.extended_set() {
+        Some(_) => !code.is_global_debug_info(),
+        None => code.home() == Some(Placement::Function) && !code.opcode().is_variable(),
+    })
 }
 
 /// The labels that follow a block without a terminator. `is_open` says whether code comes before the first label.

@@ -2,7 +2,6 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Text;
 use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Check, Code, Log, Message, Span};
 use spirv_asm_core::grammar::Decoration::{
@@ -13,7 +12,7 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
 use spirv_asm_ir::{
     AppliedDecoration, Builder, Constants, Decorations, Handle, Instruction, LayoutRules, MATRIX_ARRAY_DEPTH,
-    Module, Section, Specialization, Target, Term, Type, TypeLayouts,
+    Module, ReadFrom, Section, Specialization, Target, Term, Type, TypeLayouts,
 };
 
 /// A type that a buffer holds.
@@ -41,7 +40,7 @@ pub(super) struct Rounds {
 
 pub(super) fn lay_out_buffers(
     builder: &mut Builder<'_>,
-    text: Text<'_>,
+    input: ReadFrom<'_>,
     target: Target,
     rounds: &mut Rounds,
     log: &mut Log,
@@ -54,7 +53,7 @@ pub(super) fn lay_out_buffers(
     if roots.is_empty() {
         return;
     }
-    let mut layout = LayoutPass::new(module, &decorations, text, rounds, log);
+    let mut layout = LayoutPass::new(module, &decorations, input, rounds, log);
     for &root in roots.iter().filter(|root| root.needs_block) {
         layout.insert((root.type_id, None, Block), None, root);
     }
@@ -118,7 +117,7 @@ fn element(module: &Module, array: Id) -> Option<Id> {
 struct LayoutPass<'a> {
     module: &'a Module,
     decorations: &'a Decorations<'a>,
-    text: Text<'a>,
+    input: ReadFrom<'a>,
     log: &'a mut Log,
     /// The value of each array length that no specialization can change.
     lengths: DenseMap<Id, Option<u64>>,
@@ -140,7 +139,7 @@ impl<'a> LayoutPass<'a> {
     fn new(
         module: &'a Module,
         decorations: &'a Decorations<'a>,
-        text: Text<'a>,
+        input: ReadFrom<'a>,
         rounds: &'a mut Rounds,
         log: &'a mut Log,
     ) -> Self {
@@ -178,7 +177,7 @@ impl<'a> LayoutPass<'a> {
         Self {
             module,
             decorations,
-            text,
+            input,
             log,
             lengths,
             may_defer,
@@ -275,8 +274,9 @@ impl<'a> LayoutPass<'a> {
                 && later.offset < end
                 && self.rounds.refused.insert(id)
             {
-                let source = self.text.source(self.module);
-                self.log.finding(Check::ExplicitLayout, self.text.mention(id), || {
+                let source = self.input.source(self.module);
+                let span = self.module.definition(id).map(|definition| source.result_span(definition));
+                self.log.finding(Check::ExplicitLayout, span.unwrap_or_default(), || {
                     Message::new(format!("member {second} of {} overlaps member {first}", source.name(id)))
                         .note(format!(
                             "it starts at byte {}, and member {first} ends at byte {end}",
@@ -307,7 +307,7 @@ impl<'a> LayoutPass<'a> {
         }
         let (id, member, name) = key;
         let module = self.module;
-        let source = self.text.source(self.module);
+        let source = self.input.source(self.module);
         let subject = move || match member {
             Some(member) => format!("the `{name}` of member {member} of {}", source.name(id)),
             None => format!("the `{name}` of {}", source.describe(id)),
@@ -331,6 +331,9 @@ impl<'a> LayoutPass<'a> {
                     .related(cause(other), format!("this needs {earlier}, under {first}"))
                     .note("a type has one layout, wherever it is used")
                     .help(match self.is_second_round {
+                        _ if matches!(self.input, ReadFrom::Binary(_)) => {
+                            "use a type of its own for each; an array stays apart if the splice that declares it gives its `ArrayStride`"
+                        }
                         // Equal arrays were merged while they waited for the length.
                         true => "use a type of its own for each, and write the `OpSpecConstantOp` of its length without `_` or numbers",
                         false => "declare the type a second time under another name, and use that for one of them",

@@ -20,9 +20,20 @@ pub(super) fn read_late(module: &mut Module, text: Text<'_>, opcodes: &[Opcode],
     let is_unread = |(_, hole): (_, &Hole)| matches!(hole.awaits, Awaits::Context | Awaits::Input(None));
     let listed = module.instructions().filter(|instruction| opcodes.contains(&instruction.opcode()));
     let waiting = listed.filter(|instruction| instruction.holes().any(is_unread));
+    let waiting = waiting.filter(|&instruction| !takes_other_value(module, instruction));
     for handle in collect_vec(waiting.map(|instruction| instruction.handle)) {
         rewrite(module, text, handle, log);
     }
+}
+
+/// Whether it is a constant whose value comes from Rust and is no number, but a Boolean or a table.
+fn takes_other_value(module: &Module, constant: Instruction<'_>) -> bool {
+    let type_id = constant.result_type().map(|operand| operand.id);
+    let is_other_type = |id| {
+        module.first_definition(id).is_some_and(|definition| definition.has_role(Role::Type))
+            && module.number_type(id).is_none()
+    };
+    constant.holes().any(|(_, hole)| hole.awaits == Awaits::Input(None)) && type_id.is_some_and(is_other_type)
 }
 
 /// The value of the token at `span`.
@@ -43,7 +54,7 @@ pub(super) fn read_number(
     })
 }
 
-fn rewrite(module: &mut Module, text: Text<'_>, handle: Handle, log: &mut Log) {
+pub(super) fn rewrite(module: &mut Module, text: Text<'_>, handle: Handle, log: &mut Log) {
     let instruction = module.get(handle);
     let Some(number_type) = literal_type(text.source(module), instruction, log) else { return };
     let pieces = instruction.operands().map(|operand| match instruction.hole(operand) {

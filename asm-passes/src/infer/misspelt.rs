@@ -15,11 +15,9 @@ use spirv_asm_core::parse::{nearest_defined, number_error};
 /// A name with more parts between its underscores is not searched for a typo.
 const MOST_PARTS: usize = 12;
 
-/// What Rust and GLSL call the commonest types.
+/// What GLSL and C call the commonest types.
 #[rustfmt::skip]
 const OTHER_NAMES: &[(&str, &str)] = &[
-    ("i8", "char"), ("u8", "uchar"), ("i16", "short"), ("u16", "ushort"), ("i32", "int"), ("u32", "uint"),
-    ("i64", "long"), ("u64", "ulong"), ("f16", "half"), ("f32", "float"), ("f64", "double"),
     ("int8", "char"), ("uint8", "uchar"), ("int16", "short"), ("uint16", "ushort"), ("int32", "int"), ("uint32", "uint"),
     ("int64", "long"), ("uint64", "ulong"), ("float16", "half"), ("float32", "float"), ("float64", "double"),
     ("vec2", "v2float"), ("vec3", "v3float"), ("vec4", "v4float"), ("ivec2", "v2int"), ("ivec3", "v3int"),

@@ -19,7 +19,7 @@ pub(super) fn site_of<'a>(
 }
 
 /// The site of an instruction with the result type that it has so far.
-pub(super) fn known_site<'a>(types: &'a Types<'a>, text: Text<'_>, handle: Handle) -> Option<Site<'a>> {
+pub fn known_site<'a>(types: &'a Types<'a>, text: Text<'_>, handle: Handle) -> Option<Site<'a>> {
     let instruction = types.module.get(handle);
     let written = instruction.result_type().map(|operand| operand.id);
     site_of(types, instruction, written.filter(|&id| !text.is_blank(id)))

@@ -1,4 +1,5 @@
 //! Reads the names that `spirv-dis` gives types and constants, such as `_ptr_Function_v3float` and `int_n1`.
+//! A scalar type may also have its name in Rust, as in `v3f32`.
 
 use foldhash::HashMap;
 
@@ -21,6 +22,12 @@ pub(super) const PLAIN_NAMES: &[(&str, Opcode, &[u32])] = &[
     ("int", op::TypeInt, &[32, 1]), ("uint", op::TypeInt, &[32, 0]),
     ("long", op::TypeInt, &[64, 1]), ("ulong", op::TypeInt, &[64, 0]),
     ("half", op::TypeFloat, &[16]), ("float", op::TypeFloat, &[32]), ("double", op::TypeFloat, &[64]),
+    ("i8", op::TypeInt, &[8, 1]), ("u8", op::TypeInt, &[8, 0]),
+    ("i16", op::TypeInt, &[16, 1]), ("u16", op::TypeInt, &[16, 0]),
+    ("i32", op::TypeInt, &[32, 1]), ("u32", op::TypeInt, &[32, 0]),
+    ("i64", op::TypeInt, &[64, 1]), ("u64", op::TypeInt, &[64, 0]),
+    ("f16", op::TypeFloat, &[16]), ("f32", op::TypeFloat, &[32]), ("f64", op::TypeFloat, &[64]),
+    ("bf16", op::TypeFloat, &[16, BFloat16KHR as u32]),
     ("bfloat16", op::TypeFloat, &[16, BFloat16KHR as u32]),
     ("fp8e4m3", op::TypeFloat, &[8, Float8E4M3EXT as u32]), ("fp8e5m2", op::TypeFloat, &[8, Float8E5M2EXT as u32]),
     ("Event", op::TypeEvent, &[]), ("DeviceEvent", op::TypeDeviceEvent, &[]),

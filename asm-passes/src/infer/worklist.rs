@@ -4,23 +4,46 @@ use std::collections::VecDeque;
 use std::mem::{replace, take};
 
 use super::constants::{NoType, declare_constant, type_of_number};
+use super::members::{self, MemberName, MemberNames, named_members};
 use super::messages::{has_fitting_operand_types, report_blank, report_number};
 use super::result_types::{known_site, result_type, site_of};
 use super::{Text, signatures};
 use spirv_asm_core::compiled_once::collect_vec;
-use spirv_asm_core::diagnostic::Log;
-use spirv_asm_core::grammar::op;
+use spirv_asm_core::diagnostic::{Log, Reported};
+use spirv_asm_core::grammar::{Role, op};
 use spirv_asm_core::id::Id;
-use spirv_asm_core::lookup::{DenseLists, DenseMap};
+use spirv_asm_core::lookup::{DenseLists, DenseMap, Key};
+use spirv_asm_core::parse::WrittenId;
 use spirv_asm_ir::{
-    Builder, Expected, Handle, IdOperand, Instruction, Meaning, Module, Slot, Target, TypeTable, Types,
+    Builder, Expected, Handle, IdOperand, Instruction, Meaning, Module, NewType, Site, Slot, Target,
+    TypeTable, Types,
 };
 
-/// Settles each `_` and each number. `outside` has the types of values that the module does not define.
+/// What the caller knows of the module that a fragment joins.
+#[derive(Default)]
+pub struct Outside<'a> {
+    /// The values that the fragment does not define, each with its type.
+    pub values: &'a [(Id, Id)],
+    pub members: &'a [MemberName],
+    /// Marks the instructions that are left as they are. No other instruction may depend on one.
+    pub skipped: Option<&'a DenseMap<Handle, bool>>,
+    pub hooks: Option<&'a mut dyn TypeHooks>,
+}
+
+/// Settles what depends on types that the module does not declare, and that only the caller can reason about.
+pub trait TypeHooks {
+    /// The type for a `_` that the rules leave open, although every operand has a type.
+    fn result_type(&mut self, types: &Types<'_>, handle: Handle) -> Option<NewType>;
+
+    /// Returns whether the caller takes care of a number, whose placeholder then stays.
+    fn takes_number(&mut self, site: &Site<'_>, slot: Slot, number: Id) -> bool;
+}
+
+/// Settles each `_`, each number and each member's name.
 pub fn infer_types(
     builder: &mut Builder<'_>,
     text: Text<'_>,
-    outside: &[(Id, Id)],
+    outside: Outside<'_>,
     target: Target,
     log: &mut Log,
 ) {
@@ -33,13 +56,28 @@ pub fn infer_types(
             || instruction.opcode() == op::FunctionParameter
                 && module.function_around(*instruction).is_some()
                 && module.outline().block_of(instruction.handle).is_none();
-        !has_signature && instruction.ids().any(|used| text.is_blank(used.id) || text.is_number(used.id))
+        let has_placeholder = instruction.ids().any(|used| text.ids.written(used.id) != WrittenId::Name)
+            || instruction.has_hole() && !named_members(*instruction, text).is_empty();
+        let is_resolved = || {
+            // An earlier step has reported the members that it could not find in the text's own structs.
+            instruction.has_role(Role::Annotation)
+                && instruction.target().is_some_and(|target| {
+                    module.first_definition(target.id).is_some_and(|own| !own.origin().is_implied())
+                })
+                && instruction.has_hole()
+        };
+        has_placeholder
+            && !has_signature
+            && !is_resolved()
+            && outside
+                .skipped
+                .is_none_or(|skipped| skipped.values().get(instruction.handle.index()) != Some(&true))
     };
     let pending = collect_vec(module.instructions().filter(is_pending).map(|pending| pending.handle));
     if pending.is_empty() {
         return;
     }
-    let types = written_types(module, text, outside);
+    let types = written_types(module, text, outside.values);
     let mut is_awaited = DenseMap::filled(module.id_count(), false);
     for id in module.each(&pending).filter_map(Instruction::result) {
         is_awaited[id] = types.of_value(id).is_none();
@@ -64,6 +102,8 @@ pub fn infer_types(
         is_awaited,
         is_woken: DenseMap::filled(module.handle_count(), false),
         table: types.suspend(),
+        member_names: None,
+        outside,
         builder,
         text,
         target,
@@ -101,11 +141,14 @@ fn written_types<'m>(module: &'m Module, text: Text<'_>, outside: &[(Id, Id)]) -
     types
 }
 
-struct Worklist<'a, 'm> {
+struct Worklist<'a, 'm, 'o> {
     builder: &'a mut Builder<'m>,
     text: Text<'a>,
     target: Target,
     table: TypeTable,
+    outside: Outside<'o>,
+    /// Read at the first name of a member.
+    member_names: Option<MemberNames>,
     /// For each id that the module had at the start: whether its type is awaited, and the instructions that wait.
     is_awaited: DenseMap<Id, bool>,
     waiting: DenseLists<Id, Handle>,
@@ -114,7 +157,7 @@ struct Worklist<'a, 'm> {
     is_woken: DenseMap<Handle, bool>,
 }
 
-impl Worklist<'_, '_> {
+impl Worklist<'_, '_, '_> {
     fn drain(&mut self, log: &mut Log) {
         while let Some(handle) = self.ready.pop_front() {
             match self.unknown_operands[handle] {
@@ -139,6 +182,9 @@ impl Worklist<'_, '_> {
     fn settle(&mut self, handle: Handle, log: &mut Log) {
         let text = self.text;
         let has_all_operands = self.unknown_operands[handle] == 0;
+        if self.settle_members(handle, log).is_err() {
+            return;
+        }
         if self.blank(handle).is_some() {
             let are_numbers_sound = !has_all_operands || self.settle_numbers(handle, log);
             if !self.settle_result(handle) {
@@ -149,11 +195,35 @@ impl Worklist<'_, '_> {
         self.settle_numbers(handle, log);
     }
 
+    /// As [`Self::with_types`], for a question to the caller's hooks. `None` if there are none.
+    fn ask_hooks<T>(&mut self, ask: impl FnOnce(&mut dyn TypeHooks, &Types<'_>) -> Option<T>) -> Option<T> {
+        let hooks = self.outside.hooks.take()?;
+        let answer = self.with_types(|types| ask(hooks, types));
+        self.outside.hooks = Some(hooks);
+        answer
+    }
+
+    fn settle_members(&mut self, handle: Handle, log: &mut Log) -> Result<(), Reported> {
+        let text = self.text;
+        let module = &*self.builder.module;
+        if named_members(module.get(handle), text).is_empty() {
+            return Ok(());
+        }
+        let names = self.member_names.take().unwrap_or_else(|| MemberNames::of(module, self.outside.members));
+        let found = self.with_types(|types| members::find(types, text, &names, handle, log));
+        self.member_names = Some(names);
+        members::put(self.builder, &found?);
+        Ok(())
+    }
+
     /// Returns whether it has replaced a `_` with a type.
     fn settle_result(&mut self, handle: Handle) -> bool {
         let Some(blank) = self.blank(handle) else { return false };
         let Self { target, text, .. } = *self;
-        let new_type = self.with_types(|types| result_type(types, handle, target));
+        let mut new_type = self.with_types(|types| result_type(types, handle, target));
+        if new_type.is_none() && self.unknown_operands[handle] == 0 {
+            new_type = self.ask_hooks(|hooks, types| hooks.result_type(types, handle));
+        }
         let Some(new_type) = new_type else { return false };
         let type_id = self.builder.declare_type(&new_type, text.mention(blank.id));
         if text.is_blank(type_id) {
@@ -207,6 +277,12 @@ impl Worklist<'_, '_> {
     ) -> bool {
         let text = self.text;
         let handle = number.place.instruction;
+        let is_taken = self.ask_hooks(|hooks, types| {
+            Some(hooks.takes_number(&known_site(types, text, handle)?, slot?, number.id))
+        });
+        if is_taken == Some(true) {
+            return true;
+        }
         let awaits_result = self.blank(handle).is_some();
         let (found, may_wait) = self.with_types(|types| match known_site(types, text, handle).zip(slot) {
             Some((site, slot)) => {

@@ -74,6 +74,12 @@ impl<'m> IrEditor<'m> {
         self.derived_ids.push(DerivedId { from, to, inheritance });
     }
 
+    /// Whether an instruction of a function gives the value. A constant serves others too, so it inherits no name.
+    pub fn is_computed(&self, value: Id) -> bool {
+        let module = &*self.module;
+        module.definition(value).is_some_and(|code| module.outline().function_of(code.handle).is_some())
+    }
+
     /// Records that `value` replaces `id`. Operands change only at [`Self::use_replacements`].
     pub fn replace(&mut self, id: Id, value: Id) {
         self.replacements.resize(self.builder.module.id_count(), None);

@@ -24,11 +24,13 @@ use spirv_asm_ir::{Features, FunctionIndex, Instruction, Module, NarrowTypes, Re
 use ssa::{PhiTypes, Promotable, Renamed, rename_assignments};
 use structure::{Convergence, structurize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Variables {
-    #[default]
-    Keep,
-    Promote,
+/// What legalizing removes, although it is valid.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Removals {
+    /// The `Function` variables that can be values.
+    pub variables: bool,
+    /// The copies that assign a reassigned name.
+    pub copies: bool,
 }
 
 /// Completes the features and the interfaces, which the checks need. Returns whether any feature was missing.
@@ -53,7 +55,7 @@ pub fn run_passes(
     unstructured: Vec<FunctionIndex>,
     missing_capabilities: Option<Vec<u32>>,
     too_costly: &[FunctionIndex],
-    variables: Variables,
+    removals: Removals,
     log: &mut Log,
 ) -> Result<bool, Reported> {
     let unstructured = &sorted_unique(unstructured);
@@ -87,6 +89,8 @@ pub fn run_passes(
 
     // Control flow comes before phis, so that each new block gets one phi for a name, not one for each assignment.
     let types = PhiTypes::of(module);
+    let removes_copies = removals.copies && !reassigning.is_empty();
+    let with_removable_copies = removes_copies.then(|| ssa::with_removable_copies(module));
     let mut passes = Passes { module, input, log, has_changed };
     passes.run(&reassigning, &|editor, index, _| {
         rename_assignments(editor, index, &types, Renamed::WithoutPhis)
@@ -105,7 +109,13 @@ pub fn run_passes(
     }
     passes.run(&reassigning, &|editor, index, _| rename_assignments(editor, index, &types, Renamed::All))?;
     passes.run(&to_repair, &|editor, index, _| ssa::restore_dominance(editor, index, &types))?;
-    if variables == Variables::Promote {
+    if let Some(is_removable) = with_removable_copies {
+        passes.run(&reassigning, &|editor, index, _| {
+            ssa::remove_copies(editor, index, &is_removable);
+            Ok(())
+        })?;
+    }
+    if removals.variables {
         let promotable = Promotable::of(passes.module, &types);
         passes.run(&all, &|editor, index, _| ssa::promote(editor, index, &promotable))?;
     }

@@ -141,6 +141,7 @@ fn can_merge(instruction: Instruction<'_>) -> bool {
     let is_mergeable_kind = match instruction.opcode() {
         op::Capability | op::Extension | op::ExtInstImport | op::MemoryModel | op::TypeForwardPointer => true,
         op::SamplerImageAddressingModeNV => true,
+        op::String => instruction.origin().is_implied(),
         op::TypeStruct | op::ConstantPipeStorage => false,
         _ => instruction.has_role(Role::Type) || instruction.has_role(Role::Constant),
     };

@@ -1,9 +1,10 @@
 //! Placement: sections, dependency order and merging. It serves arranging, splicing and shader blocks.
 //!
 //! A [`Plan`] lists the instructions in the order of the logical layout, without changing the module. Raw words are
-//! placed as they are written. Separate passes store initializers, fit interfaces and add debug names.
+//! placed as they are written. Separate passes store initializers, fit interfaces and add debug names and lines.
 
 mod arrange;
+mod debug_lines;
 mod debug_names;
 mod interfaces;
 mod merge;
@@ -13,7 +14,8 @@ mod repeats;
 mod variables;
 
 pub use arrange::{arrange, merge_declarations, sort};
-pub use debug_names::{LONGEST_COPIED, add_debug_names};
+pub use debug_lines::{SourceLine, add_lines};
+pub use debug_names::{LONGEST_COPIED, add_debug_names, add_names};
 pub use interfaces::{complete_interfaces, drop_repeats_from_interfaces, fit_interfaces};
 pub use merge::{Identities, Identity, Surroundings};
 pub use raw_ids::refuse_raw_ids;

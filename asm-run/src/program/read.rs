@@ -2,9 +2,9 @@
 
 use super::{Api, Constants, DebugNames, Interface, Program, entry, version};
 use spirv_asm_compile::{Assembler, CheckedModule, Linkage, Loaded, Options, VersionChoice, load, load_text};
-use spirv_asm_core::diagnostic::{Code, Error, Log, Sources, Strictness};
+use spirv_asm_core::diagnostic::{Code, Error, Log, Strictness};
 use spirv_asm_core::target::{TargetEnv, Version, VersionOrigin};
-use spirv_asm_ir::{Stages, entry_points};
+use spirv_asm_ir::{Input, Stages, entry_points};
 use spirv_asm_link::link_to_run;
 use spirv_asm_passes::place::complete_interfaces;
 
@@ -24,13 +24,13 @@ impl Program {
         let options = Options {
             strictness: Strictness::All,
             linkage: Linkage::AsTarget,
-            keeps_variables: read_options.to_be_watched,
+            is_watched: read_options.to_be_watched,
             ..Options::of(read_options.assembler)
         };
         let [(name, bytes)] = *files else { return read_linked(files, options, read_options.entry) };
         let loaded = load(name, bytes, &options)?;
         match loaded.module.version.origin {
-            VersionOrigin::Default => choose_version(loaded, &Sources::new(files), read_options.entry),
+            VersionOrigin::Default => choose_version(loaded, read_options.entry),
             _ => Self::new(loaded.into_checked()?, read_options.entry),
         }
     }
@@ -93,11 +93,11 @@ fn versions() -> impl Iterator<Item = TargetEnv> {
 
 /// A text that states no version gets the earliest in which it is valid, since more devices accept it. If there is
 /// none, the errors are those of the version that has the fewest.
-fn choose_version(
-    mut by_default: Loaded<'_>,
-    sources: &Sources<'_>,
-    entry: Option<&str>,
-) -> Result<Program, Error> {
+fn choose_version(mut by_default: Loaded<'_>, entry: Option<&str>) -> Result<Program, Error> {
+    let Input::Text(sources, _) = &by_default.input else {
+        return Program::new(by_default.into_checked()?, entry);
+    };
+    let sources = sources.clone();
     by_default.decode_raw_words();
     let is_kernel = entry_points(&by_default.module).any(|(_, stage)| stage == Stages::KERNEL);
     let options = by_default.options.clone();

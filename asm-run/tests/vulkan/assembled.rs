@@ -127,9 +127,9 @@ fn the_rust_gpu_shader_runs_on_vulkan() {
     let module = support::words_of(&std::fs::read(String::from_utf8(output.stdout).unwrap().trim()).unwrap());
     spirv_val(&module, &["--target-env", "vulkan1.2"]).unwrap();
 
-    let results = run(&module, 1, &[&[0; 1 + 4 * 6]]);
+    let results = run(&module, 1, &[&[0; 1 + 4 * 7]]);
     assert_eq!(results[0], 1 + 2 + 3 + 4, "the atomic counter");
-    for (lane, results) in (0..).zip(results[1..].chunks(6)) {
+    for (lane, results) in (0..).zip(results[1..].chunks(7)) {
         let expected = [
             5 * lane,
             1 + 2 + 3 + 4,
@@ -137,6 +137,8 @@ fn the_rust_gpu_shader_runs_on_vulkan() {
             lane,
             2 * lane,
             [13, 21, 34, 55][lane as usize],
+            // 6 (lane + 0.5), the table's entry, and 2 (lane + 0.5).
+            8 * lane + 4 + 10 * (lane + 1),
         ];
         assert_eq!(results, expected, "lane {lane}");
     }

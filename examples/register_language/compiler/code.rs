@@ -4,7 +4,7 @@ use rspirv::spirv::{Op, Word};
 use spirv_asm::spirv_asm;
 use spirv_asm::splice::Splicer;
 
-use super::{Result, Scalar, Target};
+use super::{Kernel, Result, Scalar, Target};
 
 /// Each operator with its opcodes for `u32` and for `f32`.
 type Operators = [(&'static str, Op, Op)];
@@ -20,6 +20,7 @@ const COMPARISONS: &Operators = &[("==", Op::IEqual, Op::FOrdEqual), ("<", Op::U
 pub struct Code<'a> {
     pub builder: &'a mut Splicer,
     pub target: &'a dyn Target,
+    pub kernel: &'a Kernel<'a>,
     pub invocation: Word,
 }
 
@@ -45,10 +46,9 @@ impl Code<'_> {
                 spirv_asm!(self.builder => { OpBranch #(self.label(label))  %rest = OpLabel })?;
             }
             ["jump", label, "if", left, operator, right] => {
-                let boolean = spirv_asm!(self.builder => { %bool = OpTypeBool })?;
                 let left = self.operand(left)?;
                 let right = self.operand(right)?;
-                let condition = self.binary(COMPARISONS, operator, boolean, left, right)?;
+                let condition = self.binary(COMPARISONS, operator, left, right)?;
                 spirv_asm!(self.builder => {
                     OpBranchConditional #condition #(self.label(label)) %otherwise
                     %otherwise = OpLabel
@@ -57,7 +57,7 @@ impl Code<'_> {
             [label] if label.ends_with(':') => {
                 let name = &label[..label.len() - 1];
                 let label = self.label(name);
-                spirv_asm!(self.builder => { OpName #label #name  OpBranch #label  #label = OpLabel })?;
+                spirv_asm!(self.builder => { OpName #label #name  #label = OpLabel })?;
             }
             _ => return Err("unknown statement".into()),
         }
@@ -72,7 +72,7 @@ impl Code<'_> {
             Some(earlier) if earlier == value_type => {}
             Some(_) => return Err(format!("`{name}` cannot hold {:?}", value.scalar).into()),
         }
-        spirv_asm!(self.builder => { #register = OpCopyObject #value_type #(value.id) })?;
+        spirv_asm!(self.builder => { #register = OpCopyObject _ #(value.id) })?;
         Ok(())
     }
 
@@ -81,47 +81,39 @@ impl Code<'_> {
             ["index"] => Ok(Value { id: self.invocation, scalar: Scalar::U32 }),
             ["load", array, index] => {
                 let Value { id: pointer, scalar } = self.element(array, index)?;
-                let id = spirv_asm!(self.builder => { %value = OpLoad #(scalar.id(self.builder)?) #pointer Aligned 4 })?;
+                let id = spirv_asm!(self.builder => { %value = OpLoad _ #pointer Aligned 4 })?;
                 Ok(Value { id, scalar })
             }
             [left, operator, right] => {
                 let left = self.operand(left)?;
                 let right = self.operand(right)?;
-                let result_type = left.scalar.id(self.builder)?;
-                Ok(Value { id: self.binary(ARITHMETIC, operator, result_type, left, right)?, ..left })
+                Ok(Value { id: self.binary(ARITHMETIC, operator, left, right)?, ..left })
             }
             [operand] => self.operand(operand),
             _ => Err("unknown expression".into()),
         }
     }
 
-    fn binary(
-        &mut self,
-        known: &Operators,
-        operator: &str,
-        result_type: Word,
-        left: Value,
-        right: Value,
-    ) -> Result<Word> {
+    fn binary(&mut self, known: &Operators, operator: &str, left: Value, right: Value) -> Result<Word> {
         let row = known.iter().find(|(name, ..)| *name == operator);
         let &(_, on_integers, on_floats) = row.ok_or_else(|| format!("unknown operator `{operator}`"))?;
         let op = if left.scalar == Scalar::U32 { on_integers } else { on_floats };
         let right = expect(left.scalar, right)?;
-        Ok(spirv_asm!(self.builder => { %result = #op #result_type #(left.id) #right })?)
+        Ok(spirv_asm!(self.builder => { %result = #op _ #(left.id) #right })?)
     }
 
     fn operand(&mut self, word: &str) -> Result<Value> {
-        if let Some(register) = self.named(word, Scalar::id)? {
+        if let Some(register) = self.register(word)? {
             return Ok(register);
         }
         let number: f64 = word.parse().map_err(|_| format!("unknown register `{word}`"))?;
         Ok(match word.parse::<u32>() {
             Ok(integer) => Value {
-                id: spirv_asm!(self.builder => { %t = OpTypeInt 32 0  %c = OpConstant %t #integer })?,
+                id: spirv_asm!(self.builder => { %c = OpConstant %u32 #integer })?,
                 scalar: Scalar::U32,
             },
             Err(_) => Value {
-                id: spirv_asm!(self.builder => { %t = OpTypeFloat 32  %c = OpConstant %t #number })?,
+                id: spirv_asm!(self.builder => { %c = OpConstant %f32 #number })?,
                 scalar: Scalar::F32,
             },
         })
@@ -129,23 +121,20 @@ impl Code<'_> {
 
     /// A pointer to an element, with the element's type.
     fn element(&mut self, name: &str, index: &str) -> Result<Value> {
-        let target = self.target;
-        let array = self.named(name, |scalar, builder| target.array_type(builder, scalar))?;
-        let array = array.ok_or_else(|| format!("`{name}` is not a pointer parameter"))?;
+        let array =
+            self.kernel.parameters.iter().find(|parameter| parameter.is_array && parameter.name == name);
+        let scalar = array.ok_or_else(|| format!("`{name}` is not a pointer parameter"))?.scalar;
         let index = expect(Scalar::U32, self.operand(index)?)?;
-        Ok(Value { id: target.element(self.builder, array.id, array.scalar, index)?, ..array })
+        let array = self.builder.id_for(name);
+        Ok(Value { id: self.target.element(self.builder, array, index)?, scalar })
     }
 
-    /// What `name` holds, if its type is the one that `type_for` gives for some scalar.
-    fn named(
-        &mut self,
-        name: &str,
-        type_for: impl Fn(Scalar, &mut Splicer) -> Result<Word>,
-    ) -> Result<Option<Value>> {
+    /// What `name` holds, if that is a number.
+    fn register(&mut self, name: &str) -> Result<Option<Value>> {
         let id = self.builder.id_for(name);
         let Some(type_id) = self.builder.type_of(id) else { return Ok(None) };
         for scalar in Scalar::ALL {
-            if type_for(scalar, self.builder)? == type_id {
+            if scalar.id(self.builder)? == type_id {
                 return Ok(Some(Value { id, scalar }));
             }
         }

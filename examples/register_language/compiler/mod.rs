@@ -1,8 +1,8 @@
 //! A compiler made of fragments, which keeps no map of types, blocks or variables.
 //!
-//! Each fragment declares the types that it needs, and splicing merges them. A register or a label is the
+//! Each fragment names the types that it needs, and splicing declares each once. A register or a label is the
 //! splicer's id for its name, and an assignment simply assigns that id again. `Splicer::finish` then adds the
-//! phis, the merge instructions, the capabilities and the interface.
+//! phis, the merge instructions, the preamble and the layout of the buffers.
 //!
 //! A program is `kernel NAME PARAMETER:TYPE...`, then a statement on each line. The types are `u32`,
 //! `f32` and pointers to them. A register takes the type of its first value.
@@ -18,7 +18,7 @@ use spirv_asm::spirv_asm;
 use spirv_asm::splice::Splicer;
 
 use code::Code;
-use kernel::{Kernel, Scalar};
+use kernel::{Kernel, Parameter, Scalar};
 pub use opencl::OpenCl;
 pub use vulkan::Vulkan;
 
@@ -29,11 +29,8 @@ pub trait Target {
     /// Opens the kernel's first block, and assigns each parameter. Returns the index of the invocation.
     fn begin(&self, builder: &mut Splicer, kernel: &Kernel<'_>) -> Result<Word>;
 
-    /// The type of a pointer parameter.
-    fn array_type(&self, builder: &mut Splicer, element: Scalar) -> Result<Word>;
-
     /// A pointer to one element of a pointer parameter.
-    fn element(&self, builder: &mut Splicer, array: Word, element: Scalar, index: Word) -> Result<Word>;
+    fn element(&self, builder: &mut Splicer, array: Word, index: Word) -> Result<Word>;
 }
 
 pub fn compile(source: &str, target: &dyn Target) -> Result<Vec<u32>> {
@@ -43,8 +40,12 @@ pub fn compile(source: &str, target: &dyn Target) -> Result<Vec<u32>> {
     let ((header, _), statements) = lines.split_first().ok_or("the program is empty")?;
 
     let mut builder = Splicer::new(Builder::new());
-    let invocation = target.begin(&mut builder, &Kernel::parse(header)?)?;
-    let mut code = Code { builder: &mut builder, target, invocation };
+    let kernel = Kernel::parse(header)?;
+    let invocation = target.begin(&mut builder, &kernel)?;
+    for Parameter { name, .. } in &kernel.parameters {
+        spirv_asm!(builder => { OpName #(builder.id_for(name)) #name })?;
+    }
+    let mut code = Code { builder: &mut builder, target, kernel: &kernel, invocation };
     for (words, line) in statements {
         if let ["jump", label, ..] = words[..]
             && !statements.iter().any(|(words, _)| words[0].strip_suffix(':') == Some(label))

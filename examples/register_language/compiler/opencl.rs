@@ -4,7 +4,7 @@ use rspirv::spirv::Word;
 use spirv_asm::spirv_asm;
 use spirv_asm::splice::Splicer;
 
-use super::{Kernel, Result, Scalar, Target};
+use super::{Kernel, Result, Target};
 
 pub struct OpenCl;
 
@@ -13,41 +13,28 @@ impl Target for OpenCl {
         builder.set_version(1, 0);
         let mut types = Vec::new();
         for parameter in &kernel.parameters {
-            let scalar = parameter.scalar;
-            let type_id =
-                if parameter.is_array { self.array_type(builder, scalar) } else { scalar.id(builder) };
-            types.push(type_id?);
+            let scalar = parameter.scalar.id(builder)?;
+            types.push(match parameter.is_array {
+                true => spirv_asm!(builder => { %pointer = OpTypePointer CrossWorkgroup #scalar })?,
+                false => scalar,
+            });
         }
-        let (size, position, invocation) = spirv_asm!(builder => {
-            OpMemoryModel Physical64 OpenCL
+        spirv_asm!(builder => {
             OpEntryPoint Kernel %kernel #(kernel.name)
-            OpDecorate %invocation BuiltIn GlobalInvocationId
-            %size = OpTypeInt 64 0
-            %position = OpTypeVector %size 3
-            %position_pointer = OpTypePointer Input %position
-            %invocation = OpVariable %position_pointer Input
-            %void = OpTypeVoid
             %signature = OpTypeFunction %void #(#types)*
             %kernel = OpFunction %void None %signature
-        } -> (%size, %position, %invocation))?;
+        })?;
         for (parameter, parameter_type) in kernel.parameters.iter().zip(types) {
-            let id = builder.id_for(parameter.name);
-            spirv_asm!(builder => { OpName #id #(parameter.name)  #id = OpFunctionParameter #parameter_type })?;
+            spirv_asm!(builder => { #(builder.id_for(parameter.name)) = OpFunctionParameter #parameter_type })?;
         }
         Ok(spirv_asm!(builder => {
-            %entry = OpLabel
-            %all = OpLoad #position #invocation
-            %first = OpCompositeExtract #size %all 0
-            %index = OpUConvert #(Scalar::U32.id(builder)?) %first
+            %position = OpLoad _ %gl_GlobalInvocationID
+            %first = OpCompositeExtract _ %position 0
+            %index = OpUConvert %u32 %first
         })?)
     }
 
-    fn array_type(&self, builder: &mut Splicer, element: Scalar) -> Result<Word> {
-        Ok(spirv_asm!(builder => { %pointer = OpTypePointer CrossWorkgroup #(element.id(builder)?) })?)
-    }
-
-    fn element(&self, builder: &mut Splicer, array: Word, element: Scalar, index: Word) -> Result<Word> {
-        let pointer = self.array_type(builder, element)?;
-        Ok(spirv_asm!(builder => { %element = OpInBoundsPtrAccessChain #pointer #array #index })?)
+    fn element(&self, builder: &mut Splicer, array: Word, index: Word) -> Result<Word> {
+        Ok(spirv_asm!(builder => { %element = OpInBoundsPtrAccessChain _ #array #index })?)
     }
 }

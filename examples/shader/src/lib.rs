@@ -10,9 +10,8 @@ use spirv_std::spirv;
 fn length(vector: Vec3) -> f32 {
     unsafe {
         spirv_asm!(-> f32 {
-            %glsl = OpExtInstImport "GLSL.std.450"
-            %absolute = OpExtInst typeof(vector) %glsl FAbs #vector
-            %length = OpExtInst _ %glsl Length %absolute
+            %absolute = OpExtInst _ "GLSL.std.450" FAbs #vector
+            %length = OpExtInst _ "GLSL.std.450" Length %absolute
         } else {
             vector.length()
         })
@@ -51,20 +50,18 @@ fn all_lanes(condition: bool) -> bool {
     }
 }
 
-/// A branch.
+/// A branch and an `OpPhi`.
 fn floor_or_scaled(value: u32) -> u32 {
     const FLOOR: u32 = 100;
     unsafe {
         spirv_asm!(-> u32 {
-            %u32 = OpTypeInt 32 0
             %floor = OpConstant %u32 #FLOOR
-            %scale = OpConstant %u32 0x10
             OpSelectionMerge %end None
             OpBranchConditional #(value < 2) %small %large
             %small = OpLabel
             OpBranch %end
             %large = OpLabel
-            %scaled = OpIMul %u32 #value %scale
+            %scaled = OpIMul _ #value 0x10
             OpBranch %end
             %end = OpLabel
             %chosen = OpPhi _ %floor %small %scaled %large
@@ -74,24 +71,21 @@ fn floor_or_scaled(value: u32) -> u32 {
     }
 }
 
-/// A loop, whose `OpPhi`s swap their values.
+/// A loop, which assigns its names again.
 fn fibonacci(n: u32) -> u32 {
     unsafe {
         spirv_asm!(-> u32 {
-            %u32 = OpTypeInt 32 0
-            OpBranch %start
-            %start = OpLabel
-            OpBranch %header
+            %left = OpCopyObject _ #n
+            %a = OpCopyObject %u32 0
+            %b = OpCopyObject %u32 1
             %header = OpLabel
-            %left = OpPhi %u32 #n %start %fewer %body
-            %a = OpPhi %u32 #(0u32) %start %b %body
-            %b = OpPhi %u32 #(1u32) %start %sum %body
-            %done = OpIEqual type(bool) %left #(0u32)
-            OpLoopMerge %end %body None
+            %done = OpIEqual _ %left 0
             OpBranchConditional %done %end %body
             %body = OpLabel
-            %sum = OpIAdd %u32 %a %b
-            %fewer = OpISub %u32 %left #(1u32)
+            %sum = OpIAdd _ %a %b
+            %a = OpCopyObject _ %b
+            %b = OpCopyObject _ %sum
+            %left = OpISub _ %left 1
             OpBranch %header
             %end = OpLabel
             %result = OpCopyObject _ %a
@@ -112,8 +106,7 @@ fn split_double(wide: Wide) -> (u32, u32) {
     let doubled: u32;
     unsafe {
         spirv_asm!(-> () {
-            %copy = OpCopyObject type(Wide) #wide
-            %high = OpCompositeExtract type(u32) %copy 1
+            %high = OpCompositeExtract _ #wide high
             #low = OpBitwiseOr _ #low #(wide.low)
             #doubled = OpIAdd _ %high #low
         } else {
@@ -124,6 +117,32 @@ fn split_double(wide: Wide) -> (u32, u32) {
     (low, doubled)
 }
 
+/// rustc puts `weight` first, so only its name finds it.
+struct Sample {
+    is_valid: bool,
+    weight: f32,
+}
+
+/// A member behind a reference, a vector type by its name, and a table.
+fn weigh(sample: &mut Sample, lane: u32) -> f32 {
+    unsafe {
+        spirv_asm!(-> f32 {
+            %weight = OpAccessChain _ #sample weight
+            %old = OpLoad _ %weight
+            %new = OpFAdd _ %old 0.5
+            OpStore %weight %new
+            %axes = OpFMul %v3f32 #(vec3(1.0, 2.0, 3.0)) 2
+            %scaled = OpVectorTimesScalar _ %axes %new
+            %table = OpConstantComposite %_arr_f32_u32_4 10 20 30 40
+            %copy = OpVariable _ Function %table
+            %cell = OpAccessChain _ %copy #lane
+            %offset = OpLoad _ %cell
+            %last = OpCompositeExtract _ %scaled 2
+            %sum = OpFAdd _ %last %offset
+        })
+    }
+}
+
 #[spirv(compute(threads(4)))]
 pub fn main_cs(
     #[spirv(local_invocation_id)] id: UVec3,
@@ -132,15 +151,16 @@ pub fn main_cs(
     let lane = id.x;
     fetch_add(&mut words[0], lane + 1);
     let (low, doubled) = split_double(Wide { low: lane, high: lane });
-    let at = 1 + 6 * lane as usize;
+    let at = 1 + 7 * lane as usize;
     words[at] = (length(vec3(-3.0, 0.0, 4.0) * lane as f32) + 0.5) as u32;
     words[at + 1] = subgroup_sum(lane + u32::from(all_lanes(lane < 4) && !all_lanes(lane < 3)));
     words[at + 2] = floor_or_scaled(lane);
     words[at + 3] = low;
     words[at + 4] = doubled;
-    words[at + 5] = fibonacci(unsafe {
-        spirv_asm!(-> u32 { %seven = OpConstant type(u32) 7  %sum = OpIAdd _ %seven #lane })
-    });
+    words[at + 5] = fibonacci(unsafe { spirv_asm!(-> u32 { %sum = OpIAdd _ 7 #lane }) });
+    let mut sample = Sample { is_valid: lane < 4, weight: lane as f32 };
+    let weighed = weigh(&mut sample, lane);
+    words[at + 6] = if sample.is_valid { (weighed + 2.0 * sample.weight) as u32 } else { 0 };
 }
 
 /// An image, and a block that does not return.

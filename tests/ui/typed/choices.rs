@@ -6,7 +6,7 @@ fn main() {
     let _ = spirv_asm!(builder => {
         %glsl = OpExtInstImport "GLSL.std.450"
         %pointer = OpTypePointer #(Decoration::Flat) #x
-        %sum = #x #x #x #(true)
+        %sum = #x #x #x #('a')
         %root = OpExtInst #x %glsl #(OpenclStd100Op::sqrt) #x
         OpStore #x #x #x
     });

@@ -69,7 +69,7 @@ impl Document {
         };
         let operation = TokenStatement(head.operation()).spelling(&self.text);
         let text = [&self.text[..start], &result, &operation, &rest, "\n", &self.text[end..]].concat();
-        Some((start, Self::new(text)))
+        Some((start, self.with_text(text)))
     }
 
     fn ranked_ids(&self, context: &CursorContext, start: usize) -> Vec<Candidate> {
@@ -93,9 +93,11 @@ impl Document {
         // Definitions come first, so a name is first seen at a use only if inference defines it.
         let definitions = self.statements().ids().filter(|(_, is_definition)| *is_definition);
         let uses = self.statements().ids().map(|(token, _)| (token, false));
-        for (token, is_written) in definitions.chain(uses) {
-            let name = self.spelling(token);
-            let at = token.range.start;
+        let mentions = definitions
+            .chain(uses)
+            .map(|(token, is_written)| (self.spelling(token), token.range.start, is_written));
+        let included = self.included_names().map(|name| (name, self.text.len(), false));
+        for (name, at, is_written) in mentions.chain(included) {
             let (Some(&class), Some(id)) = (classes.get(name), self.id_named(name)) else { continue };
             let is_local = is_written
                 && (matches!(class, Class::Value | Class::Parameter | Class::Label)

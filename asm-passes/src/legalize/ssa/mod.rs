@@ -3,6 +3,7 @@
 //! `phis` places the phis of one variable. The author's phis, reassigned ids, values whose definitions have stopped
 //! dominating their uses, and promoted variables all go through it.
 
+mod copies;
 mod dominance;
 mod phi_types;
 mod phis;
@@ -10,6 +11,7 @@ mod promotable;
 mod promote;
 mod reassigned;
 
+pub(super) use copies::{remove_copies, with_removable_copies};
 pub(super) use dominance::restore_dominance;
 pub(super) use phi_types::PhiTypes;
 pub(super) use phis::{Lifetime, Phis, SsaVariable, extremes, too_costly};

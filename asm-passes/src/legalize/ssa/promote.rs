@@ -95,7 +95,7 @@ impl Promotion<'_, '_> {
                     value = self.editor.derive_id(candidate.id, Inheritance::Value);
                     let operands = terms![candidate.value_type, value, stored, whole, &indices[..]];
                     body.push(self.editor.create(op::CompositeInsert, span, operands));
-                } else if self.is_computed(value) {
+                } else if self.editor.is_computed(value) {
                     self.editor.inherit(candidate.id, value, Inheritance::Name);
                 }
                 self.histories[variable].assignments.push((block, value));
@@ -111,12 +111,6 @@ impl Promotion<'_, '_> {
             }
             _ => {}
         }
-    }
-
-    /// Whether an instruction of a function gives the value. A constant serves others too, so it takes no variable's name.
-    fn is_computed(&self, value: Id) -> bool {
-        let module = &*self.editor.module;
-        module.definition(value).is_some_and(|code| module.outline().function_of(code.handle).is_some())
     }
 
     /// The value that a variable has after the part of `block` that has been rewritten.
@@ -194,7 +188,7 @@ impl Promotion<'_, '_> {
                 self.editor.inherit(variable, result, Inheritance::Value);
             } else {
                 self.editor.replace(result, value);
-                if self.is_computed(value) {
+                if self.editor.is_computed(value) {
                     self.editor.inherit(result, value, Inheritance::Name);
                 }
             }

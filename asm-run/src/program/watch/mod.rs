@@ -84,6 +84,8 @@ pub struct Probe {
     pub is_print: bool,
     /// Its line in a text, or the line on which the disassembler prints it for a binary.
     pub line: usize,
+    /// The file and the line where it was written, if an `OpLine` says so or if that is an included file.
+    pub source_line: Option<(Arc<str>, usize)>,
     /// The shapes of the values that it logs, which lie end to end.
     pub shapes: Vec<Arc<Shape>>,
     follows: bool,
@@ -227,8 +229,19 @@ impl Program {
         spans.sort_by_key(|(span, _)| span.start);
         let labels = self.module.input().locate(&spans);
         let mut lines_by_file = HashMap::default();
+        let label_of = |span: Span| &labels[spans.partition_point(|(own, _)| own.start < span.start)];
+        let source_line_of = |span: Span| {
+            let label = label_of(span);
+            let (file, line) = match self.module.input().of_span(span) {
+                (ReadFrom::Text(sources, _), span) if sources.is_included(span) => {
+                    (label.file(), label.line())
+                }
+                _ => label.source_line()?,
+            };
+            Some((file.into(), line))
+        };
         let mut line_of = |span: Span| {
-            let line = labels[spans.partition_point(|(own, _)| own.start < span.start)].line();
+            let line = label_of(span).line();
             let (position, _) = self.module.input().split(span);
             let (ReadFrom::Binary(file), _) = self.module.input().of_span(span) else { return line };
             // A label counts the instructions of a binary, from 1.
@@ -240,6 +253,7 @@ impl Program {
             is_print: site.is_print,
             follows: site.follows,
             line: line_of(site.span),
+            source_line: source_line_of(site.span),
             shapes: site.samples.iter().map(|sample| sample.shape.clone()).collect(),
         };
         sites.iter().map(probe).collect()
