@@ -75,7 +75,7 @@ pub fn dependencies(paths: &[FilePath], included: &[IncludedFile]) -> TokenStrea
 fn evaluate(tokens: &[TokenTree], otherwise: Span) -> Result<String, Errors> {
     let span = tokens.first().map_or(otherwise, TokenTree::span);
     if let [TokenTree::Literal(_), extra, ..] = tokens {
-        return Err(Errors::at(extra.span(), "expected a comma or the end after this path".into()));
+        return Err(Errors::at(extra.span(), "expected a comma or the end after this path"));
     }
     let no_path = || {
         let help = "help: `concat!` and `env!` work too, as in `concat!(env!(\"OUT_DIR\"), \"/a.spvasm\")`";

@@ -127,6 +127,7 @@ signatures! {
     Label::file, Label::text: fn(&Label) -> &str;
     Label::range: fn(&Label) -> Range<usize>;
     Label::line, Label::column: fn(&Label) -> usize;
+    Label::source_line: fn(&Label) -> Option<(&str, usize)>;
     Label::instruction_offset: fn(&Label) -> Option<usize>;
     Label::instruction: fn(&Label) -> Option<&str>;
     BlockLayout::name: fn(BlockLayout) -> &'static str;

@@ -24,7 +24,7 @@ use rust_types::RustTypes;
 use crate::macro_support::TOKENS;
 use crate::template::Template;
 use spirv_asm_check::check_fragment_assignments;
-use spirv_asm_core::compiled_once::{collect_vec, sort, sort_by_key};
+use spirv_asm_core::compiled_once::{collect_vec, sort_by_key};
 use spirv_asm_core::diagnostic::{Error, Log, Span};
 use spirv_asm_core::grammar::{Set, WordKind, op};
 use spirv_asm_core::id::Id;
@@ -201,12 +201,12 @@ impl Lowering<'_> {
         sort_by_key(&mut order, |placed| {
             !matches!(placed.section, Section::Imports | Section::Aliasing | Section::Declarations)
         });
-        let mut code = Vec::new();
+        let mut code = HashSet::default();
         for placed in &order {
             let instruction = template.module.get(placed.handle);
             // An assignment happens where it is written, even that of a constant.
             match placed.section == Section::Functions || self.assigned_by(instruction).is_some() {
-                true => code.push(placed.handle),
+                true => _ = code.insert(placed.handle),
                 false => self.instruction(instruction),
             }
         }
@@ -220,8 +220,7 @@ impl Lowering<'_> {
                 self.declare_variable(&variable_name(id), first);
             }
         }
-        sort(&mut code);
-        for instruction in template.module.each(&code) {
+        for instruction in template.module.instructions().filter(|written| code.contains(&written.handle)) {
             self.instruction(instruction);
         }
 
