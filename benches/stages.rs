@@ -48,6 +48,18 @@ fn splice_constants(count: u32) -> Splicer {
     builder
 }
 
+/// Each splice infers a type, and makes a constant of a number.
+#[divan::bench(args = [10_000, 100_000], sample_count = 5)]
+fn splice_inferred(count: u32) -> Splicer {
+    let mut builder = Splicer::new(Builder::new());
+    let mut sum =
+        spirv_asm!(builder => { %f = OpFunction %u32 None _  %zero = OpCopyObject %u32 0 }).unwrap();
+    for value in 0..count {
+        sum = spirv_asm!(builder => { %sum = OpIAdd _ #sum const(value) }).unwrap();
+    }
+    builder
+}
+
 const TYPES: u32 = 40_000;
 
 #[divan::bench(sample_count = 5)]

@@ -230,6 +230,12 @@ pub fn fragment_shape(
     let mut log = Log::strict();
     try_without_inputs(module, Text::new(sources, ids), &mut log);
     log.finish(sources).map_err(FragmentError::Unspliceable)?;
+    // With the types that the trial has inferred, more operands can be checked.
+    let others =
+        collect_vec(Check::all().filter(|check| *check != Check::TypeMismatch || allowed.contains(check)));
+    let mut log = Log::new(Strictness::All, &others);
+    check_fragment(template.source(), &mut log);
+    log.finish(&template.sources).map_err(FragmentError::Findings)?;
     Ok(FragmentShape { inputs, names, has_result, included, warnings })
 }
 

@@ -37,6 +37,8 @@ pub struct Options {
     /// Whether the module gets an `OpLine` for each line of code.
     pub has_lines: bool,
     pub includes: Vec<FilePath>,
+    /// Whether the path of an include is wrong, so that its names are missing.
+    lacks_include: bool,
 }
 
 impl Options {
@@ -53,6 +55,7 @@ impl Options {
     pub fn render(&self, tokens: &[TokenTree], subject: Subject, errors: &mut Errors) -> Rendered {
         let mut rendered = Rendered::new(tokens, subject, errors);
         rendered.includes = collect_vec(self.includes.iter().map(|path| (path.name.clone(), path.span)));
+        rendered.lost_instructions |= self.lacks_include;
         rendered
     }
 }
@@ -64,6 +67,7 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
     let mut is_strict = false;
     let mut has_lines = false;
     let mut includes = Vec::new();
+    let mut lacks_include = false;
     while let [hash, bang, brackets, rest @ ..] = *tokens
         && is_punct(hash, '#')
         && is_punct(bang, '!')
@@ -82,7 +86,9 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
                 errors.push(place, "a block in shader code takes no options\nhelp: it always infers; to share code, write a Rust function");
             }
             ("include", [equals, path @ ..]) if is_punct(equals, '=') => {
-                includes.extend(errors.collect(FilePath::new(path, equals.span())));
+                let path = errors.collect(FilePath::new(path, equals.span()));
+                lacks_include |= path.is_none();
+                includes.extend(path);
             }
             ("infer", []) if subject == Subject::Fragment => {
                 errors.push(place, "a fragment always infers\nhelp: remove this option");
@@ -121,7 +127,7 @@ pub fn read(tokens: &mut &[TokenTree], subject: Subject, errors: &mut Errors) ->
             _ => errors.push(place, format!("this is not an option\nhelp: {OPTIONS}")),
         }
     }
-    Options { assembler, allowed, is_strict, has_lines, includes }
+    Options { assembler, allowed, is_strict, has_lines, includes, lacks_include }
 }
 
 fn parse<T: FromStr<Err = UnknownName>>(name: &str, token: &TokenTree, errors: &mut Errors) -> Option<T> {

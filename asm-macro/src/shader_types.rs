@@ -85,17 +85,21 @@ impl TypeNames<'_> {
             RustType::Result => return self.result.to_token_stream(),
             RustType::Input(number) => return self.inputs[*number].clone(),
             RustType::Member(position) => return local("member", *position).to_token_stream(),
-            RustType::Pointee(part) => (quote!(pointee), part),
-            RustType::Element(part) => (quote!(element), part),
-            RustType::PointerTo(part) => (quote!(pointer_to), part),
-            RustType::Named(_) | RustType::Vector(..) | RustType::Array(..) => {
-                unreachable!("the text declares this type")
+            RustType::Pointee(part) => ("pointee", part),
+            RustType::Element(part) => ("element", part),
+            RustType::PointerTo(part) => ("pointer_to", part),
+            RustType::Named(name) => {
+                let name = format_ident!("{name}");
+                return quote!(::core::ptr::null::<::core::primitive::#name>());
             }
+            RustType::Vector(..) | RustType::Array(..) => unreachable!("the text declares this type"),
         };
         let krate = self.krate;
         let part = self.pointer_to(part, span);
-        let argument = Ident::new("pointer", Span::mixed_site().located_at(span));
-        quote!({ let #argument = #part; #krate::__private::#function(#argument) })
+        let span = Span::mixed_site().located_at(span);
+        let function = Ident::new(function, span);
+        // rustc points at an argument only if the whole call has its hygiene, which `$crate` has not.
+        quote_spanned!(span=> { use #krate::__private::#function; let pointer = #part; #function(pointer) })
     }
 
     /// A statement that compiles only if the type is one of the bound's. An error lands on the bound's token.

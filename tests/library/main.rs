@@ -16,9 +16,11 @@ mod formatting;
 mod fuzz_findings;
 #[path = "../support/gotos.rs"]
 mod gotos;
+mod includes;
 mod infer;
 mod infer_declarations;
 mod infer_descriptors;
+mod infer_operands;
 mod infer_random;
 mod infer_refusals;
 mod initializers;

@@ -38,6 +38,54 @@ fn a_build_script_and_an_included_file_follow_their_files() {
 }
 
 #[test]
+fn the_build_follows_parts_and_generated_files() {
+    let script = r#"fn main() {
+        let made = std::path::Path::new(&std::env::var("OUT_DIR").unwrap()).join("made.spvasm");
+        std::fs::write(made, "%Made = OpTypeStruct %Row").unwrap();
+        spirv_asm::build::assemble("shaders");
+    }"#;
+    let main = r#"fn main() {
+        println!("{:?}", include!(env!("SHADERS_MAIN_SPVASM")));
+        println!("{:?}", spirv_asm::include_spvasm!("outer.spvasm", concat!(env!("OUT_DIR"), "/made.spvasm")));
+        println!("{:?}", spirv_asm::spirv_asm! { #![include = "outer.spvasm"] });
+    }"#;
+    let start = "OpCapability Linkage ; spvasm: --infer --include";
+    let dependency = "spirv-asm = { path = ROOT }";
+    let folder = new_crate(
+        "parts",
+        &format!("[dependencies]\n{dependency}\n[build-dependencies]\n{dependency}"),
+        &[
+            ("build.rs", script),
+            ("src/main.rs", main),
+            ("shaders/main.spvasm", &format!("{start} part.spvasm")),
+            ("shaders/part.spvasm", "; spvasm: --include ../lib/deep.spvasm\n%Part = OpTypeStruct %Row"),
+            ("outer.spvasm", &format!("{start} lib/inner.spvasm")),
+        ],
+    );
+    fs::create_dir_all(folder.join("lib")).unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.join("lib").join(name), text).unwrap();
+    let row = |length: u32| format!("\n%Row = OpTypeArray %f32 {length}");
+    let assert_lengths = |lengths: [u32; 3]| {
+        let output = printed(cargo(&folder, &["run"]));
+        assert_eq!(output.lines().count(), 3);
+        for (line, length) in output.lines().zip(lengths) {
+            assert!(line.contains(&format!(" {length},")), "{output}");
+        }
+    };
+    write("deep.spvasm", &row(1001));
+    write("inner.spvasm", &row(1002));
+    assert_lengths([1001, 1002, 1002]);
+    write("inner.spvasm", &row(1003));
+    assert_lengths([1001, 1003, 1003]);
+    write("deep.spvasm", &row(1004));
+    assert_lengths([1004, 1003, 1003]);
+
+    write("inner.spvasm", "\n%Row = OpTypeArray %f23 1");
+    let errors = String::from_utf8(cargo(&folder, &["build"]).stderr).unwrap();
+    assert_eq!(errors.matches("--> lib/inner.spvasm:2:20").count(), 2, "{errors}");
+}
+
+#[test]
 fn a_build_script_links_a_shader_with_its_library() {
     let [a, b] = pair_of_files("link/reports/unused-library-function-needs-float64")
         .map(|(_, it)| String::from_utf8(it).unwrap());

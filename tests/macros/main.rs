@@ -6,6 +6,7 @@ mod interpreter;
 mod module;
 mod narrow_floats;
 mod one_language;
+mod register_language;
 mod rust_values;
 #[path = "../support/samples.rs"]
 mod samples;

@@ -23,7 +23,7 @@ fn standard_spellings_become_the_backends() {
         %f = OpTypeFloat 32  %image = OpTypeImage %f 2D 0 0 0 1 Unknown
         %a = OpConstant %f 0x1.8p1  %b = OpConstant #t 0x10  %c = OpConstant #t #count
         OpDecorate %r FPFastMathMode NSZ|NotNaN
-        OpName %r "{\"\\"
+        OpName %r "(\"\\"
         %last = OpGroupNonUniformElect _ Subgroup"#;
     let expected = [
         "%input.1 = OpLoad _ {input_1}",
@@ -35,7 +35,7 @@ fn standard_spellings_become_the_backends() {
         "%c = OpConstant typeof*{input_9} {input_5}",
         "%implied.14 = OpTypeInt 32 0",
         "%implied.13 = OpConstant %implied.14 3",
-        r#"OpName %r "{{\"\\""#,
+        r#"OpName %r "(\"\\""#,
         "OpDecorate %r FPFastMathMode NotNan|Nsz",
         "%r = OpExtInst typeof*{input_1} %glsl 4 %input.1",
         "%last = OpGroupNonUniformElect typeof*{result} %implied.13",
@@ -66,6 +66,45 @@ fn a_variable_is_initialized_where_it_is_written() {
     let lines =
         lines("%pointer = OpTypePointer Generic #t  %v = OpVariable %pointer Function #x", Returns::Nothing);
     assert_eq!(lines[2..], ["%v = OpVariable %pointer Function", "OpStore %v %input.1"]);
+}
+
+/// The result type that the first instruction with this opcode is given.
+fn result_type(text: &str, opcode: &str) -> String {
+    let lines = lines(text, Returns::Value);
+    let mut words = lines.iter().flat_map(|line| line.split(' '));
+    words.find(|word| *word == opcode).and(words.next()).unwrap().into()
+}
+
+/// The backend infers the member of a struct but not the component of a vector, and only rustc knows which this is.
+#[test]
+fn a_part_has_the_type_that_its_uses_decide() {
+    let extracted =
+        |rest| result_type(&format!("%a = OpCompositeExtract _ #x 0  {rest}"), "OpCompositeExtract");
+    assert_eq!(extracted("%b = OpFAdd _ %a %a  %c = OpFMul _ %b %b"), "typeof*{result}");
+    assert_eq!(extracted("%b = OpFAdd _ %a #four  %c = OpIsNan _ %b"), "typeof*{input_4}");
+    assert_eq!(extracted("%b = OpIMul _ %a 3  %c = OpConvertUToF _ %b"), "typeof*{type_0}");
+    assert_eq!(extracted("%b = OpIAdd _ %a 1"), "typeof*{type_0}");
+    assert_eq!(extracted("OpStore #four %a  %b = OpUndef _"), "typeof*{type_0}");
+    assert_eq!(extracted("%b = OpConvertUToF _ %a"), "_");
+    let chain = "%p = OpAccessChain _ #x 1  %a = OpLoad _ %p";
+    assert_eq!(result_type(chain, "OpAccessChain"), "typeof*{type_0}");
+}
+
+#[test]
+fn a_block_runs_on_into_the_next_label() {
+    let lines = lines("%a = OpFNegate _ #x  %next = OpLabel  %b = OpFNegate _ %a", Returns::Value);
+    assert_eq!(lines[2..4], ["OpBranch %next", "%next = OpLabel"]);
+}
+
+#[test]
+fn a_reassigned_name_lives_in_a_variable() {
+    let lines = lines("%a = OpCopyObject _ #x  %a = OpFAdd _ %a %a", Returns::Value);
+    let count = |opcode| lines.iter().filter(|line| line.contains(opcode)).count();
+    assert_eq!(
+        (count("OpVariable"), count("OpCopyObject"), count("OpStore %variable")),
+        (1, 0, 2),
+        "{lines:#?}"
+    );
 }
 
 #[test]
@@ -117,8 +156,12 @@ fn every_name_is_one_that_the_backends_grammar_has() {
             let opcode = spelt(samples::instruction(name, entry, "result"), |line| {
                 line.split(' ').find(|it| it.starts_with("Op"))
             });
-            // Some instructions are refused, or are left to the backend.
-            assert!(opcode.as_ref().is_none_or(|opcode| *opcode == known) || known == "OpPhi", "{name}");
+            // Some instructions are refused or left to the backend, and a label gets a branch before it.
+            assert!(
+                opcode.as_ref().is_none_or(|opcode| *opcode == known)
+                    || ["OpPhi", "OpLabel"].contains(&&*known),
+                "{name}"
+            );
             compared += usize::from(opcode.is_some());
         }
     }

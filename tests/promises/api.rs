@@ -206,7 +206,8 @@ fn assembling(
     let _: Result<Vec<u32>, Error> = assemble(text);
     let _: Result<Assembly, Error> = Assembler::new().assemble_files(&[(name, text)]);
     let assembly: Result<Assembly, Error> = Assembler::new().assemble(text);
-    let _: Option<Vec<&std::path::Path>> = assembly.as_ref().ok().map(|assembly| assembly.included().collect());
+    let _: Option<Vec<&std::path::Path>> =
+        assembly.as_ref().ok().map(|assembly| assembly.included().collect());
     let _: std::io::Result<()> = assembly.unwrap().write_to(out);
     let _: (Vec<Check>, Vec<TargetEnv>) = (Check::all().collect(), TargetEnv::all().collect());
     let ((), ()) = (build::assemble(path), build::assemble_with(&Assembler::new(), path));

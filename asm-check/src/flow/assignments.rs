@@ -99,10 +99,14 @@ fn report_path(body: Body<'_>, flow: &ControlFlow, id: Id, name: &Assignments, p
     let cx = body.cx;
     cx.reject(Check::Dominance, place, &|| {
         let assigning = HashSet::from_iter(name.writes.iter().map(|&(block, _)| block));
-        let path = body.show_path(&flow.path_avoiding(&|block| assigning.contains(&block), point.block()));
-        let mut message = Message::new(format!("{} may have no value here", cx.name(id)))
-            .note(format!("the path {path} gets here without assigning it"))
-            .help("assign it before the paths part");
+        let path = flow.path_avoiding(&|block| assigning.contains(&block), point.block());
+        let message = Message::new(format!("{} may have no value here", cx.name(id)));
+        let mut message = match path.len() {
+            1 => message.help("assign it before this line"),
+            _ => message
+                .note(format!("the path {} gets here without assigning it", body.show_path(&path)))
+                .help("assign it before the paths part"),
+        };
         for &(_, handle) in name.writes.iter().take(ASSIGNMENTS_SHOWN) {
             message = cx.show(message, cx.module.get(handle).result_place(), "assigned here");
         }

@@ -6,6 +6,7 @@ mod diff;
 mod editor;
 mod expectations;
 mod format;
+mod includes;
 mod infer;
 mod info;
 mod link;

@@ -96,7 +96,7 @@ impl TypeBound {
         };
         let types = collect_vec(RUST_NUMBERS.iter().filter(is_read_right).map(|&(name, _)| name));
         let message = format!(
-            "{} is no value of this type; beside a vector, write the result's type, as in `%v3f32`",
+            "this must be a number type that {} fits; for a vector, write the result's type, as in `%v3f32`",
             quoted(text)
         );
         Self { of, types, span, message }

@@ -126,6 +126,7 @@ pub fn lower(text: &str, returns: Returns, input: InputLookup<'_>) -> Result<Low
             .map(|(number, _)| number)
             .collect(),
         members: member_values,
+        left_guesses: Vec::new(),
         span: Span::default(),
         loads: Vec::new(),
         block: None,
@@ -175,6 +176,8 @@ struct Lowering<'a> {
     type_inputs: HashSet<usize>,
     /// The value that stands for each of [`Lowered::members`].
     members: Vec<Id>,
+    /// The positions of the lines that have `_` for a guessed type, with that type.
+    left_guesses: Vec<(usize, RustType)>,
     /// That of the instruction being lowered.
     span: Span,
     /// The loads of inputs, and the constants of Rust's types, which go first so that they dominate every use.
@@ -232,6 +235,7 @@ impl Lowering<'_> {
             self.push(format!("OpStore {{result}} {value}"), last);
         }
         self.require_scalars();
+        self.spell_needed_guesses();
     }
 
     fn push(&mut self, line: String, instruction: Instruction<'_>) {
@@ -296,6 +300,7 @@ impl Lowering<'_> {
             return self.push(line, instruction);
         }
         let name = self.result_name(instruction);
+        self.left_guesses.extend(self.left_guess(instruction).map(|guess| (self.lowered.lines.len(), guess)));
         self.push(format!("{name} = {line}"), instruction);
         if let Some(number) = self.assigned_by(instruction) {
             // After a branch, the assignment may never run.

@@ -5,6 +5,7 @@
 
 use foldhash::HashMap;
 
+use super::types::as_rust_type;
 use super::{InputLookup, Returns, Stands};
 use crate::template::Template;
 use spirv_asm_core::compiled_once::collect_vec;
@@ -14,8 +15,8 @@ use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_core::parse::WrittenId;
 use spirv_asm_ir::{
-    Builder, Constraint, Derived, Expected, Handle, NewType, Numbers, Site, Slot, Source, Target, Types,
-    terms,
+    Builder, Constraint, Derived, Expected, Handle, Module, NewType, Numbers, Site, Slot, Source, Target,
+    Types, terms,
 };
 use spirv_asm_passes::infer::{Outside, Text, TypeHooks, infer_types, known_site};
 use spirv_asm_passes::place::Plan;
@@ -57,9 +58,14 @@ impl RustType {
         }
     }
 
-    /// Whether naming it assumes that some composite is no struct.
+    /// The types within it whose naming assumes that some composite is no struct, outermost first.
+    pub(super) fn guesses(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |whole| whole.part())
+            .filter(|part| matches!(part, Self::Element(_)))
+    }
+
     pub(super) fn is_guess(&self) -> bool {
-        matches!(self, Self::Element(_)) || self.part().is_some_and(Self::is_guess)
+        self.guesses().next().is_some()
     }
 
     fn depth(&self) -> usize {
@@ -159,8 +165,44 @@ pub(super) fn infer(
     for &declaration in &declarations {
         module.define_ahead(declaration);
     }
+    replace_guesses(module, Text::new(sources, ids), &values, &mut rust);
     *plan = Plan::new(Source::text(module, sources, ids), &mut Log::muted());
     rust
+}
+
+/// Gives the part of a composite the type that a later instruction takes it for. That holds for a struct's member too.
+fn replace_guesses(module: &Module, text: Text<'_>, values: &[(Id, Id)], rust: &mut RustTypes) {
+    let types = Types::of(module);
+    for &(value, type_id) in values {
+        types.assume(value, type_id);
+    }
+    for &handle in module.order().iter().rev() {
+        let Some(site) = known_site(&types, text, handle) else { continue };
+        for slot in slots(&site) {
+            let is_guess = |id: &Id| matches!(rust.by_id.get(id), Some(Some(guess)) if guess.is_guess());
+            let Some(guessed) = site.type_in(slot).filter(is_guess) else { continue };
+            let certain = |id| match rust.by_id.get(&id) {
+                Some(rust_type) => rust_type.clone().filter(|rust_type| !rust_type.is_guess()),
+                None => as_rust_type(module, id).filter(|rust_type| matches!(rust_type, RustType::Named(_))),
+            };
+            let taken_for = slots(&site).into_iter().find_map(|other| {
+                let known = certain(site.type_in(other)?)?;
+                match (*site.rule.want(slot), *site.rule.want(other)) {
+                    (Constraint::Same(from), _) if from == other => Some(known),
+                    (_, Constraint::Same(from)) if from == slot => Some(known),
+                    (Constraint::Same(from), Constraint::Same(others)) if from == others => Some(known),
+                    (Constraint::PointeeOf(from), _) if from == other => Some(known.pointee()),
+                    (_, Constraint::PointeeOf(from)) if from == slot => {
+                        Some(RustType::PointerTo(known.into()))
+                    }
+                    _ => None,
+                }
+            });
+            if taken_for.is_some() {
+                rust.by_id.insert(guessed, taken_for);
+            }
+        }
+    }
 }
 
 struct Hooks<'a> {
@@ -272,7 +314,11 @@ impl Hooks<'_> {
                     || others == Some(slot)
                     || others.is_some() && others == want.width_from())
         };
-        match slots(site).into_iter().filter(is_as_wide).find(|&other| site.type_in(other).is_some()) {
+        let related =
+            slots(site).into_iter().filter(is_as_wide).filter(|&other| site.type_in(other).is_some());
+        // A guess comes first: once a number relies on it, the component of a vector has its type too.
+        let is_guess = |other| self.opaque_in(site, other).flatten().is_some_and(|found| found.is_guess());
+        match related.min_by_key(|&other| !is_guess(other)) {
             Some(other) if want.is_scalar() && !site.rule.want(other).is_scalar() => {
                 Some(self.opaque_in(site, other)?.map(RustType::element))
             }

@@ -28,7 +28,7 @@ static MASKS: [(&Table, u32); 7] = [
 pub(super) fn literal(module: &Module, instruction: Instruction<'_>, operand: OperandValue<'_>) -> Spelling {
     let literal_type = || module.number_type(module.type_of_literals(instruction)?);
     match operand.kind {
-        WordKind::String => Ok(string(operand.words)),
+        WordKind::String => string(operand.words),
         WordKind::Enum(enumeration) => {
             let name = operand.entry().map_or("", |enumerant| enumerant.name);
             Ok(if enumeration == kind::Dim.enumeration { format!("Dim{name}") } else { name.into() })
@@ -64,18 +64,20 @@ pub(super) fn allow_constant(
     }
 }
 
-/// A string literal with the backend's escapes, and then those of a format string.
-fn string(words: &[u32]) -> String {
+/// A string literal with the backend's escapes.
+fn string(words: &[u32]) -> Spelling {
     let mut spelt = String::from("\"");
     for character in String::from_utf8_lossy(&string_bytes(words).collect::<Vec<_>>()).chars() {
         match character {
             '\n' | '\r' | '\t' | '\\' | '"' => spelt += &character.escape_default().to_string(),
-            '{' => spelt += "{{",
-            '}' => spelt += "}}",
+            // rustc splits the template at `{{` too, and the backend reads each piece alone.
+            '{' | '}' => {
+                return Err(Message::new("rust-gpu cannot take a brace in a string").help("leave it out"));
+            }
             _ => spelt.push(character),
         }
     }
-    spelt + "\""
+    Ok(spelt + "\"")
 }
 
 fn mask(table: &Table, value: u32) -> Spelling {

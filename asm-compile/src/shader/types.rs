@@ -1,5 +1,7 @@
 //! Spells a type for the backend: by its declaration, as `typeof*` of a Rust pointer, or as `_`.
 
+use foldhash::HashSet;
+
 use super::literals::{all_scalars, rust_name};
 use super::spelling::Spelling;
 use super::{Lowering, Passing, RustType, TypeBound};
@@ -67,6 +69,29 @@ impl Lowering<'_> {
             Some(Some(rust_type)) if !rust_type.is_guess() => only_passes_on,
             Some(_) => !backend_needs_type(instruction),
         }
+    }
+
+    /// Names each guessed type that was left to the backend, if the block relies on that guess anyway.
+    /// The backend cannot infer the component of a vector.
+    pub(super) fn spell_needed_guesses(&mut self) {
+        let bounds = self.lowered.bounds.iter().map(|bound| &bound.of);
+        let needed = self.lowered.types.iter().map(|(rust_type, _)| rust_type).chain(bounds);
+        let needed: HashSet<RustType> = needed.flat_map(RustType::guesses).cloned().collect();
+        for (position, guess) in std::mem::take(&mut self.left_guesses) {
+            if guess.guesses().all(|part| needed.contains(part)) {
+                self.span = self.lowered.lines[position].1;
+                let spelt = format!(" {} ", self.type_of_pointer(guess));
+                let (line, _) = &mut self.lowered.lines[position];
+                *line = line.replacen(" _ ", &spelt, 1);
+            }
+        }
+    }
+
+    /// The guessed type of a result that is left to the backend.
+    pub(super) fn left_guess(&self, instruction: Instruction<'_>) -> Option<RustType> {
+        let type_id = instruction.result_type()?.id;
+        let rust_type = self.rust.by_id.get(&type_id)?.clone()?;
+        (rust_type.is_guess() && self.leaves_type_to_backend(instruction, type_id)).then_some(rust_type)
     }
 
     pub(super) fn type_of_pointer(&mut self, rust_type: RustType) -> String {

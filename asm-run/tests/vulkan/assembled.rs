@@ -71,6 +71,29 @@ fn a_compute_shader_runs_on_vulkan() {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
+fn a_watch_and_a_finding_name_the_rust_line() {
+    let line = line!() as usize;
+    let words = spirv_asm! {
+        #![debug_info] #![target_env = "vulkan1.2"] #![include = "../tests/cases/parts/noise.spvasm"]
+        OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+        %Data = OpTypeStruct %_runtimearr_u32  %data = OpVariable %_ptr_StorageBuffer_Data StorageBuffer
+        OpDecorate %data DescriptorSet 0  OpDecorate %data Binding 0
+        %main = OpFunction %void None _
+        %index = OpFunctionCall _ %noise 1
+        %slot = OpAccessChain _ %data 0 %index
+        OpStore %slot 1  OpReturn  OpFunctionEnd
+    };
+    let outcome = Runner::new().set("data", "zeros:5").watch("index").watch("scaled").run(&words).unwrap();
+    let watched = Vec::from_iter(outcome.watched());
+    assert_eq!(watched[0].source_line(), Some(("../tests/cases/parts/noise.spvasm", 7)));
+    assert_eq!(watched[1].to_string(), format!("{}:{}: %index = 4, in invocation 0,0,0", file!(), line + 7));
+
+    let finding = Runner::new().set("data", "zeros:4").run(&words).unwrap_err().to_string();
+    assert!(finding.contains(&format!("written at {}:{}", file!(), line + 8)), "{finding}");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
 fn the_inferred_examples_run_on_vulkan() {
     let numbers = Vec::from_iter((0..128_u32).map(|n| n.pow(4) / 3 % 100_000));
     let halvings = run(include_spvasm!("../examples/halvings.spvasm"), 32, &[&numbers]);

@@ -18,7 +18,8 @@ use spirv_asm::spirv_asm;
 use spirv_asm::splice::Splicer;
 
 use code::Code;
-use kernel::{Kernel, Parameter, Scalar};
+pub use kernel::Kernel;
+use kernel::{Parameter, Scalar};
 pub use opencl::OpenCl;
 pub use vulkan::Vulkan;
 

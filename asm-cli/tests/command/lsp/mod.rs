@@ -4,6 +4,8 @@ mod capabilities;
 mod completion;
 mod diagnostics;
 mod hover;
+#[cfg(unix)]
+mod includes;
 mod names;
 mod neovim;
 mod protocol;
