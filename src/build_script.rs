@@ -19,16 +19,15 @@
 //! [`link`] makes one module of several files, under a name that you choose. [`typed_module`] writes a module's
 //! interface as Rust.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
 use spirv_asm_compile::macro_support::{Wants, module_of_files};
 use spirv_asm_compile::typed_module::{ALLOWED_LINTS, BUILT_IN_TRAITS, is_identifier};
-use spirv_asm_compile::{Assembler, Assembly, included_paths};
+use spirv_asm_compile::{Assembler, Assembly, Parts, included_paths};
 use spirv_asm_core::diagnostic::printable;
-use spirv_asm_core::tokenizer::tokenize;
 use spirv_asm_link::Linker;
 
 /// Clippy passes over what a macro writes, but not over an included file.
@@ -199,17 +198,12 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
 }
 
 /// Leaves out each file that another one includes, unless it has an entry point of its own.
-fn without_parts(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+fn without_parts(files: Vec<PathBuf>) -> Vec<PathBuf> {
     // A file that cannot be read gets its error later.
     let contents = |file: &Path| fs::read(file).unwrap_or_default();
-    let parts = files.iter().flat_map(|file| included_paths(&file.to_string_lossy(), &contents(file)));
-    let parts = HashSet::<PathBuf>::from_iter(parts);
-    files.retain(|file| {
-        let has_entry_point =
-            |text: Vec<u8>| tokenize(&text).any(|token| text[token.range()] == *b"OpEntryPoint");
-        !fs::canonicalize(file).is_ok_and(|path| parts.contains(&path)) || has_entry_point(contents(file))
-    });
-    files
+    let texts = || files.iter().map(|file| (file.as_path(), contents(file)));
+    let parts = Parts::default();
+    files.iter().filter(|file| !parts.has(file, &contents(file), texts())).cloned().collect()
 }
 
 /// `enclosing` holds the real paths of the folders being read, so that a link back to one of them ends the search.

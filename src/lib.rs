@@ -119,8 +119,8 @@ pub mod __private {
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
-    #[doc = include_str!("../docs/infer.md")]
-    struct Inference;
+    #[doc = include_str!("../docs/language.md")]
+    struct Language;
     #[doc = include_str!("../docs/instructions.md")]
     struct Instructions;
     #[doc = include_str!("../docs/legalize.md")]
@@ -129,6 +129,8 @@ mod manual {
     struct Linking;
     #[doc = include_str!("../docs/macros.md")]
     struct Macros;
+    #[doc = include_str!("../docs/parts.md")]
+    struct Parts;
     #[doc = include_str!("../docs/reflection.md")]
     struct Reflection;
     #[doc = include_str!("../docs/splicing.md")]

@@ -1,6 +1,10 @@
 //! The macros that run while compiling. They pass `$crate` on, so that the dependency may be renamed.
 
-/// Inline SPIR-V assembly, checked while compiling. It has four forms.
+/// Inline SPIR-V assembly, checked while compiling. It has four forms, which share one language.
+///
+/// With inference, names such as `%u32` and `%v4f32` declare themselves, `_` is a result type that the operands decide,
+/// a number or `const(expr)` stands for a constant, and a member may be named. `#[cfg(...)]` may stand before an instruction.
+/// A fragment and a shader block always infer, and a whole module does with `#![infer]`.
 ///
 /// # A whole module
 ///
@@ -28,7 +32,8 @@
 /// ```
 ///
 /// The options are `#![target_env = "..."]`, `#![preserve_numeric_ids]`, `#![infer]`, `#![arrange]`,
-/// `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![strict]`, `#![allow(check_name, ...)]`, and the name of any
+/// `#![legalize]`, `#![promote]`, `#![debug_names]`, `#![debug_info]`, `#![include = "path"]`, `#![strict]`,
+/// `#![allow(check_name, ...)]`, and the name of any
 /// [`BlockLayout`](crate::BlockLayout), such as `#![scalar_block_layout]`.
 ///
 /// # A typed module
@@ -51,17 +56,14 @@
 /// its section, merging equal declarations. `#x` is an id, a number or a string, `#(#xs)*` fills a
 /// variadic operand, and `#x = Op...` assigns an id that Rust allocated. An integer literal is never an id. The value is a `Result` of the
 /// last instruction's id, or of `()` if that has none. The text is checked as far as it says, and may
-/// start with `#![strict]` and `#![allow(check_name, ...)]`.
+/// start with `#![strict]`, `#![allow(check_name, ...)]` and `#![include = "path"]`.
 ///
 /// ```
 /// # #[cfg(feature = "rspirv")] {
 /// let mut builder = rspirv::dr::Builder::new();
 /// let float = builder.type_float(32, None);
 /// let half = spirv_asm::spirv_asm!(builder => { %half = OpConstant #float 0.5 })?;
-/// let again = spirv_asm::spirv_asm!(builder => {
-///     %f32 = OpTypeFloat 32
-///     %value = OpConstant %f32 #(1.0 / 2.0)
-/// })?;
+/// let again = spirv_asm::spirv_asm!(builder => { %value = OpConstant %f32 #(1.0 / 2.0) })?;
 /// assert_eq!(half, again);
 /// # }
 /// # Ok::<(), spirv_asm::Error>(())
@@ -90,15 +92,14 @@
 /// # A block in a rust-gpu shader
 ///
 /// `-> T { ... }` is an unsafe expression of type `T`: the last instruction's result. `#x` is an
-/// ordinary Rust value, and `#x = Op...` assigns a variable. A type is `_`, `type(T)` or `typeof(x)`.
+/// ordinary Rust value, and `#x = Op...` assigns a variable. A type may also be `type(T)` or `typeof(x)`.
 /// On the CPU the block panics, unless `else { ... }` gives it a fallback.
 ///
 /// ```
 /// let x = -2.5f32;
 /// let y = unsafe {
 ///     spirv_asm::spirv_asm!(-> f32 {
-///         %glsl = OpExtInstImport "GLSL.std.450"
-///         %r = OpExtInst _ %glsl FAbs #x
+///         %r = OpExtInst _ "GLSL.std.450" FAbs #x
 ///     } else {
 ///         x.abs()
 ///     })
@@ -114,8 +115,9 @@ macro_rules! spirv_asm {
 
 /// Assembles and checks a file while compiling, and gives a `&'static [u32; N]`.
 ///
-/// The path starts at the package's root, where `Cargo.toml` is. The crate is rebuilt when the file
-/// changes. The options of [`spirv_asm!`] may stand before the path.
+/// The path starts at the package's root, where `Cargo.toml` is. It may be made with `concat!` and `env!`,
+/// and several paths make one module. The crate is rebuilt when a file changes. The options of [`spirv_asm!`] may stand
+/// before the paths.
 ///
 /// ```
 /// const SUM: &[u32] = spirv_asm::include_spvasm!(#![target_env = "vulkan1.1"] "examples/sum.spvasm");

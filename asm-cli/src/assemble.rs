@@ -2,7 +2,6 @@
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::slice;
 
 use crate::args::{AsArgs, AsManyArgs, Emit, Reading, with_checking};
 use crate::batch::{self, BINARY, Batch, TEXT};
@@ -28,9 +27,10 @@ pub fn assemble_many(AsManyArgs { out_dir, assembling: args }: &AsManyArgs) -> R
         Emit::Text => TEXT,
         Emit::Hex => "hex",
     };
-    Batch::into_folder(&args.files, &[TEXT], out_dir, extension, format)?.run(|job, reporter| {
-        let texts = read_inputs(slice::from_ref(&job.input), reporter)?;
-        assemble_texts(&texts, args, Assembler::new(), &job.output, reporter)
+    let batch = Batch::into_folder(&args.files, &[TEXT], out_dir, extension, format)?;
+    batch.run(|job, reporter| match batch.read_module(job, reporter)? {
+        Some(text) => assemble_texts(&[text], args, Assembler::new(), &job.output, reporter),
+        None => Ok(()),
     })
 }
 

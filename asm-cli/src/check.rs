@@ -1,8 +1,5 @@
 //! `spvasm check`.
 
-use std::path::PathBuf;
-use std::slice;
-
 use crate::args::{CheckArgs, Reading, with_checking};
 use crate::assemble::{NamedContents, build, read_inputs};
 use crate::batch::{self, BINARY, Batch, TEXT};
@@ -16,14 +13,14 @@ pub fn check(CheckArgs { files, reading }: &CheckArgs) -> Result<(), Reported> {
     let format = reading.checking.message_format;
     if reading.arrange {
         let reporter = Reporter::new(format);
-        return check_module(&batch::texts_in(files, reporter)?, reading, reporter);
+        let texts = read_inputs(&batch::texts_in(files, reporter)?, reporter)?;
+        return check_contents(&texts, reading, None, reporter);
     }
-    Batch::in_place(files, &[TEXT, BINARY], format)
-        .run(|job, reporter| check_module(slice::from_ref(&job.input), reading, reporter))
-}
-
-fn check_module(paths: &[PathBuf], reading: &Reading, reporter: Reporter) -> Result<(), Reported> {
-    check_contents(&read_inputs(paths, reporter)?, reading, None, reporter)
+    let batch = Batch::in_place(files, &[TEXT, BINARY], format);
+    batch.run(|job, reporter| match batch.read_module(job, reporter)? {
+        Some(module) => check_contents(&[module], reading, None, reporter),
+        None => Ok(()),
+    })
 }
 
 /// `version` is for a text that states none.

@@ -5,7 +5,9 @@ let client;
 
 exports.activate = () => {
   const server = { command: workspace.getConfiguration('spvasm').get('path'), args: ['lsp'] };
-  client = new LanguageClient('spvasm', 'SPIR-V assembly', server, { documentSelector: [{ language: 'spvasm' }] });
+  // A file that is not open may be included by one that is.
+  const synchronize = { fileEvents: workspace.createFileSystemWatcher('**/*.spvasm') };
+  client = new LanguageClient('spvasm', 'SPIR-V assembly', server, { documentSelector: [{ language: 'spvasm' }], synchronize });
   return client.start();
 };
 

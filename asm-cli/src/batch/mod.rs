@@ -7,12 +7,16 @@ mod workers;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use crate::args::MessageFormat;
+use crate::assemble::{NamedContents, read_inputs};
 use crate::files::{self, RealPaths};
 use crate::report::{Reported, Reporter};
 pub use search::is_folder;
-use search::search;
+use search::{has_extension, search};
+use spirv_asm_compile::Parts;
+use spirv_asm_core::binary::MAX_INPUT_BYTES;
 
 /// The extension of assembly files.
 pub const TEXT: &str = "spvasm";
@@ -24,12 +28,14 @@ pub struct Job {
     pub output: PathBuf,
     /// The input's size in bytes, or 0 if it is not known.
     size: u64,
+    is_given: bool,
 }
 
 /// No job writes a file that another one reads or writes, so they may run in any order.
 pub struct Batch {
     jobs: Vec<Job>,
     format: MessageFormat,
+    parts: Parts,
     /// An error if some folder could not be searched or made. The jobs that were found still run.
     pub planning: Result<(), Reported>,
 }
@@ -44,8 +50,9 @@ impl Batch {
             output: file.path.clone(),
             input: file.path,
             size: file.size,
+            is_given: file.is_given,
         });
-        Self { jobs: jobs.collect(), format, planning: searched }
+        Self { jobs: jobs.collect(), format, parts: Parts::default(), planning: searched }
     }
 
     /// Keeps one job for all hard links to a file, so that none reads what another is writing.
@@ -73,11 +80,21 @@ impl Batch {
             outputs::make_folder(out_dir, reporter)?;
         }
         let made = outputs::make_subfolders(&mut jobs, reporter);
-        Ok(Self { jobs, format, planning: searched.and(made) })
+        Ok(Self { jobs, format, parts: Parts::default(), planning: searched.and(made) })
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         self.jobs.iter().map(|job| job.input.as_path())
+    }
+
+    /// Reads a job's input. `None` if it was found in a folder, and is only a part of another job's text.
+    pub fn read_module(&self, job: &Job, reporter: Reporter) -> Result<Option<NamedContents>, Reported> {
+        let (name, contents) = read_inputs(slice::from_ref(&job.input), reporter)?.remove(0);
+        // A pipe can be read only once.
+        let texts = self.inputs().filter(|path| !has_extension(path, &[BINARY]) && path.is_file());
+        let texts = texts.filter_map(|path| Some((path, files::read(path, MAX_INPUT_BYTES).ok()?)));
+        let is_part = !job.is_given && self.parts.has(&job.input, &contents, texts);
+        Ok((!is_part).then_some((name, contents)))
     }
 
     /// Runs every job, even if others fail, and reports in the jobs' order.

@@ -40,7 +40,7 @@ pub fn plan(found: Vec<Found>, out_dir: &Path, extension: &str, reporter: Report
             }
             (None, Entry::Vacant(vacancy)) => {
                 vacancy.insert((file, input));
-                jobs.push(Job { input: file.path.clone(), output, size: file.size });
+                jobs.push(Job { input: file.path.clone(), output, size: file.size, is_given: file.is_given });
                 continue;
             }
             // One file that is given twice is done once.

@@ -14,6 +14,8 @@ pub struct Found {
     pub relative: PathBuf,
     /// 0 if it is not known.
     pub size: u64,
+    /// Whether it was an argument, and not found in a folder.
+    pub is_given: bool,
 }
 
 pub fn is_folder(path: &Path) -> bool {
@@ -41,6 +43,7 @@ pub fn search(
                 path: path.clone(),
                 relative: path.file_name().unwrap_or_default().into(),
                 size: metadata.map_or(0, |metadata| metadata.len()),
+                is_given: true,
             }),
         }
     }
@@ -91,5 +94,5 @@ fn file_in(folder: &Path, path: PathBuf) -> Option<Found> {
         Ok(_) => return None,
         Err(_) => 0,
     };
-    Some(Found { relative: path.strip_prefix(folder).ok()?.into(), path, size })
+    Some(Found { relative: path.strip_prefix(folder).ok()?.into(), path, size, is_given: false })
 }

@@ -7,17 +7,14 @@ mod output;
 mod text;
 mod values;
 
-use std::path::Path;
-
 use crate::args::InfoArgs;
-use crate::assemble::configured;
+use crate::assemble::{NamedContents, configured};
 use crate::batch::{BINARY, Batch, TEXT, is_folder};
 use crate::check::check_contents;
 use crate::files::{self, Content};
 use crate::report::{Reported, Reporter};
 use output::Output;
 use spirv_asm_compile::{Assembler, reflect_with};
-use spirv_asm_core::binary::MAX_INPUT_BYTES;
 
 pub fn info(args: &InfoArgs) -> Result<(), Reported> {
     let format = args.reading.checking.message_format;
@@ -25,13 +22,20 @@ pub fn info(args: &InfoArgs) -> Result<(), Reported> {
     let inputs = Vec::from_iter(batch.inputs());
     files::protect_inputs(&inputs, "-".as_ref(), Content::Other, Reporter::new(format));
     let has_titles = !matches!(&args.files[..], [file] if !is_folder(file));
-    batch.run_and_print(|job, reporter| describe(&job.input, has_titles, args, reporter))
+    batch.run_and_print(|job, reporter| match batch.read_module(job, reporter)? {
+        Some(module) => describe(module, has_titles, args, reporter),
+        None => Ok(Vec::new()),
+    })
 }
 
 /// All that is printed for one file. A file that fails prints nothing.
-fn describe(path: &Path, has_title: bool, args: &InfoArgs, reporter: Reporter) -> Result<Vec<u8>, Reported> {
-    let contents = files::read(path, MAX_INPUT_BYTES).map_err(|error| reporter.error(error))?;
-    let module = [(files::name(path), contents)];
+fn describe(
+    module: NamedContents,
+    has_title: bool,
+    args: &InfoArgs,
+    reporter: Reporter,
+) -> Result<Vec<u8>, Reported> {
+    let module = [module];
     if args.reading.checking.validate {
         check_contents(&module, &args.reading, None, reporter)?;
     }

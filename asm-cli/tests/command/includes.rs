@@ -36,6 +36,18 @@ fn an_output_cannot_replace_a_part() {
 }
 
 #[test]
+fn a_part_in_a_folder_is_no_module_of_its_own() {
+    let folder = folder_with(&[("main.spvasm", MAIN), ("part.spvasm", PART)]);
+    let spvasm = |arguments| run(&mut command(folder.path(), arguments), b"");
+    for arguments in ["check .", "info .", "as . --out-dir .out"] {
+        let output = spvasm(arguments);
+        assert_eq!((output.status.success(), stderr(&output)), (true, ""), "{arguments}");
+    }
+    assert_eq!(fs::read_dir(folder.path().join(".out")).unwrap().count(), 1);
+    assert!(!spvasm("check main.spvasm part.spvasm").status.success());
+}
+
+#[test]
 fn standard_input_includes_nothing() {
     let folder = folder_with(&[("part.spvasm", PART)]);
     let output = run(&mut command(folder.path(), "as - -o -"), MAIN);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::options::Options;
+use crate::options::{INCLUDE, Options};
 use spirv_asm_core::binary::MAX_INPUT_BYTES;
 use spirv_asm_core::compiled_once::collect_vec;
 use spirv_asm_core::diagnostic::{Code, Log, Message, Sources, Span, printable, quoted};
@@ -66,7 +66,7 @@ pub fn no_folder() -> Message {
 /// The real paths of the files that a file includes, as far as they can be read.
 #[inline] // The macros do not need it.
 pub fn included_paths(name: &str, contents: &[u8]) -> Vec<PathBuf> {
-    if holds_binary(contents) {
+    if holds_binary(contents) || !contents.windows(INCLUDE.len()).any(|word| word == INCLUDE.as_bytes()) {
         return Vec::new();
     }
     gather(&[(name, contents)], &Including::default(), &mut Log::muted())

@@ -13,6 +13,7 @@
 
 mod include;
 mod legalize;
+pub mod parts;
 mod text;
 
 pub use include::{IncludeCause, IncludedFile, Including, included_paths};

@@ -14,7 +14,7 @@ use spirv_asm_ir::BlockLayout;
 
 const TARGET_ENV: &str = "--target-env";
 const ALLOW: &str = "--allow";
-const INCLUDE: &str = "--include";
+pub(crate) const INCLUDE: &str = "--include";
 
 /// Command-line flags that a comment cannot have, since they choose the output or run other tools.
 const NOT_ABOUT_THE_TEXT: [&str; 6] =

@@ -3,6 +3,7 @@
 mod comment;
 
 use crate::load::{IncludedFile, Including, gather, legalizing_log, no_folder};
+pub(crate) use comment::INCLUDE;
 use spirv_asm_check::check_module;
 use spirv_asm_core::assemble::PlainOptions;
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Sources, Span, Strictness};

@@ -116,10 +116,8 @@ fn refuse_impossible_numbers(types: &Types<'_>, text: Text<'_>, instruction: Ins
         let token = text.at(span);
         match site.expected(slot) {
             Ok(Expected::Numbers(set)) if set.has_numbers() => {
-                if !set.has_any(Classes::FLOAT)
-                    && !token.starts_with(b"#")
-                    && parse_integer_text(token).is_err()
-                {
+                let is_fraction = !token.starts_with(b"#") && parse_integer_text(token).is_err();
+                if is_fraction && !set.has_any(Classes::FLOAT) {
                     let problem =
                         format!("`{}` takes an integer here, not {}", instruction.own_name(), quoted(token));
                     log.error(Code::BAD_NUMBER, span, || Message::new(problem));
