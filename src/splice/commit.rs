@@ -75,13 +75,15 @@ pub(super) fn prepare(
         let opcode = instruction.opcode();
         let is_code = matches!(section, Section::Functions | Section::FunctionDeclarations);
         // A function's first label may be left out, and a block that reaches the next label branches to it.
-        let needs_block = is_code
-            && !matches!(
-                opcode,
-                op::Function | op::FunctionParameter | op::FunctionEnd | op::Label | op::Undef
-            )
-            && !opcode.is_line();
-        if selection == FunctionWithoutBlocks && needs_block {
+        let needs_block = || {
+            is_code
+                && !matches!(
+                    opcode,
+                    op::Function | op::FunctionParameter | op::FunctionEnd | op::Label | op::Undef
+                )
+                && !opcode.is_line()
+        };
+        if selection == FunctionWithoutBlocks && needs_block() {
             let instruction = dr::Instruction::new(Op::Label, None, None, Vec::new());
             steps.push(CommitStep { action: Action::Label, instruction });
             selection = Block;

@@ -12,7 +12,7 @@ use spirv_asm_compile::template::Template;
 use spirv_asm_core::binary::{MAX_INSTRUCTION_WORDS, push_string};
 use spirv_asm_core::diagnostic::{Code, Log, Message, Reported, Span, quoted};
 use spirv_asm_core::grammar::{Entry, Kind, Operand, Quantifier, Set, WordKind, op};
-use spirv_asm_core::id::IdNumber;
+use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::number::{FloatFormat, Scalar, integer_from_value};
 use spirv_asm_core::parse::{Awaits, Hole, bad_literal, no_value, too_long, unknown_extended};
 use spirv_asm_ir::{Draft, Instruction, Module, Type};
@@ -42,7 +42,7 @@ pub(super) fn fill(
     spliced_parts: Option<&SplicedParts>,
     log: &mut Log,
 ) -> Result<FilledModule, Reported> {
-    let Reading { template, omissions, parts, .. } = reading;
+    let Reading { template, input_ids, with_holes, imports, omissions, parts, .. } = reading;
     let mut module = template.module.copy_to_fill(host.has_selected_function());
     let by_name = (inputs.len() > FEW_INPUTS)
         .then(|| inputs.iter().rev().map(|(name, value)| (name.as_bytes(), value)).collect());
@@ -51,21 +51,21 @@ pub(super) fn fill(
         spliced.remove_known(parts, template, &mut module, &mut id_map);
     }
     let mut filler = Filler { template, inputs, by_name, host, id_map };
-    filler.map_input_ids(&mut module, log);
+    filler.map_input_ids(input_ids, &mut module, log);
     log.stop_on_errors()?;
 
     // The instructions of an included file may have been removed.
     let in_copy = (!parts.is_empty()).then(|| HashSet::from_iter(module.order().iter().copied()));
-    let with_holes = template.module.instructions().filter(|instruction| {
-        instruction.has_hole() && in_copy.as_ref().is_none_or(|kept| kept.contains(&instruction.handle))
-    });
+    let with_holes =
+        with_holes.iter().filter(|handle| in_copy.as_ref().is_none_or(|kept| kept.contains(handle)));
+    let with_holes = with_holes.map(|&handle| template.module.get(handle));
     // Other holes depend on number types and imports, wherever those stand.
     let gives_context = |opcode| matches!(opcode, op::TypeInt | op::TypeFloat | op::ExtInstImport);
     for written in with_holes.clone().filter(|written| gives_context(written.opcode())) {
         filler.fill_instruction(written, &mut module, log);
     }
     log.stop_on_errors()?;
-    filler.look_up_imports(&mut module);
+    filler.look_up_imports(imports, &mut module);
     let mut tables = Vec::new();
     for written in with_holes.clone().filter(|written| !gives_context(written.opcode())) {
         match filler.constant_input(written) {
@@ -111,10 +111,10 @@ impl<'a> Filler<'a> {
         found.ok_or_else(|| (Code::BAD_INPUT, no_value(written)))
     }
 
-    fn map_input_ids(&mut self, module: &mut Module, log: &mut Log) {
+    fn map_input_ids(&mut self, input_ids: &[Id], module: &mut Module, log: &mut Log) {
         let template = self.template;
         let mut has_repeats = false;
-        for id in template.ids.all().filter(|&id| template.input_name(id).is_some()) {
+        for &id in input_ids {
             let span = template.ids[id].mention;
             match self.input(span).and_then(as_id) {
                 Ok(number) => {
@@ -130,9 +130,9 @@ impl<'a> Filler<'a> {
         }
     }
 
-    fn look_up_imports(&self, module: &mut Module) {
-        for import in self.template.module.instructions().filter_map(Instruction::extended_import) {
-            let id = module.representative(import.id);
+    fn look_up_imports(&self, imports: &[Id], module: &mut Module) {
+        for &import in imports {
+            let id = module.representative(import);
             if let Some(set) = module.set(id).or_else(|| self.host.set(self.id_map.number(id)?)) {
                 module.assume_set(id, set);
             }

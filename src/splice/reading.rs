@@ -25,6 +25,12 @@ pub(super) struct Reading {
     /// What diagnostics call the text, and each file that it includes.
     pub file_names: Vec<String>,
     pub template: Template,
+    /// The ids that are inputs.
+    pub input_ids: Vec<Id>,
+    /// The instructions that have a hole.
+    pub with_holes: Vec<Handle>,
+    /// The ids that extended instructions take as their sets.
+    pub imports: Vec<Id>,
     pub omissions: Omissions,
     pub parts: Vec<Part>,
     /// The result of the last instruction.
@@ -71,10 +77,20 @@ impl Reading {
         log.finish(&template.sources)?;
         let result = template.last_written().and_then(|last| last.result());
         let parts = parts_of(&template);
-        let has_initializer = template.module.instructions().any(may_have_initializer);
+        let instructions = || template.module.instructions();
+        let has_initializer = instructions().any(may_have_initializer);
         Ok(Self {
             file_names: files.iter().map(|&(name, _)| name.into()).collect(),
             has_fixed_plan: parts.is_empty() && !has_initializer && has_fixed_plan(&template),
+            input_ids: template.ids.all().filter(|&id| template.input_name(id).is_some()).collect(),
+            with_holes: instructions()
+                .filter(|written| written.has_hole())
+                .map(|written| written.handle)
+                .collect(),
+            imports: instructions()
+                .filter_map(Instruction::extended_import)
+                .map(|import| import.id)
+                .collect(),
             omissions: Omissions::of(&template),
             parts,
             has_initializer,
@@ -142,8 +158,14 @@ impl Reading {
 
         let source = Source::text(&module, sources, ids);
         let mut extended = module.instructions().filter(|instruction| instruction.opcode().is_extended());
+        let is_only_code = || {
+            module.order() == self.template.module.order()
+                && module
+                    .instructions()
+                    .all(|code| code.opcode().is_extended() || code.home() == Some(Placement::Function))
+        };
         let keeps_plan = self.has_fixed_plan
-            && !is_inferred
+            && (!is_inferred || is_only_code())
             && extended.all(|instruction| instruction.home() == Some(Placement::Function));
         let mut plan = if keeps_plan { plan.clone() } else { Plan::new(source, &mut log) };
         debug_assert!(

@@ -106,6 +106,12 @@ impl<K, V> Default for DenseMap<K, V> {
     }
 }
 
+impl<K, V> From<Vec<V>> for DenseMap<K, V> {
+    fn from(values: Vec<V>) -> Self {
+        Self(values, PhantomData)
+    }
+}
+
 impl<K, V> FromIterator<V> for DenseMap<K, V> {
     fn from_iter<I: IntoIterator<Item = V>>(values: I) -> Self {
         Self(Vec::from_iter(values), PhantomData)

@@ -137,20 +137,22 @@ impl Module {
 
 /// What only splicing needs.
 impl Module {
-    /// A copy of a fragment whose holes are about to be filled. It has room for every instruction to be rewritten.
+    /// A copy of a fragment whose holes are about to be filled. It has room for every instruction to be rewritten, and for a few that inference adds.
     pub fn copy_to_fill(&self, starts_in_function: bool) -> Self {
-        fn with_double_capacity<T: Copy>(items: &[T]) -> Vec<T> {
-            let mut copy = Vec::with_capacity(2 * items.len());
+        fn with_room<T: Copy>(items: &[T], room: usize) -> Vec<T> {
+            let mut copy = Vec::with_capacity(items.len() + room);
             copy.extend_from_slice(items);
             copy
         }
+        const ADDED_INSTRUCTIONS: usize = 4;
+        let added_words = self.words.len() + 4 * ADDED_INSTRUCTIONS;
         Self {
             version: self.version,
-            words: with_double_capacity(&self.words),
-            kinds: with_double_capacity(&self.kinds),
-            records: self.records.clone(),
+            words: with_room(&self.words, added_words),
+            kinds: with_room(&self.kinds, added_words),
+            records: with_room(self.records.values(), ADDED_INSTRUCTIONS).into(),
             order: self.order.clone(),
-            ids: self.ids.clone(),
+            ids: with_room(self.ids.values(), ADDED_INSTRUCTIONS).into(),
             // A member's name stays a hole until inference, which comes after filling.
             holes: match self.holes.iter().any(|hole| hole.awaits == Awaits::Member) {
                 true => self.holes.clone(),

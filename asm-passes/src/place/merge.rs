@@ -65,6 +65,10 @@ impl Plan {
         identities: &mut Identities,
         surroundings: &mut impl Surroundings,
     ) {
+        // Most splices are only code.
+        let Some(last) = self.order.iter().rposition(|placed| can_merge(module.get(placed.handle))) else {
+            return;
+        };
         let must_stay_apart = unmergeable_ids(module);
         // For an instruction without a result, only the key matters.
         let mut representatives: HashMap<Vec<KeyPart>, Option<Identity>> = HashMap::default();
@@ -78,7 +82,7 @@ impl Plan {
             kept += 1;
             // A declaration with a continuation has more operands than its own words show.
             let is_continued = |next: Placed| module.get(next.handle).has_role(Role::Continuation);
-            if !can_merge(instruction) || next.is_some_and(is_continued) {
+            if index > last || !can_merge(instruction) || next.is_some_and(is_continued) {
                 continue;
             }
             let result = instruction.result();
@@ -101,6 +105,7 @@ impl Plan {
                 surroundings.find(section, &words).map(Some)
             });
             match (equal, result.map(|id| &mut identities[id])) {
+                (None, _) if index == last => {}
                 (None, own) => _ = representatives.insert(key, own.copied()),
                 (Some(_), Some(Identity::External(_))) => surroundings.kept_apart(handle),
                 (Some(equal), own) => {
