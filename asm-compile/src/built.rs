@@ -3,7 +3,7 @@
 use crate::load::{Loaded, load_binary_file};
 use crate::options::Options;
 use crate::{Assembly, Checked, Checker, Legalizer};
-use spirv_asm_core::diagnostic::{Error, Remarked, Report, printable};
+use spirv_asm_core::diagnostic::{Check, Error, Remarked, Report, printable};
 use spirv_asm_core::disassemble::{Binary, BinaryFile};
 use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::TargetEnv;
@@ -11,6 +11,8 @@ use spirv_asm_passes::infer::complete_module;
 use spirv_asm_passes::place::{SourceLine, add_names};
 
 const NAME: &str = "<builder>";
+const MERGED_ARRAYS: &str =
+    "splicing merges equal arrays, unless the splice that declares one gives its `ArrayStride`";
 
 /// A builder's module, with what Rust knows of it.
 pub struct Built<'a> {
@@ -34,8 +36,12 @@ impl Built<'_> {
     /// Adds the preamble and the layout, legalizes and checks.
     #[inline]
     pub fn finish(&self, legalizer: &Legalizer) -> Result<Assembly, Error> {
-        let (mut loaded, warnings) =
-            self.load(Options { completes_binary: Some(complete_module), ..legalizer.options() })?;
+        let loaded = self.load(Options { completes_binary: Some(complete_module), ..legalizer.options() });
+        let (mut loaded, warnings) = loaded.map_err(|error| {
+            error.with_notes(&|found| {
+                (found.code() == Check::ExplicitLayout.name()).then(|| MERGED_ARRAYS.into())
+            })
+        })?;
         if self.has_debug_info {
             let module = &mut loaded.module;
             let name_of = |number| self.names.binary_search_by_key(&number, |&(named, _)| named).ok();

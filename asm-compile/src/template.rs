@@ -2,14 +2,14 @@
 
 use spirv_asm_check::check_fragment_form;
 use spirv_asm_core::compiled_once::collect_vec;
-use spirv_asm_core::diagnostic::{Diagnostic, Error, Log, Sources, Span};
+use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Log, Message, Sources, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::parse::{
     Awaits, Choices, Hole, Ids, ParseOptions, WrittenId, parse_with, refuse_unreadable,
 };
-use spirv_asm_ir::{Instruction, Module, Section, Source};
+use spirv_asm_ir::{Instruction, Module, Placement, Section, Source};
 use spirv_asm_passes::infer::{NamedBuiltIn, Text, infer_from_text};
-use spirv_asm_passes::place::Plan;
+use spirv_asm_passes::place::{Plan, is_at_top_of_part};
 
 pub struct Template {
     pub sources: Sources<'static>,
@@ -45,6 +45,9 @@ impl Template {
         let is_well_written = !log.has_errors();
         let source = Source::text(&module, &sources, &ids);
         let plan = Plan::new(source, &mut log);
+        if files.len() > 1 && is_well_written {
+            refuse_loose_code(source, &mut log);
+        }
         let is_lost = |instruction: Instruction<'_>| instruction.origin().is_erroneous_text();
         if is_well_written || !module.instructions().any(is_lost) {
             check_fragment_form(source, &mut log);
@@ -63,7 +66,9 @@ impl Template {
 
     /// The name of the input that an id stands for, without its `#`.
     pub fn input_name(&self, id: Id) -> Option<&[u8]> {
-        self.source().written_name(id)?.strip_prefix(b"#").filter(|_| self.ids.written(id) == WrittenId::Name)
+        // The constant for a `const(#name)` has that name too.
+        let is_name = |_: &&[u8]| self.ids.written(self.module.original(id)) == WrittenId::Name;
+        self.source().written_name(id)?.strip_prefix(b"#").filter(is_name)
     }
 
     /// The `%name` of an id, unless only an included file knows it.
@@ -91,6 +96,27 @@ impl Template {
             let runs = !instruction.opcode().is_variable() && !instruction.opcode().is_line();
             (runs && placed.section == Section::Functions).then_some(instruction)
         }))
+    }
+}
+
+/// An included file is spliced once, so its code must not become a part of the function that is selected then.
+fn refuse_loose_code(source: Source<'_>, log: &mut Log) {
+    let module = source.module;
+    let is_code = |instruction: &Instruction<'_>| {
+        instruction.home() == Some(Placement::Function) && !instruction.origin().is_implied()
+    };
+    if let Some(loose) = module.instructions().filter(is_code).find(|&code| is_at_top_of_part(source, code)) {
+        source.error(Code::SPLICE, loose.place(), log, |_| {
+            Message::new(format!("in an included file, `{}` must stand in a function", loose.name()))
+        });
+    }
+    let unended = module.outline().functions.values().iter().filter(|function| function.end.is_none());
+    for definition in unended.filter_map(|function| Some(module.get(function.definition()?))) {
+        if source.file_of(definition) > 0 {
+            source.error(Code::SPLICE, definition.place(), log, |_| {
+                Message::new("in an included file, a function needs its `OpFunctionEnd`")
+            });
+        }
     }
 }
 

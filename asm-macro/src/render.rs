@@ -197,8 +197,8 @@ impl Renderer<'_> {
         };
         let code = TokenStream::from_iter(inside.into_iter().skip_while(|token| is_punct(token, '#')));
         match (name, self.subject) {
-            // Only in a splice could the value be taken for an id.
-            ("const", Subject::Fragment) => {
+            // In a whole module, every value is a number.
+            ("const", Subject::Fragment | Subject::Shader) => {
                 self.push("const(", span);
                 self.joins_next = true;
                 self.input(&code.to_string(), InputForm::Expression, code, span, last);

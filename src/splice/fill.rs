@@ -42,8 +42,11 @@ pub(super) fn fill(
     spliced_parts: Option<&SplicedParts>,
     log: &mut Log,
 ) -> Result<FilledModule, Reported> {
-    let Reading { template, input_ids, with_holes, imports, omissions, parts, .. } = reading;
+    let Reading { template, input_ids, with_holes, imports, without_repeats, omissions, parts, .. } = reading;
     let mut module = template.module.copy_to_fill(host.has_selected_function());
+    if let Some(order) = without_repeats {
+        module.set_order(order.clone());
+    }
     let by_name = (inputs.len() > FEW_INPUTS)
         .then(|| inputs.iter().rev().map(|(name, value)| (name.as_bytes(), value)).collect());
     let mut id_map = IdMap { identities: module.ids().map(Identity::Own).collect(), ids: HashMap::default() };

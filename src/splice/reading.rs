@@ -14,7 +14,7 @@ use super::splicer::EarlierSplices;
 use super::{commit, convert, fill, late_checks};
 use spirv_asm_compile::template::Template;
 use spirv_asm_core::diagnostic::{Check, Code, Error, Log, Message, Span};
-use spirv_asm_core::grammar::{Entry, op};
+use spirv_asm_core::grammar::{Entry, Role, op};
 use spirv_asm_core::id::{Id, IdNumber};
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_core::parse::Choices;
@@ -31,6 +31,8 @@ pub(super) struct Reading {
     pub with_holes: Vec<Handle>,
     /// The ids that extended instructions take as their sets.
     pub imports: Vec<Id>,
+    /// The instructions that remain without the repeated definitions, if there are any that each splice drops.
+    pub without_repeats: Option<Vec<Handle>>,
     pub omissions: Omissions,
     pub parts: Vec<Part>,
     /// The result of the last instruction.
@@ -91,6 +93,7 @@ impl Reading {
                 .filter_map(Instruction::extended_import)
                 .map(|import| import.id)
                 .collect(),
+            without_repeats: without_repeats(&template),
             omissions: Omissions::of(&template),
             parts,
             has_initializer,
@@ -173,6 +176,9 @@ impl Reading {
         );
         plan.merge(&module, &mut identities, &mut host);
         plan.put_plain_types_first(&module, &identities);
+        if let Some(spliced) = &spliced_parts {
+            spliced.refuse_changes(&self.parts, &self.template, &identities, &mut log);
+        }
         let is_unique = |kept: &Instruction<'_>| kept.entry().is_some_and(Entry::is_unique_type);
         for declaration in module.each(&host.kept_apart).filter(is_unique) {
             source.error(Code::SPLICE, declaration.result_place(), &mut log, |_| {
@@ -192,6 +198,23 @@ impl Reading {
         }
         Ok(identities)
     }
+}
+
+/// Inference needs each type to have one definition. Repeats that have inputs may come to differ, so they stay.
+fn without_repeats(template: &Template) -> Option<Vec<Handle>> {
+    let Template { module, plan, .. } = template;
+    if plan.order.len() == module.order().len() {
+        return None;
+    }
+    let planned = foldhash::HashSet::from_iter(plan.order.iter().map(|placed| placed.handle));
+    let (kept, repeats): (Vec<_>, Vec<_>) =
+        module.order().iter().partition(|handle| planned.contains(handle));
+    let has_input = |repeat: Instruction<'_>| {
+        repeat.has_hole() || repeat.ids().any(|used| template.input_name(used.id).is_some())
+    };
+    let may_differ = module.each(&repeats).any(has_input)
+        || module.instructions().any(|given| given.has_role(Role::Annotation) && given.has_hole());
+    (!may_differ).then_some(kept)
 }
 
 /// Whether an instruction of a template may be a variable with an initializer, once its inputs are known.

@@ -18,7 +18,7 @@ use super::values::ValueTypes;
 use super::{Fragment, Input, Spliced};
 use spirv_asm_compile::{Assembly, Built, Checked, Checker, Legalizer};
 use spirv_asm_core::binary::Header;
-use spirv_asm_core::diagnostic::Error;
+use spirv_asm_core::diagnostic::{Diagnostic, Error, quoted};
 use spirv_asm_core::id::IdNumber;
 use spirv_asm_core::target::{TargetEnv, Version};
 use spirv_asm_passes::place::SourceLine;
@@ -82,7 +82,19 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
         fragment: &'f Fragment,
         inputs: &[(&str, Supplied)],
     ) -> Result<Spliced<'f>, Error> {
-        fragment.splice_into(self.builder.borrow_mut(), Some(&mut self.earlier), inputs)
+        let spliced = fragment.splice_into(self.builder.borrow_mut(), Some(&mut self.earlier), inputs);
+        spliced.map_err(|error| error.with_notes(&|diagnostic| self.name_of_input_in(diagnostic, inputs)))
+    }
+
+    /// A note with the name from [`Splicer::id_for`] of an input that a message is about.
+    fn name_of_input_in(&self, diagnostic: &Diagnostic, inputs: &[(&str, Supplied)]) -> Option<String> {
+        inputs.iter().find_map(|(input, value)| {
+            let input = quoted(format!("#{input}").as_bytes());
+            let Supplied::Integer(number) = value else { return None };
+            let mut named = self.named_ids.iter().filter(|_| diagnostic.message().contains(&input));
+            let (name, _) = named.find(|&(_, &id)| number.value == id.into())?;
+            Some(format!("{input} is the id for {}", quoted(name.as_bytes())))
+        })
     }
 
     /// Runs every [`Check`](spirv_asm_core::Check) on what the builder holds, which diagnostics call `<builder>`.

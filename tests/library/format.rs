@@ -176,3 +176,14 @@ fn the_examples_are_formatted() {
         assert!(formatted(&name, &text) == text, "{name}");
     }
 }
+
+#[test]
+fn a_member_by_name_is_formatted() {
+    let text =
+        "%p = OpAccessChain _ %world   colour  \"the rest\"\nOpMemberDecorate %World   colour Offset 0\n";
+    let formatted = String::from_utf8(formatted("text", text.as_bytes())).unwrap();
+    assert!(
+        formatted.contains("%world colour \"the rest\"") && formatted.contains("%World colour"),
+        "{formatted}"
+    );
+}

@@ -16,6 +16,7 @@ mod splice_blanks;
 mod splice_checks;
 mod splice_choices;
 mod splice_inference;
+mod splice_parts;
 mod splice_values;
 #[path = "../support/mod.rs"]
 mod support;

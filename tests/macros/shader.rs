@@ -91,6 +91,17 @@ fn a_part_has_the_type_that_its_uses_decide() {
 }
 
 #[test]
+fn a_constant_from_rust_has_the_type_that_a_number_would() {
+    let beside_rust = lines("%r = OpFMul _ #x const(#four)", Returns::Value);
+    assert!(
+        beside_rust.iter().any(|line| line.ends_with("OpConstant typeof*{result} {input_4}")),
+        "{beside_rust:#?}"
+    );
+    let declared = lines("%r = OpIMul %u32 %u32_2 const(#four)", Returns::Nothing);
+    assert!(declared.iter().any(|line| line.ends_with("OpConstant %u32 {input_4}")), "{declared:#?}");
+}
+
+#[test]
 fn a_block_runs_on_into_the_next_label() {
     let lines = lines("%a = OpFNegate _ #x  %next = OpLabel  %b = OpFNegate _ %a", Returns::Value);
     assert_eq!(lines[2..4], ["OpBranch %next", "%next = OpLabel"]);

@@ -242,3 +242,11 @@ fn a_built_in_that_was_taken_for_a_shaders_is_refused_in_a_kernel() -> Result<()
     assert!(error.to_string().contains("GlobalInvocationId"), "{error}");
     Ok(())
 }
+
+#[test]
+fn an_error_at_a_splice_has_the_name_of_its_input() {
+    let mut builder = Splicer::new(Builder::new());
+    let x = builder.id_for("total");
+    let error = spirv_asm!(builder => { %f = OpFunction %void None _  %r = OpIAdd _ #x #x }).unwrap_err();
+    assert_eq!(error.diagnostics()[0].notes(), ["`#x` is the id for `total`"]);
+}

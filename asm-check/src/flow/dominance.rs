@@ -102,7 +102,9 @@ impl Dominance<'_> {
         let owner = cx.outline.function_of(definition.handle).or_unknown()?;
         // A splice moves variables and declarations.
         let moves = || definition.opcode().is_variable() || definition.home() != Some(Placement::Function);
-        if cx.module.is_fragment() && (moves() || owner != self.body.function) {
+        // A variable of Rust has a value from before.
+        let is_from_rust = || cx.source.written_name(used.id).is_some_and(|name| name.starts_with(b"#"));
+        if cx.module.is_fragment() && (moves() || is_from_rust() || owner != self.body.function) {
             return Ok(());
         }
         if owner != self.body.function {

@@ -41,7 +41,9 @@ pub(super) fn check_order(cx: &Context<'_>) {
 
 pub(super) fn check_assignments(cx: &Context<'_>) {
     for function in cx.outline.functions.keys() {
-        assignments::check(Body { cx, function });
+        let body = Body { cx, function };
+        assignments::check(body);
+        dominance::check(body, true);
     }
 }
 

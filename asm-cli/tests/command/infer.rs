@@ -37,7 +37,10 @@ fn emitted_text_keeps_the_names_and_needs_no_option() {
         String::from_utf8(run(&mut command(folder.path(), "as --infer --emit text a.spvasm"), b"").stdout)
             .unwrap();
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-    assert!(text.contains("%size_0 = OpFMul %float %size %float_2\n") && !text.contains("OpName"), "{text}");
+    assert!(
+        text.contains("%size_0 = OpFMul %float %float_1 %float_2\n") && !text.contains("OpName"),
+        "{text}"
+    );
     let binary = spvasm("as --infer -o -", BARE).stdout;
     assert_eq!(spvasm("as -o -", text).stdout, binary);
     assert_eq!(spvasm("legalize --emit text", &binary).stdout, spvasm("dis", &binary).stdout);

@@ -83,6 +83,13 @@ impl TypeBound {
         (types.len() < RUST_NUMBERS.len()).then_some(Self { of, types, span, message })
     }
 
+    /// For a `const(...)`, which is an integer. The backend refuses one that does not fit the type.
+    pub(super) fn for_constant(of: RustType, span: Span) -> Self {
+        let types = collect_vec(RUST_NUMBERS.iter().map(|&(name, _)| name));
+        let message = "this must be a number type; for a vector, write the result's type, as in `%v3u32`";
+        Self { of, types, span, message: message.into() }
+    }
+
     /// For a number in the place of an id. `bits_as` gives the bits that it must have as a type, if it fits that type.
     pub(super) fn for_number(
         text: &[u8],

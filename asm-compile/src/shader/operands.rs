@@ -123,9 +123,19 @@ impl Lowering<'_> {
             Message::new(format!("the macro cannot work out the type of {}", quoted(text)))
                 .help("write a constant's name, such as `%u32_1` or `%f32_0_5`")
         })?;
-        let spelt = literals::of_unknown_type(text)?;
-        let bits_as = |number_type| number_bits(user, slot, text, number_type);
-        let bound = TypeBound::for_number(text, &spelt, of.clone(), span, &bits_as);
+        let spelt;
+        let bound = match text.strip_prefix(b"#").and_then(self.input) {
+            Some((number, _)) => {
+                self.lowered.operands.insert(number, Passing::Constant);
+                spelt = format!("{{input_{number}}}");
+                TypeBound::for_constant(of.clone(), span)
+            }
+            None => {
+                spelt = literals::of_unknown_type(text)?;
+                let bits_as = |number_type| number_bits(user, slot, text, number_type);
+                TypeBound::for_number(text, &spelt, of.clone(), span, &bits_as)
+            }
+        };
         if bound.types.is_empty() {
             return Err(Message::new(format!("{} fits no number type here", quoted(text))));
         }

@@ -162,6 +162,16 @@ impl Error {
         log.into_error(&Sources::new(&[(name, b"")]))
     }
 
+    /// Adds to each diagnostic the note that `note` gives for it, which must be printable.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_notes(mut self, note: &dyn Fn(&Diagnostic) -> Option<String>) -> Self {
+        for diagnostic in &mut self.0.diagnostics {
+            diagnostic.notes.extend(note(diagnostic));
+        }
+        self
+    }
+
     /// The errors and warnings in the order of the input: at most 100, and at least one error.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.0.diagnostics

@@ -22,7 +22,7 @@ pub struct Formatted {
 
 /// The formatter accepts any syntax that some option allows.
 const MOST_LENIENT: ParseOptions = ParseOptions {
-    dialect: Dialect::Pattern,
+    dialect: Dialect::Lenient,
     detail: Detail::Operands,
     will_be_placed: true,
     will_be_legalized: true,

@@ -29,7 +29,7 @@ impl CursorContext {
 pub fn context_after(text: &str) -> Option<CursorContext> {
     let probed = [text, PROBE].concat();
     let options = ParseOptions {
-        dialect: Dialect::Pattern,
+        dialect: Dialect::Lenient,
         detail: Detail::Words,
         will_be_inferred: true,
         ..ParseOptions::FRAGMENT

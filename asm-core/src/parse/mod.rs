@@ -62,6 +62,8 @@ pub enum Dialect {
     Fragment,
     /// Ids may be defined outside the text.
     Pattern,
+    /// As a pattern, and a member may be named.
+    Lenient,
 }
 
 /// How much is recorded beside the words.

@@ -195,7 +195,7 @@ impl Parser<'_> {
         let facts = &self.ids[id];
         match self.options.dialect {
             Dialect::Fragment if facts.is_unknowable => Ok(()),
-            Dialect::Pattern if !facts.is_defined() => Ok(()),
+            Dialect::Pattern | Dialect::Lenient if !facts.is_defined() => Ok(()),
             _ if facts.is_unknowable => Err(OperandError::Consequence),
             _ => Err(otherwise),
         }

@@ -33,7 +33,9 @@ impl Parser<'_> {
         for early in std::mem::take(&mut self.early_uses) {
             self.report_early_use(early);
         }
-        if self.options.dialect == Dialect::Pattern || self.options.will_be_inferred {
+        if matches!(self.options.dialect, Dialect::Pattern | Dialect::Lenient)
+            || self.options.will_be_inferred
+        {
             return;
         }
         let ids = &*self.ids;

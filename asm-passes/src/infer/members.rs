@@ -172,6 +172,8 @@ fn not_one_member(module: &Module, text: Text<'_>, names: &MemberNames, into: Id
         let message = Message::new(format!("{shown} stands for a member, and {owner} is no struct"));
         return if is_id { message.suggest(as_id) } else { message.help("write the index") };
     }
+    // A splice does not know what an earlier one called it.
+    let owner = if text.source(module).written_name(into).is_some() { owner } else { "the struct".into() };
     let message = Message::new(format!("{owner} has no member {shown}"));
     let Some(members) = names.0.get(&into) else {
         return message

@@ -45,7 +45,7 @@ impl Plan {
     pub fn new(source: Source<'_>, log: &mut Log) -> Self {
         let module = source.module;
         let mut outline = Outline::of(module);
-        let mut destinations = destinations(module, &outline);
+        let mut destinations = destinations(source, &outline);
         repeats::drop_repeats(source, &mut destinations, log);
         let mut sorted = order::sort_declarations(source, &outline, &mut destinations, log);
         keep_lines_with_their_subjects(module, &outline, &mut destinations);
@@ -71,7 +71,8 @@ impl Plan {
     }
 }
 
-fn destinations(module: &Module, outline: &Outline) -> Destinations {
+fn destinations(source: Source<'_>, outline: &Outline) -> Destinations {
+    let module = source.module;
     let mut destinations = DenseMap::filled(module.handle_count(), None);
     for item in &outline.items {
         match *item {
@@ -87,11 +88,23 @@ fn destinations(module: &Module, outline: &Outline) -> Destinations {
     for instruction in module.instructions() {
         let is_in_graph = destinations[instruction.handle] == Some(Section::Trailer);
         let may_move = instruction.home() == Some(Placement::Either) && !is_in_graph;
-        if may_move && is_declaration(instruction, outline) {
+        if may_move && (is_declaration(instruction, outline) || is_at_top_of_part(source, instruction)) {
             destinations[instruction.handle] = Some(Section::Declarations);
         }
     }
     destinations
+}
+
+/// Whether it stands in a file that a fragment includes, and outside that file's functions.
+pub fn is_at_top_of_part(source: Source<'_>, instruction: Instruction<'_>) -> bool {
+    let module = source.module;
+    let is_in_own_function = || {
+        let function = module.outline().function_of(instruction.handle);
+        let definition = function.and_then(|function| module.outline().functions[function].definition());
+        definition
+            .is_some_and(|definition| source.file_of(module.get(definition)) == source.file_of(instruction))
+    };
+    module.is_fragment() && source.file_of(instruction) > 0 && !is_in_own_function()
 }
 
 /// Whether an instruction that may stand in a function or among the declarations is meant for the latter.

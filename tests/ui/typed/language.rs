@@ -8,6 +8,7 @@ fn blocks<T>(light: &Light, byte: u8, any: T, x: f32) {
     unsafe {
         spirv_asm!(-> f32 { %p = OpAccessChain _ #light rang  %r = OpLoad _ %p });
         spirv_asm!(-> () { %r = OpIAdd _ #byte 256 });
+        spirv_asm!(-> () { %r = OpFMul _ #x const(2.0) });
         spirv_asm!(-> T { %r = OpFMul _ #any 2 });
         spirv_asm!(-> () { %r = OpLoad _ #x  %s = OpFAdd _ %r 1 });
         spirv_asm!(-> () { %r = OpCompositeExtract _ #(*light) 0  %s = OpFAdd _ %r 1 });
