@@ -66,7 +66,7 @@ pub fn no_folder() -> Message {
 /// The real paths of the files that a file includes, as far as they can be read.
 #[inline] // The macros do not need it.
 pub fn included_paths(name: &str, contents: &[u8]) -> Vec<PathBuf> {
-    if holds_binary(contents) || !contents.windows(INCLUDE.len()).any(|word| word == INCLUDE.as_bytes()) {
+    if holds_binary(contents) || memchr::memmem::find(contents, INCLUDE.as_bytes()).is_none() {
         return Vec::new();
     }
     gather(&[(name, contents)], &Including::default(), &mut Log::muted())

@@ -50,11 +50,14 @@ impl Surroundings for WholeModule {
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum KeyPart {
     Word(u32),
     Own(Id),
 }
+
+/// Few declarations are longer.
+const USUAL_WORD_COUNT: usize = 16;
 
 impl Plan {
     /// Drops each declaration that equals an earlier one, and points its id at that one.
@@ -72,7 +75,8 @@ impl Plan {
         let must_stay_apart = unmergeable_ids(module);
         // For an instruction without a result, only the key matters.
         let mut representatives: HashMap<Vec<KeyPart>, Option<Identity>> = HashMap::default();
-        let mut words = Vec::new();
+        let mut key = Vec::with_capacity(USUAL_WORD_COUNT);
+        let mut words = Vec::with_capacity(USUAL_WORD_COUNT);
         let mut kept = 0;
         for index in 0..self.order.len() {
             let Placed { handle, section } = self.order[index];
@@ -94,7 +98,8 @@ impl Plan {
             if result.is_some_and(|id| must_stay_apart[id]) && !must_be_one() {
                 continue;
             }
-            let key = key(instruction, identities);
+            key.clear();
+            key.extend(key_parts(instruction, identities));
             let equal = representatives.get(&key).copied().or_else(|| {
                 words.clear();
                 for part in &key {
@@ -106,7 +111,7 @@ impl Plan {
             });
             match (equal, result.map(|id| &mut identities[id])) {
                 (None, _) if index == last => {}
-                (None, own) => _ = representatives.insert(key, own.copied()),
+                (None, own) => _ = representatives.insert(key.clone(), own.copied()),
                 (Some(_), Some(Identity::External(_))) => surroundings.kept_apart(handle),
                 (Some(equal), own) => {
                     if let Some((own, equal)) = own.zip(equal) {
@@ -133,7 +138,8 @@ impl Plan {
                 return (position, true);
             };
             // Equal types have the same operands, so each may stand where the first of them does.
-            let first = *first_with_key.entry(key(instruction, identities)).or_insert(position);
+            let first =
+                *first_with_key.entry(collect_vec(key_parts(instruction, identities))).or_insert(position);
             if must_stay_apart[id] { (position, true) } else { (first, false) }
         };
         let mut ranked = collect_vec(self.order.iter().enumerate().map(|entry| (rank(entry), *entry.1)));
@@ -179,13 +185,16 @@ fn unmergeable_ids(module: &Module) -> DenseMap<Id, bool> {
     must_stay_apart
 }
 
-fn key(instruction: Instruction<'_>, identities: &Identities) -> Vec<KeyPart> {
+fn key_parts<'a>(
+    instruction: Instruction<'a>,
+    identities: &'a Identities,
+) -> impl Iterator<Item = KeyPart> + 'a {
     // An id that merged before placing began follows the id that it merged into.
-    let identity = |id| match identities[id] {
+    let identity = move |id| match identities[id] {
         Identity::Own(merged_into) if merged_into != id => identities[merged_into],
         identity => identity,
     };
-    let part = |(&word, &kind): (&u32, &WordKind)| match kind {
+    let part = move |(&word, &kind): (&u32, &WordKind)| match kind {
         WordKind::Result => KeyPart::Word(0),
         _ if !kind.is_id() => KeyPart::Word(word),
         _ => match identity(Id::from_word(word)) {
@@ -193,5 +202,5 @@ fn key(instruction: Instruction<'_>, identities: &Identities) -> Vec<KeyPart> {
             Identity::External(IdNumber(number)) => KeyPart::Word(number),
         },
     };
-    instruction.words().iter().zip(instruction.kinds()).map(part).collect()
+    instruction.words().iter().zip(instruction.kinds()).map(part)
 }
