@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use spirv_asm_compile::macro_support::{Wants, module_of_file};
+use spirv_asm_compile::macro_support::{Wants, module_of_files};
 use spirv_asm_compile::{Assembler, Reflection, reflect, reflect_file};
 use spirv_asm_fuzz::{assert_well_formed, mutate, reached, reached_deep, words_of};
 
@@ -31,7 +31,8 @@ fn visit(reflection: &Reflection) -> Vec<String> {
 }
 
 spirv_asm_fuzz::target!(mutate::instruction, |bytes: &[u8]| {
-    let _ = module_of_file(&Assembler::new(), "input", bytes, Wants::Types).inspect_err(assert_well_formed);
+    let _ = module_of_files(&Assembler::new(), &[("input", bytes)], Wants::Types, None)
+        .inspect_err(assert_well_formed);
     let Ok(of_file) = reflect_file("input", bytes).inspect_err(assert_well_formed) else { return };
     reached("reflected");
     let bindings = visit(&of_file);
