@@ -390,7 +390,7 @@ fn shader_blocks_are_well_formed_for_the_spirv_target() {
     ]);
     let mir = printed(run(rustc.arg(format!("--extern=spirv_asm_macro={macros}")), b""));
     for part in [
-        "%r = OpExtInst typeof*{1} %glsl 4 %input.1",
+        "%r = OpExtInst typeof*{1} %glsl 4 %input.0",
         "OpConstant typeof*{0} {1}",
         "OpStore {0} %assigned.",
         "options(NORETURN)",
