@@ -88,7 +88,7 @@ fn check_whole(source: Source<'_>, target: Target, to_legalize: Option<&RefCell<
     });
 }
 
-/// The reads of a reassigned `%name` that a path reaches without an assignment. The fragment must branch only to its own labels.
+/// The reads of a `%name` that a path reaches before it has a value. The fragment must branch only to its own labels.
 pub fn check_fragment_assignments(source: Source<'_>, log: &mut Log) {
     Context::run(
         source,

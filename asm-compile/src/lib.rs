@@ -44,9 +44,9 @@ pub use assembler::{checking_to_embed, including, reference_assembler};
 pub use assembly::{assembly_target, included_files, write_text};
 pub use built::Built;
 pub use checked::CheckedModule;
-pub use load::parts::Parts;
 pub use load::{
-    IncludeCause, IncludedFile, Including, Loaded, ParsedText, included_paths, load, load_binary, load_text,
+    IncludeCause, IncludedFile, Including, Loaded, ParsedText, Parts, included_paths, load, load_binary,
+    load_text,
 };
 pub use options::{CheckOptions, Linkage, Options, Switch, VersionChoice};
 pub use reflection::reflect_with;

@@ -93,8 +93,7 @@ impl PlainOptions {
             }
             None => Ids::in_order(&sources.text),
         };
-        let takes_any_opcode =
-            preamble.lossless.is_some() || matches!(options.dialect, Dialect::Pattern | Dialect::Lenient);
+        let takes_any_opcode = preamble.lossless.is_some() || options.dialect == Dialect::Pattern;
         options.version = if takes_any_opcode { None } else { Some(preamble.version) };
         let listing = parse(sources, options, &mut ids, log);
         (preamble, listing, ids)

@@ -89,10 +89,12 @@ impl<B: BorrowMut<Builder>> Splicer<B> {
     /// A note with the name from [`Splicer::id_for`] of an input that a message is about.
     fn name_of_input_in(&self, diagnostic: &Diagnostic, inputs: &[(&str, Supplied)]) -> Option<String> {
         inputs.iter().find_map(|(input, value)| {
-            let input = quoted(format!("#{input}").as_bytes());
             let Supplied::Integer(number) = value else { return None };
-            let mut named = self.named_ids.iter().filter(|_| diagnostic.message().contains(&input));
-            let (name, _) = named.find(|&(_, &id)| number.value == id.into())?;
+            let input = quoted(format!("#{input}").as_bytes());
+            if !diagnostic.message().contains(&input) {
+                return None;
+            }
+            let (name, _) = self.named_ids.iter().find(|&(_, &id)| number.value == id.into())?;
             Some(format!("{input} is the id for {}", quoted(name.as_bytes())))
         })
     }

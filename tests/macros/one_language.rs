@@ -7,6 +7,7 @@ use spirv_asm::splice::Splicer;
 use spirv_asm::{Assembler, Error, assert_spirv_contains, assert_spirv_eq, disassemble, spirv_asm};
 
 use crate::interpreter;
+use crate::splice_parts::open_shader;
 use crate::support::spirv_val;
 
 /// Calls a macro with a body that takes `%n` and gives `%result`: the sum of the squares up to `n`, plus 100 if that is odd.
@@ -282,14 +283,7 @@ fn a_part_comes_in_once_in_every_form() -> Result<(), Error> {
     assert_eq!(from_string[..], *joined.words());
 
     let mut builder = Splicer::new(Builder::new());
-    let (data, lane) = spirv_asm!(builder => {
-        OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 8 1 1
-        %Data = OpTypeStruct %_runtimearr_u32
-        %data = OpVariable %_ptr_StorageBuffer_Data StorageBuffer
-        OpDecorate %data DescriptorSet 0  OpDecorate %data Binding 0
-        %main = OpFunction %void None _
-        %lane = OpLoad _ %gl_LocalInvocationIndex
-    } -> (%data, %lane))?;
+    let (data, lane) = open_shader(&mut builder)?;
     let once = spirv_asm!(builder => { #![include = "tests/cases/parts/noise.spvasm"] %x = OpFunctionCall _ %noise #lane })?;
     let twice = spirv_asm!(builder => {
         #![include = "tests/cases/parts/noise.spvasm"]

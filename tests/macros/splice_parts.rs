@@ -18,17 +18,22 @@ fn scale(builder: &mut Splicer, x: Word, factor: u32) -> Result<Word, Error> {
     })
 }
 
-#[test]
-fn a_name_that_a_part_takes_from_a_splice_keeps_its_meaning() -> Result<(), Error> {
-    let mut builder = Splicer::new(Builder::new());
-    let (data, lane) = spirv_asm!(builder => {
+/// Opens a compute shader of eight invocations. Gives its buffer and the invocation's index.
+pub fn open_shader(builder: &mut Splicer) -> Result<(Word, Word), Error> {
+    spirv_asm!(builder => {
         OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 8 1 1
         %Data = OpTypeStruct %_runtimearr_u32
         %data = OpVariable %_ptr_StorageBuffer_Data StorageBuffer
         OpDecorate %data DescriptorSet 0  OpDecorate %data Binding 0
         %main = OpFunction %void None _
         %lane = OpLoad _ %gl_LocalInvocationIndex
-    } -> (%data, %lane))?;
+    } -> (%data, %lane))
+}
+
+#[test]
+fn a_name_that_a_part_takes_from_a_splice_keeps_its_meaning() -> Result<(), Error> {
+    let mut builder = Splicer::new(Builder::new());
+    let (data, lane) = open_shader(&mut builder)?;
     let once = scale(&mut builder, lane, 2)?;
     let error = scale(&mut builder, once, 3).unwrap_err().to_string();
     assert!(error.contains("`%SCALE` meant something else") && error.contains("scaled.spvasm:8:"), "{error}");

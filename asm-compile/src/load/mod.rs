@@ -13,12 +13,13 @@
 
 mod include;
 mod legalize;
-pub mod parts;
+mod parts;
 mod text;
 
 pub use include::{IncludeCause, IncludedFile, Including, included_paths};
 pub(crate) use include::{gather, no_folder};
 pub(crate) use legalize::legalizing_log;
+pub use parts::Parts;
 pub use text::ParsedText;
 
 use crate::options::Options;

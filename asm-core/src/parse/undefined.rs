@@ -33,9 +33,7 @@ impl Parser<'_> {
         for early in std::mem::take(&mut self.early_uses) {
             self.report_early_use(early);
         }
-        if matches!(self.options.dialect, Dialect::Pattern | Dialect::Lenient)
-            || self.options.will_be_inferred
-        {
+        if self.options.dialect == Dialect::Pattern || self.options.will_be_inferred {
             return;
         }
         let ids = &*self.ids;
