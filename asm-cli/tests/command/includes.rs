@@ -48,6 +48,20 @@ fn a_part_in_a_folder_is_no_module_of_its_own() {
 }
 
 #[test]
+fn a_cycle_of_parts_in_a_folder_is_reported() {
+    let folder = folder_with(&[
+        ("a.spvasm", b"; spvasm: --include b.spvasm"),
+        ("b.spvasm", b"; spvasm: --include a.spvasm"),
+    ]);
+    let output = run(&mut command(folder.path(), "check ."), b"");
+    assert!(
+        !output.status.success() && stderr(&output).contains("include each other"),
+        "{}",
+        stderr(&output)
+    );
+}
+
+#[test]
 fn standard_input_includes_nothing() {
     let folder = folder_with(&[("part.spvasm", PART)]);
     let output = run(&mut command(folder.path(), "as - -o -"), MAIN);

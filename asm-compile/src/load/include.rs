@@ -63,17 +63,15 @@ pub fn no_folder() -> Message {
         .help("save the text, and give its path as its name")
 }
 
-/// The real paths of the files that a file includes, as far as they can be read.
+/// The real paths of the files that a file includes, as far as they can be read. If it includes itself by way of a cycle, its own is among them.
 #[inline] // The macros do not need it.
 pub fn included_paths(name: &str, contents: &[u8]) -> Vec<PathBuf> {
     if holds_binary(contents) || memchr::memmem::find(contents, INCLUDE.as_bytes()).is_none() {
         return Vec::new();
     }
-    gather(&[(name, contents)], &Including::default(), &mut Log::muted())
-        .1
-        .into_iter()
-        .map(|file| file.path)
-        .collect()
+    let (sources, included) = gather(&[(name, contents)], &Including::default(), &mut Log::muted());
+    let own = sources.is_included(Span::default()).then(|| fs::canonicalize(name).ok()).flatten();
+    included.into_iter().map(|file| file.path).chain(own).collect()
 }
 
 /// The texts and then the files that they include. A file that is among the texts is not read again.
@@ -191,7 +189,10 @@ impl Gatherer<'_> {
     /// Reads the file at a real path, unless it is known, and follows its includes.
     fn add(&mut self, name: String, path: &Path, project: &Path, cause: IncludeCause) -> Result<(), Message> {
         let position = match self.by_path.get(path) {
-            Some(known) if self.open.contains(known) => return Err(self.cycle(*known)),
+            Some(&known) if self.open.contains(&known) => {
+                self.states[known].is_included = true;
+                return Err(self.cycle(known));
+            }
             _ if self.open.len() > MAX_DEPTH => {
                 return Err(Message::new(format!(
                     "includes are nested deeper than the limit of {MAX_DEPTH}"

@@ -31,9 +31,14 @@ impl Parts {
         {
             return false;
         }
-        let included = self.included.get_or_init(|| {
-            texts.flat_map(|(path, text)| included_paths(&path.to_string_lossy(), &text)).collect()
-        });
+        let parts_of = |(path, text): (&Path, Vec<u8>)| {
+            let parts = included_paths(&path.to_string_lossy(), &text);
+            // The files of a cycle would all be passed over, and nothing would report it.
+            let is_in_cycle =
+                !parts.is_empty() && fs::canonicalize(path).is_ok_and(|own| parts.contains(&own));
+            if is_in_cycle { Vec::new() } else { parts }
+        };
+        let included = self.included.get_or_init(|| texts.flat_map(parts_of).collect());
         !included.is_empty() && fs::canonicalize(file).is_ok_and(|path| included.contains(&path))
     }
 }
