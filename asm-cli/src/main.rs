@@ -35,7 +35,10 @@ fn main() -> ExitCode {
     }
     match reference::run_as_tool() {
         Some(outcome) => exit_code(outcome),
-        None => run(args::parse::<Cli>(Cli::command(), &reference::without_empty_arguments()).command),
+        None => {
+            let arguments = run::args::join_ulps(reference::without_empty_arguments());
+            run(args::parse::<Cli>(Cli::command(), &arguments).command)
+        }
     }
 }
 

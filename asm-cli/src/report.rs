@@ -82,11 +82,28 @@ impl Reporter<'_> {
     }
 
     pub fn note(self, message: impl Display) {
-        self.note_with_list(message, &[]);
+        self.plain("note", AnsiColor::BrightGreen, message, &[]);
     }
 
-    pub fn note_with_list(self, message: impl Display, items: &[String]) {
-        self.plain("note", AnsiColor::BrightGreen, message, items);
+    /// The line that says how a test has ended.
+    pub fn test_status(self, status: &str, color: AnsiColor, test: &str, reason: Option<&str>) {
+        let subject = reason.map_or(test.into(), |reason| format!("{test}: {reason}"));
+        let subject = printable(subject.as_bytes());
+        let style = color.on_default().bold();
+        self.line(match self.format {
+            MessageFormat::Human | MessageFormat::Short => format!("{style}{status:>7}{style:#} {subject}"),
+            MessageFormat::Json => {
+                json_line(&json!({ "severity": "note", "message": format!("{status} {subject}"), "test": test, "status": status }))
+            }
+        });
+    }
+
+    /// Passes on what [`Self::buffered`] has returned.
+    pub fn forward(self, report: &str) {
+        match self.buffer {
+            Some(buffer) => buffer.borrow_mut().push_str(report),
+            None => print(report),
+        }
     }
 
     fn plain(self, severity: &str, color: AnsiColor, message: impl Display, notes: &[String]) {
@@ -107,11 +124,7 @@ impl Reporter<'_> {
     }
 
     fn line(self, text: String) {
-        let line = text + "\n";
-        match self.buffer {
-            Some(buffer) => buffer.borrow_mut().push_str(&line),
-            None => print(&line),
-        }
+        self.forward(&(text + "\n"));
     }
 }
 

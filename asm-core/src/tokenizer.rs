@@ -140,7 +140,8 @@ impl fmt::Debug for Tokens<'_> {
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[inline]
-pub(crate) fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+#[doc(hidden)]
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }
 

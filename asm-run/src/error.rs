@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use spirv_asm_core::Diagnostic;
-use spirv_asm_core::diagnostic::printable;
+use spirv_asm_core::diagnostic::{Code, Locate, Log, Message, Span, printable};
 
 /// A mistake in the module or in its inputs, an index out of bounds, or a failure of the driver.
 ///
@@ -25,13 +25,43 @@ pub fn cause(error: &Error) -> &Cause {
     &error.0
 }
 
+/// Whether a driver was stopped after its timeout.
+pub fn has_timed_out(error: &Error) -> bool {
+    matches!(error.0, Cause::Plain(Failure { kind: FailureKind::Timeout, .. }))
+}
+
 /// An error that has no place in the module. Its texts may hold any characters.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     /// One line that names the cause.
     pub message: String,
     /// Details and advice, a line each.
     pub notes: Vec<String>,
+    pub(crate) kind: FailureKind,
+}
+
+/// The failures that a caller treats differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum FailureKind {
+    /// The devices lack something that the run needs. A test is then skipped.
+    Unsupported,
+    /// The driver has crashed in a process that an earlier run may have damaged.
+    CrashInUsedProcess,
+    /// The driver has not finished in time.
+    Timeout,
+    Other,
+}
+
+/// An error of one diagnostic.
+pub(crate) fn error_at(
+    input: &dyn Locate,
+    code: Code,
+    span: Span,
+    message: Message,
+) -> spirv_asm_core::Error {
+    let mut log = Log::strict();
+    log.error(code, span, || message);
+    log.into_error(input)
 }
 
 /// A [`Failure`] whose message is formatted as by `format!`.
@@ -42,7 +72,11 @@ pub(crate) use failure;
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), notes: Vec::new() }
+        Self { message: message.into(), notes: Vec::new(), kind: FailureKind::Other }
+    }
+
+    pub(crate) fn of_kind(self, kind: FailureKind) -> Self {
+        Self { kind, ..self }
     }
 
     pub(crate) fn note(self, note: impl Into<String>) -> Self {
@@ -63,6 +97,16 @@ impl Error {
             Cause::Plain(_) => &[],
         }
     }
+
+    /// Whether the module is valid, but no device has what it needs or a run cannot supply its inputs. A test would be skipped.
+    pub fn is_unsupported(&self) -> bool {
+        match &self.0 {
+            Cause::Located(error) => {
+                error.diagnostics().iter().all(|found| found.code() == Code::UNSUPPORTED.0)
+            }
+            Cause::Plain(failure) => failure.kind == FailureKind::Unsupported,
+        }
+    }
 }
 
 #[doc(hidden)]
@@ -79,11 +123,21 @@ impl From<Failure> for Error {
     }
 }
 
+impl Error {
+    /// The note must be printable.
+    pub(crate) fn note(self, note: String) -> Self {
+        match self.0 {
+            Cause::Located(error) => error.with_notes(&|_| Some(note.clone())).into(),
+            Cause::Plain(failure) => failure.note(note).into(),
+        }
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Cause::Located(error) => error.fmt(f),
-            Cause::Plain(Failure { message, notes }) => {
+            Cause::Plain(Failure { message, notes, .. }) => {
                 write!(f, "error: {}", printable(message.as_bytes()))?;
                 notes.iter().try_for_each(|note| write!(f, "\n  {}", printable(note.as_bytes())))
             }

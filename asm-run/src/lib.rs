@@ -12,19 +12,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// All that only running needs belongs here: preparing a checked module (`program`), its inputs and their values
-// (`inputs`, `value`), the devices (`driver`) and the results (`outcome`, `render`). `steps` calls them in order.
+// All that only running needs belongs here. `inputs` makes a plan from a checked module (`program`) and values (`value`),
+// and `script` makes one from an Amber script. `plan` runs it on a device (`driver`), which gives an `outcome` to `render`.
 
 mod driver;
 mod error;
 mod inputs;
+mod options;
 mod outcome;
+mod plan;
 mod printf;
 #[doc(hidden)]
 pub mod program;
 mod render;
+mod run;
 mod runner;
-mod steps;
+mod script;
 mod value;
 
 pub use error::Error;
@@ -35,14 +38,16 @@ pub use spirv_asm_core::TargetEnv;
 /// For `spirv-asm-cli`, which depends on this crate's exact version.
 #[doc(hidden)]
 pub mod command {
-    pub use crate::program::{Api, LOG_BYTES, RunComment, run_comments};
+    pub use crate::program::{Api, CommentKind, LOG_BYTES, RunComment, run_comments};
 
-    pub use crate::driver::{DRIVER_PROCESS_FLAG, Isolation, list_devices, serve_parent};
-    pub use crate::error::{Cause, Failure, cause};
-    pub use crate::inputs::MAX_BYTES;
+    pub use crate::driver::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
+    pub use crate::error::{Cause, Failure, cause, has_timed_out};
+    pub use crate::options::{DispatchOptions, ExpectedValue, Options, Origin, Setting, Sizes};
     pub use crate::outcome::MAX_PRINTED_BYTES;
-    pub use crate::render::{json_serializer, write_json, write_text};
-    pub use crate::steps::{Expectation, Finished, Options, Setting, chosen_version, run, without_driver};
+    pub use crate::plan::{Finished, MAX_BYTES};
+    pub use crate::render::{json_serializer, write_buffers, write_json, write_logged};
+    pub use crate::run::{chosen_version, run, without_driver};
+    pub use crate::script::{FileKind, ReadFile, Script, Tools, is_script};
     pub use crate::value::{Input, Number, Tolerance};
 }
 

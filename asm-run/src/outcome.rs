@@ -1,12 +1,10 @@
 //! What a run has left.
 
-use std::collections::HashSet;
-
 use serde_json::Value;
 
 use crate::error::failure;
-use crate::inputs::Inputs;
-use crate::program::{Logged, Probe, Seen, slot_name};
+use crate::inputs::NamedBuffers;
+use crate::program::{Probe, Seen, slot_name};
 use crate::value::{OTHER_TYPE, View, one_line};
 use crate::{Error, printf};
 use spirv_asm_core::Diagnostic;
@@ -18,13 +16,25 @@ pub const MAX_PRINTED_BYTES: usize = 64 << 20;
 
 /// The buffers after a run, and what was watched and printed in it.
 pub struct Outcome {
-    pub(crate) inputs: Inputs,
-    probes: Vec<Probe>,
-    watched: Vec<Seen>,
+    pub(crate) buffers: NamedBuffers,
+    /// For each different dispatch.
+    probes: Vec<Vec<Probe>>,
+    /// Without the prints.
+    watched: Vec<Dispatched>,
+    pub(crate) dispatch_count: usize,
     printed: Vec<String>,
     has_overflowed: bool,
     warnings: Vec<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// What one execution of a dispatch has logged.
+pub(crate) struct Dispatched {
+    /// It counts the executions, from 1.
+    pub number: usize,
+    /// The position of its probes among those of the different dispatches.
+    pub probes: usize,
+    pub seen: Vec<Seen>,
 }
 
 /// One value that a watched id has taken.
@@ -32,31 +42,43 @@ pub struct Outcome {
 pub struct Watched<'a> {
     probe: &'a Probe,
     seen: &'a Seen,
+    dispatch: usize,
 }
 
 impl Outcome {
-    pub(crate) fn new(inputs: Inputs, probes: Vec<Probe>, logged: Logged, from_driver: Vec<String>) -> Self {
-        let (prints, watched): (Vec<_>, _) =
-            logged.seen.into_iter().partition(|seen| probes[seen.probe].is_print);
-        let mut has_overflowed = logged.has_overflowed;
+    pub(crate) fn new(
+        buffers: NamedBuffers,
+        probes: Vec<Vec<Probe>>,
+        mut watched: Vec<Dispatched>,
+        from_driver: Vec<String>,
+        mut has_overflowed: bool,
+    ) -> Self {
         let mut printed = Vec::new();
         let mut total = 0;
-        for seen in prints {
-            let probe = &probes[seen.probe];
-            let mut rest = &seen.bytes[..];
-            let mut take = |size| rest.split_off(..size as usize).unwrap_or_default();
-            let values = Vec::from_iter(probe.shapes.iter().map(|shape| View::of(shape, take(shape.size))));
-            let text = printf::format(&probe.text, &values);
-            total += text.len();
-            if total > MAX_PRINTED_BYTES {
-                has_overflowed = true;
-                break;
+        for dispatched in &mut watched {
+            let probes = &probes[dispatched.probes];
+            for seen in dispatched.seen.extract_if(.., |seen| probes[seen.probe].is_print) {
+                if total > MAX_PRINTED_BYTES {
+                    continue;
+                }
+                let text = print_text(&probes[seen.probe], &seen.bytes);
+                total += text.len();
+                has_overflowed |= total > MAX_PRINTED_BYTES;
+                printed.extend((total <= MAX_PRINTED_BYTES).then_some(text));
             }
-            printed.push(text);
         }
         printed.extend(from_driver);
         let warnings = Vec::new();
-        Self { inputs, probes, watched, printed, has_overflowed, warnings, diagnostics: Vec::new() }
+        Self {
+            buffers,
+            probes,
+            watched,
+            dispatch_count: 0,
+            printed,
+            has_overflowed,
+            warnings,
+            diagnostics: Vec::new(),
+        }
     }
 
     pub(crate) fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
@@ -65,27 +87,26 @@ impl Outcome {
 
     /// The watched ids, with their `%`, of which the log has no value.
     pub(crate) fn ids_without_values(&self) -> Vec<&str> {
-        let reached: HashSet<usize> = self.watched.iter().map(|seen| seen.probe).collect();
         // An id has a probe at each of its assignments, and is listed at most once.
-        let mut skipped: HashSet<&str> = reached.iter().map(|&probe| &*self.probes[probe].text).collect();
-        let watches = self.probes.iter().filter(|probe| !probe.is_print);
+        let mut skipped: foldhash::HashSet<&str> = self.watched().map(Watched::id).collect();
+        let watches = self.probes.iter().flatten().filter(|probe| !probe.is_print);
         watches.map(|probe| &*probe.text).filter(|id| skipped.insert(id)).collect()
     }
 
-    /// A buffer in the shape that [`Runner::set`](crate::Runner::set) takes, by any of its names.
+    /// A buffer by any of its names, or a part such as `lights[1].colour`, in the shape that [`Runner::set`](crate::Runner::set) takes.
     pub fn value(&self, name: &str) -> Option<Value> {
-        self.inputs.named(name).map(as_value)
+        self.buffers.with_part(name, as_value)
     }
 
     /// A buffer's raw bytes, by any of its names.
     pub fn bytes(&self, name: &str) -> Option<Vec<u8>> {
-        self.inputs.named(name).map(View::bytes)
+        self.buffers.named(name).map(View::bytes)
     }
 
     /// The buffer in a slot of a typed module, as its Rust type. It fails if the module that ran has another layout there.
     pub fn output<T: Decode + Encode>(&self, slot: impl Slot<Data = T>) -> Result<T, Error> {
         let slot = slot_name(slot.destination());
-        match self.inputs.in_slot(&slot)? {
+        match self.buffers.in_slot(&slot)? {
             (name, [bytes]) => self.decode(&slot, &name, bytes),
             (name, _) => Err(failure!("`{name}` is an array of buffers, which `output_array` gives").into()),
         }
@@ -94,13 +115,13 @@ impl Outcome {
     /// As [`Self::output`], with a value for each buffer of an array of buffers.
     pub fn output_array<T: Decode + Encode>(&self, slot: impl Slot<Data = T>) -> Result<Vec<T>, Error> {
         let slot = slot_name(slot.destination());
-        let (name, buffers) = self.inputs.in_slot(&slot)?;
+        let (name, buffers) = self.buffers.in_slot(&slot)?;
         buffers.iter().map(|bytes| self.decode(&slot, &name, bytes)).collect()
     }
 
     fn decode<T: Decode + Encode>(&self, slot: &str, name: &str, bytes: &[u8]) -> Result<T, Error> {
         let type_name = std::any::type_name::<T>();
-        if !self.inputs.has_layout(slot, T::DIGEST) {
+        if !self.buffers.has_layout(slot, T::DIGEST) {
             return Err(failure!("`{name}` and `{type_name}` have different layouts")
                 .note(OTHER_TYPE)
                 .into());
@@ -108,9 +129,15 @@ impl Outcome {
         T::read_bytes(bytes).map_err(|error| failure!("`{name}` does not fit `{type_name}`: {error}").into())
     }
 
-    /// By invocation, with x changing fastest, and for each in the order in which it ran.
+    /// By dispatch, then by invocation, with x changing fastest, and for each in the order in which it ran.
     pub fn watched(&self) -> impl Iterator<Item = Watched<'_>> {
-        self.watched.iter().map(|seen| Watched { probe: &self.probes[seen.probe], seen })
+        self.watched.iter().flat_map(|Dispatched { number, probes, seen }| {
+            seen.iter().map(|seen| Watched {
+                probe: &self.probes[*probes][seen.probe],
+                seen,
+                dispatch: *number,
+            })
+        })
     }
 
     /// The text of each `DebugPrintf`, in the order of [`Self::watched`].
@@ -137,7 +164,9 @@ impl Outcome {
 
 impl std::fmt::Debug for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_map().entries(self.inputs.outputs().map(|(name, view)| (name, one_line(view)))).finish()?;
+        f.debug_map()
+            .entries(self.buffers.outputs().into_iter().map(|(name, view)| (name, one_line(view))))
+            .finish()?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
 }
@@ -157,6 +186,11 @@ impl<'a> Watched<'a> {
     /// with `#![debug_info]` does. In a text, it names the included file that has the instruction.
     pub fn source_line(self) -> Option<(&'a str, usize)> {
         self.probe.source_line.as_ref().map(|(file, line)| (&**file, *line))
+    }
+
+    /// The number of the dispatch, from 1.
+    pub fn dispatch(self) -> usize {
+        self.dispatch
     }
 
     /// The global invocation id.
@@ -189,6 +223,12 @@ impl std::fmt::Display for Watched<'_> {
         let id = printable(self.id().as_bytes());
         write!(f, "{}: {id} = {}, in invocation {x},{y},{z}", self.place(0), one_line(self.view()))
     }
+}
+
+fn print_text(probe: &Probe, mut bytes: &[u8]) -> String {
+    let mut take = |size| bytes.split_off(..size as usize).unwrap_or_default();
+    let values = Vec::from_iter(probe.shapes.iter().map(|shape| View::of(shape, take(shape.size))));
+    printf::format(&probe.text, &values)
 }
 
 /// It goes through text, so that an `f32` has the digits that `--json` gives it.

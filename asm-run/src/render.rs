@@ -6,7 +6,7 @@ use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
-use crate::inputs::Inputs;
+use crate::inputs::NamedBuffers;
 use crate::value::{WIDTH, fill_lines, one_line, shortened, type_name_of};
 use crate::{Outcome, Watched};
 use spirv_asm_core::diagnostic::printable;
@@ -37,15 +37,16 @@ impl Formatter for EscapeUnprintable {
     }
 }
 
-/// Writes one line, which names its `file` if that is given.
-pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) -> io::Result<()> {
-    struct Buffers<'a>(&'a Inputs);
+/// Writes one line, which starts with `labels`: the keys and values that say which test it is.
+pub fn write_json(outcome: &Outcome, labels: &[(&str, &str)], out: &mut dyn Write) -> io::Result<()> {
+    struct Buffers<'a>(&'a NamedBuffers);
     impl Serialize for Buffers<'_> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             serializer.collect_map(self.0.outputs())
         }
     }
-    struct Entry<'a>(Watched<'a>);
+    /// With whether the run has several dispatches.
+    struct Entry<'a>(Watched<'a>, bool);
     impl Serialize for Entry<'_> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             let mut entry = serializer.serialize_struct("Entry", 4)?;
@@ -55,6 +56,9 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
                 entry.serialize_field("source_file", file)?;
                 entry.serialize_field("source_line", &line)?;
             }
+            if self.1 {
+                entry.serialize_field("dispatch", &self.0.dispatch())?;
+            }
             entry.serialize_field("invocation", &self.0.invocation())?;
             entry.serialize_field("value", &self.0.view())?;
             entry.end()
@@ -62,11 +66,12 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
     }
     let mut serializer = json_serializer(out);
     let mut object = serializer.serialize_map(None)?;
-    if let Some(file) = file {
-        object.serialize_entry("file", file)?;
+    for (key, value) in labels {
+        object.serialize_entry(key, value)?;
     }
-    object.serialize_entry("buffers", &Buffers(&outcome.inputs))?;
-    object.serialize_entry("watch", &Vec::from_iter(outcome.watched().map(Entry)))?;
+    object.serialize_entry("buffers", &Buffers(&outcome.buffers))?;
+    let entries = outcome.watched().map(|watched| Entry(watched, outcome.dispatch_count > 1));
+    object.serialize_entry("watch", &Vec::from_iter(entries))?;
     object.serialize_entry("printed", outcome.printed())?;
     if outcome.has_overflowed() {
         object.serialize_entry("overflowed", &true)?;
@@ -75,8 +80,8 @@ pub fn write_json(outcome: &Outcome, file: Option<&str>, out: &mut dyn Write) ->
     writeln!(serializer.into_inner())
 }
 
-/// Writes the prints, the watched values and the buffers.
-pub fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+/// Writes the prints and the watched values.
+pub fn write_logged(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     for text in outcome.printed() {
         for line in text.strip_suffix('\n').unwrap_or(text).split('\n') {
             let parts = Vec::from_iter(line.split('\t').map(|part| printable(part.as_bytes())));
@@ -85,8 +90,13 @@ pub fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     }
     let watched = Vec::from_iter(outcome.watched());
     let digits = watched.iter().map(|value| value.line()).max().unwrap_or(0).to_string().len();
-    for of_invocation in watched.chunk_by(|a, b| a.invocation() == b.invocation()) {
+    for of_invocation in
+        watched.chunk_by(|a, b| (a.dispatch(), a.invocation()) == (b.dispatch(), b.invocation()))
+    {
         let [x, y, z] = of_invocation[0].invocation();
+        if outcome.dispatch_count > 1 {
+            write!(out, "dispatch {}, ", of_invocation[0].dispatch())?;
+        }
         writeln!(out, "invocation {x},{y},{z}")?;
         for run in of_invocation
             .chunk_by(|a, b| (a.id(), a.line(), a.source_line()) == (b.id(), b.line(), b.source_line()))
@@ -97,7 +107,12 @@ pub fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
             writeln!(out, "{start}{}", lines.join(&format!(",\n{}", " ".repeat(start.len().min(WIDTH)))))?;
         }
     }
-    for (name, view) in outcome.inputs.outputs() {
+    Ok(())
+}
+
+/// Writes the writable buffers, of which long ones are shortened.
+pub fn write_buffers(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    for (name, view) in outcome.buffers.outputs() {
         let start = format!("{}: {} = ", printable(name.as_bytes()), type_name_of(view));
         writeln!(out, "{start}{}", shortened(view, start.len()))?;
     }

@@ -1,21 +1,30 @@
 //! The options of a run, behind a builder.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
+use std::slice;
 use std::time::Duration;
 
 use crate::driver::Isolation;
+use crate::options::{DispatchOptions, Options, Setting, Sizes};
 use crate::program::slot_name;
-use crate::steps::{Options, Setting, run};
+use crate::run::run;
 use crate::value::Input;
 use crate::{Error, Outcome, TargetEnv};
 use spirv_asm_typed::SlotFor;
 
-/// Runs a module once. Most methods stand for the flag of `spvasm run` that has their name.
+/// Runs a module: once, or with [`Self::then`] several times on the same buffers. Most methods stand for the flag of
+/// `spvasm run` that has their name.
 ///
 /// A text is read under its own `; spvasm:` line. Its `; spvasm run:` comments are for the command alone.
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Runner(Options);
+pub struct Runner {
+    options: Options,
+    earlier: Vec<DispatchOptions>,
+    /// The dispatch that the methods describe.
+    current: DispatchOptions,
+}
 
 impl Runner {
     /// A runner of one workgroup, whose inputs are all zero.
@@ -23,10 +32,25 @@ impl Runner {
         Self::default()
     }
 
+    /// Starts a further dispatch on the same buffers. It has the entry point, the sizes and the specialization constants
+    /// of the one before, until other calls change them. A value that is set after this call is written between the two.
+    pub fn then(mut self) -> Self {
+        self.earlier.push(std::mem::take(&mut self.current));
+        self
+    }
+
+    /// Gives the type of the elements of a buffer that only an address leads to: a scalar such as `f32`, or the name
+    /// of a type in the module. It is needed where the address is held in an integer.
+    pub fn buffer(mut self, name: &str, element: &str) -> Self {
+        self.current.buffers.push((name.into(), element.into()));
+        self
+    }
+
     /// Gives a value to a buffer, the push constants, an argument or a specialization constant.
     ///
-    /// The name is that of its id without the `%`, its `OpName`, `SET.BINDING`, `push`, `argN` or `specN`.
-    /// The value displays as JSON in the shape of its type, as a range such as `0..64`, or as `zeros:N`.
+    /// The name is that of its id without the `%`, its `OpName`, `SET.BINDING`, `push`, `argN` or `specN`. A path
+    /// such as `[1].colour` may follow. The value displays as JSON in the shape of its type, as a range such as `0..64`,
+    /// as `zeros:N`, `fill:N:VALUE` or `random:N:SEED`, or as the address `&NAME`.
     /// A later call for the same variable replaces the earlier one.
     pub fn set(self, name: &str, value: impl std::fmt::Display) -> Self {
         self.set_input(name, Input::Text(value.to_string()))
@@ -41,7 +65,7 @@ impl Runner {
     /// Gives a value of a [typed module](https://docs.rs/spirv-asm/latest/spirv_asm/typed) to one of its bindings, its push
     /// constants, an argument or a specialization constant. The run fails if the module that runs has another layout there.
     pub fn input<V>(self, slot: impl SlotFor<V>, value: &V) -> Self {
-        self.input_array(slot, std::slice::from_ref(value))
+        self.input_array(slot, slice::from_ref(value))
     }
 
     /// As [`Self::input`], with a value for each buffer of an array of buffers.
@@ -56,62 +80,77 @@ impl Runner {
     }
 
     fn set_input(mut self, name: &str, value: Input) -> Self {
-        let precedence = self.0.sets.len();
-        self.0.sets.push(Setting { name: name.into(), value, precedence });
+        let precedence = self.current.sets.len();
+        self.current.sets.push(Setting { name: name.into(), value, precedence });
         self
     }
 
     /// The environment whose rules the module is checked for. For a text it also chooses the SPIR-V version,
     /// and wins over the `; spvasm:` line.
-    pub fn target_env(self, target_env: TargetEnv) -> Self {
-        Self(Options { assembler: self.0.assembler.target_env(target_env), ..self.0 })
+    pub fn target_env(mut self, target_env: TargetEnv) -> Self {
+        self.options.assembler = self.options.assembler.target_env(target_env);
+        self
     }
 
     /// The number of workgroups in each dimension.
-    pub fn groups(self, groups: [u32; 3]) -> Self {
-        Self(Options { groups: Some(groups), ..self.0 })
+    pub fn groups(mut self, groups: [u32; 3]) -> Self {
+        self.current.groups = Some(Sizes { xyz: groups, dimensions: 1 });
+        self
     }
 
     /// The size of a workgroup, for a kernel that does not state it. It is otherwise one work-item.
-    pub fn local(self, local: [u32; 3]) -> Self {
-        Self(Options { local: Some(local), ..self.0 })
+    pub fn local(mut self, local: [u32; 3]) -> Self {
+        self.current.local = Some(Sizes { xyz: local, dimensions: 1 });
+        self
     }
 
     /// Runs a kernel with at least this many dimensions, from 1 to 3, as its `WorkDim` tells it. Otherwise the
     /// last dimension is the last with several work-items.
-    pub fn dimensions(self, dimensions: u32) -> Self {
-        Self(Options { dimensions: Some(dimensions), ..self.0 })
+    pub fn dimensions(mut self, dimensions: u32) -> Self {
+        self.current.dimensions = Some(dimensions);
+        self
     }
 
     /// Chooses among several entry points.
-    pub fn entry(self, name: &str) -> Self {
-        Self(Options { entry: Some(name.into()), ..self.0 })
+    pub fn entry(mut self, name: &str) -> Self {
+        self.current.entry = Some(name.into());
+        self
     }
 
     /// Chooses the device by its number in `spvasm run --list-devices`, or by a part of its name.
-    pub fn device(self, device: &str) -> Self {
-        Self(Options { device: Some(device.into()), ..self.0 })
+    pub fn device(mut self, device: &str) -> Self {
+        self.options.device = Some(device.into());
+        self
+    }
+
+    /// Asks for subgroups of this many invocations. If no device has them, the run fails with an error that [`Error::is_unsupported`].
+    pub fn subgroup_size(mut self, size: u32) -> Self {
+        self.options.subgroup_size = Some(size);
+        self
     }
 
     /// Logs each value that an id takes. Each call adds to the earlier ones.
     pub fn watch(mut self, id: &str) -> Self {
-        self.0.watch.push(id.into());
+        self.options.watch.push(id.into());
         self
     }
 
     /// Logs every value.
-    pub fn trace(self, trace: bool) -> Self {
-        Self(Options { trace, ..self.0 })
+    pub fn trace(mut self, trace: bool) -> Self {
+        self.options.trace = trace;
+        self
     }
 
     /// Logs and prints only for this global invocation id.
-    pub fn invocation(self, invocation: [u32; 3]) -> Self {
-        Self(Options { invocation: Some(invocation), ..self.0 })
+    pub fn invocation(mut self, invocation: [u32; 3]) -> Self {
+        self.options.invocation = Some(invocation);
+        self
     }
 
     /// Leaves out the check that each index lies inside its array.
-    pub fn unchecked(self, unchecked: bool) -> Self {
-        Self(Options { unchecked, ..self.0 })
+    pub fn unchecked(mut self, unchecked: bool) -> Self {
+        self.options.unchecked = unchecked;
+        self
     }
 
     /// Loads the driver in a child process, so that a crash or a run past the timeout is an [`Error`].
@@ -119,8 +158,9 @@ impl Runner {
     ///
     /// Without this the driver runs in the calling process, where two drivers may crash each other, as
     /// lavapipe and PoCL do.
-    pub fn isolate(self, spvasm: impl Into<PathBuf>, timeout: Duration) -> Self {
-        Self(Options { isolation: Some(Isolation { program: spvasm.into(), timeout }), ..self.0 })
+    pub fn isolate(mut self, spvasm: impl Into<PathBuf>, timeout: Duration) -> Self {
+        self.options.isolation = Some(Isolation::new(spvasm.into(), timeout));
+        self
     }
 
     /// Checks and runs words of either byte order, which diagnostics call `<input>`.
@@ -130,7 +170,11 @@ impl Runner {
 
     /// Checks and runs a text or a binary, which diagnostics call `name`.
     pub fn run_file(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Outcome, Error> {
-        let finished = run(&[(name, contents.as_ref())], &self.0)?;
-        finished.out_of_bounds.map_or(Ok(finished.outcome), Err)
+        let dispatches = match self.earlier.is_empty() {
+            true => Cow::Borrowed(slice::from_ref(&self.current)),
+            false => Cow::Owned([&self.earlier, slice::from_ref(&self.current)].concat()),
+        };
+        let finished = run(&[(name, contents.as_ref())], &dispatches, &self.options)?;
+        finished.findings.into_iter().next().map_or(Ok(finished.outcome), Err)
     }
 }

@@ -6,14 +6,16 @@ use std::{env, fs};
 
 use roxmltree::{Document, Node};
 
-/// The features that no capability stands for.
+/// The features that no capability stands for, besides those of Vulkan 1.0. A script may ask for any of them.
 const FEATURES: &[&str] = &[
+    "accelerationStructure",
     "computeFullSubgroups",
     "cooperativeMatrixFlexibleDimensions",
     "cooperativeMatrixWorkgroupScope",
+    "depthClampZeroOne",
+    "indexTypeUint8",
     "maintenance4",
     "maintenance9",
-    "robustBufferAccess",
     "robustBufferAccess2",
     "scalarBlockLayout",
     "shaderBufferFloat16Atomics",
@@ -33,6 +35,7 @@ const FEATURES: &[&str] = &[
     "shaderUniformBufferUnsizedArray",
     "shaderZeroInitializeWorkgroupMemory",
     "subgroupBroadcastDynamicId",
+    "subgroupSizeControl",
     "uniformBufferStandardLayout",
     "vulkanMemoryModelAvailabilityVisibilityChains",
     "workgroupMemoryExplicitLayoutScalarBlockLayout",
@@ -105,7 +108,14 @@ impl<'a> Registry<'a> {
                 rows.push((kind, name(entry), Vec::from_iter(ways)));
             }
         }
-        for &feature in FEATURES {
+        let listed = BTreeSet::from_iter(
+            rows.iter().flat_map(|row| &row.2).filter_map(|way| Some(way.split(':').nth(1)?.to_owned())),
+        );
+        let first_features =
+            self.structs["VkPhysicalDeviceFeatures"].descendants().filter(|node| node.has_tag_name("name"));
+        let unlisted =
+            first_features.filter_map(|node| node.text()).filter(|&feature| !listed.contains(feature));
+        for feature in FEATURES.iter().copied().chain(unlisted) {
             let in_core =
                 CORE_STRUCTS.iter().filter_map(|(own, version)| self.feature(version, own, feature));
             let in_extensions =

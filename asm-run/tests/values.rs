@@ -1,7 +1,9 @@
 //! An input is laid out as it is written or is refused, and an expectation can fail. No driver is needed:
 //! each expectation is compared with the buffers as they were set.
 
-use spirv_asm_run::command::{Expectation, Input, Options, Setting, without_driver};
+use spirv_asm_run::command::{
+    Cause, DispatchOptions, ExpectedValue, Input, Options, Origin, Setting, cause, without_driver,
+};
 use spirv_asm_run::{Error, Outcome};
 
 /// The entry point uses every variable but `%unused`.
@@ -59,7 +61,7 @@ fn shader() -> String {
 
 /// The flags of a run.
 #[derive(Clone)]
-struct Case(Options);
+struct Case(DispatchOptions);
 
 fn text(value: &str) -> Input {
     Input::Text(value.into())
@@ -73,7 +75,10 @@ impl Case {
     /// Each runtime array has two zeros, unless it is set again.
     fn new() -> Self {
         let zeros = |name: &str| Setting { name: name.into(), value: text("zeros:2"), precedence: 0 };
-        Self(Options { sets: ["floats", "ints", "list"].map(zeros).into(), ..Options::default() })
+        Self(DispatchOptions {
+            sets: ["floats", "ints", "list"].map(zeros).into(),
+            ..DispatchOptions::default()
+        })
     }
 
     fn set(mut self, name: &str, value: Input) -> Self {
@@ -82,7 +87,7 @@ impl Case {
     }
 
     fn expect(mut self, name: &str, value: Input) -> Self {
-        self.0.expectations.push(Expectation { name: name.into(), value, is_default: false });
+        self.0.expectations.push(ExpectedValue { name: name.into(), value, origin: Origin::CommandLine });
         self
     }
 
@@ -92,8 +97,16 @@ impl Case {
     }
 
     fn run(&self, module: &str) -> Result<(Outcome, Vec<String>), Error> {
-        let (outcome, unmet) = without_driver(&[("module", module.as_bytes())], &self.0)?;
-        Ok((outcome, unmet.into_iter().flat_map(|failure| failure.notes).collect()))
+        let finished = without_driver(
+            &[("module", module.as_bytes())],
+            std::slice::from_ref(&self.0),
+            &Options::default(),
+        )?;
+        let lines = |unmet: &Error| match cause(unmet) {
+            Cause::Plain(failure) => failure.notes.clone(),
+            Cause::Located(error) => panic!("{error}"),
+        };
+        Ok((finished.outcome, finished.unmet.iter().flat_map(lines).collect()))
     }
 
     fn differences(&self) -> Vec<String> {
@@ -183,7 +196,7 @@ fn an_expectation_on_what_a_run_cannot_change_is_refused() {
     // `%wide` writes to the same binding.
     assert_eq!(Case::new().expect("narrow", text("1")).differences(), ["narrow is 0, expected 1"]);
     for (name, value, reason) in [("count", "0", "is passed by value"), ("table", "[0]", "is read-only")] {
-        let case = Case(Options::default()).set("table", text("[0]")).expect(name, text(value));
+        let case = Case(DispatchOptions::default()).set("table", text("[0]")).expect(name, text(value));
         let error = case.run(KERNEL).unwrap_err().to_string();
         assert!(error.contains(reason), "{error}");
     }

@@ -3,9 +3,10 @@
 mod outputs;
 mod progress;
 mod search;
-mod workers;
+pub mod workers;
 
 use std::collections::HashSet;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::slice;
 
@@ -13,8 +14,8 @@ use crate::args::MessageFormat;
 use crate::assemble::{NamedContents, read_inputs};
 use crate::files::{self, RealPaths};
 use crate::report::{Reported, Reporter};
-pub use search::is_folder;
-use search::{has_extension, search};
+use search::search;
+pub use search::{has_extension, is_folder};
 use spirv_asm_compile::Parts;
 use spirv_asm_core::binary::MAX_INPUT_BYTES;
 
@@ -23,12 +24,32 @@ pub const TEXT: &str = "spvasm";
 /// The extension of binary modules.
 pub const BINARY: &str = "spv";
 
+/// Replacing a small file is mostly waiting for the disk, and meanwhile another thread can have the core.
+const THREADS_PER_CORE: usize = 4;
+
 pub struct Job {
     pub input: PathBuf,
     pub output: PathBuf,
     /// The input's size in bytes, or 0 if it is not known.
     size: u64,
-    is_given: bool,
+    /// Whether it was an argument, and not found in a folder.
+    pub is_given: bool,
+}
+
+impl workers::Task for Job {
+    const PLURAL: &'static str = "files";
+
+    fn name(&self) -> String {
+        files::name(&self.input)
+    }
+
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn reads_standard_input(&self) -> bool {
+        files::is_standard(&self.input)
+    }
 }
 
 /// No job writes a file that another one reads or writes, so they may run in any order.
@@ -83,6 +104,10 @@ impl Batch {
         Ok(Self { jobs, format, parts: Parts::default(), planning: searched.and(made) })
     }
 
+    pub fn jobs(&self) -> &[Job] {
+        &self.jobs
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         self.jobs.iter().map(|job| job.input.as_path())
     }
@@ -113,7 +138,17 @@ impl Batch {
             [job] => {
                 work(job, reporter).and_then(|output| files::print(reporter, |out| out.write_all(&output)))
             }
-            jobs => workers::run(jobs, self.format, &work),
+            jobs => {
+                let threads = workers::cores() * THREADS_PER_CORE;
+                let keep_output = |job: &Job, reporter: Reporter<'_>, out: &mut Vec<u8>| {
+                    work(job, reporter).map(|output| *out = output)
+                };
+                let failed = workers::run(jobs, threads, self.format, &keep_output)?;
+                if failed > 0 && io::stderr().is_terminal() {
+                    reporter.note(format_args!("{failed} of {} files have failed", jobs.len()));
+                }
+                if failed > 0 { Err(Reported) } else { Ok(()) }
+            }
         };
         outcome.and(self.planning)
     }

@@ -1,4 +1,4 @@
-//! The line on a terminal that counts the files.
+//! The line on a terminal that counts the files or the tests.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -14,8 +14,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn show(&mut self, done: usize, total: usize) {
-        let line = format!("{done} of {total} files");
+    pub fn show(&mut self, done: usize, total: usize, plural: &str) {
+        let line = format!("{done} of {total} {plural}");
         self.shown_width = line.len();
         overwrite(&line);
     }

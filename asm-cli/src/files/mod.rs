@@ -22,7 +22,7 @@ const MAX_LINKS: usize = 40;
 
 pub struct FileError {
     action: String,
-    cause: io::Error,
+    pub cause: io::Error,
 }
 
 impl FileError {

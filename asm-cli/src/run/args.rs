@@ -1,38 +1,66 @@
 //! The flags of `spvasm run`, of which a `; spvasm run:` comment may have most.
 
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, ValueHint};
 
 use crate::args::Reading;
-use spirv_asm_run::command::Tolerance;
+use spirv_asm_run::command::{Sizes, Tolerance};
 
 #[derive(Args)]
 #[command(mut_arg("arrange", |arrange| arrange.help("Move each instruction of a text to its section, sort declarations and merge equal ones")))]
 #[command(mut_arg("target_env", |env| env.help("The environment, which chooses the SPIR-V version [default: the `; Version:` comment, or a version in which the text is valid]")))]
 pub struct RunArgs {
-    /// Text or a binary. Each is run by itself; `-` is standard input
-    #[arg(value_name = "FILE", required_unless_present = "list_devices", value_hint = ValueHint::FilePath)]
+    /// Text, a binary, an Amber script, or a folder with .spvasm, .amber and .vkscript files. Each is run by itself; `-` is standard input
+    #[arg(value_name = "FILE", required_unless_present = "list_devices", value_hint = ValueHint::AnyPath)]
     pub files: Vec<PathBuf>,
-    /// List the Vulkan and OpenCL devices, and run nothing
+    /// List the Vulkan and OpenCL devices, with the sizes of their subgroups, and run nothing
     #[arg(long, conflicts_with = "files")]
     pub list_devices: bool,
-    /// Ignore the --expect flags of `; spvasm run:` comments, as when trying other inputs
+    /// Ignore a file's own expectations, as when trying other inputs
     #[arg(long)]
     pub no_expect: bool,
     #[command(flatten)]
     pub flags: RunFlags,
+    #[command(flatten)]
+    pub suite: SuiteFlags,
     #[command(flatten, next_help_heading = "Reading and checking")]
     pub reading: Reading,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Test suites")]
+pub struct SuiteFlags {
+    /// Run only the tests whose name, FILE or FILE::CASE, has this text in it; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Vec<String>,
+    /// Run only the cases of exactly this name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub case: Vec<String>,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub junit: Option<PathBuf>,
+    /// Run this many tests at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Fail a test that would be skipped
+    #[arg(long)]
+    pub no_skip: bool,
 }
 
 #[derive(Parser, Clone, Default)]
 pub struct RunFlags {
     /// Give a value to a buffer, an argument or a specialization constant; may be repeated.
-    /// NAME is an id's name, an OpName, SET.BINDING, push, argN or specN. VALUE is JSON, A..B, zeros:N, bits:0xHEX or @FILE
+    /// NAME is an id's name, an OpName, SET.BINDING, push, argN or specN, perhaps with a path such as [2].colour.
+    /// VALUE is JSON, A..B, zeros:N, fill:N:VALUE, random:N:SEED, bits:0xHEX, &NAME or @FILE
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Inputs")]
     pub set: Vec<(String, String)>,
+    /// Give the type of the elements of a buffer that only an address leads to, such as f32 or %Node; may be repeated
+    #[arg(long, value_name = "NAME=TYPE", value_parser = pair, help_heading = "Inputs")]
+    pub buffer: Vec<(String, String)>,
     /// The number of workgroups [default: 1]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, help_heading = "Inputs")]
     pub groups: Option<Sizes>,
@@ -48,16 +76,22 @@ pub struct RunFlags {
     /// The device's number in --list-devices, or a part of its name [default: the first that can run the module]
     #[arg(long, help_heading = "Inputs")]
     pub device: Option<String>,
+    /// The number of invocations in a subgroup [default: the device's own]
+    #[arg(long, value_name = "N", value_parser = power_of_two, help_heading = "Inputs")]
+    pub subgroup_size: Option<u32>,
     /// Write a buffer's raw bytes to a file, even if an --expect fails; may be repeated
     #[arg(long, value_name = "NAME=FILE", value_parser = pair, help_heading = "Outputs")]
     pub save: Vec<(String, String)>,
     /// Print the buffers, the watched values and the prints as one line of JSON
     #[arg(long, help_heading = "Outputs")]
     pub json: bool,
-    /// Fail unless a buffer ends with this value; may be repeated
+    /// Fail unless a buffer, or a part of one, ends with this value, in which _ stands for anything; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Outputs")]
     pub expect: Vec<(String, String)>,
-    /// How far a float may lie from the expected one, such as 0.001 or 0.1%. It holds for integers only if no expected buffer has floats
+    /// Fail unless there is a finding with this code, such as out_of_bounds, which is then no error; may be repeated
+    #[arg(long, value_name = "CODE", help_heading = "Outputs")]
+    pub expect_finding: Vec<String>,
+    /// How far a float may lie from the expected one, such as 0.001, 0.1% or 2ulp. It holds for integers only if no expected buffer has floats
     #[arg(long, value_name = "AMOUNT", help_heading = "Outputs")]
     pub tolerance: Option<Tolerance>,
     /// Show each value that an id takes, or that is stored through a pointer; may be repeated
@@ -82,6 +116,9 @@ impl RunFlags {
     pub fn or(self, defaults: Self) -> Self {
         Self {
             set: joined(defaults.set, self.set),
+            buffer: joined(defaults.buffer, self.buffer),
+            expect_finding: joined(defaults.expect_finding, self.expect_finding),
+            subgroup_size: self.subgroup_size.or(defaults.subgroup_size),
             link: joined(defaults.link, self.link),
             save: joined(defaults.save, self.save),
             expect: joined(defaults.expect, self.expect),
@@ -106,18 +143,29 @@ fn joined<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
     first
 }
 
+/// Makes one argument of the `2 ulp` after a `--tolerance`, whose unit would otherwise be taken for a file.
+pub fn join_ulps(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut joined = Vec::<OsString>::new();
+    for argument in arguments {
+        let is_unit = ["ulp", "ulps"].iter().any(|unit| argument.eq_ignore_ascii_case(unit));
+        match &mut joined[..] {
+            [.., flag, count] if is_unit && flag == "--tolerance" => count.push(argument),
+            [.., count] if is_unit && count.as_encoded_bytes().starts_with(b"--tolerance=") => {
+                count.push(argument)
+            }
+            _ => joined.push(argument),
+        }
+    }
+    joined
+}
+
+fn power_of_two(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|size: &u32| size.is_power_of_two()).ok_or("expected a power of two")
+}
+
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("expected a name, `=` and a value")
-}
-
-/// One to three sizes.
-#[derive(Clone, Copy)]
-pub struct Sizes {
-    /// Those that were left out are 1.
-    pub xyz: [u32; 3],
-    /// How many were written.
-    pub dimensions: u32,
 }
 
 fn sizes(text: &str) -> Result<Sizes, &'static str> {

@@ -1,34 +1,73 @@
-//! The flags of a text's `; spvasm run:` comments. Running a stranger's file must not touch other files.
+//! The cases that a text's comments describe, each with the flags of its dispatches.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::path::{Component, Path, PathBuf};
+use std::mem;
+use std::path::Path;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 
-use super::args::RunFlags;
-use crate::files;
+use super::args::{RunFlags, join_ulps};
+use super::folder::beside;
 use spirv_asm_core::Error;
 use spirv_asm_core::foreign::holds_binary;
-use spirv_asm_run::command::{RunComment, run_comments};
+use spirv_asm_run::command::{CommentKind, RunComment, run_comments};
+
+/// Each case reads the whole text again.
+const MAX_CASES: usize = 4096;
 
 /// The flags that decide a run's verdict and take one value. With two values, a file would seem to hold two
-/// cases, and only one of them would run.
-const SINGLE_FLAGS: [&str; 5] = ["entry", "groups", "local", "device", "tolerance"];
+/// cases, and only one of them would run. Those of [`DEVICE_FLAGS`] hold for all dispatches of a case.
+const SINGLE_FLAGS: [&str; 6] = ["entry", "groups", "local", "tolerance", "device", "subgroup_size"];
+const DEVICE_FLAGS: [&str; 2] = ["device", "subgroup_size"];
 
 /// The value that the comments so far have given to each of [`SINGLE_FLAGS`].
 type FirstValues = HashMap<&'static str, OsString>;
 
-/// The flags of all run comments. Paths in them are made relative to the working folder, like those of the command line.
-pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<RunFlags, Error> {
+/// The flags of each dispatch. There is at least one.
+pub type Dispatches = Vec<RunFlags>;
+
+/// What a text's comments say. Paths in them are made relative to the working folder, like those of the command line.
+pub struct Comments {
+    /// What stands before the first case.
+    pub common: Dispatches,
+    pub cases: Vec<(String, Dispatches)>,
+    /// Whether the text has no such comment.
+    pub is_empty: bool,
+}
+
+pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<Comments, Error> {
     let comments = if holds_binary(text) { Vec::new() } else { run_comments(name, text)? };
-    let mut flags = RunFlags::default();
+    let mut common = vec![RunFlags::default()];
+    let mut cases = Vec::new();
+    let mut names = HashSet::new();
     let mut first_values = FirstValues::new();
     for comment in &comments {
-        flags = parse(comment, path, &mut first_values)?.or(flags);
+        if let CommentKind::Case(case) = &comment.kind {
+            if case.is_empty() || case.starts_with("--") {
+                return Err(comment.error(
+                    "this case has no name",
+                    Some("its flags go in `; spvasm run:` comments after this one"),
+                ));
+            } else if !names.insert(case) {
+                return Err(comment.error(&format!("there is already a case `{case}`"), None));
+            } else if cases.len() == MAX_CASES {
+                return Err(comment.error(&format!("this is past the limit of {MAX_CASES} cases"), None));
+            }
+            cases.push((case.clone(), vec![RunFlags::default()]));
+            first_values.clear();
+            continue;
+        }
+        let dispatches = cases.last_mut().map_or(&mut common, |(_, dispatches)| dispatches);
+        if comment.kind == CommentKind::Then {
+            dispatches.push(RunFlags::default());
+            first_values.retain(|flag, _| DEVICE_FLAGS.contains(flag));
+        }
+        let current = dispatches.last_mut().expect("a case has a dispatch");
+        *current = parse(comment, path, &mut first_values)?.or(mem::take(current));
     }
-    Ok(flags)
+    Ok(Comments { common, cases, is_empty: comments.is_empty() })
 }
 
 fn parse(comment: &RunComment<'_>, path: &Path, first_values: &mut FirstValues) -> Result<RunFlags, Error> {
@@ -47,7 +86,8 @@ fn parse(comment: &RunComment<'_>, path: &Path, first_values: &mut FirstValues) 
         let message = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
         comment.error(message, is_unknown.then_some(&help))
     };
-    let matches = command.try_get_matches_from(&comment.words).map_err(explain)?;
+    let matches =
+        command.try_get_matches_from(join_ulps(comment.words.iter().map(OsString::from))).map_err(explain)?;
     refuse_second(comment, &matches, first_values)?;
     let mut flags = RunFlags::from_arg_matches(&matches).map_err(explain)?;
     if !flags.save.is_empty() {
@@ -72,30 +112,12 @@ fn refuse_second(comment: &RunComment<'_>, given: &ArgMatches, seen: &mut FirstV
             let first = seen.entry(flag).or_insert_with(|| value.into());
             if first != value {
                 let first = first.display();
+                let flag = flag.replace('_', "-");
                 let text = format!("`--{flag}` is given twice, as `{first}` and as `{}`", value.display());
-                let help = "all comments of a file describe one run; put another case in another file";
+                let help = "`; spvasm case: NAME` starts another case, and `; spvasm then:` another dispatch";
                 return Err(comment.error(&text, Some(help)));
             }
         }
     }
     Ok(())
-}
-
-/// Resolves `written` against the folder of `text`. Fails unless it is a regular file inside that folder, with links followed.
-fn beside(text: &Path, written: &Path) -> Result<PathBuf, String> {
-    const OUTSIDE: &str = "a comment may only read files inside its own folder";
-    if files::is_standard(text) {
-        return Err(format!("{OUTSIDE}, and standard input has none"));
-    }
-    if !written.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        return Err(OUTSIDE.into());
-    }
-    let folder = files::folder_of(text);
-    let real = |path: &Path| path.canonicalize().map_err(|error| error.to_string());
-    let path = folder.join(written);
-    match real(&path)? {
-        target if !target.starts_with(real(folder)?) => Err(OUTSIDE.into()),
-        target if !target.is_file() => Err("it is no regular file".into()),
-        _ => Ok(path),
-    }
 }

@@ -18,6 +18,7 @@ impl Code {
     pub const BAD_TYPE: Self = Self("bad_type");
     pub const DECLARATION_CYCLE: Self = Self("declaration_cycle");
     pub const ENCODING: Self = Self("encoding");
+    pub const EXPECTATION: Self = Self("expectation");
     pub const EXPECTED_INSTRUCTION: Self = Self("expected_instruction");
     pub const EXTRA_OPERAND: Self = Self("extra_operand");
     pub const ID_NUMBER: Self = Self("id_number");
@@ -44,11 +45,13 @@ impl Code {
     pub const RUN: Self = Self("run");
     pub const RUN_COMMENT: Self = Self("run_comment");
     pub const RUST_GPU: Self = Self("rust_gpu");
+    pub const SCRIPT: Self = Self("script");
     pub const SEVERAL_MODULES: Self = Self("several_modules");
     pub const SPLICE: Self = Self("splice");
     pub const UNKNOWN_NAME: Self = Self("unknown_name");
     pub const UNKNOWN_OPCODE: Self = Self("unknown_opcode");
     pub const UNRESOLVED_IMPORT: Self = Self("unresolved_import");
+    pub const UNSUPPORTED: Self = Self("unsupported");
     pub const VALIDATOR: Self = Self("validator");
     pub const VERSION_COMMENT: Self = Self("version_comment");
     pub const WRONG_OPERAND: Self = Self("wrong_operand");

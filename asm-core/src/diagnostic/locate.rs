@@ -41,6 +41,15 @@ pub struct Sources<'t> {
     files: Vec<(String, Span)>,
     /// For each file, whether another includes it. It may be shorter than `files`.
     are_included: Vec<bool>,
+    /// Where the text lies in its file, if it is only a part of one.
+    start: TextStart,
+}
+
+/// The lines and the bytes of a file that come before a text which is embedded in it, as a shader is in a script.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TextStart {
+    pub lines: usize,
+    pub bytes: usize,
 }
 
 /// The part of a line that a snippet shows.
@@ -66,7 +75,12 @@ impl<'t> Sources<'t> {
         if placed.is_empty() {
             placed.push(Default::default());
         }
-        Self { text, files: placed, are_included: Vec::new() }
+        Self { text, files: placed, are_included: Vec::new(), start: TextStart::default() }
+    }
+
+    /// Makes labels count from the start of the file in which the one text is embedded. The text must start a line there.
+    pub fn embedded_at(self, start: TextStart) -> Self {
+        Self { start, ..self }
     }
 
     /// Says for each file whether another includes it.
@@ -80,7 +94,8 @@ impl<'t> Sources<'t> {
     }
 
     pub fn into_owned(self) -> Sources<'static> {
-        Sources { text: self.text.into_owned().into(), files: self.files, are_included: self.are_included }
+        let Self { text, files, are_included, start } = self;
+        Sources { text: text.into_owned().into(), files, are_included, start }
     }
 
     pub fn file_spans(&self) -> impl Iterator<Item = Span> {
@@ -110,11 +125,11 @@ impl Locate for Sources<'_> {
             position.advance(text, range.start);
             labels.push(Label {
                 file: name.clone(),
-                line: position.line + 1,
+                line: self.start.lines + position.line + 1,
                 column: position.column + 1,
                 text: remark.into(),
                 excerpt: Excerpt::new(text, position.line_start.min(range.start), range.clone()),
-                range,
+                range: self.start.bytes + range.start..self.start.bytes + range.end,
                 instruction_offset: None,
                 source_line: None,
             });

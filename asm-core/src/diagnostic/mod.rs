@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use crate::compiled_once::collect_vec;
 pub use code::{Check, Code};
-pub use locate::{Locate, Remarked, Sources, line_ends, starts_line};
+pub use locate::{Locate, Remarked, Sources, TextStart, line_ends, starts_line};
 pub use log::{Log, MAX_DIAGNOSTICS, Reported, Span, Strictness};
 pub use message::Message;
 pub use render::BinaryOffset;

@@ -1,4 +1,4 @@
-//! The markers `; spvasm:` and `; spvasm run:`, which make a comment a line of flags, and their misspellings.
+//! The markers such as `; spvasm:` and `; spvasm run:`, which give a comment a meaning, and their misspellings.
 
 use crate::compiled_once::collect_vec;
 use crate::diagnostic::{Message, Span};
@@ -15,13 +15,22 @@ pub enum Marker {
     Options,
     /// `; spvasm run:`, for running it.
     Run,
+    /// `; spvasm then:`, for a further dispatch on the same buffers.
+    Then,
+    /// `; spvasm case:`, which is followed by the name of a case and by no flags.
+    Case,
 }
 
 impl Marker {
-    fn spelling(self) -> &'static str {
+    /// The markers that describe a text's runs.
+    pub const OF_RUNS: [Self; 3] = [Self::Run, Self::Then, Self::Case];
+
+    pub fn spelling(self) -> &'static str {
         match self {
             Self::Options => "; spvasm:",
             Self::Run => "; spvasm run:",
+            Self::Then => "; spvasm then:",
+            Self::Case => "; spvasm case:",
         }
     }
 
@@ -73,6 +82,34 @@ impl Marker {
             .help(format!("start it with `{}`, or reword it if it is only a remark", self.spelling()))
             .replacement(Some([self.spelling(), if touches_flag { " " } else { "" }].concat()));
         Some((Span::new(start..end), message))
+    }
+
+    /// As [`Self::misspelling`], for a marker that needs no flag after it. It counts if it ends with a colon, or lacks only that.
+    #[inline] // The macros do not need it.
+    pub fn misspelt_heading(self, text: &[u8], span: Span) -> Option<(Span, Message)> {
+        let start = span.range().start;
+        let comment = &text[span.range()];
+        let comment =
+            String::from_utf8_lossy(&comment[..comment.len().min(LONGEST_MARKER)]).to_ascii_lowercase();
+        let without_colon = self.spelling().trim_end_matches(':');
+        let length = match comment.strip_prefix(without_colon) {
+            Some(rest)
+                if rest.chars().next().is_none_or(char::is_whitespace)
+                    && !rest.trim_start().starts_with(':') =>
+            {
+                without_colon.len()
+            }
+            _ => {
+                let (written, _) = comment.split_once(':').filter(|(written, _)| written.is_ascii())?;
+                let letters = written.replace(|character: char| !character.is_ascii_alphanumeric(), "");
+                let is_near = strsim::osa_distance(&letters, &format!("spvasm{}", self.subcommand())) <= 1;
+                (is_near && !written.contains('`')).then_some(written.len() + 1)?
+            }
+        };
+        let message = Message::new("this comment would be ignored")
+            .help(format!("start it with `{}`, or reword it if it is only a remark", self.spelling()))
+            .replacement(Some(self.spelling().into()));
+        Some((Span::new(start..start + length), message))
     }
 }
 

@@ -80,6 +80,13 @@ pub fn feature_ways(name: &str) -> Vec<Way> {
     collect_vec(texts.filter_map(Way::parse))
 }
 
+/// The name of each feature that has a way. It may be listed several times.
+#[inline] // The macros do not need it.
+pub fn feature_names() -> Vec<&'static str> {
+    let ways = TABLE.split_ascii_whitespace().filter_map(Way::parse);
+    ways.filter(|way| matches!(way.condition, Condition::Feature { .. })).map(|way| way.name).collect()
+}
+
 /// For SPIR-V 1.`minor_version`, each capability and each extension: the ways to have it, and how a message names it.
 /// Vulkan lacks a capability that has no way.
 pub fn declared_needs(

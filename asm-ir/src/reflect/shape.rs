@@ -171,14 +171,26 @@ impl Shape {
         digest
     }
 
+    /// A scalar that no module declares.
+    #[doc(hidden)]
+    #[inline]
+    pub fn of_scalar(scalar: Scalar) -> Arc<Self> {
+        Self::new(Form::Scalar(scalar), LayoutRules::Decorated.scalar(scalar)).into()
+    }
+
+    /// A list that no module declares. Without a length it is a runtime array.
+    #[doc(hidden)]
+    #[inline]
+    pub fn of_list(kind: ListKind, element: Arc<Self>, length: Option<u64>, stride: u64) -> Arc<Self> {
+        let footprint = LayoutRules::Decorated.repeated(element.footprint, length.unwrap_or(0), Some(stride));
+        Self::new(Form::List(List::new(kind, element, length, stride)), footprint).into()
+    }
+
     /// The memory behind a pointer to the first of many elements. Without `element`, those are bytes.
     pub(super) fn runtime_array_of(element: Option<Arc<Self>>) -> Arc<Self> {
-        let byte = Scalar::Int { width: 8, signed: false };
-        let bytes = || Self::new(Form::Scalar(byte), LayoutRules::Decorated.scalar(byte)).into();
-        let element = element.unwrap_or_else(bytes);
+        let element = element.unwrap_or_else(|| Self::of_scalar(Scalar::Int { width: 8, signed: false }));
         let stride = element.size;
-        let footprint = LayoutRules::Decorated.repeated(element.footprint, 0, Some(stride));
-        Self::new(Form::List(List::new(ListKind::Array, element, None, stride)), footprint).into()
+        Self::of_list(ListKind::Array, element, None, stride)
     }
 
     pub(super) fn new(form: Form, footprint: Footprint) -> Self {

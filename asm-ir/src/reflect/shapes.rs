@@ -35,7 +35,7 @@ impl<'f> Shapes<'f> {
     }
 
     /// The shape of memory that a shader shares with the host. No offset or stride of that may be guessed.
-    pub(super) fn of_buffer(&mut self, type_id: Id) -> Result<Arc<Shape>, Obstacle> {
+    pub fn of_buffer(&mut self, type_id: Id) -> Result<Arc<Shape>, Obstacle> {
         let shape = self.of(type_id)?;
         if shape.is_decorated {
             Ok(shape)

@@ -52,15 +52,19 @@ impl Document {
     fn in_comments<'d>(&'d self, name: &'d str) -> impl Iterator<Item = Range<usize>> {
         self.statements().comments.iter().flat_map(move |comment| {
             let line = &self.text[comment.clone()];
-            let is_run = Marker::Run.flags(line.as_bytes()).is_some();
+            let is_run =
+                [Marker::Run, Marker::Then].iter().any(|marker| marker.flags(line.as_bytes()).is_some());
             let found = line.match_indices(name).map(|(at, _)| at).filter(move |&at| {
                 let flag = line[..at].trim_end_matches([' ', '\t', '=', '\'', '"']);
                 let follows_flag =
                     flag.len() < at && NAMING_FLAGS.iter().any(|naming| flag.ends_with(naming));
                 let ends_there = !line.as_bytes().get(at + name.len()).is_some_and(is_name_byte);
-                let has_sigil = line[..at].ends_with('%');
+                let has_sigil = line[..at].ends_with('%') || is_run && line[..at].ends_with('&');
                 // `--set 0.1=` names a binding.
-                let is_bare_name = is_run && follows_flag && !line[at + name.len()..].starts_with('.');
+                let after_dot = line[at + name.len()..].strip_prefix('.');
+                let is_binding =
+                    after_dot.is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
+                let is_bare_name = is_run && follows_flag && !is_binding;
                 ends_there && (has_sigil && (is_run || line.starts_with(PIN)) || is_bare_name)
             });
             found.map(move |at| comment.start + at..comment.start + at + name.len())

@@ -1,100 +1,86 @@
-//! Hands a job to a driver, in this process or in a child.
+//! Opens a device for a job, in this process or in a child.
 
 mod child;
+mod isolated;
+mod job;
 mod opencl;
 mod vulkan;
 
-pub use child::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
+pub use child::{DRIVER_PROCESS_FLAG, serve_parent};
+pub use isolated::Isolation;
+pub(crate) use job::{Binding, Buffer, Job, Pipeline, Requirement, SubgroupSize, Subgroups};
 
-use serde::{Deserialize, Serialize};
+use std::cell::OnceCell;
 
-use crate::Error;
 use crate::error::{Failure, failure};
-use crate::program::{Api, Delivery, DeviceNeeds};
-use child::DriverOutput;
+use crate::program::Api;
 
 /// The note on a run that a device has given up.
 const LOST_DEVICE: &str = "a loop may be endless, or the run may take longer than the GPU's watchdog allows, which is often a few seconds; a bad memory access can also cause this";
 
-/// All that a driver is given.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Job {
-    pub words: Vec<u32>,
-    pub entry: Vec<u8>,
-    pub needs: DeviceNeeds,
-    pub device: Option<String>,
-    pub groups: [u32; 3],
-    pub local: [u32; 3],
-    /// A kernel's `WorkDim`.
-    pub dimensions: u32,
-    /// The buffers of one array follow each other.
-    pub buffers: Vec<Buffer>,
-}
+/// A device that holds the buffers and pipelines of a [`Job`]. Each call has ended, and its effects are visible, when it returns.
+pub(crate) trait Device {
+    /// The buffer must have [`Buffer::has_address`].
+    fn address(&mut self, buffer: usize) -> Result<u64, Failure>;
 
-impl Job {
-    /// The invocations of one workgroup.
-    fn workgroup_size(&self) -> u64 {
-        self.local.map(u64::from).into_iter().fold(1, u64::saturating_mul)
+    /// The bytes must lie within the buffer.
+    fn write(&mut self, buffer: usize, offset: u64, bytes: &[u8]) -> Result<(), Failure>;
+
+    /// The result may lack trailing zeros.
+    fn read(&mut self, buffer: usize) -> Result<Vec<u8>, Failure>;
+
+    fn dispatch(&mut self, pipeline: usize) -> Result<(), Failure>;
+
+    /// Ends a run that has not failed.
+    fn close(self: Box<Self>) -> Result<DriverOutput, Failure> {
+        Ok(DriverOutput::default())
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Buffer {
-    /// Never [`Delivery::SpecConstant`], whose value is in the module already.
-    pub delivery: Delivery,
-    /// The contents, which may lack trailing zeros, so that an empty log or output costs nothing to pass.
-    #[serde(with = "serde_bytes")]
-    pub bytes: Vec<u8>,
-    pub size: u64,
-    pub is_read_back: bool,
+/// The lines that a driver has printed in a process of its own.
+#[derive(Default)]
+pub(crate) struct DriverOutput {
+    pub output: Vec<String>,
+    pub errors: Vec<String>,
 }
 
-impl Buffer {
-    fn set_contents(&mut self, contents: &[u8]) {
-        const STEP: usize = 4096;
-        let blank_steps = contents.rchunks(STEP).take_while(|step| **step == [0; STEP][..step.len()]).count();
-        self.bytes = contents[..contents.len().saturating_sub(blank_steps * STEP)].into();
+/// The drivers in this process. Starting Vulkan takes longer than most runs, so the instance is kept for the next job.
+#[derive(Default)]
+pub(crate) struct Drivers {
+    vulkan: OnceCell<vulkan::Instance>,
+}
+
+impl Drivers {
+    /// Takes the first device that can run the job.
+    pub fn open(&self, job: Job) -> Result<Box<dyn Device + '_>, Failure> {
+        Ok(match job.api {
+            Api::Vulkan => Box::new(self.vulkan()?.open(job)?),
+            Api::OpenCl => Box::new(opencl::open(job)?),
+        })
     }
-}
 
-#[derive(Serialize, Deserialize)]
-enum Request {
-    Run(Api, Box<Job>),
-    List(Api),
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Reply {
-    buffers: Vec<Buffer>,
-    devices: Vec<String>,
-}
-
-impl Request {
-    fn serve(self) -> Result<Reply, Failure> {
-        let ran = |buffers| Reply { buffers, ..Reply::default() };
-        let listed = |devices| Reply { devices, ..Reply::default() };
-        match self {
-            Self::Run(Api::Vulkan, job) => vulkan::run(*job).map(ran),
-            Self::Run(Api::OpenCl, job) => opencl::run(*job).map(ran),
-            Self::List(Api::Vulkan) => vulkan::list().map(listed),
-            Self::List(Api::OpenCl) => opencl::list().map(listed),
+    /// A line for each device, in the order of their numbers.
+    fn list(&self, api: Api) -> Result<Vec<String>, Failure> {
+        match api {
+            Api::Vulkan => self.vulkan()?.list(),
+            Api::OpenCl => opencl::list(),
         }
     }
+
+    fn vulkan(&self) -> Result<&vulkan::Instance, Failure> {
+        if let Some(instance) = self.vulkan.get() {
+            return Ok(instance);
+        }
+        let instance = vulkan::Instance::new()?;
+        Ok(self.vulkan.get_or_init(|| instance))
+    }
 }
 
-/// Returns the job's buffers as the run has left them.
-pub fn run(api: Api, job: Job, child: Option<&Isolation>) -> Result<(Vec<Buffer>, DriverOutput), Failure> {
-    let request = Request::Run(api, Box::new(job));
-    let (reply, printed) = match child {
-        Some(child) => child.ask(request)?,
-        None => (request.serve()?, DriverOutput::default()),
-    };
-    Ok((reply.buffers, printed))
-}
-
-/// A line for each device, in the order of their numbers.
-pub fn list_devices(api: Api, isolation: &Isolation) -> Result<Vec<String>, Error> {
-    Ok(isolation.ask(Request::List(api))?.0.devices)
+/// The bytes without the whole pages of zeros in which they end.
+pub(crate) fn without_trailing_zeros(contents: &[u8]) -> &[u8] {
+    const PAGE: usize = 4096;
+    let blank_pages = contents.rchunks(PAGE).take_while(|page| **page == [0; PAGE][..page.len()]).count();
+    &contents[..contents.len().saturating_sub(blank_pages * PAGE)]
 }
 
 /// The devices that `wanted` allows, by number or by a part of the name. There is at least one.

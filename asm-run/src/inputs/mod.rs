@@ -1,136 +1,227 @@
-//! The memory of a run: what the flags put into it, and what the driver leaves there.
+//! Makes a plan from a module and the flags of its dispatches.
+//!
+//! For each dispatch, the module is read for that entry point and specialized. Then `settings` gives the variables their
+//! values, `memory` sizes the rest, and `expected` adds the comparisons. `names` and `scope` say what each name stands for.
 
 mod expected;
-mod fill;
+mod memory;
 mod names;
+mod scope;
+mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+pub(crate) use scope::{NamedBuffers, Scope};
 
-use crate::driver::Buffer;
+use std::collections::{HashMap, HashSet};
+
+use crate::Error;
+use crate::driver::Subgroups;
 use crate::error::{Failure, failure};
-use crate::program::{ArgumentPassing, Count, Delivery, Shape, Variable, VariableExtent};
+use crate::options::{DispatchOptions, Options, Setting};
+use crate::plan::{BufferId, BufferRange, Dispatch, MAX_BYTES, MAX_DISPATCHES, Plan, Step};
+use crate::program::{Api, Delivery, Program, Variable};
 use crate::value::{Encoder, View};
+use expected::Expected;
 use names::Directory;
+use settings::Ranked;
 
-/// The limit on the bytes of all buffers together.
-pub const MAX_BYTES: u64 = 1 << 30;
-
-pub(crate) struct Inputs {
-    directory: Directory,
-    /// By a variable's position, the name under which the user has asked for it.
-    asked_as: Vec<Option<String>>,
-    /// By a variable's position, that of the first with the same binding. They share their memory.
-    owners: Vec<usize>,
-    /// By owner: one buffer, or those of an array of buffers.
-    memory: BTreeMap<usize, Vec<Vec<u8>>>,
-    /// The owner and the position of each buffer that the driver has, and its size.
-    sent: Vec<(usize, usize, usize)>,
+/// Plans the dispatches of the first file, linked with the others.
+pub(crate) fn plan_module(
+    files: &[(&str, &[u8])],
+    dispatches: &[DispatchOptions],
+    options: &Options,
+) -> Result<Plan, Error> {
+    if dispatches.len() > MAX_DISPATCHES {
+        return Err(failure!("{} dispatches are past the limit of {MAX_DISPATCHES}", dispatches.len()).into());
+    }
+    let mut planner = Planner { room: MAX_BYTES, room_for_expected: MAX_BYTES, ..Planner::default() };
+    let mut launch = DispatchOptions::default();
+    for (position, dispatch) in dispatches.iter().enumerate() {
+        launch = DispatchOptions {
+            entry: dispatch.entry.clone().or(launch.entry),
+            tolerance: dispatch.tolerance.or(launch.tolerance),
+            groups: dispatch.groups.or(launch.groups),
+            local: dispatch.local.or(launch.local),
+            dimensions: dispatch.dimensions.or(launch.dimensions),
+            ..DispatchOptions::default()
+        };
+        planner.number = (dispatches.len() > 1).then_some(position + 1);
+        planner.is_last = position + 1 == dispatches.len();
+        planner.add_dispatch(files, dispatch, &launch, options).map_err(|error| match planner.number {
+            Some(number) => error.note(format!("this is in dispatch {number}")),
+            None => error,
+        })?;
+    }
+    for name in &options.saved {
+        planner.refuse_unsaveable(name)?;
+    }
+    planner.finish_expectations();
+    Ok(planner.plan)
 }
 
-impl Inputs {
-    fn encoder<'n>(&self, name: &'n str, room: u64, position: usize) -> Encoder<'n> {
-        Encoder::new(name, room, matches!(self.delivery(position), Delivery::Argument { .. }))
+#[derive(Default)]
+struct Planner<'o> {
+    plan: Plan,
+    /// The number of the current dispatch, if there are several.
+    number: Option<usize>,
+    is_last: bool,
+    /// What is left of the limits on the bytes of the buffers and of the expected values.
+    room: u64,
+    room_for_expected: u64,
+    /// The group of each binding so far.
+    by_binding: HashMap<(u32, u32), usize>,
+    /// For the other inputs so far: by the id's name and by the name in a setting, the group and the variable that had it.
+    by_name: HashMap<String, (usize, Variable)>,
+    /// The buffers so far that only an address leads to.
+    unbound: Vec<Variable>,
+    /// The settings of specialization constants so far.
+    constants: Vec<&'o Setting>,
+    /// The settings whose names no dispatch so far has known.
+    waiting: Vec<Ranked<'o>>,
+    /// The buffers whose runtime arrays have no length yet.
+    without_length: HashSet<BufferId>,
+    /// The groups that the current dispatch gives as raw bytes, which are not padded.
+    given_as_bytes: HashSet<usize>,
+    /// The groups that a dispatch so far may write.
+    changeable: HashSet<usize>,
+    expected: Vec<Expected>,
+}
+
+impl<'o> Planner<'o> {
+    /// `launch` has the flags that are kept from one dispatch to the next.
+    fn add_dispatch(
+        &mut self,
+        files: &[(&str, &[u8])],
+        own: &'o DispatchOptions,
+        launch: &DispatchOptions,
+        options: &Options,
+    ) -> Result<(), Error> {
+        let mut program = Program::read(files, options.for_reading(launch.entry.as_deref()))?;
+        if self.plan.dispatches.first().is_some_and(|first| first.program.api() != program.api()) {
+            return Err(Failure::new("a shader and a kernel cannot run on the same buffers").into());
+        }
+        let dispatch = self.plan.dispatches.len();
+        self.waiting
+            .extend(own.sets.iter().map(|setting| Ranked { setting, rank: (dispatch, setting.precedence) }));
+        let mut variables = self.specialize(&mut program)?;
+        variables.extend(self.unbound.iter().cloned());
+        let mut scope = Scope::new(Directory::new(variables));
+        for (name, element) in &own.buffers {
+            let shape = program.buffer_of(name, element)?;
+            self.add_unbound(&mut scope, name, shape)?;
+        }
+        let addresses = self.apply_settings(&program, &mut scope)?;
+        for name in own.expectations.iter().map(|expected| &expected.name).chain(&options.saved) {
+            scope.ask_for(name);
+        }
+        self.size_the_rest(&mut scope)?;
+        self.write_addresses(&scope, addresses)?;
+
+        let inputs = self.inputs_of(&scope)?;
+        self.plan.scopes.push(scope);
+        self.plan.steps.push(Step::Dispatch(dispatch));
+        self.expect(&own.expectations, launch.tolerance)?;
+        self.plan.dispatches.push(Dispatch {
+            groups: launch.groups.map_or([1; 3], |sizes| sizes.xyz),
+            local: local_size(&program, launch.local.map(|sizes| sizes.xyz), own.local.is_some())?,
+            dimensions: launch.dimensions.or([launch.groups, launch.local]
+                .into_iter()
+                .flatten()
+                .map(|sizes| sizes.dimensions)
+                .max()),
+            subgroups: Subgroups { size: options.chosen_subgroup_size(), ..Subgroups::default() },
+            inputs,
+            program,
+        });
+        Ok(())
     }
 
-    fn delivery(&self, position: usize) -> Delivery {
-        self.directory.variables[position].delivery
-    }
-
-    fn shaped(&self, position: usize) -> Result<(&Variable, &Shape), Failure> {
-        let variable = &self.directory.variables[position];
-        let unfit = || failure!("`{}` has a type that cannot be laid out", self.name(position));
-        Ok((variable, variable.shape.as_deref().ok_or_else(unfit)?))
-    }
-
-    fn is_wanted(&self, position: usize) -> bool {
-        self.directory.variables[position].is_used || self.asked_as[position].is_some()
-    }
-
-    fn name(&self, position: usize) -> String {
-        self.asked_as[position].clone().unwrap_or_else(|| self.directory.name(position))
-    }
-
-    fn used(&self) -> impl Iterator<Item = (usize, &Variable, &Vec<Vec<u8>>)> {
-        let used = self.directory.variables.iter().zip(&self.owners).filter(|(variable, _)| variable.is_used);
-        used.filter_map(|(variable, &owner)| Some((owner, variable, self.memory.get(&owner)?)))
-    }
-
-    pub fn extents(&self) -> Vec<(&Variable, VariableExtent)> {
-        let extent = |buffers: &[Vec<u8>]| VariableExtent {
-            buffers: buffers.len() as u64,
-            size: buffers.iter().map(Vec::len).max().unwrap_or(0) as u64,
+    /// Returns the variables, whose layout may depend on the values of the specialization constants.
+    fn specialize(&mut self, program: &mut Program) -> Result<Vec<Variable>, Error> {
+        let constants = program.spec_constants();
+        let unspecialized = Directory::new([constants.clone(), program.variables()?].concat());
+        let constant_for = |setting: &Setting| {
+            let (position, path) = unspecialized.find_for(setting).ok()?;
+            constants.get(position).filter(|_| path.is_empty()).map(|constant| (position, constant))
         };
-        self.used().map(|(_, variable, buffers)| (variable, extent(buffers))).collect()
-    }
-
-    /// Moves out the buffers that the entry point uses. [`Self::take_back`] restores them.
-    pub fn take_for_driver(&mut self) -> Vec<Buffer> {
-        let mut deliveries =
-            BTreeMap::from_iter(self.used().map(|(owner, variable, _)| (owner, variable.delivery)));
-        deliveries.retain(|_, &mut delivery| delivery != Delivery::SpecConstant);
-        let mut buffers = Vec::new();
-        for (owner, delivery) in deliveries {
-            // A `NonWritable` buffer may still be written, through another variable or in breach of the decoration.
-            let is_read_back = matches!(delivery, Delivery::Descriptor { is_uniform: false, .. })
-                || delivery.passing() == Some(ArgumentPassing::Buffer);
-            for (position, bytes) in self.memory.entry(owner).or_default().iter_mut().enumerate() {
-                self.sent.push((owner, position, bytes.len()));
-                let bytes = std::mem::take(bytes);
-                buffers.push(Buffer { delivery, size: bytes.len() as u64, bytes, is_read_back });
+        let mut earlier = HashMap::new();
+        for Ranked { setting, rank } in
+            self.waiting.extract_if(.., |ranked| constant_for(ranked.setting).is_some())
+        {
+            // Constants with one `SpecId` share a value.
+            let key = constant_for(setting).map(|(position, _)| unspecialized.slot(position).ok_or(position));
+            settings::refuse_second(earlier.insert((key, rank), setting), setting)?;
+            self.constants.push(setting);
+        }
+        let mut values = Vec::new();
+        for setting in &self.constants {
+            if let Some((_, constant @ Variable { shape: Some(shape), .. })) = constant_for(setting) {
+                let mut encoder = Encoder::new(&setting.name, MAX_BYTES, program.api() == Api::OpenCl);
+                let encoded = encoder.exactly(shape, &setting.value)?;
+                if !encoded.addresses.is_empty() || encoded.is_open(View::of(shape, &encoded.bytes)) {
+                    return Err(failure!(
+                        "`{}` is a specialization constant, which takes only a number",
+                        setting.name
+                    )
+                    .into());
+                }
+                values.push((constant, View::of(shape, &encoded.bytes).bits()));
             }
         }
-        buffers
-    }
-
-    pub fn take_back(&mut self, buffers: Vec<Buffer>) {
-        for ((owner, position, size), Buffer { mut bytes, .. }) in self.sent.drain(..).zip(buffers) {
-            bytes.resize(size, 0);
-            self.memory.entry(owner).or_default()[position] = bytes;
-        }
-    }
-
-    /// The writable buffers that the entry point uses or the user has named.
-    pub fn outputs(&self) -> impl Iterator<Item = (String, View<'_>)> {
-        let shown = (0..self.owners.len())
-            .filter(|&position| self.directory.variables[position].is_writable && self.is_wanted(position));
-        shown.filter_map(|position| Some((self.name(position), self.view(position)?)))
-    }
-
-    pub fn named(&self, name: &str) -> Option<View<'_>> {
-        self.view(self.directory.find(name).ok()?)
-    }
-
-    /// The name and the buffers of the variable in a slot.
-    pub fn in_slot(&self, slot: &str) -> Result<(String, &[Vec<u8>]), Failure> {
-        let position = self.directory.find_slot(slot, None)?;
-        let name = self.name(position);
-        match self.memory.get(&self.owners[position]) {
-            Some(buffers) => Ok((name, buffers)),
-            None => Err(failure!(
-                "`{name}` is neither set nor used by the entry point, so the run has left nothing in it"
-            )),
-        }
-    }
-
-    /// Whether one of the variables in a slot is laid out as the Rust type with this digest is.
-    pub fn has_layout(&self, slot: &str, digest: u64) -> bool {
-        let mut in_slot =
-            (0..self.owners.len()).filter(|&position| self.directory.slot(position) == Some(slot));
-        in_slot.any(|position| self.directory.variables[position].has_layout(digest))
-    }
-
-    fn view(&self, position: usize) -> Option<View<'_>> {
-        let (variable, shape) = self.shaped(position).ok()?;
-        let buffers = self.memory.get(&self.owners[position])?;
-        Some(match count_of(variable.delivery) {
-            Count::One => View::of(shape, buffers.first()?),
-            Count::Fixed(_) | Count::Runtime => View::Buffers(shape, buffers),
+        program.specialize(&values)?;
+        Ok(if values.is_empty() {
+            unspecialized.variables
+        } else {
+            [constants.clone(), program.variables()?].concat()
         })
+    }
+
+    /// The variables that the entry point uses, with their buffers.
+    fn inputs_of(&mut self, scope: &Scope) -> Result<Vec<(Variable, Vec<BufferRange>)>, Failure> {
+        let mut inputs = Vec::new();
+        let mut kinds = HashMap::new();
+        for (variable, group) in scope.with_memory().filter(|(variable, _)| variable.is_used) {
+            if let Delivery::Descriptor { set, binding, is_uniform, .. } = variable.delivery
+                && *kinds.entry((set, binding)).or_insert(is_uniform) != is_uniform
+            {
+                return Err(failure!(
+                    "the entry point uses the binding {set}.{binding} both as a uniform buffer and as a storage buffer"
+                ));
+            }
+            if variable.delivery != Delivery::Unbound {
+                self.changeable.extend(variable.is_writable.then_some(group));
+                inputs.push((
+                    variable.clone(),
+                    self.plan.memory.buffers_of(group).map(BufferRange::whole).collect(),
+                ));
+            }
+        }
+        self.changeable.extend(self.plan.addressed.iter().map(|buffer| buffer.group));
+        Ok(inputs)
+    }
+
+    fn refuse_unsaveable(&self, name: &str) -> Result<(), Failure> {
+        let (scope, position, path) = Scope::find_in_latest(&self.plan.scopes, name)?;
+        scope.group_of_buffer(name, position)?;
+        if path.is_empty() {
+            Ok(())
+        } else {
+            Err(failure!("`{name}` is a part of a buffer, and only a whole one can be saved"))
+        }
     }
 }
 
-fn count_of(delivery: Delivery) -> Count {
-    if let Delivery::Descriptor { count, .. } = delivery { count } else { Count::One }
+/// A size that is only kept from an earlier dispatch gives way to one that the module states.
+pub(crate) fn local_size(
+    program: &Program,
+    given: Option<[u32; 3]>,
+    is_its_own: bool,
+) -> Result<[u32; 3], Error> {
+    let stated = program.local_size()?;
+    if let Some([x, y, z]) = stated.filter(|&stated| is_its_own && given != Some(stated)) {
+        let failure = failure!("the module fixes the size of a workgroup at {x},{y},{z}");
+        return Err(failure.note("leave out `--local`").into());
+    }
+    Ok(stated.or(given).unwrap_or([1; 3]))
 }

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::count_of;
 use crate::error::{Failure, failure};
+use crate::options::Setting;
 use crate::program::{Count, Delivery, Variable};
-use crate::steps::Setting;
 use crate::value::{Input, type_name};
 use spirv_asm_core::diagnostic::nearest;
 
@@ -13,6 +12,20 @@ const VARIABLES_SHOWN: usize = 50;
 
 /// The position among a variable's names of `SET.BINDING`, `push`, `argN` and `specN`.
 const SLOT: usize = 2;
+
+/// The most dots and brackets that a variable's own name may have and still be followed by a path.
+const MAX_STEPS_IN_NAME: usize = 16;
+
+pub(super) fn without_percent(name: &str) -> &str {
+    name.strip_prefix('%').unwrap_or(name)
+}
+
+/// What a name that no variable has would be without its path and its `%`.
+pub(super) fn root_of(written: &str) -> &str {
+    let name = without_percent(written);
+    let is_slot = name.starts_with(|first: char| first.is_ascii_digit());
+    name.split(if is_slot { &['['][..] } else { &['.', '['] }).next().unwrap_or(name)
+}
 
 pub(super) struct Directory {
     pub variables: Vec<Variable>,
@@ -23,26 +36,58 @@ pub(super) struct Directory {
 
 impl Directory {
     pub fn new(variables: Vec<Variable>) -> Self {
-        let mut claims = HashMap::new();
-        for (position, variable) in variables.iter().enumerate() {
-            for (kind, name) in variable.names.iter().enumerate() {
-                let Some(name) = name.clone() else { continue };
-                let claim = (kind, !variable.is_used);
-                let best = claims.entry(name).or_insert((claim, Vec::new()));
-                if claim < best.0 {
-                    *best = (claim, Vec::new());
-                }
-                // Variables that share a binding share their memory, so the first will do.
-                if claim == best.0 && (kind != SLOT || best.1.is_empty()) {
-                    best.1.push(position);
-                }
+        let mut directory = Self { variables: Vec::new(), claims: HashMap::new() };
+        for variable in variables {
+            directory.push(variable);
+        }
+        directory
+    }
+
+    pub fn push(&mut self, variable: Variable) {
+        for (kind, name) in variable.names.iter().enumerate() {
+            let Some(name) = name.clone() else { continue };
+            let claim = (kind, !variable.is_used);
+            let best = self.claims.entry(name).or_insert((claim, Vec::new()));
+            if claim < best.0 {
+                *best = (claim, Vec::new());
+            }
+            // Variables that share a binding share their memory, so the first will do.
+            if claim == best.0 && (kind != SLOT || best.1.is_empty()) {
+                best.1.push(self.variables.len());
             }
         }
-        Self { variables, claims }
+        self.variables.push(variable);
+    }
+
+    /// Splits a name into that of a variable and the path to a part of it, which may be empty. A variable's own name
+    /// may have dots and brackets, so the longest that is known counts.
+    pub fn split<'w>(&self, written: &'w str) -> Option<(&'w str, &'w str)> {
+        let starts_path = |&(at, _): &(usize, &str)| {
+            let mut rest = written[at..].chars();
+            rest.next() == Some('[') || rest.next().is_some_and(|first| !first.is_ascii_digit())
+        };
+        let starts = written.match_indices(['.', '[']).filter(starts_path).take(MAX_STEPS_IN_NAME);
+        let mut ends = Vec::from_iter(starts.map(|(at, _)| at));
+        ends.push(written.len());
+        ends.into_iter()
+            .rev()
+            .map(|end| written.split_at(end))
+            .find(|(name, _)| self.claims.contains_key(without_percent(name)))
+    }
+
+    /// The variable that a name starts with, and the path after it.
+    pub fn find_with_path<'w>(&self, written: &'w str) -> Result<(usize, &'w str), Failure> {
+        let (name, path) = self.split(written).unwrap_or((root_of(written), ""));
+        Ok((self.find(name)?, path))
+    }
+
+    /// Whether a name stands for this variable and no other.
+    pub fn leads_to(&self, name: &str, position: usize) -> bool {
+        self.claims.get(name).is_some_and(|(_, claimants)| *claimants == [position])
     }
 
     pub fn find(&self, written: &str) -> Result<usize, Failure> {
-        let name = written.strip_prefix('%').unwrap_or(written);
+        let name = without_percent(written);
         match self.claims.get(name).map(|(_, claimants)| &claimants[..]) {
             Some(&[only]) => Ok(only),
             Some(several) => {
@@ -61,11 +106,11 @@ impl Directory {
         }
     }
 
-    /// The variable that a setting is for.
-    pub fn find_for(&self, setting: &Setting) -> Result<usize, Failure> {
+    /// The variable that a setting is for, and the path to the part of it.
+    pub fn find_for<'s>(&self, setting: &'s Setting) -> Result<(usize, &'s str), Failure> {
         match &setting.value {
-            Input::Typed { digest, .. } => self.find_slot(&setting.name, Some(*digest)),
-            _ => self.find(&setting.name),
+            Input::Typed { digest, .. } => Ok((self.find_slot(&setting.name, Some(*digest))?, "")),
+            _ => self.find_with_path(&setting.name),
         }
     }
 
@@ -93,7 +138,7 @@ impl Directory {
     pub fn name(&self, position: usize) -> String {
         let names = self.variables[position].names.iter().enumerate();
         let names = names.filter_map(|(kind, name)| Some((kind, name.as_ref()?)));
-        let own = names.clone().filter(|&(_, name)| self.claims[name].1 == [position]);
+        let own = names.clone().filter(|&(_, name)| self.leads_to(name, position));
         let telling = own.clone().find(|&(kind, name)| kind == SLOT || name.contains(char::is_alphabetic));
         telling.into_iter().chain(own).chain(names).next().map(|(_, name)| name.clone()).unwrap_or_default()
     }
@@ -110,7 +155,7 @@ impl Directory {
             }
             let others = if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) };
             let own = variable.shape.as_deref().map_or("no layout".into(), type_name);
-            match count_of(variable.delivery) {
+            match variable.delivery.count() {
                 Count::One => format!("{name}{others}: {own}"),
                 Count::Fixed(count) => format!("{name}{others}: array<{own}, {count}>"),
                 Count::Runtime => format!("{name}{others}: array<{own}>"),

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Inputs;
-use crate::program::{Program, ReadOptions};
-use crate::steps::{Expectation, Options, Setting};
+use crate::Outcome;
+use crate::error::{Cause, cause};
+use crate::options::{DispatchOptions, ExpectedValue, Options, Origin, Setting};
+use crate::plan::Finished;
+use crate::run::without_driver;
 use crate::value::Input;
 
 /// A shader whose buffer `%data` is `%Block`.
@@ -21,24 +23,27 @@ fn shader(types: &str) -> String {
 const LIGHTS: &str = r#"%Light = OpTypeStruct %v3float %char  %Block = OpTypeStruct %_runtimearr_Light
     OpMemberName %Light 0 "colour"  OpMemberName %Light 1 "level"  OpMemberName %Block 0 "items"  OpName %data "lights""#;
 
-fn resolve(types: &str, options: &Options) -> Result<Inputs, String> {
-    let read_options = ReadOptions { assembler: &options.assembler, entry: None, to_be_watched: false };
-    let mut program = Program::read(&[("shader", shader(types).as_bytes())], read_options).unwrap();
-    Inputs::resolve(&mut program, options, &mut Vec::new()).map_err(|error| error.to_string())
+fn run(types: &str, dispatch: DispatchOptions) -> Result<Finished, String> {
+    without_driver(&[("shader", shader(types).as_bytes())], &[dispatch], &Options::default())
+        .map_err(|error| error.to_string())
 }
 
-fn set(types: &str, name: &str, value: &str) -> Result<Inputs, String> {
-    let setting = Setting { name: name.into(), value: Input::Text(value.into()), precedence: 0 };
-    resolve(types, &Options { sets: vec![setting], ..Options::default() })
+fn setting(name: &str, value: &str) -> DispatchOptions {
+    let sets = vec![Setting { name: name.into(), value: Input::Text(value.into()), precedence: 0 }];
+    DispatchOptions { sets, ..DispatchOptions::default() }
 }
 
-fn value(inputs: &Inputs) -> Value {
-    serde_json::to_value(inputs.named("data")).unwrap()
+fn set(types: &str, name: &str, value: &str) -> Result<Outcome, String> {
+    run(types, setting(name, value)).map(|finished| finished.outcome)
+}
+
+fn value(outcome: &Outcome) -> Value {
+    outcome.value("data").unwrap()
 }
 
 #[test]
 fn each_way_to_write_a_value_gives_the_bytes_of_std430() {
-    let bytes = |name, value| set(LIGHTS, name, value).unwrap().named("data").unwrap().bytes();
+    let bytes = |name, value| set(LIGHTS, name, value).unwrap().bytes("data").unwrap();
     let light =
         [&0_f32.to_le_bytes()[..], &1_f32.to_le_bytes(), &2_f32.to_le_bytes(), &[3, 0, 0, 0]].concat();
     for value in [
@@ -87,7 +92,7 @@ fn a_value_that_does_not_fit_names_its_path() {
 fn a_length_follows_its_specialization_constant() {
     let types = "%count = OpSpecConstant %int 2  OpDecorate %count SpecId 0  %less = OpSpecConstantOp %int ISub %count %int_1
         %Row = OpTypeArray %uint %less  %Block = OpTypeStruct %Row";
-    assert_eq!(value(&resolve(types, &Options::default()).unwrap()), json!([0]));
+    assert_eq!(value(&run(types, DispatchOptions::default()).unwrap().outcome), json!([0]));
     assert_eq!(value(&set(types, "count", "4").unwrap()), json!([0, 0, 0]));
     assert!(set(types, "count", "-3").err().unwrap().contains("the length of this array, `%less`, is -4"));
     assert!(set(types, "count", "2000000000").err().unwrap().contains("past their limit"));
@@ -95,21 +100,29 @@ fn a_length_follows_its_specialization_constant() {
 
 #[test]
 fn an_expectation_compares_what_it_gives() {
-    let inputs = set(LIGHTS, "data", r#"[[[1, "nan", 100], 5], [[0, 0, 0], 6]]"#).unwrap();
-    let differences = |value: &str, tolerance: &str| {
-        let expectation =
-            Expectation { name: "data".into(), value: Input::Text(value.into()), is_default: false };
-        let expected = inputs.expected(&[expectation], Some(tolerance.parse().unwrap())).unwrap();
-        inputs.compare(&expected[0]).map(|failure| failure.notes).unwrap_or_default()
+    let expect = |value: &str, tolerance: &str| {
+        let expected = ExpectedValue {
+            name: "data".into(),
+            value: Input::Text(value.into()),
+            origin: Origin::CommandLine,
+        };
+        let dispatch = setting("data", r#"[[[1, "nan", 100], 5], [[0, 0, 0], 6]]"#);
+        run(
+            LIGHTS,
+            DispatchOptions { expectations: vec![expected], tolerance: tolerance.parse().ok(), ..dispatch },
+        )
     };
+    let differences =
+        |value: &str, tolerance: &str| match expect(value, tolerance).unwrap().unmet.first().map(cause) {
+            Some(Cause::Plain(failure)) => failure.notes.clone(),
+            _ => Vec::new(),
+        };
     assert_eq!(differences(r#"[{"level": 5}, [[-0.0, 0, 0], 6]]"#, "0"), [""; 0]);
     assert_eq!(
         differences(r#"[{"level": 4}]"#, "0"),
         ["data has 2 elements, expected 1", "data[0].level is 5, expected 4"]
     );
-    let expected =
-        |value| inputs.expected(&[Expectation { name: "data".into(), value, is_default: false }], None);
-    assert!(expected(Input::Text("{}".into())).err().unwrap().message.contains("compares nothing"));
+    assert!(expect("{}", "0").err().unwrap().contains("compares nothing"));
     let near = r#"[{"colour": [1.25, "nan", 101]}, {}]"#;
     assert_eq!(differences(near, "0.5"), ["data[0].colour[2] is 100.0, expected 101.0"]);
     assert_eq!(differences(near, "1%"), ["data[0].colour[0] is 1.0, expected 1.25"]);

@@ -1,49 +1,78 @@
-//! `; spvasm run: FLAGS`: the flags that a text sets for its own run.
+//! The comments in which a text describes its own runs: `; spvasm run:`, `; spvasm then:` and `; spvasm case:`.
 //!
 //! Users store these lines, so a later release must split them into the same words.
 
+use crate::error::error_at;
 use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Sources, Span, printable};
 use spirv_asm_core::parse::Marker;
 use spirv_asm_core::tokenizer::{TokenKind, tokenize};
 
 /// One such comment.
 pub struct RunComment<'t> {
-    /// The flags and their values.
+    /// Which of the three it is.
+    pub kind: CommentKind,
+    /// The flags and their values. A case has none.
     pub words: Vec<String>,
     file: (&'t str, &'t [u8]),
     span: Span,
 }
 
+/// What a comment does.
+#[derive(PartialEq, Eq)]
+pub enum CommentKind {
+    /// It adds flags to the current dispatch.
+    Run,
+    /// It starts the next dispatch.
+    Then,
+    /// It starts the case of this name.
+    Case(String),
+}
+
 impl RunComment<'_> {
     /// An error that points at the comment.
     pub fn error(&self, text: &str, help: Option<&str>) -> Error {
-        let mut log = Log::strict();
         let mut message = Message::new(printable(text.as_bytes()));
         if let Some(help) = help {
             message = message.help(help);
         }
-        log.error(Code::RUN_COMMENT, self.span, || message);
-        log.into_error(&Sources::new(&[self.file]))
+        error_at(&Sources::new(&[self.file]), Code::RUN_COMMENT, self.span, message)
     }
 }
 
 /// The run comments of a text, wherever they stand. A misspelt marker is an error.
-/// A comment that leaves a bracket open continues in the next run comment.
+/// A comment that leaves a bracket open continues in the next `; spvasm run:` comment.
 pub fn run_comments<'t>(name: &'t str, text: &'t [u8]) -> Result<Vec<RunComment<'t>>, Error> {
     let mut comments = Vec::<RunComment<'_>>::new();
     let mut splitter = Splitter::default();
     let mut log = Log::strict();
     for token in tokenize(text).filter(|token| token.kind() == TokenKind::Comment) {
         let span = Span::new(token.range());
-        let Some(flags) = Marker::Run.flags(&text[token.range()]) else {
-            if let Some((span, message)) = Marker::Run.misspelling(text, span) {
+        let marked = Marker::OF_RUNS
+            .into_iter()
+            .find_map(|marker| Some((marker, marker.flags(&text[token.range()])?)));
+        let Some((marker, rest)) = marked else {
+            let misspelling = [Marker::Case, Marker::Then]
+                .into_iter()
+                .find_map(|marker| marker.misspelt_heading(text, span));
+            if let Some((span, message)) = misspelling.or_else(|| Marker::Run.misspelling(text, span)) {
                 log.error(Code::RUN_COMMENT, span, || message);
             }
             continue;
         };
+        if marker != Marker::Run && !splitter.brackets.is_empty() {
+            break;
+        }
+        let rest = String::from_utf8_lossy(rest);
+        let kind = match marker {
+            Marker::Case => CommentKind::Case(rest.split(';').next().unwrap_or_default().trim().into()),
+            Marker::Then => CommentKind::Then,
+            Marker::Run | Marker::Options => CommentKind::Run,
+        };
         let begun = comments.pop_if(|_| !splitter.brackets.is_empty());
-        let mut comment = begun.unwrap_or(RunComment { words: Vec::new(), file: (name, text), span });
-        splitter.split(&String::from_utf8_lossy(flags), &mut comment.words);
+        let mut comment = begun.unwrap_or(RunComment { kind, words: Vec::new(), file: (name, text), span });
+        if marker != Marker::Case {
+            splitter.split(&rest, &mut comment.words);
+        }
         comments.push(comment);
         if splitter.quote.is_some() {
             break;

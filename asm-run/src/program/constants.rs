@@ -11,11 +11,12 @@ impl Program {
     /// Makes each value the default of its constant, and of all with the same `SpecId`. That works alike on every driver.
     /// It is an error if the module is then invalid.
     pub fn specialize(&mut self, values: &[(&Variable, u64)]) -> Result<(), Error> {
-        let given = Vec::from_iter(values.iter().map(|(variable, _)| variable.id));
+        let given = Vec::from_iter(values.iter().filter_map(|(variable, _)| variable.id));
         let decorations = self.module.decorations();
         // A constant without a `SpecId` is keyed by its own id.
         let key = |id| decorations.find(id, Decoration::SpecId).and_then(AppliedDecoration::value).ok_or(id);
-        let values = HashMap::from_iter(values.iter().map(|&(variable, bits)| (key(variable.id), bits)));
+        let values =
+            HashMap::from_iter(values.iter().filter_map(|&(variable, bits)| Some((key(variable.id?), bits))));
         let chosen =
             |id| values.get(&key(id)).map_or(Specialization::Default, |&bits| Specialization::Given(bits));
         self.constants = Constants::specialized(&self.module, &chosen);

@@ -1,6 +1,6 @@
 //! Chooses the entry point, and refuses one whose inputs a run cannot supply.
 
-use super::{Api, ChosenEntryPoint, refusal, value_type};
+use super::{Api, ChosenEntryPoint, refusal, unsupported};
 use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::diagnostic::{Error, Message, Span, one_of, printable, quoted};
 use spirv_asm_core::grammar::{Decoration, ExecutionModel, StorageClass, op};
@@ -39,7 +39,11 @@ pub(super) fn choose(module: &CheckedModule, name: Option<&str>) -> Result<Chose
             let place =
                 entry.enumerant_and_place::<ExecutionModel>().map_or(entry.place(), |(_, place)| place);
             let message = Message::new(format!("a {stage} shader cannot be run"));
-            Err(refuse(source.span(place), message.note("only `GLCompute` and `Kernel` entry points can")))
+            Err(unsupported(
+                module,
+                source.span(place),
+                message.note("only `GLCompute` and `Kernel` entry points can"),
+            ))
         }
         (None, _, None) => {
             let name = quoted(name.unwrap_or_default().as_bytes());
@@ -84,17 +88,7 @@ pub(super) fn refuse_unsupported(module: &CheckedModule, entry: &ChosenEntryPoin
         {
             let message = Message::new(format!("{} is {handle}, which a run cannot supply", source.name(id)));
             let note = "a run has only buffers and plain values";
-            return Err(refuse(source.result_span(input), message.note(note)));
-        }
-    }
-
-    for pointer in entry.instructions(module).flat_map(Instruction::accessed_pointers) {
-        if let Some(Type::Pointer { storage_class, .. }) = value_type(module, pointer.id)
-            && storage_class == StorageClass::PhysicalStorageBuffer
-        {
-            let message = Message::new("memory behind a `PhysicalStorageBuffer` address cannot be supplied");
-            let note = "a run reaches its buffers only through their bindings";
-            return Err(refuse(source.span(pointer.place), message.note(note)));
+            return Err(unsupported(module, source.result_span(input), message.note(note)));
         }
     }
     Ok(())

@@ -4,13 +4,15 @@
 //!    flag can supply (`read`, `version`, `entry`).
 //! 2. [`Program::specialize`] writes the given values into the specialization constants and checks the module again
 //!    (`constants`, `specialized`).
-//! 3. [`Program::variables`] gives each other input with its [`Shape`], as reflection has them (`variables`).
+//! 3. [`Program::variables`] gives each other input with its [`Shape`], as reflection has them (`variables`). `addresses`
+//!    gives the shapes of buffers that only an address leads to.
 //! 4. [`Program::instrument`] adds the logging and the index checks (`watch`), lists what the device must have
 //!    (`needs`, `matrices`), and removes the names that a driver would take for symbols (`symbols`).
 //! 5. After the run, [`Instrumented::read_log`] turns the log into values and diagnostics.
 //!
-//! `steps` calls these in order, fills the buffers and calls the driver.
+//! `inputs` and `script` take the first three steps as they make a plan, and `plan` takes the others as it runs one.
 
+mod addresses;
 mod comment;
 mod constants;
 mod entry;
@@ -23,10 +25,12 @@ mod variables;
 mod version;
 mod watch;
 
-pub use comment::{RunComment, run_comments};
+pub use comment::{CommentKind, RunComment, run_comments};
 pub use matrices::{CooperativeMatrix, MatrixProduct};
+pub(crate) use needs::FLOAT_CONTROLS;
 pub use needs::{DeviceNeeds, NeededFeature, Serializable};
 pub use read::ReadOptions;
+pub(crate) use read::versions;
 pub use spirv_asm_ir::reflect::{Form, List, ListKind, Member, Shape};
 pub(crate) use variables::slot_name;
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};
@@ -34,8 +38,10 @@ pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen,
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::error_at;
 use spirv_asm_compile::CheckedModule;
-use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Log, Message, Span};
+use spirv_asm_core::binary::Header;
+use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::target::TargetEnv;
 use spirv_asm_ir::reflect::{EntryPoint, Facts, Interface};
@@ -119,6 +125,12 @@ impl Program {
         &self.module.warnings
     }
 
+    /// The binary of the module as it is now.
+    pub(crate) fn encode(&self) -> Vec<u32> {
+        let version = self.module.version.version;
+        self.module.encode(Header { version, generator: 0, bound: self.module.bound(), schema: 0 })
+    }
+
     fn facts(&self) -> Facts<'_> {
         Facts::new(self.source(), self.module.decorations(), &self.names)
     }
@@ -162,7 +174,10 @@ impl Program {
 }
 
 fn refusal(module: &CheckedModule, span: Span, message: Message) -> Error {
-    let mut log = Log::strict();
-    log.error(Code::RUN, span, || message);
-    log.into_error(&module.input())
+    error_at(&module.input(), Code::RUN, span, message)
+}
+
+/// A refusal of what a run cannot do yet, for which a test is skipped.
+fn unsupported(module: &CheckedModule, span: Span, message: Message) -> Error {
+    error_at(&module.input(), Code::UNSUPPORTED, span, message)
 }

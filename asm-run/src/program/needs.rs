@@ -13,7 +13,7 @@ use spirv_asm_ir::reflect::{entry_point_features, module_features};
 use spirv_asm_ir::{AppliedDecoration, Section, Type};
 
 /// The modes that a device may have for some widths of floats only.
-const FLOAT_CONTROLS: [ExecutionMode; 5] = {
+pub(crate) const FLOAT_CONTROLS: [ExecutionMode; 5] = {
     use ExecutionMode::*;
     [DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve, RoundingModeRTE, RoundingModeRTZ]
 };

@@ -2,7 +2,7 @@
 
 use super::{Api, Constants, DebugNames, Interface, Program, entry, version};
 use spirv_asm_compile::{Assembler, CheckedModule, Linkage, Loaded, Options, VersionChoice, load, load_text};
-use spirv_asm_core::diagnostic::{Code, Error, Log, Strictness};
+use spirv_asm_core::diagnostic::{Code, Error, Log, Sources, Strictness};
 use spirv_asm_core::target::{TargetEnv, Version, VersionOrigin};
 use spirv_asm_ir::{Input, Stages, entry_points};
 use spirv_asm_link::link_to_run;
@@ -18,21 +18,38 @@ pub struct ReadOptions<'a> {
     pub to_be_watched: bool,
 }
 
+impl ReadOptions<'_> {
+    fn for_loading(self) -> Options {
+        Options {
+            strictness: Strictness::All,
+            linkage: Linkage::AsTarget,
+            is_watched: self.to_be_watched,
+            ..Options::of(self.assembler)
+        }
+    }
+}
+
 impl Program {
     /// Reads pairs of a name and a text or a binary, and links them if there are several.
     pub fn read(files: &[(&str, &[u8])], read_options: ReadOptions<'_>) -> Result<Self, Error> {
-        let options = Options {
-            strictness: Strictness::All,
-            linkage: Linkage::AsTarget,
-            is_watched: read_options.to_be_watched,
-            ..Options::of(read_options.assembler)
-        };
+        let options = read_options.for_loading();
         let [(name, bytes)] = *files else { return read_linked(files, options, read_options.entry) };
         let loaded = load(name, bytes, &options)?;
         match loaded.module.version.origin {
             VersionOrigin::Default => choose_version(loaded, read_options.entry),
             _ => Self::new(loaded.into_checked()?, read_options.entry),
         }
+    }
+
+    /// Reads a text that lies inside a script, or that a script names. It can include nothing. As in Amber, its
+    /// `; Version:` comment does not count.
+    pub(crate) fn read_embedded(sources: Sources<'_>, read_options: ReadOptions<'_>) -> Result<Self, Error> {
+        let mut options = read_options.for_loading().with_comments_of(&sources)?;
+        if options.checks.target.env.is_some() {
+            return Self::new(load_text(sources, options).into_checked()?, read_options.entry);
+        }
+        options.version = VersionChoice::Of(versions().last().expect("there are versions"));
+        choose_version(load_text(sources, options), read_options.entry)
     }
 
     /// Chooses the entry point, and holds a shader to Vulkan's rules if it has not been checked for them.
@@ -87,7 +104,7 @@ fn lower_version(module: &mut CheckedModule, lowest: Version) {
 }
 
 /// From the earliest to the latest.
-fn versions() -> impl Iterator<Item = TargetEnv> {
+pub(crate) fn versions() -> impl Iterator<Item = TargetEnv> {
     TargetEnv::all().filter(|env| env.is_only_a_version())
 }
 
@@ -147,5 +164,8 @@ fn choose_version(mut by_default: Loaded<'_>, entry: Option<&str>) -> Result<Pro
 
 /// Whether an error only says that a valid module cannot be run.
 fn is_refusal(error: &Error) -> bool {
-    error.diagnostics().iter().all(|diagnostic| diagnostic.code() == Code::RUN.0)
+    error
+        .diagnostics()
+        .iter()
+        .all(|diagnostic| [Code::RUN, Code::UNSUPPORTED].contains(&Code(diagnostic.code())))
 }

@@ -13,10 +13,11 @@ use spirv_asm_ir::reflect::{Binding, Passing, Shapes, SpecConstant};
 use spirv_asm_ir::{Instruction, LayoutRules};
 use spirv_asm_typed::{DescriptorKind, Destination};
 
-/// A variable, a parameter or a specialization constant.
+/// A variable, a parameter, a specialization constant, or a buffer that only the host names.
 #[derive(Clone)]
 pub struct Variable {
-    pub(super) id: Id,
+    /// `None` if the module does not declare it.
+    pub(super) id: Option<Id>,
     /// Its id's name, its `OpName`, its slot (`0.1`, `push`, `arg2` or `spec3`), and the `OpName` of its block.
     /// Where two variables have one name, the earlier kind of name counts.
     pub names: [Option<String>; 4],
@@ -32,6 +33,18 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// A buffer that no variable of a module stands for.
+    pub(crate) fn unbound(name: &str, shape: Arc<Shape>, is_writable: bool) -> Self {
+        let names = [Some(name.into()), None, None, None];
+        let delivery = Delivery::Unbound;
+        Self { id: None, names, delivery, shape: Some(shape), is_used: true, is_writable, padded_size: None }
+    }
+
+    /// The `SpecId` of a specialization constant.
+    pub(crate) fn spec_id(&self) -> Option<u32> {
+        self.names[2].as_ref()?.strip_prefix("spec")?.parse().ok()
+    }
+
     /// Whether it is laid out as the Rust type with this digest is.
     pub(crate) fn has_layout(&self, digest: u64) -> bool {
         self.shape.as_ref().is_some_and(|shape| shape.digest() == digest)
@@ -52,12 +65,33 @@ impl Variable {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Delivery {
     SpecConstant,
-    Descriptor { set: u32, binding: u32, is_uniform: bool, count: Count },
+    Descriptor {
+        set: u32,
+        binding: u32,
+        is_uniform: bool,
+        count: Count,
+    },
     PushConstant,
-    Argument { position: u32, passing: ArgumentPassing },
+    Argument {
+        position: u32,
+        passing: ArgumentPassing,
+    },
+    /// By its address, or by a binding that a script makes.
+    Unbound,
 }
 
 impl Delivery {
+    /// How many buffers it takes.
+    pub(crate) fn count(self) -> Count {
+        if let Self::Descriptor { count, .. } = self { count } else { Count::One }
+    }
+
+    /// Whether it is memory that an entry point could change for the host to see, whatever its decorations say.
+    pub(crate) fn is_storage(self) -> bool {
+        matches!(self, Self::Descriptor { is_uniform: false, .. } | Self::Unbound)
+            || self.passing() == Some(ArgumentPassing::Buffer)
+    }
+
     /// `None` unless it is a kernel's argument.
     pub(crate) fn passing(self) -> Option<ArgumentPassing> {
         if let Self::Argument { passing, .. } = self { Some(passing) } else { None }
@@ -113,14 +147,14 @@ impl Program {
     pub fn variables(&self) -> Result<Vec<Variable>, Error> {
         let mut variables = if self.entry.api == Api::Vulkan { self.resources() } else { self.arguments() };
         variables
-            .sort_by_key(|variable| self.module.first_definition(variable.id).map(Instruction::position));
+            .sort_by_key(|variable| self.module.first_definition(variable.id?).map(Instruction::position));
         let listed = HashMap::from_iter(variables.iter().map(|variable| (variable.id, variable.is_used)));
         let used = HashSet::from_iter(self.entry.variables.iter().map(|used| used.id));
         // Reflection leaves out a resource whose binding or count it does not know.
         let is_needed = |id| {
             let class = self.module.definition(id).and_then(Instruction::storage_class);
             let is_buffer = matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer));
-            listed.get(&id).copied().unwrap_or(is_buffer && used.contains(&id))
+            listed.get(&Some(id)).copied().unwrap_or(is_buffer && used.contains(&id))
         };
         match self.interface.problems.iter().find(|problem| is_needed(problem.subject)) {
             Some(problem) => Err(self.refuse(problem.span, Message::new(&problem.text))),
@@ -137,7 +171,15 @@ impl Program {
     ) -> Variable {
         let names = [self.id_name(id), self.debug_name(id), slot.map(slot_name), None];
         let shape = shape.cloned();
-        Variable { id, names, delivery, shape, is_used: true, is_writable: false, padded_size: None }
+        Variable {
+            id: Some(id),
+            names,
+            delivery,
+            shape,
+            is_used: true,
+            is_writable: false,
+            padded_size: None,
+        }
     }
 
     /// A shader's buffers and push constants.

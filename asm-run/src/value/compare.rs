@@ -8,29 +8,65 @@ use crate::program::Shape;
 
 const DIFFERENCES_SHOWN: usize = 8;
 
-/// How far a number may lie from the expected one. [`str::parse`] takes `0.001` or `0.1%`.
+/// How far a number may lie from the expected one. [`str::parse`] takes `0.001`, `0.1%` or `2 ulp`.
 #[derive(Clone, Copy, Debug)]
-pub struct Tolerance {
-    amount: f64,
-    /// If so, the amount is a fraction of the expected number.
-    is_relative: bool,
+pub enum Tolerance {
+    /// A distance.
+    Absolute(f64),
+    /// A fraction of the expected number.
+    Relative(f64),
+    /// A number of steps from one float to the next. It never holds for integers.
+    Ulps(u64),
 }
 
 impl FromStr for Tolerance {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (number, is_relative) = text.strip_suffix('%').map_or((text, false), |number| (number, true));
-        let amount = number.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
-        let amount = amount.ok_or("expected a distance such as 0.001, or a percentage such as 0.1%")?;
-        Ok(Self { amount: if is_relative { amount / 100.0 } else { amount }, is_relative })
+        let amount =
+            |number: &str| number.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+        let parsed = if let Some(percentage) = text.strip_suffix('%') {
+            amount(percentage).map(|percentage| Self::Relative(percentage / 100.0))
+        } else if let Some(count) = text.to_ascii_lowercase().trim_end_matches('s').strip_suffix("ulp") {
+            count.trim_end().parse().ok().map(Self::Ulps)
+        } else {
+            amount(text).map(Self::Absolute)
+        };
+        parsed.ok_or("expected a distance such as 0.001, a percentage such as 0.1%, or a count such as 2ulp")
     }
 }
 
 impl Tolerance {
-    fn allows(self, distance: f64, expected: f64) -> bool {
-        distance <= if self.is_relative { self.amount * expected.abs() } else { self.amount }
+    /// Whether a number is near enough. `steps` counts the floats from the one to the other, if they are floats.
+    pub(crate) fn allows(self, found: Number, expected: Number, steps: Option<u64>) -> bool {
+        let distance = match (found, expected) {
+            (Number::Integer(found), Number::Integer(expected)) => found.abs_diff(expected) as f64,
+            _ => (found.as_f64() - expected.as_f64()).abs(),
+        };
+        match self {
+            _ if !found.as_f64().is_finite() || !expected.as_f64().is_finite() => is_same(found, expected),
+            Self::Absolute(most) => distance <= most,
+            Self::Relative(fraction) => distance <= fraction * expected.as_f64().abs(),
+            Self::Ulps(most) => steps.map_or(distance == 0.0, |steps| steps <= most),
+        }
     }
+}
+
+/// Zeros differ by their sign, and all NaNs are the same.
+fn is_same(found: Number, expected: Number) -> bool {
+    let [first, second] = [found, expected].map(Number::as_f64);
+    match found {
+        Number::Integer(_) | Number::Bool(_) => found == expected,
+        _ => first.to_bits() == second.to_bits() || first.is_nan() && second.is_nan(),
+    }
+}
+
+/// How many steps lead from one float to another of the same type. The two zeros count as one float.
+fn steps_between(first: View<'_>, second: View<'_>) -> Option<u64> {
+    let View::Part { shape, .. } = first else { return None };
+    let sign = 1 << (8 * shape.size - 1);
+    let rank = |bits: u64| if bits & sign == 0 { i128::from(bits) } else { -i128::from(bits ^ sign) };
+    rank(first.bits()).abs_diff(rank(second.bits())).try_into().ok()
 }
 
 /// Which numbers may differ from the expected ones.
@@ -44,44 +80,44 @@ pub(crate) enum Leeway {
     Integers(Tolerance),
 }
 
-impl Leeway {
-    fn allows(self, found: Number, expected: Number) -> bool {
-        match (self, found, expected) {
-            (Self::Integers(tolerance), Number::Integer(found), Number::Integer(expected)) => {
-                tolerance.allows(found.abs_diff(expected) as f64, expected as f64)
-            }
-            (_, Number::Integer(_) | Number::Bool(_), _) => found == expected,
-            _ => self.allows_float(found.as_f64(), expected.as_f64()),
-        }
-    }
-
-    fn allows_float(self, found: f64, expected: f64) -> bool {
-        match self {
-            Self::Floats(tolerance) if found.is_finite() && expected.is_finite() => {
-                tolerance.allows((found - expected).abs(), expected)
-            }
-            _ => found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan(),
-        }
-    }
-}
-
 /// Whether [`differences`] would compare any scalar. Lengths do not count, since a run cannot change them.
 pub(crate) fn compares_a_number(shape: &Shape, expected: &Encoded) -> bool {
     fn has_number(view: View<'_>, expected: &Encoded) -> bool {
         let part_has_number = |index| has_number(view.part(index), expected);
-        match (view.level(), expected.given_members(view)) {
-            (Level::Number(_), _) => true,
-            (Level::List(length), _) => (0..length).any(part_has_number),
-            (Level::Struct(_), Some(given)) => given.iter().any(|&index| part_has_number(index as u64)),
-            (Level::Struct(members), None) => (0..members.len() as u64).any(part_has_number),
-        }
+        !expected.is_open(view)
+            && (matches!(view.level(), Level::Number(_)) || expected.given_parts(view).any(part_has_number))
     }
     has_number(View::of(shape, &expected.bytes), expected)
 }
 
+/// The first few differences of a comparison, and the count of all.
+#[derive(Default)]
+pub(crate) struct Differences {
+    shown: Vec<String>,
+    count: usize,
+}
+
+impl Differences {
+    pub fn add(&mut self, describe: impl FnOnce() -> String) {
+        self.count += 1;
+        if self.shown.len() < DIFFERENCES_SHOWN {
+            self.shown.push(describe());
+        }
+    }
+
+    /// A line for each that is shown, and one for the rest. It is empty if there are none.
+    pub fn into_lines(mut self) -> Vec<String> {
+        if self.count > DIFFERENCES_SHOWN {
+            self.shown.push(format!("and {} more", self.count - DIFFERENCES_SHOWN));
+        }
+        self.shown
+    }
+}
+
 /// Lists where `found` differs from `expected`. `None` if it does not.
 pub fn differences(name: &str, found: View<'_>, expected: &[Encoded], leeway: Leeway) -> Option<Failure> {
-    let mut walk = Walk { path: Path { root: name, steps: Vec::new() }, leeway, shown: Vec::new(), count: 0 };
+    let mut walk =
+        Walk { path: Path { root: name, steps: Vec::new() }, leeway, differences: Differences::default() };
     match found {
         View::Part { shape, bytes, .. } => {
             for encoded in expected {
@@ -96,24 +132,21 @@ pub fn differences(name: &str, found: View<'_>, expected: &[Encoded], leeway: Le
             }
         }
     }
-    if walk.count > DIFFERENCES_SHOWN {
-        walk.shown.push(format!("and {} more", walk.count - DIFFERENCES_SHOWN));
-    }
-    (walk.count > 0).then(|| failure!("`{name}` is not what is expected").notes(walk.shown))
+    let lines = walk.differences.into_lines();
+    (!lines.is_empty()).then(|| failure!("`{name}` is not what is expected").notes(lines))
 }
 
 struct Walk<'a> {
     path: Path<'a>,
     leeway: Leeway,
-    shown: Vec<String>,
-    count: usize,
+    differences: Differences,
 }
 
 impl<'a> Walk<'a> {
     fn compare_buffer(&mut self, shape: &'a Shape, bytes: &'a [u8], expected: &'a Encoded) {
-        let count_before = self.count;
+        let count_before = self.differences.count;
         self.compare(View::of(shape, bytes), View::of(shape, &expected.bytes), expected);
-        if expected.is_raw && self.count == count_before {
+        if expected.is_raw && self.differences.count == count_before {
             self.compare_bytes(bytes, &expected.bytes);
         }
     }
@@ -141,8 +174,18 @@ impl<'a> Walk<'a> {
             walk.path.steps.truncate(depth);
         };
         match (found.level(), expected.level()) {
+            _ if encoded.is_open(expected) => {}
             (Level::Number(number), Level::Number(expected_number)) => {
-                if !self.leeway.allows(number, expected_number) {
+                let is_met = match (self.leeway, number) {
+                    (Leeway::Integers(tolerance), Number::Integer(_)) => {
+                        tolerance.allows(number, expected_number, None)
+                    }
+                    (Leeway::Floats(tolerance), Number::Single(_) | Number::Double(_)) => {
+                        tolerance.allows(number, expected_number, steps_between(found, expected))
+                    }
+                    _ => is_same(number, expected_number),
+                };
+                if !is_met {
                     self.report(|| format!("is {number}, expected {expected_number}"));
                 } else if matches!(self.leeway, Leeway::Exact)
                     && found.bits() != expected.bits()
@@ -161,11 +204,10 @@ impl<'a> Walk<'a> {
                 }
             }
             (Level::Struct(members), _) => {
-                let given =
-                    encoded.given_members(expected).map_or_else(|| (0..members.len()).collect(), Vec::from);
-                for index in given {
-                    let step = (members.len() > 1).then(|| Step::to_member(&members[index], index));
-                    descend(self, index as u64, step);
+                for index in encoded.given_parts(expected) {
+                    let step = (members.len() > 1)
+                        .then(|| Step::to_member(&members[index as usize], index as usize));
+                    descend(self, index, step);
                 }
             }
             _ => {}
@@ -179,9 +221,6 @@ impl<'a> Walk<'a> {
     }
 
     fn report(&mut self, difference: impl FnOnce() -> String) {
-        self.count += 1;
-        if self.shown.len() < DIFFERENCES_SHOWN {
-            self.shown.push(format!("{} {}", self.path, difference()));
-        }
+        self.differences.add(|| format!("{} {}", self.path, difference()));
     }
 }

@@ -1,15 +1,16 @@
-//! Lays out what the user has written: JSON, a range, `zeros:N` or raw bytes.
+//! Lays out what the user has written: JSON, a series, `zeros:N` or raw bytes.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::json::check_unique_keys;
+use super::json::{check_unique_keys, quote_bare_words};
 use super::write::Writer;
-use super::{Path, Step, View, type_name};
+use super::{Level, Path, Step, View, type_name};
 use crate::error::{Failure, failure};
-use crate::inputs::MAX_BYTES;
+use crate::plan::MAX_BYTES;
 use crate::program::{Count, Shape};
+use spirv_asm_core::id::Id;
 
 /// Each buffer of an array is an allocation, and a Vulkan device may have as few as 4,096.
 const MAX_BUFFERS: u64 = 1024;
@@ -24,7 +25,7 @@ pub(crate) const OTHER_TYPE: &str =
 /// A value as the user gives it.
 #[derive(Clone, Debug)]
 pub enum Input {
-    /// JSON, `A..B` or `zeros:N`.
+    /// JSON, a series such as `A..B`, or `zeros:N`.
     Text(String),
     /// Little-endian, and laid out already.
     Bytes(Vec<u8>),
@@ -38,7 +39,7 @@ pub enum Input {
 }
 
 /// One buffer.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Encoded {
     pub bytes: Vec<u8>,
     /// False if it has a runtime array that the value says nothing of.
@@ -49,13 +50,63 @@ pub(crate) struct Encoded {
     pub(super) objects: HashMap<(u64, *const Shape), Vec<usize>>,
     /// The offsets of the scalars that were given as `bits:0x...`.
     pub(super) bit_patterns: HashSet<u64>,
+    /// The parts that were given as `_`, by offset and shape.
+    pub(super) open: HashSet<(u64, *const Shape)>,
+    /// Their bytes are still zero.
+    pub addresses: Vec<AddressValue>,
+}
+
+/// A value of the form `&NAME`.
+#[derive(Clone)]
+pub(crate) struct AddressValue {
+    /// Where it stands among the bytes.
+    pub offset: u64,
+    /// A buffer, or a part of one.
+    pub target: String,
+    /// `None` if it is given to an integer.
+    pub pointer_type: Option<Id>,
 }
 
 impl Encoded {
-    /// The positions of a struct's members that the value gives. `None` if it leaves none out.
-    pub fn given_members(&self, view: View<'_>) -> Option<&[usize]> {
-        let View::Part { shape, offset, .. } = view else { return None };
-        self.objects.get(&(offset, shape)).map(Vec::as_slice)
+    /// The positions of the elements or members of a part of this value, without the members that it leaves out.
+    pub fn given_parts(&self, view: View<'_>) -> impl Iterator<Item = u64> {
+        let listed = match view {
+            View::Part { shape, offset, .. } if !self.objects.is_empty() => {
+                self.objects.get(&(offset, shape))
+            }
+            _ => None,
+        };
+        let count = match (view.level(), listed) {
+            (Level::Number(_), _) | (_, Some(_)) => 0,
+            (Level::List(length), None) => length,
+            (Level::Struct(members), None) => members.len() as u64,
+        };
+        (0..count).chain(listed.into_iter().flatten().map(|&index| index as u64))
+    }
+
+    /// Whether a part of this value was given as `_`.
+    pub fn is_open(&self, view: View<'_>) -> bool {
+        !self.open.is_empty()
+            && matches!(view, View::Part { shape, offset, .. } if self.open.contains(&(offset, shape)))
+    }
+
+    /// For each byte, whether it belongs to a scalar that the value gives. Raw bytes give their padding too.
+    pub fn given_bytes(&self, shape: &Shape) -> Vec<bool> {
+        let mut given = vec![self.is_raw; self.bytes.len()];
+        if !self.is_raw {
+            self.mark_given(View::of(shape, &self.bytes), &mut given);
+        }
+        given
+    }
+
+    fn mark_given(&self, view: View<'_>, given: &mut [bool]) {
+        match (view, view.level()) {
+            _ if self.is_open(view) => {}
+            (View::Part { shape, offset, .. }, Level::Number(_)) => {
+                given[offset as usize..][..shape.size as usize].fill(true)
+            }
+            _ => self.given_parts(view).for_each(|index| self.mark_given(view.part(index), given)),
+        }
     }
 
     /// Whether the value states the very bits of a scalar, and not only a number.
@@ -70,12 +121,18 @@ pub(crate) struct Encoder<'n> {
     room: u64,
     /// Whether integers take negative numbers whatever their type says, as in a kernel.
     pub(super) is_signless: bool,
+    /// The size of each buffer that the value is for, where that is known. `fill:VALUE` then needs no count.
+    known_sizes: Vec<u64>,
     warnings: Vec<String>,
 }
 
 impl<'n> Encoder<'n> {
     pub fn new(name: &'n str, room: u64, is_signless: bool) -> Self {
-        Self { name, room, is_signless, warnings: Vec::new() }
+        Self { name, room, is_signless, known_sizes: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub fn for_sizes(self, known_sizes: Vec<u64>) -> Self {
+        Self { known_sizes, ..self }
     }
 
     /// Returns the room that is left.
@@ -126,7 +183,15 @@ impl<'n> Encoder<'n> {
         Ok(self.buffers(shape, Count::One, input)?.pop().unwrap_or_default())
     }
 
-    /// For an array of buffers, JSON has a value for each, bytes are shared out evenly, and a range or
+    /// A part of a buffer. Only one with a runtime array can have another size than its type.
+    pub fn part(&mut self, shape: &Shape, input: &Input) -> Result<Encoded, Failure> {
+        match shape.tail() {
+            Some(_) => Ok(self.buffers(shape, Count::One, input)?.pop().unwrap_or_default()),
+            None => self.exactly(shape, input),
+        }
+    }
+
+    /// For an array of buffers, JSON has a value for each, bytes are shared out evenly, and a series or
     /// `zeros:N` goes to all.
     pub fn buffers(&mut self, shape: &Shape, count: Count, input: &Input) -> Result<Vec<Encoded>, Failure> {
         let name = self.name;
@@ -153,6 +218,7 @@ impl<'n> Encoder<'n> {
                 return buffers.iter().map(|bytes| self.raw(shape, &bytes[..end.min(bytes.len())])).collect();
             }
         };
+        let text = &*quote_bare_words(text);
         let value = match serde_json::from_str(text) {
             Ok(value) => {
                 check_unique_keys(text).map_err(|error| failure!("in the value of `{name}`, {error}"))?;
@@ -170,7 +236,9 @@ impl<'n> Encoder<'n> {
             (_, Value::Array(values)) if values.len() <= self.buffer_count(count, values.len())? => {
                 Vec::from_iter(values)
             }
-            (Count::Fixed(_), Value::String(_)) => vec![&value; self.buffer_count(count, 0)?],
+            (_, Value::String(_)) if count != Count::Runtime || !self.known_sizes.is_empty() => {
+                vec![&value; self.buffer_count(count, self.known_sizes.len())?]
+            }
             _ => {
                 let most = if let Count::Fixed(count) = count { format!("{count} ") } else { String::new() };
                 return Err(failure!(
@@ -211,7 +279,9 @@ impl<'n> Encoder<'n> {
         let bytes = vec![0; shape.size as usize];
         let encoded = Encoded { bytes, has_length: shape.tail().is_none(), ..Encoded::default() };
         let path = Path { root: self.name, steps: Vec::from_iter(buffer.map(Step::Index)) };
-        let mut writer = Writer { encoder: self, encoded, path, member_positions: HashMap::new() };
+        let known_size = self.known_sizes.get(buffer.unwrap_or(0) as usize).copied();
+        let mut writer =
+            Writer { encoder: self, encoded, path, known_size, member_positions: HashMap::new() };
         writer.write(shape, 0, value)?;
         Ok(writer.encoded)
     }

@@ -1,11 +1,60 @@
-//! Finds a key that a JSON object has twice. `serde_json` would keep its last value and drop the others.
+//! Where a value differs from what `serde_json` takes: it may have bare words, and no object may have a key twice.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-/// For valid JSON, the error names the repeated key and its place.
+/// Puts quotes around each `_` and `&NAME` that stands for a value inside a list or an object.
+pub(super) fn quote_bare_words(text: &str) -> Cow<'_, str> {
+    if !text.contains(['_', '&']) || !text.trim_start().starts_with(['[', '{']) {
+        return text.into();
+    }
+    let mut quoted = String::new();
+    let mut rest = text;
+    let mut starts_value = false;
+    while let Some(first) = rest.chars().next() {
+        let is_bare = starts_value && matches!(first, '_' | '&');
+        let length = match first {
+            '"' => string_length(rest),
+            _ if is_bare => word_length(rest),
+            _ => first.len_utf8(),
+        };
+        let (piece, after) = rest.split_at(length);
+        let quote = if is_bare { "\"" } else { "" };
+        quoted.extend([quote, piece, quote]);
+        starts_value = matches!(first, '[' | ',' | ':') || starts_value && first.is_whitespace();
+        rest = after;
+    }
+    quoted.into()
+}
+
+/// Of the string that starts a text, with its quotes.
+fn string_length(text: &str) -> usize {
+    let mut is_escaped = true;
+    let is_end = |byte| {
+        let was_escaped = is_escaped;
+        is_escaped = byte == b'\\' && !was_escaped;
+        byte == b'"' && !was_escaped
+    };
+    text.bytes().position(is_end).map_or(text.len(), |last| last + 1)
+}
+
+/// Of the word that starts a text. It may have indexes, as `&nodes[2]` does.
+fn word_length(text: &str) -> usize {
+    let mut is_in_index = false;
+    let is_end = |character: char| match character {
+        '[' | ']' if is_in_index == (character == ']') => {
+            is_in_index = !is_in_index;
+            false
+        }
+        _ => character.is_whitespace() || matches!(character, ',' | '[' | ']' | '}' | '"'),
+    };
+    text.find(is_end).unwrap_or(text.len())
+}
+
+/// For valid JSON, the error names the repeated key and its place. `serde_json` would keep its last value and drop the others.
 pub(super) fn check_unique_keys(json: &str) -> serde_json::Result<()> {
     if !json.contains('{') {
         return Ok(());

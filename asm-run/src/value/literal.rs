@@ -27,7 +27,7 @@ impl Literal {
         }
     }
 
-    fn from_text(text: &str) -> Option<Self> {
+    pub fn from_text(text: &str) -> Option<Self> {
         if let Some(digits) = text.strip_prefix("bits:0x") {
             return u64::from_str_radix(digits, 16).ok().map(Self::Bits);
         }
@@ -49,7 +49,7 @@ impl Literal {
 }
 
 /// In decimal or in hex.
-pub(super) fn integer(text: &str) -> Option<i128> {
+pub(crate) fn integer(text: &str) -> Option<i128> {
     let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
     let magnitude =
         digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));

@@ -5,15 +5,19 @@ mod encode;
 mod json;
 mod literal;
 mod number;
+mod part;
+mod series;
 mod text;
 mod view;
 mod write;
 
 pub use compare::Tolerance;
-pub(crate) use compare::{Leeway, compares_a_number, differences};
+pub(crate) use compare::{Differences, Leeway, compares_a_number, differences};
 pub use encode::Input;
-pub(crate) use encode::{Encoded, Encoder, OTHER_TYPE, too_few_bytes, typed_misfit};
+pub(crate) use encode::{AddressValue, Encoded, Encoder, OTHER_TYPE, too_few_bytes, typed_misfit};
+pub(crate) use literal::integer;
 pub use number::Number;
+pub(crate) use part::Part;
 pub(crate) use text::{WIDTH, fill_lines, one_line, shortened, type_name, type_name_of};
 pub(crate) use view::{Level, View};
 

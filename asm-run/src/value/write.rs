@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::literal::{Literal, integer, is_hex};
-use super::{Encoded, Encoder, Number, Path, Step, type_name};
+use super::literal::{Literal, integer};
+use super::series::{Extent, Series};
+use super::{AddressValue, Encoded, Encoder, Number, Path, Step, type_name};
 use crate::error::{Failure, failure};
 use crate::program::{Form, List, ListKind, Member, Shape};
 use spirv_asm_core::diagnostic::nearest;
@@ -17,6 +17,8 @@ pub(super) struct Writer<'a, 'n> {
     pub encoder: &'a mut Encoder<'n>,
     pub encoded: Encoded,
     pub path: Path<'a>,
+    /// The size of the buffer that the value is for, if that is known.
+    pub known_size: Option<u64>,
     /// Each struct's members by name, so that setting all of a wide one takes linear time.
     pub member_positions: HashMap<*const Shape, HashMap<&'a str, usize>>,
 }
@@ -24,25 +26,24 @@ pub(super) struct Writer<'a, 'n> {
 type Object = Map<String, Value>;
 type Written = Result<(), Failure>;
 
-/// What is left of a range such as `0..64`.
-struct RestOfRange {
-    range: Range<i128>,
-    is_hex: bool,
-}
-
-impl RestOfRange {
-    fn next(&mut self) -> Option<Literal> {
-        let value = self.range.next()?;
-        Some(if self.is_hex { Literal::Hex(value) } else { Literal::Number(Number::Integer(value)) })
-    }
-}
+/// The value of a part that is neither set nor compared.
+const OPEN: &str = "_";
 
 impl<'a> Writer<'a, '_> {
     pub fn write(&mut self, shape: &'a Shape, offset: u64, value: &Value) -> Written {
         match (&shape.form, value) {
+            (_, Value::String(text)) if text == OPEN => {
+                self.encoded.open.insert((offset, shape));
+                Ok(())
+            }
             (Form::Struct(members), _) if members.len() == 1 && !is_wrapped(&members[0], value) => {
                 self.write(&members[0].shape, offset + members[0].offset, value)
             }
+            (_, Value::String(text)) if text.starts_with('&') => self.address(shape, offset, &text[1..]),
+            (_, Value::String(text)) if Series::has_keyword(text) => self.series(shape, offset, text).unwrap_or_else(|| {
+                Err(self.failure(shape, format!("and is given `{}`", start_of(text)))
+                    .note("write `fill:[N:]VALUE` or `random:[N:]SEED[:LOW..HIGH]`, where N counts the elements of an array"))
+            }),
             (Form::Scalar(scalar), _) => match Literal::from_json(value) {
                 Some(literal) => self.scalar(shape, *scalar, offset, literal),
                 None => Err(self.misfit(shape, value)),
@@ -106,7 +107,22 @@ impl<'a> Writer<'a, '_> {
         self.within(Step::to_member(member, index), |writer| writer.write(&member.shape, offset, value))
     }
 
-    /// `zeros:N` or a range, which go to the runtime array if there is one. `None` for other text.
+    /// Besides a pointer, a 64-bit integer or a pair of 32-bit ones can hold an address.
+    fn address(&mut self, shape: &Shape, offset: u64, target: &str) -> Written {
+        let is_integer = match &shape.form {
+            Form::Scalar(_) => !shape.has_floats,
+            Form::List(list) => !shape.has_floats && list.kind == ListKind::Vector && list.length == Some(2),
+            Form::Struct(_) => false,
+        };
+        if !is_integer || shape.size != 8 {
+            return Err(self.failure(shape, format!("which cannot hold the address `&{}`", start_of(target))));
+        }
+        let pointer_type = shape.type_id.filter(|_| shape.is_address);
+        self.encoded.addresses.push(AddressValue { offset, target: target.into(), pointer_type });
+        Ok(())
+    }
+
+    /// `zeros:N` or a [`Series`]. With a count, it goes to the runtime array if there is one. `None` for other text.
     fn series(&mut self, shape: &'a Shape, offset: u64, text: &str) -> Option<Written> {
         let array = match (shape.tail(), &shape.form) {
             (Some(tail), _) => Some((tail.array, offset + tail.offset)),
@@ -117,53 +133,69 @@ impl<'a> Writer<'a, '_> {
             let (list, offset) = array?;
             return Some(self.make_room(shape, list, offset, integer(count)?.try_into().ok()?));
         }
-        let (start, end) = text.split_once("..")?;
-        let end = end.strip_prefix('=').map_or_else(|| integer(end), |last| Some(integer(last)? + 1))?;
-        let range = integer(start).filter(|&start| start <= end)?..end;
-        let count = u64::try_from(range.end - range.start).unwrap_or(u64::MAX);
-        let mut numbers = RestOfRange { range, is_hex: is_hex(text) };
+        let (mut series, extent) = Series::parse(text)?;
         let path = &self.path;
-        let misfit = |has: String| Err(failure!("`{path}` has {has}, and {text} is {count} numbers"));
+        let misfit =
+            |has: String, count| Some(Err(failure!("`{path}` has {has}, and {text} is {count} numbers")));
         // Only an array may be given fewer elements than it has.
-        Some(match array.filter(|(list, _)| list.kind == ListKind::Array) {
-            Some((list, _)) if count.checked_rem(list.element.leaves) != Some(0) => {
-                misfit(format!("{} scalars in each element", list.element.leaves))
+        let (list, start, length) = match (extent, array.filter(|(list, _)| list.kind == ListKind::Array)) {
+            (Extent::Scalars(count), Some((list, _)))
+                if count.checked_rem(list.element.leaves) != Some(0) =>
+            {
+                return misfit(format!("{} scalars in each element", list.element.leaves), count);
             }
-            Some((list, offset)) => self
-                .make_room(shape, list, offset, count / list.element.leaves)
-                .and_then(|()| self.count_through(list, offset, &mut numbers)),
-            None if count == shape.leaves => self.count_up(shape, offset, &mut numbers),
-            None => misfit(format!("{} scalars", shape.leaves)),
-        })
+            (Extent::Scalars(count), Some((list, start))) => (list, start, count / list.element.leaves),
+            (Extent::Scalars(count), None) if count != shape.leaves => {
+                return misfit(format!("{} scalars", shape.leaves), count);
+            }
+            (Extent::Elements(count), array) => array.map(|(list, start)| (list, start, count))?,
+            (Extent::Scalars(_) | Extent::Whole, _) => {
+                return Some(self.fill_whole(shape, offset, &mut series));
+            }
+        };
+        Some(
+            self.make_room(shape, list, start, length)
+                .and_then(|()| self.fill_elements(list, start, length, &mut series)),
+        )
     }
 
-    /// Gives the next numbers to the scalars of a value, in their order.
-    fn count_up(&mut self, shape: &'a Shape, offset: u64, numbers: &mut RestOfRange) -> Written {
+    /// A runtime array gets the length that it is known to have, and otherwise stays without one.
+    fn fill_whole(&mut self, shape: &'a Shape, offset: u64, series: &mut Series) -> Written {
+        if let Some((tail, size)) = shape.tail().zip(self.known_size) {
+            let start = offset + tail.offset;
+            self.make_room(shape, tail.array, start, tail.array.length_between(start, size))?;
+        }
+        self.fill(shape, offset, series)
+    }
+
+    /// Gives the next values of a series to the scalars of a value, in their order.
+    fn fill(&mut self, shape: &'a Shape, offset: u64, series: &mut Series) -> Written {
         match &shape.form {
-            Form::Scalar(scalar) => {
-                numbers.next().map_or(Ok(()), |literal| self.scalar(shape, *scalar, offset, literal))
+            Form::Scalar(_) if shape.is_address && matches!(series, Series::Random { .. }) => Ok(()),
+            Form::Scalar(scalar) => self.scalar(shape, *scalar, offset, series.next(*scalar)),
+            Form::List(list) => {
+                let length =
+                    list.length.unwrap_or(list.length_between(offset, self.encoded.bytes.len() as u64));
+                self.fill_elements(list, offset, length, series)
             }
-            Form::List(list) => self.count_through(list, offset, numbers),
+            // An empty struct counts as a leaf.
             Form::Struct(members) if members.is_empty() => {
-                numbers.next();
+                series.next(Scalar::Bool);
                 Ok(())
             }
             Form::Struct(members) => members.iter().enumerate().try_for_each(|(index, member)| {
                 let step = Step::to_member(member, index);
-                self.within(step, |writer| writer.count_up(&member.shape, offset + member.offset, numbers))
+                self.within(step, |writer| writer.fill(&member.shape, offset + member.offset, series))
             }),
         }
     }
 
-    fn count_through(&mut self, list: &'a List, offset: u64, numbers: &mut RestOfRange) -> Written {
-        for index in 0..list.length.unwrap_or(u64::MAX) {
-            if numbers.range.is_empty() {
-                break;
-            }
-            let offset = offset + index * list.stride;
-            self.within(Step::Index(index), |writer| writer.count_up(&list.element, offset, numbers))?;
-        }
-        Ok(())
+    fn fill_elements(&mut self, list: &'a List, offset: u64, length: u64, series: &mut Series) -> Written {
+        (0..length).try_for_each(|index| {
+            self.within(Step::Index(index), |writer| {
+                writer.fill(&list.element, offset + index * list.stride, series)
+            })
+        })
     }
 
     /// Gives a runtime array this length. Any other array must be at least this long.
@@ -230,13 +262,22 @@ impl<'a> Writer<'a, '_> {
         let given = match value {
             Value::Array(values) => format!("a list of {}", values.len()),
             Value::Object(_) => "an object".into(),
-            Value::String(text) => format!("`{}`", String::from_iter(text.chars().take(40))),
+            Value::String(text) => format!("`{}`", start_of(text)),
             other => other.to_string(),
         };
-        let advice = "a value is JSON, a rising range such as `0..64`, `zeros:N` for an array, or `@FILE`";
+        let advice = "a value is JSON, a rising range such as `0..64`, `zeros:N`, `fill:N:VALUE` or `random:N:SEED` for an array, or `@FILE`";
         let needs_advice = value.is_string() && !matches!(shape.form, Form::Scalar(_));
         self.failure(shape, format!("and is given {given}")).notes(needs_advice.then(|| advice.into()))
     }
+}
+
+fn start_of(text: &str) -> String {
+    text.chars().take(40).collect()
+}
+
+/// Whether a text could stand for one scalar.
+fn is_scalar_text(text: &str) -> bool {
+    text == OPEN || text.starts_with('&') || Literal::from_text(text).is_some()
 }
 
 fn has_room_for(scalar: Scalar, bits: u64) -> bool {
@@ -259,7 +300,7 @@ fn is_wrapped(member: &Member, value: &Value) -> bool {
 fn starts_like(shape: &Shape, value: &Value) -> bool {
     match (&shape.form, value) {
         (Form::Struct(members), _) if members.len() == 1 => starts_like(&members[0].shape, value),
-        (Form::Scalar(_), Value::String(_)) => Literal::from_json(value).is_some(),
+        (Form::Scalar(_), Value::String(text)) => is_scalar_text(text),
         (Form::Scalar(_), _) => !value.is_array() && !value.is_object(),
         (Form::List(list), Value::Array(values)) => {
             values.first().is_none_or(|first| starts_like(&list.element, first) || !is_list_of(list, first))
@@ -273,5 +314,5 @@ fn starts_like(shape: &Shape, value: &Value) -> bool {
 /// Whether a value could be the whole list. If it could not, a mistake is best shown as one in an element.
 fn is_list_of(list: &List, value: &Value) -> bool {
     value.is_array()
-        || value.is_string() && Literal::from_json(value).is_none() && list.kind == ListKind::Array
+        || value.as_str().is_some_and(|text| !is_scalar_text(text)) && list.kind == ListKind::Array
 }

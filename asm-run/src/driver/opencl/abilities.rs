@@ -1,8 +1,8 @@
-//! What a device says that it has, and whether that is enough for a job.
+//! What a device says that it has, and whether that is enough for a kernel.
 
 use opencl3::device::Device;
 
-use crate::driver::Job;
+use crate::driver::Pipeline;
 use crate::program::ArgumentPassing;
 use spirv_asm_core::grammar::Capability;
 
@@ -76,23 +76,26 @@ impl Abilities {
         self.atomic_capabilities.is_none_or(|capabilities| capabilities & ATOMIC_SCOPE_DEVICE != 0)
     }
 
-    /// Why the device cannot take the job at all.
-    pub fn obstacle(&self, job: &Job) -> Option<String> {
+    /// Why the device cannot take the kernel at all.
+    pub fn obstacle(&self, kernel: &Pipeline) -> Option<String> {
         let Self { address_bits, most_items, buffer_bytes, local_bytes, .. } = *self;
-        let needed_bits = job.needs.address_bits.unwrap_or(64);
-        let items = job.workgroup_size();
+        let needed_bits = kernel.needs.address_bits.unwrap_or(64);
+        let items = kernel.workgroup_size();
         let sizes = |passing| {
-            let buffers = job.buffers.iter().filter(move |buffer| buffer.delivery.passing() == Some(passing));
-            buffers.map(|buffer| buffer.size)
+            let bindings =
+                kernel.bindings.iter().filter(move |bound| bound.delivery.passing() == Some(passing));
+            bindings.map(|bound| bound.size)
         };
         let largest_buffer = sizes(ArgumentPassing::Buffer).max().unwrap_or(0);
-        let local = sizes(ArgumentPassing::Local).fold(job.needs.workgroup_bytes, u64::saturating_add);
-        let mut axes = ["x", "y", "z"].into_iter().zip(job.local).zip(&self.most_items_along);
+        let local = sizes(ArgumentPassing::Local).fold(kernel.needs.workgroup_bytes, u64::saturating_add);
+        let mut axes = ["x", "y", "z"].into_iter().zip(kernel.local).zip(&self.most_items_along);
         let spare_room = "without `--unchecked`, each pointer argument takes a little more than its size";
         Some(if !self.languages.contains("SPIR-V") {
             "it takes no SPIR-V".into()
         } else if !self.is_available {
             "it is not available, or has no compiler".into()
+        } else if kernel.subgroups.size.is_some() {
+            "OpenCL has no way to choose the size of a subgroup".into()
         } else if address_bits != needed_bits {
             format!("it has {address_bits}-bit addresses, and the module is `Physical{needed_bits}`")
         } else if items > most_items {
@@ -108,20 +111,20 @@ impl Abilities {
         })
     }
 
-    /// What the job needs and the device does not promise. Drivers often accept such a module anyway.
-    pub fn unpromised(&self, job: &Job) -> Vec<String> {
+    /// What the kernel needs and the device does not promise. Drivers often accept such a module anyway.
+    pub fn unpromised(&self, kernel: &Pipeline) -> Vec<String> {
         let mut lacks = Vec::new();
-        let version = format!("1.{}", job.needs.minor_version);
+        let version = format!("1.{}", kernel.needs.minor_version);
         if !self.languages.contains(&version) {
             lacks.push(format!("the module is SPIR-V {version}, and the device takes {}", self.languages));
         }
         let extensions = Vec::from_iter(self.extensions.split(' '));
         for (capability, extension) in CAPABILITIES {
-            if job.needs.has_capability(capability) && !extensions.contains(&extension) {
+            if kernel.needs.has_capability(capability) && !extensions.contains(&extension) {
                 lacks.push(format!("the device lacks `{extension}`, which `{capability}` needs"));
             }
         }
-        if job.needs.has_capability(Capability::GenericPointer)
+        if kernel.needs.has_capability(Capability::GenericPointer)
             && !self.has_generic_pointers.unwrap_or(self.version >= (2, 0))
         {
             lacks.push("the device lacks the generic address space, which `GenericPointer` needs".into());
@@ -130,12 +133,14 @@ impl Abilities {
     }
 }
 
-/// The positions of the devices that can take a job, in the order in which to try them. Those that promise all
-/// that it needs come first.
-pub(super) fn in_order_of_trial(devices: &[Abilities], job: &Job) -> Vec<usize> {
-    let mut fit =
-        Vec::from_iter((0..devices.len()).filter(|&position| devices[position].obstacle(job).is_none()));
-    fit.sort_by_key(|&position| !devices[position].unpromised(job).is_empty());
+/// The positions of the devices that can take all these kernels, in the order in which to try them. Those that promise
+/// all that the kernels need come first.
+pub(super) fn in_order_of_trial(devices: &[Abilities], kernels: &[Pipeline]) -> Vec<usize> {
+    let mut fit = Vec::from_iter(0..devices.len());
+    fit.retain(|&position| kernels.iter().all(|kernel| devices[position].obstacle(kernel).is_none()));
+    fit.sort_by_key(|&position| {
+        kernels.iter().any(|kernel| !devices[position].unpromised(kernel).is_empty())
+    });
     fit
 }
 
@@ -169,21 +174,9 @@ mod tests {
     #[test]
     fn the_first_device_that_promises_all_is_tried_first() {
         let capabilities = vec![Serializable(Capability::Float64), Serializable(Capability::GenericPointer)];
-        let job = Job {
-            dimensions: 1,
-            words: Vec::new(),
-            entry: Vec::new(),
-            needs: DeviceNeeds {
-                minor_version: 2,
-                address_bits: Some(64),
-                capabilities,
-                ..DeviceNeeds::default()
-            },
-            device: None,
-            groups: [1; 3],
-            local: [1, 1, 128],
-            buffers: Vec::new(),
-        };
+        let needs =
+            DeviceNeeds { minor_version: 2, address_bits: Some(64), capabilities, ..DeviceNeeds::default() };
+        let kernel = Pipeline { needs, local: [1, 1, 128], ..Pipeline::default() };
         let able = device("OpenCL 2.1 vendor");
         let devices = [
             Abilities { extensions: "cl_khr_fp16".into(), ..able.clone() },
@@ -195,7 +188,7 @@ mod tests {
             able.clone(),
             able,
         ];
-        assert_eq!(in_order_of_trial(&devices, &job), [6, 7, 0, 1, 2]);
+        assert_eq!(in_order_of_trial(&devices, &[kernel]), [6, 7, 0, 1, 2]);
     }
 
     #[test]

@@ -4,7 +4,8 @@ use std::ffi::c_void;
 
 use ash::{Entry, Instance, vk};
 
-use crate::driver::Job;
+use super::extension_names;
+use crate::driver::Pipeline;
 use crate::program::Delivery;
 use spirv_asm_core::grammar::ExecutionMode;
 
@@ -48,10 +49,7 @@ impl<'i> Adapter<'i> {
         let extensions = unsafe { instance.enumerate_device_extension_properties(handle) }.ok()?;
         let family =
             families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))? as u32;
-        let extensions = extensions
-            .iter()
-            .filter_map(|extension| Some(extension.extension_name_as_c_str().ok()?.to_string_lossy().into()));
-        Some(Self { loader, instance, handle, family, properties, extensions: extensions.collect() })
+        Some(Self { loader, instance, handle, family, properties, extensions: extension_names(&extensions) })
     }
 
     pub fn name(&self) -> String {
@@ -59,7 +57,11 @@ impl<'i> Adapter<'i> {
     }
 
     pub fn describe(&self) -> String {
-        format!("{} (Vulkan 1.{})", self.name(), self.minor_version())
+        let subgroups = match self.minor_version() {
+            0 => String::new(),
+            _ => format!(", subgroups of {}", self.subgroup_sizes()),
+        };
+        format!("{} (Vulkan 1.{}{subgroups})", self.name(), self.minor_version())
     }
 
     pub fn rank(&self) -> usize {
@@ -91,12 +93,8 @@ impl<'i> Adapter<'i> {
         own.features[index] != 0
     }
 
-    pub fn subgroup_operations(&self) -> u32 {
-        self.more_properties::<vk::PhysicalDeviceSubgroupProperties<'_>>().supported_operations.as_raw()
-    }
-
-    pub fn subgroup_size(&self) -> u32 {
-        self.more_properties::<vk::PhysicalDeviceSubgroupProperties<'_>>().subgroup_size
+    pub fn subgroup_properties(&self) -> vk::PhysicalDeviceSubgroupProperties<'static> {
+        self.more_properties()
     }
 
     /// Whether floats of these two widths may treat denormals differently, and whether they may round differently.
@@ -137,7 +135,7 @@ impl<'i> Adapter<'i> {
         is_supported == vk::TRUE
     }
 
-    fn more_properties<P: Default + vk::ExtendsPhysicalDeviceProperties2>(&self) -> P {
+    pub fn more_properties<P: Default + vk::ExtendsPhysicalDeviceProperties2>(&self) -> P {
         let mut properties = P::default();
         let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut properties);
         // SAFETY: the device has Vulkan 1.1, and the chain is well formed.
@@ -145,8 +143,14 @@ impl<'i> Adapter<'i> {
         properties
     }
 
-    /// The limits that the job exceeds. Each line completes a sentence that starts with the device's name.
-    pub fn exceeded_limits(&self, job: &Job) -> Vec<String> {
+    /// Each buffer has an allocation of its own. The line completes a sentence that starts with the device's name.
+    pub fn too_many_buffers(&self, count: usize) -> Option<String> {
+        let most = self.properties.limits.max_memory_allocation_count;
+        (count as u64 > most.into()).then(|| format!("allows {most} buffers, not {count}"))
+    }
+
+    /// The limits that a pipeline exceeds. Each line completes a sentence that starts with the device's name.
+    pub fn exceeded_limits(&self, pipeline: &Pipeline) -> Vec<String> {
         let limits = &self.properties.limits;
         let mut lines = Vec::new();
         let mut check = |what: &str, amount: u64, limit: u32| {
@@ -154,27 +158,46 @@ impl<'i> Adapter<'i> {
                 lines.push(format!("allows {limit} {what}, not {amount}"));
             }
         };
-        check("invocations in a workgroup", job.workgroup_size(), limits.max_compute_work_group_invocations);
+        check(
+            "invocations in a workgroup",
+            pipeline.workgroup_size(),
+            limits.max_compute_work_group_invocations,
+        );
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
             let most_groups = limits.max_compute_work_group_count[axis];
             let most_local = limits.max_compute_work_group_size[axis];
-            check(&format!("workgroups along {name}"), job.groups[axis].into(), most_groups);
-            check(&format!("invocations of a workgroup along {name}"), job.local[axis].into(), most_local);
+            check(&format!("workgroups along {name}"), pipeline.groups[axis].into(), most_groups);
+            check(
+                &format!("invocations of a workgroup along {name}"),
+                pipeline.local[axis].into(),
+                most_local,
+            );
         }
         let most_shared = limits.max_compute_shared_memory_size;
-        check("bytes of `Workgroup` memory", job.needs.workgroup_bytes, most_shared);
+        check("bytes of `Workgroup` memory", pipeline.needs.workgroup_bytes, most_shared);
         let mut counts = [0, 0];
-        for buffer in &job.buffers {
-            let Delivery::Descriptor { set, binding, is_uniform, .. } = buffer.delivery else {
-                check("bytes of push constants", buffer.size, limits.max_push_constants_size);
+        let mut dynamic_counts = [0, 0];
+        let mut misaligned = Vec::new();
+        for bound in &pipeline.bindings {
+            let Delivery::Descriptor { set, binding, is_uniform, .. } = bound.delivery else {
+                check("bytes of push constants", bound.size, limits.max_push_constants_size);
                 continue;
             };
-            let range =
-                if is_uniform { limits.max_uniform_buffer_range } else { limits.max_storage_buffer_range };
-            check(&format!("bytes in the buffer {set}.{binding}"), buffer.size, range);
+            let (range, alignment) = match is_uniform {
+                true => (limits.max_uniform_buffer_range, limits.min_uniform_buffer_offset_alignment),
+                false => (limits.max_storage_buffer_range, limits.min_storage_buffer_offset_alignment),
+            };
+            check(&format!("bytes in the buffer {set}.{binding}"), bound.size, range);
             check("descriptor sets", u64::from(set) + 1, limits.max_bound_descriptor_sets);
             check("bindings in a set", u64::from(binding) + 1, MOST_BINDINGS);
             counts[usize::from(is_uniform)] += 1;
+            dynamic_counts[usize::from(is_uniform)] += u64::from(bound.dynamic_offset.is_some());
+            let offsets = [bound.offset, bound.dynamic_offset.unwrap_or(0).into()];
+            if let Some(offset) = offsets.into_iter().find(|offset| !offset.is_multiple_of(alignment)) {
+                misaligned.push(format!(
+                    "binds {set}.{binding} only at multiples of {alignment} bytes, not at {offset}"
+                ));
+            }
         }
         let [storage, uniform] = counts;
         let most_storage =
@@ -183,10 +206,18 @@ impl<'i> Adapter<'i> {
             limits.max_per_stage_descriptor_uniform_buffers.min(limits.max_descriptor_set_uniform_buffers);
         check("storage buffers", storage, most_storage);
         check("uniform buffers", uniform, most_uniform);
-        // Each buffer has an allocation of its own.
-        let most_buffers = limits.max_per_stage_resources.min(limits.max_memory_allocation_count);
-        check("buffers", storage + uniform, most_buffers);
-        lines.dedup();
+        check("buffers", storage + uniform, limits.max_per_stage_resources);
+        check(
+            "dynamic storage buffers",
+            dynamic_counts[0],
+            limits.max_descriptor_set_storage_buffers_dynamic,
+        );
+        check(
+            "dynamic uniform buffers",
+            dynamic_counts[1],
+            limits.max_descriptor_set_uniform_buffers_dynamic,
+        );
+        lines.append(&mut misaligned);
         lines
     }
 }

@@ -7,7 +7,7 @@ use ash::vk::{self, ComponentTypeKHR as Component};
 
 use super::adapter::Adapter;
 use super::requirements::Enabled;
-use crate::driver::Job;
+use crate::driver::Pipeline;
 use crate::program::{CooperativeMatrix, MatrixProduct};
 use spirv_asm_core::grammar::{CooperativeMatrixUse as Use, Enumerant};
 
@@ -103,9 +103,14 @@ fn unsigned(component: i32) -> Component {
     }
 }
 
-/// Turns on what the job's matrices need. Returns what the device lacks, as ends of sentences that start with its name.
-pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) -> Vec<String> {
-    let needs = &job.needs;
+/// Turns on what the pipeline's matrices need. Returns what the device lacks, as ends of sentences that start with its name.
+pub(super) fn enable(
+    adapter: &Adapter<'_>,
+    enabled: &mut Enabled,
+    pipeline: &Pipeline,
+    subgroup_size: u32,
+) -> Vec<String> {
+    let needs = &pipeline.needs;
     if needs.matrices.is_empty() || !adapter.has_extension("VK_KHR_cooperative_matrix") {
         return Vec::new();
     }
@@ -116,11 +121,10 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
     if has_scope(vk::ScopeKHR::WORKGROUP) && !enabled.take_feature(adapter, feature) {
         lacks.push(format!("lacks `{feature}`, which a cooperative matrix of a workgroup needs"));
     }
-    let subgroup_size = adapter.subgroup_size();
-    if has_scope(vk::ScopeKHR::SUBGROUP) && job.local[0].checked_rem(subgroup_size) != Some(0) {
+    if has_scope(vk::ScopeKHR::SUBGROUP) && pipeline.local[0].checked_rem(subgroup_size) != Some(0) {
         lacks.push(format!(
             "has subgroups of {subgroup_size} invocations, so with cooperative matrices a workgroup's size along x must be a multiple of that, not {}",
-            job.local[0]
+            pipeline.local[0]
         ));
     } else if needs.minor_version < 6 && !enabled.take_feature(adapter, "computeFullSubgroups") {
         lacks.push("lacks `computeFullSubgroups`, which cooperative matrices need before SPIR-V 1.6".into());
@@ -128,7 +132,7 @@ pub(super) fn enable(adapter: &Adapter<'_>, enabled: &mut Enabled, job: &Job) ->
 
     let mut offers = fixed_offers(adapter);
     if enabled.take_feature(adapter, "cooperativeMatrixFlexibleDimensions") {
-        let invocations = job.workgroup_size();
+        let invocations = pipeline.workgroup_size();
         offers.extend(flexible_offers(adapter).into_iter().filter(|Offer { properties, .. }| {
             properties.scope != vk::ScopeKHR::WORKGROUP
                 || invocations == u64::from(properties.workgroup_invocations)

@@ -3,52 +3,50 @@
 #![allow(unsafe_code, reason = "it calls the driver")]
 
 mod adapter;
-mod dispatch;
+mod device;
 mod loader;
 mod matrices;
+mod pipeline;
 mod requirements;
+mod subgroups;
 
 use ash::{Entry, vk};
 
-use super::{Buffer, Job, LOST_DEVICE, candidates};
-use crate::error::{Failure, failure};
+use super::{Job, LOST_DEVICE, candidates};
+use crate::error::{Failure, FailureKind, failure};
 use adapter::Adapter;
+use device::VulkanDevice;
 use loader::{loader, no_driver};
 use requirements::Enabled;
 
 /// The latest version that the table of requirements knows.
 const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 0);
 
-pub(super) fn list() -> Result<Vec<String>, Failure> {
-    Ok(Instance::new()?.adapters()?.iter().map(Adapter::describe).collect())
-}
-
-pub(super) fn run(mut job: Job) -> Result<Vec<Buffer>, Failure> {
-    let instance = Instance::new()?;
-    let mut lacking = Vec::new();
-    for adapter in candidates(instance.adapters()?, Adapter::describe, job.device.as_deref())? {
-        let (mut enabled, mut lacks) = Enabled::for_needs(&adapter, &job.needs);
-        if lacks.is_empty() {
-            lacks = matrices::enable(&adapter, &mut enabled, &job);
-            enabled.fill_subgroups(&adapter, &job);
-        }
-        lacks.extend(adapter.exceeded_limits(&job));
-        if lacks.is_empty() {
-            dispatch::run(&adapter, &enabled, &mut job)?;
-            return Ok(job.buffers);
-        }
-        lacking.extend(lacks.iter().map(|lack| format!("{} {lack}", adapter.name())));
-    }
-    Err(Failure::new("no Vulkan device can run this shader").notes(lacking))
-}
-
-struct Instance {
+pub(super) struct Instance {
     loader: &'static Entry,
     calls: ash::Instance,
+    /// The names of the instance extensions that the loader offers.
+    extensions: Vec<String>,
 }
 
 impl Instance {
-    fn new() -> Result<Self, Failure> {
+    pub fn list(&self) -> Result<Vec<String>, Failure> {
+        Ok(self.adapters()?.iter().map(Adapter::describe).collect())
+    }
+
+    pub fn open(&self, job: Job) -> Result<VulkanDevice<'_>, Failure> {
+        let mut lacking = Vec::new();
+        for adapter in candidates(self.adapters()?, Adapter::describe, job.device.as_deref())? {
+            match Enabled::for_job(&adapter, &self.extensions, &job) {
+                Ok(enabled) => return VulkanDevice::open(adapter, enabled, job),
+                Err(lacks) => lacking.extend(lacks.iter().map(|lack| format!("{} {lack}", adapter.name()))),
+            }
+        }
+        let failure = Failure::new("no Vulkan device can run this shader").notes(lacking);
+        Err(failure.of_kind(FailureKind::Unsupported))
+    }
+
+    pub fn new() -> Result<Self, Failure> {
         let loader = loader()?;
         // SAFETY: the call takes no handle.
         let offered = unsafe { loader.enumerate_instance_extension_properties(None) }.unwrap_or_default();
@@ -63,7 +61,7 @@ impl Instance {
         }
         // SAFETY: all that `info` points to outlives the call.
         match unsafe { loader.create_instance(&info, None) } {
-            Ok(calls) => Ok(Self { loader, calls }),
+            Ok(calls) => Ok(Self { loader, calls, extensions: extension_names(&offered) }),
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
                 Err(no_driver(loader, "the Vulkan loader is installed, but it found no driver that loads"))
             }
@@ -87,9 +85,14 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        // SAFETY: a device is destroyed within the call that is given its adapter, which borrows the instance.
+        // SAFETY: each device borrows the instance, so none is left.
         unsafe { self.calls.destroy_instance(None) }
     }
+}
+
+fn extension_names(extensions: &[vk::ExtensionProperties]) -> Vec<String> {
+    let names = extensions.iter().filter_map(|extension| extension.extension_name_as_c_str().ok());
+    names.map(|name| name.to_string_lossy().into()).collect()
 }
 
 fn failed(action: &str) -> impl Fn(vk::Result) -> Failure {

@@ -1,11 +1,13 @@
-//! Chooses the features and extensions of a device that a module needs, and says what the device lacks.
+//! Chooses the features and extensions of a device that a job needs, and says what the device lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ash::vk;
 
 use super::adapter::{Adapter, FeatureStruct};
-use crate::driver::Job;
+use super::matrices;
+use super::subgroups::{self, StageOptions};
+use crate::driver::{Job, Pipeline, Requirement};
 use crate::program::{DeviceNeeds, NeededFeature, Serializable};
 use spirv_asm_core::grammar::{Capability, Enumerant, ExecutionMode};
 use spirv_asm_ir::reflect::requirements::{Condition, Way, declared_needs, feature_ways, ways};
@@ -36,7 +38,8 @@ pub(super) struct Enabled {
     pub extensions: BTreeSet<&'static str>,
     /// By their type. They are not chained yet.
     pub features: BTreeMap<i32, FeatureStruct>,
-    pub stage_flags: vk::PipelineShaderStageCreateFlags,
+    /// For each pipeline of the job.
+    pub stages: Vec<StageOptions>,
 }
 
 fn describe(way: Way) -> String {
@@ -44,10 +47,12 @@ fn describe(way: Way) -> String {
 }
 
 /// Each completes a sentence that starts with the device's name. The device must have the module's capabilities.
-fn lacking_float_controls(adapter: &Adapter<'_>, needs: &DeviceNeeds) -> Vec<String> {
+fn lacking_float_controls(
+    adapter: &Adapter<'_>,
+    wanted: &[(Serializable<ExecutionMode>, u32)],
+) -> Vec<String> {
     use ExecutionMode::{DenormFlushToZero, DenormPreserve, RoundingModeRTE, RoundingModeRTZ};
-    let mut controls =
-        Vec::from_iter(needs.float_controls.iter().map(|&(Serializable(mode), width)| (mode, width)));
+    let mut controls = Vec::from_iter(wanted.iter().map(|&(Serializable(mode), width)| (mode, width)));
     controls.sort_by_key(|&(mode, width)| (mode.name(), width));
     controls.dedup();
     let (present, absent): (Vec<_>, Vec<_>) =
@@ -74,29 +79,29 @@ fn lacking_float_controls(adapter: &Adapter<'_>, needs: &DeviceNeeds) -> Vec<Str
 }
 
 impl Enabled {
-    /// Also returns what the device lacks. Each completes a sentence that starts with its name.
-    pub fn for_needs(adapter: &Adapter<'_>, needs: &DeviceNeeds) -> (Self, Vec<String>) {
+    /// The error has what the device lacks. Each line completes a sentence that starts with its name.
+    pub fn for_job(
+        adapter: &Adapter<'_>,
+        instance_extensions: &[String],
+        job: &Job,
+    ) -> Result<Self, Vec<String>> {
+        if adapter.minor_version() == 0 {
+            return Err(vec!["lacks Vulkan 1.1, which every run needs".into()]);
+        }
         let mut enabled = Self::default();
         let mut lacks = Vec::new();
-        if adapter.minor_version() == 0 {
-            return (enabled, vec!["lacks Vulkan 1.1, which every run needs".into()]);
+        for requirement in &job.requirements {
+            lacks.extend(enabled.meet(adapter, instance_extensions, requirement));
         }
-        let capabilities = Vec::from_iter(needs.capabilities.iter().map(|capability| capability.0));
-        let mut required = declared_needs(needs.minor_version, &capabilities, &needs.extensions);
-        for NeededFeature { any_of, cause } in &needs.features {
-            required.push((any_of.iter().flat_map(|name| feature_ways(name)).collect(), cause.clone()));
+        if job.buffers.iter().any(|buffer| buffer.has_address)
+            && !enabled.take_feature(adapter, "bufferDeviceAddress")
+        {
+            lacks.push("lacks `bufferDeviceAddress`, which the address of a buffer needs".into());
         }
-        for (ways, cause) in required {
-            if ways.is_empty() {
-                lacks.push(format!("lacks {cause}, which Vulkan 1.4 does not have"));
-            } else if !enabled.take(adapter, &ways) {
-                let names = BTreeSet::from_iter(ways.iter().map(|&way| describe(way)));
-                lacks.push(format!("lacks {}, which {cause} needs", Vec::from_iter(names).join(" or ")));
-            }
+        for pipeline in &job.pipelines {
+            lacks.append(&mut enabled.add_pipeline(adapter, pipeline));
         }
-        if lacks.is_empty() {
-            lacks = lacking_float_controls(adapter, needs);
-        }
+        lacks.extend(adapter.too_many_buffers(job.buffers.len()));
         for feature in OPTIONAL_FEATURES {
             enabled.take_feature(adapter, feature);
         }
@@ -105,21 +110,74 @@ impl Enabled {
         }
         let subset = "VK_KHR_portability_subset";
         enabled.extensions.extend(adapter.has_extension(subset).then_some(subset));
-        (enabled, lacks)
+        let mut seen = BTreeSet::new();
+        lacks.retain(|lack| seen.insert(lack.clone()));
+        if lacks.is_empty() { Ok(enabled) } else { Err(lacks) }
     }
 
-    /// Asks for full subgroups where the device can promise them. SPIR-V 1.6 has them without asking, so this gives a
-    /// shader the same subgroups in every version. Cooperative matrices need them.
-    pub fn fill_subgroups(&mut self, adapter: &Adapter<'_>, job: &Job) {
-        let uses_subgroups =
-            job.needs.has_capability(Capability::GroupNonUniform) || !job.needs.matrices.is_empty();
-        if uses_subgroups
-            && job.needs.minor_version < 6
-            && job.local[0].checked_rem(adapter.subgroup_size()) == Some(0)
-            && self.take_feature(adapter, "computeFullSubgroups")
-        {
-            self.stage_flags |= vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+    /// Returns what the device lacks. An extension is only looked for: those that a module needs are turned on with it.
+    fn meet(
+        &mut self,
+        adapter: &Adapter<'_>,
+        instance_extensions: &[String],
+        requirement: &Requirement,
+    ) -> Option<String> {
+        let subgroups = || adapter.subgroup_properties();
+        let (is_met, subject) = match requirement {
+            Requirement::Feature(name) => (self.take_feature(adapter, name), format!("`{name}`")),
+            Requirement::Extension(name) => {
+                (adapter.has_extension(name) || instance_extensions.contains(name), format!("`{name}`"))
+            }
+            Requirement::SubgroupOperation(name, bit) => (
+                subgroups().supported_operations.as_raw() & bit != 0,
+                format!("the subgroup operations `{name}`"),
+            ),
+            Requirement::SubgroupStage(name, bit) => {
+                (subgroups().supported_stages.as_raw() & bit != 0, format!("subgroups in the stage `{name}`"))
+            }
+            &Requirement::FloatControl(Serializable(mode), width) => {
+                let has_controls =
+                    adapter.minor_version() >= 2 || adapter.has_extension("VK_KHR_shader_float_controls");
+                (
+                    has_controls && adapter.has_float_control(mode, width),
+                    format!("`{mode}` for {width}-bit floats"),
+                )
+            }
+        };
+        (!is_met).then(|| format!("lacks {subject}, which the test requires"))
+    }
+
+    /// Returns what the device lacks.
+    fn add_pipeline(&mut self, adapter: &Adapter<'_>, pipeline: &Pipeline) -> Vec<String> {
+        let mut lacks = self.add_needs(adapter, &pipeline.needs);
+        match subgroups::choose(adapter, self, pipeline) {
+            Ok(stage) if lacks.is_empty() => {
+                lacks = matrices::enable(adapter, self, pipeline, stage.subgroup_size);
+                self.stages.push(stage);
+            }
+            Ok(_) => {}
+            Err(lack) => lacks.push(lack),
         }
+        lacks.append(&mut adapter.exceeded_limits(pipeline));
+        lacks
+    }
+
+    fn add_needs(&mut self, adapter: &Adapter<'_>, needs: &DeviceNeeds) -> Vec<String> {
+        let mut lacks = Vec::new();
+        let capabilities = Vec::from_iter(needs.capabilities.iter().map(|capability| capability.0));
+        let mut required = declared_needs(needs.minor_version, &capabilities, &needs.extensions);
+        for NeededFeature { any_of, cause } in &needs.features {
+            required.push((any_of.iter().flat_map(|name| feature_ways(name)).collect(), cause.clone()));
+        }
+        for (ways, cause) in required {
+            if ways.is_empty() {
+                lacks.push(format!("lacks {cause}, which Vulkan 1.4 does not have"));
+            } else if !self.take(adapter, &ways) {
+                let names = BTreeSet::from_iter(ways.iter().map(|&way| describe(way)));
+                lacks.push(format!("lacks {}, which {cause} needs", Vec::from_iter(names).join(" or ")));
+            }
+        }
+        if lacks.is_empty() { lacking_float_controls(adapter, &needs.float_controls) } else { lacks }
     }
 
     /// Turns a feature on. Returns whether the device has it.
@@ -139,7 +197,9 @@ impl Enabled {
         for way in ways.iter().filter(is_open).filter(|way| seen.insert(way.name)) {
             let leads_there = match way.condition {
                 Condition::None => !has_way,
-                Condition::SubgroupOperation(bit) => adapter.subgroup_operations() & bit != 0,
+                Condition::SubgroupOperation(bit) => {
+                    adapter.subgroup_properties().supported_operations.as_raw() & bit != 0
+                }
                 Condition::Feature { structure_type, index } => adapter.has_feature(structure_type, index),
             };
             if let (true, Condition::Feature { structure_type, index }) = (leads_there, way.condition) {

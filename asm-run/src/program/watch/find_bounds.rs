@@ -78,8 +78,11 @@ struct BoundsPlanner<'p> {
 pub(super) fn plan(program: &Program, launch: Launch<'_>) -> Result<Bounds, Error> {
     let module = &program.module;
     let decorations = &module.decorations();
-    let extents =
-        launch.extents.iter().map(|&(variable, extent)| (variable.id, (variable, extent))).collect();
+    let extents = launch
+        .extents
+        .iter()
+        .filter_map(|&(variable, extent)| Some((variable.id?, (variable, extent))))
+        .collect();
     let is_block =
         |&id: &Id| decorations.has(id, Decoration::Block) || decorations.has(id, Decoration::BufferBlock);
     let blocks = HashSet::from_iter(module.ids().filter(is_block));

@@ -38,7 +38,6 @@ use log::{Logger, log_words};
 use probes::LogSite;
 use spirv_asm_check::{check_module, check_undefined_ids};
 use spirv_asm_core::Severity;
-use spirv_asm_core::binary::Header;
 use spirv_asm_core::diagnostic::{Error, Locate, Message, Span};
 use spirv_asm_core::grammar::{Capability, Decoration, op};
 use spirv_asm_core::id::Id;
@@ -53,7 +52,7 @@ pub struct Watching<'a> {
     pub ids: &'a [String],
     /// Whether every value is watched.
     pub traces: bool,
-    /// The one global invocation id that logs values and prints.
+    /// The one global invocation id that logs values and prints. If the launch lacks it, none does.
     pub invocation: Option<[u32; 3]>,
     pub checks_bounds: bool,
 }
@@ -148,10 +147,8 @@ impl Program {
         builder.remove(&dropped);
         builder.finish();
         needs.log_scope_word = log_scope.and_then(|scope| self.last_word_of(scope));
-        let version = self.module.version.version;
-        let header = Header { version, generator: 0, bound: self.module.bound(), schema: 0 };
         Ok(Instrumented {
-            words: self.module.encode(header),
+            words: self.encode(),
             needs,
             log,
             probes,
@@ -160,6 +157,12 @@ impl Program {
             bounds: bounds.all,
             program: self,
         })
+    }
+
+    /// Fails if the entry point has no value of this name to show.
+    pub(crate) fn check_watch(&self, id: &String) -> Result<(), Error> {
+        let ids = std::slice::from_ref(id);
+        probes::plan(self, Watching { ids, traces: false, invocation: None, checks_bounds: false }).map(drop)
     }
 
     /// The position in the encoded module of the last word of an id's definition.

@@ -199,7 +199,10 @@ impl State {
             position = code.word(op::IAdd, &[before, coordinate]);
         }
         let [zero, one, header] = code.constants([0, 1, CHUNK_HEADER_WORDS]);
-        let logs = watched.map_or(one, |[x, y, z]| {
+        let logs = watched.map_or(one, |id @ [x, y, z]| {
+            if (0..3).any(|axis| id[axis] >= invocations[axis]) {
+                return zero;
+            }
             let watched = code.constant(x + invocations[0] * (y + invocations[1] * z));
             let is_watched = code.condition(op::IEqual, &[position, watched]);
             code.word(op::Select, &[is_watched, one, zero])

@@ -1,0 +1,107 @@
+//! The host's copy of a device's buffers. Contents cross over only when the other side needs them.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem;
+use std::ops::Range;
+
+use super::prepare::Numbering;
+use super::{BufferId, Memory, Pointer};
+use crate::driver::{Device, DriverOutput};
+use crate::error::Failure;
+
+pub(super) struct Mirror<'d> {
+    device: Box<dyn Device + 'd>,
+    numbering: Numbering,
+    /// A buffer is right here only if it is among `current`.
+    pub memory: Memory,
+    current: HashSet<BufferId>,
+    /// The bytes that the host has changed and the device does not have yet.
+    unsent: BTreeMap<BufferId, Range<usize>>,
+    addresses: HashMap<BufferId, u64>,
+    /// How many bytes of the log the last dispatch has left in use.
+    log_length: usize,
+}
+
+impl<'d> Mirror<'d> {
+    /// The device has the contents, and `memory` only the groups.
+    pub fn new(
+        mut device: Box<dyn Device + 'd>,
+        numbering: Numbering,
+        memory: Memory,
+        addressed: impl IntoIterator<Item = BufferId>,
+    ) -> Result<Self, Failure> {
+        let mut addresses = HashMap::new();
+        for buffer in addressed {
+            addresses.insert(buffer, device.address(numbering.position(buffer))?);
+        }
+        Ok(Self {
+            device,
+            numbering,
+            memory,
+            current: HashSet::new(),
+            unsent: BTreeMap::new(),
+            addresses,
+            log_length: 0,
+        })
+    }
+
+    pub fn address_of(&self, pointer: Pointer) -> u64 {
+        self.addresses[&pointer.buffer].wrapping_add(pointer.offset)
+    }
+
+    /// Brings the host's copy of a buffer up to date.
+    pub fn fetch(&mut self, buffer: BufferId) -> Result<&mut [u8], Failure> {
+        if self.current.insert(buffer) {
+            let position = self.numbering.position(buffer);
+            let (_, size) = self.numbering.buffers[position];
+            self.memory[buffer] = Vec::new();
+            self.memory[buffer] = self.device.read(position)?;
+            self.memory[buffer].resize(size, 0);
+        }
+        Ok(&mut self.memory[buffer])
+    }
+
+    /// At most `length` bytes of a buffer, which the device gets before the next dispatch.
+    pub fn edit(&mut self, at: Pointer, length: usize) -> Result<&mut [u8], Failure> {
+        let size = self.fetch(at.buffer)?.len();
+        let start = size.min(at.offset as usize);
+        let range = start..size.min(start + length);
+        let unsent = self.unsent.entry(at.buffer).or_insert(range.clone());
+        *unsent = unsent.start.min(range.start)..unsent.end.max(range.end);
+        Ok(&mut self.memory[at.buffer][range])
+    }
+
+    /// `changeable` are the buffers that the dispatch can reach through its bindings.
+    pub fn dispatch(&mut self, pipeline: usize, changeable: &[BufferId]) -> Result<(), Failure> {
+        for (buffer, range) in mem::take(&mut self.unsent).into_iter().filter(|(_, range)| !range.is_empty())
+        {
+            self.device.write(
+                self.numbering.position(buffer),
+                range.start as u64,
+                &self.memory[buffer][range],
+            )?;
+        }
+        if self.log_length > 0 {
+            self.device.write(self.numbering.log(), 0, &vec![0; mem::take(&mut self.log_length)])?;
+        }
+        for buffer in changeable.iter().chain(self.addresses.keys()) {
+            self.current.remove(buffer);
+        }
+        self.device.dispatch(pipeline)
+    }
+
+    /// The log of the last dispatch, which may lack trailing zeros. The next dispatch starts with an empty one.
+    pub fn take_log(&mut self) -> Result<Vec<u8>, Failure> {
+        let log = self.device.read(self.numbering.log())?;
+        self.log_length = log.len();
+        Ok(log)
+    }
+
+    /// Fetches every buffer, and closes the device.
+    pub fn finish(mut self) -> Result<(Memory, DriverOutput), Failure> {
+        for position in 0..self.numbering.buffers.len() {
+            self.fetch(self.numbering.buffers[position].0)?;
+        }
+        Ok((self.memory, self.device.close()?))
+    }
+}

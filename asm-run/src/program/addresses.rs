@@ -1,0 +1,103 @@
+//! The memory that a shader reaches through buffer addresses.
+
+use std::sync::Arc;
+
+use super::{ListKind, Program, Shape, value_type};
+use crate::error::{Failure, failure};
+use spirv_asm_core::diagnostic::{Error, Message};
+use spirv_asm_core::grammar::{Decoration, StorageClass};
+use spirv_asm_core::id::Id;
+use spirv_asm_core::number::Scalar;
+use spirv_asm_ir::reflect::Shapes;
+use spirv_asm_ir::{AppliedDecoration, Instruction, LayoutRules, Section, Type};
+
+impl Program {
+    /// Fails if the entry point reaches memory through an address. With no address among its inputs, a driver would crash.
+    pub(crate) fn refuse_address_accesses(&self) -> Result<(), Error> {
+        for pointer in self.entry.instructions(&self.module).flat_map(Instruction::accessed_pointers) {
+            if let Some(Type::Pointer { storage_class: StorageClass::PhysicalStorageBuffer, .. }) =
+                value_type(&self.module, pointer.id)
+            {
+                let message = Message::new(
+                    "this reaches memory behind a `PhysicalStorageBuffer` address, and no input has one",
+                );
+                let help =
+                    "give an address the value `&NAME`, and that buffer its contents with `--set NAME=VALUE`";
+                return Err(self.refuse(self.source().span(pointer.place), message.help(help)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The shape of the buffer `name`, which an address of this type leads to. It is an array of what the address points
+    /// to, unless that is a struct or an array and the pointer type has no `ArrayStride`.
+    pub(crate) fn buffer_behind(&self, name: &str, pointer_type: Option<Id>) -> Result<Arc<Shape>, Failure> {
+        let pointee = pointer_type.and_then(|pointer| match self.module.as_type(pointer)? {
+            Type::Pointer { pointee, .. } => pointee,
+            _ => None,
+        });
+        let Some((pointer, pointee)) = pointer_type.zip(pointee) else {
+            return Err(failure!(
+                "the address of `{name}` goes to a value that does not say what it points to"
+            )
+            .note(format!(
+                "give the type of its elements, as in `--buffer {name}=f32` or `--buffer {name}=%Node`"
+            )));
+        };
+        let shape = self.buffer_shape(name, pointee)?;
+        let is_aggregate = matches!(self.module.as_type(pointee), Some(Type::Struct | Type::Array { .. }));
+        Ok(match self.array_stride(pointer) {
+            None if is_aggregate => shape,
+            stride => array_of(shape, stride),
+        })
+    }
+
+    /// The shape of the buffer `name`, whose elements have a scalar type such as `f32`, or a type of the module.
+    pub(crate) fn buffer_of(&self, name: &str, element: &str) -> Result<Arc<Shape>, Failure> {
+        let integers = [8, 16, 32, 64]
+            .into_iter()
+            .flat_map(|width| [false, true].map(|signed| Scalar::Int { width, signed }));
+        let mut scalars = integers.chain([16, 32, 64].map(Scalar::ieee_float));
+        if let Some(scalar) = scalars.find(|scalar| scalar.short_name() == element) {
+            return Ok(array_of(Shape::of_scalar(scalar), None));
+        }
+        let wanted = Some(element.strip_prefix('%').unwrap_or(element));
+        let types = || {
+            let declared = self.section(Section::Declarations).filter_map(Instruction::result);
+            declared.filter(|&id| self.module.as_type(id).is_some())
+        };
+        let by_id = types().find(|&id| self.id_name(id).as_deref() == wanted);
+        let Some(type_id) = by_id.or_else(|| types().find(|&id| self.debug_name(id).as_deref() == wanted))
+        else {
+            return Err(failure!(
+                "the elements of `{name}` are given the type `{element}`, which the module does not have"
+            )
+            .note("a type is the name of one in the module, or a scalar such as `u32`, `i64` or `f16`"));
+        };
+        let mut holders = types().filter(|&holder| match self.module.as_type(holder) {
+            Some(Type::Pointer { pointee, .. }) => pointee == Some(type_id),
+            Some(Type::RuntimeArray { element }) => element == type_id,
+            _ => false,
+        });
+        Ok(array_of(self.buffer_shape(name, type_id)?, holders.find_map(|holder| self.array_stride(holder))))
+    }
+
+    fn buffer_shape(&self, name: &str, type_id: Id) -> Result<Arc<Shape>, Failure> {
+        let facts = self.facts();
+        let shape = Shapes::new(&facts, LayoutRules::Decorated).of_buffer(type_id);
+        shape.map_err(|obstacle| failure!("`{name}` cannot be laid out: it holds {obstacle}"))
+    }
+
+    fn array_stride(&self, type_id: Id) -> Option<u32> {
+        self.module.decorations().find(type_id, Decoration::ArrayStride).and_then(AppliedDecoration::value)
+    }
+}
+
+/// A runtime array, unless the element ends in one already.
+fn array_of(element: Arc<Shape>, stride: Option<u32>) -> Arc<Shape> {
+    if element.tail().is_some() {
+        return element;
+    }
+    let stride = stride.map_or(element.size, u64::from);
+    Shape::of_list(ListKind::Array, element, None, stride)
+}

@@ -1,0 +1,50 @@
+//! The ways into a run: each makes a plan, and runs it.
+
+use crate::Error;
+use crate::error::{Cause, FailureKind, cause};
+use crate::inputs::plan_module;
+use crate::options::{DispatchOptions, Options};
+use crate::plan::{Finished, Plan, execute, execute_without_device};
+use crate::program::Program;
+use spirv_asm_core::TargetEnv;
+
+/// Runs the first file, linked with the others.
+pub fn run(
+    files: &[(&str, &[u8])],
+    dispatches: &[DispatchOptions],
+    options: &Options,
+) -> Result<Finished, Error> {
+    run_plan(&|| plan_module(files, dispatches, options), options)
+}
+
+/// The version that [`run`] gives a text which states none, unless that is the default.
+pub fn chosen_version(
+    files: &[(&str, &[u8])],
+    entry: Option<&str>,
+    options: &Options,
+) -> Result<Option<TargetEnv>, Error> {
+    Ok(Program::read(files, options.for_reading(entry))?.chosen_version())
+}
+
+/// For tests and fuzzing: as [`run`], but a dispatch changes nothing.
+pub fn without_driver(
+    files: &[(&str, &[u8])],
+    dispatches: &[DispatchOptions],
+    options: &Options,
+) -> Result<Finished, Error> {
+    execute_without_device(plan_module(files, dispatches, options)?, options)
+}
+
+/// A crash counts against a run only in a process of its own, so after one in a used process the plan is made and run again.
+pub(crate) fn run_plan(
+    make_plan: &dyn Fn() -> Result<Plan, Error>,
+    options: &Options,
+) -> Result<Finished, Error> {
+    let isolation = options.isolation.as_ref();
+    execute(make_plan()?, options, isolation).or_else(|error| match cause(&error) {
+        Cause::Plain(failure) if failure.kind == FailureKind::CrashInUsedProcess => {
+            execute(make_plan()?, options, isolation.map(|isolation| isolation.alone()).as_ref())
+        }
+        _ => Err(error),
+    })
+}
