@@ -40,7 +40,8 @@ pub(super) enum Request {
 /// A request fills at most one field.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Reply {
-    pub devices: Vec<String>,
+    /// The devices, or the caveats of the one that was opened.
+    pub lines: Vec<String>,
     pub address: u64,
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
@@ -74,8 +75,8 @@ fn serve<'d>(
 ) -> Result<Reply, Failure> {
     let mut reply = Reply::default();
     match (request, open_device.as_mut()) {
-        (Request::List(api), _) => reply.devices = drivers.list(api)?,
-        (Request::Open(job), _) => *open_device = Some(drivers.open(*job)?),
+        (Request::List(api), _) => reply.lines = drivers.list(api)?,
+        (Request::Open(job), _) => reply.lines = open_device.insert(drivers.open(*job)?).caveats(),
         (Request::Close, _) => *open_device = None,
         (_, None) => return Err(Failure::new("no device is open")),
         (Request::Address { buffer }, Some(device)) => reply.address = device.address(buffer)?,

@@ -35,7 +35,7 @@ impl Isolation {
 
     /// A line for each device, in the order of their numbers.
     pub fn list_devices(&self, api: Api) -> Result<Vec<String>, Failure> {
-        Ok(self.connect(false)?.ask(Request::List(api))?.devices)
+        Ok(self.connect(false)?.ask(Request::List(api))?.lines)
     }
 
     /// The same, with a process that no other run has used.
@@ -48,7 +48,7 @@ impl Isolation {
         let is_shared = job.api == Api::Vulkan && job.buffers.iter().all(|buffer| !buffer.has_address);
         let mut connection = self.connect(is_shared)?;
         match connection.ask(Request::Open(Box::new(job))) {
-            Ok(_) => Ok(Box::new(connection)),
+            Ok(Reply { lines: caveats, .. }) => Ok(Box::new(Connection { caveats, ..connection })),
             Err(failure) if failure.kind == FailureKind::Unsupported => {
                 connection.release();
                 Err(failure)
@@ -70,6 +70,7 @@ impl Isolation {
             was_used: idle.is_some(),
             process: idle.map_or_else(|| Process::start(self), Ok)?,
             is_shared,
+            caveats: Vec::new(),
             started: Instant::now(),
             output: Lines::default(),
             errors: Lines::default(),
@@ -133,6 +134,7 @@ struct Connection<'i> {
     /// Whether an earlier run has had the process, and whether a later one may.
     was_used: bool,
     is_shared: bool,
+    caveats: Vec<String>,
     started: Instant,
     output: Lines,
     errors: Lines,
@@ -181,6 +183,10 @@ impl Connection<'_> {
 }
 
 impl Device for Connection<'_> {
+    fn caveats(&self) -> Vec<String> {
+        self.caveats.clone()
+    }
+
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {
         Ok(self.ask(Request::Address { buffer })?.address)
     }

@@ -12,6 +12,8 @@ pub(crate) struct Job {
     /// The user's choice: a number, or a part of a name.
     pub device: Option<String>,
     pub requirements: Vec<Requirement>,
+    /// Whether a device will do that can compile the modules, but does not promise all that they ask for. One that does is preferred.
+    pub accepts_caveats: bool,
     pub buffers: Vec<Buffer>,
     pub pipelines: Vec<Pipeline>,
 }

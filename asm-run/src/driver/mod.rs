@@ -20,6 +20,11 @@ const LOST_DEVICE: &str = "a loop may be endless, or the run may take longer tha
 
 /// A device that holds the buffers and pipelines of a [`Job`]. Each call has ended, and its effects are visible, when it returns.
 pub(crate) trait Device {
+    /// A line for each thing that the job asks for and the device does not promise. See [`Job::accepts_caveats`].
+    fn caveats(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The buffer must have [`Buffer::has_address`].
     fn address(&mut self, buffer: usize) -> Result<u64, Failure>;
 

@@ -65,9 +65,11 @@ fn execute_on<'d>(
     let numbering = Numbering::of(&plan.memory);
     let (job, prepared) = prepare(&mut plan, &numbering, options)?;
     let api = job.api;
+    let device = open(job)?;
+    let caveats = device.caveats();
     let mut run = Run {
         limit: isolation.map(|isolation| (isolation, Instant::now())),
-        mirror: Mirror::new(open(job)?, numbering, plan.memory, plan.addressed)?,
+        mirror: Mirror::new(device, numbering, plan.memory, plan.addressed)?,
         prepared,
         expectations: plan.expectations,
         dispatch_count: 0,
@@ -77,12 +79,12 @@ fn execute_on<'d>(
         findings: BTreeMap::new(),
         unmet: BTreeMap::new(),
     };
-    run.take_steps(&plan.steps, None)?;
+    run.take_steps(&plan.steps, None).map_err(|failure| failure.notes(caveats.clone()))?;
 
     let (memory, mut from_driver) = run.mirror.finish()?;
     // A kernel's `printf` is the driver's own.
     let printed = if api == Api::OpenCl { mem::take(&mut from_driver.output) } else { Vec::new() };
-    let mut warnings = plan.warnings;
+    let mut warnings = [plan.warnings, caveats].concat();
     for line in from_driver.output.iter().chain(&from_driver.errors) {
         warnings.push(format!("the driver says: {}", line.trim_end()));
     }

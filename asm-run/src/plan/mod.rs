@@ -36,6 +36,8 @@ pub(crate) struct Plan {
     pub expectations: Vec<Box<dyn Expectation>>,
     pub steps: Vec<Step>,
     pub requirements: Vec<Requirement>,
+    /// Whether a device will do that does not promise all that the modules ask for, such as how invocations reconverge.
+    pub accepts_caveats: bool,
     pub warnings: Vec<String>,
 }
 

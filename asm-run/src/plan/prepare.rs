@@ -92,7 +92,17 @@ pub(super) fn prepare(
         buffer.size = buffer.size.max(bound.size);
     }
     let requirements = mem::take(&mut plan.requirements);
-    Ok((Job { api, device: options.device.clone(), requirements, buffers, pipelines }, prepared))
+    Ok((
+        Job {
+            api,
+            device: options.device.clone(),
+            requirements,
+            accepts_caveats: plan.accepts_caveats,
+            buffers,
+            pipelines,
+        },
+        prepared,
+    ))
 }
 
 fn prepare_dispatch(

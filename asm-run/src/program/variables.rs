@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Api, Program, Shape};
+use super::{Api, Program, Shape, unsupported};
 use spirv_asm_core::diagnostic::{Error, Message};
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_core::id::Id;
@@ -157,7 +157,7 @@ impl Program {
             listed.get(&Some(id)).copied().unwrap_or(is_buffer && used.contains(&id))
         };
         match self.interface.problems.iter().find(|problem| is_needed(problem.subject)) {
-            Some(problem) => Err(self.refuse(problem.span, Message::new(&problem.text))),
+            Some(problem) => Err(unsupported(&self.module, problem.span, Message::new(&problem.text))),
             None => Ok(variables),
         }
     }

@@ -190,14 +190,15 @@ impl DataType {
         Ok(Number::from_bits(self.scalar, low_bits(bits, width)))
     }
 
-    /// An integer wraps, and a float is rounded to nearest.
+    /// An integer wraps. A float is rounded as in assembly and in Amber: to the nearest of 32 bits, and from there toward zero.
     pub fn bits_of(&self, number: Number) -> u64 {
         match (self.scalar, number) {
-            (Scalar::Int { width, .. }, Number::Integer(value)) => low_bits(value as u64, width),
-            (scalar, _) => {
-                let infinity = Number::Double(f64::INFINITY.copysign(number.as_f64()));
-                number.to_bits(scalar, false).or_else(|| infinity.to_bits(scalar, false)).unwrap_or(0)
+            (Scalar::Float(format), _) => {
+                let value = if format == FloatFormat::F64 { number.as_f64() } else { (number.as_f64() as f32).into() };
+                format.bits_of(value).or_else(|_| format.bits_of(f64::INFINITY.copysign(value))).unwrap_or(0)
             }
+            (scalar, Number::Integer(value)) => low_bits(value as u64, scalar.width()),
+            _ => unreachable!("an integer type is given only integers"),
         }
     }
 

@@ -32,6 +32,8 @@ impl Script<'_> {
             scopes: vec![Scope::of_buffers(buffers.collect())],
             steps: script.steps.clone(),
             requirements: script.requirements.clone(),
+            // Amber asks a device only for what the script requires.
+            accepts_caveats: true,
             ..Plan::default()
         };
         for probe in &script.probes {

@@ -27,6 +27,7 @@ pub(in crate::driver) struct VulkanDevice<'i> {
     buffers: Vec<MappedBuffer>,
     /// Each is built for its first dispatch.
     pipelines: Vec<(Pipeline, StageOptions, Option<BuiltPipeline>)>,
+    caveats: Vec<String>,
     instance: PhantomData<&'i Instance>,
 }
 
@@ -82,6 +83,11 @@ impl<'i> VulkanDevice<'i> {
             commands: vk::CommandBuffer::null(),
             buffers: Vec::new(),
             pipelines: Vec::new(),
+            caveats: enabled
+                .caveats
+                .iter()
+                .map(|caveat| format!("{} {caveat}; it is run anyway", adapter.name()))
+                .collect(),
             instance: PhantomData,
         })
     }
@@ -188,6 +194,10 @@ impl<'i> VulkanDevice<'i> {
 }
 
 impl Device for VulkanDevice<'_> {
+    fn caveats(&self) -> Vec<String> {
+        self.caveats.clone()
+    }
+
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {
         let info = vk::BufferDeviceAddressInfo::default().buffer(self.buffers[buffer].handle);
         // SAFETY: a job with such a buffer turns the feature on, and the buffer was made for it.

@@ -35,12 +35,19 @@ impl Instance {
     }
 
     pub fn open(&self, job: Job) -> Result<VulkanDevice<'_>, Failure> {
+        let mut able = Vec::new();
         let mut lacking = Vec::new();
         for adapter in candidates(self.adapters()?, Adapter::describe, job.device.as_deref())? {
             match Enabled::for_job(&adapter, &self.extensions, &job) {
-                Ok(enabled) => return VulkanDevice::open(adapter, enabled, job),
+                Ok(enabled) if enabled.caveats.is_empty() => {
+                    return VulkanDevice::open(adapter, enabled, job);
+                }
+                Ok(enabled) => able.push((adapter, enabled)),
                 Err(lacks) => lacking.extend(lacks.iter().map(|lack| format!("{} {lack}", adapter.name()))),
             }
+        }
+        if let Some((adapter, enabled)) = able.into_iter().next() {
+            return VulkanDevice::open(adapter, enabled, job);
         }
         let failure = Failure::new("no Vulkan device can run this shader").notes(lacking);
         Err(failure.of_kind(FailureKind::Unsupported))

@@ -1,6 +1,7 @@
 //! Chooses the features and extensions of a device that a job needs, and says what the device lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 
 use ash::vk;
 
@@ -32,6 +33,9 @@ const NARROW_STORAGE: [Capability; 6] = [
     Capability::UniformAndStorageBuffer16BitAccess,
 ];
 
+/// The features that bring no instruction, and only promise how invocations reconverge.
+const PROMISES: [&str; 2] = ["shaderMaximalReconvergence", "shaderSubgroupUniformControlFlow"];
+
 /// What a device is made with.
 #[derive(Default)]
 pub(super) struct Enabled {
@@ -40,6 +44,8 @@ pub(super) struct Enabled {
     pub features: BTreeMap<i32, FeatureStruct>,
     /// For each pipeline of the job.
     pub stages: Vec<StageOptions>,
+    /// What the device does not promise, though it can compile the modules. Each completes a sentence that starts with its name.
+    pub caveats: BTreeSet<String>,
 }
 
 fn describe(way: Way) -> String {
@@ -110,6 +116,9 @@ impl Enabled {
         }
         let subset = "VK_KHR_portability_subset";
         enabled.extensions.extend(adapter.has_extension(subset).then_some(subset));
+        if !job.accepts_caveats {
+            lacks.extend(mem::take(&mut enabled.caveats));
+        }
         let mut seen = BTreeSet::new();
         lacks.retain(|lack| seen.insert(lack.clone()));
         if lacks.is_empty() { Ok(enabled) } else { Err(lacks) }
@@ -166,15 +175,22 @@ impl Enabled {
         let mut lacks = Vec::new();
         let capabilities = Vec::from_iter(needs.capabilities.iter().map(|capability| capability.0));
         let mut required = declared_needs(needs.minor_version, &capabilities, &needs.extensions);
+        // The version and the capabilities come first. An extension's instructions need one of those capabilities.
+        let extensions = 1 + capabilities.len()..required.len();
         for NeededFeature { any_of, cause } in &needs.features {
             required.push((any_of.iter().flat_map(|name| feature_ways(name)).collect(), cause.clone()));
         }
-        for (ways, cause) in required {
+        for (position, (ways, cause)) in required.into_iter().enumerate() {
             if ways.is_empty() {
                 lacks.push(format!("lacks {cause}, which Vulkan 1.4 does not have"));
             } else if !self.take(adapter, &ways) {
                 let names = BTreeSet::from_iter(ways.iter().map(|&way| describe(way)));
-                lacks.push(format!("lacks {}, which {cause} needs", Vec::from_iter(names).join(" or ")));
+                let lack = format!("lacks {}, which {cause} needs", Vec::from_iter(names).join(" or "));
+                if extensions.contains(&position) || PROMISES.contains(&ways[0].name) {
+                    self.caveats.insert(lack);
+                } else {
+                    lacks.push(lack);
+                }
             }
         }
         if lacks.is_empty() { lacking_float_controls(adapter, &needs.float_controls) } else { lacks }

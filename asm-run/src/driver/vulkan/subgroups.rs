@@ -86,13 +86,12 @@ pub(super) fn choose(
     let wants_full = pipeline.subgroups.are_full || uses_subgroups && needs.minor_version < 6;
     if wants_full && can_be_full && enabled.take_feature(adapter, "computeFullSubgroups") {
         stage.flags |= StageFlags::REQUIRE_FULL_SUBGROUPS;
+    } else if pipeline.subgroups.are_full && can_be_full {
+        return Err("lacks `computeFullSubgroups`".into());
     } else if pipeline.subgroups.are_full {
-        return Err(match can_be_full {
-            true => "lacks `computeFullSubgroups`".into(),
-            false => {
-                format!("cannot fill subgroups of {size} from a workgroup of {width} invocations along x")
-            }
-        });
+        enabled.caveats.insert(format!(
+            "cannot fill subgroups of {size} from a workgroup of {width} invocations along x"
+        ));
     }
     Ok(stage)
 }
