@@ -250,3 +250,112 @@ fn too_few_bytes_or_numbers_are_refused() {
     }
     Case::new().set("narrow", words(&[0])).assert_refused("`wide` takes 8 bytes and is given 4");
 }
+
+#[test]
+fn a_part_is_written_over_the_whole() {
+    let list =
+        Case::new().set("list[1][0]", text("7")).set("list", text("0..6")).set("list[2]", text("[_, 9]"));
+    assert_eq!(list.words_of("list"), [0, 1, 7, 3, 4, 9]);
+    assert_eq!(
+        Case::new().set("world.gravity[2]", text("1")).words_of("world")[4..],
+        [0, 0, 1_f32.to_bits()]
+    );
+    assert_eq!(Case::new().set("0.6[1]", text("5")).words_of("buffers"), [0, 5]);
+    assert_eq!(list.run(&shader()).unwrap().0.value("list[2]").unwrap(), serde_json::json!([4, 9]));
+
+    let mut replaced = Case::new().set("ints", text("[5, 6]"));
+    replaced.0.sets.insert(0, Setting { name: "ints[0]".into(), value: text("1"), precedence: 0 });
+    assert_eq!(replaced.words_of("ints"), [5, 6]);
+    Case::new().set("ints[1]", text("1")).set("0.1[1]", text("2")).assert_refused("is set twice");
+}
+
+#[test]
+fn a_path_that_leads_nowhere_is_refused() {
+    let paths = [
+        ("ints[2]", "which has 2 elements"),
+        ("ints[18446744073709551615]", "which has 2 elements"),
+        ("buffers[2]", "which has 2 buffers"),
+        ("buffers.x", "an index must follow"),
+        ("world.gravity[3]", "vec3<f32>, which has no part 3"),
+        ("world.gravty", "did you mean `gravity`?"),
+        ("world.mass.x", "has no member `x`"),
+        ("ints[", "is no path"),
+        ("ints[-1]", "is no path"),
+        ("inst[0]", "did you mean `ints`?"),
+    ];
+    for (name, error) in paths {
+        Case::new().set(name, text("1")).assert_refused(error);
+        Case::new().expect(name, text("1")).assert_refused(error);
+    }
+}
+
+#[test]
+fn only_what_is_named_and_not_left_open_is_compared() {
+    let case = Case::new().set("ints", text("[1, 2, 3]"));
+    assert_eq!(
+        case.clone().expect("ints", text("[_, 2, _]")).expect("ints[2]", text("3")).differences(),
+        NONE
+    );
+    assert_eq!(case.clone().expect("ints", text("[_, 5, _]")).differences(), ["ints[1] is 2, expected 5"]);
+    assert_eq!(
+        case.clone().expect("ints", text("[_, 2]")).differences(),
+        ["ints has 3 elements, expected 2"]
+    );
+    assert_eq!(case.clone().expect("ints[2]", text("4")).differences(), ["ints[2] is 3, expected 4"]);
+    let world = case.clone().set("world.mass", text("2")).expect("world", text("[_, [0, _, 1]]"));
+    assert_eq!(world.differences(), ["world.gravity[2] is 0.0, expected 1.0"]);
+    for open in ["_", "[_]", "[_, _, _]"] {
+        case.clone().expect("ints", text(open)).assert_refused("compares nothing");
+    }
+}
+
+#[test]
+fn ulps_count_the_floats_between() {
+    let one = 1_f32.to_bits();
+    // The found bits, the expected number, and the least tolerance that allows it.
+    let pairs = [
+        (one + 2, "1", 2),
+        (one - 3, "1", 3),
+        (NEGATIVE_ZERO | 1, "1e-45", 2),
+        (f32::MAX.to_bits() - 1, "3.4028235e38", 1),
+    ];
+    for (found, expected, least) in pairs {
+        let case = Case::new().set("floats", words(&[found])).expect("floats[0]", text(expected));
+        assert_eq!(case.clone().tolerance(&format!("{least} ulp")).differences(), NONE, "{expected}");
+        assert_eq!(case.tolerance(&format!("{}ulp", least - 1)).differences().len(), 1, "{expected}");
+    }
+    let infinite = Case::new().set("floats", text(r#"["inf"]"#)).expect("floats[0]", text("3.4028235e38"));
+    assert_eq!(infinite.tolerance("9 ulp").differences().len(), 1);
+    assert_eq!(Case::new().expect("ints[0]", text("1")).tolerance("9 ulp").differences().len(), 1);
+}
+
+#[test]
+fn a_fill_reaches_every_scalar() {
+    assert_eq!(Case::new().set("list", text("fill:2:7")).words_of("list"), [7; 4]);
+    assert_eq!(Case::new().set("pairs", text("fill:bits:0x9")).words_of("pairs"), [9; 4]);
+    assert_eq!(Case::new().set("buffers", text("fill:3")).words_of("buffers"), [3; 2]);
+    let case = Case::new().set("ints", text("[4, 4, 5]"));
+    assert_eq!(case.expect("ints", text("fill:4")).differences(), ["ints[2] is 5, expected 4"]);
+    Case::new().set("ints", text("fill:4")).assert_refused("nothing gives its size");
+    Case::new().set("ints", text("fill:2:x")).assert_refused("write `fill:[N:]VALUE`");
+    Case::new().set("ints", text("fill:999999999999:1")).assert_refused("limit of 1 GiB");
+}
+
+#[test]
+fn a_seed_gives_the_numbers_of_splitmix64() {
+    // The published first outputs for the seed 0.
+    let outputs: [u64; 2] = [0xe220_a839_7b1d_cdaf, 0x6e78_9e6a_a1b9_65f4];
+    assert_eq!(Case::new().set("list", text("random:1:0")).words_of("list"), outputs.map(|bits| bits as u32));
+    assert_eq!(
+        Case::new().set("ints", text("random:2:0:10..20")).words_of("ints"),
+        outputs.map(|bits| 10 + (bits % 10) as u32)
+    );
+    let fractions = outputs.map(|bits| ((bits as f64 / 2_f64.powi(64)) as f32).to_bits());
+    assert_eq!(Case::new().set("floats", text("random:2:0")).words_of("floats"), fractions);
+
+    let floats = Case::new().set("floats", text("random:1000:5:-2.5..-2")).words_of("floats");
+    assert!(floats.iter().all(|&bits| (-2.5..-2.0).contains(&f32::from_bits(bits))));
+    let case = Case::new().set("ints", text("random:9:3"));
+    assert_eq!(case.clone().expect("ints", text("random:3")).differences(), NONE);
+    assert_eq!(case.expect("ints", text("random:4")).differences().len(), 9);
+}

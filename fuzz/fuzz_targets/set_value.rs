@@ -9,7 +9,9 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use spirv_asm_compile::Assembler;
 use spirv_asm_fuzz::{bytes_of, mutate, reached, reached_deep};
-use spirv_asm_run::command::{DispatchOptions, ExpectedValue, Finished, Input, Options, Origin, Setting, without_driver};
+use spirv_asm_run::command::{
+    DispatchOptions, ExpectedValue, Finished, Input, Options, Origin, Setting, without_driver,
+};
 use spirv_asm_run::{Error, Outcome};
 
 /// The first five are lists of scalars.
@@ -51,10 +53,16 @@ static SHADERS: LazyLock<[Vec<u8>; BLOCKS.len()]> = LazyLock::new(|| {
 
 /// Sets the buffer, and expects `value` of it.
 fn set(block: usize, value: Input) -> Result<Outcome, Error> {
-    let expectation = ExpectedValue { name: "data".into(), value: value.clone(), origin: Origin::CommandLine };
+    let expectation =
+        ExpectedValue { name: "data".into(), value: value.clone(), origin: Origin::CommandLine };
     let setting = Setting { name: "data".into(), value, precedence: 0 };
-    let dispatch = DispatchOptions { sets: vec![setting], expectations: vec![expectation], ..DispatchOptions::default() };
-    let Finished { outcome, unmet, .. } = without_driver(&[("shader", &SHADERS[block])], &[dispatch], &Options::default())?;
+    let dispatch = DispatchOptions {
+        sets: vec![setting],
+        expectations: vec![expectation],
+        ..DispatchOptions::default()
+    };
+    let Finished { outcome, unmet, .. } =
+        without_driver(&[("shader", &SHADERS[block])], &[dispatch], &Options::default())?;
     assert!(unmet.is_empty(), "it differs from itself: {unmet:?}");
     Ok(outcome)
 }
@@ -64,7 +72,8 @@ fn may_be_slow(text: &str) -> bool {
     let number =
         |it: &str| it.strip_prefix("0x").map_or_else(|| it.parse(), |hex| u64::from_str_radix(hex, 16));
     let numbers = text.split(|it: char| !it.is_ascii_alphanumeric()).filter_map(|it| number(it).ok());
-    let is_series = text.contains("..") || ["zeros", "fill", "random"].iter().any(|keyword| text.contains(keyword));
+    let is_series =
+        text.contains("..") || ["zeros", "fill", "random"].iter().any(|keyword| text.contains(keyword));
     is_series
         && (text.contains('\\')
             || numbers.filter(|&it| it > 500).fold(0, |count, it| count + if it > 1 << 32 { 1 } else { 2 })

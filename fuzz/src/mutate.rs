@@ -49,7 +49,8 @@ pub fn layout(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
 pub fn value(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
     const PARTS: &str = r#"0 -0 1 -1 2 3 127 128 -129 32768 65504 65520 16777217 4294967295 4294967296 0.5 1e-8 5e-324
         1e39 1e308 9007199254740993 9223372036854775808 -9223372036854775809 true null a b 1,2 1,2,3 [] [1] [1,2]
-        [1,2,3] {} {"a":1} "0..3" "2..=1" "zeros:2" "-inf" "nan" "0xff" "-0x80" "0x1p-149" -2..2 zeros:0"#;
+        [1,2,3] {} {"a":1} "0..3" "2..=1" "zeros:2" "-inf" "nan" "0xff" "-0x80" "0x1p-149" -2..2 zeros:0
+        _ [_,1] fill:1 fill:2:-1 "random:3:1" random:7 random:2:1:-1.5..2 &data &data[1]"#;
     let (&first, value) = input.split_first()?;
     if random.u8(..8) == 0 {
         return Some([&[random.u8(b'a'..=b'z')], value].concat());
@@ -57,6 +58,20 @@ pub fn value(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
     let part = random.choice(Vec::from_iter(PARTS.split_whitespace()))?;
     let changed = replace_run(value, |it| it.is_ascii_alphanumeric() || b"-.".contains(it), part, random)?;
     Some([vec![first], changed].concat())
+}
+
+/// Replaces one word of a script.
+pub fn script_word(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
+    const WORDS: &str = r"0 1 -1 3 16 256 0.5 1% NaN 0xff 4294967295 18446744073709551615 END DATA FILL SIZE STD140 \ int8 float16
+        double vec3<uint16> mat3x2<double>[] R8G8B8A8_UNORM R5G6B5_UNORM_PACK16 D24_UNORM_S8_UINT dmat3 i8vec3 NE LT ~= EQ_BUFFER
+        TOLERANCE OFFSET DESCRIPTOR_RANGE storage_dynamic uniform push_constant MIN 0:1";
+    let own = input.split(u8::is_ascii_whitespace).filter_map(|word| str::from_utf8(word).ok());
+    let word = if random.bool() {
+        random.choice(Vec::from_iter(own))?
+    } else {
+        random.choice(Vec::from_iter(WORDS.split_whitespace()))?
+    };
+    replace_run(input, |byte| !byte.is_ascii_whitespace(), word, random)
 }
 
 fn replace_run(input: &[u8], is_in_run: fn(&u8) -> bool, by: &str, random: &mut Rng) -> Option<Vec<u8>> {

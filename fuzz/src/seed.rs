@@ -51,6 +51,8 @@ fn seeds_from(target: &str, path: &Path) -> Vec<Vec<u8>> {
     let text = fs::read(path).unwrap();
     let binary = |text: &[u8]| words_of(text).map(|words| bytes_of(&words));
     match (target, path.extension().and_then(|it| it.to_str())) {
+        ("script", Some("amber" | "vkscript")) => vec![text],
+        ("script", _) => Vec::new(),
         ("set_value", Some("txt")) => {
             let values = text.split(|&byte| byte == b'\n');
             values.flat_map(|value| (b'a'..=b'n').map(move |block| [&[block], value].concat())).collect()

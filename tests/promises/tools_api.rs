@@ -25,7 +25,9 @@ fn traits(runner: Runner, outcome: Outcome, watched: Watched<'_>, error: Error) 
 
 const _: fn() -> Runner = Runner::new;
 const _: [fn(Runner, [u32; 3]) -> Runner; 3] = [Runner::groups, Runner::local, Runner::invocation];
-const _: fn(Runner, u32) -> Runner = Runner::dimensions;
+const _: [fn(Runner, u32) -> Runner; 2] = [Runner::dimensions, Runner::subgroup_size];
+const _: fn(Runner) -> Runner = Runner::then;
+const _: fn(Runner, &str, &str) -> Runner = Runner::buffer;
 const _: [fn(Runner, &str) -> Runner; 3] = [Runner::entry, Runner::device, Runner::watch];
 const _: [fn(Runner, bool) -> Runner; 2] = [Runner::trace, Runner::unchecked];
 const _: fn(Runner, TargetEnv) -> Runner = Runner::target_env;
@@ -36,6 +38,7 @@ const _: [fn(&Outcome) -> &[String]; 2] = [Outcome::printed, Outcome::warnings];
 const _: fn(&Outcome) -> &[Diagnostic] = Outcome::diagnostics;
 const _: fn(&Outcome) -> bool = Outcome::has_overflowed;
 const _: fn(&Error) -> &[Diagnostic] = Error::diagnostics;
+const _: fn(&Error) -> bool = Error::is_unsupported;
 
 fn running(
     value: impl Display,
@@ -62,8 +65,8 @@ fn watching(outcome: &Outcome) -> impl Iterator<Item = (&str, usize, [u32; 3], V
     outcome.watched().map(|it: Watched<'_>| (it.id(), it.line(), it.invocation(), it.value()))
 }
 
-fn showing(watched: Watched<'_>) -> (Option<(&str, usize)>, String) {
-    (watched.source_line(), watched.to_string())
+fn showing(watched: Watched<'_>) -> (Option<(&str, usize)>, usize, String) {
+    (watched.source_line(), watched.dispatch(), watched.to_string())
 }
 
 fn serving(input: impl Read + Send + 'static, output: impl Write) -> io::Result<bool> {

@@ -67,6 +67,7 @@ const SUITES: &[(&[Shape], &[&str])] = &[
         &["run --device none text", "run --device none --trace text", "run --device none --trace binary"],
     ),
     (running::LARGE_DATA, &["run text", "run --json text"]),
+    (running::SCRIPTS, &["run text"]),
 ];
 
 fn main() {

@@ -94,6 +94,25 @@ pub const LARGE_CODE: &[Shape] = &[
         };
         each(count / 2, |n| format!("; spvasm run: --set spec{n}=1\n")) + &shader.text()
     }),
+    ("many parts set and expected", |count| {
+        let parts = each(count / 2, |n| format!("; spvasm run: --set data[{n}]=1 --expect data[{n}]=1\n"));
+        with_buffer(&format!("--set data=zeros:{count}"), store("%zero")) + &parts
+    }),
+];
+
+/// Amber scripts. Those without a dispatch still need a Vulkan device.
+pub const SCRIPTS: &[Shape] = &[
+    ("a script with much data", |count| {
+        format!("#!amber\nBUFFER b DATA_TYPE vec3<float> DATA\n{}END", "1.5 2 3\n".repeat(10 * count))
+    }),
+    ("a script with many unmet expectations", |count| {
+        format!("#!amber\nBUFFER b DATA_TYPE uint8 SIZE {count} FILL 0\n")
+            + &each(count, |n| format!("EXPECT b IDX {n} EQ 1\n"))
+    }),
+    ("a script with many writes and probes", |count| {
+        "[test]\n".to_owned()
+            + &each(count, |n| format!("ssbo 0 subdata int {0} {n}\nprobe ssbo int 0 {0} == {n}\n", 4 * n))
+    }),
 ];
 
 /// For what comes after the driver, whose compiler gets the same few instructions at each size. They need a Vulkan device.

@@ -22,7 +22,7 @@ const BRANCHES: &str = r#"; spvasm: --infer --target-env vulkan1.2
     %end = OpLabel  OpReturn  OpFunctionEnd"#;
 
 #[test]
-fn a_second_case_in_one_file_is_refused() {
+fn a_second_value_for_one_dispatch_is_refused() {
     let cases = [
         ("", "; spvasm run: --set data=[0,0,0,0] --expect data=[0,0,0,0]", "`data` is set twice"),
         ("", "; spvasm run: --set 0.0=0..4", "`0.0` is set twice, also as `data`"),
@@ -64,14 +64,19 @@ fn a_file_without_an_expectation_has_run_and_not_passed() {
         let output = run(&mut command(folder.path(), &format!("run {files}")), b"");
         (output.status.code().unwrap(), stderr(&output).to_owned())
     };
-    let bare = "note: 1 of 2 files have run with nothing compared:\n  bare\n";
-    assert_eq!(summary("test bare"), (0, format!("note: 1 of 2 files have passed\n{bare}")));
+    let lines = " passed test\n    ran bare: nothing is compared\n";
     assert_eq!(
-        summary("test bare --no-expect"),
-        (0, "note: 2 of 2 files have run with nothing compared:\n  test\n  bare\n".into())
+        summary("test bare"),
+        (0, format!("{lines}note: 1 passed, 0 failed, 0 skipped, 1 ran with nothing compared\n"))
+    );
+    let (code, messages) = summary("test bare --no-expect");
+    assert!(
+        code == 0 && messages.ends_with("note: 0 passed, 0 failed, 0 skipped, 2 ran with nothing compared\n")
     );
     let (code, messages) = summary("wrong bare");
-    assert!(code == 1 && messages.ends_with(&format!("{bare}error: 1 of 2 files have failed:\n  wrong\n")));
+    assert!(
+        code == 1 && messages.ends_with("note: 0 passed, 1 failed, 0 skipped, 1 ran with nothing compared\n")
+    );
 }
 
 #[test]

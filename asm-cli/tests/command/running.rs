@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 
-use super::support::{self, SUM, bytes_of, files_in, root, run};
+use super::support::{self, SUM, bytes_of, root, run};
 use super::{command, folder_with, spvasm, stderr};
 
 const HALVINGS: &str = include_str!("../../../examples/halvings.spvasm");
@@ -82,6 +82,8 @@ fn what_cannot_run_is_refused_before_the_driver() {
         "run - --groups 1,2,3,4",
         "run - --timeout 0",
         "run a b --save x=y",
+        "run - --subgroup-size 3",
+        "run - --jobs 0",
     ] {
         assert_eq!(spvasm(usage, HALVINGS).status.code(), Some(2), "{usage}");
     }
@@ -180,23 +182,11 @@ fn every_stored_run_comment_is_still_read() {
 }
 
 #[test]
-#[ignore = "needs a Vulkan and an OpenCL driver, and libclc"]
+#[ignore = "needs a Vulkan and an OpenCL driver, glslang and libclc"]
 fn each_example_that_computes_passes_its_own_run_line() {
-    let texts = files_in(&root().join("examples"))
-        .into_iter()
-        .map(|it| (it.name, String::from_utf8_lossy(&it.text).into_owned()));
-    let computing = Vec::from_iter(
-        texts.filter(|(_, text)| text.contains("EntryPoint GLCompute") || text.contains("EntryPoint Kernel")),
-    );
-    assert!(
-        computing.len() >= 5
-            && computing
-                .iter()
-                .all(|(_, text)| text.contains("; spvasm run: --") && text.contains("--expect"))
-    );
-    let mut all = command(&root().join("examples"), PATIENT);
-    let output = run(all.args(computing.iter().map(|(name, _)| format!("{name}.spvasm"))), b"");
-    assert_eq!(stderr(&output), format!("note: all {} files have passed\n", computing.len()));
+    let output = run(&mut command(root(), &format!("{PATIENT} examples")), b"");
+    // The two that are skipped are graphics shaders.
+    assert!(stderr(&output).ends_with("note: 10 passed, 0 failed, 2 skipped\n"), "{}", stderr(&output));
 
     let mut linked =
         command(root(), &format!("{PATIENT} examples/erfc.spvasm --watch %tail --invocation 1 --link"));
@@ -206,9 +196,14 @@ fn each_example_that_computes_passes_its_own_run_line() {
 
 /// Each `console` block has commands and all that they print.
 #[test]
-#[ignore = "needs a Vulkan driver"]
+#[ignore = "needs a Vulkan driver and glslang"]
 fn the_runs_in_the_readme_and_the_manual_print_what_they_show() {
-    let pages = [include_str!("../../../README.md"), include_str!("../../../docs/run.md")];
+    let pages = [
+        include_str!("../../../README.md"),
+        include_str!("../../../docs/run.md"),
+        include_str!("../../../docs/testing.md"),
+        include_str!("../../../docs/amber.md"),
+    ];
     let blocks = pages
         .iter()
         .flat_map(|page| page.split("```console\n").skip(1))
@@ -218,10 +213,13 @@ fn the_runs_in_the_readme_and_the_manual_print_what_they_show() {
     );
     assert!(runs.len() >= 3);
     for (arguments, shown) in runs {
-        let output = run(&mut command(root(), arguments), b"");
+        let output = run(&mut command(root(), &arguments.replace('\'', "")), b"");
         assert_eq!(format!("{}{}", stdout(&output), stderr(&output)).trim_end(), shown.trim_end());
     }
-    assert!(pages[0].contains(HALVINGS));
+    assert!(
+        pages[0].contains(HALVINGS)
+            && pages[3].contains(include_str!("../../../examples/tests/double.amber"))
+    );
 }
 
 #[test]
@@ -269,7 +267,9 @@ fn the_command_line_wins_over_comments_and_a_bad_file_stops_no_other() {
     );
     assert_eq!((output.status.code(), files), (Some(1), vec![json!("bad"), json!("good")]));
     assert!(
-        stderr(&output).ends_with("error: 2 of 3 files have failed:\n  bad\n  absent\n"),
+        stderr(&output).ends_with(
+            "error: 2 of 3 tests have failed:\n  bad\n  absent\nnote: 1 passed, 2 failed, 0 skipped\n"
+        ),
         "{}",
         stderr(&output)
     );

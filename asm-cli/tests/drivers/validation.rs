@@ -72,16 +72,19 @@ impl Layer {
 }
 
 #[test]
-#[ignore = "needs a Vulkan driver, and SPIRV_ASM_VALIDATION_LAYER, the prefix of Khronos's validation layer"]
+#[ignore = "needs lavapipe, glslang, and SPIRV_ASM_VALIDATION_LAYER, the prefix of Khronos's validation layer"]
 fn the_examples_give_no_message() {
     let layer = Layer::new();
-    let directory = support::root().join("examples");
-    let mut shaders = support::files_in(&directory);
-    shaders.retain(|example| String::from_utf8_lossy(&example.text).contains("GLCompute"));
-    assert!(shaders.len() >= 3);
-    for shader in shaders {
-        layer.assert_silent(&directory.join(format!("{}.spvasm", shader.name)), &[], &MODES, None);
+    for tests in [
+        "examples/halvings.spvasm",
+        "examples/sum.spvasm",
+        "examples/prefix_sum.spvasm",
+        "asm-cli/tests/scripts",
+    ] {
+        layer.assert_silent(&support::root().join(tests), &["--no-skip"], &MODES, None);
     }
+    // One of these expects an index out of bounds, and is skipped without the checks.
+    layer.assert_silent(&support::root().join("examples/tests"), &[], &MODES, None);
 }
 
 #[test]

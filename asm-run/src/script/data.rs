@@ -194,7 +194,11 @@ impl DataType {
     pub fn bits_of(&self, number: Number) -> u64 {
         match (self.scalar, number) {
             (Scalar::Float(format), _) => {
-                let value = if format == FloatFormat::F64 { number.as_f64() } else { (number.as_f64() as f32).into() };
+                let value = if format == FloatFormat::F64 {
+                    number.as_f64()
+                } else {
+                    (number.as_f64() as f32).into()
+                };
                 format.bits_of(value).or_else(|_| format.bits_of(f64::INFINITY.copysign(value))).unwrap_or(0)
             }
             (scalar, Number::Integer(value)) => low_bits(value as u64, scalar.width()),

@@ -1,0 +1,95 @@
+//! Buffer addresses, and the size of subgroups.
+
+use std::fs;
+use std::process::Command;
+
+use crate::{Ran, command, finish, folder_with, run, with_comments};
+
+const COPY: &str = include_str!("../../../examples/tests/addresses.spvasm");
+
+/// Compiles GLSL with glslang, and runs it.
+fn run_glsl(source: &str, flags: &str) -> Ran {
+    let start = "#version 460\n#extension GL_EXT_buffer_reference2 : require
+        #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require\n#extension GL_KHR_shader_subgroup_basic : require\n";
+    let folder = folder_with(&[]);
+    fs::write(folder.path().join("in.comp"), [start, source].concat()).unwrap();
+    let compiled = finish(Command::new("glslang").current_dir(folder.path()).args([
+        "--target-env",
+        "vulkan1.2",
+        "in.comp",
+    ]));
+    assert_eq!(compiled.code, 0, "{}", compiled.stdout);
+    finish(&mut command(folder.path(), &format!("comp.spv {flags}")))
+}
+
+#[test]
+fn an_address_must_lead_somewhere() {
+    let mistakes = [
+        ("", "no input has one"),
+        ("--set push.from=&source", "needs its own `--set source=VALUE`"),
+        ("--set push.from=&source --set source=0..4 --set target=0..4", "nothing is called `target`"),
+        ("--set push.from=&source[4] --set source=0..4", "which has 4 elements"),
+        ("--set push.from=&push", "is no buffer"),
+        ("--set push.from=&source --set source=[&source]", "f32, which cannot hold the address"),
+        ("--buffer push=f32", "cannot be called `push`"),
+        ("--buffer source=%Flaots", "which the module does not have"),
+    ];
+    for (flags, message) in mistakes {
+        run(&with_comments(COPY, ""), flags).assert(1, message);
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver and glslang"]
+fn a_list_is_followed_and_its_links_are_compared() {
+    let reverse = "layout(buffer_reference) buffer Node;
+        layout(buffer_reference) buffer Node { Node next; uint value; };
+        layout(binding = 0) buffer List { Node head; uint sum; } list;
+        void main() {
+            Node done = Node(uint64_t(0));
+            for (Node node = list.head; uint64_t(node) != 0;) {
+                Node next = node.next;
+                list.sum += node.value;
+                node.next = done;
+                done = node;
+                node = next;
+            }
+            list.head = done;
+        }";
+    let inputs = "--set list.head=&a --set c=[0,100] --set a=[&b,1] --set b=[&c,10]";
+    run_glsl(reverse, &format!("{inputs} --expect list=[&c,111] --expect b.next=&a --expect a=[0,1]"))
+        .assert(0, "");
+    run_glsl(reverse, &format!("{inputs} --expect b.next=&c")).assert(1, "`b.next` is not what is expected");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver and glslang"]
+fn an_integer_holds_the_address_of_a_bound_or_a_declared_buffer() {
+    let source = "layout(buffer_reference, buffer_reference_align = 4) buffer Number { float value; };
+        layout(push_constant) uniform Push { uint64_t from; uint64_t to; };
+        layout(binding = 0) readonly buffer Bound { float numbers[]; } bound;
+        void main() { Number(to)[1].value = Number(from).value + bound.numbers[0]; }";
+    let inputs = "--set push=[&bound[2],&out] --set bound=5..8 --set out=zeros:2";
+    run_glsl(source, &format!("{inputs} --buffer out=f32 --expect out=[0,12]")).assert(0, "");
+    run_glsl(source, inputs).assert(1, "`--buffer out=f32`");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn an_address_stays_valid_for_later_dispatches() {
+    let comments = "run: --set push=[&a, &b] --set a=0..4 --set b=zeros:4
+        then: --set push=[&b, &c] --set b[0]=9 --set c=zeros:4 --expect c=[9, 1, 2, 3]";
+    run(&with_comments(COPY, comments), "").assert(0, "");
+    run(&with_comments(COPY, &format!("{comments}\nthen: --set b=0..8")), "")
+        .assert(1, "its address is in use");
+}
+
+#[test]
+#[ignore = "needs lavapipe and glslang"]
+fn a_subgroup_has_the_size_that_is_listed_and_no_other() {
+    let listed = finish(&mut command(".".as_ref(), "--list-devices")).stdout;
+    let size = listed.split_once("subgroups of ").unwrap().1.split(')').next().unwrap();
+    let source = "layout(binding = 0) buffer Out { uint size; }; void main() { size = gl_SubgroupSize; }";
+    run_glsl(source, &format!("--subgroup-size {size} --expect 0.0={size}")).assert(0, "");
+    run_glsl(source, "--subgroup-size 128").assert(1, "cannot have subgroups of 128");
+}

@@ -1,0 +1,77 @@
+//! `spvasm run` as a test runner: cases, several dispatches, addresses, folders and Amber scripts.
+
+mod addresses;
+mod cases;
+mod folders;
+mod scripts;
+#[path = "../../../tests/support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::{TempDir, tempdir};
+
+const SPVASM: &str = env!("CARGO_BIN_EXE_spvasm");
+const REDUCE: &str = include_str!("../../../examples/tests/reduce.spvasm");
+
+/// What the command has printed.
+struct Ran {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Ran {
+    /// Its exit code, and a text in its standard error.
+    #[track_caller]
+    fn assert(&self, code: i32, message: &str) -> &Self {
+        assert!(
+            self.code == code && self.stderr.contains(message),
+            "{message}: {}\n{}",
+            self.code,
+            self.stderr
+        );
+        self
+    }
+}
+
+/// A name may have folders in it.
+fn folder_with(files: &[(&str, &str)]) -> TempDir {
+    let folder = tempdir().unwrap();
+    for (name, contents) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+    folder
+}
+
+/// `spvasm run`. Unless `arguments` have a timeout, there is time to compile beside other tests.
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(SPVASM);
+    command.current_dir(folder).env_remove("CLICOLOR_FORCE").arg("run").args(arguments.split_whitespace());
+    if !arguments.contains("--timeout") {
+        command.args(["--timeout", "300"]);
+    }
+    command
+}
+
+fn finish(command: &mut Command) -> Ran {
+    let output = support::run(command, b"");
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { code: output.status.code().unwrap(), stdout, stderr }
+}
+
+/// Runs one file, which is called `in`.
+fn run(text: &str, flags: &str) -> Ran {
+    finish(&mut command(folder_with(&[("in", text)]).path(), &format!("in {flags}")))
+}
+
+/// A module with these comments in the place of its own run comments.
+fn with_comments(module: &str, comments: &str) -> String {
+    let kept = Vec::from_iter(module.lines().filter(|line| !line.starts_with("; spvasm ")));
+    let comments = comments.lines().map(|line| format!("; spvasm {}\n", line.trim()));
+    format!("{}\n{}", kept.join("\n"), String::from_iter(comments))
+}
